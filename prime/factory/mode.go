@@ -1,0 +1,14 @@
+package factory
+
+// Mode says who decides at a run's gates.
+type Mode string
+
+// The modes, from least to most supervised.
+const (
+	Autonomous Mode = "autonomous" // the driver approves its own gates
+	Headless   Mode = "headless"   // the run parks at its first gate
+	Gated      Mode = "gated"      // a person answers each gate; the factory calls this interactive
+)
+
+// Gates lists the factory's gates in the order a run meets them.
+var Gates = []string{"story", "brief", "pre_pr"}

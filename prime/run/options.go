@@ -1,0 +1,48 @@
+package run
+
+import (
+	"regexp"
+
+	"feature-factory/prime/factory"
+	"feature-factory/profiles"
+)
+
+// MaxText is the most bytes that a request, a steer or an answer may have.
+const MaxText = 64 << 10
+
+var idPattern = regexp.MustCompile(`^ff-[0-9a-f]{8}$`)
+
+// IsID reports whether s has the form of a run's id.
+func IsID(s string) bool { return idPattern.MatchString(s) }
+
+// Options are what an asker may say about a run. A zero field is unset.
+type Options struct {
+	Repo       string          `json:"repo,omitempty"`
+	Profile    string          `json:"profile,omitempty"`
+	Base       string          `json:"base,omitempty"`
+	Mode       factory.Mode    `json:"mode,omitempty"`
+	MaxRetries int             `json:"max_retries,omitempty"`
+	Budget     profiles.Budget `json:"budget,omitzero"`
+	Notify     Notify          `json:"notify,omitempty"`
+	Again      bool            `json:"again,omitempty"` // start an idea afresh although it was asked before
+}
+
+// Notify says how much status an asker wants.
+type Notify string
+
+// The levels of status. Unset means NotifyPhases.
+const (
+	NotifyAll    Notify = "all"
+	NotifyPhases Notify = "phases"
+	NotifyNone   Notify = "none"
+)
+
+// A Decision is a person's answer at a gate.
+type Decision string
+
+// The decisions that the factory knows.
+const (
+	Approve Decision = "approve"
+	Changes Decision = "changes"
+	Stop    Decision = "stop"
+)

@@ -1,0 +1,95 @@
+// Package profiles says what a run may spend and which models do its work.
+//
+// A run profile belongs to the operator: an ask can tighten it and never loosen
+// it. The specialists' models belong to the factory's own profile file, which
+// this package reads as the Prime adapter does and never writes.
+package profiles
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"feature-factory/prime/factory"
+)
+
+// Default names the profile of a run that chooses none.
+const Default = "default"
+
+// A Budget caps a run. A zero field is unset.
+type Budget struct {
+	Turns         int           `json:"turns,omitempty"`         // the driver's own model calls
+	Continuations int           `json:"continuations,omitempty"` // nudges to an idle driver
+	Tokens        int           `json:"tokens,omitempty"`        // the driver's input, output and cache writes
+	Time          time.Duration `json:"time,omitempty"`          // without queueing, waiting for a person or sleep
+	Cost          float64       `json:"cost,omitempty"`          // US dollars, specialists included
+}
+
+// Or fills b's unset fields from base.
+func (b Budget) Or(base Budget) Budget {
+	return Budget{
+		Turns:         cmp.Or(b.Turns, base.Turns),
+		Continuations: cmp.Or(b.Continuations, base.Continuations),
+		Tokens:        cmp.Or(b.Tokens, base.Tokens),
+		Time:          cmp.Or(b.Time, base.Time),
+		Cost:          cmp.Or(b.Cost, base.Cost),
+	}
+}
+
+// A Profile shapes a run. A zero field is unset.
+type Profile struct {
+	Mode       factory.Mode `json:"mode,omitempty"`
+	MaxRetries int          `json:"max_retries,omitempty"` // unset leaves it to the repository
+	Budget     Budget       `json:"budget"`
+	Model      string       `json:"model,omitempty"`    // the driver's, as provider/id; unset is Prime's default
+	Thinking   string       `json:"thinking,omitempty"` // the driver's; one of [ThinkingLevels]
+}
+
+// ThinkingLevels lists the levels that Prime knows.
+var ThinkingLevels = []string{"off", "minimal", "low", "medium", "high", "xhigh", "max"}
+
+// Builtin returns the profiles that exist without configuration.
+func Builtin() map[string]Profile {
+	full := Budget{Turns: 600, Continuations: 200, Tokens: 6_000_000, Time: 6 * time.Hour}
+	small := Budget{Turns: 200, Continuations: 50, Tokens: 2_000_000, Time: 2 * time.Hour}
+	return map[string]Profile{
+		Default:   {Mode: factory.Autonomous, Budget: full},
+		"quick":   {Mode: factory.Autonomous, Budget: small, MaxRetries: 2},
+		"careful": {Mode: factory.Gated, Budget: full},
+	}
+}
+
+// Or fills p's unset fields from base.
+func (p Profile) Or(base Profile) Profile {
+	return Profile{
+		Mode:       cmp.Or(p.Mode, base.Mode),
+		MaxRetries: cmp.Or(p.MaxRetries, base.MaxRetries),
+		Budget:     p.Budget.Or(base.Budget),
+		Model:      cmp.Or(p.Model, base.Model),
+		Thinking:   cmp.Or(p.Thinking, base.Thinking),
+	}
+}
+
+// Tighten returns p as an ask wants it. It fails if that would raise a limit
+// or take away the gates.
+func (p Profile) Tighten(want Profile) (Profile, error) {
+	if want.Mode == factory.Autonomous && p.Mode != factory.Autonomous {
+		return p, fmt.Errorf("--autonomous would remove the gates of a %s profile", p.Mode)
+	}
+	return want.Or(p), errors.Join(
+		within("--max-turns", want.Budget.Turns, p.Budget.Turns),
+		within("--max-continuations", want.Budget.Continuations, p.Budget.Continuations),
+		within("--max-tokens", want.Budget.Tokens, p.Budget.Tokens),
+		within("--timeout", want.Budget.Time, p.Budget.Time),
+		within("--max-cost", want.Budget.Cost, p.Budget.Cost),
+		within("--max-retries", want.MaxRetries, p.MaxRetries),
+	)
+}
+
+func within[T int | float64 | time.Duration](option string, want, limit T) error {
+	if limit > 0 && want > limit {
+		return fmt.Errorf("%s %v is above the profile's limit of %v", option, want, limit)
+	}
+	return nil
+}
