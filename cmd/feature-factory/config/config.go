@@ -1,0 +1,190 @@
+// Package config finds and reads the files that an operator edits.
+//
+// No file is needed. A file that exists is either understood in full or
+// refused, with the file, line and cause of each mistake: nothing in it is
+// skipped or guessed at. An error about an env file never quotes that file.
+package config
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"feature-factory/profiles"
+)
+
+// Config is config.yaml with its defaults filled in and its paths made absolute.
+type Config struct {
+	Name     string   // on the mesh
+	Circle   string   // empty is unset
+	Mesh     string   // the daemon's URL; empty leaves it to repowire's own settings
+	Prime    string   // Prime's executable: a path, or a name to find on PATH
+	Skills   []string // skill paths to add to every run
+	MaxRuns  int      // how many runs work at once
+	Approver string   // the peer that answers gates; empty is each run's asker
+	ReportTo []string // peers that hear of every result
+	Allow    struct{ Peers, Circles []string }
+	Repos    []Repo
+	Profiles map[string]profiles.Profile // the built-in ones too
+	Triggers []Trigger
+}
+
+// A Repo is a repository served to the mesh.
+type Repo struct {
+	Path    string
+	Name    string // unique; the folder's name unless set
+	Base    string // empty is the remote's default branch
+	Profile string // empty is the default profile
+	EnvFile string // variables for this repository's runs; empty is none
+}
+
+// Load reads the file at path. A missing or empty file gives the defaults.
+func Load(path string) (Config, error) {
+	root, err := parse(path)
+	if err != nil {
+		return Config{}, err
+	}
+	c := Config{Name: program, Prime: "prime-agent", MaxRuns: 2, Profiles: profiles.Builtin()}
+	r := &reader{file: path}
+
+	// These sections refer to one another, so they are read last and in order.
+	var profileNodes, repoNodes, triggerNodes *yaml.Node
+	r.fields(root, fields{
+		"name":      value(r, &c.Name, word),
+		"circle":    value(r, &c.Circle, text),
+		"mesh":      value(r, &c.Mesh, meshURL),
+		"prime":     value(r, &c.Prime, r.executable),
+		"skills":    list(r, &c.Skills, r.path),
+		"max_runs":  value(r, &c.MaxRuns, profiles.ParseCount),
+		"approver":  value(r, &c.Approver, peer),
+		"report_to": list(r, &c.ReportTo, peer),
+		"allow": func(n *yaml.Node) {
+			r.fields(n, fields{"peers": list(r, &c.Allow.Peers, peer), "circles": list(r, &c.Allow.Circles, text)})
+		},
+		"profiles": func(n *yaml.Node) { profileNodes = n },
+		"repos":    func(n *yaml.Node) { repoNodes = n },
+		"triggers": func(n *yaml.Node) { triggerNodes = n },
+	})
+	c.readProfiles(r, profileNodes)
+	for _, n := range items(repoNodes) {
+		c.readRepo(r, n)
+	}
+	for _, n := range items(triggerNodes) {
+		c.readTrigger(r, n)
+	}
+	if err := r.err(); err != nil {
+		return Config{}, err
+	}
+	return c, nil
+}
+
+// parse returns the root of the file's one document, or nil if it has none.
+func parse(path string) (*yaml.Node, error) {
+	data, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("read configuration: %w", err)
+	}
+	var root *yaml.Node
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var doc yaml.Node
+		switch err := decoder.Decode(&doc); {
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			return nil, syntaxError(path, err)
+		case unset(doc.Content[0]):
+		case root != nil:
+			return nil, fmt.Errorf("%s:%d: a second document starts here: remove the ---", path, doc.Line)
+		default:
+			root = doc.Content[0]
+		}
+	}
+}
+
+// syntaxError puts the parser's line number where every other mistake has it.
+func syntaxError(path string, err error) error {
+	const hint = "indent with spaces, and quote values that start with punctuation, as in '@name'"
+	cause := strings.TrimPrefix(err.Error(), "yaml: ")
+	if numbered, ok := strings.CutPrefix(cause, "line "); ok {
+		return fmt.Errorf("%s:%s: %s", path, numbered, hint)
+	}
+	return fmt.Errorf("%s: %s: save it as UTF-8, %s", path, cause, hint)
+}
+
+func (c *Config) readProfiles(r *reader, section *yaml.Node) {
+	r.pairs(section, func(name, n *yaml.Node) {
+		if _, err := word(name.Value); err != nil {
+			r.fail(name, "profile name: %v", err)
+		}
+		var p profiles.Profile
+		r.fields(n, fields{
+			"mode":              value(r, &p.Mode, mode),
+			"max_retries":       value(r, &p.MaxRetries, profiles.ParseCount),
+			"max_turns":         value(r, &p.Budget.Turns, profiles.ParseCount),
+			"max_continuations": value(r, &p.Budget.Continuations, profiles.ParseCount),
+			"max_tokens":        value(r, &p.Budget.Tokens, profiles.ParseCount),
+			"timeout":           value(r, &p.Budget.Time, profiles.ParseDuration),
+			"max_cost":          value(r, &p.Budget.Cost, profiles.ParseCost),
+			"model":             value(r, &p.Model, model),
+			"thinking":          value(r, &p.Thinking, thinking),
+		})
+		c.Profiles[name.Value] = p.Or(c.Profiles[name.Value])
+	})
+	// The built-in profiles inherit too, or choosing one would escape the default's cost cap.
+	for name, p := range c.Profiles {
+		c.Profiles[name] = p.Or(c.Profiles[profiles.Default])
+	}
+}
+
+func (c *Config) readRepo(r *reader, n *yaml.Node) {
+	var repo Repo
+	if n.Kind == yaml.ScalarNode {
+		value(r, &repo.Path, r.path)(n)
+	} else {
+		r.fields(n, fields{
+			"path":     value(r, &repo.Path, r.path),
+			"name":     value(r, &repo.Name, word),
+			"base":     value(r, &repo.Base, word),
+			"profile":  value(r, &repo.Profile, c.profileName),
+			"env_file": value(r, &repo.EnvFile, r.path),
+		}, "path")
+	}
+	if repo.Path == "" {
+		return
+	}
+	repo.Name = cmp.Or(repo.Name, filepath.Base(repo.Path))
+	for _, other := range c.Repos {
+		switch {
+		case other.Path == repo.Path:
+			r.fail(n, "%s is listed twice: remove one", repo.Path)
+		case strings.EqualFold(other.Name, repo.Name):
+			r.fail(n, "%s already has the name %q: give one of them a name of its own", other.Path, repo.Name)
+		}
+	}
+	c.Repos = append(c.Repos, repo)
+}
+
+func (c *Config) profileName(s string) (string, error) {
+	return oneOf(s, "profile", slices.Sorted(maps.Keys(c.Profiles)))
+}
+
+func (c *Config) repoName(s string) (string, error) {
+	if len(c.Repos) == 0 {
+		return "", fmt.Errorf("unknown repository %q: list it under repos", s)
+	}
+	var names []string
+	for _, repo := range c.Repos {
+		names = append(names, repo.Name)
+	}
+	return oneOf(s, "repository", names)
+}

@@ -1,0 +1,105 @@
+package config
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+const (
+	program = "feature-factory"
+
+	// maxSocketDir leaves room for a socket's name in the 103 bytes that macOS allows its path.
+	maxSocketDir = 70
+)
+
+// Paths says where the program keeps its files.
+type Paths struct {
+	Config  string // config.yaml
+	Env     string // the variables that every run gets
+	State   string // the directory of the journal and the runs' files
+	Sockets string // a private directory of at most 70 bytes
+}
+
+// Locate finds the paths as XDG says, on macOS too. It touches no file.
+func Locate(getenv func(string) string) (Paths, error) {
+	configDir, err := xdg(getenv, "XDG_CONFIG_HOME", ".config")
+	if err != nil {
+		return Paths{}, err
+	}
+	state, err := xdg(getenv, "XDG_STATE_HOME", ".local/state")
+	if err != nil {
+		return Paths{}, err
+	}
+	return Paths{
+		Config:  filepath.Join(configDir, "config.yaml"),
+		Env:     filepath.Join(configDir, "env"),
+		State:   state,
+		Sockets: socketDir(state),
+	}, nil
+}
+
+// xdg ignores a relative value, as the specification requires.
+func xdg(getenv func(string) string, variable, underHome string) (string, error) {
+	if dir := getenv(variable); filepath.IsAbs(dir) {
+		return filepath.Join(dir, program), nil
+	}
+	if home := getenv("HOME"); filepath.IsAbs(home) {
+		return filepath.Join(home, underHome, program), nil
+	}
+	return "", errors.New("no home directory: set HOME, or XDG_CONFIG_HOME and XDG_STATE_HOME, to an absolute path")
+}
+
+// socketDir depends on the user and the state directory alone. TMPDIR and
+// XDG_RUNTIME_DIR differ between a service, a shell and an MCP client, which
+// must all meet, and the system clears /var/tmp far less often than either.
+func socketDir(state string) string {
+	if dir := filepath.Join(state, "sockets"); len(dir) <= maxSocketDir {
+		return dir
+	}
+	sum := sha256.Sum256([]byte(state))
+	return fmt.Sprintf("/var/tmp/%s-%d-%x", program, os.Getuid(), sum[:6])
+}
+
+// Control returns the service's socket.
+func (p Paths) Control() string { return filepath.Join(p.Sockets, "control.sock") }
+
+// Prepare makes the state and socket directories, open to this user alone.
+func (p Paths) Prepare() error {
+	for _, dir := range []string{p.State, p.Sockets} {
+		if err := makePrivate(dir); err != nil {
+			return fmt.Errorf("prepare %s: %w", dir, err)
+		}
+	}
+	return nil
+}
+
+func makePrivate(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	info, err := os.Lstat(dir)
+	if err != nil {
+		return err
+	}
+	if info.Mode()&fs.ModeSymlink != 0 {
+		parent, err := os.Stat(filepath.Dir(dir))
+		if err != nil {
+			return err
+		}
+		if parent.Mode()&0o002 != 0 {
+			return errors.New("it is a symbolic link in a directory that anyone can write to: remove it, or set XDG_STATE_HOME")
+		}
+		if info, err = os.Stat(dir); err != nil {
+			return err
+		}
+	}
+	if owner := info.Sys().(*syscall.Stat_t).Uid; int(owner) != os.Getuid() {
+		return fmt.Errorf("it belongs to user %d: remove it, or set XDG_STATE_HOME", owner)
+	}
+	return os.Chmod(dir, 0o700)
+}

@@ -1,0 +1,108 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"feature-factory/prime/factory"
+	"feature-factory/profiles"
+)
+
+func text(s string) (string, error) {
+	if s = strings.TrimSpace(s); s == "" {
+		return "", errors.New("the value is empty: fill it in or remove it")
+	}
+	return s, nil
+}
+
+// word refuses "a, b", which would otherwise pass for one name that nobody has.
+func word(s string) (string, error) {
+	s, err := text(s)
+	if strings.ContainsFunc(s, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
+		return "", fmt.Errorf("%q is not one word: where several are allowed, write [a, b]", s)
+	}
+	return s, err
+}
+
+func peer(s string) (string, error) {
+	return word(strings.TrimPrefix(strings.TrimSpace(s), "@"))
+}
+
+// oneOf returns the choice that s names, in any letter case.
+func oneOf(s, kind string, choices []string) (string, error) {
+	s = strings.TrimSpace(s)
+	if slices.Contains(choices, s) {
+		return s, nil
+	}
+	for _, choice := range choices {
+		if strings.EqualFold(s, choice) {
+			return choice, nil
+		}
+	}
+	return "", fmt.Errorf("unknown %s %q: use one of %s", kind, s, strings.Join(choices, ", "))
+}
+
+func mode(s string) (factory.Mode, error) {
+	m, err := oneOf(s, "mode", []string{string(factory.Autonomous), string(factory.Gated), string(factory.Headless)})
+	return factory.Mode(m), err
+}
+
+func thinking(s string) (string, error) { return oneOf(s, "level", profiles.ThinkingLevels) }
+
+func model(s string) (string, error) {
+	s, err := word(s)
+	if provider, id, _ := strings.Cut(s, "/"); err == nil && (provider == "" || id == "") {
+		return "", fmt.Errorf("%q is not a model: write provider/id", s)
+	}
+	return s, err
+}
+
+// meshURL does not quote a bad URL, which may hold a password.
+func meshURL(s string) (string, error) {
+	s = strings.TrimSpace(s)
+	u, err := url.Parse(s)
+	if err != nil || u.Host == "" || !slices.Contains([]string{"http", "https", "ws", "wss"}, u.Scheme) {
+		return "", errors.New("expected a URL such as http://127.0.0.1:8377")
+	}
+	return s, nil
+}
+
+// path makes s absolute. A relative path starts at the file that names it.
+func (r *reader) path(s string) (string, error) {
+	s, err := text(s)
+	if err != nil {
+		return "", err
+	}
+	if s, err = expandHome(s); err != nil {
+		return "", err
+	}
+	if strings.HasPrefix(s, "~") || strings.HasPrefix(s, "$") {
+		return "", fmt.Errorf("%q: only ~/ is expanded, so write the path in full", s)
+	}
+	if !filepath.IsAbs(s) {
+		s = filepath.Join(filepath.Dir(r.file), s)
+	}
+	return filepath.Abs(s)
+}
+
+// executable leaves a bare name to be found on PATH.
+func (r *reader) executable(s string) (string, error) {
+	if strings.Contains(s, "/") {
+		return r.path(s)
+	}
+	return word(s)
+}
+
+func expandHome(s string) (string, error) {
+	if s != "~" && !strings.HasPrefix(s, "~/") {
+		return s, nil
+	}
+	home, err := os.UserHomeDir()
+	return home + s[1:], err
+}
