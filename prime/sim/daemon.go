@@ -1,0 +1,209 @@
+package sim
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"net"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+)
+
+// A daemon is the supervisor process: it owns the socket and relays to workers.
+type daemon struct {
+	home     home
+	old      bool // the dialect is 0.8
+	socket   string
+	listener net.Listener
+	muted    atomic.Bool
+
+	mu       sync.Mutex
+	sessions map[string]*session
+	closing  bool
+}
+
+func runDaemon(h home, script Script, socket string) error {
+	h.record(Entry{Kind: DaemonStart, Socket: socket})
+	socket, err := filepath.Abs(socket)
+	if err != nil {
+		return err
+	}
+	d := &daemon{home: h, old: script.Dialect == V08, socket: socket, sessions: map[string]*session{}}
+	if !d.old {
+		must(os.MkdirAll(filepath.Dir(socket), 0o700))
+	}
+	if !lockForLife(socket + ".lock") {
+		return fmt.Errorf("daemon socket already in use: %s", socket)
+	}
+	// Workers' sockets have relative names, which are short wherever the home is.
+	must(os.Chdir(h.path("workers")))
+	d.adopt()
+
+	term := make(chan os.Signal, 1)
+	if !d.old {
+		signal.Notify(term, syscall.SIGTERM)
+	}
+	os.Remove(socket)
+	if d.listener, err = net.Listen("unix", socket); err != nil {
+		return err
+	}
+	must(os.Chmod(socket, 0o600))
+	h.record(Entry{Kind: Listening, Socket: socket})
+
+	greeting := hello{
+		Type: "daemon_hello", SocketPath: socket, Protocol: spoken, SchemaRevision: 30, AppVersion: script.version(),
+		PID: os.Getpid(), StartID: "sim:" + randomHex(4), Capabilities: []string{"session_input_admission"},
+	}
+	if d.old {
+		greeting.SchemaRevision = 22
+	}
+	go accept(d.listener, func(conn net.Conn) { d.serve(conn.(*net.UnixConn), greeting) })
+	<-term
+	d.shutdown()
+	return nil
+}
+
+func accept(l net.Listener, serve func(net.Conn)) {
+	for {
+		conn, err := l.Accept()
+		if err != nil {
+			return
+		}
+		go func() {
+			defer conn.Close()
+			serve(conn)
+		}()
+	}
+}
+
+func (d *daemon) send(conn net.Conn, v any) {
+	if !d.muted.Load() {
+		_, _ = conn.Write(jsonLine(v)) // a client may leave at any time
+	}
+}
+
+func (d *daemon) serve(conn *net.UnixConn, greeting hello) {
+	greeting.ClientID = randomHex(6)
+	d.send(conn, greeting)
+	var closed bool
+	for lines := bufio.NewReader(conn); ; {
+		line, err := lines.ReadBytes('\n')
+		if err != nil {
+			break
+		}
+		var env envelope
+		switch err := json.Unmarshal(line, &env); {
+		case d.muted.Load() || closed:
+		case err != nil:
+			d.send(conn, response{Type: "response", Command: "parse", Error: err.Error()})
+		case env.Type != "command" || env.Protocol != spoken:
+			d.send(conn, response{ID: env.ID, Type: "response", Command: "parse", Error: "Daemon commands require protocol 7 or newer"})
+		case env.Command.Type == "shutdown":
+			d.shutdown()
+			d.send(conn, response{ID: env.ID, Type: "response", Command: "shutdown", Success: true})
+			d.send(conn, object{"type": "daemon_closing", "reason": "shutdown"})
+			// Like Prime, linger until the client has closed its end.
+			_ = conn.CloseWrite()
+			closed = true
+		default:
+			go d.answer(conn, env)
+		}
+	}
+	if closed {
+		exit()
+	}
+}
+
+// answer carries out one command, with whatever fault is due.
+func (d *daemon) answer(conn net.Conn, env envelope) {
+	fault := d.fault(env.Command)
+	var r response
+	if fault != DropPrompt {
+		r = d.journalled(env)
+	}
+	switch fault {
+	case DropPrompt, DropAck:
+		conn.Close()
+	case TimeOut:
+		r = failure("Session worker timed out")
+	case Noise:
+		_, _ = conn.Write([]byte("not json\n\n{\"type\":\"response\",\"id\":\n[7]\n\xff\x00\n"))
+		d.send(conn, object{"type": "session_event", "event": object{"text": strings.Repeat("x", 20<<20)}})
+	}
+	r.ID, r.Type, r.Command = env.ID, "response", env.Command.Type
+	if fault == Mute {
+		d.muted.Store(true)
+		_, _ = conn.Write(jsonLine(r))
+	}
+	d.send(conn, r)
+}
+
+func (d *daemon) fault(c command) Fault {
+	if c.Type != "prompt" {
+		return NoFault
+	}
+	var script Script
+	must(readJSON(d.home.path(scriptFile), &script))
+	seen := map[Fault]int{}
+	for _, f := range script.Faults {
+		if seen[f]++; first(d.home.mark("fault", f, seen[f])) {
+			d.home.record(Entry{Kind: Faulted, Socket: d.socket, Session: c.Session, Text: string(f)})
+			return f
+		}
+	}
+	return NoFault
+}
+
+// journalled answers a repeated mutating command as 0.8 does, from its journal.
+func (d *daemon) journalled(env envelope) response {
+	if c := env.Command; !d.old || c.Type == "list" || strings.HasPrefix(c.Type, "get_") {
+		return d.dispatch(c)
+	}
+	var r response
+	entry := d.home.mark("journal", d.socket, env.ClientID, env.ID)
+	if first(entry) {
+		r = d.dispatch(env.Command)
+		must(writeJSON(entry, r))
+	} else if readJSON(entry, &r) != nil {
+		r = failure("The previous command result is uncertain and was not replayed")
+		r.ErrorInfo = &errorInfo{Code: "command_result_uncertain"}
+	}
+	return r
+}
+
+func (d *daemon) dispatch(c command) response {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.closing {
+		return failure("Daemon is shutting down")
+	}
+	switch c.Type {
+	case "create":
+		return d.create(c)
+	case "list":
+		return d.list()
+	case "get_state", "get_commands", "get_available_models", "get_context_tree", "prompt", "abort", "kill":
+		return d.relay(c)
+	}
+	return failure("Unknown daemon command: %s", c.Type)
+}
+
+func (d *daemon) shutdown() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.closing {
+		return
+	}
+	d.closing = true
+	for _, s := range d.sessions {
+		d.stop(s, "stop")
+	}
+	d.listener.Close()
+	os.Remove(d.socket + ".lock")
+	d.home.record(Entry{Kind: Shutdown, Socket: d.socket})
+}

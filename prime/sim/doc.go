@@ -1,0 +1,72 @@
+// Package sim is a simulated Prime Agent whose model plays a feature-factory run.
+// It needs no keys and no network, and it keeps the real program's traps.
+//
+// # Use
+//
+// The simulator is the calling program itself, started under another name, so
+// main and TestMain call [Main] before anything else.
+//
+//	s, err := sim.Install(t.TempDir(), sim.Script{Default: sim.Play{
+//		Mishaps: []sim.Mishap{{At: "build-api", Kind: sim.Hold}},
+//	}})
+//	t.Cleanup(s.Close)
+//	repo, err := sim.NewRepo(t.TempDir())
+//	// Launch "/skill:feature --autonomous 42" in repo, with s.Exe as Prime and
+//	// sim.Env() added to the environment. Then:
+//	held, err := s.Await(ctx, sim.Is(sim.Held, "42"))
+//	syscall.Kill(held.PID, syscall.SIGKILL) // or s.Release("42")
+//
+// The ledger is the oracle. In a well supervised run no [Entry] has Waste set
+// and none is a [SecondDriver], and afterwards [Sim.Live] is empty.
+//
+// # The daemon
+//
+// "Exe --mode daemon --daemon-socket PATH" is a supervisor process, and each
+// session is a worker process. Neither uses CPU while idle or held. They answer
+// create, list, get_state, get_commands, get_available_models, get_context_tree,
+// prompt, abort, kill and shutdown. There is no event stream.
+//
+//	                    0.10                            0.8
+//	worker killed       relaunched, idle, same id       failed, until a create on its file
+//	supervisor killed   workers wait for a new one      a worker starts a new one
+//	supervisor SIGTERM  a shutdown                      as if killed
+//	repeated command    runs again                      answered from a journal
+//	prompt when busy    queued                          refused, unless it steers
+//	prompt when stopped revives the session             unknown session
+//	session names       unique among live sessions      unique for ever
+//
+// In both, a missing skill is no error, an unknown provider falls back to the
+// default model, an unknown model id fails at first use, abort suspends plain
+// prompts, and a model that stops is prodded until a limit is reached, unless the
+// gates are ["true"] or autonomous mode is off. Limits are checked only then. A
+// kill marks the session file archived; a shutdown or an eviction does not. Each
+// model call uses 1,000 input and 50 output tokens and costs $0.00375.
+//
+// # The driver
+//
+// The driver reads "/skill:feature ARGS" and derives the factory id as the skill
+// does. With a .factory.json, 42, #42 and that URL are run 42. Without
+// FACTORY_PUBLISHING_IDENTITY it refuses, and without GH_TOKEN it parks.
+//
+// It takes these steps, each one model call with a tool call. All but claim,
+// archive and remove write run.json.
+//
+//	init claim
+//	story story-gate                  a gate is pending after "G", decided by "G-gate"
+//	spec plan brief brief-gate
+//	seed build-store merge-store build-api merge-api build-ui merge-ui
+//	verify validate pre_pr pre_pr-gate
+//	pr complete archive remove
+//	resume                            claims and resumes a parked run
+//
+// Its turn ends at one of these, which are words without a tool call:
+//
+//	story-wait brief-wait pre_pr-wait a gated run presents its gate
+//	report                            the run has ended or parked
+//
+// The next step follows from what is on disk, so any message makes an idle
+// driver go on, in a reopened session too. There are two exceptions. A run that
+// parked or gave up its lock goes on only when the request is sent again. A
+// pending gate takes only an answer: a message whose first line is "approve" or
+// "stop", or starts "changes: ". Without one, a headless run parks.
+package sim

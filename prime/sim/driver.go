@@ -1,0 +1,198 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A driver is the simulated model. It remembers only what it was told and has not
+// yet acted on; where the run stands is on disk.
+type driver struct {
+	*worker
+	job      *job
+	heard    int    // how many of the user's messages it has read
+	driving  string // the job whose driver's lock it has tried
+	launched bool   // the request has come, and may claim the run
+	answer   string // to the pending gate
+}
+
+// A move is what the driver would do next: take a step, or stop with some words.
+type move struct {
+	step  string
+	take  func() error
+	words string
+}
+
+// recall reads the messages that a reopened session had already dealt with.
+func (d *driver) recall(said []string) {
+	for _, s := range said {
+		if j := parseJob(s, d.Config.Cwd); j != nil {
+			d.job = j
+		}
+	}
+	d.heard = len(said)
+}
+
+// hear reads the new messages, and returns a verdict if all of them are waste.
+func (d *driver) hear(said []string, firstMessage bool) (waste string) {
+	for i, s := range said[d.heard:] {
+		if j := parseJob(s, d.Config.Cwd); j != nil {
+			d.job, d.launched = j, true
+		}
+		if d.job == nil {
+			continue
+		}
+		if run, err := d.job.load(); err == nil && run.gateAt("pending") != "" && decision(s) != "" {
+			d.answer = s
+		}
+		if i == 0 || waste != "" {
+			waste = d.job.waste(s, firstMessage)
+		}
+	}
+	d.heard = len(said)
+	return waste
+}
+
+// call is one model call.
+func (d *driver) call(ctx context.Context) reply {
+	var play Play
+	if j := d.job; j != nil && j.refusal == nil {
+		play = d.script.play(j.id)
+		if mark := d.home.mark("driver", j.repo, j.id); d.driving != mark {
+			d.driving = mark
+			if !lockForLife(mark) {
+				d.record(Entry{Kind: SecondDriver})
+			}
+		}
+	}
+	d.unlocked(func() { sleep(ctx, play.Pace) })
+	switch {
+	case ctx.Err() != nil:
+		return reply{}
+	case !slices.Contains(d.script.models(), d.model.Provider+"/"+d.model.ID):
+		return reply{err: "404 model not found: " + d.model.ID}
+	case d.child:
+		return reply{words: "Still waiting for the builder."}
+	case d.job == nil:
+		return reply{words: "I have no feature skill to follow, so I have done nothing."}
+	case d.job.refusal != nil:
+		return reply{words: d.job.refusal.Error() + "."}
+	}
+	next := d.next
+	if play.Recording != "" {
+		next = d.replay
+	}
+	m := next(play)
+	if r, struck := d.suffer(ctx, play, m); struck {
+		return r
+	}
+	if m.take == nil {
+		d.launched = false
+		return reply{words: m.words}
+	}
+	return d.take(m.step, m.take)
+}
+
+func (d *driver) take(step string, do func() error) reply {
+	if err := do(); err != nil {
+		return reply{words: err.Error() + "."}
+	}
+	return reply{tool: step}
+}
+
+func (d *driver) owner() string { return "prime-agent:" + d.log.id }
+
+// next decides between starting, claiming, stopping and getting on with the work.
+func (d *driver) next(play Play) move {
+	j := d.job
+	run, err := j.load()
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return move{step: "init", take: func() error { return d.initRun(play) }}
+	case err != nil:
+		return move{step: "report", words: fmt.Sprintf("I cannot read run.json: %v.", err)}
+	}
+	var held sessionLock
+	_ = readJSON(j.path("factory.lock"), &held) // a lock that cannot be read is no lock
+	switch {
+	case run.Status == "completed" && exists(j.sandbox()):
+		if readJSON(filepath.Join(j.archive(), "run.json"), new(manifest)) != nil {
+			return move{step: "archive", take: func() error { return d.archiveRun(play) }}
+		}
+		return move{step: "remove", take: func() error { return os.RemoveAll(j.sandbox()) }}
+	case run.final(), !d.launched && (run.Status == "needs-human" || j.abandoned(run)):
+		return d.report(run)
+	case held.Session != d.owner() && held.HeartbeatAt > stamp(time.Now().Add(-30*time.Minute)):
+		return move{step: "report", words: fmt.Sprintf("run '%s' is held by session %s (heartbeat %s)", j.id, held.Session, held.HeartbeatAt)}
+	case run.Status == "needs-human":
+		return d.change("resume", run, func() error {
+			run.Status = "running"
+			return d.claim()
+		})
+	case held.Session != d.owner():
+		return move{step: "claim", take: d.claim}
+	}
+	d.launched = false
+	return d.work(play, run)
+}
+
+func (d *driver) claim() error {
+	now := stamp(time.Now())
+	return writeJSON(d.job.path("factory.lock"), sessionLock{Session: d.owner(), RunID: d.job.id, ClaimedAt: now, HeartbeatAt: now})
+}
+
+// change is a step that edits run and saves it. A run that stops gives up its lock.
+func (d *driver) change(step string, run *manifest, edit func() error) move {
+	return move{step: step, take: func() error {
+		if err := edit(); err != nil {
+			return err
+		}
+		run.touch()
+		if err := d.saveRun(step, run.Status, string(jsonLine(run))); err != nil {
+			return err
+		}
+		if run.Status == "completed" || run.Status == "running" && !run.final() {
+			return nil
+		}
+		d.launched = false
+		if run.Status == "needs-human" {
+			if err := copyDir(d.job.path(""), filepath.Join(d.job.repo, ".factory", ".parked", d.job.id)); err != nil {
+				return err
+			}
+		}
+		return os.RemoveAll(d.job.path("factory.lock"))
+	}}
+}
+
+func (d *driver) saveRun(step, status, text string) error {
+	began := time.Now()
+	if err := writeFile(d.job.path("run.json"), text); err != nil {
+		return err
+	}
+	d.record(Entry{Time: began, Kind: RunWrite, Step: step, Text: status})
+	return nil
+}
+
+func (d *driver) report(run *manifest) move {
+	words := "Outcome: repository-verify-exhausted"
+	switch gate := run.gateAt("stop"); {
+	case gate != "":
+		words = fmt.Sprintf("Run %s was stopped at the %s gate.", run.RunID, gate)
+	case run.Status == "completed" && run.PRURL != nil:
+		words = fmt.Sprintf("Run %s is completed: %s", run.RunID, *run.PRURL)
+	case run.Status != "running" && run.Result != nil:
+		words = fmt.Sprintf("Run %s is %s: %.500s", run.RunID, run.Status, run.Result.Reason)
+	}
+	return move{step: "report", words: words}
+}
+
+func present(gate string) move {
+	return move{step: gate + "-wait", words: fmt.Sprintf("The %s is ready. Reply approve, changes: <feedback>, or stop.", strings.ReplaceAll(gate, "pre_pr", "branch"))}
+}

@@ -1,0 +1,176 @@
+package sim
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// What Prime wraps a skill's body in.
+const skillOpen, skillClose = `<skill name="feature"`, "\n</skill>"
+
+// A job is one invocation of the feature skill.
+type job struct {
+	repo, id            string
+	mode, base, request string
+	retries             int
+	refusal             error // why no run can come of it
+}
+
+// parseJob returns nil unless said invokes the skill.
+func parseJob(said, cwd string) *job {
+	_, args, ok := strings.Cut(said, skillClose)
+	if !ok || !strings.HasPrefix(said, skillOpen) {
+		return nil
+	}
+	j := &job{repo: topLevel(cwd)}
+	if j.refusal = j.readOptions(args); j.refusal == nil {
+		j.id, j.refusal = j.deriveID()
+	}
+	return j
+}
+
+func topLevel(cwd string) string {
+	cwd, _ = filepath.EvalSymlinks(cwd)
+	for dir := cwd; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if exists(filepath.Join(dir, ".git")) {
+			return dir
+		}
+	}
+	return ""
+}
+
+func cutWord(s string) (word, rest string) {
+	s = strings.TrimSpace(s)
+	if i := strings.IndexFunc(s, unicode.IsSpace); i >= 0 {
+		return s[:i], s[i:]
+	}
+	return s, ""
+}
+
+func (j *job) readOptions(args string) error {
+	values := map[string]string{}
+	for {
+		switch word, rest := cutWord(args); word {
+		case "--autonomous", "--headless":
+			if j.mode != "" && j.mode != word[2:] {
+				return errors.New("conflicting mode flags: --autonomous and --headless; choose one")
+			}
+			j.mode, args = word[2:], rest
+		case "--base", "--max-retries":
+			if values[word] != "" {
+				return fmt.Errorf("repeated %s; no run created", word)
+			}
+			if values[word], args = cutWord(rest); values[word] == "" {
+				return fmt.Errorf("missing value for %s; no run created", word)
+			}
+		case "--background":
+			return errors.New("--background is not supported here; no run created")
+		case "":
+			return errors.New("missing /feature request; no run created")
+		default:
+			retries, err := strconv.ParseUint(cmp.Or(values["--max-retries"], "3"), 10, 53)
+			if err != nil || retries == 0 {
+				return errors.New("--max-retries must be a positive integer; no run created")
+			}
+			j.mode, j.base, j.retries, j.request = cmp.Or(j.mode, "interactive"), values["--base"], int(retries), strings.TrimSpace(args)
+			return nil
+		}
+	}
+}
+
+func (j *job) deriveID() (string, error) {
+	if j.repo == "" {
+		return "", errors.New("not a git repository; no session or run created")
+	}
+	if path := filepath.Join(j.repo, ".factory.json"); exists(path) {
+		if readJSON(path, new(object)) != nil {
+			return "", errors.New("invalid factory config: .factory.json; no session or run created")
+		}
+		if m := regexp.MustCompile(`^(?:#|https?://\S+/issues/)?([0-9]+)(?:[/?#]\S*)?$`).FindStringSubmatch(j.request); m != nil {
+			return m[1], nil
+		}
+	}
+	keys, where := ticketKeys(j.request), ""
+	if len(keys) == 0 {
+		branch, _ := git(j.repo, "branch", "--show-current")
+		keys, where = ticketKeys(branch), "branch "
+	}
+	if len(keys) > 1 {
+		return "", fmt.Errorf("ambiguous %sticket keys: %s; no session or run created", where, strings.Join(keys, ", "))
+	}
+	if len(keys) == 1 {
+		return keys[0], nil
+	}
+	plain := regexp.MustCompile(`\pM`).ReplaceAllString(norm.NFKD.String(j.request), "")
+	if slug := strings.Trim(regexp.MustCompile(`[^a-z0-9]+`).ReplaceAllString(strings.ToLower(plain), "-"), "-"); slug != "" {
+		return slug, nil
+	}
+	return "", errors.New("cannot derive a canonical run id; no session or run created")
+}
+
+// ticketKeys returns the distinct words of s that are shaped like abc-123.
+func ticketKeys(s string) []string {
+	var keys []string
+	key := regexp.MustCompile(`^[a-z][a-z0-9]*-[1-9][0-9]*$`)
+	for _, word := range regexp.MustCompile(`[A-Za-z0-9-]+`).FindAllString(s, -1) {
+		parts := strings.Split(strings.ToLower(word), "-")
+		for i := 1; i < len(parts); i++ {
+			if pair := parts[i-1] + "-" + parts[i]; key.MatchString(pair) && !slices.Contains(keys, pair) {
+				keys = append(keys, pair)
+			}
+		}
+	}
+	return keys
+}
+
+func (j *job) sandbox() string { return filepath.Join(j.repo, ".factory-sandboxes", j.id) }
+func (j *job) archive() string { return filepath.Join(j.repo, ".factory", j.id) }
+
+// path names a file in the live run's directory.
+func (j *job) path(name string) string { return filepath.Join(j.sandbox(), ".factory", j.id, name) }
+
+// decision returns the gate status that said asks for, or "" if it is no answer.
+func decision(said string) string {
+	line, _, _ := strings.Cut(said, "\n")
+	switch line = strings.TrimSpace(line); {
+	case line == "approve":
+		return "approved"
+	case line == "stop":
+		return "stop"
+	case strings.HasPrefix(line, "changes: "):
+		return "changes"
+	}
+	return ""
+}
+
+// waste is the verdict on saying something to this job's driver now; see Entry.Waste.
+func (j *job) waste(said string, firstMessage bool) string {
+	run, err := j.load()
+	if err != nil {
+		return ""
+	}
+	relaunch, gate := strings.HasPrefix(said, skillOpen), run.gateAt("pending")
+	answer := gate != "" && decision(said) != ""
+	switch {
+	case run.final():
+		return "ended"
+	case run.Status == "needs-human" || j.abandoned(run):
+		if !relaunch {
+			return "ended"
+		}
+	case gate != "" && run.Mode == "interactive":
+		if !answer && (!relaunch || !firstMessage) {
+			return "waiting"
+		}
+	}
+	return ""
+}

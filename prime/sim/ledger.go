@@ -1,0 +1,136 @@
+package sim
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"time"
+)
+
+// An Entry is one line of the ledger. Fields that do not apply are zero.
+type Entry struct {
+	Seq  int       `json:"-"` // its index in the ledger
+	Time time.Time // to the nanosecond
+	Kind Event
+	PID  int // the process that wrote it
+
+	Socket      string `json:",omitempty"` // the daemon's
+	Session     string `json:",omitempty"` // the active session id
+	SessionFile string `json:",omitempty"`
+	Repo        string `json:",omitempty"`
+	FactoryID   string `json:",omitempty"`
+	Step        string `json:",omitempty"`
+	Text        string `json:",omitempty"`
+
+	Config json.RawMessage `json:",omitempty"` // of a Create, as sent
+	Env    []string        `json:",omitempty"` // of a WorkerStart: its variables' names, without values
+
+	// Waste, on a Prompt or a ModelCall, says why it should not have happened: the
+	// run had "ended" or was "waiting" at a gate. Excused are an answer to that
+	// gate, and the request sent again to a parked run or as a worker's first
+	// message to a waiting one. The calls with which a driver finishes its own
+	// turn are never waste. A steer that loses the race with the end of a run is.
+	Waste string `json:",omitempty"`
+}
+
+// An Event is a kind of Entry.
+type Event string
+
+// Events that a supervisor process writes.
+const (
+	DaemonStart Event = "daemon-start"
+	Listening   Event = "listening"
+	Create      Event = "create"   // a new session; Text is its name
+	Faulted     Event = "fault"    // Text is the Fault
+	Shutdown    Event = "shutdown" // its sessions have stopped
+)
+
+// Events that a worker process writes.
+const (
+	WorkerStart  Event = "worker-start"
+	Prompt       Event = "prompt" // admitted; Text is as sent
+	ModelCall    Event = "model-call"
+	RunWrite     Event = "run-write" // Step wrote run.json, and Time is just before; Text is the status
+	Struck       Event = "mishap"    // Text is the Trouble
+	Held         Event = "held"      // Sim.Release would now move the run on
+	Idle         Event = "idle"      // Text is the driver's last words
+	Abort        Event = "abort"
+	Kill         Event = "kill"
+	Evicted      Event = "evicted"
+	SecondDriver Event = "second-driver" // another live worker has driven this Repo and FactoryID
+)
+
+// BackgroundStart is written by the process that a Background mishap leaves.
+const BackgroundStart Event = "background-start"
+
+// Is matches entries of one kind, for one run or, if factoryID is "", for any.
+func Is(kind Event, factoryID string) func(Entry) bool {
+	return func(e Entry) bool { return e.Kind == kind && (factoryID == "" || e.FactoryID == factoryID) }
+}
+
+// Ledger returns everything that has happened so far, in order.
+func (s *Sim) Ledger() ([]Entry, error) {
+	r := ledgerReader{path: s.home.path(ledgerFile)}
+	return r.more()
+}
+
+// Await returns the first entry, past or future, that match accepts.
+// It shows match each entry once, in order, so match may count.
+func (s *Sim) Await(ctx context.Context, match func(Entry) bool) (Entry, error) {
+	r := ledgerReader{path: s.home.path(ledgerFile)}
+	for {
+		entries, err := r.more()
+		if err != nil {
+			return Entry{}, err
+		}
+		for _, e := range entries {
+			if match(e) {
+				return e, nil
+			}
+		}
+		if !sleep(ctx, 3*time.Millisecond) {
+			return Entry{}, fmt.Errorf("no match among %d ledger entries: %w", r.seq, ctx.Err())
+		}
+	}
+}
+
+type ledgerReader struct {
+	path   string
+	offset int64
+	seq    int
+}
+
+// more returns the entries added since the last call.
+func (r *ledgerReader) more() ([]Entry, error) {
+	f, err := os.Open(r.path)
+	if err != nil {
+		return nil, fmt.Errorf("read ledger: %w", err)
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.NewSectionReader(f, r.offset, 1<<40))
+	if err != nil {
+		return nil, fmt.Errorf("read ledger: %w", err)
+	}
+	data = data[:bytes.LastIndexByte(data, '\n')+1]
+	r.offset += int64(len(data))
+	var entries []Entry
+	for line := range bytes.Lines(data) {
+		// Blank lines part the entries, so one torn by kill -9 spoils no other.
+		if e := (Entry{Seq: r.seq}); json.Unmarshal(line, &e) == nil {
+			entries = append(entries, e)
+			r.seq++
+		}
+	}
+	return entries, nil
+}
+
+func (h home) record(e Entry) {
+	if e.Time.IsZero() {
+		e.Time = time.Now()
+	}
+	e.PID = os.Getpid()
+	must(appendFile(h.path(ledgerFile), append([]byte{'\n'}, jsonLine(e)...)))
+}

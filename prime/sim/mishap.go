@@ -1,0 +1,169 @@
+package sim
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// suffer lets the mishaps due before next strike, and reports whether one of
+// them has taken its place.
+func (d *driver) suffer(ctx context.Context, play Play, next move) (reply, bool) {
+	for i, m := range play.Mishaps {
+		if m.At != next.step && (m.At != "" || next.take == nil) {
+			continue
+		}
+		tally := d.home.mark("mishap", d.job.repo, d.job.id, next.step, i, m.Kind)
+		endless := m.Times == Forever || m.Times == 0 && m.Kind == ToolLoop
+		if !endless && count(tally) >= max(m.Times, 1) {
+			continue
+		}
+		d.record(Entry{Kind: Struck, Step: next.step, Text: string(m.Kind)})
+		if m.Kind == Hold {
+			d.awaitRelease(ctx, next.step, m.For)
+		}
+		bump(tally)
+		if r := d.strike(ctx, m, next); r != (reply{}) || ctx.Err() != nil {
+			return r, true
+		}
+	}
+	return reply{}, false
+}
+
+// strike returns the zero reply if the step goes ahead all the same.
+func (d *driver) strike(ctx context.Context, m Mishap, next move) reply {
+	switch m.Kind {
+	case Hold:
+	case EndTurn:
+		return reply{words: cmp.Or(m.Text, "I have made good progress and will pause here.")}
+	case Question:
+		return reply{words: cmp.Or(m.Text, "Should the export include cancelled orders?")}
+	case ToolLoop:
+		d.unlocked(func() { sleep(ctx, time.Millisecond) })
+		return reply{tool: "look around"}
+	case Children:
+		d.child = true
+		go d.wakeOnRelease(next.step, m.For, &d.child, func() {
+			d.log.add("child_usage_attributed", object{"childUsage": usageOf(1)})
+		})
+		return reply{words: "Waiting for the builder."}
+	case ProviderError:
+		return reply{err: cmp.Or(m.Text, "500 the provider is overloaded")}
+	case Unauthorized:
+		d.keyless = true
+		return reply{err: cmp.Or(m.Text, "401 the API key has expired")}
+	case Quota:
+		if !d.Old {
+			d.quota = true
+			go d.wakeOnRelease(next.step, m.For, &d.quota, func() {})
+		}
+		return reply{err: cmp.Or(m.Text, "429 the usage limit has been reached")}
+	case Compaction:
+		d.log.add("compaction", object{"summary": "The run so far.", "firstKeptEntryId": d.log.leaf, "tokensBefore": usageOf(d.log.calls).TotalTokens})
+	case CrashWorker:
+		must(syscall.Kill(os.Getpid(), syscall.SIGKILL))
+		select {}
+	case CrashSupervisor:
+		if d.supervisor != 0 {
+			_ = syscall.Kill(d.supervisor, syscall.SIGKILL) // it may have died already
+		}
+	case Evict:
+		return reply{words: cmp.Or(next.words, "I will pause here."), evict: true}
+	case Background:
+		must(start(d.home.command("background", "--id", d.job.id)))
+	default:
+		run, err := d.job.load()
+		if err != nil {
+			return reply{words: fmt.Sprintf("The mishap %q needs a run.json: %v.", m.Kind, err)}
+		}
+		return d.spoil(m, run)
+	}
+	return reply{}
+}
+
+// spoil is strike for trouble with the run's files.
+func (d *driver) spoil(m Mishap, run *manifest) reply {
+	j, step := d.job, string(m.Kind)
+	end := func(status, reason string) reply { return d.take(step, d.end(step, run, status, reason).take) }
+	whole := string(jsonLine(run))
+	switch m.Kind {
+	case Park:
+		return end("needs-human", m.Text)
+	case EndBlocked, EndPartial:
+		return end(string(m.Kind), m.Text)
+	case Leak:
+		return end("needs-human", "the push was refused with the credential "+os.Getenv(cmp.Or(m.Text, "GH_TOKEN")))
+	case HugeState:
+		return end("needs-human", strings.Repeat("too long. ", 10<<20))
+	case ReleaseLock:
+		return d.take(step, d.change(step, run, func() error { return os.Remove(j.path("factory.lock")) }).take)
+	case BrokenState:
+		return d.take(step, func() error { return d.saveRun(step, "", whole[:len(whole)/2]) })
+	case NewerState:
+		run.Version, run.Status = 2, "shipping"
+		return d.take(step, func() error { return d.saveRun(step, run.Status, string(jsonLine(run))) })
+	case HalfArchive:
+		must(writeFile(filepath.Join(j.archive(), "run.json"), whole[:len(whole)/2]))
+		return reply{words: "The copy to the archive was interrupted."}
+	case EscapePath, EscapeLink:
+		return d.take(step, d.change(step, run, func() error { return d.escape(m, run) }).take)
+	}
+	return reply{words: fmt.Sprintf("The script has an unknown mishap, %q.", m.Kind)}
+}
+
+func (d *driver) escape(m Mishap, run *manifest) error {
+	name, outside := run.gateAt("pending"), d.home.path("outside.md")
+	if name == "" {
+		return errors.New("no gate is pending")
+	}
+	must(writeFile(outside, cmp.Or(m.Text, "This file is outside the run.")))
+	if inside := d.job.path(artifacts[name]); m.Kind == EscapeLink {
+		return errors.Join(os.Remove(inside), os.Symlink(outside, inside))
+	}
+	outside, _ = filepath.EvalSymlinks(outside)
+	path, err := filepath.Rel(d.job.path(""), outside)
+	run.Gates[name] = gate{Status: "pending", Artifact: path}
+	return err
+}
+
+// awaitRelease uses up one Sim.Release, waiting for it until ctx or the limit ends.
+func (d *driver) awaitRelease(ctx context.Context, step string, limit time.Duration) {
+	d.record(Entry{Kind: Held, Step: step})
+	given, used := d.home.mark("released", d.job.id), d.home.mark("releases used", d.job.id)
+	var expired <-chan time.Time
+	if limit > 0 {
+		expired = time.After(limit)
+	}
+	d.unlocked(func() {
+		for count(used) >= count(given) {
+			select {
+			case <-d.released:
+			case <-expired:
+				return
+			case <-ctx.Done():
+				return
+			}
+		}
+		bump(used)
+	})
+}
+
+// wakeOnRelease ends a wait that looks like idleness, and sets the driver going.
+func (d *driver) wakeOnRelease(step string, limit time.Duration, waiting *bool, settle func()) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.awaitRelease(context.Background(), step, limit)
+	if *waiting {
+		*waiting = false
+		settle()
+		if !d.suspended {
+			d.wake()
+		}
+	}
+}

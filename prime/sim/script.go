@@ -1,0 +1,132 @@
+package sim
+
+import "time"
+
+// A Script says how the simulator behaves. The zero Script is a healthy Prime 0.10
+// that completes every run as fast as it can.
+type Script struct {
+	Dialect Dialect
+	NoSkill bool            // no feature skill is installed; a create may still bring one
+	Models  []string        // "provider/id", the default first; nil means sim/driver and sim/specialist
+	Faults  []Fault         // each prompt suffers the first of these that none has suffered yet
+	Default Play            // for runs that Plays does not name
+	Plays   map[string]Play // by factory id
+}
+
+// A Dialect is a generation of Prime's daemon.
+type Dialect string
+
+// The dialects. The zero Dialect is V010.
+const (
+	V010 Dialect = "0.10"
+	V08  Dialect = "0.8"
+)
+
+// A Fault is trouble on the daemon's socket. It strikes once, whatever restarts.
+type Fault string
+
+// The faults.
+const (
+	DropAck    Fault = "drop-ack"    // the prompt lands, and the connection closes unanswered
+	DropPrompt Fault = "drop-prompt" // the prompt is lost, and the connection closes unanswered
+	TimeOut    Fault = "time-out"    // the prompt lands, and the answer is "Session worker timed out"
+	Noise      Fault = "noise"       // malformed lines and one of 20 MB come before the answer
+	Mute       Fault = "mute"        // after answering, that supervisor process never speaks again
+	NoFault    Fault = "none"        // spares a prompt, so that the next fault strikes a later one
+)
+
+// A Play says how one factory run goes.
+type Play struct {
+	Pace time.Duration // how long each model call takes
+	Git  bool          // really clone, commit each slice, and fetch feature/ID into the repository
+
+	// Recording is the absolute path of a factory recording, such as those in
+	// testdata/factory, to replay in place of the usual steps. Its run id, lock
+	// owner and times are replaced, and its steps keep their recorded names. Of
+	// several recorded runs, the one with this run's id is played, else the first.
+	// The driver stops wherever the recorded one ended, parked or died, until the
+	// request is sent again; at a gate, any answer gets the recorded decision.
+	Recording string
+
+	Mishaps []Mishap // those at one step strike in order
+}
+
+// A Mishap strikes just before a step. Its count holds across restarts.
+type Mishap struct {
+	At    string // a step named in the package comment; "" is each step that calls a tool
+	Kind  Trouble
+	Times int           // how often it strikes at that step; 0 is once, or see Forever
+	Text  string        // the words or reason, where there are any; "" is a default
+	For   time.Duration // ends Hold, Children or Quota without a Release; 0 is never
+}
+
+// Forever, as a Mishap's Times, makes it strike whenever its step comes up.
+const Forever = -1
+
+// Trouble is a kind of Mishap.
+type Trouble string
+
+// Trouble with the model.
+const (
+	EndTurn  Trouble = "end-turn"  // stop without a tool call
+	Question Trouble = "question"  // likewise, asking something
+	ToolLoop Trouble = "tool-loop" // call a tool that achieves nothing; for ever unless Times is set
+
+	// Hold stays busy and silent until Sim.Release or an abort. A worker that dies
+	// first has not used it up. With no At, each Release takes the run one step on.
+	Hold Trouble = "hold"
+
+	Children      Trouble = "children"       // idle while a child works; Sim.Release ends the child, which wakes the parent
+	ProviderError Trouble = "provider-error" // the turn ends in a 500, after Prime's three retries
+	Unauthorized  Trouble = "unauthorized"   // the turn ends in a 401, and that worker refuses prompts
+	Quota         Trouble = "quota"          // 0.10: quota-parked until Sim.Release; 0.8: a 429
+	Compaction    Trouble = "compaction"     // the context is compacted, and the run goes on
+)
+
+// Trouble with processes.
+const (
+	CrashWorker     Trouble = "crash-worker"     // kill -9
+	CrashSupervisor Trouble = "crash-supervisor" // kill -9; the run goes on
+	Evict           Trouble = "evict"            // the turn ends, and the idle worker is evicted
+	Background      Trouble = "background"       // a tool leaves a detached process, and the run goes on
+)
+
+// Trouble with the run. These need a run.json, so they cannot strike at "init".
+const (
+	Park        Trouble = "park"         // needs-human; the slice in hand, if any, is blocked with required fixes
+	EndBlocked  Trouble = "blocked"      // likewise, but final
+	EndPartial  Trouble = "partial"      // likewise, but final
+	Leak        Trouble = "leak"         // Park, with the value of the variable Text (or GH_TOKEN) in reason and words
+	ReleaseLock Trouble = "release-lock" // verification is exhausted: still running, with no lock
+
+	BrokenState Trouble = "broken-state" // run.json is cut short, and the driver gives up
+	NewerState  Trouble = "newer-state"  // run.json has version 2 and an unknown status, and the driver gives up
+	HugeState   Trouble = "huge-state"   // Park, with a reason of 100 MB
+	HalfArchive Trouble = "half-archive" // the turn ends with half a run.json in the archive; use at "archive"
+
+	// These make the pending gate's artifact a file outside the repository that
+	// holds Text. Use them at a "-wait" step.
+	EscapePath Trouble = "escape-path" // by "../" in run.json
+	EscapeLink Trouble = "escape-link" // by a symbolic link
+)
+
+func (s Script) play(factoryID string) Play {
+	if p, ok := s.Plays[factoryID]; ok {
+		return p
+	}
+	return s.Default
+}
+
+func (s Script) models() []string {
+	if len(s.Models) == 0 {
+		return []string{"sim/driver", "sim/specialist"}
+	}
+	return s.Models
+}
+
+func (s Script) version() string {
+	if s.Dialect == V08 {
+		return "0.8.0"
+	}
+	return "0.10.1"
+}

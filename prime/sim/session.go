@@ -1,0 +1,277 @@
+package sim
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+)
+
+// A descriptor is what a session keeps on disk, as ID.json in the workers'
+// directory, or ID.stopped once it has ended in good order.
+type descriptor struct {
+	ID, Socket, Name, File string
+	Old                    bool // the dialect is 0.8
+	Config                 config
+	Steering, FollowUps    []string
+}
+
+func retire(id string) {
+	_ = os.Rename(id+".json", id+".stopped") // a worker and its supervisor may both try
+	os.Remove(id + ".sock")
+}
+
+// A session is a supervisor's view of one worker. The daemon's lock guards it.
+type session struct {
+	descriptor
+	env     []string      // launchEnv, which is never saved
+	state   string        // ready, recovering or failed
+	last    summary       // goes stale when the worker dies, as in Prime
+	gone    chan struct{} // closed when the worker has died
+	crashes int           // quick ones in a row
+}
+
+var errLeased = errors.New("the session file is in use")
+
+func descriptors() []descriptor {
+	var all []descriptor
+	files, _ := filepath.Glob("*.json")
+	for _, f := range files {
+		if d := (descriptor{}); readJSON(f, &d) == nil {
+			all = append(all, d)
+		}
+	}
+	return all
+}
+
+// adopt takes over the sessions of an earlier supervisor on this socket.
+func (d *daemon) adopt() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, desc := range descriptors() {
+		if s := (&session{descriptor: desc}); desc.Socket == d.socket {
+			d.sessions[s.ID] = s
+			if d.watch(s) != nil {
+				d.lost(s)
+			}
+		}
+	}
+}
+
+func (d *daemon) create(c command) response {
+	s := &session{descriptor: descriptor{ID: randomHex(6), Socket: d.socket, Name: c.Name, Old: d.old}}
+	s.File = cmp.Or(c.SessionPath, d.home.path("sessions", s.ID+".jsonl"))
+	if json.Unmarshal(c.Config, &s.Config) != nil {
+		return failure("Invalid daemon command: malformed create command")
+	}
+	if !slices.Contains([]string{"", "off", "minimal", "low", "medium", "high", "xhigh", "max"}, s.Config.Thinking) {
+		if !d.old {
+			return failure("Invalid thinking level: %s", s.Config.Thinking)
+		}
+		s.Config.Thinking = "off"
+	}
+	if d.old && !exists(s.Config.Cwd) {
+		return failure("Failed to obtain daemon session worker pid")
+	}
+	for _, other := range d.sessions {
+		if other.File == s.File {
+			if r := d.ask(other, command{Type: "get_state"}); r.Success {
+				return r
+			}
+			d.stop(other, "stop")
+		}
+	}
+	if d.nameTaken(s) {
+		return failure("Agent name %q is unavailable: an agent of that name already exists at depth 0 under this parent", s.Name)
+	}
+	for name, value := range c.LaunchEnv {
+		s.env = append(s.env, name+"="+value)
+	}
+	if err := d.launch(s); err != nil {
+		return launchFailure(s, err)
+	}
+	must(writeJSON(d.home.mark("name", s.Name), s.File))
+	d.home.record(Entry{Kind: Create, Socket: d.socket, Session: s.ID, SessionFile: s.File, Text: s.Name, Config: c.Config})
+	return d.ask(s, command{Type: "get_state"})
+}
+
+func (d *daemon) nameTaken(s *session) bool {
+	var file string
+	if s.Name == "" || readJSON(d.home.mark("name", s.Name), &file) != nil || file == s.File {
+		return false
+	}
+	for _, other := range d.sessions {
+		if other.Name == s.Name {
+			return true
+		}
+	}
+	return d.old
+}
+
+func launchFailure(s *session, err error) response {
+	for _, holder := range descriptors() {
+		if errors.Is(err, errLeased) && holder.File == s.File {
+			r := failure("Session is already active in %s: %s", holder.ID, s.File)
+			r.ErrorInfo = &errorInfo{Code: "session_already_active", SessionPath: s.File, Session: holder.ID}
+			return r
+		}
+	}
+	return failure("%v", err)
+}
+
+// launch starts s's worker. It inherits its socket, already listening, and its
+// session file, already locked, so there is no readiness to wait for.
+func (d *daemon) launch(s *session) error {
+	if err := os.MkdirAll(filepath.Dir(s.File), 0o755); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(s.File, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o644)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if !lock(file) {
+		return errLeased
+	}
+	if !exists(s.ID + ".json") {
+		must(writeJSON(s.ID+".json", s.descriptor))
+	}
+	os.Remove(s.ID + ".sock")
+	l, err := net.ListenUnix("unix", &net.UnixAddr{Name: s.ID + ".sock"})
+	must(err)
+	l.SetUnlinkOnClose(false)
+	defer l.Close()
+	socket, err := l.File()
+	must(err)
+	defer socket.Close()
+
+	d.sessions[s.ID] = s
+	must(d.watch(s))
+	cmd := d.home.command("worker", "--id", s.ID)
+	cmd.Env, cmd.ExtraFiles = append(os.Environ(), s.env...), []*os.File{socket, file}
+	return start(cmd)
+}
+
+// watch opens the connection by whose end each side learns of the other's death.
+func (d *daemon) watch(s *session) error {
+	conn, err := net.Dial("unix", s.ID+".sock")
+	if err != nil {
+		return err
+	}
+	_, _ = conn.Write(jsonLine(command{Type: "watch", PID: os.Getpid()})) // a failure shows below
+	gone, since := make(chan struct{}), time.Now()
+	s.state, s.gone = "ready", gone
+	go func() {
+		_, _ = io.Copy(io.Discard, conn)
+		conn.Close()
+		close(gone)
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		if time.Since(since) > 5*time.Second {
+			s.crashes = 0
+		}
+		d.lost(s)
+	}()
+	return nil
+}
+
+// lost deals with a worker that is gone, by eviction or by a crash.
+func (d *daemon) lost(s *session) {
+	if d.sessions[s.ID] != s {
+		return
+	}
+	if !exists(s.ID + ".json") {
+		delete(d.sessions, s.ID)
+		return
+	}
+	s.state = "recovering"
+	time.AfterFunc(250*time.Millisecond<<s.crashes, func() {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		if s.crashes++; d.old || s.crashes > 5 || d.sessions[s.ID] != s || d.launch(s) != nil {
+			s.state = "failed"
+		}
+	})
+}
+
+func (d *daemon) relay(c command) response {
+	s := d.sessions[c.Session]
+	if s != nil && !exists(s.ID+".json") { // evicted this instant
+		d.stop(s, "stop")
+		s = nil
+	}
+	if s == nil {
+		s = new(session)
+		if d.old || c.Type != "prompt" || readJSON(filepath.Base(c.Session)+".stopped", &s.descriptor) != nil || s.Socket != d.socket {
+			return failure("Unknown active session: %s", c.Session)
+		}
+		if err := d.launch(s); err != nil {
+			return launchFailure(s, err)
+		}
+	}
+	if c.Type == "kill" {
+		return d.stop(s, "kill")
+	}
+	return d.ask(s, c)
+}
+
+// stop ends a session, and returns when its worker is gone.
+func (d *daemon) stop(s *session, how string) response {
+	r := d.ask(s, command{Type: how})
+	if r.Success {
+		<-s.gone
+	}
+	retire(s.ID)
+	delete(d.sessions, s.ID)
+	return r
+}
+
+// ask puts one command to a worker, which never takes long to answer.
+func (d *daemon) ask(s *session, c command) response {
+	conn, err := net.Dial("unix", s.ID+".sock")
+	switch {
+	case err != nil && s.state == "failed":
+		return failure("Session worker is failed")
+	case err != nil && d.old:
+		return failure("Session worker is recovering")
+	case err != nil:
+		return failure("Session worker is not connected")
+	}
+	defer conn.Close()
+	var r response
+	if _, err := conn.Write(jsonLine(c)); err != nil || json.NewDecoder(conn).Decode(&r) != nil {
+		return failure("Daemon worker socket closed")
+	}
+	if c.Type == "get_state" {
+		must(json.Unmarshal(r.Data, &s.last))
+	}
+	return r
+}
+
+func (d *daemon) list() response {
+	rows := []any{}
+	for _, s := range d.sessions {
+		r := d.ask(s, command{Type: "get_state"})
+		state := s.state
+		if state == "ready" {
+			state = "recovering" // if it did not answer, it has just died
+		}
+		switch {
+		case r.Success:
+			rows = append(rows, r.Data)
+		case !exists(s.ID + ".json"):
+		case d.old:
+			row := s.last
+			row.ID, row.ActiveSessionID, row.SessionFile, row.WorkerState = s.ID, s.ID, s.File, state
+			rows = append(rows, row)
+		default:
+			rows = append(rows, object{"id": s.ID, "lifecycle": state})
+		}
+	}
+	return success(object{"sessions": rows})
+}

@@ -1,0 +1,113 @@
+package sim
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"os"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+type message struct {
+	Role       string    `json:"role"`
+	Content    []content `json:"content"`
+	ToolCallID string    `json:"toolCallId,omitempty"`
+	ToolName   string    `json:"toolName,omitempty"`
+	Provider   string    `json:"provider,omitempty"`
+	Model      string    `json:"model,omitempty"`
+	Usage      *usage    `json:"usage,omitempty"`
+	StopReason string    `json:"stopReason,omitempty"`
+	Error      string    `json:"errorMessage,omitempty"`
+	Timestamp  int64     `json:"timestamp"`
+}
+
+type content struct {
+	Type      string `json:"type"`
+	Text      string `json:"text,omitempty"`
+	ID        string `json:"id,omitempty"`
+	Name      string `json:"name,omitempty"`
+	Arguments object `json:"arguments,omitempty"`
+}
+
+func text(s string) []content { return []content{{Type: "text", Text: s}} }
+
+// A transcript is a session file, and what follows from the entries in it.
+type transcript struct {
+	file       *os.File
+	id, leaf   string
+	changed    string   // the last entry's time
+	messages   int      // since the last compaction
+	calls      int      // model calls that were paid for
+	childCalls int      // likewise, by children that have finished
+	said       []string // the user's messages
+	answered   int      // how many of them the model has seen
+}
+
+func openTranscript(file *os.File, cwd string) (*transcript, error) {
+	t := &transcript{file: file}
+	data, err := io.ReadAll(file)
+	if err != nil {
+		return nil, err
+	}
+	for line := range bytes.Lines(data) {
+		t.note(line)
+	}
+	if len(data) > 0 && !bytes.HasSuffix(data, []byte("\n")) {
+		t.write([]byte("\n")) // a crash tore the last line
+	}
+	if t.id == "" {
+		t.write(jsonLine(object{"type": "session", "version": 3, "id": uuid.NewString(), "timestamp": stamp(time.Now()), "cwd": cwd, "rlmDepth": 0}))
+	}
+	return t, nil
+}
+
+func (t *transcript) add(kind string, entry object) {
+	entry["type"], entry["id"], entry["parentId"], entry["timestamp"] = kind, randomHex(4), nil, stamp(time.Now())
+	if t.leaf != "" {
+		entry["parentId"] = t.leaf
+	}
+	t.write(jsonLine(entry))
+}
+
+func (t *transcript) addMessage(m message) {
+	m.Timestamp = time.Now().UnixMilli()
+	t.add("message", object{"message": m})
+}
+
+func (t *transcript) write(line []byte) {
+	_, err := t.file.Write(line)
+	must(err)
+	t.note(line)
+}
+
+func (t *transcript) note(line []byte) {
+	var e struct {
+		Type, ID, Timestamp string
+		Message             message
+	}
+	if json.Unmarshal(line, &e) != nil {
+		return
+	}
+	t.changed = e.Timestamp
+	switch e.Type {
+	case "session":
+		t.id = e.ID
+		return
+	case "compaction":
+		t.messages = 1
+	case "child_usage_attributed":
+		t.childCalls++
+	case "message":
+		t.messages++
+	}
+	t.leaf = e.ID
+	switch m := e.Message; {
+	case m.Role == "user" && len(m.Content) > 0:
+		t.said = append(t.said, m.Content[0].Text)
+	case m.Usage != nil && m.Usage.Input > 0:
+		t.calls++
+		t.answered = len(t.said)
+	}
+}

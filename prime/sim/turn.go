@@ -1,0 +1,163 @@
+package sim
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+const continuation = "No human input is available. If you were asking a question, assume an answer, and continue."
+
+// A reply is the outcome of one model call.
+type reply struct {
+	tool  string // the step that was taken; "" means that the model stopped
+	words string // the tool's output, or the model's last words
+	err   string // a provider's error
+	evict bool   // the worker goes once it is idle
+}
+
+func (w *worker) prompt(c command) response {
+	arrived := time.Now()
+	switch plain := c.StreamingBehavior == ""; {
+	case w.keyless:
+		return failure("No API key found for %s.", w.model.Provider)
+	case plain && w.suspended:
+		return failure("Cannot admit a session action while queued session input is suspended.")
+	case plain && w.Old && w.cancel != nil:
+		return failure("Agent is already processing. Specify streamingBehavior ('steer' or 'followUp') to queue the message.")
+	}
+	said := c.Message
+	if name, args, _ := strings.Cut(said, " "); name == "/skill:feature" && w.skill() != "" {
+		said = fmt.Sprintf("%s location=%q>\nSimulated.%s\n\n%s", skillOpen, w.skill(), skillClose, strings.TrimSpace(args))
+	}
+	entry := Entry{Time: arrived, Kind: Prompt, Text: c.Message}
+	if j := cmp.Or(parseJob(said, w.Config.Cwd), w.driver.job); j != nil {
+		entry.Repo, entry.FactoryID, entry.Waste = j.repo, j.id, j.waste(said, !w.prompted)
+	}
+	w.record(entry)
+
+	if c.StreamingBehavior == "steer" {
+		w.Steering = append(w.Steering, said)
+	} else {
+		w.FollowUps = append(w.FollowUps, said)
+	}
+	if w.cancel != nil {
+		must(writeJSON(w.ID+".json", w.descriptor))
+	}
+	w.suspended, w.quota = false, false
+	w.wakeIfQueued()
+	w.prompted = true
+	return response{Success: true}
+}
+
+// deliver moves queued messages into the transcript: the steering ones or, if
+// there are none and the model has stopped, one follow-up.
+func (w *worker) deliver(stopped bool) bool {
+	due := w.Steering
+	w.Steering = nil
+	if len(due) == 0 && stopped && len(w.FollowUps) > 0 {
+		due, w.FollowUps = w.FollowUps[:1], w.FollowUps[1:]
+	}
+	for _, said := range due {
+		w.say(said)
+	}
+	if len(due) > 0 {
+		must(writeJSON(w.ID+".json", w.descriptor))
+	}
+	return len(due) > 0
+}
+
+func (w *worker) say(said string) { w.log.addMessage(message{Role: "user", Content: text(said)}) }
+
+func (w *worker) wakeIfQueued() {
+	if w.cancel == nil && !w.suspended && w.deliver(true) {
+		w.wake()
+	}
+}
+
+// wake starts a turn, unless one is under way.
+func (w *worker) wake() {
+	if w.cancel != nil {
+		return
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	w.cancel, w.done = cancel, make(chan struct{})
+	fresh := !w.prompted
+	go func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		last := w.converse(ctx, fresh)
+		cancel()
+		close(w.done)
+		w.cancel = nil
+		w.record(Entry{Kind: Idle, Text: cmp.Or(last.err, last.words)})
+		if last.evict {
+			w.evict()
+		}
+		w.wakeIfQueued()
+	}()
+}
+
+// converse calls the model until it stops and nothing makes it go on.
+func (w *worker) converse(ctx context.Context, fresh bool) reply {
+	for stopped := true; ; fresh = false {
+		waste := w.driver.hear(w.log.said, fresh)
+		if !stopped {
+			waste = "" // this call was coming anyway
+		}
+		w.record(Entry{Kind: ModelCall, Waste: waste})
+		r := w.driver.call(ctx)
+		w.transcribe(r, ctx.Err() != nil)
+		stopped = r.tool == ""
+		switch {
+		case ctx.Err() != nil || r.err != "" || r.evict:
+			return r
+		case w.deliver(stopped) || !stopped:
+		case w.mayContinue():
+			w.continuations++
+			w.say(continuation)
+		default:
+			return r
+		}
+	}
+}
+
+func (w *worker) transcribe(r reply, aborted bool) {
+	m := message{Role: "assistant", Content: []content{}, Provider: w.model.Provider, Model: w.model.ID, Usage: usageOf(0)}
+	switch {
+	case aborted:
+		m.StopReason, m.Error = "aborted", "Request was aborted"
+		w.log.addMessage(m)
+	case r.err != "":
+		m.StopReason, m.Error = "error", r.err
+		w.log.addMessage(m)
+		if strings.HasPrefix(r.err, "5") {
+			for range 3 { // Prime's own retries
+				w.log.addMessage(m)
+			}
+		}
+	case r.tool == "":
+		w.turns++
+		m.StopReason, m.Usage, m.Content = "stop", usageOf(1), text(r.words)
+		w.log.addMessage(m)
+	default:
+		w.turns++
+		call := content{Type: "toolCall", ID: "call_" + randomHex(4), Name: "ipython", Arguments: object{"code": fmt.Sprintf("step(%q)", r.tool)}}
+		m.StopReason, m.Usage, m.Content = "toolUse", usageOf(1), []content{call}
+		w.log.addMessage(m)
+		w.log.addMessage(message{Role: "toolResult", ToolCallID: call.ID, ToolName: call.Name, Content: text(cmp.Or(r.words, "ok"))})
+	}
+}
+
+// mayContinue is Prime's autonomous mode, which cannot tell that the work is done.
+func (w *worker) mayContinue() bool {
+	a := w.Config.Autonomous
+	return a.Enabled && !slices.Equal(a.Gates.Commands, []string{"true"}) && (w.Old || !w.child) &&
+		w.continuations < cmp.Or(a.MaxContinuations, 3) &&
+		w.turns < cmp.Or(a.MaxTurns, 12) &&
+		usageOf(w.turns).TotalTokens < cmp.Or(a.MaxTokens, 80_000) &&
+		time.Since(w.started).Milliseconds() < cmp.Or(a.TimeoutMs, 1_800_000)
+}

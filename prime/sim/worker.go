@@ -1,0 +1,243 @@
+package sim
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// A worker is the process behind one session. Its lock is held always, except
+// while waiting, so commands see the session between one change and the next.
+type worker struct {
+	home     home
+	script   Script
+	model    model
+	released chan os.Signal
+	orphaned chan struct{}
+
+	mu sync.Mutex
+	descriptor
+	log        *transcript
+	driver     driver
+	supervisor int                // its pid, or 0 while there is none
+	cancel     context.CancelFunc // ends the turn; nil when idle
+	done       chan struct{}      // closed when that turn has ended
+	prompted   bool               // since this process started
+	suspended  bool               // by an abort
+	keyless    bool               // since a 401
+	child      bool               // one is working
+	quota      bool               // parked
+
+	// Prime's budget, which starts afresh with each worker.
+	started              time.Time
+	turns, continuations int
+}
+
+func runWorker(h home, script Script, id string) error {
+	w := &worker{home: h, script: script, started: time.Now(), released: make(chan os.Signal, 1), orphaned: make(chan struct{}, 1)}
+	signal.Notify(w.released, syscall.SIGUSR1)
+	syscall.CloseOnExec(3)
+	syscall.CloseOnExec(4)
+	listener, err := net.FileListener(os.NewFile(3, "socket"))
+	must(err)
+	must(readJSON(id+".json", &w.descriptor))
+	w.log, err = openTranscript(os.NewFile(4, w.File), w.Config.Cwd)
+	must(err)
+	w.model = chooseModel(w.Config, script.models())
+	w.log.add("model_change", object{"provider": w.model.Provider, "modelId": w.model.ID})
+	w.log.add("session_info", object{"name": w.Name})
+	w.log.add("session_state", object{"state": object{"status": "active"}})
+	w.driver.worker = w
+	w.driver.recall(w.log.said[:w.log.answered])
+
+	var names []string
+	for _, v := range os.Environ() {
+		name, _, _ := strings.Cut(v, "=")
+		names = append(names, name)
+	}
+	w.record(Entry{Kind: WorkerStart, Env: names})
+	w.mu.Lock()
+	w.wakeIfQueued()
+	w.mu.Unlock()
+	go accept(listener, w.serve)
+	for {
+		<-w.orphaned
+		w.outliveSupervisor()
+	}
+}
+
+// chooseModel never fails: an unknown provider gets the default, and an unknown id is believed.
+func chooseModel(c config, available []string) model {
+	want := parseModel(c.Model)
+	if c.Provider != "" {
+		want = model{c.Provider, c.Model}
+	}
+	if want.ID != "" && slices.ContainsFunc(available, func(m string) bool { return parseModel(m).Provider == want.Provider }) {
+		return want
+	}
+	return parseModel(available[0])
+}
+
+func (w *worker) record(e Entry) {
+	e.Socket, e.Session, e.SessionFile = w.Socket, w.ID, w.File
+	if j := w.driver.job; j != nil && e.FactoryID == "" {
+		e.Repo, e.FactoryID = j.repo, j.id
+	}
+	w.home.record(e)
+}
+
+// unlocked lets commands in while f waits.
+func (w *worker) unlocked(f func()) {
+	w.mu.Unlock()
+	defer w.mu.Lock()
+	f()
+}
+
+func (w *worker) serve(conn net.Conn) {
+	var c command
+	if json.NewDecoder(conn).Decode(&c) != nil {
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	r := response{Success: true}
+	switch c.Type {
+	case "watch":
+		w.watch(conn, c.PID)
+	case "get_state":
+		r = success(w.summary())
+	case "get_commands":
+		commands := []object{}
+		if path := w.skill(); path != "" {
+			commands = append(commands, object{"name": "skill:feature", "source": "skill", "sourceInfo": object{"path": path}})
+		}
+		r = success(object{"commands": commands})
+	case "get_available_models":
+		var models []model
+		for _, name := range w.script.models() {
+			models = append(models, parseModel(name))
+		}
+		r = success(object{"models": models})
+	case "get_context_tree":
+		r = success(w.contextTree())
+	case "prompt":
+		r = w.prompt(c)
+	case "abort":
+		w.record(Entry{Kind: Abort})
+		w.suspended = true
+		if done := w.done; w.cancel != nil {
+			w.cancel()
+			w.unlocked(func() { <-done })
+		}
+	case "kill":
+		w.log.add("session_state", object{"state": object{"status": "archived"}})
+		w.record(Entry{Kind: Kill})
+		fallthrough
+	case "stop":
+		defer exit()
+		retire(w.ID)
+	}
+	_, _ = conn.Write(jsonLine(r)) // the supervisor may have died
+}
+
+func (w *worker) watch(conn net.Conn, supervisor int) {
+	w.supervisor = supervisor
+	w.unlocked(func() { _, _ = io.Copy(io.Discard, conn) })
+	if w.supervisor == supervisor {
+		w.supervisor = 0
+		select {
+		case w.orphaned <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// outliveSupervisor returns once there is a supervisor again. A 0.8 worker starts
+// one; a 0.10 worker waits, and gives up when five minutes find it idle.
+func (w *worker) outliveSupervisor() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for w.supervisor == 0 {
+		if w.Old {
+			w.unlocked(func() { time.Sleep(100 * time.Millisecond) })
+			if cmd := w.home.command("daemon", "--daemon-socket", w.Socket); w.supervisor == 0 {
+				must(cmd.Start())
+				w.unlocked(func() { _ = cmd.Wait() }) // it loses if another has the socket
+			}
+			continue
+		}
+		var expired bool
+		w.unlocked(func() {
+			select {
+			case <-w.orphaned:
+			case <-time.After(5 * time.Minute):
+				expired = true
+			}
+		})
+		if expired && w.supervisor == 0 && w.cancel == nil && !w.child {
+			w.evict()
+		}
+	}
+}
+
+func (w *worker) evict() {
+	retire(w.ID)
+	w.record(Entry{Kind: Evicted})
+	exit()
+}
+
+// skill returns the path of the feature skill, or "" if there is none.
+func (w *worker) skill() string {
+	if i := slices.IndexFunc(w.Config.Skills, exists); i >= 0 {
+		return w.Config.Skills[i]
+	}
+	if w.script.NoSkill {
+		return ""
+	}
+	return w.home.path(skillFile)
+}
+
+func (w *worker) summary() summary {
+	busy := w.cancel != nil
+	s := summary{
+		ID: w.ID, ActiveSessionID: w.ID, SessionID: w.log.id, SessionFile: w.File, SessionName: w.Name, Cwd: w.Config.Cwd,
+		Lifecycle: "draft", Activity: "working", RuntimeKind: "top-level", Model: w.model,
+		ThinkingLevel: cmp.Or(w.Config.Thinking, "medium"), IsSessionActive: busy, IsStreaming: busy,
+		MessageCount: w.log.messages, LastActivityAt: w.log.changed, WorkerState: "ready", WorkerPID: os.Getpid(),
+	}
+	s.SessionActions.QueuedCount = len(w.Steering) + len(w.FollowUps)
+	if len(w.log.said) > 0 {
+		s.Lifecycle, s.FirstMessage = "live", w.log.said[0]
+	}
+	if w.Old {
+		s.RlmChildren = &w.child
+	} else {
+		s.Subagents, s.QuotaParked = &w.child, &w.quota
+	}
+	return s
+}
+
+func (w *worker) contextTree() object {
+	node := func(id, status string, own int, children []object) object {
+		return object{"id": id, "status": status, "model": w.model, "children": children,
+			"ownUsage": usageOf(own), "totalUsage": usageOf(own + len(children))}
+	}
+	children := []object{}
+	for i := range w.log.childCalls {
+		children = append(children, node(fmt.Sprintf("sub-%08x", i), "done", 1, []object{}))
+	}
+	if w.child {
+		children = append(children, node(fmt.Sprintf("sub-%08x", len(children)), "running", 1, []object{}))
+	}
+	return node("root", "active", w.log.calls, children)
+}
