@@ -1,0 +1,74 @@
+package factory
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+const (
+	sandboxesDir = ".factory-sandboxes"
+	controlDir   = ".factory"
+	manifestFile = "run.json"
+	lockFile     = "factory.lock"
+
+	// maxFile bounds any one file read from a run. Real ones are a few kilobytes.
+	maxFile = 1 << 20
+)
+
+// SandboxPath returns the clone in which the factory builds a run.
+func SandboxPath(repo, id string) string { return filepath.Join(repo, sandboxesDir, id) }
+
+// places lists where a run's directory can be. The live one comes first,
+// because the archive is copied file by file while the live one still stands.
+func places(repo, id string) [2]string {
+	return [2]string{filepath.Join(SandboxPath(repo, id), controlDir, id), filepath.Join(repo, controlDir, id)}
+}
+
+// ReadFile reads a regular file of bounded size that lies inside dir. Neither
+// its name nor a symbolic link can lead outside.
+func ReadFile(dir, name string) ([]byte, error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	f, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // opening a FIFO must not block
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	switch {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, fmt.Errorf("%s is not a regular file", name)
+	case info.Size() > maxFile:
+		return nil, fmt.Errorf("%s has %d bytes, over the limit of %d", name, info.Size(), maxFile)
+	}
+	return io.ReadAll(io.LimitReader(f, maxFile))
+}
+
+func readJSON(dir, name string, v any) error {
+	data, err := ReadFile(dir, name)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, v)
+}
+
+// lockOwner returns the session that holds a run, or "". Like the factory, it
+// takes an unreadable lock for none.
+func lockOwner(dir string) string {
+	var lock struct {
+		Session string `json:"session"`
+	}
+	if readJSON(dir, lockFile, &lock) != nil {
+		return ""
+	}
+	return lock.Session
+}

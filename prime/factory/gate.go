@@ -1,0 +1,96 @@
+package factory
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"feature-factory/prime/redact"
+)
+
+const maxSummary = 1800
+
+// A Presentation is what a person is shown at a gate.
+type Presentation struct {
+	Gate      string   `json:"gate,omitempty"`
+	Digest    string   `json:"digest,omitempty"` // of the gate and its artifacts' bytes
+	Summary   string   `json:"summary,omitempty"`
+	Artifacts []string `json:"artifacts,omitempty"` // readable with [ReadFile] in the run's directory
+}
+
+// supporting lists what a person needs at each gate besides the artifact that run.json names.
+var supporting = map[string][]string{
+	"story":  {"artifacts/story.md"},
+	"brief":  {"artifacts/technical-brief.md", "plan/plan.md", "plan/slices.json"},
+	"pre_pr": {"gates/pre_pr.md", "artifacts/validation-report.md"},
+}
+
+// Present reads the artifacts of the pending gate. One that cannot be read
+// safely is named in the summary and left out.
+func Present(s State, secrets redact.Secrets) Presentation {
+	var m manifest
+	if s.Pending == "" || readJSON(s.Dir, manifestFile, &m) != nil {
+		return Presentation{}
+	}
+	names := supporting[s.Pending]
+	named := m.Gates[s.Pending].Artifact
+	if named != "" && !slices.Contains(names, named) {
+		names = append([]string{named}, names...)
+	}
+
+	p := Presentation{Gate: s.Pending}
+	digest := sha256.New()
+	var notes, text string
+	for _, name := range names {
+		data, err := ReadFile(s.Dir, name)
+		if err != nil {
+			if name == named || !errors.Is(err, fs.ErrNotExist) {
+				notes += "Not shown: " + secrets.Excerpt(err.Error(), maxDetail) + "\n"
+			}
+			continue
+		}
+		fmt.Fprintf(digest, "%s %q %d\n%s", p.Gate, name, len(data), data)
+		p.Artifacts = append(p.Artifacts, secrets.Excerpt(name, maxDetail))
+		if text == "" {
+			text = string(data)
+		}
+	}
+	p.Digest = hex.EncodeToString(digest.Sum(nil)[:8])
+	p.Summary = secrets.Excerpt(notes+facts(s)+text, maxSummary)
+	return p
+}
+
+// facts states what is easy to miss in the artifacts.
+func facts(s State) string {
+	switch s.Pending {
+	case "brief":
+		var plan struct {
+			Slices []struct {
+				ID       string   `json:"id"`
+				TestPlan []string `json:"test_plan"`
+			} `json:"slices"`
+		}
+		if readJSON(s.Dir, "plan/slices.json", &plan) != nil {
+			return ""
+		}
+		line := "Slices:"
+		for _, slice := range plan.Slices[:min(len(plan.Slices), maxSlices)] {
+			line += " " + slice.ID
+			if len(slice.TestPlan) == 0 {
+				line += " (no tests)"
+			}
+			line += ","
+		}
+		return line[:len(line)-1] + ".\n"
+	case "pre_pr":
+		line := "Approving pushes " + s.Branch + " and opens the pull request."
+		if s.Verdict != "" {
+			line += " Validator: " + s.Verdict + "."
+		}
+		return line + "\n"
+	}
+	return ""
+}

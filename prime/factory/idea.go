@@ -1,0 +1,91 @@
+package factory
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"feature-factory/prime/redact"
+)
+
+const maxTitle = 80
+
+// keyLike matches whatever the driver could take for a ticket key, and a little more.
+var keyLike = regexp.MustCompile(`[A-Za-z][A-Za-z0-9]*-[1-9]`)
+
+// filler is too common to tell one idea's key from another's.
+var filler = strings.Fields(`a add allow an and as build can could create for hello hi implement in is it let make
+	of on our please should so support task that the to we when with would you`)
+
+// An Idea is a feature described in words, made safe to hand to the skill.
+//
+// The factory takes a request's only ticket key as its id, refuses a request
+// with two, and cannot name a long one with none. So an idea travels behind a
+// key of its own, and in a file if it holds anything else that looks like one.
+type Idea struct {
+	ID      string // the key, and so the factory id
+	Request string // what follows the options on the skill's command line
+	File    string // if set, Content must be written there before the launch
+	Content string
+}
+
+// NewIdea prepares text and the paths of its attachments. A file, if one is
+// needed, is placed in dir. Another salt gives the same text another id.
+func NewIdea(text string, attachments []string, dir, salt string) Idea {
+	content := text
+	if len(attachments) > 0 {
+		content += "\n\nAttached files:\n" + strings.Join(attachments, "\n")
+	}
+	sum := sha256.Sum256([]byte(salt + content))
+	title := Title(text)
+	id := fmt.Sprintf("%s-%d", stem(title), 10000+binary.BigEndian.Uint32(sum[:])%90000)
+	if len(attachments) == 0 && !keyLike.MatchString(text) {
+		return Idea{ID: id, Request: id + " " + text}
+	}
+
+	name := fmt.Sprintf("%s_%x.md", id, sum[4:10])
+	where := filepath.Join(dir, name)
+	if keyLike.MatchString(dir) { // such as /home/user-1
+		where = strings.ReplaceAll((&url.URL{Scheme: "file", Path: dir}).String(), "-", "%2D") + "/" + name
+	}
+	return Idea{
+		ID:      id,
+		Request: id + " " + strings.ReplaceAll(title, "-", " ") + "\n\nThe whole request is in this file. Read it first: " + where,
+		File:    filepath.Join(dir, name),
+		Content: content,
+	}
+}
+
+// Title returns a short line that names the request.
+func Title(text string) string {
+	var heading string
+	for line := range strings.Lines(text) {
+		line = strings.TrimSpace(line)
+		if strings.HasPrefix(line, "<") && strings.HasSuffix(line, ">") && !strings.Contains(line, " ") {
+			continue // a tag around the brief
+		}
+		words := strings.Fields(strings.Trim(redact.Clip(line, 4*maxTitle), "#*->: "))
+		if len(words) == 1 && heading == "" && strings.ContainsAny(line, "#*:") {
+			heading = words[0] // "## Goal" says less than the line under it
+		} else if len(words) > 0 {
+			return redact.Secrets(nil).Excerpt(strings.Join(words, " "), maxTitle)
+		}
+	}
+	return redact.Clip(heading, maxTitle)
+}
+
+// stem joins up to two telling words of a title, in ASCII letters.
+func stem(title string) string {
+	words := strings.FieldsFunc(fold(title), func(r rune) bool { return r < 'a' || r > 'z' })
+	words = slices.DeleteFunc(words, func(w string) bool { return len(w) < 2 || slices.Contains(filler, w) })
+	if len(words) == 0 {
+		return "idea"
+	}
+	joined := strings.Join(words[:min(len(words), 2)], "")
+	return joined[:min(len(joined), 24)]
+}

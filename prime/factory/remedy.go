@@ -1,0 +1,53 @@
+package factory
+
+import (
+	"slices"
+	"strings"
+)
+
+// operator is the session name under which a person holds a parked run.
+const operator = "operator"
+
+// ParkedOnCredentials reports whether every other run would park for the same reason.
+func (s State) ParkedOnCredentials() bool {
+	return s.Status == NeedsHuman && strings.HasPrefix(s.Reason, "publishing identity ")
+}
+
+// Remedy returns the factory commands that a person must run before a resume
+// can help, joined into one shell line, or "" if a plain resume will do.
+func (s State) Remedy(repo string) string {
+	if s.Status != NeedsHuman {
+		return ""
+	}
+	var steps []string
+	if i := slices.IndexFunc(s.Slices, func(sl Slice) bool { return sl.Status == "blocked" }); i >= 0 {
+		steps = []string{
+			s.command(repo, operator, "grant-retry", s.ID, s.Slices[i].ID, "--scope", "slice", "--reason", "one more attempt, granted by the operator"),
+			s.command(repo, "", "snapshot", s.ID),
+		}
+	} else if strings.Contains(strings.ToLower(s.Reason), "decision") || strings.Contains(s.Reason, "decide") {
+		steps = []string{s.command(repo, operator, "decide", s.ID, "--text", "YOUR DECISION")}
+	} else {
+		return ""
+	}
+	return s.command(repo, operator, "lock", s.ID, "claim") + " && " + strings.Join(steps, " && ") + "; " +
+		s.command(repo, operator, "lock", s.ID, "release")
+}
+
+// command words one call of the factory's CLI on this run, safe to paste into a shell.
+func (s State) command(repo, session string, args ...string) string {
+	if session != "" {
+		args = append(args, "--session", session)
+	}
+	if args[0] != "snapshot" && s.Dir == places(repo, s.ID)[0] { // a snapshot is published into the checkout itself
+		repo = SandboxPath(repo, s.ID)
+	}
+	line := "factory"
+	for _, arg := range append(args, "--repo", repo) {
+		if strings.ContainsFunc(arg, func(r rune) bool { return !isAlnum(r) && !strings.ContainsRune("-_./:", r) }) {
+			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+		}
+		line += " " + arg
+	}
+	return line
+}

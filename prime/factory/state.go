@@ -1,0 +1,109 @@
+package factory
+
+import (
+	"encoding/json"
+	"net/url"
+	"strings"
+	"time"
+	"unicode"
+
+	"feature-factory/prime/redact"
+)
+
+// Bounds on what is kept of a run's files.
+const (
+	maxName   = 120
+	maxDetail = 300
+	maxReason = 2000
+	maxSlices = 100
+	maxFixes  = 8
+)
+
+// State is what a run's directory says at one moment. Its text is redacted and
+// bounded. The zero State means that the factory has written nothing.
+type State struct {
+	ID      string `json:"id,omitempty"`
+	Dir     string `json:"dir,omitempty"`     // holds run.json
+	Problem string `json:"problem,omitempty"` // why run.json cannot be read; the fields below are then unset
+
+	Status  Status    `json:"status,omitempty"`
+	Mode    Mode      `json:"mode,omitempty"`
+	Created time.Time `json:"created,omitzero"`
+	Updated time.Time `json:"updated,omitzero"`
+	Owner   string    `json:"owner,omitempty"`   // the session that holds the lock
+	Pending string    `json:"pending,omitempty"` // the gate that awaits a decision
+	Stopped string    `json:"stopped,omitempty"` // the gate at which the run was stopped, though Status stays Running
+
+	Phase    Phase   `json:"phase,omitempty"`
+	Detail   string  `json:"detail,omitempty"`
+	Slices   []Slice `json:"slices,omitempty"`
+	Verdict  string  `json:"verdict,omitempty"`
+	Override bool    `json:"override,omitempty"` // published over a NO-GO
+
+	Reason string   `json:"reason,omitempty"` // unset while Running, when the file may still hold that of an old park
+	Fixes  []string `json:"fixes,omitempty"`  // what reviewers last required of a run that did not complete
+	Branch string   `json:"branch,omitempty"`
+	PRURL  string   `json:"pr_url,omitempty"`
+	Draft  bool     `json:"draft,omitempty"`
+}
+
+// A Slice is one independently built part of a feature.
+type Slice struct {
+	ID       string `json:"id"`
+	Status   string `json:"status"` // pending, running, review, merged or blocked
+	Attempts int    `json:"attempts"`
+}
+
+// Over reports whether the factory has no work left for a driver.
+func (s State) Over() bool { return s.Status.Final() || s.Status == NeedsHuman || s.Stopped != "" }
+
+func (m manifest) state(dir string, secrets redact.Secrets) State {
+	phase, detail := m.progress()
+	s := State{
+		Status: m.Status, Mode: Mode(secrets.Excerpt(string(m.mode()), maxName)),
+		Created: m.CreatedAt, Updated: m.UpdatedAt,
+		Pending: m.gateAt("pending"), Stopped: m.gateAt("stop"),
+		Phase: phase, Detail: secrets.Excerpt(detail, maxDetail),
+		Verdict: secrets.Excerpt(m.Validator.Verdict, maxName), Override: m.Validator.Override != nil,
+		Branch: secrets.Excerpt(m.Branch, maxDetail), PRURL: secrets.Hide(webURL(m.PRURL)), Draft: m.PRDraft,
+	}
+	for _, sl := range m.Slices[:min(len(m.Slices), maxSlices)] {
+		s.Slices = append(s.Slices, Slice{secrets.Excerpt(sl.ID, maxName), secrets.Excerpt(sl.Status, maxName), sl.Attempts})
+	}
+	if m.Status != Running {
+		s.Reason = secrets.Excerpt(m.Result.Reason, maxReason)
+		s.Fixes = requiredFixes(dir, m.reviews(), secrets)
+	}
+	return s
+}
+
+// webURL returns s if a person could open it, and otherwise "".
+func webURL(s string) string {
+	s = strings.TrimSpace(s)
+	u, err := url.Parse(s)
+	if err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" ||
+		len(s) > maxDetail || strings.ContainsFunc(s, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }) {
+		return ""
+	}
+	return s
+}
+
+func requiredFixes(dir string, reviews []string, secrets redact.Secrets) []string {
+	var fixes []string
+	for _, name := range reviews[:min(len(reviews), maxSlices)] {
+		var review struct {
+			Fixes []json.RawMessage `json:"required_fixes"` // the factory does not check their type
+		}
+		if readJSON(dir, name, &review) != nil {
+			continue
+		}
+		for _, raw := range review.Fixes[:min(len(review.Fixes), maxFixes-len(fixes))] {
+			var fix string
+			if json.Unmarshal(raw, &fix) != nil {
+				fix = string(raw)
+			}
+			fixes = append(fixes, secrets.Excerpt(fix, maxDetail))
+		}
+	}
+	return fixes
+}

@@ -1,0 +1,91 @@
+// Package redact keeps a run's secrets out of whatever is quoted from it.
+//
+// It hides the secret values of an environment exactly as they are written, and
+// the well-known shapes of tokens wherever they came from. It cannot recognise
+// a secret that a model has encoded or split.
+package redact
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode/utf8"
+)
+
+const (
+	hidden = "[redacted]"
+	// Hiding shorter values, such as AUTH=none, would only garble ordinary words.
+	shortestSecret = 6
+)
+
+var (
+	secretName = pattern(`(?i)TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|COOKIE|WEBHOOK|KEY$|(^|_)(KEY|PASS|PAT|AUTH|DSN)(_|$)`)
+	password   = pattern(`://[^/\s:@]*:([^/\s@]+)@`)
+	tokens     = pattern(`\b(gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}|sk-[\w-]{20,}|xox[a-z]-[\w-]{10,}` +
+		`|AKIA[A-Z0-9]{16}|AIza[\w-]{30,}|npm_[A-Za-z0-9]{30,}|eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]+|Bearer [\w.~+/=-]{20,})` +
+		`|-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*`)
+)
+
+func pattern(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+}
+
+// Secrets are the values to hide. The zero value hides token shapes only.
+type Secrets []string
+
+// From picks the secrets out of KEY=value entries.
+func From(env []string) Secrets {
+	var s Secrets
+	for _, entry := range env {
+		name, value, _ := strings.Cut(entry, "=")
+		value = strings.TrimSpace(value)
+		if m := password().FindStringSubmatch(value); m != nil && len(m[1]) >= shortestSecret {
+			s = append(s, m[1])
+		}
+		if len(value) >= shortestSecret && (looksRandom(value) || secretName().MatchString(name)) {
+			s = append(s, value)
+		}
+	}
+	// Longest first, so that a secret inside another does not break it up.
+	slices.SortFunc(s, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	return slices.Compact(s)
+}
+
+// looksRandom catches a key kept under a name that does not give it away.
+func looksRandom(value string) bool {
+	return len(value) >= 20 && !strings.ContainsAny(value, "/ ") &&
+		strings.ContainsAny(value, "0123456789") && strings.ToUpper(value) != strings.ToLower(value)
+}
+
+// Hide returns text without the secrets.
+func (s Secrets) Hide(text string) string {
+	if len(text) < shortestSecret {
+		return text
+	}
+	for _, secret := range s {
+		text = strings.ReplaceAll(text, secret, hidden)
+	}
+	text = password().ReplaceAllString(text, "://"+hidden+"@")
+	return tokens().ReplaceAllString(text, hidden)
+}
+
+// Excerpt returns at most limit bytes of text without the secrets. It hides
+// before it cuts, since half a secret would no longer be recognised.
+func (s Secrets) Excerpt(text string, limit int) string {
+	return strings.Clone(Clip(strings.TrimSpace(s.Hide(text)), limit))
+}
+
+// Clip cuts text to at most limit bytes, between characters, and marks the cut.
+func Clip(text string, limit int) string {
+	const mark = "…"
+	if len(text) <= limit {
+		return text
+	}
+	end := max(limit-len(mark), 0)
+	for end > 0 && !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return text[:end] + mark
+}
