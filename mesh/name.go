@@ -2,6 +2,7 @@ package mesh
 
 import (
 	"context"
+	"strings"
 	"time"
 )
 
@@ -11,15 +12,20 @@ const (
 	renameLooks = 30
 )
 
+// named reports whether p has our name, which the current daemon puts in lower case.
+func (c *Client) named(p Peer) bool {
+	return p.Name == c.cfg.Name || p.Name == strings.ToLower(c.cfg.Name)
+}
+
 // isGhost reports whether p is what an earlier process of ours left behind.
 func (c *Client) isGhost(p Peer) bool {
-	return p.Name == c.cfg.Name && p.Role == roleService && !p.Connected
+	return c.named(p) && p.Role == roleService && !p.Connected
 }
 
 // claimName takes our exact name if it can be had, and returns our record.
 func (c *Client) claimName(ctx context.Context, s *session) (record, error) {
 	me, err := s.record(ctx, s.id)
-	if err != nil || me.Name == c.cfg.Name {
+	if err != nil || c.named(me.Peer) {
 		return me, err
 	}
 	peers, err := s.peers(ctx)
@@ -28,7 +34,7 @@ func (c *Client) claimName(ctx context.Context, s *session) (record, error) {
 	}
 	for _, p := range peers {
 		switch {
-		case p.Name != c.cfg.Name || p.ID == s.id || p.Status == statusOffline:
+		case !c.named(p) || p.ID == s.id || p.Status == statusOffline:
 		case !c.isGhost(p):
 			return me, nil
 		default:
@@ -44,7 +50,7 @@ func (c *Client) claimName(ctx context.Context, s *session) (record, error) {
 		return me, err
 	}
 	for range renameLooks {
-		if me, err = s.record(ctx, s.id); err != nil || me.Name == c.cfg.Name {
+		if me, err = s.record(ctx, s.id); err != nil || c.named(me.Peer) {
 			return me, err
 		}
 		if err := sleep(ctx, renamePause); err != nil {
@@ -64,7 +70,7 @@ func (c *Client) claimName(ctx context.Context, s *session) (record, error) {
 func (c *Client) announce(s *session, h Handler) {
 	self := s.self.Load().Peer
 	s.log.Info("on the mesh", "name", self.Name, "id", self.ID, "circle", self.Circle, "url", s.URL)
-	if self.Name != c.cfg.Name {
+	if !c.named(self) {
 		s.log.Warn("another peer holds our name; using a stand-in until it leaves", "name", c.cfg.Name, "using", self.Name)
 	}
 	h.Joined(self)

@@ -42,7 +42,7 @@ func (c *Client) watch(ctx context.Context, s *session, h Handler) error {
 		case !now.Connected || now.Status == statusOffline,
 			!slices.Equal(now.Metadata.Capabilities, was.Metadata.Capabilities):
 			return errSuperseded
-		case now.Name != c.cfg.Name:
+		case !c.named(now.Peer):
 			if now, err = c.claimName(ctx, s); err != nil {
 				return err
 			}

@@ -1,0 +1,58 @@
+package meshtest
+
+import (
+	"context"
+	"net"
+	"testing"
+	"time"
+
+	"feature-factory/mesh"
+	"feature-factory/mesh/sim"
+)
+
+// Call makes a JSON request of any daemon, decodes a success into out unless
+// that is nil, and returns the status. It fails the test if there is none.
+func Call(tb testing.TB, ep mesh.Endpoint, method, path string, in, out any) (status int) {
+	tb.Helper()
+	ctx, cancel := context.WithTimeout(tb.Context(), patience)
+	defer cancel()
+	err := sim.Call(ctx, ep, method, path, in, out)
+	if status := sim.Status(err); status != 0 {
+		return status
+	}
+	must(tb, err)
+	return 200
+}
+
+// Join puts an agent on any daemon for the length of the test.
+func Join(tb testing.TB, ep mesh.Endpoint, cfg sim.AgentConfig) *sim.Agent {
+	tb.Helper()
+	a, err := sim.Join(tb.Context(), ep, cfg)
+	must(tb, err)
+	tb.Cleanup(a.Close)
+	return a
+}
+
+// Eventually polls until ok, for what another process gives no signal of.
+func Eventually(tb testing.TB, what string, ok func() bool) {
+	tb.Helper()
+	for deadline := time.Now().Add(patience); !ok(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			tb.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
+
+func listen(tb testing.TB) net.Listener {
+	tb.Helper()
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	must(tb, err)
+	return l
+}
+
+func must(tb testing.TB, err error) {
+	tb.Helper()
+	if err != nil {
+		tb.Fatal(err)
+	}
+}
