@@ -44,7 +44,7 @@ func (r refusal) Is(target error) bool {
 	case ErrUnconfirmed:
 		// The supervisor passed the command on and then lost its worker.
 		return mentions(string(r), "timed out", "closed", "disconnected", "uncertain", "econnreset", "epipe",
-			"connection reset", "broken pipe")
+			"connection reset", "broken pipe", "invalid daemon worker response")
 	}
 	return false
 }

@@ -26,9 +26,10 @@ type Transcript struct {
 	LastText string `json:"last_text,omitempty"`
 	// LastError is set while the last assistant message is a provider's error.
 	LastError string `json:"last_error,omitempty"`
-	// Archived is set from when a session is stopped until it is reopened.
+	// Archived is set from when a session is killed, or its 0.8 daemon is told
+	// to shut down, until it is reopened. A crash or an eviction does not set it.
 	Archived bool `json:"archived,omitempty"`
-	// Modified is when the file was last written.
+	// Modified is when the file was last written, if only for bookkeeping.
 	Modified time.Time `json:"modified,omitzero"`
 }
 
