@@ -181,6 +181,16 @@ func TestFaultsStrikeOnce(t *testing.T) {
 	r.equal(r.count(sim.Is(sim.Faulted, "")), 5)
 }
 
+func TestFirstPromptIsHeldBack(t *testing.T) {
+	t.Parallel()
+	r := setup(t, sim.Script{Default: mishaps(sim.Mishap{At: "init", Kind: sim.Hold})})
+	r.prompt(request)
+	r.next(sim.Held)
+	r.equal(strings.Contains(r.read(r.file), "--autonomous"), false)
+	r.call("kill")
+	r.contains(r.read(r.file), "--autonomous")
+}
+
 func TestWaitsThatLookIdle(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {

@@ -39,8 +39,9 @@
 // default model, an unknown model id fails at first use, abort suspends plain
 // prompts, and a model that stops is prodded until a limit is reached, unless the
 // gates are ["true"] or autonomous mode is off. Limits are checked only then. A
-// kill marks the session file archived; a shutdown or an eviction does not. Each
-// model call uses 1,000 input and 50 output tokens and costs $0.00375.
+// kill marks the session file archived; a shutdown or an eviction does not. A
+// session's first prompt reaches its file only with the first reply, or a kill.
+// Each model call uses 1,000 input and 50 output tokens and costs $0.00375.
 //
 // # The driver
 //

@@ -89,7 +89,8 @@ func (d *driver) call(ctx context.Context) reply {
 	if play.Recording != "" {
 		next = d.replay
 	}
-	m := next(play)
+	var m move
+	d.unlocked(func() { m = next(play) })
 	if r, struck := d.suffer(ctx, play, m); struck {
 		return r
 	}
@@ -101,7 +102,8 @@ func (d *driver) call(ctx context.Context) reply {
 }
 
 func (d *driver) take(step string, do func() error) reply {
-	if err := do(); err != nil {
+	var err error
+	if d.unlocked(func() { err = do() }); err != nil {
 		return reply{words: err.Error() + "."}
 	}
 	return reply{tool: step}

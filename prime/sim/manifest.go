@@ -44,10 +44,16 @@ type agentStep struct {
 }
 
 type slice struct {
-	ID        string  `json:"id"`
-	Status    string  `json:"status"`
-	Attempts  int     `json:"attempts"`
-	ReviewRef *string `json:"review_ref"`
+	ID          string   `json:"id"`
+	Status      string   `json:"status"`
+	Attempts    int      `json:"attempts"`
+	ReviewRef   *string  `json:"review_ref"`
+	Stack       string   `json:"stack"`
+	DependsOn   []string `json:"depends_on"`
+	Paths       []string `json:"paths"`
+	TestPlan    []string `json:"test_plan"`
+	BaseRef     string   `json:"base_ref,omitempty"`
+	MergeCommit *string  `json:"merge_commit"`
 }
 
 type result struct {

@@ -49,7 +49,8 @@ func (d *driver) strike(ctx context.Context, m Mishap, next move) reply {
 		return reply{tool: "look around"}
 	case Children:
 		d.child = true
-		go d.wakeOnRelease(next.step, m.For, &d.child, func() {
+		go d.wakeOnRelease(context.Background(), next.step, m.For, func() {
+			d.child = false
 			d.log.add("child_usage_attributed", object{"childUsage": usageOf(1)})
 		})
 		return reply{words: "Waiting for the builder."}
@@ -60,8 +61,9 @@ func (d *driver) strike(ctx context.Context, m Mishap, next move) reply {
 		return reply{err: cmp.Or(m.Text, "401 the API key has expired")}
 	case Quota:
 		if !d.Old {
-			d.quota = true
-			go d.wakeOnRelease(next.step, m.For, &d.quota, func() {})
+			parked, unpark := context.WithCancel(context.Background())
+			d.unpark = unpark
+			go d.wakeOnRelease(parked, next.step, m.For, func() { d.unpark = nil })
 		}
 		return reply{err: cmp.Or(m.Text, "429 the usage limit has been reached")}
 	case Compaction:
@@ -155,12 +157,10 @@ func (d *driver) awaitRelease(ctx context.Context, step string, limit time.Durat
 }
 
 // wakeOnRelease ends a wait that looks like idleness, and sets the driver going.
-func (d *driver) wakeOnRelease(step string, limit time.Duration, waiting *bool, settle func()) {
+func (d *driver) wakeOnRelease(ctx context.Context, step string, limit time.Duration, settle func()) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.awaitRelease(context.Background(), step, limit)
-	if *waiting {
-		*waiting = false
+	if d.awaitRelease(ctx, step, limit); ctx.Err() == nil {
 		settle()
 		if !d.suspended {
 			d.wake()

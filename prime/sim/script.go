@@ -60,7 +60,7 @@ type Mishap struct {
 	For   time.Duration // ends Hold, Children or Quota without a Release; 0 is never
 }
 
-// Forever, as a Mishap's Times, makes it strike whenever its step comes up.
+// Forever is the Times of a Mishap that strikes whenever its step comes up.
 const Forever = -1
 
 // Trouble is a kind of Mishap.
@@ -73,7 +73,8 @@ const (
 	ToolLoop Trouble = "tool-loop" // call a tool that achieves nothing; for ever unless Times is set
 
 	// Hold stays busy and silent until Sim.Release or an abort. A worker that dies
-	// first has not used it up. With no At, each Release takes the run one step on.
+	// first has not used it up. With no At and Times Forever, each Release takes
+	// the run one step on.
 	Hold Trouble = "hold"
 
 	Children      Trouble = "children"       // idle while a child works; Sim.Release ends the child, which wakes the parent

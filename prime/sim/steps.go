@@ -10,6 +10,9 @@ import (
 	"time"
 )
 
+// someCommit stands wherever run.json must name a commit.
+const someCommit = "0123456789abcdef0123456789abcdef01234567"
+
 var artifacts = map[string]string{"story": "artifacts/story.md", "brief": "artifacts/technical-brief.md", "pre_pr": "gates/pre_pr.md"}
 
 // initRun builds the sandbox aside and renames it into place, so that a kill -9
@@ -85,7 +88,7 @@ func (d *driver) work(play Play, run *manifest) move {
 		})
 	case s != nil && s.Status != "running":
 		return step("build-"+s.ID, func() error {
-			s.Status = "running"
+			s.Status, s.BaseRef = "running", someCommit
 			return nil
 		})
 	case s != nil:
@@ -95,7 +98,7 @@ func (d *driver) work(play Play, run *manifest) move {
 	case run.Validator == nil:
 		return step("validate", func() error {
 			const report = "artifacts/validation-report.md"
-			run.Validator = object{"verdict": "GO", "report": report, "loops": 0}
+			run.Validator = object{"verdict": "GO", "report": report, "reviewed_head": someCommit, "loops": 0}
 			return errors.Join(d.acceptAgent(run), writeFile(d.job.path(report), "# Validation\n\nVerdict: GO\n"))
 		})
 	case len(run.Gates) == 2:
@@ -110,7 +113,12 @@ func (d *driver) work(play Play, run *manifest) move {
 }
 
 func plannedSlices() []slice {
-	return []slice{{"store", "pending", 1, nil}, {"api", "pending", 1, nil}, {"ui", "pending", 1, nil}}
+	var plan []slice
+	for _, id := range []string{"store", "api", "ui"} {
+		plan = append(plan, slice{ID: id, Status: "pending", Attempts: 1, Stack: "backend",
+			DependsOn: []string{}, Paths: []string{"src/" + id + ".md"}, TestPlan: []string{"true"}})
+	}
+	return plan
 }
 
 func (d *driver) acceptAgent(run *manifest) error {
@@ -168,11 +176,11 @@ func (d *driver) decide(run *manifest, name string) move {
 }
 
 func (d *driver) merge(play Play, s *slice) error {
-	s.Status, s.ReviewRef = "merged", new("reviews/"+s.ID+".json")
+	s.Status, s.ReviewRef, s.MergeCommit = "merged", new("reviews/"+s.ID+".json"), new(someCommit)
 	if err := d.review(s.ID, "APPROVE"); err != nil || !play.Git {
 		return err
 	}
-	file := filepath.Join("src", s.ID+".md")
+	file := s.Paths[0]
 	if err := writeFile(filepath.Join(d.job.sandbox(), file), "Simulated work on: "+d.job.request+"\n"); err != nil {
 		return err
 	}

@@ -36,6 +36,8 @@ func text(s string) []content { return []content{{Type: "text", Text: s}} }
 // A transcript is a session file, and what follows from the entries in it.
 type transcript struct {
 	file       *os.File
+	unsaved    []byte
+	replied    bool // there is an assistant message
 	id, leaf   string
 	changed    string   // the last entry's time
 	messages   int      // since the last compaction
@@ -76,25 +78,31 @@ func (t *transcript) addMessage(m message) {
 	t.add("message", object{"message": m})
 }
 
+// write holds the first prompt back, as Prime does, until the model has replied
+// or the session's state changes. A crash before then loses it.
 func (t *transcript) write(line []byte) {
-	_, err := t.file.Write(line)
-	must(err)
-	t.note(line)
+	t.unsaved = append(t.unsaved, line...)
+	if kind := t.note(line); t.replied || kind != "message" {
+		_, err := t.file.Write(t.unsaved)
+		must(err)
+		t.unsaved = nil
+	}
 }
 
-func (t *transcript) note(line []byte) {
+// note takes account of one entry, and returns its type.
+func (t *transcript) note(line []byte) string {
 	var e struct {
 		Type, ID, Timestamp string
 		Message             message
 	}
 	if json.Unmarshal(line, &e) != nil {
-		return
+		return ""
 	}
 	t.changed = e.Timestamp
 	switch e.Type {
 	case "session":
 		t.id = e.ID
-		return
+		return e.Type
 	case "compaction":
 		t.messages = 1
 	case "child_usage_attributed":
@@ -110,4 +118,6 @@ func (t *transcript) note(line []byte) {
 		t.calls++
 		t.answered = len(t.said)
 	}
+	t.replied = t.replied || e.Message.Role == "assistant"
+	return e.Type
 }

@@ -47,7 +47,10 @@ func (w *worker) prompt(c command) response {
 	if w.cancel != nil {
 		must(writeJSON(w.ID+".json", w.descriptor))
 	}
-	w.suspended, w.quota = false, false
+	if w.unpark != nil {
+		w.unpark()
+	}
+	w.suspended, w.unpark = false, nil
 	w.wakeIfQueued()
 	w.prompted = true
 	return response{Success: true}

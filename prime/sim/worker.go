@@ -16,8 +16,8 @@ import (
 	"time"
 )
 
-// A worker is the process behind one session. Its lock is held always, except
-// while waiting, so commands see the session between one change and the next.
+// A worker is the process behind one session. Its lock is held except while it
+// waits or works on the run's files, so commands are answered at any time.
 type worker struct {
 	home     home
 	script   Script
@@ -36,7 +36,7 @@ type worker struct {
 	suspended  bool               // by an abort
 	keyless    bool               // since a 401
 	child      bool               // one is working
-	quota      bool               // parked
+	unpark     context.CancelFunc // ends a wait for quota; nil when there is none
 
 	// Prime's budget, which starts afresh with each worker.
 	started              time.Time
@@ -96,7 +96,7 @@ func (w *worker) record(e Entry) {
 	w.home.record(e)
 }
 
-// unlocked lets commands in while f waits.
+// unlocked lets commands in while f runs.
 func (w *worker) unlocked(f func()) {
 	w.mu.Unlock()
 	defer w.mu.Lock()
@@ -222,7 +222,7 @@ func (w *worker) summary() summary {
 	if w.Old {
 		s.RlmChildren = &w.child
 	} else {
-		s.Subagents, s.QuotaParked = &w.child, &w.quota
+		s.Subagents, s.QuotaParked = &w.child, new(w.unpark != nil)
 	}
 	return s
 }
