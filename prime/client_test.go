@@ -46,7 +46,7 @@ func serve(conn net.Conn, hello string, script func(request) string) {
 	}
 }
 
-func connect(t testing.TB, hello string, script func(request) string) *Client {
+func connect(t *testing.T, hello string, script func(request) string) *Client {
 	t.Helper()
 	ours, theirs := net.Pipe()
 	go serve(theirs, hello, script)
@@ -57,7 +57,7 @@ func connect(t testing.TB, hello string, script func(request) string) *Client {
 }
 
 // answering returns a client whose daemon gives these outputs in turn.
-func answering(t testing.TB, outputs ...string) *Client {
+func answering(t *testing.T, outputs ...string) *Client {
 	t.Helper()
 	return connect(t, greeting, func(request) (out string) {
 		if len(outputs) > 0 {

@@ -22,14 +22,14 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m)
 }
 
-func check(t testing.TB, err error) {
-	t.Helper()
+func check(tb testing.TB, err error) {
+	tb.Helper()
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 }
 
-func equal[T any](t testing.TB, got, want T) {
+func equal[T any](t *testing.T, got, want T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got, cmpopts.EquateApprox(0, 1e-9), cmpopts.EquateEmpty()); diff != "" {
 		t.Errorf("(-want +got)\n%s", diff)
@@ -69,16 +69,16 @@ func shortDir(t *testing.T) string {
 	return dir
 }
 
-func write(t testing.TB, path, text string) {
-	t.Helper()
-	check(t, os.MkdirAll(filepath.Dir(path), 0o700))
-	check(t, os.WriteFile(path, []byte(text), 0o600))
+func write(tb testing.TB, path, text string) {
+	tb.Helper()
+	check(tb, os.MkdirAll(filepath.Dir(path), 0o700))
+	check(tb, os.WriteFile(path, []byte(text), 0o600))
 }
 
-func read(t testing.TB, path string) string {
-	t.Helper()
+func read(tb testing.TB, path string) string {
+	tb.Helper()
 	data, err := os.ReadFile(path)
-	check(t, err)
+	check(tb, err)
 	return string(data)
 }
 
@@ -92,9 +92,9 @@ func quote(s string) string {
 	return string(data)
 }
 
-func advance(t testing.TB, from Transcript, path string) (Transcript, []string) {
-	t.Helper()
+func advance(tb testing.TB, from Transcript, path string) (Transcript, []string) {
+	tb.Helper()
 	next, prompts, err := from.Advance(path)
-	check(t, err)
+	check(tb, err)
 	return next, prompts
 }

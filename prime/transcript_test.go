@@ -10,10 +10,10 @@ import (
 	"unicode/utf8"
 )
 
-func sessionFile(t testing.TB, lines ...string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "session.jsonl")
-	write(t, path, strings.Join(lines, ""))
+func sessionFile(tb testing.TB, lines ...string) string {
+	tb.Helper()
+	path := filepath.Join(tb.TempDir(), "session.jsonl")
+	write(tb, path, strings.Join(lines, ""))
 	return path
 }
 
