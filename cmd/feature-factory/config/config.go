@@ -60,8 +60,8 @@ func Load(path string) (Config, error) {
 	// These sections refer to one another, so they are read last and in order.
 	var profileNodes, repoNodes, triggerNodes *yaml.Node
 	r.fields(root, fields{
-		"name":      value(r, &c.Name, word),
-		"circle":    value(r, &c.Circle, text),
+		"name":      value(r, &c.Name, peer),
+		"circle":    value(r, &c.Circle, word),
 		"mesh":      value(r, &c.Mesh, meshURL),
 		"prime":     value(r, &c.Prime, r.executable),
 		"skills":    list(r, &c.Skills, r.path),
@@ -69,7 +69,7 @@ func Load(path string) (Config, error) {
 		"approver":  value(r, &c.Approver, peer),
 		"report_to": list(r, &c.ReportTo, peer),
 		"allow": func(n *yaml.Node) {
-			r.fields(n, fields{"peers": list(r, &c.Allow.Peers, peer), "circles": list(r, &c.Allow.Circles, text)})
+			r.fields(n, fields{"peers": list(r, &c.Allow.Peers, peer), "circles": list(r, &c.Allow.Circles, word)})
 		},
 		"profiles": func(n *yaml.Node) { profileNodes = n },
 		"repos":    func(n *yaml.Node) { repoNodes = n },
@@ -125,6 +125,8 @@ func (c *Config) readProfiles(r *reader, section *yaml.Node) {
 	r.pairs(section, func(name, n *yaml.Node) {
 		if _, err := word(name.Value); err != nil {
 			r.fail(name, "profile name: %v", err)
+		} else if other, err := c.profileName(name.Value); err == nil && other != name.Value {
+			r.fail(name, "profile name: %q differs from %q only in letter case", name.Value, other)
 		}
 		var p profiles.Profile
 		r.fields(n, fields{
@@ -149,6 +151,7 @@ func (c *Config) readProfiles(r *reader, section *yaml.Node) {
 func (c *Config) readRepo(r *reader, n *yaml.Node) {
 	var repo Repo
 	if n.Kind == yaml.ScalarNode {
+		r.key = "path"
 		value(r, &repo.Path, r.path)(n)
 	} else {
 		r.fields(n, fields{

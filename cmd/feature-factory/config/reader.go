@@ -86,6 +86,10 @@ func value[T any](r *reader, dst *T, parse func(string) (T, error)) func(*yaml.N
 			r.fail(n, "%s: expected one value: quote it if it has brackets or a colon", r.key)
 			return
 		}
+		if unset(n) {
+			r.fail(n, "%s: %v", r.key, errEmpty)
+			return
+		}
 		v, err := parse(n.Value)
 		if err != nil {
 			r.fail(n, "%s: %v", r.key, err)

@@ -14,9 +14,11 @@ import (
 	"feature-factory/profiles"
 )
 
+var errEmpty = errors.New("the value is empty: fill it in or remove it")
+
 func text(s string) (string, error) {
 	if s = strings.TrimSpace(s); s == "" {
-		return "", errors.New("the value is empty: fill it in or remove it")
+		return "", errEmpty
 	}
 	return s, nil
 }
@@ -37,9 +39,6 @@ func peer(s string) (string, error) {
 // oneOf returns the choice that s names, in any letter case.
 func oneOf(s, kind string, choices []string) (string, error) {
 	s = strings.TrimSpace(s)
-	if slices.Contains(choices, s) {
-		return s, nil
-	}
 	for _, choice := range choices {
 		if strings.EqualFold(s, choice) {
 			return choice, nil

@@ -1,0 +1,182 @@
+package config
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
+
+	"feature-factory/prime/factory"
+	"feature-factory/profiles"
+)
+
+func write(t *testing.T, name, content string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// savedForms returns text as different editors save it.
+func savedForms(t *testing.T, text string) map[string]string {
+	t.Helper()
+	crlf := strings.ReplaceAll(text, "\n", "\r\n")
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return map[string]string{
+		"clean": text, "crlf": crlf, "bom": "\ufeff" + text, "utf-16": wide, "no final newline": strings.TrimSpace(text),
+	}
+}
+
+func TestLoadDefaults(t *testing.T) {
+	t.Parallel()
+	want := Config{Name: "feature-factory", Prime: "prime-agent", MaxRuns: 2, Profiles: profiles.Builtin()}
+	paths := []string{filepath.Join(t.TempDir(), "missing.yaml")}
+	for _, content := range []string{"", "# nothing\n", "---\n", "{}", "repos:\nallow:\nname: ''\n"} {
+		paths = append(paths, write(t, "config.yaml", content))
+	}
+	for _, path := range paths {
+		got, err := Load(path)
+		if diff := cmp.Diff(want, got); err != nil || diff != "" {
+			t.Errorf("Load(%s): %v\n%s", path, err, diff)
+		}
+	}
+}
+
+func TestLoad(t *testing.T) {
+	t.Setenv("HOME", "/home/user")
+	const content = `# Sections may come before those they name.
+triggers:
+  pattern: '^ship (?P<key>\S+) (now)?'
+  request: '${key} for $$5, $2'
+  repo: API
+  profile: night
+name: "@factory"
+circle: dev   # ours
+mesh: http://127.0.0.1:9000
+prime: bin/prime
+skills: ~/skills/feature
+max_runs: "4"
+approver: '@telegram'
+report_to: &leads [lead, "@ops"]
+allow: {peers: *leads, circles: dev}
+repos:
+  - ~/src/shop/
+  - {path: /src/billing, name: api, base: develop, profile: Careful, env_file: api.env}
+profiles:
+  night: {mode: Headless, timeout: 90m, max_tokens: 2M, max_turns: 1k, max_continuations: 9, max_retries: 5, thinking: HIGH}
+  quick: {model: acme/small}
+  default: {max_cost: $12.50, model: acme/large, max_turns: 700}
+`
+	for form, content := range savedForms(t, content) {
+		path := write(t, "config.yaml", content)
+		dir := filepath.Dir(path)
+		want := Config{
+			Name: "factory", Circle: "dev", Mesh: "http://127.0.0.1:9000", Prime: dir + "/bin/prime",
+			Skills: []string{"/home/user/skills/feature"}, MaxRuns: 4, Approver: "telegram", ReportTo: []string{"lead", "ops"},
+			Repos: []Repo{
+				{Path: "/home/user/src/shop", Name: "shop"},
+				{Path: "/src/billing", Name: "api", Base: "develop", Profile: "careful", EnvFile: dir + "/api.env"},
+			},
+			Profiles: map[string]profiles.Profile{
+				"default": {Mode: factory.Autonomous, Model: "acme/large", Budget: budget(700, 200, 6e6, 6*time.Hour)},
+				"careful": {Mode: factory.Gated, Model: "acme/large", Budget: budget(600, 200, 6e6, 6*time.Hour)},
+				"quick":   {Mode: factory.Autonomous, Model: "acme/small", MaxRetries: 2, Budget: budget(200, 50, 2e6, 2*time.Hour)},
+				"night":   {Mode: factory.Headless, Model: "acme/large", MaxRetries: 5, Thinking: "high", Budget: budget(1000, 9, 2e6, 90*time.Minute)},
+			},
+			Triggers: []Trigger{{regexp.MustCompile(`^ship (?P<key>\S+) (now)?`), "${key} for $$5, $2", "api", "night"}},
+		}
+		want.Allow.Peers, want.Allow.Circles = []string{"lead", "ops"}, []string{"dev"}
+		got, err := Load(path)
+		if diff := cmp.Diff(want, got, cmp.Transformer("text", (*regexp.Regexp).String)); err != nil || diff != "" {
+			t.Errorf("%s: %v\n%s", form, err, diff)
+		}
+	}
+}
+
+func budget(turns, continuations, tokens int, limit time.Duration) profiles.Budget {
+	return profiles.Budget{Turns: turns, Continuations: continuations, Tokens: tokens, Time: limit, Cost: 12.5}
+}
+
+func TestLoadNamesEachMistake(t *testing.T) {
+	t.Parallel()
+	for content, want := range map[string]string{
+		"name: a\nmax-runs: 3":                        `:2: unknown key "max-runs": use one of allow,`,
+		"allow:\n  peer: a":                           `:2: unknown key "peer": use one of circles, peers`,
+		"name: a\nname: b":                            ":2: name is already set on line 1",
+		"max_runs: 0":                                 `:1: max_runs: "0" is not a positive`,
+		"max_runs:3":                                  `:1: expected "key: value"`,
+		"name: [a, b]":                                ":1: name: expected one value",
+		"name: a\napprover: @b":                       ":2: found character that cannot start any token",
+		"name: a\n---\nname: b":                       ":2: a second document",
+		"mesh: localhost:8377":                        ":1: mesh: expected a URL",
+		"report_to: a, b":                             `:1: report_to: "a, b" is not one word`,
+		"report_to:\n- a\n- '@a'":                     ":3: report_to: a is listed twice",
+		"allow:\n  circles: dev, ops":                 `:2: circles: "dev, ops" is not one word`,
+		"allow:\n  peers:\n  -":                       ":3: peers: the value is empty",
+		"repos:\n- $HOME/shop":                        `:2: path: "$HOME/shop": only ~/ is expanded`,
+		"repos:\n- ~":                                 ":2: path: the value is empty",
+		"repos:\n- name: shop":                        ":2: this entry needs a path",
+		"repos:\n- /a/shop\n- /a/shop/":               ":3: /a/shop is listed twice",
+		"repos:\n- /a/shop\n- /b/Shop":                `:3: /a/shop already has the name "Shop"`,
+		"repos:\n- path: /a\n  profile: slow":         `:3: profile: unknown profile "slow": use one of careful, default, quick`,
+		"profiles:\n  a:\n    timeout: 90":            `:3: timeout: "90" is not a positive time`,
+		"profiles:\n  a: {max_tokens: 6,000,000}":     `:2: unknown key "000"`,
+		"profiles:\n  a: {mode: auto}":                `:2: mode: unknown mode "auto"`,
+		"profiles:\n  a: {model: opus}":               `:2: model: "opus" is not a model: write provider/id`,
+		"profiles:\n  a: {thinking: hard}":            `:2: thinking: unknown level "hard"`,
+		"profiles:\n  Default: {max_cost: 5}":         `:2: profile name: "Default" differs from "default" only in letter case`,
+		"triggers:\n- pattern: a\n  request: #1":      ":2: this entry needs a request",
+		"triggers:\n- {pattern: (, request: a}":       ":2: pattern: error parsing regexp",
+		"triggers:\n- {pattern: a*, request: a}":      `:2: pattern: "a*" matches even an empty broadcast`,
+		"triggers:\n- pattern: (a)\n  request: $2":    ":3: request: the pattern has no group $2",
+		"triggers:\n- pattern: (a)\n  request: $1st":  ":3: request: the pattern has no group $1st",
+		"triggers: {pattern: a, request: a, repo: b}": `:1: repo: unknown repository "b"`,
+	} {
+		path := write(t, "config.yaml", content)
+		if _, err := Load(path); err == nil || !strings.Contains(err.Error(), path+want) {
+			t.Errorf("%q: got %v, want %s", content, err, want)
+		}
+	}
+}
+
+func TestLoadListsMistakesInOrder(t *testing.T) {
+	t.Parallel()
+	_, err := Load(write(t, "config.yaml", "repos: [{base: a}]\nmax_runs: many\n"))
+	if err == nil || !regexp.MustCompile(`^.*:1: .*\n.*:2: .*$`).MatchString(err.Error()) {
+		t.Errorf("got %v, want a line for each", err)
+	}
+}
+
+func TestDocumentedExamples(t *testing.T) {
+	t.Setenv("HOME", "/home/user")
+	page, err := os.ReadFile("../../../docs/configuration.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	seen := map[string]int{}
+	for _, m := range regexp.MustCompile("(?s)```(yaml|sh)\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
+		seen[m[1]]++
+		path := write(t, "example", m[2])
+		if m[1] == "yaml" {
+			_, err = Load(path)
+		} else {
+			_, err = ReadEnv(path)
+		}
+		if err != nil {
+			t.Errorf("%s\n%v", m[2], err)
+		}
+	}
+	if seen["yaml"] == 0 || seen["sh"] == 0 {
+		t.Errorf("examples found: %v", seen)
+	}
+}

@@ -1,0 +1,52 @@
+package profiles
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"feature-factory/prime/factory"
+)
+
+func TestOr(t *testing.T) {
+	t.Parallel()
+	base := Profile{factory.Gated, 1, Budget{2, 3, 4, 5, 6}, "a/b", "low"}
+	full := Profile{factory.Headless, 7, Budget{8, 9, 10, 11, 12}, "c/d", "max"}
+	if got := (Profile{}).Or(base); got != base {
+		t.Errorf("unset fields: got %+v, want %+v", got, base)
+	}
+	if got := full.Or(base); got != full {
+		t.Errorf("set fields: got %+v, want %+v", got, full)
+	}
+}
+
+func TestTighten(t *testing.T) {
+	t.Parallel()
+	limit := Profile{Mode: factory.Autonomous, MaxRetries: 3, Budget: Budget{10, 10, 10, time.Hour, 10}, Model: "a/b"}
+	want := Profile{Mode: factory.Gated, MaxRetries: 3, Budget: Budget{5, 10, 10, time.Hour, 2}, Model: "a/b"}
+	got, err := limit.Tighten(Profile{Mode: factory.Gated, Budget: Budget{Turns: 5, Time: time.Hour, Cost: 2}})
+	if err != nil || got != want {
+		t.Errorf("got %+v, %v; want %+v", got, err, want)
+	}
+	if got, err := Builtin()[Default].Tighten(Profile{Budget: Budget{Cost: 500}}); err != nil || got.Budget.Cost != 500 {
+		t.Errorf("a cap where there was none: %+v, %v", got, err)
+	}
+
+	for option, ask := range map[string]Profile{
+		"--max-turns":         {Budget: Budget{Turns: 11}},
+		"--max-continuations": {Budget: Budget{Continuations: 11}},
+		"--max-tokens":        {Budget: Budget{Tokens: 11}},
+		"--timeout":           {Budget: Budget{Time: time.Hour + 1}},
+		"--max-cost":          {Budget: Budget{Cost: 10.01}},
+		"--max-retries":       {MaxRetries: 4},
+	} {
+		if _, err := limit.Tighten(ask); err == nil || !strings.HasPrefix(err.Error(), option+" ") {
+			t.Errorf("raising %s: %v", option, err)
+		}
+	}
+	for _, mode := range []factory.Mode{factory.Gated, factory.Headless} {
+		if _, err := (Profile{Mode: mode}).Tighten(Profile{Mode: factory.Autonomous}); err == nil {
+			t.Errorf("removed the gates of a %s profile", mode)
+		}
+	}
+}
