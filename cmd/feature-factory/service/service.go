@@ -1,0 +1,155 @@
+// Package service runs the program under the user's service manager: systemd on
+// Linux, launchd on macOS.
+//
+// The manager restarts the service after a crash, and not after a clean exit.
+// Stopping, restarting, upgrading and uninstalling it signal the service's own
+// process alone, so runs keep working. No secret is written to the unit.
+package service
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/google/renameio/v2"
+
+	"feature-factory/cmd/feature-factory/config"
+)
+
+// ErrNotInstalled is returned by Stop and Uninstall when there is no unit.
+var ErrNotInstalled = errors.New("the service is not installed")
+
+// A Service is the program's unit in one user's service manager.
+type Service struct {
+	File string // the unit or property list
+	Logs string // a command that shows the service's output
+
+	getenv  func(string) string
+	paths   config.Paths
+	manager manager
+}
+
+// A manager is what differs between systemd and launchd.
+type manager interface {
+	render(command []string, env []variable) []byte
+	start(ctx context.Context, file string) error // or restart, and at every login
+	stop(ctx context.Context) error
+	remove(ctx context.Context, file string) error
+	advice() string
+}
+
+type variable struct{ name, value string }
+
+// New describes the service on goos, which is [runtime.GOOS]. It touches no file.
+func New(goos string, getenv func(string) string) (*Service, error) {
+	paths, err := config.Locate(getenv)
+	if err != nil {
+		return nil, err
+	}
+	s := &Service{getenv: getenv, paths: paths}
+	switch home := getenv("HOME"); {
+	case goos == "linux":
+		configHome := filepath.Dir(filepath.Dir(paths.Config))
+		s.manager, s.File = systemd{}, filepath.Join(configHome, "systemd", "user", unit)
+		s.Logs = "journalctl --user --unit " + unit
+	case goos == "darwin" && filepath.IsAbs(home):
+		log := filepath.Join(paths.State, "service.log")
+		s.manager, s.File = launchd{log}, filepath.Join(home, "Library", "LaunchAgents", label+".plist")
+		s.Logs = fmt.Sprintf("tail -f %q", log)
+	default:
+		return nil, errors.New("a service needs Linux or macOS, and HOME: run feature-factory serve --configured yourself")
+	}
+	return s, nil
+}
+
+// Install writes the unit for binary, an absolute path, and starts it or
+// restarts it. It returns what the user should know.
+func (s *Service) Install(ctx context.Context, binary string) (notes []string, err error) {
+	if !filepath.IsAbs(binary) {
+		return nil, fmt.Errorf("the program's path %q is not absolute", binary)
+	}
+	env, notes := environment(s.getenv)
+	for _, v := range append(env, variable{"the program's path", binary}) {
+		if !utf8.ValidString(v.value) || strings.ContainsFunc(v.value, unicode.IsControl) {
+			return nil, fmt.Errorf("%s has a character that a unit cannot hold: %q", v.name, v.value)
+		}
+	}
+	if err := s.paths.Prepare(); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(filepath.Dir(s.File), 0o700); err != nil {
+		return nil, fmt.Errorf("write unit: %w", err)
+	}
+	if err := renameio.WriteFile(s.File, s.manager.render([]string{binary, "serve", "--configured"}, env), 0o644); err != nil {
+		return nil, fmt.Errorf("write unit: %w", err)
+	}
+	if err := s.manager.start(ctx, s.File); err != nil {
+		return nil, fmt.Errorf("wrote %s, but could not start it: %w", s.File, err)
+	}
+	return append(notes, s.manager.advice()), nil
+}
+
+// Stop stops the service until the next login or Install.
+func (s *Service) Stop(ctx context.Context) error {
+	if !s.installed() {
+		return ErrNotInstalled
+	}
+	return s.manager.stop(ctx)
+}
+
+// Uninstall stops the service and removes its unit. The unit stays if the
+// service could not be stopped, because it is what protects the runs.
+func (s *Service) Uninstall(ctx context.Context) error {
+	if err := s.Stop(ctx); err != nil {
+		return err
+	}
+	return s.manager.remove(ctx, s.File)
+}
+
+func (s *Service) installed() bool {
+	_, err := os.Lstat(s.File)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// environment picks the variables that say where things are. Anyone on the
+// machine may be able to read a unit, so they are picked by name.
+func environment(getenv func(string) string) (env []variable, notes []string) {
+	path := slices.DeleteFunc(filepath.SplitList(getenv("PATH")), func(dir string) bool { return !filepath.IsAbs(dir) })
+	if len(path) > 0 {
+		env = append(env, variable{"PATH", strings.Join(path, ":")})
+	}
+	for _, name := range []string{
+		"XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME",
+		"REPOWIRE_CONFIG", "REPOWIRE_DAEMON_URL", "REPOWIRE_DAEMON_WS_URL",
+		"REPOWIRE_DAEMON__HOST", "REPOWIRE_DAEMON__PORT", "REPOWIRE_DAEMON_HOST", "REPOWIRE_DAEMON_PORT",
+	} {
+		switch value := getenv(name); {
+		case value == "":
+		case strings.HasSuffix(name, "_URL") && strings.ContainsAny(value, "@?#"):
+			notes = append(notes, name+" may hold a secret, so the service does not get it: set mesh in config.yaml.")
+		default:
+			env = append(env, variable{name, value})
+		}
+	}
+	if getenv("REPOWIRE_AUTH_TOKEN")+getenv("REPOWIRE_DAEMON__AUTH_TOKEN") != "" {
+		notes = append(notes, "The service does not get this shell's repowire token: it reads the one in repowire's config.yaml.")
+	}
+	return env, notes
+}
+
+func run(ctx context.Context, name string, args ...string) error {
+	out, err := exec.CommandContext(ctx, name, args...).CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("%s %s: %w: %s", name, strings.Join(args, " "), err, bytes.TrimSpace(out))
+	}
+	return nil
+}
