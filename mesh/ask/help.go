@@ -1,0 +1,26 @@
+package ask
+
+// HelpText teaches an agent to use the peer called name.
+func HelpText(name string) string {
+	return name + ` builds a feature unattended and opens a pull request. A run takes hours and costs money.
+
+Start: ask with a ticket (#42, SHOP-42, an issue URL; several get a run each) or an idea:
+  run: [options] <request>
+It is read once, without your context: give acceptance criteria, scope limits and known facts. Chatter and questions start nothing; run: always starts.
+
+Options go first:
+  --repo NAME  --base BRANCH  --profile NAME
+  --autonomous (default) | --gated (you approve story, brief and pre_pr) | --headless
+  --timeout 2h  --max-cost USD  --max-tokens N  --max-turns N  --max-continuations N  --max-retries N
+  --notify all|phases|none  --again (redo an idea)
+
+You get a few notifies, then one ack: "<id> completed: <PR URL>", or what stopped it and the next command. Do not poll. If you missed the ack, ask result RUN. Asking again for the same work joins its run.
+
+Commands (send as asks). RUN is the ff- id, your ask's id or the ticket:
+  status [RUN] | list | result RUN | help
+  steer RUN <text>        guide a live run
+  resume RUN|all [<text>] reopen a stopped run
+  cancel RUN|all
+At a gate (a bare ack approves nothing):
+  approve RUN [GATE] | changes RUN <text> | stop RUN`
+}
