@@ -38,7 +38,7 @@ func runDaemon(h home, script Script, socket string) error {
 		must(os.MkdirAll(filepath.Dir(socket), 0o700))
 	}
 	if !lockForLife(socket + ".lock") {
-		return fmt.Errorf("daemon socket already in use: %s", socket)
+		return fmt.Errorf("%s.lock: Lock file is already being held", socket)
 	}
 	// Workers' sockets have relative names, which are short wherever the home is.
 	must(os.Chdir(h.path("workers")))
@@ -201,7 +201,9 @@ func (d *daemon) shutdown() {
 	}
 	d.closing = true
 	for _, s := range d.sessions {
-		d.stop(s, "stop")
+		if d.stop(s, "stop"); d.old {
+			s.archive()
+		}
 	}
 	d.listener.Close()
 	os.Remove(d.socket + ".lock")

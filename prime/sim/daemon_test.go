@@ -94,6 +94,16 @@ func TestWorkerKilled(t *testing.T) {
 	})
 }
 
+func TestKillAfterCrashFailsYetArchives(t *testing.T) {
+	t.Parallel()
+	r := setup(t, sim.Script{Dialect: sim.V08})
+	r.check(syscall.Kill(r.next(sim.WorkerStart).PID, syscall.SIGKILL))
+	r.until(func() bool { return r.call("get_state").Error == "Session worker is failed" })
+	r.contains(r.call("kill").Error, "failed")
+	r.equal(r.call("list").Data["sessions"], "[]")
+	r.contains(r.read(r.file), "archived")
+}
+
 func TestSupervisorKilled(t *testing.T) {
 	t.Parallel()
 	bothDialects(t, func(t *testing.T, d sim.Dialect) { //nolint:thelper // a test body
@@ -113,6 +123,7 @@ func TestSupervisorKilled(t *testing.T) {
 		r.check(r.Release("42"))
 		r.contains(r.next(sim.Idle).Text, completed)
 		r.equal(r.call("shutdown").Error, "")
+		r.equal(strings.Contains(r.read(r.file), "archived"), d == sim.V08)
 		r.until(func() bool { return len(r.Live()) == 0 })
 	})
 }

@@ -30,6 +30,7 @@
 //	worker killed       relaunched, idle, same id       failed, until a create on its file
 //	supervisor killed   workers wait for a new one      a worker starts a new one
 //	supervisor SIGTERM  a shutdown                      as if killed
+//	shutdown            leaves session files active     marks them archived
 //	repeated command    runs again                      answered from a journal
 //	prompt when busy    queued                          refused, unless it steers
 //	prompt when stopped revives the session             unknown session
@@ -39,7 +40,7 @@
 // default model, an unknown model id fails at first use, abort suspends plain
 // prompts, and a model that stops is prodded until a limit is reached, unless the
 // gates are ["true"] or autonomous mode is off. Limits are checked only then. A
-// kill marks the session file archived; a shutdown or an eviction does not. A
+// kill marks the session file archived, and an eviction does not. A
 // session's first prompt reaches its file only with the first reply, or a kill.
 // Each model call uses 1,000 input and 50 output tokens and costs $0.00375.
 //

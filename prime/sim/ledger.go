@@ -58,7 +58,7 @@ const (
 	Held         Event = "held"      // Sim.Release would now move the run on
 	Idle         Event = "idle"      // Text is the driver's last words
 	Abort        Event = "abort"
-	Kill         Event = "kill"
+	Kill         Event = "kill" // if the worker had crashed, its supervisor writes this, with no FactoryID
 	Evicted      Event = "evicted"
 	SecondDriver Event = "second-driver" // another live worker has driven this Repo and FactoryID
 )

@@ -31,6 +31,8 @@ func Main() {
 	must(readJSON(h.path(scriptFile), &script))
 
 	switch mode := option("--mode"); {
+	case slices.Contains(os.Args, "--version") && script.Dialect == V08:
+		fmt.Fprintln(os.Stderr, script.version())
 	case slices.Contains(os.Args, "--version"):
 		fmt.Println(script.version())
 	case mode == "daemon" && option("--daemon-socket") != "":

@@ -130,14 +130,11 @@ func (d *daemon) launch(s *session) error {
 	if err := os.MkdirAll(filepath.Dir(s.File), 0o755); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(s.File, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o644)
+	file, err := s.lease()
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	if !lock(file) {
-		return errLeased
-	}
 	if !exists(s.ID + ".json") {
 		must(writeJSON(s.ID+".json", s.descriptor))
 	}
@@ -214,10 +211,37 @@ func (d *daemon) relay(c command) response {
 			return launchFailure(s, err)
 		}
 	}
-	if c.Type == "kill" {
-		return d.stop(s, "kill")
+	if c.Type != "kill" {
+		return d.ask(s, c)
 	}
-	return d.ask(s, c)
+	r := d.stop(s, "kill")
+	if !r.Success { // the worker had crashed; the session goes all the same
+		s.archive()
+		d.home.record(Entry{Kind: Kill, Socket: d.socket, Session: s.ID, SessionFile: s.File})
+	}
+	return r
+}
+
+// archive marks the file of a session that has no worker, unless another has it now.
+func (s *session) archive() {
+	file, err := s.lease()
+	if err != nil {
+		return
+	}
+	defer file.Close()
+	log, err := openTranscript(file, s.Config.Cwd)
+	must(err)
+	log.setState("archived")
+}
+
+// lease opens and locks the session file.
+func (s *session) lease() (*os.File, error) {
+	file, err := os.OpenFile(s.File, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o644)
+	if err == nil && !lock(file) {
+		file.Close()
+		return nil, errLeased
+	}
+	return file, err
 }
 
 // stop ends a session, and returns when its worker is gone.

@@ -73,6 +73,10 @@ func (t *transcript) add(kind string, entry object) {
 	t.write(jsonLine(entry))
 }
 
+func (t *transcript) setState(status string) {
+	t.add("session_state", object{"state": object{"status": status}})
+}
+
 func (t *transcript) addMessage(m message) {
 	m.Timestamp = time.Now().UnixMilli()
 	t.add("message", object{"message": m})

@@ -56,7 +56,7 @@ func runWorker(h home, script Script, id string) error {
 	w.model = chooseModel(w.Config, script.models())
 	w.log.add("model_change", object{"provider": w.model.Provider, "modelId": w.model.ID})
 	w.log.add("session_info", object{"name": w.Name})
-	w.log.add("session_state", object{"state": object{"status": "active"}})
+	w.log.setState("active")
 	w.driver.worker = w
 	w.driver.recall(w.log.said[:w.log.answered])
 
@@ -140,7 +140,7 @@ func (w *worker) serve(conn net.Conn) {
 			w.unlocked(func() { <-done })
 		}
 	case "kill":
-		w.log.add("session_state", object{"state": object{"status": "archived"}})
+		w.log.setState("archived")
 		w.record(Entry{Kind: Kill})
 		fallthrough
 	case "stop":
