@@ -101,7 +101,7 @@ func parse(path string) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, syntaxError(path, err)
+			return nil, SyntaxError(path, err)
 		case unset(doc.Content[0]):
 		case root != nil:
 			return nil, fmt.Errorf("%s:%d: a second document starts here: remove the ---", path, doc.Line)
@@ -111,14 +111,19 @@ func parse(path string) (*yaml.Node, error) {
 	}
 }
 
-// syntaxError puts the parser's line number where every other mistake has it.
-func syntaxError(path string, err error) error {
-	const hint = "indent with spaces, and quote values that start with punctuation, as in '@name'"
+// SyntaxError words the YAML parser's error about path like any other mistake.
+func SyntaxError(path string, err error) error {
+	const hint = "use plain spaces, and quote values that start with punctuation, as in '@name'"
 	cause := strings.TrimPrefix(err.Error(), "yaml: ")
-	if numbered, ok := strings.CutPrefix(cause, "line "); ok {
+	switch numbered, ok := strings.CutPrefix(cause, "line "); {
+	case ok:
 		return fmt.Errorf("%s:%s: %s", path, numbered, hint)
+	case strings.Contains(cause, "UTF-"), strings.Contains(cause, "control characters"):
+		return fmt.Errorf("%s: %s: save it as UTF-8", path, cause)
+	case strings.Contains(cause, "anchor"):
+		return fmt.Errorf("%s: %s: %s", path, cause, hint)
 	}
-	return fmt.Errorf("%s: %s: save it as UTF-8, %s", path, cause, hint)
+	return fmt.Errorf("%s:1: %s: %s", path, cause, hint) // the parser numbers every line but the first
 }
 
 func (c *Config) readProfiles(r *reader, section *yaml.Node) {

@@ -117,6 +117,8 @@ func TestLoadNamesEachMistake(t *testing.T) {
 		"max_runs:3":                                  `:1: expected "key: value"`,
 		"name: [a, b]":                                ":1: name: expected one value",
 		"name: a\napprover: @b":                       ":2: found character that cannot start any token",
+		"```yaml\nname: a":                            ":1: found character that cannot start any token",
+		"name: caf\xe9 x":                             ": invalid trailing UTF-8 octet: save it as UTF-8",
 		"name: a\n---\nname: b":                       ":2: a second document",
 		"mesh: localhost:8377":                        ":1: mesh: expected a URL",
 		"report_to: a, b":                             `:1: report_to: "a, b" is not one word`,
