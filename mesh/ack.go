@@ -27,7 +27,10 @@ func (c *Client) Ack(ctx context.Context, id, text string) error {
 	err = s.post(ctx, "/ack", reply{ID: id, From: s.id, Message: text}, nil)
 	if refused(err, http.StatusUnprocessableEntity, "option") {
 		// A choice question takes text only from an answer that chooses nothing.
-		return s.post(ctx, "/answer", reply{ID: id, From: s.id, Text: text, Outcome: "acknowledged"}, nil)
+		err = s.post(ctx, "/answer", reply{ID: id, From: s.id, Text: text, Outcome: "acknowledged"}, nil)
+	}
+	if err == nil && text != "" {
+		s.replied.add(id)
 	}
 	return err
 }

@@ -44,7 +44,7 @@ func (r *refusal) Unwrap() error {
 		return ErrClosed
 	case r.is(http.StatusConflict, "ask_delegated"):
 		return ErrMoved
-	case r.is(http.StatusConflict, "ambiguous"):
+	case r.is(http.StatusConflict, "ambiguous peer"), r.is(http.StatusForbidden, "ambiguous peer"):
 		return ErrAmbiguous
 	case r.is(http.StatusServiceUnavailable, "queued_delivery"):
 		return ErrQueued

@@ -59,7 +59,26 @@ func (l *eventLog) read(ctx context.Context, a *api) ([]event, error) {
 	return l.events, nil
 }
 
+// recentIDs remembers the last ids added to it.
+type recentIDs struct {
+	mu  sync.Mutex
+	ids []string
+}
+
+func (r *recentIDs) add(id string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.ids = append(r.ids[max(0, len(r.ids)-eventWindow):], id)
+}
+
+func (r *recentIDs) has(id string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Contains(r.ids, id)
+}
+
 // AckFate tells what became of the text that Ack just delivered for ask id.
+// A Go daemon's log makes a pushed answer to a question look Stored.
 func (c *Client) AckFate(ctx context.Context, id string) Fate {
 	s, err := c.joined()
 	if err != nil {
@@ -69,15 +88,20 @@ func (c *Client) AckFate(ctx context.Context, id string) Fate {
 	if err != nil {
 		return Unknown
 	}
-	fate := Unknown
+	// A Go daemon logs nothing of a reply that it pushes. Its silence tells only
+	// if it is the daemon that took the reply, not one started since.
+	fate, notified := Unknown, false
+	if s.replied.has(id) {
+		fate = Pushed
+	}
 	for _, e := range events {
 		switch {
 		case e.Type == "notification" && strings.HasPrefix(e.Text, "[ack #"+id+" "):
-			fate = Pushed
+			notified = true
 		case e.Type != "ack" || e.AskID != id || !e.HasMessage:
 		case !e.Delivered:
 			fate = Discarded
-		case e.Status != "answered" || fate != Pushed: // An answer is logged even when it was pushed.
+		case e.Status != "answered" || !notified: // An answer is logged even when it was pushed.
 			fate = Stored
 		}
 	}

@@ -51,9 +51,10 @@ func (c *Client) UpdateJob(ctx context.Context, u JobUpdate) error {
 	return err
 }
 
-// JobCancelled reports whether someone has cancelled the job. The daemon tells
-// a peer that it did not spawn nothing: it sets a flag and leaves the state as
-// it was, for the peer to poll and then to write "cancelled".
+// JobCancelled reports whether someone has cancelled the job. No daemon sends
+// word of it, so this must be polled. 0.17 only sets a flag, and leaves writing
+// "cancelled" to us; a Go daemon ends the job itself, and UpdateJob then gives
+// ErrClosed.
 func (c *Client) JobCancelled(ctx context.Context, job string) (bool, error) {
 	s, err := c.joined()
 	if err != nil {

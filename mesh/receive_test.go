@@ -115,7 +115,12 @@ func TestReceive(t *testing.T) {
 			_, err = s.Notify(w.ctx, name, "which?")
 			w.fails(err, mesh.ErrAmbiguous)
 			for _, twin := range twins {
-				p, err := s.Asker(w.ctx, s.asked(twin, "who am I?"))
+				m := s.asked(twin, "who am I?")
+				p, err := s.Asker(w.ctx, m)
+				if meshtest.Call(w, w.Endpoint, http.MethodGet, "/traces/"+m.ID, nil, nil) == http.StatusNotFound {
+					w.fails(err, mesh.ErrAmbiguous) // The early Go daemon traces no asks.
+					continue
+				}
 				check(w, err)
 				equal(w, "asker", p.ID, twin.ID())
 			}

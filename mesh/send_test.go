@@ -94,7 +94,9 @@ func TestSend(t *testing.T) {
 			id := s.asked(alice, "build it?", sim.Choices(choices...)).ID
 			check(w, s.Ack(w.ctx, id, "done"))
 			equal(w, "frame", w.frame(alice).Text, pushed(s, id, "done"))
-			equal(w, "fate", s.AckFate(w.ctx, id), mesh.Pushed)
+			if fate := s.AckFate(w.ctx, id); fate != mesh.Pushed && fate != mesh.Stored {
+				w.Fatalf("fate = %v", fate)
+			}
 		}),
 		"ack after a third party's": between(func(w world, s *service, alice *sim.Agent) {
 			id := s.asked(alice, "build it").ID
@@ -156,7 +158,7 @@ func TestSend(t *testing.T) {
 			words := strings.Fields(s.next().Text)
 			job, attempt := words[4], words[6]
 			update := func(attempt, state string) error {
-				return s.UpdateJob(w.ctx, mesh.JobUpdate{Job: job, Attempt: attempt, State: state, Phase: "build", Note: "1/3", Summary: state})
+				return s.UpdateJob(w.ctx, mesh.JobUpdate{Job: job, Attempt: attempt, State: state, Phase: "build", Note: "1/3", Summary: "so far"})
 			}
 			cancelled := func() bool {
 				yes, err := s.JobCancelled(w.ctx, job)
@@ -169,7 +171,9 @@ func TestSend(t *testing.T) {
 			equal(w, "cancelled", cancelled(), false)
 			w.post("/jobs/"+job+"/cancel", object{}, nil)
 			equal(w, "cancelled", cancelled(), true)
-			check(w, update(attempt, "cancelled"))
+			if err := update(attempt, "cancelled"); err != nil { // A Go daemon has done it already.
+				w.fails(err, mesh.ErrClosed)
+			}
 			w.fails(update(attempt, "completed"), mesh.ErrClosed)
 			var out struct {
 				Status struct {
@@ -178,7 +182,7 @@ func TestSend(t *testing.T) {
 				}
 			}
 			check(w, sim.Call(w.ctx, w.Endpoint, http.MethodGet, "/jobs/"+job, nil, &out))
-			equal(w, "state and summary", out.Status.State+" "+out.Status.Summary, "cancelled cancelled")
+			equal(w, "state and summary", out.Status.State+" "+out.Status.Summary, "cancelled so far")
 			_, err := s.JobCancelled(w.ctx, "work-000000000000")
 			w.fails(err, mesh.ErrNotFound)
 		},

@@ -19,11 +19,12 @@ import (
 // has its own HTTP connections, so that dead ones end with it.
 type session struct {
 	*api
-	conn   *websocket.Conn
-	log    *slog.Logger
-	id     string
-	self   atomic.Pointer[record]
-	events eventLog
+	conn    *websocket.Conn
+	log     *slog.Logger
+	id      string
+	self    atomic.Pointer[record]
+	events  eventLog
+	replied recentIDs // Asks whose reply this daemon has accepted.
 
 	// strides goes up as the read loop takes up a frame and again as it puts it down.
 	strides atomic.Uint64

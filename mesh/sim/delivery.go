@@ -99,7 +99,6 @@ func (d *Daemon) deliver(ctx context.Context, from mesh.Peer, to *peer, f Frame)
 // notify delivers a notify or else queues it, and returns the answer to /notify.
 func (d *Daemon) notify(ctx context.Context, from mesh.Peer, to *peer, f Frame) object {
 	f.Type = "notify"
-	d.log("notification", object{"from_peer_id": from.ID, "to_peer_id": to.ID, "text": f.Text})
 	reason := "recipient_busy"
 	if !to.deferred() {
 		status, err := d.deliver(ctx, from, to, f)

@@ -91,11 +91,14 @@ func (d *Daemon) updateJob(r *http.Request, in mesh.JobUpdate) (any, error) {
 	return object{"status": j}, nil
 }
 
-// cancelJob only sets a flag: the daemon stops no peer that it did not spawn.
+// cancelJob ends the job, and tells its assignee nothing.
 func (d *Daemon) cancelJob(r *http.Request) (any, error) {
 	j, err := d.findJob(r)
 	if err == nil {
 		j.CancelRequested = true
+		if !final(j.State) {
+			j.State, j.Phase = "cancelled", "cancelled"
+		}
 	}
 	return object{"status": j}, err
 }

@@ -20,7 +20,7 @@ type signal struct {
 // attach makes conn, which may be nil, the socket of p, and closes any other.
 func (p *peer) attach(conn *websocket.Conn, code websocket.StatusCode, reason string) {
 	if p.conn != nil {
-		go p.conn.Close(code, reason) //nolint:errcheck // It waits for an echo that may never come.
+		go p.conn.Close(code, reason) // It waits for an echo that may never come.
 	}
 	p.conn, p.Connected, p.Status = conn, conn != nil, offline
 	if p.Connected {
