@@ -1,0 +1,107 @@
+package setup
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func TestDispatch(t *testing.T) {
+	t.Parallel()
+	for args, want := range map[string]Dispatched{
+		"":                                 {Exec, []string{"pi"}},
+		"-- pi --model a=b -- x":           {Exec, []string{"pi", "--model", "a=b", "--", "x"}},
+		"-- KEY=1 pi":                      {Exec, []string{"env", "KEY=1", "pi"}},
+		"-- pi --feature-factory-docs":     {Exec, []string{"pi", "--feature-factory-docs"}},
+		"-- KEY=1 pi -x --feature-factory": {Action: ServeDir},
+	} {
+		if diff := cmp.Diff(want, Dispatch(strings.Fields(args), t.TempDir())); diff != "" {
+			t.Errorf("%q: %s", args, diff)
+		}
+	}
+}
+
+// What repowire types must reach the dispatcher whole, and then do what the user's command did alone.
+func TestWrappedCommandInAShell(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.script(m.binary, `shift; printf '%s\0' "$@"`)
+	m.script(m.root+"/bin/pi", `printf '[%s]' "$KEY" "$@"`)
+	run := func(command ...string) string {
+		cmd := exec.Command("env", command...)
+		cmd.Env = []string{"PATH=" + m.root + "/bin:" + os.Getenv("PATH"), "HOME=/home/user"}
+		out, err := cmd.Output()
+		m.must(err)
+		return string(out)
+	}
+	for _, own := range []string{
+		"pi", `pi --prompt "it's two words" ~/x $HOME`, "KEY='a b' pi -x", "export KEY=1 && pi 'a;b'",
+		"pi $(echo sub)", "pi -x # a remark", "echo a dispatch -- b\npi", `sh -c 'pi "$@"' sh`,
+	} {
+		wrapped := wrap(m.binary, own)
+		decide := func(extra string) Dispatched {
+			return Dispatch(strings.Split(strings.TrimSuffix(run("sh", "-c", wrapped+extra), "\x00"), "\x00"), m.repo)
+		}
+		if got := decide(" " + profileFlag); got.Action != ServeDir {
+			t.Errorf("%s with the profile: %v", wrapped, got)
+		}
+		if got, want := run(decide(" --resume 'a b'").Command...), run("sh", "-c", own+" --resume 'a b'"); got != want {
+			t.Errorf("%s: got %s, want %s", wrapped, got, want)
+		}
+		if dispatcher, got := unwrap(wrapped, "/elsewhere"); dispatcher != m.binary || got != own {
+			t.Errorf("unwrap(%s) = %s, %s", wrapped, dispatcher, got)
+		}
+	}
+	if dispatcher, _ := unwrap("/bin/other dispatch -- pi", m.binary); dispatcher != "" {
+		t.Errorf("took %s for this program", dispatcher)
+	}
+}
+
+func TestSpawnCircle(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.script(m.root+"/bin/tmux", `echo "session-of-$4"`)
+	m.must(os.Symlink(m.repo, m.root+"/link"))
+	expect := func(want string) {
+		t.Helper()
+		if got := SpawnCircle(t.Context(), m.getenv, m.root+"/link"); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+	expect("")
+	m.env["TMUX_PANE"] = "%3"
+	expect("session-of-%3")
+
+	hints := ".cache/repowire/spawn-hints/" + fmt.Sprintf("%x", sha256.Sum256([]byte(m.repo+"::pi")))[:16] + ".json"
+	m.write(hints, `[{"circle": "stale", "ts": 1.5}]`)
+	expect("session-of-%3")
+	m.write(hints, fmt.Sprintf(`[{"circle": "earlier", "ts": %d}, {"circle": "dev", "ts": %[1]d.5}]`, time.Now().Unix()))
+	expect("dev")
+}
+
+func TestSuggestedResolver(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.script(m.root+"/bin/gh", `echo "$1 $2 $3 $4 $5"`)
+	var file map[string]string
+	m.must(json.Unmarshal([]byte(factoryJSON("Example/Shop")), &file))
+	const fetched = "issue view 42 --repo example/shop\n"
+	for request, want := range map[string]string{
+		"42": fetched, "#42": fetched, "https://github.com/Example/shop/issues/42#issuecomment-7": fetched,
+		"": "", "042": "", "SHOP-42": "", "42 ways to export": "", "export orders\n42": "", "--web": "", "$(echo 42)": "",
+		"https://github.com/example/other/issues/42": "",
+	} {
+		cmd := exec.Command("sh", "-c", file["resolve"])
+		cmd.Env = []string{"PATH=" + m.root + "/bin:" + os.Getenv("PATH"), "FACTORY_INPUT=" + request}
+		if out, err := cmd.CombinedOutput(); err != nil || string(out) != want {
+			t.Errorf("%q: got %q, %v; want %q", request, out, err, want)
+		}
+	}
+}

@@ -1,0 +1,81 @@
+package setup
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"feature-factory/cmd/feature-factory/config"
+)
+
+const configHeader = `# Settings of feature-factory. All are optional; docs/configuration.md lists them.
+#
+# max_runs: 2
+# profiles:
+#   default: {timeout: 6h, max_cost: 25}
+
+`
+
+// The assignments are commented out, because an empty one would hide the variable of a shell that has it.
+const envText = `# Variables for every run, read at each launch. Keep this file private.
+# A value that holds a $ goes in single quotes.
+
+# A GitHub token that may push branches and open pull requests.
+# GH_TOKEN=
+
+# The login of that token's account. The factory will not publish as any other.
+# FACTORY_PUBLISHING_IDENTITY=
+`
+
+// configure plans to list root, if it is not empty, in the program's own
+// configuration. It returns every repository that will then be there.
+func (p *plan) configure(root string) ([]string, error) {
+	c, err := config.Load(p.paths.Config)
+	if err != nil {
+		return nil, err
+	}
+	var repos []string
+	for _, repo := range c.Repos {
+		repos = append(repos, repo.Path)
+	}
+	d, err := readDocument(p.paths.Config)
+	if err != nil {
+		return nil, err
+	}
+	if root == "" || slices.ContainsFunc(repos, func(path string) bool { return realPath(path) == realPath(root) }) {
+		if d.exists {
+			return repos, nil
+		}
+		return repos, p.provide(d.path, []byte(configHeader), "the settings")
+	}
+
+	if !d.exists {
+		d.preamble = configHeader
+	}
+	name := freeName(c.Repos, root)
+	if name == filepath.Base(root) {
+		d.push("repos", root)
+	} else {
+		d.push("repos", map[string]string{"path": root, "name": name})
+	}
+	data, err := d.bytes()
+	p.add(fmt.Sprintf("%s: serve %s as %s", p.record.describe(d.file), root, name),
+		func(context.Context) error { return p.record.write(d.file, data) })
+	return append(repos, root), err
+}
+
+// freeName returns a name for root that is one word and that no repository has.
+func freeName(repos []config.Repo, root string) string {
+	base := strings.Join(strings.Fields(strings.ReplaceAll(filepath.Base(root), ",", " ")), "-")
+	name := base
+	for n := 2; slices.ContainsFunc(repos, func(r config.Repo) bool { return strings.EqualFold(r.Name, name) }); n++ {
+		name = fmt.Sprintf("%s-%d", base, n)
+	}
+	return name
+}
+
+func (p *plan) envTemplate() error {
+	return p.provide(p.paths.Env, []byte(envText), "a private file for the runs' secrets")
+}

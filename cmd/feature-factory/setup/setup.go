@@ -1,0 +1,177 @@
+// Package setup connects the program to repowire and to the user's agents.
+//
+// It plans first and changes nothing until the plan is accepted. Running it
+// twice is the same as running it once. It records what it adds, and undoing
+// removes only that: a file that the user has since edited is never deleted or
+// rolled back. It never writes to a repository.
+package setup
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"feature-factory/cmd/feature-factory/config"
+)
+
+// program names the MCP server, the spawn profile and the spawn folder.
+const program = "feature-factory"
+
+// Options say what [Run] does, and where.
+type Options struct {
+	In     io.Reader // answers the question; unused with Yes or DryRun
+	Out    io.Writer
+	Getenv func(string) string
+	Binary string // this program's absolute path
+	Dir    string // the working directory, whose repository will be served
+
+	Yes    bool // do not ask
+	DryRun bool // show the plan and stop
+	Undo   bool // remove what setup added
+}
+
+// A plan is the difference between the machine and what was asked for.
+type plan struct {
+	Options
+
+	paths   config.Paths
+	record  *record
+	changes []change
+	notes   []string // what is left to the user
+}
+
+// A change is one step, described in the imperative.
+type change struct {
+	what  string
+	apply func(context.Context) error
+}
+
+// Run shows the changes, asks, and makes them. One that fails does not stop the
+// rest, and a later run tries it again.
+func Run(ctx context.Context, o Options) error {
+	if !filepath.IsAbs(o.Binary) || !filepath.IsAbs(o.Getenv("HOME")) {
+		return errors.New("HOME and the program's own path must be absolute")
+	}
+	paths, err := config.Locate(o.Getenv)
+	if err != nil {
+		return err
+	}
+	p := &plan{Options: o, paths: paths}
+	if p.record, err = loadRecord(filepath.Join(paths.State, "setup.json")); err != nil {
+		return err
+	}
+	if o.Undo {
+		err = p.undo()
+	} else {
+		err = p.install(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("nothing was changed: %w", err)
+	}
+
+	p.show()
+	if len(p.changes) > 0 && !o.DryRun {
+		if yes, err := p.confirm(ctx); err != nil || !yes {
+			fmt.Fprintln(o.Out, "Nothing was changed.")
+			return err
+		}
+		err = p.apply(ctx)
+	}
+	for _, note := range p.notes {
+		fmt.Fprintf(o.Out, "\n%s\n", note)
+	}
+	return err
+}
+
+func (p *plan) install(ctx context.Context) error {
+	repos, err := p.configure(p.inspect(ctx))
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(p.envTemplate(), p.recipe(repos), p.skill()); err != nil {
+		return err
+	}
+	p.register()
+	p.note("Next: put GH_TOKEN and FACTORY_PUBLISHING_IDENTITY in %s, run %s doctor, then\n\n"+
+		"  repowire peer new %s --backend pi --profile %s", p.paths.Env, program, quote(SpawnDir(p.paths)), program)
+	return nil
+}
+
+func (p *plan) undo() error {
+	p.unregister()
+	return errors.Join(p.removeRecipe(), p.revertFiles())
+}
+
+func (p *plan) add(what string, apply func(context.Context) error) {
+	p.changes = append(p.changes, change{what, apply})
+}
+
+func (p *plan) note(format string, args ...any) {
+	p.notes = append(p.notes, fmt.Sprintf(format, args...))
+}
+
+func (p *plan) show() {
+	if len(p.changes) == 0 {
+		fmt.Fprintln(p.Out, "Nothing to change.")
+		return
+	}
+	if p.DryRun {
+		fmt.Fprintln(p.Out, "Without --dry-run, setup would:")
+	} else {
+		fmt.Fprintln(p.Out, "Setup will:")
+	}
+	for _, c := range p.changes {
+		fmt.Fprintf(p.Out, "  - %s\n", strings.ReplaceAll(c.what, "\n", "\n      "))
+	}
+}
+
+func (p *plan) confirm(ctx context.Context) (bool, error) {
+	if p.Yes {
+		return true, nil
+	}
+	fmt.Fprint(p.Out, "Go ahead? [y/N] ")
+	lines := make(chan string, 1)
+	go func() { // a read from a terminal cannot be cancelled
+		line, _ := bufio.NewReader(p.In).ReadString('\n')
+		lines <- line
+	}()
+	select {
+	case <-ctx.Done():
+		return false, ctx.Err()
+	case line := <-lines:
+		if line == "" {
+			return false, errors.New("no answer on standard input: pass --yes to go ahead without asking")
+		}
+		answer := strings.ToLower(strings.TrimSpace(line))
+		return answer == "y" || answer == "yes", nil
+	}
+}
+
+func (p *plan) apply(ctx context.Context) error {
+	// Nothing is changed that could not be recorded.
+	if err := p.record.save(); err != nil {
+		return err
+	}
+	var failures []error
+	for _, c := range p.changes {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := c.apply(ctx); err != nil {
+			title, _, _ := strings.Cut(c.what, "\n")
+			failures = append(failures, fmt.Errorf("%s: %w", strings.TrimSuffix(title, ":"), err))
+		}
+		if err := p.record.save(); err != nil {
+			return err
+		}
+	}
+	fmt.Fprintf(p.Out, "Made %d of %d changes.\n", len(p.changes)-len(failures), len(p.changes))
+	if p.Undo && len(failures) == 0 {
+		return p.record.erase()
+	}
+	return errors.Join(failures...)
+}
