@@ -37,6 +37,9 @@ func readAnswer(text, name, runID, gate string, bare bool) Answer {
 		if bare && !hasTerm(openingLine(body), verdict) {
 			return Answer{}
 		}
+		if t, rest := nextTerm(body); t.key == "yes" && !hasQuestion(body) && onlyTerms(rest, politeness) {
+			return Answer{Decision: run.Approve}
+		}
 		return readApproval(body, runID, gate, term{}, false)
 	}
 
@@ -75,6 +78,7 @@ func readAnswer(text, name, runID, gate string, bare bool) Answer {
 // clauses of assent, and after them either praise, or "but" and the changes.
 func readApproval(s, runID, gate string, last term, asked bool) Answer {
 	approves := last.is(assent)
+	closed := approves && last.pauses() // a clause of assent has ended
 	for {
 		t, rest := nextTerm(s)
 		switch {
@@ -82,20 +86,20 @@ func readApproval(s, runID, gate string, last term, asked bool) Answer {
 			return Answer{}
 		case t.asks() && !asked, strings.ContainsAny(t.lead+t.mark, "~>👎❌🚫🤔"): // struck out, quoted or doubted
 			return Answer{}
+		case t.is(retraction), t.key == "is" && (last.key == "" || last.pauses() || last.is(courtesy)): // "is it approved"
+			return Answer{}
 		case t.key == "" && approves:
 			return Answer{Decision: run.Approve}
 		case t.is(contrast) && approves:
-			if next, _ := nextTerm(rest); next.key == "" || next.is(person|delay|condition) || hasTerm(rest, delay) || hasQuestion(rest) {
+			if next, _ := nextTerm(rest); next.key == "" || next.key == "not" || next.is(person|delay|condition) || hasTerm(rest, delay) || hasQuestion(rest) {
 				return Answer{}
 			}
 			return Answer{Decision: run.Changes, Text: trimBlank(s)}
 		case t.is(assent|approving|meshID|ticket|gateName) || t.is(courtesy) && !t.is(entreaty|delay):
 			approves = approves || t.is(assent)
-			if t.pauses() || !last.pauses() {
-				last = t
-			}
-			s = rest
-		case approves && last.pauses() && isPraise(s, runID):
+			closed = closed || approves && t.pauses()
+			last, s = t, rest
+		case closed && isPraise(s, runID):
 			return Answer{Decision: run.Approve}
 		default:
 			return Answer{}
@@ -108,7 +112,7 @@ func readApproval(s, runID, gate string, last term, asked bool) Answer {
 func isPraise(s, runID string) bool {
 	praised := false
 	for t := range termsOf(s) {
-		if t.is(negation|condition|contrast|delay|duty|making|fault|revision|wish|entreaty) || t.asks() || t.is(meshID) && t.runName() != runID {
+		if t.is(negation|condition|contrast|delay|duty|making|fault|revision|retraction|wish|entreaty) || t.asks() || t.is(meshID) && t.runName() != runID {
 			return false
 		}
 		if praised = praised || t.is(praise|thanks); t.ends() {

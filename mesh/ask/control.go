@@ -42,6 +42,9 @@ type order struct {
 func readControl(s, about string) (Command, bool) {
 	s, intro := skipTerms(s, courtesy)
 	t, rest := nextTerm(s)
+	if t.is(notice) && strings.HasPrefix(t.key, "status_") && onlyTerms(rest, courtesy) {
+		t.key = "status"
+	}
 	i := slices.IndexFunc(controls, func(c control) bool { return slices.Contains(c.spellings, t.key) })
 	exact := i >= 0
 	if !exact {
@@ -134,6 +137,8 @@ func (o *order) command(about string) Command {
 		return Command{Verb: Status, Run: c.Run}
 	case c.Run == "" && !o.all && (o.verb == Approve || o.verb == Changes || o.verb == Stop):
 		return unsure("this answers a gate, but names no run: send `" + o.usage + "`")
+	case o.all && o.verb == Stop:
+		return refusef("stop takes one run. Send `cancel all` to end every run")
 	case c.Run == "" && !c.All:
 		return refusef("%s needs one run. Send `%s`; list shows the runs", o.verb, o.usage)
 	case o.verb == Result:
@@ -159,7 +164,7 @@ func (o *order) command(about string) Command {
 			return unsure("it is unclear whether to end the run now: send `" + o.usage + "` alone")
 		}
 	default:
-		if !onlyTerms(o.rest, courtesy) && (o.verb != Resume || !onlyTerms(o.rest, courtesy|pointer|article)) {
+		if !onlyTerms(o.rest, politeness|thanks|pointer|article) {
 			c.Text = trimBlank(o.rest)
 		} else if o.verb != Resume {
 			return refusef("%s has no text. Send `%s`", o.verb, o.usage)
@@ -184,9 +189,10 @@ func endsRun(last term, rest string) bool {
 			return last.key == ""
 		}
 	}
+	retracted := hasTerm(rest, retraction)
 	rest, _ = skipTerms(rest, courtesy|pointer)
 	next, _ := nextTerm(rest)
-	return !next.is(condition|contrast|delay) && (!last.asks() || rest == "")
+	return !retracted && !next.is(condition|contrast|delay) && (!last.asks() || rest == "")
 }
 
 // gateIn returns the first gate that s names, as the factory spells it.

@@ -26,6 +26,11 @@ const (
 
 	// Work, and what is not.
 	making          // add, fix
+	everyday        // use, send: also said of the work itself
+	agenda          // Remaining: opens a list of the sender's own work
+	permitting      // let: forbidding it is a feature too
+	product         // page, button: a part of a piece of software
+	foreignEntreaty // makes a question an order, wherever it stands
 	foreignOrder    // a verb of making in a language that may put it anywhere
 	taking          // implement, pick up: what is done to a ticket
 	wish            // we need
@@ -59,14 +64,15 @@ const (
 	delay     // tomorrow
 
 	// Commands and answers.
-	pointer   // between a verb and its run: "of the run"
-	tracker   // issue
-	gateName  // brief
-	assent    // go ahead
-	verdict   // approve: assent that can mean nothing else
-	approving // what else an approval may hold
-	revision  // changes
-	standard  // the UTF of UTF-8, which is no ticket
+	pointer    // between a verb and its run: "of the run"
+	tracker    // issue
+	gateName   // brief
+	assent     // go ahead
+	verdict    // approve: assent that can mean nothing else
+	approving  // what else an approval may hold
+	retraction // never mind
+	revision   // changes
+	standard   // the UTF of UTF-8, which is no ticket
 
 	// Known by their shape.
 	meshID     // ff-3f9a2c1d
@@ -77,7 +83,7 @@ const (
 	unfinished // opens a phrase of the lexicon
 
 	courtesy = greeting | thanks | politeness | entreaty | filler
-	topical  = making | foreignOrder | taking | chore | heading | gateName | standard | locator | unspaced | fault | revision
+	topical  = making | everyday | agenda | permitting | foreignOrder | taking | chore | heading | gateName | standard | locator | unspaced | fault | revision
 )
 
 var lexicon = sync.OnceValue(func() map[string]kind {
@@ -104,6 +110,9 @@ type entry struct {
 func kindOf(key string) kind {
 	if k, ok := lexicon()[key]; ok {
 		return k
+	}
+	if singular, ok := strings.CutSuffix(key, "s"); ok && lexicon()[singular]&product != 0 {
+		return product
 	}
 	if strings.ContainsFunc(key, isUnspaced) {
 		return kindByParts(key)
@@ -134,16 +143,30 @@ func isUnspaced(r rune) bool {
 	return r >= 0x0e00 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai, unicode.Hangul)
 }
 
+// partsByLetter holds each of [unspacedParts] under its first letter.
+var partsByLetter = sync.OnceValue(func() map[rune][]entry {
+	parts := make(map[rune][]entry)
+	for _, e := range unspacedParts {
+		for part := range strings.FieldsSeq(e.phrases) {
+			first, _ := utf8.DecodeRuneInString(part)
+			parts[first] = append(parts[first], entry{e.kind, part})
+		}
+	}
+	return parts
+})
+
 // kindByParts gives a phrase the kinds of the parts that it holds. It is a
 // courtesy only if it holds next to nothing else.
 func kindByParts(key string) kind {
 	k, rest := unspaced, key
-	for _, entry := range unspacedParts {
-		for part := range strings.FieldsSeq(entry.phrases) {
-			part, final := strings.CutSuffix(part, "$")
-			if final && strings.HasSuffix(rest, part) || !final && strings.Contains(rest, part) {
-				k |= entry.kind
-				rest = strings.ReplaceAll(rest, part, "")
+	parts := partsByLetter()
+	for i, r := range key {
+		for _, part := range parts[r] {
+			text, final := strings.CutSuffix(part.phrases, "$")
+			if key[i:] == text || !final && strings.HasPrefix(key[i:], text) {
+				if shorter := strings.Replace(rest, text, "", 1); shorter != rest { // else an earlier part took it
+					k, rest = k|part.kind, shorter
+				}
 			}
 		}
 	}

@@ -28,7 +28,7 @@ var otherLanguages = []entry{
 		přidej přidat ekle ekleyin düzelt tambahkan buat thêm добавь добавьте добавить сделай сделайте сделать реализуй
 		реализовать исправь исправить создай додай додати виправ πρόσθεσε προσθήκη أضف أضيف إضافة أصلح أنشئ اضافه_کن
 		הוסף להוסיף תוסיף जोड़ें जोड़ो जोड़िए बनाएं बनाओ যোগ_করুন`},
-	{asking, `qué cómo cuándo dónde cuál cuánto quién por_qué que_tal como_va como_está como_vai quando onde qual
+	{asking, `qué cómo cuándo dónde cuál quién por_qué que_tal como_va como_está como_vai quando onde qual
 		comment_ça comment_va comment_vas-tu comment_allez-vous comment_fonctionne pourquoi quand où quel quelle est-ce
 		qu'est-ce ça_va wie warum wann wo wer welche gibt_es ist bist hast come_va come_stai come_funziona perché cosa hoe
 		waarom wat hur jak czy dlaczego kiedy apa bagaimana kapan как что почему когда где кто какой какие сколько зачем як
@@ -41,25 +41,33 @@ var otherLanguages = []entry{
 	{state, `listo hecho terminado terminé funciona pronto feito terminei terminé fini c'est fertig erledigt läuft funktioniert
 		fatto finito klaar gotowe zrobione bitti selesai sudah xong готово готов сделано сделал закончил работает تم
 		انتهيت סיימתי हो_गया`},
+	{copula, `es está están estás fue é foi est sont était sind war è zijn är jest`},
+	{person, `tú usted te ti contigo você vocês tu toi vous moi du dir dich mir mich euch ihnen jij dig ty tobie sen sana kamu
+		anda bạn ты вы тебе тебя вам вас мне меня нас ти ви أنت لك אתה לך आप तुम`},
+	{product, `página pagina botón botão filtro modo pantalla tela bouton filtre écran seite schaltfläche funktion modus pulsante
+		knop strona przycisk sayfa halaman tombol trang nút страница страницу кнопка кнопку фильтр тема экспорт сторінка
+		صفحة زر דף כפתור पेज बटन`},
 	{praise, `bien bueno muy bom ótimo bem très gut sehr prima bene bravo goed dobrze świetnie güzel harika bagus супер круто
 		молодец ممتاز جيد מעולה अच्छा बढ़िया`},
 	{smallTalk, `todo todos tudo tout tous alles zusammen tutti tutto всем всё все muchas muito beaucoup vielen mille большое
-		बहुत جزيلا جزيلاً רבה equipo amigo`},
+		बहुत جزيلا جزيلاً רבה equipo amigo week-end wochenende feierabend semana выходных ya já déjà schon noch già już уже ещё еще пока завтра сегодня mañana hoy amanhã
+		hoje demain morgen heute domani oggi nada rien nichts niente ничего sí sim oui ja nein non não да нет`},
 }
 
 // unspacedParts is matched inside the phrases of Chinese, Japanese, Korean and
-// Thai, in this order. A part that ends in "$" must end its phrase.
+// Thai, from left to right. A part that ends in "$" must end its phrase.
 var unspacedParts = []entry{
 	{greeting, `你好 您好 大家好 早上好 早安 下午好 晚上好 晚安 再见 哈喽 嗨 こんにちは こんばんは おはよう おやすみ はじめまして
 		よろしくお願いします よろしく お世話になって 안녕 아침입니다 반갑 สวัสดี`},
 	{thanks, `谢谢 謝謝 多谢 感谢 感謝 辛苦 收到$ 好的 明白 知道了 没问题 不错 ありがとう どうも お疲れ おつかれ 了解 承知 わかりました
 		分かりました 助かり すみません 감사 고마워 고맙 수고 알겠 ขอบคุณ รับทราบ โอเค`},
-	{foreignOrder, `してもらえますか していただけますか してくれますか ようにして ようにする てほしい`},
+	{foreignEntreaty, `もらえますか いただけますか くれますか 주시겠어요 줄래요 能不能 可以帮我 能帮我 请帮我 帮我`},
 	{errand | speaker, `解释 解釋 说明一下 总结 總結 审查 看看 看一下 告诉我 説明して 教えて レビューして 要約して 確認して 調べて 설명해 알려
 		검토해 요약해 อธิบาย`},
 	{foreignQuestion | asking, `吗$ 嗎$ 呢$ 么$ 怎么 怎麼 什么 什麼 如何 为何 是否 有没有 多久 ですか ますか でしょうか かな$ どう なぜ 까$ 나요$ 가요$ 어때 어떻게
 		언제 ไหม อย่างไร ยังไง อะไร หรือยัง`},
 	{state | speaker, `了$ 已经 已經 已完成 正在 ました でした しています 中です 습니다$ 했어 됐어 어요$ เสร็จแล้ว แล้วครับ แล้วค่ะ`},
-	{foreignOrder, `添加 增加 新增 加上 加一个 实现 實現 修复 修復 支持 优化 改成 改为 追加 実装 修正 作成 対応して 추가 구현 수정 만들어 เพิ่ม แก้ไข สร้าง`},
-	{speaker, `我 你 です$ ます$ ですね 입니다$ ครับ$ ค่ะ$`},
+	{foreignOrder, `添加 增加 新增 加上 加一个 实现 實現 修复 修復 支持 优化 改成 改为 追加 実装 修正 作成 対応して ようにして ようにする てほしい 추가 구현 수정 만들어 เพิ่ม แก้ไข สร้าง`},
+	{product, `页面 按钮 功能 模式 列表 ページ ボタン 機能 モード 画面 페이지 버튼 기능 모드 화면 ปุ่ม`},
+	{speaker, `我 你 です$ ます$ ですね 입니다$ 세요$ 네요$ ครับ$ ค่ะ$`},
 }

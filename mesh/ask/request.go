@@ -66,7 +66,10 @@ func (r *request) cutOptions(s string) (rest string, err error) {
 // cutReferences reads s as an order to work on tickets, and returns them and the
 // words that follow. It returns none if s only mentions a ticket.
 func (r *request) cutReferences(s string) (refs []factory.Reference, words string, err error) {
-	s, intro := skipTerms(skipThanks(s), courtesy|taking|tracker|article)
+	s, intro := skipTerms(skipThanks(s), courtesy|taking|tracker|article|heading)
+	if intro&notice != 0 {
+		return nil, "", nil
+	}
 	if intro&taking != 0 {
 		s, err = r.cutOptions(s)
 	}
@@ -103,7 +106,7 @@ func (r *request) cutReferences(s string) (refs []factory.Reference, words strin
 	if rest, _ := skipTerms(s, politeness|filler); startsOption(rest) {
 		s, err = r.cutOptions(rest)
 	}
-	if onlyTerms(s, courtesy) {
+	if onlyTerms(s, courtesy|tracker) {
 		s = ""
 	}
 	return refs, trimBlank(s), err
@@ -118,7 +121,7 @@ func (r *request) ordersTickets(intro kind, last term, rest string) bool {
 	switch {
 	case last.asks() && !r.forced && intro&entreaty == 0:
 		return false
-	case onlyTerms(rest, politeness|filler) || ordered && onlyTerms(rest, courtesy):
+	case onlyTerms(rest, politeness|filler) || (ordered || last.ends()) && onlyTerms(rest, courtesy|tracker):
 		return ordered || r.forced || intro&thanks == 0 && (!bare || !r.reply)
 	case bare: // "404 page", "Fix 500 on checkout"
 		return ordered && last.pauses() || next.is(contrast)
@@ -189,34 +192,4 @@ func skipThanks(s string) string {
 
 func sameTicket(a, b factory.Reference) bool {
 	return a.ID == b.ID && cmp.Or(a.Repo, b.Repo) == cmp.Or(b.Repo, a.Repo)
-}
-
-func isNumber(s string) bool { return s != "" && strings.Trim(s, "0123456789") == "" }
-
-// isKey reports whether a reference is written as SHOP-42 is.
-func isKey(reference string) bool {
-	return strings.Contains(reference, "-") && !strings.Contains(reference, "/")
-}
-
-// isMeshID reports whether s is the id of a run or of an ask.
-func isMeshID(s string) bool {
-	s = strings.ToLower(s)
-	if digits, ok := strings.CutPrefix(s, "ask-"); ok {
-		s = "ff-" + digits
-	}
-	return run.IsID(s)
-}
-
-// mentionedID returns the first id of a run or an ask in the head of s.
-func mentionedID(s string) string { return firstOfKind(s, meshID).runName() }
-
-// mentionedRun returns the id, or else the ticket, that s talks about.
-func mentionedRun(s string) string { return cmp.Or(mentionedID(s), firstOfKind(s, ticket).runName()) }
-
-// runName returns t as [Command.Run] spells it.
-func (t term) runName() string {
-	if t.is(meshID) {
-		return strings.TrimPrefix(t.key, "#")
-	}
-	return t.text
 }

@@ -1,0 +1,251 @@
+package ask
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/spf13/pflag"
+	"pgregory.net/rapid"
+
+	"feature-factory/prime/factory"
+	"feature-factory/prime/run"
+	"feature-factory/profiles"
+)
+
+var gatedOptions = run.Options{Mode: factory.Gated}
+
+func referencesTo(texts ...string) (refs []factory.Reference) {
+	for _, text := range texts {
+		ref, _ := factory.ParseReference(text)
+		refs = append(refs, ref)
+	}
+	return refs
+}
+
+// checkCommands takes a wanted Why as a part of the real one.
+func checkCommands(t *testing.T, read func(string) Command, cases map[string]Command) {
+	t.Helper()
+	for text, want := range cases {
+		got := read(text)
+		if strings.Contains(got.Why, want.Why) {
+			got.Why = want.Why
+		}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("%.80q (-want +got):\n%s", text, diff)
+		}
+	}
+}
+
+func TestRead(t *testing.T) {
+	t.Parallel()
+	const job = "[Repowire durable job]\r\njob_id: work-1\r\nattempt_id: attempt-2\r\n\r\n%s\r\n\r\nJob contract: close with a report."
+	tooMany := make([]string, maxReferences+1)
+	for i := range tooMany {
+		tooMany[i] = fmt.Sprint("#", i+1)
+	}
+	checkCommands(t, func(s string) Command { return Read(s, "builder") }, map[string]Command{
+		"\ufeff@Builder: /feature Add tags\r\n- one\r\n":              {Verb: Start, Text: "Add tags\r\n- one", Addressed: true},
+		"@builder-2 add tags":                                         {Verb: Nothing},
+		"[reassigned by @a: see [1]]\nAdd tags\n[Attachment: /a.png]": {Verb: Start, Text: "Add tags\n[Attachment: /a.png]"},
+		fmt.Sprintf(job, "Add tags"):                                  {Verb: Start, Text: "Add tags", Job: Job{"work-1", "attempt-2"}},
+		fmt.Sprintf(job, strings.Repeat("x", run.MaxText)):            {Verb: Refused, Why: "limit is 65536", Job: Job{"work-1", "attempt-2"}},
+
+		"Please RUN: thanks":                     {Verb: Start, Text: "thanks"},
+		"run:--GATED status":                     {Verb: Start, Text: "status", Options: gatedOptions},
+		"run: -- --gated is ignored by --again":  {Verb: Start, Text: "--gated is ignored by --again"},
+		"run: -- #42 --again":                    {Verb: Start, References: referencesTo("#42"), Text: "--again"},
+		"run: 404 page":                          {Verb: Start, Text: "404 page"},
+		"Hi, -gated Add tags":                    {Verb: Start, Text: "Add tags", Options: gatedOptions},
+		"Add a flag named `--gated`":             {Verb: Start, Text: "Add a flag named `--gated`"},
+		"Add tags --gated\nThey go on products.": {Verb: Refused, Why: "Put options first"},
+		"Add tags —gatd":                         {Verb: Refused, Why: "Put options first"},
+		"--gatd Add tags":                        {Verb: Refused, Why: "Did you mean --gated?"},
+		"--base a --base b Add tags":             {Verb: Refused, Why: `"b" conflicts with "a"`},
+		"--timeout 1 hour 30 min --max-cost $2.50 --max-tokens=1.5M --notify NONE --base 'dev' Add tags": {
+			Verb: Start, Text: "Add tags",
+			Options: run.Options{Base: "dev", Notify: run.NotifyNone, Budget: profiles.Budget{Time: 90 * time.Minute, Cost: 2.5, Tokens: 15e5}},
+		},
+
+		"Implement #42, but leave the UI alone": {Verb: Start, References: referencesTo("#42"), Text: "but leave the UI alone"},
+		"#42 --gated use cents":                 {Verb: Start, References: referencesTo("#42"), Text: "use cents", Options: gatedOptions},
+		"fix #42, use cents --gated":            {Verb: Refused, Why: "Put options first"},
+		"#43, 42, #42 and SHOP-1 --gated":       {Verb: Start, References: referencesTo("#43", "42", "SHOP-1"), Options: gatedOptions},
+		"- #1 tags\n- #2 search":                {Verb: Start, References: referencesTo("#1", "#2"), Text: "- #1 tags\n- #2 search"},
+		"- #1 tags\n- #2 search --gated":        {Verb: Refused, Why: "Put options first"},
+		strings.Join(tooMany, " "):              {Verb: Refused, Why: "more than 1000"},
+		"Any news on #42?":                      {Verb: Nothing, Run: "#42", Why: "question"},
+		"ff-12345678":                           {Verb: Nothing, Run: "ff-12345678"},
+		"cancle FF-3F9A2C1D":                    {Verb: Nothing, Run: sampleRun, Why: "cancel RUN"},
+
+		"status":                                    {Verb: Status},
+		"result ASK-50A5A752":                       {Verb: Result, Run: "ask-50a5a752"},
+		"cancel all":                                {Verb: Cancel, All: true},
+		"cancel all but #42":                        {Verb: Nothing, Run: "#42"},
+		"cancel all, except #42":                    {Verb: Nothing},
+		"cancel csvexport-48213":                    {Verb: Cancel, Run: "csvexport-48213"},
+		"resume all: the key is fixed":              {Verb: Resume, All: true, Text: "the key is fixed"},
+		"resume ff-3f9a2c1d, thanks":                {Verb: Resume, Run: sampleRun},
+		"steer `ff-3f9a2c1d`: --gated is text\n- b": {Verb: Steer, Run: sampleRun, Text: "--gated is text\n- b"},
+		"steer ff-3f9a2c1d can you use cents?":      {Verb: Steer, Run: sampleRun, Text: "can you use cents?"},
+		"steer ff-3f9a2c1d yes":                     {Verb: Steer, Run: sampleRun, Text: "yes"},
+		"approve SHOP-42 PR":                        {Verb: Approve, Run: "SHOP-42", Gate: "pre_pr"},
+		"approve 42 story":                          {Verb: Approve, Run: "42", Gate: "story"},
+		"approve ff-3f9a2c1d design":                {Verb: Nothing, Run: sampleRun},
+		"approve ff-3f9a2c1d, but use cents":        {Verb: Changes, Run: sampleRun, Text: "but use cents"},
+		"approve":                                   {Verb: Nothing},
+		HelpText("builder"):                         {Verb: Nothing, Run: "#42", Why: "own message"},
+	})
+}
+
+func TestReadRequest(t *testing.T) {
+	t.Parallel()
+	checkCommands(t, func(s string) Command { return ReadRequest(s, gatedOptions) }, map[string]Command{
+		"status":                           {Verb: Start, Text: "status", Options: gatedOptions},
+		"run: --gated #42":                 {Verb: Start, References: referencesTo("#42"), Options: gatedOptions},
+		"--autonomous tags":                {Verb: Refused, Why: "conflicts"},
+		" \n":                              {Verb: Refused, Why: "no request"},
+		strings.Repeat("x", run.MaxText+1): {Verb: Refused, Why: "limit"},
+	})
+}
+
+func TestReadAbout(t *testing.T) {
+	t.Parallel()
+	checkCommands(t, func(s string) Command { return ReadAbout(s, peerName, sampleRun) }, map[string]Command{
+		"Status?":                    {Verb: Status, Run: sampleRun},
+		"cancel it please":           {Verb: Cancel, Run: sampleRun},
+		"cancel ff-0badc0de":         {Verb: Cancel, Run: "ff-0badc0de"},
+		"steer 3 columns, not 4":     {Verb: Steer, Run: sampleRun, Text: "3 columns, not 4"},
+		"steer: #42 has the details": {Verb: Steer, Run: sampleRun, Text: "#42 has the details"},
+		"resume the token is fixed":  {Verb: Resume, Run: sampleRun, Text: "the token is fixed"},
+		"Cancel unpaid orders":       {Verb: Nothing, Run: sampleRun},
+		"Add a test too":             {Verb: Nothing, Run: sampleRun},
+		"3":                          {Verb: Nothing, Run: sampleRun},
+		"#43":                        {Verb: Start, References: referencesTo("#43")},
+		"run: Add tags":              {Verb: Start, Text: "Add tags"},
+	})
+}
+
+func TestReadBareAnswer(t *testing.T) {
+	t.Parallel()
+	for text, want := range map[string]Answer{
+		"approve":                        {Decision: run.Approve},
+		"@feature-factory LGTM, thanks!": {Decision: run.Approve},
+		"Changes:\r\n- use cents":        {run.Changes, "- use cents"},
+		"LGTM except the title":          {run.Changes, "except the title"},
+		"stop":                           {Decision: run.Stop},
+		"Please stop, we do not need it": {run.Stop, "we do not need it"},
+		"Stop and resume uploads":        {},
+		"Approve button for managers":    {},
+		"approve ff-3f9a2c1d":            {},
+		"approve brief":                  {},
+		"looks good":                     {},
+		"yes":                            {},
+		"ok":                             {},
+		"thanks":                         {},
+	} {
+		if got := ReadBareAnswer(text, peerName); got != want {
+			t.Errorf("%q = %+v, want %+v", text, got, want)
+		}
+	}
+}
+
+func TestHelpTextIsShortAndComplete(t *testing.T) {
+	t.Parallel()
+	help := HelpText(peerName)
+	if len(help) >= 1500 {
+		t.Errorf("the help has %d bytes", len(help))
+	}
+	Flags(new(run.Options)).VisitAll(func(f *pflag.Flag) {
+		if !strings.Contains(help, "--"+f.Name) {
+			t.Errorf("the help lacks --%s", f.Name)
+		}
+	})
+	for _, c := range controls {
+		if !strings.Contains(help, c.usage) {
+			t.Errorf("the help lacks %q", c.usage)
+		}
+	}
+}
+
+func TestFlagsOnACommandLine(t *testing.T) {
+	t.Parallel()
+	var o run.Options
+	if err := Flags(&o).Parse([]string{"--gated", "--again", "--max-turns", "1k"}); err != nil {
+		t.Fatal(err)
+	}
+	if want := (run.Options{Mode: factory.Gated, Again: true, Budget: profiles.Budget{Turns: 1000}}); o != want {
+		t.Errorf("got %+v, want %+v", o, want)
+	}
+	if err := Flags(&o).Parse([]string{"--headless"}); err == nil {
+		t.Error("a second mode was accepted")
+	}
+}
+
+func TestAnIdeaStaysText(t *testing.T) {
+	t.Parallel()
+	traps := rapid.SampledFrom([]string{
+		"--autonomous", "--base main", "—again", "--max-cost=99", "--", "#42", "run:", "cancel all", sampleRun,
+		"@feature-factory", "/feature", "Job contract:", "\r\n", "\n", "```",
+	})
+	middles := rapid.SliceOf(rapid.OneOf(traps, rapid.String()))
+	for seed := range 500 {
+		idea := "Tags " + strings.Join(middles.Example(seed), " ") + " on products"
+		want := Command{Verb: Start, Options: gatedOptions, Text: idea}
+		if got := Read("run: --gated -- "+idea+"\r\n", peerName); !cmp.Equal(got, want) {
+			t.Fatalf("seed %d, after --: %s", seed, cmp.Diff(want, got))
+		}
+		got := Read("run: --gated "+idea, peerName)
+		optionEndsFirstLine := got.Verb == Refused && strings.Contains(idea, "\n") && strings.Contains(got.Why, "Put options first")
+		if !optionEndsFirstLine && !cmp.Equal(got, want) {
+			t.Fatalf("seed %d: %s", seed, cmp.Diff(want, got))
+		}
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	for _, s := range slices.Concat(loadSamples(f, "asks.jsonl"), loadSamples(f, "gate-replies.jsonl")) {
+		f.Add(s.Text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		forced := ReadRequest(text, gatedOptions)
+		if forced.Verb != Refused && (forced.Verb != Start || forced.Options.Mode != factory.Gated) {
+			t.Errorf("a gated request reads as %+v", forced)
+		}
+		for _, c := range []Command{forced, Read(text, peerName), ReadAbout(text, peerName, sampleRun)} {
+			if !strings.Contains(text, c.Text) || (c.Why != "") != (c.Verb == Nothing || c.Verb == Refused) || c.Verb == Start && c.Text == "" && c.References == nil {
+				t.Errorf("reads as %+v", c)
+			}
+		}
+		if c := Read(sampleRun+" completed: "+text, peerName); c.Verb != Nothing && c.Verb != Refused {
+			t.Errorf("a run's own message reads as %+v", c)
+		}
+		if a := ReadAnswer("do not approve "+text, peerName, sampleRun, "brief"); a.Decision != "" {
+			t.Errorf("a refusal to approve reads as %+v", a)
+		}
+		if a := ReadBareAnswer(text, peerName); !strings.Contains(text, a.Text) {
+			t.Errorf("answers with %+v", a)
+		}
+	})
+}
+
+func BenchmarkRead(b *testing.B) {
+	for _, c := range []struct{ name, text string }{
+		{"status", "status " + sampleRun},
+		{"idea", "--gated Export orders as CSV"},
+		{"64KiB", headOf(strings.Repeat("Add a CSV export to the orders page, with ISO-8601 dates.\n", 2000), run.MaxText)},
+		{"64KiB-one-line", headOf(strings.Repeat("Add a CSV export to the orders page. ", 2000), run.MaxText)},
+		{"64KiB-Chinese", headOf(strings.Repeat("在商品页面添加到货提醒功能。", 2000), run.MaxText)},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			for b.Loop() {
+				if got := Read(c.text, peerName); got.Why != "" {
+					b.Fatal(got.Why)
+				}
+			}
+		})
+	}
+}

@@ -1,0 +1,116 @@
+package ask
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"feature-factory/prime/run"
+)
+
+const (
+	peerName  = "feature-factory"
+	sampleRun = "ff-3f9a2c1d"
+)
+
+// A sample is a model-written message with its model-labelled reading.
+type sample struct {
+	Text      string
+	Expect    string
+	Reference string
+	Options   map[string]any
+}
+
+func loadSamples(tb testing.TB, pattern string) (samples []sample) {
+	tb.Helper()
+	files, _ := filepath.Glob(filepath.Join("testdata", pattern))
+	for _, file := range files {
+		data, err := os.ReadFile(file)
+		if err != nil {
+			tb.Fatal(err)
+		}
+		for text := range strings.Lines(string(data)) {
+			var s sample
+			if err := json.Unmarshal([]byte(text), &s); err != nil {
+				tb.Fatalf("%s: %v", file, err)
+			}
+			samples = append(samples, s)
+		}
+	}
+	if len(samples) == 0 {
+		tb.Fatalf("no samples match %s", pattern)
+	}
+	return samples
+}
+
+// readingOf names c as the samples do.
+func readingOf(c Command) string {
+	if c.Verb != Start {
+		return string(c.Verb)
+	}
+	return []string{"idea", "reference", "batch"}[min(len(c.References), 2)]
+}
+
+func TestReadSamples(t *testing.T) {
+	t.Parallel()
+	// These are well formed. Only the supervisor knows the branches, repositories and profiles.
+	refusedLater := map[string]map[string]any{
+		"--base staging Add a sitemap":            {"base": "staging"},
+		"--repo billing Add a sitemap":            {"repo": "billing"},
+		"--profile no-such-profile Add a sitemap": {"profile": "no-such-profile"},
+		"--max-turns 5000 Add a sitemap":          {"max-turns": 5000},
+	}
+	for _, s := range loadSamples(t, "asks*.jsonl") {
+		if options, ok := refusedLater[s.Text]; ok {
+			s.Expect, s.Options = "idea", options
+		}
+		var want run.Options
+		for name, value := range s.Options {
+			if err := Flags(&want).Set(name, fmt.Sprint(value)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		c := Read(s.Text, peerName)
+		switch {
+		case readingOf(c) != s.Expect:
+			t.Errorf("%q reads as %s, want %s", s.Text, readingOf(c), s.Expect)
+		case c.Options != want:
+			t.Errorf("%q has the options %+v, want %+v", s.Text, c.Options, want)
+		case s.Reference != "" && c.References[0].Text != s.Reference:
+			t.Errorf("%q refers to %s, want %s", s.Text, c.References[0].Text, s.Reference)
+		}
+	}
+}
+
+func TestReadAnswerSamples(t *testing.T) {
+	t.Parallel()
+	for _, s := range loadSamples(t, "gate-replies*.jsonl") {
+		want := run.Decision(strings.TrimPrefix(s.Expect, "unclear"))
+		if got := ReadAnswer(s.Text, peerName, sampleRun, "brief"); got.Decision != want {
+			t.Errorf("%q reads as %q, want %s", s.Text, got.Decision, s.Expect)
+		}
+	}
+}
+
+func TestNoRequestAnswersAGate(t *testing.T) {
+	t.Parallel()
+	for _, s := range loadSamples(t, "asks*.jsonl") {
+		if a := ReadBareAnswer(s.Text, peerName); a.Decision != "" && !slices.Contains([]string{"nothing", "refused"}, s.Expect) {
+			t.Errorf("%q is %s, but answers a gate with %s", s.Text, s.Expect, a.Decision)
+		}
+	}
+}
+
+// The rules' known misses are kept in a file, which must stay true.
+func TestKnownMisreadings(t *testing.T) {
+	t.Parallel()
+	for _, s := range loadSamples(t, "misread.jsonl") {
+		if readingOf(Read(s.Text, peerName)) == s.Expect {
+			t.Errorf("%q now reads as %s: move it to asks-more.jsonl", s.Text, s.Expect)
+		}
+	}
+}
