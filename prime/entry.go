@@ -19,14 +19,14 @@ type Entry struct {
 	Text string
 }
 
-// ReadEntries yields the messages that follow offset in a session file, and
-// returns the offset to go on from. A missing file has none yet, and one that
-// was cut or rewritten is read from the top.
-func ReadEntries(path string, offset int64, yield func(Entry)) (next int64, err error) {
-	return readSession(path, offset, func() {}, func(l line) {
+// ReadEntries yields the messages that follow offset in a session file, until
+// yield returns false, and returns the offset to go on from. A missing file has
+// none yet, and one that was cut or rewritten is read from the top.
+func ReadEntries(path string, offset int64, yield func(Entry) bool) (next int64, err error) {
+	return readSession(path, offset, func() {}, func(l line) bool {
 		r := l.record()
 		if r.Type != "message" {
-			return
+			return true
 		}
 		e := Entry{At: parseTime(r.Timestamp), Role: r.Message.Role, Text: r.Message.Content.text()}
 		switch e.Role {
@@ -37,14 +37,13 @@ func ReadEntries(path string, offset int64, yield func(Entry)) (next int64, err 
 		case roleTool:
 			e.Role = "tool"
 		default:
-			return
+			return true
 		}
 		if l.oversized() {
 			e.Text = fmt.Sprintf("(%d bytes, too long to show)", l.size)
 		}
-		if e.Text = head(strings.TrimSpace(e.Text), maxText); e.Text != "" {
-			yield(e)
-		}
+		e.Text = head(strings.TrimSpace(e.Text), maxText)
+		return e.Text == "" || yield(e)
 	})
 }
 

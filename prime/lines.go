@@ -41,9 +41,9 @@ func (l *line) read(r *bufio.Reader) error {
 	}
 }
 
-// eachLine yields the whole lines of r, each valid until the next, and returns
-// the number of bytes they took.
-func eachLine(r io.Reader, yield func(line)) (n int64, err error) {
+// eachLine yields the whole lines of r, each valid until the next, until yield
+// returns false. It returns the number of bytes they took.
+func eachLine(r io.Reader, yield func(line) bool) (n int64, err error) {
 	var l line
 	for buffered := bufio.NewReaderSize(r, 32<<10); ; n += l.size {
 		switch err := l.read(buffered); {
@@ -52,6 +52,8 @@ func eachLine(r io.Reader, yield func(line)) (n int64, err error) {
 		case err != nil:
 			return n, err
 		}
-		yield(l)
+		if !yield(l) {
+			return n + l.size, nil
+		}
 	}
 }

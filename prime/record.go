@@ -96,7 +96,7 @@ func (l line) role() string {
 // readSession yields the whole lines of a session file that follow offset, and
 // returns the offset after them. If no line ends at offset any more, the file
 // was cut or rewritten: it calls rewound and reads from the top.
-func readSession(path string, offset int64, rewound func(), yield func(line)) (int64, error) {
+func readSession(path string, offset int64, rewound func(), yield func(line) bool) (int64, error) {
 	f, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return offset, nil

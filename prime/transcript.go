@@ -49,9 +49,9 @@ func (t Transcript) Advance(path string) (next Transcript, prompts []string, err
 	}
 	next = t
 	if info.Size() != t.Offset {
-		offset, err := readSession(path, t.Offset, func() { next = Transcript{} }, func(l line) {
+		offset, err := readSession(path, t.Offset, func() { next = Transcript{} }, func(l line) bool {
 			if l.role() == roleTool {
-				return // most of a file's bytes, and none of its totals
+				return true // most of a file's bytes, and none of its totals
 			}
 			switch r := l.record(); {
 			case r.Type == "session_state":
@@ -62,6 +62,7 @@ func (t Transcript) Advance(path string) (next Transcript, prompts []string, err
 			case r.Message.Role == roleUser && !l.oversized():
 				prompts = append(prompts, r.Message.Content.text())
 			}
+			return true
 		})
 		if err != nil {
 			return t, nil, err

@@ -30,7 +30,10 @@ func totals(t Transcript) Transcript {
 
 func entries(t *testing.T, path string, offset int64) (texts []string, next int64) {
 	t.Helper()
-	next, err := ReadEntries(path, offset, func(e Entry) { texts = append(texts, e.Role+"> "+e.Text) })
+	next, err := ReadEntries(path, offset, func(e Entry) bool {
+		texts = append(texts, e.Role+"> "+e.Text)
+		return true
+	})
 	check(t, err)
 	return texts, next
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 
 	"feature-factory/prime/redact"
 )
@@ -76,15 +77,14 @@ func facts(s State) string {
 		if readJSON(s.Dir, "plan/slices.json", &plan) != nil {
 			return ""
 		}
-		line := "Slices:"
-		for _, slice := range plan.Slices[:min(len(plan.Slices), maxSlices)] {
-			line += " " + slice.ID
+		var names []string
+		for _, slice := range plan.Slices {
 			if len(slice.TestPlan) == 0 {
-				line += " (no tests)"
+				slice.ID += " (no tests)"
 			}
-			line += ","
+			names = append(names, slice.ID)
 		}
-		return line[:len(line)-1] + ".\n"
+		return "Slices: " + strings.Join(names, ", ") + ".\n"
 	case "pre_pr":
 		line := "Approving pushes " + s.Branch + " and opens the pull request."
 		if s.Verdict != "" {

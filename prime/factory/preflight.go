@@ -2,7 +2,6 @@ package factory
 
 import (
 	"cmp"
-	"os"
 	"slices"
 	"strings"
 
@@ -63,11 +62,9 @@ func (c Checkout) CheckID(id string, mode Mode, ours []string) error {
 	leftover := func(cause string, args ...any) error {
 		return Refuse(cause, args...).Then("Save what you need from %s and delete it, or ask for an idea with --again.", sandbox)
 	}
-	switch _, err := os.Lstat(sandbox); {
+	switch {
 	case state.Problem != "":
 		return leftover("%s", state.Problem)
-	case state.Status == "" && err == nil:
-		return leftover("a leftover sandbox without a run.json blocks %s", id)
 	case state.Status == "" && slices.Contains(c.Branches, "feature/"+id):
 		return Refuse("the branch feature/%s already exists in %s", id, c.Root).Then("Rename or delete it, or ask for an idea with --again.")
 	case state.Status == "":

@@ -5,7 +5,7 @@ import "fmt"
 // A Refusal says why work cannot be taken on, and what would let it.
 type Refusal struct {
 	Cause string
-	Fix   string
+	Fix   string // unset where Cause already says both
 }
 
 // Refuse starts a refusal from its cause.
@@ -19,4 +19,9 @@ func (r *Refusal) Then(format string, args ...any) error {
 	return r
 }
 
-func (r *Refusal) Error() string { return r.Cause + ". " + r.Fix }
+func (r *Refusal) Error() string {
+	if r.Fix == "" {
+		return r.Cause
+	}
+	return r.Cause + ". " + r.Fix
+}

@@ -1,6 +1,7 @@
 package factory
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -39,15 +40,14 @@ func (s State) command(repo, session string, args ...string) string {
 	if session != "" {
 		args = append(args, "--session", session)
 	}
-	if args[0] != "snapshot" && s.Dir == places(repo, s.ID)[0] { // a snapshot is published into the checkout itself
-		repo = SandboxPath(repo, s.ID)
+	if args[0] != "snapshot" { // a snapshot is published into the checkout itself
+		repo = cmp.Or(s.Sandbox(repo), repo)
 	}
-	line := "factory"
-	for _, arg := range append(args, "--repo", repo) {
+	words := slices.Concat([]string{"factory"}, args, []string{"--repo", repo})
+	for i, arg := range words {
 		if strings.ContainsFunc(arg, func(r rune) bool { return !isAlnum(r) && !strings.ContainsRune("-_./:", r) }) {
-			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+			words[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
 		}
-		line += " " + arg
 	}
-	return line
+	return strings.Join(words, " ")
 }

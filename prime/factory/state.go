@@ -57,6 +57,14 @@ type Slice struct {
 // Over reports whether the factory has no work left for a driver.
 func (s State) Over() bool { return s.Status.Final() || s.Status == NeedsHuman || s.Stopped != "" }
 
+// Sandbox returns the clone that holds the run, or "" once it has been archived.
+func (s State) Sandbox(repo string) string {
+	if s.Dir != places(repo, s.ID)[0] {
+		return ""
+	}
+	return SandboxPath(repo, s.ID)
+}
+
 func (m manifest) state(dir string, secrets redact.Secrets) State {
 	phase, detail := m.progress()
 	s := State{

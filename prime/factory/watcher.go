@@ -37,6 +37,10 @@ func (w *Watcher) Read() State {
 	path, info := w.locate()
 	if info == nil {
 		w.seen = nil
+		sandbox := SandboxPath(w.Repo, w.ID)
+		if _, err := os.Lstat(sandbox); err == nil && w.ID != "" { // a clone under way, or a failed bootstrap
+			return State{Problem: "the leftover sandbox " + sandbox + " has no run.json, and blocks this id until it is deleted"}
+		}
 		return State{}
 	}
 	dir := filepath.Dir(path)

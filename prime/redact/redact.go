@@ -16,6 +16,7 @@ import (
 
 const (
 	hidden = "[redacted]"
+	mark   = "…"
 	// Hiding shorter values, such as AUTH=none, would only garble ordinary words.
 	shortestSecret = 6
 )
@@ -48,9 +49,15 @@ func From(env []string) Secrets {
 			s = append(s, value)
 		}
 	}
+	return s.With(nil)
+}
+
+// With returns the secrets of both.
+func (s Secrets) With(more Secrets) Secrets {
+	all := slices.Concat(s, more)
 	// Longest first, so that a secret inside another does not break it up.
-	slices.SortFunc(s, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-	return slices.Compact(s)
+	slices.SortFunc(all, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	return slices.Compact(all)
 }
 
 // looksRandom catches a key kept under a name that does not give it away.
@@ -79,7 +86,6 @@ func (s Secrets) Excerpt(text string, limit int) string {
 
 // Clip cuts text to at most limit bytes, between characters, and marks the cut.
 func Clip(text string, limit int) string {
-	const mark = "…"
 	if len(text) <= limit {
 		return text
 	}
@@ -88,4 +94,12 @@ func Clip(text string, limit int) string {
 		end--
 	}
 	return text[:end] + mark
+}
+
+// Tail is Clip for text whose end matters most.
+func Tail(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return mark + strings.ToValidUTF8(text[len(text)-limit+len(mark):], "")
 }
