@@ -1,0 +1,21 @@
+// Package run says what a run is, and holds the rules that move it.
+//
+//	queued ─▶ starting ─▶ working ⇄ waiting ─▶ finishing ─▶ ended
+//
+// [Rules.Step] is pure: it takes a run and one input, and returns the next run,
+// its events and at most one effect. The caller stores the run, carries the
+// effect out, and feeds the result back. Since the stored run names the effect
+// that was under way, recovery after a crash needs no rules of its own.
+//
+// Whatever the order of inputs and crashes, the rules guarantee that:
+//
+//   - a session is opened only when no other can exist;
+//   - a message is sent again only if its session has been stopped and the
+//     session file lacks it;
+//   - nothing is sent once the factory's run is over, a budget is spent, or a
+//     person's answer is awaited;
+//   - an answer is sent only while the gate it was given for is pending with the
+//     same artifacts;
+//   - a run ends only after its session has been closed, and ends completed
+//     only with a pull request that run.json recorded after the launch.
+package run

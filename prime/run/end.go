@@ -1,0 +1,109 @@
+package run
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"feature-factory/prime/factory"
+)
+
+// fresh reports whether the factory has written since this grant's launch.
+func (s *step) fresh(f factory.State) bool {
+	return f.Status != "" && !f.Updated.Equal(s.Grant.Prior)
+}
+
+// verdict returns the end that an observation forces, whatever the driver is doing.
+func (s *step) verdict(o Seen) (End, bool) {
+	f := o.Factory
+	settled := s.Session.Link == Unlinked || s.idle()
+	switch {
+	case o.Presence == Stopped:
+		return End{Outcome: Cancelled, Reason: "its Prime session was stopped by hand"}, true
+	case s.State == Starting:
+		return End{}, false
+	case s.fresh(f) && f.Over():
+		return factoryEnd(f), true
+	case f.Status == factory.Running && f.Owner != "" && !o.Ours:
+		return End{Outcome: Failed, Reason: "another session has taken the run: " + f.Owner}, true
+	case settled && f.Problem != "":
+		return End{Outcome: Failed, Reason: s.withLastWords(f.Problem)}, true
+	case settled && f.Status == "" && s.Factory.Status != "":
+		return End{Outcome: Failed, Reason: s.withLastWords("run.json has vanished from " + s.Factory.Dir)}, true
+	}
+	return s.overBudget()
+}
+
+func factoryEnd(f factory.State) End {
+	end := End{Outcome: Outcome(f.Status), Reason: cmp.Or(f.Reason, "the factory gave no reason"), Linger: true, Shared: f.ParkedOnCredentials()}
+	switch {
+	case f.Status == factory.Completed && f.PRURL == "":
+		end.Outcome, end.Reason = Failed, "the factory marked the run completed, but recorded no pull request"
+	case f.Status == factory.Completed && !strings.HasPrefix(f.Reason, "cleanup "):
+		end.Reason = ""
+	case f.Status == factory.Running:
+		end.Outcome, end.Reason = Cancelled, "stopped at the "+f.Stopped+" gate"
+	}
+	return end
+}
+
+// overBudget enforces the caps. Prime checks its own only when the model stops,
+// so a tool loop would outrun them.
+func (s *step) overBudget() (End, bool) {
+	switch spent, limit := s.Spent(), s.Profile.Budget; {
+	case spent.Turns >= limit.Turns:
+		return outOfBudget("%d turns", limit.Turns), true
+	case spent.Tokens >= limit.Tokens:
+		return outOfBudget("%d tokens", limit.Tokens), true
+	case spent.Time >= limit.Time:
+		return outOfBudget("time of %v", limit.Time), true
+	case spent.Cost >= limit.Cost && limit.Cost > 0:
+		return outOfBudget("$%.2f", limit.Cost), true
+	}
+	return End{}, false
+}
+
+func outOfBudget(format string, limit any) End {
+	return End{Outcome: OutOfBudget, Reason: "it has used its " + fmt.Sprintf(format, limit)}
+}
+
+func keyRejected(why string) End {
+	return End{Outcome: Failed, Reason: "the model provider rejected the credentials: " + why, Shared: true}
+}
+
+func (s *step) withLastWords(reason string) string {
+	if s.Transcript.LastText == "" {
+		return reason
+	}
+	return reason + ". Its last words: " + s.Transcript.LastText
+}
+
+// conclude decides that the run is to end.
+func (s *step) conclude(end End) {
+	s.End = end
+	s.enter(Finishing)
+	s.emit(EventNote, "finishing")
+}
+
+func (s *step) finish(o Seen) {
+	f := o.Factory
+	if s.fresh(f) && f.Over() && !s.End.Refused && s.Factory.Status != "" {
+		// The factory's last word stands, even over a cancel that came too late.
+		linger := s.End.Linger
+		s.End = factoryEnd(f)
+		s.End.Linger = linger
+	}
+	_, spent := s.overBudget()
+	switch {
+	case s.Session.Link == Unlinked:
+		s.End.At = s.now
+		s.drop(func(m Message) bool { return m.Kind != Words })
+		s.enter(Ended)
+		s.emit(EventEnded, "%s", s.End.Outcome)
+	case s.End.Outcome == NeedsHuman && s.End.Linger && f.Status == factory.Running:
+		s.End = End{}
+		s.enter(Working) // the driver has resumed its own park
+	case !s.End.Linger || spent || s.idle() || o.Presence == Absent || o.Presence == Stopped || s.Vitals.InState >= s.rules.Linger:
+		s.close()
+	}
+}

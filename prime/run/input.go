@@ -1,0 +1,130 @@
+package run
+
+import (
+	"time"
+
+	"feature-factory/prime"
+	"feature-factory/prime/factory"
+)
+
+// An Input is something that can move a run: an observation, the result of an
+// effect, or a command. Only [Seen] leads to an effect, so nothing is ever done
+// to a session that was not looked at the moment before.
+type Input interface{ apply(s *step) error }
+
+// Presence is what asking Prime about the session showed.
+type Presence int
+
+// The presences.
+const (
+	Absent      Presence = iota // none is open, or it crashed, was evicted or went with its daemon
+	Live                        // it answered
+	Unreachable                 // it did not answer, and may yet
+	Stopped                     // someone stopped it by hand
+)
+
+// Seen is one look at a run. Prime is asked first and the files are read after,
+// so an idle driver is never judged by files older than its last turn.
+type Seen struct {
+	Elapsed   time.Duration // awake time since the last look
+	Unwatched time.Duration // how long the driver worked on while the service was down
+
+	Presence Presence
+	Session  prime.Session // when Live
+	Daemon   string        // likewise
+	Usage    prime.Usage   // zero when unknown
+
+	Transcript prime.Transcript
+	Prompts    []string // user messages that are new in the session file
+
+	Factory factory.State
+	Ours    bool                 // the factory's lock is our session's
+	Gate    factory.Presentation // of the pending gate, in a gated run
+}
+
+// Admitted gives a queued run a slot.
+type Admitted struct{}
+
+// Opened is the result of [Open].
+type Opened struct {
+	Session prime.Session
+	Daemon  string
+	Usage   prime.Usage
+	Failure string // why the session is unusable
+	Lasting bool   // trying again would not help
+	Shared  bool   // no other run could open one either
+}
+
+// Sent is the result of [Send].
+type Sent struct {
+	Failure     string
+	Unconfirmed bool // the message may have arrived all the same
+}
+
+// Closed is the result of [Close]: none of the run's processes is left.
+type Closed struct{}
+
+// Alert tells a run's followers of something that happened outside it.
+type Alert struct{ Text string }
+
+// Cancel ends a run at once.
+type Cancel struct{ By Party }
+
+// Steer passes words to the driver, and answers a question that it has asked.
+type Steer struct {
+	By   Party
+	Text string
+	Seq  int // the question it answers; zero for whatever is open
+}
+
+// Resume queues an ended run again, with a new budget.
+type Resume struct {
+	By   Party
+	Text string
+	Spec *Spec // set when the same work was asked for anew; its profile and host then apply
+}
+
+// Answer decides the open gate. Gate, Seq and Given, where set, tie it to the
+// presentation that its author saw.
+type Answer struct {
+	By       Party
+	Decision Decision
+	Text     string
+	Gate     string
+	Seq      int
+	Given    time.Time
+}
+
+// An Effect is something that the caller must do.
+type Effect int
+
+// The effects.
+const (
+	None      Effect = iota
+	Open             // start a daemon, open the session file in it, and check it
+	Send             // give the driver [Run.Outgoing]
+	Interrupt        // abort the driver's turn; has no result
+	Close            // stop the session, its daemon and every marked process
+)
+
+// EventKind says who needs to hear of an event.
+type EventKind string
+
+// The kinds of event.
+const (
+	EventStarted  EventKind = "started"
+	EventPhase    EventKind = "phase"    // a new phase
+	EventProgress EventKind = "progress" // a change within one
+	EventAlert    EventKind = "alert"    // worth telling at once
+	EventWaiting  EventKind = "waiting"
+	EventNote     EventKind = "note" // for the timeline only
+	EventEnded    EventKind = "ended"
+)
+
+// An Event is one line of a run's timeline.
+type Event struct {
+	Seq  int64     `json:"seq"` // given by the journal; rises across all runs
+	At   time.Time `json:"at"`
+	Kind EventKind `json:"kind"`
+	Text string    `json:"text"`
+}

@@ -1,0 +1,117 @@
+package run
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+const (
+	maxCrashes   = 3 // reopenings under one grant
+	maxFruitless = 3 // nudges in a row that bring no tool call
+	maxRefusals  = 3 // tries of one message
+	maxOutbox    = 32
+)
+
+// Rules holds how long each kind of silence is borne.
+type Rules struct {
+	NudgeAfter     time.Duration // idle with work left; covers the gap between a child's end and its parent waking
+	Delivery       time.Duration // idle while the session file lacks a message that Prime took
+	Unreachable    time.Duration // no answer from Prime
+	ProviderRetry  time.Duration // the first pause after a provider error; it doubles five times
+	ProviderOutage time.Duration
+	StallWarning   time.Duration
+	StallInterrupt time.Duration
+	Release        time.Duration // waiting for a person before giving up the daemon and the slot
+	Linger         time.Duration // for the driver to archive after its final status
+}
+
+// DefaultRules returns the rules that the manual describes.
+func DefaultRules() Rules {
+	return Rules{
+		NudgeAfter:     time.Second,
+		Delivery:       10 * time.Second,
+		Unreachable:    time.Minute,
+		ProviderRetry:  10 * time.Second,
+		ProviderOutage: 30 * time.Minute,
+		StallWarning:   45 * time.Minute,
+		StallInterrupt: 2 * time.Hour,
+		Release:        30 * time.Minute,
+		Linger:         5 * time.Minute,
+	}
+}
+
+// A Change is the result of one step. Run and Events must be stored before
+// Effect is carried out.
+type Change struct {
+	Run    Run
+	Events []Event
+	Effect Effect
+}
+
+// Step applies one input. It fails, changing nothing, only for a command that
+// the run's state does not allow.
+func (rules Rules) Step(r Run, in Input, now time.Time) (Change, error) {
+	s := step{Run: r, rules: rules, now: now}
+	s.Outbox = slices.Clone(r.Outbox)
+	if err := in.apply(&s); err != nil {
+		return Change{Run: r}, err
+	}
+	return Change{Run: s.Run, Events: s.events, Effect: s.effect}, nil
+}
+
+// step is a run in the course of one change.
+type step struct {
+	Run
+	rules  Rules
+	now    time.Time
+	events []Event
+	effect Effect
+}
+
+func (s *step) emit(kind EventKind, format string, args ...any) {
+	s.events = append(s.events, Event{At: s.now, Kind: kind, Text: fmt.Sprintf(format, args...)})
+}
+
+func (s *step) enter(state State) {
+	s.State, s.Vitals.InState = state, 0
+}
+
+// apply holds the order of precedence: an end comes before recovery, and
+// recovery before any further work.
+func (o Seen) apply(s *step) error {
+	if s.State == Ended {
+		return nil
+	}
+	s.absorb(o)
+	if s.State != Queued && s.State != Finishing {
+		if end, ok := s.verdict(o); ok {
+			s.conclude(end)
+		}
+	}
+	switch {
+	case s.Session.Link == Opening || s.Session.Link == Closing:
+		s.close() // an effect failed or was cut short, so anything may be running
+	case s.State == Queued:
+	case s.State == Finishing:
+		s.finish(o)
+	case s.Session.Link == Linked && !s.sound(o):
+	case s.State == Waiting:
+		s.wait(o)
+	default:
+		s.drive(o)
+	}
+	return nil
+}
+
+func (Admitted) apply(s *step) error {
+	switch {
+	case s.State != Queued || s.Session.Link != Unlinked:
+		return fmt.Errorf("%s cannot be admitted while it is %s", s.ID, s.State)
+	case len(s.Outbox) > 0 && s.Outbox[0].Kind == Request:
+		s.enter(Starting)
+	default:
+		s.enter(Working)
+	}
+	return nil
+}
