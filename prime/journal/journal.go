@@ -1,0 +1,124 @@
+// Package journal stores runs, their events and their subscribers in SQLite.
+//
+// A write is on disk when it returns, and a run commits together with its
+// events and the key of the request that caused them. The file is readable by
+// its owner alone. A journal of an older schema is migrated when it is opened;
+// one of a newer schema is refused and left untouched. No query
+// slows down as ended runs pile up.
+package journal
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+
+	_ "modernc.org/sqlite" // the driver
+)
+
+// ErrNotFound is returned when nothing is stored under a key.
+var ErrNotFound = errors.New("not in the journal")
+
+// A Journal is safe for concurrent use. Its methods take no context, because
+// what has been decided must be stored even while the service stops.
+type Journal struct{ db *sql.DB }
+
+// Open opens the journal at path, creating it if need be.
+func Open(path string) (*Journal, error) {
+	// SQLite gives its side files the mode of this one. Closing a descriptor
+	// would drop SQLite's locks on it, so an existing file is left alone.
+	f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600)
+	if err == nil {
+		err = f.Close()
+	}
+	if err != nil && !errors.Is(err, os.ErrExist) {
+		return nil, fmt.Errorf("create the journal: %w", err)
+	}
+	return open(path, migrations)
+}
+
+func open(path string, schema []string) (*Journal, error) {
+	dsn := url.URL{Scheme: "file", Path: path, RawQuery: "_txlock=immediate&_pragma=busy_timeout(5000)" +
+		"&_pragma=journal_mode(wal)&_pragma=synchronous(full)&_pragma=cache_size(-512)"}
+	db, err := sql.Open("sqlite", dsn.String())
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", path, err)
+	}
+	db.SetMaxOpenConns(1)
+	j := &Journal{db}
+	if err := j.migrate(schema); err != nil {
+		db.Close()
+		return nil, fmt.Errorf("open %s: %w", path, err)
+	}
+	return j, nil
+}
+
+// Close closes the journal.
+func (j *Journal) Close() error { return j.db.Close() }
+
+// Setting reads the value stored under name into v, and leaves v alone if there is none.
+func (j *Journal) Setting(name string, v any) error {
+	err := j.queryJSON(v, `SELECT value FROM settings WHERE name = ?`, name)
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	}
+	return err
+}
+
+// SetSetting stores v under name.
+func (j *Journal) SetSetting(name string, v any) error {
+	_, err := j.db.Exec(`REPLACE INTO settings (name, value) VALUES (?, ?)`, name, asJSON{v})
+	return written(err)
+}
+
+func (j *Journal) transact(do func(*sql.Tx) error) error {
+	tx, err := j.db.BeginTx(context.Background(), nil)
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback() //nolint:errcheck // a no-op after Commit, and the first error is the one that matters
+	if err := do(tx); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
+
+func written(err error) error {
+	if err != nil {
+		return fmt.Errorf("write the journal: %w", err)
+	}
+	return nil
+}
+
+func (j *Journal) queryJSON(v any, query string, args ...any) error {
+	var data []byte
+	switch err := j.db.QueryRow(query, args...).Scan(&data); {
+	case errors.Is(err, sql.ErrNoRows):
+		return ErrNotFound
+	case err != nil:
+		return fmt.Errorf("read the journal: %w", err)
+	}
+	return json.Unmarshal(data, v)
+}
+
+// queryAll returns the rows of a query whose one column is JSON.
+func queryAll[T any](j *Journal, query string, args ...any) ([]T, error) {
+	rows, err := j.db.Query(query, args...)
+	if err != nil {
+		return nil, fmt.Errorf("read the journal: %w", err)
+	}
+	defer rows.Close()
+	var all []T
+	for rows.Next() {
+		var data sql.RawBytes
+		var v T
+		if err := errors.Join(rows.Scan(&data), json.Unmarshal(data, &v)); err != nil {
+			return nil, fmt.Errorf("read the journal: %w", err)
+		}
+		all = append(all, v)
+	}
+	return all, rows.Err()
+}
