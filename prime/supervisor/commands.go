@@ -1,0 +1,163 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"feature-factory/prime/factory"
+	"feature-factory/prime/run"
+)
+
+// A Caller is whoever gives a command.
+type Caller struct {
+	run.Party
+	Local    bool // the operator, who may name any repository
+	Approver bool // answers every run's gates, and so sees every run
+	Human    bool
+	Dir      string   // where it works; chooses the repository when none is named
+	Env      []string // lent to a run that it starts or resumes, in memory only
+	Key      string   // if set, a command repeated under this key takes effect once
+}
+
+func (c Caller) asked(r run.Run) bool { return slices.ContainsFunc(r.Askers, c.Is) }
+
+func (c Caller) trusted() bool { return c.Local || c.Approver || c.Human }
+
+// mayControl reports whether the caller may steer, resume, answer and cancel a run.
+func (c Caller) mayControl(r run.Run) bool { return c.trusted() || c.asked(r) }
+
+func (s *Supervisor) alreadyDone(c Caller) (run.Run, bool) {
+	if c.Key == "" {
+		return run.Run{}, false
+	}
+	r, err := s.journal.ByRequest(c.Key)
+	return s.latest(r), err == nil
+}
+
+// controlled finds a run that the caller may control.
+func (s *Supervisor) controlled(c Caller, name string) (run.Run, error) {
+	r, err := s.Find(c, name)
+	if err == nil && !c.mayControl(r) {
+		err = factory.Refuse("%s was asked for by %s, and only its asker, the approver, a person or the operator may control it", r.ID, r.Asker()).
+			Then("Ask one of them.")
+	}
+	return r, err
+}
+
+// Command applies a [run.Cancel], [run.Steer] or [run.Answer] to the named run.
+func (s *Supervisor) Command(c Caller, name string, in run.Input) (run.Run, error) {
+	if r, done := s.alreadyDone(c); done {
+		return r, nil
+	}
+	r, err := s.controlled(c, name)
+	if err != nil {
+		return r, err
+	}
+	e := s.entry(r.ID)
+	if e == nil {
+		e = newEntry(r) // it has ended, and the rules will say so
+	}
+	change, err := s.apply(e, in, c.Key)
+	e.poke()
+	if err == nil && change.Run.State == run.Queued {
+		s.reschedule()
+	}
+	return *e.run(), err
+}
+
+func (s *Supervisor) reschedule() {
+	s.admission.Lock()
+	defer s.admission.Unlock()
+	s.schedule()
+}
+
+// CancelAll cancels every live run that the caller may control.
+func (s *Supervisor) CancelAll(c Caller) ([]run.Run, error) {
+	// Otherwise the queue would refill the slots as fast as they are freed.
+	s.admission.Lock()
+	defer s.admission.Unlock()
+	var cancelled []run.Run
+	for _, e := range s.entries() {
+		if r := *e.run(); !s.visible(c, r) || !c.mayControl(r) || r.State == run.Finishing {
+			continue
+		}
+		change, err := s.apply(e, run.Cancel{By: c.Party}, "")
+		if _, ended := errors.AsType[*factory.Refusal](err); ended {
+			continue
+		} else if err != nil {
+			return cancelled, err
+		}
+		e.poke()
+		cancelled = append(cancelled, change.Run)
+	}
+	return cancelled, nil
+}
+
+// Resume queues an ended run again with a new budget, and passes text on to its driver.
+func (s *Supervisor) Resume(ctx context.Context, c Caller, name, text string) (run.Run, error) {
+	if r, done := s.alreadyDone(c); done {
+		return r, nil
+	}
+	r, err := s.controlled(c, name)
+	if err != nil {
+		return r, err
+	}
+	return s.resume(ctx, c, r, text)
+}
+
+func (s *Supervisor) resume(ctx context.Context, c Caller, r run.Run, text string) (run.Run, error) {
+	checkout, err := factory.Inspect(ctx, r.Repo)
+	if err != nil {
+		return r, err
+	}
+	repo, _ := s.repoAt(r.Repo)
+	s.admission.Lock()
+	defer s.admission.Unlock()
+	if r, err = s.Get(r.ID); err != nil {
+		return r, err
+	}
+	e, err := s.revive(c, r, run.Resume{By: c.Party, Text: text}, plan{spec: r.Spec, repo: repo, checkout: checkout, factoryID: r.FactoryID})
+	if err != nil {
+		return r, err
+	}
+	s.schedule()
+	return *e.run(), nil
+}
+
+// ResumeAll lets a held queue go, and resumes the runs that its cause had
+// ended. If the cause still stands, the next run to meet it holds the queue again.
+func (s *Supervisor) ResumeAll(ctx context.Context, c Caller, text string) ([]run.Run, error) {
+	s.mu.Lock()
+	held := s.hold
+	s.mu.Unlock()
+	if held.Reason == "" {
+		return nil, factory.Refuse("the queue is not held").Then("To go on with an ended run, name it: resume RUN")
+	}
+	var ended []run.Run
+	concerned := slices.ContainsFunc(s.entries(), func(e *entry) bool { return c.asked(*e.run()) })
+	for _, id := range held.Runs {
+		if r, err := s.Get(id); err == nil && r.Resumable() && r.End.Shared {
+			ended, concerned = append(ended, r), concerned || c.asked(r)
+		}
+	}
+	if !concerned && !c.trusted() {
+		return nil, factory.Refuse("none of the held runs is yours").Then("Ask one of their askers, a person or the operator.")
+	}
+
+	c.Key = ""
+	var resumed []run.Run
+	for _, r := range ended {
+		r, err := s.resume(ctx, c, r, text)
+		if err != nil {
+			s.cfg.Log.Warn("cannot resume", "run", r.ID, "error", err)
+			continue
+		}
+		resumed = append(resumed, r)
+	}
+	s.mu.Lock()
+	err := s.setHold(hold{})
+	s.mu.Unlock()
+	s.reschedule()
+	return resumed, err
+}

@@ -1,0 +1,128 @@
+package supervisor
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"feature-factory/prime/redact"
+	"feature-factory/prime/run"
+)
+
+// checkpoint is how much of a run's clocks and counters a crash may lose.
+const checkpoint = 30 * time.Second
+
+// An entry is a live run.
+type entry struct {
+	current atomic.Pointer[run.Run] // so that a reader never waits for the disk
+	wake    chan struct{}           // tells its driver to look now
+	changed signal                  // by its events and changes of state
+
+	mu      sync.Mutex // makes a step and its storing one act
+	saved   time.Time
+	lent    []string       // the asker's environment
+	secrets redact.Secrets // of every environment that it has had
+}
+
+func newEntry(r run.Run) *entry {
+	e := &entry{wake: make(chan struct{}, 1), saved: time.Now()}
+	e.current.Store(&r)
+	return e
+}
+
+func (e *entry) run() *run.Run { return e.current.Load() }
+
+func (e *entry) poke() {
+	select {
+	case e.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (s *Supervisor) entry(id string) *entry {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.live[id]
+}
+
+func (s *Supervisor) entries() []*entry {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Values(s.live))
+}
+
+// apply moves a run by one input. If the change cannot be stored, the run stays
+// as it was and the change is returned with the error.
+func (s *Supervisor) apply(e *entry, in run.Input, key string) (run.Change, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	before, now := e.run(), time.Now()
+	change, err := s.cfg.Rules.Step(*before, in, now)
+	if err != nil {
+		return change, err
+	}
+	r := change.Run
+
+	// What a look or a free slot changes can be worked out again after a crash.
+	_, seen := in.(run.Seen)
+	_, admitted := in.(run.Admitted)
+	if !seen && !admitted || len(change.Events) > 0 || change.Effect != run.None || r.HoldsSlot() && now.Sub(e.saved) > checkpoint {
+		if r.State == run.Ended && r.End.Shared {
+			if err := s.holdQueue(r); err != nil {
+				return change, err
+			}
+		}
+		if err := s.journal.Save(r, change.Events, key); err != nil {
+			return change, err
+		}
+		e.saved = now
+	}
+	e.current.Store(&r)
+
+	for _, event := range change.Events {
+		s.logEvent(r, event)
+	}
+	if r.State != before.State || len(change.Events) > 0 {
+		e.changed.fire()
+	}
+	if r.State != before.State {
+		s.changed.fire()
+	}
+	return change, nil
+}
+
+func (s *Supervisor) logEvent(r run.Run, event run.Event) {
+	args := []any{"run", r.ID, "kind", event.Kind}
+	if event.Kind == run.EventEnded && r.End.Outcome == run.Completed {
+		args = append(args, "pr", r.Factory.PRURL)
+	} else if event.Kind == run.EventEnded {
+		args = append(args, "reason", r.End.Reason)
+	}
+	s.cfg.Log.Info(event.Text, args...)
+}
+
+// A signal wakes everyone who is waiting for the next change. The zero value is ready.
+type signal struct {
+	mu sync.Mutex
+	ch chan struct{}
+}
+
+func (s *signal) next() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ch == nil {
+		s.ch = make(chan struct{})
+	}
+	return s.ch
+}
+
+func (s *signal) fire() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ch != nil {
+		close(s.ch)
+		s.ch = nil
+	}
+}

@@ -1,0 +1,78 @@
+package supervisor
+
+import (
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"feature-factory/prime"
+	"feature-factory/prime/factory"
+	"feature-factory/prime/redact"
+	"feature-factory/prime/run"
+)
+
+// maxTempDir leaves room for the socket that Prime makes there for each worker.
+const maxTempDir = 49
+
+// Environment returns what a run in the repository would be given. From weakest
+// to strongest: the service's own variables, the env file, and the repository's.
+// A lent environment takes the place of the first and beats the second.
+func (cfg Config) Environment(repo Repo, lent []string) ([]string, error) {
+	shared, err := cfg.ReadEnv(cfg.EnvFile)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, factory.Refuse("%v", err).Then("Correct the file; it is read at each launch.")
+	}
+	layers := [][]string{cfg.Environ, shared}
+	if lent != nil {
+		layers = [][]string{shared, lent}
+	}
+	if repo.EnvFile != "" {
+		own, err := cfg.ReadEnv(repo.EnvFile)
+		if err != nil {
+			return nil, factory.Refuse("%v", err).Then("Correct the env_file of %s; it is read at each launch.", repo.Name)
+		}
+		layers = append(layers, own)
+	}
+	env := prime.Environment(overlay(layers...))
+	if len(factory.Getenv(env, "TMPDIR")) > maxTempDir {
+		env = overlay(env, []string{"TMPDIR=/tmp"})
+	}
+	return env, nil
+}
+
+// overlay merges environments. An empty value, such as a template's, hides nothing.
+func overlay(layers ...[]string) []string {
+	var env []string
+	index := map[string]int{}
+	for _, entry := range slices.Concat(layers...) {
+		name, value, _ := strings.Cut(entry, "=")
+		if i, ok := index[name]; !ok {
+			index[name], env = len(env), append(env, entry)
+		} else if value != "" {
+			env[i] = entry
+		}
+	}
+	return env
+}
+
+// environment returns the environment of a run's next daemon.
+func (s *Supervisor) environment(e *entry) ([]string, error) {
+	e.mu.Lock()
+	lent := e.lent
+	e.mu.Unlock()
+	repo, _ := s.repoAt(e.run().Repo)
+	return s.cfg.Environment(repo, lent)
+}
+
+// Secrets returns what must be hidden in text that comes from a run.
+func (s *Supervisor) Secrets(r run.Run) redact.Secrets {
+	e := s.entry(r.ID)
+	if e == nil {
+		e = newEntry(r)
+	}
+	env, _ := s.environment(e) // a broken env file stops launches, not reading
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return redact.From(slices.Concat(env, s.cfg.Environ)).With(e.secrets)
+}

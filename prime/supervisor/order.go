@@ -1,0 +1,136 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"feature-factory/prime/factory"
+	"feature-factory/prime/run"
+	"feature-factory/profiles"
+)
+
+// An Order asks for one run.
+type Order struct {
+	Options     run.Options
+	Reference   factory.Reference // zero for an idea
+	Text        string            // the idea, or a first steer after a reference
+	Attachments []string          // paths
+}
+
+// A plan is an order made definite.
+type plan struct {
+	spec      run.Spec
+	repo      Repo
+	checkout  factory.Checkout
+	factoryID string
+	steer     string
+	idea      factory.Idea
+	afresh    bool // do not look for the same work
+	now       bool // do not queue
+}
+
+func (s *Supervisor) planOrder(ctx context.Context, c Caller, o Order) (plan, error) {
+	if len(o.Text) > run.MaxText {
+		return plan{}, factory.Refuse("the request has %d bytes, over the limit of %d", len(o.Text), run.MaxText).
+			Then("Commit the detail as a file, and name it.")
+	}
+	p, err := s.plan(ctx, c, o.Options, o.Reference.Repo)
+	if err != nil {
+		return p, err
+	}
+	want := profiles.Profile{Mode: o.Options.Mode, MaxRetries: o.Options.MaxRetries, Budget: o.Options.Budget}
+	if p.spec.Profile, err = p.spec.Profile.Tighten(want); err != nil {
+		return p, factory.Refuse("%s", strings.ReplaceAll(err.Error(), "\n", "; ")).
+			Then("An ask can only tighten its profile; choose another with --profile.")
+	}
+	p.afresh = o.Options.Again
+
+	if ref := o.Reference; ref.Text != "" {
+		p.spec.Title, p.spec.Text, p.spec.Request = ref.Text, strings.TrimSpace(ref.Text+" "+o.Text), ref.Text
+		p.factoryID, p.steer = ref.ID, o.Text
+		if len(o.Attachments) > 0 {
+			p.steer += "\nAttached files:\n" + strings.Join(o.Attachments, "\n")
+		}
+		elsewhere := ref.Repo
+		if p.checkout.Origin == "" || p.checkout.Origin == ref.Repo {
+			elsewhere = ""
+		}
+		p.identify(elsewhere, ref.ID, p.steer)
+		return p, p.checkout.CheckReference(ref)
+	}
+
+	salt := ""
+	if p.afresh {
+		salt = uuid.NewString()
+	}
+	p.idea = factory.NewIdea(o.Text, o.Attachments, filepath.Join(s.cfg.StateDir, "requests"), salt)
+	p.spec.Title, p.spec.Text, p.spec.Request, p.factoryID = factory.Title(o.Text), o.Text, p.idea.Request, p.idea.ID
+	p.identify("", strings.Join(strings.Fields(o.Text), " "), strings.Join(o.Attachments, "\n"))
+	return p, nil
+}
+
+// A Launch is the reference launcher's kind of order: the skill's own
+// arguments, any budget, and no queue.
+type Launch struct {
+	Arguments string          `json:"arguments"`
+	Budget    profiles.Budget `json:"budget"`
+	Host      run.Host        `json:"host"`
+}
+
+func (s *Supervisor) planLaunch(ctx context.Context, c Caller, l Launch) (plan, error) {
+	in, err := factory.ParseInvocation(l.Arguments)
+	if err != nil {
+		return plan{}, factory.Refuse("%v", err).Then("The arguments are: [--autonomous | --headless] [--base BRANCH] [--max-retries N] <request>")
+	}
+	p, err := s.plan(ctx, c, run.Options{Repo: c.Dir, Base: in.Base}, "")
+	if err != nil {
+		return p, err
+	}
+	p.spec.Profile = profiles.Profile{Mode: in.Mode, MaxRetries: in.MaxRetries, Budget: l.Budget}.Or(p.spec.Profile)
+	p.spec.Title, p.spec.Text, p.spec.Request = factory.Title(in.Request), in.Request, in.Request
+	p.spec.Host = l.Host
+	p.spec.Host.Dir, p.spec.Host.Lent = c.Dir, c.Env != nil
+	p.factoryID, p.now = factory.PredictID(in.Request, p.checkout.Current), true
+	if ref, ok := factory.ParseReference(in.Request); ok {
+		p.identify("", ref.ID, "")
+	} else {
+		p.identify("verbatim", in.Request, "")
+	}
+	return p, nil
+}
+
+// plan settles the repository, the base and the profile.
+func (s *Supervisor) plan(ctx context.Context, c Caller, o run.Options, origin string) (p plan, err error) {
+	if p.repo, err = s.chooseRepo(ctx, c, o.Repo, origin); err != nil {
+		return p, err
+	}
+	name := cmp.Or(o.Profile, p.repo.Profile, profiles.Default)
+	names := slices.Sorted(maps.Keys(s.cfg.Profiles))
+	i := slices.IndexFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
+	if i < 0 {
+		return p, factory.Refuse("there is no profile %q", name).Then("Choose one of: %s.", strings.Join(names, ", "))
+	}
+	if p.checkout, err = factory.Inspect(ctx, p.repo.Path); err != nil {
+		return p, err
+	}
+	base, err := p.checkout.Base(cmp.Or(o.Base, p.repo.Base))
+	p.spec = run.Spec{
+		Repo: p.repo.Path, RepoName: p.repo.Name, Base: base, Profile: s.cfg.Profiles[names[i]],
+		Askers: []run.Party{c.Party}, Host: run.Host{Lent: c.Env != nil},
+	}
+	return p, err
+}
+
+// identify names the work: its repository, base, mode and whole request.
+func (p *plan) identify(source, request, rest string) {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", []string{p.spec.Repo, p.spec.Base, string(p.spec.Profile.Mode), source, request, rest}))
+	p.spec.Work = fmt.Sprintf("%x", sum[:16])
+}

@@ -1,0 +1,71 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"feature-factory/prime"
+	"feature-factory/prime/factory"
+	"feature-factory/prime/run"
+	"feature-factory/profiles"
+)
+
+// CheckHost refuses a launch that this machine could not carry out, without starting anything.
+func (cfg Config) CheckHost(host run.Host, repo Repo, env []string) error {
+	exe := cmp.Or(host.Exe, cfg.Prime)
+	if _, err := exec.LookPath(exe); err != nil && host.Socket == "" {
+		return factory.Refuse("Prime Agent was not found as %q", exe).
+			Then("Install it, or name its executable with --prime or prime in the configuration.")
+	}
+	for _, skill := range cfg.skills(host) {
+		if _, err := os.Stat(skill); err != nil {
+			return factory.Refuse("there is no skill at %s", skill).Then("Correct --skill, or skills in the configuration.")
+		}
+	}
+	return cmp.Or(factory.CheckCredentials(env, cmp.Or(repo.EnvFile, cfg.EnvFile)), factory.CheckDisk(cfg.StateDir))
+}
+
+func (cfg Config) skills(host run.Host) []string {
+	if len(host.Skills) > 0 {
+		return host.Skills
+	}
+	return cfg.Skills
+}
+
+// CheckSkill refuses a session without the feature skill. Prime would hand the
+// command to the model as plain text.
+func CheckSkill(ctx context.Context, c *prime.Client, session prime.Session) error {
+	if ok, err := c.HasSkill(ctx, session.ActiveID, factory.Skill); err != nil || ok {
+		return err
+	}
+	return factory.Refuse("Prime has no %q skill", factory.Skill).
+		Then("Install the package prime-agent-feature-factory, or name the skill's path with --skill.")
+}
+
+// CheckModels refuses a session whose driver or specialists would get a model
+// that Prime does not offer. Prime itself accepts any name, and fails at first
+// use or falls back without a word. want is the driver's model, if one was chosen.
+func CheckModels(ctx context.Context, c *prime.Client, session prime.Session, want, repo string, env []string) error {
+	offered, err := c.Models(ctx, session.ActiveID)
+	if err != nil {
+		return err
+	}
+	if len(offered) == 0 {
+		return factory.Refuse("Prime has credentials for no model").Then("Log in to a provider in prime-agent, or put its key in the env file.")
+	}
+	offers := strings.Join(offered[:min(len(offered), 12)], ", ")
+	if driver := cmp.Or(want, session.Model); driver != session.Model || !slices.Contains(offered, driver) {
+		return factory.Refuse("the driver's model %s is not available", driver).Then("Set model in the run's profile to one that Prime offers: %s.", offers)
+	}
+	for _, model := range profiles.Pinned(repo, factory.Getenv(env, "HOME")) {
+		if !slices.ContainsFunc(offered, func(o string) bool { return strings.EqualFold(o, model) || strings.HasSuffix(o, "/"+model) }) {
+			return factory.Refuse("the specialists' model %s is not available", model).
+				Then("`feature-factory profiles` shows where it is pinned. Prime offers: %s.", offers)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,145 @@
+package supervisor
+
+import (
+	"cmp"
+	"slices"
+
+	"feature-factory/prime/run"
+)
+
+const holdSetting = "hold"
+
+// A hold keeps the queue from feeding runs to a failure that all would meet.
+type hold struct {
+	Reason string   `json:"reason,omitempty"`
+	Runs   []string `json:"runs,omitempty"` // that it has ended
+}
+
+// Load is how busy the factory is.
+type Load struct {
+	Active  int    `json:"active"` // starting, working or finishing
+	Waiting int    `json:"waiting"`
+	Queued  int    `json:"queued"`
+	Slots   int    `json:"slots"`
+	Held    string `json:"held,omitempty"` // why the queue stands still
+}
+
+// Load returns the load now.
+func (s *Supervisor) Load() Load {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	load := Load{Slots: s.cfg.MaxRuns, Held: s.hold.Reason}
+	for _, e := range s.live {
+		switch e.run().State {
+		case run.Queued:
+			load.Queued++
+		case run.Waiting:
+			load.Waiting++
+		case run.Starting, run.Working, run.Finishing:
+			load.Active++
+		}
+	}
+	return load
+}
+
+// Held returns why the queue stands still, or "".
+func (s *Supervisor) Held() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.hold.Reason
+}
+
+// Place returns a queued run's place in the queue, from 1, and otherwise 0.
+func (s *Supervisor) Place(r run.Run) int {
+	if r.State != run.Queued {
+		return 0
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	place := 1
+	for _, e := range s.live {
+		if other := e.run(); other.State == run.Queued && other.Rank < r.Rank {
+			place++
+		}
+	}
+	return place
+}
+
+// queue returns the queued runs in order, and how many slots are free.
+func (s *Supervisor) queue() (queued []*entry, free int) {
+	free = s.cfg.MaxRuns
+	for _, e := range s.entries() {
+		if r := e.run(); r.HoldsSlot() {
+			free--
+		} else if r.State == run.Queued {
+			queued = append(queued, e)
+		}
+	}
+	slices.SortFunc(queued, func(a, b *entry) int { return cmp.Compare(a.run().Rank, b.run().Rank) })
+	return queued, free
+}
+
+// schedule gives free slots to the head of the queue. The caller holds s.admission.
+func (s *Supervisor) schedule() {
+	if s.Held() != "" {
+		return
+	}
+	queued, free := s.queue()
+	for _, e := range queued {
+		if free > 0 && s.admit(e) {
+			free--
+		}
+	}
+}
+
+// admit reports false for a run that was cancelled this very moment.
+func (s *Supervisor) admit(e *entry) bool {
+	_, err := s.apply(e, run.Admitted{}, "")
+	e.poke()
+	return err == nil
+}
+
+// holdQueue stops the queue on account of a run that is about to end. A
+// refusal costs nothing, so it holds only a queue that it would otherwise drain.
+func (s *Supervisor) holdQueue(r run.Run) error {
+	if load := s.Load(); r.End.Refused && load.Queued == 0 && load.Held == "" {
+		return nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if slices.Contains(s.hold.Runs, r.ID) {
+		return nil
+	}
+	return s.setHold(hold{Reason: cmp.Or(s.hold.Reason, r.End.Reason), Runs: append(slices.Clone(s.hold.Runs), r.ID)})
+}
+
+// setHold is called with s.mu held.
+func (s *Supervisor) setHold(h hold) error {
+	if err := s.journal.SetSetting(holdSetting, h); err != nil {
+		return err
+	}
+	s.hold = h
+	s.changed.fire()
+	return nil
+}
+
+// announceHold tells each party with a queued run, once, of the hold that r
+// began. r's own asker hears of it with the result.
+func (s *Supervisor) announceHold(r run.Run) {
+	s.mu.Lock()
+	h := s.hold
+	s.mu.Unlock()
+	if len(h.Runs) == 0 || h.Runs[0] != r.ID {
+		return
+	}
+	told := []run.Party{r.Asker()}
+	queued, _ := s.queue()
+	for _, e := range queued {
+		if asker := e.run().Asker(); !slices.ContainsFunc(told, asker.Is) {
+			told = append(told, asker)
+			if _, err := s.apply(e, run.Alert{Text: "the queue is held until `resume all`: " + h.Reason}, ""); err != nil {
+				s.cfg.Log.Warn("cannot announce the hold", "run", e.run().ID, "error", err)
+			}
+		}
+	}
+}

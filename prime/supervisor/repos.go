@@ -1,0 +1,125 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"feature-factory/prime/factory"
+)
+
+// A Repo is a repository and its settings. Only Path is required.
+type Repo struct {
+	Path    string
+	Name    string // defaults to the folder's
+	Base    string
+	Profile string
+	EnvFile string
+}
+
+// settle makes the path physical and fills in the name.
+func (r Repo) settle() (Repo, error) {
+	root, err := factory.Root(r.Path)
+	r.Path, r.Name = root, cmp.Or(r.Name, filepath.Base(root))
+	return r, err
+}
+
+// Serve offers repositories to remote callers.
+func (s *Supervisor) Serve(repos ...Repo) error {
+	for _, repo := range repos {
+		repo, err := repo.settle()
+		if err != nil {
+			return err
+		}
+		s.mu.Lock()
+		switch i := slices.IndexFunc(s.repos, func(r Repo) bool { return r.Path == repo.Path || strings.EqualFold(r.Name, repo.Name) }); {
+		case i < 0:
+			s.repos = append(slices.Clone(s.repos), repo)
+		case s.repos[i].Path != repo.Path:
+			err = factory.Refuse("%s and %s are both called %s", s.repos[i].Path, repo.Path, repo.Name).
+				Then("Give one another name under repos in the configuration.")
+		}
+		s.mu.Unlock()
+		if err != nil {
+			return err
+		}
+	}
+	s.changed.fire()
+	return nil
+}
+
+// Repos returns the served repositories.
+func (s *Supervisor) Repos() []Repo {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.repos
+}
+
+func (s *Supervisor) served(match func(Repo) bool) (Repo, bool) {
+	repos := s.Repos()
+	if i := slices.IndexFunc(repos, match); i >= 0 {
+		return repos[i], true
+	}
+	return Repo{}, false
+}
+
+// repoAt returns the settings of the repository whose top level is root, and whether it is served.
+func (s *Supervisor) repoAt(root string) (Repo, bool) {
+	if repo, ok := s.served(func(r Repo) bool { return r.Path == root }); ok {
+		return repo, true
+	}
+	return Repo{Path: root, Name: filepath.Base(root)}, false
+}
+
+// chooseRepo returns the repository that is named, else the served one that an
+// issue's URL belongs to, else the caller's own, else the only one served.
+func (s *Supervisor) chooseRepo(ctx context.Context, c Caller, name, origin string) (Repo, error) {
+	if name != "" {
+		if repo, ok := s.served(func(r Repo) bool { return strings.EqualFold(r.Name, name) || r.Path == name }); ok {
+			return repo, nil
+		}
+		if !filepath.IsAbs(name) && c.Local {
+			name = filepath.Join(c.Dir, name)
+		}
+		if root, err := factory.Root(name); err == nil && c.Local {
+			repo, _ := s.repoAt(root)
+			return repo, nil
+		}
+		return Repo{}, s.whichRepo(factory.Refuse("there is no repository %q here", name))
+	}
+	repos := s.Repos()
+	if origin != "" && (len(repos) > 1 || c.Local) {
+		if repo, ok := s.served(func(r Repo) bool {
+			checkout, err := factory.Inspect(ctx, r.Path)
+			return err == nil && checkout.Origin == origin
+		}); ok {
+			return repo, nil
+		}
+	}
+	if root, err := factory.Root(c.Dir); err == nil && filepath.IsAbs(c.Dir) {
+		if repo, served := s.repoAt(root); served || c.Local {
+			return repo, nil
+		}
+		// The caller may be in a submodule, a worktree or a sandbox of a served one.
+		if repo, ok := s.served(func(r Repo) bool { return strings.HasPrefix(root, r.Path+"/") }); ok {
+			return repo, nil
+		}
+	}
+	if len(repos) == 1 {
+		return repos[0], nil
+	}
+	return Repo{}, s.whichRepo(factory.Refuse("the request does not say which repository it is for"))
+}
+
+func (s *Supervisor) whichRepo(refusal *factory.Refusal) error {
+	var names []string
+	for _, repo := range s.Repos() {
+		names = append(names, repo.Name)
+	}
+	if len(names) == 0 {
+		return refusal.Then("None is served: run `feature-factory serve` in one, or list it under repos in the configuration.")
+	}
+	return refusal.Then("Put --repo and one of these first: %s.", strings.Join(names, ", "))
+}

@@ -1,0 +1,150 @@
+// Package supervisor admits runs, queues them, and sees each to its end.
+//
+// One goroutine per live run observes it, asks [run.Rules] what follows, stores
+// the answer and carries it out. The package guarantees that:
+//
+//   - one supervisor at a time works on a state directory;
+//   - a command that returns without error is in the journal, and one repeated
+//     with the same [Caller.Key] takes effect once;
+//   - no command waits for Prime;
+//   - closing the supervisor, or killing it, leaves runs working, and the next
+//     one takes them up where they are;
+//   - text that it takes from a run has been redacted, and a run's environment
+//     is never stored.
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"sync"
+
+	"github.com/gofrs/flock"
+
+	"feature-factory/prime/journal"
+	"feature-factory/prime/run"
+	"feature-factory/profiles"
+)
+
+// MaxQueue is the most runs that may wait for a slot.
+const MaxQueue = 1000
+
+// ErrRunning is returned by [Open] while another supervisor holds the state directory.
+var ErrRunning = errors.New("another feature-factory service is running")
+
+// Config says where runs live and how they are launched.
+type Config struct {
+	StateDir  string // private to the user
+	SocketDir string // private too, and short
+	Prime     string // the executable
+	Skills    []string
+	MaxRuns   int
+	Repos     []Repo // served from the start
+	Profiles  map[string]profiles.Profile
+	Rules     run.Rules
+
+	Environ []string // the service's own environment
+	EnvFile string   // laid over it at each launch; need not exist
+	ReadEnv func(path string) ([]string, error)
+
+	Log *slog.Logger
+}
+
+// A Supervisor is safe for concurrent use.
+type Supervisor struct {
+	cfg     Config
+	journal *journal.Journal
+	lock    *flock.Flock // nil for a supervisor that only reads
+
+	ctx     context.Context // of the drivers
+	stop    context.CancelFunc
+	drivers sync.WaitGroup
+
+	// admission makes looking for a run and adding one a single step. Lock order:
+	// admission, then an entry's mu, then mu.
+	admission sync.Mutex
+
+	mu      sync.Mutex
+	live    map[string]*entry
+	repos   []Repo
+	hold    hold
+	changed signal // by any run's change of state, and by the hold
+}
+
+// Open takes the state directory and carries on with the runs in its journal.
+func Open(cfg Config) (*Supervisor, error) {
+	lock := flock.New(filepath.Join(cfg.StateDir, "service.lock"))
+	if ok, err := lock.TryLock(); err != nil {
+		return nil, fmt.Errorf("lock the state directory: %w", err)
+	} else if !ok {
+		return nil, ErrRunning
+	}
+	s, err := load(cfg)
+	if err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	s.lock = lock
+	s.admission.Lock()
+	defer s.admission.Unlock()
+	for _, e := range s.entries() {
+		s.supervise(e)
+	}
+	s.schedule()
+	return s, nil
+}
+
+// Inspect returns a supervisor that moves nothing, for reading the journal
+// while no service runs.
+func Inspect(cfg Config) (*Supervisor, error) { return load(cfg) }
+
+func load(cfg Config) (*Supervisor, error) {
+	j, err := journal.Open(filepath.Join(cfg.StateDir, "journal.db"))
+	if err != nil {
+		return nil, err
+	}
+	s := &Supervisor{cfg: cfg, journal: j, live: map[string]*entry{}}
+	runs, err := j.Live()
+	if err := errors.Join(err, j.Setting(holdSetting, &s.hold), s.Serve(cfg.Repos...)); err != nil {
+		return nil, errors.Join(err, j.Close())
+	}
+	for _, r := range runs {
+		s.live[r.ID] = newEntry(r)
+	}
+	s.ctx, s.stop = context.WithCancel(context.Background())
+	return s, nil
+}
+
+// Close stops supervising. Runs go on working.
+func (s *Supervisor) Close() error {
+	s.admission.Lock()
+	s.stop()
+	s.admission.Unlock()
+	s.drivers.Wait()
+	if s.lock == nil {
+		return s.journal.Close()
+	}
+	return errors.Join(s.journal.Close(), s.lock.Close())
+}
+
+// Journal returns the journal, in which callers may keep their subscribers.
+func (s *Supervisor) Journal() *journal.Journal { return s.journal }
+
+// Dir returns the private directory that holds a run's files.
+func (s *Supervisor) Dir(id string) string { return filepath.Join(s.cfg.StateDir, "runs", id) }
+
+// SessionFile returns the path of a run's transcript. It can hold secrets.
+func (s *Supervisor) SessionFile(id string) string {
+	// Older adapters name the factory's lock after this file, so the name is the run's
+	// own. Prime 0.8 puts its children's files beside the folder, so that is inside Dir.
+	return filepath.Join(s.Dir(id), "sessions", id+".jsonl")
+}
+
+// Socket returns the path on which a run's daemon listens.
+func (s *Supervisor) Socket(r run.Run) string {
+	if r.Host.Socket != "" {
+		return r.Host.Socket
+	}
+	return filepath.Join(s.cfg.SocketDir, r.ID+".sock")
+}
