@@ -1,0 +1,99 @@
+package ask
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"feature-factory/prime/run"
+)
+
+// Report words a run in full, as Markdown. request and lastWords must already be redacted.
+func Report(v View, request, lastWords string, events []run.Event) string {
+	var b strings.Builder
+	section := func(title, body string) {
+		if body != "" {
+			fmt.Fprintf(&b, "\n## %s\n\n%s\n", title, strings.TrimSuffix(body, "\n"))
+		}
+	}
+	fmt.Fprintf(&b, "# %s\n\n%s\n\n", v.Title, v.Line())
+	fmt.Fprintf(&b, "- Repository: %s (%s), from %s\n- Mode: %s\n- Factory id: %s\n- Asked by %s at %s\n",
+		v.Repo, v.RepoPath, v.Base, v.Mode, v.FactoryID, v.Asker, v.Asked.Format(time.RFC3339))
+	for _, item := range [][2]string{{"Branch", v.Branch}, {"Pull request", v.PRURL}, {"Sandbox", v.Sandbox}} {
+		if item[1] != "" {
+			fmt.Fprintf(&b, "- %s: %s\n", item[0], item[1])
+		}
+	}
+
+	section("Request", block(request, 2*run.MaxText))
+	section("Timeline", timeline(v, events))
+	section("Slices", sliceTable(v))
+	if v.Override {
+		section("Verdict", "Published over the validator's NO-GO.")
+	} else {
+		section("Verdict", v.Verdict)
+	}
+	if len(v.Fixes) > 0 {
+		section("Required fixes", "- "+strings.Join(v.Fixes, "\n- "))
+	}
+	section("Usage", usageTable(v))
+	if lastWords != "" {
+		section("The driver's last words", block(lastWords, 4000))
+	}
+	switch v.State {
+	case run.Ended:
+		section("What to do next", v.Next())
+	case run.Waiting:
+		section("What to do next", v.Question())
+	default:
+		section("What to do next", "Nothing yet: the run is "+string(v.State)+".")
+	}
+	return b.String()
+}
+
+// EventLine words one event of a run's timeline.
+func EventLine(e run.Event) string {
+	switch text := inline(e.Text, 900); e.Kind {
+	case run.EventStarted:
+		return "started"
+	case run.EventWaiting, run.EventEnded:
+		return string(e.Kind) + ": " + text
+	default:
+		return text
+	}
+}
+
+func timeline(v View, events []run.Event) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "- %s asked\n", v.Asked.Format(time.DateTime))
+	for _, e := range events {
+		fmt.Fprintf(&b, "- %s %s\n", e.At.Format(time.DateTime), EventLine(e))
+	}
+	return b.String()
+}
+
+func sliceTable(v View) string {
+	if len(v.Slices) == 0 {
+		return ""
+	}
+	var b strings.Builder
+	b.WriteString("| Slice | Status | Attempts |\n|---|---|---|\n")
+	for _, s := range v.Slices {
+		fmt.Fprintf(&b, "| %s | %s | %d |\n", strings.ReplaceAll(s.ID, "|", `\|`), s.Status, s.Attempts)
+	}
+	return b.String()
+}
+
+func usageTable(v View) string {
+	row := func(name string, a Amounts, cost string) string {
+		return fmt.Sprintf("| %s | %s | %d | %d | %s | %s |\n", name, Span(a.Time()), a.Turns, a.Continuations, Count(a.Tokens), cost)
+	}
+	limit := "no limit"
+	if v.Budget.Cost > 0 {
+		limit = Dollars(v.Budget.Cost)
+	}
+	return "| | Time | Turns | Nudges | Tokens | Cost |\n|---|---|---|---|---|---|\n" +
+		row("Budget", v.Budget, limit) +
+		row("Spent of it", v.Spent, Dollars(v.Spent.Cost)) +
+		row("In all, with specialists", v.Total, Dollars(v.Total.Cost))
+}

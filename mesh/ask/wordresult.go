@@ -1,0 +1,112 @@
+package ask
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"feature-factory/prime/redact"
+	"feature-factory/prime/run"
+)
+
+// Result words how a run ended. report is the path of its full report, if it has one.
+func (v View) Result(report string) string {
+	if v.Refused {
+		return lines(Refusal(errors.New(v.Reason)), v.holdNote())
+	}
+	facts := v.facts()
+	if report != "" {
+		facts += "; full report: " + report
+	}
+	if v.Outcome == run.Completed {
+		return lines(v.Line(), facts, inline(v.Reason, 600))
+	}
+	var fixes, pr, sandbox string
+	if len(v.Fixes) > 0 {
+		fixes = redact.Clip("Last required fixes:\n> "+strings.Join(v.Fixes, "\n> "), 700)
+	}
+	if v.PRURL != "" {
+		pr = "Pull request: " + v.PRURL
+	}
+	if v.Sandbox != "" {
+		sandbox = "Sandbox: " + v.Sandbox
+	}
+	// The next step comes last, and the reason gives way to it.
+	rest := lines(fixes, pr, sandbox, facts, v.Next())
+	return lines(redact.Clip(v.Line(), max(maxMessage-len(rest)-1, 200)), rest)
+}
+
+// Copy words a result briefly, for someone who did not ask for the run.
+func (v View) Copy() string {
+	return lines(v.Line(), fmt.Sprintf(`"%s" in %s, asked by %s; %s`, v.Title, v.Repo, v.Asker, v.facts()))
+}
+
+func (v View) facts() string {
+	var facts []string
+	if v.Outcome == run.Completed {
+		pr := "PR from " + v.Branch
+		if v.Draft {
+			pr = "draft " + pr
+		}
+		facts = append(facts, pr, plural(len(v.Slices), "slice"))
+	} else if v.Detail != "" {
+		facts = append(facts, "reached: "+v.Detail)
+	}
+	if v.Override {
+		facts = append(facts, "published over the validator's NO-GO")
+	} else if v.Verdict != "" {
+		facts = append(facts, "validator "+v.Verdict)
+	}
+	usage := fmt.Sprintf("%s, %s tokens, %s", Span(v.Total.Time()), Count(v.Total.Tokens), Dollars(v.Total.Cost))
+	return strings.Join(append(facts, usage), "; ")
+}
+
+// Next words what to do about a run that has ended.
+func (v View) Next() string {
+	switch {
+	case v.Outcome == run.Completed:
+		return "Next: review " + v.PRURL
+	case v.Held != "":
+		return v.holdNote()
+	case v.Remedy != "":
+		return fmt.Sprintf("A plain resume cannot help. First, in a shell on that machine:\n%s\nNext: resume %s", v.Remedy, v.ID)
+	case v.Outcome == run.OutOfBudget:
+		return fmt.Sprintf("Next, for a new budget: resume %s", v.ID)
+	case v.Outcome == run.NeedsHuman:
+		return fmt.Sprintf("Deal with the reason, and add what the driver should know. Next: resume %s", v.ID)
+	case v.Resumable:
+		return fmt.Sprintf("Next, to go on: resume %s", v.ID)
+	case v.Sandbox != "":
+		return "It cannot be resumed. Its work is only in the sandbox; to start over, save what you need, delete that, and ask again."
+	default:
+		return "It cannot be resumed."
+	}
+}
+
+func (v View) holdNote() string {
+	if v.Held == "" {
+		return ""
+	}
+	return "Every run would meet this, so the queue is held. Deal with the cause. Next: resume all"
+}
+
+// Summary words the results of the runs of one ask, and the refusals among them.
+func Summary(views []View, refusals []string) string {
+	completed := 0
+	for _, v := range views {
+		if v.Outcome == run.Completed {
+			completed++
+		}
+	}
+	heading := fmt.Sprintf("batch: %d of %d completed", completed, len(views)+len(refusals))
+	return Listing(WithRefusals(heading, refusals), views, 0)
+}
+
+// WithRefusals adds to a batch's heading why some of its references have no run.
+func WithRefusals(heading string, refusals []string) string {
+	all := []string{heading}
+	for _, refusal := range refusals {
+		all = append(all, inline(refusal, max(1500/len(refusals), 60)))
+	}
+	return redact.Clip(lines(all...), 2000)
+}

@@ -1,0 +1,129 @@
+package ask
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"feature-factory/prime/run"
+)
+
+// Every message about a run starts with its id and one word, for programs to read.
+
+// Started words the beginning of a run.
+func (v View) Started() string { return v.ID + " started: " + v.terms() }
+
+// Joined tells a second asker of the same work what it will get.
+func (v View) Joined() string {
+	return fmt.Sprintf("%s joined: the same work is already %s for %s, under that ask's options; you will get its result", v.ID, v.State, v.Asker)
+}
+
+func (v View) terms() string {
+	terms := fmt.Sprintf(`"%s" in %s, from %s, %s, up to %s`, v.Title, v.Repo, v.Base, v.Mode, Span(v.Budget.Time()))
+	if v.Budget.Cost > 0 {
+		terms += " and " + Dollars(v.Budget.Cost)
+	}
+	return terms
+}
+
+// Working words one change in a run at work.
+func (v View) Working(what string) string {
+	word := run.Working
+	if v.State == run.Queued {
+		word = run.Queued
+	}
+	return fmt.Sprintf("%s %s: %s (%s, %s)", v.ID, word, inline(what, 900), Span(v.Total.Time()), Dollars(v.Total.Cost))
+}
+
+// Line words where a run stands, in one line.
+func (v View) Line() string {
+	switch v.State {
+	case run.Queued:
+		line := fmt.Sprintf("%s queued: place %d; %s", v.ID, v.Place, v.terms())
+		if v.Held != "" {
+			line += "; the queue is held until `resume all`: " + v.Held
+		}
+		return line
+	case run.Starting:
+		return v.ID + " starting: " + v.terms()
+	case run.Waiting:
+		if v.Wait.Gate == "" {
+			return v.ID + " waiting: the driver has a question."
+		}
+		return fmt.Sprintf("%s waiting: approve the %s?", v.ID, v.Wait.Gate)
+	case run.Finishing:
+		return v.ID + " finishing: its result follows"
+	case run.Ended:
+		if v.Outcome == run.Completed {
+			return v.ID + " completed: " + v.PRURL
+		}
+		return fmt.Sprintf("%s %s: %s", v.ID, v.Outcome, inline(v.Reason, 1500))
+	default:
+		return v.Working(cmp.Or(v.Detail, "setting up"))
+	}
+}
+
+// Status words all that an asker needs to know of a run now.
+func (v View) Status() string {
+	switch v.State {
+	case run.Waiting:
+		return v.Question()
+	case run.Ended:
+		return v.Result("")
+	case run.Working:
+		return lines(v.Line(), v.terms())
+	default:
+		return v.Line()
+	}
+}
+
+// Question words what a waiting run asks of a person.
+func (v View) Question() string {
+	w := v.Wait
+	about := fmt.Sprintf(`"%s" in %s`, v.Title, v.Repo)
+	if w.Gate == "" {
+		return lines(v.Line(), about, block(w.Words, 2000),
+			fmt.Sprintf("Reply with your answer, or send: steer %s <answer> | cancel %[1]s", v.ID))
+	}
+	var summary, words, files string
+	if w.Summary != "" {
+		summary = block(w.Summary, 1900)
+	}
+	if w.Words != "" {
+		words = "The driver adds:\n" + block(w.Words, 600)
+	}
+	if len(w.Artifacts) > 0 {
+		files = inline(fmt.Sprintf("Artifacts: %s (in %s/.factory/%s)", strings.Join(w.Artifacts, ", "), cmp.Or(v.Sandbox, v.RepoPath), v.FactoryID), 700)
+	}
+	return lines(v.Line(), about, summary, words, files,
+		fmt.Sprintf("Reply approve, changes: <what>, or stop. In a new message: approve %s %s", v.ID, w.Gate))
+}
+
+// Listing words runs a line each, and says how many more there are.
+func Listing(heading string, views []View, more int) string {
+	all := []string{heading}
+	size := len(heading)
+	for i, v := range views {
+		line := inline(v.Line(), 200)
+		if v.State != run.Queued && v.State != run.Starting {
+			line += fmt.Sprintf(` · "%s" in %s`, inline(v.Title, 50), v.Repo)
+		}
+		if size += len(line) + 1; size > maxMessage-100 {
+			more += len(views) - i
+			break
+		}
+		all = append(all, line)
+	}
+	if more > 0 {
+		all = append(all, fmt.Sprintf("…and %d more; ask for one with: status RUN", more))
+	}
+	return lines(all...)
+}
+
+// Refusal words why no run was made, or why a command was not followed.
+func Refusal(err error) string { return "refused: " + inline(err.Error(), 2000) }
+
+// NothingStarted answers talk, with the status of what it may be about.
+func NothingStarted(why, status string) string {
+	return lines("nothing started: "+inline(why, 400)+". To force a launch, begin with `run:`; `help` lists the commands.", status)
+}

@@ -1,0 +1,51 @@
+package desk
+
+import (
+	"context"
+
+	"feature-factory/prime/factory"
+	"feature-factory/prime/run"
+	"feature-factory/prime/supervisor"
+)
+
+// Launched is what the reference launcher reports of a launch.
+type Launched struct {
+	Run      string
+	Socket   string
+	ActiveID string // "" if no session was made
+	Prompt   string // "refused" or "unconfirmed"; "" when Prime took it
+	Failure  string
+}
+
+// Launch starts a run at once, and waits until the fate of its prompt is known.
+func (d Desk) Launch(ctx context.Context, c supervisor.Caller, l supervisor.Launch) (Launched, error) {
+	r, how, err := d.Supervisor.Launch(ctx, c, l)
+	if err != nil {
+		return Launched{}, err
+	}
+	if how == supervisor.Existing {
+		return Launched{}, factory.Refuse("%s has already completed this work", r.ID).Then("See %s", r.Factory.PRURL)
+	}
+	for {
+		changed := d.Changed(r.ID)
+		if r, err = d.Get(r.ID); err != nil {
+			return Launched{}, err
+		}
+		launched := Launched{Run: r.ID, Socket: d.Socket(r), ActiveID: r.Session.ActiveID}
+		switch {
+		case r.State == run.Starting && r.Unconfirmed():
+			launched.Prompt, launched.Failure = "unconfirmed", "Prime did not confirm the prompt; "+r.ID+" will find out, and send it again only if it was lost"
+			return launched, nil
+		case r.End.Refused || r.End.Outcome != "" && r.Launched.IsZero():
+			launched.Prompt, launched.Failure = "refused", r.End.Reason
+			return launched, nil
+		case r.State != run.Queued && r.State != run.Starting:
+			return launched, nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return launched, ctx.Err()
+		}
+	}
+}
