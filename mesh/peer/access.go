@@ -1,0 +1,123 @@
+package peer
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"feature-factory/mesh"
+	"feature-factory/mesh/ask"
+	"feature-factory/prime/factory"
+	"feature-factory/prime/run"
+	"feature-factory/prime/supervisor"
+)
+
+// Allow lists who may ask: the named peers, and everyone in the named circles.
+// The zero value allows all.
+type Allow struct{ Peers, Circles []string }
+
+func listed(names []string, name string) bool {
+	return name != "" && slices.ContainsFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
+}
+
+func (p *peer) allowed(who mesh.Peer) bool {
+	return len(p.Allow.Peers)+len(p.Allow.Circles) == 0 || p.approves(who.Name) ||
+		listed(p.Allow.Peers, who.Name) || listed(p.Allow.Circles, who.Circle)
+}
+
+func (p *peer) approves(name string) bool { return listed([]string{p.Approver}, name) }
+
+func (p *peer) caller(who mesh.Peer, m mesh.Message) supervisor.Caller {
+	return supervisor.Caller{
+		Party:    run.Party{Name: who.Name, ID: who.ID, Circle: who.Circle},
+		Human:    m.Human || who.IsHuman(),
+		Approver: p.approves(who.Name),
+		Dir:      who.Path,
+	}
+}
+
+// permit refuses what the configuration keeps from a sender. Who may control
+// which run is the supervisor's to say.
+func (p *peer) permit(who mesh.Peer, c supervisor.Caller, verb ask.Verb) error {
+	switch {
+	case !p.allowed(who):
+		return factory.Refuse("%s is not among the peers or circles that may ask this factory", who.Name).
+			Then("Its operator can add it under allow in the configuration.")
+	case (verb == ask.Approve || verb == ask.Changes) && p.Approver != "" && !c.Approver && !c.Human:
+		return factory.Refuse("gates here are answered by %s", p.Approver).Then("Nothing was decided.")
+	}
+	return nil
+}
+
+// addressee returns who is asked a run's questions, and false if nobody on the mesh is.
+func (p *peer) addressee(r run.Run) (run.Party, bool) {
+	if p.Approver != "" {
+		return run.Party{Name: p.Approver}, true
+	}
+	return r.Asker(), r.Asker().Name != ""
+}
+
+func (p *peer) addresses(r run.Run, c supervisor.Caller) bool {
+	if p.Approver != "" {
+		return p.approves(c.Name)
+	}
+	return r.Asker().Is(c.Party)
+}
+
+// senders remembers for a moment who has just asked, which halves the calls
+// that an agent polling for status costs the daemon.
+type senders struct {
+	mu    sync.Mutex
+	since time.Time
+	known map[string]mesh.Peer
+}
+
+// identify finds who sent m, waiting out a daemon that is away. One that is not
+// registered, such as the repowire CLI, has only its name.
+func (p *peer) identify(ctx context.Context, m mesh.Message, cached bool) (mesh.Peer, error) {
+	s := &p.senders
+	s.mu.Lock()
+	if time.Since(s.since) > 2*time.Second {
+		s.since, s.known = time.Now(), map[string]mesh.Peer{}
+	}
+	who, ok := s.known[m.From]
+	s.mu.Unlock()
+	if ok && cached {
+		return who, nil
+	}
+	err := persist(ctx, func() (err error) {
+		if who, err = p.client.Asker(ctx, m); errors.Is(err, mesh.ErrAway) {
+			return err
+		} else if err != nil {
+			who = mesh.Peer{Name: m.From}
+		}
+		return nil
+	})
+	if who.ID != "" {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.known[m.From] = who
+	}
+	return who, err
+}
+
+// locate finds a party now. One that has lost its id is known by its name and circle.
+func (p *peer) locate(ctx context.Context, who run.Party) (mesh.Peer, error) {
+	found, err := mesh.Peer{}, mesh.ErrNotFound
+	if who.ID != "" {
+		if found, err = p.client.Lookup(ctx, who.ID); found.Connected || errors.Is(err, mesh.ErrAway) {
+			return found, err
+		}
+	}
+	named, nameErr := p.client.Lookup(ctx, who.Name)
+	if nameErr == nil && (who.Circle == "" || named.Circle == who.Circle) && (named.Connected || found.ID == "") {
+		return named, nil
+	}
+	if errors.Is(nameErr, mesh.ErrAway) {
+		return found, nameErr
+	}
+	return found, err
+}

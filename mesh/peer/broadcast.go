@@ -1,0 +1,114 @@
+package peer
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"feature-factory/mesh"
+	"feature-factory/mesh/ask"
+	"feature-factory/prime/factory"
+	"feature-factory/prime/run"
+)
+
+// A service hears every broadcast on the mesh, from senders that nobody has
+// verified, so what broadcasts can start is capped.
+const (
+	broadcastWindow  = time.Hour
+	broadcastStarts  = 6
+	broadcastSetting = "mesh.broadcasts"
+)
+
+// A Trigger starts a run from a broadcast that matches its pattern.
+type Trigger struct {
+	Pattern *regexp.Regexp
+	Request string // may begin with options, and use the pattern's groups as $1 or ${name}
+	Repo    string
+	Profile string
+}
+
+// command returns the command for a broadcast, and false if it does not match.
+func (t Trigger) command(text string) (ask.Command, bool) {
+	match := t.Pattern.FindStringSubmatchIndex(text)
+	if match == nil {
+		return ask.Command{}, false
+	}
+	// Options are read from the template alone, so that captured text stays text.
+	template := ask.ReadRequest(t.Request, run.Options{Repo: t.Repo, Profile: t.Profile})
+	if template.Verb != ask.Start {
+		return template, true
+	}
+	template.Text = strings.TrimSpace(string(t.Pattern.ExpandString(nil, template.Text, text, match)))
+	if len(template.References) > 0 {
+		return template, true
+	}
+	return ask.ReadRequest("-- "+template.Text, template.Options), true
+}
+
+// started records a run that a broadcast asked for.
+type started struct {
+	Work string    `json:"work"`
+	At   time.Time `json:"at"`
+}
+
+// hear opens a thread for a broadcast that is meant for us, and ignores any other.
+func (p *peer) hear(m mesh.Message) {
+	command := ask.Read(m.Text, p.desk.Name)
+	addressed := command.Addressed
+	// A run's id shows that the text is some factory's, whoever has passed it on.
+	if !addressed && !slices.ContainsFunc(strings.FieldsFunc(m.Text, outsideID), run.IsID) {
+		for _, trigger := range p.Triggers {
+			if triggered, ok := trigger.command(strings.TrimSpace(strings.ReplaceAll(m.Text, "\r\n", "\n"))); ok {
+				command, command.Addressed = triggered, true
+				break
+			}
+		}
+	}
+	if !command.Addressed || command.Verb == ask.Nothing {
+		return
+	}
+	// Asked here, so that a stranger's broadcasts use up nobody else's share.
+	who, err := p.client.Asker(p.ctx, m)
+	if err != nil {
+		who = mesh.Peer{Name: m.From}
+	}
+	if isFactory(who) || !addressed && !p.allowed(who) {
+		return
+	}
+	if command.Verb == ask.Start && p.allowed(who) {
+		repeated, err := p.ration(command, m.Sent)
+		if repeated || err != nil && !addressed {
+			p.Log.Info("ignored a broadcast that is repeated or over the limit", "from", who.Name)
+			return
+		} else if err != nil {
+			command = ask.Command{Verb: ask.Refused, Why: err.Error()}
+		}
+	}
+	m.Text = ""
+	_ = p.open(&thread{ID: fmt.Sprint("broadcast-", m.Sent.UnixNano()), Message: m, Prepared: &command}) // open has logged it, and a broadcast has no receipt
+}
+
+func outsideID(r rune) bool { return r != '-' && (r < '0' || r > '9') && (r < 'a' || r > 'z') }
+
+// ration counts a start against the limit, unless it repeats a recent one.
+func (p *peer) ration(command ask.Command, now time.Time) (repeated bool, err error) {
+	var recent []started
+	if err := p.journal.Setting(broadcastSetting, &recent); err != nil {
+		return false, err
+	}
+	recent = slices.DeleteFunc(recent, func(s started) bool { return now.Sub(s.At) > broadcastWindow })
+	work := fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, command.Options, command.References, command.Text)))
+	if slices.ContainsFunc(recent, func(s started) bool { return s.Work == work }) {
+		return true, nil
+	}
+	for range max(len(command.References), 1) {
+		recent = append(recent, started{work, now})
+	}
+	if len(recent) > broadcastStarts {
+		return false, factory.Refuse("broadcasts may start %d runs an hour", broadcastStarts).Then("Send it as an ask.")
+	}
+	return false, p.journal.SetSetting(broadcastSetting, recent)
+}

@@ -1,0 +1,159 @@
+package peer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"time"
+
+	"feature-factory/mesh"
+	"feature-factory/mesh/ask"
+	"feature-factory/mesh/desk"
+	"feature-factory/prime/run"
+	"feature-factory/prime/supervisor"
+)
+
+// maxAskAgain is the longest pause before a gate is asked again.
+const maxAskAgain = 4 * time.Hour
+
+// A question is one ask of ours about one wait of a run. It is stored under its
+// ask's id, to recognise replies, and under its run, to find it after a restart.
+type question struct {
+	Ask  string `json:"ask"`
+	Run  string `json:"run"`
+	Seq  int    `json:"seq"`
+	Gate string `json:"gate,omitempty"`
+}
+
+func (p *peer) question(key string) (q question, ok bool) {
+	err := p.journal.Subscriber("question/"+key, &q)
+	return q, err == nil
+}
+
+func (p *peer) remember(q question) {
+	for _, key := range []string{q.Ask, q.Run} {
+		p.warn(p.journal.Unsubscribe("question/"+key, q), "cannot store a question", "run", q.Run)
+	}
+}
+
+var errSettled = errors.New("the wait is over")
+
+// keepGates keeps one goroutine asking about each wait of each run.
+func (p *peer) keepGates() {
+	asking := map[question]context.CancelCauseFunc{}
+	for p.ctx.Err() == nil {
+		changed := p.desk.Changed("")
+		open := map[question]bool{}
+		for _, r := range p.desk.Waiting() {
+			q := question{Run: r.ID, Seq: r.Wait.Seq, Gate: r.Wait.Gate}
+			open[q] = true
+			if to, ok := p.addressee(r); ok && asking[q] == nil {
+				ctx, stop := context.WithCancelCause(p.ctx)
+				asking[q] = stop
+				p.duties.Go(func() { p.askUntilAnswered(ctx, r, q, to) })
+			}
+		}
+		for q, stop := range asking {
+			if !open[q] {
+				stop(errSettled)
+				delete(asking, q)
+			}
+		}
+		select {
+		case <-changed:
+		case <-p.ctx.Done():
+		}
+	}
+}
+
+func (p *peer) askUntilAnswered(ctx context.Context, r run.Run, q question, to run.Party) {
+	if stored, ok := p.question(r.ID); ok && stored.Seq == q.Seq {
+		q = stored
+	}
+	note, pause := "", p.Pace.AskAgain
+	for {
+		var reply mesh.Reply
+		err := persist(ctx, func() (err error) {
+			if q.Ask == "" {
+				if q.Ask, err = p.put(ctx, r, to, note); err != nil {
+					return err
+				}
+				p.remember(q)
+			}
+			// The reply that is pushed to us could be anyone's; the wait is the daemon's word.
+			if reply, err = p.client.Wait(ctx, q.Ask); errors.Is(err, mesh.ErrNotFound) {
+				q.Ask = "" // the daemon restarted, or the ask expired
+			}
+			return err
+		})
+		if err != nil {
+			if errors.Is(context.Cause(ctx), errSettled) && q.Ask != "" {
+				_ = p.client.Ack(p.ctx, q.Ask, "") // answered another way; it would linger as an open ask, and no worse
+			}
+			return
+		}
+		if note = p.decide(ctx, q, to, reply); note == "" || !sleep(ctx, pause) {
+			return
+		}
+		q.Ask, pause = "", min(5*pause, maxAskAgain)
+	}
+}
+
+// put sends a run's question, with its artifacts, and returns the ask's id.
+func (p *peer) put(ctx context.Context, r run.Run, to run.Party, note string) (string, error) {
+	who, err := p.locate(ctx, to)
+	switch {
+	case errors.Is(err, mesh.ErrNotFound) && mesh.Peer{Name: to.Name}.IsHuman():
+		who = mesh.Peer{ID: to.Name, Name: to.Name} // the daemon's own inbox is no registered peer
+	case err != nil:
+		return "", err
+	case !who.Connected && !who.IsHuman():
+		return "", errAbsent
+	}
+	q := mesh.Question{To: who.ID, Text: p.desk.View(r).Question()}
+	if note != "" {
+		q.Text += "\n" + note
+	}
+	if who.IsHuman() && r.Wait.Gate != "" { // an agent may have no tool to pick an option with
+		q.Choices = []mesh.Choice{{ID: string(run.Approve), Title: "Approve"}, {ID: string(run.Changes), Title: "Request changes"}, {ID: string(run.Stop), Title: "Stop"}}
+	}
+	if who.Connected {
+		for _, name := range r.Wait.Artifacts {
+			// The question names each file's path too, so one that cannot be attached is not lost.
+			if content, err := p.desk.Artifact(r, name); err == nil {
+				if a, err := p.client.Upload(ctx, path.Base(name), []byte(content)); err == nil {
+					q.Attachments = append(q.Attachments, a)
+				}
+			}
+		}
+	}
+	return p.client.Ask(ctx, q)
+}
+
+// decide acts on the reply to a question. If that settles nothing, it returns
+// what to say when asking again.
+func (p *peer) decide(ctx context.Context, q question, from run.Party, reply mesh.Reply) (note string) {
+	text := reply.Text
+	if reply.Choice != "" {
+		text = reply.Choice
+	}
+	switch {
+	case reply.Choice == string(run.Changes):
+		return fmt.Sprintf("Say what should change: changes %s <what>", q.Run)
+	case text == "" || reply.Reason == "declined":
+		return "An ack without an answer decides nothing."
+	}
+	req := p.replyTo(q, text, desk.Request{})
+	if req.Run != q.Run || reads(req.Verb) || req.Verb == ask.Nothing || req.Verb == ask.Refused {
+		return "Your reply was no clear answer, so nothing was decided."
+	}
+	if _, err := p.desk.Do(ctx, supervisor.Caller{Party: from, Local: true, Key: q.Ask}, req); err != nil {
+		p.warn(err, "cannot use an answer", "run", q.Run)
+		return "Your answer could not be used."
+	}
+	if req.Verb == ask.Steer && q.Gate != "" {
+		return "Your words will reach the driver, but the gate is still open."
+	}
+	return ""
+}

@@ -1,0 +1,135 @@
+// Package peer is the factory as a member of the repowire mesh. It takes asks
+// and broadcasts to the desk, and delivers status, gates and results.
+//
+// An ask is in the journal before its receipt is sent, and stays there until its
+// answer has reached the asker. So every ask is carried out once and answered,
+// whatever restarts; only a crash in the instant of sending repeats an answer.
+// Runs start in the order in which they were asked for, and no other command
+// waits behind them. Status is best effort: a notify that fails is dropped, and
+// never disturbs a run.
+package peer
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"feature-factory/mesh"
+	"feature-factory/mesh/desk"
+	"feature-factory/prime/journal"
+)
+
+const peerIDSetting = "mesh.peer_id"
+
+// Config says who the factory is on the mesh, and whom it serves.
+type Config struct {
+	Find   func() (mesh.Endpoint, error)
+	Circle string
+	Path   string // a lasting directory, which is part of our identity
+
+	Approver string   // gets every gate; unset leaves each to its asker
+	ReportTo []string // get every result
+	Allow    Allow
+	Triggers []Trigger
+	Pace     Pace
+
+	Log *slog.Logger
+}
+
+type peer struct {
+	Config
+	desk    desk.Desk
+	journal *journal.Journal
+	client  *mesh.Client
+
+	ctx     context.Context // of all that the peer has under way
+	duties  sync.WaitGroup
+	joined  chan struct{} // tells the one who describes us
+	senders senders
+
+	mu       sync.Mutex
+	threads  map[string]*thread // those with something owed
+	lastTurn chan struct{}      // closed when the newest start has been admitted
+}
+
+// Run serves the mesh until ctx is done, or returns [mesh.ErrKilled].
+func Run(ctx context.Context, d desk.Desk, cfg Config) error {
+	p := &peer{Config: cfg, desk: d, journal: d.Journal(), joined: make(chan struct{}, 1), threads: map[string]*thread{}}
+	var id string
+	owed, err := journal.Subscribers[*thread](p.journal)
+	if err := errors.Join(err, p.journal.Setting(peerIDSetting, &id)); err != nil {
+		return err
+	}
+	p.client = mesh.New(mesh.Config{Find: cfg.Find, Name: d.Name, Circle: cfg.Circle, Path: cfg.Path, PeerID: id, Log: cfg.Log})
+
+	var stop context.CancelFunc
+	p.ctx, stop = context.WithCancel(ctx)
+	defer p.duties.Wait()
+	defer stop()
+	for _, t := range owed {
+		p.take(t)
+	}
+	p.duties.Go(p.keepGates)
+	p.duties.Go(p.keepDescription)
+	if len(cfg.ReportTo) > 0 {
+		p.duties.Go(p.keepReporting)
+	}
+	if err := p.client.Run(ctx, p); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+// Joined implements [mesh.Handler].
+func (p *peer) Joined(self mesh.Peer) {
+	p.warn(p.journal.SetSetting(peerIDSetting, self.ID), "cannot store our peer id")
+	select {
+	case p.joined <- struct{}{}:
+	default:
+	}
+}
+
+// Receive implements [mesh.Handler]. An error rejects the message, so that its
+// sender knows at once that it was not taken.
+func (p *peer) Receive(m mesh.Message) error {
+	switch m.Kind {
+	case mesh.Ask:
+		return p.open(&thread{ID: m.ID, Message: m})
+	case mesh.Broadcast:
+		p.hear(m)
+	default: // a notify never starts anything
+		if id, ok := m.Withdrawn(); ok {
+			p.withdraw(id)
+		}
+	}
+	return nil
+}
+
+func (p *peer) warn(err error, what string, args ...any) {
+	if err != nil && p.ctx.Err() == nil {
+		p.Log.Warn(what, append(args, "error", err)...)
+	}
+}
+
+// persist calls try until it succeeds, fails for good or ctx is done. The pause
+// is about a third of the time spent so far, and at most a minute.
+func persist(ctx context.Context, try func() error) error {
+	pauses := &backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, Multiplier: 1.3, RandomizationFactor: 0.2, MaxInterval: time.Minute}
+	_, err := backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, try() },
+		backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0))
+	return err
+}
+
+// sleep reports whether d passed before ctx was done.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
