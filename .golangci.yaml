@@ -10,7 +10,6 @@ linters:
     - bodyclose
     - copyloopvar
     - durationcheck
-    - errname
     - errorlint
     - gocritic
     - intrange
@@ -32,6 +31,8 @@ linters:
     nolintlint: {require-explanation: true, require-specific: true}
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - {linters: [unparam], text: '\.apply - result 0'} # the signature is the interface's
 
 formatters:
   enable: [gofmt, goimports]

@@ -1,0 +1,40 @@
+PREFIX  ?= $(HOME)/.local
+PYTHON  ?= python3
+COMMIT  := $(shell git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev/null)
+BUILD   := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.commit=$(COMMIT)'
+
+LINT_VERSION := v2.15.0
+LINT     := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
+REPOWIRE := .tools/repowire/installed
+
+.PHONY: build demo test lint install
+
+build:
+	$(BUILD) -o bin/feature-factory ./cmd/feature-factory
+
+demo: build
+	bin/feature-factory demo
+
+test: $(REPOWIRE)
+	go test -race -count=1 -timeout 30m ./...
+
+lint: $(LINT)
+	go vet -tags bench,realprime ./...
+	$(LINT) run
+
+# By rename, so that a running service keeps the binary it started with.
+install: build
+	mkdir -p '$(PREFIX)/bin'
+	cp bin/feature-factory '$(PREFIX)/bin/.feature-factory.new'
+	mv '$(PREFIX)/bin/.feature-factory.new' '$(PREFIX)/bin/feature-factory'
+
+$(LINT):
+	GOBIN='$(abspath $(@D))' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+$(REPOWIRE): mesh/meshtest/requirements.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \
+		echo "The tests run repowire 0.17, which crashes on Python older than 3.11, and $(PYTHON) is: $$($(PYTHON) --version 2>&1)" >&2; \
+		echo "Name a newer one: make test PYTHON=python3.12" >&2; exit 1; }
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet -r $<
+	touch $@

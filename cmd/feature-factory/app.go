@@ -1,0 +1,123 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+
+	"github.com/spf13/pflag"
+
+	"feature-factory/cmd/feature-factory/config"
+	"feature-factory/mesh/control"
+	"feature-factory/mesh/desk"
+	"feature-factory/prime/run"
+	"feature-factory/prime/supervisor"
+)
+
+// An app is what every command has to work with.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+}
+
+func jsonFlag(flags *pflag.FlagSet) *bool { return flags.Bool("json", false, "print JSON") }
+
+func (a *app) printJSON(v any) error {
+	enc := json.NewEncoder(a.stdout)
+	enc.SetEscapeHTML(false)
+	enc.SetIndent("", "  ")
+	return enc.Encode(v)
+}
+
+// settings are the operator's files, read.
+type settings struct {
+	config.Config
+	paths config.Paths
+}
+
+// preparedPaths returns the paths, having made sure that the private ones exist and are ours.
+func preparedPaths() (config.Paths, error) {
+	paths, err := config.Locate(os.Getenv)
+	if err != nil {
+		return paths, err
+	}
+	return paths, paths.Prepare()
+}
+
+func loadSettings() (s settings, err error) {
+	if s.paths, err = preparedPaths(); err == nil {
+		s.Config, err = config.Load(s.paths.Config)
+	}
+	return s, err
+}
+
+func (s settings) supervisorConfig(log *slog.Logger) supervisor.Config {
+	cfg := supervisor.Config{
+		StateDir: s.paths.State, SocketDir: s.paths.Sockets, Prime: s.Prime, Skills: s.Skills,
+		MaxRuns: s.MaxRuns, Profiles: s.Profiles, Rules: run.DefaultRules(),
+		Environ: os.Environ(), EnvFile: s.paths.Env, ReadEnv: config.ReadEnv, Log: log,
+	}
+	for _, repo := range s.Repos {
+		cfg.Repos = append(cfg.Repos, supervisor.Repo(repo))
+	}
+	return cfg
+}
+
+// reader returns a client that reads the journal itself when no service runs.
+func reader() (*control.Client, error) {
+	paths, err := preparedPaths()
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.Getwd()
+	return &control.Client{Socket: paths.Control(), Version: version(), Dir: dir, Offline: offlineDesk}, err
+}
+
+func offlineDesk() (desk.Desk, error) {
+	s, err := loadSettings()
+	if err != nil {
+		return desk.Desk{}, err
+	}
+	sup, err := supervisor.Inspect(s.supervisorConfig(slog.New(slog.DiscardHandler)))
+	return desk.Desk{Supervisor: sup, Name: s.Name}, err
+}
+
+// commander returns a client that starts the service when none runs.
+func commander() (*control.Client, error) {
+	c, err := reader()
+	if err == nil {
+		c.Start = startService
+	}
+	return c, err
+}
+
+// startService starts a service that outlives this process. It serves the mesh
+// only the configured repositories, whatever this one's directory is.
+func startService() error {
+	s, err := loadSettings() // a mistake there is better told now than left in the log
+	if err != nil {
+		return err
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	log, err := os.OpenFile(filepath.Join(s.paths.State, "service.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	cmd := exec.Command(self, "serve", "--configured")
+	cmd.Dir, cmd.Stdout, cmd.Stderr = s.paths.State, log, log
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := cmd.Start(); err != nil {
+		return fmt.Errorf("start the service: %w", err)
+	}
+	go cmd.Wait() //nolint:errcheck // only so that a long-lived client keeps no zombie
+	return nil
+}

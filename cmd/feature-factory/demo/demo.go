@@ -1,0 +1,170 @@
+// Package demo shows the main job at no cost: the real peer and supervisor,
+// between a simulated Prime and, unless the user's own is wanted, a simulated mesh.
+//
+// It works in a scratch directory, reads none of the user's settings or
+// credentials, and leaves no process behind.
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"feature-factory/mesh"
+	"feature-factory/mesh/desk"
+	"feature-factory/mesh/peer"
+	meshsim "feature-factory/mesh/sim"
+	"feature-factory/prime/run"
+	primesim "feature-factory/prime/sim"
+	"feature-factory/prime/supervisor"
+	"feature-factory/profiles"
+)
+
+// DefaultPace makes the demo last about twenty seconds.
+const DefaultPace = 700 * time.Millisecond
+
+const name = "feature-factory"
+
+// Options shape the demo.
+type Options struct {
+	OwnMesh bool          // join the user's mesh and wait, in place of playing an asker
+	Pace    time.Duration // of each simulated model call
+}
+
+// A stage is a scratch factory.
+type stage struct {
+	out   io.Writer
+	dir   string
+	repo  string
+	prime *primesim.Sim
+	desk  desk.Desk
+	pace  peer.Pace
+}
+
+// Run plays the demo, and writes what happens to out.
+func Run(ctx context.Context, out io.Writer, o Options) error {
+	dir, err := os.MkdirTemp("/tmp", "ff-demo-") // short, for the sockets
+	if err != nil {
+		return err
+	}
+	s := &stage{out: out, dir: dir, pace: peer.DefaultPace()}
+	s.pace.Gap = 3 * o.Pace // two minutes, on the demo's scale
+	if s.repo, err = primesim.NewRepo(dir); err != nil {
+		return err
+	}
+	play := primesim.Play{Pace: o.Pace, Git: true, Mishaps: []primesim.Mishap{{At: "build-api", Kind: primesim.EndTurn}}}
+	if s.prime, err = primesim.Install(filepath.Join(dir, "prime"), primesim.Script{Default: play}); err != nil {
+		return err
+	}
+	defer s.prime.Close()
+
+	log := slog.New(slog.DiscardHandler)
+	if o.OwnMesh {
+		log = slog.New(slog.NewTextHandler(out, nil))
+	}
+	sup, err := supervisor.Open(supervisor.Config{
+		StateDir: dir, SocketDir: dir, Prime: s.prime.Exe, MaxRuns: 2, Repos: []supervisor.Repo{{Path: s.repo}},
+		Profiles: profiles.Builtin(), Rules: run.DefaultRules(), Log: log,
+		Environ: append(primesim.Env(), "HOME="+dir, "PATH="+os.Getenv("PATH")),
+		ReadEnv: func(string) ([]string, error) { return nil, fs.ErrNotExist },
+	})
+	if err != nil {
+		return err
+	}
+	defer sup.Close()
+	s.desk = desk.Desk{Supervisor: sup, Name: name}
+
+	if o.OwnMesh {
+		return s.wait(ctx, log)
+	}
+	return s.play(ctx, log)
+}
+
+// wait serves the user's own mesh.
+func (s *stage) wait(ctx context.Context, log *slog.Logger) error {
+	find := func() (mesh.Endpoint, error) { return mesh.Discover("", os.Getenv) }
+	// Under the real one's name, or in its absence, real work could be sent to the simulator.
+	if ep, err := find(); err != nil {
+		return err
+	} else if _, peers, err := mesh.Probe(ctx, ep); err == nil {
+		for _, p := range peers {
+			if p.Name == name && p.Connected {
+				s.desk.Name = name + "-demo"
+			}
+		}
+	}
+	fmt.Fprintf(s.out, `Real:      your mesh, this program's peer and supervisor, and the git repository %s
+Simulated: Prime Agent and its model. Whatever is asked, it builds the same files, and its pull request does not exist.
+
+Have one of your agents call: ask(%q, "Export orders as CSV")
+Ctrl-C ends the demo.
+
+`, s.repo, s.desk.Name)
+	err := peer.Run(ctx, s.desk, peer.Config{Find: find, Path: s.dir, Pace: s.pace, Log: log})
+	if errors.Is(err, mesh.ErrKilled) {
+		return nil
+	}
+	return err
+}
+
+// play asks for a feature on a simulated mesh, and prints what the asker sees.
+func (s *stage) play(ctx context.Context, log *slog.Logger) error {
+	daemon, err := meshsim.Start(meshsim.Options{})
+	if err != nil {
+		return err
+	}
+	defer daemon.Stop()
+	fmt.Fprint(s.out, `Real:      this program's peer and supervisor, and a scratch git repository.
+Simulated: the repowire daemon, Prime Agent and its model. The pull request and the cost are made up.
+
+`)
+	serving, stop := context.WithCancel(ctx)
+	defer stop()
+	g, serving := errgroup.WithContext(serving)
+	g.Go(func() error {
+		find := func() (mesh.Endpoint, error) { return daemon.Endpoint(), nil }
+		return peer.Run(serving, s.desk, peer.Config{Find: find, Path: s.dir, Pace: s.pace, Log: log})
+	})
+	g.Go(func() error {
+		defer stop()
+		return s.converse(serving, daemon.Endpoint())
+	})
+	if err := g.Wait(); err != nil {
+		return err
+	}
+	return s.showResult(ctx)
+}
+
+// showResult prints what the run left behind, and what it did not.
+func (s *stage) showResult(ctx context.Context) error {
+	runs, err := s.desk.Ended(supervisor.Caller{Local: true}, 1)
+	if err != nil || len(runs) == 0 || runs[0].End.Outcome != run.Completed {
+		return errors.Join(errors.New("the run did not complete"), err)
+	}
+	r := runs[0]
+	commits, err := exec.CommandContext(ctx, "git", "-C", s.repo, "log", "--format=  %h %s", r.Base+".."+r.Factory.Branch).Output()
+	if err != nil {
+		return fmt.Errorf("read the feature branch: %w", err)
+	}
+	ledger, err := s.prime.Ledger()
+	wasted := 0
+	for _, entry := range ledger {
+		if entry.Kind == primesim.ModelCall && entry.Waste != "" {
+			wasted++
+		}
+	}
+	fmt.Fprintf(s.out, "\nThe branch %s in %s:\n%s\n", r.Factory.Branch, s.repo, strings.TrimRight(string(commits), "\n"))
+	fmt.Fprintf(s.out, "\nNudges to a driver that stopped with work left: %d. Model calls after the end: %d. Processes left: %d.\n",
+		r.Used.Continuations, wasted, len(s.prime.Live()))
+	return err
+}

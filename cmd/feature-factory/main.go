@@ -1,0 +1,142 @@
+// Command feature-factory builds features on request. As a service it joins the
+// repowire mesh and supervises runs in Prime Agent; its other subcommands are
+// clients of that service, or set it up.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"text/tabwriter"
+
+	"github.com/spf13/pflag"
+
+	"feature-factory/mesh/ask"
+	"feature-factory/prime/factory"
+	"feature-factory/prime/sim"
+)
+
+// Exit codes.
+const (
+	exitFailure = 1 // also a run that did not complete
+	exitUsage   = 2
+	exitRefused = 3
+)
+
+// A command is one subcommand.
+type command struct {
+	name     string
+	usage    string // what follows the name
+	summary  string
+	examples []string
+	hidden   bool
+	// setup declares the command's flags, and returns what runs once they are parsed.
+	setup func(*pflag.FlagSet) action
+}
+
+type action func(ctx context.Context, a *app, args []string) error
+
+// A usageError is a mistake in the command line.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// An exitError ends the program with that code. Its cause has already been shown.
+type exitError int
+
+func (e exitError) Error() string { return fmt.Sprint("exit status ", int(e)) }
+
+func main() {
+	sim.Main()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	code := execute(ctx, &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}, os.Args[1:])
+	stop()
+	os.Exit(code)
+}
+
+func execute(ctx context.Context, a *app, args []string) int {
+	if len(args) == 0 {
+		printCommands(a.stderr)
+		return exitUsage
+	}
+	name, args := strings.ToLower(args[0]), args[1:]
+	switch {
+	case name == "--version":
+		name = "version"
+	case name != "help" && name != "--help" && name != "-h":
+	case len(args) > 0:
+		name, args = args[0], []string{"--help"}
+	default:
+		printCommands(a.stdout)
+		return 0
+	}
+	all := commands()
+	i := slices.IndexFunc(all, func(c command) bool { return c.name == name })
+	if i < 0 {
+		fmt.Fprintf(a.stderr, "feature-factory: there is no command %q.\nSee `feature-factory help`; to ask for a feature: feature-factory run <request>\n", name)
+		return exitUsage
+	}
+	return exitCode(a.stderr, all[i], all[i].run(ctx, a, args))
+}
+
+func (c command) run(ctx context.Context, a *app, args []string) error {
+	flags := pflag.NewFlagSet(c.name, pflag.ContinueOnError)
+	flags.SortFlags = false
+	flags.SetOutput(io.Discard)
+	act := c.setup(flags)
+	switch err := flags.Parse(args); {
+	case errors.Is(err, pflag.ErrHelp):
+		c.printHelp(a.stdout, flags)
+		return nil
+	case err != nil:
+		return usageError{err}
+	}
+	return act(ctx, a, flags.Args())
+}
+
+func exitCode(stderr io.Writer, c command, err error) int {
+	if err == nil {
+		return 0
+	}
+	if code, ok := errors.AsType[exitError](err); ok {
+		return int(code)
+	}
+	if _, ok := errors.AsType[usageError](err); ok {
+		fmt.Fprintf(stderr, "feature-factory %s: %v\nUsage: feature-factory %[1]s %[3]s\nSee `feature-factory %[1]s --help`.\n", c.name, err, c.usage)
+		return exitUsage
+	}
+	if _, ok := errors.AsType[*factory.Refusal](err); ok {
+		fmt.Fprintln(stderr, ask.Refusal(err))
+		return exitRefused
+	}
+	fmt.Fprintf(stderr, "feature-factory %s: %v\n", c.name, err)
+	return exitFailure
+}
+
+func printCommands(w io.Writer) {
+	fmt.Fprint(w, "feature-factory builds a feature on request, unattended, and answers with a pull request.\n\nCommands:\n")
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	for _, c := range commands() {
+		if !c.hidden {
+			fmt.Fprintf(table, "  %s\t%s\n", c.name, c.summary)
+		}
+	}
+	table.Flush()
+	fmt.Fprint(w, "\nSee `feature-factory COMMAND --help`. To try it at no cost: feature-factory demo\n")
+}
+
+func (c command) printHelp(w io.Writer, flags *pflag.FlagSet) {
+	fmt.Fprintf(w, "%s.\n\nUsage: feature-factory %s %s\n", c.summary, c.name, c.usage)
+	if flags.HasAvailableFlags() {
+		fmt.Fprintf(w, "\nOptions:\n%s", flags.FlagUsagesWrapped(100))
+	}
+	if len(c.examples) > 0 {
+		fmt.Fprintf(w, "\nExamples:\n  feature-factory %s\n", strings.Join(c.examples, "\n  feature-factory "))
+	}
+}

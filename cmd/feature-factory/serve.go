@@ -1,0 +1,189 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"github.com/spf13/pflag"
+	"golang.org/x/sync/errgroup"
+
+	"feature-factory/mesh"
+	"feature-factory/mesh/control"
+	"feature-factory/mesh/desk"
+	"feature-factory/mesh/peer"
+	"feature-factory/prime/factory"
+	"feature-factory/prime/supervisor"
+)
+
+// serveOptions are the flags of serve, which beat the configuration.
+type serveOptions struct {
+	repos, skills             []string
+	name, circle, mesh, prime string
+	maxRuns                   int
+	configured                bool
+}
+
+func serveCommand() command {
+	return command{
+		name: "serve", usage: "[options]", summary: "Join the mesh and supervise runs",
+		examples: []string{"serve", "serve --repo ~/src/shop --repo ~/src/billing --max-runs 4"},
+		setup: func(flags *pflag.FlagSet) action {
+			var o serveOptions
+			flags.StringArrayVar(&o.repos, "repo", nil, "serve the repository at `PATH`; may be repeated (default: this one)")
+			flags.BoolVar(&o.configured, "configured", false, "serve the configured repositories only")
+			flags.StringVar(&o.name, "name", "", "the peer's `NAME` (default feature-factory)")
+			flags.StringVar(&o.circle, "circle", "", "the `CIRCLE` to join")
+			flags.StringVar(&o.mesh, "mesh", "", "the repowire daemon's `URL` (default: as repowire is configured)")
+			flags.StringVar(&o.prime, "prime", "", "Prime Agent's `EXE` (default prime-agent)")
+			flags.StringArrayVar(&o.skills, "skill", nil, "give runs the skill at `PATH`; may be repeated")
+			flags.IntVar(&o.maxRuns, "max-runs", 0, "work on `N` runs at once (default 2)")
+			return func(ctx context.Context, a *app, args []string) error {
+				switch meshName := regexp.MustCompile(`^[a-zA-Z0-9._-]{0,64}$`); {
+				case len(args) > 0:
+					return usagef("%q is not an option; name a repository with --repo", args[0])
+				case flags.Changed("max-runs") && o.maxRuns < 1:
+					return usagef("--max-runs must be at least 1")
+				case !meshName.MatchString(o.name) || !meshName.MatchString(o.circle):
+					return usagef("a name or a circle has at most 64 letters, digits, dots, hyphens and underscores")
+				}
+				return serve(ctx, a, o)
+			}
+		},
+	}
+}
+
+func serve(ctx context.Context, a *app, o serveOptions) error {
+	s, err := loadSettings()
+	if err != nil {
+		return err
+	}
+	o.override(&s)
+	log := slog.New(slog.NewTextHandler(a.stderr, nil))
+	cfg := s.supervisorConfig(log)
+	extra, err := o.extraRepos(len(cfg.Repos) > 0)
+	if err != nil {
+		return err
+	}
+	if _, err := mesh.Discover(s.Mesh, os.Getenv); err != nil {
+		return err
+	}
+
+	// A service that holds the lock but does not answer is just starting, or just stopping.
+	sup, err := backoff.Retry(ctx, func() (*supervisor.Supervisor, error) {
+		sup, err := supervisor.Open(cfg)
+		if errors.Is(err, supervisor.ErrRunning) {
+			if err = handOver(ctx, a, s, extra); errors.Is(err, control.ErrNoService) {
+				return nil, supervisor.ErrRunning
+			}
+		}
+		return sup, backoff.Permanent(err)
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(20*time.Millisecond)), backoff.WithMaxElapsedTime(30*time.Second))
+	if sup == nil {
+		return err
+	}
+	defer sup.Close()
+	if err := sup.Serve(extra...); err != nil {
+		return err
+	}
+	return openDoors(ctx, desk.Desk{Supervisor: sup, Name: s.Name}, s, log)
+}
+
+func (o serveOptions) override(s *settings) {
+	s.Name, s.Circle, s.Mesh = cmp.Or(o.name, s.Name), cmp.Or(o.circle, s.Circle), cmp.Or(o.mesh, s.Mesh)
+	s.MaxRuns = cmp.Or(o.maxRuns, s.MaxRuns)
+	if s.Prime = cmp.Or(o.prime, s.Prime); strings.Contains(s.Prime, "/") {
+		s.Prime = absolute(s.Prime)[0]
+	}
+	if len(o.skills) > 0 {
+		s.Skills = absolute(o.skills...)
+	}
+}
+
+// absolute fixes paths against the working directory, since runs have another.
+func absolute(paths ...string) []string {
+	fixed := make([]string, len(paths))
+	for i, path := range paths {
+		abs, _ := filepath.Abs(path) // "" without a working directory, and then the path is refused as it stands
+		fixed[i] = cmp.Or(abs, path)
+	}
+	return fixed
+}
+
+// extraRepos returns the repositories to serve besides the configured ones.
+func (o serveOptions) extraRepos(anyConfigured bool) ([]supervisor.Repo, error) {
+	paths := o.repos
+	if _, err := factory.Root("."); len(paths) == 0 && !o.configured && (err == nil || !anyConfigured) {
+		paths = []string{"."}
+	}
+	var repos []supervisor.Repo
+	for _, path := range absolute(paths...) {
+		root, err := factory.Root(path)
+		if err != nil {
+			return nil, err
+		}
+		repos = append(repos, supervisor.Repo{Path: root})
+	}
+	return repos, nil
+}
+
+// handOver gives repositories to the service that is already running.
+func handOver(ctx context.Context, a *app, s settings, repos []supervisor.Repo) error {
+	client := &control.Client{Socket: s.paths.Control(), Version: version()}
+	if err := client.Serve(ctx, repos); err != nil {
+		return err
+	}
+	info, err := client.Info(ctx)
+	if err == nil {
+		fmt.Fprintf(a.stdout, "%s is already running (pid %d), with its own settings. It now serves: %s\n", info.Name, info.PID, repoPaths(info.Repos))
+	}
+	return err
+}
+
+func repoPaths(repos []supervisor.Repo) string {
+	var paths []string
+	for _, repo := range repos {
+		paths = append(paths, repo.Path)
+	}
+	return cmp.Or(strings.Join(paths, ", "), "no repository")
+}
+
+// openDoors serves the mesh and the local socket until ctx is done or the peer is killed.
+func openDoors(ctx context.Context, d desk.Desk, s settings, log *slog.Logger) error {
+	listener, err := control.Listen(s.paths.Control())
+	if err != nil {
+		return err
+	}
+	log.Info("serving "+repoPaths(d.Repos()), "version", version())
+
+	g, ctx := errgroup.WithContext(ctx)
+	g.Go(func() error { return control.Serve(ctx, listener, d, version()) })
+	g.Go(func() error { return peer.Run(ctx, d, s.peerConfig(log)) })
+	if err = g.Wait(); errors.Is(err, mesh.ErrKilled) {
+		log.Info(err.Error())
+		err = nil // so that a service manager does not bring it back
+	}
+	load := d.Load()
+	log.Info(fmt.Sprintf("stopping; the next start takes up %d unfinished runs", load.Active+load.Waiting+load.Queued))
+	return err
+}
+
+func (s settings) peerConfig(log *slog.Logger) peer.Config {
+	cfg := peer.Config{
+		Find:   func() (mesh.Endpoint, error) { return mesh.Discover(s.Mesh, os.Getenv) },
+		Circle: s.Circle, Path: s.paths.State,
+		Approver: s.Approver, ReportTo: s.ReportTo, Allow: peer.Allow(s.Allow), Pace: peer.DefaultPace(), Log: log,
+	}
+	for _, trigger := range s.Triggers {
+		cfg.Triggers = append(cfg.Triggers, peer.Trigger(trigger))
+	}
+	return cfg
+}
