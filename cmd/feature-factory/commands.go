@@ -8,6 +8,7 @@ func commands() []command {
 		// Asking and following.
 
 		// Other ways in.
+		mcpCommand(),
 
 		// Setting up.
 

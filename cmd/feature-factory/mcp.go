@@ -1,0 +1,27 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/pflag"
+
+	"feature-factory/mesh/mcpserver"
+)
+
+func mcpCommand() command {
+	return command{
+		name: "mcp", summary: "Serve MCP over stdio, for an agent to start and follow runs",
+		setup: func(*pflag.FlagSet) action {
+			return func(ctx context.Context, a *app, args []string) error {
+				if len(args) > 0 {
+					return usagef("it takes no arguments")
+				}
+				service, err := commander()
+				if err != nil {
+					return err
+				}
+				return mcpserver.Serve(ctx, service, a.stdin, a.stdout, a.stderr)
+			}
+		},
+	}
+}

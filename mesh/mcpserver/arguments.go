@@ -1,0 +1,124 @@
+package mcpserver
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"feature-factory/prime/factory"
+)
+
+// A kind is a type in JSON Schema.
+type kind string
+
+const (
+	text    kind = "string"
+	integer kind = "integer"
+	number  kind = "number"
+	boolean kind = "boolean"
+)
+
+// A param declares one argument of a tool, for its schema and for its validation.
+type param struct {
+	name     string
+	kind     kind
+	help     string
+	required bool
+	choices  []string
+	units    bool // a number that may also be text, such as "2M"
+}
+
+func (p param) schema() map[string]any {
+	schema := map[string]any{"description": p.help}
+	if p.units {
+		schema["anyOf"] = []map[string]kind{{"type": p.kind}, {"type": text}}
+	} else {
+		schema["type"] = p.kind
+	}
+	if p.choices != nil {
+		schema["enum"] = p.choices
+	}
+	return schema
+}
+
+// arguments are those of one call, each as it would be typed on a command line.
+// One that was left out, null, blank or false is "".
+type arguments struct {
+	values   map[string]string
+	progress mcp.ProgressToken // nil unless the caller wants progress
+}
+
+// bind checks a call against params. mcp-go's validator would refuse what models
+// often send, such as null for an optional argument or "Gated", and it names no fix.
+func bind(params []param, req mcp.CallToolRequest) (arguments, error) {
+	args := arguments{values: map[string]string{}}
+	if req.Params.Meta != nil {
+		args.progress = req.Params.Meta.ProgressToken
+	}
+	given, isObject := req.Params.Arguments.(map[string]any)
+	if !isObject && req.Params.Arguments != nil {
+		return args, factory.Refuse("the arguments are not a JSON object").Then("%s takes: %s.", req.Params.Name, names(params))
+	}
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if !slices.ContainsFunc(params, func(p param) bool { return p.name == name }) {
+			return args, factory.Refuse("unknown argument %q, so nothing was done", name).Then("%s takes: %s.", req.Params.Name, names(params))
+		}
+	}
+	for _, p := range params {
+		value, err := p.read(given[p.name])
+		if err != nil {
+			return args, err
+		}
+		args.values[p.name] = value
+	}
+	return args, nil
+}
+
+func names(params []param) string {
+	var all []string
+	for _, p := range params {
+		all = append(all, p.name)
+	}
+	return strings.Join(all, ", ")
+}
+
+func (p param) read(given any) (value string, err error) {
+	fits := given == nil
+	switch v := given.(type) {
+	case string: // a number in quotes is left to its parser
+		value, fits = strings.TrimSpace(strings.TrimPrefix(v, "\ufeff")), p.kind != boolean
+	case float64:
+		value, fits = strconv.FormatFloat(v, 'f', -1, 64), p.kind == integer || p.kind == number
+	case bool:
+		if fits = p.kind == boolean; v {
+			value = "true"
+		}
+	}
+	switch {
+	case !fits:
+		return "", factory.Refuse("%s must be a JSON %s", p.name, p.kind).Then("%s", p.help)
+	case value == "" && p.required:
+		return "", factory.Refuse("%s is missing", p.name).Then("%s", p.help)
+	case value == "" || p.choices == nil:
+		return value, nil
+	case !slices.Contains(p.choices, strings.ToLower(value)):
+		return "", factory.Refuse("%s cannot be %q", p.name, value).Then("Use one of: %s.", strings.Join(p.choices, ", "))
+	}
+	return strings.ToLower(value), nil
+}
+
+// whole returns an argument that is a whole number of at least least, or else unset.
+func (a arguments) whole(name string, least, unset int) (int, error) {
+	value := a.values[name]
+	if value == "" {
+		return unset, nil
+	}
+	n, err := strconv.Atoi(value)
+	if err != nil || n < least {
+		return 0, factory.Refuse("%s cannot be %q", name, value).Then("Give a whole number from %d, or leave it out.", least)
+	}
+	return n, nil
+}
