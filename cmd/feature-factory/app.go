@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"feature-factory/cmd/feature-factory/config"
+	"feature-factory/mesh"
 	"feature-factory/mesh/control"
 	"feature-factory/mesh/desk"
 	"feature-factory/prime/run"
@@ -31,6 +32,12 @@ func (a *app) printJSON(v any) error {
 	enc := json.NewEncoder(a.stdout)
 	enc.SetEscapeHTML(false)
 	enc.SetIndent("", "  ")
+	return enc.Encode(v)
+}
+
+func (a *app) printJSONLine(v any) error {
+	enc := json.NewEncoder(a.stdout)
+	enc.SetEscapeHTML(false)
 	return enc.Encode(v)
 }
 
@@ -101,6 +108,9 @@ func commander() (*control.Client, error) {
 func startService() error {
 	s, err := loadSettings() // a mistake there is better told now than left in the log
 	if err != nil {
+		return err
+	}
+	if _, err := mesh.Discover(s.Mesh, os.Getenv); err != nil {
 		return err
 	}
 	self, err := os.Executable()

@@ -10,7 +10,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"slices"
 	"strings"
 	"syscall"
 	"text/tabwriter"
@@ -24,9 +23,10 @@ import (
 
 // Exit codes.
 const (
-	exitFailure = 1 // also a run that did not complete
-	exitUsage   = 2
-	exitRefused = 3
+	exitFailure     = 1 // also a run that did not complete
+	exitUsage       = 2
+	exitRefused     = 3
+	exitInterrupted = 130 // as a shell reports Ctrl-C
 )
 
 // A command is one subcommand.
@@ -36,6 +36,8 @@ type command struct {
 	summary  string
 	examples []string
 	hidden   bool
+	text     bool // it takes free text, so its options end at the first argument
+	oneExit  bool // every failure exits with exitFailure
 	// setup declares the command's flags, and returns what runs once they are parsed.
 	setup func(*pflag.FlagSet) action
 }
@@ -46,6 +48,14 @@ type action func(ctx context.Context, a *app, args []string) error
 type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// badOption returns the error of parsing flags, if any, as a usageError.
+func badOption(err error) error {
+	if err == nil || errors.Is(err, pflag.ErrHelp) {
+		return err
+	}
+	return usageError{err}
+}
 
 // An exitError ends the program with that code. Its cause has already been shown.
 type exitError int
@@ -76,28 +86,59 @@ func execute(ctx context.Context, a *app, args []string) int {
 		printCommands(a.stdout)
 		return 0
 	}
-	all := commands()
-	i := slices.IndexFunc(all, func(c command) bool { return c.name == name })
-	if i < 0 {
+	c, ok := findCommand(name)
+	if !ok {
 		fmt.Fprintf(a.stderr, "feature-factory: there is no command %q.\nSee `feature-factory help`; to ask for a feature: feature-factory run <request>\n", name)
 		return exitUsage
 	}
-	return exitCode(a.stderr, all[i], all[i].run(ctx, a, args))
+	err := c.run(ctx, a, args)
+	if ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx))) {
+		fmt.Fprintf(a.stderr, "feature-factory %s: interrupted. `feature-factory status` shows what is under way.\n", c.name)
+		return exitInterrupted
+	}
+	if code := exitCode(a.stderr, c, err); code == 0 || !c.oneExit {
+		return code
+	}
+	return exitFailure
+}
+
+func findCommand(name string) (command, bool) {
+	for _, c := range commands() {
+		if c.name == name {
+			return c, true
+		}
+	}
+	return command{}, false
 }
 
 func (c command) run(ctx context.Context, a *app, args []string) error {
+	flags, act := c.declare()
+	args, err := c.parse(flags, args)
+	if err == nil {
+		err = act(ctx, a, args)
+	}
+	if errors.Is(err, pflag.ErrHelp) {
+		c.printHelp(a.stdout, flags)
+		return nil
+	}
+	return err
+}
+
+func (c command) declare() (*pflag.FlagSet, action) {
 	flags := pflag.NewFlagSet(c.name, pflag.ContinueOnError)
 	flags.SortFlags = false
 	flags.SetOutput(io.Discard)
-	act := c.setup(flags)
-	switch err := flags.Parse(args); {
-	case errors.Is(err, pflag.ErrHelp):
-		c.printHelp(a.stdout, flags)
-		return nil
-	case err != nil:
-		return usageError{err}
+	return flags, c.setup(flags)
+}
+
+// parse returns the arguments that are not options.
+func (c command) parse(flags *pflag.FlagSet, args []string) ([]string, error) {
+	if c.text {
+		args, err := parseLeading(flags, args)
+		return args, badOption(err)
 	}
-	return act(ctx, a, flags.Args())
+	err := flags.Parse(args)
+	return flags.Args(), badOption(err)
 }
 
 func exitCode(stderr io.Writer, c command, err error) int {
@@ -134,7 +175,9 @@ func printCommands(w io.Writer) {
 func (c command) printHelp(w io.Writer, flags *pflag.FlagSet) {
 	fmt.Fprintf(w, "%s.\n\nUsage: feature-factory %s %s\n", c.summary, c.name, c.usage)
 	if flags.HasAvailableFlags() {
-		fmt.Fprintf(w, "\nOptions:\n%s", flags.FlagUsagesWrapped(100))
+		const value = "[=true|false]" // which nobody gives a switch
+		usages := strings.ReplaceAll(flags.FlagUsagesWrapped(80), value, strings.Repeat(" ", len(value)))
+		fmt.Fprintf(w, "\nOptions:\n%s", usages)
 	}
 	if len(c.examples) > 0 {
 		fmt.Fprintf(w, "\nExamples:\n  feature-factory %s\n", strings.Join(c.examples, "\n  feature-factory "))

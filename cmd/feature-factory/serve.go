@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
 
+	"feature-factory/cmd/feature-factory/screen"
 	"feature-factory/mesh"
 	"feature-factory/mesh/control"
 	"feature-factory/mesh/desk"
@@ -67,7 +68,7 @@ func serve(ctx context.Context, a *app, o serveOptions) error {
 		return err
 	}
 	o.override(&s)
-	log := slog.New(slog.NewTextHandler(a.stderr, nil))
+	log := screen.Logger(a.stderr)
 	cfg := s.supervisorConfig(log)
 	extra, err := o.extraRepos(len(cfg.Repos) > 0)
 	if err != nil {

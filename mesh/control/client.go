@@ -100,6 +100,8 @@ func (m method[In, Out]) call(ctx context.Context, c *Client, in In) (Out, error
 		err = c.post(ctx, m.path, req, &out)
 		dial, _ := errors.AsType[*net.OpError](err)
 		switch {
+		case err != nil && ctx.Err() != nil:
+			return out, backoff.Permanent(ctx.Err())
 		case err == nil || errors.Is(err, errCutOff):
 			began, started = time.Now(), false
 			return out, err
@@ -127,6 +129,8 @@ func (m method[In, Out]) offline(ctx context.Context, c *Client, req request[In]
 		return out, backoff.Permanent(err)
 	}
 	defer d.Close()
+	ctx, cancel := context.WithTimeout(ctx, 0) // nothing changes without a service, so nothing is waited for
+	defer cancel()
 	out, err = m.do(ctx, d, req.caller(), req.In)
 	return out, backoff.Permanent(err)
 }

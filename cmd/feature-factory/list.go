@@ -1,0 +1,134 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/pflag"
+
+	"feature-factory/cmd/feature-factory/screen"
+	"feature-factory/mesh/ask"
+	"feature-factory/mesh/desk"
+	"feature-factory/prime/redact"
+)
+
+func listCommand() command {
+	return command{
+		name: "list", usage: "[--limit N] [--sandboxes] [--json]", summary: "List the runs, and the sandboxes that they keep on disk",
+		examples: []string{"list", "list --limit 200 --json", "list --sandboxes"},
+		setup: func(flags *pflag.FlagSet) action {
+			limit := flags.Int("limit", 50, "list at most `N` runs: the live ones, then those that ended last")
+			sizes := flags.Bool("sandboxes", false, "list only the sandboxes, with their sizes, largest first")
+			asJSON := jsonFlag(flags)
+			return func(ctx context.Context, a *app, args []string) error {
+				switch {
+				case len(args) > 0:
+					return usagef("it takes no arguments; for one run: feature-factory status RUN")
+				case *limit < 1:
+					return usagef("--limit must be at least 1")
+				}
+				client, reply, err := a.read(ctx, desk.Request{Command: ask.Command{Verb: ask.List}, Limit: *limit})
+				if err != nil {
+					return err
+				}
+				if len(reply.Runs) == *limit && !*sizes {
+					defer fmt.Fprintf(a.stderr, "There may be more than these %d; raise --limit to see them.\n", *limit)
+				}
+				if *asJSON && !*sizes {
+					return a.printRuns(reply.Runs, true)
+				}
+				paths, err := client.Sandboxes(ctx)
+				if err != nil {
+					return err
+				}
+				boxes := sandboxesOf(paths, reply.Runs)
+				if *sizes {
+					return listSizes(ctx, a, boxes, *asJSON)
+				}
+				listRuns(screen.New(a.stdout), reply, boxes, *limit)
+				return nil
+			}
+		},
+	}
+}
+
+func listRuns(s *screen.Screen, reply desk.Reply, boxes []sandbox, limit int) {
+	if len(reply.Runs) == 0 {
+		s.Print("No runs yet. To ask for one: feature-factory run <request>")
+		return
+	}
+	var rows [][]string
+	for _, v := range reply.Runs {
+		rows = append(rows, []string{
+			v.ID, screen.State(v), screen.Line(v.Repo), ask.Dollars(v.Total.Cost), redact.Clip(v.Title, 60), redact.Clip(screen.Detail(v), 120),
+		})
+	}
+	s.Table([]string{"RUN", "STATE", "REPO", "COST", "TITLE", "DETAIL"}, rows)
+	s.Print("\n" + desk.Describe(reply.Load))
+	if len(boxes) == 0 {
+		return
+	}
+	s.Print(fmt.Sprintf("\nSandboxes on disk: %d. For their sizes: feature-factory list --sandboxes", len(boxes)))
+	for _, box := range boxes[:min(len(boxes), limit)] {
+		s.Print("  " + box.String())
+	}
+}
+
+// A sandbox is the clone in which the factory works. It stays unless the run completes.
+type sandbox struct {
+	Path  string `json:"path"`
+	Bytes uint64 `json:"bytes"`
+	Run   string `json:"run,omitempty"` // "" if its run is too old to be listed
+	State string `json:"state,omitempty"`
+}
+
+func (b sandbox) String() string {
+	if b.Run == "" {
+		return ask.Plain(b.Path)
+	}
+	return fmt.Sprintf("%s (%s, %s)", ask.Plain(b.Path), b.Run, b.State)
+}
+
+func sandboxesOf(paths []string, views []ask.View) []sandbox {
+	owners := map[string]ask.View{}
+	for _, v := range slices.Backward(views) { // the newest wins
+		owners[v.Sandbox] = v
+	}
+	boxes := make([]sandbox, len(paths))
+	for i, path := range paths {
+		boxes[i] = sandbox{Path: path, Run: owners[path].ID, State: screen.State(owners[path])}
+	}
+	return boxes
+}
+
+func listSizes(ctx context.Context, a *app, boxes []sandbox, asJSON bool) error {
+	var total uint64
+	for i := range boxes {
+		// A run may be at work in there, so whatever cannot be read is passed over.
+		if err := filepath.WalkDir(boxes[i].Path, func(_ string, entry fs.DirEntry, _ error) error {
+			if entry != nil && entry.Type().IsRegular() {
+				if info, err := entry.Info(); err == nil {
+					boxes[i].Bytes += uint64(info.Size())
+				}
+			}
+			return ctx.Err()
+		}); err != nil {
+			return err
+		}
+		total += boxes[i].Bytes
+	}
+	slices.SortStableFunc(boxes, func(a, b sandbox) int { return cmp.Compare(b.Bytes, a.Bytes) })
+	if asJSON {
+		return a.printJSON(boxes)
+	}
+	for _, box := range boxes {
+		fmt.Fprintf(a.stdout, "%8s  %s\n", humanize.Bytes(box.Bytes), box)
+	}
+	_, err := fmt.Fprintf(a.stdout, "%8s  in all. A sandbox holds the only copy of its run's unpublished work.\n", humanize.Bytes(total))
+	return err
+}

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"feature-factory/mesh/control"
+	"feature-factory/mesh/desk"
+	"feature-factory/prime"
+)
+
+func logsCommand() command {
+	return command{
+		name: "logs", usage: "RUN [--follow] [--json]", summary: "Print the driver's transcript, without its secrets",
+		examples: []string{"logs ff-3f9a2c1d", "logs -f 42"},
+		setup: func(flags *pflag.FlagSet) action {
+			follow := flags.BoolP("follow", "f", false, "keep printing until the run ends")
+			asJSON := flags.Bool("json", false, "print a line of JSON for each message")
+			return func(ctx context.Context, a *app, args []string) error {
+				name, err := runArg(args)
+				if err != nil {
+					return err
+				}
+				return printLogs(ctx, a, name, *follow, *asJSON)
+			}
+		},
+	}
+}
+
+func printLogs(ctx context.Context, a *app, name string, follow, asJSON bool) error {
+	f, err := newFollower(a, a.stdout)
+	if err != nil {
+		return err
+	}
+	f.service.Env, f.journal.Env = os.Environ(), os.Environ() // it may have been lent, so its secrets are hidden too
+	reply, err := f.journal.Do(ctx, statusOf(name))           // a ticket may come to mean another run
+	if err != nil {
+		return err
+	}
+	req := desk.LogRequest{Run: reply.Runs[0].ID}
+	err = f.repeat(ctx, func(c *control.Client) (bool, error) {
+		for {
+			page, err := c.Log(ctx, req)
+			if err != nil {
+				return false, err
+			}
+			req.Offset = page.Offset
+			for _, entry := range page.Entries {
+				if err := a.printEntry(entry, asJSON); err != nil {
+					return false, err
+				}
+			}
+			if len(page.Entries) > 0 {
+				continue
+			}
+			if !follow && !page.Ended {
+				f.note("The run goes on. To keep reading: feature-factory logs -f " + req.Run)
+			}
+			if !follow || page.Ended {
+				return true, nil
+			}
+			return false, pause(ctx, glance)
+		}
+	})
+	if ctx.Err() != nil {
+		return exitError(exitInterrupted)
+	}
+	return err
+}
+
+func (a *app) printEntry(e prime.Entry, asJSON bool) error {
+	if asJSON {
+		return a.printJSONLine(struct {
+			At   time.Time `json:"at,omitzero"`
+			Role string    `json:"role"`
+			Text string    `json:"text"`
+		}{e.At, e.Role, e.Text})
+	}
+	at := "--:--:--"
+	if !e.At.IsZero() {
+		at = e.At.Local().Format(time.TimeOnly)
+	}
+	// Indented, so that nothing in a message can pass for the start of another.
+	_, err := fmt.Fprintf(a.stdout, "%s %s: %s\n", at, e.Role, strings.ReplaceAll(e.Text, "\n", "\n    "))
+	return err
+}

@@ -1,0 +1,125 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/spf13/pflag"
+
+	"feature-factory/cmd/feature-factory/screen"
+	"feature-factory/mesh/ask"
+	"feature-factory/prime/factory"
+	"feature-factory/profiles"
+)
+
+// A profileView is a run profile as --json gives it.
+type profileView struct {
+	Name       string       `json:"name"`
+	Mode       factory.Mode `json:"mode"`
+	MaxRetries int          `json:"max_retries,omitempty"`
+	Budget     ask.Amounts  `json:"budget"`
+	Model      string       `json:"model,omitempty"`
+	Thinking   string       `json:"thinking,omitempty"`
+}
+
+func profilesCommand() command {
+	return command{
+		name: "profiles", usage: "[--repo PATH] [--json]", summary: "Show the run profiles, and which model each specialist gets",
+		examples: []string{"profiles", "profiles --repo ~/src/shop --json"},
+		setup: func(flags *pflag.FlagSet) action {
+			repo := flags.String("repo", "", "for the repository at `PATH`, or configured under that name (default: this one)")
+			asJSON := jsonFlag(flags)
+			return func(_ context.Context, a *app, args []string) error {
+				if len(args) > 0 {
+					return usagef("it takes no arguments; name a repository with --repo")
+				}
+				s, err := loadSettings()
+				if err != nil {
+					return err
+				}
+				roster, err := s.roster(*repo)
+				if err != nil {
+					return err
+				}
+				if *asJSON {
+					return a.printJSON(struct {
+						Profiles []profileView `json:"profiles"`
+						profiles.Roster
+					}{s.profileViews(), roster})
+				}
+				out := screen.New(a.stdout)
+				printProfiles(out, s.profileViews())
+				printRoster(out, roster)
+				return nil
+			}
+		},
+	}
+}
+
+func (s settings) profileViews() (views []profileView) {
+	for _, name := range slices.Sorted(maps.Keys(s.Profiles)) {
+		p, b := s.Profiles[name], s.Profiles[name].Budget
+		budget := ask.Amounts{Turns: b.Turns, Continuations: b.Continuations, Tokens: b.Tokens, Seconds: int(b.Time.Seconds()), Cost: b.Cost}
+		views = append(views, profileView{name, p.Mode, p.MaxRetries, budget, p.Model, p.Thinking})
+	}
+	return views
+}
+
+// roster resolves the specialists of a run in the named repository. Outside
+// any repository, and with none named, only the user's own file counts.
+func (s settings) roster(name string) (profiles.Roster, error) {
+	for _, repo := range s.Repos {
+		if repo.Name == name {
+			name = repo.Path
+		}
+	}
+	root, err := factory.Root(absolute(name)[0])
+	if err != nil && name != "" {
+		return profiles.Roster{}, err
+	}
+	home, skill := os.Getenv("HOME"), ""
+	if len(s.Skills) > 0 {
+		if found := profiles.FindSkills(root, home, s.Skills); len(found) > 0 {
+			skill = found[0]
+		}
+	}
+	return profiles.Specialists(root, home, skill), nil
+}
+
+func printProfiles(s *screen.Screen, views []profileView) {
+	var rows [][]string
+	for _, p := range views {
+		b, cost, retries := p.Budget, "-", "-"
+		if b.Cost > 0 {
+			cost = ask.Dollars(b.Cost)
+		}
+		if p.MaxRetries > 0 {
+			retries = fmt.Sprint(p.MaxRetries)
+		}
+		rows = append(rows, []string{
+			p.Name, string(p.Mode), ask.Span(b.Time()), fmt.Sprint(b.Turns), fmt.Sprint(b.Continuations), ask.Count(b.Tokens), cost, retries,
+			cmp.Or(screen.Line(p.Model+" "+p.Thinking), "Prime's own"),
+		})
+	}
+	s.Table([]string{"PROFILE", "MODE", "TIME", "TURNS", "NUDGES", "TOKENS", "COST", "RETRIES", "MODEL"}, rows)
+}
+
+func printRoster(s *screen.Screen, r profiles.Roster) {
+	s.Print("\nSpecialists, by " + cmp.Or(ask.Plain(r.File), "no profile file (.prime/agent/feature-factory.json)"))
+	var rows [][]string
+	for _, sp := range r.Specialists {
+		row := []string{sp.Name, cmp.Or(sp.Model, "Prime's own"), cmp.Or(sp.ModelFrom, "-"), cmp.Or(sp.Thinking, "the driver's"), cmp.Or(sp.ThinkingFrom, "-")}
+		for i := range row {
+			row[i] = screen.Line(row[i])
+		}
+		rows = append(rows, row)
+	}
+	s.Table([]string{"SPECIALIST", "MODEL", "FROM", "THINKING", "FROM"}, rows)
+	for _, note := range r.Notes {
+		s.Print("note: " + screen.Line(note))
+	}
+}

@@ -1,0 +1,145 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"feature-factory/mesh/ask"
+	"feature-factory/mesh/desk"
+	"feature-factory/prime/factory"
+	"feature-factory/prime/run"
+)
+
+func runCommand() command {
+	return command{
+		name: "run", usage: "[options] <ticket... | idea | ->", summary: "Ask for a feature, and follow its run", text: true,
+		examples: []string{
+			`run "Export the orders table as CSV, with a header row"`,
+			"run 42 --gated --max-cost 20",
+			"run --detach SHOP-42 SHOP-43",
+			"run --json - < request.md",
+		},
+		setup: func(flags *pflag.FlagSet) action {
+			var options run.Options
+			flags.AddFlagSet(ask.Flags(&options))
+			flags.Lookup("repo").Usage = "work in the repository at this path, or served as `NAME` (default: this one)"
+			detach := flags.Bool("detach", false, "return as soon as the run is admitted")
+			asJSON := jsonFlag(flags)
+			return func(ctx context.Context, a *app, args []string) error {
+				words, err := requestWords(flags, args)
+				if err != nil {
+					return err
+				}
+				text, err := a.text(ctx, words)
+				if err != nil {
+					return err
+				}
+				if flags.ArgsLenAtDash() >= 0 {
+					text = "-- " + text
+				}
+				return startRuns(ctx, a, ask.ReadRequest(text, options), *detach, *asJSON)
+			}
+		},
+	}
+}
+
+// requestWords returns the words of the request that args start with, having
+// parsed the options that follow its references or its closing quote.
+func requestWords(flags *pflag.FlagSet, args []string) (words []string, err error) {
+	for len(args) > 0 && flags.ArgsLenAtDash() < 0 {
+		if len(words) > 0 && strings.HasPrefix(args[0], "-") && (onlyReferences(words) || slices.Equal(words, []string{"-"})) {
+			if args, err = parseLeading(flags, args); err != nil {
+				return nil, badOption(err)
+			}
+			if len(args) == 0 {
+				break
+			}
+			if words[0] == "-" {
+				return nil, usagef("the request comes from standard input, so %q cannot follow", args[0])
+			}
+			words[len(words)-1] += "," // as on the mesh, an option ends a reference
+		}
+		words, args = append(words, args[0]), args[1:]
+	}
+	words = append(words, args...)
+	if len(words) == 0 {
+		return nil, usagef("there is no request. Give a ticket, an idea, or - for standard input. In a shell, write #42 as 42")
+	}
+	switches, rest := splitSwitches(flags, words)
+	switch last := words[len(words)-1]; {
+	case len(switches) == 0 || flags.ArgsLenAtDash() >= 0:
+		return words, nil
+	case len(rest) == 1 || hasSpace(rest[0]):
+		return rest, badOption(flags.Parse(switches))
+	case isSwitch(flags, last):
+		return nil, factory.Refuse("%q comes after the text, where it would have no effect", last).Then("Put options first, or put the idea in quotes.")
+	}
+	return words, nil
+}
+
+func onlyReferences(words []string) bool {
+	c := ask.ReadRequest(strings.Join(words, " "), run.Options{})
+	return len(c.References) > 0 && c.Text == ""
+}
+
+func startRuns(ctx context.Context, a *app, c ask.Command, detach, asJSON bool) error {
+	if c.Verb == ask.Refused {
+		return &factory.Refusal{Cause: c.Why}
+	}
+	client, err := commander()
+	if err != nil {
+		return err
+	}
+	client.Env = os.Environ()
+	reply, err := client.Do(ctx, desk.Request{Command: c})
+	if err != nil {
+		return err
+	}
+	batch := len(reply.Tickets) > 1
+	refusals := refusalsOf(reply)
+	if !detach {
+		out := a.stdout
+		if asJSON {
+			out = a.stderr // a gate must still be seen
+		}
+		f, err := newFollower(a, out)
+		if err != nil {
+			return err
+		}
+		err = f.follow(ctx, reply) // leaves the newest views in reply
+		if asJSON {
+			if err := a.printRuns(reply.Runs, batch); err != nil {
+				return err
+			}
+		}
+		return err
+	}
+
+	if asJSON {
+		err = a.printRuns(reply.Runs, batch)
+		for _, refusal := range refusals {
+			fmt.Fprintln(a.stderr, refusal)
+		}
+	} else if _, err = fmt.Fprintln(a.stdout, forShell(reply.Text, reply.Runs[0])); reply.Runs[0].State != run.Ended || batch {
+		fmt.Fprintln(a.stderr, "To follow:", watchHint(reply.Runs))
+	}
+	if err == nil && len(refusals) > 0 {
+		return exitError(exitRefused)
+	}
+	return err
+}
+
+// refusalsOf returns why some references of a batch have no run.
+func refusalsOf(reply desk.Reply) (refusals []string) {
+	for _, t := range reply.Tickets {
+		if t.Refusal != "" {
+			refusals = append(refusals, t.Refusal)
+		}
+	}
+	return refusals
+}

@@ -1,0 +1,172 @@
+package screen
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"feature-factory/mesh/ask"
+	"feature-factory/prime/factory"
+	"feature-factory/prime/run"
+)
+
+const barWidth = 18
+
+// Show redraws the frame of a live screen with the runs and a footer. Runs get
+// a card each if all fit, else a line each, and those left over are counted.
+func (s *Screen) Show(views []ask.View, footer string) {
+	if s.live {
+		width, height := s.size()
+		s.draw(s.layout(views, footer, width, height-1), width)
+	}
+}
+
+func (s *Screen) layout(views []ask.View, footer string, width, height int) []string {
+	var lines []string
+	room := height - 1 // the footer's
+	for _, v := range views {
+		if lines = append(append(lines, s.card(v)...), ""); len(lines) > room {
+			break
+		}
+	}
+	if len(lines) > room {
+		shown := views[:min(len(views), room)]
+		if more := len(views) - len(shown); more > 0 {
+			footer = fmt.Sprintf("…and %d more · %s", more, footer)
+		}
+		lines = s.rows(shown, width)
+	}
+	return append(lines, s.paint(faint, footer))
+}
+
+func (s *Screen) rows(views []ask.View, width int) []string {
+	if len(views) == 0 {
+		return nil
+	}
+	rows := make([][]string, len(views))
+	for i, v := range views {
+		rows[i] = []string{v.ID, s.state(v), s.pipeline(v, false), ask.Span(v.Spent.Time()), ask.Dollars(v.Spent.Cost), v.Title, Detail(v)}
+	}
+	return align(rows, width)
+}
+
+func (s *Screen) card(v ask.View) []string {
+	head := fmt.Sprintf("%s %s in %s: %s", s.paint(strong, v.ID), s.state(v), Line(v.Repo), v.Title)
+	if v.State == run.Queued {
+		return []string{head, "  " + Detail(v)}
+	}
+	lines := []string{head, "  " + s.pipeline(v, true), "  " + s.bar(v.Slices) + Detail(v), "  " + s.spending(v)}
+	if v.Wait != nil {
+		lines = append(lines, "  "+s.paint(wary, "▶ "+Answers(v)[0]))
+	}
+	return lines
+}
+
+// State words a run's state or, once it has ended, its outcome.
+func State(v ask.View) string { return cmp.Or(string(v.Outcome), string(v.State)) }
+
+func (s *Screen) state(v ask.View) string { return s.paint(toneOf(State(v)), State(v)) }
+
+// toneOf returns the tone of a state, an outcome or a kind of event.
+func toneOf(word string) tone {
+	switch word {
+	case string(run.Completed):
+		return good
+	case string(run.Waiting), string(run.Cancelled), string(run.EventAlert):
+		return wary
+	case string(run.Failed), string(run.Blocked), string(run.Partial), string(run.NeedsHuman), string(run.OutOfBudget):
+		return bad
+	case string(run.Queued), string(run.EventNote), string(run.EventProgress):
+		return faint
+	default:
+		return busy
+	}
+}
+
+// Detail words what a run is at, or what it came to.
+func Detail(v ask.View) string {
+	switch {
+	case v.Outcome == run.Completed:
+		return Line(v.PRURL)
+	case v.State == run.Ended:
+		return Line(v.Reason)
+	case v.Held != "":
+		return fmt.Sprintf("place %d, held: %s", v.Place, v.Held)
+	case v.State == run.Queued:
+		return fmt.Sprint("place ", v.Place)
+	case v.Wait != nil && v.Wait.Gate == "":
+		return "the driver has a question"
+	default:
+		return cmp.Or(v.Detail, "setting up")
+	}
+}
+
+// Answers returns the commands that answer a waiting run, the usual one first.
+func Answers(v ask.View) []string {
+	if v.Wait.Gate == "" {
+		return []string{"feature-factory steer " + v.ID + " <answer>", "feature-factory cancel " + v.ID}
+	}
+	return []string{
+		"feature-factory approve " + v.ID + " " + v.Wait.Gate,
+		"feature-factory changes " + v.ID + " <what>",
+		"feature-factory stop " + v.ID,
+	}
+}
+
+// pipeline marks each phase as done, in hand or to come.
+func (s *Screen) pipeline(v ask.View, named bool) string {
+	at := slices.Index(factory.Phases, v.Phase)
+	stages := make([]string, len(factory.Phases))
+	for i, phase := range factory.Phases {
+		mark, t := "○", faint
+		if i < at {
+			mark, t = "✓", good
+		} else if i == at {
+			mark, t = "●", toneOf(State(v))
+		}
+		if named {
+			mark += " " + string(phase)
+		}
+		stages[i] = s.paint(t, mark)
+	}
+	if named {
+		return strings.Join(stages, s.paint(faint, " ─ "))
+	}
+	return strings.Join(stages, "")
+}
+
+func (s *Screen) bar(all []factory.Slice) string {
+	if len(all) == 0 {
+		return ""
+	}
+	merged := 0
+	for _, slice := range all {
+		if slice.Status == "merged" {
+			merged++
+		}
+	}
+	full := barWidth * merged / len(all)
+	return fmt.Sprintf("%s%s %d/%d slices · ", s.paint(good, strings.Repeat("█", full)), s.paint(faint, strings.Repeat("░", barWidth-full)), merged, len(all))
+}
+
+func (s *Screen) spending(v ask.View) string {
+	// of warns when four fifths of a limit are gone.
+	of := func(spent, limit string, share float64) string {
+		if share >= 0.8 {
+			spent = s.paint(wary, spent)
+		}
+		return spent + s.paint(faint, " of "+limit)
+	}
+	spent, budget := v.Spent, v.Budget
+	cost := ask.Dollars(spent.Cost)
+	if budget.Cost > 0 {
+		cost = of(cost, ask.Dollars(budget.Cost), spent.Cost/budget.Cost)
+	}
+	return strings.Join([]string{
+		of(ask.Span(spent.Time()), ask.Span(budget.Time()), float64(spent.Seconds)/float64(budget.Seconds)),
+		cost,
+		of(ask.Count(spent.Tokens), ask.Count(budget.Tokens)+" tokens", float64(spent.Tokens)/float64(budget.Tokens)),
+		of(fmt.Sprint(spent.Turns), fmt.Sprint(budget.Turns, " turns"), float64(spent.Turns)/float64(budget.Turns)),
+	}, s.paint(faint, " · "))
+}

@@ -1,0 +1,103 @@
+// Package screen draws runs, tables and the service's log for a person.
+//
+// Anything but a terminal gets plain lines, and so does a terminal under
+// NO_COLOR or TERM=dumb. The terminal is asked only for its size, and none of
+// its modes is changed, so a program that is killed leaves nothing to restore.
+package screen
+
+import (
+	"io"
+	"os"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/term"
+)
+
+// A Screen shows lines that stay and, below them, a frame that is redrawn in
+// place. It is for one goroutine.
+type Screen struct {
+	w     io.Writer
+	tty   *os.File // nil unless w is a terminal
+	live  bool
+	frame string // as it stands on the terminal
+}
+
+// New returns a screen that writes to w.
+func New(w io.Writer) *Screen {
+	s := &Screen{w: w}
+	if f, ok := w.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
+		s.tty, s.live = f, os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	}
+	return s
+}
+
+// Live reports whether the screen has colours and a frame.
+func (s *Screen) Live() bool { return s.live }
+
+// size leaves out the last column, where terminals differ on when to wrap.
+func (s *Screen) size() (width, height int) {
+	width, height, err := term.GetSize(int(s.tty.Fd()))
+	if err != nil || width < 2 || height < 2 {
+		width, height = 80, 24
+	}
+	return width - 1, height
+}
+
+// Print writes text that stays, in place of the frame. text must be free of control characters.
+func (s *Screen) Print(text string) {
+	s.Clear()
+	_, _ = io.WriteString(s.w, text+"\n")
+}
+
+// Clear takes the frame away.
+func (s *Screen) Clear() {
+	if s.frame != "" {
+		s.frame = ""
+		_, _ = io.WriteString(s.w, "\r"+ansi.EraseScreenBelow)
+	}
+}
+
+// draw replaces the frame. The cursor rests on an empty line above it, where
+// neither a resize nor an echoed key can lose the frame's top.
+func (s *Screen) draw(lines []string, width int) {
+	var b strings.Builder
+	b.WriteString("\r" + ansi.EraseLineRight)
+	for _, line := range lines {
+		b.WriteString("\n" + ansi.Truncate(line, width, "…") + ansi.EraseLineRight)
+	}
+	b.WriteString(ansi.EraseScreenBelow + ansi.CursorUp(len(lines)) + "\r")
+	if b.String() != s.frame {
+		s.frame = b.String()
+		_, _ = io.WriteString(s.w, s.frame)
+	}
+}
+
+// A tone is what a piece of text means to the eye.
+type tone int
+
+const (
+	normal tone = iota
+	strong
+	faint
+	good
+	busy
+	wary
+	bad
+)
+
+func (s *Screen) paint(t tone, text string) string {
+	if !s.live || t == normal || text == "" {
+		return text
+	}
+	var style ansi.Style
+	switch t {
+	case strong:
+		style = style.Bold()
+	case faint:
+		style = style.Faint()
+	default:
+		style = style.ForegroundColor([...]ansi.BasicColor{good: ansi.Green, busy: ansi.Cyan, wary: ansi.Yellow, bad: ansi.Red}[t])
+	}
+	return style.Styled(text)
+}

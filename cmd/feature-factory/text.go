@@ -1,0 +1,91 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/pflag"
+)
+
+// maxStdin is far over what a request may have, so that a refusal can still give its size.
+const maxStdin = 16 << 20
+
+// parseLeading parses the options that args start with, and returns the rest untouched.
+func parseLeading(flags *pflag.FlagSet, args []string) ([]string, error) {
+	// Quoted text may begin like an option, as a list's bullet does.
+	end := slices.IndexFunc(args, func(arg string) bool {
+		name, _, _ := strings.Cut(arg, "=")
+		return strings.HasPrefix(name, "-") && hasSpace(name)
+	})
+	if end < 0 {
+		end = len(args)
+	}
+	flags.SetInterspersed(false)
+	err := flags.Parse(args[:end:end])
+	return slices.Concat(flags.Args(), args[end:]), err
+}
+
+func hasSpace(s string) bool { return strings.ContainsFunc(s, unicode.IsSpace) }
+
+// isSwitch reports whether arg is an option of the command line itself, which the mesh does not have.
+func isSwitch(flags *pflag.FlagSet, arg string) bool {
+	return arg == "--help" || arg == "-h" || (arg == "--json" || arg == "--detach") && flags.Lookup(arg[2:]) != nil
+}
+
+// splitSwitches sorts args into those that [isSwitch] accepts and the rest.
+func splitSwitches(flags *pflag.FlagSet, args []string) (switches, words []string) {
+	for _, arg := range args {
+		if isSwitch(flags, arg) {
+			switches = append(switches, arg)
+		} else {
+			words = append(words, arg)
+		}
+	}
+	return switches, words
+}
+
+// text joins words, or reads standard input if they are a lone "-".
+func (a *app) text(ctx context.Context, words []string) (string, error) {
+	if !slices.Equal(words, []string{"-"}) {
+		return strings.Join(words, " "), nil
+	}
+	var data []byte
+	read := make(chan error, 1)
+	go func() { // so that Ctrl-C is heard meanwhile
+		var err error
+		data, err = io.ReadAll(io.LimitReader(a.stdin, maxStdin))
+		read <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return "", ctx.Err()
+	case err := <-read:
+		if err != nil {
+			return "", fmt.Errorf("read standard input: %w", err)
+		}
+		return strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n"), nil
+	}
+}
+
+// runArg returns the one run that args name.
+func runArg(args []string) (string, error) {
+	switch {
+	case len(args) == 0 || strings.TrimSpace(args[0]) == "":
+		return "", usagef("name a run by its id or its ticket; `feature-factory list` shows them. In a shell, write #42 as 42")
+	case len(args) > 1:
+		return "", usagef("it takes one run, and %q follows", args[1])
+	}
+	return args[0], nil
+}
+
+// optionalRunArg is [runArg] for a command that may name no run.
+func optionalRunArg(args []string) (string, error) {
+	if len(args) == 0 {
+		return "", nil
+	}
+	return runArg(args)
+}

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"context"
+	"io"
+	"slices"
+
+	"github.com/spf13/pflag"
+
+	"feature-factory/mesh/ask"
+	"feature-factory/mesh/control"
+	"feature-factory/mesh/desk"
+)
+
+func watchCommand() command {
+	return command{
+		name: "watch", usage: "[RUN] [--json]", summary: "Follow one run to its end, or all runs until Ctrl-C",
+		examples: []string{"watch", "watch ff-3f9a2c1d", "watch 42 --json"},
+		setup: func(flags *pflag.FlagSet) action {
+			asJSON := flags.Bool("json", false, "print a line of JSON whenever a run changes")
+			return func(ctx context.Context, a *app, args []string) error {
+				name, err := optionalRunArg(args)
+				if err != nil {
+					return err
+				}
+				out := a.stdout
+				if *asJSON {
+					out = io.Discard
+				}
+				f, err := newFollower(a, out)
+				if err != nil {
+					return err
+				}
+				if f.jsonl = *asJSON; name == "" {
+					return f.followAll(ctx)
+				}
+				reply, err := f.journal.Do(ctx, statusOf(name))
+				if err != nil {
+					return err
+				}
+				return f.follow(ctx, reply)
+			}
+		},
+	}
+}
+
+// followAll shows every run, those yet to be asked for too, until ctx is done.
+func (f *follower) followAll(ctx context.Context) error {
+	var live []ask.View
+	err := f.repeat(ctx, func(c *control.Client) (bool, error) {
+		reply, err := c.Do(ctx, desk.Request{Command: ask.Command{Verb: ask.Status}, Limit: everyRun})
+		if err != nil {
+			return false, err
+		}
+		for _, was := range live {
+			if !slices.ContainsFunc(reply.Runs, func(v ask.View) bool { return v.ID == was.ID }) {
+				ended, err := c.Do(ctx, statusOf(was.ID))
+				if err != nil {
+					return false, err
+				}
+				f.tell(ended.Runs[0], false)
+			}
+		}
+		for _, v := range reply.Runs {
+			f.tell(v, !f.screen.Live())
+		}
+		live = unended(reply.Runs)
+		f.screen.Show(live, desk.Describe(reply.Load)+" · Ctrl-C leaves")
+		return false, pause(ctx, refresh)
+	})
+	if ctx.Err() == nil {
+		return err
+	}
+	if len(live) > 0 {
+		f.note("Detached; the work goes on.\nTo cancel: feature-factory cancel RUN|all")
+	}
+	return exitError(exitInterrupted)
+}
