@@ -21,7 +21,6 @@ linters:
     - revive
     - rowserrcheck
     - sqlclosecheck
-    - thelper
     - unconvert
     - unparam
     - usestdlibvars

@@ -19,7 +19,7 @@ const (
 
 // Describe words the factory's load in a few words.
 func Describe(load supervisor.Load) string {
-	text := fmt.Sprintf("%d of %d slots busy", load.Active, load.Slots)
+	text := fmt.Sprintf("%d of %d slots busy", load.Busy, load.Slots)
 	if load.Waiting > 0 {
 		text += fmt.Sprintf(", %d waiting for a person", load.Waiting)
 	}

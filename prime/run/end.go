@@ -18,10 +18,7 @@ func (s *step) verdict(o Seen) (End, bool) {
 	f := o.Factory
 	settled := s.Session.Link == Unlinked || s.idle()
 	switch {
-	case o.Presence == Stopped:
-		return End{Outcome: Cancelled, Reason: "its Prime session was stopped by hand"}, true
-	case s.State == Starting:
-		return End{}, false
+	case s.State == Starting: // what is on disk predates the launch
 	case s.fresh(f) && f.Over():
 		return factoryEnd(f), true
 	case f.Status == factory.Running && f.Owner != "" && !o.Ours:
@@ -31,7 +28,10 @@ func (s *step) verdict(o Seen) (End, bool) {
 	case settled && f.Status == "" && s.Factory.Status != "":
 		return End{Outcome: Failed, Reason: s.withLastWords("run.json has vanished from " + s.Factory.Dir)}, true
 	}
-	return s.overBudget()
+	if end, spent := s.overBudget(); spent {
+		return end, true
+	}
+	return End{Outcome: Cancelled, Reason: "its Prime session was stopped by hand"}, o.Presence == Stopped
 }
 
 func factoryEnd(f factory.State) End {

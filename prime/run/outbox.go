@@ -53,8 +53,8 @@ func wordsFrom(by Party, text string) Message {
 
 // enqueue begins a grant: a new budget, and the request at the head of the outbox.
 func (r *Run) enqueue(text string, by Party, now time.Time) {
+	r.Grant, r.Vitals = Grant{Before: r.Used, Retry: r.End.Shared}, Vitals{}
 	r.State, r.Rank, r.End = Queued, now.UnixNano(), End{}
-	r.Grant, r.Vitals = Grant{Before: r.Used}, Vitals{}
 	r.Outbox = append([]Message{{Kind: Request}}, r.Outbox...)
 	if text != "" {
 		r.Outbox = append(r.Outbox, wordsFrom(by, text))
@@ -84,10 +84,14 @@ func (s *step) drop(match func(Message) bool) { s.Outbox = slices.DeleteFunc(s.O
 // confirm takes out of the outbox what has reached the driver.
 func (s *step) confirm(o Seen) {
 	arrived := func(i int) {
-		if i >= 0 {
-			s.delivered(s.Outbox[i])
-			s.Outbox = slices.Delete(s.Outbox, i, i+1)
+		if i < 0 {
+			return
 		}
+		if s.Outbox[i].isRequest() {
+			s.Grant.AskedAt = s.Outbox[i].Turn
+		}
+		s.delivered(s.Outbox[i])
+		s.Outbox = slices.Delete(s.Outbox, i, i+1)
 	}
 	for _, prompt := range o.Prompts {
 		arrived(slices.IndexFunc(s.Outbox, func(m Message) bool { return m.Fate != Unsent && prime.Carries(prompt, s.textOf(m)) }))

@@ -155,11 +155,13 @@ type Usage struct {
 
 // Grant is what holds from one launch or explicit resume to the next.
 type Grant struct {
-	Before  Usage     `json:"before,omitzero"` // spent under earlier grants
-	Prior   time.Time `json:"prior,omitzero"`  // run.json's update time at the launch
-	Held    bool      `json:"held,omitempty"`  // our session has been seen to hold the lock
+	Before  Usage     `json:"before,omitzero"`    // spent under earlier grants
+	Prior   time.Time `json:"prior,omitzero"`     // run.json's update time at the launch
+	Held    bool      `json:"held,omitempty"`     // our session has been seen to hold the lock
+	AskedAt int       `json:"asked_at,omitempty"` // the driver's turns when the request last reached it
 	Crashes int       `json:"crashes,omitempty"`
 	Nudged  bool      `json:"nudged,omitempty"`
+	Retry   bool      `json:"retry,omitempty"` // the last grant ended in a shared failure
 }
 
 // Vitals are the counts and clocks by which a driver is judged. The clocks

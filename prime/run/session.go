@@ -22,7 +22,7 @@ func (s *step) open() {
 // wakeUp returns what sets a reopened driver going. One that has not had a turn
 // since the request already has it as its last message, and must not get it twice.
 func (s *step) wakeUp() Message {
-	if s.Transcript.Turns == s.Grant.Before.Turns {
+	if s.Transcript.Turns == s.Grant.AskedAt {
 		return Message{Kind: Nudge, Text: nudgeText}
 	}
 	return Message{Kind: Relaunch}

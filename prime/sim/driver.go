@@ -106,6 +106,9 @@ func (d *driver) take(step string, do func() error) reply {
 	if d.unlocked(func() { err = do() }); err != nil {
 		return reply{words: err.Error() + "."}
 	}
+	if step == "init" { // the CLI prints where it has put the run
+		return reply{tool: step, words: fmt.Sprintf(`{"run_id":%q,"run_dir":%q}`, d.job.id, d.job.path(""))}
+	}
 	return reply{tool: step}
 }
 

@@ -148,7 +148,7 @@ func (s *Supervisor) revive(c Caller, r run.Run, resume run.Resume, p plan) (*en
 	if !supervised {
 		s.supervise(e)
 	}
-	return e, nil
+	return e, s.lift(r.ID) // whoever resumes it has dealt with the cause
 }
 
 // check is the preflight. self is the run to be revived, if there is one.

@@ -155,9 +155,7 @@ func (s *Supervisor) ResumeAll(ctx context.Context, c Caller, text string) ([]ru
 		}
 		resumed = append(resumed, r)
 	}
-	s.mu.Lock()
-	err := s.setHold(hold{})
-	s.mu.Unlock()
+	err := s.lift("")
 	s.reschedule()
 	return resumed, err
 }

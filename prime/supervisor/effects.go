@@ -77,7 +77,7 @@ func (d *driver) open(ctx context.Context, r run.Run) run.Opened {
 		return fail(fmt.Errorf("create a Prime session: %w", err), false)
 	}
 	if err := CheckModels(ctx, d.client, opened.Session, r.Profile.Model, r.Repo, env); err != nil {
-		return fail(err, false)
+		return fail(err, r.Profile.Model == "" && !r.Host.Lent)
 	}
 	if err := CheckSkill(ctx, d.client, opened.Session); err != nil {
 		return fail(err, len(r.Host.Skills) == 0)

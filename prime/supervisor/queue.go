@@ -20,6 +20,7 @@ type Load struct {
 	Active  int    `json:"active"` // starting, working or finishing
 	Waiting int    `json:"waiting"`
 	Queued  int    `json:"queued"`
+	Busy    int    `json:"busy"` // slots in use, which a run that has just begun to wait still is
 	Slots   int    `json:"slots"`
 	Held    string `json:"held,omitempty"` // why the queue stands still
 }
@@ -30,7 +31,11 @@ func (s *Supervisor) Load() Load {
 	defer s.mu.Unlock()
 	load := Load{Slots: s.cfg.MaxRuns, Held: s.hold.Reason}
 	for _, e := range s.live {
-		switch e.run().State {
+		r := e.run()
+		if r.HoldsSlot() {
+			load.Busy++
+		}
+		switch r.State {
 		case run.Queued:
 			load.Queued++
 		case run.Waiting:
@@ -101,8 +106,9 @@ func (s *Supervisor) admit(e *entry) bool {
 
 // holdQueue stops the queue on account of a run that is about to end. A
 // refusal costs nothing, so it holds only a queue that it would otherwise drain.
+// A run that fails so twice may be alone in it, and leaves the proof to the next.
 func (s *Supervisor) holdQueue(r run.Run) error {
-	if load := s.Load(); r.End.Refused && load.Queued == 0 && load.Held == "" {
+	if load := s.Load(); load.Held == "" && (r.End.Refused && load.Queued == 0 || r.Grant.Retry) {
 		return nil
 	}
 	s.mu.Lock()
@@ -111,6 +117,16 @@ func (s *Supervisor) holdQueue(r run.Run) error {
 		return nil
 	}
 	return s.setHold(hold{Reason: cmp.Or(s.hold.Reason, r.End.Reason), Runs: append(slices.Clone(s.hold.Runs), r.ID)})
+}
+
+// lift lets the queue go, if the hold is on account of that run or id is "".
+func (s *Supervisor) lift(id string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if id != "" && !slices.Contains(s.hold.Runs, id) {
+		return nil
+	}
+	return s.setHold(hold{})
 }
 
 // setHold is called with s.mu held.

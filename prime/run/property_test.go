@@ -1,0 +1,94 @@
+package run
+
+import (
+	"flag"
+	"strings"
+	"testing"
+	"time"
+
+	"feature-factory/prime/factory"
+)
+
+var worlds = flag.Uint64("worlds", 1500, "how many seeded worlds the property test plays")
+
+func TestPromisesHoldInEveryWorld(t *testing.T) {
+	t.Parallel()
+	outcomes := map[Outcome]int{}
+	for seed := range *worlds {
+		w := newWorld(seed, DefaultRules().Step)
+		if err := w.play(); err != nil {
+			t.Fatalf("seed %d: %v", seed, err)
+		}
+		outcomes[w.run.End.Outcome]++
+	}
+	for _, outcome := range []Outcome{Completed, Blocked, NeedsHuman, OutOfBudget, Cancelled, Failed} {
+		if outcomes[outcome] == 0 {
+			t.Errorf("no world ended %s, so the test has grown blind to it: %v", outcome, outcomes)
+		}
+	}
+}
+
+// Each sabotage breaks one promise on purpose, and the worlds must notice.
+func TestBrokenPromisesAreCaught(t *testing.T) {
+	t.Parallel()
+	seen := func(change func(*Run, *Seen)) func(*Run, Input) Input {
+		return func(r *Run, in Input) Input {
+			if o, ok := in.(Seen); ok {
+				change(r, &o)
+				return o
+			}
+			return in
+		}
+	}
+	for want, sabotage := range map[string]func(*Run, Input) Input{
+		"a second driver": seen(func(r *Run, _ *Seen) {
+			if r.Session.Link == Opening {
+				r.Session.Link = Unlinked
+			}
+		}),
+		"delivered twice": seen(func(r *Run, _ *Seen) {
+			if i := r.find(Unsure); i >= 0 {
+				r.Outbox[i].Fate = Unsent
+			}
+		}),
+		"a run that is over": seen(func(_ *Run, o *Seen) {
+			if o.Factory.Status == factory.Blocked {
+				o.Factory.Status, o.Factory.Owner, o.Ours = factory.Running, "ours", true
+			}
+		}),
+		"a driver at a gate": seen(func(_ *Run, o *Seen) { o.Gate = factory.Presentation{} }),
+		"over the budget":    seen(func(_ *Run, o *Seen) { o.Transcript.Turns = min(o.Transcript.Turns, 4) }),
+		"without a pull request": seen(func(_ *Run, o *Seen) {
+			o.Factory.PRURL = "https://example.com/pull/0"
+		}),
+		"left processes": seen(func(r *Run, _ *Seen) {
+			if r.State == Finishing {
+				r.Session.Link = Unlinked
+			}
+		}),
+		"a late answer": func(_ *Run, in Input) Input {
+			if answer, ok := in.(Answer); ok && answer.Decision != Stop {
+				answer.Seq = 0
+				return answer
+			}
+			return in
+		},
+	} {
+		t.Run(want, func(t *testing.T) {
+			t.Parallel()
+			step := func(r Run, in Input, now time.Time) (Change, error) {
+				r.Outbox = append([]Message(nil), r.Outbox...)
+				in = sabotage(&r, in)
+				return DefaultRules().Step(r, in, now)
+			}
+			for seed := range *worlds {
+				if err := newWorld(seed, step).play(); err != nil {
+					if promise, _, _ := strings.Cut(err.Error(), "\n"); strings.Contains(promise, want) {
+						return
+					}
+				}
+			}
+			t.Error("no world noticed")
+		})
+	}
+}

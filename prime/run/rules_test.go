@@ -1,0 +1,296 @@
+package run
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"feature-factory/prime"
+	"feature-factory/prime/factory"
+	"feature-factory/profiles"
+)
+
+// A bench holds one run at work, and what the next look at it will show.
+type bench struct {
+	t *testing.T
+	Run
+	seen    Seen
+	now     time.Time
+	events  []Event
+	sent    []string
+	effects []Effect
+}
+
+func working(t *testing.T, want profiles.Profile) *bench {
+	t.Helper()
+	t.Parallel()
+	b := &bench{t: t, now: time.Unix(1e9, 0)}
+	spec := Spec{Request: "42", Base: "main", Askers: []Party{{Name: "asker"}}, Profile: want.Or(profiles.Builtin()[profiles.Default])}
+	b.Run = New("ff-00000001", spec, "42", "", b.now)
+	b.do(Admitted{})
+	b.pass(3 * time.Second)
+	b.seen.Factory = factory.State{ID: "42", Status: factory.Running, Owner: "ours", Updated: b.now, Phase: "story", Detail: "writing the story"}
+	b.seen.Ours = true
+	b.pass(time.Second)
+	b.events, b.sent, b.effects = nil, nil, nil
+	b.want(Working, "")
+	return b
+}
+
+func (b *bench) do(in Input) Effect {
+	b.t.Helper()
+	change, err := DefaultRules().Step(b.Run, in, b.now)
+	if err != nil {
+		b.t.Fatal(err)
+	}
+	b.Run, b.events = change.Run, append(b.events, change.Events...)
+	return change.Effect
+}
+
+// pass lets time go by, a look a second, with a Prime that does as it is told.
+func (b *bench) pass(d time.Duration) {
+	b.t.Helper()
+	for ; d > 0 && b.State != Ended; d -= time.Second {
+		b.now, b.seen.Elapsed = b.now.Add(time.Second), time.Second
+		effect := b.do(b.seen)
+		b.seen.Prompts = nil
+		switch effect {
+		case None:
+			continue
+		case Open:
+			b.seen.Presence, b.seen.Session.Busy = Live, false
+			b.do(Opened{Session: prime.Session{ID: "s", ActiveID: "a"}, Usage: b.seen.Usage})
+		case Send:
+			b.sent, b.seen.Prompts = append(b.sent, b.Outgoing()), []string{b.Outgoing()}
+			b.seen.Session.Busy = b.seen.Session.Busy || b.State == Starting
+			b.seen.Transcript.Offset++
+			b.do(Sent{})
+		case Close:
+			b.seen.Presence = Absent
+			b.do(Closed{})
+		}
+		b.effects = append(b.effects, effect)
+	}
+}
+
+func (b *bench) want(state State, outcome Outcome) {
+	b.t.Helper()
+	if b.State != state || b.End.Outcome != outcome {
+		b.t.Fatalf("the run is %s %s (%s), want %s %s", b.State, b.End.Outcome, b.End.Reason, state, outcome)
+	}
+}
+
+func (b *bench) wantSent(n int) {
+	b.t.Helper()
+	if len(b.sent) != n {
+		b.t.Fatalf("sent %q, want %d messages", b.sent, n)
+	}
+}
+
+func (b *bench) alerts() int {
+	return len(slices.DeleteFunc(slices.Clone(b.events), func(e Event) bool { return e.Kind != EventAlert }))
+}
+
+func (b *bench) reachGate() {
+	b.seen.Session.Busy, b.seen.Factory.Pending = false, "brief"
+	b.seen.Gate = factory.Presentation{Gate: "brief", Digest: "1"}
+	b.pass(3 * time.Second)
+	b.want(Waiting, "")
+}
+
+func TestStallIsToldOnceAndThenInterrupted(t *testing.T) {
+	b := working(t, profiles.Profile{})
+	b.pass(44 * time.Minute)
+	if b.alerts() != 0 {
+		t.Fatal("warned before 45 minutes")
+	}
+	b.pass(75 * time.Minute)
+	if b.alerts() != 1 || len(b.effects) != 0 {
+		t.Fatalf("after 119 minutes: %d alerts and effects %v, want one alert", b.alerts(), b.effects)
+	}
+	b.pass(2 * time.Minute)
+	if !slices.Equal(b.effects, []Effect{Interrupt, Send}) {
+		t.Fatalf("effects %v, want an interrupt and a nudge", b.effects)
+	}
+	b.want(Working, "")
+}
+
+func TestWorkingChildrenAreASignOfLife(t *testing.T) {
+	b := working(t, profiles.Profile{})
+	b.seen.Session = prime.Session{Children: true}
+	for range 6 {
+		b.seen.Usage.TotalTokens += 1000
+		b.pass(40 * time.Minute)
+	}
+	if b.alerts() != 0 || len(b.effects) != 0 {
+		t.Fatalf("%d alerts and effects %v, want none", b.alerts(), b.effects)
+	}
+}
+
+func TestQuotaWaitIsLeftAlone(t *testing.T) {
+	b := working(t, profiles.Profile{})
+	b.seen.Session = prime.Session{QuotaParked: true}
+	b.do(Steer{Text: "use cents"})
+	b.pass(3 * time.Hour)
+	b.want(Working, "")
+	if b.wantSent(0); b.alerts() != 1 {
+		t.Fatalf("%d alerts, want 1", b.alerts())
+	}
+}
+
+func TestThreeFruitlessNudgesEndTheRun(t *testing.T) {
+	b := working(t, profiles.Profile{})
+	b.seen.Session.Busy, b.seen.Transcript.LastText = false, "I am done."
+	b.pass(time.Minute)
+	b.want(Ended, Failed)
+	if b.wantSent(3); !strings.HasSuffix(b.End.Reason, "I am done.") {
+		t.Errorf("reason %q lacks the last words", b.End.Reason)
+	}
+}
+
+func TestFruitfulNudgesGoOnToTheBudget(t *testing.T) {
+	b := working(t, profiles.Profile{Budget: profiles.Budget{Continuations: 9}})
+	b.seen.Session.Busy = false
+	for range 100 {
+		b.seen.Transcript.ToolCalls++
+		b.pass(time.Second)
+	}
+	b.want(Ended, OutOfBudget)
+	b.wantSent(9)
+}
+
+func TestProviderOutageIsWaitedOutWithBackOff(t *testing.T) {
+	b := working(t, profiles.Profile{})
+	b.seen.Session.Busy, b.seen.Transcript.LastError = false, "529 overloaded"
+	b.pass(29 * time.Minute)
+	b.want(Working, "")
+	b.pass(2 * time.Minute)
+	b.want(Ended, Failed)
+	if b.wantSent(9); !b.End.Shared || b.Used.Continuations != 0 {
+		t.Errorf("shared %v with %d continuations, want a shared failure and none", b.End.Shared, b.Used.Continuations)
+	}
+}
+
+func TestEachBudgetStopsABusyDriver(t *testing.T) {
+	for reason, spend := range map[string]func(*bench){
+		"600 turns":      func(b *bench) { b.seen.Transcript.Turns = 600 },
+		"6000000 tokens": func(b *bench) { b.seen.Usage.Tokens = 6_000_000 },
+		"$5.00":          func(b *bench) { b.seen.Usage.Cost = 5 },
+		"time of 6h":     func(b *bench) { b.seen.Unwatched = 6 * time.Hour },
+	} {
+		t.Run(reason, func(t *testing.T) {
+			b := working(t, profiles.Profile{Budget: profiles.Budget{Cost: 5}})
+			spend(b)
+			b.pass(2 * time.Second)
+			if b.want(Ended, OutOfBudget); !strings.Contains(b.End.Reason, reason) {
+				t.Errorf("reason %q", b.End.Reason)
+			}
+
+			b.seen.Unwatched = 0
+			b.do(Resume{})
+			b.do(Admitted{})
+			b.pass(time.Minute)
+			b.want(Working, "")
+		})
+	}
+}
+
+func TestSpendThatPrimeForgetsStillCounts(t *testing.T) {
+	b := working(t, profiles.Profile{Budget: profiles.Budget{Cost: 5}})
+	b.seen.Usage.Cost = 3
+	b.pass(time.Second)
+	b.seen.Presence, b.seen.Usage.Cost = Absent, 0
+	b.pass(3 * time.Second)
+	b.seen.Usage.Cost = 2
+	b.pass(2 * time.Second)
+	b.want(Ended, OutOfBudget)
+}
+
+func TestAnOvernightGateCostsNothingAndGoesToTheHeadOfTheQueue(t *testing.T) {
+	b := working(t, profiles.Profile{Mode: factory.Gated})
+	b.reachGate()
+	b.do(Steer{Text: "approve"})
+	b.pass(29 * time.Minute)
+	if !b.HoldsSlot() {
+		t.Fatal("gave up its slot before 30 minutes")
+	}
+	b.pass(9 * time.Hour)
+	if b.want(Waiting, ""); b.HoldsSlot() || b.Used.Time > time.Minute {
+		t.Fatalf("holds a slot: %v, used %v", b.HoldsSlot(), b.Used.Time)
+	}
+	b.wantSent(0)
+
+	b.do(Answer{Decision: Approve})
+	if b.want(Queued, ""); b.Rank >= 0 {
+		t.Errorf("rank %d is behind older asks", b.Rank)
+	}
+	b.do(Admitted{})
+	b.pass(2 * time.Second)
+	if b.wantSent(1); !strings.HasPrefix(b.sent[0], "approve\n") {
+		t.Errorf("sent %q", b.sent)
+	}
+}
+
+func TestAnAnswerMustBeForWhatIsShown(t *testing.T) {
+	b := working(t, profiles.Profile{Mode: factory.Gated})
+	b.reachGate()
+	for name, answer := range map[string]Answer{
+		"another gate":         {Decision: Approve, Gate: "story"},
+		"another presentation": {Decision: Approve, Seq: 7},
+		"a late stop":          {Decision: Stop, Seq: 7},
+		"sent before it":       {Decision: Approve, Given: b.Wait.Since.Add(-time.Second)},
+		"changes without text": {Decision: Changes},
+		"no decision":          {},
+	} {
+		if _, err := DefaultRules().Step(b.Run, answer, b.now); err == nil {
+			t.Errorf("%s was accepted", name)
+		}
+	}
+}
+
+func TestAParkThatPredatesAResumeIsNotItsResult(t *testing.T) {
+	b := working(t, profiles.Profile{})
+	b.seen.Session.Busy = false
+	b.seen.Factory = factory.State{ID: "42", Status: factory.NeedsHuman, Reason: "which currency?", Updated: b.now.Add(time.Second)}
+	b.pass(5 * time.Second)
+	b.want(Ended, NeedsHuman)
+	b.wantSent(0)
+
+	b.do(Resume{Text: "euros"})
+	b.do(Admitted{})
+	b.pass(10 * time.Minute)
+	b.want(Working, "")
+	if b.wantSent(2); b.sent[0] != "/skill:feature --autonomous --base main 42" || !strings.HasSuffix(b.sent[1], "euros") {
+		t.Errorf("sent %q", b.sent)
+	}
+
+	b.seen.Session.Busy = false
+	b.pass(time.Minute)
+	b.want(Ended, NeedsHuman)
+	b.wantSent(3)
+}
+
+func TestADriverGetsFiveMinutesToArchive(t *testing.T) {
+	b := working(t, profiles.Profile{})
+	b.seen.Factory = factory.State{ID: "42", Status: factory.Completed, PRURL: "https://example.com/pull/1", Updated: b.now.Add(time.Second)}
+	b.pass(4 * time.Minute)
+	b.do(Cancel{})
+	b.pass(50 * time.Second)
+	b.want(Finishing, Completed)
+	b.pass(time.Minute)
+	b.want(Ended, Completed)
+}
+
+func TestARunIsReopenedThreeTimesAtMost(t *testing.T) {
+	b := working(t, profiles.Profile{})
+	for range maxCrashes {
+		b.seen.Presence = Unreachable
+		b.pass(65 * time.Second)
+		b.seen.Session.Busy = true
+		b.want(Working, "")
+	}
+	b.seen.Presence = Absent
+	b.pass(2 * time.Second)
+	b.want(Ended, Failed)
+}

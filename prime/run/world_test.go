@@ -1,0 +1,329 @@
+package run
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"feature-factory/prime"
+	"feature-factory/prime/factory"
+	"feature-factory/profiles"
+)
+
+type stepFunc func(Run, Input, time.Time) (Change, error)
+
+// A world is everything around the rules: a journal, a Prime session, a factory
+// run and a person. It knows the truth, and notes any promise that is broken.
+type world struct {
+	*rand.Rand
+	step   stepFunc
+	calm   bool // no more faults
+	now    time.Time
+	looked time.Time
+	trace  []string
+	broken error
+
+	run, stored Run
+
+	// Prime.
+	processes, live, busy bool
+	inbox                 []string // taken, and only in memory
+	file                  []string // prompts in the session file
+	transcript            prime.Transcript
+	request               int // turns when the request was last delivered, or -1
+
+	// The factory.
+	state    factory.State
+	artifact int
+	relaunch bool              // a resume may wake the parked run
+	answered map[string]string // what each answer's author was shown
+	steers   []string
+}
+
+func newWorld(seed uint64, step stepFunc) *world {
+	w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), step: step, now: time.Unix(1e9, 0), request: -1, answered: map[string]string{}}
+	spec := Spec{Request: "42", Base: "main", Askers: []Party{{}}, Profile: profiles.Builtin()[profiles.Default]}
+	if w.IntN(2) == 0 {
+		spec.Profile.Mode = factory.Gated
+	}
+	spec.Profile.Budget.Turns = 5 + w.IntN(60)
+	w.run = New("ff-00000001", spec, "42", "", w.now)
+	w.stored, w.looked = w.run, w.now
+	return w
+}
+
+func (w *world) promise(kept bool, format string, args ...any) {
+	if !kept && w.broken == nil {
+		w.broken = fmt.Errorf("%s, after:\n%s", fmt.Sprintf(format, args...), strings.Join(w.trace, "\n"))
+	}
+}
+
+func (w *world) log(format string, args ...any) {
+	w.trace = append(w.trace, fmt.Sprintf(format, args...))
+}
+
+func (w *world) unlucky(n int) bool { return !w.calm && w.IntN(n) == 0 }
+
+// apply stores a change as lazily as the supervisor may.
+func (w *world) apply(in Input) (Change, error) {
+	change, err := w.step(w.run, in, w.now)
+	w.log("%T: %s %q effect %d %v %v", in, change.Run.State, change.Run.Session.Link, change.Effect, change.Events, err)
+	if err != nil {
+		return change, err
+	}
+	w.run = change.Run
+	_, seen := in.(Seen)
+	_, admitted := in.(Admitted)
+	if !seen && !admitted || len(change.Events) > 0 || change.Effect != None {
+		w.stored = w.run
+	}
+	if w.run.State == Ended {
+		w.promise(!w.processes, "an ended run left processes")
+		w.promise(w.run.End.Outcome != Completed || w.state.PRURL != "", "completed without a pull request")
+		w.promise(w.state.PRURL == "" || w.run.End.Outcome == Completed, "a completed run was reported %s", w.run.End.Outcome)
+	}
+	return change, nil
+}
+
+func (w *world) crashes() bool {
+	if !w.unlucky(12) {
+		return false
+	}
+	w.log("the service crashes")
+	w.run = w.stored
+	return true
+}
+
+func (w *world) gate() factory.Presentation {
+	if w.state.Pending == "" || w.state.Status != factory.Running {
+		return factory.Presentation{}
+	}
+	return factory.Presentation{Gate: w.state.Pending, Digest: fmt.Sprint(w.artifact)}
+}
+
+// look is one turn of the supervisor's loop, with a crash possible between any two of its acts.
+func (w *world) look() {
+	if w.run.State == Queued && !w.run.HoldsSlot() {
+		_, err := w.apply(Admitted{})
+		w.promise(err == nil, "not admitted: %v", err)
+	}
+	seen := Seen{
+		Elapsed: w.now.Sub(w.looked), Transcript: w.transcript, Prompts: w.file[w.run.Transcript.Offset>>20:],
+		Factory: w.state, Ours: w.state.Owner != "", Gate: w.gate(),
+	}
+	w.looked = w.now
+	if w.live && w.run.Session.Link == Linked {
+		seen.Presence, seen.Session.Busy = Live, w.busy || len(w.inbox) > 0
+		if w.unlucky(15) {
+			seen.Presence, seen.Session = Unreachable, prime.Session{}
+		}
+	}
+	change, _ := w.apply(seen)
+	if change.Effect == None || w.crashes() {
+		return
+	}
+	if result := w.perform(change); result != nil && !w.crashes() {
+		_, _ = w.apply(result)
+	}
+}
+
+func (w *world) perform(change Change) Input {
+	switch change.Effect {
+	case Open:
+		w.promise(!w.processes, "a second driver was started")
+		w.processes = true
+		if w.unlucky(10) {
+			return Opened{Failure: "no greeting"}
+		}
+		w.live = true
+		return Opened{Session: prime.Session{ID: "s", ActiveID: "a"}}
+	case Send:
+		return w.receive(change.Run)
+	case Interrupt:
+		w.busy = false
+		return nil
+	default:
+		if w.IntN(2) == 0 { // a message in flight may land at the last moment
+			w.read()
+		}
+		w.processes, w.live, w.busy, w.inbox = false, false, false, nil
+		return Closed{}
+	}
+}
+
+func (w *world) receive(r Run) Sent {
+	text := r.Outgoing()
+	shown, isAnswer := w.answered[text]
+	w.promise(!w.state.Over() || w.relaunch, "a prompt went to a run that is over: %q", text)
+	w.promise(w.transcript.Turns-r.Grant.Before.Turns < r.Profile.Budget.Turns, "a prompt went out over the budget")
+	w.promise(!isAnswer || shown == fmt.Sprint(w.gate()), "an answer to %s went to %v", shown, w.gate())
+	w.promise(w.gate().Gate == "" || isAnswer || w.relaunch || w.transcript.LastError != "", "a prompt went to a driver at a gate: %q", text)
+	switch {
+	case w.unlucky(10):
+		return Sent{Failure: "overloaded"}
+	case w.unlucky(9):
+		return Sent{Failure: "timed out", Unconfirmed: true}
+	}
+	w.inbox = append(w.inbox, text)
+	if w.unlucky(10) {
+		return Sent{Failure: "timed out", Unconfirmed: true}
+	}
+	return Sent{}
+}
+
+// read moves what Prime has taken into the session file.
+func (w *world) read() (texts []string) {
+	texts, w.inbox = w.inbox, nil
+	for _, text := range texts {
+		if strings.HasPrefix(text, "/skill:") {
+			w.promise(w.request != w.transcript.Turns || w.relaunch && w.state.Status != "", "the request was delivered twice in a row")
+			w.request = w.transcript.Turns
+		} else if _, isAnswer := w.answered[text]; isAnswer || strings.Contains(text, "steer ") {
+			w.promise(!slices.Contains(w.file, text), "a message was delivered twice: %q", text)
+		}
+		w.file = append(w.file, text)
+		w.transcript.Offset += 1 << 20 // so that a cursor tells how many prompts it has passed
+	}
+	return texts
+}
+
+// turn is one model call.
+func (w *world) turn() {
+	if !w.live || !w.busy && len(w.inbox) == 0 {
+		return
+	}
+	texts := w.read()
+	w.transcript.Offset++
+	if w.busy = false; w.unlucky(15) {
+		w.transcript.LastError = "500"
+		w.log("the provider fails")
+		return
+	}
+	w.transcript.Turns++
+	w.transcript.LastError = ""
+	was := w.state
+	w.advance(texts)
+	if w.busy = was.Detail != w.state.Detail; w.busy {
+		w.transcript.ToolCalls++
+		w.state.Updated = w.now.Add(time.Duration(w.transcript.Turns))
+	}
+	w.log("turn: %s %s", w.state.Status, w.state.Detail)
+}
+
+func (w *world) advance(texts []string) {
+	s := &w.state
+	did := func(what string) { s.Detail, w.relaunch = fmt.Sprint(what, w.transcript.Turns), false }
+	answer := ""
+	for _, text := range texts {
+		if _, ok := w.answered[text]; ok {
+			answer = text
+		}
+	}
+	switch {
+	case s.Status == "", s.Status == factory.NeedsHuman && w.relaunch:
+		s.ID, s.Status, s.Owner = "42", factory.Running, "ours"
+		did("claim")
+	case s.Over() || w.unlucky(6):
+	case s.Pending != "" && answer == "":
+	case strings.HasPrefix(answer, "stop"):
+		s.Pending, s.Stopped = "", s.Pending
+		did("stop")
+	case s.Pending != "":
+		s.Pending = ""
+		did("decide")
+	case w.run.Profile.Mode == factory.Gated && w.IntN(3) == 0:
+		s.Pending = factory.Gates[w.IntN(3)]
+		w.artifact++
+		did("gate")
+	case w.unlucky(12):
+		s.Status, s.Owner = []factory.Status{factory.NeedsHuman, factory.Blocked, factory.Completed}[w.IntN(3)], ""
+		did("end")
+	case w.IntN(8) == 0:
+		s.Status, s.PRURL = factory.Completed, "https://example.com/pull/1"
+		did("pr")
+	default:
+		did("work")
+	}
+}
+
+// answer decides the open gate, or now and then repeats an earlier answer.
+func (w *world) answer(decision Decision) {
+	wait := w.run.Wait
+	in := Answer{By: Party{Name: fmt.Sprint("person", len(w.trace))}, Decision: decision, Text: "more", Seq: wait.Seq}
+	late := wait.Seq > 1 && w.unlucky(3)
+	if late {
+		in.Seq--
+	}
+	if change, err := w.apply(in); err == nil && in.Seq > 0 {
+		w.promise(!late, "a late answer was taken")
+		w.answered[change.Run.Outbox[0].Text] = fmt.Sprint(wait.Presentation)
+	}
+}
+
+func (w *world) steer() {
+	text := fmt.Sprintf("steer %d.", len(w.trace))
+	if _, err := w.apply(Steer{Text: text}); err == nil {
+		w.steers = append(w.steers, text)
+	}
+}
+
+func (w *world) happen() {
+	w.now = w.now.Add([]time.Duration{time.Millisecond, time.Second, time.Second, 3 * time.Second, 20 * time.Second}[w.IntN(5)])
+	switch n := w.IntN(100); {
+	case n < 50:
+		w.look()
+	case n < 80:
+		w.turn()
+	case n < 87:
+		w.answer([]Decision{Approve, Approve, Approve, Changes}[w.IntN(4)])
+	case n < 90:
+		w.steer()
+	case n < 92:
+		w.crashes()
+	case n < 94:
+		w.now = w.now.Add(35 * time.Minute)
+	case n < 95:
+		w.log("the worker dies")
+		w.live, w.busy, w.inbox = false, false, nil
+	case n < 96 && w.state.Pending != "":
+		w.log("the artifact changes")
+		w.artifact++
+	case n < 97 && w.IntN(3) == 0:
+		_, _ = w.apply(Cancel{})
+	case n < 98 && w.IntN(3) == 0:
+		w.answer(Stop)
+	case n >= 98:
+		if _, err := w.apply(Resume{}); err == nil {
+			w.relaunch, w.request = true, -1
+		}
+	}
+}
+
+// play runs a world through faults and then through calm, and returns the first broken promise.
+func (w *world) play() error {
+	for range 200 {
+		w.happen()
+	}
+	w.calm = true
+	for range 2000 {
+		if w.run.State == Ended {
+			break
+		}
+		w.now = w.now.Add(2 * time.Second)
+		w.look()
+		w.turn()
+		if w.run.State == Waiting && w.run.Wait.Gate == "" {
+			w.steer()
+		} else if w.run.State == Waiting {
+			w.answer(Approve)
+		}
+	}
+	w.promise(w.run.State == Ended && w.stored.State == Ended, "the run never ended")
+	for _, steer := range w.steers {
+		has := func(text string) bool { return strings.HasSuffix(text, steer) }
+		w.promise(slices.ContainsFunc(w.file, has) || slices.ContainsFunc(w.run.Outbox, func(m Message) bool { return has(m.Text) }), "%q was lost", steer)
+	}
+	return w.broken
+}

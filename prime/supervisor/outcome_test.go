@@ -1,0 +1,192 @@
+package supervisor
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"feature-factory/prime/factory"
+	"feature-factory/prime/run"
+	"feature-factory/prime/sim"
+	"feature-factory/profiles"
+)
+
+func TestARunGoesStraightThrough(t *testing.T) {
+	inDialects(t, mishaps(sim.Mishap{At: "verify", Kind: sim.Background}), func(t *testing.T, r *rig) {
+		got := r.ends(r.start("42", run.Options{}), run.Completed, "")
+		if got.Factory.PRURL == "" || got.Factory.Sandbox(r.repo) != "" || got.Used.Turns != len(r.ledger(sim.ModelCall)) || got.Used.Cost == 0 {
+			t.Errorf("%+v", got)
+		}
+		r.prompted(request)
+		r.noProcesses()
+		for _, name := range r.ledger(sim.WorkerStart)[0].Env {
+			if name == "TMUX" || strings.HasPrefix(name, "REPOWIRE_") {
+				t.Errorf("the run was given %s", name)
+			}
+		}
+	}, func(c *Config) { c.Environ = append(c.Environ, "TMUX=x", "REPOWIRE_AUTH_TOKEN=x") })
+}
+
+func TestRecordingsGiveTheirTrueOutcome(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		recording, ticket string
+		mode              factory.Mode
+		outcome           run.Outcome
+		reason            string
+	}{
+		{"autonomous-completed", "SHOP-42", "", run.Completed, ""},
+		{"blocked", "SHOP-46", "", run.Blocked, "slice api was rejected"},
+		{"bootstrap-failed", "SHOP-48", "", run.Failed, "has no run.json"},
+		{"completed-without-pr", "SHOP-53", "", run.Failed, "no pull request"},
+		{"dead-driver", "SHOP-49", "", run.Failed, "did nothing after 3 nudges"},
+		{"headless-parked-resumed", "SHOP-44", factory.Headless, run.NeedsHuman, "reached a human gate"},
+		{"parked-no-token", "SHOP-45", "", run.NeedsHuman, "publishing identity unobservable"},
+		{"two-runs-one-repo", "SHOP-50", "", run.NeedsHuman, "AC1 and AC2"},
+		{"interactive-stop", "SHOP-43", factory.Gated, run.Cancelled, "stopped at the story gate"},
+	} {
+		t.Run(c.recording, func(t *testing.T) {
+			path, err := filepath.Abs("../sim/testdata/factory/" + c.recording + ".jsonl")
+			must(t, err)
+			r := newRig(t, sim.Script{Default: sim.Play{Recording: path}})
+			id := r.start(c.ticket, run.Options{Mode: c.mode})
+			if c.mode == factory.Gated {
+				r.waiting(id, 1)
+				r.command(id, run.Answer{Decision: run.Stop})
+			}
+			r.ends(id, c.outcome, c.reason)
+			if c.mode == factory.Headless {
+				for _, outcome := range []run.Outcome{run.NeedsHuman, run.NeedsHuman, run.Completed} {
+					r.resume(id, "")
+					r.ends(id, outcome, "")
+				}
+			}
+			r.noProcesses()
+		})
+	}
+}
+
+func TestTroubleGivesItsTrueOutcome(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		sim.Mishap
+		outcome run.Outcome
+		reason  string
+		prompts []string
+	}{
+		{sim.Mishap{At: "spec", Kind: sim.EndTurn}, run.Completed, "", []string{request, nudge}},
+		{sim.Mishap{At: "spec", Kind: sim.EndTurn, Times: sim.Forever, Text: "I give up."}, run.Failed, "I give up.", []string{request, nudge, nudge, nudge}},
+		{sim.Mishap{At: "init", Kind: sim.EndTurn, Text: "resolve failed; no session or run created."}, run.Failed, "resolve failed", []string{request}},
+		{sim.Mishap{At: "spec", Kind: sim.ProviderError, Times: 2}, run.Completed, "", []string{request, nudge, nudge}},
+		{sim.Mishap{At: "spec", Kind: sim.Unauthorized}, run.Failed, "rejected the credentials", []string{request}},
+		{sim.Mishap{At: "verify", Kind: sim.ReleaseLock}, run.Blocked, "released the run", []string{request}},
+		{sim.Mishap{At: "build-ui", Kind: sim.EndPartial}, run.Partial, "", []string{request}},
+		{sim.Mishap{At: "spec", Kind: sim.BrokenState}, run.Failed, "it is broken", []string{request}},
+		{sim.Mishap{At: "spec", Kind: sim.NewerState}, run.Failed, "version 2", []string{request}},
+		{sim.Mishap{At: "spec", Kind: sim.HugeState}, run.Failed, "over the limit", []string{request}},
+		{sim.Mishap{At: "archive", Kind: sim.HalfArchive}, run.Completed, "", []string{request}},
+	} {
+		t.Run(string(c.Kind), func(t *testing.T) {
+			r := newRig(t, mishaps(c.Mishap))
+			r.ends(r.start("42", run.Options{}), c.outcome, c.reason)
+			r.prompted(c.prompts...)
+			r.noProcesses()
+		})
+	}
+}
+
+func TestBudgetsStopAToolLoop(t *testing.T) {
+	t.Parallel()
+	for reason, budget := range map[string]profiles.Budget{"30 turns": {Turns: 30}, "30000 tokens": {Tokens: 30_000}, "$0.10": {Cost: 0.1}, "time of 1s": {Time: 1e9}} {
+		t.Run(reason, func(t *testing.T) {
+			script := mishaps(sim.Mishap{At: "spec", Kind: sim.Compaction}, sim.Mishap{At: "spec", Kind: sim.ToolLoop})
+			script.Default.Pace = 2e7
+			r := newRig(t, script)
+			id := r.start("42", run.Options{Budget: budget})
+			r.await(sim.Struck, "42")
+			r.whileDown(func() {})
+			if got := r.ends(id, run.OutOfBudget, reason); !got.Resumable() {
+				t.Error("it cannot be resumed")
+			}
+			r.noProcesses()
+		})
+	}
+}
+
+func TestASecretReachesNoJournalOrLog(t *testing.T) {
+	const secret = "lent-and-never-stored"
+	r := newRig(t, mishaps(sim.Mishap{At: "spec", Kind: sim.Hold}, sim.Mishap{At: "spec", Kind: sim.Leak, Text: "SHOP_SECRET"}))
+	lender := Caller{Local: true, Env: append(slices.Clone(r.cfg.Environ), "SHOP_SECRET="+secret)}
+	started, _, err := r.Start(r.ctx, lender, order("42", run.Options{}))
+	must(t, err)
+	r.await(sim.Held, "42")
+	r.whileDown(func() {}) // so that only the run's own processes know it
+	must(t, r.prime.Release("42"))
+	got := r.ends(started.ID, run.NeedsHuman, "[redacted]")
+
+	must(t, r.Close())
+	must(t, filepath.WalkDir(r.cfg.StateDir, func(path string, _ fs.DirEntry, err error) error {
+		data, _ := os.ReadFile(path) // a directory has nothing to show
+		if has := strings.Contains(string(data), secret); has != (path == r.SessionFile(got.ID)) {
+			t.Errorf("%s holds the secret: %v", path, has)
+		}
+		return err
+	}))
+	if info, err := os.Stat(r.Dir(got.ID)); err != nil || info.Mode().Perm() != 0o700 || strings.Contains(r.log.String(), secret) {
+		t.Errorf("its directory is open to others, or the log holds the secret: %v", err)
+	}
+}
+
+func TestARunIsFoundUnderAnIDThatTheResolverChose(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		sim.Mishap
+		outcome run.Outcome
+	}{
+		"by its lock":              {sim.Mishap{At: "spec", Kind: sim.Compaction}, run.Completed},
+		"parked between two looks": {sim.Mishap{At: "story", Kind: sim.Park}, run.NeedsHuman},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, mishaps(c.Mishap))
+			started, _, err := r.Start(r.ctx, operator, Order{Reference: factory.Reference{Text: "42", ID: "predicted-1"}})
+			must(t, err)
+			if got := r.ends(started.ID, c.outcome, ""); got.FactoryID != "42" {
+				t.Errorf("factory id %q", got.FactoryID)
+			}
+		})
+	}
+}
+
+func TestGatesAndQuestions(t *testing.T) {
+	script := mishaps(sim.Mishap{At: "build-api", Kind: sim.Question, Text: "Cents or euros?"})
+	inDialects(t, script, func(t *testing.T, r *rig) {
+		id := r.start("42", run.Options{Mode: factory.Gated})
+		if wait := r.waiting(id, 1); wait.Gate != "story" || wait.Summary == "" {
+			t.Fatalf("%+v", wait)
+		}
+		r.command(id, run.Answer{Decision: run.Changes, Text: "only paid orders"})
+		r.waiting(id, 2)
+		r.command(id, run.Answer{Decision: run.Approve, Gate: "story"})
+		r.waiting(id, 3)
+		_, err := r.Command(operator, id, run.Answer{Decision: run.Approve, Gate: "story"})
+		refused(t, err, "not for what")
+
+		// With every wait over its limit, the run gives up its daemon and is reopened for each answer.
+		r.cfg.Rules.Release = 0
+		r.whileDown(func() {})
+		r.until(id, func(got run.Run) bool { return got.Session.Link != run.Linked })
+		r.command(id, run.Answer{Decision: run.Approve})
+		if wait := r.waiting(id, 4); wait.Gate != "" || wait.Words != "Cents or euros?" {
+			t.Fatalf("%+v", wait)
+		}
+		r.command(id, run.Steer{Text: "cents", Seq: 4})
+		r.waiting(id, 5)
+		r.command(id, run.Answer{Decision: run.Approve})
+		r.ends(id, run.Completed, "")
+		r.prompted("/skill:feature --base main 42", "changes: only paid orders", "approve", "approve", "A message about this run", "approve")
+		r.noProcesses()
+	})
+}

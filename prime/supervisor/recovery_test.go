@@ -1,0 +1,171 @@
+package supervisor
+
+import (
+	"errors"
+	"syscall"
+	"testing"
+	"time"
+
+	"feature-factory/prime"
+	"feature-factory/prime/run"
+	"feature-factory/prime/sim"
+)
+
+var holdAtSpec = sim.Mishap{At: "spec", Kind: sim.Hold}
+
+func TestOnlyOneSupervisorHoldsAStateDirectory(t *testing.T) {
+	r := newRig(t, sim.Script{})
+	if _, err := Open(r.cfg); !errors.Is(err, ErrRunning) {
+		t.Errorf("a second Open: %v", err)
+	}
+}
+
+func TestARestartReattaches(t *testing.T) {
+	inDialects(t, mishaps(holdAtSpec), func(t *testing.T, r *rig) {
+		id := r.start("42", run.Options{})
+		r.await(sim.Held, "42")
+		r.whileDown(func() {})
+		must(t, r.prime.Release("42"))
+		r.ends(id, run.Completed, "")
+		r.prompted(request)
+		if n := len(r.ledger(sim.DaemonStart)); n != 1 {
+			t.Errorf("%d daemons", n)
+		}
+	})
+}
+
+func TestARunThatEndedMeanwhileIsReported(t *testing.T) {
+	inDialects(t, mishaps(holdAtSpec), func(t *testing.T, r *rig) {
+		id := r.start("42", run.Options{})
+		r.await(sim.Held, "42")
+		r.whileDown(func() {
+			must(t, r.prime.Release("42"))
+			r.await(sim.Idle, "42")
+		})
+		r.ends(id, run.Completed, "")
+		r.prompted(request)
+		r.noProcesses()
+	})
+}
+
+func TestARebootReopens(t *testing.T) {
+	inDialects(t, mishaps(holdAtSpec), func(t *testing.T, r *rig) {
+		id := r.start("42", run.Options{})
+		r.await(sim.Held, "42")
+		r.whileDown(func() { must(t, errors.Join(prime.EndMarked(r.ctx, id), r.prime.Release("42"))) })
+		r.ends(id, run.Completed, "")
+		r.prompted(request, request)
+	})
+}
+
+func TestPrimesFaults(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		sim.Script
+		outcome run.Outcome
+		prompts []string
+	}{
+		"a killed worker":           {mishaps(sim.Mishap{At: "spec", Kind: sim.CrashWorker}), run.Completed, []string{request, request}},
+		"a worker that keeps dying": {mishaps(sim.Mishap{At: "spec", Kind: sim.CrashWorker, Times: sim.Forever}), run.Failed, nil},
+		"a killed daemon":           {mishaps(sim.Mishap{At: "spec", Kind: sim.CrashSupervisor}), run.Completed, []string{request}},
+		"an evicted session":        {mishaps(sim.Mishap{At: "spec", Kind: sim.Evict}), run.Completed, []string{request, request}},
+		"a lost acknowledgement":    {sim.Script{Faults: []sim.Fault{sim.DropAck}}, run.Completed, []string{request}},
+		"a lost prompt":             {sim.Script{Faults: []sim.Fault{sim.DropPrompt}}, run.Completed, []string{request}},
+		"a prompt that timed out":   {sim.Script{Faults: []sim.Fault{sim.TimeOut}}, run.Completed, []string{request}},
+		"huge and malformed lines":  {sim.Script{Faults: []sim.Fault{sim.Noise}}, run.Completed, []string{request}},
+		"children at work":          {mishaps(sim.Mishap{At: "spec", Kind: sim.Children, For: time.Second}), run.Completed, []string{request}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inDialects(t, c.Script, func(t *testing.T, r *rig) {
+				got := r.ends(r.start("42", run.Options{}), c.outcome, "")
+				if c.prompts != nil {
+					r.prompted(c.prompts...)
+				} else if got.Session.Count != 4 {
+					t.Errorf("opened %d times, want once and three more", got.Session.Count)
+				}
+				r.noProcesses()
+			})
+		})
+	}
+}
+
+func TestAQuotaWaitIsNotNudged(t *testing.T) {
+	r := newRig(t, mishaps(sim.Mishap{At: "spec", Kind: sim.Quota}))
+	id := r.start("42", run.Options{})
+	r.until(id, func(got run.Run) bool { return got.Vitals.Parked })
+	must(t, r.prime.Release("42"))
+	r.ends(id, run.Completed, "")
+	r.prompted(request)
+}
+
+func TestASilentSocketIsGivenUp(t *testing.T) {
+	script := mishaps(holdAtSpec)
+	script.Faults = []sim.Fault{sim.Mute}
+	inDialects(t, script, func(t *testing.T, r *rig) {
+		id := r.start("42", run.Options{})
+		r.until(id, func(got run.Run) bool { return got.State == run.Working })
+		r.command(id, run.Steer{Text: "answered although Prime is not"})
+		r.until(id, func(got run.Run) bool { return got.Grant.Crashes == 1 })
+		_, err := r.prime.Await(r.ctx, func(e sim.Entry) bool { return e.Kind == sim.Prompt && e.Text[0] == 'A' })
+		must(t, errors.Join(err, r.prime.Release("42")))
+		r.ends(id, run.Completed, "")
+		r.noProcesses()
+	}, func(c *Config) { c.Rules.Unreachable = time.Second })
+}
+
+func TestASessionStoppedByHandEndsTheRun(t *testing.T) {
+	inDialects(t, mishaps(holdAtSpec), func(t *testing.T, r *rig) {
+		id := r.start("42", run.Options{})
+		held := r.await(sim.Held, "42")
+		client, err := prime.Dial(r.ctx, held.Socket)
+		must(t, err)
+		must(t, errors.Join(client.Kill(r.ctx, held.Session), client.Close()))
+		r.ends(id, run.Cancelled, "by hand")
+		r.prompted(request)
+		r.noProcesses()
+	})
+}
+
+func TestAStallIsInterrupted(t *testing.T) {
+	inDialects(t, mishaps(holdAtSpec), func(_ *testing.T, r *rig) {
+		id := r.start("42", run.Options{})
+		r.await(sim.Held, "42")
+		r.cfg.Rules.StallWarning, r.cfg.Rules.StallInterrupt = time.Millisecond, 2*time.Second
+		r.whileDown(func() {})
+		r.ends(id, run.Completed, "")
+		r.prompted(request, nudge)
+	})
+}
+
+func TestCancelEndsOnlyThatRunsProcesses(t *testing.T) {
+	r := newRig(t, mishaps(sim.Mishap{At: "story", Kind: sim.Background}, holdAtSpec))
+	first, second := r.start("42", run.Options{}), r.start("43", run.Options{})
+	r.await(sim.Held, "42")
+	other := r.await(sim.Held, "43")
+	r.command(first, run.Cancel{})
+	r.ends(first, run.Cancelled, "by the operator")
+	must(t, errors.Join(syscall.Kill(other.PID, 0), r.prime.Release("43")))
+	if got := r.ends(second, run.Completed, ""); got.Session.Count != 1 {
+		t.Error("the other run was disturbed")
+	}
+	r.noProcesses()
+}
+
+func TestAJournalThatCannotBeWrittenRefusesWorkAndKeepsTheCaps(t *testing.T) {
+	script := mishaps(holdAtSpec, sim.Mishap{At: "spec", Kind: sim.ToolLoop})
+	script.Default.Pace = 5 * time.Millisecond
+	r := newRig(t, script)
+	options := run.Options{}
+	options.Budget.Turns = 30
+	id := r.start("42", options)
+	r.await(sim.Held, "42")
+
+	must(t, r.journal.Close())
+	_, _, err := r.Start(r.ctx, operator, order("43", run.Options{}))
+	refused(t, err, "journal")
+	must(t, r.prime.Release("42"))
+	r.await(sim.Shutdown, "")
+
+	r.whileDown(func() {})
+	r.ends(id, run.OutOfBudget, "30 turns")
+}
