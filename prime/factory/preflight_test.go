@@ -1,0 +1,92 @@
+package factory
+
+import (
+	"cmp"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"feature-factory/prime/sim"
+)
+
+// checkout returns a ready repository after a shell script has had its way with it.
+func checkout(t *testing.T, script string) Checkout {
+	t.Helper()
+	repo, err := sim.NewRepo(t.TempDir())
+	must(t, err)
+	cmd := exec.Command("sh", "-ec", script+"\nmkdir -p sub")
+	cmd.Dir = repo
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	c, err := Inspect(t.Context(), filepath.Join(repo, "sub"))
+	must(t, err)
+	return c
+}
+
+func wantRefusal(t *testing.T, err error, want string) {
+	t.Helper()
+	if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+		t.Errorf("got %v, want %q", err, want)
+	}
+}
+
+func TestPreflight(t *testing.T) {
+	t.Parallel()
+	const (
+		sandbox = "P=.factory-sandboxes/42/.factory/42; mkdir -p $P; "
+		lock    = `; echo '{"session":"prime-agent:other","heartbeat_at":"2001-01-01T00:00:00Z"}' > $P/factory.lock`
+	)
+	manifest := func(fields string) string {
+		return sandbox + `echo '{"mode":"autonomous",` + fields + `}' > $P/run.json`
+	}
+	for script, want := range map[string]string{
+		"true":                                "",
+		`printf '.factory*\r\n' > .gitignore`: "",
+		"echo .factory/ > .gitignore":         "does not ignore /.factory-sandboxes/.",
+		"git rm -q --cached .gitignore":       "does not ignore .factory/ and /.factory-sandboxes/",
+		"mkdir .git/info; cp .gitignore .git/info/exclude; echo > .gitignore": "does not ignore",
+		"git remote remove origin":                          "no origin to push to",
+		"echo '{' > .factory.json":                          ".factory.json is invalid",
+		"rm .factory.json":                                  "no resolver can fetch #42",
+		"git branch feature/42":                             "feature/42 already exists",
+		sandbox:                                             "has no run.json",
+		manifest(`"status":"running"`):                      "",
+		manifest(`"status":"needs-human"`):                  "",
+		manifest(`"status":"running"`) + lock:               "driven by another session, prime-agent:other",
+		manifest(`"status":"blocked"`):                      "ended blocked",
+		manifest(`"status":"completed"`):                    "already finished",
+		manifest(`"status":"running","mode":"interactive"`): "mode cannot become autonomous",
+		manifest(`"status":"running","gates":{"story":{"status":"stop"}}`): "stopped at its story gate",
+	} {
+		t.Run(want, func(t *testing.T) {
+			t.Parallel()
+			c := checkout(t, script)
+			wantRefusal(t, cmp.Or(c.Check(), c.CheckReference(Reference{Text: "#42"}), c.CheckID("42", Autonomous, []string{"prime-agent:ours"})), want)
+		})
+	}
+}
+
+func TestBase(t *testing.T) {
+	t.Parallel()
+	c := checkout(t, "git checkout -qb topic; git remote set-head origin -d")
+	if base, err := c.Base(""); base != "topic" || err != nil {
+		t.Errorf("with no default branch: %q, %v", base, err)
+	}
+	c = checkout(t, "git checkout -qb topic; git remote set-head origin main; git remote set-url origin git@github.com:Example/Shop.git")
+	if base, err := c.Base(""); base != "main" || err != nil || c.Origin != "example/shop" {
+		t.Errorf("with a default branch: %q, %v, origin %q", base, err, c.Origin)
+	}
+	_, err := c.Base("main --autonomous")
+	wantRefusal(t, err, "no local branch")
+}
+
+func TestHostChecks(t *testing.T) {
+	t.Parallel()
+	wantRefusal(t, CheckCredentials([]string{"GH_TOKEN=x", "FACTORY_PUBLISHING_IDENTITY=x"}, "env"), "")
+	wantRefusal(t, CheckCredentials([]string{"GH_TOKEN= "}, "env"), "no GH_TOKEN and no FACTORY_PUBLISHING_IDENTITY")
+	wantRefusal(t, checkFree("/shop", 100<<20), "nearly full, with 100 MiB free")
+	_, err := Inspect(t.Context(), "/")
+	wantRefusal(t, err, "not in a git repository")
+}

@@ -1,0 +1,139 @@
+package journal
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"feature-factory/prime/run"
+)
+
+func setup(t *testing.T) (*Journal, string) {
+	t.Helper()
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "odd ?#% name.db")
+	j, err := Open(path)
+	must(t, err)
+	t.Cleanup(func() { j.Close() })
+	return j, path
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func sample(id string) run.Run {
+	spec := run.Spec{Text: "'); DROP TABLE runs; -- 日本語", Work: "work", Repo: "/shop", Askers: []run.Party{{Name: "asker"}}}
+	return run.New(id, spec, "42", "use cents", time.Unix(1e9, 0).UTC())
+}
+
+func TestARunIsFoundEveryWayAfterReopening(t *testing.T) {
+	j, path := setup(t)
+	old, r := sample("ff-00000001"), sample("ff-00000002")
+	old.State = run.Ended
+	must(t, j.Save(old, []run.Event{{Kind: run.EventEnded}}, ""))
+	must(t, j.Save(r, []run.Event{{Text: "one"}, {Text: "two"}}, "ask-1"))
+	files, _ := filepath.Glob(filepath.Join(filepath.Dir(path), "*"))
+	for _, file := range files {
+		if info, err := os.Stat(file); err != nil || info.Mode().Perm() != 0o600 {
+			t.Errorf("%s: mode %v, %v", file, info.Mode(), err)
+		}
+	}
+	must(t, j.Close())
+	j, err := Open(path)
+	must(t, err)
+	defer j.Close()
+
+	one := func(r run.Run, err error) []run.Run { must(t, err); return []run.Run{r} }
+	all := func(runs []run.Run, err error) []run.Run { must(t, err); return runs }
+	for way, got := range map[string][]run.Run{
+		"id": one(j.Run(r.ID)), "request": one(j.ByRequest("ask-1")), "work": one(j.ByWork("work")),
+		"factory id": all(j.ByFactoryID("42")), "live": all(j.Live()),
+	} {
+		if diff := cmp.Diff([]run.Run{r}, got); diff != "" {
+			t.Errorf("by %s:\n%s", way, diff)
+		}
+	}
+	if _, err := j.Run("ff-00000003"); !errors.Is(err, ErrNotFound) {
+		t.Errorf("an unknown run: %v", err)
+	}
+	if events, err := j.Events(r.ID, 2); err != nil || len(events) != 1 || events[0].Text != "two" || events[0].Seq != 3 {
+		t.Errorf("events after 2: %v, %v", events, err)
+	}
+	if endings, err := j.Endings(0); err != nil || !slices.Equal(endings, []Ending{{1, old.ID}}) {
+		t.Errorf("endings: %v, %v", endings, err)
+	}
+}
+
+func TestASubscriberIsNewOnce(t *testing.T) {
+	j, _ := setup(t)
+	added := func() bool {
+		added, err := j.Subscribe("ask-1", "first")
+		must(t, err)
+		return added
+	}
+	if !added() || added() {
+		t.Fatal("want the first added, and not the second")
+	}
+	must(t, j.UpdateSubscriber("ask-1", "told"))
+	if open, err := Subscribers[string](j); err != nil || !slices.Equal(open, []string{"told"}) {
+		t.Fatalf("open: %v, %v", open, err)
+	}
+	must(t, j.Unsubscribe("ask-1", nil))
+	must(t, j.ForgetSubscribers(time.Now()))
+	if open, _ := Subscribers[string](j); len(open) > 0 || added() {
+		t.Fatal("a closed subscriber is open, or forgotten")
+	}
+	must(t, j.ForgetSubscribers(time.Now().Add(2*remember)))
+	if !added() {
+		t.Fatal("an old subscriber is kept for ever")
+	}
+}
+
+func TestMigrationKeepsRunsAndANewerSchemaIsRefused(t *testing.T) {
+	j, path := setup(t)
+	must(t, j.Save(sample("ff-00000001"), nil, ""))
+	must(t, j.Close())
+
+	next := `ALTER TABLE runs ADD COLUMN note TEXT`
+	if _, err := open(path, append(slices.Clone(migrations), next, `nonsense`)); err == nil {
+		t.Fatal("a broken migration passed")
+	}
+	newer, err := open(path, append(slices.Clone(migrations), next)) // fails if the broken one left its first step behind
+	must(t, err)
+	_, err = newer.Run("ff-00000001")
+	must(t, errors.Join(err, newer.Close()))
+
+	if _, err := Open(path); err == nil || !strings.Contains(err.Error(), "upgrade feature-factory") {
+		t.Fatalf("opening a newer journal: %v", err)
+	}
+}
+
+func TestAFullDiskLosesNothing(t *testing.T) {
+	j, _ := setup(t)
+	r := sample("ff-00000001")
+	must(t, j.Save(r, nil, ""))
+	_, err := j.db.Exec(`PRAGMA max_page_count = 1`) // SQLite keeps the pages it has, and adds none
+	must(t, err)
+
+	r.State = run.Working
+	err = j.Save(r, []run.Event{{Text: strings.Repeat("x", 1<<20)}}, "ask-1")
+	if err == nil || !strings.Contains(err.Error(), "disk is full") {
+		t.Fatalf("saving: %v", err)
+	}
+	if got, err := j.Run(r.ID); err != nil || got.State != run.Queued {
+		t.Fatalf("half of a failed write was kept: %s, %v", got.State, err)
+	}
+	_, err = j.db.Exec(fmt.Sprint(`PRAGMA max_page_count = `, 1<<20))
+	must(t, errors.Join(err, j.Save(r, nil, "")))
+}
