@@ -56,7 +56,7 @@ func Serve(ctx context.Context, service *control.Client, in io.Reader, out, diag
 	stdio := server.NewStdioServer(d.server())
 	stdio.SetErrorLogger(d.log)
 	server.WithWorkerPoolSize(workers)(stdio)
-	if err := stdio.Listen(ctx, in, out); !errors.Is(err, context.Canceled) {
+	if err := stdio.Listen(ctx, in, dropAbandoned{out}); !errors.Is(err, context.Canceled) {
 		return err
 	}
 	return nil

@@ -46,6 +46,9 @@ func (t tool) handle(ctx context.Context, req mcp.CallToolRequest) (*mcp.CallToo
 	if err == nil {
 		result, err = t.call(ctx, args)
 	}
+	if errors.Is(err, context.Canceled) {
+		return nil, errAbandoned
+	}
 	if _, refused := errors.AsType[*factory.Refusal](err); refused {
 		result = mcp.NewToolResultError(ask.Refusal(err))
 	} else if err != nil {

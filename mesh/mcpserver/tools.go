@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -21,15 +22,16 @@ func (d *door) tools() map[string]tool {
 	const names = "The run's id (ff-3f9a2c1d), its ticket or its factory id"
 	one := param{name: "run", kind: text, required: true, help: names + "."}
 	oneOrAll := param{name: "run", kind: text, required: true, help: names + `; or "all".`}
+	oneSchema, someSchema := sync.OnceValue(schemaOf[oneRun]), sync.OnceValue(schemaOf[someRuns])
 	return map[string]tool{
 		"start_run": {
-			title: "Start a run", openWorld: true, params: startParams(), output: schemaOf[someRuns], call: d.some(readStart),
+			title: "Start a run", openWorld: true, params: startParams(), output: someSchema, call: d.some(readStart),
 			help: "Start an unattended run that builds a feature and opens a pull request. It returns at once; the run can take hours and costs money. " +
 				"The same request again joins, resumes or returns its earlier run. Several tickets get a run each, listed in runs. " +
 				"Options can lower the profile's caps and add gates, never the reverse.",
 		},
 		"get_run": {
-			title: "Get a run", readOnly: true, params: []param{one}, output: schemaOf[oneRun], call: d.one(readAs(ask.Status)),
+			title: "Get a run", readOnly: true, params: []param{one}, output: oneSchema, call: d.one(readAs(ask.Status)),
 			help: "Get a run as it is now: its state, phase and spend, any open gate, and once it has ended its outcome and pull request.",
 		},
 		"wait_run": {
@@ -42,21 +44,21 @@ func (d *door) tools() map[string]tool {
 			params: []param{{name: "limit", kind: integer, help: "The most runs to return. By default, as many as fit a short message."}},
 		},
 		"cancel_run": {
-			title: "Cancel a run", destructive: true, idempotent: true, params: []param{oneOrAll}, output: schemaOf[someRuns], call: d.some(readAs(ask.Cancel)),
+			title: "Cancel a run", destructive: true, idempotent: true, params: []param{oneOrAll}, output: someSchema, call: d.some(readAs(ask.Cancel)),
 			help: `Stop a run's driver and end the run. Its work so far is kept. "all" cancels every live run, whoever asked for it.`,
 		},
 		"steer_run": {
-			title: "Steer a run", openWorld: true, output: schemaOf[oneRun], call: d.one(readAs(ask.Steer)),
+			title: "Steer a run", openWorld: true, output: oneSchema, call: d.one(readAs(ask.Steer)),
 			help:   "Pass guidance to a live run's driver, or answer a question that it has asked. This decides no gate.",
 			params: []param{one, {name: "text", kind: text, required: true, help: "What the driver should know or do."}},
 		},
 		"resume_run": {
-			title: "Resume a run", openWorld: true, output: schemaOf[someRuns], call: d.some(readAs(ask.Resume)),
+			title: "Resume a run", openWorld: true, output: someSchema, call: d.some(readAs(ask.Resume)),
 			help:   `Go on with a run that ended with work left. This grants it a new budget. "all" releases a held queue, and resumes the runs that its cause had ended.`,
 			params: []param{oneOrAll, {name: "text", kind: text, help: "What the driver should know, such as the answer to its blocker."}},
 		},
 		"answer_gate": {
-			title: "Answer a gate", destructive: true, openWorld: true, output: schemaOf[oneRun], call: d.one(readAnswer),
+			title: "Answer a gate", destructive: true, openWorld: true, output: oneSchema, call: d.one(readAnswer),
 			help: "Decide the gate that a run is waiting at. Read its artifacts first. Approving pre_pr pushes the branch and opens the pull request.",
 			params: []param{
 				one,

@@ -75,7 +75,7 @@ func (d *door) wait(ctx context.Context, args arguments) (*mcp.CallToolResult, e
 		lines = append(lines, "No change in "+ask.Span(limit)+".")
 	}
 	if out.State != run.Ended {
-		lines = append(lines, fmt.Sprintf("To wait again, pass cursor %d.", out.Cursor))
+		lines = append(lines, fmt.Sprintf("With the next wait_run, pass cursor %d.", out.Cursor))
 	}
 	return resultAbout(ctx, out.View, out, strings.Join(lines, "\n")), nil
 }
