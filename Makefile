@@ -3,11 +3,15 @@ PYTHON  ?= python3
 COMMIT  := $(shell git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev/null)
 BUILD   := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.commit=$(COMMIT)'
 
+PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+RELEASE    = $(shell sed -n 's/^const release = "\(.*\)"/\1/p' cmd/feature-factory/version.go)
+SHA256     = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
+
 LINT_VERSION := v2.15.0
 LINT     := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 REPOWIRE := .tools/repowire/installed
 
-.PHONY: build demo test lint install
+.PHONY: build demo test lint install dist
 
 build:
 	$(BUILD) -o bin/feature-factory ./cmd/feature-factory
@@ -27,6 +31,20 @@ install: build
 	mkdir -p '$(PREFIX)/bin'
 	cp bin/feature-factory '$(PREFIX)/bin/.feature-factory.new'
 	mv '$(PREFIX)/bin/.feature-factory.new' '$(PREFIX)/bin/feature-factory'
+	@case ":$$PATH:" in *':$(PREFIX)/bin:'* | *':$(PREFIX)/bin/:'*) ;; *) \
+		echo '$(PREFIX)/bin is not on PATH. Add this to your shell profile: export PATH="$(PREFIX)/bin:$$PATH"';; esac
+
+# COPYFILE_DISABLE keeps macOS's tar from adding ._ files.
+dist:
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+		name=feature-factory-$(RELEASE)-$$platform; \
+		GOOS=$${platform%-*} GOARCH=$${platform#*-} $(BUILD) -o dist/$$name/feature-factory ./cmd/feature-factory; \
+		cp -R LICENSE docs $(wildcard README.md) dist/$$name; \
+		COPYFILE_DISABLE=1 tar -C dist -czf dist/$$name.tar.gz $$name; \
+		rm -r dist/$$name; \
+	done
+	cd dist && $(SHA256) *.tar.gz >SHA256SUMS
 
 $(LINT):
 	GOBIN='$(abspath $(@D))' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

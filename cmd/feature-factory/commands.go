@@ -27,6 +27,10 @@ func commands() []command {
 		mcpCommand(),
 
 		// Setting up.
+		setupCommand(),
+		doctorCommand(),
+		serviceCommand(),
+		dispatchCommand(),
 
 		demoCommand(),
 		versionCommand(),

@@ -36,6 +36,7 @@ type command struct {
 	summary  string
 	examples []string
 	hidden   bool
+	verbatim bool // its arguments are another program's, and are not parsed
 	text     bool // it takes free text, so its options end at the first argument
 	oneExit  bool // every failure exits with exitFailure
 	// setup declares the command's flags, and returns what runs once they are parsed.
@@ -133,6 +134,9 @@ func (c command) declare() (*pflag.FlagSet, action) {
 
 // parse returns the arguments that are not options.
 func (c command) parse(flags *pflag.FlagSet, args []string) ([]string, error) {
+	if c.verbatim {
+		return args, nil
+	}
 	if c.text {
 		args, err := parseLeading(flags, args)
 		return args, badOption(err)

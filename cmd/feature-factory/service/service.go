@@ -89,11 +89,15 @@ func (s *Service) Install(ctx context.Context, binary string) (notes []string, e
 	if err := os.MkdirAll(filepath.Dir(s.File), 0o700); err != nil {
 		return nil, fmt.Errorf("write unit: %w", err)
 	}
+	fresh := !s.installed()
 	if err := renameio.WriteFile(s.File, s.manager.render([]string{binary, "serve", "--configured"}, env), 0o644); err != nil {
 		return nil, fmt.Errorf("write unit: %w", err)
 	}
 	if err := s.manager.start(ctx, s.File); err != nil {
-		return nil, fmt.Errorf("wrote %s, but could not start it: %w", s.File, err)
+		if fresh { // without a manager that works, Uninstall could never remove it
+			_, _ = s.manager.remove(ctx, s.File), os.Remove(s.File)
+		}
+		return nil, fmt.Errorf("the service manager could not start it: %w", err)
 	}
 	return append(notes, s.manager.advice()), nil
 }

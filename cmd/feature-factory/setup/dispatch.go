@@ -55,37 +55,41 @@ func Dispatch(args []string, dir string) Dispatched {
 	return Dispatched{Action: Exec, Command: args}
 }
 
-// SpawnCircle returns the circle that a spawn in dir was meant for, or "".
-// repowire does not pass it on, but leaves a hint and names the tmux session for it.
-func SpawnCircle(ctx context.Context, getenv func(string) string, dir string) string {
-	if circle := hintedCircle(getenv("HOME"), dir); circle != "" {
-		return circle
+// A Spawn is what repowire meant by a spawn, and does not pass on.
+type Spawn struct {
+	Circle string // "" if unknown
+	Silent bool   // no opening message is on its way
+}
+
+// FindSpawn reads the hints that repowire leaves for a spawn in dir. Without
+// any, the circle is the name of the tmux session.
+func FindSpawn(ctx context.Context, getenv func(string) string, dir string) Spawn {
+	// Earlier spawns may have left theirs, and two at once cannot tell whose is whose.
+	if hints := freshHints(getenv("HOME"), dir); len(hints) > 0 {
+		return Spawn{
+			Circle: hints[len(hints)-1].Circle,
+			Silent: !slices.ContainsFunc(hints, func(h hint) bool { return h.Message }),
+		}
 	}
 	pane := getenv("TMUX_PANE")
 	if pane == "" {
-		return "" // tmux would answer for some other session
+		return Spawn{Silent: true} // tmux would answer for some other session
 	}
-	name, err := execute(ctx, getenv, "tmux", "display-message", "-p", "-t", pane, "#{session_name}")
-	if err != nil {
-		return ""
-	}
-	return name
+	name, _ := execute(ctx, getenv, "tmux", "display-message", "-p", "-t", pane, "#{session_name}") // "" if it fails
+	return Spawn{Circle: name}
 }
 
-// hintedCircle takes the newest hint, since earlier spawns may have left theirs.
-func hintedCircle(home, dir string) string {
+type hint struct {
+	Circle  string  `json:"circle"`
+	Unix    float64 `json:"ts"`
+	Message bool    `json:"pending_first_turn"`
+}
+
+func freshHints(home, dir string) (hints []hint) {
 	key := sha256.Sum256([]byte(realPath(dir) + "::pi"))
 	data, err := os.ReadFile(filepath.Join(home, ".cache", "repowire", "spawn-hints", fmt.Sprintf("%x.json", key[:8])))
-	var hints []struct {
-		Circle string  `json:"circle"`
-		Unix   float64 `json:"ts"`
+	if err != nil || json.Unmarshal(data, &hints) != nil {
+		return nil
 	}
-	if err != nil || json.Unmarshal(data, &hints) != nil || len(hints) == 0 {
-		return ""
-	}
-	newest := hints[len(hints)-1]
-	if time.Since(time.Unix(int64(newest.Unix), 0)) > hintLifetime {
-		return ""
-	}
-	return newest.Circle
+	return slices.DeleteFunc(hints, func(h hint) bool { return time.Since(time.Unix(int64(h.Unix), 0)) > hintLifetime })
 }

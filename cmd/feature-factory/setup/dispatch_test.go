@@ -64,26 +64,28 @@ func TestWrappedCommandInAShell(t *testing.T) {
 	}
 }
 
-func TestSpawnCircle(t *testing.T) {
+func TestFindSpawn(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
 	m.script(m.root+"/bin/tmux", `echo "session-of-$4"`)
 	m.must(os.Symlink(m.repo, m.root+"/link"))
-	expect := func(want string) {
+	expect := func(want Spawn) {
 		t.Helper()
-		if got := SpawnCircle(t.Context(), m.getenv, m.root+"/link"); got != want {
-			t.Errorf("got %q, want %q", got, want)
+		if got := FindSpawn(t.Context(), m.getenv, m.root+"/link"); got != want {
+			t.Errorf("got %+v, want %+v", got, want)
 		}
 	}
-	expect("")
+	expect(Spawn{Silent: true})
 	m.env["TMUX_PANE"] = "%3"
-	expect("session-of-%3")
+	expect(Spawn{Circle: "session-of-%3"})
 
 	hints := ".cache/repowire/spawn-hints/" + fmt.Sprintf("%x", sha256.Sum256([]byte(m.repo+"::pi")))[:16] + ".json"
 	m.write(hints, `[{"circle": "stale", "ts": 1.5}]`)
-	expect("session-of-%3")
+	expect(Spawn{Circle: "session-of-%3"})
 	m.write(hints, fmt.Sprintf(`[{"circle": "earlier", "ts": %d}, {"circle": "dev", "ts": %[1]d.5}]`, time.Now().Unix()))
-	expect("dev")
+	expect(Spawn{Circle: "dev", Silent: true})
+	m.write(hints, fmt.Sprintf(`[{"circle": "dev", "ts": %d, "pending_first_turn": true}, {"circle": "dev", "ts": %[1]d}]`, time.Now().Unix()))
+	expect(Spawn{Circle: "dev"})
 }
 
 func TestSuggestedResolver(t *testing.T) {

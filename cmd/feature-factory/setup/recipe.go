@@ -11,6 +11,7 @@ import (
 
 	"feature-factory/cmd/feature-factory/config"
 	"feature-factory/mesh"
+	"feature-factory/prime/factory"
 )
 
 // The settings of repowire that the recipe reads or writes. It borrows the pi
@@ -57,7 +58,7 @@ func RecipeInstalled(getenv func(string) string, binary string) error {
 	default:
 		return nil
 	}
-	return fmt.Errorf("%s: %s: run %s setup", d.path, cause, program)
+	return factory.Refuse("%s: %s", d.path, cause).Then("Run `%s setup`, and restart repowire's daemon.", program)
 }
 
 // recipe plans the spawn folder and the edit to repowire's configuration.

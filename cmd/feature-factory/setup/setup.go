@@ -133,10 +133,16 @@ func (p *plan) confirm(ctx context.Context) (bool, error) {
 	if p.Yes {
 		return true, nil
 	}
-	fmt.Fprint(p.Out, "Go ahead? [y/N] ")
+	return Confirm(ctx, p.In, p.Out, "Go ahead?", "pass --yes to go ahead without asking")
+}
+
+// Confirm asks a question that only a yes affirms. inScripts says what to do
+// instead where there is nobody to answer.
+func Confirm(ctx context.Context, in io.Reader, out io.Writer, question, inScripts string) (bool, error) {
+	fmt.Fprint(out, question, " [y/N] ")
 	lines := make(chan string, 1)
 	go func() { // a read from a terminal cannot be cancelled
-		line, _ := bufio.NewReader(p.In).ReadString('\n')
+		line, _ := bufio.NewReader(in).ReadString('\n')
 		lines <- line
 	}()
 	select {
@@ -144,7 +150,7 @@ func (p *plan) confirm(ctx context.Context) (bool, error) {
 		return false, ctx.Err()
 	case line := <-lines:
 		if line == "" {
-			return false, errors.New("no answer on standard input: pass --yes to go ahead without asking")
+			return false, errors.New("no answer on standard input: " + inScripts)
 		}
 		answer := strings.ToLower(strings.TrimSpace(line))
 		return answer == "y" || answer == "yes", nil

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"context"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/pflag"
+
+	"feature-factory/cmd/feature-factory/config"
+	"feature-factory/cmd/feature-factory/doctor"
+)
+
+func doctorCommand() command {
+	return command{
+		name: "doctor", usage: "[--json]", summary: "Check everything that a run needs, at no cost",
+		setup: func(flags *pflag.FlagSet) action {
+			asJSON := jsonFlag(flags)
+			return func(ctx context.Context, a *app, args []string) error {
+				if len(args) > 0 {
+					return usagef("it takes no arguments")
+				}
+				binary, err := os.Executable()
+				if err != nil {
+					return err
+				}
+				var s settings
+				m := doctor.Machine{Binary: binary, Version: version()}
+				if s.paths, m.PathsError = preparedPaths(); m.PathsError == nil {
+					s.Config, m.ConfigError = config.Load(s.paths.Config)
+				}
+				m.Paths, m.Config, m.Launch = s.paths, s.Config, s.supervisorConfig(slog.New(slog.DiscardHandler))
+
+				report := doctor.Examine(ctx, m)
+				switch {
+				case ctx.Err() != nil:
+					return ctx.Err() // checks that were cut short prove nothing
+				case *asJSON:
+					err = a.printJSON(report)
+				default:
+					report.Print(a.stdout)
+				}
+				if err == nil && !report.OK {
+					return exitError(exitFailure)
+				}
+				return err
+			}
+		},
+	}
+}

@@ -1,0 +1,149 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"feature-factory/prime/factory"
+	"feature-factory/prime/run"
+	"feature-factory/prime/supervisor"
+)
+
+const minNode = 22
+
+var errMissing = errors.New("it is not on PATH")
+
+func (e *exam) checkConfig() []Finding {
+	t := topic{"config", "Configuration"}
+	if e.ConfigError != nil {
+		return t.fail(factory.Refuse("%v", e.ConfigError).Then("Correct the file. Until then the mesh, Prime, the repositories and the runs go unchecked."))
+	}
+	if _, err := os.Stat(e.Paths.Config); err != nil {
+		return t.ok("the defaults, as there is no %s", e.Paths.Config)
+	}
+	return t.ok("%s", e.Paths.Config)
+}
+
+// checkEnv reports on a repository's env files, which reading gave err.
+func (e *exam) checkEnv(repo supervisor.Repo, err error) []Finding {
+	t := topic{"env", "Env files"}
+	if err != nil {
+		return t.fail(err)
+	}
+	for _, path := range []string{e.Paths.Env, repo.EnvFile} {
+		if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o077 != 0 {
+			return t.warn(factory.Refuse("%s is open to other users", path).Then("chmod 600 %q", path))
+		}
+	}
+	files := e.Launch
+	files.Environ = nil
+	filed, _ := files.Environment(repo, nil) // it has just been read
+	if factory.CheckCredentials(filed, "") != nil && factory.CheckCredentials(e.Launch.Environ, "") == nil {
+		return t.warn(factory.Refuse("the GitHub credentials come from this shell, which a spawned or installed service does not share").
+			Then("Put GH_TOKEN and FACTORY_PUBLISHING_IDENTITY in %s.", e.Paths.Env))
+	}
+	return t.ok("no mistakes, and none is open to other users")
+}
+
+func (e *exam) checkDisk(context.Context) []Finding {
+	return topic{"disk", "Disk"}.verdict(factory.CheckDisk(e.Paths.State), "there is room under %s", e.Paths.State)
+}
+
+// checkHost reports whatever a launch refuses that no other check has found.
+func (e *exam) checkHost(_ context.Context, s site) []Finding {
+	if err := e.Launch.CheckHost(run.Host{}, s.Repo, s.env); err != nil {
+		return topic{"preflight", "Preflight"}.fail(err)
+	}
+	return nil
+}
+
+func (e *exam) checkNode(ctx context.Context, s site) []Finding {
+	t := topic{"node", "Node"}
+	const fix = "Install Node %d or newer, first on PATH: the factory's own commands need it."
+	out, err := e.output(ctx, s, "node", "--version")
+	if err != nil {
+		return t.fail(factory.Refuse("node does not run: %v", err).Then(fix, minNode))
+	}
+	if major, _ := parseVersion(out); major < minNode {
+		return t.fail(factory.Refuse("node is %s", out).Then(fix, minNode))
+	}
+	return t.ok("%s", out)
+}
+
+// checkToken observes the token's account as the factory does before it publishes.
+func (e *exam) checkToken(ctx context.Context, s site) []Finding {
+	t, file := topic{"token", "GitHub token"}, cmp.Or(s.EnvFile, e.Paths.Env)
+	if err := factory.CheckCredentials(s.env, file); err != nil {
+		return t.fail(err)
+	}
+	want := factory.Getenv(s.env, "FACTORY_PUBLISHING_IDENTITY")
+	out, err := e.output(ctx, s, "gh", "api", "--method", "GET", "/user", "--jq", ".login")
+	login, _, _ := strings.Cut(out, "\n") // a notice may follow
+	switch {
+	case errors.Is(err, errMissing):
+		return t.fail(factory.Refuse("gh is not on PATH").Then("Install the GitHub CLI: the factory publishes with it."))
+	case err != nil && (strings.Contains(out, "HTTP 401") || strings.Contains(out, "HTTP 403") && !strings.Contains(out, "rate limit")):
+		return t.fail(factory.Refuse("GitHub refuses GH_TOKEN: %s", strings.Join(strings.Fields(out), " ")).Then("Put a user's current token in %s.", file))
+	case err != nil:
+		return t.warn(factory.Refuse("GitHub could not be asked whose token it is: %v", err).Then("Run doctor again once this machine is online."))
+	case login != want:
+		return t.fail(factory.Refuse("GH_TOKEN belongs to %s, and FACTORY_PUBLISHING_IDENTITY is %s", login, want).
+			Then("Make them agree in %s, letter case included, or every run will park.", file))
+	}
+	return t.ok("it belongs to %s", login)
+}
+
+func checkRepo(ctx context.Context, s site) []Finding {
+	t := topic{"repo", "Repository"}
+	if s.Path == "" {
+		return t.warn(factory.Refuse("none is configured, and this directory is not in one").Then("Run `feature-factory setup` in each that the factory should serve."))
+	}
+	if _, err := factory.Root(s.Path); err != nil {
+		return t.fail(factory.Refuse("%s is not a git repository", s.Path).Then("Correct or remove it under repos in the configuration."))
+	}
+	checkout, err := factory.Inspect(ctx, s.Path)
+	if err != nil {
+		return t.fail(err)
+	}
+	base, err := checkout.Base(s.Base)
+	if err = cmp.Or(checkout.Check(), err); err != nil {
+		return t.fail(err)
+	}
+	if err := checkout.CheckReference(factory.Reference{Text: "an issue"}); err != nil {
+		return t.warn(err)
+	}
+	return t.ok("%s, building on %s", checkout.Root, base)
+}
+
+// output runs a program as a run would find it, and returns all that it printed.
+func (e *exam) output(ctx context.Context, s site, command ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "/usr/bin/env", command...) // env searches the run's PATH, and exec only ours
+	cmd.Env, cmd.Dir, cmd.WaitDelay = s.env, e.Paths.State, time.Second
+	data, err := cmd.CombinedOutput()
+	out := strings.TrimSpace(string(data))
+	switch {
+	case err == nil:
+		return out, nil
+	case cmd.ProcessState.ExitCode() == 127:
+		return out, errMissing
+	}
+	return out, fmt.Errorf("%w: %s", cmp.Or(ctx.Err(), err), out)
+}
+
+// parseVersion reads the first word that is a version. It gives zeros if there is none.
+func parseVersion(text string) (major, minor int) {
+	for word := range strings.FieldsSeq(text) {
+		if _, err := fmt.Sscanf(strings.TrimPrefix(word, "v"), "%d.%d", &major, &minor); err == nil {
+			return major, minor
+		}
+	}
+	return 0, 0
+}

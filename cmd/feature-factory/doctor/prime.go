@@ -1,0 +1,115 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"feature-factory/prime"
+	"feature-factory/prime/factory"
+	"feature-factory/prime/run"
+	"feature-factory/prime/supervisor"
+	"feature-factory/profiles"
+)
+
+const (
+	minPrimeMinor = 10
+	protocol      = 7
+	upgradePrime  = "Install Prime Agent 0.10 or newer, or name one with prime in the configuration."
+	farewell      = 3 * time.Second // for a daemon to stop when asked
+)
+
+var daemonTopic = topic{"prime.daemon", "Prime's daemon"}
+
+func (e *exam) checkPrime(ctx context.Context, s site) []Finding {
+	t := topic{"prime.version", "Prime Agent"}
+	exe, err := exec.LookPath(e.Launch.Prime)
+	if err != nil {
+		return t.fail(cmp.Or(e.Launch.CheckHost(run.Host{}, s.Repo, s.env), err))
+	}
+	out, err := e.output(ctx, s, exe, "--version") // 0.8 prints it on standard error
+	if err != nil {
+		return t.fail(factory.Refuse("%s does not run: %v", exe, err).Then(upgradePrime))
+	}
+	findings := t.ok("%s, at %s", out, exe)
+	if major, minor := parseVersion(out); major == 0 && minor < minPrimeMinor {
+		findings = t.fail(factory.Refuse("%s is version %s, which is too old for the factory", exe, out).Then(upgradePrime))
+	}
+	if _, err := os.Stat(s.Path); err != nil {
+		s.Path = e.Paths.State // checkRepo has said why
+	}
+	return slices.Concat(findings, e.checkDaemon(ctx, s), e.checkSkillCopies(s))
+}
+
+// checkDaemon starts a daemon as a launch would, and leaves nothing of it.
+func (e *exam) checkDaemon(ctx context.Context, s site) (findings []Finding) {
+	id := "doctor-" + strings.ToLower(rand.Text()[:8])
+	dir, socket := filepath.Join(e.Paths.State, id), filepath.Join(e.Paths.Sockets, id+".sock")
+	s.env = append(slices.Clip(s.env), prime.Mark(id))
+	if err := os.MkdirAll(filepath.Join(dir, "sessions"), 0o700); err != nil {
+		return daemonTopic.fail(err)
+	}
+	defer func() {
+		err := prime.EndMarked(context.WithoutCancel(ctx), id)
+		if err = errors.Join(err, os.RemoveAll(dir), os.RemoveAll(socket), os.RemoveAll(socket+".lock")); err != nil {
+			findings = append(findings, daemonTopic.warn(err)...)
+		}
+	}()
+
+	c, err := prime.Daemon{Exe: e.Launch.Prime, Socket: socket, Dir: s.Path, Env: s.env, Log: filepath.Join(dir, "daemon.log")}.Start(ctx)
+	if err != nil {
+		return daemonTopic.fail(factory.Refuse("%v", err).Then("Make prime-agent work in a terminal first."))
+	}
+	defer func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
+		defer cancel()
+		_ = c.Shutdown(ctx) // a courtesy: EndMarked is the guarantee
+	}()
+	if spoken := c.Hello.Protocol.Version; spoken != protocol {
+		return daemonTopic.fail(factory.Refuse("it speaks protocol %d, and this program speaks %d", spoken, protocol).Then("Upgrade the older of the two."))
+	}
+	return append(daemonTopic.ok("it starts, and speaks protocol %d", protocol), e.checkSessions(ctx, c, s, dir)...)
+}
+
+// checkSessions opens a session for each driver's model that a profile names.
+func (e *exam) checkSessions(ctx context.Context, c *prime.Client, s site, dir string) (findings []Finding) {
+	var models []string
+	for _, profile := range e.Launch.Profiles {
+		models = append(models, profile.Model)
+	}
+	slices.Sort(models)
+	for i, model := range slices.Compact(models) {
+		name := "doctor-" + rand.Text() // Prime 0.8 never frees a name
+		session, err := c.Create(ctx, prime.SessionConfig{
+			Name: name, File: filepath.Join(dir, "sessions", name+".jsonl"), Dir: s.Path,
+			Model: model, Skills: e.Launch.Skills, Env: s.env, Interactive: true,
+		})
+		if err != nil {
+			return append(findings, daemonTopic.fail(factory.Refuse("it cannot open a session: %v", err).Then("Make prime-agent work in %s first.", s.Path))...)
+		}
+		if i == 0 {
+			findings = topic{"skill", "Feature skill"}.verdict(supervisor.CheckSkill(ctx, c, session), "Prime has it")
+		}
+		err = supervisor.CheckModels(ctx, c, session, model, s.Path, s.env)
+		findings = append(findings, topic{"models", "Models"}.verdict(err, "Prime offers %s, and any that the specialists are pinned to", session.Model)...)
+		_ = c.Kill(ctx, session.ActiveID) // or it ends with its daemon
+	}
+	return findings
+}
+
+func (e *exam) checkSkillCopies(s site) []Finding {
+	found := profiles.FindSkills(s.Path, factory.Getenv(s.env, "HOME"), e.Launch.Skills)
+	if len(found) < 2 {
+		return nil
+	}
+	return topic{"skill.duplicate", "Feature skill"}.warn(
+		factory.Refuse("several skills are named %s, and Prime uses only one:\n%s", factory.Skill, strings.Join(found, "\n")).
+			Then("Remove all but the one that you mean. One named under skills in the configuration wins."))
+}

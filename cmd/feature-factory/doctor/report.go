@@ -1,0 +1,102 @@
+package doctor
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"feature-factory/mesh/ask"
+	"feature-factory/prime/factory"
+	"feature-factory/prime/redact"
+)
+
+const maxText = 2000
+
+// A Status is a check's verdict.
+type Status string
+
+// The verdicts.
+const (
+	OK   Status = "ok"
+	Warn Status = "warn" // runs can succeed, or the check could not be made
+	Fail Status = "fail"
+)
+
+// A Finding is the result of one check.
+type Finding struct {
+	Code   string   `json:"code"` // stable, for scripts
+	Title  string   `json:"title"`
+	Status Status   `json:"status"`
+	Detail string   `json:"detail"`
+	Fix    string   `json:"fix,omitempty"`
+	Repos  []string `json:"repos,omitempty"` // those for which it was found
+}
+
+// A Report is every finding.
+type Report struct {
+	OK       bool      `json:"ok"` // none failed
+	Findings []Finding `json:"checks"`
+}
+
+// newReport hides the secrets, and says once what several checks have found.
+func newReport(secrets redact.Secrets, findings []Finding) Report {
+	r := Report{OK: true}
+	for _, f := range findings {
+		f.Detail, f.Fix = ask.Plain(secrets.Excerpt(f.Detail, maxText)), ask.Plain(secrets.Excerpt(f.Fix, maxText))
+		r.OK = r.OK && f.Status != Fail
+		i := slices.IndexFunc(r.Findings, func(g Finding) bool { return g.Detail == f.Detail && g.Fix == f.Fix })
+		if i < 0 {
+			r.Findings = append(r.Findings, f)
+		} else {
+			r.Findings[i].Repos = slices.Compact(append(r.Findings[i].Repos, f.Repos...))
+		}
+	}
+	return r
+}
+
+// Print writes the report for a person.
+func (r Report) Print(w io.Writer) {
+	const indent = "\n      "
+	count := map[Status]int{}
+	for _, f := range r.Findings {
+		count[f.Status]++
+		title, text := f.Title, f.Detail
+		if f.Status != OK && len(f.Repos) > 0 {
+			title += " (" + strings.Join(f.Repos, ", ") + ")"
+		}
+		if f.Fix != "" {
+			text += "\nFix: " + f.Fix
+		}
+		fmt.Fprintf(w, "%-4s  %s: %s\n", f.Status, title, strings.ReplaceAll(text, "\n", indent))
+	}
+	fmt.Fprintf(w, "\n%d ok, %d warned, %d failed.\n", count[OK], count[Warn], count[Fail])
+}
+
+// A topic is what a check is about. Its methods return one finding, as a check's result.
+type topic struct{ code, title string }
+
+func (t topic) ok(format string, args ...any) []Finding {
+	return []Finding{{Code: t.code, Title: t.title, Status: OK, Detail: fmt.Sprintf(format, args...)}}
+}
+
+func (t topic) warn(err error) []Finding { return t.problem(Warn, err) }
+
+func (t topic) fail(err error) []Finding { return t.problem(Fail, err) }
+
+// verdict fails with err, if there is one.
+func (t topic) verdict(err error, format string, args ...any) []Finding {
+	if err != nil {
+		return t.fail(err)
+	}
+	return t.ok(format, args...)
+}
+
+func (t topic) problem(status Status, err error) []Finding {
+	f := Finding{Code: t.code, Title: t.title, Status: status, Detail: err.Error(), Fix: "Remove that cause, and run doctor again."}
+	if refusal, ok := errors.AsType[*factory.Refusal](err); ok {
+		f.Detail, f.Fix = refusal.Cause, refusal.Fix
+	}
+	return []Finding{f}
+}

@@ -1,0 +1,119 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"feature-factory/mesh/ask"
+	"feature-factory/mesh/control"
+	"feature-factory/mesh/desk"
+	"feature-factory/prime/factory"
+	"feature-factory/prime/run"
+	"feature-factory/prime/supervisor"
+)
+
+// abandoned is how long a stranger's run may go unwritten. A healthy one can go an hour.
+const abandoned = 2 * time.Hour
+
+func (e *exam) findService(ctx context.Context) []Finding {
+	t := topic{"service", "Service"}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	client := &control.Client{Socket: e.Paths.Control(), Version: e.Version}
+	var err error
+	if e.service, err = client.Info(ctx); errors.Is(err, control.ErrNoService) {
+		return t.ok("not running")
+	} else if err != nil {
+		return t.fail(factory.Refuse("it does not answer on %s: %v", client.Socket, err).Then("End its process, and start it again; its runs go on working."))
+	}
+	if _, err := client.Do(ctx, desk.Request{Command: ask.Command{Verb: ask.Help}}); err != nil { // only Info crosses versions
+		return t.fail(factory.Refuse("%v", err).Then("`feature-factory service install` restarts it as this version."))
+	}
+	if held := e.service.Load.Held; held != "" {
+		return t.warn(factory.Refuse("its queue is held: %s", held).Then("Remove that cause, then: feature-factory resume all"))
+	}
+	return t.ok("pid %d, %s", e.service.PID, desk.Describe(e.service.Load))
+}
+
+func (e *exam) checkOrphans(context.Context) []Finding {
+	t := topic{"runs", "Runs"}
+	cfg := e.Launch
+	cfg.Repos = nil // checkRepo reports one that is missing
+	sup, err := supervisor.Inspect(cfg)
+	if err != nil {
+		return t.fail(err)
+	}
+	defer sup.Close()
+	repos, err := sup.Journal().Repos()
+	if err != nil {
+		return t.fail(err)
+	}
+	for _, s := range e.sites {
+		if root, err := factory.Root(s.Path); err == nil && s.Path != "" {
+			repos = append(repos, root)
+		}
+	}
+
+	findings := e.checkUnwatched(sup.Live(supervisor.Caller{Local: true}))
+	slices.Sort(repos)
+	for _, repo := range slices.Compact(repos) {
+		for _, id := range slices.Sorted(maps.Keys(factory.Recent(repo, time.Time{}))) {
+			if err := driverless(sup, repo, id); err != nil {
+				findings = append(findings, topic{"runs.driverless", "Run without a driver"}.warn(err)...)
+			}
+		}
+	}
+	if len(findings) == 0 {
+		return t.ok("none is orphaned")
+	}
+	return findings
+}
+
+// checkUnwatched fails if a run may be spending, since only the service enforces budgets.
+func (e *exam) checkUnwatched(live []*run.Run) []Finding {
+	if len(live) == 0 || e.service.PID != 0 {
+		return nil
+	}
+	status := Warn
+	var ids []string
+	for _, r := range live {
+		if r.HoldsSlot() && r.State != run.Waiting {
+			status = Fail
+		}
+		ids = append(ids, r.ID+" ("+string(r.State)+")")
+	}
+	return topic{"runs.unwatched", "Runs without a service"}.problem(status,
+		factory.Refuse("nothing watches or caps %s", strings.Join(ids, ", ")).
+			Then("Start the service, which takes them up, or end them: feature-factory cancel all"))
+}
+
+// driverless returns an error if a factory run says running, and nothing drives it.
+func driverless(sup *supervisor.Supervisor, repo, id string) error {
+	state := (&factory.Watcher{Repo: repo, ID: id}).Read()
+	if state.Status != factory.Running || state.Over() {
+		return nil
+	}
+	runs, err := sup.Journal().ByFactoryID(id)
+	if err != nil {
+		return err
+	}
+	refusal := factory.Refuse("%s in %s says running, and has not been written for %s", id, repo, ask.Span(time.Since(state.Updated)))
+	leftover := factory.SandboxPath(repo, id)
+	if i := slices.IndexFunc(runs, func(r run.Run) bool { return r.Repo == repo }); i >= 0 {
+		r := runs[i]
+		if r.State != run.Ended {
+			return nil
+		}
+		if state.Owner == "" || slices.Contains(factory.Owners(r.Session.ID, sup.SessionFile(r.ID)), state.Owner) {
+			return refusal.Then("It ended %s. Go on with `feature-factory resume %s`, or delete %s.", r.End.Outcome, r.ID, leftover)
+		}
+	}
+	if state.Owner != "" && time.Since(state.Updated) < abandoned {
+		return nil // someone else's session holds it
+	}
+	return refusal.Then("If no session of yours is driving it, ask for the same work again, or delete %s.", leftover)
+}

@@ -1,0 +1,212 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"feature-factory/cmd/feature-factory/config"
+	"feature-factory/cmd/feature-factory/service"
+	"feature-factory/cmd/feature-factory/setup"
+	"feature-factory/mesh/ask"
+	"feature-factory/mesh/control"
+	"feature-factory/mesh/desk"
+	"feature-factory/prime/journal"
+	"feature-factory/prime/run"
+	"feature-factory/prime/supervisor"
+)
+
+// lastWords is how long a service that is being removed gets to tell askers of their cancelled runs.
+const lastWords = 5 * time.Second
+
+func serviceCommand() command {
+	return command{
+		name: "service", usage: "install | stop | uninstall [--cancel-runs | --keep-runs]",
+		summary:  "Keep the service running under systemd or launchd, or stop it",
+		examples: []string{"service install", "service stop", "service uninstall --cancel-runs"},
+		setup: func(flags *pflag.FlagSet) action {
+			cancel := flags.Bool("cancel-runs", false, "uninstall: cancel the unfinished runs without asking")
+			keep := flags.Bool("keep-runs", false, "uninstall: leave them working, without asking")
+			return func(ctx context.Context, a *app, args []string) error {
+				verb := strings.ToLower(strings.Join(args, " "))
+				switch {
+				case !slices.Contains([]string{"install", "stop", "uninstall"}, verb):
+					return usagef("say install, stop or uninstall")
+				case *cancel && *keep, (*cancel || *keep) && verb != "uninstall":
+					return usagef("only uninstall takes --cancel-runs or --keep-runs, and only one of them")
+				}
+				paths, err := preparedPaths()
+				if err != nil {
+					return err
+				}
+				o := operator{app: a, running: &control.Client{Socket: paths.Control(), Version: version()}}
+				if o.unit, err = service.New(runtime.GOOS, os.Getenv); err != nil {
+					return err
+				}
+				switch verb {
+				case "install":
+					return o.install(ctx)
+				case "stop":
+					return o.stop(ctx, o.unit.Stop)
+				default:
+					return o.uninstall(ctx, *cancel, *keep)
+				}
+			}
+		},
+	}
+}
+
+// startingService returns a client that waits for a service that someone else is starting.
+func startingService(paths config.Paths) *control.Client {
+	return &control.Client{Socket: paths.Control(), Version: version(), Start: func() error { return nil }}
+}
+
+// An operator works on the service, which may be running outside its unit.
+type operator struct {
+	*app
+	unit    *service.Service
+	running *control.Client
+}
+
+func (o operator) install(ctx context.Context) error {
+	s, err := loadSettings() // a mistake there would have the manager restart it for ever
+	if err != nil {
+		return err
+	}
+	binary, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	// The unit's service would hand over to a running one, and exit.
+	was, err := service.End(ctx, o.running)
+	if err != nil && !errors.Is(err, control.ErrNoService) {
+		return err
+	}
+	if was.PID != 0 {
+		fmt.Fprintf(o.stdout, "Stopped the running service (pid %d); the new one takes up its runs.\n", was.PID)
+	}
+
+	var now control.Info
+	notes, err := o.unit.Install(ctx, binary)
+	if err == nil {
+		if now, err = startingService(s.paths).Info(ctx); err != nil {
+			err = fmt.Errorf("installed %s, but it does not answer. See why: %s", o.unit.File, o.unit.Logs)
+		}
+	}
+	if err != nil && was.PID != 0 { // its runs must not be left unwatched
+		o.running.Start = startService
+		if failed := o.running.Serve(ctx, was.Repos); failed != nil {
+			return errors.Join(err, fmt.Errorf("start the service again: %w", failed))
+		}
+		fmt.Fprintln(o.stdout, "Started the service again, outside the service manager.")
+	}
+	if err != nil {
+		return err
+	}
+
+	fmt.Fprintf(o.stdout, "Installed %s.\n%s is running (pid %d), and serves: %s\n", o.unit.File, now.Name, now.PID, repoPaths(now.Repos))
+	dropped := slices.DeleteFunc(was.Repos, func(old supervisor.Repo) bool {
+		return slices.ContainsFunc(now.Repos, func(r supervisor.Repo) bool { return r.Path == old.Path })
+	})
+	if len(dropped) > 0 {
+		fmt.Fprintf(o.stdout, "It no longer serves: %s\nTo keep one, run `feature-factory setup` in it, and install again.\n", repoPaths(dropped))
+	}
+	fmt.Fprintf(o.stdout, "Its log: %s\n%s\n", o.unit.Logs, strings.Join(notes, "\n"))
+	return nil
+}
+
+// stop ends whichever service runs, then has the manager stop or remove the unit.
+func (o operator) stop(ctx context.Context, manage func(context.Context) error) error {
+	was, err := service.End(ctx, o.running)
+	switch {
+	case errors.Is(err, control.ErrNoService):
+		fmt.Fprintln(o.stdout, "No service was running.")
+		err = nil
+	case err == nil:
+		fmt.Fprintf(o.stdout, "Stopped %s (pid %d).\n", was.Name, was.PID)
+		if load := was.Load; load.Active+load.Waiting+load.Queued > 0 {
+			fmt.Fprintf(o.stdout, "It had %s. Runs go on working unwatched, with no budget enforced, until it starts again.\n", desk.Describe(load))
+		}
+	}
+	if managed := manage(ctx); !errors.Is(managed, service.ErrNotInstalled) {
+		return errors.Join(err, managed)
+	}
+	return err
+}
+
+func (o operator) uninstall(ctx context.Context, cancel, keep bool) error {
+	s, err := loadSettings()
+	if err != nil {
+		return err
+	}
+	s.Repos = nil // one that has been deleted must not stand in the way
+	sup, err := supervisor.Inspect(s.supervisorConfig(slog.New(slog.DiscardHandler)))
+	if err != nil {
+		return err
+	}
+	defer sup.Close()
+
+	if live := sup.Live(supervisor.Caller{Local: true}); len(live) > 0 {
+		fmt.Fprintln(o.stdout, "These runs are unfinished, and those at work are still spending:")
+		for _, r := range live {
+			fmt.Fprintln(o.stdout, " ", desk.Desk{Supervisor: sup}.View(*r).Line())
+		}
+		if !cancel && !keep {
+			if cancel, err = setup.Confirm(ctx, o.stdin, o.stdout, "Cancel them?", "pass --cancel-runs or --keep-runs"); err != nil {
+				return fmt.Errorf("nothing was changed: %w", err)
+			}
+		}
+		if !cancel {
+			fmt.Fprintln(o.stdout, "They are left as they are. To end them later: feature-factory cancel all")
+		} else if err := o.cancelAll(ctx, sup.Journal()); err != nil {
+			return fmt.Errorf("the service is still installed: cancel the runs: %w", err)
+		}
+	}
+	return o.stop(ctx, func(ctx context.Context) error {
+		err := o.unit.Uninstall(ctx)
+		if err == nil {
+			fmt.Fprintf(o.stdout, "Removed %s.\n", o.unit.File)
+		}
+		return err
+	})
+}
+
+// cancelAll returns once every run has ended, which leaves none of its processes.
+func (o operator) cancelAll(ctx context.Context, j *journal.Journal) error {
+	client, err := commander()
+	if err != nil {
+		return err
+	}
+	reply, err := client.Do(ctx, desk.Request{Command: ask.Command{Verb: ask.Cancel, All: true}})
+	if err != nil {
+		return err
+	}
+	for _, v := range reply.Runs {
+		update := desk.Update{Run: v}
+		for update.Run.State != run.Ended {
+			if update, err = client.Wait(ctx, v.ID, update.Cursor, time.Minute); err != nil {
+				return err
+			}
+		}
+		fmt.Fprintln(o.stdout, " ", update.Run.Line())
+	}
+
+	ctx, stop := context.WithTimeout(ctx, lastWords)
+	defer stop()
+	if service.Await(ctx, func() bool {
+		owed, err := journal.Subscribers[json.RawMessage](j)
+		return err != nil || len(owed) == 0
+	}) != nil {
+		fmt.Fprintln(o.stdout, "Some askers could not be reached, and will be told at the service's next start.")
+	}
+	return nil
+}
