@@ -39,7 +39,7 @@ func (p *plan) inspect(ctx context.Context) string {
 	return checkout.Root
 }
 
-const unknownOrigin = "OWNER/NAME"
+const unknownOrigin = "owner/name"
 
 // factoryJSON returns a .factory.json for a GitHub repository, given as owner/name.
 //
