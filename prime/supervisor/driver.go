@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"context"
+	"os"
 	"time"
 
 	"feature-factory/prime"
@@ -115,7 +116,7 @@ func pace(before, r run.Run) time.Duration {
 	return slowPoll
 }
 
-// pause waits for at most limit, for a command, or for run.json to change.
+// pause waits for at most limit, for a command, or for run.json or the session file to change.
 func (d *driver) pause(ctx context.Context, timer *time.Timer, limit time.Duration) {
 	for end := time.Now().Add(limit); ; {
 		now := time.Now()
@@ -135,11 +136,18 @@ func (d *driver) pause(ctx context.Context, timer *time.Timer, limit time.Durati
 		case <-d.entry.wake:
 			return
 		case <-timer.C:
-			if d.watcher.Changed() {
+			if d.watcher.Changed() || d.transcriptGrew() {
 				return
 			}
 		}
 	}
+}
+
+// transcriptGrew keeps a quick tool loop from outrunning its budget between two slow polls.
+func (d *driver) transcriptGrew() bool {
+	r := d.entry.run()
+	info, err := os.Stat(d.SessionFile(r.ID))
+	return err == nil && info.Size() > r.Transcript.Offset
 }
 
 // report logs the first of a series of failures, and reports whether err is one.
