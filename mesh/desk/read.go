@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"feature-factory/mesh/ask"
 	"feature-factory/prime/run"
@@ -66,6 +67,9 @@ func (d Desk) list(c supervisor.Caller, limit, ended int) (Reply, error) {
 		past, err := d.Ended(c, ended)
 		if err != nil {
 			return reply, err
+		}
+		for _, r := range past { // one may have ended since it was listed as live
+			reply.Runs = slices.DeleteFunc(reply.Runs, func(v ask.View) bool { return v.ID == r.ID })
 		}
 		reply.Runs = append(reply.Runs, d.views(past)...)
 	}
