@@ -62,11 +62,15 @@ func (c Checkout) CheckID(id string, mode Mode, ours []string) error {
 	leftover := func(cause string, args ...any) error {
 		return Refuse(cause, args...).Then("Save what you need from %s and delete it, or ask for an idea with --again.", sandbox)
 	}
+	branch := "feature/" + id
+	blocker := slices.IndexFunc(c.Branches, func(b string) bool { return b == "feature" || strings.HasPrefix(b, branch+"/") })
 	switch {
 	case state.Problem != "":
 		return leftover("%s", state.Problem)
-	case state.Status == "" && slices.Contains(c.Branches, "feature/"+id):
-		return Refuse("the branch feature/%s already exists in %s", id, c.Root).Then("Rename or delete it, or ask for an idea with --again.")
+	case state.Status == "" && slices.Contains(c.Branches, branch):
+		return Refuse("the branch %s already exists in %s", branch, c.Root).Then("Rename or delete it, or ask for an idea with --again.")
+	case state.Status == "" && blocker >= 0: // the factory finds out only when the work is done
+		return Refuse("git cannot make the branch %s beside the branch %s in %s", branch, c.Branches[blocker], c.Root).Then("Rename or delete that branch.")
 	case state.Status == "":
 		return nil
 	case state.Status == Completed:
