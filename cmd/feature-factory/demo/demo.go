@@ -2,7 +2,8 @@
 // between a simulated Prime and, unless the user's own is wanted, a simulated mesh.
 //
 // It works in a scratch directory, reads none of the user's settings or
-// credentials, and leaves no process behind.
+// credentials, and leaves no process behind. The directory stays only where the
+// demo has pointed to a branch in it.
 package demo
 
 import (
@@ -57,6 +58,9 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 	if err != nil {
 		return err
 	}
+	if o.OwnMesh {
+		defer os.RemoveAll(dir)
+	}
 	s := &stage{out: out, dir: dir, pace: peer.DefaultPace()}
 	s.pace.Gap = 3 * o.Pace // two minutes, on the demo's scale
 	if s.repo, err = primesim.NewRepo(dir); err != nil {
@@ -107,7 +111,7 @@ func (s *stage) wait(ctx context.Context, log *slog.Logger) error {
 Simulated: Prime Agent and its model. Whatever is asked, it builds the same files, and its pull request does not exist.
 
 Have one of your agents call: ask(%q, "Export orders as CSV")
-Ctrl-C ends the demo.
+Ctrl-C ends the demo and deletes the repository.
 
 `, s.repo, s.desk.Name)
 	err := peer.Run(ctx, s.desk, peer.Config{Find: find, Path: s.dir, Pace: s.pace, Log: log})
