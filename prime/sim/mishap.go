@@ -68,6 +68,8 @@ func (d *driver) strike(ctx context.Context, m Mishap, next move) reply {
 		return reply{err: cmp.Or(m.Text, "429 the usage limit has been reached")}
 	case Compaction:
 		d.log.add("compaction", object{"summary": "The run so far.", "firstKeptEntryId": d.log.leaf, "tokensBefore": usageOf(d.log.calls).TotalTokens})
+	case Review:
+		d.reviewing = true
 	case CrashWorker:
 		must(syscall.Kill(os.Getpid(), syscall.SIGKILL))
 		select {}

@@ -82,6 +82,10 @@ const (
 	Unauthorized  Trouble = "unauthorized"   // the turn ends in a 401, and that worker refuses prompts
 	Quota         Trouble = "quota"          // 0.10: quota-parked until Sim.Release; 0.8: a 429
 	Compaction    Trouble = "compaction"     // the context is compacted, and the run goes on
+
+	// Review makes a kill of that worker go unanswered. The real one, after 25 turns,
+	// first has a model review the session, for as long as that takes.
+	Review Trouble = "review"
 )
 
 // Trouble with processes.

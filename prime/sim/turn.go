@@ -137,7 +137,7 @@ func (w *worker) transcribe(r reply, aborted bool) {
 	case r.err != "":
 		m.StopReason, m.Error = "error", r.err
 		w.log.addMessage(m)
-		if strings.HasPrefix(r.err, "5") {
+		if strings.HasPrefix(r.err, "5") || w.Old && w.keyless {
 			for range 3 { // Prime's own retries
 				w.log.addMessage(m)
 			}

@@ -36,6 +36,7 @@ type worker struct {
 	suspended  bool               // by an abort
 	keyless    bool               // since a 401
 	child      bool               // one is working
+	reviewing  bool               // a kill would wait on the model
 	unpark     context.CancelFunc // ends a wait for quota; nil when there is none
 
 	// Prime's budget, which starts afresh with each worker.
@@ -140,6 +141,9 @@ func (w *worker) serve(conn net.Conn) {
 			w.unlocked(func() { <-done })
 		}
 	case "kill":
+		if w.reviewing {
+			w.unlocked(func() { time.Sleep(time.Hour) })
+		}
 		w.log.setState("archived")
 		w.record(Entry{Kind: Kill})
 		fallthrough
