@@ -11,7 +11,7 @@ LINT_VERSION := v2.15.0
 LINT     := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 REPOWIRE := .tools/repowire/installed
 
-.PHONY: build demo test lint install dist
+.PHONY: build demo test test-prime lint install dist
 
 build:
 	$(BUILD) -o bin/feature-factory ./cmd/feature-factory
@@ -21,6 +21,12 @@ demo: build
 
 test: $(REPOWIRE)
 	go test -race -count=1 -timeout 30m ./...
+
+# Against the real Prime Agent, with a scripted model: no keys, no cost. With FACTORY_CLI, the
+# absolute path of the factory's factory.js, that model drives the real factory too.
+test-prime: $(REPOWIRE)
+	@test -n "$$PRIME_AGENT_BIN" || { echo 'Name the Prime Agent to test: make test-prime PRIME_AGENT_BIN=prime-agent' >&2; exit 1; }
+	go test -tags realprime -count=1 -timeout 30m -parallel 4 -run '^TestReal' ./prime ./cmd/feature-factory/e2e
 
 lint: $(LINT)
 	go vet -tags bench,realprime ./...

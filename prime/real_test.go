@@ -5,10 +5,7 @@ package prime
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,31 +13,17 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"feature-factory/prime/primetest"
 )
 
-// These tests run the Prime Agent that PRIME_AGENT names, with a scripted
-// model. PRIME_AGENT_KERNEL_PYTHON names a Python with its kernel's packages.
-
-// scriptedModel runs what follows "@@" in a user's message as Python, and
-// otherwise says that it is done.
-func scriptedModel(w http.ResponseWriter, r *http.Request) {
-	var request struct {
-		Messages []message `json:"messages"`
+// obedient runs what follows "@@" in a user's message as Python, and otherwise says that it is done.
+func obedient(_ context.Context, call primetest.Call) primetest.Reply {
+	last := call.Messages[len(call.Messages)-1]
+	if _, code, ok := strings.Cut(string(last.Text), "@@"); ok && last.Role == roleUser {
+		return primetest.Reply{Python: code}
 	}
-	if err := json.NewDecoder(r.Body).Decode(&request); err != nil {
-		http.Error(w, err.Error(), http.StatusBadRequest)
-		return
-	}
-	last := request.Messages[len(request.Messages)-1]
-	delta, finish := `{"content":"Done."}`, "stop"
-	if _, code, ok := strings.Cut(last.Content.text(), "@@"); ok && last.Role == roleUser {
-		delta = `{"tool_calls":[{"index":0,"id":"` + rand.Text() + `","type":"function","function":{"name":"ipython","arguments":` +
-			quote(`{"code":`+quote(code)+`}`) + `}}]}`
-		finish = "tool_calls"
-	}
-	w.Header().Set("Content-Type", "text/event-stream")
-	fmt.Fprintf(w, `data: {"choices":[{"delta":%s,"finish_reason":%q}],"usage":{"prompt_tokens":1000,"completion_tokens":50}}`+
-		"\n\ndata: [DONE]\n\n", delta, finish)
+	return primetest.Reply{Words: "Done."}
 }
 
 type realRun struct {
@@ -53,27 +36,13 @@ type realRun struct {
 
 func startReal(t *testing.T) *realRun {
 	t.Helper()
-	exe := os.Getenv("PRIME_AGENT")
-	if exe == "" {
-		t.Fatal("set PRIME_AGENT to a prime-agent executable")
-	}
-	provider := httptest.NewServer(http.HandlerFunc(scriptedModel))
-	t.Cleanup(provider.Close)
 	home := shortDir(t)
-	write(t, home+"/.prime/agent/settings.json", `{"defaultProvider":"scripted","defaultModel":"m1"}`)
-	write(t, home+"/.prime/agent/models.json", `{"providers":{"scripted":{"baseUrl":"`+provider.URL+`/v1","api":"openai-completions",
-		"apiKey":"dummy","models":[{"id":"m1"},{"id":"org/m2","cost":{"input":3,"output":15,"cacheRead":0,"cacheWrite":0}}]}}}`)
-	write(t, home+"/feature/SKILL.md", "---\nname: feature\ndescription: A stand-in.\n---\nStand-in body.\n")
-
+	p := primetest.Install(t, home, obedient)
 	r := &realRun{mark: rand.Text()}
-	r.daemon = Daemon{Exe: exe, Socket: home + "/s/d.sock", Dir: home, Log: home + "/log", Env: []string{
-		"HOME=" + home, "TMPDIR=" + home, "PATH=/usr/bin:/bin", Mark(r.mark),
-		"PI_OFFLINE=1", "PI_SKIP_VERSION_CHECK=1", "DO_NOT_TRACK=1", "PRIME_AGENT_TELEMETRY=0", "PRIME_AGENT_INSTALL_UV=0",
-		"PRIME_AGENT_KERNEL_PYTHON=" + os.Getenv("PRIME_AGENT_KERNEL_PYTHON"),
-	}}
+	r.daemon = Daemon{Exe: p.Exe, Socket: home + "/s/d.sock", Dir: home, Log: home + "/log", Env: append(p.Env, Mark(r.mark))}
 	r.config = SessionConfig{
-		File: home + "/runs/one/session.jsonl", Dir: home, Model: "scripted/org/m2", Env: r.daemon.Env,
-		Skills: []string{home + "/feature/SKILL.md"}, Limits: Limits{600, 200, 6e6, time.Hour},
+		File: home + "/runs/one/session.jsonl", Dir: home, Model: primetest.PricedModel, Env: r.daemon.Env,
+		Skills: []string{p.Skill}, Limits: Limits{600, 200, 6e6, time.Hour},
 	}
 	check(t, os.MkdirAll(filepath.Dir(r.config.File), 0o700))
 	t.Cleanup(func() { check(t, EndMarked(context.WithoutCancel(t.Context()), r.mark)) })

@@ -1,0 +1,80 @@
+//go:build realprime
+
+package e2e
+
+import (
+	"cmp"
+	"os"
+	"strings"
+	"testing"
+
+	"feature-factory/prime/factory"
+)
+
+func needFactoryCLI(t *testing.T) {
+	t.Helper()
+	if os.Getenv("FACTORY_CLI") == "" {
+		t.Skip("FACTORY_CLI does not name the factory's factory.js")
+	}
+}
+
+func TestRealFactoryAgreesWithThePreflight(t *testing.T) {
+	needFactoryCLI(t)
+	t.Parallel()
+	ignoring := func(rules string) string { return "printf '" + rules + "' >.gitignore; git commit -qam Ignore" }
+	for name, prepare := range map[string]string{
+		"ready":                 ":",
+		"no slashes":            ignoring(`.factory\n.factory-sandboxes\n`),
+		"anchored":              ignoring(`/.factory/\n/.factory-sandboxes/\n`),
+		"one pattern":           ignoring(`.factory*/\n`),
+		"contents":              ignoring(`.factory/*\n.factory-sandboxes/*\n`),
+		"all contents":          ignoring(`.factory/**\n.factory-sandboxes/**\n`),
+		"CRLF and BOM":          ignoring(`\357\273\277.factory/\r\n/.factory-sandboxes/\r\n`),
+		"trailing spaces":       ignoring(`.factory/  \n/.factory-sandboxes/ \n`),
+		"leading space":         ignoring(` .factory/\n/.factory-sandboxes/\n`),
+		"no control rule":       ignoring(`/.factory-sandboxes/\n`),
+		"no sandbox rule":       ignoring(`.factory/\n`),
+		"uncommitted rules":     ignoring(`x\n`) + "; git show HEAD~:.gitignore >.gitignore",
+		"untracked rules":       "git rm -q --cached .gitignore; git commit -qm Untrack",
+		"rules in info/exclude": "mkdir -p .git/info; cp .gitignore .git/info/exclude; " + ignoring(`x\n`),
+		"no origin":             "git remote remove origin",
+		"only a push URL":       `git config remote.origin.pushurl "$(git remote get-url origin)"; git config --unset remote.origin.url`,
+		"the branch exists":     "git branch feature/shop-1",
+		"a branch below it":     "git branch feature/shop-1/old",
+		"a branch above it":     "git branch feature",
+		"no base":               "git branch -m main trunk",
+		"detached":              "git checkout -q --detach",
+		"an empty sandbox":      "mkdir -p .factory-sandboxes/shop-1",
+		"linked sandboxes":      "mkdir ../elsewhere; ln -s ../elsewhere .factory-sandboxes",
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, _ := idleRealRig(t)
+			r.inRepo(prepare)
+			c, unreadable := factory.Inspect(r.ctx, r.repo)
+			_, noBase := c.Base("main")
+			ours := cmp.Or(unreadable, noBase, c.Check(), c.CheckID("shop-1", factory.Autonomous, nil))
+			// A run's first steps, and the fetch that is its last.
+			out, theirs := r.shell(`factory init shop-1 --branch feature/shop-1 --pr-base main --mode autonomous
+				factory effective-push bootstrap "$PWD" "$PWD/.factory-sandboxes/shop-1"
+				git fetch -q .factory-sandboxes/shop-1 refs/heads/feature/shop-1:refs/heads/feature/shop-1`)
+			if (ours == nil) != (theirs == nil) {
+				t.Errorf("the preflight says: %v\nthe factory says: %v\n%s", ours, theirs, out)
+			}
+		})
+	}
+}
+
+func TestRealFactoryTakesTheReleaseCommand(t *testing.T) {
+	needFactoryCLI(t)
+	r, _ := idleRealRig(t)
+	r.inRepo(`factory init shop-1 --branch feature/shop-1 --mode autonomous
+		factory lock shop-1 claim --session "someone's session" --repo .factory-sandboxes/shop-1`)
+	check := func() error { return factory.Checkout{Root: r.repo}.CheckID("shop-1", factory.Autonomous, nil) }
+	refusal := check()
+	if refusal == nil {
+		t.Fatal("a run that another session holds was not refused")
+	}
+	_, command, _ := strings.Cut(refusal.Error(), "release its lock: ")
+	r.inRepo("cd /; " + command)
+	must(t, check())
+}

@@ -1,0 +1,157 @@
+"""The steps that the scripted model has a real Prime run, in the repository.
+
+With FACTORY_CLI set they go through the factory's own CLI. Without it they
+write the least run.json that tells the same story.
+"""
+import datetime
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+PULL_REQUEST = "https://github.com/example/shop/pull/7"
+
+
+def call(*args, cwd=None):
+    done = subprocess.run([str(a) for a in args], cwd=cwd, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{args}: {done.stdout}{done.stderr}")
+    return done.stdout.strip()
+
+
+def git(cwd, *args):
+    return call("git", "-c", "user.name=Scripted model", "-c", "user.email=model@example.invalid", *args, cwd=cwd)
+
+
+def now():
+    return datetime.datetime.now(datetime.timezone.utc).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+class Run:
+    def __init__(self, run_id, mode, session_file):
+        self.id, self.mode, self.branch = run_id, mode, "feature/" + run_id
+        self.repo = Path.cwd()
+        self.sandbox = self.repo / ".factory-sandboxes" / run_id
+        self.dir = self.sandbox / ".factory" / run_id
+        with open(session_file) as f:
+            self.owner = "prime-agent:" + json.loads(f.readline())["id"]
+
+    def write(self, name, content):
+        path, draft = self.dir / name, self.dir / ".draft"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_text(content if isinstance(content, str) else json.dumps(content))
+        draft.rename(path)
+
+    def archive(self):
+        shutil.copytree(self.dir, self.repo / ".factory" / self.id)
+        shutil.rmtree(self.sandbox)
+
+
+class ByHand(Run):
+    def update(self, **fields):
+        path = self.dir / "run.json"
+        state = json.loads(path.read_text()) if path.exists() else {}
+        self.write("run.json", {**state, **fields, "updated_at": now()})
+
+    def start(self):
+        self.update(version=1, run_id=self.id, branch=self.branch, created_at=now(), status="running", mode=self.mode, pr_draft=True)
+        self.resume()
+
+    def resume(self):
+        self.update(status="running")
+        self.write("factory.lock", {"session": self.owner, "run_id": self.id, "heartbeat_at": now()})
+
+    def present(self):
+        self.write("artifacts/story.md", "# Export orders as CSV\n")
+        self.update(gates={"story": {"status": "pending", "artifact": "artifacts/story.md"}})
+
+    def approve(self):
+        self.update(gates={"story": {"status": "approved"}})
+
+    def build(self):
+        self.update(slices=[{"id": "api", "status": "merged", "attempts": 1}])
+
+    def complete(self):
+        self.update(status="completed", pr_url=PULL_REQUEST)
+
+    def park(self, reason):
+        self.update(status="needs-human", terminal_result={"reason": reason})
+        (self.dir / "factory.lock").unlink()
+
+
+class ByCLI(Run):
+    def factory(self, verb, *args, repo=None):
+        return call("node", os.environ["FACTORY_CLI"], verb, self.id, *args, "--repo", repo or self.sandbox)
+
+    def review(self, subject, worktree):
+        self.write(f"reviews/{subject}.json", {
+            "subject": subject, "reviewer": "work-reviewer", "verdict": "APPROVE", "attempt": 1,
+            "reviewed_commit": git(worktree, "rev-parse", "HEAD"),
+            "findings": [], "required_fixes": [], "checked_against": ["artifacts/story.md"],
+        })
+        return "--review-ref", f"reviews/{subject}.json"
+
+    def observe(self, subject, worktree):
+        self.factory("observe", subject, "--worktree", worktree, "--base", git(self.repo, "rev-parse", "main"), "--test-cmd", "true")
+        return "--evidence-ref", f"evidence/{subject}.json"
+
+    def open_gate(self, name, artifact):
+        self.write(artifact, "# Export orders as CSV\n")
+        self.factory("gate", name, "pending", "--artifact", artifact)
+
+    def start(self):
+        self.factory("init", "--branch", self.branch, "--pr-base", "main", "--mode", self.mode, repo=self.repo)
+        self.factory("lock", "claim", "--session", self.owner)
+
+    def resume(self):
+        self.factory("lock", "claim", "--session", self.owner)
+        self.factory("resume", "--session", self.owner)
+
+    def present(self):
+        self.open_gate("story", "artifacts/story.md")
+
+    def approve(self):
+        self.factory("gate", "story", "approved")
+
+    def build(self):
+        for agent in "spec-writer", "work-decomposer":
+            self.factory("step", agent, "running", "--attempts", 1)
+            self.factory("step", agent, "accepted", "--attempts", 1, *self.review(agent, self.sandbox))
+        self.write("plan/slices.json", {"slices": [
+            {"id": "api", "stack": "backend", "paths": ["export.txt"], "depends_on": [], "acceptance": ["AC1"], "test_plan": ["true"]},
+        ]})
+        self.open_gate("brief", "artifacts/technical-brief.md")
+        self.factory("gate", "brief", "approved")
+        self.factory("slices-seed", "--from", "plan/slices.json")
+
+        worktree, branch = self.sandbox / ".factory/worktrees" / self.id / "api", f"factory/{self.id}/api"
+        git(self.sandbox, "worktree", "add", "-b", branch, worktree)
+        self.factory("slice", "api", "running", "--worktree", worktree, "--branch", branch)
+        (worktree / "export.txt").write_text("id,total\n")
+        git(worktree, "add", ".")
+        git(worktree, "commit", "-m", "Export orders")
+        self.factory("slice", "api", "review", *self.observe("api", worktree), *self.review("api", worktree))
+        git(self.sandbox, "merge", "--no-ff", "--no-edit", branch)
+        self.factory("slice", "api", "merged", "--merge-commit", git(self.sandbox, "rev-parse", "HEAD"))
+
+        self.factory("step", "test-verifier", "running", "--attempts", 1)
+        proof = *self.observe("test-verifier", self.sandbox), *self.review("test-verifier", self.sandbox)
+        self.factory("step", "test-verifier", "accepted", "--attempts", 1, *proof)
+        self.open_gate("pre_pr", "gates/pre_pr.md")
+        self.factory("gate", "pre_pr", "approved")
+
+    def complete(self):
+        self.factory("pr", "--url", PULL_REQUEST)
+        self.factory("terminal", "completed", "--reason", "draft-pr-recorded")
+
+    def archive(self):
+        git(self.repo, "fetch", self.sandbox, f"{self.branch}:{self.branch}")
+        super().archive()
+
+    def park(self, reason):
+        self.factory("terminal", "needs-human", "--reason", reason)
+        self.factory("lock", "release", "--session", self.owner)
+
+
+Driver = ByCLI if os.environ.get("FACTORY_CLI") else ByHand
