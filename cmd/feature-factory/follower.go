@@ -163,6 +163,8 @@ func (f *follower) tellEvents(u desk.Update) {
 		case e.Kind == run.EventProgress && f.screen.Live(): // the frame shows it
 		case e.Kind == run.EventStarted:
 			f.screen.Print(u.Run.ID + " started")
+		case e.Kind == run.EventNote:
+			f.screen.Print(u.Run.ID + " note: " + ask.EventLine(e))
 		default:
 			f.screen.Print(u.Run.Working(e.Text))
 		}

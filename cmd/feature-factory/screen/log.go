@@ -47,6 +47,8 @@ func (h lineHandler) Handle(_ context.Context, r slog.Record) error {
 			kind = value
 		case a.Key == "pr", a.Key == "reason", a.Key == "error", a.Key == "cause":
 			causes = append(causes, ": "+value)
+		case strings.Contains(value, " "):
+			rest = append(rest, a.Key+`="`+value+`"`)
 		default:
 			rest = append(rest, a.Key+"="+value)
 		}
