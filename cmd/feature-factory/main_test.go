@@ -1,0 +1,194 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/google/uuid"
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"feature-factory/cmd/feature-factory/config"
+	"feature-factory/mesh/control"
+	"feature-factory/prime"
+	"feature-factory/prime/sim"
+)
+
+func TestMain(m *testing.M) {
+	sim.Main()
+	testscript.Main(m, map[string]func(){"feature-factory": main})
+}
+
+// TestScripts runs each script in a repository named shop, with a home of its
+// own, no mesh, and a simulated Prime that plays the script's prime.json.
+func TestScripts(t *testing.T) {
+	t.Parallel()
+	type scriptCommand = func(*testscript.TestScript, bool, []string)
+	on := func(do func(*machine, *testscript.TestScript, []string)) scriptCommand {
+		return func(ts *testscript.TestScript, _ bool, args []string) {
+			do(ts.Value(machineKey{}).(*machine), ts, args)
+		}
+	}
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata/script", Setup: newMachine, RequireExplicitExec: true,
+		Cmds: map[string]scriptCommand{
+			"ff": on((*machine).run), "start": on((*machine).start), "finish": on((*machine).finish),
+			"until": on((*machine).until), "prime": on((*machine).simulator), "service": on((*machine).service),
+		},
+	})
+}
+
+type machineKey struct{}
+
+type machine struct {
+	ctx     context.Context // turns a hang into a failure
+	env     []string
+	paths   config.Paths
+	prime   *sim.Sim
+	started map[string]*exec.Cmd
+}
+
+func newMachine(env *testscript.Env) error {
+	home := filepath.Join(env.WorkDir, "home")
+	var script sim.Script
+	if data, err := os.ReadFile(filepath.Join(env.WorkDir, "prime.json")); err == nil {
+		if err := json.Unmarshal(data, &script); err != nil {
+			return err
+		}
+	}
+	m := &machine{started: map[string]*exec.Cmd{}}
+	var err error
+	if env.Cd, err = sim.NewRepo(env.WorkDir); err != nil {
+		return err
+	}
+	if m.prime, err = sim.Install(filepath.Join(env.WorkDir, "prime"), script); err != nil {
+		return err
+	}
+	mark := uuid.NewString() // finds whatever the script leaves, services that commands started included
+	env.Vars = slices.Concat(env.Vars, sim.Env(), []string{
+		"HOME=" + home, "PATH=" + filepath.Dir(m.prime.Exe) + ":" + env.Getenv("PATH"),
+		"REPOWIRE_DAEMON_URL=http://127.0.0.1:1", "GORACE=atexit_sleep_ms=0", prime.Mark(mark),
+	})
+	if m.paths, err = config.Locate(env.Getenv); err != nil {
+		return err
+	}
+	env.Setenv("SOCKETS", m.paths.Sockets)
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
+	m.ctx, m.env, env.Values[machineKey{}] = ctx, env.Vars, m
+	env.Defer(func() {
+		cancel()
+		if err := prime.EndMarked(context.Background(), mark); err != nil {
+			env.T().Fatal(err)
+		}
+		m.prime.Close()
+		os.RemoveAll(m.paths.Sockets)
+	})
+	return os.MkdirAll(home, 0o700)
+}
+
+func checkExit(ts *testscript.TestScript, err error, want string) {
+	got := 0
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		got = exit.ExitCode()
+	} else {
+		ts.Check(err)
+	}
+	if strconv.Itoa(got) != want {
+		ts.Fatalf("exit code %d, want %s", got, want)
+	}
+}
+
+// ff CODE ARG... runs the program, which must exit with that code.
+func (m *machine) run(ts *testscript.TestScript, args []string) {
+	checkExit(ts, ts.Exec("feature-factory", args[1:]...), args[0])
+}
+
+// start NAME ARG... starts the program, which writes all it says to $WORK/NAME.
+func (m *machine) start(ts *testscript.TestScript, args []string) {
+	out, err := os.Create(filepath.Join(ts.Getenv("WORK"), args[0]))
+	ts.Check(err)
+	defer out.Close()
+	cmd := exec.CommandContext(m.ctx, "feature-factory", args[1:]...)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = ts.MkAbs("."), m.env, out, out
+	ts.Check(cmd.Start())
+	m.started[args[0]] = cmd
+}
+
+// finish NAME CODE waits for a started program to exit with that code. For 130 it sends Ctrl-C first.
+func (m *machine) finish(ts *testscript.TestScript, args []string) {
+	cmd := m.started[args[0]]
+	if args[1] == strconv.Itoa(exitInterrupted) {
+		ts.Check(cmd.Process.Signal(os.Interrupt))
+	}
+	err := cmd.Wait()
+	ts.Logf("%s", ts.ReadFile(filepath.Join(ts.Getenv("WORK"), args[0])))
+	checkExit(ts, err, args[1])
+}
+
+// until NAME PATTERN waits for a started program to say something.
+func (m *machine) until(ts *testscript.TestScript, args []string) {
+	pattern := regexp.MustCompile("(?m)" + args[1])
+	for path := filepath.Join(ts.Getenv("WORK"), args[0]); !pattern.MatchString(ts.ReadFile(path)); {
+		if pause(m.ctx, 10*time.Millisecond) != nil {
+			ts.Fatalf("no match in:\n%s", ts.ReadFile(path))
+		}
+	}
+}
+
+// prime await KIND [ID] waits for an entry of the simulator's ledger, and prime
+// release ID ends a hold. prime ledger prints the ledger, and prime live the
+// number of its processes.
+func (m *machine) simulator(ts *testscript.TestScript, args []string) {
+	var lines []string
+	switch args = append(args, ""); args[0] {
+	case "await":
+		_, err := m.prime.Await(m.ctx, sim.Is(sim.Event(args[1]), args[2]))
+		ts.Check(err)
+	case "release":
+		ts.Check(m.prime.Release(args[1]))
+	case "live":
+		lines = []string{strconv.Itoa(len(m.prime.Live()))}
+	case "ledger":
+		entries, err := m.prime.Ledger()
+		ts.Check(err)
+		for _, e := range entries {
+			lines = append(lines, strings.Join(append([]string{string(e.Kind), e.Text, string(e.Config)}, e.Env...), " "))
+		}
+	default:
+		ts.Fatalf("unknown: prime %s", args[0])
+	}
+	_, err := ts.Stdout().Write([]byte(strings.Join(lines, "\n") + "\n"))
+	ts.Check(err)
+}
+
+// service up waits for the service, service stop ends it, and service down checks that none runs.
+func (m *machine) service(ts *testscript.TestScript, args []string) {
+	client := &control.Client{Socket: m.paths.Control()}
+	if args[0] == "up" {
+		client.Start = func() error { return nil } // the script has started it
+	}
+	info, err := client.Info(m.ctx)
+	if args[0] == "down" {
+		if !errors.Is(err, control.ErrNoService) {
+			ts.Fatalf("a service runs: pid %d, error %v", info.PID, err)
+		}
+		return
+	}
+	if ts.Check(err); args[0] == "stop" {
+		ts.Check(syscall.Kill(info.PID, syscall.SIGTERM))
+		lock := flock.New(filepath.Join(m.paths.State, "service.lock"))
+		_, err := lock.TryLockContext(m.ctx, 10*time.Millisecond)
+		ts.Check(errors.Join(err, lock.Close()))
+	}
+}
