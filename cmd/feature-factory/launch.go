@@ -84,7 +84,7 @@ func (o *launchOptions) settle() error {
 	if _, err := factory.ParseInvocation(o.Arguments); err != nil {
 		return usageError{err}
 	}
-	o.Budget.Time = min(time.Duration(o.timeoutMS), math.MaxInt64/time.Millisecond) * time.Millisecond
+	o.Budget.Time = time.Duration(min(int64(o.timeoutMS), math.MaxInt64/int64(time.Millisecond))) * time.Millisecond
 	o.cwd, o.Host.Skills = absolute(o.cwd)[0], absolute(o.Host.Skills...)
 	for _, path := range append([]string{o.cwd}, o.Host.Skills...) {
 		if _, err := os.Stat(path); err != nil {
