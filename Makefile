@@ -11,7 +11,7 @@ LINT_VERSION := v2.15.0
 LINT     := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 REPOWIRE := .tools/repowire/installed
 
-.PHONY: build demo test test-prime lint install dist
+.PHONY: build demo test test-prime chaos bench fuzz lint install dist
 
 build:
 	$(BUILD) -o bin/feature-factory ./cmd/feature-factory
@@ -27,6 +27,25 @@ test: $(REPOWIRE)
 test-prime: $(REPOWIRE)
 	@test -n "$$PRIME_AGENT_BIN" || { echo 'Name the Prime Agent to test: make test-prime PRIME_AGENT_BIN=prime-agent' >&2; exit 1; }
 	go test -tags realprime -count=1 -timeout 30m -parallel 4 -run '^TestReal' ./prime ./cmd/feature-factory/e2e
+
+# SEED=0 draws a seed, and prints it.
+chaos: SEED ?= 0
+chaos: RUNS ?= 200
+chaos: $(REPOWIRE)
+	go test -count=1 -timeout 30m -v -run '^TestChaos$$' ./cmd/feature-factory/e2e -chaos.seed=$(SEED) -chaos.runs=$(RUNS)
+
+# ROW=idle measures only the rows of that subtest.
+bench: $(REPOWIRE)
+	go test -tags bench -count=1 -timeout 30m -v -run '^TestBench$$/$(ROW)' ./cmd/feature-factory/e2e
+
+# go test fuzzes one target at a time.
+fuzz: FUZZTIME ?= 10s
+fuzz:
+	@set -e; for file in $$(grep -rl --include='*_test.go' '^func Fuzz' *); do \
+		for target in $$(sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\).*/\1/p' $$file); do \
+			echo "$$target"; go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) ./$$(dirname $$file); \
+		done; \
+	done
 
 lint: $(LINT)
 	go vet -tags bench,realprime ./...

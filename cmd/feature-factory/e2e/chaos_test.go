@@ -1,0 +1,201 @@
+package e2e
+
+import (
+	"cmp"
+	"context"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+
+	"feature-factory/mesh/meshtest"
+	primesim "feature-factory/prime/sim"
+)
+
+var (
+	chaosRuns = flag.Int("chaos.runs", 24, "how many runs TestChaos asks for")
+	chaosSeed = flag.Uint64("chaos.seed", 1, "the seed of TestChaos; 0 draws one")
+)
+
+// TestChaos asks for runs over the real mesh while everything is killed in turn,
+// and then holds the askers' inboxes against the simulator's ledger. A seed fixes
+// the work and the plan of kills, though not what each process is doing when it is hit.
+func TestChaos(t *testing.T) {
+	seed := cmp.Or(*chaosSeed, rand.Uint64N(1e9)+1)
+	t.Logf("seed %d; again with: make chaos SEED=%[1]d RUNS=%d", seed, *chaosRuns)
+	dialects := []primesim.Dialect{primesim.V010, primesim.V08}
+	for i, dialect := range dialects {
+		t.Run(string(dialect), func(t *testing.T) {
+			t.Parallel()
+			s := newStorm(t, dialect, *chaosRuns/len(dialects), rand.New(rand.NewPCG(seed, uint64(i))))
+			s.rage()
+			s.settle()
+			s.judge()
+		})
+	}
+}
+
+// A storm is one machine under attack, and what has been seen of it.
+type storm struct {
+	*rig
+	ctx     context.Context
+	random  *rand.Rand // of the test's own goroutine
+	daemon  *meshtest.Daemon
+	service *service
+	askers  []*asker
+	works   []*work
+	duties  sync.WaitGroup
+
+	kills  map[string]int // by victim
+	caught map[string]int // runs by the state in which a kill of the service found them
+
+	mu       sync.Mutex
+	ledger   []primesim.Entry // so far
+	results  map[string][]result
+	approved map[approval]bool
+	leftover map[int]bool
+}
+
+// A work is one issue that an asker wants done.
+type work struct {
+	issue        string
+	gated, parks bool
+	background   bool
+	asker        *asker
+
+	// Under storm.mu:
+	asks      int    // that may have reached the factory
+	confirmed string // the id of the one that has its receipt
+}
+
+func newStorm(t *testing.T, dialect primesim.Dialect, runs int, random *rand.Rand) *storm {
+	t.Helper()
+	s := &storm{
+		random: random, daemon: meshtest.Start(t, meshtest.Options{}),
+		kills: map[string]int{}, caught: map[string]int{},
+		results: map[string][]result{}, approved: map[approval]bool{}, leftover: map[int]bool{},
+	}
+	script := primesim.Script{Dialect: dialect, Plays: map[string]primesim.Play{}}
+	for i := range runs {
+		w := &work{issue: strconv.Itoa(i + 1), gated: i%4 == 1, parks: i%5 == 2, background: i%3 == 0}
+		s.works, script.Plays[w.issue] = append(s.works, w), w.play(random)
+	}
+	s.rig = newRig(t, script, s.daemon.Endpoint())
+
+	ctx, stop := context.WithCancel(t.Context())
+	s.ctx = ctx
+	t.Cleanup(func() {
+		stop()
+		s.duties.Wait()
+		if t.Failed() {
+			s.keepEvidence()
+		}
+	})
+	s.duties.Go(func() {
+		_, _ = s.prime.Await(ctx, func(e primesim.Entry) bool { // ends with the test
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.ledger = append(s.ledger, e)
+			return false
+		})
+	})
+	for i := range 3 {
+		s.askers = append(s.askers, s.newAsker(fmt.Sprint("asker", i)))
+	}
+	for _, w := range s.works {
+		w.asker = pick(random, s.askers)
+	}
+	s.startService()
+	awaitPeer(t, s.daemon.Endpoint())
+	return s
+}
+
+// play makes a run last from a third of a second to a few, so that several overlap.
+func (w *work) play(random *rand.Rand) primesim.Play {
+	play := primesim.Play{Pace: time.Duration(10+random.IntN(100)) * time.Millisecond}
+	if w.background {
+		play.Mishaps = append(play.Mishaps, primesim.Mishap{At: "spec", Kind: primesim.Background})
+	}
+	if random.IntN(4) == 0 && !w.gated {
+		play.Mishaps = append(play.Mishaps, primesim.Mishap{At: "seed", Kind: primesim.EndTurn})
+	}
+	if w.parks {
+		play.Mishaps = append(play.Mishaps, primesim.Mishap{At: "merge-api", Kind: primesim.Park, Times: primesim.Forever})
+	}
+	return play
+}
+
+func (s *storm) startService() { s.service = s.serve("--max-runs", "6") }
+
+// settle waits until all is answered and ended, or until nothing has moved for
+// longer than any of the service's own waits. What is then missing is for judge to say.
+func (s *storm) settle() {
+	moved, last := time.Now(), -1
+	for time.Since(moved) < 90*time.Second {
+		s.mu.Lock()
+		progress, owed := len(s.ledger)+len(s.results), 0
+		for _, w := range s.works {
+			if len(s.results[w.confirmed]) == 0 {
+				owed++
+			}
+		}
+		s.mu.Unlock()
+		if progress != last {
+			moved, last = time.Now(), progress
+		}
+		info, err := s.client().Info(s.ctx)
+		must(s.tb, err)
+		if load := info.Load; owed+load.Active+load.Waiting+load.Queued == 0 {
+			return
+		}
+		s.pause(50 * time.Millisecond)
+	}
+	s.tb.Error("the factory never came to rest")
+}
+
+// pause reports whether the test still runs after d.
+func (s *storm) pause(d time.Duration) bool {
+	select {
+	case <-time.After(d):
+	case <-s.ctx.Done():
+	}
+	return s.ctx.Err() == nil
+}
+
+// keepEvidence copies what explains a failure out of the folders that go with the test.
+func (s *storm) keepEvidence() {
+	dir, err := os.MkdirTemp("", "ff-chaos-") //nolint:usetesting // it must outlast the test
+	must(s.tb, err)
+	s.copyJournal(dir)
+	for _, path := range []string{s.logFile(), filepath.Join(s.home, "prime", "ledger.jsonl"), filepath.Join(s.daemon.Home, "daemon.log")} {
+		s.copyFile(path, dir)
+	}
+	s.tb.Logf("the journal, the ledger and the logs are in %s", dir)
+}
+
+func (s *storm) copyJournal(dir string) (path string) {
+	s.copyFile(filepath.Join(s.paths.State, "journal.db"), dir)
+	s.copyFile(filepath.Join(s.paths.State, "journal.db-wal"), dir)
+	return filepath.Join(dir, "journal.db")
+}
+
+func (s *storm) copyFile(path, dir string) {
+	if data, err := os.ReadFile(path); err == nil {
+		must(s.tb, os.WriteFile(filepath.Join(dir, filepath.Base(path)), data, 0o600))
+	}
+}
+
+// note writes into the service's log, so that one file tells what happened in which order.
+func (s *storm) note(format string, args ...any) {
+	if log, err := os.OpenFile(s.logFile(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
+		defer log.Close()
+		fmt.Fprintf(log, "time=%s CHAOS %s\n", time.Now().Format("2006-01-02T15:04:05.000Z07:00"), fmt.Sprintf(format, args...))
+	}
+}
+
+func pick[T any](random *rand.Rand, from []T) T { return from[random.IntN(len(from))] }
