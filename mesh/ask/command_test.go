@@ -49,6 +49,7 @@ func TestRead(t *testing.T) {
 	}
 	checkCommands(t, func(s string) Command { return Read(s, "builder") }, map[string]Command{
 		"\ufeff@Builder: /feature Add tags\r\n- one\r\n":              {Verb: Start, Text: "Add tags\r\n- one", Addressed: true},
+		"cancel ff-eefbcaab":                                          {Verb: Cancel, Run: "ff-eefbcaab"},
 		"@builder-2 add tags":                                         {Verb: Nothing},
 		"[reassigned by @a: see [1]]\nAdd tags\n[Attachment: /a.png]": {Verb: Start, Text: "Add tags\n[Attachment: /a.png]"},
 		fmt.Sprintf(job, "Add tags"):                                  {Verb: Start, Text: "Add tags", Job: Job{"work-1", "attempt-2"}},

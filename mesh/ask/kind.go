@@ -120,14 +120,15 @@ func kindOf(key string) kind {
 	if key[0] == '@' && strings.Contains(key, "factory") {
 		return filler
 	}
+	if isMeshID(strings.TrimPrefix(key, "#")) { // which may have no digit
+		return meshID
+	}
 	if !strings.ContainsAny(key, "0123456789/") {
 		return 0
 	}
 	prefix, suffix, _ := strings.Cut(key, "-")
 	_, isReference := factory.ParseReference(key)
 	switch {
-	case isMeshID(strings.TrimPrefix(key, "#")):
-		return meshID
 	case prefix == "ff" && suffix != "", len(key) == 8 && !isNumber(key) && strings.Trim(key, "0123456789abcdef") == "":
 		return garbledID
 	case isReference && !isNumber(key) && lexicon()[prefix]&standard == 0:
