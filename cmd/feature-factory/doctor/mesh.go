@@ -31,7 +31,7 @@ func (e *exam) checkMesh(ctx context.Context) []Finding {
 		return t.fail(factory.Refuse("no repowire daemon answers at %s: %s", ep.URL, cause).
 			Then("Start it with `repowire serve`, or give its URL as mesh in the configuration."))
 	}
-	return append(t.ok("repowire %s at %s", version, ep.URL), e.checkName(peers)...)
+	return append(t.ok("repowire at %s, version %s", ep.URL, version), e.checkName(peers)...)
 }
 
 func (e *exam) checkName(peers []mesh.Peer) []Finding {

@@ -49,7 +49,7 @@ func (r *rig) runSetup(args ...string) string {
 }
 
 // converse runs a command that must exit with code and print each of want.
-func (r *rig) converse(input, args string, code int, want ...string) string {
+func (r *rig) converse(input, args string, code int, want ...string) {
 	r.tb.Helper()
 	cmd := r.command(strings.Fields(args)...)
 	cmd.Stdin = strings.NewReader(input)
@@ -57,7 +57,6 @@ func (r *rig) converse(input, args string, code int, want ...string) string {
 	if cmd.ProcessState.ExitCode() != code || slices.ContainsFunc(want, func(s string) bool { return !strings.Contains(string(out), s) }) {
 		r.tb.Fatalf("%s: %v, want %d and %q:\n%s", args, cmd.ProcessState, code, want, out)
 	}
-	return string(out)
 }
 
 func TestSetupAndUndo(t *testing.T) {

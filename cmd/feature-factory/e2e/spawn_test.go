@@ -225,6 +225,10 @@ func TestSpawnWithAnOpeningMessage(t *testing.T) {
 		}
 	}
 
+	s.configure("allow: {peers: [orchestrator]}") // the running service keeps its own settings
+	spawn(s.repo, "stranger", "Add a wish list")
+	s.awaitScreen("stranger", "only some peers may ask")
+
 	id, err := agent.Ask(ctx, "feature-factory", "--repo shop 42")
 	must(t, err)
 	if reply, err := agent.Wait(ctx, id); err != nil || !strings.Contains(reply.Text, " completed: https://") {

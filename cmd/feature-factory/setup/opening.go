@@ -18,7 +18,7 @@ const (
 	cookedLine    = 1023        // the most of a line that macOS's line editor keeps; Linux keeps 4,095
 )
 
-var errCutShort = errors.New("it came before the factory had started, and the terminal may have cut it short")
+var errCutShort = errors.New("it came before the factory had started, and the terminal may have cut it short: send it as an ask")
 
 // HoldTerminal turns line editing off, if in is a terminal, so that no line is
 // too long to be read and Enter differs from a line feed. Ctrl-C still works.
