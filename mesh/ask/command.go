@@ -81,6 +81,21 @@ func ReadRequest(text string, o run.Options) Command {
 	return r.read(text)
 }
 
+// ReadTemplate is ReadRequest for a request with gaps, which fill fills with
+// other people's text. Only the options that begin the template count.
+func ReadTemplate(template string, o run.Options, fill func(string) string) Command {
+	r := request{options: o, forced: true}
+	template, _ = cutFold(trimBlank(template), "run:")
+	template, err := r.cutOptions(template)
+	if err != nil {
+		return refusef("%v", err)
+	}
+	if field, found := strayOption(template); found && !r.literal {
+		return refusef("%q comes after the text of the template, where it would have no effect. Put options first", field)
+	}
+	return ReadRequest("-- "+fill(template), r.options)
+}
+
 func readBody(body, name, about string) Command {
 	if isEcho(body, name) {
 		return Command{Verb: Nothing, Run: mentionedRun(body), Why: "this reads as a factory's own message"}

@@ -5,6 +5,10 @@ import (
 	"unicode"
 )
 
+// program begins the messages that are about no run, under whatever name the
+// factory serves, so that any factory knows them for another's.
+const program = "feature-factory"
+
 // An envelope is what the mesh, a job or a habit put around a message.
 type envelope struct {
 	body      string
@@ -20,6 +24,8 @@ func unwrap(text, name string) envelope {
 		if rest, ok := cutName(s, "@"+name); ok {
 			s, e.addressed = rest, true
 		} else if rest, ok := cutName(s, "/feature", "/skill:feature", "/"+name); ok {
+			s = rest
+		} else if rest, ok := cutFold(s, name+",", program+","); ok { // no message of ours begins so
 			s = rest
 		} else if rest, ok := cutFold(s, "[Repowire durable job]"); ok {
 			s, e.job = cutJob(rest)
@@ -71,10 +77,13 @@ func cutJob(s string) (prompt string, job Job) {
 
 // isEcho reports whether a factory, or the mesh on its behalf, wrote body.
 func isEcho(body, name string) bool {
-	first, _ := nextField(body)
+	first, rest := nextField(body)
+	if count, rest := nextField(rest); first == "batch:" && isNumber(count) && strings.HasPrefix(rest, " of ") {
+		return true
+	}
 	_, ok := cutFold(body, "refused:", "nothing started:", "no runs", "[ack #", "[ask #", "[declined", "[nudge from")
 	first = strings.TrimRight(first, ":,.")
-	return ok || first != "" && (first == name || first == "feature-factory" || isMeshID(first))
+	return ok || first != "" && (first == name || first == program || isMeshID(first))
 }
 
 // cutFold removes the first of prefixes that s has, in any letter case.

@@ -2,6 +2,9 @@ package ask
 
 // HelpText teaches an agent to use the peer called name.
 func HelpText(name string) string {
+	if name != program {
+		name = program + " (@" + name + ")"
+	}
 	return name + ` builds a feature unattended and opens a pull request. A run takes hours and costs money.
 
 Start: ask with a ticket (#42, SHOP-42, an issue URL; several get a run each) or an idea:

@@ -2,6 +2,7 @@ package ask
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -10,11 +11,14 @@ import (
 )
 
 // maxMessage keeps a message, with what the mesh puts around it, under 4,000 bytes.
-const maxMessage = 3850
+const maxMessage = 3750
+
+// minLine is as short as a line is cut.
+const minLine = 200
 
 // frameMarks are how the mesh, and the agents that read it, recognise its own words.
 var frameMarks = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)[\[<](/?(?:ack|ask|declined|delegated|reassigned|nudge|message|notify|broadcast|repowire|attachment|peer-message)\b)`)
+	return regexp.MustCompile(`(?i)[\[<][\s\p{Cf}]*(/?(?:ack|ask|declined|delegated|reassigned|nudge|message|notify|broadcast|repowire|attachment|peer-message)\b)`)
 })
 
 // Plain makes other people's text safe to show: it has no control characters
@@ -44,18 +48,33 @@ func inline(text string, limit int) string {
 	return redact.Clip(strings.Join(strings.Fields(Plain(text)), " "), limit)
 }
 
+// verbatim quotes a path or a command, whose spaces matter, within a line.
+func verbatim(text string) string {
+	return redact.Clip(strings.ReplaceAll(Plain(text), "\n", " "), 2500)
+}
+
 // block quotes text as lines of its own, none of which can start like a message of ours.
 func block(text string, limit int) string {
 	return redact.Clip("> "+strings.ReplaceAll(strings.TrimSpace(Plain(text)), "\n", "\n> "), limit)
 }
 
-// lines joins the lines that are not empty into one message.
-func lines(all ...string) string {
-	var b strings.Builder
-	for _, line := range all {
-		if line != "" {
-			b.WriteString(line + "\n")
+// lines joins the parts that are not empty into one message. If that is too
+// long, the longest lines give way, but never the last two: they say what to do.
+func lines(parts ...string) string {
+	all := strings.Split(strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), "\n"), "\n")
+	for {
+		text := strings.Join(all, "\n")
+		over, body := len(text)-maxMessage, all[:max(len(all)-2, 1)]
+		if over <= 0 {
+			return text
+		}
+		switch i := slices.Index(body, slices.MaxFunc(body, func(a, b string) int { return len(a) - len(b) })); {
+		case len(body[i]) > minLine:
+			body[i] = redact.Clip(body[i], max(len(body[i])-over, minLine))
+		case len(body) > 1:
+			all = slices.Delete(all, len(body)/2, len(body)/2+1)
+		default:
+			return redact.Clip(text, maxMessage)
 		}
 	}
-	return redact.Clip(strings.TrimSuffix(b.String(), "\n"), maxMessage)
 }

@@ -78,12 +78,12 @@ func amounts(b profiles.Budget) Amounts {
 func NewView(r run.Run, place int, held string) View {
 	f := r.Factory
 	v := View{
-		ID: r.ID, State: r.State, Repo: r.RepoName, FactoryID: r.FactoryID, PRURL: f.PRURL,
-		Title: inline(r.Title, 200), RepoPath: r.Repo, Base: r.Base, Mode: r.Profile.Mode,
+		ID: r.ID, State: r.State, Repo: r.RepoName, FactoryID: inline(r.FactoryID, 300), PRURL: inline(f.PRURL, 500),
+		Title: inline(r.Title, 200), RepoPath: r.Repo, Base: inline(r.Base, 200), Mode: r.Profile.Mode,
 		Asker: inline(r.Asker().String(), 80), Asked: r.Asked, Place: place,
 		Phase: f.Phase, Detail: inline(f.Detail, 300),
 		Spent: amounts(r.Spent()), Budget: amounts(r.Profile.Budget), Total: amounts(r.Used.Budget),
-		Sandbox: f.Sandbox(r.Repo), Branch: inline(f.Branch, 200), Draft: f.Draft, Verdict: inline(f.Verdict, 40), Override: f.Override,
+		Sandbox: verbatim(f.Sandbox(r.Repo)), Branch: inline(f.Branch, 200), Draft: f.Draft, Verdict: inline(f.Verdict, 40), Override: f.Override,
 	}
 	v.Total.Tokens = r.Used.AllTokens
 	for _, s := range f.Slices {
@@ -97,7 +97,7 @@ func NewView(r run.Run, place int, held string) View {
 		v.Wait = &Wait{Seq: w.Seq, Gate: w.Gate, Summary: Plain(w.Summary), Words: Plain(w.Words), Artifacts: w.Artifacts}
 	case run.Ended:
 		v.Outcome, v.Ended, v.Reason = r.End.Outcome, r.End.At, Plain(r.End.Reason)
-		v.Refused, v.Resumable, v.Remedy = r.End.Refused, r.Resumable(), Plain(f.Remedy(r.Repo))
+		v.Refused, v.Resumable, v.Remedy = r.End.Refused, r.Resumable(), verbatim(f.Remedy(r.Repo))
 		for _, fix := range f.Fixes {
 			v.Fixes = append(v.Fixes, inline(fix, 300))
 		}

@@ -31,9 +31,7 @@ func (v View) Result(report string) string {
 	if v.Sandbox != "" {
 		sandbox = "Sandbox: " + v.Sandbox
 	}
-	// The next step comes last, and the reason gives way to it.
-	rest := lines(fixes, pr, sandbox, facts, v.Next())
-	return lines(redact.Clip(v.Line(), max(maxMessage-len(rest)-1, 200)), rest)
+	return lines(v.Line(), fixes, pr, sandbox, facts, v.Next())
 }
 
 // Copy words a result briefly, for someone who did not ask for the run.
@@ -99,6 +97,16 @@ func Summary(views []View, refusals []string) string {
 		}
 	}
 	heading := fmt.Sprintf("batch: %d of %d completed", completed, len(views)+len(refusals))
+	text := Listing(WithRefusals(heading, refusals), views, 0)
+	if completed < len(views) {
+		return lines(text, "For what to do about one: result RUN")
+	}
+	return text
+}
+
+// Batch words the beginning of the runs of one ask, and the refusals among them.
+func Batch(views []View, refusals []string) string {
+	heading := fmt.Sprintf("batch: %d of %d references have a run", len(views), len(views)+len(refusals))
 	return Listing(WithRefusals(heading, refusals), views, 0)
 }
 

@@ -99,6 +99,9 @@ func (v View) Question() string {
 		fmt.Sprintf("Reply approve, changes: <what>, or stop. In a new message: approve %s %s", v.ID, w.Gate))
 }
 
+// Heading begins a message that is about the factory as a whole.
+func Heading(text string) string { return program + ": " + text }
+
 // Listing words runs a line each, and says how many more there are.
 func Listing(heading string, views []View, more int) string {
 	all := []string{heading}

@@ -14,7 +14,7 @@ func (d Desk) cancel(c supervisor.Caller, req Request) (Reply, error) {
 	if req.All {
 		runs, err := d.CancelAll(c)
 		views := d.views(runs)
-		return Reply{Text: ask.Listing(fmt.Sprintf("%s: cancelling %d", d.Name, len(runs)), views, 0), Runs: views}, err
+		return Reply{Text: ask.Listing(ask.Heading(fmt.Sprint("cancelling ", len(runs))), views, 0), Runs: views}, err
 	}
 	r, err := d.Command(c, req.Run, run.Cancel{By: c.Party})
 	if err != nil {
@@ -53,7 +53,7 @@ func (d Desk) resume(ctx context.Context, c supervisor.Caller, req Request) (Rep
 			return reply, err
 		}
 		reply.Runs = d.views(runs)
-		reply.Text = ask.Listing(d.Name+": the queue is moving again", reply.Runs, 0)
+		reply.Text = ask.Listing(ask.Heading("the queue is moving again"), reply.Runs, 0)
 	} else {
 		r, err := d.Resume(ctx, c, req.Run, req.Text)
 		if err != nil {

@@ -73,7 +73,7 @@ func (d Desk) list(c supervisor.Caller, limit, ended int) (Reply, error) {
 		}
 		reply.Runs = append(reply.Runs, d.views(past)...)
 	}
-	heading := d.Name + ": " + Describe(reply.Load)
+	heading := ask.Heading(Describe(reply.Load))
 	if len(reply.Runs) == 0 {
 		heading = "no runs yet. " + heading
 	}

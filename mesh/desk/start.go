@@ -67,7 +67,6 @@ func (d Desk) startBatch(ctx context.Context, c supervisor.Caller, order supervi
 	if len(reply.Runs) == 0 {
 		return Reply{}, first
 	}
-	heading := fmt.Sprintf("batch: %d of %d references have a run", len(reply.Runs), len(refs))
-	reply.Text = ask.Listing(ask.WithRefusals(heading, refusals), reply.Runs, 0)
+	reply.Text = ask.Batch(reply.Runs, refusals)
 	return reply, nil
 }
