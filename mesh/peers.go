@@ -44,6 +44,15 @@ func (c *Client) Lookup(ctx context.Context, nameOrID string) (Peer, error) {
 	return r.Peer, err
 }
 
+// Peers lists the members of the mesh, those that are offline included.
+func (c *Client) Peers(ctx context.Context) ([]Peer, error) {
+	s, err := c.joined()
+	if err != nil {
+		return nil, err
+	}
+	return s.peers(ctx)
+}
+
 // Asker finds the sender of m. Where several peers have its name, an ask's
 // delivery trace tells which it was.
 func (c *Client) Asker(ctx context.Context, m Message) (Peer, error) {

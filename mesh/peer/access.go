@@ -1,6 +1,7 @@
 package peer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -60,11 +61,11 @@ func (p *peer) addressee(r run.Run) (run.Party, bool) {
 	return r.Asker(), r.Asker().Name != ""
 }
 
-func (p *peer) addresses(r run.Run, c supervisor.Caller) bool {
+func (p *peer) addresses(r run.Run, who run.Party) bool {
 	if p.Approver != "" {
-		return p.approves(c.Name)
+		return p.approves(who.Name)
 	}
-	return r.Asker().Is(c.Party)
+	return r.Asker().Is(who)
 }
 
 // senders remembers for a moment who has just asked, which halves the calls
@@ -89,8 +90,8 @@ func (p *peer) identify(ctx context.Context, m mesh.Message, cached bool) (mesh.
 		return who, nil
 	}
 	err := persist(ctx, func() (err error) {
-		if who, err = p.client.Asker(ctx, m); errors.Is(err, mesh.ErrAway) {
-			return err
+		if who, err = p.client.Asker(ctx, m); errors.Is(err, mesh.ErrAway) || ctx.Err() != nil {
+			return cmp.Or(err, ctx.Err())
 		} else if err != nil {
 			who = mesh.Peer{Name: m.From}
 		}
@@ -104,20 +105,25 @@ func (p *peer) identify(ctx context.Context, m mesh.Message, cached bool) (mesh.
 	return who, err
 }
 
-// locate finds a party now. One that has lost its id is known by its name and circle.
+// locate finds a party now. One that has lost its id is known by its name and
+// circle, and a peer with a socket comes before one without.
 func (p *peer) locate(ctx context.Context, who run.Party) (mesh.Peer, error) {
-	found, err := mesh.Peer{}, mesh.ErrNotFound
+	var found mesh.Peer
+	var err error
 	if who.ID != "" {
 		if found, err = p.client.Lookup(ctx, who.ID); found.Connected || errors.Is(err, mesh.ErrAway) {
 			return found, err
 		}
 	}
-	named, nameErr := p.client.Lookup(ctx, who.Name)
-	if nameErr == nil && (who.Circle == "" || named.Circle == who.Circle) && (named.Connected || found.ID == "") {
-		return named, nil
+	peers, err := p.client.Peers(ctx)
+	for _, other := range peers {
+		same := strings.EqualFold(other.Name, who.Name) && (who.Circle == "" || other.Circle == who.Circle)
+		if same && (found.ID == "" || other.Connected && !found.Connected) {
+			found = other
+		}
 	}
-	if errors.Is(nameErr, mesh.ErrAway) {
-		return found, nameErr
+	if err == nil && found.ID == "" {
+		err = mesh.ErrNotFound
 	}
 	return found, err
 }

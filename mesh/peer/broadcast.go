@@ -36,16 +36,9 @@ func (t Trigger) command(text string) (ask.Command, bool) {
 	if match == nil {
 		return ask.Command{}, false
 	}
-	// Options are read from the template alone, so that captured text stays text.
-	template := ask.ReadRequest(t.Request, run.Options{Repo: t.Repo, Profile: t.Profile})
-	if template.Verb != ask.Start {
-		return template, true
-	}
-	template.Text = strings.TrimSpace(string(t.Pattern.ExpandString(nil, template.Text, text, match)))
-	if len(template.References) > 0 {
-		return template, true
-	}
-	return ask.ReadRequest("-- "+template.Text, template.Options), true
+	return ask.ReadTemplate(t.Request, run.Options{Repo: t.Repo, Profile: t.Profile}, func(template string) string {
+		return string(t.Pattern.ExpandString(nil, template, text, match))
+	}), true
 }
 
 // started records a run that a broadcast asked for.
@@ -79,9 +72,8 @@ func (p *peer) hear(m mesh.Message) {
 		return
 	}
 	if command.Verb == ask.Start && p.allowed(who) {
-		repeated, err := p.ration(command, m.Sent)
-		if repeated || err != nil && !addressed {
-			p.Log.Info("ignored a broadcast that is repeated or over the limit", "from", who.Name)
+		if err := p.ration(command, m.Sent); err != nil && !addressed {
+			p.Log.Info("ignored a broadcast", "from", who.Name, "cause", err)
 			return
 		} else if err != nil {
 			command = ask.Command{Verb: ask.Refused, Why: err.Error()}
@@ -93,22 +85,22 @@ func (p *peer) hear(m mesh.Message) {
 
 func outsideID(r rune) bool { return r != '-' && (r < '0' || r > '9') && (r < 'a' || r > 'z') }
 
-// ration counts a start against the limit, unless it repeats a recent one.
-func (p *peer) ration(command ask.Command, now time.Time) (repeated bool, err error) {
+// ration counts a start against the limit, and refuses one that is over it or repeats a recent one.
+func (p *peer) ration(command ask.Command, now time.Time) error {
 	var recent []started
 	if err := p.journal.Setting(broadcastSetting, &recent); err != nil {
-		return false, err
+		return err
 	}
 	recent = slices.DeleteFunc(recent, func(s started) bool { return now.Sub(s.At) > broadcastWindow })
 	work := fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, command.Options, command.References, command.Text)))
 	if slices.ContainsFunc(recent, func(s started) bool { return s.Work == work }) {
-		return true, nil
+		return factory.Refuse("a broadcast has asked for the same within the hour").Then("To get its result, send it as an ask.")
 	}
 	for range max(len(command.References), 1) {
 		recent = append(recent, started{work, now})
 	}
 	if len(recent) > broadcastStarts {
-		return false, factory.Refuse("broadcasts may start %d runs an hour", broadcastStarts).Then("Send it as an ask.")
+		return factory.Refuse("broadcasts may start %d runs an hour", broadcastStarts).Then("Send it as an ask.")
 	}
-	return false, p.journal.SetSetting(broadcastSetting, recent)
+	return p.journal.SetSetting(broadcastSetting, recent)
 }

@@ -3,20 +3,19 @@ package peer
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"feature-factory/mesh"
 	"feature-factory/prime/redact"
-	"feature-factory/prime/run"
 )
 
 const (
 	// How long an absent asker is looked for. After that, `result` still has the answer.
 	resultPatience = 7 * 24 * time.Hour
 	replyPatience  = 15 * time.Minute
-	// inboxAfter is when a result that cannot be delivered is also left with the daemon's "human".
-	inboxAfter = 10 * time.Minute
 	// waiterHeadStart lets the repowire CLI, which is not registered, begin to
 	// wait. An ack that comes before is thrown away.
 	waiterHeadStart = 300 * time.Millisecond
@@ -28,140 +27,174 @@ var waiterPauses = []time.Duration{time.Second / 2, time.Second, 2 * time.Second
 
 var errAbsent = errors.New("the asker is away")
 
-// deliver gets text to a thread's asker: by ack if that works, else by notify.
-// It returns when it has, when it is hopeless, or when ctx is done.
-func (p *peer) deliver(ctx context.Context, t *thread, text string, result bool) {
+// A route is the way left for a message to reach its asker. Each turn is
+// stored, so that a restart sends no second copy.
+type route struct {
+	By        way    `json:"by,omitempty"`
+	QueuedFor string `json:"queued_for,omitempty"` // the id for which the daemon already holds the message
+}
+
+type way string
+
+const (
+	byAck     way = ""         // the ask is open, as far as we know
+	accepted  way = "accepted" // the daemon took the ack, which does not mean that it passed it on
+	byFrame   way = "frame"    // the ask has died, so a notify stands in for its ack
+	byPointer way = "pointer"  // the ack is stored for a wait that may long have timed out
+	byNotify  way = "notify"   // there is no ask, or it has had its answer
+	arrived   way = "arrived"
+)
+
+// deliver gets text to a thread's asker, or gives it up as hopeless. It fails
+// only if ctx is done first. A result is worth more trouble than a reply.
+func (p *peer) deliver(ctx context.Context, t *thread, text string, result bool) error {
 	patience := replyPatience
 	if result {
 		patience = resultPatience
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	patient, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 
-	arrived := !t.Closed && p.ack(ctx, t, text, result)
-	if !arrived && t.Job.ID == "" { // a job's sender is the daemon itself, which reads the job
-		p.notifyUntilSeen(ctx, t, t.frame(p.desk.Name, text), result)
+	for err := ctx.Err(); err == nil; {
+		var next route
+		switch t.Route.By {
+		case byAck:
+			next, err = p.ack(patient, t, text)
+		case accepted:
+			next, err = p.trace(patient, t)
+		default:
+			next, err = route{By: arrived}, p.notifyUntilSeen(patient, t, p.wrap(t, text), result && t.Route.By != byPointer)
+		}
+		// A job's sender is the daemon itself, which reads the job.
+		if err == nil && (next.By == arrived || next.By == accepted && !result || t.Job.ID != "") {
+			return nil
+		} else if err == nil {
+			p.update(t, func() { t.Route = next })
+		}
 	}
-	if !errors.Is(ctx.Err(), context.Canceled) {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		t.Answered, t.Closed, t.QueuedFor = true, true, ""
+	if ctx.Err() == nil {
+		p.warn(errAbsent, "gave up on an answer", "ask", t.ID, "to", t.Asker.Name)
 	}
+	return ctx.Err()
 }
 
-// ack closes a thread's ask with text, and reports whether that was enough.
-func (p *peer) ack(ctx context.Context, t *thread, text string, result bool) bool {
+// ack closes a thread's ask with text.
+func (p *peer) ack(ctx context.Context, t *thread, text string) (route, error) {
 	if t.Asker.ID == "" && !t.Message.Blocking && t.Job.ID == "" {
 		sleep(ctx, waiterHeadStart-time.Since(t.Message.Sent))
 	}
-	err := p.ackOnce(ctx, t.ID, text)
+	verdict := p.ackOnce(ctx, t.ID, text)
 	for _, pause := range waiterPauses {
-		if !errors.Is(err, mesh.ErrQueued) || t.Asker.Connected || !sleep(ctx, pause) {
+		if !errors.Is(verdict, mesh.ErrQueued) || t.Asker.Connected {
 			break
 		}
-		err = p.ackOnce(ctx, t.ID, text)
+		if !sleep(ctx, pause) {
+			return route{}, ctx.Err()
+		}
+		verdict = p.ackOnce(ctx, t.ID, text)
 	}
 
 	switch {
-	case ctx.Err() != nil && err != nil:
-		return true // left for the next start
-	case errors.Is(err, mesh.ErrMoved):
-		return true
-	case errors.Is(err, mesh.ErrQueued): // another try would queue another copy
-		p.update(t, func() { t.Closed, t.QueuedFor = true, t.Asker.ID })
-		p.warn(p.ackOnce(ctx, t.ID, ""), "cannot close an ask", "ask", t.ID)
-		return false
-	case err != nil:
-		p.update(t, func() { t.Closed = true })
-		return false
-	case !result:
-		return true
+	case verdict == nil:
+		return route{By: accepted}, nil
+	case errors.Is(verdict, mesh.ErrMoved):
+		return route{By: arrived}, nil // the answer is another peer's to give
+	case errors.Is(verdict, mesh.ErrNotFound), errors.Is(verdict, mesh.ErrClosed):
+		return route{By: byFrame}, nil
+	case errors.Is(verdict, mesh.ErrQueued): // another try would queue another copy
+		p.warn(p.client.Ack(p.sending, t.ID, ""), "cannot close an ask", "ask", t.ID)
+		return route{By: byFrame, QueuedFor: t.Asker.ID}, nil
+	default:
+		return route{}, verdict
 	}
-
-	switch p.client.AckFate(ctx, t.ID) {
-	case mesh.Discarded:
-		p.update(t, func() { t.Closed = true })
-		return false
-	case mesh.Pushed:
-		// To an asker without a socket that means queued, and a queue goes when its peer is reaped.
-		if who, err := p.client.Lookup(ctx, t.Asker.ID); err == nil && !who.Connected {
-			p.update(t, func() { t.Closed, t.QueuedFor = true, who.ID })
-			return false
-		}
-	default: // stored for a wait that may long have timed out
-		first, _, _ := strings.Cut(text, "\n")
-		p.tell(ctx, t, redact.Clip(first, 300)+" (in full: the ack of "+t.ID+", or ask: result "+t.ID+")")
-	}
-	return true
 }
 
 // ackOnce repeats an ack only while the daemon gives no verdict on it.
 func (p *peer) ackOnce(ctx context.Context, id, text string) (verdict error) {
-	err := persist(ctx, func() error {
-		verdict = p.client.Ack(ctx, id, text)
-		for _, known := range []error{nil, mesh.ErrQueued, mesh.ErrNotFound, mesh.ErrClosed, mesh.ErrMoved} {
-			if errors.Is(verdict, known) {
-				return nil
-			}
+	verdicts := []error{nil, mesh.ErrQueued, mesh.ErrNotFound, mesh.ErrClosed, mesh.ErrMoved}
+	if err := persist(ctx, func() error {
+		verdict = p.client.Ack(p.sending, id, text)
+		if slices.ContainsFunc(verdicts, func(known error) bool { return errors.Is(verdict, known) }) {
+			return nil
 		}
 		return verdict
-	})
-	if err != nil {
+	}); err != nil {
 		return err
 	}
 	return verdict
 }
 
+// trace finds what the daemon did with an ack that it accepted.
+func (p *peer) trace(ctx context.Context, t *thread) (route, error) {
+	if err := persist(ctx, func() error {
+		if _, joined := p.client.Self(); !joined {
+			return mesh.ErrAway
+		}
+		return nil
+	}); err != nil {
+		return route{}, err
+	}
+	switch p.client.AckFate(p.sending, t.ID) {
+	case mesh.Discarded:
+		return route{By: byFrame}, nil
+	case mesh.Pushed:
+		// To an asker without a socket that means queued, and a queue goes when its peer is reaped.
+		if who, err := p.client.Lookup(p.sending, t.Asker.ID); err == nil && !who.Connected {
+			return route{By: byFrame, QueuedFor: who.ID}, nil
+		}
+		return route{By: arrived}, nil
+	default:
+		return route{By: byPointer}, nil
+	}
+}
+
+// wrap words text for a notify.
+func (p *peer) wrap(t *thread, text string) string {
+	switch t.Route.By {
+	case byFrame:
+		return fmt.Sprintf("[ack #%s from @%s] %s", t.ID, p.desk.Name, text)
+	case byPointer:
+		first, _, _ := strings.Cut(text, "\n")
+		return fmt.Sprintf("%s (in full: the ack of %s, or ask: result %[2]s)", redact.Clip(first, 300), t.ID)
+	default:
+		return text
+	}
+}
+
 // notifyUntilSeen sends text once for each id under which the asker turns up,
 // until one of them has a socket to receive it on.
-func (p *peer) notifyUntilSeen(ctx context.Context, t *thread, text string, result bool) {
-	began, inboxed := time.Now(), !result
-	err := persist(ctx, func() error {
+func (p *peer) notifyUntilSeen(ctx context.Context, t *thread, text string, result bool) error {
+	began := time.Now()
+	return persist(ctx, func() error {
 		who, err := p.locate(ctx, t.party())
-		if err == nil && who.ID != t.QueuedFor {
+		if err == nil && who.ID != t.Route.QueuedFor {
 			var queued bool
-			if queued, err = p.client.Notify(ctx, who.ID, text); err == nil && !queued {
+			if queued, err = p.client.Notify(p.sending, who.ID, text); err == nil && !queued {
 				return nil
 			} else if err == nil {
-				p.update(t, func() { t.QueuedFor = who.ID })
+				p.update(t, func() { t.Route.QueuedFor = who.ID })
 			}
 		}
-		if t.QueuedFor != "" && (!t.Asker.Connected || err == nil && who.Connected) {
-			return nil // the daemon has replayed its queue, or there never was a socket to wait for
-		}
-		if errors.Is(err, mesh.ErrNotFound) && t.Asker.ID == "" && t.Message.Kind == mesh.Ask && !result {
+		switch {
+		case t.Route.QueuedFor != "" && (!t.Asker.Connected || err == nil && who.Connected):
+			return nil // there never was a socket to wait for, or the daemon has replayed its queue
+		case errors.Is(err, mesh.ErrNotFound) && t.Asker.ID == "" && !result:
 			return nil // it never was on the mesh
-		}
-		if !inboxed && time.Since(began) > inboxAfter && !errors.Is(err, mesh.ErrAway) {
-			inboxed = true
-			_, _ = p.client.Notify(ctx, "human", "for "+t.Asker.Name+", who is away: "+text) // older daemons have no such inbox
+		case result && !t.Inboxed && time.Since(began) > p.Pace.Inbox && !errors.Is(err, mesh.ErrAway):
+			_, _ = p.client.Notify(p.sending, "human", text+"\n(for "+redact.Clip(t.Asker.Name, 64)+", who is away)") // older daemons have no such inbox
+			p.update(t, func() { t.Inboxed = true })
 		}
 		return errAbsent
 	})
-	if errors.Is(err, context.DeadlineExceeded) {
-		p.warn(errAbsent, "gave up on an answer", "ask", t.ID, "to", t.Asker.Name)
-	}
 }
 
-// tell sends one line of status, if the asker is there to read it.
+// tell sends one line of status, unless it would only pile up: while the asker
+// is away, or still in the turn that holds back the line before.
 func (p *peer) tell(ctx context.Context, t *thread, text string) {
-	t.mu.Lock()
-	away := t.away
-	t.mu.Unlock()
-	to := t.Asker.ID
-	if away || to == "" {
-		who, err := p.locate(ctx, t.party())
-		if err != nil || !who.Connected {
-			return
-		}
-		to = who.ID
+	who, err := p.locate(ctx, t.party())
+	if err != nil || !who.Connected || who.Status == "busy" && t.backlog.Load() {
+		return
 	}
-	queued, err := p.client.Notify(ctx, to, text)
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.away = queued || err != nil || to != t.Asker.ID
-}
-
-func (t *thread) party() run.Party {
-	return run.Party{Name: t.Asker.Name, ID: t.Asker.ID, Circle: t.Asker.Circle}
+	queued, _ := p.client.Notify(p.sending, who.ID, text) // the next line, or the result, makes up for it
+	t.backlog.Store(queued)
 }

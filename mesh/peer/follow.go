@@ -2,26 +2,65 @@ package peer
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
 
 	"feature-factory/mesh/ask"
+	"feature-factory/mesh/desk"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
 )
 
-// staleAfter is the age at which a change is no longer news, as after a restart.
-const staleAfter = 10 * time.Second
+// A follow is a run whose result a thread awaits.
+type follow struct {
+	desk.Ticket
+	Cursor  int64 `json:"cursor,omitempty"` // the last event dealt with
+	Greeted bool  `json:"greeted,omitempty"`
+	Done    bool  `json:"done,omitempty"`
+}
+
+// started reports whether the thread set the run going, and did not just find it so.
+func (f follow) started() bool {
+	return f.Admission == supervisor.Created || f.Admission == supervisor.Revived
+}
+
+// level returns how much a thread hears of the run.
+func (f follow) level(t *thread) run.Notify {
+	switch {
+	case !f.started():
+		return run.NotifyNone
+	case t.batch() && t.Notify != run.NotifyAll && t.Notify != run.NotifyNone:
+		return alertsOnly
+	default:
+		return t.Notify
+	}
+}
+
+// remarks returns what a thread hears of the run at any level but none: why it
+// has not started yet, and in a batch that it has ended.
+func (f follow) remarks(t *thread, v ask.View) []string {
+	switch {
+	case t.Notify == run.NotifyNone:
+		return nil
+	case v.State == run.Ended && t.batch():
+		return []string{v.Line()}
+	case v.State == run.Ended || f.Greeted:
+		return nil
+	case f.Admission == supervisor.Joined:
+		return []string{v.Joined()}
+	case v.State == run.Queued:
+		return []string{v.Line()}
+	default:
+		return nil
+	}
+}
 
 // followAll tells a thread of its runs until all have ended, and then gives it the result.
-func (p *peer) followAll(ctx context.Context, t *thread) {
-	batch := len(t.Follows) > 1
-	if batch && !t.Follows[0].Greeted {
-		views, refusals := p.standing(t, nil)
+func (p *peer) followAll(ctx context.Context, t *thread) error {
+	if t.batch() && !t.Follows[0].Greeted {
 		if t.Notify != run.NotifyNone {
-			p.tell(ctx, t, ask.Listing(ask.WithRefusals(fmt.Sprintf("batch: %d runs; you get a line as each ends", len(views)), refusals), views, 0))
+			p.tell(ctx, t, ask.Batch(p.standing(t, nil)))
 		}
 		p.update(t, func() {
 			for i := range t.Follows {
@@ -38,23 +77,25 @@ func (p *peer) followAll(ctx context.Context, t *thread) {
 	ended := make([]run.Run, len(t.Follows))
 	for i, f := range slices.Clone(t.Follows) {
 		if !f.Done {
-			runs.Go(func() { ended[i] = p.follow(ctx, t, i, f, batch) })
+			runs.Go(func() { ended[i] = p.follow(ctx, t, i, f) })
 		}
 	}
 	runs.Wait()
 	done()
 	job.Wait()
 	if ctx.Err() != nil {
-		return
+		return ctx.Err()
 	}
 
 	views, refusals := p.standing(t, ended)
 	text := ask.Summary(views, refusals)
-	if !batch {
+	if !t.batch() {
 		text = p.desk.Result(ended[0])
 	}
-	p.endJob(ctx, t, text, views)
-	p.deliver(ctx, t, text, true)
+	if err := p.endJob(ctx, t, jobState(views, len(refusals) > 0), text); err != nil {
+		return err
+	}
+	return p.deliver(ctx, t, text, true)
 }
 
 // standing returns how a thread's runs ended, or else stand, and its refusals.
@@ -72,38 +113,29 @@ func (p *peer) standing(t *thread, ended []run.Run) (views []ask.View, refusals 
 }
 
 // follow tells a thread of one run, and returns it when it has ended or ctx is done.
-func (p *peer) follow(ctx context.Context, t *thread, i int, f follow, batch bool) run.Run {
-	c := cadence{Pace: p.Pace, level: t.Notify, last: time.Now()}
-	if !f.started() || batch && t.Notify != run.NotifyAll {
-		c.level = run.NotifyNone
-	}
+func (p *peer) follow(ctx context.Context, t *thread, i int, f follow) run.Run {
+	c := cadence{Pace: p.Pace, level: f.level(t), since: t.Message.Sent}
 	for ctx.Err() == nil {
 		changed := p.desk.Changed(f.Run)
-		var r run.Run
-		var events []run.Event
-		if persist(ctx, func() (err error) {
-			if r, err = p.desk.Get(f.Run); err == nil {
-				events, err = p.desk.Events(f.Run, f.Cursor)
-			}
-			return err
-		}) != nil {
+		r, events, err := p.look(ctx, f)
+		if err != nil {
 			break
 		}
-
-		v := p.desk.View(r)
-		lines := p.news(t, f, &c, r, v, events)
+		v, asked := p.desk.View(r), ""
+		if !p.addresses(r, t.party()) {
+			to, _ := p.addressee(r)
+			asked = to.String()
+		}
+		lines := slices.Concat(c.news(v, events, asked, time.Now()), f.remarks(t, v))
 		for _, line := range lines {
 			p.tell(ctx, t, line)
-			c.last = time.Now()
 		}
+		p.updateJob(ctx, t, v)
+
 		if len(events) > 0 {
 			f.Cursor = events[len(events)-1].Seq
-			p.updateJob(ctx, t, v)
 		}
-		if f.Greeted, f.Done = true, batch && r.State == run.Ended; f.Done && t.Notify != run.NotifyNone {
-			p.tell(ctx, t, v.Line())
-		}
-		if len(lines) > 0 || f.Done {
+		if f.Greeted, f.Done = true, t.batch() && r.State == run.Ended; len(lines) > 0 || f.Done {
 			p.update(t, func() { t.Follows[i] = f })
 		}
 		if r.State == run.Ended {
@@ -111,45 +143,25 @@ func (p *peer) follow(ctx context.Context, t *thread, i int, f follow, batch boo
 		}
 
 		var due <-chan time.Time
-		if at, ok := c.due(); ok && r.State == run.Working {
+		if at, ok := c.due(); ok {
 			due = time.After(time.Until(at))
 		}
 		select {
 		case <-changed:
+		case <-due:
 		case <-ctx.Done():
-		case now := <-due:
-			if r, err := p.desk.Get(f.Run); err == nil && r.State == run.Working {
-				p.tell(ctx, t, p.desk.View(r).Line())
-				c.told(now)
-			}
 		}
 	}
 	return run.Run{}
 }
 
-// news returns what a thread is to be told at once.
-func (p *peer) news(t *thread, f follow, c *cadence, r run.Run, v ask.View, events []run.Event) (lines []string) {
-	wanted := t.Notify != run.NotifyNone
-	switch {
-	case f.Greeted || !wanted:
-	case f.Admission == supervisor.Joined && r.State != run.Ended:
-		lines = append(lines, v.Joined())
-	case r.State == run.Queued:
-		lines = append(lines, v.Line())
-	}
-	for i, e := range events {
-		stale := time.Since(e.At) > staleAfter && (i < len(events)-1 || r.State == run.Ended)
-		switch {
-		case e.At.Before(t.Message.Sent) || !f.started(): // an earlier life of the run, or someone else's
-		case e.Kind == run.EventWaiting && wanted && r.State == run.Waiting && !p.addresses(r, supervisor.Caller{Party: t.party()}):
-			to, _ := p.addressee(r)
-			lines = append(lines, fmt.Sprintf("%s %s has been asked.", v.Line(), to))
-		case !c.hear(e, r.Factory.Phase) && (e.Kind != run.EventAlert || !wanted):
-		case e.Kind == run.EventStarted && (!stale || r.State != run.Ended):
-			lines = append(lines, v.Started())
-		case !stale:
-			lines = append(lines, v.Working(e.Text))
+// look returns a run and its new events, waiting out a journal that fails.
+func (p *peer) look(ctx context.Context, f follow) (r run.Run, events []run.Event, err error) {
+	err = persist(ctx, func() (err error) {
+		if events, err = p.desk.Events(f.Run, f.Cursor); err == nil {
+			r, err = p.desk.Get(f.Run) // at least as new as its events
 		}
-	}
-	return lines
+		return err
+	})
+	return r, events, err
 }

@@ -141,10 +141,13 @@ func (p *peer) decide(ctx context.Context, q question, from run.Party, reply mes
 	switch {
 	case reply.Choice == string(run.Changes):
 		return fmt.Sprintf("Say what should change: changes %s <what>", q.Run)
+	case reply.Reason == "reply_to": // it comes as an ask of its own, which has its own reply
+		return "Your last reply left this open."
 	case text == "" || reply.Reason == "declined":
 		return "An ack without an answer decides nothing."
 	}
-	req := p.replyTo(q, text, desk.Request{})
+	var req desk.Request
+	req.Command, req.Seq = p.replyTo(q, text)
 	if req.Run != q.Run || reads(req.Verb) || req.Verb == ask.Nothing || req.Verb == ask.Refused {
 		return "Your reply was no clear answer, so nothing was decided."
 	}

@@ -39,7 +39,7 @@ func (p *peer) hearOut(ctx context.Context, t *thread, command ask.Command) bool
 
 	record := func() {
 		t.Heard, t.Asker, t.Reply, t.Notify, t.Job = true, asker, reply.Text, req.Options.Notify, command.Job
-		t.Message.Text, t.Prepared = "", nil
+		t.Message.Text, t.Prepared, t.Unmet = "", nil, err != nil || req.Verb == ask.Nothing
 		if t.Message.Blocking && asker.ID == "" {
 			return // once it has its reply, nothing can reach it
 		}
@@ -75,7 +75,8 @@ func (p *peer) interpret(t *thread, caller supervisor.Caller, plain ask.Command)
 
 	if m.ReplyTo != "" {
 		if q, ok := p.question(m.ReplyTo); ok {
-			return p.replyTo(q, m.Text, req), nil
+			req.Command, req.Seq = p.replyTo(q, m.Text)
+			return req, nil
 		}
 		if r, err := p.desk.Find(caller, m.ReplyTo); err == nil {
 			req.Command = ask.ReadAbout(m.Text, p.desk.Name, r.ID)
@@ -86,41 +87,70 @@ func (p *peer) interpret(t *thread, caller supervisor.Caller, plain ask.Command)
 		return req, nil
 	}
 
-	open := slices.DeleteFunc(p.desk.Waiting(), func(r run.Run) bool { return !p.addresses(r, caller) })
-	answer := ask.ReadBareAnswer(m.Text, p.desk.Name)
-	switch {
-	case len(open) == 0:
-	case answer.Decision != "" && len(open) > 1:
-		return req, factory.Refuse("%d runs are waiting for you", len(open)).Then("Name one: %s %s", answer.Decision, open[0].ID)
-	case answer.Decision != "":
-		req.Command = ask.Command{Verb: ask.Verb(answer.Decision), Run: open[0].ID, Text: answer.Text}
-	case plain.Verb == ask.Start && (caller.Human || open[0].Wait.Gate == ""):
+	open := slices.DeleteFunc(p.desk.Waiting(), func(r run.Run) bool { return !p.addresses(r, caller.Party) })
+	gates := slices.DeleteFunc(slices.Clone(open), func(r run.Run) bool { return r.Wait.Gate == "" })
+	switch answer := ask.ReadBareAnswer(m.Text, p.desk.Name); {
+	case answer.Decision != "" && len(gates) > 1:
+		return req, factory.Refuse("%d runs are waiting for you", len(gates)).Then("Name one, as `status` lists them: %s RUN", answer.Decision)
+	case answer.Decision != "" && len(gates) == 1:
+		req.Command, req.Seq = decision(answer, gates[0].ID), gates[0].Wait.Seq
+	case plain.Verb == ask.Start && len(open) > 0 && (caller.Human || len(gates) < len(open)):
 		// A chat surface cannot mark a reply, and an answer to a question reads much like an idea.
 		if ask.ReadAbout(m.Text, p.desk.Name, open[0].ID).Verb != ask.Start {
-			req.Command = ask.Command{Verb: ask.Nothing, Run: open[0].ID, Why: "this may be meant for the run that is waiting for you"}
+			req.Command = ask.Command{Verb: ask.Nothing, Why: "this may be meant for a run that is waiting for you"}
+			if len(open) == 1 {
+				req.Run = open[0].ID
+			}
 		}
 	}
 	return req, nil
 }
 
-// replyTo reads text as the reply to one of our questions. Whatever it decides
-// is bound to that question, however late it comes.
-func (p *peer) replyTo(q question, text string, req desk.Request) desk.Request {
-	req.Seq = q.Seq
-	if q.Gate != "" {
-		if answer := ask.ReadAnswer(text, p.desk.Name, q.Run, q.Gate); answer.Decision != "" {
-			req.Command = ask.Command{Verb: ask.Verb(answer.Decision), Run: q.Run, Text: answer.Text}
-			return req
+func decision(a ask.Answer, runID string) ask.Command {
+	return ask.Command{Verb: ask.Verb(a.Decision), Run: runID, Text: a.Text}
+}
+
+// replyTo reads text as the reply to one of our questions. An answer comes with
+// the question's number, which binds it to that one however late it is; any
+// other command comes with 0.
+func (p *peer) replyTo(q question, text string) (command ask.Command, seq int) {
+	command = ask.ReadAbout(text, p.desk.Name, q.Run)
+	called := q.Run // or its ticket, if that is what the reply calls it
+	if r, err := p.desk.Find(supervisor.Caller{Local: true}, command.Run); err == nil && r.ID == q.Run {
+		called, command.Run = command.Run, q.Run
+	}
+	if q.Gate == "" {
+		if !answersDriver(command, q) {
+			return command, 0
 		}
+		if command.Verb == ask.Steer {
+			text = command.Text
+		}
+		return ask.Command{Verb: ask.Steer, Run: q.Run, Text: text}, q.Seq
 	}
-	switch req.Command = ask.ReadAbout(text, p.desk.Name, q.Run); {
-	case req.Run != q.Run || req.Verb == ask.Stop && q.Gate == "" || req.Verb == ask.Steer && q.Gate != "":
-		req.Seq = 0 // a command of its own
-	case req.Verb == ask.Approve && q.Gate != "":
-		req.Command = ask.Command{Verb: ask.Nothing, Run: q.Run, Why: "that is no clear answer to the gate"}
+	switch answer := ask.ReadAnswer(text, p.desk.Name, called, q.Gate); {
+	case answer.Decision != "":
+		return decision(answer, q.Run), q.Seq
+	case command.Run != q.Run || command.Verb == ask.Steer:
+		return command, 0
+	case command.Verb == ask.Approve:
+		return ask.Command{Verb: ask.Nothing, Run: q.Run, Why: "that is no clear answer to the " + q.Gate + " gate"}, 0
+	default:
+		return command, q.Seq
 	}
-	if decides := req.Verb == ask.Nothing || req.Verb == ask.Approve || req.Verb == ask.Changes; decides && q.Gate == "" {
-		req.Command, req.Seq = ask.Command{Verb: ask.Steer, Run: q.Run, Text: text}, q.Seq
+}
+
+// answersDriver reports whether a reply to a driver's question is the answer.
+// Anything may be, even a ticket or "approve", short of a plain command.
+func answersDriver(reply ask.Command, q question) bool {
+	switch reply.Verb {
+	case ask.Nothing, ask.Refused:
+		return true
+	case ask.Start:
+		return len(reply.References) > 0
+	case ask.Steer, ask.Resume, ask.Approve, ask.Changes:
+		return reply.Run == q.Run
+	default:
+		return false
 	}
-	return req
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"feature-factory/mesh"
 	"feature-factory/mesh/ask"
@@ -33,25 +32,30 @@ func (p *peer) watchJob(ctx context.Context, t *thread) {
 	}
 }
 
-// endJob writes the end to the thread's job, if it is one. An ack alone would leave it open.
-func (p *peer) endJob(ctx context.Context, t *thread, text string, views []ask.View) {
-	if t.Job.ID == "" {
-		return
-	}
+// jobState returns how a job ends whose runs ended so, and which may have had work refused.
+func jobState(views []ask.View, refused bool) string {
 	all := func(outcome run.Outcome) bool {
 		return !slices.ContainsFunc(views, func(v ask.View) bool { return v.Outcome != outcome })
 	}
-	state := "failed"
 	switch {
-	case strings.HasPrefix(text, "refused:") || strings.HasPrefix(text, "nothing started:"):
-	case all(run.Completed) && len(views) == len(t.Follows):
-		state = "completed"
-	case all(run.Cancelled):
-		state = "cancelled"
+	case all(run.Completed) && !refused:
+		return "completed"
+	case all(run.Cancelled) && len(views) > 0:
+		return "cancelled"
+	default:
+		return "failed"
 	}
-	_ = persist(ctx, func() error { // fails only when we stop, and the next start comes here again
+}
+
+// endJob writes the end to the thread's job, if it is one. An ack alone would
+// leave it open. It fails only if ctx is done first.
+func (p *peer) endJob(ctx context.Context, t *thread, state, text string) error {
+	if t.Job.ID == "" {
+		return nil
+	}
+	return persist(ctx, func() error {
 		err := p.client.UpdateJob(ctx, mesh.JobUpdate{Job: t.Job.ID, Attempt: t.Job.Attempt, State: state, Summary: text})
-		if errors.Is(err, mesh.ErrAway) {
+		if errors.Is(err, mesh.ErrAway) || ctx.Err() != nil {
 			return err
 		}
 		if !errors.Is(err, mesh.ErrClosed) {

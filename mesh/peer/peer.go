@@ -4,9 +4,9 @@
 // An ask is in the journal before its receipt is sent, and stays there until its
 // answer has reached the asker. So every ask is carried out once and answered,
 // whatever restarts; only a crash in the instant of sending repeats an answer.
-// Runs start in the order in which they were asked for, and no other command
-// waits behind them. Status is best effort: a notify that fails is dropped, and
-// never disturbs a run.
+// Runs start in the order in which they were asked for, and a command waits
+// behind them only if it names a run that does not exist yet. Status is best
+// effort: a notify that fails is dropped, and never disturbs a run.
 package peer
 
 import (
@@ -23,7 +23,11 @@ import (
 	"feature-factory/prime/journal"
 )
 
-const peerIDSetting = "mesh.peer_id"
+const (
+	peerIDSetting = "mesh.peer_id"
+	// farewell is how long a stop waits for what is being sent.
+	farewell = 3 * time.Second
+)
 
 // Config says who the factory is on the mesh, and whom it serves.
 type Config struct {
@@ -47,18 +51,20 @@ type peer struct {
 	client  *mesh.Client
 
 	ctx     context.Context // of all that the peer has under way
+	sending context.Context // outlasts ctx, since a send cut short may have arrived and would be repeated
 	duties  sync.WaitGroup
 	joined  chan struct{} // tells the one who describes us
 	senders senders
 
-	mu       sync.Mutex
-	threads  map[string]*thread // those with something owed
-	lastTurn chan struct{}      // closed when the newest start has been admitted
+	mu      sync.Mutex
+	stopped bool                     // no duty may be added
+	threads map[string]*thread       // those with something owed
+	lines   map[string]chan struct{} // each closed when the last in that line has been heard
 }
 
 // Run serves the mesh until ctx is done, or returns [mesh.ErrKilled].
 func Run(ctx context.Context, d desk.Desk, cfg Config) error {
-	p := &peer{Config: cfg, desk: d, journal: d.Journal(), joined: make(chan struct{}, 1), threads: map[string]*thread{}}
+	p := &peer{Config: cfg, desk: d, journal: d.Journal(), joined: make(chan struct{}, 1), threads: map[string]*thread{}, lines: map[string]chan struct{}{}}
 	var id string
 	owed, err := journal.Subscribers[*thread](p.journal)
 	if err := errors.Join(err, p.journal.Setting(peerIDSetting, &id)); err != nil {
@@ -66,10 +72,9 @@ func Run(ctx context.Context, d desk.Desk, cfg Config) error {
 	}
 	p.client = mesh.New(mesh.Config{Find: cfg.Find, Name: d.Name, Circle: cfg.Circle, Path: cfg.Path, PeerID: id, Log: cfg.Log})
 
-	var stop context.CancelFunc
+	var stop, leave context.CancelFunc
 	p.ctx, stop = context.WithCancel(ctx)
-	defer p.duties.Wait()
-	defer stop()
+	p.sending, leave = context.WithCancel(context.WithoutCancel(ctx))
 	for _, t := range owed {
 		p.take(t)
 	}
@@ -78,7 +83,20 @@ func Run(ctx context.Context, d desk.Desk, cfg Config) error {
 	if len(cfg.ReportTo) > 0 {
 		p.duties.Go(p.keepReporting)
 	}
-	if err := p.client.Run(ctx, p); ctx.Err() == nil {
+	left := make(chan error, 1)
+	go func() {
+		defer stop()
+		left <- p.client.Run(p.sending, p)
+	}()
+
+	<-p.ctx.Done()
+	defer time.AfterFunc(farewell, leave).Stop()
+	p.mu.Lock()
+	p.stopped = true
+	p.mu.Unlock()
+	p.duties.Wait()
+	leave()
+	if err := <-left; ctx.Err() == nil {
 		return err
 	}
 	return nil

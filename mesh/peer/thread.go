@@ -3,14 +3,12 @@ package peer
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"feature-factory/mesh"
 	"feature-factory/mesh/ask"
-	"feature-factory/mesh/desk"
-	"feature-factory/prime/redact"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
 )
@@ -25,36 +23,36 @@ type thread struct {
 
 	Heard   bool       `json:"heard,omitempty"` // its command has been carried out, and the fields below are set
 	Reply   string     `json:"reply,omitempty"` // owed at once
+	Unmet   bool       `json:"unmet,omitempty"` // the reply says that nothing was done
 	Follows []follow   `json:"follows,omitempty"`
 	Notify  run.Notify `json:"notify,omitempty"`
 	Job     ask.Job    `json:"job,omitzero"`
 
-	Answered  bool   `json:"answered,omitempty"`   // the ask has had its one answer, so the rest are plain notifies
-	Closed    bool   `json:"closed,omitempty"`     // an ack would not arrive
-	QueuedFor string `json:"queued_for,omitempty"` // the id for which the daemon holds the message being delivered
-	Withdrawn bool   `json:"withdrawn,omitempty"`
+	Route     route `json:"route,omitzero"`
+	Inboxed   bool  `json:"inboxed,omitempty"`
+	Withdrawn bool  `json:"withdrawn,omitempty"`
 
-	mu   sync.Mutex // guards the fields that change while its runs are followed
-	stop context.CancelCauseFunc
-	away bool // status would only pile up
+	mu      sync.Mutex // guards the fields that change while its runs are followed
+	stop    context.CancelCauseFunc
+	backlog atomic.Bool // the daemon is holding back the last line of status
 }
 
-// A follow is a run whose result a thread awaits.
-type follow struct {
-	desk.Ticket
-	Cursor  int64 `json:"cursor,omitempty"` // the last event dealt with
-	Greeted bool  `json:"greeted,omitempty"`
-	Done    bool  `json:"done,omitempty"`
+func (t *thread) batch() bool { return len(t.Follows) > 1 }
+
+func (t *thread) party() run.Party {
+	return run.Party{Name: t.Asker.Name, ID: t.Asker.ID, Circle: t.Asker.Circle}
 }
 
 var errWithdrawn = errors.New("the ask was withdrawn")
 
 // open journals a new thread and takes it up. A duplicate is dropped.
 func (p *peer) open(t *thread) error {
-	// Enough to be refused for its size, without storing megabytes.
-	t.Message.Text = redact.Clip(t.Message.Text, run.MaxText+100)
-	t.Closed = t.Message.Kind != mesh.Ask
-	t.Answered = t.Closed
+	if len(t.Message.Text) > run.MaxText { // its refusal is all that is worth storing
+		t.Prepared, t.Message.Text = new(ask.Read(t.Message.Text, p.desk.Name)), ""
+	}
+	if t.Message.Kind != mesh.Ask {
+		t.Route.By = byNotify
+	}
 	added, err := p.journal.Subscribe(t.ID, t)
 	if p.warn(err, "cannot take an ask", "ask", t.ID); added {
 		p.take(t)
@@ -64,10 +62,6 @@ func (p *peer) open(t *thread) error {
 
 // take starts the goroutine that sees a thread through.
 func (p *peer) take(t *thread) {
-	ctx, stop := context.WithCancelCause(p.ctx)
-	if t.stop = stop; t.Withdrawn {
-		stop(errWithdrawn)
-	}
 	var command ask.Command
 	if t.Prepared != nil {
 		command = *t.Prepared
@@ -77,51 +71,77 @@ func (p *peer) take(t *thread) {
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.threads[t.ID] = t
-	var before chan struct{}
-	turn := make(chan struct{})
-	if command.Verb == ask.Start {
-		before, p.lastTurn = p.lastTurn, turn
+	if p.stopped {
+		return // the next start finds it in the journal
 	}
+	ctx, stop := context.WithCancelCause(p.ctx)
+	if t.stop = stop; t.Withdrawn {
+		stop(errWithdrawn)
+	}
+	p.threads[t.ID] = t
+	wait, leave := p.lineUp(command)
 	p.duties.Go(func() {
 		defer stop(nil)
-		if before != nil {
-			<-before
-		}
+		wait()
 		heard := t.Heard || p.hearOut(ctx, t, command)
-		close(turn)
-		if heard {
-			p.answer(ctx, t)
+		leave()
+		answered := heard && p.answer(ctx, t) == nil
+		if errors.Is(context.Cause(ctx), errWithdrawn) {
+			p.cancelRuns(t, run.Party{Name: "the mesh's operator"})
+		} else if !answered {
+			return // the service is stopping, and the next one takes it up
 		}
-		p.finish(t, context.Cause(ctx))
+		p.mu.Lock()
+		delete(p.threads, t.ID)
+		p.mu.Unlock()
+		p.warn(p.journal.Unsubscribe(t.ID, nil), "cannot close an ask", "ask", t.ID)
 	})
 }
 
-// answer sends all that a thread is owed.
-func (p *peer) answer(ctx context.Context, t *thread) {
-	if t.Reply != "" {
-		if p.deliver(ctx, t, t.Reply, t.Message.Kind == mesh.Notify); ctx.Err() != nil || len(t.Follows) == 0 {
-			p.endJob(ctx, t, t.Reply, nil)
-			return
-		}
-		p.update(t, func() { t.Reply = "" })
+// lineUp keeps the order of arrival among starts, and among the commands that
+// name one run. The caller holds p.mu.
+func (p *peer) lineUp(command ask.Command) (wait, leave func()) {
+	const starts = ""
+	line := command.Run
+	if line == starts && command.Verb != ask.Start {
+		return func() {}, func() {}
 	}
-	if len(t.Follows) > 0 {
-		p.followAll(ctx, t)
+	before, lastStart, turn := p.lines[line], p.lines[starts], make(chan struct{})
+	p.lines[line] = turn
+	wait = func() {
+		if before != nil {
+			<-before
+		}
+		if line != starts && lastStart != nil {
+			if _, err := p.desk.Find(supervisor.Caller{Local: true}, line); err != nil {
+				<-lastStart // the run may be one that was asked for a moment ago
+			}
+		}
+	}
+	return wait, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if close(turn); p.lines[line] == turn {
+			delete(p.lines, line)
+		}
 	}
 }
 
-// finish closes a thread, unless the service is stopping and the next one must take it up.
-func (p *peer) finish(t *thread, cause error) {
-	if errors.Is(cause, errWithdrawn) {
-		p.cancelRuns(t, run.Party{Name: "the mesh's operator"})
-	} else if cause != nil {
-		return
+// answer sends all that a thread is owed. It fails only if ctx is done first.
+func (p *peer) answer(ctx context.Context, t *thread) error {
+	if len(t.Follows) == 0 {
+		if err := p.endJob(ctx, t, jobState(nil, t.Unmet), t.Reply); err != nil {
+			return err
+		}
+		return p.deliver(ctx, t, t.Reply, t.Message.Kind == mesh.Notify) // our own copy of a result
 	}
-	p.mu.Lock()
-	delete(p.threads, t.ID)
-	p.mu.Unlock()
-	p.warn(p.journal.Unsubscribe(t.ID, nil), "cannot close an ask", "ask", t.ID)
+	if t.Reply != "" {
+		if err := p.deliver(ctx, t, t.Reply, false); err != nil {
+			return err
+		}
+		p.update(t, func() { t.Reply, t.Route = "", route{By: byNotify} })
+	}
+	return p.followAll(ctx, t)
 }
 
 // update changes a thread and stores it. If storing fails, the worst that a
@@ -156,16 +176,4 @@ func (p *peer) cancelRuns(t *thread, by run.Party) {
 			p.warn(err, "cannot cancel", "run", f.Run)
 		}
 	}
-}
-
-func (f follow) started() bool {
-	return f.Admission == supervisor.Created || f.Admission == supervisor.Revived
-}
-
-// frame words text as the daemon words an ack, for when it has to go by notify.
-func (t *thread) frame(name, text string) string {
-	if t.Answered {
-		return text
-	}
-	return fmt.Sprintf("[ack #%s from @%s] %s", t.ID, name, text)
 }

@@ -1,0 +1,171 @@
+package peer_test
+
+import (
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"feature-factory/mesh/sim"
+	"feature-factory/prime/run"
+	primesim "feature-factory/prime/sim"
+	"feature-factory/prime/supervisor"
+)
+
+func TestStarts(t *testing.T) {
+	t.Parallel()
+	onRepowire(t, scenarios{
+		"an idea becomes a pull request": func(w world) {
+			s := w.prepare(primesim.Play{})
+			boss := s.agent(sim.AgentConfig{})
+			s.peer.ReportTo = []string{boss.Name()}
+			a := s.start().agent(sim.AgentConfig{})
+			id := a.ask("Export orders as CSV")
+			a.hears(`started: "Export orders as CSV" in shop, from main, autonomous, up to 6h`)
+			result := a.reply(id, " completed: https://", "3 slices")
+			_, path, _ := strings.Cut(result, "full report: ")
+			report, err := os.ReadFile(path)
+			w.check(err)
+			w.has(string(report), "# Export orders as CSV", "## Timeline")
+			w.has(boss.hears(" completed: https://"), "asked by "+a.Name())
+			equal(w, "messages", a.count(runID(result)), 2)
+			equal(w, "result", a.says("result "+id), result)
+
+			s.start()
+			equal(w, "copies", boss.count(" completed: "), 1)
+			equal(w, "results", a.count("[ack #"+id), 1)
+		},
+		"levels of status": func(w world) {
+			s, a := w.serve(held)
+			all, none := a.ask("--notify all #1"), a.ask("--notify none #2")
+			a.hears("working: build")
+			s.release("1")
+			s.release("2")
+			a.reply(all, "completed")
+			equal(w, "messages", a.count(runID(a.reply(none, "completed"))), 1)
+		},
+		"the same work": func(w world) {
+			s, a := w.serve(held)
+			b := s.agent(sim.AgentConfig{})
+			first := a.ask("#42")
+			s.await(primesim.Held, "42")
+			second := b.ask("please implement 42")
+			b.hears("joined: the same work is already working for " + a.Name())
+			b.says("cancel 42", "refused:", "only its asker")
+			a.says("--gated #42", "refused:", "belongs to "+s.run("42").ID)
+			s.release("42")
+			result := a.reply(first, "completed")
+			equal(w, "the joiner's result", b.reply(second), result)
+			equal(w, "a later result", b.says("https://github.com/example/shop/issues/42"), result)
+			equal(w, "launches", s.launches(), 1)
+		},
+		"an idea again": func(w world) {
+			s, a := w.serve(primesim.Play{})
+			first := runID(a.says("Add a sitemap", "completed"))
+			a.says("Add  a sitemap\r\n", first+" completed")
+			if runID(a.says("--again Add a sitemap", "completed")) == first {
+				w.Fatal("--again made no new run")
+			}
+			equal(w, "launches", s.launches(), 2)
+		},
+		"asking again resumes": func(w world) {
+			_, a := w.serve(mishap("build-api", primesim.Park))
+			a.says("#7", runID(a.says("#7", "needs-human"))+" completed")
+		},
+		"a batch": func(w world) {
+			s, a := w.serve(primesim.Play{})
+			w.git(s.repo, "branch", "feature/2")
+			id := a.ask("#1, #2 and #3")
+			w.has(a.hears("batch: 2 of 3 references have a run"), "#2 refused: the branch feature/2")
+			a.hears(s.run("1").ID + " completed")
+			a.hears(s.run("3").ID + " completed")
+			a.reply(id, "batch: 2 of 3 completed", "#2 refused", s.run("1").Factory.PRURL, s.run("3").Factory.PRURL)
+			equal(w, "messages", a.count("ff-"), 4)
+		},
+		"a batch over a restart": func(w world) {
+			s, a := w.serve(held)
+			id := a.ask("#1 #2")
+			s.release("1")
+			a.hears(" completed: ")
+			s.start().release("2")
+			a.reply(id, "batch: 2 of 2 completed")
+			equal(w, "messages", a.count("ff-"), 4)
+			equal(w, "launches", s.launches(), 2)
+		},
+		"several repositories": func(w world) {
+			s := w.prepare(held)
+			billing, err := primesim.NewRepo(filepath.Join(s.supervisor.StateDir, "other"))
+			w.check(err)
+			w.git(billing, "branch", "develop")
+			w.git(billing, "remote", "set-url", "origin", "https://example.invalid/acme/billing.git")
+			env := filepath.Join(s.supervisor.StateDir, "billing.env")
+			w.check(os.WriteFile(env, []byte("BILLING_KEY=1"), 0o600))
+			s.supervisor.Repos = append(s.supervisor.Repos, supervisor.Repo{Path: billing, Name: "billing", Base: "develop", Profile: "quick", EnvFile: env})
+			a := s.start().agent(sim.AgentConfig{})
+
+			a.says("#1", "refused:", "shop, billing")
+			a.says("--repo "+w.TempDir()+" #1", "refused: there is no repository")
+			a.ask("--repo shop #1")
+			a.hears(`started: "#1" in shop, from main, autonomous, up to 6h`)
+			a.ask("--repo Billing #2")
+			a.hears(`started: "#2" in billing, from develop, autonomous, up to 2h`)
+			a.ask("https://example.invalid/acme/billing/issues/3")
+			w.has(a.hears("queued: place 1"), "in billing")
+			local := s.agent(sim.AgentConfig{Path: billing})
+			local.ask("#4")
+			w.has(local.hears("queued: place 2"), "in billing")
+			for id, want := range map[string]bool{"1": false, "2": true} {
+				pid := s.await(primesim.Held, id).PID
+				worker := s.ledger(func(e primesim.Entry) bool { return e.Kind == primesim.WorkerStart && e.PID == pid })[0]
+				equal(w, "run "+id+" has billing's variable", slices.Contains(worker.Env, "BILLING_KEY"), want)
+			}
+		},
+		"what starts nothing": func(w world) {
+			s, a := w.serve(primesim.Play{})
+			w.check(a.Notify(w.ctx, s.name, "run: Add a sitemap"))
+			for text, want := range map[string]string{
+				"--base staging Add a sitemap":            `no local branch "staging"`,
+				"--repo billing Add a sitemap":            `no repository "billing"`,
+				"--profile no-such-profile Add a sitemap": "careful, default, quick",
+				"--max-turns 5000 Add a sitemap":          "can only tighten",
+				"--gatd Add a sitemap":                    "--gated",
+				"run: " + strings.Repeat("x", 99_995):     "100000 bytes",
+			} {
+				a.says(text, "refused: ", want)
+			}
+			a.says("thanks!", "nothing started:", "`run:`")
+			a.says("approve", "nothing started:")
+			a.says("list", "no runs yet")
+			equal(w, "daemons", len(s.ledger(primesim.Is(primesim.DaemonStart, ""))), 0)
+		},
+		"a schedule": func(w world) {
+			s, a := w.serve(primesim.Play{})
+			w.call(http.MethodPost, "/schedules", object{
+				"from_peer": a.Name(), "to_peer": s.name, "text": "#5", "kind": "ask", "fire_at": time.Now().UTC().Format(time.RFC3339),
+			}, nil)
+			w.has(a.next("notify", func(text string) bool { return strings.HasPrefix(text, "[ack #") }).Text, " completed: ")
+		},
+		"a query": func(w world) {
+			s, _ := w.serve(held)
+			var out struct{ Text string }
+			w.call(http.MethodPost, "/query", object{"to_peer": s.name, "text": "#6", "timeout": 120}, &out)
+			id := runID(w.has(out.Text, "ff-"))
+			s.release("6")
+			s.awaitState(id, run.Ended)
+			w.call(http.MethodPost, "/query", object{"to_peer": s.name, "text": "result 6", "timeout": 120}, &out)
+			w.has(out.Text, id+" completed: ")
+			w.until("nothing to be owed", func() bool { return len(s.owed()) == 0 })
+		},
+	})
+}
+
+func (w world) git(dir string, args ...string) {
+	w.Helper()
+	if out, err := exec.CommandContext(w.ctx, "git", append([]string{"-C", dir}, args...)...).CombinedOutput(); err != nil {
+		w.Fatalf("git %v: %v: %s", args, err, out)
+	}
+}
