@@ -24,6 +24,7 @@ test: $(REPOWIRE)
 
 # Against the real Prime Agent, with a scripted model: no keys, no cost. With FACTORY_CLI, the
 # absolute path of the factory's factory.js, that model drives the real factory too.
+# PRIME_AGENT_KERNEL_PYTHON, the Python of an installed kernel, spares each test making its own.
 test-prime: $(REPOWIRE)
 	@test -n "$$PRIME_AGENT_BIN" || { echo 'Name the Prime Agent to test: make test-prime PRIME_AGENT_BIN=prime-agent' >&2; exit 1; }
 	go test -tags realprime -count=1 -timeout 30m -parallel 4 -run '^TestReal' ./prime ./cmd/feature-factory/e2e

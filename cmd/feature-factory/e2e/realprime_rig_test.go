@@ -115,9 +115,9 @@ func (r *realRig) ask(text string) string {
 }
 
 // acked waits for the answer to an ask, which must match the pattern.
-func (r *realRig) acked(id, pattern string) string {
+func (r *realRig) acked(id, pattern string) {
 	r.tb.Helper()
-	return awaitAck(r.tb, r.asker, id, pattern)
+	awaitAck(r.tb, r.asker, id, pattern)
 }
 
 func (r *realRig) view() ask.View {
