@@ -59,7 +59,7 @@ func (p *peer) deliver(ctx context.Context, t *thread, text string, result bool)
 		var next route
 		switch t.Route.By {
 		case byAck:
-			next, err = p.ack(patient, t, text)
+			next, err = p.ack(patient, t, text, result)
 		case accepted:
 			next, err = p.trace(patient, t)
 		default:
@@ -78,8 +78,31 @@ func (p *peer) deliver(ctx context.Context, t *thread, text string, result bool)
 	return ctx.Err()
 }
 
+// holds reports whether a message waits here, and not in the daemon's queue,
+// while its asker is away. That queue forgets what it has written to a socket,
+// read or not, so an asker that died again as it came back would lose its result.
+func (t *thread) holds(result bool) bool { return result && t.Asker.Connected && t.Job.ID == "" }
+
+// connected reports whether a peer has a socket, waiting out a daemon that is away.
+func (p *peer) connected(ctx context.Context, id string) bool {
+	var who mesh.Peer
+	return persist(ctx, func() (err error) {
+		if who, err = p.client.Lookup(p.sending, id); errors.Is(err, mesh.ErrAway) {
+			return err
+		}
+		return nil
+	}) == nil && who.Connected
+}
+
 // ack closes a thread's ask with text.
-func (p *peer) ack(ctx context.Context, t *thread, text string) (route, error) {
+func (p *peer) ack(ctx context.Context, t *thread, text string, result bool) (route, error) {
+	taken := route{By: accepted}
+	if t.holds(result) && !p.connected(ctx, t.Asker.ID) {
+		text, taken = "", route{By: byFrame}
+	}
+	if ctx.Err() != nil {
+		return route{}, ctx.Err()
+	}
 	if t.Asker.ID == "" && !t.Message.Blocking && t.Job.ID == "" {
 		sleep(ctx, waiterHeadStart-time.Since(t.Message.Sent))
 	}
@@ -96,7 +119,7 @@ func (p *peer) ack(ctx context.Context, t *thread, text string) (route, error) {
 
 	switch {
 	case verdict == nil:
-		return route{By: accepted}, nil
+		return taken, nil
 	case errors.Is(verdict, mesh.ErrMoved):
 		return route{By: arrived}, nil // the answer is another peer's to give
 	case errors.Is(verdict, mesh.ErrNotFound), errors.Is(verdict, mesh.ErrClosed):
@@ -162,12 +185,19 @@ func (p *peer) wrap(t *thread, text string) string {
 }
 
 // notifyUntilSeen sends text once for each id under which the asker turns up,
-// until one of them has a socket to receive it on.
+// until one of them has a socket to receive it on. What is held is sent only to
+// a socket, and again if that goes meanwhile.
 func (p *peer) notifyUntilSeen(ctx context.Context, t *thread, text string, result bool) error {
 	began := time.Now()
 	return persist(ctx, func() error {
 		who, err := p.locate(ctx, t.party())
-		if err == nil && who.ID != t.Route.QueuedFor {
+		if t.holds(result) {
+			if err == nil && who.Connected {
+				if _, err = p.client.Notify(p.sending, who.ID, text); err == nil && p.connected(ctx, who.ID) {
+					return nil
+				}
+			}
+		} else if err == nil && who.ID != t.Route.QueuedFor {
 			var queued bool
 			if queued, err = p.client.Notify(p.sending, who.ID, text); err == nil && !queued {
 				return nil
@@ -176,7 +206,7 @@ func (p *peer) notifyUntilSeen(ctx context.Context, t *thread, text string, resu
 			}
 		}
 		switch {
-		case t.Route.QueuedFor != "" && (!t.Asker.Connected || err == nil && who.Connected):
+		case !t.holds(result) && t.Route.QueuedFor != "" && (!t.Asker.Connected || err == nil && who.Connected):
 			return nil // there never was a socket to wait for, or the daemon has replayed its queue
 		case errors.Is(err, mesh.ErrNotFound) && t.Asker.ID == "" && !result:
 			return nil // it never was on the mesh

@@ -52,7 +52,11 @@ var faults = scenarios{
 		w.check(a.Disconnect(w.ctx))
 		before := len(a.Received())
 		s.end()
-		s.awaitOwed("queued_for")
+		s.awaitOwed(`"by":"frame"`)
+		s.stop()
+		// The daemon would replay its queue now, and forget it even if the asker died reading.
+		visitor := meshtest.Join(w, w.mesh, sim.AgentConfig{Name: a.Name(), PeerID: a.ID()})
+		w.check(visitor.Disconnect(w.ctx))
 		s.start()
 		w.check(a.Reconnect(w.ctx))
 		a.once(id)
@@ -201,7 +205,7 @@ func TestCurrentDaemon(t *testing.T) {
 	play(t, d.Endpoint(), scenarios{
 		"the asker is offline": faults["the asker is offline"],
 		"the asker has waited": faults["the asker has waited"],
-		"the asker is reaped with the result in its queue": func(w world) {
+		"the asker is reaped before it has its result": func(w world) {
 			s := w.prepare(held)
 			s.peer.Pace.Inbox = time.Millisecond
 			a := s.start().agent(sim.AgentConfig{})
