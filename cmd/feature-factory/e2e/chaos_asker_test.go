@@ -25,6 +25,10 @@ import (
 // hookVariable makes the test binary an asker's hook: the process that holds its socket.
 const hookVariable = "CHAOS_HOOK"
 
+// hookDown outlasts the 750 ms for which the daemon awaits a receipt. A hook that
+// died on a frame and was back sooner would leave no sign that it had gone.
+const hookDown = 1500 * time.Millisecond
+
 type hookConfig struct{ URL, Path, ID string }
 
 // A frame is what an asker needs of the daemon's frames, and of its list of open asks.
@@ -86,7 +90,7 @@ func (s *storm) newAsker(name string) *asker {
 	cfg := hookConfig{URL: s.daemon.URL, Path: filepath.Join(s.home, name)}
 	must(s.tb, os.Mkdir(cfg.Path, 0o700))
 	s.duties.Go(func() {
-		for ok := true; ok; ok = s.pause(600 * time.Millisecond) {
+		for ok := true; ok; ok = s.pause(hookDown) {
 			if err := a.listen(&cfg); err != nil && s.ctx.Err() == nil {
 				s.tb.Errorf("start the hook of %s: %v", name, err)
 			}
@@ -130,7 +134,7 @@ func (a *asker) listen(cfg *hookConfig) error {
 
 // kill waits a while for the asker to be there to kill.
 func (a *asker) kill() bool {
-	for end := time.Now().Add(time.Second); time.Now().Before(end); a.pause(10 * time.Millisecond) {
+	for end := time.Now().Add(2 * hookDown); time.Now().Before(end); a.pause(10 * time.Millisecond) {
 		if hook := a.hook.Load(); hook != nil && hook.Kill() == nil {
 			return true
 		}
