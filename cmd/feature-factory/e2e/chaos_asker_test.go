@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -109,11 +110,9 @@ func (a *asker) listen(cfg *hookConfig) error {
 	if err := cmp.Or(selfErr, configErr, err, cmd.Start()); err != nil {
 		return err
 	}
-	for frames := json.NewDecoder(out); ; {
+	for lines := bufio.NewScanner(out); lines.Scan(); {
 		var f frame
-		if frames.Decode(&f) != nil {
-			break
-		}
+		_ = json.Unmarshal(lines.Bytes(), &f) // a line cut short by the kill has had no receipt
 		switch f.Type {
 		case "connected":
 			a.note("%s is %s", a.name, f.Peer)

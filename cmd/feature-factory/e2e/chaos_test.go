@@ -169,7 +169,7 @@ func (s *storm) pause(d time.Duration) bool {
 
 // keepEvidence copies what explains a failure out of the folders that go with the test.
 func (s *storm) keepEvidence() {
-	dir, err := os.MkdirTemp("", "ff-chaos-") //nolint:usetesting // it must outlast the test
+	dir, err := os.MkdirTemp("", "ff-chaos-") // it must outlast the test
 	must(s.tb, err)
 	s.copyJournal(dir)
 	for _, path := range []string{s.logFile(), filepath.Join(s.home, "prime", "ledger.jsonl"), filepath.Join(s.daemon.Home, "daemon.log")} {
