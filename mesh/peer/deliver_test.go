@@ -250,6 +250,16 @@ func TestCurrentDaemon(t *testing.T) {
 			w.check(d.Reassign(w.ctx, id, other.Name(), "by hand"))
 			equal(w, "outcome", s.awaitState("1", run.Ended).End.Outcome, run.Cancelled)
 		},
+		"the ask is moved while the service is down": func(w world) {
+			s, a := w.serve(held)
+			id := a.begin("")
+			s.stop()
+			s.release("1")
+			s.await(primesim.Idle, "1")
+			w.check(d.Reassign(w.ctx, id, s.agent(sim.AgentConfig{}).Name(), "by hand"))
+			s.start()
+			equal(w, "results", a.count("[ack #"+id), 0)
+		},
 		"a declined gate": func(w world) {
 			s := w.prepare(primesim.Play{})
 			s.peer.Pace.AskAgain = time.Millisecond

@@ -151,7 +151,7 @@ type service struct {
 // prepare makes a service whose runs all go as play says, for start to start.
 func (w world) prepare(play primesim.Play) *service {
 	w.Helper()
-	dir, err := os.MkdirTemp("/tmp", "ff-peer-") //nolint:usetesting // Sockets need a short path.
+	dir, err := os.MkdirTemp("/tmp", "ff-peer-") // short, for the sockets
 	w.check(err)
 	s := &service{world: w, name: unique("factory"), stop: func() {}}
 	s.repo, err = primesim.NewRepo(dir)
