@@ -30,6 +30,9 @@ const (
 // Start meets an order, or returns a [factory.Refusal].
 func (s *Supervisor) Start(ctx context.Context, c Caller, o Order) (run.Run, Admission, error) {
 	if r, done := s.alreadyDone(c); done {
+		if !c.asked(r) {
+			return r, Joined, nil
+		}
 		return r, Created, nil
 	}
 	p, err := s.planOrder(ctx, c, o)

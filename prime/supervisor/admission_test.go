@@ -158,15 +158,16 @@ func TestRefusalsStartNothing(t *testing.T) {
 		run.Options
 		adjust func(*Config)
 	}{
-		"Prime Agent was not found": {adjust: func(c *Config) { c.Prime = "no-such-prime" }},
-		"no skill at":               {adjust: func(c *Config) { c.Skills = []string{"/no/such/skill"} }},
-		"no GH_TOKEN":               {adjust: func(c *Config) { c.Environ = nil }},
-		"None is served":            {adjust: func(c *Config) { c.Repos = nil }},
-		"no local branch":           {Options: run.Options{Base: "staging"}},
-		"one of these first: shop":  {Options: run.Options{Repo: "/"}},
-		"careful, default, quick":   {Options: run.Options{Profile: "other"}},
-		"above the profile's limit": {Options: run.Options{Budget: profiles.Budget{Turns: 5000}}},
-		"would remove the gates":    {Options: run.Options{Profile: "Careful", Mode: factory.Autonomous}},
+		"Prime Agent was not found":        {adjust: func(c *Config) { c.Prime = "no-such-prime" }},
+		"no skill at":                      {adjust: func(c *Config) { c.Skills = []string{"/no/such/skill"} }},
+		"no GH_TOKEN":                      {adjust: func(c *Config) { c.Environ = nil }},
+		"/gone is not in a git repository": {adjust: func(c *Config) { c.Repos = []Repo{{Path: "/gone"}} }},
+		"None is served":                   {adjust: func(c *Config) { c.Repos = nil }},
+		"no local branch":                  {Options: run.Options{Base: "staging"}},
+		"one of these first: shop":         {Options: run.Options{Repo: "/"}},
+		"careful, default, quick":          {Options: run.Options{Profile: "other"}},
+		"above the profile's limit":        {Options: run.Options{Budget: profiles.Budget{Turns: 5000}}},
+		"would remove the gates":           {Options: run.Options{Profile: "Careful", Mode: factory.Autonomous}},
 	} {
 		t.Run(want, func(t *testing.T) {
 			r := newRig(t, sim.Script{}, func(cfg *Config) {
@@ -240,10 +241,10 @@ func TestEnvironmentLayers(t *testing.T) {
 	t.Parallel()
 	files := map[string][]string{"shared": {"A=shared", "B=shared", "C="}, "own": {"B=own"}}
 	cfg := Config{
-		Environ: []string{"A=service", "B=service", "C=service", "TMPDIR=/" + strings.Repeat("deep/", 20)},
+		Environ: []string{"A=service", "B=service", "C=service"},
 		EnvFile: "shared", ReadEnv: func(path string) ([]string, error) { return files[path], nil },
 	}
-	for want, lent := range map[string][]string{"A=shared B=own C=service TMPDIR=/tmp": nil, "A=lent B=own C=": {"A=lent", "B=lent"}} {
+	for want, lent := range map[string][]string{"A=shared B=own C=service": nil, "A=lent B=own C=service": {"A=lent", "B=lent"}} {
 		if env, err := cfg.Environment(Repo{EnvFile: "own"}, lent); strings.Join(env, " ") != want {
 			t.Errorf("got %q, %v; want %s", env, err, want)
 		}

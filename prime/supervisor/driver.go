@@ -68,6 +68,9 @@ func (d *driver) drive(ctx context.Context) {
 
 // step looks at the run, acts on it, and returns how soon to look again.
 func (d *driver) step(ctx context.Context, before *run.Run) time.Duration {
+	if before.State == run.Finishing && before.Session.Link == run.Unlinked && before.Session.Count > 0 {
+		d.removeTempDir(*before)
+	}
 	seen := d.observe(ctx, before)
 	if ctx.Err() != nil {
 		return 0 // what was seen is our own stopping

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"feature-factory/prime"
@@ -64,7 +63,7 @@ func (d *driver) open(ctx context.Context, r run.Run) run.Opened {
 		}
 	}
 
-	if err := os.MkdirAll(filepath.Dir(d.SessionFile(r.ID)), 0o700); err != nil {
+	if err := cmp.Or(os.MkdirAll(filepath.Dir(d.SessionFile(r.ID)), 0o700), makeTempDir(r, env)); err != nil {
 		return fail(err, true)
 	}
 	if r.Host.Socket == "" || d.connect(ctx, r) != nil {
@@ -99,7 +98,7 @@ func (d *driver) sessionConfig(r run.Run, env []string) prime.SessionConfig {
 	return prime.SessionConfig{
 		Name: name, File: d.SessionFile(r.ID), Dir: cmp.Or(r.Host.Dir, r.Repo),
 		Model: r.Profile.Model, Thinking: r.Profile.Thinking, Skills: d.cfg.skills(r.Host),
-		Env:         append(slices.Clip(env), prime.Mark(r.ID)),
+		Env:         ownEnvironment(r, env),
 		Limits:      prime.Limits{Turns: budget.Turns, Continuations: budget.Continuations, Tokens: budget.Tokens, Time: budget.Time},
 		Interactive: r.Profile.Mode == factory.Gated,
 	}
@@ -107,7 +106,7 @@ func (d *driver) sessionConfig(r run.Run, env []string) prime.SessionConfig {
 
 func (d *driver) startDaemon(ctx context.Context, r run.Run, env []string) (err error) {
 	if r.Host.Socket == "" { // a daemon that was asked for by its socket outlives the run
-		env = append(slices.Clip(env), prime.Mark(r.ID))
+		env = ownEnvironment(r, env)
 	}
 	d.disconnect()
 	d.client, err = prime.Daemon{

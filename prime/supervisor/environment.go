@@ -12,21 +12,15 @@ import (
 	"feature-factory/prime/run"
 )
 
-// maxTempDir leaves room for the socket that Prime makes there for each worker.
-const maxTempDir = 49
-
 // Environment returns what a run in the repository would be given. From weakest
-// to strongest: the service's own variables, the env file, and the repository's.
-// A lent environment takes the place of the first and beats the second.
+// to strongest: the service's own variables, the env file, what the asker lent,
+// and the repository's own file.
 func (cfg Config) Environment(repo Repo, lent []string) ([]string, error) {
 	shared, err := cfg.ReadEnv(cfg.EnvFile)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, factory.Refuse("%v", err).Then("Correct the file; it is read at each launch.")
 	}
-	layers := [][]string{cfg.Environ, shared}
-	if lent != nil {
-		layers = [][]string{shared, lent}
-	}
+	layers := [][]string{cfg.Environ, shared, lent}
 	if repo.EnvFile != "" {
 		own, err := cfg.ReadEnv(repo.EnvFile)
 		if err != nil {
@@ -34,11 +28,7 @@ func (cfg Config) Environment(repo Repo, lent []string) ([]string, error) {
 		}
 		layers = append(layers, own)
 	}
-	env := prime.Environment(overlay(layers...))
-	if len(factory.Getenv(env, "TMPDIR")) > maxTempDir {
-		env = overlay(env, []string{"TMPDIR=/tmp"})
-	}
-	return env, nil
+	return prime.Environment(overlay(layers...)), nil
 }
 
 // overlay merges environments. An empty value, such as a template's, hides nothing.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
@@ -36,7 +37,8 @@ func (d *driver) reattach() {
 	}
 	if env != nil && r.Host.Lent {
 		d.entry.mu.Lock()
-		d.entry.lent = env
+		// Its TMPDIR is the run's own, which lies in the one that was lent.
+		d.entry.lent = append(env, "TMPDIR="+filepath.Dir(factory.Getenv(env, "TMPDIR")))
 		d.entry.mu.Unlock()
 	}
 	d.learnSecrets(env)

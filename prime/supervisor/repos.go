@@ -19,34 +19,31 @@ type Repo struct {
 	EnvFile string
 }
 
-// settle makes the path physical and fills in the name.
-func (r Repo) settle() (Repo, error) {
-	root, err := factory.Root(r.Path)
-	r.Path, r.Name = root, cmp.Or(r.Name, filepath.Base(root))
-	return r, err
+// settle makes the path physical and fills in the name. A repository that has
+// gone stays on the list, so that asks for it are refused and not sent to another.
+func (r Repo) settle() Repo {
+	if root, err := factory.Root(r.Path); err == nil {
+		r.Path = root
+	}
+	r.Name = cmp.Or(r.Name, filepath.Base(r.Path))
+	return r
 }
 
 // Serve offers repositories to remote callers.
 func (s *Supervisor) Serve(repos ...Repo) error {
+	defer s.changed.fire()
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for _, repo := range repos {
-		repo, err := repo.settle()
-		if err != nil {
-			return err
-		}
-		s.mu.Lock()
+		repo = repo.settle()
 		switch i := slices.IndexFunc(s.repos, func(r Repo) bool { return r.Path == repo.Path || strings.EqualFold(r.Name, repo.Name) }); {
 		case i < 0:
 			s.repos = append(slices.Clone(s.repos), repo)
 		case s.repos[i].Path != repo.Path:
-			err = factory.Refuse("%s and %s are both called %s", s.repos[i].Path, repo.Path, repo.Name).
+			return factory.Refuse("%s and %s are both called %s", s.repos[i].Path, repo.Path, repo.Name).
 				Then("Give one another name under repos in the configuration.")
 		}
-		s.mu.Unlock()
-		if err != nil {
-			return err
-		}
 	}
-	s.changed.fire()
 	return nil
 }
 

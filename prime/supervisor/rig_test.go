@@ -82,7 +82,7 @@ func newRig(t *testing.T, script sim.Script, adjust ...func(*Config)) *rig {
 	r.cfg = Config{
 		StateDir: filepath.Join(dir, "state"), SocketDir: filepath.Join(dir, "sockets"), Prime: r.prime.Exe, MaxRuns: 2,
 		Repos: []Repo{{Path: r.repo}}, Profiles: profiles.Builtin(), Rules: rules, Log: slog.New(slog.NewTextHandler(&r.log, nil)),
-		Environ: append(sim.Env(), "HOME="+dir, "PATH="+os.Getenv("PATH"), "GORACE="+os.Getenv("GORACE")),
+		Environ: append(sim.Env(), "HOME="+dir, "PATH="+os.Getenv("PATH"), "GORACE="+os.Getenv("GORACE"), "TMPDIR="+dir),
 		ReadEnv: func(string) ([]string, error) { return nil, fs.ErrNotExist },
 	}
 	for _, change := range adjust {
@@ -190,8 +190,10 @@ func (r *rig) ends(id string, outcome run.Outcome, reason string) run.Run {
 			r.t.Errorf("a promise was broken: %+v", e)
 		}
 	}
-	if _, err := os.Stat(r.Socket(got)); err == nil && got.Host.Socket == "" {
-		r.t.Error("its socket is left")
+	for _, path := range []string{r.Socket(got), tempDir(got, r.cfg.Environ)} {
+		if _, err := os.Stat(path); err == nil {
+			r.t.Errorf("%s is left", path)
+		}
 	}
 	return got
 }

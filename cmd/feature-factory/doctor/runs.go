@@ -41,9 +41,7 @@ func (e *exam) findService(ctx context.Context) []Finding {
 
 func (e *exam) checkOrphans(context.Context) []Finding {
 	t := topic{"runs", "Runs"}
-	cfg := e.Launch
-	cfg.Repos = nil // checkRepo reports one that is missing
-	sup, err := supervisor.Inspect(cfg)
+	sup, err := supervisor.Inspect(e.Launch)
 	if err != nil {
 		return t.fail(err)
 	}

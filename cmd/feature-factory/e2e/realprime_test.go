@@ -214,12 +214,7 @@ func TestRealWorkerIsKilled(t *testing.T) {
 	_, session := r.session()
 	worker, err := os.FindProcess(session.Worker)
 	must(t, err)
-	own, err := filepath.Glob(filepath.Join(r.real.Temp, "*", "*.sock"))
-	must(t, err)
 	must(t, worker.Kill())
-	for _, socket := range own { // Prime never removes those of a killed worker
-		must(t, os.RemoveAll(socket))
-	}
 	r.expect(realIdea)
 	r.wantTold(realIdea, 2)
 	r.finish(id)
