@@ -20,6 +20,7 @@ import (
 type Checkout struct {
 	Root           string   // the physical top level
 	Branches       []string // local ones
+	Tags           []string // those that could be taken for a run's branch
 	Current        string   // "" when HEAD is detached
 	Default        string   // the remote's default branch, if known
 	CanPush        bool     // origin has a push target
@@ -52,6 +53,9 @@ func Inspect(ctx context.Context, dir string) (Checkout, error) {
 	if err != nil {
 		return Checkout{}, err
 	}
+	if _, err := os.Readlink(filepath.Join(root, sandboxesDir)); err == nil {
+		return Checkout{}, Refuse("%s/%s is a symbolic link, which the factory refuses", root, sandboxesDir).Then("Make it a directory, or delete it.")
+	}
 	// Each fills its own fields. Starting git is most of a launch's own time, so they run at once.
 	c := Checkout{Root: root}
 	var tracked []byte
@@ -74,12 +78,15 @@ func Inspect(ctx context.Context, dir string) (Checkout, error) {
 }
 
 func (c *Checkout) readBranches(ctx context.Context) error {
-	out, err := c.git(ctx, "for-each-ref", "--format=%(refname) %(symref) %(HEAD)", "refs/heads", "refs/remotes/origin/HEAD")
+	out, err := c.git(ctx, "for-each-ref", "--format=%(refname) %(symref) %(HEAD)", "refs/heads", "refs/tags/feature", "refs/remotes/origin/HEAD")
 	for line := range strings.Lines(string(out)) {
 		ref, rest, _ := strings.Cut(line, " ")
 		target, head, _ := strings.Cut(rest, " ")
 		branch, local := strings.CutPrefix(ref, "refs/heads/")
-		if !local {
+		if tag, ok := strings.CutPrefix(ref, "refs/tags/"); ok {
+			c.Tags = append(c.Tags, tag)
+			continue
+		} else if !local {
 			c.Default = strings.TrimPrefix(target, "refs/remotes/origin/")
 			continue
 		}

@@ -67,8 +67,8 @@ func (c Checkout) CheckID(id string, mode Mode, ours []string) error {
 	switch {
 	case state.Problem != "":
 		return leftover("%s", state.Problem)
-	case state.Status == "" && slices.Contains(c.Branches, branch):
-		return Refuse("the branch %s already exists in %s", branch, c.Root).Then("Rename or delete it, or ask for an idea with --again.")
+	case state.Status == "" && (slices.Contains(c.Branches, branch) || slices.Contains(c.Tags, branch)):
+		return Refuse("a branch or tag %s already exists in %s", branch, c.Root).Then("Rename or delete it, or ask for an idea with --again.")
 	case state.Status == "" && blocker >= 0: // the factory finds out only when the work is done
 		return Refuse("git cannot make the branch %s beside the branch %s in %s", branch, c.Branches[blocker], c.Root).Then("Rename or delete that branch.")
 	case state.Status == "":

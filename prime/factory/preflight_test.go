@@ -50,6 +50,8 @@ func TestPreflight(t *testing.T) {
 		"git remote remove origin":                          "no origin to push to",
 		"echo '{' > .factory.json":                          ".factory.json is invalid",
 		"rm .factory.json":                                  "no resolver can fetch #42",
+		"git tag feature/42":                                "feature/42 already exists",
+		"git branch feature":                                "beside the branch feature",
 		"git branch feature/42":                             "feature/42 already exists",
 		sandbox:                                             "has no run.json",
 		manifest(`"status":"running"`):                      "",
