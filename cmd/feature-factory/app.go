@@ -8,6 +8,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/pflag"
@@ -16,6 +18,7 @@ import (
 	"feature-factory/mesh"
 	"feature-factory/mesh/control"
 	"feature-factory/mesh/desk"
+	"feature-factory/prime/redact"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
 )
@@ -98,14 +101,15 @@ func offlineDesk() (desk.Desk, error) {
 func commander() (*control.Client, error) {
 	c, err := reader()
 	if err == nil {
-		c.Start = startService
+		c.Start = func() error { return startService(c.Env != nil) }
 	}
 	return c, err
 }
 
 // startService starts a service that outlives this process. It serves the mesh
-// only the configured repositories, whatever this one's directory is.
-func startService() error {
+// only the configured repositories, whatever this one's directory is. An environment
+// that is being lent is for one run, so its secrets are kept from the service.
+func startService(lending bool) error {
 	s, err := loadSettings() // a mistake there is better told now than left in the log
 	if err != nil {
 		return err
@@ -124,6 +128,9 @@ func startService() error {
 	defer log.Close()
 	cmd := exec.Command(self, "serve", "--configured")
 	cmd.Dir, cmd.Stdout, cmd.Stderr = s.paths.State, log, log
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		return lending && !strings.HasPrefix(entry, "REPOWIRE_") && len(redact.From([]string{entry})) > 0
+	})
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("start the service: %w", err)

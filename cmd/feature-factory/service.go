@@ -103,7 +103,7 @@ func (o operator) install(ctx context.Context) error {
 		}
 	}
 	if err != nil && was.PID != 0 { // its runs must not be left unwatched
-		o.running.Start = startService
+		o.running.Start = func() error { return startService(false) }
 		if failed := o.running.Serve(ctx, was.Repos); failed != nil {
 			return errors.Join(err, fmt.Errorf("start the service again: %w", failed))
 		}
@@ -148,7 +148,6 @@ func (o operator) uninstall(ctx context.Context, cancel, keep bool) error {
 	if err != nil {
 		return err
 	}
-	s.Repos = nil // one that has been deleted must not stand in the way
 	sup, err := supervisor.Inspect(s.supervisorConfig(slog.New(slog.DiscardHandler)))
 	if err != nil {
 		return err
