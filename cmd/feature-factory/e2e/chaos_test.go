@@ -130,7 +130,7 @@ func (w *work) play(random *rand.Rand) primesim.Play {
 	return play
 }
 
-func (s *storm) startService() { s.service = s.serve("--max-runs", "6") }
+func (s *storm) startService() { s.service = s.serve("--max-runs", "4") }
 
 // settle waits until all is answered and ended, or until nothing has moved for
 // longer than any of the service's own waits. What is then missing is for judge to say.
