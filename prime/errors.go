@@ -73,3 +73,10 @@ func mentions(text string, phrases ...string) bool {
 	text = strings.ToLower(text)
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
 }
+
+// IsBadRequest reports whether a provider's error faults the request itself, as
+// for a prompt that is too long. Other sessions are not affected.
+func IsBadRequest(message string) bool {
+	status, _, _ := strings.Cut(message, " ")
+	return status == "400" || status == "404" || status == "413" || status == "422"
+}

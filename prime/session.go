@@ -54,9 +54,8 @@ type Session struct {
 	// Children is set while any of its subagents works.
 	Children bool
 	// QuotaParked is set while it waits for a provider's quota, and will wake itself.
-	QuotaParked  bool
-	WorkerPID    int
-	LastActivity time.Time
+	QuotaParked bool
+	WorkerPID   int
 }
 
 // Usage is what a session has spent, across compactions and reopenings.
@@ -130,14 +129,13 @@ func (c *Client) session(ctx context.Context, limit time.Duration, cmd command) 
 		return Session{}, fmt.Errorf("%s: the answer names no session", cmd.Type)
 	}
 	return Session{
-		ActiveID:     cmp.Or(s.ActiveID, s.ID),
-		ID:           s.SessionID,
-		Model:        s.Model.String(),
-		Busy:         s.Active || s.Streaming || s.Compacting || s.Actions.Queued > 0,
-		Children:     s.Children || s.Subagents,
-		QuotaParked:  s.QuotaParked,
-		WorkerPID:    s.WorkerPID,
-		LastActivity: parseTime(s.LastActivity),
+		ActiveID:    cmp.Or(s.ActiveID, s.ID),
+		ID:          s.SessionID,
+		Model:       s.Model.String(),
+		Busy:        s.Active || s.Streaming || s.Compacting || s.Actions.Queued > 0,
+		Children:    s.Children || s.Subagents,
+		QuotaParked: s.QuotaParked,
+		WorkerPID:   s.WorkerPID,
 	}, nil
 }
 

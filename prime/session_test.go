@@ -49,7 +49,7 @@ func TestRecordedRun(t *testing.T) {
 	equal(t, c.Hello.Protocol.Version, 7)
 	s, err := c.Create(ctx, SessionConfig{Dir: "."})
 	check(t, err)
-	if s.ActiveID != "d9a50a9d9ef0" || s.ID == "" || s.Model != "scripted/m2" || s.Busy || s.WorkerPID == 0 || s.LastActivity.IsZero() {
+	if s.ActiveID != "d9a50a9d9ef0" || s.ID == "" || s.Model != "scripted/m2" || s.Busy || s.WorkerPID == 0 {
 		t.Errorf("created %+v", s)
 	}
 	found, err := c.HasSkill(ctx, s.ActiveID, "feature")

@@ -73,21 +73,20 @@ type response struct {
 // A summary describes a session: the answer to create and get_state, and a row
 // of list.
 type summary struct {
-	ID           string `json:"id"`
-	ActiveID     string `json:"activeSessionId"`
-	SessionID    string `json:"sessionId"`
-	Lifecycle    string `json:"lifecycle"`
-	WorkerState  string `json:"workerState"`
-	WorkerPID    int    `json:"workerPid"`
-	Model        model  `json:"model"`
-	LastActivity string `json:"lastActivityAt"`
-	Active       bool   `json:"isSessionActive"`
-	Streaming    bool   `json:"isStreaming"`
-	Compacting   bool   `json:"isCompacting"`
-	QuotaParked  bool   `json:"isQuotaParked"`
-	Children     bool   `json:"hasRunningRlmChildren"` // 0.8
-	Subagents    bool   `json:"hasRunningSubagents"`   // 0.10
-	Actions      struct {
+	ID          string `json:"id"`
+	ActiveID    string `json:"activeSessionId"`
+	SessionID   string `json:"sessionId"`
+	Lifecycle   string `json:"lifecycle"`
+	WorkerState string `json:"workerState"`
+	WorkerPID   int    `json:"workerPid"`
+	Model       model  `json:"model"`
+	Active      bool   `json:"isSessionActive"`
+	Streaming   bool   `json:"isStreaming"`
+	Compacting  bool   `json:"isCompacting"`
+	QuotaParked bool   `json:"isQuotaParked"`
+	Children    bool   `json:"hasRunningRlmChildren"` // 0.8
+	Subagents   bool   `json:"hasRunningSubagents"`   // 0.10
+	Actions     struct {
 		Queued int `json:"queuedCount"`
 	} `json:"sessionActions"`
 }

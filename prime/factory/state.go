@@ -26,13 +26,14 @@ type State struct {
 	Dir     string `json:"dir,omitempty"`     // holds run.json
 	Problem string `json:"problem,omitempty"` // why run.json cannot be read; the fields below are then unset
 
-	Status  Status    `json:"status,omitempty"`
-	Mode    Mode      `json:"mode,omitempty"`
-	Created time.Time `json:"created,omitzero"`
-	Updated time.Time `json:"updated,omitzero"`
-	Owner   string    `json:"owner,omitempty"`   // the session that holds the lock
-	Pending string    `json:"pending,omitempty"` // the gate that awaits a decision
-	Stopped string    `json:"stopped,omitempty"` // the gate at which the run was stopped, though Status stays Running
+	Status   Status    `json:"status,omitempty"`
+	Mode     Mode      `json:"mode,omitempty"`
+	Created  time.Time `json:"created,omitzero"`
+	Updated  time.Time `json:"updated,omitzero"`
+	Owner    string    `json:"owner,omitempty"`    // the session that holds the lock
+	Pending  string    `json:"pending,omitempty"`  // the gate that awaits a decision
+	Approved []string  `json:"approved,omitempty"` // gates
+	Stopped  string    `json:"stopped,omitempty"`  // the gate at which the run was stopped, though Status stays Running
 
 	Phase    Phase   `json:"phase,omitempty"`
 	Detail   string  `json:"detail,omitempty"`
@@ -74,6 +75,11 @@ func (m manifest) state(dir string, secrets redact.Secrets) State {
 		Phase: phase, Detail: secrets.Excerpt(detail, maxDetail),
 		Verdict: secrets.Excerpt(m.Validator.Verdict, maxName), Override: m.Validator.Override != nil,
 		Branch: secrets.Excerpt(m.Branch, maxDetail), PRURL: secrets.Hide(webURL(m.PRURL)), Draft: m.PRDraft,
+	}
+	for _, gate := range Gates {
+		if m.approved(gate) {
+			s.Approved = append(s.Approved, gate)
+		}
 	}
 	for _, sl := range m.Slices[:min(len(m.Slices), maxSlices)] {
 		s.Slices = append(s.Slices, Slice{secrets.Excerpt(sl.ID, maxName), secrets.Excerpt(sl.Status, maxName), sl.Attempts})

@@ -30,13 +30,13 @@ func (s *step) drive(o Seen) {
 		s.await(o.Gate)
 	case s.Session.Link == Unlinked:
 		s.open()
-	case s.Vitals.Parked:
+	case s.Vitals.Parked, s.fresh(o.Factory) && o.Factory.Over():
 	case next >= 0 && !held && (!atGate || s.Outbox[next].Kind != Words):
 		s.send(next)
 	case s.idle():
 		s.driveIdle(o)
 	default:
-		s.driveBusy(atGate)
+		s.driveBusy(o)
 	}
 }
 
@@ -48,6 +48,8 @@ func (s *step) driveIdle(o Seen) {
 	case s.find(Taken) >= 0: // it is about to start on that
 	case prime.IsAuthFailure(failure):
 		s.conclude(keyRejected(failure))
+	case prime.IsBadRequest(failure) && s.Vitals.Retries >= maxRefusals:
+		s.conclude(End{Outcome: Failed, Reason: "the model provider rejects this session's requests: " + failure})
 	case failure != "" && s.Vitals.Outage >= s.rules.ProviderOutage:
 		s.conclude(End{Outcome: Failed, Shared: true, Reason: fmt.Sprintf("the model provider has been failing for %.0f min: %s", s.Vitals.Outage.Minutes(), failure)})
 	case failure != "":
@@ -66,11 +68,11 @@ func (s *step) retryProvider(atGate bool) {
 	if s.Vitals.Retries++; s.Vitals.Retries == 1 {
 		s.emit(EventAlert, "the model provider is failing; retrying for up to %.0f min", s.rules.ProviderOutage.Minutes())
 	}
-	text := nudgeText
+	nudge := s.nudgeMessage()
 	if atGate { // the failed turn may have been the one to record the answer
-		text = "Your last turn failed. Act on any gate decision given above that you have not recorded; otherwise keep waiting. This message decides no gate."
+		nudge.Text = "Your last turn failed. Act on any gate decision given above that you have not recorded; otherwise keep waiting. This message decides no gate."
 	}
-	s.Outbox = slices.Insert(s.Outbox, 0, Message{Kind: Nudge, Text: text})
+	s.Outbox = slices.Insert(s.Outbox, 0, nudge)
 	s.send(0)
 }
 
@@ -84,9 +86,8 @@ func (s *step) driveStopped(o Seen) {
 		s.conclude(End{Outcome: Blocked, Reason: s.withLastWords("the driver released the run without finishing it")})
 	case s.Profile.Mode == factory.Gated:
 		s.await(factory.Presentation{})
-	case f.Status == factory.NeedsHuman && s.Grant.Nudged:
-		s.conclude(End{Outcome: NeedsHuman, Reason: s.withLastWords("the driver did not resume the run, which stays parked (" + f.Reason + ")")})
-	case s.nudge():
+	case s.Vitals.Idle < s.rules.NudgeAfter<<min(s.Vitals.Stale, 8): // a command may be running in the background
+	case s.nudge(f):
 		s.send(0)
 	}
 }
@@ -99,28 +100,34 @@ func (s *step) released(o Seen) bool {
 }
 
 // nudge puts a nudge at the head of the outbox, or ends the run if nudging is no use.
-func (s *step) nudge() bool {
+func (s *step) nudge(f factory.State) bool {
+	v := &s.Vitals
 	switch {
-	case s.Vitals.Fruitless >= maxFruitless:
-		s.conclude(End{Outcome: Failed, Reason: s.withLastWords(fmt.Sprintf("the driver did nothing after %d nudges", maxFruitless))})
+	case v.Fruitless >= maxFruitless || v.Stale >= maxStale || v.Stale >= maxStaleAtFirst && f.Status != factory.Running:
+		end := End{Outcome: Failed, Reason: cmp.Or(f.Problem, fmt.Sprintf("the driver got no further after %d nudges", v.Stale))}
+		if f.Status == factory.NeedsHuman {
+			end = End{Outcome: NeedsHuman, Reason: "the driver did not resume the run, which stays parked (" + f.Reason + ")"}
+		}
+		end.Reason = s.withLastWords(end.Reason)
+		s.conclude(end)
 		return false
 	case s.Spent().Continuations >= s.Profile.Budget.Continuations:
 		s.conclude(outOfBudget("%d continuations", s.Profile.Budget.Continuations))
 		return false
 	}
-	s.Vitals.Fruitless++
+	v.Fruitless++
+	v.Stale++
 	s.Used.Continuations++
-	s.Grant.Nudged = true
-	s.Outbox = slices.Insert(s.Outbox, 0, Message{Kind: Nudge, Text: nudgeText})
+	s.Outbox = slices.Insert(s.Outbox, 0, s.nudgeMessage())
 	s.emit(EventNote, "nudged the driver")
 	return true
 }
 
 // driveBusy watches for a stall. A long silence can be healthy, so it never
 // ends the run by itself.
-func (s *step) driveBusy(atGate bool) {
+func (s *step) driveBusy(o Seen) {
 	switch quiet := s.Vitals.Quiet; {
-	case quiet >= s.rules.StallInterrupt && (atGate || s.nudge()):
+	case quiet >= s.rules.StallInterrupt && (o.Gate.Gate != "" || s.nudge(o.Factory)):
 		s.Vitals.Quiet = 0
 		s.emit(EventNote, "interrupted the driver after %.0f min without a sign of life", quiet.Minutes())
 		s.effect = Interrupt

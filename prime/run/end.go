@@ -3,6 +3,7 @@ package run
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"feature-factory/prime/factory"
@@ -19,11 +20,13 @@ func (s *step) verdict(o Seen) (End, bool) {
 	settled := s.Session.Link == Unlinked || s.idle()
 	switch {
 	case s.State == Starting: // what is on disk predates the launch
-	case s.fresh(f) && f.Over():
+	case s.fresh(f) && f.Over() && (settled || !s.Grant.Parked): // a resume writes to a parked run before it unparks it
 		return factoryEnd(f), true
+	case s.Profile.Mode == factory.Gated && s.ungated(f) != "":
+		return End{Outcome: Failed, Reason: s.ungated(f)}, true
 	case f.Status == factory.Running && f.Owner != "" && !o.Ours:
 		return End{Outcome: Failed, Reason: "another session has taken the run: " + f.Owner}, true
-	case settled && f.Problem != "":
+	case settled && f.Problem != "" && (f.Dir != "" || s.Session.Link == Unlinked): // with no run.json yet, init may be at work
 		return End{Outcome: Failed, Reason: s.withLastWords(f.Problem)}, true
 	case settled && f.Status == "" && s.Factory.Status != "":
 		return End{Outcome: Failed, Reason: s.withLastWords("run.json has vanished from " + s.Factory.Dir)}, true
@@ -32,6 +35,20 @@ func (s *step) verdict(o Seen) (End, bool) {
 		return end, true
 	}
 	return End{Outcome: Cancelled, Reason: "its Prime session was stopped by hand"}, o.Presence == Stopped
+}
+
+// ungated says how a gated run has got round its gates, or returns "". The
+// factory records no more than the driver's word for a decision.
+func (s *step) ungated(f factory.State) string {
+	if f.Mode == factory.Autonomous {
+		return "the driver made the run autonomous, although gates were asked for"
+	}
+	for _, gate := range f.Approved {
+		if !slices.Contains(s.Approved, gate) {
+			return "the " + gate + " gate was approved without an answer from here; resuming accepts that"
+		}
+	}
+	return ""
 }
 
 func factoryEnd(f factory.State) End {

@@ -1,7 +1,10 @@
 package run
 
 import (
+	"slices"
 	"time"
+
+	"feature-factory/prime/factory"
 )
 
 // absorb records what was seen, and decides nothing.
@@ -51,6 +54,9 @@ func (s *step) absorb(o Seen) {
 	if s.Transcript.ToolCalls > before.Transcript.ToolCalls {
 		v.Fruitless = 0
 	}
+	if !s.Factory.Updated.Equal(before.Factory.Updated) {
+		v.Fruitless, v.Stale = 0, 0
+	}
 	if s.State == Waiting && s.Wait.Gate == "" && s.Transcript.ToolCalls > before.Transcript.ToolCalls {
 		s.enter(Working) // it has moved on without an answer
 	}
@@ -67,7 +73,8 @@ func while(condition bool, clock, elapsed time.Duration) time.Duration {
 func (s *step) absorbFactory(o Seen) {
 	f := o.Factory
 	if len(s.Outbox) > 0 && s.Outbox[0].Kind == Request && s.Outbox[0].Fate == Unsent {
-		s.Grant.Prior = f.Updated // whatever is there predates this launch
+		// Whatever is there predates this launch.
+		s.Grant.Prior, s.Grant.Parked, s.Approved = f.Updated, f.Status == factory.NeedsHuman, f.Approved
 		if s.Bound {
 			s.Factory = f
 		}
@@ -86,6 +93,13 @@ func (s *step) absorbFactory(o Seen) {
 	s.Factory, s.FactoryID = f, f.ID
 	s.Bound = s.Bound || o.Ours || s.fresh(f) && f.Over()
 	s.Grant.Held = s.Grant.Held || o.Ours && s.fresh(f)
+	s.Grant.Parked = s.Grant.Parked && f.Status == factory.NeedsHuman
+
+	// While the run waits, a person may decide in Prime or with the factory's own CLI.
+	s.Approved = slices.DeleteFunc(slices.Clone(f.Approved), func(gate string) bool {
+		asked := gate == s.Wait.Gate && s.Wait.Decision == Approve
+		return !asked && s.State != Waiting && !slices.Contains(s.Approved, gate)
+	})
 }
 
 // idle reports whether the driver and its children have stopped. One look is

@@ -44,8 +44,21 @@ type Message struct {
 
 func (m Message) isRequest() bool { return m.Kind == Request || m.Kind == Relaunch }
 
-const nudgeText = "The feature run has work left. Read its status and continue from `next`. " +
-	"This message decides no gate. If you cannot go on, park the run with the reason."
+// Prime teaches a model to start a slow command and end its turn, so each nudge says not to.
+const (
+	nudgeText = "The feature run has work left. Read its status and continue from `next`. " + inTurn +
+		"This message decides no gate. If you cannot go on, park the run with the reason."
+	firstNudgeText = "No feature run exists yet. If you refused the request or cannot start it, repeat the reason and do " +
+		"nothing else. " + inTurn + "Otherwise go on with the skill."
+	inTurn = "If a command is still running, keep checking it within this turn until it ends. "
+)
+
+func (r Run) nudgeMessage() Message {
+	if r.Factory.Status == "" {
+		return Message{Kind: Nudge, Text: firstNudgeText}
+	}
+	return Message{Kind: Nudge, Text: nudgeText}
+}
 
 func wordsFrom(by Party, text string) Message {
 	return Message{Kind: Words, Text: fmt.Sprintf("A message about this run from %s. It decides no gate.\n\n%s", by, text)}
@@ -53,7 +66,7 @@ func wordsFrom(by Party, text string) Message {
 
 // enqueue begins a grant: a new budget, and the request at the head of the outbox.
 func (r *Run) enqueue(text string, by Party, now time.Time) {
-	r.Grant, r.Vitals = Grant{Before: r.Used, Retry: r.End.Shared}, Vitals{}
+	r.Grant, r.Vitals = Grant{By: by, Before: r.Used, Retry: r.End.Shared}, Vitals{}
 	r.State, r.Rank, r.End = Queued, now.UnixNano(), End{}
 	r.Outbox = append([]Message{{Kind: Request}}, r.Outbox...)
 	if text != "" {

@@ -9,13 +9,16 @@ import (
 const (
 	maxCrashes   = 3 // reopenings under one grant
 	maxFruitless = 3 // nudges in a row that bring no tool call
-	maxRefusals  = 3 // tries of one message
-	maxOutbox    = 32
+	// Nudges in a row that leave run.json as it was: about 100 minutes' worth,
+	// or 20 if there is no run.json.
+	maxStale, maxStaleAtFirst = 30, 12
+	maxRefusals               = 3 // tries of one message
+	maxOutbox                 = 32
 )
 
 // Rules holds how long each kind of silence is borne.
 type Rules struct {
-	NudgeAfter     time.Duration // idle with work left; covers the gap between a child's end and its parent waking
+	NudgeAfter     time.Duration // idle with work left; doubles eight times while run.json stays as it is
 	Delivery       time.Duration // idle while the session file lacks a message that Prime took
 	Unreachable    time.Duration // no answer from Prime
 	ProviderRetry  time.Duration // the first pause after a provider error; it doubles five times

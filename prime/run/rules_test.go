@@ -152,12 +152,75 @@ func TestThreeFruitlessNudgesEndTheRun(t *testing.T) {
 func TestFruitfulNudgesGoOnToTheBudget(t *testing.T) {
 	b := working(t, profiles.Profile{Budget: profiles.Budget{Continuations: 9}})
 	b.seen.Session.Busy = false
-	for range 100 {
+	for range 1000 {
 		b.seen.Transcript.ToolCalls++
 		b.pass(time.Second)
 	}
 	b.want(Ended, OutOfBudget)
 	b.wantSent(9)
+}
+
+// keepsChecking plays a driver that makes a tool call for each nudge, and gets nowhere.
+func (b *bench) keepsChecking(d time.Duration) {
+	for b.seen.Session.Busy = false; d > 0; d -= time.Second {
+		b.seen.Transcript.ToolCalls = len(b.sent)
+		b.pass(time.Second)
+	}
+}
+
+func TestASlowBackgroundCommandCostsFewNudges(t *testing.T) {
+	b := working(t, profiles.Profile{})
+	b.keepsChecking(15 * time.Minute)
+	b.want(Working, "")
+	b.wantSent(10)
+	b.keepsChecking(2 * time.Hour)
+	b.want(Ended, Failed)
+	b.wantSent(maxStale)
+}
+
+func TestABootstrapInTheBackgroundIsNoLeftover(t *testing.T) {
+	b := working(t, profiles.Profile{})
+	b.Factory, b.seen.Factory = factory.State{}, factory.State{Problem: "no run.json"}
+	b.keepsChecking(15 * time.Minute)
+	b.want(Working, "")
+	b.keepsChecking(15 * time.Minute)
+	if b.want(Ended, Failed); b.End.Reason != "no run.json" || b.sent[0] != firstNudgeText {
+		t.Errorf("reason %q after %q", b.End.Reason, b.sent[0])
+	}
+}
+
+func TestOneSessionsBadRequestsHoldNobodyElse(t *testing.T) {
+	b := working(t, profiles.Profile{})
+	b.seen.Session.Busy, b.seen.Transcript.LastError = false, "400 prompt is too long"
+	b.pass(2 * time.Minute)
+	if b.want(Ended, Failed); b.End.Shared {
+		t.Error("the failure is shared")
+	}
+}
+
+func TestADriverCannotGetRoundItsGates(t *testing.T) {
+	for reason, cheat := range map[string]func(*factory.State){
+		"made the run autonomous":                func(f *factory.State) { f.Mode = factory.Autonomous },
+		"story gate was approved without an ans": func(f *factory.State) { f.Approved = []string{"story"} },
+	} {
+		t.Run(reason, func(t *testing.T) {
+			b := working(t, profiles.Profile{Mode: factory.Gated})
+			cheat(&b.seen.Factory)
+			b.pass(2 * time.Second)
+			if b.want(Ended, Failed); !strings.Contains(b.End.Reason, reason) {
+				t.Errorf("reason %q", b.End.Reason)
+			}
+		})
+	}
+}
+
+func TestAPersonMayDecideInPrimeItself(t *testing.T) {
+	b := working(t, profiles.Profile{Mode: factory.Gated})
+	b.reachGate()
+	b.seen.Session.Busy, b.seen.Gate = true, factory.Presentation{}
+	b.seen.Factory.Pending, b.seen.Factory.Approved = "", []string{"brief"}
+	b.pass(time.Minute)
+	b.want(Working, "")
 }
 
 func TestProviderOutageIsWaitedOutWithBackOff(t *testing.T) {
@@ -259,6 +322,8 @@ func TestAParkThatPredatesAResumeIsNotItsResult(t *testing.T) {
 
 	b.do(Resume{Text: "euros"})
 	b.do(Admitted{})
+	b.pass(time.Minute)
+	b.seen.Factory.Reason, b.seen.Factory.Updated = "which currency? (decided)", b.now
 	b.pass(10 * time.Minute)
 	b.want(Working, "")
 	if b.wantSent(2); b.sent[0] != "/skill:feature --autonomous --base main 42" || !strings.HasSuffix(b.sent[1], "euros") {
@@ -268,7 +333,7 @@ func TestAParkThatPredatesAResumeIsNotItsResult(t *testing.T) {
 	b.seen.Session.Busy = false
 	b.pass(time.Minute)
 	b.want(Ended, NeedsHuman)
-	b.wantSent(3)
+	b.wantSent(2)
 }
 
 func TestADriverGetsFiveMinutesToArchive(t *testing.T) {

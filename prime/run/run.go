@@ -47,9 +47,10 @@ type Run struct {
 	Observed time.Time `json:"observed,omitzero"`
 	End      End       `json:"end,omitzero"` // provisional while Finishing
 
-	FactoryID string        `json:"factory_id"`       // predicted until Bound
-	Bound     bool          `json:"bound,omitempty"`  // the factory run is known to be this one's
-	Factory   factory.State `json:"factory,omitzero"` // as last read successfully
+	FactoryID string        `json:"factory_id"`         // predicted until Bound
+	Bound     bool          `json:"bound,omitempty"`    // the factory run is known to be this one's
+	Factory   factory.State `json:"factory,omitzero"`   // as last read successfully
+	Approved  []string      `json:"approved,omitempty"` // the gates whose approval is accounted for
 
 	Session    Session          `json:"session,omitzero"`
 	Transcript prime.Transcript `json:"transcript,omitzero"`
@@ -144,7 +145,9 @@ type Wait struct {
 	Seq   int       `json:"seq,omitempty"` // counts a run's waits; an answer is good for one
 	Since time.Time `json:"since,omitzero"`
 	factory.Presentation
-	Words string `json:"words,omitempty"` // the driver's, when they are a question or follow an answer
+	Decision Decision  `json:"decision,omitempty"`
+	Answered time.Time `json:"answered,omitzero"`
+	Words    string    `json:"words,omitempty"` // the driver's, when they are a question or follow an answer
 }
 
 // Usage is what a run has spent.
@@ -155,13 +158,14 @@ type Usage struct {
 
 // Grant is what holds from one launch or explicit resume to the next.
 type Grant struct {
+	By      Party     `json:"by,omitzero"`
 	Before  Usage     `json:"before,omitzero"`    // spent under earlier grants
 	Prior   time.Time `json:"prior,omitzero"`     // run.json's update time at the launch
 	Held    bool      `json:"held,omitempty"`     // our session has been seen to hold the lock
 	AskedAt int       `json:"asked_at,omitempty"` // the driver's turns when the request last reached it
 	Crashes int       `json:"crashes,omitempty"`
-	Nudged  bool      `json:"nudged,omitempty"`
-	Retry   bool      `json:"retry,omitempty"` // the last grant ended in a shared failure
+	Parked  bool      `json:"parked,omitempty"` // the factory's run was parked at the launch, and has not been seen running since
+	Retry   bool      `json:"retry,omitempty"`  // the last grant ended in a shared failure
 }
 
 // Vitals are the counts and clocks by which a driver is judged. The clocks
@@ -169,15 +173,16 @@ type Grant struct {
 type Vitals struct {
 	IdlePolls int           `json:"idle_polls,omitempty"`
 	Idle      time.Duration `json:"idle,omitempty"`
-	Quiet     time.Duration `json:"quiet,omitempty"`    // without a sign of life
-	Lost      time.Duration `json:"lost,omitempty"`     // without an answer from Prime
-	Outage    time.Duration `json:"outage,omitempty"`   // since the provider began to fail
-	InState   time.Duration `json:"in_state,omitempty"` // since State last changed
-	Fruitless int           `json:"fruitless,omitempty"`
-	Retries   int           `json:"retries,omitempty"`  // in this outage
-	Refusals  int           `json:"refusals,omitempty"` // of the next message
-	Warned    bool          `json:"warned,omitempty"`   // of this silence
-	Parked    bool          `json:"parked,omitempty"`   // on the provider's quota
+	Quiet     time.Duration `json:"quiet,omitempty"`     // without a sign of life
+	Lost      time.Duration `json:"lost,omitempty"`      // without an answer from Prime
+	Outage    time.Duration `json:"outage,omitempty"`    // since the provider began to fail
+	InState   time.Duration `json:"in_state,omitempty"`  // since State last changed
+	Fruitless int           `json:"fruitless,omitempty"` // nudges since the last tool call
+	Stale     int           `json:"stale,omitempty"`     // nudges since run.json last changed
+	Retries   int           `json:"retries,omitempty"`   // in this outage
+	Refusals  int           `json:"refusals,omitempty"`  // of the next message
+	Warned    bool          `json:"warned,omitempty"`    // of this silence
+	Parked    bool          `json:"parked,omitempty"`    // on the provider's quota
 }
 
 // New returns a queued run. steer, if any, follows the request.

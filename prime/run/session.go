@@ -23,7 +23,7 @@ func (s *step) open() {
 // since the request already has it as its last message, and must not get it twice.
 func (s *step) wakeUp() Message {
 	if s.Transcript.Turns == s.Grant.AskedAt {
-		return Message{Kind: Nudge, Text: nudgeText}
+		return s.nudgeMessage()
 	}
 	return Message{Kind: Relaunch}
 }
