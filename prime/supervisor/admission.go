@@ -39,7 +39,7 @@ func (s *Supervisor) Start(ctx context.Context, c Caller, o Order) (run.Run, Adm
 	if err != nil {
 		return run.Run{}, "", err
 	}
-	return s.meet(c, p)
+	return s.meet(ctx, c, p)
 }
 
 // Launch is Start for a local script.
@@ -51,10 +51,13 @@ func (s *Supervisor) Launch(ctx context.Context, c Caller, l Launch) (run.Run, A
 	if err != nil {
 		return run.Run{}, "", err
 	}
-	return s.meet(c, p)
+	return s.meet(ctx, c, p)
 }
 
-func (s *Supervisor) meet(c Caller, p plan) (run.Run, Admission, error) {
+func (s *Supervisor) meet(ctx context.Context, c Caller, p plan) (run.Run, Admission, error) {
+	if same, err := s.journal.ByWork(p.spec.Work); err == nil {
+		s.outlast(ctx, same.ID)
+	}
 	s.admission.Lock()
 	defer s.admission.Unlock()
 

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -55,21 +56,34 @@ func (s *Supervisor) Command(c Caller, name string, in run.Input) (run.Run, erro
 		return r, err
 	}
 	e := s.entry(r.ID)
-	if e == nil {
-		e = newEntry(r) // it has ended, and the rules will say so
+	if e == nil { // it has ended, and the rules will say so
+		s.admission.Lock()
+		defer s.admission.Unlock()
+		if r, err = s.Get(r.ID); err != nil {
+			return r, err
+		}
+		e = cmp.Or(s.entry(r.ID), newEntry(r))
 	}
-	change, err := s.apply(e, in, c.Key)
+	_, err = s.apply(e, in, c.Key)
 	e.poke()
-	if err == nil && change.Run.State == run.Queued {
-		s.reschedule()
-	}
 	return *e.run(), err
 }
 
-func (s *Supervisor) reschedule() {
-	s.admission.Lock()
-	defer s.admission.Unlock()
-	s.schedule()
+// outlast gives a run that is being stopped a moment to end, so that a command
+// right behind its cancel finds it ended.
+func (s *Supervisor) outlast(ctx context.Context, id string) {
+	ctx, cancel := context.WithTimeout(ctx, 2*farewell)
+	defer cancel()
+	for ctx.Err() == nil {
+		changed := s.Changed(id)
+		if e := s.entry(id); e == nil || e.run().State != run.Finishing || e.run().End.Linger {
+			return
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
 }
 
 // CancelAll cancels every live run that the caller may control.
@@ -112,6 +126,7 @@ func (s *Supervisor) resume(ctx context.Context, c Caller, r run.Run, text strin
 		return r, err
 	}
 	repo, _ := s.repoAt(r.Repo)
+	s.outlast(ctx, r.ID)
 	s.admission.Lock()
 	defer s.admission.Unlock()
 	if r, err = s.Get(r.ID); err != nil {
@@ -155,7 +170,5 @@ func (s *Supervisor) ResumeAll(ctx context.Context, c Caller, text string) ([]ru
 		}
 		resumed = append(resumed, r)
 	}
-	err := s.lift("")
-	s.reschedule()
-	return resumed, err
+	return resumed, s.lift("")
 }

@@ -76,9 +76,10 @@ func (d *driver) step(ctx context.Context, before *run.Run) time.Duration {
 		return 0 // what was seen is our own stopping
 	}
 	change, err := d.apply(d.entry, seen, "")
-	if d.report(err) {
+	if d.report(err) { // a full disk must not lift the caps
+		d.looked = d.looked.Add(-seen.Elapsed - seen.Unwatched)
 		if change.Effect == run.Close {
-			d.report(d.close(ctx, change.Run)) // a full disk must not lift the caps
+			_ = d.endSession(ctx, change.Run) // the next look comes here again
 		}
 		return retry
 	}
@@ -92,9 +93,6 @@ func (d *driver) step(ctx context.Context, before *run.Run) time.Duration {
 			break
 		}
 		time.Sleep(retry)
-	}
-	if change.Effect == run.Close && d.entry.run().State != run.Finishing {
-		d.reschedule() // it may have given up its slot
 	}
 	if !ok {
 		return retry
@@ -162,7 +160,7 @@ func (d *driver) report(err error) bool {
 	return d.failing
 }
 
-// retire hands an ended run's slot on. It reports false if the run has been resumed meanwhile.
+// retire takes an ended run off the live ones. It reports false if the run has been resumed meanwhile.
 func (d *driver) retire() bool {
 	d.admission.Lock()
 	defer d.admission.Unlock()
@@ -174,6 +172,5 @@ func (d *driver) retire() bool {
 	delete(d.live, r.ID)
 	d.mu.Unlock()
 	d.announceHold(*r)
-	d.schedule()
 	return true
 }

@@ -35,7 +35,7 @@ func (d *driver) perform(ctx context.Context, change run.Change) (run.Input, boo
 		defer cancel()
 		return nil, !d.report(d.client.Abort(ctx, r.Session.ActiveID))
 	default:
-		if err := d.close(ctx, r); ctx.Err() != nil || d.report(err) {
+		if err := d.endSession(ctx, r); ctx.Err() != nil || d.report(err) {
 			return nil, false
 		}
 		return run.Closed{}, true
@@ -55,7 +55,7 @@ func (d *driver) open(ctx context.Context, r run.Run) run.Opened {
 	env, err := d.environment(d.entry)
 	d.learnSecrets(env)
 	if err := cmp.Or(err, d.cfg.CheckHost(r.Host, repo, env)); err != nil {
-		return fail(err, r.Host.Exe == "" && !r.Host.Lent)
+		return fail(err, r.Host.Exe == "" && !r.Host.Lent && repo.EnvFile == "")
 	}
 	if r.State == run.Starting {
 		if err := (factory.Checkout{Root: r.Repo}).CheckID(r.FactoryID, r.Profile.Mode, d.owners(r)); err != nil {
@@ -76,7 +76,8 @@ func (d *driver) open(ctx context.Context, r run.Run) run.Opened {
 		return fail(fmt.Errorf("create a Prime session: %w", err), false)
 	}
 	if err := CheckModels(ctx, d.client, opened.Session, r.Profile.Model, r.Repo, env); err != nil {
-		return fail(err, r.Profile.Model == "" && !r.Host.Lent)
+		_, pinned := errors.AsType[pinnedError](err)
+		return fail(err, !pinned && r.Profile.Model == "" && !r.Host.Lent && repo.EnvFile == "")
 	}
 	if err := CheckSkill(ctx, d.client, opened.Session); err != nil {
 		return fail(err, len(r.Host.Skills) == 0)
@@ -142,9 +143,9 @@ func (d *driver) send(ctx context.Context, r run.Run) run.Sent {
 	return run.Sent{Failure: d.watcher.Secrets.Excerpt(err.Error(), maxWords), Unconfirmed: errors.Is(err, prime.ErrUnconfirmed)}
 }
 
-// close ends everything that the run has started. Asking Prime is a courtesy
+// endSession ends everything that the run has started. Asking Prime is a courtesy
 // that lets it save its files; ending the marked processes is the guarantee.
-func (d *driver) close(ctx context.Context, r run.Run) error {
+func (d *driver) endSession(ctx context.Context, r run.Run) error {
 	politely := func(do func(context.Context) error) bool {
 		ctx, cancel := context.WithTimeout(ctx, farewell)
 		defer cancel()

@@ -87,7 +87,7 @@ func (s *Supervisor) apply(e *entry, in run.Input, key string) (run.Change, erro
 	if r.State != before.State || len(change.Events) > 0 {
 		e.changed.fire()
 	}
-	if r.State != before.State {
+	if r.State != before.State || r.HoldsSlot() != before.HoldsSlot() {
 		s.changed.fire()
 	}
 	return change, nil

@@ -60,7 +60,7 @@ func (d *driver) observe(ctx context.Context, r *run.Run) run.Seen {
 	if seen.Presence == run.Absent && r.Session.Link == run.Linked && seen.Transcript.Archived {
 		seen.Presence = run.Stopped // neither a crash nor an eviction archives the file
 	}
-	if seen.Presence == run.Live && (seen.Session.Children || seen.Transcript.Offset != r.Transcript.Offset) {
+	if seen.Presence == run.Live && (seen.Session.Children || r.State == run.Finishing || seen.Transcript.Offset != r.Transcript.Offset) {
 		ctx, cancel := context.WithTimeout(ctx, callLimit)
 		seen.Usage, _ = d.client.Usage(ctx, r.Session.ActiveID) // zero is unknown, and the transcript stands in
 		cancel()

@@ -42,7 +42,7 @@ func TestRecordingsGiveTheirTrueOutcome(t *testing.T) {
 		{"blocked", "SHOP-46", "", run.Blocked, "slice api was rejected"},
 		{"bootstrap-failed", "SHOP-48", "", run.Failed, "has no run.json"},
 		{"completed-without-pr", "SHOP-53", "", run.Failed, "no pull request"},
-		{"dead-driver", "SHOP-49", "", run.Failed, "did nothing after 3 nudges"},
+		{"dead-driver", "SHOP-49", "", run.Failed, "no further after 3 nudges"},
 		{"headless-parked-resumed", "SHOP-44", factory.Headless, run.NeedsHuman, "reached a human gate"},
 		{"parked-no-token", "SHOP-45", "", run.NeedsHuman, "publishing identity unobservable"},
 		{"two-runs-one-repo", "SHOP-50", "", run.NeedsHuman, "AC1 and AC2"},
@@ -157,6 +157,18 @@ func TestARunIsFoundUnderAnIDThatTheResolverChose(t *testing.T) {
 				t.Errorf("factory id %q", got.FactoryID)
 			}
 		})
+	}
+}
+
+func TestAGateThatChangesAfterItsSlotIsGivenUpIsAskedAgain(t *testing.T) {
+	r := newRig(t, sim.Script{}, func(c *Config) { c.Rules.Release = 0 })
+	id := r.start("42", run.Options{Mode: factory.Gated})
+	first := r.waiting(id, 1)
+	r.await(sim.Shutdown, "")
+	got, _ := r.Get(id)
+	must(t, os.WriteFile(filepath.Join(got.Factory.Dir, "artifacts/story.md"), []byte("Edited."), 0o600))
+	if second := r.waiting(id, 2); second.Digest == first.Digest || second.Summary != "Edited." {
+		t.Errorf("%+v", second)
 	}
 }
 

@@ -63,9 +63,14 @@ func CheckModels(ctx context.Context, c *prime.Client, session prime.Session, wa
 	}
 	for _, model := range profiles.Pinned(repo, factory.Getenv(env, "HOME")) {
 		if !slices.ContainsFunc(offered, func(o string) bool { return strings.EqualFold(o, model) || strings.HasSuffix(o, "/"+model) }) {
-			return factory.Refuse("the specialists' model %s is not available", model).
-				Then("`feature-factory profiles` shows where it is pinned. Prime offers: %s.", offers)
+			return pinnedError{factory.Refuse("the specialists' model %s is not available", model).
+				Then("`feature-factory profiles` shows where it is pinned. Prime offers: %s.", offers)}
 		}
 	}
 	return nil
 }
+
+// A pinnedError is a refusal that may hold for one repository only.
+type pinnedError struct{ error }
+
+func (e pinnedError) Unwrap() error { return e.error }

@@ -84,9 +84,23 @@ func (s *Supervisor) queue() (queued []*entry, free int) {
 	return queued, free
 }
 
+// keepScheduling fills slots as they come free.
+func (s *Supervisor) keepScheduling() {
+	for s.ctx.Err() == nil {
+		changed := s.changed.next()
+		s.admission.Lock()
+		s.schedule()
+		s.admission.Unlock()
+		select {
+		case <-changed:
+		case <-s.ctx.Done():
+		}
+	}
+}
+
 // schedule gives free slots to the head of the queue. The caller holds s.admission.
 func (s *Supervisor) schedule() {
-	if s.Held() != "" {
+	if load := s.Load(); load.Held != "" || load.Queued == 0 || load.Busy >= load.Slots {
 		return
 	}
 	queued, free := s.queue()

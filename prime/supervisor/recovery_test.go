@@ -151,6 +151,16 @@ func TestCancelEndsOnlyThatRunsProcesses(t *testing.T) {
 	r.noProcesses()
 }
 
+func TestAResumeRightBehindACancelWorks(t *testing.T) {
+	r := newRig(t, mishaps(holdAtSpec))
+	id := r.start("42", run.Options{})
+	r.await(sim.Held, "42")
+	r.command(id, run.Cancel{})
+	r.resume(id, "")
+	must(t, r.prime.Release("42"))
+	r.ends(id, run.Completed, "")
+}
+
 func TestAJournalThatCannotBeWrittenRefusesWorkAndKeepsTheCaps(t *testing.T) {
 	script := mishaps(holdAtSpec, sim.Mishap{At: "spec", Kind: sim.ToolLoop})
 	script.Default.Pace = 5 * time.Millisecond

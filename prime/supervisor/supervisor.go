@@ -6,7 +6,7 @@
 //   - one supervisor at a time works on a state directory;
 //   - a command that returns without error is in the journal, and one repeated
 //     with the same [Caller.Key] takes effect once;
-//   - no command waits for Prime;
+//   - no command waits for Prime, but for a few seconds to revive a run that is being stopped;
 //   - closing the supervisor, or killing it, leaves runs working, and the next
 //     one takes them up where they are;
 //   - text that it takes from a run has been redacted, and a run's environment
@@ -92,6 +92,7 @@ func Open(cfg Config) (*Supervisor, error) {
 		s.supervise(e)
 	}
 	s.schedule()
+	s.drivers.Go(s.keepScheduling)
 	return s, nil
 }
 
