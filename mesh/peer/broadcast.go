@@ -71,7 +71,7 @@ func (p *peer) hear(m mesh.Message) {
 	if isFactory(who) || !addressed && !p.allowed(who) {
 		return
 	}
-	if command.Verb == ask.Start && p.allowed(who) {
+	if (command.Verb == ask.Start || command.Verb == ask.Resume) && p.allowed(who) {
 		if err := p.ration(command, m.Sent); err != nil && !addressed {
 			p.Log.Info("ignored a broadcast", "from", who.Name, "cause", err)
 			return
@@ -92,7 +92,7 @@ func (p *peer) ration(command ask.Command, now time.Time) error {
 		return err
 	}
 	recent = slices.DeleteFunc(recent, func(s started) bool { return now.Sub(s.At) > broadcastWindow })
-	work := fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, command.Options, command.References, command.Text)))
+	work := fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, command.Options, command.References, command.Run, command.Text)))
 	if slices.ContainsFunc(recent, func(s started) bool { return s.Work == work }) {
 		return factory.Refuse("a broadcast has asked for the same within the hour").Then("To get its result, send it as an ask.")
 	}

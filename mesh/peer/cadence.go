@@ -25,7 +25,7 @@ type Pace struct {
 	Heartbeat time.Duration // the most silence while a run works
 	AskAgain  time.Duration // before a gate that got no clear answer is asked again; it grows fivefold
 	JobPoll   time.Duration // between looks at whether a job was cancelled
-	Inbox     time.Duration // before a result that cannot be delivered is also left with the daemon's "human"
+	Inbox     time.Duration // before a result or a gate that cannot be delivered is also left with the daemon's "human"
 }
 
 // DefaultPace returns the pace that the manual describes.
@@ -56,7 +56,7 @@ func (c *cadence) news(v ask.View, events []run.Event, asked string, now time.Ti
 		case e.Kind == run.EventAlert, c.level == run.NotifyAll && (e.Kind == run.EventPhase || e.Kind == run.EventProgress):
 			lines = append(lines, v.Working(e.Text))
 		case e.Kind == run.EventWaiting && newest && v.State == run.Waiting && asked != "":
-			lines = append(lines, fmt.Sprintf("%s %s has been asked.", v.Line(), asked))
+			lines = append(lines, fmt.Sprintf("%s That is for %s to answer.", v.Line(), asked))
 		case e.Kind == run.EventStarted && c.level != alertsOnly:
 			lines = append(lines, v.Started())
 		case e.Kind == run.EventPhase:

@@ -1,15 +1,18 @@
 package peer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path"
+	"sync"
 	"time"
 
 	"feature-factory/mesh"
 	"feature-factory/mesh/ask"
 	"feature-factory/mesh/desk"
+	"feature-factory/prime/redact"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
 )
@@ -72,18 +75,27 @@ func (p *peer) askUntilAnswered(ctx context.Context, r run.Run, q question, to r
 		q = stored
 	}
 	note, pause := "", p.Pace.AskAgain
+	escalate := sync.OnceFunc(func() { p.escalate(r, to) })
 	for {
 		var reply mesh.Reply
 		err := persist(ctx, func() (err error) {
 			if q.Ask == "" {
 				if q.Ask, err = p.put(ctx, r, to, note); err != nil {
+					if time.Since(r.Wait.Since) > p.Pace.Inbox && !errors.Is(err, mesh.ErrAway) {
+						escalate()
+					}
 					return err
 				}
 				p.remember(q)
 			}
+			waiting, cancel := context.WithTimeout(ctx, maxAskAgain)
+			defer cancel()
 			// The reply that is pushed to us could be anyone's; the wait is the daemon's word.
-			if reply, err = p.client.Wait(ctx, q.Ask); errors.Is(err, mesh.ErrNotFound) {
-				q.Ask = "" // the daemon restarted, or the ask expired
+			if reply, err = p.client.Wait(waiting, q.Ask); errors.Is(err, mesh.ErrNotFound) {
+				q.Ask = "" // the daemon restarted
+			} else if err != nil && ctx.Err() == nil && waiting.Err() != nil {
+				err = p.client.Ack(ctx, q.Ask, "") // silence; the next wait finds it closed, and it is asked again
+				return cmp.Or(err, errAbsent)
 			}
 			return err
 		})
@@ -97,6 +109,17 @@ func (p *peer) askUntilAnswered(ctx context.Context, r run.Run, q question, to r
 			return
 		}
 		q.Ask, pause = "", min(5*pause, maxAskAgain)
+	}
+}
+
+// escalate tells people of a question that cannot be put to its addressee, such
+// as an agent without a socket. A person may answer any run's.
+func (p *peer) escalate(r run.Run, to run.Party) {
+	p.Log.Warn("its question cannot reach "+to.Name, "run", r.ID)
+	text := fmt.Sprintf("%s %s cannot be reached. Read it with: status %s", p.desk.View(r).Line(), redact.Clip(to.Name, 64), r.ID)
+	_, _ = p.client.Notify(p.ctx, "human", text) // older daemons have no such inbox
+	for _, name := range p.ReportTo {
+		p.copyTo(run.Party{Name: name}, fmt.Sprintf("%s/%d", r.ID, r.Wait.Seq), text)
 	}
 }
 

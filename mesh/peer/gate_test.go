@@ -63,6 +63,30 @@ func TestGates(t *testing.T) {
 			a.asked("the brief?")
 			equal(w, "decisions", s.decisions("story"), 1)
 		},
+		"a repeated bare approve is not for another run": func(w world) {
+			s, a := w.serve(primesim.Play{Mishaps: []primesim.Mishap{{At: "spec", Kind: primesim.Hold}}})
+			a.ask("--gated #1")
+			a.ask("--gated #2")
+			a.asked("the story?")
+			a.asked("the story?")
+			a.says("approve #1", "approved")
+			a.says("approve", "refused: that may repeat", "approve "+s.run("2").ID)
+		},
+		"people hear of a gate that cannot be put": func(w world) {
+			s := w.prepare(primesim.Play{})
+			s.peer.Pace.Inbox, s.peer.ReportTo = 0, []string{unique("lead")}
+			lead := s.start().agent(sim.AgentConfig{Name: s.peer.ReportTo[0]})
+			s.agent(sim.AgentConfig{NoSocket: true}).ask("--gated #1")
+			w.has(lead.hears("cannot be reached"), "waiting: approve the story?")
+		},
+		"the first asker hears how someone else's resume ends": func(w world) {
+			s := w.prepare(mishap("spec", primesim.Park))
+			s.peer.Approver = unique("lead")
+			lead, a := s.start().agent(sim.AgentConfig{Name: s.peer.Approver}), s.agent(sim.AgentConfig{})
+			a.reply(a.ask("#1"), "needs-human")
+			lead.says("resume #1", "resumed")
+			a.hears("completed: https://")
+		},
 		"no clear answer": func(w world) {
 			s := w.prepare(primesim.Play{})
 			s.peer.Pace.AskAgain = time.Millisecond
@@ -110,7 +134,7 @@ func TestGates(t *testing.T) {
 			s.peer.Approver, s.peer.Pace.AskAgain = "telegram", time.Millisecond
 			a, phone := s.start().agent(sim.AgentConfig{}), s.agent(sim.AgentConfig{Name: "telegram", Role: "service"})
 			id := a.ask("--gated #1")
-			a.hears("approve the story? telegram has been asked")
+			a.hears("approve the story? That is for telegram to answer")
 			a.says("approve 1", "refused: gates here are answered by telegram")
 			story := phone.asked("the story?")
 			equal(w, "buttons", len(story.Question.Options), 3)

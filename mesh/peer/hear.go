@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"feature-factory/mesh/ask"
 	"feature-factory/mesh/desk"
@@ -57,6 +58,9 @@ func (p *peer) hearOut(ctx context.Context, t *thread, command ask.Command) bool
 	return true
 }
 
+// echoWindow is how long after answering one run's gate a bare answer is not taken for another's.
+const echoWindow = time.Minute
+
 func reads(verb ask.Verb) bool {
 	return verb == ask.Status || verb == ask.List || verb == ask.Result || verb == ask.Help
 }
@@ -93,6 +97,12 @@ func (p *peer) interpret(t *thread, caller supervisor.Caller, plain ask.Command)
 	case answer.Decision != "" && len(gates) > 1:
 		return req, factory.Refuse("%d runs are waiting for you", len(gates)).Then("Name one, as `status` lists them: %s RUN", answer.Decision)
 	case answer.Decision != "" && len(gates) == 1:
+		// Someone who presses a button may also type the word.
+		if slices.ContainsFunc(p.desk.Live(caller), func(r *run.Run) bool {
+			return r.ID != gates[0].ID && p.addresses(*r, caller.Party) && m.Sent.Sub(r.Wait.Answered) < echoWindow
+		}) {
+			return req, factory.Refuse("that may repeat the answer just given for another run").Then("If not, name this one: %s %s", answer.Decision, gates[0].ID)
+		}
 		req.Command, req.Seq = decision(answer, gates[0].ID), gates[0].Wait.Seq
 	case plain.Verb == ask.Start && len(open) > 0 && (caller.Human || len(gates) < len(open)):
 		// A chat surface cannot mark a reply, and an answer to a question reads much like an idea.

@@ -67,7 +67,8 @@ func Run(ctx context.Context, d desk.Desk, cfg Config) error {
 	p := &peer{Config: cfg, desk: d, journal: d.Journal(), joined: make(chan struct{}, 1), threads: map[string]*thread{}, lines: map[string]chan struct{}{}}
 	var id string
 	owed, err := journal.Subscribers[*thread](p.journal)
-	if err := errors.Join(err, p.journal.Setting(peerIDSetting, &id)); err != nil {
+	reported, reportErr := p.reported()
+	if err := errors.Join(err, reportErr, p.journal.Setting(peerIDSetting, &id)); err != nil {
 		return err
 	}
 	p.client = mesh.New(mesh.Config{Find: cfg.Find, Name: d.Name, Circle: cfg.Circle, Path: cfg.Path, PeerID: id, Log: cfg.Log})
@@ -80,9 +81,7 @@ func Run(ctx context.Context, d desk.Desk, cfg Config) error {
 	}
 	p.duties.Go(p.keepGates)
 	p.duties.Go(p.keepDescription)
-	if len(cfg.ReportTo) > 0 {
-		p.duties.Go(p.keepReporting)
-	}
+	p.duties.Go(func() { p.keepReporting(reported) })
 	left := make(chan error, 1)
 	go func() {
 		defer stop()

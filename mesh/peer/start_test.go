@@ -80,7 +80,7 @@ func TestStarts(t *testing.T) {
 			s, a := w.serve(primesim.Play{})
 			w.git(s.repo, "branch", "feature/2")
 			id := a.ask("#1, #2 and #3")
-			w.has(a.hears("batch: 2 of 3 references have a run"), "#2 refused: the branch feature/2")
+			w.has(a.hears("batch: 2 of 3 references have a run"), "#2 refused: a branch or tag feature/2")
 			a.hears(s.run("1").ID + " completed")
 			a.hears(s.run("3").ID + " completed")
 			a.reply(id, "batch: 2 of 3 completed", "#2 refused", s.run("1").Factory.PRURL, s.run("3").Factory.PRURL)

@@ -98,12 +98,12 @@ func (p *peer) take(t *thread) {
 	})
 }
 
-// lineUp keeps the order of arrival among starts, and among the commands that
-// name one run. The caller holds p.mu.
+// lineUp keeps the order of arrival among starts and the commands for all
+// runs, and among the commands that name one run. The caller holds p.mu.
 func (p *peer) lineUp(command ask.Command) (wait, leave func()) {
 	const starts = ""
 	line := command.Run
-	if line == starts && command.Verb != ask.Start {
+	if line == starts && command.Verb != ask.Start && !command.All {
 		return func() {}, func() {}
 	}
 	before, lastStart, turn := p.lines[line], p.lines[starts], make(chan struct{})

@@ -84,6 +84,12 @@ func (j *Journal) Events(runID string, after int64) ([]run.Event, error) {
 	return queryAll[run.Event](j, `SELECT json_set(event, '$.seq', seq) FROM events WHERE run = ? AND seq > ? ORDER BY seq`, runID, after)
 }
 
+// LastEvent returns the number of the newest event of any run.
+func (j *Journal) LastEvent() (seq int64, err error) {
+	err = j.queryJSON(&seq, `SELECT coalesce(max(seq), 0) FROM events`)
+	return seq, err
+}
+
 // An Ending points at the event with which a run ended.
 type Ending struct {
 	Seq int64  `json:"seq"`

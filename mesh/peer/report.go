@@ -1,0 +1,67 @@
+package peer
+
+import (
+	"fmt"
+	"strings"
+
+	"feature-factory/mesh"
+	"feature-factory/prime/run"
+)
+
+const reportSetting = "mesh.reported"
+
+// reported returns the last event whose result has been copied. A peer's first
+// start begins from now, since nobody wants the factory's whole past.
+func (p *peer) reported() (cursor int64, err error) {
+	if cursor, err = p.journal.LastEvent(); err == nil {
+		err = p.journal.Setting(reportSetting, &cursor)
+	}
+	if err == nil {
+		err = p.journal.SetSetting(reportSetting, cursor)
+	}
+	return cursor, err
+}
+
+// keepReporting copies results to those who have no ask open for them.
+func (p *peer) keepReporting(cursor int64) {
+	for p.ctx.Err() == nil {
+		changed := p.desk.Changed("")
+		endings, err := p.journal.Endings(cursor)
+		p.warn(err, "cannot read the journal")
+		for _, ending := range endings {
+			cursor = ending.Seq
+			if r, err := p.desk.Get(ending.Run); err == nil && r.State == run.Ended {
+				p.report(r, fmt.Sprint(ending.Seq))
+			}
+		}
+		if len(endings) > 0 {
+			p.warn(p.journal.SetSetting(reportSetting, cursor), "cannot store what was reported")
+		}
+		select {
+		case <-changed:
+		case <-p.ctx.Done():
+		}
+	}
+}
+
+func (p *peer) report(r run.Run, key string) {
+	for _, name := range p.ReportTo {
+		if !strings.EqualFold(name, r.Grant.By.Name) {
+			p.copyTo(run.Party{Name: name}, key, p.desk.View(r).Copy())
+		}
+	}
+	// The last that they heard was the end that someone else then resumed.
+	for _, asker := range r.Askers {
+		if asker.ID != "" && !asker.Is(r.Grant.By) {
+			p.copyTo(asker, key, p.desk.Result(r))
+		}
+	}
+}
+
+// copyTo delivers text by notify, once for each key and name.
+func (p *peer) copyTo(to run.Party, key, text string) {
+	_ = p.open(&thread{ // open has logged it
+		ID: "report/" + key + "/" + to.Name, Message: mesh.Message{Kind: mesh.Notify},
+		Asker: mesh.Peer{Name: to.Name, ID: to.ID, Circle: to.Circle}, Heard: true, Reply: text,
+	})
+}
