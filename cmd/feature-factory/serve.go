@@ -144,7 +144,8 @@ func handOver(ctx context.Context, a *app, s settings, repos []supervisor.Repo) 
 	}
 	info, err := client.Info(ctx)
 	if err == nil {
-		fmt.Fprintf(a.stdout, "%s is already running (pid %d), with its own settings. It now serves: %s\n", info.Name, info.PID, repoPaths(info.Repos))
+		fmt.Fprintf(a.stdout, "%s is already running (pid %d), with its own settings and environment. It now serves: %s\n"+
+			"To use this shell's instead, first: feature-factory service stop\n", info.Name, info.PID, repoPaths(info.Repos))
 	}
 	return err
 }
@@ -164,6 +165,11 @@ func openDoors(ctx context.Context, d desk.Desk, s settings, log *slog.Logger) e
 		return err
 	}
 	log.Info("serving "+repoPaths(d.Repos()), "version", version())
+	for _, repo := range d.Repos() {
+		if _, err := factory.Root(repo.Path); err != nil {
+			log.Warn("asks for " + repo.Name + " will be refused: " + repo.Path + " is not a git repository")
+		}
+	}
 
 	g, ctx := errgroup.WithContext(ctx)
 	g.Go(func() error { return control.Serve(ctx, listener, d, version()) })

@@ -23,6 +23,7 @@ type View struct {
 	Base     string       `json:"base"`
 	Mode     factory.Mode `json:"mode"`
 	Asker    string       `json:"asker"`
+	Resumed  bool         `json:"resumed,omitempty"`
 	Asked    time.Time    `json:"asked"`
 	Ended    time.Time    `json:"ended,omitzero"`
 
@@ -80,7 +81,7 @@ func NewView(r run.Run, place int, held string) View {
 	v := View{
 		ID: r.ID, State: r.State, Repo: r.RepoName, FactoryID: inline(r.FactoryID, 300), PRURL: inline(f.PRURL, 500),
 		Title: inline(r.Title, 200), RepoPath: r.Repo, Base: inline(r.Base, 200), Mode: r.Profile.Mode,
-		Asker: inline(r.Asker().String(), 80), Asked: r.Asked, Place: place,
+		Asker: inline(r.Asker().String(), 80), Asked: r.Asked, Resumed: r.Grant.Before.Turns > 0, Place: place,
 		Phase: f.Phase, Detail: inline(f.Detail, 300),
 		Spent: amounts(r.Spent()), Budget: amounts(r.Profile.Budget), Total: amounts(r.Used.Budget),
 		Sandbox: verbatim(f.Sandbox(r.Repo)), Branch: inline(f.Branch, 200), Draft: f.Draft, Verdict: inline(f.Verdict, 40), Override: f.Override,

@@ -34,6 +34,9 @@ func (v View) Result(report string) string {
 	return lines(v.Line(), fixes, pr, sandbox, facts, v.Next())
 }
 
+// DoneBefore follows the result of a run that had completed before it was asked for again.
+const DoneBefore = "\nThis is an earlier run's result. --again builds an idea afresh."
+
 // Copy words a result briefly, for someone who did not ask for the run.
 func (v View) Copy() string {
 	return lines(v.Line(), fmt.Sprintf(`"%s" in %s, asked by %s; %s`, v.Title, v.Repo, v.Asker, v.facts()))

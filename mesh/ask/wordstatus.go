@@ -23,6 +23,9 @@ func (v View) terms() string {
 	if v.Budget.Cost > 0 {
 		terms += " and " + Dollars(v.Budget.Cost)
 	}
+	if v.Resumed {
+		terms += " (resumed)"
+	}
 	return terms
 }
 

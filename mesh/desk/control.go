@@ -3,6 +3,7 @@ package desk
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"feature-factory/mesh/ask"
 	"feature-factory/prime/factory"
@@ -47,6 +48,9 @@ func (d Desk) steer(c supervisor.Caller, req Request) (Reply, error) {
 func (d Desk) resume(ctx context.Context, c supervisor.Caller, req Request) (Reply, error) {
 	var runs []run.Run
 	var reply Reply
+	if word, _, _ := strings.Cut(strings.ReplaceAll(req.Text, "=", " "), " "); strings.HasPrefix(word, "--") && ask.Flags(new(run.Options)).Lookup(word[2:]) != nil {
+		return reply, factory.Refuse("resume takes no options, so %s would be lost", word).Then("Ask for the same work again with it, which also resumes the run.")
+	}
 	if req.All {
 		var err error
 		if runs, err = d.ResumeAll(ctx, c, req.Text); err != nil {

@@ -33,8 +33,11 @@ func (d Desk) start(ctx context.Context, c supervisor.Caller, req Request) (Repl
 	}
 	v := d.View(r)
 	reply := Reply{Text: v.Status(), Runs: []ask.View{v}, Tickets: []Ticket{{Run: r.ID, Admission: how}}}
-	if how == supervisor.Joined {
+	switch how {
+	case supervisor.Joined:
 		reply.Text = v.Joined()
+	case supervisor.Existing:
+		reply.Text += ask.DoneBefore
 	}
 	return reply, nil
 }

@@ -37,6 +37,7 @@ func TestCommands(t *testing.T) {
 			a.says("status ff-00000000", "refused: there is no run")
 			a.says("steer #2 use the v2 API", "when the run has a slot")
 			a.says("cancel 3", "cancelling")
+			a.says("resume #3 --max-cost 50", "refused: resume takes no options")
 			a.reply(third, "cancelled: by "+a.Name())
 
 			s.release("1")

@@ -90,7 +90,9 @@ func (p *peer) followAll(ctx context.Context, t *thread) error {
 	views, refusals := p.standing(t, ended)
 	text := ask.Summary(views, refusals)
 	if !t.batch() {
-		text = p.desk.Result(ended[0])
+		if text = p.desk.Result(ended[0]); t.Follows[0].Admission == supervisor.Existing {
+			text += ask.DoneBefore
+		}
 	}
 	if err := p.endJob(ctx, t, jobState(views, len(refusals) > 0), text); err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"feature-factory/mesh/ask"
 	"feature-factory/mesh/sim"
 	"feature-factory/prime/run"
 	primesim "feature-factory/prime/sim"
@@ -60,7 +61,7 @@ func TestStarts(t *testing.T) {
 			s.release("42")
 			result := a.reply(first, "completed")
 			equal(w, "the joiner's result", b.reply(second), result)
-			equal(w, "a later result", b.says("https://github.com/example/shop/issues/42"), result)
+			equal(w, "a later result", b.says("https://github.com/example/shop/issues/42"), result+ask.DoneBefore)
 			equal(w, "launches", s.launches(), 1)
 		},
 		"an idea again": func(w world) {

@@ -21,14 +21,17 @@ func (s State) Remedy(repo string) string {
 		return ""
 	}
 	var steps []string
-	if i := slices.IndexFunc(s.Slices, func(sl Slice) bool { return sl.Status == "blocked" }); i >= 0 {
+	switch i := slices.IndexFunc(s.Slices, func(sl Slice) bool { return sl.Status == "blocked" }); {
+	case s.Mode == Headless && s.Pending != "": // a resumed driver would park at the same gate
+		steps = []string{s.command(repo, operator, "resume", s.ID), s.command(repo, "", "gate", s.ID, s.Pending, "approved")}
+	case i >= 0:
 		steps = []string{
 			s.command(repo, operator, "grant-retry", s.ID, s.Slices[i].ID, "--scope", "slice", "--reason", "one more attempt, granted by the operator"),
 			s.command(repo, "", "snapshot", s.ID),
 		}
-	} else if strings.Contains(strings.ToLower(s.Reason), "decision") || strings.Contains(s.Reason, "decide") {
+	case strings.Contains(strings.ToLower(s.Reason), "decision") || strings.Contains(s.Reason, "decide"):
 		steps = []string{s.command(repo, operator, "decide", s.ID, "--text", "YOUR DECISION")}
-	} else {
+	default:
 		return ""
 	}
 	return s.command(repo, operator, "lock", s.ID, "claim") + " && " + strings.Join(steps, " && ") + "; " +

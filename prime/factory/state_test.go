@@ -180,6 +180,15 @@ func TestRemedyIsSafeToPaste(t *testing.T) {
 	}
 }
 
+func TestAHeadlessParkSaysHowToApproveItsGate(t *testing.T) {
+	t.Parallel()
+	states := replay(t, "headless-parked-resumed", "shop-44")
+	park := states[slices.IndexFunc(states, State.Over)]
+	if got := park.Remedy("/shop"); !strings.Contains(got, "&& factory resume shop-44 --session operator --repo /shop && factory gate shop-44 story approved") {
+		t.Error(got)
+	}
+}
+
 func FuzzManifest(f *testing.F) {
 	f.Add(`{"version":1,"status":"completed","pr_url":"https://example.com/pull/1","validator":{"verdict":"NO-GO","override":{}}}`)
 	f.Add(`{"status":"running","gates":{"brief":{"status":"approved"}},"steps":[{"agent":"spec-writer"}],"slices":[{"id":"a","status":"review","attempts":2}]}`)

@@ -72,6 +72,8 @@ func (in Answer) apply(s *step) error {
 		return factory.Refuse("%q is not a decision", in.Decision).Then("Say approve, changes or stop.")
 	case in.Decision == Stop && !open && in.Seq == 0:
 		return Cancel{By: in.By}.apply(s)
+	case s.State == Ended:
+		return s.alreadyEnded()
 	case !open:
 		return factory.Refuse("%s has no open gate; it is %s", s.ID, s.State).Then("Nothing was decided. To tell its driver something: steer %s <text>", s.ID)
 	case in.Gate != "" && in.Gate != s.Wait.Gate, in.Seq != 0 && in.Seq != s.Wait.Seq,

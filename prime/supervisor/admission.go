@@ -76,7 +76,7 @@ func (s *Supervisor) meet(ctx context.Context, c Caller, p plan) (run.Run, Admis
 		case same.End.Outcome == run.Completed:
 			return same, Existing, s.link(c, same)
 		case same.Resumable() && !same.Launched.IsZero():
-			how, p.factoryID = Revived, same.FactoryID
+			how, p.factoryID, p.spec.Profile = Revived, same.FactoryID, p.want.Or(same.Profile)
 		}
 	}
 

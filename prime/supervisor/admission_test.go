@@ -3,6 +3,7 @@ package supervisor
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -88,7 +89,7 @@ func TestOneBadRunCannotHoldTheQueueForEver(t *testing.T) {
 }
 
 func TestTheSameWorkHasOneRun(t *testing.T) {
-	r := newRig(t, mishaps(holdAtSpec, sim.Mishap{At: "spec", Kind: sim.Park}))
+	r := newRig(t, mishaps(holdAtSpec, sim.Mishap{At: "spec", Kind: sim.Park, Times: 2}))
 	meet := func(request string, o run.Options) (string, Admission) {
 		got, how, err := r.Start(r.ctx, operator, order(request, o))
 		if err != nil {
@@ -114,12 +115,23 @@ func TestTheSameWorkHasOneRun(t *testing.T) {
 	r.ends(id, run.NeedsHuman, "")
 	expect(run.Options{Mode: factory.Gated}, "Resume that run")
 	expect(run.Options{Budget: profiles.Budget{Cost: 7}}, "revived")
+	r.ends(id, run.NeedsHuman, "")
+	expect(run.Options{}, "revived")
 	if got := r.ends(id, run.Completed, ""); got.Profile.Budget.Cost != 7 {
-		t.Error("the new ask's cap was lost")
+		t.Error("the cap was lost")
 	}
 	expect(run.Options{}, "existing")
 	first := r.ledger(sim.Prompt)[0].Text
-	r.prompted(first, first)
+	r.prompted(first, first, first)
+}
+
+func TestAnotherRepositorysIssueIsRefused(t *testing.T) {
+	r := newRig(t, sim.Script{})
+	must(t, exec.Command("git", "-C", r.repo, "remote", "set-url", "origin", "git@github.com:example/shop.git").Run())
+	const url = "https://github.com/other/thing/issues/19"
+	_, _, err := r.Start(r.ctx, operator, order(url, run.Options{}))
+	refused(t, err, "add --repo shop")
+	r.ends(r.start(url, run.Options{Repo: "~/shop"}), run.Completed, "")
 }
 
 func TestAnIdeaReachesTheDriver(t *testing.T) {

@@ -33,8 +33,9 @@ type plan struct {
 	factoryID string
 	steer     string
 	idea      factory.Idea
-	afresh    bool // do not look for the same work
-	now       bool // do not queue
+	want      profiles.Profile // what the order itself sets, which alone may replace a revived run's caps
+	afresh    bool             // do not look for the same work
+	now       bool             // do not queue
 }
 
 func (s *Supervisor) planOrder(ctx context.Context, c Caller, o Order) (plan, error) {
@@ -51,7 +52,9 @@ func (s *Supervisor) planOrder(ctx context.Context, c Caller, o Order) (plan, er
 		return p, factory.Refuse("%s", strings.ReplaceAll(err.Error(), "\n", "; ")).
 			Then("An ask can only tighten its profile; choose another with --profile.")
 	}
-	p.afresh = o.Options.Again
+	if p.want, p.afresh = want, o.Options.Again; o.Options.Profile != "" {
+		p.want = p.spec.Profile
+	}
 
 	if ref := o.Reference; ref.Text != "" {
 		p.spec.Title, p.spec.Text, p.spec.Request = ref.Text, strings.TrimSpace(ref.Text+" "+o.Text), ref.Text
@@ -62,6 +65,10 @@ func (s *Supervisor) planOrder(ctx context.Context, c Caller, o Order) (plan, er
 		elsewhere := ref.Repo
 		if p.checkout.Origin == "" || p.checkout.Origin == ref.Repo {
 			elsewhere = ""
+		}
+		if elsewhere != "" && o.Options.Repo == "" {
+			return p, factory.Refuse("%s is an issue of %s, which is not served here", ref.Text, elsewhere).
+				Then("To build it in %s all the same, add --repo %[1]s.", p.repo.Name)
 		}
 		p.identify(elsewhere, ref.ID, p.steer)
 		return p, p.checkout.CheckReference(ref)
@@ -94,7 +101,8 @@ func (s *Supervisor) planLaunch(ctx context.Context, c Caller, l Launch) (plan, 
 	if err != nil {
 		return p, err
 	}
-	p.spec.Profile = profiles.Profile{Mode: in.Mode, MaxRetries: in.MaxRetries, Budget: l.Budget}.Or(p.spec.Profile)
+	p.want = profiles.Profile{Mode: in.Mode, MaxRetries: in.MaxRetries, Budget: l.Budget}
+	p.spec.Profile = p.want.Or(p.spec.Profile)
 	p.spec.Title, p.spec.Text, p.spec.Request = factory.Title(in.Request), in.Request, in.Request
 	p.spec.Host = l.Host
 	p.spec.Host.Dir, p.spec.Host.Lent = c.Dir, c.Env != nil

@@ -3,6 +3,7 @@ package supervisor
 import (
 	"cmp"
 	"context"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -77,12 +78,10 @@ func (s *Supervisor) chooseRepo(ctx context.Context, c Caller, name, origin stri
 		if repo, ok := s.served(func(r Repo) bool { return strings.EqualFold(r.Name, name) || r.Path == name }); ok {
 			return repo, nil
 		}
-		if !filepath.IsAbs(name) && c.Local {
-			name = filepath.Join(c.Dir, name)
-		}
-		if root, err := factory.Root(name); err == nil && c.Local {
+		if path := s.localPath(c, name); path != "" {
+			root, err := factory.Root(path)
 			repo, _ := s.repoAt(root)
-			return repo, nil
+			return repo, err
 		}
 		return Repo{}, s.whichRepo(factory.Refuse("there is no repository %q here", name))
 	}
@@ -108,6 +107,19 @@ func (s *Supervisor) chooseRepo(ctx context.Context, c Caller, name, origin stri
 		return repos[0], nil
 	}
 	return Repo{}, s.whichRepo(factory.Refuse("the request does not say which repository it is for"))
+}
+
+// localPath returns the directory that the operator means by name, or "".
+func (s *Supervisor) localPath(c Caller, name string) string {
+	if rest, ok := strings.CutPrefix(name, "~/"); ok { // no shell stands before an MCP tool
+		name = filepath.Join(factory.Getenv(s.cfg.Environ, "HOME"), rest)
+	} else if !filepath.IsAbs(name) {
+		name = filepath.Join(c.Dir, name)
+	}
+	if _, err := os.Stat(name); err != nil || !c.Local {
+		return ""
+	}
+	return name
 }
 
 func (s *Supervisor) whichRepo(refusal *factory.Refusal) error {
