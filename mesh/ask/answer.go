@@ -1,6 +1,7 @@
 package ask
 
 import (
+	"slices"
 	"strings"
 
 	"feature-factory/prime/run"
@@ -33,7 +34,8 @@ func readAnswer(text, name, runID, gate string, bare bool) Answer {
 	s, intro := skipTerms(body, courtesy)
 	verb, rest := nextTerm(s)
 	changes := verb.is(revision)
-	if !changes && verb.key != "stop" && (bare || verb.key != "cancel" && verb.key != "abort") {
+	stops := verb.key == "stop" || !bare && slices.Contains([]string{"cancel", "abort", "kill"}, verb.key)
+	if !changes && !stops {
 		if bare && !hasTerm(openingLine(body), verdict) {
 			return Answer{}
 		}

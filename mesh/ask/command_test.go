@@ -80,7 +80,7 @@ func TestRead(t *testing.T) {
 		strings.Join(tooMany, " "):              {Verb: Refused, Why: "more than 1000"},
 		"Any news on #42?":                      {Verb: Nothing, Run: "#42", Why: "question"},
 		"ff-12345678":                           {Verb: Nothing, Run: "ff-12345678"},
-		"cancle FF-3F9A2C1D":                    {Verb: Nothing, Run: sampleRun, Why: "cancel RUN"},
+		"cancle FF-3F9A2C1D":                    {Verb: Nothing, Run: sampleRun, Why: "`cancel ff-3f9a2c1d`"},
 
 		"status":                                    {Verb: Status},
 		"result ASK-50A5A752":                       {Verb: Result, Run: "ask-50a5a752"},
@@ -99,6 +99,27 @@ func TestRead(t *testing.T) {
 		"approve ff-3f9a2c1d, but use cents":        {Verb: Changes, Run: sampleRun, Text: "but use cents"},
 		"approve":                                   {Verb: Nothing},
 		HelpText("builder"):                         {Verb: Nothing, Run: "#42", Why: "own message"},
+	})
+}
+
+func TestACancelMayGiveAReason(t *testing.T) {
+	t.Parallel()
+	checkCommands(t, func(s string) Command { return Read(s, peerName) }, map[string]Command{
+		"cancel #63 wrong ticket":           {Verb: Cancel, Run: "#63"},
+		"stop 142 not needed":               {Verb: Stop, Run: "142"},
+		"cancel 63 duplicate of #64":        {Verb: Cancel, Run: "63"},
+		"abort SHOP-7 it's obsolete":        {Verb: Cancel, Run: "SHOP-7"},
+		"cancel #63\n\nSent from my iPhone": {Verb: Cancel, Run: "#63"},
+		"cancel 63 wrong specs":             {Verb: Cancel, Run: "63"},
+		"cancel #63 not now":                {Verb: Nothing, Run: "#63", Why: "`cancel #63`"},
+		"cancel #63, not yet":               {Verb: Nothing, Run: "#63", Why: "`cancel #63`"},
+		"cancel #63 wrong ticket?":          {Verb: Nothing, Run: "#63", Why: "`cancel #63`"},
+		"cancel 63 if it fails":             {Verb: Nothing, Run: "63", Why: "`cancel 63`"},
+		"cancel 63 not needed after Friday": {Verb: Nothing, Run: "63", Why: "`cancel 63`"},
+		"stop 142 customer changed plan":    {Verb: Nothing, Run: "142", Why: "`stop 142`"},
+		"Stop SHOP-7 duplicate emails":      {Verb: Nothing, Run: "SHOP-7", Why: "`stop SHOP-7`"},
+		"Cancel 3 duplicate orders at once": {Verb: Start, Text: "Cancel 3 duplicate orders at once"},
+		"stop":                              {Verb: Nothing, Why: "`cancel RUN`"},
 	})
 }
 

@@ -59,7 +59,7 @@ func readControl(s, about string) (Command, bool) {
 	case !exact && o.run == "" && !o.all && !onlyTerms(rest, courtesy):
 		return Command{}, false
 	case !exact:
-		return Command{Verb: Nothing, Run: o.run, Why: "this looks like a slip for `" + o.usage + "`"}, true
+		return Command{Verb: Nothing, Run: o.run, Why: "this looks like a slip for `" + o.spelling(o.run) + "`"}, true
 	case o.run == "" && !o.all && !o.standsAlone(about != ""):
 		return Command{}, false
 	}
@@ -88,8 +88,11 @@ func (o *order) cutRun(reply bool) {
 		if alone {
 			rest = ""
 		}
-	case isNumber(t.text): // a count, unless a new clause or nothing follows
+	case isNumber(t.text): // a count, unless a new clause or nothing to count follows
 		clause := t.pauses() || next.is(making|article|person|negation|politeness)
+		if o.verb == Cancel || o.verb == Stop {
+			clause = clause || !isCounted(rest)
+		}
 		if !alone && (reply || !clause || o.verb == Status) {
 			return
 		}
@@ -98,6 +101,31 @@ func (o *order) cutRun(reply bool) {
 		return
 	}
 	o.last, o.rest, o.gate = t, rest, gate
+}
+
+// isCounted reports whether s opens with things that a number could count, as in "pending orders".
+func isCounted(s string) bool {
+	for range 3 {
+		var t term
+		if t, s = nextTerm(s); t.is(condition|pronoun|fault) && !t.is(state) {
+			break
+		}
+		if strings.HasSuffix(t.key, "s") && !strings.HasSuffix(t.key, "ss") && (t.matters() || t.is(smallTalk)) {
+			return true
+		}
+	}
+	return false
+}
+
+// spelling returns the order's plain form for one run, ready to be sent.
+func (o *order) spelling(runName string) string {
+	if o.all && o.verb == Cancel {
+		runName = "all"
+	}
+	if runName == "" {
+		return o.usage
+	}
+	return strings.NewReplacer("RUN|all", runName, "RUN", runName).Replace(o.usage)
 }
 
 // standsAlone reports whether a verb with no run after it is still a command.
@@ -135,7 +163,9 @@ func (o *order) command(about string) Command {
 		return refusef("%q is not a run's id, which is ff- and eight hex digits. Send list to see the runs", next.text)
 	case o.verb == Status, o.verb == List:
 		return Command{Verb: Status, Run: c.Run}
-	case c.Run == "" && !o.all && (o.verb == Approve || o.verb == Changes || o.verb == Stop):
+	case c.Run == "" && !o.all && o.verb == Stop:
+		return unsure("this names no run: to end one, send `cancel RUN`")
+	case c.Run == "" && !o.all && (o.verb == Approve || o.verb == Changes):
 		return unsure("this answers a gate, but names no run: send `" + o.usage + "`")
 	case o.all && o.verb == Stop:
 		return refusef("stop takes one run. Send `cancel all` to end every run")
@@ -144,7 +174,7 @@ func (o *order) command(about string) Command {
 	case o.verb == Result:
 		return c
 	case o.last.asks() && !o.asked:
-		return unsure("this is a question: to go ahead, send `" + o.usage + "`")
+		return unsure("this is a question: to go ahead, send `" + o.spelling(c.Run) + "`")
 	}
 
 	switch o.verb {
@@ -161,7 +191,7 @@ func (o *order) command(about string) Command {
 			return refusef("%s takes one run at a time. Send `%s` for each", o.verb, o.usage)
 		}
 		if !endsRun(o.last, o.rest) {
-			return unsure("it is unclear whether to end the run now: send `" + o.usage + "` alone")
+			return unsure("it is unclear whether to end the run now, so it goes on. To end it, send `" + o.spelling(c.Run) + "`")
 		}
 	default:
 		if !onlyTerms(o.rest, politeness|thanks|pointer|article) {
@@ -181,6 +211,11 @@ func startsRun(s string) bool {
 // endsRun reports whether rest, which follows last in a cancel or a stop, is at
 // most a reason: no condition, no second thought and no other object.
 func endsRun(last term, rest string) bool {
+	named := last.is(meshID|ticket) || isNumber(last.text)
+	if next, _ := nextTerm(rest); named && !last.pauses() && next.is(excuse) {
+		// With no comma to set it off, it must be a reason from end to end.
+		return !hasTerm(rest, product|condition|contrast|delay|retraction) && !hasQuestion(rest)
+	}
 	for s := rest; !last.pauses(); {
 		if last, s = nextTerm(s); last.is(person | reason | joiner) {
 			break

@@ -18,7 +18,7 @@ type envelope struct {
 
 // unwrap takes the envelopes off, in whatever order they were put on.
 func unwrap(text, name string) envelope {
-	e := envelope{body: trimBlank(text)}
+	e := envelope{body: cutSignature(trimBlank(text))}
 	for {
 		s := e.body
 		if rest, ok := cutName(s, "@"+name); ok {
@@ -36,6 +36,16 @@ func unwrap(text, name string) envelope {
 		}
 		e.body = trimBlank(s)
 	}
+}
+
+// cutSignature removes the last line of s if a phone added it.
+func cutSignature(s string) string {
+	i := strings.LastIndexByte(s, '\n')
+	device, signed := cutFold(trimBlank(s[i+1:]), "Sent from my ", "Get Outlook for ")
+	if i < 0 || !signed || strings.Count(device, " ") > 2 || hasTerm(device, ^kind(0)) {
+		return s
+	}
+	return trimBlank(s[:i])
 }
 
 // cutName removes one of names, if it is a whole word, and its punctuation.

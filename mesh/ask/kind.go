@@ -23,6 +23,9 @@ const (
 	heading                     // Goal:
 	criteria                    // Acceptance criteria:
 	notice                      // FYI
+	assignment                  // Next one: makes a title an order
+	suggestion                  // how about
+	sequel                      // also, instead: adds to something said before
 
 	// Work, and what is not.
 	making          // add, fix
@@ -30,6 +33,7 @@ const (
 	agenda          // Remaining: opens a list of the sender's own work
 	permitting      // let: forbidding it is a feature too
 	product         // page, button: a part of a piece of software
+	trade           // loyalty: enough to make two words a title
 	foreignEntreaty // makes a question an order, wherever it stands
 	foreignOrder    // a verb of making in a language that may put it anywhere
 	taking          // implement, pick up: what is done to a ticket
@@ -72,6 +76,7 @@ const (
 	approving  // what else an approval may hold
 	retraction // never mind
 	revision   // changes
+	excuse     // wrong, duplicate: opens the reason for a cancel
 	standard   // the UTF of UTF-8, which is no ticket
 
 	// Known by their shape.
@@ -83,7 +88,7 @@ const (
 	unfinished // opens a phrase of the lexicon
 
 	courtesy = greeting | thanks | politeness | entreaty | filler
-	topical  = making | everyday | agenda | permitting | foreignOrder | taking | chore | heading | gateName | standard | locator | unspaced | fault | revision
+	topical  = making | everyday | agenda | permitting | foreignOrder | taking | chore | heading | gateName | standard | locator | unspaced | fault | revision | trade | excuse
 )
 
 var lexicon = sync.OnceValue(func() map[string]kind {

@@ -13,12 +13,20 @@ var english = []entry{
 	{politeness, `please pls plz kindly asap right_away right_now when_you_can when_you_get_a_chance if_you_can for_me`},
 	{entreaty, `can_you could_you would_you can_u could_u can_we could_we can_someone could_someone let's lets
 		would_you_mind i'd_like_you_to i_want_you_to i_need_you_to we_need_you_to your_task_is_to your_job_is_to
-		is_it_possible_to would_it_be_possible_to any_chance_you_could any_chance_you_can`},
+		is_it_possible_to would_it_be_possible_to any_chance_you_could any_chance_you_can any_chance_we_could
+		is_there_any_chance_you_could is_there_any_chance_you_can is_there_any_chance_we_could`},
+	{politeness | delay, `when_you_have_time when_you_have_a_slot when_you_have_a_moment when_you_have_a_minute
+		when_you_have_a_chance when_you_get_a_moment when_you_get_a_minute`},
 	{filler, `ok okay k kk alright so now also then next_up just well oh ah um hmm actually anyway btw and yes yeah yep sure
 		cool go_ahead_and one_more_thing feature-factory`},
 	{heading, `goal task context background summary title description feature request feature_request new_feature idea bug
 		bug_report problem objective overview todo story user_story next new urgent spec brief`},
 	{heading | criteria, `acceptance_criteria acceptance done_when definition_of_done steps_to_reproduce requirements`},
+	{heading | assignment, `next_one another_one next_task new_task task_for_you delegating delegating_to_you
+		delegating_this_to_you`},
+	{suggestion | asking, `how_about`},
+	{sequel, `actually also and plus oh btw wait sorry oops one_more_thing on_second_thought on_second_thoughts instead as_well`},
+	{filler, `on_second_thought on_second_thoughts`},
 	{notice, `fyi psa heads_up heads-up status_update status_report status_check progress_update progress_report quick_update
 		handoff hand-off handover handing_off handing_over standup stand-up eod recap check-in checking_in
 		for_your_information for_the_record note_to_self`},
@@ -44,10 +52,13 @@ var english = []entry{
 		account profile notification email sms template timeout warning checkout cart basket order invoice payment refund
 		coupon discount subscription price product customer user admin guest visitor analytics metric translation app
 		qr_code promo_code tracking database history audit_log job_to script_to support_for ability_to option_to way_to what's_new`},
+	{trade, `pay billing shipping delivery stock inventory loyalty referral referrals rewards wishlist wishlists
+		reviews ratings recommendations searches alerts reminders reports bundles sharing caching logging limiting
+		backups autocomplete breadcrumbs onboarding accessibility localisation localization auth`},
 	{taking, `implement fix build do work_on take take_on take_care_of claim pick_up handle start start_on start_work_on begin
 		resolve tackle address ship solve run queue launch kick_off develop deliver finish go_for`},
 	{wish, `i_want i_need i'd_like i_would_like i'd_love we_want we_need we'd_like we_would_like we'd_love we_should need
-		want it_would_be_nice it_would_be_great it_would_be_good it'd_be_nice it'd_be_great would_be_nice would_be_great
+		want wants prefers it_would_be_nice it_would_be_great it_would_be_good it'd_be_nice it'd_be_great would_be_nice would_be_great
 		there_should_be i_want_to_be_able_to we_need_to_be_able_to`},
 	{duty, `should shouldn't must mustn't needs need_to needs_to ought_to has_to have_to want_to`},
 	{fault, `crash crashes crashing fails failing broken breaks wrong incorrect incorrectly throws hangs freezes leaks missing
@@ -110,7 +121,7 @@ var english = []entry{
 	{joiner, `and then plus also and_then as_well_as followed_by`},
 	{delay, `later tomorrow tonight today yesterday soon shortly yet wait hold_off hold_on hang_on let_me for_now next_week
 		this_morning this_afternoon this_evening last_night overnight eventually maybe perhaps probably almost nearly
-		tentatively mostly so_far monday tuesday wednesday thursday friday saturday sunday`},
+		tentatively mostly so_far not_yet not_now monday tuesday wednesday thursday friday saturday sunday`},
 
 	{pointer, `run runs job jobs work of for on to it that this one them me current last latest gate id immediately update check
 		report`},
@@ -119,11 +130,15 @@ var english = []entry{
 	{assent | verdict, `approve approved lgtm`},
 	{retraction, `never_mind nevermind nvm oops whoops my_bad actually_no no_wait wait_no just_kidding scratch_that`},
 	{assent, `go_ahead proceed ship_it looks_good looks_great looks_fine good_to_go accepted i_accept sgtm approving
-		go_for_it`},
+		go_for_it fine_by_me fine_with_me`},
+	{approving | person | speaker, `i've i_read i've_read i_have_read i_have_reviewed`},
 	{approving, `i we it this that the is it's to_me by_me from_me for gate run all good great fine perfect nice excellent
 		as_is as_written hereby continue carry_on sounds_good no_changes no_changes_needed no_concerns no_objections
-		no_notes no_comments decision answer`},
+		no_notes no_comments no_issues decision answer reviewed after_review after_reviewing after_reading`},
 	{revision, `changes change changes_requested changes_needed request_changes requesting_changes needs_changes revise`},
+	{excuse, `wrong duplicate dupe mistake typo obsolete superseded unneeded unnecessary already it's`},
+	{excuse | negation, `not_needed not_wanted not_required no_longer_needed no_longer_wanted no_longer_required`},
+	{excuse | smallTalk, `by_mistake sent_by_mistake too_expensive too_slow`},
 	{standard, `utf sha iso rfc md aes rsa tls ssl http ipv oauth wcag ecma es ieee pep base crc ean upc gtin ascii latin
 		windows covid gpt h x pci soc fips mp int uint top tier level step phase`},
 }

@@ -31,8 +31,9 @@ func whyNoWork(s string) string {
 		_, tail, _ := strings.Cut(tailOf(s), "\n")
 		s = headOf(s, headSize) + "\n" + tail
 	}
-	opening, ordered, disputed, sameLine, greeted := senseNone, false, false, true, false
-	for _, sentence := range sentencesOf(s) {
+	sentences := sentencesOf(s)
+	opening, ordered, disputed, sameLine, greeted := senseNone, isPlea(slices.Concat(sentences...)), false, true, false
+	for _, sentence := range sentences {
 		if slices.ContainsFunc(sentence, func(t term) bool { return t.is(restraint) && t.pauses() }) {
 			return "this says that no work is wanted yet"
 		}
@@ -106,7 +107,9 @@ func senseOf(sentence []term, greeted bool) sense {
 	switch {
 	case slices.ContainsFunc(s, func(t term) bool { return t.is(agenda) && t.labels() }):
 		return senseTalk
-	case intro&criteria != 0, !asks && len(s) > 0 && isOrder(s):
+	case intro&criteria != 0, !asks && len(s) > 0 && (isOrder(s) || intro&assignment != 0 && !isErrand(s) && isTitle(s)):
+		return senseOrder
+	case intro&notice == 0 && isSuggestion(s):
 		return senseOrder
 	case intro&notice != 0, len(s) > 0 && s[0].is(notice) && !s[0].is(making|heading):
 		return senseNotice

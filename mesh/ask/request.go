@@ -97,6 +97,9 @@ func (r *request) cutReferences(s string) (refs []factory.Reference, words strin
 			s, annotated = rest, true
 		}
 	}
+	if len(refs) > 0 && (last.is(ticket) || intro&tracker != 0) && isGoAhead(s) {
+		return refs, "", nil
+	}
 	if len(refs) == 0 || !r.ordersTickets(intro, last, s) && !annotated {
 		return nil, "", nil
 	}
@@ -133,6 +136,16 @@ func (r *request) ordersTickets(intro kind, last term, rest string) bool {
 		return last.pauses() || next.is(making|grammar|contrast) || !isKey(last.text)
 	}
 	return next.is(contrast) && !hasTerm(rest, person|state) || (last.pauses() || next.is(making)) && whyNoWork(rest) == ""
+}
+
+// isGoAhead reports whether s, which follows references, calls them ready and
+// orders them built. "Ship it" is said of a pull request, so the verb must be one of making.
+func isGoAhead(s string) bool {
+	s, _ = skipTerms(s, copula)
+	ready, s := nextTerm(s)
+	s, _ = skipTerms(s, courtesy)
+	verb, s := nextTerm(s)
+	return ready.key == "ready" && verb.is(taking) && verb.is(making) && !verb.pauses() && onlyTerms(s, politeness|pointer) && !hasQuestion(s)
 }
 
 // nextReference returns the reference that s starts with, after any joining

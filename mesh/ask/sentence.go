@@ -47,6 +47,36 @@ func isOrder(s []term) bool {
 	return false
 }
 
+// isSuggestion reports whether s proposes a new part of the product, as in "how
+// about a badge on cards". The part must be the thing proposed, and not its topic.
+func isSuggestion(s []term) bool {
+	if len(s) < 3 || !s[0].is(suggestion) || s[1].key != "a" && s[1].key != "an" || hasKind(s, person|process|delay|errand) {
+		return false
+	}
+	s = s[2:]
+	thing := s
+	if i := slices.IndexFunc(s, func(t term) bool { return t.is(grammar | relative) }); i > 0 {
+		thing = s[:i]
+	}
+	named := len(thing) > 1 || hasKind(s[1:], product) // "a table for four" is not
+	return named && thing[len(thing)-1].is(product) && subjectMatter(s) >= 3 && isTitle(s)
+}
+
+// isPlea reports whether the message s describes a lack in the product, and
+// ends by asking to have it seen to: "The cart forgets coupons, can you fix that?"
+func isPlea(s []term) bool {
+	for len(s) > 0 && (s[len(s)-1].is(politeness|thanks) || s[len(s)-1].key == "in") {
+		s = s[:len(s)-1]
+	}
+	if len(s) < 4 {
+		return false
+	}
+	lack, plea, verb, object := s[:len(s)-3], s[len(s)-3], s[len(s)-2], s[len(s)-1]
+	builds := verb.is(making) && verb.is(taking) || verb.key == "add" || verb.key == "get" && !object.pauses()
+	return plea.is(entreaty|politeness) && builds && object.is(pronoun) &&
+		hasKind(lack, product) && subjectMatter(lack) >= 3 && !hasKind(lack, speaker|process|state|ticket) && !slices.ContainsFunc(lack, isPast)
+}
+
 // isImperative reports whether s opens with a verb of making and an object. Many
 // such verbs are nouns too: "Fix is merged", "Update on the move".
 func isImperative(s []term) bool {
@@ -124,6 +154,9 @@ func isTitle(s []term) bool {
 		return false
 	}
 	plain := !hasKind(s, product)
+	if plain && subjectMatter(s) < 3 && !hasKind(s, trade|making|unspaced) { // any two words, such as "safe travels"
+		return false
+	}
 	if plain && len(s) > 1 && s[1].is(article) { // an unknown verb, which may be an errand
 		return false
 	}
@@ -133,6 +166,8 @@ func isTitle(s []term) bool {
 			return true // "badge for items that are new"
 		case t.is(copula | auxiliary | duty), t.is(state|praise|assent|doing|delay) && !isAdjective(s[i:]) && !t.is(grammar|article):
 			return false
+		case i > 2 && s[0].key == "new" && s[1].is(product) && s[1].labels() && strings.Contains(t.key, "-"):
+			// In "New page: order tracking, server-rendered", a compound describes and does not report.
 		case i > 0 && isPast(t) && (plain || !isAdjective(s[i:])) && !s[i-1].is(grammar|article):
 			return false
 		case plain && (t.is(smallTalk|process|person|pronoun|negation|errand|state|praise|delay|fault|asking|condition) && !t.is(grammar) || t.pauses() && i < len(s)-1 || strings.Contains(t.mark, "%")):

@@ -90,7 +90,7 @@ func readAs(verb ask.Verb) reading {
 func readAnswer(args arguments) (desk.Request, error) {
 	c := ask.Command{Verb: ask.Verb(args.values["decision"]), Run: args.values["run"], Text: args.values["text"], Gate: args.values["gate"]}
 	// The driver never gets an approval's words, so a condition among them would be lost.
-	if c.Verb == ask.Approve && c.Text != "" && ask.ReadAnswer("approve, "+c.Text, "feature-factory", c.Run, c.Gate).Decision != run.Approve {
+	if c.Verb == ask.Approve && ask.HasReservation(c.Text) {
 		return desk.Request{}, factory.Refuse("an approval cannot carry a condition, so nothing was decided").
 			Then("Send the text with the decision changes; or pass it on with steer_run, and approve without it.")
 	}

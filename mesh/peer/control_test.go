@@ -54,6 +54,21 @@ func TestCommands(t *testing.T) {
 			a.says("cancel "+id, "cancelling")
 			a.reply(id, "cancelled")
 		},
+		"a follow-up": func(w world) {
+			s, a := w.serve(held)
+			id := a.ask("#1")
+			s.await(primesim.Held, "1")
+			a.says("Also add a header row", "nothing started:", "steer "+s.run("1").ID+" <text>", "run:")
+			a.says("stop", "nothing started:", "cancel RUN")
+			a.says("cancel #1 once it has planned", "send `cancel #1`")
+			equal(w, "launches", s.launches(), 1)
+
+			other := s.agent(sim.AgentConfig{})
+			other.ask("Also add a header row")
+			other.hears(`started: "Also add a header row"`)
+			a.says("stop 1 not needed", "cancelling")
+			a.reply(id, "cancelled")
+		},
 		"by reply_to": func(w world) {
 			s, a := w.serve(held)
 			id := a.ask("#1")

@@ -3,6 +3,7 @@ package peer
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -113,7 +114,32 @@ func (p *peer) interpret(t *thread, caller supervisor.Caller, plain ask.Command)
 			}
 		}
 	}
+	if plain.Verb == ask.Start && ask.IsFollowUp(m.Text, p.desk.Name) {
+		if c, ok := p.followUp(t, caller, plain.Text); ok {
+			req.Command = c
+		}
+	}
 	return req, nil
+}
+
+// followUp returns the reply to a remark that may be meant for a live run of its
+// sender's, and false if there is no such run.
+func (p *peer) followUp(t *thread, caller supervisor.Caller, remark string) (ask.Command, bool) {
+	own := slices.DeleteFunc(p.desk.Live(caller), func(r *run.Run) bool {
+		return r.State == run.Finishing || !slices.ContainsFunc(r.Askers, caller.Is)
+	})
+	// A remark that has a run of its own is being asked again, or heard again after a crash.
+	if _, err := p.desk.Find(caller, t.ID); err == nil || len(own) == 0 || slices.ContainsFunc(own, func(r *run.Run) bool { return r.Text == remark }) {
+		return ask.Command{}, false
+	}
+	c, verb := ask.Command{Verb: ask.Nothing}, ask.Steer
+	if len(own) == 1 {
+		if c.Run = own[0].ID; own[0].State == run.Waiting && own[0].Wait.Gate != "" {
+			verb = ask.Changes
+		}
+	}
+	c.Why = fmt.Sprintf("this reads as a follow-up to a run of yours. To pass it on, send `%s %s <text>`", verb, cmp.Or(c.Run, "RUN"))
+	return c, true
 }
 
 func decision(a ask.Answer, runID string) ask.Command {
