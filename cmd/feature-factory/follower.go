@@ -96,6 +96,7 @@ func (f *follower) follow(ctx context.Context, reply desk.Reply) error {
 	if v := views[0]; reply.Text != v.Status() || !calls(v) {
 		f.screen.Print(forShell(reply.Text, v))
 	}
+	announced := len(reply.Tickets) == 1 && views[0].State != run.Queued // so its start is no news
 	cursors := map[string]int64{}
 	for _, v := range views {
 		if !slices.Contains(reply.Tickets, desk.Ticket{Run: v.ID, Admission: supervisor.Created}) {
@@ -117,6 +118,7 @@ func (f *follower) follow(ctx context.Context, reply desk.Reply) error {
 				return false, err
 			}
 			views[i], cursors[v.ID], limit = update.Run, update.Cursor, 0 // one wait a round
+			update.Events = slices.DeleteFunc(update.Events, func(e run.Event) bool { return announced && e.Kind == run.EventStarted })
 			f.tellEvents(update)
 			f.tell(update.Run, false)
 		}
@@ -160,6 +162,7 @@ func (f *follower) tellEvents(u desk.Update) {
 	for _, e := range u.Events {
 		switch {
 		case e.Kind == run.EventWaiting, e.Kind == run.EventEnded: // the view says more
+		case e.Kind == run.EventNote && e.Text == string(run.Finishing): // the result follows
 		case e.Kind == run.EventProgress && f.screen.Live(): // the frame shows it
 		case e.Kind == run.EventStarted:
 			f.screen.Print(u.Run.ID + " started")

@@ -35,6 +35,9 @@ func runCommand() command {
 				if err != nil {
 					return err
 				}
+				if flags.ArgsLenAtDash() < 0 && isCommand(words) {
+					return usagef("did you mean `feature-factory %s`? To build a feature of that name, put -- before it", strings.Join(words, " "))
+				}
 				text, err := a.text(ctx, words)
 				if err != nil {
 					return err
@@ -80,6 +83,13 @@ func requestWords(flags *pflag.FlagSet, args []string) (words []string, err erro
 		return nil, factory.Refuse("%q comes after the text, where it would have no effect", last).Then("Put options first, or put the idea in quotes.")
 	}
 	return words, nil
+}
+
+// isCommand reports whether words are a subcommand's name, with at most a run after it.
+func isCommand(words []string) bool {
+	name := strings.ToLower(words[0])
+	c, found := findCommand(name)
+	return (found && !c.hidden || name == "help") && (len(words) == 1 || len(words) == 2 && (run.IsID(words[1]) || onlyReferences(words[1:])))
 }
 
 func onlyReferences(words []string) bool {

@@ -26,19 +26,19 @@ type verb struct {
 type operand int
 
 const (
-	noOperand operand = iota
+	optionalReason operand = iota
 	optionalGate
 	optionalText
 	requiredText
 )
 
 var verbs = []verb{
-	{ask.Cancel, "RUN|all", "Stop a run, and keep its work so far", "cancel ff-3f9a2c1d", true, noOperand},
+	{ask.Cancel, "RUN [<reason>] | all", "Stop a run, and keep its work so far", "cancel ff-3f9a2c1d", true, optionalReason},
 	{ask.Steer, "RUN <text | ->", "Tell a run's driver something, or answer its question", `steer 42 "Use the v2 API"`, false, requiredText},
 	{ask.Resume, "RUN|all [<text> | -]", "Go on with an ended run, or release a held queue", `resume 42 "The token is renewed"`, true, optionalText},
 	{ask.Approve, "RUN [GATE]", "Approve the gate at which a run waits", "approve ff-3f9a2c1d brief", false, optionalGate},
 	{ask.Changes, "RUN <text | ->", "Ask for changes at a gate", `changes 42 "Leave the admin pages out"`, false, requiredText},
-	{ask.Stop, "RUN", "End a run at its gate; with none open, cancel it", "stop ff-3f9a2c1d", false, noOperand},
+	{ask.Stop, "RUN [<reason>]", "End a run at its gate; with none open, cancel it", "stop ff-3f9a2c1d", false, optionalReason},
 }
 
 func verbCommand(name ask.Verb) command {
@@ -81,7 +81,7 @@ func (v verb) setup(flags *pflag.FlagSet) action {
 // read returns the command that args give, and the words of its text.
 func (v verb) read(flags *pflag.FlagSet, args []string) (c ask.Command, words []string, err error) {
 	c.Verb = v.Verb
-	if len(args) > 1 && v.takes != noOperand {
+	if len(args) > 1 {
 		args, words = args[:1], args[1:]
 	}
 	if c.Run, err = runArg(args); err != nil {
@@ -92,6 +92,11 @@ func (v verb) read(flags *pflag.FlagSet, args []string) (c ask.Command, words []
 	}
 	switch switches, rest := splitSwitches(flags, words); {
 	case len(words) == 0:
+	case v.takes == optionalReason:
+		if reason := strings.Join(words, " "); c.All || !ask.IsReason(reason) {
+			err = usagef("it takes one run and acts at once, and %q follows. To go ahead: feature-factory %s %s", reason, v.Verb, strings.TrimPrefix(args[0], "#"))
+		}
+		words = nil
 	case v.takes == optionalGate:
 		c.Gate = strings.NewReplacer("-", "_", " ", "_").Replace(strings.ToLower(strings.TrimSpace(strings.Join(words, " "))))
 		if !slices.Contains(factory.Gates, c.Gate) {

@@ -65,15 +65,13 @@ func Load(path string) (Config, error) {
 		"mesh":      value(r, &c.Mesh, meshURL),
 		"prime":     value(r, &c.Prime, r.executable),
 		"skills":    list(r, &c.Skills, r.path),
-		"max_runs":  value(r, &c.MaxRuns, profiles.ParseCount),
+		"max_runs":  value(r, &c.MaxRuns, slots),
 		"approver":  value(r, &c.Approver, peer),
 		"report_to": list(r, &c.ReportTo, peer),
-		"allow": func(n *yaml.Node) {
-			r.fields(n, fields{"peers": list(r, &c.Allow.Peers, peer), "circles": list(r, &c.Allow.Circles, word)})
-		},
-		"profiles": func(n *yaml.Node) { profileNodes = n },
-		"repos":    func(n *yaml.Node) { repoNodes = n },
-		"triggers": func(n *yaml.Node) { triggerNodes = n },
+		"allow":     func(n *yaml.Node) { c.readAllow(r, n) },
+		"profiles":  func(n *yaml.Node) { profileNodes = n },
+		"repos":     func(n *yaml.Node) { repoNodes = n },
+		"triggers":  func(n *yaml.Node) { triggerNodes = n },
 	})
 	c.readProfiles(r, profileNodes)
 	for _, n := range items(repoNodes) {
@@ -124,6 +122,18 @@ func SyntaxError(path string, err error) error {
 		return fmt.Errorf("%s: %s: %s", path, cause, hint)
 	}
 	return fmt.Errorf("%s:1: %s: %s", path, cause, hint) // the parser numbers every line but the first
+}
+
+func (c *Config) readAllow(r *reader, n *yaml.Node) {
+	if n.Kind != yaml.MappingNode {
+		r.fail(n, "allow: say whether these are peers or circles, as in allow: {peers: [a, b], circles: [c]}")
+		return
+	}
+	before := len(r.mistakes)
+	r.fields(n, fields{"peers": list(r, &c.Allow.Peers, peer), "circles": list(r, &c.Allow.Circles, word)})
+	if len(c.Allow.Peers)+len(c.Allow.Circles) == 0 && len(r.mistakes) == before {
+		r.fail(n, "allow: it names nobody: list peers or circles, or remove allow to let everyone ask")
+	}
 }
 
 func (c *Config) readProfiles(r *reader, section *yaml.Node) {

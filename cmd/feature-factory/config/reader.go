@@ -68,6 +68,9 @@ func (r *reader) fields(n *yaml.Node, known fields, required ...string) {
 		switch {
 		case !ok:
 			r.fail(key, "unknown key %q: use one of %s", key.Value, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+		case unset(value) && slices.Contains(required, key.Value):
+			required = slices.DeleteFunc(required, func(name string) bool { return name == key.Value })
+			r.fail(key, "%s: the value is empty: fill it in, in quotes if it starts with #", key.Value)
 		case !unset(value):
 			required = slices.DeleteFunc(required, func(name string) bool { return name == key.Value })
 			r.key = key.Value

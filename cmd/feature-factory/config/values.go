@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -45,6 +46,14 @@ func oneOf(s, kind string, choices []string) (string, error) {
 		}
 	}
 	return "", fmt.Errorf("unknown %s %q: use one of %s", kind, s, strings.Join(choices, ", "))
+}
+
+func slots(s string) (int, error) {
+	n, err := strconv.Atoi(strings.TrimSpace(s))
+	if err != nil || n < 1 {
+		return 0, fmt.Errorf("%q is not a positive whole number such as 2", s)
+	}
+	return n, nil
 }
 
 func mode(s string) (factory.Mode, error) {

@@ -107,6 +107,9 @@ func driverless(sup *supervisor.Supervisor, repo, id string) error {
 			return nil
 		}
 		if state.Owner == "" || slices.Contains(factory.Owners(r.Session.ID, sup.SessionFile(r.ID)), state.Owner) {
+			if r.End.Outcome == run.Cancelled || r.End.Outcome == run.OutOfBudget {
+				return nil // its driver was stopped on purpose, and nothing else writes run.json
+			}
 			return refusal.Then("It ended %s. Go on with `feature-factory resume %s`, or delete %s.", r.End.Outcome, r.ID, leftover)
 		}
 	}

@@ -183,7 +183,7 @@ func TestDoctorFindsOrphans(t *testing.T) {
 	s.signal(syscall.SIGKILL)
 	expect("fail runs.unwatched", id)
 	r.converse("", "service uninstall --cancel-runs", 0, id+" cancelled")
-	expect("warn runs.driverless", "feature-factory resume "+id)
+	expect("", "none is orphaned")
 }
 
 // beginHeld starts a run, and waits until its driver is held.
