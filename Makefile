@@ -36,7 +36,7 @@ chaos: $(REPOWIRE)
 	go test -count=1 -timeout 30m -v -run '^TestChaos$$' ./cmd/feature-factory/e2e -chaos.seed=$(SEED) -chaos.runs=$(RUNS)
 
 # ROW=idle measures only the rows of that subtest. CHURN is how many runs go through one process.
-bench: CHURN ?= 1000
+bench: CHURN ?= 10000
 bench: $(REPOWIRE)
 	go test -tags bench -count=1 -timeout 30m -v -run '^TestBench$$/($(ROW))' ./cmd/feature-factory/e2e -churn=$(CHURN)
 

@@ -46,6 +46,7 @@ func (d Desk) startBatch(ctx context.Context, c supervisor.Caller, order supervi
 	if len(refs) > maxBatch {
 		return Reply{}, factory.Refuse("it names %d references, over the limit of %d", len(refs), maxBatch).Then("Split it into several asks.")
 	}
+	order.Batch = supervisor.Batch{}
 	var reply Reply
 	var refusals []string
 	var first error

@@ -78,8 +78,12 @@ func (c *cadence) news(v ask.View, events []run.Event, asked string, now time.Ti
 // due returns when the run's status is next to be told, if it is.
 func (c *cadence) due() (time.Time, bool) {
 	wanted := c.working && c.level != run.NotifyNone && c.level != alertsOnly
-	if c.pending && c.lines < maxLines {
+	switch {
+	case c.lines >= maxLines: // only a run that outlasts the default budget is heard of again
+		return c.last.Add(6 * c.Heartbeat), wanted
+	case c.pending:
 		return c.last.Add(c.Gap), wanted
+	default:
+		return c.last.Add(c.Heartbeat), wanted
 	}
-	return c.last.Add(c.Heartbeat), wanted
 }

@@ -82,7 +82,7 @@ func TestStraightRunTakesTenMessages(t *testing.T) {
 		changes = append(changes, change{3 + 3*i, run.EventPhase, string(factory.Phases[1+i%6])})
 	}
 	const queuedAndResult = 2
-	if heard := listen("", 50, changes...); len(heard)+queuedAndResult != 10 {
+	if heard := listen("", 6*60, changes...); len(heard)+queuedAndResult != 10 {
 		t.Errorf("heard %q", heard)
 	}
 }

@@ -24,10 +24,26 @@ const (
 var (
 	secretName = pattern(`(?i)TOKEN(S?$|_)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|COOKIE|WEBHOOK|KEY$|(^|_)(KEY|PASS|PAT|AUTH|DSN)(_|$)`)
 	password   = pattern(`://[^/\s:@]*:([^/\s@]+)@`)
-	tokens     = pattern(`\b(gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}|sk-[\w-]{20,}|xox[a-z]-[\w-]{10,}` +
-		`|AKIA[A-Z0-9]{16}|AIza[\w-]{30,}|npm_[A-Za-z0-9]{30,}|eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]+|Bearer [\w.~+/=-]{20,})` +
-		`|-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*`)
 )
+
+// shapes are the well-known forms of tokens. Looking for the prefix first spares
+// nearly all text the slower match.
+var shapes = []struct {
+	prefix string
+	whole  func() *regexp.Regexp
+}{
+	{"gh", pattern(`gh[pousr]_[A-Za-z0-9]{20,}`)},
+	{"github_pat_", pattern(`\bgithub_pat_\w{20,}`)},
+	{"glpat-", pattern(`\bglpat-[\w-]{20,}`)},
+	{"sk-", pattern(`\bsk-[\w-]{20,}`)},
+	{"xox", pattern(`\bxox[a-z]-[\w-]{10,}`)},
+	{"AKIA", pattern(`\bAKIA[A-Z0-9]{16}`)},
+	{"AIza", pattern(`\bAIza[\w-]{30,}`)},
+	{"npm_", pattern(`\bnpm_[A-Za-z0-9]{30,}`)},
+	{"eyJ", pattern(`\beyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]+`)},
+	{"Bearer ", pattern(`\bBearer [\w.~+/=-]{20,}`)},
+	{"-----BEGIN ", pattern(`-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*`)},
+}
 
 func pattern(expr string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
@@ -68,14 +84,16 @@ func looksRandom(value string) bool {
 
 // Hide returns text without the secrets.
 func (s Secrets) Hide(text string) string {
-	if len(text) < shortestSecret {
-		return text
-	}
 	for _, secret := range s {
 		text = strings.ReplaceAll(text, secret, hidden)
 	}
 	text = password().ReplaceAllString(text, "://"+hidden+"@")
-	return tokens().ReplaceAllString(text, hidden)
+	for _, shape := range shapes {
+		if strings.Contains(text, shape.prefix) {
+			text = shape.whole().ReplaceAllString(text, hidden)
+		}
+	}
+	return text
 }
 
 // Excerpt returns at most limit bytes of text without the secrets. It hides

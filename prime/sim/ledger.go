@@ -43,7 +43,7 @@ type Event string
 const (
 	DaemonStart Event = "daemon-start"
 	Listening   Event = "listening"
-	Create      Event = "create"   // a new session; Text is its name
+	Create      Event = "create"   // a new session; Text is its name, and Time is just before its worker was started
 	Faulted     Event = "fault"    // Text is the Fault
 	Shutdown    Event = "shutdown" // its sessions have stopped
 )

@@ -92,11 +92,12 @@ func (d *daemon) create(c command) response {
 	for name, value := range c.LaunchEnv {
 		s.env = append(s.env, name+"="+value)
 	}
+	asked := time.Now()
 	if err := d.launch(s); err != nil {
 		return launchFailure(s, err)
 	}
 	must(writeJSON(d.home.mark("name", s.Name), s.File))
-	d.home.record(Entry{Kind: Create, Socket: d.socket, Session: s.ID, SessionFile: s.File, Text: s.Name, Config: c.Config})
+	d.home.record(Entry{Time: asked, Kind: Create, Socket: d.socket, Session: s.ID, SessionFile: s.File, Text: s.Name, Config: c.Config})
 	return d.ask(s, command{Type: "get_state"})
 }
 

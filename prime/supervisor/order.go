@@ -23,6 +23,21 @@ type Order struct {
 	Reference   factory.Reference // zero for an idea
 	Text        string            // the idea, or a first steer after a reference
 	Attachments []string          // paths
+	Batch       Batch             // nil for an order that comes alone
+}
+
+// A Batch lets orders that came together, and are met in turn, share one look at each repository.
+type Batch map[string]factory.Checkout
+
+func (b Batch) inspect(ctx context.Context, repo string) (factory.Checkout, error) {
+	if checkout, ok := b[repo]; ok {
+		return checkout, nil
+	}
+	checkout, err := factory.Inspect(ctx, repo)
+	if err == nil && b != nil {
+		b[repo] = checkout
+	}
+	return checkout, err
 }
 
 // A plan is an order made definite.
@@ -43,7 +58,7 @@ func (s *Supervisor) planOrder(ctx context.Context, c Caller, o Order) (plan, er
 		return plan{}, factory.Refuse("the request has %d bytes, over the limit of %d", len(o.Text), run.MaxText).
 			Then("Commit the detail as a file, and name it.")
 	}
-	p, err := s.plan(ctx, c, o.Options, o.Reference.Repo)
+	p, err := s.plan(ctx, c, o)
 	if err != nil {
 		return p, err
 	}
@@ -97,7 +112,7 @@ func (s *Supervisor) planLaunch(ctx context.Context, c Caller, l Launch) (plan, 
 	if err != nil {
 		return plan{}, factory.Refuse("%v", err).Then("The arguments are: [--autonomous | --headless] [--base BRANCH] [--max-retries N] <request>")
 	}
-	p, err := s.plan(ctx, c, run.Options{Repo: c.Dir, Base: in.Base}, "")
+	p, err := s.plan(ctx, c, Order{Options: run.Options{Repo: c.Dir, Base: in.Base}})
 	if err != nil {
 		return p, err
 	}
@@ -116,20 +131,20 @@ func (s *Supervisor) planLaunch(ctx context.Context, c Caller, l Launch) (plan, 
 }
 
 // plan settles the repository, the base and the profile.
-func (s *Supervisor) plan(ctx context.Context, c Caller, o run.Options, origin string) (p plan, err error) {
-	if p.repo, err = s.chooseRepo(ctx, c, o.Repo, origin); err != nil {
+func (s *Supervisor) plan(ctx context.Context, c Caller, o Order) (p plan, err error) {
+	if p.repo, err = s.chooseRepo(ctx, c, o); err != nil {
 		return p, err
 	}
-	name := cmp.Or(o.Profile, p.repo.Profile, profiles.Default)
+	name := cmp.Or(o.Options.Profile, p.repo.Profile, profiles.Default)
 	names := slices.Sorted(maps.Keys(s.cfg.Profiles))
 	i := slices.IndexFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
 	if i < 0 {
 		return p, factory.Refuse("there is no profile %q", name).Then("Choose one of: %s.", strings.Join(names, ", "))
 	}
-	if p.checkout, err = factory.Inspect(ctx, p.repo.Path); err != nil {
+	if p.checkout, err = o.Batch.inspect(ctx, p.repo.Path); err != nil {
 		return p, err
 	}
-	base, err := p.checkout.Base(cmp.Or(o.Base, p.repo.Base))
+	base, err := p.checkout.Base(cmp.Or(o.Options.Base, p.repo.Base))
 	p.spec = run.Spec{
 		Repo: p.repo.Path, RepoName: p.repo.Name, Base: base, Profile: s.cfg.Profiles[names[i]],
 		Askers: []run.Party{c.Party}, Host: run.Host{Lent: c.Env != nil},

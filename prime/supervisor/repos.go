@@ -73,7 +73,8 @@ func (s *Supervisor) repoAt(root string) (Repo, bool) {
 
 // chooseRepo returns the repository that is named, else the served one that an
 // issue's URL belongs to, else the caller's own, else the only one served.
-func (s *Supervisor) chooseRepo(ctx context.Context, c Caller, name, origin string) (Repo, error) {
+func (s *Supervisor) chooseRepo(ctx context.Context, c Caller, o Order) (Repo, error) {
+	name, origin := o.Options.Repo, o.Reference.Repo
 	if name != "" {
 		if repo, ok := s.served(func(r Repo) bool { return strings.EqualFold(r.Name, name) || r.Path == name }); ok {
 			return repo, nil
@@ -88,7 +89,7 @@ func (s *Supervisor) chooseRepo(ctx context.Context, c Caller, name, origin stri
 	repos := s.Repos()
 	if origin != "" && (len(repos) > 1 || c.Local) {
 		if repo, ok := s.served(func(r Repo) bool {
-			checkout, err := factory.Inspect(ctx, r.Path)
+			checkout, err := o.Batch.inspect(ctx, r.Path)
 			return err == nil && checkout.Origin == origin
 		}); ok {
 			return repo, nil

@@ -112,7 +112,7 @@ func (b *bench) meshDoor(verb, id, text string) string {
 	case "run":
 		first, _, _ = strings.Cut(text, " to the")
 	case "batch":
-		first = "you get a line as each ends"
+		first = "references have a run"
 	default:
 		return b.exchange("feature-factory", strings.TrimSpace(verb+" "+id+" "+text))
 	}

@@ -100,8 +100,8 @@ func (b *bench) largeSession() {
 	}
 	catchUp := func(id string, turns int) time.Duration {
 		want := b.view(id).Spent.Turns + turns
-		b.addTurns(id, turns)
 		before := b.footprint().cpu
+		b.addTurns(id, turns)
 		meshtest.Eventually(b.t, "the turns to be counted", func() bool {
 			time.Sleep(200 * time.Millisecond) // asking costs CPU time too
 			return b.view(id).Spent.Turns >= want
