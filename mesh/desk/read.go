@@ -2,7 +2,6 @@ package desk
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -105,41 +104,4 @@ func (d Desk) Result(r run.Run) string {
 func (d Desk) Report(r run.Run) (string, error) {
 	events, err := d.Events(r.ID, 0)
 	return ask.Report(d.View(r), d.Secrets(r).Hide(r.Text), r.Transcript.LastText, events), err
-}
-
-// An Update is a run with its newest events.
-type Update struct {
-	Run    ask.View
-	Events []run.Event
-	Cursor int64 // pass it to the next Wait
-}
-
-// Wait returns a run as soon as it has events after the cursor or has ended, or
-// else when ctx is done. A negative cursor stands for now, and then a run that
-// awaits an answer is returned at once.
-func (d Desk) Wait(ctx context.Context, c supervisor.Caller, name string, cursor int64) (Update, error) {
-	r, err := d.Find(c, name)
-	for err == nil {
-		changed := d.Changed(r.ID)
-		var events []run.Event
-		if r, err = d.Get(r.ID); err == nil {
-			events, err = d.Events(r.ID, max(cursor, 0))
-		}
-		skip := cursor < 0
-		if cursor = max(cursor, 0); len(events) > 0 {
-			cursor = events[len(events)-1].Seq
-		}
-		if skip {
-			events = nil
-		}
-		if err == nil && (len(events) > 0 || r.State == run.Ended || skip && r.State == run.Waiting || ctx.Err() != nil) {
-			r, err = d.Get(r.ID) // at least as new as its events
-			return Update{Run: d.View(r), Events: events, Cursor: cursor}, err
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-		}
-	}
-	return Update{}, err
 }

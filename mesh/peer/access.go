@@ -31,9 +31,13 @@ func (p *peer) allowed(who mesh.Peer) bool {
 
 func (p *peer) approves(name string) bool { return listed([]string{p.Approver}, name) }
 
+func partyOf(who mesh.Peer) run.Party {
+	return run.Party{Name: who.Name, ID: who.ID, Circle: who.Circle}
+}
+
 func (p *peer) caller(who mesh.Peer, m mesh.Message) supervisor.Caller {
 	return supervisor.Caller{
-		Party:    run.Party{Name: who.Name, ID: who.ID, Circle: who.Circle},
+		Party:    partyOf(who),
 		Human:    m.Human || who.IsHuman(),
 		Approver: p.approves(who.Name),
 		Dir:      who.Path,

@@ -3,13 +3,10 @@ package peer
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"feature-factory/mesh"
-	"feature-factory/prime/redact"
 )
 
 const (
@@ -169,62 +166,4 @@ func (p *peer) trace(ctx context.Context, t *thread) (route, error) {
 	default:
 		return route{By: byPointer}, nil
 	}
-}
-
-// wrap words text for a notify.
-func (p *peer) wrap(t *thread, text string) string {
-	switch t.Route.By {
-	case byFrame:
-		return fmt.Sprintf("[ack #%s from @%s] %s", t.ID, p.desk.Name, text)
-	case byPointer:
-		first, _, _ := strings.Cut(text, "\n")
-		return fmt.Sprintf("%s (in full: the ack of %s, or ask: result %[2]s)", redact.Clip(first, 300), t.ID)
-	default:
-		return text
-	}
-}
-
-// notifyUntilSeen sends text once for each id under which the asker turns up,
-// until one of them has a socket to receive it on. What is held is sent only to
-// a socket, and again if that goes meanwhile.
-func (p *peer) notifyUntilSeen(ctx context.Context, t *thread, text string, result bool) error {
-	began := time.Now()
-	return persist(ctx, func() error {
-		who, err := p.locate(ctx, t.party())
-		if t.holds(result) {
-			if err == nil && who.Connected {
-				if _, err = p.client.Notify(p.sending, who.ID, text); err == nil && p.connected(ctx, who.ID) {
-					return nil
-				}
-			}
-		} else if err == nil && who.ID != t.Route.QueuedFor {
-			var queued bool
-			if queued, err = p.client.Notify(p.sending, who.ID, text); err == nil && !queued {
-				return nil
-			} else if err == nil {
-				p.update(t, func() { t.Route.QueuedFor = who.ID })
-			}
-		}
-		switch {
-		case !t.holds(result) && t.Route.QueuedFor != "" && (!t.Asker.Connected || err == nil && who.Connected):
-			return nil // there never was a socket to wait for, or the daemon has replayed its queue
-		case errors.Is(err, mesh.ErrNotFound) && t.Asker.ID == "" && !result:
-			return nil // it never was on the mesh
-		case result && !t.Inboxed && time.Since(began) > p.Pace.Inbox && !errors.Is(err, mesh.ErrAway):
-			_, _ = p.client.Notify(p.sending, "human", text+"\n(for "+redact.Clip(t.Asker.Name, 64)+", who is away)") // older daemons have no such inbox
-			p.update(t, func() { t.Inboxed = true })
-		}
-		return errAbsent
-	})
-}
-
-// tell sends one line of status, unless it would only pile up: while the asker
-// is away, or still in the turn that holds back the line before.
-func (p *peer) tell(ctx context.Context, t *thread, text string) {
-	who, err := p.locate(ctx, t.party())
-	if err != nil || !who.Connected || who.Status == "busy" && t.backlog.Load() {
-		return
-	}
-	queued, _ := p.client.Notify(p.sending, who.ID, text) // the next line, or the result, makes up for it
-	t.backlog.Store(queued)
 }

@@ -124,7 +124,7 @@ func (p *peer) follow(ctx context.Context, t *thread, i int, f follow) run.Run {
 			break
 		}
 		v, asked := p.desk.View(r), ""
-		if !p.addresses(r, t.party()) {
+		if !p.addresses(r, partyOf(t.Asker)) {
 			to, _ := p.addressee(r)
 			asked = to.String()
 		}
@@ -160,9 +160,7 @@ func (p *peer) follow(ctx context.Context, t *thread, i int, f follow) run.Run {
 // look returns a run and its new events, waiting out a journal that fails.
 func (p *peer) look(ctx context.Context, f follow) (r run.Run, events []run.Event, err error) {
 	err = persist(ctx, func() (err error) {
-		if events, err = p.desk.Events(f.Run, f.Cursor); err == nil {
-			r, err = p.desk.Get(f.Run) // at least as new as its events
-		}
+		r, events, err = p.desk.History(f.Run, f.Cursor)
 		return err
 	})
 	return r, events, err

@@ -39,10 +39,6 @@ type thread struct {
 
 func (t *thread) batch() bool { return len(t.Follows) > 1 }
 
-func (t *thread) party() run.Party {
-	return run.Party{Name: t.Asker.Name, ID: t.Asker.ID, Circle: t.Asker.Circle}
-}
-
 var errWithdrawn = errors.New("the ask was withdrawn")
 
 // open journals a new thread and takes it up. A duplicate is dropped.

@@ -128,6 +128,23 @@ func (s *Supervisor) Events(id string, after int64) ([]run.Event, error) {
 	return s.journal.Events(id, after)
 }
 
+// History returns a run and its events after the one numbered after, as they
+// stood at one moment.
+func (s *Supervisor) History(id string, after int64) (run.Run, []run.Event, error) {
+	if e := s.entry(id); e != nil {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		events, err := s.Events(id, after)
+		return *e.run(), events, err
+	}
+	r, err := s.journal.Run(id)
+	if err != nil {
+		return r, nil, err
+	}
+	events, err := s.Events(id, after)
+	return r, events, err
+}
+
 // Changed returns a channel that is closed at the run's next event or change of
 // state, or perhaps sooner. With no id it is closed when any run changes state.
 // Take it before reading the run, and no change is missed.

@@ -27,8 +27,8 @@ type spawner struct {
 
 func newSpawner(t *testing.T, script primesim.Script) *spawner {
 	t.Helper()
-	if _, err := exec.LookPath("tmux"); err != nil {
-		t.Fatalf("repowire spawns in tmux: %v", err)
+	if _, err := exec.LookPath("tmux"); err != nil && os.Getenv("CI") == "" {
+		t.Skip("install tmux to test spawning")
 	}
 	short, err := os.MkdirTemp("/tmp", "ff-tmux-") //nolint:usetesting // on macOS that is too long for a socket
 	must(t, err)

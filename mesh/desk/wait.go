@@ -1,0 +1,54 @@
+package desk
+
+import (
+	"context"
+
+	"feature-factory/mesh/ask"
+	"feature-factory/prime/run"
+	"feature-factory/prime/supervisor"
+)
+
+// An Update is a run with its newest events.
+type Update struct {
+	Run    ask.View
+	Events []run.Event
+	Cursor int64 // pass it to the next Wait
+}
+
+// Wait returns a run as soon as it has events after the cursor or has ended, or
+// else when ctx is done. A negative cursor stands for now, and then a run that
+// awaits an answer is returned at once.
+func (d Desk) Wait(ctx context.Context, c supervisor.Caller, name string, cursor int64) (Update, error) {
+	r, err := d.Find(c, name)
+	if err != nil {
+		return Update{}, err
+	}
+	if cursor < 0 {
+		past, err := d.since(r.ID, 0)
+		if past.Events, cursor = nil, past.Cursor; err != nil || past.Run.State == run.Waiting {
+			return past, err
+		}
+	}
+	for {
+		changed := d.Changed(r.ID)
+		update, err := d.since(r.ID, cursor)
+		if err != nil || len(update.Events) > 0 || update.Run.State == run.Ended || ctx.Err() != nil {
+			return update, err
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (d Desk) since(id string, cursor int64) (Update, error) {
+	r, events, err := d.History(id, cursor)
+	if err != nil {
+		return Update{}, err
+	}
+	if len(events) > 0 {
+		cursor = events[len(events)-1].Seq
+	}
+	return Update{Run: d.View(r), Events: events, Cursor: cursor}, nil
+}
