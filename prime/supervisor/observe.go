@@ -38,7 +38,7 @@ func (d *driver) reattach() {
 	if env != nil && r.Host.Lent {
 		d.entry.mu.Lock()
 		// Its TMPDIR is the run's own, which lies in the one that was lent.
-		d.entry.lent = append(env, "TMPDIR="+filepath.Dir(factory.Getenv(env, "TMPDIR")))
+		d.entry.lent = overlay(env, []string{"TMPDIR=" + filepath.Dir(factory.Getenv(env, "TMPDIR"))})
 		d.entry.mu.Unlock()
 	}
 	d.learnSecrets(env)
