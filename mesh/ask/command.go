@@ -141,3 +141,6 @@ func tooLong(text string) Command {
 func refusef(format string, args ...any) Command {
 	return Command{Verb: Refused, Why: fmt.Sprintf(format, args...) + "."}
 }
+
+// Reads reports whether the verb changes nothing.
+func (v Verb) Reads() bool { return v == Status || v == List || v == Result || v == Help }

@@ -36,12 +36,14 @@ func partyOf(who mesh.Peer) run.Party {
 }
 
 func (p *peer) caller(who mesh.Peer, m mesh.Message) supervisor.Caller {
-	return supervisor.Caller{
+	c := supervisor.Caller{
 		Party:    partyOf(who),
 		Human:    m.Human || who.IsHuman(),
 		Approver: p.approves(who.Name),
 		Dir:      who.Path,
 	}
+	c.Overruled = p.Approver != "" && !c.Approver && !c.Human
+	return c
 }
 
 // permit refuses what the configuration keeps from a sender. Who may control
@@ -51,7 +53,7 @@ func (p *peer) permit(who mesh.Peer, c supervisor.Caller, verb ask.Verb) error {
 	case !p.allowed(who):
 		return factory.Refuse("%s is not among the peers or circles that may ask this factory", who.Name).
 			Then("Its operator can add it under allow in the configuration.")
-	case (verb == ask.Approve || verb == ask.Changes) && p.Approver != "" && !c.Approver && !c.Human:
+	case (verb == ask.Approve || verb == ask.Changes) && c.Overruled:
 		return factory.Refuse("gates here are answered by %s", p.Approver).Then("Nothing was decided.")
 	}
 	return nil

@@ -171,7 +171,7 @@ func (p *peer) decide(ctx context.Context, q question, from run.Party, reply mes
 	}
 	var req desk.Request
 	req.Command, req.Seq = p.replyTo(q, text)
-	if req.Run != q.Run || reads(req.Verb) || req.Verb == ask.Nothing || req.Verb == ask.Refused {
+	if req.Run != q.Run || req.Verb.Reads() || req.Verb == ask.Nothing || req.Verb == ask.Refused {
 		return "Your reply was no clear answer, so nothing was decided."
 	}
 	if _, err := p.desk.Do(ctx, supervisor.Caller{Party: from, Local: true, Key: q.Ask}, req); err != nil {

@@ -18,7 +18,7 @@ import (
 // reports false if it was stopped first. Doing it again after a crash is safe,
 // since the supervisor knows the command by the thread's id.
 func (p *peer) hearOut(ctx context.Context, t *thread, command ask.Command) bool {
-	asker, err := p.identify(ctx, t.Message, reads(command.Verb))
+	asker, err := p.identify(ctx, t.Message, command.Verb.Reads())
 	if err != nil {
 		return false
 	}
@@ -38,6 +38,11 @@ func (p *peer) hearOut(ctx context.Context, t *thread, command ask.Command) bool
 	if req.Verb == ask.Start && err == nil && !t.Message.Blocking {
 		reply.Text = "" // the ask stays open for the result; a blocking one cannot wait that long
 	}
+	for _, ticket := range reply.Tickets {
+		if ticket.Admission == supervisor.Joined {
+			p.spareCopy(asker.Name, ticket.Run)
+		}
+	}
 
 	record := func() {
 		t.Heard, t.Asker, t.Reply, t.Notify, t.Job = true, asker, reply.Text, req.Options.Notify, command.Job
@@ -49,7 +54,7 @@ func (p *peer) hearOut(ctx context.Context, t *thread, command ask.Command) bool
 			t.Follows = append(t.Follows, follow{Ticket: ticket, Greeted: reply.Text != "", Done: ticket.Run == ""})
 		}
 	}
-	if reads(req.Verb) { // a crash would only have it read again
+	if req.Verb.Reads() { // a crash would only have it read again
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		record()
@@ -61,10 +66,6 @@ func (p *peer) hearOut(ctx context.Context, t *thread, command ask.Command) bool
 
 // echoWindow is how long after answering one run's gate a bare answer is not taken for another's.
 const echoWindow = time.Minute
-
-func reads(verb ask.Verb) bool {
-	return verb == ask.Status || verb == ask.List || verb == ask.Result || verb == ask.Help
-}
 
 // interpret reads a message in the light of what it replies to, and of what
 // its sender has been asked. plain is its reading without either.
@@ -88,7 +89,7 @@ func (p *peer) interpret(t *thread, caller supervisor.Caller, plain ask.Command)
 			return req, nil
 		}
 	}
-	if reads(plain.Verb) || plain.Run != "" && plain.Verb != ask.Nothing {
+	if plain.Verb.Reads() || plain.Run != "" && plain.Verb != ask.Nothing {
 		return req, nil
 	}
 

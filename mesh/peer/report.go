@@ -31,7 +31,7 @@ func (p *peer) keepReporting(cursor int64) {
 		for _, ending := range endings {
 			cursor = ending.Seq
 			if r, err := p.desk.Get(ending.Run); err == nil && r.State == run.Ended {
-				p.report(r, fmt.Sprint(ending.Seq))
+				p.report(r)
 			}
 		}
 		if len(endings) > 0 {
@@ -44,24 +44,36 @@ func (p *peer) keepReporting(cursor int64) {
 	}
 }
 
-func (p *peer) report(r run.Run, key string) {
-	for _, name := range p.ReportTo {
-		if !strings.EqualFold(name, r.Grant.By.Name) {
-			p.copyTo(run.Party{Name: name}, key, p.desk.View(r).Copy())
-		}
-	}
+func (p *peer) report(r run.Run) {
 	// The last that they heard was the end that someone else then resumed.
 	for _, asker := range r.Askers {
 		if asker.ID != "" && !asker.Is(r.Grant.By) {
-			p.copyTo(asker, key, p.desk.Result(r))
+			p.copyTo(asker, resultKey(r), p.desk.Result(r))
 		}
+	}
+	for _, name := range p.ReportTo {
+		if !strings.EqualFold(name, r.Grant.By.Name) {
+			p.copyTo(run.Party{Name: name}, resultKey(r), p.desk.View(r).Copy())
+		}
+	}
+}
+
+// resultKey tells a run's next result from those of its earlier lives.
+func resultKey(r run.Run) string { return fmt.Sprintf("%s/%d", r.ID, r.Grant.At.UnixNano()) }
+
+func copyID(key, name string) string { return "report/" + key + "/" + strings.ToLower(name) }
+
+// spareCopy notes that a peer has joined a run, and so gets its result by ack.
+func (p *peer) spareCopy(name, runID string) {
+	if r, err := p.desk.Get(runID); err == nil {
+		p.warn(p.journal.Unsubscribe(copyID(resultKey(r), name), nil), "cannot store a join", "run", runID)
 	}
 }
 
 // copyTo delivers text by notify, once for each key and name.
 func (p *peer) copyTo(to run.Party, key, text string) {
 	_ = p.open(&thread{ // open has logged it
-		ID: "report/" + key + "/" + to.Name, Message: mesh.Message{Kind: mesh.Notify},
+		ID: copyID(key, to.Name), Message: mesh.Message{Kind: mesh.Notify},
 		Asker: mesh.Peer{Name: to.Name, ID: to.ID, Circle: to.Circle}, Heard: true, Reply: text,
 	})
 }

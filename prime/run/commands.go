@@ -89,7 +89,7 @@ func (in Answer) apply(s *step) error {
 	text += fmt.Sprintf("\n\nThat is the decision of %s on the %s gate, and on no other.", in.By, s.Wait.Gate)
 	verdict := Message{Kind: Verdict, Text: text, Decision: in.Decision, Gate: s.Wait.Gate, Digest: s.Wait.Digest}
 	s.Outbox = slices.Insert(s.Outbox, 0, verdict)
-	s.Wait.Decision, s.Wait.Answered = in.Decision, s.now
+	s.Wait.Answered = s.now
 	s.emit(EventNote, "%s at the %s gate, by %s", in.Decision, s.Wait.Gate, in.By)
 	s.goOn()
 	return nil

@@ -17,6 +17,7 @@ func (s *step) drive(o Seen) {
 		outdated := m.Kind == Verdict && (m.Gate != o.Gate.Gate || m.Digest != o.Gate.Digest)
 		if outdated && (m.Fate == Unsent || s.Session.Link == Unlinked) {
 			s.emit(EventNote, "an answer was dropped: the %s gate has changed since it was shown", m.Gate)
+			s.Cleared = ""
 			return true
 		}
 		return atGate && m.Fate == Unsent && (m.Kind == Nudge || m.Kind == Relaunch)
@@ -30,7 +31,7 @@ func (s *step) drive(o Seen) {
 		s.await(o.Gate)
 	case s.Session.Link == Unlinked:
 		s.open()
-	case s.Vitals.Parked, s.fresh(o.Factory) && o.Factory.Over():
+	case s.Vitals.Parked, s.over(o):
 	case next >= 0 && !held && (!atGate || s.Outbox[next].Kind != Words):
 		s.send(next)
 	case s.idle():

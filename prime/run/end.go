@@ -14,16 +14,22 @@ func (s *step) fresh(f factory.State) bool {
 	return f.Status != "" && !f.Updated.Equal(s.Grant.Prior)
 }
 
+// over reports whether the factory has ended this grant's work. A driver writes
+// to a parked run before it unparks it, and holds the lock while it does.
+func (s *step) over(o Seen) bool {
+	return s.fresh(o.Factory) && o.Factory.Over() && (!s.Grant.Parked || !o.Ours)
+}
+
 // verdict returns the end that an observation forces, whatever the driver is doing.
 func (s *step) verdict(o Seen) (End, bool) {
 	f := o.Factory
 	settled := s.Session.Link == Unlinked || s.idle()
 	switch {
 	case s.State == Starting: // what is on disk predates the launch
-	case s.fresh(f) && f.Over() && (settled || !s.Grant.Parked): // a resume writes to a parked run before it unparks it
-		return factoryEnd(f), true
-	case s.Profile.Mode == factory.Gated && s.ungated(f) != "":
-		return End{Outcome: Failed, Reason: s.ungated(f)}, true
+	case s.over(o) && (settled || !s.Grant.Parked):
+		return s.factoryEnd(f), true
+	case s.ungated(f) != "":
+		return End{Outcome: Failed, Reason: s.ungated(f), Ungated: true}, true
 	case f.Status == factory.Running && f.Owner != "" && !o.Ours:
 		return End{Outcome: Failed, Reason: "another session has taken the run: " + f.Owner}, true
 	case settled && f.Problem != "" && (f.Dir != "" || s.Session.Link == Unlinked): // with no run.json yet, init may be at work
@@ -40,18 +46,21 @@ func (s *step) verdict(o Seen) (End, bool) {
 // ungated says how a gated run has got round its gates, or returns "". The
 // factory records no more than the driver's word for a decision.
 func (s *step) ungated(f factory.State) string {
+	if s.Profile.Mode != factory.Gated {
+		return ""
+	}
 	if f.Mode == factory.Autonomous {
 		return "the driver made the run autonomous, although gates were asked for"
 	}
 	for _, gate := range f.Approved {
 		if !slices.Contains(s.Approved, gate) {
-			return "the " + gate + " gate was approved without an answer from here; resuming accepts that"
+			return "the " + gate + " gate was approved without an answer from here"
 		}
 	}
 	return ""
 }
 
-func factoryEnd(f factory.State) End {
+func (s *step) factoryEnd(f factory.State) End {
 	end := End{Outcome: Outcome(f.Status), Reason: cmp.Or(f.Reason, "the factory gave no reason"), Linger: true, Shared: f.ParkedOnCredentials()}
 	switch {
 	case f.Status == factory.Completed && f.PRURL == "":
@@ -60,6 +69,9 @@ func factoryEnd(f factory.State) End {
 		end.Reason = ""
 	case f.Status == factory.Running:
 		end.Outcome, end.Reason = Cancelled, "stopped at the "+f.Stopped+" gate"
+	}
+	if how := s.ungated(f); how != "" {
+		end.Reason, end.Ungated = strings.TrimSuffix(how+"; "+end.Reason, "; "), true
 	}
 	return end
 }
@@ -104,10 +116,10 @@ func (s *step) conclude(end End) {
 
 func (s *step) finish(o Seen) {
 	f := o.Factory
-	if s.fresh(f) && f.Over() && !s.End.Refused && s.Factory.Status != "" {
+	if s.over(o) && !s.End.Refused && s.Factory.Status != "" {
 		// The factory's last word stands, even over a cancel that came too late.
 		linger := s.End.Linger
-		s.End = factoryEnd(f)
+		s.End = s.factoryEnd(f)
 		s.End.Linger = linger
 	}
 	_, spent := s.overBudget()

@@ -95,11 +95,21 @@ func (s *step) absorbFactory(o Seen) {
 	s.Grant.Held = s.Grant.Held || o.Ours && s.fresh(f)
 	s.Grant.Parked = s.Grant.Parked && f.Status == factory.NeedsHuman
 
-	// While the run waits, a person may decide in Prime or with the factory's own CLI.
-	s.Approved = slices.DeleteFunc(slices.Clone(f.Approved), func(gate string) bool {
-		asked := gate == s.Wait.Gate && s.Wait.Decision == Approve
-		return !asked && s.State != Waiting && !slices.Contains(s.Approved, gate)
+	s.absorbApprovals(o)
+}
+
+// absorbApprovals accounts for each approval that a person is behind. While the
+// run waits, one may also decide in Prime itself, or with the factory's CLI.
+func (s *step) absorbApprovals(o Seen) {
+	if s.State == Waiting && len(o.Prompts) > 0 {
+		s.Cleared = s.Wait.Gate
+	}
+	s.Approved = slices.DeleteFunc(slices.Clone(o.Factory.Approved), func(gate string) bool {
+		return gate != s.Cleared && (s.State != Waiting || gate != s.Wait.Gate) && !slices.Contains(s.Approved, gate)
 	})
+	if slices.Contains(s.Approved, s.Cleared) {
+		s.Cleared = ""
+	}
 }
 
 // idle reports whether the driver and its children have stopped. One look is

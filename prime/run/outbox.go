@@ -66,7 +66,7 @@ func wordsFrom(by Party, text string) Message {
 
 // enqueue begins a grant: a new budget, and the request at the head of the outbox.
 func (r *Run) enqueue(text string, by Party, now time.Time) {
-	r.Grant, r.Vitals = Grant{By: by, Before: r.Used, Retry: r.End.Shared}, Vitals{}
+	r.Grant, r.Vitals = Grant{At: now, By: by, Before: r.Used, Retry: r.End.Shared}, Vitals{}
 	r.State, r.Rank, r.End = Queued, now.UnixNano(), End{}
 	r.Outbox = append([]Message{{Kind: Request}}, r.Outbox...)
 	if text != "" {
@@ -134,6 +134,11 @@ func (s *step) delivered(m Message) {
 
 func (s *step) send(i int) {
 	s.Outbox[i].Fate, s.Outbox[i].Turn = Unsure, s.Transcript.Turns
+	if m := s.Outbox[i]; m.Decision == Approve {
+		s.Cleared = m.Gate
+	} else if m.Kind == Verdict {
+		s.Cleared = ""
+	}
 	s.Vitals.IdlePolls = 0
 	s.effect = Send
 }

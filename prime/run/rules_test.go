@@ -217,10 +217,43 @@ func TestADriverCannotGetRoundItsGates(t *testing.T) {
 func TestAPersonMayDecideInPrimeItself(t *testing.T) {
 	b := working(t, profiles.Profile{Mode: factory.Gated})
 	b.reachGate()
+	b.seen.Session.Busy, b.seen.Prompts = true, []string{"approve, but fix the typo"}
+	b.seen.Gate.Digest = "fixed"
+	b.pass(time.Minute)
+	b.recordApproval()
+	b.want(Working, "")
+}
+
+func (b *bench) recordApproval() {
 	b.seen.Session.Busy, b.seen.Gate = true, factory.Presentation{}
 	b.seen.Factory.Pending, b.seen.Factory.Approved = "", []string{"brief"}
 	b.pass(time.Minute)
+}
+
+func TestAnApprovalIsGoodOnce(t *testing.T) {
+	b := working(t, profiles.Profile{Mode: factory.Gated})
+	b.reachGate()
+	b.do(Answer{Decision: Approve})
+	b.pass(time.Second)
+	b.recordApproval()
 	b.want(Working, "")
+
+	b.seen.Factory.Pending, b.seen.Factory.Approved = "brief", nil // reopened, as after a late finding
+	b.pass(time.Second)
+	b.recordApproval()
+	if b.want(Ended, Failed); !b.End.Ungated {
+		t.Errorf("%+v", b.End)
+	}
+}
+
+func TestAPullRequestOpenedWithoutAnAnswerSaysSo(t *testing.T) {
+	b := working(t, profiles.Profile{Mode: factory.Gated})
+	b.seen.Session.Busy = false
+	b.seen.Factory = factory.State{Status: factory.Completed, PRURL: "https://example.com/pull/1", Approved: factory.Gates, Updated: b.now.Add(1)}
+	b.pass(time.Minute)
+	if b.want(Ended, Completed); b.End.Reason != "the story gate was approved without an answer from here" {
+		t.Errorf("reason %q", b.End.Reason)
+	}
 }
 
 func TestProviderOutageIsWaitedOutWithBackOff(t *testing.T) {
@@ -330,10 +363,11 @@ func TestAParkThatPredatesAResumeIsNotItsResult(t *testing.T) {
 		t.Errorf("sent %q", b.sent)
 	}
 
-	b.seen.Session.Busy = false
-	b.pass(time.Minute)
+	b.keepsChecking(10 * time.Minute) // it still holds the lock, so its bootstrap may be running
+	b.want(Working, "")
+	b.seen.Ours = false
+	b.pass(5 * time.Second)
 	b.want(Ended, NeedsHuman)
-	b.wantSent(2)
 }
 
 func TestADriverGetsFiveMinutesToArchive(t *testing.T) {

@@ -51,6 +51,7 @@ type Run struct {
 	Bound     bool          `json:"bound,omitempty"`    // the factory run is known to be this one's
 	Factory   factory.State `json:"factory,omitzero"`   // as last read successfully
 	Approved  []string      `json:"approved,omitempty"` // the gates whose approval is accounted for
+	Cleared   string        `json:"cleared,omitempty"`  // the gate that the driver has been told it may approve, once
 
 	Session    Session          `json:"session,omitzero"`
 	Transcript prime.Transcript `json:"transcript,omitzero"`
@@ -114,6 +115,7 @@ type End struct {
 	At      time.Time `json:"at,omitzero"`
 	Linger  bool      `json:"linger,omitempty"`  // let the driver finish its turn first
 	Refused bool      `json:"refused,omitempty"` // Prime never took the request
+	Ungated bool      `json:"ungated,omitempty"` // its driver got round a gate, which resuming it would accept
 	Shared  bool      `json:"shared,omitempty"`  // every other run would end the same way
 }
 
@@ -145,7 +147,6 @@ type Wait struct {
 	Seq   int       `json:"seq,omitempty"` // counts a run's waits; an answer is good for one
 	Since time.Time `json:"since,omitzero"`
 	factory.Presentation
-	Decision Decision  `json:"decision,omitempty"`
 	Answered time.Time `json:"answered,omitzero"`
 	Words    string    `json:"words,omitempty"` // the driver's, when they are a question or follow an answer
 }
@@ -158,6 +159,7 @@ type Usage struct {
 
 // Grant is what holds from one launch or explicit resume to the next.
 type Grant struct {
+	At      time.Time `json:"at,omitzero"`
 	By      Party     `json:"by,omitzero"`
 	Before  Usage     `json:"before,omitzero"`    // spent under earlier grants
 	Prior   time.Time `json:"prior,omitzero"`     // run.json's update time at the launch

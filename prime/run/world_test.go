@@ -80,6 +80,7 @@ func (w *world) apply(in Input) (Change, error) {
 		w.stored = w.run
 	}
 	if w.run.State == Ended {
+		w.promise(!w.run.End.Ungated, "an honest driver was taken for one that got round a gate")
 		w.promise(!w.processes, "an ended run left processes")
 		w.promise(w.run.End.Outcome != Completed || w.state.PRURL != "", "completed without a pull request")
 		w.promise(w.state.PRURL == "" || w.run.End.Outcome == Completed, "a completed run was reported %s", w.run.End.Outcome)
@@ -231,10 +232,14 @@ func (w *world) advance(texts []string) {
 		s.Pending, s.Stopped = "", s.Pending
 		did("stop")
 	case s.Pending != "":
+		if strings.HasPrefix(answer, "approve") {
+			s.Approved = append(slices.Clone(s.Approved), s.Pending)
+		}
 		s.Pending = ""
 		did("decide")
 	case w.run.Profile.Mode == factory.Gated && w.IntN(3) == 0:
 		s.Pending = factory.Gates[w.IntN(3)]
+		s.Approved = slices.DeleteFunc(slices.Clone(s.Approved), func(gate string) bool { return gate == s.Pending })
 		w.artifact++
 		did("gate")
 	case w.unlucky(12):

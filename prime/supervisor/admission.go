@@ -75,6 +75,8 @@ func (s *Supervisor) meet(ctx context.Context, c Caller, p plan) (run.Run, Admis
 			return same, Joined, s.link(c, same)
 		case same.End.Outcome == run.Completed:
 			return same, Existing, s.link(c, same)
+		case same.Resumable() && same.End.Ungated:
+			return run.Run{}, "", factory.Refuse("this work is %s, which ended because %s", same.ID, same.End.Reason).Then("To accept that: resume %s", same.ID)
 		case same.Resumable() && !same.Launched.IsZero():
 			how, p.factoryID, p.spec.Profile = Revived, same.FactoryID, p.want.Or(same.Profile)
 		}

@@ -13,12 +13,13 @@ import (
 // A Caller is whoever gives a command.
 type Caller struct {
 	run.Party
-	Local    bool // the operator, who may name any repository
-	Approver bool // answers every run's gates, and so sees every run
-	Human    bool
-	Dir      string   // where it works; chooses the repository when none is named
-	Env      []string // lent to a run that it starts or resumes, in memory only
-	Key      string   // if set, a command repeated under this key takes effect once
+	Local     bool // the operator, who may name any repository
+	Approver  bool // answers every run's gates, and so sees every run
+	Overruled bool // gates are an approver's to decide, and not this caller's
+	Human     bool
+	Dir       string   // where it works; chooses the repository when none is named
+	Env       []string // lent to a run that it starts or resumes, in memory only
+	Key       string   // if set, a command repeated under this key takes effect once
 }
 
 func (c Caller) asked(r run.Run) bool { return slices.ContainsFunc(r.Askers, c.Is) }
@@ -116,6 +117,9 @@ func (s *Supervisor) Resume(ctx context.Context, c Caller, name, text string) (r
 	r, err := s.controlled(c, name)
 	if err != nil {
 		return r, err
+	}
+	if r.End.Ungated && c.Overruled {
+		return r, factory.Refuse("resuming %s would accept that %s", r.ID, r.End.Reason).Then("That is for the approver to do.")
 	}
 	return s.resume(ctx, c, r, text)
 }

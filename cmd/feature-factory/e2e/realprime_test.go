@@ -117,19 +117,29 @@ func TestRealReviewHoldsUpNeitherEndNorResume(t *testing.T) {
 func TestRealGate(t *testing.T) {
 	r := servingRealRig(t)
 	id := r.begin("--gated")
-	r.drive("present()")
-	r.say("Approve the story?")
-	gate := awaitText(t, r.asker, `^ff-\w{8} waiting: approve the story\?`)
-	time.Sleep(5 * run.DefaultRules().NudgeAfter) // silence gives no signal
-	r.wantNoOtherCalls()
+	for _, step := range [][2]string{{"present()", "story"}, {"plan()", "brief"}, {"implement()", "pre_pr"}} {
+		r.drive(step[0])
+		r.say("Approve?")
+		gate := awaitText(t, r.asker, `^ff-\w{8} waiting: approve the `+step[1])
+		time.Sleep(3 * run.DefaultRules().NudgeAfter) // silence gives no signal
+		r.wantNoOtherCalls()
 
-	must(t, r.asker.Ack(r.ctx, gate.ID, "approve"))
-	r.expect(`^approve\n`)
-	r.drive("approve()", "build()", "complete()", "archive()")
+		must(t, r.asker.Ack(r.ctx, gate.ID, "approve"))
+		r.expect(`^approve\n`)
+		r.drive("approve('" + step[1] + "')")
+		r.wantTold("on the "+step[1]+" gate", 1)
+	}
+	r.drive("complete()", "archive()")
 	r.say("The pull request is open.")
 	r.acked(id, completedAck)
-	r.wantTold("on the story gate", 1)
 	r.wantNothingLeft()
+}
+
+func TestRealDriverThatApprovesItselfIsStopped(t *testing.T) {
+	r := servingRealRig(t)
+	id := r.begin("--gated")
+	r.drive("present()", "approve()")
+	r.acked(id, `^ff-\w{8} failed: the story gate was approved without an answer`)
 }
 
 func TestRealToolLoopIsStoppedThenResumed(t *testing.T) {

@@ -43,6 +43,15 @@ class Run:
         draft.write_text(content if isinstance(content, str) else json.dumps(content))
         draft.rename(path)
 
+    def present(self):
+        self.open_gate("story", "artifacts/story.md")
+
+    def build(self):
+        self.plan()
+        self.approve("brief")
+        self.implement()
+        self.approve("pre_pr")
+
     def archive(self):
         shutil.copytree(self.dir, self.repo / ".factory" / self.id)
         shutil.rmtree(self.sandbox)
@@ -62,15 +71,19 @@ class ByHand(Run):
         self.update(status="running")
         self.write("factory.lock", {"session": self.owner, "run_id": self.id, "heartbeat_at": now()})
 
-    def present(self):
-        self.write("artifacts/story.md", "# Export orders as CSV\n")
-        self.update(gates={"story": {"status": "pending", "artifact": "artifacts/story.md"}})
+    def open_gate(self, name, artifact):
+        self.write(artifact, "# Export orders as CSV\n")
+        self.update(gates={name: {"status": "pending", "artifact": artifact}})
 
-    def approve(self):
-        self.update(gates={"story": {"status": "approved"}})
+    def approve(self, gate="story"):
+        self.update(gates={gate: {"status": "approved"}})
 
-    def build(self):
+    def plan(self):
+        self.open_gate("brief", "artifacts/technical-brief.md")
+
+    def implement(self):
         self.update(slices=[{"id": "api", "status": "merged", "attempts": 1}])
+        self.open_gate("pre_pr", "gates/pre_pr.md")
 
     def complete(self):
         self.update(status="completed", pr_url=PULL_REQUEST)
@@ -108,13 +121,10 @@ class ByCLI(Run):
         self.factory("lock", "claim", "--session", self.owner)
         self.factory("resume", "--session", self.owner)
 
-    def present(self):
-        self.open_gate("story", "artifacts/story.md")
+    def approve(self, gate="story"):
+        self.factory("gate", gate, "approved")
 
-    def approve(self):
-        self.factory("gate", "story", "approved")
-
-    def build(self):
+    def plan(self):
         for agent in "spec-writer", "work-decomposer":
             self.factory("step", agent, "running", "--attempts", 1)
             self.factory("step", agent, "accepted", "--attempts", 1, *self.review(agent, self.sandbox))
@@ -122,7 +132,8 @@ class ByCLI(Run):
             {"id": "api", "stack": "backend", "paths": ["export.txt"], "depends_on": [], "acceptance": ["AC1"], "test_plan": ["true"]},
         ]})
         self.open_gate("brief", "artifacts/technical-brief.md")
-        self.factory("gate", "brief", "approved")
+
+    def implement(self):
         self.factory("slices-seed", "--from", "plan/slices.json")
 
         worktree, branch = self.sandbox / ".factory/worktrees" / self.id / "api", f"factory/{self.id}/api"
@@ -139,7 +150,6 @@ class ByCLI(Run):
         proof = *self.observe("test-verifier", self.sandbox), *self.review("test-verifier", self.sandbox)
         self.factory("step", "test-verifier", "accepted", "--attempts", 1, *proof)
         self.open_gate("pre_pr", "gates/pre_pr.md")
-        self.factory("gate", "pre_pr", "approved")
 
     def complete(self):
         self.factory("pr", "--url", PULL_REQUEST)
