@@ -36,6 +36,9 @@ func Environment(env []string) []string {
 // their environment.
 func Mark(id string) string { return markPrefix + id }
 
+// OwnMark returns the id of the run that this process is part of, or "".
+func OwnMark() string { return os.Getenv(strings.TrimSuffix(markPrefix, "=")) }
+
 // Marked reports whether another live process carries id's mark. It returns the
 // environment of the oldest, which is the nearest to what the run was given.
 func Marked(id string) (env []string, found bool) {

@@ -18,6 +18,7 @@ import (
 	"feature-factory/mesh"
 	"feature-factory/mesh/control"
 	"feature-factory/mesh/desk"
+	"feature-factory/prime"
 	"feature-factory/prime/redact"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
@@ -85,7 +86,7 @@ func reader() (*control.Client, error) {
 		return nil, err
 	}
 	dir, err := os.Getwd()
-	return &control.Client{Socket: paths.Control(), Version: version(), Dir: dir, Offline: offlineDesk}, err
+	return &control.Client{Socket: paths.Control(), Version: version(), Dir: dir, Within: prime.OwnMark(), Offline: offlineDesk}, err
 }
 
 func offlineDesk() (desk.Desk, error) {
@@ -100,7 +101,7 @@ func offlineDesk() (desk.Desk, error) {
 // commander returns a client that starts the service when none runs.
 func commander() (*control.Client, error) {
 	c, err := reader()
-	if err == nil {
+	if err == nil && c.Within == "" { // a service that a run started would end with it
 		c.Start = func() error { return startService(c.Env != nil) }
 	}
 	return c, err

@@ -37,6 +37,9 @@ type Client struct {
 	Version string
 	Dir     string   // the caller's working directory
 	Env     []string // lent to the runs that it starts or resumes
+	// Within names the run whose process the caller is. A driver has the operator's
+	// tools at hand, and could grant itself a budget or approve its own gate.
+	Within string
 
 	// Start, if set, starts a service when none answers. Several clients may do
 	// so at once, since only one service can take the lock.
@@ -49,12 +52,22 @@ type Client struct {
 
 // Do carries out a request. A command that the service refuses gives a [factory.Refusal].
 func (c *Client) Do(ctx context.Context, req desk.Request) (desk.Reply, error) {
+	if c.Within != "" && !req.Verb.Reads() {
+		return desk.Reply{}, c.errWithin()
+	}
 	return doMethod.call(ctx, c, req)
 }
 
 // Launch is [desk.Desk.Launch].
 func (c *Client) Launch(ctx context.Context, l supervisor.Launch) (desk.Launched, error) {
+	if c.Within != "" {
+		return desk.Launched{}, c.errWithin()
+	}
 	return launchMethod.call(ctx, c, l)
+}
+
+func (c *Client) errWithin() error {
+	return factory.Refuse("this process is part of the run %s, which may read runs but not start or control them", c.Within).Then("Do the work in this session.")
 }
 
 // Wait is [desk.Desk.Wait], for at most limit.

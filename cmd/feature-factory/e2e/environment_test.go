@@ -7,9 +7,20 @@ import (
 	"feature-factory/mesh"
 	"feature-factory/mesh/ask"
 	"feature-factory/mesh/desk"
+	"feature-factory/prime"
 	"feature-factory/prime/run"
 	primesim "feature-factory/prime/sim"
 )
+
+func TestARunCannotStartRuns(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, primesim.Script{}, mesh.Endpoint{})
+	r.env = append(r.env, prime.Mark("ff-00000001"))
+	if out, err := r.command("run", "42").CombinedOutput(); err == nil || !strings.Contains(string(out), "part of the run ff-00000001") {
+		t.Errorf("%v: %s", err, out)
+	}
+	r.output("list")
+}
 
 func TestALentTokenServesOneRunOnly(t *testing.T) {
 	t.Parallel()
