@@ -36,7 +36,7 @@ func Environment(env []string) []string {
 // their environment.
 func Mark(id string) string { return markPrefix + id }
 
-// OwnMark returns the id of the run that this process is part of, or "".
+// OwnMark returns the id with which this process is marked, or "".
 func OwnMark() string { return os.Getenv(strings.TrimSuffix(markPrefix, "=")) }
 
 // Marked reports whether another live process carries id's mark. It returns the

@@ -86,7 +86,11 @@ func reader() (*control.Client, error) {
 		return nil, err
 	}
 	dir, err := os.Getwd()
-	return &control.Client{Socket: paths.Control(), Version: version(), Dir: dir, Within: prime.OwnMark(), Offline: offlineDesk}, err
+	c := &control.Client{Socket: paths.Control(), Version: version(), Dir: dir, Offline: offlineDesk}
+	if mark := prime.OwnMark(); run.IsID(mark) {
+		c.Within = mark
+	}
+	return c, err
 }
 
 func offlineDesk() (desk.Desk, error) {
