@@ -75,7 +75,9 @@ func newMachine(env *testscript.Env) error {
 	if m.prime, err = sim.Install(filepath.Join(env.WorkDir, "prime"), script); err != nil {
 		return err
 	}
-	mark := uuid.NewString()[:13] // a longer one would look like a secret, and be kept from the service // finds whatever the script leaves, services that commands started included
+	// It finds whatever the script leaves, services that commands started included. A longer
+	// one would look like a secret, and be kept from them.
+	mark := uuid.NewString()[:13]
 	env.Vars = slices.Concat(env.Vars, sim.Env(), []string{
 		"HOME=" + home, "PATH=" + filepath.Dir(m.prime.Exe) + ":" + env.Getenv("PATH"),
 		"REPOWIRE_DAEMON_URL=http://127.0.0.1:1", "GORACE=atexit_sleep_ms=0", prime.Mark(mark),
