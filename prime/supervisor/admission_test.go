@@ -224,7 +224,7 @@ func TestWhatOnlyPrimeKnowsIsRefusedBeforeAnyModelCall(t *testing.T) {
 
 func TestWhoMayDoWhat(t *testing.T) {
 	r := newRig(t, mishaps(holdAtSpec))
-	private, err := sim.NewRepo(t.TempDir())
+	private, err := sim.NewRepo(filepath.Join(filepath.Dir(r.repo), "private")) // removed only once its run has been stopped
 	must(t, err)
 	asker := Caller{Party: run.Party{Name: "shop-codex", ID: "1", Circle: "dev"}}
 	_, _, err = r.Start(r.ctx, asker, order("42", run.Options{Repo: private}))
