@@ -59,7 +59,8 @@ func (d *driver) drive(ctx context.Context) {
 			d.pause(ctx, timer, d.step(ctx, r))
 		}
 	}
-	if r := d.entry.run(); r.HoldsSlot() {
+	// The next service takes up only live runs, so what follows an end is still ours to do.
+	if !d.retire() && d.entry.run().HoldsSlot() {
 		d.entry.mu.Lock()
 		defer d.entry.mu.Unlock()
 		d.report(d.journal.Save(*d.entry.run(), nil, ""))
@@ -160,7 +161,7 @@ func (d *driver) report(err error) bool {
 	return d.failing
 }
 
-// retire takes an ended run off the live ones. It reports false if the run has been resumed meanwhile.
+// retire takes an ended run off the live ones. It reports false if the run is live, or live again.
 func (d *driver) retire() bool {
 	d.admission.Lock()
 	defer d.admission.Unlock()
