@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -48,16 +47,16 @@ func (s *Supervisor) Find(c Caller, name string) (run.Run, error) {
 		return run.Run{}, err
 	}
 	found = slices.DeleteFunc(found, func(r run.Run) bool { return !s.visible(c, r) })
-	if root, err := factory.Root(c.Dir); len(found) > 1 && err == nil && filepath.IsAbs(c.Dir) {
-		if i := slices.IndexFunc(found, func(r run.Run) bool { return r.Repo == root }); i >= 0 {
-			return found[i], nil
-		}
-	}
 	switch len(found) {
 	case 0:
 		return run.Run{}, factory.Refuse("there is no run %q", redact.Clip(name, 100)).Then("`list` shows the runs.")
 	case 1:
 		return found[0], nil
+	}
+	if root, ok := c.root(); ok {
+		if i := slices.IndexFunc(found, func(r run.Run) bool { return r.Repo == root }); i >= 0 {
+			return found[i], nil
+		}
 	}
 	var ids []string
 	for _, r := range found {

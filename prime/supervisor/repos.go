@@ -71,6 +71,13 @@ func (s *Supervisor) repoAt(root string) (Repo, bool) {
 	return Repo{Path: root, Name: filepath.Base(root)}, false
 }
 
+// root returns the top level of the checkout in which the caller works. A
+// relative Dir would stand for the service's own.
+func (c Caller) root() (string, bool) {
+	root, err := factory.Root(c.Dir)
+	return root, err == nil && filepath.IsAbs(c.Dir)
+}
+
 // chooseRepo returns the repository that is named, else the served one that an
 // issue's URL belongs to, else the caller's own, else the only one served.
 func (s *Supervisor) chooseRepo(ctx context.Context, c Caller, o Order) (Repo, error) {
@@ -95,7 +102,7 @@ func (s *Supervisor) chooseRepo(ctx context.Context, c Caller, o Order) (Repo, e
 			return repo, nil
 		}
 	}
-	if root, err := factory.Root(c.Dir); err == nil && filepath.IsAbs(c.Dir) {
+	if root, ok := c.root(); ok {
 		if repo, served := s.repoAt(root); served || c.Local {
 			return repo, nil
 		}
