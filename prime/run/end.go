@@ -23,13 +23,13 @@ func (s *step) over(o Seen) bool {
 // verdict returns the end that an observation forces, whatever the driver is doing.
 func (s *step) verdict(o Seen) (End, bool) {
 	f := o.Factory
-	settled := s.Session.Link == Unlinked || s.idle()
+	settled, bypass := s.Session.Link == Unlinked || s.idle(), s.ungated(f)
 	switch {
 	case s.State == Starting: // what is on disk predates the launch
 	case s.over(o) && (settled || !s.Grant.Parked):
 		return s.factoryEnd(f), true
-	case s.ungated(f) != "":
-		return End{Outcome: Failed, Reason: s.ungated(f), Ungated: true}, true
+	case bypass != "":
+		return End{Outcome: Failed, Reason: bypass, Ungated: true}, true
 	case f.Status == factory.Running && f.Owner != "" && !o.Ours:
 		return End{Outcome: Failed, Reason: "another session has taken the run: " + f.Owner}, true
 	case settled && f.Problem != "" && (f.Dir != "" || s.Session.Link == Unlinked): // with no run.json yet, init may be at work
