@@ -14,7 +14,6 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"feature-factory/cmd/feature-factory/config"
 	"feature-factory/mesh"
 	"feature-factory/mesh/control"
 	"feature-factory/mesh/desk"
@@ -43,40 +42,6 @@ func (a *app) printJSONLine(v any) error {
 	enc := json.NewEncoder(a.stdout)
 	enc.SetEscapeHTML(false)
 	return enc.Encode(v)
-}
-
-// settings are the operator's files, read.
-type settings struct {
-	config.Config
-	paths config.Paths
-}
-
-// preparedPaths returns the paths, having made sure that the private ones exist and are ours.
-func preparedPaths() (config.Paths, error) {
-	paths, err := config.Locate(os.Getenv)
-	if err != nil {
-		return paths, err
-	}
-	return paths, paths.Prepare()
-}
-
-func loadSettings() (s settings, err error) {
-	if s.paths, err = preparedPaths(); err == nil {
-		s.Config, err = config.Load(s.paths.Config)
-	}
-	return s, err
-}
-
-func (s settings) supervisorConfig(log *slog.Logger) supervisor.Config {
-	cfg := supervisor.Config{
-		StateDir: s.paths.State, SocketDir: s.paths.Sockets, Prime: s.Prime, Skills: s.Skills,
-		MaxRuns: s.MaxRuns, Profiles: s.Profiles, Rules: run.DefaultRules(),
-		Environ: os.Environ(), EnvFile: s.paths.Env, ReadEnv: config.ReadEnv, Log: log,
-	}
-	for _, repo := range s.Repos {
-		cfg.Repos = append(cfg.Repos, supervisor.Repo(repo))
-	}
-	return cfg
 }
 
 // reader returns a client that reads the journal itself when no service runs.

@@ -53,8 +53,9 @@ func newHost(t *testing.T) *host {
 	must(t, err)
 	t.Cleanup(prime.Close)
 	h.cfg = supervisor.Config{
-		StateDir: state, SocketDir: sockets, Prime: prime.Exe, MaxRuns: 1, Profiles: profiles.Builtin(), Rules: run.DefaultRules(),
-		Environ: append(sim.Env(), "HOME="+state, "PATH="+os.Getenv("PATH")), Log: slog.New(slog.DiscardHandler),
+		StateDir: state, SocketDir: sockets, Rules: run.DefaultRules(),
+		Settings: supervisor.Settings{Prime: prime.Exe, MaxRuns: 1, Profiles: profiles.Builtin()},
+		Environ:  append(sim.Env(), "HOME="+state, "PATH="+os.Getenv("PATH")), Log: slog.New(slog.DiscardHandler),
 		ReadEnv: func(string) ([]string, error) { return nil, fs.ErrNotExist },
 	}
 	return h

@@ -171,8 +171,9 @@ func (w world) prepare(play primesim.Play) *service {
 	rules := run.DefaultRules()
 	rules.NudgeAfter = 300 * time.Millisecond
 	s.supervisor = supervisor.Config{
-		StateDir: dir, SocketDir: dir, Prime: s.prime.Exe, MaxRuns: 2, Repos: []supervisor.Repo{{Path: s.repo}},
-		Profiles: profiles.Builtin(), Rules: rules, Log: log,
+		StateDir: dir, SocketDir: dir,
+		Settings: supervisor.Settings{Prime: s.prime.Exe, MaxRuns: 2, Repos: []supervisor.Repo{{Path: s.repo}}, Profiles: profiles.Builtin()},
+		Rules:    rules, Log: log,
 		Environ: append(primesim.Env(), "HOME="+dir, "PATH="+os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0"),
 		ReadEnv: func(path string) ([]string, error) {
 			data, err := os.ReadFile(path)

@@ -171,7 +171,7 @@ func (s *Supervisor) check(c Caller, p plan, self run.Run) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(s.checkClash(p, self), s.cfg.CheckHost(p.spec.Host, p.repo, env), p.checkout.Check())
+	return cmp.Or(s.checkClash(p, self), s.config().CheckHost(p.spec.Host, p.repo, env), p.checkout.Check())
 }
 
 // checkClash refuses different work under a factory id that is taken.

@@ -125,6 +125,9 @@ func (s *Supervisor) Resume(ctx context.Context, c Caller, name, text string) (r
 }
 
 func (s *Supervisor) resume(ctx context.Context, c Caller, r run.Run, text string) (run.Run, error) {
+	if err := s.Refresh(); err != nil {
+		return r, err
+	}
 	checkout, err := factory.Inspect(ctx, r.Repo)
 	if err != nil {
 		return r, err

@@ -54,7 +54,7 @@ func (d *driver) open(ctx context.Context, r run.Run) run.Opened {
 	repo, _ := d.repoAt(r.Repo)
 	env, err := d.environment(d.entry)
 	d.learnSecrets(env)
-	if err := cmp.Or(err, d.cfg.CheckHost(r.Host, repo, env)); err != nil {
+	if err := cmp.Or(err, d.config().CheckHost(r.Host, repo, env)); err != nil {
 		return fail(err, r.Host.Exe == "" && !r.Host.Lent && repo.EnvFile == "")
 	}
 	if r.State == run.Starting {
@@ -98,7 +98,7 @@ func (d *driver) sessionConfig(r run.Run, env []string) prime.SessionConfig {
 	budget := r.Profile.Budget
 	return prime.SessionConfig{
 		Name: name, File: d.SessionFile(r.ID), Dir: cmp.Or(r.Host.Dir, r.Repo),
-		Model: r.Profile.Model, Thinking: r.Profile.Thinking, Skills: d.cfg.skills(r.Host),
+		Model: r.Profile.Model, Thinking: r.Profile.Thinking, Skills: d.config().skills(r.Host),
 		Env:         ownEnvironment(r, env),
 		Limits:      prime.Limits{Turns: budget.Turns, Continuations: budget.Continuations, Tokens: budget.Tokens, Time: budget.Time},
 		Interactive: r.Profile.Mode == factory.Gated,
@@ -111,7 +111,7 @@ func (d *driver) startDaemon(ctx context.Context, r run.Run, env []string) (err 
 	}
 	d.disconnect()
 	d.client, err = prime.Daemon{
-		Exe: cmp.Or(r.Host.Exe, d.cfg.Prime), Socket: d.Socket(r), Dir: r.Repo, Env: env,
+		Exe: cmp.Or(r.Host.Exe, d.config().Prime), Socket: d.Socket(r), Dir: r.Repo, Env: env,
 		Log: filepath.Join(d.Dir(r.ID), "daemon.log"),
 	}.Start(ctx)
 	return err

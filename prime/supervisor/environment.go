@@ -8,8 +8,6 @@ import (
 
 	"feature-factory/prime"
 	"feature-factory/prime/factory"
-	"feature-factory/prime/redact"
-	"feature-factory/prime/run"
 )
 
 // Environment returns what a run in the repository would be given. From weakest
@@ -53,16 +51,4 @@ func (s *Supervisor) environment(e *entry) ([]string, error) {
 	e.mu.Unlock()
 	repo, _ := s.repoAt(e.run().Repo)
 	return s.cfg.Environment(repo, lent)
-}
-
-// Secrets returns what must be hidden in text that comes from a run.
-func (s *Supervisor) Secrets(r run.Run) redact.Secrets {
-	e := s.entry(r.ID)
-	if e == nil {
-		e = newEntry(r)
-	}
-	env, _ := s.environment(e) // a broken env file stops launches, not reading
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return redact.From(slices.Concat(env, s.cfg.Environ)).With(e.secrets)
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
@@ -24,32 +23,6 @@ const (
 	reviveEvery = 5 * time.Second
 	maxWords    = 1500
 )
-
-// reattach learns the environment of a run that was launched by an earlier
-// service from the run's own processes, since it was never stored.
-func (d *driver) reattach() {
-	r := d.entry.run()
-	var env []string
-	if r.Session.Link != run.Unlinked {
-		env, _ = prime.Marked(r.ID)
-	} else if r.Session.Count == 0 {
-		return // nothing of it can be quoted before it is opened
-	}
-	if env != nil && r.Host.Lent {
-		d.entry.mu.Lock()
-		// Its TMPDIR is the run's own, which lies in the one that was lent.
-		d.entry.lent = overlay(env, []string{"TMPDIR=" + filepath.Dir(factory.Getenv(env, "TMPDIR"))})
-		d.entry.mu.Unlock()
-	}
-	d.learnSecrets(env)
-}
-
-func (d *driver) learnSecrets(env []string) {
-	secrets := d.Secrets(*d.entry.run()).With(redact.From(env))
-	d.entry.mu.Lock()
-	defer d.entry.mu.Unlock()
-	d.entry.secrets, d.watcher.Secrets = secrets, secrets
-}
 
 func (d *driver) observe(ctx context.Context, r *run.Run) run.Seen {
 	var seen run.Seen

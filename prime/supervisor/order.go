@@ -132,11 +132,15 @@ func (s *Supervisor) planLaunch(ctx context.Context, c Caller, l Launch) (plan, 
 
 // plan settles the repository, the base and the profile.
 func (s *Supervisor) plan(ctx context.Context, c Caller, o Order) (p plan, err error) {
+	if err := s.Refresh(); err != nil {
+		return p, err
+	}
+	known := s.config().Profiles
 	if p.repo, err = s.chooseRepo(ctx, c, o); err != nil {
 		return p, err
 	}
 	name := cmp.Or(o.Options.Profile, p.repo.Profile, profiles.Default)
-	names := slices.Sorted(maps.Keys(s.cfg.Profiles))
+	names := slices.Sorted(maps.Keys(known))
 	i := slices.IndexFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
 	if i < 0 {
 		return p, factory.Refuse("there is no profile %q", name).Then("Choose one of: %s.", strings.Join(names, ", "))
@@ -146,7 +150,7 @@ func (s *Supervisor) plan(ctx context.Context, c Caller, o Order) (p plan, err e
 	}
 	base, err := p.checkout.Base(cmp.Or(o.Options.Base, p.repo.Base))
 	p.spec = run.Spec{
-		Repo: p.repo.Path, RepoName: p.repo.Name, Base: base, Profile: s.cfg.Profiles[names[i]],
+		Repo: p.repo.Path, RepoName: p.repo.Name, Base: base, Profile: known[names[i]],
 		Askers: []run.Party{c.Party}, Host: run.Host{Lent: c.Env != nil},
 	}
 	return p, err

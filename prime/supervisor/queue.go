@@ -29,7 +29,7 @@ type Load struct {
 func (s *Supervisor) Load() Load {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	load := Load{Slots: s.cfg.MaxRuns, Held: s.hold.Reason}
+	load := Load{Slots: s.adopted.MaxRuns, Held: s.hold.Reason}
 	for _, e := range s.live {
 		r := e.run()
 		if r.HoldsSlot() {
@@ -72,7 +72,7 @@ func (s *Supervisor) Place(r run.Run) int {
 
 // queue returns the queued runs in order, and how many slots are free.
 func (s *Supervisor) queue() (queued []*entry, free int) {
-	free = s.cfg.MaxRuns
+	free = s.config().MaxRuns
 	for _, e := range s.entries() {
 		if r := e.run(); r.HoldsSlot() {
 			free--

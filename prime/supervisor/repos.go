@@ -30,22 +30,34 @@ func (r Repo) settle() Repo {
 	return r
 }
 
-// Serve offers repositories to remote callers.
+// Serve offers repositories to remote callers besides the configured ones, until the service stops.
 func (s *Supervisor) Serve(repos ...Repo) error {
-	defer s.changed.fire()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, repo := range repos {
+	served, err := addRepos(s.repos, repos)
+	if err != nil {
+		return err
+	}
+	s.repos, s.handed = served, append(s.handed, repos...)
+	s.changed.fire()
+	return nil
+}
+
+// addRepos returns a new list that also has those of more that repos lacks.
+func addRepos(repos, more []Repo) ([]Repo, error) {
+	repos = slices.Clone(repos)
+	for _, repo := range more {
 		repo = repo.settle()
-		switch i := slices.IndexFunc(s.repos, func(r Repo) bool { return r.Path == repo.Path || strings.EqualFold(r.Name, repo.Name) }); {
-		case i < 0:
-			s.repos = append(slices.Clone(s.repos), repo)
-		case s.repos[i].Path != repo.Path:
-			return factory.Refuse("%s and %s are both called %s", s.repos[i].Path, repo.Path, repo.Name).
+		if slices.ContainsFunc(repos, func(r Repo) bool { return r.Path == repo.Path }) {
+			continue
+		}
+		if i := slices.IndexFunc(repos, func(r Repo) bool { return strings.EqualFold(r.Name, repo.Name) }); i >= 0 {
+			return nil, factory.Refuse("%s and %s are both called %s", repos[i].Path, repo.Path, repo.Name).
 				Then("Give one another name under repos in the configuration.")
 		}
+		repos = append(repos, repo)
 	}
-	return nil
+	return repos, nil
 }
 
 // Repos returns the served repositories.

@@ -80,8 +80,9 @@ func newRig(t *testing.T, script sim.Script, adjust ...func(*Config)) *rig {
 	rules := run.DefaultRules()
 	rules.NudgeAfter, rules.ProviderRetry = 100*time.Millisecond, 10*time.Millisecond
 	r.cfg = Config{
-		StateDir: filepath.Join(dir, "state"), SocketDir: filepath.Join(dir, "sockets"), Prime: r.prime.Exe, MaxRuns: 2,
-		Repos: []Repo{{Path: r.repo}}, Profiles: profiles.Builtin(), Rules: rules, Log: slog.New(slog.NewTextHandler(&r.log, nil)),
+		StateDir: filepath.Join(dir, "state"), SocketDir: filepath.Join(dir, "sockets"),
+		Settings: Settings{Prime: r.prime.Exe, MaxRuns: 2, Repos: []Repo{{Path: r.repo}}, Profiles: profiles.Builtin()},
+		Rules:    rules, Log: slog.New(slog.NewTextHandler(&r.log, nil)),
 		Environ: append(sim.Env(), "HOME="+dir, "PATH="+os.Getenv("PATH"), "GORACE="+os.Getenv("GORACE"), "TMPDIR="+dir),
 		ReadEnv: func(string) ([]string, error) { return nil, fs.ErrNotExist },
 	}

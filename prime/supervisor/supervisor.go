@@ -25,7 +25,6 @@ import (
 
 	"feature-factory/prime/journal"
 	"feature-factory/prime/run"
-	"feature-factory/profiles"
 )
 
 // MaxQueue is the most runs that may wait for a slot.
@@ -38,12 +37,14 @@ var ErrRunning = errors.New("another feature-factory service is running")
 type Config struct {
 	StateDir  string // private to the user
 	SocketDir string // private too, and short
-	Prime     string // the executable
-	Skills    []string
-	MaxRuns   int
-	Repos     []Repo // served from the start
-	Profiles  map[string]profiles.Profile
 	Rules     run.Rules
+
+	// Settings hold until Reload returns others.
+	Settings
+	// Reload returns the operator's settings as they are now, and the same pointer
+	// for as long as they stay the same. It is called before each ask, so it must
+	// be cheap. Nil means that they never change.
+	Reload func() (*Settings, error)
 
 	Environ []string // the service's own environment
 	EnvFile string   // laid over it at each launch; need not exist
@@ -62,13 +63,18 @@ type Supervisor struct {
 	stop    context.CancelFunc
 	drivers sync.WaitGroup
 
+	// reloading keeps older settings from being adopted after newer ones.
+	reloading sync.Mutex
+
 	// admission makes looking for a run and adding one a single step. Lock order:
 	// admission, then an entry's mu, then mu.
 	admission sync.Mutex
 
 	mu      sync.Mutex
 	live    map[string]*entry
-	repos   []Repo
+	adopted *Settings // the last that were good
+	handed  []Repo    // served besides the configured ones
+	repos   []Repo    // all that are served
 	hold    hold
 	changed signal // by any run's change of state, and by the hold
 }
@@ -107,7 +113,7 @@ func load(cfg Config) (*Supervisor, error) {
 	}
 	s := &Supervisor{cfg: cfg, journal: j, live: map[string]*entry{}}
 	runs, err := j.Live()
-	if err := errors.Join(err, j.Setting(holdSetting, &s.hold), s.Serve(cfg.Repos...)); err != nil {
+	if err := errors.Join(err, j.Setting(holdSetting, &s.hold), s.adopt(&cfg.Settings)); err != nil {
 		return nil, errors.Join(err, j.Close())
 	}
 	for _, r := range runs {

@@ -77,8 +77,9 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 		log = slog.New(slog.NewTextHandler(out, nil))
 	}
 	sup, err := supervisor.Open(supervisor.Config{
-		StateDir: dir, SocketDir: dir, Prime: s.prime.Exe, MaxRuns: 2, Repos: []supervisor.Repo{{Path: s.repo}},
-		Profiles: profiles.Builtin(), Rules: run.DefaultRules(), Log: log,
+		StateDir: dir, SocketDir: dir,
+		Settings: supervisor.Settings{Prime: s.prime.Exe, MaxRuns: 2, Repos: []supervisor.Repo{{Path: s.repo}}, Profiles: profiles.Builtin()},
+		Rules:    run.DefaultRules(), Log: log,
 		Environ: append(primesim.Env(), "HOME="+dir, "PATH="+os.Getenv("PATH")),
 		ReadEnv: func(string) ([]string, error) { return nil, fs.ErrNotExist },
 	})

@@ -1,0 +1,48 @@
+package main
+
+import (
+	"log/slog"
+	"os"
+
+	"feature-factory/cmd/feature-factory/config"
+	"feature-factory/prime/run"
+	"feature-factory/prime/supervisor"
+)
+
+// settings are the operator's files, read.
+type settings struct {
+	config.Config
+	paths config.Paths
+}
+
+// preparedPaths returns the paths, having made sure that the private ones exist and are ours.
+func preparedPaths() (config.Paths, error) {
+	paths, err := config.Locate(os.Getenv)
+	if err != nil {
+		return paths, err
+	}
+	return paths, paths.Prepare()
+}
+
+func loadSettings() (s settings, err error) {
+	if s.paths, err = preparedPaths(); err == nil {
+		s.Config, err = config.Load(s.paths.Config)
+	}
+	return s, err
+}
+
+func (s settings) supervisorConfig(log *slog.Logger) supervisor.Config {
+	return supervisor.Config{
+		StateDir: s.paths.State, SocketDir: s.paths.Sockets, Settings: s.forRuns(), Rules: run.DefaultRules(),
+		Environ: os.Environ(), EnvFile: s.paths.Env, ReadEnv: config.ReadEnv, Log: log,
+	}
+}
+
+// forRuns returns the part of the settings that the supervisor needs.
+func (s settings) forRuns() supervisor.Settings {
+	settings := supervisor.Settings{Prime: s.Prime, Skills: s.Skills, MaxRuns: s.MaxRuns, Profiles: s.Profiles}
+	for _, repo := range s.Repos {
+		settings.Repos = append(settings.Repos, supervisor.Repo(repo))
+	}
+	return settings
+}

@@ -1,0 +1,64 @@
+package supervisor
+
+import (
+	"strings"
+
+	"feature-factory/prime/factory"
+	"feature-factory/profiles"
+)
+
+// Settings are what the operator may change while the service runs. An edit
+// applies to the next ask and to the runs in the queue.
+type Settings struct {
+	Prime    string // the executable
+	Skills   []string
+	MaxRuns  int
+	Repos    []Repo
+	Profiles map[string]profiles.Profile
+}
+
+// Refresh takes up the operator's edits. While the settings are broken it keeps
+// the last good ones, and returns the refusal that a new ask gets.
+func (s *Supervisor) Refresh() error {
+	if s.cfg.Reload == nil {
+		return nil
+	}
+	s.reloading.Lock()
+	defer s.reloading.Unlock()
+	settings, err := s.cfg.Reload()
+	if err == nil {
+		err = s.adopt(settings)
+	}
+	if err != nil {
+		return factory.Refuse("the configuration is broken: %s", strings.ReplaceAll(err.Error(), "\n", "; ")).
+			Then("Ask again when the operator has corrected it; runs under way are not affected.")
+	}
+	return nil
+}
+
+func (s *Supervisor) adopt(settings *Settings) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if settings == s.adopted {
+		return nil
+	}
+	repos, err := addRepos(nil, settings.Repos)
+	if err == nil {
+		repos, err = addRepos(repos, s.handed)
+	}
+	if err != nil {
+		return err
+	}
+	s.adopted, s.repos = settings, repos
+	s.changed.fire()
+	return nil
+}
+
+// config returns the configuration with the settings that hold now.
+func (s *Supervisor) config() Config {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	cfg := s.cfg
+	cfg.Settings = *s.adopted
+	return cfg
+}
