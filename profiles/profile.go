@@ -17,6 +17,10 @@ import (
 // Default names the profile of a run that chooses none.
 const Default = "default"
 
+// NoCostCap as a budget's Cost lifts that cap. Unlike zero, it is not filled in
+// from the default profile.
+const NoCostCap = -1
+
 // A Budget caps a run. A zero field is unset.
 type Budget struct {
 	Turns         int           `json:"turns,omitempty"`         // the driver's own model calls
@@ -49,12 +53,13 @@ type Profile struct {
 // ThinkingLevels lists the levels that Prime knows.
 var ThinkingLevels = []string{"off", "minimal", "low", "medium", "high", "xhigh", "max"}
 
-// Builtin returns the profiles that exist without configuration.
+// Builtin returns the profiles that exist without configuration. Only the
+// default one sets a cost cap, so that the others inherit the operator's own.
 func Builtin() map[string]Profile {
 	full := Budget{Turns: 600, Continuations: 200, Tokens: 6_000_000, Time: 6 * time.Hour}
 	small := Budget{Turns: 200, Continuations: 50, Tokens: 2_000_000, Time: 2 * time.Hour}
 	return map[string]Profile{
-		Default:   {Mode: factory.Autonomous, Budget: full},
+		Default:   {Mode: factory.Autonomous, Budget: full.Or(Budget{Cost: 100})},
 		"quick":   {Mode: factory.Autonomous, Budget: small, MaxRetries: 2},
 		"careful": {Mode: factory.Gated, Budget: full},
 	}

@@ -63,7 +63,7 @@ func profilesCommand() command {
 func (s settings) profileViews() (views []profileView) {
 	for _, name := range slices.Sorted(maps.Keys(s.Profiles)) {
 		p, b := s.Profiles[name], s.Profiles[name].Budget
-		budget := ask.Amounts{Turns: b.Turns, Continuations: b.Continuations, Tokens: b.Tokens, Seconds: int(b.Time.Seconds()), Cost: b.Cost}
+		budget := ask.Amounts{Turns: b.Turns, Continuations: b.Continuations, Tokens: b.Tokens, Seconds: int(b.Time.Seconds()), Cost: max(b.Cost, 0)}
 		views = append(views, profileView{name, p.Mode, p.MaxRetries, budget, p.Model, p.Thinking})
 	}
 	return views

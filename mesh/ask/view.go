@@ -72,7 +72,7 @@ type Amounts struct {
 func (a Amounts) Time() time.Duration { return time.Duration(a.Seconds) * time.Second }
 
 func amounts(b profiles.Budget) Amounts {
-	return Amounts{b.Turns, b.Continuations, b.Tokens, int(b.Time.Round(time.Second).Seconds()), b.Cost}
+	return Amounts{b.Turns, b.Continuations, b.Tokens, int(b.Time.Round(time.Second).Seconds()), max(b.Cost, 0)}
 }
 
 // NewView returns the view of a run that has that place in a queue held for that reason.
