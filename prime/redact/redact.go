@@ -87,7 +87,10 @@ func (s Secrets) Hide(text string) string {
 	for _, secret := range s {
 		text = strings.ReplaceAll(text, secret, hidden)
 	}
-	text = password().ReplaceAllString(text, "://"+hidden+"@")
+	return hideShapes(replaceCredentials(text, hidden))
+}
+
+func hideShapes(text string) string {
 	for _, shape := range shapes {
 		if strings.Contains(text, shape.prefix) {
 			text = shape.whole().ReplaceAllString(text, hidden)
