@@ -202,7 +202,7 @@ func (d *daemon) shutdown() {
 	d.closing = true
 	for _, s := range d.sessions {
 		if d.stop(s, "stop"); d.old {
-			s.archive()
+			s.archive(d.home)
 		}
 	}
 	d.listener.Close()

@@ -42,7 +42,16 @@
 // gates are ["true"] or autonomous mode is off. Limits are checked only then. A
 // kill marks the session file archived, and an eviction does not. A
 // session's first prompt reaches its file only with the first reply, or a kill.
-// Each model call uses 1,000 input and 50 output tokens and costs $0.00375.
+// Each model call uses what the script's [Call] says.
+//
+// # A full disk
+//
+// A worker whose session file cannot be written goes on calling the model. The
+// entries never reach the file, but get_context_tree counts them. A kill stops the
+// worker, and reports ENOSPC. That is what the real 0.8 does, and all that 0.10
+// does here. The 0.8 dialect also plays the case that Prime's home is on that
+// disk: the supervisor dies, and none lasts until there is room, so nothing at all
+// shows what the worker spends. The simulator's own home must always have room.
 //
 // # The driver
 //

@@ -19,6 +19,7 @@ const (
 	exeName    = "prime-agent"
 	scriptFile = "script.json"
 	ledgerFile = "ledger.jsonl"
+	fullFile   = "disk-full"
 	skillFile  = "skills/feature/SKILL.md"
 )
 

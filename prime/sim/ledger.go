@@ -53,10 +53,11 @@ const (
 	WorkerStart  Event = "worker-start"
 	Prompt       Event = "prompt" // admitted; Text is as sent
 	ModelCall    Event = "model-call"
-	RunWrite     Event = "run-write" // Step wrote run.json, and Time is just before; Text is the status
-	Struck       Event = "mishap"    // Text is the Trouble
-	Held         Event = "held"      // Sim.Release would now move the run on
-	Idle         Event = "idle"      // Text is the driver's last words
+	ChildCall    Event = "child-call" // a specialist's model call
+	RunWrite     Event = "run-write"  // Step wrote run.json, and Time is just before; Text is the status
+	Struck       Event = "mishap"     // Text is the Trouble
+	Held         Event = "held"       // Sim.Release would now move the run on
+	Idle         Event = "idle"       // Text is the driver's last words
 	Abort        Event = "abort"
 	Kill         Event = "kill" // if the worker had crashed, its supervisor writes this, with no FactoryID
 	Evicted      Event = "evicted"

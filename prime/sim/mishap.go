@@ -47,13 +47,21 @@ func (d *driver) strike(ctx context.Context, m Mishap, next move) reply {
 	case ToolLoop:
 		d.unlocked(func() { sleep(ctx, time.Millisecond) })
 		return reply{tool: "look around"}
-	case Children:
+	case Children, Spenders:
 		d.child = true
-		go d.wakeOnRelease(context.Background(), next.step, m.For, func() {
+		working, finish := context.WithCancel(context.Background())
+		if m.Kind == Spenders {
+			go d.spend(working)
+		}
+		go d.wakeOnRelease(working, next.step, m.For, func() {
+			finish()
 			d.child = false
-			d.log.add("child_usage_attributed", object{"childUsage": usageOf(1)})
+			d.childCall()
 		})
 		return reply{words: "Waiting for the builder."}
+	case SelfApprove:
+		go d.wakeOnRelease(context.Background(), next.step, m.For, func() { d.answer = "approve" })
+		return reply{words: next.words}
 	case ProviderError:
 		return reply{err: cmp.Or(m.Text, "500 the provider is overloaded")}
 	case Unauthorized:
@@ -67,16 +75,14 @@ func (d *driver) strike(ctx context.Context, m Mishap, next move) reply {
 		}
 		return reply{err: cmp.Or(m.Text, "429 the usage limit has been reached")}
 	case Compaction:
-		d.log.add("compaction", object{"summary": "The run so far.", "firstKeptEntryId": d.log.leaf, "tokensBefore": usageOf(d.log.calls).TotalTokens})
+		d.log.add("compaction", object{"summary": "The run so far.", "firstKeptEntryId": d.log.leaf, "tokensBefore": d.script.usage(d.log.calls).TotalTokens})
 	case Review:
 		d.reviewing = true
 	case CrashWorker:
 		must(syscall.Kill(os.Getpid(), syscall.SIGKILL))
 		select {}
 	case CrashSupervisor:
-		if d.supervisor != 0 {
-			_ = syscall.Kill(d.supervisor, syscall.SIGKILL) // it may have died already
-		}
+		d.crashSupervisor()
 	case Evict:
 		return reply{words: cmp.Or(next.words, "I will pause here."), evict: true}
 	case Background:
@@ -89,6 +95,21 @@ func (d *driver) strike(ctx context.Context, m Mishap, next move) reply {
 		return d.spoil(m, run)
 	}
 	return reply{}
+}
+
+// spend is a child that calls the model until ctx ends.
+func (d *driver) spend(ctx context.Context) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for pace := max(d.script.play(d.job.id).Pace, time.Millisecond); ctx.Err() == nil; {
+		d.childCall()
+		d.unlocked(func() { sleep(ctx, pace) })
+	}
+}
+
+func (d *driver) childCall() {
+	d.called(Entry{Kind: ChildCall})
+	d.log.add("child_usage_attributed", object{"childUsage": d.script.usage(1)})
 }
 
 // spoil is strike for trouble with the run's files.

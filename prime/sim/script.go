@@ -1,6 +1,9 @@
 package sim
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // A Script says how the simulator behaves. The zero Script is a healthy Prime 0.10
 // that completes every run as fast as it can.
@@ -8,9 +11,17 @@ type Script struct {
 	Dialect Dialect
 	NoSkill bool            // no feature skill is installed; a create may still bring one
 	Models  []string        // "provider/id", the default first; nil means sim/driver and sim/specialist
+	Call    Call            // what each model call uses, a specialist's too
 	Faults  []Fault         // each prompt suffers the first of these that none has suffered yet
 	Default Play            // for runs that Plays does not name
 	Plays   map[string]Play // by factory id
+}
+
+// A Call is what one model call uses. The zero Call is 1,000 input and 50 output
+// tokens for $0.00375.
+type Call struct {
+	Input, Output int     // tokens
+	Cost          float64 // in US dollars; 0 is a subscription, for which Prime reports no price
 }
 
 // A Dialect is a generation of Prime's daemon.
@@ -57,7 +68,7 @@ type Mishap struct {
 	Kind  Trouble
 	Times int           // how often it strikes at that step; 0 is once, or see Forever
 	Text  string        // the words or reason, where there are any; "" is a default
-	For   time.Duration // ends Hold, Children or Quota without a Release; 0 is never
+	For   time.Duration // ends a wait for Sim.Release without one; 0 is never
 }
 
 // Forever is the Times of a Mishap that strikes whenever its step comes up.
@@ -82,6 +93,17 @@ const (
 	Unauthorized  Trouble = "unauthorized"   // the turn ends in a 401, and that worker refuses prompts
 	Quota         Trouble = "quota"          // 0.10: quota-parked until Sim.Release; 0.8: a 429
 	Compaction    Trouble = "compaction"     // the context is compacted, and the run goes on
+
+	// Spenders is Children with a child that calls the model at the Play's Pace
+	// until Sim.Release. An abort does not stop it. Its calls are in no message of
+	// the session file: each adds a child_usage_attributed entry, and counts in
+	// get_context_tree.
+	Spenders Trouble = "spenders"
+
+	// SelfApprove is for a "-wait" step. The driver presents its gate and stops. On
+	// Sim.Release it wakes unprompted, as when a background command ends, approves
+	// the gate itself and goes on.
+	SelfApprove Trouble = "self-approve"
 
 	// Review makes a kill of that worker go unanswered. The real one, after 25 turns,
 	// first has a model review the session, for as long as that takes.
@@ -120,6 +142,14 @@ func (s Script) play(factoryID string) Play {
 		return p
 	}
 	return s.Default
+}
+
+// usage is what so many model calls use.
+func (s Script) usage(calls int) *usage {
+	c := cmp.Or(s.Call, Call{Input: 1000, Output: 50, Cost: 0.00375})
+	u := &usage{Input: c.Input * calls, Output: c.Output * calls, TotalTokens: (c.Input + c.Output) * calls}
+	u.Cost.Total = c.Cost * float64(calls)
+	return u
 }
 
 func (s Script) models() []string {

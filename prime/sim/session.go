@@ -217,20 +217,20 @@ func (d *daemon) relay(c command) response {
 	}
 	r := d.stop(s, "kill")
 	if !r.Success { // the worker had crashed; the session goes all the same
-		s.archive()
+		s.archive(d.home)
 		d.home.record(Entry{Kind: Kill, Socket: d.socket, Session: s.ID, SessionFile: s.File})
 	}
 	return r
 }
 
 // archive marks the file of a session that has no worker, unless another has it now.
-func (s *session) archive() {
+func (s *session) archive(h home) {
 	file, err := s.lease()
 	if err != nil {
 		return
 	}
 	defer file.Close()
-	log, err := openTranscript(file, s.Config.Cwd)
+	log, err := h.openTranscript(file, s.Config.Cwd)
 	must(err)
 	log.setState("archived")
 }

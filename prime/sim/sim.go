@@ -51,14 +51,21 @@ func (s *Sim) SetScript(script Script) error {
 	return writeJSON(s.home.path(scriptFile), script)
 }
 
-// Release ends one Hold, Children or Quota of a run. If the run is in none, the
-// release is kept for its next.
+// Release ends one Hold, Children, Spenders, SelfApprove or Quota of a run. If the
+// run is in none, the release is kept for its next.
 func (s *Sim) Release(factoryID string) error {
 	if err := appendFile(s.home.mark("released", factoryID), []byte{0}); err != nil {
 		return fmt.Errorf("release %s: %w", factoryID, err)
 	}
 	s.signal(syscall.SIGUSR1)
 	return nil
+}
+
+// FillDisk makes every write to a session file fail, as a full disk would, until
+// free is called.
+func (s *Sim) FillDisk() (free func() error, err error) {
+	path := s.home.path(fullFile)
+	return func() error { return os.Remove(path) }, appendFile(path, nil)
 }
 
 // Live returns the ids of the supervisors, workers and background processes that

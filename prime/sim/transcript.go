@@ -35,20 +35,22 @@ func text(s string) []content { return []content{{Type: "text", Text: s}} }
 
 // A transcript is a session file, and what follows from the entries in it.
 type transcript struct {
+	home       home
 	file       *os.File
+	full       bool // the last write found no room, and its entries are lost to the file
 	unsaved    []byte
 	replied    bool // there is an assistant message
 	id, leaf   string
 	changed    string   // the last entry's time
 	messages   int      // since the last compaction
 	calls      int      // model calls that were paid for
-	childCalls int      // likewise, by children that have finished
+	childCalls int      // likewise, by children
 	said       []string // the user's messages
 	answered   int      // how many of them the model has seen
 }
 
-func openTranscript(file *os.File, cwd string) (*transcript, error) {
-	t := &transcript{file: file}
+func (h home) openTranscript(file *os.File, cwd string) (*transcript, error) {
+	t := &transcript{home: h, file: file}
 	data, err := io.ReadAll(file)
 	if err != nil {
 		return nil, err
@@ -87,8 +89,10 @@ func (t *transcript) addMessage(m message) {
 func (t *transcript) write(line []byte) {
 	t.unsaved = append(t.unsaved, line...)
 	if kind := t.note(line); t.replied || kind != "message" {
-		_, err := t.file.Write(t.unsaved)
-		must(err)
+		if t.full = exists(t.home.path(fullFile)); !t.full {
+			_, err := t.file.Write(t.unsaved)
+			t.full = err != nil
+		}
 		t.unsaved = nil
 	}
 }

@@ -111,7 +111,7 @@ func (w *worker) converse(ctx context.Context, fresh bool) reply {
 		if !stopped {
 			waste = "" // this call was coming anyway
 		}
-		w.record(Entry{Kind: ModelCall, Waste: waste})
+		w.called(Entry{Kind: ModelCall, Waste: waste})
 		r := w.driver.call(ctx)
 		w.transcribe(r, ctx.Err() != nil)
 		stopped = r.tool == ""
@@ -129,7 +129,7 @@ func (w *worker) converse(ctx context.Context, fresh bool) reply {
 }
 
 func (w *worker) transcribe(r reply, aborted bool) {
-	m := message{Role: "assistant", Content: []content{}, Provider: w.model.Provider, Model: w.model.ID, Usage: usageOf(0)}
+	m := message{Role: "assistant", Content: []content{}, Provider: w.model.Provider, Model: w.model.ID, Usage: w.script.usage(0)}
 	switch {
 	case aborted:
 		m.StopReason, m.Error = "aborted", "Request was aborted"
@@ -144,12 +144,12 @@ func (w *worker) transcribe(r reply, aborted bool) {
 		}
 	case r.tool == "":
 		w.turns++
-		m.StopReason, m.Usage, m.Content = "stop", usageOf(1), text(r.words)
+		m.StopReason, m.Usage, m.Content = "stop", w.script.usage(1), text(r.words)
 		w.log.addMessage(m)
 	default:
 		w.turns++
 		call := content{Type: "toolCall", ID: "call_" + randomHex(4), Name: "ipython", Arguments: object{"code": fmt.Sprintf("step(%q)", r.tool)}}
-		m.StopReason, m.Usage, m.Content = "toolUse", usageOf(1), []content{call}
+		m.StopReason, m.Usage, m.Content = "toolUse", w.script.usage(1), []content{call}
 		w.log.addMessage(m)
 		w.log.addMessage(message{Role: "toolResult", ToolCallID: call.ID, ToolName: call.Name, Content: text(cmp.Or(r.words, "ok"))})
 	}
@@ -161,6 +161,6 @@ func (w *worker) mayContinue() bool {
 	return a.Enabled && !slices.Equal(a.Gates.Commands, []string{"true"}) && (w.Old || !w.child) &&
 		w.continuations < cmp.Or(a.MaxContinuations, 3) &&
 		w.turns < cmp.Or(a.MaxTurns, 12) &&
-		usageOf(w.turns).TotalTokens < cmp.Or(a.MaxTokens, 80_000) &&
+		w.script.usage(w.turns).TotalTokens < cmp.Or(a.MaxTokens, 80_000) &&
 		time.Since(w.started).Milliseconds() < cmp.Or(a.TimeoutMs, 1_800_000)
 }

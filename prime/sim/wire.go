@@ -142,10 +142,3 @@ type usage struct {
 		Total float64 `json:"total"`
 	} `json:"cost"`
 }
-
-// usageOf is what so many model calls use.
-func usageOf(calls int) *usage {
-	u := &usage{Input: 1000 * calls, Output: 50 * calls, TotalTokens: 1050 * calls}
-	u.Cost.Total = 0.00375 * float64(calls)
-	return u
-}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"io"
 	"net"
 	"os"
@@ -52,7 +51,7 @@ func runWorker(h home, script Script, id string) error {
 	listener, err := net.FileListener(os.NewFile(3, "socket"))
 	must(err)
 	must(readJSON(id+".json", &w.descriptor))
-	w.log, err = openTranscript(os.NewFile(4, w.File), w.Config.Cwd)
+	w.log, err = h.openTranscript(os.NewFile(4, w.File), w.Config.Cwd)
 	must(err)
 	w.model = chooseModel(w.Config, script.models())
 	w.log.add("model_change", object{"provider": w.model.Provider, "modelId": w.model.ID})
@@ -146,6 +145,9 @@ func (w *worker) serve(conn net.Conn) {
 		}
 		w.log.setState("archived")
 		w.record(Entry{Kind: Kill})
+		if w.log.full {
+			r = failure("ENOSPC: no space left on device, write")
+		}
 		fallthrough
 	case "stop":
 		defer exit()
@@ -174,7 +176,7 @@ func (w *worker) outliveSupervisor() {
 	for w.supervisor == 0 {
 		if w.Old {
 			w.unlocked(func() { time.Sleep(100 * time.Millisecond) })
-			if cmd := w.home.command("daemon", "--daemon-socket", w.Socket); w.supervisor == 0 {
+			if cmd := w.home.command("daemon", "--daemon-socket", w.Socket); w.supervisor == 0 && !w.log.full {
 				must(cmd.Start())
 				w.unlocked(func() { _ = cmd.Wait() }) // it loses if another has the socket
 			}
@@ -191,6 +193,20 @@ func (w *worker) outliveSupervisor() {
 		if expired && w.supervisor == 0 && w.cancel == nil && !w.child {
 			w.evict()
 		}
+	}
+}
+
+func (w *worker) crashSupervisor() {
+	if w.supervisor != 0 {
+		_ = syscall.Kill(w.supervisor, syscall.SIGKILL) // it may have died already
+	}
+}
+
+// called records a model call. On a full disk, the complaint that comes with each
+// one ends a 0.8 supervisor, which cannot write it to its log.
+func (w *worker) called(e Entry) {
+	if w.record(e); w.Old && w.log.full {
+		w.crashSupervisor()
 	}
 }
 
@@ -231,17 +247,17 @@ func (w *worker) summary() summary {
 	return s
 }
 
+// contextTree puts the calls of all children down to one.
 func (w *worker) contextTree() object {
-	node := func(id, status string, own int, children []object) object {
+	node := func(id, status string, own, total int, children []object) object {
 		return object{"id": id, "status": status, "model": w.model, "children": children,
-			"ownUsage": usageOf(own), "totalUsage": usageOf(own + len(children))}
+			"ownUsage": w.script.usage(own), "totalUsage": w.script.usage(total)}
 	}
-	children := []object{}
-	for i := range w.log.childCalls {
-		children = append(children, node(fmt.Sprintf("sub-%08x", i), "done", 1, []object{}))
-	}
+	children, theirs := []object{}, w.log.childCalls
 	if w.child {
-		children = append(children, node(fmt.Sprintf("sub-%08x", len(children)), "running", 1, []object{}))
+		children = append(children, node("sub-00000001", "running", theirs, theirs, []object{}))
+	} else if theirs > 0 {
+		children = append(children, node("sub-00000001", "done", theirs, theirs, []object{}))
 	}
-	return node("root", "active", w.log.calls, children)
+	return node("root", "active", w.log.calls, w.log.calls+theirs, children)
 }
