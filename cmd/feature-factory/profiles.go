@@ -93,7 +93,7 @@ func (s settings) roster(name string) (profiles.Roster, error) {
 func printProfiles(s *screen.Screen, views []profileView) {
 	var rows [][]string
 	for _, p := range views {
-		b, cost, retries := p.Budget, "-", "-"
+		b, cost, retries := p.Budget, "none", "-"
 		if b.Cost > 0 {
 			cost = ask.Dollars(b.Cost)
 		}

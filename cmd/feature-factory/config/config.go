@@ -6,14 +6,11 @@
 package config
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -48,9 +45,15 @@ type Repo struct {
 	EnvFile string // variables for this repository's runs; empty is none
 }
 
-// Load reads the file at path. A missing or empty file gives the defaults.
-func Load(path string) (Config, error) {
-	root, err := parse(path)
+// Load reads the file at path. A missing or empty file gives the defaults, unless
+// a [Misnamed] file stands in the place of a missing one.
+func Load(path string) (Config, error) { return decode(path, read(path)) }
+
+func decode(path string, f contents) (Config, error) {
+	if f.trouble != "" {
+		return Config{}, errors.New(f.trouble)
+	}
+	root, err := parse(path, f.text)
 	if err != nil {
 		return Config{}, err
 	}
@@ -60,8 +63,8 @@ func Load(path string) (Config, error) {
 	// These sections refer to one another, so they are read last and in order.
 	var profileNodes, repoNodes, triggerNodes *yaml.Node
 	r.fields(root, fields{
-		"name":      value(r, &c.Name, peer),
-		"circle":    value(r, &c.Circle, word),
+		"name":      value(r, &c.Name, ownName),
+		"circle":    value(r, &c.Circle, MeshName),
 		"mesh":      value(r, &c.Mesh, meshURL),
 		"prime":     value(r, &c.Prime, r.executable),
 		"skills":    list(r, &c.Skills, r.path),
@@ -87,13 +90,9 @@ func Load(path string) (Config, error) {
 }
 
 // parse returns the root of the file's one document, or nil if it has none.
-func parse(path string) (*yaml.Node, error) {
-	data, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("read configuration: %w", err)
-	}
+func parse(path, text string) (*yaml.Node, error) {
 	var root *yaml.Node
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var doc yaml.Node
 		switch err := decoder.Decode(&doc); {
 		case errors.Is(err, io.EOF):
@@ -151,7 +150,7 @@ func (c *Config) readProfiles(r *reader, section *yaml.Node) {
 			"max_continuations": value(r, &p.Budget.Continuations, profiles.ParseCount),
 			"max_tokens":        value(r, &p.Budget.Tokens, profiles.ParseCount),
 			"timeout":           value(r, &p.Budget.Time, profiles.ParseDuration),
-			"max_cost":          value(r, &p.Budget.Cost, profiles.ParseCost),
+			"max_cost":          value(r, &p.Budget.Cost, costCap),
 			"model":             value(r, &p.Model, model),
 			"thinking":          value(r, &p.Thinking, thinking),
 		})

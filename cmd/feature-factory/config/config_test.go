@@ -40,6 +40,10 @@ func savedForms(t *testing.T, text string) map[string]string {
 func TestLoadDefaults(t *testing.T) {
 	t.Parallel()
 	want := Config{Name: "feature-factory", Prime: "prime-agent", MaxRuns: 2, Profiles: profiles.Builtin()}
+	for name, p := range want.Profiles {
+		p.Budget.Cost = 100 // the default profile's, which the others inherit
+		want.Profiles[name] = p
+	}
 	paths := []string{filepath.Join(t.TempDir(), "missing.yaml")}
 	for _, content := range []string{"", "# nothing\n", "---\n", "{}", "repos:\nallow:\nname: ''\n"} {
 		paths = append(paths, write(t, "config.yaml", content))
@@ -107,6 +111,27 @@ func budget(turns, continuations, tokens int, limit time.Duration) profiles.Budg
 	return profiles.Budget{Turns: turns, Continuations: continuations, Tokens: tokens, Time: limit, Cost: 12.5}
 }
 
+func TestCostCapsAreInherited(t *testing.T) {
+	t.Parallel()
+	const none = profiles.NoCostCap
+	for content, want := range map[string][4]float64{ // of default, quick, careful and own
+		"own: {}":                                                    {100, 100, 100, 100},
+		"own: {}, default: {max_cost: 7}":                            {7, 7, 7, 7},
+		"own: {}, default: {max_cost: }":                             {100, 100, 100, 100},
+		"own: {max_cost: None}, quick: {max_cost: 500}":              {100, 500, 100, none},
+		"own: {}, default: {max_cost: NONE}, careful: {max_cost: 3}": {none, none, 3, none},
+	} {
+		c, err := Load(write(t, "config.yaml", "profiles: {"+content+"}"))
+		var got [4]float64
+		for i, name := range []string{"default", "quick", "careful", "own"} {
+			got[i] = c.Profiles[name].Budget.Cost
+		}
+		if err != nil || got != want {
+			t.Errorf("%s: got %v, %v; want %v", content, got, err, want)
+		}
+	}
+}
+
 func TestLoadNamesEachMistake(t *testing.T) {
 	t.Parallel()
 	for content, want := range map[string]string{
@@ -114,6 +139,10 @@ func TestLoadNamesEachMistake(t *testing.T) {
 		"allow:\n  peer: a":                           `:2: unknown key "peer": use one of circles, peers`,
 		"name: a\nname: b":                            ":2: name is already set on line 1",
 		"max_runs: 0":                                 `:1: max_runs: "0" is not a positive whole number such as 2`,
+		"name: my/factory":                            `:1: name: "my/factory": a name or a circle has at most 64`,
+		"circle: dév":                                 `:1: circle: "dév": a name or a circle has at most 64`,
+		"mesh: http://a:secret@host":                  ":1: mesh: the mesh address holds credentials",
+		"profiles:\n  a: {max_cost: 0}":               `:2: max_cost: "0" is not a positive amount of US dollars such as 10, $10 or 2.50; for no cap, write none`,
 		"max_runs:3":                                  `:1: expected "key: value"`,
 		"name: [a, b]":                                ":1: name: expected one value",
 		"name: a\napprover: @b":                       ":2: found character that cannot start any token",

@@ -6,11 +6,13 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
+	"feature-factory/mesh"
 	"feature-factory/prime/factory"
 	"feature-factory/profiles"
 )
@@ -37,6 +39,23 @@ func peer(s string) (string, error) {
 	return word(strings.TrimPrefix(strings.TrimSpace(s), "@"))
 }
 
+// MeshName returns s if the mesh accepts it as the name of a peer or a circle.
+func MeshName(s string) (string, error) {
+	s, err := text(s)
+	if err == nil && !regexp.MustCompile(`^[a-zA-Z0-9._-]{1,64}$`).MatchString(s) {
+		return "", fmt.Errorf("%q: a name or a circle has at most 64 letters, digits, dots, hyphens and underscores", s)
+	}
+	return s, err
+}
+
+func ownName(s string) (string, error) {
+	s, err := peer(s)
+	if err != nil {
+		return "", err
+	}
+	return MeshName(s)
+}
+
 // oneOf returns the choice that s names, in any letter case.
 func oneOf(s, kind string, choices []string) (string, error) {
 	s = strings.TrimSpace(s)
@@ -54,6 +73,18 @@ func slots(s string) (int, error) {
 		return 0, fmt.Errorf("%q is not a positive whole number such as 2", s)
 	}
 	return n, nil
+}
+
+// costCap reads an amount, or the word that lifts the cap. An ask has no such word.
+func costCap(s string) (float64, error) {
+	if strings.EqualFold(strings.TrimSpace(s), "none") {
+		return profiles.NoCostCap, nil
+	}
+	cost, err := profiles.ParseCost(s)
+	if err != nil {
+		return 0, fmt.Errorf("%w; for no cap, write none", err)
+	}
+	return cost, nil
 }
 
 func mode(s string) (factory.Mode, error) {
@@ -78,7 +109,9 @@ func meshURL(s string) (string, error) {
 	if err != nil || u.Host == "" || !slices.Contains([]string{"http", "https", "ws", "wss"}, u.Scheme) {
 		return "", errors.New("expected a URL such as http://127.0.0.1:8377")
 	}
-	return s, nil
+	// The mesh's client has rules of its own, and here a breach of them gets a line number.
+	_, err = mesh.Discover(s, func(string) string { return "" })
+	return s, err
 }
 
 // path makes s absolute. A relative path starts at the file that names it.

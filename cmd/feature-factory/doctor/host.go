@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"feature-factory/cmd/feature-factory/config"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
@@ -26,6 +27,9 @@ func (e *exam) checkConfig() []Finding {
 	}
 	if _, err := os.Stat(e.Paths.Config); err != nil {
 		return t.ok("the defaults, as there is no %s", e.Paths.Config)
+	}
+	if other := config.Misnamed(e.Paths.Config); other != "" {
+		return t.warn(factory.Refuse("%s is not read", other).Then("Move its settings into %s, and delete it.", e.Paths.Config))
 	}
 	return t.ok("%s", e.Paths.Config)
 }

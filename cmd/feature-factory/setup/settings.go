@@ -11,10 +11,11 @@ import (
 )
 
 const configHeader = `# Settings of feature-factory. All are optional; docs/configuration.md lists them.
+# An edit applies as soon as it is saved. These are some of the defaults:
 #
 # max_runs: 2
 # profiles:
-#   default: {timeout: 6h, max_cost: 25}
+#   default: {timeout: 6h, max_cost: 100}  # US dollars for each run; none lifts the cap
 
 `
 

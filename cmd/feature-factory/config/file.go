@@ -1,0 +1,139 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"sync"
+	"time"
+)
+
+// Many editors save by emptying or moving the file and then writing it, so what
+// is there counts only once it has stayed the same for a while.
+const (
+	settleText  = 200 * time.Millisecond
+	settleBlank = 2 * time.Second // for a file that is empty or missing
+	settleLimit = 5 * time.Second // for one that never stays the same
+	settlePoll  = 20 * time.Millisecond
+)
+
+// contents are what one look at the file found. Two that are equal mean the same settings.
+type contents struct {
+	text    string
+	missing bool
+	trouble string // why the file cannot be used; "" if it can
+}
+
+func read(path string) contents {
+	data, err := os.ReadFile(path)
+	switch {
+	case err == nil:
+		return contents{text: string(data)}
+	case !errors.Is(err, fs.ErrNotExist):
+		return contents{trouble: "read configuration: " + err.Error()}
+	}
+	f := contents{missing: true}
+	if target, err := os.Readlink(path); err == nil {
+		f.trouble = fmt.Sprintf("%s: it is a link to %s, which does not exist: correct the link, or delete it", path, target)
+	} else if other := Misnamed(path); other != "" {
+		f.trouble = fmt.Sprintf("%s is not read: rename it to %s", other, path)
+	}
+	return f
+}
+
+// slip matches the names that people give the file by mistake, and not those of backups.
+var slip = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)^\.?(config|configuration|settings|` + program + `)((\.ya?ml){0,2}(\.txt)?|\.(json|toml)) *$`)
+})
+
+// Misnamed returns another file that seems meant to be the one at path, such as
+// config.yml for config.yaml, or "" if there is none.
+func Misnamed(path string) string {
+	dir := filepath.Dir(path)
+	entries, _ := os.ReadDir(dir) // a folder that cannot be listed shows no slip
+	var names []string
+	for _, entry := range entries {
+		if slip().MatchString(entry.Name()) {
+			names = append(names, filepath.Join(dir, entry.Name()))
+		}
+	}
+	own, _ := os.Stat(path) // nil if it is missing
+	for _, name := range append(names, dir+".yaml", dir+".yml") {
+		if info, err := os.Stat(name); err == nil && !info.IsDir() && !os.SameFile(info, own) {
+			return name
+		}
+	}
+	return ""
+}
+
+// A File is config.yaml as a running service sees it, through its edits. It is
+// for one goroutine at a time.
+type File struct {
+	path   string
+	good   string // the text of the last good settings
+	seen   contents
+	config *Config // what seen says, unless err is set
+	err    error   // what is wrong with seen
+}
+
+// Open reads the file at path, as [Load] does. [File.Read] says what it found.
+func Open(path string) *File {
+	f := &File{path: path}
+	f.take(read(path))
+	return f
+}
+
+// Read returns the settings as they are now, and the same pointer for as long as
+// the file's bytes stay the same. When they have changed, it waits until the save
+// is over, which takes seconds at most.
+func (f *File) Read() (*Config, error) {
+	now := read(f.path)
+	if now != f.seen {
+		now = f.settle(now)
+	}
+	switch {
+	case now == f.seen:
+	case now == contents{} && f.good != "":
+		// A save that fails, as on a full disk, ends here, and must not lift the gates and the allow list.
+		f.seen, f.err = now, fmt.Errorf("%s: it has become empty, as after a failed save: save it again, or delete it to use the defaults", f.path)
+	default:
+		f.take(now)
+	}
+	if f.err != nil {
+		return nil, f.err
+	}
+	return f.config, nil
+}
+
+func (f *File) take(now contents) {
+	c, err := decode(f.path, now)
+	f.seen, f.config, f.err = now, &c, err
+	if err == nil {
+		f.good = now.text
+	}
+}
+
+// settle returns the file's contents once they have stopped changing.
+func (f *File) settle(last contents) contents {
+	began := time.Now()
+	for since := began; time.Since(since) < last.patience(); {
+		if time.Since(began) > settleLimit {
+			return contents{trouble: f.path + ": it keeps changing: stop the program that writes it"}
+		}
+		time.Sleep(settlePoll)
+		if now := read(f.path); now != last {
+			last, since = now, time.Now()
+		}
+	}
+	return last
+}
+
+func (c contents) patience() time.Duration {
+	if c.text == "" {
+		return settleBlank
+	}
+	return settleText
+}
