@@ -7,15 +7,17 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"os/signal"
 	"path/filepath"
-	"regexp"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
 	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
 
+	"feature-factory/cmd/feature-factory/config"
 	"feature-factory/cmd/feature-factory/screen"
 	"feature-factory/mesh"
 	"feature-factory/mesh/control"
@@ -48,13 +50,18 @@ func serveCommand() command {
 			flags.StringArrayVar(&o.skills, "skill", nil, "give runs the skill at `PATH`; may be repeated")
 			flags.IntVar(&o.maxRuns, "max-runs", 0, "work on `N` runs at once (default 2)")
 			return func(ctx context.Context, a *app, args []string) error {
-				switch meshName := regexp.MustCompile(`^[a-zA-Z0-9._-]{0,64}$`); {
+				switch {
 				case len(args) > 0:
 					return usagef("%q is not an option; name a repository with --repo", args[0])
 				case flags.Changed("max-runs") && o.maxRuns < 1:
 					return usagef("--max-runs must be at least 1")
-				case !meshName.MatchString(o.name) || !meshName.MatchString(o.circle):
-					return usagef("a name or a circle has at most 64 letters, digits, dots, hyphens and underscores")
+				}
+				for _, name := range []*string{&o.name, &o.circle} {
+					valid, err := config.MeshName(*name)
+					if *name != "" && err != nil {
+						return usageError{err}
+					}
+					*name = valid
 				}
 				return serve(ctx, a, o)
 			}
@@ -63,13 +70,20 @@ func serveCommand() command {
 }
 
 func serve(ctx context.Context, a *app, o serveOptions) error {
-	s, err := loadSettings()
+	// A write to a log whose reader has gone would end the process. The signal is
+	// caught and not ignored, because the runs' processes would inherit an ignored one.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	log, flush := screen.Logger(a.stderr)
+	defer flush()
+	slog.SetDefault(log) // for libraries, such as net/http
+
+	live, err := openSettings(o.override)
 	if err != nil {
 		return err
 	}
-	o.override(&s)
-	log := screen.Logger(a.stderr)
+	s := live.current().settings
 	cfg := s.supervisorConfig(log)
+	cfg.Reload = live.reload
 	extra, err := o.extraRepos(len(cfg.Repos) > 0)
 	if err != nil {
 		return err
@@ -95,7 +109,7 @@ func serve(ctx context.Context, a *app, o serveOptions) error {
 	if err := sup.Serve(extra...); err != nil {
 		return err
 	}
-	return openDoors(ctx, desk.Desk{Supervisor: sup, Name: s.Name}, s, log)
+	return openDoors(ctx, sup, live, log)
 }
 
 func (o serveOptions) override(s *settings) {
@@ -144,7 +158,7 @@ func handOver(ctx context.Context, a *app, s settings, repos []supervisor.Repo) 
 	}
 	info, err := client.Info(ctx)
 	if err == nil {
-		fmt.Fprintf(a.stdout, "%s is already running (pid %d), with its own settings and environment. It now serves: %s\n"+
+		fmt.Fprintf(a.stdout, "%s is already running (pid %d), with its own flags and environment. It now serves: %s\n"+
 			"To use this shell's instead, first: feature-factory service stop\n", info.Name, info.PID, repoPaths(info.Repos))
 	}
 	return err
@@ -159,38 +173,56 @@ func repoPaths(repos []supervisor.Repo) string {
 }
 
 // openDoors serves the mesh and the local socket until ctx is done or the peer is killed.
-func openDoors(ctx context.Context, d desk.Desk, s settings, log *slog.Logger) error {
-	listener, err := control.Listen(s.paths.Control())
+func openDoors(ctx context.Context, sup *supervisor.Supervisor, live *liveSettings, log *slog.Logger) error {
+	listener, err := control.Listen(live.paths.Control())
 	if err != nil {
 		return err
 	}
-	log.Info("serving "+repoPaths(d.Repos()), "version", version())
-	for _, repo := range d.Repos() {
-		if _, err := factory.Root(repo.Path); err != nil {
-			log.Warn("asks for " + repo.Name + " will be refused: " + repo.Path + " is not a git repository")
-		}
-	}
+	logRepos(log, sup.Repos())
 
 	g, ctx := errgroup.WithContext(ctx)
-	g.Go(func() error { return control.Serve(ctx, listener, d, version()) })
-	g.Go(func() error { return peer.Run(ctx, d, s.peerConfig(log)) })
+	g.Go(func() error {
+		return control.Serve(ctx, listener, func() desk.Desk { return desk.Desk{Supervisor: sup, Name: live.current().Name} }, version())
+	})
+	g.Go(func() error { return stayOnMesh(ctx, sup, live, log) })
+	g.Go(func() error { live.watch(ctx, sup, log); return nil })
 	if err = g.Wait(); errors.Is(err, mesh.ErrKilled) {
 		log.Info(err.Error())
 		err = nil // so that a service manager does not bring it back
+	} else if err != nil {
+		log.Error(err.Error()) // printed in the usual way, it could wait for ever on a full pipe
+		err = exitError(exitFailure)
 	}
-	load := d.Load()
+	load := sup.Load()
 	log.Info(fmt.Sprintf("stopping; the next start takes up %d unfinished runs", load.Active+load.Waiting+load.Queued))
 	return err
 }
 
-func (s settings) peerConfig(log *slog.Logger) peer.Config {
-	cfg := peer.Config{
-		Find:   func() (mesh.Endpoint, error) { return mesh.Discover(s.Mesh, os.Getenv) },
-		Circle: s.Circle, Path: s.paths.State,
-		Approver: s.Approver, ReportTo: s.ReportTo, Allow: peer.Allow(s.Allow), Pace: peer.DefaultPace(), Log: log,
+func logRepos(log *slog.Logger, repos []supervisor.Repo) {
+	log.Info("serving "+repoPaths(repos), "version", version())
+	for _, repo := range repos {
+		if _, err := factory.Root(repo.Path); err != nil {
+			log.Warn("asks for " + repo.Name + " will be refused: " + repo.Path + " is not a git repository")
+		}
 	}
-	for _, trigger := range s.Triggers {
-		cfg.Triggers = append(cfg.Triggers, peer.Trigger(trigger))
+}
+
+// stayOnMesh runs the peer, and starts it again whenever an edit gives it another
+// name, circle or mesh. What it owes is in the journal, so this loses nothing.
+func stayOnMesh(ctx context.Context, sup *supervisor.Supervisor, live *liveSettings, log *slog.Logger) error {
+	for ctx.Err() == nil {
+		s := live.current()
+		stay, leave := context.WithCancel(ctx)
+		go func() { live.awaitMove(stay, s); leave() }()
+		err := peer.Run(stay, desk.Desk{Supervisor: sup, Name: s.Name}, peer.Config{
+			Find:   func() (mesh.Endpoint, error) { return mesh.Discover(s.Mesh, os.Getenv) },
+			Circle: s.Circle, Path: s.paths.State,
+			Policy: func() peer.Policy { return live.current().policy },
+			Pace:   peer.DefaultPace(), Log: log,
+		})
+		if leave(); err != nil {
+			return err
+		}
 	}
-	return cfg
+	return nil
 }

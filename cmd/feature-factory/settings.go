@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"feature-factory/cmd/feature-factory/config"
+	"feature-factory/mesh/peer"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
 )
@@ -45,4 +46,13 @@ func (s settings) forRuns() supervisor.Settings {
 		settings.Repos = append(settings.Repos, supervisor.Repo(repo))
 	}
 	return settings
+}
+
+// forPeer returns the part of the settings that the peer can take up without rejoining.
+func (s settings) forPeer() peer.Policy {
+	policy := peer.Policy{Approver: s.Approver, ReportTo: s.ReportTo, Allow: peer.Allow(s.Allow)}
+	for _, trigger := range s.Triggers {
+		policy.Triggers = append(policy.Triggers, peer.Trigger(trigger))
+	}
+	return policy
 }

@@ -90,7 +90,7 @@ func (h *host) serve(lost chan struct{}) error {
 	}
 	go func() {
 		defer close(lost)
-		if err := errors.Join(control.Serve(ctx, l, desk.Desk{Supervisor: sup, Name: "factory"}, version), sup.Close()); err != nil {
+		if err := errors.Join(control.Serve(ctx, l, func() desk.Desk { return desk.Desk{Supervisor: sup, Name: "factory"} }, version), sup.Close()); err != nil {
 			h.t.Error(err)
 		}
 	}()

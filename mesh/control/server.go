@@ -34,11 +34,12 @@ func Listen(socket string) (net.Listener, error) {
 	return l, nil
 }
 
-// Serve answers calls on l until ctx is done.
-func Serve(ctx context.Context, l net.Listener, d desk.Desk, version string) error {
+// Serve answers calls on l until ctx is done. It asks for the desk at each call,
+// because the factory's name can change.
+func Serve(ctx context.Context, l net.Listener, d func() desk.Desk, version string) error {
 	mux := http.NewServeMux()
 	for _, m := range []interface {
-		handle(*http.ServeMux, desk.Desk, string)
+		handle(*http.ServeMux, func() desk.Desk, string)
 	}{doMethod, launchMethod, waitMethod, reportMethod, artifactMethod, logMethod, sandboxesMethod, serveMethod, infoMethod} {
 		m.handle(mux, d, version)
 	}
@@ -50,7 +51,7 @@ func Serve(ctx context.Context, l net.Listener, d desk.Desk, version string) err
 	return nil
 }
 
-func (m method[In, Out]) handle(mux *http.ServeMux, d desk.Desk, version string) {
+func (m method[In, Out]) handle(mux *http.ServeMux, d func() desk.Desk, version string) {
 	mux.HandleFunc("POST "+m.path, func(w http.ResponseWriter, r *http.Request) {
 		if theirs := r.Header.Get(versionHeader); theirs != version && m.path != "/info" {
 			http.Error(w, fmt.Sprintf("the running service (pid %d) is feature-factory %s, and this client is %s. "+
@@ -63,7 +64,7 @@ func (m method[In, Out]) handle(mux *http.ServeMux, d desk.Desk, version string)
 			http.Error(w, "read the request: "+err.Error(), http.StatusBadRequest)
 			return
 		}
-		out, err := m.do(r.Context(), d, req.caller(), req.In)
+		out, err := m.do(r.Context(), d(), req.caller(), req.In)
 		if err != nil {
 			http.Error(w, ask.Plain(err.Error()), http.StatusUnprocessableEntity)
 			return

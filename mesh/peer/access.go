@@ -24,18 +24,18 @@ func listed(names []string, name string) bool {
 	return name != "" && slices.ContainsFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
 }
 
-func (p *peer) allowed(who mesh.Peer) bool {
+func (p Policy) allowed(who mesh.Peer) bool {
 	return len(p.Allow.Peers)+len(p.Allow.Circles) == 0 || p.approves(who.Name) ||
 		listed(p.Allow.Peers, who.Name) || listed(p.Allow.Circles, who.Circle)
 }
 
-func (p *peer) approves(name string) bool { return listed([]string{p.Approver}, name) }
+func (p Policy) approves(name string) bool { return listed([]string{p.Approver}, name) }
 
 func partyOf(who mesh.Peer) run.Party {
 	return run.Party{Name: who.Name, ID: who.ID, Circle: who.Circle}
 }
 
-func (p *peer) caller(who mesh.Peer, m mesh.Message) supervisor.Caller {
+func (p Policy) caller(who mesh.Peer, m mesh.Message) supervisor.Caller {
 	c := supervisor.Caller{
 		Party:    partyOf(who),
 		Human:    m.Human || who.IsHuman(),
@@ -48,7 +48,7 @@ func (p *peer) caller(who mesh.Peer, m mesh.Message) supervisor.Caller {
 
 // permit refuses what the configuration keeps from a sender. Who may control
 // which run is the supervisor's to say.
-func (p *peer) permit(who mesh.Peer, c supervisor.Caller, verb ask.Verb) error {
+func (p Policy) permit(who mesh.Peer, c supervisor.Caller, verb ask.Verb) error {
 	switch {
 	case !p.allowed(who):
 		return factory.Refuse("%s is not among the peers or circles that may ask this factory", who.Name).
@@ -60,14 +60,14 @@ func (p *peer) permit(who mesh.Peer, c supervisor.Caller, verb ask.Verb) error {
 }
 
 // addressee returns who is asked a run's questions, and false if nobody on the mesh is.
-func (p *peer) addressee(r run.Run) (run.Party, bool) {
+func (p Policy) addressee(r run.Run) (run.Party, bool) {
 	if p.Approver != "" {
 		return run.Party{Name: p.Approver}, true
 	}
 	return r.Asker(), r.Asker().Name != ""
 }
 
-func (p *peer) addresses(r run.Run, who run.Party) bool {
+func (p Policy) addresses(r run.Run, who run.Party) bool {
 	if p.Approver != "" {
 		return p.approves(who.Name)
 	}

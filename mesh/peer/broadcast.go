@@ -49,11 +49,13 @@ type started struct {
 
 // hear opens a thread for a broadcast that is meant for us, and ignores any other.
 func (p *peer) hear(m mesh.Message) {
+	broken := p.desk.Refresh()
+	policy := p.Policy()
 	command := ask.Read(m.Text, p.desk.Name)
 	addressed := command.Addressed
 	// A run's id shows that the text is some factory's, whoever has passed it on.
 	if !addressed && !slices.ContainsFunc(strings.FieldsFunc(m.Text, outsideID), run.IsID) {
-		for _, trigger := range p.Triggers {
+		for _, trigger := range policy.Triggers {
 			if triggered, ok := trigger.command(strings.TrimSpace(strings.ReplaceAll(m.Text, "\r\n", "\n"))); ok {
 				command, command.Addressed = triggered, true
 				break
@@ -68,11 +70,13 @@ func (p *peer) hear(m mesh.Message) {
 	if err != nil {
 		who = mesh.Peer{Name: m.From}
 	}
-	if isFactory(who) || !addressed && !p.allowed(who) {
+	if isFactory(who) || !addressed && !policy.allowed(who) {
 		return
 	}
-	if (command.Verb == ask.Start || command.Verb == ask.Resume) && p.allowed(who) {
-		if err := p.ration(command, m.Sent); err != nil && !addressed {
+	if (command.Verb == ask.Start || command.Verb == ask.Resume) && policy.allowed(who) {
+		if broken != nil { // not rationed, so that it can be sent again once the settings are mended
+			command = ask.Command{Verb: ask.Refused, Why: broken.Error()}
+		} else if err := p.ration(command, m.Sent); err != nil && !addressed {
 			p.Log.Info("ignored a broadcast", "from", who.Name, "cause", err)
 			return
 		} else if err != nil {

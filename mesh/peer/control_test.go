@@ -93,7 +93,7 @@ func TestCommands(t *testing.T) {
 		"who may ask": func(w world) {
 			s := w.prepare(primesim.Play{})
 			friend := s.agent(sim.AgentConfig{})
-			s.peer.Allow = peer.Allow{Peers: []string{strings.ToUpper(friend.Name())}, Circles: []string{"dev"}}
+			s.policy.Allow = peer.Allow{Peers: []string{strings.ToUpper(friend.Name())}, Circles: []string{"dev"}}
 			s.start()
 			friend.says("list", "no runs yet")
 			s.agent(sim.AgentConfig{Circle: "dev"}).says("list", "no runs yet")
@@ -136,7 +136,7 @@ func TestBroadcasts(t *testing.T) {
 		"triggered": func(w world) {
 			s := w.prepare(held)
 			s.supervisor.MaxRuns = 1
-			s.peer.Triggers = []peer.Trigger{
+			s.policy.Triggers = []peer.Trigger{
 				{Pattern: regexp.MustCompile(`^CI failed: (.*)`), Request: "$1", Profile: "quick"},
 				{Pattern: regexp.MustCompile(`^ready: #(?P<issue>\d+)`), Request: "--notify all #${issue}"},
 			}
@@ -159,8 +159,8 @@ func TestBroadcasts(t *testing.T) {
 		"from a factory or a stranger": func(w world) {
 			s, other := w.prepare(held), w.prepare(held).start()
 			friend, stranger := s.agent(sim.AgentConfig{}), s.agent(sim.AgentConfig{})
-			s.peer.Triggers = []peer.Trigger{{Pattern: regexp.MustCompile(`^build (#\d+)`), Request: "$1"}}
-			s.peer.Allow.Peers = []string{friend.Name(), other.name}
+			s.policy.Triggers = []peer.Trigger{{Pattern: regexp.MustCompile(`^build (#\d+)`), Request: "$1"}}
+			s.policy.Allow.Peers = []string{friend.Name(), other.name}
 			s.start()
 			for _, text := range []string{"build #1", "@" + s.name + " #2"} {
 				w.call(http.MethodPost, "/broadcast", object{"from_peer": other.name, "text": text}, nil)

@@ -271,7 +271,7 @@ func TestCurrentDaemon(t *testing.T) {
 		},
 		"a gate in the human inbox": func(w world) {
 			s := w.prepare(primesim.Play{})
-			s.peer.Approver = "human"
+			s.policy.Approver = "human"
 			s.start().agent(sim.AgentConfig{}).ask("--gated #1")
 			question := s.awaitState("1", run.Waiting).ID + " waiting: approve the story?"
 			w.until("the question", func() bool { return len(inbox(d, question)) == 1 })

@@ -124,8 +124,8 @@ func (p *peer) follow(ctx context.Context, t *thread, i int, f follow) run.Run {
 			break
 		}
 		v, asked := p.desk.View(r), ""
-		if !p.addresses(r, partyOf(t.Asker)) {
-			to, _ := p.addressee(r)
+		if policy := p.Policy(); !policy.addresses(r, partyOf(t.Asker)) {
+			to, _ := policy.addressee(r)
 			asked = to.String()
 		}
 		lines := slices.Concat(c.news(v, events, asked, time.Now()), f.remarks(t, v))

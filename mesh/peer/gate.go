@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"strings"
 	"sync"
 	"time"
 
@@ -27,6 +28,7 @@ type question struct {
 	Run  string `json:"run"`
 	Seq  int    `json:"seq"`
 	Gate string `json:"gate,omitempty"`
+	To   string `json:"to,omitempty"` // the addressee's name, in lower case
 }
 
 func (p *peer) question(key string) (q question, ok bool) {
@@ -36,22 +38,25 @@ func (p *peer) question(key string) (q question, ok bool) {
 
 func (p *peer) remember(q question) {
 	for _, key := range []string{q.Ask, q.Run} {
-		p.warn(p.journal.Unsubscribe("question/"+key, q), "cannot store a question", "run", q.Run)
+		if key != "" {
+			p.warn(p.journal.Unsubscribe("question/"+key, q), "cannot store a question", "run", q.Run)
+		}
 	}
 }
 
-var errSettled = errors.New("the wait is over")
+var errSettled = errors.New("the wait is over, or has another addressee")
 
-// keepGates keeps one goroutine asking about each wait of each run.
+// keepGates keeps one goroutine asking about each wait of each run, and replaces
+// it when the wait gets another addressee.
 func (p *peer) keepGates() {
 	asking := map[question]context.CancelCauseFunc{}
 	for p.ctx.Err() == nil {
 		changed := p.desk.Changed("")
 		open := map[question]bool{}
 		for _, r := range p.desk.Waiting() {
-			q := question{Run: r.ID, Seq: r.Wait.Seq, Gate: r.Wait.Gate}
-			open[q] = true
-			if to, ok := p.addressee(r); ok && asking[q] == nil {
+			to, ok := p.Policy().addressee(r)
+			q := question{Run: r.ID, Seq: r.Wait.Seq, Gate: r.Wait.Gate, To: strings.ToLower(to.Name)}
+			if open[q] = true; ok && asking[q] == nil {
 				ctx, stop := context.WithCancelCause(p.ctx)
 				asking[q] = stop
 				p.duties.Go(func() { p.askUntilAnswered(ctx, r, q, to) })
@@ -71,8 +76,13 @@ func (p *peer) keepGates() {
 }
 
 func (p *peer) askUntilAnswered(ctx context.Context, r run.Run, q question, to run.Party) {
-	if stored, ok := p.question(r.ID); ok && stored.Seq == q.Seq {
+	switch stored, ok := p.question(r.ID); {
+	case !ok || stored.Seq != q.Seq || stored.Ask == "":
+	case stored.To == q.To:
 		q = stored
+	default: // it was put to someone whose answer no longer counts
+		p.remember(q)
+		p.withdrawQuestion(stored)
 	}
 	note, pause := "", p.Pace.AskAgain
 	escalate := sync.OnceFunc(func() { p.escalate(r, to) })
@@ -101,15 +111,25 @@ func (p *peer) askUntilAnswered(ctx context.Context, r run.Run, q question, to r
 		})
 		if err != nil {
 			if errors.Is(context.Cause(ctx), errSettled) && q.Ask != "" {
-				_ = p.client.Ack(p.ctx, q.Ask, "") // answered another way; it would linger as an open ask, and no worse
+				p.withdrawQuestion(q)
 			}
 			return
 		}
-		if note = p.decide(ctx, q, to, reply); note == "" || !sleep(ctx, pause) {
+		note = "The approver had changed, so your reply decided nothing."
+		if p.latestPolicy().addresses(r, to) {
+			note = p.decide(ctx, q, to, reply)
+		}
+		if note == "" || !sleep(ctx, pause) {
 			return
 		}
 		q.Ask, pause = "", min(5*pause, maxAskAgain)
 	}
+}
+
+// withdrawQuestion closes an ask of ours whose answer is no longer wanted. If the
+// daemon refuses, it lingers as an open ask, and no worse.
+func (p *peer) withdrawQuestion(q question) {
+	p.duties.Go(func() { _ = p.ackOnce(p.ctx, q.Ask, "") })
 }
 
 // escalate tells people of a question that cannot be put to its addressee, such
@@ -118,7 +138,7 @@ func (p *peer) escalate(r run.Run, to run.Party) {
 	p.Log.Warn("its question cannot reach "+to.Name, "run", r.ID)
 	text := fmt.Sprintf("%s %s cannot be reached. Read it with: status %s", p.desk.View(r).Line(), redact.Clip(to.Name, 64), r.ID)
 	_, _ = p.client.Notify(p.ctx, "human", text) // older daemons have no such inbox
-	for _, name := range p.ReportTo {
+	for _, name := range p.Policy().ReportTo {
 		p.copyTo(run.Party{Name: name}, fmt.Sprintf("%s/%d", r.ID, r.Wait.Seq), text)
 	}
 }

@@ -74,15 +74,15 @@ func TestGates(t *testing.T) {
 		},
 		"people hear of a gate that cannot be put": func(w world) {
 			s := w.prepare(primesim.Play{})
-			s.peer.Pace.Inbox, s.peer.ReportTo = 0, []string{unique("lead")}
-			lead := s.start().agent(sim.AgentConfig{Name: s.peer.ReportTo[0]})
+			s.peer.Pace.Inbox, s.policy.ReportTo = 0, []string{unique("lead")}
+			lead := s.start().agent(sim.AgentConfig{Name: s.policy.ReportTo[0]})
 			s.agent(sim.AgentConfig{NoSocket: true}).ask("--gated #1")
 			w.has(lead.hears("cannot be reached"), "waiting: approve the story?")
 		},
 		"the first asker hears how someone else's resume ends": func(w world) {
 			s := w.prepare(mishap("spec", primesim.Park))
-			s.peer.Approver = unique("lead")
-			lead, a := s.start().agent(sim.AgentConfig{Name: s.peer.Approver}), s.agent(sim.AgentConfig{})
+			s.policy.Approver = unique("lead")
+			lead, a := s.start().agent(sim.AgentConfig{Name: s.policy.Approver}), s.agent(sim.AgentConfig{})
 			a.reply(a.ask("#1"), "needs-human")
 			lead.says("resume #1", "resumed")
 			a.hears("completed: https://")
@@ -131,7 +131,7 @@ func TestGates(t *testing.T) {
 		},
 		"an approver on Telegram": func(w world) {
 			s := w.prepare(primesim.Play{})
-			s.peer.Approver, s.peer.Pace.AskAgain = "telegram", time.Millisecond
+			s.policy.Approver, s.peer.Pace.AskAgain = "telegram", time.Millisecond
 			a, phone := s.start().agent(sim.AgentConfig{}), s.agent(sim.AgentConfig{Name: "telegram", Role: "service"})
 			id := a.ask("--gated #1")
 			a.hears("approve the story? That is for telegram to answer")

@@ -22,12 +22,13 @@ func (p *peer) hearOut(ctx context.Context, t *thread, command ask.Command) bool
 	if err != nil {
 		return false
 	}
-	caller := p.caller(asker, t.Message)
+	policy := p.latestPolicy()
+	caller := policy.caller(asker, t.Message)
 	caller.Key = t.ID
 
 	var reply desk.Reply
 	req, err := p.interpret(t, caller, command)
-	if err = cmp.Or(p.permit(asker, caller, req.Verb), err); err == nil {
+	if err = cmp.Or(policy.permit(asker, caller, req.Verb), err); err == nil {
 		// Admission is quick, and cut short it would look like a refusal.
 		reply, err = p.desk.Do(context.WithoutCancel(ctx), caller, req)
 	}
@@ -93,7 +94,7 @@ func (p *peer) interpret(t *thread, caller supervisor.Caller, plain ask.Command)
 		return req, nil
 	}
 
-	open := slices.DeleteFunc(p.desk.Waiting(), func(r run.Run) bool { return !p.addresses(r, caller.Party) })
+	open := slices.DeleteFunc(p.desk.Waiting(), func(r run.Run) bool { return !p.Policy().addresses(r, caller.Party) })
 	gates := slices.DeleteFunc(slices.Clone(open), func(r run.Run) bool { return r.Wait.Gate == "" })
 	switch answer := ask.ReadBareAnswer(m.Text, p.desk.Name); {
 	case answer.Decision != "" && len(gates) > 1:
@@ -101,7 +102,7 @@ func (p *peer) interpret(t *thread, caller supervisor.Caller, plain ask.Command)
 	case answer.Decision != "" && len(gates) == 1:
 		// Someone who presses a button may also type the word.
 		if slices.ContainsFunc(p.desk.Live(caller), func(r *run.Run) bool {
-			return r.ID != gates[0].ID && p.addresses(*r, caller.Party) && m.Sent.Sub(r.Wait.Answered) < echoWindow
+			return r.ID != gates[0].ID && p.Policy().addresses(*r, caller.Party) && m.Sent.Sub(r.Wait.Answered) < echoWindow
 		}) {
 			return req, factory.Refuse("that may repeat the answer just given for another run").Then("If not, name this one: %s %s", answer.Decision, gates[0].ID)
 		}

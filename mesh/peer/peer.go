@@ -21,6 +21,7 @@ import (
 	"feature-factory/mesh"
 	"feature-factory/mesh/desk"
 	"feature-factory/prime/journal"
+	"feature-factory/prime/redact"
 )
 
 const (
@@ -35,13 +36,20 @@ type Config struct {
 	Circle string
 	Path   string // a lasting directory, which is part of our identity
 
+	// Policy returns the policy as of the supervisor's last Refresh. It is called
+	// often, and must not block. Nil means the zero Policy.
+	Policy func() Policy
+
+	Pace Pace
+	Log  *slog.Logger
+}
+
+// A Policy is what the operator may change while the peer stays on the mesh.
+type Policy struct {
 	Approver string   // gets every gate; unset leaves each to its asker
 	ReportTo []string // get every result
 	Allow    Allow
 	Triggers []Trigger
-	Pace     Pace
-
-	Log *slog.Logger
 }
 
 type peer struct {
@@ -62,8 +70,12 @@ type peer struct {
 	lines   map[string]chan struct{} // each closed when the last in that line has been heard
 }
 
-// Run serves the mesh until ctx is done, or returns [mesh.ErrKilled].
+// Run serves the mesh until ctx is done, or returns [mesh.ErrKilled]. The next Run
+// takes up all that this one still owes, even under another name or in another circle.
 func Run(ctx context.Context, d desk.Desk, cfg Config) error {
+	if cfg.Policy == nil {
+		cfg.Policy = func() Policy { return Policy{} }
+	}
 	p := &peer{Config: cfg, desk: d, journal: d.Journal(), joined: make(chan struct{}, 1), threads: map[string]*thread{}, lines: map[string]chan struct{}{}}
 	var id string
 	owed, err := journal.Subscribers[*thread](p.journal)
@@ -113,6 +125,7 @@ func (p *peer) Joined(self mesh.Peer) {
 // Receive implements [mesh.Handler]. An error rejects the message, so that its
 // sender knows at once that it was not taken.
 func (p *peer) Receive(m mesh.Message) error {
+	m.Text = redact.URLs(m.Text)
 	switch m.Kind {
 	case mesh.Ask:
 		return p.open(&thread{ID: m.ID, Message: m})
@@ -124,6 +137,12 @@ func (p *peer) Receive(m mesh.Message) error {
 		}
 	}
 	return nil
+}
+
+// latestPolicy returns the policy with any edit that the operator has just saved.
+func (p *peer) latestPolicy() Policy {
+	_ = p.desk.Refresh() // the last good policy holds, and the supervisor refuses new work itself
+	return p.Policy()
 }
 
 func (p *peer) warn(err error, what string, args ...any) {

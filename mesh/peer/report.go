@@ -51,7 +51,7 @@ func (p *peer) report(r run.Run) {
 			p.copyTo(asker, resultKey(r), p.desk.Result(r))
 		}
 	}
-	for _, name := range p.ReportTo {
+	for _, name := range p.latestPolicy().ReportTo {
 		if !strings.EqualFold(name, r.Grant.By.Name) {
 			p.copyTo(run.Party{Name: name}, resultKey(r), p.desk.View(r).Copy())
 		}

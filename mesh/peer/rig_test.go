@@ -144,6 +144,7 @@ type service struct {
 	prime      *primesim.Sim
 	supervisor supervisor.Config
 	peer       peer.Config
+	policy     peer.Policy // takes effect at the next start
 	desk       desk.Desk
 	stop       func()
 }
@@ -199,6 +200,8 @@ func (s *service) launch() {
 	sup, err := supervisor.Open(s.supervisor)
 	s.check(err)
 	s.desk = desk.Desk{Supervisor: sup, Name: s.name}
+	policy := s.policy
+	s.peer.Policy = func() peer.Policy { return policy }
 	ctx, cancel := context.WithCancel(s.ctx)
 	done := make(chan error, 1)
 	go func(d desk.Desk, cfg peer.Config) { done <- peer.Run(ctx, d, cfg) }(s.desk, s.peer)

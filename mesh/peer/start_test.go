@@ -23,7 +23,7 @@ func TestStarts(t *testing.T) {
 		"an idea becomes a pull request": func(w world) {
 			s := w.prepare(primesim.Play{})
 			boss := s.agent(sim.AgentConfig{})
-			s.peer.ReportTo = []string{boss.Name()}
+			s.policy.ReportTo = []string{boss.Name()}
 			a := s.start().agent(sim.AgentConfig{})
 			id := a.ask("Export orders as CSV")
 			a.hears(`started: "Export orders as CSV" in shop, from main, autonomous, up to 6h`)

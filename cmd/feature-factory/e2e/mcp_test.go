@@ -299,7 +299,7 @@ func TestMCPNamesBothVersionsInAMismatch(t *testing.T) {
 	l, err := control.Listen(r.paths.Control())
 	must(t, err)
 	served := make(chan error)
-	go func() { served <- control.Serve(t.Context(), l, desk.Desk{}, "0.0.1") }()
+	go func() { served <- control.Serve(t.Context(), l, func() desk.Desk { return desk.Desk{} }, "0.0.1") }()
 	t.Cleanup(func() { must(t, <-served) }) // before the rig would kill its pid, which is ours
 
 	out := r.mcpClient(mcpProtocol).try("list_runs", nil, nil)

@@ -11,16 +11,26 @@ import (
 
 // Logger returns the service's logger: a readable line for each record on a
 // terminal, and slog's key=value text anywhere else.
-func Logger(w io.Writer) *slog.Logger {
-	if s := New(w); s.tty != nil {
-		return slog.New(lineHandler{screen: s})
+//
+// Logging never waits for w. Lines that w does not take are dropped, and the log
+// says how many once it takes lines again. Call flush before exiting: it waits for
+// the last lines, but no longer than a second.
+func Logger(w io.Writer) (log *slog.Logger, flush func()) {
+	s := New(w)
+	handler := func(to io.Writer) slog.Handler {
+		if s.tty != nil {
+			return lineHandler{w: to, screen: s}
+		}
+		return slog.NewTextHandler(to, nil)
 	}
-	return slog.New(slog.NewTextHandler(w, nil))
+	lines := newSpool(w, handler(w))
+	return slog.New(handler(lines)), lines.close
 }
 
-// A lineHandler writes each record at once, which a file keeps whole among goroutines.
+// A lineHandler writes each record in one call, which keeps it whole among goroutines.
 type lineHandler struct {
-	screen *Screen
+	w      io.Writer
+	screen *Screen // only for its colours
 	attrs  []slog.Attr
 }
 
@@ -72,6 +82,6 @@ func (h lineHandler) Handle(_ context.Context, r slog.Record) error {
 		s.paint(faint, r.Time.Format(time.TimeOnly)), s.paint(strong, id), s.paint(t, kind),
 		message + strings.Join(causes, ""), s.paint(faint, strings.Join(rest, " ")),
 	}
-	_, err := io.WriteString(s.w, strings.Join(slices.DeleteFunc(parts, func(p string) bool { return p == "" }), " ")+"\n")
+	_, err := io.WriteString(h.w, strings.Join(slices.DeleteFunc(parts, func(p string) bool { return p == "" }), " ")+"\n")
 	return err
 }

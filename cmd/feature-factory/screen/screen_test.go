@@ -105,7 +105,7 @@ func TestANarrowTableKeepsIDsAndTheEndOfAnAddress(t *testing.T) {
 func TestLogLines(t *testing.T) {
 	t.Parallel()
 	var out strings.Builder
-	log := slog.New(lineHandler{screen: New(&out)})
+	log := slog.New(lineHandler{w: &out, screen: New(&out)})
 	log.Debug("hidden")
 	log.Info("Export\x1b[2J\norders", "run", "ff-3f9a2c1d", "kind", "asked", "by", "the operator")
 	log.With("run", "ff-3f9a2c1d").Info("completed", "kind", run.EventEnded, "pr", "https://example.com/pull/7")
