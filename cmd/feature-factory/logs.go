@@ -37,7 +37,7 @@ func printLogs(ctx context.Context, a *app, name string, follow, asJSON bool) er
 	if err != nil {
 		return err
 	}
-	f.service.Env, f.journal.Env = os.Environ(), os.Environ() // it may have been lent, so its secrets are hidden too
+	f.service.Env, f.journal.Env = os.Environ(), os.Environ() // so that its secrets are hidden too
 	reply, err := f.journal.Do(ctx, statusOf(name))           // a ticket may come to mean another run
 	if err != nil {
 		return err

@@ -9,13 +9,16 @@ import (
 	"unicode"
 
 	"github.com/spf13/pflag"
+
+	"feature-factory/prime/redact"
 )
 
 // maxStdin is far over what a request may have, so that a refusal can still give its size.
 const maxStdin = 16 << 20
 
-// parseLeading parses the options that args start with, and returns the rest untouched.
+// parseLeading parses the options that args start with, and returns the rest.
 func parseLeading(flags *pflag.FlagSet, args []string) ([]string, error) {
+	args = withoutCredentials(args)
 	// Quoted text may begin like an option, as a list's bullet does.
 	end := slices.IndexFunc(args, func(arg string) bool {
 		name, _, _ := strings.Cut(arg, "=")
@@ -27,6 +30,15 @@ func parseLeading(flags *pflag.FlagSet, args []string) ([]string, error) {
 	flags.SetInterspersed(false)
 	err := flags.Parse(args[:end:end])
 	return slices.Concat(flags.Args(), args[end:]), err
+}
+
+// withoutCredentials returns arguments that are safe to send on, and to quote in an error.
+func withoutCredentials(args []string) []string {
+	clean := make([]string, len(args))
+	for i, arg := range args {
+		clean[i] = redact.URLs(arg)
+	}
+	return clean
 }
 
 func hasSpace(s string) bool { return strings.ContainsFunc(s, unicode.IsSpace) }
@@ -67,13 +79,13 @@ func (a *app) text(ctx context.Context, words []string) (string, error) {
 		if err != nil {
 			return "", fmt.Errorf("read standard input: %w", err)
 		}
-		return strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n"), nil
+		return strings.ReplaceAll(strings.TrimPrefix(redact.URLs(string(data)), "\ufeff"), "\r\n", "\n"), nil
 	}
 }
 
 // runArg returns the one run that args name.
 func runArg(args []string) (string, error) {
-	switch {
+	switch args = withoutCredentials(args); {
 	case len(args) == 0 || strings.TrimSpace(args[0]) == "":
 		return "", usagef("name a run by its id or its ticket; `feature-factory list` shows them. In a shell, write #42 as 42")
 	case len(args) > 1:

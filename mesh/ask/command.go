@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"feature-factory/prime/factory"
+	"feature-factory/prime/redact"
 	"feature-factory/prime/run"
 )
 
@@ -77,7 +78,7 @@ func ReadRequest(text string, o run.Options) Command {
 		return tooLong(text)
 	}
 	r := request{options: o, forced: true}
-	text, _ = cutFold(trimBlank(text), "run:")
+	text, _ = cutFold(trimBlank(redact.URLs(text)), "run:")
 	return r.read(text)
 }
 

@@ -7,7 +7,7 @@
 //
 //   - In doubt nothing starts, and [Command.Why] says why. "run:" always starts.
 //   - An idea reaches [Command.Text] byte for byte, less its envelopes, leading
-//     options and outer white space.
+//     options, outer white space and the credentials in its URLs.
 //   - An option counts before an idea or beside a reference, and nowhere else.
 //     One that would be lost is refused. After "--" nothing is an option.
 //   - A factory's own messages start nothing, so two cannot feed each other.

@@ -3,6 +3,8 @@ package ask
 import (
 	"strings"
 	"unicode"
+
+	"feature-factory/prime/redact"
 )
 
 // program begins the messages that are about no run, under whatever name the
@@ -16,9 +18,10 @@ type envelope struct {
 	addressed bool
 }
 
-// unwrap takes the envelopes off, in whatever order they were put on.
+// unwrap takes the envelopes off, in whatever order they were put on, and the
+// credentials out of URLs.
 func unwrap(text, name string) envelope {
-	e := envelope{body: cutSignature(trimBlank(text))}
+	e := envelope{body: cutSignature(trimBlank(redact.URLs(text)))}
 	for {
 		s := e.body
 		if rest, ok := cutName(s, "@"+name); ok {

@@ -22,7 +22,8 @@ var frameMarks = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // Plain makes other people's text safe to show: it has no control characters
-// but line feeds and tabs, and nothing that could pass for a frame of the mesh.
+// but line feeds and tabs, no credentials in its URLs, and nothing that could pass
+// for a frame of the mesh.
 func Plain(text string) string {
 	text = strings.Map(func(r rune) rune {
 		switch {
@@ -37,6 +38,7 @@ func Plain(text string) string {
 		}
 		return r
 	}, text)
+	text = redact.URLs(text)
 	if !strings.ContainsAny(text, "[<") {
 		return text
 	}

@@ -25,7 +25,7 @@ type Log struct {
 }
 
 // Log returns a page of a run's transcript, redacted. The secrets of the
-// caller's own environment are hidden too, since it may have lent them.
+// caller's own environment are hidden too, since the driver may have found them in a file.
 func (d Desk) Log(c supervisor.Caller, req LogRequest) (Log, error) {
 	r, err := d.Find(c, req.Run)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"feature-factory/prime/factory"
+	"feature-factory/prime/redact"
 )
 
 // A kind is a type in JSON Schema.
@@ -45,7 +46,7 @@ func (p param) schema() map[string]any {
 }
 
 // arguments are those of one call, each as it would be typed on a command line.
-// One that was left out, null, blank or false is "".
+// One that was left out, null, blank or false is "". None has credentials in a URL.
 type arguments struct {
 	values   map[string]string
 	progress mcp.ProgressToken // nil unless the caller wants progress
@@ -89,7 +90,7 @@ func (p param) read(given any) (value string, err error) {
 	fits := given == nil
 	switch v := given.(type) {
 	case string: // a number in quotes is left to its parser
-		value, fits = strings.TrimSpace(strings.TrimPrefix(v, "\ufeff")), p.kind != boolean
+		value, fits = strings.TrimSpace(strings.TrimPrefix(redact.URLs(v), "\ufeff")), p.kind != boolean
 	case float64:
 		value, fits = strconv.FormatFloat(v, 'f', -1, 64), p.kind == integer || p.kind == number
 	case bool:

@@ -42,6 +42,7 @@ func Present(s State, secrets redact.Secrets) Presentation {
 		names = append([]string{named}, names...)
 	}
 
+	secrets = secrets.Public(supporting[s.Pending]...)
 	p := Presentation{Gate: s.Pending}
 	digest := sha256.New()
 	var notes, text string
@@ -49,23 +50,23 @@ func Present(s State, secrets redact.Secrets) Presentation {
 		data, err := ReadFile(s.Dir, name)
 		if err != nil {
 			if name == named || !errors.Is(err, fs.ErrNotExist) {
-				notes += "Not shown: " + secrets.Excerpt(err.Error(), maxDetail) + "\n"
+				notes += "Not shown: " + secrets.Name(err.Error(), maxDetail) + "\n"
 			}
 			continue
 		}
 		fmt.Fprintf(digest, "%s %q %d\n%s", p.Gate, name, len(data), data)
-		p.Artifacts = append(p.Artifacts, secrets.Excerpt(name, maxDetail))
+		p.Artifacts = append(p.Artifacts, secrets.Name(name, maxDetail))
 		if text == "" {
 			text = string(data)
 		}
 	}
 	p.Digest = hex.EncodeToString(digest.Sum(nil)[:8])
-	p.Summary = secrets.Excerpt(notes+facts(s)+text, maxSummary)
+	p.Summary = redact.Clip(strings.TrimSpace(notes+facts(s, secrets)+secrets.Excerpt(text, maxSummary)), maxSummary)
 	return p
 }
 
 // facts states what is easy to miss in the artifacts.
-func facts(s State) string {
+func facts(s State, secrets redact.Secrets) string {
 	switch s.Pending {
 	case "brief":
 		var plan struct {
@@ -84,7 +85,7 @@ func facts(s State) string {
 			}
 			names = append(names, slice.ID)
 		}
-		return "Slices: " + strings.Join(names, ", ") + ".\n"
+		return "Slices: " + secrets.Name(strings.Join(names, ", "), maxSummary) + ".\n"
 	case "pre_pr":
 		line := "Approving pushes " + s.Branch + " and opens the pull request."
 		if s.Verdict != "" {

@@ -61,10 +61,10 @@ func NewIdea(text string, attachments []string, dir, salt string) Idea {
 	}
 }
 
-// Title returns a short line that names the request.
+// Title returns a short line that names the request, without anything shaped like a token.
 func Title(text string) string {
 	var heading string
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(redact.Secrets(nil).Hide(redact.URLs(text))) {
 		line = strings.TrimSpace(line)
 		if strings.HasPrefix(line, "<") && strings.HasSuffix(line, ">") && !strings.Contains(line, " ") {
 			continue // a tag around the brief
@@ -73,7 +73,7 @@ func Title(text string) string {
 		if len(words) == 1 && heading == "" && strings.ContainsAny(line, "#*:") {
 			heading = words[0] // "## Goal" says less than the line under it
 		} else if len(words) > 0 {
-			return redact.Secrets(nil).Excerpt(strings.Join(words, " "), maxTitle)
+			return redact.Clip(strings.Join(words, " "), maxTitle)
 		}
 	}
 	return redact.Clip(heading, maxTitle)

@@ -11,6 +11,8 @@ import (
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
+
+	"feature-factory/prime/redact"
 )
 
 // Skill names the Prime skill that drives a run.
@@ -42,9 +44,10 @@ func (in Invocation) Prompt() string {
 }
 
 // ParseInvocation reads arguments as the skill would, and refuses what the
-// skill would refuse only after a model had been paid to read them.
+// skill would refuse only after a model had been paid to read them. It drops
+// the credentials in URLs.
 func ParseInvocation(args string) (Invocation, error) {
-	in := Invocation{Mode: Gated}
+	in, args := Invocation{Mode: Gated}, redact.URLs(args)
 	for {
 		option, rest := cutWord(args)
 		switch option {

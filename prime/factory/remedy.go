@@ -11,7 +11,11 @@ const operator = "operator"
 
 // ParkedOnCredentials reports whether every other run would park for the same reason.
 func (s State) ParkedOnCredentials() bool {
-	return s.Status == NeedsHuman && strings.HasPrefix(s.Reason, "publishing identity ")
+	return s.Status == NeedsHuman && strings.HasPrefix(s.Reason, identityOpening)
+}
+
+func asksForDecision(reason string) bool {
+	return strings.Contains(strings.ToLower(reason), "decision") || strings.Contains(reason, "decide")
 }
 
 // Remedy returns the factory commands that a person must run before a resume
@@ -29,7 +33,7 @@ func (s State) Remedy(repo string) string {
 			s.command(repo, operator, "grant-retry", s.ID, s.Slices[i].ID, "--scope", "slice", "--reason", "one more attempt, granted by the operator"),
 			s.command(repo, "", "snapshot", s.ID),
 		}
-	case strings.Contains(strings.ToLower(s.Reason), "decision") || strings.Contains(s.Reason, "decide"):
+	case s.Undecided || asksForDecision(s.Reason):
 		steps = []string{s.command(repo, operator, "decide", s.ID, "--text", "YOUR DECISION")}
 	default:
 		return ""

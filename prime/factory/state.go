@@ -19,6 +19,12 @@ const (
 	maxFixes  = 8
 )
 
+// The factory's fixed openings of a reason.
+const (
+	identityOpening = "publishing identity "
+	cleanupOpening  = "cleanup "
+)
+
 // State is what a run's directory says at one moment. Its text is redacted and
 // bounded. The zero State means that the factory has written nothing.
 type State struct {
@@ -46,6 +52,9 @@ type State struct {
 	Branch string   `json:"branch,omitempty"`
 	PRURL  string   `json:"pr_url,omitempty"`
 	Draft  bool     `json:"draft,omitempty"`
+
+	// Undecided says that the reason asks for a decision, which its redacted words may no longer show.
+	Undecided bool `json:"undecided,omitempty"`
 }
 
 // A Slice is one independently built part of a feature.
@@ -69,12 +78,12 @@ func (s State) Sandbox(repo string) string {
 func (m manifest) state(dir string, secrets redact.Secrets) State {
 	phase, detail := m.progress()
 	s := State{
-		Status: m.Status, Mode: Mode(secrets.Excerpt(string(m.mode()), maxName)),
+		Status: m.Status, Mode: Mode(secrets.Name(string(m.mode()), maxName)),
 		Created: m.CreatedAt, Updated: m.UpdatedAt,
 		Pending: m.gateAt("pending"), Stopped: m.gateAt("stop"),
-		Phase: phase, Detail: secrets.Excerpt(detail, maxDetail),
-		Verdict: secrets.Excerpt(m.Validator.Verdict, maxName), Override: m.Validator.Override != nil,
-		Branch: secrets.Excerpt(m.Branch, maxDetail), PRURL: secrets.Hide(webURL(m.PRURL)), Draft: m.PRDraft,
+		Phase: phase, Detail: secrets.Name(detail, maxDetail),
+		Verdict: secrets.Name(m.Validator.Verdict, maxName), Override: m.Validator.Override != nil,
+		Branch: secrets.Name(m.Branch, maxDetail), PRURL: secrets.HideTokens(webURL(redact.URLs(m.PRURL))), Draft: m.PRDraft,
 	}
 	for _, gate := range Gates {
 		if m.approved(gate) {
@@ -82,13 +91,23 @@ func (m manifest) state(dir string, secrets redact.Secrets) State {
 		}
 	}
 	for _, sl := range m.Slices[:min(len(m.Slices), maxSlices)] {
-		s.Slices = append(s.Slices, Slice{secrets.Excerpt(sl.ID, maxName), secrets.Excerpt(sl.Status, maxName), sl.Attempts})
+		s.Slices = append(s.Slices, Slice{secrets.Name(sl.ID, maxName), secrets.Name(sl.Status, maxName), sl.Attempts})
 	}
 	if m.Status != Running {
-		s.Reason = secrets.Excerpt(m.Result.Reason, maxReason)
+		s.Reason, s.Undecided = quoteReason(m.Result.Reason, secrets), asksForDecision(m.Result.Reason)
 		s.Fixes = requiredFixes(dir, m.reviews(), secrets)
 	}
 	return s
+}
+
+// quoteReason keeps the openings by which the factory says what kind of reason follows.
+func quoteReason(reason string, secrets redact.Secrets) string {
+	for _, opening := range []string{identityOpening, cleanupOpening} {
+		if rest, ok := strings.CutPrefix(strings.TrimSpace(reason), opening); ok {
+			return opening + secrets.Excerpt(rest, maxReason-len(opening))
+		}
+	}
+	return secrets.Excerpt(reason, maxReason)
 }
 
 // webURL returns s if a person could open it, and otherwise "".

@@ -103,7 +103,7 @@ func TestABlockedRunCarriesItsFixes(t *testing.T) {
 
 func stateOf(t *testing.T, manifest string) State {
 	t.Helper()
-	w := Watcher{Repo: t.TempDir(), ID: "42", Secrets: redact.Secrets{"hunter22"}}
+	w := Watcher{Repo: t.TempDir(), ID: "42", Secrets: redact.From([]string{"PASSWORD=hunter22"})}
 	write(t, filepath.Join(places(w.Repo, "42")[0], manifestFile), manifest)
 	return w.Read()
 }
@@ -155,9 +155,9 @@ func TestAPresentationChangesWithAnyArtifact(t *testing.T) {
 	s := stateOf(t, `{"status":"running","gates":{"brief":{"status":"pending","artifact":"artifacts/technical-brief.md"}}}`)
 	write(t, filepath.Join(s.Dir, "artifacts/technical-brief.md"), "Use hunter22.")
 	write(t, filepath.Join(s.Dir, "plan/slices.json"), `{"slices":[{"id":"api","test_plan":["go test"]}]}`)
-	before := Present(s, redact.Secrets{"hunter22"})
+	before := Present(s, redact.From([]string{"PASSWORD=hunter22"}))
 	write(t, filepath.Join(s.Dir, "plan/slices.json"), `{"slices":[{"id":"api","test_plan":[]}]}`)
-	after := Present(s, redact.Secrets{"hunter22"})
+	after := Present(s, redact.From([]string{"PASSWORD=hunter22"}))
 	if before.Digest == after.Digest || after.Summary != "Slices: api (no tests).\nUse [redacted]." {
 		t.Errorf("before %+v\nafter %+v", before, after)
 	}

@@ -53,19 +53,20 @@ func (w *Watcher) Read() State {
 		w.path, w.seen, w.last = path, info, w.parse(dir, data, err)
 	}
 	state := w.last
-	state.ID, state.Dir, state.Owner = w.ID, dir, w.Secrets.Excerpt(lockOwner(dir), maxDetail)
+	state.ID, state.Dir, state.Owner = w.ID, dir, w.Secrets.Name(lockOwner(dir), maxDetail)
 	return state
 }
 
 func (w *Watcher) parse(dir string, data []byte, err error) State {
+	secrets := w.Secrets.Public(dir, "feature/"+w.ID)
 	var m manifest
 	if err == nil {
 		m, err = parseManifest(data)
 	}
 	if err != nil {
-		return State{Problem: w.Secrets.Excerpt("cannot read "+filepath.Join(dir, manifestFile)+": "+err.Error(), maxReason)}
+		return State{Problem: "cannot read " + filepath.Join(dir, manifestFile) + ": " + secrets.Excerpt(err.Error(), maxReason)}
 	}
-	return m.state(dir, w.Secrets)
+	return m.state(dir, secrets)
 }
 
 func (w *Watcher) locate() (string, fs.FileInfo) {

@@ -1,126 +1,160 @@
 // Package redact keeps a run's secrets out of whatever is quoted from it.
 //
-// It hides the secret values of an environment exactly as they are written, and
-// the well-known shapes of tokens wherever they came from. It cannot recognise
-// a secret that a model has encoded or split.
+// It hides the secret values of an environment exactly as they are written, the
+// credentials in URLs, and the well-known shapes of tokens wherever they came
+// from. It cannot recognise a secret that a model has encoded or split.
+//
+// A weak secret, such as the password "example", also turns up by chance. It is
+// hidden in prose, and never in a link, a path or a name, which it would break.
+// Any other secret is a token, and is hidden everywhere.
+//
+// A secret whose value is gone is still hidden by its [Fingerprint].
 package redact
 
 import (
 	"cmp"
-	"regexp"
+	"iter"
 	"slices"
 	"strings"
-	"sync"
-	"unicode/utf8"
 )
 
-const (
-	hidden = "[redacted]"
-	mark   = "…"
-	// Hiding shorter values, such as AUTH=none, would only garble ordinary words.
-	shortestSecret = 6
-)
+const hidden = "[redacted]"
 
-var (
-	secretName = pattern(`(?i)TOKEN(S?$|_)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|COOKIE|WEBHOOK|KEY$|(^|_)(KEY|PASS|PAT|AUTH|DSN)(_|$)`)
-	password   = pattern(`://[^/\s:@]*:([^/\s@]+)@`)
-)
+// location matches what a reader must be able to follow. Two words around one
+// slash do not count, since people write user/password that way.
+var location = pattern(strings.Join([]string{
+	`://[^\s?#"'<>|,;\\]+`,         // a link, up to its query
+	`\B(~|\.\.?)?/[\w./+-]+`,       // a path from the root, the home or here
+	`\b(feature|origin)/[\w./+-]+`, // a branch
+	`[\w.+-]+/[\w.+-]+/[\w./+-]*`,  // a relative path
+	`[\w./+-]*\w\.[a-z]{1,5}\b`,    // a file with an extension
+	`\B\.\w+\.\w+`,                 // a file such as .env.example
+}, "|"))
 
-// shapes are the well-known forms of tokens. Looking for the prefix first spares
-// nearly all text the slower match.
-var shapes = []struct {
-	prefix string
-	whole  func() *regexp.Regexp
-}{
-	{"gh", pattern(`gh[pousr]_[A-Za-z0-9]{20,}`)},
-	{"github_pat_", pattern(`\bgithub_pat_\w{20,}`)},
-	{"glpat-", pattern(`\bglpat-[\w-]{20,}`)},
-	{"sk-", pattern(`\bsk-[\w-]{20,}`)},
-	{"xox", pattern(`\bxox[a-z]-[\w-]{10,}`)},
-	{"AKIA", pattern(`\bAKIA[A-Z0-9]{16}`)},
-	{"AIza", pattern(`\bAIza[\w-]{30,}`)},
-	{"npm_", pattern(`\bnpm_[A-Za-z0-9]{30,}`)},
-	{"eyJ", pattern(`\beyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]+`)},
-	{"Bearer ", pattern(`\bBearer [\w.~+/=-]{20,}`)},
-	{"-----BEGIN ", pattern(`-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*`)},
+// Secrets are what to hide. The zero value hides token shapes and the credentials in URLs.
+type Secrets []secret
+
+type secret struct {
+	value       string // "" when only the fingerprint is left
+	fingerprint Fingerprint
+	public      bool // it is part of a name that everyone is shown, so it counts as weak
 }
 
-func pattern(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}
+// A span is a range of bytes in a text.
+type span struct{ start, end int }
 
-// Secrets are the values to hide. The zero value hides token shapes only.
-type Secrets []string
-
-// From picks the secrets out of KEY=value entries.
-func From(env []string) Secrets {
-	var s Secrets
-	for _, entry := range env {
-		name, value, _ := strings.Cut(entry, "=")
-		value = strings.TrimSpace(value)
-		if m := password().FindStringSubmatch(value); m != nil && len(m[1]) >= shortestSecret {
-			s = append(s, m[1])
-		}
-		if len(value) >= shortestSecret && (looksRandom(value) || secretName().MatchString(name)) {
-			s = append(s, value)
+// occurrences yields where the secret is in text.
+func (s secret) occurrences(text string) iter.Seq[span] {
+	if s.value == "" {
+		return s.fingerprint.matches(text)
+	}
+	return func(yield func(span) bool) {
+		for from := 0; ; {
+			i := strings.Index(text[from:], s.value)
+			if i < 0 || !yield(span{from + i, from + i + len(s.value)}) {
+				return
+			}
+			from += i + len(s.value)
 		}
 	}
-	return s.With(nil)
 }
 
 // With returns the secrets of both.
 func (s Secrets) With(more Secrets) Secrets {
 	all := slices.Concat(s, more)
-	// Longest first, so that a secret inside another does not break it up.
-	slices.SortFunc(all, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-	return slices.Compact(all)
+	slices.SortStableFunc(all, func(a, b secret) int { return len(b.value) - len(a.value) })
+	var distinct Secrets
+	for _, next := range all {
+		// Values come first, and make their fingerprints needless.
+		if !slices.ContainsFunc(distinct, func(seen secret) bool {
+			return seen.fingerprint == next.fingerprint && (next.value == "" || next.value == seen.value)
+		}) {
+			distinct = append(distinct, next)
+		}
+	}
+	return distinct
 }
 
-// looksRandom catches a key kept under a name that does not give it away.
-func looksRandom(value string) bool {
-	return len(value) >= 20 && !strings.ContainsAny(value, "/ ") &&
-		strings.ContainsAny(value, "0123456789") && strings.ToUpper(value) != strings.ToLower(value)
+// Public returns the secrets for a run that goes by these names. A secret that
+// is part of one cannot be kept from anyone, so it is treated as weak.
+func (s Secrets) Public(names ...string) Secrets {
+	all, text := slices.Clone(s), strings.Join(names, "\n")
+	for i := range all {
+		for range all[i].occurrences(text) {
+			all[i].public = true
+		}
+	}
+	return all
 }
 
-// Hide returns text without the secrets.
+// Hide returns prose without the secrets.
 func (s Secrets) Hide(text string) string {
-	for _, secret := range s {
-		text = strings.ReplaceAll(text, secret, hidden)
+	return s.hide(text, func(sec secret, at span) bool {
+		return !sec.public && isToken(text[at.start:at.end]) || !inLocation(text, at)
+	})
+}
+
+// HideTokens is Hide for a link, an id, a path, a branch or a command. It leaves
+// weak secrets alone.
+func (s Secrets) HideTokens(name string) string {
+	return s.hide(name, func(sec secret, at span) bool {
+		return !sec.public && isToken(name[at.start:at.end]) && (sec.value != "" || sec.fingerprint.Length >= shortestSure)
+	})
+}
+
+// hide finds all before it replaces any, so that secrets which overlap are hidden whole.
+func (s Secrets) hide(text string, wanted func(secret, span) bool) string {
+	var spans []span
+	for _, sec := range s {
+		for at := range sec.occurrences(text) {
+			if wanted(sec, at) {
+				spans = append(spans, at)
+			}
+		}
+	}
+	if len(spans) > 0 {
+		slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+		var b strings.Builder
+		done := 0
+		for _, at := range spans {
+			if at.start >= done {
+				b.WriteString(text[done:at.start] + hidden)
+			}
+			done = max(done, at.end)
+		}
+		text = b.String() + text[done:]
 	}
 	return hideShapes(replaceCredentials(text, hidden))
 }
 
-func hideShapes(text string) string {
-	for _, shape := range shapes {
-		if strings.Contains(text, shape.prefix) {
-			text = shape.whole().ReplaceAllString(text, hidden)
-		}
+// inLocation reports whether a span is a path, or lies within a longer location.
+func inLocation(text string, at span) bool {
+	if isPath(text[at.start:at.end]) {
+		return true
 	}
-	return text
+	const reach = 300 // bounds the work on a text without spaces
+	before, after := text[max(at.start-reach, 0):at.start], text[at.end:min(at.end+reach, len(text))]
+	before = before[strings.LastIndexAny(before, " \t\n")+1:]
+	if i := strings.IndexAny(after, " \t\n"); i >= 0 {
+		after = after[:i]
+	}
+	if !strings.ContainsAny(before+after, "/.") {
+		return false
+	}
+	word := before + text[at.start:at.end] + strings.TrimRight(after, ".")
+	start, end := len(before), len(before)+at.end-at.start
+	return slices.ContainsFunc(location().FindAllStringIndex(word, -1), func(m []int) bool {
+		return m[0] <= start && end <= m[1] && m[1]-m[0] > end-start
+	})
 }
 
-// Excerpt returns at most limit bytes of text without the secrets. It hides
+// Excerpt returns at most limit bytes of prose without the secrets. It hides
 // before it cuts, since half a secret would no longer be recognised.
 func (s Secrets) Excerpt(text string, limit int) string {
 	return strings.Clone(Clip(strings.TrimSpace(s.Hide(text)), limit))
 }
 
-// Clip cuts text to at most limit bytes, between characters, and marks the cut.
-func Clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	end := max(limit-len(mark), 0)
-	for end > 0 && !utf8.RuneStart(text[end]) {
-		end--
-	}
-	return text[:end] + mark
-}
-
-// Tail is Clip for text whose end matters most.
-func Tail(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return mark + strings.ToValidUTF8(text[len(text)-limit+len(mark):], "")
+// Name is Excerpt for what [Secrets.HideTokens] takes.
+func (s Secrets) Name(name string, limit int) string {
+	return strings.Clone(Clip(strings.TrimSpace(s.HideTokens(name)), limit))
 }

@@ -6,9 +6,10 @@ import (
 	"strings"
 )
 
+// A URL ends at a space, or at whatever quotes it in prose, JSON or a chat's markup.
+const urlEnds = " \t\r\n\"<>|`"
+
 var (
-	// A URL ends at a space, or at whatever quotes it in prose, JSON or a chat's markup.
-	urlPattern = pattern("://[^\\s\"<>|`]+")
 	// No user follows a port. That tells host:8080/@me from a password with a slash in it.
 	throughPort = pattern(`^(\[[\da-f:]+\]|[^:]*:(\d+|port|\$\w+|\$?\{\w+\})[/?#,;)'])`)
 	// People do not escape what they paste, so a user may be an e-mail address and a
@@ -36,23 +37,24 @@ func URLs(text string) string { return replaceCredentials(text, "") }
 // replaceCredentials puts marker where each credential in a URL was. An empty
 // marker also takes out the punctuation that the credential needed.
 func replaceCredentials(text, marker string) string {
-	if !strings.Contains(text, "://") {
+	before, rest, more := strings.Cut(text, "://")
+	if !more {
 		return text
 	}
 	var b strings.Builder
-	done := 0
-	for _, at := range urlPattern().FindAllStringIndex(text, -1) {
-		b.WriteString(text[done:at[0]])
-		// One word can hold several URLs, as a Markdown link or a redirect does.
-		before := text[done:at[0]]
-		for _, rest := range strings.Split(text[at[0]:at[1]], "://")[1:] {
-			scheme := strings.ToLower(before[max(len(before)-len("https"), 0):])
-			b.WriteString("://" + replaceParameters(replaceUserinfo(rest, strings.Contains(scheme, "http"), marker), marker))
-			before = rest
+	b.Grow(len(text))
+	for b.WriteString(before); more; {
+		web := strings.Contains(strings.ToLower(before[max(len(before)-len("https"), 0):]), "http")
+		before, rest, more = strings.Cut(rest, "://")
+		url := before
+		if end := strings.IndexAny(url, urlEnds); end >= 0 {
+			url = url[:end]
 		}
-		done = at[1]
+		b.WriteString("://")
+		b.WriteString(replaceParameters(replaceUserinfo(url, web, marker), marker))
+		b.WriteString(before[len(url):])
 	}
-	return b.String() + text[done:]
+	return b.String()
 }
 
 // cutUserinfo splits what follows a URL's "://". It reports false if that names no user.
@@ -69,9 +71,12 @@ func cutUserinfo(s string) (user, password, rest string, found bool) {
 
 func replaceUserinfo(s string, web bool, marker string) string {
 	user, password, rest, found := cutUserinfo(s)
+	if !found {
+		return s
+	}
 	token := !placeholder().MatchString(user) && (web && !loginName().MatchString(user) || looksRandom(user))
 	switch {
-	case !found || !token && placeholder().MatchString(password):
+	case !token && placeholder().MatchString(password):
 		return s
 	case marker == "":
 		return rest
@@ -80,9 +85,11 @@ func replaceUserinfo(s string, web bool, marker string) string {
 }
 
 func replaceParameters(s, marker string) string {
-	if !strings.Contains(s, "=") {
+	query := strings.IndexAny(s, "?#&")
+	if query < 0 {
 		return s
 	}
+	path, s := s[:query], s[query:]
 	// From the end, so that the earlier positions stay right.
 	for _, at := range slices.Backward(parameter().FindAllStringSubmatchIndex(s, -1)) {
 		lead, name, value, after := s[at[2]:at[3]], s[at[4]:at[5]], s[at[6]:at[7]], s[at[1]:]
@@ -96,15 +103,10 @@ func replaceParameters(s, marker string) string {
 			s = s[:at[0]] + after
 		}
 	}
-	return s
+	return path + s
 }
 
 func isCredential(name, value string) bool {
-	switch {
-	case placeholder().MatchString(value) || pagingParameter().MatchString(name):
-		return false
-	case vagueParameter().MatchString(name) && looksRandom(value):
-		return true
-	}
-	return credentialParameter().MatchString(name) || hideShapes(value) != value
+	suspect := credentialParameter().MatchString(name) || looksRandom(value) && vagueParameter().MatchString(name) || hideShapes(value) != value
+	return suspect && !placeholder().MatchString(value) && !pagingParameter().MatchString(name)
 }

@@ -10,16 +10,18 @@ import (
 	"feature-factory/prime/run"
 )
 
-// Secrets returns what must be hidden in text that comes from a run.
+// Secrets returns what must be hidden in text that comes from a run: the secrets
+// that it would be given now, and all that it was ever given.
 func (s *Supervisor) Secrets(r run.Run) redact.Secrets {
 	e := s.entry(r.ID)
 	if e == nil {
 		e = newEntry(r)
 	}
 	env, _ := s.environment(e) // a broken env file stops launches, not reading
+	secrets := redact.From(slices.Concat(env, s.cfg.Environ)).With(redact.Recall(s.fingerprints(r.ID)))
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return redact.From(slices.Concat(env, s.cfg.Environ)).With(e.secrets)
+	return secrets.With(e.secrets).Public(r.Repo, r.RepoName, r.Base, r.FactoryID, s.Dir(r.ID))
 }
 
 // reattach learns the environment of a run that was launched by an earlier
@@ -41,9 +43,14 @@ func (d *driver) reattach() {
 	d.learnSecrets(env)
 }
 
+// learnSecrets must be called with an environment before the run is given it.
 func (d *driver) learnSecrets(env []string) {
-	secrets := d.Secrets(*d.entry.run()).With(redact.From(env))
+	r, given := *d.entry.run(), redact.From(env)
+	if err := d.keepFingerprints(r.ID, given.Fingerprints()); err != nil {
+		d.cfg.Log.Error("cannot store the fingerprints that hide its secrets once it has ended", "run", r.ID, "error", err)
+	}
 	d.entry.mu.Lock()
-	defer d.entry.mu.Unlock()
-	d.entry.secrets, d.watcher.Secrets = secrets, secrets
+	d.entry.secrets = d.entry.secrets.With(given)
+	d.entry.mu.Unlock()
+	d.watcher.Secrets = d.Secrets(r)
 }
