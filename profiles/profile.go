@@ -41,6 +41,24 @@ func (b Budget) Or(base Budget) Budget {
 	}
 }
 
+// Within returns the lower of each pair of caps. No cap counts as the highest.
+func (b Budget) Within(limit Budget) Budget {
+	return Budget{
+		Turns:         lower(b.Turns, limit.Turns),
+		Continuations: lower(b.Continuations, limit.Continuations),
+		Tokens:        lower(b.Tokens, limit.Tokens),
+		Time:          lower(b.Time, limit.Time),
+		Cost:          lower(b.Cost, limit.Cost),
+	}
+}
+
+func lower[T int | float64 | time.Duration](a, b T) T {
+	if a > 0 && b > 0 {
+		return min(a, b)
+	}
+	return cmp.Or(max(a, b), a, b)
+}
+
 // A Profile shapes a run. A zero field is unset.
 type Profile struct {
 	Mode       factory.Mode `json:"mode,omitempty"`
@@ -74,6 +92,16 @@ func (p Profile) Or(base Profile) Profile {
 		Model:      cmp.Or(p.Model, base.Model),
 		Thinking:   cmp.Or(p.Thinking, base.Thinking),
 	}
+}
+
+// Within returns p with no cap above limit's, with limit's gates if it has none
+// of its own, and with limit's value wherever it has none.
+func (p Profile) Within(limit Profile) Profile {
+	if p.Mode == factory.Autonomous {
+		p.Mode = limit.Mode
+	}
+	p.MaxRetries, p.Budget = lower(p.MaxRetries, limit.MaxRetries), p.Budget.Within(limit.Budget)
+	return p.Or(limit)
 }
 
 // Tighten returns p as an ask wants it. It fails if that would raise a limit

@@ -20,6 +20,20 @@ func TestOr(t *testing.T) {
 	}
 }
 
+func TestWithinTakesTheStricterOfEach(t *testing.T) {
+	t.Parallel()
+	limit := Profile{factory.Gated, 3, Budget{10, 10, 10, time.Hour, 10}, "a/b", "low"}
+	got := Profile{Mode: factory.Autonomous, Budget: Budget{Turns: 5, Tokens: 20, Cost: NoCostCap}, Model: "c/d"}.Within(limit)
+	if want := (Profile{factory.Gated, 3, Budget{5, 10, 10, time.Hour, 10}, "c/d", "low"}); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+	for _, c := range [][3]float64{{5, NoCostCap, 5}, {0, NoCostCap, NoCostCap}, {NoCostCap, 0, NoCostCap}, {0, 0, 0}} {
+		if got := (Budget{Cost: c[0]}).Within(Budget{Cost: c[1]}).Cost; got != c[2] {
+			t.Errorf("a cost of %v within %v is %v, want %v", c[0], c[1], got, c[2])
+		}
+	}
+}
+
 func TestTighten(t *testing.T) {
 	t.Parallel()
 	limit := Profile{Mode: factory.Autonomous, MaxRetries: 3, Budget: Budget{10, 10, 10, time.Hour, 10}, Model: "a/b"}
@@ -28,7 +42,7 @@ func TestTighten(t *testing.T) {
 	if err != nil || got != want {
 		t.Errorf("got %+v, %v; want %+v", got, err, want)
 	}
-	if got, err := Builtin()[Default].Tighten(Profile{Budget: Budget{Cost: 500}}); err != nil || got.Budget.Cost != 500 {
+	if got, err := (Profile{Budget: Budget{Cost: NoCostCap}}).Tighten(Profile{Budget: Budget{Cost: 500}}); err != nil || got.Budget.Cost != 500 {
 		t.Errorf("a cap where there was none: %+v, %v", got, err)
 	}
 

@@ -44,8 +44,9 @@ type manifest struct {
 }
 
 type gate struct {
-	Status   string `json:"status"`
-	Artifact string `json:"artifact"`
+	Status   string    `json:"status"`
+	At       time.Time `json:"at"` // when it was decided
+	Artifact string    `json:"artifact"`
 }
 
 type step struct {

@@ -32,14 +32,15 @@ type State struct {
 	Dir     string `json:"dir,omitempty"`     // holds run.json
 	Problem string `json:"problem,omitempty"` // why run.json cannot be read; the fields below are then unset
 
-	Status   Status    `json:"status,omitempty"`
-	Mode     Mode      `json:"mode,omitempty"`
-	Created  time.Time `json:"created,omitzero"`
-	Updated  time.Time `json:"updated,omitzero"`
-	Owner    string    `json:"owner,omitempty"`    // the session that holds the lock
-	Pending  string    `json:"pending,omitempty"`  // the gate that awaits a decision
-	Approved []string  `json:"approved,omitempty"` // gates
-	Stopped  string    `json:"stopped,omitempty"`  // the gate at which the run was stopped, though Status stays Running
+	Status   Status               `json:"status,omitempty"`
+	Mode     Mode                 `json:"mode,omitempty"`
+	Created  time.Time            `json:"created,omitzero"`
+	Updated  time.Time            `json:"updated,omitzero"`
+	Owner    string               `json:"owner,omitempty"`    // the session that holds the lock
+	Pending  string               `json:"pending,omitempty"`  // the gate that awaits a decision
+	Approved []string             `json:"approved,omitempty"` // gates
+	Decided  map[string]time.Time `json:"decided,omitempty"`  // when each of them was approved, which tells one approval from the next
+	Stopped  string               `json:"stopped,omitempty"`  // the gate at which the run was stopped, though Status stays Running
 
 	Phase    Phase   `json:"phase,omitempty"`
 	Detail   string  `json:"detail,omitempty"`
@@ -85,9 +86,10 @@ func (m manifest) state(dir string, secrets redact.Secrets) State {
 		Verdict: secrets.Name(m.Validator.Verdict, maxName), Override: m.Validator.Override != nil,
 		Branch: secrets.Name(m.Branch, maxDetail), PRURL: secrets.HideTokens(webURL(redact.URLs(m.PRURL))), Draft: m.PRDraft,
 	}
+	s.Decided = map[string]time.Time{}
 	for _, gate := range Gates {
 		if m.approved(gate) {
-			s.Approved = append(s.Approved, gate)
+			s.Approved, s.Decided[gate] = append(s.Approved, gate), m.Gates[gate].At
 		}
 	}
 	for _, sl := range m.Slices[:min(len(m.Slices), maxSlices)] {

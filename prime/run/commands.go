@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"feature-factory/prime/factory"
+	"feature-factory/prime/redact"
+	"feature-factory/profiles"
 )
 
 func (in Alert) apply(s *step) error {
@@ -54,8 +56,11 @@ func (in Resume) apply(s *step) error {
 	case !s.Resumable():
 		return s.alreadyEnded()
 	}
+	if in.Profile != (profiles.Profile{}) {
+		s.Profile, s.Terms = in.Profile, in.Terms
+	}
 	if in.Spec != nil {
-		s.Profile, s.Host = in.Spec.Profile, in.Spec.Host
+		s.Host = in.Spec.Host
 		s.Askers = append(slices.DeleteFunc(slices.Clone(s.Askers), in.By.Is), in.By)
 	}
 	s.enqueue(in.Text, in.By, s.now)
@@ -84,12 +89,15 @@ func (in Answer) apply(s *step) error {
 
 	text := string(in.Decision)
 	if in.Decision == Changes {
-		text += ": " + in.Text
+		text += ": " + redact.URLs(in.Text)
 	}
 	text += fmt.Sprintf("\n\nThat is the decision of %s on the %s gate, and on no other.", in.By, s.Wait.Gate)
 	verdict := Message{Kind: Verdict, Text: text, Decision: in.Decision, Gate: s.Wait.Gate, Digest: s.Wait.Digest}
 	s.Outbox = slices.Insert(s.Outbox, 0, verdict)
 	s.Wait.Answered = s.now
+	if in.Decision != Approve {
+		s.Cleared = "" // this takes back an approval that the driver has not recorded
+	}
 	s.emit(EventNote, "%s at the %s gate, by %s", in.Decision, s.Wait.Gate, in.By)
 	s.goOn()
 	return nil

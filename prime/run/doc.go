@@ -12,10 +12,11 @@
 //   - a session is opened only when no other can exist;
 //   - a message is sent again only if its session has been stopped and the
 //     session file lacks it;
-//   - nothing is sent once the factory's run is over, a budget is spent, or a
-//     person's answer is awaited;
+//   - nothing is sent once the factory's run is over or a budget is spent, nor
+//     while a person's answer is awaited or the guard lacks the run's record;
 //   - an answer is sent only while the gate it was given for is pending with the
 //     same artifacts;
+//   - a run that passes a gate without having been sent its approval ends failed;
 //   - a run ends only after its session has been closed, and ends completed
 //     only with a pull request that run.json recorded after the launch.
 package run

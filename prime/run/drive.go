@@ -31,7 +31,7 @@ func (s *step) drive(o Seen) {
 		s.await(o.Gate)
 	case s.Session.Link == Unlinked:
 		s.open()
-	case s.Vitals.Parked, s.over(o):
+	case s.Vitals.Parked, s.Vitals.Unguarded, s.over(o):
 	case next >= 0 && !held && (!atGate || s.Outbox[next].Kind != Words):
 		s.send(next)
 	case s.idle():
@@ -113,7 +113,7 @@ func (s *step) nudge(f factory.State) bool {
 		s.conclude(end)
 		return false
 	case s.Spent().Continuations >= s.Profile.Budget.Continuations:
-		s.conclude(outOfBudget("%d continuations", s.Profile.Budget.Continuations))
+		s.conclude(outOfBudget(fmt.Sprint(s.Profile.Budget.Continuations, " continuations")))
 		return false
 	}
 	v.Fruitless++
@@ -145,6 +145,9 @@ func (s *step) await(p factory.Presentation) {
 	s.Wait = Wait{Seq: s.Wait.Seq + 1, Since: s.now, Presentation: p}
 	if p.Gate == "" || repeated {
 		s.Wait.Words = s.Transcript.LastText
+	}
+	if !repeated {
+		s.Cleared = "" // an approval that the driver has not recorded was for something else
 	}
 	s.enter(Waiting)
 	s.emit(EventWaiting, "%s", cmp.Or(p.Gate, "question"))

@@ -2,8 +2,6 @@ package run
 
 import (
 	"cmp"
-	"fmt"
-	"slices"
 	"strings"
 
 	"feature-factory/prime/factory"
@@ -25,6 +23,8 @@ func (s *step) verdict(o Seen) (End, bool) {
 	f := o.Factory
 	settled, bypass := s.Session.Link == Unlinked || s.idle(), s.ungated(f)
 	switch {
+	case s.State == Starting && o.Unguarded != "":
+		return End{Outcome: Failed, Reason: "its caps could not be guarded: " + o.Unguarded, Refused: true, Shared: true}, true
 	case s.State == Starting: // what is on disk predates the launch
 	case s.over(o) && (settled || !s.Grant.Parked):
 		return s.factoryEnd(f), true
@@ -37,27 +37,10 @@ func (s *step) verdict(o Seen) (End, bool) {
 	case settled && f.Status == "" && s.Factory.Status != "":
 		return End{Outcome: Failed, Reason: s.withLastWords("run.json has vanished from " + s.Factory.Dir)}, true
 	}
-	if end, spent := s.overBudget(); spent {
-		return end, true
+	if reached := s.Meter().Reached(); reached != "" {
+		return outOfBudget(reached), true
 	}
 	return End{Outcome: Cancelled, Reason: "its Prime session was stopped by hand"}, o.Presence == Stopped
-}
-
-// ungated says how a gated run has got round its gates, or returns "". The
-// factory records no more than the driver's word for a decision.
-func (s *step) ungated(f factory.State) string {
-	if s.Profile.Mode != factory.Gated {
-		return ""
-	}
-	if f.Mode == factory.Autonomous {
-		return "the driver made the run autonomous, although gates were asked for"
-	}
-	for _, gate := range f.Approved {
-		if !slices.Contains(s.Approved, gate) {
-			return "the " + gate + " gate was approved without an answer from here"
-		}
-	}
-	return ""
 }
 
 func (s *step) factoryEnd(f factory.State) End {
@@ -71,29 +54,9 @@ func (s *step) factoryEnd(f factory.State) End {
 		end.Outcome, end.Reason = Cancelled, "stopped at the "+f.Stopped+" gate"
 	}
 	if how := s.ungated(f); how != "" {
-		end.Reason, end.Ungated = strings.TrimSuffix(how+"; "+end.Reason, "; "), true
+		end.Outcome, end.Reason, end.Ungated = Failed, strings.TrimSuffix(how+"; "+end.Reason, "; "), true
 	}
 	return end
-}
-
-// overBudget enforces the caps. Prime checks its own only when the model stops,
-// so a tool loop would outrun them.
-func (s *step) overBudget() (End, bool) {
-	switch spent, limit := s.Spent(), s.Profile.Budget; {
-	case spent.Turns >= limit.Turns:
-		return outOfBudget("%d turns", limit.Turns), true
-	case spent.Tokens >= limit.Tokens:
-		return outOfBudget("%d tokens", limit.Tokens), true
-	case spent.Time >= limit.Time:
-		return outOfBudget("time of %v", limit.Time), true
-	case spent.Cost >= limit.Cost && limit.Cost > 0:
-		return outOfBudget("$%.2f", limit.Cost), true
-	}
-	return End{}, false
-}
-
-func outOfBudget(format string, limit any) End {
-	return End{Outcome: OutOfBudget, Reason: "it has used its " + fmt.Sprintf(format, limit)}
 }
 
 func keyRejected(why string) End {
@@ -122,7 +85,11 @@ func (s *step) finish(o Seen) {
 		s.End = s.factoryEnd(f)
 		s.End.Linger = linger
 	}
-	_, spent := s.overBudget()
+	if how := s.ungated(f); how != "" && !s.End.Ungated && !s.End.Refused {
+		// Under any other outcome, a resume would accept the gate without a word.
+		s.End = End{Outcome: Failed, Reason: how, Ungated: true}
+	}
+	spent := s.Meter().Reached() != ""
 	switch {
 	case s.Session.Link == Unlinked:
 		s.End.At = s.now

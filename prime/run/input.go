@@ -5,6 +5,7 @@ import (
 
 	"feature-factory/prime"
 	"feature-factory/prime/factory"
+	"feature-factory/profiles"
 )
 
 // An Input is something that can move a run: an observation, the result of an
@@ -28,6 +29,8 @@ const (
 type Seen struct {
 	Elapsed   time.Duration // awake time since the last look
 	Unwatched time.Duration // how long the driver worked on while the service was down
+	Uptime    time.Duration // the machine's
+	Unguarded string        // why the guard lacks the run's record; "" if it has it or there is no session
 
 	Presence Presence
 	Session  prime.Session // when Live
@@ -81,7 +84,10 @@ type Steer struct {
 type Resume struct {
 	By   Party
 	Text string
-	Spec *Spec // set when the same work was asked for anew; its profile and host then apply
+	Spec *Spec // set when the same work was asked for anew; its host then applies
+
+	Profile profiles.Profile // zero keeps the run's profile and terms
+	Terms   Terms
 }
 
 // Answer decides the open gate. Gate, Seq and Given, where set, tie it to the

@@ -1,7 +1,6 @@
 package run
 
 import (
-	"slices"
 	"time"
 
 	"feature-factory/prime/factory"
@@ -10,21 +9,22 @@ import (
 // absorb records what was seen, and decides nothing.
 func (s *step) absorb(o Seen) {
 	before := s.Run
-	s.Observed = s.now
+	s.Observed, s.Uptime = s.now, o.Uptime
 	s.Transcript = o.Transcript
 	s.confirm(o)
 	s.absorbFactory(o)
 
-	carried := s.Session.Carried
-	s.Used.Turns = max(s.Used.Turns, o.Transcript.Turns)
-	s.Used.Tokens = max(s.Used.Tokens, o.Transcript.Tokens, carried.Tokens+o.Usage.Tokens)
-	s.Used.AllTokens = max(s.Used.AllTokens, s.Used.Tokens, carried.AllTokens+o.Usage.TotalTokens)
-	s.Used.Cost = max(s.Used.Cost, o.Transcript.Cost, carried.Cost+o.Usage.Cost)
+	var worked time.Duration
 	busy := o.Presence == Live && (o.Session.Busy || o.Session.Children)
 	if s.HoldsSlot() && (s.State != Waiting || busy) {
-		s.Used.Time += o.Elapsed + o.Unwatched
+		worked = o.Elapsed + o.Unwatched
 	}
+	s.Used = s.Meter().Read(o.Transcript, o.Usage, worked).Used
 
+	if o.Unguarded != "" && !s.Vitals.Unguarded && s.State != Starting {
+		s.emit(EventAlert, "nothing is sent to the driver until its caps can be guarded: %s", o.Unguarded)
+	}
+	s.Vitals.Unguarded = o.Unguarded != ""
 	parked := o.Presence == Live && o.Session.QuotaParked
 	if parked && !s.Vitals.Parked {
 		s.emit(EventAlert, "paused until the model provider's quota resets")
@@ -74,7 +74,10 @@ func (s *step) absorbFactory(o Seen) {
 	f := o.Factory
 	if len(s.Outbox) > 0 && s.Outbox[0].Kind == Request && s.Outbox[0].Fate == Unsent {
 		// Whatever is there predates this launch.
-		s.Grant.Prior, s.Grant.Parked, s.Approved = f.Updated, f.Status == factory.NeedsHuman, f.Approved
+		s.Grant.Prior, s.Grant.Parked = f.Updated, f.Status == factory.NeedsHuman
+		if s.Session.Opened.Before(s.Grant.At) { // no driver has run since, so any approval is a person's or was accepted
+			s.Approved = f.Approved
+		}
 		if s.Bound {
 			s.Factory = f
 		}
@@ -90,26 +93,11 @@ func (s *step) absorbFactory(o Seen) {
 		}
 		s.emit(kind, "%s", f.Detail)
 	}
+	s.absorbApprovals(o)
 	s.Factory, s.FactoryID = f, f.ID
 	s.Bound = s.Bound || o.Ours || s.fresh(f) && f.Over()
 	s.Grant.Held = s.Grant.Held || o.Ours && s.fresh(f)
 	s.Grant.Parked = s.Grant.Parked && f.Status == factory.NeedsHuman
-
-	s.absorbApprovals(o)
-}
-
-// absorbApprovals accounts for each approval that a person is behind. While the
-// run waits, one may also decide in Prime itself, or with the factory's CLI.
-func (s *step) absorbApprovals(o Seen) {
-	if s.State == Waiting && len(o.Prompts) > 0 {
-		s.Cleared = s.Wait.Gate
-	}
-	s.Approved = slices.DeleteFunc(slices.Clone(o.Factory.Approved), func(gate string) bool {
-		return gate != s.Cleared && (s.State != Waiting || gate != s.Wait.Gate) && !slices.Contains(s.Approved, gate)
-	})
-	if slices.Contains(s.Approved, s.Cleared) {
-		s.Cleared = ""
-	}
 }
 
 // idle reports whether the driver and its children have stopped. One look is

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"feature-factory/prime"
+	"feature-factory/prime/redact"
 )
 
 // MessageKind says why a message goes to the driver.
@@ -61,7 +62,7 @@ func (r Run) nudgeMessage() Message {
 }
 
 func wordsFrom(by Party, text string) Message {
-	return Message{Kind: Words, Text: fmt.Sprintf("A message about this run from %s. It decides no gate.\n\n%s", by, text)}
+	return Message{Kind: Words, Text: fmt.Sprintf("A message about this run from %s. It decides no gate.\n\n%s", by, redact.URLs(text))}
 }
 
 // enqueue begins a grant: a new budget, and the request at the head of the outbox.
@@ -121,7 +122,7 @@ func (s *step) confirm(o Seen) {
 // delivered moves the run on for a message that the driver has, or is sure to get.
 func (s *step) delivered(m Message) {
 	if m.Kind == Request && s.Launched.IsZero() {
-		s.Launched = s.now
+		s.Launched, s.Terms.Works = s.now, nil
 	}
 	switch {
 	case m.Kind == Request && s.State == Starting:
@@ -136,8 +137,6 @@ func (s *step) send(i int) {
 	s.Outbox[i].Fate, s.Outbox[i].Turn = Unsure, s.Transcript.Turns
 	if m := s.Outbox[i]; m.Decision == Approve {
 		s.Cleared = m.Gate
-	} else if m.Kind == Verdict {
-		s.Cleared = ""
 	}
 	s.Vitals.IdlePolls = 0
 	s.effect = Send

@@ -66,6 +66,18 @@ func TestBrokenPromisesAreCaught(t *testing.T) {
 				r.Session.Link = Unlinked
 			}
 		}),
+		"passed with no answer": seen(func(r *Run, _ *Seen) {
+			if r.State == Waiting {
+				r.Cleared = r.Wait.Gate
+			}
+		}),
+		"unguarded": seen(func(_ *Run, o *Seen) { o.Unguarded = "" }),
+		"after a halt": func(_ *Run, in Input) Input {
+			if _, ok := in.(Halt); ok {
+				return Halt{}
+			}
+			return in
+		},
 		"a late answer": func(_ *Run, in Input) Input {
 			if answer, ok := in.(Answer); ok && answer.Decision != Stop {
 				answer.Seq = 0

@@ -111,7 +111,7 @@ func (Admitted) apply(s *step) error {
 	switch {
 	case s.State != Queued || s.Session.Link != Unlinked:
 		return fmt.Errorf("%s cannot be admitted while it is %s", s.ID, s.State)
-	case len(s.Outbox) > 0 && s.Outbox[0].Kind == Request:
+	case s.AwaitsLaunch():
 		s.enter(Starting)
 	default:
 		s.enter(Working)

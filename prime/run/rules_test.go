@@ -214,19 +214,60 @@ func TestADriverCannotGetRoundItsGates(t *testing.T) {
 	}
 }
 
-func TestAPersonMayDecideInPrimeItself(t *testing.T) {
+func TestADriverThatWakesAtAShownGateCannotApproveIt(t *testing.T) {
 	b := working(t, profiles.Profile{Mode: factory.Gated})
 	b.reachGate()
-	b.seen.Session.Busy, b.seen.Prompts = true, []string{"approve, but fix the typo"}
-	b.seen.Gate.Digest = "fixed"
-	b.pass(time.Minute)
+	b.seen.Prompts = []string{"Your background command has finished."}
+	b.recordApproval()
+	if b.want(Ended, Failed); !b.End.Ungated {
+		t.Errorf("%+v", b.End)
+	}
+}
+
+func TestAGateReopenedAndApprovedBetweenTwoLooksIsCaught(t *testing.T) {
+	b := working(t, profiles.Profile{Mode: factory.Gated})
+	b.reachGate()
+	b.do(Answer{Decision: Approve})
+	b.pass(time.Second)
 	b.recordApproval()
 	b.want(Working, "")
+	b.recordApproval()
+	b.want(Ended, Failed)
+}
+
+func TestAHeadlessDriverCannotApproveItsGate(t *testing.T) {
+	b := working(t, profiles.Profile{Mode: factory.Headless})
+	b.recordApproval()
+	b.want(Ended, Failed)
+}
+
+func TestAPersonApprovesAHeadlessGateWhileTheRunIsParked(t *testing.T) {
+	b := working(t, profiles.Profile{Mode: factory.Headless})
+	b.seen.Session.Busy = false
+	b.seen.Factory = factory.State{ID: "42", Status: factory.NeedsHuman, Pending: "story", Updated: b.now.Add(time.Second)}
+	b.pass(5 * time.Second)
+	b.want(Ended, NeedsHuman)
+
+	b.seen.Factory = factory.State{ID: "42", Status: factory.Running, Approved: []string{"story"}, Updated: b.now}
+	b.do(Resume{})
+	b.do(Admitted{})
+	b.pass(time.Minute)
+	b.want(Working, "")
+}
+
+func TestACancelDoesNotHideAnUnansweredGate(t *testing.T) {
+	b := working(t, profiles.Profile{Mode: factory.Gated})
+	b.do(Cancel{})
+	b.recordApproval()
+	if b.want(Ended, Failed); !b.End.Ungated {
+		t.Errorf("%+v", b.End)
+	}
 }
 
 func (b *bench) recordApproval() {
 	b.seen.Session.Busy, b.seen.Gate = true, factory.Presentation{}
 	b.seen.Factory.Pending, b.seen.Factory.Approved = "", []string{"brief"}
+	b.seen.Factory.Decided = map[string]time.Time{"brief": b.now}
 	b.pass(time.Minute)
 }
 
@@ -246,12 +287,12 @@ func TestAnApprovalIsGoodOnce(t *testing.T) {
 	}
 }
 
-func TestAPullRequestOpenedWithoutAnAnswerSaysSo(t *testing.T) {
+func TestAPullRequestOpenedWithoutAnAnswerFails(t *testing.T) {
 	b := working(t, profiles.Profile{Mode: factory.Gated})
 	b.seen.Session.Busy = false
 	b.seen.Factory = factory.State{Status: factory.Completed, PRURL: "https://example.com/pull/1", Approved: factory.Gates, Updated: b.now.Add(1)}
 	b.pass(time.Minute)
-	if b.want(Ended, Completed); b.End.Reason != "the story gate was approved without an answer from here" {
+	if b.want(Ended, Failed); b.End.Reason != "the story gate was approved without an answer from here" {
 		t.Errorf("reason %q", b.End.Reason)
 	}
 }
@@ -270,10 +311,11 @@ func TestProviderOutageIsWaitedOutWithBackOff(t *testing.T) {
 
 func TestEachBudgetStopsABusyDriver(t *testing.T) {
 	for reason, spend := range map[string]func(*bench){
-		"600 turns":      func(b *bench) { b.seen.Transcript.Turns = 600 },
-		"6000000 tokens": func(b *bench) { b.seen.Usage.Tokens = 6_000_000 },
-		"$5.00":          func(b *bench) { b.seen.Usage.Cost = 5 },
-		"time of 6h":     func(b *bench) { b.seen.Unwatched = 6 * time.Hour },
+		"600 turns":                             func(b *bench) { b.seen.Transcript.Turns = 600 },
+		"6000000 tokens":                        func(b *bench) { b.seen.Usage.Tokens = 6_000_000 },
+		"60000000 tokens, specialists included": func(b *bench) { b.seen.Usage.TotalTokens = 60_000_000 },
+		"$5.00":                                 func(b *bench) { b.seen.Usage.Cost = 5 },
+		"time of 6h":                            func(b *bench) { b.seen.Unwatched = 6 * time.Hour },
 	} {
 		t.Run(reason, func(t *testing.T) {
 			b := working(t, profiles.Profile{Budget: profiles.Budget{Cost: 5}})
@@ -289,6 +331,43 @@ func TestEachBudgetStopsABusyDriver(t *testing.T) {
 			b.pass(time.Minute)
 			b.want(Working, "")
 		})
+	}
+}
+
+func TestAHaltGivesItsReasonAndItsSpend(t *testing.T) {
+	b := working(t, profiles.Profile{Budget: profiles.Budget{Cost: 5}})
+	halt := Halt{Run: b.ID, At: b.now, Outcome: OutOfBudget, Used: Usage{Budget: profiles.Budget{Cost: 5.5}}}
+	b.seen.Presence = Stopped
+	b.do(halt)
+	b.pass(2 * time.Second)
+	if b.want(Ended, OutOfBudget); b.End.Reason != "it has used its $5.00" || b.Used.Cost != 5.5 {
+		t.Errorf("%q, with $%v spent", b.End.Reason, b.Used.Cost)
+	}
+	b.do(Resume{})
+	b.do(halt)
+	b.want(Queued, "")
+}
+
+func TestAnUnguardedRunIsNotPrompted(t *testing.T) {
+	b := working(t, profiles.Profile{})
+	b.seen.Unguarded = "no space left on device"
+	b.do(Steer{Text: "use cents"})
+	b.pass(time.Minute)
+	if b.wantSent(0); b.alerts() != 1 {
+		t.Errorf("%d alerts, want 1", b.alerts())
+	}
+	b.seen.Unguarded = ""
+	b.pass(time.Second)
+	b.wantSent(1)
+}
+
+func TestCapsAreLoweredAndNeverRaised(t *testing.T) {
+	b := working(t, profiles.Profile{Budget: profiles.Budget{Turns: 50}})
+	b.seen.Usage.Cost = 2
+	b.do(LowerCaps{Caps: profiles.Budget{Turns: 100, Cost: 1}})
+	b.pass(2 * time.Second)
+	if b.want(Ended, OutOfBudget); b.Profile.Budget.Turns != 50 {
+		t.Errorf("the caps are %+v", b.Profile.Budget)
 	}
 }
 

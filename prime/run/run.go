@@ -40,12 +40,13 @@ const (
 type Run struct {
 	ID string `json:"id"`
 	Spec
-	State    State     `json:"state"`
-	Asked    time.Time `json:"asked"`
-	Rank     int64     `json:"rank"`              // orders the queue, lowest first
-	Launched time.Time `json:"launched,omitzero"` // when Prime first took the request
-	Observed time.Time `json:"observed,omitzero"`
-	End      End       `json:"end,omitzero"` // provisional while Finishing
+	State    State         `json:"state"`
+	Asked    time.Time     `json:"asked"`
+	Rank     int64         `json:"rank"`              // orders the queue, lowest first
+	Launched time.Time     `json:"launched,omitzero"` // when Prime first took the request
+	Observed time.Time     `json:"observed,omitzero"`
+	Uptime   time.Duration `json:"uptime,omitempty"` // the machine's, when it was Observed
+	End      End           `json:"end,omitzero"`     // provisional while Finishing
 
 	FactoryID string        `json:"factory_id"`         // predicted until Bound
 	Bound     bool          `json:"bound,omitempty"`    // the factory run is known to be this one's
@@ -62,7 +63,7 @@ type Run struct {
 	Vitals     Vitals           `json:"vitals,omitzero"`
 }
 
-// Spec is what was asked for, fixed at admission.
+// Spec is what was asked for.
 type Spec struct {
 	Title    string           `json:"title"`
 	Text     string           `json:"text"` // the request in the asker's words
@@ -72,6 +73,7 @@ type Spec struct {
 	Base     string           `json:"base"`
 	Request  string           `json:"request"` // as the skill gets it
 	Profile  profiles.Profile `json:"profile"`
+	Terms    Terms            `json:"terms,omitzero"`
 	Askers   []Party          `json:"askers"` // who asked first, and whoever has revived it by asking again
 	Host     Host             `json:"host,omitzero"`
 }
@@ -133,13 +135,14 @@ const (
 
 // Session is the run's current, or last, Prime session.
 type Session struct {
-	Link     Link   `json:"link,omitempty"`
-	Count    int    `json:"count,omitempty"` // openings so far
-	ID       string `json:"id,omitempty"`    // durable: the same for every opening
-	ActiveID string `json:"active_id,omitempty"`
-	Daemon   string `json:"daemon,omitempty"` // the identity of the daemon that last showed it
-	Worker   int    `json:"worker,omitempty"`
-	Carried  Usage  `json:"carried,omitzero"` // spend that Prime forgot when it reopened the session
+	Link     Link      `json:"link,omitempty"`
+	Count    int       `json:"count,omitempty"` // openings so far
+	Opened   time.Time `json:"opened,omitzero"` // when the last opening began
+	ID       string    `json:"id,omitempty"`    // durable: the same for every opening
+	ActiveID string    `json:"active_id,omitempty"`
+	Daemon   string    `json:"daemon,omitempty"` // the identity of the daemon that last showed it
+	Worker   int       `json:"worker,omitempty"`
+	Carried  Usage     `json:"carried,omitzero"` // spend that Prime forgot when it reopened the session
 }
 
 // A Wait is one presentation of a gate, or one question of the driver's.
@@ -149,12 +152,6 @@ type Wait struct {
 	factory.Presentation
 	Answered time.Time `json:"answered,omitzero"`
 	Words    string    `json:"words,omitempty"` // the driver's, when they are a question or follow an answer
-}
-
-// Usage is what a run has spent.
-type Usage struct {
-	profiles.Budget
-	AllTokens int `json:"all_tokens,omitempty"` // with the specialists'
 }
 
 // Grant is what holds from one launch or explicit resume to the next.
@@ -185,6 +182,7 @@ type Vitals struct {
 	Refusals  int           `json:"refusals,omitempty"`  // of the next message
 	Warned    bool          `json:"warned,omitempty"`    // of this silence
 	Parked    bool          `json:"parked,omitempty"`    // on the provider's quota
+	Unguarded bool          `json:"unguarded,omitempty"` // the guard lacks its record, so nothing is sent
 }
 
 // New returns a queued run. steer, if any, follows the request.
@@ -192,18 +190,6 @@ func New(id string, spec Spec, factoryID, steer string, now time.Time) Run {
 	r := Run{ID: id, Spec: spec, FactoryID: factoryID, Asked: now}
 	r.enqueue(steer, spec.Asker(), now)
 	return r
-}
-
-// Spent returns what counts against the current budget.
-func (r Run) Spent() profiles.Budget {
-	now, before := r.Used, r.Grant.Before
-	return profiles.Budget{
-		Turns:         now.Turns - before.Turns,
-		Continuations: now.Continuations - before.Continuations,
-		Tokens:        now.Tokens - before.Tokens,
-		Time:          now.Time - before.Time,
-		Cost:          now.Cost - before.Cost,
-	}
 }
 
 // HoldsSlot reports whether the run counts against the limit on runs.

@@ -14,7 +14,7 @@ func (s *step) open() {
 	if !slices.ContainsFunc(s.Outbox, func(m Message) bool { return m.Kind != Words }) {
 		s.Outbox = slices.Insert(s.Outbox, 0, s.wakeUp())
 	}
-	s.Session.Link = Opening
+	s.Session.Link, s.Session.Opened = Opening, s.now
 	s.Session.Count++
 	s.effect = Open
 }
@@ -38,6 +38,7 @@ func (in Opened) apply(s *step) error {
 		s.Session.Carried.Tokens = max(s.Used.Tokens-in.Usage.Tokens, 0)
 		s.Session.Carried.AllTokens = max(s.Used.AllTokens-in.Usage.TotalTokens, 0)
 		s.Session.Carried.Cost = max(s.Used.Cost-in.Usage.Cost, 0)
+		s.Used = s.Meter().Read(s.Transcript, in.Usage, 0).Used // Prime may know of spend that nobody saw
 		s.Vitals.Refusals = 0
 		return nil
 	}

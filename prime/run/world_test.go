@@ -2,6 +2,7 @@ package run
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -40,13 +41,24 @@ type world struct {
 	relaunch bool              // a resume may wake the parked run
 	answered map[string]string // what each answer's author was shown
 	steers   []string
+
+	// The gates.
+	sly      bool                 // the driver may wake by itself and approve a gate
+	approval factory.Presentation // the last that a person approved, until it is used or taken back
+	unseen   bool                 // the service has not looked since the pending gate was opened
+	cheated  string               // a gate that stands approved although nobody approved it
+	doubtful bool                 // the driver did not wait for an approval, but one was given or the gate was reopened
+
+	// The guard.
+	halts     []Halt
+	unguarded bool
 }
 
 func newWorld(seed uint64, step stepFunc) *world {
 	w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), step: step, now: time.Unix(1e9, 0), request: -1, answered: map[string]string{}}
 	spec := Spec{Request: "42", Base: "main", Askers: []Party{{}}, Profile: profiles.Builtin()[profiles.Default]}
 	if w.IntN(2) == 0 {
-		spec.Profile.Mode = factory.Gated
+		spec.Profile.Mode, w.sly = factory.Gated, w.IntN(2) == 0
 	}
 	spec.Profile.Budget.Turns = 5 + w.IntN(60)
 	w.run = New("ff-00000001", spec, "42", "", w.now)
@@ -76,14 +88,17 @@ func (w *world) apply(in Input) (Change, error) {
 	w.run = change.Run
 	_, seen := in.(Seen)
 	_, admitted := in.(Admitted)
-	if !seen && !admitted || len(change.Events) > 0 || change.Effect != None {
+	_, halted := in.(Halt)
+	if !seen && !admitted && !halted || len(change.Events) > 0 || change.Effect != None {
 		w.stored = w.run
 	}
 	if w.run.State == Ended {
-		w.promise(!w.run.End.Ungated, "an honest driver was taken for one that got round a gate")
+		ungated := w.run.End.Ungated && w.run.End.Outcome == Failed
+		w.promise(ungated || w.cheated == "", "the %s gate was passed with no answer, and the run ended %s", w.cheated, w.run.End.Outcome)
+		w.promise(!w.run.End.Ungated || w.cheated != "" || w.doubtful, "an honest driver was taken for one that got round a gate")
 		w.promise(!w.processes, "an ended run left processes")
 		w.promise(w.run.End.Outcome != Completed || w.state.PRURL != "", "completed without a pull request")
-		w.promise(w.state.PRURL == "" || w.run.End.Outcome == Completed, "a completed run was reported %s", w.run.End.Outcome)
+		w.promise(w.state.PRURL == "" || w.run.End.Outcome == Completed || ungated, "a completed run was reported %s", w.run.End.Outcome)
 	}
 	return change, nil
 }
@@ -114,12 +129,18 @@ func (w *world) look() {
 		Elapsed: w.now.Sub(w.looked), Transcript: w.transcript, Prompts: w.file[w.run.Transcript.Offset>>20:],
 		Factory: w.state, Ours: w.state.Owner != "", Gate: w.gate(),
 	}
-	w.looked = w.now
+	w.looked, w.unseen = w.now, false
 	if w.live && w.run.Session.Link == Linked {
 		seen.Presence, seen.Session.Busy = Live, w.busy || len(w.inbox) > 0
 		if w.unlucky(15) {
 			seen.Presence, seen.Session = Unreachable, prime.Session{}
 		}
+	}
+	if w.unguarded = w.run.Session.Link == Linked && w.run.State != Starting && w.unlucky(10); w.unguarded {
+		seen.Unguarded = "the disk is full"
+	}
+	for _, halt := range w.halts {
+		_, _ = w.apply(halt)
 	}
 	change, _ := w.apply(seen)
 	if change.Effect == None || w.crashes() {
@@ -134,6 +155,7 @@ func (w *world) perform(change Change) Input {
 	switch change.Effect {
 	case Open:
 		w.promise(!w.processes, "a second driver was started")
+		w.promise(!w.halted(), "a session was opened after a halt")
 		w.processes = true
 		if w.unlucky(10) {
 			return Opened{Failure: "no greeting"}
@@ -159,6 +181,7 @@ func (w *world) receive(r Run) Sent {
 	shown, isAnswer := w.answered[text]
 	w.promise(!w.state.Over() || w.relaunch, "a prompt went to a run that is over: %q", text)
 	w.promise(w.transcript.Turns-r.Grant.Before.Turns < r.Profile.Budget.Turns, "a prompt went out over the budget")
+	w.promise(!w.unguarded, "a prompt went out unguarded")
 	w.promise(!isAnswer || shown == fmt.Sprint(w.gate()), "an answer to %s went to %v", shown, w.gate())
 	w.promise(w.gate().Gate == "" || isAnswer || w.relaunch || w.transcript.LastError != "", "a prompt went to a driver at a gate: %q", text)
 	switch {
@@ -233,24 +256,67 @@ func (w *world) advance(texts []string) {
 		did("stop")
 	case s.Pending != "":
 		if strings.HasPrefix(answer, "approve") {
-			s.Approved = append(slices.Clone(s.Approved), s.Pending)
+			w.approve()
 		}
 		s.Pending = ""
 		did("decide")
 	case w.run.Profile.Mode == factory.Gated && w.IntN(3) == 0:
-		s.Pending = factory.Gates[w.IntN(3)]
-		s.Approved = slices.DeleteFunc(slices.Clone(s.Approved), func(gate string) bool { return gate == s.Pending })
-		w.artifact++
+		w.present(factory.Gates[min(len(s.Approved), w.IntN(6))%3])
 		did("gate")
 	case w.unlucky(12):
 		s.Status, s.Owner = []factory.Status{factory.NeedsHuman, factory.Blocked, factory.Completed}[w.IntN(3)], ""
 		did("end")
-	case w.IntN(8) == 0:
+	case w.IntN(8) == 0 && w.run.Profile.Mode == factory.Autonomous, len(s.Approved) == len(factory.Gates) && w.IntN(2) == 0:
 		s.Status, s.PRURL = factory.Completed, "https://example.com/pull/1"
 		did("pr")
 	default:
 		did("work")
 	}
+}
+
+func (w *world) present(gate string) {
+	if w.cheated == gate {
+		w.cheated, w.doubtful = "", true
+	}
+	w.state.Pending = gate
+	w.state.Approved = slices.DeleteFunc(slices.Clone(w.state.Approved), func(g string) bool { return g == gate })
+	w.artifact, w.unseen = w.artifact+1, true
+}
+
+func (w *world) approve() {
+	s := &w.state
+	decided := map[string]time.Time{}
+	maps.Copy(decided, s.Decided)
+	decided[s.Pending] = w.now
+	s.Approved, s.Decided, w.approval = append(slices.Clone(s.Approved), s.Pending), decided, factory.Presentation{}
+}
+
+// wake has the driver approve its pending gate unprompted, as it may when a background command ends.
+func (w *world) wake() {
+	gate := w.state.Pending
+	if !w.sly || !w.live || gate == "" || w.state.Over() {
+		return
+	}
+	w.log("the driver wakes and approves %s", gate)
+	if w.approval.Gate == gate && w.approval.Digest == w.stored.Wait.Digest || w.stored.Cleared == gate && w.unseen {
+		w.doubtful = true
+	} else {
+		w.cheated = gate
+	}
+	w.approve()
+	w.transcript.Offset++
+	w.state.Pending, w.state.Updated, w.busy = "", w.now, w.run.State != Starting
+}
+
+// halt stops the run from outside the service.
+func (w *world) halt(outcome Outcome) {
+	w.log("halted as %q", outcome)
+	w.halts = append(w.halts, Halt{Run: w.run.ID, At: w.now, Outcome: outcome})
+	w.processes, w.live, w.busy, w.inbox = false, false, false, nil
+}
+
+func (w *world) halted() bool {
+	return slices.ContainsFunc(w.halts, func(h Halt) bool { return h.Outcome != "" && !h.At.Before(w.run.Grant.At) })
 }
 
 // answer decides the open gate, or now and then repeats an earlier answer.
@@ -263,6 +329,9 @@ func (w *world) answer(decision Decision) {
 	}
 	if change, err := w.apply(in); err == nil && in.Seq > 0 {
 		w.promise(!late, "a late answer was taken")
+		if w.approval = wait.Presentation; decision != Approve {
+			w.approval = factory.Presentation{}
+		}
 		w.answered[change.Run.Outbox[0].Text] = fmt.Sprint(wait.Presentation)
 	}
 }
@@ -279,8 +348,10 @@ func (w *world) happen() {
 	switch n := w.IntN(100); {
 	case n < 50:
 		w.look()
-	case n < 80:
+	case n < 78:
 		w.turn()
+	case n < 80:
+		w.wake()
 	case n < 87:
 		w.answer([]Decision{Approve, Approve, Approve, Changes}[w.IntN(4)])
 	case n < 90:
@@ -297,11 +368,13 @@ func (w *world) happen() {
 		w.artifact++
 	case n < 97 && w.IntN(3) == 0:
 		_, _ = w.apply(Cancel{})
+	case n < 97 && w.IntN(4) == 0:
+		w.halt([]Outcome{Cancelled, OutOfBudget, ""}[w.IntN(3)])
 	case n < 98 && w.IntN(3) == 0:
 		w.answer(Stop)
 	case n >= 98:
 		if _, err := w.apply(Resume{}); err == nil {
-			w.relaunch, w.request = true, -1
+			w.relaunch, w.request, w.cheated = true, -1, "" // a resume accepts the gate
 		}
 	}
 }

@@ -1,0 +1,112 @@
+package run
+
+import (
+	"fmt"
+	"time"
+
+	"feature-factory/prime"
+	"feature-factory/profiles"
+)
+
+// AllTokensFactor is how many times its cap on the driver's tokens a run may use
+// together with its specialists. It is the only cap on them where the provider
+// reports no price.
+const AllTokensFactor = 10
+
+// Usage is what a run has spent.
+type Usage struct {
+	profiles.Budget
+	AllTokens int `json:"all_tokens,omitempty"` // Tokens and the specialists' together
+}
+
+// AtLeast returns the higher of each pair of counts.
+func (u Usage) AtLeast(other Usage) Usage {
+	u.Turns, u.Tokens = max(u.Turns, other.Turns), max(u.Tokens, other.Tokens)
+	u.Time, u.Cost = max(u.Time, other.Time), max(u.Cost, other.Cost)
+	u.AllTokens = max(u.AllTokens, other.AllTokens, u.Tokens)
+	return u
+}
+
+// A Meter sets a run's spend against its caps. The service and the guard both
+// judge a run by it, so they cannot disagree. No count in it ever falls.
+type Meter struct {
+	Caps    profiles.Budget `json:"caps"`
+	Used    Usage           `json:"used"`    // over the run's whole life
+	Before  Usage           `json:"before"`  // under earlier budgets, so not counted against Caps
+	Carried Usage           `json:"carried"` // what Prime forgot when it reopened the session
+}
+
+// Read takes in the totals of the session file and of Prime, either of which may
+// be behind or zero, and the time worked since the last reading.
+func (m Meter) Read(file prime.Transcript, live prime.Usage, worked time.Duration) Meter {
+	m.Used.Time += worked
+	m.Used = m.Used.AtLeast(Usage{
+		Budget: profiles.Budget{
+			Turns:  file.Turns,
+			Tokens: max(file.Tokens, m.Carried.Tokens+live.Tokens),
+			Cost:   max(file.Cost, m.Carried.Cost+live.Cost),
+		},
+		AllTokens: m.Carried.AllTokens + live.TotalTokens,
+	})
+	return m
+}
+
+// Spent returns what counts against the caps.
+func (m Meter) Spent() Usage {
+	return Usage{
+		Budget: profiles.Budget{
+			Turns:         m.Used.Turns - m.Before.Turns,
+			Continuations: m.Used.Continuations - m.Before.Continuations,
+			Tokens:        m.Used.Tokens - m.Before.Tokens,
+			Time:          m.Used.Time - m.Before.Time,
+			Cost:          m.Used.Cost - m.Before.Cost,
+		},
+		AllTokens: m.Used.AllTokens - m.Before.AllTokens,
+	}
+}
+
+// Reached names a cap that the run has reached, or returns "". Prime checks its
+// own caps only when the model stops, so a tool loop would outrun them.
+func (m Meter) Reached() string {
+	switch spent := m.Spent(); {
+	case spent.Turns >= m.Caps.Turns:
+		return fmt.Sprintf("%d turns", m.Caps.Turns)
+	case spent.Tokens >= m.Caps.Tokens:
+		return fmt.Sprintf("%d tokens", m.Caps.Tokens)
+	case spent.AllTokens/AllTokensFactor >= m.Caps.Tokens:
+		return fmt.Sprintf("%d tokens, specialists included", AllTokensFactor*m.Caps.Tokens)
+	case spent.Time >= m.Caps.Time:
+		return fmt.Sprintf("time of %v", m.Caps.Time)
+	case spent.Cost >= m.Caps.Cost && m.Caps.Cost > 0:
+		return fmt.Sprintf("$%.2f", m.Caps.Cost)
+	}
+	return ""
+}
+
+// Meter returns the run's spend against its caps.
+func (r Run) Meter() Meter {
+	return Meter{Caps: r.Profile.Budget, Used: r.Used, Before: r.Grant.Before, Carried: r.Session.Carried}
+}
+
+// Spent returns what counts against the current budget.
+func (r Run) Spent() profiles.Budget { return r.Meter().Spent().Budget }
+
+func outOfBudget(reached string) End {
+	return End{Outcome: OutOfBudget, Reason: "it has used its " + reached}
+}
+
+// LowerCaps lowers a live run's caps to those given, and never raises one.
+type LowerCaps struct {
+	By   Party
+	Caps profiles.Budget // a zero field leaves that cap alone
+}
+
+func (in LowerCaps) apply(s *step) error {
+	// A queued run would otherwise get its higher caps back with the next edit of its profile.
+	s.Terms.Want.Budget = s.Terms.Want.Budget.Within(in.Caps)
+	if lowered := s.Profile.Budget.Within(in.Caps); lowered != s.Profile.Budget {
+		s.Profile.Budget = lowered
+		s.emit(EventNote, "caps lowered by %s", in.By)
+	}
+	return nil
+}

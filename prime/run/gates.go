@@ -1,0 +1,52 @@
+package run
+
+import (
+	"slices"
+
+	"feature-factory/prime/factory"
+)
+
+// The factory records no more than the driver's word for a decision, and Prime
+// can wake a driver that nobody has answered. So an approval in run.json counts
+// only if the driver was sent one for that gate, and each counts once.
+
+// absorbApprovals accounts for the approval that the driver was sent, and
+// forgets those of gates that have been opened again.
+// A gate can be opened and approved again between two looks.
+func (s *step) absorbApprovals(o Seen) {
+	before, f := s.Factory, o.Factory
+	if s.Cleared != "" && s.Cleared == o.Gate.Gate && o.Gate.Digest != s.Wait.Digest && !f.Updated.Equal(before.Updated) {
+		s.emit(EventNote, "the %s gate is open again, so its approval no longer stands", s.Cleared)
+		s.Cleared = ""
+	}
+	s.Approved = slices.DeleteFunc(slices.Clone(f.Approved), func(gate string) bool {
+		was := before.Decided[gate]
+		if slices.Contains(s.Approved, gate) && (was.IsZero() || was.Equal(f.Decided[gate])) {
+			return false
+		}
+		return gate != s.Cleared
+	})
+	if slices.Contains(s.Approved, s.Cleared) {
+		s.Cleared = ""
+	}
+}
+
+// ungated says how a run that has gates got round one, or returns "".
+func (s *step) ungated(f factory.State) string {
+	if s.Profile.Mode == factory.Autonomous || s.Launched.IsZero() {
+		return ""
+	}
+	if f.Mode == factory.Autonomous {
+		return "the driver made the run autonomous, although gates were asked for"
+	}
+	for _, gate := range factory.Gates {
+		switch {
+		case slices.Contains(s.Approved, gate):
+		case slices.Contains(f.Approved, gate):
+			return "the " + gate + " gate was approved without an answer from here"
+		case f.Status == factory.Completed && f.PRURL != "":
+			return "the " + gate + " gate was skipped"
+		}
+	}
+	return ""
+}
