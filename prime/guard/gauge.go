@@ -1,0 +1,95 @@
+package guard
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"feature-factory/prime"
+	"feature-factory/prime/run"
+)
+
+// lookLimit bounds one look at a daemon.
+const lookLimit = 5 * time.Second
+
+// A sight is what a look at a session showed.
+type sight int
+
+const (
+	seen   sight = iota // its spend is known
+	hidden              // it may be spending, but Prime does not say
+	gone                // it has no worker, and cannot spend
+)
+
+// A gauge keeps a record's meter up to date. It only reads.
+type gauge struct {
+	Record
+	client *prime.Client // nil while not connected
+}
+
+func (g *gauge) look(ctx context.Context) sight {
+	session, usage, err := g.ask(ctx)
+	if err == nil {
+		g.Place.Worker = session.WorkerPID
+	} else {
+		g.close()
+	}
+	g.Cursor, _, _ = g.Cursor.Advance(g.Place.File) // if the file cannot be read, Prime's totals stand in
+
+	// Unlike the service, the guard sends no nudges, so an idle driver's time is not the run's fault.
+	busy := session.Busy || session.Children || session.QuotaParked
+	g.Meter = g.Meter.Read(g.Cursor, usage, g.Read.WorkedSince(busy, g.Cursor.Modified))
+	g.Read = Now()
+
+	anyProcess := prime.Place{Mark: g.Place.Mark} // specialists can outlive both their daemon and the driver
+	switch {
+	case err == nil:
+		return seen
+	case errors.Is(err, prime.ErrWorkerFailed),
+		errors.Is(err, prime.ErrUnknownSession) && !g.Place.WorkerLives(),
+		errors.Is(err, prime.ErrNoDaemon) && (g.Cursor.Archived || !anyProcess.WorkerLives()):
+		return gone
+	default:
+		return hidden
+	}
+}
+
+func (g *gauge) ask(ctx context.Context) (session prime.Session, usage prime.Usage, err error) {
+	ctx, cancel := context.WithTimeout(ctx, lookLimit)
+	defer cancel()
+	if g.client == nil {
+		if g.client, err = prime.Dial(ctx, g.Place.Socket); err != nil {
+			return session, usage, err
+		}
+	}
+	if session, err = g.client.State(ctx, g.Place.ActiveID); err == nil {
+		usage, err = g.client.Usage(ctx, g.Place.ActiveID)
+	}
+	return session, usage, err
+}
+
+func (g *gauge) close() {
+	if g.client != nil {
+		g.client.Close()
+		g.client = nil
+	}
+}
+
+func (g *gauge) halt(outcome run.Outcome) run.Halt {
+	return run.Halt{Run: g.Run, At: time.Now(), Outcome: outcome, Used: g.Meter.Used}
+}
+
+// Refresh brings the meters of records up to date, as far as their sessions tell.
+func Refresh(ctx context.Context, records []Record) {
+	var looks sync.WaitGroup
+	for i := range records {
+		looks.Go(func() {
+			g := gauge{Record: records[i]}
+			defer g.close()
+			g.look(ctx)
+			records[i] = g.Record
+		})
+	}
+	looks.Wait()
+}

@@ -1,0 +1,123 @@
+package guard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"syscall"
+	"time"
+)
+
+const (
+	command  = "guard"
+	lockFile = "lock"
+
+	// The service shows that it attends by sending beatSignal once a beat, which
+	// also wakes a guard that someone has suspended.
+	beat       = time.Second
+	beatSignal = syscall.SIGCONT
+)
+
+// offered says that this program can be started as the guard.
+var offered bool
+
+// Main makes this process the guard if it was started as one, and then does not
+// return. A program that supervises runs calls it first in main, or in TestMain.
+func Main() {
+	offered = true
+	if len(os.Args) != 3 || os.Args[1] != command {
+		return
+	}
+	// Whatever is meant to stop the service must not stop the guard with it.
+	signal.Ignore(syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGTSTP)
+	rename()
+	g := &guard{dir: Dir(os.Args[2])}
+	g.heard.Store(new(time.Now()))
+	beats := make(chan os.Signal, 1)
+	signal.Notify(beats, beatSignal)
+	go func() {
+		for range beats {
+			g.heard.Store(new(time.Now()))
+		}
+	}()
+	// The lock only keeps guards apart, so one that cannot get it works without.
+	if lock, err := os.OpenFile(g.dir.path(lockFile), os.O_RDWR, 0); err == nil {
+		defer lock.Close()
+		takeOver(lock)
+	}
+	g.watchAll(context.Background())
+	os.Exit(0) //nolint:gocritic // the deferred Close only keeps the lock from the garbage collector
+}
+
+// takeOver ends the guard that is at work, if there is one, and takes its place.
+// Unlike a pid file, a POSIX lock names its holder without a write and is never stale.
+func takeOver(lock *os.File) {
+	for syscall.FcntlFlock(lock.Fd(), syscall.F_SETLK, &syscall.Flock_t{Type: syscall.F_WRLCK}) != nil {
+		pid := holder(lock)
+		if pid <= 0 || syscall.Kill(pid, syscall.SIGKILL) != nil {
+			_ = syscall.FcntlFlock(lock.Fd(), syscall.F_SETLK, &syscall.Flock_t{Type: syscall.F_WRLCK}) // it has just gone
+			return
+		}
+		time.Sleep(lockPoll)
+	}
+}
+
+func holder(lock *os.File) int {
+	query := syscall.Flock_t{Type: syscall.F_WRLCK}
+	if syscall.FcntlFlock(lock.Fd(), syscall.F_GETLK, &query) != nil || query.Type == syscall.F_UNLCK {
+		return 0
+	}
+	return int(query.Pid)
+}
+
+// PID returns the process id of the guard, or 0 if none is at work.
+func (d Dir) PID() int {
+	lock, err := os.Open(d.path(lockFile))
+	if err != nil {
+		return 0
+	}
+	defer lock.Close()
+	return holder(lock)
+}
+
+// Ensure starts a guard if a run needs one and none is at work. It is for
+// commands that find no service.
+func (d Dir) Ensure() error {
+	if d.PID() != 0 {
+		return nil
+	}
+	for _, rec := range d.Records() {
+		if rec.Place.WorkerLives() {
+			_, _, err := d.start()
+			return err
+		}
+	}
+	return nil
+}
+
+// start starts a guard that outlives this process, and closes exited when it ends.
+func (d Dir) start() (process *os.Process, exited <-chan struct{}, err error) {
+	if !offered {
+		return nil, nil, errors.New("start the guard: this program does not call guard.Main")
+	}
+	exe, err := self()
+	cmd := &exec.Cmd{
+		Path: exe, Args: []string{"feature-factory", command, string(d)},
+		Dir: "/", Env: []string{}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("start the guard: %w", err)
+	}
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		_ = cmd.Wait() // however it ended, the answer is another
+	}()
+	return cmd.Process, ended, nil
+}

@@ -1,0 +1,145 @@
+package guard
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"feature-factory/prime"
+	"feature-factory/prime/factory"
+	"feature-factory/prime/run"
+)
+
+const recordSuffix = ".json"
+
+// A Dir is the directory through which the service, the guard and the command line meet.
+type Dir string
+
+// At returns the guard's directory within a state directory.
+func At(stateDir string) Dir { return Dir(filepath.Join(stateDir, "guard")) }
+
+func (d Dir) path(elem ...string) string { return filepath.Join(string(d), filepath.Join(elem...)) }
+
+// A Record is what must be known of a run in order to hold its caps, and to name
+// and cancel it without the journal. It holds no secret. A later version reads the
+// records of an earlier one, so a field never changes its meaning.
+type Record struct {
+	Run     string      `json:"run"`
+	Granted time.Time   `json:"granted"` // when its present budget began
+	Opened  time.Time   `json:"opened"`  // tells this session from the run's next
+	Place   prime.Place `json:"place"`
+	About   About       `json:"about"`
+	Meter   run.Meter   `json:"meter"`
+
+	Cursor prime.Transcript `json:"cursor"` // how far the session file had been read
+	Read   Moment           `json:"read"`   // when Meter and Cursor were true
+}
+
+// About is what tells people which run a record is of.
+type About struct {
+	Title     string       `json:"title"`
+	Repo      string       `json:"repo"`
+	RepoName  string       `json:"repo_name"`
+	Base      string       `json:"base"`
+	Mode      factory.Mode `json:"mode"`
+	FactoryID string       `json:"factory_id"`
+	Asker     run.Party    `json:"asker"`
+}
+
+// RecordOf returns the record of a run whose session is at that place.
+func RecordOf(r run.Run, place prime.Place) Record {
+	cursor := r.Transcript
+	cursor.LastText, cursor.LastError = "", ""
+	return Record{
+		Run: r.ID, Granted: r.Grant.At, Opened: r.Session.Opened, Place: place, Meter: r.Meter(),
+		About: About{
+			Title: r.Title, Repo: r.Repo, RepoName: r.RepoName, Base: r.Base,
+			Mode: r.Profile.Mode, FactoryID: r.FactoryID, Asker: r.Asker(),
+		},
+		Cursor: cursor, Read: Moment{r.Observed, r.Uptime},
+	}
+}
+
+// AsRun returns as much of the run as the record knows.
+func (rec Record) AsRun() run.Run {
+	about := rec.About
+	r := run.Run{
+		ID: rec.Run, State: run.Working, Asked: rec.Granted, FactoryID: about.FactoryID, Used: rec.Meter.Used,
+		Spec:    run.Spec{Title: about.Title, Repo: about.Repo, RepoName: about.RepoName, Base: about.Base, Askers: []run.Party{about.Asker}},
+		Grant:   run.Grant{At: rec.Granted, Before: rec.Meter.Before},
+		Session: run.Session{Link: run.Linked, Opened: rec.Opened, ActiveID: rec.Place.ActiveID, Worker: rec.Place.Worker},
+	}
+	r.Profile.Mode, r.Profile.Budget = about.Mode, rec.Meter.Caps
+	if rec.Place.Borrowed {
+		r.Host.Socket = rec.Place.Socket
+	}
+	r.Factory.Detail = "its progress is not known"
+	return r
+}
+
+// withoutSpend leaves out what changes with every turn, and what a guard can find out by itself.
+func (rec Record) withoutSpend() Record {
+	rec.Meter.Used, rec.Cursor, rec.Read = run.Usage{}, prime.Transcript{}, Moment{}
+	return rec
+}
+
+// write replaces a record in one step. It does not wait for the disk, since
+// nothing that a record describes outlives a loss of power.
+func (d Dir) write(rec Record) error {
+	data, err := json.Marshal(rec)
+	if err != nil {
+		return err
+	}
+	draft := d.path(rec.Run + ".new")
+	if err = os.WriteFile(draft, data, 0o600); err == nil {
+		err = os.Rename(draft, d.path(rec.Run+recordSuffix))
+	}
+	if err != nil {
+		_ = os.Remove(draft) // it may never have been made
+		return fmt.Errorf("write the guard's record: %w", err)
+	}
+	return nil
+}
+
+func (d Dir) read(id string) (rec Record, err error) {
+	data, err := os.ReadFile(d.path(id + recordSuffix))
+	if err == nil {
+		err = json.Unmarshal(data, &rec)
+	}
+	return rec, err
+}
+
+func (d Dir) remove(id string) error {
+	if err := os.Remove(d.path(id + recordSuffix)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// runs returns the ids of the runs that have a record.
+func (d Dir) runs() []string {
+	var ids []string
+	files, _ := os.ReadDir(string(d)) // absent until a service has run
+	for _, file := range files {
+		if id, ok := strings.CutSuffix(file.Name(), recordSuffix); ok {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// Records returns every record that can be read.
+func (d Dir) Records() []Record {
+	var records []Record
+	for _, id := range d.runs() {
+		if rec, err := d.read(id); err == nil {
+			records = append(records, rec)
+		}
+	}
+	return records
+}

@@ -1,0 +1,133 @@
+package guard
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"feature-factory/prime/run"
+)
+
+// A pace says how closely the guard watches, and how long it bears with a fault.
+type pace struct {
+	look   time.Duration // between looks at a session
+	over   time.Duration // that a run may be over a cap
+	hidden time.Duration // that its spend may be out of sight
+}
+
+var (
+	// While the service attends it acts first: it stops a run within three seconds, and
+	// replaces a silent daemon after a minute.
+	attended = pace{look: 3 * time.Second, over: 4 * time.Second, hidden: 90 * time.Second}
+	// Prime 0.8 takes up to seven seconds to replace its own daemon.
+	alone = pace{look: time.Second, hidden: 10 * time.Second}
+)
+
+// A guard watches the runs of one directory.
+type guard struct {
+	dir   Dir
+	heard atomic.Pointer[time.Time] // the last beat of the service
+	halts atomic.Pointer[[]run.Halt]
+}
+
+func (g *guard) pace() pace {
+	if time.Since(*g.heard.Load()) < beat*5/2 {
+		return attended
+	}
+	return alone
+}
+
+// watchAll returns once the service is away and no session is left.
+func (g *guard) watchAll(ctx context.Context) {
+	var watched sync.Map // of run ids
+	for {
+		g.halts.Store(new(g.dir.Halts()))
+		for _, id := range g.dir.runs() {
+			if _, known := watched.LoadOrStore(id, nil); !known {
+				go func() {
+					defer watched.Delete(id)
+					g.watch(ctx, id)
+				}()
+			}
+		}
+		time.Sleep(beat)
+		idle := true
+		watched.Range(func(_, _ any) bool { idle = false; return false })
+		if idle && g.pace() == alone {
+			return
+		}
+	}
+}
+
+// watch returns when a run has no session, having stopped it if need be.
+func (g *guard) watch(ctx context.Context, id string) {
+	var written Record
+	var now gauge
+	defer now.close()
+	var overSince, hiddenSince time.Time
+	for {
+		switch rec, err := g.dir.read(id); {
+		case errors.Is(err, fs.ErrNotExist), err != nil && written.Run == "":
+			return
+		case err != nil: // the record as last read is better than none
+		case written.Run != "" && !rec.Opened.Equal(written.Opened):
+			return // the next watch takes up the new session
+		case !rec.Read.Wall.Equal(written.Read.Wall) || rec.Meter != written.Meter:
+			written, now.Record = rec, rec
+		}
+
+		began := time.Now()
+		sight := now.look(ctx)
+		overSince = since(overSince, began, now.Meter.Reached() != "")
+		hiddenSince = since(hiddenSince, began, sight == hidden)
+		pace := g.pace()
+		switch {
+		case sight == gone:
+			return
+		case g.cancelled(written) && pace == alone: // whoever cancelled it was cut short
+			g.stop(ctx, written, now.halt(run.Cancelled))
+		case !overSince.IsZero() && time.Since(overSince) >= pace.over:
+			g.stop(ctx, written, now.halt(run.OutOfBudget))
+		case !hiddenSince.IsZero() && time.Since(hiddenSince) >= pace.hidden:
+			g.stop(ctx, written, now.halt(""))
+		}
+		if !overSince.IsZero() {
+			pace = alone
+		}
+		// All runs are looked at on the same beat, which lets the process sleep in between.
+		time.Sleep(time.Until(time.Now().Truncate(pace.look).Add(pace.look)))
+	}
+}
+
+// since returns when a condition began to hold, or zero if it does not.
+func since(began, now time.Time, holds bool) time.Time {
+	switch {
+	case !holds:
+		return time.Time{}
+	case began.IsZero():
+		return now
+	default:
+		return began
+	}
+}
+
+func (g *guard) cancelled(rec Record) bool {
+	return slices.ContainsFunc(*g.halts.Load(), func(h run.Halt) bool {
+		return h.Outcome == run.Cancelled && h.Covers(rec.Run, rec.Granted)
+	})
+}
+
+// stop ends the session of a record, unless the service has already released it.
+// A stop that fails shows at the next look.
+func (g *guard) stop(ctx context.Context, rec Record, why run.Halt) {
+	defer holdOff(ctx, rec.Place)()
+	if latest, err := g.dir.read(rec.Run); errors.Is(err, fs.ErrNotExist) || err == nil && !latest.Opened.Equal(rec.Opened) {
+		return
+	}
+	_ = g.dir.Leave(why) // the money matters more than the reason
+	_ = rec.Place.End(ctx)
+}
