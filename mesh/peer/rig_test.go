@@ -23,6 +23,7 @@ import (
 	"feature-factory/mesh/meshtest"
 	"feature-factory/mesh/peer"
 	"feature-factory/mesh/sim"
+	"feature-factory/prime/guard"
 	"feature-factory/prime/journal"
 	"feature-factory/prime/run"
 	primesim "feature-factory/prime/sim"
@@ -32,6 +33,7 @@ import (
 
 func TestMain(m *testing.M) {
 	primesim.Main()
+	guard.Main()
 	goleak.VerifyTestMain(m)
 }
 

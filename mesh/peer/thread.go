@@ -50,7 +50,13 @@ func (p *peer) open(t *thread) error {
 		t.Route.By = byNotify
 	}
 	added, err := p.journal.Subscribe(t.ID, t)
-	if p.warn(err, "cannot take an ask", "ask", t.ID); added {
+	if p.warn(err, "cannot store an ask", "ask", t.ID); err != nil && t.Prepared == nil && !t.Heard {
+		// These must work on a full disk, and are answered at once, so there is little for a crash to lose.
+		if verb := ask.Read(t.Message.Text, p.desk.Name).Verb; verb == ask.Cancel || verb.Reads() {
+			added, err = true, nil
+		}
+	}
+	if added {
 		p.take(t)
 	}
 	return err

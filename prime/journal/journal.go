@@ -40,6 +40,17 @@ func Open(path string) (*Journal, error) {
 	return open(path, migrations)
 }
 
+// InMemory returns an empty journal that is never written to disk.
+func InMemory() (*Journal, error) {
+	db, err := sql.Open("sqlite", ":memory:")
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(1) // each connection would have a database of its own
+	j := &Journal{db}
+	return j, j.migrate(migrations)
+}
+
 func open(path string, schema []string) (*Journal, error) {
 	dsn := url.URL{Scheme: "file", Path: path, RawQuery: "_txlock=immediate&_pragma=busy_timeout(5000)" +
 		"&_pragma=journal_mode(wal)&_pragma=synchronous(full)&_pragma=cache_size(-512)"}

@@ -17,7 +17,7 @@ func (j *Journal) Save(r run.Run, events []run.Event, key string) error {
 			}
 		}
 		exec(`INSERT INTO runs (id, repo, work, factory_id, ended, run) VALUES (?, ?, ?, ?, ?, ?)
-			ON CONFLICT (id) DO UPDATE SET factory_id = excluded.factory_id, ended = excluded.ended, run = excluded.run`,
+			ON CONFLICT (id) DO UPDATE SET work = excluded.work, factory_id = excluded.factory_id, ended = excluded.ended, run = excluded.run`,
 			r.ID, r.Repo, r.Work, r.FactoryID, ended, asJSON{r})
 		if r.State == run.Queued {
 			exec(`INSERT OR IGNORE INTO repos (path) VALUES (?)`, r.Repo)

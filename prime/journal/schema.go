@@ -45,6 +45,11 @@ CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID
 `}
 
 func (j *Journal) migrate(schema []string) error {
+	// A reader must not need the write lock, which a suspended service may be holding.
+	var current int
+	if err := j.db.QueryRow(`PRAGMA user_version`).Scan(&current); err != nil || current == len(schema) {
+		return err
+	}
 	// One transaction, so that a crash or a second process finds all of it done or none.
 	return j.transact(func(tx *sql.Tx) error {
 		var version int

@@ -14,6 +14,7 @@ import (
 	"feature-factory/prime/factory"
 	"feature-factory/prime/journal"
 	"feature-factory/prime/run"
+	"feature-factory/profiles"
 )
 
 // Admission says how an order was met.
@@ -61,6 +62,9 @@ func (s *Supervisor) meet(ctx context.Context, c Caller, p plan) (run.Run, Admis
 	s.admission.Lock()
 	defer s.admission.Unlock()
 
+	if err := s.reprofile(); err != nil {
+		return run.Run{}, "", err
+	}
 	same, err := s.journal.ByWork(p.spec.Work)
 	if err != nil && !errors.Is(err, journal.ErrNotFound) {
 		return run.Run{}, "", err
@@ -69,22 +73,22 @@ func (s *Supervisor) meet(ctx context.Context, c Caller, p plan) (run.Run, Admis
 	if err == nil && !p.afresh {
 		switch same = s.latest(same); {
 		case same.State != run.Ended:
-			if p.now && same.State == run.Queued {
-				s.admit(s.entry(same.ID))
-			}
-			return same, Joined, s.link(c, same)
+			same, err = s.join(c, p, same)
+			return same, Joined, err
 		case same.End.Outcome == run.Completed:
 			return same, Existing, s.link(c, same)
+		case same.End.Outcome == run.Cancelled && !c.mayControl(same):
+			return run.Run{}, "", staysCancelled(same)
 		case same.Resumable() && same.End.Ungated:
 			return run.Run{}, "", factory.Refuse("this work is %s, which ended because %s", same.ID, same.End.Reason).Then("To accept that: resume %s", same.ID)
 		case same.Resumable() && !same.Launched.IsZero():
-			how, p.factoryID, p.spec.Profile = Revived, same.FactoryID, p.want.Or(same.Profile)
+			how, p.factoryID = Revived, same.FactoryID
 		}
 	}
 
 	var e *entry
 	if how == Revived {
-		e, err = s.revive(c, same, run.Resume{By: c.Party, Spec: &p.spec}, p)
+		e, err = s.revive(c, same, s.revival(c, same, p), p)
 	} else {
 		e, err = s.create(c, p)
 	}
@@ -96,6 +100,27 @@ func (s *Supervisor) meet(ctx context.Context, c Caller, p plan) (run.Run, Admis
 	}
 	s.schedule()
 	return *e.run(), how, nil
+}
+
+// join meets an order with the run that is already doing its work. Whoever may
+// control that run lowers its caps to those that the order names.
+func (s *Supervisor) join(c Caller, p plan, r run.Run) (run.Run, error) {
+	e := s.entry(r.ID)
+	if c.mayControl(r) && p.want.Budget != (profiles.Budget{}) {
+		if _, err := s.apply(e, run.LowerCaps{By: c.Party, Caps: p.want.Budget}, ""); err != nil {
+			return r, err
+		}
+		e.poke()
+	}
+	if p.now && r.State == run.Queued {
+		s.admit(e)
+	}
+	return *e.run(), s.link(c, r)
+}
+
+func staysCancelled(r run.Run) error {
+	return factory.Refuse("this work is %s, which was cancelled (%s)", r.ID, r.End.Reason).
+		Then("Only its asker, the approver, a person or the operator may bring it back.")
 }
 
 func (s *Supervisor) link(c Caller, r run.Run) error {
@@ -171,11 +196,11 @@ func (s *Supervisor) check(c Caller, p plan, self run.Run) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(s.checkClash(p, self), s.config().CheckHost(p.spec.Host, p.repo, env), p.checkout.Check())
+	return cmp.Or(s.checkClash(c, p, self), s.config().CheckHost(p.spec.Host, p.repo, env), p.checkout.Check())
 }
 
 // checkClash refuses different work under a factory id that is taken.
-func (s *Supervisor) checkClash(p plan, self run.Run) error {
+func (s *Supervisor) checkClash(c Caller, p plan, self run.Run) error {
 	clash := func(other run.Run, fix string) error {
 		return factory.Refuse("its factory id %s belongs to %s (%s), which has another request, base or mode",
 			p.factoryID, other.ID, cmp.Or(string(other.End.Outcome), string(other.State))).Then("%s, or ask for an idea with --again.", fix)
@@ -193,6 +218,10 @@ func (s *Supervisor) checkClash(p plan, self run.Run) error {
 		return err
 	}
 	for _, r := range others {
+		// Other words, another base or --again must not bring a cancelled ticket back either.
+		if r.Repo == p.repo.Path && r.End.Outcome == run.Cancelled && !c.mayControl(r) {
+			return staysCancelled(r)
+		}
 		// An ended run keeps its id only as long as its files are there.
 		if _, err := os.Stat(r.Factory.Dir); err == nil && r.Repo == p.repo.Path && r.ID != self.ID && r.Work != p.spec.Work {
 			if r.Resumable() {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"feature-factory/prime"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
 )
@@ -17,12 +18,13 @@ type Caller struct {
 	Approver  bool // answers every run's gates, and so sees every run
 	Overruled bool // gates are an approver's to decide, and not this caller's
 	Human     bool
+	Anonymous bool     // came from the mesh without a name, and so controls no run
 	Dir       string   // where it works; chooses the repository when none is named
 	Env       []string // lent to a run that it starts or resumes, in memory only
 	Key       string   // if set, a command repeated under this key takes effect once
 }
 
-func (c Caller) asked(r run.Run) bool { return slices.ContainsFunc(r.Askers, c.Is) }
+func (c Caller) asked(r run.Run) bool { return !c.Anonymous && slices.ContainsFunc(r.Askers, c.Is) }
 
 func (c Caller) trusted() bool { return c.Local || c.Approver || c.Human }
 
@@ -65,15 +67,24 @@ func (s *Supervisor) Command(c Caller, name string, in run.Input) (run.Run, erro
 		}
 		e = cmp.Or(s.entry(r.ID), newEntry(r))
 	}
-	_, err = s.apply(e, in, c.Key)
+	change, err := s.apply(e, in, c.Key)
+	if unstored(err) && change.Run.State == run.Finishing {
+		err = s.cancelUnstored(s.ctx, c.Party, []*entry{e}, false)
+	}
 	e.poke()
 	return *e.run(), err
+}
+
+// unstored reports whether the rules allowed a change, but the journal did not take it.
+func unstored(err error) bool {
+	_, refused := errors.AsType[*factory.Refusal](err)
+	return err != nil && !refused
 }
 
 // outlast gives a run that is being stopped a moment to end, so that a command
 // right behind its cancel finds it ended.
 func (s *Supervisor) outlast(ctx context.Context, id string) {
-	ctx, cancel := context.WithTimeout(ctx, 2*farewell)
+	ctx, cancel := context.WithTimeout(ctx, 2*prime.Farewell)
 	defer cancel()
 	for ctx.Err() == nil {
 		changed := s.Changed(id)
@@ -92,21 +103,33 @@ func (s *Supervisor) CancelAll(c Caller) ([]run.Run, error) {
 	// Otherwise the queue would refill the slots as fast as they are freed.
 	s.admission.Lock()
 	defer s.admission.Unlock()
-	var cancelled []run.Run
+	var cancelled, rest []*entry
+	every := true
 	for _, e := range s.entries() {
-		if r := *e.run(); !s.visible(c, r) || !c.mayControl(r) || r.State == run.Finishing {
-			continue
+		switch r := *e.run(); {
+		case !s.visible(c, r) || !c.mayControl(r):
+			every = false
+		case r.State == run.Ended, r.State == run.Finishing && !s.inspecting():
+		case len(rest) > 0: // the journal has just failed
+			rest = append(rest, e)
+		default:
+			if _, err := s.apply(e, run.Cancel{By: c.Party}, ""); unstored(err) {
+				rest = append(rest, e)
+			} else if err == nil {
+				e.poke()
+				cancelled = append(cancelled, e)
+			}
 		}
-		change, err := s.apply(e, run.Cancel{By: c.Party}, "")
-		if _, ended := errors.AsType[*factory.Refusal](err); ended {
-			continue
-		} else if err != nil {
-			return cancelled, err
-		}
-		e.poke()
-		cancelled = append(cancelled, change.Run)
 	}
-	return cancelled, nil
+	var err error
+	if len(rest) > 0 || s.inspecting() {
+		err = s.cancelUnstored(s.ctx, c.Party, rest, every)
+	}
+	var runs []run.Run
+	for _, e := range append(cancelled, rest...) {
+		runs = append(runs, *e.run())
+	}
+	return runs, err
 }
 
 // Resume queues an ended run again with a new budget, and passes text on to its driver.
@@ -139,7 +162,7 @@ func (s *Supervisor) resume(ctx context.Context, c Caller, r run.Run, text strin
 	if r, err = s.Get(r.ID); err != nil {
 		return r, err
 	}
-	e, err := s.revive(c, r, run.Resume{By: c.Party, Text: text}, plan{spec: r.Spec, repo: repo, checkout: checkout, factoryID: r.FactoryID})
+	e, err := s.revive(c, r, s.resumption(r, run.Resume{By: c.Party, Text: text}), plan{spec: r.Spec, repo: repo, checkout: checkout, factoryID: r.FactoryID})
 	if err != nil {
 		return r, err
 	}

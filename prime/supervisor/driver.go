@@ -7,6 +7,7 @@ import (
 
 	"feature-factory/prime"
 	"feature-factory/prime/factory"
+	"feature-factory/prime/guard"
 	"feature-factory/prime/run"
 )
 
@@ -20,12 +21,13 @@ const (
 // A driver is the goroutine that minds one run, and what only it touches.
 type driver struct {
 	*Supervisor
-	entry   *entry
-	watcher factory.Watcher
-	client  *prime.Client // nil while not connected
-	looked  time.Time     // monotonic, so that sleep does not count; zero before the first look
-	revived time.Time     // when a dead daemon was last started again
-	failing bool          // the journal cannot be written
+	entry    *entry
+	watcher  factory.Watcher
+	client   *prime.Client // nil while not connected
+	looked   time.Time     // monotonic, so that sleep does not count; zero before the first look
+	unstored time.Duration // that was observed, but lost with a change that could not be stored
+	revived  time.Time     // when a dead daemon was last started again
+	failing  bool          // the journal cannot be written
 }
 
 // supervise starts a run's driver. The caller holds s.admission.
@@ -72,13 +74,23 @@ func (d *driver) step(ctx context.Context, before *run.Run) time.Duration {
 	if before.State == run.Finishing && before.Session.Link == run.Unlinked && before.Session.Count > 0 {
 		d.removeTempDir(*before)
 	}
+	unguarded := d.protect(*before)
 	seen := d.observe(ctx, before)
 	if ctx.Err() != nil {
 		return 0 // what was seen is our own stopping
 	}
+	seen.Unguarded = unguarded
+	// Whoever stops a session leaves the halt first, so reading it last misses none.
+	d.heed(d.entry, d.guard.Halts())
 	change, err := d.apply(d.entry, seen, "")
 	if d.report(err) { // a full disk must not lift the caps
-		d.looked = d.looked.Add(-seen.Elapsed - seen.Unwatched)
+		d.unstored = seen.Elapsed + seen.Unwatched
+		if r := change.Run; r.End.Outcome == run.OutOfBudget && d.entry.run().State != run.Finishing {
+			halt := run.Halt{Run: r.ID, At: time.Now(), Outcome: run.OutOfBudget, Used: r.Used}
+			_ = d.guard.Leave(halt) // it holds in memory in any case
+			d.heed(d.entry, []run.Halt{halt})
+			d.unstored = 0
+		}
 		if change.Effect == run.Close {
 			_ = d.endSession(ctx, change.Run) // the next look comes here again
 		}
@@ -99,6 +111,17 @@ func (d *driver) step(ctx context.Context, before *run.Run) time.Duration {
 		return retry
 	}
 	return 0
+}
+
+// protect gives the guard the run's record, and returns why it could not.
+func (d *driver) protect(r run.Run) string {
+	if r.Session.Link != run.Linked {
+		return ""
+	}
+	if err := d.keeper.Protect(guard.RecordOf(r, d.place(r))); err != nil {
+		return err.Error()
+	}
+	return ""
 }
 
 // pace returns how long a run can be left alone, unless run.json changes.

@@ -7,15 +7,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
 
 	"feature-factory/prime"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
 )
-
-// farewell is how long a daemon gets for each step of an orderly stop before it is signalled.
-const farewell = 3 * time.Second
 
 // perform carries out an effect. It returns the effect's result, if there is
 // one to report, and whether it went well.
@@ -47,6 +43,9 @@ func (d *driver) open(ctx context.Context, r run.Run) run.Opened {
 	fail := func(err error, shared bool) run.Opened {
 		_, opened.Lasting = errors.AsType[*factory.Refusal](err)
 		opened.Failure, opened.Shared = d.watcher.Secrets.Excerpt(err.Error(), maxWords), shared
+		if opened.Lasting { // a refusal is in our own words, and holds commands that must stay whole
+			opened.Failure = d.watcher.Secrets.Name(err.Error(), maxWords)
+		}
 		return opened
 	}
 
@@ -143,25 +142,15 @@ func (d *driver) send(ctx context.Context, r run.Run) run.Sent {
 	return run.Sent{Failure: d.watcher.Secrets.Excerpt(err.Error(), maxWords), Unconfirmed: errors.Is(err, prime.ErrUnconfirmed)}
 }
 
-// endSession ends everything that the run has started. Asking Prime is a courtesy
-// that lets it save its files; ending the marked processes is the guarantee.
+// endSession ends everything that the run has started, and takes its record from the guard.
 func (d *driver) endSession(ctx context.Context, r run.Run) error {
-	politely := func(do func(context.Context) error) bool {
-		ctx, cancel := context.WithTimeout(ctx, farewell)
-		defer cancel()
-		return do(ctx) == nil
-	}
-	if politely(func(ctx context.Context) error { return d.connect(ctx, r) }) {
-		if r.Session.ActiveID != "" {
-			politely(func(ctx context.Context) error { return d.client.Kill(ctx, r.Session.ActiveID) })
-		}
-		if r.Host.Socket == "" {
-			politely(d.client.Shutdown)
-		}
-	}
 	d.disconnect()
-	if err := prime.EndMarked(ctx, r.ID); err != nil || r.Host.Socket != "" {
+	place := d.place(r)
+	if err := place.End(ctx); err != nil {
 		return err
 	}
-	return errors.Join(os.RemoveAll(d.Socket(r)), os.RemoveAll(d.Socket(r)+".lock"))
+	if err := d.keeper.Release(ctx, r.ID, place); err != nil || place.Borrowed {
+		return err
+	}
+	return errors.Join(os.RemoveAll(place.Socket), os.RemoveAll(place.Socket+".lock"))
 }

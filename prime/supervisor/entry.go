@@ -54,7 +54,7 @@ func (s *Supervisor) entries() []*entry {
 }
 
 // apply moves a run by one input. If the change cannot be stored, the run stays
-// as it was and the change is returned with the error.
+// as it was and the change is returned with the error; only a halt takes effect all the same.
 func (s *Supervisor) apply(e *entry, in run.Input, key string) (run.Change, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -65,19 +65,16 @@ func (s *Supervisor) apply(e *entry, in run.Input, key string) (run.Change, erro
 	}
 	r := change.Run
 
-	// What a look or a free slot changes can be worked out again after a crash.
+	// What a look, a halt or a free slot changes can be worked out again after a crash.
 	_, seen := in.(run.Seen)
+	_, halted := in.(run.Halt)
 	_, admitted := in.(run.Admitted)
-	if !seen && !admitted || len(change.Events) > 0 || change.Effect != run.None || r.HoldsSlot() && now.Sub(e.saved) > checkpoint {
-		if r.State == run.Ended && r.End.Shared {
-			if err := s.holdQueue(r); err != nil {
-				return change, err
-			}
-		}
-		if err := s.journal.Save(r, change.Events, key); err != nil {
+	if !seen && !halted && !admitted || len(change.Events) > 0 || change.Effect != run.None || r.HoldsSlot() && now.Sub(e.saved) > checkpoint {
+		if err := s.store(change, key); err == nil {
+			e.saved = now
+		} else if !halted {
 			return change, err
 		}
-		e.saved = now
 	}
 	e.current.Store(&r)
 
@@ -91,6 +88,18 @@ func (s *Supervisor) apply(e *entry, in run.Input, key string) (run.Change, erro
 		s.changed.fire()
 	}
 	return change, nil
+}
+
+func (s *Supervisor) store(change run.Change, key string) error {
+	if s.inspecting() {
+		return errInspecting
+	}
+	if r := change.Run; r.State == run.Ended && r.End.Shared {
+		if err := s.holdQueue(r); err != nil {
+			return err
+		}
+	}
+	return s.journal.Save(change.Run, change.Events, key)
 }
 
 func (s *Supervisor) logEvent(r run.Run, event run.Event) {

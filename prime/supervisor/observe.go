@@ -7,11 +7,11 @@ import (
 	"io"
 	"os"
 	"slices"
-	"syscall"
 	"time"
 
 	"feature-factory/prime"
 	"feature-factory/prime/factory"
+	"feature-factory/prime/guard"
 	"feature-factory/prime/redact"
 	"feature-factory/prime/run"
 )
@@ -21,6 +21,8 @@ const (
 	callLimit = 10 * time.Second
 	// reviveEvery paces the restarts of a daemon that died under a working session.
 	reviveEvery = 5 * time.Second
+	// longestLook is more than passes between two looks of a service that is at work.
+	longestLook = 45 * time.Second
 	maxWords    = 1500
 )
 
@@ -40,13 +42,15 @@ func (d *driver) observe(ctx context.Context, r *run.Run) run.Seen {
 	}
 	d.readFactory(r, &seen)
 
-	now := time.Now()
-	if !d.looked.IsZero() {
-		seen.Elapsed = now.Sub(d.looked)
-	} else if !r.Observed.IsZero() {
-		seen.Unwatched = max(seen.Transcript.Modified.Sub(r.Observed), 0)
+	now := guard.Now()
+	seen.Uptime, seen.Unwatched, d.unstored = now.Uptime, d.unstored, 0
+	if elapsed := now.Wall.Sub(d.looked); !d.looked.IsZero() && elapsed < longestLook {
+		seen.Elapsed = elapsed
+	} else if r.Session.Link != run.Unlinked { // the service was down or suspended
+		busy := seen.Session.Busy || seen.Session.Children
+		seen.Unwatched = guard.Moment{Wall: r.Observed, Uptime: r.Uptime}.WorkedSince(busy, seen.Transcript.Modified)
 	}
-	d.looked = now
+	d.looked = now.Wall
 	return seen
 }
 
@@ -65,11 +69,11 @@ func (d *driver) askPrime(ctx context.Context, r *run.Run, seen *run.Seen) {
 	case errors.Is(err, prime.ErrWorkerRecovering):
 		seen.Presence = run.Unreachable
 	case errors.Is(err, prime.ErrUnknownSession):
-		if seen.Daemon != r.Session.Daemon && workerLives(r) {
+		if seen.Daemon != r.Session.Daemon && d.place(*r).WorkerLives() {
 			seen.Presence = run.Unreachable // it has yet to join the new daemon
 		}
 	case errors.Is(err, prime.ErrNoDaemon):
-		if workerLives(r) { // a dead daemon is not a dead run
+		if d.place(*r).WorkerLives() { // a dead daemon is not a dead run
 			seen.Presence = run.Unreachable
 			d.reviveDaemon(ctx, *r)
 		}
@@ -79,16 +83,6 @@ func (d *driver) askPrime(ctx context.Context, r *run.Run, seen *run.Seen) {
 	}
 }
 
-// workerLives reports whether the session's worker may still be at work. After a
-// reboot its pid may be another process's, but then nothing carries the run's mark.
-func workerLives(r *run.Run) bool {
-	if pid := r.Session.Worker; pid > 0 && syscall.Kill(pid, 0) != nil {
-		return false
-	}
-	_, found := prime.Marked(r.ID)
-	return found
-}
-
 func (d *driver) reviveDaemon(ctx context.Context, r run.Run) {
 	if time.Since(d.revived) < reviveEvery {
 		return
@@ -96,6 +90,7 @@ func (d *driver) reviveDaemon(ctx context.Context, r run.Run) {
 	d.revived = time.Now()
 	env, err := d.environment(d.entry)
 	if err == nil {
+		d.learnSecrets(env)
 		err = d.startDaemon(ctx, r, env)
 	}
 	if err != nil {

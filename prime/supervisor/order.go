@@ -5,14 +5,13 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"maps"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/google/uuid"
 
 	"feature-factory/prime/factory"
+	"feature-factory/prime/redact"
 	"feature-factory/prime/run"
 	"feature-factory/profiles"
 )
@@ -58,6 +57,7 @@ func (s *Supervisor) planOrder(ctx context.Context, c Caller, o Order) (plan, er
 		return plan{}, factory.Refuse("the request has %d bytes, over the limit of %d", len(o.Text), run.MaxText).
 			Then("Commit the detail as a file, and name it.")
 	}
+	o.Text, o.Reference.Text = redact.URLs(o.Text), redact.URLs(o.Reference.Text)
 	p, err := s.plan(ctx, c, o)
 	if err != nil {
 		return p, err
@@ -67,6 +67,7 @@ func (s *Supervisor) planOrder(ctx context.Context, c Caller, o Order) (plan, er
 		return p, factory.Refuse("%s", strings.ReplaceAll(err.Error(), "\n", "; ")).
 			Then("An ask can only tighten its profile; choose another with --profile.")
 	}
+	p.spec.Terms.Want = want
 	if p.want, p.afresh = want, o.Options.Again; o.Options.Profile != "" {
 		p.want = p.spec.Profile
 	}
@@ -108,7 +109,7 @@ type Launch struct {
 }
 
 func (s *Supervisor) planLaunch(ctx context.Context, c Caller, l Launch) (plan, error) {
-	in, err := factory.ParseInvocation(l.Arguments)
+	in, err := factory.ParseInvocation(redact.URLs(l.Arguments))
 	if err != nil {
 		return plan{}, factory.Refuse("%v", err).Then("The arguments are: [--autonomous | --headless] [--base BRANCH] [--max-retries N] <request>")
 	}
@@ -117,7 +118,7 @@ func (s *Supervisor) planLaunch(ctx context.Context, c Caller, l Launch) (plan, 
 		return p, err
 	}
 	p.want = profiles.Profile{Mode: in.Mode, MaxRetries: in.MaxRetries, Budget: l.Budget}
-	p.spec.Profile = p.want.Or(p.spec.Profile)
+	p.spec.Profile, p.spec.Terms.Want = p.want.Or(p.spec.Profile), p.want
 	p.spec.Title, p.spec.Text, p.spec.Request = factory.Title(in.Request), in.Request, in.Request
 	p.spec.Host = l.Host
 	p.spec.Host.Dir, p.spec.Host.Lent = c.Dir, c.Env != nil
@@ -135,22 +136,19 @@ func (s *Supervisor) plan(ctx context.Context, c Caller, o Order) (p plan, err e
 	if err := s.Refresh(); err != nil {
 		return p, err
 	}
-	known := s.config().Profiles
 	if p.repo, err = s.chooseRepo(ctx, c, o); err != nil {
 		return p, err
 	}
-	name := cmp.Or(o.Options.Profile, p.repo.Profile, profiles.Default)
-	names := slices.Sorted(maps.Keys(known))
-	i := slices.IndexFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
-	if i < 0 {
-		return p, factory.Refuse("there is no profile %q", name).Then("Choose one of: %s.", strings.Join(names, ", "))
+	terms := run.Terms{Chosen: o.Options.Profile, Own: p.repo.Profile, Remote: !c.Local}
+	if terms.Limit, err = s.config().limit(terms); err != nil {
+		return p, err
 	}
 	if p.checkout, err = o.Batch.inspect(ctx, p.repo.Path); err != nil {
 		return p, err
 	}
 	base, err := p.checkout.Base(cmp.Or(o.Options.Base, p.repo.Base))
 	p.spec = run.Spec{
-		Repo: p.repo.Path, RepoName: p.repo.Name, Base: base, Profile: known[names[i]],
+		Repo: p.repo.Path, RepoName: p.repo.Name, Base: base, Profile: terms.Limit, Terms: terms,
 		Askers: []run.Party{c.Party}, Host: run.Host{Lent: c.Env != nil},
 	}
 	return p, err
@@ -158,6 +156,13 @@ func (s *Supervisor) plan(ctx context.Context, c Caller, o Order) (p plan, err e
 
 // identify names the work: its repository, base, mode and whole request.
 func (p *plan) identify(source, request, rest string) {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q", []string{p.spec.Repo, p.spec.Base, string(p.spec.Profile.Mode), source, request, rest}))
-	p.spec.Work = fmt.Sprintf("%x", sum[:16])
+	digest := func(mode factory.Mode) string {
+		sum := sha256.Sum256(fmt.Appendf(nil, "%q", []string{p.spec.Repo, p.spec.Base, string(mode), source, request, rest}))
+		return fmt.Sprintf("%x", sum[:16])
+	}
+	works := map[factory.Mode]string{}
+	for _, mode := range []factory.Mode{factory.Autonomous, factory.Headless, factory.Gated} {
+		works[mode] = digest(mode)
+	}
+	p.spec.Work, p.spec.Terms.Works = works[p.spec.Profile.Mode], works
 }

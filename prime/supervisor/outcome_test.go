@@ -59,9 +59,10 @@ func TestRecordingsGiveTheirTrueOutcome(t *testing.T) {
 			}
 			r.ends(id, c.outcome, c.reason)
 			if c.mode == factory.Headless {
-				for _, outcome := range []run.Outcome{run.NeedsHuman, run.NeedsHuman, run.Completed} {
+				// The recorded operator's approvals are played by the driver, which nobody has answered.
+				for _, gate := range factory.Gates {
 					r.resume(id, "")
-					r.ends(id, outcome, "")
+					r.ends(id, run.Failed, "the "+gate+" gate was approved without an answer")
 				}
 			}
 			r.noProcesses()

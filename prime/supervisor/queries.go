@@ -49,7 +49,7 @@ func (s *Supervisor) Find(c Caller, name string) (run.Run, error) {
 	found = slices.DeleteFunc(found, func(r run.Run) bool { return !s.visible(c, r) })
 	switch len(found) {
 	case 0:
-		return run.Run{}, factory.Refuse("there is no run %q", redact.Clip(name, 100)).Then("`list` shows the runs.")
+		return run.Run{}, factory.Refuse("there is no run %q", redact.Clip(redact.URLs(name), 100)).Then("`list` shows the runs.")
 	case 1:
 		return found[0], nil
 	}
@@ -83,11 +83,23 @@ func (s *Supervisor) named(name string) ([]run.Run, error) {
 	if lower == "" {
 		return nil, nil
 	}
-	found, err := s.journal.ByFactoryID(lower)
-	for i, r := range found {
-		found[i] = s.latest(r)
+	// The live runs are found even if the journal cannot be read, or never had them.
+	var found []run.Run
+	for _, e := range s.entries() {
+		if r := e.run(); r.FactoryID == lower && r.State != run.Ended {
+			found = append(found, *r)
+		}
 	}
-	return found, err
+	stored, err := s.journal.ByFactoryID(lower)
+	for _, r := range stored {
+		if !slices.ContainsFunc(found, func(live run.Run) bool { return live.Repo == r.Repo }) {
+			found = append(found, s.latest(r))
+		}
+	}
+	if len(found) > 0 {
+		return found, nil
+	}
+	return nil, err
 }
 
 // Live returns the runs that have not ended: the queued ones last, in order.

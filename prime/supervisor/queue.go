@@ -3,6 +3,7 @@ package supervisor
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"feature-factory/prime/run"
 )
@@ -24,6 +25,9 @@ type Load struct {
 	Slots   int    `json:"slots"`
 	Held    string `json:"held,omitempty"` // why the queue stands still
 }
+
+// due reports whether a queued run can start.
+func (l Load) due() bool { return l.Held == "" && l.Queued > 0 && l.Busy < l.Slots }
 
 // Load returns the load now.
 func (s *Supervisor) Load() Load {
@@ -84,15 +88,25 @@ func (s *Supervisor) queue() (queued []*entry, free int) {
 	return queued, free
 }
 
-// keepScheduling fills slots as they come free.
+// keepScheduling fills slots as they come free. While any run is live, it also
+// looks for halts, which nothing announces.
 func (s *Supervisor) keepScheduling() {
 	for s.ctx.Err() == nil {
 		changed := s.changed.next()
+		if s.Load().due() {
+			_ = s.Refresh() // while the settings are broken, the queue moves under the last good ones
+		}
 		s.admission.Lock()
+		s.sweepHalts()
 		s.schedule()
 		s.admission.Unlock()
+		var again <-chan time.Time
+		if len(s.entries()) > 0 {
+			again = time.After(time.Second)
+		}
 		select {
 		case <-changed:
+		case <-again:
 		case <-s.ctx.Done():
 		}
 	}
@@ -100,7 +114,7 @@ func (s *Supervisor) keepScheduling() {
 
 // schedule gives free slots to the head of the queue. The caller holds s.admission.
 func (s *Supervisor) schedule() {
-	if load := s.Load(); load.Held != "" || load.Queued == 0 || load.Busy >= load.Slots {
+	if s.reprofile() != nil || !s.Load().due() {
 		return
 	}
 	queued, free := s.queue()

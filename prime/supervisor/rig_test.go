@@ -16,6 +16,7 @@ import (
 	"go.uber.org/goleak"
 
 	"feature-factory/prime/factory"
+	"feature-factory/prime/guard"
 	"feature-factory/prime/run"
 	"feature-factory/prime/sim"
 	"feature-factory/profiles"
@@ -23,6 +24,7 @@ import (
 
 func TestMain(m *testing.M) {
 	sim.Main()
+	guard.Main()
 	// A simulator that is built with the race detector would otherwise linger a second on exit.
 	os.Setenv("GORACE", "atexit_sleep_ms=0")
 	goleak.VerifyTestMain(m)

@@ -4,8 +4,10 @@
 // the answer and carries it out. The package guarantees that:
 //
 //   - one supervisor at a time works on a state directory;
-//   - a command that returns without error is in the journal, and one repeated
-//     with the same [Caller.Key] takes effect once;
+//   - a command that returns without error is on disk, and one repeated with the
+//     same [Caller.Key] takes effect once;
+//   - a cancel works even if the journal cannot be written;
+//   - no driver is prompted unless the guard has its run's record;
 //   - no command waits for Prime, but for a few seconds to revive a run that is being stopped;
 //   - closing the supervisor, or killing it, leaves runs working, and the next
 //     one takes them up where they are;
@@ -23,6 +25,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"feature-factory/prime/guard"
 	"feature-factory/prime/journal"
 	"feature-factory/prime/run"
 )
@@ -57,7 +60,10 @@ type Config struct {
 type Supervisor struct {
 	cfg     Config
 	journal *journal.Journal
-	lock    *flock.Flock // nil for a supervisor that only reads
+	guard   guard.Dir
+	// These two are nil for a supervisor that only inspects.
+	lock   *flock.Flock
+	keeper *guard.Keeper
 
 	ctx     context.Context // of the drivers
 	stop    context.CancelFunc
@@ -69,6 +75,7 @@ type Supervisor struct {
 	// admission makes looking for a run and adding one a single step. Lock order:
 	// admission, then an entry's mu, then mu.
 	admission sync.Mutex
+	applied   *Settings // the last that every queued run has taken up; guarded by admission
 
 	mu      sync.Mutex
 	live    map[string]*entry
@@ -87,13 +94,22 @@ func Open(cfg Config) (*Supervisor, error) {
 	} else if !ok {
 		return nil, ErrRunning
 	}
-	s, err := load(cfg)
+	j, err := openJournal(cfg)
+	if err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	s, err := load(cfg, j)
 	if err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
 	s.lock = lock
+	s.keeper = guard.Keep(s.guard, func(id string) bool {
+		e := s.entry(id)
+		return e != nil && e.run().Session.Link != run.Unlinked
+	})
 	s.admission.Lock()
 	defer s.admission.Unlock()
+	s.sweepHalts()
 	for _, e := range s.entries() {
 		s.supervise(e)
 	}
@@ -102,16 +118,13 @@ func Open(cfg Config) (*Supervisor, error) {
 	return s, nil
 }
 
-// Inspect returns a supervisor that moves nothing, for reading the journal
-// while no service runs.
-func Inspect(cfg Config) (*Supervisor, error) { return load(cfg) }
+func openJournal(cfg Config) (*journal.Journal, error) {
+	return journal.Open(filepath.Join(cfg.StateDir, "journal.db"))
+}
 
-func load(cfg Config) (*Supervisor, error) {
-	j, err := journal.Open(filepath.Join(cfg.StateDir, "journal.db"))
-	if err != nil {
-		return nil, err
-	}
-	s := &Supervisor{cfg: cfg, journal: j, live: map[string]*entry{}}
+// load closes the journal if it fails.
+func load(cfg Config, j *journal.Journal) (*Supervisor, error) {
+	s := &Supervisor{cfg: cfg, journal: j, guard: guard.At(cfg.StateDir), live: map[string]*entry{}}
 	runs, err := j.Live()
 	if err := errors.Join(err, j.Setting(holdSetting, &s.hold), s.adopt(&cfg.Settings)); err != nil {
 		return nil, errors.Join(err, j.Close())
@@ -123,15 +136,16 @@ func load(cfg Config) (*Supervisor, error) {
 	return s, nil
 }
 
-// Close stops supervising. Runs go on working.
+// Close stops supervising. Runs go on working, under the guard.
 func (s *Supervisor) Close() error {
 	s.admission.Lock()
 	s.stop()
 	s.admission.Unlock()
 	s.drivers.Wait()
-	if s.lock == nil {
+	if s.inspecting() {
 		return s.journal.Close()
 	}
+	s.keeper.Close()
 	return errors.Join(s.journal.Close(), s.lock.Close())
 }
 

@@ -1,0 +1,91 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"feature-factory/prime"
+	"feature-factory/prime/guard"
+	"feature-factory/prime/run"
+)
+
+// A run can be stopped while the journal is out of reach: by the guard, by a
+// command that finds no service, or by this supervisor on a full disk. Each
+// leaves a [run.Halt], which stands in for the journal until the run has ended there.
+
+// place returns where a run's session lives.
+func (s *Supervisor) place(r run.Run) prime.Place {
+	return prime.Place{
+		Mark: r.ID, Socket: s.Socket(r), Borrowed: r.Host.Socket != "",
+		ActiveID: r.Session.ActiveID, Worker: r.Session.Worker, File: s.SessionFile(r.ID),
+	}
+}
+
+// heed applies to a run those of the halts that are meant for it.
+func (s *Supervisor) heed(e *entry, halts []run.Halt) {
+	for _, h := range halts {
+		if r := e.run(); h.Covers(r.ID, r.Grant.At) {
+			_, _ = s.apply(e, h, "") // a halt is never refused, and need not be stored
+			if e.run().State != r.State {
+				e.poke()
+			}
+		}
+	}
+}
+
+// sweepHalts applies each halt, and forgets those whose runs have all ended.
+func (s *Supervisor) sweepHalts() {
+	halts := s.guard.Halts()
+	if len(halts) == 0 {
+		return
+	}
+	entries := s.entries()
+	for _, e := range entries {
+		s.heed(e, halts)
+	}
+	for _, h := range halts {
+		if !s.inspecting() && !slices.ContainsFunc(entries, func(e *entry) bool { return h.Covers(e.run().ID, e.run().Grant.At) }) {
+			_ = s.guard.Forget(h) // the next sweep tries again
+		}
+	}
+}
+
+// cancelUnstored cancels runs without the journal. If they are all the live
+// ones, every says so, and one halt then covers them and any that the journal
+// could not tell of.
+func (s *Supervisor) cancelUnstored(ctx context.Context, by run.Party, entries []*entry, every bool) error {
+	var halts []run.Halt
+	if every {
+		halts = append(halts, run.Halt{At: time.Now(), Outcome: run.Cancelled, By: by})
+	}
+	for _, e := range entries {
+		// A run with a session gets a halt of its own in any case, to keep what it has spent.
+		if r := e.run(); !every || r.Session.Link != run.Unlinked {
+			halts = append(halts, run.Halt{Run: r.ID, At: time.Now(), Outcome: run.Cancelled, By: by, Used: r.Used})
+		}
+	}
+	var unkept error
+	for _, h := range halts {
+		// An ended session is a record of its own, so only a run without one depends on the halt.
+		sessionless := func(e *entry) bool {
+			return h.Covers(e.run().ID, e.run().Grant.At) && e.run().Session.Link == run.Unlinked
+		}
+		if err := s.guard.Leave(h); err != nil && slices.ContainsFunc(entries, sessionless) {
+			unkept = err
+		}
+	}
+
+	var stops sync.WaitGroup
+	failures := make([]error, len(entries))
+	for i, e := range entries {
+		s.heed(e, halts)
+		if r := e.run(); s.inspecting() && r.Session.Link != run.Unlinked { // nobody else is there to do it
+			stops.Go(func() { failures[i] = guard.Stop(ctx, s.place(*r)) })
+		}
+	}
+	stops.Wait()
+	return errors.Join(append(failures, unkept)...)
+}

@@ -1,0 +1,92 @@
+package supervisor
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"feature-factory/prime/factory"
+	"feature-factory/prime/run"
+	"feature-factory/profiles"
+)
+
+// limit returns the most that a run on those terms may have.
+func (s Settings) limit(t run.Terms) (profiles.Profile, error) {
+	own, ownErr := s.profile(cmp.Or(t.Own, profiles.Default))
+	if t.Chosen == "" {
+		return own, ownErr
+	}
+	chosen, err := s.profile(t.Chosen)
+	if t.Remote && chosen.Mode == factory.Autonomous {
+		chosen.Mode = own.Mode
+	}
+	return chosen, cmp.Or(err, ownErr)
+}
+
+func (s Settings) profile(name string) (profiles.Profile, error) {
+	names := slices.Sorted(maps.Keys(s.Profiles))
+	if i := slices.IndexFunc(names, func(n string) bool { return strings.EqualFold(n, name) }); i >= 0 {
+		return s.Profiles[names[i]], nil
+	}
+	return profiles.Profile{}, factory.Refuse("there is no profile %q", name).Then("Choose one of: %s.", strings.Join(names, ", "))
+}
+
+// limitNow returns what a run's profile stands for under the present settings. If
+// the profile has been removed, the repository's own takes its place.
+func (s *Supervisor) limitNow(r run.Run) profiles.Profile {
+	terms, settings := r.Terms, s.config().Settings
+	if repo, served := s.repoAt(r.Repo); served {
+		terms.Own = repo.Profile
+	}
+	limit, err := settings.limit(terms)
+	if err != nil {
+		own, _ := settings.profile(cmp.Or(terms.Own, profiles.Default)) // zero if that has gone too
+		return r.Terms.Limit.Within(own)
+	}
+	return limit
+}
+
+// reprofile applies the operator's edits to the runs in the queue. Until it has
+// succeeded, none may start. The caller holds s.admission.
+func (s *Supervisor) reprofile() error {
+	s.mu.Lock()
+	settings := s.adopted
+	s.mu.Unlock()
+	if settings == s.applied {
+		return nil
+	}
+	for _, e := range s.entries() {
+		if r := e.run(); r.AwaitsLaunch() {
+			if limit := s.limitNow(*r); limit != r.Terms.Limit {
+				if _, err := s.apply(e, run.Reprofile{Limit: limit}, ""); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	s.applied = settings
+	return nil
+}
+
+// resumption completes the resume of a run: each of its caps becomes the lower
+// of what it had and what its profile now allows. Its mode is the factory's to keep.
+func (s *Supervisor) resumption(r run.Run, resume run.Resume) run.Resume {
+	limit := s.limitNow(r)
+	resume.Profile, resume.Terms = r.Profile.Within(limit), r.Terms
+	resume.Profile.Mode = r.Profile.Mode
+	resume.Terms.Want, resume.Terms.Limit = resume.Profile, limit
+	return resume
+}
+
+// revival is the resumption of a run whose work is asked for again. What that
+// ask names replaces what the run had.
+func (s *Supervisor) revival(c Caller, r run.Run, p plan) run.Resume {
+	if asked := p.spec.Terms; asked.Chosen != "" {
+		r.Terms.Chosen, r.Terms.Remote = asked.Chosen, asked.Remote
+	}
+	resume := s.resumption(r, run.Resume{By: c.Party, Spec: &p.spec})
+	resume.Profile = p.want.Or(resume.Profile)
+	resume.Terms.Want = resume.Profile
+	return resume
+}

@@ -1,0 +1,66 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"feature-factory/prime/guard"
+	"feature-factory/prime/journal"
+	"feature-factory/prime/run"
+)
+
+// glanceLimit keeps a silent daemon from delaying a cancel.
+const glanceLimit = 2 * time.Second
+
+var errInspecting = errors.New("only the service writes the journal")
+
+// Inspect returns a supervisor that moves nothing, for reading the journal
+// while no service runs.
+func Inspect(cfg Config) (*Supervisor, error) {
+	j, err := openJournal(cfg)
+	if err != nil {
+		return nil, err
+	}
+	s, err := load(cfg, j)
+	if err == nil {
+		s.sweepHalts()
+	}
+	return s, err
+}
+
+// Standby returns a supervisor for when the service is out of action. It knows
+// what each session has spent by now, and of the commands it can only cancel. If
+// the journal cannot be read, unread says why, and it knows only the runs that
+// the guard has records of.
+func Standby(ctx context.Context, cfg Config) (s *Supervisor, unread, err error) {
+	if s, unread = Inspect(cfg); unread != nil {
+		j, err := journal.InMemory()
+		if err != nil {
+			return nil, unread, err
+		}
+		if s, err = load(cfg, j); err != nil {
+			return nil, unread, err
+		}
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, glanceLimit)
+	defer cancel()
+	records := s.guard.Records()
+	guard.Refresh(ctx, records)
+	for _, rec := range records {
+		r, err := s.Get(rec.Run)
+		if err != nil {
+			r = rec.AsRun()
+		}
+		if r.State != run.Ended {
+			r.Used = r.Used.AtLeast(rec.Meter.Used)
+			s.live[r.ID] = newEntry(r)
+		}
+	}
+	s.sweepHalts()
+	_ = s.guard.Ensure() // a cancel and a status matter more
+	return s, unread, nil
+}
+
+func (s *Supervisor) inspecting() bool { return s.lock == nil }
