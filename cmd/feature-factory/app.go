@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"feature-factory/cmd/feature-factory/config"
 	"feature-factory/mesh"
 	"feature-factory/mesh/control"
 	"feature-factory/mesh/desk"
@@ -51,7 +53,7 @@ func reader() (*control.Client, error) {
 		return nil, err
 	}
 	dir, err := os.Getwd()
-	c := &control.Client{Socket: paths.Control(), Version: version(), Dir: dir, Offline: offlineDesk}
+	c := &control.Client{Socket: paths.Control(), Version: version(), Dir: dir, Offline: offlineDesk, Standby: standbyDesk}
 	if mark := prime.OwnMark(); run.IsID(mark) {
 		c.Within = mark
 	}
@@ -64,6 +66,21 @@ func offlineDesk() (desk.Desk, error) {
 		return desk.Desk{}, err
 	}
 	sup, err := supervisor.Inspect(s.supervisorConfig(slog.New(slog.DiscardHandler)))
+	return desk.Desk{Supervisor: sup, Name: s.Name}, err
+}
+
+// standbyDesk opens a desk that depends on neither the settings nor the journal.
+func standbyDesk(ctx context.Context) (desk.Desk, error) {
+	paths, err := preparedPaths()
+	if err != nil {
+		return desk.Desk{}, err
+	}
+	s := settings{paths: paths}
+	s.Config, _ = config.Load(paths.Config) // of the settings, only the number of slots is ever shown
+	sup, unread, err := supervisor.Standby(ctx, s.supervisorConfig(slog.New(slog.DiscardHandler)))
+	if unread != nil {
+		fmt.Fprintf(os.Stderr, "Only the runs that have a session are known, because the journal cannot be read: %v\n", unread)
+	}
 	return desk.Desk{Supervisor: sup, Name: s.Name}, err
 }
 

@@ -72,7 +72,7 @@ func answerOpening(ctx context.Context, dir, text string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	client.Dir = dir
+	client.Dir, client.Anonymous = dir, true
 	cmd := ask.Read(text, info.Name)
 	served := func(r supervisor.Repo) bool {
 		return strings.EqualFold(r.Name, cmd.Options.Repo) || r.Path == cmd.Options.Repo

@@ -16,7 +16,6 @@ import (
 
 	"feature-factory/mesh/ask"
 	"feature-factory/prime/factory"
-	"feature-factory/prime/redact"
 	"feature-factory/prime/supervisor"
 )
 
@@ -60,7 +59,7 @@ func launchCommand() command {
 				if flags.ArgsLenAtDash() != 0 || len(args) == 0 {
 					return usagef("the feature's arguments go after --")
 				}
-				o.Arguments = redact.URLs(strings.Join(args, " "))
+				o.Arguments = strings.Join(args, " ")
 				if err := o.settle(); err != nil {
 					return err
 				}

@@ -18,6 +18,7 @@ import (
 
 	"feature-factory/mesh/ask"
 	"feature-factory/prime/factory"
+	"feature-factory/prime/guard"
 	"feature-factory/prime/sim"
 )
 
@@ -65,6 +66,7 @@ func (e exitError) Error() string { return fmt.Sprint("exit status ", int(e)) }
 
 func main() {
 	sim.Main()
+	guard.Main()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	code := execute(ctx, &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}, os.Args[1:])
 	stop()
@@ -75,6 +77,9 @@ func execute(ctx context.Context, a *app, args []string) int {
 	if len(args) == 0 {
 		printCommands(a.stderr)
 		return exitUsage
+	}
+	if args[0] != "dispatch" { // its arguments are another program's
+		args = withoutCredentials(args)
 	}
 	name, args := strings.ToLower(args[0]), args[1:]
 	switch {

@@ -22,11 +22,13 @@ import (
 	"feature-factory/cmd/feature-factory/config"
 	"feature-factory/mesh/control"
 	"feature-factory/prime"
+	"feature-factory/prime/guard"
 	"feature-factory/prime/sim"
 )
 
 func TestMain(m *testing.M) {
 	sim.Main()
+	guard.Main()
 	testscript.Main(m, map[string]func(){"feature-factory": main})
 }
 

@@ -14,7 +14,7 @@ import (
 
 const (
 	everyRun    = math.MaxInt32 // as the limit of a status
-	serviceDown = "The service is not running, so no run is supervised; `feature-factory serve` starts it."
+	serviceDown = "The service is not running, so no asker is answered and only the caps are held; `feature-factory serve` starts it."
 )
 
 func statusCommand() command {
@@ -52,14 +52,13 @@ func (a *app) read(ctx context.Context, req desk.Request) (*control.Client, desk
 	if err != nil {
 		return nil, desk.Reply{}, err
 	}
-	offline := false
-	client.Offline = func() (desk.Desk, error) {
-		offline = true
-		return offlineDesk()
-	}
 	reply, err := client.Do(ctx, req)
-	if offline && len(unended(reply.Runs)) > 0 {
+	switch {
+	case reply.Standby == "" || len(unended(reply.Runs)) == 0:
+	case reply.Standby == control.ErrNoService.Error():
 		fmt.Fprintln(a.stderr, serviceDown, "This is what it last saw.")
+	default:
+		fmt.Fprintf(a.stderr, "This is from the records, because %s.\n", reply.Standby)
 	}
 	return client, reply, err
 }

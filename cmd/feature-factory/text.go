@@ -18,7 +18,6 @@ const maxStdin = 16 << 20
 
 // parseLeading parses the options that args start with, and returns the rest.
 func parseLeading(flags *pflag.FlagSet, args []string) ([]string, error) {
-	args = withoutCredentials(args)
 	// Quoted text may begin like an option, as a list's bullet does.
 	end := slices.IndexFunc(args, func(arg string) bool {
 		name, _, _ := strings.Cut(arg, "=")
@@ -85,7 +84,7 @@ func (a *app) text(ctx context.Context, words []string) (string, error) {
 
 // runArg returns the one run that args name.
 func runArg(args []string) (string, error) {
-	switch args = withoutCredentials(args); {
+	switch {
 	case len(args) == 0 || strings.TrimSpace(args[0]) == "":
 		return "", usagef("name a run by its id or its ticket; `feature-factory list` shows them. In a shell, write #42 as 42")
 	case len(args) > 1:

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -73,6 +74,9 @@ func (v verb) setup(flags *pflag.FlagSet) action {
 		reply, err := client.Do(ctx, desk.Request{Command: c, Given: time.Now()})
 		if err != nil {
 			return err
+		}
+		if reply.Standby != "" {
+			fmt.Fprintf(a.stderr, "Done without the service, which will tell the askers when it is back: %s\n", reply.Standby)
 		}
 		return a.printReply(reply, *asJSON, c.All)
 	}

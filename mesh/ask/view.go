@@ -38,16 +38,17 @@ type View struct {
 	Budget Amounts `json:"budget"` // a cost of 0 is no limit
 	Total  Amounts `json:"total"`  // over all resumes, with the specialists' tokens
 
-	Reason    string   `json:"reason,omitempty"`
-	Refused   bool     `json:"refused,omitempty"` // Prime never took the request
-	Resumable bool     `json:"resumable,omitempty"`
-	Fixes     []string `json:"required_fixes,omitempty"`
-	Remedy    string   `json:"remedy,omitempty"` // factory commands to run before a resume
-	Sandbox   string   `json:"sandbox,omitempty"`
-	Branch    string   `json:"branch,omitempty"`
-	Draft     bool     `json:"draft,omitempty"`
-	Verdict   string   `json:"verdict,omitempty"`
-	Override  bool     `json:"override,omitempty"` // published over a NO-GO
+	Ending    run.Outcome `json:"ending_as,omitempty"` // while it is finishing; the factory's last word may still change it
+	Reason    string      `json:"reason,omitempty"`
+	Refused   bool        `json:"refused,omitempty"` // Prime never took the request
+	Resumable bool        `json:"resumable,omitempty"`
+	Fixes     []string    `json:"required_fixes,omitempty"`
+	Remedy    string      `json:"remedy,omitempty"` // factory commands to run before a resume
+	Sandbox   string      `json:"sandbox,omitempty"`
+	Branch    string      `json:"branch,omitempty"`
+	Draft     bool        `json:"draft,omitempty"`
+	Verdict   string      `json:"verdict,omitempty"`
+	Override  bool        `json:"override,omitempty"` // published over a NO-GO
 }
 
 // A Wait is the gate or the question that a run is waiting on.
@@ -96,6 +97,8 @@ func NewView(r run.Run, place int, held string) View {
 	switch w := r.Wait; r.State {
 	case run.Waiting:
 		v.Wait = &Wait{Seq: w.Seq, Gate: w.Gate, Summary: Plain(w.Summary), Words: Plain(w.Words), Artifacts: w.Artifacts}
+	case run.Finishing:
+		v.Ending = r.End.Outcome
 	case run.Ended:
 		v.Outcome, v.Ended, v.Reason = r.End.Outcome, r.End.At, Plain(r.End.Reason)
 		v.Refused, v.Resumable, v.Remedy = r.End.Refused, r.Resumable(), verbatim(f.Remedy(r.Repo))

@@ -15,18 +15,22 @@ func (v View) Started() string { return v.ID + " started: " + v.terms() }
 
 // Joined tells a second asker of the same work what it will get.
 func (v View) Joined() string {
-	return fmt.Sprintf("%s joined: the same work is already %s for %s, under that ask's options; you will get its result", v.ID, v.State, v.Asker)
+	return fmt.Sprintf("%s joined: the same work is already %s for %s, %s; you will get its result", v.ID, v.State, v.Asker, v.caps())
 }
 
 func (v View) terms() string {
-	terms := fmt.Sprintf(`"%s" in %s, from %s, %s, up to %s`, v.Title, v.Repo, v.Base, v.Mode, Span(v.Budget.Time()))
-	if v.Budget.Cost > 0 {
-		terms += " and " + Dollars(v.Budget.Cost)
-	}
+	terms := fmt.Sprintf(`"%s" in %s, from %s, %s, %s`, v.Title, v.Repo, v.Base, v.Mode, v.caps())
 	if v.Resumed {
 		terms += " (resumed)"
 	}
 	return terms
+}
+
+func (v View) caps() string {
+	if v.Budget.Cost > 0 {
+		return fmt.Sprintf("up to %s and %s", Span(v.Budget.Time()), Dollars(v.Budget.Cost))
+	}
+	return fmt.Sprintf("up to %s, with no cap on cost", Span(v.Budget.Time()))
 }
 
 // Working words one change in a run at work.
@@ -55,6 +59,9 @@ func (v View) Line() string {
 		}
 		return fmt.Sprintf("%s waiting: approve the %s?", v.ID, v.Wait.Gate)
 	case run.Finishing:
+		if v.Ending == run.Cancelled || v.Ending == run.OutOfBudget {
+			return fmt.Sprintf("%s finishing: it is being stopped as %s, and its result follows", v.ID, v.Ending)
+		}
 		return v.ID + " finishing: its result follows"
 	case run.Ended:
 		if v.Outcome == run.Completed {

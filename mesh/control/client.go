@@ -16,6 +16,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"github.com/google/uuid"
 
+	"feature-factory/mesh/ask"
 	"feature-factory/mesh/desk"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/supervisor"
@@ -40,12 +41,17 @@ type Client struct {
 	// Within names the run whose process the caller is. A driver has the operator's
 	// tools at hand, and could grant itself a budget or approve its own gate.
 	Within string
+	// Anonymous gives up the operator's rights, for words that came from an unnamed peer.
+	Anonymous bool
 
 	// Start, if set, starts a service when none answers. Several clients may do
 	// so at once, since only one service can take the lock.
 	Start func() error
 	// Offline, if set and Start is not, opens a desk to read from when no service answers.
 	Offline func() (desk.Desk, error)
+	// Standby, if set, opens the desk that carries out a cancel, a status or a list
+	// when the service has failed to.
+	Standby func(context.Context) (desk.Desk, error)
 
 	reached atomic.Bool
 }
@@ -54,6 +60,9 @@ type Client struct {
 func (c *Client) Do(ctx context.Context, req desk.Request) (desk.Reply, error) {
 	if c.Within != "" && !req.Verb.Reads() {
 		return desk.Reply{}, c.errWithin()
+	}
+	if c.Standby != nil && (req.Verb == ask.Cancel || req.Verb == ask.Status || req.Verb == ask.List) {
+		return c.doRegardless(ctx, req)
 	}
 	return doMethod.call(ctx, c, req)
 }
@@ -105,7 +114,7 @@ func (c *Client) Serve(ctx context.Context, repos []supervisor.Repo) error {
 func (c *Client) Info(ctx context.Context) (Info, error) { return infoMethod.call(ctx, c, struct{}{}) }
 
 func (m method[In, Out]) call(ctx context.Context, c *Client, in In) (Out, error) {
-	req := request[In]{Dir: c.Dir, Env: c.Env, Key: uuid.NewString(), In: in}
+	req := request[In]{Dir: c.Dir, Env: c.Env, Key: uuid.NewString(), In: in, Anonymous: c.Anonymous}
 	began, started := time.Now(), false
 	pauses := &backoff.ExponentialBackOff{InitialInterval: time.Millisecond, Multiplier: 1.3, MaxInterval: 100 * time.Millisecond}
 
@@ -148,6 +157,11 @@ func (m method[In, Out]) offline(ctx context.Context, c *Client, req request[In]
 	return out, backoff.Permanent(err)
 }
 
+// A versionError says that the service is another version of this program.
+type versionError string
+
+func (e versionError) Error() string { return string(e) }
+
 // errCutOff marks a call that the service may have carried out before it went away.
 var errCutOff = errors.New("the service went away")
 
@@ -181,6 +195,8 @@ func (c *Client) post(ctx context.Context, path string, in, out any) error {
 		return json.Unmarshal(body, out)
 	case resp.StatusCode == http.StatusUnprocessableEntity:
 		return &factory.Refusal{Cause: strings.TrimSpace(string(body))}
+	case resp.StatusCode == http.StatusConflict:
+		return versionError(strings.TrimSpace(string(body)))
 	default:
 		return errors.New(strings.TrimSpace(string(body)))
 	}

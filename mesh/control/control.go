@@ -3,7 +3,7 @@
 // It speaks JSON over HTTP on a Unix socket that only the service's user can
 // open; there is no TCP port. Both ends must be the same version. A client
 // outlives a restart of the service: it repeats a call that was cut off, and a
-// repeated command takes effect once.
+// repeated command takes effect once. A cancel and a status need no service at all.
 package control
 
 import (
@@ -29,10 +29,12 @@ type request[In any] struct {
 	Env []string
 	Key string
 	In  In
+
+	Anonymous bool // the caller is passing on a stranger's words
 }
 
 func (r request[In]) caller() supervisor.Caller {
-	return supervisor.Caller{Local: true, Dir: r.Dir, Env: r.Env, Key: r.Key}
+	return supervisor.Caller{Local: !r.Anonymous, Anonymous: r.Anonymous, Dir: r.Dir, Env: r.Env, Key: r.Key}
 }
 
 type waitArgs struct {

@@ -18,6 +18,7 @@ import (
 	"feature-factory/mesh/control"
 	"feature-factory/mesh/desk"
 	"feature-factory/prime/factory"
+	"feature-factory/prime/guard"
 	"feature-factory/prime/run"
 	"feature-factory/prime/sim"
 	"feature-factory/prime/supervisor"
@@ -28,6 +29,7 @@ const version = "1.0"
 
 func TestMain(m *testing.M) {
 	sim.Main()
+	guard.Main()
 	m.Run()
 }
 

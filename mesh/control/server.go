@@ -13,6 +13,7 @@ import (
 
 	"feature-factory/mesh/ask"
 	"feature-factory/mesh/desk"
+	"feature-factory/prime/factory"
 )
 
 // maxBody leaves room for the longest request, escaped, and an environment.
@@ -66,7 +67,11 @@ func (m method[In, Out]) handle(mux *http.ServeMux, d func() desk.Desk, version 
 		}
 		out, err := m.do(r.Context(), d(), req.caller(), req.In)
 		if err != nil {
-			http.Error(w, ask.Plain(err.Error()), http.StatusUnprocessableEntity)
+			status := http.StatusInternalServerError
+			if _, refused := errors.AsType[*factory.Refusal](err); refused {
+				status = http.StatusUnprocessableEntity
+			}
+			http.Error(w, ask.Plain(err.Error()), status)
 			return
 		}
 		_ = json.NewEncoder(w).Encode(out) // fails only for a client that has left

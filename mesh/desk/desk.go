@@ -38,6 +38,7 @@ type Reply struct {
 	Runs    []ask.View
 	Tickets []Ticket // the runs whose results the caller now awaits
 	Load    supervisor.Load
+	Standby string // why the service did not give this reply itself; "" if it did
 }
 
 // Do carries out a request.

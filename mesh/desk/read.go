@@ -20,6 +20,9 @@ const (
 // Describe words the factory's load in a few words.
 func Describe(load supervisor.Load) string {
 	text := fmt.Sprintf("%d of %d slots busy", load.Busy, load.Slots)
+	if load.Slots == 0 { // the settings could not be read
+		text = fmt.Sprintf("%d at work", load.Busy)
+	}
 	if load.Waiting > 0 {
 		text += fmt.Sprintf(", %d waiting for a person", load.Waiting)
 	}

@@ -225,9 +225,10 @@ func TestSpawnWithAnOpeningMessage(t *testing.T) {
 		}
 	}
 
-	s.configure("allow: {peers: [orchestrator]}") // the running service keeps its own settings
+	s.configure("allow: {peers: [orchestrator]}")
 	spawn(s.repo, "stranger", "Add a wish list")
 	s.awaitScreen("stranger", "only some peers may ask")
+	s.configure("# Everyone may ask again.")
 
 	id, err := agent.Ask(ctx, "feature-factory", "--repo shop 42")
 	must(t, err)
