@@ -134,7 +134,7 @@ func (o operator) stop(ctx context.Context, manage func(context.Context) error) 
 	case err == nil:
 		fmt.Fprintf(o.stdout, "Stopped %s (pid %d).\n", was.Name, was.PID)
 		if load := was.Load; load.Active+load.Waiting+load.Queued > 0 {
-			fmt.Fprintf(o.stdout, "It had %s. Runs go on working unwatched, with no budget enforced, until it starts again.\n", desk.Describe(load))
+			fmt.Fprintf(o.stdout, "It had %s. Runs go on working unwatched, within their caps, until it starts again.\n", desk.Describe(load))
 		}
 	}
 	if managed := manage(ctx); !errors.Is(managed, service.ErrNotInstalled) {

@@ -71,7 +71,7 @@ func (e *exam) checkOrphans(context.Context) []Finding {
 	return findings
 }
 
-// checkUnwatched fails if a run may be spending, since only the service enforces budgets.
+// checkUnwatched fails if a run may be spending, since only the service nudges its driver and tells its asker.
 func (e *exam) checkUnwatched(live []*run.Run) []Finding {
 	if len(live) == 0 || e.service.PID != 0 {
 		return nil
@@ -85,7 +85,7 @@ func (e *exam) checkUnwatched(live []*run.Run) []Finding {
 		ids = append(ids, r.ID+" ("+string(r.State)+")")
 	}
 	return topic{"runs.unwatched", "Runs without a service"}.problem(status,
-		factory.Refuse("nothing watches or caps %s", strings.Join(ids, ", ")).
+		factory.Refuse("no service looks after %s", strings.Join(ids, ", ")).
 			Then("Start the service, which takes them up, or end them: feature-factory cancel all"))
 }
 
