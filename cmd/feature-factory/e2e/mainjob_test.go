@@ -97,7 +97,7 @@ func TestMainJobWithATicket(t *testing.T) {
 	id, err := agent.Ask(patient(t), "feature-factory", "--notify all SHOP-42")
 	must(t, err)
 	started := awaitText(t, socket, "").Text
-	run := captured(t, started, `^(ff-[0-9a-f]{8}) started: "SHOP-42" in shop, from main, autonomous, up to 6h$`)
+	run := captured(t, started, `^(ff-[0-9a-f]{8}) started: "SHOP-42" in shop, from main, autonomous, up to 6h and \$100\.00$`)
 	awaitText(t, socket, `^`+run+` working: build \d/3, api.* \(\w+, \$\d+\.\d\d\)$`)
 	must(t, r.prime.Release("shop-42"))
 	ack := awaitAck(t, socket, id, `^`+run+` `)

@@ -161,8 +161,12 @@ func TestRealToolLoopIsStoppedThenResumed(t *testing.T) {
 
 // repeat gives every model call the same reply until the run has ended.
 func (r *realRig) repeat(reply primetest.Reply) {
+	r.repeatUntil(reply, func() bool { return r.view().State == run.Ended })
+}
+
+func (r *realRig) repeatUntil(reply primetest.Reply, done func() bool) {
 	r.call.reply <- reply
-	for r.view().State != run.Ended {
+	for !done() {
 		select {
 		case call := <-r.calls:
 			call.reply <- reply

@@ -17,6 +17,7 @@ import (
 	"feature-factory/mesh"
 	"feature-factory/mesh/control"
 	"feature-factory/mesh/meshtest"
+	"feature-factory/prime/guard"
 	primesim "feature-factory/prime/sim"
 )
 
@@ -71,11 +72,17 @@ func newRig(tb testing.TB, script primesim.Script, ep mesh.Endpoint) *rig {
 	r.paths, err = config.Locate(func(name string) string { return map[string]string{"HOME": r.home}[name] })
 	must(tb, err)
 	tb.Cleanup(func() {
-		r.stopService()
-		r.prime.Close()
+		r.end()
 		os.RemoveAll(r.paths.Sockets)
 	})
 	return r
+}
+
+// end leaves no process of the machine running.
+func (r *rig) end() {
+	r.stopService()
+	r.prime.Close()
+	r.killGuard()
 }
 
 func must(tb testing.TB, err error) {
@@ -138,8 +145,15 @@ func (r *rig) serve(args ...string) *service {
 	log, err := os.OpenFile(r.logFile(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	must(r.tb, err)
 	defer log.Close()
+	return r.serveTo(log, args...)
+}
+
+// serveTo is serve with the service's output going to log. As under a shell, the
+// service leads a process group.
+func (r *rig) serveTo(log *os.File, args ...string) *service {
+	r.tb.Helper()
 	s := &service{r.command(append([]string{"serve"}, args...)...), make(chan struct{})}
-	s.Stdout, s.Stderr = log, log
+	s.Stdout, s.Stderr, s.SysProcAttr = log, log, &syscall.SysProcAttr{Setpgid: true}
 	must(r.tb, s.Start())
 	go func() {
 		_ = s.Wait() // tests read s.ProcessState
@@ -166,6 +180,20 @@ func (r *rig) stopService() {
 	if info, err := r.client().Info(context.Background()); err == nil {
 		_ = syscall.Kill(info.PID, syscall.SIGKILL)
 	}
+}
+
+// guardPID returns the guard's process id, or 0 if none is running.
+func (r *rig) guardPID() int { return guard.At(r.paths.State).PID() }
+
+// killGuard returns the id of the guard once it is dead, or 0 if there was none.
+func (r *rig) killGuard() int {
+	r.tb.Helper()
+	pid := r.guardPID()
+	if pid != 0 {
+		_ = syscall.Kill(pid, syscall.SIGKILL) // it may just have exited
+		meshtest.Eventually(r.tb, "the guard to die", func() bool { return r.guardPID() != pid })
+	}
+	return pid
 }
 
 // awaitPeer waits until the factory is on the mesh under its exact name.

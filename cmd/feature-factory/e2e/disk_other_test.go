@@ -1,0 +1,13 @@
+//go:build !linux
+
+package e2e
+
+// Only Linux lets one process lower the limits of another.
+const canFillDisk = false
+
+func (r *rig) mountDisk() {}
+
+func (r *rig) fillDisk(*service) (free func()) {
+	r.tb.Skip("filling the disk needs Linux")
+	return nil
+}
