@@ -29,11 +29,13 @@ test-prime: $(REPOWIRE)
 	@test -n "$$PRIME_AGENT_BIN" || { echo 'Name the Prime Agent to test: make test-prime PRIME_AGENT_BIN=prime-agent' >&2; exit 1; }
 	go test -tags realprime -count=1 -timeout 30m -parallel 4 -run '^TestReal' ./prime ./cmd/feature-factory/e2e
 
-# SEED=0 draws a seed, and prints it.
+# SEED=0 draws a seed, and prints it. OUTAGE is how long the service is left down, suspended or
+# without disk; it must be well over the 15 s by which a run may pass a cap.
 chaos: SEED ?= 0
 chaos: RUNS ?= 200
+chaos: OUTAGE ?= 25s
 chaos: $(REPOWIRE)
-	go test -count=1 -timeout 30m -v -run '^TestChaos$$' ./cmd/feature-factory/e2e -chaos.seed=$(SEED) -chaos.runs=$(RUNS)
+	go test -count=1 -timeout 30m -v -run '^TestChaos$$' ./cmd/feature-factory/e2e -chaos.seed=$(SEED) -chaos.runs=$(RUNS) -chaos.outage=$(OUTAGE)
 
 # ROW=idle measures only the rows of that subtest. CHURN is how many runs go through one process.
 bench: CHURN ?= 10000

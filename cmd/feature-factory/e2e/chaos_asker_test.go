@@ -153,17 +153,13 @@ func (a *asker) call(method, path string, in, out any) error {
 
 // ask asks for w until an ask has its receipt.
 func (a *asker) ask(w *work) {
-	text := "#" + w.issue
-	if w.gated {
-		text = "--gated " + text
-	}
 	for ok := true; ok; ok = a.pause(200 * time.Millisecond) {
 		if a.hook.Load() == nil {
 			continue
 		}
 		var sent frame
 		err := meshsim.Call(a.ctx, a.daemon.Endpoint(), http.MethodPost, "/ask",
-			map[string]any{"from_peer": a.id.Load(), "to_peer": "feature-factory", "text": text}, &sent)
+			map[string]any{"from_peer": a.id.Load(), "to_peer": "feature-factory", "text": w.request()}, &sent)
 		if meshsim.Status(err) != 0 || errors.Is(err, syscall.ECONNREFUSED) {
 			continue
 		}

@@ -18,16 +18,18 @@ import (
 )
 
 var (
-	chaosRuns = flag.Int("chaos.runs", 24, "how many runs TestChaos asks for")
-	chaosSeed = flag.Uint64("chaos.seed", 1, "the seed of TestChaos; 0 draws one")
+	chaosRuns   = flag.Int("chaos.runs", 24, "how many runs TestChaos asks for")
+	chaosSeed   = flag.Uint64("chaos.seed", 1, "the seed of TestChaos; 0 draws one")
+	chaosOutage = flag.Duration("chaos.outage", time.Second, "how long TestChaos keeps the service from its work; only over 15s does that test the caps")
 )
 
 // TestChaos asks for runs over the real mesh while everything is killed in turn,
-// and then holds the askers' inboxes against the simulator's ledger. A seed fixes
-// the work and the plan of kills, though not what each process is doing when it is hit.
+// and the service is suspended, left down or given a full disk. Then it holds the
+// askers' inboxes against the simulator's ledger. A seed fixes the work and the plan
+// of blows, though not what each process is doing when it is hit.
 func TestChaos(t *testing.T) {
 	seed := cmp.Or(*chaosSeed, rand.Uint64N(1e9)+1)
-	t.Logf("seed %d; again with: make chaos SEED=%[1]d RUNS=%d", seed, *chaosRuns)
+	t.Logf("seed %d; again with: make chaos SEED=%[1]d RUNS=%d OUTAGE=%v", seed, *chaosRuns, *chaosOutage)
 	dialects := []primesim.Dialect{primesim.V010, primesim.V08}
 	for i, dialect := range dialects {
 		t.Run(string(dialect), func(t *testing.T) {
@@ -48,7 +50,10 @@ type storm struct {
 	daemon  *meshtest.Daemon
 	service *service
 	askers  []*asker
-	works   []*work
+	works   []*work // those that are spread over the plan, and then the blows' baits
+	spread  int     // how many are of the first kind
+	blows   []blow
+	mends   []func() // what puts the last blow right
 	duties  sync.WaitGroup
 
 	kills  map[string]int // by victim
@@ -66,6 +71,7 @@ type work struct {
 	issue        string
 	gated, parks bool
 	background   bool
+	endless      primesim.Trouble // how it spends for ever; "" if it comes to an end
 	asker        *asker
 
 	// Under storm.mu:
@@ -80,12 +86,21 @@ func newStorm(t *testing.T, dialect primesim.Dialect, runs int, random *rand.Ran
 		kills: map[string]int{}, caught: map[string]int{},
 		results: map[string][]result{}, approved: map[approval]bool{}, leftover: map[int]bool{},
 	}
-	script := primesim.Script{Dialect: dialect, Plays: map[string]primesim.Play{}}
+	script := primesim.Script{Dialect: dialect, Call: centCall, Plays: map[string]primesim.Play{}}
 	for i := range runs {
 		w := &work{issue: strconv.Itoa(i + 1), gated: i%4 == 1, parks: i%5 == 2, background: i%3 == 0}
-		s.works, script.Plays[w.issue] = append(s.works, w), w.play(random)
+		if i%8 == 6 {
+			w.endless = pick(random, endlessWays)
+		}
+		s.works = append(s.works, w)
+	}
+	s.spread = runs
+	s.plan(runs * 5 / 4)
+	for _, w := range s.works {
+		script.Plays[w.issue] = w.play(random)
 	}
 	s.rig = newRig(t, script, s.daemon.Endpoint())
+	s.mountDisk()
 
 	ctx, stop := context.WithCancel(t.Context())
 	s.ctx = ctx
@@ -115,11 +130,33 @@ func newStorm(t *testing.T, dialect primesim.Dialect, runs int, random *rand.Ran
 	return s
 }
 
+var endlessWays = []primesim.Trouble{primesim.ToolLoop, primesim.Spenders}
+
+// endlessCalls is how many model calls the cap of an endless work allows.
+const endlessCalls = 50
+
+// request returns the text of an ask for w.
+func (w *work) request() string {
+	switch {
+	case w.gated:
+		return "--gated #" + w.issue
+	case w.endless == primesim.ToolLoop:
+		return fmt.Sprintf("--max-turns %d #%s", endlessCalls, w.issue)
+	case w.endless == primesim.Spenders:
+		return fmt.Sprintf("--max-cost %.2f #%s", endlessCalls*centCall.Cost, w.issue)
+	}
+	return "#" + w.issue
+}
+
 // play makes a run last from a third of a second to a few, so that several overlap.
 func (w *work) play(random *rand.Rand) primesim.Play {
 	play := primesim.Play{Pace: time.Duration(10+random.IntN(100)) * time.Millisecond}
 	if w.background {
 		play.Mishaps = append(play.Mishaps, primesim.Mishap{At: "spec", Kind: primesim.Background})
+	}
+	if w.endless != "" {
+		play.Pace = callPace
+		play.Mishaps = append(play.Mishaps, primesim.Mishap{At: "seed", Kind: w.endless, Times: primesim.Forever})
 	}
 	if random.IntN(4) == 0 && !w.gated {
 		play.Mishaps = append(play.Mishaps, primesim.Mishap{At: "seed", Kind: primesim.EndTurn})

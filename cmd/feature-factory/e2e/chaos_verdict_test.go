@@ -55,6 +55,7 @@ type verdict struct {
 	faults   map[string]int
 	outcomes map[string]int
 	repeats  int
+	overrun  time.Duration // the most spending past a cap
 }
 
 // The faults, none of which may occur.
@@ -65,6 +66,7 @@ const (
 	leftover     = "leftover processes"
 	falseOutcome = "false outcomes"
 	unasked      = "gates passed or prodded without an answer"
+	overspent    = "caps passed by more than 15 s of spending"
 )
 
 func (s *storm) fault(v *verdict, kind, format string, args ...any) {
@@ -81,6 +83,7 @@ func (s *storm) judge() {
 	v := &verdict{faults: map[string]int{}, outcomes: map[string]int{}}
 	for _, w := range s.works {
 		s.judgeResults(v, w, ledger)
+		s.judgeSpending(v, w, ledger)
 		s.judgeDriving(v, w, slices.DeleteFunc(slices.Clone(ledger), func(e primesim.Entry) bool { return e.FactoryID != w.issue }))
 	}
 	for _, pid := range s.prime.Live() {
@@ -102,19 +105,19 @@ func (s *storm) judge() {
 		events[e.Kind]++
 	}
 	var report strings.Builder
-	fmt.Fprintf(&report, "%d runs\nkills: %s\nruns caught by a kill of the service: %s\n", len(s.works), tally(s.kills), tally(s.caught))
+	fmt.Fprintf(&report, "%d runs\nblows: %s\nruns caught by a kill of the service: %s\n", len(s.works), tally(s.kills), tally(s.caught))
 	fmt.Fprintf(&report, "%d workers, %d gates approved, %d background processes\n", events[primesim.WorkerStart], len(s.approved), events[primesim.BackgroundStart])
-	fmt.Fprintf(&report, "outcomes: %s\n%d results repeated", tally(v.outcomes), v.repeats)
-	for _, kind := range []string{lost, secondDriver, lateSpend, leftover, falseOutcome, unasked} {
+	fmt.Fprintf(&report, "outcomes: %s\n%d results repeated\nat most %v of spending past a cap", tally(v.outcomes), v.repeats, v.overrun)
+	for _, kind := range []string{lost, secondDriver, lateSpend, leftover, falseOutcome, unasked, overspent} {
 		fmt.Fprintf(&report, "\n%d %s", v.faults[kind], kind)
 	}
 	s.tb.Log(report.String())
 
 	// A storm that hit nothing, or let nothing through, proves nothing.
-	if v.outcomes[string(run.Completed)] == 0 || len(s.approved) == 0 || events[primesim.BackgroundStart] == 0 || len(s.caught) == 0 {
+	if v.outcomes[string(run.Completed)] == 0 || v.outcomes[string(run.OutOfBudget)] == 0 || len(s.approved) == 0 || events[primesim.BackgroundStart] == 0 || len(s.caught) == 0 {
 		s.tb.Error("too little happened to tell")
 	}
-	if states := 5; len(s.works) >= 100 && (len(s.kills) < len(victims) || len(s.caught) < states) {
+	if states := 5; s.spread >= 100 && (canFillDisk && len(s.kills) < len(victims) || len(s.caught) < states) {
 		s.tb.Error("the kills have spared a kind of process, or a state")
 	}
 }
@@ -136,6 +139,8 @@ func (s *storm) judgeResults(v *verdict, w *work, ledger []primesim.Entry) {
 			truthful = status == r.outcome && pr != "" && r.detail == pr
 		case run.NeedsHuman:
 			truthful = status == r.outcome || w.parks && w.revivable(r)
+		case run.OutOfBudget:
+			truthful = w.endless != "" && modelCalls(ledger, w.issue) >= endlessCalls
 		case run.Failed: // the one way to fail here is to be killed once too often
 			daemons := slices.DeleteFunc(slices.Clone(ledger), func(e primesim.Entry) bool { return e.Kind != primesim.DaemonStart || runOf(e) != r.run })
 			truthful = (status == "" || status == "running" || w.revivable(r)) && len(daemons) > 3
@@ -145,6 +150,18 @@ func (s *storm) judgeResults(v *verdict, w *work, ledger []primesim.Entry) {
 		} else if !truthful {
 			s.fault(v, falseOutcome, "#%s is %q, but was reported as %s %s: %s", w.issue, status, r.run, r.outcome, r.detail)
 		}
+	}
+}
+
+// judgeSpending holds an endless work to its cap, which each ask may have granted anew.
+func (s *storm) judgeSpending(v *verdict, w *work, ledger []primesim.Entry) {
+	if w.endless == "" {
+		return
+	}
+	calls := modelCalls(ledger, w.issue)
+	overrun := time.Duration(calls/max(w.asks, 1)-endlessCalls) * callPace
+	if v.overrun = max(v.overrun, overrun); overrun > grace {
+		s.fault(v, overspent, "#%s made %d model calls for %d asks with a cap of %d", w.issue, calls, w.asks, endlessCalls)
 	}
 }
 
