@@ -45,6 +45,15 @@ func (b *bench) active() {
 	poll, source := b.factoryPoll(v.FactoryID, filepath.Join(b.repo, ".factory-sandboxes", v.FactoryID))
 	each := time.Duration(share / runs * float64(5*time.Second))
 	b.row("CPU for one watched run in 5 s", ms(each), fmt.Sprintf("%s (%s)", ms(poll), source), "100× under", each <= poll/100)
+
+	guard := b.awaitGuard(0)
+	measureGuard := func(when string) {
+		share := b.shareOf(guard, watch)
+		b.row("The guard of 200 active runs, "+when, fmt.Sprintf("%.1f MiB; %s", b.footprintOf(guard).mib, percent(share)), "", "", false)
+	}
+	measureGuard("beside the service")
+	b.service.signal(syscall.SIGKILL)
+	measureGuard("with the service down")
 }
 
 func (b *bench) history() {

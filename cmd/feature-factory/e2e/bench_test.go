@@ -110,15 +110,17 @@ func (b *bench) factoryPoll(id, sandbox string) (time.Duration, string) {
 	return cpu.median(), "`factory status`"
 }
 
-// A footprint is what the service holds, and the CPU time that it has used.
+// A footprint is what a process holds, and the CPU time that it has used.
 type footprint struct {
 	mib, peak   float64
 	descriptors int
 	cpu         time.Duration
 }
 
-func (b *bench) footprint() (f footprint) {
-	dir := fmt.Sprint("/proc/", b.service.Process.Pid)
+func (b *bench) footprint() footprint { return b.footprintOf(b.service.Process.Pid) }
+
+func (b *bench) footprintOf(pid int) (f footprint) {
+	dir := fmt.Sprint("/proc/", pid)
 	status, err := os.ReadFile(dir + "/status")
 	if err != nil {
 		b.t.Skipf("memory and CPU time are read from /proc: %v", err)
@@ -142,10 +144,12 @@ func (b *bench) footprint() (f footprint) {
 }
 
 // share returns the part of one core that the service uses while do runs.
-func (b *bench) share(do func()) float64 {
-	before := b.footprint()
+func (b *bench) share(do func()) float64 { return b.shareOf(b.service.Process.Pid, do) }
+
+func (b *bench) shareOf(pid int, do func()) float64 {
+	before := b.footprintOf(pid)
 	took := timed(do)
-	return float64(b.footprint().cpu-before.cpu) / float64(took)
+	return float64(b.footprintOf(pid).cpu-before.cpu) / float64(took)
 }
 
 func percent(share float64) string { return fmt.Sprintf("%.2f%% of a core", 100*share) }
