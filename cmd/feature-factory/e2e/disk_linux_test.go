@@ -14,6 +14,10 @@ const canFillDisk = true
 
 var diskRunsOutOf = flag.String("disk", "", "keep the state on a tmpfs, and fill it with `blocks` or inodes; needs root")
 
+// The service starts no run on a small disk, and filling a large one would take that
+// much memory. So the tmpfs is made small just before it is filled.
+const roomy, cramped = "size=2g", "size=64m"
+
 // mountDisk gives the state a file system of its own, if -disk asks for one.
 func (r *rig) mountDisk() {
 	r.tb.Helper()
@@ -21,7 +25,7 @@ func (r *rig) mountDisk() {
 		return
 	}
 	must(r.tb, os.MkdirAll(r.paths.State, 0o700))
-	must(r.tb, unix.Mount("tmpfs", r.paths.State, "tmpfs", 0, "size=128m,nr_inodes=4000,mode=0700"))
+	must(r.tb, unix.Mount("tmpfs", r.paths.State, "tmpfs", 0, roomy+",nr_inodes=4000,mode=0700"))
 	r.tb.Cleanup(func() {
 		r.end()
 		must(r.tb, unix.Unmount(r.paths.State, unix.MNT_DETACH))
@@ -48,6 +52,8 @@ func (r *rig) fillDisk(s *service) (free func()) {
 
 func (r *rig) fillTmpfs() (free func()) {
 	r.tb.Helper()
+	resize := func(size string) { must(r.tb, unix.Mount("", r.paths.State, "", unix.MS_REMOUNT, size)) }
+	resize(cramped)
 	dir := filepath.Join(r.paths.State, "filler")
 	err := os.Mkdir(dir, 0o700)
 	content := map[string][]byte{"blocks": make([]byte, 1<<20), "inodes": nil}[*diskRunsOutOf]
@@ -57,5 +63,8 @@ func (r *rig) fillTmpfs() (free func()) {
 	if !errors.Is(err, unix.ENOSPC) {
 		r.tb.Fatal(err)
 	}
-	return func() { must(r.tb, os.RemoveAll(dir)) }
+	return func() {
+		resize(roomy)
+		must(r.tb, os.RemoveAll(dir))
+	}
 }
