@@ -27,7 +27,7 @@ test: $(REPOWIRE)
 # PRIME_AGENT_KERNEL_PYTHON, the Python of an installed kernel, spares each test making its own.
 test-prime: $(REPOWIRE)
 	@test -n "$$PRIME_AGENT_BIN" || { echo 'Name the Prime Agent to test: make test-prime PRIME_AGENT_BIN=prime-agent' >&2; exit 1; }
-	go test -tags realprime -count=1 -timeout 30m -parallel 4 -run '^TestReal' ./prime ./cmd/feature-factory/e2e
+	go test -tags realprime -count=1 -timeout 30m -parallel 4 -run '^TestReal' ./prime/agent ./cmd/feature-factory/e2e
 
 # SEED=0 draws a seed, and prints it. OUTAGE is how long the service is left down, suspended or
 # without disk; it must be well over the 15 s by which a run may pass a cap.

@@ -16,10 +16,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"feature-factory/cmd/feature-factory/config"
-	"feature-factory/mesh"
-	"feature-factory/mesh/control"
-	"feature-factory/mesh/desk"
-	"feature-factory/prime"
+	"feature-factory/cmd/feature-factory/control"
+	"feature-factory/mesh/repowire"
+	"feature-factory/prime/agent"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/redact"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
@@ -54,7 +54,7 @@ func reader() (*control.Client, error) {
 	}
 	dir, err := os.Getwd()
 	c := &control.Client{Socket: paths.Control(), Version: version(), Dir: dir, Offline: offlineDesk, Standby: standbyDesk}
-	if mark := prime.OwnMark(); run.IsID(mark) {
+	if mark := agent.OwnMark(); run.IsID(mark) {
 		c.Within = mark
 	}
 	return c, err
@@ -101,7 +101,7 @@ func startService(lending bool) error {
 	if err != nil {
 		return err
 	}
-	if _, err := mesh.Discover(s.Mesh, os.Getenv); err != nil {
+	if _, err := repowire.Discover(s.Mesh, os.Getenv); err != nil {
 		return err
 	}
 	self, err := os.Executable()

@@ -13,7 +13,7 @@ import (
 
 	"feature-factory/cmd/feature-factory/setup"
 	"feature-factory/mesh/ask"
-	"feature-factory/mesh/desk"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/supervisor"
 )

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"feature-factory/cmd/feature-factory/control"
 	"feature-factory/cmd/feature-factory/screen"
 	"feature-factory/mesh/ask"
-	"feature-factory/mesh/control"
-	"feature-factory/mesh/desk"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
 )

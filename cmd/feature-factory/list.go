@@ -13,7 +13,7 @@ import (
 
 	"feature-factory/cmd/feature-factory/screen"
 	"feature-factory/mesh/ask"
-	"feature-factory/mesh/desk"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/redact"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"feature-factory/mesh/control"
-	"feature-factory/mesh/desk"
-	"feature-factory/prime"
+	"feature-factory/cmd/feature-factory/control"
+	"feature-factory/prime/agent"
+	"feature-factory/prime/desk"
 )
 
 func logsCommand() command {
@@ -73,7 +73,7 @@ func printLogs(ctx context.Context, a *app, name string, follow, asJSON bool) er
 	return err
 }
 
-func (a *app) printEntry(e prime.Entry, asJSON bool) error {
+func (a *app) printEntry(e agent.Entry, asJSON bool) error {
 	if asJSON {
 		return a.printJSONLine(struct {
 			At   time.Time `json:"at,omitzero"`

@@ -17,9 +17,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"feature-factory/mesh/ask"
+	"feature-factory/prime/agent/sim"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/guard"
-	"feature-factory/prime/sim"
 )
 
 // Exit codes.

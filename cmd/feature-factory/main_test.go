@@ -20,10 +20,10 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"feature-factory/cmd/feature-factory/config"
-	"feature-factory/mesh/control"
-	"feature-factory/prime"
+	"feature-factory/cmd/feature-factory/control"
+	"feature-factory/prime/agent"
+	"feature-factory/prime/agent/sim"
 	"feature-factory/prime/guard"
-	"feature-factory/prime/sim"
 )
 
 func TestMain(m *testing.M) {
@@ -82,7 +82,7 @@ func newMachine(env *testscript.Env) error {
 	mark := uuid.NewString()[:13]
 	env.Vars = slices.Concat(env.Vars, sim.Env(), []string{
 		"HOME=" + home, "PATH=" + filepath.Dir(m.prime.Exe) + ":" + env.Getenv("PATH"),
-		"REPOWIRE_DAEMON_URL=http://127.0.0.1:1", "GORACE=atexit_sleep_ms=0", prime.Mark(mark),
+		"REPOWIRE_DAEMON_URL=http://127.0.0.1:1", "GORACE=atexit_sleep_ms=0", agent.Mark(mark),
 	})
 	if m.paths, err = config.Locate(env.Getenv); err != nil {
 		return err
@@ -92,7 +92,7 @@ func newMachine(env *testscript.Env) error {
 	m.ctx, m.env, env.Values[machineKey{}] = ctx, env.Vars, m
 	env.Defer(func() {
 		cancel()
-		if err := prime.EndMarked(context.Background(), mark); err != nil {
+		if err := agent.EndMarked(context.Background(), mark); err != nil {
 			env.T().Fatal(err)
 		}
 		m.prime.Close()

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"feature-factory/mesh/mcpserver"
+	"feature-factory/cmd/feature-factory/mcpserver"
 )
 
 func mcpCommand() command {

@@ -18,11 +18,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"feature-factory/cmd/feature-factory/config"
+	"feature-factory/cmd/feature-factory/control"
 	"feature-factory/cmd/feature-factory/screen"
-	"feature-factory/mesh"
-	"feature-factory/mesh/control"
-	"feature-factory/mesh/desk"
 	"feature-factory/mesh/peer"
+	"feature-factory/mesh/repowire"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/supervisor"
 )
@@ -88,7 +88,7 @@ func serve(ctx context.Context, a *app, o serveOptions) error {
 	if err != nil {
 		return err
 	}
-	if _, err := mesh.Discover(s.Mesh, os.Getenv); err != nil {
+	if _, err := repowire.Discover(s.Mesh, os.Getenv); err != nil {
 		return err
 	}
 
@@ -186,7 +186,7 @@ func openDoors(ctx context.Context, sup *supervisor.Supervisor, live *liveSettin
 	})
 	g.Go(func() error { return stayOnMesh(ctx, sup, live, log) })
 	g.Go(func() error { live.watch(ctx, sup, log); return nil })
-	if err = g.Wait(); errors.Is(err, mesh.ErrKilled) {
+	if err = g.Wait(); errors.Is(err, repowire.ErrKilled) {
 		log.Info(err.Error())
 		err = nil // so that a service manager does not bring it back
 	} else if err != nil {
@@ -215,7 +215,7 @@ func stayOnMesh(ctx context.Context, sup *supervisor.Supervisor, live *liveSetti
 		stay, leave := context.WithCancel(ctx)
 		go func() { live.awaitMove(stay, s); leave() }()
 		err := peer.Run(stay, desk.Desk{Supervisor: sup, Name: s.Name}, peer.Config{
-			Find:   func() (mesh.Endpoint, error) { return mesh.Discover(s.Mesh, os.Getenv) },
+			Find:   func() (repowire.Endpoint, error) { return repowire.Discover(s.Mesh, os.Getenv) },
 			Circle: s.Circle, Path: s.paths.State,
 			Policy: func() peer.Policy { return live.current().policy },
 			Pace:   peer.DefaultPace(), Log: log,

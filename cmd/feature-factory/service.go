@@ -15,11 +15,11 @@ import (
 	"github.com/spf13/pflag"
 
 	"feature-factory/cmd/feature-factory/config"
+	"feature-factory/cmd/feature-factory/control"
 	"feature-factory/cmd/feature-factory/service"
 	"feature-factory/cmd/feature-factory/setup"
 	"feature-factory/mesh/ask"
-	"feature-factory/mesh/control"
-	"feature-factory/mesh/desk"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/journal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"

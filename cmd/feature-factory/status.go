@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"feature-factory/cmd/feature-factory/control"
 	"feature-factory/mesh/ask"
-	"feature-factory/mesh/control"
-	"feature-factory/mesh/desk"
+	"feature-factory/prime/desk"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"feature-factory/mesh/ask"
-	"feature-factory/mesh/desk"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"
 )
 

@@ -22,8 +22,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"feature-factory/mesh"
-	"feature-factory/mesh/sim"
+	"feature-factory/mesh/repowire"
+	"feature-factory/mesh/repowire/sim"
 )
 
 // patience bounds every wait. It is long because test machines are loaded.
@@ -105,7 +105,9 @@ func Start(tb testing.TB, opts Options) *Daemon {
 }
 
 // Endpoint says how to reach d.
-func (d *Daemon) Endpoint() mesh.Endpoint { return mesh.Endpoint{URL: d.URL, Token: d.opts.Token} }
+func (d *Daemon) Endpoint() repowire.Endpoint {
+	return repowire.Endpoint{URL: d.URL, Token: d.opts.Token}
+}
 
 // Env returns a whole environment in which programs find d, and find neither
 // the user's daemon nor the user's tmux.

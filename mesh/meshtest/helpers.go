@@ -6,13 +6,13 @@ import (
 	"testing"
 	"time"
 
-	"feature-factory/mesh"
-	"feature-factory/mesh/sim"
+	"feature-factory/mesh/repowire"
+	"feature-factory/mesh/repowire/sim"
 )
 
 // Call makes a JSON request of any daemon, decodes a success into out unless
 // that is nil, and returns the status. It fails the test if there is none.
-func Call(tb testing.TB, ep mesh.Endpoint, method, path string, in, out any) (status int) {
+func Call(tb testing.TB, ep repowire.Endpoint, method, path string, in, out any) (status int) {
 	tb.Helper()
 	ctx, cancel := context.WithTimeout(tb.Context(), patience)
 	defer cancel()
@@ -25,7 +25,7 @@ func Call(tb testing.TB, ep mesh.Endpoint, method, path string, in, out any) (st
 }
 
 // Join puts an agent on any daemon for the length of the test.
-func Join(tb testing.TB, ep mesh.Endpoint, cfg sim.AgentConfig) *sim.Agent {
+func Join(tb testing.TB, ep repowire.Endpoint, cfg sim.AgentConfig) *sim.Agent {
 	tb.Helper()
 	a, err := sim.Join(tb.Context(), ep, cfg)
 	must(tb, err)

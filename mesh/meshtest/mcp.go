@@ -15,14 +15,14 @@ import (
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"feature-factory/mesh"
-	"feature-factory/mesh/sim"
+	"feature-factory/mesh/repowire"
+	"feature-factory/mesh/repowire/sim"
 )
 
 // An MCP is an agent's view of the mesh: the tools of a real `repowire mcp`.
 // Like an agent without hooks it receives nothing, unless given a Socket.
 type MCP struct {
-	Peer mesh.Peer // Whom it registered as.
+	Peer repowire.Peer // Whom it registered as.
 
 	daemon *Daemon
 	client *client.Client
@@ -54,7 +54,7 @@ func (d *Daemon) MCP(tb testing.TB, dir string) *MCP {
 	must(tb, err)
 	me, err := m.Call(ctx, "whoami", nil) // The first call registers.
 	must(tb, err)
-	var list struct{ Peers []mesh.Peer }
+	var list struct{ Peers []repowire.Peer }
 	Call(tb, d.Endpoint(), http.MethodGet, "/peers", nil, &list)
 	for _, p := range list.Peers {
 		if p.Path == dir && strings.Contains(me, p.ID) {
@@ -98,18 +98,18 @@ func (m *MCP) Ask(ctx context.Context, to, text string) (id string, err error) {
 }
 
 // Wait runs the wait_on_ack tool until ask id is resolved.
-func (m *MCP) Wait(ctx context.Context, id string) (mesh.Reply, error) {
+func (m *MCP) Wait(ctx context.Context, id string) (repowire.Reply, error) {
 	var out struct {
-		mesh.Reply
+		repowire.Reply
 		Status string `json:"status"`
 	}
 	for out.Status != "resolved" {
 		text, err := m.Call(ctx, "wait_on_ack", map[string]any{"correlation_id": id})
 		if err != nil {
-			return mesh.Reply{}, err
+			return repowire.Reply{}, err
 		}
 		if err := json.Unmarshal([]byte(text), &out); err != nil {
-			return mesh.Reply{}, fmt.Errorf("wait_on_ack said %q: %w", text, err)
+			return repowire.Reply{}, fmt.Errorf("wait_on_ack said %q: %w", text, err)
 		}
 	}
 	return out.Reply, nil

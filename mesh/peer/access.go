@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"feature-factory/mesh"
 	"feature-factory/mesh/ask"
+	"feature-factory/mesh/repowire"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
@@ -24,18 +24,18 @@ func listed(names []string, name string) bool {
 	return name != "" && slices.ContainsFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
 }
 
-func (p Policy) allowed(who mesh.Peer) bool {
+func (p Policy) allowed(who repowire.Peer) bool {
 	return len(p.Allow.Peers)+len(p.Allow.Circles) == 0 || p.approves(who.Name) ||
 		listed(p.Allow.Peers, who.Name) || listed(p.Allow.Circles, who.Circle)
 }
 
 func (p Policy) approves(name string) bool { return listed([]string{p.Approver}, name) }
 
-func partyOf(who mesh.Peer) run.Party {
+func partyOf(who repowire.Peer) run.Party {
 	return run.Party{Name: who.Name, ID: who.ID, Circle: who.Circle}
 }
 
-func (p Policy) caller(who mesh.Peer, m mesh.Message) supervisor.Caller {
+func (p Policy) caller(who repowire.Peer, m repowire.Message) supervisor.Caller {
 	c := supervisor.Caller{
 		Party:    partyOf(who),
 		Human:    m.Human || who.IsHuman(),
@@ -48,7 +48,7 @@ func (p Policy) caller(who mesh.Peer, m mesh.Message) supervisor.Caller {
 
 // permit refuses what the configuration keeps from a sender. Who may control
 // which run is the supervisor's to say.
-func (p Policy) permit(who mesh.Peer, c supervisor.Caller, verb ask.Verb) error {
+func (p Policy) permit(who repowire.Peer, c supervisor.Caller, verb ask.Verb) error {
 	switch {
 	case !p.allowed(who):
 		return factory.Refuse("%s is not among the peers or circles that may ask this factory", who.Name).
@@ -79,16 +79,16 @@ func (p Policy) addresses(r run.Run, who run.Party) bool {
 type senders struct {
 	mu    sync.Mutex
 	since time.Time
-	known map[string]mesh.Peer
+	known map[string]repowire.Peer
 }
 
 // identify finds who sent m, waiting out a daemon that is away. One that is not
 // registered, such as the repowire CLI, has only its name.
-func (p *peer) identify(ctx context.Context, m mesh.Message, cached bool) (mesh.Peer, error) {
+func (p *peer) identify(ctx context.Context, m repowire.Message, cached bool) (repowire.Peer, error) {
 	s := &p.senders
 	s.mu.Lock()
 	if time.Since(s.since) > 2*time.Second {
-		s.since, s.known = time.Now(), map[string]mesh.Peer{}
+		s.since, s.known = time.Now(), map[string]repowire.Peer{}
 	}
 	who, ok := s.known[m.From]
 	s.mu.Unlock()
@@ -96,10 +96,10 @@ func (p *peer) identify(ctx context.Context, m mesh.Message, cached bool) (mesh.
 		return who, nil
 	}
 	err := persist(ctx, func() (err error) {
-		if who, err = p.client.Asker(ctx, m); errors.Is(err, mesh.ErrAway) || ctx.Err() != nil {
+		if who, err = p.client.Asker(ctx, m); errors.Is(err, repowire.ErrAway) || ctx.Err() != nil {
 			return cmp.Or(err, ctx.Err())
 		} else if err != nil {
-			who = mesh.Peer{Name: m.From}
+			who = repowire.Peer{Name: m.From}
 		}
 		return nil
 	})
@@ -113,11 +113,11 @@ func (p *peer) identify(ctx context.Context, m mesh.Message, cached bool) (mesh.
 
 // locate finds a party now. One that has lost its id is known by its name and
 // circle, and a peer with a socket comes before one without.
-func (p *peer) locate(ctx context.Context, who run.Party) (mesh.Peer, error) {
-	var found mesh.Peer
+func (p *peer) locate(ctx context.Context, who run.Party) (repowire.Peer, error) {
+	var found repowire.Peer
 	var err error
 	if who.ID != "" {
-		if found, err = p.client.Lookup(ctx, who.ID); found.Connected || errors.Is(err, mesh.ErrAway) {
+		if found, err = p.client.Lookup(ctx, who.ID); found.Connected || errors.Is(err, repowire.ErrAway) {
 			return found, err
 		}
 	}
@@ -129,7 +129,7 @@ func (p *peer) locate(ctx context.Context, who run.Party) (mesh.Peer, error) {
 		}
 	}
 	if err == nil && found.ID == "" {
-		err = mesh.ErrNotFound
+		err = repowire.ErrNotFound
 	}
 	return found, err
 }

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"feature-factory/mesh"
 	"feature-factory/mesh/ask"
+	"feature-factory/mesh/repowire"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
 )
@@ -48,7 +48,7 @@ type started struct {
 }
 
 // hear opens a thread for a broadcast that is meant for us, and ignores any other.
-func (p *peer) hear(m mesh.Message) {
+func (p *peer) hear(m repowire.Message) {
 	broken := p.desk.Refresh()
 	policy := p.Policy()
 	command := ask.Read(m.Text, p.desk.Name)
@@ -68,7 +68,7 @@ func (p *peer) hear(m mesh.Message) {
 	// Asked here, so that a stranger's broadcasts use up nobody else's share.
 	who, err := p.client.Asker(p.ctx, m)
 	if err != nil {
-		who = mesh.Peer{Name: m.From}
+		who = repowire.Peer{Name: m.From}
 	}
 	if isFactory(who) || !addressed && !policy.allowed(who) {
 		return

@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"feature-factory/mesh/peer"
-	"feature-factory/mesh/sim"
+	"feature-factory/mesh/repowire/sim"
+	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/run"
-	primesim "feature-factory/prime/sim"
 )
 
 func TestCommands(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"feature-factory/mesh"
+	"feature-factory/mesh/repowire"
 )
 
 const (
@@ -82,9 +82,9 @@ func (t *thread) holds(result bool) bool { return result && t.Asker.Connected &&
 
 // connected reports whether a peer has a socket, waiting out a daemon that is away.
 func (p *peer) connected(ctx context.Context, id string) bool {
-	var who mesh.Peer
+	var who repowire.Peer
 	return persist(ctx, func() (err error) {
-		if who, err = p.client.Lookup(p.sending, id); errors.Is(err, mesh.ErrAway) {
+		if who, err = p.client.Lookup(p.sending, id); errors.Is(err, repowire.ErrAway) {
 			return err
 		}
 		return nil
@@ -105,7 +105,7 @@ func (p *peer) ack(ctx context.Context, t *thread, text string, result bool) (ro
 	}
 	verdict := p.ackOnce(ctx, t.ID, text)
 	for _, pause := range waiterPauses {
-		if !errors.Is(verdict, mesh.ErrQueued) || t.Asker.Connected {
+		if !errors.Is(verdict, repowire.ErrQueued) || t.Asker.Connected {
 			break
 		}
 		if !sleep(ctx, pause) {
@@ -117,11 +117,11 @@ func (p *peer) ack(ctx context.Context, t *thread, text string, result bool) (ro
 	switch {
 	case verdict == nil:
 		return taken, nil
-	case errors.Is(verdict, mesh.ErrMoved):
+	case errors.Is(verdict, repowire.ErrMoved):
 		return route{By: arrived}, nil // the answer is another peer's to give
-	case errors.Is(verdict, mesh.ErrNotFound), errors.Is(verdict, mesh.ErrClosed):
+	case errors.Is(verdict, repowire.ErrNotFound), errors.Is(verdict, repowire.ErrClosed):
 		return route{By: byFrame}, nil
-	case errors.Is(verdict, mesh.ErrQueued): // another try would queue another copy
+	case errors.Is(verdict, repowire.ErrQueued): // another try would queue another copy
 		p.warn(p.client.Ack(p.sending, t.ID, ""), "cannot close an ask", "ask", t.ID)
 		return route{By: byFrame, QueuedFor: t.Asker.ID}, nil
 	default:
@@ -131,7 +131,7 @@ func (p *peer) ack(ctx context.Context, t *thread, text string, result bool) (ro
 
 // ackOnce repeats an ack only while the daemon gives no verdict on it.
 func (p *peer) ackOnce(ctx context.Context, id, text string) (verdict error) {
-	verdicts := []error{nil, mesh.ErrQueued, mesh.ErrNotFound, mesh.ErrClosed, mesh.ErrMoved}
+	verdicts := []error{nil, repowire.ErrQueued, repowire.ErrNotFound, repowire.ErrClosed, repowire.ErrMoved}
 	if err := persist(ctx, func() error {
 		verdict = p.client.Ack(p.sending, id, text)
 		if slices.ContainsFunc(verdicts, func(known error) bool { return errors.Is(verdict, known) }) {
@@ -148,16 +148,16 @@ func (p *peer) ackOnce(ctx context.Context, id, text string) (verdict error) {
 func (p *peer) trace(ctx context.Context, t *thread) (route, error) {
 	if err := persist(ctx, func() error {
 		if _, joined := p.client.Self(); !joined {
-			return mesh.ErrAway
+			return repowire.ErrAway
 		}
 		return nil
 	}); err != nil {
 		return route{}, err
 	}
 	switch p.client.AckFate(p.sending, t.ID) {
-	case mesh.Discarded:
+	case repowire.Discarded:
 		return route{By: byFrame}, nil
-	case mesh.Pushed:
+	case repowire.Pushed:
 		// To an asker without a socket that means queued, and a queue goes when its peer is reaped.
 		if who, err := p.client.Lookup(p.sending, t.Asker.ID); err == nil && !who.Connected {
 			return route{By: byFrame, QueuedFor: who.ID}, nil

@@ -11,11 +11,11 @@ import (
 	"testing"
 	"time"
 
-	"feature-factory/mesh"
 	"feature-factory/mesh/meshtest"
-	"feature-factory/mesh/sim"
+	"feature-factory/mesh/repowire"
+	"feature-factory/mesh/repowire/sim"
+	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/run"
-	primesim "feature-factory/prime/sim"
 	"feature-factory/prime/supervisor"
 )
 
@@ -86,7 +86,7 @@ var faults = scenarios{
 	},
 	"the ask is a choice": func(w world) {
 		_, a := w.serve(held)
-		a.reply(a.ask("list", sim.Choices(mesh.Choice{ID: "ok", Title: "OK"})), "no runs yet")
+		a.reply(a.ask("list", sim.Choices(repowire.Choice{ID: "ok", Title: "OK"})), "no runs yet")
 	},
 	"the run ends while the service is down": func(w world) {
 		s, a := w.serve(held)
@@ -120,7 +120,7 @@ var faults = scenarios{
 	"a half-open socket": func(w world) {
 		s := w.prepare(held)
 		proxy := meshtest.StartProxy(w, w.mesh.URL)
-		s.peer.Find = func() (mesh.Endpoint, error) { return mesh.Endpoint{URL: proxy.URL}, nil }
+		s.peer.Find = func() (repowire.Endpoint, error) { return repowire.Endpoint{URL: proxy.URL}, nil }
 		a := s.start().agent(sim.AgentConfig{})
 		id := a.begin("")
 		proxy.Freeze()

@@ -10,9 +10,9 @@ import (
 	"sync"
 	"time"
 
-	"feature-factory/mesh"
 	"feature-factory/mesh/ask"
-	"feature-factory/mesh/desk"
+	"feature-factory/mesh/repowire"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/redact"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
@@ -87,11 +87,11 @@ func (p *peer) askUntilAnswered(ctx context.Context, r run.Run, q question, to r
 	note, pause := "", p.Pace.AskAgain
 	escalate := sync.OnceFunc(func() { p.escalate(r, to) })
 	for {
-		var reply mesh.Reply
+		var reply repowire.Reply
 		err := persist(ctx, func() (err error) {
 			if q.Ask == "" {
 				if q.Ask, err = p.put(ctx, r, to, note); err != nil {
-					if time.Since(r.Wait.Since) > p.Pace.Inbox && !errors.Is(err, mesh.ErrAway) {
+					if time.Since(r.Wait.Since) > p.Pace.Inbox && !errors.Is(err, repowire.ErrAway) {
 						escalate()
 					}
 					return err
@@ -101,7 +101,7 @@ func (p *peer) askUntilAnswered(ctx context.Context, r run.Run, q question, to r
 			waiting, cancel := context.WithTimeout(ctx, maxAskAgain)
 			defer cancel()
 			// The reply that is pushed to us could be anyone's; the wait is the daemon's word.
-			if reply, err = p.client.Wait(waiting, q.Ask); errors.Is(err, mesh.ErrNotFound) {
+			if reply, err = p.client.Wait(waiting, q.Ask); errors.Is(err, repowire.ErrNotFound) {
 				q.Ask = "" // the daemon restarted
 			} else if err != nil && ctx.Err() == nil && waiting.Err() != nil {
 				err = p.client.Ack(ctx, q.Ask, "") // silence; the next wait finds it closed, and it is asked again
@@ -147,19 +147,19 @@ func (p *peer) escalate(r run.Run, to run.Party) {
 func (p *peer) put(ctx context.Context, r run.Run, to run.Party, note string) (string, error) {
 	who, err := p.locate(ctx, to)
 	switch {
-	case errors.Is(err, mesh.ErrNotFound) && mesh.Peer{Name: to.Name}.IsHuman():
-		who = mesh.Peer{ID: to.Name, Name: to.Name} // the daemon's own inbox is no registered peer
+	case errors.Is(err, repowire.ErrNotFound) && repowire.Peer{Name: to.Name}.IsHuman():
+		who = repowire.Peer{ID: to.Name, Name: to.Name} // the daemon's own inbox is no registered peer
 	case err != nil:
 		return "", err
 	case !who.Connected && !who.IsHuman():
 		return "", errAbsent
 	}
-	q := mesh.Question{To: who.ID, Text: p.desk.View(r).Question()}
+	q := repowire.Question{To: who.ID, Text: p.desk.View(r).Question()}
 	if note != "" {
 		q.Text += "\n" + note
 	}
 	if who.IsHuman() && r.Wait.Gate != "" { // an agent may have no tool to pick an option with
-		q.Choices = []mesh.Choice{{ID: string(run.Approve), Title: "Approve"}, {ID: string(run.Changes), Title: "Request changes"}, {ID: string(run.Stop), Title: "Stop"}}
+		q.Choices = []repowire.Choice{{ID: string(run.Approve), Title: "Approve"}, {ID: string(run.Changes), Title: "Request changes"}, {ID: string(run.Stop), Title: "Stop"}}
 	}
 	if who.Connected {
 		for _, name := range r.Wait.Artifacts {
@@ -176,7 +176,7 @@ func (p *peer) put(ctx context.Context, r run.Run, to run.Party, note string) (s
 
 // decide acts on the reply to a question. If that settles nothing, it returns
 // what to say when asking again.
-func (p *peer) decide(ctx context.Context, q question, from run.Party, reply mesh.Reply) (note string) {
+func (p *peer) decide(ctx context.Context, q question, from run.Party, reply repowire.Reply) (note string) {
 	text := reply.Text
 	if reply.Choice != "" {
 		text = reply.Choice

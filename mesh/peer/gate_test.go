@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"feature-factory/mesh/meshtest"
-	"feature-factory/mesh/sim"
+	"feature-factory/mesh/repowire/sim"
+	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/run"
-	primesim "feature-factory/prime/sim"
 )
 
 // decisions counts the answers that reached a driver at a gate.

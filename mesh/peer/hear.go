@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"feature-factory/mesh/ask"
-	"feature-factory/mesh/desk"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"feature-factory/mesh"
 	"feature-factory/mesh/ask"
+	"feature-factory/mesh/repowire"
 	"feature-factory/prime/run"
 )
 
@@ -15,7 +15,7 @@ func (p *peer) updateJob(ctx context.Context, t *thread, v ask.View) {
 	if t.Job.ID == "" || v.State == run.Ended {
 		return
 	}
-	update := mesh.JobUpdate{Job: t.Job.ID, Attempt: t.Job.Attempt, State: "running", Phase: string(v.Phase), Note: v.Line()}
+	update := repowire.JobUpdate{Job: t.Job.ID, Attempt: t.Job.Attempt, State: "running", Phase: string(v.Phase), Note: v.Line()}
 	if v.State == run.Waiting {
 		update.State = "awaiting_input"
 	}
@@ -54,11 +54,11 @@ func (p *peer) endJob(ctx context.Context, t *thread, state, text string) error 
 		return nil
 	}
 	return persist(ctx, func() error {
-		err := p.client.UpdateJob(ctx, mesh.JobUpdate{Job: t.Job.ID, Attempt: t.Job.Attempt, State: state, Summary: text})
-		if errors.Is(err, mesh.ErrAway) || ctx.Err() != nil {
+		err := p.client.UpdateJob(ctx, repowire.JobUpdate{Job: t.Job.ID, Attempt: t.Job.Attempt, State: state, Summary: text})
+		if errors.Is(err, repowire.ErrAway) || ctx.Err() != nil {
 			return err
 		}
-		if !errors.Is(err, mesh.ErrClosed) {
+		if !errors.Is(err, repowire.ErrClosed) {
 			p.warn(err, "cannot end a job", "job", t.Job.ID)
 		}
 		return nil

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"feature-factory/mesh"
+	"feature-factory/mesh/repowire"
 	"feature-factory/prime/redact"
 )
 
@@ -35,9 +35,9 @@ func (p *peer) notifyUntilSeen(ctx context.Context, t *thread, text string, resu
 	return persist(ctx, func() error {
 		err := send(ctx, t, text)
 		switch {
-		case err == nil, errors.Is(err, mesh.ErrNotFound) && t.Asker.ID == "" && !result: // it never was on the mesh
+		case err == nil, errors.Is(err, repowire.ErrNotFound) && t.Asker.ID == "" && !result: // it never was on the mesh
 			return nil
-		case result && !t.Inboxed && time.Since(began) > p.Pace.Inbox && !errors.Is(err, mesh.ErrAway):
+		case result && !t.Inboxed && time.Since(began) > p.Pace.Inbox && !errors.Is(err, repowire.ErrAway):
 			_, _ = p.client.Notify(p.sending, "human", text+"\n(for "+redact.Clip(t.Asker.Name, 64)+", who is away)") // older daemons have no such inbox
 			p.update(t, func() { t.Inboxed = true })
 		}

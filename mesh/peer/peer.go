@@ -18,8 +18,8 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
-	"feature-factory/mesh"
-	"feature-factory/mesh/desk"
+	"feature-factory/mesh/repowire"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/journal"
 	"feature-factory/prime/redact"
 )
@@ -32,7 +32,7 @@ const (
 
 // Config says who the factory is on the mesh, and whom it serves.
 type Config struct {
-	Find   func() (mesh.Endpoint, error)
+	Find   func() (repowire.Endpoint, error)
 	Circle string
 	Path   string // a lasting directory, which is part of our identity
 
@@ -56,7 +56,7 @@ type peer struct {
 	Config
 	desk    desk.Desk
 	journal *journal.Journal
-	client  *mesh.Client
+	client  *repowire.Client
 
 	ctx     context.Context // of all that the peer has under way
 	sending context.Context // outlasts ctx, since a send cut short may have arrived and would be repeated
@@ -70,7 +70,7 @@ type peer struct {
 	lines   map[string]chan struct{} // each closed when the last in that line has been heard
 }
 
-// Run serves the mesh until ctx is done, or returns [mesh.ErrKilled]. The next Run
+// Run serves the mesh until ctx is done, or returns [repowire.ErrKilled]. The next Run
 // takes up all that this one still owes, even under another name or in another circle.
 func Run(ctx context.Context, d desk.Desk, cfg Config) error {
 	if cfg.Policy == nil {
@@ -83,7 +83,7 @@ func Run(ctx context.Context, d desk.Desk, cfg Config) error {
 	if err := errors.Join(err, reportErr, p.journal.Setting(peerIDSetting, &id)); err != nil {
 		return err
 	}
-	p.client = mesh.New(mesh.Config{Find: cfg.Find, Name: d.Name, Circle: cfg.Circle, Path: cfg.Path, PeerID: id, Log: cfg.Log})
+	p.client = repowire.New(repowire.Config{Find: cfg.Find, Name: d.Name, Circle: cfg.Circle, Path: cfg.Path, PeerID: id, Log: cfg.Log})
 
 	var stop, leave context.CancelFunc
 	p.ctx, stop = context.WithCancel(ctx)
@@ -113,8 +113,8 @@ func Run(ctx context.Context, d desk.Desk, cfg Config) error {
 	return nil
 }
 
-// Joined implements [mesh.Handler].
-func (p *peer) Joined(self mesh.Peer) {
+// Joined implements [repowire.Handler].
+func (p *peer) Joined(self repowire.Peer) {
 	p.warn(p.journal.SetSetting(peerIDSetting, self.ID), "cannot store our peer id")
 	select {
 	case p.joined <- struct{}{}:
@@ -122,14 +122,14 @@ func (p *peer) Joined(self mesh.Peer) {
 	}
 }
 
-// Receive implements [mesh.Handler]. An error rejects the message, so that its
+// Receive implements [repowire.Handler]. An error rejects the message, so that its
 // sender knows at once that it was not taken.
-func (p *peer) Receive(m mesh.Message) error {
+func (p *peer) Receive(m repowire.Message) error {
 	m.Text = redact.URLs(m.Text)
 	switch m.Kind {
-	case mesh.Ask:
+	case repowire.Ask:
 		return p.open(&thread{ID: m.ID, Message: m})
-	case mesh.Broadcast:
+	case repowire.Broadcast:
 		p.hear(m)
 	default: // a notify never starts anything
 		if id, ok := m.Withdrawn(); ok {

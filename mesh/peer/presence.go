@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"feature-factory/mesh"
-	"feature-factory/mesh/desk"
+	"feature-factory/mesh/repowire"
+	"feature-factory/prime/desk"
 )
 
 const (
@@ -17,7 +17,7 @@ const (
 	describeGap   = 500 * time.Millisecond
 )
 
-func isFactory(who mesh.Peer) bool {
+func isFactory(who repowire.Peer) bool {
 	return strings.HasPrefix(who.Description, motto) || who.Role == "service" && strings.HasPrefix(who.Name, "feature-factory")
 }
 

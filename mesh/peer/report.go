@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"feature-factory/mesh"
+	"feature-factory/mesh/repowire"
 	"feature-factory/prime/run"
 )
 
@@ -73,7 +73,7 @@ func (p *peer) spareCopy(name, runID string) {
 // copyTo delivers text by notify, once for each key and name.
 func (p *peer) copyTo(to run.Party, key, text string) {
 	_ = p.open(&thread{ // open has logged it
-		ID: copyID(key, to.Name), Message: mesh.Message{Kind: mesh.Notify},
-		Asker: mesh.Peer{Name: to.Name, ID: to.ID, Circle: to.Circle}, Heard: true, Reply: text,
+		ID: copyID(key, to.Name), Message: repowire.Message{Kind: repowire.Notify},
+		Asker: repowire.Peer{Name: to.Name, ID: to.ID, Circle: to.Circle}, Heard: true, Reply: text,
 	})
 }

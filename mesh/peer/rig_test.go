@@ -17,16 +17,16 @@ import (
 	"github.com/google/uuid"
 	"go.uber.org/goleak"
 
-	"feature-factory/mesh"
 	"feature-factory/mesh/ask"
-	"feature-factory/mesh/desk"
 	"feature-factory/mesh/meshtest"
 	"feature-factory/mesh/peer"
-	"feature-factory/mesh/sim"
+	"feature-factory/mesh/repowire"
+	"feature-factory/mesh/repowire/sim"
+	primesim "feature-factory/prime/agent/sim"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/guard"
 	"feature-factory/prime/journal"
 	"feature-factory/prime/run"
-	primesim "feature-factory/prime/sim"
 	"feature-factory/prime/supervisor"
 	"feature-factory/profiles"
 )
@@ -43,14 +43,14 @@ type object = map[string]any
 type world struct {
 	*testing.T
 	ctx  context.Context
-	mesh mesh.Endpoint
+	mesh repowire.Endpoint
 }
 
 type scenarios map[string]func(world)
 
 // play runs scenarios all at once. They mostly wait, so the limit on parallel
 // tests, which counts cores, would only slow them.
-func play(t *testing.T, ep mesh.Endpoint, all scenarios) {
+func play(t *testing.T, ep repowire.Endpoint, all scenarios) {
 	t.Helper()
 	var running sync.WaitGroup
 	for name, scenario := range all {
@@ -65,7 +65,7 @@ func onRepowire(t *testing.T, all scenarios) {
 	play(t, meshtest.Start(t, meshtest.Options{}).Endpoint(), all)
 }
 
-func newWorld(t *testing.T, ep mesh.Endpoint) world {
+func newWorld(t *testing.T, ep repowire.Endpoint) world {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 5*time.Minute)
 	t.Cleanup(cancel)
@@ -112,7 +112,7 @@ func (w world) call(method, path string, in, out any) {
 	w.check(sim.Call(w.ctx, w.mesh, method, path, in, out))
 }
 
-func (w world) lookup(name string) (p mesh.Peer) {
+func (w world) lookup(name string) (p repowire.Peer) {
 	_ = sim.Call(w.ctx, w.mesh, http.MethodGet, "/peers/"+name, nil, &p) // zero while there is none
 	return p
 }
@@ -183,7 +183,7 @@ func (w world) prepare(play primesim.Play) *service {
 			return strings.Fields(string(data)), err
 		},
 	}
-	s.peer = peer.Config{Find: func() (mesh.Endpoint, error) { return w.mesh, nil }, Path: dir, Pace: peer.DefaultPace(), Log: log}
+	s.peer = peer.Config{Find: func() (repowire.Endpoint, error) { return w.mesh, nil }, Path: dir, Pace: peer.DefaultPace(), Log: log}
 	s.peer.Pace.JobPoll = 200 * time.Millisecond
 	return s
 }

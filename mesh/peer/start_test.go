@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"feature-factory/mesh/ask"
-	"feature-factory/mesh/sim"
+	"feature-factory/mesh/repowire/sim"
+	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/run"
-	primesim "feature-factory/prime/sim"
 	"feature-factory/prime/supervisor"
 )
 

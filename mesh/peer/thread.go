@@ -7,8 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"feature-factory/mesh"
 	"feature-factory/mesh/ask"
+	"feature-factory/mesh/repowire"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
 )
@@ -16,10 +16,10 @@ import (
 // A thread is one ask or broadcast, and what is still owed for it. Its JSON
 // form is its state in the journal.
 type thread struct {
-	ID       string       `json:"id"`
-	Message  mesh.Message `json:"message"`
-	Prepared *ask.Command `json:"prepared,omitempty"` // by a trigger, in place of reading the message
-	Asker    mesh.Peer    `json:"asker,omitzero"`     // as it was when it asked; only a Name if it is unregistered
+	ID       string           `json:"id"`
+	Message  repowire.Message `json:"message"`
+	Prepared *ask.Command     `json:"prepared,omitempty"` // by a trigger, in place of reading the message
+	Asker    repowire.Peer    `json:"asker,omitzero"`     // as it was when it asked; only a Name if it is unregistered
 
 	Heard   bool       `json:"heard,omitempty"` // its command has been carried out, and the fields below are set
 	Reply   string     `json:"reply,omitempty"` // owed at once
@@ -46,7 +46,7 @@ func (p *peer) open(t *thread) error {
 	if len(t.Message.Text) > run.MaxText { // its refusal is all that is worth storing
 		t.Prepared, t.Message.Text = new(ask.Read(t.Message.Text, p.desk.Name)), ""
 	}
-	if t.Message.Kind != mesh.Ask {
+	if t.Message.Kind != repowire.Ask {
 		t.Route.By = byNotify
 	}
 	added, err := p.journal.Subscribe(t.ID, t)
@@ -135,7 +135,7 @@ func (p *peer) answer(ctx context.Context, t *thread) error {
 		if err := p.endJob(ctx, t, jobState(nil, t.Unmet), t.Reply); err != nil {
 			return err
 		}
-		return p.deliver(ctx, t, t.Reply, t.Message.Kind == mesh.Notify) // our own copy of a result
+		return p.deliver(ctx, t, t.Reply, t.Message.Kind == repowire.Notify) // our own copy of a result
 	}
 	if t.Reply != "" {
 		if err := p.deliver(ctx, t, t.Reply, false); err != nil {

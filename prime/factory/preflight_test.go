@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"feature-factory/prime/sim"
+	"feature-factory/prime/agent/sim"
 )
 
 // checkout returns a ready repository after a shell script has had its way with it.

@@ -32,7 +32,7 @@ func write(t *testing.T, path, text string) {
 // replay plays what the real factory CLI wrote, and returns each different state that a watcher saw.
 func replay(t *testing.T, recording, id string) (states []State) {
 	t.Helper()
-	f, err := os.Open("../sim/testdata/factory/" + recording + ".jsonl")
+	f, err := os.Open("../agent/sim/testdata/factory/" + recording + ".jsonl")
 	must(t, err)
 	defer f.Close()
 	w := Watcher{Repo: t.TempDir(), ID: id}

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"feature-factory/prime"
+	"feature-factory/prime/agent"
 	"feature-factory/prime/run"
 )
 
@@ -25,7 +25,7 @@ const (
 // A gauge keeps a record's meter up to date. It only reads.
 type gauge struct {
 	Record
-	client *prime.Client // nil while not connected
+	client *agent.Client // nil while not connected
 }
 
 func (g *gauge) look(ctx context.Context) sight {
@@ -42,24 +42,24 @@ func (g *gauge) look(ctx context.Context) sight {
 	g.Meter = g.Meter.Read(g.Cursor, usage, g.Read.WorkedSince(busy, g.Cursor.Modified))
 	g.Read = Now()
 
-	anyProcess := prime.Place{Mark: g.Place.Mark} // specialists can outlive both their daemon and the driver
+	anyProcess := agent.Place{Mark: g.Place.Mark} // specialists can outlive both their daemon and the driver
 	switch {
 	case err == nil:
 		return seen
-	case errors.Is(err, prime.ErrWorkerFailed),
-		errors.Is(err, prime.ErrUnknownSession) && !g.Place.WorkerLives(),
-		errors.Is(err, prime.ErrNoDaemon) && (g.Cursor.Archived || !anyProcess.WorkerLives()):
+	case errors.Is(err, agent.ErrWorkerFailed),
+		errors.Is(err, agent.ErrUnknownSession) && !g.Place.WorkerLives(),
+		errors.Is(err, agent.ErrNoDaemon) && (g.Cursor.Archived || !anyProcess.WorkerLives()):
 		return gone
 	default:
 		return hidden
 	}
 }
 
-func (g *gauge) ask(ctx context.Context) (session prime.Session, usage prime.Usage, err error) {
+func (g *gauge) ask(ctx context.Context) (session agent.Session, usage agent.Usage, err error) {
 	ctx, cancel := context.WithTimeout(ctx, lookLimit)
 	defer cancel()
 	if g.client == nil {
-		if g.client, err = prime.Dial(ctx, g.Place.Socket); err != nil {
+		if g.client, err = agent.Dial(ctx, g.Place.Socket); err != nil {
 			return session, usage, err
 		}
 	}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"feature-factory/prime"
+	"feature-factory/prime/agent"
 	"feature-factory/prime/redact"
 	"feature-factory/prime/run"
 )
@@ -89,14 +89,14 @@ func (d Dir) Forget(h run.Halt) error { return errors.Join(os.Remove(d.haltFile(
 
 // Stop ends a run's session from outside the service. Leave a halt first, or the
 // service will open another.
-func Stop(ctx context.Context, place prime.Place) error {
+func Stop(ctx context.Context, place agent.Place) error {
 	defer holdOff(ctx, place)()
 	return place.End(ctx)
 }
 
 // A run's sessions share a process mark. So whoever stops one from outside holds
 // a shared lock on its folder, and the service waits for that before it opens the next.
-func stopLock(place prime.Place) *flock.Flock {
+func stopLock(place agent.Place) *flock.Flock {
 	return flock.New(filepath.Dir(place.File), flock.SetFlag(os.O_RDONLY))
 }
 
@@ -104,7 +104,7 @@ const lockPoll = 10 * time.Millisecond
 
 // holdOff takes that lock. A service that was suspended with the lock in hand
 // must not save a run, so after a second the caller goes on without it.
-func holdOff(ctx context.Context, place prime.Place) (release func()) {
+func holdOff(ctx context.Context, place agent.Place) (release func()) {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	lock := stopLock(place)

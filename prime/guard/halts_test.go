@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"feature-factory/prime"
+	"feature-factory/prime/agent"
 	"feature-factory/prime/run"
 	"feature-factory/profiles"
 )
@@ -48,8 +48,8 @@ func TestAHaltIsKeptWholeInAnEmptyFile(t *testing.T) {
 func TestARecordHoldsNoWordsOfTheDriver(t *testing.T) {
 	t.Parallel()
 	r := run.New("ff-00000001", run.Spec{Title: "42", Text: "the request", Askers: []run.Party{{}}}, "42", "a steer", time.Now())
-	r.Transcript = prime.Transcript{Offset: 7, LastText: "the last words", LastError: "an error"}
-	if rec := RecordOf(r, prime.Place{}); rec.Cursor != (prime.Transcript{Offset: 7}) {
+	r.Transcript = agent.Transcript{Offset: 7, LastText: "the last words", LastError: "an error"}
+	if rec := RecordOf(r, agent.Place{}); rec.Cursor != (agent.Transcript{Offset: 7}) {
 		t.Errorf("its cursor is %+v", rec.Cursor)
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"feature-factory/prime"
+	"feature-factory/prime/agent"
 )
 
 // recordEvery is how often a record's spend is brought up to date. It only saves
@@ -88,7 +88,7 @@ func (k *Keeper) adopt(id string) {
 
 // Release takes back the record of a session that has ended. It returns once
 // nobody outside the service is still stopping that session.
-func (k *Keeper) Release(ctx context.Context, id string, place prime.Place) error {
+func (k *Keeper) Release(ctx context.Context, id string, place agent.Place) error {
 	if err := k.dir.remove(id); err != nil {
 		return fmt.Errorf("remove the guard's record: %w", err)
 	}

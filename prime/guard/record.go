@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"feature-factory/prime"
+	"feature-factory/prime/agent"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
 )
@@ -32,11 +32,11 @@ type Record struct {
 	Run     string      `json:"run"`
 	Granted time.Time   `json:"granted"` // when its present budget began
 	Opened  time.Time   `json:"opened"`  // tells this session from the run's next
-	Place   prime.Place `json:"place"`
+	Place   agent.Place `json:"place"`
 	About   About       `json:"about"`
 	Meter   run.Meter   `json:"meter"`
 
-	Cursor prime.Transcript `json:"cursor"` // how far the session file had been read
+	Cursor agent.Transcript `json:"cursor"` // how far the session file had been read
 	Read   Moment           `json:"read"`   // when Meter and Cursor were true
 }
 
@@ -52,7 +52,7 @@ type About struct {
 }
 
 // RecordOf returns the record of a run whose session is at that place.
-func RecordOf(r run.Run, place prime.Place) Record {
+func RecordOf(r run.Run, place agent.Place) Record {
 	cursor := r.Transcript
 	cursor.LastText, cursor.LastError = "", ""
 	return Record{
@@ -84,7 +84,7 @@ func (rec Record) AsRun() run.Run {
 
 // withoutSpend leaves out what changes with every turn, and what a guard can find out by itself.
 func (rec Record) withoutSpend() Record {
-	rec.Meter.Used, rec.Cursor, rec.Read = run.Usage{}, prime.Transcript{}, Moment{}
+	rec.Meter.Used, rec.Cursor, rec.Read = run.Usage{}, agent.Transcript{}, Moment{}
 	return rec
 }
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"feature-factory/prime"
+	"feature-factory/prime/agent"
 	"feature-factory/profiles"
 )
 
@@ -38,7 +38,7 @@ type Meter struct {
 
 // Read takes in the totals of the session file and of Prime, either of which may
 // be behind or zero, and the time worked since the last reading.
-func (m Meter) Read(file prime.Transcript, live prime.Usage, worked time.Duration) Meter {
+func (m Meter) Read(file agent.Transcript, live agent.Usage, worked time.Duration) Meter {
 	m.Used.Time += worked
 	m.Used = m.Used.AtLeast(Usage{
 		Budget: profiles.Budget{

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"feature-factory/prime"
+	"feature-factory/prime/agent"
 	"feature-factory/prime/factory"
 )
 
@@ -47,9 +47,9 @@ func (s *step) driveIdle(o Seen) {
 	})
 	switch failure := s.Transcript.LastError; {
 	case s.find(Taken) >= 0: // it is about to start on that
-	case prime.IsAuthFailure(failure):
+	case agent.IsAuthFailure(failure):
 		s.conclude(keyRejected(failure))
-	case prime.IsBadRequest(failure) && s.Vitals.Retries >= maxRefusals:
+	case agent.IsBadRequest(failure) && s.Vitals.Retries >= maxRefusals:
 		s.conclude(End{Outcome: Failed, Reason: "the model provider rejects this session's requests: " + failure})
 	case failure != "" && s.Vitals.Outage >= s.rules.ProviderOutage:
 		s.conclude(End{Outcome: Failed, Shared: true, Reason: fmt.Sprintf("the model provider has been failing for %.0f min: %s", s.Vitals.Outage.Minutes(), failure)})

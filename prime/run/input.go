@@ -3,7 +3,7 @@ package run
 import (
 	"time"
 
-	"feature-factory/prime"
+	"feature-factory/prime/agent"
 	"feature-factory/prime/factory"
 	"feature-factory/profiles"
 )
@@ -33,11 +33,11 @@ type Seen struct {
 	Unguarded string        // why the guard lacks the run's record; "" if it has it or there is no session
 
 	Presence Presence
-	Session  prime.Session // when Live
+	Session  agent.Session // when Live
 	Daemon   string        // likewise
-	Usage    prime.Usage   // zero when unknown
+	Usage    agent.Usage   // zero when unknown
 
-	Transcript prime.Transcript
+	Transcript agent.Transcript
 	Prompts    []string // user messages that are new in the session file
 
 	Factory factory.State
@@ -50,9 +50,9 @@ type Admitted struct{}
 
 // Opened is the result of [Open].
 type Opened struct {
-	Session prime.Session
+	Session agent.Session
 	Daemon  string
-	Usage   prime.Usage
+	Usage   agent.Usage
 	Failure string // why the session is unusable
 	Lasting bool   // trying again would not help
 	Shared  bool   // no other run could open one either

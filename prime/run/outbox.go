@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"feature-factory/prime"
+	"feature-factory/prime/agent"
 	"feature-factory/prime/redact"
 )
 
@@ -108,7 +108,7 @@ func (s *step) confirm(o Seen) {
 		s.Outbox = slices.Delete(s.Outbox, i, i+1)
 	}
 	for _, prompt := range o.Prompts {
-		arrived(slices.IndexFunc(s.Outbox, func(m Message) bool { return m.Fate != Unsent && prime.Carries(prompt, s.textOf(m)) }))
+		arrived(slices.IndexFunc(s.Outbox, func(m Message) bool { return m.Fate != Unsent && agent.Carries(prompt, s.textOf(m)) }))
 	}
 	// The request is the first thing that a session is given, so any stir in it is proof.
 	arrived(slices.IndexFunc(s.Outbox, func(m Message) bool {
@@ -164,7 +164,7 @@ func (s *step) refused(why string) {
 	s.Vitals.Refusals++
 	switch {
 	case s.State == Finishing:
-	case prime.IsAuthFailure(why):
+	case agent.IsAuthFailure(why):
 		s.conclude(keyRejected(why))
 	case s.Vitals.Refusals < maxRefusals:
 	case s.State == Starting:

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"feature-factory/prime"
+	"feature-factory/prime/agent"
 	"feature-factory/prime/factory"
 	"feature-factory/profiles"
 )
@@ -60,7 +60,7 @@ func (b *bench) pass(d time.Duration) {
 			continue
 		case Open:
 			b.seen.Presence, b.seen.Session.Busy = Live, false
-			b.do(Opened{Session: prime.Session{ID: "s", ActiveID: "a"}, Usage: b.seen.Usage})
+			b.do(Opened{Session: agent.Session{ID: "s", ActiveID: "a"}, Usage: b.seen.Usage})
 		case Send:
 			b.sent, b.seen.Prompts = append(b.sent, b.Outgoing()), []string{b.Outgoing()}
 			b.seen.Session.Busy = b.seen.Session.Busy || b.State == Starting
@@ -118,7 +118,7 @@ func TestStallIsToldOnceAndThenInterrupted(t *testing.T) {
 
 func TestWorkingChildrenAreASignOfLife(t *testing.T) {
 	b := working(t, profiles.Profile{})
-	b.seen.Session = prime.Session{Children: true}
+	b.seen.Session = agent.Session{Children: true}
 	for range 6 {
 		b.seen.Usage.TotalTokens += 1000
 		b.pass(40 * time.Minute)
@@ -130,7 +130,7 @@ func TestWorkingChildrenAreASignOfLife(t *testing.T) {
 
 func TestQuotaWaitIsLeftAlone(t *testing.T) {
 	b := working(t, profiles.Profile{})
-	b.seen.Session = prime.Session{QuotaParked: true}
+	b.seen.Session = agent.Session{QuotaParked: true}
 	b.do(Steer{Text: "use cents"})
 	b.pass(3 * time.Hour)
 	b.want(Working, "")

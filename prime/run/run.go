@@ -3,7 +3,7 @@ package run
 import (
 	"time"
 
-	"feature-factory/prime"
+	"feature-factory/prime/agent"
 	"feature-factory/prime/factory"
 	"feature-factory/profiles"
 )
@@ -55,7 +55,7 @@ type Run struct {
 	Cleared   string        `json:"cleared,omitempty"`  // the gate that the driver has been told it may approve, once
 
 	Session    Session          `json:"session,omitzero"`
-	Transcript prime.Transcript `json:"transcript,omitzero"`
+	Transcript agent.Transcript `json:"transcript,omitzero"`
 	Outbox     []Message        `json:"outbox,omitempty"`
 	Wait       Wait             `json:"wait,omitzero"`
 	Used       Usage            `json:"used,omitzero"`

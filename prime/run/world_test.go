@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"feature-factory/prime"
+	"feature-factory/prime/agent"
 	"feature-factory/prime/factory"
 	"feature-factory/profiles"
 )
@@ -32,7 +32,7 @@ type world struct {
 	processes, live, busy bool
 	inbox                 []string // taken, and only in memory
 	file                  []string // prompts in the session file
-	transcript            prime.Transcript
+	transcript            agent.Transcript
 	request               int // turns when the request was last delivered, or -1
 
 	// The factory.
@@ -133,7 +133,7 @@ func (w *world) look() {
 	if w.live && w.run.Session.Link == Linked {
 		seen.Presence, seen.Session.Busy = Live, w.busy || len(w.inbox) > 0
 		if w.unlucky(15) {
-			seen.Presence, seen.Session = Unreachable, prime.Session{}
+			seen.Presence, seen.Session = Unreachable, agent.Session{}
 		}
 	}
 	if w.unguarded = w.run.Session.Link == Linked && w.run.State != Starting && w.unlucky(10); w.unguarded {
@@ -161,7 +161,7 @@ func (w *world) perform(change Change) Input {
 			return Opened{Failure: "no greeting"}
 		}
 		w.live = true
-		return Opened{Session: prime.Session{ID: "s", ActiveID: "a"}}
+		return Opened{Session: agent.Session{ID: "s", ActiveID: "a"}}
 	case Send:
 		return w.receive(change.Run)
 	case Interrupt:

@@ -10,9 +10,9 @@ import (
 	"sync"
 	"testing"
 
+	"feature-factory/prime/agent/sim"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
-	"feature-factory/prime/sim"
 	"feature-factory/profiles"
 )
 

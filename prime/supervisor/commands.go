@@ -6,7 +6,7 @@ import (
 	"errors"
 	"slices"
 
-	"feature-factory/prime"
+	"feature-factory/prime/agent"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
 )
@@ -84,7 +84,7 @@ func unstored(err error) bool {
 // outlast gives a run that is being stopped a moment to end, so that a command
 // right behind its cancel finds it ended.
 func (s *Supervisor) outlast(ctx context.Context, id string) {
-	ctx, cancel := context.WithTimeout(ctx, 2*prime.Farewell)
+	ctx, cancel := context.WithTimeout(ctx, 2*agent.Farewell)
 	defer cancel()
 	for ctx.Err() == nil {
 		changed := s.Changed(id)

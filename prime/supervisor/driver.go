@@ -5,7 +5,7 @@ import (
 	"os"
 	"time"
 
-	"feature-factory/prime"
+	"feature-factory/prime/agent"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/guard"
 	"feature-factory/prime/run"
@@ -23,7 +23,7 @@ type driver struct {
 	*Supervisor
 	entry    *entry
 	watcher  factory.Watcher
-	client   *prime.Client // nil while not connected
+	client   *agent.Client // nil while not connected
 	looked   time.Time     // monotonic, so that sleep does not count; zero before the first look
 	unstored time.Duration // that was observed, but lost with a change that could not be stored
 	revived  time.Time     // when a dead daemon was last started again

@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"feature-factory/prime"
+	"feature-factory/prime/agent"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
 )
@@ -89,17 +89,17 @@ func (d *driver) open(ctx context.Context, r run.Run) run.Opened {
 	return opened
 }
 
-func (d *driver) sessionConfig(r run.Run, env []string) prime.SessionConfig {
+func (d *driver) sessionConfig(r run.Run, env []string) agent.SessionConfig {
 	name := cmp.Or(r.Host.Name, r.ID)
 	if r.Session.Count > 1 { // Prime 0.8 never frees a name
 		name = fmt.Sprintf("%s-%d", name, r.Session.Count)
 	}
 	budget := r.Profile.Budget
-	return prime.SessionConfig{
+	return agent.SessionConfig{
 		Name: name, File: d.SessionFile(r.ID), Dir: cmp.Or(r.Host.Dir, r.Repo),
 		Model: r.Profile.Model, Thinking: r.Profile.Thinking, Skills: d.config().skills(r.Host),
 		Env:         ownEnvironment(r, env),
-		Limits:      prime.Limits{Turns: budget.Turns, Continuations: budget.Continuations, Tokens: budget.Tokens, Time: budget.Time},
+		Limits:      agent.Limits{Turns: budget.Turns, Continuations: budget.Continuations, Tokens: budget.Tokens, Time: budget.Time},
 		Interactive: r.Profile.Mode == factory.Gated,
 	}
 }
@@ -109,7 +109,7 @@ func (d *driver) startDaemon(ctx context.Context, r run.Run, env []string) (err 
 		env = ownEnvironment(r, env)
 	}
 	d.disconnect()
-	d.client, err = prime.Daemon{
+	d.client, err = agent.Daemon{
 		Exe: cmp.Or(r.Host.Exe, d.config().Prime), Socket: d.Socket(r), Dir: r.Repo, Env: env,
 		Log: filepath.Join(d.Dir(r.ID), "daemon.log"),
 	}.Start(ctx)
@@ -118,7 +118,7 @@ func (d *driver) startDaemon(ctx context.Context, r run.Run, env []string) (err 
 
 func (d *driver) connect(ctx context.Context, r run.Run) (err error) {
 	if d.client == nil {
-		d.client, err = prime.Dial(ctx, d.Socket(r))
+		d.client, err = agent.Dial(ctx, d.Socket(r))
 	}
 	return err
 }
@@ -139,7 +139,7 @@ func (d *driver) send(ctx context.Context, r run.Run) run.Sent {
 		return run.Sent{}
 	}
 	d.disconnect()
-	return run.Sent{Failure: d.watcher.Secrets.Excerpt(err.Error(), maxWords), Unconfirmed: errors.Is(err, prime.ErrUnconfirmed)}
+	return run.Sent{Failure: d.watcher.Secrets.Excerpt(err.Error(), maxWords), Unconfirmed: errors.Is(err, agent.ErrUnconfirmed)}
 }
 
 // endSession ends everything that the run has started, and takes its record from the guard.

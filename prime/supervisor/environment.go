@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"feature-factory/prime"
+	"feature-factory/prime/agent"
 	"feature-factory/prime/factory"
 )
 
@@ -26,7 +26,7 @@ func (cfg Config) Environment(repo Repo, lent []string) ([]string, error) {
 		}
 		layers = append(layers, own)
 	}
-	return prime.Environment(overlay(layers...)), nil
+	return agent.Environment(overlay(layers...)), nil
 }
 
 // overlay merges environments. An empty value, such as a template's, hides nothing.

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"feature-factory/prime"
+	"feature-factory/prime/agent"
 	"feature-factory/prime/guard"
 	"feature-factory/prime/run"
 )
@@ -17,8 +17,8 @@ import (
 // leaves a [run.Halt], which stands in for the journal until the run has ended there.
 
 // place returns where a run's session lives.
-func (s *Supervisor) place(r run.Run) prime.Place {
-	return prime.Place{
+func (s *Supervisor) place(r run.Run) agent.Place {
+	return agent.Place{
 		Mark: r.ID, Socket: s.Socket(r), Borrowed: r.Host.Socket != "",
 		ActiveID: r.Session.ActiveID, Worker: r.Session.Worker, File: s.SessionFile(r.ID),
 	}

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"feature-factory/prime"
+	"feature-factory/prime/agent"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/guard"
 	"feature-factory/prime/redact"
@@ -65,14 +65,14 @@ func (d *driver) askPrime(ctx context.Context, r *run.Run, seen *run.Seen) {
 	switch {
 	case err == nil:
 		seen.Presence = run.Live
-	case errors.Is(err, prime.ErrWorkerFailed):
-	case errors.Is(err, prime.ErrWorkerRecovering):
+	case errors.Is(err, agent.ErrWorkerFailed):
+	case errors.Is(err, agent.ErrWorkerRecovering):
 		seen.Presence = run.Unreachable
-	case errors.Is(err, prime.ErrUnknownSession):
+	case errors.Is(err, agent.ErrUnknownSession):
 		if seen.Daemon != r.Session.Daemon && d.place(*r).WorkerLives() {
 			seen.Presence = run.Unreachable // it has yet to join the new daemon
 		}
-	case errors.Is(err, prime.ErrNoDaemon):
+	case errors.Is(err, agent.ErrNoDaemon):
 		if d.place(*r).WorkerLives() { // a dead daemon is not a dead run
 			seen.Presence = run.Unreachable
 			d.reviveDaemon(ctx, *r)

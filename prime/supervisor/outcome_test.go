@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"feature-factory/prime/agent/sim"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
-	"feature-factory/prime/sim"
 	"feature-factory/profiles"
 )
 
@@ -49,7 +49,7 @@ func TestRecordingsGiveTheirTrueOutcome(t *testing.T) {
 		{"interactive-stop", "SHOP-43", factory.Gated, run.Cancelled, "stopped at the story gate"},
 	} {
 		t.Run(c.recording, func(t *testing.T) {
-			path, err := filepath.Abs("../sim/testdata/factory/" + c.recording + ".jsonl")
+			path, err := filepath.Abs("../agent/sim/testdata/factory/" + c.recording + ".jsonl")
 			must(t, err)
 			r := newRig(t, sim.Script{Default: sim.Play{Recording: path}})
 			id := r.start(c.ticket, run.Options{Mode: c.mode})

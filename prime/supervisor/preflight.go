@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"feature-factory/prime"
+	"feature-factory/prime/agent"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
 	"feature-factory/profiles"
@@ -38,7 +38,7 @@ func (cfg Config) skills(host run.Host) []string {
 
 // CheckSkill refuses a session without the feature skill. Prime would hand the
 // command to the model as plain text.
-func CheckSkill(ctx context.Context, c *prime.Client, session prime.Session) error {
+func CheckSkill(ctx context.Context, c *agent.Client, session agent.Session) error {
 	if ok, err := c.HasSkill(ctx, session.ActiveID, factory.Skill); err != nil || ok {
 		return err
 	}
@@ -49,7 +49,7 @@ func CheckSkill(ctx context.Context, c *prime.Client, session prime.Session) err
 // CheckModels refuses a session whose driver or specialists would get a model
 // that Prime does not offer. Prime itself accepts any name, and fails at first
 // use or falls back without a word. want is the driver's model, if one was chosen.
-func CheckModels(ctx context.Context, c *prime.Client, session prime.Session, want, repo string, env []string) error {
+func CheckModels(ctx context.Context, c *agent.Client, session agent.Session, want, repo string, env []string) error {
 	offered, err := c.Models(ctx, session.ActiveID)
 	if err != nil {
 		return err

@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"feature-factory/prime"
+	"feature-factory/prime/agent"
+	"feature-factory/prime/agent/sim"
 	"feature-factory/prime/run"
-	"feature-factory/prime/sim"
 )
 
 var holdAtSpec = sim.Mishap{At: "spec", Kind: sim.Hold}
@@ -52,7 +52,7 @@ func TestARebootReopens(t *testing.T) {
 	inDialects(t, mishaps(holdAtSpec), func(t *testing.T, r *rig) {
 		id := r.start("42", run.Options{})
 		r.await(sim.Held, "42")
-		r.whileDown(func() { must(t, errors.Join(prime.EndMarked(r.ctx, id), r.prime.Release("42"))) })
+		r.whileDown(func() { must(t, errors.Join(agent.EndMarked(r.ctx, id), r.prime.Release("42"))) })
 		r.ends(id, run.Completed, "")
 		r.prompted(request, request)
 	})
@@ -117,7 +117,7 @@ func TestASessionStoppedByHandEndsTheRun(t *testing.T) {
 	inDialects(t, mishaps(holdAtSpec), func(t *testing.T, r *rig) {
 		id := r.start("42", run.Options{})
 		held := r.await(sim.Held, "42")
-		client, err := prime.Dial(r.ctx, held.Socket)
+		client, err := agent.Dial(r.ctx, held.Socket)
 		must(t, err)
 		must(t, errors.Join(client.Kill(r.ctx, held.Session), client.Close()))
 		r.ends(id, run.Cancelled, "by hand")

@@ -15,10 +15,10 @@ import (
 
 	"go.uber.org/goleak"
 
+	"feature-factory/prime/agent/sim"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/guard"
 	"feature-factory/prime/run"
-	"feature-factory/prime/sim"
 	"feature-factory/profiles"
 )
 

@@ -4,7 +4,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"feature-factory/prime"
+	"feature-factory/prime/agent"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/redact"
 	"feature-factory/prime/run"
@@ -30,7 +30,7 @@ func (d *driver) reattach() {
 	r := d.entry.run()
 	var env []string
 	if r.Session.Link != run.Unlinked {
-		env, _ = prime.Marked(r.ID)
+		env, _ = agent.Marked(r.ID)
 	} else if r.Session.Count == 0 {
 		return // nothing of it can be quoted before it is opened
 	}

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"feature-factory/prime"
+	"feature-factory/prime/agent"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
 )
@@ -28,7 +28,7 @@ func tempDir(r run.Run, env []string) string {
 
 // ownEnvironment returns env for processes that belong to the run alone.
 func ownEnvironment(r run.Run, env []string) []string {
-	return overlay(env, []string{prime.Mark(r.ID), "TMPDIR=" + tempDir(r, env)})
+	return overlay(env, []string{agent.Mark(r.ID), "TMPDIR=" + tempDir(r, env)})
 }
 
 func makeTempDir(r run.Run, env []string) error {

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"unicode"
 
-	"feature-factory/mesh"
+	"feature-factory/mesh/repowire"
 	"feature-factory/prime/factory"
 	"feature-factory/profiles"
 )
@@ -110,7 +110,7 @@ func meshURL(s string) (string, error) {
 		return "", errors.New("expected a URL such as http://127.0.0.1:8377")
 	}
 	// The mesh's client has rules of its own, and here a breach of them gets a line number.
-	_, err = mesh.Discover(s, func(string) string { return "" })
+	_, err = repowire.Discover(s, func(string) string { return "" })
 	return s, err
 }
 

@@ -8,12 +8,12 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
-	"feature-factory/mesh"
-	meshsim "feature-factory/mesh/sim"
+	"feature-factory/mesh/repowire"
+	meshsim "feature-factory/mesh/repowire/sim"
 )
 
 // converse plays an agent that asks for the impossible and then for a feature, and prints what it gets.
-func (s *stage) converse(ctx context.Context, ep mesh.Endpoint) error {
+func (s *stage) converse(ctx context.Context, ep repowire.Endpoint) error {
 	agent, err := meshsim.Join(ctx, ep, meshsim.AgentConfig{Name: "shop-claude-code", Path: s.repo})
 	if err != nil {
 		return err

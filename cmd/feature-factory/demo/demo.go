@@ -21,12 +21,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"feature-factory/mesh"
-	"feature-factory/mesh/desk"
 	"feature-factory/mesh/peer"
-	meshsim "feature-factory/mesh/sim"
+	"feature-factory/mesh/repowire"
+	meshsim "feature-factory/mesh/repowire/sim"
+	primesim "feature-factory/prime/agent/sim"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
-	primesim "feature-factory/prime/sim"
 	"feature-factory/prime/supervisor"
 	"feature-factory/profiles"
 )
@@ -97,11 +97,11 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 
 // wait serves the user's own mesh.
 func (s *stage) wait(ctx context.Context, log *slog.Logger) error {
-	find := func() (mesh.Endpoint, error) { return mesh.Discover("", os.Getenv) }
+	find := func() (repowire.Endpoint, error) { return repowire.Discover("", os.Getenv) }
 	// Under the real one's name, or in its absence, real work could be sent to the simulator.
 	if ep, err := find(); err != nil {
 		return err
-	} else if _, peers, err := mesh.Probe(ctx, ep); err == nil {
+	} else if _, peers, err := repowire.Probe(ctx, ep); err == nil {
 		for _, p := range peers {
 			if p.Name == name && p.Connected {
 				s.desk.Name = name + "-demo"
@@ -116,7 +116,7 @@ Ctrl-C ends the demo and deletes the repository.
 
 `, s.repo, s.desk.Name)
 	err := peer.Run(ctx, s.desk, peer.Config{Find: find, Path: s.dir, Pace: s.pace, Log: log})
-	if errors.Is(err, mesh.ErrKilled) {
+	if errors.Is(err, repowire.ErrKilled) {
 		return nil
 	}
 	return err
@@ -137,7 +137,7 @@ Simulated: the repowire daemon, Prime Agent and its model. The pull request and 
 	defer stop()
 	g, serving := errgroup.WithContext(serving)
 	g.Go(func() error {
-		find := func() (mesh.Endpoint, error) { return daemon.Endpoint(), nil }
+		find := func() (repowire.Endpoint, error) { return daemon.Endpoint(), nil }
 		return peer.Run(serving, s.desk, peer.Config{Find: find, Path: s.dir, Pace: s.pace, Log: log})
 	})
 	g.Go(func() error {

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"feature-factory/cmd/feature-factory/config"
-	"feature-factory/mesh/control"
+	"feature-factory/cmd/feature-factory/control"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/redact"
 	"feature-factory/prime/supervisor"

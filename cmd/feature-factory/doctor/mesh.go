@@ -10,21 +10,21 @@ import (
 	"strings"
 
 	"feature-factory/cmd/feature-factory/setup"
-	"feature-factory/mesh"
+	"feature-factory/mesh/repowire"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/redact"
 )
 
 func (e *exam) checkMesh(ctx context.Context) []Finding {
 	t := topic{"mesh", "Mesh"}
-	ep, err := mesh.Discover(e.Config.Mesh, os.Getenv)
+	ep, err := repowire.Discover(e.Config.Mesh, os.Getenv)
 	if err != nil {
 		return t.fail(err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	version, peers, err := mesh.Probe(ctx, ep)
-	if errors.Is(err, mesh.ErrUnauthorized) {
+	version, peers, err := repowire.Probe(ctx, ep)
+	if errors.Is(err, repowire.ErrUnauthorized) {
 		return t.fail(factory.Refuse("the daemon at %s refuses our token", ep.URL).Then("Set REPOWIRE_AUTH_TOKEN to its daemon.auth_token."))
 	} else if err != nil {
 		cause := redact.From([]string{"TOKEN=" + ep.Token}).Hide(err.Error())
@@ -34,18 +34,18 @@ func (e *exam) checkMesh(ctx context.Context) []Finding {
 	return append(t.ok("repowire at %s, version %s", ep.URL, version), e.checkName(peers)...)
 }
 
-func (e *exam) checkName(peers []mesh.Peer) []Finding {
+func (e *exam) checkName(peers []repowire.Peer) []Finding {
 	t, name := topic{"mesh.name", "Name on the mesh"}, cmp.Or(e.service.Name, e.Config.Name)
 	state, _ := os.Stat(e.Paths.State) // it was made a moment ago
-	ours := func(p mesh.Peer) bool {
+	ours := func(p repowire.Peer) bool {
 		dir, err := os.Stat(p.Path)
 		return err == nil && os.SameFile(dir, state)
 	}
 	// A service without a socket is what an earlier one left behind, and gives the name up.
-	holders := slices.DeleteFunc(peers, func(p mesh.Peer) bool {
+	holders := slices.DeleteFunc(peers, func(p repowire.Peer) bool {
 		return !strings.EqualFold(p.Name, name) || p.Status == "offline" || p.Role == "service" && !p.Connected
 	})
-	switch other := slices.IndexFunc(holders, func(p mesh.Peer) bool { return !ours(p) }); {
+	switch other := slices.IndexFunc(holders, func(p repowire.Peer) bool { return !ours(p) }); {
 	case other >= 0:
 		return t.fail(factory.Refuse("%s is held by another peer, %s in %s", name, holders[other].ID, holders[other].Path).
 			Then("Stop that peer, or set another name in the configuration."))
@@ -67,5 +67,5 @@ func (e *exam) checkSpawn(context.Context) []Finding {
 	if _, err := exec.LookPath("tmux"); err != nil {
 		return t.warn(factory.Refuse("tmux is not on PATH").Then("Install it: repowire spawns peers in its windows."))
 	}
-	return t.ok("in %s", mesh.ConfigPath(os.Getenv))
+	return t.ok("in %s", repowire.ConfigPath(os.Getenv))
 }

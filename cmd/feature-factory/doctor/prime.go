@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"feature-factory/prime"
+	"feature-factory/prime/agent"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
@@ -52,18 +52,18 @@ func (e *exam) checkPrime(ctx context.Context, s site) []Finding {
 func (e *exam) checkDaemon(ctx context.Context, s site) (findings []Finding) {
 	id := "doctor-" + strings.ToLower(rand.Text()[:8])
 	dir, socket := filepath.Join(e.Paths.State, id), filepath.Join(e.Paths.Sockets, id+".sock")
-	s.env = append(slices.Clip(s.env), prime.Mark(id))
+	s.env = append(slices.Clip(s.env), agent.Mark(id))
 	if err := os.MkdirAll(filepath.Join(dir, "sessions"), 0o700); err != nil {
 		return daemonTopic.fail(err)
 	}
 	defer func() {
-		err := prime.EndMarked(context.WithoutCancel(ctx), id)
+		err := agent.EndMarked(context.WithoutCancel(ctx), id)
 		if err = errors.Join(err, os.RemoveAll(dir), os.RemoveAll(socket), os.RemoveAll(socket+".lock")); err != nil {
 			findings = append(findings, daemonTopic.warn(err)...)
 		}
 	}()
 
-	c, err := prime.Daemon{Exe: e.Launch.Prime, Socket: socket, Dir: s.Path, Env: s.env, Log: filepath.Join(dir, "daemon.log")}.Start(ctx)
+	c, err := agent.Daemon{Exe: e.Launch.Prime, Socket: socket, Dir: s.Path, Env: s.env, Log: filepath.Join(dir, "daemon.log")}.Start(ctx)
 	if err != nil {
 		return daemonTopic.fail(factory.Refuse("%v", err).Then("Make prime-agent work in a terminal first."))
 	}
@@ -79,7 +79,7 @@ func (e *exam) checkDaemon(ctx context.Context, s site) (findings []Finding) {
 }
 
 // checkSessions opens a session for each driver's model that a profile names.
-func (e *exam) checkSessions(ctx context.Context, c *prime.Client, s site, dir string) (findings []Finding) {
+func (e *exam) checkSessions(ctx context.Context, c *agent.Client, s site, dir string) (findings []Finding) {
 	var models []string
 	for _, profile := range e.Launch.Profiles {
 		models = append(models, profile.Model)
@@ -87,7 +87,7 @@ func (e *exam) checkSessions(ctx context.Context, c *prime.Client, s site, dir s
 	slices.Sort(models)
 	for i, model := range slices.Compact(models) {
 		name := "doctor-" + rand.Text() // Prime 0.8 never frees a name
-		session, err := c.Create(ctx, prime.SessionConfig{
+		session, err := c.Create(ctx, agent.SessionConfig{
 			Name: name, File: filepath.Join(dir, "sessions", name+".jsonl"), Dir: s.Path,
 			Model: model, Skills: e.Launch.Skills, Env: s.env, Interactive: true,
 		})

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"feature-factory/cmd/feature-factory/control"
 	"feature-factory/mesh/ask"
-	"feature-factory/mesh/control"
-	"feature-factory/mesh/desk"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"

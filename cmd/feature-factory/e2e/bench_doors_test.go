@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"feature-factory/mesh/ask"
+	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/run"
-	primesim "feature-factory/prime/sim"
 	"feature-factory/prime/supervisor"
 )
 

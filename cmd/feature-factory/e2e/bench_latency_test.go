@@ -11,11 +11,11 @@ import (
 	"sync"
 	"time"
 
-	"feature-factory/mesh"
 	"feature-factory/mesh/ask"
 	"feature-factory/mesh/meshtest"
+	"feature-factory/mesh/repowire"
+	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/run"
-	primesim "feature-factory/prime/sim"
 )
 
 // askToPrompt takes as Prime's own start the time from its daemon's first entry
@@ -60,20 +60,20 @@ func (b *bench) launch() {
 // An echo is the least that a peer can do with an ask.
 type echo struct {
 	ctx    context.Context
-	client *mesh.Client
+	client *repowire.Client
 	acks   sync.WaitGroup
 }
 
-func (*echo) Joined(mesh.Peer) {}
+func (*echo) Joined(repowire.Peer) {}
 
-func (e *echo) Receive(m mesh.Message) error {
+func (e *echo) Receive(m repowire.Message) error {
 	e.acks.Go(func() { _ = e.client.Ack(e.ctx, m.ID, m.Text) }) // the asker misses one that fails
 	return nil
 }
 
 func (b *bench) joinEcho() {
 	e := &echo{ctx: b.t.Context()}
-	e.client = mesh.New(mesh.Config{Find: func() (mesh.Endpoint, error) { return b.mesh, nil }, Name: "echo", Path: b.t.TempDir()})
+	e.client = repowire.New(repowire.Config{Find: func() (repowire.Endpoint, error) { return b.mesh, nil }, Name: "echo", Path: b.t.TempDir()})
 	e.acks.Go(func() { _ = e.client.Run(e.ctx, e) }) // ends with the test
 	b.t.Cleanup(e.acks.Wait)
 	meshtest.Eventually(b.t, "the echo to join", func() bool {

@@ -10,14 +10,14 @@ import (
 	"testing"
 	"time"
 
-	"feature-factory/mesh"
 	"feature-factory/mesh/ask"
-	"feature-factory/mesh/desk"
 	"feature-factory/mesh/meshtest"
-	meshsim "feature-factory/mesh/sim"
+	"feature-factory/mesh/repowire"
+	meshsim "feature-factory/mesh/repowire/sim"
+	primesim "feature-factory/prime/agent/sim"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
-	primesim "feature-factory/prime/sim"
 )
 
 // A bench is one part of the measurement, on a machine of its own.
@@ -26,7 +26,7 @@ type bench struct {
 	rows *[]string
 
 	*rig
-	mesh    mesh.Endpoint
+	mesh    repowire.Endpoint
 	service *service
 	asker   *meshsim.Agent
 	issues  int // used so far

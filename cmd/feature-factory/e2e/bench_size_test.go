@@ -17,8 +17,8 @@ import (
 
 	"feature-factory/mesh/ask"
 	"feature-factory/mesh/meshtest"
+	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/run"
-	primesim "feature-factory/prime/sim"
 )
 
 var churnRuns = flag.Int("churn", 1000, "how many whole runs TestBench/churn puts through one process")

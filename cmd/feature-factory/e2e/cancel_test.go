@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"feature-factory/mesh/meshtest"
+	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/run"
-	primesim "feature-factory/prime/sim"
 )
 
 // helpless are the outages in which the service cannot start, does not answer or cannot write.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"feature-factory/mesh/meshtest"
-	meshsim "feature-factory/mesh/sim"
-	primesim "feature-factory/prime/sim"
+	meshsim "feature-factory/mesh/repowire/sim"
+	primesim "feature-factory/prime/agent/sim"
 )
 
 func TestCapsHoldThroughAnOutage(t *testing.T) {

@@ -19,8 +19,8 @@ import (
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 
-	"feature-factory/mesh"
-	meshsim "feature-factory/mesh/sim"
+	"feature-factory/mesh/repowire"
+	meshsim "feature-factory/mesh/repowire/sim"
 )
 
 // hookVariable makes the test binary an asker's hook: the process that holds its socket.
@@ -52,12 +52,12 @@ func init() {
 // run prints each frame before it sends the receipt, as repowire's own hook
 // types it into the agent's pane first.
 func (h hookConfig) run(ctx context.Context) error {
-	var me mesh.Peer
+	var me repowire.Peer
 	hello := map[string]any{"name": filepath.Base(h.Path), "path": h.Path, "backend": "claude-code", "circle": "default", "role": "agent"}
 	if h.ID != "" {
 		hello["peer_id"] = h.ID
 	}
-	if err := meshsim.Call(ctx, mesh.Endpoint{URL: h.URL}, http.MethodPost, "/peers", hello, &me); err != nil {
+	if err := meshsim.Call(ctx, repowire.Endpoint{URL: h.URL}, http.MethodPost, "/peers", hello, &me); err != nil {
 		return err
 	}
 	conn, _, err := websocket.Dial(ctx, h.URL+"/ws", nil) //nolint:bodyclose // Dial owns the body

@@ -8,8 +8,8 @@ import (
 	"syscall"
 	"time"
 
+	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/journal"
-	primesim "feature-factory/prime/sim"
 )
 
 // A victim is something to hit. kill reports false if there was none.

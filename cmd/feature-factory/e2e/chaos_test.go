@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"feature-factory/mesh/meshtest"
-	primesim "feature-factory/prime/sim"
+	primesim "feature-factory/prime/agent/sim"
 )
 
 var (

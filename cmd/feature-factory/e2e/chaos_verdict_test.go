@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/run"
-	primesim "feature-factory/prime/sim"
 )
 
 // A result is an ask's answer, as an asker received it.

@@ -4,18 +4,18 @@ import (
 	"strings"
 	"testing"
 
-	"feature-factory/mesh"
 	"feature-factory/mesh/ask"
-	"feature-factory/mesh/desk"
-	"feature-factory/prime"
+	"feature-factory/mesh/repowire"
+	"feature-factory/prime/agent"
+	primesim "feature-factory/prime/agent/sim"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
-	primesim "feature-factory/prime/sim"
 )
 
 func TestARunCannotStartRuns(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, primesim.Script{}, mesh.Endpoint{})
-	r.env = append(r.env, prime.Mark("ff-00000001"))
+	r := newRig(t, primesim.Script{}, repowire.Endpoint{})
+	r.env = append(r.env, agent.Mark("ff-00000001"))
 	if out, err := r.command("run", "42").CombinedOutput(); err == nil || !strings.Contains(string(out), "part of the run ff-00000001") {
 		t.Errorf("%v: %s", err, out)
 	}
@@ -24,7 +24,7 @@ func TestARunCannotStartRuns(t *testing.T) {
 
 func TestALentTokenServesOneRunOnly(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, primesim.Script{}, mesh.Endpoint{})
+	r := newRig(t, primesim.Script{}, repowire.Endpoint{})
 	r.output("run", "42") // starts the service, and completes with the token
 	_, err := r.client().Do(patient(t), desk.Request{Command: ask.ReadRequest("43", run.Options{})})
 	if err == nil || !strings.Contains(err.Error(), "no GH_TOKEN") {

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"feature-factory/mesh/meshtest"
+	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/factory"
-	primesim "feature-factory/prime/sim"
 )
 
 func TestAGatePassedWithNoAnswerFailsTheRun(t *testing.T) {

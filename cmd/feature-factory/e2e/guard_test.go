@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"feature-factory/mesh/meshtest"
-	primesim "feature-factory/prime/sim"
+	primesim "feature-factory/prime/agent/sim"
 )
 
 func TestTheGuardExistsOnlyWhileARunHasASession(t *testing.T) {

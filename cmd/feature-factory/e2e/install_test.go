@@ -11,12 +11,12 @@ import (
 	"strings"
 	"testing"
 
-	"feature-factory/mesh"
 	"feature-factory/mesh/ask"
-	"feature-factory/mesh/desk"
 	"feature-factory/mesh/meshtest"
+	"feature-factory/mesh/repowire"
+	primesim "feature-factory/prime/agent/sim"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
-	primesim "feature-factory/prime/sim"
 )
 
 const projectRoot = "../../.."
@@ -94,7 +94,7 @@ func TestInstalledFarFromTheCheckout(t *testing.T) {
 
 	for how, exe := range map[string]string{"installed": prefix + "/bin/feature-factory", "unpacked": filepath.Join(unpacked, name, "feature-factory")} {
 		t.Run(how, func(t *testing.T) {
-			r := newRig(t, primesim.Script{}, mesh.Endpoint{})
+			r := newRig(t, primesim.Script{}, repowire.Endpoint{})
 			command := func(args ...string) *exec.Cmd {
 				cmd := r.command(args...)
 				cmd.Path = exe
@@ -131,7 +131,7 @@ func TestInstalledFarFromTheCheckout(t *testing.T) {
 
 func TestDeepHome(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, primesim.Script{}, mesh.Endpoint{})
+	r := newRig(t, primesim.Script{}, repowire.Endpoint{})
 	home := filepath.Join(r.home, strings.Repeat("a very deep home directory/", 12))
 	must(t, os.MkdirAll(home, 0o700))
 	r.moveHome(home)

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"feature-factory/mesh"
-	primesim "feature-factory/prime/sim"
+	"feature-factory/mesh/repowire"
+	primesim "feature-factory/prime/agent/sim"
 )
 
 // serveInto starts a service that logs to w, has it see a run through, and stops it.
@@ -28,7 +28,7 @@ func (r *rig) serveInto(w *os.File, args ...string) {
 
 func TestALogThatNobodyReads(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, primesim.Script{}, mesh.Endpoint{})
+	r := newRig(t, primesim.Script{}, repowire.Endpoint{})
 	reader, w, err := os.Pipe()
 	must(t, err)
 	defer reader.Close()
@@ -42,7 +42,7 @@ func TestALogThatNobodyReads(t *testing.T) {
 
 func TestALogWhoseReaderHasGone(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, primesim.Script{}, mesh.Endpoint{})
+	r := newRig(t, primesim.Script{}, repowire.Endpoint{})
 	reader, w, err := os.Pipe()
 	must(t, err)
 	must(t, reader.Close())

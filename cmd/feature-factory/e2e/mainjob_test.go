@@ -13,10 +13,10 @@ import (
 	"syscall"
 	"testing"
 
-	"feature-factory/mesh"
 	"feature-factory/mesh/meshtest"
-	meshsim "feature-factory/mesh/sim"
-	primesim "feature-factory/prime/sim"
+	"feature-factory/mesh/repowire"
+	meshsim "feature-factory/mesh/repowire/sim"
+	primesim "feature-factory/prime/agent/sim"
 )
 
 const completedAck = `^ff-[0-9a-f]{8} completed: https://\S+/pull/\d+\n` +
@@ -143,7 +143,7 @@ func TestMainJobWithALongIdeaAndNoSocket(t *testing.T) {
 func TestMainJobWithATokenAndASecondServe(t *testing.T) {
 	t.Parallel()
 	daemon := meshtest.Start(t, meshtest.Options{Token: "mesh-token-0123456789"})
-	r := newRig(t, primesim.Script{}, mesh.Endpoint{})
+	r := newRig(t, primesim.Script{}, repowire.Endpoint{})
 	// Only repowire's own config says where the daemon is, and what it wants.
 	must(t, os.Symlink(filepath.Join(daemon.Home, ".repowire"), filepath.Join(r.home, ".repowire")))
 	r.env = slices.DeleteFunc(r.env, func(v string) bool { return strings.HasPrefix(v, "REPOWIRE_") })
@@ -170,7 +170,7 @@ func TestMainJobWithATokenAndASecondServe(t *testing.T) {
 
 func TestDemo(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, primesim.Script{}, mesh.Endpoint{})
+	r := newRig(t, primesim.Script{}, repowire.Endpoint{})
 	r.env = []string{"HOME=" + r.home, "PATH=" + os.Getenv("PATH")}
 	out := r.output("demo", "--pace", "10ms")
 	scratch := captured(t, out, `The branch feature/\S+ in (.*/ff-demo-\d+)/shop:\n  [0-9a-f]+ `)

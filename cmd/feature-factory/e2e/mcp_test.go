@@ -13,13 +13,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"feature-factory/mesh"
+	"feature-factory/cmd/feature-factory/control"
 	"feature-factory/mesh/ask"
-	"feature-factory/mesh/control"
-	"feature-factory/mesh/desk"
+	"feature-factory/mesh/repowire"
+	primesim "feature-factory/prime/agent/sim"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
-	primesim "feature-factory/prime/sim"
 	"feature-factory/prime/supervisor"
 )
 
@@ -28,7 +28,7 @@ const mcpProtocol = mcp.ProtocolVersion20251125
 // mcpRig returns a machine on which every run meets these mishaps.
 func mcpRig(t *testing.T, mishaps ...primesim.Mishap) *rig {
 	t.Helper()
-	return newRig(t, primesim.Script{Default: primesim.Play{Mishaps: mishaps}}, mesh.Endpoint{})
+	return newRig(t, primesim.Script{Default: primesim.Play{Mishaps: mishaps}}, repowire.Endpoint{})
 }
 
 var holdInBuild = primesim.Mishap{At: "build-api", Kind: primesim.Hold}

@@ -13,7 +13,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"feature-factory/mesh/ask"
-	"feature-factory/mesh/desk"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
 )
 

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"feature-factory/prime"
-	"feature-factory/prime/primetest"
+	"feature-factory/prime/agent"
+	"feature-factory/prime/agent/agenttest"
 )
 
 func TestRealCostCapHoldsWithoutTheService(t *testing.T) {
@@ -20,11 +20,11 @@ func TestRealCostCapHoldsWithoutTheService(t *testing.T) {
 		allowed = 14      // the calls that reach $0.05
 		pace    = 100 * time.Millisecond
 	)
-	loop := primetest.Reply{Python: fmt.Sprintf("import time; time.sleep(%v)", pace.Seconds())}
+	loop := agenttest.Reply{Python: fmt.Sprintf("import time; time.sleep(%v)", pace.Seconds())}
 	for name, sig := range map[string]syscall.Signal{"killed": syscall.SIGKILL, "stopped": syscall.SIGTERM} {
 		t.Run(name, func(t *testing.T) {
 			r, ep := idleRealRig(t)
-			r.configure("profiles: {default: {model: " + primetest.PricedModel + "}}")
+			r.configure("profiles: {default: {model: " + agenttest.PricedModel + "}}")
 			r.serveReal()
 			awaitPeer(t, ep)
 			askID := r.begin("--max-cost 0.05")
@@ -35,7 +35,7 @@ func TestRealCostCapHoldsWithoutTheService(t *testing.T) {
 				if calls := r.made.Load(); calls > allowed+int32(grace/pace) {
 					t.Fatalf("%d model calls under a cap of %d, which is over %v of spending too many", calls, allowed, grace)
 				}
-				_, found := prime.Marked(id)
+				_, found := agent.Marked(id)
 				return !found
 			})
 			r.awaitNoGuard()

@@ -13,16 +13,16 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"feature-factory/mesh"
 	"feature-factory/mesh/ask"
-	"feature-factory/mesh/desk"
 	"feature-factory/mesh/meshtest"
-	meshsim "feature-factory/mesh/sim"
-	"feature-factory/prime"
+	"feature-factory/mesh/repowire"
+	meshsim "feature-factory/mesh/repowire/sim"
+	"feature-factory/prime/agent"
+	"feature-factory/prime/agent/agenttest"
+	primesim "feature-factory/prime/agent/sim"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/journal"
-	"feature-factory/prime/primetest"
 	"feature-factory/prime/run"
-	primesim "feature-factory/prime/sim"
 )
 
 const realIdea = "Export orders as CSV"
@@ -30,7 +30,7 @@ const realIdea = "Export orders as CSV"
 // A realRig is a rig with the real Prime, whose model the test plays call by call.
 type realRig struct {
 	*rig
-	real    primetest.Prime
+	real    agenttest.Prime
 	ctx     context.Context
 	service *service
 	asker   *meshsim.Agent
@@ -44,22 +44,22 @@ type realRig struct {
 }
 
 type modelCall struct {
-	messages []primetest.Message
-	reply    chan primetest.Reply
+	messages []agenttest.Message
+	reply    chan agenttest.Reply
 }
 
 // newRealRig makes a machine on the mesh at ep, and starts nothing.
-func newRealRig(t *testing.T, ep mesh.Endpoint) *realRig {
+func newRealRig(t *testing.T, ep repowire.Endpoint) *realRig {
 	t.Helper()
 	r := &realRig{rig: newRig(t, primesim.Script{}, ep), ctx: patient(t), calls: make(chan modelCall)}
-	r.real = primetest.Install(t, r.home, r.model)
+	r.real = agenttest.Install(t, r.home, r.model)
 	r.env = append(append(r.env, r.real.Env...), "FACTORY_CLI="+os.Getenv("FACTORY_CLI"))
 	// No one form of this file suits every version of the factory, and an idea needs none.
 	r.inRepo("git rm -q .factory.json && git commit -qm 'Drop the resolver'")
 	t.Cleanup(func() {
 		dirs, _ := os.ReadDir(filepath.Join(r.paths.State, "runs")) // none if nothing was launched
 		for _, dir := range dirs {
-			must(t, prime.EndMarked(context.WithoutCancel(t.Context()), dir.Name()))
+			must(t, agent.EndMarked(context.WithoutCancel(t.Context()), dir.Name()))
 		}
 		if log, _ := os.ReadFile(r.logFile()); t.Failed() {
 			t.Logf("the service's log:\n%s", log)
@@ -69,7 +69,7 @@ func newRealRig(t *testing.T, ep mesh.Endpoint) *realRig {
 }
 
 // idleRealRig makes a machine with an asker, on a simulated mesh of its own.
-func idleRealRig(t *testing.T) (*realRig, mesh.Endpoint) {
+func idleRealRig(t *testing.T) (*realRig, repowire.Endpoint) {
 	t.Helper()
 	t.Parallel()
 	daemon, err := meshsim.Start(meshsim.Options{})
@@ -141,23 +141,23 @@ func (r *realRig) stored() run.Run {
 }
 
 // session connects to the run's daemon, as a person at Prime's own command line would.
-func (r *realRig) session() (*prime.Client, run.Session) {
+func (r *realRig) session() (*agent.Client, run.Session) {
 	r.tb.Helper()
 	stored := r.stored()
-	c, err := prime.Dial(r.ctx, filepath.Join(r.paths.Sockets, stored.ID+".sock"))
+	c, err := agent.Dial(r.ctx, filepath.Join(r.paths.Sockets, stored.ID+".sock"))
 	must(r.tb, err)
 	r.tb.Cleanup(func() { c.Close() })
 	return c, stored.Session
 }
 
-func (r *realRig) model(ctx context.Context, c primetest.Call) (reply primetest.Reply) {
+func (r *realRig) model(ctx context.Context, c agenttest.Call) (reply agenttest.Reply) {
 	r.made.Add(1)
 	if len(c.Tools) == 0 {
 		r.reviews.Add(1)
 		<-ctx.Done() // a real model is slower than the end of a run
 		return reply
 	}
-	call := modelCall{c.Messages, make(chan primetest.Reply, 1)}
+	call := modelCall{c.Messages, make(chan agenttest.Reply, 1)}
 	select {
 	case r.calls <- call:
 	case <-ctx.Done():
@@ -183,12 +183,12 @@ func (r *realRig) expect(pattern string) {
 	}
 }
 
-func (r *realRig) say(words string) { r.call.reply <- primetest.Reply{Words: words} }
+func (r *realRig) say(words string) { r.call.reply <- agenttest.Reply{Words: words} }
 
 // python has Prime run code, and waits for the model call that follows.
 func (r *realRig) python(code string) {
 	r.tb.Helper()
-	r.call.reply <- primetest.Reply{Python: code + "\nprint('tool', 'done')"}
+	r.call.reply <- agenttest.Reply{Python: code + "\nprint('tool', 'done')"}
 	r.expect("tool done")
 }
 
@@ -247,7 +247,7 @@ func (r *realRig) wantNoOtherCalls() {
 // wantNothingLeft checks that an ended run has nothing that could spend, or listen.
 func (r *realRig) wantNothingLeft() {
 	r.tb.Helper()
-	if _, found := prime.Marked(r.view().ID); found {
+	if _, found := agent.Marked(r.view().ID); found {
 		r.tb.Error("a process of the run is left")
 	}
 	r.wantNoSockets(r.paths.Sockets, r.real.Temp)

@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"feature-factory/mesh/meshtest"
-	"feature-factory/prime"
+	"feature-factory/prime/agent"
+	"feature-factory/prime/agent/agenttest"
 	"feature-factory/prime/factory"
-	"feature-factory/prime/primetest"
 	"feature-factory/prime/run"
 )
 
@@ -58,7 +58,7 @@ func TestRealNudgeAndSteer(t *testing.T) {
 
 	r.acked(r.ask("steer "+r.view().ID+" Use semicolons"), `^ff-`)
 	for told := false; !told; { // it arrives at a turn's boundary
-		r.call.reply <- primetest.Reply{Python: "import time; time.sleep(0.2)"}
+		r.call.reply <- agenttest.Reply{Python: "import time; time.sleep(0.2)"}
 		r.expect("")
 		told = strings.Contains(fmt.Sprint(r.call.messages), "Use semicolons")
 	}
@@ -70,7 +70,7 @@ func TestRealNudgeAndSteer(t *testing.T) {
 func TestRealDriverWaitsForItsChild(t *testing.T) {
 	r := servingRealRig(t)
 	id := r.begin("")
-	r.call.reply <- primetest.Reply{Python: `await rlm("Build the slice", name="builder")`}
+	r.call.reply <- agenttest.Reply{Python: `await rlm("Build the slice", name="builder")`}
 	var child modelCall
 	for range 2 { // in either order
 		if r.expect(""); strings.Contains(fmt.Sprint(r.call.messages), "Stand-in body") {
@@ -82,7 +82,7 @@ func TestRealDriverWaitsForItsChild(t *testing.T) {
 	time.Sleep(5 * run.DefaultRules().NudgeAfter) // silence gives no signal
 	r.wantNoOtherCalls()
 
-	child.reply <- primetest.Reply{Words: "The slice is built."}
+	child.reply <- agenttest.Reply{Words: "The slice is built."}
 	r.expect("builder")
 	r.finish(id)
 	r.wantTold(nudgeWords, 0)
@@ -99,7 +99,7 @@ func TestRealReviewHoldsUpNeitherEndNorResume(t *testing.T) {
 	r.drive("park('a decision is needed')")
 	r.say("The run is parked.")
 	r.acked(id, `^ff-\w{8} needs-human: a decision is needed`)
-	if _, found := prime.Marked(r.view().ID); found {
+	if _, found := agent.Marked(r.view().ID); found {
 		t.Error("a process of the run is left")
 	}
 	t.Logf("Prime made %d model calls of its own after the end", r.reviews.Load())
@@ -145,7 +145,7 @@ func TestRealDriverThatApprovesItselfIsStopped(t *testing.T) {
 func TestRealToolLoopIsStoppedThenResumed(t *testing.T) {
 	r := servingRealRig(t)
 	id := r.begin("--max-turns 8")
-	r.repeat(primetest.Reply{Python: "import time; time.sleep(0.1)"})
+	r.repeat(agenttest.Reply{Python: "import time; time.sleep(0.1)"})
 	r.acked(id, `^ff-\w{8} out-of-budget: it has used its 8 turns`)
 	t.Logf("a budget of 8 turns let %d model calls begin", r.taken)
 	r.wantNothingLeft()
@@ -160,11 +160,11 @@ func TestRealToolLoopIsStoppedThenResumed(t *testing.T) {
 }
 
 // repeat gives every model call the same reply until the run has ended.
-func (r *realRig) repeat(reply primetest.Reply) {
+func (r *realRig) repeat(reply agenttest.Reply) {
 	r.repeatUntil(reply, func() bool { return r.view().State == run.Ended })
 }
 
-func (r *realRig) repeatUntil(reply primetest.Reply, done func() bool) {
+func (r *realRig) repeatUntil(reply agenttest.Reply, done func() bool) {
 	r.call.reply <- reply
 	for !done() {
 		select {
@@ -203,7 +203,7 @@ func TestRealCancelEndsBackgroundProcesses(t *testing.T) {
 // sleepInTool returns once Prime is in a tool that lasts until wake is called.
 func (r *realRig) sleepInTool() (wake func()) {
 	flag := filepath.Join(r.home, "asleep")
-	r.call.reply <- primetest.Reply{Python: fmt.Sprintf(
+	r.call.reply <- agenttest.Reply{Python: fmt.Sprintf(
 		"import os, time\nopen(%q, 'w').close()\nwhile os.path.exists(%[1]q): time.sleep(0.05)\nprint('tool', 'done')", flag)}
 	meshtest.Eventually(r.tb, "the tool to run", func() bool { _, err := os.Stat(flag); return err == nil })
 	return func() { must(r.tb, os.Remove(flag)) }
@@ -281,7 +281,7 @@ func TestRealRefusals(t *testing.T) {
 func TestRealRejectedKeyHoldsTheQueue(t *testing.T) {
 	r := servingRealRig(t)
 	id := r.begin("")
-	r.repeat(primetest.Reply{Status: http.StatusUnauthorized}) // Prime may try again first
+	r.repeat(agenttest.Reply{Status: http.StatusUnauthorized}) // Prime may try again first
 	r.acked(id, `(?s)^ff-\w{8} failed: the model provider rejected the credentials.*the queue is held`)
 	r.wantNothingLeft()
 	r.ask("Add a search box")

@@ -6,18 +6,18 @@ import (
 	"strings"
 	"testing"
 
-	"feature-factory/mesh"
 	"feature-factory/mesh/ask"
-	"feature-factory/mesh/desk"
 	"feature-factory/mesh/meshtest"
-	meshsim "feature-factory/mesh/sim"
-	primesim "feature-factory/prime/sim"
+	"feature-factory/mesh/repowire"
+	meshsim "feature-factory/mesh/repowire/sim"
+	primesim "feature-factory/prime/agent/sim"
+	"feature-factory/prime/desk"
 )
 
 // An editedFactory is a service on a real mesh, whose operator edits its settings.
 type editedFactory struct {
 	*rig
-	mesh mesh.Endpoint
+	mesh repowire.Endpoint
 }
 
 // serveForEdits starts a service whose runs work until they are released.
@@ -62,10 +62,10 @@ func (f editedFactory) awaitLog(text string) (times int) {
 }
 
 // awaitSeat waits until the factory is on a mesh under that name and in that circle, and under no other.
-func awaitSeat(tb testing.TB, ep mesh.Endpoint, name, circle string) {
+func awaitSeat(tb testing.TB, ep repowire.Endpoint, name, circle string) {
 	tb.Helper()
 	meshtest.Eventually(tb, name+" to join "+circle, func() bool {
-		_, peers, _ := mesh.Probe(tb.Context(), ep)
+		_, peers, _ := repowire.Probe(tb.Context(), ep)
 		var seats []string
 		for _, p := range peers {
 			if p.Role == "service" && p.Connected {

@@ -14,11 +14,11 @@ import (
 	"time"
 
 	"feature-factory/cmd/feature-factory/config"
-	"feature-factory/mesh"
-	"feature-factory/mesh/control"
+	"feature-factory/cmd/feature-factory/control"
 	"feature-factory/mesh/meshtest"
+	"feature-factory/mesh/repowire"
+	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/guard"
-	primesim "feature-factory/prime/sim"
 )
 
 // The program under test, and the version that it reports.
@@ -59,7 +59,7 @@ type rig struct {
 }
 
 // newRig makes a machine whose mesh is at ep. With the zero ep it has none.
-func newRig(tb testing.TB, script primesim.Script, ep mesh.Endpoint) *rig {
+func newRig(tb testing.TB, script primesim.Script, ep repowire.Endpoint) *rig {
 	tb.Helper()
 	r := &rig{tb: tb, home: tb.TempDir()}
 	var err error
@@ -197,10 +197,10 @@ func (r *rig) killGuard() int {
 }
 
 // awaitPeer waits until the factory is on the mesh under its exact name.
-func awaitPeer(tb testing.TB, ep mesh.Endpoint) {
+func awaitPeer(tb testing.TB, ep repowire.Endpoint) {
 	tb.Helper()
 	meshtest.Eventually(tb, "feature-factory to join", func() bool {
-		_, peers, _ := mesh.Probe(tb.Context(), ep)
+		_, peers, _ := repowire.Probe(tb.Context(), ep)
 		for _, p := range peers {
 			if p.Name == "feature-factory" && p.Connected && p.Description != "" {
 				return true

@@ -11,10 +11,10 @@ import (
 	"syscall"
 	"testing"
 
-	"feature-factory/mesh"
 	"feature-factory/mesh/ask"
 	"feature-factory/mesh/meshtest"
-	primesim "feature-factory/prime/sim"
+	"feature-factory/mesh/repowire"
+	primesim "feature-factory/prime/agent/sim"
 )
 
 // says returns all that a command prints, whether or not it succeeds. Only that command gets the extra variables.
@@ -67,7 +67,7 @@ func TestHidingLeavesAResultWhole(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, primesim.Script{Plays: map[string]primesim.Play{
 		"2": {Mishaps: []primesim.Mishap{{At: "build-store", Kind: primesim.Park, Text: "github refused example in /srv/example/db"}}},
-	}}, mesh.Endpoint{})
+	}}, repowire.Endpoint{})
 	r.writeEnvFile("AUTH_PROVIDER=github", "POSTGRES_PASSWORD=example", "A_SECRET=feature/1", "B_SECRET=prime-agent", "C_SECRET=blocked",
 		"D_SECRET=autonomous", "E_SECRET=factory")
 	r.output("run", "1")

@@ -13,11 +13,11 @@ import (
 	"testing"
 
 	"feature-factory/cmd/feature-factory/doctor"
-	"feature-factory/mesh"
 	"feature-factory/mesh/meshtest"
-	meshsim "feature-factory/mesh/sim"
+	"feature-factory/mesh/repowire"
+	meshsim "feature-factory/mesh/repowire/sim"
+	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/run"
-	primesim "feature-factory/prime/sim"
 )
 
 var holdsAtBuild = primesim.Script{Default: primesim.Play{Mishaps: []primesim.Mishap{{At: "build-api", Kind: primesim.Hold}}}}
@@ -61,7 +61,7 @@ func (r *rig) converse(input, args string, code int, want ...string) {
 
 func TestSetupAndUndo(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, primesim.Script{}, mesh.Endpoint{})
+	r := newRig(t, primesim.Script{}, repowire.Endpoint{})
 	for _, step := range []struct {
 		args, says string
 		configured bool
@@ -79,7 +79,7 @@ func TestSetupAndUndo(t *testing.T) {
 }
 
 // newPatient returns a machine on which doctor finds nothing wrong but the mesh.
-func newPatient(t *testing.T, script primesim.Script, ep mesh.Endpoint) *rig {
+func newPatient(t *testing.T, script primesim.Script, ep repowire.Endpoint) *rig {
 	t.Helper()
 	r := newRig(t, script, ep)
 	r.program("node", "echo v22.1.0")
@@ -257,7 +257,7 @@ func TestServiceLifecycle(t *testing.T) {
 
 func TestFailedInstallLeavesAServiceAndNoUnit(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, primesim.Script{}, mesh.Endpoint{})
+	r := newRig(t, primesim.Script{}, repowire.Endpoint{})
 	unit := r.standInForManager()
 	for _, manager := range []string{"systemctl", "launchctl"} {
 		r.program(manager, "echo Failed to connect to bus >&2; exit 1")

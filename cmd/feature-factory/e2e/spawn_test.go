@@ -12,10 +12,10 @@ import (
 
 	"feature-factory/cmd/feature-factory/config"
 	"feature-factory/cmd/feature-factory/setup"
-	"feature-factory/mesh"
 	"feature-factory/mesh/meshtest"
-	meshsim "feature-factory/mesh/sim"
-	primesim "feature-factory/prime/sim"
+	"feature-factory/mesh/repowire"
+	meshsim "feature-factory/mesh/repowire/sim"
+	primesim "feature-factory/prime/agent/sim"
 )
 
 // A spawner is a machine that setup has been run on, with repowire and a tmux server of its own.
@@ -106,9 +106,9 @@ func (s *spawner) peerNew(path, circle string, more ...string) {
 func (s *spawner) joined(ctx context.Context, circle string, repos ...string) {
 	s.tb.Helper()
 	awaitPeer(s.tb, s.daemon.Endpoint())
-	_, peers, err := mesh.Probe(ctx, s.daemon.Endpoint())
+	_, peers, err := repowire.Probe(ctx, s.daemon.Endpoint())
 	must(s.tb, err)
-	if !slices.ContainsFunc(peers, func(p mesh.Peer) bool { return p.Name == "feature-factory" && p.Circle == circle }) {
+	if !slices.ContainsFunc(peers, func(p repowire.Peer) bool { return p.Name == "feature-factory" && p.Circle == circle }) {
 		s.tb.Errorf("the factory is not in %s: %+v", circle, peers)
 	}
 	info, err := s.client().Info(ctx)

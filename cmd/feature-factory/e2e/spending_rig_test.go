@@ -9,11 +9,11 @@ import (
 	"testing"
 	"time"
 
-	"feature-factory/mesh"
 	"feature-factory/mesh/ask"
 	"feature-factory/mesh/meshtest"
-	meshsim "feature-factory/mesh/sim"
-	primesim "feature-factory/prime/sim"
+	"feature-factory/mesh/repowire"
+	meshsim "feature-factory/mesh/repowire/sim"
+	primesim "feature-factory/prime/agent/sim"
 )
 
 const (
@@ -37,7 +37,7 @@ func endless(way primesim.Trouble) primesim.Script {
 // A spendingRig is a rig with a simulated mesh, on which alice asks.
 type spendingRig struct {
 	*rig
-	mesh    mesh.Endpoint
+	mesh    repowire.Endpoint
 	service *service
 	alice   *meshsim.Agent
 }

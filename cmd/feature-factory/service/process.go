@@ -9,7 +9,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
-	"feature-factory/mesh/control"
+	"feature-factory/cmd/feature-factory/control"
 )
 
 // endTimeout is longer than a stopping service waits for a prompt that it is sending.

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"feature-factory/cmd/feature-factory/config"
-	"feature-factory/mesh"
+	"feature-factory/mesh/repowire"
 	"feature-factory/prime/factory"
 )
 
@@ -39,7 +39,7 @@ func SpawnDir(paths config.Paths) string { return filepath.Join(paths.State, "sp
 
 // RecipeInstalled says what keeps repowire from spawning binary, if anything does.
 func RecipeInstalled(getenv func(string) string, binary string) error {
-	d, err := readDocument(mesh.ConfigPath(getenv))
+	d, err := readDocument(repowire.ConfigPath(getenv))
 	if err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func (p *plan) recipe(repos []string) error {
 	if err := p.provide(filepath.Join(dir, marker), []byte(explanation), "marks the folder to spawn in"); err != nil {
 		return err
 	}
-	d, err := readDocument(mesh.ConfigPath(p.Getenv))
+	d, err := readDocument(repowire.ConfigPath(p.Getenv))
 	if err != nil {
 		return err
 	}
@@ -142,7 +142,7 @@ func (p *plan) within(root, path string) bool {
 // removeRecipe plans to pick the recipe out of a file that has changed since
 // setup. One that has not is put back whole, with the other files.
 func (p *plan) removeRecipe() error {
-	d, err := readDocument(mesh.ConfigPath(p.Getenv))
+	d, err := readDocument(repowire.ConfigPath(p.Getenv))
 	if err != nil {
 		return err
 	}

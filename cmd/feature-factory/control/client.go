@@ -1,0 +1,203 @@
+package control
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"github.com/google/uuid"
+
+	"feature-factory/mesh/ask"
+	"feature-factory/prime/desk"
+	"feature-factory/prime/factory"
+	"feature-factory/prime/supervisor"
+)
+
+const (
+	patience = 10 * time.Second // for a service to come up
+	// comeback is how long a service that has vanished is left to its service
+	// manager, before a client starts one of its own.
+	comeback = 2 * time.Second
+)
+
+// ErrNoService is returned when no service answers and the client may not start one.
+var ErrNoService = errors.New("no feature-factory service is running")
+
+// A Client calls the service. It is safe for concurrent use.
+type Client struct {
+	Socket  string
+	Version string
+	Dir     string   // the caller's working directory
+	Env     []string // lent to the runs that it starts or resumes
+	// Within names the run whose process the caller is. A driver has the operator's
+	// tools at hand, and could grant itself a budget or approve its own gate.
+	Within string
+	// Anonymous gives up the operator's rights, for words that came from an unnamed peer.
+	Anonymous bool
+
+	// Start, if set, starts a service when none answers. Several clients may do
+	// so at once, since only one service can take the lock.
+	Start func() error
+	// Offline, if set and Start is not, opens a desk to read from when no service answers.
+	Offline func() (desk.Desk, error)
+	// Standby, if set, opens the desk that carries out a cancel, a status or a list
+	// when the service has failed to.
+	Standby func(context.Context) (desk.Desk, error)
+
+	reached atomic.Bool
+}
+
+// Do carries out a request. A command that the service refuses gives a [factory.Refusal].
+func (c *Client) Do(ctx context.Context, req desk.Request) (desk.Reply, error) {
+	if c.Within != "" && !req.Verb.Reads() {
+		return desk.Reply{}, c.errWithin()
+	}
+	if c.Standby != nil && (req.Verb == ask.Cancel || req.Verb == ask.Status || req.Verb == ask.List) {
+		return c.doRegardless(ctx, req)
+	}
+	return doMethod.call(ctx, c, req)
+}
+
+// Launch is [desk.Desk.Launch].
+func (c *Client) Launch(ctx context.Context, l supervisor.Launch) (desk.Launched, error) {
+	if c.Within != "" {
+		return desk.Launched{}, c.errWithin()
+	}
+	return launchMethod.call(ctx, c, l)
+}
+
+func (c *Client) errWithin() error {
+	return factory.Refuse("this process is part of the run %s, which may read runs but not start or control them", c.Within).Then("Do the work in this session.")
+}
+
+// Wait is [desk.Desk.Wait], for at most limit.
+func (c *Client) Wait(ctx context.Context, run string, cursor int64, limit time.Duration) (desk.Update, error) {
+	return waitMethod.call(ctx, c, waitArgs{run, cursor, limit})
+}
+
+// Report returns a run's full report, as Markdown.
+func (c *Client) Report(ctx context.Context, run string) (string, error) {
+	return reportMethod.call(ctx, c, run)
+}
+
+// Artifact returns a file that was shown at a run's last gate.
+func (c *Client) Artifact(ctx context.Context, run, name string) (string, error) {
+	return artifactMethod.call(ctx, c, artifactArgs{run, name})
+}
+
+// Log is [desk.Desk.Log].
+func (c *Client) Log(ctx context.Context, req desk.LogRequest) (desk.Log, error) {
+	return logMethod.call(ctx, c, req)
+}
+
+// Sandboxes lists the sandboxes that runs have left on disk.
+func (c *Client) Sandboxes(ctx context.Context) ([]string, error) {
+	return sandboxesMethod.call(ctx, c, struct{}{})
+}
+
+// Serve hands repositories to the service.
+func (c *Client) Serve(ctx context.Context, repos []supervisor.Repo) error {
+	_, err := serveMethod.call(ctx, c, repos)
+	return err
+}
+
+// Info describes the service, whatever its version.
+func (c *Client) Info(ctx context.Context) (Info, error) { return infoMethod.call(ctx, c, struct{}{}) }
+
+func (m method[In, Out]) call(ctx context.Context, c *Client, in In) (Out, error) {
+	req := request[In]{Dir: c.Dir, Env: c.Env, Key: uuid.NewString(), In: in, Anonymous: c.Anonymous}
+	began, started := time.Now(), false
+	pauses := &backoff.ExponentialBackOff{InitialInterval: time.Millisecond, Multiplier: 1.3, MaxInterval: 100 * time.Millisecond}
+
+	return backoff.Retry(ctx, func() (out Out, err error) {
+		err = c.post(ctx, m.path, req, &out)
+		dial, _ := errors.AsType[*net.OpError](err)
+		switch {
+		case err != nil && ctx.Err() != nil:
+			return out, backoff.Permanent(ctx.Err())
+		case err == nil || errors.Is(err, errCutOff):
+			began, started = time.Now(), false
+			return out, err
+		case dial == nil || dial.Op != "dial":
+			return out, backoff.Permanent(err)
+		case c.Start == nil && c.Offline != nil:
+			return m.offline(ctx, c, req)
+		case c.Start == nil:
+			return out, backoff.Permanent(ErrNoService)
+		case time.Since(began) > patience:
+			return out, backoff.Permanent(fmt.Errorf("%w, and none came up; `feature-factory serve` shows why", ErrNoService))
+		case !started && (!c.reached.Load() || time.Since(began) > comeback):
+			started = true
+			if err := c.Start(); err != nil {
+				return out, backoff.Permanent(err)
+			}
+		}
+		return out, err
+	}, backoff.WithBackOff(pauses), backoff.WithMaxTries(200))
+}
+
+func (m method[In, Out]) offline(ctx context.Context, c *Client, req request[In]) (out Out, err error) {
+	d, err := c.Offline()
+	if err != nil {
+		return out, backoff.Permanent(err)
+	}
+	defer d.Close()
+	ctx, cancel := context.WithTimeout(ctx, 0) // nothing changes without a service, so nothing is waited for
+	defer cancel()
+	out, err = m.do(ctx, d, req.caller(), req.In)
+	return out, backoff.Permanent(err)
+}
+
+// A versionError says that the service is another version of this program.
+type versionError string
+
+func (e versionError) Error() string { return string(e) }
+
+// errCutOff marks a call that the service may have carried out before it went away.
+var errCutOff = errors.New("the service went away")
+
+// post makes one call on a connection of its own, so that none is ever stale.
+func (c *Client) post(ctx context.Context, path string, in, out any) error {
+	body, err := json.Marshal(in)
+	if err != nil {
+		return err
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://service"+path, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	req.Header.Set(versionHeader, c.Version)
+	conn, err := new(net.Dialer).DialContext(ctx, "unix", c.Socket)
+	if err != nil {
+		return err
+	}
+	c.reached.Store(true)
+	transport := &http.Transport{DisableKeepAlives: true, DialContext: func(context.Context, string, string) (net.Conn, error) { return conn, nil }}
+	defer conn.Close()
+	resp, err := transport.RoundTrip(req)
+	if err == nil {
+		defer resp.Body.Close()
+		body, err = io.ReadAll(resp.Body)
+	}
+	switch {
+	case err != nil:
+		return fmt.Errorf("%w: %w", errCutOff, err)
+	case resp.StatusCode == http.StatusOK:
+		return json.Unmarshal(body, out)
+	case resp.StatusCode == http.StatusUnprocessableEntity:
+		return &factory.Refusal{Cause: strings.TrimSpace(string(body))}
+	case resp.StatusCode == http.StatusConflict:
+		return versionError(strings.TrimSpace(string(body)))
+	default:
+		return errors.New(strings.TrimSpace(string(body)))
+	}
+}

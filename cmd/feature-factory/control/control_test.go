@@ -1,0 +1,233 @@
+package control_test
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"feature-factory/cmd/feature-factory/control"
+	"feature-factory/mesh/ask"
+	"feature-factory/prime/agent/sim"
+	"feature-factory/prime/desk"
+	"feature-factory/prime/factory"
+	"feature-factory/prime/guard"
+	"feature-factory/prime/run"
+	"feature-factory/prime/supervisor"
+	"feature-factory/profiles"
+)
+
+const version = "1.0"
+
+func TestMain(m *testing.M) {
+	sim.Main()
+	guard.Main()
+	m.Run()
+}
+
+// A host runs services on one state directory. Its runs never get past their first steps.
+type host struct {
+	t      *testing.T
+	cfg    supervisor.Config
+	socket string
+	repo   string
+	starts atomic.Int32 // of services that took the lock
+}
+
+func newHost(t *testing.T) *host {
+	t.Helper()
+	sockets, err := os.MkdirTemp("/tmp", "control") //nolint:usetesting // a socket's path must be short
+	must(t, err)
+	t.Cleanup(func() { os.RemoveAll(sockets) })
+	h := &host{t: t, socket: filepath.Join(sockets, "control.sock")}
+	h.repo, err = sim.NewRepo(t.TempDir())
+	must(t, err)
+	state := t.TempDir()
+	prime, err := sim.Install(t.TempDir(), sim.Script{Default: sim.Play{Mishaps: []sim.Mishap{{At: "story", Kind: sim.Hold}}}})
+	must(t, err)
+	t.Cleanup(prime.Close)
+	h.cfg = supervisor.Config{
+		StateDir: state, SocketDir: sockets, Rules: run.DefaultRules(),
+		Settings: supervisor.Settings{Prime: prime.Exe, MaxRuns: 1, Profiles: profiles.Builtin()},
+		Environ:  append(sim.Env(), "HOME="+state, "PATH="+os.Getenv("PATH")), Log: slog.New(slog.DiscardHandler),
+		ReadEnv: func(string) ([]string, error) { return nil, fs.ErrNotExist },
+	}
+	return h
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// serve starts a service unless one runs, as `feature-factory serve` does. If
+// lost is not nil, the service is instead stopped as it first answers, and lost is closed.
+func (h *host) serve(lost chan struct{}) error {
+	sup, err := supervisor.Open(h.cfg)
+	if errors.Is(err, supervisor.ErrRunning) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	h.starts.Add(1)
+	l, err := control.Listen(h.socket)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(h.t.Context())
+	if lost != nil {
+		l = dyingListener{l, cancel}
+	} else {
+		lost = make(chan struct{})
+	}
+	go func() {
+		defer close(lost)
+		if err := errors.Join(control.Serve(ctx, l, func() desk.Desk { return desk.Desk{Supervisor: sup, Name: "factory"} }, version), sup.Close()); err != nil {
+			h.t.Error(err)
+		}
+	}()
+	h.t.Cleanup(func() { cancel(); <-lost })
+	return nil
+}
+
+type dyingListener struct {
+	net.Listener
+	die func()
+}
+
+func (l dyingListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	return dyingConn{conn, l.die}, err
+}
+
+type dyingConn struct {
+	net.Conn
+	die func()
+}
+
+func (c dyingConn) Write([]byte) (int, error) {
+	c.die()
+	return 0, net.ErrClosed
+}
+
+func (h *host) client() *control.Client {
+	return &control.Client{Socket: h.socket, Version: version, Dir: h.repo}
+}
+
+var (
+	afresh = desk.Request{Command: ask.ReadRequest("Export the orders", run.Options{Again: true})} // a new run each time
+	list   = desk.Request{Command: ask.Command{Verb: ask.List}}
+)
+
+func TestACallCutOffByARestartTakesEffectOnce(t *testing.T) {
+	t.Parallel()
+	h, lost := newHost(t), make(chan struct{})
+	must(t, h.serve(lost))
+	c := h.client()
+	c.Start = func() error {
+		<-lost
+		return h.serve(nil)
+	}
+	started, err := c.Do(t.Context(), afresh)
+	must(t, err)
+	all, err := c.Do(t.Context(), list)
+	must(t, err)
+	if h.starts.Load() != 2 || len(all.Runs) != 1 || all.Runs[0].ID != started.Runs[0].ID {
+		t.Errorf("after %d services, the reply is %q and the runs are:\n%s", h.starts.Load(), started.Text, all.Text)
+	}
+}
+
+func TestTwoClientsAtOnceStartOneService(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	var clients, starting sync.WaitGroup
+	starting.Add(2)
+	for range 2 {
+		c := h.client()
+		c.Start = func() error {
+			starting.Done()
+			starting.Wait() // so that both have found no service
+			return h.serve(nil)
+		}
+		clients.Go(func() {
+			if _, err := c.Do(t.Context(), list); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	if clients.Wait(); h.starts.Load() != 1 {
+		t.Errorf("%d services started", h.starts.Load())
+	}
+}
+
+func TestAnotherVersionCanOnlyFindTheService(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	must(t, h.serve(nil))
+	c := h.client()
+	c.Version = "2.0"
+	_, err := c.Do(t.Context(), afresh)
+	for _, want := range []string{"feature-factory 1.0", "client is 2.0", "service stop"} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("the error lacks %q: %v", want, err)
+		}
+	}
+	info, err := c.Info(t.Context())
+	if must(t, err); info.PID != os.Getpid() || info.Load.Active+info.Load.Queued > 0 {
+		t.Errorf("info is %+v", info)
+	}
+}
+
+func TestTheSocketIsPrivateAndReplacesADeadOne(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	must(t, os.WriteFile(h.socket, nil, 0o666))
+	must(t, h.serve(nil))
+	info, err := os.Stat(h.socket)
+	if must(t, err); info.Mode() != fs.ModeSocket|0o600 {
+		t.Errorf("its mode is %v", info.Mode())
+	}
+}
+
+func TestARefusalStaysOne(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	must(t, h.serve(nil))
+	_, err := h.client().Report(t.Context(), "42")
+	if _, ok := errors.AsType[*factory.Refusal](err); !ok || !strings.Contains(err.Error(), `no run "42"`) {
+		t.Errorf("got %#v", err)
+	}
+}
+
+func TestWithoutAServiceTheJournalAnswersAtOnce(t *testing.T) {
+	t.Parallel()
+	h, lost := newHost(t), make(chan struct{})
+	must(t, h.serve(lost))
+	c := h.client()
+	if _, err := c.Do(t.Context(), afresh); !errors.Is(err, control.ErrNoService) {
+		t.Fatalf("a client that may start no service got %v", err)
+	}
+	<-lost
+	c.Offline = func() (desk.Desk, error) {
+		sup, err := supervisor.Inspect(h.cfg)
+		return desk.Desk{Supervisor: sup}, err
+	}
+	all, err := c.Do(t.Context(), list)
+	if must(t, err); len(all.Runs) != 1 {
+		t.Fatalf("the runs are:\n%s", all.Text)
+	}
+	update, err := c.Wait(t.Context(), all.Runs[0].ID, -1, 24*time.Hour)
+	if must(t, err); update.Run.ID != all.Runs[0].ID {
+		t.Errorf("got %+v", update)
+	}
+}

@@ -1,0 +1,79 @@
+package control
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/http"
+	"os"
+	"time"
+
+	"feature-factory/mesh/ask"
+	"feature-factory/prime/desk"
+	"feature-factory/prime/factory"
+)
+
+// maxBody leaves room for the longest request, escaped, and an environment.
+const maxBody = 4 << 20
+
+// Listen opens the service's socket. The caller holds the state directory's
+// lock, so a socket that is already there is a dead service's.
+func Listen(socket string) (net.Listener, error) {
+	if err := os.Remove(socket); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	l, err := net.Listen("unix", socket)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Chmod(socket, 0o600); err != nil { // until now its directory kept others out
+		return nil, errors.Join(err, l.Close())
+	}
+	return l, nil
+}
+
+// Serve answers calls on l until ctx is done. It asks for the desk at each call,
+// because the factory's name can change.
+func Serve(ctx context.Context, l net.Listener, d func() desk.Desk, version string) error {
+	mux := http.NewServeMux()
+	for _, m := range []interface {
+		handle(*http.ServeMux, func() desk.Desk, string)
+	}{doMethod, launchMethod, waitMethod, reportMethod, artifactMethod, logMethod, sandboxesMethod, serveMethod, infoMethod} {
+		m.handle(mux, d, version)
+	}
+	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
+	defer context.AfterFunc(ctx, func() { server.Close() })()
+	if err := server.Serve(l); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
+
+func (m method[In, Out]) handle(mux *http.ServeMux, d func() desk.Desk, version string) {
+	mux.HandleFunc("POST "+m.path, func(w http.ResponseWriter, r *http.Request) {
+		if theirs := r.Header.Get(versionHeader); theirs != version && m.path != "/info" {
+			http.Error(w, fmt.Sprintf("the running service (pid %d) is feature-factory %s, and this client is %s. "+
+				"Restart the older one; `feature-factory service stop` stops the service and leaves its runs working.",
+				os.Getpid(), version, theirs), http.StatusConflict)
+			return
+		}
+		var req request[In]
+		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBody)).Decode(&req); err != nil {
+			http.Error(w, "read the request: "+err.Error(), http.StatusBadRequest)
+			return
+		}
+		out, err := m.do(r.Context(), d(), req.caller(), req.In)
+		if err != nil {
+			status := http.StatusInternalServerError
+			if _, refused := errors.AsType[*factory.Refusal](err); refused {
+				status = http.StatusUnprocessableEntity
+			}
+			http.Error(w, ask.Plain(err.Error()), status)
+			return
+		}
+		_ = json.NewEncoder(w).Encode(out) // fails only for a client that has left
+	})
+}

@@ -1,0 +1,51 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"feature-factory/mesh/ask"
+	"feature-factory/prime/desk"
+	"feature-factory/prime/factory"
+	"feature-factory/prime/supervisor"
+)
+
+// answerLimit is how long the service gets to answer what can also be done without it.
+const answerLimit = 5 * time.Second
+
+// doRegardless carries out a request through the service if that works, and otherwise on standby.
+func (c *Client) doRegardless(ctx context.Context, req desk.Request) (desk.Reply, error) {
+	service := &Client{Socket: c.Socket, Version: c.Version, Dir: c.Dir, Env: c.Env, Anonymous: c.Anonymous}
+	if req.Verb != ask.Cancel { // a service that was started first would begin to launch the queue
+		service.Start = c.Start
+	}
+	limited, cancel := context.WithTimeout(ctx, answerLimit)
+	defer cancel()
+	reply, cause := doMethod.call(limited, service, req)
+	_, refused := errors.AsType[*factory.Refusal](cause)
+	_, otherVersion := errors.AsType[versionError](cause)
+	switch {
+	case cause == nil, refused, otherVersion, ctx.Err() != nil:
+		return reply, cause
+	case limited.Err() != nil:
+		cause = fmt.Errorf("the service has not answered in %v", answerLimit)
+	}
+
+	d, err := c.Standby(ctx)
+	if err != nil {
+		return desk.Reply{}, errors.Join(cause, err)
+	}
+	defer d.Close()
+	reply, err = d.Do(ctx, supervisor.Caller{Local: !c.Anonymous, Anonymous: c.Anonymous, Dir: c.Dir}, req)
+	if reply.Standby = cause.Error(); err == nil && req.Verb == ask.Cancel && c.Start != nil && errors.Is(cause, ErrNoService) {
+		// Only a service can tell the askers.
+		if err := c.Start(); err != nil {
+			reply.Standby = "the service cannot start: " + err.Error()
+		} else {
+			reply.Standby = ""
+		}
+	}
+	return reply, err
+}

@@ -1,0 +1,107 @@
+package mcpserver
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"path"
+	"strings"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
+
+	"feature-factory/mesh/ask"
+	"feature-factory/prime/desk"
+	"feature-factory/prime/factory"
+)
+
+const (
+	runsURI  = "feature-factory://runs/"
+	markdown = "text/markdown"
+	listed   = 100 // runs whose resources are listed; the templates reach the rest
+)
+
+func (d *door) templates() []server.ServerResourceTemplate {
+	return []server.ServerResourceTemplate{{
+		Template: mcp.NewResourceTemplate(runsURI+"{run}/report", "report", mcp.WithTemplateMIMEType(markdown),
+			mcp.WithTemplateDescription("A run's full report: request, timeline, slices, verdict, usage and what to do next")),
+		Handler: func(ctx context.Context, req mcp.ReadResourceRequest) ([]mcp.ResourceContents, error) {
+			report, err := d.service.Report(ctx, variable(req, "run"))
+			return contents(ctx, req, markdown, report, err)
+		},
+	}, {
+		Template: mcp.NewResourceTemplate(runsURI+"{run}/gate/{+name}", "gate artifact",
+			mcp.WithTemplateDescription("A file shown at a run's last gate, named as in waiting_for.artifacts")),
+		Handler: func(ctx context.Context, req mcp.ReadResourceRequest) ([]mcp.ResourceContents, error) {
+			name := variable(req, "name")
+			artifact, err := d.service.Artifact(ctx, variable(req, "run"), name)
+			return contents(ctx, req, mimeType(name), artifact, err)
+		},
+	}}
+}
+
+// variable returns a variable of the template that matched, which mcp-go has split at commas.
+func variable(req mcp.ReadResourceRequest, name string) string {
+	parts, _ := req.Params.Arguments[name].([]string)
+	return strings.Join(parts, ",")
+}
+
+func contents(ctx context.Context, req mcp.ReadResourceRequest, mimeType, text string, err error) ([]mcp.ResourceContents, error) {
+	if _, refused := errors.AsType[*factory.Refusal](err); refused {
+		return nil, server.NewHandlerError(notFound{err, req.Params.URI, server.IsModernRequest(ctx)})
+	} else if err != nil {
+		return nil, err
+	}
+	return []mcp.ResourceContents{mcp.TextResourceContents{URI: req.Params.URI, MIMEType: mimeType, Text: text}}, nil
+}
+
+// notFound has the code that the client's revision of MCP gives a missing resource.
+type notFound struct {
+	error
+	uri    string
+	modern bool
+}
+
+func (e notFound) JSONRPCError() mcp.JSONRPCError {
+	code := mcp.RESOURCE_NOT_FOUND
+	if e.modern {
+		code = mcp.INVALID_PARAMS
+	}
+	return mcp.JSONRPCError{Error: mcp.NewJSONRPCErrorDetails(code, e.Error(), map[string]string{"uri": e.uri})}
+}
+
+func mimeType(name string) string {
+	switch path.Ext(name) {
+	case ".md":
+		return markdown
+	case ".json":
+		return "application/json"
+	default:
+		return "text/plain"
+	}
+}
+
+// resourcesOf returns a run's report, and the artifacts of its open gate.
+func resourcesOf(v ask.View) []mcp.Resource {
+	all := []mcp.Resource{{URI: runsURI + v.ID + "/report", Name: v.ID + " report", Description: v.Title, MIMEType: markdown}}
+	if v.Wait != nil {
+		for _, name := range v.Wait.Artifacts {
+			all = append(all, mcp.Resource{
+				URI: runsURI + v.ID + "/gate/" + (&url.URL{Path: name}).EscapedPath(), Name: v.ID + " " + name,
+				Description: "Shown at the " + v.Wait.Gate + " gate", MIMEType: mimeType(name),
+			})
+		}
+	}
+	return all
+}
+
+// listResources is a hook because mcp-go lists only what was registered beforehand.
+func (d *door) listResources(ctx context.Context, _ any, _ *mcp.ListResourcesRequest, result *mcp.ListResourcesResult) {
+	reply, err := d.service.Do(ctx, desk.Request{Command: ask.Command{Verb: ask.List}, Limit: listed})
+	if err != nil {
+		d.log.Printf("list resources: %v", err) // a hook cannot fail its request
+	}
+	for _, v := range reply.Runs {
+		result.Resources = append(result.Resources, resourcesOf(v)...)
+	}
+}

@@ -1,0 +1,79 @@
+package repowire
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"io"
+	"unicode/utf8"
+)
+
+const (
+	maxText     = 1 << 20  // The longest string kept.
+	maxDocument = 32 << 20 // The most that is kept of one frame or answer.
+)
+
+var errTooLarge = errors.New("more than 32 MiB of JSON even with its strings cut")
+
+// decode reads one JSON document into v, keeping about limit bytes of each
+// string and never fewer. The daemon limits nothing that it relays, and a
+// reader that refused a large ask would meet it again after every join.
+func decode(r io.Reader, v any, limit int) error {
+	kept, err := clip(bufio.NewReader(r), limit)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(kept, v)
+}
+
+// clip copies JSON, leaving out the end of each string longer than limit. An
+// escape counts as one byte, the least it can stand for.
+func clip(r io.ByteReader, limit int) ([]byte, error) {
+	var (
+		kept     []byte
+		inString bool
+		cutting  bool
+		length   int  // Of the current string so far.
+		escaped  bool // The last byte began an escape.
+		digits   int  // Still to come in a \u escape.
+	)
+	for len(kept) <= maxDocument {
+		b, err := r.ReadByte()
+		if errors.Is(err, io.EOF) {
+			return kept, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		switch {
+		case escaped:
+			escaped = false
+			if b == 'u' {
+				digits = 4
+			}
+		case digits > 0:
+			digits--
+		case b == '"':
+			inString, cutting, length = !inString, false, 0
+		case inString:
+			cutting = cutting || length >= limit && utf8.RuneStart(b)
+			escaped = b == '\\'
+			length++
+		}
+		if !cutting {
+			kept = append(kept, b)
+		}
+	}
+	return nil, errTooLarge
+}
+
+// cut returns at most limit bytes of s, ending on a whole character.
+func cut(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	for limit > 0 && !utf8.RuneStart(s[limit]) {
+		limit--
+	}
+	return s[:limit]
+}

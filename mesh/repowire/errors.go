@@ -1,0 +1,64 @@
+package repowire
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+)
+
+var (
+	// ErrAway means that the client is not joined, or the daemon did not answer.
+	ErrAway = errors.New("the mesh daemon is away")
+	// ErrKilled is what Run returns once someone has removed this peer on purpose.
+	ErrKilled = errors.New("removed from the mesh by kill_peer")
+	// ErrUnauthorized means that the daemon wants a token other than ours.
+	ErrUnauthorized = errors.New("the mesh daemon refused the token: set REPOWIRE_AUTH_TOKEN to its daemon.auth_token")
+	// ErrNotFound means that the daemon knows no such peer, ask or job.
+	ErrNotFound = errors.New("not found")
+	// ErrAmbiguous means that several peers have the name.
+	ErrAmbiguous = errors.New("ambiguous peer name")
+	// ErrClosed means that the ask or job has already ended.
+	ErrClosed = errors.New("already closed")
+	// ErrMoved means that the ask now belongs to another peer.
+	ErrMoved = errors.New("moved to another peer")
+	// ErrQueued means that the asker is disconnected: a copy of the reply is
+	// queued for it, and the ask stays open. Each retry queues another copy.
+	ErrQueued = errors.New("reply queued for a disconnected asker")
+)
+
+// A refusal is an HTTP answer other than success.
+type refusal struct {
+	status int
+	body   string // Its shape varies by route and generation, so it is only searched.
+}
+
+func (r *refusal) Error() string { return fmt.Sprintf("status %d: %s", r.status, r.body) }
+
+// Unwrap gives the meanings that hold on every route.
+func (r *refusal) Unwrap() error {
+	switch {
+	case r.status == http.StatusNotFound:
+		return ErrNotFound
+	case r.status == http.StatusGone:
+		return ErrClosed
+	case r.is(http.StatusConflict, "ask_delegated"):
+		return ErrMoved
+	case r.is(http.StatusConflict, "ambiguous peer"), r.is(http.StatusForbidden, "ambiguous peer"):
+		return ErrAmbiguous
+	case r.is(http.StatusServiceUnavailable, "queued_delivery"):
+		return ErrQueued
+	}
+	return nil
+}
+
+func (r *refusal) is(status int, mention string) bool {
+	return r.status == status && strings.Contains(strings.ToLower(r.body), mention)
+}
+
+// refused reports whether err is a refusal with that status whose body has the
+// lower-case mention in it.
+func refused(err error, status int, mention string) bool {
+	r, ok := errors.AsType[*refusal](err)
+	return ok && r.is(status, mention)
+}

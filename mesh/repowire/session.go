@@ -1,0 +1,154 @@
+package repowire
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+
+	"github.com/coder/websocket"
+	"github.com/coder/websocket/wsjson"
+	"golang.org/x/sync/errgroup"
+)
+
+// A session is one stay on the mesh, from a join to the loss of its socket. It
+// has its own HTTP connections, so that dead ones end with it.
+type session struct {
+	*api
+	conn    *websocket.Conn
+	log     *slog.Logger
+	id      string
+	self    atomic.Pointer[record]
+	events  eventLog
+	replied recentIDs // Asks whose reply this daemon has accepted.
+
+	// strides goes up as the read loop takes up a frame and again as it puts it down.
+	strides atomic.Uint64
+	unread  chan struct{} // Signals that open asks may have been missed.
+
+	receiving sync.Mutex      // Held around Receive, and for live.
+	live      map[string]bool // Asks that came as frames; nil after the first replay.
+}
+
+// serve runs s until it is lost, and says why it was.
+func (c *Client) serve(ctx context.Context, s *session, h Handler) error {
+	defer s.close()
+	c.session.Store(s)
+	c.announce(s, h)
+	s.missed()
+	g, ctx := errgroup.WithContext(ctx)
+	g.Go(func() error { return s.read(ctx, h) })
+	g.Go(func() error { return s.replay(ctx, h) })
+	g.Go(func() error { return c.watch(ctx, s, h) })
+	<-ctx.Done()
+	c.session.Store(nil)
+	return g.Wait()
+}
+
+func (s *session) close() {
+	if s.conn != nil {
+		_ = s.conn.CloseNow() // Often closed already.
+	}
+	s.api.close()
+}
+
+func (s *session) write(ctx context.Context, frame any) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	return wsjson.Write(ctx, s.conn, frame)
+}
+
+// read handles frames until the socket fails.
+func (s *session) read(ctx context.Context, h Handler) error {
+	for {
+		_, r, err := s.conn.Reader(ctx)
+		if err != nil {
+			return fmt.Errorf("read socket: %w", err)
+		}
+		in, unreadable := readFrame(r)
+		if _, err := io.Copy(io.Discard, r); err != nil {
+			return fmt.Errorf("read socket: %w", err)
+		}
+		if unreadable != nil {
+			s.log.Warn("skipped a frame that could not be read", "cause", unreadable)
+			s.missed()
+			continue
+		}
+		s.strides.Add(1)
+		err = s.handle(ctx, h, in)
+		s.strides.Add(1)
+		if err != nil {
+			return fmt.Errorf("write socket: %w", err)
+		}
+	}
+}
+
+// readFrame decodes a frame. A field of an unexpected type reads as absent:
+// upstream calls these payloads internal, and may change any of them.
+func readFrame(r io.Reader) (inbound, error) {
+	var in inbound
+	err := decode(r, &in, maxText)
+	if _, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return in, nil
+	}
+	return in, err
+}
+
+type pong struct {
+	Type  string `json:"type"`
+	Alive bool   `json:"pane_alive"`
+}
+
+type receipt struct {
+	Type       string `json:"type"`
+	DeliveryID string `json:"delivery_id"`
+	Kind       string `json:"message_type"`
+	Status     string `json:"status"`
+	Detail     string `json:"detail,omitempty"`
+}
+
+func (s *session) handle(ctx context.Context, h Handler, in inbound) error {
+	if in.Type == "ping" {
+		return s.write(ctx, pong{"pong", true})
+	}
+	if kind := Kind(in.Type); kind != Ask && kind != Notify && kind != Broadcast {
+		return nil
+	}
+	m, err := s.open(ctx, in)
+	if err == nil {
+		s.receiving.Lock()
+		if s.live != nil && m.Kind == Ask {
+			s.live[m.ID] = true
+		}
+		err = h.Receive(m)
+		s.receiving.Unlock()
+	}
+	r := receipt{Type: "delivery_ack", DeliveryID: in.DeliveryID, Kind: in.Type, Status: "injected"}
+	if err != nil {
+		s.log.Warn("rejected a message", "kind", in.Type, "id", in.ID, "cause", err)
+		r.Status, r.Detail = "rejected", cut(err.Error(), maxRefusal)
+	}
+	if in.DeliveryID == "" {
+		return nil
+	}
+	return s.write(ctx, r)
+}
+
+// open turns in into a Message, fetching whatever the daemon left out.
+func (s *session) open(ctx context.Context, in inbound) (Message, error) {
+	if in.isStub() {
+		if err := s.get(ctx, "/messages/"+segment(in.MessageID), &in); err != nil {
+			return Message{}, err
+		}
+	}
+	m := in.message()
+	if _, ok := m.withdrawal(); ok && m.From != operator {
+		sender, err := s.record(ctx, m.From)
+		m.Orchestrator = err == nil && sender.Role == roleOrchestrator
+	}
+	return m, nil
+}

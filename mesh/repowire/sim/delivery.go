@@ -1,0 +1,181 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/coder/websocket/wsjson"
+
+	"feature-factory/mesh/repowire"
+)
+
+const (
+	receiptWait      = 750 * time.Millisecond
+	writeTimeout     = 10 * time.Second
+	queueLength      = 100
+	replayPerConnect = 50
+	maxAttachment    = 10 << 20
+)
+
+// A Frame is a message as a peer receives it.
+type Frame struct {
+	Type        string                `json:"type,omitempty"` // ask, notify or broadcast.
+	DeliveryID  string                `json:"delivery_id,omitempty"`
+	MessageID   string                `json:"message_id,omitempty"`
+	ID          string                `json:"correlation_id,omitempty"`
+	From        string                `json:"from_peer"`
+	FromRole    string                `json:"from_role,omitempty"`
+	To          string                `json:"to_peer,omitempty"`
+	Text        string                `json:"text"` // An ask's ends with the hint line.
+	ReplyTo     string                `json:"reply_to,omitempty"`
+	Question    *Question             `json:"question,omitempty"`
+	Attachments []repowire.Attachment `json:"attachments,omitempty"`
+}
+
+// A Question gives an ask the form of its answer.
+type Question struct {
+	Kind     string            `json:"kind"` // choice or text.
+	Prompt   string            `json:"prompt,omitempty"`
+	Options  []repowire.Choice `json:"options,omitempty"`
+	Blocking bool              `json:"blocking,omitempty"`
+}
+
+var errNoSocket = errors.New("no live connection")
+
+// deferred reports whether p takes no ask or notify until its turn ends.
+func (p *peer) deferred() bool {
+	return p.Status == "busy" && !slices.Contains(p.Metadata.Capabilities, "runtime_inbox")
+}
+
+// deliver sends f and returns the status of its receipt, "" if none came in time.
+func (d *Daemon) deliver(ctx context.Context, from repowire.Peer, to *peer, f Frame) (status string, err error) {
+	f.From, f.To, f.MessageID = from.Name, to.Name, newID("msg-")
+	if from.Role == "human" {
+		f.FromRole = from.Role
+	}
+	if to.ID == humanID {
+		d.inbox = append(d.inbox, f)
+		return "", nil
+	}
+	conn := to.conn
+	if conn == nil {
+		return "", errNoSocket
+	}
+	if to.pull {
+		d.bodies[f.MessageID] = f
+		f.Text = fmt.Sprintf("[message %s from @%s, %d chars]", f.MessageID, f.From, len([]rune(f.Text)))
+		f.Attachments, f.Question = nil, nil
+	}
+	if f.Type == "ask" {
+		f.Text += fmt.Sprintf("\n↳ ack(%[1]q), ack(%[1]q, \"reply\") or decline(%[1]q, \"reason\")", f.ID)
+	}
+	receipt := make(chan string, 1)
+	if f.Type == "broadcast" {
+		close(receipt)
+	} else {
+		f.DeliveryID = newID(f.Type + "-delivery-")
+		d.receipts[f.DeliveryID] = receipt
+		defer delete(d.receipts, f.DeliveryID)
+	}
+	d.unlocked(func() {
+		// The sender's leaving must not close the receiver's socket.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
+		defer cancel()
+		if err = wsjson.Write(ctx, conn, f); err == nil {
+			select {
+			case status = <-receipt:
+			case <-time.After(receiptWait):
+			}
+		}
+	})
+	return status, err
+}
+
+// notify delivers a notify or else queues it, and returns the answer to /notify.
+func (d *Daemon) notify(ctx context.Context, from repowire.Peer, to *peer, f Frame) object {
+	f.Type = "notify"
+	reason := "recipient_busy"
+	if !to.deferred() {
+		status, err := d.deliver(ctx, from, to, f)
+		if err == nil {
+			return object{"ok": true, "status": "sent", "delivered": true, "queued": false, "hook_delivery": object{"status": status}}
+		}
+		reason = "queued_delivery"
+	}
+	f.From, f.To, f.DeliveryID = from.Name, to.Name, newID("qd-")
+	to.queue = append(to.queue[max(0, len(to.queue)+1-queueLength):], f)
+	return object{"ok": true, "status": "queued", "delivered": false, "queued": true, "reason": reason}
+}
+
+// parties resolves the two ends of a request to /notify or /ask.
+func (d *Daemon) parties(in Frame) (repowire.Peer, *peer, error) {
+	from := d.sender(in.From)
+	to, err := d.find(in.To)
+	if err == nil && !reaches(from, to.Peer) {
+		err = refuse(http.StatusForbidden, "Circle boundary: %s cannot reach %s", from.Name, to.Name)
+	}
+	return from, to, err
+}
+
+func (d *Daemon) postNotify(r *http.Request, in Frame) (any, error) {
+	from, to, err := d.parties(in)
+	if err != nil {
+		return nil, err
+	}
+	return d.notify(r.Context(), from, to, Frame{Text: in.Text, Attachments: in.Attachments}), nil
+}
+
+func (d *Daemon) broadcast(r *http.Request, in Frame) (any, error) {
+	from, sent := d.sender(in.From), []string{}
+	for _, to := range slices.Clone(d.peers) {
+		if to.ID == from.ID || !to.Connected || !reaches(from, to.Peer) {
+			continue
+		}
+		if _, err := d.deliver(r.Context(), from, to, Frame{Type: "broadcast", Text: in.Text}); err == nil {
+			sent = append(sent, to.Name)
+		}
+	}
+	return object{"ok": true, "sent_to": sent}, nil
+}
+
+func (d *Daemon) getMessage(r *http.Request) (any, error) {
+	f, ok := d.bodies[r.PathValue("id")]
+	if !ok {
+		return nil, refuse(http.StatusNotFound, "No message with id: %s", r.PathValue("id"))
+	}
+	return object{"message_id": f.MessageID, "kind": f.Type, "from": f.From, "text": f.Text, "attachments": f.Attachments, "question": f.Question}, nil
+}
+
+// Inbox returns what has been sent to "human", oldest first.
+func (d *Daemon) Inbox() []Frame {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.Clone(d.inbox)
+}
+
+func (d *Daemon) upload(r *http.Request) (any, error) {
+	file, header, err := r.FormFile("file")
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if header.Size > maxAttachment {
+		return nil, refuse(http.StatusRequestEntityTooLarge, "File too large (max 10MB)")
+	}
+	a := repowire.Attachment{ID: newID(""), Filename: header.Filename, Size: header.Size, ContentType: header.Header.Get("Content-Type")}
+	d.files[a.ID], err = io.ReadAll(file)
+	return a, err
+}
+
+func (d *Daemon) download(r *http.Request) (any, error) {
+	content, ok := d.files[r.PathValue("id")]
+	if !ok {
+		return nil, refuse(http.StatusNotFound, "Attachment not found")
+	}
+	return content, nil
+}

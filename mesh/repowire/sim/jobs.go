@@ -1,0 +1,104 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"feature-factory/mesh/repowire"
+)
+
+const jobWrapper = "[Repowire durable job]\njob_id: %s\nattempt_id: %s\n\n%s\n\n" +
+	"Job contract: you are running as a durable job. Report its progress and its end with job_update."
+
+type job struct {
+	ID              string `json:"job_id"`
+	Title           string `json:"title"`
+	State           string `json:"state"`
+	Phase           string `json:"phase,omitempty"`
+	Summary         string `json:"result_summary,omitempty"`
+	CancelRequested bool   `json:"cancel_requested"`
+	Progress        []any  `json:"progress_events"`
+	Runner          struct {
+		Attempt string `json:"current_attempt_id"`
+	} `json:"runner"`
+
+	creator string
+}
+
+type jobRequest struct {
+	Title    string `json:"title"`
+	Prompt   string `json:"prompt"`
+	Assignee string `json:"assigned_peer_id"`
+	Creator  string `json:"created_by_peer_id"`
+}
+
+var jobRunner = repowire.Peer{ID: "daemon-job-runner", Name: "daemon-job-runner"}
+
+func final(state string) bool {
+	return slices.Contains([]string{"completed", "failed", "cancelled", "expired", "unavailable"}, state)
+}
+
+func (d *Daemon) createJob(r *http.Request, in jobRequest) (any, error) {
+	to, err := d.find(in.Assignee)
+	if err != nil {
+		return nil, err
+	}
+	j := &job{ID: newID("work-"), Title: in.Title, State: "delivered", Phase: "delivered", creator: in.Creator}
+	j.Runner.Attempt = newID("attempt-")
+	d.jobs[j.ID] = j
+	if _, err := d.open(r.Context(), jobRunner, to, Frame{Text: fmt.Sprintf(jobWrapper, j.ID, j.Runner.Attempt, in.Prompt)}); err != nil {
+		j.State = "unavailable"
+	}
+	return object{"job_id": j.ID, "status": j}, nil
+}
+
+func (d *Daemon) findJob(r *http.Request) (*job, error) {
+	if j := d.jobs[r.PathValue("id")]; j != nil {
+		return j, nil
+	}
+	return nil, refuse(http.StatusNotFound, "No work: %s", r.PathValue("id"))
+}
+
+func (d *Daemon) getJob(r *http.Request) (any, error) {
+	j, err := d.findJob(r)
+	return object{"status": j}, err
+}
+
+func (d *Daemon) updateJob(r *http.Request, in repowire.JobUpdate) (any, error) {
+	j, err := d.findJob(r)
+	switch {
+	case err != nil:
+		return nil, err
+	case !final(in.State) && !slices.Contains([]string{"queued", "dispatching", "delivered", "running", "awaiting_input", "blocked"}, in.State):
+		return nil, refuse(http.StatusBadRequest, "invalid state %q", in.State)
+	case final(in.State) && in.Attempt == "":
+		return nil, refuse(http.StatusBadRequest, "attempt_id is required for runner-managed job updates")
+	case final(in.State) && in.Attempt != j.Runner.Attempt:
+		return nil, refuse(http.StatusConflict, "stale attempt_id")
+	case final(j.State) && in.State != j.State:
+		return nil, refuse(http.StatusBadRequest, "terminal work %s is already %s", j.ID, j.State)
+	}
+	ended := final(in.State) && !final(j.State)
+	j.State, j.Phase, j.Summary = in.State, in.Phase, cmp.Or(in.Summary, j.Summary)
+	if in.Note != "" {
+		j.Progress = append(j.Progress, object{"note": in.Note, "state": in.State, "phase": in.Phase})
+	}
+	if creator := d.byID(j.creator); ended && creator != nil {
+		d.notify(r.Context(), jobRunner, creator, Frame{Text: fmt.Sprintf("[job %s] %s → %s: %s", j.ID, j.Title, j.State, j.Summary)})
+	}
+	return object{"status": j}, nil
+}
+
+// cancelJob ends the job, and tells its assignee nothing.
+func (d *Daemon) cancelJob(r *http.Request) (any, error) {
+	j, err := d.findJob(r)
+	if err == nil {
+		j.CancelRequested = true
+		if !final(j.State) {
+			j.State, j.Phase = "cancelled", "cancelled"
+		}
+	}
+	return object{"status": j}, err
+}

@@ -1,0 +1,83 @@
+// Package agenttest runs the real Prime Agent for tests, with a scripted model
+// on loopback in place of a provider. It needs no keys and spends nothing.
+//
+// The program is the one that PRIME_AGENT_BIN names. It gets a scratch home and
+// a clean environment, so the user's own sessions and daemons are out of its reach.
+package agenttest
+
+import (
+	"encoding/json"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+)
+
+// PricedModel is offered beside the default model, which is free. A call of
+// either uses 1,000 input and 50 output tokens.
+const PricedModel = "scripted/org/m2"
+
+// A Prime is the real program, set up in a scratch home.
+type Prime struct {
+	Exe   string
+	Env   []string // a whole environment
+	Temp  string   // its TMPDIR, short enough for sockets
+	Skill string   // a stand-in for the feature skill, which is not installed
+}
+
+type object = map[string]any
+
+// Install sets Prime up in home. It starts nothing but the model.
+func Install(tb testing.TB, home string, model Model) Prime {
+	tb.Helper()
+	name := os.Getenv("PRIME_AGENT_BIN")
+	if name == "" {
+		tb.Fatal("PRIME_AGENT_BIN is not set. Name the Prime Agent to test: make test-prime PRIME_AGENT_BIN=prime-agent")
+	}
+	exe, err := exec.LookPath(name)
+	must(tb, err)
+	temp, err := os.MkdirTemp("/tmp", "p") //nolint:usetesting // t.TempDir is too long for a socket
+	must(tb, err)
+	provider := httptest.NewServer(model)
+	tb.Cleanup(func() {
+		provider.CloseClientConnections()
+		provider.Close()
+		os.RemoveAll(temp)
+	})
+
+	p := Prime{Exe: exe, Temp: temp, Skill: filepath.Join(home, "feature", "SKILL.md"), Env: []string{
+		"HOME=" + home, "TMPDIR=" + temp, "PATH=" + os.Getenv("PATH"),
+		"PI_SKIP_VERSION_CHECK=1", "DO_NOT_TRACK=1", "PRIME_AGENT_TELEMETRY=0",
+	}}
+	// Without a Python of its own, Prime makes one in the scratch home, which takes the network.
+	if python := os.Getenv("PRIME_AGENT_KERNEL_PYTHON"); python != "" {
+		p.Env = append(p.Env, "PRIME_AGENT_KERNEL_PYTHON="+python, "PI_OFFLINE=1", "PRIME_AGENT_INSTALL_UV=0")
+	}
+	write(tb, p.Skill, []byte("---\nname: feature\ndescription: A stand-in.\n---\nStand-in body.\n"))
+	for name, content := range (object{
+		"settings.json": object{"defaultProvider": "scripted", "defaultModel": "m1"},
+		"models.json": object{"providers": object{"scripted": object{
+			"baseUrl": provider.URL + "/v1", "api": "openai-completions", "apiKey": "dummy",
+			"models": []object{{"id": "m1"}, {"id": "org/m2", "cost": object{"input": 3, "output": 15, "cacheRead": 0, "cacheWrite": 0}}},
+		}}},
+	}) {
+		data, err := json.Marshal(content)
+		must(tb, err)
+		write(tb, filepath.Join(home, ".prime", "agent", name), data)
+	}
+	return p
+}
+
+func write(tb testing.TB, path string, data []byte) {
+	tb.Helper()
+	must(tb, os.MkdirAll(filepath.Dir(path), 0o700))
+	must(tb, os.WriteFile(path, data, 0o600))
+}
+
+func must(tb testing.TB, err error) {
+	tb.Helper()
+	if err != nil {
+		tb.Fatal(err)
+	}
+}

@@ -1,0 +1,75 @@
+package agenttest
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"net/http"
+)
+
+// A Model answers Prime's calls, in OpenAI's chat completions protocol. ctx is
+// done when Prime hangs up.
+type Model func(ctx context.Context, call Call) Reply
+
+// A Call is one request to the model.
+type Call struct {
+	Messages []Message  `json:"messages"`
+	Tools    []struct{} `json:"tools"` // none when Prime asks on its own behalf, not a session's
+}
+
+// A Message is one entry of the conversation that Prime sends with each call.
+type Message struct {
+	Role string `json:"role"` // system, user, assistant or tool
+	Text Text   `json:"content"`
+}
+
+// Text is a message's content, which comes as a string or as parts.
+type Text string
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (t *Text) UnmarshalJSON(data []byte) error {
+	var parts []struct{ Text Text }
+	if json.Unmarshal(data, &parts) != nil {
+		return json.Unmarshal(data, (*string)(t))
+	}
+	for _, part := range parts {
+		*t += part.Text
+	}
+	return nil
+}
+
+// A Reply is one of: words that end the turn, Python for Prime's tool to run,
+// or the HTTP status of a failure.
+type Reply struct {
+	Words  string
+	Python string
+	Status int
+}
+
+func (m Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	var call Call
+	if err := json.NewDecoder(r.Body).Decode(&call); err != nil || len(call.Messages) == 0 {
+		http.Error(w, fmt.Sprint("not a chat completion: ", err), http.StatusBadRequest)
+		return
+	}
+	reply := m(r.Context(), call)
+	if reply.Status != 0 {
+		http.Error(w, fmt.Sprintf(`{"error":{"message":%q}}`, http.StatusText(reply.Status)), reply.Status)
+		return
+	}
+	choice := object{"delta": object{"content": reply.Words}, "finish_reason": "stop"}
+	if reply.Python != "" {
+		tool := object{"name": "ipython", "arguments": encode(object{"code": reply.Python})}
+		calls := []object{{"index": 0, "id": rand.Text(), "type": "function", "function": tool}}
+		choice = object{"delta": object{"tool_calls": calls}, "finish_reason": "tool_calls"}
+	}
+	w.Header().Set("Content-Type", "text/event-stream")
+	fmt.Fprintf(w, "data: %s\n\ndata: [DONE]\n\n",
+		encode(object{"choices": []object{choice}, "usage": object{"prompt_tokens": 1000, "completion_tokens": 50}}))
+}
+
+func encode(o object) string {
+	data, _ := json.Marshal(o) // strings and numbers always encode
+	return string(data)
+}

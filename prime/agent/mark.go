@@ -1,0 +1,125 @@
+package agent
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const (
+	markPrefix = "PRIME_RUN_MARK="
+	// endGrace is how long marked processes get to tidy up, such as git its
+	// lock files, before they are killed.
+	endGrace = time.Second
+	endLimit = 15 * time.Second
+)
+
+// Environment returns env without the variables that must not reach a daemon:
+// Prime's internal ones, which make it boot as a worker; those through which it
+// would pass for the caller on the mesh or in tmux; and another run's mark.
+func Environment(env []string) []string {
+	// Never nil, which would mean "inherit everything".
+	return slices.DeleteFunc(append([]string{}, env...), func(entry string) bool {
+		return slices.ContainsFunc([]string{"PRIME_AGENT_INTERNAL_", "REPOWIRE_", "TMUX", markPrefix},
+			func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
+	})
+}
+
+// Mark returns the environment entry that marks the processes of the run with
+// that id. Descendants inherit it, however they detach, unless they clear
+// their environment.
+func Mark(id string) string { return markPrefix + id }
+
+// OwnMark returns the id with which this process is marked, or "".
+func OwnMark() string { return os.Getenv(strings.TrimSuffix(markPrefix, "=")) }
+
+// Marked reports whether another live process carries id's mark. It returns the
+// environment of the oldest, which is the nearest to what the run was given.
+func Marked(id string) (env []string, found bool) {
+	pids, _ := carriers(id) // what cannot be listed is not found
+	born := make(map[int]int64, len(pids))
+	for _, pid := range pids {
+		born[pid] = startTime(pid)
+	}
+	slices.SortFunc(pids, func(a, b int) int { return cmp.Or(cmp.Compare(born[a], born[b]), cmp.Compare(a, b)) })
+	for _, pid := range pids {
+		if block := environ(pid); hasMark(block, id) {
+			return strings.FieldsFunc(string(block), func(r rune) bool { return r == 0 }), true
+		}
+	}
+	return nil, false
+}
+
+// EndMarked ends every other process that carries id's mark: politely at first,
+// then by force. It looks again until none is left, since Prime's supervisors
+// and workers restart each other.
+func EndMarked(ctx context.Context, id string) error {
+	ctx, cancel := context.WithTimeout(ctx, endLimit)
+	defer cancel()
+	began := time.Now()
+	asked := make(map[int]bool)
+	// A process hides for an instant while it execs, so once some have been
+	// seen it takes two empty looks in a row to be sure.
+	wasEmpty := true
+	for pause := 2 * time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
+		pids, err := carriers(id)
+		if err != nil {
+			return fmt.Errorf("list processes: %w", err)
+		}
+		if len(pids) == 0 && wasEmpty {
+			return nil
+		}
+		wasEmpty = len(pids) == 0
+		for _, pid := range pids {
+			if time.Since(began) > endGrace {
+				signalMarked(pid, id, syscall.SIGKILL)
+			} else if !asked[pid] {
+				asked[pid] = true
+				signalMarked(pid, id, syscall.SIGTERM)
+			}
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return fmt.Errorf("end processes %v: %w", pids, ctx.Err())
+		}
+	}
+}
+
+// signalMarked signals pid if it still carries the mark. It takes hold of the
+// process before it checks, so that on Linux a reused pid cannot be hit. A
+// failure shows at the next look.
+func signalMarked(pid int, id string, sig os.Signal) {
+	process, err := os.FindProcess(pid)
+	if err != nil {
+		return
+	}
+	if hasMark(environ(pid), id) {
+		_ = process.Signal(sig)
+	}
+	_ = process.Release()
+}
+
+// carriers returns the live processes, other than this one, with id's mark.
+func carriers(id string) ([]int, error) {
+	pids, err := processes()
+	self := os.Getpid()
+	return slices.DeleteFunc(pids, func(pid int) bool { return pid == self || !hasMark(environ(pid), id) }), err
+}
+
+// hasMark reports whether a block of NUL-separated entries holds id's mark.
+func hasMark(block []byte, id string) bool {
+	mark := Mark(id)
+	for entry := range bytes.SplitSeq(block, []byte{0}) {
+		if string(entry) == mark {
+			return true
+		}
+	}
+	return false
+}

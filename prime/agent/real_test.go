@@ -1,0 +1,183 @@
+//go:build realprime
+
+package agent
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"feature-factory/prime/agent/agenttest"
+)
+
+// obedient runs what follows "@@" in a user's message as Python, and otherwise says that it is done.
+func obedient(_ context.Context, call agenttest.Call) agenttest.Reply {
+	last := call.Messages[len(call.Messages)-1]
+	if _, code, ok := strings.Cut(string(last.Text), "@@"); ok && last.Role == roleUser {
+		return agenttest.Reply{Python: code}
+	}
+	return agenttest.Reply{Words: "Done."}
+}
+
+type realRun struct {
+	*Client
+	daemon  Daemon
+	config  SessionConfig
+	mark    string
+	session Session
+}
+
+func startReal(t *testing.T) *realRun {
+	t.Helper()
+	home := shortDir(t)
+	p := agenttest.Install(t, home, obedient)
+	r := &realRun{mark: rand.Text()}
+	r.daemon = Daemon{Exe: p.Exe, Socket: home + "/s/d.sock", Dir: home, Log: home + "/log", Env: append(p.Env, Mark(r.mark))}
+	r.config = SessionConfig{
+		File: home + "/runs/one/session.jsonl", Dir: home, Model: agenttest.PricedModel, Env: r.daemon.Env,
+		Skills: []string{p.Skill}, Limits: Limits{600, 200, 6e6, time.Hour},
+	}
+	check(t, os.MkdirAll(filepath.Dir(r.config.File), 0o700))
+	t.Cleanup(func() { check(t, EndMarked(context.WithoutCancel(t.Context()), r.mark)) })
+	r.start(t)
+	r.create(t)
+	return r
+}
+
+func (r *realRun) start(t *testing.T) {
+	t.Helper()
+	c, err := r.daemon.Start(t.Context())
+	check(t, err)
+	t.Cleanup(func() { c.Close() })
+	r.Client = c
+}
+
+func (r *realRun) create(t *testing.T) {
+	t.Helper()
+	r.config.Name = rand.Text()
+	var err error
+	r.session, err = r.Create(t.Context(), r.config)
+	check(t, err)
+}
+
+// say prompts, and waits until the session file has the expanded prompt.
+func (r *realRun) say(t *testing.T, args string) {
+	t.Helper()
+	text := "/skill:feature " + args
+	check(t, r.Prompt(t.Context(), r.session.ActiveID, text))
+	eventually(t, "the prompt is expanded", func() bool {
+		_, prompts := advance(t, Transcript{}, r.config.File)
+		return slices.ContainsFunc(prompts, func(p string) bool { return p != text && Carries(p, text) })
+	})
+}
+
+func (r *realRun) settle(t *testing.T) {
+	t.Helper()
+	eventually(t, "the session is idle", func() bool {
+		s, err := r.State(t.Context(), r.session.ActiveID)
+		return err == nil && !s.Busy && !s.Children
+	})
+}
+
+func (r *realRun) archived(t *testing.T) bool {
+	t.Helper()
+	transcript, _ := advance(t, Transcript{}, r.config.File)
+	return transcript.Archived
+}
+
+func TestRealPromptInEveryState(t *testing.T) {
+	r := startReal(t)
+	ctx, id := t.Context(), r.session.ActiveID
+	equal(t, r.session.Model, r.config.Model)
+	found, err := r.HasSkill(ctx, id, "feature")
+	check(t, err)
+	equal(t, found, true)
+	models, err := r.Models(ctx, id)
+	check(t, err)
+	equal(t, slices.Contains(models, r.config.Model), true)
+
+	r.say(t, "idle @@import time; time.sleep(2)")
+	r.say(t, "busy @@import time; open('sleeping', 'w').close(); time.sleep(600)")
+	eventually(t, "the tool runs", func() bool { return exists(r.config.Dir + "/sleeping") })
+	check(t, r.Abort(ctx, id))
+	r.settle(t)
+	r.say(t, "aborted")
+	r.settle(t)
+}
+
+func TestRealUsageSurvivesReopening(t *testing.T) {
+	r := startReal(t)
+	r.say(t, `@@await rlm("work", name="builder")`)
+	var before Usage
+	eventually(t, "the child has spent", func() bool {
+		r.settle(t)
+		before, _ = r.Usage(t.Context(), r.session.ActiveID)
+		return before.TotalTokens > before.Tokens
+	})
+	check(t, r.Kill(t.Context(), r.session.ActiveID))
+	check(t, r.Kill(t.Context(), r.session.ActiveID))
+	_, err := r.State(t.Context(), r.session.ActiveID)
+	wantErr(t, err, ErrUnknownSession)
+	equal(t, r.archived(t), true)
+	check(t, r.Shutdown(t.Context()))
+	check(t, EndMarked(t.Context(), r.mark))
+
+	r.start(t)
+	r.create(t)
+	equal(t, r.archived(t), false)
+	after, err := r.Usage(t.Context(), r.session.ActiveID)
+	check(t, err)
+	if after.TotalTokens-after.Tokens != before.TotalTokens-before.Tokens || after.Cost < before.Cost-1e-9 {
+		t.Errorf("usage went from %+v to %+v", before, after)
+	}
+}
+
+func TestRealSessionOutlivesItsSupervisor(t *testing.T) {
+	r := startReal(t)
+	r.say(t, "hello")
+	first := r.Hello
+	check(t, syscall.Kill(first.PID, syscall.SIGKILL))
+	r.start(t)
+	equal(t, r.Hello.Identity() == first.Identity(), false)
+	r.settle(t)
+}
+
+func TestRealCrashedWorker(t *testing.T) {
+	r := startReal(t)
+	r.say(t, "hello")
+	check(t, syscall.Kill(r.session.WorkerPID, syscall.SIGKILL))
+	eventually(t, "the crash shows", func() bool {
+		s, err := r.State(t.Context(), r.session.ActiveID)
+		return err != nil || s.WorkerPID != r.session.WorkerPID
+	})
+	check(t, r.Kill(t.Context(), r.session.ActiveID))
+	r.create(t)
+	r.say(t, "again")
+}
+
+func TestRealEndMarkedLeavesNothing(t *testing.T) {
+	r := startReal(t)
+	r.say(t, `@@import os, subprocess, time; p = subprocess.Popen(["sleep", "600"], start_new_session=True); `+
+		`open("tmp", "w").write(f"{os.getpid()} {p.pid}"); os.rename("tmp", "pids"); time.sleep(600)`)
+	eventually(t, "the tool runs", func() bool { return exists(r.config.Dir + "/pids") })
+	var kernel, background int
+	_, err := fmt.Sscan(read(t, r.config.Dir+"/pids"), &kernel, &background)
+	check(t, err)
+	for _, pid := range []int{r.Hello.PID, r.session.WorkerPID, kernel, background} {
+		equal(t, hasMark(environ(pid), r.mark), true)
+	}
+	check(t, EndMarked(t.Context(), r.mark))
+	_, err = Dial(t.Context(), r.daemon.Socket)
+	wantErr(t, err, ErrNoDaemon)
+
+	r.start(t)
+	r.create(t)
+	r.say(t, "again")
+}

@@ -1,0 +1,123 @@
+package agent
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+	"strings"
+)
+
+// The roles of messages in a session file.
+const (
+	roleUser      = "user"
+	roleAssistant = "assistant"
+	roleTool      = "toolResult"
+)
+
+// A record is one line of a session file.
+type record struct {
+	Type      string  `json:"type"`
+	Timestamp string  `json:"timestamp"`
+	Message   message `json:"message"`
+	State     struct {
+		Status string `json:"status"`
+	} `json:"state"`
+}
+
+type message struct {
+	Role       string  `json:"role"`
+	Content    content `json:"content"`
+	Usage      spend   `json:"usage"`
+	StopReason string  `json:"stopReason"`
+	Error      string  `json:"errorMessage"`
+}
+
+// failure returns the provider's error, if that is what the message is.
+func (m message) failure() string {
+	if m.StopReason != "error" {
+		return ""
+	}
+	return cmp.Or(m.Error, "the provider failed without a reason")
+}
+
+type content []block
+
+type block struct {
+	Type      string          `json:"type"`
+	Text      string          `json:"text"`
+	Name      string          `json:"name"`
+	Arguments json.RawMessage `json:"arguments"`
+}
+
+// UnmarshalJSON takes a list of blocks, or a string as one block of text.
+func (c *content) UnmarshalJSON(data []byte) error {
+	if bytes.HasPrefix(data, []byte(`"`)) {
+		*c = content{{Type: "text"}}
+		return json.Unmarshal(data, &(*c)[0].Text)
+	}
+	decode(data, (*[]block)(c))
+	return nil
+}
+
+func (c content) text() string {
+	var texts []string
+	for _, b := range c {
+		if b.Type == "text" {
+			texts = append(texts, b.Text)
+		}
+	}
+	return strings.Join(texts, "\n")
+}
+
+// record decodes l. A malformed line gives the zero record, and an oversized
+// one a message that has only its role.
+func (l line) record() (r record) {
+	if l.oversized() {
+		return record{Type: "message", Message: message{Role: l.role()}}
+	}
+	decode(l.data, &r)
+	return r
+}
+
+// role finds a message's role without decoding it. Text cannot forge one,
+// because quotes inside JSON strings are escaped.
+func (l line) role() string {
+	_, rest, _ := bytes.Cut(l.data, []byte(`"role":"`))
+	role, _, _ := bytes.Cut(rest, []byte(`"`))
+	return string(role)
+}
+
+// readSession yields the whole lines of a session file that follow offset, and
+// returns the offset after them. If no line ends at offset any more, the file
+// was cut or rewritten: it calls rewound and reads from the top.
+func readSession(path string, offset int64, rewound func(), yield func(line) bool) (int64, error) {
+	f, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return offset, nil
+	}
+	if err != nil {
+		return offset, fmt.Errorf("read session file: %w", err)
+	}
+	defer f.Close()
+	if offset != 0 {
+		var last [1]byte
+		if _, err := f.ReadAt(last[:], offset-1); err != nil && !errors.Is(err, io.EOF) {
+			return offset, fmt.Errorf("read session file: %w", err)
+		}
+		if last[0] != '\n' {
+			offset = 0
+			rewound()
+		}
+	}
+	n, err := eachLine(io.NewSectionReader(f, offset, math.MaxInt64-offset), yield)
+	if err != nil {
+		err = fmt.Errorf("read session file: %w", err)
+	}
+	return offset + n, err
+}

@@ -1,0 +1,83 @@
+package agent
+
+import (
+	"strings"
+	"unicode"
+)
+
+const (
+	// maxText bounds each text taken from a session file.
+	maxText  = 4000
+	ellipsis = "…"
+)
+
+// head returns the start of s in at most limit bytes, cut between words.
+func head(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	s = s[:limit-len(ellipsis)]
+	return s[:max(strings.LastIndexFunc(s, isBreak), 0)] + ellipsis
+}
+
+// tail returns the end of s in at most limit bytes, cut between words.
+func tail(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	s = s[len(s)-limit+len(ellipsis):]
+	if i := strings.IndexFunc(s, isBreak); i >= 0 {
+		return ellipsis + s[i:]
+	}
+	return ellipsis
+}
+
+// isBreak reports whether text may be cut at r without halving a secret. The
+// full-width stops serve scripts that are written without spaces.
+func isBreak(r rune) bool { return unicode.IsSpace(r) || r == '。' || r == '、' || r == '，' }
+
+// Carries reports whether prompt, a user message in a session file, is the text
+// that was sent, which Prime may have trimmed or expanded from "/skill:name".
+func Carries(prompt, sent string) bool {
+	// The trip through runes replaces invalid UTF-8 as the wire did.
+	prompt, sent = trim(prompt), trim(string([]rune(sent)))
+	if prompt == sent {
+		return true
+	}
+	name, ok := skillName(prompt)
+	rest, named := strings.CutPrefix(sent, "/skill:"+name)
+	if !ok || !named {
+		return false
+	}
+	if rest == "" {
+		return strings.HasSuffix(prompt, skillEnd)
+	}
+	// Match from the end, since the body and the arguments may both hold the tag.
+	body, ok := strings.CutSuffix(prompt, trim(rest))
+	return ok && rest != trim(rest) && strings.HasSuffix(trim(body), skillEnd)
+}
+
+// skillEnd closes the block that Prime puts in place of "/skill:name".
+const skillEnd = "\n</skill>"
+
+// skillName returns the name of the skill whose block starts prompt.
+func skillName(prompt string) (name string, ok bool) {
+	rest, ok := strings.CutPrefix(prompt, `<skill name="`)
+	name, _, _ = strings.Cut(rest, `"`)
+	return name, ok
+}
+
+// elideSkill turns an expanded skill back into the command that named it.
+func elideSkill(prompt string) string {
+	if name, ok := skillName(prompt); ok {
+		if _, args, ok := strings.Cut(prompt, skillEnd); ok {
+			return trim("/skill:" + name + " " + trim(args))
+		}
+	}
+	return prompt
+}
+
+// trim removes what either JavaScript or Rust takes for surrounding space.
+func trim(s string) string {
+	return strings.TrimFunc(s, func(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' })
+}
