@@ -10,8 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"time"
-
-	"feature-factory/prime/factory"
 )
 
 // Default names the profile of a run that chooses none.
@@ -61,11 +59,11 @@ func lower[T int | float64 | time.Duration](a, b T) T {
 
 // A Profile shapes a run. A zero field is unset.
 type Profile struct {
-	Mode       factory.Mode `json:"mode,omitempty"`
-	MaxRetries int          `json:"max_retries,omitempty"` // unset leaves it to the repository
-	Budget     Budget       `json:"budget"`
-	Model      string       `json:"model,omitempty"`    // the driver's, as provider/id; unset is Prime's default
-	Thinking   string       `json:"thinking,omitempty"` // the driver's; one of [ThinkingLevels]
+	Mode       Mode   `json:"mode,omitempty"`
+	MaxRetries int    `json:"max_retries,omitempty"` // unset leaves it to the repository
+	Budget     Budget `json:"budget"`
+	Model      string `json:"model,omitempty"`    // the driver's, as provider/id; unset is Prime's default
+	Thinking   string `json:"thinking,omitempty"` // the driver's; one of [ThinkingLevels]
 }
 
 // ThinkingLevels lists the levels that Prime knows.
@@ -77,9 +75,9 @@ func Builtin() map[string]Profile {
 	full := Budget{Turns: 600, Continuations: 200, Tokens: 6_000_000, Time: 6 * time.Hour}
 	small := Budget{Turns: 200, Continuations: 50, Tokens: 2_000_000, Time: 2 * time.Hour}
 	return map[string]Profile{
-		Default:   {Mode: factory.Autonomous, Budget: full.Or(Budget{Cost: 100})},
-		"quick":   {Mode: factory.Autonomous, Budget: small, MaxRetries: 2},
-		"careful": {Mode: factory.Gated, Budget: full},
+		Default:   {Mode: Autonomous, Budget: full.Or(Budget{Cost: 100})},
+		"quick":   {Mode: Autonomous, Budget: small, MaxRetries: 2},
+		"careful": {Mode: Gated, Budget: full},
 	}
 }
 
@@ -97,7 +95,7 @@ func (p Profile) Or(base Profile) Profile {
 // Within returns p with no cap above limit's, with limit's gates if it has none
 // of its own, and with limit's value wherever it has none.
 func (p Profile) Within(limit Profile) Profile {
-	if p.Mode == factory.Autonomous {
+	if p.Mode == Autonomous {
 		p.Mode = limit.Mode
 	}
 	p.MaxRetries, p.Budget = lower(p.MaxRetries, limit.MaxRetries), p.Budget.Within(limit.Budget)
@@ -107,7 +105,7 @@ func (p Profile) Within(limit Profile) Profile {
 // Tighten returns p as an ask wants it. It fails if that would raise a limit
 // or take away the gates.
 func (p Profile) Tighten(want Profile) (Profile, error) {
-	if want.Mode == factory.Autonomous && p.Mode != factory.Autonomous {
+	if want.Mode == Autonomous && p.Mode != Autonomous {
 		return p, fmt.Errorf("--autonomous would remove the gates of a %s profile", p.Mode)
 	}
 	return want.Or(p), errors.Join(

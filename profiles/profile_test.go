@@ -4,14 +4,12 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"feature-factory/prime/factory"
 )
 
 func TestOr(t *testing.T) {
 	t.Parallel()
-	base := Profile{factory.Gated, 1, Budget{2, 3, 4, 5, 6}, "a/b", "low"}
-	full := Profile{factory.Headless, 7, Budget{8, 9, 10, 11, 12}, "c/d", "max"}
+	base := Profile{Gated, 1, Budget{2, 3, 4, 5, 6}, "a/b", "low"}
+	full := Profile{Headless, 7, Budget{8, 9, 10, 11, 12}, "c/d", "max"}
 	if got := (Profile{}).Or(base); got != base {
 		t.Errorf("unset fields: got %+v, want %+v", got, base)
 	}
@@ -22,9 +20,9 @@ func TestOr(t *testing.T) {
 
 func TestWithinTakesTheStricterOfEach(t *testing.T) {
 	t.Parallel()
-	limit := Profile{factory.Gated, 3, Budget{10, 10, 10, time.Hour, 10}, "a/b", "low"}
-	got := Profile{Mode: factory.Autonomous, Budget: Budget{Turns: 5, Tokens: 20, Cost: NoCostCap}, Model: "c/d"}.Within(limit)
-	if want := (Profile{factory.Gated, 3, Budget{5, 10, 10, time.Hour, 10}, "c/d", "low"}); got != want {
+	limit := Profile{Gated, 3, Budget{10, 10, 10, time.Hour, 10}, "a/b", "low"}
+	got := Profile{Mode: Autonomous, Budget: Budget{Turns: 5, Tokens: 20, Cost: NoCostCap}, Model: "c/d"}.Within(limit)
+	if want := (Profile{Gated, 3, Budget{5, 10, 10, time.Hour, 10}, "c/d", "low"}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 	for _, c := range [][3]float64{{5, NoCostCap, 5}, {0, NoCostCap, NoCostCap}, {NoCostCap, 0, NoCostCap}, {0, 0, 0}} {
@@ -36,9 +34,9 @@ func TestWithinTakesTheStricterOfEach(t *testing.T) {
 
 func TestTighten(t *testing.T) {
 	t.Parallel()
-	limit := Profile{Mode: factory.Autonomous, MaxRetries: 3, Budget: Budget{10, 10, 10, time.Hour, 10}, Model: "a/b"}
-	want := Profile{Mode: factory.Gated, MaxRetries: 3, Budget: Budget{5, 10, 10, time.Hour, 2}, Model: "a/b"}
-	got, err := limit.Tighten(Profile{Mode: factory.Gated, Budget: Budget{Turns: 5, Time: time.Hour, Cost: 2}})
+	limit := Profile{Mode: Autonomous, MaxRetries: 3, Budget: Budget{10, 10, 10, time.Hour, 10}, Model: "a/b"}
+	want := Profile{Mode: Gated, MaxRetries: 3, Budget: Budget{5, 10, 10, time.Hour, 2}, Model: "a/b"}
+	got, err := limit.Tighten(Profile{Mode: Gated, Budget: Budget{Turns: 5, Time: time.Hour, Cost: 2}})
 	if err != nil || got != want {
 		t.Errorf("got %+v, %v; want %+v", got, err, want)
 	}
@@ -58,8 +56,8 @@ func TestTighten(t *testing.T) {
 			t.Errorf("raising %s: %v", option, err)
 		}
 	}
-	for _, mode := range []factory.Mode{factory.Gated, factory.Headless} {
-		if _, err := (Profile{Mode: mode}).Tighten(Profile{Mode: factory.Autonomous}); err == nil {
+	for _, mode := range []Mode{Gated, Headless} {
+		if _, err := (Profile{Mode: mode}).Tighten(Profile{Mode: Autonomous}); err == nil {
 			t.Errorf("removed the gates of a %s profile", mode)
 		}
 	}

@@ -181,10 +181,7 @@ func skillName(path string) string {
 }
 
 func (s *skillSearch) resolve(base, path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		return filepath.Join(s.home, rest)
-	}
-	if filepath.IsAbs(path) {
+	if path = ExpandHome(path, s.home); filepath.IsAbs(path) {
 		return path
 	}
 	return filepath.Join(base, path)

@@ -64,6 +64,15 @@ func ParseCost(s string) (float64, error) {
 	return 0, fmt.Errorf("%q is not a positive amount of US dollars such as 10, $10 or 2.50", s)
 }
 
+// ExpandHome puts home in place of a leading "~" or "~/" in a path that no shell
+// has seen. Another user's "~name" is left alone, and so is any path if home is "".
+func ExpandHome(path, home string) string {
+	if home == "" || path != "~" && !strings.HasPrefix(path, "~/") {
+		return path
+	}
+	return home + path[1:]
+}
+
 func fold(s string) string { return strings.ToLower(strings.TrimSpace(s)) }
 
 // decimal is exact, so that 1.1k is a whole number. s matches [number].

@@ -14,7 +14,7 @@ import (
 	"feature-factory/cmd/feature-factory/setup"
 	"feature-factory/mesh/ask"
 	"feature-factory/prime/desk"
-	"feature-factory/prime/factory"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/supervisor"
 )
 
@@ -79,11 +79,11 @@ func answerOpening(ctx context.Context, dir, text string) (string, error) {
 	}
 	switch {
 	case !slices.Contains([]ask.Verb{ask.Start, ask.Status, ask.List, ask.Result, ask.Help, ask.Nothing, ask.Refused}, cmd.Verb):
-		return "", factory.Refuse("a spawn's message does not say who sent it, so it cannot %s a run", cmd.Verb).Then("Send it as an ask.")
+		return "", refusal.New("a spawn's message does not say who sent it, so it cannot %s a run", cmd.Verb).Then("Send it as an ask.")
 	case cmd.Verb == ask.Start && len(s.Allow.Peers)+len(s.Allow.Circles) > 0:
-		return "", factory.Refuse("only some peers may ask, and a spawn's message does not say who sent it").Then("Send it as an ask.")
+		return "", refusal.New("only some peers may ask, and a spawn's message does not say who sent it").Then("Send it as an ask.")
 	case cmd.Options.Repo != "" && !slices.ContainsFunc(info.Repos, served):
-		return "", factory.Refuse("there is no repository %q here", cmd.Options.Repo).Then("These are served: %s.", repoPaths(info.Repos))
+		return "", refusal.New("there is no repository %q here", cmd.Options.Repo).Then("These are served: %s.", repoPaths(info.Repos))
 	}
 	reply, err := client.Do(ctx, desk.Request{Command: cmd})
 	if len(reply.Tickets) > 0 {

@@ -15,6 +15,7 @@ import (
 	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
+	"feature-factory/prime/util/sleep"
 )
 
 const (
@@ -62,7 +63,7 @@ func (f *follower) repeat(ctx context.Context, step func(*control.Client) (done 
 func (f *follower) awaitService(ctx context.Context) error {
 	f.note(serviceDown + " Waiting for it.")
 	for {
-		if err := pause(ctx, glance); err != nil {
+		if err := sleep.For(ctx, glance); err != nil {
 			return err
 		}
 		if _, err := f.service.Info(ctx); !errors.Is(err, control.ErrNoService) {
@@ -71,15 +72,6 @@ func (f *follower) awaitService(ctx context.Context) error {
 			}
 			return err
 		}
-	}
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 	"feature-factory/mesh/ask"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/supervisor"
+	"feature-factory/prime/util/shell"
 )
 
 const (
@@ -121,7 +122,7 @@ func launch(ctx context.Context, a *app, o launchOptions) error {
 		return err
 	}
 	if l.ActiveID != "" { // a session exists, so even a failure says how to stop it
-		stop := fmt.Sprintf("PRIME_AGENT_DAEMON_SOCKET=%s %s stop %s", shellWord(l.Socket), shellWord(cmp.Or(o.prime, defaultPrime)), shellWord(l.ActiveID))
+		stop := fmt.Sprintf("PRIME_AGENT_DAEMON_SOCKET=%s %s stop %s", shell.Quote(l.Socket), shell.Quote(cmp.Or(o.prime, defaultPrime)), shell.Quote(l.ActiveID))
 		if err := a.printJSONLine(handle{Socket: l.Socket, ActiveID: l.ActiveID, Stop: stop, Prompt: l.Prompt}); err != nil {
 			return err
 		}
@@ -130,12 +131,4 @@ func launch(ctx context.Context, a *app, o launchOptions) error {
 		return errors.New(ask.Plain(l.Failure))
 	}
 	return nil
-}
-
-// shellWord quotes s if a shell would not read it as one word.
-func shellWord(s string) string {
-	if !strings.ContainsAny(s, " \t\n\"'`\\$&|;<>()*?[]{}#~!") {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }

@@ -14,7 +14,7 @@ import (
 	"feature-factory/cmd/feature-factory/screen"
 	"feature-factory/mesh/ask"
 	"feature-factory/prime/desk"
-	"feature-factory/prime/redact"
+	"feature-factory/prime/util/clip"
 )
 
 func listCommand() command {
@@ -65,7 +65,7 @@ func listRuns(s *screen.Screen, reply desk.Reply, boxes []sandbox, limit int) {
 	var rows [][]string
 	for _, v := range reply.Runs {
 		rows = append(rows, []string{
-			v.ID, screen.State(v), screen.Line(v.Repo), ask.Dollars(v.Total.Cost), redact.Clip(v.Title, 60), redact.Clip(screen.Detail(v), 120),
+			v.ID, screen.State(v), screen.Line(v.Repo), ask.Dollars(v.Total.Cost), clip.Head(v.Title, 60), clip.Head(screen.Detail(v), 120),
 		})
 	}
 	s.Table([]string{"RUN", "STATE", "REPO", "COST", "TITLE", "DETAIL"}, rows)

@@ -12,6 +12,7 @@ import (
 	"feature-factory/cmd/feature-factory/control"
 	"feature-factory/prime/agent"
 	"feature-factory/prime/desk"
+	"feature-factory/prime/util/sleep"
 )
 
 func logsCommand() command {
@@ -64,7 +65,7 @@ func printLogs(ctx context.Context, a *app, name string, follow, asJSON bool) er
 			if !follow || page.Ended {
 				return true, nil
 			}
-			return false, pause(ctx, glance)
+			return false, sleep.For(ctx, glance)
 		}
 	})
 	if ctx.Err() != nil {

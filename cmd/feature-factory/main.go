@@ -18,8 +18,8 @@ import (
 
 	"feature-factory/mesh/ask"
 	"feature-factory/prime/agent/sim"
-	"feature-factory/prime/factory"
 	"feature-factory/prime/guard"
+	"feature-factory/prime/refusal"
 )
 
 // Exit codes.
@@ -161,7 +161,7 @@ func exitCode(stderr io.Writer, c command, err error) int {
 		fmt.Fprintf(stderr, "feature-factory %s: %v\nUsage: feature-factory %[1]s %[3]s\nSee `feature-factory %[1]s --help`.\n", c.name, err, c.usage)
 		return exitUsage
 	}
-	if _, ok := errors.AsType[*factory.Refusal](err); ok {
+	if refusal.Is(err) {
 		fmt.Fprintln(stderr, ask.Refusal(err))
 		return exitRefused
 	}

@@ -24,6 +24,7 @@ import (
 	"feature-factory/prime/agent"
 	"feature-factory/prime/agent/sim"
 	"feature-factory/prime/guard"
+	"feature-factory/prime/util/sleep"
 )
 
 func TestMain(m *testing.M) {
@@ -144,7 +145,7 @@ func (m *machine) finish(ts *testscript.TestScript, args []string) {
 func (m *machine) until(ts *testscript.TestScript, args []string) {
 	pattern := regexp.MustCompile("(?m)" + args[1])
 	for path := filepath.Join(ts.Getenv("WORK"), args[0]); !pattern.MatchString(ts.ReadFile(path)); {
-		if pause(m.ctx, 10*time.Millisecond) != nil {
+		if sleep.For(m.ctx, 10*time.Millisecond) != nil {
 			ts.Fatalf("no match in:\n%s", ts.ReadFile(path))
 		}
 	}

@@ -18,12 +18,12 @@ import (
 
 // A profileView is a run profile as --json gives it.
 type profileView struct {
-	Name       string       `json:"name"`
-	Mode       factory.Mode `json:"mode"`
-	MaxRetries int          `json:"max_retries,omitempty"`
-	Budget     ask.Amounts  `json:"budget"`
-	Model      string       `json:"model,omitempty"`
-	Thinking   string       `json:"thinking,omitempty"`
+	Name       string        `json:"name"`
+	Mode       profiles.Mode `json:"mode"`
+	MaxRetries int           `json:"max_retries,omitempty"`
+	Budget     ask.Amounts   `json:"budget"`
+	Model      string        `json:"model,omitempty"`
+	Thinking   string        `json:"thinking,omitempty"`
 }
 
 func profilesCommand() command {

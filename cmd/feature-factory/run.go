@@ -11,7 +11,7 @@ import (
 
 	"feature-factory/mesh/ask"
 	"feature-factory/prime/desk"
-	"feature-factory/prime/factory"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 )
 
@@ -80,7 +80,7 @@ func requestWords(flags *pflag.FlagSet, args []string) (words []string, err erro
 	case len(rest) == 1 || hasSpace(rest[0]):
 		return rest, badOption(flags.Parse(switches))
 	case isSwitch(flags, last):
-		return nil, factory.Refuse("%q comes after the text, where it would have no effect", last).Then("Put options first, or put the idea in quotes.")
+		return nil, refusal.New("%q comes after the text, where it would have no effect", last).Then("Put options first, or put the idea in quotes.")
 	}
 	return words, nil
 }
@@ -99,7 +99,7 @@ func onlyReferences(words []string) bool {
 
 func startRuns(ctx context.Context, a *app, c ask.Command, detach, asJSON bool) error {
 	if c.Verb == ask.Refused {
-		return &factory.Refusal{Cause: c.Why}
+		return &refusal.Error{Cause: c.Why}
 	}
 	client, err := commander()
 	if err != nil {

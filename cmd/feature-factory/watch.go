@@ -10,6 +10,7 @@ import (
 	"feature-factory/cmd/feature-factory/control"
 	"feature-factory/mesh/ask"
 	"feature-factory/prime/desk"
+	"feature-factory/prime/util/sleep"
 )
 
 func watchCommand() command {
@@ -66,7 +67,7 @@ func (f *follower) followAll(ctx context.Context) error {
 		}
 		live = unended(reply.Runs)
 		f.screen.Show(live, desk.Describe(reply.Load)+" · Ctrl-C leaves")
-		return false, pause(ctx, refresh)
+		return false, sleep.For(ctx, refresh)
 	})
 	if ctx.Err() == nil {
 		return err

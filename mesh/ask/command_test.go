@@ -13,10 +13,11 @@ import (
 
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
+	"feature-factory/prime/util/clip"
 	"feature-factory/profiles"
 )
 
-var gatedOptions = run.Options{Mode: factory.Gated}
+var gatedOptions = run.Options{Mode: profiles.Gated}
 
 func referencesTo(texts ...string) (refs []factory.Reference) {
 	for _, text := range texts {
@@ -199,7 +200,7 @@ func TestFlagsOnACommandLine(t *testing.T) {
 	if err := Flags(&o).Parse([]string{"--gated", "--again", "--max-turns", "1k"}); err != nil {
 		t.Fatal(err)
 	}
-	if want := (run.Options{Mode: factory.Gated, Again: true, Budget: profiles.Budget{Turns: 1000}}); o != want {
+	if want := (run.Options{Mode: profiles.Gated, Again: true, Budget: profiles.Budget{Turns: 1000}}); o != want {
 		t.Errorf("got %+v, want %+v", o, want)
 	}
 	if err := Flags(&o).Parse([]string{"--headless"}); err == nil {
@@ -234,7 +235,7 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		forced := ReadRequest(text, gatedOptions)
-		if forced.Verb != Refused && (forced.Verb != Start || forced.Options.Mode != factory.Gated) {
+		if forced.Verb != Refused && (forced.Verb != Start || forced.Options.Mode != profiles.Gated) {
 			t.Errorf("a gated request reads as %+v", forced)
 		}
 		for _, c := range []Command{forced, Read(text, peerName), ReadAbout(text, peerName, sampleRun)} {
@@ -258,9 +259,9 @@ func BenchmarkRead(b *testing.B) {
 	for _, c := range []struct{ name, text string }{
 		{"status", "status " + sampleRun},
 		{"idea", "--gated Export orders as CSV"},
-		{"64KiB", headOf(strings.Repeat("Add a CSV export to the orders page, with ISO-8601 dates.\n", 2000), run.MaxText)},
-		{"64KiB-one-line", headOf(strings.Repeat("Add a CSV export to the orders page. ", 2000), run.MaxText)},
-		{"64KiB-Chinese", headOf(strings.Repeat("在商品页面添加到货提醒功能。", 2000), run.MaxText)},
+		{"64KiB", clip.Prefix(strings.Repeat("Add a CSV export to the orders page, with ISO-8601 dates.\n", 2000), run.MaxText)},
+		{"64KiB-one-line", clip.Prefix(strings.Repeat("Add a CSV export to the orders page. ", 2000), run.MaxText)},
+		{"64KiB-Chinese", clip.Prefix(strings.Repeat("在商品页面添加到货提醒功能。", 2000), run.MaxText)},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			for b.Loop() {

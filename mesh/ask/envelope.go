@@ -5,6 +5,7 @@ import (
 	"unicode"
 
 	"feature-factory/prime/redact"
+	"feature-factory/prime/util/clip"
 )
 
 // program begins the messages that are about no run, under whatever name the
@@ -120,7 +121,7 @@ func trimBlank(s string) string { return strings.TrimFunc(s, isBlank) }
 // nextField splits s after its first run of non-blank characters.
 func nextField(s string) (field, rest string) {
 	s = strings.TrimLeftFunc(s, isBlank)
-	head := headOf(s, maxTerm)
+	head := clip.Prefix(s, maxTerm)
 	if i := strings.IndexFunc(head, isBlank); i >= 0 {
 		head = head[:i]
 	}

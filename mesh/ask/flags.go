@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
 	"feature-factory/profiles"
 )
@@ -21,14 +20,14 @@ import (
 func Flags(o *run.Options) *pflag.FlagSet {
 	fs := pflag.NewFlagSet("ask", pflag.ContinueOnError)
 	fs.SortFlags = false
-	mode := func(m factory.Mode, usage string) {
-		fs.BoolFunc(string(m), usage, switchOn(setOnce(&o.Mode, func(string) (factory.Mode, error) { return m, nil })))
+	mode := func(m profiles.Mode, usage string) {
+		fs.BoolFunc(string(m), usage, switchOn(setOnce(&o.Mode, func(string) (profiles.Mode, error) { return m, nil })))
 	}
 	fs.Func("repo", "work in the repository `NAME`", setOnce(&o.Repo, parseName))
 	fs.Func("profile", "use the run profile `NAME`, such as quick or careful", setOnce(&o.Profile, parseName))
-	mode(factory.Autonomous, "let the run approve its own gates (the default)")
-	mode(factory.Gated, "wait for an answer at each gate: story, brief and pre_pr")
-	mode(factory.Headless, "park the run at its first gate")
+	mode(profiles.Autonomous, "let the run approve its own gates (the default)")
+	mode(profiles.Gated, "wait for an answer at each gate: story, brief and pre_pr")
+	mode(profiles.Headless, "park the run at its first gate")
 	fs.Func("base", "start from `BRANCH`, and open the pull request against it", setOnce(&o.Base, parseName))
 	fs.Func("max-retries", "allow `N` attempts at each step", setOnce(&o.MaxRetries, profiles.ParseCount))
 	fs.Func("max-turns", "cap the driver's model calls at `N`", setOnce(&o.Budget.Turns, profiles.ParseCount))

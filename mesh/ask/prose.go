@@ -3,6 +3,8 @@ package ask
 import (
 	"slices"
 	"strings"
+
+	"feature-factory/prime/util/clip"
 )
 
 // A sense is what one sentence does.
@@ -29,7 +31,7 @@ func whyNoWork(s string) string {
 	}
 	if len(s) > headSize+tailSize {
 		_, tail, _ := strings.Cut(tailOf(s), "\n")
-		s = headOf(s, headSize) + "\n" + tail
+		s = clip.Prefix(s, headSize) + "\n" + tail
 	}
 	sentences := sentencesOf(s)
 	opening, ordered, disputed, sameLine, greeted := senseNone, isPlea(slices.Concat(sentences...)), false, true, false

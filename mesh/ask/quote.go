@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"feature-factory/prime/redact"
+	"feature-factory/prime/util/clip"
 )
 
 // maxMessage keeps a message, with what the mesh puts around it, under 4,000 bytes.
@@ -47,17 +48,17 @@ func Plain(text string) string {
 
 // inline quotes text within a line.
 func inline(text string, limit int) string {
-	return redact.Clip(strings.Join(strings.Fields(Plain(text)), " "), limit)
+	return clip.Head(strings.Join(strings.Fields(Plain(text)), " "), limit)
 }
 
 // verbatim quotes a path or a command, whose spaces matter, within a line.
 func verbatim(text string) string {
-	return redact.Clip(strings.ReplaceAll(Plain(text), "\n", " "), 2500)
+	return clip.Head(strings.ReplaceAll(Plain(text), "\n", " "), 2500)
 }
 
 // block quotes text as lines of its own, none of which can start like a message of ours.
 func block(text string, limit int) string {
-	return redact.Clip("> "+strings.ReplaceAll(strings.TrimSpace(Plain(text)), "\n", "\n> "), limit)
+	return clip.Head("> "+strings.ReplaceAll(strings.TrimSpace(Plain(text)), "\n", "\n> "), limit)
 }
 
 // lines joins the parts that are not empty into one message. If that is too
@@ -72,11 +73,11 @@ func lines(parts ...string) string {
 		}
 		switch i := slices.Index(body, slices.MaxFunc(body, func(a, b string) int { return len(a) - len(b) })); {
 		case len(body[i]) > minLine:
-			body[i] = redact.Clip(body[i], max(len(body[i])-over, minLine))
+			body[i] = clip.Head(body[i], max(len(body[i])-over, minLine))
 		case len(body) > 1:
 			all = slices.Delete(all, len(body)/2, len(body)/2+1)
 		default:
-			return redact.Clip(text, maxMessage)
+			return clip.Head(text, maxMessage)
 		}
 	}
 }

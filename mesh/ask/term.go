@@ -4,7 +4,8 @@ import (
 	"iter"
 	"strings"
 	"unicode"
-	"unicode/utf8"
+
+	"feature-factory/prime/util/clip"
 )
 
 // How much of a message is looked at, in bytes.
@@ -84,8 +85,8 @@ func nextWord(s string) (t term, rest string) {
 	case next[0] == '(':
 		t.mark += "("
 	}
-	if !strings.ContainsFunc(headOf(rest, maxTerm), inWord) {
-		t.mark += headOf(rest, maxTerm) + "\n"
+	if !strings.ContainsFunc(clip.Prefix(rest, maxTerm), inWord) {
+		t.mark += clip.Prefix(rest, maxTerm) + "\n"
 	}
 	return t, rest
 }
@@ -98,7 +99,7 @@ func inWord(r rune) bool {
 // termsOf yields the terms in the head of s.
 func termsOf(s string) iter.Seq[term] {
 	return func(yield func(term) bool) {
-		t, rest := nextTerm(headOf(s, headSize))
+		t, rest := nextTerm(clip.Prefix(s, headSize))
 		for t.key != "" && yield(t) {
 			t, rest = nextTerm(rest)
 		}
@@ -135,25 +136,12 @@ func firstOfKind(s string, k kind) term {
 
 func hasTerm(s string, k kind) bool { return firstOfKind(s, k).is(k) }
 
-func hasQuestion(s string) bool { return strings.ContainsAny(headOf(s, headSize), "?？؟") }
-
-// headOf returns at most the first n bytes of s, in whole characters.
-func headOf(s string, n int) string {
-	if len(s) <= n {
-		return s
-	}
-	for i := n; i > n-utf8.UTFMax; i-- {
-		if utf8.RuneStart(s[i]) {
-			return s[:i]
-		}
-	}
-	return s[:n]
-}
+func hasQuestion(s string) bool { return strings.ContainsAny(clip.Prefix(s, headSize), "?？؟") }
 
 func tailOf(s string) string { return s[max(0, len(s)-tailSize):] }
 
 func openingLine(s string) string {
-	first, _, _ := strings.Cut(headOf(s, headSize), "\n")
+	first, _, _ := strings.Cut(clip.Prefix(s, headSize), "\n")
 	return first
 }
 

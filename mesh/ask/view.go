@@ -18,14 +18,14 @@ type View struct {
 	FactoryID string      `json:"factory_id"`
 	PRURL     string      `json:"pr_url"`
 
-	Title    string       `json:"title"`
-	RepoPath string       `json:"repo_path"`
-	Base     string       `json:"base"`
-	Mode     factory.Mode `json:"mode"`
-	Asker    string       `json:"asker"`
-	Resumed  bool         `json:"resumed,omitempty"`
-	Asked    time.Time    `json:"asked"`
-	Ended    time.Time    `json:"ended,omitzero"`
+	Title    string        `json:"title"`
+	RepoPath string        `json:"repo_path"`
+	Base     string        `json:"base"`
+	Mode     profiles.Mode `json:"mode"`
+	Asker    string        `json:"asker"`
+	Resumed  bool          `json:"resumed,omitempty"`
+	Asked    time.Time     `json:"asked"`
+	Ended    time.Time     `json:"ended,omitzero"`
 
 	Place  int             `json:"place,omitempty"` // in the queue
 	Held   string          `json:"held,omitempty"`  // why the queue stands still, if that concerns this run

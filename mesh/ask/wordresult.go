@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"feature-factory/prime/redact"
 	"feature-factory/prime/run"
+	"feature-factory/prime/util/clip"
 )
 
 // Result words how a run ended. report is the path of its full report, if it has one.
@@ -23,7 +23,7 @@ func (v View) Result(report string) string {
 	}
 	var fixes, pr, sandbox string
 	if len(v.Fixes) > 0 {
-		fixes = redact.Clip("Last required fixes:\n> "+strings.Join(v.Fixes, "\n> "), 700)
+		fixes = clip.Head("Last required fixes:\n> "+strings.Join(v.Fixes, "\n> "), 700)
 	}
 	if v.PRURL != "" {
 		pr = "Pull request: " + v.PRURL
@@ -119,5 +119,5 @@ func WithRefusals(heading string, refusals []string) string {
 	for _, refusal := range refusals {
 		all = append(all, inline(refusal, max(1500/len(refusals), 60)))
 	}
-	return redact.Clip(lines(all...), 2000)
+	return clip.Head(lines(all...), 2000)
 }

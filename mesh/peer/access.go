@@ -11,7 +11,7 @@ import (
 
 	"feature-factory/mesh/ask"
 	"feature-factory/mesh/repowire"
-	"feature-factory/prime/factory"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
 )
@@ -51,10 +51,10 @@ func (p Policy) caller(who repowire.Peer, m repowire.Message) supervisor.Caller 
 func (p Policy) permit(who repowire.Peer, c supervisor.Caller, verb ask.Verb) error {
 	switch {
 	case !p.allowed(who):
-		return factory.Refuse("%s is not among the peers or circles that may ask this factory", who.Name).
+		return refusal.New("%s is not among the peers or circles that may ask this factory", who.Name).
 			Then("Its operator can add it under allow in the configuration.")
 	case (verb == ask.Approve || verb == ask.Changes) && c.Overruled:
-		return factory.Refuse("gates here are answered by %s", p.Approver).Then("Nothing was decided.")
+		return refusal.New("gates here are answered by %s", p.Approver).Then("Nothing was decided.")
 	}
 	return nil
 }

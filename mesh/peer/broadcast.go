@@ -10,7 +10,7 @@ import (
 
 	"feature-factory/mesh/ask"
 	"feature-factory/mesh/repowire"
-	"feature-factory/prime/factory"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 )
 
@@ -98,13 +98,13 @@ func (p *peer) ration(command ask.Command, now time.Time) error {
 	recent = slices.DeleteFunc(recent, func(s started) bool { return now.Sub(s.At) > broadcastWindow })
 	work := fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, command.Options, command.References, command.Run, command.Text)))
 	if slices.ContainsFunc(recent, func(s started) bool { return s.Work == work }) {
-		return factory.Refuse("a broadcast has asked for the same within the hour").Then("To get its result, send it as an ask.")
+		return refusal.New("a broadcast has asked for the same within the hour").Then("To get its result, send it as an ask.")
 	}
 	for range max(len(command.References), 1) {
 		recent = append(recent, started{work, now})
 	}
 	if len(recent) > broadcastStarts {
-		return factory.Refuse("broadcasts may start %d runs an hour", broadcastStarts).Then("Send it as an ask.")
+		return refusal.New("broadcasts may start %d runs an hour", broadcastStarts).Then("Send it as an ask.")
 	}
 	return p.journal.SetSetting(broadcastSetting, recent)
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"feature-factory/mesh/repowire"
+	"feature-factory/prime/util/sleep"
 )
 
 const (
@@ -101,14 +102,14 @@ func (p *peer) ack(ctx context.Context, t *thread, text string, result bool) (ro
 		return route{}, ctx.Err()
 	}
 	if t.Asker.ID == "" && !t.Message.Blocking && t.Job.ID == "" {
-		sleep(ctx, waiterHeadStart-time.Since(t.Message.Sent))
+		_ = sleep.For(ctx, waiterHeadStart-time.Since(t.Message.Sent))
 	}
 	verdict := p.ackOnce(ctx, t.ID, text)
 	for _, pause := range waiterPauses {
 		if !errors.Is(verdict, repowire.ErrQueued) || t.Asker.Connected {
 			break
 		}
-		if !sleep(ctx, pause) {
+		if sleep.For(ctx, pause) != nil {
 			return route{}, ctx.Err()
 		}
 		verdict = p.ackOnce(ctx, t.ID, text)

@@ -13,9 +13,10 @@ import (
 	"feature-factory/mesh/ask"
 	"feature-factory/mesh/repowire"
 	"feature-factory/prime/desk"
-	"feature-factory/prime/redact"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
+	"feature-factory/prime/util/clip"
+	"feature-factory/prime/util/sleep"
 )
 
 // maxAskAgain is the longest pause before a gate is asked again.
@@ -119,7 +120,7 @@ func (p *peer) askUntilAnswered(ctx context.Context, r run.Run, q question, to r
 		if p.latestPolicy().addresses(r, to) {
 			note = p.decide(ctx, q, to, reply)
 		}
-		if note == "" || !sleep(ctx, pause) {
+		if note == "" || sleep.For(ctx, pause) != nil {
 			return
 		}
 		q.Ask, pause = "", min(5*pause, maxAskAgain)
@@ -136,7 +137,7 @@ func (p *peer) withdrawQuestion(q question) {
 // as an agent without a socket. A person may answer any run's.
 func (p *peer) escalate(r run.Run, to run.Party) {
 	p.Log.Warn("its question cannot reach "+to.Name, "run", r.ID)
-	text := fmt.Sprintf("%s %s cannot be reached. Read it with: status %s", p.desk.View(r).Line(), redact.Clip(to.Name, 64), r.ID)
+	text := fmt.Sprintf("%s %s cannot be reached. Read it with: status %s", p.desk.View(r).Line(), clip.Head(to.Name, 64), r.ID)
 	_, _ = p.client.Notify(p.ctx, "human", text) // older daemons have no such inbox
 	for _, name := range p.Policy().ReportTo {
 		p.copyTo(run.Party{Name: name}, fmt.Sprintf("%s/%d", r.ID, r.Wait.Seq), text)

@@ -9,7 +9,7 @@ import (
 
 	"feature-factory/mesh/ask"
 	"feature-factory/prime/desk"
-	"feature-factory/prime/factory"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
 )
@@ -98,13 +98,13 @@ func (p *peer) interpret(t *thread, caller supervisor.Caller, plain ask.Command)
 	gates := slices.DeleteFunc(slices.Clone(open), func(r run.Run) bool { return r.Wait.Gate == "" })
 	switch answer := ask.ReadBareAnswer(m.Text, p.desk.Name); {
 	case answer.Decision != "" && len(gates) > 1:
-		return req, factory.Refuse("%d runs are waiting for you", len(gates)).Then("Name one, as `status` lists them: %s RUN", answer.Decision)
+		return req, refusal.New("%d runs are waiting for you", len(gates)).Then("Name one, as `status` lists them: %s RUN", answer.Decision)
 	case answer.Decision != "" && len(gates) == 1:
 		// Someone who presses a button may also type the word.
 		if slices.ContainsFunc(p.desk.Live(caller), func(r *run.Run) bool {
 			return r.ID != gates[0].ID && p.Policy().addresses(*r, caller.Party) && m.Sent.Sub(r.Wait.Answered) < echoWindow
 		}) {
-			return req, factory.Refuse("that may repeat the answer just given for another run").Then("If not, name this one: %s %s", answer.Decision, gates[0].ID)
+			return req, refusal.New("that may repeat the answer just given for another run").Then("If not, name this one: %s %s", answer.Decision, gates[0].ID)
 		}
 		req.Command, req.Seq = decision(answer, gates[0].ID), gates[0].Wait.Seq
 	case plain.Verb == ask.Start && len(open) > 0 && (caller.Human || len(gates) < len(open)):

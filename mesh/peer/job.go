@@ -8,6 +8,7 @@ import (
 	"feature-factory/mesh/ask"
 	"feature-factory/mesh/repowire"
 	"feature-factory/prime/run"
+	"feature-factory/prime/util/sleep"
 )
 
 // updateJob writes a run's progress to the thread's job, if it is one.
@@ -24,7 +25,7 @@ func (p *peer) updateJob(ctx context.Context, t *thread, v ask.View) {
 
 // watchJob cancels a thread's runs if its job is cancelled, of which no daemon sends word.
 func (p *peer) watchJob(ctx context.Context, t *thread) {
-	for sleep(ctx, p.Pace.JobPoll) {
+	for sleep.For(ctx, p.Pace.JobPoll) == nil {
 		if cancelled, _ := p.client.JobCancelled(ctx, t.Job.ID); cancelled { // on an error, the next look will do
 			p.cancelRuns(t, run.Party{Name: "its job"})
 			return

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"feature-factory/mesh/repowire"
-	"feature-factory/prime/redact"
+	"feature-factory/prime/util/clip"
 )
 
 // wrap words text for a notify.
@@ -19,7 +19,7 @@ func (p *peer) wrap(t *thread, text string) string {
 		return fmt.Sprintf("[ack #%s from @%s] %s", t.ID, p.desk.Name, text)
 	case byPointer:
 		first, _, _ := strings.Cut(text, "\n")
-		return fmt.Sprintf("%s (in full: the ack of %s, or ask: result %[2]s)", redact.Clip(first, 300), t.ID)
+		return fmt.Sprintf("%s (in full: the ack of %s, or ask: result %[2]s)", clip.Head(first, 300), t.ID)
 	default:
 		return text
 	}
@@ -38,7 +38,7 @@ func (p *peer) notifyUntilSeen(ctx context.Context, t *thread, text string, resu
 		case err == nil, errors.Is(err, repowire.ErrNotFound) && t.Asker.ID == "" && !result: // it never was on the mesh
 			return nil
 		case result && !t.Inboxed && time.Since(began) > p.Pace.Inbox && !errors.Is(err, repowire.ErrAway):
-			_, _ = p.client.Notify(p.sending, "human", text+"\n(for "+redact.Clip(t.Asker.Name, 64)+", who is away)") // older daemons have no such inbox
+			_, _ = p.client.Notify(p.sending, "human", text+"\n(for "+clip.Head(t.Asker.Name, 64)+", who is away)") // older daemons have no such inbox
 			p.update(t, func() { t.Inboxed = true })
 		}
 		return err

@@ -159,13 +159,3 @@ func persist(ctx context.Context, try func() error) error {
 		backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0))
 	return err
 }
-
-// sleep reports whether d passed before ctx was done.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}

@@ -7,6 +7,7 @@ import (
 
 	"feature-factory/mesh/repowire"
 	"feature-factory/prime/desk"
+	"feature-factory/prime/util/sleep"
 )
 
 const (
@@ -38,7 +39,7 @@ func (p *peer) keepDescription() {
 		}
 		if text != shown && p.client.Describe(p.ctx, text) == nil {
 			shown = text
-			sleep(p.ctx, describeGap)
+			_ = sleep.For(p.ctx, describeGap)
 		}
 		select {
 		case <-changed:

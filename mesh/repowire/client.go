@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"feature-factory/prime/util/sleep"
+
 	"github.com/cenkalti/backoff/v5"
 )
 
@@ -91,7 +93,7 @@ func (c *Client) Run(ctx context.Context, h Handler) error {
 			logged = trouble
 			c.cfg.Log.Warn("not on the mesh; will keep trying", "cause", err)
 		}
-		if err := sleep(ctx, pause.NextBackOff()); err != nil {
+		if err := sleep.For(ctx, pause.NextBackOff()); err != nil {
 			return err
 		}
 	}
@@ -111,13 +113,4 @@ func (c *Client) joined() (*session, error) {
 		return s, nil
 	}
 	return nil, ErrAway
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }

@@ -19,16 +19,16 @@ var errTooLarge = errors.New("more than 32 MiB of JSON even with its strings cut
 // string and never fewer. The daemon limits nothing that it relays, and a
 // reader that refused a large ask would meet it again after every join.
 func decode(r io.Reader, v any, limit int) error {
-	kept, err := clip(bufio.NewReader(r), limit)
+	kept, err := shorten(bufio.NewReader(r), limit)
 	if err != nil {
 		return err
 	}
 	return json.Unmarshal(kept, v)
 }
 
-// clip copies JSON, leaving out the end of each string longer than limit. An
+// shorten copies JSON, leaving out the end of each string longer than limit. An
 // escape counts as one byte, the least it can stand for.
-func clip(r io.ByteReader, limit int) ([]byte, error) {
+func shorten(r io.ByteReader, limit int) ([]byte, error) {
 	var (
 		kept     []byte
 		inString bool
@@ -65,15 +65,4 @@ func clip(r io.ByteReader, limit int) ([]byte, error) {
 		}
 	}
 	return nil, errTooLarge
-}
-
-// cut returns at most limit bytes of s, ending on a whole character.
-func cut(s string, limit int) string {
-	if len(s) <= limit {
-		return s
-	}
-	for limit > 0 && !utf8.RuneStart(s[limit]) {
-		limit--
-	}
-	return s[:limit]
 }

@@ -82,7 +82,7 @@ func FuzzFrame(f *testing.F) {
 			return
 		}
 		limit := 16 + int(extra)
-		kept, err := clip(bufio.NewReader(bytes.NewReader(frame)), limit)
+		kept, err := shorten(bufio.NewReader(bytes.NewReader(frame)), limit)
 		if err := errors.Join(err, json.Unmarshal(kept, &short)); err != nil {
 			t.Fatalf("cut to %s: %v", kept, err)
 		}

@@ -3,6 +3,8 @@ package repowire
 import (
 	"strings"
 	"time"
+
+	"feature-factory/prime/util/clip"
 )
 
 // A Kind says what a message expects of its receiver.
@@ -99,7 +101,7 @@ func (in inbound) message() Message {
 		Kind:        Kind(in.Type),
 		ID:          in.ID,
 		From:        in.From,
-		Text:        cut(dropHint(in.Text, in.ID), maxText),
+		Text:        clip.Prefix(dropHint(in.Text, in.ID), maxText),
 		ReplyTo:     in.ReplyTo,
 		Human:       in.FromRole == roleHuman,
 		Blocking:    in.Question.Blocking,

@@ -4,6 +4,8 @@ import (
 	"context"
 	"strings"
 	"time"
+
+	"feature-factory/prime/util/sleep"
 )
 
 // A rename is never answered, so it is looked for: this often, this many times.
@@ -53,7 +55,7 @@ func (c *Client) claimName(ctx context.Context, s *session) (record, error) {
 		if me, err = s.record(ctx, s.id); err != nil || c.named(me.Peer) {
 			return me, err
 		}
-		if err := sleep(ctx, renamePause); err != nil {
+		if err := sleep.For(ctx, renamePause); err != nil {
 			return me, err
 		}
 	}

@@ -3,6 +3,8 @@ package repowire
 import (
 	"context"
 	"time"
+
+	"feature-factory/prime/util/sleep"
 )
 
 // missed asks for a replay.
@@ -27,7 +29,7 @@ func (s *session) replay(ctx context.Context, h Handler) error {
 				s.log.Warn("cannot list open asks; will keep trying", "cause", err)
 			}
 			failing = true
-			if err := sleep(ctx, checkInterval); err != nil {
+			if err := sleep.For(ctx, checkInterval); err != nil {
 				return err
 			}
 			s.missed()
@@ -58,7 +60,7 @@ func (s *session) replay(ctx context.Context, h Handler) error {
 // an ask a moment before it sends it, and a pong follows whatever it has sent.
 func (s *session) awaitFrames(ctx context.Context, newest Message) error {
 	const moment = 250 * time.Millisecond
-	if err := sleep(ctx, min(moment, moment-time.Since(newest.Sent))); err != nil {
+	if err := sleep.For(ctx, min(moment, moment-time.Since(newest.Sent))); err != nil {
 		return err
 	}
 	return s.ping(ctx)

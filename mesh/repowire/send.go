@@ -9,6 +9,8 @@ import (
 	"mime/multipart"
 	"net/http"
 	"time"
+
+	"feature-factory/prime/util/sleep"
 )
 
 // waitSeconds is the length of one long poll, safely inside callTimeout.
@@ -111,7 +113,7 @@ func (c *Client) Wait(ctx context.Context, id string) (Reply, error) {
 		case err != nil && !errors.Is(err, ErrAway):
 			return Reply{}, err
 		}
-		if err := sleep(ctx, 250*time.Millisecond); err != nil {
+		if err := sleep.For(ctx, 250*time.Millisecond); err != nil {
 			return Reply{}, err
 		}
 	}

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"feature-factory/prime/util/clip"
+
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 	"golang.org/x/sync/errgroup"
@@ -130,7 +132,7 @@ func (s *session) handle(ctx context.Context, h Handler, in inbound) error {
 	r := receipt{Type: "delivery_ack", DeliveryID: in.DeliveryID, Kind: in.Type, Status: "injected"}
 	if err != nil {
 		s.log.Warn("rejected a message", "kind", in.Type, "id", in.ID, "cause", err)
-		r.Status, r.Detail = "rejected", cut(err.Error(), maxRefusal)
+		r.Status, r.Detail = "rejected", clip.Prefix(err.Error(), maxRefusal)
 	}
 	if in.DeliveryID == "" {
 		return nil

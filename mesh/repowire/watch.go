@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"feature-factory/prime/util/sleep"
 )
 
 const (
@@ -26,7 +28,7 @@ var (
 func (c *Client) watch(ctx context.Context, s *session, h Handler) error {
 	for {
 		seen := time.Now().Round(0) // Only the wall clock runs while a laptop sleeps.
-		if err := sleep(ctx, checkInterval); err != nil {
+		if err := sleep.For(ctx, checkInterval); err != nil {
 			return err
 		}
 		if err := s.ping(ctx); err != nil {

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"feature-factory/prime/util/clip"
 )
 
 const (
@@ -140,7 +142,7 @@ func withOutput(err error, log *os.File, offset int64) error {
 	size, _ := log.Seek(0, io.SeekEnd)
 	buf := make([]byte, 2*maxOutput)
 	n, _ := log.ReadAt(buf, max(offset, size-int64(len(buf))))
-	if output := strings.TrimSpace(tail(string(buf[:n]), maxOutput)); output != "" {
+	if output := strings.TrimSpace(clip.TailWords(string(buf[:n]), maxOutput)); output != "" {
 		return fmt.Errorf("%w: %s", err, output)
 	}
 	return err

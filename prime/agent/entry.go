@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"feature-factory/prime/util/clip"
 )
 
 // Entry is one message of a session, for people to read.
@@ -42,7 +44,7 @@ func ReadEntries(path string, offset int64, yield func(Entry) bool) (next int64,
 		if l.oversized() {
 			e.Text = fmt.Sprintf("(%d bytes, too long to show)", l.size)
 		}
-		e.Text = head(strings.TrimSpace(e.Text), maxText)
+		e.Text = clip.HeadWords(strings.TrimSpace(e.Text), maxText)
 		return e.Text == "" || yield(e)
 	})
 }

@@ -5,36 +5,8 @@ import (
 	"unicode"
 )
 
-const (
-	// maxText bounds each text taken from a session file.
-	maxText  = 4000
-	ellipsis = "…"
-)
-
-// head returns the start of s in at most limit bytes, cut between words.
-func head(s string, limit int) string {
-	if len(s) <= limit {
-		return s
-	}
-	s = s[:limit-len(ellipsis)]
-	return s[:max(strings.LastIndexFunc(s, isBreak), 0)] + ellipsis
-}
-
-// tail returns the end of s in at most limit bytes, cut between words.
-func tail(s string, limit int) string {
-	if len(s) <= limit {
-		return s
-	}
-	s = s[len(s)-limit+len(ellipsis):]
-	if i := strings.IndexFunc(s, isBreak); i >= 0 {
-		return ellipsis + s[i:]
-	}
-	return ellipsis
-}
-
-// isBreak reports whether text may be cut at r without halving a secret. The
-// full-width stops serve scripts that are written without spaces.
-func isBreak(r rune) bool { return unicode.IsSpace(r) || r == '。' || r == '、' || r == '，' }
+// maxText bounds each text taken from a session file.
+const maxText = 4000
 
 // Carries reports whether prompt, a user message in a session file, is the text
 // that was sent, which Prime may have trimmed or expanded from "/skill:name".

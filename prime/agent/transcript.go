@@ -7,6 +7,8 @@ import (
 	"os"
 	"strings"
 	"time"
+
+	"feature-factory/prime/util/clip"
 )
 
 // Transcript is a cursor into a session file, with the totals of what precedes
@@ -77,7 +79,7 @@ func (t Transcript) Advance(path string) (next Transcript, prompts []string, err
 func (t *Transcript) count(m message) {
 	t.Tokens += m.Usage.tokens()
 	t.Cost += m.Usage.Cost.Total
-	if t.LastError = head(m.failure(), maxText); t.LastError != "" {
+	if t.LastError = clip.HeadWords(m.failure(), maxText); t.LastError != "" {
 		return
 	}
 	t.Turns++
@@ -87,6 +89,6 @@ func (t *Transcript) count(m message) {
 		}
 	}
 	if text := strings.TrimSpace(m.Content.text()); text != "" {
-		t.LastText = tail(text, maxText)
+		t.LastText = clip.TailWords(text, maxText)
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 	"unicode/utf8"
+
+	"feature-factory/prime/util/clip"
 )
 
 func sessionFile(tb testing.TB, lines ...string) string {
@@ -145,8 +147,8 @@ func TestShorteningNeverHalvesAWord(t *testing.T) {
 	t.Parallel()
 	const secret = "ghp_SECRETSECRET"
 	text := "où " + secret + " 終わり。次"
-	for limit := len(ellipsis); limit <= len(text); limit++ {
-		for _, got := range []string{head(text, limit), tail(text, limit)} {
+	for limit := len("…"); limit <= len(text); limit++ {
+		for _, got := range []string{clip.HeadWords(text, limit), clip.TailWords(text, limit)} {
 			if len(got) > limit || !utf8.ValidString(got) || strings.ContainsAny(got, "gT") && !strings.Contains(got, secret) {
 				t.Errorf("limit %d: got %q", limit, got)
 			}

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"feature-factory/mesh/ask"
-	"feature-factory/prime/factory"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
 )
@@ -49,7 +49,7 @@ func (d Desk) resume(ctx context.Context, c supervisor.Caller, req Request) (Rep
 	var runs []run.Run
 	var reply Reply
 	if word, _, _ := strings.Cut(strings.ReplaceAll(req.Text, "=", " "), " "); strings.HasPrefix(word, "--") && ask.Flags(new(run.Options)).Lookup(word[2:]) != nil {
-		return reply, factory.Refuse("resume takes no options, so %s would be lost", word).Then("Ask for the same work again with it, which also resumes the run.")
+		return reply, refusal.New("resume takes no options, so %s would be lost", word).Then("Ask for the same work again with it, which also resumes the run.")
 	}
 	if req.All {
 		var err error
@@ -76,7 +76,7 @@ func (d Desk) resume(ctx context.Context, c supervisor.Caller, req Request) (Rep
 
 func (d Desk) answer(c supervisor.Caller, req Request) (Reply, error) {
 	if req.Run == "" {
-		return Reply{}, factory.Refuse("%s does not say which run", req.Verb).Then("Name it: %s RUN", req.Verb)
+		return Reply{}, refusal.New("%s does not say which run", req.Verb).Then("Name it: %s RUN", req.Verb)
 	}
 	decision := run.Decision(req.Verb)
 	r, err := d.Command(c, req.Run, run.Answer{By: c.Party, Decision: decision, Text: req.Text, Gate: req.Gate, Seq: req.Seq, Given: req.Given})

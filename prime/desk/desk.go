@@ -2,7 +2,7 @@
 // command line all come here, so a verb means and says the same through each.
 //
 // No call waits for Prime, except [Desk.Launch]. An error is a
-// [factory.Refusal] unless the journal failed.
+// [refusal.Error] unless the journal failed.
 package desk
 
 import (
@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"feature-factory/mesh/ask"
-	"feature-factory/prime/factory"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
 )
@@ -63,7 +63,7 @@ func (d Desk) Do(ctx context.Context, c supervisor.Caller, req Request) (Reply, 
 	case ask.Nothing:
 		return d.talk(c, req)
 	default:
-		return Reply{}, &factory.Refusal{Cause: cmp.Or(req.Why, fmt.Sprintf("%q is not a verb", req.Verb))}
+		return Reply{}, &refusal.Error{Cause: cmp.Or(req.Why, fmt.Sprintf("%q is not a verb", req.Verb))}
 	}
 }
 

@@ -3,7 +3,7 @@ package desk
 import (
 	"context"
 
-	"feature-factory/prime/factory"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
 )
@@ -24,7 +24,7 @@ func (d Desk) Launch(ctx context.Context, c supervisor.Caller, l supervisor.Laun
 		return Launched{}, err
 	}
 	if how == supervisor.Existing {
-		return Launched{}, factory.Refuse("%s has already completed this work", r.ID).Then("See %s", r.Factory.PRURL)
+		return Launched{}, refusal.New("%s has already completed this work", r.ID).Then("See %s", r.Factory.PRURL)
 	}
 	for {
 		changed := d.Changed(r.ID)

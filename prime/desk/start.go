@@ -6,6 +6,7 @@ import (
 
 	"feature-factory/mesh/ask"
 	"feature-factory/prime/factory"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/supervisor"
 )
 
@@ -44,7 +45,7 @@ func (d Desk) start(ctx context.Context, c supervisor.Caller, req Request) (Repl
 
 func (d Desk) startBatch(ctx context.Context, c supervisor.Caller, order supervisor.Order, refs []factory.Reference) (Reply, error) {
 	if len(refs) > maxBatch {
-		return Reply{}, factory.Refuse("it names %d references, over the limit of %d", len(refs), maxBatch).Then("Split it into several asks.")
+		return Reply{}, refusal.New("it names %d references, over the limit of %d", len(refs), maxBatch).Then("Split it into several asks.")
 	}
 	order.Batch = supervisor.Batch{}
 	var reply Reply

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"feature-factory/prime/refusal"
+
 	"golang.org/x/sync/errgroup"
 )
 
@@ -44,7 +46,7 @@ func Root(dir string) (string, error) {
 			break
 		}
 	}
-	return "", Refuse("%s is not in a git repository", dir).Then("Name one with --repo.")
+	return "", refusal.New("%s is not in a git repository", dir).Then("Name one with --repo.")
 }
 
 // Inspect looks at the checkout that holds dir.
@@ -54,7 +56,7 @@ func Inspect(ctx context.Context, dir string) (Checkout, error) {
 		return Checkout{}, err
 	}
 	if _, err := os.Readlink(filepath.Join(root, sandboxesDir)); err == nil {
-		return Checkout{}, Refuse("%s/%s is a symbolic link, which the factory refuses", root, sandboxesDir).Then("Make it a directory, or delete it.")
+		return Checkout{}, refusal.New("%s/%s is a symbolic link, which the factory refuses", root, sandboxesDir).Then("Make it a directory, or delete it.")
 	}
 	// Each fills its own fields. Starting git is most of a launch's own time, so they run at once.
 	c := Checkout{Root: root}
@@ -69,7 +71,7 @@ func Inspect(ctx context.Context, dir string) (Checkout, error) {
 	})
 	c.Resolver, c.ConfigError = readConfig(root)
 	if err := g.Wait(); err != nil {
-		return Checkout{}, Refuse("git cannot read %s: %v", root, err).Then("Make `git status` work there.")
+		return Checkout{}, refusal.New("git cannot read %s: %v", root, err).Then("Make `git status` work there.")
 	}
 	if len(tracked) == 0 {
 		c.MissingIgnores = []string{ignores[0].line, ignores[1].line}

@@ -10,9 +10,13 @@ import (
 	"strings"
 
 	"feature-factory/prime/redact"
+	"feature-factory/prime/util/clip"
 )
 
 const maxSummary = 1800
+
+// Gates lists the factory's gates in the order a run meets them.
+var Gates = []string{"story", "brief", "pre_pr"}
 
 // A Presentation is what a person is shown at a gate.
 type Presentation struct {
@@ -61,7 +65,7 @@ func Present(s State, secrets redact.Secrets) Presentation {
 		}
 	}
 	p.Digest = hex.EncodeToString(digest.Sum(nil)[:8])
-	p.Summary = redact.Clip(strings.TrimSpace(notes+facts(s, secrets)+secrets.Excerpt(text, maxSummary)), maxSummary)
+	p.Summary = clip.Head(strings.TrimSpace(notes+facts(s, secrets)+secrets.Excerpt(text, maxSummary)), maxSummary)
 	return p
 }
 

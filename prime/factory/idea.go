@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"feature-factory/prime/redact"
+	"feature-factory/prime/util/clip"
 )
 
 const maxTitle = 80
@@ -69,14 +70,14 @@ func Title(text string) string {
 		if strings.HasPrefix(line, "<") && strings.HasSuffix(line, ">") && !strings.Contains(line, " ") {
 			continue // a tag around the brief
 		}
-		words := strings.Fields(strings.Trim(redact.Clip(line, 4*maxTitle), "#*->: "))
+		words := strings.Fields(strings.Trim(clip.Head(line, 4*maxTitle), "#*->: "))
 		if len(words) == 1 && heading == "" && strings.ContainsAny(line, "#*:") {
 			heading = words[0] // "## Goal" says less than the line under it
 		} else if len(words) > 0 {
-			return redact.Clip(strings.Join(words, " "), maxTitle)
+			return clip.Head(strings.Join(words, " "), maxTitle)
 		}
 	}
-	return redact.Clip(heading, maxTitle)
+	return clip.Head(heading, maxTitle)
 }
 
 // stem joins up to two telling words of a title, in ASCII letters.

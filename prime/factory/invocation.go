@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"feature-factory/prime/redact"
+	"feature-factory/profiles"
 )
 
 // Skill names the Prime skill that drives a run.
@@ -24,7 +25,7 @@ var validID = sync.OnceValue(func() *regexp.Regexp {
 
 // An Invocation is the skill's command line.
 type Invocation struct {
-	Mode       Mode
+	Mode       profiles.Mode
 	Base       string
 	MaxRetries int    // zero leaves it to the repository
 	Request    string // the skill stops reading options at its first word
@@ -33,7 +34,7 @@ type Invocation struct {
 // Prompt returns the message that starts the run, and that resumes it.
 func (in Invocation) Prompt() string {
 	words := []string{"/skill:" + Skill}
-	if in.Mode != Gated {
+	if in.Mode != profiles.Gated {
 		words = append(words, "--"+string(in.Mode))
 	}
 	words = append(words, "--base", in.Base)
@@ -47,15 +48,15 @@ func (in Invocation) Prompt() string {
 // skill would refuse only after a model had been paid to read them. It drops
 // the credentials in URLs.
 func ParseInvocation(args string) (Invocation, error) {
-	in, args := Invocation{Mode: Gated}, redact.URLs(args)
+	in, args := Invocation{Mode: profiles.Gated}, redact.URLs(args)
 	for {
 		option, rest := cutWord(args)
 		switch option {
 		case "--background":
 			return in, errors.New("--background is not supported: a launched run is already detached")
 		case "--autonomous", "--headless":
-			mode := Mode(option[2:])
-			if in.Mode != Gated && in.Mode != mode {
+			mode := profiles.Mode(option[2:])
+			if in.Mode != profiles.Gated && in.Mode != mode {
 				return in, errors.New("--autonomous and --headless conflict; choose one")
 			}
 			in.Mode = mode

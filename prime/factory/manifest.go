@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"feature-factory/profiles"
 )
 
 // Status is the factory's own word for where a run stands.
@@ -93,11 +95,11 @@ func (m manifest) gateAt(status string) string {
 
 func (m manifest) approved(gate string) bool { return m.Gates[gate].Status == "approved" }
 
-func (m manifest) mode() Mode {
+func (m manifest) mode() profiles.Mode {
 	if m.Mode == "interactive" {
-		return Gated
+		return profiles.Gated
 	}
-	return Mode(m.Mode)
+	return profiles.Mode(m.Mode)
 }
 
 // reviews lists the review files that may hold fixes still owed.

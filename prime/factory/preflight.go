@@ -5,13 +5,16 @@ import (
 	"slices"
 	"strings"
 
+	"feature-factory/prime/refusal"
+	"feature-factory/profiles"
+
 	"golang.org/x/sys/unix"
 )
 
 // minFree is the least disk on which a clone, its dependencies and a few worktrees have a chance.
 const minFree = 512 << 20
 
-// Every check here returns a [Refusal] for something that would otherwise end
+// Every check here returns a [refusal.Error] for something that would otherwise end
 // a run minutes or hours in.
 
 // Base returns the branch to build on: the one wanted, else the remote's
@@ -20,9 +23,9 @@ func (c Checkout) Base(want string) (string, error) {
 	base := cmp.Or(want, c.Default, c.Current)
 	switch {
 	case base == "":
-		return "", Refuse("%s has no branch to build on", c.Root).Then("Commit to a branch there, or name one with --base.")
+		return "", refusal.New("%s has no branch to build on", c.Root).Then("Commit to a branch there, or name one with --base.")
 	case !slices.Contains(c.Branches, base) || strings.HasPrefix(base, "-"):
-		return "", Refuse("%s has no local branch %q", c.Root, base).Then("Check it out there once, or name another with --base.")
+		return "", refusal.New("%s has no local branch %q", c.Root, base).Then("Check it out there once, or name another with --base.")
 	}
 	return base, nil
 }
@@ -31,12 +34,12 @@ func (c Checkout) Base(want string) (string, error) {
 func (c Checkout) Check() error {
 	switch {
 	case len(c.MissingIgnores) > 0:
-		return Refuse("the tracked .gitignore of %s does not ignore %s", c.Root, strings.Join(c.MissingIgnores, " and ")).
+		return refusal.New("the tracked .gitignore of %s does not ignore %s", c.Root, strings.Join(c.MissingIgnores, " and ")).
 			Then("Add each as a line of its own, and commit.")
 	case !c.CanPush:
-		return Refuse("%s has no origin to push to", c.Root).Then("Add one: git remote add origin URL")
+		return refusal.New("%s has no origin to push to", c.Root).Then("Add one: git remote add origin URL")
 	case c.ConfigError != nil:
-		return Refuse("%s/.factory.json is invalid: %v", c.Root, c.ConfigError).Then("Correct it, and commit.")
+		return refusal.New("%s/.factory.json is invalid: %v", c.Root, c.ConfigError).Then("Correct it, and commit.")
 	}
 	return CheckDisk(c.Root)
 }
@@ -46,21 +49,21 @@ func (c Checkout) CheckReference(ref Reference) error {
 	if c.Resolver {
 		return nil
 	}
-	return Refuse("%s has no .factory.json, so no resolver can fetch %s", c.Root, ref.Text).
+	return refusal.New("%s has no .factory.json, so no resolver can fetch %s", c.Root, ref.Text).
 		Then("Describe the feature in words, or commit the .factory.json that `feature-factory setup` prints.")
 }
 
 // CheckID refuses a launch that what is already on disk under its id would
 // defeat. A parked or abandoned run is no obstacle: launching resumes it.
 // ours lists the lock owners that the launch may take over from.
-func (c Checkout) CheckID(id string, mode Mode, ours []string) error {
+func (c Checkout) CheckID(id string, mode profiles.Mode, ours []string) error {
 	if id == "" {
 		return nil
 	}
 	state := (&Watcher{Repo: c.Root, ID: id}).Read()
 	sandbox := SandboxPath(c.Root, id)
 	leftover := func(cause string, args ...any) error {
-		return Refuse(cause, args...).Then("Save what you need from %s and delete it, or ask for an idea with --again.", sandbox)
+		return refusal.New(cause, args...).Then("Save what you need from %s and delete it, or ask for an idea with --again.", sandbox)
 	}
 	branch := "feature/" + id
 	blocker := slices.IndexFunc(c.Branches, func(b string) bool { return b == "feature" || strings.HasPrefix(b, branch+"/") })
@@ -68,13 +71,13 @@ func (c Checkout) CheckID(id string, mode Mode, ours []string) error {
 	case state.Problem != "":
 		return leftover("%s", state.Problem)
 	case state.Status == "" && (slices.Contains(c.Branches, branch) || slices.Contains(c.Tags, branch)):
-		return Refuse("a branch or tag %s already exists in %s", branch, c.Root).Then("Rename or delete it, or ask for an idea with --again.")
+		return refusal.New("a branch or tag %s already exists in %s", branch, c.Root).Then("Rename or delete it, or ask for an idea with --again.")
 	case state.Status == "" && blocker >= 0: // the factory finds out only when the work is done
-		return Refuse("git cannot make the branch %s beside the branch %s in %s", branch, c.Branches[blocker], c.Root).Then("Rename or delete that branch.")
+		return refusal.New("git cannot make the branch %s beside the branch %s in %s", branch, c.Branches[blocker], c.Root).Then("Rename or delete that branch.")
 	case state.Status == "":
 		return nil
 	case state.Status == Completed:
-		return Refuse("the factory has already finished %s (%s)", id, cmp.Or(state.PRURL, "no pull request")).
+		return refusal.New("the factory has already finished %s (%s)", id, cmp.Or(state.PRURL, "no pull request")).
 			Then("To build it again, move %s away, or ask for an idea with --again.", state.Dir)
 	case state.Status.Final():
 		return leftover("an earlier run of %s ended %s and left its sandbox", id, state.Status)
@@ -82,7 +85,7 @@ func (c Checkout) CheckID(id string, mode Mode, ours []string) error {
 		return leftover("an earlier run of %s was stopped at its %s gate and left its sandbox", id, state.Stopped)
 	case state.Status == Running && state.Owner != "" && !slices.Contains(ours, state.Owner):
 		// The heartbeat says nothing: a healthy run can go an hour without one.
-		return Refuse("%s is being driven by another session, %s", id, state.Owner).
+		return refusal.New("%s is being driven by another session, %s", id, state.Owner).
 			Then("If that session is gone, release its lock: %s", state.command(c.Root, state.Owner, "lock", id, "release"))
 	case state.Mode != mode:
 		return leftover("an unfinished %s run of %s exists, and its mode cannot become %s", state.Mode, id, mode)
@@ -102,7 +105,7 @@ func CheckCredentials(env []string, file string) error {
 	if len(missing) == 0 {
 		return nil
 	}
-	return Refuse("the run's environment has no %s", strings.Join(missing, " and no ")).
+	return refusal.New("the run's environment has no %s", strings.Join(missing, " and no ")).
 		Then("Put GH_TOKEN=<a GitHub token> and FACTORY_PUBLISHING_IDENTITY=<its account's login> in %s.", file)
 }
 
@@ -120,7 +123,7 @@ func Getenv(env []string, name string) string {
 func CheckDisk(dir string) error {
 	var fs unix.Statfs_t
 	if err := unix.Statfs(dir, &fs); err != nil {
-		return Refuse("cannot measure the disk under %s: %v", dir, err).Then("Check that it exists.")
+		return refusal.New("cannot measure the disk under %s: %v", dir, err).Then("Check that it exists.")
 	}
 	return checkFree(dir, fs.Bavail*uint64(fs.Bsize))
 }
@@ -129,6 +132,6 @@ func checkFree(dir string, free uint64) error {
 	if free >= minFree {
 		return nil
 	}
-	return Refuse("the disk under %s is nearly full, with %d MiB free", dir, free>>20).
+	return refusal.New("the disk under %s is nearly full, with %d MiB free", dir, free>>20).
 		Then("Free at least %d MiB; `feature-factory list` shows the sandboxes that runs have left.", minFree>>20)
 }

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"feature-factory/prime/util/shell"
+	"feature-factory/profiles"
 )
 
 // operator is the session name under which a person holds a parked run.
@@ -26,7 +29,7 @@ func (s State) Remedy(repo string) string {
 	}
 	var steps []string
 	switch i := slices.IndexFunc(s.Slices, func(sl Slice) bool { return sl.Status == "blocked" }); {
-	case s.Mode == Headless && s.Pending != "": // a resumed driver would park at the same gate
+	case s.Mode == profiles.Headless && s.Pending != "": // a resumed driver would park at the same gate
 		steps = []string{s.command(repo, operator, "resume", s.ID), s.command(repo, "", "gate", s.ID, s.Pending, "approved")}
 	case i >= 0:
 		steps = []string{
@@ -50,11 +53,5 @@ func (s State) command(repo, session string, args ...string) string {
 	if args[0] != "snapshot" { // a snapshot is published into the checkout itself
 		repo = cmp.Or(s.Sandbox(repo), repo)
 	}
-	words := slices.Concat([]string{"factory"}, args, []string{"--repo", repo})
-	for i, arg := range words {
-		if strings.ContainsFunc(arg, func(r rune) bool { return !isAlnum(r) && !strings.ContainsRune("-_./:", r) }) {
-			words[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(words, " ")
+	return shell.Join(slices.Concat([]string{"factory"}, args, []string{"--repo", repo})...)
 }

@@ -5,6 +5,8 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+
+	"feature-factory/profiles"
 )
 
 func TestReferences(t *testing.T) {
@@ -63,8 +65,8 @@ func TestAnyIdeaYieldsOneIDAndArrivesWhole(t *testing.T) {
 			continue
 		}
 		idea := NewIdea(text, nil, dirs[random.IntN(2)], "")
-		in, err := ParseInvocation(strings.TrimPrefix(Invocation{Mode: Gated, Base: "main", Request: idea.Request}.Prompt(), "/skill:feature"))
-		if err != nil || in.Mode != Gated || in.Base != "main" || in.Request != idea.Request {
+		in, err := ParseInvocation(strings.TrimPrefix(Invocation{Mode: profiles.Gated, Base: "main", Request: idea.Request}.Prompt(), "/skill:feature"))
+		if err != nil || in.Mode != profiles.Gated || in.Base != "main" || in.Request != idea.Request {
 			t.Fatalf("%q reads as %+v, %v", text, in, err)
 		}
 		if got := PredictID(in.Request, "release-2"); got != idea.ID || !validID().MatchString(got) || len(got) > 40 {

@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"feature-factory/prime/redact"
+	"feature-factory/profiles"
 )
 
 // Bounds on what is kept of a run's files.
@@ -33,7 +34,7 @@ type State struct {
 	Problem string `json:"problem,omitempty"` // why run.json cannot be read; the fields below are then unset
 
 	Status   Status               `json:"status,omitempty"`
-	Mode     Mode                 `json:"mode,omitempty"`
+	Mode     profiles.Mode        `json:"mode,omitempty"`
 	Created  time.Time            `json:"created,omitzero"`
 	Updated  time.Time            `json:"updated,omitzero"`
 	Owner    string               `json:"owner,omitempty"`    // the session that holds the lock
@@ -79,7 +80,7 @@ func (s State) Sandbox(repo string) string {
 func (m manifest) state(dir string, secrets redact.Secrets) State {
 	phase, detail := m.progress()
 	s := State{
-		Status: m.Status, Mode: Mode(secrets.Name(string(m.mode()), maxName)),
+		Status: m.Status, Mode: profiles.Mode(secrets.Name(string(m.mode()), maxName)),
 		Created: m.CreatedAt, Updated: m.UpdatedAt,
 		Pending: m.gateAt("pending"), Stopped: m.gateAt("stop"),
 		Phase: phase, Detail: secrets.Name(detail, maxDetail),

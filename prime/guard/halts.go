@@ -14,8 +14,8 @@ import (
 	"github.com/gofrs/flock"
 
 	"feature-factory/prime/agent"
-	"feature-factory/prime/redact"
 	"feature-factory/prime/run"
+	"feature-factory/prime/util/clip"
 )
 
 // A halt is kept as the name of an empty file, which a disk without a free block
@@ -42,7 +42,7 @@ func (d Dir) spare(i int) string { return d.path("spare-" + strconv.Itoa(i)) }
 func touch(path string) error { return os.WriteFile(path, nil, 0o600) }
 
 func (d Dir) haltFile(h run.Halt) string {
-	by, u := url.PathEscape(redact.Clip(h.By.Name, maxName)), h.Used
+	by, u := url.PathEscape(clip.Head(h.By.Name, maxName)), h.Used
 	return d.path(haltsDir, fmt.Sprintf(haltFormat, h.At.UnixNano(), h.Run, h.Outcome, by, u.Turns, u.Tokens, u.AllTokens, u.Time, u.Cost))
 }
 

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"feature-factory/prime/agent"
-	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
+	"feature-factory/profiles"
 )
 
 const recordSuffix = ".json"
@@ -42,13 +42,13 @@ type Record struct {
 
 // About is what tells people which run a record is of.
 type About struct {
-	Title     string       `json:"title"`
-	Repo      string       `json:"repo"`
-	RepoName  string       `json:"repo_name"`
-	Base      string       `json:"base"`
-	Mode      factory.Mode `json:"mode"`
-	FactoryID string       `json:"factory_id"`
-	Asker     run.Party    `json:"asker"`
+	Title     string        `json:"title"`
+	Repo      string        `json:"repo"`
+	RepoName  string        `json:"repo_name"`
+	Base      string        `json:"base"`
+	Mode      profiles.Mode `json:"mode"`
+	FactoryID string        `json:"factory_id"`
+	Asker     run.Party     `json:"asker"`
 }
 
 // RecordOf returns the record of a run whose session is at that place.

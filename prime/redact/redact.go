@@ -16,6 +16,8 @@ import (
 	"iter"
 	"slices"
 	"strings"
+
+	"feature-factory/prime/util/clip"
 )
 
 const hidden = "[redacted]"
@@ -151,10 +153,10 @@ func inLocation(text string, at span) bool {
 // Excerpt returns at most limit bytes of prose without the secrets. It hides
 // before it cuts, since half a secret would no longer be recognised.
 func (s Secrets) Excerpt(text string, limit int) string {
-	return strings.Clone(Clip(strings.TrimSpace(s.Hide(text)), limit))
+	return strings.Clone(clip.Head(strings.TrimSpace(s.Hide(text)), limit))
 }
 
 // Name is Excerpt for what [Secrets.HideTokens] takes.
 func (s Secrets) Name(name string, limit int) string {
-	return strings.Clone(Clip(strings.TrimSpace(s.HideTokens(name)), limit))
+	return strings.Clone(clip.Head(strings.TrimSpace(s.HideTokens(name)), limit))
 }

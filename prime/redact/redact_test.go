@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"feature-factory/prime/util/clip"
 )
 
 func TestHide(t *testing.T) {
@@ -35,8 +37,8 @@ func TestCuttingLeavesNoHalfSecretOrHalfCharacter(t *testing.T) {
 	t.Parallel()
 	secrets := From([]string{"GH_TOKEN=hunter22hunter22"})
 	text := "日本語 hunter22hunter22 日本語"
-	for limit := len(mark); limit <= len(text); limit++ {
-		for _, got := range []string{secrets.Excerpt(text, limit), Tail(secrets.Hide(text), limit)} {
+	for limit := len("…"); limit <= len(text); limit++ {
+		for _, got := range []string{secrets.Excerpt(text, limit), clip.Tail(secrets.Hide(text), limit)} {
 			if len(got) > limit || !utf8.ValidString(got) || strings.Contains(got, "hun") {
 				t.Errorf("limit %d: %q", limit, got)
 			}

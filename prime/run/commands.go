@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"feature-factory/prime/factory"
 	"feature-factory/prime/redact"
+	"feature-factory/prime/refusal"
 	"feature-factory/profiles"
 )
 
@@ -35,9 +35,9 @@ func (in Steer) apply(s *step) error {
 	case s.State == Ended || s.State == Finishing:
 		return s.alreadyEnded()
 	case in.Seq != 0 && (!asked || in.Seq != s.Wait.Seq):
-		return factory.Refuse("that question of %s is no longer open", s.ID).Then("To pass the words on anyway: steer %s <text>", s.ID)
+		return refusal.New("that question of %s is no longer open", s.ID).Then("To pass the words on anyway: steer %s <text>", s.ID)
 	case len(s.Outbox) >= maxOutbox:
-		return factory.Refuse("%s has %d messages waiting for its driver", s.ID, len(s.Outbox)).Then("Try again when it has read them.")
+		return refusal.New("%s has %d messages waiting for its driver", s.ID, len(s.Outbox)).Then("Try again when it has read them.")
 	}
 	s.Outbox = append(s.Outbox, wordsFrom(in.By, in.Text))
 	s.emit(EventNote, "steered by %s", in.By)
@@ -52,7 +52,7 @@ func (in Resume) apply(s *step) error {
 	case err != nil:
 		return err
 	case s.State != Ended:
-		return factory.Refuse("%s is %s, so there is nothing to resume", s.ID, s.State).Then("To tell its driver something: steer %s <text>", s.ID)
+		return refusal.New("%s is %s, so there is nothing to resume", s.ID, s.State).Then("To tell its driver something: steer %s <text>", s.ID)
 	case !s.Resumable():
 		return s.alreadyEnded()
 	}
@@ -74,16 +74,16 @@ func (in Answer) apply(s *step) error {
 	case err != nil:
 		return err
 	case !slices.Contains([]Decision{Approve, Changes, Stop}, in.Decision):
-		return factory.Refuse("%q is not a decision", in.Decision).Then("Say approve, changes or stop.")
+		return refusal.New("%q is not a decision", in.Decision).Then("Say approve, changes or stop.")
 	case in.Decision == Stop && !open && in.Seq == 0:
 		return Cancel{By: in.By}.apply(s)
 	case s.State == Ended:
 		return s.alreadyEnded()
 	case !open:
-		return factory.Refuse("%s has no open gate; it is %s", s.ID, s.State).Then("Nothing was decided. To tell its driver something: steer %s <text>", s.ID)
+		return refusal.New("%s has no open gate; it is %s", s.ID, s.State).Then("Nothing was decided. To tell its driver something: steer %s <text>", s.ID)
 	case in.Gate != "" && in.Gate != s.Wait.Gate, in.Seq != 0 && in.Seq != s.Wait.Seq,
 		in.Decision != Stop && !in.Given.IsZero() && in.Given.Before(s.Wait.Since):
-		return factory.Refuse("that answer was not for what %s now shows at its %s gate", s.ID, s.Wait.Gate).
+		return refusal.New("that answer was not for what %s now shows at its %s gate", s.ID, s.Wait.Gate).
 			Then("Nothing was decided. Read it with `status %s`, and answer again.", s.ID)
 	}
 
@@ -104,7 +104,7 @@ func (in Answer) apply(s *step) error {
 }
 
 func (s *step) alreadyEnded() error {
-	refusal := factory.Refuse("%s has already ended: %s", s.ID, s.End.Outcome)
+	refusal := refusal.New("%s has already ended: %s", s.ID, s.End.Outcome)
 	if s.Resumable() {
 		return refusal.Then("To go on with it: resume %s [<text>]", s.ID)
 	}
@@ -114,9 +114,9 @@ func (s *step) alreadyEnded() error {
 func checkText(text string, required bool) error {
 	switch {
 	case len(text) > MaxText:
-		return factory.Refuse("the text has %d bytes, over the limit of %d", len(text), MaxText).Then("Put the detail in a file, and name it.")
+		return refusal.New("the text has %d bytes, over the limit of %d", len(text), MaxText).Then("Put the detail in a file, and name it.")
 	case required && strings.TrimSpace(text) == "":
-		return factory.Refuse("the text is missing").Then("Say what the driver should do.")
+		return refusal.New("the text is missing").Then("Say what the driver should do.")
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"feature-factory/prime/agent"
 	"feature-factory/prime/factory"
+	"feature-factory/profiles"
 )
 
 // drive moves a starting or working run whose session, if it has one, is live.
@@ -85,7 +86,7 @@ func (s *step) driveStopped(o Seen) {
 		s.conclude(End{Outcome: Failed, Reason: "the driver refused the request: " + words})
 	case s.released(o):
 		s.conclude(End{Outcome: Blocked, Reason: s.withLastWords("the driver released the run without finishing it")})
-	case s.Profile.Mode == factory.Gated:
+	case s.Profile.Mode == profiles.Gated:
 		s.await(factory.Presentation{})
 	case s.Vitals.Idle < s.rules.NudgeAfter<<min(s.Vitals.Stale, 8): // a command may be running in the background
 	case s.nudge(f):

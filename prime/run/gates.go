@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"feature-factory/prime/factory"
+	"feature-factory/profiles"
 )
 
 // The factory records no more than the driver's word for a decision, and Prime
@@ -33,10 +34,10 @@ func (s *step) absorbApprovals(o Seen) {
 
 // ungated says how a run that has gates got round one, or returns "".
 func (s *step) ungated(f factory.State) string {
-	if s.Profile.Mode == factory.Autonomous || s.Launched.IsZero() {
+	if s.Profile.Mode == profiles.Autonomous || s.Launched.IsZero() {
 		return ""
 	}
-	if f.Mode == factory.Autonomous {
+	if f.Mode == profiles.Autonomous {
 		return "the driver made the run autonomous, although gates were asked for"
 	}
 	for _, gate := range factory.Gates {

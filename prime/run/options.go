@@ -3,7 +3,6 @@ package run
 import (
 	"regexp"
 
-	"feature-factory/prime/factory"
 	"feature-factory/profiles"
 )
 
@@ -20,7 +19,7 @@ type Options struct {
 	Repo       string          `json:"repo,omitempty"`
 	Profile    string          `json:"profile,omitempty"`
 	Base       string          `json:"base,omitempty"`
-	Mode       factory.Mode    `json:"mode,omitempty"`
+	Mode       profiles.Mode   `json:"mode,omitempty"`
 	MaxRetries int             `json:"max_retries,omitempty"`
 	Budget     profiles.Budget `json:"budget,omitzero"`
 	Notify     Notify          `json:"notify,omitempty"`

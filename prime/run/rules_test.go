@@ -200,11 +200,11 @@ func TestOneSessionsBadRequestsHoldNobodyElse(t *testing.T) {
 
 func TestADriverCannotGetRoundItsGates(t *testing.T) {
 	for reason, cheat := range map[string]func(*factory.State){
-		"made the run autonomous":                func(f *factory.State) { f.Mode = factory.Autonomous },
+		"made the run autonomous":                func(f *factory.State) { f.Mode = profiles.Autonomous },
 		"story gate was approved without an ans": func(f *factory.State) { f.Approved = []string{"story"} },
 	} {
 		t.Run(reason, func(t *testing.T) {
-			b := working(t, profiles.Profile{Mode: factory.Gated})
+			b := working(t, profiles.Profile{Mode: profiles.Gated})
 			cheat(&b.seen.Factory)
 			b.pass(2 * time.Second)
 			if b.want(Ended, Failed); !strings.Contains(b.End.Reason, reason) {
@@ -215,7 +215,7 @@ func TestADriverCannotGetRoundItsGates(t *testing.T) {
 }
 
 func TestADriverThatWakesAtAShownGateCannotApproveIt(t *testing.T) {
-	b := working(t, profiles.Profile{Mode: factory.Gated})
+	b := working(t, profiles.Profile{Mode: profiles.Gated})
 	b.reachGate()
 	b.seen.Prompts = []string{"Your background command has finished."}
 	b.recordApproval()
@@ -225,7 +225,7 @@ func TestADriverThatWakesAtAShownGateCannotApproveIt(t *testing.T) {
 }
 
 func TestAGateReopenedAndApprovedBetweenTwoLooksIsCaught(t *testing.T) {
-	b := working(t, profiles.Profile{Mode: factory.Gated})
+	b := working(t, profiles.Profile{Mode: profiles.Gated})
 	b.reachGate()
 	b.do(Answer{Decision: Approve})
 	b.pass(time.Second)
@@ -236,13 +236,13 @@ func TestAGateReopenedAndApprovedBetweenTwoLooksIsCaught(t *testing.T) {
 }
 
 func TestAHeadlessDriverCannotApproveItsGate(t *testing.T) {
-	b := working(t, profiles.Profile{Mode: factory.Headless})
+	b := working(t, profiles.Profile{Mode: profiles.Headless})
 	b.recordApproval()
 	b.want(Ended, Failed)
 }
 
 func TestAPersonApprovesAHeadlessGateWhileTheRunIsParked(t *testing.T) {
-	b := working(t, profiles.Profile{Mode: factory.Headless})
+	b := working(t, profiles.Profile{Mode: profiles.Headless})
 	b.seen.Session.Busy = false
 	b.seen.Factory = factory.State{ID: "42", Status: factory.NeedsHuman, Pending: "story", Updated: b.now.Add(time.Second)}
 	b.pass(5 * time.Second)
@@ -256,7 +256,7 @@ func TestAPersonApprovesAHeadlessGateWhileTheRunIsParked(t *testing.T) {
 }
 
 func TestACancelDoesNotHideAnUnansweredGate(t *testing.T) {
-	b := working(t, profiles.Profile{Mode: factory.Gated})
+	b := working(t, profiles.Profile{Mode: profiles.Gated})
 	b.do(Cancel{})
 	b.recordApproval()
 	if b.want(Ended, Failed); !b.End.Ungated {
@@ -272,7 +272,7 @@ func (b *bench) recordApproval() {
 }
 
 func TestAnApprovalIsGoodOnce(t *testing.T) {
-	b := working(t, profiles.Profile{Mode: factory.Gated})
+	b := working(t, profiles.Profile{Mode: profiles.Gated})
 	b.reachGate()
 	b.do(Answer{Decision: Approve})
 	b.pass(time.Second)
@@ -288,7 +288,7 @@ func TestAnApprovalIsGoodOnce(t *testing.T) {
 }
 
 func TestAPullRequestOpenedWithoutAnAnswerFails(t *testing.T) {
-	b := working(t, profiles.Profile{Mode: factory.Gated})
+	b := working(t, profiles.Profile{Mode: profiles.Gated})
 	b.seen.Session.Busy = false
 	b.seen.Factory = factory.State{Status: factory.Completed, PRURL: "https://example.com/pull/1", Approved: factory.Gates, Updated: b.now.Add(1)}
 	b.pass(time.Minute)
@@ -383,7 +383,7 @@ func TestSpendThatPrimeForgetsStillCounts(t *testing.T) {
 }
 
 func TestAnOvernightGateCostsNothingAndGoesToTheHeadOfTheQueue(t *testing.T) {
-	b := working(t, profiles.Profile{Mode: factory.Gated})
+	b := working(t, profiles.Profile{Mode: profiles.Gated})
 	b.reachGate()
 	b.do(Steer{Text: "approve"})
 	b.pass(29 * time.Minute)
@@ -408,7 +408,7 @@ func TestAnOvernightGateCostsNothingAndGoesToTheHeadOfTheQueue(t *testing.T) {
 }
 
 func TestAnAnswerMustBeForWhatIsShown(t *testing.T) {
-	b := working(t, profiles.Profile{Mode: factory.Gated})
+	b := working(t, profiles.Profile{Mode: profiles.Gated})
 	b.reachGate()
 	for name, answer := range map[string]Answer{
 		"another gate":         {Decision: Approve, Gate: "story"},

@@ -1,7 +1,6 @@
 package run
 
 import (
-	"feature-factory/prime/factory"
 	"feature-factory/profiles"
 )
 
@@ -16,7 +15,7 @@ type Terms struct {
 	Limit  profiles.Profile `json:"limit,omitzero"`   // what the names above stood for when they were last looked up
 
 	// Works holds what [Spec.Work] would be in each mode, until the run is launched.
-	Works map[factory.Mode]string `json:"works,omitempty"`
+	Works map[profiles.Mode]string `json:"works,omitempty"`
 }
 
 // Reprofile gives a run that has not begun its present budget the operator's edited profile.

@@ -58,7 +58,7 @@ func newWorld(seed uint64, step stepFunc) *world {
 	w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), step: step, now: time.Unix(1e9, 0), request: -1, answered: map[string]string{}}
 	spec := Spec{Request: "42", Base: "main", Askers: []Party{{}}, Profile: profiles.Builtin()[profiles.Default]}
 	if w.IntN(2) == 0 {
-		spec.Profile.Mode, w.sly = factory.Gated, w.IntN(2) == 0
+		spec.Profile.Mode, w.sly = profiles.Gated, w.IntN(2) == 0
 	}
 	spec.Profile.Budget.Turns = 5 + w.IntN(60)
 	w.run = New("ff-00000001", spec, "42", "", w.now)
@@ -260,13 +260,13 @@ func (w *world) advance(texts []string) {
 		}
 		s.Pending = ""
 		did("decide")
-	case w.run.Profile.Mode == factory.Gated && w.IntN(3) == 0:
+	case w.run.Profile.Mode == profiles.Gated && w.IntN(3) == 0:
 		w.present(factory.Gates[min(len(s.Approved), w.IntN(6))%3])
 		did("gate")
 	case w.unlucky(12):
 		s.Status, s.Owner = []factory.Status{factory.NeedsHuman, factory.Blocked, factory.Completed}[w.IntN(3)], ""
 		did("end")
-	case w.IntN(8) == 0 && w.run.Profile.Mode == factory.Autonomous, len(s.Approved) == len(factory.Gates) && w.IntN(2) == 0:
+	case w.IntN(8) == 0 && w.run.Profile.Mode == profiles.Autonomous, len(s.Approved) == len(factory.Gates) && w.IntN(2) == 0:
 		s.Status, s.PRURL = factory.Completed, "https://example.com/pull/1"
 		did("pr")
 	default:

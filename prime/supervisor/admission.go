@@ -13,6 +13,7 @@ import (
 
 	"feature-factory/prime/factory"
 	"feature-factory/prime/journal"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/profiles"
 )
@@ -28,7 +29,7 @@ const (
 	Existing Admission = "existing" // the same work is completed
 )
 
-// Start meets an order, or returns a [factory.Refusal].
+// Start meets an order, or returns a [refusal.Error].
 func (s *Supervisor) Start(ctx context.Context, c Caller, o Order) (run.Run, Admission, error) {
 	if r, done := s.alreadyDone(c); done {
 		if !c.asked(r) {
@@ -80,7 +81,7 @@ func (s *Supervisor) meet(ctx context.Context, c Caller, p plan) (run.Run, Admis
 		case same.End.Outcome == run.Cancelled && !c.mayControl(same):
 			return run.Run{}, "", staysCancelled(same)
 		case same.Resumable() && same.End.Ungated:
-			return run.Run{}, "", factory.Refuse("this work is %s, which ended because %s", same.ID, same.End.Reason).Then("To accept that: resume %s", same.ID)
+			return run.Run{}, "", refusal.New("this work is %s, which ended because %s", same.ID, same.End.Reason).Then("To accept that: resume %s", same.ID)
 		case same.Resumable() && !same.Launched.IsZero():
 			how, p.factoryID = Revived, same.FactoryID
 		}
@@ -119,7 +120,7 @@ func (s *Supervisor) join(c Caller, p plan, r run.Run) (run.Run, error) {
 }
 
 func staysCancelled(r run.Run) error {
-	return factory.Refuse("this work is %s, which was cancelled (%s)", r.ID, r.End.Reason).
+	return refusal.New("this work is %s, which was cancelled (%s)", r.ID, r.End.Reason).
 		Then("Only its asker, the approver, a person or the operator may bring it back.")
 }
 
@@ -187,10 +188,10 @@ func (s *Supervisor) revive(c Caller, r run.Run, resume run.Resume, p plan) (*en
 // check is the preflight. self is the run to be revived, if there is one.
 func (s *Supervisor) check(c Caller, p plan, self run.Run) error {
 	if s.ctx.Err() != nil {
-		return factory.Refuse("the service is stopping").Then("Ask again when it is back.")
+		return refusal.New("the service is stopping").Then("Ask again when it is back.")
 	}
 	if load := s.Load(); load.Queued >= MaxQueue && !p.now {
-		return factory.Refuse("the queue is full, with %d runs", load.Queued).Then("Ask again later, or cancel some.")
+		return refusal.New("the queue is full, with %d runs", load.Queued).Then("Ask again later, or cancel some.")
 	}
 	env, err := s.cfg.Environment(p.repo, c.Env)
 	if err != nil {
@@ -202,7 +203,7 @@ func (s *Supervisor) check(c Caller, p plan, self run.Run) error {
 // checkClash refuses different work under a factory id that is taken.
 func (s *Supervisor) checkClash(c Caller, p plan, self run.Run) error {
 	clash := func(other run.Run, fix string) error {
-		return factory.Refuse("its factory id %s belongs to %s (%s), which has another request, base or mode",
+		return refusal.New("its factory id %s belongs to %s (%s), which has another request, base or mode",
 			p.factoryID, other.ID, cmp.Or(string(other.End.Outcome), string(other.State))).Then("%s, or ask for an idea with --again.", fix)
 	}
 	if p.factoryID == "" {

@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"feature-factory/prime/agent/sim"
-	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
 	"feature-factory/profiles"
 )
@@ -110,10 +109,10 @@ func TestTheSameWorkHasOneRun(t *testing.T) {
 		}
 	}
 	expect(run.Options{}, "joined")
-	expect(run.Options{Mode: factory.Gated}, "another request, base or mode")
+	expect(run.Options{Mode: profiles.Gated}, "another request, base or mode")
 	must(t, r.prime.Release("42"))
 	r.ends(id, run.NeedsHuman, "")
-	expect(run.Options{Mode: factory.Gated}, "Resume that run")
+	expect(run.Options{Mode: profiles.Gated}, "Resume that run")
 	expect(run.Options{Budget: profiles.Budget{Cost: 7}}, "revived")
 	r.ends(id, run.NeedsHuman, "")
 	expect(run.Options{}, "revived")
@@ -179,7 +178,7 @@ func TestRefusalsStartNothing(t *testing.T) {
 		"one of these first: shop":         {Options: run.Options{Repo: "/"}},
 		"careful, default, quick":          {Options: run.Options{Profile: "other"}},
 		"above the profile's limit":        {Options: run.Options{Budget: profiles.Budget{Turns: 5000}}},
-		"would remove the gates":           {Options: run.Options{Profile: "Careful", Mode: factory.Autonomous}},
+		"would remove the gates":           {Options: run.Options{Profile: "Careful", Mode: profiles.Autonomous}},
 	} {
 		t.Run(want, func(t *testing.T) {
 			r := newRig(t, sim.Script{}, func(cfg *Config) {

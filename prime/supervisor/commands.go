@@ -3,11 +3,11 @@ package supervisor
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"feature-factory/prime/agent"
 	"feature-factory/prime/factory"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 )
 
@@ -43,7 +43,7 @@ func (s *Supervisor) alreadyDone(c Caller) (run.Run, bool) {
 func (s *Supervisor) controlled(c Caller, name string) (run.Run, error) {
 	r, err := s.Find(c, name)
 	if err == nil && !c.mayControl(r) {
-		err = factory.Refuse("%s was asked for by %s, and only its asker, the approver, a person or the operator may control it", r.ID, r.Asker()).
+		err = refusal.New("%s was asked for by %s, and only its asker, the approver, a person or the operator may control it", r.ID, r.Asker()).
 			Then("Ask one of them.")
 	}
 	return r, err
@@ -77,7 +77,7 @@ func (s *Supervisor) Command(c Caller, name string, in run.Input) (run.Run, erro
 
 // unstored reports whether the rules allowed a change, but the journal did not take it.
 func unstored(err error) bool {
-	_, refused := errors.AsType[*factory.Refusal](err)
+	refused := refusal.Is(err)
 	return err != nil && !refused
 }
 
@@ -142,7 +142,7 @@ func (s *Supervisor) Resume(ctx context.Context, c Caller, name, text string) (r
 		return r, err
 	}
 	if r.End.Ungated && c.Overruled {
-		return r, factory.Refuse("resuming %s would accept that %s", r.ID, r.End.Reason).Then("That is for the approver to do.")
+		return r, refusal.New("resuming %s would accept that %s", r.ID, r.End.Reason).Then("That is for the approver to do.")
 	}
 	return s.resume(ctx, c, r, text)
 }
@@ -177,7 +177,7 @@ func (s *Supervisor) ResumeAll(ctx context.Context, c Caller, text string) ([]ru
 	held := s.hold
 	s.mu.Unlock()
 	if held.Reason == "" {
-		return nil, factory.Refuse("the queue is not held").Then("To go on with an ended run, name it: resume RUN")
+		return nil, refusal.New("the queue is not held").Then("To go on with an ended run, name it: resume RUN")
 	}
 	var ended []run.Run
 	concerned := slices.ContainsFunc(s.entries(), func(e *entry) bool { return c.asked(*e.run()) })
@@ -187,7 +187,7 @@ func (s *Supervisor) ResumeAll(ctx context.Context, c Caller, text string) ([]ru
 		}
 	}
 	if !concerned && !c.trusted() {
-		return nil, factory.Refuse("none of the held runs is yours").Then("Ask one of their askers, a person or the operator.")
+		return nil, refusal.New("none of the held runs is yours").Then("Ask one of their askers, a person or the operator.")
 	}
 
 	c.Key = ""

@@ -9,6 +9,7 @@ import (
 	"feature-factory/prime/factory"
 	"feature-factory/prime/guard"
 	"feature-factory/prime/run"
+	"feature-factory/profiles"
 )
 
 const (
@@ -126,7 +127,7 @@ func (d *driver) protect(r run.Run) string {
 
 // pace returns how long a run can be left alone, unless run.json changes.
 func pace(before, r run.Run) time.Duration {
-	near := r.State == run.Finishing || r.Profile.Mode == factory.Gated && r.Factory.Pending != ""
+	near := r.State == run.Finishing || r.Profile.Mode == profiles.Gated && r.Factory.Pending != ""
 	switch {
 	case r.State == run.Ended || r.State == run.Queued:
 		return 0

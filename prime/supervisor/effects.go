@@ -10,7 +10,9 @@ import (
 
 	"feature-factory/prime/agent"
 	"feature-factory/prime/factory"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
+	"feature-factory/profiles"
 )
 
 // perform carries out an effect. It returns the effect's result, if there is
@@ -41,7 +43,7 @@ func (d *driver) perform(ctx context.Context, change run.Change) (run.Input, boo
 func (d *driver) open(ctx context.Context, r run.Run) run.Opened {
 	var opened run.Opened
 	fail := func(err error, shared bool) run.Opened {
-		_, opened.Lasting = errors.AsType[*factory.Refusal](err)
+		opened.Lasting = refusal.Is(err)
 		opened.Failure, opened.Shared = d.watcher.Secrets.Excerpt(err.Error(), maxWords), shared
 		if opened.Lasting { // a refusal is in our own words, and holds commands that must stay whole
 			opened.Failure = d.watcher.Secrets.Name(err.Error(), maxWords)
@@ -100,7 +102,7 @@ func (d *driver) sessionConfig(r run.Run, env []string) agent.SessionConfig {
 		Model: r.Profile.Model, Thinking: r.Profile.Thinking, Skills: d.config().skills(r.Host),
 		Env:         ownEnvironment(r, env),
 		Limits:      agent.Limits{Turns: budget.Turns, Continuations: budget.Continuations, Tokens: budget.Tokens, Time: budget.Time},
-		Interactive: r.Profile.Mode == factory.Gated,
+		Interactive: r.Profile.Mode == profiles.Gated,
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"feature-factory/prime/agent"
-	"feature-factory/prime/factory"
+	"feature-factory/prime/refusal"
 )
 
 // Environment returns what a run in the repository would be given. From weakest
@@ -16,13 +16,13 @@ import (
 func (cfg Config) Environment(repo Repo, lent []string) ([]string, error) {
 	shared, err := cfg.ReadEnv(cfg.EnvFile)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, factory.Refuse("%v", err).Then("Correct the file; it is read at each launch.")
+		return nil, refusal.New("%v", err).Then("Correct the file; it is read at each launch.")
 	}
 	layers := [][]string{cfg.Environ, shared, lent}
 	if repo.EnvFile != "" {
 		own, err := cfg.ReadEnv(repo.EnvFile)
 		if err != nil {
-			return nil, factory.Refuse("%v", err).Then("Correct the env_file of %s; it is read at each launch.", repo.Name)
+			return nil, refusal.New("%v", err).Then("Correct the env_file of %s; it is read at each launch.", repo.Name)
 		}
 		layers = append(layers, own)
 	}

@@ -12,8 +12,9 @@ import (
 	"feature-factory/prime/agent"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/guard"
-	"feature-factory/prime/redact"
 	"feature-factory/prime/run"
+	"feature-factory/prime/util/clip"
+	"feature-factory/profiles"
 )
 
 const (
@@ -104,7 +105,7 @@ func (d *driver) readTranscript(r *run.Run, seen *run.Seen) {
 		d.report(err)
 	}
 	if t.LastText != r.Transcript.LastText {
-		t.LastText = redact.Tail(d.watcher.Secrets.Hide(t.LastText), maxWords)
+		t.LastText = clip.Tail(d.watcher.Secrets.Hide(t.LastText), maxWords)
 	}
 	if t.LastError != r.Transcript.LastError {
 		t.LastError = d.watcher.Secrets.Excerpt(t.LastError, maxWords)
@@ -127,7 +128,7 @@ func (d *driver) readFactory(r *run.Run, seen *run.Seen) {
 		}
 	}
 	seen.Factory, seen.Ours = f, slices.Contains(owners, f.Owner)
-	if f.Mode == factory.Gated && f.Status == factory.Running && f.Pending != "" {
+	if f.Mode == profiles.Gated && f.Status == factory.Running && f.Pending != "" {
 		seen.Gate = factory.Present(f, d.watcher.Secrets)
 	}
 }

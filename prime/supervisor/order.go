@@ -12,6 +12,7 @@ import (
 
 	"feature-factory/prime/factory"
 	"feature-factory/prime/redact"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/profiles"
 )
@@ -54,7 +55,7 @@ type plan struct {
 
 func (s *Supervisor) planOrder(ctx context.Context, c Caller, o Order) (plan, error) {
 	if len(o.Text) > run.MaxText {
-		return plan{}, factory.Refuse("the request has %d bytes, over the limit of %d", len(o.Text), run.MaxText).
+		return plan{}, refusal.New("the request has %d bytes, over the limit of %d", len(o.Text), run.MaxText).
 			Then("Commit the detail as a file, and name it.")
 	}
 	o.Text, o.Reference.Text = redact.URLs(o.Text), redact.URLs(o.Reference.Text)
@@ -64,7 +65,7 @@ func (s *Supervisor) planOrder(ctx context.Context, c Caller, o Order) (plan, er
 	}
 	want := profiles.Profile{Mode: o.Options.Mode, MaxRetries: o.Options.MaxRetries, Budget: o.Options.Budget}
 	if p.spec.Profile, err = p.spec.Profile.Tighten(want); err != nil {
-		return p, factory.Refuse("%s", strings.ReplaceAll(err.Error(), "\n", "; ")).
+		return p, refusal.New("%s", strings.ReplaceAll(err.Error(), "\n", "; ")).
 			Then("An ask can only tighten its profile; choose another with --profile.")
 	}
 	p.spec.Terms.Want = want
@@ -83,7 +84,7 @@ func (s *Supervisor) planOrder(ctx context.Context, c Caller, o Order) (plan, er
 			elsewhere = ""
 		}
 		if elsewhere != "" && o.Options.Repo == "" {
-			return p, factory.Refuse("%s is an issue of %s, which is not served here", ref.Text, elsewhere).
+			return p, refusal.New("%s is an issue of %s, which is not served here", ref.Text, elsewhere).
 				Then("To build it in %s all the same, add --repo %[1]s.", p.repo.Name)
 		}
 		p.identify(elsewhere, ref.ID, p.steer)
@@ -111,7 +112,7 @@ type Launch struct {
 func (s *Supervisor) planLaunch(ctx context.Context, c Caller, l Launch) (plan, error) {
 	in, err := factory.ParseInvocation(redact.URLs(l.Arguments))
 	if err != nil {
-		return plan{}, factory.Refuse("%v", err).Then("The arguments are: [--autonomous | --headless] [--base BRANCH] [--max-retries N] <request>")
+		return plan{}, refusal.New("%v", err).Then("The arguments are: [--autonomous | --headless] [--base BRANCH] [--max-retries N] <request>")
 	}
 	p, err := s.plan(ctx, c, Order{Options: run.Options{Repo: c.Dir, Base: in.Base}})
 	if err != nil {
@@ -156,12 +157,12 @@ func (s *Supervisor) plan(ctx context.Context, c Caller, o Order) (p plan, err e
 
 // identify names the work: its repository, base, mode and whole request.
 func (p *plan) identify(source, request, rest string) {
-	digest := func(mode factory.Mode) string {
+	digest := func(mode profiles.Mode) string {
 		sum := sha256.Sum256(fmt.Appendf(nil, "%q", []string{p.spec.Repo, p.spec.Base, string(mode), source, request, rest}))
 		return fmt.Sprintf("%x", sum[:16])
 	}
-	works := map[factory.Mode]string{}
-	for _, mode := range []factory.Mode{factory.Autonomous, factory.Headless, factory.Gated} {
+	works := map[profiles.Mode]string{}
+	for _, mode := range []profiles.Mode{profiles.Autonomous, profiles.Headless, profiles.Gated} {
 		works[mode] = digest(mode)
 	}
 	p.spec.Work, p.spec.Terms.Works = works[p.spec.Profile.Mode], works

@@ -34,7 +34,7 @@ func TestRecordingsGiveTheirTrueOutcome(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
 		recording, ticket string
-		mode              factory.Mode
+		mode              profiles.Mode
 		outcome           run.Outcome
 		reason            string
 	}{
@@ -43,22 +43,22 @@ func TestRecordingsGiveTheirTrueOutcome(t *testing.T) {
 		{"bootstrap-failed", "SHOP-48", "", run.Failed, "has no run.json"},
 		{"completed-without-pr", "SHOP-53", "", run.Failed, "no pull request"},
 		{"dead-driver", "SHOP-49", "", run.Failed, "no further after 3 nudges"},
-		{"headless-parked-resumed", "SHOP-44", factory.Headless, run.NeedsHuman, "reached a human gate"},
+		{"headless-parked-resumed", "SHOP-44", profiles.Headless, run.NeedsHuman, "reached a human gate"},
 		{"parked-no-token", "SHOP-45", "", run.NeedsHuman, "publishing identity unobservable"},
 		{"two-runs-one-repo", "SHOP-50", "", run.NeedsHuman, "AC1 and AC2"},
-		{"interactive-stop", "SHOP-43", factory.Gated, run.Cancelled, "stopped at the story gate"},
+		{"interactive-stop", "SHOP-43", profiles.Gated, run.Cancelled, "stopped at the story gate"},
 	} {
 		t.Run(c.recording, func(t *testing.T) {
 			path, err := filepath.Abs("../agent/sim/testdata/factory/" + c.recording + ".jsonl")
 			must(t, err)
 			r := newRig(t, sim.Script{Default: sim.Play{Recording: path}})
 			id := r.start(c.ticket, run.Options{Mode: c.mode})
-			if c.mode == factory.Gated {
+			if c.mode == profiles.Gated {
 				r.waiting(id, 1)
 				r.command(id, run.Answer{Decision: run.Stop})
 			}
 			r.ends(id, c.outcome, c.reason)
-			if c.mode == factory.Headless {
+			if c.mode == profiles.Headless {
 				// The recorded operator's approvals are played by the driver, which nobody has answered.
 				for _, gate := range factory.Gates {
 					r.resume(id, "")
@@ -163,7 +163,7 @@ func TestARunIsFoundUnderAnIDThatTheResolverChose(t *testing.T) {
 
 func TestAGateThatChangesAfterItsSlotIsGivenUpIsAskedAgain(t *testing.T) {
 	r := newRig(t, sim.Script{}, func(c *Config) { c.Rules.Release = 0 })
-	id := r.start("42", run.Options{Mode: factory.Gated})
+	id := r.start("42", run.Options{Mode: profiles.Gated})
 	first := r.waiting(id, 1)
 	r.await(sim.Shutdown, "")
 	got, _ := r.Get(id)
@@ -176,7 +176,7 @@ func TestAGateThatChangesAfterItsSlotIsGivenUpIsAskedAgain(t *testing.T) {
 func TestGatesAndQuestions(t *testing.T) {
 	script := mishaps(sim.Mishap{At: "build-api", Kind: sim.Question, Text: "Cents or euros?"})
 	inDialects(t, script, func(t *testing.T, r *rig) {
-		id := r.start("42", run.Options{Mode: factory.Gated})
+		id := r.start("42", run.Options{Mode: profiles.Gated})
 		if wait := r.waiting(id, 1); wait.Gate != "story" || wait.Summary == "" {
 			t.Fatalf("%+v", wait)
 		}

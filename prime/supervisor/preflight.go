@@ -10,6 +10,7 @@ import (
 
 	"feature-factory/prime/agent"
 	"feature-factory/prime/factory"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/profiles"
 )
@@ -18,12 +19,12 @@ import (
 func (cfg Config) CheckHost(host run.Host, repo Repo, env []string) error {
 	exe := cmp.Or(host.Exe, cfg.Prime)
 	if _, err := exec.LookPath(exe); err != nil && host.Socket == "" {
-		return factory.Refuse("Prime Agent was not found as %q", exe).
+		return refusal.New("Prime Agent was not found as %q", exe).
 			Then("Install it, or name its executable with --prime or prime in the configuration.")
 	}
 	for _, skill := range cfg.skills(host) {
 		if _, err := os.Stat(skill); err != nil {
-			return factory.Refuse("there is no skill at %s", skill).Then("Correct --skill, or skills in the configuration.")
+			return refusal.New("there is no skill at %s", skill).Then("Correct --skill, or skills in the configuration.")
 		}
 	}
 	return cmp.Or(factory.CheckCredentials(env, cmp.Or(repo.EnvFile, cfg.EnvFile)), factory.CheckDisk(cfg.StateDir))
@@ -42,7 +43,7 @@ func CheckSkill(ctx context.Context, c *agent.Client, session agent.Session) err
 	if ok, err := c.HasSkill(ctx, session.ActiveID, factory.Skill); err != nil || ok {
 		return err
 	}
-	return factory.Refuse("Prime has no %q skill", factory.Skill).
+	return refusal.New("Prime has no %q skill", factory.Skill).
 		Then("Install the package prime-agent-feature-factory, or name the skill's path with --skill.")
 }
 
@@ -55,15 +56,15 @@ func CheckModels(ctx context.Context, c *agent.Client, session agent.Session, wa
 		return err
 	}
 	if len(offered) == 0 {
-		return factory.Refuse("Prime has credentials for no model").Then("Log in to a provider in prime-agent, or put its key in the env file.")
+		return refusal.New("Prime has credentials for no model").Then("Log in to a provider in prime-agent, or put its key in the env file.")
 	}
 	offers := strings.Join(offered[:min(len(offered), 12)], ", ")
 	if driver := cmp.Or(want, session.Model); driver != session.Model || !slices.Contains(offered, driver) {
-		return factory.Refuse("the driver's model %s is not available", driver).Then("Set model in the run's profile to one that Prime offers: %s.", offers)
+		return refusal.New("the driver's model %s is not available", driver).Then("Set model in the run's profile to one that Prime offers: %s.", offers)
 	}
 	for _, model := range profiles.Pinned(repo, factory.Getenv(env, "HOME")) {
 		if !slices.ContainsFunc(offered, func(o string) bool { return strings.EqualFold(o, model) || strings.HasSuffix(o, "/"+model) }) {
-			return pinnedError{factory.Refuse("the specialists' model %s is not available", model).
+			return pinnedError{refusal.New("the specialists' model %s is not available", model).
 				Then("`feature-factory profiles` shows where it is pinned. Prime offers: %s.", offers)}
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"feature-factory/prime/factory"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/profiles"
 )
@@ -18,7 +18,7 @@ func (s Settings) limit(t run.Terms) (profiles.Profile, error) {
 		return own, ownErr
 	}
 	chosen, err := s.profile(t.Chosen)
-	if t.Remote && chosen.Mode == factory.Autonomous {
+	if t.Remote && chosen.Mode == profiles.Autonomous {
 		chosen.Mode = own.Mode
 	}
 	return chosen, cmp.Or(err, ownErr)
@@ -29,7 +29,7 @@ func (s Settings) profile(name string) (profiles.Profile, error) {
 	if i := slices.IndexFunc(names, func(n string) bool { return strings.EqualFold(n, name) }); i >= 0 {
 		return s.Profiles[names[i]], nil
 	}
-	return profiles.Profile{}, factory.Refuse("there is no profile %q", name).Then("Choose one of: %s.", strings.Join(names, ", "))
+	return profiles.Profile{}, refusal.New("there is no profile %q", name).Then("Choose one of: %s.", strings.Join(names, ", "))
 }
 
 // limitNow returns what a run's profile stands for under the present settings. If

@@ -10,7 +10,9 @@ import (
 	"feature-factory/prime/factory"
 	"feature-factory/prime/journal"
 	"feature-factory/prime/redact"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
+	"feature-factory/prime/util/clip"
 )
 
 // Get returns the run with that id.
@@ -49,7 +51,7 @@ func (s *Supervisor) Find(c Caller, name string) (run.Run, error) {
 	found = slices.DeleteFunc(found, func(r run.Run) bool { return !s.visible(c, r) })
 	switch len(found) {
 	case 0:
-		return run.Run{}, factory.Refuse("there is no run %q", redact.Clip(redact.URLs(name), 100)).Then("`list` shows the runs.")
+		return run.Run{}, refusal.New("there is no run %q", clip.Head(redact.URLs(name), 100)).Then("`list` shows the runs.")
 	case 1:
 		return found[0], nil
 	}
@@ -62,7 +64,7 @@ func (s *Supervisor) Find(c Caller, name string) (run.Run, error) {
 	for _, r := range found {
 		ids = append(ids, r.ID+" in "+r.RepoName)
 	}
-	return run.Run{}, factory.Refuse("%s is a run in several repositories", name).Then("Name one by its id: %s.", strings.Join(ids, ", "))
+	return run.Run{}, refusal.New("%s is a run in several repositories", name).Then("Name one by its id: %s.", strings.Join(ids, ", "))
 }
 
 func (s *Supervisor) named(name string) ([]run.Run, error) {
@@ -173,7 +175,7 @@ func (s *Supervisor) Changed(id string) <-chan struct{} {
 // Artifact returns one of the files shown at a run's last gate, redacted.
 func (s *Supervisor) Artifact(r run.Run, name string) (string, error) {
 	if !slices.Contains(r.Wait.Artifacts, name) {
-		return "", factory.Refuse("%s has no artifact %q", r.ID, name).Then("Its artifacts are listed with its gate.")
+		return "", refusal.New("%s has no artifact %q", r.ID, name).Then("Its artifacts are listed with its gate.")
 	}
 	data, err := factory.ReadFile(r.Factory.Dir, name)
 	return s.Secrets(r).Hide(string(data)), err

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"feature-factory/prime/factory"
+	"feature-factory/prime/refusal"
+	"feature-factory/profiles"
 )
 
 // A Repo is a repository and its settings. Only Path is required.
@@ -52,7 +54,7 @@ func addRepos(repos, more []Repo) ([]Repo, error) {
 			continue
 		}
 		if i := slices.IndexFunc(repos, func(r Repo) bool { return strings.EqualFold(r.Name, repo.Name) }); i >= 0 {
-			return nil, factory.Refuse("%s and %s are both called %s", repos[i].Path, repo.Path, repo.Name).
+			return nil, refusal.New("%s and %s are both called %s", repos[i].Path, repo.Path, repo.Name).
 				Then("Give one another name under repos in the configuration.")
 		}
 		repos = append(repos, repo)
@@ -103,7 +105,7 @@ func (s *Supervisor) chooseRepo(ctx context.Context, c Caller, o Order) (Repo, e
 			repo, _ := s.repoAt(root)
 			return repo, err
 		}
-		return Repo{}, s.whichRepo(factory.Refuse("there is no repository %q here", name))
+		return Repo{}, s.whichRepo(refusal.New("there is no repository %q here", name))
 	}
 	repos := s.Repos()
 	if origin != "" && (len(repos) > 1 || c.Local) {
@@ -126,14 +128,13 @@ func (s *Supervisor) chooseRepo(ctx context.Context, c Caller, o Order) (Repo, e
 	if len(repos) == 1 {
 		return repos[0], nil
 	}
-	return Repo{}, s.whichRepo(factory.Refuse("the request does not say which repository it is for"))
+	return Repo{}, s.whichRepo(refusal.New("the request does not say which repository it is for"))
 }
 
 // localPath returns the directory that the operator means by name, or "".
 func (s *Supervisor) localPath(c Caller, name string) string {
-	if rest, ok := strings.CutPrefix(name, "~/"); ok { // no shell stands before an MCP tool
-		name = filepath.Join(factory.Getenv(s.cfg.Environ, "HOME"), rest)
-	} else if !filepath.IsAbs(name) {
+	// No shell stands before an MCP tool.
+	if name = profiles.ExpandHome(name, factory.Getenv(s.cfg.Environ, "HOME")); !filepath.IsAbs(name) {
 		name = filepath.Join(c.Dir, name)
 	}
 	if _, err := os.Stat(name); err != nil || !c.Local {
@@ -142,7 +143,7 @@ func (s *Supervisor) localPath(c Caller, name string) string {
 	return name
 }
 
-func (s *Supervisor) whichRepo(refusal *factory.Refusal) error {
+func (s *Supervisor) whichRepo(refusal *refusal.Error) error {
 	var names []string
 	for _, repo := range s.Repos() {
 		names = append(names, repo.Name)

@@ -3,7 +3,7 @@ package supervisor
 import (
 	"strings"
 
-	"feature-factory/prime/factory"
+	"feature-factory/prime/refusal"
 	"feature-factory/profiles"
 )
 
@@ -30,7 +30,7 @@ func (s *Supervisor) Refresh() error {
 		err = s.adopt(settings)
 	}
 	if err != nil {
-		return factory.Refuse("the configuration is broken: %s", strings.ReplaceAll(err.Error(), "\n", "; ")).
+		return refusal.New("the configuration is broken: %s", strings.ReplaceAll(err.Error(), "\n", "; ")).
 			Then("Ask again when the operator has corrected it; runs under way are not affected.")
 	}
 	return nil

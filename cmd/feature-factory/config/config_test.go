@@ -11,7 +11,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 
-	"feature-factory/prime/factory"
 	"feature-factory/profiles"
 )
 
@@ -92,10 +91,10 @@ profiles:
 				{Path: "/src/billing", Name: "api", Base: "develop", Profile: "careful", EnvFile: dir + "/api.env"},
 			},
 			Profiles: map[string]profiles.Profile{
-				"default": {Mode: factory.Autonomous, Model: "acme/large", Budget: budget(700, 200, 6e6, 6*time.Hour)},
-				"careful": {Mode: factory.Gated, Model: "acme/large", Budget: budget(600, 200, 6e6, 6*time.Hour)},
-				"quick":   {Mode: factory.Autonomous, Model: "acme/small", MaxRetries: 2, Budget: budget(200, 50, 2e6, 2*time.Hour)},
-				"night":   {Mode: factory.Headless, Model: "acme/large", MaxRetries: 5, Thinking: "high", Budget: budget(1000, 9, 2e6, 90*time.Minute)},
+				"default": {Mode: profiles.Autonomous, Model: "acme/large", Budget: budget(700, 200, 6e6, 6*time.Hour)},
+				"careful": {Mode: profiles.Gated, Model: "acme/large", Budget: budget(600, 200, 6e6, 6*time.Hour)},
+				"quick":   {Mode: profiles.Autonomous, Model: "acme/small", MaxRetries: 2, Budget: budget(200, 50, 2e6, 2*time.Hour)},
+				"night":   {Mode: profiles.Headless, Model: "acme/large", MaxRetries: 5, Thinking: "high", Budget: budget(1000, 9, 2e6, 90*time.Minute)},
 			},
 			Triggers: []Trigger{{regexp.MustCompile(`^ship (?P<key>\S+) (now)?`), "${key} for $$5, $2", "api", "night"}},
 		}

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 
+	"feature-factory/profiles"
+
 	"github.com/joho/godotenv"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -85,7 +87,7 @@ func assign(vars map[string]string, source string) (int, error) {
 	}
 	vars[key] = parsed[key]
 	if quoted == "" {
-		vars[key], err = expandHome(vars[key])
+		vars[key] = profiles.ExpandHome(vars[key], os.Getenv("HOME"))
 	}
-	return len(m[0]), err
+	return len(m[0]), nil
 }

@@ -13,7 +13,6 @@ import (
 	"unicode"
 
 	"feature-factory/mesh/repowire"
-	"feature-factory/prime/factory"
 	"feature-factory/profiles"
 )
 
@@ -87,9 +86,9 @@ func costCap(s string) (float64, error) {
 	return cost, nil
 }
 
-func mode(s string) (factory.Mode, error) {
-	m, err := oneOf(s, "mode", []string{string(factory.Autonomous), string(factory.Gated), string(factory.Headless)})
-	return factory.Mode(m), err
+func mode(s string) (profiles.Mode, error) {
+	m, err := oneOf(s, "mode", []string{string(profiles.Autonomous), string(profiles.Gated), string(profiles.Headless)})
+	return profiles.Mode(m), err
 }
 
 func thinking(s string) (string, error) { return oneOf(s, "level", profiles.ThinkingLevels) }
@@ -120,10 +119,7 @@ func (r *reader) path(s string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if s, err = expandHome(s); err != nil {
-		return "", err
-	}
-	if strings.HasPrefix(s, "~") || strings.HasPrefix(s, "$") {
+	if s = profiles.ExpandHome(s, os.Getenv("HOME")); strings.HasPrefix(s, "~") || strings.HasPrefix(s, "$") {
 		return "", fmt.Errorf("%q: only ~/ is expanded, so write the path in full", s)
 	}
 	if !filepath.IsAbs(s) {
@@ -138,12 +134,4 @@ func (r *reader) executable(s string) (string, error) {
 		return r.path(s)
 	}
 	return word(s)
-}
-
-func expandHome(s string) (string, error) {
-	if s != "~" && !strings.HasPrefix(s, "~/") {
-		return s, nil
-	}
-	home, err := os.UserHomeDir()
-	return home + s[1:], err
 }

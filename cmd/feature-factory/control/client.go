@@ -18,7 +18,7 @@ import (
 
 	"feature-factory/mesh/ask"
 	"feature-factory/prime/desk"
-	"feature-factory/prime/factory"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/supervisor"
 )
 
@@ -56,7 +56,7 @@ type Client struct {
 	reached atomic.Bool
 }
 
-// Do carries out a request. A command that the service refuses gives a [factory.Refusal].
+// Do carries out a request. A command that the service refuses gives a [refusal.Error].
 func (c *Client) Do(ctx context.Context, req desk.Request) (desk.Reply, error) {
 	if c.Within != "" && !req.Verb.Reads() {
 		return desk.Reply{}, c.errWithin()
@@ -76,7 +76,7 @@ func (c *Client) Launch(ctx context.Context, l supervisor.Launch) (desk.Launched
 }
 
 func (c *Client) errWithin() error {
-	return factory.Refuse("this process is part of the run %s, which may read runs but not start or control them", c.Within).Then("Do the work in this session.")
+	return refusal.New("this process is part of the run %s, which may read runs but not start or control them", c.Within).Then("Do the work in this session.")
 }
 
 // Wait is [desk.Desk.Wait], for at most limit.
@@ -194,7 +194,7 @@ func (c *Client) post(ctx context.Context, path string, in, out any) error {
 	case resp.StatusCode == http.StatusOK:
 		return json.Unmarshal(body, out)
 	case resp.StatusCode == http.StatusUnprocessableEntity:
-		return &factory.Refusal{Cause: strings.TrimSpace(string(body))}
+		return &refusal.Error{Cause: strings.TrimSpace(string(body))}
 	case resp.StatusCode == http.StatusConflict:
 		return versionError(strings.TrimSpace(string(body)))
 	default:

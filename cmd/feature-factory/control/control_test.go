@@ -18,8 +18,8 @@ import (
 	"feature-factory/mesh/ask"
 	"feature-factory/prime/agent/sim"
 	"feature-factory/prime/desk"
-	"feature-factory/prime/factory"
 	"feature-factory/prime/guard"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
 	"feature-factory/profiles"
@@ -204,7 +204,7 @@ func TestARefusalStaysOne(t *testing.T) {
 	h := newHost(t)
 	must(t, h.serve(nil))
 	_, err := h.client().Report(t.Context(), "42")
-	if _, ok := errors.AsType[*factory.Refusal](err); !ok || !strings.Contains(err.Error(), `no run "42"`) {
+	if _, ok := errors.AsType[*refusal.Error](err); !ok || !strings.Contains(err.Error(), `no run "42"`) {
 		t.Errorf("got %#v", err)
 	}
 }

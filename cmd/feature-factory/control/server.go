@@ -13,7 +13,7 @@ import (
 
 	"feature-factory/mesh/ask"
 	"feature-factory/prime/desk"
-	"feature-factory/prime/factory"
+	"feature-factory/prime/refusal"
 )
 
 // maxBody leaves room for the longest request, escaped, and an environment.
@@ -68,7 +68,7 @@ func (m method[In, Out]) handle(mux *http.ServeMux, d func() desk.Desk, version 
 		out, err := m.do(r.Context(), d(), req.caller(), req.In)
 		if err != nil {
 			status := http.StatusInternalServerError
-			if _, refused := errors.AsType[*factory.Refusal](err); refused {
+			if refusal.Is(err) {
 				status = http.StatusUnprocessableEntity
 			}
 			http.Error(w, ask.Plain(err.Error()), status)

@@ -8,7 +8,7 @@ import (
 
 	"feature-factory/mesh/ask"
 	"feature-factory/prime/desk"
-	"feature-factory/prime/factory"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/supervisor"
 )
 
@@ -24,7 +24,7 @@ func (c *Client) doRegardless(ctx context.Context, req desk.Request) (desk.Reply
 	limited, cancel := context.WithTimeout(ctx, answerLimit)
 	defer cancel()
 	reply, cause := doMethod.call(limited, service, req)
-	_, refused := errors.AsType[*factory.Refusal](cause)
+	refused := refusal.Is(cause)
 	_, otherVersion := errors.AsType[versionError](cause)
 	switch {
 	case cause == nil, refused, otherVersion, ctx.Err() != nil:

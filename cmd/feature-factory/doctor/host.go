@@ -12,6 +12,7 @@ import (
 
 	"feature-factory/cmd/feature-factory/config"
 	"feature-factory/prime/factory"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
 )
@@ -23,13 +24,13 @@ var errMissing = errors.New("it is not on PATH")
 func (e *exam) checkConfig() []Finding {
 	t := topic{"config", "Configuration"}
 	if e.ConfigError != nil {
-		return t.fail(factory.Refuse("%v", e.ConfigError).Then("Correct the file. Until then the mesh, Prime, the repositories and the runs go unchecked."))
+		return t.fail(refusal.New("%v", e.ConfigError).Then("Correct the file. Until then the mesh, Prime, the repositories and the runs go unchecked."))
 	}
 	if _, err := os.Stat(e.Paths.Config); err != nil {
 		return t.ok("the defaults, as there is no %s", e.Paths.Config)
 	}
 	if other := config.Misnamed(e.Paths.Config); other != "" {
-		return t.warn(factory.Refuse("%s is not read", other).Then("Move its settings into %s, and delete it.", e.Paths.Config))
+		return t.warn(refusal.New("%s is not read", other).Then("Move its settings into %s, and delete it.", e.Paths.Config))
 	}
 	return t.ok("%s", e.Paths.Config)
 }
@@ -42,14 +43,14 @@ func (e *exam) checkEnv(repo supervisor.Repo, err error) []Finding {
 	}
 	for _, path := range []string{e.Paths.Env, repo.EnvFile} {
 		if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o077 != 0 {
-			return t.warn(factory.Refuse("%s is open to other users", path).Then("chmod 600 %q", path))
+			return t.warn(refusal.New("%s is open to other users", path).Then("chmod 600 %q", path))
 		}
 	}
 	files := e.Launch
 	files.Environ = nil
 	filed, _ := files.Environment(repo, nil) // it has just been read
 	if factory.CheckCredentials(filed, "") != nil && factory.CheckCredentials(e.Launch.Environ, "") == nil {
-		return t.warn(factory.Refuse("the GitHub credentials come from this shell, which a spawned or installed service does not share").
+		return t.warn(refusal.New("the GitHub credentials come from this shell, which a spawned or installed service does not share").
 			Then("Put GH_TOKEN and FACTORY_PUBLISHING_IDENTITY in %s.", e.Paths.Env))
 	}
 	return t.ok("no mistakes, and none is open to other users")
@@ -72,10 +73,10 @@ func (e *exam) checkNode(ctx context.Context, s site) []Finding {
 	const fix = "Install Node %d or newer, first on PATH: the factory's own commands need it."
 	out, err := e.output(ctx, s, "node", "--version")
 	if err != nil {
-		return t.fail(factory.Refuse("node does not run: %v", err).Then(fix, minNode))
+		return t.fail(refusal.New("node does not run: %v", err).Then(fix, minNode))
 	}
 	if major, _ := parseVersion(out); major < minNode {
-		return t.fail(factory.Refuse("node is %s", out).Then(fix, minNode))
+		return t.fail(refusal.New("node is %s", out).Then(fix, minNode))
 	}
 	return t.ok("%s", out)
 }
@@ -91,13 +92,13 @@ func (e *exam) checkToken(ctx context.Context, s site) []Finding {
 	login, _, _ := strings.Cut(out, "\n") // a notice may follow
 	switch {
 	case errors.Is(err, errMissing):
-		return t.fail(factory.Refuse("gh is not on PATH").Then("Install the GitHub CLI: the factory publishes with it."))
+		return t.fail(refusal.New("gh is not on PATH").Then("Install the GitHub CLI: the factory publishes with it."))
 	case err != nil && (strings.Contains(out, "HTTP 401") || strings.Contains(out, "HTTP 403") && !strings.Contains(out, "rate limit")):
-		return t.fail(factory.Refuse("GitHub refuses GH_TOKEN: %s", strings.Join(strings.Fields(out), " ")).Then("Put a user's current token in %s.", file))
+		return t.fail(refusal.New("GitHub refuses GH_TOKEN: %s", strings.Join(strings.Fields(out), " ")).Then("Put a user's current token in %s.", file))
 	case err != nil:
-		return t.warn(factory.Refuse("GitHub could not be asked whose token it is: %v", err).Then("Run doctor again once this machine is online."))
+		return t.warn(refusal.New("GitHub could not be asked whose token it is: %v", err).Then("Run doctor again once this machine is online."))
 	case login != want:
-		return t.fail(factory.Refuse("GH_TOKEN belongs to %s, and FACTORY_PUBLISHING_IDENTITY is %s", login, want).
+		return t.fail(refusal.New("GH_TOKEN belongs to %s, and FACTORY_PUBLISHING_IDENTITY is %s", login, want).
 			Then("Make them agree in %s, letter case included, or every run will park.", file))
 	}
 	return t.ok("it belongs to %s", login)
@@ -106,10 +107,10 @@ func (e *exam) checkToken(ctx context.Context, s site) []Finding {
 func checkRepo(ctx context.Context, s site) []Finding {
 	t := topic{"repo", "Repository"}
 	if s.Path == "" {
-		return t.warn(factory.Refuse("none is configured, and this directory is not in one").Then("Run `feature-factory setup` in each that the factory should serve."))
+		return t.warn(refusal.New("none is configured, and this directory is not in one").Then("Run `feature-factory setup` in each that the factory should serve."))
 	}
 	if _, err := factory.Root(s.Path); err != nil {
-		return t.fail(factory.Refuse("%s is not a git repository", s.Path).Then("Correct or remove it under repos in the configuration."))
+		return t.fail(refusal.New("%s is not a git repository", s.Path).Then("Correct or remove it under repos in the configuration."))
 	}
 	checkout, err := factory.Inspect(ctx, s.Path)
 	if err != nil {

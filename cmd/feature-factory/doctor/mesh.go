@@ -11,8 +11,8 @@ import (
 
 	"feature-factory/cmd/feature-factory/setup"
 	"feature-factory/mesh/repowire"
-	"feature-factory/prime/factory"
 	"feature-factory/prime/redact"
+	"feature-factory/prime/refusal"
 )
 
 func (e *exam) checkMesh(ctx context.Context) []Finding {
@@ -25,10 +25,10 @@ func (e *exam) checkMesh(ctx context.Context) []Finding {
 	defer cancel()
 	version, peers, err := repowire.Probe(ctx, ep)
 	if errors.Is(err, repowire.ErrUnauthorized) {
-		return t.fail(factory.Refuse("the daemon at %s refuses our token", ep.URL).Then("Set REPOWIRE_AUTH_TOKEN to its daemon.auth_token."))
+		return t.fail(refusal.New("the daemon at %s refuses our token", ep.URL).Then("Set REPOWIRE_AUTH_TOKEN to its daemon.auth_token."))
 	} else if err != nil {
 		cause := redact.From([]string{"TOKEN=" + ep.Token}).Hide(err.Error())
-		return t.fail(factory.Refuse("no repowire daemon answers at %s: %s", ep.URL, cause).
+		return t.fail(refusal.New("no repowire daemon answers at %s: %s", ep.URL, cause).
 			Then("Start it with `repowire serve`, or give its URL as mesh in the configuration."))
 	}
 	return append(t.ok("repowire at %s, version %s", ep.URL, version), e.checkName(peers)...)
@@ -47,12 +47,12 @@ func (e *exam) checkName(peers []repowire.Peer) []Finding {
 	})
 	switch other := slices.IndexFunc(holders, func(p repowire.Peer) bool { return !ours(p) }); {
 	case other >= 0:
-		return t.fail(factory.Refuse("%s is held by another peer, %s in %s", name, holders[other].ID, holders[other].Path).
+		return t.fail(refusal.New("%s is held by another peer, %s in %s", name, holders[other].ID, holders[other].Path).
 			Then("Stop that peer, or set another name in the configuration."))
 	case len(holders) > 0:
 		return t.ok("the service is %s, in the circle %s", name, holders[0].Circle)
 	case e.service.PID != 0:
-		return t.warn(factory.Refuse("the service is running, but is not on this mesh as %s", name).
+		return t.warn(refusal.New("the service is running, but is not on this mesh as %s", name).
 			Then("It keeps trying to join. If this lasts, see its log, or restart it with this configuration."))
 	}
 	return t.ok("%s is free", name)
@@ -65,7 +65,7 @@ func (e *exam) checkSpawn(context.Context) []Finding {
 		return t.warn(err)
 	}
 	if _, err := exec.LookPath("tmux"); err != nil {
-		return t.warn(factory.Refuse("tmux is not on PATH").Then("Install it: repowire spawns peers in its windows."))
+		return t.warn(refusal.New("tmux is not on PATH").Then("Install it: repowire spawns peers in its windows."))
 	}
 	return t.ok("in %s", repowire.ConfigPath(os.Getenv))
 }

@@ -14,6 +14,7 @@ import (
 
 	"feature-factory/prime/agent"
 	"feature-factory/prime/factory"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
 	"feature-factory/profiles"
@@ -36,11 +37,11 @@ func (e *exam) checkPrime(ctx context.Context, s site) []Finding {
 	}
 	out, err := e.output(ctx, s, exe, "--version") // 0.8 prints it on standard error
 	if err != nil {
-		return t.fail(factory.Refuse("%s does not run: %v", exe, err).Then(upgradePrime))
+		return t.fail(refusal.New("%s does not run: %v", exe, err).Then(upgradePrime))
 	}
 	findings := t.ok("%s, at %s", out, exe)
 	if major, minor := parseVersion(out); major == 0 && minor < minPrimeMinor {
-		findings = t.fail(factory.Refuse("%s is version %s, which is too old for the factory", exe, out).Then(upgradePrime))
+		findings = t.fail(refusal.New("%s is version %s, which is too old for the factory", exe, out).Then(upgradePrime))
 	}
 	if _, err := os.Stat(s.Path); err != nil {
 		s.Path = e.Paths.State // checkRepo has said why
@@ -65,7 +66,7 @@ func (e *exam) checkDaemon(ctx context.Context, s site) (findings []Finding) {
 
 	c, err := agent.Daemon{Exe: e.Launch.Prime, Socket: socket, Dir: s.Path, Env: s.env, Log: filepath.Join(dir, "daemon.log")}.Start(ctx)
 	if err != nil {
-		return daemonTopic.fail(factory.Refuse("%v", err).Then("Make prime-agent work in a terminal first."))
+		return daemonTopic.fail(refusal.New("%v", err).Then("Make prime-agent work in a terminal first."))
 	}
 	defer func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
@@ -73,7 +74,7 @@ func (e *exam) checkDaemon(ctx context.Context, s site) (findings []Finding) {
 		_ = c.Shutdown(ctx) // a courtesy: EndMarked is the guarantee
 	}()
 	if spoken := c.Hello.Protocol.Version; spoken != protocol {
-		return daemonTopic.fail(factory.Refuse("it speaks protocol %d, and this program speaks %d", spoken, protocol).Then("Upgrade the older of the two."))
+		return daemonTopic.fail(refusal.New("it speaks protocol %d, and this program speaks %d", spoken, protocol).Then("Upgrade the older of the two."))
 	}
 	return append(daemonTopic.ok("it starts, and speaks protocol %d", protocol), e.checkSessions(ctx, c, s, dir)...)
 }
@@ -92,7 +93,7 @@ func (e *exam) checkSessions(ctx context.Context, c *agent.Client, s site, dir s
 			Model: model, Skills: e.Launch.Skills, Env: s.env, Interactive: true,
 		})
 		if err != nil {
-			return append(findings, daemonTopic.fail(factory.Refuse("it cannot open a session: %v", err).Then("Make prime-agent work in %s first.", s.Path))...)
+			return append(findings, daemonTopic.fail(refusal.New("it cannot open a session: %v", err).Then("Make prime-agent work in %s first.", s.Path))...)
 		}
 		if i == 0 {
 			findings = topic{"skill", "Feature skill"}.verdict(supervisor.CheckSkill(ctx, c, session), "Prime has it")
@@ -110,6 +111,6 @@ func (e *exam) checkSkillCopies(s site) []Finding {
 		return nil
 	}
 	return topic{"skill.duplicate", "Feature skill"}.warn(
-		factory.Refuse("several skills are named %s, and Prime uses only one:\n%s", factory.Skill, strings.Join(found, "\n")).
+		refusal.New("several skills are named %s, and Prime uses only one:\n%s", factory.Skill, strings.Join(found, "\n")).
 			Then("Remove all but the one that you mean. One named under skills in the configuration wins."))
 }

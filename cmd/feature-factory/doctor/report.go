@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"feature-factory/mesh/ask"
-	"feature-factory/prime/factory"
 	"feature-factory/prime/redact"
+	"feature-factory/prime/refusal"
 )
 
 const maxText = 2000
@@ -95,7 +95,7 @@ func (t topic) verdict(err error, format string, args ...any) []Finding {
 
 func (t topic) problem(status Status, err error) []Finding {
 	f := Finding{Code: t.code, Title: t.title, Status: status, Detail: err.Error(), Fix: "Remove that cause, and run doctor again."}
-	if refusal, ok := errors.AsType[*factory.Refusal](err); ok {
+	if refusal, ok := errors.AsType[*refusal.Error](err); ok {
 		f.Detail, f.Fix = refusal.Cause, refusal.Fix
 	}
 	return []Finding{f}

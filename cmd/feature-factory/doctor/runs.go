@@ -12,6 +12,7 @@ import (
 	"feature-factory/mesh/ask"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
 )
@@ -28,13 +29,13 @@ func (e *exam) findService(ctx context.Context) []Finding {
 	if e.service, err = client.Info(ctx); errors.Is(err, control.ErrNoService) {
 		return t.ok("not running")
 	} else if err != nil {
-		return t.fail(factory.Refuse("it does not answer on %s: %v", client.Socket, err).Then("End its process, and start it again; its runs go on working."))
+		return t.fail(refusal.New("it does not answer on %s: %v", client.Socket, err).Then("End its process, and start it again; its runs go on working."))
 	}
 	if _, err := client.Do(ctx, desk.Request{Command: ask.Command{Verb: ask.Help}}); err != nil { // only Info crosses versions
-		return t.fail(factory.Refuse("%v", err).Then("`feature-factory service install` restarts it as this version."))
+		return t.fail(refusal.New("%v", err).Then("`feature-factory service install` restarts it as this version."))
 	}
 	if held := e.service.Load.Held; held != "" {
-		return t.warn(factory.Refuse("its queue is held: %s", held).Then("Remove that cause, then: feature-factory resume all"))
+		return t.warn(refusal.New("its queue is held: %s", held).Then("Remove that cause, then: feature-factory resume all"))
 	}
 	return t.ok("pid %d, %s", e.service.PID, desk.Describe(e.service.Load))
 }
@@ -85,7 +86,7 @@ func (e *exam) checkUnwatched(live []*run.Run) []Finding {
 		ids = append(ids, r.ID+" ("+string(r.State)+")")
 	}
 	return topic{"runs.unwatched", "Runs without a service"}.problem(status,
-		factory.Refuse("no service looks after %s", strings.Join(ids, ", ")).
+		refusal.New("no service looks after %s", strings.Join(ids, ", ")).
 			Then("Start the service, which takes them up, or end them: feature-factory cancel all"))
 }
 
@@ -99,7 +100,7 @@ func driverless(sup *supervisor.Supervisor, repo, id string) error {
 	if err != nil {
 		return err
 	}
-	refusal := factory.Refuse("%s in %s says running, and has not been written for %s", id, repo, ask.Span(time.Since(state.Updated)))
+	refusal := refusal.New("%s in %s says running, and has not been written for %s", id, repo, ask.Span(time.Since(state.Updated)))
 	leftover := factory.SandboxPath(repo, id)
 	if i := slices.IndexFunc(runs, func(r run.Run) bool { return r.Repo == repo }); i >= 0 {
 		r := runs[i]

@@ -18,9 +18,9 @@ import (
 	"feature-factory/mesh/repowire"
 	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/desk"
-	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
+	"feature-factory/profiles"
 )
 
 const mcpProtocol = mcp.ProtocolVersion20251125
@@ -71,7 +71,7 @@ func TestMCPTakesAGatedRunToItsPullRequest(t *testing.T) {
 			t.Parallel()
 			c := mcpRig(t).mcpClient(protocol)
 			out := c.call("start_run", toolArgs{"request": "Export orders as CSV", "mode": "gated", "max_cost": 2.5, "max_tokens": "2M", "timeout": "90m"})
-			if b := out.Budget; out.Repo != "shop" || out.Mode != factory.Gated || b.Cost != 2.5 || b.Tokens != 2e6 || b.Seconds != 5400 {
+			if b := out.Budget; out.Repo != "shop" || out.Mode != profiles.Gated || b.Cost != 2.5 || b.Tokens != 2e6 || b.Seconds != 5400 {
 				t.Fatalf("started %+v", out.View)
 			}
 			id, seq := out.ID, 0

@@ -8,8 +8,8 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"feature-factory/prime/factory"
 	"feature-factory/prime/redact"
+	"feature-factory/prime/refusal"
 )
 
 // A kind is a type in JSON Schema.
@@ -61,11 +61,11 @@ func bind(params []param, req mcp.CallToolRequest) (arguments, error) {
 	}
 	given, isObject := req.Params.Arguments.(map[string]any)
 	if !isObject && req.Params.Arguments != nil {
-		return args, factory.Refuse("the arguments are not a JSON object").Then("%s takes: %s.", req.Params.Name, names(params))
+		return args, refusal.New("the arguments are not a JSON object").Then("%s takes: %s.", req.Params.Name, names(params))
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if !slices.ContainsFunc(params, func(p param) bool { return p.name == name }) {
-			return args, factory.Refuse("unknown argument %q, so nothing was done", name).Then("%s takes: %s.", req.Params.Name, names(params))
+			return args, refusal.New("unknown argument %q, so nothing was done", name).Then("%s takes: %s.", req.Params.Name, names(params))
 		}
 	}
 	for _, p := range params {
@@ -100,13 +100,13 @@ func (p param) read(given any) (value string, err error) {
 	}
 	switch {
 	case !fits:
-		return "", factory.Refuse("%s must be a JSON %s", p.name, p.kind).Then("%s", p.help)
+		return "", refusal.New("%s must be a JSON %s", p.name, p.kind).Then("%s", p.help)
 	case value == "" && p.required:
-		return "", factory.Refuse("%s is missing", p.name).Then("%s", p.help)
+		return "", refusal.New("%s is missing", p.name).Then("%s", p.help)
 	case value == "" || p.choices == nil:
 		return value, nil
 	case !slices.Contains(p.choices, strings.ToLower(value)):
-		return "", factory.Refuse("%s cannot be %q", p.name, value).Then("Use one of: %s.", strings.Join(p.choices, ", "))
+		return "", refusal.New("%s cannot be %q", p.name, value).Then("Use one of: %s.", strings.Join(p.choices, ", "))
 	}
 	return strings.ToLower(value), nil
 }
@@ -119,7 +119,7 @@ func (a arguments) whole(name string, least, unset int) (int, error) {
 	}
 	n, err := strconv.Atoi(value)
 	if err != nil || n < least {
-		return 0, factory.Refuse("%s cannot be %q", name, value).Then("Give a whole number from %d, or leave it out.", least)
+		return 0, refusal.New("%s cannot be %q", name, value).Then("Give a whole number from %d, or leave it out.", least)
 	}
 	return n, nil
 }

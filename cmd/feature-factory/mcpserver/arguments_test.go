@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"feature-factory/mesh/ask"
-	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
 	"feature-factory/profiles"
 )
@@ -38,12 +37,12 @@ func TestStartReadsOptions(t *testing.T) {
 	t.Parallel()
 	for args, want := range map[string]run.Options{
 		`{"request":"Add tags","repo":null,"base":"","again":false}`:  {},
-		`{"request":"\ufeff Add tags\r\n","mode":" Gated"}`:           {Mode: factory.Gated},
-		`{"request":"run: --gated Add tags","max_tokens":"1.5M"}`:     {Mode: factory.Gated, Budget: profiles.Budget{Tokens: 1.5e6}},
+		`{"request":"\ufeff Add tags\r\n","mode":" Gated"}`:           {Mode: profiles.Gated},
+		`{"request":"run: --gated Add tags","max_tokens":"1.5M"}`:     {Mode: profiles.Gated, Budget: profiles.Budget{Tokens: 1.5e6}},
 		`{"request":"Add tags","max_turns":"30","max_cost":"$10.50"}`: {Budget: profiles.Budget{Turns: 30, Cost: 10.5}},
 		`{"request":"Add tags","repo":"shop","profile":"quick","base":"dev","mode":"headless","max_retries":2,"max_turns":3,
 		  "max_continuations":4,"max_tokens":2e6,"timeout":"2 hours","max_cost":0.5,"again":true}`: {
-			Repo: "shop", Profile: "quick", Base: "dev", Mode: factory.Headless, MaxRetries: 2, Again: true,
+			Repo: "shop", Profile: "quick", Base: "dev", Mode: profiles.Headless, MaxRetries: 2, Again: true,
 			Budget: profiles.Budget{Turns: 3, Continuations: 4, Tokens: 2e6, Time: 2 * time.Hour, Cost: 0.5},
 		},
 	} {

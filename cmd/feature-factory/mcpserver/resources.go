@@ -2,7 +2,6 @@ package mcpserver
 
 import (
 	"context"
-	"errors"
 	"net/url"
 	"path"
 	"strings"
@@ -12,7 +11,7 @@ import (
 
 	"feature-factory/mesh/ask"
 	"feature-factory/prime/desk"
-	"feature-factory/prime/factory"
+	"feature-factory/prime/refusal"
 )
 
 const (
@@ -47,7 +46,7 @@ func variable(req mcp.ReadResourceRequest, name string) string {
 }
 
 func contents(ctx context.Context, req mcp.ReadResourceRequest, mimeType, text string, err error) ([]mcp.ResourceContents, error) {
-	if _, refused := errors.AsType[*factory.Refusal](err); refused {
+	if refusal.Is(err) {
 		return nil, server.NewHandlerError(notFound{err, req.Params.URI, server.IsModernRequest(ctx)})
 	} else if err != nil {
 		return nil, err

@@ -8,8 +8,9 @@ import (
 
 	"feature-factory/mesh/ask"
 	"feature-factory/prime/desk"
-	"feature-factory/prime/factory"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
+	"feature-factory/profiles"
 )
 
 // options are the flags of an ask that start_run takes under their own names.
@@ -41,7 +42,7 @@ func startParams() []param {
 		name: "request", kind: text, required: true,
 		help: "A feature idea, with acceptance criteria, scope limits and known facts; or tickets, such as #42, SHOP-7 or an issue's URL.",
 	}
-	mode := param{name: "mode", kind: text, choices: []string{string(factory.Autonomous), string(factory.Gated), string(factory.Headless)}}
+	mode := param{name: "mode", kind: text, choices: []string{string(profiles.Autonomous), string(profiles.Gated), string(profiles.Headless)}}
 	for _, m := range mode.choices {
 		mode.help = strings.TrimSpace(fmt.Sprintf("%s %s: %s.", mode.help, m, usage(m)))
 	}
@@ -55,18 +56,18 @@ func startParams() []param {
 }
 
 func readStart(args arguments) (desk.Request, error) {
-	o := run.Options{Mode: factory.Mode(args.values["mode"])}
+	o := run.Options{Mode: profiles.Mode(args.values["mode"])}
 	flags := ask.Flags(&o)
 	for _, p := range options() {
 		if value := args.values[p.name]; value != "" {
 			if err := flags.Lookup(flagName(p)).Value.Set(value); err != nil {
-				return desk.Request{}, factory.Refuse("%s: %v", p.name, err).Then("Correct it and call again.")
+				return desk.Request{}, refusal.New("%s: %v", p.name, err).Then("Correct it and call again.")
 			}
 		}
 	}
 	c := ask.ReadRequest(args.values["request"], o)
 	if c.Verb == ask.Refused {
-		return desk.Request{}, &factory.Refusal{Cause: c.Why}
+		return desk.Request{}, &refusal.Error{Cause: c.Why}
 	}
 	return desk.Request{Command: c}, nil
 }

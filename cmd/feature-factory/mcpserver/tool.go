@@ -8,7 +8,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"feature-factory/mesh/ask"
-	"feature-factory/prime/factory"
+	"feature-factory/prime/refusal"
 )
 
 // A tool is one verb.
@@ -49,7 +49,7 @@ func (t tool) handle(ctx context.Context, req mcp.CallToolRequest) (*mcp.CallToo
 	if errors.Is(err, context.Canceled) {
 		return nil, errAbandoned
 	}
-	if _, refused := errors.AsType[*factory.Refusal](err); refused {
+	if refusal.Is(err) {
 		result = mcp.NewToolResultError(ask.Refusal(err))
 	} else if err != nil {
 		result = mcp.NewToolResultError(err.Error())

@@ -12,6 +12,7 @@ import (
 	"feature-factory/mesh/ask"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 )
 
@@ -91,7 +92,7 @@ func readAnswer(args arguments) (desk.Request, error) {
 	c := ask.Command{Verb: ask.Verb(args.values["decision"]), Run: args.values["run"], Text: args.values["text"], Gate: args.values["gate"]}
 	// The driver never gets an approval's words, so a condition among them would be lost.
 	if c.Verb == ask.Approve && ask.HasReservation(c.Text) {
-		return desk.Request{}, factory.Refuse("an approval cannot carry a condition, so nothing was decided").
+		return desk.Request{}, refusal.New("an approval cannot carry a condition, so nothing was decided").
 			Then("Send the text with the decision changes; or pass it on with steer_run, and approve without it.")
 	}
 	seq, err := args.whole("seq", 1, 0)

@@ -13,7 +13,7 @@ import (
 
 	"feature-factory/mesh/ask"
 	"feature-factory/prime/desk"
-	"feature-factory/prime/factory"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/profiles"
 )
@@ -43,7 +43,7 @@ func readTimeout(value string) (time.Duration, error) {
 	}
 	limit, err := profiles.ParseDuration(value)
 	if err != nil {
-		return 0, factory.Refuse("timeout cannot be %q", value).Then("Give seconds, from 0 to %.0f.", longestWait.Seconds())
+		return 0, refusal.New("timeout cannot be %q", value).Then("Give seconds, from 0 to %.0f.", longestWait.Seconds())
 	}
 	return min(limit, longestWait), nil
 }
@@ -58,7 +58,7 @@ func (d *door) wait(ctx context.Context, args arguments) (*mcp.CallToolResult, e
 		return nil, err
 	}
 	if !d.waits.TryAcquire(1) {
-		return nil, factory.Refuse("%d waits are open already", maxWaits).Then("To follow many runs, call list_runs.")
+		return nil, refusal.New("%d waits are open already", maxWaits).Then("To follow many runs, call list_runs.")
 	}
 	defer d.waits.Release(1)
 

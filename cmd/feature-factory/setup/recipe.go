@@ -11,7 +11,8 @@ import (
 
 	"feature-factory/cmd/feature-factory/config"
 	"feature-factory/mesh/repowire"
-	"feature-factory/prime/factory"
+	"feature-factory/prime/refusal"
+	"feature-factory/profiles"
 )
 
 // The settings of repowire that the recipe reads or writes. It borrows the pi
@@ -58,7 +59,7 @@ func RecipeInstalled(getenv func(string) string, binary string) error {
 	default:
 		return nil
 	}
-	return factory.Refuse("%s: %s", d.path, cause).Then("Run `%s setup`, and restart repowire's daemon.", program)
+	return refusal.New("%s: %s", d.path, cause).Then("Run `%s setup`, and restart repowire's daemon.", program)
 }
 
 // recipe plans the spawn folder and the edit to repowire's configuration.
@@ -132,9 +133,7 @@ func carryOverLegacy(d *document) (edits []string) {
 
 // within reports whether repowire would find path under the allowed root.
 func (p *plan) within(root, path string) bool {
-	if root == "~" || strings.HasPrefix(root, "~/") {
-		root = p.Getenv("HOME") + root[1:]
-	}
+	root = profiles.ExpandHome(root, p.Getenv("HOME"))
 	rel, err := filepath.Rel(realPath(root), realPath(path))
 	return filepath.IsAbs(root) && err == nil && filepath.IsLocal(rel)
 }

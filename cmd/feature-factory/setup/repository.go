@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"feature-factory/prime/factory"
+	"feature-factory/prime/util/shell"
 )
 
 // inspect returns the root of the working directory's repository, or "", and
@@ -55,7 +56,7 @@ func factoryJSON(origin string) string {
 		`case $n in "https://github.com/$repo/issues/"*) n=${n#*"$repo/issues/"}; n=${n%%%%[/?#]*};; *) n=${n#'#'};; esac; `+
 		`case $n in ''|0*|*[!0-9]*) exit 0;; esac; `+
 		`NO_COLOR=1 CLICOLOR_FORCE=0 gh issue view "$n" --repo "$repo" --json number,title,body,url `+
-		`--jq '{run_id: (.number | tostring), title, body, url}'`, quote(strings.ToLower(origin)))
+		`--jq '{run_id: (.number | tostring), title, body, url}'`, shell.Quote(strings.ToLower(origin)))
 	data, _ := json.MarshalIndent(map[string]string{ // strings always marshal
 		"resolve": resolve,
 		"verify":  "YOUR TEST COMMAND",

@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"feature-factory/cmd/feature-factory/config"
+	"feature-factory/prime/util/shell"
 )
 
 // program names the MCP server, the spawn profile and the spawn folder.
@@ -97,7 +98,7 @@ func (p *plan) install(ctx context.Context) error {
 	}
 	p.register()
 	p.note("Next: put GH_TOKEN and FACTORY_PUBLISHING_IDENTITY in %s, run %s doctor, then\n\n"+
-		"  repowire peer new %s --backend pi --profile %s", p.paths.Env, program, quote(SpawnDir(p.paths)), program)
+		"  repowire peer new %s --backend pi --profile %s", p.paths.Env, program, shell.Quote(SpawnDir(p.paths)), program)
 	return nil
 }
 

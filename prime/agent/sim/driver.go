@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"feature-factory/prime/util/sleep"
 )
 
 // A driver is the simulated model. It remembers only what it was told and has not
@@ -72,7 +74,7 @@ func (d *driver) call(ctx context.Context) reply {
 			}
 		}
 	}
-	d.unlocked(func() { sleep(ctx, play.Pace) })
+	d.unlocked(func() { _ = sleep.For(ctx, play.Pace) })
 	switch {
 	case ctx.Err() != nil:
 		return reply{}

@@ -8,6 +8,8 @@ import (
 	"io"
 	"os"
 	"time"
+
+	"feature-factory/prime/util/sleep"
 )
 
 // An Entry is one line of the ledger. Fields that do not apply are zero.
@@ -92,7 +94,7 @@ func (s *Sim) Await(ctx context.Context, match func(Entry) bool) (Entry, error) 
 				return e, nil
 			}
 		}
-		if !sleep(ctx, 3*time.Millisecond) {
+		if sleep.For(ctx, 3*time.Millisecond) != nil {
 			return Entry{}, fmt.Errorf("no match among %d ledger entries: %w", r.seq, ctx.Err())
 		}
 	}

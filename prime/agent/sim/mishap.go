@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"feature-factory/prime/util/sleep"
 )
 
 // suffer lets the mishaps due before next strike, and reports whether one of
@@ -45,7 +47,7 @@ func (d *driver) strike(ctx context.Context, m Mishap, next move) reply {
 	case Question:
 		return reply{words: cmp.Or(m.Text, "Should the export include cancelled orders?")}
 	case ToolLoop:
-		d.unlocked(func() { sleep(ctx, time.Millisecond) })
+		d.unlocked(func() { _ = sleep.For(ctx, time.Millisecond) })
 		return reply{tool: "look around"}
 	case Children, Spenders:
 		d.child = true
@@ -103,7 +105,7 @@ func (d *driver) spend(ctx context.Context) {
 	defer d.mu.Unlock()
 	for pace := max(d.script.play(d.job.id).Pace, time.Millisecond); ctx.Err() == nil; {
 		d.childCall()
-		d.unlocked(func() { sleep(ctx, pace) })
+		d.unlocked(func() { _ = sleep.For(ctx, pace) })
 	}
 }
 

@@ -1,4 +1,4 @@
-package factory
+package profiles
 
 // Mode says who decides at a run's gates.
 type Mode string
@@ -10,5 +10,5 @@ const (
 	Gated      Mode = "gated"      // a person answers each gate; the factory calls this interactive
 )
 
-// Gates lists the factory's gates in the order a run meets them.
-var Gates = []string{"story", "brief", "pre_pr"}
+// Modes lists the modes.
+var Modes = []Mode{Autonomous, Gated, Headless}
