@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"feature-factory/mesh/ask"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
 	"feature-factory/skills"
 )
@@ -57,7 +58,7 @@ func TestRequestsStart(t *testing.T) {
 	var tickets []int
 	for _, text := range examples(t, block("ask")) {
 		c := ask.Read(text, skills.Name)
-		if c.Verb != ask.Start {
+		if c.Verb != desk.Start {
 			t.Errorf("%q reads as %+v", text, c)
 		}
 		tickets = append(tickets, len(c.References))
@@ -91,7 +92,7 @@ func TestEveryOptionIsTaughtAndAccepted(t *testing.T) {
 			t.Errorf("%q reads as %+v", option, c)
 		}
 	}
-	ask.Flags(new(run.Options)).VisitAll(func(f *pflag.Flag) {
+	desk.Flags(new(run.Options)).VisitAll(func(f *pflag.Flag) {
 		if !taught["--"+f.Name] {
 			t.Errorf("the skill lacks --%s", f.Name)
 		}

@@ -53,9 +53,9 @@ func reader() (*control.Client, error) {
 		return nil, err
 	}
 	dir, err := os.Getwd()
-	c := &control.Client{Socket: paths.Control(), Version: version(), Dir: dir, Offline: offlineDesk, Standby: standbyDesk}
+	c := &control.Client{Socket: paths.Control(), Version: version(), Dir: dir, Role: desk.Operator, Offline: offlineDesk, Standby: standbyDesk}
 	if mark := agent.OwnMark(); run.IsID(mark) {
-		c.Within = mark
+		c.Role = desk.Insider
 	}
 	return c, err
 }
@@ -87,7 +87,7 @@ func standbyDesk(ctx context.Context) (desk.Desk, error) {
 // commander returns a client that starts the service when none runs.
 func commander() (*control.Client, error) {
 	c, err := reader()
-	if err == nil && c.Within == "" { // a service that a run started would end with it
+	if err == nil && c.Role != desk.Insider { // a service that a run started would end with it
 		c.Start = func() error { return startService(c.Env != nil) }
 	}
 	return c, err

@@ -1,38 +1,25 @@
 package main
 
-import "feature-factory/mesh/ask"
+import "feature-factory/prime/desk"
 
 // commands lists the subcommands in the order that help shows them.
 func commands() []command {
-	return []command{
-		serveCommand(),
+	all := []command{serveCommand()}
 
-		// Asking and following.
-		runCommand(),
-		listCommand(),
-		statusCommand(),
-		resultCommand(),
-		watchCommand(),
-		logsCommand(),
-		verbCommand(ask.Cancel),
-		verbCommand(ask.Steer),
-		verbCommand(ask.Resume),
-		verbCommand(ask.Approve),
-		verbCommand(ask.Changes),
-		verbCommand(ask.Stop),
-		launchCommand(),
-		profilesCommand(),
-
-		// Other ways in.
-		mcpCommand(),
-
-		// Setting up.
-		setupCommand(),
-		doctorCommand(),
-		serviceCommand(),
-		dispatchCommand(),
-
-		demoCommand(),
-		versionCommand(),
+	// A verb gets the plain command that its row describes, unless a terminal can do better by it.
+	own := map[desk.Verb]func(desk.Row) command{desk.Start: runCommand, desk.List: listCommand, desk.Result: resultCommand}
+	for _, row := range desk.Verbs {
+		if build, ok := own[row.Verb]; ok {
+			all = append(all, build(row))
+		} else if row.Name != "" && row.Verb != desk.Help {
+			all = append(all, verbCommand(row))
+		}
 	}
+
+	return append(all,
+		watchCommand(), logsCommand(), launchCommand(), profilesCommand(),
+		mcpCommand(),
+		setupCommand(), doctorCommand(), serviceCommand(), dispatchCommand(),
+		demoCommand(), versionCommand(),
+	)
 }

@@ -5,17 +5,15 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/pflag"
 
 	"feature-factory/cmd/feature-factory/setup"
 	"feature-factory/mesh/ask"
+	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/refusal"
-	"feature-factory/prime/supervisor"
 )
 
 // dispatchCommand is what repowire runs for a pi spawn, once setup has been run.
@@ -49,10 +47,9 @@ func dispatch(ctx context.Context, a *app, args []string) error {
 	// Even a spawn that has failed or handed over stays for its message, to keep it from the shell.
 	text, err := spawn.Opening(a.stdin)
 	if text != "" {
-		text, err = answerOpening(ctx, dir, text)
-	}
-	if err != nil {
-		text = ask.Refusal(err)
+		text = answerOpening(ctx, dir, text)
+	} else if err != nil {
+		text = wording.Failure("", &refusal.Error{Cause: err.Error()})
 	}
 	if text != "" {
 		fmt.Fprintf(a.stdout, "In reply to the opening message:\n%s\n", text)
@@ -62,32 +59,24 @@ func dispatch(ctx context.Context, a *app, args []string) error {
 
 // answerOpening treats a spawn's opening message as an ask. It comes from an
 // unnamed peer, so it gets a stranger's rights although the socket is the operator's.
-func answerOpening(ctx context.Context, dir, text string) (string, error) {
-	s, err := loadSettings()
+func answerOpening(ctx context.Context, dir, text string) string {
+	paths, err := preparedPaths()
 	if err != nil {
-		return "", err
+		return wording.Failure("", err)
 	}
-	client := startingService(s.paths)
+	client := startingService(paths)
 	info, err := client.Info(ctx)
 	if err != nil {
-		return "", err
+		return wording.Failure("", err)
 	}
-	client.Dir, client.Anonymous = dir, true
-	cmd := ask.Read(text, info.Name)
-	served := func(r supervisor.Repo) bool {
-		return strings.EqualFold(r.Name, cmd.Options.Repo) || r.Path == cmd.Options.Repo
+	client.Dir, client.Role = dir, desk.Stranger
+	command := ask.Read(text, info.Name)
+	reply, err := client.Do(ctx, command)
+	if err != nil {
+		return wording.Failure(command.Verb, err)
 	}
-	switch {
-	case !slices.Contains([]ask.Verb{ask.Start, ask.Status, ask.List, ask.Result, ask.Help, ask.Nothing, ask.Refused}, cmd.Verb):
-		return "", refusal.New("a spawn's message does not say who sent it, so it cannot %s a run", cmd.Verb).Then("Send it as an ask.")
-	case cmd.Verb == ask.Start && len(s.Allow.Peers)+len(s.Allow.Circles) > 0:
-		return "", refusal.New("only some peers may ask, and a spawn's message does not say who sent it").Then("Send it as an ask.")
-	case cmd.Options.Repo != "" && !slices.ContainsFunc(info.Repos, served):
-		return "", refusal.New("there is no repository %q here", cmd.Options.Repo).Then("These are served: %s.", repoPaths(info.Repos))
+	if text = wording.Mesh.Reply(command, reply); len(reply.Admissions) > 0 {
+		text += "\nThe spawner is not known, so it will not be told the result. Any peer can ask: result RUN"
 	}
-	reply, err := client.Do(ctx, desk.Request{Command: cmd})
-	if len(reply.Tickets) > 0 {
-		reply.Text += "\nThe spawner is not known, so it will not be told the result. Any peer can ask: result RUN"
-	}
-	return reply.Text, err
+	return text
 }

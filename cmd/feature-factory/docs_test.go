@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"feature-factory/mesh/ask"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
 )
 
@@ -106,11 +107,11 @@ func checkExample(example string) error {
 	}
 	flags, _ := c.declare()
 	args, err := c.parse(flags, args[1:])
-	if i := slices.IndexFunc(verbs, func(v verb) bool { return string(v.Verb) == c.name }); err == nil && len(args) > 0 && i >= 0 {
-		_, _, err = verbs[i].read(flags, args)
+	if i := slices.IndexFunc(desk.Verbs, func(row desk.Row) bool { return row.Name == c.name && row.Run != desk.NoRun }); err == nil && len(args) > 0 && i >= 0 {
+		_, _, err = verb{desk.Verbs[i]}.read(flags, args)
 	} else if err == nil && len(args) > 0 && c.name == "run" {
 		args, err = requestWords(flags, args)
-		if read := ask.ReadRequest(strings.Join(args, " "), run.Options{}); err == nil && flags.ArgsLenAtDash() < 0 && read.Verb == ask.Refused {
+		if read := ask.ReadRequest(strings.Join(args, " "), run.Options{}); err == nil && flags.ArgsLenAtDash() < 0 && read.Verb == desk.Garbled {
 			err = errors.New(read.Why)
 		}
 	}

@@ -6,12 +6,11 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 
 	"feature-factory/cmd/feature-factory/control"
 	"feature-factory/cmd/feature-factory/screen"
-	"feature-factory/mesh/ask"
+	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
@@ -39,7 +38,7 @@ func newFollower(a *app, out io.Writer) (*follower, error) {
 	if err != nil {
 		return nil, err
 	}
-	service := &control.Client{Socket: journal.Socket, Version: journal.Version, Dir: journal.Dir}
+	service := &control.Client{Socket: journal.Socket, Version: journal.Version, Dir: journal.Dir, Role: journal.Role}
 	return &follower{app: a, service: service, journal: journal, screen: screen.New(out), seen: map[string]string{}}, nil
 }
 
@@ -81,17 +80,19 @@ func (f *follower) note(text string) {
 	fmt.Fprintln(f.stderr, text)
 }
 
-// follow shows the runs of a reply, which it keeps up to date, until all have
-// ended. It returns nil only if all that was asked for was completed.
-func (f *follower) follow(ctx context.Context, reply desk.Reply) error {
-	views := reply.Runs
-	if v := views[0]; reply.Text != v.Status() || !calls(v) {
-		f.screen.Print(forShell(reply.Text, v))
+// follow shows the runs of a reply until all have ended, and returns them as they
+// were last seen. The error is nil only if all that was asked for was completed.
+func (f *follower) follow(ctx context.Context, c desk.Command, reply desk.Reply) ([]wording.View, error) {
+	views := wording.Shell.Views(reply.Runs)
+	// A gate or a result is told below, so only what the reply adds to that is told here.
+	existing := slices.ContainsFunc(reply.Admissions, func(a desk.Admission) bool { return a.How == supervisor.Existing || a.How == supervisor.Joined })
+	if !calls(views[0]) || existing || len(reply.Admissions) > 1 {
+		f.screen.Print(wording.Shell.Reply(c, reply))
 	}
-	announced := len(reply.Tickets) == 1 && views[0].State != run.Queued // so its start is no news
+	announced := len(reply.Admissions) == 1 && views[0].State != run.Queued // so its start is no news
 	cursors := map[string]int64{}
 	for _, v := range views {
-		if !slices.Contains(reply.Tickets, desk.Ticket{Run: v.ID, Admission: supervisor.Created}) {
+		if !slices.ContainsFunc(reply.Admissions, func(a desk.Admission) bool { return a.Run == v.ID && a.How == supervisor.Created }) {
 			cursors[v.ID] = -1 // its past is not news
 		}
 		if f.jsonl || calls(v) {
@@ -109,10 +110,10 @@ func (f *follower) follow(ctx context.Context, reply desk.Reply) error {
 			if err != nil {
 				return false, err
 			}
-			views[i], cursors[v.ID], limit = update.Run, update.Cursor, 0 // one wait a round
-			update.Events = slices.DeleteFunc(update.Events, func(e run.Event) bool { return announced && e.Kind == run.EventStarted })
-			f.tellEvents(update)
-			f.tell(update.Run, false)
+			views[i], cursors[v.ID], limit = wording.Shell.View(update.Run), update.Cursor, 0 // one wait a round
+			update.Events = slices.DeleteFunc(update.Events, func(e run.Event) bool { return announced && e.Type == run.EventStarted })
+			f.tellEvents(views[i], update.Events)
+			f.tell(views[i], false)
 		}
 		return len(unended(views)) == 0, nil
 	})
@@ -124,50 +125,50 @@ func (f *follower) follow(ctx context.Context, reply desk.Reply) error {
 		for _, v := range live {
 			f.note("To cancel: feature-factory cancel " + v.ID)
 		}
-		return err
+		return views, err
 	}
-	return f.conclude(reply)
+	return views, f.conclude(views, reply.Admissions)
 }
 
-func (f *follower) conclude(reply desk.Reply) error {
-	refusals := refusalsOf(reply)
-	if len(reply.Tickets) > 1 {
-		f.screen.Print(ask.Summary(reply.Runs, refusals))
+func (f *follower) conclude(views []wording.View, admissions []desk.Admission) error {
+	if len(admissions) > 1 {
+		f.screen.Print(wording.Summary(views, wording.Problems(admissions)))
 	}
-	switch {
-	case slices.ContainsFunc(reply.Runs, func(v ask.View) bool { return v.Outcome != run.Completed && !v.Refused }):
+	if slices.ContainsFunc(views, func(v wording.View) bool { return v.Outcome != run.Completed && !v.Refused }) {
 		return exitError(exitFailure)
-	case len(refusals) > 0 || slices.ContainsFunc(reply.Runs, func(v ask.View) bool { return v.Refused }):
+	}
+	err := unadmitted(admissions)
+	if err == nil && slices.ContainsFunc(views, func(v wording.View) bool { return v.Refused }) {
 		return exitError(exitRefused)
 	}
-	return nil
+	return err
 }
 
 // calls reports whether a run calls for a person's attention: it waits, or has ended.
-func calls(v ask.View) bool { return v.State == run.Waiting || v.State == run.Ended }
+func calls(v wording.View) bool { return v.State == run.Waiting || v.State == run.Ended }
 
-func unended(views []ask.View) []ask.View {
-	return slices.DeleteFunc(slices.Clone(views), func(v ask.View) bool { return v.State == run.Ended })
+func unended(views []wording.View) []wording.View {
+	return slices.DeleteFunc(slices.Clone(views), func(v wording.View) bool { return v.State == run.Ended })
 }
 
-func (f *follower) tellEvents(u desk.Update) {
-	for _, e := range u.Events {
+func (f *follower) tellEvents(v wording.View, events []run.Event) {
+	for _, e := range events {
 		switch {
-		case e.Kind == run.EventWaiting, e.Kind == run.EventEnded: // the view says more
-		case e.Kind == run.EventNote && e.Text == string(run.Finishing): // the result follows
-		case e.Kind == run.EventProgress && f.screen.Live(): // the frame shows it
-		case e.Kind == run.EventStarted:
-			f.screen.Print(u.Run.ID + " started")
-		case e.Kind == run.EventNote:
-			f.screen.Print(u.Run.ID + " note: " + ask.EventLine(e))
+		case e.Type == run.EventWaiting, e.Type == run.EventEnded: // the view says more
+		case e.Type == run.EventFinishing: // the result follows
+		case e.Type == run.EventProgress && f.screen.Live(): // the frame shows it
+		case e.Type == run.EventStarted:
+			f.screen.Print(v.ID + " started")
+		case e.Type.Class() == run.EventNote:
+			f.screen.Print(v.ID + " note: " + wording.TimelineEntry(e))
 		default:
-			f.screen.Print(u.Run.Working(e.Text))
+			f.screen.Print(v.Working(wording.Event(e)))
 		}
 	}
 }
 
 // tell prints a run's gate or result, once. With progress, it prints any other change as well.
-func (f *follower) tell(v ask.View, progress bool) {
+func (f *follower) tell(v wording.View, progress bool) {
 	news := fmt.Sprint(v.State, v.Detail)
 	if v.Wait != nil {
 		news = fmt.Sprint(v.State, v.Wait.Seq)
@@ -180,26 +181,15 @@ func (f *follower) tell(v ask.View, progress bool) {
 	case f.jsonl:
 		_ = f.printJSONLine(v) // a closed pipe ends the program by its signal
 	case v.State == run.Ended:
-		f.screen.Print(forShell(v.Result("feature-factory result "+v.ID), v))
+		f.screen.Print(v.Result("feature-factory result " + v.ID))
 	case v.State == run.Waiting:
-		f.screen.Print(forShell(v.Question(), v))
+		f.screen.Print(v.Question())
 	case progress:
 		f.screen.Print(v.Line())
 	}
 }
 
-// forShell turns the mesh's commands in a message about v into ones that can be pasted.
-func forShell(message string, v ask.View) string {
-	if i := strings.LastIndex(message, "\nReply "); i >= 0 && v.Wait != nil {
-		return message[:i] + "\nTo answer:\n  " + strings.Join(screen.Answers(v), "\n  ")
-	}
-	return strings.NewReplacer(
-		": resume "+v.ID, ": feature-factory resume "+v.ID,
-		"Next: resume all", "Next: feature-factory resume all",
-	).Replace(message)
-}
-
-func watchHint(views []ask.View) string {
+func watchHint(views []wording.View) string {
 	if len(views) == 1 {
 		return "feature-factory watch " + views[0].ID
 	}

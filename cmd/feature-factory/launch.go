@@ -14,7 +14,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"feature-factory/mesh/ask"
+	"feature-factory/mesh/wording"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/supervisor"
 	"feature-factory/prime/util/shell"
@@ -128,7 +128,7 @@ func launch(ctx context.Context, a *app, o launchOptions) error {
 		}
 	}
 	if l.Prompt != "" {
-		return errors.New(ask.Plain(l.Failure))
+		return errors.New(wording.Plain(l.Failure))
 	}
 	return nil
 }

@@ -12,14 +12,14 @@ import (
 	"github.com/spf13/pflag"
 
 	"feature-factory/cmd/feature-factory/screen"
-	"feature-factory/mesh/ask"
+	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/util/clip"
 )
 
-func listCommand() command {
+func listCommand(row desk.Row) command {
 	return command{
-		name: "list", usage: "[--limit N] [--sandboxes] [--json]", summary: "List the runs, and the sandboxes that they keep on disk",
+		name: row.Name, usage: "[--limit N] [--sandboxes] [--json]", summary: row.Summary + ", and their sandboxes",
 		examples: []string{"list", "list --limit 200 --json", "list --sandboxes"},
 		setup: func(flags *pflag.FlagSet) action {
 			limit := flags.Int("limit", 50, "list at most `N` runs: the live ones, then those that ended last")
@@ -32,21 +32,22 @@ func listCommand() command {
 				case *limit < 1:
 					return usagef("--limit must be at least 1")
 				}
-				client, reply, err := a.read(ctx, desk.Request{Command: ask.Command{Verb: ask.List}, Limit: *limit})
+				client, reply, err := a.do(ctx, desk.Command{Verb: desk.List, Limit: *limit})
 				if err != nil {
 					return err
 				}
 				if len(reply.Runs) == *limit && !*sizes {
 					defer fmt.Fprintf(a.stderr, "There may be more than these %d; raise --limit to see them.\n", *limit)
 				}
+				views := wording.Shell.Views(reply.Runs)
 				if *asJSON && !*sizes {
-					return a.printRuns(reply.Runs, true)
+					return a.printRuns(views, true)
 				}
 				paths, err := client.Sandboxes(ctx)
 				if err != nil {
 					return err
 				}
-				boxes := sandboxesOf(paths, reply.Runs)
+				boxes := sandboxesOf(paths, views)
 				if *sizes {
 					return listSizes(ctx, a, boxes, *asJSON)
 				}
@@ -63,13 +64,13 @@ func listRuns(s *screen.Screen, reply desk.Reply, boxes []sandbox, limit int) {
 		return
 	}
 	var rows [][]string
-	for _, v := range reply.Runs {
+	for _, v := range wording.Shell.Views(reply.Runs) {
 		rows = append(rows, []string{
-			v.ID, screen.State(v), screen.Line(v.Repo), ask.Dollars(v.Total.Cost), clip.Head(v.Title, 60), clip.Head(screen.Detail(v), 120),
+			v.ID, screen.State(v), screen.Line(v.Repo), wording.Dollars(v.Total.Cost), clip.Head(v.Title, 60), clip.Head(screen.Detail(v), 120),
 		})
 	}
 	s.Table([]string{"RUN", "STATE", "REPO", "COST", "TITLE", "DETAIL"}, rows)
-	s.Print("\n" + desk.Describe(reply.Load))
+	s.Print("\n" + wording.Load(reply.Load))
 	if len(boxes) == 0 {
 		return
 	}
@@ -89,13 +90,13 @@ type sandbox struct {
 
 func (b sandbox) String() string {
 	if b.Run == "" {
-		return ask.Plain(b.Path)
+		return wording.Plain(b.Path)
 	}
-	return fmt.Sprintf("%s (%s, %s)", ask.Plain(b.Path), b.Run, b.State)
+	return fmt.Sprintf("%s (%s, %s)", wording.Plain(b.Path), b.Run, b.State)
 }
 
-func sandboxesOf(paths []string, views []ask.View) []sandbox {
-	owners := map[string]ask.View{}
+func sandboxesOf(paths []string, views []wording.View) []sandbox {
+	owners := map[string]wording.View{}
 	for _, v := range slices.Backward(views) { // the newest wins
 		owners[v.Sandbox] = v
 	}

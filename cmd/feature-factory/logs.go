@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"feature-factory/cmd/feature-factory/control"
+	"feature-factory/mesh/wording"
 	"feature-factory/prime/agent"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/util/sleep"
@@ -75,7 +76,7 @@ func printLogs(ctx context.Context, a *app, name string, follow, asJSON bool) er
 }
 
 func (a *app) printEntry(e agent.Entry, asJSON bool) error {
-	if asJSON {
+	if e.Text = wording.Plain(e.Text); asJSON {
 		return a.printJSONLine(struct {
 			At   time.Time `json:"at,omitzero"`
 			Role string    `json:"role"`

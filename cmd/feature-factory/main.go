@@ -16,7 +16,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"feature-factory/mesh/ask"
+	"feature-factory/mesh/wording"
 	"feature-factory/prime/agent/sim"
 	"feature-factory/prime/guard"
 	"feature-factory/prime/refusal"
@@ -162,7 +162,7 @@ func exitCode(stderr io.Writer, c command, err error) int {
 		return exitUsage
 	}
 	if refusal.Is(err) {
-		fmt.Fprintln(stderr, ask.Refusal(err))
+		fmt.Fprintln(stderr, wording.Failure("", err))
 		return exitRefused
 	}
 	fmt.Fprintf(stderr, "feature-factory %s: %v\n", c.name, err)

@@ -11,7 +11,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"feature-factory/cmd/feature-factory/screen"
-	"feature-factory/mesh/ask"
+	"feature-factory/mesh/wording"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"
 	"feature-factory/profiles"
 )
@@ -21,7 +22,7 @@ type profileView struct {
 	Name       string        `json:"name"`
 	Mode       profiles.Mode `json:"mode"`
 	MaxRetries int           `json:"max_retries,omitempty"`
-	Budget     ask.Amounts   `json:"budget"`
+	Budget     desk.Amounts  `json:"budget"`
 	Model      string        `json:"model,omitempty"`
 	Thinking   string        `json:"thinking,omitempty"`
 }
@@ -63,7 +64,7 @@ func profilesCommand() command {
 func (s settings) profileViews() (views []profileView) {
 	for _, name := range slices.Sorted(maps.Keys(s.Profiles)) {
 		p, b := s.Profiles[name], s.Profiles[name].Budget
-		budget := ask.Amounts{Turns: b.Turns, Continuations: b.Continuations, Tokens: b.Tokens, Seconds: int(b.Time.Seconds()), Cost: max(b.Cost, 0)}
+		budget := desk.AmountsOf(b)
 		views = append(views, profileView{name, p.Mode, p.MaxRetries, budget, p.Model, p.Thinking})
 	}
 	return views
@@ -95,13 +96,13 @@ func printProfiles(s *screen.Screen, views []profileView) {
 	for _, p := range views {
 		b, cost, retries := p.Budget, "none", "-"
 		if b.Cost > 0 {
-			cost = ask.Dollars(b.Cost)
+			cost = wording.Dollars(b.Cost)
 		}
 		if p.MaxRetries > 0 {
 			retries = fmt.Sprint(p.MaxRetries)
 		}
 		rows = append(rows, []string{
-			p.Name, string(p.Mode), ask.Span(b.Time()), fmt.Sprint(b.Turns), fmt.Sprint(b.Continuations), ask.Count(b.Tokens), cost, retries,
+			p.Name, string(p.Mode), wording.Span(b.Time()), fmt.Sprint(b.Turns), fmt.Sprint(b.Continuations), wording.Count(b.Tokens), cost, retries,
 			cmp.Or(screen.Line(p.Model+" "+p.Thinking), "Prime's own"),
 		})
 	}
@@ -109,7 +110,7 @@ func printProfiles(s *screen.Screen, views []profileView) {
 }
 
 func printRoster(s *screen.Screen, r profiles.Roster) {
-	s.Print("\nSpecialists, by " + cmp.Or(ask.Plain(r.File), "no profile file (.prime/agent/feature-factory.json)"))
+	s.Print("\nSpecialists, by " + cmp.Or(wording.Plain(r.File), "no profile file (.prime/agent/feature-factory.json)"))
 	var rows [][]string
 	for _, sp := range r.Specialists {
 		row := []string{sp.Name, cmp.Or(sp.Model, "Prime's own"), cmp.Or(sp.ModelFrom, "-"), cmp.Or(sp.Thinking, "the driver's"), cmp.Or(sp.ThinkingFrom, "-")}

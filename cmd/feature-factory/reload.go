@@ -9,6 +9,7 @@ import (
 
 	"feature-factory/cmd/feature-factory/config"
 	"feature-factory/mesh/peer"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/supervisor"
 )
 
@@ -44,6 +45,11 @@ func openSettings(override func(*settings)) (*liveSettings, error) {
 
 // current returns the last good settings, without looking at the file.
 func (l *liveSettings) current() *edition { return l.good.Load() }
+
+// desk returns the desk under the name that the factory now has.
+func (l *liveSettings) desk(sup *supervisor.Supervisor) desk.Desk {
+	return desk.Desk{Supervisor: sup, Name: l.current().Name, Access: func() desk.Access { return l.current().forDesk() }}
+}
 
 // reload is the supervisor's [supervisor.Config.Reload]. All others call
 // [supervisor.Supervisor.Refresh], which makes one call at a time.

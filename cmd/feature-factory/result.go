@@ -5,15 +5,16 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/spf13/pflag"
+	"feature-factory/mesh/wording"
+	"feature-factory/prime/desk"
 
-	"feature-factory/mesh/ask"
+	"github.com/spf13/pflag"
 )
 
-func resultCommand() command {
+func resultCommand(row desk.Row) command {
 	return command{
-		name: "result", usage: "RUN [--json]", summary: "Print a run's full report, as Markdown",
-		examples: []string{"result ff-3f9a2c1d", "result 42 > report.md"},
+		name: row.Name, usage: row.Arguments() + " [--json]", summary: row.Summary + ", as Markdown",
+		examples: []string{"result " + row.Example, "result 42 > report.md"},
 		setup: func(flags *pflag.FlagSet) action {
 			asJSON := jsonFlag(flags)
 			return func(ctx context.Context, a *app, args []string) error {
@@ -21,22 +22,21 @@ func resultCommand() command {
 				if err != nil {
 					return err
 				}
-				client, reply, err := a.read(ctx, statusOf(name))
+				client, reply, err := a.do(ctx, statusOf(name))
 				if err != nil {
 					return err
 				}
-				v := reply.Runs[0]
-				report, err := client.Report(ctx, v.ID)
+				report, err := client.Report(ctx, reply.Runs[0].ID)
 				if err != nil {
 					return err
 				}
 				if *asJSON {
 					return a.printJSON(struct {
-						ask.View
+						wording.View
 						Report string `json:"report"`
-					}{v, report})
+					}{wording.Shell.View(report.View), wording.Mesh.Report(report)})
 				}
-				_, err = fmt.Fprintln(a.stdout, strings.TrimSpace(forShell(report, v)))
+				_, err = fmt.Fprintln(a.stdout, strings.TrimSpace(wording.Shell.Report(report)))
 				return err
 			}
 		},

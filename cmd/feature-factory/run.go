@@ -1,32 +1,33 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
 
 	"feature-factory/mesh/ask"
+	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 )
 
-func runCommand() command {
+func runCommand(row desk.Row) command {
 	return command{
-		name: "run", usage: "[options] <ticket... | idea | ->", summary: "Ask for a feature, and follow its run", text: true,
+		name: row.Name, usage: "[options] <ticket... | idea | ->", summary: row.Summary + ", and follow its run", text: true,
 		examples: []string{
-			`run "Export the orders table as CSV, with a header row"`,
+			"run " + row.Example,
 			"run 42 --gated --max-cost 20",
 			"run --detach SHOP-42 SHOP-43",
 			"run --json - < request.md",
 		},
 		setup: func(flags *pflag.FlagSet) action {
 			var options run.Options
-			flags.AddFlagSet(ask.Flags(&options))
+			flags.AddFlagSet(desk.Flags(&options))
 			flags.Lookup("repo").Usage = "work in the repository at this path, or served as `NAME` (default: this one)"
 			detach := flags.Bool("detach", false, "return as soon as the run is admitted")
 			asJSON := jsonFlag(flags)
@@ -97,21 +98,15 @@ func onlyReferences(words []string) bool {
 	return len(c.References) > 0 && c.Text == ""
 }
 
-func startRuns(ctx context.Context, a *app, c ask.Command, detach, asJSON bool) error {
-	if c.Verb == ask.Refused {
+func startRuns(ctx context.Context, a *app, c desk.Command, detach, asJSON bool) error {
+	if c.Verb == desk.Garbled {
 		return &refusal.Error{Cause: c.Why}
 	}
-	client, err := commander()
+	_, reply, err := a.do(ctx, c)
 	if err != nil {
 		return err
 	}
-	client.Env = os.Environ()
-	reply, err := client.Do(ctx, desk.Request{Command: c})
-	if err != nil {
-		return err
-	}
-	batch := len(reply.Tickets) > 1
-	refusals := refusalsOf(reply)
+	views, batch := wording.Shell.Views(reply.Runs), len(reply.Admissions) > 1
 	if !detach {
 		out := a.stdout
 		if asJSON {
@@ -121,35 +116,31 @@ func startRuns(ctx context.Context, a *app, c ask.Command, detach, asJSON bool) 
 		if err != nil {
 			return err
 		}
-		err = f.follow(ctx, reply) // leaves the newest views in reply
-		if asJSON {
-			if err := a.printRuns(reply.Runs, batch); err != nil {
-				return err
-			}
+		if views, err = f.follow(ctx, c, reply); asJSON {
+			err = cmp.Or(a.printRuns(views, batch), err)
 		}
 		return err
 	}
 
 	if asJSON {
-		err = a.printRuns(reply.Runs, batch)
-		for _, refusal := range refusals {
-			fmt.Fprintln(a.stderr, refusal)
+		err = a.printRuns(views, batch)
+		for _, problem := range wording.Problems(reply.Admissions) {
+			fmt.Fprintln(a.stderr, problem)
 		}
-	} else if _, err = fmt.Fprintln(a.stdout, forShell(reply.Text, reply.Runs[0])); reply.Runs[0].State != run.Ended || batch {
-		fmt.Fprintln(a.stderr, "To follow:", watchHint(reply.Runs))
+	} else if _, err = fmt.Fprintln(a.stdout, wording.Shell.Reply(c, reply)); views[0].State != run.Ended || batch {
+		fmt.Fprintln(a.stderr, "To follow:", watchHint(views))
 	}
-	if err == nil && len(refusals) > 0 {
-		return exitError(exitRefused)
-	}
-	return err
+	return cmp.Or(err, unadmitted(reply.Admissions))
 }
 
-// refusalsOf returns why some references of a batch have no run.
-func refusalsOf(reply desk.Reply) (refusals []string) {
-	for _, t := range reply.Tickets {
-		if t.Refusal != "" {
-			refusals = append(refusals, t.Refusal)
+// unadmitted returns how to exit if some references of a batch have no run.
+func unadmitted(admissions []desk.Admission) (err error) {
+	for _, a := range admissions {
+		if a.Fault {
+			return exitError(exitFailure)
+		} else if a.Run == "" {
+			err = exitError(exitRefused)
 		}
 	}
-	return refusals
+	return err
 }

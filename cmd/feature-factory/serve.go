@@ -152,7 +152,7 @@ func (o serveOptions) extraRepos(anyConfigured bool) ([]supervisor.Repo, error) 
 
 // handOver gives repositories to the service that is already running.
 func handOver(ctx context.Context, a *app, s settings, repos []supervisor.Repo) error {
-	client := &control.Client{Socket: s.paths.Control(), Version: version()}
+	client := &control.Client{Socket: s.paths.Control(), Version: version(), Role: desk.Operator}
 	if err := client.Serve(ctx, repos); err != nil {
 		return err
 	}
@@ -182,7 +182,7 @@ func openDoors(ctx context.Context, sup *supervisor.Supervisor, live *liveSettin
 
 	g, ctx := errgroup.WithContext(ctx)
 	g.Go(func() error {
-		return control.Serve(ctx, listener, func() desk.Desk { return desk.Desk{Supervisor: sup, Name: live.current().Name} }, version())
+		return control.Serve(ctx, listener, func() desk.Desk { return live.desk(sup) }, version())
 	})
 	g.Go(func() error { return stayOnMesh(ctx, sup, live, log) })
 	g.Go(func() error { live.watch(ctx, sup, log); return nil })
@@ -193,8 +193,7 @@ func openDoors(ctx context.Context, sup *supervisor.Supervisor, live *liveSettin
 		log.Error(err.Error()) // printed in the usual way, it could wait for ever on a full pipe
 		err = exitError(exitFailure)
 	}
-	load := sup.Load()
-	log.Info(fmt.Sprintf("stopping; the next start takes up %d unfinished runs", load.Active+load.Waiting+load.Queued))
+	log.Info(fmt.Sprintf("stopping; the next start takes up %d unfinished runs", sup.Load().Unfinished()))
 	return err
 }
 
@@ -214,7 +213,7 @@ func stayOnMesh(ctx context.Context, sup *supervisor.Supervisor, live *liveSetti
 		s := live.current()
 		stay, leave := context.WithCancel(ctx)
 		go func() { live.awaitMove(stay, s); leave() }()
-		err := peer.Run(stay, desk.Desk{Supervisor: sup, Name: s.Name}, peer.Config{
+		err := peer.Run(stay, live.desk(sup), peer.Config{
 			Find:   func() (repowire.Endpoint, error) { return repowire.Discover(s.Mesh, os.Getenv) },
 			Circle: s.Circle, Path: s.paths.State,
 			Policy: func() peer.Policy { return live.current().policy },

@@ -18,7 +18,7 @@ import (
 	"feature-factory/cmd/feature-factory/control"
 	"feature-factory/cmd/feature-factory/service"
 	"feature-factory/cmd/feature-factory/setup"
-	"feature-factory/mesh/ask"
+	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/journal"
 	"feature-factory/prime/run"
@@ -48,7 +48,7 @@ func serviceCommand() command {
 				if err != nil {
 					return err
 				}
-				o := operator{app: a, running: &control.Client{Socket: paths.Control(), Version: version()}}
+				o := operator{app: a, running: &control.Client{Socket: paths.Control(), Version: version(), Role: desk.Operator}}
 				if o.unit, err = service.New(runtime.GOOS, os.Getenv); err != nil {
 					return err
 				}
@@ -67,7 +67,7 @@ func serviceCommand() command {
 
 // startingService returns a client that waits for a service that someone else is starting.
 func startingService(paths config.Paths) *control.Client {
-	return &control.Client{Socket: paths.Control(), Version: version(), Start: func() error { return nil }}
+	return &control.Client{Socket: paths.Control(), Version: version(), Role: desk.Operator, Start: func() error { return nil }}
 }
 
 // An operator works on the service, which may be running outside its unit.
@@ -133,8 +133,8 @@ func (o operator) stop(ctx context.Context, manage func(context.Context) error) 
 		err = nil
 	case err == nil:
 		fmt.Fprintf(o.stdout, "Stopped %s (pid %d).\n", was.Name, was.PID)
-		if load := was.Load; load.Active+load.Waiting+load.Queued > 0 {
-			fmt.Fprintf(o.stdout, "It had %s. Runs go on working unwatched, within their caps, until it starts again.\n", desk.Describe(load))
+		if load := was.Load; load.Unfinished() > 0 {
+			fmt.Fprintf(o.stdout, "It had %s. Runs go on working unwatched, within their caps, until it starts again.\n", wording.Load(load))
 		}
 	}
 	if managed := manage(ctx); !errors.Is(managed, service.ErrNotInstalled) {
@@ -154,10 +154,10 @@ func (o operator) uninstall(ctx context.Context, cancel, keep bool) error {
 	}
 	defer sup.Close()
 
-	if live := sup.Live(supervisor.Caller{Local: true}); len(live) > 0 {
+	if live := sup.Live(); len(live) > 0 {
 		fmt.Fprintln(o.stdout, "These runs are unfinished, and those at work are still spending:")
 		for _, r := range live {
-			fmt.Fprintln(o.stdout, " ", desk.Desk{Supervisor: sup}.View(*r).Line())
+			fmt.Fprintln(o.stdout, " ", wording.Shell.View(desk.Desk{Supervisor: sup}.View(*r)).Line())
 		}
 		if !cancel && !keep {
 			if cancel, err = setup.Confirm(ctx, o.stdin, o.stdout, "Cancel them?", "pass --cancel-runs or --keep-runs"); err != nil {
@@ -185,7 +185,7 @@ func (o operator) cancelAll(ctx context.Context, j *journal.Journal) error {
 	if err != nil {
 		return err
 	}
-	reply, err := client.Do(ctx, desk.Request{Command: ask.Command{Verb: ask.Cancel, All: true}})
+	reply, err := client.Do(ctx, desk.Command{Verb: desk.Cancel, All: true})
 	if err != nil {
 		return err
 	}
@@ -196,13 +196,13 @@ func (o operator) cancelAll(ctx context.Context, j *journal.Journal) error {
 				return err
 			}
 		}
-		fmt.Fprintln(o.stdout, " ", update.Run.Line())
+		fmt.Fprintln(o.stdout, " ", wording.Shell.View(update.Run).Line())
 	}
 
 	ctx, stop := context.WithTimeout(ctx, lastWords)
 	defer stop()
 	if service.Await(ctx, func() bool {
-		owed, err := journal.Subscribers[json.RawMessage](j)
+		owed, err := journal.OpenThreads[json.RawMessage](j)
 		return err != nil || len(owed) == 0
 	}) != nil {
 		fmt.Fprintln(o.stdout, "Some askers could not be reached, and will be told at the service's next start.")

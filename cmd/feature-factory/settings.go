@@ -6,6 +6,8 @@ import (
 
 	"feature-factory/cmd/feature-factory/config"
 	"feature-factory/mesh/peer"
+	"feature-factory/mesh/wording"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
 )
@@ -35,7 +37,7 @@ func loadSettings() (s settings, err error) {
 func (s settings) supervisorConfig(log *slog.Logger) supervisor.Config {
 	return supervisor.Config{
 		StateDir: s.paths.State, SocketDir: s.paths.Sockets, Settings: s.forRuns(), Rules: run.DefaultRules(),
-		Environ: os.Environ(), EnvFile: s.paths.Env, ReadEnv: config.ReadEnv, Log: log,
+		Environ: os.Environ(), EnvFile: s.paths.Env, ReadEnv: config.ReadEnv, Log: log, Word: wording.Event,
 	}
 }
 
@@ -48,9 +50,14 @@ func (s settings) forRuns() supervisor.Settings {
 	return settings
 }
 
+// forDesk returns who may do what.
+func (s settings) forDesk() desk.Access {
+	return desk.Access{Approver: s.Approver, Peers: s.Allow.Peers, Circles: s.Allow.Circles}
+}
+
 // forPeer returns the part of the settings that the peer can take up without rejoining.
 func (s settings) forPeer() peer.Policy {
-	policy := peer.Policy{Approver: s.Approver, ReportTo: s.ReportTo, Allow: peer.Allow(s.Allow)}
+	policy := peer.Policy{ReportTo: s.ReportTo}
 	for _, trigger := range s.Triggers {
 		policy.Triggers = append(policy.Triggers, peer.Trigger(trigger))
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"feature-factory/cmd/feature-factory/control"
-	"feature-factory/mesh/ask"
+	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/util/sleep"
 )
@@ -39,7 +39,8 @@ func watchCommand() command {
 				if err != nil {
 					return err
 				}
-				return f.follow(ctx, reply)
+				_, err = f.follow(ctx, statusOf(name), reply)
+				return err
 			}
 		},
 	}
@@ -47,26 +48,27 @@ func watchCommand() command {
 
 // followAll shows every run, those yet to be asked for too, until ctx is done.
 func (f *follower) followAll(ctx context.Context) error {
-	var live []ask.View
+	var live []wording.View
 	err := f.repeat(ctx, func(c *control.Client) (bool, error) {
-		reply, err := c.Do(ctx, desk.Request{Command: ask.Command{Verb: ask.Status}, Limit: everyRun})
+		reply, err := c.Do(ctx, desk.Command{Verb: desk.Status, Limit: everyRun})
 		if err != nil {
 			return false, err
 		}
 		for _, was := range live {
-			if !slices.ContainsFunc(reply.Runs, func(v ask.View) bool { return v.ID == was.ID }) {
+			if !slices.ContainsFunc(reply.Runs, func(v desk.View) bool { return v.ID == was.ID }) {
 				ended, err := c.Do(ctx, statusOf(was.ID))
 				if err != nil {
 					return false, err
 				}
-				f.tell(ended.Runs[0], false)
+				f.tell(wording.Shell.View(ended.Runs[0]), false)
 			}
 		}
-		for _, v := range reply.Runs {
+		views := wording.Shell.Views(reply.Runs)
+		for _, v := range views {
 			f.tell(v, !f.screen.Live())
 		}
-		live = unended(reply.Runs)
-		f.screen.Show(live, desk.Describe(reply.Load)+" · Ctrl-C leaves")
+		live = unended(views)
+		f.screen.Show(live, wording.Load(reply.Load)+" · Ctrl-C leaves")
 		return false, sleep.For(ctx, refresh)
 	})
 	if ctx.Err() == nil {

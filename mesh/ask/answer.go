@@ -27,7 +27,7 @@ func readAnswer(text, name, runID, gate string, bare bool) Answer {
 	if len(text) > run.MaxText {
 		return Answer{}
 	}
-	body := unwrap(text, name).body
+	body := Unwrap(text, name).body
 	if t, rest := nextTerm(body); t.is(meshID) && t.runName() == runID {
 		body = rest
 	}
@@ -36,7 +36,7 @@ func readAnswer(text, name, runID, gate string, bare bool) Answer {
 	changes := verb.is(revision)
 	stops := verb.key == "stop" || !bare && slices.Contains([]string{"cancel", "abort", "kill"}, verb.key)
 	if !changes && !stops {
-		if bare && !hasTerm(openingLine(body), verdict) {
+		if bare && !hasTerm(openingLine(body), ruling) {
 			return Answer{}
 		}
 		if t, rest := nextTerm(body); t.key == "yes" && !hasQuestion(body) && onlyTerms(rest, politeness) {

@@ -4,76 +4,33 @@ import (
 	"fmt"
 	"strings"
 
-	"feature-factory/prime/factory"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/redact"
 	"feature-factory/prime/run"
 )
-
-// A Verb is what a message asks of the factory.
-type Verb string
-
-// The verbs. Nothing and Refused come with [Command.Why].
-const (
-	Start   Verb = "start"
-	Status  Verb = "status"
-	List    Verb = "list"
-	Result  Verb = "result"
-	Help    Verb = "help"
-	Cancel  Verb = "cancel"
-	Steer   Verb = "steer"
-	Resume  Verb = "resume"
-	Approve Verb = "approve"
-	Changes Verb = "changes"
-	Stop    Verb = "stop"
-	Nothing Verb = "nothing" // talk, which asks for no work
-	Refused Verb = "refused" // a command or a request that cannot be followed as written
-)
-
-// A Command is the reading of one message.
-type Command struct {
-	Verb       Verb
-	Options    run.Options         // of a Start
-	References []factory.Reference // of a Start: distinct and in order; none for an idea
-
-	// Text is the idea of a Start, or the words after its references; or the
-	// text of a Steer, a Resume or a Changes.
-	Text string
-
-	// Run is a run id, an ask id, a ticket or a factory id, or "" if none was
-	// named. With Nothing it is what the message talks about.
-	Run string
-
-	All       bool   // cancel all, resume all
-	Gate      string // the gate that an Approve names, if any: one of [factory.Gates]
-	Why       string // why nothing starts, or a refusal's cause and fix
-	Job       Job    // from the message's job wrapper
-	Addressed bool   // the message began with @name
-}
 
 // A Job identifies one attempt at a repowire job.
 type Job struct{ ID, Attempt string }
 
 // Read reads a message sent to the peer called name.
-func Read(text, name string) Command { return ReadAbout(text, name, "") }
+func Read(text, name string) desk.Command { return ReadAbout(text, name, "") }
 
 // ReadAbout reads a reply to a message about the run runID. Its commands may
 // leave the run out, and only "run:" or a reference starts work.
-func ReadAbout(text, name, runID string) Command {
-	e := unwrap(text, name)
-	c := tooLong(text)
-	if len(text) <= run.MaxText {
-		c = readBody(e.body, name, runID)
+func ReadAbout(text, name, runID string) desk.Command {
+	if len(text) > run.MaxText {
+		return tooLong(text)
 	}
-	if c.Verb == Nothing && c.Run == "" {
+	c := readBody(Unwrap(text, name).body, name, runID)
+	if c.Verb == desk.Talk && c.Run == "" {
 		c.Run = runID
 	}
-	c.Job, c.Addressed = e.job, e.addressed
 	return c
 }
 
 // ReadRequest reads the request of a caller that has already said "start", with
 // the options o. It returns a Start or a Refused.
-func ReadRequest(text string, o run.Options) Command {
+func ReadRequest(text string, o run.Options) desk.Command {
 	if len(text) > run.MaxText {
 		return tooLong(text)
 	}
@@ -84,7 +41,7 @@ func ReadRequest(text string, o run.Options) Command {
 
 // ReadTemplate is ReadRequest for a request with gaps, which fill fills with
 // other people's text. Only the options that begin the template count.
-func ReadTemplate(template string, o run.Options, fill func(string) string) Command {
+func ReadTemplate(template string, o run.Options, fill func(string) string) desk.Command {
 	r := request{options: o, forced: true}
 	template, _ = cutFold(trimBlank(template), "run:")
 	template, err := r.cutOptions(template)
@@ -97,9 +54,9 @@ func ReadTemplate(template string, o run.Options, fill func(string) string) Comm
 	return ReadRequest("-- "+fill(template), r.options)
 }
 
-func readBody(body, name, about string) Command {
+func readBody(body, name, about string) desk.Command {
 	if isEcho(body, name) {
-		return Command{Verb: Nothing, Run: mentionedRun(body), Why: "this reads as a factory's own message"}
+		return desk.Command{Verb: desk.Talk, Run: mentionedRun(body), Why: "this reads as a factory's own message"}
 	}
 	if c, ok := readControl(body, about); ok {
 		return c
@@ -135,13 +92,10 @@ func cutLaunch(body string) (rest string, forced bool) {
 	return body, false
 }
 
-func tooLong(text string) Command {
+func tooLong(text string) desk.Command {
 	return refusef("the text has %d bytes, and the limit is %d. Put the detail in a file or a ticket, and name that", len(text), run.MaxText)
 }
 
-func refusef(format string, args ...any) Command {
-	return Command{Verb: Refused, Why: fmt.Sprintf(format, args...) + "."}
+func refusef(format string, args ...any) desk.Command {
+	return desk.Command{Verb: desk.Garbled, Why: fmt.Sprintf(format, args...) + "."}
 }
-
-// Reads reports whether the verb changes nothing.
-func (v Verb) Reads() bool { return v == Status || v == List || v == Result || v == Help }

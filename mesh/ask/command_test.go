@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/spf13/pflag"
 	"pgregory.net/rapid"
 
+	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
 	"feature-factory/prime/util/clip"
@@ -28,7 +28,7 @@ func referencesTo(texts ...string) (refs []factory.Reference) {
 }
 
 // checkCommands takes a wanted Why as a part of the real one.
-func checkCommands(t *testing.T, read func(string) Command, cases map[string]Command) {
+func checkCommands(t *testing.T, read func(string) desk.Command, cases map[string]desk.Command) {
 	t.Helper()
 	for text, want := range cases {
 		got := read(text)
@@ -48,107 +48,106 @@ func TestRead(t *testing.T) {
 	for i := range tooMany {
 		tooMany[i] = fmt.Sprint("#", i+1)
 	}
-	checkCommands(t, func(s string) Command { return Read(s, "builder") }, map[string]Command{
-		"\ufeff@Builder: /feature Add tags\r\n- one\r\n":              {Verb: Start, Text: "Add tags\r\n- one", Addressed: true},
-		"cancel ff-eefbcaab":                                          {Verb: Cancel, Run: "ff-eefbcaab"},
-		"@builder-2 add tags":                                         {Verb: Nothing},
-		"[reassigned by @a: see [1]]\nAdd tags\n[Attachment: /a.png]": {Verb: Start, Text: "Add tags\n[Attachment: /a.png]"},
-		fmt.Sprintf(job, "Add tags"):                                  {Verb: Start, Text: "Add tags", Job: Job{"work-1", "attempt-2"}},
-		fmt.Sprintf(job, strings.Repeat("x", run.MaxText)):            {Verb: Refused, Why: "limit is 65536", Job: Job{"work-1", "attempt-2"}},
+	checkCommands(t, func(s string) desk.Command { return Read(s, "builder") }, map[string]desk.Command{
+		"\ufeff@Builder: /feature Add tags\r\n- one\r\n":              {Verb: desk.Start, Text: "Add tags\r\n- one"},
+		"cancel ff-eefbcaab":                                          {Verb: desk.Cancel, Run: "ff-eefbcaab"},
+		"@builder-2 add tags":                                         {Verb: desk.Talk},
+		"[reassigned by @a: see [1]]\nAdd tags\n[Attachment: /a.png]": {Verb: desk.Start, Text: "Add tags\n[Attachment: /a.png]"},
+		fmt.Sprintf(job, "Add tags"):                                  {Verb: desk.Start, Text: "Add tags"},
+		fmt.Sprintf(job, strings.Repeat("x", run.MaxText)):            {Verb: desk.Garbled, Why: "limit is 65536"},
 
-		"Please RUN: thanks":                     {Verb: Start, Text: "thanks"},
-		"run:--GATED status":                     {Verb: Start, Text: "status", Options: gatedOptions},
-		"run: -- --gated is ignored by --again":  {Verb: Start, Text: "--gated is ignored by --again"},
-		"run: -- #42 --again":                    {Verb: Start, References: referencesTo("#42"), Text: "--again"},
-		"run: 404 page":                          {Verb: Start, Text: "404 page"},
-		"Hi, -gated Add tags":                    {Verb: Start, Text: "Add tags", Options: gatedOptions},
-		"Add a flag named `--gated`":             {Verb: Start, Text: "Add a flag named `--gated`"},
-		"Add tags --gated\nThey go on products.": {Verb: Refused, Why: "Put options first"},
-		"Add tags —gatd":                         {Verb: Refused, Why: "Put options first"},
-		"--gatd Add tags":                        {Verb: Refused, Why: "Did you mean --gated?"},
-		"--base a --base b Add tags":             {Verb: Refused, Why: `"b" conflicts with "a"`},
+		"Please RUN: thanks":                     {Verb: desk.Start, Text: "thanks"},
+		"run:--GATED status":                     {Verb: desk.Start, Text: "status", Options: gatedOptions},
+		"run: -- --gated is ignored by --again":  {Verb: desk.Start, Text: "--gated is ignored by --again"},
+		"run: -- #42 --again":                    {Verb: desk.Start, References: referencesTo("#42"), Text: "--again"},
+		"run: 404 page":                          {Verb: desk.Start, Text: "404 page"},
+		"Hi, -gated Add tags":                    {Verb: desk.Start, Text: "Add tags", Options: gatedOptions},
+		"Add a flag named `--gated`":             {Verb: desk.Start, Text: "Add a flag named `--gated`"},
+		"Add tags --gated\nThey go on products.": {Verb: desk.Garbled, Why: "Put options first"},
+		"Add tags —gatd":                         {Verb: desk.Garbled, Why: "Put options first"},
+		"--gatd Add tags":                        {Verb: desk.Garbled, Why: "Did you mean --gated?"},
+		"--base a --base b Add tags":             {Verb: desk.Garbled, Why: `"b" conflicts with "a"`},
 		"--timeout 1 hour 30 min --max-cost $2.50 --max-tokens=1.5M --notify NONE --base 'dev' Add tags": {
-			Verb: Start, Text: "Add tags",
+			Verb: desk.Start, Text: "Add tags",
 			Options: run.Options{Base: "dev", Notify: run.NotifyNone, Budget: profiles.Budget{Time: 90 * time.Minute, Cost: 2.5, Tokens: 15e5}},
 		},
 
-		"Implement #42, but leave the UI alone": {Verb: Start, References: referencesTo("#42"), Text: "but leave the UI alone"},
-		"#42 --gated use cents":                 {Verb: Start, References: referencesTo("#42"), Text: "use cents", Options: gatedOptions},
-		"fix #42, use cents --gated":            {Verb: Refused, Why: "Put options first"},
-		"#43, 42, #42 and SHOP-1 --gated":       {Verb: Start, References: referencesTo("#43", "42", "SHOP-1"), Options: gatedOptions},
-		"- #1 tags\n- #2 search":                {Verb: Start, References: referencesTo("#1", "#2"), Text: "- #1 tags\n- #2 search"},
-		"- #1 tags\n- #2 search --gated":        {Verb: Refused, Why: "Put options first"},
-		strings.Join(tooMany, " "):              {Verb: Refused, Why: "more than 1000"},
-		"Any news on #42?":                      {Verb: Nothing, Run: "#42", Why: "question"},
-		"ff-12345678":                           {Verb: Nothing, Run: "ff-12345678"},
-		"cancle FF-3F9A2C1D":                    {Verb: Nothing, Run: sampleRun, Why: "`cancel ff-3f9a2c1d`"},
+		"Implement #42, but leave the UI alone": {Verb: desk.Start, References: referencesTo("#42"), Text: "but leave the UI alone"},
+		"#42 --gated use cents":                 {Verb: desk.Start, References: referencesTo("#42"), Text: "use cents", Options: gatedOptions},
+		"fix #42, use cents --gated":            {Verb: desk.Garbled, Why: "Put options first"},
+		"#43, 42, #42 and SHOP-1 --gated":       {Verb: desk.Start, References: referencesTo("#43", "42", "SHOP-1"), Options: gatedOptions},
+		"- #1 tags\n- #2 search":                {Verb: desk.Start, References: referencesTo("#1", "#2"), Text: "- #1 tags\n- #2 search"},
+		"- #1 tags\n- #2 search --gated":        {Verb: desk.Garbled, Why: "Put options first"},
+		strings.Join(tooMany, " "):              {Verb: desk.Garbled, Why: "more than 1000"},
+		"Any news on #42?":                      {Verb: desk.Talk, Run: "#42", Why: "question"},
+		"ff-12345678":                           {Verb: desk.Talk, Run: "ff-12345678"},
+		"cancle FF-3F9A2C1D":                    {Verb: desk.Talk, Run: sampleRun, Why: "`cancel ff-3f9a2c1d`"},
 
-		"status":                                    {Verb: Status},
-		"result ASK-50A5A752":                       {Verb: Result, Run: "ask-50a5a752"},
-		"cancel all":                                {Verb: Cancel, All: true},
-		"cancel all but #42":                        {Verb: Nothing, Run: "#42"},
-		"cancel all, except #42":                    {Verb: Nothing},
-		"cancel csvexport-48213":                    {Verb: Cancel, Run: "csvexport-48213"},
-		"resume all: the key is fixed":              {Verb: Resume, All: true, Text: "the key is fixed"},
-		"resume ff-3f9a2c1d, thanks":                {Verb: Resume, Run: sampleRun},
-		"steer `ff-3f9a2c1d`: --gated is text\n- b": {Verb: Steer, Run: sampleRun, Text: "--gated is text\n- b"},
-		"steer ff-3f9a2c1d can you use cents?":      {Verb: Steer, Run: sampleRun, Text: "can you use cents?"},
-		"steer ff-3f9a2c1d yes":                     {Verb: Steer, Run: sampleRun, Text: "yes"},
-		"approve SHOP-42 PR":                        {Verb: Approve, Run: "SHOP-42", Gate: "pre_pr"},
-		"approve 42 story":                          {Verb: Approve, Run: "42", Gate: "story"},
-		"approve ff-3f9a2c1d design":                {Verb: Nothing, Run: sampleRun},
-		"approve ff-3f9a2c1d, but use cents":        {Verb: Changes, Run: sampleRun, Text: "but use cents"},
-		"approve":                                   {Verb: Nothing},
-		HelpText("builder"):                         {Verb: Nothing, Run: "#42", Why: "own message"},
+		"status":                                    {Verb: desk.Status},
+		"result ASK-50A5A752":                       {Verb: desk.Result, Run: "ask-50a5a752"},
+		"cancel all":                                {Verb: desk.Cancel, All: true},
+		"cancel all but #42":                        {Verb: desk.Talk, Run: "#42"},
+		"cancel all, except #42":                    {Verb: desk.Talk},
+		"cancel csvexport-48213":                    {Verb: desk.Cancel, Run: "csvexport-48213"},
+		"resume all: the key is fixed":              {Verb: desk.Resume, All: true, Text: "the key is fixed"},
+		"resume ff-3f9a2c1d, thanks":                {Verb: desk.Resume, Run: sampleRun},
+		"steer `ff-3f9a2c1d`: --gated is text\n- b": {Verb: desk.Steer, Run: sampleRun, Text: "--gated is text\n- b"},
+		"steer ff-3f9a2c1d can you use cents?":      {Verb: desk.Steer, Run: sampleRun, Text: "can you use cents?"},
+		"steer ff-3f9a2c1d yes":                     {Verb: desk.Steer, Run: sampleRun, Text: "yes"},
+		"approve SHOP-42 PR":                        {Verb: desk.Approve, Run: "SHOP-42", Gate: "pre_pr"},
+		"approve 42 story":                          {Verb: desk.Approve, Run: "42", Gate: "story"},
+		"approve ff-3f9a2c1d design":                {Verb: desk.Talk, Run: sampleRun},
+		"approve ff-3f9a2c1d, but use cents":        {Verb: desk.Changes, Run: sampleRun, Text: "but use cents"},
+		"approve":                                   {Verb: desk.Talk},
 	})
 }
 
 func TestACancelMayGiveAReason(t *testing.T) {
 	t.Parallel()
-	checkCommands(t, func(s string) Command { return Read(s, peerName) }, map[string]Command{
-		"cancel #63 wrong ticket":           {Verb: Cancel, Run: "#63"},
-		"stop 142 not needed":               {Verb: Stop, Run: "142"},
-		"cancel 63 duplicate of #64":        {Verb: Cancel, Run: "63"},
-		"abort SHOP-7 it's obsolete":        {Verb: Cancel, Run: "SHOP-7"},
-		"cancel #63\n\nSent from my iPhone": {Verb: Cancel, Run: "#63"},
-		"cancel 63 wrong specs":             {Verb: Cancel, Run: "63"},
-		"cancel #63 not now":                {Verb: Nothing, Run: "#63", Why: "`cancel #63`"},
-		"cancel #63, not yet":               {Verb: Nothing, Run: "#63", Why: "`cancel #63`"},
-		"cancel #63 wrong ticket?":          {Verb: Nothing, Run: "#63", Why: "`cancel #63`"},
-		"cancel 63 if it fails":             {Verb: Nothing, Run: "63", Why: "`cancel 63`"},
-		"cancel 63 not needed after Friday": {Verb: Nothing, Run: "63", Why: "`cancel 63`"},
-		"stop 142 customer changed plan":    {Verb: Nothing, Run: "142", Why: "`stop 142`"},
-		"Stop SHOP-7 duplicate emails":      {Verb: Nothing, Run: "SHOP-7", Why: "`stop SHOP-7`"},
-		"Cancel 3 duplicate orders at once": {Verb: Start, Text: "Cancel 3 duplicate orders at once"},
-		"stop":                              {Verb: Nothing, Why: "`cancel RUN`"},
+	checkCommands(t, func(s string) desk.Command { return Read(s, peerName) }, map[string]desk.Command{
+		"cancel #63 wrong ticket":           {Verb: desk.Cancel, Run: "#63"},
+		"stop 142 not needed":               {Verb: desk.Stop, Run: "142"},
+		"cancel 63 duplicate of #64":        {Verb: desk.Cancel, Run: "63"},
+		"abort SHOP-7 it's obsolete":        {Verb: desk.Cancel, Run: "SHOP-7"},
+		"cancel #63\n\nSent from my iPhone": {Verb: desk.Cancel, Run: "#63"},
+		"cancel 63 wrong specs":             {Verb: desk.Cancel, Run: "63"},
+		"cancel #63 not now":                {Verb: desk.Talk, Run: "#63", Why: "`cancel #63`"},
+		"cancel #63, not yet":               {Verb: desk.Talk, Run: "#63", Why: "`cancel #63`"},
+		"cancel #63 wrong ticket?":          {Verb: desk.Talk, Run: "#63", Why: "`cancel #63`"},
+		"cancel 63 if it fails":             {Verb: desk.Talk, Run: "63", Why: "`cancel 63`"},
+		"cancel 63 not needed after Friday": {Verb: desk.Talk, Run: "63", Why: "`cancel 63`"},
+		"stop 142 customer changed plan":    {Verb: desk.Talk, Run: "142", Why: "`stop 142`"},
+		"Stop SHOP-7 duplicate emails":      {Verb: desk.Talk, Run: "SHOP-7", Why: "`stop SHOP-7`"},
+		"Cancel 3 duplicate orders at once": {Verb: desk.Start, Text: "Cancel 3 duplicate orders at once"},
+		"stop":                              {Verb: desk.Talk, Why: "`cancel RUN`"},
 	})
 }
 
 func TestReadRequest(t *testing.T) {
 	t.Parallel()
-	checkCommands(t, func(s string) Command { return ReadRequest(s, gatedOptions) }, map[string]Command{
-		"status":                           {Verb: Start, Text: "status", Options: gatedOptions},
-		"run: --gated #42":                 {Verb: Start, References: referencesTo("#42"), Options: gatedOptions},
-		"--autonomous tags":                {Verb: Refused, Why: "conflicts"},
-		" \n":                              {Verb: Refused, Why: "no request"},
-		strings.Repeat("x", run.MaxText+1): {Verb: Refused, Why: "limit"},
+	checkCommands(t, func(s string) desk.Command { return ReadRequest(s, gatedOptions) }, map[string]desk.Command{
+		"status":                           {Verb: desk.Start, Text: "status", Options: gatedOptions},
+		"run: --gated #42":                 {Verb: desk.Start, References: referencesTo("#42"), Options: gatedOptions},
+		"--autonomous tags":                {Verb: desk.Garbled, Why: "conflicts"},
+		" \n":                              {Verb: desk.Garbled, Why: "no request"},
+		strings.Repeat("x", run.MaxText+1): {Verb: desk.Garbled, Why: "limit"},
 	})
 }
 
 func TestReadAbout(t *testing.T) {
 	t.Parallel()
-	checkCommands(t, func(s string) Command { return ReadAbout(s, peerName, sampleRun) }, map[string]Command{
-		"Status?":                    {Verb: Status, Run: sampleRun},
-		"cancel it please":           {Verb: Cancel, Run: sampleRun},
-		"cancel ff-0badc0de":         {Verb: Cancel, Run: "ff-0badc0de"},
-		"steer 3 columns, not 4":     {Verb: Steer, Run: sampleRun, Text: "3 columns, not 4"},
-		"steer: #42 has the details": {Verb: Steer, Run: sampleRun, Text: "#42 has the details"},
-		"resume the token is fixed":  {Verb: Resume, Run: sampleRun, Text: "the token is fixed"},
-		"Cancel unpaid orders":       {Verb: Nothing, Run: sampleRun},
-		"Add a test too":             {Verb: Nothing, Run: sampleRun},
-		"3":                          {Verb: Nothing, Run: sampleRun},
-		"#43":                        {Verb: Start, References: referencesTo("#43")},
-		"run: Add tags":              {Verb: Start, Text: "Add tags"},
+	checkCommands(t, func(s string) desk.Command { return ReadAbout(s, peerName, sampleRun) }, map[string]desk.Command{
+		"Status?":                    {Verb: desk.Status, Run: sampleRun},
+		"cancel it please":           {Verb: desk.Cancel, Run: sampleRun},
+		"cancel ff-0badc0de":         {Verb: desk.Cancel, Run: "ff-0badc0de"},
+		"steer 3 columns, not 4":     {Verb: desk.Steer, Run: sampleRun, Text: "3 columns, not 4"},
+		"steer: #42 has the details": {Verb: desk.Steer, Run: sampleRun, Text: "#42 has the details"},
+		"resume the token is fixed":  {Verb: desk.Resume, Run: sampleRun, Text: "the token is fixed"},
+		"Cancel unpaid orders":       {Verb: desk.Talk, Run: sampleRun},
+		"Add a test too":             {Verb: desk.Talk, Run: sampleRun},
+		"3":                          {Verb: desk.Talk, Run: sampleRun},
+		"#43":                        {Verb: desk.Start, References: referencesTo("#43")},
+		"run: Add tags":              {Verb: desk.Start, Text: "Add tags"},
 	})
 }
 
@@ -176,34 +175,16 @@ func TestReadBareAnswer(t *testing.T) {
 	}
 }
 
-func TestHelpTextIsShortAndComplete(t *testing.T) {
-	t.Parallel()
-	help := HelpText(peerName)
-	if len(help) >= 1500 {
-		t.Errorf("the help has %d bytes", len(help))
-	}
-	Flags(new(run.Options)).VisitAll(func(f *pflag.Flag) {
-		if !strings.Contains(help, "--"+f.Name) {
-			t.Errorf("the help lacks --%s", f.Name)
-		}
-	})
-	for _, c := range controls {
-		if !strings.Contains(help, c.usage) {
-			t.Errorf("the help lacks %q", c.usage)
-		}
-	}
-}
-
 func TestFlagsOnACommandLine(t *testing.T) {
 	t.Parallel()
 	var o run.Options
-	if err := Flags(&o).Parse([]string{"--gated", "--again", "--max-turns", "1k"}); err != nil {
+	if err := desk.Flags(&o).Parse([]string{"--gated", "--again", "--max-turns", "1k"}); err != nil {
 		t.Fatal(err)
 	}
 	if want := (run.Options{Mode: profiles.Gated, Again: true, Budget: profiles.Budget{Turns: 1000}}); o != want {
 		t.Errorf("got %+v, want %+v", o, want)
 	}
-	if err := Flags(&o).Parse([]string{"--headless"}); err == nil {
+	if err := desk.Flags(&o).Parse([]string{"--headless"}); err == nil {
 		t.Error("a second mode was accepted")
 	}
 }
@@ -217,12 +198,12 @@ func TestAnIdeaStaysText(t *testing.T) {
 	middles := rapid.SliceOf(rapid.OneOf(traps, rapid.String()))
 	for seed := range 500 {
 		idea := "Tags " + strings.Join(middles.Example(seed), " ") + " on products"
-		want := Command{Verb: Start, Options: gatedOptions, Text: idea}
+		want := desk.Command{Verb: desk.Start, Options: gatedOptions, Text: idea}
 		if got := Read("run: --gated -- "+idea+"\r\n", peerName); !cmp.Equal(got, want) {
 			t.Fatalf("seed %d, after --: %s", seed, cmp.Diff(want, got))
 		}
 		got := Read("run: --gated "+idea, peerName)
-		optionEndsFirstLine := got.Verb == Refused && strings.Contains(idea, "\n") && strings.Contains(got.Why, "Put options first")
+		optionEndsFirstLine := got.Verb == desk.Garbled && strings.Contains(idea, "\n") && strings.Contains(got.Why, "Put options first")
 		if !optionEndsFirstLine && !cmp.Equal(got, want) {
 			t.Fatalf("seed %d: %s", seed, cmp.Diff(want, got))
 		}
@@ -235,15 +216,15 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		forced := ReadRequest(text, gatedOptions)
-		if forced.Verb != Refused && (forced.Verb != Start || forced.Options.Mode != profiles.Gated) {
+		if forced.Verb != desk.Garbled && (forced.Verb != desk.Start || forced.Options.Mode != profiles.Gated) {
 			t.Errorf("a gated request reads as %+v", forced)
 		}
-		for _, c := range []Command{forced, Read(text, peerName), ReadAbout(text, peerName, sampleRun)} {
-			if !strings.Contains(text, c.Text) || (c.Why != "") != (c.Verb == Nothing || c.Verb == Refused) || c.Verb == Start && c.Text == "" && c.References == nil {
+		for _, c := range []desk.Command{forced, Read(text, peerName), ReadAbout(text, peerName, sampleRun)} {
+			if !strings.Contains(text, c.Text) || (c.Why != "") != (c.Verb == desk.Talk || c.Verb == desk.Garbled) || c.Verb == desk.Start && c.Text == "" && c.References == nil {
 				t.Errorf("reads as %+v", c)
 			}
 		}
-		if c := Read(sampleRun+" completed: "+text, peerName); c.Verb != Nothing && c.Verb != Refused {
+		if c := Read(sampleRun+" completed: "+text, peerName); c.Verb != desk.Talk && c.Verb != desk.Garbled {
 			t.Errorf("a run's own message reads as %+v", c)
 		}
 		if a := ReadAnswer("do not approve "+text, peerName, sampleRun, "brief"); a.Decision != "" {

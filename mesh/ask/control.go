@@ -4,71 +4,61 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"feature-factory/prime/desk"
 )
-
-// A control is a verb that acts on runs, with what it takes.
-type control struct {
-	verb      Verb
-	spellings []string
-	usage     string
-}
-
-var controls = []control{
-	{Status, []string{"status"}, "status [RUN]"},
-	{List, []string{"list", "ls"}, "list"},
-	{Result, []string{"result", "results"}, "result RUN"},
-	{Help, []string{"help", "h", "usage", "commands"}, "help"},
-	{Cancel, []string{"cancel", "abort"}, "cancel RUN|all"},
-	{Steer, []string{"steer"}, "steer RUN <text>"},
-	{Resume, []string{"resume"}, "resume RUN|all [<text>]"},
-	{Approve, []string{"approve"}, "approve RUN [GATE]"},
-	{Changes, []string{"changes"}, "changes RUN <text>"},
-	{Stop, []string{"stop"}, "stop RUN"},
-}
 
 // An order is a control's verb with the words around it.
 type order struct {
-	control
+	desk.Row
 	asked bool   // it began "can you", so a question mark is politeness
-	run   string // as in [Command.Run]
+	run   string // as in [desk.Command.Run]
 	all   bool
 	last  term   // the verb, or the run after it
 	rest  string // what follows last
 	gate  string // named before the run
 }
 
+// isControl reports whether a verb is read here. A request is not, since it needs no verb.
+func isControl(row desk.Row) bool { return row.Name != "" && row.Takes != desk.Request }
+
+// usage leaves the reason out, which nobody needs to be told to give.
+func (o *order) usage() string { return strings.TrimSuffix(o.Usage(), " "+string(desk.Reason)) }
+
 // readControl reads s as a command. A control's verb can also open an idea, as
 // in "Cancel unpaid orders", so it counts only before a run or before no subject.
-func readControl(s, about string) (Command, bool) {
+func readControl(s, about string) (desk.Command, bool) {
 	s, intro := skipTerms(s, courtesy)
 	t, rest := nextTerm(s)
 	if t.is(notice) && strings.HasPrefix(t.key, "status_") && onlyTerms(rest, courtesy) {
 		t.key = "status"
 	}
-	i := slices.IndexFunc(controls, func(c control) bool { return slices.Contains(c.spellings, t.key) })
+	i := slices.IndexFunc(desk.Verbs, func(row desk.Row) bool {
+		return isControl(row) && (row.Name == t.key || slices.Contains(row.Aliases, t.key))
+	})
 	exact := i >= 0
 	if !exact {
-		i = slices.IndexFunc(controls, func(c control) bool { return t.kind == 0 && oneSlip(t.key, string(c.verb)) })
+		i = slices.IndexFunc(desk.Verbs, func(row desk.Row) bool { return isControl(row) && t.kind == 0 && oneSlip(t.key, row.Name) })
 	}
 	if i < 0 {
-		return Command{}, false
+		return desk.Command{}, false
 	}
-	o := order{control: controls[i], asked: intro&entreaty != 0, last: t, rest: rest}
+	o := order{Row: desk.Verbs[i], asked: intro&entreaty != 0, last: t, rest: rest}
 	o.cutRun(about != "")
 	switch {
 	case !exact && o.run == "" && !o.all && !onlyTerms(rest, courtesy):
-		return Command{}, false
+		return desk.Command{}, false
 	case !exact:
-		return Command{Verb: Nothing, Run: o.run, Why: "this looks like a slip for `" + o.spelling(o.run) + "`"}, true
+		return desk.Command{Verb: desk.Talk, Run: o.run, Why: "this looks like a slip for `" + o.spelling(o.run) + "`"}, true
 	case o.run == "" && !o.all && !o.standsAlone(about != ""):
-		return Command{}, false
+		return desk.Command{}, false
 	}
 	return o.command(about), true
 }
 
 // cutRun reads the RUN that follows the verb, if one does.
 func (o *order) cutRun(reply bool) {
-	takesText := o.verb == Steer || o.verb == Changes || o.verb == Resume
+	takesText := o.Takes == desk.Text || o.Takes == desk.OptionalText
 	if reply && takesText && o.last.labels() {
 		return
 	}
@@ -81,7 +71,7 @@ func (o *order) cutRun(reply bool) {
 	case t.is(meshID), t.is(ticket) && (!reply || alone || intro == 0):
 		o.run = t.runName()
 	case t.key == "all" || t.key == "everything":
-		o.all = alone || t.pauses() || o.verb == Resume && next.is(article|person)
+		o.all = alone || t.pauses() || o.Verb == desk.Resume && next.is(article|person)
 		if !o.all {
 			return
 		}
@@ -90,10 +80,10 @@ func (o *order) cutRun(reply bool) {
 		}
 	case isNumber(t.text): // a count, unless a new clause or nothing to count follows
 		clause := t.pauses() || next.is(making|article|person|negation|politeness)
-		if o.verb == Cancel || o.verb == Stop {
+		if o.Takes == desk.Reason {
 			clause = clause || !isCounted(rest)
 		}
-		if !alone && (reply || !clause || o.verb == Status) {
+		if !alone && (reply || !clause || o.Verb == desk.Status) {
 			return
 		}
 		o.run = t.text
@@ -119,13 +109,13 @@ func isCounted(s string) bool {
 
 // spelling returns the order's plain form for one run, ready to be sent.
 func (o *order) spelling(runName string) string {
-	if o.all && o.verb == Cancel {
+	if o.all && o.Verb == desk.Cancel {
 		runName = "all"
 	}
 	if runName == "" {
-		return o.usage
+		return o.usage()
 	}
-	return strings.NewReplacer("RUN|all", runName, "RUN", runName).Replace(o.usage)
+	return strings.NewReplacer("RUN|all", runName, "RUN", runName).Replace(o.usage())
 }
 
 // standsAlone reports whether a verb with no run after it is still a command.
@@ -134,11 +124,11 @@ func (o *order) standsAlone(reply bool) bool {
 	switch {
 	case onlyTerms(o.rest, courtesy|pointer|article|gateName), next.is(garbledID):
 		return true
-	case o.verb == Status || o.verb == List || o.verb == Result || o.verb == Help:
+	case o.Right == desk.MayRead:
 		return onlyTerms(o.rest, courtesy|pointer|article|state|person)
-	case o.verb == Steer || o.verb == Resume:
+	case o.Verb == desk.Steer || o.Verb == desk.Resume:
 		return reply || o.last.pauses() || next.is(making|negation)
-	case o.verb == Changes:
+	case o.Verb == desk.Changes:
 		return o.last.pauses()
 	}
 	for t := range termsOf(o.rest) { // "cancel that, I was wrong"
@@ -149,46 +139,46 @@ func (o *order) standsAlone(reply bool) bool {
 	return false
 }
 
-func (o *order) command(about string) Command {
-	c := Command{Verb: o.verb, Run: o.run, All: o.all && (o.verb == Cancel || o.verb == Resume)}
+func (o *order) command(about string) desk.Command {
+	c := desk.Command{Verb: o.Verb, Run: o.run, All: o.all && o.Run == desk.RunOrAll}
 	if !o.all {
 		c.Run = cmp.Or(o.run, about)
 	}
-	unsure := func(why string) Command { return Command{Verb: Nothing, Run: c.Run, Why: why} }
+	unsure := func(why string) desk.Command { return desk.Command{Verb: desk.Talk, Run: c.Run, Why: why} }
 	next, _ := nextTerm(o.rest)
 	switch {
-	case o.verb == Help, o.verb == List && o.run == "":
-		return Command{Verb: o.verb}
+	case o.Verb == desk.Help, o.Verb == desk.List && o.run == "":
+		return desk.Command{Verb: o.Verb}
 	case o.run == "" && next.is(garbledID):
 		return refusef("%q is not a run's id, which is ff- and eight hex digits. Send list to see the runs", next.text)
-	case o.verb == Status, o.verb == List:
-		return Command{Verb: Status, Run: c.Run}
-	case c.Run == "" && !o.all && o.verb == Stop:
+	case o.Verb == desk.Status, o.Verb == desk.List:
+		return desk.Command{Verb: desk.Status, Run: c.Run}
+	case c.Run == "" && !o.all && o.Verb == desk.Stop:
 		return unsure("this names no run: to end one, send `cancel RUN`")
-	case c.Run == "" && !o.all && (o.verb == Approve || o.verb == Changes):
-		return unsure("this answers a gate, but names no run: send `" + o.usage + "`")
-	case o.all && o.verb == Stop:
+	case c.Run == "" && !o.all && (o.Verb == desk.Approve || o.Verb == desk.Changes):
+		return unsure("this answers a gate, but names no run: send `" + o.usage() + "`")
+	case o.all && o.Verb == desk.Stop:
 		return refusef("stop takes one run. Send `cancel all` to end every run")
-	case c.Run == "" && !c.All:
-		return refusef("%s needs one run. Send `%s`; list shows the runs", o.verb, o.usage)
-	case o.verb == Result:
+	case c.Run == "" && !c.All && o.Run != desk.NoRun:
+		return refusef("%s needs one run. Send `%s`; list shows the runs", o.Verb, o.usage())
+	case o.Right == desk.MayRead:
 		return c
 	case o.last.asks() && !o.asked:
 		return unsure("this is a question: to go ahead, send `" + o.spelling(c.Run) + "`")
 	}
 
-	switch o.verb {
-	case Approve:
-		a := readApproval(o.rest, c.Run, cmp.Or(o.gate, gateIn(o.rest)), term{kind: assent | verdict, mark: o.last.mark}, o.asked)
+	switch o.Takes {
+	case desk.Gate:
+		a := readApproval(o.rest, c.Run, cmp.Or(o.gate, gateIn(o.rest)), term{kind: assent | ruling, mark: o.last.mark}, o.asked)
 		if a.Decision == "" {
 			return unsure("this is not a plain approval: send `approve RUN` alone, or `changes RUN <text>`")
 		}
-		if c.Verb, c.Text = Verb(a.Decision), a.Text; c.Verb == Approve {
+		if c.Verb, c.Text = desk.Verb(a.Decision), a.Text; c.Verb == desk.Approve {
 			c.Gate = cmp.Or(o.gate, gateIn(o.rest))
 		}
-	case Cancel, Stop:
+	case desk.Reason:
 		if others, _ := skipTerms(o.rest, joiner); o.run != "" && startsRun(others) {
-			return refusef("%s takes one run at a time. Send `%s` for each", o.verb, o.usage)
+			return refusef("%s takes one run at a time. Send `%s` for each", o.Verb, o.usage())
 		}
 		if !endsRun(o.last, o.rest) {
 			return unsure("it is unclear whether to end the run now, so it goes on. To end it, send `" + o.spelling(c.Run) + "`")
@@ -196,8 +186,8 @@ func (o *order) command(about string) Command {
 	default:
 		if !onlyTerms(o.rest, politeness|thanks|pointer|article) {
 			c.Text = trimBlank(o.rest)
-		} else if o.verb != Resume {
-			return refusef("%s has no text. Send `%s`", o.verb, o.usage)
+		} else if o.Takes == desk.Text {
+			return refusef("%s has no text. Send `%s`", o.Verb, o.usage())
 		}
 	}
 	return c

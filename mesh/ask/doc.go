@@ -1,12 +1,11 @@
-// Package ask is the factory's language: it reads a message into a [Command]
-// or an [Answer], and words a run into a message. It does no I/O and reads no
-// clock.
+// Package ask reads a message into a [desk.Command] or an [Answer]. It does no
+// I/O and reads no clock.
 //
 // Askers are models and people, and a misread message starts hours of paid
 // work, so reading keeps these guarantees:
 //
-//   - In doubt nothing starts, and [Command.Why] says why. "run:" always starts.
-//   - An idea reaches [Command.Text] byte for byte, less its envelopes, leading
+//   - In doubt nothing starts, and [desk.Command.Why] says why. "run:" always starts.
+//   - An idea reaches [desk.Command.Text] byte for byte, less its envelopes, leading
 //     options, outer white space and the credentials in its URLs.
 //   - An option counts before an idea or beside a reference, and nowhere else.
 //     One that would be lost is refused. After "--" nothing is an option.

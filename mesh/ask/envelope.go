@@ -12,27 +12,27 @@ import (
 // factory serves, so that any factory knows them for another's.
 const program = "feature-factory"
 
-// An envelope is what the mesh, a job or a habit put around a message.
-type envelope struct {
+// An Envelope is what the mesh, a job or a habit put around a message.
+type Envelope struct {
+	Job       Job  // zero unless the message is a repowire job
+	Addressed bool // the message began with @name
 	body      string
-	job       Job
-	addressed bool
 }
 
-// unwrap takes the envelopes off, in whatever order they were put on, and the
+// Unwrap takes the envelopes off, in whatever order they were put on, and the
 // credentials out of URLs.
-func unwrap(text, name string) envelope {
-	e := envelope{body: cutSignature(trimBlank(redact.URLs(text)))}
+func Unwrap(text, name string) Envelope {
+	e := Envelope{body: cutSignature(trimBlank(redact.URLs(text)))}
 	for {
 		s := e.body
 		if rest, ok := cutName(s, "@"+name); ok {
-			s, e.addressed = rest, true
+			s, e.Addressed = rest, true
 		} else if rest, ok := cutName(s, "/feature", "/skill:feature", "/"+name); ok {
 			s = rest
 		} else if rest, ok := cutFold(s, name+",", program+","); ok { // no message of ours begins so
 			s = rest
 		} else if rest, ok := cutFold(s, "[Repowire durable job]"); ok {
-			s, e.job = cutJob(rest)
+			s, e.Job = cutJob(rest)
 		} else if rest, ok := cutFold(s, "[delegated by ", "[reassigned by "); ok {
 			s = cutNote(rest)
 		} else {
@@ -95,7 +95,7 @@ func isEcho(body, name string) bool {
 	if count, rest := nextField(rest); first == "batch:" && isNumber(count) && strings.HasPrefix(rest, " of ") {
 		return true
 	}
-	_, ok := cutFold(body, "refused:", "nothing started:", "no runs", "[ack #", "[ask #", "[declined", "[nudge from")
+	_, ok := cutFold(body, "refused:", "nothing started:", "error: the factory", "no runs", "[ack #", "[ask #", "[declined", "[nudge from")
 	first = strings.TrimRight(first, ":,.")
 	return ok || first != "" && (first == name || first == program || isMeshID(first))
 }

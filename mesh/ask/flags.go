@@ -1,83 +1,17 @@
 package ask
 
 import (
-	"errors"
 	"fmt"
-	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/spf13/pflag"
 
+	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
 	"feature-factory/profiles"
 )
-
-// Flags returns the options of an ask, bound to o. A value that differs from one
-// that o already has is an error, so no option silently replaces another.
-func Flags(o *run.Options) *pflag.FlagSet {
-	fs := pflag.NewFlagSet("ask", pflag.ContinueOnError)
-	fs.SortFlags = false
-	mode := func(m profiles.Mode, usage string) {
-		fs.BoolFunc(string(m), usage, switchOn(setOnce(&o.Mode, func(string) (profiles.Mode, error) { return m, nil })))
-	}
-	fs.Func("repo", "work in the repository `NAME`", setOnce(&o.Repo, parseName))
-	fs.Func("profile", "use the run profile `NAME`, such as quick or careful", setOnce(&o.Profile, parseName))
-	mode(profiles.Autonomous, "let the run approve its own gates (the default)")
-	mode(profiles.Gated, "wait for an answer at each gate: story, brief and pre_pr")
-	mode(profiles.Headless, "park the run at its first gate")
-	fs.Func("base", "start from `BRANCH`, and open the pull request against it", setOnce(&o.Base, parseName))
-	fs.Func("max-retries", "allow `N` attempts at each step", setOnce(&o.MaxRetries, profiles.ParseCount))
-	fs.Func("max-turns", "cap the driver's model calls at `N`", setOnce(&o.Budget.Turns, profiles.ParseCount))
-	fs.Func("max-continuations", "nudge an idle driver at most `N` times", setOnce(&o.Budget.Continuations, profiles.ParseCount))
-	fs.Func("max-tokens", "cap the driver's tokens at `N`, such as 500k or 2M", setOnce(&o.Budget.Tokens, profiles.ParseCount))
-	fs.Func("timeout", "cap the working `TIME`, such as 90m or 2h", setOnce(&o.Budget.Time, profiles.ParseDuration))
-	fs.Func("max-cost", "cap the cost in `USD`, specialists included", setOnce(&o.Budget.Cost, profiles.ParseCost))
-	fs.Func("notify", "send status at this `LEVEL`: all, phases (the default) or none", setOnce(&o.Notify, parseNotify))
-	fs.BoolFunc("again", "start an idea afresh although it was asked before", switchOn(setOnce(&o.Again, strconv.ParseBool)))
-	return fs
-}
-
-func setOnce[T comparable](field *T, parse func(string) (T, error)) func(string) error {
-	return func(s string) error {
-		var unset T
-		v, err := parse(s)
-		if err != nil {
-			return err
-		}
-		if *field != unset && *field != v {
-			return fmt.Errorf("%q conflicts with %q, which was also given", fmt.Sprint(v), fmt.Sprint(*field))
-		}
-		*field = v
-		return nil
-	}
-}
-
-func switchOn(set func(string) error) func(string) error {
-	return func(s string) error {
-		if s != "true" {
-			return errors.New("it takes no value")
-		}
-		return set(s)
-	}
-}
-
-func parseName(s string) (string, error) {
-	if s == "" || s[0] == '-' || strings.ContainsFunc(s, unicode.IsControl) {
-		return "", fmt.Errorf("%q is not a name", s)
-	}
-	return s, nil
-}
-
-func parseNotify(s string) (run.Notify, error) {
-	level := run.Notify(strings.ToLower(s))
-	if !slices.Contains([]run.Notify{run.NotifyAll, run.NotifyPhases, run.NotifyNone}, level) {
-		return "", fmt.Errorf("%q is not all, phases or none", s)
-	}
-	return level, nil
-}
 
 // optionName returns the name in a field that is written as an option. Phones
 // turn two hyphens into a dash. One hyphen may be a bullet, so it counts only
@@ -100,7 +34,7 @@ func startsOption(s string) bool {
 
 // nearestOption returns the option that name is, or is a slip for.
 func nearestOption(name string) (nearest *pflag.Flag) {
-	Flags(new(run.Options)).VisitAll(func(f *pflag.Flag) {
+	desk.Flags(new(run.Options)).VisitAll(func(f *pflag.Flag) {
 		if oneSlip(name, f.Name) {
 			nearest = f
 		}
@@ -112,7 +46,7 @@ func nearestOption(name string) (nearest *pflag.Flag) {
 func cutOption(s string, o *run.Options) (rest string, err error) {
 	field, rest := nextField(s)
 	name, _ := optionName(field)
-	f := Flags(o).Lookup(name)
+	f := desk.Flags(o).Lookup(name)
 	if f == nil {
 		if near := nearestOption(name); near != nil {
 			return "", fmt.Errorf("unknown option %q. Did you mean --%s? Send the request again", field, near.Name)

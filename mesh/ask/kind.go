@@ -72,7 +72,7 @@ const (
 	tracker    // issue
 	gateName   // brief
 	assent     // go ahead
-	verdict    // approve: assent that can mean nothing else
+	ruling     // approve: assent that can mean nothing else
 	approving  // what else an approval may hold
 	retraction // never mind
 	revision   // changes

@@ -30,7 +30,7 @@ var otherLanguages = []entry{
 		הוסף להוסיף תוסיף जोड़ें जोड़ो जोड़िए बनाएं बनाओ যোগ_করুন`},
 	{taking, `implementa implementar implemente implémente implémenter implementiere implementieren implementeer arregla corrija
 		behebe correggi napraw реализуй реализовать исправь виправ`},
-	{assent | verdict, `aprobado apruebo aprovado approuvé j'approuve genehmigt approvato goedgekeurd одобряю`},
+	{assent | ruling, `aprobado apruebo aprovado approuvé j'approuve genehmigt approvato goedgekeurd одобряю`},
 	{asking, `qué cómo cuándo dónde cuál quién por_qué que_tal como_va como_está como_vai quando onde qual
 		comment_ça comment_va comment_vas-tu comment_allez-vous comment_fonctionne pourquoi quand où quel quelle est-ce
 		qu'est-ce ça_va wie warum wann wo wer welche gibt_es ist bist hast come_va come_stai come_funziona perché cosa hoe

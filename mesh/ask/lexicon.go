@@ -127,7 +127,7 @@ var english = []entry{
 		report`},
 	{tracker, `issue issues ticket tickets task tasks bug github jira linear gh next`},
 	{gateName, `story brief pre_pr pre-pr prepr pr pull_request`},
-	{assent | verdict, `approve approved lgtm`},
+	{assent | ruling, `approve approved lgtm`},
 	{retraction, `never_mind nevermind nvm oops whoops my_bad actually_no no_wait wait_no just_kidding scratch_that`},
 	{assent, `go_ahead proceed ship_it looks_good looks_great looks_fine good_to_go accepted i_accept sgtm approving
 		go_for_it fine_by_me fine_with_me`},

@@ -29,7 +29,7 @@ func mentionedID(s string) string { return firstOfKind(s, meshID).runName() }
 // mentionedRun returns the id, or else the ticket, that s talks about.
 func mentionedRun(s string) string { return cmp.Or(mentionedID(s), firstOfKind(s, ticket).runName()) }
 
-// runName returns t as [Command.Run] spells it.
+// runName returns t as [desk.Command.Run] spells it.
 func (t term) runName() string {
 	if t.is(meshID) {
 		return strings.TrimPrefix(t.key, "#")

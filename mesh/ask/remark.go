@@ -3,6 +3,8 @@ package ask
 import (
 	"slices"
 	"strings"
+
+	"feature-factory/prime/desk"
 )
 
 // maxFollowUp is the length in bytes beyond which an idea stands by itself.
@@ -12,9 +14,9 @@ const maxFollowUp = 200
 // to an earlier request: it is a short idea, with no "run:" and no options, that
 // opens as "Also" does, ends in "too", says "instead", or orders a change to "it".
 func IsFollowUp(text, name string) bool {
-	e := unwrap(text, name)
+	e := Unwrap(text, name)
 	body, forced := cutLaunch(e.body)
-	if c := Read(text, name); c.Verb != Start || c.References != nil || forced || startsOption(body) || len(body) > maxFollowUp || e.job != (Job{}) {
+	if c := Read(text, name); c.Verb != desk.Start || c.References != nil || forced || startsOption(body) || len(body) > maxFollowUp || e.Job != (Job{}) {
 		return false
 	}
 	s := slices.Collect(termsOf(body))

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
 )
@@ -21,12 +22,12 @@ type request struct {
 	literal bool // "--" has ended the options
 }
 
-func (r *request) read(s string) Command {
+func (r *request) read(s string) desk.Command {
 	s, err := r.cutOptions(s)
 	if err != nil {
 		return refusef("%v", err)
 	}
-	c := Command{Verb: Start, Options: r.options, Text: s}
+	c := desk.Command{Verb: desk.Start, Options: r.options, Text: s}
 	trial := *r
 	refs, words, err := trial.cutReferences(s)
 	switch {
@@ -39,10 +40,10 @@ func (r *request) read(s string) Command {
 		return refusef("there is no request. Add a ticket or a feature idea after any options")
 	case r.forced:
 	case r.reply:
-		return Command{Verb: Nothing, Run: mentionedID(s), Why: "this replies to a run's message, and is no command"}
+		return desk.Command{Verb: desk.Talk, Run: mentionedID(s), Why: "this replies to a run's message, and is no command"}
 	default:
 		if why := whyNoWork(s); why != "" {
-			return Command{Verb: Nothing, Run: mentionedRun(s), Why: why}
+			return desk.Command{Verb: desk.Talk, Run: mentionedRun(s), Why: why}
 		}
 	}
 	if field, found := strayOption(c.Text); found && !r.literal {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
 )
 
@@ -48,8 +49,8 @@ func loadSamples(tb testing.TB, pattern string) (samples []sample) {
 }
 
 // readingOf names c as the samples do.
-func readingOf(c Command) string {
-	if c.Verb != Start {
+func readingOf(c desk.Command) string {
+	if c.Verb != desk.Start {
 		return string(c.Verb)
 	}
 	return []string{"idea", "reference", "batch"}[min(len(c.References), 2)]
@@ -70,7 +71,7 @@ func TestReadSamples(t *testing.T) {
 		}
 		var want run.Options
 		for name, value := range s.Options {
-			if err := Flags(&want).Set(name, fmt.Sprint(value)); err != nil {
+			if err := desk.Flags(&want).Set(name, fmt.Sprint(value)); err != nil {
 				t.Fatal(err)
 			}
 		}

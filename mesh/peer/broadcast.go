@@ -10,6 +10,7 @@ import (
 
 	"feature-factory/mesh/ask"
 	"feature-factory/mesh/repowire"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 )
@@ -31,10 +32,10 @@ type Trigger struct {
 }
 
 // command returns the command for a broadcast, and false if it does not match.
-func (t Trigger) command(text string) (ask.Command, bool) {
+func (t Trigger) command(text string) (desk.Command, bool) {
 	match := t.Pattern.FindStringSubmatchIndex(text)
 	if match == nil {
-		return ask.Command{}, false
+		return desk.Command{}, false
 	}
 	return ask.ReadTemplate(t.Request, run.Options{Repo: t.Repo, Profile: t.Profile}, func(template string) string {
 		return string(t.Pattern.ExpandString(nil, template, text, match))
@@ -50,19 +51,19 @@ type started struct {
 // hear opens a thread for a broadcast that is meant for us, and ignores any other.
 func (p *peer) hear(m repowire.Message) {
 	broken := p.desk.Refresh()
-	policy := p.Policy()
 	command := ask.Read(m.Text, p.desk.Name)
-	addressed := command.Addressed
+	addressed := ask.Unwrap(m.Text, p.desk.Name).Addressed
+	meant := addressed
 	// A run's id shows that the text is some factory's, whoever has passed it on.
 	if !addressed && !slices.ContainsFunc(strings.FieldsFunc(m.Text, outsideID), run.IsID) {
-		for _, trigger := range policy.Triggers {
+		for _, trigger := range p.Policy().Triggers {
 			if triggered, ok := trigger.command(strings.TrimSpace(strings.ReplaceAll(m.Text, "\r\n", "\n"))); ok {
-				command, command.Addressed = triggered, true
+				command, meant = triggered, true
 				break
 			}
 		}
 	}
-	if !command.Addressed || command.Verb == ask.Nothing {
+	if !meant || command.Verb == desk.Talk {
 		return
 	}
 	// Asked here, so that a stranger's broadcasts use up nobody else's share.
@@ -70,17 +71,18 @@ func (p *peer) hear(m repowire.Message) {
 	if err != nil {
 		who = repowire.Peer{Name: m.From}
 	}
-	if isFactory(who) || !addressed && !policy.allowed(who) {
+	allowed := p.desk.CurrentAccess().Allows(partyOf(who))
+	if isFactory(who) || !addressed && !allowed {
 		return
 	}
-	if (command.Verb == ask.Start || command.Verb == ask.Resume) && policy.allowed(who) {
+	if (command.Verb == desk.Start || command.Verb == desk.Resume) && allowed {
 		if broken != nil { // not rationed, so that it can be sent again once the settings are mended
-			command = ask.Command{Verb: ask.Refused, Why: broken.Error()}
+			command = desk.Command{Verb: desk.Garbled, Why: broken.Error()}
 		} else if err := p.ration(command, m.Sent); err != nil && !addressed {
 			p.Log.Info("ignored a broadcast", "from", who.Name, "cause", err)
 			return
 		} else if err != nil {
-			command = ask.Command{Verb: ask.Refused, Why: err.Error()}
+			command = desk.Command{Verb: desk.Garbled, Why: err.Error()}
 		}
 	}
 	m.Text = ""
@@ -90,7 +92,7 @@ func (p *peer) hear(m repowire.Message) {
 func outsideID(r rune) bool { return r != '-' && (r < '0' || r > '9') && (r < 'a' || r > 'z') }
 
 // ration counts a start against the limit, and refuses one that is over it or repeats a recent one.
-func (p *peer) ration(command ask.Command, now time.Time) error {
+func (p *peer) ration(command desk.Command, now time.Time) error {
 	var recent []started
 	if err := p.journal.Setting(broadcastSetting, &recent); err != nil {
 		return err

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"feature-factory/mesh/ask"
+	"feature-factory/mesh/wording"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
 )
@@ -47,19 +47,19 @@ type cadence struct {
 
 // news takes in a run's newest events, and returns the lines to send now.
 // asked names who gets the run's questions, unless that is the asker itself.
-func (c *cadence) news(v ask.View, events []run.Event, asked string, now time.Time) (lines []string) {
+func (c *cadence) news(v wording.View, events []run.Event, asked string, now time.Time) (lines []string) {
 	for i, e := range events {
 		newest := i == len(events)-1
-		stale := now.Sub(e.At) > staleAfter && (v.State == run.Ended || !newest && e.Kind != run.EventStarted)
+		stale := now.Sub(e.At) > staleAfter && (v.State == run.Ended || !newest && e.Type != run.EventStarted)
 		switch {
 		case c.level == run.NotifyNone || e.At.Before(c.since) || stale:
-		case e.Kind == run.EventAlert, c.level == run.NotifyAll && (e.Kind == run.EventPhase || e.Kind == run.EventProgress):
-			lines = append(lines, v.Working(e.Text))
-		case e.Kind == run.EventWaiting && newest && v.State == run.Waiting && asked != "":
+		case e.Type.Class() == run.EventAlert, c.level == run.NotifyAll && (e.Type == run.EventPhase || e.Type == run.EventProgress):
+			lines = append(lines, v.Working(wording.Event(e)))
+		case e.Type == run.EventWaiting && newest && v.State == run.Waiting && asked != "":
 			lines = append(lines, fmt.Sprintf("%s That is for %s to answer.", v.Line(), asked))
-		case e.Kind == run.EventStarted && c.level != alertsOnly:
+		case e.Type == run.EventStarted && c.level != alertsOnly:
 			lines = append(lines, v.Started())
-		case e.Kind == run.EventPhase:
+		case e.Type == run.EventPhase:
 			c.pending = v.Phase != factory.Phases[0] // which "started" implies
 		}
 	}

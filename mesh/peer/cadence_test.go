@@ -8,7 +8,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"feature-factory/mesh/ask"
+	"feature-factory/mesh/wording"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
 )
@@ -16,7 +17,7 @@ import (
 // A change happens to a run, so many minutes after it was asked for.
 type change struct {
 	minute int
-	kind   run.EventKind
+	kind   run.EventType
 	text   string // of a new phase, its name
 }
 
@@ -25,7 +26,7 @@ var began = time.Date(2026, 1, 1, 9, 0, 0, 0, time.UTC)
 // listen plays changes to a cadence, and returns when it says what.
 func listen(level run.Notify, minutes int, changes ...change) (heard []string) {
 	c := cadence{Pace: DefaultPace(), level: level, since: began}
-	v := ask.View{ID: "ff", State: run.Working}
+	v := wording.Mesh.View(desk.View{ID: "ff", State: run.Working})
 	for minute := range minutes + 1 {
 		now := began.Add(time.Duration(minute) * time.Minute)
 		var events []run.Event
@@ -33,12 +34,12 @@ func listen(level run.Notify, minutes int, changes ...change) (heard []string) {
 			if ch.minute != minute {
 				continue
 			}
-			events, v.State = append(events, run.Event{At: now, Kind: ch.kind, Text: ch.text}), run.Working
+			events, v.State = append(events, run.Event{At: now, Type: ch.kind, Text: ch.text}), run.Working
 			switch ch.kind {
 			case run.EventPhase:
 				v.Phase, v.Detail = factory.Phase(ch.text), ch.text
 			case run.EventWaiting:
-				v.State, v.Wait = run.Waiting, &ask.Wait{Gate: ch.text}
+				v.State, v.Wait = run.Waiting, &desk.Wait{Gate: ch.text}
 			}
 		}
 		for _, line := range c.news(v, events, "", now) {
@@ -90,14 +91,14 @@ func TestStraightRunTakesTenMessages(t *testing.T) {
 func TestNoBacklogAfterARestart(t *testing.T) {
 	t.Parallel()
 	events := []run.Event{
-		{At: began.Add(-time.Hour), Kind: run.EventStarted},
-		{At: began, Kind: run.EventStarted},
-		{At: began, Kind: run.EventAlert, Text: "paused"},
-		{At: began, Kind: run.EventPhase, Text: "build"},
+		{At: began.Add(-time.Hour), Type: run.EventStarted},
+		{At: began, Type: run.EventStarted},
+		{At: began, Type: run.EventAlert, Text: "paused"},
+		{At: began, Type: run.EventPhase, Text: "build"},
 	}
 	for state, want := range map[run.State]int{run.Working: 2, run.Ended: 0} {
 		c := cadence{Pace: DefaultPace(), level: run.NotifyAll, since: began}
-		if lines := c.news(ask.View{State: state}, events, "", began.Add(time.Hour)); len(lines) != want {
+		if lines := c.news(wording.Mesh.View(desk.View{State: state}), events, "", began.Add(time.Hour)); len(lines) != want {
 			t.Errorf("of a run that is %s, told %q", state, lines)
 		}
 	}

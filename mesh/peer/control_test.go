@@ -9,6 +9,7 @@ import (
 	"feature-factory/mesh/peer"
 	"feature-factory/mesh/repowire/sim"
 	primesim "feature-factory/prime/agent/sim"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
 )
 
@@ -93,7 +94,7 @@ func TestCommands(t *testing.T) {
 		"who may ask": func(w world) {
 			s := w.prepare(primesim.Play{})
 			friend := s.agent(sim.AgentConfig{})
-			s.policy.Allow = peer.Allow{Peers: []string{strings.ToUpper(friend.Name())}, Circles: []string{"dev"}}
+			s.access = desk.Access{Peers: []string{strings.ToUpper(friend.Name())}, Circles: []string{"dev"}}
 			s.start()
 			friend.says("list", "no runs yet")
 			s.agent(sim.AgentConfig{Circle: "dev"}).says("list", "no runs yet")
@@ -160,7 +161,7 @@ func TestBroadcasts(t *testing.T) {
 			s, other := w.prepare(held), w.prepare(held).start()
 			friend, stranger := s.agent(sim.AgentConfig{}), s.agent(sim.AgentConfig{})
 			s.policy.Triggers = []peer.Trigger{{Pattern: regexp.MustCompile(`^build (#\d+)`), Request: "$1"}}
-			s.policy.Allow.Peers = []string{friend.Name(), other.name}
+			s.access.Peers = []string{friend.Name(), other.name}
 			s.start()
 			for _, text := range []string{"build #1", "@" + s.name + " #2"} {
 				w.call(http.MethodPost, "/broadcast", object{"from_peer": other.name, "text": text}, nil)

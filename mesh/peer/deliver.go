@@ -104,45 +104,45 @@ func (p *peer) ack(ctx context.Context, t *thread, text string, result bool) (ro
 	if t.Asker.ID == "" && !t.Message.Blocking && t.Job.ID == "" {
 		_ = sleep.For(ctx, waiterHeadStart-time.Since(t.Message.Sent))
 	}
-	verdict := p.ackOnce(ctx, t.ID, text)
+	answer := p.ackOnce(ctx, t.ID, text)
 	for _, pause := range waiterPauses {
-		if !errors.Is(verdict, repowire.ErrQueued) || t.Asker.Connected {
+		if !errors.Is(answer, repowire.ErrQueued) || t.Asker.Connected {
 			break
 		}
 		if sleep.For(ctx, pause) != nil {
 			return route{}, ctx.Err()
 		}
-		verdict = p.ackOnce(ctx, t.ID, text)
+		answer = p.ackOnce(ctx, t.ID, text)
 	}
 
 	switch {
-	case verdict == nil:
+	case answer == nil:
 		return taken, nil
-	case errors.Is(verdict, repowire.ErrMoved):
+	case errors.Is(answer, repowire.ErrMoved):
 		return route{By: arrived}, nil // the answer is another peer's to give
-	case errors.Is(verdict, repowire.ErrNotFound), errors.Is(verdict, repowire.ErrClosed):
+	case errors.Is(answer, repowire.ErrNotFound), errors.Is(answer, repowire.ErrClosed):
 		return route{By: byFrame}, nil
-	case errors.Is(verdict, repowire.ErrQueued): // another try would queue another copy
+	case errors.Is(answer, repowire.ErrQueued): // another try would queue another copy
 		p.warn(p.client.Ack(p.sending, t.ID, ""), "cannot close an ask", "ask", t.ID)
 		return route{By: byFrame, QueuedFor: t.Asker.ID}, nil
 	default:
-		return route{}, verdict
+		return route{}, answer
 	}
 }
 
-// ackOnce repeats an ack only while the daemon gives no verdict on it.
-func (p *peer) ackOnce(ctx context.Context, id, text string) (verdict error) {
-	verdicts := []error{nil, repowire.ErrQueued, repowire.ErrNotFound, repowire.ErrClosed, repowire.ErrMoved}
+// ackOnce repeats an ack only while the daemon gives no answer to it.
+func (p *peer) ackOnce(ctx context.Context, id, text string) (answer error) {
+	answers := []error{nil, repowire.ErrQueued, repowire.ErrNotFound, repowire.ErrClosed, repowire.ErrMoved}
 	if err := persist(ctx, func() error {
-		verdict = p.client.Ack(p.sending, id, text)
-		if slices.ContainsFunc(verdicts, func(known error) bool { return errors.Is(verdict, known) }) {
+		answer = p.client.Ack(p.sending, id, text)
+		if slices.ContainsFunc(answers, func(known error) bool { return errors.Is(answer, known) }) {
 			return nil
 		}
-		return verdict
+		return answer
 	}); err != nil {
 		return err
 	}
-	return verdict
+	return answer
 }
 
 // trace finds what the daemon did with an ack that it accepted.

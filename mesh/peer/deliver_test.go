@@ -136,7 +136,7 @@ var faults = scenarios{
 		db, err := sql.Open("sqlite", filepath.Join(s.supervisor.StateDir, "journal.db")+"?_pragma=busy_timeout(30000)")
 		w.check(err)
 		defer db.Close()
-		_, err = db.Exec(`CREATE TRIGGER no_room BEFORE INSERT ON subscribers BEGIN SELECT RAISE(FAIL, 'database or disk is full'); END`)
+		_, err = db.Exec(`CREATE TRIGGER no_room BEFORE INSERT ON threads BEGIN SELECT RAISE(FAIL, 'database or disk is full'); END`)
 		w.check(err)
 		_, err = a.Ask(w.ctx, s.name, "#1")
 		if err != nil { // else the daemon tired of waiting for our receipt
@@ -271,7 +271,7 @@ func TestCurrentDaemon(t *testing.T) {
 		},
 		"a gate in the human inbox": func(w world) {
 			s := w.prepare(primesim.Play{})
-			s.policy.Approver = "human"
+			s.access.Approver = "human"
 			s.start().agent(sim.AgentConfig{}).ask("--gated #1")
 			question := s.awaitState("1", run.Waiting).ID + " waiting: approve the story?"
 			w.until("the question", func() bool { return len(inbox(d, question)) == 1 })

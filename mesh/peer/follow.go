@@ -6,15 +6,17 @@ import (
 	"sync"
 	"time"
 
-	"feature-factory/mesh/ask"
-	"feature-factory/prime/desk"
+	"feature-factory/mesh/wording"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
 )
 
 // A follow is a run whose result a thread awaits.
 type follow struct {
-	desk.Ticket
+	Run     string         `json:"run,omitempty"`
+	How     supervisor.How `json:"admission,omitempty"`
+	Problem string         `json:"refusal,omitempty"` // in a batch, why this piece of work has no run
+
 	Cursor  int64 `json:"cursor,omitempty"` // the last event dealt with
 	Greeted bool  `json:"greeted,omitempty"`
 	Done    bool  `json:"done,omitempty"`
@@ -22,7 +24,7 @@ type follow struct {
 
 // started reports whether the thread set the run going, and did not just find it so.
 func (f follow) started() bool {
-	return f.Admission == supervisor.Created || f.Admission == supervisor.Revived
+	return f.How == supervisor.Created || f.How == supervisor.Revived
 }
 
 // level returns how much a thread hears of the run.
@@ -39,7 +41,7 @@ func (f follow) level(t *thread) run.Notify {
 
 // remarks returns what a thread hears of the run at any level but none: why it
 // has not started yet, and in a batch that it has ended.
-func (f follow) remarks(t *thread, v ask.View) []string {
+func (f follow) remarks(t *thread, v wording.View) []string {
 	switch {
 	case t.Notify == run.NotifyNone:
 		return nil
@@ -47,7 +49,7 @@ func (f follow) remarks(t *thread, v ask.View) []string {
 		return []string{v.Line()}
 	case v.State == run.Ended || f.Greeted:
 		return nil
-	case f.Admission == supervisor.Joined:
+	case f.How == supervisor.Joined:
 		return []string{v.Joined()}
 	case v.State == run.Queued:
 		return []string{v.Line()}
@@ -60,7 +62,7 @@ func (f follow) remarks(t *thread, v ask.View) []string {
 func (p *peer) followAll(ctx context.Context, t *thread) error {
 	if t.batch() && !t.Follows[0].Greeted {
 		if t.Notify != run.NotifyNone {
-			p.tell(ctx, t, ask.Batch(p.standing(t, nil)))
+			p.tell(ctx, t, wording.Batch(p.standing(t, nil)))
 		}
 		p.update(t, func() {
 			for i := range t.Follows {
@@ -88,10 +90,10 @@ func (p *peer) followAll(ctx context.Context, t *thread) error {
 	}
 
 	views, refusals := p.standing(t, ended)
-	text := ask.Summary(views, refusals)
+	text := wording.Summary(views, refusals)
 	if !t.batch() {
-		if text = p.desk.Result(ended[0]); t.Follows[0].Admission == supervisor.Existing {
-			text += ask.DoneBefore
+		if text = p.result(ended[0]); t.Follows[0].How == supervisor.Existing {
+			text += wording.DoneBefore
 		}
 	}
 	if err := p.endJob(ctx, t, jobState(views, len(refusals) > 0), text); err != nil {
@@ -101,14 +103,14 @@ func (p *peer) followAll(ctx context.Context, t *thread) error {
 }
 
 // standing returns how a thread's runs ended, or else stand, and its refusals.
-func (p *peer) standing(t *thread, ended []run.Run) (views []ask.View, refusals []string) {
+func (p *peer) standing(t *thread, ended []run.Run) (views []wording.View, refusals []string) {
 	for i, f := range t.Follows {
 		if f.Run == "" {
-			refusals = append(refusals, f.Refusal)
+			refusals = append(refusals, f.Problem)
 		} else if ended != nil && ended[i].ID != "" {
-			views = append(views, p.desk.View(ended[i]))
+			views = append(views, p.view(ended[i]))
 		} else if r, err := p.desk.Get(f.Run); err == nil {
-			views = append(views, p.desk.View(r))
+			views = append(views, p.view(r))
 		}
 	}
 	return views, refusals
@@ -123,9 +125,9 @@ func (p *peer) follow(ctx context.Context, t *thread, i int, f follow) run.Run {
 		if err != nil {
 			break
 		}
-		v, asked := p.desk.View(r), ""
-		if policy := p.Policy(); !policy.addresses(r, partyOf(t.Asker)) {
-			to, _ := policy.addressee(r)
+		v, asked := p.view(r), ""
+		if access := p.desk.CurrentAccess(); !access.Addresses(r, partyOf(t.Asker)) {
+			to, _ := access.Addressee(r)
 			asked = to.String()
 		}
 		lines := slices.Concat(c.news(v, events, asked, time.Now()), f.remarks(t, v))

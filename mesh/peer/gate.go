@@ -10,11 +10,10 @@ import (
 	"sync"
 	"time"
 
-	"feature-factory/mesh/ask"
 	"feature-factory/mesh/repowire"
 	"feature-factory/prime/desk"
+	"feature-factory/prime/journal"
 	"feature-factory/prime/run"
-	"feature-factory/prime/supervisor"
 	"feature-factory/prime/util/clip"
 	"feature-factory/prime/util/sleep"
 )
@@ -22,41 +21,18 @@ import (
 // maxAskAgain is the longest pause before a gate is asked again.
 const maxAskAgain = 4 * time.Hour
 
-// A question is one ask of ours about one wait of a run. It is stored under its
-// ask's id, to recognise replies, and under its run, to find it after a restart.
-type question struct {
-	Ask  string `json:"ask"`
-	Run  string `json:"run"`
-	Seq  int    `json:"seq"`
-	Gate string `json:"gate,omitempty"`
-	To   string `json:"to,omitempty"` // the addressee's name, in lower case
-}
-
-func (p *peer) question(key string) (q question, ok bool) {
-	err := p.journal.Subscriber("question/"+key, &q)
-	return q, err == nil
-}
-
-func (p *peer) remember(q question) {
-	for _, key := range []string{q.Ask, q.Run} {
-		if key != "" {
-			p.warn(p.journal.Unsubscribe("question/"+key, q), "cannot store a question", "run", q.Run)
-		}
-	}
-}
-
 var errSettled = errors.New("the wait is over, or has another addressee")
 
 // keepGates keeps one goroutine asking about each wait of each run, and replaces
 // it when the wait gets another addressee.
 func (p *peer) keepGates() {
-	asking := map[question]context.CancelCauseFunc{}
+	asking := map[journal.Question]context.CancelCauseFunc{}
 	for p.ctx.Err() == nil {
 		changed := p.desk.Changed("")
-		open := map[question]bool{}
+		open := map[journal.Question]bool{}
 		for _, r := range p.desk.Waiting() {
-			to, ok := p.Policy().addressee(r)
-			q := question{Run: r.ID, Seq: r.Wait.Seq, Gate: r.Wait.Gate, To: strings.ToLower(to.Name)}
+			to, ok := p.desk.CurrentAccess().Addressee(r)
+			q := journal.Question{Run: r.ID, Seq: r.Wait.Seq, Gate: r.Wait.Gate, To: strings.ToLower(to.Name)}
 			if open[q] = true; ok && asking[q] == nil {
 				ctx, stop := context.WithCancelCause(p.ctx)
 				asking[q] = stop
@@ -76,13 +52,12 @@ func (p *peer) keepGates() {
 	}
 }
 
-func (p *peer) askUntilAnswered(ctx context.Context, r run.Run, q question, to run.Party) {
-	switch stored, ok := p.question(r.ID); {
-	case !ok || stored.Seq != q.Seq || stored.Ask == "":
-	case stored.To == q.To:
+func (p *peer) askUntilAnswered(ctx context.Context, r run.Run, q journal.Question, to run.Party) {
+	switch stored, err := p.journal.LastQuestion(r.ID); {
+	case err != nil || stored.Seq != q.Seq:
+	case stored.To == q.To || stored.To == "":
 		q = stored
 	default: // it was put to someone whose answer no longer counts
-		p.remember(q)
 		p.withdrawQuestion(stored)
 	}
 	note, pause := "", p.Pace.AskAgain
@@ -97,7 +72,7 @@ func (p *peer) askUntilAnswered(ctx context.Context, r run.Run, q question, to r
 					}
 					return err
 				}
-				p.remember(q)
+				p.warn(p.journal.AddQuestion(q), "cannot store a question", "run", q.Run)
 			}
 			waiting, cancel := context.WithTimeout(ctx, maxAskAgain)
 			defer cancel()
@@ -117,7 +92,7 @@ func (p *peer) askUntilAnswered(ctx context.Context, r run.Run, q question, to r
 			return
 		}
 		note = "The approver had changed, so your reply decided nothing."
-		if p.latestPolicy().addresses(r, to) {
+		if _ = p.desk.Refresh(); p.desk.CurrentAccess().Addresses(r, to) { // under broken settings the last good ones hold
 			note = p.decide(ctx, q, to, reply)
 		}
 		if note == "" || sleep.For(ctx, pause) != nil {
@@ -129,7 +104,7 @@ func (p *peer) askUntilAnswered(ctx context.Context, r run.Run, q question, to r
 
 // withdrawQuestion closes an ask of ours whose answer is no longer wanted. If the
 // daemon refuses, it lingers as an open ask, and no worse.
-func (p *peer) withdrawQuestion(q question) {
+func (p *peer) withdrawQuestion(q journal.Question) {
 	p.duties.Go(func() { _ = p.ackOnce(p.ctx, q.Ask, "") })
 }
 
@@ -137,7 +112,7 @@ func (p *peer) withdrawQuestion(q question) {
 // as an agent without a socket. A person may answer any run's.
 func (p *peer) escalate(r run.Run, to run.Party) {
 	p.Log.Warn("its question cannot reach "+to.Name, "run", r.ID)
-	text := fmt.Sprintf("%s %s cannot be reached. Read it with: status %s", p.desk.View(r).Line(), clip.Head(to.Name, 64), r.ID)
+	text := fmt.Sprintf("%s %s cannot be reached. Read it with: status %s", p.view(r).Line(), clip.Head(to.Name, 64), r.ID)
 	_, _ = p.client.Notify(p.ctx, "human", text) // older daemons have no such inbox
 	for _, name := range p.Policy().ReportTo {
 		p.copyTo(run.Party{Name: name}, fmt.Sprintf("%s/%d", r.ID, r.Wait.Seq), text)
@@ -155,7 +130,7 @@ func (p *peer) put(ctx context.Context, r run.Run, to run.Party, note string) (s
 	case !who.Connected && !who.IsHuman():
 		return "", errAbsent
 	}
-	q := repowire.Question{To: who.ID, Text: p.desk.View(r).Question()}
+	q := repowire.Question{To: who.ID, Text: p.view(r).Question()}
 	if note != "" {
 		q.Text += "\n" + note
 	}
@@ -177,7 +152,7 @@ func (p *peer) put(ctx context.Context, r run.Run, to run.Party, note string) (s
 
 // decide acts on the reply to a question. If that settles nothing, it returns
 // what to say when asking again.
-func (p *peer) decide(ctx context.Context, q question, from run.Party, reply repowire.Reply) (note string) {
+func (p *peer) decide(ctx context.Context, q journal.Question, from run.Party, reply repowire.Reply) (note string) {
 	text := reply.Text
 	if reply.Choice != "" {
 		text = reply.Choice
@@ -190,16 +165,15 @@ func (p *peer) decide(ctx context.Context, q question, from run.Party, reply rep
 	case text == "" || reply.Reason == "declined":
 		return "An ack without an answer decides nothing."
 	}
-	var req desk.Request
-	req.Command, req.Seq = p.replyTo(q, text)
-	if req.Run != q.Run || req.Verb.Reads() || req.Verb == ask.Nothing || req.Verb == ask.Refused {
+	req := p.replyTo(q, text)
+	if req.Run != q.Run || req.Verb.Reads() || req.Verb == desk.Talk || req.Verb == desk.Garbled {
 		return "Your reply was no clear answer, so nothing was decided."
 	}
-	if _, err := p.desk.Do(ctx, supervisor.Caller{Party: from, Local: true, Key: q.Ask}, req); err != nil {
+	if _, err := p.desk.Do(ctx, desk.Caller{Party: from, Role: desk.Peer, Key: q.Ask}, req); err != nil {
 		p.warn(err, "cannot use an answer", "run", q.Run)
 		return "Your answer could not be used."
 	}
-	if req.Verb == ask.Steer && q.Gate != "" {
+	if req.Verb == desk.Steer && q.Gate != "" {
 		return "Your words will reach the driver, but the gate is still open."
 	}
 	return ""

@@ -81,8 +81,8 @@ func TestGates(t *testing.T) {
 		},
 		"the first asker hears how someone else's resume ends": func(w world) {
 			s := w.prepare(mishap("spec", primesim.Park))
-			s.policy.Approver = unique("lead")
-			lead, a := s.start().agent(sim.AgentConfig{Name: s.policy.Approver}), s.agent(sim.AgentConfig{})
+			s.access.Approver = unique("lead")
+			lead, a := s.start().agent(sim.AgentConfig{Name: s.access.Approver}), s.agent(sim.AgentConfig{})
 			a.reply(a.ask("#1"), "needs-human")
 			lead.says("resume #1", "resumed")
 			a.hears("completed: https://")
@@ -131,7 +131,7 @@ func TestGates(t *testing.T) {
 		},
 		"an approver on Telegram": func(w world) {
 			s := w.prepare(primesim.Play{})
-			s.policy.Approver, s.peer.Pace.AskAgain = "telegram", time.Millisecond
+			s.access.Approver, s.peer.Pace.AskAgain = "telegram", time.Millisecond
 			a, phone := s.start().agent(sim.AgentConfig{}), s.agent(sim.AgentConfig{Name: "telegram", Role: "service"})
 			id := a.ask("--gated #1")
 			a.hears("approve the story? That is for telegram to answer")

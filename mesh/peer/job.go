@@ -5,14 +5,14 @@ import (
 	"errors"
 	"slices"
 
-	"feature-factory/mesh/ask"
 	"feature-factory/mesh/repowire"
+	"feature-factory/mesh/wording"
 	"feature-factory/prime/run"
 	"feature-factory/prime/util/sleep"
 )
 
 // updateJob writes a run's progress to the thread's job, if it is one.
-func (p *peer) updateJob(ctx context.Context, t *thread, v ask.View) {
+func (p *peer) updateJob(ctx context.Context, t *thread, v wording.View) {
 	if t.Job.ID == "" || v.State == run.Ended {
 		return
 	}
@@ -34,9 +34,9 @@ func (p *peer) watchJob(ctx context.Context, t *thread) {
 }
 
 // jobState returns how a job ends whose runs ended so, and which may have had work refused.
-func jobState(views []ask.View, refused bool) string {
+func jobState(views []wording.View, refused bool) string {
 	all := func(outcome run.Outcome) bool {
-		return !slices.ContainsFunc(views, func(v ask.View) bool { return v.Outcome != outcome })
+		return !slices.ContainsFunc(views, func(v wording.View) bool { return v.Outcome != outcome })
 	}
 	switch {
 	case all(run.Completed) && !refused:

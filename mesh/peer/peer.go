@@ -46,9 +46,7 @@ type Config struct {
 
 // A Policy is what the operator may change while the peer stays on the mesh.
 type Policy struct {
-	Approver string   // gets every gate; unset leaves each to its asker
 	ReportTo []string // get every result
-	Allow    Allow
 	Triggers []Trigger
 }
 
@@ -67,7 +65,7 @@ type peer struct {
 	mu      sync.Mutex
 	stopped bool                     // no duty may be added
 	threads map[string]*thread       // those with something owed
-	lines   map[string]chan struct{} // each closed when the last in that line has been heard
+	lines   map[string]chan struct{} // each closed when the last in that line has been carried out
 }
 
 // Run serves the mesh until ctx is done, or returns [repowire.ErrKilled]. The next Run
@@ -78,7 +76,7 @@ func Run(ctx context.Context, d desk.Desk, cfg Config) error {
 	}
 	p := &peer{Config: cfg, desk: d, journal: d.Journal(), joined: make(chan struct{}, 1), threads: map[string]*thread{}, lines: map[string]chan struct{}{}}
 	var id string
-	owed, err := journal.Subscribers[*thread](p.journal)
+	owed, err := journal.OpenThreads[*thread](p.journal)
 	reported, reportErr := p.reported()
 	if err := errors.Join(err, reportErr, p.journal.Setting(peerIDSetting, &id)); err != nil {
 		return err

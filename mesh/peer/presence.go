@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"feature-factory/mesh/repowire"
-	"feature-factory/prime/desk"
+	"feature-factory/mesh/wording"
 	"feature-factory/prime/util/sleep"
 )
 
@@ -33,7 +33,7 @@ func (p *peer) keepDescription() {
 		for _, repo := range p.desk.Repos() {
 			names = append(names, repo.Name)
 		}
-		text := fmt.Sprintf("%s %s. Repositories: %s", motto, desk.Describe(p.desk.Load()), strings.Join(names, ", "))
+		text := fmt.Sprintf("%s %s. Repositories: %s", motto, wording.Load(p.desk.Load()), strings.Join(names, ", "))
 		if len(names) == 0 {
 			text += "none"
 		}
@@ -47,7 +47,7 @@ func (p *peer) keepDescription() {
 			shown = ""
 		case now := <-refresh.C:
 			shown = ""
-			p.warn(p.journal.ForgetSubscribers(now), "cannot tidy the journal")
+			p.warn(p.journal.Tidy(now), "cannot tidy the journal")
 		case <-p.ctx.Done():
 			return
 		}

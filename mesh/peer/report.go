@@ -47,33 +47,36 @@ func (p *peer) keepReporting(cursor int64) {
 func (p *peer) report(r run.Run) {
 	// The last that they heard was the end that someone else then resumed.
 	for _, asker := range r.Askers {
-		if asker.ID != "" && !asker.Is(r.Grant.By) {
-			p.copyTo(asker, resultKey(r), p.desk.Result(r))
+		if asker.ID != "" && !asker.Is(r.Spend.GrantedBy) {
+			p.copyTo(asker, resultKey(r), p.result(r))
 		}
 	}
 	for _, name := range p.latestPolicy().ReportTo {
-		if !strings.EqualFold(name, r.Grant.By.Name) {
-			p.copyTo(run.Party{Name: name}, resultKey(r), p.desk.View(r).Copy())
+		if !strings.EqualFold(name, r.Spend.GrantedBy.Name) {
+			p.copyTo(run.Party{Name: name}, resultKey(r), p.view(r).Copy())
 		}
 	}
 }
 
 // resultKey tells a run's next result from those of its earlier lives.
-func resultKey(r run.Run) string { return fmt.Sprintf("%s/%d", r.ID, r.Grant.At.UnixNano()) }
+func resultKey(r run.Run) string { return fmt.Sprintf("%s/%d", r.ID, r.Spend.Granted.UnixNano()) }
 
 func copyID(key, name string) string { return "report/" + key + "/" + strings.ToLower(name) }
 
 // spareCopy notes that a peer has joined a run, and so gets its result by ack.
 func (p *peer) spareCopy(name, runID string) {
 	if r, err := p.desk.Get(runID); err == nil {
-		p.warn(p.journal.Unsubscribe(copyID(resultKey(r), name), nil), "cannot store a join", "run", runID)
+		p.warn(p.journal.MarkTold(copyID(resultKey(r), name)), "cannot store a join", "run", runID)
 	}
 }
 
 // copyTo delivers text by notify, once for each key and name.
 func (p *peer) copyTo(to run.Party, key, text string) {
+	if told, _ := p.journal.Told(copyID(key, to.Name)); told { // in doubt, a second copy is better than none
+		return
+	}
 	_ = p.open(&thread{ // open has logged it
 		ID: copyID(key, to.Name), Message: repowire.Message{Kind: repowire.Notify},
-		Asker: repowire.Peer{Name: to.Name, ID: to.ID, Circle: to.Circle}, Heard: true, Reply: text,
+		Asker: repowire.Peer{Name: to.Name, ID: to.ID, Circle: to.Circle}, CarriedOut: true, Reply: text,
 	})
 }

@@ -147,6 +147,7 @@ type service struct {
 	supervisor supervisor.Config
 	peer       peer.Config
 	policy     peer.Policy // takes effect at the next start
+	access     desk.Access // likewise
 	desk       desk.Desk
 	stop       func()
 }
@@ -201,7 +202,8 @@ func (s *service) launch() {
 	s.stop()
 	sup, err := supervisor.Open(s.supervisor)
 	s.check(err)
-	s.desk = desk.Desk{Supervisor: sup, Name: s.name}
+	access := s.access
+	s.desk = desk.Desk{Supervisor: sup, Name: s.name, Access: func() desk.Access { return access }}
 	policy := s.policy
 	s.peer.Policy = func() peer.Policy { return policy }
 	ctx, cancel := context.WithCancel(s.ctx)
@@ -253,7 +255,7 @@ func (s *service) await(kind primesim.Event, factoryID string) primesim.Entry {
 func (s *service) release(factoryID string) { s.Helper(); s.check(s.prime.Release(factoryID)) }
 
 func (s *service) run(name string) run.Run {
-	r, _ := s.desk.Find(supervisor.Caller{Local: true}, name) // zero while there is none
+	r, _ := s.desk.Find(desk.Caller{Role: desk.Operator}, name) // zero while there is none
 	return r
 }
 
@@ -266,7 +268,7 @@ func (s *service) awaitState(name string, state run.State) run.Run {
 // owed returns the journal's state of each ask that has something owed.
 func (s *service) owed() (states []string) {
 	s.Helper()
-	all, err := journal.Subscribers[json.RawMessage](s.desk.Journal())
+	all, err := journal.OpenThreads[json.RawMessage](s.desk.Journal())
 	s.check(err)
 	for _, state := range all {
 		states = append(states, string(state))
@@ -302,7 +304,7 @@ func (s *service) agent(cfg sim.AgentConfig) agent {
 			if !framed {
 				text = f.Text
 			}
-			if verb := ask.Read(text, "another").Verb; verb != ask.Nothing || len(f.Text) >= 4000 {
+			if verb := ask.Read(text, "another").Verb; verb != desk.Talk || len(f.Text) >= 4000 {
 				s.Errorf("a message of %d bytes reads as %s:\n%s", len(f.Text), verb, f.Text)
 			}
 			if s.Failed() {

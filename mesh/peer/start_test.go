@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"feature-factory/mesh/ask"
 	"feature-factory/mesh/repowire/sim"
+	"feature-factory/mesh/wording"
 	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
@@ -61,7 +61,7 @@ func TestStarts(t *testing.T) {
 			s.release("42")
 			result := a.reply(first, "completed")
 			equal(w, "the joiner's result", b.reply(second), result)
-			equal(w, "a later result", b.says("https://github.com/example/shop/issues/42"), result+ask.DoneBefore)
+			equal(w, "a later result", b.says("https://github.com/example/shop/issues/42"), result+wording.DoneBefore)
 			equal(w, "launches", s.launches(), 1)
 		},
 		"an idea again": func(w world) {

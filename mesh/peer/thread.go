@@ -9,8 +9,8 @@ import (
 
 	"feature-factory/mesh/ask"
 	"feature-factory/mesh/repowire"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
-	"feature-factory/prime/supervisor"
 )
 
 // A thread is one ask or broadcast, and what is still owed for it. Its JSON
@@ -18,15 +18,15 @@ import (
 type thread struct {
 	ID       string           `json:"id"`
 	Message  repowire.Message `json:"message"`
-	Prepared *ask.Command     `json:"prepared,omitempty"` // by a trigger, in place of reading the message
+	Prepared *desk.Command    `json:"prepared,omitempty"` // by a trigger, in place of reading the message
 	Asker    repowire.Peer    `json:"asker,omitzero"`     // as it was when it asked; only a Name if it is unregistered
 
-	Heard   bool       `json:"heard,omitempty"` // its command has been carried out, and the fields below are set
-	Reply   string     `json:"reply,omitempty"` // owed at once
-	Unmet   bool       `json:"unmet,omitempty"` // the reply says that nothing was done
-	Follows []follow   `json:"follows,omitempty"`
-	Notify  run.Notify `json:"notify,omitempty"`
-	Job     ask.Job    `json:"job,omitzero"`
+	CarriedOut bool       `json:"carried_out,omitempty"` // the fields below are set once it is
+	Reply      string     `json:"reply,omitempty"`       // owed at once
+	Unmet      bool       `json:"unmet,omitempty"`       // the reply says that nothing was done
+	Follows    []follow   `json:"follows,omitempty"`
+	Notify     run.Notify `json:"notify,omitempty"`
+	Job        ask.Job    `json:"job,omitzero"`
 
 	Route     route `json:"route,omitzero"`
 	Inboxed   bool  `json:"inboxed,omitempty"`
@@ -44,15 +44,16 @@ var errWithdrawn = errors.New("the ask was withdrawn")
 // open journals a new thread and takes it up. A duplicate is dropped.
 func (p *peer) open(t *thread) error {
 	if len(t.Message.Text) > run.MaxText { // its refusal is all that is worth storing
+		t.Job = ask.Unwrap(t.Message.Text, p.desk.Name).Job
 		t.Prepared, t.Message.Text = new(ask.Read(t.Message.Text, p.desk.Name)), ""
 	}
 	if t.Message.Kind != repowire.Ask {
 		t.Route.By = byNotify
 	}
-	added, err := p.journal.Subscribe(t.ID, t)
-	if p.warn(err, "cannot store an ask", "ask", t.ID); err != nil && t.Prepared == nil && !t.Heard {
+	added, err := p.journal.AddThread(t.ID, t)
+	if p.warn(err, "cannot store an ask", "ask", t.ID); err != nil && t.Prepared == nil && !t.CarriedOut {
 		// These must work on a full disk, and are answered at once, so there is little for a crash to lose.
-		if verb := ask.Read(t.Message.Text, p.desk.Name).Verb; verb == ask.Cancel || verb.Reads() {
+		if verb := ask.Read(t.Message.Text, p.desk.Name).Verb; verb == desk.Cancel || verb.Reads() {
 			added, err = true, nil
 		}
 	}
@@ -64,10 +65,10 @@ func (p *peer) open(t *thread) error {
 
 // take starts the goroutine that sees a thread through.
 func (p *peer) take(t *thread) {
-	var command ask.Command
+	var command desk.Command
 	if t.Prepared != nil {
 		command = *t.Prepared
-	} else if !t.Heard {
+	} else if !t.CarriedOut {
 		command = ask.Read(t.Message.Text, p.desk.Name)
 	}
 
@@ -85,7 +86,7 @@ func (p *peer) take(t *thread) {
 	p.duties.Go(func() {
 		defer stop(nil)
 		wait()
-		heard := t.Heard || p.hearOut(ctx, t, command)
+		heard := t.CarriedOut || p.carryOut(ctx, t, command)
 		leave()
 		answered := heard && p.answer(ctx, t) == nil
 		if errors.Is(context.Cause(ctx), errWithdrawn) {
@@ -96,16 +97,16 @@ func (p *peer) take(t *thread) {
 		p.mu.Lock()
 		delete(p.threads, t.ID)
 		p.mu.Unlock()
-		p.warn(p.journal.Unsubscribe(t.ID, nil), "cannot close an ask", "ask", t.ID)
+		p.warn(p.journal.CloseThread(t.ID), "cannot close an ask", "ask", t.ID)
 	})
 }
 
 // lineUp keeps the order of arrival among starts and the commands for all
 // runs, and among the commands that name one run. The caller holds p.mu.
-func (p *peer) lineUp(command ask.Command) (wait, leave func()) {
+func (p *peer) lineUp(command desk.Command) (wait, leave func()) {
 	const starts = ""
 	line := command.Run
-	if line == starts && command.Verb != ask.Start && !command.All {
+	if line == starts && command.Verb != desk.Start && !command.All {
 		return func() {}, func() {}
 	}
 	before, lastStart, turn := p.lines[line], p.lines[starts], make(chan struct{})
@@ -115,7 +116,7 @@ func (p *peer) lineUp(command ask.Command) (wait, leave func()) {
 			<-before
 		}
 		if line != starts && lastStart != nil {
-			if _, err := p.desk.Find(supervisor.Caller{Local: true}, line); err != nil {
+			if _, err := p.desk.Find(desk.Caller{Role: desk.Operator}, line); err != nil {
 				<-lastStart // the run may be one that was asked for a moment ago
 			}
 		}
@@ -152,7 +153,7 @@ func (p *peer) update(t *thread, change func()) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	change()
-	p.warn(p.journal.UpdateSubscriber(t.ID, t), "cannot store the state of an ask", "ask", t.ID)
+	p.warn(p.journal.SaveThread(t.ID, t), "cannot store the state of an ask", "ask", t.ID)
 }
 
 // withdraw gives up an ask that an operator has cancelled or moved to another peer.
@@ -174,7 +175,7 @@ func (p *peer) cancelRuns(t *thread, by run.Party) {
 	// The queued ones are last, and must go before the others free their slots.
 	for _, f := range slices.Backward(follows) {
 		if r, err := p.desk.Get(f.Run); err == nil && f.started() && r.State != run.Ended {
-			_, err := p.desk.Command(supervisor.Caller{Party: by, Local: true}, f.Run, run.Cancel{By: by})
+			_, err := p.desk.Do(p.ctx, desk.Caller{Party: by, Role: desk.Operator}, desk.Command{Verb: desk.Cancel, Run: f.Run})
 			p.warn(err, "cannot cancel", "run", f.Run)
 		}
 	}

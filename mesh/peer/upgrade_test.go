@@ -36,14 +36,16 @@ func TestEveryReleasedJournalOpensWhole(t *testing.T) {
 		defer j.Close()
 
 		live, liveErr := j.Live()
-		owed, owedErr := journal.Subscribers[*thread](j)
+		owed, owedErr := journal.OpenThreads[*thread](j)
 		if len(live) != 3 || len(owed) != 3 || errors.Join(liveErr, owedErr) != nil {
 			t.Errorf("%s: %d live runs and %d open asks, want 3 of each: %v, %v", dump, len(live), len(owed), liveErr, owedErr)
 		}
 		readsWhole[run.Run](t, db, `SELECT run FROM runs`)
 		readsWhole[run.Event](t, db, `SELECT event FROM events`)
-		readsWhole[thread](t, db, `SELECT state FROM subscribers WHERE id LIKE 'ask-%'`)
-		readsWhole[question](t, db, `SELECT state FROM subscribers WHERE id LIKE 'question/%'`)
+		readsWhole[thread](t, db, `SELECT state FROM threads`)
+		if q, err := j.LastQuestion("ff-563a69f2"); q.Gate != "story" || q.Ask == "" {
+			t.Errorf("%s: the open question is %+v: %v", dump, q, err)
+		}
 	}
 }
 

@@ -22,10 +22,11 @@ const (
 
 // A record is one line of a session file.
 type record struct {
-	Type      string  `json:"type"`
-	Timestamp string  `json:"timestamp"`
-	Message   message `json:"message"`
-	State     struct {
+	Type       string  `json:"type"`
+	Timestamp  string  `json:"timestamp"`
+	Message    message `json:"message"`
+	ChildUsage spend   `json:"childUsage"`
+	State      struct {
 		Status string `json:"status"`
 	} `json:"state"`
 }

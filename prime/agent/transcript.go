@@ -23,6 +23,9 @@ type Transcript struct {
 	// the daemon is gone.
 	Tokens int     `json:"tokens"`
 	Cost   float64 `json:"cost"`
+	// ChildTokens and ChildCost are what the file attributes to children.
+	ChildTokens int     `json:"child_tokens,omitempty"`
+	ChildCost   float64 `json:"child_cost,omitempty"`
 	// LastText is the end of the last thing the assistant said, in at most
 	// 4,000 bytes.
 	LastText string `json:"last_text,omitempty"`
@@ -58,6 +61,9 @@ func (t Transcript) Advance(path string) (next Transcript, prompts []string, err
 			switch r := l.record(); {
 			case r.Type == "session_state":
 				next.Archived = r.State.Status == "archived"
+			case r.Type == "child_usage_attributed":
+				next.ChildTokens += r.ChildUsage.tokens()
+				next.ChildCost += r.ChildUsage.Cost.Total
 			case r.Type != "message":
 			case r.Message.Role == roleAssistant:
 				next.count(r.Message)

@@ -1,17 +1,17 @@
-// Package desk carries out a command and words the reply. The mesh, MCP and the
-// command line all come here, so a verb means and says the same through each.
+// Package desk carries out every verb, once for all doors: a typed command goes
+// in, and a typed reply comes out. The doors read and word them.
 //
-// No call waits for Prime, except [Desk.Launch]. An error is a
-// [refusal.Error] unless the journal failed.
+// It guarantees that nothing is done or shown without the permission check in
+// access.go, and that no call waits for Prime but [Desk.Launch]. An error is a
+// refusal if the caller can put it right, and otherwise a fault.
 package desk
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"time"
 
-	"feature-factory/mesh/ask"
+	"feature-factory/prime/factory"
+	"feature-factory/prime/queue"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
@@ -21,64 +21,75 @@ import (
 type Desk struct {
 	*supervisor.Supervisor
 	Name string
+	// Access returns who may do what, as of the supervisor's last Refresh. It is
+	// called often, and must not block. Nil lets everyone ask, with no approver.
+	Access func() Access
 }
 
-// A Request is a command with what came beside its words.
-type Request struct {
-	ask.Command
-	Attachments []string  // paths, for a Start
-	Seq         int       // the gate or question that it answers, if that is known
-	Given       time.Time // when it was sent, so that an old answer cannot decide a newer gate
-	Limit       int       // the most runs for a List to return; 0 is what fits a message
+// A Command is one request to the factory. Its verb's [Row] says which fields count.
+type Command struct {
+	Verb Verb
+	// Run is a run's id, its ask's id, its ticket or its factory id, or "" if none
+	// was named. With [Talk] it is what the message talks about.
+	Run string
+	All bool // every run, in place of one
+	// Text is the idea of a [Start], or the words after its references; or the text of a verb that takes one.
+	Text string
+
+	Options     run.Options         // of a Start
+	References  []factory.Reference // of a Start: distinct and in order; none for an idea
+	Attachments []string            // of a Start: paths
+
+	Gate  string    // the gate that an answer is for, one of [factory.Gates]; "" is whichever is open
+	Seq   int       // the showing of a gate or question that it answers; 0 is whichever is open
+	Given time.Time // when it was sent, so that it cannot act on what came later; zero is now
+	Limit int       // the most runs for a listing to return; 0 is what fits a message
+
+	Why string // of [Talk] and [Garbled]: what the reader found
 }
 
-// A Reply answers a request.
+// A Reply says what a command came to.
 type Reply struct {
-	Text    string
-	Runs    []ask.View
-	Tickets []Ticket // the runs whose results the caller now awaits
-	Load    supervisor.Load
-	Standby string // why the service did not give this reply itself; "" if it did
+	Runs       []View
+	More       int         // live runs that a listing left out
+	Load       queue.Load  // set with a listing
+	Listing    bool        // Runs answers for the whole factory, and is not the one run that was named
+	Admissions []Admission // of a Start or a Resume: the runs whose results the caller now awaits
+	Name       string      // the factory's, with Help
+	Standby    string      // why the service did not give this reply itself; "" if it did
 }
 
-// Do carries out a request.
-func (d Desk) Do(ctx context.Context, c supervisor.Caller, req Request) (Reply, error) {
-	switch req.Verb {
-	case ask.Start:
-		return d.start(ctx, c, req)
-	case ask.Status, ask.Result:
-		return d.status(c, req)
-	case ask.List:
-		return d.list(c, req.Limit, recent)
-	case ask.Help:
-		return Reply{Text: ask.HelpText(d.Name)}, nil
-	case ask.Cancel:
-		return d.cancel(c, req)
-	case ask.Steer:
-		return d.steer(c, req)
-	case ask.Resume:
-		return d.resume(ctx, c, req)
-	case ask.Approve, ask.Changes, ask.Stop:
-		return d.answer(c, req)
-	case ask.Nothing:
-		return d.talk(c, req)
-	default:
-		return Reply{}, &refusal.Error{Cause: cmp.Or(req.Why, fmt.Sprintf("%q is not a verb", req.Verb))}
+// A call is a command that has been permitted.
+type call struct {
+	Command
+	caller Caller
+	asker  supervisor.Asker
+	run    run.Run // the one that it names, if it names one
+}
+
+// Do carries out a command.
+func (d Desk) Do(ctx context.Context, caller Caller, cmd Command) (Reply, error) {
+	row, ok := cmd.Verb.Row()
+	if !ok {
+		return Reply{}, refusal.New("%q is not a verb", cmd.Verb)
 	}
-}
-
-// View returns a run as askers see it.
-func (d Desk) View(r run.Run) ask.View { return ask.NewView(r, d.Place(r), d.Held()) }
-
-func (d Desk) views(runs []run.Run) []ask.View {
-	views := make([]ask.View, len(runs))
-	for i, r := range runs {
-		views[i] = d.View(r)
+	if caller.fromMesh() {
+		_ = d.Refresh() // while the settings are broken the last good ones hold, and the supervisor refuses new work
 	}
-	return views
-}
-
-// about returns the reply that says something of one run.
-func (d Desk) about(r run.Run, format string, args ...any) Reply {
-	return Reply{Text: r.ID + " " + fmt.Sprintf(format, args...), Runs: []ask.View{d.View(r)}}
+	c := call{Command: cmd, caller: caller, asker: d.asker(caller, cmd.Given)}
+	var unknown error
+	switch {
+	case row.Run == NoRun || cmd.All && row.Run == RunOrAll:
+	case cmd.Run != "":
+		c.run, unknown = d.Find(caller, cmd.Run)
+	case row.Run != OptionalRun:
+		unknown = refusal.New("%s does not say which run", row.Name).Then("Name it: %s", row.Usage())
+	}
+	if err := d.permit(row, c); err != nil {
+		return Reply{}, err
+	}
+	if unknown != nil && cmd.Verb != Talk { // talk may be of something that has no run
+		return Reply{}, unknown
+	}
+	return row.do(d, ctx, c)
 }

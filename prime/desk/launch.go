@@ -2,6 +2,7 @@ package desk
 
 import (
 	"context"
+	"time"
 
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
@@ -18,8 +19,11 @@ type Launched struct {
 }
 
 // Launch starts a run at once, and waits until the fate of its prompt is known.
-func (d Desk) Launch(ctx context.Context, c supervisor.Caller, l supervisor.Launch) (Launched, error) {
-	r, how, err := d.Supervisor.Launch(ctx, c, l)
+func (d Desk) Launch(ctx context.Context, c Caller, l supervisor.Launch) (Launched, error) {
+	if err := d.permit(Row{Name: "launch", Right: MayDecide}, call{caller: c}); err != nil { // it sets any budget and mode
+		return Launched{}, err
+	}
+	r, how, err := d.Supervisor.Launch(ctx, d.asker(c, time.Time{}), l)
 	if err != nil {
 		return Launched{}, err
 	}
@@ -36,7 +40,7 @@ func (d Desk) Launch(ctx context.Context, c supervisor.Caller, l supervisor.Laun
 		case r.State == run.Starting && r.Unconfirmed():
 			launched.Prompt, launched.Failure = "unconfirmed", "Prime did not confirm the prompt; "+r.ID+" will find out, and send it again only if it was lost"
 			return launched, nil
-		case r.End.Refused || r.End.Outcome != "" && r.Launched.IsZero():
+		case r.End.Refused || r.End.Outcome != "" && r.Binding.Launched.IsZero():
 			launched.Prompt, launched.Failure = "refused", r.End.Reason
 			return launched, nil
 		case r.State != run.Queued && r.State != run.Starting:

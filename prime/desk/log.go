@@ -1,11 +1,9 @@
 package desk
 
 import (
-	"feature-factory/mesh/ask"
 	"feature-factory/prime/agent"
 	"feature-factory/prime/redact"
 	"feature-factory/prime/run"
-	"feature-factory/prime/supervisor"
 )
 
 // logPage bounds the entries in one reply, since a session file can have hundreds of megabytes.
@@ -26,7 +24,7 @@ type Log struct {
 
 // Log returns a page of a run's transcript, redacted. The secrets of the
 // caller's own environment are hidden too, since the driver may have found them in a file.
-func (d Desk) Log(c supervisor.Caller, req LogRequest) (Log, error) {
+func (d Desk) Log(c Caller, req LogRequest) (Log, error) {
 	r, err := d.Find(c, req.Run)
 	if err != nil {
 		return Log{}, err
@@ -34,7 +32,7 @@ func (d Desk) Log(c supervisor.Caller, req LogRequest) (Log, error) {
 	secrets := d.Secrets(r).With(redact.From(c.Env))
 	log := Log{Ended: r.State == run.Ended}
 	log.Offset, err = agent.ReadEntries(d.SessionFile(r.ID), req.Offset, func(e agent.Entry) bool {
-		e.Text = ask.Plain(secrets.Hide(e.Text))
+		e.Text = secrets.Hide(e.Text)
 		log.Entries = append(log.Entries, e)
 		return len(log.Entries) < logPage
 	})

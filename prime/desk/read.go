@@ -2,14 +2,16 @@ package desk
 
 import (
 	"cmp"
-	"fmt"
-	"os"
-	"path/filepath"
+	"context"
 	"slices"
+	"strings"
+	"time"
 
-	"feature-factory/mesh/ask"
+	"feature-factory/prime/queue"
+	"feature-factory/prime/redact"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
-	"feature-factory/prime/supervisor"
+	"feature-factory/prime/util/clip"
 )
 
 const (
@@ -17,94 +19,85 @@ const (
 	fits   = 25 // runs in one message, about
 )
 
-// Describe words the factory's load in a few words.
-func Describe(load supervisor.Load) string {
-	text := fmt.Sprintf("%d of %d slots busy", load.Busy, load.Slots)
-	if load.Slots == 0 { // the settings could not be read
-		text = fmt.Sprintf("%d at work", load.Busy)
-	}
-	if load.Waiting > 0 {
-		text += fmt.Sprintf(", %d waiting for a person", load.Waiting)
-	}
-	if load.Queued > 0 {
-		text += fmt.Sprintf(", %d queued", load.Queued)
-	}
-	if load.Held != "" {
-		text += ", queue held until `resume all`"
-	}
-	return text
-}
-
-func (d Desk) status(c supervisor.Caller, req Request) (Reply, error) {
-	if req.Run == "" {
-		return d.list(c, req.Limit, 0)
-	}
-	r, err := d.Find(c, req.Run)
+// Find returns the run that name stands for, among those that the caller may see.
+func (d Desk) Find(c Caller, name string) (run.Run, error) {
+	name = strings.TrimSpace(name)
+	found, err := d.Named(name)
 	if err != nil {
-		return Reply{}, err
+		return run.Run{}, err
 	}
-	v := d.View(r)
-	reply := Reply{Text: v.Status(), Runs: []ask.View{v}}
-	if r.State == run.Ended && req.Verb == ask.Result {
-		reply.Text = d.Result(r)
+	sees := d.sight(c)
+	found = slices.DeleteFunc(found, func(r run.Run) bool { return !sees(r) })
+	switch len(found) {
+	case 0:
+		return run.Run{}, refusal.New("there is no run %q", clip.Head(redact.URLs(name), 100)).Then("`list` shows the runs.")
+	case 1:
+		return found[0], nil
 	}
-	return reply, nil
+	if root, ok := d.asker(c, time.Time{}).Root(); ok {
+		if i := slices.IndexFunc(found, func(r run.Run) bool { return r.Repo == root }); i >= 0 {
+			return found[i], nil
+		}
+	}
+	var ids []string
+	for _, r := range found {
+		ids = append(ids, r.ID+" in "+r.RepoName)
+	}
+	return run.Run{}, refusal.New("%s is a run in several repositories", name).Then("Name one by its id: %s.", strings.Join(ids, ", "))
 }
 
-// list returns the live runs and then the given number of ended ones. With a
+// Visible returns the live runs that the caller may see: first those that wait
+// for a person, and last the queue, in its order.
+func (d Desk) Visible(c Caller) []*run.Run {
+	sees := d.sight(c)
+	runs := slices.DeleteFunc(d.Live(), func(r *run.Run) bool { return !sees(*r) })
+	order := []run.State{run.Waiting, run.Finishing, run.Working, run.Starting, run.Queued}
+	slices.SortFunc(runs, func(a, b *run.Run) int {
+		return cmp.Or(slices.Index(order, a.State)-slices.Index(order, b.State), queue.Compare(a, b))
+	})
+	return runs
+}
+
+func (d Desk) status(_ context.Context, c call) (Reply, error) {
+	if c.run.ID == "" {
+		return d.listing(c, 0)
+	}
+	return d.about(c.run), nil
+}
+
+func (d Desk) list(_ context.Context, c call) (Reply, error) { return d.listing(c, recent) }
+
+// listing returns the live runs and then the given number of ended ones. With a
 // limit, ended runs fill whatever the live ones leave of it.
-func (d Desk) list(c supervisor.Caller, limit, ended int) (Reply, error) {
-	live := d.Live(c)
-	shown := live[:min(len(live), cmp.Or(limit, fits))]
-	if limit > 0 && ended > 0 {
-		ended = limit - len(shown)
+func (d Desk) listing(c call, ended int) (Reply, error) {
+	live := d.Visible(c.caller)
+	shown := live[:min(len(live), cmp.Or(c.Limit, fits))]
+	if c.Limit > 0 && ended > 0 {
+		ended = c.Limit - len(shown)
 	} else if len(live) == 0 {
 		ended = max(ended, 1) // what became of the last run is the status
 	}
-	reply := Reply{Load: d.Load(), Runs: make([]ask.View, 0, len(shown))}
+	view := d.viewer()
+	reply := Reply{Listing: true, Load: d.Load(), More: len(live) - len(shown), Runs: make([]View, 0, len(shown))}
 	for _, r := range shown {
-		reply.Runs = append(reply.Runs, d.View(*r))
+		reply.Runs = append(reply.Runs, view(*r))
 	}
-	if ended > 0 {
-		past, err := d.Ended(c, ended)
-		if err != nil {
-			return reply, err
+	if ended == 0 {
+		return reply, nil
+	}
+	past, err := d.Journal().Ended(d.scope(c.caller), ended)
+	for _, r := range past {
+		if i := slices.IndexFunc(shown, func(live *run.Run) bool { return live.ID == r.ID }); i >= 0 {
+			reply.Runs[i] = view(r) // it has ended since it was listed as live
+		} else {
+			reply.Runs = append(reply.Runs, view(r))
 		}
-		for _, r := range past { // one may have ended since it was listed as live
-			reply.Runs = slices.DeleteFunc(reply.Runs, func(v ask.View) bool { return v.ID == r.ID })
-		}
-		reply.Runs = append(reply.Runs, d.views(past)...)
 	}
-	heading := ask.Heading(Describe(reply.Load))
-	if len(reply.Runs) == 0 {
-		heading = "no runs yet. " + heading
-	}
-	reply.Text = ask.Listing(heading, reply.Runs, len(live)-len(shown))
-	return reply, nil
-}
-
-// talk answers a message that asks for no work.
-func (d Desk) talk(c supervisor.Caller, req Request) (Reply, error) {
-	reply, err := d.status(c, req)
-	if err != nil { // it spoke of something that has no run
-		reply, err = d.list(c, 0, 0)
-	}
-	reply.Text = ask.NothingStarted(req.Why, reply.Text)
 	return reply, err
 }
 
-// Result words how a run ended, and writes the full report that it points to.
-func (d Desk) Result(r run.Run) string {
-	path := filepath.Join(d.Dir(r.ID), "report.md")
-	report, err := d.Report(r)
-	if cmp.Or(err, os.MkdirAll(d.Dir(r.ID), 0o700), os.WriteFile(path, []byte(report), 0o600)) != nil {
-		path = "feature-factory result " + r.ID // the result itself must still go out
-	}
-	return d.View(r).Result(path)
-}
+func (d Desk) help(context.Context, call) (Reply, error) { return Reply{Name: d.Name}, nil }
 
-// Report words a run in full, as Markdown.
-func (d Desk) Report(r run.Run) (string, error) {
-	events, err := d.Events(r.ID, 0)
-	return ask.Report(d.View(r), d.Secrets(r).Hide(r.Text), r.Transcript.LastText, events), err
+func (Desk) refuse(_ context.Context, c call) (Reply, error) {
+	return Reply{}, refusal.New("%s", c.Why)
 }

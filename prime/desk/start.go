@@ -1,77 +1,60 @@
 package desk
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
-	"feature-factory/mesh/ask"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/refusal"
+	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
 )
 
 // maxBatch keeps one ask from holding up all the others, and its summary within a message.
 const maxBatch = 50
 
-// A Ticket is what became of one piece of work in a request.
-type Ticket struct {
-	Run       string               `json:"run,omitempty"`
-	Admission supervisor.Admission `json:"admission,omitempty"`
-	Refusal   string               `json:"refusal,omitempty"` // in a batch, why this piece has no run
+// An Admission is what became of one piece of work in a command.
+type Admission struct {
+	Run string // "" if it has none, which only a batch allows
+	How supervisor.How
+
+	Reference string // in a batch, as it was written
+	Problem   string // why it has no run
+	Fault     bool   // Problem is a fault, and no refusal
 }
 
-func (d Desk) start(ctx context.Context, c supervisor.Caller, req Request) (Reply, error) {
-	order := supervisor.Order{Options: req.Options, Text: req.Text, Attachments: req.Attachments}
-	if len(req.References) > 1 {
-		return d.startBatch(ctx, c, order, req.References)
+func (d Desk) start(ctx context.Context, c call) (Reply, error) {
+	order := supervisor.Order{Options: c.Options, Text: c.Text, Attachments: c.Attachments}
+	references := c.References
+	switch {
+	case len(references) > maxBatch:
+		return Reply{}, refusal.New("it names %d references, over the limit of %d", len(references), maxBatch).Then("Split it into several asks.")
+	case len(references) > 1:
+		order.Batch = supervisor.Batch{}
+	case len(references) == 0:
+		references = make([]factory.Reference, 1) // an idea
 	}
-	if len(req.References) == 1 {
-		order.Reference = req.References[0]
-	}
-	r, how, err := d.Start(ctx, c, order)
-	if err != nil {
-		return Reply{}, err
-	}
-	v := d.View(r)
-	reply := Reply{Text: v.Status(), Runs: []ask.View{v}, Tickets: []Ticket{{Run: r.ID, Admission: how}}}
-	switch how {
-	case supervisor.Joined:
-		reply.Text = v.Joined()
-	case supervisor.Existing:
-		reply.Text += ask.DoneBefore
-	}
-	return reply, nil
-}
 
-func (d Desk) startBatch(ctx context.Context, c supervisor.Caller, order supervisor.Order, refs []factory.Reference) (Reply, error) {
-	if len(refs) > maxBatch {
-		return Reply{}, refusal.New("it names %d references, over the limit of %d", len(refs), maxBatch).Then("Split it into several asks.")
-	}
-	order.Batch = supervisor.Batch{}
-	var reply Reply
-	var refusals []string
+	var runs []run.Run
+	var admissions []Admission
 	var first error
-	for i, ref := range refs {
-		order.Reference = ref
-		each := c
-		if i > 0 && c.Key != "" {
-			each.Key = fmt.Sprintf("%s/%d", c.Key, i)
+	for i, ref := range references {
+		asker := c.asker
+		if order.Reference = ref; i > 0 && asker.Key != "" {
+			asker.Key = fmt.Sprintf("%s/%d", asker.Key, i)
 		}
-		r, how, err := d.Start(ctx, each, order)
-		if err != nil {
-			if first == nil {
-				first = err
-			}
-			refusals = append(refusals, ref.Text+" "+ask.Refusal(err))
-			reply.Tickets = append(reply.Tickets, Ticket{Refusal: refusals[len(refusals)-1]})
+		r, how, err := d.Start(ctx, asker, order)
+		if first = cmp.Or(first, err); err != nil {
+			admissions = append(admissions, Admission{Reference: ref.Text, Problem: err.Error(), Fault: !refusal.Is(err)})
 			continue
 		}
-		reply.Runs = append(reply.Runs, d.View(r))
-		reply.Tickets = append(reply.Tickets, Ticket{Run: r.ID, Admission: how})
+		runs, admissions = append(runs, r), append(admissions, Admission{Run: r.ID, How: how, Reference: ref.Text})
 	}
-	if len(reply.Runs) == 0 {
+	if len(runs) == 0 {
 		return Reply{}, first
 	}
-	reply.Text = ask.Batch(reply.Runs, refusals)
+	reply := d.about(runs...)
+	reply.Admissions = admissions
 	return reply, nil
 }

@@ -3,14 +3,12 @@ package desk
 import (
 	"context"
 
-	"feature-factory/mesh/ask"
 	"feature-factory/prime/run"
-	"feature-factory/prime/supervisor"
 )
 
 // An Update is a run with its newest events.
 type Update struct {
-	Run    ask.View
+	Run    View
 	Events []run.Event
 	Cursor int64 // pass it to the next Wait
 }
@@ -18,7 +16,7 @@ type Update struct {
 // Wait returns a run as soon as it has events after the cursor or has ended, or
 // else when ctx is done. A negative cursor stands for now, and then a run that
 // awaits an answer is returned at once.
-func (d Desk) Wait(ctx context.Context, c supervisor.Caller, name string, cursor int64) (Update, error) {
+func (d Desk) Wait(ctx context.Context, c Caller, name string, cursor int64) (Update, error) {
 	r, err := d.Find(c, name)
 	if err != nil {
 		return Update{}, err

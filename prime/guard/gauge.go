@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"feature-factory/prime/agent"
 	"feature-factory/prime/run"
 )
@@ -63,10 +65,20 @@ func (g *gauge) ask(ctx context.Context) (session agent.Session, usage agent.Usa
 			return session, usage, err
 		}
 	}
-	if session, err = g.client.State(ctx, g.Place.ActiveID); err == nil {
-		usage, err = g.client.Usage(ctx, g.Place.ActiveID)
+	if session, err = g.client.State(ctx, g.Place.ActiveID); err != nil {
+		return session, usage, err
+	}
+	if usage, err = g.client.Usage(ctx, g.Place.ActiveID); !g.diskFull() {
+		err = nil // the session file tells as much
 	}
 	return session, usage, err
+}
+
+// diskFull reports whether the session file may be missing what is spent. Prime
+// goes on calling the model when it cannot write that file.
+func (g *gauge) diskFull() bool {
+	var disk unix.Statfs_t
+	return unix.Statfs(g.Place.File, &disk) != nil || disk.Bavail*uint64(disk.Bsize) < 1<<20
 }
 
 func (g *gauge) close() {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"sync"
+	"syscall"
 	"time"
 
 	"feature-factory/prime/agent"
@@ -34,19 +35,9 @@ type written struct {
 	at time.Time
 }
 
-// Keep takes charge of the directory. The caller protects anew each run for
-// which hasSession is true.
-func Keep(dir Dir, hasSession func(id string) bool) *Keeper {
+// Keep takes charge of the directory. The caller then protects or releases each run that has a record.
+func Keep(dir Dir) *Keeper {
 	_ = dir.prepare() // Protect tries again, and says what is wrong
-	for _, rec := range dir.Records() {
-		switch {
-		case hasSession(rec.Run):
-		case rec.Place.WorkerLives(): // a journal that was replaced has forgotten a run that still needs its caps
-			_ = dir.Ensure() // there is nobody to tell
-		default:
-			_ = dir.remove(rec.Run) // the guard passes over a record without a session
-		}
-	}
 	return &Keeper{dir: dir, closed: make(chan struct{}), records: map[string]written{}}
 }
 
@@ -58,11 +49,7 @@ func (k *Keeper) Protect(rec Record) error {
 	k.mu.Unlock()
 	changed := last.withoutSpend() != rec.withoutSpend()
 	if changed || time.Since(last.at) > recordEvery {
-		err := k.dir.write(rec)
-		if err != nil && k.dir.prepare() == nil {
-			err = k.dir.write(rec)
-		}
-		if err != nil && changed {
+		if err := k.dir.Write(rec); err != nil && changed {
 			if !known {
 				k.adopt(rec.Run)
 			}
@@ -137,7 +124,9 @@ func (k *Keeper) attend(process *os.Process, exited <-chan struct{}) {
 				return
 			}
 			if k.needed() {
-				_ = process.Signal(beatSignal) // if it has died, exited says so
+				// If it has died, exited says so.
+				_ = process.Signal(syscall.SIGCONT)
+				_ = process.Signal(beatSignal)
 			}
 		case <-exited:
 			k.replace(beats.C)

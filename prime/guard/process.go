@@ -15,10 +15,10 @@ const (
 	command  = "guard"
 	lockFile = "lock"
 
-	// The service shows that it attends by sending beatSignal once a beat, which
-	// also wakes a guard that someone has suspended.
+	// The service shows that it attends by sending beatSignal once a beat. A process
+	// that is not ready for that signal ignores it.
 	beat       = time.Second
-	beatSignal = syscall.SIGCONT
+	beatSignal = syscall.SIGWINCH
 )
 
 // offered says that this program can be started as the guard.
@@ -86,8 +86,8 @@ func (d Dir) PID() int {
 // Ensure starts a guard if a run needs one and none is at work. It is for
 // commands that find no service.
 func (d Dir) Ensure() error {
-	if d.PID() != 0 {
-		return nil
+	if pid := d.PID(); pid != 0 {
+		return syscall.Kill(pid, syscall.SIGCONT) // someone may have suspended it
 	}
 	for _, rec := range d.Records() {
 		if rec.Place.WorkerLives() {

@@ -53,15 +53,15 @@ type About struct {
 
 // RecordOf returns the record of a run whose session is at that place.
 func RecordOf(r run.Run, place agent.Place) Record {
-	cursor := r.Transcript
+	cursor := r.Session.Transcript
 	cursor.LastText, cursor.LastError = "", ""
 	return Record{
-		Run: r.ID, Granted: r.Grant.At, Opened: r.Session.Opened, Place: place, Meter: r.Meter(),
+		Run: r.ID, Granted: r.Spend.Granted, Opened: r.Session.Opened, Place: place, Meter: r.Meter(),
 		About: About{
 			Title: r.Title, Repo: r.Repo, RepoName: r.RepoName, Base: r.Base,
-			Mode: r.Profile.Mode, FactoryID: r.FactoryID, Asker: r.Asker(),
+			Mode: r.Terms.Mode, FactoryID: r.Binding.FactoryID, Asker: r.Asker(),
 		},
-		Cursor: cursor, Read: Moment{r.Observed, r.Uptime},
+		Cursor: cursor, Read: Moment{r.Session.Observed, r.Session.Uptime},
 	}
 }
 
@@ -69,12 +69,12 @@ func RecordOf(r run.Run, place agent.Place) Record {
 func (rec Record) AsRun() run.Run {
 	about := rec.About
 	r := run.Run{
-		ID: rec.Run, State: run.Working, Asked: rec.Granted, FactoryID: about.FactoryID, Used: rec.Meter.Used,
-		Spec:    run.Spec{Title: about.Title, Repo: about.Repo, RepoName: about.RepoName, Base: about.Base, Askers: []run.Party{about.Asker}},
-		Grant:   run.Grant{At: rec.Granted, Before: rec.Meter.Before},
+		ID: rec.Run, State: run.Working, Binding: run.Binding{FactoryID: about.FactoryID},
+		Request: run.Request{Title: about.Title, Repo: about.Repo, RepoName: about.RepoName, Base: about.Base, Asked: rec.Granted, Askers: []run.Party{about.Asker}},
+		Spend:   run.Spend{Granted: rec.Granted, Used: rec.Meter.Used, Before: rec.Meter.Before},
 		Session: run.Session{Link: run.Linked, Opened: rec.Opened, ActiveID: rec.Place.ActiveID, Worker: rec.Place.Worker},
 	}
-	r.Profile.Mode, r.Profile.Budget = about.Mode, rec.Meter.Caps
+	r.Terms.Mode, r.Terms.Budget = about.Mode, rec.Meter.Caps
 	if rec.Place.Borrowed {
 		r.Host.Socket = rec.Place.Socket
 	}
@@ -88,12 +88,15 @@ func (rec Record) withoutSpend() Record {
 	return rec
 }
 
-// write replaces a record in one step. It does not wait for the disk, since
+// Write replaces a record in one step. It does not wait for the disk, since
 // nothing that a record describes outlives a loss of power.
-func (d Dir) write(rec Record) error {
+func (d Dir) Write(rec Record) error {
 	data, err := json.Marshal(rec)
 	if err != nil {
 		return err
+	}
+	if _, err := os.Stat(d.path(lockFile)); err != nil {
+		_ = d.prepare() // if that fails, so does the write
 	}
 	draft := d.path(rec.Run + ".new")
 	if err = os.WriteFile(draft, data, 0o600); err == nil {

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"feature-factory/prime/agent"
 	"feature-factory/prime/run"
 )
 
@@ -71,7 +72,7 @@ func (g *guard) watch(ctx context.Context, id string) {
 	var overSince, hiddenSince time.Time
 	for {
 		switch rec, err := g.dir.read(id); {
-		case errors.Is(err, fs.ErrNotExist), err != nil && written.Run == "":
+		case err != nil && (written.Run == "" || released(now.Place, err)):
 			return
 		case err != nil: // the record as last read is better than none
 		case written.Run != "" && !rec.Opened.Equal(written.Opened):
@@ -89,11 +90,11 @@ func (g *guard) watch(ctx context.Context, id string) {
 		case sight == gone:
 			return
 		case g.cancelled(written) && pace == alone: // whoever cancelled it was cut short
-			g.stop(ctx, written, now.halt(run.Cancelled))
+			g.stop(ctx, now.Record, now.halt(run.Cancelled))
 		case !overSince.IsZero() && time.Since(overSince) >= pace.over:
-			g.stop(ctx, written, now.halt(run.OutOfBudget))
-		case !hiddenSince.IsZero() && time.Since(hiddenSince) >= pace.hidden:
-			g.stop(ctx, written, now.halt(""))
+			g.stop(ctx, now.Record, now.halt(run.OutOfBudget))
+		case !hiddenSince.IsZero() && (time.Since(hiddenSince) >= pace.hidden || time.Since(hiddenSince) >= alone.hidden && now.diskFull()):
+			g.stop(ctx, now.Record, now.halt(""))
 		}
 		if !overSince.IsZero() {
 			pace = alone
@@ -101,6 +102,12 @@ func (g *guard) watch(ctx context.Context, id string) {
 		// All runs are looked at on the same beat, which lets the process sleep in between.
 		time.Sleep(time.Until(time.Now().Truncate(pace.look).Add(pace.look)))
 	}
+}
+
+// released reports whether a record is missing because the service has ended its
+// session. It may instead have gone with the state directory, while the run works on.
+func released(place agent.Place, readErr error) bool {
+	return errors.Is(readErr, fs.ErrNotExist) && (place.Worker == 0 || !place.WorkerLives())
 }
 
 // since returns when a condition began to hold, or zero if it does not.
@@ -125,7 +132,7 @@ func (g *guard) cancelled(rec Record) bool {
 // A stop that fails shows at the next look.
 func (g *guard) stop(ctx context.Context, rec Record, why run.Halt) {
 	defer holdOff(ctx, rec.Place)()
-	if latest, err := g.dir.read(rec.Run); errors.Is(err, fs.ErrNotExist) || err == nil && !latest.Opened.Equal(rec.Opened) {
+	if latest, err := g.dir.read(rec.Run); released(rec.Place, err) || err == nil && !latest.Opened.Equal(rec.Opened) {
 		return
 	}
 	_ = g.dir.Leave(why) // the money matters more than the reason

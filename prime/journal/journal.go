@@ -1,7 +1,7 @@
-// Package journal stores runs, their events and their subscribers in SQLite.
+// Package journal stores runs, their events, and what is owed to the mesh, in SQLite.
 //
 // A write is on disk when it returns, and a run commits together with its
-// events and the key of the request that caused them. The file is readable by
+// events and the key of the command that caused them. The file is readable by
 // its owner alone. A journal of an older schema is migrated when it is opened;
 // one of a newer schema is refused and left untouched. No query
 // slows down as ended runs pile up.
@@ -26,8 +26,17 @@ var ErrNotFound = errors.New("not in the journal")
 // what has been decided must be stored even while the service stops.
 type Journal struct{ db *sql.DB }
 
-// Open opens the journal at path, creating it if need be.
-func Open(path string) (*Journal, error) {
+// ErrOutdated is returned by [OpenAsItIs] for a journal of an older schema.
+var ErrOutdated = errors.New("it has yet to be migrated")
+
+// Open opens the journal at path, creating or migrating it if need be. A program
+// of an older version must not have it open.
+func Open(path string) (*Journal, error) { return open(path, migrations, true) }
+
+// OpenAsItIs is Open without the migration.
+func OpenAsItIs(path string) (*Journal, error) { return open(path, migrations, false) }
+
+func open(path string, schema []string, migrate bool) (*Journal, error) {
 	// SQLite gives its side files the mode of this one. Closing a descriptor
 	// would drop SQLite's locks on it, so an existing file is left alone.
 	f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600)
@@ -37,7 +46,19 @@ func Open(path string) (*Journal, error) {
 	if err != nil && !errors.Is(err, os.ErrExist) {
 		return nil, fmt.Errorf("create the journal: %w", err)
 	}
-	return open(path, migrations)
+	dsn := url.URL{Scheme: "file", Path: path, RawQuery: "_txlock=immediate&_pragma=busy_timeout(5000)" +
+		"&_pragma=journal_mode(wal)&_pragma=synchronous(full)&_pragma=cache_size(-512)"}
+	db, err := sql.Open("sqlite", dsn.String())
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", path, err)
+	}
+	db.SetMaxOpenConns(1)
+	j := &Journal{db}
+	if err := j.migrate(schema, migrate); err != nil {
+		db.Close()
+		return nil, fmt.Errorf("open %s: %w", path, err)
+	}
+	return j, nil
 }
 
 // InMemory returns an empty journal that is never written to disk.
@@ -48,23 +69,7 @@ func InMemory() (*Journal, error) {
 	}
 	db.SetMaxOpenConns(1) // each connection would have a database of its own
 	j := &Journal{db}
-	return j, j.migrate(migrations)
-}
-
-func open(path string, schema []string) (*Journal, error) {
-	dsn := url.URL{Scheme: "file", Path: path, RawQuery: "_txlock=immediate&_pragma=busy_timeout(5000)" +
-		"&_pragma=journal_mode(wal)&_pragma=synchronous(full)&_pragma=cache_size(-512)"}
-	db, err := sql.Open("sqlite", dsn.String())
-	if err != nil {
-		return nil, fmt.Errorf("open %s: %w", path, err)
-	}
-	db.SetMaxOpenConns(1)
-	j := &Journal{db}
-	if err := j.migrate(schema); err != nil {
-		db.Close()
-		return nil, fmt.Errorf("open %s: %w", path, err)
-	}
-	return j, nil
+	return j, j.migrate(migrations, true)
 }
 
 // Close closes the journal.
@@ -81,8 +86,27 @@ func (j *Journal) Setting(name string, v any) error {
 
 // SetSetting stores v under name.
 func (j *Journal) SetSetting(name string, v any) error {
-	_, err := j.db.Exec(`REPLACE INTO settings (name, value) VALUES (?, ?)`, name, asJSON{v})
+	return j.write(`REPLACE INTO settings (name, value) VALUES (?, ?)`, name, asJSON{v})
+}
+
+func (j *Journal) write(query string, args ...any) error {
+	_, err := j.db.Exec(query, args...)
 	return written(err)
+}
+
+// An execFunc runs one statement of a batch, unless an earlier one has failed.
+type execFunc func(query string, args ...any)
+
+// batch runs statements, and stores either all of them or none.
+func (j *Journal) batch(statements func(execFunc)) error {
+	return written(j.transact(func(tx *sql.Tx) (err error) {
+		statements(func(query string, args ...any) {
+			if err == nil {
+				_, err = tx.Exec(query, args...)
+			}
+		})
+		return err
+	}))
 }
 
 func (j *Journal) transact(do func(*sql.Tx) error) error {
@@ -117,6 +141,16 @@ func (j *Journal) queryJSON(v any, query string, args ...any) error {
 
 // queryAll returns the rows of a query whose one column is JSON.
 func queryAll[T any](j *Journal, query string, args ...any) ([]T, error) {
+	return scanAll(j, func(rows *sql.Rows) (v T, err error) {
+		var data sql.RawBytes
+		if err = rows.Scan(&data); err == nil {
+			err = json.Unmarshal(data, &v)
+		}
+		return v, err
+	}, query, args...)
+}
+
+func scanAll[T any](j *Journal, scan func(*sql.Rows) (T, error), query string, args ...any) ([]T, error) {
 	rows, err := j.db.Query(query, args...)
 	if err != nil {
 		return nil, fmt.Errorf("read the journal: %w", err)
@@ -124,9 +158,8 @@ func queryAll[T any](j *Journal, query string, args ...any) ([]T, error) {
 	defer rows.Close()
 	var all []T
 	for rows.Next() {
-		var data sql.RawBytes
-		var v T
-		if err := errors.Join(rows.Scan(&data), json.Unmarshal(data, &v)); err != nil {
+		v, err := scan(rows)
+		if err != nil {
 			return nil, fmt.Errorf("read the journal: %w", err)
 		}
 		all = append(all, v)

@@ -33,15 +33,16 @@ func must(t *testing.T, err error) {
 }
 
 func sample(id string) run.Run {
-	spec := run.Spec{Text: "'); DROP TABLE runs; -- 日本語", Work: "work", Repo: "/shop", Askers: []run.Party{{Name: "asker"}}}
-	return run.New(id, spec, "42", "use cents", time.Unix(1e9, 0).UTC())
+	request := run.Request{Text: "'); DROP TABLE runs; -- 日本語", Work: "work", Repo: "/shop", Askers: []run.Party{{Name: "asker"}}}
+	return run.New(id, request, run.Terms{}, "42", "use cents", time.Unix(1e9, 0).UTC())
 }
 
 func TestARunIsFoundEveryWayAfterReopening(t *testing.T) {
 	j, path := setup(t)
 	old, r := sample("ff-00000001"), sample("ff-00000002")
+	must(t, errors.Join(j.Add(old, ""), j.Add(r, "")))
 	old.State = run.Ended
-	must(t, j.Save(old, []run.Event{{Kind: run.EventEnded}}, ""))
+	must(t, j.Save(old, []run.Event{{Type: run.EventEnded}}, ""))
 	must(t, j.Save(r, []run.Event{{Text: "one"}, {Text: "two"}}, "ask-1"))
 	files, _ := filepath.Glob(filepath.Join(filepath.Dir(path), "*"))
 	for _, file := range files {
@@ -57,7 +58,7 @@ func TestARunIsFoundEveryWayAfterReopening(t *testing.T) {
 	one := func(r run.Run, err error) []run.Run { must(t, err); return []run.Run{r} }
 	all := func(runs []run.Run, err error) []run.Run { must(t, err); return runs }
 	for way, got := range map[string][]run.Run{
-		"id": one(j.Run(r.ID)), "request": one(j.ByRequest("ask-1")), "work": one(j.ByWork("work")),
+		"id": one(j.Run(r.ID)), "request": one(j.ByCommand("ask-1")), "work": one(j.ByWork("work")),
 		"factory id": all(j.ByFactoryID("42")), "live": all(j.Live()),
 	} {
 		if diff := cmp.Diff([]run.Run{r}, got); diff != "" {
@@ -75,41 +76,41 @@ func TestARunIsFoundEveryWayAfterReopening(t *testing.T) {
 	}
 }
 
-func TestASubscriberIsNewOnce(t *testing.T) {
+func TestAThreadIsNewOnce(t *testing.T) {
 	j, _ := setup(t)
 	added := func() bool {
-		added, err := j.Subscribe("ask-1", "first")
+		added, err := j.AddThread("ask-1", "first")
 		must(t, err)
 		return added
 	}
 	if !added() || added() {
 		t.Fatal("want the first added, and not the second")
 	}
-	must(t, j.UpdateSubscriber("ask-1", "told"))
-	if open, err := Subscribers[string](j); err != nil || !slices.Equal(open, []string{"told"}) {
+	must(t, j.SaveThread("ask-1", "told"))
+	if open, err := OpenThreads[string](j); err != nil || !slices.Equal(open, []string{"told"}) {
 		t.Fatalf("open: %v, %v", open, err)
 	}
-	must(t, j.Unsubscribe("ask-1", nil))
-	must(t, j.ForgetSubscribers(time.Now()))
-	if open, _ := Subscribers[string](j); len(open) > 0 || added() {
-		t.Fatal("a closed subscriber is open, or forgotten")
+	must(t, j.CloseThread("ask-1"))
+	must(t, j.Tidy(time.Now()))
+	if open, _ := OpenThreads[string](j); len(open) > 0 || added() {
+		t.Fatal("a closed thread is open, or forgotten")
 	}
-	must(t, j.ForgetSubscribers(time.Now().Add(2*remember)))
+	must(t, j.Tidy(time.Now().Add(2*remember)))
 	if !added() {
-		t.Fatal("an old subscriber is kept for ever")
+		t.Fatal("an old thread is kept for ever")
 	}
 }
 
 func TestMigrationKeepsRunsAndANewerSchemaIsRefused(t *testing.T) {
 	j, path := setup(t)
-	must(t, j.Save(sample("ff-00000001"), nil, ""))
+	must(t, j.Add(sample("ff-00000001"), ""))
 	must(t, j.Close())
 
-	next := `ALTER TABLE runs ADD COLUMN note TEXT`
-	if _, err := open(path, append(slices.Clone(migrations), next, `nonsense`)); err == nil {
+	next := `ALTER TABLE runs ADD COLUMN note TEXT;`
+	if _, err := open(path, append(slices.Clone(migrations), next, `nonsense;`), true); err == nil {
 		t.Fatal("a broken migration passed")
 	}
-	newer, err := open(path, append(slices.Clone(migrations), next)) // fails if the broken one left its first step behind
+	newer, err := open(path, append(slices.Clone(migrations), next), true) // fails if the broken one left its first step behind
 	must(t, err)
 	_, err = newer.Run("ff-00000001")
 	must(t, errors.Join(err, newer.Close()))
@@ -122,7 +123,7 @@ func TestMigrationKeepsRunsAndANewerSchemaIsRefused(t *testing.T) {
 func TestAFullDiskLosesNothing(t *testing.T) {
 	j, _ := setup(t)
 	r := sample("ff-00000001")
-	must(t, j.Save(r, nil, ""))
+	must(t, j.Add(r, ""))
 	_, err := j.db.Exec(`PRAGMA max_page_count = 1`) // SQLite keeps the pages it has, and adds none
 	must(t, err)
 
@@ -136,4 +137,46 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 	}
 	_, err = j.db.Exec(fmt.Sprint(`PRAGMA max_page_count = `, 1<<20))
 	must(t, errors.Join(err, j.Save(r, nil, "")))
+}
+
+func TestEndedRunsAreFilteredBeforeTheyAreCounted(t *testing.T) {
+	j, _ := setup(t)
+	peer := run.Party{Name: "peer", ID: "p1"}
+	for i, request := range []run.Request{
+		{Repo: "/served", Askers: []run.Party{{}}},
+		{Repo: "/private", Askers: []run.Party{peer}},
+		{Repo: "/private", Askers: []run.Party{{}}},
+		{Repo: "/private", Askers: []run.Party{{}}},
+	} {
+		r := run.New(fmt.Sprint(i), request, run.Terms{}, "", "", time.Now())
+		r.State, r.End.At = run.Ended, time.Unix(int64(i), 0)
+		must(t, j.Add(r, ""))
+	}
+	for want, scope := range map[string]*Scope{
+		"32": nil,
+		"10": {Repos: []string{"/served"}, Asker: &run.Party{Name: "renamed", ID: "p1"}},
+		"0":  {Repos: []string{"/served"}},
+		"":   {},
+	} {
+		runs, err := j.Ended(scope, 2)
+		got := ""
+		for _, r := range runs {
+			got += r.ID
+		}
+		if got != want || err != nil {
+			t.Errorf("within %+v: %q, %v; want %q", scope, got, err, want)
+		}
+	}
+}
+
+func TestARequestsTextIsStoredOnce(t *testing.T) {
+	j, _ := setup(t)
+	r := sample("ff-00000001")
+	r.Text, r.Argument = strings.Repeat("text ", 10_000), strings.Repeat("argument ", 5000)
+	must(t, errors.Join(j.Add(r, ""), j.Save(r, nil, "")))
+	var size int
+	must(t, j.queryJSON(&size, `SELECT length(run) FROM runs`))
+	if got, err := j.Run(r.ID); size > 2000 || got.Text != r.Text || got.Argument != r.Argument {
+		t.Errorf("the row that changes has %d bytes, and %d of text came back: %v", size, len(got.Text), err)
+	}
 }

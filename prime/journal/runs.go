@@ -1,103 +1,109 @@
 package journal
 
 import (
+	"cmp"
 	"database/sql"
+	"encoding/json"
 
 	"feature-factory/prime/run"
 )
 
-// Save stores a run and appends its events. A key, if given, records that the
-// request with that key has been carried out on this run.
+// Add stores a new run. A key, if given, records that the command with that key made it.
+func (j *Journal) Add(r run.Run, key string) error {
+	return j.batch(func(exec execFunc) {
+		exec(`INSERT INTO runs (id, kind, parent, repo, asked, work, factory_id, state, outcome, ended, run) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+			append([]any{r.ID, r.Kind, r.Parent, r.Repo, r.Asked.Unix()}, changing(r)...)...)
+		exec(`INSERT INTO requests VALUES (?, ?, ?)`, r.ID, r.Text, r.Argument)
+		exec(`INSERT OR IGNORE INTO repos VALUES (?)`, r.Repo)
+		addAsker(exec, r)
+		addCommand(exec, key, r.ID)
+	})
+}
+
+// Save stores a change of a run, and appends its events. A key, if given, records
+// that the command with that key has been carried out on this run.
 func (j *Journal) Save(r run.Run, events []run.Event, key string) error {
-	ended := sql.NullInt64{Int64: r.End.At.UnixNano(), Valid: r.State == run.Ended}
-	return written(j.transact(func(tx *sql.Tx) (err error) {
-		exec := func(query string, args ...any) {
-			if err == nil {
-				_, err = tx.Exec(query, args...)
-			}
-		}
-		exec(`INSERT INTO runs (id, repo, work, factory_id, ended, run) VALUES (?, ?, ?, ?, ?, ?)
-			ON CONFLICT (id) DO UPDATE SET work = excluded.work, factory_id = excluded.factory_id, ended = excluded.ended, run = excluded.run`,
-			r.ID, r.Repo, r.Work, r.FactoryID, ended, asJSON{r})
-		if r.State == run.Queued {
-			exec(`INSERT OR IGNORE INTO repos (path) VALUES (?)`, r.Repo)
+	return j.batch(func(exec execFunc) {
+		exec(`UPDATE runs SET work = ?, factory_id = ?, state = ?, outcome = ?, ended = ?, run = ? WHERE id = ?`, append(changing(r), r.ID)...)
+		if r.State == run.Queued { // it may have been revived by someone new
+			addAsker(exec, r)
 		}
 		for _, e := range events {
 			exec(`INSERT INTO events (run, event) VALUES (?, ?)`, r.ID, asJSON{e})
 		}
-		if key != "" {
-			exec(linkRequest, key, r.ID)
-		}
-		return err
-	}))
+		addCommand(exec, key, r.ID)
+	})
 }
 
-const linkRequest = `INSERT OR IGNORE INTO requests (key, run) VALUES (?, ?)`
+// changing returns the columns that can change in a run's life.
+func changing(r run.Run) []any {
+	var outcome run.Outcome
+	var ended sql.NullInt64
+	if r.State == run.Ended {
+		outcome, ended = r.End.Outcome, sql.NullInt64{Int64: r.End.At.UnixNano(), Valid: true}
+	}
+	return []any{r.Work, r.Binding.FactoryID, r.State, outcome, ended, asJSON{r}}
+}
 
-// Link records that a request was met by a run as it stood.
-func (j *Journal) Link(key, runID string) error {
-	_, err := j.db.Exec(linkRequest, key, runID)
-	return written(err)
+func addAsker(exec execFunc, r run.Run) {
+	who := r.Asker()
+	exec(`INSERT OR IGNORE INTO askers VALUES (?, ?, ?, ?)`, r.ID, who.Name, who.Circle, who.ID)
+}
+
+// runs returns the runs that the rest of a query selects, with their requests' texts.
+func (j *Journal) runs(rest string, args ...any) ([]run.Run, error) {
+	return scanAll(j, func(rows *sql.Rows) (r run.Run, err error) {
+		var data sql.RawBytes
+		if err = rows.Scan(&data, &r.Text, &r.Argument); err == nil {
+			err = json.Unmarshal(data, &r)
+		}
+		return r, err
+	}, `SELECT runs.run, text, argument FROM runs CROSS JOIN requests ON requests.run = runs.id `+rest, args...)
+}
+
+func first(runs []run.Run, err error) (run.Run, error) {
+	if len(runs) == 0 {
+		return run.Run{}, cmp.Or(err, ErrNotFound)
+	}
+	return runs[0], err
 }
 
 // Run returns the run with that id.
-func (j *Journal) Run(id string) (r run.Run, err error) {
-	err = j.queryJSON(&r, `SELECT run FROM runs WHERE id = ?`, id)
-	return r, err
-}
-
-// ByRequest returns the run on which the request with that key was carried out.
-func (j *Journal) ByRequest(key string) (r run.Run, err error) {
-	err = j.queryJSON(&r, `SELECT run FROM runs WHERE id = (SELECT run FROM requests WHERE key = ?)`, key)
-	return r, err
-}
+func (j *Journal) Run(id string) (run.Run, error) { return first(j.runs(`WHERE id = ?`, id)) }
 
 // ByWork returns the newest run of that work.
-func (j *Journal) ByWork(work string) (r run.Run, err error) {
-	err = j.queryJSON(&r, `SELECT run FROM runs WHERE work = ? ORDER BY rowid DESC LIMIT 1`, work)
-	return r, err
+func (j *Journal) ByWork(work string) (run.Run, error) {
+	return first(j.runs(`WHERE work = ? ORDER BY runs.rowid DESC LIMIT 1`, work))
 }
 
 // ByFactoryID returns the newest run with that factory id in each repository.
 func (j *Journal) ByFactoryID(id string) ([]run.Run, error) {
-	return queryAll[run.Run](j, `SELECT run FROM runs WHERE rowid IN
-		(SELECT max(rowid) FROM runs WHERE factory_id = ? GROUP BY repo) ORDER BY rowid DESC`, id)
+	return j.runs(`WHERE runs.rowid IN (SELECT max(rowid) FROM runs INDEXED BY runs_by_factory_id WHERE factory_id = ? GROUP BY repo) ORDER BY runs.rowid DESC`, id)
 }
 
 // Live returns the runs that have not ended.
-func (j *Journal) Live() ([]run.Run, error) {
-	return queryAll[run.Run](j, `SELECT run FROM runs WHERE ended IS NULL`)
+func (j *Journal) Live() ([]run.Run, error) { return j.runs(`WHERE ended IS NULL`) }
+
+// A Scope is the runs that someone may see: those in some repositories, and those that they asked for.
+type Scope struct {
+	Repos []string
+	Asker *run.Party // nil for someone who cannot have asked
 }
 
-// Ended returns the runs that ended last, newest first.
-func (j *Journal) Ended(limit int) ([]run.Run, error) {
-	return queryAll[run.Run](j, `SELECT run FROM runs WHERE ended IS NOT NULL ORDER BY ended DESC LIMIT ?`, limit)
+// Ended returns up to limit of the runs that ended last, newest first. A nil scope is every run.
+func (j *Journal) Ended(scope *Scope, limit int) ([]run.Run, error) {
+	const newest = ` ORDER BY ended DESC LIMIT :limit`
+	if scope == nil {
+		return j.runs(`WHERE ended IS NOT NULL`+newest, sql.Named("limit", limit))
+	}
+	who := *cmp.Or(scope.Asker, &run.Party{})
+	return j.runs(`WHERE ended IS NOT NULL AND (repo IN (SELECT value FROM json_each(:repos)) OR :named AND EXISTS (
+		SELECT 1 FROM askers WHERE askers.run = runs.id AND (:id != '' AND askers.id = :id OR name = :name AND circle = :circle)))`+newest,
+		sql.Named("repos", asJSON{scope.Repos}), sql.Named("named", scope.Asker != nil),
+		sql.Named("id", who.ID), sql.Named("name", who.Name), sql.Named("circle", who.Circle), sql.Named("limit", limit))
 }
 
 // Repos returns every repository that has had a run.
 func (j *Journal) Repos() ([]string, error) {
 	return queryAll[string](j, `SELECT json_quote(path) FROM repos`)
-}
-
-// Events returns a run's events after the one numbered after, in order.
-func (j *Journal) Events(runID string, after int64) ([]run.Event, error) {
-	return queryAll[run.Event](j, `SELECT json_set(event, '$.seq', seq) FROM events WHERE run = ? AND seq > ? ORDER BY seq`, runID, after)
-}
-
-// LastEvent returns the number of the newest event of any run.
-func (j *Journal) LastEvent() (seq int64, err error) {
-	err = j.queryJSON(&seq, `SELECT coalesce(max(seq), 0) FROM events`)
-	return seq, err
-}
-
-// An Ending points at the event with which a run ended.
-type Ending struct {
-	Seq int64  `json:"seq"`
-	Run string `json:"run"`
-}
-
-// Endings returns the endings of all runs after the event numbered after, in order.
-func (j *Journal) Endings(after int64) ([]Ending, error) {
-	return queryAll[Ending](j, `SELECT json_object('seq', seq, 'run', run) FROM events
-		WHERE seq > ? AND event ->> 'kind' = ? ORDER BY seq`, after, string(run.EventEnded))
 }

@@ -1,17 +1,14 @@
 package run
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
-	"feature-factory/prime/redact"
 	"feature-factory/prime/refusal"
-	"feature-factory/profiles"
 )
 
-func (in Alert) apply(s *step) error {
-	s.emit(EventAlert, "%s", in.Text)
+func (in Held) apply(s *step) error {
+	s.emit(Event{Type: EventQueueHeld, Text: in.Reason})
 	return nil
 }
 
@@ -36,11 +33,11 @@ func (in Steer) apply(s *step) error {
 		return s.alreadyEnded()
 	case in.Seq != 0 && (!asked || in.Seq != s.Wait.Seq):
 		return refusal.New("that question of %s is no longer open", s.ID).Then("To pass the words on anyway: steer %s <text>", s.ID)
-	case len(s.Outbox) >= maxOutbox:
-		return refusal.New("%s has %d messages waiting for its driver", s.ID, len(s.Outbox)).Then("Try again when it has read them.")
+	case s.Outbox.full():
+		return refusal.New("%s has %d messages waiting for its driver", s.ID, len(s.Outbox.Messages)).Then("Try again when it has read them.")
 	}
-	s.Outbox = append(s.Outbox, wordsFrom(in.By, in.Text))
-	s.emit(EventNote, "steered by %s", in.By)
+	s.Outbox.add(wordsFrom(in.By, in.Text))
+	s.emit(Event{Type: EventSteered, By: in.By})
 	if asked {
 		s.goOn()
 	}
@@ -56,15 +53,14 @@ func (in Resume) apply(s *step) error {
 	case !s.Resumable():
 		return s.alreadyEnded()
 	}
-	if in.Profile != (profiles.Profile{}) {
-		s.Profile, s.Terms = in.Profile, in.Terms
+	if in.Terms != nil {
+		s.Terms = *in.Terms
 	}
-	if in.Spec != nil {
-		s.Host = in.Spec.Host
-		s.Askers = append(slices.DeleteFunc(slices.Clone(s.Askers), in.By.Is), in.By)
+	if in.Host != nil {
+		s.askAgain(in.By, *in.Host)
 	}
 	s.enqueue(in.Text, in.By, s.now)
-	s.emit(EventNote, "resumed by %s", in.By)
+	s.emit(Event{Type: EventResumed, By: in.By})
 	return nil
 }
 
@@ -87,18 +83,12 @@ func (in Answer) apply(s *step) error {
 			Then("Nothing was decided. Read it with `status %s`, and answer again.", s.ID)
 	}
 
-	text := string(in.Decision)
-	if in.Decision == Changes {
-		text += ": " + redact.URLs(in.Text)
-	}
-	text += fmt.Sprintf("\n\nThat is the decision of %s on the %s gate, and on no other.", in.By, s.Wait.Gate)
-	verdict := Message{Kind: Verdict, Text: text, Decision: in.Decision, Gate: s.Wait.Gate, Digest: s.Wait.Digest}
-	s.Outbox = slices.Insert(s.Outbox, 0, verdict)
+	s.Outbox.putFirst(decision(in, s.Wait))
 	s.Wait.Answered = s.now
 	if in.Decision != Approve {
-		s.Cleared = "" // this takes back an approval that the driver has not recorded
+		s.Gates.Cleared = "" // this takes back an approval that the driver has not recorded
 	}
-	s.emit(EventNote, "%s at the %s gate, by %s", in.Decision, s.Wait.Gate, in.By)
+	s.emit(Event{Type: EventAnswered, By: in.By, Gate: s.Wait.Gate, Decision: in.Decision})
 	s.goOn()
 	return nil
 }

@@ -3,30 +3,48 @@ package run
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	"feature-factory/prime/factory"
 )
 
-// fresh reports whether the factory has written since this grant's launch.
-func (s *step) fresh(f factory.State) bool {
-	return f.Status != "" && !f.Updated.Equal(s.Grant.Prior)
+// End says how and why a run ended.
+//
+// Invariant: it is zero until the run is Finishing, can still change while it is,
+// and has a time only once no process of the run is left.
+type End struct {
+	Outcome Outcome   `json:"outcome,omitempty"`
+	Reason  string    `json:"reason,omitempty"`
+	At      time.Time `json:"at,omitzero"`
+	Linger  bool      `json:"linger,omitempty"`  // the driver may finish its turn first
+	Refused bool      `json:"refused,omitempty"` // Prime never took the request
+	Ungated bool      `json:"ungated,omitempty"` // the driver got round a gate, which a resume would accept
+	Shared  bool      `json:"shared,omitempty"`  // every other run would end the same way
 }
 
-// over reports whether the factory has ended this grant's work. A driver writes
-// to a parked run before it unparks it, and holds the lock while it does.
-func (s *step) over(o Seen) bool {
-	return s.fresh(o.Factory) && o.Factory.Over() && (!s.Grant.Parked || !o.Ours)
-}
+// Outcome is how a run ended.
+type Outcome string
 
-// verdict returns the end that an observation forces, whatever the driver is doing.
-func (s *step) verdict(o Seen) (End, bool) {
+// The outcomes. The first four are the factory's own; the rest are ours.
+const (
+	Completed   Outcome = "completed"
+	Partial     Outcome = "partial"
+	Blocked     Outcome = "blocked"
+	NeedsHuman  Outcome = "needs-human"
+	OutOfBudget Outcome = "out-of-budget"
+	Cancelled   Outcome = "cancelled"
+	Failed      Outcome = "failed"
+)
+
+// forcedEnd returns the end that an observation forces, whatever the driver is doing.
+func (s *step) forcedEnd(o Seen) (End, bool) {
 	f := o.Factory
-	settled, bypass := s.Session.Link == Unlinked || s.idle(), s.ungated(f)
+	settled, bypass := s.Session.Link == Unlinked || s.Vitals.idle(), s.ungated(f)
 	switch {
 	case s.State == Starting && o.Unguarded != "":
 		return End{Outcome: Failed, Reason: "its caps could not be guarded: " + o.Unguarded, Refused: true, Shared: true}, true
 	case s.State == Starting: // what is on disk predates the launch
-	case s.over(o) && (settled || !s.Grant.Parked):
+	case s.Binding.over(o) && (settled || !s.Binding.WasParked):
 		return s.factoryEnd(f), true
 	case bypass != "":
 		return End{Outcome: Failed, Reason: bypass, Ungated: true}, true
@@ -64,22 +82,22 @@ func keyRejected(why string) End {
 }
 
 func (s *step) withLastWords(reason string) string {
-	if s.Transcript.LastText == "" {
+	if s.Session.Transcript.LastText == "" {
 		return reason
 	}
-	return reason + ". Its last words: " + s.Transcript.LastText
+	return reason + ". Its last words: " + s.Session.Transcript.LastText
 }
 
 // conclude decides that the run is to end.
 func (s *step) conclude(end End) {
 	s.End = end
 	s.enter(Finishing)
-	s.emit(EventNote, "finishing")
+	s.emit(Event{Type: EventFinishing})
 }
 
 func (s *step) finish(o Seen) {
 	f := o.Factory
-	if s.over(o) && !s.End.Refused && s.Factory.Status != "" {
+	if s.Binding.over(o) && !s.End.Refused && s.Factory.Status != "" {
 		// The factory's last word stands, even over a cancel that came too late.
 		linger := s.End.Linger
 		s.End = s.factoryEnd(f)
@@ -93,13 +111,13 @@ func (s *step) finish(o Seen) {
 	switch {
 	case s.Session.Link == Unlinked:
 		s.End.At = s.now
-		s.drop(func(m Message) bool { return m.Kind != Words })
+		s.Outbox.drop(func(m Message) bool { return m.Kind != Words })
 		s.enter(Ended)
-		s.emit(EventEnded, "%s", s.End.Outcome)
+		s.emit(Event{Type: EventEnded, Outcome: s.End.Outcome})
 	case s.End.Outcome == NeedsHuman && s.End.Linger && f.Status == factory.Running:
 		s.End = End{}
 		s.enter(Working) // the driver has resumed its own park
-	case !s.End.Linger || spent || s.idle() || o.Presence == Absent || o.Presence == Stopped || s.Vitals.InState >= s.rules.Linger:
+	case !s.End.Linger || spent || s.Vitals.idle() || o.Presence == Absent || o.Presence == Stopped || s.Vitals.InState >= s.rules.Linger:
 		s.close()
 	}
 }

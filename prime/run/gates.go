@@ -7,34 +7,39 @@ import (
 	"feature-factory/profiles"
 )
 
-// The factory records no more than the driver's word for a decision, and Prime
-// can wake a driver that nobody has answered. So an approval in run.json counts
-// only if the driver was sent one for that gate, and each counts once.
+// Gates accounts for the approvals in run.json. The factory records no more than the
+// driver's word for a decision, and Prime can wake a driver that nobody has answered.
+//
+// Invariant: an approval counts only if the driver was sent one for that gate, and each counts once.
+type Gates struct {
+	Approved []string `json:"approved,omitempty"` // the gates whose approval is accounted for
+	Cleared  string   `json:"cleared,omitempty"`  // the gate that the driver has been told to approve; "" for none
+}
 
 // absorbApprovals accounts for the approval that the driver was sent, and
 // forgets those of gates that have been opened again.
 // A gate can be opened and approved again between two looks.
 func (s *step) absorbApprovals(o Seen) {
 	before, f := s.Factory, o.Factory
-	if s.Cleared != "" && s.Cleared == o.Gate.Gate && o.Gate.Digest != s.Wait.Digest && !f.Updated.Equal(before.Updated) {
-		s.emit(EventNote, "the %s gate is open again, so its approval no longer stands", s.Cleared)
-		s.Cleared = ""
+	if s.Gates.Cleared != "" && s.Gates.Cleared == o.Gate.Gate && o.Gate.Digest != s.Wait.Digest && !f.Updated.Equal(before.Updated) {
+		s.emit(Event{Type: EventGateReopened, Gate: s.Gates.Cleared})
+		s.Gates.Cleared = ""
 	}
-	s.Approved = slices.DeleteFunc(slices.Clone(f.Approved), func(gate string) bool {
+	s.Gates.Approved = slices.DeleteFunc(slices.Clone(f.Approved), func(gate string) bool {
 		was := before.Decided[gate]
-		if slices.Contains(s.Approved, gate) && (was.IsZero() || was.Equal(f.Decided[gate])) {
+		if slices.Contains(s.Gates.Approved, gate) && (was.IsZero() || was.Equal(f.Decided[gate])) {
 			return false
 		}
-		return gate != s.Cleared
+		return gate != s.Gates.Cleared
 	})
-	if slices.Contains(s.Approved, s.Cleared) {
-		s.Cleared = ""
+	if slices.Contains(s.Gates.Approved, s.Gates.Cleared) {
+		s.Gates.Cleared = ""
 	}
 }
 
 // ungated says how a run that has gates got round one, or returns "".
 func (s *step) ungated(f factory.State) string {
-	if s.Profile.Mode == profiles.Autonomous || s.Launched.IsZero() {
+	if s.Terms.Mode == profiles.Autonomous || s.Binding.Launched.IsZero() {
 		return ""
 	}
 	if f.Mode == profiles.Autonomous {
@@ -42,7 +47,7 @@ func (s *step) ungated(f factory.State) string {
 	}
 	for _, gate := range factory.Gates {
 		switch {
-		case slices.Contains(s.Approved, gate):
+		case slices.Contains(s.Gates.Approved, gate):
 		case slices.Contains(f.Approved, gate):
 			return "the " + gate + " gate was approved without an answer from here"
 		case f.Status == factory.Completed && f.PRURL != "":

@@ -25,16 +25,20 @@ func (h Halt) Covers(id string, granted time.Time) bool {
 }
 
 func (h Halt) apply(s *step) error {
-	if s.State == Ended || !h.Covers(s.ID, s.Grant.At) {
+	if s.State == Ended || !h.Covers(s.ID, s.Spend.Granted) {
 		return nil
 	}
-	s.Used = s.Used.AtLeast(h.Used)
+	then := s.Meter()
+	then.Used = then.Used.AtLeast(h.Used)
+	// The time is left to the next look, which would otherwise count it twice.
+	h.Used.Time = 0
+	s.Spend.Used = s.Spend.Used.AtLeast(h.Used)
 	switch {
 	case s.State == Finishing:
 	case h.Outcome == Cancelled:
 		return Cancel{By: h.By}.apply(s)
 	case h.Outcome == OutOfBudget:
-		s.conclude(outOfBudget(cmp.Or(s.Meter().Reached(), "budget")))
+		s.conclude(outOfBudget(cmp.Or(then.Reached(), "budget")))
 	case s.Session.Link == Linked && s.Session.Opened.Before(h.At):
 		s.crashed("the guard ended a session whose spend it could not see")
 	}

@@ -5,7 +5,6 @@ import (
 
 	"feature-factory/prime/agent"
 	"feature-factory/prime/factory"
-	"feature-factory/profiles"
 )
 
 // An Input is something that can move a run: an observation, the result of an
@@ -45,6 +44,8 @@ type Seen struct {
 	Gate    factory.Presentation // of the pending gate, in a gated run
 }
 
+func (o Seen) busy() bool { return o.Presence == Live && (o.Session.Busy || o.Session.Children) }
+
 // Admitted gives a queued run a slot.
 type Admitted struct{}
 
@@ -67,8 +68,8 @@ type Sent struct {
 // Closed is the result of [Close]: none of the run's processes is left.
 type Closed struct{}
 
-// Alert tells a run's followers of something that happened outside it.
-type Alert struct{ Text string }
+// Held tells a queued run's followers that the queue stands still.
+type Held struct{ Reason string }
 
 // Cancel ends a run at once.
 type Cancel struct{ By Party }
@@ -82,12 +83,10 @@ type Steer struct {
 
 // Resume queues an ended run again, with a new budget.
 type Resume struct {
-	By   Party
-	Text string
-	Spec *Spec // set when the same work was asked for anew; its host then applies
-
-	Profile profiles.Profile // zero keeps the run's profile and terms
-	Terms   Terms
+	By    Party
+	Text  string
+	Terms *Terms // nil keeps those that it had
+	Host  *Host  // set if the same work was asked for anew, which also makes By an asker
 }
 
 // Answer decides the open gate. Gate, Seq and Given, where set, tie it to the
@@ -112,25 +111,3 @@ const (
 	Interrupt        // abort the driver's turn; has no result
 	Close            // stop the session, its daemon and every marked process
 )
-
-// EventKind says who needs to hear of an event.
-type EventKind string
-
-// The kinds of event.
-const (
-	EventStarted  EventKind = "started"
-	EventPhase    EventKind = "phase"    // a new phase
-	EventProgress EventKind = "progress" // a change within one
-	EventAlert    EventKind = "alert"    // worth telling at once
-	EventWaiting  EventKind = "waiting"
-	EventNote     EventKind = "note" // for the timeline only
-	EventEnded    EventKind = "ended"
-)
-
-// An Event is one line of a run's timeline.
-type Event struct {
-	Seq  int64     `json:"seq"` // given by the journal; rises across all runs
-	At   time.Time `json:"at"`
-	Kind EventKind `json:"kind"`
-	Text string    `json:"text"`
-}

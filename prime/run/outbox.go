@@ -1,12 +1,9 @@
 package run
 
 import (
-	"fmt"
 	"slices"
-	"time"
 
 	"feature-factory/prime/agent"
-	"feature-factory/prime/redact"
 )
 
 // MessageKind says why a message goes to the driver.
@@ -14,11 +11,11 @@ type MessageKind string
 
 // The kinds of message.
 const (
-	Request  MessageKind = "request"  // the launch, or an explicit resume
+	Launch   MessageKind = "launch"   // the launch, or an explicit resume
 	Relaunch MessageKind = "relaunch" // the request again, after a crash
 	Nudge    MessageKind = "nudge"
-	Words    MessageKind = "words" // a person's
-	Verdict  MessageKind = "verdict"
+	Words    MessageKind = "words"   // a person's
+	Decided  MessageKind = "decided" // a person's answer at a gate
 )
 
 // Fate is what is known of a message's way to the driver.
@@ -38,48 +35,57 @@ type Message struct {
 	Fate Fate        `json:"fate,omitempty"`
 	Turn int         `json:"turn,omitempty"` // the driver's turns when it was sent
 
-	Decision Decision `json:"decision,omitempty"` // of a Verdict, which holds only for this Gate and Digest
+	Decision Decision `json:"decision,omitempty"` // of an answer, which holds only for this Gate and Digest
 	Gate     string   `json:"gate,omitempty"`
 	Digest   string   `json:"digest,omitempty"`
 }
 
-func (m Message) isRequest() bool { return m.Kind == Request || m.Kind == Relaunch }
+func (m Message) isRequest() bool { return m.Kind == Launch || m.Kind == Relaunch }
 
-// Prime teaches a model to start a slow command and end its turn, so each nudge says not to.
-const (
-	nudgeText = "The feature run has work left. Read its status and continue from `next`. " + inTurn +
-		"This message decides no gate. If you cannot go on, park the run with the reason."
-	firstNudgeText = "No feature run exists yet. If you refused the request or cannot start it, repeat the reason and do " +
-		"nothing else. " + inTurn + "Otherwise go on with the skill."
-	inTurn = "If a command is still running, keep checking it within this turn until it ends. "
-)
-
-func (r Run) nudgeMessage() Message {
-	if r.Factory.Status == "" {
-		return Message{Kind: Nudge, Text: firstNudgeText}
-	}
-	return Message{Kind: Nudge, Text: nudgeText}
+// An Outbox holds the messages that the session file does not show yet.
+//
+// Invariant: at most one message is Unsure, and a message is sent a second time
+// only after its session has been stopped and the file has been read without it.
+type Outbox struct {
+	Messages   []Message `json:"messages,omitempty"`
+	Refusals   int       `json:"refusals,omitempty"`    // how often in a row Prime has refused a message
+	LaunchTurn int       `json:"launch_turn,omitempty"` // the driver's turns when the request last reached it
 }
 
-func wordsFrom(by Party, text string) Message {
-	return Message{Kind: Words, Text: fmt.Sprintf("A message about this run from %s. It decides no gate.\n\n%s", by, redact.URLs(text))}
+func (o *Outbox) add(m Message)                     { o.Messages = append(o.Messages, m) }
+func (o *Outbox) putFirst(m Message)                { o.Messages = slices.Insert(o.Messages, 0, m) }
+func (o *Outbox) drop(match func(Message) bool)     { o.Messages = slices.DeleteFunc(o.Messages, match) }
+func (o *Outbox) has(match func(Message) bool) bool { return slices.ContainsFunc(o.Messages, match) }
+func (o *Outbox) full() bool                        { return len(o.Messages) >= maxOutbox }
+func (o *Outbox) launching() bool                   { return len(o.Messages) > 0 && o.Messages[0].Kind == Launch }
+
+// find returns the index of the first message with that fate, or -1.
+func (o *Outbox) find(fate Fate) int {
+	return slices.IndexFunc(o.Messages, func(m Message) bool { return m.Fate == fate })
 }
 
-// enqueue begins a grant: a new budget, and the request at the head of the outbox.
-func (r *Run) enqueue(text string, by Party, now time.Time) {
-	r.Grant, r.Vitals = Grant{At: now, By: by, Before: r.Used, Retry: r.End.Shared}, Vitals{}
-	r.State, r.Rank, r.End = Queued, now.UnixNano(), End{}
-	r.Outbox = append([]Message{{Kind: Request}}, r.Outbox...)
+// launch puts the request ahead of whatever an earlier grant left unread, and text behind it.
+func (o *Outbox) launch(text string, by Party) {
+	*o = Outbox{Messages: append([]Message{{Kind: Launch}}, o.Messages...)}
 	if text != "" {
-		r.Outbox = append(r.Outbox, wordsFrom(by, text))
+		o.add(wordsFrom(by, text))
+	}
+}
+
+// rewind prepares for a new session. With the last one gone and its file read,
+// what the file lacks never arrived.
+func (o *Outbox) rewind() {
+	o.drop(func(m Message) bool { return m.Kind == Nudge })
+	for i := range o.Messages {
+		o.Messages[i].Fate = Unsent
 	}
 }
 
 // Outgoing returns the text that the [Send] effect must deliver.
-func (r Run) Outgoing() string { return r.textOf(r.Outbox[r.find(Unsure)]) }
+func (r Run) Outgoing() string { return r.textOf(r.Outbox.Messages[r.Outbox.find(Unsure)]) }
 
 // Unconfirmed reports whether the session is being stopped to learn a message's fate.
-func (r Run) Unconfirmed() bool { return r.find(Unsure) >= 0 && r.Session.Link != Linked }
+func (r Run) Unconfirmed() bool { return r.Outbox.find(Unsure) >= 0 && r.Session.Link != Linked }
 
 func (r Run) textOf(m Message) string {
 	if m.isRequest() {
@@ -88,85 +94,78 @@ func (r Run) textOf(m Message) string {
 	return m.Text
 }
 
-// find returns the index of the first message with that fate, or -1.
-func (r Run) find(fate Fate) int {
-	return slices.IndexFunc(r.Outbox, func(m Message) bool { return m.Fate == fate })
-}
-
-func (s *step) drop(match func(Message) bool) { s.Outbox = slices.DeleteFunc(s.Outbox, match) }
-
 // confirm takes out of the outbox what has reached the driver.
 func (s *step) confirm(o Seen) {
 	arrived := func(i int) {
 		if i < 0 {
 			return
 		}
-		if s.Outbox[i].isRequest() {
-			s.Grant.AskedAt = s.Outbox[i].Turn
+		if s.Outbox.Messages[i].isRequest() {
+			s.Outbox.LaunchTurn = s.Outbox.Messages[i].Turn
 		}
-		s.delivered(s.Outbox[i])
-		s.Outbox = slices.Delete(s.Outbox, i, i+1)
+		s.delivered(s.Outbox.Messages[i])
+		s.Outbox.Messages = slices.Delete(s.Outbox.Messages, i, i+1)
 	}
 	for _, prompt := range o.Prompts {
-		arrived(slices.IndexFunc(s.Outbox, func(m Message) bool { return m.Fate != Unsent && agent.Carries(prompt, s.textOf(m)) }))
+		arrived(slices.IndexFunc(s.Outbox.Messages, func(m Message) bool { return m.Fate != Unsent && agent.Carries(prompt, s.textOf(m)) }))
 	}
 	// The request is the first thing that a session is given, so any stir in it is proof.
-	arrived(slices.IndexFunc(s.Outbox, func(m Message) bool {
-		return m.isRequest() && m.Fate != Unsent && s.Transcript.Turns > m.Turn
+	arrived(slices.IndexFunc(s.Outbox.Messages, func(m Message) bool {
+		return m.isRequest() && m.Fate != Unsent && s.Session.Transcript.Turns > m.Turn
 	}))
-	if i := s.find(Unsure); i >= 0 && s.Outbox[i].isRequest() && o.Presence == Live && o.Session.Busy {
+	if i := s.Outbox.find(Unsure); i >= 0 && s.Outbox.Messages[i].isRequest() && o.Presence == Live && o.Session.Busy {
 		s.taken(i)
 	}
 }
 
 // delivered moves the run on for a message that the driver has, or is sure to get.
 func (s *step) delivered(m Message) {
-	if m.Kind == Request && s.Launched.IsZero() {
-		s.Launched, s.Terms.Works = s.now, nil
+	if m.Kind == Launch && s.Binding.Launched.IsZero() {
+		s.Binding.Launched, s.Terms.Works = s.now, nil
 	}
 	switch {
-	case m.Kind == Request && s.State == Starting:
+	case m.Kind == Launch && s.State == Starting:
 		s.enter(Working)
-		s.emit(EventStarted, "%s", s.Title)
+		s.emit(Event{Type: EventStarted})
 	case m.Decision == Stop && s.State != Finishing:
 		s.conclude(End{Outcome: Cancelled, Reason: "stopped at the " + m.Gate + " gate", Linger: true})
 	}
 }
 
 func (s *step) send(i int) {
-	s.Outbox[i].Fate, s.Outbox[i].Turn = Unsure, s.Transcript.Turns
-	if m := s.Outbox[i]; m.Decision == Approve {
-		s.Cleared = m.Gate
+	s.Outbox.Messages[i].Fate, s.Outbox.Messages[i].Turn = Unsure, s.Session.Transcript.Turns
+	if m := s.Outbox.Messages[i]; m.Decision == Approve {
+		s.Gates.Cleared = m.Gate
 	}
 	s.Vitals.IdlePolls = 0
 	s.effect = Send
 }
 
 func (in Sent) apply(s *step) error {
-	i := s.find(Unsure)
+	i := s.Outbox.find(Unsure)
 	switch {
 	case i < 0 || in.Unconfirmed: // the next look finds it unsure, as it would after a crash
 	case in.Failure == "":
 		s.taken(i)
 	default:
-		s.Outbox[i].Fate = Unsent
+		s.Outbox.Messages[i].Fate = Unsent
 		s.refused(in.Failure)
 	}
 	return nil
 }
 
 func (s *step) taken(i int) {
-	s.Outbox[i].Fate, s.Vitals.Refusals = Taken, 0
-	s.delivered(s.Outbox[i])
+	s.Outbox.Messages[i].Fate, s.Outbox.Refusals = Taken, 0
+	s.delivered(s.Outbox.Messages[i])
 }
 
 func (s *step) refused(why string) {
-	s.Vitals.Refusals++
+	s.Outbox.Refusals++
 	switch {
 	case s.State == Finishing:
 	case agent.IsAuthFailure(why):
 		s.conclude(keyRejected(why))
-	case s.Vitals.Refusals < maxRefusals:
+	case s.Outbox.Refusals < maxRefusals:
 	case s.State == Starting:
 		s.conclude(End{Outcome: Failed, Reason: "Prime refused the request: " + why, Refused: true})
 	default:

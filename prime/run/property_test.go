@@ -47,8 +47,8 @@ func TestBrokenPromisesAreCaught(t *testing.T) {
 			}
 		}),
 		"delivered twice": seen(func(r *Run, _ *Seen) {
-			if i := r.find(Unsure); i >= 0 {
-				r.Outbox[i].Fate = Unsent
+			if i := r.Outbox.find(Unsure); i >= 0 {
+				r.Outbox.Messages[i].Fate = Unsent
 			}
 		}),
 		"a run that is over": seen(func(_ *Run, o *Seen) {
@@ -68,7 +68,7 @@ func TestBrokenPromisesAreCaught(t *testing.T) {
 		}),
 		"passed with no answer": seen(func(r *Run, _ *Seen) {
 			if r.State == Waiting {
-				r.Cleared = r.Wait.Gate
+				r.Gates.Cleared = r.Wait.Gate
 			}
 		}),
 		"unguarded": seen(func(_ *Run, o *Seen) { o.Unguarded = "" }),
@@ -89,7 +89,7 @@ func TestBrokenPromisesAreCaught(t *testing.T) {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
 			step := func(r Run, in Input, now time.Time) (Change, error) {
-				r.Outbox = append([]Message(nil), r.Outbox...)
+				r.Outbox.Messages = append([]Message(nil), r.Outbox.Messages...)
 				in = sabotage(&r, in)
 				return DefaultRules().Step(r, in, now)
 			}

@@ -56,7 +56,7 @@ type Change struct {
 // the run's state does not allow.
 func (rules Rules) Step(r Run, in Input, now time.Time) (Change, error) {
 	s := step{Run: r, rules: rules, now: now}
-	s.Outbox = slices.Clone(r.Outbox)
+	s.Outbox.Messages = slices.Clone(r.Outbox.Messages)
 	if err := in.apply(&s); err != nil {
 		return Change{Run: r}, err
 	}
@@ -72,8 +72,9 @@ type step struct {
 	effect Effect
 }
 
-func (s *step) emit(kind EventKind, format string, args ...any) {
-	s.events = append(s.events, Event{At: s.now, Kind: kind, Text: fmt.Sprintf(format, args...)})
+func (s *step) emit(e Event) {
+	e.At = s.now
+	s.events = append(s.events, e)
 }
 
 func (s *step) enter(state State) {
@@ -88,7 +89,7 @@ func (o Seen) apply(s *step) error {
 	}
 	s.absorb(o)
 	if s.State != Queued && s.State != Finishing {
-		if end, ok := s.verdict(o); ok {
+		if end, ok := s.forcedEnd(o); ok {
 			s.conclude(end)
 		}
 	}
@@ -105,6 +106,24 @@ func (o Seen) apply(s *step) error {
 		s.drive(o)
 	}
 	return nil
+}
+
+// absorb records what was seen, and decides nothing.
+func (s *step) absorb(o Seen) {
+	before := s.Run
+	s.Session.Observed, s.Session.Uptime, s.Session.Transcript = s.now, o.Uptime, o.Transcript
+	s.confirm(o)
+	s.absorbFactory(o)
+
+	var worked time.Duration
+	if s.HoldsSlot() && (s.State != Waiting || o.busy()) {
+		worked = o.Elapsed + o.Unwatched
+	}
+	s.Spend.Used = s.Meter().Read(o.Transcript, o.Usage, worked).Used
+	s.absorbVitals(before, o)
+	if s.State == Waiting && s.Wait.Gate == "" && o.Transcript.ToolCalls > before.Session.Transcript.ToolCalls {
+		s.enter(Working) // the driver has moved on without an answer to its question
+	}
 }
 
 func (Admitted) apply(s *step) error {

@@ -26,8 +26,8 @@ func working(t *testing.T, want profiles.Profile) *bench {
 	t.Helper()
 	t.Parallel()
 	b := &bench{t: t, now: time.Unix(1e9, 0)}
-	spec := Spec{Request: "42", Base: "main", Askers: []Party{{Name: "asker"}}, Profile: want.Or(profiles.Builtin()[profiles.Default])}
-	b.Run = New("ff-00000001", spec, "42", "", b.now)
+	request := Request{Argument: "42", Base: "main", Askers: []Party{{Name: "asker"}}}
+	b.Run = New("ff-00000001", request, Terms{Profile: want.Or(profiles.Builtin()[profiles.Default])}, "42", "", b.now)
 	b.do(Admitted{})
 	b.pass(3 * time.Second)
 	b.seen.Factory = factory.State{ID: "42", Status: factory.Running, Owner: "ours", Updated: b.now, Phase: "story", Detail: "writing the story"}
@@ -89,7 +89,7 @@ func (b *bench) wantSent(n int) {
 }
 
 func (b *bench) alerts() int {
-	return len(slices.DeleteFunc(slices.Clone(b.events), func(e Event) bool { return e.Kind != EventAlert }))
+	return len(slices.DeleteFunc(slices.Clone(b.events), func(e Event) bool { return e.Type.Class() != EventAlert }))
 }
 
 func (b *bench) reachGate() {
@@ -304,8 +304,8 @@ func TestProviderOutageIsWaitedOutWithBackOff(t *testing.T) {
 	b.want(Working, "")
 	b.pass(2 * time.Minute)
 	b.want(Ended, Failed)
-	if b.wantSent(9); !b.End.Shared || b.Used.Continuations != 0 {
-		t.Errorf("shared %v with %d continuations, want a shared failure and none", b.End.Shared, b.Used.Continuations)
+	if b.wantSent(9); !b.End.Shared || b.Spend.Used.Continuations != 0 {
+		t.Errorf("shared %v with %d continuations, want a shared failure and none", b.End.Shared, b.Spend.Used.Continuations)
 	}
 }
 
@@ -340,8 +340,8 @@ func TestAHaltGivesItsReasonAndItsSpend(t *testing.T) {
 	b.seen.Presence = Stopped
 	b.do(halt)
 	b.pass(2 * time.Second)
-	if b.want(Ended, OutOfBudget); b.End.Reason != "it has used its $5.00" || b.Used.Cost != 5.5 {
-		t.Errorf("%q, with $%v spent", b.End.Reason, b.Used.Cost)
+	if b.want(Ended, OutOfBudget); b.End.Reason != "it has used its $5.00" || b.Spend.Used.Cost != 5.5 {
+		t.Errorf("%q, with $%v spent", b.End.Reason, b.Spend.Used.Cost)
 	}
 	b.do(Resume{})
 	b.do(halt)
@@ -366,8 +366,8 @@ func TestCapsAreLoweredAndNeverRaised(t *testing.T) {
 	b.seen.Usage.Cost = 2
 	b.do(LowerCaps{Caps: profiles.Budget{Turns: 100, Cost: 1}})
 	b.pass(2 * time.Second)
-	if b.want(Ended, OutOfBudget); b.Profile.Budget.Turns != 50 {
-		t.Errorf("the caps are %+v", b.Profile.Budget)
+	if b.want(Ended, OutOfBudget); b.Terms.Budget.Turns != 50 {
+		t.Errorf("the caps are %+v", b.Terms.Budget)
 	}
 }
 
@@ -391,14 +391,14 @@ func TestAnOvernightGateCostsNothingAndGoesToTheHeadOfTheQueue(t *testing.T) {
 		t.Fatal("gave up its slot before 30 minutes")
 	}
 	b.pass(9 * time.Hour)
-	if b.want(Waiting, ""); b.HoldsSlot() || b.Used.Time > time.Minute {
-		t.Fatalf("holds a slot: %v, used %v", b.HoldsSlot(), b.Used.Time)
+	if b.want(Waiting, ""); b.HoldsSlot() || b.Spend.Used.Time > time.Minute {
+		t.Fatalf("holds a slot: %v, used %v", b.HoldsSlot(), b.Spend.Used.Time)
 	}
 	b.wantSent(0)
 
 	b.do(Answer{Decision: Approve})
-	if b.want(Queued, ""); b.Rank >= 0 {
-		t.Errorf("rank %d is behind older asks", b.Rank)
+	if b.want(Queued, ""); !b.Queueing.Returning {
+		t.Error("it queues behind older asks")
 	}
 	b.do(Admitted{})
 	b.pass(2 * time.Second)

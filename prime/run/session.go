@@ -2,17 +2,45 @@ package run
 
 import (
 	"fmt"
-	"slices"
+	"time"
+
+	"feature-factory/prime/agent"
 )
 
+// Link is how far the opening or closing of a session has come.
+type Link string
+
+// Opening and Closing are intents, stored before the effect. Finding one after
+// a crash means that processes may exist.
+const (
+	Unlinked Link = ""
+	Opening  Link = "opening"
+	Linked   Link = "open"
+	Closing  Link = "closing"
+)
+
+// Session is the run's current, or last, Prime session.
+//
+// Invariant: Link is Unlinked only while the run has no process, and a session is opened only then.
+type Session struct {
+	Link    Link      `json:"link,omitempty"`
+	Count   int       `json:"count,omitempty"`   // how often it has been opened
+	Crashes int       `json:"crashes,omitempty"` // how often it has been reopened after a fault, under this grant
+	Opened  time.Time `json:"opened,omitzero"`   // when the last opening began
+
+	ID       string `json:"id,omitempty"`        // the same for every opening
+	ActiveID string `json:"active_id,omitempty"` // names this opening in Prime's commands
+	Daemon   string `json:"daemon,omitempty"`    // the identity of the daemon that last showed it
+	Worker   int    `json:"worker,omitempty"`    // its worker's pid; 0 is unknown
+
+	Transcript agent.Transcript `json:"transcript,omitzero"` // its file, as far as it has been read
+	Observed   time.Time        `json:"observed,omitzero"`   // when that was
+	Uptime     time.Duration    `json:"uptime,omitempty"`    // the machine's at that moment; 0 is unknown
+}
+
 func (s *step) open() {
-	// With the last session gone and its file read, what the file lacks never arrived.
-	s.drop(func(m Message) bool { return m.Kind == Nudge })
-	for i := range s.Outbox {
-		s.Outbox[i].Fate = Unsent
-	}
-	if !slices.ContainsFunc(s.Outbox, func(m Message) bool { return m.Kind != Words }) {
-		s.Outbox = slices.Insert(s.Outbox, 0, s.wakeUp())
+	if s.Outbox.rewind(); !s.Outbox.has(func(m Message) bool { return m.Kind != Words }) {
+		s.Outbox.putFirst(s.wakeUp())
 	}
 	s.Session.Link, s.Session.Opened = Opening, s.now
 	s.Session.Count++
@@ -22,7 +50,7 @@ func (s *step) open() {
 // wakeUp returns what sets a reopened driver going. One that has not had a turn
 // since the request already has it as its last message, and must not get it twice.
 func (s *step) wakeUp() Message {
-	if s.Transcript.Turns == s.Grant.AskedAt {
+	if s.Session.Transcript.Turns == s.Outbox.LaunchTurn {
 		return s.nudgeMessage()
 	}
 	return Message{Kind: Relaunch}
@@ -34,18 +62,16 @@ func (in Opened) apply(s *step) error {
 		s.Session.Daemon, s.Session.Worker = in.Daemon, in.Session.WorkerPID
 	}
 	if in.Failure == "" {
-		s.Session.Link, s.Transcript.Archived = Linked, false
-		s.Session.Carried.Tokens = max(s.Used.Tokens-in.Usage.Tokens, 0)
-		s.Session.Carried.AllTokens = max(s.Used.AllTokens-in.Usage.TotalTokens, 0)
-		s.Session.Carried.Cost = max(s.Used.Cost-in.Usage.Cost, 0)
-		s.Used = s.Meter().Read(s.Transcript, in.Usage, 0).Used // Prime may know of spend that nobody saw
-		s.Vitals.Refusals = 0
+		s.Session.Link, s.Session.Transcript.Archived = Linked, false
+		s.Spend.reopen(in.Usage)
+		s.Spend.Used = s.Meter().Read(s.Session.Transcript, in.Usage, 0).Used // Prime may know of spend that nobody saw
+		s.Outbox.Refusals = 0
 		return nil
 	}
 	s.Session.Link = Closing
 	switch {
 	case s.State == Finishing:
-	case in.Lasting || s.Grant.Crashes >= maxCrashes:
+	case in.Lasting || s.Session.Crashes >= maxCrashes:
 		s.conclude(End{Outcome: Failed, Reason: in.Failure, Refused: s.State == Starting, Shared: in.Shared})
 	default:
 		s.crashed(in.Failure)
@@ -72,7 +98,7 @@ func (s *step) sound(o Seen) bool {
 		s.crashed("the driver's session was lost")
 	case o.Presence == Live && o.Session.WorkerPID != s.Session.Worker && min(o.Session.WorkerPID, s.Session.Worker) > 0:
 		s.crashed("the driver's worker crashed") // Prime relaunched it, but without its turn and its children
-	case s.find(Unsure) >= 0:
+	case s.Outbox.find(Unsure) >= 0:
 		// It may still be in flight, so only a stopped session's file can tell.
 		s.crashed("Prime did not confirm a message")
 	case o.Presence == Live:
@@ -92,10 +118,10 @@ func (s *step) crashed(why string) {
 	s.Session.Link = Closing
 	switch {
 	case s.State == Waiting: // nothing was under way
-	case s.Grant.Crashes >= maxCrashes:
+	case s.Session.Crashes >= maxCrashes:
 		s.conclude(End{Outcome: Failed, Reason: fmt.Sprintf("%s, after %d reopenings", why, maxCrashes)})
 	default:
-		s.Grant.Crashes++
-		s.emit(EventNote, "%s; reopening it", why)
+		s.Session.Crashes++
+		s.emit(Event{Type: EventReopening, Text: why})
 	}
 }

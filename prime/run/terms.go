@@ -4,49 +4,76 @@ import (
 	"feature-factory/profiles"
 )
 
-// Terms record how a run's profile came about, so that it can be worked out
-// again when the operator edits the profiles. They are zero for a run that was
-// stored without them.
+// Terms are the profile under which a run works, and how it came about.
+//
+// Invariant: a cap rises only with a launch or a resume, and the mode changes
+// only before the first launch.
 type Terms struct {
+	profiles.Profile `json:"profile"`
+
 	Chosen string           `json:"chosen,omitempty"` // the profile that the ask named; "" is the repository's own
 	Own    string           `json:"own,omitempty"`    // the repository's own profile; "" is the default one
 	Remote bool             `json:"remote,omitempty"` // the ask came from the mesh, so Chosen cannot remove Own's gates
 	Want   profiles.Profile `json:"want,omitzero"`    // the mode and caps that the run keeps wherever they are stricter than Limit
-	Limit  profiles.Profile `json:"limit,omitzero"`   // what the names above stood for when they were last looked up
+	// Limit is what the names above stood for when they were last looked up. It is
+	// zero for a run from a version 1 journal, which did not record them.
+	Limit profiles.Profile `json:"limit,omitzero"`
 
-	// Works holds what [Spec.Work] would be in each mode, until the run is launched.
+	// Works holds what [Request.Work] would be in each mode, until the run is launched.
 	Works map[profiles.Mode]string `json:"works,omitempty"`
 }
 
-// Reprofile gives a run that has not begun its present budget the operator's edited profile.
+// Renewed returns the terms of a resumed run: each cap is the lower of what it
+// had and what limit now allows, unless named replaces it.
+func (t Terms) Renewed(limit, named profiles.Profile) Terms {
+	mode := t.Mode // the factory never changes a run's mode
+	t.Profile = named.Or(t.Within(limit))
+	t.Mode = mode
+	t.Want, t.Limit = t.Profile, limit
+	return t
+}
+
+// FollowsProfile reports whether an edit of its profile applies to the run: it
+// awaits its launch, or has never been set beside its profile.
+func (r Run) FollowsProfile() bool { return r.AwaitsLaunch() || r.Terms.Limit == (profiles.Profile{}) }
+
+// Reprofile gives a run that follows its profile that profile as it now is.
 type Reprofile struct{ Limit profiles.Profile }
 
 func (in Reprofile) apply(s *step) error {
-	if !s.AwaitsLaunch() {
+	if !s.FollowsProfile() {
 		return nil
 	}
-	was := s.Profile
-	if s.Terms.Limit == (profiles.Profile{}) {
-		// Which profile it chose is not known, so only a missing cost cap is made up for.
-		s.Terms.Want = was
-		s.Profile.Budget = was.Budget.Or(in.Limit.Budget)
+	t, was := &s.Terms, s.Terms.Profile
+	if t.Limit == (profiles.Profile{}) { // which profile it chose is not known, so only a missing cost cap is made up for
+		t.Want, t.Budget = was, was.Budget.Or(in.Limit.Budget)
 	} else {
-		s.Profile = s.Terms.Want.Within(in.Limit)
+		t.Profile = t.Want.Within(in.Limit)
 	}
-	s.Terms.Limit = in.Limit
-	if work, ok := s.Terms.Works[s.Profile.Mode]; ok {
+	t.Limit = in.Limit
+	if work, ok := t.Works[t.Mode]; ok {
 		s.Work = work
 	} else {
-		s.Profile.Mode = was.Mode // the factory never changes a run's mode
+		t.Mode = was.Mode
 	}
-	if s.Profile != was {
-		s.emit(EventNote, "took up an edit of its profile")
+	if t.Profile != was {
+		s.emit(Event{Type: EventReprofiled})
 	}
 	return nil
 }
 
-// AwaitsLaunch reports whether the run is queued to be launched or resumed, and
-// not just to get back the slot that it gave up at a gate.
-func (r Run) AwaitsLaunch() bool {
-	return r.State == Queued && len(r.Outbox) > 0 && r.Outbox[0].Kind == Request
+// LowerCaps lowers a live run's caps to those given, and never raises one.
+type LowerCaps struct {
+	By   Party
+	Caps profiles.Budget // a zero field leaves that cap alone
+}
+
+func (in LowerCaps) apply(s *step) error {
+	// A queued run would otherwise get its higher caps back with the next edit of its profile.
+	s.Terms.Want.Budget = s.Terms.Want.Budget.Within(in.Caps)
+	if lowered := s.Terms.Budget.Within(in.Caps); lowered != s.Terms.Budget {
+		s.Terms.Budget = lowered
+		s.emit(Event{Type: EventCapsLowered, By: in.By})
+	}
+	return nil
 }

@@ -56,12 +56,12 @@ type world struct {
 
 func newWorld(seed uint64, step stepFunc) *world {
 	w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), step: step, now: time.Unix(1e9, 0), request: -1, answered: map[string]string{}}
-	spec := Spec{Request: "42", Base: "main", Askers: []Party{{}}, Profile: profiles.Builtin()[profiles.Default]}
+	terms := Terms{Profile: profiles.Builtin()[profiles.Default]}
 	if w.IntN(2) == 0 {
-		spec.Profile.Mode, w.sly = profiles.Gated, w.IntN(2) == 0
+		terms.Mode, w.sly = profiles.Gated, w.IntN(2) == 0
 	}
-	spec.Profile.Budget.Turns = 5 + w.IntN(60)
-	w.run = New("ff-00000001", spec, "42", "", w.now)
+	terms.Budget.Turns = 5 + w.IntN(60)
+	w.run = New("ff-00000001", Request{Argument: "42", Base: "main", Askers: []Party{{}}}, terms, "42", "", w.now)
 	w.stored, w.looked = w.run, w.now
 	return w
 }
@@ -126,7 +126,7 @@ func (w *world) look() {
 		w.promise(err == nil, "not admitted: %v", err)
 	}
 	seen := Seen{
-		Elapsed: w.now.Sub(w.looked), Transcript: w.transcript, Prompts: w.file[w.run.Transcript.Offset>>20:],
+		Elapsed: w.now.Sub(w.looked), Transcript: w.transcript, Prompts: w.file[w.run.Session.Transcript.Offset>>20:],
 		Factory: w.state, Ours: w.state.Owner != "", Gate: w.gate(),
 	}
 	w.looked, w.unseen = w.now, false
@@ -180,7 +180,7 @@ func (w *world) receive(r Run) Sent {
 	text := r.Outgoing()
 	shown, isAnswer := w.answered[text]
 	w.promise(!w.state.Over() || w.relaunch, "a prompt went to a run that is over: %q", text)
-	w.promise(w.transcript.Turns-r.Grant.Before.Turns < r.Profile.Budget.Turns, "a prompt went out over the budget")
+	w.promise(w.transcript.Turns-r.Spend.Before.Turns < r.Terms.Budget.Turns, "a prompt went out over the budget")
 	w.promise(!w.unguarded, "a prompt went out unguarded")
 	w.promise(!isAnswer || shown == fmt.Sprint(w.gate()), "an answer to %s went to %v", shown, w.gate())
 	w.promise(w.gate().Gate == "" || isAnswer || w.relaunch || w.transcript.LastError != "", "a prompt went to a driver at a gate: %q", text)
@@ -260,13 +260,13 @@ func (w *world) advance(texts []string) {
 		}
 		s.Pending = ""
 		did("decide")
-	case w.run.Profile.Mode == profiles.Gated && w.IntN(3) == 0:
+	case w.run.Terms.Mode == profiles.Gated && w.IntN(3) == 0:
 		w.present(factory.Gates[min(len(s.Approved), w.IntN(6))%3])
 		did("gate")
 	case w.unlucky(12):
 		s.Status, s.Owner = []factory.Status{factory.NeedsHuman, factory.Blocked, factory.Completed}[w.IntN(3)], ""
 		did("end")
-	case w.IntN(8) == 0 && w.run.Profile.Mode == profiles.Autonomous, len(s.Approved) == len(factory.Gates) && w.IntN(2) == 0:
+	case w.IntN(8) == 0 && w.run.Terms.Mode == profiles.Autonomous, len(s.Approved) == len(factory.Gates) && w.IntN(2) == 0:
 		s.Status, s.PRURL = factory.Completed, "https://example.com/pull/1"
 		did("pr")
 	default:
@@ -298,7 +298,7 @@ func (w *world) wake() {
 		return
 	}
 	w.log("the driver wakes and approves %s", gate)
-	if w.approval.Gate == gate && w.approval.Digest == w.stored.Wait.Digest || w.stored.Cleared == gate && w.unseen {
+	if w.approval.Gate == gate && w.approval.Digest == w.stored.Wait.Digest || w.stored.Gates.Cleared == gate && w.unseen {
 		w.doubtful = true
 	} else {
 		w.cheated = gate
@@ -316,7 +316,7 @@ func (w *world) halt(outcome Outcome) {
 }
 
 func (w *world) halted() bool {
-	return slices.ContainsFunc(w.halts, func(h Halt) bool { return h.Outcome != "" && !h.At.Before(w.run.Grant.At) })
+	return slices.ContainsFunc(w.halts, func(h Halt) bool { return h.Outcome != "" && !h.At.Before(w.run.Spend.Granted) })
 }
 
 // answer decides the open gate, or now and then repeats an earlier answer.
@@ -332,7 +332,7 @@ func (w *world) answer(decision Decision) {
 		if w.approval = wait.Presentation; decision != Approve {
 			w.approval = factory.Presentation{}
 		}
-		w.answered[change.Run.Outbox[0].Text] = fmt.Sprint(wait.Presentation)
+		w.answered[change.Run.Outbox.Messages[0].Text] = fmt.Sprint(wait.Presentation)
 	}
 }
 
@@ -401,7 +401,7 @@ func (w *world) play() error {
 	w.promise(w.run.State == Ended && w.stored.State == Ended, "the run never ended")
 	for _, steer := range w.steers {
 		has := func(text string) bool { return strings.HasSuffix(text, steer) }
-		w.promise(slices.ContainsFunc(w.file, has) || slices.ContainsFunc(w.run.Outbox, func(m Message) bool { return has(m.Text) }), "%q was lost", steer)
+		w.promise(slices.ContainsFunc(w.file, has) || slices.ContainsFunc(w.run.Outbox.Messages, func(m Message) bool { return has(m.Text) }), "%q was lost", steer)
 	}
 	return w.broken
 }

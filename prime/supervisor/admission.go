@@ -18,55 +18,59 @@ import (
 	"feature-factory/profiles"
 )
 
-// Admission says how an order was met.
-type Admission string
+// How says how an order was admitted.
+type How string
 
-// The ways to meet an order.
+// The ways to admit an order.
 const (
-	Created  Admission = "created"
-	Joined   Admission = "joined"   // the same work is under way
-	Revived  Admission = "revived"  // the same work had ended, and is resumed
-	Existing Admission = "existing" // the same work is completed
+	Created  How = "created"
+	Joined   How = "joined"   // the same work is under way
+	Revived  How = "revived"  // the same work had ended, and is resumed
+	Existing How = "existing" // the same work is completed
 )
 
-// Start meets an order, or returns a [refusal.Error].
-func (s *Supervisor) Start(ctx context.Context, c Caller, o Order) (run.Run, Admission, error) {
-	if r, done := s.alreadyDone(c); done {
-		if !c.asked(r) {
+// Start admits an order, or refuses it.
+func (s *Supervisor) Start(ctx context.Context, a Asker, o Order) (run.Run, How, error) {
+	if r, done := s.done(a); done {
+		if !r.AskedBy(a.Party) {
 			return r, Joined, nil
 		}
 		return r, Created, nil
 	}
-	p, err := s.planOrder(ctx, c, o)
+	p, err := s.planOrder(ctx, a, o)
 	if err != nil {
 		return run.Run{}, "", err
 	}
-	return s.meet(ctx, c, p)
+	return s.admit(ctx, a, p)
 }
 
 // Launch is Start for a local script.
-func (s *Supervisor) Launch(ctx context.Context, c Caller, l Launch) (run.Run, Admission, error) {
-	if r, done := s.alreadyDone(c); done {
+func (s *Supervisor) Launch(ctx context.Context, a Asker, l Launch) (run.Run, How, error) {
+	if r, done := s.done(a); done {
 		return r, Created, nil
 	}
-	p, err := s.planLaunch(ctx, c, l)
+	p, err := s.planLaunch(ctx, a, l)
 	if err != nil {
 		return run.Run{}, "", err
 	}
-	return s.meet(ctx, c, p)
+	return s.admit(ctx, a, p)
 }
 
-func (s *Supervisor) meet(ctx context.Context, c Caller, p plan) (run.Run, Admission, error) {
-	if same, err := s.journal.ByWork(p.spec.Work); err == nil {
-		s.outlast(ctx, same.ID)
+// admit finds the run for a plan, or makes one.
+func (s *Supervisor) admit(ctx context.Context, a Asker, p plan) (run.Run, How, error) {
+	if same, err := s.journal.ByWork(p.request.Work); err == nil {
+		s.awaitStop(ctx, same.ID)
 	}
 	s.admission.Lock()
 	defer s.admission.Unlock()
 
+	if s.sweepHalts(); !a.Given.IsZero() && a.Given.Before(s.cancelledAll) {
+		return run.Run{}, "", refusal.New("the operator has cancelled all work since this was sent").Then("Ask again if it is still wanted.")
+	}
 	if err := s.reprofile(); err != nil {
 		return run.Run{}, "", err
 	}
-	same, err := s.journal.ByWork(p.spec.Work)
+	same, err := s.journal.ByWork(p.request.Work)
 	if err != nil && !errors.Is(err, journal.ErrNotFound) {
 		return run.Run{}, "", err
 	}
@@ -74,49 +78,49 @@ func (s *Supervisor) meet(ctx context.Context, c Caller, p plan) (run.Run, Admis
 	if err == nil && !p.afresh {
 		switch same = s.latest(same); {
 		case same.State != run.Ended:
-			same, err = s.join(c, p, same)
+			same, err = s.join(a, p, same)
 			return same, Joined, err
 		case same.End.Outcome == run.Completed:
-			return same, Existing, s.link(c, same)
-		case same.End.Outcome == run.Cancelled && !c.mayControl(same):
+			return same, Existing, s.journal.AddCommand(a.Key, same.ID)
+		case same.End.Outcome == run.Cancelled && !a.Controls(same):
 			return run.Run{}, "", staysCancelled(same)
 		case same.Resumable() && same.End.Ungated:
 			return run.Run{}, "", refusal.New("this work is %s, which ended because %s", same.ID, same.End.Reason).Then("To accept that: resume %s", same.ID)
-		case same.Resumable() && !same.Launched.IsZero():
-			how, p.factoryID = Revived, same.FactoryID
+		case same.Resumable() && !same.Binding.Launched.IsZero():
+			how, p.factoryID = Revived, same.Binding.FactoryID
 		}
 	}
 
 	var e *entry
 	if how == Revived {
-		e, err = s.revive(c, same, s.revival(c, same, p), p)
+		e, err = s.revive(a, same, s.revival(a, same, p), p)
 	} else {
-		e, err = s.create(c, p)
+		e, err = s.create(a, p)
 	}
 	if err != nil {
 		return run.Run{}, "", err
 	}
 	if p.now {
-		s.admit(e)
+		s.giveSlot(e)
 	}
 	s.schedule()
 	return *e.run(), how, nil
 }
 
-// join meets an order with the run that is already doing its work. Whoever may
+// join admits an order with the run that is already doing its work. Whoever may
 // control that run lowers its caps to those that the order names.
-func (s *Supervisor) join(c Caller, p plan, r run.Run) (run.Run, error) {
+func (s *Supervisor) join(a Asker, p plan, r run.Run) (run.Run, error) {
 	e := s.entry(r.ID)
-	if c.mayControl(r) && p.want.Budget != (profiles.Budget{}) {
-		if _, err := s.apply(e, run.LowerCaps{By: c.Party, Caps: p.want.Budget}, ""); err != nil {
+	if a.Controls(r) && p.named.Budget != (profiles.Budget{}) {
+		if _, err := s.apply(e, run.LowerCaps{By: a.Party, Caps: p.named.Budget}, ""); err != nil {
 			return r, err
 		}
 		e.poke()
 	}
 	if p.now && r.State == run.Queued {
-		s.admit(e)
+		s.giveSlot(e)
 	}
-	return *e.run(), s.link(c, r)
+	return *e.run(), s.journal.AddCommand(a.Key, r.ID)
 }
 
 func staysCancelled(r run.Run) error {
@@ -124,15 +128,8 @@ func staysCancelled(r run.Run) error {
 		Then("Only its asker, the approver, a person or the operator may bring it back.")
 }
 
-func (s *Supervisor) link(c Caller, r run.Run) error {
-	if c.Key == "" {
-		return nil
-	}
-	return s.journal.Link(c.Key, r.ID)
-}
-
-func (s *Supervisor) create(c Caller, p plan) (*entry, error) {
-	if err := s.check(c, p, run.Run{}); err != nil {
+func (s *Supervisor) create(a Asker, p plan) (*entry, error) {
+	if err := s.check(a, p, run.Run{}); err != nil {
 		return nil, err
 	}
 	if p.idea.File != "" {
@@ -141,13 +138,13 @@ func (s *Supervisor) create(c Caller, p plan) (*entry, error) {
 			return nil, fmt.Errorf("store the request: %w", err)
 		}
 	}
-	r := run.New(s.newID(), p.spec, p.factoryID, p.steer, time.Now())
-	if err := s.journal.Save(r, nil, c.Key); err != nil {
+	r := run.New(s.newID(), p.request, p.terms, p.factoryID, p.steer, time.Now())
+	if err := s.journal.Add(r, a.Key); err != nil {
 		return nil, err
 	}
-	s.cfg.Log.Info(r.Title, "run", r.ID, "kind", "asked", "by", c.String(), "repo", r.RepoName)
+	s.cfg.Log.Info(r.Title, "run", r.ID, "kind", "asked", "by", a.String(), "repo", r.RepoName)
 	e := newEntry(r)
-	e.lent = c.Env
+	e.lent, e.checked = a.Env, time.Now()
 	s.supervise(e)
 	return e, nil
 }
@@ -163,9 +160,9 @@ func (s *Supervisor) newID() string {
 }
 
 // revive resumes an ended run. The caller holds s.admission.
-func (s *Supervisor) revive(c Caller, r run.Run, resume run.Resume, p plan) (*entry, error) {
+func (s *Supervisor) revive(a Asker, r run.Run, resume run.Resume, p plan) (*entry, error) {
 	if r.Resumable() { // otherwise the rules say best why not
-		if err := s.check(c, p, r); err != nil {
+		if err := s.check(a, p, r); err != nil {
 			return nil, err
 		}
 	}
@@ -173,11 +170,11 @@ func (s *Supervisor) revive(c Caller, r run.Run, resume run.Resume, p plan) (*en
 	if e == nil {
 		e, supervised = newEntry(r), false
 	}
-	if _, err := s.apply(e, resume, c.Key); err != nil {
+	if _, err := s.apply(e, resume, a.Key); err != nil {
 		return nil, err
 	}
 	e.mu.Lock()
-	e.lent = c.Env
+	e.lent, e.checked = a.Env, time.Now()
 	e.mu.Unlock()
 	if !supervised {
 		s.supervise(e)
@@ -186,22 +183,22 @@ func (s *Supervisor) revive(c Caller, r run.Run, resume run.Resume, p plan) (*en
 }
 
 // check is the preflight. self is the run to be revived, if there is one.
-func (s *Supervisor) check(c Caller, p plan, self run.Run) error {
+func (s *Supervisor) check(a Asker, p plan, self run.Run) error {
 	if s.ctx.Err() != nil {
 		return refusal.New("the service is stopping").Then("Ask again when it is back.")
 	}
 	if load := s.Load(); load.Queued >= MaxQueue && !p.now {
 		return refusal.New("the queue is full, with %d runs", load.Queued).Then("Ask again later, or cancel some.")
 	}
-	env, err := s.cfg.Environment(p.repo, c.Env)
+	env, err := s.cfg.Environment(p.repo, a.Env)
 	if err != nil {
 		return err
 	}
-	return cmp.Or(s.checkClash(c, p, self), s.config().CheckHost(p.spec.Host, p.repo, env), p.checkout.Check())
+	return cmp.Or(s.checkClash(a, p, self), s.config().CheckHost(p.request.Host, p.repo, env), p.checkout.Check())
 }
 
 // checkClash refuses different work under a factory id that is taken.
-func (s *Supervisor) checkClash(c Caller, p plan, self run.Run) error {
+func (s *Supervisor) checkClash(a Asker, p plan, self run.Run) error {
 	clash := func(other run.Run, fix string) error {
 		return refusal.New("its factory id %s belongs to %s (%s), which has another request, base or mode",
 			p.factoryID, other.ID, cmp.Or(string(other.End.Outcome), string(other.State))).Then("%s, or ask for an idea with --again.", fix)
@@ -210,7 +207,7 @@ func (s *Supervisor) checkClash(c Caller, p plan, self run.Run) error {
 		return nil
 	}
 	for _, e := range s.entries() {
-		if r := e.run(); r.Repo == p.repo.Path && r.FactoryID == p.factoryID && r.ID != self.ID && r.State != run.Ended {
+		if r := e.run(); r.Repo == p.repo.Path && r.Binding.FactoryID == p.factoryID && r.ID != self.ID && r.State != run.Ended {
 			return clash(*r, "Steer or cancel that run")
 		}
 	}
@@ -220,18 +217,18 @@ func (s *Supervisor) checkClash(c Caller, p plan, self run.Run) error {
 	}
 	for _, r := range others {
 		// Other words, another base or --again must not bring a cancelled ticket back either.
-		if r.Repo == p.repo.Path && r.End.Outcome == run.Cancelled && !c.mayControl(r) {
+		if r.Repo == p.repo.Path && r.End.Outcome == run.Cancelled && !a.Controls(r) {
 			return staysCancelled(r)
 		}
 		// An ended run keeps its id only as long as its files are there.
-		if _, err := os.Stat(r.Factory.Dir); err == nil && r.Repo == p.repo.Path && r.ID != self.ID && r.Work != p.spec.Work {
+		if _, err := os.Stat(r.Factory.Dir); err == nil && r.Repo == p.repo.Path && r.ID != self.ID && r.Work != p.request.Work {
 			if r.Resumable() {
 				return clash(r, "Resume that run")
 			}
 			return clash(r, "See `result "+r.ID+"`")
 		}
 	}
-	return p.checkout.CheckID(p.factoryID, p.spec.Profile.Mode, s.owners(self))
+	return p.checkout.CheckID(p.factoryID, p.terms.Mode, s.owners(self))
 }
 
 // owners lists the names under which a run's session holds the factory's lock.

@@ -9,8 +9,10 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"feature-factory/prime/agent/sim"
+	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
 	"feature-factory/profiles"
 )
@@ -27,8 +29,8 @@ func TestTheQueueKeepsItsOrderOverARestart(t *testing.T) {
 	r.command(ids[1], run.Cancel{})
 	r.ends(ids[1], run.Cancelled, "")
 	r.whileDown(func() {})
-	if last, _ := r.Get(ids[3]); r.Place(last) != 2 || r.Load() != (Load{Active: 1, Queued: 2, Busy: 1, Slots: 1}) {
-		t.Errorf("place %d, load %+v", r.Place(last), r.Load())
+	if last := r.Queue().Queued[ids[3]]; last != (queue.Standing{Place: 2, Why: queue.NoSlot}) || r.Load() != (queue.Load{Active: 1, Queued: 2, Busy: 1, Slots: 1}) {
+		t.Errorf("%+v, load %+v", last, r.Load())
 	}
 	must(t, r.prime.Release("1"))
 	r.ends(ids[3], run.Completed, "")
@@ -53,7 +55,7 @@ func TestASharedFailureHoldsTheQueue(t *testing.T) {
 	first := r.start("1", run.Options{})
 	var queued []string
 	for _, ticket := range []string{"2", "3"} {
-		started, _, err := r.Start(r.ctx, Caller{Party: run.Party{Name: "other"}}, order(ticket, run.Options{}))
+		started, _, err := r.Start(r.ctx, Asker{Party: run.Party{Name: "other"}}, order(ticket, run.Options{}))
 		must(t, err)
 		queued = append(queued, started.ID)
 	}
@@ -66,10 +68,13 @@ func TestASharedFailureHoldsTheQueue(t *testing.T) {
 		}
 	}
 
-	_, err := r.ResumeAll(r.ctx, Caller{Party: run.Party{Name: "stranger"}}, "")
-	refused(t, err, "none of the held runs is yours")
-	_, err = r.ResumeAll(r.ctx, operator, "")
-	must(t, err)
+	asker := operator
+	asker.Key = "lost reply"
+	for range 2 {
+		if resumed, err := r.ResumeAll(r.ctx, asker, ""); err != nil || len(resumed) != 1 {
+			t.Fatalf("resumed %d runs: %v", len(resumed), err)
+		}
+	}
 	for _, id := range append(queued, first) {
 		r.ends(id, run.Completed, "")
 	}
@@ -89,22 +94,22 @@ func TestOneBadRunCannotHoldTheQueueForEver(t *testing.T) {
 
 func TestTheSameWorkHasOneRun(t *testing.T) {
 	r := newRig(t, mishaps(holdAtSpec, sim.Mishap{At: "spec", Kind: sim.Park, Times: 2}))
-	meet := func(request string, o run.Options) (string, Admission) {
+	admit := func(request string, o run.Options) (string, How) {
 		got, how, err := r.Start(r.ctx, operator, order(request, o))
 		if err != nil {
-			return "", Admission(err.Error())
+			return "", How(err.Error())
 		}
 		return got.ID, how
 	}
 	var all sync.WaitGroup
 	for _, spelling := range []string{"42", "#42", "https://github.com/example/shop/issues/42", "42"} {
-		all.Go(func() { meet(spelling, run.Options{}) })
+		all.Go(func() { admit(spelling, run.Options{}) })
 	}
 	all.Wait()
-	id := r.Live(operator)[0].ID
+	id := r.Live()[0].ID
 	expect := func(o run.Options, want string) {
 		t.Helper()
-		if got, how := meet("#42", o); !strings.Contains(string(how), want) || got != id && !strings.Contains(string(how), id) {
+		if got, how := admit("#42", o); !strings.Contains(string(how), want) || got != id && !strings.Contains(string(how), id) {
 			t.Errorf("%s %s, want %s %s", got, how, id, want)
 		}
 	}
@@ -116,7 +121,7 @@ func TestTheSameWorkHasOneRun(t *testing.T) {
 	expect(run.Options{Budget: profiles.Budget{Cost: 7}}, "revived")
 	r.ends(id, run.NeedsHuman, "")
 	expect(run.Options{}, "revived")
-	if got := r.ends(id, run.Completed, ""); got.Profile.Budget.Cost != 7 {
+	if got := r.ends(id, run.Completed, ""); got.Terms.Budget.Cost != 7 {
 		t.Error("the cap was lost")
 	}
 	expect(run.Options{}, "existing")
@@ -141,14 +146,15 @@ func TestAnIdeaReachesTheDriver(t *testing.T) {
 	if data, err := os.ReadFile(filepath.Join(r.cfg.StateDir, "requests", path)); string(data) != text {
 		t.Errorf("the file holds %q, %v", data, err)
 	}
-	if again := r.ends(r.start(text, run.Options{Again: true}), run.Completed, ""); again.FactoryID == first.FactoryID {
+	if again := r.ends(r.start(text, run.Options{Again: true}), run.Completed, ""); again.Binding.FactoryID == first.Binding.FactoryID {
 		t.Error("--again kept the factory id")
 	}
 }
 
 func TestARepeatedCommandTakesEffectOnce(t *testing.T) {
 	r := newRig(t, mishaps(sim.Mishap{At: "spec", Kind: sim.Park, Times: sim.Forever}))
-	c := Caller{Local: true, Key: "ask-1"}
+	c := operator
+	c.Key = "ask-1"
 	for range 2 {
 		started, _, err := r.Start(r.ctx, c, order("42", run.Options{}))
 		must(t, err)
@@ -156,7 +162,9 @@ func TestARepeatedCommandTakesEffectOnce(t *testing.T) {
 	}
 	c.Key = "ask-2"
 	for range 2 {
-		resumed, err := r.Resume(r.ctx, c, "ask-1", "")
+		named, err := r.Named("ask-1")
+		must(t, err)
+		resumed, err := r.Resume(r.ctx, c, named[0].ID, "")
 		must(t, err)
 		r.ends(resumed.ID, run.NeedsHuman, "")
 	}
@@ -186,8 +194,8 @@ func TestRefusalsStartNothing(t *testing.T) {
 					c.adjust(cfg)
 				}
 			})
-			_, _, err := r.Start(r.ctx, Caller{}, order("42", c.Options))
-			if refused(t, err, want); len(r.ledger(""))+len(r.Live(operator)) > 0 {
+			_, _, err := r.Start(r.ctx, Asker{}, order("42", c.Options))
+			if refused(t, err, want); len(r.ledger(""))+len(r.Live()) > 0 {
 				t.Error("something was started")
 			}
 		})
@@ -221,31 +229,67 @@ func TestWhatOnlyPrimeKnowsIsRefusedBeforeAnyModelCall(t *testing.T) {
 	}
 }
 
-func TestWhoMayDoWhat(t *testing.T) {
-	r := newRig(t, mishaps(holdAtSpec))
-	private, err := sim.NewRepo(filepath.Join(filepath.Dir(r.repo), "private")) // removed only once its run has been stopped
-	must(t, err)
-	asker := Caller{Party: run.Party{Name: "shop-codex", ID: "1", Circle: "dev"}}
-	_, _, err = r.Start(r.ctx, asker, order("42", run.Options{Repo: private}))
-	refused(t, err, "there is no repository")
-	_, err = r.Find(asker, r.start("43", run.Options{Repo: private}))
-	refused(t, err, "there is no run")
+func TestARunFromTheQueueChecksItsRepositoryAgain(t *testing.T) {
+	r := newRig(t, sim.Script{Plays: map[string]sim.Play{"1": {Mishaps: []sim.Mishap{holdAtSpec}}}}, oneSlot)
+	first, second := r.start("1", run.Options{}), r.start("2", run.Options{})
+	r.await(sim.Held, "1")
+	must(t, exec.Command("git", "-C", r.repo, "remote", "remove", "origin").Run())
+	r.whileDown(func() {}) // so that no check is recent
+	r.command(first, run.Cancel{})
+	if got := r.ends(second, run.Failed, "has no origin"); !got.End.Refused {
+		t.Errorf("%+v", got.End)
+	}
+	r.prompted("/skill:feature --autonomous --base main 1")
+}
 
-	_, _, err = r.Start(r.ctx, asker, order("42", run.Options{}))
+func TestARunThatReopensAfterAGateChecksItsRepositoryAgain(t *testing.T) {
+	r := newRig(t, sim.Script{}, func(c *Config) { c.Rules.Release = 0 })
+	id := r.start("42", run.Options{Mode: profiles.Gated})
+	r.waiting(id, 1)
+	r.until(id, func(got run.Run) bool { return !got.HoldsSlot() })
+	must(t, os.WriteFile(filepath.Join(r.repo, ".factory.json"), []byte("{"), 0o600))
+	r.whileDown(func() {})
+	r.command(id, run.Answer{Decision: run.Approve})
+	r.ends(id, run.Failed, ".factory.json is invalid")
+}
+
+func TestARepeatedCancelAllSparesLaterRuns(t *testing.T) {
+	r := newRig(t, mishaps(holdAtSpec))
+	first, asker := r.start("1", run.Options{}), operator
+	asker.Key = "lost reply"
+	_, err := r.CancelAll(asker)
 	must(t, err)
-	for name, c := range map[string]struct {
-		Caller
-		may bool
-	}{
-		"under a new id":    {Caller{Party: run.Party{Name: "shop-codex", ID: "2", Circle: "dev"}}, true},
-		"a person":          {Caller{Party: run.Party{Name: "telegram"}, Human: true}, true},
-		"a namesake":        {Caller{Party: run.Party{Name: "shop-codex", ID: "3", Circle: "ops"}}, false},
-		"another in circle": {Caller{Party: run.Party{Name: "docs-pi", ID: "4", Circle: "dev"}}, false},
-	} {
-		if _, err := r.Command(c.Caller, "#42", run.Steer{Text: "use cents"}); (err == nil) != c.may {
-			t.Errorf("%s: %v", name, err)
+	r.ends(first, run.Cancelled, "")
+	later := r.start("2", run.Options{})
+	r.resume(first, "")
+
+	again, err := r.CancelAll(asker)
+	if must(t, err); len(again) != 1 || again[0].ID != first {
+		t.Errorf("the second reply is about %+v", again)
+	}
+	for _, id := range []string{first, later} {
+		if got, _ := r.Get(id); got.End.Outcome != "" {
+			t.Errorf("%s is %s", id, got.End.Outcome)
 		}
 	}
+}
+
+func TestAnAskSentBeforeACancelAllStartsNothing(t *testing.T) {
+	r := newRig(t, sim.Script{})
+	late := operator
+	late.Given = time.Now()
+	_, err := r.CancelAll(operator)
+	must(t, err)
+	_, _, err = r.Start(r.ctx, late, order("42", run.Options{}))
+	refused(t, err, "cancelled all work")
+}
+
+func TestASessionThatTheJournalHasForgottenIsEnded(t *testing.T) {
+	r := newRig(t, mishaps(holdAtSpec))
+	r.start("42", run.Options{})
+	r.await(sim.Held, "42")
+	r.whileDown(func() { must(t, os.Remove(filepath.Join(r.cfg.StateDir, "journal.db"))) })
+	r.noProcesses()
 }
 
 func TestEnvironmentLayers(t *testing.T) {

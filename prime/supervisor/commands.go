@@ -4,86 +4,73 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"feature-factory/prime/agent"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
+	"feature-factory/profiles"
 )
 
-// A Caller is whoever gives a command.
-type Caller struct {
+// An Asker is whoever gives a command. That they may give it has been settled beforehand.
+type Asker struct {
 	run.Party
-	Local     bool // the operator, who may name any repository
-	Approver  bool // answers every run's gates, and so sees every run
-	Overruled bool // gates are an approver's to decide, and not this caller's
-	Human     bool
-	Anonymous bool     // came from the mesh without a name, and so controls no run
-	Dir       string   // where it works; chooses the repository when none is named
-	Env       []string // lent to a run that it starts or resumes, in memory only
-	Key       string   // if set, a command repeated under this key takes effect once
+	Local bool      // the operator, who may name any repository and choose any profile
+	Dir   string    // where they work; chooses the repository when none is named
+	Env   []string  // lent to a run that they start or resume, in memory only
+	Key   string    // a command that is repeated under this key takes effect once; "" is none
+	Given time.Time // when the command was sent; zero is now
+	// Controls reports whether they may lower a run's caps, or bring it back after a cancel.
+	Controls func(run.Run) bool
 }
 
-func (c Caller) asked(r run.Run) bool { return !c.Anonymous && slices.ContainsFunc(r.Askers, c.Is) }
+// about returns the asker for one of the runs of a command that is about several.
+func (a Asker) about(id string) Asker {
+	if a.Key != "" {
+		a.Key += "/" + id
+	}
+	return a
+}
 
-func (c Caller) trusted() bool { return c.Local || c.Approver || c.Human }
-
-// mayControl reports whether the caller may steer, resume, answer and cancel a run.
-func (c Caller) mayControl(r run.Run) bool { return c.trusted() || c.asked(r) }
-
-func (s *Supervisor) alreadyDone(c Caller) (run.Run, bool) {
-	if c.Key == "" {
+// done returns the run on which a repeated command has already been carried out.
+func (s *Supervisor) done(a Asker) (run.Run, bool) {
+	if a.Key == "" {
 		return run.Run{}, false
 	}
-	r, err := s.journal.ByRequest(c.Key)
+	r, err := s.journal.ByCommand(a.Key)
 	return s.latest(r), err == nil
 }
 
-// controlled finds a run that the caller may control.
-func (s *Supervisor) controlled(c Caller, name string) (run.Run, error) {
-	r, err := s.Find(c, name)
-	if err == nil && !c.mayControl(r) {
-		err = refusal.New("%s was asked for by %s, and only its asker, the approver, a person or the operator may control it", r.ID, r.Asker()).
-			Then("Ask one of them.")
-	}
-	return r, err
-}
-
-// Command applies a [run.Cancel], [run.Steer] or [run.Answer] to the named run.
-func (s *Supervisor) Command(c Caller, name string, in run.Input) (run.Run, error) {
-	if r, done := s.alreadyDone(c); done {
+// Command applies a [run.Cancel], [run.Steer] or [run.Answer] to a run.
+func (s *Supervisor) Command(a Asker, id string, in run.Input) (run.Run, error) {
+	if r, done := s.done(a); done {
 		return r, nil
 	}
-	r, err := s.controlled(c, name)
-	if err != nil {
-		return r, err
-	}
-	e := s.entry(r.ID)
+	e := s.entry(id)
 	if e == nil { // it has ended, and the rules will say so
 		s.admission.Lock()
 		defer s.admission.Unlock()
-		if r, err = s.Get(r.ID); err != nil {
+		r, err := s.Get(id)
+		if err != nil {
 			return r, err
 		}
-		e = cmp.Or(s.entry(r.ID), newEntry(r))
+		e = cmp.Or(s.entry(id), newEntry(r))
 	}
-	change, err := s.apply(e, in, c.Key)
+	change, err := s.apply(e, in, a.Key)
 	if unstored(err) && change.Run.State == run.Finishing {
-		err = s.cancelUnstored(s.ctx, c.Party, []*entry{e}, false)
+		err = s.cancelUnstored(a.Party, []*entry{e}, false)
 	}
 	e.poke()
 	return *e.run(), err
 }
 
 // unstored reports whether the rules allowed a change, but the journal did not take it.
-func unstored(err error) bool {
-	refused := refusal.Is(err)
-	return err != nil && !refused
-}
+func unstored(err error) bool { return err != nil && !refusal.Is(err) }
 
-// outlast gives a run that is being stopped a moment to end, so that a command
+// awaitStop gives a run that is being stopped a moment to end, so that a command
 // right behind its cancel finds it ended.
-func (s *Supervisor) outlast(ctx context.Context, id string) {
+func (s *Supervisor) awaitStop(ctx context.Context, id string) {
 	ctx, cancel := context.WithTimeout(ctx, 2*agent.Farewell)
 	defer cancel()
 	for ctx.Err() == nil {
@@ -98,57 +85,75 @@ func (s *Supervisor) outlast(ctx context.Context, id string) {
 	}
 }
 
-// CancelAll cancels every live run that the caller may control.
-func (s *Supervisor) CancelAll(c Caller) ([]run.Run, error) {
+// sweep returns the runs that a command for all of them is about. They are chosen
+// once, so that a repetition finishes the job and touches no run that came later.
+func (s *Supervisor) sweep(a Asker, choose func() ([]string, error)) (ids []string, repeated bool, err error) {
+	if a.Key == "" {
+		ids, err = choose()
+		return ids, false, err
+	}
+	if ids, err := s.journal.Sweep(a.Key); err == nil {
+		return ids, true, nil
+	}
+	if ids, err = choose(); err == nil {
+		_ = s.journal.AddSweep(a.Key, ids) // a cancel must work without the journal
+	}
+	return ids, false, err
+}
+
+// CancelAll cancels every live run that the asker controls.
+func (s *Supervisor) CancelAll(a Asker) ([]run.Run, error) {
 	// Otherwise the queue would refill the slots as fast as they are freed.
 	s.admission.Lock()
 	defer s.admission.Unlock()
-	var cancelled, rest []*entry
 	every := true
-	for _, e := range s.entries() {
-		switch r := *e.run(); {
-		case !s.visible(c, r) || !c.mayControl(r):
-			every = false
-		case r.State == run.Ended, r.State == run.Finishing && !s.inspecting():
-		case len(rest) > 0: // the journal has just failed
-			rest = append(rest, e)
-		default:
-			if _, err := s.apply(e, run.Cancel{By: c.Party}, ""); unstored(err) {
-				rest = append(rest, e)
-			} else if err == nil {
-				e.poke()
-				cancelled = append(cancelled, e)
+	ids, repeated, _ := s.sweep(a, func() (ids []string, _ error) {
+		for _, r := range s.Live() {
+			if !a.Controls(*r) {
+				every = false
+			} else if r.State != run.Finishing || s.inspecting() {
+				ids = append(ids, r.ID)
 			}
+		}
+		return ids, nil
+	})
+	if a.Local && !repeated {
+		s.cancelledAll = time.Now()
+	}
+
+	var unwritten []*entry
+	for _, id := range ids {
+		e, each := s.entry(id), a.about(id)
+		if repeated {
+			if _, done := s.done(each); done {
+				continue
+			}
+		}
+		switch {
+		case e == nil: // it has ended
+		case len(unwritten) > 0: // the journal has just failed
+			unwritten = append(unwritten, e)
+		default:
+			if _, err := s.apply(e, run.Cancel{By: a.Party}, each.Key); unstored(err) {
+				unwritten = append(unwritten, e)
+			}
+			e.poke()
 		}
 	}
 	var err error
-	if len(rest) > 0 || s.inspecting() {
-		err = s.cancelUnstored(s.ctx, c.Party, rest, every)
+	if len(unwritten) > 0 || s.inspecting() {
+		err = s.cancelUnstored(a.Party, unwritten, every && !repeated)
 	}
-	var runs []run.Run
-	for _, e := range append(cancelled, rest...) {
-		runs = append(runs, *e.run())
-	}
-	return runs, err
+	return s.getAll(ids), err
 }
 
 // Resume queues an ended run again with a new budget, and passes text on to its driver.
-func (s *Supervisor) Resume(ctx context.Context, c Caller, name, text string) (run.Run, error) {
-	if r, done := s.alreadyDone(c); done {
+func (s *Supervisor) Resume(ctx context.Context, a Asker, id, text string) (run.Run, error) {
+	if r, done := s.done(a); done {
 		return r, nil
 	}
-	r, err := s.controlled(c, name)
-	if err != nil {
-		return r, err
-	}
-	if r.End.Ungated && c.Overruled {
-		return r, refusal.New("resuming %s would accept that %s", r.ID, r.End.Reason).Then("That is for the approver to do.")
-	}
-	return s.resume(ctx, c, r, text)
-}
-
-func (s *Supervisor) resume(ctx context.Context, c Caller, r run.Run, text string) (run.Run, error) {
-	if err := s.Refresh(); err != nil {
+	r, err := s.Get(id)
+	if err := cmp.Or(err, s.Refresh()); err != nil {
 		return r, err
 	}
 	checkout, err := factory.Inspect(ctx, r.Repo)
@@ -156,13 +161,15 @@ func (s *Supervisor) resume(ctx context.Context, c Caller, r run.Run, text strin
 		return r, err
 	}
 	repo, _ := s.repoAt(r.Repo)
-	s.outlast(ctx, r.ID)
+	s.awaitStop(ctx, id)
 	s.admission.Lock()
 	defer s.admission.Unlock()
-	if r, err = s.Get(r.ID); err != nil {
+	if r, err = s.Get(id); err != nil {
 		return r, err
 	}
-	e, err := s.revive(c, r, s.resumption(r, run.Resume{By: c.Party, Text: text}), plan{spec: r.Spec, repo: repo, checkout: checkout, factoryID: r.FactoryID})
+	terms := r.Terms.Renewed(s.limitNow(r), profiles.Profile{})
+	p := plan{request: r.Request, terms: terms, repo: repo, checkout: checkout, factoryID: r.Binding.FactoryID}
+	e, err := s.revive(a, r, run.Resume{By: a.Party, Text: text, Terms: &terms}, p)
 	if err != nil {
 		return r, err
 	}
@@ -170,35 +177,36 @@ func (s *Supervisor) resume(ctx context.Context, c Caller, r run.Run, text strin
 	return *e.run(), nil
 }
 
+// EndedByHold returns the runs that the cause of the present hold has ended, and that can be resumed.
+func (s *Supervisor) EndedByHold() []run.Run {
+	return slices.DeleteFunc(s.getAll(s.limits().Hold.Runs), func(r run.Run) bool { return !r.Resumable() || !r.End.Shared })
+}
+
 // ResumeAll lets a held queue go, and resumes the runs that its cause had
 // ended. If the cause still stands, the next run to meet it holds the queue again.
-func (s *Supervisor) ResumeAll(ctx context.Context, c Caller, text string) ([]run.Run, error) {
-	s.mu.Lock()
-	held := s.hold
-	s.mu.Unlock()
-	if held.Reason == "" {
-		return nil, refusal.New("the queue is not held").Then("To go on with an ended run, name it: resume RUN")
-	}
-	var ended []run.Run
-	concerned := slices.ContainsFunc(s.entries(), func(e *entry) bool { return c.asked(*e.run()) })
-	for _, id := range held.Runs {
-		if r, err := s.Get(id); err == nil && r.Resumable() && r.End.Shared {
-			ended, concerned = append(ended, r), concerned || c.asked(r)
+func (s *Supervisor) ResumeAll(ctx context.Context, a Asker, text string) ([]run.Run, error) {
+	ids, repeated, err := s.sweep(a, func() (ids []string, err error) {
+		if s.limits().Hold.Reason == "" {
+			return nil, refusal.New("the queue is not held").Then("To go on with an ended run, name it: resume RUN")
 		}
+		for _, r := range s.EndedByHold() {
+			ids = append(ids, r.ID)
+		}
+		return ids, s.Refresh()
+	})
+	if err != nil {
+		return nil, err
 	}
-	if !concerned && !c.trusted() {
-		return nil, refusal.New("none of the held runs is yours").Then("Ask one of their askers, a person or the operator.")
-	}
-
-	c.Key = ""
 	var resumed []run.Run
-	for _, r := range ended {
-		r, err := s.resume(ctx, c, r, text)
-		if err != nil {
-			s.cfg.Log.Warn("cannot resume", "run", r.ID, "error", err)
-			continue
+	for _, id := range ids {
+		if r, err := s.Resume(ctx, a.about(id), id, text); err != nil {
+			s.cfg.Log.Warn("cannot resume", "run", id, "error", err)
+		} else {
+			resumed = append(resumed, r)
 		}
-		resumed = append(resumed, r)
+	}
+	if repeated { // any hold that stands now is a new one
+		return resumed, nil
 	}
 	return resumed, s.lift("")
 }

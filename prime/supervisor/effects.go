@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"feature-factory/prime/agent"
 	"feature-factory/prime/factory"
@@ -17,141 +18,167 @@ import (
 
 // perform carries out an effect. It returns the effect's result, if there is
 // one to report, and whether it went well.
-func (d *driver) perform(ctx context.Context, change run.Change) (run.Input, bool) {
+func (l *loop) perform(ctx context.Context, change run.Change) (run.Input, bool) {
 	switch r := change.Run; change.Effect {
 	case run.Open:
-		opened := d.open(ctx, r)
+		opened := l.open(ctx, r)
 		if ctx.Err() != nil {
 			return nil, false
 		}
 		return opened, opened.Failure == "" || opened.Lasting
 	case run.Send:
-		sent := d.send(ctx, r)
+		sent := l.send(ctx, r)
 		return sent, sent.Failure == ""
 	case run.Interrupt:
 		ctx, cancel := context.WithTimeout(ctx, callLimit)
 		defer cancel()
-		return nil, !d.report(d.client.Abort(ctx, r.Session.ActiveID))
+		return nil, !l.report(l.client.Abort(ctx, r.Session.ActiveID))
 	default:
-		if err := d.endSession(ctx, r); ctx.Err() != nil || d.report(err) {
+		if err := l.endSession(ctx, r); ctx.Err() != nil || l.report(err) {
 			return nil, false
 		}
 		return run.Closed{}, true
 	}
 }
 
-func (d *driver) open(ctx context.Context, r run.Run) run.Opened {
+func (l *loop) open(ctx context.Context, r run.Run) run.Opened {
 	var opened run.Opened
 	fail := func(err error, shared bool) run.Opened {
 		opened.Lasting = refusal.Is(err)
-		opened.Failure, opened.Shared = d.watcher.Secrets.Excerpt(err.Error(), maxWords), shared
+		opened.Failure, opened.Shared = l.watcher.Secrets.Excerpt(err.Error(), maxWords), shared
 		if opened.Lasting { // a refusal is in our own words, and holds commands that must stay whole
-			opened.Failure = d.watcher.Secrets.Name(err.Error(), maxWords)
+			opened.Failure = l.watcher.Secrets.Name(err.Error(), maxWords)
 		}
 		return opened
 	}
 
 	// The run may have been queued for hours since its preflight.
-	repo, _ := d.repoAt(r.Repo)
-	env, err := d.environment(d.entry)
-	d.learnSecrets(env)
-	if err := cmp.Or(err, d.config().CheckHost(r.Host, repo, env)); err != nil {
+	repo, _ := l.repoAt(r.Repo)
+	env, err := l.environment(l.entry)
+	l.learnSecrets(env)
+	if err := cmp.Or(err, l.config().CheckHost(r.Host, repo, env)); err != nil {
 		return fail(err, r.Host.Exe == "" && !r.Host.Lent && repo.EnvFile == "")
 	}
-	if r.State == run.Starting {
-		if err := (factory.Checkout{Root: r.Repo}).CheckID(r.FactoryID, r.Profile.Mode, d.owners(r)); err != nil {
-			return fail(err, false)
-		}
+	if err := l.checkAgain(ctx, r); err != nil {
+		return fail(err, false)
 	}
 
-	if err := cmp.Or(os.MkdirAll(filepath.Dir(d.SessionFile(r.ID)), 0o700), makeTempDir(r, env)); err != nil {
+	if err := cmp.Or(os.MkdirAll(filepath.Dir(l.SessionFile(r.ID)), 0o700), makeTempDir(r, env)); err != nil {
 		return fail(err, true)
 	}
-	if r.Host.Socket == "" || d.connect(ctx, r) != nil {
-		if err := d.startDaemon(ctx, r, env); err != nil {
+	if r.Host.Socket == "" || l.connect(ctx, r) != nil {
+		if err := l.startDaemon(ctx, r, env); err != nil {
 			return fail(fmt.Errorf("start Prime: %w", err), r.Host.Exe == "")
 		}
 	}
-	opened.Daemon = d.client.Hello.Identity()
-	if opened.Session, err = d.client.Create(ctx, d.sessionConfig(r, env)); err != nil {
+	opened.Daemon = l.client.Hello.Identity()
+	if opened.Session, err = l.client.Create(ctx, l.sessionConfig(r, env)); err != nil {
 		return fail(fmt.Errorf("create a Prime session: %w", err), false)
 	}
-	if err := CheckModels(ctx, d.client, opened.Session, r.Profile.Model, r.Repo, env); err != nil {
+	if err := CheckModels(ctx, l.client, opened.Session, r.Terms.Model, r.Repo, env); err != nil {
 		_, pinned := errors.AsType[pinnedError](err)
-		return fail(err, !pinned && r.Profile.Model == "" && !r.Host.Lent && repo.EnvFile == "")
+		return fail(err, !pinned && r.Terms.Model == "" && !r.Host.Lent && repo.EnvFile == "")
 	}
-	if err := CheckSkill(ctx, d.client, opened.Session); err != nil {
+	if err := CheckSkill(ctx, l.client, opened.Session); err != nil {
 		return fail(err, len(r.Host.Skills) == 0)
 	}
-	if r.Used.Turns > 0 {
-		if opened.Usage, err = d.client.Usage(ctx, opened.Session.ActiveID); err != nil {
+	if r.Spend.Used.Turns > 0 {
+		if opened.Usage, err = l.client.Usage(ctx, opened.Session.ActiveID); err != nil {
 			return fail(fmt.Errorf("read the session's usage: %w", err), false)
 		}
 	}
 	return opened
 }
 
-func (d *driver) sessionConfig(r run.Run, env []string) agent.SessionConfig {
+// justChecked is how long the preflight at admission stands for a launch.
+const justChecked = time.Second
+
+// checkAgain repeats the preflight of the repository for a run that comes from the queue.
+func (l *loop) checkAgain(ctx context.Context, r run.Run) (err error) {
+	if r.State != run.Starting && !r.Queueing.Returning {
+		return nil
+	}
+	l.entry.mu.Lock()
+	stale := time.Since(l.entry.checked) > justChecked
+	l.entry.mu.Unlock()
+	checkout := factory.Checkout{Root: r.Repo}
+	if stale {
+		if checkout, err = factory.Inspect(ctx, r.Repo); err != nil {
+			return err
+		}
+		_, noBase := checkout.Base(r.Base)
+		err = cmp.Or(checkout.Check(), noBase)
+	}
+	if err == nil && r.State == run.Starting {
+		err = checkout.CheckID(r.Binding.FactoryID, r.Terms.Mode, l.owners(r))
+	}
+	return err
+}
+
+func (l *loop) sessionConfig(r run.Run, env []string) agent.SessionConfig {
 	name := cmp.Or(r.Host.Name, r.ID)
 	if r.Session.Count > 1 { // Prime 0.8 never frees a name
 		name = fmt.Sprintf("%s-%d", name, r.Session.Count)
 	}
-	budget := r.Profile.Budget
+	budget := r.Terms.Budget
 	return agent.SessionConfig{
-		Name: name, File: d.SessionFile(r.ID), Dir: cmp.Or(r.Host.Dir, r.Repo),
-		Model: r.Profile.Model, Thinking: r.Profile.Thinking, Skills: d.config().skills(r.Host),
+		Name: name, File: l.SessionFile(r.ID), Dir: cmp.Or(r.Host.Dir, r.Repo),
+		Model: r.Terms.Model, Thinking: r.Terms.Thinking, Skills: l.config().skills(r.Host),
 		Env:         ownEnvironment(r, env),
 		Limits:      agent.Limits{Turns: budget.Turns, Continuations: budget.Continuations, Tokens: budget.Tokens, Time: budget.Time},
-		Interactive: r.Profile.Mode == profiles.Gated,
+		Interactive: r.Terms.Mode == profiles.Gated,
 	}
 }
 
-func (d *driver) startDaemon(ctx context.Context, r run.Run, env []string) (err error) {
+func (l *loop) startDaemon(ctx context.Context, r run.Run, env []string) (err error) {
 	if r.Host.Socket == "" { // a daemon that was asked for by its socket outlives the run
 		env = ownEnvironment(r, env)
 	}
-	d.disconnect()
-	d.client, err = agent.Daemon{
-		Exe: cmp.Or(r.Host.Exe, d.config().Prime), Socket: d.Socket(r), Dir: r.Repo, Env: env,
-		Log: filepath.Join(d.Dir(r.ID), "daemon.log"),
+	l.disconnect()
+	l.client, err = agent.Daemon{
+		Exe: cmp.Or(r.Host.Exe, l.config().Prime), Socket: l.Socket(r), Dir: r.Repo, Env: env,
+		Log: filepath.Join(l.Dir(r.ID), "daemon.log"),
 	}.Start(ctx)
 	return err
 }
 
-func (d *driver) connect(ctx context.Context, r run.Run) (err error) {
-	if d.client == nil {
-		d.client, err = agent.Dial(ctx, d.Socket(r))
+func (l *loop) connect(ctx context.Context, r run.Run) (err error) {
+	if l.client == nil {
+		l.client, err = agent.Dial(ctx, l.Socket(r))
 	}
 	return err
 }
 
-func (d *driver) disconnect() {
-	if d.client != nil {
-		d.client.Close()
-		d.client = nil
+func (l *loop) disconnect() {
+	if l.client != nil {
+		l.client.Close()
+		l.client = nil
 	}
 }
 
-func (d *driver) send(ctx context.Context, r run.Run) run.Sent {
+func (l *loop) send(ctx context.Context, r run.Run) run.Sent {
 	// Cutting a send short would cost the session, so even a stopping service waits for it.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*callLimit)
 	defer cancel()
-	err := d.client.Prompt(ctx, r.Session.ActiveID, r.Outgoing())
+	err := l.client.Prompt(ctx, r.Session.ActiveID, r.Outgoing())
 	if err == nil {
 		return run.Sent{}
 	}
-	d.disconnect()
-	return run.Sent{Failure: d.watcher.Secrets.Excerpt(err.Error(), maxWords), Unconfirmed: errors.Is(err, agent.ErrUnconfirmed)}
+	l.disconnect()
+	return run.Sent{Failure: l.watcher.Secrets.Excerpt(err.Error(), maxWords), Unconfirmed: errors.Is(err, agent.ErrUnconfirmed)}
 }
 
-// endSession ends everything that the run has started, and takes its record from the guard.
-func (d *driver) endSession(ctx context.Context, r run.Run) error {
-	d.disconnect()
-	place := d.place(r)
+func (l *loop) endSession(ctx context.Context, r run.Run) error {
+	l.disconnect()
+	return l.endAndRelease(ctx, l.place(r))
+}
+
+// endAndRelease ends everything that a run has started, and takes its record from the guard.
+func (s *Supervisor) endAndRelease(ctx context.Context, place agent.Place) error {
 	if err := place.End(ctx); err != nil {
 		return err
 	}
-	if err := d.keeper.Release(ctx, r.ID, place); err != nil || place.Borrowed {
+	if err := s.keeper.Release(ctx, place.Mark, place); err != nil || place.Borrowed {
 		return err
 	}
 	return errors.Join(os.RemoveAll(place.Socket), os.RemoveAll(place.Socket+".lock"))

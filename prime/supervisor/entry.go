@@ -17,11 +17,12 @@ const checkpoint = 30 * time.Second
 // An entry is a live run.
 type entry struct {
 	current atomic.Pointer[run.Run] // so that a reader never waits for the disk
-	wake    chan struct{}           // tells its driver to look now
+	wake    chan struct{}           // tells its loop to look now
 	changed signal                  // by its events and changes of state
 
 	mu      sync.Mutex // makes a step and its storing one act
 	saved   time.Time
+	checked time.Time      // when its repository last passed the preflight; zero if not under this service
 	lent    []string       // the asker's environment
 	secrets redact.Secrets // of every environment that it has had
 }
@@ -103,13 +104,17 @@ func (s *Supervisor) store(change run.Change, key string) error {
 }
 
 func (s *Supervisor) logEvent(r run.Run, event run.Event) {
-	args := []any{"run", r.ID, "kind", event.Kind}
-	if event.Kind == run.EventEnded && r.End.Outcome == run.Completed {
+	args := []any{"run", r.ID, "kind", event.Type.Class()}
+	if event.Type == run.EventEnded && r.End.Outcome == run.Completed {
 		args = append(args, "pr", r.Factory.PRURL)
-	} else if event.Kind == run.EventEnded {
+	} else if event.Type == run.EventEnded {
 		args = append(args, "reason", r.End.Reason)
 	}
-	s.cfg.Log.Info(event.Text, args...)
+	if s.cfg.Word == nil {
+		s.cfg.Log.Info(string(event.Type), append(args, "text", event.Text)...)
+	} else {
+		s.cfg.Log.Info(s.cfg.Word(event), args...)
+	}
 }
 
 // A signal wakes everyone who is waiting for the next change. The zero value is ready.

@@ -1,7 +1,6 @@
 package supervisor
 
 import (
-	"context"
 	"errors"
 	"slices"
 	"sync"
@@ -27,7 +26,7 @@ func (s *Supervisor) place(r run.Run) agent.Place {
 // heed applies to a run those of the halts that are meant for it.
 func (s *Supervisor) heed(e *entry, halts []run.Halt) {
 	for _, h := range halts {
-		if r := e.run(); h.Covers(r.ID, r.Grant.At) {
+		if r := e.run(); h.Covers(r.ID, r.Spend.Granted) {
 			_, _ = s.apply(e, h, "") // a halt is never refused, and need not be stored
 			if e.run().State != r.State {
 				e.poke()
@@ -37,6 +36,7 @@ func (s *Supervisor) heed(e *entry, halts []run.Halt) {
 }
 
 // sweepHalts applies each halt, and forgets those whose runs have all ended.
+// The caller holds s.admission.
 func (s *Supervisor) sweepHalts() {
 	halts := s.guard.Halts()
 	if len(halts) == 0 {
@@ -47,8 +47,25 @@ func (s *Supervisor) sweepHalts() {
 		s.heed(e, halts)
 	}
 	for _, h := range halts {
-		if !s.inspecting() && !slices.ContainsFunc(entries, func(e *entry) bool { return h.Covers(e.run().ID, e.run().Grant.At) }) {
+		if h.Run == "" && h.At.After(s.cancelledAll) {
+			s.cancelledAll = h.At
+		}
+		if !s.inspecting() && !slices.ContainsFunc(entries, func(e *entry) bool { return h.Covers(e.run().ID, e.run().Spend.Granted) }) {
 			_ = s.guard.Forget(h) // the next sweep tries again
+		}
+	}
+}
+
+// endStrays ends the sessions that have a record but no run, as after the journal
+// was deleted. Nothing could report on them, and no command could name them.
+func (s *Supervisor) endStrays() {
+	for _, rec := range s.guard.Records() {
+		if e := s.entry(rec.Run); e != nil && e.run().Session.Link != run.Unlinked {
+			continue
+		}
+		s.cfg.Log.Warn("ending a session that the journal does not know; its work stays in "+rec.About.Repo, "run", rec.Run)
+		if err := s.endAndRelease(s.ctx, rec.Place); err != nil {
+			s.cfg.Log.Error("cannot end it", "run", rec.Run, "error", err)
 		}
 	}
 }
@@ -56,7 +73,7 @@ func (s *Supervisor) sweepHalts() {
 // cancelUnstored cancels runs without the journal. If they are all the live
 // ones, every says so, and one halt then covers them and any that the journal
 // could not tell of.
-func (s *Supervisor) cancelUnstored(ctx context.Context, by run.Party, entries []*entry, every bool) error {
+func (s *Supervisor) cancelUnstored(by run.Party, entries []*entry, every bool) error {
 	var halts []run.Halt
 	if every {
 		halts = append(halts, run.Halt{At: time.Now(), Outcome: run.Cancelled, By: by})
@@ -64,14 +81,14 @@ func (s *Supervisor) cancelUnstored(ctx context.Context, by run.Party, entries [
 	for _, e := range entries {
 		// A run with a session gets a halt of its own in any case, to keep what it has spent.
 		if r := e.run(); !every || r.Session.Link != run.Unlinked {
-			halts = append(halts, run.Halt{Run: r.ID, At: time.Now(), Outcome: run.Cancelled, By: by, Used: r.Used})
+			halts = append(halts, run.Halt{Run: r.ID, At: time.Now(), Outcome: run.Cancelled, By: by, Used: r.Spend.Used})
 		}
 	}
 	var unkept error
 	for _, h := range halts {
 		// An ended session is a record of its own, so only a run without one depends on the halt.
 		sessionless := func(e *entry) bool {
-			return h.Covers(e.run().ID, e.run().Grant.At) && e.run().Session.Link == run.Unlinked
+			return h.Covers(e.run().ID, e.run().Spend.Granted) && e.run().Session.Link == run.Unlinked
 		}
 		if err := s.guard.Leave(h); err != nil && slices.ContainsFunc(entries, sessionless) {
 			unkept = err
@@ -83,7 +100,7 @@ func (s *Supervisor) cancelUnstored(ctx context.Context, by run.Party, entries [
 	for i, e := range entries {
 		s.heed(e, halts)
 		if r := e.run(); s.inspecting() && r.Session.Link != run.Unlinked { // nobody else is there to do it
-			stops.Go(func() { failures[i] = guard.Stop(ctx, s.place(*r)) })
+			stops.Go(func() { failures[i] = guard.Stop(s.ctx, s.place(*r)) })
 		}
 	}
 	stops.Wait()

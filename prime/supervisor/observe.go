@@ -27,41 +27,41 @@ const (
 	maxWords    = 1500
 )
 
-func (d *driver) observe(ctx context.Context, r *run.Run) run.Seen {
+func (l *loop) observe(ctx context.Context, r *run.Run) run.Seen {
 	var seen run.Seen
 	if r.Session.Link == run.Linked {
-		d.askPrime(ctx, r, &seen)
+		l.askPrime(ctx, r, &seen)
 	}
-	d.readTranscript(r, &seen)
+	l.readTranscript(r, &seen)
 	if seen.Presence == run.Absent && r.Session.Link == run.Linked && seen.Transcript.Archived {
 		seen.Presence = run.Stopped // neither a crash nor an eviction archives the file
 	}
-	if seen.Presence == run.Live && (seen.Session.Children || r.State == run.Finishing || seen.Transcript.Offset != r.Transcript.Offset) {
+	if seen.Presence == run.Live && (seen.Session.Children || r.State == run.Finishing || seen.Transcript.Offset != r.Session.Transcript.Offset) {
 		ctx, cancel := context.WithTimeout(ctx, callLimit)
-		seen.Usage, _ = d.client.Usage(ctx, r.Session.ActiveID) // zero is unknown, and the transcript stands in
+		seen.Usage, _ = l.client.Usage(ctx, r.Session.ActiveID) // zero is unknown, and the transcript stands in
 		cancel()
 	}
-	d.readFactory(r, &seen)
+	l.readFactory(r, &seen)
 
 	now := guard.Now()
-	seen.Uptime, seen.Unwatched, d.unstored = now.Uptime, d.unstored, 0
-	if elapsed := now.Wall.Sub(d.looked); !d.looked.IsZero() && elapsed < longestLook {
+	seen.Uptime, seen.Unwatched, l.unstored = now.Uptime, l.unstored, 0
+	if elapsed := now.Wall.Sub(l.looked); !l.looked.IsZero() && elapsed < longestLook {
 		seen.Elapsed = elapsed
 	} else if r.Session.Link != run.Unlinked { // the service was down or suspended
 		busy := seen.Session.Busy || seen.Session.Children
-		seen.Unwatched = guard.Moment{Wall: r.Observed, Uptime: r.Uptime}.WorkedSince(busy, seen.Transcript.Modified)
+		seen.Unwatched = guard.Moment{Wall: r.Session.Observed, Uptime: r.Session.Uptime}.WorkedSince(busy, seen.Transcript.Modified)
 	}
-	d.looked = now.Wall
+	l.looked = now.Wall
 	return seen
 }
 
-func (d *driver) askPrime(ctx context.Context, r *run.Run, seen *run.Seen) {
+func (l *loop) askPrime(ctx context.Context, r *run.Run, seen *run.Seen) {
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
-	err := d.connect(ctx, *r)
+	err := l.connect(ctx, *r)
 	if err == nil {
-		seen.Daemon = d.client.Hello.Identity()
-		seen.Session, err = d.client.State(ctx, r.Session.ActiveID)
+		seen.Daemon = l.client.Hello.Identity()
+		seen.Session, err = l.client.State(ctx, r.Session.ActiveID)
 	}
 	switch {
 	case err == nil:
@@ -70,79 +70,79 @@ func (d *driver) askPrime(ctx context.Context, r *run.Run, seen *run.Seen) {
 	case errors.Is(err, agent.ErrWorkerRecovering):
 		seen.Presence = run.Unreachable
 	case errors.Is(err, agent.ErrUnknownSession):
-		if seen.Daemon != r.Session.Daemon && d.place(*r).WorkerLives() {
+		if seen.Daemon != r.Session.Daemon && l.place(*r).WorkerLives() {
 			seen.Presence = run.Unreachable // it has yet to join the new daemon
 		}
 	case errors.Is(err, agent.ErrNoDaemon):
-		if d.place(*r).WorkerLives() { // a dead daemon is not a dead run
+		if l.place(*r).WorkerLives() { // a dead daemon is not a dead run
 			seen.Presence = run.Unreachable
-			d.reviveDaemon(ctx, *r)
+			l.reviveDaemon(ctx, *r)
 		}
 	default:
 		seen.Presence = run.Unreachable
-		d.disconnect()
+		l.disconnect()
 	}
 }
 
-func (d *driver) reviveDaemon(ctx context.Context, r run.Run) {
-	if time.Since(d.revived) < reviveEvery {
+func (l *loop) reviveDaemon(ctx context.Context, r run.Run) {
+	if time.Since(l.revived) < reviveEvery {
 		return
 	}
-	d.revived = time.Now()
-	env, err := d.environment(d.entry)
+	l.revived = time.Now()
+	env, err := l.environment(l.entry)
 	if err == nil {
-		d.learnSecrets(env)
-		err = d.startDaemon(ctx, r, env)
+		l.learnSecrets(env)
+		err = l.startDaemon(ctx, r, env)
 	}
 	if err != nil {
-		d.cfg.Log.Warn("cannot restart its daemon", "run", r.ID, "error", d.watcher.Secrets.Excerpt(err.Error(), maxWords))
+		l.cfg.Log.Warn("cannot restart its daemon", "run", r.ID, "error", l.watcher.Secrets.Excerpt(err.Error(), maxWords))
 	}
 }
 
-func (d *driver) readTranscript(r *run.Run, seen *run.Seen) {
-	t, prompts, err := r.Transcript.Advance(d.SessionFile(r.ID))
+func (l *loop) readTranscript(r *run.Run, seen *run.Seen) {
+	t, prompts, err := r.Session.Transcript.Advance(l.SessionFile(r.ID))
 	if err != nil {
-		d.report(err)
+		l.report(err)
 	}
-	if t.LastText != r.Transcript.LastText {
-		t.LastText = clip.Tail(d.watcher.Secrets.Hide(t.LastText), maxWords)
+	if t.LastText != r.Session.Transcript.LastText {
+		t.LastText = clip.Tail(l.watcher.Secrets.Hide(t.LastText), maxWords)
 	}
-	if t.LastError != r.Transcript.LastError {
-		t.LastError = d.watcher.Secrets.Excerpt(t.LastError, maxWords)
+	if t.LastError != r.Session.Transcript.LastError {
+		t.LastError = l.watcher.Secrets.Excerpt(t.LastError, maxWords)
 	}
 	seen.Transcript, seen.Prompts = t, prompts
 }
 
-func (d *driver) readFactory(r *run.Run, seen *run.Seen) {
-	owners := d.owners(*r)
-	f := d.watcher.Read()
-	if !r.Bound && r.Session.ID != "" && r.State != run.Starting && !slices.Contains(owners, f.Owner) {
+func (l *loop) readFactory(r *run.Run, seen *run.Seen) {
+	owners := l.owners(*r)
+	f := l.watcher.Read()
+	if !r.Binding.Bound && r.Session.ID != "" && r.State != run.Starting && !slices.Contains(owners, f.Owner) {
 		stopped := !seen.Session.Busy && !seen.Session.Children && f.Status == ""
 		for id, owner := range factory.Recent(r.Repo, r.Asked) {
 			// A run can park, and give up its lock, between two looks.
-			if slices.Contains(owners, owner) || owner == "" && stopped && d.workedIn(r, id) {
-				d.watcher.ID = id
-				f = d.watcher.Read()
+			if slices.Contains(owners, owner) || owner == "" && stopped && l.workedIn(r, id) {
+				l.watcher.ID = id
+				f = l.watcher.Read()
 				break
 			}
 		}
 	}
 	seen.Factory, seen.Ours = f, slices.Contains(owners, f.Owner)
 	if f.Mode == profiles.Gated && f.Status == factory.Running && f.Pending != "" {
-		seen.Gate = factory.Present(f, d.watcher.Secrets)
+		seen.Gate = factory.Present(f, l.watcher.Secrets)
 	}
 }
 
 // workedIn reports whether the start of the session names the directory of a
 // factory run that was made after the ask, and that no other run has.
-func (d *driver) workedIn(r *run.Run, id string) bool {
+func (l *loop) workedIn(r *run.Run, id string) bool {
 	state := (&factory.Watcher{Repo: r.Repo, ID: id}).Read()
-	others, err := d.journal.ByFactoryID(id)
+	others, err := l.journal.ByFactoryID(id)
 	if err != nil || state.Created.Before(r.Asked.Truncate(time.Second)) ||
 		slices.ContainsFunc(others, func(other run.Run) bool { return other.Repo == r.Repo && other.ID != r.ID }) {
 		return false
 	}
-	f, err := os.Open(d.SessionFile(r.ID))
+	f, err := os.Open(l.SessionFile(r.ID))
 	if err != nil {
 		return false
 	}

@@ -26,7 +26,7 @@ type Order struct {
 	Batch       Batch             // nil for an order that comes alone
 }
 
-// A Batch lets orders that came together, and are met in turn, share one look at each repository.
+// A Batch lets orders that came together, and are admitted in turn, share one look at each repository.
 type Batch map[string]factory.Checkout
 
 func (b Batch) inspect(ctx context.Context, repo string) (factory.Checkout, error) {
@@ -42,39 +42,40 @@ func (b Batch) inspect(ctx context.Context, repo string) (factory.Checkout, erro
 
 // A plan is an order made definite.
 type plan struct {
-	spec      run.Spec
+	request   run.Request
+	terms     run.Terms
 	repo      Repo
 	checkout  factory.Checkout
 	factoryID string
 	steer     string
 	idea      factory.Idea
-	want      profiles.Profile // what the order itself sets, which alone may replace a revived run's caps
+	named     profiles.Profile // what the order itself sets, which alone may replace a revived run's caps
 	afresh    bool             // do not look for the same work
 	now       bool             // do not queue
 }
 
-func (s *Supervisor) planOrder(ctx context.Context, c Caller, o Order) (plan, error) {
+func (s *Supervisor) planOrder(ctx context.Context, a Asker, o Order) (plan, error) {
 	if len(o.Text) > run.MaxText {
 		return plan{}, refusal.New("the request has %d bytes, over the limit of %d", len(o.Text), run.MaxText).
 			Then("Commit the detail as a file, and name it.")
 	}
 	o.Text, o.Reference.Text = redact.URLs(o.Text), redact.URLs(o.Reference.Text)
-	p, err := s.plan(ctx, c, o)
+	p, err := s.plan(ctx, a, o)
 	if err != nil {
 		return p, err
 	}
 	want := profiles.Profile{Mode: o.Options.Mode, MaxRetries: o.Options.MaxRetries, Budget: o.Options.Budget}
-	if p.spec.Profile, err = p.spec.Profile.Tighten(want); err != nil {
+	if p.terms.Profile, err = p.terms.Tighten(want); err != nil {
 		return p, refusal.New("%s", strings.ReplaceAll(err.Error(), "\n", "; ")).
 			Then("An ask can only tighten its profile; choose another with --profile.")
 	}
-	p.spec.Terms.Want = want
-	if p.want, p.afresh = want, o.Options.Again; o.Options.Profile != "" {
-		p.want = p.spec.Profile
+	p.terms.Want = want
+	if p.named, p.afresh = want, o.Options.Again; o.Options.Profile != "" {
+		p.named = p.terms.Profile
 	}
 
 	if ref := o.Reference; ref.Text != "" {
-		p.spec.Title, p.spec.Text, p.spec.Request = ref.Text, strings.TrimSpace(ref.Text+" "+o.Text), ref.Text
+		p.request.Title, p.request.Text, p.request.Argument = ref.Text, strings.TrimSpace(ref.Text+" "+o.Text), ref.Text
 		p.factoryID, p.steer = ref.ID, o.Text
 		if len(o.Attachments) > 0 {
 			p.steer += "\nAttached files:\n" + strings.Join(o.Attachments, "\n")
@@ -96,7 +97,7 @@ func (s *Supervisor) planOrder(ctx context.Context, c Caller, o Order) (plan, er
 		salt = uuid.NewString()
 	}
 	p.idea = factory.NewIdea(o.Text, o.Attachments, filepath.Join(s.cfg.StateDir, "requests"), salt)
-	p.spec.Title, p.spec.Text, p.spec.Request, p.factoryID = factory.Title(o.Text), o.Text, p.idea.Request, p.idea.ID
+	p.request.Title, p.request.Text, p.request.Argument, p.factoryID = factory.Title(o.Text), o.Text, p.idea.Request, p.idea.ID
 	p.identify("", strings.Join(strings.Fields(o.Text), " "), strings.Join(o.Attachments, "\n"))
 	return p, nil
 }
@@ -109,20 +110,20 @@ type Launch struct {
 	Host      run.Host        `json:"host"`
 }
 
-func (s *Supervisor) planLaunch(ctx context.Context, c Caller, l Launch) (plan, error) {
+func (s *Supervisor) planLaunch(ctx context.Context, a Asker, l Launch) (plan, error) {
 	in, err := factory.ParseInvocation(redact.URLs(l.Arguments))
 	if err != nil {
 		return plan{}, refusal.New("%v", err).Then("The arguments are: [--autonomous | --headless] [--base BRANCH] [--max-retries N] <request>")
 	}
-	p, err := s.plan(ctx, c, Order{Options: run.Options{Repo: c.Dir, Base: in.Base}})
+	p, err := s.plan(ctx, a, Order{Options: run.Options{Repo: a.Dir, Base: in.Base}})
 	if err != nil {
 		return p, err
 	}
-	p.want = profiles.Profile{Mode: in.Mode, MaxRetries: in.MaxRetries, Budget: l.Budget}
-	p.spec.Profile, p.spec.Terms.Want = p.want.Or(p.spec.Profile), p.want
-	p.spec.Title, p.spec.Text, p.spec.Request = factory.Title(in.Request), in.Request, in.Request
-	p.spec.Host = l.Host
-	p.spec.Host.Dir, p.spec.Host.Lent = c.Dir, c.Env != nil
+	p.named = profiles.Profile{Mode: in.Mode, MaxRetries: in.MaxRetries, Budget: l.Budget}
+	p.terms.Profile, p.terms.Want = p.named.Or(p.terms.Profile), p.named
+	p.request.Title, p.request.Text, p.request.Argument = factory.Title(in.Request), in.Request, in.Request
+	p.request.Host = l.Host
+	p.request.Host.Dir, p.request.Host.Lent = a.Dir, a.Env != nil
 	p.factoryID, p.now = factory.PredictID(in.Request, p.checkout.Current), true
 	if ref, ok := factory.ParseReference(in.Request); ok {
 		p.identify("", ref.ID, "")
@@ -133,14 +134,14 @@ func (s *Supervisor) planLaunch(ctx context.Context, c Caller, l Launch) (plan, 
 }
 
 // plan settles the repository, the base and the profile.
-func (s *Supervisor) plan(ctx context.Context, c Caller, o Order) (p plan, err error) {
+func (s *Supervisor) plan(ctx context.Context, a Asker, o Order) (p plan, err error) {
 	if err := s.Refresh(); err != nil {
 		return p, err
 	}
-	if p.repo, err = s.chooseRepo(ctx, c, o); err != nil {
+	if p.repo, err = s.chooseRepo(ctx, a, o); err != nil {
 		return p, err
 	}
-	terms := run.Terms{Chosen: o.Options.Profile, Own: p.repo.Profile, Remote: !c.Local}
+	terms := run.Terms{Chosen: o.Options.Profile, Own: p.repo.Profile, Remote: !a.Local}
 	if terms.Limit, err = s.config().limit(terms); err != nil {
 		return p, err
 	}
@@ -148,9 +149,9 @@ func (s *Supervisor) plan(ctx context.Context, c Caller, o Order) (p plan, err e
 		return p, err
 	}
 	base, err := p.checkout.Base(cmp.Or(o.Options.Base, p.repo.Base))
-	p.spec = run.Spec{
-		Repo: p.repo.Path, RepoName: p.repo.Name, Base: base, Profile: terms.Limit, Terms: terms,
-		Askers: []run.Party{c.Party}, Host: run.Host{Lent: c.Env != nil},
+	terms.Profile = terms.Limit
+	p.terms, p.request = terms, run.Request{
+		Repo: p.repo.Path, RepoName: p.repo.Name, Base: base, Askers: []run.Party{a.Party}, Host: run.Host{Lent: a.Env != nil},
 	}
 	return p, err
 }
@@ -158,12 +159,12 @@ func (s *Supervisor) plan(ctx context.Context, c Caller, o Order) (p plan, err e
 // identify names the work: its repository, base, mode and whole request.
 func (p *plan) identify(source, request, rest string) {
 	digest := func(mode profiles.Mode) string {
-		sum := sha256.Sum256(fmt.Appendf(nil, "%q", []string{p.spec.Repo, p.spec.Base, string(mode), source, request, rest}))
+		sum := sha256.Sum256(fmt.Appendf(nil, "%q", []string{p.request.Repo, p.request.Base, string(mode), source, request, rest}))
 		return fmt.Sprintf("%x", sum[:16])
 	}
 	works := map[profiles.Mode]string{}
-	for _, mode := range []profiles.Mode{profiles.Autonomous, profiles.Headless, profiles.Gated} {
+	for _, mode := range profiles.Modes {
 		works[mode] = digest(mode)
 	}
-	p.spec.Work, p.spec.Terms.Works = works[p.spec.Profile.Mode], works
+	p.request.Work, p.terms.Works = works[p.terms.Mode], works
 }

@@ -17,7 +17,7 @@ import (
 func TestARunGoesStraightThrough(t *testing.T) {
 	inDialects(t, mishaps(sim.Mishap{At: "verify", Kind: sim.Background}), func(t *testing.T, r *rig) {
 		got := r.ends(r.start("42", run.Options{}), run.Completed, "")
-		if got.Factory.PRURL == "" || got.Factory.Sandbox(r.repo) != "" || got.Used.Turns != len(r.ledger(sim.ModelCall)) || got.Used.Cost == 0 {
+		if got.Factory.PRURL == "" || got.Factory.Sandbox(r.repo) != "" || got.Spend.Used.Turns != len(r.ledger(sim.ModelCall)) || got.Spend.Used.Cost == 0 {
 			t.Errorf("%+v", got)
 		}
 		r.prompted(request)
@@ -120,7 +120,7 @@ func TestBudgetsStopAToolLoop(t *testing.T) {
 func TestASecretReachesNoJournalOrLog(t *testing.T) {
 	const secret = "lent-and-never-stored"
 	r := newRig(t, mishaps(sim.Mishap{At: "spec", Kind: sim.Hold}, sim.Mishap{At: "spec", Kind: sim.Leak, Text: "SHOP_SECRET"}))
-	lender := Caller{Local: true, Env: append(slices.Clone(r.cfg.Environ), "SHOP_SECRET="+secret)}
+	lender := Asker{Local: true, Env: append(slices.Clone(r.cfg.Environ), "SHOP_SECRET="+secret)}
 	started, _, err := r.Start(r.ctx, lender, order("42", run.Options{}))
 	must(t, err)
 	r.await(sim.Held, "42")
@@ -154,8 +154,8 @@ func TestARunIsFoundUnderAnIDThatTheResolverChose(t *testing.T) {
 			r := newRig(t, mishaps(c.Mishap))
 			started, _, err := r.Start(r.ctx, operator, Order{Reference: factory.Reference{Text: "42", ID: "predicted-1"}})
 			must(t, err)
-			if got := r.ends(started.ID, c.outcome, ""); got.FactoryID != "42" {
-				t.Errorf("factory id %q", got.FactoryID)
+			if got := r.ends(started.ID, c.outcome, ""); got.Binding.FactoryID != "42" {
+				t.Errorf("factory id %q", got.Binding.FactoryID)
 			}
 		})
 	}

@@ -57,7 +57,7 @@ func (s *Supervisor) reprofile() error {
 		return nil
 	}
 	for _, e := range s.entries() {
-		if r := e.run(); r.AwaitsLaunch() {
+		if r := e.run(); r.FollowsProfile() {
 			if limit := s.limitNow(*r); limit != r.Terms.Limit {
 				if _, err := s.apply(e, run.Reprofile{Limit: limit}, ""); err != nil {
 					return err
@@ -69,24 +69,11 @@ func (s *Supervisor) reprofile() error {
 	return nil
 }
 
-// resumption completes the resume of a run: each of its caps becomes the lower
-// of what it had and what its profile now allows. Its mode is the factory's to keep.
-func (s *Supervisor) resumption(r run.Run, resume run.Resume) run.Resume {
-	limit := s.limitNow(r)
-	resume.Profile, resume.Terms = r.Profile.Within(limit), r.Terms
-	resume.Profile.Mode = r.Profile.Mode
-	resume.Terms.Want, resume.Terms.Limit = resume.Profile, limit
-	return resume
-}
-
-// revival is the resumption of a run whose work is asked for again. What that
-// ask names replaces what the run had.
-func (s *Supervisor) revival(c Caller, r run.Run, p plan) run.Resume {
-	if asked := p.spec.Terms; asked.Chosen != "" {
-		r.Terms.Chosen, r.Terms.Remote = asked.Chosen, asked.Remote
+// revival is the resume of a run whose work is asked for again. What that ask
+// names replaces what the run had.
+func (s *Supervisor) revival(a Asker, r run.Run, p plan) run.Resume {
+	if p.terms.Chosen != "" {
+		r.Terms.Chosen, r.Terms.Remote = p.terms.Chosen, p.terms.Remote
 	}
-	resume := s.resumption(r, run.Resume{By: c.Party, Spec: &p.spec})
-	resume.Profile = p.want.Or(resume.Profile)
-	resume.Terms.Want = resume.Profile
-	return resume
+	return run.Resume{By: a.Party, Host: &p.request.Host, Terms: new(r.Terms.Renewed(s.limitNow(r), p.named))}
 }

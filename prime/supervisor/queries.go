@@ -1,7 +1,6 @@
 package supervisor
 
 import (
-	"cmp"
 	"errors"
 	"os"
 	"slices"
@@ -9,10 +8,8 @@ import (
 
 	"feature-factory/prime/factory"
 	"feature-factory/prime/journal"
-	"feature-factory/prime/redact"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
-	"feature-factory/prime/util/clip"
 )
 
 // Get returns the run with that id.
@@ -31,52 +28,29 @@ func (s *Supervisor) latest(r run.Run) run.Run {
 	return r
 }
 
-// visible keeps the operator's other repositories from remote callers.
-func (s *Supervisor) visible(c Caller, r run.Run) bool {
-	if c.Local || c.Approver || c.asked(r) {
-		return true
-	}
-	_, served := s.repoAt(r.Repo)
-	return served
-}
-
-// Find returns the run that name stands for: its id, the key of a request that
-// was about it, its ticket or its factory id.
-func (s *Supervisor) Find(c Caller, name string) (run.Run, error) {
-	name = strings.TrimSpace(name)
-	found, err := s.named(name)
-	if err != nil && !errors.Is(err, journal.ErrNotFound) {
-		return run.Run{}, err
-	}
-	found = slices.DeleteFunc(found, func(r run.Run) bool { return !s.visible(c, r) })
-	switch len(found) {
-	case 0:
-		return run.Run{}, refusal.New("there is no run %q", clip.Head(redact.URLs(name), 100)).Then("`list` shows the runs.")
-	case 1:
-		return found[0], nil
-	}
-	if root, ok := c.root(); ok {
-		if i := slices.IndexFunc(found, func(r run.Run) bool { return r.Repo == root }); i >= 0 {
-			return found[i], nil
+// getAll returns those of the runs that can be read.
+func (s *Supervisor) getAll(ids []string) []run.Run {
+	var runs []run.Run
+	for _, id := range ids {
+		if r, err := s.Get(id); err == nil {
+			runs = append(runs, r)
 		}
 	}
-	var ids []string
-	for _, r := range found {
-		ids = append(ids, r.ID+" in "+r.RepoName)
-	}
-	return run.Run{}, refusal.New("%s is a run in several repositories", name).Then("Name one by its id: %s.", strings.Join(ids, ", "))
+	return runs
 }
 
-func (s *Supervisor) named(name string) ([]run.Run, error) {
+// Named returns the runs that name may stand for, at most one in each repository.
+// It is a run's id, the key of a command that was about it, its ticket or its factory id.
+func (s *Supervisor) Named(name string) ([]run.Run, error) {
 	lower := strings.ToLower(name)
 	if run.IsID(lower) {
 		r, err := s.Get(lower)
-		if err != nil {
-			return nil, err
+		if errors.Is(err, journal.ErrNotFound) {
+			return nil, nil
 		}
-		return []run.Run{r}, nil
+		return []run.Run{r}, err
 	}
-	if r, err := s.journal.ByRequest(name); err == nil {
+	if r, err := s.journal.ByCommand(name); err == nil {
 		return []run.Run{s.latest(r)}, nil
 	}
 	if ref, ok := factory.ParseReference(name); ok {
@@ -87,8 +61,8 @@ func (s *Supervisor) named(name string) ([]run.Run, error) {
 	}
 	// The live runs are found even if the journal cannot be read, or never had them.
 	var found []run.Run
-	for _, e := range s.entries() {
-		if r := e.run(); r.FactoryID == lower && r.State != run.Ended {
+	for _, r := range s.Live() {
+		if r.Binding.FactoryID == lower {
 			found = append(found, *r)
 		}
 	}
@@ -104,36 +78,28 @@ func (s *Supervisor) named(name string) ([]run.Run, error) {
 	return nil, err
 }
 
-// Live returns the runs that have not ended: the queued ones last, in order.
-func (s *Supervisor) Live(c Caller) []*run.Run {
-	var runs []*run.Run
-	for _, e := range s.entries() {
-		if r := e.run(); r.State != run.Ended && s.visible(c, *r) {
+// Live returns the runs that have not ended, in no order. They must not be changed.
+func (s *Supervisor) Live() []*run.Run {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	runs := make([]*run.Run, 0, len(s.live))
+	for _, e := range s.live {
+		if r := e.run(); r.State != run.Ended {
 			runs = append(runs, r)
 		}
 	}
-	order := []run.State{run.Waiting, run.Finishing, run.Working, run.Starting, run.Queued}
-	slices.SortFunc(runs, func(a, b *run.Run) int {
-		return cmp.Or(slices.Index(order, a.State)-slices.Index(order, b.State), cmp.Compare(a.Rank, b.Rank))
-	})
 	return runs
 }
 
 // Waiting returns the runs that wait for a person.
 func (s *Supervisor) Waiting() []run.Run {
 	var runs []run.Run
-	for _, e := range s.entries() {
-		if r := e.run(); r.State == run.Waiting {
+	for _, r := range s.Live() {
+		if r.State == run.Waiting {
 			runs = append(runs, *r)
 		}
 	}
 	return runs
-}
-
-// Ended returns up to limit of the runs that ended last, newest first.
-func (s *Supervisor) Ended(c Caller, limit int) ([]run.Run, error) {
-	runs, err := s.journal.Ended(limit)
-	return slices.DeleteFunc(runs, func(r run.Run) bool { return !s.visible(c, r) }), err
 }
 
 // Events returns a run's events after the one numbered after.

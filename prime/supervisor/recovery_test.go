@@ -92,7 +92,7 @@ func TestPrimesFaults(t *testing.T) {
 func TestAQuotaWaitIsNotNudged(t *testing.T) {
 	r := newRig(t, mishaps(sim.Mishap{At: "spec", Kind: sim.Quota}))
 	id := r.start("42", run.Options{})
-	r.until(id, func(got run.Run) bool { return got.Vitals.Parked })
+	r.until(id, func(got run.Run) bool { return got.Vitals.QuotaParked })
 	must(t, r.prime.Release("42"))
 	r.ends(id, run.Completed, "")
 	r.prompted(request)
@@ -105,7 +105,7 @@ func TestASilentSocketIsGivenUp(t *testing.T) {
 		id := r.start("42", run.Options{})
 		r.until(id, func(got run.Run) bool { return got.State == run.Working })
 		r.command(id, run.Steer{Text: "answered although Prime is not"})
-		r.until(id, func(got run.Run) bool { return got.Grant.Crashes == 1 })
+		r.until(id, func(got run.Run) bool { return got.Session.Crashes == 1 })
 		_, err := r.prime.Await(r.ctx, func(e sim.Entry) bool { return e.Kind == sim.Prompt && e.Text[0] == 'A' })
 		must(t, errors.Join(err, r.prime.Release("42")))
 		r.ends(id, run.Completed, "")

@@ -85,22 +85,22 @@ func (s *Supervisor) repoAt(root string) (Repo, bool) {
 	return Repo{Path: root, Name: filepath.Base(root)}, false
 }
 
-// root returns the top level of the checkout in which the caller works. A
+// Root returns the top level of the checkout in which the asker works. A
 // relative Dir would stand for the service's own.
-func (c Caller) root() (string, bool) {
-	root, err := factory.Root(c.Dir)
-	return root, err == nil && filepath.IsAbs(c.Dir)
+func (a Asker) Root() (string, bool) {
+	root, err := factory.Root(a.Dir)
+	return root, err == nil && filepath.IsAbs(a.Dir)
 }
 
 // chooseRepo returns the repository that is named, else the served one that an
 // issue's URL belongs to, else the caller's own, else the only one served.
-func (s *Supervisor) chooseRepo(ctx context.Context, c Caller, o Order) (Repo, error) {
+func (s *Supervisor) chooseRepo(ctx context.Context, a Asker, o Order) (Repo, error) {
 	name, origin := o.Options.Repo, o.Reference.Repo
 	if name != "" {
 		if repo, ok := s.served(func(r Repo) bool { return strings.EqualFold(r.Name, name) || r.Path == name }); ok {
 			return repo, nil
 		}
-		if path := s.localPath(c, name); path != "" {
+		if path := s.localPath(a, name); path != "" {
 			root, err := factory.Root(path)
 			repo, _ := s.repoAt(root)
 			return repo, err
@@ -108,7 +108,7 @@ func (s *Supervisor) chooseRepo(ctx context.Context, c Caller, o Order) (Repo, e
 		return Repo{}, s.whichRepo(refusal.New("there is no repository %q here", name))
 	}
 	repos := s.Repos()
-	if origin != "" && (len(repos) > 1 || c.Local) {
+	if origin != "" && (len(repos) > 1 || a.Local) {
 		if repo, ok := s.served(func(r Repo) bool {
 			checkout, err := o.Batch.inspect(ctx, r.Path)
 			return err == nil && checkout.Origin == origin
@@ -116,8 +116,8 @@ func (s *Supervisor) chooseRepo(ctx context.Context, c Caller, o Order) (Repo, e
 			return repo, nil
 		}
 	}
-	if root, ok := c.root(); ok {
-		if repo, served := s.repoAt(root); served || c.Local {
+	if root, ok := a.Root(); ok {
+		if repo, served := s.repoAt(root); served || a.Local {
 			return repo, nil
 		}
 		// The caller may be in a submodule, a worktree or a sandbox of a served one.
@@ -132,12 +132,12 @@ func (s *Supervisor) chooseRepo(ctx context.Context, c Caller, o Order) (Repo, e
 }
 
 // localPath returns the directory that the operator means by name, or "".
-func (s *Supervisor) localPath(c Caller, name string) string {
+func (s *Supervisor) localPath(a Asker, name string) string {
 	// No shell stands before an MCP tool.
 	if name = profiles.ExpandHome(name, factory.Getenv(s.cfg.Environ, "HOME")); !filepath.IsAbs(name) {
-		name = filepath.Join(c.Dir, name)
+		name = filepath.Join(a.Dir, name)
 	}
-	if _, err := os.Stat(name); err != nil || !c.Local {
+	if _, err := os.Stat(name); err != nil || !a.Local {
 		return ""
 	}
 	return name

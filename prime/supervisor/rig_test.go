@@ -31,7 +31,7 @@ func TestMain(m *testing.M) {
 }
 
 var (
-	operator = Caller{Local: true}
+	operator = Asker{Local: true, Controls: func(run.Run) bool { return true }}
 	dialects = []sim.Dialect{sim.V010, sim.V08}
 )
 
@@ -158,7 +158,7 @@ func (r *rig) resume(id, text string) {
 func (r *rig) until(id string, ok func(run.Run) bool) run.Run {
 	r.t.Helper()
 	for {
-		changed := r.Changed(id)
+		changed, anyChanged := r.Changed(id), r.Changed("")
 		got, err := r.Get(id)
 		must(r.t, err)
 		if ok(got) || got.State == run.Ended {
@@ -166,6 +166,7 @@ func (r *rig) until(id string, ok func(run.Run) bool) run.Run {
 		}
 		select {
 		case <-changed:
+		case <-anyChanged:
 		case <-r.ctx.Done():
 			r.t.Fatalf("stuck: %+v", got)
 		}

@@ -21,13 +21,13 @@ func (s *Supervisor) Secrets(r run.Run) redact.Secrets {
 	secrets := redact.From(slices.Concat(env, s.cfg.Environ)).With(redact.Recall(s.fingerprints(r.ID)))
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return secrets.With(e.secrets).Public(r.Repo, r.RepoName, r.Base, r.FactoryID, s.Dir(r.ID))
+	return secrets.With(e.secrets).Public(r.Repo, r.RepoName, r.Base, r.Binding.FactoryID, s.Dir(r.ID))
 }
 
 // reattach learns the environment of a run that was launched by an earlier
 // service from the run's own processes, since it was never stored.
-func (d *driver) reattach() {
-	r := d.entry.run()
+func (l *loop) reattach() {
+	r := l.entry.run()
 	var env []string
 	if r.Session.Link != run.Unlinked {
 		env, _ = agent.Marked(r.ID)
@@ -35,22 +35,22 @@ func (d *driver) reattach() {
 		return // nothing of it can be quoted before it is opened
 	}
 	if env != nil && r.Host.Lent {
-		d.entry.mu.Lock()
+		l.entry.mu.Lock()
 		// Its TMPDIR is the run's own, which lies in the one that was lent.
-		d.entry.lent = overlay(env, []string{"TMPDIR=" + filepath.Dir(factory.Getenv(env, "TMPDIR"))})
-		d.entry.mu.Unlock()
+		l.entry.lent = overlay(env, []string{"TMPDIR=" + filepath.Dir(factory.Getenv(env, "TMPDIR"))})
+		l.entry.mu.Unlock()
 	}
-	d.learnSecrets(env)
+	l.learnSecrets(env)
 }
 
 // learnSecrets must be called with an environment before the run is given it.
-func (d *driver) learnSecrets(env []string) {
-	r, given := *d.entry.run(), redact.From(env)
-	if err := d.keepFingerprints(r.ID, given.Fingerprints()); err != nil {
-		d.cfg.Log.Error("cannot store the fingerprints that hide its secrets once it has ended", "run", r.ID, "error", err)
+func (l *loop) learnSecrets(env []string) {
+	r, given := *l.entry.run(), redact.From(env)
+	if err := l.keepFingerprints(r.ID, given.Fingerprints()); err != nil {
+		l.cfg.Log.Error("cannot store the fingerprints that hide its secrets once it has ended", "run", r.ID, "error", err)
 	}
-	d.entry.mu.Lock()
-	d.entry.secrets = d.entry.secrets.With(given)
-	d.entry.mu.Unlock()
-	d.watcher.Secrets = d.Secrets(r)
+	l.entry.mu.Lock()
+	l.entry.secrets = l.entry.secrets.With(given)
+	l.entry.mu.Unlock()
+	l.watcher.Secrets = l.Secrets(r)
 }

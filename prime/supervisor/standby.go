@@ -3,6 +3,7 @@ package supervisor
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"feature-factory/prime/guard"
@@ -18,7 +19,10 @@ var errInspecting = errors.New("only the service writes the journal")
 // Inspect returns a supervisor that moves nothing, for reading the journal
 // while no service runs.
 func Inspect(cfg Config) (*Supervisor, error) {
-	j, err := openJournal(cfg)
+	j, err := journal.OpenAsItIs(cfg.journalFile())
+	if errors.Is(err, journal.ErrOutdated) {
+		j, err = migrate(cfg)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -27,6 +31,18 @@ func Inspect(cfg Config) (*Supervisor, error) {
 		s.sweepHalts()
 	}
 	return s, err
+}
+
+// migrate opens an outdated journal, unless the service that wrote it is still at work on it.
+func migrate(cfg Config) (*journal.Journal, error) {
+	lock, err := cfg.lock()
+	if errors.Is(err, ErrRunning) {
+		return nil, errors.New("an older version of the service is running; `feature-factory service stop` stops it and leaves its runs working")
+	} else if err != nil {
+		return nil, err
+	}
+	defer lock.Close()
+	return journal.Open(cfg.journalFile())
 }
 
 // Standby returns a supervisor for when the service is out of action. It knows
@@ -47,6 +63,12 @@ func Standby(ctx context.Context, cfg Config) (s *Supervisor, unread, err error)
 	ctx, cancel := context.WithTimeout(ctx, glanceLimit)
 	defer cancel()
 	records := s.guard.Records()
+	for _, r := range s.Live() { // a service of the first release wrote none
+		if r.Session.Link == run.Linked && !slices.ContainsFunc(records, func(rec guard.Record) bool { return rec.Run == r.ID }) {
+			records = append(records, guard.RecordOf(*r, s.place(*r)))
+			_ = s.guard.Write(records[len(records)-1]) // a cancel and a status matter more
+		}
+	}
 	guard.Refresh(ctx, records)
 	for _, rec := range records {
 		r, err := s.Get(rec.Run)
@@ -54,12 +76,12 @@ func Standby(ctx context.Context, cfg Config) (s *Supervisor, unread, err error)
 			r = rec.AsRun()
 		}
 		if r.State != run.Ended {
-			r.Used = r.Used.AtLeast(rec.Meter.Used)
+			r.Spend.Used = r.Spend.Used.AtLeast(rec.Meter.Used)
 			s.live[r.ID] = newEntry(r)
 		}
 	}
 	s.sweepHalts()
-	_ = s.guard.Ensure() // a cancel and a status matter more
+	_ = s.guard.Ensure() // likewise
 	return s, unread, nil
 }
 

@@ -5,7 +5,7 @@
 //
 //   - one supervisor at a time works on a state directory;
 //   - a command that returns without error is on disk, and one repeated with the
-//     same [Caller.Key] takes effect once;
+//     same [Asker.Key] takes effect once;
 //   - a cancel works even if the journal cannot be written;
 //   - no driver is prompted unless the guard has its run's record;
 //   - no command waits for Prime, but for a few seconds to revive a run that is being stopped;
@@ -22,11 +22,13 @@ import (
 	"log/slog"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/gofrs/flock"
 
 	"feature-factory/prime/guard"
 	"feature-factory/prime/journal"
+	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
 )
 
@@ -53,7 +55,8 @@ type Config struct {
 	EnvFile string   // laid over it at each launch; need not exist
 	ReadEnv func(path string) ([]string, error)
 
-	Log *slog.Logger
+	Log  *slog.Logger
+	Word func(run.Event) string // words an event for the log; nil logs its type
 }
 
 // A Supervisor is safe for concurrent use.
@@ -65,36 +68,35 @@ type Supervisor struct {
 	lock   *flock.Flock
 	keeper *guard.Keeper
 
-	ctx     context.Context // of the drivers
-	stop    context.CancelFunc
-	drivers sync.WaitGroup
+	ctx   context.Context // of the loops
+	stop  context.CancelFunc
+	loops sync.WaitGroup
 
 	// reloading keeps older settings from being adopted after newer ones.
 	reloading sync.Mutex
 
 	// admission makes looking for a run and adding one a single step. Lock order:
 	// admission, then an entry's mu, then mu.
-	admission sync.Mutex
-	applied   *Settings // the last that every queued run has taken up; guarded by admission
+	admission    sync.Mutex
+	applied      *Settings // the last that every queued run has taken up; guarded by admission
+	cancelledAll time.Time // when the operator last cancelled every run; likewise
 
 	mu      sync.Mutex
 	live    map[string]*entry
 	adopted *Settings // the last that were good
 	handed  []Repo    // served besides the configured ones
 	repos   []Repo    // all that are served
-	hold    hold
+	hold    queue.Hold
 	changed signal // by any run's change of state, and by the hold
 }
 
 // Open takes the state directory and carries on with the runs in its journal.
 func Open(cfg Config) (*Supervisor, error) {
-	lock := flock.New(filepath.Join(cfg.StateDir, "service.lock"))
-	if ok, err := lock.TryLock(); err != nil {
-		return nil, fmt.Errorf("lock the state directory: %w", err)
-	} else if !ok {
-		return nil, ErrRunning
+	lock, err := cfg.lock()
+	if err != nil {
+		return nil, err
 	}
-	j, err := openJournal(cfg)
+	j, err := journal.Open(cfg.journalFile())
 	if err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
@@ -103,10 +105,8 @@ func Open(cfg Config) (*Supervisor, error) {
 		return nil, errors.Join(err, lock.Close())
 	}
 	s.lock = lock
-	s.keeper = guard.Keep(s.guard, func(id string) bool {
-		e := s.entry(id)
-		return e != nil && e.run().Session.Link != run.Unlinked
-	})
+	s.keeper = guard.Keep(s.guard)
+	s.endStrays()
 	s.admission.Lock()
 	defer s.admission.Unlock()
 	s.sweepHalts()
@@ -114,12 +114,21 @@ func Open(cfg Config) (*Supervisor, error) {
 		s.supervise(e)
 	}
 	s.schedule()
-	s.drivers.Go(s.keepScheduling)
+	s.loops.Go(s.keepScheduling)
 	return s, nil
 }
 
-func openJournal(cfg Config) (*journal.Journal, error) {
-	return journal.Open(filepath.Join(cfg.StateDir, "journal.db"))
+func (cfg Config) journalFile() string { return filepath.Join(cfg.StateDir, "journal.db") }
+
+// lock takes the state directory, or returns [ErrRunning].
+func (cfg Config) lock() (*flock.Flock, error) {
+	lock := flock.New(filepath.Join(cfg.StateDir, "service.lock"))
+	if ok, err := lock.TryLock(); err != nil {
+		return nil, fmt.Errorf("lock the state directory: %w", err)
+	} else if !ok {
+		return nil, ErrRunning
+	}
+	return lock, nil
 }
 
 // load closes the journal if it fails.
@@ -141,7 +150,7 @@ func (s *Supervisor) Close() error {
 	s.admission.Lock()
 	s.stop()
 	s.admission.Unlock()
-	s.drivers.Wait()
+	s.loops.Wait()
 	if s.inspecting() {
 		return s.journal.Close()
 	}
@@ -149,7 +158,7 @@ func (s *Supervisor) Close() error {
 	return errors.Join(s.journal.Close(), s.lock.Close())
 }
 
-// Journal returns the journal, in which callers may keep their subscribers.
+// Journal returns the journal, in which callers may keep what they owe.
 func (s *Supervisor) Journal() *journal.Journal { return s.journal }
 
 // Dir returns the private directory that holds a run's files.

@@ -43,9 +43,9 @@ func makeTempDir(r run.Run, env []string) error {
 	return nil
 }
 
-func (d *driver) removeTempDir(r run.Run) {
-	env, _ := d.environment(d.entry) // with a broken env file, the usual place is tried
+func (l *loop) removeTempDir(r run.Run) {
+	env, _ := l.environment(l.entry) // with a broken env file, the usual place is tried
 	if err := os.RemoveAll(tempDir(r, env)); err != nil {
-		d.cfg.Log.Warn("cannot remove its temporary files", "run", r.ID, "error", err)
+		l.cfg.Log.Warn("cannot remove its temporary files", "run", r.ID, "error", err)
 	}
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"github.com/google/uuid"
 
-	"feature-factory/mesh/ask"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/supervisor"
@@ -38,45 +37,37 @@ type Client struct {
 	Version string
 	Dir     string   // the caller's working directory
 	Env     []string // lent to the runs that it starts or resumes
-	// Within names the run whose process the caller is. A driver has the operator's
-	// tools at hand, and could grant itself a budget or approve its own gate.
-	Within string
-	// Anonymous gives up the operator's rights, for words that came from an unnamed peer.
-	Anonymous bool
+	// Role is the caller's. Whoever can open the socket is the operator, and may give up some of those rights.
+	Role desk.Role
 
 	// Start, if set, starts a service when none answers. Several clients may do
 	// so at once, since only one service can take the lock.
 	Start func() error
 	// Offline, if set and Start is not, opens a desk to read from when no service answers.
 	Offline func() (desk.Desk, error)
-	// Standby, if set, opens the desk that carries out a cancel, a status or a list
+	// Standby, if set, opens the desk that carries out a vital verb
 	// when the service has failed to.
 	Standby func(context.Context) (desk.Desk, error)
 
 	reached atomic.Bool
 }
 
-// Do carries out a request. A command that the service refuses gives a [refusal.Error].
-func (c *Client) Do(ctx context.Context, req desk.Request) (desk.Reply, error) {
-	if c.Within != "" && !req.Verb.Reads() {
-		return desk.Reply{}, c.errWithin()
+func (c *Client) caller() desk.Caller {
+	return desk.Caller{Role: c.Role, Dir: c.Dir, Env: c.Env, Key: uuid.NewString()}
+}
+
+// Do is [desk.Desk.Do].
+func (c *Client) Do(ctx context.Context, command desk.Command) (desk.Reply, error) {
+	command.Given = time.Now() // it must not act on what happens while a service starts or is stuck
+	if row, _ := command.Verb.Row(); row.Vital && c.Standby != nil {
+		return c.doRegardless(ctx, command)
 	}
-	if c.Standby != nil && (req.Verb == ask.Cancel || req.Verb == ask.Status || req.Verb == ask.List) {
-		return c.doRegardless(ctx, req)
-	}
-	return doMethod.call(ctx, c, req)
+	return doMethod.call(ctx, c, command)
 }
 
 // Launch is [desk.Desk.Launch].
 func (c *Client) Launch(ctx context.Context, l supervisor.Launch) (desk.Launched, error) {
-	if c.Within != "" {
-		return desk.Launched{}, c.errWithin()
-	}
 	return launchMethod.call(ctx, c, l)
-}
-
-func (c *Client) errWithin() error {
-	return refusal.New("this process is part of the run %s, which may read runs but not start or control them", c.Within).Then("Do the work in this session.")
 }
 
 // Wait is [desk.Desk.Wait], for at most limit.
@@ -84,8 +75,8 @@ func (c *Client) Wait(ctx context.Context, run string, cursor int64, limit time.
 	return waitMethod.call(ctx, c, waitArgs{run, cursor, limit})
 }
 
-// Report returns a run's full report, as Markdown.
-func (c *Client) Report(ctx context.Context, run string) (string, error) {
+// Report is [desk.Desk.Report].
+func (c *Client) Report(ctx context.Context, run string) (desk.Report, error) {
 	return reportMethod.call(ctx, c, run)
 }
 
@@ -114,7 +105,7 @@ func (c *Client) Serve(ctx context.Context, repos []supervisor.Repo) error {
 func (c *Client) Info(ctx context.Context) (Info, error) { return infoMethod.call(ctx, c, struct{}{}) }
 
 func (m method[In, Out]) call(ctx context.Context, c *Client, in In) (Out, error) {
-	req := request[In]{Dir: c.Dir, Env: c.Env, Key: uuid.NewString(), In: in, Anonymous: c.Anonymous}
+	req := request[In]{Caller: c.caller(), In: in}
 	began, started := time.Now(), false
 	pauses := &backoff.ExponentialBackOff{InitialInterval: time.Millisecond, Multiplier: 1.3, MaxInterval: 100 * time.Millisecond}
 
@@ -153,7 +144,7 @@ func (m method[In, Out]) offline(ctx context.Context, c *Client, req request[In]
 	defer d.Close()
 	ctx, cancel := context.WithTimeout(ctx, 0) // nothing changes without a service, so nothing is waited for
 	defer cancel()
-	out, err = m.do(ctx, d, req.caller(), req.In)
+	out, err = m.do(ctx, d, req.Caller, req.In)
 	return out, backoff.Permanent(err)
 }
 

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"feature-factory/prime/desk"
+	"feature-factory/prime/queue"
 	"feature-factory/prime/supervisor"
 )
 
@@ -20,21 +21,13 @@ const versionHeader = "Feature-Factory-Version"
 // A method is one call, as both ends know it.
 type method[In, Out any] struct {
 	path string
-	do   func(context.Context, desk.Desk, supervisor.Caller, In) (Out, error)
+	do   func(context.Context, desk.Desk, desk.Caller, In) (Out, error)
 }
 
 // request is the body of every call.
 type request[In any] struct {
-	Dir string
-	Env []string
-	Key string
-	In  In
-
-	Anonymous bool // the caller is passing on a stranger's words
-}
-
-func (r request[In]) caller() supervisor.Caller {
-	return supervisor.Caller{Local: !r.Anonymous, Anonymous: r.Anonymous, Dir: r.Dir, Env: r.Env, Key: r.Key}
+	Caller desk.Caller
+	In     In
 }
 
 type waitArgs struct {
@@ -50,34 +43,34 @@ type Info struct {
 	PID   int
 	Name  string
 	Repos []supervisor.Repo
-	Load  supervisor.Load
+	Load  queue.Load
 }
 
 var (
-	doMethod = method[desk.Request, desk.Reply]{"/do",
-		func(ctx context.Context, d desk.Desk, c supervisor.Caller, req desk.Request) (desk.Reply, error) {
+	doMethod = method[desk.Command, desk.Reply]{"/do",
+		func(ctx context.Context, d desk.Desk, c desk.Caller, req desk.Command) (desk.Reply, error) {
 			return d.Do(ctx, c, req)
 		}}
 	launchMethod = method[supervisor.Launch, desk.Launched]{"/launch",
-		func(ctx context.Context, d desk.Desk, c supervisor.Caller, l supervisor.Launch) (desk.Launched, error) {
+		func(ctx context.Context, d desk.Desk, c desk.Caller, l supervisor.Launch) (desk.Launched, error) {
 			return d.Launch(ctx, c, l)
 		}}
 	waitMethod = method[waitArgs, desk.Update]{"/wait",
-		func(ctx context.Context, d desk.Desk, c supervisor.Caller, a waitArgs) (desk.Update, error) {
+		func(ctx context.Context, d desk.Desk, c desk.Caller, a waitArgs) (desk.Update, error) {
 			ctx, cancel := context.WithTimeout(ctx, a.Limit)
 			defer cancel()
 			return d.Wait(ctx, c, a.Run, a.Cursor)
 		}}
-	reportMethod = method[string, string]{"/report",
-		func(_ context.Context, d desk.Desk, c supervisor.Caller, name string) (string, error) {
+	reportMethod = method[string, desk.Report]{"/report",
+		func(_ context.Context, d desk.Desk, c desk.Caller, name string) (desk.Report, error) {
 			r, err := d.Find(c, name)
 			if err != nil {
-				return "", err
+				return desk.Report{}, err
 			}
 			return d.Report(r)
 		}}
 	artifactMethod = method[artifactArgs, string]{"/artifact",
-		func(_ context.Context, d desk.Desk, c supervisor.Caller, a artifactArgs) (string, error) {
+		func(_ context.Context, d desk.Desk, c desk.Caller, a artifactArgs) (string, error) {
 			r, err := d.Find(c, a.Run)
 			if err != nil {
 				return "", err
@@ -85,20 +78,20 @@ var (
 			return d.Artifact(r, a.Name)
 		}}
 	logMethod = method[desk.LogRequest, desk.Log]{"/log",
-		func(_ context.Context, d desk.Desk, c supervisor.Caller, req desk.LogRequest) (desk.Log, error) {
+		func(_ context.Context, d desk.Desk, c desk.Caller, req desk.LogRequest) (desk.Log, error) {
 			return d.Log(c, req)
 		}}
 	sandboxesMethod = method[struct{}, []string]{"/sandboxes",
-		func(_ context.Context, d desk.Desk, _ supervisor.Caller, _ struct{}) ([]string, error) {
+		func(_ context.Context, d desk.Desk, _ desk.Caller, _ struct{}) ([]string, error) {
 			return d.Sandboxes()
 		}}
 	serveMethod = method[[]supervisor.Repo, struct{}]{"/serve",
-		func(_ context.Context, d desk.Desk, _ supervisor.Caller, repos []supervisor.Repo) (struct{}, error) {
+		func(_ context.Context, d desk.Desk, _ desk.Caller, repos []supervisor.Repo) (struct{}, error) {
 			return struct{}{}, d.Serve(repos...)
 		}}
 	// infoMethod is answered across versions, so that any client can find a service to stop it.
 	infoMethod = method[struct{}, Info]{"/info",
-		func(_ context.Context, d desk.Desk, _ supervisor.Caller, _ struct{}) (Info, error) {
+		func(_ context.Context, d desk.Desk, _ desk.Caller, _ struct{}) (Info, error) {
 			return Info{PID: os.Getpid(), Name: d.Name, Repos: d.Repos(), Load: d.Load()}, nil
 		}}
 )

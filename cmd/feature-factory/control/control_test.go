@@ -121,12 +121,12 @@ func (c dyingConn) Write([]byte) (int, error) {
 }
 
 func (h *host) client() *control.Client {
-	return &control.Client{Socket: h.socket, Version: version, Dir: h.repo}
+	return &control.Client{Socket: h.socket, Version: version, Role: desk.Operator, Dir: h.repo}
 }
 
 var (
-	afresh = desk.Request{Command: ask.ReadRequest("Export the orders", run.Options{Again: true})} // a new run each time
-	list   = desk.Request{Command: ask.Command{Verb: ask.List}}
+	afresh = ask.ReadRequest("Export the orders", run.Options{Again: true}) // a new run each time
+	list   = desk.Command{Verb: desk.List}
 )
 
 func TestACallCutOffByARestartTakesEffectOnce(t *testing.T) {
@@ -143,7 +143,7 @@ func TestACallCutOffByARestartTakesEffectOnce(t *testing.T) {
 	all, err := c.Do(t.Context(), list)
 	must(t, err)
 	if h.starts.Load() != 2 || len(all.Runs) != 1 || all.Runs[0].ID != started.Runs[0].ID {
-		t.Errorf("after %d services, the reply is %q and the runs are:\n%s", h.starts.Load(), started.Text, all.Text)
+		t.Errorf("after %d services, the reply is %+v and the runs are %+v", h.starts.Load(), started, all.Runs)
 	}
 }
 
@@ -209,6 +209,17 @@ func TestARefusalStaysOne(t *testing.T) {
 	}
 }
 
+func TestAFaultIsNoRefusal(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	must(t, h.serve(nil))
+	must(t, os.WriteFile(filepath.Join(h.cfg.StateDir, "requests"), nil, 0o600)) // where a folder must be made
+	_, err := h.client().Do(t.Context(), ask.ReadRequest("Support UTF-8", run.Options{}))
+	if err == nil || refusal.Is(err) || !strings.Contains(err.Error(), "store the request") {
+		t.Errorf("got %#v", err)
+	}
+}
+
 func TestWithoutAServiceTheJournalAnswersAtOnce(t *testing.T) {
 	t.Parallel()
 	h, lost := newHost(t), make(chan struct{})
@@ -224,7 +235,7 @@ func TestWithoutAServiceTheJournalAnswersAtOnce(t *testing.T) {
 	}
 	all, err := c.Do(t.Context(), list)
 	if must(t, err); len(all.Runs) != 1 {
-		t.Fatalf("the runs are:\n%s", all.Text)
+		t.Fatalf("the runs are %+v", all.Runs)
 	}
 	update, err := c.Wait(t.Context(), all.Runs[0].ID, -1, 24*time.Hour)
 	if must(t, err); update.Run.ID != all.Runs[0].ID {

@@ -11,7 +11,7 @@ import (
 	"os"
 	"time"
 
-	"feature-factory/mesh/ask"
+	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/refusal"
 )
@@ -65,13 +65,13 @@ func (m method[In, Out]) handle(mux *http.ServeMux, d func() desk.Desk, version 
 			http.Error(w, "read the request: "+err.Error(), http.StatusBadRequest)
 			return
 		}
-		out, err := m.do(r.Context(), d(), req.caller(), req.In)
+		out, err := m.do(r.Context(), d(), req.Caller, req.In)
 		if err != nil {
-			status := http.StatusInternalServerError
+			status := http.StatusInternalServerError // which the client returns as a fault
 			if refusal.Is(err) {
 				status = http.StatusUnprocessableEntity
 			}
-			http.Error(w, ask.Plain(err.Error()), status)
+			http.Error(w, wording.Plain(err.Error()), status)
 			return
 		}
 		_ = json.NewEncoder(w).Encode(out) // fails only for a client that has left

@@ -6,19 +6,17 @@ import (
 	"fmt"
 	"time"
 
-	"feature-factory/mesh/ask"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/refusal"
-	"feature-factory/prime/supervisor"
 )
 
 // answerLimit is how long the service gets to answer what can also be done without it.
 const answerLimit = 5 * time.Second
 
 // doRegardless carries out a request through the service if that works, and otherwise on standby.
-func (c *Client) doRegardless(ctx context.Context, req desk.Request) (desk.Reply, error) {
-	service := &Client{Socket: c.Socket, Version: c.Version, Dir: c.Dir, Env: c.Env, Anonymous: c.Anonymous}
-	if req.Verb != ask.Cancel { // a service that was started first would begin to launch the queue
+func (c *Client) doRegardless(ctx context.Context, req desk.Command) (desk.Reply, error) {
+	service := &Client{Socket: c.Socket, Version: c.Version, Dir: c.Dir, Env: c.Env, Role: c.Role}
+	if req.Verb.Reads() { // for a cancel, a service that was started first would begin to launch the queue
 		service.Start = c.Start
 	}
 	limited, cancel := context.WithTimeout(ctx, answerLimit)
@@ -38,8 +36,8 @@ func (c *Client) doRegardless(ctx context.Context, req desk.Request) (desk.Reply
 		return desk.Reply{}, errors.Join(cause, err)
 	}
 	defer d.Close()
-	reply, err = d.Do(ctx, supervisor.Caller{Local: !c.Anonymous, Anonymous: c.Anonymous, Dir: c.Dir}, req)
-	if reply.Standby = cause.Error(); err == nil && req.Verb == ask.Cancel && c.Start != nil && errors.Is(cause, ErrNoService) {
+	reply, err = d.Do(ctx, c.caller(), req)
+	if reply.Standby = cause.Error(); err == nil && !req.Verb.Reads() && c.Start != nil && errors.Is(cause, ErrNoService) {
 		// Only a service can tell the askers.
 		if err := c.Start(); err != nil {
 			reply.Standby = "the service cannot start: " + err.Error()

@@ -24,6 +24,7 @@ import (
 	"feature-factory/mesh/peer"
 	"feature-factory/mesh/repowire"
 	meshsim "feature-factory/mesh/repowire/sim"
+	"feature-factory/mesh/wording"
 	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
@@ -79,7 +80,7 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 	sup, err := supervisor.Open(supervisor.Config{
 		StateDir: dir, SocketDir: dir,
 		Settings: supervisor.Settings{Prime: s.prime.Exe, MaxRuns: 2, Repos: []supervisor.Repo{{Path: s.repo}}, Profiles: profiles.Builtin()},
-		Rules:    run.DefaultRules(), Log: log,
+		Rules:    run.DefaultRules(), Log: log, Word: wording.Event,
 		Environ: append(primesim.Env(), "HOME="+dir, "PATH="+os.Getenv("PATH")),
 		ReadEnv: func(string) ([]string, error) { return nil, fs.ErrNotExist },
 	})
@@ -152,7 +153,7 @@ Simulated: the repowire daemon, Prime Agent and its model. The pull request and 
 
 // showResult prints what the run left behind, and what it did not.
 func (s *stage) showResult(ctx context.Context) error {
-	runs, err := s.desk.Ended(supervisor.Caller{Local: true}, 1)
+	runs, err := s.desk.Journal().Ended(nil, 1)
 	if err != nil || len(runs) == 0 || runs[0].End.Outcome != run.Completed {
 		return errors.Join(errors.New("the run did not complete"), err)
 	}
@@ -170,6 +171,6 @@ func (s *stage) showResult(ctx context.Context) error {
 	}
 	fmt.Fprintf(s.out, "\nThe branch %s in %s:\n%s\n", r.Factory.Branch, s.repo, strings.TrimRight(string(commits), "\n"))
 	fmt.Fprintf(s.out, "\nNudges to a driver that stopped with work left: %d. Model calls after the end: %d. Processes left: %d.\n",
-		r.Used.Continuations, wasted, len(s.prime.Live()))
+		r.Spend.Used.Continuations, wasted, len(s.prime.Live()))
 	return err
 }

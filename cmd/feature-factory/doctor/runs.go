@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"feature-factory/cmd/feature-factory/control"
-	"feature-factory/mesh/ask"
+	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/refusal"
@@ -24,20 +24,20 @@ func (e *exam) findService(ctx context.Context) []Finding {
 	t := topic{"service", "Service"}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	client := &control.Client{Socket: e.Paths.Control(), Version: e.Version}
+	client := &control.Client{Socket: e.Paths.Control(), Version: e.Version, Role: desk.Operator}
 	var err error
 	if e.service, err = client.Info(ctx); errors.Is(err, control.ErrNoService) {
 		return t.ok("not running")
 	} else if err != nil {
 		return t.fail(refusal.New("it does not answer on %s: %v", client.Socket, err).Then("End its process, and start it again; its runs go on working."))
 	}
-	if _, err := client.Do(ctx, desk.Request{Command: ask.Command{Verb: ask.Help}}); err != nil { // only Info crosses versions
+	if _, err := client.Do(ctx, desk.Command{Verb: desk.Help}); err != nil { // only Info crosses versions
 		return t.fail(refusal.New("%v", err).Then("`feature-factory service install` restarts it as this version."))
 	}
 	if held := e.service.Load.Held; held != "" {
 		return t.warn(refusal.New("its queue is held: %s", held).Then("Remove that cause, then: feature-factory resume all"))
 	}
-	return t.ok("pid %d, %s", e.service.PID, desk.Describe(e.service.Load))
+	return t.ok("pid %d, %s", e.service.PID, wording.Load(e.service.Load))
 }
 
 func (e *exam) checkOrphans(context.Context) []Finding {
@@ -57,7 +57,7 @@ func (e *exam) checkOrphans(context.Context) []Finding {
 		}
 	}
 
-	findings := e.checkUnwatched(sup.Live(supervisor.Caller{Local: true}))
+	findings := e.checkUnwatched(sup.Live())
 	slices.Sort(repos)
 	for _, repo := range slices.Compact(repos) {
 		for _, id := range slices.Sorted(maps.Keys(factory.Recent(repo, time.Time{}))) {
@@ -100,7 +100,7 @@ func driverless(sup *supervisor.Supervisor, repo, id string) error {
 	if err != nil {
 		return err
 	}
-	refusal := refusal.New("%s in %s says running, and has not been written for %s", id, repo, ask.Span(time.Since(state.Updated)))
+	refusal := refusal.New("%s in %s says running, and has not been written for %s", id, repo, wording.Span(time.Since(state.Updated)))
 	leftover := factory.SandboxPath(repo, id)
 	if i := slices.IndexFunc(runs, func(r run.Run) bool { return r.Repo == repo }); i >= 0 {
 		r := runs[i]

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"feature-factory/mesh/ask"
 	primesim "feature-factory/prime/agent/sim"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
 )
@@ -58,7 +58,7 @@ func (b *bench) knock(s scene) map[string]samples {
 	long := b.startRuns(1)[0]
 	for range s.resumes {
 		b.cancel(long)
-		b.do(ask.Command{Verb: ask.Resume, Run: long})
+		b.do(desk.Command{Verb: desk.Resume, Run: long})
 	}
 	b.cancel(long)
 
@@ -102,7 +102,7 @@ func (b *bench) knock(s scene) map[string]samples {
 }
 
 func (b *bench) cancel(name string) {
-	b.awaitState(b.do(ask.Command{Verb: ask.Cancel, Run: name}).Runs[0].ID, run.Ended)
+	b.awaitState(b.do(desk.Command{Verb: desk.Cancel, Run: name}).Runs[0].ID, run.Ended)
 }
 
 // meshDoor takes the first notify for the answer to a start, whose ack is the result.

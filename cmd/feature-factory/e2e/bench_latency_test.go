@@ -15,6 +15,7 @@ import (
 	"feature-factory/mesh/meshtest"
 	"feature-factory/mesh/repowire"
 	primesim "feature-factory/prime/agent/sim"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
 )
 
@@ -181,7 +182,7 @@ func (b *bench) reading() {
 	read := func(size int) samples {
 		text := prose("Add a CSV export to the orders page", size)
 		return sample(51, func() {
-			if c := ask.Read(text, "feature-factory"); c.Verb != ask.Start {
+			if c := ask.Read(text, "feature-factory"); c.Verb != desk.Start {
 				b.t.Fatalf("read as %s: %s", c.Verb, c.Why)
 			}
 		})

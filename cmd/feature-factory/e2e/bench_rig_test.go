@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"feature-factory/mesh/ask"
 	"feature-factory/mesh/meshtest"
 	"feature-factory/mesh/repowire"
 	meshsim "feature-factory/mesh/repowire/sim"
@@ -87,8 +86,8 @@ func (b *bench) want(text, part string) string {
 var runID = regexp.MustCompile(`ff-[0-9a-f]{8}`)
 
 // do gives a command over the service's socket, to set a scene.
-func (b *bench) do(c ask.Command) desk.Reply {
-	reply, err := b.client().Do(b.t.Context(), desk.Request{Command: c})
+func (b *bench) do(c desk.Command) desk.Reply {
+	reply, err := b.client().Do(b.t.Context(), c)
 	must(b.t, err)
 	return reply
 }
@@ -96,19 +95,21 @@ func (b *bench) do(c ask.Command) desk.Reply {
 // startRuns starts n runs of new issues, and returns their ids.
 func (b *bench) startRuns(n int) (ids []string) {
 	for len(ids) < n {
-		c := ask.Command{Verb: ask.Start}
+		c := desk.Command{Verb: desk.Start}
 		for range min(n-len(ids), 50) {
 			ref, _ := factory.ParseReference(b.nextIssue())
 			c.References = append(c.References, ref)
 		}
-		for _, ticket := range b.do(c).Tickets {
-			ids = append(ids, b.want(ticket.Run+ticket.Refusal, "ff-"))
+		for _, ticket := range b.do(c).Admissions {
+			ids = append(ids, b.want(ticket.Run+ticket.Problem, "ff-"))
 		}
 	}
 	return ids
 }
 
-func (b *bench) view(id string) ask.View { return b.do(ask.Command{Verb: ask.Status, Run: id}).Runs[0] }
+func (b *bench) view(id string) desk.View {
+	return b.do(desk.Command{Verb: desk.Status, Run: id}).Runs[0]
+}
 
 func (b *bench) awaitState(id string, state run.State) {
 	for cursor := int64(0); ; {
@@ -118,7 +119,7 @@ func (b *bench) awaitState(id string, state run.State) {
 		case update.Run.State == state:
 			return
 		case len(update.Events) == 0:
-			b.t.Fatalf("%s never was %s: %s", id, state, update.Run.Line())
+			b.t.Fatalf("%s never was %s: %+v", id, state, update.Run)
 		}
 		cursor = update.Cursor
 	}

@@ -15,9 +15,9 @@ import (
 	"syscall"
 	"time"
 
-	"feature-factory/mesh/ask"
 	"feature-factory/mesh/meshtest"
 	primesim "feature-factory/prime/agent/sim"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
 )
 
@@ -87,9 +87,10 @@ func (b *bench) multiply(id string, n int) {
 	for _, insert := range []string{
 		`INSERT INTO runs (id, repo, work, factory_id, ended, run)
 			SELECT name, repo, name, name, ended - i, replace(run, id, name) FROM copies, runs WHERE id = ?1`,
+		`INSERT INTO requests SELECT name, text, argument FROM copies CROSS JOIN requests WHERE run = ?1`,
 		`INSERT INTO events (run, event) SELECT name, event FROM copies CROSS JOIN events WHERE run = ?1`,
-		`INSERT INTO requests (key, run) SELECT 'ask-' || name, name FROM copies`,
-		`INSERT INTO subscribers (id, closed, state) SELECT 'ask-' || name, unixepoch(), 'null' FROM copies`,
+		`INSERT INTO commands (key, run) SELECT 'ask-' || name, name FROM copies`,
+		`INSERT INTO threads (id, closed, state) SELECT 'ask-' || name, unixepoch(), 'null' FROM copies`,
 	} {
 		_, err := db.Exec(copies+insert, id, n)
 		must(b.t, err)
@@ -125,7 +126,7 @@ func (b *bench) largeSession() {
 
 	var took []time.Duration
 	for _, id := range ids {
-		b.do(ask.Command{Verb: ask.Cancel, Run: id})
+		b.do(desk.Command{Verb: desk.Cancel, Run: id})
 		b.awaitState(id, run.Ended)
 		logs := b.command("logs", id)
 		logs.Stdout = io.Discard

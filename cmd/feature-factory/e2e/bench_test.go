@@ -45,11 +45,11 @@ func TestBench(t *testing.T) {
 
 // row adds a line to the table. With no target, met is not shown.
 func (b *bench) row(what, figure, baseline, target string, met bool) {
-	verdict := map[bool]string{true: "yes", false: "**no**"}[met]
+	passed := map[bool]string{true: "yes", false: "**no**"}[met]
 	if target == "" {
-		verdict = ""
+		passed = ""
 	}
-	*b.rows = append(*b.rows, "| "+strings.Join([]string{what, figure, baseline, target, verdict}, " | ")+" |")
+	*b.rows = append(*b.rows, "| "+strings.Join([]string{what, figure, baseline, target, passed}, " | ")+" |")
 }
 
 type samples []time.Duration

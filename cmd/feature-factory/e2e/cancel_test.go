@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"feature-factory/mesh/meshtest"
+	"feature-factory/mesh/wording"
 	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/run"
 )
@@ -74,7 +75,7 @@ func TestCancelWorksThroughAnOutage(t *testing.T) {
 
 		awaitAck(t, r.alice, askID, `^`+id+` cancelled: `)
 		if v := r.status(spared); v.State != run.Working {
-			t.Errorf("the other run is %s", v.Line())
+			t.Errorf("the other run is %s", wording.Shell.View(v).Line())
 		}
 		r.wantPrompts(2)
 	})
@@ -118,7 +119,7 @@ func TestACancelledRunComesBackOnlyForThoseWhoControlIt(t *testing.T) {
 
 	r.exchange(r.join("bob"), "#42", `^refused: .*`+id)
 	if v := r.status(id); v.Outcome != run.Cancelled {
-		t.Errorf("after another peer's ask: %s", v.Line())
+		t.Errorf("after another peer's ask: %s", wording.Shell.View(v).Line())
 	}
 	r.wantPrompts(1)
 

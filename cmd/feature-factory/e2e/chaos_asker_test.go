@@ -141,7 +141,7 @@ func (a *asker) kill() bool {
 	return false
 }
 
-// call repeats a request that is safe to repeat until the daemon gives a verdict.
+// call repeats a request that is safe to repeat until the daemon answers it.
 func (a *asker) call(method, path string, in, out any) error {
 	for {
 		err := meshsim.Call(a.ctx, a.daemon.Endpoint(), method, path, in, out)

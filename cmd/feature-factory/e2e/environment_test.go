@@ -8,7 +8,6 @@ import (
 	"feature-factory/mesh/repowire"
 	"feature-factory/prime/agent"
 	primesim "feature-factory/prime/agent/sim"
-	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
 )
 
@@ -16,7 +15,7 @@ func TestARunCannotStartRuns(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, primesim.Script{}, repowire.Endpoint{})
 	r.env = append(r.env, agent.Mark("ff-00000001"))
-	if out, err := r.command("run", "42").CombinedOutput(); err == nil || !strings.Contains(string(out), "part of the run ff-00000001") {
+	if out, err := r.command("run", "42").CombinedOutput(); err == nil || !strings.Contains(string(out), "part of a run") {
 		t.Errorf("%v: %s", err, out)
 	}
 	r.output("list")
@@ -26,7 +25,7 @@ func TestALentTokenServesOneRunOnly(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, primesim.Script{}, repowire.Endpoint{})
 	r.output("run", "42") // starts the service, and completes with the token
-	_, err := r.client().Do(patient(t), desk.Request{Command: ask.ReadRequest("43", run.Options{})})
+	_, err := r.client().Do(patient(t), ask.ReadRequest("43", run.Options{}))
 	if err == nil || !strings.Contains(err.Error(), "no GH_TOKEN") {
 		t.Errorf("a run that was lent nothing: %v", err)
 	}

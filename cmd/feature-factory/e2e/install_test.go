@@ -49,7 +49,7 @@ func cloneProject(t *testing.T) (clone, commit string) {
 // begin starts a run through the service's socket.
 func (r *rig) begin(request string) string {
 	r.tb.Helper()
-	reply, err := r.client().Do(patient(r.tb), desk.Request{Command: ask.ReadRequest(request, run.Options{})})
+	reply, err := r.client().Do(patient(r.tb), ask.ReadRequest(request, run.Options{}))
 	must(r.tb, err)
 	return reply.Runs[0].ID
 }
@@ -57,10 +57,10 @@ func (r *rig) begin(request string) string {
 // outcomeOf waits for a run to end.
 func (r *rig) outcomeOf(id string) run.Outcome {
 	r.tb.Helper()
-	var v ask.View
+	var v desk.View
 	client := r.client()
 	meshtest.Eventually(r.tb, id+" to end", func() bool {
-		reply, err := client.Do(r.tb.Context(), desk.Request{Command: ask.Command{Verb: ask.Status, Run: id}})
+		reply, err := client.Do(r.tb.Context(), desk.Command{Verb: desk.Status, Run: id})
 		must(r.tb, err)
 		v = reply.Runs[0]
 		return v.State == run.Ended
@@ -113,11 +113,11 @@ func TestInstalledFarFromTheCheckout(t *testing.T) {
 			t.Cleanup(func() { _, _ = serve.Process.Kill(), serve.Wait() })
 			client := r.client()
 			client.Version, client.Start = built, func() error { return nil }
-			_, err := client.Do(patient(t), desk.Request{Command: ask.Read("42", "")})
+			_, err := client.Do(patient(t), ask.Read("42", ""))
 			must(t, err)
 			_, err = r.prime.Await(patient(t), primesim.Is(primesim.Shutdown, ""))
 			must(t, err)
-			if reply, err := client.Do(patient(t), desk.Request{Command: ask.Read("status 42", "")}); err != nil || reply.Runs[0].PRURL == "" {
+			if reply, err := client.Do(patient(t), ask.Read("status 42", "")); err != nil || reply.Runs[0].PRURL == "" {
 				t.Errorf("got %+v, %v", reply, err)
 			}
 

@@ -14,7 +14,6 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"feature-factory/cmd/feature-factory/control"
-	"feature-factory/mesh/ask"
 	"feature-factory/mesh/repowire"
 	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/desk"
@@ -242,7 +241,7 @@ func TestMCPClientsShareOneServiceAndLeaveItWorking(t *testing.T) {
 		calls.Go(func() { outs[i] = c.try("start_run", toolArgs{"request": "#42"}, nil) })
 	}
 	calls.Wait()
-	admissions := map[desk.Ticket]int{}
+	admissions := map[ticket]int{}
 	for _, out := range outs {
 		if out.failed {
 			t.Fatal(out.text)
@@ -250,7 +249,7 @@ func TestMCPClientsShareOneServiceAndLeaveItWorking(t *testing.T) {
 		admissions[out.Tickets[0]]++
 	}
 	id := outs[0].ID
-	if want := (map[desk.Ticket]int{{Run: id, Admission: supervisor.Created}: 1, {Run: id, Admission: supervisor.Joined}: 3}); !maps.Equal(admissions, want) {
+	if want := (map[ticket]int{{Run: id, Admission: supervisor.Created}: 1, {Run: id, Admission: supervisor.Joined}: 3}); !maps.Equal(admissions, want) {
 		t.Errorf("got %v, want %v", admissions, want)
 	}
 
@@ -338,7 +337,7 @@ func TestMCPAnswersACommandThatEndsItsInput(t *testing.T) {
 	cmd.Stdin = strings.NewReader("not JSON\r\n" + `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"start_run","arguments":{"request":"#42"}}}`)
 	out, err := cmd.Output()
 	must(t, err)
-	reply, err := r.client().Do(t.Context(), desk.Request{Command: ask.Command{Verb: ask.Status, Run: "42"}})
+	reply, err := r.client().Do(t.Context(), desk.Command{Verb: desk.Status, Run: "42"})
 	must(t, err)
 	if !strings.Contains(string(out), "Parse error") || !strings.Contains(string(out), reply.Runs[0].ID) {
 		t.Errorf("answered: %s", out)

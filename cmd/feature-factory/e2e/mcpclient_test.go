@@ -12,9 +12,9 @@ import (
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"feature-factory/mesh/ask"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
+	"feature-factory/prime/supervisor"
 )
 
 type toolArgs = map[string]any
@@ -29,13 +29,24 @@ type mcpClient struct {
 	progress chan mcp.JSONRPCNotification
 }
 
+type ticket struct {
+	Run       string
+	Admission supervisor.How
+}
+
+type event struct {
+	Seq  int64
+	Kind run.EventType
+	Text string
+}
+
 // A toolResult has the fields of any tool's result.
 type toolResult struct {
-	ask.View
+	desk.View
 	Message  string
-	Runs     []ask.View
-	Tickets  []desk.Ticket
-	Events   []run.Event
+	Runs     []desk.View
+	Tickets  []ticket
+	Events   []event
 	Cursor   int64
 	TimedOut bool `json:"timed_out"`
 
@@ -130,7 +141,7 @@ func (c *mcpClient) call(name string, args toolArgs) toolResult {
 // follow waits from the cursor until ok, and returns the last result with the events of them all.
 func (c *mcpClient) follow(id string, cursor int64, ok func(toolResult) bool) toolResult {
 	c.tb.Helper()
-	var events []run.Event
+	var events []event
 	for {
 		out := c.call("wait_run", toolArgs{"run": id, "cursor": cursor})
 		events, cursor = append(events, out.Events...), out.Cursor

@@ -13,7 +13,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"feature-factory/mesh/ask"
 	"feature-factory/mesh/meshtest"
 	"feature-factory/mesh/repowire"
 	meshsim "feature-factory/mesh/repowire/sim"
@@ -120,12 +119,12 @@ func (r *realRig) acked(id, pattern string) {
 	awaitAck(r.tb, r.asker, id, pattern)
 }
 
-func (r *realRig) view() ask.View {
+func (r *realRig) view() desk.View {
 	r.tb.Helper()
-	reply, err := r.client().Do(r.ctx, desk.Request{Command: ask.Command{Verb: ask.List}})
+	reply, err := r.client().Do(r.ctx, desk.Command{Verb: desk.List})
 	must(r.tb, err)
 	if len(reply.Runs) != 1 {
-		r.tb.Fatalf("want one run, got: %s", reply.Text)
+		r.tb.Fatalf("want one run, got: %+v", reply.Runs)
 	}
 	return reply.Runs[0]
 }

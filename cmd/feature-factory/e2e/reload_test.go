@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"feature-factory/mesh/ask"
 	"feature-factory/mesh/meshtest"
 	"feature-factory/mesh/repowire"
 	meshsim "feature-factory/mesh/repowire/sim"
@@ -157,9 +156,9 @@ func TestRejoiningLosesNoResult(t *testing.T) {
 		id, err := alice.Ask(patient(t), name, "help")
 		must(t, err)
 		awaitText(t, alice, `^\[ack #`+id+` from @`+name+`\] (?s).*`+name)
-		help, err := f.client().Do(patient(t), desk.Request{Command: ask.Command{Verb: ask.Help}})
+		help, err := f.client().Do(patient(t), desk.Command{Verb: desk.Help})
 		must(t, err)
-		captured(t, help.Text, name)
+		captured(t, help.Name, name)
 	}
 
 	other := meshtest.Start(t, meshtest.Options{Token: f.mesh.Token}).Endpoint()

@@ -18,6 +18,7 @@ import (
 	"feature-factory/mesh/meshtest"
 	"feature-factory/mesh/repowire"
 	primesim "feature-factory/prime/agent/sim"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/guard"
 )
 
@@ -128,7 +129,7 @@ func (r *rig) output(args ...string) string {
 
 // client returns a client of the service that never starts one.
 func (r *rig) client() *control.Client {
-	return &control.Client{Socket: r.paths.Control(), Version: version, Dir: r.repo}
+	return &control.Client{Socket: r.paths.Control(), Version: version, Role: desk.Operator, Dir: r.repo}
 }
 
 // A service is a running `feature-factory serve`.

@@ -11,10 +11,10 @@ import (
 	"syscall"
 	"testing"
 
-	"feature-factory/mesh/ask"
 	"feature-factory/mesh/meshtest"
 	"feature-factory/mesh/repowire"
 	primesim "feature-factory/prime/agent/sim"
+	"feature-factory/prime/desk"
 )
 
 // says returns all that a command prints, whether or not it succeeds. Only that command gets the extra variables.
@@ -31,7 +31,7 @@ func (r *rig) writeEnvFile(lines ...string) {
 	must(r.tb, os.WriteFile(r.paths.Env, []byte(strings.Join(lines, "\n")), 0o600))
 }
 
-func (r *rig) viewOf(name string) (v ask.View) {
+func (r *rig) viewOf(name string) (v desk.View) {
 	r.tb.Helper()
 	must(r.tb, json.Unmarshal([]byte(r.output("result", name, "--json")), &v))
 	return v

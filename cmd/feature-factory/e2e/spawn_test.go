@@ -220,8 +220,8 @@ func TestSpawnWithAnOpeningMessage(t *testing.T) {
 	for repo, want := range map[string]string{s.repo: idea, billing: "Add a receipts page\ntouch " + ran} {
 		prompt, err := s.prime.Await(ctx, func(e primesim.Entry) bool { return e.Kind == primesim.Prompt && e.Repo == repo })
 		must(t, err)
-		if report, err := s.client().Report(ctx, strings.TrimSuffix(filepath.Base(prompt.SessionFile), ".jsonl")); err != nil || !containsLines(report, want) {
-			t.Errorf("the request was not read whole: %v\n%s", err, report)
+		if report, err := s.client().Report(ctx, strings.TrimSuffix(filepath.Base(prompt.SessionFile), ".jsonl")); err != nil || !containsLines(report.Request, want) {
+			t.Errorf("the request was not read whole: %v\n%s", err, report.Request)
 		}
 	}
 

@@ -9,11 +9,11 @@ import (
 	"testing"
 	"time"
 
-	"feature-factory/mesh/ask"
 	"feature-factory/mesh/meshtest"
 	"feature-factory/mesh/repowire"
 	meshsim "feature-factory/mesh/repowire/sim"
 	primesim "feature-factory/prime/agent/sim"
+	"feature-factory/prime/desk"
 )
 
 const (
@@ -125,7 +125,7 @@ func (r *spendingRig) await(kind primesim.Event, issue string) {
 }
 
 // status returns a run as the command line shows it.
-func (r *spendingRig) status(run string) (v ask.View) {
+func (r *spendingRig) status(run string) (v desk.View) {
 	r.tb.Helper()
 	must(r.tb, json.Unmarshal([]byte(r.output("status", run, "--json")), &v))
 	return v

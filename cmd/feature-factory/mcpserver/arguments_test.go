@@ -11,7 +11,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/spf13/pflag"
 
-	"feature-factory/mesh/ask"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
 	"feature-factory/profiles"
 )
@@ -47,7 +47,7 @@ func TestStartReadsOptions(t *testing.T) {
 		},
 	} {
 		req, err := readStart(bound(t, "start_run", args))
-		if diff := cmp.Diff(ask.Command{Verb: ask.Start, Text: "Add tags", Options: want}, req.Command); diff != "" || err != nil {
+		if diff := cmp.Diff(desk.Command{Verb: desk.Start, Text: "Add tags", Options: want}, req); diff != "" || err != nil {
 			t.Errorf("%s: %v (-want +got):\n%s", args, err, diff)
 		}
 	}
@@ -56,10 +56,10 @@ func TestStartReadsOptions(t *testing.T) {
 func TestStartOffersEveryOptionOfAnAsk(t *testing.T) {
 	t.Parallel()
 	offered := []string{"notify"} // there is nobody to notify
-	for _, p := range startParams() {
-		offered = append(append(offered, flagName(p)), p.choices...)
+	for _, p := range startParams(desk.Verbs[0]) {
+		offered = append(append(offered, strings.ReplaceAll(p.name, "_", "-")), p.choices...)
 	}
-	ask.Flags(new(run.Options)).VisitAll(func(f *pflag.Flag) {
+	desk.Flags(new(run.Options)).VisitAll(func(f *pflag.Flag) {
 		if !slices.Contains(offered, f.Name) {
 			t.Errorf("start_run lacks --%s", f.Name)
 		}
@@ -105,7 +105,7 @@ func TestBadArgumentsNeverReachTheService(t *testing.T) {
 func TestApprovalMayCarryCourtesies(t *testing.T) {
 	t.Parallel()
 	req, err := readAnswer(bound(t, "answer_gate", `{"run":"42","decision":"APPROVE","text":"Looks good, thanks!","gate":"Brief","seq":2}`))
-	if err != nil || req.Verb != ask.Approve || req.Gate != "brief" || req.Seq != 2 {
+	if err != nil || req.Verb != desk.Approve || req.Gate != "brief" || req.Seq != 2 {
 		t.Errorf("got %+v, %v", req, err)
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
-	"feature-factory/mesh/ask"
+	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/refusal"
 )
@@ -26,7 +26,10 @@ func (d *door) templates() []server.ServerResourceTemplate {
 			mcp.WithTemplateDescription("A run's full report: request, timeline, slices, verdict, usage and what to do next")),
 		Handler: func(ctx context.Context, req mcp.ReadResourceRequest) ([]mcp.ResourceContents, error) {
 			report, err := d.service.Report(ctx, variable(req, "run"))
-			return contents(ctx, req, markdown, report, err)
+			if err != nil {
+				return contents(ctx, req, markdown, "", err)
+			}
+			return contents(ctx, req, markdown, wording.MCP.Report(report), nil)
 		},
 	}, {
 		Template: mcp.NewResourceTemplate(runsURI+"{run}/gate/{+name}", "gate artifact",
@@ -81,7 +84,7 @@ func mimeType(name string) string {
 }
 
 // resourcesOf returns a run's report, and the artifacts of its open gate.
-func resourcesOf(v ask.View) []mcp.Resource {
+func resourcesOf(v desk.View) []mcp.Resource {
 	all := []mcp.Resource{{URI: runsURI + v.ID + "/report", Name: v.ID + " report", Description: v.Title, MIMEType: markdown}}
 	if v.Wait != nil {
 		for _, name := range v.Wait.Artifacts {
@@ -96,11 +99,11 @@ func resourcesOf(v ask.View) []mcp.Resource {
 
 // listResources is a hook because mcp-go lists only what was registered beforehand.
 func (d *door) listResources(ctx context.Context, _ any, _ *mcp.ListResourcesRequest, result *mcp.ListResourcesResult) {
-	reply, err := d.service.Do(ctx, desk.Request{Command: ask.Command{Verb: ask.List}, Limit: listed})
+	reply, err := d.service.Do(ctx, desk.Command{Verb: desk.List, Limit: listed})
 	if err != nil {
 		d.log.Printf("list resources: %v", err) // a hook cannot fail its request
 	}
 	for _, v := range reply.Runs {
-		result.Resources = append(result.Resources, resourcesOf(v)...)
+		result.Resources = append(result.Resources, resourcesOf(safe(v))...)
 	}
 }

@@ -3,45 +3,62 @@ package mcpserver
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
-	"feature-factory/mesh/ask"
+	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
+	"feature-factory/prime/supervisor"
 )
 
 // Some clients show a model only a result's text and others only its structured
 // content, so each says all that the next call needs.
 
 type oneRun struct {
-	ask.View
+	desk.View
 	Message string `json:"message" jsonschema:"what happened, and what to do next"`
 }
 
 type waitedRun struct {
 	oneRun
-	Events   []run.Event `json:"events" jsonschema:"what has happened since the cursor"`
-	Cursor   int64       `json:"cursor" jsonschema:"pass it to the next wait_run"`
-	TimedOut bool        `json:"timed_out" jsonschema:"the timeout passed without a change"`
+	Events   []event `json:"events" jsonschema:"what has happened since the cursor"`
+	Cursor   int64   `json:"cursor" jsonschema:"pass it to the next wait_run"`
+	TimedOut bool    `json:"timed_out" jsonschema:"the timeout passed without a change"`
 }
 
 // someRuns has either one run's fields or Runs.
 type someRuns struct {
-	*ask.View
-	Runs    []ask.View    `json:"runs,omitzero" jsonschema:"in place of one run's fields, for several tickets or all"`
-	Tickets []desk.Ticket `json:"tickets,omitempty" jsonschema:"for each piece of work in order, its run and admission (created, joined, revived or existing), or its refusal"`
-	Message string        `json:"message" jsonschema:"what happened, and what to do next"`
+	*desk.View
+	Runs       []desk.View `json:"runs,omitzero" jsonschema:"in place of one run's fields, for several tickets or all"`
+	Admissions []admission `json:"tickets,omitempty" jsonschema:"for each piece of work in order, its run and admission (created, joined, revived or existing), or its refusal"`
+	Message    string      `json:"message" jsonschema:"what happened, and what to do next"`
 }
 
+type admission struct {
+	Run     string         `json:"run,omitempty"`
+	How     supervisor.How `json:"admission,omitempty"`
+	Refusal string         `json:"refusal,omitempty"`
+}
+
+type event struct {
+	Seq  int64         `json:"seq"`
+	At   time.Time     `json:"at"`
+	Kind run.EventType `json:"kind"`
+	Text string        `json:"text"`
+}
+
+// safe returns a run with its text made safe to show.
+func safe(v desk.View) desk.View { return wording.MCP.View(v).View }
+
+// runList is the schema of a someRuns that always has Runs.
 type runList struct {
-	Runs    []ask.View `json:"runs"`
-	Message string     `json:"message" jsonschema:"the factory's load, and a line for each run"`
+	Runs    []desk.View `json:"runs"`
+	Message string      `json:"message" jsonschema:"the factory's load, and a line for each run"`
 }
 
 func schemaOf[T any]() json.RawMessage {
@@ -76,10 +93,7 @@ func forbidNull(s *jsonschema.Schema) {
 }
 
 // resultAbout returns a result about one run, with links to its resources.
-func resultAbout(ctx context.Context, v ask.View, structured any, message string) *mcp.CallToolResult {
-	if v.Wait != nil && v.Wait.Gate != "" {
-		message += fmt.Sprintf("\nWith answer_gate, pass gate %s and seq %d.", v.Wait.Gate, v.Wait.Seq)
-	}
+func resultAbout(ctx context.Context, v desk.View, structured any, message string) *mcp.CallToolResult {
 	result := mcp.NewToolResultStructured(structured, message)
 	if server.RequestProtocolVersion(ctx) >= mcp.ProtocolVersion20250618 { // to an older client, a link spoils the whole result
 		for _, r := range resourcesOf(v) {
@@ -87,18 +101,4 @@ func resultAbout(ctx context.Context, v ask.View, structured any, message string
 		}
 	}
 	return result
-}
-
-// resultAboutAll returns a result that names every run, even where the message had no room.
-func resultAboutAll(runs []ask.View, structured any, message string) *mcp.CallToolResult {
-	var rest []string
-	for _, v := range runs {
-		if !strings.Contains(message, v.ID) {
-			rest = append(rest, fmt.Sprintf("%s (%s)", v.ID, v.FactoryID))
-		}
-	}
-	if rest != nil {
-		message += "\nThe others: " + strings.Join(rest, ", ")
-	}
-	return mcp.NewToolResultStructured(structured, message)
 }

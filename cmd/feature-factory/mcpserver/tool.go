@@ -7,28 +7,25 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"feature-factory/mesh/ask"
+	"feature-factory/mesh/wording"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/refusal"
 )
 
 // A tool is one verb.
 type tool struct {
-	title, help string
-	params      []param
-	output      func() json.RawMessage // the schema of its structured content
-	call        func(context.Context, arguments) (*mcp.CallToolResult, error)
-
-	readOnly    bool
-	destructive bool // it can end work in progress
-	idempotent  bool // a second call with the same arguments does nothing more
-	openWorld   bool // it sets a model to work, which spends money and may publish
+	desk.Tool
+	readOnly bool
+	params   []param
+	output   func() json.RawMessage // the schema of its structured content
+	call     func(context.Context, arguments) (*mcp.CallToolResult, error)
 }
 
 func (t tool) describe(name string) mcp.Tool {
-	described := mcp.NewTool(name, mcp.WithDescription(t.help), mcp.WithTitleAnnotation(t.title),
-		mcp.WithReadOnlyHintAnnotation(t.readOnly), mcp.WithDestructiveHintAnnotation(t.destructive),
-		mcp.WithIdempotentHintAnnotation(t.idempotent || t.readOnly), mcp.WithOpenWorldHintAnnotation(t.openWorld))
-	described.Title = t.title
+	described := mcp.NewTool(name, mcp.WithDescription(t.Help), mcp.WithTitleAnnotation(t.Title),
+		mcp.WithReadOnlyHintAnnotation(t.readOnly), mcp.WithDestructiveHintAnnotation(t.Destructive),
+		mcp.WithIdempotentHintAnnotation(t.Idempotent || t.readOnly), mcp.WithOpenWorldHintAnnotation(t.Spends))
+	described.Title = t.Title
 	described.InputSchema.AdditionalProperties = false
 	for _, p := range t.params {
 		described.InputSchema.Properties[p.name] = p.schema()
@@ -50,7 +47,7 @@ func (t tool) handle(ctx context.Context, req mcp.CallToolRequest) (*mcp.CallToo
 		return nil, errAbandoned
 	}
 	if refusal.Is(err) {
-		result = mcp.NewToolResultError(ask.Refusal(err))
+		result = mcp.NewToolResultError(wording.Failure("", err))
 	} else if err != nil {
 		result = mcp.NewToolResultError(err.Error())
 	}

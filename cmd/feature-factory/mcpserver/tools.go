@@ -10,6 +10,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"feature-factory/mesh/ask"
+	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/refusal"
@@ -19,50 +20,26 @@ import (
 // commandLimit ends a call to a stuck service before the client gives up on us.
 const commandLimit = 45 * time.Second
 
+const runHelp = "The run's id (ff-3f9a2c1d), its ticket or its factory id"
+
+var oneRunParam = param{name: "run", kind: text, required: true, help: runHelp + "."}
+
+// tools returns a tool for each verb whose row names one, and the two that are MCP's own.
 func (d *door) tools() map[string]tool {
-	const names = "The run's id (ff-3f9a2c1d), its ticket or its factory id"
-	one := param{name: "run", kind: text, required: true, help: names + "."}
-	oneOrAll := param{name: "run", kind: text, required: true, help: names + `; or "all".`}
 	oneSchema, someSchema := sync.OnceValue(schemaOf[oneRun]), sync.OnceValue(schemaOf[someRuns])
-	return map[string]tool{
-		"start_run": {
-			title: "Start a run", openWorld: true, params: startParams(), output: someSchema, call: d.some(readStart),
-			help: "Start an unattended run that builds a feature and opens a pull request. It returns at once; the run can take hours and costs money. " +
-				"The same request again joins, resumes or returns its earlier run. Several tickets get a run each, listed in runs. " +
-				"Options can lower the profile's caps and add gates, never the reverse.",
-		},
-		"get_run": {
-			title: "Get a run", readOnly: true, params: []param{one}, output: oneSchema, call: d.one(readAs(ask.Status)),
-			help: "Get a run as it is now: its state, phase and spend, any open gate, and once it has ended its outcome and pull request.",
-		},
+	tools := map[string]tool{
 		"wait_run": {
-			title: "Wait for a run", readOnly: true, params: append([]param{one}, waitParams()...), output: schemaOf[waitedRun], call: d.wait,
-			help: "Return a run when it changes, ends or needs an answer, or else after the timeout. Stop calling once its state is ended or waiting.",
-		},
-		"list_runs": {
-			title: "List runs", readOnly: true, output: schemaOf[runList], call: d.list,
-			help:   "List the runs of every asker and repository: the live ones, then those that ended last.",
-			params: []param{{name: "limit", kind: integer, help: "The most runs to return. By default, as many as fit a short message."}},
-		},
-		"cancel_run": {
-			title: "Cancel a run", destructive: true, idempotent: true, params: []param{oneOrAll}, output: someSchema, call: d.some(readAs(ask.Cancel)),
-			help: `Stop a run's driver and end the run. Its work so far is kept. "all" cancels every live run, whoever asked for it.`,
-		},
-		"steer_run": {
-			title: "Steer a run", openWorld: true, output: oneSchema, call: d.one(readAs(ask.Steer)),
-			help:   "Pass guidance to a live run's driver, or answer a question that it has asked. This decides no gate.",
-			params: []param{one, {name: "text", kind: text, required: true, help: "What the driver should know or do."}},
-		},
-		"resume_run": {
-			title: "Resume a run", openWorld: true, output: someSchema, call: d.some(readAs(ask.Resume)),
-			help:   `Go on with a run that ended with work left. This grants it a new budget. "all" releases a held queue, and resumes the runs that its cause had ended.`,
-			params: []param{oneOrAll, {name: "text", kind: text, help: "What the driver should know, such as the answer to its blocker."}},
+			Tool:     desk.Tool{Title: "Wait for a run", Help: "Return a run when it changes, ends or needs an answer, or else after the timeout. Stop calling once its state is ended or waiting."},
+			readOnly: true, params: append([]param{oneRunParam}, waitParams()...), output: schemaOf[waitedRun], call: d.wait,
 		},
 		"answer_gate": {
-			title: "Answer a gate", destructive: true, openWorld: true, output: oneSchema, call: d.one(readAnswer),
-			help: "Decide the gate that a run is waiting at. Read its artifacts first. Approving pre_pr pushes the branch and opens the pull request.",
+			Tool: desk.Tool{
+				Title: "Answer a gate", Destructive: true, Spends: true,
+				Help: "Decide the gate that a run is waiting at. Read its artifacts first. Approving pre_pr pushes the branch and opens the pull request.",
+			},
+			output: oneSchema, call: d.one(readAnswer),
 			params: []param{
-				one,
+				oneRunParam,
 				{
 					name: "decision", kind: text, required: true, choices: []string{string(run.Approve), string(run.Changes), string(run.Stop)},
 					help: "Either approve; or changes, after which the gate is asked again; or stop, which ends the run.",
@@ -73,46 +50,77 @@ func (d *door) tools() map[string]tool {
 			},
 		},
 	}
+	for _, row := range desk.Verbs {
+		t := tool{Tool: row.Tool, readOnly: row.Verb.Reads(), params: paramsOf(row), output: someSchema, call: d.some(readAs(row))}
+		switch {
+		case row.Tool.Name == "":
+			continue
+		case row.Verb == desk.Start:
+			t.params, t.call = startParams(row), d.some(readStart)
+		case row.Verb == desk.List:
+			t.params = []param{{name: "limit", kind: integer, help: "The most runs to return. By default, as many as fit a short message."}}
+			t.output = schemaOf[runList]
+		case row.Run == desk.OneRun || row.Run == desk.OptionalRun:
+			t.output, t.call = oneSchema, d.one(readAs(row))
+		}
+		tools[row.Tool.Name] = t
+	}
+	return tools
+}
+
+func paramsOf(row desk.Row) (params []param) {
+	switch row.Run {
+	case desk.OneRun, desk.OptionalRun: // list_runs is there for all of them
+		params = append(params, oneRunParam)
+	case desk.RunOrAll:
+		params = append(params, param{name: "run", kind: text, required: true, help: runHelp + `; or "all".`})
+	}
+	if row.Tool.Operand != "" {
+		params = append(params, param{name: "text", kind: text, required: row.Takes == desk.Text, help: row.Tool.Operand})
+	}
+	return params
 }
 
 // A reading turns a call's arguments into a request to the desk.
-type reading func(arguments) (desk.Request, error)
+type reading func(arguments) (desk.Command, error)
 
-func readAs(verb ask.Verb) reading {
-	return func(args arguments) (desk.Request, error) {
-		c := ask.Command{Verb: verb, Run: args.values["run"], Text: args.values["text"]}
-		if (verb == ask.Cancel || verb == ask.Resume) && strings.EqualFold(c.Run, "all") {
+func readAs(row desk.Row) reading {
+	return func(args arguments) (c desk.Command, err error) {
+		c = desk.Command{Verb: row.Verb, Run: args.values["run"], Text: args.values["text"]}
+		if row.Run == desk.RunOrAll && strings.EqualFold(c.Run, "all") {
 			c.Run, c.All = "", true
 		}
-		return desk.Request{Command: c}, nil
+		c.Limit, err = args.whole("limit", 1, 0)
+		return c, err
 	}
 }
 
-func readAnswer(args arguments) (desk.Request, error) {
-	c := ask.Command{Verb: ask.Verb(args.values["decision"]), Run: args.values["run"], Text: args.values["text"], Gate: args.values["gate"]}
+func readAnswer(args arguments) (desk.Command, error) {
+	c := desk.Command{Verb: desk.Verb(args.values["decision"]), Run: args.values["run"], Text: args.values["text"], Gate: args.values["gate"]}
 	// The driver never gets an approval's words, so a condition among them would be lost.
-	if c.Verb == ask.Approve && ask.HasReservation(c.Text) {
-		return desk.Request{}, refusal.New("an approval cannot carry a condition, so nothing was decided").
+	if c.Verb == desk.Approve && ask.HasReservation(c.Text) {
+		return desk.Command{}, refusal.New("an approval cannot carry a condition, so nothing was decided").
 			Then("Send the text with the decision changes; or pass it on with steer_run, and approve without it.")
 	}
-	seq, err := args.whole("seq", 1, 0)
-	return desk.Request{Command: c, Seq: seq, Given: time.Now()}, err
+	var err error
+	c.Seq, err = args.whole("seq", 1, 0)
+	return c, err
 }
 
 // do sees a command through even if its client leaves, since mcp-go cancels
 // every call at the end of the input.
-func (d *door) do(ctx context.Context, read reading, args arguments) (desk.Reply, error) {
-	req, err := read(args)
+func (d *door) do(ctx context.Context, read reading, args arguments) (desk.Command, desk.Reply, error) {
+	c, err := read(args)
 	if err != nil {
-		return desk.Reply{}, err
+		return c, desk.Reply{}, err
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commandLimit)
 	defer cancel()
-	reply, err := d.service.Do(ctx, req)
+	reply, err := d.service.Do(ctx, c)
 	if err != nil && ctx.Err() != nil {
-		err = fmt.Errorf("the service gave no answer in %s, and may yet act on this call; check with list_runs", ask.Span(commandLimit))
+		err = fmt.Errorf("the service gave no answer in %s, and may yet act on this call; check with list_runs", wording.Span(commandLimit))
 	}
-	return reply, err
+	return c, reply, err
 }
 
 type handler = func(context.Context, arguments) (*mcp.CallToolResult, error)
@@ -120,39 +128,34 @@ type handler = func(context.Context, arguments) (*mcp.CallToolResult, error)
 // one makes the handler of a verb that is about one run.
 func (d *door) one(read reading) handler {
 	return func(ctx context.Context, args arguments) (*mcp.CallToolResult, error) {
-		reply, err := d.do(ctx, read, args)
+		c, reply, err := d.do(ctx, read, args)
 		if err != nil {
 			return nil, err
 		}
-		v := reply.Runs[0]
-		return resultAbout(ctx, v, oneRun{v, reply.Text}, reply.Text), nil
+		out := oneRun{safe(reply.Runs[0]), wording.MCP.Reply(c, reply)}
+		return resultAbout(ctx, out.View, out, out.Message), nil
 	}
 }
 
 // some makes the handler of a verb that may be about several runs.
 func (d *door) some(read reading) handler {
 	return func(ctx context.Context, args arguments) (*mcp.CallToolResult, error) {
-		reply, err := d.do(ctx, read, args)
+		c, reply, err := d.do(ctx, read, args)
 		if err != nil {
 			return nil, err
 		}
-		out := someRuns{Message: reply.Text, Tickets: reply.Tickets}
-		if len(reply.Tickets) > 1 || len(reply.Runs) != 1 || strings.EqualFold(args.values["run"], "all") {
-			out.Runs = append([]ask.View{}, reply.Runs...)
-			return resultAboutAll(out.Runs, out, reply.Text), nil
+		out := someRuns{Message: wording.MCP.Reply(c, reply)}
+		for _, a := range reply.Admissions {
+			out.Admissions = append(out.Admissions, admission{a.Run, a.How, wording.Problem(a)})
 		}
-		out.View = &reply.Runs[0]
-		return resultAbout(ctx, *out.View, out, reply.Text), nil
+		if !reply.Listing && !c.All && len(reply.Admissions) <= 1 {
+			out.View = new(safe(reply.Runs[0]))
+			return resultAbout(ctx, *out.View, out, out.Message), nil
+		}
+		out.Runs = make([]desk.View, len(reply.Runs))
+		for i, v := range reply.Runs {
+			out.Runs[i] = safe(v)
+		}
+		return mcp.NewToolResultStructured(out, out.Message), nil
 	}
-}
-
-func (d *door) list(ctx context.Context, args arguments) (*mcp.CallToolResult, error) {
-	reply, err := d.do(ctx, func(args arguments) (desk.Request, error) {
-		limit, err := args.whole("limit", 1, 0)
-		return desk.Request{Command: ask.Command{Verb: ask.List}, Limit: limit}, err
-	}, args)
-	if err != nil {
-		return nil, err
-	}
-	return mcp.NewToolResultStructured(runList{reply.Runs, reply.Text}, reply.Text), nil
 }

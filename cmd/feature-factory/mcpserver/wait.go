@@ -11,7 +11,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
-	"feature-factory/mesh/ask"
+	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
@@ -66,13 +66,17 @@ func (d *door) wait(ctx context.Context, args arguments) (*mcp.CallToolResult, e
 	if err != nil {
 		return nil, err
 	}
-	out := waitedRun{oneRun{update.Run, update.Run.Status()}, append([]run.Event{}, update.Events...), update.Cursor, !news}
+	v := wording.MCP.View(update.Run)
+	out := waitedRun{oneRun{v.View, v.Status()}, []event{}, update.Cursor, !news}
+	for _, e := range update.Events {
+		out.Events = append(out.Events, event{e.Seq, e.At, e.Type.Class(), wording.Event(e)})
+	}
 	lines := []string{out.Message}
-	for _, e := range out.Events[max(len(out.Events)-eventLines, 0):] {
-		lines = append(lines, fmt.Sprintf("- %s %s", e.At.Format(time.TimeOnly), ask.EventLine(e)))
+	for _, e := range update.Events[max(len(update.Events)-eventLines, 0):] {
+		lines = append(lines, fmt.Sprintf("- %s %s", e.At.Format(time.TimeOnly), wording.TimelineEntry(e)))
 	}
 	if out.TimedOut {
-		lines = append(lines, "No change in "+ask.Span(limit)+".")
+		lines = append(lines, "No change in "+wording.Span(limit)+".")
 	}
 	if out.State != run.Ended {
 		lines = append(lines, fmt.Sprintf("With the next wait_run, pass cursor %d.", out.Cursor))
@@ -82,7 +86,7 @@ func (d *door) wait(ctx context.Context, args arguments) (*mcp.CallToolResult, e
 
 // follow gathers a run's events after the cursor until there is news, or for at
 // most limit. Notes are gathered too, but are not worth a caller's turn.
-func (d *door) follow(ctx context.Context, name string, cursor int64, limit time.Duration, report func(ask.View)) (u desk.Update, news bool, err error) {
+func (d *door) follow(ctx context.Context, name string, cursor int64, limit time.Duration, report func(desk.View)) (u desk.Update, news bool, err error) {
 	deadline := time.Now().Add(limit)
 	if u, err = d.service.Wait(ctx, name, cursor, 0); err != nil {
 		return u, false, err
@@ -93,7 +97,7 @@ func (d *door) follow(ctx context.Context, name string, cursor int64, limit time
 	}
 	for {
 		news = u.Run.State == run.Ended || waiting != (u.Run.State == run.Waiting) ||
-			slices.ContainsFunc(u.Events, func(e run.Event) bool { return e.Kind != run.EventNote })
+			slices.ContainsFunc(u.Events, func(e run.Event) bool { return e.Type.Class() != run.EventNote })
 		left := time.Until(deadline)
 		if news || left <= 0 {
 			return u, news, nil
@@ -109,14 +113,14 @@ func (d *door) follow(ctx context.Context, name string, cursor int64, limit time
 
 // reporter returns what tells a caller that its wait is alive. Progress must
 // rise and a run has no known length, so it counts the notifications.
-func (d *door) reporter(ctx context.Context, token mcp.ProgressToken) func(ask.View) {
+func (d *door) reporter(ctx context.Context, token mcp.ProgressToken) func(desk.View) {
 	sent := 0
-	return func(v ask.View) {
+	return func(v desk.View) {
 		if token == nil {
 			return
 		}
 		sent++
-		params := map[string]any{"progressToken": token, "progress": sent, "message": v.Line()}
+		params := map[string]any{"progressToken": token, "progress": sent, "message": wording.MCP.View(v).Line()}
 		if err := server.ServerFromContext(ctx).SendNotificationToClient(ctx, "notifications/progress", params); err != nil {
 			d.log.Printf("send progress: %v", err)
 		}

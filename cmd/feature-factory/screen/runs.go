@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"feature-factory/mesh/ask"
+	"feature-factory/mesh/wording"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
 )
@@ -15,14 +15,14 @@ const barWidth = 18
 
 // Show redraws the frame of a live screen with the runs and a footer. Runs get
 // a card each if all fit, else a line each, and those left over are counted.
-func (s *Screen) Show(views []ask.View, footer string) {
+func (s *Screen) Show(views []wording.View, footer string) {
 	if s.live {
 		width, height := s.size()
 		s.draw(s.layout(views, footer, width, height-1), width)
 	}
 }
 
-func (s *Screen) layout(views []ask.View, footer string, width, height int) []string {
+func (s *Screen) layout(views []wording.View, footer string, width, height int) []string {
 	var lines []string
 	room := height - 1 // the footer's
 	for _, v := range views {
@@ -40,33 +40,33 @@ func (s *Screen) layout(views []ask.View, footer string, width, height int) []st
 	return append(lines, s.paint(faint, footer))
 }
 
-func (s *Screen) rows(views []ask.View, width int) []string {
+func (s *Screen) rows(views []wording.View, width int) []string {
 	if len(views) == 0 {
 		return nil
 	}
 	rows := make([][]string, len(views))
 	for i, v := range views {
-		rows[i] = []string{v.ID, s.state(v), s.pipeline(v, false), ask.Span(v.Spent.Time()), ask.Dollars(v.Spent.Cost), v.Title, Detail(v)}
+		rows[i] = []string{v.ID, s.state(v), s.pipeline(v, false), wording.Span(v.Spent.Time()), wording.Dollars(v.Spent.Cost), v.Title, Detail(v)}
 	}
 	return align(rows, width)
 }
 
-func (s *Screen) card(v ask.View) []string {
+func (s *Screen) card(v wording.View) []string {
 	head := fmt.Sprintf("%s %s in %s: %s", s.paint(strong, v.ID), s.state(v), Line(v.Repo), v.Title)
 	if v.State == run.Queued {
 		return []string{head, "  " + Detail(v)}
 	}
 	lines := []string{head, "  " + s.pipeline(v, true), "  " + s.bar(v.Slices) + Detail(v), "  " + s.spending(v)}
 	if v.Wait != nil {
-		lines = append(lines, "  "+s.paint(wary, "▶ "+Answers(v)[0]))
+		lines = append(lines, "  "+s.paint(wary, "▶ "+v.Answers()[0]))
 	}
 	return lines
 }
 
 // State words a run's state or, once it has ended, its outcome.
-func State(v ask.View) string { return cmp.Or(string(v.Outcome), string(v.State)) }
+func State(v wording.View) string { return cmp.Or(string(v.Outcome), string(v.State)) }
 
-func (s *Screen) state(v ask.View) string { return s.paint(toneOf(State(v)), State(v)) }
+func (s *Screen) state(v wording.View) string { return s.paint(toneOf(State(v)), State(v)) }
 
 // toneOf returns the tone of a state, an outcome or a kind of event.
 func toneOf(word string) tone {
@@ -85,7 +85,7 @@ func toneOf(word string) tone {
 }
 
 // Detail words what a run is at, or what it came to.
-func Detail(v ask.View) string {
+func Detail(v wording.View) string {
 	switch {
 	case v.Outcome == run.Completed:
 		return Line(v.PRURL)
@@ -102,20 +102,8 @@ func Detail(v ask.View) string {
 	}
 }
 
-// Answers returns the commands that answer a waiting run, the usual one first.
-func Answers(v ask.View) []string {
-	if v.Wait.Gate == "" {
-		return []string{"feature-factory steer " + v.ID + " <answer>", "feature-factory cancel " + v.ID}
-	}
-	return []string{
-		"feature-factory approve " + v.ID + " " + v.Wait.Gate,
-		"feature-factory changes " + v.ID + " <what>",
-		"feature-factory stop " + v.ID,
-	}
-}
-
 // pipeline marks each phase as done, in hand or to come.
-func (s *Screen) pipeline(v ask.View, named bool) string {
+func (s *Screen) pipeline(v wording.View, named bool) string {
 	at := slices.Index(factory.Phases, v.Phase)
 	stages := make([]string, len(factory.Phases))
 	for i, phase := range factory.Phases {
@@ -150,7 +138,7 @@ func (s *Screen) bar(all []factory.Slice) string {
 	return fmt.Sprintf("%s%s %d/%d slices · ", s.paint(good, strings.Repeat("█", full)), s.paint(faint, strings.Repeat("░", barWidth-full)), merged, len(all))
 }
 
-func (s *Screen) spending(v ask.View) string {
+func (s *Screen) spending(v wording.View) string {
 	// of warns when four fifths of a limit are gone.
 	of := func(spent, limit string, share float64) string {
 		if share >= 0.8 {
@@ -159,14 +147,14 @@ func (s *Screen) spending(v ask.View) string {
 		return spent + s.paint(faint, " of "+limit)
 	}
 	spent, budget := v.Spent, v.Budget
-	cost := ask.Dollars(spent.Cost)
+	cost := wording.Dollars(spent.Cost)
 	if budget.Cost > 0 {
-		cost = of(cost, ask.Dollars(budget.Cost), spent.Cost/budget.Cost)
+		cost = of(cost, wording.Dollars(budget.Cost), spent.Cost/budget.Cost)
 	}
 	return strings.Join([]string{
-		of(ask.Span(spent.Time()), ask.Span(budget.Time()), float64(spent.Seconds)/float64(budget.Seconds)),
+		of(wording.Span(spent.Time()), wording.Span(budget.Time()), float64(spent.Seconds)/float64(budget.Seconds)),
 		cost,
-		of(ask.Count(spent.Tokens), ask.Count(budget.Tokens)+" tokens", float64(spent.Tokens)/float64(budget.Tokens)),
+		of(wording.Count(spent.Tokens), wording.Count(budget.Tokens)+" tokens", float64(spent.Tokens)/float64(budget.Tokens)),
 		of(fmt.Sprint(spent.Turns), fmt.Sprint(budget.Turns, " turns"), float64(spent.Turns)/float64(budget.Turns)),
 	}, s.paint(faint, " · "))
 }

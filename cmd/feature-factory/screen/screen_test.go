@@ -11,24 +11,25 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/google/go-cmp/cmp"
 
-	"feature-factory/mesh/ask"
+	"feature-factory/mesh/wording"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
 )
 
-func building() ask.View {
-	return ask.View{
+func building() wording.View {
+	return wording.Shell.View(desk.View{
 		ID: "ff-3f9a2c1d", State: run.Working, Repo: "shop", Title: "Export orders as CSV", Phase: "build", Detail: "api attempt 2 of 3",
 		Slices: []factory.Slice{{Status: "merged"}, {Status: "merged"}, {Status: "running"}},
-		Spent:  ask.Amounts{Turns: 120, Tokens: 1_900_000, Seconds: 4320, Cost: 4.1},
-		Budget: ask.Amounts{Turns: 600, Tokens: 6_000_000, Seconds: 21600, Cost: 20},
-	}
+		Spent:  desk.Amounts{Turns: 120, Tokens: 1_900_000, Seconds: 4320, Cost: 4.1},
+		Budget: desk.Amounts{Turns: 600, Tokens: 6_000_000, Seconds: 21600, Cost: 20},
+	})
 }
 
 func TestCard(t *testing.T) {
 	t.Parallel()
 	v := building()
-	v.State, v.Wait = run.Waiting, &ask.Wait{Gate: "brief"}
+	v.State, v.Wait = run.Waiting, &desk.Wait{Gate: "brief"}
 	want := []string{
 		"ff-3f9a2c1d waiting in shop: Export orders as CSV",
 		"  ✓ story ─ ✓ research ─ ✓ spec ─ ✓ plan ─ ● build ─ ○ validate ─ ○ pr",
@@ -46,7 +47,7 @@ func TestFrameFitsAndAccountsForEveryRun(t *testing.T) {
 	t.Parallel()
 	v := building()
 	v.Title = strings.Repeat("注文を書き出す 🎉 ", 12)
-	var views []ask.View
+	var views []wording.View
 	for n := range 30 {
 		for _, size := range [][2]int{{79, 23}, {19, 5}, {199, 60}, {1, 1}} {
 			var out strings.Builder
@@ -87,7 +88,7 @@ func TestAPipeGetsPlainLines(t *testing.T) {
 	t.Parallel()
 	var out strings.Builder
 	s := New(&out)
-	s.Show([]ask.View{building()}, "footer")
+	s.Show([]wording.View{building()}, "footer")
 	s.Table([]string{"TITLE", "STATE"}, [][]string{{"注文の書き出し", "working"}, {"CSV", "queued"}})
 	if diff := cmp.Diff("TITLE           STATE\n注文の書き出し  working\nCSV             queued\n", out.String()); diff != "" {
 		t.Error(diff)

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/charmbracelet/x/ansi"
+	"feature-factory/mesh/wording"
 
-	"feature-factory/mesh/ask"
+	"github.com/charmbracelet/x/ansi"
 )
 
 const (
@@ -62,4 +62,4 @@ func cut(cell string, width int) string {
 }
 
 // Line makes other people's text fit to stand within a line.
-func Line(text string) string { return strings.Join(strings.Fields(ask.Plain(text)), " ") }
+func Line(text string) string { return strings.Join(strings.Fields(wording.Plain(text)), " ") }

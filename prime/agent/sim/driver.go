@@ -42,7 +42,7 @@ func (d *driver) recall(said []string) {
 	d.heard = len(said)
 }
 
-// hear reads the new messages, and returns a verdict if all of them are waste.
+// hear reads the new messages, and says why if all of them are waste.
 func (d *driver) hear(said []string, firstMessage bool) (waste string) {
 	for i, s := range said[d.heard:] {
 		if j := parseJob(s, d.Config.Cwd); j != nil {

@@ -152,7 +152,7 @@ func decision(said string) string {
 	return ""
 }
 
-// waste is the verdict on saying something to this job's driver now; see Entry.Waste.
+// waste says what is wrong with saying something to this job's driver now; see Entry.Waste.
 func (j *job) waste(said string, firstMessage bool) string {
 	run, err := j.load()
 	if err != nil {

@@ -1,4 +1,4 @@
-package ask
+package wording
 
 import (
 	"errors"
@@ -15,10 +15,16 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"feature-factory/mesh/ask"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"
+	"feature-factory/prime/queue"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/profiles"
 )
+
+const peerName, sampleRun = "feature-factory", "ff-3f9a2c1d"
 
 var update = flag.Bool("update", false, "rewrite testdata/messages.txt")
 
@@ -34,16 +40,17 @@ var ordinary = texts{
 func messages(x texts) map[string]string {
 	view := func(state run.State, change func(*run.Run)) View {
 		r := run.Run{
-			ID: sampleRun, State: state, FactoryID: "shop-42",
-			Spec: run.Spec{Title: x.title, Repo: "/src/shop", RepoName: "shop", Base: "main", Profile: profiles.Builtin()[profiles.Default], Askers: []run.Party{{Name: x.name}}},
-			Used: run.Usage{Budget: profiles.Budget{Time: 124 * time.Minute, Cost: 11.2}, AllTokens: 1_900_000},
+			ID: sampleRun, State: state, Binding: run.Binding{FactoryID: "shop-42"},
+			Request: run.Request{Title: x.title, Repo: "/src/shop", RepoName: "shop", Base: "main", Askers: []run.Party{{Name: x.name}}},
+			Terms:   run.Terms{Profile: profiles.Builtin()[profiles.Default]},
+			Spend:   run.Spend{Used: run.Usage{Budget: profiles.Budget{Time: 124 * time.Minute, Cost: 11.2}, AllTokens: 1_900_000}},
 			Factory: factory.State{
 				ID: "shop-42", Dir: "/src/shop/.factory-sandboxes/shop-42/.factory/shop-42", Status: factory.Running,
 				Detail: x.detail, Branch: "feature/" + x.name, Slices: []factory.Slice{{ID: "store", Status: "merged"}, {ID: x.name, Status: "blocked"}},
 			},
 		}
 		change(&r)
-		return NewView(r, 3, "")
+		return Mesh.View(desk.NewView(r, queue.Standing{Place: 3}, ""))
 	}
 	same := func(*run.Run) {}
 	ended := func(outcome run.Outcome, status factory.Status) View {
@@ -58,25 +65,34 @@ func messages(x texts) map[string]string {
 	gate := view(run.Waiting, func(r *run.Run) {
 		r.Wait = run.Wait{Presentation: factory.Presentation{Gate: "brief", Summary: x.summary, Artifacts: []string{"plan/" + x.name + ".md"}}, Words: x.reason}
 	})
-	refusals := []string{"#9 " + Refusal(errors.New(x.reason))}
+	refusals := []string{"#9 " + Failure(desk.Start, refusal.New("%s", x.reason))}
+	talk := func(v View) string {
+		return Mesh.Reply(desk.Command{Verb: desk.Talk, Why: "this reads as a question"}, desk.Reply{Runs: []desk.View{v.View}})
+	}
+	shell, mcp := gate, gate
+	shell.door, mcp.door = Shell, MCP
 	return map[string]string{
-		"queued":        queued.Status(),
-		"started":       working.Started(),
-		"joined":        working.Joined(),
-		"working":       working.Status(),
-		"gate":          gate.Question(),
-		"question":      view(run.Waiting, func(r *run.Run) { r.Wait.Words = x.summary }).Question(),
-		"completed":     completed.Result("/state/report.md"),
-		"copy":          completed.Copy(),
-		"needs-human":   parked.Result("/state/report.md"),
-		"out-of-budget": ended(run.OutOfBudget, factory.Running).Result(""),
-		"blocked":       ended(run.Blocked, factory.Blocked).Result(""),
-		"list":          Listing(Heading("1 of 2 slots busy"), []View{gate, working, queued, parked}, 7),
-		"batch":         Batch([]View{working, queued}, refusals),
-		"summary":       Summary([]View{completed, parked}, refusals),
-		"refusal":       Refusal(errors.New(x.reason)),
-		"talk, gate":    NothingStarted("this reads as a question", gate.Status()),
-		"talk, parked":  NothingStarted("this reads as a question", parked.Status()),
+		"gate, in a shell": shell.Question(),
+		"gate, for MCP":    mcp.Question(),
+		"fault":            Failure(desk.Steer, errors.New(x.reason)),
+		"fault at a start": Failure(desk.Start, errors.New(x.reason)),
+		"queued":           queued.Status(),
+		"started":          working.Started(),
+		"joined":           working.Joined(),
+		"working":          working.Status(),
+		"gate":             gate.Question(),
+		"question":         view(run.Waiting, func(r *run.Run) { r.Wait.Words = x.summary }).Question(),
+		"completed":        completed.Result("/state/report.md"),
+		"copy":             completed.Copy(),
+		"needs-human":      parked.Result("/state/report.md"),
+		"out-of-budget":    ended(run.OutOfBudget, factory.Running).Result(""),
+		"blocked":          ended(run.Blocked, factory.Blocked).Result(""),
+		"list":             listing(heading("1 of 2 slots busy"), []View{gate, working, queued, parked}, 7),
+		"batch":            Batch([]View{working, queued}, refusals),
+		"summary":          Summary([]View{completed, parked}, refusals),
+		"refusal":          Failure(desk.Start, refusal.New("%s", x.reason)),
+		"talk, gate":       talk(gate),
+		"talk, parked":     talk(parked),
 	}
 }
 
@@ -121,7 +137,7 @@ func TestHostileTextStaysQuoted(t *testing.T) {
 			if strings.Contains(next, " "+sampleRun) && !strings.HasSuffix(got, "\n"+next) {
 				fail("has lost its next command")
 			}
-			if verb := Read(got, peerName).Verb; verb != Nothing {
+			if verb := ask.Read(got, peerName).Verb; verb != desk.Talk {
 				fail("reads as " + string(verb))
 			}
 		}
@@ -141,77 +157,33 @@ func TestRemedyOutlastsAHugeReason(t *testing.T) {
 func TestOurMessagesStartNothing(t *testing.T) {
 	t.Parallel()
 	all := messages(ordinary)
-	all["help"], all["cancel all"] = HelpText("builder"), Heading("cancelling 2")
+	all["help"], all["cancel all"] = Help("builder"), heading("cancelling 2")
 	for name, text := range all {
 		for _, envelope := range []string{"", "@other ", "[ack #ask-50a5a752 from @builder] "} {
-			if c := Read(envelope+text, "other"); c.Verb != Nothing {
+			if c := ask.Read(envelope+text, "other"); c.Verb != desk.Talk {
 				t.Errorf("%s, after %q, reads as %s", name, envelope, c.Verb)
 			}
-			if a := ReadAnswer(envelope+text, "other", sampleRun, "brief"); a.Decision != "" {
+			if a := ask.ReadAnswer(envelope+text, "other", sampleRun, "brief"); a.Decision != "" {
 				t.Errorf("%s, after %q, answers a gate with %s", name, envelope, a.Decision)
 			}
 		}
 	}
 }
 
-func TestBeingCalledByName(t *testing.T) {
+func TestHelpIsShortAndComplete(t *testing.T) {
 	t.Parallel()
-	for text, want := range map[string]Verb{
-		"feature-factory, add a sitemap": Start,
-		"Builder, status?":               Status,
-		"feature-factory, thanks!":       Nothing,
-		"feature-factory: add a sitemap": Nothing, // as our lists and our errors begin
-	} {
-		// Only @name counts as an address, which is what lets a broadcast start a run.
-		if c := Read(text, "builder"); c.Verb != want || c.Addressed {
-			t.Errorf("%q reads as %+v, want %s", text, c, want)
+	help := Help(peerName)
+	if len(help) >= 2000 {
+		t.Errorf("the help has %d bytes", len(help))
+	}
+	for _, option := range desk.Options {
+		if !strings.Contains(help, "--"+option.Name) {
+			t.Errorf("the help lacks --%s", option.Name)
 		}
 	}
-}
-
-func TestReadTemplate(t *testing.T) {
-	t.Parallel()
-	for _, tt := range []struct{ template, captured, reading, text string }{
-		{"$1", "--gated fix the build", "idea", "--gated fix the build"},
-		{"Fix $1", "the build --max-cost 9", "idea", "Fix the build --max-cost 9"},
-		{"#$1", "42", "reference", ""},
-		{"$1", "#42 --gated", "reference", "--gated"},
-		{"$1", "", "refused", ""},
-		{"#$1 --gated", "42", "refused", ""},
-	} {
-		c := ReadTemplate("--notify all "+tt.template, run.Options{}, strings.NewReplacer("$1", tt.captured).Replace)
-		if readingOf(c) != tt.reading || c.Text != tt.text || c.Verb == Start && c.Options != (run.Options{Notify: run.NotifyAll}) {
-			t.Errorf("%+v reads as %+v", tt, c)
+	for _, row := range desk.Verbs {
+		if row.Run != desk.NoRun && row.Name != "" && !strings.Contains(help, row.Usage()) {
+			t.Errorf("the help lacks %q", row.Usage())
 		}
-	}
-}
-
-// The manual's asks are the lines of its exchanges that begin "you", and the rows of its table of readings.
-func TestTheManualReadsAsItSays(t *testing.T) {
-	t.Parallel()
-	manual, err := os.ReadFile("../../docs/asking.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	readings := map[string]string{"An idea": "idea", "A reference": "reference", "A batch": "batch", "Nothing": "nothing", "Refused": "refused", "`status`": "status", "`cancel`": "cancel"}
-	examples := 0
-	for line := range strings.Lines(string(manual)) {
-		if text, ok := strings.CutPrefix(line, "you     "); ok {
-			if examples++; Read(text, peerName).Verb == Nothing && ReadAnswer(text, peerName, sampleRun, "story").Decision == "" || Read(text, peerName).Verb == Refused {
-				t.Errorf("%q is not understood", text)
-			}
-		} else if cells := strings.Split(line, " | "); len(cells) == 2 && readings[strings.TrimPrefix(cells[0], "| ")] != "" {
-			for i, text := range strings.Split(cells[1], "`") {
-				if i%2 == 0 {
-					continue
-				}
-				if examples++; readingOf(Read(text, peerName)) != readings[strings.TrimPrefix(cells[0], "| ")] {
-					t.Errorf("%q reads as %s, not as the manual says", text, readingOf(Read(text, peerName)))
-				}
-			}
-		}
-	}
-	if examples < 25 {
-		t.Errorf("found only %d examples", examples)
 	}
 }

@@ -44,9 +44,9 @@ func (m Meter) Read(file agent.Transcript, live agent.Usage, worked time.Duratio
 		Budget: profiles.Budget{
 			Turns:  file.Turns,
 			Tokens: max(file.Tokens, m.Carried.Tokens+live.Tokens),
-			Cost:   max(file.Cost, m.Carried.Cost+live.Cost),
+			Cost:   max(file.Cost+file.ChildCost, m.Carried.Cost+live.Cost),
 		},
-		AllTokens: m.Carried.AllTokens + live.TotalTokens,
+		AllTokens: max(file.Tokens+file.ChildTokens, m.Carried.AllTokens+live.TotalTokens),
 	})
 	return m
 }
@@ -83,9 +83,30 @@ func (m Meter) Reached() string {
 	return ""
 }
 
+// Spend is what a run has used, and under which grant. A grant lasts from a launch
+// or a resume to the next, and comes with a whole budget.
+//
+// Invariant: no count in Used ever falls, whatever Prime forgets.
+type Spend struct {
+	Granted   time.Time `json:"granted"`
+	GrantedBy Party     `json:"granted_by,omitzero"`
+	Used      Usage     `json:"used,omitzero"`    // over the run's whole life
+	Before    Usage     `json:"before,omitzero"`  // under earlier grants
+	Carried   Usage     `json:"carried,omitzero"` // what Prime forgot when it last reopened the session
+}
+
+func (s *Spend) grant(by Party, now time.Time) { s.Granted, s.GrantedBy, s.Before = now, by, s.Used }
+
+// reopen takes in the totals of a reopened session, which may be lower than what was spent.
+func (s *Spend) reopen(live agent.Usage) {
+	s.Carried.Tokens = max(s.Used.Tokens-live.Tokens, 0)
+	s.Carried.AllTokens = max(s.Used.AllTokens-live.TotalTokens, 0)
+	s.Carried.Cost = max(s.Used.Cost-live.Cost, 0)
+}
+
 // Meter returns the run's spend against its caps.
 func (r Run) Meter() Meter {
-	return Meter{Caps: r.Profile.Budget, Used: r.Used, Before: r.Grant.Before, Carried: r.Session.Carried}
+	return Meter{Caps: r.Terms.Budget, Used: r.Spend.Used, Before: r.Spend.Before, Carried: r.Spend.Carried}
 }
 
 // Spent returns what counts against the current budget.
@@ -93,20 +114,4 @@ func (r Run) Spent() profiles.Budget { return r.Meter().Spent().Budget }
 
 func outOfBudget(reached string) End {
 	return End{Outcome: OutOfBudget, Reason: "it has used its " + reached}
-}
-
-// LowerCaps lowers a live run's caps to those given, and never raises one.
-type LowerCaps struct {
-	By   Party
-	Caps profiles.Budget // a zero field leaves that cap alone
-}
-
-func (in LowerCaps) apply(s *step) error {
-	// A queued run would otherwise get its higher caps back with the next edit of its profile.
-	s.Terms.Want.Budget = s.Terms.Want.Budget.Within(in.Caps)
-	if lowered := s.Profile.Budget.Within(in.Caps); lowered != s.Profile.Budget {
-		s.Profile.Budget = lowered
-		s.emit(EventNote, "caps lowered by %s", in.By)
-	}
-	return nil
 }

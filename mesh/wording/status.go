@@ -1,14 +1,13 @@
-package ask
+package wording
 
 import (
 	"cmp"
 	"fmt"
 	"strings"
 
+	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
 )
-
-// Every message about a run starts with its id and one word, for programs to read.
 
 // Started words the beginning of a run.
 func (v View) Started() string { return v.ID + " started: " + v.terms() }
@@ -60,7 +59,7 @@ func (v View) Line() string {
 		return fmt.Sprintf("%s waiting: approve the %s?", v.ID, v.Wait.Gate)
 	case run.Finishing:
 		if v.Ending == run.Cancelled || v.Ending == run.OutOfBudget {
-			return fmt.Sprintf("%s finishing: it is being stopped as %s, and its result follows", v.ID, v.Ending)
+			return fmt.Sprintf("%s finishing: it is ending as %s, and its result follows", v.ID, v.Ending)
 		}
 		return v.ID + " finishing: its result follows"
 	case run.Ended:
@@ -92,8 +91,7 @@ func (v View) Question() string {
 	w := v.Wait
 	about := fmt.Sprintf(`"%s" in %s`, v.Title, v.Repo)
 	if w.Gate == "" {
-		return lines(v.Line(), about, block(w.Words, 2000),
-			fmt.Sprintf("Reply with your answer, or send: steer %s <answer> | cancel %[1]s", v.ID))
+		return lines(v.Line(), about, block(w.Words, 2000), v.howToAnswer())
 	}
 	var summary, words, files string
 	if w.Summary != "" {
@@ -105,24 +103,48 @@ func (v View) Question() string {
 	if len(w.Artifacts) > 0 {
 		files = inline(fmt.Sprintf("Artifacts: %s (in %s/.factory/%s)", strings.Join(w.Artifacts, ", "), cmp.Or(v.Sandbox, v.RepoPath), v.FactoryID), 700)
 	}
-	return lines(v.Line(), about, summary, words, files,
-		fmt.Sprintf("Reply approve, changes: <what>, or stop. In a new message: approve %s %s", v.ID, w.Gate))
+	return lines(v.Line(), about, summary, words, files, v.howToAnswer())
 }
 
-// Heading begins a message that is about the factory as a whole.
-func Heading(text string) string { return program + ": " + text }
+func (v View) howToAnswer() string {
+	switch w := v.Wait; {
+	case v.door == Shell:
+		return "To answer:\n  " + strings.Join(v.Answers(), "\n  ")
+	case v.door == MCP && w.Gate == "":
+		return "Answer with steer_run, or end the run with cancel_run."
+	case v.door == MCP:
+		return fmt.Sprintf("Decide approve, changes or stop. With answer_gate, pass gate %s and seq %d.", w.Gate, w.Seq)
+	case w.Gate == "":
+		return "Reply with your answer, or send: " + strings.Join(v.Answers(), " | ")
+	default:
+		return "Reply approve, changes: <what>, or stop. In a new message: " + v.Answers()[0]
+	}
+}
 
-// Listing words runs a line each, and says how many more there are.
-func Listing(heading string, views []View, more int) string {
-	all := []string{heading}
-	size := len(heading)
+// Answers returns the commands that answer a waiting run, the usual one first.
+func (v View) Answers() []string {
+	command := v.door.command
+	if v.Wait.Gate == "" {
+		return []string{command("steer " + v.ID + " <answer>"), command("cancel " + v.ID)}
+	}
+	return []string{command("approve " + v.ID + " " + v.Wait.Gate), command("changes " + v.ID + " <what>"), command("stop " + v.ID)}
+}
+
+// heading begins a message that is about the factory as a whole.
+func heading(text string) string { return program + ": " + text }
+
+// listing words runs a line each, and says how many more there are.
+func listing(title string, views []View, more int) string {
+	all := []string{title}
+	size := len(title)
+	var unshown []View
 	for i, v := range views {
 		line := inline(v.Line(), 200)
 		if v.State != run.Queued && v.State != run.Starting {
 			line += fmt.Sprintf(` · "%s" in %s`, inline(v.Title, 50), v.Repo)
 		}
 		if size += len(line) + 1; size > maxMessage-100 {
-			more += len(views) - i
+			unshown, more = views[i:], more+len(views)-i
 			break
 		}
 		all = append(all, line)
@@ -130,13 +152,31 @@ func Listing(heading string, views []View, more int) string {
 	if more > 0 {
 		all = append(all, fmt.Sprintf("…and %d more; ask for one with: status RUN", more))
 	}
-	return lines(all...)
+	if len(unshown) == 0 || unshown[0].door != MCP {
+		return lines(all...)
+	}
+	// Some clients show a model nothing but the text, and it has no limit there.
+	var others []string
+	for _, v := range unshown {
+		others = append(others, fmt.Sprintf("%s (%s)", v.ID, v.FactoryID))
+	}
+	return lines(all...) + "\nThe others: " + strings.Join(others, ", ")
 }
 
-// Refusal words why no run was made, or why a command was not followed.
-func Refusal(err error) string { return "refused: " + inline(err.Error(), 2000) }
-
-// NothingStarted answers talk, with the status of what it may be about.
-func NothingStarted(why, status string) string {
-	return lines("nothing started: "+inline(why, 400)+". To force a launch, begin with `run:`; `help` lists the commands.", status)
+// Load words how busy the factory is, in a few words.
+func Load(load queue.Load) string {
+	text := fmt.Sprintf("%d of %d slots busy", load.Busy, load.Slots)
+	if load.Slots == 0 {
+		text = fmt.Sprintf("%d at work", load.Busy)
+	}
+	if load.Waiting > 0 {
+		text += fmt.Sprintf(", %d waiting for a person", load.Waiting)
+	}
+	if load.Queued > 0 {
+		text += fmt.Sprintf(", %d queued", load.Queued)
+	}
+	if load.Held != "" {
+		text += ", queue held until `resume all`"
+	}
+	return text
 }

@@ -1,15 +1,17 @@
-package ask
+package wording
 
 import (
 	"fmt"
 	"strings"
 	"time"
 
+	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
 )
 
-// Report words a run in full, as Markdown. request and lastWords must already be redacted.
-func Report(v View, request, lastWords string, events []run.Event) string {
+// Report words a run in full, as Markdown.
+func (d Door) Report(r desk.Report) string {
+	v := d.View(r.View)
 	var b strings.Builder
 	section := func(title, body string) {
 		if body != "" {
@@ -25,8 +27,8 @@ func Report(v View, request, lastWords string, events []run.Event) string {
 		}
 	}
 
-	section("Request", block(request, 2*run.MaxText))
-	section("Timeline", timeline(v, events))
+	section("Request", block(r.Request, 2*run.MaxText))
+	section("Timeline", timeline(v, r.Events))
 	section("Slices", sliceTable(v))
 	if v.Override {
 		section("Verdict", "Published over the validator's NO-GO.")
@@ -37,8 +39,8 @@ func Report(v View, request, lastWords string, events []run.Event) string {
 		section("Required fixes", "- "+strings.Join(v.Fixes, "\n- "))
 	}
 	section("Usage", usageTable(v))
-	if lastWords != "" {
-		section("The driver's last words", block(lastWords, 4000))
+	if r.LastWords != "" {
+		section("The driver's last words", block(r.LastWords, 4000))
 	}
 	switch v.State {
 	case run.Ended:
@@ -51,23 +53,11 @@ func Report(v View, request, lastWords string, events []run.Event) string {
 	return b.String()
 }
 
-// EventLine words one event of a run's timeline.
-func EventLine(e run.Event) string {
-	switch text := inline(e.Text, 900); e.Kind {
-	case run.EventStarted:
-		return "started"
-	case run.EventWaiting, run.EventEnded:
-		return string(e.Kind) + ": " + text
-	default:
-		return text
-	}
-}
-
 func timeline(v View, events []run.Event) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "- %s asked\n", v.Asked.Format(time.DateTime))
 	for _, e := range events {
-		fmt.Fprintf(&b, "- %s %s\n", e.At.Format(time.DateTime), EventLine(e))
+		fmt.Fprintf(&b, "- %s %s\n", e.At.Format(time.DateTime), TimelineEntry(e))
 	}
 	return b.String()
 }
@@ -85,7 +75,7 @@ func sliceTable(v View) string {
 }
 
 func usageTable(v View) string {
-	row := func(name string, a Amounts, cost string) string {
+	row := func(name string, a desk.Amounts, cost string) string {
 		return fmt.Sprintf("| %s | %s | %d | %d | %s | %s |\n", name, Span(a.Time()), a.Turns, a.Continuations, Count(a.Tokens), cost)
 	}
 	limit := "no limit"

@@ -1,15 +1,18 @@
-package ask
+package desk
 
 import (
+	"sync"
 	"time"
 
 	"feature-factory/prime/factory"
+	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
 	"feature-factory/profiles"
 )
 
 // A View is a run as askers see it. Its JSON form is what --json and MCP give,
-// so a field is never renamed or removed.
+// so a field is never renamed or removed. Its text is redacted, but is other
+// people's, and a door makes it safe to show.
 type View struct {
 	ID        string      `json:"id"`
 	State     run.State   `json:"state"`
@@ -27,12 +30,14 @@ type View struct {
 	Asked    time.Time     `json:"asked"`
 	Ended    time.Time     `json:"ended,omitzero"`
 
-	Place  int             `json:"place,omitempty"` // in the queue
-	Held   string          `json:"held,omitempty"`  // why the queue stands still, if that concerns this run
-	Phase  factory.Phase   `json:"phase,omitempty"`
-	Detail string          `json:"detail,omitempty"`
-	Slices []factory.Slice `json:"slices,omitempty"`
-	Wait   *Wait           `json:"waiting_for,omitempty"`
+	Place     int             `json:"place,omitempty"` // in the queue
+	Held      string          `json:"held,omitempty"`  // why the queue stands still, if that concerns this run
+	WhyQueued queue.Reason    `json:"why_queued,omitempty"`
+	Phase     factory.Phase   `json:"phase,omitempty"`
+	Detail    string          `json:"detail,omitempty"`
+	Slices    []factory.Slice `json:"slices,omitempty"`
+	LastGate  string          `json:"last_gate,omitempty"` // the gate that was shown last, once it is no longer open
+	Wait      *Wait           `json:"waiting_for,omitempty"`
 
 	Spent  Amounts `json:"spent"`  // of the current budget
 	Budget Amounts `json:"budget"` // a cost of 0 is no limit
@@ -41,6 +46,7 @@ type View struct {
 	Ending    run.Outcome `json:"ending_as,omitempty"` // while it is finishing; the factory's last word may still change it
 	Reason    string      `json:"reason,omitempty"`
 	Refused   bool        `json:"refused,omitempty"` // Prime never took the request
+	Ungated   bool        `json:"ungated,omitempty"` // a gate was passed without an answer, which a resume would accept
 	Resumable bool        `json:"resumable,omitempty"`
 	Fixes     []string    `json:"required_fixes,omitempty"`
 	Remedy    string      `json:"remedy,omitempty"` // factory commands to run before a resume
@@ -72,39 +78,58 @@ type Amounts struct {
 // Time returns Seconds as a duration.
 func (a Amounts) Time() time.Duration { return time.Duration(a.Seconds) * time.Second }
 
-func amounts(b profiles.Budget) Amounts {
+// AmountsOf returns a budget, or what was spent of one, as a view shows it.
+func AmountsOf(b profiles.Budget) Amounts {
 	return Amounts{b.Turns, b.Continuations, b.Tokens, int(b.Time.Round(time.Second).Seconds()), max(b.Cost, 0)}
 }
 
-// NewView returns the view of a run that has that place in a queue held for that reason.
-func NewView(r run.Run, place int, held string) View {
+// NewView returns the view of a run that stands so in a queue held for that reason.
+func NewView(r run.Run, standing queue.Standing, held string) View {
 	f := r.Factory
 	v := View{
-		ID: r.ID, State: r.State, Repo: r.RepoName, FactoryID: inline(r.FactoryID, 300), PRURL: inline(f.PRURL, 500),
-		Title: inline(r.Title, 200), RepoPath: r.Repo, Base: inline(r.Base, 200), Mode: r.Profile.Mode,
-		Asker: inline(r.Asker().String(), 80), Asked: r.Asked, Resumed: r.Grant.Before.Turns > 0, Place: place,
-		Phase: f.Phase, Detail: inline(f.Detail, 300),
-		Spent: amounts(r.Spent()), Budget: amounts(r.Profile.Budget), Total: amounts(r.Used.Budget),
-		Sandbox: verbatim(f.Sandbox(r.Repo)), Branch: inline(f.Branch, 200), Draft: f.Draft, Verdict: inline(f.Verdict, 40), Override: f.Override,
+		ID: r.ID, State: r.State, Repo: r.RepoName, FactoryID: r.Binding.FactoryID, PRURL: f.PRURL,
+		Title: r.Title, RepoPath: r.Repo, Base: r.Base, Mode: r.Terms.Mode,
+		Asker: r.Asker().String(), Asked: r.Asked, Resumed: r.Spend.Before.Turns > 0,
+		Place: standing.Place, WhyQueued: standing.Why, Phase: f.Phase, Detail: f.Detail, Slices: f.Slices, LastGate: r.Wait.Gate,
+		Spent: AmountsOf(r.Spent()), Budget: AmountsOf(r.Terms.Budget), Total: AmountsOf(r.Spend.Used.Budget),
+		Sandbox: f.Sandbox(r.Repo), Branch: f.Branch, Draft: f.Draft, Verdict: f.Verdict, Override: f.Override,
 	}
-	v.Total.Tokens = r.Used.AllTokens
-	for _, s := range f.Slices {
-		v.Slices = append(v.Slices, factory.Slice{ID: inline(s.ID, 120), Status: inline(s.Status, 20), Attempts: s.Attempts})
-	}
+	v.Total.Tokens = r.Spend.Used.AllTokens
 	if r.State == run.Queued || r.State == run.Ended && r.End.Shared {
-		v.Held = inline(held, 600)
+		v.Held = held
 	}
 	switch w := r.Wait; r.State {
 	case run.Waiting:
-		v.Wait = &Wait{Seq: w.Seq, Gate: w.Gate, Summary: Plain(w.Summary), Words: Plain(w.Words), Artifacts: w.Artifacts}
+		v.LastGate, v.Wait = "", &Wait{Seq: w.Seq, Gate: w.Gate, Summary: w.Summary, Words: w.Words, Artifacts: w.Artifacts}
 	case run.Finishing:
 		v.Ending = r.End.Outcome
 	case run.Ended:
-		v.Outcome, v.Ended, v.Reason = r.End.Outcome, r.End.At, Plain(r.End.Reason)
-		v.Refused, v.Resumable, v.Remedy = r.End.Refused, r.Resumable(), verbatim(f.Remedy(r.Repo))
-		for _, fix := range f.Fixes {
-			v.Fixes = append(v.Fixes, inline(fix, 300))
-		}
+		v.Outcome, v.Ended, v.Reason, v.Fixes = r.End.Outcome, r.End.At, r.End.Reason, f.Fixes
+		v.Refused, v.Ungated, v.Resumable, v.Remedy = r.End.Refused, r.End.Ungated, r.Resumable(), f.Remedy(r.Repo)
 	}
 	return v
+}
+
+// View returns a run as askers see it.
+func (d Desk) View(r run.Run) View { return d.viewer()(r) }
+
+// viewer returns what makes views. It orders the queue at most once, however many it makes.
+func (d Desk) viewer() func(run.Run) View {
+	plan, held := sync.OnceValue(d.Queue), d.Held()
+	return func(r run.Run) View {
+		if r.State != run.Queued {
+			return NewView(r, queue.Standing{}, held)
+		}
+		return NewView(r, plan().Queued[r.ID], held)
+	}
+}
+
+// about returns the reply that is about those runs.
+func (d Desk) about(runs ...run.Run) Reply {
+	view := d.viewer()
+	reply := Reply{Runs: make([]View, len(runs))}
+	for i, r := range runs {
+		reply.Runs[i] = view(r)
+	}
+	return reply
 }

@@ -4,74 +4,25 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"feature-factory/mesh/ask"
 	"feature-factory/mesh/repowire"
-	"feature-factory/prime/refusal"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
-	"feature-factory/prime/supervisor"
 )
-
-// Allow lists who may ask: the named peers, and everyone in the named circles.
-// The zero value allows all.
-type Allow struct{ Peers, Circles []string }
-
-func listed(names []string, name string) bool {
-	return name != "" && slices.ContainsFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
-}
-
-func (p Policy) allowed(who repowire.Peer) bool {
-	return len(p.Allow.Peers)+len(p.Allow.Circles) == 0 || p.approves(who.Name) ||
-		listed(p.Allow.Peers, who.Name) || listed(p.Allow.Circles, who.Circle)
-}
-
-func (p Policy) approves(name string) bool { return listed([]string{p.Approver}, name) }
 
 func partyOf(who repowire.Peer) run.Party {
 	return run.Party{Name: who.Name, ID: who.ID, Circle: who.Circle}
 }
 
-func (p Policy) caller(who repowire.Peer, m repowire.Message) supervisor.Caller {
-	c := supervisor.Caller{
-		Party:    partyOf(who),
-		Human:    m.Human || who.IsHuman(),
-		Approver: p.approves(who.Name),
-		Dir:      who.Path,
+func callerOf(who repowire.Peer, human bool) desk.Caller {
+	c := desk.Caller{Party: partyOf(who), Role: desk.Peer, Dir: who.Path}
+	if human || who.IsHuman() {
+		c.Role = desk.Person
 	}
-	c.Overruled = p.Approver != "" && !c.Approver && !c.Human
 	return c
-}
-
-// permit refuses what the configuration keeps from a sender. Who may control
-// which run is the supervisor's to say.
-func (p Policy) permit(who repowire.Peer, c supervisor.Caller, verb ask.Verb) error {
-	switch {
-	case !p.allowed(who):
-		return refusal.New("%s is not among the peers or circles that may ask this factory", who.Name).
-			Then("Its operator can add it under allow in the configuration.")
-	case (verb == ask.Approve || verb == ask.Changes) && c.Overruled:
-		return refusal.New("gates here are answered by %s", p.Approver).Then("Nothing was decided.")
-	}
-	return nil
-}
-
-// addressee returns who is asked a run's questions, and false if nobody on the mesh is.
-func (p Policy) addressee(r run.Run) (run.Party, bool) {
-	if p.Approver != "" {
-		return run.Party{Name: p.Approver}, true
-	}
-	return r.Asker(), r.Asker().Name != ""
-}
-
-func (p Policy) addresses(r run.Run, who run.Party) bool {
-	if p.Approver != "" {
-		return p.approves(who.Name)
-	}
-	return r.Asker().Is(who)
 }
 
 // senders remembers for a moment who has just asked, which halves the calls

@@ -1,7 +1,14 @@
-package ask
+package wording
 
-// HelpText teaches an agent to use the peer called name.
-func HelpText(name string) string {
+import (
+	"fmt"
+	"strings"
+
+	"feature-factory/prime/desk"
+)
+
+// Help teaches an agent to use the peer called name.
+func Help(name string) string {
 	if name != program {
 		name = program + " (@" + name + ")"
 	}
@@ -20,10 +27,17 @@ Options go first:
 You get a few notifies, then one ack: "<id> completed: <PR URL>", or what stopped it and the next command. Do not poll. If you missed the ack, ask result RUN. Asking again for the same work joins its run.
 
 Commands (send as asks). RUN is the ff- id, your ask's id or the ticket:
-  status [RUN] | list | result RUN | help
-  steer RUN <text>        guide a live run
-  resume RUN|all [<text>] reopen a stopped run
-  cancel RUN|all
-At a gate (a bare ack approves nothing):
-  approve RUN [GATE] | changes RUN <text> | stop RUN`
+` + commands() + `
+At a gate, a bare ack approves nothing.`
+}
+
+// commands lists the verbs but for the request itself, a line each.
+func commands() string {
+	var all []string
+	for _, row := range desk.Verbs {
+		if row.Name != "" && row.Verb != desk.Start && row.Verb != desk.Help {
+			all = append(all, fmt.Sprintf("  %-25s %s", row.Usage(), row.Summary))
+		}
+	}
+	return strings.Join(all, "\n")
 }

@@ -19,8 +19,8 @@ const (
 	retry     = time.Second            // after an effect or the journal failed
 )
 
-// A driver is the goroutine that minds one run, and what only it touches.
-type driver struct {
+// A loop is the goroutine that observes and moves one run, and what only it touches.
+type loop struct {
 	*Supervisor
 	entry    *entry
 	watcher  factory.Watcher
@@ -31,69 +31,69 @@ type driver struct {
 	failing  bool          // the journal cannot be written
 }
 
-// supervise starts a run's driver. The caller holds s.admission.
+// supervise starts a run's loop. The caller holds s.admission.
 func (s *Supervisor) supervise(e *entry) {
 	r := e.run()
 	s.mu.Lock()
 	s.live[r.ID] = e
 	s.mu.Unlock()
 	s.changed.fire()
-	d := &driver{Supervisor: s, entry: e, watcher: factory.Watcher{Repo: r.Repo, ID: r.FactoryID}}
-	s.drivers.Go(func() { d.drive(s.ctx) })
+	l := &loop{Supervisor: s, entry: e, watcher: factory.Watcher{Repo: r.Repo, ID: r.Binding.FactoryID}}
+	s.loops.Go(func() { l.run(s.ctx) })
 }
 
-func (d *driver) drive(ctx context.Context) {
-	defer d.disconnect()
+func (l *loop) run(ctx context.Context) {
+	defer l.disconnect()
 	timer := time.NewTimer(0)
-	d.reattach()
+	l.reattach()
 	for ctx.Err() == nil {
-		switch r := d.entry.run(); {
+		switch r := l.entry.run(); {
 		case r.State == run.Ended:
-			if d.retire() {
+			if l.retire() {
 				return
 			}
 		case r.State == run.Queued && !r.HoldsSlot():
 			select {
-			case <-d.entry.wake:
+			case <-l.entry.wake:
 			case <-ctx.Done():
 			}
-			d.looked = time.Now()
+			l.looked = time.Now()
 		default:
-			d.pause(ctx, timer, d.step(ctx, r))
+			l.pause(ctx, timer, l.step(ctx, r))
 		}
 	}
 	// The next service takes up only live runs, so what follows an end is still ours to do.
-	if !d.retire() && d.entry.run().HoldsSlot() {
-		d.entry.mu.Lock()
-		defer d.entry.mu.Unlock()
-		d.report(d.journal.Save(*d.entry.run(), nil, ""))
+	if !l.retire() && l.entry.run().HoldsSlot() {
+		l.entry.mu.Lock()
+		defer l.entry.mu.Unlock()
+		l.report(l.journal.Save(*l.entry.run(), nil, ""))
 	}
 }
 
 // step looks at the run, acts on it, and returns how soon to look again.
-func (d *driver) step(ctx context.Context, before *run.Run) time.Duration {
+func (l *loop) step(ctx context.Context, before *run.Run) time.Duration {
 	if before.State == run.Finishing && before.Session.Link == run.Unlinked && before.Session.Count > 0 {
-		d.removeTempDir(*before)
+		l.removeTempDir(*before)
 	}
-	unguarded := d.protect(*before)
-	seen := d.observe(ctx, before)
+	unguarded := l.protect(*before)
+	seen := l.observe(ctx, before)
 	if ctx.Err() != nil {
 		return 0 // what was seen is our own stopping
 	}
 	seen.Unguarded = unguarded
 	// Whoever stops a session leaves the halt first, so reading it last misses none.
-	d.heed(d.entry, d.guard.Halts())
-	change, err := d.apply(d.entry, seen, "")
-	if d.report(err) { // a full disk must not lift the caps
-		d.unstored = seen.Elapsed + seen.Unwatched
-		if r := change.Run; r.End.Outcome == run.OutOfBudget && d.entry.run().State != run.Finishing {
-			halt := run.Halt{Run: r.ID, At: time.Now(), Outcome: run.OutOfBudget, Used: r.Used}
-			_ = d.guard.Leave(halt) // it holds in memory in any case
-			d.heed(d.entry, []run.Halt{halt})
-			d.unstored = 0
+	l.heed(l.entry, l.guard.Halts())
+	change, err := l.apply(l.entry, seen, "")
+	if l.report(err) { // a full disk must not lift the caps
+		l.unstored = seen.Elapsed + seen.Unwatched
+		if r := change.Run; r.End.Outcome == run.OutOfBudget && l.entry.run().State != run.Finishing {
+			halt := run.Halt{Run: r.ID, At: time.Now(), Outcome: run.OutOfBudget, Used: r.Spend.Used}
+			_ = l.guard.Leave(halt) // it holds in memory in any case
+			l.heed(l.entry, []run.Halt{halt})
+			l.unstored = 0
 		}
 		if change.Effect == run.Close {
-			_ = d.endSession(ctx, change.Run) // the next look comes here again
+			_ = l.endSession(ctx, change.Run) // the next look comes here again
 		}
 		return retry
 	}
@@ -101,9 +101,9 @@ func (d *driver) step(ctx context.Context, before *run.Run) time.Duration {
 		return pace(*before, change.Run)
 	}
 
-	result, ok := d.perform(ctx, change)
+	result, ok := l.perform(ctx, change)
 	for result != nil { // a result cannot be observed again, so it waits for the journal
-		if _, err := d.apply(d.entry, result, ""); !d.report(err) || ctx.Err() != nil {
+		if _, err := l.apply(l.entry, result, ""); !l.report(err) || ctx.Err() != nil {
 			break
 		}
 		time.Sleep(retry)
@@ -115,11 +115,11 @@ func (d *driver) step(ctx context.Context, before *run.Run) time.Duration {
 }
 
 // protect gives the guard the run's record, and returns why it could not.
-func (d *driver) protect(r run.Run) string {
+func (l *loop) protect(r run.Run) string {
 	if r.Session.Link != run.Linked {
 		return ""
 	}
-	if err := d.keeper.Protect(guard.RecordOf(r, d.place(r))); err != nil {
+	if err := l.keeper.Protect(guard.RecordOf(r, l.place(r))); err != nil {
 		return err.Error()
 	}
 	return ""
@@ -127,7 +127,7 @@ func (d *driver) protect(r run.Run) string {
 
 // pace returns how long a run can be left alone, unless run.json changes.
 func pace(before, r run.Run) time.Duration {
-	near := r.State == run.Finishing || r.Profile.Mode == profiles.Gated && r.Factory.Pending != ""
+	near := r.State == run.Finishing || r.Terms.Mode == profiles.Gated && r.Factory.Pending != ""
 	switch {
 	case r.State == run.Ended || r.State == run.Queued:
 		return 0
@@ -135,15 +135,15 @@ func pace(before, r run.Run) time.Duration {
 		return slowPoll
 	case r.Vitals.IdlePolls == 1, r.State == run.Finishing && r.Vitals.InState < time.Second:
 		return quickPoll
-	case near, r.Vitals.Lost > 0, r.Transcript.Offset != before.Transcript.Offset, len(r.Outbox) > 0,
-		r.Vitals.IdlePolls > 0 && r.Transcript.LastError == "":
+	case near, r.Vitals.Lost > 0, r.Session.Transcript.Offset != before.Session.Transcript.Offset, len(r.Outbox.Messages) > 0,
+		r.Vitals.IdlePolls > 0 && r.Session.Transcript.LastError == "":
 		return tick
 	}
 	return slowPoll
 }
 
 // pause waits for at most limit, for a command, or for run.json or the session file to change.
-func (d *driver) pause(ctx context.Context, timer *time.Timer, limit time.Duration) {
+func (l *loop) pause(ctx context.Context, timer *time.Timer, limit time.Duration) {
 	for end := time.Now().Add(limit); ; {
 		now := time.Now()
 		left := end.Sub(now)
@@ -159,10 +159,10 @@ func (d *driver) pause(ctx context.Context, timer *time.Timer, limit time.Durati
 		select {
 		case <-ctx.Done():
 			return
-		case <-d.entry.wake:
+		case <-l.entry.wake:
 			return
 		case <-timer.C:
-			if d.watcher.Changed() || d.transcriptGrew() {
+			if l.watcher.Changed() || l.transcriptGrew() {
 				return
 			}
 		}
@@ -170,32 +170,32 @@ func (d *driver) pause(ctx context.Context, timer *time.Timer, limit time.Durati
 }
 
 // transcriptGrew keeps a quick tool loop from outrunning its budget between two slow polls.
-func (d *driver) transcriptGrew() bool {
-	r := d.entry.run()
-	info, err := os.Stat(d.SessionFile(r.ID))
-	return err == nil && info.Size() > r.Transcript.Offset
+func (l *loop) transcriptGrew() bool {
+	r := l.entry.run()
+	info, err := os.Stat(l.SessionFile(r.ID))
+	return err == nil && info.Size() > r.Session.Transcript.Offset
 }
 
 // report logs the first of a series of failures, and reports whether err is one.
-func (d *driver) report(err error) bool {
-	if err != nil && !d.failing {
-		d.cfg.Log.Error("cannot move the run; trying again", "run", d.entry.run().ID, "error", err)
+func (l *loop) report(err error) bool {
+	if err != nil && !l.failing {
+		l.cfg.Log.Error("cannot move the run; trying again", "run", l.entry.run().ID, "error", err)
 	}
-	d.failing = err != nil
-	return d.failing
+	l.failing = err != nil
+	return l.failing
 }
 
 // retire takes an ended run off the live ones. It reports false if the run is live, or live again.
-func (d *driver) retire() bool {
-	d.admission.Lock()
-	defer d.admission.Unlock()
-	r := d.entry.run()
+func (l *loop) retire() bool {
+	l.admission.Lock()
+	defer l.admission.Unlock()
+	r := l.entry.run()
 	if r.State != run.Ended {
 		return false
 	}
-	d.mu.Lock()
-	delete(d.live, r.ID)
-	d.mu.Unlock()
-	d.announceHold(*r)
+	l.mu.Lock()
+	delete(l.live, r.ID)
+	l.mu.Unlock()
+	l.announceHold(*r)
 	return true
 }

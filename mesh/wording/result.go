@@ -1,10 +1,10 @@
-package ask
+package wording
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
+	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
 	"feature-factory/prime/util/clip"
 )
@@ -12,7 +12,7 @@ import (
 // Result words how a run ended. report is the path of its full report, if it has one.
 func (v View) Result(report string) string {
 	if v.Refused {
-		return lines(Refusal(errors.New(v.Reason)), v.holdNote())
+		return lines(failure(desk.Start, v.Reason, false), v.holdNote())
 	}
 	facts := v.facts()
 	if report != "" {
@@ -64,19 +64,21 @@ func (v View) facts() string {
 
 // Next words what to do about a run that has ended.
 func (v View) Next() string {
-	switch {
+	switch resume := v.door.command("resume " + v.ID); {
 	case v.Outcome == run.Completed:
 		return "Next: review " + v.PRURL
 	case v.Held != "":
 		return v.holdNote()
 	case v.Remedy != "":
-		return fmt.Sprintf("A plain resume cannot help. First, in a shell on that machine:\n%s\nNext: resume %s", v.Remedy, v.ID)
+		return fmt.Sprintf("A plain resume cannot help. First, in a shell on that machine:\n%s\nNext: %s", v.Remedy, resume)
+	case v.Ungated && v.Resumable:
+		return "Next, to accept that and go on: " + resume
 	case v.Outcome == run.OutOfBudget:
-		return fmt.Sprintf("Next, for a new budget: resume %s", v.ID)
+		return "Next, for a new budget: " + resume
 	case v.Outcome == run.NeedsHuman:
-		return fmt.Sprintf("Deal with the reason, and add what the driver should know. Next: resume %s", v.ID)
+		return "Deal with the reason, and add what the driver should know. Next: " + resume
 	case v.Resumable:
-		return fmt.Sprintf("Next, to go on: resume %s", v.ID)
+		return "Next, to go on: " + resume
 	case v.Sandbox != "":
 		return "It cannot be resumed. Its work is only in the sandbox; to start over, save what you need, delete that, and ask again."
 	default:
@@ -88,36 +90,36 @@ func (v View) holdNote() string {
 	if v.Held == "" {
 		return ""
 	}
-	return "Every run would meet this, so the queue is held. Deal with the cause. Next: resume all"
+	return "Every run would meet this, so the queue is held. Deal with the cause. Next: " + v.door.command("resume all")
 }
 
-// Summary words the results of the runs of one ask, and the refusals among them.
-func Summary(views []View, refusals []string) string {
+// Summary words the results of the runs of one ask, and the problems among them.
+func Summary(views []View, problems []string) string {
 	completed := 0
 	for _, v := range views {
 		if v.Outcome == run.Completed {
 			completed++
 		}
 	}
-	heading := fmt.Sprintf("batch: %d of %d completed", completed, len(views)+len(refusals))
-	text := Listing(WithRefusals(heading, refusals), views, 0)
+	title := fmt.Sprintf("batch: %d of %d completed", completed, len(views)+len(problems))
+	text := listing(withProblems(title, problems), views, 0)
 	if completed < len(views) {
-		return lines(text, "For what to do about one: result RUN")
+		return lines(text, "For what to do about one: "+views[0].door.command("result RUN"))
 	}
 	return text
 }
 
-// Batch words the beginning of the runs of one ask, and the refusals among them.
-func Batch(views []View, refusals []string) string {
-	heading := fmt.Sprintf("batch: %d of %d references have a run", len(views), len(views)+len(refusals))
-	return Listing(WithRefusals(heading, refusals), views, 0)
+// Batch words the beginning of the runs of one ask, and the problems among them.
+func Batch(views []View, problems []string) string {
+	title := fmt.Sprintf("batch: %d of %d references have a run", len(views), len(views)+len(problems))
+	return listing(withProblems(title, problems), views, 0)
 }
 
-// WithRefusals adds to a batch's heading why some of its references have no run.
-func WithRefusals(heading string, refusals []string) string {
-	all := []string{heading}
-	for _, refusal := range refusals {
-		all = append(all, inline(refusal, max(1500/len(refusals), 60)))
+// withProblems adds to a batch's title why some of its references have no run.
+func withProblems(title string, problems []string) string {
+	all := []string{title}
+	for _, problem := range problems {
+		all = append(all, inline(problem, max(1500/len(problems), 60)))
 	}
 	return clip.Head(lines(all...), 2000)
 }

@@ -1,4 +1,4 @@
-package ask
+package wording
 
 import (
 	"fmt"

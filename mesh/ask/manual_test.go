@@ -1,0 +1,80 @@
+package ask
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"feature-factory/prime/desk"
+	"feature-factory/prime/run"
+)
+
+func TestBeingCalledByName(t *testing.T) {
+	t.Parallel()
+	for text, want := range map[string]desk.Verb{
+		"feature-factory, add a sitemap": desk.Start,
+		"Builder, status?":               desk.Status,
+		"feature-factory, thanks!":       desk.Talk,
+		"feature-factory: add a sitemap": desk.Talk, // as our lists and our errors begin
+	} {
+		// Only @name counts as an address, which is what lets a broadcast start a run.
+		if c := Read(text, "builder"); c.Verb != want || Unwrap(text, "builder").Addressed {
+			t.Errorf("%q reads as %+v, want %s", text, c, want)
+		}
+	}
+}
+
+func TestReadTemplate(t *testing.T) {
+	t.Parallel()
+	for _, tt := range []struct{ template, captured, reading, text string }{
+		{"$1", "--gated fix the build", "idea", "--gated fix the build"},
+		{"Fix $1", "the build --max-cost 9", "idea", "Fix the build --max-cost 9"},
+		{"#$1", "42", "reference", ""},
+		{"$1", "#42 --gated", "reference", "--gated"},
+		{"$1", "", "refused", ""},
+		{"#$1 --gated", "42", "refused", ""},
+	} {
+		c := ReadTemplate("--notify all "+tt.template, run.Options{}, strings.NewReplacer("$1", tt.captured).Replace)
+		if readingOf(c) != tt.reading || c.Text != tt.text || c.Verb == desk.Start && c.Options != (run.Options{Notify: run.NotifyAll}) {
+			t.Errorf("%+v reads as %+v", tt, c)
+		}
+	}
+}
+
+// The manual's asks are the lines of its exchanges that begin "you", and the rows of its table of readings.
+func TestTheManualReadsAsItSays(t *testing.T) {
+	t.Parallel()
+	manual, err := os.ReadFile("../../docs/asking.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	readings := map[string]string{"An idea": "idea", "A reference": "reference", "A batch": "batch", "Nothing": "nothing", "Refused": "refused", "`status`": "status", "`cancel`": "cancel"}
+	examples := 0
+	for line := range strings.Lines(string(manual)) {
+		if text, ok := strings.CutPrefix(line, "you     "); ok {
+			if examples++; Read(text, peerName).Verb == desk.Talk && ReadAnswer(text, peerName, sampleRun, "story").Decision == "" || Read(text, peerName).Verb == desk.Garbled {
+				t.Errorf("%q is not understood", text)
+			}
+		} else if cells := strings.Split(line, " | "); len(cells) == 2 && readings[strings.TrimPrefix(cells[0], "| ")] != "" {
+			for i, text := range strings.Split(cells[1], "`") {
+				if i%2 == 0 {
+					continue
+				}
+				if examples++; readingOf(Read(text, peerName)) != readings[strings.TrimPrefix(cells[0], "| ")] {
+					t.Errorf("%q reads as %s, not as the manual says", text, readingOf(Read(text, peerName)))
+				}
+			}
+		}
+	}
+	if examples < 25 {
+		t.Errorf("found only %d examples", examples)
+	}
+}
+
+func TestAnEnvelopeGivesItsJobAndItsAddress(t *testing.T) {
+	t.Parallel()
+	e := Unwrap("[Repowire durable job]\r\njob_id: work-1\r\nattempt_id: attempt-2\r\n\r\n@Builder: Add tags", "builder")
+	if e.Job != (Job{"work-1", "attempt-2"}) || !e.Addressed {
+		t.Errorf("got %+v", e)
+	}
+}

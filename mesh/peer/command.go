@@ -1,0 +1,86 @@
+package peer
+
+import (
+	"cmp"
+	"context"
+
+	"feature-factory/mesh/ask"
+	"feature-factory/mesh/wording"
+	"feature-factory/prime/desk"
+	"feature-factory/prime/run"
+	"feature-factory/prime/supervisor"
+)
+
+// carryOut carries out a thread's command, and records what is owed for it. It
+// reports false if it was stopped first. Doing it again after a crash is safe,
+// since the supervisor knows the command by the thread's id.
+func (p *peer) carryOut(ctx context.Context, t *thread, command desk.Command) bool {
+	asker, err := p.identify(ctx, t.Message, command.Verb.Reads())
+	if err != nil {
+		return false
+	}
+	caller := callerOf(asker, t.Message.Human)
+	caller.Key = t.ID
+	command = p.interpret(t, caller, command)
+	// Admission is quick, and cut short it would look like a refusal.
+	reply, err := p.desk.Do(context.WithoutCancel(ctx), caller, command)
+	var text string
+	switch {
+	case err != nil:
+		text = wording.Failure(command.Verb, err)
+		p.Log.Info(text, "ask", t.ID, "from", asker.Name)
+	case command.Verb == desk.Start && !t.Message.Blocking: // the ask stays open for the result; a blocking one cannot wait that long
+	default:
+		text = p.word(command, reply)
+	}
+	for _, a := range reply.Admissions {
+		if a.How == supervisor.Joined {
+			p.spareCopy(asker.Name, a.Run)
+		}
+	}
+
+	record := func() {
+		t.CarriedOut, t.Asker, t.Reply, t.Notify = true, asker, text, command.Options.Notify
+		t.Job = cmp.Or(t.Job, ask.Unwrap(t.Message.Text, p.desk.Name).Job)
+		t.Message.Text, t.Prepared, t.Unmet = "", nil, err != nil || command.Verb == desk.Talk
+		if t.Message.Blocking && asker.ID == "" {
+			return // once it has its reply, nothing can reach it
+		}
+		for _, a := range reply.Admissions {
+			t.Follows = append(t.Follows, follow{Run: a.Run, How: a.How, Problem: wording.Problem(a), Greeted: text != "", Done: a.Run == ""})
+		}
+	}
+	if command.Verb.Reads() { // a crash would only have it read again
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		record()
+	} else {
+		p.update(t, record)
+	}
+	return true
+}
+
+func (p *peer) view(r run.Run) wording.View { return wording.Mesh.View(p.desk.View(r)) }
+
+// word words a reply. That to `result` also points to the full report.
+func (p *peer) word(command desk.Command, reply desk.Reply) string {
+	if command.Verb == desk.Result && reply.Runs[0].State == run.Ended {
+		if r, err := p.desk.Get(reply.Runs[0].ID); err == nil && r.State == run.Ended {
+			return p.result(r)
+		}
+	}
+	return wording.Mesh.Reply(command, reply)
+}
+
+// result words how a run ended, and files the full report that it points to.
+func (p *peer) result(r run.Run) string {
+	var path string
+	report, err := p.desk.Report(r)
+	if err == nil {
+		path, err = p.desk.FileReport(r.ID, wording.Mesh.Report(report))
+	}
+	if err != nil {
+		path = "feature-factory result " + r.ID // the result itself must still go out
+	}
+	return wording.Mesh.View(report.View).Result(path)
+}

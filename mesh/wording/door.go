@@ -1,0 +1,71 @@
+// Package wording puts a reply, a status or a result into words, for every door
+// that shows text. It is pure.
+//
+// It guarantees that a message about a run starts with the run's id and one word,
+// that a message for the mesh has under 4,000 bytes, and that other people's text
+// stays quoted: bounded, free of control characters, and unable to pass for a frame
+// of the mesh or for a line of ours.
+package wording
+
+import (
+	"slices"
+
+	"feature-factory/prime/desk"
+)
+
+// program is the command's name. It also begins the messages that are about no
+// run, whatever the peer is called, so that any factory knows them for another's.
+const program = "feature-factory"
+
+// A Door is who the words are for. It decides how the next step is spelled.
+type Door int
+
+// The doors.
+const (
+	Mesh Door = iota
+	Shell
+	MCP
+)
+
+// command spells a command so that the door's user can send it as it stands.
+func (d Door) command(text string) string {
+	if d == Shell {
+		return program + " " + text
+	}
+	return text
+}
+
+// A View is a run whose text is safe to show.
+type View struct {
+	desk.View
+	door Door
+}
+
+// View makes a run safe to show.
+func (d Door) View(v desk.View) View {
+	v.FactoryID, v.PRURL, v.Title, v.Base = inline(v.FactoryID, 300), inline(v.PRURL, 500), inline(v.Title, 200), inline(v.Base, 200)
+	v.Asker, v.Detail, v.Held = inline(v.Asker, 80), inline(v.Detail, 300), inline(v.Held, 600)
+	v.Branch, v.Verdict, v.Reason = inline(v.Branch, 200), inline(v.Verdict, 40), Plain(v.Reason)
+	v.Sandbox, v.Remedy = verbatim(v.Sandbox), verbatim(v.Remedy)
+	v.Slices, v.Fixes = slices.Clone(v.Slices), slices.Clone(v.Fixes)
+	for i, s := range v.Slices {
+		v.Slices[i].ID, v.Slices[i].Status = inline(s.ID, 120), inline(s.Status, 20)
+	}
+	for i, fix := range v.Fixes {
+		v.Fixes[i] = inline(fix, 300)
+	}
+	if v.Wait != nil {
+		v.Wait = new(*v.Wait)
+		v.Wait.Summary, v.Wait.Words = Plain(v.Wait.Summary), Plain(v.Wait.Words)
+	}
+	return View{v, d}
+}
+
+// Views is View for several runs. The result is never nil.
+func (d Door) Views(runs []desk.View) []View {
+	views := make([]View, len(runs))
+	for i, v := range runs {
+		views[i] = d.View(v)
+	}
+	return views
+}

@@ -1,0 +1,67 @@
+package wording
+
+import (
+	"cmp"
+	"fmt"
+
+	"feature-factory/prime/run"
+)
+
+// Event words one event, for a line that already shows its class.
+func Event(e run.Event) string {
+	text, by := inline(e.Text, 900), inline(e.By.String(), 80)
+	switch e.Type {
+	case run.EventStarted, run.EventFinishing:
+		return string(e.Type)
+	case run.EventWaiting:
+		return cmp.Or(e.Gate, "question")
+	case run.EventEnded:
+		return string(e.Outcome)
+
+	case run.EventStalled:
+		return fmt.Sprintf("no sign of life for %.0f min, which can be healthy; the driver is interrupted at %.0f min", e.For.Minutes(), e.Limit.Minutes())
+	case run.EventProviderFailing:
+		return fmt.Sprintf("the model provider is failing; retrying for up to %.0f min", e.Limit.Minutes())
+	case run.EventQuotaSpent:
+		return "paused until the model provider's quota resets"
+	case run.EventUnguarded:
+		return "nothing is sent to the driver until its caps can be guarded: " + text
+	case run.EventQueueHeld:
+		return "the queue is held until `resume all`: " + text
+
+	case run.EventSteered:
+		return "steered by " + by
+	case run.EventResumed:
+		return "resumed by " + by
+	case run.EventAnswered:
+		return fmt.Sprintf("%s at the %s gate, by %s", e.Decision, e.Gate, by)
+	case run.EventAnswerDropped:
+		return fmt.Sprintf("an answer was dropped: the %s gate has changed since it was shown", e.Gate)
+	case run.EventGateReopened:
+		return fmt.Sprintf("the %s gate is open again, so its approval no longer stands", e.Gate)
+	case run.EventWaitOutdated:
+		return "the run changed while it waited, so what was asked no longer stands"
+	case run.EventReleased:
+		return "gave up its daemon and its slot while it waits"
+	case run.EventCapsLowered:
+		return "caps lowered by " + by
+	case run.EventReprofiled:
+		return "took up its profile as it now is"
+	case run.EventNudged:
+		return "nudged the driver"
+	case run.EventInterrupted:
+		return fmt.Sprintf("interrupted the driver after %.0f min without a sign of life", e.For.Minutes())
+	case run.EventReopening:
+		return text + "; reopening it"
+	default:
+		return text
+	}
+}
+
+// TimelineEntry words one event so that it can stand alone.
+func TimelineEntry(e run.Event) string {
+	if e.Type == run.EventWaiting || e.Type == run.EventEnded {
+		return string(e.Type) + ": " + Event(e)
+	}
+	return Event(e)
+}

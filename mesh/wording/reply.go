@@ -1,0 +1,129 @@
+package wording
+
+import (
+	"cmp"
+	"fmt"
+
+	"feature-factory/prime/desk"
+	"feature-factory/prime/refusal"
+	"feature-factory/prime/run"
+	"feature-factory/prime/supervisor"
+)
+
+// Reply words what a command came to.
+func (d Door) Reply(c desk.Command, reply desk.Reply) string {
+	views := d.Views(reply.Runs)
+	switch {
+	case c.Verb == desk.Help:
+		return Help(reply.Name)
+	case c.Verb == desk.Talk:
+		status := d.Reply(desk.Command{Verb: desk.Status}, reply)
+		return lines("nothing started: "+inline(c.Why, 400)+". To force a launch, begin with `run:`; `help` lists the commands.", status)
+	case reply.Listing && len(views) == 0:
+		return "no runs yet. " + heading(Load(reply.Load))
+	case reply.Listing:
+		return listing(heading(Load(reply.Load)), views, reply.More)
+	case c.Verb == desk.Cancel && c.All:
+		return listing(heading(fmt.Sprint("cancelling ", len(views))), views, 0)
+	case c.Verb == desk.Resume && c.All:
+		return listing(heading("the queue is moving again"), views, 0)
+	case len(reply.Admissions) > 1:
+		return Batch(views, Problems(reply.Admissions))
+	}
+
+	switch v := views[0]; c.Verb {
+	case desk.Start:
+		return v.admitted(reply.Admissions[0].How)
+	case desk.Steer:
+		return v.steered()
+	case desk.Resume:
+		return v.resumed()
+	case desk.Cancel, desk.Approve, desk.Changes, desk.Stop:
+		return v.answered(c.Verb)
+	default:
+		return v.Status()
+	}
+}
+
+func (v View) admitted(how supervisor.How) string {
+	switch how {
+	case supervisor.Joined:
+		return v.Joined()
+	case supervisor.Existing:
+		return v.Status() + DoneBefore
+	default:
+		return v.Status()
+	}
+}
+
+func (v View) steered() string {
+	switch v.State {
+	case run.Waiting:
+		return fmt.Sprintf("%s steered: the driver gets your words once its %s gate is answered; to revise that, say changes", v.ID, v.Wait.Gate)
+	case run.Queued:
+		return v.ID + " steered: the driver gets your words when the run has a slot"
+	default:
+		return v.ID + " steered: the driver gets your words at its next turn"
+	}
+}
+
+func (v View) resumed() string {
+	text := v.ID + " resumed: it has a new budget, and its result will follow"
+	if v.State == run.Queued {
+		text += "\n" + v.Line()
+	}
+	return text
+}
+
+// answered words a cancel or a decision at a gate.
+func (v View) answered(verb desk.Verb) string {
+	gate := v.LastGate
+	if v.Wait != nil { // a repeated answer may find the run at its next gate
+		gate = "last"
+	}
+	switch ending := cmp.Or(v.Ending, v.Outcome); {
+	case ending == run.Cancelled:
+		return v.ID + " cancelling: it is being stopped, and its work so far is kept"
+	case ending != "":
+		return fmt.Sprintf("%s finishing: it was already ending, as %s", v.ID, ending)
+	case verb == desk.Approve:
+		return fmt.Sprintf("%s approved: the %s gate", v.ID, gate)
+	case verb == desk.Changes:
+		return fmt.Sprintf("%s revising: the %s gate will be asked again", v.ID, gate)
+	default:
+		return fmt.Sprintf("%s stopping: at the %s gate", v.ID, gate)
+	}
+}
+
+// Failure words why a command was not followed. A fault is told apart from a
+// refusal, so that nobody looks for a mistake in what they sent.
+func Failure(verb desk.Verb, err error) string { return failure(verb, err.Error(), !refusal.Is(err)) }
+
+func failure(verb desk.Verb, cause string, fault bool) string {
+	switch cause = inline(cause, 2000); {
+	case !fault:
+		return "refused: " + cause
+	case verb == desk.Start:
+		return "nothing started: the factory has a fault, and the request is not to blame: " + cause
+	default:
+		return "error: the factory has a fault: " + cause
+	}
+}
+
+// Problem words why one reference of a batch has no run, or returns "" if it has one.
+func Problem(a desk.Admission) string {
+	if a.Run != "" {
+		return ""
+	}
+	return a.Reference + " " + failure(desk.Start, a.Problem, a.Fault)
+}
+
+// Problems words why some references of a batch have no run.
+func Problems(admissions []desk.Admission) (problems []string) {
+	for _, a := range admissions {
+		if a.Run == "" {
+			problems = append(problems, Problem(a))
+		}
+	}
+	return problems
+}

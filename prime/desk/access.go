@@ -1,0 +1,164 @@
+package desk
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"feature-factory/prime/journal"
+	"feature-factory/prime/refusal"
+	"feature-factory/prime/run"
+	"feature-factory/prime/supervisor"
+)
+
+// A Role is how a caller has reached the factory.
+type Role int
+
+// The roles, from the least trusted to the most.
+const (
+	Stranger Role = iota // from the mesh, with no name, as a spawn's message is
+	Peer                 // an agent on the mesh
+	Person               // on the mesh, through a chat surface or the dashboard
+	// Insider is a process of a run. It has the operator's tools at hand, and could
+	// otherwise grant itself a budget or approve its own gate.
+	Insider
+	Operator // at the command line or through MCP
+)
+
+// A Caller is whoever gives a command.
+type Caller struct {
+	run.Party
+	Role Role
+	Dir  string   // where it works; chooses the repository when none is named
+	Env  []string // lent to a run that it starts or resumes, in memory only
+	Key  string   // a command that is repeated under this key takes effect once; "" is none
+}
+
+func (c Caller) fromMesh() bool { return c.Role < Insider }
+
+func (c Caller) asked(r run.Run) bool { return c.Role != Stranger && r.AskedBy(c.Party) }
+
+// Access is the operator's word on who may do what from the mesh.
+type Access struct {
+	Approver string // answers every gate, and so sees every run; "" leaves each gate to its asker
+	// Peers, and everyone in Circles, may ask. If both are empty, everyone may.
+	Peers, Circles []string
+}
+
+func listed(name string, names ...string) bool {
+	return name != "" && slices.ContainsFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
+}
+
+// Allows reports whether a party on the mesh may ask at all.
+func (a Access) Allows(who run.Party) bool {
+	return len(a.Peers)+len(a.Circles) == 0 || a.Approves(who) || listed(who.Name, a.Peers...) || listed(who.Circle, a.Circles...)
+}
+
+// Approves reports whether who is the approver.
+func (a Access) Approves(who run.Party) bool { return listed(who.Name, a.Approver) }
+
+// Addressee returns who is asked a run's questions, and false if nobody on the mesh is.
+func (a Access) Addressee(r run.Run) (run.Party, bool) {
+	if a.Approver != "" {
+		return run.Party{Name: a.Approver}, true
+	}
+	return r.Asker(), r.Asker().Name != ""
+}
+
+// Addresses reports whether a run's questions go to who.
+func (a Access) Addresses(r run.Run, who run.Party) bool {
+	if a.Approver != "" {
+		return a.Approves(who)
+	}
+	return r.Asker().Is(who)
+}
+
+// trusts reports whether the caller may control and decide for any run that it can see.
+func (a Access) trusts(c Caller) bool {
+	return c.Role == Operator || c.Role == Person || a.Approves(c.Party)
+}
+
+// CurrentAccess returns who may do what now.
+func (d Desk) CurrentAccess() Access {
+	if d.Access == nil {
+		return Access{}
+	}
+	return d.Access()
+}
+
+// A Right is what a verb requires of its caller.
+type Right int
+
+// The rights. Each includes those before it.
+const (
+	MayRead    Right = iota
+	MayAsk           // for new work
+	MayControl       // the run that is named: its asker may, and whoever is trusted
+	MayResume        // as MayControl; but accepting a gate that was got round is a decision
+	MayDecide        // a gate: as MayControl; but if there is an approver, the asker may not
+)
+
+// permit is the one permission check.
+func (d Desk) permit(row Row, c call) error {
+	access, who := d.CurrentAccess(), c.caller
+	overruled := access.Approver != "" && !access.trusts(who)
+	switch {
+	case who.Role == Insider && row.Right > MayRead:
+		return refusal.New("this process is part of a run, which may read runs but not start or control them").Then("Do the work in this session.")
+	case who.Role == Stranger && row.Right > MayAsk:
+		return refusal.New("a spawn's message does not say who sent it, so it cannot %s a run", row.Name).Then("Send it as an ask.")
+	case who.Role == Stranger && !access.Allows(who.Party):
+		return refusal.New("only some peers may ask, and a spawn's message does not say who sent it").Then("Send it as an ask.")
+	case who.fromMesh() && !access.Allows(who.Party):
+		return refusal.New("%s is not among the peers or circles that may ask this factory", who.Name).
+			Then("Its operator can add it under allow in the configuration.")
+	case row.Right < MayControl:
+		return nil
+	case row.Right == MayDecide && overruled:
+		return refusal.New("gates here are answered by %s", access.Approver).Then("Nothing was decided.")
+	case c.run.ID != "" && !c.asker.Controls(c.run):
+		return refusal.New("%s was asked for by %s, and only its asker, the approver, a person or the operator may control it", c.run.ID, c.run.Asker()).
+			Then("Ask one of them.")
+	case row.Right == MayResume && c.run.End.Ungated && overruled:
+		return refusal.New("resuming %s would accept that %s", c.run.ID, c.run.End.Reason).Then("That is for the approver to do.")
+	case row.Right == MayResume && c.All && !access.trusts(who) && d.Held() != "" && !d.heldUp(who):
+		return refusal.New("none of the held runs is yours").Then("Ask one of their askers, a person or the operator.")
+	}
+	return nil
+}
+
+// heldUp reports whether the hold on the queue concerns a run of the caller's.
+func (d Desk) heldUp(c Caller) bool {
+	return slices.ContainsFunc(d.Live(), func(r *run.Run) bool { return c.asked(*r) }) || slices.ContainsFunc(d.EndedByHold(), c.asked)
+}
+
+// asker tells the supervisor what it needs to know of a caller.
+func (d Desk) asker(c Caller, given time.Time) supervisor.Asker {
+	trusted, sees := d.CurrentAccess().trusts(c), d.sight(c)
+	return supervisor.Asker{
+		Party: c.Party, Local: !c.fromMesh(), Dir: c.Dir, Env: c.Env, Key: c.Key, Given: given,
+		Controls: func(r run.Run) bool { return c.asked(r) || trusted && sees(r) },
+	}
+}
+
+// scope returns the runs that the caller may see, or nil for all. It keeps the
+// operator's other repositories from the mesh.
+func (d Desk) scope(c Caller) *journal.Scope {
+	if !c.fromMesh() || d.CurrentAccess().Approves(c.Party) {
+		return nil
+	}
+	scope := &journal.Scope{}
+	for _, repo := range d.Repos() {
+		scope.Repos = append(scope.Repos, repo.Path)
+	}
+	if c.Role != Stranger {
+		scope.Asker = &c.Party
+	}
+	return scope
+}
+
+// sight is scope for runs that are in hand.
+func (d Desk) sight(c Caller) func(run.Run) bool {
+	scope := d.scope(c)
+	return func(r run.Run) bool { return scope == nil || c.asked(r) || slices.Contains(scope.Repos, r.Repo) }
+}

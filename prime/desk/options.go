@@ -1,0 +1,115 @@
+package desk
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/pflag"
+
+	"feature-factory/prime/run"
+	"feature-factory/profiles"
+)
+
+// A ValueKind is what an option's value is, for a door whose arguments have types.
+type ValueKind int
+
+// The kinds of value.
+const (
+	Word     ValueKind = iota
+	Count              // a whole number
+	BigCount           // a whole number that is often written as 500k or 2M
+	Amount             // a number with a fraction
+	Switch             // no value at all
+)
+
+// An Option is one thing that an asker may say about a run.
+type Option struct {
+	Name string
+	Kind ValueKind
+	Help string // with the value's placeholder in backticks
+	set  func(*run.Options) setter
+}
+
+// Options lists the options of a [Start], in the order that help shows them.
+var Options = []Option{
+	{"repo", Word, "work in the repository `NAME`", func(o *run.Options) setter { return setOnce(&o.Repo, parseName) }},
+	{"profile", Word, "use the run profile `NAME`, such as quick or careful", func(o *run.Options) setter { return setOnce(&o.Profile, parseName) }},
+	mode(profiles.Autonomous, "let the run approve its own gates (the default)"),
+	mode(profiles.Gated, "wait for an answer at each gate: story, brief and pre_pr"),
+	mode(profiles.Headless, "park the run at its first gate"),
+	{"base", Word, "start from `BRANCH`, and open the pull request against it", func(o *run.Options) setter { return setOnce(&o.Base, parseName) }},
+	{"max-retries", Count, "allow `N` attempts at each step", func(o *run.Options) setter { return setOnce(&o.MaxRetries, profiles.ParseCount) }},
+	{"max-turns", Count, "cap the driver's model calls at `N`", func(o *run.Options) setter { return setOnce(&o.Budget.Turns, profiles.ParseCount) }},
+	{"max-continuations", Count, "nudge an idle driver at most `N` times", func(o *run.Options) setter { return setOnce(&o.Budget.Continuations, profiles.ParseCount) }},
+	{"max-tokens", BigCount, "cap the driver's tokens at `N`, such as 500k or 2M", func(o *run.Options) setter { return setOnce(&o.Budget.Tokens, profiles.ParseCount) }},
+	{"timeout", Word, "cap the working `TIME`, such as 90m or 2h", func(o *run.Options) setter { return setOnce(&o.Budget.Time, profiles.ParseDuration) }},
+	{"max-cost", Amount, "cap the cost in `USD`, specialists included", func(o *run.Options) setter { return setOnce(&o.Budget.Cost, profiles.ParseCost) }},
+	{"notify", Word, "send status at this `LEVEL`: all, phases (the default) or none", func(o *run.Options) setter { return setOnce(&o.Notify, parseNotify) }},
+	{"again", Switch, "start an idea afresh although it was asked before", func(o *run.Options) setter { return switchOn(setOnce(&o.Again, strconv.ParseBool)) }},
+}
+
+type setter = func(string) error
+
+func mode(m profiles.Mode, help string) Option {
+	return Option{string(m), Switch, help, func(o *run.Options) setter {
+		return switchOn(setOnce(&o.Mode, func(string) (profiles.Mode, error) { return m, nil }))
+	}}
+}
+
+// Flags returns the options, bound to o. A value that differs from one that o
+// already has is an error, so no option silently replaces another.
+func Flags(o *run.Options) *pflag.FlagSet {
+	flags := pflag.NewFlagSet("ask", pflag.ContinueOnError)
+	flags.SortFlags = false
+	for _, option := range Options {
+		if option.Kind == Switch {
+			flags.BoolFunc(option.Name, option.Help, option.set(o))
+		} else {
+			flags.Func(option.Name, option.Help, option.set(o))
+		}
+	}
+	return flags
+}
+
+func setOnce[T comparable](field *T, parse func(string) (T, error)) func(string) error {
+	return func(s string) error {
+		var unset T
+		v, err := parse(s)
+		if err != nil {
+			return err
+		}
+		if *field != unset && *field != v {
+			return fmt.Errorf("%q conflicts with %q, which was also given", fmt.Sprint(v), fmt.Sprint(*field))
+		}
+		*field = v
+		return nil
+	}
+}
+
+func switchOn(set func(string) error) func(string) error {
+	return func(s string) error {
+		if s != "true" {
+			return errors.New("it takes no value")
+		}
+		return set(s)
+	}
+}
+
+func parseName(s string) (string, error) {
+	if s == "" || s[0] == '-' || strings.ContainsFunc(s, unicode.IsControl) {
+		return "", fmt.Errorf("%q is not a name", s)
+	}
+	return s, nil
+}
+
+func parseNotify(s string) (run.Notify, error) {
+	level := run.Notify(strings.ToLower(s))
+	if !slices.Contains([]run.Notify{run.NotifyAll, run.NotifyPhases, run.NotifyNone}, level) {
+		return "", fmt.Errorf("%q is not all, phases or none", s)
+	}
+	return level, nil
+}

@@ -1,0 +1,29 @@
+package desk
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+
+	"feature-factory/prime/run"
+)
+
+// A Report is all that there is to tell of a run. Its text is redacted.
+type Report struct {
+	View      View
+	Request   string
+	LastWords string // the driver's
+	Events    []run.Event
+}
+
+// Report returns a run in full.
+func (d Desk) Report(r run.Run) (Report, error) {
+	events, err := d.Events(r.ID, 0)
+	return Report{View: d.View(r), Request: d.Secrets(r).Hide(r.Text), LastWords: r.Session.Transcript.LastText, Events: events}, err
+}
+
+// FileReport stores a run's report, as a door has worded it, and returns the file's path.
+func (d Desk) FileReport(id, markdown string) (string, error) {
+	path := filepath.Join(d.Dir(id), "report.md")
+	return path, cmp.Or(os.MkdirAll(d.Dir(id), 0o700), os.WriteFile(path, []byte(markdown), 0o600))
+}

@@ -1,0 +1,167 @@
+package desk
+
+import (
+	"context"
+	"slices"
+	"strings"
+)
+
+// A Verb is what a command asks of the factory.
+type Verb string
+
+// The verbs. The last two stand for messages that are no command.
+const (
+	Start   Verb = "start"
+	Status  Verb = "status"
+	List    Verb = "list"
+	Result  Verb = "result"
+	Help    Verb = "help"
+	Steer   Verb = "steer"
+	Resume  Verb = "resume"
+	Cancel  Verb = "cancel"
+	Approve Verb = "approve"
+	Changes Verb = "changes"
+	Stop    Verb = "stop"
+	Talk    Verb = "nothing" // asks for no work, and is answered with a status
+	Garbled Verb = "refused" // cannot be followed as written
+)
+
+// A Row is all that the doors need to know of a verb. The mesh's grammar, help,
+// the command line and MCP are built from [Verbs], so a new verb is a row here, its
+// handler, and the wording of its reply.
+type Row struct {
+	Verb    Verb
+	Name    string   // as it is typed; "" for what nobody types
+	Aliases []string // that the mesh takes too
+	Run     RunArg
+	Takes   Operand
+	Right   Right
+	Vital   bool   // it works without the service
+	Summary string // one line of help, with no full stop
+	Example string // its arguments, as typed in a shell
+	Tool    Tool
+
+	do func(Desk, context.Context, call) (Reply, error)
+}
+
+// A RunArg says whether a verb names a run. Its value is how usage shows it.
+type RunArg string
+
+// The ways to name a run.
+const (
+	NoRun       RunArg = ""
+	OptionalRun RunArg = "[RUN]"
+	OneRun      RunArg = "RUN"
+	RunOrAll    RunArg = "RUN|all"
+)
+
+// An Operand is what follows a verb and its run. Its value is how usage shows it.
+type Operand string
+
+// The operands.
+const (
+	Nothing      Operand = ""
+	Request      Operand = "[options] <request>"
+	Text         Operand = "<text>"
+	OptionalText Operand = "[<text>]"
+	Reason       Operand = "[<reason>]"
+	Gate         Operand = "[GATE]"
+)
+
+// A Tool is how MCP offers a verb. With no Name it has no tool of its own.
+type Tool struct {
+	Name, Title, Help string
+	Operand           string // the help for the verb's text
+	Destructive       bool   // it can end work in progress
+	Idempotent        bool   // a second call with the same arguments does nothing more
+	Spends            bool   // it sets a model to work, which costs money and may publish
+}
+
+// Verbs lists the verbs in the order that help shows them.
+var Verbs = []Row{{
+	Verb: Start, Name: "run", Takes: Request, Right: MayAsk, do: Desk.start,
+	Summary: "Ask for a feature", Example: `"Export the orders table as CSV, with a header row"`,
+	Tool: Tool{
+		Name: "start_run", Title: "Start a run", Spends: true,
+		Help: "Start an unattended run that builds a feature and opens a pull request. It returns at once; the run can take hours and costs money. " +
+			"The same request again joins, resumes or returns its earlier run. Several tickets get a run each, listed in runs. " +
+			"Options can lower the profile's caps and add gates, never the reverse.",
+		Operand: "A feature idea, with acceptance criteria, scope limits and known facts; or tickets, such as #42, SHOP-7 or an issue's URL.",
+	},
+}, {
+	Verb: Status, Name: "status", Run: OptionalRun, Right: MayRead, Vital: true, do: Desk.status,
+	Summary: "Say where a run stands, or all live ones", Example: "ff-3f9a2c1d",
+	Tool: Tool{
+		Name: "get_run", Title: "Get a run",
+		Help: "Get a run as it is now: its state, phase and spend, any open gate, and once it has ended its outcome and pull request.",
+	},
+}, {
+	Verb: List, Name: "list", Aliases: []string{"ls"}, Right: MayRead, Vital: true, do: Desk.list,
+	Summary: "List the live runs, then those that ended last",
+	Tool: Tool{
+		Name: "list_runs", Title: "List runs",
+		Help: "List the runs of every asker and repository: the live ones, then those that ended last.",
+	},
+}, {
+	Verb: Result, Name: "result", Aliases: []string{"results"}, Run: OneRun, Right: MayRead, do: Desk.status,
+	Summary: "Give a run's result and its full report", Example: "ff-3f9a2c1d",
+}, {
+	Verb: Help, Name: "help", Aliases: []string{"h", "usage", "commands"}, Right: MayRead, do: Desk.help,
+	Summary: "Say how to ask",
+}, {
+	Verb: Steer, Name: "steer", Run: OneRun, Takes: Text, Right: MayControl, do: Desk.steer,
+	Summary: "Tell a run's driver something, or answer its question", Example: `42 "Use the v2 API"`,
+	Tool: Tool{
+		Name: "steer_run", Title: "Steer a run", Spends: true,
+		Help:    "Pass guidance to a live run's driver, or answer a question that it has asked. This decides no gate.",
+		Operand: "What the driver should know or do.",
+	},
+}, {
+	Verb: Resume, Name: "resume", Run: RunOrAll, Takes: OptionalText, Right: MayResume, do: Desk.resume,
+	Summary: "Go on with an ended run, or release a held queue", Example: `42 "The token is renewed"`,
+	Tool: Tool{
+		Name: "resume_run", Title: "Resume a run", Spends: true,
+		Help:    `Go on with a run that ended with work left. This grants it a new budget. "all" releases a held queue, and resumes the runs that its cause had ended.`,
+		Operand: "What the driver should know, such as the answer to its blocker.",
+	},
+}, {
+	Verb: Cancel, Name: "cancel", Aliases: []string{"abort"}, Run: RunOrAll, Takes: Reason, Right: MayControl, Vital: true, do: Desk.cancel,
+	Summary: "Stop a run, and keep its work so far", Example: "ff-3f9a2c1d",
+	Tool: Tool{
+		Name: "cancel_run", Title: "Cancel a run", Destructive: true, Idempotent: true,
+		Help: `Stop a run's driver and end the run. Its work so far is kept. "all" cancels every live run, whoever asked for it.`,
+	},
+}, {
+	Verb: Approve, Name: "approve", Run: OneRun, Takes: Gate, Right: MayDecide, do: Desk.answer,
+	Summary: "Approve the gate at which a run waits", Example: "ff-3f9a2c1d brief",
+}, {
+	Verb: Changes, Name: "changes", Run: OneRun, Takes: Text, Right: MayDecide, do: Desk.answer,
+	Summary: "Ask for changes at a gate", Example: `42 "Leave the admin pages out"`,
+}, {
+	Verb: Stop, Name: "stop", Run: OneRun, Takes: Reason, Right: MayControl, do: Desk.answer,
+	Summary: "End a run at its gate; with none open, cancel it", Example: "ff-3f9a2c1d",
+}, {
+	Verb: Talk, Run: OptionalRun, Right: MayRead, do: Desk.status,
+}, {
+	Verb: Garbled, Right: MayRead, do: Desk.refuse,
+}}
+
+// Row returns the verb's row, and false if it has none.
+func (v Verb) Row() (Row, bool) {
+	if i := slices.IndexFunc(Verbs, func(row Row) bool { return row.Verb == v }); i >= 0 {
+		return Verbs[i], true
+	}
+	return Row{}, false
+}
+
+// Reads reports whether the verb asks only to be shown something.
+func (v Verb) Reads() bool {
+	row, ok := v.Row()
+	return ok && row.Right == MayRead && row.Name != ""
+}
+
+// Arguments returns what follows the verb's name, as usage shows it.
+func (r Row) Arguments() string { return strings.TrimSpace(string(r.Run) + " " + string(r.Takes)) }
+
+// Usage returns the verb's name and arguments.
+func (r Row) Usage() string { return strings.TrimSpace(r.Name + " " + r.Arguments()) }

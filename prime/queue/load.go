@@ -1,0 +1,38 @@
+package queue
+
+import "feature-factory/prime/run"
+
+// Load is how busy the factory is.
+type Load struct {
+	Active  int    `json:"active"` // starting, working or finishing
+	Waiting int    `json:"waiting"`
+	Queued  int    `json:"queued"`
+	Busy    int    `json:"busy"`           // slots in use, which a run that has just begun to wait still is
+	Slots   int    `json:"slots"`          // 0 if the settings could not be read
+	Held    string `json:"held,omitempty"` // why the queue stands still
+}
+
+// Count returns the load of the live runs.
+func Count(live []*run.Run, limits Limits) Load {
+	load := Load{Slots: limits.Slots, Held: limits.Hold.Reason}
+	for _, r := range live {
+		if r.HoldsSlot() {
+			load.Busy++
+		}
+		switch r.State {
+		case run.Queued:
+			load.Queued++
+		case run.Waiting:
+			load.Waiting++
+		case run.Starting, run.Working, run.Finishing:
+			load.Active++
+		}
+	}
+	return load
+}
+
+// Due reports whether [Next] may have a run to start, without the cost of ordering the queue.
+func (l Load) Due() bool { return l.Held == "" && l.Queued > 0 && l.Busy < l.Slots }
+
+// Unfinished returns how many runs have not ended.
+func (l Load) Unfinished() int { return l.Active + l.Waiting + l.Queued }

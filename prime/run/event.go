@@ -1,0 +1,66 @@
+package run
+
+import "time"
+
+// An EventType says what happened. The doors put it into words.
+type EventType string
+
+// The types of event, each with the fields that it sets.
+const (
+	EventStarted  EventType = "started"
+	EventPhase    EventType = "phase"    // Text: the factory has entered a new phase
+	EventProgress EventType = "progress" // Text: it has moved on within one
+	EventWaiting  EventType = "waiting"  // Gate, which is "" for a question
+	EventEnded    EventType = "ended"    // Outcome
+
+	// Alerts are worth telling at once.
+	EventStalled         EventType = "stalled"          // For, and Limit: when the driver will be interrupted
+	EventProviderFailing EventType = "provider-failing" // Limit: how long it is retried
+	EventQuotaSpent      EventType = "quota-spent"
+	EventUnguarded       EventType = "unguarded"  // Text: why the guard lacks the record
+	EventQueueHeld       EventType = "queue-held" // Text: why
+	EventAlert           EventType = "alert"      // Text: all that a version 1 journal kept of an alert
+
+	// Notes are for the timeline only.
+	EventSteered       EventType = "steered"        // By
+	EventResumed       EventType = "resumed"        // By
+	EventAnswered      EventType = "answered"       // By, Gate, Decision
+	EventAnswerDropped EventType = "answer-dropped" // Gate
+	EventGateReopened  EventType = "gate-reopened"  // Gate
+	EventWaitOutdated  EventType = "wait-outdated"
+	EventReleased      EventType = "released"
+	EventCapsLowered   EventType = "caps-lowered" // By
+	EventReprofiled    EventType = "reprofiled"
+	EventNudged        EventType = "nudged"
+	EventInterrupted   EventType = "interrupted" // For
+	EventReopening     EventType = "reopening"   // Text: why
+	EventFinishing     EventType = "finishing"
+	EventNote          EventType = "note" // Text: all that a version 1 journal kept of a note
+)
+
+// Class returns [EventAlert] for any alert, [EventNote] for any note, and otherwise t.
+func (t EventType) Class() EventType {
+	switch t {
+	case EventStarted, EventPhase, EventProgress, EventWaiting, EventEnded:
+		return t
+	case EventStalled, EventProviderFailing, EventQuotaSpent, EventUnguarded, EventQueueHeld, EventAlert:
+		return EventAlert
+	default:
+		return EventNote
+	}
+}
+
+// An Event is one line of a run's timeline. Its type says which fields are set.
+type Event struct {
+	Seq  int64     `json:"seq,omitempty"` // given by the journal; rises across all runs
+	At   time.Time `json:"at"`
+	Type EventType `json:"type"`
+
+	By       Party         `json:"by,omitzero"`
+	Gate     string        `json:"gate,omitempty"`
+	Decision Decision      `json:"decision,omitempty"`
+	Outcome  Outcome       `json:"outcome,omitempty"`
+	For      time.Duration `json:"for,omitempty"`
+	Limit    time.Duration `json:"limit,omitempty"`
+	Text     string        `json:"text,omitempty"` // quoted from the factory or from an error
+}

@@ -1,0 +1,67 @@
+package run
+
+import (
+	"slices"
+	"time"
+)
+
+// A Request is what was asked for, and by whom.
+//
+// Invariant: what is to be built never changes. Asking for the same work again
+// can add an asker and replace the host, and an edit of the mode renames the work.
+type Request struct {
+	Title string `json:"title"`
+	// Text is the request in the asker's words, and Argument is the request as the skill
+	// gets it. Both can be long, so the journal stores them apart from the rest, once.
+	Text     string `json:"-"`
+	Argument string `json:"-"`
+
+	Work     string `json:"work"` // equal for runs of the same work
+	Repo     string `json:"repo"` // the top level of the checkout
+	RepoName string `json:"repo_name"`
+	Base     string `json:"base"`
+
+	Asked  time.Time `json:"asked"`
+	Askers []Party   `json:"askers"` // who asked first, and whoever has revived it by asking again; never empty
+	Host   Host      `json:"host,omitzero"`
+}
+
+// Asker returns the party that last set the run going, to whom its questions go.
+func (r Request) Asker() Party { return r.Askers[len(r.Askers)-1] }
+
+// AskedBy reports whether who is among the askers.
+func (r Request) AskedBy(who Party) bool { return slices.ContainsFunc(r.Askers, who.Is) }
+
+// askAgain makes by the latest asker.
+func (r *Request) askAgain(by Party, host Host) {
+	r.Askers, r.Host = append(slices.DeleteFunc(slices.Clone(r.Askers), by.Is), by), host
+}
+
+// Host overrides where a run's session lives. Zero fields mean the service's own settings.
+type Host struct {
+	Exe    string   `json:"exe,omitempty"`
+	Socket string   `json:"socket,omitempty"` // someone else's daemon, which is never shut down
+	Skills []string `json:"skills,omitempty"`
+	Name   string   `json:"name,omitempty"` // of the session
+	Dir    string   `json:"dir,omitempty"`  // its working directory, inside the repository
+	Lent   bool     `json:"lent,omitempty"` // the asker lent its environment, which is never stored
+}
+
+// A Party is someone who asks or commands. The zero Party is the local operator.
+type Party struct {
+	Name   string `json:"name,omitempty"`
+	ID     string `json:"id,omitempty"`
+	Circle string `json:"circle,omitempty"` // in which Name is unique
+}
+
+// Is reports whether p and q are one party, which may have come back under a new id or a new name.
+func (p Party) Is(q Party) bool {
+	return p.ID != "" && p.ID == q.ID || p.Name == q.Name && p.Circle == q.Circle
+}
+
+func (p Party) String() string {
+	if p.Name == "" {
+		return "the operator"
+	}
+	return p.Name
+}
