@@ -96,10 +96,10 @@ func (e *exam) checkSessions(ctx context.Context, c *agent.Client, s site, dir s
 			return append(findings, daemonTopic.fail(refusal.New("it cannot open a session: %v", err).Then("Make prime-agent work in %s first.", s.Path))...)
 		}
 		if i == 0 {
-			findings = topic{"skill", "Feature skill"}.verdict(supervisor.CheckSkill(ctx, c, session), "Prime has it")
+			findings = topic{"skill", "Feature skill"}.check(supervisor.CheckSkill(ctx, c, session), "Prime has it")
 		}
 		err = supervisor.CheckModels(ctx, c, session, model, s.Path, s.env)
-		findings = append(findings, topic{"models", "Models"}.verdict(err, "Prime offers %s, and any that the specialists are pinned to", session.Model)...)
+		findings = append(findings, topic{"models", "Models"}.check(err, "Prime offers %s, and any that the specialists are pinned to", session.Model)...)
 		_ = c.Kill(ctx, session.ActiveID) // or it ends with its daemon
 	}
 	return findings

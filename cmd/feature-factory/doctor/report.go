@@ -7,17 +7,17 @@ import (
 	"slices"
 	"strings"
 
-	"feature-factory/mesh/ask"
+	"feature-factory/mesh/wording"
 	"feature-factory/prime/redact"
 	"feature-factory/prime/refusal"
 )
 
 const maxText = 2000
 
-// A Status is a check's verdict.
+// A Status says how a check came out.
 type Status string
 
-// The verdicts.
+// The statuses.
 const (
 	OK   Status = "ok"
 	Warn Status = "warn" // runs can succeed, or the check could not be made
@@ -44,7 +44,7 @@ type Report struct {
 func newReport(secrets redact.Secrets, findings []Finding) Report {
 	r := Report{OK: true}
 	for _, f := range findings {
-		f.Detail, f.Fix = ask.Plain(secrets.Excerpt(f.Detail, maxText)), ask.Plain(secrets.Excerpt(f.Fix, maxText))
+		f.Detail, f.Fix = wording.Plain(secrets.Excerpt(f.Detail, maxText)), wording.Plain(secrets.Excerpt(f.Fix, maxText))
 		r.OK = r.OK && f.Status != Fail
 		i := slices.IndexFunc(r.Findings, func(g Finding) bool { return g.Detail == f.Detail && g.Fix == f.Fix })
 		if i < 0 {
@@ -85,8 +85,8 @@ func (t topic) warn(err error) []Finding { return t.problem(Warn, err) }
 
 func (t topic) fail(err error) []Finding { return t.problem(Fail, err) }
 
-// verdict fails with err, if there is one.
-func (t topic) verdict(err error, format string, args ...any) []Finding {
+// check fails with err, if there is one.
+func (t topic) check(err error, format string, args ...any) []Finding {
 	if err != nil {
 		return t.fail(err)
 	}
