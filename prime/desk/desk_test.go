@@ -1,0 +1,131 @@
+package desk
+
+import (
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"feature-factory/prime/journal"
+	"feature-factory/prime/queue"
+	"feature-factory/prime/refusal"
+	"feature-factory/prime/run"
+	"feature-factory/prime/supervisor"
+	"feature-factory/profiles"
+)
+
+var (
+	asker    = run.Party{Name: "shop-codex", ID: "1", Circle: "dev"}
+	operator = Caller{Role: Operator}
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func stored(id, repo string, by run.Party) run.Run {
+	return run.New(id, run.Request{Repo: repo, Askers: []run.Party{by}}, run.Terms{Limit: profiles.Profile{Mode: profiles.Gated}}, "", "", time.Now())
+}
+
+// newDesk serves /shop, and has those runs. Its queue is held, so none of them starts.
+func newDesk(t *testing.T, access Access, runs ...run.Run) Desk {
+	t.Helper()
+	dir := t.TempDir()
+	j, err := journal.Open(filepath.Join(dir, "journal.db"))
+	must(t, err)
+	for _, r := range runs {
+		must(t, j.Add(r, ""))
+	}
+	must(t, j.SetSetting("hold", queue.Hold{Reason: "a test"}))
+	must(t, j.Close())
+	sup, err := supervisor.Open(supervisor.Config{
+		StateDir: dir, SocketDir: dir, Log: slog.New(slog.DiscardHandler), Environ: os.Environ(),
+		Settings: supervisor.Settings{MaxRuns: 1, Repos: []supervisor.Repo{{Path: "/shop"}}, Profiles: profiles.Builtin()},
+		ReadEnv:  func(string) ([]string, error) { return nil, fs.ErrNotExist },
+	})
+	must(t, err)
+	t.Cleanup(func() { sup.Close() })
+	return Desk{Supervisor: sup, Access: func() Access { return access }}
+}
+
+func TestWhoMayDoWhat(t *testing.T) {
+	t.Parallel()
+	const shared, private = "ff-00000001", "ff-00000002"
+	peer := func(name, id, circle string) Caller {
+		return Caller{Role: Peer, Party: run.Party{Name: name, ID: id, Circle: circle}}
+	}
+	own, other, person := Caller{Role: Peer, Party: asker}, peer("docs-pi", "4", "dev"), Caller{Role: Person, Party: run.Party{Name: "telegram"}}
+	steer, approve := Command{Verb: Steer, Run: shared, Text: "use cents"}, Command{Verb: Approve, Run: shared}
+	const permitted = "has no open gate" // which the rules say only after the check
+
+	for name, c := range map[string]struct {
+		access  Access
+		caller  Caller
+		command Command
+		refusal string // "" is none
+	}{
+		"the asker under a new id":     {Access{}, peer("shop-codex", "2", "dev"), steer, ""},
+		"a person":                     {Access{}, person, steer, ""},
+		"the approver":                 {Access{Approver: "Docs-Pi"}, other, steer, ""},
+		"a namesake":                   {Access{}, peer("shop-codex", "3", "ops"), steer, "only its asker"},
+		"another in the circle":        {Access{}, other, steer, "only its asker"},
+		"another, reading":             {Access{}, other, Command{Verb: Status, Run: shared}, ""},
+		"a run in a private checkout":  {Access{}, person, Command{Verb: Status, Run: private}, "there is no run"},
+		"a private checkout":           {Access{}, own, Command{Verb: Start, Text: "x", Options: run.Options{Repo: "/"}}, "there is no repository"},
+		"a peer that is not allowed":   {Access{Circles: []string{"ops"}}, own, Command{Verb: Status, Run: "42"}, "not among the peers"},
+		"the asker at a gate":          {Access{}, own, approve, permitted},
+		"the asker beside an approver": {Access{Approver: "lead"}, own, approve, "answered by lead"},
+		"a person beside an approver":  {Access{Approver: "lead"}, person, approve, permitted},
+		"a spawn's message":            {Access{}, Caller{}, Command{Verb: Cancel, All: true}, "does not say who sent it"},
+		"a spawn's message, unlisted":  {Access{Peers: []string{"lead"}}, Caller{}, Command{Verb: Start}, "only some peers"},
+		"a run's own process":          {Access{}, Caller{Role: Insider}, approve, "part of a run"},
+		"a run's own process, reading": {Access{Peers: []string{"lead"}}, Caller{Role: Insider}, Command{Verb: Status, Run: private}, ""},
+		"a hold that is not theirs":    {Access{}, other, Command{Verb: Resume, All: true}, "none of the held runs"},
+		"no run named":                 {Access{}, operator, Command{Verb: Approve}, "does not say which run"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			d := newDesk(t, c.access, stored(shared, "/shop", asker), stored(private, "/private", run.Party{}))
+			_, err := d.Do(t.Context(), c.caller, c.command)
+			if c.refusal == "" && err != nil || c.refusal != "" && (!refusal.Is(err) || !strings.Contains(err.Error(), c.refusal)) {
+				t.Errorf("got %v, want the refusal %q", err, c.refusal)
+			}
+		})
+	}
+}
+
+func TestCancelAllCoversOnlyWhatTheCallerControls(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, Access{}, stored("ff-00000001", "/shop", asker), stored("ff-00000002", "/shop", run.Party{}), stored("ff-00000003", "/private", run.Party{}))
+	for _, c := range []struct {
+		caller Caller
+		want   string
+	}{{Caller{Role: Peer, Party: asker}, "ff-00000001"}, {Caller{Role: Person, Party: run.Party{Name: "telegram"}}, "ff-00000002"}, {operator, "ff-00000003"}} {
+		reply, err := d.Do(t.Context(), c.caller, Command{Verb: Cancel, All: true})
+		if must(t, err); len(reply.Runs) != 1 || reply.Runs[0].ID != c.want {
+			t.Errorf("%+v cancelled %+v, want %s", c.caller, reply.Runs, c.want)
+		}
+	}
+}
+
+func TestTheOperatorsOtherRunsDoNotCrowdOutAPeersList(t *testing.T) {
+	t.Parallel()
+	var runs []run.Run
+	for i := range 2 * recent {
+		r := stored(fmt.Sprintf("ff-%08x", i), "/private", run.Party{})
+		r.State, r.End.At = run.Ended, time.Unix(int64(i), 0)
+		runs = append(runs, r)
+	}
+	runs[0].Repo = "/shop"
+	reply, err := newDesk(t, Access{}, runs...).Do(t.Context(), Caller{Role: Peer, Party: asker}, Command{Verb: List})
+	if must(t, err); len(reply.Runs) != 1 || reply.Runs[0].ID != runs[0].ID {
+		t.Errorf("listed %+v", reply.Runs)
+	}
+}
