@@ -19,8 +19,9 @@ build:
 demo: build
 	bin/feature-factory demo
 
+# Most tests wait for another process, so more of them run at once than there are cores.
 test: $(REPOWIRE)
-	go test -race -count=1 -timeout 30m ./...
+	go test -race -count=1 -timeout 30m -parallel 6 ./...
 
 # Against the real Prime Agent, with a scripted model: no keys, no cost. With FACTORY_CLI, the
 # absolute path of the factory's factory.js, that model drives the real factory too.
