@@ -107,7 +107,7 @@ func (s *storm) lay(bait *work) {
 	s.duties.Go(func() { bait.asker.ask(bait) })
 	ctx, cancel := context.WithTimeout(s.ctx, time.Minute)
 	defer cancel()
-	_, _ = s.prime.Await(ctx, primesim.Is(primesim.ModelCall, bait.issue)) // if it never does, the tally says so
+	_, _ = s.prime.Await(ctx, primesim.Is(primesim.ModelCall, bait.issue)) // if it never does, the audit says so
 }
 
 func (s *storm) awaitCue(b blow) {

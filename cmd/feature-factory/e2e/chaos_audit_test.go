@@ -50,8 +50,8 @@ func (w *work) revivable(r result) bool { return w.asks > 1 && r.outcome != stri
 // runOf returns the id of the run whose daemon or worker wrote e.
 func runOf(e primesim.Entry) string { return strings.TrimSuffix(filepath.Base(e.Socket), ".sock") }
 
-// A tally counts what became of the work.
-type tally struct {
+// An audit counts what became of the work.
+type audit struct {
 	faults   map[string]int
 	outcomes map[string]int
 	repeats  int
@@ -69,7 +69,7 @@ const (
 	overspent    = "caps passed by more than 15 s of spending"
 )
 
-func (s *storm) fault(v *tally, kind, format string, args ...any) {
+func (s *storm) fault(v *audit, kind, format string, args ...any) {
 	v.faults[kind]++
 	s.tb.Errorf("%s: %s", kind, fmt.Sprintf(format, args...))
 }
@@ -80,7 +80,7 @@ func (s *storm) judge() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 
-	v := &tally{faults: map[string]int{}, outcomes: map[string]int{}}
+	v := &audit{faults: map[string]int{}, outcomes: map[string]int{}}
 	for _, w := range s.works {
 		s.judgeResults(v, w, ledger)
 		s.judgeSpending(v, w, ledger)
@@ -123,7 +123,7 @@ func (s *storm) judge() {
 }
 
 // judgeResults holds what the asker was told against what the simulator did.
-func (s *storm) judgeResults(v *tally, w *work, ledger []primesim.Entry) {
+func (s *storm) judgeResults(v *audit, w *work, ledger []primesim.Entry) {
 	results := s.results[w.confirmed]
 	if len(results) == 0 {
 		s.fault(v, lost, "#%s, asked by %s in %q", w.issue, w.asker.name, w.confirmed)
@@ -154,7 +154,7 @@ func (s *storm) judgeResults(v *tally, w *work, ledger []primesim.Entry) {
 }
 
 // judgeSpending holds an endless work to its cap, which each ask may have granted anew.
-func (s *storm) judgeSpending(v *tally, w *work, ledger []primesim.Entry) {
+func (s *storm) judgeSpending(v *audit, w *work, ledger []primesim.Entry) {
 	if w.endless == "" {
 		return
 	}
@@ -182,7 +182,7 @@ func (s *storm) manifest(w *work) (status, pr string) {
 }
 
 // judgeDriving reads the entries of one work.
-func (s *storm) judgeDriving(v *tally, w *work, entries []primesim.Entry) {
+func (s *storm) judgeDriving(v *audit, w *work, entries []primesim.Entry) {
 	var told result
 	if results := s.results[w.confirmed]; len(results) > 0 {
 		told = results[0]
