@@ -39,11 +39,12 @@ UPDATE runs SET
 			'base', run -> 'base', 'asked', run -> 'asked', 'askers', run -> 'askers', 'host', run -> 'host'),
 		'terms', json_object('profile', run -> 'profile'),
 		'spend', json_object(
-			'granted', run -> '$.grant.at', 'granted_by', run -> '$.grant.by', 'used', run -> 'used',
+			'granted', coalesce(run -> '$.grant.at', run -> 'asked'), 'granted_by', run -> '$.grant.by', 'used', run -> 'used',
 			'before', run -> '$.grant.before', 'carried', run -> '$.session.carried'),
 		'queueing', json_object(
 			'since', iif(run ->> 'rank' < 0,
-				strftime('%Y-%m-%dT%H:%M:%fZ', (run ->> 'rank' + (1 << 62)) / 1e9, 'unixepoch'), run ->> '$.grant.at'),
+				strftime('%Y-%m-%dT%H:%M:%fZ', (run ->> 'rank' + (1 << 62)) / 1e9, 'unixepoch'),
+				coalesce(run ->> '$.grant.at', run ->> 'asked')),
 			'returning', iif(run ->> 'rank' < 0, json('true'), NULL),
 			'retried', run -> '$.grant.retry'),
 		'session', json_patch(coalesce(json_remove(run -> 'session', '$.carried'), '{}'), json_object(
