@@ -1,6 +1,8 @@
 package factory
 
 import (
+	"cmp"
+	"net/url"
 	"regexp"
 	"strings"
 
@@ -9,33 +11,108 @@ import (
 
 // A Reference names a ticket that the repository's resolver can fetch.
 type Reference struct {
-	Text string // as written, less any credentials: 42, #42, SHOP-42 or an issue URL
-	ID   string // the factory id it should get, equal for all spellings of one ticket
-	Repo string // "owner/name" in lower case, when Text is a URL that has one
+	Text  string // as written, less any credentials: 42, #42, GH-42, owner/name#42, SHOP-42 or a link
+	Plain string // Text as a resolver and the factory's id rules understand it; see [Checkout.Request]
+	ID    string // the factory id it should get, equal for all spellings of one ticket
+	Host  string // of a link, in lower case and without a port; empty for any other spelling
+	Repo  string // "owner/name" in lower case; empty if Text names no repository
 }
 
-const keyPattern = `[A-Za-z][A-Za-z0-9]{0,31}-[1-9][0-9]{0,11}`
+const (
+	numberPattern = `([1-9][0-9]{0,11})`
+	keyPattern    = `([A-Za-z][A-Za-z0-9]{0,31}-[1-9][0-9]{0,11})`
+	repoPattern   = `(\w[\w.-]*(?:/[\w.-]+)+)`
+)
 
 var (
 	// A ticket is the same whoever opens it, so even a user that looks harmless is dropped.
-	urlUser = regexp.MustCompile(`^(\w+://)[^/?#]*@`)
+	urlUser  = regexp.MustCompile(`^(\w+://)[^/?#]*@`)
+	bareLink = regexp.MustCompile(`^(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}/`)
 
-	ticket    = regexp.MustCompile(`^(?:#?([1-9][0-9]{0,11})|(` + keyPattern + `))$`)
-	issueURL  = regexp.MustCompile(`(?i)^https?://[^/\s]+/(\S+?)(?:/-)?/issues/([1-9][0-9]{0,11})/?(?:[?#]\S*)?$`)
-	ticketURL = regexp.MustCompile(`(?i)^https?://\S+/(?:browse|issue)/(` + keyPattern + `)(?:[/?#]\S*)?$`)
+	issueNumber = regexp.MustCompile(`^(?:#|([Gg][Hh]-))?` + numberPattern + `$`)
+	issueOfRepo = regexp.MustCompile(`^` + repoPattern + `#` + numberPattern + `$`)
+	ticketKey   = regexp.MustCompile(`^` + keyPattern + `$`)
+
+	// GitHub, GitLab, Gitea and Bitbucket keep issues under a repository.
+	repoIssuePath = regexp.MustCompile(`(?i)^/(.+?)(?:/-)?/(?:issues|work_items)/` + numberPattern + `(?:/[^/]*)?$`)
+	// Jira, Linear, YouTrack and Plane name a ticket by its key, and may add its title.
+	keyPath = regexp.MustCompile(`(?i)^(.*/(?:browse|issues?|tickets?)/` + keyPattern + `)(?:/.*)?$`)
+	// Redmine, Azure Boards and Shortcut number their tickets apart from any repository.
+	numberPath = regexp.MustCompile(`(?i)^(?:/issues|/.+/_workitems/edit|/[^/]+/story)/` + numberPattern + `(?:/[^/]*)?$`)
 )
 
 // ParseReference reports whether word, whole, is a reference.
 func ParseReference(word string) (Reference, bool) {
 	word = urlUser.ReplaceAllString(redact.URLs(word), "$1")
-	if m := ticket.FindStringSubmatch(word); m != nil {
-		return Reference{Text: word, ID: strings.ToLower(m[1] + m[2])}, true
+	ref := Reference{Text: word, Plain: word}
+	if m := issueNumber.FindStringSubmatch(word); m != nil {
+		if ref.ID = m[2]; m[1] != "" { // the factory would take GH-42 for a key
+			ref.Plain = "#" + ref.ID
+		}
+		return ref, true
 	}
-	if m := issueURL.FindStringSubmatch(word); m != nil {
-		return Reference{Text: word, ID: m[2], Repo: strings.ToLower(m[1])}, true
+	if ticketKey.MatchString(word) {
+		ref.ID = strings.ToLower(word)
+		return ref, true
 	}
-	if m := ticketURL.FindStringSubmatch(word); m != nil {
-		return Reference{Text: word, ID: strings.ToLower(m[1])}, true
+	if bareLink.MatchString(word) {
+		return parseLink(word, "https://"+word)
 	}
-	return Reference{}, false
+	if m := issueOfRepo.FindStringSubmatch(word); m != nil {
+		ref.ID, ref.Repo = m[2], strings.ToLower(m[1])
+		return ref, true
+	}
+	return parseLink(word, word)
+}
+
+// Request returns what the skill is given for a reference. No resolver need know
+// owner/name#42: it becomes a number if the issue is origin's, and else a link.
+func (c Checkout) Request(ref Reference) string {
+	switch {
+	case ref.Repo == "" || ref.Host != "":
+		return cmp.Or(ref.Plain, ref.Text)
+	case ref.Repo == c.Origin:
+		return "#" + ref.ID
+	}
+	return "https://github.com/" + ref.Repo + "/issues/" + ref.ID
+}
+
+// parseLink reads the address of a ticket's page, or of a board that shows one ticket.
+func parseLink(text, link string) (Reference, bool) {
+	u, err := url.Parse(link)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || len(strings.Fields(link)) > 1 {
+		return Reference{}, false
+	}
+	ref := Reference{Text: text, Plain: link, Host: hostName(u.Hostname())}
+	if m := keyPath.FindStringSubmatch(u.Path); m != nil {
+		// The factory refuses a request with two keys, and a title or a site's name can look like one.
+		ref.ID, ref.Plain = strings.ToLower(m[2]), (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: m[1]}).String()
+		if len(ticketKeys(ref.Plain)) > 1 {
+			ref.Plain = m[2]
+		}
+	} else if m := repoIssuePath.FindStringSubmatch(u.Path); m != nil {
+		ref.ID, ref.Repo = m[2], strings.ToLower(m[1])
+	} else if m := numberPath.FindStringSubmatch(u.Path); m != nil {
+		ref.ID = m[1]
+	} else if key := selectedKey(u.Query()); key != "" {
+		ref.ID, ref.Plain = strings.ToLower(key), key
+	} else {
+		return Reference{}, false
+	}
+	return ref, true
+}
+
+// selectedKey returns the ticket that is open on a Jira or YouTrack board, or "".
+func selectedKey(query url.Values) string {
+	for _, name := range []string{"selectedIssue", "issueKey", "issue", "preview"} {
+		if key := query.Get(name); ticketKey.MatchString(key) {
+			return key
+		}
+	}
+	return ""
+}
+
+// hostName returns the one spelling of a host under which it is compared.
+func hostName(host string) string {
+	return strings.TrimPrefix(strings.ToLower(host), "www.")
 }

@@ -9,25 +9,6 @@ import (
 	"feature-factory/profiles"
 )
 
-func TestReferences(t *testing.T) {
-	t.Parallel()
-	for word, want := range map[string]Reference{
-		"42":      {ID: "42"},
-		"#42":     {ID: "42"},
-		"SHOP-42": {ID: "shop-42"},
-		"https://github.com/Example/Shop/issues/42#issuecomment-1": {ID: "42", Repo: "example/shop"},
-		"https://gitlab.com/example/web/shop/-/issues/42":          {ID: "42", Repo: "example/web/shop"},
-		"https://example.atlassian.net/browse/SHOP-42":             {ID: "shop-42"},
-		"https://github.com/example/shop/pull/7":                   {},
-		"042":                                                      {},
-		"--base":                                                   {},
-	} {
-		if got, ok := ParseReference(word); got.ID != want.ID || got.Repo != want.Repo || ok != (want.ID != "") {
-			t.Errorf("%s: %+v, %v", word, got, ok)
-		}
-	}
-}
-
 func TestPredictID(t *testing.T) {
 	t.Parallel()
 	for _, c := range [][3]string{

@@ -75,13 +75,13 @@ func (s *Supervisor) planOrder(ctx context.Context, a Asker, o Order) (plan, err
 	}
 
 	if ref := o.Reference; ref.Text != "" {
-		p.request.Title, p.request.Text, p.request.Argument = ref.Text, strings.TrimSpace(ref.Text+" "+o.Text), ref.Text
+		p.request.Title, p.request.Text, p.request.Argument = ref.Text, strings.TrimSpace(ref.Text+" "+o.Text), p.checkout.Request(ref)
 		p.factoryID, p.steer = ref.ID, o.Text
 		if len(o.Attachments) > 0 {
 			p.steer += "\nAttached files:\n" + strings.Join(o.Attachments, "\n")
 		}
 		elsewhere := ref.Repo
-		if p.checkout.Origin == "" || p.checkout.Origin == ref.Repo {
+		if p.checkout.Origin == "" && ref.Host != "" || p.checkout.Origin == ref.Repo {
 			elsewhere = ""
 		}
 		if elsewhere != "" && o.Options.Repo == "" {
@@ -126,6 +126,7 @@ func (s *Supervisor) planLaunch(ctx context.Context, a Asker, l Launch) (plan, e
 	p.request.Host.Dir, p.request.Host.Lent = a.Dir, a.Env != nil
 	p.factoryID, p.now = factory.PredictID(in.Request, p.checkout.Current), true
 	if ref, ok := factory.ParseReference(in.Request); ok {
+		p.request.Argument = p.checkout.Request(ref)
 		p.identify("", ref.ID, "")
 	} else {
 		p.identify("verbatim", in.Request, "")
