@@ -190,7 +190,7 @@ func (s *Supervisor) check(a Asker, p plan, self run.Run) error {
 	if load := s.Load(); load.Queued >= MaxQueue && !p.now {
 		return refusal.New("the queue is full, with %d runs", load.Queued).Then("Ask again later, or cancel some.")
 	}
-	env, err := s.cfg.Environment(p.repo, a.Env)
+	env, err := s.config().Environment(p.repo, a.Env)
 	if err != nil {
 		return err
 	}

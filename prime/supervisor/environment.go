@@ -11,14 +11,14 @@ import (
 )
 
 // Environment returns what a run in the repository would be given. From weakest
-// to strongest: the service's own variables, the env file, what the asker lent,
-// and the repository's own file.
+// to strongest: the service's own variables, those of the operator's shell, the env
+// file, what the asker lent, and the repository's own file.
 func (cfg Config) Environment(repo Repo, lent []string) ([]string, error) {
 	shared, err := cfg.ReadEnv(cfg.EnvFile)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, refusal.New("%v", err).Then("Correct the file; it is read at each launch.")
 	}
-	layers := [][]string{cfg.Environ, shared, lent}
+	layers := [][]string{cfg.Environ, cfg.Shell, shared, cfg.widen(lent)}
 	if repo.EnvFile != "" {
 		own, err := cfg.ReadEnv(repo.EnvFile)
 		if err != nil {
@@ -50,5 +50,5 @@ func (s *Supervisor) environment(e *entry) ([]string, error) {
 	lent := e.lent
 	e.mu.Unlock()
 	repo, _ := s.repoAt(e.run().Repo)
-	return s.cfg.Environment(repo, lent)
+	return s.config().Environment(repo, lent)
 }

@@ -20,7 +20,7 @@ func (cfg Config) CheckHost(host run.Host, repo Repo, env []string) error {
 	exe := cmp.Or(host.Exe, cfg.Prime)
 	if _, err := exec.LookPath(exe); err != nil && host.Socket == "" {
 		return refusal.New("Prime Agent was not found as %q", exe).
-			Then("Install it, or name its executable with --prime or prime in the configuration.")
+			Then("Run `feature-factory setup` in a shell that finds it, or name its executable with --prime or prime in the configuration.")
 	}
 	for _, skill := range cfg.skills(host) {
 		if _, err := os.Stat(skill); err != nil {

@@ -10,7 +10,8 @@ import (
 // Settings are what the operator may change while the service runs. An edit
 // applies to the next ask and to the runs in the queue.
 type Settings struct {
-	Prime    string // the executable
+	Prime    string   // the executable
+	Shell    []string // variables of the operator's shell, which beat the service's own; nil is none
 	Skills   []string
 	MaxRuns  int
 	Repos    []Repo
