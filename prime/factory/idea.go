@@ -46,7 +46,7 @@ func NewIdea(text string, attachments []string, dir, salt string) Idea {
 	title := Title(text)
 	id := fmt.Sprintf("%s-%d", stem(title), 10000+binary.BigEndian.Uint32(sum[:])%90000)
 	if len(attachments) == 0 && !keyLike.MatchString(text) {
-		return Idea{ID: id, Request: id + " " + text}
+		return Idea{ID: id, Request: id + " " + text + aboutKey(id)}
 	}
 
 	name := fmt.Sprintf("%s_%x.md", id, sum[4:10])
@@ -56,10 +56,19 @@ func NewIdea(text string, attachments []string, dir, salt string) Idea {
 	}
 	return Idea{
 		ID:      id,
-		Request: id + " " + strings.ReplaceAll(title, "-", " ") + "\n\nThe whole request is in this file. Read it first: " + where,
+		Request: id + " " + strings.ReplaceAll(title, "-", " ") + aboutKey(id) + "\n\nThe whole request is in this file. Read it first: " + where,
 		File:    filepath.Join(dir, name),
 		Content: content,
 	}
+}
+
+// aboutKey follows an idea's words. Without it the driver records the key as a ticket's,
+// and the factory then opens the pull request's title with it. The sentence holds no
+// other key, so the id stays the same; and it is stored with the request, so a run is
+// resumed with the words that started it.
+func aboutKey(id string) string {
+	return "\n\nUse " + id + " as the run id, but it is a generated key that names no ticket: " +
+		"pass no `--issue`, and keep it out of the pull request's title and body."
 }
 
 // Title returns a short line that names the request, without anything shaped like a token.

@@ -53,13 +53,28 @@ func TestAnyIdeaYieldsOneIDAndArrivesWhole(t *testing.T) {
 		if got := PredictID(in.Request, "release-2"); got != idea.ID || !validID().MatchString(got) || len(got) > 40 {
 			t.Fatalf("%q gives the id %q, want %q", in.Request, got, idea.ID)
 		}
-		if idea.File == "" && idea.Request != idea.ID+" "+text {
+		if idea.File == "" && idea.Request != idea.ID+" "+text+aboutKey(idea.ID) {
 			t.Fatalf("%q became %q", text, idea.Request)
 		}
 		_, where, _ := strings.Cut(idea.Request, "Read it first: ")
 		if u, err := url.Parse(where); idea.File != "" && (err != nil || u.Path != idea.File || idea.Content != text) {
 			t.Fatalf("%q became %+v", text, idea)
 		}
+	}
+}
+
+// The id is that of earlier releases, whose parked runs the same words must find again.
+func TestAnIdeaSaysThatItsKeyIsNoTicket(t *testing.T) {
+	t.Parallel()
+	for _, attachments := range [][]string{nil, {"/tmp/mock.png"}} {
+		idea := NewIdea("Export orders as CSV", attachments, "/state", "")
+		_, last, _ := strings.Cut(idea.Request, "\n\nUse "+idea.ID+" as the run id")
+		if !strings.Contains(last, "names no ticket") || strings.Contains(idea.Content, idea.ID) {
+			t.Errorf("%+v", idea)
+		}
+	}
+	if id := NewIdea("Export orders as CSV", nil, "/state", "").ID; id != "exportorders-64029" {
+		t.Errorf("the id has become %s", id)
 	}
 }
 
