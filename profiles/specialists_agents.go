@@ -30,23 +30,32 @@ func (a agent) labels() []string {
 	return []string{"profiles." + a.name, "profiles." + cmp.Or(a.role, a.name), "profiles.default", "profile"}
 }
 
-// installedAgents reads the factory package that Node would find from the first
-// skill that has one.
+// installedAgents reads the agents of the skills' factory package.
 func installedAgents(skills []string) (dir string, agents []agent) {
+	pkg := FactoryPackage(skills...)
+	if pkg == "" {
+		return "", nil
+	}
+	dir = filepath.Join(pkg, "agents")
+	return dir, readAgents(dir)
+}
+
+// FactoryPackage returns the folder of the npm package feature-factory that Node
+// would find from the first skill that has one, or "" if none has.
+func FactoryPackage(skills ...string) string {
 	for _, skill := range skills {
-		skill, err := filepath.EvalSymlinks(skill)
-		if err != nil {
+		resolved, err := filepath.EvalSymlinks(skill)
+		if skill == "" || err != nil { // "" would resolve to the working directory
 			continue
 		}
-		for _, parent := range ancestors(skill) {
+		for _, parent := range ancestors(resolved) {
 			pkg := filepath.Join(parent, "node_modules", "feature-factory")
 			if _, err := os.Stat(filepath.Join(pkg, "package.json")); err == nil {
-				dir = filepath.Join(pkg, "agents")
-				return dir, readAgents(dir)
+				return pkg
 			}
 		}
 	}
-	return "", nil
+	return ""
 }
 
 // ancestors lists path and every directory above it.

@@ -44,6 +44,7 @@ func messages(x texts) map[string]string {
 			Request: run.Request{Title: x.title, Repo: "/src/shop", RepoName: "shop", Base: "main", Askers: []run.Party{{Name: x.name}}},
 			Terms:   run.Terms{Profile: profiles.Builtin()[profiles.Default]},
 			Spend:   run.Spend{Used: run.Usage{Budget: profiles.Budget{Time: 124 * time.Minute, Cost: 11.2}, AllTokens: 1_900_000}},
+			Session: run.Session{CLI: factory.CLI{Path: "/lib/node_modules/feature-factory/bin/factory.js"}},
 			Factory: factory.State{
 				ID: "shop-42", Dir: "/src/shop/.factory-sandboxes/shop-42/.factory/shop-42", Status: factory.Running,
 				Detail: x.detail, Branch: "feature/" + x.name, Slices: []factory.Slice{{ID: "store", Status: "merged"}, {ID: x.name, Status: "blocked"}},
@@ -148,7 +149,7 @@ func TestRemedyOutlastsAHugeReason(t *testing.T) {
 	t.Parallel()
 	x := ordinary
 	x.reason, x.fix, x.name = strings.Repeat("why ", 9000), strings.Repeat("fix ", 9000), strings.Repeat("n", 1400)
-	_, remedy, _ := strings.Cut(messages(x)["talk, parked"], "\nfactory lock")
+	_, remedy, _ := strings.Cut(messages(x)["talk, parked"], "\nnode ")
 	if !strings.Contains(remedy, x.name) || !strings.Contains(remedy, " release ") {
 		t.Errorf("the remedy is cut: %s", remedy)
 	}

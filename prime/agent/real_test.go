@@ -96,7 +96,7 @@ func TestRealPromptInEveryState(t *testing.T) {
 	r := startReal(t)
 	ctx, id := t.Context(), r.session.ActiveID
 	equal(t, r.session.Model, r.config.Model)
-	found, err := r.HasSkill(ctx, id, "feature")
+	_, found, err := r.Skill(ctx, id, "feature")
 	check(t, err)
 	equal(t, found, true)
 	models, err := r.Models(ctx, id)

@@ -139,17 +139,24 @@ func (c *Client) session(ctx context.Context, limit time.Duration, cmd command) 
 	}, nil
 }
 
-// HasSkill reports whether the session would expand "/skill:name". Prime hands
-// a missing skill's command to the model as plain text.
-func (c *Client) HasSkill(ctx context.Context, activeID, name string) (bool, error) {
-	type slashCommand struct {
-		Name string `json:"name"`
-	}
+// Skill returns the file to which the session would expand "/skill:name", if it has
+// that skill. Prime hands a missing skill's command to the model as plain text.
+func (c *Client) Skill(ctx context.Context, activeID, name string) (path string, found bool, err error) {
 	var data struct {
-		Commands []slashCommand `json:"commands"`
+		Commands []struct {
+			Name   string `json:"name"`
+			Source struct {
+				Path string `json:"path"`
+			} `json:"sourceInfo"`
+		} `json:"commands"`
 	}
-	err := c.call(ctx, queryLimit, command{Type: "get_commands", Session: activeID}, &data)
-	return slices.Contains(data.Commands, slashCommand{"skill:" + name}), err
+	err = c.call(ctx, queryLimit, command{Type: "get_commands", Session: activeID}, &data)
+	for _, slash := range data.Commands {
+		if slash.Name == "skill:"+name {
+			return slash.Source.Path, true, err
+		}
+	}
+	return "", false, err
 }
 
 // Models returns the models that have credentials, each as "provider/id".

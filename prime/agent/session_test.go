@@ -52,8 +52,9 @@ func TestRecordedRun(t *testing.T) {
 	if s.ActiveID != "d9a50a9d9ef0" || s.ID == "" || s.Model != "scripted/m2" || s.Busy || s.WorkerPID == 0 {
 		t.Errorf("created %+v", s)
 	}
-	found, err := c.HasSkill(ctx, s.ActiveID, "feature")
+	skill, found, err := c.Skill(ctx, s.ActiveID, "feature")
 	check(t, err)
+	equal(t, skill, "/repo/skills/feature/SKILL.md")
 	equal(t, found, true)
 	check(t, c.Prompt(ctx, s.ActiveID, "/skill:feature 42"))
 	for _, busy := range []bool{true, false} {
@@ -65,7 +66,7 @@ func TestRecordedRun(t *testing.T) {
 
 func TestRecordedMissingSkill(t *testing.T) {
 	t.Parallel()
-	found, err := replaying(t, "missing-skill").HasSkill(t.Context(), "a", "feature")
+	_, found, err := replaying(t, "missing-skill").Skill(t.Context(), "a", "feature")
 	check(t, err)
 	equal(t, found, false)
 }

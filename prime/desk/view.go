@@ -49,7 +49,7 @@ type View struct {
 	Ungated   bool        `json:"ungated,omitempty"` // a gate was passed without an answer, which a resume would accept
 	Resumable bool        `json:"resumable,omitempty"`
 	Fixes     []string    `json:"required_fixes,omitempty"`
-	Remedy    string      `json:"remedy,omitempty"` // factory commands to run before a resume
+	Remedy    string      `json:"remedy,omitempty"` // a shell line to run before a resume
 	Sandbox   string      `json:"sandbox,omitempty"`
 	Branch    string      `json:"branch,omitempty"`
 	Draft     bool        `json:"draft,omitempty"`
@@ -105,7 +105,7 @@ func NewView(r run.Run, standing queue.Standing, held string) View {
 		v.Ending = r.End.Outcome
 	case run.Ended:
 		v.Outcome, v.Ended, v.Reason, v.Fixes = r.End.Outcome, r.End.At, r.End.Reason, f.Fixes
-		v.Refused, v.Ungated, v.Resumable, v.Remedy = r.End.Refused, r.End.Ungated, r.Resumable(), f.Remedy(r.Repo)
+		v.Refused, v.Ungated, v.Resumable, v.Remedy = r.End.Refused, r.End.Ungated, r.Resumable(), f.Remedy(r.Repo, r.Session.CLI)
 	}
 	return v
 }

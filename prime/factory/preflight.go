@@ -55,8 +55,9 @@ func (c Checkout) CheckReference(ref Reference) error {
 
 // CheckID refuses a launch that what is already on disk under its id would
 // defeat. A parked or abandoned run is no obstacle: launching resumes it.
-// ours lists the lock owners that the launch may take over from.
-func (c Checkout) CheckID(id string, mode profiles.Mode, ours []string) error {
+// ours lists the lock owners that the launch may take over from. findCLI can be
+// slow, and is called only to word a refusal.
+func (c Checkout) CheckID(id string, mode profiles.Mode, ours []string, findCLI func() CLI) error {
 	if id == "" {
 		return nil
 	}
@@ -86,7 +87,7 @@ func (c Checkout) CheckID(id string, mode profiles.Mode, ours []string) error {
 	case state.Status == Running && state.Owner != "" && !slices.Contains(ours, state.Owner):
 		// The heartbeat says nothing: a healthy run can go an hour without one.
 		return refusal.New("%s is being driven by another session, %s", id, state.Owner).
-			Then("If that session is gone, release its lock: %s", state.command(c.Root, state.Owner, "lock", id, "release"))
+			Then("If that session is gone, release its lock: %s", state.Release(c.Root, findCLI()))
 	case state.Mode != mode:
 		return leftover("an unfinished %s run of %s exists, and its mode cannot become %s", state.Mode, id, mode)
 	}

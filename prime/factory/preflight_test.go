@@ -66,7 +66,7 @@ func TestPreflight(t *testing.T) {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
 			c := checkout(t, script)
-			wantRefusal(t, cmp.Or(c.Check(), c.CheckReference(Reference{Text: "#42"}), c.CheckID("42", profiles.Autonomous, []string{"prime-agent:ours"})), want)
+			wantRefusal(t, cmp.Or(c.Check(), c.CheckReference(Reference{Text: "#42"}), c.CheckID("42", profiles.Autonomous, []string{"prime-agent:ours"}, func() CLI { return CLI{} })), want)
 		})
 	}
 }

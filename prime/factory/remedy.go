@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"feature-factory/prime/util/shell"
 	"feature-factory/profiles"
 )
 
@@ -21,37 +20,46 @@ func asksForDecision(reason string) bool {
 	return strings.Contains(strings.ToLower(reason), "decision") || strings.Contains(reason, "decide")
 }
 
-// Remedy returns the factory commands that a person must run before a resume
-// can help, joined into one shell line, or "" if a plain resume will do.
-func (s State) Remedy(repo string) string {
+// Remedy returns the factory commands that a person must run before a resume can help,
+// as one line to paste into a shell. It returns "" if a plain resume will do, or if
+// cli has no command that would do more.
+func (s State) Remedy(repo string, cli CLI) string {
 	if s.Status != NeedsHuman {
 		return ""
 	}
-	var steps []string
+	call := func(session string, args ...string) string { return s.call(repo, cli, session, args...) }
+	var ask, steps []string
 	switch i := slices.IndexFunc(s.Slices, func(sl Slice) bool { return sl.Status == "blocked" }); {
 	case s.Mode == profiles.Headless && s.Pending != "": // a resumed driver would park at the same gate
-		steps = []string{s.command(repo, operator, "resume", s.ID), s.command(repo, "", "gate", s.ID, s.Pending, "approved")}
-	case i >= 0:
-		steps = []string{
-			s.command(repo, operator, "grant-retry", s.ID, s.Slices[i].ID, "--scope", "slice", "--reason", "one more attempt, granted by the operator"),
-			s.command(repo, "", "snapshot", s.ID),
-		}
-	case s.Undecided || asksForDecision(s.Reason):
-		steps = []string{s.command(repo, operator, "decide", s.ID, "--text", "YOUR DECISION")}
+		steps = []string{call(operator, "resume", s.ID), call("", "gate", s.ID, s.Pending, "approved")}
+	case i >= 0 && cli.has(sinceGrantRetry):
+		// A grant needs a current snapshot, which a driver may not have left, and uses it up.
+		snapshot := cli.call("snapshot", s.ID, "--repo", repo)
+		grant := call(operator, "grant-retry", s.ID, s.Slices[i].ID, "--scope", "slice", "--reason", "one more attempt, granted by the operator")
+		steps = []string{snapshot, grant, snapshot}
+	case (s.Undecided || asksForDecision(s.Reason)) && cli.has(sinceDecide):
+		// A decision cannot be taken back, so a placeholder that is pasted unedited must not become one.
+		ask = []string{"printf 'Your decision: '", "read -r decision"}
+		steps = []string{call(operator, "decide", s.ID) + ` --text "$decision"`}
 	default:
 		return ""
 	}
-	return s.command(repo, operator, "lock", s.ID, "claim") + " && " + strings.Join(steps, " && ") + "; " +
-		s.command(repo, operator, "lock", s.ID, "release")
+	claim := []string{call(operator, "lock", s.ID, "claim")}
+	if s.Owner != "" { // the driver parked without giving its lock back
+		claim = slices.Insert(claim, 0, call(s.Owner, "lock", s.ID, "release"))
+	}
+	return cli.line(strings.Join(slices.Concat(ask, claim, steps), " && ") + "; " + call(operator, "lock", s.ID, "release"))
 }
 
-// command words one call of the factory's CLI on this run, safe to paste into a shell.
-func (s State) command(repo, session string, args ...string) string {
+// Release returns the line to paste that takes the lock from the session that holds it, and from no other.
+func (s State) Release(repo string, cli CLI) string {
+	return cli.line(s.call(repo, cli, s.Owner, "lock", s.ID, "release"))
+}
+
+// call words one call of the CLI on this run, in the name of session if that is not "".
+func (s State) call(repo string, cli CLI, session string, args ...string) string {
 	if session != "" {
 		args = append(args, "--session", session)
 	}
-	if args[0] != "snapshot" { // a snapshot is published into the checkout itself
-		repo = cmp.Or(s.Sandbox(repo), repo)
-	}
-	return shell.Join(slices.Concat([]string{"factory"}, args, []string{"--repo", repo})...)
+	return cli.call(append(args, "--repo", cmp.Or(s.Sandbox(repo), repo))...)
 }

@@ -38,8 +38,8 @@ func TestAHiddenWordStillChoosesTheRemedy(t *testing.T) {
 	m, err := parseManifest([]byte(`{"status":"needs-human","terminal_result":{"reason":"it needs a decision"}}`))
 	must(t, err)
 	s := m.state(t.TempDir(), redact.From([]string{"DB_PASSWORD=decision"}))
-	if s.Reason != "it needs a [redacted]" || !strings.Contains(s.Remedy("/shop"), "factory decide") {
-		t.Errorf("%s: %s", s.Reason, s.Remedy("/shop"))
+	if s.Reason != "it needs a [redacted]" || !strings.Contains(s.Remedy("/shop", CLI{}), " decide ") {
+		t.Errorf("%s: %s", s.Reason, s.Remedy("/shop", CLI{}))
 	}
 }
 

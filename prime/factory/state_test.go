@@ -163,32 +163,6 @@ func TestAPresentationChangesWithAnyArtifact(t *testing.T) {
 	}
 }
 
-func TestRemedyIsSafeToPaste(t *testing.T) {
-	t.Parallel()
-	const repo = "/my shop"
-	s := State{ID: "42", Dir: places(repo, "42")[0], Status: NeedsHuman, Reason: "the token expired"}
-	if got := s.Remedy(repo); got != "" {
-		t.Errorf("a plain resume will do, yet: %s", got)
-	}
-	s.Slices = []Slice{{ID: "a'; rm x", Status: "blocked"}}
-	const at = " --session operator --repo '/my shop/.factory-sandboxes/42'"
-	want := "factory lock 42 claim" + at +
-		` && factory grant-retry 42 'a'\''; rm x' --scope slice --reason 'one more attempt, granted by the operator'` + at +
-		" && factory snapshot 42 --repo '/my shop'; factory lock 42 release" + at
-	if got := s.Remedy(repo); got != want {
-		t.Errorf("got  %s\nwant %s", got, want)
-	}
-}
-
-func TestAHeadlessParkSaysHowToApproveItsGate(t *testing.T) {
-	t.Parallel()
-	states := replay(t, "headless-parked-resumed", "shop-44")
-	park := states[slices.IndexFunc(states, State.Over)]
-	if got := park.Remedy("/shop"); !strings.Contains(got, "&& factory resume shop-44 --session operator --repo /shop && factory gate shop-44 story approved") {
-		t.Error(got)
-	}
-}
-
 func FuzzManifest(f *testing.F) {
 	f.Add(`{"version":1,"status":"completed","pr_url":"https://example.com/pull/1","validator":{"verdict":"NO-GO","override":{}}}`)
 	f.Add(`{"status":"running","gates":{"brief":{"status":"approved"}},"steps":[{"agent":"spec-writer"}],"slices":[{"id":"a","status":"review","attempts":2}]}`)

@@ -53,6 +53,7 @@ type Admitted struct{}
 type Opened struct {
 	Session agent.Session
 	Daemon  string
+	CLI     factory.CLI
 	Usage   agent.Usage
 	Failure string // why the session is unusable
 	Lasting bool   // trying again would not help

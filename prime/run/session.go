@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"feature-factory/prime/agent"
+	"feature-factory/prime/factory"
 )
 
 // Link is how far the opening or closing of a session has come.
@@ -32,6 +33,8 @@ type Session struct {
 	ActiveID string `json:"active_id,omitempty"` // names this opening in Prime's commands
 	Daemon   string `json:"daemon,omitempty"`    // the identity of the daemon that last showed it
 	Worker   int    `json:"worker,omitempty"`    // its worker's pid; 0 is unknown
+
+	CLI factory.CLI `json:"cli,omitzero"` // the one that goes with its skill
 
 	Transcript agent.Transcript `json:"transcript,omitzero"` // its file, as far as it has been read
 	Observed   time.Time        `json:"observed,omitzero"`   // when that was
@@ -63,6 +66,7 @@ func (in Opened) apply(s *step) error {
 	}
 	if in.Failure == "" {
 		s.Session.Link, s.Session.Transcript.Archived = Linked, false
+		s.Session.CLI = in.CLI
 		s.Spend.reopen(in.Usage)
 		s.Spend.Used = s.Meter().Read(s.Session.Transcript, in.Usage, 0).Used // Prime may know of spend that nobody saw
 		s.Outbox.Refusals = 0

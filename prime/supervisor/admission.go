@@ -228,7 +228,8 @@ func (s *Supervisor) checkClash(a Asker, p plan, self run.Run) error {
 			return clash(r, "See `result "+r.ID+"`")
 		}
 	}
-	return p.checkout.CheckID(p.factoryID, p.terms.Mode, s.owners(self))
+	findCLI := func() factory.CLI { return s.config().FindCLI(p.request.Host, p.repo.Path) }
+	return p.checkout.CheckID(p.factoryID, p.terms.Mode, s.owners(self), findCLI)
 }
 
 // owners lists the names under which a run's session holds the factory's lock.

@@ -79,7 +79,7 @@ func (l *loop) open(ctx context.Context, r run.Run) run.Opened {
 		_, pinned := errors.AsType[pinnedError](err)
 		return fail(err, !pinned && r.Terms.Model == "" && !r.Host.Lent && repo.EnvFile == "")
 	}
-	if err := CheckSkill(ctx, l.client, opened.Session); err != nil {
+	if opened.CLI, err = CheckSkill(ctx, l.client, opened.Session); err != nil {
 		return fail(err, len(r.Host.Skills) == 0)
 	}
 	if r.Spend.Used.Turns > 0 {
@@ -110,7 +110,7 @@ func (l *loop) checkAgain(ctx context.Context, r run.Run) (err error) {
 		err = cmp.Or(checkout.Check(), noBase)
 	}
 	if err == nil && r.State == run.Starting {
-		err = checkout.CheckID(r.Binding.FactoryID, r.Terms.Mode, l.owners(r))
+		err = checkout.CheckID(r.Binding.FactoryID, r.Terms.Mode, l.owners(r), func() factory.CLI { return l.config().FindCLI(r.Host, r.Repo) })
 	}
 	return err
 }

@@ -37,13 +37,19 @@ func (cfg Config) skills(host run.Host) []string {
 	return cfg.Skills
 }
 
+// FindCLI returns the factory's CLI for a run in repo that has no session to ask.
+// It may wait for npm.
+func (cfg Config) FindCLI(host run.Host, repo string) factory.CLI {
+	return factory.FindCLI(profiles.FindSkills(repo, factory.Getenv(cfg.Environ, "HOME"), cfg.skills(host))...)
+}
+
 // CheckSkill refuses a session without the feature skill. Prime would hand the
-// command to the model as plain text.
-func CheckSkill(ctx context.Context, c *agent.Client, session agent.Session) error {
-	if ok, err := c.HasSkill(ctx, session.ActiveID, factory.Skill); err != nil || ok {
-		return err
+// command to the model as plain text. It returns the CLI that goes with the skill.
+func CheckSkill(ctx context.Context, c *agent.Client, session agent.Session) (factory.CLI, error) {
+	if skill, found, err := c.Skill(ctx, session.ActiveID, factory.Skill); err != nil || found {
+		return factory.FindCLI(skill), err
 	}
-	return refusal.New("Prime has no %q skill", factory.Skill).
+	return factory.CLI{}, refusal.New("Prime has no %q skill", factory.Skill).
 		Then("Install the package prime-agent-feature-factory, or name the skill's path with --skill.")
 }
 

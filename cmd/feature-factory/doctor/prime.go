@@ -96,7 +96,8 @@ func (e *exam) checkSessions(ctx context.Context, c *agent.Client, s site, dir s
 			return append(findings, daemonTopic.fail(refusal.New("it cannot open a session: %v", err).Then("Make prime-agent work in %s first.", s.Path))...)
 		}
 		if i == 0 {
-			findings = topic{"skill", "Feature skill"}.check(supervisor.CheckSkill(ctx, c, session), "Prime has it")
+			_, err := supervisor.CheckSkill(ctx, c, session)
+			findings = topic{"skill", "Feature skill"}.check(err, "Prime has it")
 		}
 		err = supervisor.CheckModels(ctx, c, session, model, s.Path, s.env)
 		findings = append(findings, topic{"models", "Models"}.check(err, "Prime offers %s, and any that the specialists are pinned to", session.Model)...)

@@ -61,7 +61,7 @@ func (e *exam) checkOrphans(context.Context) []Finding {
 	slices.Sort(repos)
 	for _, repo := range slices.Compact(repos) {
 		for _, id := range slices.Sorted(maps.Keys(factory.Recent(repo, time.Time{}))) {
-			if err := driverless(sup, repo, id); err != nil {
+			if err := e.driverless(sup, repo, id); err != nil {
 				findings = append(findings, topic{"runs.driverless", "Run without a driver"}.warn(err)...)
 			}
 		}
@@ -91,7 +91,7 @@ func (e *exam) checkUnwatched(live []*run.Run) []Finding {
 }
 
 // driverless returns an error if a factory run says running, and nothing drives it.
-func driverless(sup *supervisor.Supervisor, repo, id string) error {
+func (e *exam) driverless(sup *supervisor.Supervisor, repo, id string) error {
 	state := (&factory.Watcher{Repo: repo, ID: id}).Read()
 	if state.Status != factory.Running || state.Over() {
 		return nil
@@ -114,8 +114,12 @@ func driverless(sup *supervisor.Supervisor, repo, id string) error {
 			return refusal.Then("It ended %s. Go on with `feature-factory resume %s`, or delete %s.", r.End.Outcome, r.ID, leftover)
 		}
 	}
-	if state.Owner != "" && time.Since(state.Updated) < abandoned {
+	switch {
+	case state.Owner == "":
+		return refusal.Then("If no session of yours is driving it, ask for the same work again, or delete %s.", leftover)
+	case time.Since(state.Updated) < abandoned:
 		return nil // someone else's session holds it
 	}
-	return refusal.Then("If no session of yours is driving it, ask for the same work again, or delete %s.", leftover)
+	return refusal.Then("If the session %s is gone, delete %s, or ask for the same work again after you release its lock: %s",
+		state.Owner, leftover, state.Release(repo, e.Launch.FindCLI(run.Host{}, repo)))
 }

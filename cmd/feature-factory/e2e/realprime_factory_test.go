@@ -5,7 +5,6 @@ package e2e
 import (
 	"cmp"
 	"os"
-	"strings"
 	"testing"
 
 	"feature-factory/prime/factory"
@@ -53,7 +52,7 @@ func TestRealFactoryAgreesWithThePreflight(t *testing.T) {
 			r.inRepo(prepare)
 			c, unreadable := factory.Inspect(r.ctx, r.repo)
 			_, noBase := c.Base("main")
-			ours := cmp.Or(unreadable, noBase, c.Check(), c.CheckID("shop-1", profiles.Autonomous, nil))
+			ours := cmp.Or(unreadable, noBase, c.Check(), c.CheckID("shop-1", profiles.Autonomous, nil, nil))
 			// A run's first steps, and the fetch that is its last.
 			out, theirs := r.shell(`factory init shop-1 --branch feature/shop-1 --pr-base main --mode autonomous
 				factory effective-push bootstrap "$PWD" "$PWD/.factory-sandboxes/shop-1"
@@ -63,19 +62,4 @@ func TestRealFactoryAgreesWithThePreflight(t *testing.T) {
 			}
 		})
 	}
-}
-
-func TestRealFactoryTakesTheReleaseCommand(t *testing.T) {
-	needFactoryCLI(t)
-	r, _ := idleRealRig(t)
-	r.inRepo(`factory init shop-1 --branch feature/shop-1 --mode autonomous
-		factory lock shop-1 claim --session "someone's session" --repo .factory-sandboxes/shop-1`)
-	check := func() error { return factory.Checkout{Root: r.repo}.CheckID("shop-1", profiles.Autonomous, nil) }
-	refusal := check()
-	if refusal == nil {
-		t.Fatal("a run that another session holds was not refused")
-	}
-	_, command, _ := strings.Cut(refusal.Error(), "release its lock: ")
-	r.inRepo("cd /; " + command)
-	must(t, check())
 }

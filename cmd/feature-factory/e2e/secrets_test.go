@@ -75,7 +75,7 @@ func TestHidingLeavesAResultWhole(t *testing.T) {
 		t.Errorf("%+v", v)
 	}
 	r.says(nil, "run", "2")
-	if v := r.viewOf("2"); v.Reason != "github refused [redacted] in /srv/example/db" || !strings.Contains(v.Remedy, "factory grant-retry 2 store ") {
+	if v := r.viewOf("2"); v.Reason != "github refused [redacted] in /srv/example/db" || !strings.Contains(v.Remedy, " grant-retry 2 store ") {
 		t.Errorf("%+v", v)
 	}
 }

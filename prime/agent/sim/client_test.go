@@ -18,7 +18,7 @@ func TestClientRunsAFeature(t *testing.T) {
 		s, err := c.Create(r.ctx, agent.SessionConfig{Name: "run", File: r.file, Dir: r.repo, Model: "sim/specialist", Env: sim.Env()})
 		r.check(err)
 		r.equal(s.Model, "sim/specialist")
-		skilled, err := c.HasSkill(r.ctx, s.ActiveID, "feature")
+		_, skilled, err := c.Skill(r.ctx, s.ActiveID, "feature")
 		r.check(err)
 		models, err := c.Models(r.ctx, s.ActiveID)
 		r.check(err)

@@ -115,10 +115,13 @@ class ByCLI(Run):
 
     def start(self):
         self.factory("init", "--branch", self.branch, "--pr-base", "main", "--mode", self.mode, repo=self.repo)
+        self.claim()
+
+    def claim(self):
         self.factory("lock", "claim", "--session", self.owner)
 
     def resume(self):
-        self.factory("lock", "claim", "--session", self.owner)
+        self.claim()
         self.factory("resume", "--session", self.owner)
 
     def approve(self, gate="story"):

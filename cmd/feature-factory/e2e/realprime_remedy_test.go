@@ -1,0 +1,76 @@
+//go:build realprime
+
+package e2e
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	"feature-factory/prime/run"
+)
+
+// servingBesideTheCLI is servingRealRig with the factory's package where npm puts it for the skill.
+func servingBesideTheCLI(t *testing.T) *realRig {
+	t.Helper()
+	needFactoryCLI(t)
+	r := servingRealRig(t)
+	modules := filepath.Join(filepath.Dir(r.real.Skill), "node_modules")
+	must(t, os.Mkdir(modules, 0o700))
+	must(t, os.Symlink(filepath.Dir(filepath.Dir(os.Getenv("FACTORY_CLI"))), filepath.Join(modules, "feature-factory")))
+	return r
+}
+
+// paste runs what the pattern's group finds in a message, in a shell that knows nothing of the factory or the run.
+func (r *realRig) paste(message, pattern string) {
+	r.tb.Helper()
+	found := regexp.MustCompile(pattern).FindStringSubmatch(message)
+	if found == nil {
+		r.tb.Fatalf("no command matches %q in:\n%s", pattern, message)
+	}
+	cmd := exec.Command("sh", "-c", found[1])
+	cmd.Dir, cmd.Env = "/", []string{"PATH=" + os.Getenv("PATH"), "HOME=" + r.home}
+	if out, err := cmd.CombinedOutput(); err != nil {
+		r.tb.Fatalf("%s: %v\n%s", found[1], err, out)
+	}
+}
+
+func TestRealRemedyApprovesAHeadlessGate(t *testing.T) {
+	r := servingBesideTheCLI(t)
+	r.begin("--headless")
+	runID := r.view().ID
+	for _, steps := range [][]string{
+		{"present()", "park('the story gate')"},
+		{"claim()", "plan()", "factory('terminal', 'needs-human', '--reason', 'the brief gate, with the lock kept')"},
+		{"claim()", "implement()", "park('the last gate')"},
+	} {
+		r.drive(steps...)
+		r.say("The run is parked.")
+		r.paste(r.says(nil, "watch", runID), `on that machine:\n(.*)`)
+		r.acked(r.ask("resume "+runID), "resumed")
+		r.expect(realIdea)
+	}
+	r.drive("claim()", "complete()", "archive()")
+	r.say("The pull request is open.")
+	r.says(nil, "watch", runID)
+	if v := r.view(); v.Outcome != run.Completed || v.Ungated {
+		t.Errorf("the operator approved every gate, yet the run is %+v", v)
+	}
+}
+
+func TestRealLockIsReleasedAsPasted(t *testing.T) {
+	r := servingBesideTheCLI(t)
+	const lock = ".factory-sandboxes/shop-1/.factory/shop-1/factory.lock"
+	r.inRepo(`mkdir -p ~/.prime/agent/skills; ln -s ~/feature ~/.prime/agent/skills/ # where doctor finds it too
+		factory init shop-1 --branch feature/shop-1 --mode autonomous --now 2020-01-01T00:00:00.000Z`)
+	for _, args := range [][]string{
+		{"launch", "--", "--autonomous SHOP-1"},
+		{"doctor"},
+	} {
+		r.inRepo(`factory lock shop-1 claim --session "someone's session" --repo .factory-sandboxes/shop-1`)
+		r.paste(r.says(nil, args...), `release its lock: (.*)`)
+		r.inRepo("test ! -e " + lock)
+	}
+}
