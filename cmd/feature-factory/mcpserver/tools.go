@@ -145,6 +145,9 @@ func (d *door) some(read reading) handler {
 			return nil, err
 		}
 		out := someRuns{Message: wording.MCP.Reply(c, reply)}
+		if reply.Standby != "" {
+			out.Message += "\nThis was done without the service, because " + reply.Standby
+		}
 		for _, a := range reply.Admissions {
 			out.Admissions = append(out.Admissions, admission{a.Run, a.How, wording.Problem(a)})
 		}
