@@ -7,16 +7,14 @@ import (
 	"io"
 	"log/slog"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/pflag"
 
 	"feature-factory/cmd/feature-factory/config"
 	"feature-factory/cmd/feature-factory/control"
+	"feature-factory/cmd/feature-factory/service"
 	"feature-factory/mesh/repowire"
 	"feature-factory/prime/agent"
 	"feature-factory/prime/desk"
@@ -75,7 +73,7 @@ func standbyDesk(ctx context.Context) (desk.Desk, error) {
 	if err != nil {
 		return desk.Desk{}, err
 	}
-	s := settings{paths: paths}
+	s := settings{paths: paths, environ: os.Environ()}
 	s.Config, _ = config.Load(paths.Config) // of the settings, only the number of slots is ever shown
 	sup, unread, err := supervisor.Standby(ctx, s.supervisorConfig(slog.New(slog.DiscardHandler)))
 	if unread != nil {
@@ -98,30 +96,17 @@ func commander() (*control.Client, error) {
 // that is being lent is for one run, so its secrets are kept from the service.
 func startService(lending bool) error {
 	s, err := loadSettings() // a mistake there is better told now than left in the log
-	if err != nil {
-		return err
+	if err == nil {
+		_, err = repowire.Discover(s.Mesh, os.Getenv)
 	}
-	if _, err := repowire.Discover(s.Mesh, os.Getenv); err != nil {
-		return err
+	if err != nil {
+		return fmt.Errorf("the service cannot start: %w", err)
 	}
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	log, err := os.OpenFile(filepath.Join(s.paths.State, "service.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	cmd := exec.Command(self, "serve", "--configured")
-	cmd.Dir, cmd.Stdout, cmd.Stderr = s.paths.State, log, log
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
+	return service.Detach(self, s.paths, slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		return lending && !strings.HasPrefix(entry, "REPOWIRE_") && len(redact.From([]string{entry})) > 0
-	})
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if err := cmd.Start(); err != nil {
-		return fmt.Errorf("start the service: %w", err)
-	}
-	go cmd.Wait() //nolint:errcheck // only so that a long-lived client keeps no zombie
-	return nil
+	}))
 }

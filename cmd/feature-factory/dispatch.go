@@ -2,13 +2,16 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"syscall"
+	"time"
 
 	"github.com/spf13/pflag"
 
+	"feature-factory/cmd/feature-factory/control"
 	"feature-factory/cmd/feature-factory/setup"
 	"feature-factory/mesh/ask"
 	"feature-factory/mesh/wording"
@@ -41,30 +44,45 @@ func dispatch(ctx context.Context, a *app, args []string) error {
 	if o.configured {
 		dir = "" // the marker's folder is no repository, though one may hold it
 	}
-	served := make(chan int, 1)
-	go func() { served <- exitCode(a.stderr, serveCommand(), serve(ctx, a, o)) }()
+	var code int // set before served is closed
+	served := make(chan struct{})
+	go func() {
+		defer close(served)
+		code = exitCode(a.stderr, serveCommand(), serve(ctx, a, o))
+	}()
+	watch := func() error {
+		select {
+		case <-served:
+			if code != 0 {
+				return errors.New("the service could not start, for the cause above")
+			}
+		case <-time.After(control.Patience):
+		}
+		return nil
+	}
 
 	// Even a spawn that has failed or handed over stays for its message, to keep it from the shell.
 	text, err := spawn.Opening(a.stdin)
 	if text != "" {
-		text = answerOpening(ctx, dir, text)
+		text = answerOpening(ctx, dir, text, watch)
 	} else if err != nil {
 		text = wording.Failure("", &refusal.Error{Cause: err.Error()})
 	}
 	if text != "" {
 		fmt.Fprintf(a.stdout, "In reply to the opening message:\n%s\n", text)
 	}
-	return exitError(<-served)
+	<-served
+	return exitError(code)
 }
 
 // answerOpening treats a spawn's opening message as an ask. It comes from an
 // unnamed peer, so it gets a stranger's rights although the socket is the operator's.
-func answerOpening(ctx context.Context, dir, text string) string {
+func answerOpening(ctx context.Context, dir, text string, watch func() error) string {
 	paths, err := preparedPaths()
 	if err != nil {
 		return wording.Failure("", err)
 	}
-	client := startingService(paths)
+	client := startingService(paths, watch)
 	info, err := client.Info(ctx)
 	if err != nil {
 		return wording.Failure("", err)

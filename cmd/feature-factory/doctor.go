@@ -24,10 +24,15 @@ func doctorCommand() command {
 				if err != nil {
 					return err
 				}
-				var s settings
+				s := settings{environ: os.Environ()}
 				m := doctor.Machine{Binary: binary, Version: version()}
 				if s.paths, m.PathsError = preparedPaths(); m.PathsError == nil {
 					s.Config, m.ConfigError = config.Load(s.paths.Config)
+					// This is what a service would do if it were started here.
+					shell, _ := config.ReadShell(s.paths.Shell) // a broken file is one of the findings
+					if s.adopted, err = shell.Adopt(s.environ); err != nil {
+						return err
+					}
 				}
 				m.Paths, m.Config, m.Launch = s.paths, s.Config, s.supervisorConfig(slog.New(slog.DiscardHandler))
 

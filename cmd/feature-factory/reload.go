@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"log/slog"
+	"maps"
+	"os"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -19,16 +21,19 @@ const reloadEvery = time.Second
 // liveSettings are the settings of a running service, which follow the operator's edits.
 type liveSettings struct {
 	paths    config.Paths
+	environ  []string // with which the service was started
 	file     *config.File
 	override func(*settings) // applies the flags, which beat the file
 	good     atomic.Pointer[edition]
 	edited   chan struct{} // signals that there is a new edition
 }
 
-// An edition is one good state of the file, in the forms that its users need.
+// An edition is one good state of the file and of the shell that setup saved,
+// in the forms that its users need.
 type edition struct {
 	settings
 	source *config.Config
+	shell  config.Shell
 	runs   supervisor.Settings
 	policy peer.Policy
 }
@@ -38,7 +43,7 @@ func openSettings(override func(*settings)) (*liveSettings, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &liveSettings{paths: paths, file: config.Open(paths.Config), override: override, edited: make(chan struct{}, 1)}
+	l := &liveSettings{paths: paths, environ: os.Environ(), file: config.Open(paths.Config), override: override, edited: make(chan struct{}, 1)}
 	_, err = l.reload()
 	return l, err
 }
@@ -58,10 +63,17 @@ func (l *liveSettings) reload() (*supervisor.Settings, error) {
 	if err != nil {
 		return nil, err
 	}
-	if e := l.current(); e == nil || e.source != c {
-		s := settings{*c, l.paths}
+	shell, err := config.ReadShell(l.paths.Shell)
+	if err != nil {
+		return nil, err
+	}
+	if e := l.current(); e == nil || e.source != c || !maps.Equal(e.shell, shell) {
+		s := settings{Config: *c, paths: l.paths, environ: l.environ}
+		if s.adopted, err = shell.Adopt(l.environ); err != nil {
+			return nil, err
+		}
 		l.override(&s)
-		l.good.Store(&edition{settings: s, source: c, runs: s.forRuns(), policy: s.forPeer()})
+		l.good.Store(&edition{settings: s, source: c, shell: shell, runs: s.forRuns(), policy: s.forPeer()})
 		select {
 		case l.edited <- struct{}{}:
 		default:

@@ -19,6 +19,7 @@ import (
 
 	"feature-factory/cmd/feature-factory/config"
 	"feature-factory/cmd/feature-factory/control"
+	"feature-factory/cmd/feature-factory/doctor"
 	"feature-factory/cmd/feature-factory/screen"
 	"feature-factory/mesh/peer"
 	"feature-factory/mesh/repowire"
@@ -93,6 +94,7 @@ func serve(ctx context.Context, a *app, o serveOptions) error {
 	}
 
 	// A service that holds the lock but does not answer is just starting, or just stopping.
+	slow := time.AfterFunc(control.Patience/2, func() { log.Warn("not started yet: another service may hold " + s.paths.State + " without answering") })
 	sup, err := backoff.Retry(ctx, func() (*supervisor.Supervisor, error) {
 		sup, err := supervisor.Open(cfg)
 		if errors.Is(err, supervisor.ErrRunning) {
@@ -102,7 +104,7 @@ func serve(ctx context.Context, a *app, o serveOptions) error {
 		}
 		return sup, backoff.Permanent(err)
 	}, backoff.WithBackOff(backoff.NewConstantBackOff(20*time.Millisecond)), backoff.WithMaxElapsedTime(30*time.Second))
-	if sup == nil {
+	if slow.Stop(); sup == nil {
 		return err
 	}
 	defer sup.Close()
@@ -180,9 +182,16 @@ func openDoors(ctx context.Context, sup *supervisor.Supervisor, live *liveSettin
 	}
 	logRepos(log, sup.Repos())
 
+	examiner := &doctor.Examiner{Machine: func() doctor.Machine {
+		broken := sup.Refresh()
+		s := live.current()
+		return doctor.Machine{Paths: s.paths, Config: s.Config, ConfigError: broken, Launch: s.supervisorConfig(log)}
+	}}
+	defer examiner.Close()
+
 	g, ctx := errgroup.WithContext(ctx)
 	g.Go(func() error {
-		return control.Serve(ctx, listener, func() desk.Desk { return live.desk(sup) }, version())
+		return control.Serve(ctx, listener, func() desk.Desk { return live.desk(sup) }, version(), examiner.Handler())
 	})
 	g.Go(func() error { return stayOnMesh(ctx, sup, live, log) })
 	g.Go(func() error { live.watch(ctx, sup, log); return nil })

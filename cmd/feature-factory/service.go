@@ -65,9 +65,10 @@ func serviceCommand() command {
 	}
 }
 
-// startingService returns a client that waits for a service that someone else is starting.
-func startingService(paths config.Paths) *control.Client {
-	return &control.Client{Socket: paths.Control(), Version: version(), Role: desk.Operator, Start: func() error { return nil }}
+// startingService returns a client that waits for a service that someone else is
+// starting, until watch says why it has failed.
+func startingService(paths config.Paths, watch func() error) *control.Client {
+	return &control.Client{Socket: paths.Control(), Version: version(), Role: desk.Operator, Start: watch}
 }
 
 // An operator works on the service, which may be running outside its unit.
@@ -98,8 +99,10 @@ func (o operator) install(ctx context.Context) error {
 	var now control.Info
 	notes, err := o.unit.Install(ctx, binary)
 	if err == nil {
-		if now, err = startingService(s.paths).Info(ctx); err != nil {
-			err = fmt.Errorf("installed %s, but it does not answer. See why: %s", o.unit.File, o.unit.Logs)
+		watching, stop := context.WithCancel(ctx)
+		defer stop()
+		if now, err = startingService(s.paths, func() error { return o.unit.Watch(watching) }).Info(ctx); err != nil {
+			err = fmt.Errorf("installed %s, but %w\nIts log: %s", o.unit.File, err, o.unit.Logs)
 		}
 	}
 	if err != nil && was.PID != 0 { // its runs must not be left unwatched

@@ -15,7 +15,9 @@ import (
 // settings are the operator's files, read.
 type settings struct {
 	config.Config
-	paths config.Paths
+	paths   config.Paths
+	environ []string // with which this process was started
+	adopted []string // what setup's shell lays over that; nil until it is adopted
 }
 
 // preparedPaths returns the paths, having made sure that the private ones exist and are ours.
@@ -28,6 +30,7 @@ func preparedPaths() (config.Paths, error) {
 }
 
 func loadSettings() (s settings, err error) {
+	s.environ = os.Environ()
 	if s.paths, err = preparedPaths(); err == nil {
 		s.Config, err = config.Load(s.paths.Config)
 	}
@@ -37,13 +40,13 @@ func loadSettings() (s settings, err error) {
 func (s settings) supervisorConfig(log *slog.Logger) supervisor.Config {
 	return supervisor.Config{
 		StateDir: s.paths.State, SocketDir: s.paths.Sockets, Settings: s.forRuns(), Rules: run.DefaultRules(),
-		Environ: os.Environ(), EnvFile: s.paths.Env, ReadEnv: config.ReadEnv, Log: log, Word: wording.Event,
+		Environ: s.environ, EnvFile: s.paths.Env, ReadEnv: config.ReadEnv, Log: log, Word: wording.Event,
 	}
 }
 
 // forRuns returns the part of the settings that the supervisor needs.
 func (s settings) forRuns() supervisor.Settings {
-	settings := supervisor.Settings{Prime: s.Prime, Skills: s.Skills, MaxRuns: s.MaxRuns, Profiles: s.Profiles}
+	settings := supervisor.Settings{Prime: s.Prime, Shell: s.adopted, Skills: s.Skills, MaxRuns: s.MaxRuns, Profiles: s.Profiles}
 	for _, repo := range s.Repos {
 		settings.Repos = append(settings.Repos, supervisor.Repo(repo))
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"feature-factory/prime/factory"
 	"feature-factory/profiles"
 
 	"github.com/joho/godotenv"
@@ -60,6 +61,11 @@ func ReadEnv(path string) ([]string, error) {
 		env = append(env, key+"="+vars[key])
 	}
 	return env, nil
+}
+
+// Unset returns those of names to which env gives no value.
+func Unset(env, names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return factory.Getenv(env, name) != "" })
 }
 
 // assign reads the first statement of source into vars and returns its length.

@@ -21,6 +21,7 @@ const (
 type Paths struct {
 	Config  string // config.yaml
 	Env     string // the variables that every run gets
+	Shell   string // the [Shell] that setup saved
 	State   string // the directory of the journal and the runs' files
 	Sockets string // a private directory of at most 70 bytes
 }
@@ -38,6 +39,7 @@ func Locate(getenv func(string) string) (Paths, error) {
 	return Paths{
 		Config:  filepath.Join(configDir, "config.yaml"),
 		Env:     filepath.Join(configDir, "env"),
+		Shell:   filepath.Join(state, "shell.json"),
 		State:   state,
 		Sockets: socketDir(state),
 	}, nil
@@ -67,6 +69,9 @@ func socketDir(state string) string {
 
 // Control returns the service's socket.
 func (p Paths) Control() string { return filepath.Join(p.Sockets, "control.sock") }
+
+// Log returns the log of a service that has neither a terminal nor systemd.
+func (p Paths) Log() string { return filepath.Join(p.State, "service.log") }
 
 // Prepare makes the state and socket directories, open to this user alone.
 func (p Paths) Prepare() error {

@@ -28,7 +28,7 @@ func TestLocate(t *testing.T) {
 		{env{"HOME": "/h/", "XDG_STATE_HOME": "relative"}, "/h/.config/feature-factory", "/h/.local/state/feature-factory"},
 		{env{"XDG_CONFIG_HOME": "/c", "XDG_STATE_HOME": "/s"}, "/c/feature-factory", "/s/feature-factory"},
 	} {
-		want := Paths{tt.config + "/config.yaml", tt.config + "/env", tt.state, tt.state + "/sockets"}
+		want := Paths{tt.config + "/config.yaml", tt.config + "/env", tt.state + "/shell.json", tt.state, tt.state + "/sockets"}
 		if got := locate(t, tt.env); got != want {
 			t.Errorf("%v: got %v, want %v", tt.env, got, want)
 		}

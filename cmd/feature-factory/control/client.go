@@ -22,7 +22,8 @@ import (
 )
 
 const (
-	patience = 10 * time.Second // for a service to come up
+	// Patience is how long a service gets to come up.
+	Patience = 10 * time.Second
 	// comeback is how long a service that has vanished is left to its service
 	// manager, before a client starts one of its own.
 	comeback = 2 * time.Second
@@ -41,7 +42,9 @@ type Client struct {
 	Role desk.Role
 
 	// Start, if set, starts a service when none answers. Several clients may do
-	// so at once, since only one service can take the lock.
+	// so at once, since only one service can take the lock. It runs beside the
+	// call, so it may go on to watch the service for as long as [Patience], and
+	// return why that failed. Its error counts only if no service answers.
 	Start func() error
 	// Offline, if set and Start is not, opens a desk to read from when no service answers.
 	Offline func() (desk.Desk, error)
@@ -106,17 +109,20 @@ func (c *Client) Info(ctx context.Context) (Info, error) { return infoMethod.cal
 
 func (m method[In, Out]) call(ctx context.Context, c *Client, in In) (Out, error) {
 	req := request[In]{Caller: c.caller(), In: in}
-	began, started := time.Now(), false
+	began := time.Now()
+	var started *start // nil until this call has started a service
 	pauses := &backoff.ExponentialBackOff{InitialInterval: time.Millisecond, Multiplier: 1.3, MaxInterval: 100 * time.Millisecond}
 
 	return backoff.Retry(ctx, func() (out Out, err error) {
+		// This is read first, because a start can fail while another client's succeeds.
+		watching, failure := started.state()
 		err = c.post(ctx, m.path, req, &out)
 		dial, _ := errors.AsType[*net.OpError](err)
 		switch {
 		case err != nil && ctx.Err() != nil:
 			return out, backoff.Permanent(ctx.Err())
 		case err == nil || errors.Is(err, errCutOff):
-			began, started = time.Now(), false
+			began, started = time.Now(), nil
 			return out, err
 		case dial == nil || dial.Op != "dial":
 			return out, backoff.Permanent(err)
@@ -124,16 +130,43 @@ func (m method[In, Out]) call(ctx context.Context, c *Client, in In) (Out, error
 			return m.offline(ctx, c, req)
 		case c.Start == nil:
 			return out, backoff.Permanent(ErrNoService)
-		case time.Since(began) > patience:
+		case failure != nil:
+			return out, backoff.Permanent(failure)
+		case !watching && time.Since(began) > Patience:
 			return out, backoff.Permanent(fmt.Errorf("%w, and none came up; `feature-factory serve` shows why", ErrNoService))
-		case !started && (!c.reached.Load() || time.Since(began) > comeback):
-			started = true
-			if err := c.Start(); err != nil {
-				return out, backoff.Permanent(err)
-			}
+		case started == nil && (!c.reached.Load() || time.Since(began) > comeback):
+			started = c.start()
 		}
 		return out, err
 	}, backoff.WithBackOff(pauses), backoff.WithMaxTries(200))
+}
+
+// A start is one call of [Client.Start].
+type start struct {
+	returned chan struct{}
+	err      error // set before returned is closed
+}
+
+func (c *Client) start() *start {
+	s := &start{returned: make(chan struct{})}
+	go func() {
+		defer close(s.returned)
+		s.err = c.Start()
+	}()
+	return s
+}
+
+// state reports whether Start is still watching its service, or else what it returned.
+func (s *start) state() (watching bool, err error) {
+	if s == nil {
+		return false, nil
+	}
+	select {
+	case <-s.returned:
+		return false, s.err
+	default:
+		return true, nil
+	}
 }
 
 func (m method[In, Out]) offline(ctx context.Context, c *Client, req request[In]) (out Out, err error) {

@@ -242,3 +242,16 @@ func TestWithoutAServiceTheJournalAnswersAtOnce(t *testing.T) {
 		t.Errorf("got %+v", update)
 	}
 }
+
+func TestAFailedStartCountsOnlyIfNoServiceAnswers(t *testing.T) {
+	t.Parallel()
+	h, failure := newHost(t), errors.New("the journal is spoilt")
+	c := h.client()
+	c.Start = func() error { return failure }
+	if _, err := c.Do(t.Context(), list); !errors.Is(err, failure) {
+		t.Errorf("got %v", err)
+	}
+	c.Start = func() error { return errors.Join(h.serve(nil), failure) } // as if another client's had come up
+	_, err := c.Do(t.Context(), list)
+	must(t, err)
+}

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"time"
 
 	"feature-factory/mesh/wording"
@@ -37,11 +38,11 @@ func Listen(socket string) (net.Listener, error) {
 
 // Serve answers calls on l until ctx is done. It asks for the desk at each call,
 // because the factory's name can change.
-func Serve(ctx context.Context, l net.Listener, d func() desk.Desk, version string) error {
+func Serve(ctx context.Context, l net.Listener, d func() desk.Desk, version string, extensions ...Handler) error {
 	mux := http.NewServeMux()
-	for _, m := range []interface {
-		handle(*http.ServeMux, func() desk.Desk, string)
-	}{doMethod, launchMethod, waitMethod, reportMethod, artifactMethod, logMethod, sandboxesMethod, serveMethod, infoMethod} {
+	for _, m := range slices.Concat(extensions, []Handler{
+		doMethod, launchMethod, waitMethod, reportMethod, artifactMethod, logMethod, sandboxesMethod, serveMethod, infoMethod,
+	}) {
 		m.handle(mux, d, version)
 	}
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}

@@ -39,10 +39,9 @@ func (c *Client) doRegardless(ctx context.Context, req desk.Command) (desk.Reply
 	reply, err = d.Do(ctx, c.caller(), req)
 	if reply.Standby = cause.Error(); err == nil && !req.Verb.Reads() && c.Start != nil && errors.Is(cause, ErrNoService) {
 		// Only a service can tell the askers.
-		if err := c.Start(); err != nil {
-			reply.Standby = "the service cannot start: " + err.Error()
-		} else {
-			reply.Standby = ""
+		service.Start, reply.Standby = c.Start, ""
+		if _, err := service.Info(ctx); err != nil {
+			reply.Standby = err.Error()
 		}
 	}
 	return reply, err

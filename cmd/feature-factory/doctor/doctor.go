@@ -3,11 +3,13 @@
 // It makes the checks of a launch with the launch's own code, and adds those too
 // slow for one. It opens Prime sessions but prompts none, so it calls no model,
 // and it ends every process that it starts. No finding holds a secret.
+//
+// While a service runs, the checks that depend on an environment are made inside
+// it, so they judge what its runs get.
 package doctor
 
 import (
 	"context"
-	"os"
 	"slices"
 	"time"
 
@@ -47,7 +49,7 @@ type exam struct {
 // A site is where a run would work. Without a repository its Path is empty.
 type site struct {
 	supervisor.Repo
-	env []string
+	env []string // nil until the env files are read
 }
 
 type check func(context.Context) []Finding
@@ -58,22 +60,49 @@ func Examine(ctx context.Context, m Machine) Report {
 		return newReport(nil, topic{"state", "State directory"}.fail(m.PathsError))
 	}
 	e := &exam{Machine: m}
-	first := slices.Concat(e.checkConfig(), e.findService(ctx), e.findSites())
+	found := e.findService(ctx)
+	e.findSites()
 
-	checks := []check{e.checkSpawn, e.checkDisk}
-	if m.ConfigError == nil {
-		checks = append(checks, e.checkMesh, e.checkOrphans)
+	environment := e.checkEnvironment
+	if e.service.PID != 0 && found[0].Status != Fail { // one that fails must be replaced anyway
+		environment = e.askService
 	}
+	findings := slices.Concat(e.checkConfig(), found, e.checkShell(), e.checkSpawn(), e.checkDisk(), environment(ctx))
+	if m.ConfigError == nil {
+		findings = append(findings, e.checkOrphans(ctx)...)
+	}
+	return newReport(redact.From(m.Launch.Environ), findings)
+}
+
+// checkEnvironment makes the checks that depend on this process's environment.
+// Its findings are free of the secrets in that, and in the env files.
+func (e *exam) checkEnvironment(ctx context.Context) []Finding {
+	var findings []Finding
+	var checks []check
+	if e.ConfigError == nil {
+		checks = append(checks, e.checkMesh)
+	}
+	secrets := redact.From(e.Launch.Environ)
 	for _, s := range e.sites {
+		var err error
+		s.env, err = e.Launch.Environment(s.Repo, nil)
+		if findings = append(findings, s.label(e.checkEnv(s.Repo, err))...); err != nil {
+			continue
+		}
+		secrets = secrets.With(redact.From(s.env))
 		siteChecks := []func(context.Context, site) []Finding{e.checkNode, e.checkToken}
-		if m.ConfigError == nil {
+		if e.ConfigError == nil {
 			siteChecks = append(siteChecks, e.checkPrime, checkRepo, e.checkHost)
 		}
 		for _, c := range siteChecks {
 			checks = append(checks, func(ctx context.Context) []Finding { return s.label(c(ctx, s)) })
 		}
 	}
+	return newReport(secrets, append(findings, makeAll(ctx, checks)...)).Findings
+}
 
+// makeAll makes several checks at once, and returns their findings in order.
+func makeAll(ctx context.Context, checks []check) []Finding {
 	results := make([][]Finding, len(checks))
 	var g errgroup.Group
 	g.SetLimit(atOnce)
@@ -86,16 +115,11 @@ func Examine(ctx context.Context, m Machine) Report {
 		})
 	}
 	_ = g.Wait() // trouble is a finding
-
-	secrets := redact.From(os.Environ())
-	for _, s := range e.sites {
-		secrets = secrets.With(redact.From(s.env))
-	}
-	return newReport(secrets, slices.Concat(first, slices.Concat(results...)))
+	return slices.Concat(results...)
 }
 
 // findSites takes the repositories that are served, or else the one that serve would take.
-func (e *exam) findSites() (findings []Finding) {
+func (e *exam) findSites() {
 	repos := slices.Clone(e.Launch.Repos)
 	for _, served := range e.service.Repos {
 		if !slices.ContainsFunc(repos, func(r supervisor.Repo) bool { return r.Name == served.Name }) {
@@ -107,14 +131,8 @@ func (e *exam) findSites() (findings []Finding) {
 		repos = []supervisor.Repo{{Path: root}}
 	}
 	for _, repo := range repos {
-		env, err := e.Launch.Environment(repo, nil)
-		s := site{repo, env}
-		findings = append(findings, s.label(e.checkEnv(repo, err))...)
-		if err == nil {
-			e.sites = append(e.sites, s)
-		}
+		e.sites = append(e.sites, site{Repo: repo})
 	}
-	return findings
 }
 
 func (s site) label(findings []Finding) []Finding {

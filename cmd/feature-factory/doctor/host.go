@@ -19,7 +19,7 @@ import (
 
 const minNode = 22
 
-var errMissing = errors.New("it is not on PATH")
+var errMissing = errors.New("it is not on the runs' PATH")
 
 func (e *exam) checkConfig() []Finding {
 	t := topic{"config", "Configuration"}
@@ -50,13 +50,17 @@ func (e *exam) checkEnv(repo supervisor.Repo, err error) []Finding {
 	files.Environ = nil
 	filed, _ := files.Environment(repo, nil) // it has just been read
 	if factory.CheckCredentials(filed, "") != nil && factory.CheckCredentials(e.Launch.Environ, "") == nil {
-		return t.warn(refusal.New("the GitHub credentials come from this shell, which a spawned or installed service does not share").
+		source := "this shell, which a spawned or installed service does not share"
+		if e.service.PID != 0 {
+			source = "the shell that started the service, which the next service may not share"
+		}
+		return t.warn(refusal.New("the GitHub credentials come from %s", source).
 			Then("Put GH_TOKEN and FACTORY_PUBLISHING_IDENTITY in %s.", e.Paths.Env))
 	}
 	return t.ok("no mistakes, and none is open to other users")
 }
 
-func (e *exam) checkDisk(context.Context) []Finding {
+func (e *exam) checkDisk() []Finding {
 	return topic{"disk", "Disk"}.check(factory.CheckDisk(e.Paths.State), "there is room under %s", e.Paths.State)
 }
 
@@ -70,12 +74,12 @@ func (e *exam) checkHost(_ context.Context, s site) []Finding {
 
 func (e *exam) checkNode(ctx context.Context, s site) []Finding {
 	t := topic{"node", "Node"}
-	const fix = "Install Node %d or newer, first on PATH: the factory's own commands need it."
+	const fix = "Install Node %d or newer, first on PATH, and run `feature-factory setup`: the factory's own commands need it."
 	out, err := e.output(ctx, s, "node", "--version")
 	if err != nil {
 		return t.fail(refusal.New("node does not run: %v", err).Then(fix, minNode))
 	}
-	if major, _ := parseVersion(out); major < minNode {
+	if parseVersion(out).before(version{minNode}) {
 		return t.fail(refusal.New("node is %s", out).Then(fix, minNode))
 	}
 	return t.ok("%s", out)
@@ -92,7 +96,7 @@ func (e *exam) checkToken(ctx context.Context, s site) []Finding {
 	login, _, _ := strings.Cut(out, "\n") // a notice may follow
 	switch {
 	case errors.Is(err, errMissing):
-		return t.fail(refusal.New("gh is not on PATH").Then("Install the GitHub CLI: the factory publishes with it."))
+		return t.fail(refusal.New("gh is not on the runs' PATH").Then("Install the GitHub CLI, and run `feature-factory setup`: the factory publishes with it."))
 	case err != nil && (strings.Contains(out, "HTTP 401") || strings.Contains(out, "HTTP 403") && !strings.Contains(out, "rate limit")):
 		return t.fail(refusal.New("GitHub refuses GH_TOKEN: %s", strings.Join(strings.Fields(out), " ")).Then("Put a user's current token in %s.", file))
 	case err != nil:
@@ -141,14 +145,4 @@ func (e *exam) output(ctx context.Context, s site, command ...string) (string, e
 		return out, errMissing
 	}
 	return out, fmt.Errorf("%w: %s", cmp.Or(ctx.Err(), err), out)
-}
-
-// parseVersion reads the first word that is a version. It gives zeros if there is none.
-func parseVersion(text string) (major, minor int) {
-	for word := range strings.FieldsSeq(text) {
-		if _, err := fmt.Sscanf(strings.TrimPrefix(word, "v"), "%d.%d", &major, &minor); err == nil {
-			return major, minor
-		}
-	}
-	return 0, 0
 }

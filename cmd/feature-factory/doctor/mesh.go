@@ -59,7 +59,7 @@ func (e *exam) checkName(peers []repowire.Peer) []Finding {
 }
 
 // checkSpawn only warns, since the service can be started in other ways.
-func (e *exam) checkSpawn(context.Context) []Finding {
+func (e *exam) checkSpawn() []Finding {
 	t := topic{"spawn", "Spawn recipe"}
 	if err := setup.RecipeInstalled(os.Getenv, e.Binary); err != nil {
 		return t.warn(err)

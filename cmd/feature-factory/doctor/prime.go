@@ -21,11 +21,13 @@ import (
 )
 
 const (
-	minPrimeMinor = 10
-	protocol      = 7
-	upgradePrime  = "Install Prime Agent 0.10 or newer, or name one with prime in the configuration."
-	farewell      = 3 * time.Second // for a daemon to stop when asked
+	protocol     = 7
+	upgradePrime = "Install Prime Agent 0.10.1 or newer, or name one with prime in the configuration."
+	farewell     = 3 * time.Second // for a daemon to stop when asked
 )
+
+// minPrime is the first Rust release that gives a session the environment that it is asked to.
+var minPrime = version{0, 10, 1}
 
 var daemonTopic = topic{"prime.daemon", "Prime's daemon"}
 
@@ -40,7 +42,7 @@ func (e *exam) checkPrime(ctx context.Context, s site) []Finding {
 		return t.fail(refusal.New("%s does not run: %v", exe, err).Then(upgradePrime))
 	}
 	findings := t.ok("%s, at %s", out, exe)
-	if major, minor := parseVersion(out); major == 0 && minor < minPrimeMinor {
+	if parseVersion(out).before(minPrime) {
 		findings = t.fail(refusal.New("%s is version %s, which is too old for the factory", exe, out).Then(upgradePrime))
 	}
 	if _, err := os.Stat(s.Path); err != nil {

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -36,16 +37,23 @@ func (r *rig) program(name, script string) {
 	r.env = append(r.env, "PATH="+r.programs()+":"+filepath.Dir(r.prime.Exe)+":"+os.Getenv("PATH"))
 }
 
-// runSetup runs setup with nothing on PATH but git, so that it finds none of this machine's agents.
+// gitOnly returns a PATH with git and a shell, and none of this machine's agents.
+func (r *rig) gitOnly() string {
+	r.tb.Helper()
+	dir := filepath.Join(r.home, "system")
+	if os.Mkdir(dir, 0o700) == nil {
+		for _, name := range []string{"git", "sh"} {
+			path, err := exec.LookPath(name)
+			must(r.tb, cmp.Or(err, os.Symlink(path, filepath.Join(dir, name))))
+		}
+	}
+	return dir
+}
+
+// runSetup runs setup in a shell that finds no agent.
 func (r *rig) runSetup(args ...string) string {
 	r.tb.Helper()
-	git, err := exec.LookPath("git")
-	must(r.tb, err)
-	dir := r.tb.TempDir()
-	must(r.tb, os.Symlink(git, filepath.Join(dir, "git")))
-	bare := *r
-	bare.env = append(slices.Clip(r.env), "PATH="+dir)
-	return bare.output(append([]string{"setup"}, args...)...)
+	return r.with("PATH=" + r.gitOnly()).output(append([]string{"setup"}, args...)...)
 }
 
 // converse runs a command that must exit with code and print each of want.
@@ -84,7 +92,7 @@ func newPatient(t *testing.T, script primesim.Script, ep repowire.Endpoint) *rig
 	r := newRig(t, script, ep)
 	r.program("node", "echo v22.1.0")
 	r.program("gh", "echo simulated-bot")
-	r.runSetup("--yes")
+	r.with("PATH="+r.programs()+":"+filepath.Dir(r.prime.Exe)+":"+r.gitOnly()).output("setup", "--yes")
 	must(t, os.WriteFile(r.paths.Env, []byte(strings.Join(primesim.Env(), "\n")), 0o600))
 	return r
 }
@@ -126,7 +134,7 @@ func TestDoctor(t *testing.T) {
 		want, says string
 	}{
 		"healthy":   {says: "feature-factory is free"},
-		"old Prime": {script: primesim.Script{Dialect: primesim.V08}, want: "fail prime.version", says: "0.10 or newer"},
+		"old Prime": {script: primesim.Script{Dialect: primesim.V08}, want: "fail prime.version", says: "0.10.1 or newer"},
 		"no skill":  {script: primesim.Script{NoSkill: true}, want: "fail skill"},
 		"no Prime":  {spoil: func(r *rig) { r.configure("prime: absent") }, want: "fail prime.version", says: "not found"},
 		"old Node":  {spoil: func(r *rig) { r.program("node", "echo v20.19.0") }, want: "fail node"},
@@ -139,6 +147,7 @@ func TestDoctor(t *testing.T) {
 		"offline":   {spoil: func(r *rig) { r.program("gh", "echo error connecting >&2; exit 1") }, want: "warn token"},
 		"ignores":   {spoil: func(r *rig) { write(r, r.repo+"/.gitignore", "") }, want: "fail repo", says: ".factory/"},
 		"gone":      {spoil: func(r *rig) { r.configure("repos: [gone]") }, want: "fail repo"},
+		"no shell":  {spoil: func(r *rig) { must(r.tb, os.Remove(r.paths.Shell)) }, want: "warn shell"},
 		"no recipe": {spoil: func(r *rig) { write(r, r.home+"/.repowire/config.yaml", "") }, want: "warn spawn"},
 		"no mesh":   {spoil: func(r *rig) { r.configure("mesh: " + meshtest.New(r.tb, meshtest.Options{}).URL) }, want: "fail mesh"},
 		"name": {spoil: func(r *rig) {

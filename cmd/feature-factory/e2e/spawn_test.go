@@ -49,11 +49,11 @@ func newSpawner(t *testing.T, script primesim.Script) *spawner {
 		os.RemoveAll(short)
 	})
 
-	// A pane has only what the user's login shell and the env file give it.
+	// A pane has only what the user's login shell gives it, and that does not find Prime.
 	s.program("pi", `printf 'the real pi got'; printf ' <%s>' "$@"; echo`)
-	profile := fmt.Sprintf("export PATH='%s:%s:%s'\n", s.programs(), filepath.Dir(s.prime.Exe), os.Getenv("PATH"))
+	profile := fmt.Sprintf("export PATH='%s:%s'\n", s.programs(), os.Getenv("PATH"))
 	must(t, os.WriteFile(filepath.Join(d.Home, ".profile"), []byte(profile), 0o600))
-	s.runSetup("--yes")
+	s.with("PATH="+filepath.Dir(s.prime.Exe)+":"+s.gitOnly()).output("setup", "--yes")
 	must(t, os.WriteFile(s.paths.Env, []byte(strings.Join(primesim.Env(), "\n")), 0o600))
 	d.Restart()
 	return s

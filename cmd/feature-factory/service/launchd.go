@@ -7,6 +7,7 @@ import (
 	"html"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"time"
 
@@ -34,6 +35,8 @@ const plistText = `<?xml version="1.0" encoding="UTF-8"?>
 	</dict>
 	<!-- Runs outlive the service, and its next start reattaches to them. -->
 	<key>AbandonProcessGroup</key><true/>
+	<!-- With any other type, launchd throttles the CPU and I/O of the service and of its runs. -->
+	<key>ProcessType</key><string>Interactive</string>
 	<key>StandardOutPath</key><string>%[3]s</string>
 	<key>StandardErrorPath</key><string>%[3]s</string>
 </dict>
@@ -80,6 +83,18 @@ func (launchd) stop(ctx context.Context) error {
 		return struct{}{}, errors.Join(errors.New("the service is still loaded"), run(ctx, "launchctl", "bootout", job()))
 	}, backoff.WithBackOff(backoff.NewConstantBackOff(100*time.Millisecond)), backoff.WithMaxElapsedTime(unloadTimeout))
 	return err
+}
+
+// exited matches launchctl's account of a job that has ended since it was loaded.
+var exited = regexp.MustCompile(`last exit code = [1-9]|last terminating signal = `)
+
+func (launchd) failed(ctx context.Context) bool {
+	return exited.MatchString(query(ctx, "launchctl", "print", job()))
+}
+
+func (l launchd) follow() func(context.Context) string {
+	written := follow(l.log)
+	return func(context.Context) string { return written() }
 }
 
 func (launchd) remove(_ context.Context, file string) error { return os.Remove(file) }

@@ -15,7 +15,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -23,6 +22,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"feature-factory/cmd/feature-factory/config"
+	"feature-factory/cmd/feature-factory/control"
 )
 
 // ErrNotInstalled is returned by Stop and Uninstall when there is no unit.
@@ -36,6 +36,7 @@ type Service struct {
 	getenv  func(string) string
 	paths   config.Paths
 	manager manager
+	logged  func(context.Context) string // reads what the service has logged since Install
 }
 
 // A manager is what differs between systemd and launchd.
@@ -44,6 +45,8 @@ type manager interface {
 	start(ctx context.Context, file string) error // or restart, and at every login
 	stop(ctx context.Context) error
 	remove(ctx context.Context, file string) error
+	failed(ctx context.Context) bool      // whether the service has ended badly since start
+	follow() func(context.Context) string // returns what reads the log from now on
 	advice() string
 }
 
@@ -62,7 +65,7 @@ func New(goos string, getenv func(string) string) (*Service, error) {
 		s.manager, s.File = systemd{}, filepath.Join(configHome, "systemd", "user", unit)
 		s.Logs = "journalctl --user --unit " + unit
 	case goos == "darwin" && filepath.IsAbs(home):
-		log := filepath.Join(paths.State, "service.log")
+		log := paths.Log()
 		s.manager, s.File = launchd{log}, filepath.Join(home, "Library", "LaunchAgents", label+".plist")
 		s.Logs = fmt.Sprintf("tail -f %q", log)
 	default:
@@ -77,7 +80,7 @@ func (s *Service) Install(ctx context.Context, binary string) (notes []string, e
 	if !filepath.IsAbs(binary) {
 		return nil, fmt.Errorf("the program's path %q is not absolute", binary)
 	}
-	env, notes := environment(s.getenv)
+	env, notes := s.environment()
 	for _, v := range append(env, variable{"the program's path", binary}) {
 		if !utf8.ValidString(v.value) || strings.ContainsFunc(v.value, unicode.IsControl) {
 			return nil, fmt.Errorf("%s has a character that a unit cannot hold: %q", v.name, v.value)
@@ -93,6 +96,7 @@ func (s *Service) Install(ctx context.Context, binary string) (notes []string, e
 	if err := renameio.WriteFile(s.File, s.manager.render([]string{binary, "serve", "--configured"}, env), 0o644); err != nil {
 		return nil, fmt.Errorf("write unit: %w", err)
 	}
+	s.logged = s.manager.follow()
 	if err := s.manager.start(ctx, s.File); err != nil {
 		if fresh { // without a manager that works, Uninstall could never remove it
 			_, _ = s.manager.remove(ctx, s.File), os.Remove(s.File)
@@ -100,6 +104,18 @@ func (s *Service) Install(ctx context.Context, binary string) (notes []string, e
 		return nil, fmt.Errorf("the service manager could not start it: %w", err)
 	}
 	return append(notes, s.manager.advice()), nil
+}
+
+// Watch watches the service that Install has started, as a [control.Client.Start]
+// does, or until ctx is done.
+func (s *Service) Watch(ctx context.Context) error {
+	limited, cancel := context.WithTimeout(ctx, control.Patience)
+	defer cancel()
+	how := "ended as it started"
+	if Await(limited, func() bool { return s.manager.failed(limited) }) != nil {
+		how = unanswering
+	}
+	return failure(how, s.logged(ctx))
 }
 
 // Stop stops the service until the next login or Install.
@@ -126,28 +142,38 @@ func (s *Service) installed() bool {
 
 // environment picks the variables that say where things are. Anyone on the
 // machine may be able to read a unit, so they are picked by name.
-func environment(getenv func(string) string) (env []variable, notes []string) {
-	path := slices.DeleteFunc(filepath.SplitList(getenv("PATH")), func(dir string) bool { return !filepath.IsAbs(dir) })
-	if len(path) > 0 {
-		env = append(env, variable{"PATH", strings.Join(path, ":")})
+func (s *Service) environment() (env []variable, notes []string) {
+	shell, withheld := config.CaptureShell(s.getenv)
+	for _, name := range shell.Names() {
+		env = append(env, variable{name, shell[name]})
+	}
+	filed, _ := config.ReadEnv(s.paths.Env) // a missing or broken file sets nothing
+	for _, name := range config.Unset(filed, withheld) {
+		notes = append(notes, name+" may hold a password, so the service does not get it: for runs to use it, put it in "+s.paths.Env+".")
 	}
 	for _, name := range []string{
 		"XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME",
 		"REPOWIRE_CONFIG", "REPOWIRE_DAEMON_URL", "REPOWIRE_DAEMON_WS_URL",
 		"REPOWIRE_DAEMON__HOST", "REPOWIRE_DAEMON__PORT", "REPOWIRE_DAEMON_HOST", "REPOWIRE_DAEMON_PORT",
 	} {
-		switch value := getenv(name); {
+		switch value := s.getenv(name); {
 		case value == "":
-		case strings.HasSuffix(name, "_URL") && strings.ContainsAny(value, "@?#"):
+		case strings.HasSuffix(name, "_URL") && config.MayHoldSecret(value):
 			notes = append(notes, name+" may hold a secret, so the service does not get it: set mesh in config.yaml.")
 		default:
 			env = append(env, variable{name, value})
 		}
 	}
-	if getenv("REPOWIRE_AUTH_TOKEN")+getenv("REPOWIRE_DAEMON__AUTH_TOKEN") != "" {
+	if s.getenv("REPOWIRE_AUTH_TOKEN")+s.getenv("REPOWIRE_DAEMON__AUTH_TOKEN") != "" {
 		notes = append(notes, "The service does not get this shell's repowire token: it reads the one in repowire's config.yaml.")
 	}
 	return env, notes
+}
+
+// query returns what a program prints, which is nothing if it cannot tell.
+func query(ctx context.Context, name string, args ...string) string {
+	out, _ := exec.CommandContext(ctx, name, args...).Output()
+	return string(bytes.TrimSpace(out))
 }
 
 func run(ctx context.Context, name string, args ...string) error {

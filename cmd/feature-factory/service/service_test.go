@@ -18,14 +18,17 @@ import (
 var update = flag.Bool("update", false, "rewrite the golden units")
 
 // The stand-ins log their arguments. launchctl knows whether the job is loaded,
-// and like the real one it lets the job linger after a first bootout.
+// and like the real one it lets the job linger after a first bootout. With ENDED
+// set, the service has ended, and that is what it logged.
 var standIns = map[string]string{
-	"systemctl": `echo "$*" >>"$FAKE/calls"
+	"systemctl": `if [ "$2" = show ]; then [ "$ENDED" ] && echo auto-restart || echo running; exit; fi
+echo "$*" >>"$FAKE/calls"
 if [ "$2" = "$FAIL" ]; then echo "Failed to connect to bus" >&2; exit 1; fi`,
+	"journalctl": `echo "$ENDED"`,
 	"launchctl": `read -r state <"$FAKE/state"
 case $1:$state in
 print:) exit 113 ;;
-print:*) exit 0 ;;
+print:*) [ "$ENDED" ] && echo "last exit code = 1" || echo "last exit code = (never exited)"; exit 0 ;;
 bootstrap:) echo loaded >"$FAKE/state" ;;
 bootstrap:*) exit 5 ;;
 bootout:loaded) echo ending >"$FAKE/state" ;;
@@ -109,18 +112,19 @@ func TestUnitStaysWhileTheServiceMayRun(t *testing.T) {
 
 func TestUnitHoldsPlacesAndNoSecret(t *testing.T) {
 	s, _ := setup(t, "linux", map[string]string{
-		"PATH": "/a:.::/b", "REPOWIRE_DAEMON__PORT": "9000",
+		"PATH": "/a:.::/b", "REPOWIRE_DAEMON__PORT": "9000", "HTTP_PROXY": "http://proxy.invalid", "HTTPS_PROXY": "http://me:s3cret@proxy.invalid",
 		"GH_TOKEN": "s3cret", "REPOWIRE_AUTH_TOKEN": "s3cret", "REPOWIRE_DAEMON_URL": "http://me:s3cret@127.0.0.1",
 	})
 	notes, err := s.Install(t.Context(), "/bin/feature-factory")
 	must(t, err)
 	data, err := os.ReadFile(s.File)
 	must(t, err)
-	const want = "ExecStart=/bin/feature-factory serve --configured\nEnvironment=PATH=/a:/b\nEnvironment=REPOWIRE_DAEMON__PORT=9000\nRestart"
+	const want = "ExecStart=/bin/feature-factory serve --configured\nEnvironment=HTTP_PROXY=http://proxy.invalid\n" +
+		"Environment=PATH=/a:/b\nEnvironment=REPOWIRE_DAEMON__PORT=9000\nRestart"
 	if !strings.Contains(string(data), want) || strings.Contains(fmt.Sprint(string(data), notes), "s3cret") {
 		t.Errorf("unit:\n%s", data)
 	}
-	if !slices.EqualFunc(notes, []string{"REPOWIRE_DAEMON_URL", "token", "enable-linger"}, strings.Contains) {
+	if !slices.EqualFunc(notes, []string{"HTTPS_PROXY", "REPOWIRE_DAEMON_URL", "token", "enable-linger"}, strings.Contains) {
 		t.Errorf("notes: %q", notes)
 	}
 }
@@ -178,5 +182,25 @@ func TestSystemdAcceptsTheUnit(t *testing.T) {
 		} else if err != nil {
 			t.Skipf("systemd-analyze does not work here: %s", out)
 		}
+	}
+}
+
+func TestWatchQuotesTheLogOfAServiceThatEnded(t *testing.T) {
+	for _, goos := range []string{"linux", "darwin"} {
+		t.Run(goos, func(t *testing.T) {
+			s, _ := setup(t, goos, nil)
+			must(t, s.paths.Prepare())
+			must(t, os.WriteFile(s.paths.Log(), []byte("earlier\n"), 0o600))
+			_, err := s.Install(t.Context(), "/bin/feature-factory")
+			must(t, err)
+			if s.manager.failed(t.Context()) {
+				t.Error("a running service counts as failed")
+			}
+			t.Setenv("ENDED", "the journal is spoilt")
+			must(t, os.WriteFile(s.paths.Log(), []byte("earlier\nthe journal is spoilt\nthe journal is spoilt\n"), 0o600))
+			if err := s.Watch(t.Context()); err == nil || err.Error() != "the service ended as it started: the journal is spoilt" {
+				t.Errorf("got %v", err)
+			}
+		})
 	}
 }

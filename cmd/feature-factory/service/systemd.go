@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 )
 
 const unit = "feature-factory.service"
@@ -67,6 +68,19 @@ func (systemd) start(ctx context.Context, file string) error {
 }
 
 func (systemd) stop(ctx context.Context) error { return systemctl(ctx, "stop", unit) }
+
+// failed counts the pause before a restart, which is where a unit like ours spends its time.
+func (systemd) failed(ctx context.Context) bool {
+	state := query(ctx, "systemctl", "--user", "show", "--property=SubState", "--value", unit)
+	return state == "failed" || strings.HasPrefix(state, "auto-restart")
+}
+
+func (systemd) follow() func(context.Context) string {
+	since := fmt.Sprint("--since=@", time.Now().Unix())
+	return func(ctx context.Context) string {
+		return query(ctx, "journalctl", "--user", "--unit", unit, since, "--output=cat", "--quiet", "--no-pager")
+	}
+}
 
 func (systemd) remove(ctx context.Context, file string) error {
 	if err := systemctl(ctx, "disable", unit); err != nil {

@@ -3,6 +3,7 @@ package setup
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"feature-factory/prime/util/shell"
 	"feature-factory/skills"
 )
 
@@ -48,6 +50,9 @@ func (a agent) listed() (listed, known bool) {
 	return listed, known
 }
 
+// file returns the usual name of a's settings.
+func (a agent) file() string { return strings.TrimSuffix(a.settings, "*") }
+
 func (a agent) args(verb string) []string {
 	return slices.Concat([]string{"mcp", verb}, a.scope, []string{program})
 }
@@ -85,7 +90,9 @@ func (p *plan) register() {
 			continue
 		}
 		add := slices.Concat(a.args("add"), []string{"--"}, server)
-		p.add("run "+a.name+" "+strings.Join(add, " "), func(ctx context.Context) error {
+		byHand := fmt.Sprintf("Upgrade %s and run setup again, or do it by hand: in %s, add a stdio MCP server named %s with the command\n\n  %s",
+			a.name, a.file(), program, shell.Join(server...))
+		p.attempt("run "+a.name+" "+strings.Join(add, " "), byHand, func(ctx context.Context) error {
 			if ours && !a.noRemove {
 				if err := p.removeServer(ctx, a); err != nil {
 					return err
@@ -104,12 +111,13 @@ func (p *plan) register() {
 func (p *plan) unregister() {
 	for _, a := range p.agents() {
 		_, ours := p.record.Agents[a.name]
+		byHand := fmt.Sprintf("Remove the MCP server %s from %s's settings by hand, in %s.", program, a.name, a.file())
 		switch listed, known := a.listed(); {
 		case !ours, known && !listed:
 		case a.noRemove || lookPath(p.Getenv, a.name) == "":
-			p.note("Remove the MCP server %s from %s's settings by hand: there is no command here to do it.", program, a.name)
+			p.note("%s There is no command here to do it.", byHand)
 		default:
-			p.add("run "+a.name+" "+strings.Join(a.args("remove"), " "), func(ctx context.Context) error { return p.removeServer(ctx, a) })
+			p.attempt("run "+a.name+" "+strings.Join(a.args("remove"), " "), byHand, func(ctx context.Context) error { return p.removeServer(ctx, a) })
 		}
 	}
 }

@@ -6,10 +6,11 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+
+	"feature-factory/prime/util/searchpath"
 )
 
 // commandTimeout ends a program that hangs, such as one waiting for a login.
@@ -17,15 +18,7 @@ const commandTimeout = time.Minute
 
 // lookPath returns where name is on getenv's PATH, or "".
 func lookPath(getenv func(string) string, name string) string {
-	for _, dir := range filepath.SplitList(getenv("PATH")) {
-		if !filepath.IsAbs(dir) {
-			continue // the working directory is a repository, whose files are not ours to run
-		}
-		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
-			return path
-		}
-	}
-	return ""
+	return searchpath.Find(getenv("PATH"), name)
 }
 
 // execute runs a program in the home directory, away from any project's

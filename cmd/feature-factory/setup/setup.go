@@ -49,6 +49,9 @@ type plan struct {
 type change struct {
 	what  string
 	apply func(context.Context) error
+	// byHand says how the user can do without the step, whose failure is then only
+	// a note. It is empty for a step that must succeed.
+	byHand string
 }
 
 // Run shows the changes, asks, and makes them. One that fails does not stop the
@@ -93,7 +96,7 @@ func (p *plan) install(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(p.envTemplate(), p.recipe(repos), p.skill()); err != nil {
+	if err := errors.Join(p.envTemplate(), p.saveShell(), p.recipe(repos), p.skill()); err != nil {
 		return err
 	}
 	p.register()
@@ -108,7 +111,12 @@ func (p *plan) undo() error {
 }
 
 func (p *plan) add(what string, apply func(context.Context) error) {
-	p.changes = append(p.changes, change{what, apply})
+	p.changes = append(p.changes, change{what: what, apply: apply})
+}
+
+// attempt adds a step that depends on another program, whose versions differ.
+func (p *plan) attempt(what, byHand string, apply func(context.Context) error) {
+	p.changes = append(p.changes, change{what, apply, byHand})
 }
 
 func (p *plan) note(format string, args ...any) {
@@ -164,19 +172,25 @@ func (p *plan) apply(ctx context.Context) error {
 		return err
 	}
 	var failures []error
+	var leftOver []string
 	for _, c := range p.changes {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if err := c.apply(ctx); err != nil {
-			title, _, _ := strings.Cut(c.what, "\n")
+		title, _, _ := strings.Cut(c.what, "\n")
+		switch err := c.apply(ctx); {
+		case err == nil:
+		case c.byHand != "" && ctx.Err() == nil:
+			leftOver = append(leftOver, fmt.Sprintf("Could not %s: %v\n%s", title, err, c.byHand))
+		default:
 			failures = append(failures, fmt.Errorf("%s: %w", strings.TrimSuffix(title, ":"), err))
 		}
 		if err := p.record.save(); err != nil {
 			return err
 		}
 	}
-	fmt.Fprintf(p.Out, "Made %d of %d changes.\n", len(p.changes)-len(failures), len(p.changes))
+	p.notes = append(leftOver, p.notes...)
+	fmt.Fprintf(p.Out, "Made %d of %d changes.\n", len(p.changes)-len(failures)-len(leftOver), len(p.changes))
 	if p.Undo && len(failures) == 0 {
 		return p.record.erase()
 	}

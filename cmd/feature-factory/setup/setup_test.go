@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"feature-factory/cmd/feature-factory/config"
+	"feature-factory/prime/util/shell"
 	"feature-factory/skills"
 )
 
@@ -145,11 +146,8 @@ func TestAgents(t *testing.T) {
 		}
 	}
 
-	out, err := m.try(Options{Yes: true})
-	if err == nil || !strings.Contains(err.Error(), "not logged in") {
-		t.Errorf("got %v, want claude's failure", err)
-	}
-	m.contains(out, "codex already has")
+	m.contains(m.setup(), "codex already has", "Could not run claude mcp add", "not logged in",
+		"by hand: in "+m.home+"/.claude.json", shell.Quote(m.binary)+" mcp\n")
 	expect("first", "claude mcp add --scope user"+add+"opencode mcp add"+add+"prime-agent mcp add"+add)
 
 	m.agent("claude", "")
@@ -161,6 +159,7 @@ func TestAgents(t *testing.T) {
 	m.setup()
 	expect("moved", "claude mcp add --scope user"+add+"opencode mcp add"+add+"prime-agent mcp remove feature-factory\nprime-agent mcp add"+add)
 
-	m.contains(m.undo(), "opencode's settings by hand")
+	m.agent("prime-agent", "echo unknown command; exit 2")
+	m.contains(m.undo(), "opencode's settings by hand", "unknown command", "prime-agent's settings by hand")
 	expect("undo", "prime-agent mcp remove feature-factory\n")
 }

@@ -1,0 +1,27 @@
+package control
+
+import (
+	"context"
+	"net/http"
+
+	"feature-factory/prime/desk"
+)
+
+// An Extension is the path of a call that the desk has no part in. The package
+// that declares one holds both of its ends.
+type Extension[In, Out any] string
+
+// A Handler is the service's end of a call.
+type Handler interface {
+	handle(mux *http.ServeMux, d func() desk.Desk, version string)
+}
+
+// Handler returns what [Serve] needs to answer the call with do.
+func (e Extension[In, Out]) Handler(do func(context.Context, In) (Out, error)) Handler {
+	return method[In, Out]{string(e), func(ctx context.Context, _ desk.Desk, _ desk.Caller, in In) (Out, error) { return do(ctx, in) }}
+}
+
+// Call makes the call. Only a service can answer it, so c must have no Offline.
+func (e Extension[In, Out]) Call(ctx context.Context, c *Client, in In) (Out, error) {
+	return method[In, Out]{path: string(e)}.call(ctx, c, in)
+}

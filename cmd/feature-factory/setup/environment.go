@@ -1,0 +1,29 @@
+package setup
+
+import (
+	"bytes"
+	"context"
+	"strings"
+
+	"feature-factory/cmd/feature-factory/config"
+)
+
+// saveShell plans to keep what the service needs of this shell. The file is not
+// for editing, so unlike the others it is replaced whoever wrote it last.
+func (p *plan) saveShell() error {
+	shell, withheld := config.CaptureShell(p.Getenv)
+	filed, _ := config.ReadEnv(p.paths.Env) // a missing or broken file sets nothing
+	if missing := config.Unset(filed, withheld); len(missing) > 0 {
+		p.note("Setup saves no proxy that may hold a password. For runs to use it, put %s in %s.", strings.Join(missing, " and "), p.paths.Env)
+	}
+	f, err := readFile(p.paths.Shell)
+	data := shell.Bytes()
+	if err != nil || p.record.owns(f) && bytes.Equal(f.data, data) {
+		return err
+	}
+	p.add("write "+f.path+": gives runs this shell's "+strings.Join(shell.Names(), ", "), func(context.Context) error {
+		p.record.Files[f.path] = written{Sum: sum(data)}
+		return replace(f.path, data) // its folder is the record's, which exists by now
+	})
+	return nil
+}
