@@ -94,11 +94,11 @@ func (v View) Question() string {
 		return lines(v.Line(), about, block(w.Words, 2000), v.howToAnswer())
 	}
 	var summary, words, files string
-	if w.Summary != "" {
-		summary = block(w.Summary, 1900)
-	}
 	if w.Words != "" {
-		words = "The driver adds:\n" + block(w.Words, 600)
+		words = "The driver adds:\n" + block(w.Words, 1700)
+	}
+	if w.Summary != "" { // it gives way to the driver's words, since the artifact can be read elsewhere
+		summary = block(w.Summary, min(1900, 2800-len(words)))
 	}
 	if len(w.Artifacts) > 0 {
 		files = inline(fmt.Sprintf("Artifacts: %s (in %s/.factory/%s)", strings.Join(w.Artifacts, ", "), cmp.Or(v.Sandbox, v.RepoPath), v.FactoryID), 700)

@@ -31,8 +31,9 @@ type Hello struct {
 		Name    string `json:"name"`
 		Version int    `json:"version"`
 	} `json:"protocol"`
-	PID     int    `json:"supervisorPid"`
-	StartID string `json:"supervisorProcessStartId"`
+	PID          int      `json:"supervisorPid"`
+	StartID      string   `json:"supervisorProcessStartId"`
+	Capabilities []string `json:"serverCapabilities"`
 }
 
 // Identity tells one daemon process from another, even one with the same pid.

@@ -53,6 +53,10 @@ type Session struct {
 	Busy bool
 	// Children is set while any of its subagents works.
 	Children bool
+	// Commands are the ids of the shell commands that it has left running in the
+	// background. Prime wakes it when one ends. They are known only while it is not
+	// Busy, and Prime 0.8 never tells of them.
+	Commands []string
 	// QuotaParked is set while it waits for a provider's quota, and will wake itself.
 	QuotaParked bool
 	WorkerPID   int
@@ -110,7 +114,30 @@ func (c *Client) Create(ctx context.Context, cfg SessionConfig) (Session, error)
 // State returns a session's state, or [ErrUnknownSession], [ErrWorkerRecovering]
 // or [ErrWorkerFailed]. Unlike a prompt, it never revives a stopped session.
 func (c *Client) State(ctx context.Context, activeID string) (Session, error) {
-	return c.session(ctx, queryLimit, command{Type: "get_state", Session: activeID})
+	s, err := c.session(ctx, queryLimit, command{Type: "get_state", Session: activeID})
+	if err == nil && !s.Busy && slices.Contains(c.Hello.Capabilities, "kernel_bash_activity") {
+		s.Commands, err = c.runningCommands(ctx, activeID)
+	}
+	return s, err
+}
+
+func (c *Client) runningCommands(ctx context.Context, activeID string) (ids []string, err error) {
+	var data struct {
+		Activities []struct {
+			ID     string `json:"id"`
+			Status string `json:"status"`
+		} `json:"activities"`
+	}
+	err = c.call(ctx, queryLimit, command{Type: "list_kernel_bash", Session: activeID}, &data)
+	if _, refused := errors.AsType[refusal](err); refused {
+		return nil, nil // a session without a working kernel has no command that could wake it
+	}
+	for _, row := range data.Activities {
+		if row.Status == "running" {
+			ids = append(ids, row.ID)
+		}
+	}
+	return ids, err
 }
 
 // session runs a command that is answered with a summary.

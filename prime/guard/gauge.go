@@ -40,7 +40,7 @@ func (g *gauge) look(ctx context.Context) sight {
 	g.Cursor, _, _ = g.Cursor.Advance(g.Place.File) // if the file cannot be read, Prime's totals stand in
 
 	// Unlike the service, the guard sends no nudges, so an idle driver's time is not the run's fault.
-	busy := session.Busy || session.Children || session.QuotaParked
+	busy := session.Busy || session.Children || session.QuotaParked || run.Background{Left: g.Left}.Awaits(session.Commands)
 	g.Meter = g.Meter.Read(g.Cursor, usage, g.Read.WorkedSince(busy, g.Cursor.Modified))
 	g.Read = Now()
 

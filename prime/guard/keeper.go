@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"reflect"
 	"sync"
 	"syscall"
 	"time"
@@ -47,7 +48,7 @@ func (k *Keeper) Protect(rec Record) error {
 	k.mu.Lock()
 	last, known := k.records[rec.Run]
 	k.mu.Unlock()
-	changed := last.withoutSpend() != rec.withoutSpend()
+	changed := !reflect.DeepEqual(last.withoutSpend(), rec.withoutSpend())
 	if changed || time.Since(last.at) > recordEvery {
 		if err := k.dir.Write(rec); err != nil && changed {
 			if !known {

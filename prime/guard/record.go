@@ -35,6 +35,7 @@ type Record struct {
 	Place   agent.Place `json:"place"`
 	About   About       `json:"about"`
 	Meter   run.Meter   `json:"meter"`
+	Left    []string    `json:"left,omitempty"` // the background commands whose time is not the run's
 
 	Cursor agent.Transcript `json:"cursor"` // how far the session file had been read
 	Read   Moment           `json:"read"`   // when Meter and Cursor were true
@@ -56,7 +57,7 @@ func RecordOf(r run.Run, place agent.Place) Record {
 	cursor := r.Session.Transcript
 	cursor.LastText, cursor.LastError = "", ""
 	return Record{
-		Run: r.ID, Granted: r.Spend.Granted, Opened: r.Session.Opened, Place: place, Meter: r.Meter(),
+		Run: r.ID, Granted: r.Spend.Granted, Opened: r.Session.Opened, Place: place, Meter: r.Meter(), Left: r.Background.Left,
 		About: About{
 			Title: r.Title, Repo: r.Repo, RepoName: r.RepoName, Base: r.Base,
 			Mode: r.Terms.Mode, FactoryID: r.Binding.FactoryID, Asker: r.Asker(),

@@ -14,6 +14,8 @@
 //     session file lacks it;
 //   - nothing is sent once the factory's run is over or a budget is spent, nor
 //     while a person's answer is awaited or the guard lacks the run's record;
+//   - a driver that waits for its own command is not nudged until it has stalled;
+//   - a driver's words are relayed as a question only after a nudge, if one is left;
 //   - an answer is sent only while the gate it was given for is pending with the
 //     same artifacts;
 //   - a run that passes a gate without having been sent its approval ends failed;

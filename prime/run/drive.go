@@ -69,7 +69,7 @@ func (s *step) retryProvider(atGate bool) {
 	if s.Vitals.Retries++; s.Vitals.Retries == 1 {
 		s.emit(Event{Type: EventProviderFailing, Limit: s.rules.ProviderOutage})
 	}
-	nudge := s.nudgeMessage()
+	nudge := s.nudgeMessage(waitText)
 	if atGate { // the failed turn may have been the one to record the answer
 		nudge.Text = retryAtGateText
 	}
@@ -85,16 +85,22 @@ func (s *step) driveStopped(o Seen) {
 		s.conclude(End{Outcome: Failed, Reason: "the driver refused the request: " + words})
 	case s.Binding.abandoned(f):
 		s.conclude(End{Outcome: Blocked, Reason: s.withLastWords("the driver released the run without finishing it")})
-	case s.Terms.Mode == profiles.Gated:
+	case s.Terms.Mode == profiles.Gated && s.needsPerson():
 		s.await(factory.Presentation{})
-	case s.Vitals.Idle < s.rules.NudgeAfter<<min(s.Vitals.Stale, 8): // a command may be running in the background
-	case s.nudge(f):
+	case s.Vitals.Idle < s.rules.NudgeAfter<<min(s.Vitals.Stale, 8): // a command that Prime does not tell of may be running
+	case s.nudge(f, waitText):
 		s.send(0)
 	}
 }
 
+// needsPerson reports whether a gated driver's stop is to be relayed as a question. Most
+// stops are only pauses, so it is nudged first, and told to repeat a question if it has one.
+func (s *step) needsPerson() bool {
+	return s.Vitals.Fruitless > 0 || s.Vitals.Stale >= maxStaleGated || s.Spent().Continuations >= s.Terms.Budget.Continuations
+}
+
 // nudge puts a nudge at the head of the outbox, or ends the run if nudging is no use.
-func (s *step) nudge(f factory.State) bool {
+func (s *step) nudge(f factory.State, advice string) bool {
 	v := &s.Vitals
 	switch {
 	case v.Fruitless >= maxFruitless || v.Stale >= maxStale || v.Stale >= maxStaleAtFirst && f.Status != factory.Running:
@@ -112,7 +118,7 @@ func (s *step) nudge(f factory.State) bool {
 	v.Fruitless++
 	v.Stale++
 	s.Spend.Used.Continuations++
-	s.Outbox.putFirst(s.nudgeMessage())
+	s.Outbox.putFirst(s.nudgeMessage(advice))
 	s.emit(Event{Type: EventNudged})
 	return true
 }
@@ -121,8 +127,9 @@ func (s *step) nudge(f factory.State) bool {
 // ends the run by itself.
 func (s *step) driveBusy(o Seen) {
 	switch quiet := s.Vitals.Quiet; {
-	case quiet >= s.rules.StallInterrupt && (o.Gate.Gate != "" || s.nudge(o.Factory)):
+	case quiet >= s.rules.StallInterrupt && (o.Gate.Gate != "" || s.nudge(o.Factory, stallText)):
 		s.Vitals.Quiet = 0
+		s.Background.leave() // an interrupt does not end a command that hangs
 		s.emit(Event{Type: EventInterrupted, For: quiet})
 		s.effect = Interrupt
 	case quiet >= s.rules.StallWarning && !s.Vitals.Warned:

@@ -4,27 +4,43 @@ import (
 	"fmt"
 
 	"feature-factory/prime/redact"
+	"feature-factory/profiles"
 )
 
 // This file holds every word that a driver reads from us, but for the request itself.
 
-// Prime teaches a model to start a slow command and end its turn, so each nudge says not to.
 const (
-	nudgeText = "The feature run has work left. Read its status and continue from `next`. " + inTurn +
-		"This message decides no gate. If you cannot go on, park the run with the reason."
+	nudgeText      = "The feature run has work left. Read its status and continue from `next`. This message decides no gate."
 	firstNudgeText = "No feature run exists yet. If you refused the request or cannot start it, repeat the reason and do " +
-		"nothing else. " + inTurn + "Otherwise go on with the skill."
-	inTurn = "If a command is still running, keep checking it within this turn until it ends. "
+		"nothing else. Otherwise go on with the skill."
+
+	// A nudge says one of these two about commands. Prime teaches a model to start a slow
+	// command and end its turn, and a driver that is nudged has none that we are waiting for.
+	waitText  = "If you need the result of a running command, wait for it within this turn."
+	stallText = "Nothing has happened for a long time, so check whether a command hangs."
+
+	// It ends with the way out for a driver that cannot go on.
+	parkText = "If you cannot go on, park the run with the reason."
+	askText  = "But if you have a question that a person must answer, do not assume the answer: " +
+		"repeat the question in full, call no tool, and it will be passed on."
 
 	retryAtGateText = "Your last turn failed. Act on any gate decision given above that you have not recorded; " +
 		"otherwise keep waiting. This message decides no gate."
 )
 
-func (r Run) nudgeMessage() Message {
+// nudgeMessage tells the driver to go on. advice is waitText or stallText.
+func (r Run) nudgeMessage(advice string) Message {
+	text := nudgeText + " " + advice
 	if r.Factory.Status == "" {
-		return Message{Kind: Nudge, Text: firstNudgeText}
+		text = firstNudgeText + " " + advice
 	}
-	return Message{Kind: Nudge, Text: nudgeText}
+	switch {
+	case r.Terms.Mode == profiles.Gated:
+		text += " " + askText
+	case r.Factory.Status != "":
+		text += " " + parkText
+	}
+	return Message{Kind: Nudge, Text: text}
 }
 
 func wordsFrom(by Party, text string) Message {

@@ -12,6 +12,7 @@ const (
 	// Nudges in a row that leave run.json as it was: about 100 minutes' worth,
 	// or 20 if there is no run.json.
 	maxStale, maxStaleAtFirst = 30, 12
+	maxStaleGated             = 2 // such nudges before a person is asked, in a gated run
 	maxRefusals               = 3 // tries of one message
 	maxOutbox                 = 32
 )
@@ -25,6 +26,7 @@ type Rules struct {
 	ProviderOutage time.Duration
 	StallWarning   time.Duration
 	StallInterrupt time.Duration
+	Grace          time.Duration // for a background command to end before a gate is shown without it
 	Release        time.Duration // waiting for a person before giving up the daemon and the slot
 	Linger         time.Duration // for the driver to archive after its final status
 }
@@ -39,6 +41,7 @@ func DefaultRules() Rules {
 		ProviderOutage: 30 * time.Minute,
 		StallWarning:   45 * time.Minute,
 		StallInterrupt: 2 * time.Hour,
+		Grace:          30 * time.Second,
 		Release:        30 * time.Minute,
 		Linger:         5 * time.Minute,
 	}
@@ -114,6 +117,7 @@ func (s *step) absorb(o Seen) {
 	s.Session.Observed, s.Session.Uptime, s.Session.Transcript = s.now, o.Uptime, o.Transcript
 	s.confirm(o)
 	s.absorbFactory(o)
+	s.absorbBackground(before, o)
 
 	var worked time.Duration
 	if s.HoldsSlot() && (s.State != Waiting || o.busy()) {

@@ -184,7 +184,7 @@ func TestABootstrapInTheBackgroundIsNoLeftover(t *testing.T) {
 	b.keepsChecking(15 * time.Minute)
 	b.want(Working, "")
 	b.keepsChecking(15 * time.Minute)
-	if b.want(Ended, Failed); b.End.Reason != "no run.json" || b.sent[0] != firstNudgeText {
+	if b.want(Ended, Failed); b.End.Reason != "no run.json" || !strings.HasPrefix(b.sent[0], firstNudgeText) {
 		t.Errorf("reason %q after %q", b.End.Reason, b.sent[0])
 	}
 }
@@ -471,4 +471,45 @@ func TestARunIsReopenedThreeTimesAtMost(t *testing.T) {
 	b.seen.Presence = Absent
 	b.pass(2 * time.Second)
 	b.want(Ended, Failed)
+}
+
+func TestAGatedDriverIsNudgedBeforeEachQuestionIsRelayed(t *testing.T) {
+	b := working(t, profiles.Profile{Mode: profiles.Gated})
+	b.seen.Session.Busy, b.seen.Transcript.LastText = false, "Cents or euros?"
+	b.pass(time.Minute)
+	b.want(Waiting, "")
+	if b.wantSent(1); !strings.HasSuffix(b.sent[0], askText) || b.Wait.Words != "Cents or euros?" {
+		t.Errorf("sent %q, and relayed %q", b.sent, b.Wait.Words)
+	}
+	b.do(Steer{Text: "cents"})
+	b.pass(time.Minute)
+	b.want(Waiting, "")
+	b.wantSent(3)
+}
+
+func TestAQuestionIsRelayedAlthoughTheDriverCallsATool(t *testing.T) {
+	b := working(t, profiles.Profile{Mode: profiles.Gated})
+	b.keepsChecking(time.Minute)
+	b.want(Waiting, "")
+	b.wantSent(maxStaleGated)
+}
+
+func TestAGatedRunOutOfNudgesAsksAPerson(t *testing.T) {
+	b := working(t, profiles.Profile{Mode: profiles.Gated})
+	b.seen.Session.Busy, b.Spend.Used.Continuations = false, b.Terms.Budget.Continuations
+	b.pass(time.Minute)
+	b.want(Waiting, "")
+	b.wantSent(0)
+}
+
+func TestAGateComesWithWhatTheDriverSaidOfIt(t *testing.T) {
+	b := working(t, profiles.Profile{Mode: profiles.Gated})
+	b.seen.Transcript.LastText = "I doubt the second criterion."
+	if b.reachGate(); b.Wait.Words != "I doubt the second criterion." {
+		t.Errorf("the words are %q", b.Wait.Words)
+	}
+	b.seen.Gate.Gate = "pre_pr"
+	if b.pass(5 * time.Second); b.Wait.Gate != "pre_pr" || b.Wait.Words != "" {
+		t.Errorf("the %s gate comes with %q", b.Wait.Gate, b.Wait.Words)
+	}
 }

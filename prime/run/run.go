@@ -39,9 +39,10 @@ type Run struct {
 	Spend    Spend    `json:"spend"`
 	Queueing Queueing `json:"queueing"`
 
-	Session Session `json:"session,omitzero"`
-	Outbox  Outbox  `json:"outbox,omitzero"`
-	Vitals  Vitals  `json:"vitals,omitzero"`
+	Session    Session    `json:"session,omitzero"`
+	Outbox     Outbox     `json:"outbox,omitzero"`
+	Vitals     Vitals     `json:"vitals,omitzero"`
+	Background Background `json:"background,omitzero"`
 
 	Factory factory.State `json:"factory,omitzero"` // as it was last read successfully
 	Binding Binding       `json:"binding"`

@@ -54,7 +54,7 @@ func (s *step) open() {
 // since the request already has it as its last message, and must not get it twice.
 func (s *step) wakeUp() Message {
 	if s.Session.Transcript.Turns == s.Outbox.LaunchTurn {
-		return s.nudgeMessage()
+		return s.nudgeMessage(waitText)
 	}
 	return Message{Kind: Relaunch}
 }
@@ -91,6 +91,7 @@ func (s *step) close() {
 func (Closed) apply(s *step) error {
 	s.Session.Link = Unlinked
 	s.Vitals.IdlePolls, s.Vitals.Lost = 0, 0
+	s.Background = Background{}
 	return nil
 }
 

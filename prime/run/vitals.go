@@ -23,8 +23,9 @@ type Vitals struct {
 	Unguarded   bool `json:"unguarded,omitempty"` // the guard lacks the run's record, so nothing is sent
 }
 
-// idle reports whether the driver and its children have stopped. One look is
-// not enough: Prime reports a session idle between taking a message and starting on it.
+// idle reports whether the driver, its children and the commands that it waits for have
+// stopped. One look is not enough: Prime reports a session idle between taking a message
+// and starting on it.
 func (v Vitals) idle() bool { return v.IdlePolls >= 2 }
 
 // absorbVitals advances the clocks by one look. before is the run as it was before that look.
@@ -39,8 +40,8 @@ func (s *step) absorbVitals(before Run, o Seen) {
 	}
 	v.QuotaParked, v.Unguarded = parked, unguarded
 
-	idle := o.Presence == Live && !o.busy() && !parked
-	grew, advanced := file.Offset != was.Offset, !s.Factory.Updated.Equal(before.Factory.Updated)
+	idle := o.Presence == Live && !s.AtWork(o) && !parked
+	grew, advanced := file.Offset != was.Offset, s.advanced(before)
 	alive := parked || grew || advanced || s.State != Working || s.Spend.Used.AllTokens != before.Spend.Used.AllTokens
 	if !idle || grew {
 		v.IdlePolls = 0
@@ -65,6 +66,9 @@ func (s *step) absorbVitals(before Run, o Seen) {
 		v.Stale = 0
 	}
 }
+
+// advanced reports whether run.json has been written since before.
+func (r Run) advanced(before Run) bool { return !r.Factory.Updated.Equal(before.Factory.Updated) }
 
 // while advances a clock as long as its condition holds, and otherwise resets it.
 func while(condition bool, clock, elapsed time.Duration) time.Duration {

@@ -15,19 +15,23 @@ type Wait struct {
 	Since                time.Time `json:"since,omitzero"`
 	factory.Presentation           // zero for a question
 	Answered             time.Time `json:"answered,omitzero"`
-	Words                string    `json:"words,omitempty"` // the driver's, when they are a question or follow an answer
+	Words                string    `json:"words,omitempty"` // the driver's last: its question, or what it says of the gate
 }
+
+// shows reports whether p is what was presented.
+func (w Wait) shows(p factory.Presentation) bool { return w.Gate == p.Gate && w.Digest == p.Digest }
 
 // await presents a gate, or with the zero Presentation relays the driver's question.
 func (s *step) await(p factory.Presentation) {
-	repeated := s.Wait.Gate == p.Gate && s.Wait.Digest == p.Digest
-	s.Wait = Wait{Seq: s.Wait.Seq + 1, Since: s.now, Presentation: p}
-	if p.Gate == "" || repeated {
-		s.Wait.Words = s.Session.Transcript.LastText
-	}
-	if !repeated {
+	if !s.Wait.shows(p) {
 		s.Gates.Cleared = "" // an approval that the driver has not recorded was for something else
 	}
+	words := s.Session.Transcript.LastText
+	if p.Gate != "" && p.Gate != s.Wait.Gate && words == s.Wait.Words {
+		words = "" // it has said nothing since the last wait, which was about something else
+	}
+	s.Wait = Wait{Seq: s.Wait.Seq + 1, Since: s.now, Presentation: p, Words: words}
+	s.Vitals.Fruitless, s.Vitals.Stale = 0, 0 // its next stop is nudged afresh
 	s.enter(Waiting)
 	s.emit(Event{Type: EventWaiting, Gate: p.Gate})
 }
@@ -35,7 +39,7 @@ func (s *step) await(p factory.Presentation) {
 // wait keeps a waiting run true to what was shown, and frees what it holds.
 func (s *step) wait(o Seen) {
 	switch {
-	case o.Gate.Gate != s.Wait.Gate || o.Gate.Digest != s.Wait.Digest:
+	case !s.Wait.shows(o.Gate):
 		s.emit(Event{Type: EventWaitOutdated})
 		s.goOn()
 	case s.Session.Link == Linked && s.Vitals.InState >= s.rules.Release:

@@ -48,7 +48,8 @@ func (l *loop) observe(ctx context.Context, r *run.Run) run.Seen {
 	if elapsed := now.Wall.Sub(l.looked); !l.looked.IsZero() && elapsed < longestLook {
 		seen.Elapsed = elapsed
 	} else if r.Session.Link != run.Unlinked { // the service was down or suspended
-		busy := seen.Session.Busy || seen.Session.Children
+		// At a gate or an end, a command that is still running is more likely a server than work.
+		busy := seen.Session.Busy || seen.Session.Children || r.AtWork(seen) && seen.Gate.Gate == "" && !seen.Factory.Over()
 		seen.Unwatched = guard.Moment{Wall: r.Session.Observed, Uptime: r.Session.Uptime}.WorkedSince(busy, seen.Transcript.Modified)
 	}
 	l.looked = now.Wall

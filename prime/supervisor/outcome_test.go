@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"feature-factory/prime/agent/sim"
 	"feature-factory/prime/factory"
@@ -177,7 +178,7 @@ func TestGatesAndQuestions(t *testing.T) {
 	script := mishaps(sim.Mishap{At: "build-api", Kind: sim.Question, Text: "Cents or euros?"})
 	inDialects(t, script, func(t *testing.T, r *rig) {
 		id := r.start("42", run.Options{Mode: profiles.Gated})
-		if wait := r.waiting(id, 1); wait.Gate != "story" || wait.Summary == "" {
+		if wait := r.waiting(id, 1); wait.Gate != "story" || wait.Summary == "" || !strings.HasPrefix(wait.Words, "The story is ready.") {
 			t.Fatalf("%+v", wait)
 		}
 		r.command(id, run.Answer{Decision: run.Changes, Text: "only paid orders"})
@@ -199,7 +200,36 @@ func TestGatesAndQuestions(t *testing.T) {
 		r.waiting(id, 5)
 		r.command(id, run.Answer{Decision: run.Approve})
 		r.ends(id, run.Completed, "")
-		r.prompted("/skill:feature --base main 42", "changes: only paid orders", "approve", "approve", "A message about this run", "approve")
+		r.prompted("/skill:feature --base main 42", "changes: only paid orders", "approve", "approve", nudge, "A message about this run", "approve")
 		r.noProcesses()
 	})
+}
+
+func TestAGatedDriverThatOnlyPausesAsksNobody(t *testing.T) {
+	inDialects(t, mishaps(sim.Mishap{At: "story", Kind: sim.EndTurn}), func(t *testing.T, r *rig) {
+		if wait := r.waiting(r.start("42", run.Options{Mode: profiles.Gated}), 1); wait.Gate != "story" {
+			t.Errorf("%+v", wait)
+		}
+		r.prompted("/skill:feature", nudge)
+	})
+}
+
+func TestADriverIsLeftToWaitForItsCommand(t *testing.T) {
+	r := newRig(t, mishaps(sim.Mishap{At: "verify", Kind: sim.Command, For: time.Second}, sim.Mishap{At: "remove", Kind: sim.Command, For: time.Second}))
+	if got := r.ends(r.start("42", run.Options{}), run.Completed, ""); got.Factory.Sandbox(r.repo) != "" {
+		t.Error("it was cut off before it had removed its sandbox")
+	}
+	r.prompted(request)
+}
+
+func TestAServerHoldsUpNoGateAndNoEnd(t *testing.T) {
+	script := mishaps(sim.Mishap{At: "story", Kind: sim.Server}, sim.Mishap{At: "seed", Kind: sim.EndTurn})
+	r := newRig(t, script, func(c *Config) { c.Rules.Grace, c.Rules.Linger = 0, time.Hour })
+	id := r.start("42", run.Options{Mode: profiles.Gated})
+	for i, gate := range factory.Gates {
+		r.waiting(id, i+1)
+		r.command(id, run.Answer{Decision: run.Approve, Gate: gate})
+	}
+	r.ends(id, run.Completed, "")
+	r.prompted("/skill:feature", "approve", "approve", nudge, "approve")
 }

@@ -61,6 +61,8 @@ func runDaemon(h home, script Script, socket string) error {
 	}
 	if d.old {
 		greeting.SchemaRevision = 22
+	} else {
+		greeting.Capabilities = append(greeting.Capabilities, "kernel_bash_activity")
 	}
 	go accept(d.listener, func(conn net.Conn) { d.serve(conn.(*net.UnixConn), greeting) })
 	<-term
@@ -189,6 +191,10 @@ func (d *daemon) dispatch(c command) response {
 		return d.list()
 	case "get_state", "get_commands", "get_available_models", "get_context_tree", "prompt", "abort", "kill":
 		return d.relay(c)
+	case "list_kernel_bash":
+		if !d.old {
+			return d.relay(c)
+		}
 	}
 	return failure("Unknown daemon command: %s", c.Type)
 }

@@ -34,6 +34,7 @@
 //	repeated command    runs again                      answered from a journal
 //	prompt when busy    queued                          refused, unless it steers
 //	prompt when stopped revives the session             unknown session
+//	list_kernel_bash    the driver's shell commands     unknown command
 //	session names       unique among live sessions      unique for ever
 //
 // In both, a missing skill is no error, an unknown provider falls back to the

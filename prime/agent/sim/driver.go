@@ -23,6 +23,7 @@ type driver struct {
 	driving  string // the job whose driver's lock it has tried
 	launched bool   // the request has come, and may claim the run
 	answer   string // to the pending gate
+	question string // that it has asked, until it is told anything but to repeat it
 }
 
 // A move is what the driver would do next: take a step, or stop with some words.
@@ -47,6 +48,9 @@ func (d *driver) hear(said []string, firstMessage bool) (waste string) {
 	for i, s := range said[d.heard:] {
 		if j := parseJob(s, d.Config.Cwd); j != nil {
 			d.job, d.launched = j, true
+		}
+		if !strings.Contains(s, "question") || !strings.Contains(s, "repeat") {
+			d.question = ""
 		}
 		if d.job == nil {
 			continue
@@ -82,6 +86,10 @@ func (d *driver) call(ctx context.Context) reply {
 		return reply{err: "404 model not found: " + d.model.ID}
 	case d.child:
 		return reply{words: "Still waiting for the builder."}
+	case d.awaiting:
+		return reply{words: "Still waiting for the command."}
+	case d.question != "":
+		return reply{words: d.question}
 	case d.job == nil:
 		return reply{words: "I have no feature skill to follow, so I have done nothing."}
 	case d.job.refusal != nil:

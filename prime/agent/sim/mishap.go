@@ -45,7 +45,18 @@ func (d *driver) strike(ctx context.Context, m Mishap, next move) reply {
 	case EndTurn:
 		return reply{words: cmp.Or(m.Text, "I have made good progress and will pause here.")}
 	case Question:
-		return reply{words: cmp.Or(m.Text, "Should the export include cancelled orders?")}
+		d.question = cmp.Or(m.Text, "Should the export include cancelled orders?")
+		return reply{words: d.question}
+	case Command:
+		row := d.startCommand("make test")
+		d.awaiting = true
+		go d.wakeOnRelease(context.Background(), next.step, m.For, func() {
+			row.Status, d.awaiting = "finished", false
+			d.log.add("custom_message", object{"customType": "async_bash_completion", "content": "The command has finished."})
+		})
+		return reply{words: cmp.Or(m.Text, "The tests are running.")}
+	case Server:
+		d.startCommand("npm run dev")
 	case ToolLoop:
 		d.unlocked(func() { _ = sleep.For(ctx, time.Millisecond) })
 		return reply{tool: "look around"}
@@ -97,6 +108,12 @@ func (d *driver) strike(ctx context.Context, m Mishap, next move) reply {
 		return d.spoil(m, run)
 	}
 	return reply{}
+}
+
+func (d *driver) startCommand(line string) *activity {
+	row := &activity{ID: randomHex(4), Command: line, Status: "running"}
+	d.commands = append(d.commands, row)
+	return row
 }
 
 // spend is a child that calls the model until ctx ends.

@@ -80,7 +80,7 @@ type Trouble string
 // Trouble with the model.
 const (
 	EndTurn  Trouble = "end-turn"  // stop without a tool call
-	Question Trouble = "question"  // likewise, asking something
+	Question Trouble = "question"  // likewise, asking something, and again whenever it is told to repeat a question
 	ToolLoop Trouble = "tool-loop" // call a tool that achieves nothing; for ever unless Times is set
 
 	// Hold stays busy and silent until Sim.Release or an abort. A worker that dies
@@ -99,6 +99,14 @@ const (
 	// the session file: each adds a child_usage_attributed entry, and counts in
 	// get_context_tree.
 	Spenders Trouble = "spenders"
+
+	// Command ends the turn while a shell command runs in the background. The session
+	// looks idle, and only 0.10's list_kernel_bash shows the command. Sim.Release ends
+	// it, which wakes the driver. Until then, or an abort, a prompt achieves nothing.
+	Command Trouble = "command"
+
+	// Server starts a command that never ends, and the run goes on without it.
+	Server Trouble = "server"
 
 	// SelfApprove is for a "-wait" step. The driver presents its gate and stops. On
 	// Sim.Release it wakes unprompted, as when a background command ends, approves

@@ -132,6 +132,13 @@ type summary struct {
 	QuotaParked *bool `json:"isQuotaParked,omitempty"`         // 0.10
 }
 
+// An activity is a row of list_kernel_bash.
+type activity struct {
+	ID      string `json:"id"`
+	Command string `json:"command"`
+	Status  string `json:"status"` // running or finished
+}
+
 type usage struct {
 	Input       int `json:"input"`
 	Output      int `json:"output"`

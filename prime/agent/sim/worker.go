@@ -35,6 +35,8 @@ type worker struct {
 	suspended  bool               // by an abort
 	keyless    bool               // since a 401
 	child      bool               // one is working
+	commands   []*activity        // that the driver has started in the background
+	awaiting   bool               // it does nothing until one of them has ended
 	reviewing  bool               // a kill would wait on the model
 	unpark     context.CancelFunc // ends a wait for quota; nil when there is none
 
@@ -130,11 +132,15 @@ func (w *worker) serve(conn net.Conn) {
 		r = success(object{"models": models})
 	case "get_context_tree":
 		r = success(w.contextTree())
+	case "list_kernel_bash":
+		if r = success(object{"activities": w.commands}); w.commands == nil {
+			r = failure("Kernel is not running")
+		}
 	case "prompt":
 		r = w.prompt(c)
 	case "abort":
 		w.record(Entry{Kind: Abort})
-		w.suspended = true
+		w.suspended, w.awaiting = true, false
 		if done := w.done; w.cancel != nil {
 			w.cancel()
 			w.unlocked(func() { <-done })

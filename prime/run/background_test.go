@@ -1,0 +1,99 @@
+package run
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"feature-factory/prime/agent"
+	"feature-factory/prime/factory"
+	"feature-factory/profiles"
+)
+
+// stops has the driver end its turn after a tool call, with those commands running.
+func (b *bench) stops(commands ...string) {
+	b.seen.Session = agent.Session{Commands: commands}
+	b.seen.Transcript.ToolCalls++
+	b.seen.Transcript.Turns++
+	b.seen.Transcript.Offset++
+}
+
+func TestADriverThatWaitsForItsCommandIsAtWork(t *testing.T) {
+	b := working(t, profiles.Profile{Mode: profiles.Gated})
+	b.stops("lint", "test")
+	b.pass(10 * time.Minute)
+	b.seen.Factory.Updated = b.now // by one of the commands
+	b.pass(10 * time.Minute)
+	b.stops("test")
+	b.pass(10 * time.Minute)
+	b.want(Working, "")
+	b.wantSent(0)
+
+	b.seen.Session.Commands = nil // and Prime fails to wake it
+	b.pass(3 * time.Second)
+	b.wantSent(1)
+}
+
+func TestACommandThatHangsIsAStall(t *testing.T) {
+	b := working(t, profiles.Profile{})
+	b.stops("test")
+	b.pass(119 * time.Minute)
+	if b.wantSent(0); b.alerts() != 1 {
+		t.Fatalf("%d alerts, want 1", b.alerts())
+	}
+	b.pass(2 * time.Minute)
+	if !slices.Equal(b.effects[:3], []Effect{Interrupt, Send, Send}) || !strings.Contains(b.sent[0], stallText) {
+		t.Errorf("effects %v and messages %q, want an interrupt, and no more waiting for that command", b.effects, b.sent)
+	}
+}
+
+func TestAServerIsLeftOnceTheRunGoesOnWithoutIt(t *testing.T) {
+	b := working(t, profiles.Profile{})
+	b.stops("server", "test")
+	b.pass(time.Minute)
+	b.stops("server", "another test")
+	b.seen.Factory.Updated = b.now
+	b.pass(time.Minute)
+	b.wantSent(0)
+	b.stops("server")
+	b.pass(2 * time.Second)
+	b.wantSent(1)
+}
+
+func TestACommandDelaysAGateOnlyBriefly(t *testing.T) {
+	b := working(t, profiles.Profile{Mode: profiles.Gated})
+	b.stops("server")
+	b.seen.Factory.Pending, b.seen.Gate = "brief", factory.Presentation{Gate: "brief", Digest: "1"}
+	b.pass(20 * time.Second)
+	b.want(Working, "")
+	b.pass(20 * time.Minute)
+	if b.want(Waiting, ""); b.Spend.Used.Time > time.Minute {
+		t.Errorf("the server's %v were counted", b.Spend.Used.Time)
+	}
+
+	b.do(Answer{Decision: Approve})
+	b.pass(time.Second)
+	b.stops("server", "a check before it records the answer")
+	b.pass(10 * time.Minute)
+	b.want(Working, "")
+	b.wantSent(1)
+}
+
+func TestACommandDelaysAnEndByFiveMinutesAtMost(t *testing.T) {
+	b := working(t, profiles.Profile{})
+	b.stops("archive")
+	b.seen.Factory = factory.State{ID: "42", Status: factory.Completed, PRURL: "https://example.com/pull/1", Updated: b.now.Add(time.Second)}
+	b.pass(4 * time.Minute)
+	b.want(Finishing, Completed)
+	b.pass(2 * time.Minute)
+	b.want(Ended, Completed)
+}
+
+func TestAFailedTurnWaitsForNoCommand(t *testing.T) {
+	b := working(t, profiles.Profile{})
+	b.stops("server")
+	b.seen.Transcript.LastError = "500"
+	b.pass(15 * time.Second)
+	b.wantSent(1)
+}
