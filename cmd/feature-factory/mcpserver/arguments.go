@@ -1,10 +1,13 @@
 package mcpserver
 
 import (
+	"encoding/json"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -59,8 +62,15 @@ func bind(params []param, req mcp.CallToolRequest) (arguments, error) {
 	if req.Params.Meta != nil {
 		args.progress = req.Params.Meta.ProgressToken
 	}
-	given, isObject := req.Params.Arguments.(map[string]any)
-	if !isObject && req.Params.Arguments != nil {
+	raw := []byte(req.Params.RawArguments)
+	if !utf8.Valid(raw) { // decoding has replaced the bytes
+		return args, refusal.New("the arguments are not UTF-8 text, so nothing was done").Then("Send them as UTF-8.")
+	}
+	if quoted, ok := req.Params.Arguments.(string); ok { // some clients pass on a model's JSON as a string
+		raw = []byte(quoted)
+	}
+	var given map[string]any
+	if len(raw) > 0 && json.Unmarshal(raw, &given) != nil {
 		return args, refusal.New("the arguments are not a JSON object").Then("%s takes: %s.", req.Params.Name, names(params))
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
@@ -86,17 +96,22 @@ func names(params []param) string {
 	return strings.Join(all, ", ")
 }
 
+// truth holds the spellings of a boolean that have one reading, each with its value as an argument.
+var truth = map[string]string{"true": "true", "1": "true", "false": "", "0": "", "": ""}
+
 func (p param) read(given any) (value string, err error) {
 	fits := given == nil
 	switch v := given.(type) {
 	case string: // a number in quotes is left to its parser
-		value, fits = strings.TrimSpace(strings.TrimPrefix(redact.URLs(v), "\ufeff")), p.kind != boolean
+		value, fits = strings.TrimSpace(strings.TrimPrefix(redact.URLs(v), "\ufeff")), true
 	case float64:
-		value, fits = strconv.FormatFloat(v, 'f', -1, 64), p.kind == integer || p.kind == number
+		// Only a ticket's kind of number is surely the text that was meant: 1.10 arrives as 1.1.
+		value, fits = strconv.FormatFloat(v, 'f', -1, 64), p.kind != text || v == math.Trunc(v) && v >= 1 && v < 1<<53
 	case bool:
-		if fits = p.kind == boolean; v {
-			value = "true"
-		}
+		value, fits = strconv.FormatBool(v), p.kind == boolean
+	}
+	if fits && p.kind == boolean {
+		value, fits = truth[strings.ToLower(value)]
 	}
 	switch {
 	case !fits:

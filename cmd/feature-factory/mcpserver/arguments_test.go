@@ -53,6 +53,26 @@ func TestStartReadsOptions(t *testing.T) {
 	}
 }
 
+func TestArgumentsWithOneReadingAreTaken(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ tool, args, name, want string }{
+		{"start_run", `{"request":43}`, "request", "43"},
+		{"start_run", `"{\"request\":43}"`, "request", "43"},
+		{"start_run", `{"request":"Show \ufffd as a box"}`, "request", "Show \ufffd as a box"},
+		{"start_run", `{"request":43,"base":2024}`, "base", "2024"},
+		{"start_run", `{"request":43,"again":"true"}`, "again", "true"},
+		{"start_run", `{"request":43,"again":1}`, "again", "true"},
+		{"start_run", `{"request":43,"again":"False"}`, "again", ""},
+		{"start_run", `{"request":43,"again":""}`, "again", ""},
+		{"get_run", `{"run":43}`, "run", "43"},
+		{"list_runs", `null`, "limit", ""},
+	} {
+		if got := bound(t, c.tool, c.args).values[c.name]; got != c.want {
+			t.Errorf("%s: %s is %q, want %q", c.args, c.name, got, c.want)
+		}
+	}
+}
+
 func TestStartOffersEveryOptionOfAnAsk(t *testing.T) {
 	t.Parallel()
 	offered := []string{"notify"} // there is nobody to notify
@@ -71,7 +91,14 @@ func TestBadArgumentsNeverReachTheService(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ tool, args, want string }{
 		{"start_run", `{"request":" "}`, "request is missing"},
-		{"start_run", `{"request":42}`, "request must be a JSON string"},
+		{"start_run", `{"request":1.10}`, "request must be a JSON string"},
+		{"start_run", `{"request":true}`, "request must be a JSON string"},
+		{"start_run", `"#42"`, "not a JSON object"},
+		{"start_run", `{"request":"#42","again":2}`, "again must be a JSON boolean"},
+		{"start_run", `{"request":"#42","timeout":90}`, "with a unit"},
+		{"start_run", "{\"request\":\"Add a caf\xe9\"}", "not UTF-8"},
+		{"steer_run", "{\"run\":42,\"text\":\"caf\xe9\"}", "not UTF-8"},
+		{"answer_gate", "{\"run\":42,\"decision\":\"changes\",\"text\":\"caf\xe9\"}", "not UTF-8"},
 		{"start_run", `["#42"]`, "not a JSON object"},
 		{"start_run", `{"request":"#42","max-cost":5}`, `unknown argument "max-cost"`},
 		{"start_run", `{"request":"#42","max_cost":0}`, "max_cost: "},
