@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"feature-factory/prime/factory"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/redact"
 	"feature-factory/prime/refusal"
@@ -35,8 +36,10 @@ func (d Desk) Find(c Caller, name string) (run.Run, error) {
 		return found[0], nil
 	}
 	if root, ok := d.asker(c, time.Time{}).Root(); ok {
-		if i := slices.IndexFunc(found, func(r run.Run) bool { return r.Repo == root }); i >= 0 {
-			return found[i], nil
+		for _, worktree := range factory.Worktrees(root) {
+			if i := slices.IndexFunc(found, func(r run.Run) bool { return r.Repo == worktree }); i >= 0 {
+				return found[i], nil
+			}
 		}
 	}
 	var ids []string

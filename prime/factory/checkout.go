@@ -1,14 +1,12 @@
 package factory
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,7 +16,8 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// A Checkout is what the factory will find in a repository.
+// A Checkout is what the factory will find in a repository. It remembers what
+// origin has told it, so it and its copies are for one goroutine at a time.
 type Checkout struct {
 	Root           string   // the physical top level
 	Branches       []string // local ones
@@ -26,10 +25,23 @@ type Checkout struct {
 	Current        string   // "" when HEAD is detached
 	Default        string   // the remote's default branch, if known
 	CanPush        bool     // origin has a push target
-	Origin         string   // its "owner/name" in lower case, if it is hosted
+	Origin         Remote   // that target
+	Upstream       Remote   // what the repository is a fork of; zero if it is none
 	MissingIgnores []string // lines that the tracked root .gitignore lacks
 	Resolver       bool     // .factory.json can resolve references
 	ConfigError    error    // why .factory.json cannot be used
+
+	edited  bool              // a tracked file differs from HEAD
+	heads   map[string]head   // the local branches
+	fetched map[string]string // the commit of each branch of origin, at the last fetch
+	answers map[string]string // what origin has said of each ref
+}
+
+// A head is a local branch.
+type head struct {
+	commit   string
+	pushed   bool   // it tracks its namesake on origin, and is not ahead of it
+	worktree string // where it is checked out; "" is nowhere
 }
 
 // Root returns the top level of the checkout that holds dir.
@@ -59,61 +71,85 @@ func Inspect(ctx context.Context, dir string) (Checkout, error) {
 		return Checkout{}, refusal.New("%s/%s is a symbolic link, which the factory refuses", root, sandboxesDir).Then("Make it a directory, or delete it.")
 	}
 	// Each fills its own fields. Starting git is most of a launch's own time, so they run at once.
-	c := Checkout{Root: root}
-	var tracked []byte
+	c := Checkout{Root: root, heads: map[string]head{}, fetched: map[string]string{}, answers: map[string]string{}}
+	var untrackedIgnores bool
 	var g errgroup.Group
 	g.Go(func() error { return c.readBranches(ctx) })
-	g.Go(func() error { return c.readOrigin(ctx) })
+	g.Go(func() error { return c.readRemotes(ctx) })
 	g.Go(func() error { return c.readIgnores(ctx) })
 	g.Go(func() (err error) {
-		tracked, err = c.git(ctx, "ls-files", "--", ".gitignore")
+		c.edited, untrackedIgnores, err = readStatus(ctx, root)
 		return err
 	})
 	c.Resolver, c.ConfigError = readConfig(root)
 	if err := g.Wait(); err != nil {
 		return Checkout{}, refusal.New("git cannot read %s: %v", root, err).Then("Make `git status` work there.")
 	}
-	if len(tracked) == 0 {
+	if untrackedIgnores {
 		c.MissingIgnores = []string{ignores[0].line, ignores[1].line}
 	}
 	return c, nil
 }
 
 func (c *Checkout) readBranches(ctx context.Context) error {
-	out, err := c.git(ctx, "for-each-ref", "--format=%(refname) %(symref) %(HEAD)", "refs/heads", "refs/tags/feature", "refs/remotes/origin/HEAD")
-	for line := range strings.Lines(string(out)) {
-		ref, rest, _ := strings.Cut(line, " ")
-		target, head, _ := strings.Cut(rest, " ")
-		branch, local := strings.CutPrefix(ref, "refs/heads/")
-		if tag, ok := strings.CutPrefix(ref, "refs/tags/"); ok {
-			c.Tags = append(c.Tags, tag)
-			continue
-		} else if !local {
-			c.Default = strings.TrimPrefix(target, "refs/remotes/origin/")
+	const format = "%(refname)%00%(objectname)%00%(symref)%00%(HEAD)%00%(upstream)%00%(upstream:trackshort)%00%(worktreepath)"
+	const remote = "refs/remotes/origin/"
+	out, err := git(ctx, c.Root, "for-each-ref", "--format="+format, "refs/heads", "refs/tags/feature", remote)
+	for line := range strings.Lines(out) {
+		f := strings.Split(strings.TrimSuffix(line, "\n"), "\x00")
+		if len(f) != 7 { // the rest of a path that has a line break
 			continue
 		}
-		c.Branches = append(c.Branches, branch)
-		if strings.HasPrefix(head, "*") {
-			c.Current = branch
+		ref, commit, target, current, upstream, track, worktree := f[0], f[1], f[2], f[3] == "*", f[4], f[5], f[6]
+		if tag, ok := strings.CutPrefix(ref, "refs/tags/"); ok {
+			c.Tags = append(c.Tags, tag)
+		} else if ref == remote+"HEAD" {
+			c.Default = strings.TrimPrefix(target, remote)
+		} else if branch, ok := strings.CutPrefix(ref, remote); ok {
+			c.fetched[branch] = commit
+		} else if branch, ok := strings.CutPrefix(ref, "refs/heads/"); ok {
+			if current {
+				c.Current, worktree = branch, c.Root
+			}
+			c.Branches = append(c.Branches, branch)
+			c.heads[branch] = head{commit, upstream == remote+branch && (track == "=" || track == "<"), worktree}
 		}
 	}
 	return err
 }
 
-func (c *Checkout) readOrigin(ctx context.Context) error {
-	out, err := c.git(ctx, "remote", "get-url", "--push", "origin")
-	if exitedWith(err, 2) { // no such remote
-		return nil
+func (c *Checkout) readRemotes(ctx context.Context) error {
+	out, err := git(ctx, c.Root, "remote", "--verbose")
+	fetch, push := map[string]string{}, map[string]string{}
+	for line := range strings.Lines(out) {
+		name, rest, _ := strings.Cut(line, "\t")
+		if address, _, ok := strings.Cut(rest, " (fetch)"); ok {
+			fetch[name] = address
+		} else if address, _, ok := strings.Cut(rest, " (push)"); ok {
+			push[name] = cmp.Or(push[name], address)
+		}
 	}
-	target := strings.TrimSpace(string(out))
-	c.CanPush = target != "origin" // git prints the name of a remote that has no URL
-	if _, rest, ok := strings.Cut(target, "://"); ok && !strings.HasPrefix(target, "file:") {
-		_, c.Origin, _ = strings.Cut(rest, "/")
-	} else if !ok {
-		_, c.Origin, _ = strings.Cut(target, ":")
+	c.CanPush = push["origin"] != "" && push["origin"] != "origin" // git may print the name of a remote that has no URL
+	c.Origin = parseRemote(push["origin"])
+	// Some forks have no upstream, and an origin that fetches from one place and pushes to another.
+	if from := parseRemote(cmp.Or(fetch["upstream"], fetch["origin"])); from != c.Origin {
+		c.Upstream = from
 	}
-	c.Origin = strings.ToLower(strings.TrimSuffix(strings.Trim(c.Origin, "/"), ".git"))
 	return err
+}
+
+// readStatus reports whether any tracked file has edits, and whether the root
+// .gitignore is there but not tracked.
+func readStatus(ctx context.Context, root string) (edited, untrackedIgnores bool, err error) {
+	out, err := git(ctx, root, "status", "--porcelain", "--no-renames", "--ignore-submodules", "--untracked-files=normal", "--ignored=matching")
+	for line := range strings.Lines(out) {
+		if state, path := line[:2], line[3:]; state != "??" && state != "!!" {
+			edited = true
+		} else if path == ".gitignore\n" {
+			untrackedIgnores = true
+		}
+	}
+	return edited, untrackedIgnores, err
 }
 
 // ignores pairs each rule that the factory demands with a path it must cover.
@@ -123,11 +159,11 @@ var ignores = []struct{ line, probe string }{
 }
 
 func (c *Checkout) readIgnores(ctx context.Context) error {
-	out, err := c.git(ctx, "check-ignore", "-v", "--no-index", "--", ignores[0].probe, ignores[1].probe)
+	out, err := git(ctx, c.Root, "check-ignore", "-v", "--no-index", "--", ignores[0].probe, ignores[1].probe)
 	if err != nil && !exitedWith(err, 1) { // 1: neither is ignored
 		return err
 	}
-	matches := strings.Split(string(out), "\n")
+	matches := strings.Split(out, "\n")
 	for _, rule := range ignores {
 		// A rule in a global or untracked file does not count.
 		if !slices.ContainsFunc(matches, func(m string) bool {
@@ -157,18 +193,4 @@ func readConfig(root string) (resolver bool, err error) {
 		return false, errors.New(`it needs both "resolve" and "verify"`)
 	}
 	return true, nil
-}
-
-func (c *Checkout) git(ctx context.Context, args ...string) ([]byte, error) {
-	cmd := exec.CommandContext(ctx, "git", append([]string{"--no-optional-locks", "-C", c.Root}, args...)...)
-	out, err := cmd.Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		err = fmt.Errorf("%s: %w", bytes.TrimSpace(exit.Stderr), err)
-	}
-	return out, err
-}
-
-func exitedWith(err error, code int) bool {
-	exit, ok := errors.AsType[*exec.ExitError](err)
-	return ok && exit.ExitCode() == code
 }

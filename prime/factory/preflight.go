@@ -17,19 +17,6 @@ const minFree = 512 << 20
 // Every check here returns a [refusal.Error] for something that would otherwise end
 // a run minutes or hours in.
 
-// Base returns the branch to build on: the one wanted, else the remote's
-// default, else the current one.
-func (c Checkout) Base(want string) (string, error) {
-	base := cmp.Or(want, c.Default, c.Current)
-	switch {
-	case base == "":
-		return "", refusal.New("%s has no branch to build on", c.Root).Then("Commit to a branch there, or name one with --base.")
-	case !slices.Contains(c.Branches, base) || strings.HasPrefix(base, "-"):
-		return "", refusal.New("%s has no local branch %q", c.Root, base).Then("Check it out there once, or name another with --base.")
-	}
-	return base, nil
-}
-
 // Check refuses a repository in which no run could succeed.
 func (c Checkout) Check() error {
 	switch {
@@ -76,7 +63,7 @@ func (c Checkout) CheckID(id string, mode profiles.Mode, ours []string, findCLI 
 	case state.Status == "" && blocker >= 0: // the factory finds out only when the work is done
 		return refusal.New("git cannot make the branch %s beside the branch %s in %s", branch, c.Branches[blocker], c.Root).Then("Rename or delete that branch.")
 	case state.Status == "":
-		return nil
+		return c.checkOtherWorktrees(id)
 	case state.Status == Completed:
 		return refusal.New("the factory has already finished %s (%s)", id, cmp.Or(state.PRURL, "no pull request")).
 			Then("To build it again, move %s away, or ask for an idea with --again.", state.Dir)
@@ -90,6 +77,17 @@ func (c Checkout) CheckID(id string, mode profiles.Mode, ours []string, findCLI 
 			Then("If that session is gone, release its lock: %s", state.Release(c.Root, findCLI()))
 	case state.Mode != mode:
 		return leftover("an unfinished %s run of %s exists, and its mode cannot become %s", state.Mode, id, mode)
+	}
+	return nil
+}
+
+// checkOtherWorktrees refuses a second sandbox for id, since both would end in one branch.
+func (c Checkout) checkOtherWorktrees(id string) error {
+	for _, root := range Worktrees(c.Root)[1:] {
+		if hasSandbox(root, id) {
+			return refusal.New("%s has a sandbox in %s, another worktree of this repository", id, root).
+				Then("Ask for it there, or save what you need from %s and delete it.", SandboxPath(root, id))
+		}
 	}
 	return nil
 }

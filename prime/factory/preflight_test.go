@@ -2,6 +2,7 @@ package factory
 
 import (
 	"cmp"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -18,6 +19,7 @@ func checkout(t *testing.T, script string) Checkout {
 	must(t, err)
 	cmd := exec.Command("sh", "-ec", script+"\nmkdir -p sub")
 	cmd.Dir = repo
+	cmd.Env = append(WithoutGitContext(os.Environ()), "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_AUTHOR_NAME=Test", "GIT_COMMITTER_NAME=Test", "EMAIL=test@example.invalid")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
@@ -47,21 +49,24 @@ func TestPreflight(t *testing.T) {
 		`printf '.factory*\r\n' > .gitignore`: "",
 		"echo .factory/ > .gitignore":         "does not ignore /.factory-sandboxes/.",
 		"git rm -q --cached .gitignore":       "does not ignore .factory/ and /.factory-sandboxes/",
-		"mkdir .git/info; cp .gitignore .git/info/exclude; echo > .gitignore": "does not ignore",
-		"git remote remove origin":                          "no origin to push to",
-		"echo '{' > .factory.json":                          ".factory.json is invalid",
-		"rm .factory.json":                                  "no resolver can fetch #42",
-		"git tag feature/42":                                "feature/42 already exists",
-		"git branch feature":                                "beside the branch feature",
-		"git branch feature/42":                             "feature/42 already exists",
-		sandbox:                                             "has no run.json",
-		manifest(`"status":"running"`):                      "",
-		manifest(`"status":"needs-human"`):                  "",
-		manifest(`"status":"running"`) + lock:               "driven by another session, prime-agent:other",
-		manifest(`"status":"blocked"`):                      "ended blocked",
-		manifest(`"status":"completed"`):                    "already finished",
-		manifest(`"status":"running","mode":"interactive"`): "mode cannot become autonomous",
-		manifest(`"status":"running","gates":{"story":{"status":"stop"}}`): "stopped at its story gate",
+		"mkdir .git/info; cp .gitignore .git/info/exclude; echo > .gitignore":          "does not ignore",
+		"git rm -q --cached .gitignore; echo .gitignore >> .gitignore":                 "does not ignore .factory/ and",
+		"git config --unset remote.origin.url":                                         "has no origin",
+		"git worktree add -qb topic ../other; mkdir -p ../other/.factory-sandboxes/42": "another worktree of this repository",
+		"git remote remove origin":                                                     "no origin to push to",
+		"echo '{' > .factory.json":                                                     ".factory.json is invalid",
+		"rm .factory.json":                                                             "no resolver can fetch #42",
+		"git tag feature/42":                                                           "feature/42 already exists",
+		"git branch feature":                                                           "beside the branch feature",
+		"git branch feature/42":                                                        "feature/42 already exists",
+		sandbox:                                                                        "has no run.json",
+		manifest(`"status":"running"`):                                                 "",
+		manifest(`"status":"needs-human"`):                                             "",
+		manifest(`"status":"running"`) + lock:                                          "driven by another session, prime-agent:other",
+		manifest(`"status":"blocked"`):                                                 "ended blocked",
+		manifest(`"status":"completed"`):                                               "already finished",
+		manifest(`"status":"running","mode":"interactive"`):                            "mode cannot become autonomous",
+		manifest(`"status":"running","gates":{"story":{"status":"stop"}}`):             "stopped at its story gate",
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
@@ -69,20 +74,6 @@ func TestPreflight(t *testing.T) {
 			wantRefusal(t, cmp.Or(c.Check(), c.CheckReference(Reference{Text: "#42"}), c.CheckID("42", profiles.Autonomous, []string{"prime-agent:ours"}, func() CLI { return CLI{} })), want)
 		})
 	}
-}
-
-func TestBase(t *testing.T) {
-	t.Parallel()
-	c := checkout(t, "git checkout -qb topic; git remote set-head origin -d")
-	if base, err := c.Base(""); base != "topic" || err != nil {
-		t.Errorf("with no default branch: %q, %v", base, err)
-	}
-	c = checkout(t, "git checkout -qb topic; git remote set-head origin main; git remote set-url origin git@github.com:Example/Shop.git")
-	if base, err := c.Base(""); base != "main" || err != nil || c.Origin != "example/shop" {
-		t.Errorf("with a default branch: %q, %v, origin %q", base, err, c.Origin)
-	}
-	_, err := c.Base("main --autonomous")
-	wantRefusal(t, err, "no local branch")
 }
 
 func TestHostChecks(t *testing.T) {

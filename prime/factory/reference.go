@@ -2,6 +2,7 @@ package factory
 
 import (
 	"cmp"
+	"context"
 	"net/url"
 	"regexp"
 	"strings"
@@ -12,7 +13,7 @@ import (
 // A Reference names a ticket that the repository's resolver can fetch.
 type Reference struct {
 	Text  string // as written, less any credentials: 42, #42, GH-42, owner/name#42, SHOP-42 or a link
-	Plain string // Text as a resolver and the factory's id rules understand it; see [Checkout.Request]
+	Plain string // Text as a resolver and the factory's id rules understand it; see [Checkout.Locate]
 	ID    string // the factory id it should get, equal for all spellings of one ticket
 	Host  string // of a link, in lower case and without a port; empty for any other spelling
 	Repo  string // "owner/name" in lower case; empty if Text names no repository
@@ -65,16 +66,41 @@ func ParseReference(word string) (Reference, bool) {
 	return parseLink(word, word)
 }
 
-// Request returns what the skill is given for a reference. No resolver need know
+// A Ticket is a reference as one checkout sees it.
+type Ticket struct {
+	Request string // what the skill is given
+	Source  string // whose number it is, if not origin's; tickets with equal ids and sources are one
+	Foreign bool   // it is an issue of a repository that is neither origin nor upstream
+}
+
+// Locate works out whose ticket a reference names. No resolver need know
 // owner/name#42: it becomes a number if the issue is origin's, and else a link.
-func (c Checkout) Request(ref Reference) string {
+func (c Checkout) Locate(ctx context.Context, ref Reference) Ticket {
+	t, short, home := Ticket{Request: cmp.Or(ref.Plain, ref.Text)}, ref.Host == "", c.Upstream
 	switch {
-	case ref.Repo == "" || ref.Host != "":
-		return cmp.Or(ref.Plain, ref.Text)
-	case ref.Repo == c.Origin:
-		return "#" + ref.ID
+	case ref.Repo == "":
+		if !ticketKey.MatchString(ref.ID) { // each tracker has a ticket 42
+			t.Source = ref.Host
+		}
+		return t
+	case c.Origin.Has(ctx, ref):
+		if short {
+			t.Request = "#" + ref.ID
+		}
+		return t
+	case c.Upstream.Has(ctx, ref):
+	case c.Origin.Repo == "" && !short: // origin is a folder, which may mirror any repository
+		return t
+	default:
+		t.Foreign, home = true, c.Origin
 	}
-	return "https://github.com/" + ref.Repo + "/issues/" + ref.ID
+	if t.Source = ref.Repo; ref.Repo == c.Origin.Repo {
+		t.Source = ref.Host + "/" + ref.Repo
+	}
+	if short {
+		t.Request = "https://" + home.Site(ctx) + "/" + ref.Repo + "/issues/" + ref.ID
+	}
+	return t
 }
 
 // parseLink reads the address of a ticket's page, or of a board that shows one ticket.

@@ -69,17 +69,27 @@ func TestWhatIsNoReference(t *testing.T) {
 	}
 }
 
-func TestAnIssueOfANamedRepositoryIsNeverTakenForOrigins(t *testing.T) {
+func TestLocate(t *testing.T) {
 	t.Parallel()
-	checkout := Checkout{Origin: "example/shop"}
-	for word, want := range map[string]string{
-		"Example/Shop#12": "#12",
-		"example/blog#12": "https://github.com/example/blog/issues/12",
-		"GH-12":           "#12",
+	fork := checkout(t, `git remote set-url origin https://git.example/Me/Shop.git; git remote add upstream https://git.example/acme/shop`)
+	for word, want := range map[string]Ticket{ // an empty Request stands for the word
+		"12":                                    {},
+		"GH-12":                                 {Request: "#12"},
+		"Me/Shop#12":                            {Request: "#12"},
+		"https://git.example/me/shop/issues/12": {},
+		"https://jira.example/browse/SHOP-12":   {},
+		"https://redmine.example/issues/12":     {Source: "redmine.example"},
+
+		"acme/shop#12": {Request: "https://git.example/acme/shop/issues/12", Source: "acme/shop"},
+		"https://git.example/acme/shop/issues/12": {Source: "acme/shop"},
+
+		"acme/blog#12":                           {Request: "https://git.example/acme/blog/issues/12", Source: "acme/blog", Foreign: true},
+		"https://github.com/me/shop/issues/12":   {Source: "github.com/me/shop", Foreign: true},
+		"https://github.com/acme/shop/issues/12": {Source: "acme/shop", Foreign: true},
 	} {
 		ref, _ := ParseReference(word)
-		if got := checkout.Request(ref); got != want {
-			t.Errorf("%s becomes %s, want %s", word, got, want)
+		if want.Request = cmp.Or(want.Request, word); fork.Locate(t.Context(), ref) != want {
+			t.Errorf("%s is %+v, want %+v", word, fork.Locate(t.Context(), ref), want)
 		}
 	}
 }

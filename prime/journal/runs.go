@@ -71,12 +71,12 @@ func first(runs []run.Run, err error) (run.Run, error) {
 // Run returns the run with that id.
 func (j *Journal) Run(id string) (run.Run, error) { return first(j.runs(`WHERE id = ?`, id)) }
 
-// ByWork returns the newest run of that work.
-func (j *Journal) ByWork(work string) (run.Run, error) {
-	return first(j.runs(`WHERE work = ? ORDER BY runs.rowid DESC LIMIT 1`, work))
+// ByWork returns the newest run of the work that has those names.
+func (j *Journal) ByWork(names ...string) (run.Run, error) {
+	return first(j.runs(`WHERE work IN (SELECT value FROM json_each(?)) ORDER BY runs.rowid DESC LIMIT 1`, asJSON{names}))
 }
 
-// ByFactoryID returns the newest run with that factory id in each repository.
+// ByFactoryID returns the newest run with that factory id in each checkout.
 func (j *Journal) ByFactoryID(id string) ([]run.Run, error) {
 	return j.runs(`WHERE runs.rowid IN (SELECT max(rowid) FROM runs INDEXED BY runs_by_factory_id WHERE factory_id = ? GROUP BY repo) ORDER BY runs.rowid DESC`, id)
 }

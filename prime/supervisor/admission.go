@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -58,8 +59,14 @@ func (s *Supervisor) Launch(ctx context.Context, a Asker, l Launch) (run.Run, Ho
 
 // admit finds the run for a plan, or makes one.
 func (s *Supervisor) admit(ctx context.Context, a Asker, p plan) (run.Run, How, error) {
-	if same, err := s.journal.ByWork(p.request.Work); err == nil {
+	same, err := s.journal.ByWork(p.names()...)
+	if err == nil {
 		s.awaitStop(ctx, same.ID)
+		same = s.latest(same)
+	}
+	// Origin may take seconds, so it is asked outside the lock, and only if there may be a launch.
+	if err != nil || p.afresh || same.State == run.Ended && same.End.Outcome != run.Completed {
+		p.baseErr = p.checkout.CheckBase(ctx, p.env, p.request.Base, p.factoryID)
 	}
 	s.admission.Lock()
 	defer s.admission.Unlock()
@@ -70,7 +77,7 @@ func (s *Supervisor) admit(ctx context.Context, a Asker, p plan) (run.Run, How, 
 	if err := s.reprofile(); err != nil {
 		return run.Run{}, "", err
 	}
-	same, err := s.journal.ByWork(p.request.Work)
+	same, err = s.journal.ByWork(p.names()...)
 	if err != nil && !errors.Is(err, journal.ErrNotFound) {
 		return run.Run{}, "", err
 	}
@@ -84,10 +91,15 @@ func (s *Supervisor) admit(ctx context.Context, a Asker, p plan) (run.Run, How, 
 			return same, Existing, s.journal.AddCommand(a.Key, same.ID)
 		case same.End.Outcome == run.Cancelled && !a.Controls(same):
 			return run.Run{}, "", staysCancelled(same)
+		case same.Repo != p.repo.Path && !sameRepository(same.Repo, p.repo.Path):
+			// Its worktree has been removed, and its sandbox with it.
 		case same.Resumable() && same.End.Ungated:
 			return run.Run{}, "", refusal.New("this work is %s, which ended because %s", same.ID, same.End.Reason).Then("To accept that: resume %s", same.ID)
 		case same.Resumable() && !same.Binding.Launched.IsZero():
 			how, p.factoryID = Revived, same.Binding.FactoryID
+			if err := s.moveTo(ctx, &p, same); err != nil {
+				return run.Run{}, "", err
+			}
 		}
 	}
 
@@ -105,6 +117,16 @@ func (s *Supervisor) admit(ctx context.Context, a Asker, p plan) (run.Run, How, 
 	}
 	s.schedule()
 	return *e.run(), how, nil
+}
+
+// moveTo makes a plan one for the worktree that has a run's sandbox.
+func (s *Supervisor) moveTo(ctx context.Context, p *plan, r run.Run) (err error) {
+	if r.Repo != p.repo.Path {
+		p.repo, _ = s.repoAt(r.Repo)
+		p.request.Host.Dir, p.baseErr = "", nil
+		p.checkout, err = factory.Inspect(ctx, r.Repo)
+	}
+	return err
 }
 
 // join admits an order with the run that is already doing its work. Whoever may
@@ -194,7 +216,7 @@ func (s *Supervisor) check(a Asker, p plan, self run.Run) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(s.checkClash(a, p, self), s.config().CheckHost(p.request.Host, p.repo, env), p.checkout.Check())
+	return cmp.Or(s.checkClash(a, p, self), s.config().CheckHost(p.request.Host, p.repo, env), p.checkout.Check(), p.baseErr)
 }
 
 // checkClash refuses different work under a factory id that is taken.
@@ -207,7 +229,7 @@ func (s *Supervisor) checkClash(a Asker, p plan, self run.Run) error {
 		return nil
 	}
 	for _, e := range s.entries() {
-		if r := e.run(); r.Repo == p.repo.Path && r.Binding.FactoryID == p.factoryID && r.ID != self.ID && r.State != run.Ended {
+		if r := e.run(); r.Binding.FactoryID == p.factoryID && r.ID != self.ID && r.State != run.Ended && sameRepository(r.Repo, p.repo.Path) {
 			return clash(*r, "Steer or cancel that run")
 		}
 	}
@@ -215,13 +237,14 @@ func (s *Supervisor) checkClash(a Asker, p plan, self run.Run) error {
 	if err != nil {
 		return err
 	}
-	for _, r := range others {
+	others = slices.DeleteFunc(others, func(r run.Run) bool { return !sameRepository(r.Repo, p.repo.Path) })
+	for i, r := range others {
 		// Other words, another base or --again must not bring a cancelled ticket back either.
-		if r.Repo == p.repo.Path && r.End.Outcome == run.Cancelled && !a.Controls(r) {
+		if i == 0 && r.End.Outcome == run.Cancelled && !a.Controls(r) {
 			return staysCancelled(r)
 		}
 		// An ended run keeps its id only as long as its files are there.
-		if _, err := os.Stat(r.Factory.Dir); err == nil && r.Repo == p.repo.Path && r.ID != self.ID && r.Work != p.request.Work {
+		if _, err := os.Stat(r.Factory.Dir); err == nil && r.ID != self.ID && !slices.Contains(p.names(), r.Work) {
 			if r.Resumable() {
 				return clash(r, "Resume that run")
 			}

@@ -131,7 +131,7 @@ func TestTheSameWorkHasOneRun(t *testing.T) {
 
 func TestAnotherRepositorysIssueIsRefused(t *testing.T) {
 	r := newRig(t, sim.Script{})
-	must(t, exec.Command("git", "-C", r.repo, "remote", "set-url", "origin", "git@github.com:example/shop.git").Run())
+	must(t, exec.Command("git", "-C", r.repo, "remote", "set-url", "origin", "https://git.example/example/shop.git").Run())
 	const url = "https://github.com/other/thing/issues/19"
 	_, _, err := r.Start(r.ctx, operator, order(url, run.Options{}))
 	refused(t, err, "add --repo shop")

@@ -106,7 +106,7 @@ func (l *loop) checkAgain(ctx context.Context, r run.Run) (err error) {
 		if checkout, err = factory.Inspect(ctx, r.Repo); err != nil {
 			return err
 		}
-		_, noBase := checkout.Base(r.Base)
+		_, noBase := checkout.Base(ctx, nil, r.Base)
 		err = cmp.Or(checkout.Check(), noBase)
 	}
 	if err == nil && r.State == run.Starting {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"feature-factory/prime/agent"
+	"feature-factory/prime/factory"
 	"feature-factory/prime/refusal"
 )
 
@@ -18,7 +19,7 @@ func (cfg Config) Environment(repo Repo, lent []string) ([]string, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, refusal.New("%v", err).Then("Correct the file; it is read at each launch.")
 	}
-	layers := [][]string{cfg.Environ, cfg.Shell, shared, cfg.widen(lent)}
+	layers := [][]string{factory.WithoutGitContext(cfg.Environ), cfg.Shell, shared, cfg.widen(factory.WithoutGitContext(lent))}
 	if repo.EnvFile != "" {
 		own, err := cfg.ReadEnv(repo.EnvFile)
 		if err != nil {
@@ -42,6 +43,15 @@ func overlay(layers ...[]string) []string {
 		}
 	}
 	return env
+}
+
+// gitEnvironment returns the environment in which origin is asked for an asker's
+// run. A broken env file is left for the preflight to refuse.
+func (s *Supervisor) gitEnvironment(repo Repo, a Asker) []string {
+	if env, err := s.config().Environment(repo, a.Env); err == nil {
+		return env
+	}
+	return s.cfg.Environ
 }
 
 // environment returns the environment of a run's next daemon.

@@ -34,7 +34,7 @@ func (b Batch) inspect(ctx context.Context, repo string) (factory.Checkout, erro
 		return checkout, nil
 	}
 	checkout, err := factory.Inspect(ctx, repo)
-	if err == nil && b != nil {
+	if err == nil {
 		b[repo] = checkout
 	}
 	return checkout, err
@@ -46,7 +46,10 @@ type plan struct {
 	terms     run.Terms
 	repo      Repo
 	checkout  factory.Checkout
+	env       []string // with which origin is asked
 	factoryID string
+	aliases   []string // other names that request.Work may be stored under
+	baseErr   error    // why a launch could not start from the base, learnt before the admission's lock is taken
 	steer     string
 	idea      factory.Idea
 	named     profiles.Profile // what the order itself sets, which alone may replace a revived run's caps
@@ -75,20 +78,17 @@ func (s *Supervisor) planOrder(ctx context.Context, a Asker, o Order) (plan, err
 	}
 
 	if ref := o.Reference; ref.Text != "" {
-		p.request.Title, p.request.Text, p.request.Argument = ref.Text, strings.TrimSpace(ref.Text+" "+o.Text), p.checkout.Request(ref)
+		ticket := p.checkout.Locate(ctx, ref)
+		p.request.Title, p.request.Text, p.request.Argument = ref.Text, strings.TrimSpace(ref.Text+" "+o.Text), ticket.Request
 		p.factoryID, p.steer = ref.ID, o.Text
 		if len(o.Attachments) > 0 {
 			p.steer += "\nAttached files:\n" + strings.Join(o.Attachments, "\n")
 		}
-		elsewhere := ref.Repo
-		if p.checkout.Origin == "" && ref.Host != "" || p.checkout.Origin == ref.Repo {
-			elsewhere = ""
+		if ticket.Foreign && o.Options.Repo == "" {
+			return p, refusal.New("%s is an issue of %s, which is not served here", ref.Text, ticket.Source).
+				Then("To build it in %s all the same, add --repo %s.", p.repo.Name, s.repoOption(p.repo))
 		}
-		if elsewhere != "" && o.Options.Repo == "" {
-			return p, refusal.New("%s is an issue of %s, which is not served here", ref.Text, elsewhere).
-				Then("To build it in %s all the same, add --repo %[1]s.", p.repo.Name)
-		}
-		p.identify(elsewhere, ref.ID, p.steer)
+		p.identifyTicket(ref, ticket)
 		return p, p.checkout.CheckReference(ref)
 	}
 
@@ -126,8 +126,9 @@ func (s *Supervisor) planLaunch(ctx context.Context, a Asker, l Launch) (plan, e
 	p.request.Host.Dir, p.request.Host.Lent = a.Dir, a.Env != nil
 	p.factoryID, p.now = factory.PredictID(in.Request, p.checkout.Current), true
 	if ref, ok := factory.ParseReference(in.Request); ok {
-		p.request.Argument = p.checkout.Request(ref)
-		p.identify("", ref.ID, "")
+		ticket := p.checkout.Locate(ctx, ref)
+		p.request.Argument = ticket.Request
+		p.identifyTicket(ref, ticket)
 	} else {
 		p.identify("verbatim", in.Request, "")
 	}
@@ -139,6 +140,9 @@ func (s *Supervisor) plan(ctx context.Context, a Asker, o Order) (p plan, err er
 	if err := s.Refresh(); err != nil {
 		return p, err
 	}
+	if o.Batch == nil {
+		o.Batch = Batch{}
+	}
 	if p.repo, err = s.chooseRepo(ctx, a, o); err != nil {
 		return p, err
 	}
@@ -149,7 +153,8 @@ func (s *Supervisor) plan(ctx context.Context, a Asker, o Order) (p plan, err er
 	if p.checkout, err = o.Batch.inspect(ctx, p.repo.Path); err != nil {
 		return p, err
 	}
-	base, err := p.checkout.Base(cmp.Or(o.Options.Base, p.repo.Base))
+	p.env = s.gitEnvironment(p.repo, a)
+	base, err := p.checkout.Base(ctx, p.env, cmp.Or(o.Options.Base, p.repo.Base))
 	terms.Profile = terms.Limit
 	p.terms, p.request = terms, run.Request{
 		Repo: p.repo.Path, RepoName: p.repo.Name, Base: base, Askers: []run.Party{a.Party}, Host: run.Host{Lent: a.Env != nil},
@@ -159,13 +164,27 @@ func (s *Supervisor) plan(ctx context.Context, a Asker, o Order) (p plan, err er
 
 // identify names the work: its repository, base, mode and whole request.
 func (p *plan) identify(source, request, rest string) {
-	digest := func(mode profiles.Mode) string {
-		sum := sha256.Sum256(fmt.Appendf(nil, "%q", []string{p.request.Repo, p.request.Base, string(mode), source, request, rest}))
+	digest := func(repo string, mode profiles.Mode) string {
+		sum := sha256.Sum256(fmt.Appendf(nil, "%q", []string{repo, p.request.Base, string(mode), source, request, rest}))
 		return fmt.Sprintf("%x", sum[:16])
 	}
-	works := map[profiles.Mode]string{}
+	repo, works := factory.Repository(p.repo.Path), map[profiles.Mode]string{}
 	for _, mode := range profiles.Modes {
-		works[mode] = digest(mode)
+		works[mode] = digest(repo, mode)
 	}
 	p.request.Work, p.terms.Works = works[p.terms.Mode], works
+	// A version 1 journal names work after the checkout in which it was asked for.
+	for _, root := range factory.Worktrees(p.repo.Path) {
+		p.aliases = append(p.aliases, digest(root, p.terms.Mode))
+	}
 }
+
+func (p *plan) identifyTicket(ref factory.Reference, t factory.Ticket) {
+	if key := strings.ToLower(ref.Text); key == "gh-"+ref.ID { // a version 1 journal has it as a key
+		p.identify("", key, p.steer)
+	}
+	p.identify(t.Source, ref.ID, p.steer)
+}
+
+// names returns every name of the plan's work.
+func (p *plan) names() []string { return append([]string{p.request.Work}, p.aliases...) }

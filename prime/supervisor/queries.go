@@ -53,22 +53,30 @@ func (s *Supervisor) Named(name string) ([]run.Run, error) {
 	if r, err := s.journal.ByCommand(name); err == nil {
 		return []run.Run{s.latest(r)}, nil
 	}
-	if ref, ok := factory.ParseReference(name); ok {
-		lower = ref.ID
+	// GH-42 is issue 42, unless only a tracker's project GH has such a run.
+	if ref, ok := factory.ParseReference(name); ok && ref.ID != lower {
+		if found, err := s.withFactoryID(ref.ID); len(found) > 0 || err != nil {
+			return found, err
+		}
 	}
-	if lower == "" {
+	return s.withFactoryID(lower)
+}
+
+// withFactoryID returns, for each repository, its live run with that factory id, or else its newest.
+func (s *Supervisor) withFactoryID(id string) ([]run.Run, error) {
+	if id == "" {
 		return nil, nil
 	}
 	// The live runs are found even if the journal cannot be read, or never had them.
 	var found []run.Run
 	for _, r := range s.Live() {
-		if r.Binding.FactoryID == lower {
+		if r.Binding.FactoryID == id {
 			found = append(found, *r)
 		}
 	}
-	stored, err := s.journal.ByFactoryID(lower)
+	stored, err := s.journal.ByFactoryID(id)
 	for _, r := range stored {
-		if !slices.ContainsFunc(found, func(live run.Run) bool { return live.Repo == r.Repo }) {
+		if !slices.ContainsFunc(found, func(other run.Run) bool { return sameRepository(other.Repo, r.Repo) }) {
 			found = append(found, s.latest(r))
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"feature-factory/prime/factory"
 	"feature-factory/prime/refusal"
+	"feature-factory/prime/util/shell"
 	"feature-factory/profiles"
 )
 
@@ -77,12 +78,47 @@ func (s *Supervisor) served(match func(Repo) bool) (Repo, bool) {
 	return Repo{}, false
 }
 
-// repoAt returns the settings of the repository whose top level is root, and whether it is served.
-func (s *Supervisor) repoAt(root string) (Repo, bool) {
-	if repo, ok := s.served(func(r Repo) bool { return r.Path == root }); ok {
-		return repo, true
+// sameRepository reports whether two top levels are worktrees of one repository.
+func sameRepository(a, b string) bool {
+	return a == b || factory.Repository(a) == factory.Repository(b)
+}
+
+func (s *Supervisor) servedAt(root string) (Repo, bool) {
+	return s.served(func(r Repo) bool { return r.Path == root })
+}
+
+// servedFor returns the served checkout that stands for the one at root: itself,
+// else its repository's main checkout, else any other worktree of it.
+func (s *Supervisor) servedFor(root string) (Repo, bool) {
+	for _, path := range []string{root, factory.Repository(root)} {
+		if repo, ok := s.servedAt(path); ok {
+			return repo, true
+		}
 	}
-	return Repo{Path: root, Name: filepath.Base(root)}, false
+	return s.served(func(r Repo) bool { return sameRepository(r.Path, root) })
+}
+
+// repoAt returns the settings for the checkout whose top level is root, and
+// whether its repository is served. A worktree has those of the main checkout,
+// except where it is served with its own.
+func (s *Supervisor) repoAt(root string) (Repo, bool) {
+	repo, ok := s.servedFor(root)
+	if !ok {
+		return Repo{Path: root, Name: filepath.Base(root)}, false
+	}
+	main, _ := s.servedAt(factory.Repository(root))
+	return Repo{
+		Path: root, Name: repo.Name,
+		Base: cmp.Or(repo.Base, main.Base), Profile: cmp.Or(repo.Profile, main.Profile), EnvFile: cmp.Or(repo.EnvFile, main.EnvFile),
+	}, true
+}
+
+// repoOption returns the value of --repo that chooses a checkout.
+func (s *Supervisor) repoOption(repo Repo) string {
+	if _, ok := s.servedAt(repo.Path); ok {
+		return repo.Name
+	}
+	return shell.Quote(repo.Path)
 }
 
 // Root returns the top level of the checkout in which the asker works. A
@@ -92,43 +128,80 @@ func (a Asker) Root() (string, bool) {
 	return root, err == nil && filepath.IsAbs(a.Dir)
 }
 
-// chooseRepo returns the repository that is named, else the served one that an
-// issue's URL belongs to, else the caller's own, else the only one served.
+// chooseRepo returns the checkout in which an order is to be built, with its settings.
 func (s *Supervisor) chooseRepo(ctx context.Context, a Asker, o Order) (Repo, error) {
-	name, origin := o.Options.Repo, o.Reference.Repo
-	if name != "" {
+	root, err := s.chooseRoot(ctx, a, o)
+	if err != nil {
+		return Repo{}, err
+	}
+	repo, _ := s.repoAt(root)
+	return repo, nil
+}
+
+// chooseRoot returns the checkout that is named, else one that an issue belongs
+// to, else the caller's own, else the only one served.
+func (s *Supervisor) chooseRoot(ctx context.Context, a Asker, o Order) (string, error) {
+	if name := o.Options.Repo; name != "" {
 		if repo, ok := s.served(func(r Repo) bool { return strings.EqualFold(r.Name, name) || r.Path == name }); ok {
-			return repo, nil
+			return repo.Path, nil
 		}
 		if path := s.localPath(a, name); path != "" {
-			root, err := factory.Root(path)
-			repo, _ := s.repoAt(root)
-			return repo, err
+			return factory.Root(path)
 		}
-		return Repo{}, s.whichRepo(refusal.New("there is no repository %q here", name))
+		return "", s.whichRepo(refusal.New("there is no repository %q here", name))
 	}
-	repos := s.Repos()
-	if origin != "" && (len(repos) > 1 || a.Local) {
-		if repo, ok := s.served(func(r Repo) bool {
-			checkout, err := o.Batch.inspect(ctx, r.Path)
-			return err == nil && checkout.Origin == origin
-		}); ok {
-			return repo, nil
-		}
+	var roots []string
+	for _, repo := range s.Repos() {
+		roots = append(roots, repo.Path)
 	}
-	if root, ok := a.Root(); ok {
-		if repo, served := s.repoAt(root); served || a.Local {
-			return repo, nil
-		}
-		// The caller may be in a submodule, a worktree or a sandbox of a served one.
-		if repo, ok := s.served(func(r Repo) bool { return strings.HasPrefix(root, r.Path+"/") }); ok {
-			return repo, nil
+	own := s.ownRoot(a)
+	if o.Reference.Repo != "" {
+		if root := o.homeOfIssue(ctx, roots, own); root != "" {
+			return root, nil
 		}
 	}
-	if len(repos) == 1 {
-		return repos[0], nil
+	switch {
+	case own != "":
+		return own, nil
+	case len(roots) == 1:
+		return roots[0], nil
 	}
-	return Repo{}, s.whichRepo(refusal.New("the request does not say which repository it is for"))
+	return "", s.whichRepo(refusal.New("the request does not say which repository it is for"))
+}
+
+// ownRoot returns the checkout in which the asker works or, for one who may use
+// only served checkouts, the one that stands for it. It returns "" for none.
+func (s *Supervisor) ownRoot(a Asker) string {
+	root, ok := a.Root()
+	if !ok {
+		return ""
+	} else if a.Local {
+		return root
+	}
+	repo, ok := s.servedFor(root)
+	if !ok { // the caller may be in a submodule or a sandbox
+		repo, _ = s.served(func(r Repo) bool { return strings.HasPrefix(root, r.Path+"/") })
+	}
+	return repo.Path
+}
+
+// homeOfIssue returns the first checkout whose origin has the order's issue, else
+// a fork of such a repository, the asker's own before any other; or else "".
+func (o Order) homeOfIssue(ctx context.Context, served []string, own string) string {
+	roots, fork := served, ""
+	if own != "" {
+		roots = append(slices.Clone(served), own)
+	}
+	for _, root := range roots {
+		switch checkout, err := o.Batch.inspect(ctx, root); {
+		case err != nil:
+		case checkout.Origin.Has(ctx, o.Reference):
+			return root
+		case (fork == "" || root == own) && checkout.Upstream.Has(ctx, o.Reference):
+			fork = root
+		}
+	}
+	return fork
 }
 
 // localPath returns the directory that the operator means by name, or "".

@@ -120,7 +120,7 @@ func checkRepo(ctx context.Context, s site) []Finding {
 	if err != nil {
 		return t.fail(err)
 	}
-	base, err := checkout.Base(s.Base)
+	base, err := checkout.Base(ctx, s.env, s.Base)
 	if err = cmp.Or(checkout.Check(), err); err != nil {
 		return t.fail(err)
 	}

@@ -51,7 +51,7 @@ func TestRealFactoryAgreesWithThePreflight(t *testing.T) {
 			r, _ := idleRealRig(t)
 			r.inRepo(prepare)
 			c, unreadable := factory.Inspect(r.ctx, r.repo)
-			_, noBase := c.Base("main")
+			_, noBase := c.Base(r.ctx, r.env, "main")
 			ours := cmp.Or(unreadable, noBase, c.Check(), c.CheckID("shop-1", profiles.Autonomous, nil, nil))
 			// A run's first steps, and the fetch that is its last.
 			out, theirs := r.shell(`factory init shop-1 --branch feature/shop-1 --pr-base main --mode autonomous

@@ -2,7 +2,6 @@ package setup
 
 import (
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -86,24 +85,4 @@ func TestFindSpawn(t *testing.T) {
 	expect(Spawn{Circle: "dev", Silent: true})
 	m.write(hints, fmt.Sprintf(`[{"circle": "dev", "ts": %d, "pending_first_turn": true}, {"circle": "dev", "ts": %[1]d}]`, time.Now().Unix()))
 	expect(Spawn{Circle: "dev"})
-}
-
-func TestSuggestedResolver(t *testing.T) {
-	t.Parallel()
-	m := newMachine(t)
-	m.script(m.root+"/bin/gh", `echo "$1 $2 $3 $4 $5"`)
-	var file map[string]string
-	m.must(json.Unmarshal([]byte(factoryJSON("Example/Shop")), &file))
-	const fetched = "issue view 42 --repo example/shop\n"
-	for request, want := range map[string]string{
-		"42": fetched, "#42": fetched, "https://github.com/Example/shop/issues/42#issuecomment-7": fetched,
-		"": "", "042": "", "SHOP-42": "", "42 ways to export": "", "export orders\n42": "", "--web": "", "$(echo 42)": "",
-		"https://github.com/example/other/issues/42": "",
-	} {
-		cmd := exec.Command("sh", "-c", file["resolve"])
-		cmd.Env = []string{"PATH=" + m.root + "/bin:" + os.Getenv("PATH"), "FACTORY_INPUT=" + request}
-		if out, err := cmd.CombinedOutput(); err != nil || string(out) != want {
-			t.Errorf("%q: got %q, %v; want %q", request, out, err, want)
-		}
-	}
 }

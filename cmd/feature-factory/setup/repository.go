@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -31,36 +32,49 @@ func (p *plan) inspect(ctx context.Context) string {
 		p.note("The factory will refuse every run until this is repaired: %v", checkout.ConfigError)
 	} else if !checkout.Resolver {
 		placeholders := "YOUR TEST COMMAND"
-		if checkout.Origin == "" {
+		if checkout.Origin.Repo == "" {
 			placeholders += " and " + unknownOrigin
 		}
 		p.note("To ask for GitHub issues by number, commit this as %s, with %s filled in:\n\n  %s",
-			filepath.Join(checkout.Root, ".factory.json"), placeholders, factoryJSON(checkout.Origin))
+			filepath.Join(checkout.Root, ".factory.json"), placeholders, factoryJSON(address(ctx, checkout.Origin), address(ctx, checkout.Upstream)))
 	}
 	return checkout.Root
 }
 
 const unknownOrigin = "owner/name"
 
-// factoryJSON returns a .factory.json for a GitHub repository, given as owner/name.
-//
-// The resolver sees whole requests, which anyone on the mesh may write. Only a
-// number reaches gh, and anything else is left to the factory as an idea.
-// Versions from 0.8 on reject a publishing identity here, and the earliest of
-// them require publish.
-func factoryJSON(origin string) string {
-	if origin == "" {
-		origin = unknownOrigin
+// address returns a hosted repository as host/owner/name, and any other as "".
+func address(ctx context.Context, r factory.Remote) string {
+	if r.Repo == "" {
+		return ""
 	}
-	resolve := fmt.Sprintf(`repo=%s; n=$(printf %%s "$FACTORY_INPUT" | tr A-Z a-z); `+
-		`case $n in "https://github.com/$repo/issues/"*) n=${n#*"$repo/issues/"}; n=${n%%%%[/?#]*};; *) n=${n#'#'};; esac; `+
-		`case $n in ''|0*|*[!0-9]*) exit 0;; esac; `+
-		`NO_COLOR=1 CLICOLOR_FORCE=0 gh issue view "$n" --repo "$repo" --json number,title,body,url `+
-		`--jq '{run_id: (.number | tostring), title, body, url}'`, shell.Quote(strings.ToLower(origin)))
+	return r.Site(ctx) + "/" + r.Repo
+}
+
+// resolve follows the assignments of repo and upstream. It sees whole requests,
+// which anyone on the mesh may write. Only a number reaches gh, and anything else
+// is left to the factory as an idea. A number by itself is an issue of origin.
+const resolve = `n=$(printf %s "$FACTORY_INPUT" | tr A-Z a-z); ` +
+	`case $n in http://*|https://*) n=${n#*://}; n=${n#www.};; esac; ` +
+	`for r in "$repo" "${upstream:-$repo}"; do case $n in "$r/issues/"*) repo=$r; n=${n#"$r/issues/"}; n=${n%%[/?#]*};; esac; done; ` +
+	`n=${n#'#'}; case $n in ''|0*|*[!0-9]*) exit 0;; esac; ` +
+	`NO_COLOR=1 CLICOLOR_FORCE=0 gh issue view "$n" --repo "${repo#github.com/}" --json number,title,body,url ` +
+	`--jq '{run_id: (.number | tostring), title, body, url}'`
+
+// publish opens a draft unless pr_draft is false. It takes the run's own value where
+// the factory passes it on, and else the file's, with the node that the factory runs on.
+const publish = `case ${PR_DRAFT:-$(node -p 'String(require("./.factory.json").pr_draft)')} in false) draft=;; *) draft=--draft;; esac; ` +
+	`gh pr create $draft --base "$PR_BASE" --head "$FEATURE_BRANCH" --title "$PR_TITLE" --body-file "$PR_BODY_FILE"`
+
+// factoryJSON returns a .factory.json for a GitHub repository and what it is a fork
+// of, each given by its [address]. Versions of the factory from 0.8 on reject a
+// publishing identity here, and the earliest of them require publish.
+func factoryJSON(origin, upstream string) string {
+	repos := fmt.Sprintf("repo=%s; upstream=%s; ", shell.Quote(cmp.Or(origin, "github.com/"+unknownOrigin)), shell.Quote(upstream))
 	data, _ := json.MarshalIndent(map[string]string{ // strings always marshal
-		"resolve": resolve,
+		"resolve": repos + resolve,
 		"verify":  "YOUR TEST COMMAND",
-		"publish": `gh pr create --draft --base "$PR_BASE" --head "$FEATURE_BRANCH" --title "$PR_TITLE" --body-file "$PR_BODY_FILE"`,
+		"publish": publish,
 	}, "  ", "  ")
 	return string(data)
 }
