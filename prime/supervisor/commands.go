@@ -161,6 +161,7 @@ func (s *Supervisor) Resume(ctx context.Context, a Asker, id, text string) (run.
 		return r, err
 	}
 	repo, _ := s.repoAt(r.Repo)
+	baseErr := checkout.CheckBase(ctx, s.gitEnvironment(repo, a), r.Base, r.Binding.FactoryID)
 	s.awaitStop(ctx, id)
 	s.admission.Lock()
 	defer s.admission.Unlock()
@@ -168,7 +169,7 @@ func (s *Supervisor) Resume(ctx context.Context, a Asker, id, text string) (run.
 		return r, err
 	}
 	terms := r.Terms.Renewed(s.limitNow(r), profiles.Profile{})
-	p := plan{request: r.Request, terms: terms, repo: repo, checkout: checkout, factoryID: r.Binding.FactoryID}
+	p := plan{request: r.Request, terms: terms, repo: repo, checkout: checkout, factoryID: r.Binding.FactoryID, baseErr: baseErr}
 	e, err := s.revive(a, r, run.Resume{By: a.Party, Text: text, Terms: &terms}, p)
 	if err != nil {
 		return r, err

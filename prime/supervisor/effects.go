@@ -59,7 +59,7 @@ func (l *loop) open(ctx context.Context, r run.Run) run.Opened {
 	if err := cmp.Or(err, l.config().CheckHost(r.Host, repo, env)); err != nil {
 		return fail(err, r.Host.Exe == "" && !r.Host.Lent && repo.EnvFile == "")
 	}
-	if err := l.checkAgain(ctx, r); err != nil {
+	if err := l.checkAgain(ctx, r, env); err != nil {
 		return fail(err, false)
 	}
 
@@ -94,7 +94,7 @@ func (l *loop) open(ctx context.Context, r run.Run) run.Opened {
 const justChecked = time.Second
 
 // checkAgain repeats the preflight of the repository for a run that comes from the queue.
-func (l *loop) checkAgain(ctx context.Context, r run.Run) (err error) {
+func (l *loop) checkAgain(ctx context.Context, r run.Run, env []string) (err error) {
 	if r.State != run.Starting && !r.Queueing.Returning {
 		return nil
 	}
@@ -106,8 +106,7 @@ func (l *loop) checkAgain(ctx context.Context, r run.Run) (err error) {
 		if checkout, err = factory.Inspect(ctx, r.Repo); err != nil {
 			return err
 		}
-		_, noBase := checkout.Base(ctx, nil, r.Base)
-		err = cmp.Or(checkout.Check(), noBase)
+		err = cmp.Or(checkout.Check(), checkout.CheckBase(ctx, env, r.Base, r.Binding.FactoryID))
 	}
 	if err == nil && r.State == run.Starting {
 		err = checkout.CheckID(r.Binding.FactoryID, r.Terms.Mode, l.owners(r), func() factory.CLI { return l.config().FindCLI(r.Host, r.Repo) })
