@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"feature-factory/prime/factory"
 	"feature-factory/prime/journal"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
@@ -149,7 +150,7 @@ func (d Desk) scope(c Caller) *journal.Scope {
 	}
 	scope := &journal.Scope{}
 	for _, repo := range d.Repos() {
-		scope.Repos = append(scope.Repos, repo.Path)
+		scope.Repos = append(scope.Repos, factory.Worktrees(repo.Path)...)
 	}
 	if c.Role != Stranger {
 		scope.Asker = &c.Party
