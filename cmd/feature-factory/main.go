@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 	"text/tabwriter"
@@ -18,6 +19,7 @@ import (
 
 	"feature-factory/mesh/wording"
 	"feature-factory/prime/agent/sim"
+	"feature-factory/prime/factory"
 	"feature-factory/prime/guard"
 	"feature-factory/prime/refusal"
 )
@@ -80,6 +82,7 @@ func execute(ctx context.Context, a *app, args []string) int {
 	}
 	if args[0] != "dispatch" { // its arguments are another program's
 		args = withoutCredentials(args)
+		leaveGitHook()
 	}
 	name, args := strings.ToLower(args[0]), args[1:]
 	switch {
@@ -106,6 +109,19 @@ func execute(ctx context.Context, a *app, args []string) int {
 		return code
 	}
 	return exitFailure
+}
+
+// leaveGitHook unsets what git gives to a hook, so that nothing started from here
+// inherits it: no service, no run and no git command.
+func leaveGitHook() {
+	env := os.Environ()
+	kept := factory.WithoutGitContext(env)
+	for _, entry := range env {
+		if !slices.Contains(kept, entry) {
+			name, _, _ := strings.Cut(entry, "=")
+			os.Unsetenv(name)
+		}
+	}
 }
 
 func findCommand(name string) (command, bool) {
@@ -141,6 +157,9 @@ func (c command) declare() (*pflag.FlagSet, action) {
 func (c command) parse(flags *pflag.FlagSet, args []string) ([]string, error) {
 	if c.verbatim {
 		return args, nil
+	}
+	if err := checkUTF8("an argument", strings.Join(args, " ")); err != nil {
+		return nil, err
 	}
 	if c.text {
 		args, err := parseLeading(flags, args)

@@ -7,10 +7,14 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/spf13/pflag"
+	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"feature-factory/prime/redact"
+	"feature-factory/prime/refusal"
 )
 
 // maxStdin is far over what a request may have, so that a refusal can still give its size.
@@ -68,7 +72,7 @@ func (a *app) text(ctx context.Context, words []string) (string, error) {
 	read := make(chan error, 1)
 	go func() { // so that Ctrl-C is heard meanwhile
 		var err error
-		data, err = io.ReadAll(io.LimitReader(a.stdin, maxStdin))
+		data, err = io.ReadAll(transform.NewReader(io.LimitReader(a.stdin, maxStdin), textunicode.BOMOverride(transform.Nop)))
 		read <- err
 	}()
 	select {
@@ -78,8 +82,18 @@ func (a *app) text(ctx context.Context, words []string) (string, error) {
 		if err != nil {
 			return "", fmt.Errorf("read standard input: %w", err)
 		}
-		return strings.ReplaceAll(strings.TrimPrefix(redact.URLs(string(data)), "\ufeff"), "\r\n", "\n"), nil
+		text := string(data)
+		return strings.ReplaceAll(redact.URLs(text), "\r\n", "\n"), checkUTF8("standard input", text)
 	}
+}
+
+// checkUTF8 refuses text in another encoding, whose bytes JSON would replace on
+// their way to the service. A NUL is how UTF-16 shows when it has no byte order mark.
+func checkUTF8(what, text string) error {
+	if utf8.ValidString(text) && !strings.Contains(text, "\x00") {
+		return nil
+	}
+	return refusal.New("%s is not UTF-8 text", what).Then("Convert it, as with `iconv -f WINDOWS-1252 -t UTF-8`, and try again.")
 }
 
 // runArg returns the one run that args name.
