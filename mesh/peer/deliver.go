@@ -81,7 +81,7 @@ func (p *peer) deliver(ctx context.Context, t *thread, text string, result bool)
 // read or not, so an asker that died again as it came back would lose its result.
 func (t *thread) holds(result bool) bool { return result && t.Asker.Connected && t.Job.ID == "" }
 
-// connected reports whether a peer has a socket, waiting out a daemon that is away.
+// connected reports whether a message reaches a peer now, waiting out a daemon that is away.
 func (p *peer) connected(ctx context.Context, id string) bool {
 	var who repowire.Peer
 	return persist(ctx, func() (err error) {
@@ -147,21 +147,18 @@ func (p *peer) ackOnce(ctx context.Context, id, text string) (answer error) {
 
 // trace finds what the daemon did with an ack that it accepted.
 func (p *peer) trace(ctx context.Context, t *thread) (route, error) {
-	if err := persist(ctx, func() error {
-		if _, joined := p.client.Self(); !joined {
-			return repowire.ErrAway
-		}
-		return nil
-	}); err != nil {
+	if err := p.awaitMesh(ctx); err != nil {
 		return route{}, err
 	}
 	switch p.client.AckFate(p.sending, t.ID) {
 	case repowire.Discarded:
 		return route{By: byFrame}, nil
+	case repowire.Queued: // that is the asker's copy, unless it is reaped and its queue goes with it
+		return route{By: byFrame, QueuedFor: t.Asker.ID}, nil
 	case repowire.Pushed:
-		// To an asker without a socket that means queued, and a queue goes when its peer is reaped.
-		if who, err := p.client.Lookup(p.sending, t.Asker.ID); err == nil && !who.Connected {
-			return route{By: byFrame, QueuedFor: who.ID}, nil
+		// A socket that has just been lost may have taken the reply with it.
+		if who, err := p.client.Lookup(p.sending, t.Asker.ID); err == nil && !who.Connected && t.Asker.Connected {
+			return route{By: byFrame}, nil
 		}
 		return route{By: arrived}, nil
 	default:

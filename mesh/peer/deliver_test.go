@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -82,6 +83,18 @@ var faults = scenarios{
 		id := a.begin("")
 		w.check(s.agent(sim.AgentConfig{}).Ack(w.ctx, id, ""))
 		s.end()
+		a.once(id)
+	},
+	"the asker drops as its result is sent": func(w world) {
+		s := w.prepare(held)
+		a := s.agent(sim.AgentConfig{})
+		drop := sync.OnceFunc(func() { w.check(a.Disconnect(w.ctx)) })
+		s.intercept(http.MethodPost+" /ack", drop)
+		s.start()
+		id := a.begin("")
+		s.end()
+		s.awaitOwed(`"queued_for"`)
+		w.check(a.Reconnect(w.ctx))
 		a.once(id)
 	},
 	"the ask is a choice": func(w world) {
@@ -203,8 +216,45 @@ func TestCurrentDaemon(t *testing.T) {
 	t.Parallel()
 	d := simulated(t, sim.Options{})
 	play(t, d.Endpoint(), scenarios{
-		"the asker is offline": faults["the asker is offline"],
-		"the asker has waited": faults["the asker has waited"],
+		"the asker is offline":                  faults["the asker is offline"],
+		"the asker has waited":                  faults["the asker has waited"],
+		"the asker drops as its result is sent": faults["the asker drops as its result is sent"],
+		"the result is pushed": func(w world) {
+			s, a := w.serve(primesim.Play{})
+			a.once(a.ask("#1"))
+			choice := a.ask("#1", sim.Choices(repowire.Choice{ID: "ok", Title: "OK"}))
+			a.reply(choice, s.run("1").Factory.PRURL)
+			equal(w, "results", a.count(" completed: "), 2)
+		},
+		"the result is queued behind the asker's turn": func(w world) {
+			s, a := w.serve(held)
+			id := a.begin("")
+			w.check(a.SetStatus(w.ctx, "busy"))
+			s.end()
+			s.awaitSettled()
+			w.check(a.SetStatus(w.ctx, "online"))
+			a.once(id)
+		},
+		"the result is queued for an asker without a socket": func(w world) {
+			s := w.prepare(primesim.Play{}).start()
+			a := s.agent(sim.AgentConfig{NoSocket: true})
+			id := a.ask("#1")
+			s.awaitState("1", run.Ended)
+			s.awaitSettled()
+			w.check(a.Reconnect(w.ctx))
+			a.once(id)
+		},
+		"a job expires": func(w world) {
+			s, _ := w.serve(held)
+			id, await := s.job("#1")
+			await("running build")
+			w.check(d.Expire(id))
+			end := s.awaitState("1", run.Ended).End
+			equal(w, "outcome", end.Outcome, run.Cancelled)
+			equal(w, "reason", end.Reason, "by its job's deadline")
+			s.awaitSettled()
+			await("expired")
+		},
 		"the asker is reaped before it has its result": func(w world) {
 			s := w.prepare(held)
 			s.peer.Pace.Inbox = time.Millisecond
@@ -268,15 +318,6 @@ func TestCurrentDaemon(t *testing.T) {
 			w.call(http.MethodPost, "/decline", object{"correlation_id": a.asked("the story?").ID, "from_peer": a.ID(), "reason": "approve"}, nil)
 			a.asked("the story?")
 			equal(w, "decisions", s.decisions("story"), 0)
-		},
-		"a gate in the human inbox": func(w world) {
-			s := w.prepare(primesim.Play{})
-			s.access.Approver = "human"
-			s.start().agent(sim.AgentConfig{}).ask("--gated #1")
-			question := s.awaitState("1", run.Waiting).ID + " waiting: approve the story?"
-			w.until("the question", func() bool { return len(inbox(d, question)) == 1 })
-			w.call(http.MethodPost, "/answer", object{"correlation_id": inbox(d, question)[0].ID, "from_peer": "human", "option_id": "approve"}, nil)
-			w.until("the decision", func() bool { return s.decisions("story") == 1 })
 		},
 	})
 }

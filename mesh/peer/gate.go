@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -31,7 +32,7 @@ func (p *peer) keepGates() {
 		changed := p.desk.Changed("")
 		open := map[journal.Question]bool{}
 		for _, r := range p.desk.Waiting() {
-			to, ok := p.desk.CurrentAccess().Addressee(r)
+			to, ok := p.written().Addressee(r) // unlike a resolved name, this does not change as we join
 			q := journal.Question{Run: r.ID, Seq: r.Wait.Seq, Gate: r.Wait.Gate, To: strings.ToLower(to.Name)}
 			if open[q] = true; ok && asking[q] == nil {
 				ctx, stop := context.WithCancelCause(p.ctx)
@@ -61,12 +62,13 @@ func (p *peer) askUntilAnswered(ctx context.Context, r run.Run, q journal.Questi
 		p.withdrawQuestion(stored)
 	}
 	note, pause := "", p.Pace.AskAgain
+	typed := false // a person has chosen "Request changes", and has yet to say which
 	escalate := sync.OnceFunc(func() { p.escalate(r, to) })
 	for {
 		var reply repowire.Reply
 		err := persist(ctx, func() (err error) {
 			if q.Ask == "" {
-				if q.Ask, err = p.put(ctx, r, to, note); err != nil {
+				if q.Ask, err = p.put(ctx, r, to, note, typed); err != nil {
 					if time.Since(r.Wait.Since) > p.Pace.Inbox && !errors.Is(err, repowire.ErrAway) {
 						escalate()
 					}
@@ -92,13 +94,14 @@ func (p *peer) askUntilAnswered(ctx context.Context, r run.Run, q journal.Questi
 			return
 		}
 		note = "The approver had changed, so your reply decided nothing."
-		if _ = p.desk.Refresh(); p.desk.CurrentAccess().Addresses(r, to) { // under broken settings the last good ones hold
+		if _ = p.desk.Refresh(); p.written().Addresses(r, to) { // under broken settings the last good ones hold
 			note = p.decide(ctx, q, to, reply)
 		}
 		if note == "" || sleep.For(ctx, pause) != nil {
 			return
 		}
 		q.Ask, pause = "", min(5*pause, maxAskAgain)
+		typed = typed || reply.Choice == string(run.Changes)
 	}
 }
 
@@ -113,29 +116,38 @@ func (p *peer) withdrawQuestion(q journal.Question) {
 func (p *peer) escalate(r run.Run, to run.Party) {
 	p.Log.Warn("its question cannot reach "+to.Name, "run", r.ID)
 	text := fmt.Sprintf("%s %s cannot be reached. Read it with: status %s", p.view(r).Line(), clip.Head(to.Name, 64), r.ID)
-	_, _ = p.client.Notify(p.ctx, "human", text) // older daemons have no such inbox
-	for _, name := range p.Policy().ReportTo {
+	names := slices.Clone(p.Policy().ReportTo)
+	if human, ok := p.client.Human(); ok {
+		names = append(names, human.Name)
+	}
+	for _, name := range names {
 		p.copyTo(run.Party{Name: name}, fmt.Sprintf("%s/%d", r.ID, r.Wait.Seq), text)
 	}
 }
 
 // put sends a run's question, with its artifacts, and returns the ask's id.
-func (p *peer) put(ctx context.Context, r run.Run, to run.Party, note string) (string, error) {
+// typed says that the answer must be words.
+func (p *peer) put(ctx context.Context, r run.Run, to run.Party, note string, typed bool) (string, error) {
 	who, err := p.locate(ctx, to)
 	switch {
 	case errors.Is(err, repowire.ErrNotFound) && repowire.Peer{Name: to.Name}.IsHuman():
-		who = repowire.Peer{ID: to.Name, Name: to.Name} // the daemon's own inbox is no registered peer
+		who = repowire.Peer{ID: to.Name, Name: to.Name} // an older daemon's dashboard is no registered peer
 	case err != nil:
 		return "", err
 	case !who.Connected && !who.IsHuman():
 		return "", errAbsent
 	}
 	q := repowire.Question{To: who.ID, Text: p.view(r).Question()}
+	// An agent may have no tool to pick an option with, and the inbox refuses a
+	// typed reply to a question that has options.
+	if inbox := p.isInbox(who); who.IsHuman() && r.Wait.Gate != "" && (!inbox || !typed) {
+		if inbox {
+			q.Text = p.view(r).ChoiceQuestion()
+		}
+		q.Choices = []repowire.Choice{{ID: string(run.Approve), Title: "Approve"}, {ID: string(run.Changes), Title: "Request changes"}, {ID: string(run.Stop), Title: "Stop"}}
+	}
 	if note != "" {
 		q.Text += "\n" + note
-	}
-	if who.IsHuman() && r.Wait.Gate != "" { // an agent may have no tool to pick an option with
-		q.Choices = []repowire.Choice{{ID: string(run.Approve), Title: "Approve"}, {ID: string(run.Changes), Title: "Request changes"}, {ID: string(run.Stop), Title: "Stop"}}
 	}
 	if who.Connected {
 		for _, name := range r.Wait.Artifacts {
@@ -152,7 +164,7 @@ func (p *peer) put(ctx context.Context, r run.Run, to run.Party, note string) (s
 
 // decide acts on the reply to a question. If that settles nothing, it returns
 // what to say when asking again.
-func (p *peer) decide(ctx context.Context, q journal.Question, from run.Party, reply repowire.Reply) (note string) {
+func (p *peer) decide(ctx context.Context, q journal.Question, asked run.Party, reply repowire.Reply) (note string) {
 	text := reply.Text
 	if reply.Choice != "" {
 		text = reply.Choice
@@ -169,12 +181,28 @@ func (p *peer) decide(ctx context.Context, q journal.Question, from run.Party, r
 	if req.Run != q.Run || req.Verb.Reads() || req.Verb == desk.Talk || req.Verb == desk.Garbled {
 		return "Your reply was no clear answer, so nothing was decided."
 	}
-	if _, err := p.desk.Do(ctx, desk.Caller{Party: from, Role: desk.Peer, Key: q.Ask}, req); err != nil {
+	caller, err := p.responder(ctx, asked, reply)
+	if err == nil {
+		caller.Key = q.Ask
+		_, err = p.desk.Do(ctx, caller, req)
+	}
+	if err != nil {
 		p.warn(err, "cannot use an answer", "run", q.Run)
-		return "Your answer could not be used."
+		return fmt.Sprintf("The answer of %s could not be used.", clip.Head(caller.Name, 64))
 	}
 	if req.Verb == desk.Steer && q.Gate != "" {
 		return "Your words will reach the driver, but the gate is still open."
 	}
 	return ""
+}
+
+// responder returns who has answered a question. If it was handed on, that is
+// its last holder, who has no rights but its own.
+func (p *peer) responder(ctx context.Context, asked run.Party, reply repowire.Reply) (desk.Caller, error) {
+	if reply.Responder == "" || p.sameName(reply.Responder, asked.Name) {
+		asked.Name = p.client.Resolve(asked.Name)
+		return desk.Caller{Party: asked, Role: desk.Peer}, nil
+	}
+	who, err := p.identify(ctx, repowire.Message{From: reply.Responder}, false)
+	return callerOf(who, false), err
 }

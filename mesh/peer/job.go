@@ -23,11 +23,15 @@ func (p *peer) updateJob(ctx context.Context, t *thread, v wording.View) {
 	_ = p.client.UpdateJob(ctx, update) // like any status, it is overtaken by the next
 }
 
-// watchJob cancels a thread's runs if its job is cancelled, of which no daemon sends word.
+// watchJob cancels a thread's runs if its job is cancelled or expires, of which no daemon sends word.
 func (p *peer) watchJob(ctx context.Context, t *thread) {
 	for sleep.For(ctx, p.Pace.JobPoll) == nil {
-		if cancelled, _ := p.client.JobCancelled(ctx, t.Job.ID); cancelled { // on an error, the next look will do
+		switch stop, _ := p.client.JobStopped(ctx, t.Job.ID); stop { // on an error, the next look will do
+		case repowire.JobCancelled:
 			p.cancelRuns(t, run.Party{Name: "its job"})
+			return
+		case repowire.JobExpired:
+			p.cancelRuns(t, run.Party{Name: "its job's deadline"})
 			return
 		}
 	}

@@ -26,50 +26,36 @@ func (p *peer) wrap(t *thread, text string) string {
 }
 
 // notifyUntilSeen looks for the asker until text has reached it, and leaves a
-// result that is long in arriving with the daemon's "human" too.
+// result that is long in arriving with the daemon's human peer too.
 func (p *peer) notifyUntilSeen(ctx context.Context, t *thread, text string, result bool) error {
-	began, send := time.Now(), p.sendOrQueue
-	if t.holds(result) {
-		send = p.sendToSocket
-	}
+	began := time.Now()
 	return persist(ctx, func() error {
-		err := send(ctx, t, text)
+		err := p.notifyOnce(ctx, t, text, t.holds(result))
 		switch {
 		case err == nil, errors.Is(err, repowire.ErrNotFound) && t.Asker.ID == "" && !result: // it never was on the mesh
 			return nil
 		case result && !t.Inboxed && time.Since(began) > p.Pace.Inbox && !errors.Is(err, repowire.ErrAway):
-			_, _ = p.client.Notify(p.sending, "human", text+"\n(for "+clip.Head(t.Asker.Name, 64)+", who is away)") // older daemons have no such inbox
-			p.update(t, func() { t.Inboxed = true })
+			p.leaveInInbox(t, text)
 		}
 		return err
 	})
 }
 
-// sendToSocket succeeds only if the asker has a socket both before and after the sending.
-func (p *peer) sendToSocket(ctx context.Context, t *thread, text string) error {
+// notifyOnce sends text unless the daemon has already queued it for the id under
+// which the asker turns up, and succeeds if it has arrived. A message that is
+// held needs a socket both before and after the sending. One that is queued has
+// arrived when that id has a socket, or at once if the asker never had one.
+func (p *peer) notifyOnce(ctx context.Context, t *thread, text string, held bool) error {
 	who, err := p.locate(ctx, partyOf(t.Asker))
-	if err != nil || !who.Connected {
-		return cmp.Or(err, errAbsent)
-	}
-	if _, err := p.client.Notify(p.sending, who.ID, text); err != nil || !p.connected(ctx, who.ID) {
-		return cmp.Or(err, errAbsent)
-	}
-	return nil
-}
-
-// sendOrQueue sends text once for each id under which the asker turns up. What
-// is queued has arrived when that id has a socket, or at once if it never had one.
-func (p *peer) sendOrQueue(ctx context.Context, t *thread, text string) error {
-	who, err := p.locate(ctx, partyOf(t.Asker))
-	if err == nil && who.ID != t.Route.QueuedFor {
+	if err == nil && who.ID != t.Route.QueuedFor && (who.Connected || !held) {
 		var queued bool
-		if queued, err = p.client.Notify(p.sending, who.ID, text); err == nil && !queued {
-			return nil
-		} else if err == nil {
+		if queued, err = p.client.Notify(p.sending, who.ID, text); queued {
 			p.update(t, func() { t.Route.QueuedFor = who.ID })
+		} else if err == nil && (!held || p.connected(ctx, who.ID)) {
+			return nil
 		}
 	}
-	if t.Route.QueuedFor != "" && (!t.Asker.Connected || err == nil && who.Connected) {
+	if id := t.Route.QueuedFor; id != "" && (!t.Asker.Connected || who.ID == id && p.connected(ctx, id)) {
 		return nil
 	}
 	return cmp.Or(err, errAbsent)

@@ -52,7 +52,8 @@ type Policy struct {
 
 type peer struct {
 	Config
-	desk    desk.Desk
+	desk    desk.Desk          // its access has the names under which the mesh delivers
+	written func() desk.Access // the access with the names that the operator wrote
 	journal *journal.Journal
 	client  *repowire.Client
 
@@ -82,6 +83,7 @@ func Run(ctx context.Context, d desk.Desk, cfg Config) error {
 		return err
 	}
 	p.client = repowire.New(repowire.Config{Find: cfg.Find, Name: d.Name, Circle: cfg.Circle, Path: cfg.Path, PeerID: id, Log: cfg.Log})
+	p.written, p.desk.Access = d.CurrentAccess, p.resolvedAccess
 
 	var stop, leave context.CancelFunc
 	p.ctx, stop = context.WithCancel(ctx)
@@ -135,6 +137,16 @@ func (p *peer) Receive(m repowire.Message) error {
 		}
 	}
 	return nil
+}
+
+// awaitMesh waits until we are on the mesh. It fails only if ctx is done first.
+func (p *peer) awaitMesh(ctx context.Context) error {
+	return persist(ctx, func() error {
+		if _, joined := p.client.Self(); !joined {
+			return repowire.ErrAway
+		}
+		return nil
+	})
 }
 
 // latestPolicy returns the policy with any edit that the operator has just saved.

@@ -24,6 +24,7 @@ func (p *peer) reported() (cursor int64, err error) {
 
 // keepReporting copies results to those who have no ask open for them.
 func (p *peer) keepReporting(cursor int64) {
+	_ = p.awaitMesh(p.ctx) // only the daemon can tell which names are of one person
 	for p.ctx.Err() == nil {
 		changed := p.desk.Changed("")
 		endings, err := p.journal.Endings(cursor)
@@ -52,7 +53,7 @@ func (p *peer) report(r run.Run) {
 		}
 	}
 	for _, name := range p.latestPolicy().ReportTo {
-		if !strings.EqualFold(name, r.Spend.GrantedBy.Name) {
+		if !p.sameName(name, r.Spend.GrantedBy.Name) {
 			p.copyTo(run.Party{Name: name}, resultKey(r), p.view(r).Copy())
 		}
 	}
@@ -70,8 +71,9 @@ func (p *peer) spareCopy(name, runID string) {
 	}
 }
 
-// copyTo delivers text by notify, once for each key and name.
+// copyTo delivers text by notify, once for each key and peer.
 func (p *peer) copyTo(to run.Party, key, text string) {
+	to.Name = p.client.Resolve(to.Name)
 	if told, _ := p.journal.Told(copyID(key, to.Name)); told { // in doubt, a second copy is better than none
 		return
 	}

@@ -5,6 +5,9 @@ import (
 	"encoding/json"
 	"log/slog"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -34,7 +37,8 @@ import (
 func TestMain(m *testing.M) {
 	primesim.Main()
 	guard.Main()
-	goleak.VerifyTestMain(m)
+	// The guard of a run that a scenario leaves live outlasts its service, as it is meant to.
+	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("feature-factory/prime/guard.Dir.start.func1"))
 }
 
 type object = map[string]any
@@ -281,6 +285,30 @@ func (s *service) awaitOwed(part string) {
 	s.until("an ask with "+part, func() bool { return strings.Contains(strings.Join(s.owed(), ""), part) })
 }
 
+// awaitSettled waits until the service owes nothing.
+func (s *service) awaitSettled() {
+	s.Helper()
+	s.until("all to be delivered", func() bool { return len(s.owed()) == 0 })
+}
+
+// intercept calls before ahead of each request of the service's to a route, such
+// as "POST /ack". It takes effect at the next start.
+func (s *service) intercept(route string, before func()) {
+	s.Helper()
+	daemon, err := url.Parse(s.mesh.URL)
+	s.check(err)
+	forward := httputil.NewSingleHostReverseProxy(daemon)
+	forward.Transport = &http.Transport{DisableKeepAlives: true}
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method+" "+r.URL.Path == route {
+			before()
+		}
+		forward.ServeHTTP(w, r)
+	}))
+	s.Cleanup(func() { s.stop(); proxy.Close() })
+	s.peer.Find = func() (repowire.Endpoint, error) { return repowire.Endpoint{URL: proxy.URL}, nil }
+}
+
 // An agent talks to one service.
 type agent struct {
 	*sim.Agent
@@ -362,7 +390,7 @@ func (a agent) ack(f sim.Frame, text string) { a.s.Helper(); a.s.check(a.Ack(a.s
 // count waits until the service owes nothing, and counts its messages that hold part.
 func (a agent) count(part string) (n int) {
 	a.s.Helper()
-	a.s.until("all to be delivered", func() bool { return len(a.s.owed()) == 0 })
+	a.s.awaitSettled()
 	a.says("help") // whatever was on its way comes first
 	for _, f := range a.Received() {
 		if f.Type != "broadcast" && strings.Contains(f.Text, part) && !strings.Contains(f.Text, "builds a feature unattended") {

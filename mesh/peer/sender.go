@@ -65,6 +65,11 @@ func (p *peer) identify(ctx context.Context, m repowire.Message, cached bool) (r
 // locate finds a party now. One that has lost its id is known by its name and
 // circle, and a peer with a socket comes before one without.
 func (p *peer) locate(ctx context.Context, who run.Party) (repowire.Peer, error) {
+	// A surface's name means the person, and not the bot that is registered under
+	// it. An agent that has the person's name in another circle goes by its id.
+	if human, ok := p.client.Human(); ok && p.sameName(who.Name, human.Name) && (who.ID == "" || !strings.EqualFold(who.Name, human.Name)) {
+		return human, nil
+	}
 	var found repowire.Peer
 	var err error
 	if who.ID != "" {

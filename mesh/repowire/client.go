@@ -44,6 +44,7 @@ type Handler interface {
 type Client struct {
 	cfg     Config
 	session atomic.Pointer[session] // Nil while away.
+	human   atomic.Pointer[Peer]    // As of the last join.
 
 	// These belong to Run.
 	id   string // The id to claim at the next join.

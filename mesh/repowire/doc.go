@@ -11,6 +11,8 @@
 //     after the handler has returned.
 //   - An ask may be delivered more than once, because open asks are replayed
 //     after every join. Handlers de-duplicate on [Message.ID].
+//   - An ask that was delegated or reassigned to us arrives as its asker made it,
+//     with nothing of whoever handed it on.
 //   - No message is too large to be answered: text is cut to 1 MiB as it is read.
 //
 // The mesh does not authenticate senders, and a daemon forgets its asks when it

@@ -2,6 +2,8 @@ package repowire
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -15,20 +17,24 @@ type Fate int
 // The fates of a reply.
 const (
 	Unknown   Fate = iota // The daemon's log does not say.
-	Pushed                // Sent to the asker, or queued for it, as a notify.
+	Pushed                // Sent to the asker as a notify.
+	Queued                // Held as a notify until the asker has a socket, or its turn has ended.
 	Stored                // Kept for the asker to fetch, because it once waited.
 	Discarded             // Dropped, because the asker has left the mesh.
 )
 
 const (
-	eventWindow  = 500 // As many as the daemon keeps.
-	maxEventText = 128 // Enough for the "[ack #id from" that starts a reply.
+	eventWindow   = 500 // As many as the daemon keeps.
+	maxEventText  = 128 // Enough for the "[ack #id from" that starts a reply.
+	messageWindow = 100 // More than an asker gets between an ack and the look at its fate.
 )
 
 type event struct {
 	ID         string `json:"id"`
 	Type       string `json:"type"`
 	PeerID     string `json:"peer_id"`
+	ToPeerID   string `json:"to_peer_id"`
+	Delivery   string `json:"delivery_status"`
 	AskID      string `json:"correlation_id"`
 	Text       string `json:"text"`
 	Status     string `json:"status"`
@@ -77,8 +83,8 @@ func (r *recentIDs) has(id string) bool {
 	return slices.Contains(r.ids, id)
 }
 
-// AckFate tells what became of the text that Ack just delivered for ask id.
-// A Go daemon's log makes a pushed answer to a question look Stored.
+// AckFate tells what became of the text that Ack just delivered for ask id. The
+// early Go daemon makes a pushed answer to a question look Stored.
 func (c *Client) AckFate(ctx context.Context, id string) Fate {
 	s, err := c.joined()
 	if err != nil {
@@ -88,22 +94,59 @@ func (c *Client) AckFate(ctx context.Context, id string) Fate {
 	if err != nil {
 		return Unknown
 	}
-	// A Go daemon logs nothing of a reply that it pushes. Its silence tells only
-	// if it is the daemon that took the reply, not one started since.
-	fate, notified := Unknown, false
-	if s.replied.has(id) {
-		fate = Pushed
+	i := slices.IndexFunc(events, func(e event) bool { return e.Type == "ack" && e.AskID == id && e.HasMessage })
+	switch {
+	case i >= 0 && events[i].Delivered:
+		return s.deliveredFate(ctx, events[i], events[:i])
+	case i >= 0:
+		return s.undeliveredFate(ctx, events[i], events[:i])
+	case s.replied.has(id):
+		// Older daemons log no ack for a reply that they push. Their silence tells
+		// only if it is the daemon that took the reply, not one started since.
+		return Pushed
+	default:
+		return Unknown
 	}
-	for _, e := range events {
-		switch {
-		case e.Type == "notification" && strings.HasPrefix(e.Text, "[ack #"+id+" "):
-			notified = true
-		case e.Type != "ack" || e.AskID != id || !e.HasMessage:
-		case !e.Delivered:
-			fate = Discarded
-		case e.Status != "answered" || !notified: // An answer is logged even when it was pushed.
-			fate = Stored
+}
+
+// deliveredFate tells a pushed reply from a stored one, whose ack events can be
+// alike. Only a pushed one leaves another trace: 0.17 logs its notify, and the
+// current daemon lists it among the asker's messages.
+func (s *session) deliveredFate(ctx context.Context, ack event, before []event) Fate {
+	notify := func(e event) bool {
+		return e.Type == "notification" && strings.HasPrefix(e.Text, "[ack #"+ack.AskID+" ")
+	}
+	// The human's inbox has every reply, and is not among the messages.
+	if slices.ContainsFunc(before, notify) || s.human.ID != "" && ack.ToPeerID == s.human.ID {
+		return Pushed
+	}
+	var list struct {
+		Messages []struct {
+			Kind  string `json:"kind"`
+			AskID string `json:"correlation_id"`
+		} `json:"messages"`
+	}
+	// Older daemons lack the route. In doubt Stored is the safe answer, since it gets the asker a pointer.
+	_ = s.get(ctx, fmt.Sprintf("/messages?peer=%s&limit=%d", url.QueryEscape(ack.ToPeerID), messageWindow), &list)
+	for _, m := range list.Messages {
+		if m.Kind == "reply" && m.AskID == ack.AskID {
+			return Pushed
 		}
 	}
-	return fate
+	return Stored
+}
+
+// undeliveredFate tells a queued reply from a discarded one. A queued one follows
+// the event of its notify, and lasts only as long as the asker is registered.
+func (s *session) undeliveredFate(ctx context.Context, ack event, before []event) Fate {
+	queued := func(e event) bool {
+		return e.Type == "notification" && e.Delivery == "queued" && e.ToPeerID == ack.ToPeerID
+	}
+	if !slices.ContainsFunc(before, queued) {
+		return Discarded
+	}
+	if _, err := s.record(ctx, ack.ToPeerID); errors.Is(err, ErrNotFound) {
+		return Discarded
+	}
+	return Queued
 }

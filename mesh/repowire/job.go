@@ -51,17 +51,32 @@ func (c *Client) UpdateJob(ctx context.Context, u JobUpdate) error {
 	return err
 }
 
-// JobCancelled reports whether someone has cancelled the job. No daemon sends
-// word of it, so this must be polled. 0.17 only sets a flag, and leaves writing
-// "cancelled" to us; a Go daemon ends the job itself, and UpdateJob then gives
-// ErrClosed.
-func (c *Client) JobCancelled(ctx context.Context, job string) (bool, error) {
+// A JobStop says why a job's work is no longer wanted. It is empty while it is.
+type JobStop string
+
+// The reasons for which a job stops.
+const (
+	JobCancelled JobStop = "cancelled"
+	JobExpired   JobStop = "expired" // Its deadline has passed.
+)
+
+// JobStopped reports whether a job was cancelled or has expired. No daemon sends
+// word of either, so this must be polled. On a cancel 0.17 only sets a flag, and
+// leaves writing "cancelled" to us; a Go daemon ends the job itself, and
+// UpdateJob then gives ErrClosed.
+func (c *Client) JobStopped(ctx context.Context, job string) (JobStop, error) {
 	s, err := c.joined()
 	if err != nil {
-		return false, err
+		return "", err
 	}
-	j, err := s.job(ctx, job)
-	return j.CancelRequested || j.State == "cancelled", err
+	switch j, err := s.job(ctx, job); {
+	case j.State == string(JobExpired):
+		return JobExpired, err
+	case j.State == string(JobCancelled) || j.CancelRequested:
+		return JobCancelled, err
+	default:
+		return "", err
+	}
 }
 
 func (a *api) job(ctx context.Context, id string) (job, error) {

@@ -53,6 +53,9 @@ func (c *Client) join(ctx context.Context) (_ *session, err error) {
 			s.close()
 		}
 	}()
+	if s.human, err = s.findHuman(ctx); err != nil {
+		return nil, err
+	}
 	me, err := c.register(ctx, s.api)
 	if err != nil {
 		return nil, err

@@ -34,7 +34,7 @@ type Message struct {
 	// Blocking marks a /query: its sender waits, and only for minutes.
 	Blocking    bool         `json:"blocking,omitempty"`
 	Attachments []Attachment `json:"attachments,omitempty"`
-	// Sent is when a replayed ask was made, and when anything else arrived.
+	// Sent is when a replayed or handed-on ask was made, and when anything else arrived.
 	Sent time.Time `json:"sent"`
 }
 
@@ -67,6 +67,11 @@ func (m Message) withdrawal() (askID string, ok bool) {
 		return words[0], true
 	}
 	return "", false
+}
+
+// handedOn reports whether m says that it is an ask that another peer held first.
+func (m Message) handedOn() bool {
+	return m.Kind == Ask && (strings.HasPrefix(m.Text, "[delegated by ") || strings.HasPrefix(m.Text, "[reassigned by "))
 }
 
 // An inbound is a message as the daemon writes it: a frame, a row of

@@ -3,7 +3,6 @@ package repowire
 import (
 	"context"
 	"errors"
-	"slices"
 )
 
 const (
@@ -22,15 +21,9 @@ type Peer struct {
 	Status      string `json:"status,omitempty"`
 	Path        string `json:"path,omitempty"`
 	Description string `json:"description,omitempty"`
-	// Connected says whether it has a socket. Status can lag half a minute behind.
+	// Connected says whether a message reaches it now: it has a socket, or is the
+	// [Client.Human]. Status can lag half a minute behind.
 	Connected bool `json:"ws_connected,omitempty"`
-}
-
-// IsHuman reports whether a person is behind p. The chat bots register as
-// services, and the dashboard sends without registering, so they go by name.
-func (p Peer) IsHuman() bool {
-	surface := slices.Contains([]string{"telegram", "slack", "dashboard", "human"}, p.Name)
-	return p.Role == roleHuman || surface && (p.Role == roleService || p.Role == "")
 }
 
 // Lookup finds a peer. It returns ErrNotFound or ErrAmbiguous if there is not
@@ -41,7 +34,7 @@ func (c *Client) Lookup(ctx context.Context, nameOrID string) (Peer, error) {
 		return Peer{}, err
 	}
 	r, err := s.record(ctx, nameOrID)
-	return r.Peer, err
+	return s.reachable(r.Peer), err
 }
 
 // Peers lists the members of the mesh, those that are offline included.
@@ -50,10 +43,14 @@ func (c *Client) Peers(ctx context.Context) ([]Peer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.peers(ctx)
+	peers, err := s.peers(ctx)
+	for i, p := range peers {
+		peers[i] = s.reachable(p)
+	}
+	return peers, err
 }
 
-// Asker finds the sender of m. Where several peers have its name, an ask's
+// Asker finds the peer that m is from. Where several peers have its name, an ask's
 // delivery trace tells which it was.
 func (c *Client) Asker(ctx context.Context, m Message) (Peer, error) {
 	s, err := c.joined()
@@ -62,7 +59,7 @@ func (c *Client) Asker(ctx context.Context, m Message) (Peer, error) {
 	}
 	r, err := s.record(ctx, m.From)
 	if !errors.Is(err, ErrAmbiguous) || m.ID == "" {
-		return r.Peer, err
+		return s.reachable(r.Peer), err
 	}
 	var trace struct {
 		Stages []struct {

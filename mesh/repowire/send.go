@@ -95,7 +95,7 @@ func (c *Client) Ask(ctx context.Context, q Question) (id string, err error) {
 type Reply struct {
 	Text      string `json:"reply"`
 	Choice    string `json:"option_id"`
-	Responder string `json:"responder"`    // Whom we asked: the daemon does not check who answers.
+	Responder string `json:"responder"`    // Whom we asked, or whom the ask was handed on to: the daemon does not check who answers.
 	Reason    string `json:"close_reason"` // Such as ack, ack_with_msg, answered, reply_to, declined.
 }
 

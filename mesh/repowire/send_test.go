@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"feature-factory/mesh/meshtest"
 	"feature-factory/mesh/repowire"
 	"feature-factory/mesh/repowire/sim"
 )
@@ -60,6 +61,7 @@ func TestSend(t *testing.T) {
 				w.fails(err, repowire.ErrQueued)
 			} else {
 				check(w, err)
+				equal(w, "fate", s.AckFate(w.ctx, id), repowire.Queued)
 			}
 			queued, err := s.Notify(w.ctx, alice.ID(), "more")
 			check(w, err)
@@ -73,10 +75,13 @@ func TestSend(t *testing.T) {
 		}),
 		"ack to an asker that has left": between(func(w world, s *service, alice *sim.Agent) {
 			id := s.asked(alice, "build it").ID
+			check(w, alice.Disconnect(w.ctx))
+			_, err := s.Notify(w.ctx, alice.ID(), "queued, as the reply will not be")
+			check(w, err)
 			w.post("/kill-peer", object{"peer_identifier": alice.ID()}, nil)
 			check(w, s.Ack(w.ctx, id, "done"))
 			equal(w, "fate", s.AckFate(w.ctx, id), repowire.Discarded)
-			_, err := s.Notify(w.ctx, alice.ID(), "done")
+			_, err = s.Notify(w.ctx, alice.ID(), "done")
 			w.fails(err, repowire.ErrNotFound)
 		}),
 		"ack to an asker that once waited": between(func(w world, s *service, alice *sim.Agent) {
@@ -152,6 +157,20 @@ func TestSend(t *testing.T) {
 				w.Fatal("stored more than 10 MiB")
 			}
 		},
+		"expired job": func(w world) {
+			s, self := w.join()
+			w.post("/jobs", object{"title": "feat", "prompt": "add login", "assigned_peer_id": self.ID}, nil)
+			words := strings.Fields(s.next().Text)
+			meshtest.Eventually(w, "the daemon to note the delivery, which 0.17 writes over any state", func() bool {
+				var out struct{ Status struct{ State string } }
+				check(w, sim.Call(w.ctx, w.Endpoint, http.MethodGet, "/jobs/"+words[4], nil, &out))
+				return out.Status.State == "delivered"
+			})
+			check(w, s.UpdateJob(w.ctx, repowire.JobUpdate{Job: words[4], Attempt: words[6], State: "expired"}))
+			stop, err := s.JobStopped(w.ctx, words[4])
+			check(w, err)
+			equal(w, "stop", stop, repowire.JobExpired)
+		},
 		"job": func(w world) {
 			s, self := w.join()
 			w.post("/jobs", object{"title": "feat", "prompt": "add login", "assigned_peer_id": self.ID}, nil)
@@ -161,9 +180,9 @@ func TestSend(t *testing.T) {
 				return s.UpdateJob(w.ctx, repowire.JobUpdate{Job: job, Attempt: attempt, State: state, Phase: "build", Note: "1/3", Summary: "so far"})
 			}
 			cancelled := func() bool {
-				yes, err := s.JobCancelled(w.ctx, job)
+				stop, err := s.JobStopped(w.ctx, job)
 				check(w, err)
-				return yes
+				return stop == repowire.JobCancelled
 			}
 			check(w, update(attempt, "running"))
 			w.fails(update("attempt-stale", "running"), repowire.ErrClosed)
@@ -183,7 +202,7 @@ func TestSend(t *testing.T) {
 			}
 			check(w, sim.Call(w.ctx, w.Endpoint, http.MethodGet, "/jobs/"+job, nil, &out))
 			equal(w, "state and summary", out.Status.State+" "+out.Status.Summary, "cancelled so far")
-			_, err := s.JobCancelled(w.ctx, "work-000000000000")
+			_, err := s.JobStopped(w.ctx, "work-000000000000")
 			w.fails(err, repowire.ErrNotFound)
 		},
 	})

@@ -24,6 +24,7 @@ type session struct {
 	conn    *websocket.Conn
 	log     *slog.Logger
 	id      string
+	human   Peer // Without an ID if the daemon has no human peer.
 	self    atomic.Pointer[record]
 	events  eventLog
 	replied recentIDs // Asks whose reply this daemon has accepted.
@@ -39,6 +40,7 @@ type session struct {
 // serve runs s until it is lost, and says why it was.
 func (c *Client) serve(ctx context.Context, s *session, h Handler) error {
 	defer s.close()
+	c.human.Store(new(s.human))
 	c.session.Store(s)
 	c.announce(s, h)
 	s.missed()
@@ -121,6 +123,9 @@ func (s *session) handle(ctx context.Context, h Handler, in inbound) error {
 		return nil
 	}
 	m, err := s.open(ctx, in)
+	if err == nil && m.handedOn() {
+		m, err = s.original(ctx, m)
+	}
 	if err == nil {
 		s.receiving.Lock()
 		if s.live != nil && m.Kind == Ask {
@@ -153,4 +158,19 @@ func (s *session) open(ctx context.Context, in inbound) (Message, error) {
 		m.Orchestrator = err == nil && sender.Role == roleOrchestrator
 	}
 	return m, nil
+}
+
+// original returns an ask that was handed on to us as its asker made it. Its
+// frame is from whoever handed it on, under a heading that anyone could type and
+// whose note is not the asker's word, so only the daemon's list is believed. An
+// ask that is not listed stays its sender's.
+func (s *session) original(ctx context.Context, m Message) (Message, error) {
+	asks, err := s.pending(ctx)
+	for _, listed := range asks {
+		if listed.ID == m.ID {
+			m.Human = m.Human && m.From == listed.From
+			m.From, m.Text, m.Sent = listed.From, listed.Text, listed.Sent
+		}
+	}
+	return m, err
 }

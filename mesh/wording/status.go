@@ -87,11 +87,19 @@ func (v View) Status() string {
 }
 
 // Question words what a waiting run asks of a person.
-func (v View) Question() string {
+func (v View) Question() string { return v.question(v.howToAnswer()) }
+
+// ChoiceQuestion is [View.Question] for a gate that comes with options, where a
+// reply can only be one of them.
+func (v View) ChoiceQuestion() string {
+	return v.question("Choose an option. Request changes then asks you which. In a new message: " + v.Answers()[1])
+}
+
+func (v View) question(howToAnswer string) string {
 	w := v.Wait
 	about := fmt.Sprintf(`"%s" in %s`, v.Title, v.Repo)
 	if w.Gate == "" {
-		return lines(v.Line(), about, block(w.Words, 2000), v.howToAnswer())
+		return lines(v.Line(), about, block(w.Words, 2000), howToAnswer)
 	}
 	var summary, words, files string
 	if w.Words != "" {
@@ -103,7 +111,7 @@ func (v View) Question() string {
 	if len(w.Artifacts) > 0 {
 		files = inline(fmt.Sprintf("Artifacts: %s (in %s/.factory/%s)", strings.Join(w.Artifacts, ", "), cmp.Or(v.Sandbox, v.RepoPath), v.FactoryID), 700)
 	}
-	return lines(v.Line(), about, summary, words, files, v.howToAnswer())
+	return lines(v.Line(), about, summary, words, files, howToAnswer)
 }
 
 func (v View) howToAnswer() string {

@@ -33,12 +33,13 @@ type AgentConfig struct {
 }
 
 // An Agent is a scripted peer. It works with every generation of the daemon.
-// Disconnect and Reconnect must not overlap one another; everything else is
+// Disconnect, Reconnect and SetStatus must not overlap one another; everything else is
 // safe for concurrent use.
 type Agent struct {
 	cfg    AgentConfig
 	ep     repowire.Endpoint
 	hangUp func()
+	conn   *websocket.Conn
 
 	mu      sync.Mutex
 	id      string
@@ -105,6 +106,7 @@ func (a *Agent) Reconnect(ctx context.Context) error {
 		return err
 	}
 	conn.SetReadLimit(-1)
+	a.conn = conn
 	in.Type, in.PeerID, in.DisplayName, in.Token = "connect", me.ID, me.Name, a.ep.Token
 	in.Capabilities = []string{"delivery_receipts"}
 	var reading sync.WaitGroup
@@ -122,6 +124,14 @@ func (a *Agent) Reconnect(ctx context.Context) error {
 		}
 	}
 	return a.until(ctx, func(p repowire.Peer) bool { return p.Connected && p.Name == a.cfg.Name })
+}
+
+// SetStatus makes the agent "busy" or "online", and waits until the daemon has noticed.
+func (a *Agent) SetStatus(ctx context.Context, status string) error {
+	if err := wsjson.Write(ctx, a.conn, signal{Type: "status", Status: status}); err != nil {
+		return err
+	}
+	return a.until(ctx, func(p repowire.Peer) bool { return p.Status == status })
 }
 
 // until waits for the daemon's record of a to satisfy ok.

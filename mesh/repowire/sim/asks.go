@@ -158,12 +158,41 @@ func (d *Daemon) Reassign(ctx context.Context, askID, to, reason string) error {
 	if err != nil {
 		return err
 	}
-	former, moved := a.to, a.Frame
-	moved.Text = fmt.Sprintf("[reassigned by the operator from @%s for @%s: %s]\n%s", former.Name, a.from.Name, reason, a.Text)
-	if _, err := d.deliver(ctx, operator, holder, moved); err != nil {
-		return fmt.Errorf("reassign to %s: %w", to, err)
+	former := a.to
+	if err := d.move(ctx, a, operator, holder, fmt.Sprintf("[reassigned by the operator from @%s for @%s: %s]", former.Name, a.from.Name, reason)); err != nil {
+		return err
 	}
-	a.to, a.former = holder, append(a.former, former.ID)
 	d.notify(ctx, operator, former, Frame{Text: fmt.Sprintf("[ask #%s moved to @%s by the operator: %s]", a.ID, holder.Name, reason)})
+	return nil
+}
+
+type delegation struct {
+	From string `json:"from_peer"`
+	To   string `json:"to_peer"`
+	Note string `json:"note"`
+}
+
+func (d *Daemon) delegate(r *http.Request, in delegation) (any, error) {
+	a, err := d.claim(r.PathValue("id"), in.From)
+	if err != nil {
+		return nil, err
+	}
+	holder, err := d.find(in.To)
+	if err != nil {
+		return nil, err
+	}
+	return done(d.move(r.Context(), a, a.to.Peer, holder, fmt.Sprintf("[delegated by @%s for @%s: %s]", a.to.Name, a.from.Name, in.Note)))
+}
+
+// move hands a to holder under a heading, in a frame that comes from the mover.
+// The ask keeps its asker and its text, and goes back if it cannot be delivered.
+func (d *Daemon) move(ctx context.Context, a *ask, mover repowire.Peer, holder *peer, heading string) error {
+	former, moved := a.to, a.Frame
+	moved.Text, moved.ReplyTo = heading+"\n"+a.Text, ""
+	a.to, a.former = holder, append(a.former, former.ID)
+	if status, err := d.deliver(ctx, mover, holder, moved); err != nil || status == "rejected" {
+		a.to = former
+		return refuse(http.StatusServiceUnavailable, "Delivery to %s failed; the ask stays with %s", holder.Name, former.Name)
+	}
 	return nil
 }

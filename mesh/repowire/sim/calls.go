@@ -107,6 +107,12 @@ func (a *Agent) Answer(ctx context.Context, id, option string) error {
 	return a.post(ctx, "/answer", response{ID: id, From: a.ID(), Option: option}, nil)
 }
 
+// Delegate hands ask id, which the agent holds, on to another peer. Only the
+// current daemon can.
+func (a *Agent) Delegate(ctx context.Context, id, to, note string) error {
+	return a.post(ctx, "/asks/"+id+"/delegate", delegation{From: a.ID(), To: to, Note: note}, nil)
+}
+
 // Wait blocks until the agent's ask id is resolved. Its reply is then not pushed.
 func (a *Agent) Wait(ctx context.Context, id string) (repowire.Reply, error) {
 	for {

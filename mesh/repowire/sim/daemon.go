@@ -3,11 +3,13 @@
 //
 // The simulator keeps the real one's traps: a requested name is ignored unless
 // it is sent as native_name, a socket needs a registration first, a reply to an
-// asker that once waited is never pushed, and a restart forgets every ask. It
-// has no timers: nothing expires, and peers are reaped only by [Daemon.Reap].
+// asker that once waited is never pushed and yet is logged like one that is, an
+// ask that is handed on does not come from its asker, and a restart forgets every
+// ask. It has no timers: [Daemon.Reap] and [Daemon.Expire] stand in for them.
 package sim
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -29,6 +31,7 @@ import (
 type Options struct {
 	Token string // Empty lets anyone in.
 	Pull  bool   // Send stubs to peers that have not asked for whole messages.
+	Human string // The name of the human peer: "human" if empty.
 }
 
 // A Daemon is a simulated mesh daemon. Stop and Restart must not overlap
@@ -42,7 +45,7 @@ type Daemon struct {
 	peers    []*peer
 	retired  map[string]bool
 	asks     []*ask
-	bodies   map[string]Frame       // By message id.
+	messages []message              // All that was sent or queued, oldest first.
 	receipts map[string]chan string // By delivery id.
 	inbox    []Frame
 	jobs     map[string]*job
@@ -57,9 +60,8 @@ type object = map[string]any
 func Start(opts Options) (*Daemon, error) {
 	d := &Daemon{
 		opts:     opts,
-		peers:    []*peer{{Peer: repowire.Peer{ID: humanID, Name: "human", Circle: "global", Role: "human", Status: online}}},
+		peers:    []*peer{{Peer: repowire.Peer{ID: humanID, Name: cmp.Or(opts.Human, "human"), Circle: "global", Role: "human", Status: online}}},
 		retired:  map[string]bool{},
-		bodies:   map[string]Frame{},
 		receipts: map[string]chan string{},
 		jobs:     map[string]*job{},
 		files:    map[string][]byte{},
@@ -135,6 +137,9 @@ func (d *Daemon) routes() http.Handler {
 		"POST /kill-peer":                   withBody(d.kill),
 		"POST /notify":                      withBody(d.postNotify),
 		"POST /broadcast":                   withBody(d.broadcast),
+		"GET /messages":                     d.listMessages,
+		"GET /inbox":                        d.getInbox,
+		"POST /asks/{id}/delegate":          withBody(d.delegate),
 		"GET /messages/{id}":                d.getMessage,
 		"POST /ask":                         withBody(d.postAsk),
 		"GET /asks/pending":                 d.pending,

@@ -35,6 +35,8 @@ type Frame struct {
 	ReplyTo     string                `json:"reply_to,omitempty"`
 	Question    *Question             `json:"question,omitempty"`
 	Attachments []repowire.Attachment `json:"attachments,omitempty"`
+
+	answers string // The ask whose reply this notify carries. It is not in the frame.
 }
 
 // A Question gives an ask the form of its answer.
@@ -54,7 +56,7 @@ func (p *peer) deferred() bool {
 
 // deliver sends f and returns the status of its receipt, "" if none came in time.
 func (d *Daemon) deliver(ctx context.Context, from repowire.Peer, to *peer, f Frame) (status string, err error) {
-	f.From, f.To, f.MessageID = from.Name, to.Name, newID("msg-")
+	f.From, f.To = from.Name, to.Name
 	if from.Role == "human" {
 		f.FromRole = from.Role
 	}
@@ -66,8 +68,8 @@ func (d *Daemon) deliver(ctx context.Context, from repowire.Peer, to *peer, f Fr
 	if conn == nil {
 		return "", errNoSocket
 	}
+	f.MessageID = d.record(to, f)
 	if to.pull {
-		d.bodies[f.MessageID] = f
 		f.Text = fmt.Sprintf("[message %s from @%s, %d chars]", f.MessageID, f.From, len([]rune(f.Text)))
 		f.Attachments, f.Question = nil, nil
 	}
@@ -108,14 +110,16 @@ func (d *Daemon) notify(ctx context.Context, from repowire.Peer, to *peer, f Fra
 		reason = "queued_delivery"
 	}
 	f.From, f.To, f.DeliveryID = from.Name, to.Name, newID("qd-")
+	f.MessageID = d.record(to, f)
 	to.queue = append(to.queue[max(0, len(to.queue)+1-queueLength):], f)
+	d.log("notification", object{"to_peer_id": to.ID, "text": f.Text, "delivery_status": "queued"})
 	return object{"ok": true, "status": "queued", "delivered": false, "queued": true, "reason": reason}
 }
 
 // parties resolves the two ends of a request to /notify or /ask.
 func (d *Daemon) parties(in Frame) (repowire.Peer, *peer, error) {
-	from := d.sender(in.From)
-	to, err := d.find(in.To)
+	from := d.sender(alias(in.From))
+	to, err := d.find(alias(in.To))
 	if err == nil && !reaches(from, to.Peer) {
 		err = refuse(http.StatusForbidden, "Circle boundary: %s cannot reach %s", from.Name, to.Name)
 	}
@@ -141,21 +145,6 @@ func (d *Daemon) broadcast(r *http.Request, in Frame) (any, error) {
 		}
 	}
 	return object{"ok": true, "sent_to": sent}, nil
-}
-
-func (d *Daemon) getMessage(r *http.Request) (any, error) {
-	f, ok := d.bodies[r.PathValue("id")]
-	if !ok {
-		return nil, refuse(http.StatusNotFound, "No message with id: %s", r.PathValue("id"))
-	}
-	return object{"message_id": f.MessageID, "kind": f.Type, "from": f.From, "text": f.Text, "attachments": f.Attachments, "question": f.Question}, nil
-}
-
-// Inbox returns what has been sent to "human", oldest first.
-func (d *Daemon) Inbox() []Frame {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return slices.Clone(d.inbox)
 }
 
 func (d *Daemon) upload(r *http.Request) (any, error) {

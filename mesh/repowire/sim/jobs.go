@@ -25,6 +25,7 @@ type job struct {
 	} `json:"runner"`
 
 	creator string
+	ask     string // The id of the ask that dispatched it.
 }
 
 type jobRequest struct {
@@ -48,7 +49,7 @@ func (d *Daemon) createJob(r *http.Request, in jobRequest) (any, error) {
 	j := &job{ID: newID("work-"), Title: in.Title, State: "delivered", Phase: "delivered", creator: in.Creator}
 	j.Runner.Attempt = newID("attempt-")
 	d.jobs[j.ID] = j
-	if _, err := d.open(r.Context(), jobRunner, to, Frame{Text: fmt.Sprintf(jobWrapper, j.ID, j.Runner.Attempt, in.Prompt)}); err != nil {
+	if j.ask, err = d.open(r.Context(), jobRunner, to, Frame{Text: fmt.Sprintf(jobWrapper, j.ID, j.Runner.Attempt, in.Prompt)}); err != nil {
 		j.State = "unavailable"
 	}
 	return object{"job_id": j.ID, "status": j}, nil
@@ -101,4 +102,19 @@ func (d *Daemon) cancelJob(r *http.Request) (any, error) {
 		}
 	}
 	return object{"status": j}, err
+}
+
+// Expire ends a job as its deadline does. Its ask closes, and its assignee is told nothing.
+func (d *Daemon) Expire(jobID string) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	j := d.jobs[jobID]
+	if j == nil || final(j.State) {
+		return fmt.Errorf("no live job %s", jobID)
+	}
+	j.State = "expired"
+	if a, err := d.findAsk(j.ask); err == nil {
+		a.close(repowire.Reply{Reason: "expired"})
+	}
+	return nil
 }

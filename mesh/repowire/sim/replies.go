@@ -39,11 +39,11 @@ func (d *Daemon) claim(id, from string) (*ask, error) {
 // resolve closes a, and pushes notice to the asker unless that has waited or left.
 func (d *Daemon) resolve(ctx context.Context, a *ask, by repowire.Peer, reply repowire.Reply, notice string) {
 	a.close(reply)
+	delivered := notice != "" && a.waited
 	if asker := d.byID(a.from.ID); notice != "" && !a.waited && asker != nil {
-		d.notify(ctx, by, asker, Frame{Text: notice})
-		return
+		delivered = d.notify(ctx, by, asker, Frame{Text: notice, answers: a.ID})["delivered"] == true
 	}
-	d.log("ack", object{"correlation_id": a.ID, "status": reply.Reason, "delivered": notice != "" && a.waited, "has_message": notice != ""})
+	d.log("ack", object{"correlation_id": a.ID, "to_peer_id": a.from.ID, "status": reply.Reason, "delivered": delivered, "has_message": notice != ""})
 }
 
 func (a *ask) notice(text string) string {

@@ -62,6 +62,7 @@ func (d *Daemon) socket(w http.ResponseWriter, r *http.Request) {
 			p.Status = s.Status
 		case s.Type == "status":
 			p.Status = online
+			p.drain(ctx)
 		}
 		d.mu.Unlock()
 	}
@@ -87,8 +88,13 @@ func (d *Daemon) admit(ctx context.Context, conn *websocket.Conn, in hello) (*pe
 	p.attach(conn, websocket.StatusNormalClosure, "superseded by reconnect")
 	// A write that fails also fails the first read.
 	_ = wsjson.Write(ctx, conn, object{"type": "connected", "session_id": p.ID, "display_name": p.Name})
-	for n := 0; n < replayPerConnect && len(p.queue) > 0 && wsjson.Write(ctx, conn, p.queue[0]) == nil; n++ {
+	p.drain(ctx)
+	return p, 0, ""
+}
+
+// drain writes what is queued for p to its socket, and forgets it, read or not.
+func (p *peer) drain(ctx context.Context) {
+	for n := 0; n < replayPerConnect && len(p.queue) > 0 && wsjson.Write(ctx, p.conn, p.queue[0]) == nil; n++ {
 		p.queue = p.queue[1:]
 	}
-	return p, 0, ""
 }
