@@ -159,7 +159,8 @@ func TestABaseThatCannotBeUpdatedCostsNothing(t *testing.T) {
 
 	// A run that has its sandbox no longer depends on the base.
 	must(t, r.prime.Release("1"))
-	r.resume(first, "")
+	_, err = r.Resume(r.ctx, operator, first, "")
+	must(t, err)
 	r.ends(first, run.Completed, "")
 }
 

@@ -14,7 +14,7 @@ func (m *machine) suggested(file, command string, env ...string) (string, error)
 	var commands map[string]string
 	m.must(json.Unmarshal([]byte(file), &commands))
 	cmd := exec.Command("sh", "-c", commands[command])
-	cmd.Dir, cmd.Env = m.repo, append(env, "PATH="+m.root+"/bin:"+os.Getenv("PATH"))
+	cmd.Dir, cmd.Env = m.repo, append([]string{"PATH=" + m.root + "/bin:" + os.Getenv("PATH")}, env...)
 	out, err := cmd.CombinedOutput()
 	return strings.TrimSpace(string(out)), err
 }
