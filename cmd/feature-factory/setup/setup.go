@@ -101,7 +101,7 @@ func (p *plan) install(ctx context.Context) error {
 	}
 	p.register()
 	p.note("Next: put GH_TOKEN and FACTORY_PUBLISHING_IDENTITY in %s, run %s doctor, then\n\n"+
-		"  repowire peer new %s --backend pi --profile %s", p.paths.Env, program, shell.Quote(SpawnDir(p.paths)), program)
+		"  repowire peer new %s --backend pi --profile %s --circle default", p.paths.Env, program, shell.Quote(SpawnDir(p.paths)), program)
 	return nil
 }
 
