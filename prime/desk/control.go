@@ -20,9 +20,9 @@ func (d Desk) command(c call, in run.Input) (Reply, error) {
 
 func (d Desk) cancel(_ context.Context, c call) (Reply, error) {
 	if !c.All {
-		return d.command(c, run.Cancel{By: c.caller.Party})
+		return d.command(c, run.Cancel{By: c.caller.Party, Reason: c.Text})
 	}
-	runs, err := d.CancelAll(c.asker)
+	runs, err := d.CancelAll(c.asker, c.Text)
 	return d.about(runs...), err
 }
 

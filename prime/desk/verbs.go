@@ -129,7 +129,8 @@ var Verbs = []Row{{
 	Summary: "Stop a run, and keep its work so far", Example: "ff-3f9a2c1d",
 	Tool: Tool{
 		Name: "cancel_run", Title: "Cancel a run", Destructive: true, Idempotent: true,
-		Help: `Stop a run's driver and end the run. Its work so far is kept. "all" cancels every live run, whoever asked for it.`,
+		Help:    `Stop a run's driver and end the run. Its work so far is kept. "all" cancels every live run, whoever asked for it.`,
+		Operand: "Why, in a few words. It is shown with the run's result.",
 	},
 }, {
 	Verb: Approve, Name: "approve", Run: OneRun, Takes: Gate, Right: MayDecide, do: Desk.answer,

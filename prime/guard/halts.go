@@ -18,8 +18,9 @@ import (
 	"feature-factory/prime/util/clip"
 )
 
-// A halt is kept as the name of an empty file, which a disk without a free block
+// A halt is kept as the name of a file, which a disk without a free block
 // can still take. For one without a free inode, spare files wait to be renamed.
+// A cancel's reason is the file's content, if there is room for it.
 const (
 	haltsDir = "halts"
 	spares   = 16
@@ -49,7 +50,10 @@ func (d Dir) haltFile(h run.Halt) string {
 // Leave keeps a halt until [Dir.Forget], whatever crashes.
 func (d Dir) Leave(h run.Halt) error {
 	path := d.haltFile(h)
-	err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), touch(path))
+	err := os.MkdirAll(filepath.Dir(path), 0o700)
+	if err == nil && os.WriteFile(path, []byte(h.Reason), 0o600) != nil {
+		err = touch(path)
+	}
 	for i := 0; err != nil && i < spares; i++ {
 		if os.Rename(d.spare(i), path) == nil {
 			err = nil
@@ -78,7 +82,9 @@ func (d Dir) Halts() []run.Halt {
 			continue
 		}
 		h.At = time.Unix(0, at)
-		h.By.Name, _ = url.PathUnescape(by) // haltFile escaped it
+		h.By.Name, _ = url.PathUnescape(by)                     // haltFile escaped it
+		reason, _ := os.ReadFile(d.path(haltsDir, file.Name())) // the halt stands without it
+		h.Reason = string(reason)
 		halts = append(halts, h)
 	}
 	return halts

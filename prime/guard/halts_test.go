@@ -13,13 +13,13 @@ import (
 	"feature-factory/profiles"
 )
 
-func TestAHaltIsKeptWholeInAnEmptyFile(t *testing.T) {
+func TestAHaltIsKeptWhole(t *testing.T) {
 	t.Parallel()
 	dir := At(t.TempDir())
 	used := run.Usage{Budget: profiles.Budget{Turns: 600, Tokens: 6e9, Time: 600 * time.Hour, Cost: 1234.5678901234567}, AllTokens: 6e10}
 	halts := []run.Halt{
 		{At: time.Unix(1e9, 1), Outcome: run.Cancelled},
-		{Run: "ff-00000001", At: time.Unix(1e9, 2), Outcome: run.Cancelled, By: run.Party{Name: `a/../"b" c`}, Used: used},
+		{Run: "ff-00000001", At: time.Unix(1e9, 2), Outcome: run.Cancelled, By: run.Party{Name: `a/../"b" c`}, Reason: "wrong ticket", Used: used},
 		{Run: "ff-00000002", At: time.Unix(1e9, 3), Used: used},
 	}
 	for _, h := range halts {

@@ -4,7 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"feature-factory/prime/redact"
 	"feature-factory/prime/refusal"
+	"feature-factory/prime/util/clip"
 )
 
 func (in Held) apply(s *step) error {
@@ -19,7 +21,7 @@ func (in Cancel) apply(s *step) error {
 	case Finishing:
 		s.End.Linger = s.End.Linger && s.End.Outcome == Completed // its archive is worth the wait
 	default:
-		s.conclude(End{Outcome: Cancelled, Reason: "by " + in.By.String()})
+		s.conclude(End{Outcome: Cancelled, Reason: "by " + in.By.String() + because(in.Reason)})
 	}
 	return nil
 }
@@ -71,8 +73,11 @@ func (in Answer) apply(s *step) error {
 		return err
 	case !slices.Contains([]Decision{Approve, Changes, Stop}, in.Decision):
 		return refusal.New("%q is not a decision", in.Decision).Then("Say approve, changes or stop.")
+	case in.Decision == Approve && strings.TrimSpace(in.Text) != "":
+		return refusal.New("an approval carries no text, so nothing was decided").
+			Then("Approve without it, or send it as changes. To approve and pass it on as well, steer the run first.")
 	case in.Decision == Stop && !open && in.Seq == 0:
-		return Cancel{By: in.By}.apply(s)
+		return Cancel{By: in.By, Reason: in.Text}.apply(s)
 	case s.State == Ended:
 		return s.alreadyEnded()
 	case !open:
@@ -83,7 +88,11 @@ func (in Answer) apply(s *step) error {
 			Then("Nothing was decided. Read it with `status %s`, and answer again.", s.ID)
 	}
 
-	s.Outbox.putFirst(decision(in, s.Wait))
+	message := decision(in, s.Wait)
+	if in.Decision == Stop {
+		message.Reason = brief(in.Text)
+	}
+	s.Outbox.putFirst(message)
 	s.Wait.Answered = s.now
 	if in.Decision != Approve {
 		s.Gates.Cleared = "" // this takes back an approval that the driver has not recorded
@@ -91,6 +100,23 @@ func (in Answer) apply(s *step) error {
 	s.emit(Event{Type: EventAnswered, By: in.By, Gate: s.Wait.Gate, Decision: in.Decision})
 	s.goOn()
 	return nil
+}
+
+// maxReason is how many bytes of a reason are recorded. A longer one is cut, since
+// nothing may keep a run from being cancelled.
+const maxReason = 500
+
+// brief returns a reason as it is recorded: one line, without credentials.
+func brief(reason string) string {
+	return clip.HeadWords(strings.Join(strings.Fields(redact.URLs(reason)), " "), maxReason)
+}
+
+// because returns what follows the words for a cancel or a stop that has that reason.
+func because(reason string) string {
+	if reason = brief(reason); reason == "" {
+		return ""
+	}
+	return ": " + reason
 }
 
 func (s *step) alreadyEnded() error {

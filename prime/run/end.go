@@ -68,6 +68,8 @@ func (s *step) factoryEnd(f factory.State) End {
 		end.Outcome, end.Reason = Failed, "the factory marked the run completed, but recorded no pull request"
 	case f.Status == factory.Completed && !strings.HasPrefix(f.Reason, "cleanup "):
 		end.Reason = ""
+	case f.Status == factory.Running && s.End.Outcome == Cancelled: // ours also says why
+		end.Outcome, end.Reason = Cancelled, s.End.Reason
 	case f.Status == factory.Running:
 		end.Outcome, end.Reason = Cancelled, "stopped at the "+f.Stopped+" gate"
 	}

@@ -14,8 +14,9 @@ type Halt struct {
 	// Outcome is Cancelled or OutOfBudget. It is "" if only the session was ended,
 	// because its spend could not be seen.
 	Outcome Outcome
-	By      Party // of a cancel
-	Used    Usage // at that moment, since a stopped session no longer tells
+	By      Party  // of a cancel
+	Reason  string // likewise
+	Used    Usage  // at that moment, since a stopped session no longer tells
 }
 
 // Covers reports whether the halt is meant for the run with that id, whose
@@ -36,7 +37,7 @@ func (h Halt) apply(s *step) error {
 	switch {
 	case s.State == Finishing:
 	case h.Outcome == Cancelled:
-		return Cancel{By: h.By}.apply(s)
+		return Cancel{By: h.By, Reason: h.Reason}.apply(s)
 	case h.Outcome == OutOfBudget:
 		s.conclude(outOfBudget(cmp.Or(then.Reached(), "budget")))
 	case s.Session.Link == Linked && s.Session.Opened.Before(h.At):

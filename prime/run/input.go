@@ -73,7 +73,10 @@ type Closed struct{}
 type Held struct{ Reason string }
 
 // Cancel ends a run at once.
-type Cancel struct{ By Party }
+type Cancel struct {
+	By     Party
+	Reason string // in its author's words; "" if none was given
+}
 
 // Steer passes words to the driver, and answers a question that it has asked.
 type Steer struct {
@@ -95,7 +98,7 @@ type Resume struct {
 type Answer struct {
 	By       Party
 	Decision Decision
-	Text     string
+	Text     string // the changes, or the reason for a stop; an approval has none
 	Gate     string
 	Seq      int
 	Given    time.Time

@@ -38,6 +38,7 @@ type Message struct {
 	Decision Decision `json:"decision,omitempty"` // of an answer, which holds only for this Gate and Digest
 	Gate     string   `json:"gate,omitempty"`
 	Digest   string   `json:"digest,omitempty"`
+	Reason   string   `json:"reason,omitempty"` // of a stop, for the run's result
 }
 
 func (m Message) isRequest() bool { return m.Kind == Launch || m.Kind == Relaunch }
@@ -128,7 +129,7 @@ func (s *step) delivered(m Message) {
 		s.enter(Working)
 		s.emit(Event{Type: EventStarted})
 	case m.Decision == Stop && s.State != Finishing:
-		s.conclude(End{Outcome: Cancelled, Reason: "stopped at the " + m.Gate + " gate", Linger: true})
+		s.conclude(End{Outcome: Cancelled, Reason: "stopped at the " + m.Gate + " gate" + because(m.Reason), Linger: true})
 	}
 }
 

@@ -322,7 +322,10 @@ func (w *world) halted() bool {
 // answer decides the open gate, or now and then repeats an earlier answer.
 func (w *world) answer(decision Decision) {
 	wait := w.run.Wait
-	in := Answer{By: Party{Name: fmt.Sprint("person", len(w.trace))}, Decision: decision, Text: "more", Seq: wait.Seq}
+	in := Answer{By: Party{Name: fmt.Sprint("person", len(w.trace))}, Decision: decision, Seq: wait.Seq}
+	if decision != Approve {
+		in.Text = "more"
+	}
 	late := wait.Seq > 1 && w.unlucky(3)
 	if late {
 		in.Seq--

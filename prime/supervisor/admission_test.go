@@ -257,13 +257,13 @@ func TestARepeatedCancelAllSparesLaterRuns(t *testing.T) {
 	r := newRig(t, mishaps(holdAtSpec))
 	first, asker := r.start("1", run.Options{}), operator
 	asker.Key = "lost reply"
-	_, err := r.CancelAll(asker)
+	_, err := r.CancelAll(asker, "")
 	must(t, err)
 	r.ends(first, run.Cancelled, "")
 	later := r.start("2", run.Options{})
 	r.resume(first, "")
 
-	again, err := r.CancelAll(asker)
+	again, err := r.CancelAll(asker, "")
 	if must(t, err); len(again) != 1 || again[0].ID != first {
 		t.Errorf("the second reply is about %+v", again)
 	}
@@ -278,7 +278,7 @@ func TestAnAskSentBeforeACancelAllStartsNothing(t *testing.T) {
 	r := newRig(t, sim.Script{})
 	late := operator
 	late.Given = time.Now()
-	_, err := r.CancelAll(operator)
+	_, err := r.CancelAll(operator, "")
 	must(t, err)
 	_, _, err = r.Start(r.ctx, late, order("42", run.Options{}))
 	refused(t, err, "cancelled all work")

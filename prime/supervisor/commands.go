@@ -59,10 +59,19 @@ func (s *Supervisor) Command(a Asker, id string, in run.Input) (run.Run, error) 
 	}
 	change, err := s.apply(e, in, a.Key)
 	if unstored(err) && change.Run.State == run.Finishing {
-		err = s.cancelUnstored(a.Party, []*entry{e}, false)
+		err = s.cancelUnstored(run.Cancel{By: a.Party, Reason: reasonOf(in)}, []*entry{e}, false)
 	}
 	e.poke()
 	return *e.run(), err
+}
+
+// reasonOf returns the reason that a cancel or a stop gives.
+func reasonOf(in run.Input) string {
+	if answer, ok := in.(run.Answer); ok {
+		return answer.Text
+	}
+	cancel, _ := in.(run.Cancel)
+	return cancel.Reason
 }
 
 // unstored reports whether the rules allowed a change, but the journal did not take it.
@@ -102,7 +111,7 @@ func (s *Supervisor) sweep(a Asker, choose func() ([]string, error)) (ids []stri
 }
 
 // CancelAll cancels every live run that the asker controls.
-func (s *Supervisor) CancelAll(a Asker) ([]run.Run, error) {
+func (s *Supervisor) CancelAll(a Asker, reason string) ([]run.Run, error) {
 	// Otherwise the queue would refill the slots as fast as they are freed.
 	s.admission.Lock()
 	defer s.admission.Unlock()
@@ -121,6 +130,7 @@ func (s *Supervisor) CancelAll(a Asker) ([]run.Run, error) {
 		s.cancelledAll = time.Now()
 	}
 
+	cancel := run.Cancel{By: a.Party, Reason: reason}
 	var unwritten []*entry
 	for _, id := range ids {
 		e, each := s.entry(id), a.about(id)
@@ -134,7 +144,7 @@ func (s *Supervisor) CancelAll(a Asker) ([]run.Run, error) {
 		case len(unwritten) > 0: // the journal has just failed
 			unwritten = append(unwritten, e)
 		default:
-			if _, err := s.apply(e, run.Cancel{By: a.Party}, each.Key); unstored(err) {
+			if _, err := s.apply(e, cancel, each.Key); unstored(err) {
 				unwritten = append(unwritten, e)
 			}
 			e.poke()
@@ -142,7 +152,7 @@ func (s *Supervisor) CancelAll(a Asker) ([]run.Run, error) {
 	}
 	var err error
 	if len(unwritten) > 0 || s.inspecting() {
-		err = s.cancelUnstored(a.Party, unwritten, every && !repeated)
+		err = s.cancelUnstored(cancel, unwritten, every && !repeated)
 	}
 	return s.getAll(ids), err
 }

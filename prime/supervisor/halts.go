@@ -73,15 +73,15 @@ func (s *Supervisor) endStrays() {
 // cancelUnstored cancels runs without the journal. If they are all the live
 // ones, every says so, and one halt then covers them and any that the journal
 // could not tell of.
-func (s *Supervisor) cancelUnstored(by run.Party, entries []*entry, every bool) error {
+func (s *Supervisor) cancelUnstored(cancel run.Cancel, entries []*entry, every bool) error {
 	var halts []run.Halt
 	if every {
-		halts = append(halts, run.Halt{At: time.Now(), Outcome: run.Cancelled, By: by})
+		halts = append(halts, run.Halt{At: time.Now(), Outcome: run.Cancelled, By: cancel.By, Reason: cancel.Reason})
 	}
 	for _, e := range entries {
 		// A run with a session gets a halt of its own in any case, to keep what it has spent.
 		if r := e.run(); !every || r.Session.Link != run.Unlinked {
-			halts = append(halts, run.Halt{Run: r.ID, At: time.Now(), Outcome: run.Cancelled, By: by, Used: r.Spend.Used})
+			halts = append(halts, run.Halt{Run: r.ID, At: time.Now(), Outcome: run.Cancelled, By: cancel.By, Reason: cancel.Reason, Used: r.Spend.Used})
 		}
 	}
 	var unkept error

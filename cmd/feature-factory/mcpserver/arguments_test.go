@@ -117,7 +117,6 @@ func TestBadArgumentsNeverReachTheService(t *testing.T) {
 		{"wait_run", `{"run":"42","timeout":"NaN"}`, "timeout cannot be"},
 		{"answer_gate", `{"run":"42","decision":"cancel"}`, "approve, changes, stop"},
 		{"answer_gate", `{"run":"42","decision":"approve","seq":0}`, "seq cannot be"},
-		{"answer_gate", `{"run":"42","decision":"approve","text":"but drop the XLSX part"}`, "cannot carry a condition"},
 	} {
 		result, err := new(door).tools()[c.tool].handle(t.Context(), request(t, c.tool, c.args))
 		if err != nil {

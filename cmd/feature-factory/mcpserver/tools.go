@@ -9,11 +9,9 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"feature-factory/mesh/ask"
 	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"
-	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 )
 
@@ -44,7 +42,7 @@ func (d *door) tools() map[string]tool {
 					name: "decision", kind: text, required: true, choices: []string{string(run.Approve), string(run.Changes), string(run.Stop)},
 					help: "Either approve; or changes, after which the gate is asked again; or stop, which ends the run.",
 				},
-				{name: "text", kind: text, help: "With changes, what to change."},
+				{name: "text", kind: text, help: "With changes, what to change. With stop, why. An approval with text is refused."},
 				{name: "gate", kind: text, choices: factory.Gates, help: "The gate that you read, from waiting_for.gate. Any other is left undecided."},
 				{name: "seq", kind: integer, help: "The showing that you read, from waiting_for.seq. Any other is left undecided."},
 			},
@@ -76,9 +74,17 @@ func paramsOf(row desk.Row) (params []param) {
 		params = append(params, param{name: "run", kind: text, required: true, help: runHelp + `; or "all".`})
 	}
 	if row.Tool.Operand != "" {
-		params = append(params, param{name: "text", kind: text, required: row.Takes == desk.Text, help: row.Tool.Operand})
+		params = append(params, param{name: operandName(row), kind: text, required: row.Takes == desk.Text, help: row.Tool.Operand})
 	}
 	return params
+}
+
+// operandName returns the name of the argument that holds a verb's text.
+func operandName(row desk.Row) string {
+	if row.Takes == desk.Reason {
+		return "reason"
+	}
+	return "text"
 }
 
 // A reading turns a call's arguments into a request to the desk.
@@ -86,7 +92,7 @@ type reading func(arguments) (desk.Command, error)
 
 func readAs(row desk.Row) reading {
 	return func(args arguments) (c desk.Command, err error) {
-		c = desk.Command{Verb: row.Verb, Run: args.values["run"], Text: args.values["text"]}
+		c = desk.Command{Verb: row.Verb, Run: args.values["run"], Text: args.values[operandName(row)]}
 		if row.Run == desk.RunOrAll && strings.EqualFold(c.Run, "all") {
 			c.Run, c.All = "", true
 		}
@@ -97,11 +103,6 @@ func readAs(row desk.Row) reading {
 
 func readAnswer(args arguments) (desk.Command, error) {
 	c := desk.Command{Verb: desk.Verb(args.values["decision"]), Run: args.values["run"], Text: args.values["text"], Gate: args.values["gate"]}
-	// The driver never gets an approval's words, so a condition among them would be lost.
-	if c.Verb == desk.Approve && ask.HasReservation(c.Text) {
-		return desk.Command{}, refusal.New("an approval cannot carry a condition, so nothing was decided").
-			Then("Send the text with the decision changes; or pass it on with steer_run, and approve without it.")
-	}
 	var err error
 	c.Seq, err = args.whole("seq", 1, 0)
 	return c, err
