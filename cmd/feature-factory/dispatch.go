@@ -88,7 +88,7 @@ func answerOpening(ctx context.Context, dir, text string, watch func() error) st
 		return wording.Failure("", err)
 	}
 	client.Dir, client.Role = dir, desk.Stranger
-	command := ask.Read(text, info.Name)
+	command := ask.Unattended(ask.Read(text, info.Name))
 	reply, err := client.Do(ctx, command)
 	if err != nil {
 		return wording.Failure(command.Verb, err)

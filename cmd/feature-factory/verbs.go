@@ -24,7 +24,7 @@ func verbCommand(row desk.Row) command {
 	return command{
 		name: row.Name, usage: "[--json] " + strings.Replace(row.Arguments(), "<text>", "<text | ->", 1),
 		summary: row.Summary, examples: []string{row.Name + " " + row.Example},
-		text: row.Takes == desk.Text || row.Takes == desk.OptionalText, setup: verb{row}.setup,
+		text: row.Takes.IsText(), setup: verb{row}.setup,
 	}
 }
 
@@ -38,7 +38,7 @@ func (v verb) setup(flags *pflag.FlagSet) action {
 		if c.Text, err = a.text(ctx, words); err != nil {
 			return err
 		}
-		if c.Text = strings.TrimSpace(c.Text); c.Text == "" && v.Takes == desk.Text {
+		if c.Text = strings.TrimSpace(c.Text); c.Text == "" && v.Takes.Required() {
 			return usagef("the text is missing. Say what the driver should do")
 		}
 		if *asJSON {
@@ -62,6 +62,10 @@ func (v verb) read(flags *pflag.FlagSet, args []string) (c desk.Command, words [
 	if runs := min(len(v.Run), 1); len(args) > runs && v.Takes != desk.Nothing {
 		args, words = args[:runs], args[runs:]
 	}
+	var labelled bool
+	if v.Takes == desk.Reason && len(args) > 0 {
+		args[0], words, labelled = cutColon(args[0], words)
+	}
 	switch {
 	case v.Run == desk.OptionalRun:
 		c.Run, err = optionalRunArg(args)
@@ -79,10 +83,10 @@ func (v verb) read(flags *pflag.FlagSet, args []string) (c desk.Command, words [
 	switch switches, rest := splitSwitches(flags, words); {
 	case len(words) == 0:
 	case v.Takes == desk.Reason:
-		if reason := strings.Join(words, " "); c.All || !ask.IsReason(reason) {
+		// After "all", words with no colon may be meant to narrow it.
+		if reason := strings.Join(words, " "); c.All && !labelled || !ask.IsReason(reason) {
 			err = usagef("it takes one run and acts at once, and %q follows. To go ahead: feature-factory %s %s", reason, v.Verb, strings.TrimPrefix(args[0], "#"))
 		}
-		words = nil
 	case v.Takes == desk.Gate:
 		c.Gate = strings.NewReplacer("-", "_", " ", "_").Replace(strings.ToLower(strings.TrimSpace(strings.Join(words, " "))))
 		if !slices.Contains(factory.Gates, c.Gate) {
@@ -98,4 +102,13 @@ func (v verb) read(flags *pflag.FlagSet, args []string) (c desk.Command, words [
 		words, err = rest, badOption(flags.Parse(switches))
 	}
 	return c, words, err
+}
+
+// cutColon removes the colon that may part a run from its reason, as on the mesh.
+func cutColon(name string, words []string) (run string, reason []string, found bool) {
+	if len(words) > 0 && words[0] == ":" {
+		return name, words[1:], true
+	}
+	run, found = strings.CutSuffix(name, ":")
+	return run, words, found
 }

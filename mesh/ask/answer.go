@@ -4,7 +4,21 @@ import (
 	"slices"
 	"strings"
 
+	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
+)
+
+var (
+	// rulings approve wherever they are said. The other approvals do so only in a reply to the gate.
+	rulings   = list("approve, approved, i approve, lgtm")
+	approvals = list("yes, yep, looks good, looks good to me, go ahead, proceed, ship it, fine by me", rulings)
+	// besideApproval may stand in an approval, and approves nothing by itself.
+	besideApproval = list("ok, okay, great, the, it, this, for, the run, this run, gate, no concerns, no changes needed", greetings, closings)
+
+	revisions = list("changes, change, request changes, requesting changes, changes requested, needs changes")
+	contrasts = list("but, except")
+	// After a contrast, these show a second thought and not a change to make.
+	secondThoughts = list("i, me, we, not, hold", hedges)
 )
 
 // An Answer is the reading of a reply at a gate.
@@ -16,113 +30,73 @@ type Answer struct {
 // ReadAnswer reads a reply to the open gate of the run runID. One that names
 // another gate, or a run by anything but runID, is unclear.
 func ReadAnswer(text, name, runID, gate string) Answer {
-	return readAnswer(text, name, runID, gate, false)
+	return readAnswer(text, name, approval{runID, gate}, approvals, desk.Stop, desk.Cancel)
 }
 
 // ReadBareAnswer reads a fresh ask that may answer its sender's only open gate.
 // It may as well be an idea or small talk, so only the plainest forms count.
-func ReadBareAnswer(text, name string) Answer { return readAnswer(text, name, "", "", true) }
+func ReadBareAnswer(text, name string) Answer {
+	return readAnswer(text, name, approval{}, rulings, desk.Stop)
+}
 
-func readAnswer(text, name, runID, gate string, bare bool) Answer {
+// readAnswer reads an answer in which one of assent approves, and one of stops ends the run.
+func readAnswer(text, name string, of approval, assent phrases, stops ...desk.Verb) Answer {
 	if len(text) > run.MaxText {
 		return Answer{}
 	}
-	body := Unwrap(text, name).body
-	if t, rest := nextTerm(body); t.is(meshID) && t.runName() == runID {
-		body = rest
+	body := unwrapEmphasis(Unwrap(text, name).Body)
+	if marker, _ := nextField(body); isListMarker(marker) { // it may be one of the choices, quoted
+		return Answer{}
 	}
-	s, intro := skipTerms(body, courtesy)
-	verb, rest := nextTerm(s)
-	changes := verb.is(revision)
-	stops := verb.key == "stop" || !bare && slices.Contains([]string{"cancel", "abort", "kill"}, verb.key)
-	if !changes && !stops {
-		if bare && !hasTerm(openingLine(body), ruling) {
-			return Answer{}
-		}
-		if t, rest := nextTerm(body); t.key == "yes" && !hasQuestion(body) && onlyTerms(rest, politeness) {
+	if rest := of.skip(body); assent.occur(headOf(body[:len(body)-len(rest)])) {
+		if rest == "" {
 			return Answer{Decision: run.Approve}
 		}
-		return readApproval(body, runID, gate, term{}, false)
+		if what, ok := contrasts.cut(rest); ok && !closings.fill(what) && !secondThoughts.occur(openingSentence(what)) && !asks(what) {
+			return Answer{Decision: run.Changes, Text: rest}
+		}
+	}
+	if rest, ok := revisions.cut(openings.skip(body)); ok {
+		if what, ok := cutSeparator(rest); ok && !closings.fill(what) {
+			return Answer{Decision: run.Changes, Text: what}
+		}
 	}
 
-	last := verb
-	if s, _ := skipTerms(rest, pointer|article); !verb.labels() && startsRun(s) {
-		if last, rest = nextTerm(s); last.runName() != runID {
-			return Answer{}
-		}
+	const own = "ff-00000000" // stands for the gate's run, where the answer names none
+	switch c, _ := readControl(body, own); {
+	case c.Run != own && (c.Run == "" || c.Run != of.run):
+	case c.Verb == desk.Approve && c.Run == of.run && (c.Gate == "" || c.Gate == of.gate):
+		return Answer{Decision: run.Approve}
+	case c.Verb == desk.Changes:
+		return Answer{Decision: run.Changes, Text: c.Text}
+	case slices.Contains(stops, c.Verb):
+		return Answer{Decision: run.Stop, Text: c.Text}
 	}
-	if t, after := nextTerm(rest); !last.pauses() && t.is(gateName) && t.pauses() {
-		if gateIn(t.key) != gate {
-			return Answer{}
-		}
-		last, rest = t, after
-	}
-	a := Answer{Decision: run.Stop, Text: trimBlank(rest)}
-	switch next, _ := nextTerm(rest); {
-	case last.asks() && intro&entreaty == 0:
-		return Answer{}
-	case changes:
-		a.Decision = run.Changes
-		introduced := last.labels() || last.is(meshID) || !bare && (last.pauses() || next.is(making|negation))
-		if !introduced || onlyTerms(rest, courtesy|assent|approving|negation) {
-			return Answer{}
-		}
-	case !endsRun(last, rest) || bare && !last.pauses() && !onlyTerms(rest, courtesy|pointer|article):
-		return Answer{}
-	case onlyTerms(rest, courtesy|pointer|article):
-		a.Text = ""
-	}
-	return a
+	return Answer{}
 }
 
-// readApproval reads s, which follows last, as an approval of one gate of one
-// run. It lists what an approval may hold, because no list of doubts is complete:
-// clauses of assent, and after them either praise, or "but" and the changes.
-func readApproval(s, runID, gate string, last term, asked bool) Answer {
-	approves := last.is(assent)
-	closed := approves && last.pauses() // a clause of assent has ended
+// An approval is for one gate of one run, which it may name. With "" it may name none.
+type approval struct{ run, gate string }
+
+// skip removes from the start of s all that the approval may hold.
+func (a approval) skip(s string) string {
 	for {
-		t, rest := nextTerm(s)
-		switch {
-		case t.is(meshID|ticket) && t.runName() != runID, t.is(gateName) && gateIn(t.key) != gate:
-			return Answer{}
-		case t.asks() && !asked, strings.ContainsAny(t.lead+t.mark, "~>👎❌🚫🤔"): // struck out, quoted or doubted
-			return Answer{}
-		case t.is(retraction), t.key == "is" && (last.key == "" || last.pauses() || last.is(courtesy)): // "is it approved"
-			return Answer{}
-		case t.key == "" && approves:
-			return Answer{Decision: run.Approve}
-		case t.is(contrast) && approves:
-			if next, _ := nextTerm(rest); next.key == "" || next.key == "not" || next.is(person|delay|condition) || hasTerm(rest, delay) || hasQuestion(rest) {
-				return Answer{}
-			}
-			return Answer{Decision: run.Changes, Text: trimBlank(s)}
-		case t.is(assent|approving|meshID|ticket|gateName) || t.is(courtesy) && !t.is(entreaty|delay):
-			approves = approves || t.is(assent)
-			closed = closed || approves && t.pauses()
-			last, s = t, rest
-		case closed && isPraise(s, runID):
-			return Answer{Decision: run.Approve}
-		default:
-			return Answer{}
+		s = trimCalm(s)
+		name, afterName := nextName(s)
+		if hedges.opens(s) {
+			return s
+		} else if rest, ok := approvals.cut(s); ok {
+			s = rest
+		} else if rest, ok := besideApproval.cut(s); ok {
+			s = rest
+		} else if rest, ok := gates.cut(s); ok && gateNamed(strings.TrimSuffix(s, rest)) == a.gate {
+			s = rest
+		} else if name, ok := asRun(name); ok && name == a.run {
+			s = afterName
+		} else {
+			return s
 		}
 	}
 }
 
-// isPraise reports whether each sentence of s speaks well of the work, and none
-// has a reservation or asks for anything.
-func isPraise(s, runID string) bool {
-	praised := false
-	for t := range termsOf(s) {
-		if t.is(negation|condition|contrast|delay|duty|making|fault|revision|retraction|wish|entreaty) || t.asks() || t.is(meshID) && t.runName() != runID {
-			return false
-		}
-		if praised = praised || t.is(praise|thanks); t.ends() {
-			if !praised {
-				return false
-			}
-			praised = false
-		}
-	}
-	return len(s) <= headSize
-}
+func (a approval) fills(s string) bool { return a.skip(s) == "" }

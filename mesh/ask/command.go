@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"feature-factory/prime/desk"
+	"feature-factory/prime/factory"
 	"feature-factory/prime/redact"
 	"feature-factory/prime/run"
 )
@@ -16,33 +17,38 @@ type Job struct{ ID, Attempt string }
 func Read(text, name string) desk.Command { return ReadAbout(text, name, "") }
 
 // ReadAbout reads a reply to a message about the run runID. Its commands may
-// leave the run out, and only "run:" or a reference starts work.
+// leave the run out, and its prose is never sure to be a request.
 func ReadAbout(text, name, runID string) desk.Command {
 	if len(text) > run.MaxText {
 		return tooLong(text)
 	}
-	c := readBody(Unwrap(text, name).body, name, runID)
-	if c.Verb == desk.Talk && c.Run == "" {
+	e := Unwrap(text, name)
+	c := readBody(e.Body, name, runID)
+	if e.Job != (Job{}) {
+		c = Unattended(c)
+	}
+	if c.Verb == desk.Talk && runID != "" && !c.All && !isMeshID(c.Run) && (c.Run == "" || c.Finding.Kind != desk.Inexact) {
 		c.Run = runID
 	}
 	return c
 }
 
 // ReadRequest reads the request of a caller that has already said "start", with
-// the options o. It returns a Start or a Refused.
+// the options o. It returns a Start or a Garbled.
 func ReadRequest(text string, o run.Options) desk.Command {
 	if len(text) > run.MaxText {
 		return tooLong(text)
 	}
-	r := request{options: o, forced: true}
+	r := request{options: o, explicit: true}
 	text, _ = cutFold(trimBlank(redact.URLs(text)), "run:")
-	return r.read(text)
+	c, _ := r.read(text)
+	return c
 }
 
 // ReadTemplate is ReadRequest for a request with gaps, which fill fills with
 // other people's text. Only the options that begin the template count.
 func ReadTemplate(template string, o run.Options, fill func(string) string) desk.Command {
-	r := request{options: o, forced: true}
+	r := request{options: o, explicit: true}
 	template, _ = cutFold(trimBlank(template), "run:")
 	template, err := r.cutOptions(template)
 	if err != nil {
@@ -54,42 +60,109 @@ func ReadTemplate(template string, o run.Options, fill func(string) string) desk
 	return ReadRequest("-- "+fill(template), r.options)
 }
 
-func readBody(body, name, about string) desk.Command {
-	if isEcho(body, name) {
-		return desk.Command{Verb: desk.Talk, Run: mentionedRun(body), Why: "this reads as a factory's own message"}
-	}
-	if c, ok := readControl(body, about); ok {
+// Unattended amends the reading of a message that nobody is there to confirm.
+// What would be kept starts, unless it is meant for runs that exist.
+func Unattended(c desk.Command) desk.Command {
+	switch {
+	case !c.Keeps():
+		return c
+	case isMeshID(c.Run), c.Finding.Kind == desk.Inexact && (c.Run != "" || c.All):
+		c.Text, c.Finding.Title = "", ""
 		return c
 	}
-	r := request{reply: about != ""}
-	body, r.forced = cutLaunch(body)
-	return r.read(body)
+	return ReadRequest(c.Text, run.Options{})
 }
 
-// cutLaunch removes the "run:" before a request, and any courtesies before that
-// or before an option. Without its colon, "run" may be the first word of an idea.
-func cutLaunch(body string) (rest string, forced bool) {
-	for s := body; s != ""; {
-		if startsOption(s) {
-			return s, false
-		}
-		if rest, ok := cutFold(s, "run:"); ok {
-			return rest, true
-		}
-		t, rest := nextTerm(s)
-		rest = trimBlank(rest)
-		if t.key == "run" {
-			next, _ := nextTerm(rest)
-			if strings.HasSuffix(t.mark, ":") || startsOption(rest) || next.is(making) {
-				return rest, strings.HasSuffix(t.mark, ":")
-			}
-		}
-		if !t.is(courtesy) {
-			break
-		}
-		s = rest
+// SaysRun reports whether a message begins "run:", and so can be nothing but a request.
+func SaysRun(text, name string) bool {
+	_, ok := cutFold(openings.skip(Unwrap(text, name).Body), "run:")
+	return ok
+}
+
+// Doubt returns the reading of body as a message that starts only on its sender's word.
+func Doubt(body string, found desk.Finding) desk.Command {
+	would := ReadRequest(body, run.Options{})
+	if would.Verb != desk.Start {
+		return would // the word could only meet the same refusal
 	}
-	return body, false
+	var title []string
+	for _, ref := range would.References {
+		title = append(title, ref.Text)
+	}
+	found.Title = factory.Title(strings.Join(append(title, would.Text), " "))
+	return desk.Command{Verb: desk.Talk, Run: mentionedRun(body), Text: body, Finding: found}
+}
+
+func readBody(body, name, about string) desk.Command {
+	if isEcho(body, name) {
+		// A person may call us as our lists begin, but none of those goes on as a request does.
+		if rest, ok := cutFold(body, name+":", program+":"); ok && isSure(rest) {
+			return Doubt(trimBlank(rest), desk.Finding{Kind: desk.Unsure})
+		}
+		return talk(desk.Echo, mentionedRun(body))
+	}
+	if c, ok := readWord(body); ok {
+		return c
+	}
+	control, isControl := readControl(body, about)
+	if isControl && (control.Verb != desk.Talk || control.Run != "") {
+		return control
+	}
+	if s, ok := cutLaunch(body); ok {
+		return ReadRequest(s, run.Options{})
+	}
+	r := request{reply: about != ""}
+	switch c, sure := r.read(body); {
+	case sure:
+		return c
+	case isControl:
+		return control
+	case isPleasantry(body):
+		return talk(desk.Thanks, "")
+	case nods.fill(body):
+		return talk(desk.Nod, "")
+	}
+	return Doubt(body, desk.Finding{Kind: desk.Unsure})
+}
+
+// nods agree to something, without saying what. They are never kept, since they
+// would take the place of the message that they agree to.
+var nods = list("do it, go, go on, go for it, continue, start, start it, build it, sure, y, no, rnu, urn", approvals, openings, closings)
+
+var afterWord = list("it, that, this", closings)
+
+// readWord reads the word "run", and any options after it.
+func readWord(body string) (desk.Command, bool) {
+	rest, ok := phrases{"run"}.cut(cutOpening(unwrapEmphasis(body)))
+	if !ok || strings.HasPrefix(rest, ":") {
+		return desk.Command{}, false
+	}
+	var r request
+	rest, err := r.cutOptions(afterWord.skip(trimCalm(rest)))
+	switch {
+	case err != nil:
+		return refusef("%v", err), true
+	case closings.fill(rest):
+		c := talk(desk.RunWord, "")
+		c.Options = r.options
+		return c, true
+	}
+	return talk(desk.Nod, ""), !strings.ContainsFunc(rest, inWord) // as "run?" is
+}
+
+// cutLaunch returns the request in a message that says "run:" or begins with
+// options, after any politeness. Without its colon, "run" may open an idea.
+func cutLaunch(body string) (request string, ok bool) {
+	s := openings.skip(body)
+	if _, ok := cutFold(s, "run:"); ok {
+		return s, true
+	}
+	s, _ = cutFold(s, "run ")
+	return s, startsOption(s)
+}
+
+func talk(kind desk.FindingKind, about string) desk.Command {
+	return desk.Command{Verb: desk.Talk, Run: about, Finding: desk.Finding{Kind: kind}}
 }
 
 func tooLong(text string) desk.Command {

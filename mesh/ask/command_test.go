@@ -27,11 +27,30 @@ func referencesTo(texts ...string) (refs []factory.Reference) {
 	return refs
 }
 
-// checkCommands takes a wanted Why as a part of the real one.
+// kept stands for a message that is kept as unsure, and that talks about a run.
+func kept(about string) desk.Command {
+	return desk.Command{Verb: desk.Talk, Run: about, Text: itself, Finding: desk.Finding{Kind: desk.Unsure}}
+}
+
+// nearly stands for a message that is nearly a command, and is kept if text is itself.
+func nearly(verb desk.Verb, about, text string) desk.Command {
+	return desk.Command{Verb: desk.Talk, Run: about, Text: text, Finding: desk.Finding{Kind: desk.Inexact, Meant: verb}}
+}
+
+// itself is a wanted text that is the whole message.
+const itself = "\x00"
+
+// checkCommands takes a wanted Why as a part of the real one, and no wanted title for any.
 func checkCommands(t *testing.T, read func(string) desk.Command, cases map[string]desk.Command) {
 	t.Helper()
 	for text, want := range cases {
 		got := read(text)
+		if want.Text == itself {
+			want.Text = text
+		}
+		if want.Finding.Title == "" {
+			got.Finding.Title = ""
+		}
 		if strings.Contains(got.Why, want.Why) {
 			got.Why = want.Why
 		}
@@ -51,7 +70,7 @@ func TestRead(t *testing.T) {
 	checkCommands(t, func(s string) desk.Command { return Read(s, "builder") }, map[string]desk.Command{
 		"\ufeff@Builder: /feature Add tags\r\n- one\r\n":              {Verb: desk.Start, Text: "Add tags\r\n- one"},
 		"cancel ff-eefbcaab":                                          {Verb: desk.Cancel, Run: "ff-eefbcaab"},
-		"@builder-2 add tags":                                         {Verb: desk.Talk},
+		"@builder-2 add tags":                                         kept(""),
 		"[reassigned by @a: see [1]]\nAdd tags\n[Attachment: /a.png]": {Verb: desk.Start, Text: "Add tags\n[Attachment: /a.png]"},
 		fmt.Sprintf(job, "Add tags"):                                  {Verb: desk.Start, Text: "Add tags"},
 		fmt.Sprintf(job, strings.Repeat("x", run.MaxText)):            {Verb: desk.Garbled, Why: "limit is 65536"},
@@ -79,15 +98,13 @@ func TestRead(t *testing.T) {
 		"- #1 tags\n- #2 search":                {Verb: desk.Start, References: referencesTo("#1", "#2"), Text: "- #1 tags\n- #2 search"},
 		"- #1 tags\n- #2 search --gated":        {Verb: desk.Garbled, Why: "Put options first"},
 		strings.Join(tooMany, " "):              {Verb: desk.Garbled, Why: "more than 1000"},
-		"Any news on #42?":                      {Verb: desk.Talk, Run: "#42", Why: "question"},
-		"ff-12345678":                           {Verb: desk.Talk, Run: "ff-12345678"},
-		"cancle FF-3F9A2C1D":                    {Verb: desk.Talk, Run: sampleRun, Why: "`cancel ff-3f9a2c1d`"},
+		"Any news on #42?":                      kept("#42"),
+		"ff-12345678":                           talk(desk.Echo, "ff-12345678"),
+		"cancle FF-3F9A2C1D":                    nearly(desk.Cancel, sampleRun, ""),
 
 		"status":                                    {Verb: desk.Status},
 		"result ASK-50A5A752":                       {Verb: desk.Result, Run: "ask-50a5a752"},
 		"cancel all":                                {Verb: desk.Cancel, All: true},
-		"cancel all but #42":                        {Verb: desk.Talk, Run: "#42"},
-		"cancel all, except #42":                    {Verb: desk.Talk},
 		"cancel csvexport-48213":                    {Verb: desk.Cancel, Run: "csvexport-48213"},
 		"resume all: the key is fixed":              {Verb: desk.Resume, All: true, Text: "the key is fixed"},
 		"resume ff-3f9a2c1d, thanks":                {Verb: desk.Resume, Run: sampleRun},
@@ -96,30 +113,9 @@ func TestRead(t *testing.T) {
 		"steer ff-3f9a2c1d yes":                     {Verb: desk.Steer, Run: sampleRun, Text: "yes"},
 		"approve SHOP-42 PR":                        {Verb: desk.Approve, Run: "SHOP-42", Gate: "pre_pr"},
 		"approve 42 story":                          {Verb: desk.Approve, Run: "42", Gate: "story"},
-		"approve ff-3f9a2c1d design":                {Verb: desk.Talk, Run: sampleRun},
-		"approve ff-3f9a2c1d, but use cents":        {Verb: desk.Changes, Run: sampleRun, Text: "but use cents"},
-		"approve":                                   {Verb: desk.Talk},
-	})
-}
-
-func TestACancelMayGiveAReason(t *testing.T) {
-	t.Parallel()
-	checkCommands(t, func(s string) desk.Command { return Read(s, peerName) }, map[string]desk.Command{
-		"cancel #63 wrong ticket":           {Verb: desk.Cancel, Run: "#63"},
-		"stop 142 not needed":               {Verb: desk.Stop, Run: "142"},
-		"cancel 63 duplicate of #64":        {Verb: desk.Cancel, Run: "63"},
-		"abort SHOP-7 it's obsolete":        {Verb: desk.Cancel, Run: "SHOP-7"},
-		"cancel #63\n\nSent from my iPhone": {Verb: desk.Cancel, Run: "#63"},
-		"cancel 63 wrong specs":             {Verb: desk.Cancel, Run: "63"},
-		"cancel #63 not now":                {Verb: desk.Talk, Run: "#63", Why: "`cancel #63`"},
-		"cancel #63, not yet":               {Verb: desk.Talk, Run: "#63", Why: "`cancel #63`"},
-		"cancel #63 wrong ticket?":          {Verb: desk.Talk, Run: "#63", Why: "`cancel #63`"},
-		"cancel 63 if it fails":             {Verb: desk.Talk, Run: "63", Why: "`cancel 63`"},
-		"cancel 63 not needed after Friday": {Verb: desk.Talk, Run: "63", Why: "`cancel 63`"},
-		"stop 142 customer changed plan":    {Verb: desk.Talk, Run: "142", Why: "`stop 142`"},
-		"Stop SHOP-7 duplicate emails":      {Verb: desk.Talk, Run: "SHOP-7", Why: "`stop SHOP-7`"},
-		"Cancel 3 duplicate orders at once": {Verb: desk.Start, Text: "Cancel 3 duplicate orders at once"},
-		"stop":                              {Verb: desk.Talk, Why: "`cancel RUN`"},
+		"approve ff-3f9a2c1d design":                nearly(desk.Approve, sampleRun, ""),
+		"approve ff-3f9a2c1d, but use cents":        nearly(desk.Approve, sampleRun, ""),
+		"approve":                                   nearly(desk.Approve, "", ""),
 	})
 }
 
@@ -143,9 +139,9 @@ func TestReadAbout(t *testing.T) {
 		"steer 3 columns, not 4":     {Verb: desk.Steer, Run: sampleRun, Text: "3 columns, not 4"},
 		"steer: #42 has the details": {Verb: desk.Steer, Run: sampleRun, Text: "#42 has the details"},
 		"resume the token is fixed":  {Verb: desk.Resume, Run: sampleRun, Text: "the token is fixed"},
-		"Cancel unpaid orders":       {Verb: desk.Talk, Run: sampleRun},
-		"Add a test too":             {Verb: desk.Talk, Run: sampleRun},
-		"3":                          {Verb: desk.Talk, Run: sampleRun},
+		"Cancel unpaid orders":       nearly(desk.Cancel, sampleRun, itself),
+		"Add a test too":             kept(sampleRun),
+		"3":                          kept(sampleRun),
 		"#43":                        {Verb: desk.Start, References: referencesTo("#43")},
 		"run: Add tags":              {Verb: desk.Start, Text: "Add tags"},
 	})
@@ -159,7 +155,9 @@ func TestReadBareAnswer(t *testing.T) {
 		"Changes:\r\n- use cents":        {run.Changes, "- use cents"},
 		"LGTM except the title":          {run.Changes, "except the title"},
 		"stop":                           {Decision: run.Stop},
-		"Please stop, we do not need it": {run.Stop, "we do not need it"},
+		"Please stop: we do not need it": {run.Stop, "we do not need it"},
+		"Please stop, we do not need it": {},
+		"cancel":                         {},
 		"Stop and resume uploads":        {},
 		"Approve button for managers":    {},
 		"approve ff-3f9a2c1d":            {},
@@ -220,11 +218,14 @@ func FuzzRead(f *testing.F) {
 			t.Errorf("a gated request reads as %+v", forced)
 		}
 		for _, c := range []desk.Command{forced, Read(text, peerName), ReadAbout(text, peerName, sampleRun)} {
-			if !strings.Contains(text, c.Text) || (c.Why != "") != (c.Verb == desk.Talk || c.Verb == desk.Garbled) || c.Verb == desk.Start && c.Text == "" && c.References == nil {
+			if !strings.Contains(text, c.Text) || (c.Why != "") != (c.Verb == desk.Garbled) || (c.Finding.Kind != "") != (c.Verb == desk.Talk) || c.Verb == desk.Start && c.Text == "" && c.References == nil {
 				t.Errorf("reads as %+v", c)
 			}
+			if c.Keeps() && ReadRequest(c.Text, run.Options{}).Verb != desk.Start {
+				t.Errorf("the word would not start %+v", c)
+			}
 		}
-		if c := Read(sampleRun+" completed: "+text, peerName); c.Verb != desk.Talk && c.Verb != desk.Garbled {
+		if c := Read(sampleRun+" completed: "+text, peerName); c.Finding.Kind != desk.Echo && len(text) < run.MaxText/2 {
 			t.Errorf("a run's own message reads as %+v", c)
 		}
 		if a := ReadAnswer("do not approve "+text, peerName, sampleRun, "brief"); a.Decision != "" {
@@ -246,7 +247,7 @@ func BenchmarkRead(b *testing.B) {
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			for b.Loop() {
-				if got := Read(c.text, peerName); got.Why != "" {
+				if got := Read(c.text, peerName); got.Verb == desk.Garbled {
 					b.Fatal(got.Why)
 				}
 			}

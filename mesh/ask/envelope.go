@@ -2,10 +2,8 @@ package ask
 
 import (
 	"strings"
-	"unicode"
 
 	"feature-factory/prime/redact"
-	"feature-factory/prime/util/clip"
 )
 
 // program begins the messages that are about no run, under whatever name the
@@ -14,17 +12,17 @@ const program = "feature-factory"
 
 // An Envelope is what the mesh, a job or a habit put around a message.
 type Envelope struct {
-	Job       Job  // zero unless the message is a repowire job
-	Addressed bool // the message began with @name
-	body      string
+	Job       Job    // zero unless the message is a repowire job
+	Addressed bool   // the message began with @name
+	Body      string // the message itself
 }
 
 // Unwrap takes the envelopes off, in whatever order they were put on, and the
 // credentials out of URLs.
 func Unwrap(text, name string) Envelope {
-	e := Envelope{body: cutSignature(trimBlank(redact.URLs(text)))}
+	e := Envelope{Body: cutSignature(trimBlank(redact.URLs(text)))}
 	for {
-		s := e.body
+		s := e.Body
 		if rest, ok := cutName(s, "@"+name); ok {
 			s, e.Addressed = rest, true
 		} else if rest, ok := cutName(s, "/feature", "/skill:feature", "/"+name); ok {
@@ -38,7 +36,7 @@ func Unwrap(text, name string) Envelope {
 		} else {
 			return e
 		}
-		e.body = trimBlank(s)
+		e.Body = trimBlank(s)
 	}
 }
 
@@ -46,7 +44,7 @@ func Unwrap(text, name string) Envelope {
 func cutSignature(s string) string {
 	i := strings.LastIndexByte(s, '\n')
 	device, signed := cutFold(trimBlank(s[i+1:]), "Sent from my ", "Get Outlook for ")
-	if i < 0 || !signed || strings.Count(device, " ") > 2 || hasTerm(device, ^kind(0)) {
+	if i < 0 || !signed || strings.Count(device, " ") > 2 || strings.ContainsAny(device, ",;?") {
 		return s
 	}
 	return trimBlank(s[:i])
@@ -98,32 +96,4 @@ func isEcho(body, name string) bool {
 	_, ok := cutFold(body, "refused:", "nothing started:", "error: the factory", "no runs", "[ack #", "[ask #", "[declined", "[nudge from")
 	first = strings.TrimRight(first, ":,.")
 	return ok || first != "" && (first == name || first == program || isMeshID(first))
-}
-
-// cutFold removes the first of prefixes that s has, in any letter case.
-func cutFold(s string, prefixes ...string) (string, bool) {
-	for _, p := range prefixes {
-		if len(s) >= len(p) && strings.EqualFold(s[:len(p)], p) {
-			return s[len(p):], true
-		}
-	}
-	return s, false
-}
-
-// isBlank includes the byte-order mark, and the invisible marks that phones put
-// around right-to-left text.
-func isBlank(r rune) bool {
-	return unicode.IsSpace(r) || r == '\ufeff' || r == '\u200b' || r == '\u200e' || r == '\u200f'
-}
-
-func trimBlank(s string) string { return strings.TrimFunc(s, isBlank) }
-
-// nextField splits s after its first run of non-blank characters.
-func nextField(s string) (field, rest string) {
-	s = strings.TrimLeftFunc(s, isBlank)
-	head := clip.Prefix(s, maxTerm)
-	if i := strings.IndexFunc(head, isBlank); i >= 0 {
-		head = head[:i]
-	}
-	return head, s[len(head):]
 }

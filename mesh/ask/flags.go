@@ -14,8 +14,8 @@ import (
 )
 
 // optionName returns the name in a field that is written as an option. Phones
-// turn two hyphens into a dash. One hyphen may be a bullet, so it counts only
-// before a name that we know.
+// turn two hyphens into a dash. That may be punctuation, and one hyphen a bullet,
+// so these count only before a name that we know.
 func optionName(field string) (name string, ok bool) {
 	rest, _ := cutFold(field, "--", "—-", "—", "–", "-")
 	if first, _ := utf8.DecodeRuneInString(rest); rest == field || !unicode.IsLetter(first) {
@@ -23,7 +23,7 @@ func optionName(field string) (name string, ok bool) {
 	}
 	name, _, _ = strings.Cut(rest, "=")
 	name = strings.ToLower(strings.TrimRight(name, ",.:;!?"))
-	return name, len(field)-len(rest) > 1 || nearestOption(name) != nil
+	return name, strings.HasPrefix(field, "--") || nearestOption(name) != nil
 }
 
 func startsOption(s string) bool {
@@ -108,14 +108,14 @@ func strayOption(text string) (field string, found bool) {
 	return "", false
 }
 
-// endsWithOption reports whether only its value and courtesies follow the option
+// endsWithOption reports whether only its value and politeness follow the option
 // that s starts with. rest is s after the option's name.
 func endsWithOption(name, s, rest string) bool {
 	const longestValue = 4 // fields, as in "1 hour 30 min"
 	for range longestValue {
 		_, rest = nextField(rest)
 	}
-	if !onlyTerms(rest, courtesy) {
+	if !closings.fill(rest) {
 		return false
 	}
 	f := nearestOption(name)
@@ -128,5 +128,5 @@ func endsWithOption(name, s, rest string) bool {
 			_, rest = nextField(rest)
 		}
 	}
-	return onlyTerms(rest, courtesy)
+	return closings.fill(rest)
 }

@@ -48,11 +48,11 @@ func TestTheManualReadsAsItSays(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	readings := map[string]string{"An idea": "idea", "A reference": "reference", "A batch": "batch", "Nothing": "nothing", "Refused": "refused", "`status`": "status", "`cancel`": "cancel"}
+	readings := map[string]string{"An idea": "idea", "A reference": "reference", "A batch": "batch", "Nothing": "nothing", "Kept": "kept", "Refused": "refused", "`status`": "status", "`cancel`": "cancel"}
 	examples := 0
 	for line := range strings.Lines(string(manual)) {
 		if text, ok := strings.CutPrefix(line, "you     "); ok {
-			if examples++; Read(text, peerName).Verb == desk.Talk && ReadAnswer(text, peerName, sampleRun, "story").Decision == "" || Read(text, peerName).Verb == desk.Garbled {
+			if examples++; Read(text, peerName).Verb == desk.Talk && !Read(text, peerName).Keeps() && Read(text, peerName).Finding.Kind != desk.RunWord && ReadAnswer(text, peerName, sampleRun, "story").Decision == "" || Read(text, peerName).Verb == desk.Garbled {
 				t.Errorf("%q is not understood", text)
 			}
 		} else if cells := strings.Split(line, " | "); len(cells) == 2 && readings[strings.TrimPrefix(cells[0], "| ")] != "" {
@@ -60,8 +60,13 @@ func TestTheManualReadsAsItSays(t *testing.T) {
 				if i%2 == 0 {
 					continue
 				}
-				if examples++; readingOf(Read(text, peerName)) != readings[strings.TrimPrefix(cells[0], "| ")] {
-					t.Errorf("%q reads as %s, not as the manual says", text, readingOf(Read(text, peerName)))
+				c := Read(text, peerName)
+				reading := readingOf(c)
+				if c.Keeps() {
+					reading = "kept"
+				}
+				if examples++; reading != readings[strings.TrimPrefix(cells[0], "| ")] {
+					t.Errorf("%q reads as %s, not as the manual says", text, reading)
 				}
 			}
 		}

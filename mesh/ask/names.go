@@ -1,11 +1,42 @@
 package ask
 
 import (
-	"cmp"
+	"regexp"
 	"strings"
+	"sync"
 
+	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
 )
+
+// standards are written as keys are, as in UTF-8, and are no tickets.
+var standards = list("utf, sha, iso, rfc, md, aes, rsa, tls, http, oauth, wcag, ecma, es, ieee, pep, base, crc, ean, ascii, latin, covid, gpt, h, x, pci, soc, fips, top, tier, level, step, phase")
+
+// markup matches a name in the dress of Slack or Markdown. One of its groups is the name.
+var markup = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:<([^|>\s]+)(?:\|[^>]*)?>|\[[^\]]*\]\(([^)\s]+)\)|\[([^\]\s]+)\]|\*\*([^*\s]+)\*\*|` + "`([^`\\s]+)`)")
+})
+
+// nextName splits s after what may name a run or a ticket. The punctuation that
+// follows the name stays in rest.
+func nextName(s string) (name, rest string) {
+	s = trimStart(s)
+	if strings.ContainsRune("<[*`", firstRune(s)) {
+		if m := markup().FindStringSubmatch(headOf(s)); m != nil {
+			return strings.Join(m[1:], ""), s[len(m[0]):]
+		}
+	}
+	name, _ = nextField(s)
+	stops := ",;:?!(—–，：？"
+	if strings.Contains(name, "://") || strings.Contains(name, "=") { // a link, in which most marks are its own
+		stops = ","
+	}
+	if i := strings.IndexAny(name, stops); i >= 0 {
+		name = name[:i]
+	}
+	name = strings.TrimRight(name, ".;:?!")
+	return name, s[len(name):]
+}
 
 func isNumber(s string) bool { return s != "" && strings.Trim(s, "0123456789") == "" }
 
@@ -23,16 +54,34 @@ func isMeshID(s string) bool {
 	return run.IsID(s)
 }
 
-// mentionedID returns the first id of a run or an ask in the head of s.
-func mentionedID(s string) string { return firstOfKind(s, meshID).runName() }
-
-// mentionedRun returns the id, or else the ticket, that s talks about.
-func mentionedRun(s string) string { return cmp.Or(mentionedID(s), firstOfKind(s, ticket).runName()) }
-
-// runName returns t as [desk.Command.Run] spells it.
-func (t term) runName() string {
-	if t.is(meshID) {
-		return strings.TrimPrefix(t.key, "#")
+// asTicket is [factory.ParseReference] for a name that may also be a standard's or a run's.
+func asTicket(name string) (factory.Reference, bool) {
+	prefix, _, keyed := strings.Cut(name, "-")
+	if !strings.ContainsAny(name, "0123456789") || isMeshID(name) || keyed && isKey(name) && standards.opens(prefix) {
+		return factory.Reference{}, false
 	}
-	return t.text
+	return factory.ParseReference(name)
+}
+
+// asRun returns name as [desk.Command.Run] spells it, and false if it can name no run.
+func asRun(name string) (string, bool) {
+	if id := strings.TrimPrefix(name, "#"); isMeshID(id) {
+		return strings.ToLower(id), true
+	}
+	_, ok := asTicket(name)
+	return name, ok
+}
+
+// mentionedRun returns the id, or else the ticket, that the opening line of s talks about.
+func mentionedRun(s string) (ticket string) {
+	for field := range strings.FieldsSeq(openingLine(s)) {
+		name, _ := nextName(strings.Trim(field, `()"'~`))
+		switch name, ok := asRun(strings.TrimSuffix(name, "'s")); {
+		case isMeshID(name):
+			return name
+		case ok && ticket == "" && !isNumber(name):
+			ticket = name
+		}
+	}
+	return ticket
 }

@@ -1,132 +1,163 @@
 package ask
 
 import (
-	"slices"
 	"strings"
+	"unicode"
 
 	"feature-factory/prime/util/clip"
 )
 
-// A sense is what one sentence does.
-type sense int
+// These lists are all that judges prose. A request that they miss starts on one
+// word, while a remark that they let through costs a run. So a verb belongs here
+// only if reviews, reports and chat seldom open with it.
+var (
+	buildingVerbs = list(`add, implement, create, introduce, support, allow, enable, provide, expose, export, import, display,
+		integrate, extend, improve, refactor, redesign, develop, deprecate`, broadVerbs)
+	// broadVerbs open remarks as readily, so they need more words after them.
+	broadVerbs = list("build, fix, make, show, generate")
 
-const (
-	senseNone     sense = iota // courtesies, or a heading such as "Goal"
-	senseSmall                 // small talk, with no subject matter
-	senseTalk                  // a statement, or news
-	senseQuestion              // a question
-	senseErrand                // asks for something that is not a feature
-	senseNotice                // declares the whole message to be news
-	senseTitle                 // names a thing or a fault: work, if the rest agrees
-	senseOrder                 // asks for something to be built
+	labels   = list("feature, feature request, feature proposal, new feature, feat, fr, enhancement, proposal, epic, user story")
+	stories  = list("as a, as an")
+	wishes   = list("i want, i'd like, i would like, i need")
+	criteria = list("acceptance criteria, acceptance, definition of done, done when")
+
+	// ownWork is what a request is not about: a run, git, a pull request, the queue or the factory.
+	ownWork = list(`run, runs, queue, slot, slots, budget, spend, cap, the timeout, gate, gated, factory, approver, reviewer, reviewers, review,
+		repo, pr, prs, pull request, branch, commit, commits, merge, rebase, ci, the build, ticket, tickets, issue, issues, release`)
+	// pointing words need a conversation, or a diff, to mean anything.
+	pointing = list("it, this, these, those, them, here, there, above, below, line, too, also, as well, instead, same, again, me, you, your, i, we, us, our, my")
+	// nits are what reviews ask for, and chores.
+	nits = list("comment, comments, docstring, note, todo, newline, space, spaces, whitespace, typo, indentation, a test, sure, sense, summary, overview, feedback, meeting")
+	// reporting words make a statement of what opens as an order: "Export fails on Safari".
+	reporting = list("is, are, was, were, has, does, doesn't, not, fails, failed, failing, failure, broken, crashes, works, looks, done, complete")
+	// clauses open a part of an order that may well report: "Show a badge when stock is low".
+	clauses = []string{" when ", " if ", " that ", " which ", " so "}
+	// asides label a review's remark or a report, where a scope would stand.
+	asides = list("nit, nitpick, minor, optional, suggestion, question, thought, note, todo, re, reminder, remaining, next, plan, error, warning", news)
+	// holding words put the work off, wherever they stand.
+	holding = list("don't start, do not start, not yet, don't build, do not build, do not implement, don't implement, do not write code, no code, no action, never mind")
+
+	// news is what is said of a ticket, and statements how the saying begins.
+	news = list(`done, complete, completed, finished, fixed, merged, shipped, landed, deployed, closed, resolved, implemented, ready, blocked,
+		duplicate, in progress, starting, working, fyi, lgtm, thanks, i, we, me, you, my`)
+	statements = list("status update, is, are, was, were, has, have, had, can, will, would, should, may, might, did, does, isn't, won't, still, just, now, already, also, not, no, to, in, on, at, from, for, of, or, vs")
+	// acknowledgements beside a lone ticket show that it is an answer to something.
+	acknowledgements = list("ok, okay, yes", thanks)
+	// continuations carry an order on past its ticket.
+	continuations = list("but, and, with, without, using")
 )
 
-// whyNoWork says why the prose s asks for no feature, or "" if it asks for one.
-//
-// An order anywhere starts work, unless the message opens as an errand or a
-// notice, or holds the work back. Without an order it must open with a title.
-func whyNoWork(s string) string {
-	if hasTerm(openingLine(s), meshID|garbledID) {
-		return "this talks about an existing run"
-	}
-	if len(s) > headSize+tailSize {
-		_, tail, _ := strings.Cut(tailOf(s), "\n")
-		s = clip.Prefix(s, headSize) + "\n" + tail
-	}
-	sentences := sentencesOf(s)
-	opening, ordered, disputed, sameLine, greeted := senseNone, isPlea(slices.Concat(sentences...)), false, true, false
-	for _, sentence := range sentences {
-		if slices.ContainsFunc(sentence, func(t term) bool { return t.is(restraint) && t.pauses() }) {
-			return "this says that no work is wanted yet"
-		}
-		got := senseOf(sentence, greeted)
-		greeted = got == senseNone && sentence[0].is(greeting)
-		switch {
-		case opening == senseNone, opening == senseSmall && got > senseSmall && got != senseTitle:
-			opening, sameLine = got, true
-		case got == senseOrder && opening != senseTitle && isListItem(sentence[0]):
-			continue // an item of somebody's plan or report
-		case got == senseTalk || got == senseQuestion || got == senseErrand || got == senseSmall && hasKind(sentence, state):
-			disputed = disputed || sameLine || hasKind(sentence, state) && hasKind(sentence, process|person)
-		}
-		ordered = ordered || got == senseOrder
-		sameLine = sameLine && !strings.Contains(sentence[len(sentence)-1].mark, "\n")
-	}
+// isSure reports whether prose is a request beyond doubt. It is if it carries a
+// label, is a user story or a brief, or opens with an order to build; and is about
+// the product, not about the work.
+func isSure(s string) bool {
+	title := strings.TrimLeft(openingLine(openings.skip(s)), "#* ")
 	switch {
-	case opening == senseErrand:
-		return "this asks for an answer or a chore, and the factory only builds features"
-	case ordered && opening != senseNotice, opening == senseTitle && !disputed:
-		return ""
-	case opening == senseQuestion:
-		return "this reads as a question"
+	case ownWork.occur(title), mentionedRun(title) != "", isHeldBack(s):
+		return false
+	case isLabelled(title), stories.opens(title) && wishes.occur(title):
+		return true
+	case asks(title) && !entreaties.occur(openingLine(s)):
+		return false
 	}
-	return "this does not read as a request for a feature"
+	return isBrief(s) && !news.occur(title) || isOrder(openingSentence(cutScope(title)))
 }
 
-// sentencesOf splits s into sentences, without code blocks and attachment lines.
-func sentencesOf(s string) (sentences [][]term) {
-	fenced := false
-	for text := range strings.Lines(s) {
-		text = trimBlank(text)
-		if strings.HasPrefix(text, "```") && strings.Count(text, "```") == 1 {
-			fenced = !fenced
-			continue
-		}
-		if fenced || strings.HasPrefix(text, "[Attachment:") || strings.HasPrefix(text, ">") {
-			continue
-		}
-		if marker, rest := nextField(text); isNumber(strings.TrimRight(marker, ".)")) && !isNumber(marker) {
-			text = "-" + rest
-		}
-		terms := slices.Collect(termsOf(text))
-		for start, i := 0, 0; i < len(terms); i++ {
-			if terms[i].ends() {
-				sentences, start = append(sentences, terms[start:i+1]), i+1
+func isHeldBack(s string) bool { return holding.occur(headOf(s)) || holding.occur(tailOf(s)) }
+
+// isLabelled reports whether a title opens as "Feature: ...", "[Feature] ..." or "feat(ui): ..." does.
+func isLabelled(title string) bool {
+	rest, ok := labels.cut(strings.TrimPrefix(title, "["))
+	if strings.HasPrefix(rest, "(") {
+		_, rest, _ = strings.Cut(rest, ")")
+	}
+	rest, marked := cutFold(strings.TrimLeft(rest, "* "), ":", "]")
+	return ok && marked && strings.ContainsFunc(rest, inWord) && !news.occur(rest)
+}
+
+// cutScope removes the part of the product that a title opens with, as in "CLI: ..." or "[Checkout] ...".
+func cutScope(title string) string {
+	i := strings.IndexAny(title, ":]")
+	if i < 0 {
+		return title
+	}
+	scope := strings.TrimPrefix(title[:i], "[")
+	if len(strings.Fields(scope)) > 2 || isPast(scope) || strings.Contains(scope, "@") || buildingVerbs.opens(scope) || asides.occur(scope) {
+		return title
+	}
+	return strings.TrimLeft(title[i:], "]: ")
+}
+
+// isBrief reports whether a line of s is the heading of acceptance criteria, none of which is ticked off.
+func isBrief(s string) bool {
+	head := clip.Prefix(s, 4*headSize)
+	for line := range strings.Lines(head) {
+		if rest, ok := criteria.cut(strings.TrimLeft(line, "#*_ ")); ok {
+			if _, heading := cutSeparator(strings.TrimLeft(rest, "*_")); heading {
+				return !strings.Contains(head, "[x]") && !strings.ContainsAny(head, "✅✓✔")
 			}
 		}
 	}
-	return sentences
+	return false
 }
 
-func isListItem(first term) bool {
-	return strings.ContainsAny(first.lead, "-•") || first.lead == "* "
-}
-
-// senseOf judges one sentence, which may follow a greeting.
-func senseOf(sentence []term, greeted bool) sense {
-	asks := sentence[len(sentence)-1].asks()
-	var intro kind
-	s := sentence
-	for len(s) > 0 && (s[0].is(courtesy) || s[0].is(heading|notice) && s[0].pauses() || strings.Trim(s[0].key, "#") == "") {
-		intro, s = intro|s[0].kind, s[1:]
-	}
-	asks = asks && intro&entreaty == 0 && !hasKind(s, foreignEntreaty)
-	if intro&entreaty != 0 && len(s) > 0 { // "would you mind adding"
-		if stem, ok := strings.CutSuffix(s[0].key, "ing"); ok {
-			s[0].kind |= (lexicon()[stem] | lexicon()[stem+"e"]) & making
-		}
-	}
+// isOrder reports whether a sentence is a building verb and an object that stands by itself.
+func isOrder(sentence string) bool {
+	const broadObject = 4 // words
+	object, ok := buildingVerbs.cut(sentence)
+	words := strings.Fields(object)
 	switch {
-	case slices.ContainsFunc(s, func(t term) bool { return t.is(agenda) && t.labels() }):
-		return senseTalk
-	case intro&criteria != 0, !asks && len(s) > 0 && (isOrder(s) || intro&assignment != 0 && !isErrand(s) && isTitle(s)):
-		return senseOrder
-	case intro&notice == 0 && isSuggestion(s):
-		return senseOrder
-	case intro&notice != 0, len(s) > 0 && s[0].is(notice) && !s[0].is(making|heading):
-		return senseNotice
-	case len(s) == 0:
-		return senseNone
-	case isErrand(s):
-		return senseErrand
-	case asks || isQuestion(s):
-		return senseQuestion
-	case subjectMatter(s) == 0:
-		return senseSmall
-	case intro&thanks != 0 || !isTitle(s):
-		return senseTalk
-	case (greeted || intro&(greeting|filler) != 0) && subjectMatter(s) < 3:
-		return senseSmall // "Hi, Sam Smith"
+	case !ok || len(words) == 0 || !isBlank(firstRune(object)) || closings.fill(object):
+		return false
+	case broadVerbs.opens(sentence) && len(words) < broadObject, isPast(words[0]) && broadVerbs.opens(sentence):
+		return false
 	}
-	return senseTitle
+	main := object
+	for _, clause := range clauses {
+		main, _, _ = strings.Cut(main, clause)
+	}
+	return !pointing.occur(object) && !nits.occur(object) && !reporting.occur(main) && !strings.HasSuffix(trimBlank(object), ":")
+}
+
+// areOrdered reports whether a message surely asks for its tickets to be built,
+// and does not just talk of them. In a reply, a bare number may be anything.
+func (t tickets) areOrdered(message string, reply bool) bool {
+	ordered, words := taking.occur(t.intro), trimCalm(t.rest)
+	title := openingLine(words)
+	switch {
+	case t.rest == "":
+		return t.intro != "" || (!reply || !isNumber(t.last)) && (len(t.refs) > 1 || !acknowledgements.occur(headOf(message)))
+	case !strings.ContainsFunc(words, inWord), asks(title), isHeldBack(words), hedges.opens(words) && !contrasts.opens(words):
+		return false
+	case mentionedRun(title) != "": // perhaps a ticket to build as well, which must not be dropped
+		return false
+	case t.titled:
+		return !isNews(strings.TrimPrefix(title, "("))
+	case ordered && (continuations.opens(words) || t.setOff() && !statements.opens(words)):
+		return true
+	case isNews(title):
+		return false
+	}
+	first, _ := nextWord(title)
+	capital := unicode.IsUpper(firstRune(first))
+	if isKey(t.last) && capital { // a key is followed by its title, whatever that is about
+		return !ownWork.opens(title)
+	}
+	// A number is as often a pull request's or a build's, and "needs" or "looks" opens a remark on it.
+	if ownWork.occur(title) || strings.HasSuffix(first, "s") && !strings.HasSuffix(first, "ss") {
+		return false
+	}
+	return isKey(t.last) || contrasts.opens(title) || buildingVerbs.opens(title) || capital && title != first && !strings.HasPrefix(t.rest, ".")
+}
+
+// isNews reports whether the words after a ticket say how it stands, and not what it is.
+func isNews(words string) bool {
+	first, rest := nextWord(words)
+	label := strings.HasPrefix(rest, ":") // "update: ..."
+	return isPast(first) || label && !unicode.IsUpper(firstRune(first)) || statements.opens(words) || news.occur(words) && !buildingVerbs.opens(words)
+}
+
+func isPast(word string) bool {
+	word = strings.ToLower(strings.TrimRight(word, ",.:;!"))
+	return strings.HasSuffix(word, "ed") && !strings.HasSuffix(word, "eed")
 }

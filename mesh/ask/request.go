@@ -14,42 +14,47 @@ import (
 // maxReferences is as many runs as the queue holds.
 const maxReferences = 1000
 
+var (
+	taking   = list("implement, build, fix, do, take, handle, tackle, work on, pick up, queue, start, run, claim")
+	trackers = list("issue, issues, ticket, tickets, task")
+
+	beforeTickets = list("first, next, then, also, now, new, the, this, these, following", taking, trackers)
+	joiners       = list("and, &, first, then, next, after that, before, followed by, finally, last", trackers)
+	afterTickets  = list("first, next, last, in that order, in order, when you can, when you have time, when you have a slot, when you have a moment", closings)
+)
+
 // A request is the state of reading what may start a run.
 type request struct {
-	options run.Options
-	forced  bool // the sender said "run:"
-	reply   bool // it answers a message about a run
-	literal bool // "--" has ended the options
+	options  run.Options
+	explicit bool // the sender has said that it is a request
+	reply    bool // it answers a message about a run
+	literal  bool // "--" has ended the options
 }
 
-func (r *request) read(s string) desk.Command {
+// read returns the Start that s asks for, or its refusal, and whether that is sure to be meant.
+func (r *request) read(s string) (c desk.Command, sure bool) {
 	s, err := r.cutOptions(s)
 	if err != nil {
-		return refusef("%v", err)
+		return refusef("%v", err), true
 	}
-	c := desk.Command{Verb: desk.Start, Options: r.options, Text: s}
+	c = desk.Command{Verb: desk.Start, Options: r.options, Text: s}
 	trial := *r
-	refs, words, err := trial.cutReferences(s)
-	switch {
-	case len(refs) > 0 && err != nil:
-		return refusef("%v", err)
-	case len(refs) > 0:
+	switch t, err := trial.cutTickets(s); {
+	case len(t.refs) > 0 && err != nil:
+		return refusef("%v", err), true
+	case len(t.refs) > 0 && t.areTheSubject(r.explicit):
+		sure = trial.options != r.options || t.areOrdered(s, r.reply)
 		*r = trial
-		c.Options, c.References, c.Text = r.options, refs, words
-	case s == "" && (r.forced || r.options != run.Options{}):
-		return refusef("there is no request. Add a ticket or a feature idea after any options")
-	case r.forced:
-	case r.reply:
-		return desk.Command{Verb: desk.Talk, Run: mentionedID(s), Why: "this replies to a run's message, and is no command"}
+		c.Options, c.References, c.Text = r.options, t.refs, t.text
+	case s == "" && r.explicit:
+		return refusef("there is no request. Add a ticket or a feature idea after any options"), true
 	default:
-		if why := whyNoWork(s); why != "" {
-			return desk.Command{Verb: desk.Talk, Run: mentionedRun(s), Why: why}
-		}
+		sure = !r.reply && isSure(s)
 	}
 	if field, found := strayOption(c.Text); found && !r.literal {
-		return refusef("%q comes after the text, where it would have no effect. Put options first, or put it in backticks if it is text", field)
+		return refusef("%q comes after the text, where it would have no effect. Put options first, or put it in backticks if it is text", field), sure
 	}
-	return c
+	return c, sure
 }
 
 // cutOptions applies the options that s starts with.
@@ -64,144 +69,114 @@ func (r *request) cutOptions(s string) (rest string, err error) {
 	return trimBlank(s), err
 }
 
-// cutReferences reads s as an order to work on tickets, and returns them and the
-// words that follow. It returns none if s only mentions a ticket.
-func (r *request) cutReferences(s string) (refs []factory.Reference, words string, err error) {
-	s, intro := skipTerms(skipThanks(s), courtesy|taking|tracker|article|heading)
-	if intro&notice != 0 {
-		return nil, "", nil
+// tickets are the references that a message opens with, and the words around them.
+type tickets struct {
+	refs    []factory.Reference
+	intro   string // what comes before them, politeness aside
+	last    string // the last of them, as written
+	options bool   // an option stands beside one
+	titled  bool   // they are a list with titles
+	rest    string // what follows the last, from its punctuation on
+	text    string // what each of their runs is told
+}
+
+// cutTickets reads the references that s opens with, and applies the options among them.
+func (r *request) cutTickets(s string) (t tickets, err error) {
+	opening := cutOpening(skipThanks(greetings.skip(s)))
+	whole := beforeTickets.skip(opening)
+	if t.intro = headOf(opening[:len(opening)-len(whole)]); taking.occur(t.intro) {
+		whole, err = r.cutOptions(whole)
 	}
-	if intro&taking != 0 {
-		s, err = r.cutOptions(s)
-	}
-	list := s
-	var last term
-	annotated := false
-	for {
-		t, ref, rest, ok := nextReference(s)
+	for s = whole; err == nil; {
+		ref, rest, ok := nextTicket(s, len(t.refs) > 0)
 		if !ok {
 			break
 		}
-		last, s = t, rest
-		if !slices.ContainsFunc(refs, func(seen factory.Reference) bool { return sameTicket(seen, ref) }) {
-			refs = append(refs, ref)
+		t.last, s = ref.Text, rest
+		if !slices.ContainsFunc(t.refs, func(seen factory.Reference) bool { return sameTicket(seen, ref) }) {
+			t.refs = append(t.refs, ref)
 		}
-		if len(refs) > maxReferences {
-			return refs, "", fmt.Errorf("there are more than %d tickets. Send them in several asks", maxReferences)
+		if len(t.refs) > maxReferences {
+			return t, fmt.Errorf("there are more than %d tickets. Send them in several asks", maxReferences)
 		}
-		if startsOption(s) && !r.literal {
-			last.mark += ","
-			if s, err = r.cutOptions(s); err != nil {
-				return refs, "", err
-			}
-		} else if rest, ok := cutTitle(s, list); ok {
-			s, annotated = rest, true
+		if next := afterTickets.skip(trimCalm(s)); startsOption(next) && !r.literal {
+			t.options = true
+			s, err = r.cutOptions(next)
+		} else if rest, ok := cutTitle(s, whole); ok {
+			s, t.titled = rest, true
 		}
 	}
-	if len(refs) > 0 && (last.is(ticket) || intro&tracker != 0) && isGoAhead(s) {
-		return refs, "", nil
+	switch t.rest = s; {
+	case t.titled:
+		t.text = trimBlank(whole) // every run gets the whole list, so no title is lost
+	case afterTickets.fill(s):
+		t.rest = ""
+	case startsOption(s):
+		t.text = trimBlank(s)
+	default:
+		t.text = trimBlank(trimCalm(s))
 	}
-	if len(refs) == 0 || !r.ordersTickets(intro, last, s) && !annotated {
-		return nil, "", nil
-	}
-	if annotated {
-		return refs, trimBlank(list), err // every run gets the whole list, so no title is lost
-	}
-	if rest, _ := skipTerms(s, politeness|filler); startsOption(rest) {
-		s, err = r.cutOptions(rest)
-	}
-	if onlyTerms(s, courtesy|tracker) {
-		s = ""
-	}
-	return refs, trimBlank(s), err
+	return t, err
 }
 
-// ordersTickets reports whether references that end with last, between words of
-// the kinds intro and the text rest, are an order and not talk or part of an idea.
-func (r *request) ordersTickets(intro kind, last term, rest string) bool {
-	ordered := intro&taking != 0
-	bare := isNumber(last.text) && intro&tracker == 0
-	next, _ := nextTerm(rest)
+// areTheSubject reports whether the references are what is to be built, and not
+// the first words of an idea: "404 page", "Fix 500 on checkout".
+func (t tickets) areTheSubject(explicit bool) bool {
 	switch {
-	case last.asks() && !r.forced && intro&entreaty == 0:
-		return false
-	case onlyTerms(rest, politeness|filler) || (ordered || last.ends()) && onlyTerms(rest, courtesy|tracker):
-		return ordered || r.forced || intro&thanks == 0 && (!bare || !r.reply)
-	case bare: // "404 page", "Fix 500 on checkout"
-		return ordered && last.pauses() || next.is(contrast)
-	case r.forced:
-		return last.pauses() || next.is(making|grammar|contrast) || !isKey(last.text)
-	case hasTerm(rest, restraint) || mentionedID(rest) != "" || next.is(copula|state|fault) && !last.ends():
-		return false
-	case ordered: // but "Fix X-509 parsing" is an idea
-		return last.pauses() || next.is(making|grammar|contrast) || !isKey(last.text)
+	case t.rest == "" || t.options || trackers.occur(t.intro):
+		return true
+	case isNumber(t.last):
+		return contrasts.opens(t.text) || t.intro != "" && t.setOff()
+	case isKey(t.last) && t.last != strings.ToUpper(t.last): // "python-3 support"
+		return t.setOff() || explicit && buildingVerbs.opens(t.text)
 	}
-	return next.is(contrast) && !hasTerm(rest, person|state) || (last.pauses() || next.is(making)) && whyNoWork(rest) == ""
+	return true
 }
 
-// isGoAhead reports whether s, which follows references, calls them ready and
-// orders them built. "Ship it" is said of a pull request, so the verb must be one of making.
-func isGoAhead(s string) bool {
-	s, _ = skipTerms(s, copula)
-	ready, s := nextTerm(s)
-	s, _ = skipTerms(s, courtesy)
-	verb, s := nextTerm(s)
-	return ready.key == "ready" && verb.is(taking) && verb.is(making) && !verb.pauses() && onlyTerms(s, politeness|pointer) && !hasQuestion(s)
+// setOff reports whether punctuation parts the last reference from the words after it.
+func (t tickets) setOff() bool {
+	_, labelled := cutSeparator(t.rest)
+	return labelled || trimCalm(t.rest) != trimStart(t.rest)
 }
 
-// nextReference returns the reference that s starts with, after any joining
-// words or list marker.
-func nextReference(s string) (t term, ref factory.Reference, rest string, ok bool) {
-	s, _ = skipTerms(s, joiner|tracker)
-	if startsOption(s) {
-		return t, ref, s, false
+// nextTicket returns the reference that s starts with, after any list marker.
+// One that follows another may also come after joining words.
+func nextTicket(s string, follows bool) (ref factory.Reference, rest string, ok bool) {
+	if follows {
+		s = joiners.skip(trimCalm(s))
 	}
-	t, rest = nextTerm(s)
-	if isNumber(t.text) && (t.mark == "." || t.mark == ")") { // "1. #42"
-		if item, after := nextTerm(rest); item.is(ticket) {
-			t, rest = item, after
+	marker, item := nextField(s)
+	if name, _ := nextName(item); isListMarker(marker) && !isNumber(name) {
+		if ref, rest, ok = nextTicket(trackers.skip(item), false); ok {
+			return ref, rest, true
 		}
 	}
-	if !t.is(ticket) && !isNumber(t.text) {
-		return t, ref, s, false
+	name, rest := nextName(s)
+	ref, ok = asTicket(name)
+	if follows && isNumber(name) { // a count, as in "#42: 3 columns", unless the list goes on or ends
+		next, _ := nextName(joiners.skip(trimCalm(rest)))
+		_, more := asTicket(next)
+		ok = ok && (more || afterTickets.fill(rest) || startsOption(rest))
 	}
-	if strings.HasPrefix(t.mark, "|") { // Slack's <URL|label>
-		_, rest, _ = strings.Cut(rest, ">")
-	} else if strings.HasPrefix(t.mark, "](") { // Markdown's [label](URL)
-		if target, after := nextTerm(rest); target.is(ticket) {
-			t, rest = target, after
-		}
-	}
-	ref, ok = factory.ParseReference(t.text)
-	return t, ref, rest, ok
+	return ref, rest, ok
+}
+
+func isListMarker(field string) bool {
+	return slices.Contains([]string{"-", "*", "•"}, field) || !isNumber(field) && isNumber(strings.TrimRight(field, ".)"))
 }
 
 // cutTitle removes the title after a reference in a list, if another reference
-// follows: "#1 (search) and #2", or one bullet for each.
+// follows: "#1 (search) and #2", or a line for each.
 func cutTitle(s, list string) (rest string, ok bool) {
 	end := "\n"
-	if strings.HasPrefix(trimBlank(s), "(") {
+	if strings.HasPrefix(trimStart(s), "(") {
 		end = ")"
-	} else if marker, _ := nextField(list); strings.Trim(marker, "-*•.)0123456789") != "" {
-		return s, false
 	}
 	title, rest, _ := strings.Cut(s, end)
-	next, _, _, ok := nextReference(rest)
-	return rest, ok && next.is(ticket) && !onlyTerms(title, joiner) && !hasTerm(title, state|copula)
-}
-
-// skipThanks removes opening sentences of thanks that have no subject matter.
-func skipThanks(s string) string {
-	t, rest := nextTerm(s)
-	if !t.is(thanks) {
-		return s
-	}
-	for !t.ends() {
-		if t, rest = nextTerm(rest); t.key == "" || t.is(ticket) || t.matters() {
-			return s
-		}
-	}
-	return rest
+	next, _, ok := nextTicket(rest, true)
+	marker, _ := nextField(list)
+	listed := end == ")" || isListMarker(marker) || isKey(marker) && isKey(next.Text)
+	return rest, ok && listed && !isNumber(next.Text) && !joiners.fill(title) && !isNews(strings.TrimPrefix(trimCalm(title), "("))
 }
 
 func sameTicket(a, b factory.Reference) bool {

@@ -63,7 +63,7 @@ func (p *peer) hear(m repowire.Message) {
 			}
 		}
 	}
-	if !meant || command.Verb == desk.Talk {
+	if !meant || slices.Contains([]desk.FindingKind{desk.Thanks, desk.Nod, desk.Echo}, command.Finding.Kind) {
 		return
 	}
 	// Asked here, so that a stranger's broadcasts use up nobody else's share.
@@ -93,6 +93,8 @@ func outsideID(r rune) bool { return r != '-' && (r < '0' || r > '9') && (r < 'a
 
 // ration counts a start against the limit, and refuses one that is over it or repeats a recent one.
 func (p *peer) ration(command desk.Command, now time.Time) error {
+	p.mu.Lock() // the word "run" is rationed when it is carried out, and any other broadcast when it is heard
+	defer p.mu.Unlock()
 	var recent []started
 	if err := p.journal.Setting(broadcastSetting, &recent); err != nil {
 		return err

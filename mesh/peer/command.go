@@ -21,9 +21,8 @@ func (p *peer) carryOut(ctx context.Context, t *thread, command desk.Command) bo
 	}
 	caller := callerOf(asker, t.Message.Human)
 	caller.Key = t.ID
-	command = p.interpret(t, caller, command)
 	// Admission is quick, and cut short it would look like a refusal.
-	reply, err := p.desk.Do(context.WithoutCancel(ctx), caller, command)
+	command, reply, err := p.do(context.WithoutCancel(ctx), t, caller, p.interpret(t, caller, command))
 	var text string
 	switch {
 	case err != nil:

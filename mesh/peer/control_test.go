@@ -44,8 +44,8 @@ func TestCommands(t *testing.T) {
 			s.release("1")
 			a.reply(first, "completed")
 			w.until("the steer", func() bool { return s.prompts("use the v2 API") == 1 })
-			a.says("cancel all", "cancelling 1")
-			a.reply(second, "cancelled", "resume "+s.run("2").ID)
+			a.says("cancel all: wrong night", "cancelling 1")
+			a.reply(second, "cancelled", ": wrong night", "resume "+s.run("2").ID)
 			w.until("the description", func() bool { return strings.Contains(w.lookup(s.name).Description, "0 of 1 slots busy.") })
 			equal(w, "processes", len(s.prime.Live()), 0)
 		},
@@ -64,11 +64,9 @@ func TestCommands(t *testing.T) {
 			a.says("cancel #1 once it has planned", "send `cancel #1`")
 			equal(w, "launches", s.launches(), 1)
 
-			other := s.agent(sim.AgentConfig{})
-			other.ask("Also add a header row")
-			other.hears(`started: "Also add a header row"`)
-			a.says("stop 1 not needed", "cancelling")
-			a.reply(id, "cancelled")
+			a.says("stop 1 not needed", "`stop 1: <reason>`")
+			a.says("stop 1: not needed", "cancelling")
+			a.reply(id, "cancelled: by "+a.Name()+": not needed")
 		},
 		"by reply_to": func(w world) {
 			s, a := w.serve(held)

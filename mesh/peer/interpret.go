@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"feature-factory/mesh/ask"
+	"feature-factory/mesh/repowire"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/journal"
 	"feature-factory/prime/run"
@@ -45,11 +47,14 @@ func (p *peer) inContext(t *thread, caller desk.Caller, plain desk.Command) desk
 			return ask.ReadAbout(m.Text, p.desk.Name, r.ID)
 		}
 	}
-	if plain.Verb.Reads() || plain.Run != "" && plain.Verb != desk.Talk {
+	if plain.Verb.Reads() {
 		return c
 	}
+	if plain.Run != "" && plain.Verb != desk.Talk {
+		return p.checkNumber(m, plain)
+	}
 
-	open := slices.DeleteFunc(p.desk.Waiting(), func(r run.Run) bool { return !p.desk.CurrentAccess().Addresses(r, caller.Party) })
+	open := p.waitingFor(caller)
 	gates := slices.DeleteFunc(slices.Clone(open), func(r run.Run) bool { return r.Wait.Gate == "" })
 	switch answer := ask.ReadBareAnswer(m.Text, p.desk.Name); {
 	case answer.Decision != "" && len(gates) > 1:
@@ -61,42 +66,52 @@ func (p *peer) inContext(t *thread, caller desk.Caller, plain desk.Command) desk
 		}) {
 			return garbled("that may repeat the answer just given for another run. If not, name this one: %s %s", answer.Decision, gates[0].ID)
 		}
-		c = decision(answer, gates[0].ID, gates[0].Wait.Seq)
-	case plain.Verb == desk.Start && len(open) > 0 && (caller.Role == desk.Person || len(gates) < len(open)):
+		return decision(answer, gates[0].ID, gates[0].Wait.Seq)
+	case len(open) > 0 && (caller.Role == desk.Person || len(gates) < len(open)) && p.isGuess(m, plain):
 		// A chat surface cannot mark a reply, and an answer to a question reads much like an idea.
-		if ask.ReadAbout(m.Text, p.desk.Name, open[0].ID).Verb != desk.Start {
-			c = desk.Command{Verb: desk.Talk, Why: "this may be meant for a run that is waiting for you"}
-			if len(open) == 1 {
-				c.Run = open[0].ID
-			}
-		}
+		c = ask.Doubt(plain.Text, desk.Finding{Kind: desk.Unsure})
 	}
-	if plain.Verb == desk.Start && ask.IsFollowUp(m.Text, p.desk.Name) {
-		if remark, ok := p.followUp(t, caller, plain.Text); ok {
-			c = remark
-		}
+	if c.Verb == desk.Talk && c.Run == "" && !c.All {
+		c.Run = p.likelyRun(caller, c.Finding, open)
 	}
 	return c
 }
 
-// followUp returns the reply to a remark that may be meant for a live run of its
-// sender's, and false if there is no such run.
-func (p *peer) followUp(t *thread, caller desk.Caller, remark string) (desk.Command, bool) {
-	own := slices.DeleteFunc(p.desk.Visible(caller), func(r *run.Run) bool {
-		return r.State == run.Finishing || !r.AskedBy(caller.Party)
-	})
-	// A remark that has a run of its own is being asked again, or heard again after a crash.
-	if _, err := p.desk.Find(caller, t.ID); err == nil || len(own) == 0 || slices.ContainsFunc(own, func(r *run.Run) bool { return r.Text == remark }) {
-		return desk.Command{}, false
+// waitingFor returns the runs whose gates and questions are the caller's to answer.
+func (p *peer) waitingFor(caller desk.Caller) []run.Run {
+	return slices.DeleteFunc(p.desk.Waiting(), func(r run.Run) bool { return !p.desk.CurrentAccess().Addresses(r, caller.Party) })
+}
+
+// isGuess reports whether c, the plain reading of m, starts work on the strength of its prose alone.
+func (p *peer) isGuess(m repowire.Message, c desk.Command) bool {
+	return c.Verb == desk.Start && c.References == nil && ask.ReadAbout(m.Text, p.desk.Name, "any").Verb != desk.Start
+}
+
+// checkNumber keeps a message that reads as a command with a text only because
+// it has a number second, as "Resume 404 uploads" does. It returns any other as it is.
+func (p *peer) checkNumber(m repowire.Message, c desk.Command) desk.Command {
+	if _, err := strconv.Atoi(c.Run); err != nil || c.Text == "" {
+		return c
 	}
-	c, verb := desk.Command{Verb: desk.Talk}, desk.Steer
-	if len(own) == 1 {
-		if c.Run = own[0].ID; own[0].State == run.Waiting && own[0].Wait.Gate != "" {
-			verb = desk.Changes
-		}
+	if found, err := p.desk.Named(c.Run); err != nil || len(found) > 0 {
+		return c
 	}
-	c.Why = fmt.Sprintf("this reads as a follow-up to a run of yours. To pass it on, send `%s %s <text>`", verb, cmp.Or(c.Run, "RUN"))
-	return c, true
+	kept := ask.Doubt(ask.Unwrap(m.Text, p.desk.Name).Body, desk.Finding{Kind: desk.NoSuchRun})
+	kept.Run = c.Run
+	return kept
+}
+
+// likelyRun returns the run that talk which names none may be meant for, so that
+// the reply can spell the command out. It is "" unless there is just one.
+func (p *peer) likelyRun(caller desk.Caller, found desk.Finding, waiting []run.Run) string {
+	if len(waiting) == 1 {
+		return waiting[0].ID
+	}
+	own := slices.DeleteFunc(p.desk.Visible(caller), func(r *run.Run) bool { return !r.AskedBy(caller.Party) })
+	if len(own) == 1 && found.Kind == desk.Unsure {
+		return own[0].ID
+	}
+	return ""
 }
 
 func decision(a ask.Answer, runID string, seq int) desk.Command {
@@ -113,7 +128,7 @@ func (p *peer) replyTo(q journal.Question, text string) desk.Command {
 		called, command.Run = command.Run, q.Run
 	}
 	if q.Gate == "" {
-		if !answersDriver(command, q) {
+		if ask.SaysRun(text, p.desk.Name) || !answersDriver(command, q) {
 			return command
 		}
 		if command.Verb == desk.Steer {
@@ -127,7 +142,7 @@ func (p *peer) replyTo(q journal.Question, text string) desk.Command {
 	case command.Run != q.Run || command.Verb == desk.Steer:
 		return command
 	case command.Verb == desk.Approve:
-		return desk.Command{Verb: desk.Talk, Run: q.Run, Why: "that is no clear answer to the " + q.Gate + " gate"}
+		return desk.Command{Verb: desk.Talk, Run: q.Run, Gate: q.Gate, Finding: desk.Finding{Kind: desk.Inexact, Meant: desk.Approve}}
 	default:
 		command.Seq = q.Seq
 		return command
@@ -135,13 +150,11 @@ func (p *peer) replyTo(q journal.Question, text string) desk.Command {
 }
 
 // answersDriver reports whether a reply to a driver's question is the answer.
-// Anything may be, even a ticket or "approve", short of a plain command.
+// Anything may be, even a ticket, an option or "approve", short of a plain command.
 func answersDriver(reply desk.Command, q journal.Question) bool {
 	switch reply.Verb {
-	case desk.Talk, desk.Garbled:
+	case desk.Talk, desk.Garbled, desk.Start:
 		return true
-	case desk.Start:
-		return len(reply.References) > 0
 	case desk.Steer, desk.Resume, desk.Approve, desk.Changes:
 		return reply.Run == q.Run
 	default:

@@ -33,7 +33,7 @@ func (p *peer) keepDescription() {
 		for _, repo := range p.desk.Repos() {
 			names = append(names, repo.Name)
 		}
-		text := fmt.Sprintf("%s %s. Repositories: %s", motto, wording.Load(p.desk.Load()), strings.Join(names, ", "))
+		text := fmt.Sprintf("%s To start one: run: <request>. %s. Repositories: %s", motto, wording.Load(p.desk.Load()), strings.Join(names, ", "))
 		if len(names) == 0 {
 			text += "none"
 		}

@@ -138,7 +138,7 @@ func TestStarts(t *testing.T) {
 			} {
 				a.says(text, "refused: ", want)
 			}
-			a.says("thanks!", "nothing started:", "`run:`")
+			a.says("thanks!", "nothing started:", "No answer is needed")
 			a.says("approve", "nothing started:")
 			a.says("list", "no runs yet")
 			equal(w, "daemons", len(s.ledger(primesim.Is(primesim.DaemonStart, ""))), 0)

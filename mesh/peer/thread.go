@@ -18,7 +18,7 @@ import (
 type thread struct {
 	ID       string           `json:"id"`
 	Message  repowire.Message `json:"message"`
-	Prepared *desk.Command    `json:"prepared,omitempty"` // by a trigger, in place of reading the message
+	Prepared *desk.Command    `json:"prepared,omitempty"` // in place of reading the message: a broadcast's, or a schedule's
 	Asker    repowire.Peer    `json:"asker,omitzero"`     // as it was when it asked; only a Name if it is unregistered
 
 	CarriedOut bool       `json:"carried_out,omitempty"` // the fields below are set once it is
@@ -49,6 +49,8 @@ func (p *peer) open(t *thread) error {
 	}
 	if t.Message.Kind != repowire.Ask {
 		t.Route.By = byNotify
+	} else if t.Prepared == nil {
+		t.Prepared = p.scheduled(t.Message)
 	}
 	added, err := p.journal.AddThread(t.ID, t)
 	if p.warn(err, "cannot store an ask", "ask", t.ID); err != nil && t.Prepared == nil && !t.CarriedOut {
@@ -101,12 +103,14 @@ func (p *peer) take(t *thread) {
 	})
 }
 
-// lineUp keeps the order of arrival among starts and the commands for all
-// runs, and among the commands that name one run. The caller holds p.mu.
+// lineUp keeps the order of arrival among starts, kept messages, their words and
+// the commands for all runs, and among the commands that name one run. The caller holds p.mu.
 func (p *peer) lineUp(command desk.Command) (wait, leave func()) {
 	const starts = ""
 	line := command.Run
-	if line == starts && command.Verb != desk.Start && !command.All {
+	if command.Keeps() || command.Finding.Kind == desk.RunWord {
+		line = starts
+	} else if line == starts && command.Verb != desk.Start && !command.All {
 		return func() {}, func() {}
 	}
 	before, lastStart, turn := p.lines[line], p.lines[starts], make(chan struct{})

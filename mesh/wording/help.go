@@ -14,9 +14,9 @@ func Help(name string) string {
 	}
 	return name + ` builds a feature unattended and opens a pull request. A run takes hours and costs money.
 
-Start: ask with a ticket (#42, SHOP-42, an issue URL; several get a run each) or an idea:
+Start: begin with run:, then a ticket (#42, SHOP-42, an issue URL; several get a run each) or an idea:
   run: [options] <request>
-It is read once, without your context: give acceptance criteria, scope limits and known facts. Chatter and questions start nothing; run: always starts.
+It is read once, without your context: give acceptance criteria, scope limits and known facts. Without run:, prose that may be a remark is kept, and the one word run starts it.
 
 Options go first:
   --repo NAME  --base BRANCH  --profile NAME
@@ -26,7 +26,7 @@ Options go first:
 
 You get a few notifies, then one ack: "<id> completed: <PR URL>", or what stopped it and the next command. Do not poll. If you missed the ack, ask result RUN. Asking again for the same work joins its run.
 
-Commands (send as asks). RUN is the ff- id, your ask's id or the ticket:
+Commands (each the whole of an ask). RUN is the ff- id, your ask's id or the ticket:
 ` + commands() + `
 At a gate, a bare ack approves nothing.`
 }
@@ -36,7 +36,7 @@ func commands() string {
 	var all []string
 	for _, row := range desk.Verbs {
 		if row.Name != "" && row.Verb != desk.Start && row.Verb != desk.Help {
-			all = append(all, fmt.Sprintf("  %-25s %s", row.Usage(), row.Summary))
+			all = append(all, fmt.Sprintf("  %-27s %s", row.Usage(), row.Summary))
 		}
 	}
 	return strings.Join(all, "\n")

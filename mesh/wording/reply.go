@@ -17,8 +17,7 @@ func (d Door) Reply(c desk.Command, reply desk.Reply) string {
 	case c.Verb == desk.Help:
 		return Help(reply.Name)
 	case c.Verb == desk.Talk:
-		status := d.Reply(desk.Command{Verb: desk.Status}, reply)
-		return lines("nothing started: "+inline(c.Why, 400)+". To force a launch, begin with `run:`; `help` lists the commands.", status)
+		return d.talk(c, reply)
 	case reply.Listing && len(views) == 0:
 		return "no runs yet. " + heading(Load(reply.Load))
 	case reply.Listing:
@@ -103,7 +102,7 @@ func failure(verb desk.Verb, cause string, fault bool) string {
 	switch cause = inline(cause, 2000); {
 	case !fault:
 		return "refused: " + cause
-	case verb == desk.Start:
+	case verb == desk.Start, verb == desk.Talk:
 		return "nothing started: the factory has a fault, and the request is not to blame: " + cause
 	default:
 		return "error: the factory has a fault: " + cause

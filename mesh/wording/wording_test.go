@@ -68,7 +68,7 @@ func messages(x texts) map[string]string {
 	})
 	refusals := []string{"#9 " + Failure(desk.Start, refusal.New("%s", x.reason))}
 	talk := func(v View) string {
-		return Mesh.Reply(desk.Command{Verb: desk.Talk, Why: "this reads as a question"}, desk.Reply{Runs: []desk.View{v.View}})
+		return Mesh.Reply(desk.Command{Verb: desk.Talk, Text: x.reason, Finding: desk.Finding{Kind: desk.Unsure, Title: v.Title}}, desk.Reply{Runs: []desk.View{v.View}})
 	}
 	shell, mcp := gate, gate
 	shell.door, mcp.door = Shell, MCP
@@ -161,8 +161,8 @@ func TestOurMessagesStartNothing(t *testing.T) {
 	all["help"], all["cancel all"] = Help("builder"), heading("cancelling 2")
 	for name, text := range all {
 		for _, envelope := range []string{"", "@other ", "[ack #ask-50a5a752 from @builder] "} {
-			if c := ask.Read(envelope+text, "other"); c.Verb != desk.Talk {
-				t.Errorf("%s, after %q, reads as %s", name, envelope, c.Verb)
+			if c := ask.Read(envelope+text, "other"); c.Finding.Kind != desk.Echo {
+				t.Errorf("%s, after %q, reads as %+v", name, envelope, c)
 			}
 			if a := ask.ReadAnswer(envelope+text, "other", sampleRun, "brief"); a.Decision != "" {
 				t.Errorf("%s, after %q, answers a gate with %s", name, envelope, a.Decision)

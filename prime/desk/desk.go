@@ -34,9 +34,10 @@ type Command struct {
 	Run string
 	All bool // every run, in place of one
 	// Text is the idea of a [Start], or the words after its references; or the text of a verb that takes one.
+	// With [Talk] it is the message, if that is to be kept.
 	Text string
 
-	Options     run.Options         // of a Start
+	Options     run.Options         // of a Start, or after the word "run"
 	References  []factory.Reference // of a Start: distinct and in order; none for an idea
 	Attachments []string            // of a Start: paths
 
@@ -45,8 +46,13 @@ type Command struct {
 	Given time.Time // when it was sent, so that it cannot act on what came later; zero is now
 	Limit int       // the most runs for a listing to return; 0 is what fits a message
 
-	Why string // of [Talk] and [Garbled]: what the reader found
+	Finding Finding `json:",omitzero"` // of [Talk]
+	Why     string  // of [Garbled]: the cause of its refusal
 }
+
+// Keeps reports whether the command stands for a message that starts nothing
+// now, and that its sender may yet start with the word "run".
+func (c Command) Keeps() bool { return c.Verb == Talk && c.Text != "" }
 
 // A Reply says what a command came to.
 type Reply struct {

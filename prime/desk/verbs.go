@@ -22,7 +22,7 @@ const (
 	Approve Verb = "approve"
 	Changes Verb = "changes"
 	Stop    Verb = "stop"
-	Talk    Verb = "nothing" // asks for no work, and is answered with a status
+	Talk    Verb = "nothing" // does nothing; its [Finding] says why
 	Garbled Verb = "refused" // cannot be followed as written
 )
 
@@ -58,15 +58,30 @@ const (
 // An Operand is what follows a verb and its run. Its value is how usage shows it.
 type Operand string
 
-// The operands.
+// The operands. A row may also name one word of its own in capitals, such as
+// "[SINCE]", which its handler finds in [Command.Text].
 const (
 	Nothing      Operand = ""
 	Request      Operand = "[options] <request>"
 	Text         Operand = "<text>"
 	OptionalText Operand = "[<text>]"
-	Reason       Operand = "[<reason>]"
+	Reason       Operand = "[: <reason>]"
 	Gate         Operand = "[GATE]"
 )
+
+// Required reports whether a command is incomplete without the operand.
+func (o Operand) Required() bool { return o != Nothing && !strings.HasSuffix(string(o), "]") }
+
+// IsText reports whether the operand is free text for a run's driver.
+func (o Operand) IsText() bool { return o == Text || o == OptionalText }
+
+// Word returns the placeholder of an operand that is one word, and otherwise "".
+func (o Operand) Word() string {
+	if strings.Contains(string(o), "<") {
+		return ""
+	}
+	return strings.Trim(string(o), "[]")
+}
 
 // A Tool is how MCP offers a verb. With no Name it has no tool of its own.
 type Tool struct {

@@ -112,7 +112,7 @@ func (s *stage) wait(ctx context.Context, log *slog.Logger) error {
 	fmt.Fprintf(s.out, `Real:      your mesh, this program's peer and supervisor, and the git repository %s
 Simulated: Prime Agent and its model. Whatever is asked, it builds the same files, and its pull request does not exist.
 
-Have one of your agents call: ask(%q, "Export orders as CSV")
+Have one of your agents call: ask(%q, "run: Export orders as CSV")
 Ctrl-C ends the demo and deletes the repository.
 
 `, s.repo, s.desk.Name)

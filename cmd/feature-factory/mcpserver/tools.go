@@ -74,7 +74,7 @@ func paramsOf(row desk.Row) (params []param) {
 		params = append(params, param{name: "run", kind: text, required: true, help: runHelp + `; or "all".`})
 	}
 	if row.Tool.Operand != "" {
-		params = append(params, param{name: operandName(row), kind: text, required: row.Takes == desk.Text, help: row.Tool.Operand})
+		params = append(params, param{name: operandName(row), kind: text, required: row.Takes.Required(), help: row.Tool.Operand})
 	}
 	return params
 }

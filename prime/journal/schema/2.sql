@@ -102,3 +102,16 @@ UPDATE threads SET state = json_patch(state, json_object(
 	'job', coalesce(state -> 'job', iif(state ->> '$.prepared.Job.ID' != '', state -> '$.prepared.Job', NULL)),
 	'prepared', iif(state -> 'prepared' IS NULL, NULL, json_object('Job', NULL, 'Addressed', NULL))))
 	WHERE closed IS NULL;
+
+-- Messages that started nothing, and that their senders may yet start with a word.
+CREATE TABLE kept (
+	ask     TEXT PRIMARY KEY,
+	name    TEXT NOT NULL, -- with circle and id, its sender
+	circle  TEXT NOT NULL,
+	id      TEXT NOT NULL,
+	sent    INTEGER NOT NULL, -- Unix nanoseconds
+	word    TEXT NOT NULL DEFAULT '', -- the last ask that tried to start it
+	message TEXT NOT NULL
+);
+CREATE INDEX kept_by_time ON kept (sent);
+CREATE INDEX kept_by_word ON kept (word);

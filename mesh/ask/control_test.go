@@ -1,0 +1,126 @@
+package ask
+
+import (
+	"slices"
+	"testing"
+
+	"feature-factory/prime/desk"
+	"feature-factory/prime/run"
+)
+
+func read(text string) desk.Command { return Read(text, peerName) }
+
+func TestACommandCountsOnlyAsTheWholeMessage(t *testing.T) {
+	t.Parallel()
+	around := [][2]string{
+		{"> ", ""}, {"~~", "~~"}, {"~", "~"}, {`"`, `"`}, {"```\n", "\n```"}, {"- ", ""}, {"👎 ", ""}, {"don't ", ""}, {"should I ", ""},
+		{"Just send `", "` when ready"}, {"`", "` would do it"}, {"ok `", "`"}, {"can we ", "?"}, {"¿", "?"},
+		{"", " 👎"}, {"", " :-1:"}, {"", " :thumbsdown:"}, {"", ": 👎"}, {"", "?"}, {"", "？"}, {"", "..."}, {"", " for now"}, {"", "\nor maybe not"},
+		{"", " if it fails"}, {"", ": if it fails"}, {"", ", wenn es fehlschlägt"}, {"", " 吗"}, {"", ", ¿o no?"}, {"", ": ¿seguro?"}, {"", " and #43"}, {"", ": and #43"},
+	}
+	for _, command := range []string{"cancel #42", "cancel all", "stop 42", "approve #42", "cancel " + sampleRun, "approve " + sampleRun, "approve", "lgtm", "stop", "cancel"} {
+		for _, marks := range around {
+			text := marks[0] + command + marks[1]
+			if c, reply := read(text), ReadAbout(text, peerName, sampleRun); c.Verb != desk.Talk || reply.Verb != desk.Talk {
+				t.Errorf("%q reads as %s, and in a reply as %s", text, c.Verb, reply.Verb)
+			}
+			if a, bare := ReadAnswer(text, peerName, sampleRun, "brief"), ReadBareAnswer(text, peerName); a != (Answer{}) || bare != (Answer{}) {
+				t.Errorf("%q answers a gate with %+v, and unasked with %+v", text, a, bare)
+			}
+		}
+	}
+}
+
+func TestWhatMayFollowACommand(t *testing.T) {
+	t.Parallel()
+	checkCommands(t, read, map[string]desk.Command{
+		"cancel #63: wrong ticket":            {Verb: desk.Cancel, Run: "#63", Text: "wrong ticket"},
+		"stop 142 : not needed":               {Verb: desk.Stop, Run: "142", Text: "not needed"},
+		"abort SHOP-7: see https://a.test/?b": {Verb: desk.Cancel, Run: "SHOP-7", Text: "see https://a.test/?b"},
+		"cancel all: wrong night":             {Verb: desk.Cancel, All: true, Text: "wrong night"},
+		"cancel example/shop#12":              {Verb: desk.Cancel, Run: "example/shop#12"},
+		"`cancel #63`":                        {Verb: desk.Cancel, Run: "#63"},
+		"Hi, could you cancel #63? Thanks":    {Verb: desk.Cancel, Run: "#63"},
+		"cancel #63\n\nSent from my iPhone":   {Verb: desk.Cancel, Run: "#63"},
+		"cancel #63 wrong ticket":             nearly(desk.Cancel, "#63", itself),
+		"cancel ff-3f9a2c1d, wrong ticket":    nearly(desk.Cancel, sampleRun, ""),
+		"resume #63 tomorrow":                 nearly(desk.Resume, "#63", itself),
+		"Cancel 3 duplicate orders at once":   nearly(desk.Cancel, "3", itself),
+		"List view toggle":                    nearly(desk.List, "", itself),
+		"stop":                                nearly(desk.Stop, "", ""),
+		"lost":                                nearly(desk.List, "", itself),
+	})
+}
+
+// This test is not parallel, since it changes the table.
+func TestANewRowIsRead(t *testing.T) {
+	old := desk.Verbs
+	t.Cleanup(func() { desk.Verbs = old })
+	desk.Verbs = append(slices.Clone(old),
+		desk.Row{Verb: "amend", Name: "amend", Aliases: []string{"rework"}, Run: desk.OneRun, Takes: desk.Text, Right: desk.MayControl},
+		desk.Row{Verb: "freeze", Name: "freeze", Right: desk.MayControl},
+		desk.Row{Verb: "recap", Name: "recap", Takes: "[SINCE]", Right: desk.MayRead},
+	)
+	checkCommands(t, read, map[string]desk.Command{
+		"rework #42 use cents":       {Verb: "amend", Run: "#42", Text: "use cents"},
+		"amend #42":                  {Verb: desk.Garbled, Why: "has no text"},
+		"Amend orders after payment": nearly("amend", "", itself),
+		"Please freeze.":             {Verb: "freeze"},
+		"freeze?":                    nearly("freeze", "", ""),
+		"Freeze the header row":      nearly("freeze", "", itself),
+		"recap":                      {Verb: "recap"},
+		"recap 8h please":            {Verb: "recap", Text: "8h"},
+		"recap since yesterday?":     {Verb: "recap", Text: "yesterday"},
+		"Recap emails for customers": nearly("recap", "", itself),
+	})
+}
+
+func TestTheWord(t *testing.T) {
+	t.Parallel()
+	word := talk(desk.RunWord, "")
+	gated := word
+	gated.Options = gatedOptions
+	checkCommands(t, read, map[string]desk.Command{
+		"run": word, "Run.": word, "`run`": word, "yes, run it please": word, "@feature-factory run": word,
+		"run --gated": gated, "run it —gated, thanks": gated,
+		"run --gatd":         {Verb: desk.Garbled, Why: "Did you mean --gated?"},
+		"run:":               {Verb: desk.Garbled, Why: "no request"},
+		"run --gated tags":   {Verb: desk.Start, Text: "tags", Options: gatedOptions},
+		"run #42":            {Verb: desk.Start, References: referencesTo("#42")},
+		"run the tests":      kept(""),
+		"run if it is cheap": kept(""),
+		"don't run":          kept(""),
+		"run?":               talk(desk.Nod, ""),
+		"run 👎":              talk(desk.Nod, ""),
+		"yes please":         talk(desk.Nod, ""),
+		"go ahead":           talk(desk.Nod, ""),
+	})
+	for _, text := range []string{"run", "yes, run", "ok run it"} {
+		if a := ReadAnswer(text, peerName, sampleRun, "brief"); a.Decision != "" {
+			t.Errorf("%q answers a gate with %s", text, a.Decision)
+		}
+	}
+}
+
+func TestAStopAtAGateKeepsItsReason(t *testing.T) {
+	t.Parallel()
+	for _, text := range []string{"stop: too dear", "cancel: too dear", "Please stop " + sampleRun + ": too dear"} {
+		if a := ReadAnswer(text, peerName, sampleRun, "brief"); a != (Answer{run.Stop, "too dear"}) {
+			t.Errorf("%q reads as %+v", text, a)
+		}
+	}
+}
+
+func TestIsReason(t *testing.T) {
+	t.Parallel()
+	for want, all := range map[bool][]string{
+		true:  {"wrong ticket", "the customer withdrew it", "duplicate of #64"},
+		false: {"43", "43 44", "and ff-0badc0de", "if it fails", "tomorrow", "not yet", "sure?"},
+	} {
+		for _, words := range all {
+			if IsReason(words) != want {
+				t.Errorf("%q: got %t", words, !want)
+			}
+		}
+	}
+}

@@ -1,0 +1,91 @@
+package ask
+
+import (
+	"testing"
+
+	"feature-factory/prime/desk"
+)
+
+func TestWhatIsSure(t *testing.T) {
+	t.Parallel()
+	for _, text := range []string{
+		"Export orders as CSV", "Can you add CSV export?", "Hi! Please add a reorder button. It goes on the history page.",
+		"Fix the cart total being a cent off", "Show a badge when stock is low", "CLI: add a quiet flag", "[Checkout] Support Apple Pay",
+		"Feature: dark mode", "[Feature Request] Gift cards", "feat(cart): saved baskets", "As a buyer, I want to pay later",
+		"# Webhook retries\n\nDeliveries get lost.\n\n**Acceptance criteria:**\n- three attempts",
+	} {
+		checkCommands(t, read, map[string]desk.Command{text: {Verb: desk.Start, Text: text}})
+	}
+	for _, text := range []string{
+		"dark mode", "Añade un filtro por talla", "深色模式", "Thank you page", "Add dark mode?", "Debounce the file watcher",
+		"Add a check here", "Please add a comment", "Also add a header row", "Make it sortable by date", "nit: add a blank row",
+		"Export fails on Safari", "Build passed on every platform today", "Fix the tests", "Done: add CSV export", "Feature: shipped",
+		"Add dark mode, but don't start yet", "Add more slots", "Create a branch for the hotfix", "Fix the merge conflict in the cart",
+		"Webhook retries\n\nAcceptance criteria\n- [x] three attempts", "> Add a sitemap", "@reviewer: add a sitemap",
+	} {
+		checkCommands(t, read, map[string]desk.Command{text: kept("")})
+	}
+}
+
+func TestReferencesAsPeopleWriteThem(t *testing.T) {
+	t.Parallel()
+	const board = "https://example.atlassian.net/jira/software/projects/SHOP/boards/1?selectedIssue=SHOP-7"
+	start := func(text string, refs ...string) desk.Command {
+		return desk.Command{Verb: desk.Start, References: referencesTo(refs...), Text: text}
+	}
+	checkCommands(t, read, map[string]desk.Command{
+		"example/shop#12":                      start("", "example/shop#12"),
+		"GH-42 and #42":                        start("", "GH-42"),
+		"Please build " + board + ", thanks":   start("", board),
+		"SHOP-42 dark mode toggle":             start("dark mode toggle", "SHOP-42"),
+		"SHOP-42 - Update the release notes":   start("Update the release notes", "SHOP-42"),
+		"[SHOP-42] Checkout is slow on Safari": start("Checkout is slow on Safari", "SHOP-42"),
+		"SHOP-42 404 page":                     start("404 page", "SHOP-42"),
+		"#43 first, then #42":                  start("", "#43", "#42"),
+		"First #42, then #43 please":           start("", "#42", "#43"),
+		"SHOP-1 Gift cards\nSHOP-2 Dark mode":  start("SHOP-1 Gift cards\nSHOP-2 Dark mode", "SHOP-1", "SHOP-2"),
+
+		"#43 after #42":           kept("#43"),
+		"#42 Looks good":          kept("#42"),
+		"#42, thanks":             kept("#42"),
+		"SHOP-42: Added tests":    kept("SHOP-42"),
+		"SHOP-42 needs a design":  kept("SHOP-42"),
+		"SHOP-42 update: halfway": kept("SHOP-42"),
+		"SHOP-42 PR is up":        kept("SHOP-42"),
+		"UTF-8 filenames":         kept(""),
+		"ok 2":                    kept(""),
+		"100%":                    kept(""),
+		"+100":                    kept(""),
+		"+1":                      talk(desk.Thanks, ""),
+		":100:":                   talk(desk.Thanks, ""),
+	})
+}
+
+func TestAKeptMessageShowsWhatItWouldStart(t *testing.T) {
+	t.Parallel()
+	for text, want := range map[string]string{
+		"## Goal\nGift cards\n\nThey never expire.": "Gift cards",
+		"Issue 204 is ready, go ahead":              "204 is ready, go ahead",
+		"feature-factory: add a sitemap":            "add a sitemap",
+	} {
+		if c := read(text); !c.Keeps() || c.Finding.Title != want {
+			t.Errorf("%q reads as %+v, want the title %q", text, c, want)
+		}
+	}
+	if c := read("Gift cards --gated"); c.Verb != desk.Garbled {
+		t.Errorf("the word would lose the option of %+v", c)
+	}
+}
+
+func TestUnattended(t *testing.T) {
+	t.Parallel()
+	checkCommands(t, func(text string) desk.Command { return Unattended(read(text)) }, map[string]desk.Command{
+		"dark mode":                  {Verb: desk.Start, Text: itself},
+		"Cancel unpaid orders":       {Verb: desk.Start, Text: itself},
+		"status":                     {Verb: desk.Status},
+		"cancel #42 if it fails":     nearly(desk.Cancel, "#42", ""),
+		"how is ff-3f9a2c1d going?":  talk(desk.Unsure, sampleRun),
+		"Hi, thanks for joining!":    talk(desk.Thanks, ""),
+		"nothing started: dark mode": talk(desk.Echo, ""),
+	})
+}

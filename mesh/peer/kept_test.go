@@ -1,0 +1,182 @@
+package peer_test
+
+import (
+	"encoding/json"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"feature-factory/mesh/repowire"
+	"feature-factory/mesh/repowire/sim"
+	primesim "feature-factory/prime/agent/sim"
+	"feature-factory/prime/desk"
+	"feature-factory/prime/journal"
+	"feature-factory/prime/run"
+)
+
+func (a agent) party() run.Party {
+	p := a.s.lookup(a.Name())
+	return run.Party{Name: p.Name, ID: p.ID, Circle: p.Circle}
+}
+
+func (a agent) cancelAll() {
+	a.s.Helper()
+	a.says("cancel all", "cancelling")
+	a.s.until("every run to end", func() bool { return len(a.s.desk.Live()) == 0 })
+}
+
+func TestKeptMessages(t *testing.T) {
+	t.Parallel()
+	onRepowire(t, scenarios{
+		"the word starts the last one, once, over a restart": func(w world) {
+			s, a := w.serve(primesim.Play{})
+			a.says("run", "nothing started: no message of yours is kept")
+			a.says("gift cards")
+			a.says("Dunkles Design für den Shop", "nothing started:", `To build "Dunkles Design für den Shop", send the one word `+"`run`")
+			equal(w, "the reply to thanks", a.says("thanks!"), "nothing started: noted. No answer is needed.")
+			a.says("yes please", "nothing started:", "`run`")
+			s.agent(sim.AgentConfig{}).says("run", "no message of yours is kept")
+			s.start()
+			word := a.ask("run --max-cost 7")
+			w.has(a.hears(`started: "Dunkles Design für den Shop"`), "$7.00")
+			id := runID(a.reply(word, " completed: "))
+			equal(w, "the run that the word's id names", s.run(word).ID, id)
+			s.start()
+			a.says("run --again", "has been started already", id)
+			equal(w, "launches", s.launches(), 1)
+		},
+		"sent without waiting, with an attachment": func(w world) {
+			s, a := w.serve(primesim.Play{})
+			mockup := filepath.Join(w.TempDir(), "mockup.png")
+			w.call(http.MethodPost, "/ask", object{
+				"from_peer": a.party().ID, "to_peer": s.name, "text": "like #9, in blue", "attachments": []repowire.Attachment{{ID: "1", Path: mockup, Filename: "mockup.png"}},
+			}, nil)
+			first, second := a.ask("run"), a.ask("run")
+			a.reply(second, "has been started already")
+			a.reply(first, " completed: ")
+			request := s.run(first).Argument
+			if file, err := filepath.Glob(filepath.Join(s.supervisor.StateDir, "requests", "*")); err == nil && len(file) > 0 {
+				content, err := os.ReadFile(file[0])
+				w.check(err)
+				request = string(content)
+			}
+			w.has(request, "like #9, in blue", mockup)
+			equal(w, "launches", s.launches(), 1)
+		},
+		"a refused start leaves it usable": func(w world) {
+			_, a := w.serve(primesim.Play{})
+			a.says("gift cards")
+			a.says("run --gatd", "refused:", "--gated")
+			refused := a.ask("run --base nope")
+			a.reply(refused, "refused:", "nope")
+			a.reply(a.ask("run", sim.ReplyTo(refused)), " completed: ")
+		},
+		"an old one needs reply_to": func(w world) {
+			s, a := w.serve(primesim.Play{})
+			old := journal.Kept{Ask: "ask-0000000a", From: a.party(), Sent: time.Now().Add(-desk.KeptFor - time.Second), Text: "gift cards"}
+			lost := journal.Kept{Ask: "ask-0000000b", From: a.party(), Sent: old.Sent.Add(-time.Hour), Text: "like this", Attachments: []string{filepath.Join(w.TempDir(), "gone.png")}}
+			w.check(s.desk.Journal().Keep(old))
+			w.check(s.desk.Journal().Keep(lost))
+			a.says("run", `"gift cards" was kept over 10 minutes ago`)
+			a.says("dark mode")
+			other := s.agent(sim.AgentConfig{})
+			other.reply(other.ask("run", sim.ReplyTo(old.Ask)), "no message of yours is kept")
+			a.reply(a.ask("run", sim.ReplyTo("ask-0000000c")), "no message of yours is kept")
+			a.reply(a.ask("run", sim.ReplyTo(lost.Ask)), "refused:", "gone.png")
+			a.reply(a.ask("run", sim.ReplyTo(old.Ask)), " completed: ")
+			equal(w, "the run that the kept ask names", s.run(old.Ask).Text, "gift cards")
+		},
+		"a crash after the word took it": func(w world) {
+			s, a := w.serve(primesim.Play{})
+			const word = "ask-0000000d"
+			k := journal.Kept{Ask: "ask-0000000e", From: a.party(), Sent: time.Now(), Text: "gift cards"}
+			w.check(s.desk.Journal().Keep(k))
+			k.Word, k.Taken = word, true
+			w.check(s.desk.Journal().SaveKept(k))
+			a.says("dark mode")
+			message, err := json.Marshal(repowire.Message{Kind: repowire.Ask, ID: word, From: a.Name(), Text: "run", Sent: time.Now()})
+			w.check(err)
+			_, err = s.desk.Journal().AddThread(word, object{"id": word, "message": json.RawMessage(message)})
+			w.check(err)
+			s.start()
+			a.reply(word, " completed: ")
+			equal(w, "the request", s.run(word).Text, "gift cards")
+			equal(w, "launches", s.launches(), 1)
+		},
+		"a stranger keeps nothing": func(w world) {
+			s := w.prepare(primesim.Play{})
+			s.access.Peers = []string{"somebody"}
+			a := s.start().agent(sim.AgentConfig{})
+			a.says("gift cards", "refused:")
+			a.says("run", "refused:")
+			s.access.Peers = nil
+			s.start()
+			a.says("run", "no message of yours is kept")
+		},
+		"a request that reads as a command": func(w world) {
+			_, a := w.serve(primesim.Play{})
+			a.says("Cancel 3 pending orders at once", "`cancel 3`", `To build "Cancel 3 pending orders at once"`)
+			a.says("Resume 404 uploads", `there is no run "404"`, `To build "Resume 404 uploads"`)
+			a.says("run", " completed: ")
+			a.hears(`started: "Resume 404 uploads"`)
+		},
+		"the word answers no gate": func(w world) {
+			s, a := w.serve(primesim.Play{})
+			id := a.ask("--gated #1")
+			a.asked("the story?")
+			a.says("run", "no message of yours is kept", "approve the story?")
+			a.says("lgtm, nur ohne XLSX", "nothing started:", "approve the story?")
+			a.says("approve if it fits", "`approve "+s.run("1").ID+"`")
+			a.says("gift cards", "`changes "+s.run("1").ID+" <text>`")
+			a.says("run", " completed: ")
+			equal(w, "decisions", s.decisions("story"), 0)
+			a.says("stop: wrong ticket", "the story gate")
+			a.reply(id, "cancelled: stopped at the story gate: wrong ticket")
+		},
+		"a driver's question came between": func(w world) {
+			s, a := w.serve(primesim.Play{Mishaps: []primesim.Mishap{{At: "story", Kind: primesim.Question, Text: "Run or skip the migration?"}}})
+			a.says("gift cards")
+			a.ask("--gated #1")
+			a.asked("the driver has a question")
+			a.says("run", "nothing started:", "`steer "+s.run("1").ID+" run`")
+			a.says("Add dark mode", "nothing started:")
+			a.ask("run")
+			a.hears(`started: "Add dark mode"`)
+			a.cancelAll()
+		},
+		"a schedule needs no word": func(w world) {
+			s, a := w.serve(primesim.Play{})
+			w.call(http.MethodPost, "/schedules", object{
+				"from_peer": a.Name(), "to_peer": s.name, "text": "nightly dependency bumps", "kind": "ask", "fire_at": time.Now().UTC().Format(time.RFC3339),
+			}, nil)
+			w.has(a.next("notify", func(text string) bool { return strings.HasPrefix(text, "[ack #") }).Text, " completed: ")
+		},
+		"nor does a job": func(w world) {
+			s, _ := w.serve(primesim.Play{})
+			_, await := s.job("gift cards")
+			w.has(await("completed"), " completed: ")
+		},
+	})
+}
+
+func TestAnAddressedBroadcastIsKept(t *testing.T) {
+	t.Parallel()
+	onRepowire(t, scenarios{"and its word is rationed": func(w world) {
+		s, a := w.serve(held)
+		say := func(text string) { w.check(a.Broadcast(w.ctx, "@"+s.name+" "+text)) }
+		say("gift cards")
+		a.hears(`To build "gift cards"`)
+		say("run")
+		a.hears(`started: "gift cards"`)
+		say("#1 #2 #3 #4 #5")
+		say("dark mode")
+		say("run")
+		a.hears("refused: broadcasts may start 6 runs an hour")
+		a.ask("run")
+		w.has(a.hears(`"dark mode"`+" in shop"), "queued")
+		a.cancelAll()
+	}})
+}
