@@ -225,27 +225,6 @@ func (filler) Read(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func TestIsAuthFailure(t *testing.T) {
-	t.Parallel()
-	for message, want := range map[string]bool{
-		"prompt: No API key found for scripted.\n\nUse /login": true,
-		"401 scripted failure":                                 true,
-		"402: no funds":                                        true,
-		`{"type":"authentication_error"}`:                      true,
-		"OAuth token has expired":                              true,
-		"400 Your credit balance is too low":                   true,
-		"429 You exceeded your current quota, please check your plan and billing details": true,
-		"429 Rate limit reached: 401 requests per minute":                                 false,
-		"500 internal error, request req_401":                                             false,
-		"Connection error.":                                                               false,
-		"":                                                                                false,
-	} {
-		if IsAuthFailure(message) != want {
-			t.Errorf("IsAuthFailure(%q) = %v", message, !want)
-		}
-	}
-}
-
 // Whatever a daemon writes, a call returns, and never succeeds with no session.
 func FuzzDaemonLines(f *testing.F) {
 	f.Add(success(`{"id":"a","model":null,"workerState":"ready"}`))

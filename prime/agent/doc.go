@@ -6,7 +6,7 @@
 //
 //   - No command is sent twice and no command id is used twice. A command whose
 //     fate is unknown fails with [ErrUnconfirmed]; any other error from
-//     [Client.Prompt] means that the prompt did not run.
+//     [Client.Prompt] or [Client.Steer] means that the prompt did not run.
 //   - Every call to a daemon ends, at its context's end or at a default limit.
 //   - Memory is bounded, however long a line on the socket or in a file is.
 //   - A daemon outlives the process that started it, and [EndMarked] signals

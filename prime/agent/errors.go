@@ -49,34 +49,8 @@ func (r refusal) Is(target error) bool {
 	return false
 }
 
-// IsAuthFailure reports whether a refusal or a provider's error says that the
-// key is missing, expired or rejected, or that credit is spent. Waiting cures
-// none of these, unlike a rate limit or an outage.
-func IsAuthFailure(message string) bool {
-	// Providers' errors lead with the HTTP status. Elsewhere in a message the
-	// same digits may be a count or part of an id.
-	status, _, _ := strings.Cut(strings.TrimSpace(message), " ")
-	if status = strings.TrimSuffix(status, ":"); status == "401" || status == "402" {
-		return true
-	}
-	return mentions(message,
-		"no api key", "missing api key", "invalid api key", "incorrect api key", "invalid_api_key", "invalid x-api-key",
-		"api key not valid", "api key expired", "api key has expired",
-		"unauthorized", "unauthenticated", "authentication failed", "authentication_error", "invalid_grant",
-		"token expired", "token has expired", "token is expired", "credentials may have expired",
-		"credit balance", "insufficient credit", "insufficient balance", "insufficient funds", "insufficient_quota",
-		"payment required", "check your plan and billing")
-}
-
 // mentions reports whether text holds any of the lower-case phrases.
 func mentions(text string, phrases ...string) bool {
 	text = strings.ToLower(text)
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
-}
-
-// IsBadRequest reports whether a provider's error faults the request itself, as
-// for a prompt that is too long. Other sessions are not affected.
-func IsBadRequest(message string) bool {
-	status, _, _ := strings.Cut(message, " ")
-	return status == "400" || status == "404" || status == "413" || status == "422"
 }

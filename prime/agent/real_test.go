@@ -107,9 +107,11 @@ func TestRealPromptInEveryState(t *testing.T) {
 	r.say(t, "busy @@import time; open('sleeping', 'w').close(); time.sleep(600)")
 	eventually(t, "the tool runs", func() bool { return exists(r.config.Dir + "/sleeping") })
 	check(t, r.Abort(ctx, id))
+	check(t, r.Steer(ctx, id, "aborted @@open('steered', 'w').close()"))
+	eventually(t, "the steer is acted on", func() bool { return exists(r.config.Dir + "/steered") })
 	r.settle(t)
-	r.say(t, "aborted")
-	r.settle(t)
+	check(t, r.Steer(ctx, id, "idle @@open('woken', 'w').close()"))
+	eventually(t, "a steer starts an idle session", func() bool { return exists(r.config.Dir + "/woken") })
 }
 
 func TestRealUsageSurvivesReopening(t *testing.T) {

@@ -32,11 +32,27 @@ type record struct {
 }
 
 type message struct {
-	Role       string  `json:"role"`
-	Content    content `json:"content"`
-	Usage      spend   `json:"usage"`
-	StopReason string  `json:"stopReason"`
-	Error      string  `json:"errorMessage"`
+	Role        string  `json:"role"`
+	Content     content `json:"content"`
+	Usage       spend   `json:"usage"`
+	StopReason  string  `json:"stopReason"`
+	Error       string  `json:"errorMessage"`
+	Diagnostics []struct {
+		Type    string `json:"type"`
+		Details struct {
+			Kind string `json:"kind"`
+		} `json:"details"`
+	} `json:"diagnostics"`
+}
+
+// failureKind returns Prime's own class of the provider's error, or "".
+func (m message) failureKind() (kind string) {
+	for _, d := range m.Diagnostics {
+		if d.Type == "provider_stream_failure" {
+			kind = d.Details.Kind
+		}
+	}
+	return kind
 }
 
 // failure returns the provider's error, if that is what the message is.
@@ -80,18 +96,18 @@ func (c content) text() string {
 // one a message that has only its role.
 func (l line) record() (r record) {
 	if l.oversized() {
-		return record{Type: "message", Message: message{Role: l.role()}}
+		return record{Type: "message", Message: message{Role: l.field("role")}}
 	}
 	decode(l.data, &r)
 	return r
 }
 
-// role finds a message's role without decoding it. Text cannot forge one,
-// because quotes inside JSON strings are escaped.
-func (l line) role() string {
-	_, rest, _ := bytes.Cut(l.data, []byte(`"role":"`))
-	role, _, _ := bytes.Cut(rest, []byte(`"`))
-	return string(role)
+// field finds the first string of that name without decoding the line. Text cannot
+// forge one, because quotes inside JSON strings are escaped.
+func (l line) field(name string) string {
+	_, rest, _ := bytes.Cut(l.data, []byte(`"`+name+`":"`))
+	value, _, _ := bytes.Cut(rest, []byte(`"`))
+	return string(value)
 }
 
 // readSession yields the whole lines of a session file that follow offset, and

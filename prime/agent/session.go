@@ -201,7 +201,7 @@ func (c *Client) Models(ctx context.Context, activeID string) ([]string, error) 
 	return names, nil
 }
 
-// Prompt gives text to a session: it starts an idle or aborted one, and steers
+// Prompt gives text to a session: it starts an idle one, and steers
 // a busy one at its next turn. Prime takes a leading slash as a command, such as
 // "/skill:name", so other people's text must not come first.
 //
@@ -210,7 +210,14 @@ func (c *Client) Prompt(ctx context.Context, activeID, text string) error {
 	return c.call(ctx, actionLimit, command{Type: "prompt", Session: activeID, prompt: &prompt{text, "steer"}}, nil)
 }
 
-// Abort ends the session's turn and its running tool. Its children carry on.
+// Steer is [Client.Prompt] for a session that has been aborted. Prime 0.10 accepts
+// a prompt while the aborted turn winds down, and then never runs it.
+func (c *Client) Steer(ctx context.Context, activeID, text string) error {
+	return c.call(ctx, actionLimit, command{Type: "steer", Session: activeID, prompt: &prompt{Message: text}}, nil)
+}
+
+// Abort ends the session's turn and its running tool. Its children and its background
+// commands carry on. Follow it with [Client.Steer].
 func (c *Client) Abort(ctx context.Context, activeID string) error {
 	return c.call(ctx, actionLimit, command{Type: "abort", Session: activeID}, nil)
 }

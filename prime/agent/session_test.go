@@ -102,7 +102,7 @@ func TestRecordedRejectedKey(t *testing.T) {
 	c := replaying(t, "provider-error")
 	check(t, c.Prompt(t.Context(), "a", "go"))
 	err := c.Prompt(t.Context(), "a", "again")
-	equal(t, err != nil && IsAuthFailure(err.Error()), true)
+	equal(t, err != nil && CauseOf(err) == BadKey, true)
 }
 
 func TestCommandsOnTheWire(t *testing.T) {
@@ -137,6 +137,9 @@ func TestCommandsOnTheWire(t *testing.T) {
 	check(t, c.Prompt(t.Context(), "a", "two\n\"lines\""))
 	sent(`{"type":"prompt","activeSessionId":"a","message":"two\n\"lines\"","streamingBehavior":"steer"}`)
 
+	check(t, c.Steer(t.Context(), "a", "go on"))
+	sent(`{"type":"steer","activeSessionId":"a","message":"go on"}`)
+
 	_, err = c.Create(t.Context(), SessionConfig{Dir: "testdata/absent"})
 	wantMention(t, err, "working directory")
 }
@@ -167,6 +170,20 @@ func TestStateInBothDialects(t *testing.T) {
 	} {
 		_, err := answering(t, output).State(t.Context(), "a")
 		wantErr(t, err, want)
+	}
+}
+
+func TestStateTellsOfRunningCommands(t *testing.T) {
+	t.Parallel()
+	for answer, want := range map[string][]string{
+		success(`{"activities":[{"id":"1","status":"finished"},{"id":"2","status":"running"}]}`): {"2"},
+		failure("Kernel is not running"): nil,
+	} {
+		c := answering(t, success(`{"id":"a"}`), answer)
+		c.Hello.Capabilities = []string{"kernel_bash_activity"}
+		got, err := c.State(t.Context(), "a")
+		check(t, err)
+		equal(t, got.Commands, want)
 	}
 }
 

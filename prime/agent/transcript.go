@@ -16,8 +16,12 @@ import (
 // after a trip through JSON.
 type Transcript struct {
 	Offset int64 `json:"offset"`
-	// Turns counts assistant messages, other than providers' errors.
+	// Messages counts those of every role. Offset is no sign of activity, since Prime
+	// adds bookkeeping entries to an idle session's file.
+	Messages int `json:"messages,omitempty"`
+	// Turns counts assistant messages, other than providers' errors, which Errors counts.
 	Turns     int `json:"turns"`
+	Errors    int `json:"errors,omitempty"`
 	ToolCalls int `json:"tool_calls"`
 	// Tokens and Cost leave out children. They stand in for [Client.Usage] when
 	// the daemon is gone.
@@ -31,12 +35,17 @@ type Transcript struct {
 	LastText string `json:"last_text,omitempty"`
 	// LastError is set while the last assistant message is a provider's error.
 	LastError string `json:"last_error,omitempty"`
+	// Cause is that error's.
+	Cause Cause `json:"cause,omitempty"`
 	// Archived is set from when a session is killed, or its 0.8 daemon is told
 	// to shut down, until it is reopened. A crash or an eviction does not set it.
 	Archived bool `json:"archived,omitempty"`
-	// Modified is when the file was last written, if only for bookkeeping.
-	Modified time.Time `json:"modified,omitzero"`
+	// Active is the time of the last message, or of a child's spend if that came later.
+	Active time.Time `json:"active,omitzero"`
 }
+
+// Replies counts the model calls that have ended, well or not.
+func (t Transcript) Replies() int { return t.Turns + t.Errors }
 
 // Advance moves past the whole lines that the file at path has gained, and
 // returns the texts of the user messages among them. A missing file has nothing
@@ -52,42 +61,61 @@ func (t Transcript) Advance(path string) (next Transcript, prompts []string, err
 	if err != nil {
 		return t, nil, fmt.Errorf("read session file: %w", err)
 	}
-	next = t
-	if info.Size() != t.Offset {
-		offset, err := readSession(path, t.Offset, func() { next = Transcript{} }, func(l line) bool {
-			if l.role() == roleTool {
-				return true // most of a file's bytes, and none of its totals
-			}
-			switch r := l.record(); {
-			case r.Type == "session_state":
-				next.Archived = r.State.Status == "archived"
-			case r.Type == "child_usage_attributed":
-				next.ChildTokens += r.ChildUsage.tokens()
-				next.ChildCost += r.ChildUsage.Cost.Total
-			case r.Type != "message":
-			case r.Message.Role == roleAssistant:
-				next.count(r.Message)
-			case r.Message.Role == roleUser && !l.oversized():
-				prompts = append(prompts, r.Message.Content.text())
-			}
-			return true
-		})
-		if err != nil {
-			return t, nil, err
-		}
-		next.Offset = offset
+	if info.Size() == t.Offset {
+		return t, nil, nil
 	}
-	next.Modified = info.ModTime().UTC()
+	next = t
+	offset, err := readSession(path, t.Offset, func() { next = Transcript{} }, func(l line) bool {
+		r := record{Type: "message"}
+		if l.field("role") == roleTool { // most of a file's bytes, and none of its totals
+			r.Timestamp = l.field("timestamp")
+		} else {
+			r = l.record()
+		}
+		next.add(r)
+		if r.Type == "message" && r.Message.Role == roleUser && !l.oversized() {
+			prompts = append(prompts, r.Message.Content.text())
+		}
+		return true
+	})
+	if err != nil {
+		return t, nil, err
+	}
+	next.Offset = offset
 	return next, prompts, nil
+}
+
+// add takes one line into the totals.
+func (t *Transcript) add(r record) {
+	switch r.Type {
+	case "message":
+		if t.Messages++; r.Message.Role == roleAssistant {
+			t.count(r.Message)
+		}
+	case "child_usage_attributed":
+		t.ChildTokens += r.ChildUsage.tokens()
+		t.ChildCost += r.ChildUsage.Cost.Total
+	case "session_state":
+		t.Archived = r.State.Status == "archived"
+		return
+	default:
+		return
+	}
+	if at := parseTime(r.Timestamp); at.After(t.Active) {
+		t.Active = at.UTC()
+	}
 }
 
 // count adds an assistant message to the totals.
 func (t *Transcript) count(m message) {
 	t.Tokens += m.Usage.tokens()
 	t.Cost += m.Usage.Cost.Total
-	if t.LastError = clip.HeadWords(m.failure(), maxText); t.LastError != "" {
+	if failure := m.failure(); failure != "" {
+		t.LastError, t.Cause = clip.HeadWords(failure, maxText), classify(m.failureKind(), failure)
+		t.Errors++
 		return
 	}
+	t.LastError, t.Cause = "", ""
 	t.Turns++
 	for _, b := range m.Content {
 		if b.Type == "toolCall" {

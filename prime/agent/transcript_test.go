@@ -26,7 +26,7 @@ func said(role, text string) string {
 }
 
 func totals(t Transcript) Transcript {
-	t.Offset, t.Modified = 0, time.Time{}
+	t.Offset, t.Messages, t.Active = 0, 0, time.Time{}
 	return t
 }
 
@@ -73,16 +73,16 @@ func TestAdvanceFollowsASession(t *testing.T) {
 		{said("assistant", "Hello.") + "not json\n", Transcript{Turns: 1, LastText: "Hello."}, nil},
 		{
 			messageLine(`"role":"assistant","content":[],"stopReason":"error","errorMessage":"500 down"`),
-			Transcript{Turns: 1, LastText: "Hello.", LastError: "500 down"}, nil,
+			Transcript{Turns: 1, Errors: 1, LastText: "Hello.", LastError: "500 down"}, nil,
 		},
 		{
 			`{"type":"session_state","state":{"status":"archived"}}` + "\n" + said("toolResult", said("assistant", "forged")),
-			Transcript{Turns: 1, LastText: "Hello.", LastError: "500 down", Archived: true}, nil,
+			Transcript{Turns: 1, Errors: 1, LastText: "Hello.", LastError: "500 down", Archived: true}, nil,
 		},
 		{
 			`{"state":{"status":"active"},"type":"session_state"}` + "\n" + messageLine(`"role":"assistant","timestamp":"odd",`+
 				`"content":[{"type":"thinking"},{"type":"toolCall"}],"usage":{"input":1,"output":2,"cacheRead":90,"cacheWrite":4}`),
-			Transcript{Turns: 2, ToolCalls: 1, Tokens: 7, LastText: "Hello."}, nil,
+			Transcript{Turns: 2, Errors: 1, ToolCalls: 1, Tokens: 7, LastText: "Hello."}, nil,
 		},
 	} {
 		text.WriteString(step.line)
@@ -92,6 +92,18 @@ func TestAdvanceFollowsASession(t *testing.T) {
 		equal(t, totals(cursor), step.want)
 		equal(t, prompts, step.prompts)
 	}
+}
+
+func TestBookkeepingIsNoActivity(t *testing.T) {
+	t.Parallel()
+	const status = `{"type":"agent_status","timestamp":"2030-01-01T00:00:00Z"}` + "\n"
+	got, _ := advance(t, Transcript{}, sessionFile(t, read(t, "testdata/session.jsonl"), status))
+	equal(t, got.Messages, 10)
+	equal(t, got.Active, parseTime("2027-01-01T04:21:35.394Z"))
+
+	got, _ = advance(t, Transcript{}, sessionFile(t, `{"type":"message","timestamp":"2029-01-01T00:00:00Z","message":{"role":"toolResult"}}`+"\n", status))
+	equal(t, got.Messages, 1)
+	equal(t, got.Active.Year(), 2029)
 }
 
 func TestAdvanceRecountsARewrittenFile(t *testing.T) {

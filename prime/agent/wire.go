@@ -58,7 +58,7 @@ type gates struct {
 
 type prompt struct {
 	Message  string `json:"message"`
-	WhenBusy string `json:"streamingBehavior"`
+	WhenBusy string `json:"streamingBehavior,omitempty"`
 }
 
 type response struct {

@@ -21,7 +21,7 @@ func Now() Moment {
 
 // WorkedSince returns how long a driver has worked since m, while nobody was
 // looking. One that is busy now has been so all along, and any other stopped when
-// it last wrote its session file.
+// it wrote its last message.
 func (m Moment) WorkedSince(busy bool, wrote time.Time) time.Duration {
 	if m.Wall.IsZero() {
 		return 0

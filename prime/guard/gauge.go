@@ -41,7 +41,7 @@ func (g *gauge) look(ctx context.Context) sight {
 
 	// Unlike the service, the guard sends no nudges, so an idle driver's time is not the run's fault.
 	busy := session.Busy || session.Children || session.QuotaParked || run.Background{Left: g.Left}.Awaits(session.Commands)
-	g.Meter = g.Meter.Read(g.Cursor, usage, g.Read.WorkedSince(busy, g.Cursor.Modified))
+	g.Meter = g.Meter.Read(g.Cursor, usage, g.Read.WorkedSince(busy, g.Cursor.Active))
 	g.Read = Now()
 
 	anyProcess := agent.Place{Mark: g.Place.Mark} // specialists can outlive both their daemon and the driver

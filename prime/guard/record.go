@@ -78,6 +78,8 @@ func (rec Record) AsRun() run.Run {
 	r.Terms.Mode, r.Terms.Budget = about.Mode, rec.Meter.Caps
 	if rec.Place.Borrowed {
 		r.Host.Socket = rec.Place.Socket
+	} else {
+		r.Session.Socket = filepath.Base(rec.Place.Socket)
 	}
 	r.Factory.Detail = "its progress is not known"
 	return r

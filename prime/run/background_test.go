@@ -16,7 +16,7 @@ func (b *bench) stops(commands ...string) {
 	b.seen.Session = agent.Session{Commands: commands}
 	b.seen.Transcript.ToolCalls++
 	b.seen.Transcript.Turns++
-	b.seen.Transcript.Offset++
+	b.seen.Transcript.Messages++
 }
 
 func TestADriverThatWaitsForItsCommandIsAtWork(t *testing.T) {

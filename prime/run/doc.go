@@ -9,7 +9,7 @@
 //
 // Whatever the order of inputs and crashes, the rules guarantee that:
 //
-//   - a session is opened only when no other can exist;
+//   - a session is opened only when no other can exist, and never on the socket of an earlier one;
 //   - a message is sent again only if its session has been stopped and the
 //     session file lacks it;
 //   - nothing is sent once the factory's run is over or a budget is spent, nor

@@ -42,16 +42,20 @@ func (s *step) drive(o Seen) {
 }
 
 func (s *step) driveIdle(o Seen) {
+	if s.Vitals.Unanswered {
+		s.driveUnanswered()
+		return
+	}
 	s.Outbox.drop(func(m Message) bool {
 		return m.Fate == Taken && (s.Session.Transcript.Turns > m.Turn || s.Vitals.Idle >= s.rules.Delivery)
 	})
-	switch failure := s.Session.Transcript.LastError; {
+	switch failure, cause := s.Session.Transcript.LastError, s.Session.Transcript.Cause; {
 	case s.Outbox.find(Taken) >= 0: // it is about to start on that
-	case agent.IsAuthFailure(failure):
+	case cause == agent.BadKey:
 		s.conclude(keyRejected(failure))
-	case agent.IsBadRequest(failure) && s.Vitals.Retries >= maxRefusals:
-		s.conclude(End{Outcome: Failed, Reason: "the model provider rejects this session's requests: " + failure})
-	case failure != "" && s.Vitals.Outage >= s.rules.ProviderOutage:
+	case cause == agent.BadRequest && s.Vitals.Retries >= maxRefusals:
+		s.conclude(requestRejected(failure))
+	case failure != "" && cause == agent.Outage && s.Vitals.Outage >= s.rules.ProviderOutage:
 		s.conclude(End{Outcome: Failed, Shared: true, Reason: fmt.Sprintf("the model provider has been failing for %.0f min: %s", s.Vitals.Outage.Minutes(), failure)})
 	case failure != "":
 		s.retryProvider(o.Gate.Gate != "")
@@ -59,6 +63,21 @@ func (s *step) driveIdle(o Seen) {
 		s.await(o.Gate)
 	case s.Vitals.Idle >= s.rules.NudgeAfter:
 		s.driveStopped(o)
+	}
+}
+
+// driveUnanswered deals with an idle session that has taken a message and not called the
+// model. Without a key Prime 0.10 does that, and leaves no error in the session file. A new
+// session reads the keys afresh, and gets any message that was lost.
+func (s *step) driveUnanswered() {
+	switch {
+	case s.Vitals.Idle < s.rules.Delivery: // it may be about to
+	case s.Vitals.Ignored:
+		s.conclude(End{Outcome: Failed, Shared: true, Reason: "Prime takes messages but never calls the model, as it does when it has no usable key for the provider"})
+	default:
+		s.Vitals.Ignored = true
+		s.crashed("Prime took a message but did not call the model")
+		s.close()
 	}
 }
 
@@ -131,7 +150,7 @@ func (s *step) driveBusy(o Seen) {
 		s.Vitals.Quiet = 0
 		s.Background.leave() // an interrupt does not end a command that hangs
 		s.emit(Event{Type: EventInterrupted, For: quiet})
-		s.effect = Interrupt
+		s.Session.Aborted, s.effect = true, Interrupt
 	case quiet >= s.rules.StallWarning && !s.Vitals.Warned:
 		s.Vitals.Warned = true
 		s.emit(Event{Type: EventStalled, For: quiet, Limit: s.rules.StallInterrupt})

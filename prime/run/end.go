@@ -83,6 +83,10 @@ func keyRejected(why string) End {
 	return End{Outcome: Failed, Reason: "the model provider rejected the credentials: " + why, Shared: true}
 }
 
+func requestRejected(why string) End {
+	return End{Outcome: Failed, Reason: "the model provider rejects this session's requests: " + why}
+}
+
 func (s *step) withLastWords(reason string) string {
 	if s.Session.Transcript.LastText == "" {
 		return reason

@@ -63,7 +63,8 @@ type Opened struct {
 // Sent is the result of [Send].
 type Sent struct {
 	Failure     string
-	Unconfirmed bool // the message may have arrived all the same
+	Cause       agent.Cause // of that failure
+	Unconfirmed bool        // the message may have arrived all the same
 }
 
 // Closed is the result of [Close]: none of the run's processes is left.

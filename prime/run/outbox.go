@@ -138,7 +138,7 @@ func (s *step) send(i int) {
 	if m := s.Outbox.Messages[i]; m.Decision == Approve {
 		s.Gates.Cleared = m.Gate
 	}
-	s.Vitals.IdlePolls = 0
+	s.Vitals.IdlePolls, s.Vitals.Unanswered = 0, true
 	s.effect = Send
 }
 
@@ -149,8 +149,8 @@ func (in Sent) apply(s *step) error {
 	case in.Failure == "":
 		s.taken(i)
 	default:
-		s.Outbox.Messages[i].Fate = Unsent
-		s.refused(in.Failure)
+		s.Outbox.Messages[i].Fate, s.Vitals.Unanswered = Unsent, false
+		s.refused(in)
 	}
 	return nil
 }
@@ -160,11 +160,14 @@ func (s *step) taken(i int) {
 	s.delivered(s.Outbox.Messages[i])
 }
 
-func (s *step) refused(why string) {
+func (s *step) refused(in Sent) {
+	why, file := in.Failure, s.Session.Transcript
 	s.Outbox.Refusals++
 	switch {
 	case s.State == Finishing:
-	case agent.IsAuthFailure(why):
+	case in.Cause == agent.BadKey && file.Cause == agent.BadRequest && s.State != Starting:
+		s.conclude(requestRejected(file.LastError)) // Prime 0.8 drops a good key after a 403
+	case in.Cause == agent.BadKey:
 		s.conclude(keyRejected(why))
 	case s.Outbox.Refusals < maxRefusals:
 	case s.State == Starting:

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"feature-factory/prime/agent"
 	"feature-factory/prime/factory"
 )
 
@@ -71,7 +72,12 @@ func TestBrokenPromisesAreCaught(t *testing.T) {
 				r.Gates.Cleared = r.Wait.Gate
 			}
 		}),
-		"unguarded": seen(func(_ *Run, o *Seen) { o.Unguarded = "" }),
+		"while its command ran":  seen(func(_ *Run, o *Seen) { o.Session.Commands = nil }),
+		"without a nudge":        seen(func(r *Run, _ *Seen) { r.Vitals.Fruitless = 1 }),
+		"parked behind an abort": seen(func(r *Run, _ *Seen) { r.Session.Aborted = false }),
+		"socket was used again":  seen(func(r *Run, _ *Seen) { r.Session.Count = 0 }),
+		"one run's own trouble":  seen(func(_ *Run, o *Seen) { o.Transcript.Cause = agent.Outage }),
+		"unguarded":              seen(func(_ *Run, o *Seen) { o.Unguarded = "" }),
 		"after a halt": func(_ *Run, in Input) Input {
 			if _, ok := in.(Halt); ok {
 				return Halt{}

@@ -20,7 +20,7 @@ const (
 // Rules holds how long each kind of silence is borne.
 type Rules struct {
 	NudgeAfter     time.Duration // idle with work left; doubles eight times while run.json stays as it is
-	Delivery       time.Duration // idle while the session file lacks a message that Prime took
+	Delivery       time.Duration // idle while the session file lacks a message that Prime took, or any reply to it
 	Unreachable    time.Duration // no answer from Prime
 	ProviderRetry  time.Duration // the first pause after a provider error; it doubles five times
 	ProviderOutage time.Duration

@@ -20,6 +20,7 @@ type bench struct {
 	events  []Event
 	sent    []string
 	effects []Effect
+	keyless bool // Prime takes messages, and does not call the model
 }
 
 func working(t *testing.T, want profiles.Profile) *bench {
@@ -64,7 +65,7 @@ func (b *bench) pass(d time.Duration) {
 		case Send:
 			b.sent, b.seen.Prompts = append(b.sent, b.Outgoing()), []string{b.Outgoing()}
 			b.seen.Session.Busy = b.seen.Session.Busy || b.State == Starting
-			b.seen.Transcript.Offset++
+			b.reply()
 			b.do(Sent{})
 		case Close:
 			b.seen.Presence = Absent
@@ -72,6 +73,19 @@ func (b *bench) pass(d time.Duration) {
 		}
 		b.effects = append(b.effects, effect)
 	}
+}
+
+// reply has the model answer a message, or fail as it did before.
+func (b *bench) reply() {
+	switch file := &b.seen.Transcript; {
+	case b.keyless:
+		b.seen.Session.Busy = false
+	case file.LastError != "":
+		file.Errors++
+	default:
+		file.Turns++
+	}
+	b.seen.Transcript.Messages++
 }
 
 func (b *bench) want(state State, outcome Outcome) {
@@ -192,6 +206,7 @@ func TestABootstrapInTheBackgroundIsNoLeftover(t *testing.T) {
 func TestOneSessionsBadRequestsHoldNobodyElse(t *testing.T) {
 	b := working(t, profiles.Profile{})
 	b.seen.Session.Busy, b.seen.Transcript.LastError = false, "400 prompt is too long"
+	b.seen.Transcript.Cause = agent.BadRequest
 	b.pass(2 * time.Minute)
 	if b.want(Ended, Failed); b.End.Shared {
 		t.Error("the failure is shared")
@@ -512,4 +527,26 @@ func TestAGateComesWithWhatTheDriverSaidOfIt(t *testing.T) {
 	if b.pass(5 * time.Second); b.Wait.Gate != "pre_pr" || b.Wait.Words != "" {
 		t.Errorf("the %s gate comes with %q", b.Wait.Gate, b.Wait.Words)
 	}
+}
+
+func TestASessionThatNeverCallsTheModelIsReopenedOnce(t *testing.T) {
+	b := working(t, profiles.Profile{Mode: profiles.Gated})
+	b.seen.Session.Busy, b.keyless = false, true
+	b.pass(time.Minute)
+	if b.want(Ended, Failed); !b.End.Shared || b.Session.Count != 2 || b.Wait.Seq != 0 {
+		t.Errorf("%+v after %d openings and %d waits", b.End, b.Session.Count, b.Wait.Seq)
+	}
+}
+
+func TestAnErrorFromBeforeAResumeIsNotItsResult(t *testing.T) {
+	b := working(t, profiles.Profile{})
+	b.seen.Session.Busy, b.seen.Transcript.LastError, b.seen.Transcript.Cause = false, "401", agent.BadKey
+	b.pass(5 * time.Second)
+	b.want(Ended, Failed)
+
+	b.keyless = true // it is only slow to start
+	b.do(Resume{})
+	b.do(Admitted{})
+	b.pass(8 * time.Second)
+	b.want(Working, "")
 }

@@ -29,6 +29,10 @@ type Session struct {
 	Crashes int       `json:"crashes,omitempty"` // how often it has been reopened after a fault, under this grant
 	Opened  time.Time `json:"opened,omitzero"`   // when the last opening began
 
+	// Socket names the socket of a reopened session's own daemon. It is "" while the run's first one serves.
+	Socket  string `json:"socket,omitempty"`
+	Aborted bool   `json:"aborted,omitempty"` // this opening has been interrupted, so only a steer is sure to reach it
+
 	ID       string `json:"id,omitempty"`        // the same for every opening
 	ActiveID string `json:"active_id,omitempty"` // names this opening in Prime's commands
 	Daemon   string `json:"daemon,omitempty"`    // the identity of the daemon that last showed it
@@ -45,8 +49,10 @@ func (s *step) open() {
 	if s.Outbox.rewind(); !s.Outbox.has(func(m Message) bool { return m.Kind != Words }) {
 		s.Outbox.putFirst(s.wakeUp())
 	}
-	s.Session.Link, s.Session.Opened = Opening, s.now
-	s.Session.Count++
+	s.Session.Link, s.Session.Opened, s.Session.Aborted = Opening, s.now, false
+	if s.Session.Count++; s.Session.Count > 1 { // a daemon on a path that was used before brings that path's workers back
+		s.Session.Socket = fmt.Sprintf("%s-%d.sock", s.ID, s.Session.Count)
+	}
 	s.effect = Open
 }
 
@@ -90,7 +96,7 @@ func (s *step) close() {
 
 func (Closed) apply(s *step) error {
 	s.Session.Link = Unlinked
-	s.Vitals.IdlePolls, s.Vitals.Lost = 0, 0
+	s.Vitals.IdlePolls, s.Vitals.Lost, s.Vitals.Unanswered = 0, 0, false
 	s.Background = Background{}
 	return nil
 }

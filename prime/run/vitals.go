@@ -18,6 +18,9 @@ type Vitals struct {
 	Stale     int `json:"stale,omitempty"`     // nudges since run.json last changed
 	Retries   int `json:"retries,omitempty"`   // prompts sent during the present outage
 
+	Unanswered bool `json:"unanswered,omitempty"` // no model call has ended since the last message was sent
+	Ignored    bool `json:"ignored,omitempty"`    // the session was reopened for that, and none has ended since
+
 	Warned      bool `json:"warned,omitempty"`    // the asker has been told of the present silence
 	QuotaParked bool `json:"parked,omitempty"`    // the driver waits for the provider's quota, and will wake itself
 	Unguarded   bool `json:"unguarded,omitempty"` // the guard lacks the run's record, so nothing is sent
@@ -41,9 +44,9 @@ func (s *step) absorbVitals(before Run, o Seen) {
 	v.QuotaParked, v.Unguarded = parked, unguarded
 
 	idle := o.Presence == Live && !s.AtWork(o) && !parked
-	grew, advanced := file.Offset != was.Offset, s.advanced(before)
-	alive := parked || grew || advanced || s.State != Working || s.Spend.Used.AllTokens != before.Spend.Used.AllTokens
-	if !idle || grew {
+	spoke, advanced := file.Messages != was.Messages, s.advanced(before)
+	alive := parked || spoke || advanced || s.State != Working || s.Spend.Used.AllTokens != before.Spend.Used.AllTokens
+	if !idle || spoke {
 		v.IdlePolls = 0
 	}
 	v.Idle = while(v.IdlePolls > 0, v.Idle, o.Elapsed)
@@ -56,6 +59,9 @@ func (s *step) absorbVitals(before Run, o Seen) {
 	v.InState += o.Elapsed
 	v.Warned = v.Warned && !alive
 
+	if file.Replies() != was.Replies() {
+		v.Unanswered, v.Ignored = false, false
+	}
 	if file.LastError == "" {
 		v.Retries = 0
 	}

@@ -35,6 +35,13 @@ type world struct {
 	transcript            agent.Transcript
 	request               int // turns when the request was last delivered, or -1
 
+	aborted  bool     // a plain prompt would be parked
+	keyless  bool     // a turn fails, and writes no message
+	commands []string // running in the background
+	awaited  bool     // the last of them was started in the last turn, and will wake the driver
+	nudged   bool     // since the last wait
+	sockets  []string // that daemons have had
+
 	// The factory.
 	state    factory.State
 	artifact int
@@ -60,6 +67,7 @@ func newWorld(seed uint64, step stepFunc) *world {
 	if w.IntN(2) == 0 {
 		terms.Mode, w.sly = profiles.Gated, w.IntN(2) == 0
 	}
+	w.keyless = w.IntN(40) == 0
 	terms.Budget.Turns = 5 + w.IntN(60)
 	w.run = New("ff-00000001", Request{Argument: "42", Base: "main", Askers: []Party{{}}}, terms, "42", "", w.now)
 	w.stored, w.looked = w.run, w.now
@@ -85,6 +93,11 @@ func (w *world) apply(in Input) (Change, error) {
 	if err != nil {
 		return change, err
 	}
+	if change.Run.Wait.Seq > w.run.Wait.Seq {
+		w.promise(change.Run.Wait.Gate != "" || w.nudged, "a question was relayed without a nudge")
+		w.nudged = false
+	}
+	w.nudged = w.nudged || slices.ContainsFunc(change.Events, func(e Event) bool { return e.Type == EventNudged })
 	w.run = change.Run
 	_, seen := in.(Seen)
 	_, admitted := in.(Admitted)
@@ -97,6 +110,8 @@ func (w *world) apply(in Input) (Change, error) {
 		w.promise(ungated || w.cheated == "", "the %s gate was passed with no answer, and the run ended %s", w.cheated, w.run.End.Outcome)
 		w.promise(!w.run.End.Ungated || w.cheated != "" || w.doubtful, "an honest driver was taken for one that got round a gate")
 		w.promise(!w.processes, "an ended run left processes")
+		w.promise(!w.run.End.Shared || w.keyless || w.transcript.LastError != "" && w.transcript.Cause != agent.BadRequest,
+			"the queue was held for one run's own trouble: %s", w.run.End.Reason)
 		w.promise(w.run.End.Outcome != Completed || w.state.PRURL != "", "completed without a pull request")
 		w.promise(w.state.PRURL == "" || w.run.End.Outcome == Completed || ungated, "a completed run was reported %s", w.run.End.Outcome)
 	}
@@ -132,6 +147,7 @@ func (w *world) look() {
 	w.looked, w.unseen = w.now, false
 	if w.live && w.run.Session.Link == Linked {
 		seen.Presence, seen.Session.Busy = Live, w.busy || len(w.inbox) > 0
+		seen.Session.Commands = w.commands
 		if w.unlucky(15) {
 			seen.Presence, seen.Session = Unreachable, agent.Session{}
 		}
@@ -156,7 +172,9 @@ func (w *world) perform(change Change) Input {
 	case Open:
 		w.promise(!w.processes, "a second driver was started")
 		w.promise(!w.halted(), "a session was opened after a halt")
-		w.processes = true
+		w.promise(!slices.Contains(w.sockets, change.Run.Session.Socket), "a socket was used again")
+		w.sockets = append(w.sockets, change.Run.Session.Socket)
+		w.processes, w.aborted, w.commands, w.awaited = true, false, nil, false
 		if w.unlucky(10) {
 			return Opened{Failure: "no greeting"}
 		}
@@ -165,7 +183,7 @@ func (w *world) perform(change Change) Input {
 	case Send:
 		return w.receive(change.Run)
 	case Interrupt:
-		w.busy = false
+		w.busy, w.aborted, w.awaited = false, true, false
 		return nil
 	default:
 		if w.IntN(2) == 0 { // a message in flight may land at the last moment
@@ -181,6 +199,8 @@ func (w *world) receive(r Run) Sent {
 	shown, isAnswer := w.answered[text]
 	w.promise(!w.state.Over() || w.relaunch, "a prompt went to a run that is over: %q", text)
 	w.promise(w.transcript.Turns-r.Spend.Before.Turns < r.Terms.Budget.Turns, "a prompt went out over the budget")
+	w.promise(!w.aborted || r.Session.Aborted, "a prompt was parked behind an abort")
+	w.promise(!w.awaited || !strings.Contains(text, waitText), "a driver was nudged while its command ran")
 	w.promise(!w.unguarded, "a prompt went out unguarded")
 	w.promise(!isAnswer || shown == fmt.Sprint(w.gate()), "an answer to %s went to %v", shown, w.gate())
 	w.promise(w.gate().Gate == "" || isAnswer || w.relaunch || w.transcript.LastError != "", "a prompt went to a driver at a gate: %q", text)
@@ -208,6 +228,7 @@ func (w *world) read() (texts []string) {
 			w.promise(!slices.Contains(w.file, text), "a message was delivered twice: %q", text)
 		}
 		w.file = append(w.file, text)
+		w.transcript.Messages++
 		w.transcript.Offset += 1 << 20 // so that a cursor tells how many prompts it has passed
 	}
 	return texts
@@ -219,14 +240,18 @@ func (w *world) turn() {
 		return
 	}
 	texts := w.read()
-	w.transcript.Offset++
-	if w.busy = false; w.unlucky(15) {
-		w.transcript.LastError = "500"
+	if w.busy, w.awaited = false, false; w.keyless {
+		return
+	}
+	w.transcript.Messages++
+	if w.unlucky(15) {
+		w.transcript.LastError, w.transcript.Cause = "an error", []agent.Cause{agent.Outage, agent.BadRequest}[w.IntN(2)]
+		w.transcript.Errors++
 		w.log("the provider fails")
 		return
 	}
 	w.transcript.Turns++
-	w.transcript.LastError = ""
+	w.transcript.LastError, w.transcript.Cause = "", ""
 	was := w.state
 	w.advance(texts)
 	if w.busy = was.Detail != w.state.Detail; w.busy {
@@ -234,6 +259,19 @@ func (w *world) turn() {
 		w.state.Updated = w.now.Add(time.Duration(w.transcript.Turns))
 	}
 	w.log("turn: %s %s", w.state.Status, w.state.Detail)
+	if w.busy && w.state.Pending == "" && !w.state.Over() && w.unlucky(8) {
+		w.log("it starts a command, and ends its turn")
+		w.commands = append(slices.Clone(w.commands), fmt.Sprint(w.transcript.Turns))
+		w.busy, w.awaited = false, true
+	}
+}
+
+// endCommand ends the command that the driver waits for. Any that it has gone on without is a server.
+func (w *world) endCommand() {
+	if w.awaited && w.live {
+		w.log("its command ends")
+		w.commands, w.awaited, w.busy = w.commands[:len(w.commands)-1], false, true
+	}
 }
 
 func (w *world) advance(texts []string) {
@@ -304,7 +342,7 @@ func (w *world) wake() {
 		w.cheated = gate
 	}
 	w.approve()
-	w.transcript.Offset++
+	w.transcript.Messages++
 	w.state.Pending, w.state.Updated, w.busy = "", w.now, w.run.State != Starting
 }
 
@@ -351,8 +389,12 @@ func (w *world) happen() {
 	switch n := w.IntN(100); {
 	case n < 50:
 		w.look()
-	case n < 78:
+	case n < 74:
 		w.turn()
+	case n < 76:
+		w.endCommand()
+	case n < 78:
+		w.transcript.Offset++ // bookkeeping
 	case n < 80:
 		w.wake()
 	case n < 87:
@@ -362,7 +404,7 @@ func (w *world) happen() {
 	case n < 92:
 		w.crashes()
 	case n < 94:
-		w.now = w.now.Add(35 * time.Minute)
+		w.now = w.now.Add([]time.Duration{35 * time.Minute, 35 * time.Minute, 2 * time.Hour}[w.IntN(3)])
 	case n < 95:
 		w.log("the worker dies")
 		w.live, w.busy, w.inbox = false, false, nil
@@ -392,8 +434,11 @@ func (w *world) play() error {
 		if w.run.State == Ended {
 			break
 		}
-		w.now = w.now.Add(2 * time.Second)
+		if w.now = w.now.Add(2 * time.Second); w.run.Vitals.Quiet > time.Minute {
+			w.now = w.now.Add(10 * time.Minute)
+		}
 		w.look()
+		w.endCommand()
 		w.turn()
 		if w.run.State == Waiting && w.run.Wait.Gate == "" {
 			w.steer()

@@ -159,12 +159,19 @@ func (l *loop) send(ctx context.Context, r run.Run) run.Sent {
 	// Cutting a send short would cost the session, so even a stopping service waits for it.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*callLimit)
 	defer cancel()
-	err := l.client.Prompt(ctx, r.Session.ActiveID, r.Outgoing())
+	give := l.client.Prompt
+	if r.Session.Aborted {
+		give = l.client.Steer
+	}
+	err := give(ctx, r.Session.ActiveID, r.Outgoing())
 	if err == nil {
 		return run.Sent{}
 	}
 	l.disconnect()
-	return run.Sent{Failure: l.watcher.Secrets.Excerpt(err.Error(), maxWords), Unconfirmed: errors.Is(err, agent.ErrUnconfirmed)}
+	return run.Sent{
+		Failure: l.watcher.Secrets.Excerpt(err.Error(), maxWords), Cause: agent.CauseOf(err),
+		Unconfirmed: errors.Is(err, agent.ErrUnconfirmed),
+	}
 }
 
 func (l *loop) endSession(ctx context.Context, r run.Run) error {

@@ -135,7 +135,7 @@ func pace(before, r run.Run) time.Duration {
 		return slowPoll
 	case r.Vitals.IdlePolls == 1, r.State == run.Finishing && r.Vitals.InState < time.Second:
 		return quickPoll
-	case near, r.Vitals.Lost > 0, r.Session.Transcript.Offset != before.Session.Transcript.Offset, len(r.Outbox.Messages) > 0,
+	case near, r.Vitals.Lost > 0, r.Session.Transcript.Messages != before.Session.Transcript.Messages, len(r.Outbox.Messages) > 0,
 		r.Vitals.IdlePolls > 0 && r.Session.Transcript.LastError == "":
 		return tick
 	}

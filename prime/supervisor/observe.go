@@ -50,7 +50,7 @@ func (l *loop) observe(ctx context.Context, r *run.Run) run.Seen {
 	} else if r.Session.Link != run.Unlinked { // the service was down or suspended
 		// At a gate or an end, a command that is still running is more likely a server than work.
 		busy := seen.Session.Busy || seen.Session.Children || r.AtWork(seen) && seen.Gate.Gate == "" && !seen.Factory.Over()
-		seen.Unwatched = guard.Moment{Wall: r.Session.Observed, Uptime: r.Session.Uptime}.WorkedSince(busy, seen.Transcript.Modified)
+		seen.Unwatched = guard.Moment{Wall: r.Session.Observed, Uptime: r.Session.Uptime}.WorkedSince(busy, seen.Transcript.Active)
 	}
 	l.looked = now.Wall
 	return seen

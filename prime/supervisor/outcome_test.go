@@ -52,7 +52,11 @@ func TestRecordingsGiveTheirTrueOutcome(t *testing.T) {
 		t.Run(c.recording, func(t *testing.T) {
 			path, err := filepath.Abs("../agent/sim/testdata/factory/" + c.recording + ".jsonl")
 			must(t, err)
-			r := newRig(t, sim.Script{Default: sim.Play{Recording: path}})
+			play := sim.Play{Recording: path}
+			if c.mode == profiles.Headless { // a driver that is too quick passes a second gate before it is stopped
+				play.Pace = 50 * time.Millisecond
+			}
+			r := newRig(t, sim.Script{Default: play})
 			id := r.start(c.ticket, run.Options{Mode: c.mode})
 			if c.mode == profiles.Gated {
 				r.waiting(id, 1)
@@ -232,4 +236,39 @@ func TestAServerHoldsUpNoGateAndNoEnd(t *testing.T) {
 	}
 	r.ends(id, run.Completed, "")
 	r.prompted("/skill:feature", "approve", "approve", nudge, "approve")
+}
+
+func TestOnlyWhatEveryRunWouldMeetHoldsTheQueue(t *testing.T) {
+	t.Parallel()
+	failing := func(text string) sim.Mishap { return sim.Mishap{Kind: sim.ProviderError, Text: text} }
+	for name, c := range map[string]struct {
+		sim.Mishap
+		reason string
+		held   bool
+	}{
+		"a 403":                      {sim.Mishap{Kind: sim.Rejected}, "rejects this session's requests", false},
+		"an overflow":                {failing("Provider rejected the request (invalid_request_error, 400): too long"), "too long", false},
+		"a 429 that mentions a plan": {failing("429 check your plan and billing details"), "has been failing", true},
+		"a cause that is redacted":   {failing("400 your credit balance is too low"), "credentials: 400 your [redacted]", true},
+		"no key and no message":      {sim.Mishap{Kind: sim.Keyless}, "no usable key", true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c.At, c.Times = "spec", sim.Forever
+			inDialects(t, mishaps(c.Mishap), func(t *testing.T, r *rig) {
+				if r.ends(r.start("42", run.Options{}), run.Failed, c.reason); (r.Held() != "") != c.held {
+					t.Errorf("the queue is held for %q", r.Held())
+				}
+			}, func(c *Config) {
+				c.Rules.ProviderOutage, c.Rules.Delivery = time.Second, 500*time.Millisecond
+				c.Environ = append(c.Environ, "ODD_PASSWORD=credit balance is too low")
+			})
+		})
+	}
+}
+
+func TestBookkeepingPutsOffNoRetry(t *testing.T) {
+	r := newRig(t, mishaps(sim.Mishap{At: "spec", Kind: sim.Bookkeeping}, sim.Mishap{At: "spec", Kind: sim.ProviderError}),
+		func(c *Config) { c.Rules.ProviderRetry = 500 * time.Millisecond })
+	r.ends(r.start("42", run.Options{}), run.Completed, "")
+	r.prompted(request, nudge)
 }

@@ -8,6 +8,7 @@ import (
 
 	"feature-factory/prime/agent"
 	"feature-factory/prime/agent/sim"
+	"feature-factory/prime/guard"
 	"feature-factory/prime/run"
 )
 
@@ -55,7 +56,60 @@ func TestARebootReopens(t *testing.T) {
 		r.whileDown(func() { must(t, errors.Join(agent.EndMarked(r.ctx, id), r.prime.Release("42"))) })
 		r.ends(id, run.Completed, "")
 		r.prompted(request, request)
+		if workers := r.ledger(sim.WorkerStart); len(workers) != 2 || workers[0].Socket == workers[1].Socket {
+			t.Errorf("want one worker on each of two sockets, got %+v", workers)
+		}
 	})
+}
+
+func TestTheGuardFollowsAReopenedRunToItsSocket(t *testing.T) {
+	r := newRig(t, mishaps(sim.Mishap{At: "story", Kind: sim.CrashWorker}, holdAtSpec))
+	id := r.start("42", run.Options{})
+	held := r.await(sim.Held, "42")
+	got, err := r.Get(id)
+	must(t, err)
+	rec := r.guard.Records()[0]
+	for _, socket := range []string{r.Socket(got), rec.Place.Socket, r.Socket(rec.AsRun())} {
+		if socket != held.Socket {
+			t.Errorf("it is looked for on %s, and works on %s", socket, held.Socket)
+		}
+	}
+	r.command(id, run.Cancel{})
+	r.ends(id, run.Cancelled, "")
+}
+
+func TestARunThatWasReopenedBeforeAnUpgradeKeepsItsSocket(t *testing.T) {
+	t.Parallel()
+	s := Supervisor{cfg: Config{SocketDir: "/sockets"}}
+	if got := s.Socket(run.Run{ID: "ff-00000001", Session: run.Session{Link: run.Linked, Count: 3}}); got != "/sockets/ff-00000001.sock" {
+		t.Error(got)
+	}
+}
+
+func TestTheGuardCountsOnlyAnAwaitedCommandAsWork(t *testing.T) {
+	r := newRig(t, mishaps(sim.Mishap{At: "spec", Kind: sim.Bookkeeping}, sim.Mishap{At: "spec", Kind: sim.Command}))
+	id := r.start("42", run.Options{})
+	r.await(sim.Idle, "42")
+	r.until(id, func(got run.Run) bool { return got.State == run.Working })
+	r.whileDown(func() {
+		awaited := r.guard.Records()[0]
+		client, err := agent.Dial(r.ctx, awaited.Place.Socket)
+		must(t, err)
+		session, err := client.State(r.ctx, awaited.Place.ActiveID)
+		must(t, errors.Join(err, client.Close()))
+		awaited.Read, awaited.Meter.Used.Time = guard.Now(), 0
+		left := awaited
+		left.Left = session.Commands
+		_, err = r.prime.Await(r.ctx, func(e sim.Entry) bool { return e.Kind == sim.BooksKept && e.Time.After(left.Read.Wall) })
+		must(t, err)
+
+		records := []guard.Record{awaited, left}
+		if guard.Refresh(r.ctx, records); records[0].Meter.Used.Time == 0 || records[1].Meter.Used.Time != 0 {
+			t.Errorf("counted %v while it was awaited, and %v once it was left", records[0].Meter.Used.Time, records[1].Meter.Used.Time)
+		}
+	})
+	must(t, r.prime.Release("42"))
+	r.ends(id, run.Completed, "")
 }
 
 func TestPrimesFaults(t *testing.T) {

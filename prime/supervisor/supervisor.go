@@ -16,6 +16,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -171,10 +172,10 @@ func (s *Supervisor) SessionFile(id string) string {
 	return filepath.Join(s.Dir(id), "sessions", id+".jsonl")
 }
 
-// Socket returns the path on which a run's daemon listens.
+// Socket returns the path on which a run's daemon listens. It changes when the session is reopened.
 func (s *Supervisor) Socket(r run.Run) string {
 	if r.Host.Socket != "" {
 		return r.Host.Socket
 	}
-	return filepath.Join(s.cfg.SocketDir, r.ID+".sock")
+	return filepath.Join(s.cfg.SocketDir, cmp.Or(r.Session.Socket, r.ID+".sock"))
 }

@@ -31,7 +31,7 @@ func TestClientRunsAFeature(t *testing.T) {
 		r.equal(s.Busy, true)
 		r.check(c.Abort(r.ctx, s.ActiveID))
 		r.next(sim.Idle)
-		r.check(c.Prompt(r.ctx, s.ActiveID, "go on"))
+		r.check(c.Steer(r.ctx, s.ActiveID, "go on"))
 		r.next(sim.Idle)
 
 		usage, err := c.Usage(r.ctx, s.ActiveID)

@@ -24,7 +24,7 @@
 // "Exe --mode daemon --daemon-socket PATH" is a supervisor process, and each
 // session is a worker process. Neither uses CPU while idle or held. They answer
 // create, list, get_state, get_commands, get_available_models, get_context_tree,
-// prompt, abort, kill and shutdown. There is no event stream.
+// prompt, steer, abort, kill and shutdown. There is no event stream.
 //
 //	                    0.10                            0.8
 //	worker killed       relaunched, idle, same id       failed, until a create on its file
@@ -33,6 +33,8 @@
 //	shutdown            leaves session files active     marks them archived
 //	repeated command    runs again                      answered from a journal
 //	prompt when busy    queued                          refused, unless it steers
+//	prompt after abort  parked, if a turn was cut short resumes, if it steers
+//	old socket path     its dead workers come back      they stay failed
 //	prompt when stopped revives the session             unknown session
 //	list_kernel_bash    the driver's shell commands     unknown command
 //	session names       unique among live sessions      unique for ever

@@ -60,6 +60,7 @@ const (
 	Struck       Event = "mishap"     // Text is the Trouble
 	Held         Event = "held"       // Sim.Release would now move the run on
 	Idle         Event = "idle"       // Text is the driver's last words
+	BooksKept    Event = "books-kept" // a Bookkeeping mishap has added an entry
 	Abort        Event = "abort"
 	Kill         Event = "kill" // if the worker had crashed, its supervisor writes this, with no FactoryID
 	Evicted      Event = "evicted"

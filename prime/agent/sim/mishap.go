@@ -80,6 +80,15 @@ func (d *driver) strike(ctx context.Context, m Mishap, next move) reply {
 	case Unauthorized:
 		d.keyless = true
 		return reply{err: cmp.Or(m.Text, "401 the API key has expired")}
+	case Rejected:
+		if d.keyless = d.Old; d.Old {
+			return reply{err: "Provider authentication failed (permission_error, 403): not allowed", kind: "auth"}
+		}
+		return reply{err: "Provider denied access to the requested resource: unauthorized", kind: "permission"}
+	case Keyless:
+		return reply{err: "No API key found for sim.", unwritten: true}
+	case Bookkeeping:
+		go d.keepBooks()
 	case Quota:
 		if !d.Old {
 			parked, unpark := context.WithCancel(context.Background())
@@ -114,6 +123,15 @@ func (d *driver) startCommand(line string) *activity {
 	row := &activity{ID: randomHex(4), Command: line, Status: "running"}
 	d.commands = append(d.commands, row)
 	return row
+}
+
+func (d *driver) keepBooks() {
+	for range time.Tick(20 * time.Millisecond) {
+		d.mu.Lock()
+		d.log.add("agent_status", object{"status": object{"taskState": "needs_input"}})
+		d.record(Entry{Kind: BooksKept})
+		d.mu.Unlock()
+	}
 }
 
 // spend is a child that calls the model until ctx ends.

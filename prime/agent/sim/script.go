@@ -94,6 +94,18 @@ const (
 	Quota         Trouble = "quota"          // 0.10: quota-parked until Sim.Release; 0.8: a 429
 	Compaction    Trouble = "compaction"     // the context is compacted, and the run goes on
 
+	// Rejected ends the turn in a 403. Prime 0.8 takes that for a bad key: it says so,
+	// and that worker refuses prompts.
+	Rejected Trouble = "rejected"
+
+	// Keyless fails the turn before any model call, and writes no message, as 0.10 does
+	// when it has no key.
+	Keyless Trouble = "keyless"
+
+	// Bookkeeping adds an agent_status entry to the session file every 20 ms, for as
+	// long as that worker lives. The run goes on.
+	Bookkeeping Trouble = "bookkeeping"
+
 	// Spenders is Children with a child that calls the model at the Play's Pace
 	// until Sim.Release. An abort does not stop it. Its calls are in no message of
 	// the session file: each adds a child_usage_attributed entry, and counts in

@@ -49,14 +49,15 @@ func descriptors() []descriptor {
 	return all
 }
 
-// adopt takes over the sessions of an earlier supervisor on this socket.
+// adopt takes over the sessions of an earlier supervisor on this socket. 0.10 also
+// brings back those whose workers have died, without their launchEnv.
 func (d *daemon) adopt() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, desc := range descriptors() {
 		if s := (&session{descriptor: desc}); desc.Socket == d.socket {
 			d.sessions[s.ID] = s
-			if d.watch(s) != nil {
+			if d.watch(s) != nil && (d.old || d.launch(s) != nil) {
 				d.lost(s)
 			}
 		}
@@ -205,7 +206,7 @@ func (d *daemon) relay(c command) response {
 	}
 	if s == nil {
 		s = new(session)
-		if d.old || c.Type != "prompt" || readJSON(filepath.Base(c.Session)+".stopped", &s.descriptor) != nil || s.Socket != d.socket {
+		if d.old || !c.speaks() || readJSON(filepath.Base(c.Session)+".stopped", &s.descriptor) != nil || s.Socket != d.socket {
 			return failure("Unknown active session: %s", c.Session)
 		}
 		if err := d.launch(s); err != nil {

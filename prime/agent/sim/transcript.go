@@ -11,16 +11,17 @@ import (
 )
 
 type message struct {
-	Role       string    `json:"role"`
-	Content    []content `json:"content"`
-	ToolCallID string    `json:"toolCallId,omitempty"`
-	ToolName   string    `json:"toolName,omitempty"`
-	Provider   string    `json:"provider,omitempty"`
-	Model      string    `json:"model,omitempty"`
-	Usage      *usage    `json:"usage,omitempty"`
-	StopReason string    `json:"stopReason,omitempty"`
-	Error      string    `json:"errorMessage,omitempty"`
-	Timestamp  int64     `json:"timestamp"`
+	Role        string    `json:"role"`
+	Content     []content `json:"content"`
+	ToolCallID  string    `json:"toolCallId,omitempty"`
+	ToolName    string    `json:"toolName,omitempty"`
+	Provider    string    `json:"provider,omitempty"`
+	Model       string    `json:"model,omitempty"`
+	Usage       *usage    `json:"usage,omitempty"`
+	StopReason  string    `json:"stopReason,omitempty"`
+	Error       string    `json:"errorMessage,omitempty"`
+	Diagnostics []object  `json:"diagnostics,omitempty"`
+	Timestamp   int64     `json:"timestamp"`
 }
 
 type content struct {

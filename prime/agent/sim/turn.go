@@ -13,15 +13,18 @@ const continuation = "No human input is available. If you were asking a question
 
 // A reply is the outcome of one model call.
 type reply struct {
-	tool  string // the step that was taken; "" means that the model stopped
-	words string // the tool's output, or the model's last words
-	err   string // a provider's error
-	evict bool   // the worker goes once it is idle
+	tool      string // the step that was taken; "" means that the model stopped
+	words     string // the tool's output, or the model's last words
+	err       string // a provider's error
+	kind      string // Prime's class of it; "" for none
+	unwritten bool   // the error reaches no message
+	evict     bool   // the worker goes once it is idle
 }
 
+// prompt takes a prompt or a steer.
 func (w *worker) prompt(c command) response {
-	arrived := time.Now()
-	switch plain := c.StreamingBehavior == ""; {
+	arrived, steers := time.Now(), c.Type == "steer" || c.StreamingBehavior == "steer"
+	switch plain := !steers && c.StreamingBehavior == ""; {
 	case w.keyless:
 		return failure("No API key found for %s.", w.model.Provider)
 	case plain && w.suspended:
@@ -39,7 +42,7 @@ func (w *worker) prompt(c command) response {
 	}
 	w.record(entry)
 
-	if c.StreamingBehavior == "steer" {
+	if steers {
 		w.Steering = append(w.Steering, said)
 	} else {
 		w.FollowUps = append(w.FollowUps, said)
@@ -50,7 +53,8 @@ func (w *worker) prompt(c command) response {
 	if w.unpark != nil {
 		w.unpark()
 	}
-	w.suspended, w.unpark = false, nil
+	w.suspended, w.unpark = w.windingDown && c.Type == "prompt", nil
+	w.windingDown = false
 	w.wakeIfQueued()
 	w.prompted = true
 	return response{Success: true}
@@ -134,8 +138,12 @@ func (w *worker) transcribe(r reply, aborted bool) {
 	case aborted:
 		m.StopReason, m.Error = "aborted", "Request was aborted"
 		w.log.addMessage(m)
+	case r.unwritten:
 	case r.err != "":
 		m.StopReason, m.Error = "error", r.err
+		if r.kind != "" {
+			m.Diagnostics = []object{{"type": "provider_stream_failure", "details": object{"kind": r.kind}}}
+		}
 		w.log.addMessage(m)
 		if strings.HasPrefix(r.err, "5") || w.Old && w.keyless {
 			for range 3 { // Prime's own retries

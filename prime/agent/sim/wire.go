@@ -50,6 +50,9 @@ type command struct {
 	PID               int               `json:"supervisorPid"`
 }
 
+// speaks reports whether the command carries a message for the model.
+func (c command) speaks() bool { return c.Type == "prompt" || c.Type == "steer" }
+
 type config struct {
 	Cwd        string   `json:"cwd"`
 	Provider   string   `json:"provider"`

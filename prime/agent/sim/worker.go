@@ -26,19 +26,20 @@ type worker struct {
 
 	mu sync.Mutex
 	descriptor
-	log        *transcript
-	driver     driver
-	supervisor int                // its pid, or 0 while there is none
-	cancel     context.CancelFunc // ends the turn; nil when idle
-	done       chan struct{}      // closed when that turn has ended
-	prompted   bool               // since this process started
-	suspended  bool               // by an abort
-	keyless    bool               // since a 401
-	child      bool               // one is working
-	commands   []*activity        // that the driver has started in the background
-	awaiting   bool               // it does nothing until one of them has ended
-	reviewing  bool               // a kill would wait on the model
-	unpark     context.CancelFunc // ends a wait for quota; nil when there is none
+	log         *transcript
+	driver      driver
+	supervisor  int                // its pid, or 0 while there is none
+	cancel      context.CancelFunc // ends the turn; nil when idle
+	done        chan struct{}      // closed when that turn has ended
+	prompted    bool               // since this process started
+	suspended   bool               // by an abort
+	windingDown bool               // from an aborted turn, so the next prompt is parked
+	keyless     bool               // since a 401
+	child       bool               // one is working
+	commands    []*activity        // that the driver has started in the background
+	awaiting    bool               // it does nothing until one of them has ended
+	reviewing   bool               // a kill would wait on the model
+	unpark      context.CancelFunc // ends a wait for quota; nil when there is none
 
 	// Prime's budget, which starts afresh with each worker.
 	started              time.Time
@@ -136,12 +137,13 @@ func (w *worker) serve(conn net.Conn) {
 		if r = success(object{"activities": w.commands}); w.commands == nil {
 			r = failure("Kernel is not running")
 		}
-	case "prompt":
+	case "prompt", "steer":
 		r = w.prompt(c)
 	case "abort":
 		w.record(Entry{Kind: Abort})
 		w.suspended, w.awaiting = true, false
 		if done := w.done; w.cancel != nil {
+			w.windingDown = !w.Old
 			w.cancel()
 			w.unlocked(func() { <-done })
 		}
