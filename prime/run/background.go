@@ -41,7 +41,7 @@ func (s *step) absorbBackground(before Run, o Seen) {
 	b.Running, b.ToolCalls = o.Session.Commands, o.Transcript.ToolCalls
 	due := o.Gate.Gate != "" && !s.Wait.shows(o.Gate) || s.Binding.over(o)
 	silent := o.Transcript.Messages == before.Session.Transcript.Messages && !s.advanced(before)
-	if s.State == Waiting || due && silent && s.Vitals.Quiet >= s.rules.Grace {
+	if due && silent && s.Vitals.Quiet >= s.rules.Grace {
 		b.leave()
 	}
 }

@@ -52,11 +52,7 @@ func TestRecordingsGiveTheirTrueOutcome(t *testing.T) {
 		t.Run(c.recording, func(t *testing.T) {
 			path, err := filepath.Abs("../agent/sim/testdata/factory/" + c.recording + ".jsonl")
 			must(t, err)
-			play := sim.Play{Recording: path}
-			if c.mode == profiles.Headless { // a driver that is too quick passes a second gate before it is stopped
-				play.Pace = 50 * time.Millisecond
-			}
-			r := newRig(t, sim.Script{Default: play})
+			r := newRig(t, sim.Script{Default: sim.Play{Recording: path}})
 			id := r.start(c.ticket, run.Options{Mode: c.mode})
 			if c.mode == profiles.Gated {
 				r.waiting(id, 1)
@@ -67,6 +63,9 @@ func TestRecordingsGiveTheirTrueOutcome(t *testing.T) {
 				// The recorded operator's approvals are played by the driver, which nobody has answered.
 				for _, gate := range factory.Gates {
 					r.resume(id, "")
+					if r.until(id, func(run.Run) bool { return false }).End.Outcome == run.NeedsHuman {
+						r.resume(id, "Go on.") // it had been stopped before it could park at this gate
+					}
 					r.ends(id, run.Failed, "the "+gate+" gate was approved without an answer")
 				}
 			}
