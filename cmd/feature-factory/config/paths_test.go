@@ -44,7 +44,7 @@ func TestSocketsFitAndDependOnStateAlone(t *testing.T) {
 	for depth := 1; depth < 200; depth++ {
 		home := "/" + strings.Repeat("d", depth)
 		p := locate(t, env{"HOME": home})
-		if len(p.Sockets+"/ff-12345678.sock") > 103 || len(p.Control()) > 103 || seen[p.Sockets] {
+		if len(p.Sockets+"/ff-12345678-1000.sock") > 103 || len(p.Control()) > 103 || seen[p.Sockets] {
 			t.Fatalf("%s is too long, or shared", p.Sockets)
 		}
 		seen[p.Sockets] = true

@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -82,8 +81,6 @@ func (b *bench) want(text, part string) string {
 	}
 	return text
 }
-
-var runID = regexp.MustCompile(`ff-[0-9a-f]{8}`)
 
 // do gives a command over the service's socket, to set a scene.
 func (b *bench) do(c desk.Command) desk.Reply {

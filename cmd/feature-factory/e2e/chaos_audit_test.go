@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -47,8 +48,10 @@ func (s *storm) receive(ask string, r result) {
 // revivable reports whether a second ask may rightly have set the work going again after r.
 func (w *work) revivable(r result) bool { return w.asks > 1 && r.outcome != string(run.Completed) }
 
-// runOf returns the id of the run whose daemon or worker wrote e.
-func runOf(e primesim.Entry) string { return strings.TrimSuffix(filepath.Base(e.Socket), ".sock") }
+var runID = regexp.MustCompile(`ff-[0-9a-f]{8}`)
+
+// runOf returns the id of the run whose daemon or worker wrote e. Each of its sockets is named after it.
+func runOf(e primesim.Entry) string { return runID.FindString(filepath.Base(e.Socket)) }
 
 // An audit counts what became of the work.
 type audit struct {
@@ -95,7 +98,7 @@ func (s *storm) judge() {
 	sockets, err := os.ReadDir(s.paths.Sockets)
 	must(s.tb, err)
 	for _, socket := range sockets {
-		if run.IsID(strings.TrimSuffix(socket.Name(), ".sock")) {
+		if runID.MatchString(socket.Name()) && filepath.Ext(socket.Name()) == ".sock" {
 			s.fault(v, leftover, "socket %s", socket.Name())
 		}
 	}

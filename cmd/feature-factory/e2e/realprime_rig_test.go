@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -143,7 +144,7 @@ func (r *realRig) stored() run.Run {
 func (r *realRig) session() (*agent.Client, run.Session) {
 	r.tb.Helper()
 	stored := r.stored()
-	c, err := agent.Dial(r.ctx, filepath.Join(r.paths.Sockets, stored.ID+".sock"))
+	c, err := agent.Dial(r.ctx, filepath.Join(r.paths.Sockets, cmp.Or(stored.Session.Socket, stored.ID+".sock")))
 	must(r.tb, err)
 	r.tb.Cleanup(func() { c.Close() })
 	return c, stored.Session
