@@ -126,11 +126,13 @@ func TestMainJobWithALongIdeaAndNoSocket(t *testing.T) {
 	agent := daemon.MCP(t, filepath.Join(r.home, "notes"))
 
 	idea := "注文をCSVで書き出す\n\n" + strings.Repeat("分析担当者は注文の一覧をダウンロードできる。文字コードは UTF-8 とし、SHA-256 を添える。\n", 150) + "以上。"
-	id, err := agent.Ask(patient(t), "feature-factory", idea)
-	must(t, err)
-	reply, err := agent.Wait(patient(t), id)
-	must(t, err)
-	captured(t, reply.Text, completedAck)
+	for _, step := range [][2]string{{idea, `nothing started: .*"注文をCSVで書き出す"`}, {"run", completedAck}} {
+		id, err := agent.Ask(patient(t), "feature-factory", step[0])
+		must(t, err)
+		reply, err := agent.Wait(patient(t), id)
+		must(t, err)
+		captured(t, reply.Text, step[1])
+	}
 
 	where := captured(t, r.wantOneTidyRun(), `^/skill:feature --autonomous --base main csv-\d+ 注文をCSVで書き出す\n\n.*: (?:file://)?(/.+)$`)
 	got, err := os.ReadFile(strings.ReplaceAll(where, "%2D", "-"))
