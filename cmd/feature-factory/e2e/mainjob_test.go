@@ -134,7 +134,7 @@ func TestMainJobWithALongIdeaAndNoSocket(t *testing.T) {
 		captured(t, reply.Text, step[1])
 	}
 
-	where := captured(t, r.wantOneTidyRun(), `^/skill:feature --autonomous --base main csv-\d+ 注文をCSVで書き出す\n\n.*: (?:file://)?(/.+)$`)
+	where := captured(t, r.wantOneTidyRun(), `^/skill:feature --autonomous --base main csv-\d+ 注文をCSVで書き出す\n\n(?s:.*): (?:file://)?(/.+)$`)
 	got, err := os.ReadFile(strings.ReplaceAll(where, "%2D", "-"))
 	must(t, err)
 	if string(got) != idea {
