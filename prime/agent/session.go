@@ -235,6 +235,16 @@ func (c *Client) Usage(ctx context.Context, activeID string) (Usage, error) {
 	return Usage{Tokens: tree.Own.tokens(), TotalTokens: tree.Total.tokens(), Cost: tree.Total.Cost.Total}, nil
 }
 
+// Replies returns how many assistant messages a session has had since it was last
+// compacted, providers' errors included. Prefer its file, while that can be written.
+func (c *Client) Replies(ctx context.Context, activeID string) (int, error) {
+	var stats struct {
+		Replies int `json:"assistantMessages"`
+	}
+	err := c.call(ctx, queryLimit, command{Type: "get_session_stats", Session: activeID}, &stats)
+	return stats.Replies, err
+}
+
 // Kill stops a session and archives its file, and succeeds if it is already
 // gone. What its tools left in the background lives on: see [EndMarked].
 func (c *Client) Kill(ctx context.Context, activeID string) error {

@@ -21,13 +21,15 @@ type sight int
 const (
 	seen   sight = iota // its spend is known
 	hidden              // it may be spending, but Prime does not say
+	adrift              // likewise, and it has no daemon that could
 	gone                // it has no worker, and cannot spend
 )
 
 // A gauge keeps a record's meter up to date. It only reads.
 type gauge struct {
 	Record
-	client *agent.Client // nil while not connected
+	client  *agent.Client // nil while not connected
+	replies int           // as Prime last counted them for a file that cannot be written; 0 otherwise
 }
 
 func (g *gauge) look(ctx context.Context) sight {
@@ -37,7 +39,13 @@ func (g *gauge) look(ctx context.Context) sight {
 	} else {
 		g.close()
 	}
+	read := g.Cursor.Offset
 	g.Cursor, _, _ = g.Cursor.Advance(g.Place.File) // if the file cannot be read, Prime's totals stand in
+	if g.Cursor.Offset != read {
+		g.replies = 0
+	} else if err == nil && g.Meter.Read(g.Cursor, usage, 0).Used.Tokens > g.Meter.Used.Tokens {
+		g.countUnfiledTurns(ctx)
+	}
 
 	// Unlike the service, the guard sends no nudges, so an idle driver's time is not the run's fault.
 	busy := session.Busy || session.Children || session.QuotaParked || run.Background{Left: g.Left}.Awaits(session.Commands)
@@ -52,9 +60,27 @@ func (g *gauge) look(ctx context.Context) sight {
 		errors.Is(err, agent.ErrUnknownSession) && !g.Place.WorkerLives(),
 		errors.Is(err, agent.ErrNoDaemon) && (g.Cursor.Archived || !anyProcess.WorkerLives()):
 		return gone
+	case errors.Is(err, agent.ErrNoDaemon):
+		return adrift
 	default:
 		return hidden
 	}
+}
+
+// countUnfiledTurns counts the turns of a driver that spends although its session
+// file stands still, as it does on a full disk.
+func (g *gauge) countUnfiledTurns(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, lookLimit)
+	defer cancel()
+	replies, err := g.client.Replies(ctx, g.Place.ActiveID)
+	if err != nil {
+		return
+	}
+	turns := &g.Meter.Used.Turns
+	if g.replies > 0 { // a compaction starts Prime's count again, so only its rises are added
+		*turns += max(replies-g.replies, 0)
+	}
+	*turns, g.replies = max(*turns, replies), replies
 }
 
 func (g *gauge) ask(ctx context.Context) (session agent.Session, usage agent.Usage, err error) {

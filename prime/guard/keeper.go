@@ -77,9 +77,7 @@ func (k *Keeper) adopt(id string) {
 // Release takes back the record of a session that has ended. It returns once
 // nobody outside the service is still stopping that session.
 func (k *Keeper) Release(ctx context.Context, id string, place agent.Place) error {
-	if err := k.dir.remove(id); err != nil {
-		return fmt.Errorf("remove the guard's record: %w", err)
-	}
+	_ = os.Remove(k.dir.path(id + recordSuffix)) // one that stays does no harm, since its session is gone
 	k.mu.Lock()
 	delete(k.records, id)
 	k.mu.Unlock()

@@ -2,9 +2,7 @@ package guard
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -118,13 +116,6 @@ func (d Dir) read(id string) (rec Record, err error) {
 		err = json.Unmarshal(data, &rec)
 	}
 	return rec, err
-}
-
-func (d Dir) remove(id string) error {
-	if err := os.Remove(d.path(id + recordSuffix)); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
 }
 
 // runs returns the ids of the runs that have a record.

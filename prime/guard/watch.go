@@ -78,14 +78,19 @@ func (g *guard) watch(ctx context.Context, id string) {
 		case written.Run != "" && !rec.Opened.Equal(written.Opened):
 			return // the next watch takes up the new session
 		case !rec.Read.Wall.Equal(written.Read.Wall) || rec.Meter != written.Meter:
+			turns := now.Meter.Used.Turns // which the service cannot count on a full disk
 			written, now.Record = rec, rec
+			now.Meter.Used.Turns = max(turns, rec.Meter.Used.Turns)
 		}
 
 		began := time.Now()
 		sight := now.look(ctx)
 		overSince = since(overSince, began, now.Meter.Reached() != "")
-		hiddenSince = since(hiddenSince, began, sight == hidden)
+		hiddenSince = since(hiddenSince, began, sight != seen)
 		pace := g.pace()
+		if sight == adrift || sight == hidden && now.diskFull() { // the service cannot see it either
+			pace.hidden = alone.hidden
+		}
 		switch {
 		case sight == gone:
 			return
@@ -93,10 +98,10 @@ func (g *guard) watch(ctx context.Context, id string) {
 			g.stop(ctx, now.Record, now.halt(run.Cancelled))
 		case !overSince.IsZero() && time.Since(overSince) >= pace.over:
 			g.stop(ctx, now.Record, now.halt(run.OutOfBudget))
-		case !hiddenSince.IsZero() && (time.Since(hiddenSince) >= pace.hidden || time.Since(hiddenSince) >= alone.hidden && now.diskFull()):
+		case !hiddenSince.IsZero() && time.Since(hiddenSince) >= pace.hidden:
 			g.stop(ctx, now.Record, now.halt(""))
 		}
-		if !overSince.IsZero() {
+		if !overSince.IsZero() || !hiddenSince.IsZero() {
 			pace = alone
 		}
 		// All runs are looked at on the same beat, which lets the process sleep in between.

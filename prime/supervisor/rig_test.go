@@ -27,7 +27,8 @@ func TestMain(m *testing.M) {
 	guard.Main()
 	// A simulator that is built with the race detector would otherwise linger a second on exit.
 	os.Setenv("GORACE", "atexit_sleep_ms=0")
-	goleak.VerifyTestMain(m)
+	// A guard outlives a supervisor that leaves runs working, and so does the goroutine that reaps it.
+	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("feature-factory/prime/guard.Dir.start.func1"))
 }
 
 var (

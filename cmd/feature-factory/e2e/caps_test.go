@@ -33,6 +33,7 @@ func TestCapsHoldThroughAnOutage(t *testing.T) {
 		"log pipe closed":          {logPipeClosed, cost, primesim.ToolLoop, primesim.V08},
 		"disk full":                {diskFull, cost, primesim.ToolLoop, primesim.V010},
 		"session file full, cost":  {diskFullForPrimeToo, cost, primesim.ToolLoop, primesim.V010},
+		"session file full, turns": {diskFullForPrimeToo, turns, primesim.ToolLoop, primesim.V010},
 		"config typo":              {configTypo, cost, primesim.ToolLoop, primesim.V010},
 		"journal damaged":          {journalDamaged, turns, primesim.ToolLoop, primesim.V08},
 	}, func(t *testing.T, c trial) {
@@ -52,6 +53,19 @@ func TestCapsHoldThroughAnOutage(t *testing.T) {
 		r.wantPrompts(1)
 		r.awaitNoGuard()
 	})
+}
+
+// On a full disk Prime 0.8 loses its daemon, and its worker spends on with nothing to show for it.
+func TestARunWhoseSpendCannotBeSeenIsStopped(t *testing.T) {
+	t.Parallel()
+	script := endless(primesim.ToolLoop)
+	script.Dialect = primesim.V08
+	r := newSpendingRig(t, script)
+	r.start()
+	r.askHeld("--max-turns 30", "42")
+	diskFullForPrimeToo(r)
+	must(t, r.prime.Release("42"))
+	r.awaitStop("42", 30)
 }
 
 func TestTheTimeCapHoldsWithoutTheService(t *testing.T) {

@@ -98,7 +98,8 @@ func TestARunThatTheGuardStoppedCanBeResumed(t *testing.T) {
 func TestARunWithoutARecordIsNotPrompted(t *testing.T) {
 	t.Parallel()
 	together(t, map[string]string{
-		"its draft cannot be written": ".new",
+		"its draft cannot be written":           ".new",
+		"it can be neither written nor removed": ".json",
 	}, func(t *testing.T, suffix string) {
 		r := newSpendingRig(t, endless(primesim.ToolLoop))
 		r.configure("max_runs: 1")

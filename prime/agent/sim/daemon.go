@@ -189,7 +189,7 @@ func (d *daemon) dispatch(c command) response {
 		return d.create(c)
 	case "list":
 		return d.list()
-	case "get_state", "get_commands", "get_available_models", "get_context_tree", "prompt", "steer", "abort", "kill":
+	case "get_state", "get_commands", "get_available_models", "get_context_tree", "get_session_stats", "prompt", "steer", "abort", "kill":
 		return d.relay(c)
 	case "list_kernel_bash":
 		if !d.old {

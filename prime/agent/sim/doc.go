@@ -24,7 +24,7 @@
 // "Exe --mode daemon --daemon-socket PATH" is a supervisor process, and each
 // session is a worker process. Neither uses CPU while idle or held. They answer
 // create, list, get_state, get_commands, get_available_models, get_context_tree,
-// prompt, steer, abort, kill and shutdown. There is no event stream.
+// get_session_stats, prompt, steer, abort, kill and shutdown. There is no event stream.
 //
 //	                    0.10                            0.8
 //	worker killed       relaunched, idle, same id       failed, until a create on its file

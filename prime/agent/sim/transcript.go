@@ -44,6 +44,7 @@ type transcript struct {
 	id, leaf   string
 	changed    string   // the last entry's time
 	messages   int      // since the last compaction
+	replies    int      // those of them that are the assistant's
 	calls      int      // model calls that were paid for
 	childCalls int      // likewise, by children
 	said       []string // the user's messages
@@ -113,7 +114,7 @@ func (t *transcript) note(line []byte) string {
 		t.id = e.ID
 		return e.Type
 	case "compaction":
-		t.messages = 1
+		t.messages, t.replies = 1, 0
 	case "child_usage_attributed":
 		t.childCalls++
 	case "message":
@@ -127,6 +128,9 @@ func (t *transcript) note(line []byte) string {
 		t.calls++
 		t.answered = len(t.said)
 	}
-	t.replied = t.replied || e.Message.Role == "assistant"
+	if e.Message.Role == "assistant" {
+		t.replied = true
+		t.replies++
+	}
 	return e.Type
 }

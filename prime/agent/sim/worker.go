@@ -133,6 +133,8 @@ func (w *worker) serve(conn net.Conn) {
 		r = success(object{"models": models})
 	case "get_context_tree":
 		r = success(w.contextTree())
+	case "get_session_stats":
+		r = success(object{"assistantMessages": w.log.replies})
 	case "list_kernel_bash":
 		if r = success(object{"activities": w.commands}); w.commands == nil {
 			r = failure("Kernel is not running")
