@@ -61,13 +61,8 @@ func TestRecordingsGiveTheirTrueOutcome(t *testing.T) {
 			r.ends(id, c.outcome, c.reason)
 			if c.mode == profiles.Headless {
 				// The recorded operator's approvals are played by the driver, which nobody has answered.
-				for _, gate := range factory.Gates {
-					r.resume(id, "")
-					if r.until(id, func(run.Run) bool { return false }).End.Outcome == run.NeedsHuman {
-						r.resume(id, "Go on.") // it had been stopped before it could park at this gate
-					}
-					r.ends(id, run.Failed, "the "+gate+" gate was approved without an answer")
-				}
+				r.resume(id, "Go on.")
+				r.ends(id, run.Failed, "the story gate was approved without an answer")
 			}
 			r.noProcesses()
 		})

@@ -48,7 +48,8 @@ UPDATE runs SET
 			'returning', iif(run ->> 'rank' < 0, json('true'), NULL),
 			'retried', run -> '$.grant.retry'),
 		'session', json_patch(coalesce(json_remove(run -> 'session', '$.carried'), '{}'), json_object(
-			'crashes', run -> '$.grant.crashes', 'transcript', run -> 'transcript', 'observed', run -> 'observed',
+			'crashes', run -> '$.grant.crashes', 'observed', run -> 'observed',
+			'transcript', json_patch(run -> 'transcript', json_object('modified', NULL, 'active', run -> '$.transcript.modified')),
 			'opened', iif(run ->> '$.session.link' IS NULL, NULL, run -> '$.grant.at'))),
 		'outbox', json_object(
 			'messages', json((
