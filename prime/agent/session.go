@@ -115,13 +115,17 @@ func (c *Client) Create(ctx context.Context, cfg SessionConfig) (Session, error)
 // or [ErrWorkerFailed]. Unlike a prompt, it never revives a stopped session.
 func (c *Client) State(ctx context.Context, activeID string) (Session, error) {
 	s, err := c.session(ctx, queryLimit, command{Type: "get_state", Session: activeID})
-	if err == nil && !s.Busy && slices.Contains(c.Hello.Capabilities, "kernel_bash_activity") {
-		s.Commands, err = c.runningCommands(ctx, activeID)
+	if err == nil && !s.Busy {
+		s.Commands, err = c.RunningCommands(ctx, activeID)
 	}
 	return s, err
 }
 
-func (c *Client) runningCommands(ctx context.Context, activeID string) (ids []string, err error) {
+// RunningCommands returns the ids of a session's running shell commands, or none if this Prime does not tell.
+func (c *Client) RunningCommands(ctx context.Context, activeID string) (ids []string, err error) {
+	if !slices.Contains(c.Hello.Capabilities, "kernel_bash_activity") {
+		return nil, nil
+	}
 	var data struct {
 		Activities []struct {
 			ID     string `json:"id"`

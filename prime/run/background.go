@@ -1,9 +1,14 @@
 package run
 
-import "slices"
+import (
+	"slices"
+	"strings"
+
+	"feature-factory/profiles"
+)
 
 // Background holds the shell commands that the driver had running when it last ended
-// its turn. Prime wakes it when one ends, so a driver that waits for one is at work.
+// its turn or began a phase. Prime wakes it when one ends, so a driver that waits for one is at work.
 // But a server never ends, and Prime cannot tell one from a test. So a command counts
 // only until the run has gone on without it.
 //
@@ -35,10 +40,17 @@ func (s *step) absorbBackground(before Run, o Seen) {
 	if s.advanced(before) && o.Transcript.ToolCalls > b.ToolCalls {
 		b.leave()
 	}
-	if o.Presence != Live || o.Session.Busy {
+	// One turn can last for many phases, so the commands are also noted at the start of each.
+	if o.Presence != Live || o.Session.Busy && (s.Factory.Phase == before.Factory.Phase || o.Session.Commands == nil) {
 		return
 	}
 	b.Running, b.ToolCalls = o.Session.Commands, o.Transcript.ToolCalls
+	if o.Session.Busy {
+		return
+	}
+	if s.Terms.Mode == profiles.Gated && strings.HasSuffix(o.Transcript.LastText, "?") { // it waits for a person, whatever runs
+		b.leave()
+	}
 	due := o.Gate.Gate != "" && !s.Wait.shows(o.Gate) || s.Binding.over(o)
 	silent := o.Transcript.Messages == before.Session.Transcript.Messages && !s.advanced(before)
 	if due && silent && s.Vitals.Quiet >= s.rules.Grace {

@@ -97,3 +97,25 @@ func TestAFailedTurnWaitsForNoCommand(t *testing.T) {
 	b.pass(15 * time.Second)
 	b.wantSent(1)
 }
+
+func TestAServerFromEarlierInALongTurnIsNotWaitedFor(t *testing.T) {
+	b := working(t, profiles.Profile{})
+	b.seen.Session.Commands = []string{"server"}
+	for _, phase := range []factory.Phase{"spec", "build"} {
+		b.seen.Transcript.ToolCalls++
+		b.seen.Factory.Phase, b.seen.Factory.Updated = phase, b.now.Add(time.Millisecond)
+		b.pass(time.Second)
+	}
+	b.seen.Session.Busy = false
+	b.pass(5 * time.Second)
+	if len(b.sent) == 0 {
+		t.Error("the driver was not nudged")
+	}
+}
+
+func TestACommandDoesNotHideAQuestion(t *testing.T) {
+	b := working(t, profiles.Profile{Mode: profiles.Gated})
+	b.seen.Session, b.seen.Transcript.LastText = agent.Session{Commands: []string{"server"}}, "Euros or dollars?"
+	b.pass(time.Minute)
+	b.want(Waiting, "")
+}

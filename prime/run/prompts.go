@@ -19,7 +19,7 @@ const (
 	waitText  = "If you need the result of a running command, wait for it within this turn."
 	stallText = "Nothing has happened for a long time, so check whether a command hangs."
 
-	// It ends with the way out for a driver that cannot go on.
+	// A nudge ends with the way out for a driver that cannot go on.
 	parkText = "If you cannot go on, park the run with the reason."
 	askText  = "But if you have a question that a person must answer, do not assume the answer: " +
 		"repeat the question in full, call no tool, and it will be passed on."

@@ -64,6 +64,9 @@ func (l *loop) askPrime(ctx context.Context, r *run.Run, seen *run.Seen) {
 		seen.Daemon = l.client.Hello.Identity()
 		seen.Session, err = l.client.State(ctx, r.Session.ActiveID)
 	}
+	if err == nil && seen.Session.Busy && l.watcher.Changed() { // to learn of a server that a long turn has started
+		seen.Session.Commands, err = l.client.RunningCommands(ctx, r.Session.ActiveID)
+	}
 	switch {
 	case err == nil:
 		seen.Presence = run.Live
