@@ -51,11 +51,15 @@ func reader() (*control.Client, error) {
 		return nil, err
 	}
 	dir, err := os.Getwd()
-	c := &control.Client{Socket: paths.Control(), Version: version(), Dir: dir, Role: desk.Operator, Offline: offlineDesk, Standby: standbyDesk}
-	if mark := agent.OwnMark(); run.IsID(mark) {
-		c.Role = desk.Insider
+	return &control.Client{Socket: paths.Control(), Version: version(), Dir: dir, Role: localRole(), Offline: offlineDesk, Standby: standbyDesk}, err
+}
+
+// localRole returns this process's role, which is the operator's unless a run has started it.
+func localRole() desk.Role {
+	if run.IsID(agent.OwnMark()) {
+		return desk.Insider
 	}
-	return c, err
+	return desk.Operator
 }
 
 func offlineDesk() (desk.Desk, error) {

@@ -154,7 +154,7 @@ func (o serveOptions) extraRepos(anyConfigured bool) ([]supervisor.Repo, error) 
 
 // handOver gives repositories to the service that is already running.
 func handOver(ctx context.Context, a *app, s settings, repos []supervisor.Repo) error {
-	client := &control.Client{Socket: s.paths.Control(), Version: version(), Role: desk.Operator}
+	client := &control.Client{Socket: s.paths.Control(), Version: version(), Role: localRole()}
 	if err := client.Serve(ctx, repos); err != nil {
 		return err
 	}

@@ -92,11 +92,16 @@ type Right int
 
 // The rights. Each includes those before it.
 const (
-	MayRead    Right = iota
-	MayAsk           // for new work
-	MayControl       // the run that is named: its asker may, and whoever is trusted
-	MayResume        // as MayControl; but accepting a gate that was got round is a decision
-	MayDecide        // a gate: as MayControl; but if there is an approver, the asker may not
+	// MayRead is everyone's who is allowed to ask, for the runs that they can see.
+	MayRead Right = iota
+	// MayAsk lets a caller start new work.
+	MayAsk
+	// MayControl belongs to the named run's asker, and to whoever is trusted.
+	MayControl
+	// MayResume is MayControl, but accepting a gate that was got round takes MayDecide.
+	MayResume
+	// MayDecide is MayControl, but where there is an approver the asker lacks it.
+	MayDecide
 )
 
 // permit is the one permission check.
@@ -126,6 +131,14 @@ func (d Desk) permit(row Row, c call) error {
 		return refusal.New("none of the held runs is yours").Then("Ask one of their askers, a person or the operator.")
 	}
 	return nil
+}
+
+// Offer serves more repositories to the mesh, which is the operator's to do.
+func (d Desk) Offer(c Caller, repos []supervisor.Repo) error {
+	if err := d.permit(Row{Name: "serve", Right: MayDecide}, call{caller: c}); err != nil {
+		return err
+	}
+	return d.Serve(repos...)
 }
 
 // heldUp reports whether the hold on the queue concerns a run of the caller's.

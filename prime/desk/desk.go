@@ -1,9 +1,9 @@
 // Package desk carries out every verb, once for all doors: a typed command goes
 // in, and a typed reply comes out. The doors read and word them.
 //
-// It guarantees that nothing is done or shown without the permission check in
-// access.go, and that no call waits for Prime but [Desk.Launch]. An error is a
-// refusal if the caller can put it right, and otherwise a fault.
+// It guarantees that nothing is changed without the permission check in access.go,
+// that a caller is shown only the runs that it may see, and that no call waits for
+// Prime but [Desk.Launch]. An error is a refusal if the caller can put it right, and otherwise a fault.
 package desk
 
 import (

@@ -23,6 +23,9 @@ var (
 	operator = Caller{Role: Operator}
 )
 
+// heldBy is the id of the run on whose account the queue is held.
+const heldBy = "ff-000000ff"
+
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
@@ -43,7 +46,7 @@ func newDesk(t *testing.T, access Access, runs ...run.Run) Desk {
 	for _, r := range runs {
 		must(t, j.Add(r, ""))
 	}
-	must(t, j.SetSetting("hold", queue.Hold{Reason: "a test"}))
+	must(t, j.SetSetting("hold", queue.Hold{Reason: "a test", Runs: []string{heldBy}}))
 	must(t, j.Close())
 	sup, err := supervisor.Open(supervisor.Config{
 		StateDir: dir, SocketDir: dir, Log: slog.New(slog.DiscardHandler), Environ: os.Environ(),
@@ -127,5 +130,22 @@ func TestTheOperatorsOtherRunsDoNotCrowdOutAPeersList(t *testing.T) {
 	reply, err := newDesk(t, Access{}, runs...).Do(t.Context(), Caller{Role: Peer, Party: asker}, Command{Verb: List})
 	if must(t, err); len(reply.Runs) != 1 || reply.Runs[0].ID != runs[0].ID {
 		t.Errorf("listed %+v", reply.Runs)
+	}
+}
+
+func TestResumeAllAcceptsNoGate(t *testing.T) {
+	t.Parallel()
+	r := stored(heldBy, "/shop", asker)
+	r.State, r.End = run.Ended, run.End{Outcome: run.Failed, Shared: true, Ungated: true}
+	if held := newDesk(t, Access{}, r).EndedByHold(); len(held) > 0 {
+		t.Errorf("it would resume %+v", held)
+	}
+}
+
+func TestARunCannotOfferARepositoryToTheMesh(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, Access{})
+	if err := d.Offer(Caller{Role: Insider}, []supervisor.Repo{{Path: "/private"}}); !refusal.Is(err) || len(d.Repos()) != 1 {
+		t.Errorf("got %v, and %v are served", err, d.Repos())
 	}
 }

@@ -188,9 +188,10 @@ func (s *Supervisor) Resume(ctx context.Context, a Asker, id, text string) (run.
 	return *e.run(), nil
 }
 
-// EndedByHold returns the runs that the cause of the present hold has ended, and that can be resumed.
+// EndedByHold returns the runs that the cause of the present hold has ended, and that can be
+// resumed. One that also got round a gate is left out: accepting that is a decision of its own.
 func (s *Supervisor) EndedByHold() []run.Run {
-	return slices.DeleteFunc(s.getAll(s.limits().Hold.Runs), func(r run.Run) bool { return !r.Resumable() || !r.End.Shared })
+	return slices.DeleteFunc(s.getAll(s.limits().Hold.Runs), func(r run.Run) bool { return !r.Resumable() || !r.End.Shared || r.End.Ungated })
 }
 
 // ResumeAll lets a held queue go, and resumes the runs that its cause had

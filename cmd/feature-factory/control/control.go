@@ -86,8 +86,8 @@ var (
 			return d.Sandboxes()
 		}}
 	serveMethod = method[[]supervisor.Repo, struct{}]{"/serve",
-		func(_ context.Context, d desk.Desk, _ desk.Caller, repos []supervisor.Repo) (struct{}, error) {
-			return struct{}{}, d.Serve(repos...)
+		func(_ context.Context, d desk.Desk, c desk.Caller, repos []supervisor.Repo) (struct{}, error) {
+			return struct{}{}, d.Offer(c, repos)
 		}}
 	// infoMethod is answered across versions, so that any client can find a service to stop it.
 	infoMethod = method[struct{}, Info]{"/info",
