@@ -88,9 +88,9 @@ func (p *peer) take(t *thread) {
 	p.duties.Go(func() {
 		defer stop(nil)
 		wait()
-		heard := t.CarriedOut || p.carryOut(ctx, t, command)
+		done := t.CarriedOut || p.carryOut(ctx, t, command)
 		leave()
-		answered := heard && p.answer(ctx, t) == nil
+		answered := done && p.answer(ctx, t) == nil
 		if errors.Is(context.Cause(ctx), errWithdrawn) {
 			p.cancelRuns(t, run.Party{Name: "the mesh's operator"})
 		} else if !answered {

@@ -20,6 +20,9 @@ type Request struct {
 	Repo     string `json:"repo"` // the top level of the checkout
 	RepoName string `json:"repo_name"`
 	Base     string `json:"base"`
+	// Repository is what all worktrees of Repo have in common, which cannot be learnt
+	// once Repo is gone. It is "" for a run from a version 1 journal.
+	Repository string `json:"repository,omitempty"`
 
 	Asked  time.Time `json:"asked"`
 	Askers []Party   `json:"askers"` // who asked first, and whoever has revived it by asking again; never empty

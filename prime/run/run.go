@@ -55,7 +55,8 @@ type Run struct {
 // Queueing is what the queue needs to know of a run.
 type Queueing struct {
 	Since time.Time `json:"since"`
-	// Returning says that the run gave up its slot to wait for a person, and has had its answer.
+	// Returning says that the run gave up its slot to wait for a person, has had its
+	// answer, and has no new session yet.
 	Returning bool `json:"returning,omitempty"`
 	// Retried says that the run was resumed after a failure that every run would meet.
 	Retried bool `json:"retried,omitempty"`

@@ -75,7 +75,7 @@ func (in Opened) apply(s *step) error {
 		s.Session.CLI = in.CLI
 		s.Spend.reopen(in.Usage)
 		s.Spend.Used = s.Meter().Read(s.Session.Transcript, in.Usage, 0).Used // Prime may know of spend that nobody saw
-		s.Outbox.Refusals = 0
+		s.Outbox.Refusals, s.Queueing.Returning = 0, false
 		return nil
 	}
 	s.Session.Link = Closing

@@ -228,8 +228,9 @@ func (s *Supervisor) checkClash(a Asker, p plan, self run.Run) error {
 	if p.factoryID == "" {
 		return nil
 	}
+	repository := factory.Repository(p.repo.Path)
 	for _, e := range s.entries() {
-		if r := e.run(); r.Binding.FactoryID == p.factoryID && r.ID != self.ID && r.State != run.Ended && sameRepository(r.Repo, p.repo.Path) {
+		if r := e.run(); r.Binding.FactoryID == p.factoryID && r.ID != self.ID && r.State != run.Ended && repositoryOf(*r) == repository {
 			return clash(*r, "Steer or cancel that run")
 		}
 	}
@@ -237,7 +238,7 @@ func (s *Supervisor) checkClash(a Asker, p plan, self run.Run) error {
 	if err != nil {
 		return err
 	}
-	others = slices.DeleteFunc(others, func(r run.Run) bool { return !sameRepository(r.Repo, p.repo.Path) })
+	others = slices.DeleteFunc(others, func(r run.Run) bool { return repositoryOf(r) != repository })
 	for i, r := range others {
 		// Other words, another base or --again must not bring a cancelled ticket back either.
 		if i == 0 && r.End.Outcome == run.Cancelled && !a.Controls(r) {

@@ -305,3 +305,28 @@ func TestEnvironmentLayers(t *testing.T) {
 		}
 	}
 }
+
+func TestARemovedWorktreeIsStillItsRepository(t *testing.T) {
+	r := newRig(t, sim.Script{})
+	git := func(args ...string) { must(t, exec.Command("git", append([]string{"-C", r.repo}, args...)...).Run()) }
+	worktree := filepath.Join(filepath.Dir(r.repo), "worktree")
+	git("remote", "set-url", "origin", "git@github.com:example/shop.git")
+	git("worktree", "add", "--detach", worktree)
+	must(t, r.prime.SetScript(mishaps(holdAtSpec)))
+
+	inWorktree := operator
+	inWorktree.Dir = worktree
+	first, _, err := r.Start(r.ctx, inWorktree, order("https://github.com/example/shop/issues/8", run.Options{}))
+	if must(t, err); first.Repo != worktree {
+		t.Errorf("an issue's link was built in %s", first.Repo)
+	}
+	r.await(sim.Held, "8")
+	r.command(first.ID, run.Cancel{})
+	r.ends(first.ID, run.Cancelled, "")
+	git("worktree", "remove", "--force", worktree)
+
+	second := r.start("8", run.Options{})
+	if named, err := r.Named("8"); len(named) != 1 || named[0].ID != second {
+		t.Errorf("8 names %d runs: %v", len(named), err)
+	}
+}

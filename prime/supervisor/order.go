@@ -172,7 +172,7 @@ func (p *plan) identify(source, request, rest string) {
 	for _, mode := range profiles.Modes {
 		works[mode] = digest(repo, mode)
 	}
-	p.request.Work, p.terms.Works = works[p.terms.Mode], works
+	p.request.Repository, p.request.Work, p.terms.Works = repo, works[p.terms.Mode], works
 	// A version 1 journal names work after the checkout in which it was asked for.
 	for _, root := range factory.Worktrees(p.repo.Path) {
 		p.aliases = append(p.aliases, digest(root, p.terms.Mode))

@@ -76,7 +76,7 @@ func (s *Supervisor) withFactoryID(id string) ([]run.Run, error) {
 	}
 	stored, err := s.journal.ByFactoryID(id)
 	for _, r := range stored {
-		if !slices.ContainsFunc(found, func(other run.Run) bool { return sameRepository(other.Repo, r.Repo) }) {
+		if !slices.ContainsFunc(found, func(other run.Run) bool { return repositoryOf(other) == repositoryOf(r) }) {
 			found = append(found, s.latest(r))
 		}
 	}

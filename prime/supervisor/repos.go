@@ -10,6 +10,7 @@ import (
 
 	"feature-factory/prime/factory"
 	"feature-factory/prime/refusal"
+	"feature-factory/prime/run"
 	"feature-factory/prime/util/shell"
 	"feature-factory/profiles"
 )
@@ -81,6 +82,14 @@ func (s *Supervisor) served(match func(Repo) bool) (Repo, bool) {
 // sameRepository reports whether two top levels are worktrees of one repository.
 func sameRepository(a, b string) bool {
 	return a == b || factory.Repository(a) == factory.Repository(b)
+}
+
+// repositoryOf returns the repository that a run was asked for in.
+func repositoryOf(r run.Run) string {
+	if r.Repository != "" {
+		return r.Repository
+	}
+	return factory.Repository(r.Repo)
 }
 
 func (s *Supervisor) servedAt(root string) (Repo, bool) {
@@ -156,7 +165,7 @@ func (s *Supervisor) chooseRoot(ctx context.Context, a Asker, o Order) (string, 
 	}
 	own := s.ownRoot(a)
 	if o.Reference.Repo != "" {
-		if root := o.homeOfIssue(ctx, roots, own); root != "" {
+		if root := o.homeOfIssue(ctx, roots, own); root != "" && (own == "" || !sameRepository(root, own)) {
 			return root, nil
 		}
 	}
