@@ -1,6 +1,7 @@
 package ask
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -27,7 +28,7 @@ func ReadAbout(text, name, runID string) desk.Command {
 	if e.Job != (Job{}) {
 		c = Unattended(c)
 	}
-	if c.Verb == desk.Talk && runID != "" && !c.All && !isMeshID(c.Run) && (c.Run == "" || c.Finding.Kind != desk.Inexact) {
+	if c.Verb == desk.Talk && runID != "" && !c.All && !desk.IsID(c.Run) && (c.Run == "" || c.Finding.Kind != desk.Inexact) {
 		c.Run = runID
 	}
 	return c
@@ -66,7 +67,7 @@ func Unattended(c desk.Command) desk.Command {
 	switch {
 	case !c.Keeps():
 		return c
-	case isMeshID(c.Run), c.Finding.Kind == desk.Inexact && (c.Run != "" || c.All):
+	case desk.IsID(c.Run), c.Finding.Kind == desk.Inexact && (c.Run != "" || c.All):
 		c.Text, c.Finding.Title = "", ""
 		return c
 	}
@@ -85,11 +86,11 @@ func Doubt(body string, found desk.Finding) desk.Command {
 	if would.Verb != desk.Start {
 		return would // the word could only meet the same refusal
 	}
-	var title []string
+	var tickets []string // a ticket's run has the ticket for its title, whatever words follow
 	for _, ref := range would.References {
-		title = append(title, ref.Text)
+		tickets = append(tickets, ref.Text)
 	}
-	found.Title = factory.Title(strings.Join(append(title, would.Text), " "))
+	found.Title = cmp.Or(strings.Join(tickets, ", "), factory.Title(would.Text))
 	return desk.Command{Verb: desk.Talk, Run: mentionedRun(body), Text: body, Finding: found}
 }
 
@@ -131,15 +132,19 @@ var nods = list("do it, go, go on, go for it, continue, start, start it, build i
 
 var afterWord = list("it, that, this", closings)
 
-// readWord reads the word "run", and any options after it.
+// readWord reads the word "run", and any options after it. With a colon it is
+// the word only if options, and nothing else, follow.
 func readWord(body string) (desk.Command, bool) {
 	rest, ok := phrases{"run"}.cut(cutOpening(unwrapEmphasis(body)))
-	if !ok || strings.HasPrefix(rest, ":") {
+	options, colon := strings.CutPrefix(rest, ":")
+	if !ok || colon && !startsOption(options) {
 		return desk.Command{}, false
 	}
 	var r request
 	rest, err := r.cutOptions(afterWord.skip(trimCalm(rest)))
 	switch {
+	case colon && (err != nil || r.literal || !closings.fill(rest)):
+		return desk.Command{}, false
 	case err != nil:
 		return refusef("%v", err), true
 	case closings.fill(rest):

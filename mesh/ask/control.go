@@ -90,7 +90,7 @@ func cutVerb(s string) (o order, ok bool) {
 	if _, named := asRun(name); !named && !everything.opens(name) {
 		after = rest
 	}
-	o.slipped = (isMeshID(name) || closings.fill(after)) && find(func(row desk.Row) bool { return oneSlip(word, row.Name) })
+	o.slipped = (desk.IsID(name) || closings.fill(after)) && find(func(row desk.Row) bool { return oneSlip(word, row.Name) })
 	return o, o.slipped
 }
 
@@ -156,7 +156,7 @@ func (o *order) inexact(body string, c desk.Command) desk.Command {
 	near := talk(desk.Inexact, "")
 	// Many a request opens as a command does, as "Cancel 3 pending orders at once", or is one letter from one, as "stats".
 	more := strings.ContainsFunc(afterRun.skip(trimCalm(o.rest)), inWord)
-	if more && !isMeshID(o.run) || o.slipped && o.run == "" && !o.all {
+	if more && !desk.IsID(o.run) || o.slipped && o.run == "" && !o.all {
 		if near = Doubt(body, near.Finding); near.Verb != desk.Talk {
 			return near
 		}

@@ -3,6 +3,7 @@ package ask
 import (
 	"strings"
 
+	"feature-factory/prime/desk"
 	"feature-factory/prime/redact"
 )
 
@@ -95,5 +96,5 @@ func isEcho(body, name string) bool {
 	}
 	_, ok := cutFold(body, "refused:", "nothing started:", "error: the factory", "no runs", "[ack #", "[ask #", "[declined", "[nudge from")
 	first = strings.TrimRight(first, ":,.")
-	return ok || first != "" && (first == name || first == program || isMeshID(first))
+	return ok || first != "" && (first == name || first == program || desk.IsID(first))
 }

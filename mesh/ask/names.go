@@ -5,8 +5,8 @@ import (
 	"strings"
 	"sync"
 
+	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"
-	"feature-factory/prime/run"
 )
 
 // standards are written as keys are, as in UTF-8, and are no tickets.
@@ -45,19 +45,10 @@ func isKey(reference string) bool {
 	return strings.Contains(reference, "-") && !strings.Contains(reference, "/")
 }
 
-// isMeshID reports whether s is the id of a run or of an ask.
-func isMeshID(s string) bool {
-	s = strings.ToLower(s)
-	if digits, ok := strings.CutPrefix(s, "ask-"); ok {
-		s = "ff-" + digits
-	}
-	return run.IsID(s)
-}
-
 // asTicket is [factory.ParseReference] for a name that may also be a standard's or a run's.
 func asTicket(name string) (factory.Reference, bool) {
 	prefix, _, keyed := strings.Cut(name, "-")
-	if !strings.ContainsAny(name, "0123456789") || isMeshID(name) || keyed && isKey(name) && standards.opens(prefix) {
+	if !strings.ContainsAny(name, "0123456789") || desk.IsID(name) || keyed && isKey(name) && standards.opens(prefix) {
 		return factory.Reference{}, false
 	}
 	return factory.ParseReference(name)
@@ -65,7 +56,7 @@ func asTicket(name string) (factory.Reference, bool) {
 
 // asRun returns name as [desk.Command.Run] spells it, and false if it can name no run.
 func asRun(name string) (string, bool) {
-	if id := strings.TrimPrefix(name, "#"); isMeshID(id) {
+	if id := strings.TrimPrefix(name, "#"); desk.IsID(id) {
 		return strings.ToLower(id), true
 	}
 	_, ok := asTicket(name)
@@ -77,7 +68,7 @@ func mentionedRun(s string) (ticket string) {
 	for field := range strings.FieldsSeq(openingLine(s)) {
 		name, _ := nextName(strings.Trim(field, `()"'~`))
 		switch name, ok := asRun(strings.TrimSuffix(name, "'s")); {
-		case isMeshID(name):
+		case desk.IsID(name):
 			return name
 		case ok && ticket == "" && !isNumber(name):
 			ticket = name

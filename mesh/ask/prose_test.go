@@ -65,7 +65,7 @@ func TestAKeptMessageShowsWhatItWouldStart(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{
 		"## Goal\nGift cards\n\nThey never expire.": "Gift cards",
-		"Issue 204 is ready, go ahead":              "204 is ready, go ahead",
+		"Issue 204 is ready, go ahead":              "204",
 		"feature-factory: add a sitemap":            "add a sitemap",
 	} {
 		if c := read(text); !c.Keeps() || c.Finding.Title != want {

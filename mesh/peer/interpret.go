@@ -71,8 +71,10 @@ func (p *peer) inContext(t *thread, caller desk.Caller, plain desk.Command) desk
 		// A chat surface cannot mark a reply, and an answer to a question reads much like an idea.
 		c = ask.Doubt(plain.Text, desk.Finding{Kind: desk.Unsure})
 	}
-	if c.Verb == desk.Talk && c.Run == "" && !c.All {
+	// What opens as a command does is often a request, so no run is guessed for it to end or approve.
+	if c.Verb == desk.Talk && c.Run == "" && c.Finding.Kind != desk.Inexact {
 		c.Run = p.likelyRun(caller, c.Finding, open)
+		c.Finding.Guessed = c.Run != ""
 	}
 	return c
 }
@@ -102,7 +104,7 @@ func (p *peer) checkNumber(m repowire.Message, c desk.Command) desk.Command {
 }
 
 // likelyRun returns the run that talk which names none may be meant for, so that
-// the reply can spell the command out. It is "" unless there is just one.
+// the reply can say how to pass the words on. It is "" unless there is just one.
 func (p *peer) likelyRun(caller desk.Caller, found desk.Finding, waiting []run.Run) string {
 	if len(waiting) == 1 {
 		return waiting[0].ID

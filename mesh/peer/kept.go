@@ -51,9 +51,16 @@ func (p *peer) do(ctx context.Context, t *thread, caller desk.Caller, c desk.Com
 	}
 	reply, err := p.desk.Do(ctx, caller, c)
 	if err == nil && c.Keeps() { // the desk has refused a sender who may not ask
+		c.Finding.Displaces = p.displaces(t, caller.Party)
 		err = p.journal.Keep(journal.Kept{Ask: t.ID, From: caller.Party, Sent: t.Message.Sent, Text: c.Text, Attachments: c.Attachments})
 	}
 	return c, reply, err
+}
+
+// displaces reports whether a thread's message takes the place of one that the word would have started.
+func (p *peer) displaces(t *thread, who run.Party) bool {
+	last, err := p.journal.LastKept(who, t.Message.Sent)
+	return err == nil && last.Ask != t.ID && !last.Taken && t.Message.Sent.Sub(last.Sent) <= desk.KeptFor
 }
 
 // startKept carries out the word "run".
@@ -61,6 +68,7 @@ func (p *peer) startKept(ctx context.Context, t *thread, caller desk.Caller, wor
 	k, err := p.keptFor(t, caller.Party)
 	if err == nil {
 		word.Finding.Kind, word.Run = p.obstacle(t, caller, k)
+		word.Finding.Guessed = false
 		word.Finding.Title = ask.Doubt(k.Text, desk.Finding{}).Finding.Title
 	} else if !errors.Is(err, journal.ErrNotFound) {
 		return word, desk.Reply{}, err

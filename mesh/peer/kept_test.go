@@ -129,12 +129,37 @@ func TestKeptMessages(t *testing.T) {
 			a.asked("the story?")
 			a.says("run", "no message of yours is kept", "approve the story?")
 			a.says("lgtm, nur ohne XLSX", "nothing started:", "approve the story?")
-			a.says("approve if it fits", "`approve "+s.run("1").ID+"`")
+			a.says("approve if it fits", "`approve RUN`")
 			a.says("gift cards", "`changes "+s.run("1").ID+" <text>`")
 			a.says("run", " completed: ")
 			equal(w, "decisions", s.decisions("story"), 0)
 			a.says("stop: wrong ticket", "the story gate")
 			a.reply(id, "cancelled: stopped at the story gate: wrong ticket")
+		},
+		"no run is guessed for a command that ends or approves": func(w world) {
+			s, a := w.serve(primesim.Play{})
+			a.ask("--gated #1")
+			a.asked("the story?")
+			id := s.run("1").ID
+			for i, text := range []string{"Cancel button does nothing on checkout", "Approve button for refunds", "Resume upload should accept PDF", "List orders by date", "Stop words in search", "gift cards"} {
+				reply := a.says(text, `kept. To build "`+text+`"`)
+				_, first, _ := strings.Cut(reply, "`")
+				equal(w, "the word comes first in "+reply, strings.HasPrefix(first, "run`"), true)
+				equal(w, "displacing in "+reply, strings.Contains(reply, "takes the place"), i > 0)
+				for _, wrong := range []string{"cancel " + id, "stop " + id, "approve " + id, "goes on", "Artifacts"} {
+					equal(w, wrong+" in "+reply, strings.Contains(reply, wrong), false)
+				}
+			}
+			a.cancelAll()
+		},
+		"the offered title is the run's, and the word may have a colon": func(w world) {
+			s, a := w.serve(primesim.Play{})
+			a.says("#69 is broken again", `To build "#69"`)
+			a.says("run: --max-cost 5 ff-fe2b0a0a", "refused:", "word for word", "resume ff-fe2b0a0a")
+			a.ask("run: --gated")
+			a.asked("the story?")
+			equal(w, "the title", s.run("69").Title, "#69")
+			a.cancelAll()
 		},
 		"a driver's question came between": func(w world) {
 			s, a := w.serve(primesim.Play{Mishaps: []primesim.Mishap{{At: "story", Kind: primesim.Question, Text: "Run or skip the migration?"}}})

@@ -15,6 +15,9 @@ import (
 func (d Door) talk(c desk.Command, reply desk.Reply) string {
 	const opening = "nothing started: "
 	status := d.Reply(desk.Command{Verb: desk.Status}, reply)
+	if c.Finding.Guessed && !reply.Listing { // its full status would spell out how to approve it
+		status = d.View(reply.Runs[0]).Line()
+	}
 	var named string // the status of the one run that the message is about
 	if !reply.Listing {
 		named = status
@@ -24,6 +27,10 @@ func (d Door) talk(c desk.Command, reply desk.Reply) string {
 	if c.Keeps() {
 		offer = fmt.Sprintf(" To build \"%s\", send the one word `run` within %s.", title, window)
 	}
+	if c.Finding.Displaces {
+		offer += " It takes the place of your last kept message."
+	}
+	kept := "this may not be a request, so it is kept." + offer
 
 	var why string
 	switch c.Finding.Kind {
@@ -32,7 +39,10 @@ func (d Door) talk(c desk.Command, reply desk.Reply) string {
 	case desk.Echo:
 		return lines(opening+"this reads as a factory's own message, and needs no answer. A request would begin with `run:`.", named)
 	case desk.Inexact:
-		why, status = "a command counts only as the whole message. "+exactForm(c)+offer, named
+		why, status = "a command counts only as the whole message. "+exactForm(c, reply)+offer, named
+		if c.Keeps() && reply.Listing { // it names no run, so it is more likely a request
+			why = kept + " A command counts only as the whole message. " + exactForm(c, reply)
+		}
 	case desk.NoSuchRun:
 		why = fmt.Sprintf("there is no run %q; `list` shows the runs.%s", inline(c.Run, 100), offer)
 	case desk.Nod:
@@ -46,13 +56,13 @@ func (d Door) talk(c desk.Command, reply desk.Reply) string {
 	case desk.Contested:
 		why = fmt.Sprintf("`run` may be meant for a driver's question. To answer that, send `steer %s run`. To build \"%s\", send it again after `run:`.", c.Run, title)
 	default:
-		why = "this may not be a request, so it is kept." + offer + passOn(reply) + " A request that begins with `run:` starts at once."
+		why = kept + passOn(reply) + " A request that begins with `run:` starts at once."
 	}
 	return lines(opening+why, status)
 }
 
 // exactForm says what to send for the command that a message nearly was.
-func exactForm(c desk.Command) string {
+func exactForm(c desk.Command, reply desk.Reply) string {
 	row, _ := c.Finding.Meant.Row()
 	name := cmp.Or(inline(c.Run, 200), "RUN")
 	if c.All && row.Run == desk.RunOrAll {
@@ -67,7 +77,13 @@ func exactForm(c desk.Command) string {
 	}
 	switch row.Takes {
 	case desk.Reason:
-		return fmt.Sprintf("The run goes on; to end it, send `%s`, or `%[1]s: <reason>`.", command)
+		lead := "The run goes on; to end it"
+		if reply.Listing {
+			lead = "To end work under way"
+		} else if reply.Runs[0].State == run.Ended {
+			return "The run has ended already."
+		}
+		return fmt.Sprintf("%s, send `%s`, or `%[2]s: <reason>`.", lead, command)
 	case desk.Gate:
 		return fmt.Sprintf("Nothing was decided; send `%s`, or `changes %s <text>`.", strings.TrimSpace(command+" "+c.Gate), name)
 	case desk.OptionalText:
@@ -88,5 +104,5 @@ func passOn(reply desk.Reply) string {
 			verb = desk.Changes
 		}
 	}
-	return fmt.Sprintf(" If it is meant for a run, send `%s %s <text>`.", verb, name)
+	return fmt.Sprintf(" If it is meant for work under way, send `%s %s <text>`.", verb, name)
 }

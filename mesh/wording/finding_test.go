@@ -7,9 +7,31 @@ import (
 
 	"feature-factory/mesh/ask"
 	"feature-factory/prime/desk"
+	"feature-factory/prime/run"
 )
 
-func replyTo(c desk.Command) string { return Mesh.Reply(c, desk.Reply{Listing: true}) }
+func replyTo(c desk.Command) string { return replyAbout(c, run.Working) }
+
+// replyAbout words the reply to c. Any run that it names is in the given state.
+func replyAbout(c desk.Command, state run.State) string {
+	if c.Run == "" {
+		return Mesh.Reply(c, desk.Reply{Listing: true})
+	}
+	return Mesh.Reply(c, desk.Reply{Runs: []desk.View{{ID: sampleRun, State: state}}})
+}
+
+func TestOnlyALiveRunGoesOn(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		text   string
+		state  run.State
+		goesOn bool
+	}{{"cancel #42?", run.Working, true}, {"cancel #42?", run.Ended, false}, {"Cancel button does nothing", run.Working, false}, {"> cancel all", run.Working, false}} {
+		if got := replyAbout(ask.Read(c.text, peerName), c.state); strings.Contains(got, "goes on") != c.goesOn {
+			t.Errorf("%+v:\n%s", c, got)
+		}
+	}
+}
 
 func TestTheExactFormIsObeyed(t *testing.T) {
 	t.Parallel()
@@ -21,7 +43,7 @@ func TestTheExactFormIsObeyed(t *testing.T) {
 		"approve the brief for #42 if it fits": "approve #42 brief",
 		"resume SHOP-7 tomorrow":               "resume SHOP-7",
 		"stauts #42":                           "status #42",
-		"status of the export":                 "status",
+		"> status":                             "status",
 	} {
 		c := ask.Read(text, peerName)
 		form := quoted.FindStringSubmatch(replyTo(c))

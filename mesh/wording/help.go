@@ -14,9 +14,9 @@ func Help(name string) string {
 	}
 	return name + ` builds a feature unattended and opens a pull request. A run takes hours and costs money.
 
-Start: begin with run:, then a ticket (#42, SHOP-42, an issue URL; several get a run each) or an idea:
+Start: begin with run:, then a ticket (#42, SHOP-42, an issue URL; several get a run each, in order) or an idea:
   run: [options] <request>
-It is read once, without your context: give acceptance criteria, scope limits and known facts. Without run:, prose that may be a remark is kept, and the one word run starts it.
+It is read once, without your context: give acceptance criteria, scope limits and known facts. Without run:, a plain order or a bare ticket still starts at once. Other prose is kept: within 10 minutes the word run, with any options, starts your last kept message.
 
 Options go first:
   --repo NAME  --base BRANCH  --profile NAME
@@ -24,11 +24,11 @@ Options go first:
   --timeout 2h  --max-cost USD  --max-tokens N  --max-turns N  --max-continuations N  --max-retries N
   --notify all|phases|none  --again (redo an idea)
 
-You get a few notifies, then one ack: "<id> completed: <PR URL>", or what stopped it and the next command. Do not poll. If you missed the ack, ask result RUN. Asking again for the same work joins its run.
+You get a few notifies, then one ack: "<id> completed: <PR URL>", or what stopped it and the next command. Do not poll. If you missed the ack, ask result RUN. Asking again for the same work joins its run. To lower a cap, ask again word for word with the lower one; steer cannot.
 
 Commands (each the whole of an ask). RUN is the ff- id, your ask's id or the ticket:
 ` + commands() + `
-At a gate, a bare ack approves nothing.`
+cancel all covers only the runs that you may control: for an agent, its own. At a gate, a bare ack approves nothing.`
 }
 
 // commands lists the verbs but for the request itself, a line each.

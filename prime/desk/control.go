@@ -4,6 +4,8 @@ import (
 	"context"
 	"strings"
 
+	"github.com/spf13/pflag"
+
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
@@ -27,6 +29,9 @@ func (d Desk) cancel(_ context.Context, c call) (Reply, error) {
 }
 
 func (d Desk) steer(_ context.Context, c call) (Reply, error) {
+	if c.Seq == 0 && onlyOptions(c.Text) { // the answer to a driver's question may be anything
+		return Reply{}, refusal.New("steer takes no options, so nothing would change").Then("%s", toLowerACap)
+	}
 	return d.command(c, run.Steer{By: c.caller.Party, Text: c.Text, Seq: c.Seq})
 }
 
@@ -35,8 +40,8 @@ func (d Desk) answer(_ context.Context, c call) (Reply, error) {
 }
 
 func (d Desk) resume(ctx context.Context, c call) (reply Reply, err error) {
-	if word, _, _ := strings.Cut(strings.ReplaceAll(c.Text, "=", " "), " "); strings.HasPrefix(word, "--") && Flags(new(run.Options)).Lookup(word[2:]) != nil {
-		return reply, refusal.New("resume takes no options, so %s would be lost", word).Then("Ask for the same work again with it, which also resumes the run.")
+	if word, _, _ := strings.Cut(c.Text, " "); optionIn(word) != nil {
+		return reply, refusal.New("resume takes no options, so --%s would be lost", optionIn(word).Name).Then("Ask for the same work again with it, which also resumes the run.")
 	}
 	runs := make([]run.Run, 1)
 	if c.All {
@@ -52,4 +57,28 @@ func (d Desk) resume(ctx context.Context, c call) (reply Reply, err error) {
 		reply.Admissions = append(reply.Admissions, Admission{Run: r.ID, How: supervisor.Revived})
 	}
 	return reply, nil
+}
+
+// optionIn returns the option of a run that word sets, or nil. Phones turn two hyphens into a dash.
+func optionIn(word string) *pflag.Flag {
+	name, _, _ := strings.Cut(strings.TrimLeft(word, "-–—"), "=")
+	if strings.HasPrefix(word, name) {
+		return nil
+	}
+	return Flags(new(run.Options)).Lookup(name)
+}
+
+// onlyOptions reports whether text is one or more options of a run, with their values.
+func onlyOptions(text string) bool {
+	words := strings.Fields(text)
+	for i := 0; i < len(words); i++ {
+		option := optionIn(words[i])
+		if option == nil {
+			return false
+		}
+		if option.NoOptDefVal == "" && !strings.Contains(words[i], "=") {
+			i++ // its value
+		}
+	}
+	return len(words) > 0
 }

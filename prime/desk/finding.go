@@ -10,6 +10,9 @@ type Finding struct {
 	Kind  FindingKind `json:"kind"`
 	Title string      `json:"title,omitempty"` // that its run would get, if the message is kept
 	Meant Verb        `json:"meant,omitempty"` // of Inexact; the command has its run and gate
+
+	Guessed   bool `json:"guessed,omitempty"`   // the command's run is only the likely one: the message names none
+	Displaces bool `json:"displaces,omitempty"` // the word "run" would have started an earlier message
 }
 
 // A FindingKind is one reason to do nothing.

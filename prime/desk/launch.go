@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"feature-factory/prime/factory"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
@@ -22,6 +23,11 @@ type Launched struct {
 func (d Desk) Launch(ctx context.Context, c Caller, l supervisor.Launch) (Launched, error) {
 	if err := d.permit(Row{Name: "launch", Right: MayDecide}, call{caller: c}); err != nil { // it sets any budget and mode
 		return Launched{}, err
+	}
+	if in, err := factory.ParseInvocation(l.Arguments); err == nil { // the supervisor refuses what does not parse
+		if err := checkIdea(in.Request); err != nil {
+			return Launched{}, err
+		}
 	}
 	r, how, err := d.Supervisor.Launch(ctx, d.asker(c, time.Time{}), l)
 	if err != nil {

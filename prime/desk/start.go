@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"strings"
+	"unicode"
 
 	"feature-factory/prime/factory"
 	"feature-factory/prime/refusal"
@@ -24,6 +27,35 @@ type Admission struct {
 	Fault     bool   // Problem is a fault, and no refusal
 }
 
+// IsID reports whether s is the id of a run or of an ask, in any letter case.
+func IsID(s string) bool {
+	s = strings.ToLower(s)
+	if digits, ok := strings.CutPrefix(s, "ask-"); ok {
+		s = "ff-" + digits
+	}
+	return run.IsID(s)
+}
+
+// onlyID returns the first id in a text that has no words but ids, and otherwise
+// "". Such a text names work that exists, and describes none.
+func onlyID(text string) string {
+	words := strings.FieldsFunc(text, func(r rune) bool { return r != '-' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	if len(words) == 0 || slices.ContainsFunc(words, func(word string) bool { return !IsID(word) }) {
+		return ""
+	}
+	return strings.ToLower(words[0])
+}
+
+// checkIdea refuses an idea that is only an id.
+func checkIdea(text string) error {
+	if id := onlyID(text); id != "" {
+		return refusal.New("%s is an id, and no work to build", id).Then("%s To resume its run: resume %s", toLowerACap, id)
+	}
+	return nil
+}
+
+const toLowerACap = "To lower a cap, ask for the same work again, word for word, with the lower one."
+
 func (d Desk) start(ctx context.Context, c call) (Reply, error) {
 	order := supervisor.Order{Options: c.Options, Text: c.Text, Attachments: c.Attachments}
 	references := c.References
@@ -33,6 +65,9 @@ func (d Desk) start(ctx context.Context, c call) (Reply, error) {
 	case len(references) > 1:
 		order.Batch = supervisor.Batch{}
 	case len(references) == 0:
+		if err := checkIdea(c.Text); err != nil {
+			return Reply{}, err
+		}
 		references = make([]factory.Reference, 1) // an idea
 	}
 
