@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -140,10 +141,10 @@ func (b *bench) entries() []primesim.Entry {
 	return ledger
 }
 
-// last returns the time of a run's newest entry of that kind.
+// last returns the time of the newest entry of that kind from a socket whose name starts with id, as a run's does.
 func (b *bench) last(ledger []primesim.Entry, id string, kind primesim.Event) (at time.Time) {
 	for _, e := range ledger {
-		if e.Kind == kind && runOf(e) == id {
+		if e.Kind == kind && strings.HasPrefix(filepath.Base(e.Socket), id) {
 			at = e.Time
 		}
 	}
