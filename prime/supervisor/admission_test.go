@@ -86,7 +86,7 @@ func TestOneBadRunCannotHoldTheQueueForEver(t *testing.T) {
 	if r.ends(id, run.Failed, "credentials"); r.Held() == "" {
 		t.Fatal("the queue is not held")
 	}
-	r.resume(id, "")
+	r.resume(id)
 	if r.ends(id, run.Failed, "credentials"); r.Held() != "" {
 		t.Fatal("the queue is held again")
 	}
@@ -261,7 +261,7 @@ func TestARepeatedCancelAllSparesLaterRuns(t *testing.T) {
 	must(t, err)
 	r.ends(first, run.Cancelled, "")
 	later := r.start("2", run.Options{})
-	r.resume(first, "")
+	r.resume(first)
 
 	again, err := r.CancelAll(asker, "")
 	if must(t, err); len(again) != 1 || again[0].ID != first {

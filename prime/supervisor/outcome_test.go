@@ -61,7 +61,8 @@ func TestRecordingsGiveTheirTrueOutcome(t *testing.T) {
 			r.ends(id, c.outcome, c.reason)
 			if c.mode == profiles.Headless {
 				// The recorded operator's approvals are played by the driver, which nobody has answered.
-				r.resume(id, "Go on.")
+				// The resume has no words, since this driver could park again before they reached it.
+				r.resume(id)
 				r.ends(id, run.Failed, "the story gate was approved without an answer")
 			}
 			r.noProcesses()

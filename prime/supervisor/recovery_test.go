@@ -210,7 +210,7 @@ func TestAResumeRightBehindACancelWorks(t *testing.T) {
 	id := r.start("42", run.Options{})
 	r.await(sim.Held, "42")
 	r.command(id, run.Cancel{})
-	r.resume(id, "")
+	r.resume(id)
 	must(t, r.prime.Release("42"))
 	r.ends(id, run.Completed, "")
 }

@@ -149,9 +149,9 @@ func (r *rig) command(id string, in run.Input) {
 	must(r.t, err)
 }
 
-func (r *rig) resume(id, text string) {
+func (r *rig) resume(id string) {
 	r.t.Helper()
-	_, err := r.Resume(r.ctx, operator, id, text)
+	_, err := r.Resume(r.ctx, operator, id, "")
 	must(r.t, err)
 }
 
