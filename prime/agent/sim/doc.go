@@ -1,5 +1,6 @@
-// Package sim is a simulated Prime Agent whose model plays a feature-factory run.
-// It needs no keys and no network, and it keeps the real program's traps.
+// Package sim is a simulated Prime Agent whose model plays a feature-factory run,
+// or revises its pull request. It needs no keys and no network, and it keeps
+// the real program's traps.
 //
 // # Use
 //
@@ -83,4 +84,32 @@
 // parked or gave up its lock goes on only when the request is sent again. A
 // pending gate takes only an answer: a message whose first line is "approve" or
 // "stop", or starts "changes: ". Without one, a headless run parks.
+//
+// # Publishing
+//
+// The pull request is imaginary, unless the [Play] says Publish. Then "pr" pushes to
+// the checkout's origin, as [NewHostedRepo] makes one, and posts to
+// $GITHUB_API_URL/repos/OWNER/NAME/pulls with $GH_TOKEN. OWNER/NAME is the end of
+// origin's URL. The address has no default. A failure ends the turn with its cause,
+// and a repeat finds the pull request that is already open.
+//
+// # The reviser
+//
+// A message that begins "You are revising an open pull request." makes a reviser of
+// the session. Its branch, such as feature/42, stands for a factory id in the script,
+// the ledger and [Sim.Release]. It follows one [Rule] for each message, in two calls:
+//
+//	revise                            runs the rule's command, which only an abort stops
+//	revised                           ends the turn with the rule's words
+//
+// If a crash, a kill, an abort or a mishap cuts a rule short, the next message only
+// makes it finish that rule. It goes by its session file, so a command that the file
+// does not show runs again, and a first prompt that a crash has lost must be sent
+// again. A steer that lands within a turn gets a rule of its own: the commands run in
+// order, and the last rule's words end the turn.
+//
+// Trouble with the model and with processes strikes a reviser too, and is counted
+// over all the revisions of a branch. While its worker lives, idle or not, a reviser
+// or a publishing driver holds its branch in every clone with that root commit, and
+// another is a [SecondDriver].
 package sim

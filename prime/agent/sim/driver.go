@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,14 +34,37 @@ type move struct {
 	words string
 }
 
-// recall reads the messages that a reopened session had already dealt with.
-func (d *driver) recall(said []string) {
-	for _, s := range said {
-		if j := parseJob(s, d.Config.Cwd); j != nil {
+// recall reads the messages that a reopened session had already dealt with. A
+// reviser is on its branch from then on, whether or not it has answered anything.
+func (d *driver) recall(said []string, answered int) {
+	for i, s := range said {
+		if j := parseJob(s, d.Config.Cwd); j != nil && (i < answered || j.revising()) {
 			d.job = j
 		}
 	}
-	d.heard = len(said)
+	d.heard = answered
+	if d.job != nil && d.job.revising() {
+		d.occupy()
+	}
+}
+
+// occupy locks the job for as long as this worker lives, and records it if another
+// has it. A run that publishes also takes the lock of its branch's revisers.
+func (d *driver) occupy() {
+	j := d.job
+	mark := d.home.mark("driver", cmp.Or(j.root, j.repo), j.id)
+	if d.driving == mark {
+		return
+	}
+	d.driving = mark
+	alone := lockForLife(mark)
+	if alone && !j.revising() && d.script.play(j.id).Publish {
+		root, err := rootCommit(j.repo)
+		alone = err != nil || lockForLife(d.home.mark("driver", root, j.branch()))
+	}
+	if !alone {
+		d.record(Entry{Kind: SecondDriver})
+	}
 }
 
 // hear reads the new messages, and says why if all of them are waste.
@@ -59,11 +83,19 @@ func (d *driver) hear(said []string, firstMessage bool) (waste string) {
 			d.answer = s
 		}
 		if i == 0 || waste != "" {
-			waste = d.job.waste(s, firstMessage)
+			waste = d.waste(d.job, s, firstMessage)
 		}
 	}
 	d.heard = len(said)
 	return waste
+}
+
+// waste says what is wrong with saying something about j now; see Entry.Waste.
+func (d *driver) waste(j *job, said string, firstMessage bool) string {
+	if j.revising() {
+		return d.log.agenda.waste(said)
+	}
+	return j.waste(said, firstMessage)
 }
 
 // call is one model call.
@@ -71,12 +103,7 @@ func (d *driver) call(ctx context.Context) reply {
 	var play Play
 	if j := d.job; j != nil && j.refusal == nil {
 		play = d.script.play(j.id)
-		if mark := d.home.mark("driver", j.repo, j.id); d.driving != mark {
-			d.driving = mark
-			if !lockForLife(mark) {
-				d.record(Entry{Kind: SecondDriver})
-			}
-		}
+		d.occupy()
 	}
 	d.unlocked(func() { _ = sleep.For(ctx, play.Pace) })
 	switch {
@@ -95,18 +122,21 @@ func (d *driver) call(ctx context.Context) reply {
 	case d.job.refusal != nil:
 		return reply{words: d.job.refusal.Error() + "."}
 	}
-	next := d.next
-	if play.Recording != "" {
-		next = d.replay
-	}
 	var m move
-	d.unlocked(func() { m = next(play) })
+	switch {
+	case d.job.revising():
+		m = d.revise(ctx, play)
+	case play.Recording != "":
+		d.unlocked(func() { m = d.replay(play) })
+	default:
+		d.unlocked(func() { m = d.next(play) })
+	}
 	if r, struck := d.suffer(ctx, play, m); struck {
 		return r
 	}
 	if m.take == nil {
 		d.launched = false
-		return reply{words: m.words}
+		return reply{words: m.words, stop: m.step}
 	}
 	return d.take(m.step, m.take)
 }

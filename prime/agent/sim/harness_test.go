@@ -32,8 +32,9 @@ type rig struct {
 	ctx                context.Context
 	repo, socket, file string
 	session            string
-	daemon             int // its pid
-	seen               int // ledger entries that next has passed
+	env                []string // for sessions, besides sim.Env
+	daemon             int      // its pid
+	seen               int      // ledger entries that next has passed
 }
 
 var commandID atomic.Int64
@@ -145,7 +146,7 @@ func (r *rig) call(kind string) response { return r.do(object{"type": kind}) }
 func (r *rig) create(config object) response {
 	r.Helper()
 	env := map[string]string{}
-	for _, v := range sim.Env() {
+	for _, v := range append(sim.Env(), r.env...) {
 		name, value, _ := strings.Cut(v, "=")
 		env[name] = value
 	}
@@ -205,6 +206,15 @@ func (r *rig) read(elem ...string) string {
 	data, err := os.ReadFile(filepath.Join(elem...))
 	r.check(err)
 	return string(data)
+}
+
+func (r *rig) git(dir string, args ...string) string {
+	r.Helper()
+	out, err := exec.Command("git", append([]string{"-C", dir}, args...)...).CombinedOutput()
+	if err != nil {
+		r.Fatalf("git %v: %v: %s", args, err, out)
+	}
+	return strings.TrimSpace(string(out))
 }
 
 const (

@@ -17,16 +17,20 @@ import (
 // What Prime wraps a skill's body in.
 const skillOpen, skillClose = `<skill name="feature"`, "\n</skill>"
 
-// A job is one invocation of the feature skill.
+// A job is one invocation of the feature skill, or a revision, whose id is its branch.
 type job struct {
 	repo, id            string
 	mode, base, request string
 	retries             int
-	refusal             error // why no run can come of it
+	refusal             error  // why no run can come of it
+	root                string // a revision's root commit; "" for a feature
 }
 
-// parseJob returns nil unless said invokes the skill.
+// parseJob returns nil unless said invokes the skill or opens a revision.
 func parseJob(said, cwd string) *job {
+	if strings.HasPrefix(said, revisionOpen) {
+		return revisionIn(cwd)
+	}
 	_, args, ok := strings.Cut(said, skillClose)
 	if !ok || !strings.HasPrefix(said, skillOpen) {
 		return nil
@@ -132,6 +136,14 @@ func ticketKeys(s string) []string {
 	return keys
 }
 
+func (j *job) revising() bool { return j.root != "" }
+
+func (j *job) title() string {
+	line, _, _ := strings.Cut(j.request, "\n")
+	return line
+}
+
+func (j *job) branch() string  { return "feature/" + j.id }
 func (j *job) sandbox() string { return filepath.Join(j.repo, ".factory-sandboxes", j.id) }
 func (j *job) archive() string { return filepath.Join(j.repo, ".factory", j.id) }
 

@@ -23,7 +23,7 @@ type Entry struct {
 	Session     string `json:",omitempty"` // the active session id
 	SessionFile string `json:",omitempty"`
 	Repo        string `json:",omitempty"`
-	FactoryID   string `json:",omitempty"`
+	FactoryID   string `json:",omitempty"` // for a reviser, its branch
 	Step        string `json:",omitempty"`
 	Text        string `json:",omitempty"`
 
@@ -35,6 +35,8 @@ type Entry struct {
 	// gate, and the request sent again to a parked run or as a worker's first
 	// message to a waiting one. The calls with which a driver finishes its own
 	// turn are never waste. A steer that loses the race with the end of a run is.
+	// A reviser that has said its last words has "ended" only for its first message
+	// sent again, and for Prime's own prodding: anything else may be news.
 	Waste string `json:",omitempty"`
 }
 
@@ -57,6 +59,7 @@ const (
 	ModelCall    Event = "model-call"
 	ChildCall    Event = "child-call" // a specialist's model call
 	RunWrite     Event = "run-write"  // Step wrote run.json, and Time is just before; Text is the status
+	Ran          Event = "ran"        // a Rule's command has ended; Text is its output, and then any failure
 	Struck       Event = "mishap"     // Text is the Trouble
 	Held         Event = "held"       // Sim.Release would now move the run on
 	Idle         Event = "idle"       // Text is the driver's last words
@@ -64,7 +67,7 @@ const (
 	Abort        Event = "abort"
 	Kill         Event = "kill" // if the worker had crashed, its supervisor writes this, with no FactoryID
 	Evicted      Event = "evicted"
-	SecondDriver Event = "second-driver" // another live worker has driven this Repo and FactoryID
+	SecondDriver Event = "second-driver" // another live worker has driven this run, or worked on this branch
 )
 
 // BackgroundStart is written by the process that a Background mishap leaves.

@@ -21,7 +21,7 @@ func (d *driver) suffer(ctx context.Context, play Play, next move) (reply, bool)
 		if m.At != next.step && (m.At != "" || next.take == nil) {
 			continue
 		}
-		tally := d.home.mark("mishap", d.job.repo, d.job.id, next.step, i, m.Kind)
+		tally := d.home.mark("mishap", cmp.Or(d.job.root, d.job.repo), d.job.id, next.step, i, m.Kind)
 		endless := m.Times == Forever || m.Times == 0 && m.Kind == ToolLoop
 		if !endless && count(tally) >= max(m.Times, 1) {
 			continue

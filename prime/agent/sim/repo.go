@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -16,25 +17,50 @@ const resolver = `printf '%s\n' "$FACTORY_INPUT" | sed -nE '1s@^(#|https?://.*/i
 // NewRepo makes dir/shop, a repository that is ready for the factory, and returns
 // its physical path. Its branch main has one commit, pushed to a bare origin beside it.
 func NewRepo(dir string) (path string, err error) {
-	path, err = filepath.Abs(filepath.Join(dir, "shop"))
+	path, _, err = Hosted{}.create(dir, "shop", "shop.git")
+	return path, err
+}
+
+// Hosted describes a repository to which runs can publish.
+type Hosted struct {
+	Owner, Name string // "" is "example" and "shop"
+	Bootstrap   string // the command in .factory.json; "" is none
+	Verify      string // likewise; "" is "true"
+}
+
+// NewHostedRepo is NewRepo for dir/NAME, whose bare origin is dir/hosted/OWNER/NAME.git.
+func NewHostedRepo(dir string, h Hosted) (path, origin string, err error) {
+	name := cmp.Or(h.Name, "shop")
+	return h.create(dir, name, filepath.Join("hosted", cmp.Or(h.Owner, "example"), name+".git"))
+}
+
+func (h Hosted) create(dir, name, bare string) (path, origin string, err error) {
+	dir, err = filepath.Abs(dir)
 	if err != nil {
-		return "", fmt.Errorf("make scratch repository: %w", err)
+		return "", "", fmt.Errorf("make scratch repository: %w", err)
+	}
+	path, origin = filepath.Join(dir, name), filepath.Join(dir, bare)
+	config := object{"resolve": resolver, "verify": cmp.Or(h.Verify, "true")}
+	if h.Bootstrap != "" {
+		config["bootstrap"] = h.Bootstrap
 	}
 	err = errors.Join(
-		writeFile(filepath.Join(path, "README.md"), "# shop\n\nA scratch repository.\n"),
+		writeFile(filepath.Join(path, "README.md"), "# "+name+"\n\nA scratch repository.\n"),
 		writeFile(filepath.Join(path, ".gitignore"), ".factory/\n/.factory-sandboxes/\n"),
-		writeJSON(filepath.Join(path, ".factory.json"), object{"resolve": resolver, "verify": "true"}),
+		writeJSON(filepath.Join(path, ".factory.json"), config),
 		gitAll(path,
 			[]string{"init", "--template=", "--initial-branch=main"},
 			[]string{"add", "."},
-			[]string{"commit", "-m", "Open the shop"},
-			[]string{"clone", "--template=", "--bare", ".", path + ".git"},
-			[]string{"remote", "add", "--fetch", "--master=main", "origin", path + ".git"},
+			// A repository is known by its root commit, so two made in one second must differ.
+			[]string{"commit", "-m", "Open the shop", "-m", randomHex(8)},
+			[]string{"clone", "--template=", "--bare", ".", origin},
+			[]string{"remote", "add", "--fetch", "--master=main", "origin", origin},
 			[]string{"branch", "--set-upstream-to=origin/main"}))
 	if err != nil {
-		return "", fmt.Errorf("make scratch repository: %w", err)
+		return "", "", fmt.Errorf("make scratch repository: %w", err)
 	}
-	return filepath.EvalSymlinks(path)
+	path, err = filepath.EvalSymlinks(path)
+	return path, origin, err
 }
 
 // Env returns the variables that a run needs, with values that open nothing.
@@ -56,6 +82,11 @@ func git(dir string, args ...string) (string, error) {
 		return "", fmt.Errorf("git %s: %w: %s", args[0], err, out)
 	}
 	return strings.TrimSpace(string(out)), nil
+}
+
+// rootCommit is the same in every clone of a repository.
+func rootCommit(dir string) (string, error) {
+	return git(dir, "rev-list", "--max-parents=0", "--first-parent", "HEAD")
 }
 
 func gitAll(dir string, commands ...[]string) error {

@@ -13,8 +13,8 @@ type Script struct {
 	Models  []string        // "provider/id", the default first; nil means sim/driver and sim/specialist
 	Call    Call            // what each model call uses, a specialist's too
 	Faults  []Fault         // each prompt suffers the first of these that none has suffered yet
-	Default Play            // for runs that Plays does not name
-	Plays   map[string]Play // by factory id
+	Default Play            // for runs and revisions that Plays does not name
+	Plays   map[string]Play // by factory id or, for revisions, by branch
 }
 
 // A Call is what one model call uses. The zero Call is 1,000 input and 50 output
@@ -46,10 +46,18 @@ const (
 	NoFault    Fault = "none"        // spares a prompt, so that the next fault strikes a later one
 )
 
-// A Play says how one factory run goes.
+// A Play says how one factory run goes, or the revisions of one branch.
 type Play struct {
 	Pace time.Duration // how long each model call takes
 	Git  bool          // really clone, commit each slice, and fetch feature/ID into the repository
+
+	// Publish implies Git. The "pr" step pushes the branch to the checkout's origin and
+	// opens a pull request at $GITHUB_API_URL. Each run writes only under src/ID.
+	Publish bool
+
+	// Rules are a reviser's. For each message it follows the first that matches. If none
+	// does, it commits a new file under revisions/ and says "DONE: revised".
+	Rules []Rule
 
 	// Recording is the absolute path of a factory recording, such as those in
 	// testdata/factory, to replay in place of the usual steps. Its run id, lock
@@ -60,6 +68,13 @@ type Play struct {
 	Recording string
 
 	Mishaps []Mishap // those at one step strike in order
+}
+
+// A Rule is what a reviser does about a message.
+type Rule struct {
+	When string // a substring of the message; "" matches any
+	Run  string // for sh, in the session's directory and environment; see Commit
+	Say  string // the last words, even if Run fails; "" is "DONE: revised"
 }
 
 // A Mishap strikes just before a step. Its count holds across restarts.
@@ -158,10 +173,12 @@ const (
 )
 
 func (s Script) play(factoryID string) Play {
-	if p, ok := s.Plays[factoryID]; ok {
-		return p
+	p, ok := s.Plays[factoryID]
+	if !ok {
+		p = s.Default
 	}
-	return s.Default
+	p.Git = p.Git || p.Publish
+	return p
 }
 
 // usage is what so many model calls use.

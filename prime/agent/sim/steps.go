@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 )
 
@@ -19,7 +18,7 @@ var artifacts = map[string]string{"story": "artifacts/story.md", "brief": "artif
 // at a random moment does not leave the run's id blocked for ever.
 func (d *driver) initRun(play Play) error {
 	j := d.job
-	branch, base := "feature/"+j.id, j.base
+	branch, base := j.branch(), j.base
 	if base == "" {
 		base, _ = git(j.repo, "branch", "--show-current")
 	} else if _, err := git(j.repo, "show-ref", "--verify", "refs/heads/"+base); err != nil {
@@ -83,7 +82,7 @@ func (d *driver) work(play Play, run *manifest) move {
 		return open("brief")
 	case len(run.Slices) == 0:
 		return step("seed", func() error {
-			run.Slices = plannedSlices()
+			run.Slices = d.plannedSlices()
 			return nil
 		})
 	case s != nil && s.Status != "running":
@@ -103,6 +102,8 @@ func (d *driver) work(play Play, run *manifest) move {
 		})
 	case len(run.Gates) == 2:
 		return open("pre_pr")
+	case run.PRURL == nil && play.Publish:
+		return step("pr", func() error { return d.job.publish(run) })
 	case run.PRURL == nil:
 		return step("pr", func() error {
 			run.PRURL = new("https://github.com/example/" + filepath.Base(d.job.repo) + "/pull/7")
@@ -112,11 +113,15 @@ func (d *driver) work(play Play, run *manifest) move {
 	return d.end("complete", run, "completed", "draft-pr-recorded")
 }
 
-func plannedSlices() []slice {
+func (d *driver) plannedSlices() []slice {
+	dir := "src/"
+	if d.script.play(d.job.id).Publish {
+		dir += d.job.id + "/"
+	}
 	var plan []slice
 	for _, id := range []string{"store", "api", "ui"} {
 		plan = append(plan, slice{ID: id, Status: "pending", Attempts: 1, Stack: "backend",
-			DependsOn: []string{}, Paths: []string{"src/" + id + ".md"}, TestPlan: []string{"true"}})
+			DependsOn: []string{}, Paths: []string{dir + id + ".md"}, TestPlan: []string{"true"}})
 	}
 	return plan
 }
@@ -143,14 +148,13 @@ func (d *driver) openGate(run *manifest, name string) error {
 	if exists(path) { // revised when the changes were asked for
 		return nil
 	}
-	title, _, _ := strings.Cut(d.job.request, "\n")
-	err := writeFile(path, fmt.Sprintf("# %s: %s\n\nA simulated %s, for run %s.\n", name, title, name, run.RunID))
+	err := writeFile(path, fmt.Sprintf("# %s: %s\n\nA simulated %s, for run %s.\n", name, d.job.title(), name, run.RunID))
 	if name != "brief" {
 		return err
 	}
 	return errors.Join(err, d.acceptAgent(run),
 		writeFile(d.job.path("plan/plan.md"), "# Plan\n\n1. store\n2. api\n3. ui\n"),
-		writeJSON(d.job.path("plan/slices.json"), object{"slices": plannedSlices()}))
+		writeJSON(d.job.path("plan/slices.json"), object{"slices": d.plannedSlices()}))
 }
 
 func (d *driver) decide(run *manifest, name string) move {
@@ -202,7 +206,7 @@ func (d *driver) end(step string, run *manifest, status, reason string) move {
 
 func (d *driver) archiveRun(play Play) error {
 	j := d.job
-	if branch := "feature/" + j.id; play.Git {
+	if branch := j.branch(); play.Git {
 		if _, err := git(j.repo, "fetch", j.sandbox(), branch+":"+branch); err != nil {
 			return err
 		}

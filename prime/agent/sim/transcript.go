@@ -22,6 +22,7 @@ type message struct {
 	Error       string    `json:"errorMessage,omitempty"`
 	Diagnostics []object  `json:"diagnostics,omitempty"`
 	Timestamp   int64     `json:"timestamp"`
+	Step        string    `json:"simStep,omitempty"` // not Prime's: by it a reopened reviser knows where it was
 }
 
 type content struct {
@@ -49,6 +50,7 @@ type transcript struct {
 	childCalls int      // likewise, by children
 	said       []string // the user's messages
 	answered   int      // how many of them the model has seen
+	agenda     agenda
 }
 
 func (h home) openTranscript(file *os.File, cwd string) (*transcript, error) {
@@ -121,6 +123,7 @@ func (t *transcript) note(line []byte) string {
 		t.messages++
 	}
 	t.leaf = e.ID
+	t.agenda.note(e.Type, e.Message)
 	switch m := e.Message; {
 	case m.Role == "user" && len(m.Content) > 0:
 		t.said = append(t.said, m.Content[0].Text)

@@ -14,6 +14,7 @@ const continuation = "No human input is available. If you were asking a question
 // A reply is the outcome of one model call.
 type reply struct {
 	tool      string // the step that was taken; "" means that the model stopped
+	stop      string // the step at which it stopped; "" if it was cut short
 	words     string // the tool's output, or the model's last words
 	err       string // a provider's error
 	kind      string // Prime's class of it; "" for none
@@ -38,7 +39,7 @@ func (w *worker) prompt(c command) response {
 	}
 	entry := Entry{Time: arrived, Kind: Prompt, Text: c.Message}
 	if j := cmp.Or(parseJob(said, w.Config.Cwd), w.driver.job); j != nil {
-		entry.Repo, entry.FactoryID, entry.Waste = j.repo, j.id, j.waste(said, !w.prompted)
+		entry.Repo, entry.FactoryID, entry.Waste = j.repo, j.id, w.driver.waste(j, said, !w.prompted)
 	}
 	w.record(entry)
 
@@ -152,12 +153,12 @@ func (w *worker) transcribe(r reply, aborted bool) {
 		}
 	case r.tool == "":
 		w.turns++
-		m.StopReason, m.Usage, m.Content = "stop", w.script.usage(1), text(r.words)
+		m.StopReason, m.Usage, m.Content, m.Step = "stop", w.script.usage(1), text(r.words), r.stop
 		w.log.addMessage(m)
 	default:
 		w.turns++
 		call := content{Type: "toolCall", ID: "call_" + randomHex(4), Name: "ipython", Arguments: object{"code": fmt.Sprintf("step(%q)", r.tool)}}
-		m.StopReason, m.Usage, m.Content = "toolUse", w.script.usage(1), []content{call}
+		m.StopReason, m.Usage, m.Content, m.Step = "toolUse", w.script.usage(1), []content{call}, r.tool
 		w.log.addMessage(m)
 		w.log.addMessage(message{Role: "toolResult", ToolCallID: call.ID, ToolName: call.Name, Content: text(cmp.Or(r.words, "ok"))})
 	}

@@ -61,7 +61,7 @@ func runWorker(h home, script Script, id string) error {
 	w.log.add("session_info", object{"name": w.Name})
 	w.log.setState("active")
 	w.driver.worker = w
-	w.driver.recall(w.log.said[:w.log.answered])
+	w.driver.recall(w.log.said, w.log.answered)
 
 	var names []string
 	for _, v := range os.Environ() {
