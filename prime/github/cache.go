@@ -1,0 +1,87 @@
+package github
+
+import (
+	"container/list"
+	"sync"
+	"time"
+)
+
+const (
+	// Large answers have a shelf of their own, so that a few long conversations
+	// cannot push out hundreds of quiet pull requests.
+	largeEntry             = 8 << 10
+	smallShelf, largeShelf = 4 << 20, 2 << 20
+
+	entryOverhead = 256 // an estimate of the bytes in the map, the list and the entry itself
+)
+
+// A cache keeps answers with their ETags. Those that were stored or confirmed longest ago go first.
+type cache struct {
+	mu           sync.Mutex
+	index        map[cacheKey]*list.Element
+	small, large shelf
+}
+
+type shelf struct {
+	entries list.List
+	bytes   int
+}
+
+type cacheKey struct {
+	account *account
+	route   string
+}
+
+type entry struct {
+	key       cacheKey
+	etag      string
+	value     []byte
+	notBefore time.Time // by X-Poll-Interval
+}
+
+func (e entry) size() int { return entryOverhead + len(e.key.route) + len(e.etag) + len(e.value) }
+
+// get returns the zero entry for a key that it lacks.
+func (c *cache) get(key cacheKey) entry {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if element := c.index[key]; element != nil {
+		return element.Value.(entry)
+	}
+	return entry{}
+}
+
+func (c *cache) put(key cacheKey, e entry) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.index == nil {
+		c.index = map[cacheKey]*list.Element{}
+	}
+	if old := c.index[key]; old != nil {
+		c.remove(old)
+	}
+	e.key = key
+	shelf, room := c.shelfOf(e)
+	if e.size() > room {
+		return
+	}
+	c.index[key] = shelf.entries.PushFront(e)
+	for shelf.bytes += e.size(); shelf.bytes > room; {
+		c.remove(shelf.entries.Back())
+	}
+}
+
+func (c *cache) remove(element *list.Element) {
+	e := element.Value.(entry)
+	shelf, _ := c.shelfOf(e)
+	shelf.entries.Remove(element)
+	shelf.bytes -= e.size()
+	delete(c.index, e.key)
+}
+
+func (c *cache) shelfOf(e entry) (s *shelf, room int) {
+	if e.size() > largeEntry {
+		return &c.large, largeShelf
+	}
+	return &c.small, smallShelf
+}

@@ -1,0 +1,89 @@
+// Package github reads a pull request's state, checks and comments from GitHub's
+// REST API, and answers on it. It knows nothing of runs.
+//
+// Every request goes through one [Hub], which guarantees, for each API and token:
+//
+//   - Requests go one at a time, well under GitHub's secondary limit, and leave
+//     part of the primary one to the token's other users.
+//   - While GitHub wants a pause of more than a few seconds, calls fail at once
+//     and send nothing.
+//   - Every answer is fresh: GitHub is always asked. An unchanged answer is a
+//     304, which costs nothing of the primary limit.
+//   - The token goes to the API's own address and nowhere else.
+//
+// An error is either [ErrDenied] or transient. None means that a pull request is
+// gone. Comments, logs and the names of checks are other people's text, and are
+// not redacted here.
+package github
+
+import (
+	"crypto/sha256"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+)
+
+// A Hub is the one budget and cache that all clients share. The zero value is
+// ready, is safe for concurrent use, and runs nothing between calls.
+type Hub struct {
+	// Unpaced drops the pauses that are our own choice, for a server that is not
+	// GitHub. Those that the server asks for, and the reserve, still hold.
+	Unpaced bool
+
+	mu       sync.Mutex
+	accounts map[accountKey]*account
+	cache    cache
+}
+
+// An accountKey holds no token, so that one that was lent is not kept.
+type accountKey struct {
+	api   string
+	token [sha256.Size]byte
+}
+
+// An account is what one token has spent and learnt at one API.
+type account struct {
+	turn    lock // held for one request; it guards pace
+	saying  lock // held from the look for a marker until the comment is posted
+	pace    pace
+	moved   sync.Map // a renamed repository's old name, to its address by id
+	refused sync.Map // a route, to the time.Time at which it was last forbidden
+}
+
+// A Client is one repository as one token sees it.
+type Client struct {
+	hub       *Hub
+	account   *account
+	api, name string
+	authorize func(*http.Request) // a function, so that no format verb can print the token
+}
+
+// Repo returns the client of the repository owner/name, at an address from [Locate]. It sends nothing.
+func (h *Hub) Repo(api, name, token string) Client {
+	api = strings.TrimRight(api, "/")
+	key := accountKey{api, sha256.Sum256([]byte(token))}
+
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.accounts == nil {
+		h.accounts = map[accountKey]*account{}
+	}
+	if h.accounts[key] == nil {
+		h.accounts[key] = &account{turn: make(lock, 1), saying: make(lock, 1), pace: pace{eager: h.Unpaced}}
+	}
+	return Client{hub: h, account: h.accounts[key], api: api, name: strings.ToLower(name), authorize: func(r *http.Request) {
+		if token != "" {
+			r.Header.Set("Authorization", "Bearer "+token)
+		}
+	}}
+}
+
+// root returns the address below which the repository's routes are.
+func (c Client) root() string {
+	if moved, ok := c.account.moved.Load(c.name); ok {
+		return moved.(string)
+	}
+	owner, repo, _ := strings.Cut(c.name, "/")
+	return c.api + "/repos/" + url.PathEscape(owner) + "/" + url.PathEscape(repo)
+}
