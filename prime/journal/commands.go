@@ -23,6 +23,10 @@ func (j *Journal) ByCommand(key string) (run.Run, error) {
 	return first(j.runs(`WHERE id = (SELECT run FROM commands WHERE key = ?)`, key))
 }
 
+// sweepsKept is how many sweeps outlast a [Journal.Tidy]. A command is repeated
+// only until its reply arrives, so the newest are all that can be asked for.
+const sweepsKept = 100
+
 // AddSweep records which runs a command for all runs is about, before it is carried out.
 func (j *Journal) AddSweep(key string, runIDs []string) error {
 	return j.write(`INSERT INTO sweeps VALUES (?, ?)`, key, asJSON{runIDs})

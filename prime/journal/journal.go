@@ -8,6 +8,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -15,6 +16,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"sync"
 
 	_ "modernc.org/sqlite" // the driver
 )
@@ -24,7 +26,10 @@ var ErrNotFound = errors.New("not in the journal")
 
 // A Journal is safe for concurrent use. Its methods take no context, because
 // what has been decided must be stored even while the service stops.
-type Journal struct{ db *sql.DB }
+type Journal struct {
+	db       *sql.DB
+	prepared sync.Map // of each query's text to its *sql.Stmt
+}
 
 // ErrOutdated is returned by [OpenAsItIs] for a journal of an older schema.
 var ErrOutdated = errors.New("it has yet to be migrated")
@@ -53,7 +58,7 @@ func open(path string, schema []string, migrate bool) (*Journal, error) {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
 	db.SetMaxOpenConns(1)
-	j := &Journal{db}
+	j := &Journal{db: db}
 	if err := j.migrate(schema, migrate); err != nil {
 		db.Close()
 		return nil, fmt.Errorf("open %s: %w", path, err)
@@ -68,7 +73,7 @@ func InMemory() (*Journal, error) {
 		return nil, err
 	}
 	db.SetMaxOpenConns(1) // each connection would have a database of its own
-	j := &Journal{db}
+	j := &Journal{db: db}
 	return j, j.migrate(migrations, true)
 }
 
@@ -89,23 +94,48 @@ func (j *Journal) SetSetting(name string, v any) error {
 	return j.write(`REPLACE INTO settings (name, value) VALUES (?, ?)`, name, asJSON{v})
 }
 
-func (j *Journal) write(query string, args ...any) error {
-	_, err := j.db.Exec(query, args...)
-	return written(err)
+// prepare compiles each query once, since that takes longer than running it. It
+// needs the only connection, so it must not be called in a transaction.
+func (j *Journal) prepare(query string) (*sql.Stmt, error) {
+	if stmt, ok := j.prepared.Load(query); ok {
+		return stmt.(*sql.Stmt), nil
+	}
+	stmt, err := j.db.Prepare(query)
+	if err == nil {
+		j.prepared.Store(query, stmt)
+	}
+	return stmt, err
 }
 
-// An execFunc runs one statement of a batch, unless an earlier one has failed.
+func (j *Journal) write(query string, args ...any) error {
+	return j.batch(func(exec execFunc) { exec(query, args...) })
+}
+
+// An execFunc adds one statement to a batch.
 type execFunc func(query string, args ...any)
 
 // batch runs statements, and stores either all of them or none.
 func (j *Journal) batch(statements func(execFunc)) error {
-	return written(j.transact(func(tx *sql.Tx) (err error) {
-		statements(func(query string, args ...any) {
-			if err == nil {
-				_, err = tx.Exec(query, args...)
+	type step struct {
+		stmt *sql.Stmt
+		args []any
+	}
+	var steps []step
+	var unprepared error
+	statements(func(query string, args ...any) {
+		stmt, err := j.prepare(query)
+		steps, unprepared = append(steps, step{stmt, args}), cmp.Or(unprepared, err)
+	})
+	if unprepared != nil {
+		return written(unprepared)
+	}
+	return written(j.transact(func(tx *sql.Tx) error {
+		for _, s := range steps {
+			if _, err := tx.Stmt(s.stmt).Exec(s.args...); err != nil { //nolint:sqlclosecheck // the transaction closes it
+				return err
 			}
-		})
-		return err
+		}
+		return nil
 	}))
 }
 
@@ -129,14 +159,19 @@ func written(err error) error {
 }
 
 func (j *Journal) queryJSON(v any, query string, args ...any) error {
-	var data []byte
-	switch err := j.db.QueryRow(query, args...).Scan(&data); {
-	case errors.Is(err, sql.ErrNoRows):
-		return ErrNotFound
-	case err != nil:
-		return fmt.Errorf("read the journal: %w", err)
+	data, err := first(queryAll[json.RawMessage](j, query, args...))
+	if err != nil {
+		return err
 	}
 	return json.Unmarshal(data, v)
+}
+
+// first returns the first of a query's rows, or [ErrNotFound].
+func first[T any](rows []T, err error) (row T, _ error) {
+	if len(rows) == 0 {
+		return row, cmp.Or(err, ErrNotFound)
+	}
+	return rows[0], err
 }
 
 // queryAll returns the rows of a query whose one column is JSON.
@@ -151,7 +186,11 @@ func queryAll[T any](j *Journal, query string, args ...any) ([]T, error) {
 }
 
 func scanAll[T any](j *Journal, scan func(*sql.Rows) (T, error), query string, args ...any) ([]T, error) {
-	rows, err := j.db.Query(query, args...)
+	stmt, err := j.prepare(query) //nolint:sqlclosecheck // it is closed with the database
+	if err != nil {
+		return nil, fmt.Errorf("read the journal: %w", err)
+	}
+	rows, err := stmt.Query(args...)
 	if err != nil {
 		return nil, fmt.Errorf("read the journal: %w", err)
 	}
@@ -164,5 +203,8 @@ func scanAll[T any](j *Journal, scan func(*sql.Rows) (T, error), query string, a
 		}
 		all = append(all, v)
 	}
-	return all, rows.Err()
+	if err := rows.Err(); err != nil {
+		return all, fmt.Errorf("read the journal: %w", err)
+	}
+	return all, nil
 }

@@ -180,3 +180,17 @@ func TestARequestsTextIsStoredOnce(t *testing.T) {
 		t.Errorf("the row that changes has %d bytes, and %d of text came back: %v", size, len(got.Text), err)
 	}
 }
+
+func TestTidySparesTheNewestSweeps(t *testing.T) {
+	j, _ := setup(t)
+	for i := range sweepsKept + 1 {
+		must(t, j.AddSweep(fmt.Sprint(i), []string{"ff-00000001"}))
+	}
+	must(t, j.Tidy(time.Now()))
+	if _, err := j.Sweep("0"); !errors.Is(err, ErrNotFound) {
+		t.Errorf("the oldest sweep: %v, want it gone", err)
+	}
+	if ids, err := j.Sweep("1"); err != nil || len(ids) != 1 {
+		t.Errorf("the next sweep: %v, %v", ids, err)
+	}
+}

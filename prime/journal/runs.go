@@ -61,13 +61,6 @@ func (j *Journal) runs(rest string, args ...any) ([]run.Run, error) {
 	}, `SELECT runs.run, text, argument FROM runs CROSS JOIN requests ON requests.run = runs.id `+rest, args...)
 }
 
-func first(runs []run.Run, err error) (run.Run, error) {
-	if len(runs) == 0 {
-		return run.Run{}, cmp.Or(err, ErrNotFound)
-	}
-	return runs[0], err
-}
-
 // Run returns the run with that id.
 func (j *Journal) Run(id string) (run.Run, error) { return first(j.runs(`WHERE id = ?`, id)) }
 

@@ -79,13 +79,14 @@ func (j *Journal) Told(key string) (bool, error) {
 // remember is how long a closed thread still makes its id a duplicate, and a question or a mark is kept.
 const remember = 30 * 24 * time.Hour
 
-// Tidy deletes the threads, questions, marks and kept messages that have been of no use for long.
+// Tidy deletes the threads, questions, marks, kept messages and sweeps that have been of no use for long.
 func (j *Journal) Tidy(now time.Time) error {
 	old := sql.Named("old", now.Add(-remember).Unix())
 	return j.batch(func(exec execFunc) {
 		exec(`DELETE FROM threads WHERE closed < :old`, old)
 		exec(`DELETE FROM told WHERE at < :old`, old)
 		exec(`DELETE FROM kept WHERE sent < :old * 1000000000 AND sent < (SELECT sent FROM kept ORDER BY sent DESC LIMIT 1 OFFSET :spared)`, old, sql.Named("spared", keptAtLeast-1))
+		exec(`DELETE FROM sweeps WHERE rowid <= (SELECT max(rowid) FROM sweeps) - ?`, sweepsKept)
 		exec(`DELETE FROM questions WHERE asked < :old AND run NOT IN (SELECT id FROM runs WHERE ended IS NULL)`, old)
 	})
 }
