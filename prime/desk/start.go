@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -39,11 +38,14 @@ func IsID(s string) bool {
 // onlyID returns the first id in a text that has no words but ids, and otherwise
 // "". Such a text names work that exists, and describes none.
 func onlyID(text string) string {
-	words := strings.FieldsFunc(text, func(r rune) bool { return r != '-' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	if len(words) == 0 || slices.ContainsFunc(words, func(word string) bool { return !IsID(word) }) {
-		return ""
+	var first string
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r != '-' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		if !IsID(word) {
+			return ""
+		}
+		first = cmp.Or(first, word)
 	}
-	return strings.ToLower(words[0])
+	return strings.ToLower(first)
 }
 
 // checkIdea refuses an idea that is only an id.

@@ -6,9 +6,10 @@ import (
 	"fmt"
 	"net/url"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"feature-factory/prime/redact"
 	"feature-factory/prime/util/clip"
@@ -16,8 +17,22 @@ import (
 
 const maxTitle = 80
 
-// keyLike matches whatever the driver could take for a ticket key, and a little more.
-var keyLike = regexp.MustCompile(`[A-Za-z][A-Za-z0-9]*-[1-9]`)
+// keyLike reports whether text has anything that the driver could take for a ticket
+// key, or a little more: a letter, perhaps digits, a hyphen and a digit other than 0.
+// A regular expression would take milliseconds over a long request.
+func keyLike(text string) bool {
+	for {
+		before, after, _ := strings.Cut(text, "-")
+		if after == "" {
+			return false
+		}
+		last, _ := utf8.DecodeLastRuneInString(strings.TrimRight(before, "0123456789"))
+		if last <= unicode.MaxASCII && unicode.IsLetter(last) && '1' <= after[0] && after[0] <= '9' {
+			return true
+		}
+		text = after
+	}
+}
 
 // filler is too common to tell one idea's key from another's.
 var filler = strings.Fields(`a add allow an and as build can could create for hello hi implement in is it let make
@@ -45,13 +60,13 @@ func NewIdea(text string, attachments []string, dir, salt string) Idea {
 	sum := sha256.Sum256([]byte(salt + content))
 	title := Title(text)
 	id := fmt.Sprintf("%s-%d", stem(title), 10000+binary.BigEndian.Uint32(sum[:])%90000)
-	if len(attachments) == 0 && !keyLike.MatchString(text) {
+	if len(attachments) == 0 && !keyLike(text) {
 		return Idea{ID: id, Request: id + " " + text + aboutKey(id)}
 	}
 
 	name := fmt.Sprintf("%s_%x.md", id, sum[4:10])
 	where := filepath.Join(dir, name)
-	if keyLike.MatchString(dir) { // such as /home/user-1
+	if keyLike(dir) { // such as /home/user-1
 		where = strings.ReplaceAll((&url.URL{Scheme: "file", Path: dir}).String(), "-", "%2D") + "/" + name
 	}
 	return Idea{
