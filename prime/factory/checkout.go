@@ -20,6 +20,8 @@ import (
 // origin has told it, so it and its copies are for one goroutine at a time.
 type Checkout struct {
 	Root           string   // the physical top level
+	Repository     string   // see [Repository]
+	Worktrees      []string // see [Worktrees]
 	Branches       []string // local ones
 	Tags           []string // those that could be taken for a run's branch
 	Current        string   // "" when HEAD is detached
@@ -82,6 +84,7 @@ func Inspect(ctx context.Context, dir string) (Checkout, error) {
 		return err
 	})
 	c.Resolver, c.ConfigError = readConfig(root)
+	c.Repository, c.Worktrees = Repository(root), Worktrees(root)
 	if err := g.Wait(); err != nil {
 		return Checkout{}, refusal.New("git cannot read %s: %v", root, err).Then("Make `git status` work there.")
 	}

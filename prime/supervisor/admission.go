@@ -209,18 +209,21 @@ func (s *Supervisor) check(a Asker, p plan, self run.Run) error {
 	if s.ctx.Err() != nil {
 		return refusal.New("the service is stopping").Then("Ask again when it is back.")
 	}
-	if load := s.Load(); load.Queued >= MaxQueue && !p.now {
-		return refusal.New("the queue is full, with %d runs", load.Queued).Then("Ask again later, or cancel some.")
+	live := s.Live()
+	if len(live) >= MaxQueue && !p.now {
+		if queued := s.Load().Queued; queued >= MaxQueue {
+			return refusal.New("the queue is full, with %d runs", queued).Then("Ask again later, or cancel some.")
+		}
 	}
 	env, err := s.config().Environment(p.repo, a.Env)
 	if err != nil {
 		return err
 	}
-	return cmp.Or(s.checkClash(a, p, self), s.config().CheckHost(p.request.Host, p.repo, env), p.checkout.Check(), p.baseErr)
+	return cmp.Or(s.checkClash(a, p, self, live), s.config().CheckHost(p.request.Host, p.repo, env), p.checkout.Check(), p.baseErr)
 }
 
 // checkClash refuses different work under a factory id that is taken.
-func (s *Supervisor) checkClash(a Asker, p plan, self run.Run) error {
+func (s *Supervisor) checkClash(a Asker, p plan, self run.Run, live []*run.Run) error {
 	clash := func(other run.Run, fix string) error {
 		return refusal.New("its factory id %s belongs to %s (%s), which has another request, base or mode",
 			p.factoryID, other.ID, cmp.Or(string(other.End.Outcome), string(other.State))).Then("%s, or ask for an idea with --again.", fix)
@@ -228,9 +231,9 @@ func (s *Supervisor) checkClash(a Asker, p plan, self run.Run) error {
 	if p.factoryID == "" {
 		return nil
 	}
-	repository := factory.Repository(p.repo.Path)
-	for _, e := range s.entries() {
-		if r := e.run(); r.Binding.FactoryID == p.factoryID && r.ID != self.ID && r.State != run.Ended && repositoryOf(*r) == repository {
+	repository := p.checkout.Repository
+	for _, r := range live {
+		if r.Binding.FactoryID == p.factoryID && r.ID != self.ID && repositoryOf(*r) == repository {
 			return clash(*r, "Steer or cancel that run")
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -69,7 +70,7 @@ func (s *Supervisor) planOrder(ctx context.Context, a Asker, o Order) (plan, err
 	}
 	want := profiles.Profile{Mode: o.Options.Mode, MaxRetries: o.Options.MaxRetries, Budget: o.Options.Budget}
 	if p.terms.Profile, err = p.terms.Tighten(want); err != nil {
-		return p, refusal.New("%s", strings.ReplaceAll(err.Error(), "\n", "; ")).
+		return p, refusal.New("%s", oneLine(err)).
 			Then("An ask can only tighten its profile; choose another with --profile.")
 	}
 	p.terms.Want = want
@@ -164,17 +165,19 @@ func (s *Supervisor) plan(ctx context.Context, a Asker, o Order) (p plan, err er
 
 // identify names the work: its repository, base, mode and whole request.
 func (p *plan) identify(source, request, rest string) {
+	// The digests are stored, so the form of what is hashed never changes.
+	quoted := fmt.Appendf(nil, "%q %q %q", source, request, rest)
 	digest := func(repo string, mode profiles.Mode) string {
-		sum := sha256.Sum256(fmt.Appendf(nil, "%q", []string{repo, p.request.Base, string(mode), source, request, rest}))
-		return fmt.Sprintf("%x", sum[:16])
+		sum := sha256.Sum256(fmt.Appendf(nil, "[%q %q %q %s]", repo, p.request.Base, mode, quoted))
+		return hex.EncodeToString(sum[:16])
 	}
-	repo, works := factory.Repository(p.repo.Path), map[profiles.Mode]string{}
+	repo, works := p.checkout.Repository, map[profiles.Mode]string{}
 	for _, mode := range profiles.Modes {
 		works[mode] = digest(repo, mode)
 	}
 	p.request.Repository, p.request.Work, p.terms.Works = repo, works[p.terms.Mode], works
 	// A version 1 journal names work after the checkout in which it was asked for.
-	for _, root := range factory.Worktrees(p.repo.Path) {
+	for _, root := range p.checkout.Worktrees {
 		p.aliases = append(p.aliases, digest(root, p.terms.Mode))
 	}
 }

@@ -99,12 +99,14 @@ func (s *Supervisor) servedAt(root string) (Repo, bool) {
 // servedFor returns the served checkout that stands for the one at root: itself,
 // else its repository's main checkout, else any other worktree of it.
 func (s *Supervisor) servedFor(root string) (Repo, bool) {
-	for _, path := range []string{root, factory.Repository(root)} {
-		if repo, ok := s.servedAt(path); ok {
-			return repo, true
-		}
+	if repo, ok := s.servedAt(root); ok {
+		return repo, true
 	}
-	return s.served(func(r Repo) bool { return sameRepository(r.Path, root) })
+	repository := factory.Repository(root)
+	if repo, ok := s.servedAt(repository); ok {
+		return repo, true
+	}
+	return s.served(func(r Repo) bool { return factory.Repository(r.Path) == repository })
 }
 
 // repoAt returns the settings for the checkout whose top level is root, and

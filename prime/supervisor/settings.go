@@ -31,11 +31,14 @@ func (s *Supervisor) Refresh() error {
 		err = s.adopt(settings)
 	}
 	if err != nil {
-		return refusal.New("the configuration is broken: %s", strings.ReplaceAll(err.Error(), "\n", "; ")).
+		return refusal.New("the configuration is broken: %s", oneLine(err)).
 			Then("Ask again when the operator has corrected it; runs under way are not affected.")
 	}
 	return nil
 }
+
+// oneLine returns the text of joined errors as the cause of a refusal.
+func oneLine(err error) string { return strings.ReplaceAll(err.Error(), "\n", "; ") }
 
 func (s *Supervisor) adopt(settings *Settings) error {
 	s.mu.Lock()
