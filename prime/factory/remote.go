@@ -6,10 +6,10 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
-	"syscall"
 	"time"
+
+	"feature-factory/prime/util/unattended"
 )
 
 // askLimit is how long a remote, or ssh, may take to answer.
@@ -48,7 +48,7 @@ func (r Remote) site(ctx context.Context) string {
 	}
 	host := r.host
 	// With -G, ssh prints its settings for a host and connects to nothing.
-	settings := unattended(ctx, os.Environ(), "/bin/sh", "-c", cmp.Or(os.Getenv("GIT_SSH_COMMAND"), "ssh")+` -G -- "$1"`, "ssh", host)
+	settings := ask(ctx, os.Environ(), "/bin/sh", "-c", cmp.Or(os.Getenv("GIT_SSH_COMMAND"), "ssh")+` -G -- "$1"`, "ssh", host)
 	for line := range strings.Lines(settings) {
 		if name, ok := strings.CutPrefix(line, "hostname "); ok {
 			host = strings.TrimSpace(name)
@@ -84,7 +84,7 @@ func domain(host string) string {
 func (c Checkout) askOrigin(ctx context.Context, env []string, ref string) (commit, branch string) {
 	out, asked := c.answers[ref]
 	if !asked {
-		out = unattended(ctx, env, "git", "-C", c.Root, "ls-remote", "--symref", "origin", ref)
+		out = ask(ctx, env, "git", "-C", c.Root, "ls-remote", "--symref", "origin", ref)
 		c.answers[ref] = out
 	}
 	for line := range strings.Lines(out) {
@@ -98,22 +98,15 @@ func (c Checkout) askOrigin(ctx context.Context, env []string, ref string) (comm
 	return commit, branch
 }
 
-// noPrompts turns off each way in which git, ssh or a credential manager asks a person.
-var noPrompts = []string{"GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never"}
-
-// unattended returns what a program prints, or "" if it fails or outlasts askLimit.
-func unattended(ctx context.Context, env []string, name string, args ...string) string {
+// ask returns what a program prints, or "" if it fails or outlasts askLimit.
+func ask(ctx context.Context, env []string, name string, args ...string) string {
 	ctx, cancel := context.WithTimeout(ctx, askLimit)
 	defer cancel()
+	var out strings.Builder
 	cmd := exec.CommandContext(ctx, name, args...)
-	cmd.Env = slices.Concat(WithoutGitContext(env), noPrompts)
-	// In a session of its own it has no terminal to prompt on, and its children can be ended with it.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	cmd.WaitDelay = time.Second // ssh may leave a shared connection that holds the output open
-	out, _ := cmd.Output()      // the exit status says it all, and is not there if the program never started
-	if cmd.ProcessState == nil || !cmd.ProcessState.Success() {
+	cmd.Env, cmd.Stdout = WithoutGitContext(env), &out
+	if unattended.Run(cmd) != nil {
 		return ""
 	}
-	return string(out)
+	return out.String()
 }
