@@ -1,0 +1,113 @@
+package clone
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"feature-factory/prime/refusal"
+	"feature-factory/prime/util/clip"
+)
+
+// A Problem is why a session's work cannot be pushed as it is. The session can put it right.
+type Problem string
+
+// The problems, in the order in which they are looked for.
+const (
+	Uncommitted Problem = "uncommitted" // there are edits, untracked files or an unfinished merge
+	Rewritten   Problem = "rewritten"   // the head does not descend from the remote's, or the branch is not checked out
+	Unverified  Problem = "unverified"  // verify failed or timed out
+)
+
+// Checked is the judgement of what a session left. Its own change leaves out what
+// it merged in from the base, and is described unless it is Uncommitted or Rewritten.
+type Checked struct {
+	Head     string  // the branch's commit in the session's clone
+	Problem  Problem // "" if Head may be pushed
+	Output   string  // what shows the Problem: status lines, or the end of verify's output
+	Verified bool    // verify passed; false too if the base has none, or nothing changed
+
+	Commits []string // the subjects of the session's last commits, oldest first
+	Stat    string   // such as "2 files changed, 10 insertions(+)"; "" if it only merged the base in
+	Diff    string   // under 1 MB; it says so if it is cut
+	Digest  string   // of the whole diff; merging another's unrelated commit leaves it the same
+	Risks   []string // clauses such as "it edits .github/workflows/ci.yml"
+}
+
+// Check judges what the session left, against the remote head that it builds on.
+// If Head is from and there is no Problem, nothing changed and verify is not run.
+func (r Revision) Check(ctx context.Context, from string) (Checked, error) {
+	if err := r.recoverLeftovers(ctx); err != nil {
+		return Checked{}, err
+	}
+	c, err := r.collect(ctx, from)
+	if err != nil || c.Problem != "" || c.Head == from {
+		return c, err
+	}
+	cfg, err := r.config(ctx)
+	if err != nil {
+		return Checked{}, err
+	}
+	files, err := r.describe(ctx, from, &c)
+	if err != nil {
+		return Checked{}, err
+	}
+	scripts := namedBy(cfg.Bootstrap, cfg.Verify)
+	c.Risks = risks(files, scripts)
+	if cfg.Verify == "" {
+		return c, nil
+	}
+	ended, err := r.script(ctx, cfg.Verify, cfg.VerifyMillis)
+	// These are the shell's codes for a program that it cannot start, which the session may have caused.
+	unstartable := (ended.code == 126 || ended.code == 127) && !scripts.editedIn(files)
+	switch {
+	case err != nil:
+		return Checked{}, err
+	case ended.failure == "":
+		c.Verified = true
+	case unstartable, ended.code != 0 && ended.code == cfg.UnavailableExit:
+		return Checked{}, refusal.New("the repository's verify could not run, and %s", ended.quote())
+	default:
+		c.Problem, c.Output = Unverified, strings.TrimSpace(ended.output+"\n(verify "+ended.failure+")")
+	}
+	return c, nil
+}
+
+// collect copies the session's head into the clean repository, where nothing that
+// the session has set can colour it, and finds the problems that need no verify.
+func (r Revision) collect(ctx context.Context, from string) (c Checked, err error) {
+	err = r.clean().fetch(ctx, r.Work(), "+"+heads+r.Branch+":"+sessionRef)
+	if said(err, noSuchRef) {
+		return Checked{Problem: Rewritten, Output: fmt.Sprintf("The branch %s is gone.", r.Branch)}, nil
+	} else if err != nil {
+		return c, err
+	}
+	if c.Head, err = r.clean().commit(ctx, sessionRef); err != nil {
+		return c, err
+	}
+	if c.Output, err = r.uncommitted(ctx); err != nil || c.Output != "" {
+		c.Problem = Uncommitted
+		return c, err
+	}
+	if branch, err := r.work().checkedOut(ctx); err != nil || branch != heads+r.Branch {
+		c.Problem, c.Output = Rewritten, fmt.Sprintf("The branch %s is not checked out.", r.Branch)
+		return c, err
+	}
+	descends, err := r.clean().contains(ctx, c.Head, from)
+	if !descends {
+		c.Problem, c.Output = Rewritten, fmt.Sprintf("The branch %s no longer contains %s.", r.Branch, from)
+	}
+	return c, err
+}
+
+// uncommitted lists what the session's clone holds beside its commits.
+func (r Revision) uncommitted(ctx context.Context) (string, error) {
+	lines, err := r.work().status(ctx)
+	for file, name := range map[string]string{"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"} {
+		if !absent(filepath.Join(r.Work(), ".git", file)) {
+			lines = append([]string{"A " + name + " is unfinished."}, lines...)
+		}
+	}
+	return clip.HeadWords(strings.Join(lines, "\n"), shownLimit), err
+}

@@ -1,0 +1,19 @@
+// Package clone is the only place where this program writes git repositories, and
+// all of them are under its state directory. It knows nothing of runs or of GitHub's API.
+//
+// A [Revision] is where a session changes a pull request's branch:
+//
+//   - The session's clone has no remote, and whatever runs in it has a [Sealed] environment.
+//   - All talk with the remote, and all judging of commits, happens in a second
+//     repository, which holds no settings or hooks but ours.
+//   - The token goes only to the host of the branch's URL, and never to a command line or to disk.
+//   - A push is a fast-forward from exactly the commit that the caller names. It never
+//     rewrites a branch, revives a deleted one, or puts back what a person has dropped.
+//   - Every call may be repeated after a crash. Calls on one revision must not overlap.
+//
+// An error is a refusal unless trying again may help, which is so only after network
+// trouble, a git command that timed out or was killed, or the end of the context.
+// Returned text is bounded and cut between words, but is not redacted.
+//
+// It needs git 2.34.
+package clone

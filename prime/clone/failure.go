@@ -1,0 +1,62 @@
+package clone
+
+import (
+	"errors"
+	"strings"
+
+	"feature-factory/prime/refusal"
+)
+
+// A failure is a git command that did not succeed. It is a refusal unless it may pass.
+type failure struct {
+	command string
+	said    string // the end of its complaint
+	code    int    // negative if it was killed, and zero if it never started
+	passing bool
+}
+
+func (f *failure) Error() string { return "git " + f.command + ": " + f.said }
+
+func (f *failure) Unwrap() error {
+	if f.passing {
+		return nil
+	}
+	return &refusal.Error{Cause: f.Error()}
+}
+
+func exitedWith(err error, code int) bool {
+	f, ok := errors.AsType[*failure](err)
+	return ok && f.code == code
+}
+
+func said(err error, words string) bool {
+	f, ok := errors.AsType[*failure](err)
+	return ok && strings.Contains(f.said, words)
+}
+
+var (
+	// A remote that says no often hangs up too, so its answer is looked for first.
+	denial  = pattern(`(?i)(HTTP|returned error:) 4(0[0-79]|1\d|22)|Permission denied|Authentication failed|Host key verification failed|declined|refusing to|exceeds`)
+	trouble = pattern(`(?i)` + strings.Join([]string{
+		`Could not resolve (host|proxy)|unable to look up|name resolution`,
+		`(Failed|unable|Couldn't|Could not) (to )?connect|Network is (unreachable|down)|No route to host`,
+		`Connection (refused|reset|closed)|closed by remote host|timed out|Operation too slow|Broken pipe`,
+		`early EOF|unexpected (disconnect|eof)|remote end hung up|Empty reply|(Recv|Send) failure|transfer closed|not closed cleanly`,
+		`non-properly terminated|SSL_ERROR_SYSCALL|GnuTLS recv error`,
+		`(HTTP|returned error:) (408|429|5\d\d)|Internal Server Error|Service Unavailable`,
+		`\(stale info\)|is at [0-9a-f]+ but expected`, // another push came first
+	}, "|"))
+)
+
+// isPassing reports whether git's complaint about a remote may go away by itself.
+func isPassing(complaint string) bool {
+	return !denial().MatchString(complaint) && trouble().MatchString(complaint)
+}
+
+// diskFailure turns an error of the file system into a refusal, since only a person can put it right.
+func diskFailure(err error) error {
+	if err == nil {
+		return nil
+	}
+	return refusal.New("%v", err)
+}

@@ -1,0 +1,182 @@
+package clone
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"feature-factory/prime/refusal"
+	"feature-factory/prime/util/unattended"
+)
+
+const (
+	gitLimit    = 15 * time.Minute // enough to clone a large repository
+	briefLimit  = 5 * time.Second  // for what must be done though the context has ended
+	answerLimit = 4 << 20          // bytes of an answer of git's that is read, not shown
+	quoteLimit  = 1500             // bytes of a program's words in an error
+	shownLimit  = 8000             // bytes of a listing or an output that is handed on
+)
+
+// A repo is a repository, and the terms on which git runs in it.
+type repo struct {
+	dir     string
+	env     []string
+	options []string // git's own, which come before the command
+	online  bool     // a failure may be the network's
+}
+
+// Naming the git directory keeps git from settling on a repository further up.
+var (
+	asBare     = []string{"--git-dir=."}
+	asWorkTree = []string{"--git-dir=.git", "--work-tree=."}
+)
+
+// offline returns a repo in which git has no credentials, and reaches only this machine's files.
+func offline(dir string, env, options []string) repo {
+	env = unattended.With(Sealed(env), "GIT_ALLOW_PROTOCOL=file", "GIT_LFS_SKIP_SMUDGE=1")
+	return repo{dir: dir, env: env, options: options}
+}
+
+// readOnly returns a work tree that is not ours to write. It may use no transport,
+// since a partial clone would fetch any object that it lacks.
+func readOnly(dir string, env []string) repo {
+	g := offline(dir, env, append([]string{"--no-optional-locks"}, asWorkTree...))
+	return g.withEnv("GIT_ALLOW_PROTOCOL=", "GIT_NO_LAZY_FETCH=1")
+}
+
+func (g repo) withEnv(entries ...string) repo {
+	g.env = unattended.With(g.env, entries...)
+	return g
+}
+
+// with adds settings, which outrank those in any file or variable.
+func (g repo) with(settings ...string) repo {
+	g.options = slices.Clone(g.options)
+	for _, setting := range settings {
+		g.options = append(g.options, "-c", setting)
+	}
+	return g
+}
+
+// plain leaves out the user's settings, so that the same commits always give the same answer.
+func (g repo) plain() repo {
+	return g.withEnv("GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "GIT_DIFF_OPTS=").
+		with("core.attributesFile=" + os.DevNull)
+}
+
+// stream runs a git command with no hooks and nothing left in the background.
+func (g repo) stream(ctx context.Context, stdout io.Writer, args ...string) error {
+	limited, cancel := context.WithTimeout(ctx, gitLimit)
+	defer cancel()
+	g = g.with("core.hooksPath="+os.DevNull, "core.fsmonitor=", "core.quotePath=false", "gc.auto=0", "maintenance.auto=false", "submodule.recurse=false")
+	stderr := &ending{limit: quoteLimit}
+	cmd := exec.CommandContext(limited, "git", append(g.options, args...)...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = g.dir, stdout, stderr
+	cmd.Env = unattended.With(g.env, "LC_ALL=C") // failures are told apart by their words
+	err := unattended.Run(cmd)
+	if err == nil {
+		return nil
+	}
+	if limited.Err() != nil {
+		return fmt.Errorf("git %s: %w", args[0], limited.Err())
+	}
+	f := &failure{command: args[0], said: cmp.Or(stderr.String(), err.Error())}
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		f.code = exit.ExitCode()
+	}
+	f.passing = f.code < 0 || g.online && isPassing(f.said)
+	return f
+}
+
+// run returns what a git command prints, less the last line break.
+func (g repo) run(ctx context.Context, args ...string) (string, error) {
+	out := &beginning{limit: answerLimit}
+	err := g.stream(ctx, out, args...)
+	return strings.TrimSuffix(string(out.kept), "\n"), err
+}
+
+// do runs git commands in turn, as far as the first that fails.
+func (g repo) do(ctx context.Context, commands ...[]string) error {
+	for _, args := range commands {
+		if err := g.stream(ctx, io.Discard, args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// find is run for a command that exits with 1 if it finds nothing. It then returns "".
+func (g repo) find(ctx context.Context, args ...string) (string, error) {
+	out, err := g.run(ctx, args...)
+	if exitedWith(err, 1) {
+		return "", nil
+	}
+	return out, err
+}
+
+// commit returns the commit that a name stands for, or "" if there is none.
+func (g repo) commit(ctx context.Context, name string) (string, error) {
+	return g.find(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", name+"^{commit}")
+}
+
+// checkedOut returns the full name of the branch that is checked out, or "" if none is.
+func (g repo) checkedOut(ctx context.Context) (string, error) {
+	return g.find(ctx, "symbolic-ref", "--quiet", "HEAD")
+}
+
+// contains reports whether a commit is tip, or in its history.
+func (g repo) contains(ctx context.Context, tip, commit string) (bool, error) {
+	_, err := g.run(ctx, "merge-base", "--is-ancestor", "--end-of-options", commit, tip)
+	if exitedWith(err, 1) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+func (g repo) setRef(ctx context.Context, ref, commit string) error {
+	return g.stream(ctx, io.Discard, "update-ref", "--end-of-options", ref, commit)
+}
+
+// fetch copies refs, and leaves no note of where they came from.
+func (g repo) fetch(ctx context.Context, from string, refspecs ...string) error {
+	return g.stream(ctx, io.Discard, append([]string{"fetch", "--quiet", "--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head", "--", from}, refspecs...)...)
+}
+
+// status returns a line such as "?? notes.txt" for each edit and each untracked file or folder.
+func (g repo) status(ctx context.Context) ([]string, error) {
+	out, err := g.run(ctx, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal")
+	return records(out), err
+}
+
+// records splits the output of a command that was given -z. A record that was cut short is dropped.
+func records(out string) []string {
+	all := strings.Split(out, "\x00")
+	return all[:len(all)-1]
+}
+
+// heads starts the full name of a branch, which git takes for neither an option nor a tag.
+const heads = "refs/heads/"
+
+// checkNames refuses a name that git would read as more than a branch's, such as "a:b" or "*".
+func checkNames(ctx context.Context, env []string, branches ...string) error {
+	for _, branch := range branches {
+		if _, err := offline("/", env, nil).run(ctx, "check-ref-format", heads+branch); exitedWith(err, 1) {
+			return refusal.New("%q cannot be the name of a branch", branch)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// briefly returns a context for a short step that must not be skipped when ctx ends.
+func briefly(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), briefLimit)
+}

@@ -1,0 +1,73 @@
+package clone
+
+import (
+	"bufio"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"strconv"
+	"strings"
+)
+
+// readPatch reads a diff of any length to its end. The digest leaves out line numbers and
+// the names of text blobs, which change with what others do elsewhere in the same file.
+func readPatch(patch io.Reader) (files []fileChange, digest string, err error) {
+	var (
+		sum    = sha256.New()
+		lines  = bufio.NewReaderSize(patch, 64<<10)
+		file   = new(fileChange)
+		inHunk bool
+		blobs  string
+	)
+	for {
+		start, more, err := lines.ReadLine()
+		if errors.Is(err, io.EOF) {
+			return files, hex.EncodeToString(sum.Sum(nil)), nil
+		} else if err != nil {
+			return nil, "", err
+		}
+		line := string(start)
+		switch {
+		case strings.HasPrefix(line, "diff --git "):
+			// Both halves name the same path, except in a rename, which has lines of its own.
+			names := strings.TrimPrefix(line, "diff --git ")
+			path := strings.TrimPrefix(unquote(names[:len(names)/2]), "a/")
+			files, inHunk = append(files, fileChange{before: path, after: path}), false
+			file = &files[len(files)-1]
+		case strings.HasPrefix(line, "@@ "):
+			line, inHunk = "@@", true
+		case inHunk:
+			file.read(line)
+		case strings.HasPrefix(line, "index "):
+			blobs, line = line, ""
+		case strings.HasPrefix(line, "similarity index "):
+			line = ""
+		case strings.HasPrefix(line, "Binary files "):
+			line += blobs
+		case strings.HasPrefix(line, "new file mode "):
+			file.before = ""
+		case strings.HasPrefix(line, "deleted file mode "):
+			file.after = ""
+		case strings.HasPrefix(line, "rename from "):
+			file.before = unquote(strings.TrimPrefix(line, "rename from "))
+		case strings.HasPrefix(line, "rename to "):
+			file.after = unquote(strings.TrimPrefix(line, "rename to "))
+		}
+		sum.Write([]byte("\n" + line))
+		for more {
+			if start, more, err = lines.ReadLine(); err != nil && !errors.Is(err, io.EOF) {
+				return nil, "", err
+			}
+			sum.Write(start)
+		}
+	}
+}
+
+// unquote reads a path as git prints it.
+func unquote(path string) string {
+	if plain, err := strconv.Unquote(path); err == nil && path[0] == '"' {
+		return plain
+	}
+	return path
+}

@@ -1,0 +1,149 @@
+package clone
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"feature-factory/prime/refusal"
+	"feature-factory/prime/util/clip"
+)
+
+const (
+	mergeSubject = "Merge what was pushed to the branch meanwhile"
+	mergeLimit   = time.Minute
+)
+
+// Pushed says what became of a push.
+type Pushed struct {
+	Landed bool   // the remote branch has the commit
+	From   string // if not: the head that another has pushed, now merged into the session's clone, against which to check again
+}
+
+// Push makes head, which Check has returned, the branch's tip by a fast-forward from
+// exactly from. After any failure, the end of ctx included, it looks at the remote
+// once more, since a push may land though its answer is lost.
+//
+// It refuses if the branch was deleted, rewound or rewritten, if another's commit
+// conflicts with the session's, and if the remote rejects the push.
+func (r Revision) Push(ctx context.Context, from, head string) (Pushed, error) {
+	tip, err := r.send(ctx, from, head)
+	// From here on the answer must be true, whatever becomes of ctx.
+	rest, cancel := context.WithTimeout(context.WithoutCancel(ctx), mergeLimit)
+	defer cancel()
+	if errors.Is(err, errNoDescent) {
+		return Pushed{}, refusal.New("%s does not descend from %s, so pushing it would rewrite %s", head, from, r.Branch)
+	} else if err != nil {
+		look, cancel := briefly(ctx)
+		defer cancel()
+		var unseen error
+		if tip, unseen = r.fetchBranch(look); unseen != nil || tip == from && from != head {
+			return Pushed{}, err
+		}
+	}
+	if tip == "" {
+		return Pushed{}, r.deleted()
+	}
+	if landed, err := r.clean().contains(rest, tip, head); err != nil {
+		return Pushed{}, err
+	} else if landed {
+		_ = r.clean().setRef(rest, landedRef, head) // the push stands even if it cannot be noted
+		return Pushed{Landed: true}, nil
+	}
+	if ctx.Err() != nil {
+		return Pushed{}, ctx.Err()
+	}
+	if err := r.takeIn(rest, from, tip); err != nil {
+		return Pushed{}, err
+	}
+	return Pushed{From: tip}, nil
+}
+
+var errNoDescent = errors.New("not a fast-forward")
+
+// send pushes head if the branch is at from. It returns the branch's tip, or "" if it is deleted.
+func (r Revision) send(ctx context.Context, from, head string) (tip string, err error) {
+	// A lease alone would let any commit replace from.
+	if descends, err := r.clean().contains(ctx, head, from); err != nil {
+		return "", err
+	} else if !descends {
+		return "", errNoDescent
+	}
+	// A commit that has landed is never sent again, since a person may have dropped it on purpose.
+	if landed, err := r.clean().commit(ctx, landedRef); err != nil || landed == head {
+		return landed, err
+	}
+	if tip, err = r.fetchBranch(ctx); err != nil || tip != from {
+		return tip, err
+	}
+	_, err = r.remote().run(ctx, "push", "--quiet", "--no-follow-tags", "--recurse-submodules=no",
+		"--force-with-lease="+heads+r.Branch+":"+from, "--", r.URL, head+":"+heads+r.Branch)
+	if refusal.Is(err) {
+		return "", refusal.New("the remote refused the push to %s: %v", r.Branch, err)
+	}
+	return head, err
+}
+
+// takeIn merges the branch's new tip into the session's clone. Doing so twice changes nothing.
+func (r Revision) takeIn(ctx context.Context, from, tip string) error {
+	if err := r.checkOnlyAdded(ctx, from, tip); err != nil {
+		return err
+	}
+	work := r.work()
+	if branch, err := work.checkedOut(ctx); err != nil {
+		return err
+	} else if branch != heads+r.Branch {
+		return refusal.New("%s has new commits, and is no longer checked out in %s", r.Branch, r.Work())
+	}
+	if err := r.clean().setRef(ctx, mergedRef, tip); err != nil {
+		return err
+	}
+	if err := work.fetch(ctx, r.cleanDir(), mergedRef); err != nil {
+		return err
+	}
+	// A crash may have come between an earlier conflict and its undoing.
+	if err := abortMerge(ctx, work); err != nil {
+		return err
+	}
+	_, failed := work.run(ctx, "merge", "--quiet", "--ff", "--commit", "--no-squash", "--no-edit", "--no-log", "--no-autostash", "--no-verify-signatures", "-m", mergeSubject, tip)
+	if failed == nil {
+		return nil
+	}
+	conflicts, _ := work.run(ctx, diffArgs("--name-only", "--diff-filter=U")...) // without them, git's complaint will do
+	if err := abortMerge(ctx, work); err != nil {
+		return err
+	} else if conflicts == "" {
+		return fmt.Errorf("merging what was pushed to %s meanwhile: %w", r.Branch, failed)
+	}
+	return refusal.New("what was pushed to %s meanwhile conflicts with this revision in %s", r.Branch, clip.HeadWords(strings.ReplaceAll(conflicts, "\n", ", "), quoteLimit)).
+		Then("Nothing was pushed; the revision's commits are in %s.", r.Work())
+}
+
+// checkOnlyAdded refuses a tip that lacks a commit which the session's clone has from the remote.
+func (r Revision) checkOnlyAdded(ctx context.Context, from, tip string) error {
+	taken := []string{from}
+	// After a crash, the caller does not know of the last head that was merged.
+	if merged, err := r.clean().commit(ctx, mergedRef); err != nil {
+		return err
+	} else if has, _ := r.work().contains(ctx, heads+r.Branch, merged); has { // an error means that it is not there
+		taken = append(taken, merged)
+	}
+	for _, commit := range taken {
+		if kept, err := r.clean().contains(ctx, tip, commit); err != nil {
+			return err
+		} else if !kept {
+			return refusal.New("%s was rewound or rewritten on the remote, and pushing would put back what was dropped", r.Branch).
+				Then("Nothing was pushed; the revision's commits are in %s.", r.Work())
+		}
+	}
+	return nil
+}
+
+func abortMerge(ctx context.Context, work repo) error {
+	if merging, err := work.commit(ctx, "MERGE_HEAD"); err != nil || merging == "" {
+		return err
+	}
+	return work.do(ctx, []string{"merge", "--abort"})
+}

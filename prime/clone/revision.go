@@ -1,0 +1,227 @@
+package clone
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"feature-factory/prime/refusal"
+)
+
+// A Revision is the place where one session changes a pull request's branch.
+type Revision struct {
+	Dir          string   // private, and absolute; it holds the session's clone and our clean repository
+	URL, BaseURL string   // where the branch and the base are, with no credentials; an empty BaseURL means URL
+	Branch, Base string   // untrusted names
+	Checkout     string   // the user's, which is only read; it may be gone
+	Env          []string // the run's whole environment, with its token
+}
+
+// The clean repository's refs are all that a revision remembers.
+const (
+	startRef   = "refs/revision/start"   // the branch's head when the clone was made
+	baseRef    = "refs/revision/base"    // the base's tip at the last Prepare
+	seenRef    = "refs/revision/seen"    // the branch's head when the remote was last seen
+	sessionRef = "refs/revision/session" // the session's head at the last Check
+	mergedRef  = "refs/revision/merged"  // the last head of another's that Push set out to merge
+	landedRef  = "refs/revision/landed"  // the last head that is known to have reached the remote
+	seedRef    = "refs/revision/seed"    // history from the checkout, which need not be downloaded
+)
+
+// Work returns the session's clone.
+func (r Revision) Work() string { return filepath.Join(r.Dir, "work") }
+
+func (r Revision) cleanDir() string { return filepath.Join(r.Dir, "clean.git") }
+
+func (r Revision) work() repo   { return offline(r.Work(), r.Env, asWorkTree) }
+func (r Revision) clean() repo  { return offline(r.cleanDir(), r.Env, asBare).plain() }
+func (r Revision) remote() repo { return online(r.cleanDir(), r.Env, asBare, r.URL) }
+
+// localBase returns the base's name in the session's clone. A fork's branch may have taken its own.
+func (r Revision) localBase() string {
+	if strings.HasPrefix(r.Branch+"/", r.Base+"/") || strings.HasPrefix(r.Base, r.Branch+"/") {
+		return "base-" + r.Base
+	}
+	return r.Base
+}
+
+// Prepared describes a clone that is ready for its session.
+type Prepared struct {
+	Head              string // the branch's head when the clone was made
+	Base              string // the local branch that has the base's tip; it has the base's name unless Branch does
+	Stat              string // the pull request's diffstat, bounded
+	Bootstrap, Verify string // the base's commands; "" if it has none
+}
+
+// Prepare clones the branch at its present head, and runs the base's bootstrap.
+// A half-made clone is replaced. A finished one keeps its Head and the session's
+// work, and gets the base's new tip and bootstrap again.
+func (r Revision) Prepare(ctx context.Context) (Prepared, error) {
+	if err := checkNames(ctx, r.Env, r.Branch, r.Base); err != nil {
+		return Prepared{}, err
+	}
+	ready := r.refresh
+	if absent(filepath.Join(r.Work(), ".git")) {
+		ready = r.create
+	}
+	if err := ready(ctx); err != nil {
+		return Prepared{}, err
+	}
+	head, err := r.clean().run(ctx, "rev-parse", "--verify", startRef)
+	if err != nil {
+		return Prepared{}, err
+	}
+	stat, err := r.clean().diffstat(ctx, baseRef+"..."+head)
+	if err != nil {
+		return Prepared{}, err
+	}
+	cfg, err := r.config(ctx)
+	if err != nil {
+		return Prepared{}, err
+	}
+	if err := r.bootstrap(ctx, cfg); err != nil {
+		return Prepared{}, err
+	}
+	return Prepared{Head: head, Base: r.localBase(), Stat: stat, Bootstrap: cfg.Bootstrap, Verify: cfg.Verify}, nil
+}
+
+// create makes both repositories. The session's clone gets its name last, so one that has it is whole.
+func (r Revision) create(ctx context.Context) error {
+	draft := offline(r.Work()+".part", r.Env, asWorkTree)
+	for _, dir := range []string{r.cleanDir(), draft.dir} {
+		if err := emptyDir(dir); err != nil {
+			return err
+		}
+	}
+	if err := offline(r.Dir, r.Env, nil).do(ctx,
+		[]string{"init", "--quiet", "--template=", "--object-format=sha1", "--bare", r.cleanDir()},
+		[]string{"init", "--quiet", "--template=", "--object-format=sha1", draft.dir},
+	); err != nil {
+		return err
+	}
+	if r.Checkout != "" {
+		// This only saves time, so it does not matter if the checkout is gone, shallow or partial.
+		_ = r.clean().withEnv("GIT_NO_LAZY_FETCH=1").fetch(ctx, r.Checkout, heads+r.Base+":"+seedRef)
+	}
+	if err := r.fetchBase(ctx); err != nil {
+		return err
+	}
+	head, err := r.fetchBranch(ctx)
+	if err != nil {
+		return err
+	} else if head == "" {
+		return r.deleted()
+	}
+	if err := r.clean().setRef(ctx, startRef, head); err != nil {
+		return err
+	}
+	if err := r.fill(ctx, draft, head); err != nil {
+		return err
+	}
+	_ = os.Remove(r.Work()) // an empty folder would be in the way; anything else fails the rename
+	return diskFailure(os.Rename(draft.dir, r.Work()))
+}
+
+// fill checks the branch out in a new repository, and makes it ready for commits.
+func (r Revision) fill(ctx context.Context, draft repo, head string) error {
+	// HEAD must name no branch that is about to be fetched.
+	if err := draft.do(ctx, []string{"symbolic-ref", "HEAD", "refs/unborn"}); err != nil {
+		return err
+	}
+	if err := draft.fetch(ctx, r.cleanDir(), startRef+":"+heads+r.Branch, baseRef+":"+heads+r.localBase(), "refs/tags/*:refs/tags/*"); err != nil {
+		return err
+	}
+	if err := draft.do(ctx, []string{"symbolic-ref", "HEAD", heads + r.Branch}, []string{"reset", "--quiet", "--hard"}); err != nil {
+		return err
+	}
+	for key, ofAuthor := range map[string]string{"user.name": "%an", "user.email": "%ae"} {
+		value, err := r.clean().run(ctx, "log", "-1", "--format="+ofAuthor, head)
+		if err != nil {
+			return err
+		}
+		if r.Checkout != "" {
+			own, _ := readOnly(r.Checkout, r.Env).run(ctx, "config", key) // the checkout may be gone
+			value = cmp.Or(own, value)
+		}
+		if err := draft.do(ctx, []string{"config", "--", key, value}); err != nil {
+			return err
+		}
+	}
+	return signOnlyIfAble(ctx, draft)
+}
+
+// signOnlyIfAble turns signing off where it needs a person or the ssh agent, since no commit could be made.
+func signOnlyIfAble(ctx context.Context, g repo) error {
+	if signs, err := g.find(ctx, "config", "--type=bool", "commit.gpgSign"); signs != "true" {
+		return err
+	}
+	trial, cancel := context.WithTimeout(ctx, briefLimit)
+	defer cancel()
+	if g.do(trial, []string{"commit-tree", "--gpg-sign", "-m", "Trial", "HEAD^{tree}"}) == nil {
+		return nil
+	}
+	return g.do(ctx, []string{"config", "commit.gpgSign", "false"})
+}
+
+// refresh gives a finished clone the base's new tip.
+func (r Revision) refresh(ctx context.Context) error {
+	if err := r.fetchBase(ctx); err != nil {
+		return err
+	}
+	work, base := r.work(), r.localBase()
+	refused := work.fetch(ctx, r.cleanDir(), baseRef+":"+heads+base)
+	if !refusal.Is(refused) {
+		return refused
+	}
+	// The session has the base checked out or has committed to it, or it was rewritten. What is there is set aside.
+	old, err := work.commit(ctx, heads+base)
+	if err != nil || old == "" {
+		return refused
+	}
+	if err := work.do(ctx, []string{"branch", "-M", "--", base, "kept-" + old}); err != nil {
+		return err
+	}
+	return work.fetch(ctx, r.cleanDir(), baseRef+":"+heads+base)
+}
+
+// fetchBase brings the base's tags too, from which many builds take their version.
+func (r Revision) fetchBase(ctx context.Context) error {
+	_, err := r.remote().run(ctx, "fetch", "--quiet", "--no-recurse-submodules", "--no-write-fetch-head", "--", cmp.Or(r.BaseURL, r.URL), "+"+heads+r.Base+":"+baseRef)
+	if said(err, noSuchRef) {
+		return refusal.New("the base %s is no longer on the remote", r.Base)
+	}
+	return err
+}
+
+const noSuchRef = "couldn't find remote ref"
+
+// fetchBranch returns the branch's head on the remote, or "" if it has been deleted.
+func (r Revision) fetchBranch(ctx context.Context) (string, error) {
+	if err := r.remote().fetch(ctx, r.URL, "+"+heads+r.Branch+":"+seenRef); said(err, noSuchRef) {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	return r.clean().run(ctx, "rev-parse", "--verify", seenRef)
+}
+
+func (r Revision) deleted() error {
+	return refusal.New("the branch %s was deleted from the remote", r.Branch).Then("Restore it if the work should go on.")
+}
+
+func absent(path string) bool {
+	_, err := os.Lstat(path)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+// emptyDir makes a private folder, in place of whatever has its name.
+func emptyDir(dir string) error {
+	if err := os.RemoveAll(dir); err != nil {
+		return diskFailure(err)
+	}
+	return diskFailure(os.MkdirAll(dir, 0o700))
+}

@@ -1,0 +1,189 @@
+package clone
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"feature-factory/prime/util/clip"
+)
+
+// The rules here find the ways in which a change may turn a check green without
+// earning it. They are pure, and lean towards asking a person.
+
+const mostRisks = 20
+
+// A fileChange is what a diff does to one file.
+type fileChange struct {
+	before, after string   // its paths; "" where it does not exist
+	tests         int      // definitions added, less those removed
+	skips         bool     // an added line turns tests off
+	keys          []string // those on the changed lines of a package.json
+}
+
+var (
+	ciFile = pattern(`^(\.github/(workflows|actions|scripts)|\.circleci|\.buildkite|\.gitlab/ci|\.(gitea|forgejo)/workflows|\.woodpecker|\.semaphore|\.teamcity|\.tekton|\.azure-pipelines|\.?ci)/` +
+		`|(^|/)(Jenkinsfile[^/]*|(\.gitlab-ci|\.travis|\.drone|\.cirrus|\.woodpecker|\.?appveyor|\.?codecov|\.pre-commit-config|action|azure-pipelines[^/]*|bitbucket-pipelines|bitrise|buildspec|cloudbuild|codemagic)\.ya?ml)$`)
+	factoryFile = pattern(`^\.(factory\.json|factory|prime)(/|$)`)
+	testName    = pattern(`(^|/)(test[_-][^/]*|[^/]*[._-](tests?|spec|unittest|cy)|[^/]*[a-z0-9](Tests?|Spec|IT)|Test[A-Z][^/]*|tests?|conftest)\.\w+$|\.(bats|feature)$`)
+	testFolder  = pattern(`(?i)(^|/)(tests?|__tests__|specs?|e2e|[^/]+\.tests?)/`)
+	jsonKey     = pattern(`"([^"]+)"\s*:`)
+)
+
+// A language says how tests are defined in it, and how they are turned off.
+type language struct {
+	extensions string
+	inline     bool // its tests may be in any file
+	test, skip func() *regexp.Regexp
+}
+
+var languages = []language{
+	{".go", false, pattern(`^func (\([^)]*\) )?(Test|Fuzz|Example)\w*\(|^\s*(t\.Run|It)\(`), pattern(`\b(t|b|f|tb|s|T\(\))\.Skip(f|Now)?\(|^//\s*(go:build|\+build) |^\s*(Skip|[FPX](It|Describe|Context))\(`)},
+	{".py", false, pattern(`^\s*(async\s+)?def test`), pattern(`\bmark\.(skip|skipif|xfail)\b|\bpytest\.(skip|xfail|importorskip)\(|@(unittest\.)?(skip|expectedFailure)|\b[sS]kipTest\b|\bcollect_ignore|__test__\s*=\s*False`)},
+	{".js .jsx .mjs .cjs .ts .tsx .mts .cts", false, pattern("^\\s*(await\\s+)?(Deno\\.|t\\.)?[xf]?(it|test)(\\.(only|skip|each|concurrent|serial|failing))*\\s*[(`]"),
+		pattern(`\b(it|test|describe|suite|context|this|t|ctx)(\.\w+)*\.(skip|skipIf|only|todo|fixme|failing|fails)\b|^\s*(x(it|test|describe|context)|f(it|describe))\s*[(.]|[{,]\s*(skip|only|todo|ignore):\s*true`)},
+	{".rs", true, pattern(`^\s*#\[(\w+::)?(test|rstest|test_case)\b`), pattern(`#\[(cfg_attr\(.*,\s*)?ignore\b`)},
+	{".java .kt .scala .groovy", false, pattern(`^\s*(@(Test|ParameterizedTest|RepeatedTest)\b|(test|it)\()`), pattern(`@(\w+\.)*(Disabled\w*|Ignore)\b|\bassume(True|False|That)\(|\benabled\s*=\s*false|^\s*ignore\(`)},
+	{".cs .fs", false, pattern(`^\s*\[<?(Fact|Theory|Test|TestCase|TestMethod)\b`), pattern(`[\[,<]\s*(Ignore|Explicit)\b|[(,]\s*Skip\s*=|\bAssert\.(Ignore|Inconclusive|Skip)\(`)},
+	{".rb", false, pattern(`^\s*(def test_|[xf]?(it|specify|scenario|test)\s*['"({]|[xf]?it do\b)`), pattern(`^\s*(skip|pending|x(it|describe|context|specify|scenario)|f(it|describe|context))\b|,\s*(:(skip|focus)\b|(skip|focus):)`)},
+	{".php", false, pattern(`^\s*((public\s+)?function test|#\[Test\]|(it|test)\()`), pattern(`\bmarkTest(Skipped|Incomplete)\(|->(skip|only|todo)\(`)},
+	{".swift", false, pattern(`^\s*(func test|@Test\b)`), pattern(`\bXCT(Skip|ExpectFailure)|\.disabled\(`)},
+	{".c .cc .cpp .cxx", false, pattern(`^\s*(TEST(_F|_P|_CASE)?|TYPED_TEST|SCENARIO|BOOST_AUTO_TEST_CASE)\s*\(`), pattern(`\bDISABLED_|\b(GTEST_)?SKIP\(`)},
+	{".ex .exs", false, pattern(`^\s*test\s+"`), pattern(`@(module|describe)?tag\s+(:skip|skip:)`)},
+	{".dart", false, pattern(`^\s*test(Widgets)?\(`), pattern(`\bskip:|@Skip\b`)},
+	{".sh .bash .bats", false, pattern(`^\s*(@test\s|(function\s+)?test\w*\s*\(\))`), pattern(`^\s*skip\b`)},
+	{".feature", false, pattern(`^\s*Scenario`), pattern(`@(skip|ignore|wip|only)\b`)},
+}
+
+func languageOf(file string) (language, bool) {
+	for _, lang := range languages {
+		if slices.Contains(strings.Fields(lang.extensions), path.Ext(file)) {
+			return lang, true
+		}
+	}
+	return language{}, false
+}
+
+// testRank is 2 for a source file with a test's name, 1 for another in a folder of tests, and otherwise 0.
+func testRank(file string) int {
+	switch _, known := languageOf(file); {
+	case known && testName().MatchString(file):
+		return 2
+	case known && testFolder().MatchString(file):
+		return 1
+	}
+	return 0
+}
+
+// read takes in one line of a hunk.
+func (f *fileChange) read(line string) {
+	added, file := strings.HasPrefix(line, "+"), cmp.Or(f.after, f.before)
+	if !added && !strings.HasPrefix(line, "-") {
+		return
+	}
+	line = line[1:]
+	if path.Base(file) == "package.json" {
+		for _, key := range jsonKey().FindAllStringSubmatch(line, -1) {
+			f.keys = append(f.keys, key[1])
+		}
+	}
+	lang, known := languageOf(file)
+	if !known {
+		return
+	}
+	f.skips = f.skips || added && lang.skip().MatchString(line)
+	if defines := lang.test().MatchString(line); defines && added {
+		f.tests++
+	} else if defines {
+		f.tests--
+	}
+}
+
+// scripts are the words of bootstrap and verify, any of which may name a file or a package's script.
+type scripts []string
+
+// recipes are the files that a program runs without being told their names.
+var recipes = map[string][]string{
+	"make": {"Makefile", "makefile", "GNUmakefile"}, "just": {"justfile", "Justfile"}, "task": {"Taskfile.yml", "Taskfile.yaml"},
+	"rake": {"Rakefile"}, "tox": {"tox.ini"}, "nox": {"noxfile.py"},
+}
+
+func namedBy(commands ...string) scripts {
+	var words scripts
+	for word := range strings.FieldsFuncSeq(strings.Join(commands, " "), func(r rune) bool {
+		return unicode.IsSpace(r) || strings.ContainsRune("\"'`;&|()<>=", r)
+	}) {
+		words = append(append(words, path.Clean(word)), recipes[word]...)
+	}
+	return words
+}
+
+// name reports whether a word may mean the file, after a cd or behind a variable too.
+func (s scripts) name(file string) bool {
+	return slices.ContainsFunc(s, func(word string) bool {
+		return strings.HasSuffix("/"+file, "/"+word) || strings.HasPrefix(word, "$") && strings.HasSuffix(word, "/"+file)
+	})
+}
+
+func (s scripts) edited(f fileChange) bool {
+	return f.before != "" && (s.name(f.before) || slices.ContainsFunc(f.keys, func(key string) bool { return slices.Contains(s, key) })) ||
+		f.after != "" && s.name(f.after)
+}
+
+func (s scripts) editedIn(files []fileChange) bool { return slices.ContainsFunc(files, s.edited) }
+
+// risks returns a plain clause for each risk, up to a limit.
+func risks(files []fileChange, s scripts) []string {
+	var all []string
+	for _, f := range files {
+		all = append(all, f.risks(s)...)
+	}
+	if len(all) > mostRisks {
+		all = append(all[:mostRisks-1], fmt.Sprintf("it makes %d more such changes", len(all)-mostRisks+1))
+	}
+	return all
+}
+
+func (f fileChange) risks(s scripts) []string {
+	file := cmp.Or(f.after, f.before)
+	for _, side := range []string{f.before, f.after} {
+		if ciFile().MatchString(side) || factoryFile().MatchString(side) {
+			return []string{"it edits " + shown(side)}
+		}
+	}
+	switch rank := testRank(f.before); {
+	case rank > 0 && f.after == "":
+		return []string{"it deletes the test file " + shown(f.before)}
+	case rank > testRank(f.after):
+		return []string{fmt.Sprintf("it renames the test file %s to %s", shown(f.before), shown(f.after))}
+	}
+	var found []string
+	if s.edited(f) {
+		found = append(found, fmt.Sprintf("it edits %s, which bootstrap or verify runs", shown(cmp.Or(f.before, f.after))))
+	}
+	if lang, _ := languageOf(file); !lang.inline && testRank(file) == 0 {
+		return found
+	}
+	if f.tests == -1 {
+		found = append(found, "it removes a test from "+shown(file))
+	} else if f.tests < 0 {
+		found = append(found, fmt.Sprintf("it removes %d tests from %s", -f.tests, shown(file)))
+	}
+	if f.skips {
+		found = append(found, "it skips tests in "+shown(file))
+	}
+	return found
+}
+
+// shown keeps a path on one short line.
+func shown(file string) string {
+	if strings.ContainsFunc(file, unicode.IsControl) {
+		file = strconv.Quote(file)
+	}
+	return clip.HeadWords(file, 500)
+}

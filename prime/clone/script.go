@@ -1,0 +1,107 @@
+package clone
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os/exec"
+	"time"
+
+	"feature-factory/prime/refusal"
+	"feature-factory/prime/util/clip"
+	"feature-factory/prime/util/unattended"
+)
+
+const (
+	configFile  = ".factory.json"
+	scriptLimit = 15 * time.Minute // as in the factory
+)
+
+// config is what a revision takes from .factory.json.
+type config struct {
+	Bootstrap       string `json:"bootstrap"`
+	BootstrapMillis int64  `json:"bootstrap_timeout_ms"` // zero means scriptLimit
+	Verify          string `json:"verify"`
+	VerifyMillis    int64  `json:"verify_timeout_ms"`       // zero means scriptLimit
+	UnavailableExit int    `json:"verify_unavailable_exit"` // zero means that every failure is the code's
+}
+
+// config reads the base's file, which neither the pull request nor the session can change.
+func (r Revision) config(ctx context.Context) (config, error) {
+	var cfg config
+	if listed, err := r.clean().run(ctx, "ls-tree", baseRef, "--", configFile); err != nil || listed == "" {
+		return cfg, err
+	}
+	text, err := r.clean().run(ctx, "cat-file", "blob", baseRef+":"+configFile)
+	if err != nil {
+		return cfg, err
+	}
+	if err := json.Unmarshal([]byte(text), &cfg); err != nil {
+		return cfg, refusal.New("%s is invalid on %s: %v", configFile, r.Base, err).Then("Correct it there.")
+	}
+	return cfg, nil
+}
+
+// An outcome is how bootstrap or verify ended.
+type outcome struct {
+	failure string // such as "exited with 2"; "" if it passed
+	code    int
+	output  string // the end of it
+}
+
+// quote returns the failure with the last of its output.
+func (o outcome) quote() string {
+	if o.output == "" {
+		return o.failure
+	}
+	return o.failure + ": " + clip.TailWords(o.output, quoteLimit)
+}
+
+func (r Revision) bootstrap(ctx context.Context, cfg config) error {
+	if err := r.recoverLeftovers(ctx); err != nil || cfg.Bootstrap == "" {
+		return err
+	}
+	ended, err := r.script(ctx, cfg.Bootstrap, cfg.BootstrapMillis)
+	if err != nil || ended.failure == "" {
+		return err
+	}
+	return refusal.New("the repository's bootstrap %s", ended.quote())
+}
+
+// script runs one of the repository's commands in the session's clone, and clears up after it.
+func (r Revision) script(ctx context.Context, command string, millis int64) (outcome, error) {
+	before, err := r.noteTree(ctx)
+	if err != nil {
+		return outcome{}, err
+	}
+	limit := scriptLimit
+	if millis > 0 {
+		limit = time.Duration(millis) * time.Millisecond
+	}
+	limited, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	output := &ending{limit: shownLimit}
+	cmd := exec.CommandContext(limited, "/bin/sh", "-c", command)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = r.Work(), Sealed(r.Env), output, output
+	err = unattended.Run(cmd)
+
+	ended := outcome{output: output.String()}
+	switch exit, exited := errors.AsType[*exec.ExitError](err); {
+	case ctx.Err() != nil:
+		brief, cancel := briefly(ctx)
+		defer cancel()
+		_ = r.clearLeftovers(brief, before) // failing that, the next call recovers them
+		return outcome{}, ctx.Err()
+	case err == nil:
+	case limited.Err() != nil:
+		ended.failure = fmt.Sprintf("timed out after %v", limit)
+	case exited && exit.Exited():
+		ended.failure, ended.code = fmt.Sprintf("exited with %d", exit.ExitCode()), exit.ExitCode()
+	case exited:
+		ended.failure = fmt.Sprintf("was ended by a %v", exit)
+	default:
+		return outcome{}, refusal.New("%q cannot be started: %v", clip.HeadWords(command, quoteLimit), err)
+	}
+	return ended, r.clearLeftovers(ctx, before)
+}
