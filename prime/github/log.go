@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -63,10 +64,8 @@ func (c Client) jobLog(ctx context.Context, id int64, limit int) (string, error)
 		return "", err
 	}
 	var heading string
-	for _, step := range job.Steps {
-		if step.GetConclusion() == "failure" {
-			heading += "Failed step: " + clip.HeadWords(step.GetName(), 200) + "\n"
-		}
+	if i := slices.IndexFunc(job.Steps, func(step *gh.TaskStep) bool { return step.GetConclusion() == "failure" }); i >= 0 {
+		heading = "Failed step: " + clip.HeadWords(job.Steps[i].GetName(), 200) + "\n"
 	}
 	resp, err := c.send(ctx, request{route: route + "/logs"})
 	if hasStatus(err, http.StatusGone) || hasStatus(err, http.StatusNotFound) {

@@ -1,0 +1,228 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"hash/crc32"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A Build is one occasion for CI to run.
+type Build struct {
+	Repo, Dir      string // the repository's name, and its folder
+	Commit, Branch string
+	OnBase         bool // Commit is the tip of a base, not a pull request's head
+	Attempt        int  // 1, and one more for each rerun
+}
+
+// A Job is one job of Actions, and how it ends.
+type Job struct {
+	// Name is unset for a run that has no jobs, such as a startup_failure or one that is action_required.
+	Name       string
+	Workflow   string // the jobs of one workflow make one run; unset is "CI"
+	Conclusion string // unset is "success"; a status such as "waiting" leaves the job unfinished
+	Step       string // the step that ends so; unset is "Run " and the name
+	Log        string // what that step prints
+	Held       bool   // it is in progress until [Repo.Release]
+}
+
+type job struct {
+	Job
+	id int64
+}
+
+func (j *job) state() string {
+	if j.Held {
+		return "in_progress"
+	}
+	return j.Conclusion
+}
+
+func (j *job) succeeded() bool {
+	return slices.Contains([]string{"success", "neutral", "skipped"}, j.state())
+}
+
+type run struct {
+	id, suite int64
+	workflow  string
+	build     Build
+	jobs      []*job // of the latest attempt
+	earlier   []*job // their logs can still be read
+	updated   time.Time
+}
+
+func (r *run) state() string {
+	for _, state := range []string{"in_progress", "queued", "waiting", "failure", "timed_out"} {
+		if find(r.jobs, func(j *job) bool { return j.state() == state }) != nil {
+			return state
+		}
+	}
+	if odd := find(r.jobs, func(j *job) bool { return !j.succeeded() }); odd != nil {
+		return odd.state()
+	}
+	if find(r.jobs, func(j *job) bool { return j.state() != "skipped" }) == nil {
+		return "skipped"
+	}
+	return "success"
+}
+
+func (r *run) named() []*job { return filter(r.jobs, func(j *job) bool { return j.Name != "" }) }
+
+// askCI returns the jobs of a build.
+func (r *Repo) askCI(b Build) (jobs []*job) {
+	if r.server.options.CI == nil {
+		return nil
+	}
+	for _, j := range r.server.options.CI(b) {
+		j.Workflow, j.Conclusion, j.Step = cmp.Or(j.Workflow, "CI"), cmp.Or(j.Conclusion, "success"), cmp.Or(j.Step, "Run "+j.Name)
+		jobs = append(jobs, &job{j, r.server.newID()})
+	}
+	return jobs
+}
+
+// start makes a run of each workflow.
+func (r *Repo) start(b Build) {
+	b.Repo, b.Dir, b.Attempt = r.name, r.git.dir, 1
+	first := len(r.runs)
+	for _, j := range r.askCI(b) {
+		own := find(r.runs[first:], func(other *run) bool { return other.workflow == j.Workflow })
+		if own == nil {
+			own = &run{id: r.server.newID(), suite: r.server.newID(), workflow: j.Workflow, build: b, updated: now()}
+			r.runs = append(r.runs, own)
+		}
+		own.jobs = append(own.jobs, j)
+	}
+}
+
+func (r *Repo) runsOf(commit string) []*run {
+	return filter(r.runs, func(run *run) bool { return commit == "" || run.build.Commit == commit })
+}
+
+// endHeld ends the jobs that are held on a commit. Unset, the commit is any, and the conclusion their own.
+func (r *Repo) endHeld(commit, conclusion string) (ended int) {
+	for _, run := range r.runsOf(commit) {
+		for _, j := range filter(run.jobs, func(j *job) bool { return j.Held }) {
+			j.Held, j.Conclusion, run.updated = false, cmp.Or(conclusion, j.Conclusion), now()
+			ended++
+		}
+	}
+	return ended
+}
+
+// Release lets every job that is held now end, and returns how many there were.
+func (r *Repo) Release() int {
+	defer r.lock()()
+	return r.endHeld("", "")
+}
+
+// Retrigger starts new runs on a commit that has had some. The old ones stay listed, with their held jobs cancelled.
+func (r *Repo) Retrigger(commit string) {
+	defer r.lock()()
+	r.endHeld(commit, "cancelled")
+	r.start(r.runsOf(commit)[0].build)
+}
+
+func onRun(handle func(call, *run) reply) func(call) reply {
+	return func(c call) reply {
+		if found := find(c.repo.runs, func(r *run) bool { return r.id == c.number("id") }); found != nil {
+			return handle(c, found)
+		}
+		return notFound()
+	}
+}
+
+func listRuns(c call) reply {
+	runs := c.repo.runsOf(c.FormValue("head_sha"))
+	slices.Reverse(runs)
+	return ok(wireRuns{len(runs), paged(c, runs, func(r *run) wireRun {
+		w := wireRun{
+			wireCheck: checkOn(r.build.Commit, r.id, r.workflow, r.state()), Workflow: crc32.ChecksumIEEE([]byte(r.workflow)),
+			Event: "pull_request", Attempt: r.build.Attempt, Suite: r.suite, Updated: r.updated,
+		}
+		if r.build.OnBase {
+			w.Event = "push"
+		}
+		return w
+	})})
+}
+
+func listJobs(c call, r *run) reply {
+	return ok(wireJobs{len(r.named()), paged(c, r.named(), r.wireJob)})
+}
+
+func (r *run) wireJob(j *job) wireJob {
+	steps := []wireStep{{"Set up job", 1, progressOf("success")}, {j.Step, 2, progressOf(j.state())}}
+	if j.state() == "waiting" {
+		steps = steps[:0]
+	}
+	return wireJob{checkOn(r.build.Commit, j.id, j.Name, j.state()), r.id, steps}
+}
+
+// postRerun keeps the jobs that succeeded, and takes the others from CI's answer for the next attempt.
+func postRerun(c call, r *run) reply {
+	if state := r.state(); progressOf(state).Conclusion == nil || state == "success" || state == "startup_failure" {
+		return fail(http.StatusForbidden, "This workflow run cannot be retried")
+	}
+	r.build.Attempt++
+	r.earlier, r.jobs, r.updated = append(r.earlier, r.jobs...), filter(r.jobs, (*job).succeeded), now()
+	for _, again := range c.repo.askCI(r.build) {
+		if again.Workflow == r.workflow && find(r.jobs, func(j *job) bool { return j.Name == again.Name }) == nil {
+			r.jobs = append(r.jobs, again)
+		}
+	}
+	return reply{http.StatusCreated, struct{}{}}
+}
+
+func (r *Repo) job(id int64) (*run, *job) {
+	for _, run := range r.runs {
+		if j := find(slices.Concat(run.jobs, run.earlier), func(j *job) bool { return j.id == id }); j != nil {
+			return run, j
+		}
+	}
+	return nil, nil
+}
+
+func getJob(c call) reply {
+	if run, j := c.repo.job(c.number("id")); j != nil {
+		return ok(run.wireJob(j))
+	}
+	return notFound()
+}
+
+func getLog(c call) reply {
+	_, j := c.repo.job(c.number("id"))
+	if j == nil || j.Held {
+		return notFound()
+	}
+	c.header.Set("Location", fmt.Sprintf("%s/store/%d?sig=signature", c.repo.server.URL, j.id))
+	return reply{status: http.StatusFound}
+}
+
+// serveLog is the store of logs, which is no part of the API.
+func (s *Server) serveLog(w http.ResponseWriter, req *http.Request) {
+	defer s.lock()()
+	for _, r := range s.repos {
+		if _, j := r.job(call{Request: req}.number("id")); j != nil && tokenOf(req) == "" {
+			s.record(req, http.StatusOK, false)
+			_, _ = fmt.Fprint(w, "\ufeff")
+			for line := range strings.Lines(j.printed()) {
+				_, _ = fmt.Fprint(w, now().Format("2006-01-02T15:04:05.0000000Z "), line)
+			}
+			return
+		}
+	}
+	s.record(req, http.StatusForbidden, false)
+	http.Error(w, "Server failed to authenticate the request", http.StatusForbidden)
+}
+
+// printed is the job's log with the runner's own lines around it.
+func (j *job) printed() string {
+	log := fmt.Sprintf("##[group]%s\n\x1b[36;1m%[1]s\x1b[0m\n##[endgroup]\n%s\n", j.Step, strings.TrimSuffix(j.Log, "\n"))
+	if !j.succeeded() {
+		log += "##[error]Process completed with exit code 1.\n"
+	}
+	return log + "Post job cleanup.\nCleaning up orphan processes\n"
+}

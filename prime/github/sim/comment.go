@@ -1,0 +1,169 @@
+package sim
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"time"
+	"unicode/utf8"
+)
+
+// A Comment is a comment in the main conversation, an inline one, or a review.
+type Comment struct {
+	ID           int64
+	Author, Body string
+	Verdict      string // set for a review
+	Path         string // set for an inline comment
+	Line         int
+	ReplyTo      int64 // the first comment of the thread; zero for that one itself
+
+	pull   *Pull
+	review *Comment // of an inline comment
+	at     time.Time
+}
+
+// An Inline is a comment on a line.
+type Inline struct {
+	Path string
+	Line int
+	Body string
+}
+
+const unsent = "PENDING"
+
+func (p *Pull) add(c Comment) *Comment {
+	c.ID, c.pull, c.at = p.repo.server.newID(), p, now()
+	p.repo.comments = append(p.repo.comments, &c)
+	if cmp.Or(c.review, &c).Verdict != unsent {
+		p.updated = c.at
+	}
+	return &c
+}
+
+// Comment writes in the main conversation, and returns the comment's id.
+func (p *Pull) Comment(author, body string) int64 {
+	defer p.repo.lock()()
+	return p.add(Comment{Author: author, Body: body}).ID
+}
+
+// Review sends a review, and returns its id. The verdict is APPROVED,
+// CHANGES_REQUESTED, COMMENTED or DISMISSED, or PENDING for one that waits for [Pull.Submit].
+func (p *Pull) Review(author, verdict, body string, inline ...Inline) int64 {
+	defer p.repo.lock()()
+	review := p.add(Comment{Author: author, Body: body, Verdict: verdict})
+	for _, c := range inline {
+		p.add(Comment{Author: author, Body: c.Body, Path: c.Path, Line: c.Line, review: review})
+	}
+	return review.ID
+}
+
+// Submit gives a review its verdict. Its inline comments keep their older times.
+func (p *Pull) Submit(review int64, verdict string) {
+	defer p.repo.lock()()
+	c := p.comment(review)
+	c.Verdict, c.at, p.updated = verdict, now(), now()
+}
+
+// Inline starts a thread on a line, and returns the id of its first comment.
+func (p *Pull) Inline(author string, c Inline) (thread int64) {
+	defer p.repo.lock()()
+	return p.addInline(author, c, 0).ID
+}
+
+// Reply answers in a thread, and returns the reply's id.
+func (p *Pull) Reply(thread int64, author, body string) int64 {
+	defer p.repo.lock()()
+	first := p.comment(thread)
+	return p.addInline(author, Inline{first.Path, first.Line, body}, thread).ID
+}
+
+// addInline wraps a lone inline comment in an empty review, as GitHub does.
+func (p *Pull) addInline(author string, c Inline, thread int64) *Comment {
+	review := p.add(Comment{Author: author, Verdict: "COMMENTED"})
+	return p.add(Comment{Author: author, Body: c.Body, Path: c.Path, Line: c.Line, ReplyTo: thread, review: review})
+}
+
+// CommentsBy returns what a user has written, oldest first, without empty reviews.
+func (p *Pull) CommentsBy(author string) []Comment {
+	defer p.repo.lock()()
+	var written []Comment
+	for _, c := range p.repo.comments {
+		if c.pull == p && c.Author == author && c.Body != "" {
+			written = append(written, *c)
+		}
+	}
+	return written
+}
+
+func (p *Pull) comment(id int64) *Comment {
+	return find(p.repo.comments, func(c *Comment) bool { return c.pull == p && c.ID == id })
+}
+
+func (c *Comment) wireAs(anchor string) wireSaid {
+	return wireSaid{c.ID, user(c.Author), c.Body, fmt.Sprintf("%s#%s%d", c.pull.link(), anchor, c.ID)}
+}
+
+func (c *Comment) wire() wireComment { return wireComment{c.wireAs("issuecomment-"), c.at, c.at} }
+
+func (c *Comment) wireInline() wireInline {
+	hunk := fmt.Sprintf("@@ -0,0 +%d @@\n+line %[1]d of %s", c.Line, c.Path)
+	return wireInline{wireComment{c.wireAs("discussion_r"), c.at, c.at}, c.review.ID, c.ReplyTo, c.Path, c.Line, hunk}
+}
+
+func (c *Comment) wireReview() wireReview {
+	w := wireReview{wireSaid: c.wireAs("pullrequestreview-"), State: c.Verdict}
+	if c.Verdict != unsent {
+		w.Submitted = c.at
+	}
+	return w
+}
+
+// comments returns those of one kind that a call asks for, on p or, if p is nil,
+// in the whole repository. Unsent ones are among them, as they are for their author.
+func (c call) comments(p *Pull, ofKind func(*Comment) bool) []*Comment {
+	since, _ := time.Parse(time.RFC3339, c.FormValue("since"))
+	found := filter(c.repo.comments, func(said *Comment) bool {
+		return (p == nil || said.pull == p) && ofKind(said) && !said.at.Before(since)
+	})
+	return sorted(c, found, "asc", func(said *Comment) time.Time { return said.at })
+}
+
+func listConversation(c call, p *Pull) reply {
+	return ok(paged(c, c.comments(p, func(said *Comment) bool { return said.Verdict == "" && said.review == nil }), (*Comment).wire))
+}
+
+func listInline(c call, p *Pull) reply {
+	return ok(paged(c, c.comments(p, func(said *Comment) bool { return said.review != nil }), (*Comment).wireInline))
+}
+
+func listReviews(c call, p *Pull) reply {
+	return ok(paged(c, c.comments(p, func(said *Comment) bool { return said.Verdict != "" }), (*Comment).wireReview))
+}
+
+// text returns the body of the comment that a call posts, and whether GitHub would take it.
+func (c call) text() (body string, valid bool) {
+	var posted wireSaid
+	err := json.NewDecoder(c.Body).Decode(&posted)
+	return posted.Body, err == nil && posted.Body != "" && utf8.RuneCountInString(posted.Body) <= 65536
+}
+
+func postComment(c call, p *Pull) reply {
+	body, valid := c.text()
+	if !valid {
+		return fail(http.StatusUnprocessableEntity, "Validation Failed")
+	}
+	return reply{http.StatusCreated, p.add(Comment{Author: Login, Body: body}).wire()}
+}
+
+func postReply(c call, p *Pull) reply {
+	first := p.comment(c.number("id"))
+	if first == nil || first.review == nil {
+		return notFound()
+	}
+	body, valid := c.text()
+	if !valid || first.ReplyTo != 0 {
+		return fail(http.StatusUnprocessableEntity, "Validation Failed")
+	}
+	return reply{http.StatusCreated, p.addInline(Login, Inline{first.Path, first.Line, body}, first.ID).wireInline()}
+}

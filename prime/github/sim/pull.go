@@ -1,0 +1,236 @@
+package sim
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+)
+
+// A NewPull is what opens a pull request.
+type NewPull struct {
+	Title string `json:"title"`
+	Body  string `json:"body"`
+	Head  string `json:"head"` // a branch
+	Base  string `json:"base"`
+	Draft bool   `json:"draft"`
+}
+
+// A Pull is a pull request.
+type Pull struct {
+	Number int
+
+	repo        *Repo
+	id          int64
+	opened      NewPull
+	head, base  string // the commits that trial is of
+	trial       trial
+	computed    bool // mergeable has been asked for since the last move
+	built       string
+	lag         int
+	closed      bool
+	mergeCommit string
+	forkGone    bool
+	updated     time.Time
+}
+
+// Open opens a pull request.
+func (r *Repo) Open(n NewPull) (*Pull, error) {
+	defer r.lock()()
+	return r.open(n)
+}
+
+func (r *Repo) open(n NewPull) (*Pull, error) {
+	n.Head = n.Head[strings.Index(n.Head, ":")+1:] // it may be owner:branch
+	switch {
+	case n.Title == "" || r.git.branches[n.Head] == "" || r.git.branches[n.Base] == "":
+		return nil, fmt.Errorf("a pull request needs a title, and the branches %q and %q", n.Head, n.Base)
+	case find(r.pulls, func(p *Pull) bool { return !p.closed && p.opened.Head == n.Head && p.opened.Base == n.Base }) != nil:
+		return nil, fmt.Errorf("a pull request already exists for %s", n.Head)
+	}
+	p := &Pull{Number: len(r.pulls) + 1, repo: r, id: r.server.newID(), opened: n}
+	if err := p.follow(); err != nil {
+		return nil, err
+	}
+	if p.closed {
+		return nil, fmt.Errorf("no commits between %s and %s", n.Base, n.Head)
+	}
+	r.pulls = append(r.pulls, p)
+	return p, nil
+}
+
+// Pull returns a pull request, or nil if it has not been opened.
+func (r *Repo) Pull(number int) *Pull {
+	defer r.lock()()
+	return find(r.pulls, func(p *Pull) bool { return p.Number == number })
+}
+
+// follow moves an open pull request with its branches, and starts what CI owes it.
+func (p *Pull) follow() error {
+	r := p.repo
+	head, base := r.git.branches[p.opened.Head], r.git.branches[p.opened.Base]
+	switch {
+	case p.closed || head == p.head && base == p.base || head != p.head && p.lag > 0:
+		return nil
+	case head == "" || base == "":
+		p.close("")
+		return nil
+	}
+	trial, err := r.git.tryMerge(base, head)
+	if err != nil {
+		return err
+	}
+	if head != p.head {
+		if _, err := r.git.run("update-ref", fmt.Sprintf("refs/pull/%d/head", p.Number), head); err != nil {
+			return err
+		}
+		p.updated = now()
+	}
+	p.head, p.base, p.trial, p.computed = head, base, trial, false
+	if !r.built[base] {
+		r.built[base] = true
+		r.start(Build{Commit: base, Branch: p.opened.Base, OnBase: true})
+	}
+	switch {
+	case trial.contained:
+		p.close(base)
+	case trial.tree != "" && p.built != head:
+		p.built = head
+		r.start(Build{Commit: head, Branch: p.opened.Head})
+	}
+	return nil
+}
+
+func (p *Pull) close(mergeCommit string) {
+	p.closed, p.mergeCommit, p.updated = true, mergeCommit, now()
+}
+
+// Head returns the commit that the API gives as the head.
+func (p *Pull) Head() string {
+	defer p.repo.lock()()
+	return p.head
+}
+
+// Lag has the next reads of the pull request that follow a push still give the old head.
+func (p *Pull) Lag(reads int) {
+	defer p.repo.lock()()
+	p.lag = reads
+}
+
+// Close closes the pull request unmerged.
+func (p *Pull) Close() {
+	defer p.repo.lock()()
+	p.close(p.mergeCommit)
+}
+
+// DeleteFork makes head.repo null, as the deletion of a fork does.
+func (p *Pull) DeleteFork() {
+	defer p.repo.lock()()
+	p.forkGone = true
+}
+
+// DeleteBranch deletes the head's branch, which closes the pull request if it is open.
+func (p *Pull) DeleteBranch() error {
+	defer p.repo.lock()()
+	_, err := p.repo.git.run("update-ref", "-d", "refs/heads/"+p.opened.Head)
+	return err
+}
+
+// A Method is a way to merge.
+type Method int
+
+// The ways to merge.
+const (
+	MergeCommit Method = iota
+	Squash             // the head's commits do not reach the base
+)
+
+// Merge merges the pull request, and returns the base's new tip. The head's branch stays.
+func (p *Pull) Merge(method Method) (commit string, err error) {
+	defer p.repo.lock()()
+	if p.closed || p.trial.tree == "" {
+		return "", errors.New("the pull request is closed, or has a conflict")
+	}
+	args := []string{"commit-tree", p.trial.tree, "-m", fmt.Sprintf("%s (#%d)", p.opened.Title, p.Number), "-p", p.base}
+	if method == MergeCommit {
+		args = append(args, "-p", p.head)
+	}
+	if commit, err = p.repo.git.run(args...); err != nil {
+		return "", err
+	}
+	if _, err = p.repo.git.run("update-ref", "refs/heads/"+p.opened.Base, commit, p.base); err != nil {
+		return "", err
+	}
+	p.close(commit)
+	return commit, nil
+}
+
+func (p *Pull) link() string {
+	return fmt.Sprintf("%s/%s/pull/%d", p.repo.server.options.Web, p.repo.name, p.Number)
+}
+
+func (p *Pull) listed() wireListedPull {
+	w := wireListedPull{
+		ID: p.id, Number: p.Number, Link: p.link(), State: "open", Title: p.opened.Title, Body: p.opened.Body, Draft: p.opened.Draft,
+		Head: wireRef{p.opened.Head, p.head, p.repo.wire()}, Base: wireRef{p.opened.Base, p.base, p.repo.wire()}, Updated: p.updated,
+		MergeCommit: cmp.Or(p.mergeCommit, fmt.Sprintf("%.20x", sha256.Sum256([]byte(p.base+p.head)))), // a test merge
+	}
+	if p.closed {
+		w.State = "closed"
+	}
+	if p.forkGone {
+		w.Head.Repo = nil
+	}
+	return w
+}
+
+func (p *Pull) wire() wirePull {
+	w := wirePull{wireListedPull: p.listed(), Merged: p.mergeCommit != "", MergeableState: "unknown"}
+	if p.computed && !p.closed {
+		w.Mergeable, w.MergeableState = new(p.trial.tree != ""), "clean"
+		if !*w.Mergeable {
+			w.MergeableState = "dirty"
+		}
+	}
+	return w
+}
+
+func onPull(handle func(call, *Pull) reply) func(call) reply {
+	return func(c call) reply {
+		if p := find(c.repo.pulls, func(p *Pull) bool { return int64(p.Number) == c.number("n") }); p != nil {
+			return handle(c, p)
+		}
+		return notFound()
+	}
+}
+
+func getPull(c call, p *Pull) reply {
+	w := p.wire()
+	p.computed = true
+	if p.lag > 0 && c.repo.git.branches[p.opened.Head] != p.head {
+		p.lag--
+	}
+	return ok(w)
+}
+
+func listPulls(c call) reply {
+	state := cmp.Or(c.FormValue("state"), "open")
+	pulls := filter(c.repo.pulls, func(p *Pull) bool { return state == "all" || p.closed == (state == "closed") })
+	return ok(paged(c, sorted(c, pulls, "desc", func(p *Pull) time.Time { return p.updated }), (*Pull).listed))
+}
+
+func postPull(c call) reply {
+	var n NewPull
+	if json.NewDecoder(c.Body).Decode(&n) != nil {
+		return fail(http.StatusBadRequest, "Problems parsing JSON")
+	}
+	p, err := c.repo.open(n)
+	if err != nil {
+		return fail(http.StatusUnprocessableEntity, "Validation Failed: "+err.Error())
+	}
+	return reply{http.StatusCreated, p.wire()}
+}

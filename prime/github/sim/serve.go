@@ -1,0 +1,222 @@
+package sim
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A call is one request about a repository.
+type call struct {
+	*http.Request
+	repo   *Repo
+	header http.Header // of the reply
+}
+
+// A reply's body is sent as JSON.
+type reply struct {
+	status int
+	body   any
+}
+
+func ok(body any) reply { return reply{http.StatusOK, body} }
+
+func fail(status int, message string) reply {
+	return reply{status, wireError{message, "https://docs.github.com/rest"}}
+}
+
+func notFound() reply { return fail(http.StatusNotFound, "Not Found") }
+
+type route struct {
+	method, path string
+	needs        string // the fine-grained permission
+	handle       func(call) reply
+}
+
+func (s *Server) routes() http.Handler {
+	mux := http.NewServeMux()
+	for _, r := range []route{
+		{"GET", "", "metadata=read", getRepo},
+		{"GET", "/collaborators/{login}/permission", "metadata=read", getPermission},
+		{"GET", "/rules/branches/{branch...}", "metadata=read", listRules},
+		{"GET", "/branches/{branch...}", "contents=read", getBranch},
+		{"GET", "/pulls", "pull_requests=read", listPulls},
+		{"POST", "/pulls", "pull_requests=write", postPull},
+		{"GET", "/pulls/{n}", "pull_requests=read", onPull(getPull)},
+		{"GET", "/pulls/{n}/reviews", "pull_requests=read", onPull(listReviews)},
+		{"GET", "/pulls/{n}/comments", "pull_requests=read", onPull(listInline)},
+		{"POST", "/pulls/{n}/comments/{id}/replies", "pull_requests=write", onPull(postReply)},
+		{"GET", "/pulls/comments", "pull_requests=read", func(c call) reply { return listInline(c, nil) }},
+		{"GET", "/issues/{n}/comments", "pull_requests=read", onPull(listConversation)},
+		{"POST", "/issues/{n}/comments", "pull_requests=write", onPull(postComment)},
+		{"GET", "/issues/comments", "pull_requests=read", func(c call) reply { return listConversation(c, nil) }},
+		{"GET", "/commits/{ref}/status", "statuses=read", getStatus},
+		{"GET", "/commits/{ref}/check-runs", "checks=read", listCheckRuns},
+		{"GET", "/check-runs/{id}", "checks=read", getCheckRun},
+		{"GET", "/actions/runs", "actions=read", listRuns},
+		{"GET", "/actions/runs/{id}/jobs", "actions=read", onRun(listJobs)},
+		{"POST", "/actions/runs/{id}/rerun-failed-jobs", "actions=write", onRun(postRerun)},
+		{"GET", "/actions/jobs/{id}", "actions=read", getJob},
+		{"GET", "/actions/jobs/{id}/logs", "actions=read", getLog},
+	} {
+		serve := func(w http.ResponseWriter, req *http.Request) { s.serve(w, req, r) }
+		mux.HandleFunc(r.method+" /repos/{owner}/{repo}"+r.path, serve)
+		mux.HandleFunc(r.method+" /repositories/{repoID}"+r.path, serve)
+	}
+	mux.HandleFunc("GET /store/{id}", s.serveLog)
+	return mux
+}
+
+// serve answers a request of the API, and enters it in the ledger.
+func (s *Server) serve(w http.ResponseWriter, req *http.Request, r route) {
+	defer s.lock()()
+	if !time.Now().Before(s.reset) {
+		s.remaining, s.reset = s.options.Limit, now().Add(time.Hour)
+	}
+	header := w.Header()
+	answer, refused := s.refuse(header)
+	if !refused {
+		answer = s.answer(call{Request: req, header: header}, r)
+	}
+	body, _ := json.Marshal(answer.body)
+	if answer.status == http.StatusOK {
+		header.Set("ETag", fmt.Sprintf(`W/"%x"`, sha256.Sum256(body)))
+		if req.Header.Get("If-None-Match") == header.Get("ETag") {
+			answer.status = http.StatusNotModified
+			header.Del("Link")
+		}
+	}
+	counted := !refused && answer.status != http.StatusNotModified
+	if counted {
+		s.remaining--
+	}
+	s.record(req, answer.status, counted)
+	if s.loseReply && answer.status == http.StatusCreated {
+		s.loseReply = false
+		panic(http.ErrAbortHandler)
+	}
+
+	header.Set("Content-Type", "application/json; charset=utf-8")
+	header.Set("X-RateLimit-Limit", strconv.Itoa(s.options.Limit))
+	header.Set("X-RateLimit-Remaining", strconv.Itoa(s.remaining))
+	header.Set("X-RateLimit-Reset", strconv.FormatInt(s.reset.Unix(), 10))
+	setSeconds(header, "X-Poll-Interval", s.pollInterval)
+	w.WriteHeader(answer.status)
+	if answer.body != nil {
+		_, _ = w.Write(body)
+	}
+}
+
+// refuse returns the reply of a server that answers nobody just now.
+func (s *Server) refuse(header http.Header) (answer reply, refused bool) {
+	switch {
+	case s.outage:
+		return fail(http.StatusServiceUnavailable, "Service Unavailable"), true
+	case s.throttle != nil:
+		setSeconds(header, "Retry-After", *s.throttle)
+		s.throttle = nil
+		return fail(http.StatusForbidden, "You have exceeded a secondary rate limit"), true
+	case s.remaining <= 0:
+		return fail(http.StatusForbidden, "API rate limit exceeded"), true
+	}
+	return reply{}, false
+}
+
+// answer finds the repository, checks the token's rights, and calls the route's handler.
+func (s *Server) answer(c call, r route) reply {
+	token := s.tokens[tokenOf(c.Request)]
+	if token.Revoked {
+		return fail(http.StatusUnauthorized, "Bad credentials")
+	}
+	if !token.FineGrained {
+		c.header.Set("X-OAuth-Scopes", cmp.Or(token.Scopes, "repo, workflow"))
+	}
+	name := c.PathValue("owner") + "/" + c.PathValue("repo")
+	named := func(other string) bool { return strings.EqualFold(name, other) }
+	c.repo = find(s.repos, func(r *Repo) bool {
+		return named(r.name) || slices.ContainsFunc(r.oldNames, named) || r.id == c.number("repoID")
+	})
+	switch {
+	case c.repo == nil || token.NoAccess || tokenOf(c.Request) == "":
+		return notFound()
+	case slices.ContainsFunc(c.repo.oldNames, named):
+		c.header.Set("Location", fmt.Sprintf("%s/repositories/%d%s", s.URL, c.repo.id, strings.TrimPrefix(c.RequestURI, "/repos/"+name)))
+		return fail(http.StatusMovedPermanently, "Moved Permanently")
+	case slices.Contains(token.Without, r.needs) || token.FineGrained && r.needs == "checks=read":
+		c.header.Set("X-Accepted-GitHub-Permissions", r.needs)
+		return fail(http.StatusForbidden, "Resource not accessible by personal access token")
+	}
+	if err := c.repo.look(); err != nil {
+		return fail(http.StatusInternalServerError, err.Error())
+	}
+	return r.handle(c)
+}
+
+func (s *Server) record(req *http.Request, status int, counted bool) {
+	s.ledger = append(s.ledger, Request{req.Method, req.RequestURI, tokenOf(req), status, counted, time.Now()})
+}
+
+func tokenOf(req *http.Request) string {
+	_, token, _ := strings.Cut(req.Header.Get("Authorization"), " ")
+	return token
+}
+
+func setSeconds(header http.Header, name string, d time.Duration) {
+	if d > 0 {
+		header.Set(name, strconv.Itoa(int(d.Seconds())))
+	}
+}
+
+// number returns a part of the path, or zero if it is no number.
+func (c call) number(name string) int64 {
+	n, _ := strconv.ParseInt(c.PathValue(name), 10, 64)
+	return n
+}
+
+// paged returns the page that a call asks for, in its wire form, and links to the next.
+func paged[T, Wire any](c call, items []T, wire func(T) Wire) []Wire {
+	query := c.URL.Query()
+	size, _ := strconv.Atoi(query.Get("per_page"))
+	size = min(cmp.Or(max(size, 0), 30), 100)
+	n, _ := strconv.Atoi(query.Get("page"))
+	n = min(max(n, 1), len(items)+1)
+	if items = items[min((n-1)*size, len(items)):]; len(items) > size {
+		items = items[:size]
+		query.Set("page", strconv.Itoa(n+1))
+		c.header.Set("Link", fmt.Sprintf(`<%s%s?%s>; rel="next"`, c.repo.server.URL, c.URL.EscapedPath(), query.Encode()))
+	}
+	page := make([]Wire, len(items))
+	for i, item := range items {
+		page[i] = wire(item)
+	}
+	return page
+}
+
+// sorted puts items, which are in the order of their making, in the order that a call asks for.
+func sorted[T any](c call, items []T, direction string, updated func(T) time.Time) []T {
+	if c.FormValue("sort") == "updated" {
+		slices.SortStableFunc(items, func(a, b T) int { return updated(a).Compare(updated(b)) })
+	}
+	if cmp.Or(c.FormValue("direction"), direction) == "desc" {
+		slices.Reverse(items)
+	}
+	return items
+}
+
+func filter[T any](items []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
+}
+
+// find returns nil if no item matches.
+func find[T any](items []*T, match func(*T) bool) *T {
+	if i := slices.IndexFunc(items, match); i >= 0 {
+		return items[i]
+	}
+	return nil
+}

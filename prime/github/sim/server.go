@@ -1,0 +1,148 @@
+package sim
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+)
+
+// Login is the user whose tokens all are.
+const Login = "factory"
+
+// Options set a server up.
+type Options struct {
+	// CI returns the jobs of a build; nil, or no jobs, starts no run. It is called
+	// with the server locked, so it may run git but must call no method of this package.
+	CI func(Build) []Job
+
+	Limit int    // requests an hour; zero is 5,000
+	Web   string // where links lead; unset is https://github.example
+}
+
+// A Server is one GitHub.
+type Server struct {
+	URL string // of the API
+
+	options Options
+	http    *http.Server
+
+	mu           sync.Mutex
+	lastID       int64
+	repos        []*Repo
+	tokens       map[string]Token
+	ledger       []Request
+	remaining    int
+	reset        time.Time
+	throttle     *time.Duration // nil unless the next request is to be refused
+	pollInterval time.Duration
+	outage       bool
+	loseReply    bool
+}
+
+// A Token is what one token may do. The zero value is a classic token with every right.
+type Token struct {
+	FineGrained bool     // has no scopes, and may not read check runs
+	Scopes      string   // of a classic token; unset is "repo, workflow"
+	Without     []string // permissions that it lacks, such as "actions=write"
+	NoAccess    bool     // every repository answers 404
+	Revoked     bool     // everything answers 401
+}
+
+// A Request is one line of the ledger.
+type Request struct {
+	Method, Path string // Path has the query too
+	Token        string
+	Status       int
+	Counted      bool // against the primary rate limit
+	At           time.Time
+}
+
+// Start starts a server on a free port.
+func Start(options Options) (*Server, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	options.Limit = cmp.Or(options.Limit, 5000)
+	options.Web = cmp.Or(options.Web, "https://github.example")
+	s := &Server{URL: "http://" + listener.Addr().String(), options: options, tokens: map[string]Token{}}
+	s.http = &http.Server{Handler: s.routes(), ReadHeaderTimeout: time.Minute}
+	go s.http.Serve(listener) //nolint:errcheck // it ends only by Close
+	return s, nil
+}
+
+// Close stops the server.
+func (s *Server) Close() { _ = s.http.Close() }
+
+// lock locks the server, and returns what unlocks it.
+func (s *Server) lock() (unlock func()) {
+	s.mu.Lock()
+	return s.mu.Unlock
+}
+
+func (s *Server) newID() int64 {
+	s.lastID++
+	return s.lastID
+}
+
+// Requests returns every request so far, oldest first.
+func (s *Server) Requests() []Request {
+	defer s.lock()()
+	return slices.Clone(s.ledger)
+}
+
+// Wait returns once done reports true, or with ctx's error. done may call any
+// method. It is asked often, since a push to a folder gives no signal.
+func (s *Server) Wait(ctx context.Context, done func() bool) error {
+	for tick := time.Tick(10 * time.Millisecond); !done(); {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-tick:
+		}
+	}
+	return nil
+}
+
+// SetToken says what a token may do from now on.
+func (s *Server) SetToken(token string, rights Token) {
+	defer s.lock()()
+	s.tokens[token] = rights
+}
+
+// SetRemaining sets what is left of the primary limit, as if another program had spent the rest.
+func (s *Server) SetRemaining(requests int, resetIn time.Duration) {
+	defer s.lock()()
+	s.remaining, s.reset = requests, now().Add(resetIn)
+}
+
+// Throttle refuses the next request for the secondary limit. Zero sends no Retry-After.
+func (s *Server) Throttle(retryAfter time.Duration) {
+	defer s.lock()()
+	s.throttle = &retryAfter
+}
+
+// SetPollInterval sets the X-Poll-Interval of every answer. Zero sends none.
+func (s *Server) SetPollInterval(interval time.Duration) {
+	defer s.lock()()
+	s.pollInterval = interval
+}
+
+// SetOutage begins or ends a time in which everything answers 503.
+func (s *Server) SetOutage(down bool) {
+	defer s.lock()()
+	s.outage = down
+}
+
+// LoseReply has the next write carried out, and its connection dropped unanswered.
+func (s *Server) LoseReply() {
+	defer s.lock()()
+	s.loseReply = true
+}
+
+// now is in whole seconds, as GitHub's times are.
+func now() time.Time { return time.Now().UTC().Truncate(time.Second) }
