@@ -83,8 +83,7 @@ func (r Revision) mergedTree(ctx context.Context, ours, theirs string) (string, 
 	if err := r.clean().do(ctx, []string{"worktree", "add", "--quiet", "--detach", dir, ours}); err != nil {
 		return "", err
 	}
-	// Git wants a name even for a merge that it is not to commit.
-	scratch := offline(dir, r.Env, asWorkTree).plain().with("user.name=feature-factory", "user.email=feature-factory@localhost")
+	scratch := offline(dir, r.Env, asWorkTree).plain().asProgram()
 	if _, err := scratch.find(ctx, "merge", "--quiet", "--no-commit", "--no-ff", "--allow-unrelated-histories", theirs); err != nil {
 		return "", err
 	}

@@ -11,8 +11,11 @@
 //     rewrites a branch, revives a deleted one, or puts back what a person has dropped.
 //   - Every call may be repeated after a crash. Calls on one revision must not overlap.
 //
-// An error is a refusal unless trying again may help, which is so only after network
-// trouble, a git command that timed out or was killed, or the end of the context.
+// A [Home] is the checkout of a repository that is configured by its URL. [Diff] and
+// [Unsaved] read any clone, and write nothing in it.
+//
+// An error is a refusal unless trying again may help: after network trouble, a git
+// command that timed out, was killed or met another's lock, or the end of the context.
 // Returned text is bounded and cut between words, but is not redacted.
 //
 // It needs git 2.34.

@@ -2,7 +2,9 @@ package clone
 
 import (
 	"errors"
+	"os"
 	"strings"
+	"time"
 
 	"feature-factory/prime/refusal"
 )
@@ -36,7 +38,7 @@ func said(err error, words string) bool {
 
 var (
 	// A remote that says no often hangs up too, so its answer is looked for first.
-	denial  = pattern(`(?i)(HTTP|returned error:) 4(0[0-79]|1\d|22)|Permission denied|Authentication failed|Host key verification failed|declined|refusing to|exceeds`)
+	denial  = pattern(`(?i)(HTTP|returned error:) 4(0[0-79]|1\d|22)|Permission denied|Authentication failed|Host key verification failed|declined|refusing to|exceeds|No space left`)
 	trouble = pattern(`(?i)` + strings.Join([]string{
 		`Could not resolve (host|proxy)|unable to look up|name resolution`,
 		`(Failed|unable|Couldn't|Could not) (to )?connect|Network is (unreachable|down)|No route to host`,
@@ -51,6 +53,18 @@ var (
 // isPassing reports whether git's complaint about a remote may go away by itself.
 func isPassing(complaint string) bool {
 	return !denial().MatchString(complaint) && trouble().MatchString(complaint)
+}
+
+var heldLock = pattern(`Unable to create '(.+\.lock)': File exists`)
+
+// isBusy reports whether git met a lock that another git is likely to hold, as opposed to one left by a crash.
+func isBusy(complaint string) bool {
+	lock := heldLock().FindStringSubmatch(complaint)
+	if lock == nil {
+		return false
+	}
+	info, err := os.Stat(lock[1])
+	return err != nil || time.Since(info.ModTime()) < time.Minute
 }
 
 // diskFailure turns an error of the file system into a refusal, since only a person can put it right.

@@ -8,7 +8,9 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -44,11 +46,14 @@ func offline(dir string, env, options []string) repo {
 	return repo{dir: dir, env: env, options: options}
 }
 
-// readOnly returns a work tree that is not ours to write. It may use no transport,
-// since a partial clone would fetch any object that it lacks.
+// readOnly returns a repository, bare or not, that is not to be written. It may use no
+// transport, since a partial clone would fetch any object that it lacks.
 func readOnly(dir string, env []string) repo {
-	g := offline(dir, env, append([]string{"--no-optional-locks"}, asWorkTree...))
-	return g.withEnv("GIT_ALLOW_PROTOCOL=", "GIT_NO_LAZY_FETCH=1")
+	options := asWorkTree
+	if absent(filepath.Join(dir, ".git")) {
+		options = asBare
+	}
+	return offline(dir, env, options).withEnv("GIT_OPTIONAL_LOCKS=0", "GIT_ALLOW_PROTOCOL=", "GIT_NO_LAZY_FETCH=1")
 }
 
 func (g repo) withEnv(entries ...string) repo {
@@ -71,6 +76,11 @@ func (g repo) plain() repo {
 		with("core.attributesFile=" + os.DevNull)
 }
 
+// asProgram gives git the name that it wants even for a commit that nobody will see.
+func (g repo) asProgram() repo {
+	return g.with("user.name=feature-factory", "user.email=feature-factory@localhost")
+}
+
 // stream runs a git command with no hooks and nothing left in the background.
 func (g repo) stream(ctx context.Context, stdout io.Writer, args ...string) error {
 	limited, cancel := context.WithTimeout(ctx, gitLimit)
@@ -91,7 +101,7 @@ func (g repo) stream(ctx context.Context, stdout io.Writer, args ...string) erro
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		f.code = exit.ExitCode()
 	}
-	f.passing = f.code < 0 || g.online && isPassing(f.said)
+	f.passing = f.code < 0 || isBusy(f.said) || g.online && isPassing(f.said)
 	return f
 }
 
@@ -142,6 +152,16 @@ func (g repo) contains(ctx context.Context, tip, commit string) (bool, error) {
 
 func (g repo) setRef(ctx context.Context, ref, commit string) error {
 	return g.stream(ctx, io.Discard, "update-ref", "--end-of-options", ref, commit)
+}
+
+// path returns where one of git's own files is, such as "index".
+func (g repo) path(ctx context.Context, name string) (string, error) {
+	return g.run(ctx, "rev-parse", "--path-format=absolute", "--git-path", name)
+}
+
+// borrowing lets git read the objects in another folder too.
+func (g repo) borrowing(objects string) repo {
+	return g.withEnv("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + strconv.Quote(objects)) // or a colon would split it
 }
 
 // fetch copies refs, and leaves no note of where they came from.

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"feature-factory/prime/util/clip"
 )
@@ -21,7 +22,12 @@ func (b *beginning) Write(p []byte) (int, error) {
 
 func (b *beginning) cut() bool { return len(b.kept) > b.limit }
 
-func (b *beginning) String() string { return clip.HeadWords(string(b.kept), b.limit) }
+func (b *beginning) String() string {
+	if b.limit < utf8.UTFMax {
+		return "" // there is no room even to mark the cut
+	}
+	return clip.HeadWords(string(b.kept), b.limit)
+}
 
 // An ending is a writer that keeps the end of what it is given.
 type ending struct {

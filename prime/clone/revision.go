@@ -103,10 +103,7 @@ func (r Revision) create(ctx context.Context) error {
 	); err != nil {
 		return err
 	}
-	if r.Checkout != "" {
-		// This only saves time, so it does not matter if the checkout is gone, shallow or partial.
-		_ = r.clean().withEnv("GIT_NO_LAZY_FETCH=1").fetch(ctx, r.Checkout, heads+r.Base+":"+seedRef)
-	}
+	r.seed(ctx)
 	if err := r.fetchBase(ctx); err != nil {
 		return err
 	}
@@ -126,8 +123,24 @@ func (r Revision) create(ctx context.Context) error {
 	return diskFailure(os.Rename(draft.dir, r.Work()))
 }
 
+// seed copies the base's history from the checkout. It only saves time, so it may fail.
+func (r Revision) seed(ctx context.Context) {
+	if r.Checkout == "" {
+		return
+	}
+	// A partial clone would download what it lacks, and so be written to.
+	partial, err := readOnly(r.Checkout, r.Env).find(ctx, "config", "--get-regexp", `\.(promisor|partialclone)$`)
+	if err == nil && partial == "" {
+		_ = r.clean().fetch(ctx, r.Checkout, heads+r.Base+":"+seedRef)
+	}
+}
+
 // fill checks the branch out in a new repository, and makes it ready for commits.
 func (r Revision) fill(ctx context.Context, draft repo, head string) error {
+	// A bootstrap that installs hooks expects their folder.
+	if err := emptyDir(filepath.Join(draft.dir, ".git", "hooks")); err != nil {
+		return err
+	}
 	// HEAD must name no branch that is about to be fetched.
 	if err := draft.do(ctx, []string{"symbolic-ref", "HEAD", "refs/unborn"}); err != nil {
 		return err

@@ -39,7 +39,7 @@ func Sealed(env []string) []string {
 	})
 	return unattended.With(unattended.Env(kept),
 		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=credential.helper", "GIT_CONFIG_VALUE_0=",
-		"GH_CONFIG_DIR="+os.DevNull, "GH_PROMPT_DISABLED=1")
+		"GH_CONFIG_DIR="+os.DevNull, "GH_PROMPT_DISABLED=1", "GIT_EDITOR=true")
 }
 
 // holdsToken looks inside base64 too, which is how an Authorization header carries a token.

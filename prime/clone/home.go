@@ -1,0 +1,214 @@
+package clone
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"feature-factory/prime/refusal"
+)
+
+// A Home is the factory's own checkout of a repository that is configured by URL.
+// The factory builds its sandboxes inside it. Any number of goroutines and processes
+// may call its methods at once.
+type Home struct {
+	Dir string   // absolute
+	URL string   // with no credentials
+	Env []string // the token in it goes only to URL's host
+}
+
+const (
+	originRefs = "refs/remotes/origin/"
+	keptRefs   = "refs/kept/" // what Update would otherwise have lost
+)
+
+func (h Home) git() repo { return online(h.Dir, h.Env, asWorkTree, h.URL) }
+
+// beside returns the name of a hidden neighbour of Dir.
+func (h Home) beside(suffix string) string {
+	return filepath.Join(filepath.Dir(h.Dir), "."+filepath.Base(h.Dir)+suffix)
+}
+
+// locked runs f while no other caller works on Dir.
+func (h Home) locked(ctx context.Context, f func() error) error {
+	if err := os.MkdirAll(filepath.Dir(h.Dir), 0o700); err != nil {
+		return diskFailure(err)
+	}
+	lock := flock.New(h.beside(".lock"))
+	if held, err := lock.TryLockContext(ctx, 20*time.Millisecond); !held && ctx.Err() != nil {
+		return ctx.Err()
+	} else if !held {
+		return diskFailure(err)
+	}
+	defer lock.Close()
+	return f()
+}
+
+// Make clones the repository if Dir is absent. Nothing half made ever stands at Dir.
+// A clone of another URL is pointed at this one if they share history, as after a
+// rename or a change to ssh. Even network trouble is a refusal here.
+func (h Home) Make(ctx context.Context) error {
+	return h.locked(ctx, func() error {
+		h.removeDrafts()
+		if absent(h.Dir) {
+			return h.clone(ctx)
+		}
+		return h.repoint(ctx)
+	})
+}
+
+const draftSuffix = ".part-"
+
+func (h Home) removeDrafts() {
+	parent := filepath.Dir(h.Dir)
+	entries, _ := os.ReadDir(parent) // a draft that stays is in nobody's way
+	for _, entry := range entries {
+		if path := filepath.Join(parent, entry.Name()); strings.HasPrefix(path, h.beside(draftSuffix)) {
+			_ = os.RemoveAll(path)
+		}
+	}
+}
+
+func (h Home) clone(ctx context.Context) error {
+	// The name is new each time, since a git that outlived a crash may still write to the last.
+	draft, err := os.MkdirTemp(filepath.Split(h.beside(draftSuffix + "*")))
+	if err != nil {
+		return diskFailure(err)
+	}
+	defer h.removeDrafts()
+	if _, err := online(draft, h.Env, nil, h.URL).run(ctx, "clone", "--quiet", "--no-local", "--origin=origin", "--", h.URL, "."); err != nil {
+		return h.unreachable(ctx, err)
+	}
+	if tip, err := readOnly(draft, h.Env).commit(ctx, originRefs+"HEAD"); err != nil {
+		return err
+	} else if tip == "" {
+		return refusal.New("%s has no default branch with a commit", h.URL).Then("Push one to it.")
+	}
+	return diskFailure(os.Rename(draft, h.Dir))
+}
+
+func (h Home) unreachable(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return refusal.New("%s cannot be read: %s", h.URL, strings.TrimSuffix(err.Error(), ".")).Then("Check the URL, the network and the service's credentials.")
+}
+
+// repoint makes sure that the clone's origin is URL.
+func (h Home) repoint(ctx context.Context) error {
+	g := h.git()
+	old, err := g.find(ctx, "config", "--local", "remote.origin.url")
+	if err != nil && !refusal.Is(err) || old == h.URL {
+		return err
+	}
+	other := refusal.New("%s is not a clone of %s", h.Dir, h.URL).Then("Move it away, or give the repository another name.")
+	if old == "" {
+		return other
+	}
+	const offered = "refs/offered"
+	if err := g.fetch(ctx, h.URL, "+HEAD:"+offered); err != nil {
+		return h.unreachable(ctx, err)
+	}
+	shared, err := g.find(ctx, "merge-base", offered, "HEAD")
+	if err != nil {
+		return err
+	}
+	if err := g.do(ctx, []string{"update-ref", "-d", offered}); err != nil {
+		return err
+	} else if shared == "" {
+		return other
+	}
+	return g.do(ctx, []string{"config", "--", "remote.origin.url", h.URL})
+}
+
+// Update fetches, and makes the local branch base equal to origin's. The work tree
+// follows if that branch is checked out. An empty base is origin's present default
+// branch, which is then checked out, since the factory builds on the current one.
+//
+// Commits and edits that this displaces stay under refs/kept. It moves no other
+// branch, moves a feature/ branch only forward, and leaves the factory's folders alone.
+func (h Home) Update(ctx context.Context, base string) error {
+	return h.locked(ctx, func() error {
+		g := h.git()
+		branch, err := h.fetch(ctx, base)
+		if err != nil {
+			return err
+		}
+		tip, err := g.commit(ctx, originRefs+branch)
+		if err != nil {
+			return err
+		} else if tip == "" || branch == "HEAD" {
+			return refusal.New("%s has no branch %s", h.URL, branch)
+		}
+		old, err := g.commit(ctx, heads+branch)
+		if err != nil {
+			return err
+		}
+		if err := keepCommits(ctx, g, branch, old, tip); err != nil {
+			return err
+		}
+		switch current, err := g.checkedOut(ctx); {
+		case err != nil, current == heads+branch && old == tip:
+			return err
+		case current != heads+branch && base != "":
+			return g.setRef(ctx, heads+branch, tip)
+		}
+		return checkOut(ctx, g, branch, tip)
+	})
+}
+
+// fetch brings origin's branches up to date, and returns the name of base.
+func (h Home) fetch(ctx context.Context, base string) (string, error) {
+	g := h.git().with("fetch.pruneTags=false")
+	fetch := []string{"fetch", "--quiet", "--prune", "--no-recurse-submodules", "--no-write-fetch-head", "origin", "+" + heads + "*:" + originRefs + "*"}
+	if base != "" {
+		if err := checkNames(ctx, h.Env, base); err != nil {
+			return "", err
+		}
+		return base, g.do(ctx, fetch)
+	}
+	if err := g.do(ctx, fetch, []string{"remote", "set-head", "origin", "--auto"}); err != nil {
+		return "", err
+	}
+	ref, err := g.run(ctx, "symbolic-ref", originRefs+"HEAD")
+	return strings.TrimPrefix(ref, originRefs), err
+}
+
+// keepCommits saves what a branch would lose by moving from old to tip.
+func keepCommits(ctx context.Context, g repo, branch, old, tip string) error {
+	if old == "" {
+		return nil
+	}
+	if forward, err := g.contains(ctx, tip, old); err != nil || forward {
+		return err
+	}
+	if strings.HasPrefix(branch, "feature/") {
+		return refusal.New("%s has commits in %s that origin lacks", branch, g.dir).Then("Push them, or build on another base.")
+	}
+	return g.setRef(ctx, keptRefs+old, old)
+}
+
+// checkOut is forced, so that it also mends a work tree that a crash left half updated.
+func checkOut(ctx context.Context, g repo, branch, tip string) error {
+	listed, err := g.run(ctx, "ls-tree", tip, "--", ".factory", ".factory-sandboxes")
+	if err != nil {
+		return err
+	}
+	for entry := range strings.Lines(listed) {
+		if fields := strings.Fields(entry); fields[1] != "tree" {
+			return refusal.New("%s has a file %s, which would replace the factory's folder", branch, fields[3]).Then("Remove it from that branch.")
+		}
+	}
+	if edits, err := g.asProgram().run(ctx, "stash", "create"); err != nil {
+		return err
+	} else if edits != "" {
+		if err := g.setRef(ctx, keptRefs+edits, edits); err != nil {
+			return err
+		}
+	}
+	return g.do(ctx, []string{"checkout", "--quiet", "--force", "--no-track", "-B", branch, tip, "--"})
+}
