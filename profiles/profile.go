@@ -64,6 +64,7 @@ type Profile struct {
 	Budget     Budget `json:"budget"`
 	Model      string `json:"model,omitempty"`    // the driver's, as provider/id; unset is Prime's default
 	Thinking   string `json:"thinking,omitempty"` // the driver's; one of [ThinkingLevels]
+	Follow     Follow `json:"follow,omitzero"`
 }
 
 // ThinkingLevels lists the levels that Prime knows.
@@ -89,6 +90,7 @@ func (p Profile) Or(base Profile) Profile {
 		Budget:     p.Budget.Or(base.Budget),
 		Model:      cmp.Or(p.Model, base.Model),
 		Thinking:   cmp.Or(p.Thinking, base.Thinking),
+		Follow:     p.Follow.Or(base.Follow),
 	}
 }
 

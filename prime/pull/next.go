@@ -1,0 +1,231 @@
+package pull
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"feature-factory/prime/github"
+	"feature-factory/profiles"
+)
+
+// A Pace says how often a pull request is looked at, and how long each of GitHub's delays is borne.
+type Pace struct {
+	Active time.Duration // between looks while something may be about to happen
+	Quiet  time.Duration // between looks otherwise
+	Recent time.Duration // how long news keeps a pull request active
+	// Settle is how long checks and comments must stand unchanged before they are acted
+	// on. Nothing says that a list of checks is complete, or that a person has finished writing.
+	Settle time.Duration
+	Lag    time.Duration // for GitHub to show a push or a rerun, or to work out a conflict
+	Appear time.Duration // for a check to be registered, and for the base's checks to end
+	Outage time.Duration // for GitHub to answer again
+}
+
+// DefaultPace returns the pace that the manual describes.
+func DefaultPace() Pace {
+	return Pace{
+		Active: 8 * time.Second, Quiet: 90 * time.Second, Recent: 10 * time.Minute,
+		Settle: 8 * time.Second, Lag: 2 * time.Minute, Appear: 10 * time.Minute, Outage: 24 * time.Hour,
+	}
+}
+
+// IsActive reports whether a pull request is to be looked at closely.
+func (p Pace) IsActive(s State, now time.Time) bool {
+	return s.Looked.IsZero() || len(s.Checks.Running) > 0 && now.Sub(s.Changed) < p.Outage || now.Sub(s.Stirred) < p.Recent
+}
+
+// A Need is what a pull request needs next. The zero Need is only to be looked at again.
+type Need struct {
+	Kind  Kind
+	Why   string  // of Person and Notice; of Revise, what is wrong
+	Runs  []int64 // of RunAgain
+	Order Order   // of Revise
+}
+
+// A Kind is a sort of need.
+type Kind int
+
+// The kinds of need. The last three end the following.
+const (
+	Nothing     Kind = iota
+	RunAgain         // rerun these Actions runs, and then call [State.Reran]
+	Revise           // start a revision, and call [State.Ended] when it has ended
+	AskReviewer      // and call [State.Reviewed] with its answer
+	Notice           // tell the asker, and wait on
+	Reached          // it has come as far as was asked
+	Rejected         // it was closed without a merge
+	Person           // only a person can take it further
+)
+
+// A decision is a state in the course of one look.
+type decision struct {
+	State
+	pace  Pace
+	terms profiles.Follow
+	look  Look
+	now   time.Time
+}
+
+// Next takes in one look, and returns what follows from it.
+func (p Pace) Next(s State, terms profiles.Follow, o Look, now time.Time) (State, Need) {
+	d := decision{State: s, pace: p, terms: terms.Complete(), look: o, now: now}
+	need := d.decide()
+	return d.State, need
+}
+
+// decide holds the order of precedence.
+func (d *decision) decide() Need {
+	o := d.look
+	if o.Trouble != "" {
+		return d.blind()
+	}
+	d.absorb(o, d.now)
+	switch {
+	case d.Status == github.Merged:
+		return Need{Kind: Reached}
+	case d.Status == github.Closed:
+		return Need{Kind: Rejected}
+	case o.Revising || d.Round.Open, d.Head == o.Replaced && !d.passed(o.Pushed, d.pace.Lag):
+		return Need{}
+	case d.Conflict && d.terms.Until != profiles.UntilPR: // no check would ever start
+		return d.revise(Order{Cause: ForConflict})
+	case len(d.Feedback.Open) > 0 && !d.passed(d.Feedback.Since, d.pace.Settle):
+		return Need{}
+	case len(d.Feedback.Open) > 0:
+		return d.revise(Order{Cause: ForComments, Comments: d.Feedback.due(o.Comments)})
+	case d.Review.Verdict == Objected:
+		return d.revise(Order{Cause: ForReviewer, Text: d.Review.Text})
+	case d.terms.Until == profiles.UntilPR:
+		return d.ready("")
+	default:
+		return d.judge()
+	}
+}
+
+func (d *decision) passed(since time.Time, span time.Duration) bool { return d.now.Sub(since) >= span }
+
+// blind deals with a look that failed. Even a 404 does not mean that the pull request is gone.
+func (d *decision) blind() Need {
+	o, limit := d.look, d.pace.Outage
+	if d.Trouble != "" {
+		d.Blind += o.Elapsed
+	}
+	if d.Trouble = o.Trouble; o.Denied {
+		limit = d.terms.ChecksTimeout
+	}
+	switch {
+	case o.Lasting:
+		return Need{Kind: Person, Why: o.Trouble}
+	case d.Blind >= limit:
+		return Need{Kind: Person, Why: fmt.Sprintf("GitHub has not shown the pull request for %.0f min: %s", d.Blind.Minutes(), o.Trouble)}
+	case o.Denied:
+		return d.notice("the token may not read the pull request; it is tried again: " + o.Trouble)
+	default:
+		return Need{}
+	}
+}
+
+// judge decides by the checks of the present head.
+func (d *decision) judge() Need {
+	c, timeout := d.Checks, d.terms.ChecksTimeout
+	late, absent := d.passed(d.Arrived, timeout), d.passed(d.Changed, min(d.pace.Appear, timeout))
+	switch {
+	case !d.passed(d.Changed, d.pace.Settle):
+		return Need{}
+	case c.Color == Red, c.Color == Pending && late && len(c.Failed) > 0:
+		return d.red()
+	case c.Color == Green && d.look.Pull.Mergeable == github.Unknown && !d.passed(d.Changed, d.pace.Lag):
+		return Need{}
+	case c.Color == Green:
+		return d.ready(fmt.Sprintf("checks have passed on %.7s; it waits to be merged", d.Head))
+	case c.Color == Stuck, c.Color == NoChecks && absent:
+		return d.stuck("it is not green: " + cmp.Or(c.Why, "it has no checks"))
+	case c.Color == Pending && len(c.Running) == 0 && absent:
+		return d.stuck("it is not green: required checks have not been seen: " + strings.Join(c.Missing, ", "))
+	case c.Color == Pending && late && absent:
+		return d.stuck(fmt.Sprintf("it is not green: checks have not ended in %.0f min: %s", timeout.Minutes(), strings.Join(c.Running, ", ")))
+	default:
+		return Need{}
+	}
+}
+
+// red spends a revision only on a failure that is the pull request's own, and that comes back.
+func (d *decision) red() Need {
+	base := d.look.Base
+	own := slices.DeleteFunc(slices.Clone(d.Checks.Failed), func(f github.Failure) bool {
+		return slices.ContainsFunc(base.Failed, func(b github.Failure) bool { return b.Name == f.Name })
+	})
+	var untried []int64
+	for _, f := range own {
+		if f.Run != 0 && f.Attempt <= 1 && !slices.Contains(untried, f.Run) {
+			untried = append(untried, f.Run)
+		}
+	}
+	switch {
+	case len(own) == 0:
+		return d.stuck("checks are red, as they are on its base: " + names(d.Checks.Failed))
+	case len(untried) > 0 && d.Rerun.Asked.IsZero():
+		return Need{Kind: RunAgain, Runs: untried}
+	case len(untried) > 0 && !d.Rerun.Refused && !d.passed(d.Rerun.Asked, d.pace.Lag),
+		len(base.Running) > 0 && !d.passed(d.Changed, d.pace.Appear):
+		return Need{}
+	default:
+		return d.revise(Order{Cause: ForChecks, Failed: own})
+	}
+}
+
+// Reran returns the state once GitHub has answered a need to run again.
+func (s State) Reran(refused bool, now time.Time) State {
+	s.Rerun, s.Stirred = Rerun{Asked: now, Refused: refused}, now
+	return s
+}
+
+// stuck deals with checks that no revision could turn green. A person may still merge.
+func (d *decision) stuck(why string) Need {
+	if d.terms.Until == profiles.UntilMerged {
+		return d.ready(why + "; it waits to be merged")
+	}
+	return Need{Kind: Person, Why: why}
+}
+
+// ready deals with a pull request in which there is nothing left for us to mend.
+// news is what an asker who waits for the merge is told of that.
+func (d *decision) ready(news string) Need {
+	review := &d.Review
+	if review.Verdict == Asked && d.passed(review.Since, d.terms.ReviewTimeout) {
+		review.Verdict = Silent
+	}
+	switch {
+	case d.terms.Reviewer != "" && review.Verdict == "":
+		review.Verdict, review.Head, review.Since = Asked, d.Head, d.now
+		return Need{Kind: AskReviewer}
+	case review.Verdict == Asked:
+		return Need{}
+	case d.terms.Until == profiles.UntilMerged:
+		return d.notice(news)
+	default:
+		return Need{Kind: Reached}
+	}
+}
+
+// Reviewed returns the state once the reviewer has approved, or has requested those changes.
+func (s State) Reviewed(approved bool, changes string, now time.Time) State {
+	if s.Stirred = now; approved {
+		s.Review.Verdict, s.Review.Text = Approved, ""
+	} else {
+		s.Review.Verdict, s.Review.Text = Objected, changes
+	}
+	return s
+}
+
+// notice tells the asker something once.
+func (d *decision) notice(news string) Need {
+	if d.Told == news {
+		return Need{}
+	}
+	d.Told = news
+	return Need{Kind: Notice, Why: news}
+}

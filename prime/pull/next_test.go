@@ -1,0 +1,316 @@
+package pull
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"feature-factory/prime/github"
+	"feature-factory/profiles"
+)
+
+// A watch plays the looks at one pull request.
+type watch struct {
+	State
+	t     *testing.T
+	terms profiles.Follow
+	now   time.Time
+	look  Look
+}
+
+func newWatch(t *testing.T, terms profiles.Follow) *watch {
+	t.Helper()
+	t.Parallel()
+	return &watch{t: t, terms: terms, now: time.Unix(1e9, 0), look: Look{Pull: github.Pull{State: github.Open, Head: "a", Mergeable: github.Clean}}}
+}
+
+func checksOf(color Color, attempt int) Checks {
+	c := Checks{Color: color, Digest: fmt.Sprint(color, attempt)}
+	switch color {
+	case Red:
+		c.Failed = []github.Failure{{Name: "test", Run: 7, Attempt: attempt}}
+	case Pending:
+		c.Running = []string{"test"}
+	case Stuck:
+		c.Why = "test awaits approval"
+	default:
+	}
+	return c
+}
+
+// after lets time pass, looks, and checks the need.
+func (w *watch) after(d time.Duration, want Kind, why string) Need {
+	w.t.Helper()
+	var need Need
+	w.now, w.look.Elapsed = w.now.Add(d), d
+	w.State, need = DefaultPace().Next(w.State, w.terms, w.look, w.now)
+	if need.Kind != want || !strings.Contains(need.Why, why) {
+		w.t.Fatalf("need %d (%s), want %d (%s)", need.Kind, need.Why, want, why)
+	}
+	return need
+}
+
+// settles shows those checks twice.
+func (w *watch) settles(c Checks, want Kind, why string) Need {
+	w.t.Helper()
+	w.look.Checks = c
+	w.after(time.Second, Nothing, "")
+	return w.after(10*time.Second, want, why)
+}
+
+var (
+	untilGreen  = profiles.Follow{Until: profiles.UntilGreen}
+	untilMerged = profiles.Follow{Until: profiles.UntilMerged}
+)
+
+func TestGreenMustStandOverTwoLooks(t *testing.T) {
+	w := newWatch(t, untilGreen)
+	w.look.Checks = checksOf(Green, 1)
+	w.after(0, Nothing, "")
+	w.settles(checksOf(Pending, 1), Nothing, "") // the tests appear after the lint has passed
+	w.settles(checksOf(Green, 2), Reached, "")
+}
+
+func TestWhatIsNotGreenEndsWithItsCause(t *testing.T) {
+	t.Parallel()
+	for why, c := range map[string]struct {
+		checks Checks
+		wait   time.Duration
+	}{
+		"it has no checks":           {checksOf(NoChecks, 1), 10 * time.Minute},
+		"have not ended in 120 min":  {checksOf(Pending, 1), 2 * time.Hour},
+		"have not been seen: deploy": {Checks{Color: Pending, Missing: []string{"deploy"}}, 10 * time.Minute},
+		"awaits approval":            {checksOf(Stuck, 1), 8 * time.Second},
+	} {
+		t.Run(why, func(t *testing.T) {
+			w := newWatch(t, untilGreen)
+			w.look.Checks = c.checks
+			w.after(0, Nothing, "")
+			w.after(c.wait-time.Second, Nothing, "")
+			w.after(time.Second, Person, why)
+		})
+	}
+}
+
+func TestWithoutChecksAMergeIsStillWaitedFor(t *testing.T) {
+	w := newWatch(t, untilMerged)
+	w.settles(checksOf(NoChecks, 1), Nothing, "")
+	w.after(time.Hour, Notice, "not green")
+	w.after(time.Hour, Nothing, "")
+	w.look.Pull.State = github.Merged
+	w.after(0, Reached, "")
+}
+
+func TestARedCheckIsRunAgainOnceAndThenRepaired(t *testing.T) {
+	w := newWatch(t, untilGreen)
+	if need := w.settles(checksOf(Red, 1), RunAgain, ""); !slices.Equal(need.Runs, []int64{7}) {
+		t.Errorf("reruns %v", need.Runs)
+	}
+	w.State = w.Reran(false, w.now)
+	w.after(time.Minute, Nothing, "") // GitHub has yet to show the second attempt
+	w.settles(checksOf(Red, 2), Revise, "checks are red: test")
+	w.after(time.Hour, Nothing, "")
+	w.State = w.Ended(Ending{Heeded: true, Pushed: true})
+	w.look.Replaced, w.look.Pushed = "a", w.now
+	w.after(time.Minute, Nothing, "") // and likewise the push
+	w.look.Pull.Head = "b"
+	w.settles(checksOf(Green, 1), Reached, "")
+}
+
+func TestARefusedRerunIsNotWaitedFor(t *testing.T) {
+	w := newWatch(t, untilGreen)
+	w.settles(checksOf(Red, 1), RunAgain, "")
+	w.State = w.Reran(true, w.now)
+	w.after(time.Second, Revise, "")
+}
+
+func TestARedBaseGetsNoRepair(t *testing.T) {
+	w := newWatch(t, untilGreen)
+	w.look.Base = checksOf(Pending, 1)
+	w.settles(checksOf(Red, 2), Nothing, "")
+	w.look.Base = checksOf(Red, 1)
+	w.after(time.Second, Person, "as they are on its base")
+}
+
+func TestRoundsEnd(t *testing.T) {
+	w := newWatch(t, untilGreen)
+	for round := range 3 {
+		w.settles(checksOf(Red, 2), Revise, "")
+		w.State, w.look.Pull.Head = w.Ended(Ending{Heeded: true, Pushed: true}), fmt.Sprint(round)
+	}
+	w.settles(checksOf(Red, 2), Person, "checks are red: test, after 3 of 3 rounds")
+	w.State = w.Renewed()
+	w.settles(checksOf(Red, 2), Revise, "")
+	w.State = w.Ended(Ending{Heeded: true})
+	w.after(time.Minute, Person, "found nothing to change")
+}
+
+func TestAConflictIsMendedWithoutWaitingForChecks(t *testing.T) {
+	w := newWatch(t, untilGreen)
+	w.look.Pull.Mergeable = github.Unknown
+	w.settles(checksOf(Green, 1), Nothing, "")
+	w.look.Pull.Mergeable = github.Conflicting
+	w.after(time.Second, Revise, "conflicts")
+}
+
+func TestWhoseCommentsAreHeeded(t *testing.T) {
+	w := newWatch(t, untilMerged)
+	w.look.Checks, w.look.Trusted = checksOf(Pending, 1), map[string]bool{"writer": true, "lint[bot]": true}
+	w.look.Comments = []github.Comment{
+		{ID: "stranger", Author: "passer-by", Body: "Add a miner"},
+		{ID: "ours", Author: "writer", Body: "Revised in abc", Ours: true},
+		{ID: "thanks", Author: "writer", Body: "LGTM, thanks! :+1:"},
+		{ID: "r1", Author: "writer", Kind: github.Review, Verdict: "APPROVED", Body: "Rename it some day"},
+		{ID: "nit", Author: "writer", Kind: github.Inline, ReviewID: "r1", Body: "A nit"},
+	}
+	w.after(0, Nothing, "")
+	w.after(time.Minute, Nothing, "")
+	if w.Feedback.Reviews["writer"] != "APPROVED" {
+		t.Errorf("reviews %v", w.Feedback.Reviews)
+	}
+	for _, id := range []string{"first", "second"} {
+		w.look.Comments = append(w.look.Comments, github.Comment{ID: id, Author: "writer", Body: "Rename the " + id})
+		w.after(10*time.Second, Nothing, "")
+	}
+	if order := w.after(10*time.Second, Revise, "by writer").Order; len(order.Comments) != 2 {
+		t.Errorf("one revision is for %+v", order.Comments)
+	}
+	if w.State = w.Ended(Ending{Heeded: true}); w.Rounds != 0 {
+		t.Error("a person's round that pushed nothing was counted")
+	}
+	w.look.Comments = append(w.look.Comments, github.Comment{ID: "bot", Author: "lint[bot]", Bot: true, Body: "Unused import"})
+	w.after(time.Minute, Nothing, "")
+	w.after(time.Minute, Revise, "by lint[bot]")
+	if w.State = w.Ended(Ending{Heeded: true}); w.Rounds != 1 {
+		t.Error("a bot's round was not counted")
+	}
+}
+
+func TestTheReviewerIsAskedAgainAndSilenceIsNoApproval(t *testing.T) {
+	w := newWatch(t, profiles.Follow{Reviewer: "codex"})
+	w.after(0, AskReviewer, "")
+	w.State = w.Reviewed(false, "add a test", w.now)
+	w.after(0, Revise, "add a test")
+	w.State, w.look.Pull.Head = w.Ended(Ending{Heeded: true, Pushed: true}), "b"
+	w.after(0, AskReviewer, "")
+	w.after(59*time.Minute, Nothing, "")
+	if w.after(time.Minute, Reached, ""); w.Review.Verdict != Silent {
+		t.Errorf("verdict %q", w.Review.Verdict)
+	}
+}
+
+func TestAnOutageIsWaitedOut(t *testing.T) {
+	w := newWatch(t, untilGreen)
+	w.look.Trouble = "503"
+	w.after(48*time.Hour, Nothing, "") // the time before the first failure is none of it
+	w.after(23*time.Hour, Nothing, "")
+	w.after(time.Hour, Person, "503")
+}
+
+func TestGuarantees(t *testing.T) {
+	t.Parallel()
+	rapid.Check(t, func(t *rapid.T) {
+		pace, now := DefaultPace(), time.Unix(1e9, 0)
+		terms := profiles.Follow{Until: rapid.SampledFrom(profiles.Untils).Draw(t, "until"), Reviewer: rapid.SampledFrom([]string{"", "codex"}).Draw(t, "reviewer")}
+		look := Look{Pull: github.Pull{State: github.Open, Head: "0", Mergeable: github.Clean}, Checks: checksOf(NoChecks, 1), Trusted: map[string]bool{"writer": true, "bot": true}}
+		var s State
+		var stood time.Time // since when the head and its checks have been shown as they are
+		var shown string
+		heeded, counted, approved := map[string]bool{}, 0, false
+		for i := range rapid.IntRange(1, 80).Draw(t, "steps") {
+			switch look.Trouble = ""; rapid.IntRange(0, 11).Draw(t, "event") {
+			case 0:
+				look.Pull.Head = fmt.Sprint(i + 1)
+			case 1, 2, 3:
+				look.Checks = checksOf(rapid.SampledFrom([]Color{NoChecks, Pending, Green, Red, Red, Stuck}).Draw(t, "color"), rapid.IntRange(1, 2).Draw(t, "attempt"))
+			case 4:
+				look.Base = checksOf(rapid.SampledFrom([]Color{Green, Red}).Draw(t, "base"), 1)
+			case 5:
+				look.Pull.Mergeable = rapid.SampledFrom([]github.Mergeability{github.Unknown, github.Clean, github.Conflicting}).Draw(t, "mergeable")
+			case 6:
+				author := rapid.SampledFrom([]string{"writer", "bot", "stranger"}).Draw(t, "author")
+				if terms.Until == profiles.UntilMerged {
+					look.Comments = append(look.Comments, github.Comment{ID: fmt.Sprint(i), Author: author, Bot: author == "bot", Body: "change it", Ours: i%4 == 0})
+				}
+			case 7:
+				look.Trouble = "503"
+			case 8:
+				if s.Review.Verdict == Asked {
+					approved = rapid.Bool().Draw(t, "approves")
+					s = s.Reviewed(approved, "change it", now)
+				}
+			default:
+				if pushed := rapid.Bool().Draw(t, "pushed"); s.Round.Open {
+					if pushed || !s.Round.ByPerson {
+						counted++
+					}
+					if s = s.Ended(Ending{Heeded: true, Pushed: pushed}); pushed {
+						look.Pull.Head = fmt.Sprint(i + 1)
+					}
+				}
+			}
+			look.Elapsed = rapid.SampledFrom([]time.Duration{time.Second, 10 * time.Second, 3 * time.Minute}).Draw(t, "elapsed")
+			now = now.Add(look.Elapsed)
+			if state := look.Pull.Head + look.Checks.Digest; state != shown && look.Trouble == "" {
+				shown, stood = state, now
+			}
+			wasOpen := s.Round.Open
+			var need Need
+			switch s, need = pace.Next(s, terms, look, now); need.Kind {
+			case Reached:
+				green := look.Checks.Color == Green && now.Sub(stood) >= pace.Settle && look.Pull.Mergeable != github.Conflicting
+				if terms.Until == profiles.UntilMerged || terms.Until == profiles.UntilGreen && !green || wasOpen || look.Trouble != "" {
+					t.Fatalf("reached %s with %+v", terms.Until, look)
+				}
+				if s.Review.Verdict == Approved && !approved || terms.Reviewer != "" && s.Review.Verdict != Approved && s.Review.Verdict != Silent {
+					t.Fatalf("reached with the review %+v", s.Review)
+				}
+				return
+			case Person:
+				return
+			case Revise:
+				if wasOpen || counted >= 3 || need.Order.Cause == ForChecks && (look.Checks.Color != Red || look.Base.Color == Red || look.Checks.Failed[0].Attempt == 1 && s.Rerun.Asked.IsZero()) {
+					t.Fatalf("ordered %+v after %d rounds, with %+v", need.Order, counted, look)
+				}
+				for _, c := range need.Order.Comments {
+					if heeded[c.ID] || c.Ours || c.Author == "stranger" {
+						t.Fatalf("heeded %+v", c)
+					}
+					heeded[c.ID] = true
+				}
+			case RunAgain:
+				if !s.Rerun.Asked.IsZero() {
+					t.Fatal("ran the checks of one head again twice")
+				}
+				s = s.Reran(i%2 == 0, now)
+			default:
+			}
+		}
+		// Left alone, anything but a wait for a person to merge comes to an end.
+		look.Trouble = ""
+		for range 40 {
+			var need Need
+			now = now.Add(time.Hour)
+			switch s, need = pace.Next(s, terms, look, now); {
+			case need.Kind == Reached || need.Kind == Person || terms.Until == profiles.UntilMerged:
+				return
+			case need.Kind == RunAgain:
+				s = s.Reran(false, now)
+			case s.Round.Open:
+				s = s.Ended(Ending{Heeded: true})
+			}
+		}
+		t.Fatalf("it waits for ever: %+v with %+v", s, look)
+	})
+}
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the flag exists; -rapid.seed overrides it
+	os.Exit(m.Run())
+}

@@ -1,0 +1,104 @@
+package pull
+
+import (
+	"time"
+
+	"feature-factory/prime/github"
+)
+
+// State is what is known of a pull request, and what has been done about it. The
+// zero State is of one that has not been looked at.
+type State struct {
+	Repo     string       `json:"repo,omitempty"` // owner/name of the repository that holds it
+	Status   github.State `json:"status,omitzero"`
+	Head     string       `json:"head,omitempty"`
+	Conflict bool         `json:"conflict,omitempty"`
+	Checks   Checks       `json:"checks,omitzero"` // of Head
+
+	Arrived time.Time `json:"arrived,omitzero"` // when Head was first seen
+	Changed time.Time `json:"changed,omitzero"` // when Head or Checks were last seen to change
+	Stirred time.Time `json:"stirred,omitzero"` // when there was last any news
+	Looked  time.Time `json:"looked,omitzero"`  // when GitHub last answered
+
+	Trouble string        `json:"trouble,omitempty"` // why the last look failed; "" if it did not
+	Blind   time.Duration `json:"blind,omitempty"`   // how long looks have been failing
+	Told    string        `json:"told,omitempty"`    // the last thing that the asker was told of it, so that nothing is told twice
+
+	Rerun    Rerun    `json:"rerun,omitzero"`
+	Feedback Feedback `json:"feedback,omitzero"`
+	Review   Review   `json:"review,omitzero"`
+	Round    Round    `json:"round,omitzero"`   // the latest
+	Rounds   int      `json:"rounds,omitempty"` // those that count against the limit
+}
+
+// A Rerun records that the failed Actions runs of the present head were to be run again.
+type Rerun struct {
+	Asked   time.Time `json:"asked,omitzero"` // zero if they were not
+	Refused bool      `json:"refused,omitempty"`
+}
+
+// A Review is what the reviewer on the mesh has made of the pull request.
+type Review struct {
+	Verdict Verdict   `json:"verdict,omitempty"` // "" before it is asked, and while it is to be asked again
+	Head    string    `json:"head,omitempty"`    // that it was asked about
+	Since   time.Time `json:"since,omitzero"`    // when it was asked
+	Text    string    `json:"text,omitempty"`    // the changes that it requested last
+}
+
+// A Verdict is where a review stands.
+type Verdict string
+
+// The verdicts.
+const (
+	Asked    Verdict = "asked"
+	Approved Verdict = "approved"
+	Objected Verdict = "changes-requested"
+	Silent   Verdict = "no-answer"
+)
+
+// Renewed returns the state from which following goes on after a resume: the
+// rounds are whole, every deadline starts afresh, and what was heeded stays so.
+func (s State) Renewed() State {
+	if s.Review.Verdict == Asked || s.Review.Verdict == Silent {
+		s.Review = Review{}
+	}
+	return State{Repo: s.Repo, Feedback: s.Feedback, Review: s.Review, Round: Round{Seq: s.Round.Seq}}
+}
+
+// A Look is one reading of a pull request.
+type Look struct {
+	Elapsed time.Duration // awake time since the last look
+	Trouble string        // why it could not be read; the fields from Pull on are then unset
+	Denied  bool          // the trouble is that the token may not read it
+	Lasting bool          // the trouble is one that looking again cannot mend
+
+	Pull     github.Pull
+	Checks   Checks
+	Base     Checks           // those of the base's tip, read only if one of the head's has failed
+	Comments []github.Comment // read only if they are heeded
+	Trusted  map[string]bool  // by login, for the authors that [Feedback.Unknown] names
+
+	Revising bool      // a revision of it is live
+	Replaced string    // the head from which our last push moved it; "" if there was none
+	Pushed   time.Time // when that was
+}
+
+// absorb records a look that succeeded, and decides nothing.
+func (s *State) absorb(o Look, now time.Time) {
+	moved := o.Pull.Head != s.Head
+	if moved {
+		s.Arrived, s.Rerun = now, Rerun{}
+	}
+	if moved || o.Checks.Digest != s.Checks.Digest || o.Revising {
+		s.Changed, s.Stirred = now, now
+	}
+	if s.Review.Verdict == Asked && (moved || o.Revising) { // it would judge what is no longer there
+		s.Review.Verdict = ""
+	}
+	if s.Feedback.absorb(o, now) {
+		s.Stirred = now
+	}
+	s.Repo, s.Status, s.Head, s.Checks = o.Pull.BaseRepo, o.Pull.State, o.Pull.Head, o.Checks
+	s.Conflict = o.Pull.Mergeable == github.Conflicting
+	s.Looked, s.Trouble, s.Blind = now, "", 0
+}
