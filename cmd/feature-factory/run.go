@@ -29,7 +29,7 @@ func runCommand(row desk.Row) command {
 			var options run.Options
 			flags.AddFlagSet(desk.Flags(&options))
 			flags.Lookup("repo").Usage = "work in the repository at this path, or served as `NAME` (default: this one)"
-			detach := flags.Bool("detach", false, "return as soon as the run is admitted")
+			detach := detachFlag(flags)
 			asJSON := jsonFlag(flags)
 			return func(ctx context.Context, a *app, args []string) error {
 				words, err := requestWords(flags, args)
@@ -50,6 +50,10 @@ func runCommand(row desk.Row) command {
 			}
 		},
 	}
+}
+
+func detachFlag(flags *pflag.FlagSet) *bool {
+	return flags.Bool("detach", false, "return as soon as the run is admitted")
 }
 
 // requestWords returns the words of the request that args start with, having

@@ -12,7 +12,7 @@ import (
 	"feature-factory/mesh/ask"
 	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
-	"feature-factory/prime/factory"
+	"feature-factory/prime/run"
 )
 
 const everyRun = math.MaxInt32 // as the limit of a listing
@@ -29,7 +29,10 @@ func verbCommand(row desk.Row) command {
 }
 
 func (v verb) setup(flags *pflag.FlagSet) action {
-	asJSON := jsonFlag(flags)
+	asJSON, detach := jsonFlag(flags), new(bool)
+	if v.Awaited {
+		detach = detachFlag(flags)
+	}
 	return func(ctx context.Context, a *app, args []string) error {
 		c, words, err := v.read(flags, args)
 		if err != nil {
@@ -40,6 +43,9 @@ func (v verb) setup(flags *pflag.FlagSet) action {
 		}
 		if c.Text = strings.TrimSpace(c.Text); c.Text == "" && v.Takes.Required() {
 			return usagef("the text is missing. Say what the driver should do")
+		}
+		if v.Awaited {
+			return startRuns(ctx, a, c, *detach, *asJSON)
 		}
 		if *asJSON {
 			c.Limit = everyRun
@@ -89,9 +95,9 @@ func (v verb) read(flags *pflag.FlagSet, args []string) (c desk.Command, words [
 		}
 	case v.Takes == desk.Gate:
 		c.Gate = strings.NewReplacer("-", "_", " ", "_").Replace(strings.ToLower(strings.TrimSpace(strings.Join(words, " "))))
-		if !slices.Contains(factory.Gates, c.Gate) {
+		if !slices.Contains(run.GateNames, c.Gate) {
 			err = usagef("%q is not a gate: they are %s. To approve in part: feature-factory changes RUN <text>",
-				strings.Join(words, " "), strings.Join(factory.Gates, ", "))
+				strings.Join(words, " "), strings.Join(run.GateNames, ", "))
 		}
 		words = nil
 	case flags.ArgsLenAtDash() >= 0:

@@ -16,7 +16,7 @@ var (
 	afterReading = list("all, me, update", afterRun)
 	everything   = list("all, everything")
 
-	gates = list("story, brief, pre_pr, pre-pr, pre pr, pr")
+	gates = list("story, brief, pre_pr, pre-pr, pre pr, pr, push, review")
 
 	// hedges put a condition or a delay on the command that they follow.
 	hedges = list("if, unless, when, once, after, until, as soon as, only, but, except, not yet, not now, for now, later, tomorrow, tonight, maybe, wait, never mind, actually")

@@ -28,7 +28,7 @@ func (p *peer) carryOut(ctx context.Context, t *thread, command desk.Command) bo
 	case err != nil:
 		text = wording.Failure(command.Verb, err)
 		p.Log.Info(text, "ask", t.ID, "from", asker.Name)
-	case command.Verb == desk.Start && !t.Message.Blocking: // the ask stays open for the result; a blocking one cannot wait that long
+	case command.Verb.Awaited() && !t.Message.Blocking: // the ask stays open for the result; a blocking one cannot wait that long
 	default:
 		text = p.word(command, reply)
 	}

@@ -69,7 +69,7 @@ func (p *peer) askUntilAnswered(ctx context.Context, r run.Run, q journal.Questi
 		err := persist(ctx, func() (err error) {
 			if q.Ask == "" {
 				if q.Ask, err = p.put(ctx, r, to, note, typed); err != nil {
-					if time.Since(r.Wait.Since) > p.Pace.Inbox && !errors.Is(err, repowire.ErrAway) {
+					if time.Since(r.Wait.Since) > p.Pace.Inbox && !r.AwaitsReview() && !errors.Is(err, repowire.ErrAway) {
 						escalate()
 					}
 					return err
@@ -136,6 +136,9 @@ func (p *peer) put(ctx context.Context, r run.Run, to run.Party, note string, ty
 		return "", err
 	case !who.Connected && !who.IsHuman():
 		return "", errAbsent
+	}
+	if r.AwaitsReview() {
+		return p.client.Ask(ctx, repowire.Question{To: who.ID, Text: strings.TrimSpace(p.view(r).ReviewQuestion() + "\n" + note)})
 	}
 	q := repowire.Question{To: who.ID, Text: p.view(r).Question()}
 	// An agent may have no tool to pick an option with, and the inbox refuses a

@@ -17,6 +17,7 @@ func (p *peer) resolvedAccess() desk.Access {
 	for i, name := range access.Peers {
 		access.Peers[i] = p.client.Resolve(name)
 	}
+	access.Resolve = p.client.Resolve
 	return access
 }
 

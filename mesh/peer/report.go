@@ -46,6 +46,9 @@ func (p *peer) keepReporting(cursor int64) {
 }
 
 func (p *peer) report(r run.Run) {
+	if r.Revision.Automatic() && r.Spend.Granted.Equal(r.Asked) {
+		return // its parent's result covers it
+	}
 	// The last that they heard was the end that someone else then resumed.
 	for _, asker := range r.Askers {
 		if asker.ID != "" && !asker.Is(r.Spend.GrantedBy) {

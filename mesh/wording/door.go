@@ -47,12 +47,15 @@ func (d Door) View(v desk.View) View {
 	v.Asker, v.Detail, v.Held = inline(v.Asker, 80), inline(v.Detail, 300), inline(v.Held, 600)
 	v.Branch, v.Verdict, v.Reason = inline(v.Branch, 200), inline(v.Verdict, 40), Plain(v.Reason)
 	v.Sandbox, v.Remedy = verbatim(v.Sandbox), verbatim(v.Remedy)
-	v.Slices, v.Fixes = slices.Clone(v.Slices), slices.Clone(v.Fixes)
+	v.Slices, v.Fixes, v.Reviewer = slices.Clone(v.Slices), inlineAll(v.Fixes, 300), inline(v.Reviewer, 80)
 	for i, s := range v.Slices {
 		v.Slices[i].ID, v.Slices[i].Status = inline(s.ID, 120), inline(s.Status, 20)
 	}
-	for i, fix := range v.Fixes {
-		v.Fixes[i] = inline(fix, 300)
+	if v.Pull != nil {
+		v.Pull = safePull(*v.Pull)
+	}
+	if v.Revision != nil {
+		v.Revision = safeRevision(*v.Revision)
 	}
 	if v.Wait != nil {
 		v.Wait = new(*v.Wait)

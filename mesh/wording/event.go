@@ -53,6 +53,32 @@ func Event(e run.Event) string {
 		return fmt.Sprintf("interrupted the driver after %.0f min without a sign of life", e.For.Minutes())
 	case run.EventReopening:
 		return text + "; reopening it"
+	case run.EventPublished:
+		return "its pull request is " + text
+	case run.EventRevising:
+		return "a revision begins, because " + text
+	case run.EventRevisionWaits:
+		return fmt.Sprintf("its revision %s waits for its diff to be approved; see `status %[1]s`", text)
+	case run.EventJobFailing:
+		return fmt.Sprintf("the remote or GitHub cannot be reached; retrying for up to %.0f min: %s", e.Limit.Minutes(), text)
+	case run.EventExtended:
+		return "asked by " + by + " to go further with its pull request"
+	case run.EventChecks:
+		return "checks: " + cmp.Or(text, "not followed")
+	case run.EventRerun:
+		return "had the failed checks run again"
+	case run.EventRevised:
+		return fmt.Sprintf("its revision %s ended %s", text, e.Outcome)
+	case run.EventReviewAsked:
+		return "asked " + by + " for a review"
+	case run.EventReviewed:
+		return fmt.Sprintf("reviewed by %s: %s", by, e.Decision)
+	case run.EventReviewLapsed:
+		return by + " gave no review in time"
+	case run.EventGivenBack:
+		return "gave the work back to the driver, because " + text
+	case run.EventOvertaken:
+		return "merged in what someone else had pushed meanwhile"
 	default:
 		return text
 	}

@@ -95,7 +95,9 @@ func exactForm(c desk.Command, reply desk.Reply) string {
 
 // passOn says how to give words to a live run instead, or returns "" if reply shows none.
 func passOn(reply desk.Reply) string {
-	if !slices.ContainsFunc(reply.Runs, func(v desk.View) bool { return v.State != run.Ended && v.State != run.Finishing }) {
+	if !slices.ContainsFunc(reply.Runs, func(v desk.View) bool {
+		return v.State != run.Ended && v.State != run.Finishing && v.State != run.Following
+	}) {
 		return ""
 	}
 	verb, name := desk.Steer, "RUN"

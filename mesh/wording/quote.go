@@ -51,6 +51,14 @@ func inline(text string, limit int) string {
 	return clip.Head(strings.Join(strings.Fields(Plain(text)), " "), limit)
 }
 
+func inlineAll(texts []string, limit int) []string {
+	texts = slices.Clone(texts)
+	for i, text := range texts {
+		texts[i] = inline(text, limit)
+	}
+	return texts
+}
+
 // verbatim quotes a path or a command, whose spaces matter, within a line.
 func verbatim(text string) string {
 	return clip.Head(strings.ReplaceAll(Plain(text), "\n", " "), 2500)

@@ -31,7 +31,7 @@ func (d Door) Reply(c desk.Command, reply desk.Reply) string {
 	}
 
 	switch v := views[0]; c.Verb {
-	case desk.Start:
+	case desk.Start, desk.Revise:
 		return v.admitted(reply.Admissions[0].How)
 	case desk.Steer:
 		return v.steered()
@@ -85,6 +85,8 @@ func (v View) answered(verb desk.Verb) string {
 		return v.ID + " cancelling: it is being stopped, and its work so far is kept"
 	case ending != "":
 		return fmt.Sprintf("%s finishing: it was already ending, as %s", v.ID, ending)
+	case v.Pull != nil:
+		return fmt.Sprintf("%s reviewed: %s %s", v.ID, v.Reviewer, v.review())
 	case verb == desk.Approve:
 		return fmt.Sprintf("%s approved: the %s gate", v.ID, gate)
 	case verb == desk.Changes:

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"feature-factory/prime/desk"
+	"feature-factory/prime/github"
 	"feature-factory/prime/run"
 	"feature-factory/prime/util/clip"
 )
@@ -18,8 +19,14 @@ func (v View) Result(report string) string {
 	if report != "" {
 		facts += "; full report: " + report
 	}
+	var revised string
+	if v.Revision != nil && (v.Outcome == run.Completed || v.Revision.Pushed != "") {
+		revised = v.revised()
+	} else if v.Revision != nil {
+		facts = "nothing was pushed; " + facts
+	}
 	if v.Outcome == run.Completed {
-		return lines(v.Line(), facts, inline(v.Reason, 600))
+		return lines(v.Line(), revised, facts, inline(v.Reason, 600))
 	}
 	var fixes, pr, sandbox string
 	if len(v.Fixes) > 0 {
@@ -31,7 +38,7 @@ func (v View) Result(report string) string {
 	if v.Sandbox != "" {
 		sandbox = "Sandbox: " + v.Sandbox
 	}
-	return lines(v.Line(), fixes, pr, sandbox, facts, v.Next())
+	return lines(v.Line(), revised, fixes, pr, sandbox, facts, v.Next())
 }
 
 // DoneBefore follows the result of a run that had completed before it was asked for again.
@@ -44,13 +51,19 @@ func (v View) Copy() string {
 
 func (v View) facts() string {
 	var facts []string
-	if v.Outcome == run.Completed {
+	if v.Pull != nil {
+		facts = v.pullFacts()
+	}
+	switch {
+	case v.Revision != nil:
+		facts = append(facts, "revision of "+v.Parent)
+	case v.Outcome == run.Completed:
 		pr := "PR from " + v.Branch
 		if v.Draft {
 			pr = "draft " + pr
 		}
 		facts = append(facts, pr, plural(len(v.Slices), "slice"))
-	} else if v.Detail != "" {
+	case v.Detail != "":
 		facts = append(facts, "reached: "+v.Detail)
 	}
 	if v.Override {
@@ -65,8 +78,12 @@ func (v View) facts() string {
 // Next words what to do about a run that has ended.
 func (v View) Next() string {
 	switch resume := v.door.command("resume " + v.ID); {
+	case v.Pull != nil && v.Pull.State == github.Merged:
+		return "Nothing: it is merged."
 	case v.Outcome == run.Completed:
 		return "Next: review " + v.PRURL
+	case v.Pull != nil:
+		return v.nextForPull()
 	case v.Held != "":
 		return v.holdNote()
 	case v.Remedy != "":
@@ -79,7 +96,7 @@ func (v View) Next() string {
 		return "Deal with the reason, and add what the driver should know. Next: " + resume
 	case v.Resumable:
 		return "Next, to go on: " + resume
-	case v.Sandbox != "":
+	case v.Sandbox != "" && v.Revision == nil:
 		return "It cannot be resumed. Its work is only in the sandbox; to start over, save what you need, delete that, and ask again."
 	default:
 		return "It cannot be resumed."

@@ -18,7 +18,10 @@ func (v View) Joined() string {
 }
 
 func (v View) terms() string {
-	terms := fmt.Sprintf(`"%s" in %s, from %s, %s, %s`, v.Title, v.Repo, v.Base, v.Mode, v.caps())
+	terms := fmt.Sprintf(`"%s" in %s, from %s, %s%s, %s`, v.Title, v.Repo, v.Base, v.Mode, v.goal(), v.caps())
+	if v.Revision != nil {
+		terms = fmt.Sprintf(`"%s" in %s, a revision of %s, %s`, v.Title, v.Repo, v.Parent, v.caps())
+	}
 	if v.Resumed {
 		terms += " (resumed)"
 	}
@@ -37,8 +40,18 @@ func (v View) Working(what string) string {
 	word := run.Working
 	if v.State == run.Queued {
 		word = run.Queued
+	} else if v.Pull != nil {
+		word = run.Following
 	}
-	return fmt.Sprintf("%s %s: %s (%s, %s)", v.ID, word, inline(what, 900), Span(v.Total.Time()), Dollars(v.Total.Cost))
+	return fmt.Sprintf("%s %s: %s (%s, %s)", v.ID, word, inline(what, 900), Span(v.Total.Time()), Dollars(v.Cost()))
+}
+
+// Cost returns what the run has cost, with the revisions that it has ordered itself.
+func (v View) Cost() float64 {
+	if v.Pull == nil {
+		return v.Total.Cost
+	}
+	return v.Total.Cost + v.Pull.Cost
 }
 
 // Line words where a run stands, in one line.
@@ -48,6 +61,8 @@ func (v View) Line() string {
 		line := fmt.Sprintf("%s queued: place %d; %s", v.ID, v.Place, v.terms())
 		if v.Held != "" {
 			line += "; the queue is held until `resume all`: " + v.Held
+		} else if v.WhyQueued == queue.Revising {
+			line += "; another revision of its pull request goes first"
 		}
 		return line
 	case run.Starting:
@@ -57,6 +72,8 @@ func (v View) Line() string {
 			return v.ID + " waiting: the driver has a question."
 		}
 		return fmt.Sprintf("%s waiting: approve the %s?", v.ID, v.Wait.Gate)
+	case run.Following:
+		return v.Working(v.PRURL + ", " + v.PullState())
 	case run.Finishing:
 		if v.Ending == run.Cancelled || v.Ending == run.OutOfBudget {
 			return fmt.Sprintf("%s finishing: it is ending as %s, and its result follows", v.ID, v.Ending)
@@ -81,6 +98,8 @@ func (v View) Status() string {
 		return v.Result("")
 	case run.Working:
 		return lines(v.Line(), v.terms())
+	case run.Following:
+		return lines(v.Line(), strings.Join(v.pullFacts()[1:], "; "), v.terms())
 	default:
 		return v.Line()
 	}
@@ -109,7 +128,7 @@ func (v View) question(howToAnswer string) string {
 		summary = block(w.Summary, min(1900, 2800-len(words)))
 	}
 	if len(w.Artifacts) > 0 {
-		files = inline(fmt.Sprintf("Artifacts: %s (in %s/.factory/%s)", strings.Join(w.Artifacts, ", "), cmp.Or(v.Sandbox, v.RepoPath), v.FactoryID), 700)
+		files = inline(fmt.Sprintf("Artifacts: %s (in %s)", strings.Join(w.Artifacts, ", "), w.Dir), 700)
 	}
 	return lines(v.Line(), about, summary, words, files, howToAnswer)
 }
@@ -179,6 +198,9 @@ func Load(load queue.Load) string {
 	}
 	if load.Waiting > 0 {
 		text += fmt.Sprintf(", %d waiting for a person", load.Waiting)
+	}
+	if load.Following > 0 {
+		text += fmt.Sprintf(", %s followed", plural(load.Following, "pull request"))
 	}
 	if load.Queued > 0 {
 		text += fmt.Sprintf(", %d queued", load.Queued)

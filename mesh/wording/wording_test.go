@@ -174,7 +174,7 @@ func TestOurMessagesStartNothing(t *testing.T) {
 func TestHelpIsShortAndComplete(t *testing.T) {
 	t.Parallel()
 	help := Help(peerName)
-	if len(help) >= 2000 {
+	if len(help) >= 3000 {
 		t.Errorf("the help has %d bytes", len(help))
 	}
 	for _, option := range desk.Options {

@@ -44,6 +44,8 @@ type Access struct {
 	Approver string // answers every gate, and so sees every run; "" leaves each gate to its asker
 	// Peers, and everyone in Circles, may ask. If both are empty, everyone may.
 	Peers, Circles []string
+	// Resolve returns the name under which the mesh delivers what a peer sends. Nil leaves names as they are.
+	Resolve func(string) string
 }
 
 func listed(name string, names ...string) bool {
@@ -60,6 +62,9 @@ func (a Access) Approves(who run.Party) bool { return listed(who.Name, a.Approve
 
 // Addressee returns who is asked a run's questions, and false if nobody on the mesh is.
 func (a Access) Addressee(r run.Run) (run.Party, bool) {
+	if r.AwaitsReview() {
+		return run.Party{Name: r.Terms.Follow.Reviewer}, true
+	}
 	if a.Approver != "" {
 		return run.Party{Name: a.Approver}, true
 	}
@@ -68,10 +73,22 @@ func (a Access) Addressee(r run.Run) (run.Party, bool) {
 
 // Addresses reports whether a run's questions go to who.
 func (a Access) Addresses(r run.Run, who run.Party) bool {
+	if r.AwaitsReview() {
+		return a.reviews(r, who)
+	}
 	if a.Approver != "" {
 		return a.Approves(who)
 	}
 	return r.Asker().Is(who)
+}
+
+// reviews reports whether who is a run's reviewer.
+func (a Access) reviews(r run.Run, who run.Party) bool {
+	name := r.Terms.Follow.Reviewer
+	if name != "" && a.Resolve != nil {
+		name = a.Resolve(name)
+	}
+	return listed(who.Name, name)
 }
 
 // trusts reports whether the caller may control and decide for any run that it can see.
@@ -108,7 +125,13 @@ const (
 func (d Desk) permit(row Row, c call) error {
 	access, who := d.CurrentAccess(), c.caller
 	overruled := access.Approver != "" && !access.trusts(who)
+	verdict := c.run.AwaitsReview() && (row.Verb == Approve || row.Verb == Changes)
 	switch {
+	case verdict && who.Role != Stranger && access.reviews(c.run, who.Party): // whether or not it may ask for runs
+		return nil
+	case verdict:
+		return refusal.New("%s waits for the review of %s, which nobody else can give", c.run.ID, c.run.Terms.Follow.Reviewer).
+			Then("Nothing was decided. To change its pull request: revise %s <text>", c.run.ID)
 	case who.Role == Insider && row.Right > MayRead:
 		return refusal.New("this process is part of a run, which may read runs but not start or control them").Then("Do the work in this session.")
 	case who.Role == Stranger && row.Right > MayAsk:
@@ -173,6 +196,8 @@ func (d Desk) scope(c Caller) *journal.Scope {
 
 // sight is scope for runs that are in hand.
 func (d Desk) sight(c Caller) func(run.Run) bool {
-	scope := d.scope(c)
-	return func(r run.Run) bool { return scope == nil || c.asked(r) || slices.Contains(scope.Repos, r.Repo) }
+	scope, access := d.scope(c), d.CurrentAccess()
+	return func(r run.Run) bool {
+		return scope == nil || c.asked(r) || slices.Contains(scope.Repos, r.Repo) || r.AwaitsReview() && access.reviews(r, c.Party)
+	}
 }

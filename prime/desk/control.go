@@ -40,8 +40,8 @@ func (d Desk) answer(_ context.Context, c call) (Reply, error) {
 }
 
 func (d Desk) resume(ctx context.Context, c call) (reply Reply, err error) {
-	if word, _, _ := strings.Cut(c.Text, " "); optionIn(word) != nil {
-		return reply, refusal.New("resume takes no options, so --%s would be lost", optionIn(word).Name).Then("Ask for the same work again with it, which also resumes the run.")
+	if err := noOptions(c, "Ask for the same work again with it, which also resumes the run."); err != nil {
+		return reply, err
 	}
 	runs := make([]run.Run, 1)
 	if c.All {
@@ -57,6 +57,14 @@ func (d Desk) resume(ctx context.Context, c call) (reply Reply, err error) {
 		reply.Admissions = append(reply.Admissions, Admission{Run: r.ID, How: supervisor.Revived})
 	}
 	return reply, nil
+}
+
+// noOptions refuses a text that begins with an option of a run, and says what to do instead.
+func noOptions(c call, instead string) error {
+	if word, _, _ := strings.Cut(c.Text, " "); optionIn(word) != nil {
+		return refusal.New("%s takes no options, so --%s would be lost", c.Verb, optionIn(word).Name).Then("%s", instead)
+	}
+	return nil
 }
 
 // optionIn returns the option of a run that word sets, or nil. Phones turn two hyphens into a dash.

@@ -41,7 +41,7 @@ type Command struct {
 	References  []factory.Reference // of a Start: distinct and in order; none for an idea
 	Attachments []string            // of a Start: paths
 
-	Gate  string    // the gate that an answer is for, one of [factory.Gates]; "" is whichever is open
+	Gate  string    // the gate that an answer is for, one of [run.GateNames]; "" is whichever is open
 	Seq   int       // the showing of a gate or question that it answers; 0 is whichever is open
 	Given time.Time // when it was sent, so that it cannot act on what came later; zero is now
 	Limit int       // the most runs for a listing to return; 0 is what fits a message
@@ -60,7 +60,7 @@ type Reply struct {
 	More       int         // live runs that a listing left out
 	Load       queue.Load  // set with a listing
 	Listing    bool        // Runs answers for the whole factory, and is not the one run that was named
-	Admissions []Admission // of a Start or a Resume: the runs whose results the caller now awaits
+	Admissions []Admission // of a verb that sets runs going: the runs whose results the caller now awaits
 	Name       string      // the factory's, with Help
 	Standby    string      // why the service did not give this reply itself; "" if it did
 }
@@ -88,6 +88,7 @@ func (d Desk) Do(ctx context.Context, caller Caller, cmd Command) (Reply, error)
 	case row.Run == NoRun || cmd.All && row.Run == RunOrAll:
 	case cmd.Run != "":
 		c.run, unknown = d.Find(caller, cmd.Run)
+		c.run = d.meant(cmd, c.run)
 	case row.Run != OptionalRun:
 		unknown = refusal.New("%s does not say which run", row.Name).Then("Name it: %s", row.Usage())
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"feature-factory/prime/run"
+	"feature-factory/prime/util/clip"
 	"feature-factory/profiles"
 )
 
@@ -48,6 +49,8 @@ var Options = []Option{
 	{"max-tokens", BigCount, "cap the driver's tokens at `N`, such as 500k or 2M", func(o *run.Options) setter { return setOnce(&o.Budget.Tokens, profiles.ParseCount) }},
 	{"timeout", Word, "cap the working `TIME`, such as 90m or 2h", func(o *run.Options) setter { return setOnce(&o.Budget.Time, profiles.ParseDuration) }},
 	{"max-cost", Amount, "cap the cost in `USD`, specialists included", func(o *run.Options) setter { return setOnce(&o.Budget.Cost, profiles.ParseCost) }},
+	{"until", Word, "give the result once the pull request has reached this `GOAL`: pr (the default), green or merged", func(o *run.Options) setter { return setOnce(&o.Follow.Until, profiles.ParseUntil) }},
+	{"reviewer", Word, "have the `PEER` on the mesh review the pull request", func(o *run.Options) setter { return setOnce(&o.Follow.Reviewer, parsePeer) }},
 	{"notify", Word, "send status at this `LEVEL`: all, phases (the default) or none", func(o *run.Options) setter { return setOnce(&o.Notify, parseNotify) }},
 	{"again", Switch, "start an idea afresh although it was asked before", func(o *run.Options) setter { return switchOn(setOnce(&o.Again, strconv.ParseBool)) }},
 }
@@ -104,6 +107,13 @@ func parseName(s string) (string, error) {
 		return "", fmt.Errorf("%q is not a name", s)
 	}
 	return s, nil
+}
+
+func parsePeer(s string) (string, error) {
+	if strings.ContainsAny(s, ", ") || len(s) > 64 {
+		return "", fmt.Errorf("%q is not the name of one peer", clip.Head(s, 64))
+	}
+	return parseName(strings.TrimPrefix(s, "@"))
 }
 
 func parseNotify(s string) (run.Notify, error) {

@@ -54,7 +54,7 @@ func (d Desk) Find(c Caller, name string) (run.Run, error) {
 func (d Desk) Visible(c Caller) []*run.Run {
 	sees := d.sight(c)
 	runs := slices.DeleteFunc(d.Live(), func(r *run.Run) bool { return !sees(*r) })
-	order := []run.State{run.Waiting, run.Finishing, run.Working, run.Starting, run.Queued}
+	order := []run.State{run.Waiting, run.Finishing, run.Working, run.Starting, run.Following, run.Queued}
 	slices.SortFunc(runs, func(a, b *run.Run) int {
 		return cmp.Or(slices.Index(order, a.State)-slices.Index(order, b.State), queue.Compare(a, b))
 	})

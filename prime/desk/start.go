@@ -62,6 +62,8 @@ func (d Desk) start(ctx context.Context, c call) (Reply, error) {
 	order := supervisor.Order{Options: c.Options, Text: c.Text, Attachments: c.Attachments}
 	references := c.References
 	switch {
+	case listed(c.Options.Follow.Reviewer, d.Name):
+		return Reply{}, refusal.New("the factory cannot review its own work").Then("Name another peer with --reviewer.")
 	case len(references) > maxBatch:
 		return Reply{}, refusal.New("it names %d references, over the limit of %d", len(references), maxBatch).Then("Split it into several asks.")
 	case len(references) > 1:

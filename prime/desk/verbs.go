@@ -17,6 +17,7 @@ const (
 	Result  Verb = "result"
 	Help    Verb = "help"
 	Steer   Verb = "steer"
+	Revise  Verb = "revise"
 	Resume  Verb = "resume"
 	Cancel  Verb = "cancel"
 	Approve Verb = "approve"
@@ -37,6 +38,7 @@ type Row struct {
 	Takes   Operand
 	Right   Right
 	Vital   bool   // it works without the service
+	Awaited bool   // it makes a run, whose result is its answer
 	Summary string // one line of help, with no full stop
 	Example string // its arguments, as typed in a shell
 	Tool    Tool
@@ -94,7 +96,7 @@ type Tool struct {
 
 // Verbs lists the verbs in the order that help shows them.
 var Verbs = []Row{{
-	Verb: Start, Name: "run", Takes: Request, Right: MayAsk, do: Desk.start,
+	Verb: Start, Name: "run", Takes: Request, Right: MayAsk, Awaited: true, do: Desk.start,
 	Summary: "Ask for a feature", Example: `"Export the orders table as CSV, with a header row"`,
 	Tool: Tool{
 		Name: "start_run", Title: "Start a run", Spends: true,
@@ -130,6 +132,14 @@ var Verbs = []Row{{
 		Name: "steer_run", Title: "Steer a run", Spends: true,
 		Help:    "Pass guidance to a live run's driver, or answer a question that it has asked. This decides no gate.",
 		Operand: "What the driver should know or do.",
+	},
+}, {
+	Verb: Revise, Name: "revise", Run: OneRun, Takes: Text, Right: MayControl, Awaited: true, do: Desk.revise,
+	Summary: "Have a run's open pull request changed", Example: `42 "Rename the flag to --format"`,
+	Tool: Tool{
+		Name: "revise_run", Title: "Revise a pull request", Spends: true,
+		Help:    "Have a run's open pull request changed. This starts a revision, which is a run of its own: wait for the id that is returned.",
+		Operand: "What should change. It is read once, without your context.",
 	},
 }, {
 	Verb: Resume, Name: "resume", Run: RunOrAll, Takes: OptionalText, Right: MayResume, do: Desk.resume,
@@ -174,6 +184,12 @@ func (v Verb) Row() (Row, bool) {
 func (v Verb) Reads() bool {
 	row, ok := v.Row()
 	return ok && row.Right == MayRead && row.Name != ""
+}
+
+// Awaited reports whether the verb's answer is the result of the run that it makes.
+func (v Verb) Awaited() bool {
+	row, _ := v.Row()
+	return row.Awaited
 }
 
 // Arguments returns what follows the verb's name, as usage shows it.

@@ -21,6 +21,8 @@ type View struct {
 	FactoryID string      `json:"factory_id"`
 	PRURL     string      `json:"pr_url"`
 
+	Kind     run.Kind      `json:"kind"`
+	Parent   string        `json:"parent,omitempty"` // of a revision: the run that opened its pull request
 	Title    string        `json:"title"`
 	RepoPath string        `json:"repo_path"`
 	Base     string        `json:"base"`
@@ -38,6 +40,11 @@ type View struct {
 	Slices    []factory.Slice `json:"slices,omitempty"`
 	LastGate  string          `json:"last_gate,omitempty"` // the gate that was shown last, once it is no longer open
 	Wait      *Wait           `json:"waiting_for,omitempty"`
+
+	Until    profiles.Until `json:"until,omitempty"` // unset for pr
+	Reviewer string         `json:"reviewer,omitempty"`
+	Pull     *Pull          `json:"pull,omitempty"`     // once it follows its pull request
+	Revision *Revision      `json:"revision,omitempty"` // for a run of that kind
 
 	Spent  Amounts `json:"spent"`  // of the current budget
 	Budget Amounts `json:"budget"` // a cost of 0 is no limit
@@ -64,6 +71,7 @@ type Wait struct {
 	Summary   string   `json:"summary,omitempty"`
 	Words     string   `json:"driver_says,omitempty"`
 	Artifacts []string `json:"artifacts,omitempty"`
+	Dir       string   `json:"dir,omitempty"` // that holds them
 }
 
 // Amounts are what a run spends.
@@ -88,19 +96,20 @@ func NewView(r run.Run, standing queue.Standing, held string) View {
 	f := r.Factory
 	v := View{
 		ID: r.ID, State: r.State, Repo: r.RepoName, FactoryID: r.Binding.FactoryID, PRURL: f.PRURL,
-		Title: r.Title, RepoPath: r.Repo, Base: r.Base, Mode: r.Terms.Mode,
+		Kind: r.Kind, Parent: r.Parent, Title: r.Title, RepoPath: r.Repo, Base: r.Base, Mode: r.Terms.Mode,
 		Asker: r.Asker().String(), Asked: r.Asked, Resumed: r.Spend.Before.Turns > 0,
 		Place: standing.Place, WhyQueued: standing.Why, Phase: f.Phase, Detail: f.Detail, Slices: f.Slices, LastGate: r.Wait.Gate,
 		Spent: AmountsOf(r.Spent()), Budget: AmountsOf(r.Terms.Budget), Total: AmountsOf(r.Spend.Used.Budget),
 		Sandbox: f.Sandbox(r.Repo), Branch: f.Branch, Draft: f.Draft, Verdict: f.Verdict, Override: f.Override,
 	}
 	v.Total.Tokens = r.Spend.Used.AllTokens
+	v.addPull(r)
 	if r.State == run.Queued || r.State == run.Ended && r.End.Shared {
 		v.Held = held
 	}
 	switch w := r.Wait; r.State {
 	case run.Waiting:
-		v.LastGate, v.Wait = "", &Wait{Seq: w.Seq, Gate: w.Gate, Summary: w.Summary, Words: w.Words, Artifacts: w.Artifacts}
+		v.LastGate, v.Wait = "", &Wait{Seq: w.Seq, Gate: w.Gate, Summary: w.Summary, Words: w.Words, Artifacts: w.Artifacts, Dir: f.Dir}
 	case run.Finishing:
 		v.Ending = r.End.Outcome
 	case run.Ended:
@@ -117,10 +126,18 @@ func (d Desk) View(r run.Run) View { return d.viewer()(r) }
 func (d Desk) viewer() func(run.Run) View {
 	plan, held := sync.OnceValue(d.Queue), d.Held()
 	return func(r run.Run) View {
-		if r.State != run.Queued {
-			return NewView(r, queue.Standing{}, held)
+		var standing queue.Standing
+		if r.State == run.Queued {
+			standing = plan().Queued[r.ID]
 		}
-		return NewView(r, plan().Queued[r.ID], held)
+		v := NewView(r, standing, held)
+		if v.Wait != nil {
+			v.Wait.Dir = d.ArtifactDir(r)
+		}
+		if r.Revision.Cloned != "" && r.End.Outcome != run.Completed {
+			v.Sandbox = d.WorkDir(r)
+		}
+		return v
 	}
 }
 

@@ -15,6 +15,9 @@ import (
 
 const maxSummary = 1800
 
+// StoryArtifact is the file in a run's directory that says what is to be built.
+const StoryArtifact = "artifacts/story.md"
+
 // Gates lists the factory's gates in the order a run meets them.
 var Gates = []string{"story", "brief", "pre_pr"}
 
@@ -28,7 +31,7 @@ type Presentation struct {
 
 // supporting lists what a person needs at each gate besides the artifact that run.json names.
 var supporting = map[string][]string{
-	"story":  {"artifacts/story.md"},
+	"story":  {StoryArtifact},
 	"brief":  {"artifacts/technical-brief.md", "plan/plan.md", "plan/slices.json"},
 	"pre_pr": {"gates/pre_pr.md", "artifacts/validation-report.md"},
 }

@@ -6,32 +6,64 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"path"
+	"path/filepath"
 	"strings"
 	"time"
 
+	"feature-factory/prime/redact"
 	"feature-factory/prime/util/unattended"
 )
 
 // askLimit is how long a remote, or ssh, may take to answer.
 const askLimit = 5 * time.Second
 
-// A Remote is where a repository is hosted. It is zero for one on this machine.
+// A Remote is where a repository is hosted. One on this machine has only a URL.
 type Remote struct {
-	Repo string // "owner/name" in lower case
-	host string // as the URL has it, so perhaps an alias of ssh's
-	ssh  bool
+	URL  string `json:"url,omitempty"`  // as git uses it, less any credentials
+	Repo string `json:"repo,omitempty"` // "owner/name" in lower case
+	Host string `json:"host,omitempty"` // as the URL has it, so perhaps an alias of ssh's
+	SSH  bool   `json:"ssh,omitempty"`
 }
 
-func parseRemote(address string) Remote {
+// parseRemote reads the address of a remote of the checkout at root.
+func parseRemote(root, address string) Remote {
+	r := parseHost(address)
+	if r.URL = redact.URLs(address); r.Host == "" && address != "" && !strings.Contains(address, "://") && !filepath.IsAbs(address) {
+		r.URL = filepath.Join(root, address)
+	}
+	return r
+}
+
+// Named returns r with a Repo. A folder that stands in for a repository on
+// GitHub is taken to lie at a path that ends with that repository's name.
+func (r Remote) Named() Remote {
+	if dir, name := path.Split(strings.TrimSuffix(strings.TrimRight(r.URL, "/"), ".git")); r.Repo == "" && name != "" {
+		r.Repo = strings.ToLower(path.Base(dir) + "/" + name)
+	}
+	return r
+}
+
+// NamedOrigin returns origin with a Repo, also where git's insteadOf turns its address into a folder.
+func (c Checkout) NamedOrigin(ctx context.Context) Remote {
+	origin := c.Origin
+	if origin.Repo == "" {
+		written, _ := git(ctx, c.Root, "config", "--get", "remote.origin.url") // "" if there is none
+		origin.Repo = parseHost(strings.TrimSpace(written)).Repo
+	}
+	return origin.Named()
+}
+
+func parseHost(address string) Remote {
 	var r Remote
 	if strings.Contains(address, "://") {
 		u, err := url.Parse(address)
 		if err != nil || u.Scheme == "file" {
 			return Remote{}
 		}
-		r = Remote{Repo: u.Path, host: u.Hostname(), ssh: strings.Contains(u.Scheme, "ssh")}
+		r = Remote{Repo: u.Path, Host: u.Hostname(), SSH: strings.Contains(u.Scheme, "ssh")}
 	} else if login, path, ok := strings.Cut(address, ":"); ok && !strings.Contains(login, "/") {
-		r = Remote{Repo: path, host: login[strings.LastIndex(login, "@")+1:], ssh: true}
+		r = Remote{Repo: path, Host: login[strings.LastIndex(login, "@")+1:], SSH: true}
 	}
 	r.Repo = strings.ToLower(strings.TrimSuffix(strings.Trim(r.Repo, "/"), ".git"))
 	return r
@@ -43,10 +75,10 @@ func (r Remote) Site(ctx context.Context) string { return cmp.Or(r.site(ctx), "g
 
 // site returns "" for a host that cannot be told.
 func (r Remote) site(ctx context.Context) string {
-	if !r.ssh {
-		return hostName(r.host)
+	if !r.SSH {
+		return hostName(r.Host)
 	}
-	host := r.host
+	host := r.Host
 	// With -G, ssh prints its settings for a host and connects to nothing.
 	settings := ask(ctx, os.Environ(), "/bin/sh", "-c", cmp.Or(os.Getenv("GIT_SSH_COMMAND"), "ssh")+` -G -- "$1"`, "ssh", host)
 	for line := range strings.Lines(settings) {
@@ -65,12 +97,12 @@ func (r Remote) Has(ctx context.Context, ref Reference) bool {
 	if r.Repo == "" || r.Repo != ref.Repo {
 		return false
 	}
-	if ref.Host == "" || ref.Host == hostName(r.host) {
+	if ref.Host == "" || ref.Host == hostName(r.Host) {
 		return true
 	}
 	// A server often takes ssh under another name in its own domain.
 	site := r.site(ctx)
-	return r.ssh && (site == "" || domain(site) == domain(ref.Host))
+	return r.SSH && (site == "" || domain(site) == domain(ref.Host))
 }
 
 func domain(host string) string {

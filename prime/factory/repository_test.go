@@ -54,7 +54,10 @@ func TestAnIssueBelongsToARemoteOnItsHost(t *testing.T) {
 		"/srv/a:acme/shop":                     false,
 		"file:///acme/shop":                    false,
 	} {
-		remote := parseRemote(address)
+		remote := parseRemote("/", address)
+		if strings.Contains(remote.URL, "secret") || remote.SSH && remote.URL != address {
+			t.Errorf("%s is recorded as %s", address, remote.URL)
+		}
 		if remote.Has(t.Context(), ref) != want || want && remote.Site(t.Context()) != "github.com" {
 			t.Errorf("%s, on %s: want %v", address, remote.Site(t.Context()), want)
 		}

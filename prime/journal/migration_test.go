@@ -67,7 +67,7 @@ func TestVersion1KeepsEveryField(t *testing.T) {
 	got, err := j.Run("ff-0000000f")
 	must(t, err)
 	want := run.Run{
-		ID: "ff-0000000f", Kind: run.Feature, State: run.Queued,
+		ID: "ff-0000000f", Kind: run.KindFeature, State: run.Queued,
 		Request: run.Request{
 			Title: "Title", Text: "Text '日本語'", Argument: "Argument", Work: "work", Repo: "/shop", RepoName: "shop", Base: "main",
 			Asked: at(1), Askers: []run.Party{{}, {Name: "a", ID: "1", Circle: "c"}}, Host: run.Host{Exe: "prime", Lent: true},

@@ -74,6 +74,11 @@ func (j *Journal) ByFactoryID(id string) ([]run.Run, error) {
 	return j.runs(`WHERE runs.rowid IN (SELECT max(rowid) FROM runs INDEXED BY runs_by_factory_id WHERE factory_id = ? GROUP BY repo) ORDER BY runs.rowid DESC`, id)
 }
 
+// Children returns the runs that have that parent, oldest first.
+func (j *Journal) Children(id string) ([]run.Run, error) {
+	return j.runs(`WHERE parent = ? AND parent != '' ORDER BY runs.rowid`, id)
+}
+
 // Live returns the runs that have not ended.
 func (j *Journal) Live() ([]run.Run, error) { return j.runs(`WHERE ended IS NULL`) }
 

@@ -11,13 +11,15 @@ import (
 // migrations[n] takes a journal from schema version n to n+1. A released entry
 // is never edited: a change to a table, or to the meaning of stored JSON, is a
 // new entry.
-var migrations = []string{version1, version2}
+var migrations = []string{version1, version2, version3}
 
 var (
 	//go:embed schema/1.sql
 	version1 string
 	//go:embed schema/2.sql
 	version2 string
+	//go:embed schema/3.sql
+	version3 string
 )
 
 func (j *Journal) migrate(schema []string, allowed bool) error {

@@ -4,12 +4,13 @@ import "feature-factory/prime/run"
 
 // Load is how busy the factory is.
 type Load struct {
-	Active  int    `json:"active"` // starting, working or finishing
-	Waiting int    `json:"waiting"`
-	Queued  int    `json:"queued"`
-	Busy    int    `json:"busy"`           // slots in use, which a run that has just begun to wait still is
-	Slots   int    `json:"slots"`          // 0 if the settings could not be read
-	Held    string `json:"held,omitempty"` // why the queue stands still
+	Active    int    `json:"active"` // starting, working or finishing
+	Waiting   int    `json:"waiting"`
+	Following int    `json:"following,omitempty"`
+	Queued    int    `json:"queued"`
+	Busy      int    `json:"busy"`           // slots in use, which a run that has just begun to wait still is
+	Slots     int    `json:"slots"`          // 0 if the settings could not be read
+	Held      string `json:"held,omitempty"` // why the queue stands still
 }
 
 // Count returns the load of the live runs.
@@ -22,6 +23,8 @@ func Count(live []*run.Run, limits Limits) Load {
 		switch r.State {
 		case run.Queued:
 			load.Queued++
+		case run.Following:
+			load.Following++
 		case run.Waiting:
 			load.Waiting++
 		case run.Starting, run.Working, run.Finishing:
@@ -35,4 +38,4 @@ func Count(live []*run.Run, limits Limits) Load {
 func (l Load) Due() bool { return l.Held == "" && l.Queued > 0 && l.Busy < l.Slots }
 
 // Unfinished returns how many runs have not ended.
-func (l Load) Unfinished() int { return l.Active + l.Waiting + l.Queued }
+func (l Load) Unfinished() int { return l.Active + l.Waiting + l.Queued + l.Following }

@@ -3,7 +3,7 @@
 // It guarantees that no more runs are started than there are free slots, that
 // none is started while the queue is held, and that runs start in the order in
 // which they were queued. Only a run that gave up its slot to wait for a person
-// goes ahead of the others.
+// goes ahead of the others. One revision at a time works on a pull request.
 package queue
 
 import (
@@ -24,8 +24,9 @@ type Reason string
 
 // The reasons.
 const (
-	NoSlot Reason = "no-slot"
-	Held   Reason = "held"
+	NoSlot   Reason = "no-slot"
+	Held     Reason = "held"
+	Revising Reason = "revising" // another revision of its pull request goes first
 )
 
 // A Standing is where a queued run stands.
@@ -46,17 +47,27 @@ func Next(live []*run.Run, limits Limits) Plan {
 	slices.SortFunc(queued, Compare)
 	plan := Plan{Queued: make(map[string]Standing, len(queued))}
 	free := limits.Slots - Count(live, limits).Busy
+	revising := map[string]bool{} // by the run that opened the pull request
+	for _, r := range live {
+		if r.Kind == run.KindRevision && r.State != run.Queued {
+			revising[r.Parent] = true
+		}
+	}
 	for i, r := range queued {
 		standing := Standing{Place: i + 1}
 		switch {
 		case limits.Hold.Reason != "":
 			standing.Why = Held
+		case revising[r.Parent]:
+			standing.Why = Revising
 		case len(plan.Start) >= free, r.HoldsSlot(): // its last session is still being closed
 			standing.Why = NoSlot
 		default:
 			plan.Start = append(plan.Start, r.ID)
 		}
-		plan.Queued[r.ID] = standing
+		if plan.Queued[r.ID] = standing; r.Kind == run.KindRevision {
+			revising[r.Parent] = true
+		}
 	}
 	return plan
 }

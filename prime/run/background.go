@@ -51,6 +51,11 @@ func (s *step) absorbBackground(before Run, o Seen) {
 	if s.Terms.Mode == profiles.Gated && strings.HasSuffix(o.Transcript.LastText, "?") { // it waits for a person, whatever runs
 		b.leave()
 	}
+	if s.Kind == KindRevision {
+		if _, concluded := readConclusion(o.Transcript.LastText); concluded {
+			b.leave()
+		}
+	}
 	due := o.Gate.Gate != "" && !s.Wait.shows(o.Gate) || s.Binding.over(o)
 	silent := o.Transcript.Messages == before.Session.Transcript.Messages && !s.advanced(before)
 	if due && silent && s.Vitals.Quiet >= s.rules.Grace {

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -15,20 +16,24 @@ func (in Held) apply(s *step) error {
 }
 
 func (in Cancel) apply(s *step) error {
+	reason := "by " + in.By.String() + because(in.Reason)
+	if s.Kind == KindFeature {
+		s.Follow.Declined = reason
+	}
 	switch s.State {
 	case Ended:
 		return s.alreadyEnded()
 	case Finishing:
 		s.End.Linger = s.End.Linger && s.End.Outcome == Completed // its archive is worth the wait
 	default:
-		s.conclude(End{Outcome: Cancelled, Reason: "by " + in.By.String() + because(in.Reason)})
+		s.conclude(End{Outcome: Cancelled, Reason: reason})
 	}
 	return nil
 }
 
 func (in Steer) apply(s *step) error {
 	asked := s.State == Waiting && s.Wait.Gate == ""
-	switch err := checkText(in.Text, true); {
+	switch err := cmp.Or(CheckText(in.Text, true), s.pastSteering()); {
 	case err != nil:
 		return err
 	case s.State == Ended || s.State == Finishing:
@@ -38,7 +43,7 @@ func (in Steer) apply(s *step) error {
 	case s.Outbox.full():
 		return refusal.New("%s has %d messages waiting for its driver", s.ID, len(s.Outbox.Messages)).Then("Try again when it has read them.")
 	}
-	s.Outbox.add(wordsFrom(in.By, in.Text))
+	s.Outbox.add(s.wordsFrom(in.By, in.Text))
 	s.emit(Event{Type: EventSteered, By: in.By})
 	if asked {
 		s.goOn()
@@ -47,9 +52,14 @@ func (in Steer) apply(s *step) error {
 }
 
 func (in Resume) apply(s *step) error {
-	switch err := checkText(in.Text, false); {
+	switch err := CheckText(in.Text, false); {
 	case err != nil:
 		return err
+	case s.Followed() && strings.TrimSpace(in.Text) != "":
+		return refusal.New("%s has no driver any more, so nobody would read that", s.ID).
+			Then("To change its pull request: revise %s <text>. To follow it again: resume %[1]s", s.ID)
+	case s.State == Following:
+		return refusal.New("%s is following its pull request, so there is nothing to resume", s.ID).Then("See: status %s", s.ID)
 	case s.State != Ended:
 		return refusal.New("%s is %s, so there is nothing to resume", s.ID, s.State).Then("To tell its driver something: steer %s <text>", s.ID)
 	case !s.Resumable():
@@ -61,14 +71,18 @@ func (in Resume) apply(s *step) error {
 	if in.Host != nil {
 		s.askAgain(in.By, *in.Host)
 	}
-	s.enqueue(in.Text, in.By, s.now)
+	if s.Followed() {
+		s.followAgain(in.By)
+	} else {
+		s.enqueue(in.Text, in.By, s.now)
+	}
 	s.emit(Event{Type: EventResumed, By: in.By})
 	return nil
 }
 
 func (in Answer) apply(s *step) error {
-	open := s.State == Waiting && s.Wait.Gate != ""
-	switch err := checkText(in.Text, in.Decision == Changes); {
+	open := s.State == Waiting && s.Wait.Gate != "" || s.AwaitsReview() && in.Decision != Stop
+	switch err := CheckText(in.Text, in.Decision == Changes); {
 	case err != nil:
 		return err
 	case !slices.Contains([]Decision{Approve, Changes, Stop}, in.Decision):
@@ -80,6 +94,8 @@ func (in Answer) apply(s *step) error {
 		return Cancel{By: in.By, Reason: in.Text}.apply(s)
 	case s.State == Ended:
 		return s.alreadyEnded()
+	case !open && s.State == Following:
+		return refusal.New("%s has no open gate; it follows its pull request", s.ID).Then("Nothing was decided. To change it: revise %s <text>", s.ID)
 	case !open:
 		return refusal.New("%s has no open gate; it is %s", s.ID, s.State).Then("Nothing was decided. To tell its driver something: steer %s <text>", s.ID)
 	case in.Gate != "" && in.Gate != s.Wait.Gate, in.Seq != 0 && in.Seq != s.Wait.Seq,
@@ -88,16 +104,24 @@ func (in Answer) apply(s *step) error {
 			Then("Nothing was decided. Read it with `status %s`, and answer again.", s.ID)
 	}
 
+	if s.State == Following {
+		s.reviewed(in)
+		return nil
+	}
+	s.Wait.Answered = s.now
+	s.emit(Event{Type: EventAnswered, By: in.By, Gate: s.Wait.Gate, Decision: in.Decision})
+	if s.Kind == KindRevision {
+		s.decidePush(in)
+		return nil
+	}
 	message := decision(in, s.Wait)
 	if in.Decision == Stop {
 		message.Reason = brief(in.Text)
 	}
 	s.Outbox.putFirst(message)
-	s.Wait.Answered = s.now
 	if in.Decision != Approve {
 		s.Gates.Cleared = "" // this takes back an approval that the driver has not recorded
 	}
-	s.emit(Event{Type: EventAnswered, By: in.By, Gate: s.Wait.Gate, Decision: in.Decision})
 	s.goOn()
 	return nil
 }
@@ -127,7 +151,8 @@ func (s *step) alreadyEnded() error {
 	return refusal.Then("See: result %s", s.ID)
 }
 
-func checkText(text string, required bool) error {
+// CheckText refuses words for a driver that are too long, or are required and missing.
+func CheckText(text string, required bool) error {
 	switch {
 	case len(text) > MaxText:
 		return refusal.New("the text has %d bytes, over the limit of %d", len(text), MaxText).Then("Put the detail in a file, and name it.")

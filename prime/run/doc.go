@@ -1,6 +1,8 @@
 // Package run says what a run is, and holds the rules that move it.
 //
 //	queued ─▶ starting ─▶ working ⇄ waiting ─▶ finishing ─▶ ended
+//	                                               ⇅
+//	                                           following
 //
 // [Rules.Step] is pure: it takes a run and one input, and returns the next run,
 // its events and at most one effect. The caller stores the run, carries the
@@ -20,5 +22,8 @@
 //     same artifacts;
 //   - a run that passes a gate without having been sent its approval ends failed;
 //   - a run ends only after its session has been closed, and ends completed
-//     only with a pull request that run.json recorded after the launch.
+//     only with a pull request that run.json recorded after the launch;
+//   - a revision's commits are pushed only once they have been checked, with no session
+//     open, and with an approval of that very diff wherever one is needed;
+//   - the automatic revisions of a run spend no more than it has left of its own budget.
 package run

@@ -99,12 +99,15 @@ func (s *step) retryProvider(atGate bool) {
 // driveStopped deals with a driver that ended its turn although the run is not over.
 func (s *step) driveStopped(o Seen) {
 	f, words := o.Factory, s.Session.Transcript.LastText
+	_, concluded := readConclusion(words)
+	feature := s.Kind != KindRevision
 	switch {
-	case f.Status == "" && (strings.Contains(words, "no run created") || strings.Contains(words, "or run created")):
+	case !feature && concluded: // the next look takes it
+	case feature && f.Status == "" && (strings.Contains(words, "no run created") || strings.Contains(words, "or run created")):
 		s.conclude(End{Outcome: Failed, Reason: "the driver refused the request: " + words})
 	case s.Binding.abandoned(f):
 		s.conclude(End{Outcome: Blocked, Reason: s.withLastWords("the driver released the run without finishing it")})
-	case s.Terms.Mode == profiles.Gated && s.needsPerson():
+	case feature && s.Terms.Mode == profiles.Gated && s.needsPerson():
 		s.await(factory.Presentation{})
 	case s.Vitals.Idle < s.rules.NudgeAfter<<min(s.Vitals.Stale, 8): // a command that Prime does not tell of may be running
 	case s.nudge(f, waitText):

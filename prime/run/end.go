@@ -55,7 +55,8 @@ func (s *step) forcedEnd(o Seen) (End, bool) {
 	case settled && f.Status == "" && s.Factory.Status != "":
 		return End{Outcome: Failed, Reason: s.withLastWords("run.json has vanished from " + s.Factory.Dir)}, true
 	}
-	if reached := s.Meter().Reached(); reached != "" {
+	// What is left of such a revision costs nothing, and to stop it would leave a push unreported.
+	if reached := s.Meter().Reached(); reached != "" && !s.Revision.publishing() {
 		return outOfBudget(reached), true
 	}
 	return End{Outcome: Cancelled, Reason: "its Prime session was stopped by hand"}, o.Presence == Stopped
@@ -115,15 +116,23 @@ func (s *step) finish(o Seen) {
 	}
 	spent := s.Meter().Reached() != ""
 	switch {
+	case o.Job: // it has yet to be stopped
+	case s.Session.Link == Unlinked && s.End.Outcome == Completed && s.Kind == KindFeature && s.Terms.Follow.Wanted():
+		s.publish()
 	case s.Session.Link == Unlinked:
-		s.End.At = s.now
-		s.Outbox.drop(func(m Message) bool { return m.Kind != Words })
-		s.enter(Ended)
-		s.emit(Event{Type: EventEnded, Outcome: s.End.Outcome})
+		s.end()
 	case s.End.Outcome == NeedsHuman && s.End.Linger && f.Status == factory.Running:
 		s.End = End{}
 		s.enter(Working) // the driver has resumed its own park
 	case !s.End.Linger || spent || s.Vitals.idle() || o.Presence == Absent || o.Presence == Stopped || s.Vitals.InState >= s.rules.Linger:
 		s.close()
 	}
+}
+
+// end ends a run that has no process left.
+func (s *step) end() {
+	s.End.At = s.now
+	s.Outbox.drop(func(m Message) bool { return m.Kind != Words })
+	s.enter(Ended)
+	s.emit(Event{Type: EventEnded, Outcome: s.End.Outcome})
 }

@@ -17,9 +17,14 @@ const (
 	EventStalled         EventType = "stalled"          // For, and Limit: when the driver will be interrupted
 	EventProviderFailing EventType = "provider-failing" // Limit: how long it is retried
 	EventQuotaSpent      EventType = "quota-spent"
-	EventUnguarded       EventType = "unguarded"  // Text: why the guard lacks the record
-	EventQueueHeld       EventType = "queue-held" // Text: why
-	EventAlert           EventType = "alert"      // Text: all that a version 1 journal kept of an alert
+	EventUnguarded       EventType = "unguarded"      // Text: why the guard lacks the record
+	EventQueueHeld       EventType = "queue-held"     // Text: why
+	EventPublished       EventType = "published"      // Text: the link
+	EventPull            EventType = "pull"           // Text: what there is to say of the pull request
+	EventRevising        EventType = "revising"       // Text: what is wrong
+	EventRevisionWaits   EventType = "revision-waits" // Text: its id
+	EventJobFailing      EventType = "job-failing"    // Text: why, and Limit: how long it is retried
+	EventAlert           EventType = "alert"          // Text: all that a version 1 journal kept of an alert
 
 	// Notes are for the timeline only.
 	EventSteered       EventType = "steered"        // By
@@ -34,6 +39,16 @@ const (
 	EventNudged        EventType = "nudged"
 	EventInterrupted   EventType = "interrupted" // For
 	EventReopening     EventType = "reopening"   // Text: why
+	EventExtended      EventType = "extended"    // By
+	EventChecks        EventType = "checks"      // Text: their color
+	EventRerun         EventType = "rerun"
+	EventRevised       EventType = "revised"       // Text: the revision's id, and Outcome
+	EventReviewAsked   EventType = "review-asked"  // By
+	EventReviewed      EventType = "reviewed"      // By, Decision
+	EventReviewLapsed  EventType = "review-lapsed" // By
+	EventStage         EventType = "stage"         // Text: a revision's
+	EventGivenBack     EventType = "given-back"    // Text: why
+	EventOvertaken     EventType = "overtaken"
 	EventFinishing     EventType = "finishing"
 	EventNote          EventType = "note" // Text: all that a version 1 journal kept of a note
 )
@@ -43,7 +58,8 @@ func (t EventType) Class() EventType {
 	switch t {
 	case EventStarted, EventPhase, EventProgress, EventWaiting, EventEnded:
 		return t
-	case EventStalled, EventProviderFailing, EventQuotaSpent, EventUnguarded, EventQueueHeld, EventAlert:
+	case EventStalled, EventProviderFailing, EventQuotaSpent, EventUnguarded, EventQueueHeld, EventAlert,
+		EventPublished, EventPull, EventRevising, EventRevisionWaits, EventJobFailing:
 		return EventAlert
 	default:
 		return EventNote

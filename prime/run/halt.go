@@ -35,9 +35,9 @@ func (h Halt) apply(s *step) error {
 	h.Used.Time = 0
 	s.Spend.Used = s.Spend.Used.AtLeast(h.Used)
 	switch {
-	case s.State == Finishing:
 	case h.Outcome == Cancelled:
 		return Cancel{By: h.By, Reason: h.Reason}.apply(s)
+	case s.State == Finishing, s.State == Following:
 	case h.Outcome == OutOfBudget:
 		s.conclude(outOfBudget(cmp.Or(then.Reached(), "budget")))
 	case s.Session.Link == Linked && s.Session.Opened.Before(h.At):

@@ -8,8 +8,8 @@ import (
 )
 
 // An Input is something that can move a run: an observation, the result of an
-// effect, or a command. Only [Seen] leads to an effect, so nothing is ever done
-// to a session that was not looked at the moment before.
+// effect, or a command. Only [Seen] and [Pulled] lead to an effect, so nothing is ever done
+// to a session or a pull request that was not looked at the moment before.
 type Input interface{ apply(s *step) error }
 
 // Presence is what asking Prime about the session showed.
@@ -30,6 +30,7 @@ type Seen struct {
 	Unwatched time.Duration // how long the driver worked on while the service was down
 	Uptime    time.Duration // the machine's
 	Unguarded string        // why the guard lacks the run's record; "" if it has it or there is no session
+	Job       bool          // a job of a revision is under way
 
 	Presence Presence
 	Session  agent.Session // when Live
@@ -115,4 +116,8 @@ const (
 	Send             // give the driver [Run.Outgoing]
 	Interrupt        // abort the driver's turn; has no result
 	Close            // stop the session, its daemon and every marked process
+	Job              // begin the job of a revision's stage; its result comes whenever it is done
+	Rerun            // run failed checks again
+	Revise           // add the revision that a round has ordered; has no result
+	Recall           // cancel the run's dependent revisions; has no result
 )

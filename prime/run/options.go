@@ -22,6 +22,7 @@ type Options struct {
 	Mode       profiles.Mode   `json:"mode,omitempty"`
 	MaxRetries int             `json:"max_retries,omitempty"`
 	Budget     profiles.Budget `json:"budget,omitzero"`
+	Follow     profiles.Follow `json:"follow,omitzero"`
 	Notify     Notify          `json:"notify,omitempty"`
 	Again      bool            `json:"again,omitempty"` // start an idea afresh although it was asked before
 }

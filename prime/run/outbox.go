@@ -16,6 +16,7 @@ const (
 	Nudge    MessageKind = "nudge"
 	Words    MessageKind = "words"   // a person's
 	Decided  MessageKind = "decided" // a person's answer at a gate
+	Rework   MessageKind = "rework"  // why a revision's commits cannot be pushed
 )
 
 // Fate is what is known of a message's way to the driver.
@@ -31,7 +32,7 @@ const (
 // A Message is on its way to the driver.
 type Message struct {
 	Kind MessageKind `json:"kind"`
-	Text string      `json:"text,omitempty"` // unset for the request, which is [Run.Prompt]
+	Text string      `json:"text,omitempty"` // unset for a feature's request, which is [Run.Prompt]
 	Fate Fate        `json:"fate,omitempty"`
 	Turn int         `json:"turn,omitempty"` // the driver's turns when it was sent
 
@@ -65,12 +66,9 @@ func (o *Outbox) find(fate Fate) int {
 	return slices.IndexFunc(o.Messages, func(m Message) bool { return m.Fate == fate })
 }
 
-// launch puts the request ahead of whatever an earlier grant left unread, and text behind it.
-func (o *Outbox) launch(text string, by Party) {
+// launch puts the request ahead of whatever an earlier grant left unread.
+func (o *Outbox) launch() {
 	*o = Outbox{Messages: append([]Message{{Kind: Launch}}, o.Messages...)}
-	if text != "" {
-		o.add(wordsFrom(by, text))
-	}
 }
 
 // rewind prepares for a new session. With the last one gone and its file read,
@@ -89,7 +87,7 @@ func (r Run) Outgoing() string { return r.textOf(r.Outbox.Messages[r.Outbox.find
 func (r Run) Unconfirmed() bool { return r.Outbox.find(Unsure) >= 0 && r.Session.Link != Linked }
 
 func (r Run) textOf(m Message) string {
-	if m.isRequest() {
+	if m.isRequest() && r.Kind != KindRevision {
 		return r.Prompt()
 	}
 	return m.Text

@@ -7,7 +7,7 @@ import (
 	"feature-factory/profiles"
 )
 
-// This file holds every word that a driver reads from us, but for the request itself.
+// This file holds every word that a feature's driver reads from us, but for the request itself.
 
 const (
 	nudgeText      = "The feature run has work left. Read its status and continue from `next`. This message decides no gate."
@@ -30,6 +30,9 @@ const (
 
 // nudgeMessage tells the driver to go on. advice is waitText or stallText.
 func (r Run) nudgeMessage(advice string) Message {
+	if r.Kind == KindRevision {
+		return Message{Kind: Nudge, Text: revisionNudgeText + " " + advice + " " + closingText}
+	}
 	text := nudgeText + " " + advice
 	if r.Factory.Status == "" {
 		text = firstNudgeText + " " + advice
@@ -43,7 +46,10 @@ func (r Run) nudgeMessage(advice string) Message {
 	return Message{Kind: Nudge, Text: text}
 }
 
-func wordsFrom(by Party, text string) Message {
+func (r Run) wordsFrom(by Party, text string) Message {
+	if r.Kind == KindRevision {
+		return Message{Kind: Words, Text: fmt.Sprintf("A message about this revision from %s.\n\n%s\n\n%s", by, redact.URLs(text), wholeClosingText)}
+	}
 	return Message{Kind: Words, Text: fmt.Sprintf("A message about this run from %s. It decides no gate.\n\n%s", by, redact.URLs(text))}
 }
 

@@ -3,6 +3,8 @@ package run
 import (
 	"slices"
 	"time"
+
+	"feature-factory/prime/factory"
 )
 
 // A Request is what was asked for, and by whom.
@@ -23,6 +25,11 @@ type Request struct {
 	// Repository is what all worktrees of Repo have in common, which cannot be learnt
 	// once Repo is gone. It is "" for a run from a version 1 journal.
 	Repository string `json:"repository,omitempty"`
+	// Origin is where the checkout pushed to before the run, and Upstream what that is a fork of.
+	// A driver can edit the checkout's settings, so a token goes only where these say.
+	// Both are zero for a run that was stored before they were recorded.
+	Origin   factory.Remote `json:"origin,omitzero"`
+	Upstream factory.Remote `json:"upstream,omitzero"`
 
 	Asked  time.Time `json:"asked"`
 	Askers []Party   `json:"askers"` // who asked first, and whoever has revived it by asking again; never empty

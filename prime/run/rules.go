@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"feature-factory/prime/pull"
 )
 
 const (
@@ -29,6 +31,8 @@ type Rules struct {
 	Grace          time.Duration // for a background command to end before a gate is shown without it
 	Release        time.Duration // waiting for a person before giving up the daemon and the slot
 	Linger         time.Duration // for the driver to archive after its final status
+	RemoteOutage   time.Duration // for a revision to reach the remote and GitHub
+	Pull           pull.Pace
 }
 
 // DefaultRules returns the rules that the manual describes.
@@ -44,6 +48,8 @@ func DefaultRules() Rules {
 		Grace:          30 * time.Second,
 		Release:        30 * time.Minute,
 		Linger:         5 * time.Minute,
+		RemoteOutage:   time.Hour,
+		Pull:           pull.DefaultPace(),
 	}
 }
 
@@ -53,6 +59,7 @@ type Change struct {
 	Run    Run
 	Events []Event
 	Effect Effect
+	Need   pull.Need // the particulars of [Rerun] and [Revise]
 }
 
 // Step applies one input. It fails, changing nothing, only for a command that
@@ -63,7 +70,7 @@ func (rules Rules) Step(r Run, in Input, now time.Time) (Change, error) {
 	if err := in.apply(&s); err != nil {
 		return Change{Run: r}, err
 	}
-	return Change{Run: s.Run, Events: s.events, Effect: s.effect}, nil
+	return Change{Run: s.Run, Events: s.events, Effect: s.effect, Need: s.need}, nil
 }
 
 // step is a run in the course of one change.
@@ -73,6 +80,7 @@ type step struct {
 	now    time.Time
 	events []Event
 	effect Effect
+	need   pull.Need
 }
 
 func (s *step) emit(e Event) {
@@ -87,7 +95,7 @@ func (s *step) enter(state State) {
 // apply holds the order of precedence: an end comes before recovery, and
 // recovery before any further work.
 func (o Seen) apply(s *step) error {
-	if s.State == Ended {
+	if s.State == Ended || s.Followed() {
 		return nil
 	}
 	s.absorb(o)
@@ -105,6 +113,8 @@ func (o Seen) apply(s *step) error {
 	case s.Session.Link == Linked && !s.sound(o):
 	case s.State == Waiting:
 		s.wait(o)
+	case s.Kind == KindRevision:
+		s.revise(o)
 	default:
 		s.drive(o)
 	}

@@ -16,14 +16,18 @@ const (
 	Working   State = "working"   // until the driver needs a person, or something ends the run
 	Waiting   State = "waiting"   // until a person answers
 	Finishing State = "finishing" // until the driver is idle and its processes are gone
+	Following State = "following" // until its pull request has come as far as was asked
 	Ended     State = "ended"     // for good, or until it is resumed
 )
 
 // Kind says what sort of work a run does.
 type Kind string
 
-// Feature is a run of the feature skill, from a request to a pull request.
-const Feature Kind = "feature"
+// The kinds.
+const (
+	KindFeature  Kind = "feature"  // a run of the feature skill, from a request to a pull request
+	KindRevision Kind = "revision" // a plain session that changes its parent's pull request
+)
 
 // A Run is one piece of work and all that is known of it. Each part stands in the
 // file of its name, with its invariant and the rules that keep it. The JSON form
@@ -44,10 +48,13 @@ type Run struct {
 	Vitals     Vitals     `json:"vitals,omitzero"`
 	Background Background `json:"background,omitzero"`
 
-	Factory factory.State `json:"factory,omitzero"` // as it was last read successfully
+	Factory factory.State `json:"factory,omitzero"` // as it was last read successfully; a revision has only its parent's link and branch
 	Binding Binding       `json:"binding"`
 	Gates   Gates         `json:"gates,omitzero"`
 	Wait    Wait          `json:"wait,omitzero"`
+
+	Follow   Follow   `json:"follow,omitzero"`
+	Revision Revision `json:"revision,omitzero"`
 
 	End End `json:"end,omitzero"`
 }
@@ -65,7 +72,7 @@ type Queueing struct {
 // New returns a queued run. steer, if any, follows the request.
 func New(id string, request Request, terms Terms, factoryID, steer string, now time.Time) Run {
 	request.Asked = now
-	r := Run{ID: id, Kind: Feature, Request: request, Terms: terms, Binding: Binding{FactoryID: factoryID}}
+	r := Run{ID: id, Kind: KindFeature, Request: request, Terms: terms, Binding: Binding{FactoryID: factoryID}}
 	r.enqueue(steer, request.Asker(), now)
 	return r
 }
@@ -74,9 +81,14 @@ func New(id string, request Request, terms Terms, factoryID, steer string, now t
 func (r *Run) enqueue(text string, by Party, now time.Time) {
 	r.Spend.grant(by, now)
 	r.Binding.relaunch()
-	r.Outbox.launch(text, by)
+	if r.Outbox.launch(); text != "" {
+		r.Outbox.add(r.wordsFrom(by, text))
+	}
 	r.Queueing = Queueing{Since: now, Retried: r.End.Shared}
 	r.State, r.Session.Crashes, r.Vitals, r.End = Queued, 0, Vitals{}, End{}
+	if r.Follow.Declined = ""; r.Kind == KindRevision {
+		r.Revision.Stage, r.Revision.Failing, r.Revision.Rejected, r.Revision.Stuck = Preparing, time.Time{}, "", false
+	}
 }
 
 // HoldsSlot reports whether the run counts against the limit on runs.
@@ -88,8 +100,11 @@ func (r Run) HoldsSlot() bool {
 // not just to get back the slot that it gave up at a gate.
 func (r Run) AwaitsLaunch() bool { return r.State == Queued && r.Outbox.launching() }
 
-// Resumable reports whether the run has ended with work that the factory could still do.
+// Resumable reports whether the run has ended with work that could still be done.
 func (r Run) Resumable() bool {
+	if r.Kind == KindRevision || r.Followed() {
+		return r.State == Ended && r.End.Outcome != Completed && !r.Revision.Pushed
+	}
 	return r.State == Ended && !r.Factory.Status.Final() && r.Factory.Stopped == ""
 }
 

@@ -46,7 +46,7 @@ type Session struct {
 }
 
 func (s *step) open() {
-	if s.Outbox.rewind(); !s.Outbox.has(func(m Message) bool { return m.Kind != Words }) {
+	if s.Outbox.rewind(); !s.Outbox.has(func(m Message) bool { return m.Kind != Words || s.Kind == KindRevision }) {
 		s.Outbox.putFirst(s.wakeUp())
 	}
 	s.Session.Link, s.Session.Opened, s.Session.Aborted = Opening, s.now, false
@@ -59,7 +59,7 @@ func (s *step) open() {
 // wakeUp returns what sets a reopened driver going. One that has not had a turn
 // since the request already has it as its last message, and must not get it twice.
 func (s *step) wakeUp() Message {
-	if s.Session.Transcript.Turns == s.Outbox.LaunchTurn {
+	if s.Session.Transcript.Turns == s.Outbox.LaunchTurn || s.Kind == KindRevision {
 		return s.nudgeMessage(waitText)
 	}
 	return Message{Kind: Relaunch}

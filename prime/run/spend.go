@@ -27,6 +27,13 @@ func (u Usage) AtLeast(other Usage) Usage {
 	return u
 }
 
+// Plus returns the sum of each pair of counts.
+func (u Usage) Plus(other Usage) Usage {
+	u.Turns, u.Continuations, u.Tokens = u.Turns+other.Turns, u.Continuations+other.Continuations, u.Tokens+other.Tokens
+	u.Time, u.Cost, u.AllTokens = u.Time+other.Time, u.Cost+other.Cost, u.AllTokens+other.AllTokens
+	return u
+}
+
 // A Meter sets a run's spend against its caps. The service and the guard both
 // judge a run by it, so they cannot disagree. No count in it ever falls.
 type Meter struct {
@@ -63,6 +70,17 @@ func (m Meter) Spent() Usage {
 		},
 		AllTokens: m.Used.AllTokens - m.Before.AllTokens,
 	}
+}
+
+// Remainder returns the caps less what has been spent, for a meter that has reached none.
+func (m Meter) Remainder() profiles.Budget {
+	left, spent := m.Caps, m.Spent()
+	left.Turns, left.Time = left.Turns-spent.Turns, left.Time-spent.Time
+	left.Continuations = max(left.Continuations-spent.Continuations, 1) // zero would be no cap at all
+	if left.Tokens -= max(spent.Tokens, spent.AllTokens/AllTokensFactor); left.Cost > 0 {
+		left.Cost -= spent.Cost
+	}
+	return left
 }
 
 // Reached names a cap that the run has reached, or returns "". Prime checks its

@@ -39,6 +39,7 @@ func (s *step) await(p factory.Presentation) {
 // wait keeps a waiting run true to what was shown, and frees what it holds.
 func (s *step) wait(o Seen) {
 	switch {
+	case s.Kind == KindRevision: // it has no session, and nothing can change its diff
 	case !s.Wait.shows(o.Gate):
 		s.emit(Event{Type: EventWaitOutdated})
 		s.goOn()

@@ -59,6 +59,11 @@ func (s *Supervisor) Launch(ctx context.Context, a Asker, l Launch) (run.Run, Ho
 
 // admit finds the run for a plan, or makes one.
 func (s *Supervisor) admit(ctx context.Context, a Asker, p plan) (run.Run, How, error) {
+	if p.terms.Follow.Wanted() {
+		if err := s.checkFollowing(ctx, p.repo, p.request.Origin); err != nil {
+			return run.Run{}, "", err
+		}
+	}
 	same, err := s.journal.ByWork(p.names()...)
 	if err == nil {
 		s.awaitStop(ctx, same.ID)
@@ -71,10 +76,7 @@ func (s *Supervisor) admit(ctx context.Context, a Asker, p plan) (run.Run, How, 
 	s.admission.Lock()
 	defer s.admission.Unlock()
 
-	if s.sweepHalts(); !a.Given.IsZero() && a.Given.Before(s.cancelledAll) {
-		return run.Run{}, "", refusal.New("the operator has cancelled all work since this was sent").Then("Ask again if it is still wanted.")
-	}
-	if err := s.reprofile(); err != nil {
+	if err := cmp.Or(s.checkOrder(a), s.reprofile()); err != nil {
 		return run.Run{}, "", err
 	}
 	same, err = s.journal.ByWork(p.names()...)
@@ -87,6 +89,9 @@ func (s *Supervisor) admit(ctx context.Context, a Asker, p plan) (run.Run, How, 
 		case same.State != run.Ended:
 			same, err = s.join(a, p, same)
 			return same, Joined, err
+		case same.End.Outcome == run.Completed && !same.Merged() && p.terms.Follow.Exceeds(same.Terms.Follow):
+			same, err = s.extend(a, p, same)
+			return same, Revived, err
 		case same.End.Outcome == run.Completed:
 			return same, Existing, s.journal.AddCommand(a.Key, same.ID)
 		case same.End.Outcome == run.Cancelled && !a.Controls(same):
@@ -119,6 +124,14 @@ func (s *Supervisor) admit(ctx context.Context, a Asker, p plan) (run.Run, How, 
 	return *e.run(), how, nil
 }
 
+// checkOrder refuses an order that has been overtaken. The caller holds s.admission.
+func (s *Supervisor) checkOrder(a Asker) error {
+	if s.sweepHalts(); !a.Given.IsZero() && a.Given.Before(s.cancelledAll) {
+		return refusal.New("the operator has cancelled all work since this was sent").Then("Ask again if it is still wanted.")
+	}
+	return nil
+}
+
 // moveTo makes a plan one for the worktree that has a run's sandbox.
 func (s *Supervisor) moveTo(ctx context.Context, p *plan, r run.Run) (err error) {
 	if r.Repo != p.repo.Path {
@@ -133,6 +146,11 @@ func (s *Supervisor) moveTo(ctx context.Context, p *plan, r run.Run) (err error)
 // control that run lowers its caps to those that the order names.
 func (s *Supervisor) join(a Asker, p plan, r run.Run) (run.Run, error) {
 	e := s.entry(r.ID)
+	if p.terms.Follow.Exceeds(r.Terms.Follow) { // or its result would be taken for more than it is
+		if _, err := s.extend(a, p, r); err != nil {
+			return r, err
+		}
+	}
 	if a.Controls(r) && p.named.Budget != (profiles.Budget{}) {
 		if _, err := s.apply(e, run.LowerCaps{By: a.Party, Caps: p.named.Budget}, ""); err != nil {
 			return r, err
@@ -160,7 +178,11 @@ func (s *Supervisor) create(a Asker, p plan) (*entry, error) {
 			return nil, fmt.Errorf("store the request: %w", err)
 		}
 	}
-	r := run.New(s.newID(), p.request, p.terms, p.factoryID, p.steer, time.Now())
+	return s.add(run.New(s.newID(), p.request, p.terms, p.factoryID, p.steer, time.Now()), a)
+}
+
+// add stores a new run and takes it on. The caller holds s.admission.
+func (s *Supervisor) add(r run.Run, a Asker) (*entry, error) {
 	if err := s.journal.Add(r, a.Key); err != nil {
 		return nil, err
 	}
@@ -183,47 +205,66 @@ func (s *Supervisor) newID() string {
 
 // revive resumes an ended run. The caller holds s.admission.
 func (s *Supervisor) revive(a Asker, r run.Run, resume run.Resume, p plan) (*entry, error) {
-	if r.Resumable() { // otherwise the rules say best why not
+	if r.Resumable() && !r.Followed() { // the rules say best why not, and following launches nothing
 		if err := s.check(a, p, r); err != nil {
 			return nil, err
 		}
 	}
-	e, supervised := s.entry(r.ID), true
-	if e == nil {
-		e, supervised = newEntry(r), false
-	}
-	if _, err := s.apply(e, resume, a.Key); err != nil {
+	e, err := s.reenter(r, resume, a)
+	if err != nil {
 		return nil, err
-	}
-	e.mu.Lock()
-	e.lent, e.checked = a.Env, time.Now()
-	e.mu.Unlock()
-	if !supervised {
-		s.supervise(e)
 	}
 	return e, s.lift(r.ID) // whoever resumes it has dealt with the cause
 }
 
-// check is the preflight. self is the run to be revived, if there is one.
-func (s *Supervisor) check(a Asker, p plan, self run.Run) error {
+// reenter applies an input that may bring an ended run back to life. The caller holds s.admission.
+func (s *Supervisor) reenter(r run.Run, in run.Input, a Asker) (*entry, error) {
+	e, supervised := s.entry(r.ID), true
+	if e == nil {
+		e, supervised = newEntry(r), false
+	}
+	if _, err := s.apply(e, in, a.Key); err != nil {
+		return nil, err
+	}
+	if r.State == run.Ended {
+		e.mu.Lock()
+		e.lent, e.checked = a.Env, time.Now()
+		e.mu.Unlock()
+	}
+	if e.poke(); !supervised {
+		s.supervise(e)
+	}
+	return e, nil
+}
+
+// checkRoom refuses to add to the queue when that cannot be done.
+func (s *Supervisor) checkRoom(skipsQueue bool) error {
 	if s.ctx.Err() != nil {
 		return refusal.New("the service is stopping").Then("Ask again when it is back.")
 	}
-	live := s.Live()
-	if len(live) >= MaxQueue && !p.now {
-		if queued := s.Load().Queued; queued >= MaxQueue {
-			return refusal.New("the queue is full, with %d runs", queued).Then("Ask again later, or cancel some.")
-		}
+	s.mu.Lock()
+	crowded := len(s.live) >= MaxQueue
+	s.mu.Unlock()
+	if crowded && !skipsQueue && s.Load().Queued >= MaxQueue {
+		return refusal.New("the queue is full, with %d runs", s.Load().Queued).Then("Ask again later, or cancel some.")
 	}
+	return nil
+}
+
+// check is the preflight. self is the run to be revived, if there is one.
+func (s *Supervisor) check(a Asker, p plan, self run.Run) error {
 	env, err := s.config().Environment(p.repo, a.Env)
-	if err != nil {
+	if err := cmp.Or(s.checkRoom(p.now), err); err != nil {
 		return err
 	}
-	return cmp.Or(s.checkClash(a, p, self, live), s.config().CheckHost(p.request.Host, p.repo, env), p.checkout.Check(), p.baseErr)
+	if self.Kind == run.KindRevision { // it works in a clone of its own
+		return s.config().CheckHost(p.request.Host, p.repo, env)
+	}
+	return cmp.Or(s.checkClash(a, p, self), s.config().CheckHost(p.request.Host, p.repo, env), p.checkout.Check(), p.baseErr)
 }
 
 // checkClash refuses different work under a factory id that is taken.
-func (s *Supervisor) checkClash(a Asker, p plan, self run.Run, live []*run.Run) error {
+func (s *Supervisor) checkClash(a Asker, p plan, self run.Run) error {
 	clash := func(other run.Run, fix string) error {
 		return refusal.New("its factory id %s belongs to %s (%s), which has another request, base or mode",
 			p.factoryID, other.ID, cmp.Or(string(other.End.Outcome), string(other.State))).Then("%s, or ask for an idea with --again.", fix)
@@ -232,7 +273,7 @@ func (s *Supervisor) checkClash(a Asker, p plan, self run.Run, live []*run.Run) 
 		return nil
 	}
 	repository := p.checkout.Repository
-	for _, r := range live {
+	for _, r := range s.Live() {
 		if r.Binding.FactoryID == p.factoryID && r.ID != self.ID && repositoryOf(*r) == repository {
 			return clash(*r, "Steer or cancel that run")
 		}

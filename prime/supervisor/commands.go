@@ -57,21 +57,30 @@ func (s *Supervisor) Command(a Asker, id string, in run.Input) (run.Run, error) 
 		}
 		e = cmp.Or(s.entry(id), newEntry(r))
 	}
-	change, err := s.apply(e, in, a.Key)
-	if unstored(err) && change.Run.State == run.Finishing {
-		err = s.cancelUnstored(run.Cancel{By: a.Party, Reason: reasonOf(in)}, []*entry{e}, false)
+	err := s.command(e, in, a.Key)
+	if r := e.run(); r.Followed() && r.State == run.Finishing { // without a service, nobody else would
+		s.recall(id, asCancel(in))
 	}
-	e.poke()
 	return *e.run(), err
 }
 
-// reasonOf returns the reason that a cancel or a stop gives.
-func reasonOf(in run.Input) string {
+// command applies an input, and does without the journal if that ends the run.
+func (s *Supervisor) command(e *entry, in run.Input, key string) error {
+	defer e.poke()
+	change, err := s.apply(e, in, key)
+	if unstored(err) && change.Run.State == run.Finishing {
+		return s.cancelUnstored(asCancel(in), []*entry{e}, false)
+	}
+	return err
+}
+
+// asCancel returns the cancel that a cancel or a stop amounts to.
+func asCancel(in run.Input) run.Cancel {
 	if answer, ok := in.(run.Answer); ok {
-		return answer.Text
+		return run.Cancel{By: answer.By, Reason: answer.Text}
 	}
 	cancel, _ := in.(run.Cancel)
-	return cancel.Reason
+	return cancel
 }
 
 // unstored reports whether the rules allowed a change, but the journal did not take it.
@@ -166,21 +175,27 @@ func (s *Supervisor) Resume(ctx context.Context, a Asker, id, text string) (run.
 	if err := cmp.Or(err, s.Refresh()); err != nil {
 		return r, err
 	}
-	checkout, err := factory.Inspect(ctx, r.Repo)
+	p := plan{factoryID: r.Binding.FactoryID}
+	p.repo, _ = s.repoAt(r.Repo)
+	switch {
+	case r.Followed():
+		err = s.checkFollowing(ctx, p.repo, r.Origin)
+	case r.Kind == run.KindFeature:
+		if p.checkout, err = factory.Inspect(ctx, r.Repo); err == nil {
+			p.baseErr = p.checkout.CheckBase(ctx, s.gitEnvironment(p.repo, a), r.Base, p.factoryID)
+		}
+	}
 	if err != nil {
 		return r, err
 	}
-	repo, _ := s.repoAt(r.Repo)
-	baseErr := checkout.CheckBase(ctx, s.gitEnvironment(repo, a), r.Base, r.Binding.FactoryID)
 	s.awaitStop(ctx, id)
 	s.admission.Lock()
 	defer s.admission.Unlock()
 	if r, err = s.Get(id); err != nil {
 		return r, err
 	}
-	terms := r.Terms.Renewed(s.limitNow(r), profiles.Profile{})
-	p := plan{request: r.Request, terms: terms, repo: repo, checkout: checkout, factoryID: r.Binding.FactoryID, baseErr: baseErr}
-	e, err := s.revive(a, r, run.Resume{By: a.Party, Text: text, Terms: &terms}, p)
+	p.request, p.terms = r.Request, r.Terms.Renewed(s.limitNow(r), profiles.Profile{})
+	e, err := s.revive(a, r, run.Resume{By: a.Party, Text: text, Terms: &p.terms}, p)
 	if err != nil {
 		return r, err
 	}

@@ -29,6 +29,9 @@ func (l *loop) perform(ctx context.Context, change run.Change) (run.Input, bool)
 	case run.Send:
 		sent := l.send(ctx, r)
 		return sent, sent.Failure == ""
+	case run.Job:
+		l.beginJob(ctx, r)
+		return nil, true
 	case run.Interrupt:
 		ctx, cancel := context.WithTimeout(ctx, callLimit)
 		defer cancel()
@@ -66,6 +69,7 @@ func (l *loop) open(ctx context.Context, r run.Run) run.Opened {
 	if err := cmp.Or(os.MkdirAll(filepath.Dir(l.SessionFile(r.ID)), 0o700), makeTempDir(r, env)); err != nil {
 		return fail(err, true)
 	}
+	env = sessionEnvironment(r, env)
 	if r.Host.Socket == "" || l.connect(ctx, r) != nil {
 		if err := l.startDaemon(ctx, r, env); err != nil {
 			return fail(fmt.Errorf("start Prime: %w", err), r.Host.Exe == "")
@@ -77,10 +81,12 @@ func (l *loop) open(ctx context.Context, r run.Run) run.Opened {
 	}
 	if err := CheckModels(ctx, l.client, opened.Session, r.Terms.Model, r.Repo, env); err != nil {
 		_, pinned := errors.AsType[pinnedError](err)
-		return fail(err, !pinned && r.Terms.Model == "" && !r.Host.Lent && repo.EnvFile == "")
+		return fail(err, !pinned && r.Terms.Model == "" && !r.Host.Lent && repo.EnvFile == "" && r.Kind != run.KindRevision)
 	}
-	if opened.CLI, err = CheckSkill(ctx, l.client, opened.Session); err != nil {
-		return fail(err, len(r.Host.Skills) == 0)
+	if r.Kind != run.KindRevision {
+		if opened.CLI, err = CheckSkill(ctx, l.client, opened.Session); err != nil {
+			return fail(err, len(r.Host.Skills) == 0)
+		}
 	}
 	if r.Spend.Used.Turns > 0 {
 		if opened.Usage, err = l.client.Usage(ctx, opened.Session.ActiveID); err != nil {
@@ -95,7 +101,7 @@ const justChecked = time.Second
 
 // checkAgain repeats the preflight of the repository for a run that comes from the queue.
 func (l *loop) checkAgain(ctx context.Context, r run.Run, env []string) (err error) {
-	if r.State != run.Starting && !r.Queueing.Returning {
+	if r.State != run.Starting && !r.Queueing.Returning || r.Kind == run.KindRevision {
 		return nil
 	}
 	l.entry.mu.Lock()
@@ -121,7 +127,7 @@ func (l *loop) sessionConfig(r run.Run, env []string) agent.SessionConfig {
 	}
 	budget := r.Terms.Budget
 	return agent.SessionConfig{
-		Name: name, File: l.SessionFile(r.ID), Dir: cmp.Or(r.Host.Dir, r.Repo),
+		Name: name, File: l.SessionFile(r.ID), Dir: l.WorkDir(r),
 		Model: r.Terms.Model, Thinking: r.Terms.Thinking, Skills: l.config().skills(r.Host),
 		Env:         ownEnvironment(r, env),
 		Limits:      agent.Limits{Turns: budget.Turns, Continuations: budget.Continuations, Tokens: budget.Tokens, Time: budget.Time},
@@ -135,7 +141,7 @@ func (l *loop) startDaemon(ctx context.Context, r run.Run, env []string) (err er
 	}
 	l.disconnect()
 	l.client, err = agent.Daemon{
-		Exe: cmp.Or(r.Host.Exe, l.config().Prime), Socket: l.Socket(r), Dir: r.Repo, Env: env,
+		Exe: cmp.Or(r.Host.Exe, l.config().Prime), Socket: l.Socket(r), Dir: l.WorkDir(r), Env: env,
 		Log: filepath.Join(l.Dir(r.ID), "daemon.log"),
 	}.Start(ctx)
 	return err

@@ -68,9 +68,10 @@ func (s *Supervisor) apply(e *entry, in run.Input, key string) (run.Change, erro
 
 	// What a look, a halt or a free slot changes can be worked out again after a crash.
 	_, seen := in.(run.Seen)
+	_, pulled := in.(run.Pulled)
 	_, halted := in.(run.Halt)
 	_, admitted := in.(run.Admitted)
-	if !seen && !halted && !admitted || len(change.Events) > 0 || change.Effect != run.None || r.HoldsSlot() && now.Sub(e.saved) > checkpoint {
+	if !seen && !pulled && !halted && !admitted || len(change.Events) > 0 || change.Effect != run.None || r.HoldsSlot() && now.Sub(e.saved) > checkpoint {
 		if err := s.store(change, key); err == nil {
 			e.saved = now
 		} else if !halted {
@@ -85,7 +86,7 @@ func (s *Supervisor) apply(e *entry, in run.Input, key string) (run.Change, erro
 	if r.State != before.State || len(change.Events) > 0 {
 		e.changed.fire()
 	}
-	if r.State != before.State || r.HoldsSlot() != before.HoldsSlot() {
+	if r.State != before.State || r.HoldsSlot() != before.HoldsSlot() || r.AwaitsReview() != before.AwaitsReview() {
 		s.changed.fire()
 	}
 	return change, nil

@@ -7,8 +7,10 @@ import (
 	"strings"
 
 	"feature-factory/prime/agent"
+	"feature-factory/prime/clone"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/refusal"
+	"feature-factory/prime/run"
 )
 
 // Environment returns what a run in the repository would be given. From weakest
@@ -61,4 +63,12 @@ func (s *Supervisor) environment(e *entry) ([]string, error) {
 	e.mu.Unlock()
 	repo, _ := s.repoAt(e.run().Repo)
 	return s.config().Environment(repo, lent)
+}
+
+// sessionEnvironment returns what a run's session gets of its environment. A revision's only commits.
+func sessionEnvironment(r run.Run, env []string) []string {
+	if r.Kind == run.KindRevision {
+		return clone.Sealed(env)
+	}
+	return env
 }

@@ -99,7 +99,7 @@ func (s *Supervisor) cancelUnstored(cancel run.Cancel, entries []*entry, every b
 	failures := make([]error, len(entries))
 	for i, e := range entries {
 		s.heed(e, halts)
-		if r := e.run(); s.inspecting() && r.Session.Link != run.Unlinked { // nobody else is there to do it
+		if r := e.run(); s.inspecting() && (r.Session.Link != run.Unlinked || r.InJob()) { // nobody else is there to do it
 			stops.Go(func() { failures[i] = guard.Stop(s.ctx, s.place(*r)) })
 		}
 	}

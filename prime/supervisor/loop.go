@@ -25,6 +25,7 @@ type loop struct {
 	entry    *entry
 	watcher  factory.Watcher
 	client   *agent.Client // nil while not connected
+	job      *job          // nil while none is under way
 	looked   time.Time     // monotonic, so that sleep does not count; zero before the first look
 	unstored time.Duration // that was observed, but lost with a change that could not be stored
 	revived  time.Time     // when a dead daemon was last started again
@@ -52,6 +53,8 @@ func (l *loop) run(ctx context.Context) {
 			if l.retire() {
 				return
 			}
+		case r.Followed():
+			l.follow(ctx)
 		case r.State == run.Queued && !r.HoldsSlot():
 			select {
 			case <-l.entry.wake:
@@ -59,9 +62,10 @@ func (l *loop) run(ctx context.Context) {
 			}
 			l.looked = time.Now()
 		default:
-			l.pause(ctx, timer, l.step(ctx, r))
+			l.pause(ctx, timer, l.step(ctx))
 		}
 	}
+	l.collectJob(ctx, true)
 	// The next service takes up only live runs, so what follows an end is still ours to do.
 	if !l.retire() && l.entry.run().HoldsSlot() {
 		l.entry.mu.Lock()
@@ -71,16 +75,18 @@ func (l *loop) run(ctx context.Context) {
 }
 
 // step looks at the run, acts on it, and returns how soon to look again.
-func (l *loop) step(ctx context.Context, before *run.Run) time.Duration {
-	if before.State == run.Finishing && before.Session.Link == run.Unlinked && before.Session.Count > 0 {
-		l.removeTempDir(*before)
+func (l *loop) step(ctx context.Context) time.Duration {
+	l.collectJob(ctx, l.entry.run().State == run.Finishing)
+	before := l.entry.run()
+	if before.State == run.Finishing && before.Session.Link == run.Unlinked && l.job == nil {
+		l.tidy(*before)
 	}
 	unguarded := l.protect(*before)
 	seen := l.observe(ctx, before)
 	if ctx.Err() != nil {
 		return 0 // what was seen is our own stopping
 	}
-	seen.Unguarded = unguarded
+	seen.Unguarded, seen.Job = unguarded, l.job != nil
 	// Whoever stops a session leaves the halt first, so reading it last misses none.
 	l.heed(l.entry, l.guard.Halts())
 	change, err := l.apply(l.entry, seen, "")
@@ -102,16 +108,30 @@ func (l *loop) step(ctx context.Context, before *run.Run) time.Duration {
 	}
 
 	result, ok := l.perform(ctx, change)
-	for result != nil { // a result cannot be observed again, so it waits for the journal
+	if l.record(ctx, result); !ok {
+		return retry
+	}
+	return 0
+}
+
+// record applies the result of an effect, if there is one. It cannot be observed again, so it waits for the journal.
+func (l *loop) record(ctx context.Context, result run.Input) {
+	for result != nil {
 		if _, err := l.apply(l.entry, result, ""); !l.report(err) || ctx.Err() != nil {
 			break
 		}
 		time.Sleep(retry)
 	}
-	if !ok {
-		return retry
+}
+
+// tidy removes the files that a run which is about to end has no more use for.
+func (l *loop) tidy(r run.Run) {
+	if r.Session.Count > 0 || r.Kind == run.KindRevision {
+		l.removeTempDir(r)
 	}
-	return 0
+	if r.Kind == run.KindRevision && r.End.Outcome == run.Completed {
+		l.removeClone(r)
+	}
 }
 
 // protect gives the guard the run's record, and returns why it could not.
@@ -129,9 +149,9 @@ func (l *loop) protect(r run.Run) string {
 func pace(before, r run.Run) time.Duration {
 	near := r.State == run.Finishing || r.Terms.Mode == profiles.Gated && r.Factory.Pending != ""
 	switch {
-	case r.State == run.Ended || r.State == run.Queued:
+	case r.State == run.Ended || r.State == run.Queued || r.Followed():
 		return 0
-	case r.State == run.Waiting:
+	case r.State == run.Waiting, r.InJob() && r.State != run.Finishing:
 		return slowPoll
 	case r.Vitals.IdlePolls == 1, r.State == run.Finishing && r.Vitals.InState < time.Second:
 		return quickPoll

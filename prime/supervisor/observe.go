@@ -41,7 +41,9 @@ func (l *loop) observe(ctx context.Context, r *run.Run) run.Seen {
 		seen.Usage, _ = l.client.Usage(ctx, r.Session.ActiveID) // zero is unknown, and the transcript stands in
 		cancel()
 	}
-	l.readFactory(r, &seen)
+	if r.Kind != run.KindRevision {
+		l.readFactory(r, &seen)
+	}
 
 	now := guard.Now()
 	seen.Uptime, seen.Unwatched, l.unstored = now.Uptime, l.unstored, 0
@@ -96,7 +98,7 @@ func (l *loop) reviveDaemon(ctx context.Context, r run.Run) {
 	env, err := l.environment(l.entry)
 	if err == nil {
 		l.learnSecrets(env)
-		err = l.startDaemon(ctx, r, env)
+		err = l.startDaemon(ctx, r, sessionEnvironment(r, env))
 	}
 	if err != nil {
 		l.cfg.Log.Warn("cannot restart its daemon", "run", r.ID, "error", l.watcher.Secrets.Excerpt(err.Error(), maxWords))
@@ -109,7 +111,10 @@ func (l *loop) readTranscript(r *run.Run, seen *run.Seen) {
 		l.report(err)
 	}
 	if t.LastText != r.Session.Transcript.LastText {
-		t.LastText = clip.Tail(l.watcher.Secrets.Hide(t.LastText), maxWords)
+		// A revision's last word can hold a reply to each of many comments.
+		if t.LastText = l.watcher.Secrets.Hide(t.LastText); r.Kind != run.KindRevision {
+			t.LastText = clip.Tail(t.LastText, maxWords)
+		}
 	}
 	if t.LastError != r.Session.Transcript.LastError {
 		t.LastError = l.watcher.Secrets.Excerpt(t.LastError, maxWords)

@@ -68,7 +68,7 @@ func (s *Supervisor) planOrder(ctx context.Context, a Asker, o Order) (plan, err
 	if err != nil {
 		return p, err
 	}
-	want := profiles.Profile{Mode: o.Options.Mode, MaxRetries: o.Options.MaxRetries, Budget: o.Options.Budget}
+	want := profiles.Profile{Mode: o.Options.Mode, MaxRetries: o.Options.MaxRetries, Budget: o.Options.Budget, Follow: o.Options.Follow}
 	if p.terms.Profile, err = p.terms.Tighten(want); err != nil {
 		return p, refusal.New("%s", oneLine(err)).
 			Then("An ask can only tighten its profile; choose another with --profile.")
@@ -159,6 +159,10 @@ func (s *Supervisor) plan(ctx context.Context, a Asker, o Order) (p plan, err er
 	terms.Profile = terms.Limit
 	p.terms, p.request = terms, run.Request{
 		Repo: p.repo.Path, RepoName: p.repo.Name, Base: base, Askers: []run.Party{a.Party}, Host: run.Host{Lent: a.Env != nil},
+	}
+	p.request.Origin, p.request.Upstream = p.checkout.Origin, p.checkout.Upstream
+	if s.cfg.apiOverride() != "" {
+		p.request.Origin = p.checkout.NamedOrigin(ctx)
 	}
 	return p, err
 }

@@ -99,11 +99,11 @@ func (s *Supervisor) Live() []*run.Run {
 	return runs
 }
 
-// Waiting returns the runs that wait for a person.
+// Waiting returns the runs that wait for a person, or for their reviewer.
 func (s *Supervisor) Waiting() []run.Run {
 	var runs []run.Run
 	for _, r := range s.Live() {
-		if r.State == run.Waiting {
+		if r.State == run.Waiting || r.AwaitsReview() {
 			runs = append(runs, *r)
 		}
 	}
@@ -151,8 +151,16 @@ func (s *Supervisor) Artifact(r run.Run, name string) (string, error) {
 	if !slices.Contains(r.Wait.Artifacts, name) {
 		return "", refusal.New("%s has no artifact %q", r.ID, name).Then("Its artifacts are listed with its gate.")
 	}
-	data, err := factory.ReadFile(r.Factory.Dir, name)
+	data, err := factory.ReadFile(s.ArtifactDir(r), name)
 	return s.Secrets(r).Hide(string(data)), err
+}
+
+// ArtifactDir returns the directory that holds the files shown at a run's gates.
+func (s *Supervisor) ArtifactDir(r run.Run) string {
+	if r.Kind == run.KindRevision {
+		return s.Dir(r.ID)
+	}
+	return r.Factory.Dir
 }
 
 // Sandboxes returns the sandboxes that stand in any repository that has had a run.

@@ -29,8 +29,13 @@ func (s *Supervisor) Secrets(r run.Run) redact.Secrets {
 func (l *loop) reattach() {
 	r := l.entry.run()
 	var env []string
+	if r.Session.Link == run.Unlinked && r.InJob() {
+		l.endLeftovers(*r) // of the job that the last service had begun
+	}
 	if r.Session.Link != run.Unlinked {
 		env, _ = agent.Marked(r.ID)
+		seal := sessionEnvironment(*r, nil) // which was never lent, and would hamper a push
+		env = slices.DeleteFunc(env, func(entry string) bool { return slices.Contains(seal, entry) })
 	} else if r.Session.Count == 0 {
 		return // nothing of it can be quoted before it is opened
 	}

@@ -15,6 +15,7 @@ type Settings struct {
 	Skills   []string
 	MaxRuns  int
 	Repos    []Repo
+	Bots     []string // whose comments on a pull request are heeded
 	Profiles map[string]profiles.Profile
 }
 

@@ -27,6 +27,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"feature-factory/prime/github"
 	"feature-factory/prime/guard"
 	"feature-factory/prime/journal"
 	"feature-factory/prime/queue"
@@ -44,6 +45,7 @@ type Config struct {
 	StateDir  string // private to the user
 	SocketDir string // private too, and short
 	Rules     run.Rules
+	GitHub    *github.Hub // nil is one with the usual pacing
 
 	// Settings hold until Reload returns others.
 	Settings
@@ -65,6 +67,8 @@ type Supervisor struct {
 	cfg     Config
 	journal *journal.Journal
 	guard   guard.Dir
+	hub     *github.Hub
+	apis    sync.Map // of a remote's host to the address of its API
 	// These two are nil for a supervisor that only inspects.
 	lock   *flock.Flock
 	keeper *guard.Keeper
@@ -116,6 +120,7 @@ func Open(cfg Config) (*Supervisor, error) {
 	}
 	s.schedule()
 	s.loops.Go(s.keepScheduling)
+	s.loops.Go(s.keepFeeding)
 	return s, nil
 }
 
@@ -134,7 +139,7 @@ func (cfg Config) lock() (*flock.Flock, error) {
 
 // load closes the journal if it fails.
 func load(cfg Config, j *journal.Journal) (*Supervisor, error) {
-	s := &Supervisor{cfg: cfg, journal: j, guard: guard.At(cfg.StateDir), live: map[string]*entry{}}
+	s := &Supervisor{cfg: cfg, journal: j, guard: guard.At(cfg.StateDir), hub: cmp.Or(cfg.GitHub, &github.Hub{}), live: map[string]*entry{}}
 	runs, err := j.Live()
 	if err := errors.Join(err, j.Setting(holdSetting, &s.hold), s.adopt(&cfg.Settings)); err != nil {
 		return nil, errors.Join(err, j.Close())

@@ -30,6 +30,7 @@ type Config struct {
 	MaxRuns  int      // how many runs work at once
 	Approver string   // the peer that answers gates; empty is each run's asker
 	ReportTo []string // peers that hear of every result
+	Bots     []string // whose comments on a pull request are heeded
 	Allow    struct{ Peers, Circles []string }
 	Repos    []Repo
 	Profiles map[string]profiles.Profile // the built-in ones too
@@ -71,6 +72,7 @@ func decode(path string, f contents) (Config, error) {
 		"max_runs":  value(r, &c.MaxRuns, slots),
 		"approver":  value(r, &c.Approver, peer),
 		"report_to": list(r, &c.ReportTo, peer),
+		"bots":      list(r, &c.Bots, peer),
 		"allow":     func(n *yaml.Node) { c.readAllow(r, n) },
 		"profiles":  func(n *yaml.Node) { profileNodes = n },
 		"repos":     func(n *yaml.Node) { repoNodes = n },
@@ -153,6 +155,11 @@ func (c *Config) readProfiles(r *reader, section *yaml.Node) {
 			"max_cost":          value(r, &p.Budget.Cost, costCap),
 			"model":             value(r, &p.Model, model),
 			"thinking":          value(r, &p.Thinking, thinking),
+			"until":             value(r, &p.Follow.Until, profiles.ParseUntil),
+			"reviewer":          value(r, &p.Follow.Reviewer, peer),
+			"max_rounds":        value(r, &p.Follow.Rounds, profiles.ParseCount),
+			"checks_timeout":    value(r, &p.Follow.ChecksTimeout, profiles.ParseDuration),
+			"review_timeout":    value(r, &p.Follow.ReviewTimeout, profiles.ParseDuration),
 		})
 		c.Profiles[name.Value] = p.Or(c.Profiles[name.Value])
 	})

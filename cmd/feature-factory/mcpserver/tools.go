@@ -3,6 +3,7 @@ package mcpserver
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -43,7 +44,7 @@ func (d *door) tools() map[string]tool {
 					help: "Either approve; or changes, after which the gate is asked again; or stop, which ends the run.",
 				},
 				{name: "text", kind: text, help: "With changes, what to change. With stop, why. An approval with text is refused."},
-				{name: "gate", kind: text, choices: factory.Gates, help: "The gate that you read, from waiting_for.gate. Any other is left undecided."},
+				{name: "gate", kind: text, choices: append(slices.Clone(factory.Gates), run.PushGate), help: "The gate that you read, from waiting_for.gate. Any other is left undecided."},
 				{name: "seq", kind: integer, help: "The showing that you read, from waiting_for.seq. Any other is left undecided."},
 			},
 		},

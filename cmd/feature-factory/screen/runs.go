@@ -93,6 +93,8 @@ func Detail(v wording.View) string {
 		return Line(v.Reason)
 	case v.Held != "":
 		return fmt.Sprintf("place %d, held: %s", v.Place, v.Held)
+	case v.State == run.Following:
+		return Line(v.PRURL + ", " + v.PullState())
 	case v.State == run.Queued:
 		return fmt.Sprint("place ", v.Place)
 	case v.Wait != nil && v.Wait.Gate == "":
@@ -104,6 +106,9 @@ func Detail(v wording.View) string {
 
 // pipeline marks each phase as done, in hand or to come.
 func (s *Screen) pipeline(v wording.View, named bool) string {
+	if v.Revision != nil {
+		return "revises " + v.Parent
+	}
 	at := slices.Index(factory.Phases, v.Phase)
 	stages := make([]string, len(factory.Phases))
 	for i, phase := range factory.Phases {

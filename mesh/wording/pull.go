@@ -1,0 +1,159 @@
+package wording
+
+import (
+	"fmt"
+	"strings"
+
+	"feature-factory/prime/desk"
+	"feature-factory/prime/github"
+	"feature-factory/prime/pull"
+	"feature-factory/prime/run"
+	"feature-factory/profiles"
+)
+
+// safePull is [Door.View] for what a run has seen of its pull request.
+func safePull(p desk.Pull) *desk.Pull {
+	p.Trouble, p.Answer = inline(p.Trouble, 400), inline(p.Answer, 600)
+	p.Pending, p.Failed = inlineAll(p.Pending, 100), inlineAll(p.Failed, 100)
+	p.ApprovedBy, p.ObjectedBy = inlineAll(p.ApprovedBy, 60), inlineAll(p.ObjectedBy, 60)
+	return &p
+}
+
+func safeRevision(r desk.Revision) *desk.Revision {
+	r.Summary, r.Stat, r.Commits = inline(r.Summary, 600), inline(r.Stat, 120), inlineAll(r.Commits, 120)
+	return &r
+}
+
+// goal words how far a run is to take its pull request, or returns "" if it only opens it.
+func (v View) goal() (goal string) {
+	if v.Until != "" {
+		goal = ", until " + string(v.Until)
+	}
+	if v.Reviewer != "" {
+		goal += ", for " + v.Reviewer + " to review"
+	}
+	return goal
+}
+
+// PullState words in a few words where a followed pull request stands.
+func (v View) PullState() string {
+	switch p := v.Pull; {
+	case p.State == github.Merged:
+		return "merged"
+	case p.State == github.Closed:
+		return "closed"
+	case p.Trouble != "":
+		return "GitHub cannot be read: " + p.Trouble
+	case p.Head == "":
+		return "not read yet"
+	case p.Revising != "":
+		return "being revised by " + p.Revising
+	case p.Conflict:
+		return "in conflict with its base"
+	case p.Checks == "":
+		return "open"
+	case p.Checks == pull.Green && p.Partial:
+		return fmt.Sprintf("green on %.7s (%s; the token cannot see other apps' check runs)", p.Head, plural(p.Passed, "check"))
+	case p.Checks == pull.Green:
+		return fmt.Sprintf("green on %.7s (%s)", p.Head, plural(p.Passed, "check"))
+	case p.Checks == pull.Red:
+		return "red: " + few(p.Failed)
+	case p.Checks == pull.Pending:
+		return fmt.Sprintf("checks pending (%d passed, %d failed): %s", p.Passed, len(p.Failed), few(p.Pending))
+	case p.Checks == pull.Stuck:
+		return "its checks need a person"
+	default:
+		return "no checks"
+	}
+}
+
+// pullFacts words a followed pull request's checks, reviews and rounds.
+func (v View) pullFacts() []string {
+	p, facts := v.Pull, []string{v.PullState()}
+	if len(p.ApprovedBy) > 0 {
+		facts = append(facts, "approved by "+few(p.ApprovedBy))
+	}
+	if len(p.ObjectedBy) > 0 {
+		facts = append(facts, "changes requested by "+few(p.ObjectedBy))
+	}
+	if v.Reviewer != "" {
+		facts = append(facts, "reviewer "+v.Reviewer+" "+v.review())
+	}
+	rounds := fmt.Sprintf("%d of %d rounds used", p.Rounds, p.MaxRounds)
+	if p.Revisions > 0 {
+		rounds += fmt.Sprintf(" (%s, %s more)", plural(p.Revisions, "revision"), Dollars(p.Cost))
+	}
+	return append(facts, rounds)
+}
+
+// review words the verdict of the reviewer on the mesh.
+func (v View) review() string {
+	switch p := v.Pull; {
+	case p.Review == pull.Approved && p.Reviewed != p.Head:
+		return fmt.Sprintf("approved an earlier head, %.7s", p.Reviewed)
+	case p.Review == pull.Approved:
+		return "approved"
+	case p.Review == pull.Objected:
+		return "requested changes"
+	case p.Review == pull.Asked && v.State == run.Following:
+		return "has been asked"
+	case p.Review != "":
+		return "gave no answer, which is no approval"
+	default:
+		return "has not reviewed this head"
+	}
+}
+
+// revised words what a revision has done to its pull request.
+func (v View) revised() string {
+	r := v.Revision
+	if r.Pushed == "" {
+		return "Nothing changed: " + r.Summary
+	}
+	text := fmt.Sprintf("Pushed %.7s (%s): %s", r.Pushed, r.Stat, r.Summary)
+	if !r.Verified {
+		text += " It is not verified, since the base has no verify command."
+	}
+	return text
+}
+
+// ReviewQuestion words what a run asks of its reviewer.
+func (v View) ReviewQuestion() string {
+	var answer string
+	if v.Pull.Answer != "" {
+		answer = "Since your last review, the driver says:\n" + block(v.Pull.Answer, 700)
+	}
+	return lines(
+		fmt.Sprintf("%s review: please review %s", v.ID, v.PRURL),
+		fmt.Sprintf(`"%s" in %s, asked by %s: the branch %s at %.7s, against %s; %s`, v.Title, v.Repo, v.Asker, v.Branch, v.Pull.Head, v.Base, v.PullState()),
+		answer,
+		"Read its diff, and do not push to it or merge it. Changes that you request are made, and you are asked again.",
+		fmt.Sprintf("Reply with the one word approve, or with changes: <all that must change>. In a new message: approve %s, or changes %[1]s <what>", v.ID),
+	)
+}
+
+// nextForPull words what to do about a run that ended while it followed its pull request.
+func (v View) nextForPull() string {
+	resume := v.door.command("resume " + v.ID)
+	switch {
+	case v.Pull.State == github.Closed:
+		return "If it is reopened, to follow it again: " + resume
+	case v.Outcome == run.Cancelled:
+		return "Its pull request stays open. To follow it again: " + resume
+	default:
+		goal := "follow it"
+		if v.Until == profiles.UntilGreen {
+			goal = "wait for green"
+		}
+		return fmt.Sprintf("Mend it yourself, or say how: %s. Next, to %s with new rounds and a new budget: %s", v.door.command("revise "+v.ID+" <text>"), goal, resume)
+	}
+}
+
+// few words the first of some names.
+func few(names []string) string {
+	const shown = 4
+	if len(names) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,87 @@
+package desk
+
+import (
+	"maps"
+	"slices"
+
+	"feature-factory/prime/github"
+	"feature-factory/prime/pull"
+	"feature-factory/prime/run"
+	"feature-factory/profiles"
+)
+
+// A Pull is what a run that follows its pull request has last seen of it.
+type Pull struct {
+	State    github.State `json:"state,omitzero"` // unset until it has been read
+	Head     string       `json:"head,omitempty"`
+	Conflict bool         `json:"conflict,omitempty"`
+	Trouble  string       `json:"trouble,omitempty"` // why it cannot be read just now
+
+	Checks  pull.Color `json:"checks,omitempty"` // of Head; unset if they are not followed
+	Passed  int        `json:"passed,omitempty"`
+	Pending []string   `json:"pending,omitempty"`
+	Failed  []string   `json:"failed,omitempty"`
+	Partial bool       `json:"partial,omitempty"` // the token cannot see other apps' check runs
+
+	ApprovedBy []string     `json:"approved_by,omitempty"` // on GitHub
+	ObjectedBy []string     `json:"changes_requested_by,omitempty"`
+	Review     pull.Verdict `json:"review,omitempty"`        // the reviewer's on the mesh
+	Reviewed   string       `json:"reviewed_head,omitempty"` // the head that it was asked about
+	Answer     string       `json:"answer,omitempty"`        // while it is asked: what was done about its last review
+
+	Rounds    int     `json:"rounds"`
+	MaxRounds int     `json:"max_rounds"`
+	Revising  string  `json:"revising,omitempty"` // the revision that works on it now
+	Revisions int     `json:"revisions,omitempty"`
+	Cost      float64 `json:"revisions_cost_usd,omitempty"` // of those automatic revisions, which the run's own total leaves out
+}
+
+// A Revision is what a run of that kind has made.
+type Revision struct {
+	Cause    pull.Cause `json:"cause"`
+	Stage    run.Stage  `json:"stage"`
+	Summary  string     `json:"summary,omitempty"` // in the driver's words
+	Commits  []string   `json:"commits,omitempty"`
+	Stat     string     `json:"stat,omitempty"`
+	Verified bool       `json:"verified,omitempty"`
+	Pushed   string     `json:"pushed,omitempty"` // the new head; "" if nothing was
+}
+
+// addPull gives a view what there is to say of the run's pull request.
+func (v *View) addPull(r run.Run) {
+	if rev := r.Revision; r.Kind == run.KindRevision {
+		v.Detail = string(rev.Stage)
+		v.Revision = &Revision{Cause: rev.Cause, Stage: rev.Stage, Summary: rev.Summary, Commits: rev.Commits, Stat: rev.Stat, Verified: rev.Verified}
+		if rev.Pushed {
+			v.Revision.Pushed = rev.Head
+		}
+		return
+	}
+	terms, f, s := r.Terms.Follow.Complete(), r.Follow, r.Follow.Pull
+	if v.Reviewer = terms.Reviewer; terms.Until != profiles.UntilPR {
+		v.Until = terms.Until
+	}
+	if !r.Followed() {
+		return
+	}
+	p := &Pull{
+		State: s.Status, Head: s.Head, Conflict: s.Conflict, Trouble: s.Trouble,
+		Checks: s.Checks.Color, Passed: s.Checks.Passed, Pending: slices.Concat(s.Checks.Running, s.Checks.Missing), Partial: s.Checks.Partial,
+		Review: s.Review.Verdict, Reviewed: s.Review.Head,
+		Rounds: s.Rounds, MaxRounds: terms.Rounds, Revising: f.Revising, Revisions: f.Revisions, Cost: f.Cost,
+	}
+	for _, failure := range s.Checks.Failed {
+		p.Failed = append(p.Failed, failure.Name)
+	}
+	for _, login := range slices.Sorted(maps.Keys(s.Feedback.Reviews)) {
+		if s.Feedback.Reviews[login] == "APPROVED" {
+			p.ApprovedBy = append(p.ApprovedBy, login)
+		} else {
+			p.ObjectedBy = append(p.ObjectedBy, login)
+		}
+	}
+	if r.AwaitsReview() {
+		p.Answer = r.Wait.Words
+	}
+	v.Pull, v.Detail = p, ""
+}

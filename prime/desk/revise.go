@@ -1,0 +1,39 @@
+package desk
+
+import (
+	"context"
+	"slices"
+
+	"feature-factory/prime/run"
+)
+
+func (d Desk) revise(ctx context.Context, c call) (Reply, error) {
+	if err := noOptions(c, "A revision has the caps of the run that opened the pull request."); err != nil {
+		return Reply{}, err
+	}
+	r, how, err := d.Revise(ctx, c.asker, c.run.Root(), c.Text)
+	if err != nil {
+		return Reply{}, err
+	}
+	reply := d.about(r)
+	reply.Admissions = []Admission{{Run: r.ID, How: how}}
+	return reply, nil
+}
+
+// meant returns the run that a command which names r is for. People go on calling
+// a pull request by its first run, or by its ticket, while a revision works on it.
+func (d Desk) meant(c Command, r run.Run) run.Run {
+	switch {
+	case r.Factory.PRURL == "" || r.Kind == run.KindRevision || r.AwaitsReview() || c.Seq != 0:
+		return r
+	case c.Verb == Steer, c.Verb == Approve, c.Verb == Changes:
+	case (c.Verb == Cancel || c.Verb == Stop) && r.State == run.Ended:
+	default:
+		return r
+	}
+	live := d.LiveRevisions(r.ID)
+	if i := slices.IndexFunc(live, func(r *run.Run) bool { return r.State != run.Queued || len(live) == 1 }); i >= 0 {
+		return *live[i]
+	}
+	return r
+}

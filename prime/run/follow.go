@@ -1,0 +1,249 @@
+package run
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"feature-factory/prime/factory"
+	"feature-factory/prime/github"
+	"feature-factory/prime/pull"
+	"feature-factory/prime/redact"
+	"feature-factory/prime/refusal"
+	"feature-factory/profiles"
+)
+
+// ReviewGate stands in a [Wait] for the question to a run's reviewer.
+const ReviewGate = "review"
+
+// Follow is what a run knows of its pull request once the factory has finished.
+//
+// Invariant: a run that is followed has no session and never gets another. Its
+// revisions are runs of their own, and it ends only when no automatic one is live.
+type Follow struct {
+	Since    time.Time `json:"since,omitzero"`     // when the following began; zero if it has not
+	Declined string    `json:"declined,omitempty"` // the reason of a cancel, which must outlast the factory's last word
+
+	Pull pull.State `json:"pull,omitzero"`
+
+	Revisions int     `json:"revisions,omitempty"` // how many automatic ones there have been
+	Cost      float64 `json:"cost,omitempty"`      // of them all, which is in none of this run's own counts
+	Revising  string  `json:"revising,omitempty"`  // the id of the revision that works on it now; "" for none
+	Waiting   int     `json:"waiting,omitempty"`   // the Seq of that revision's wait; 0 if it does not wait
+}
+
+// Followed reports whether the factory's part is over, and the run has gone on to follow its pull request.
+func (r Run) Followed() bool { return !r.Follow.Since.IsZero() }
+
+// AwaitsReview reports whether the question to the run's reviewer is open.
+func (r Run) AwaitsReview() bool {
+	return r.State == Following && r.Follow.Pull.Review.Verdict == pull.Asked
+}
+
+// Pulled is one look at a followed run: at its revisions, and at GitHub.
+type Pulled struct {
+	Look      *pull.Look // nil if GitHub was not asked
+	Revisions []Run      // all that it has had, oldest first
+}
+
+// Reran is the result of [Rerun].
+type Reran struct{ Refused bool }
+
+// Extend has a run go as far with its pull request as a new ask wants. One that
+// had completed takes its pull request up again.
+type Extend struct {
+	By     Party
+	Follow profiles.Follow
+}
+
+// publish takes a run whose session has ended with a pull request on to following it.
+func (s *step) publish() {
+	s.Follow.Since = s.now
+	if s.Follow.Declined != "" {
+		s.End = End{Outcome: Cancelled, Reason: s.Follow.Declined}
+		s.end()
+		return
+	}
+	s.End = End{}
+	s.enter(Following)
+	s.emit(Event{Type: EventPublished, Text: s.Factory.PRURL})
+}
+
+// followAgain begins a grant for an ended run that has its pull request.
+func (s *step) followAgain(by Party) {
+	s.Spend.grant(by, s.now)
+	s.Follow.Since, s.Follow.Declined, s.Follow.Pull = s.now, "", s.Follow.Pull.Renewed()
+	s.End = End{}
+	s.enter(Following)
+}
+
+func (in Extend) apply(s *step) error {
+	t, review := &s.Terms, &s.Follow.Pull.Review
+	switch {
+	case !in.Follow.Exceeds(t.Follow):
+		return nil
+	case s.State == Ended && s.End.Outcome != Completed, s.State == Finishing && s.Followed():
+		return refusal.New("%s is ending as %s", s.ID, s.End.Outcome).Then("Ask again when it has ended.")
+	case in.Follow.Reviewer != "" && in.Follow.Reviewer != t.Follow.Reviewer:
+		*review = pull.Review{}
+	}
+	t.Follow, t.Want.Follow = t.Follow.Extended(in.Follow), t.Want.Follow.Extended(in.Follow)
+	if s.State == Ended {
+		s.askAgain(in.By, s.Host)
+		s.followAgain(in.By)
+	}
+	s.emit(Event{Type: EventExtended, By: in.By})
+	return nil
+}
+
+func (in Pulled) apply(s *step) error {
+	if !s.Followed() || s.State == Ended {
+		return nil
+	}
+	s.absorbRevisions(in.Revisions)
+	if s.State == Following {
+		s.absorbRound(in.Revisions)
+	}
+	if s.State == Following && in.Look != nil {
+		s.follow(*in.Look, in.Revisions)
+	}
+	switch {
+	case s.State != Finishing:
+	case slices.ContainsFunc(in.Revisions, Run.Dependent):
+		s.effect = Recall
+	default:
+		s.end()
+	}
+	return nil
+}
+
+// absorbRevisions notes what the revisions have spent, and which of them is at work.
+func (s *step) absorbRevisions(revisions []Run) {
+	f, was := &s.Follow, s.Follow
+	f.Revisions, f.Cost, f.Revising, f.Waiting = 0, 0, "", 0
+	for _, r := range revisions {
+		if r.Revision.Automatic() {
+			f.Revisions, f.Cost = f.Revisions+1, f.Cost+r.Spend.Used.Cost
+		}
+		if r.State != Ended && (f.Revising == "" || r.State != Queued) {
+			if f.Revising, f.Waiting = r.ID, 0; r.State == Waiting {
+				f.Waiting = r.Wait.Seq
+			}
+		}
+	}
+	if f.Waiting != 0 && (f.Waiting != was.Waiting || f.Revising != was.Revising) {
+		s.emit(Event{Type: EventRevisionWaits, Text: f.Revising})
+	}
+}
+
+// absorbRound closes the open round once its revision has ended. One that did not
+// see its work through ends the following too, since the next would fare no better.
+func (s *step) absorbRound(revisions []Run) {
+	state := &s.Follow.Pull
+	if !state.Round.Open {
+		return
+	}
+	i := slices.IndexFunc(revisions, func(r Run) bool { return r.Revision.Round == state.Round.Seq })
+	if i < 0 { // a crash came before it was stored, so the need is worked out afresh
+		state.Round.Open = false
+		return
+	}
+	r := revisions[i]
+	if r.State != Ended {
+		return
+	}
+	answered := r.End.Outcome == Completed || r.End.Outcome == Blocked && r.Revision.Cause == pull.ForComments
+	*state = state.Ended(pull.Ending{Heeded: answered || r.End.Outcome == Cancelled, Pushed: r.Revision.Pushed})
+	s.emit(Event{Type: EventRevised, Outcome: r.End.Outcome, Text: r.ID})
+	if !answered {
+		s.conclude(End{Outcome: NeedsHuman, Reason: r.Title + ": its revision " + r.ID + " ended " + string(r.End.Outcome) + ": " + r.End.Reason})
+		if r.End.Outcome == OutOfBudget {
+			s.End.Outcome = OutOfBudget
+		}
+	}
+}
+
+// follow carries out what a look at the pull request calls for.
+func (s *step) follow(o pull.Look, revisions []Run) {
+	o.Revising = s.Follow.Revising != ""
+	for _, r := range revisions {
+		if r.Revision.Pushed && r.End.At.After(o.Pushed) {
+			o.Replaced, o.Pushed = r.Revision.From, r.End.At
+		}
+	}
+	was := s.Follow.Pull
+	state, need := s.rules.Pull.Next(was, s.Terms.Follow, o, s.now)
+	s.Follow.Pull, s.need = state, need
+	if state.Checks.Color != was.Checks.Color || state.Head != was.Head {
+		s.emit(Event{Type: EventChecks, Text: string(state.Checks.Color)})
+	}
+	if state.Review.Verdict == pull.Silent && was.Review.Verdict != pull.Silent {
+		s.emit(Event{Type: EventReviewLapsed, By: Party{Name: s.Terms.Follow.Reviewer}})
+	}
+	switch need.Kind {
+	case pull.Nothing:
+	case pull.RunAgain:
+		s.effect = Rerun
+	case pull.Revise:
+		if reached := s.Left(revisions).Reached(); reached != "" {
+			s.Follow.Pull.Round.Open = false
+			s.conclude(End{Outcome: OutOfBudget, Reason: need.Why + ", and " + outOfBudget(reached).Reason})
+			return
+		}
+		s.effect = Revise
+		s.emit(Event{Type: EventRevising, Text: brief(need.Why)})
+	case pull.AskReviewer:
+		s.Wait = Wait{Seq: s.Wait.Seq + 1, Since: s.now, Presentation: factory.Presentation{Gate: ReviewGate, Digest: state.Head}, Words: lastAnswer(revisions)}
+		s.emit(Event{Type: EventReviewAsked, By: Party{Name: s.Terms.Follow.Reviewer}})
+	case pull.Notice:
+		s.emit(Event{Type: EventPull, Text: need.Why})
+	case pull.Reached:
+		s.conclude(End{Outcome: Completed, Reason: s.factoryEnd(s.Factory).Reason})
+	case pull.Rejected:
+		s.conclude(End{Outcome: Cancelled, Reason: "its pull request was closed without a merge"})
+	case pull.Person:
+		s.conclude(End{Outcome: NeedsHuman, Reason: need.Why})
+	}
+}
+
+// lastAnswer returns what the last revision for the reviewer said that it had done.
+func lastAnswer(revisions []Run) string {
+	for _, r := range slices.Backward(revisions) {
+		if r.Revision.Cause == pull.ForReviewer {
+			return r.Revision.Summary
+		}
+	}
+	return ""
+}
+
+func (in Reran) apply(s *step) error {
+	s.Follow.Pull = s.Follow.Pull.Reran(in.Refused, s.now)
+	if !in.Refused {
+		s.emit(Event{Type: EventRerun})
+	}
+	return nil
+}
+
+// reviewed takes the reviewer's answer.
+func (s *step) reviewed(in Answer) {
+	s.Follow.Pull = s.Follow.Pull.Reviewed(in.Decision == Approve, redact.URLs(in.Text), s.now)
+	s.Wait.Answered = s.now
+	s.emit(Event{Type: EventReviewed, By: in.By, Decision: in.Decision})
+}
+
+// Left returns the run's meter with the spend of those automatic revisions that share its present budget.
+func (r Run) Left(revisions []Run) Meter {
+	m := r.Meter()
+	for _, child := range revisions {
+		if child.Revision.Automatic() && !child.Asked.Before(r.Spend.Granted) {
+			m.Used = m.Used.Plus(child.Spend.Used)
+		}
+	}
+	return m
+}
+
+// Merged reports whether the run's pull request has been seen merged.
+func (r Run) Merged() bool { return r.Follow.Pull.Status == github.Merged }
+
+// Root returns the id of the run that opened the pull request: its parent, or itself.
+func (r Run) Root() string { return cmp.Or(r.Parent, r.ID) }

@@ -1,0 +1,44 @@
+package run
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+)
+
+// This file holds every word that we write on a pull request.
+
+// A Post is one comment of ours.
+type Post struct {
+	Thread int64  // 0 is the main conversation
+	Key    string // under which it is posted once
+	Text   string
+}
+
+// Posts returns what a revision has to say on its pull request: a reply in the thread
+// of each inline comment, and last one comment that also answers the others.
+// Each begins with our own words, so that no text of a model's can pass for a bot's command.
+func (r Run) Posts() (posts []Post) {
+	v, key := r.Revision, fmt.Sprintf("%s-%d", r.ID, r.Spend.Granted.UnixMilli())
+	var opening, detail string
+	switch {
+	case v.Pushed:
+		opening, detail = fmt.Sprintf("Revised in %.7s", v.Head), " ("+v.Stat+")"
+	case v.Stuck:
+		opening = "Nothing was pushed, because this could not be done"
+	default:
+		opening = "Nothing was changed"
+	}
+	parts := []string{opening + detail + ": " + v.Summary}
+	for _, c := range v.Heeds {
+		switch {
+		case c.Thread != 0:
+			posts = append(posts, Post{c.Thread, key + "-" + c.ID, opening + ": " + cmp.Or(c.Reply, v.Summary)})
+		case c.Reply != "":
+			parts = append(parts, fmt.Sprintf("On [this comment](%s): %s", c.URL, c.Reply))
+		default:
+			parts = append(parts, fmt.Sprintf("That answers [this comment](%s).", c.URL))
+		}
+	}
+	return append(posts, Post{Key: key, Text: strings.Join(parts, "\n\n")})
+}

@@ -1,0 +1,339 @@
+package run
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"feature-factory/prime/clone"
+	"feature-factory/prime/factory"
+	"feature-factory/prime/github"
+	"feature-factory/prime/pull"
+	"feature-factory/prime/redact"
+	"feature-factory/prime/refusal"
+	"feature-factory/profiles"
+)
+
+const (
+	// PushGate is the gate at which a revision's diff awaits approval.
+	PushGate = "push"
+	// DiffArtifact names that diff among the files of the revision.
+	DiffArtifact = "revision.diff"
+)
+
+// GateNames lists every gate that an answer can be for.
+var GateNames = slices.Concat(factory.Gates, []string{PushGate, ReviewGate})
+
+// A Stage is a part of a revision. All but Editing are jobs of ours, which cost no model call.
+//
+//	preparing ─▶ editing ⇄ checking ⇄ pushing ─▶ commenting
+type Stage string
+
+// The stages.
+const (
+	Preparing  Stage = "preparing"  // the clone and its bootstrap
+	Editing    Stage = "editing"    // the session commits
+	Checking   Stage = "checking"   // its commits, and verify
+	Pushing    Stage = "pushing"    // or merging in what a person has pushed meanwhile
+	Commenting Stage = "commenting" // on the pull request
+)
+
+// A Revision is the part of a run that changes an open pull request. It is zero for a feature.
+//
+// Invariant: a job runs only while the run has no session, and may be done again
+// after a crash. Head is pushed only once it has been checked against From and, where
+// that is needed, a person has approved its Digest.
+type Revision struct {
+	Cause  pull.Cause       `json:"cause,omitempty"`
+	Round  int              `json:"round,omitempty"`  // the parent's round that ordered it; 0 if someone asked for it
+	Judged string           `json:"judged,omitempty"` // the head that it is to repair; "" if any will do
+	Failed []github.Failure `json:"failed,omitempty"` // the checks that were red there
+	Heeds  []Heeded         `json:"heeds,omitempty"`
+
+	Stage   Stage     `json:"stage,omitempty"`
+	Failing time.Time `json:"failing,omitzero"` // since when its job has been failing for a passing cause
+
+	Fork     bool     `json:"fork,omitempty"`     // the base is upstream's
+	Cloned   string   `json:"cloned,omitempty"`   // the head at which its clone was made
+	From     string   `json:"from,omitempty"`     // the remote head that it builds on
+	Head     string   `json:"head,omitempty"`     // that was checked last
+	Rejected string   `json:"rejected,omitempty"` // the last head that was given back to the session, and why
+	Digest   string   `json:"digest,omitempty"`   // of the change from From to Head
+	Approved string   `json:"approved,omitempty"` // the Digest that a person has approved
+	Commits  []string `json:"commits,omitempty"`  // their subjects
+	Stat     string   `json:"stat,omitempty"`
+	Verified bool     `json:"verified,omitempty"` // false where the base has no verify command
+	Pushed   bool     `json:"pushed,omitempty"`
+
+	Summary string `json:"summary,omitempty"` // the driver's last word on its work
+	Stuck   bool   `json:"stuck,omitempty"`   // that word says why it could not be done
+}
+
+// Heeded is a comment that a revision deals with, and owes a reply.
+type Heeded struct {
+	ID     string `json:"id"`
+	URL    string `json:"url"`
+	Thread int64  `json:"thread,omitempty"` // 0 for one that is not inline
+	Reply  string `json:"reply,omitempty"`  // the driver's; "" if it gave none
+}
+
+// Automatic reports whether the parent ordered the revision itself.
+func (v Revision) Automatic() bool { return v.Round > 0 }
+
+func (v Revision) publishing() bool { return v.Stage == Pushing || v.Stage == Commenting }
+
+// Dependent reports whether the run is a live revision that must end with its parent.
+func (r Run) Dependent() bool {
+	return r.State != Ended && r.Revision.Automatic() && r.Spend.Granted.Equal(r.Asked)
+}
+
+// NewRevision returns a queued revision of parent's pull request, which by has asked for.
+func NewRevision(id string, parent Run, by Party, text string, terms Terms, now time.Time) Run {
+	request := parent.Request
+	request.Title, request.Text, request.Argument, request.Work = factory.Title(text), text, "", ""
+	request.Asked = now
+	// A borrowed daemon's environment would show through the session's, token and all.
+	request.askAgain(by, Host{Exe: parent.Host.Exe, Lent: parent.Host.Lent})
+	terms.Follow, terms.Works = profiles.Follow{}, nil
+	r := Run{
+		ID: id, Kind: KindRevision, Parent: parent.ID, Request: request, Terms: terms, Revision: Revision{Cause: pull.ForRequest},
+		Factory: factory.State{PRURL: parent.Factory.PRURL, Branch: parent.Factory.Branch, Draft: parent.Factory.Draft},
+	}
+	r.Follow.Pull.Repo = parent.Follow.Pull.Repo
+	r.enqueue("", by, now)
+	return r
+}
+
+// NewRound returns the revision that carries out an order, with what is left of parent's budget.
+func NewRound(id string, parent Run, order pull.Order, left profiles.Budget, now time.Time) Run {
+	terms := parent.Terms
+	terms.Budget = left
+	terms.Want = terms.Profile
+	title, text := describe(order, parent)
+	r := NewRevision(id, parent, parent.Asker(), text, terms, now)
+	r.Title = title
+	r.Revision.Cause, r.Revision.Round, r.Revision.Failed = order.Cause, order.Round, order.Failed
+	if order.Cause == pull.ForChecks || order.Cause == pull.ForConflict {
+		r.Revision.Judged = order.Head
+	}
+	for _, c := range order.Comments {
+		r.Revision.Heeds = append(r.Revision.Heeds, Heeded{ID: c.ID, URL: c.URL, Thread: c.Thread})
+	}
+	return r
+}
+
+// Prepared is the result of the job of [Preparing]. Its text is redacted.
+type Prepared struct {
+	clone.Prepared
+	Target string // the base that the pull request has now
+	Fork   bool
+	Story  string
+	Logs   []string // of each failed check
+}
+
+// Checked is the result of the job of [Checking]. Its text is redacted.
+type Checked clone.Checked
+
+// Pushed is the result of the job of [Pushing].
+type Pushed clone.Pushed
+
+// Commented is the result of the job of [Commenting].
+type Commented struct {
+	Missed bool // the pull request was merged or closed in the moment of the push, and lacks the commits
+}
+
+// JobFailed is the result of any job that did not get through.
+type JobFailed struct {
+	Why     string
+	Lasting bool // trying again would not help
+}
+
+// InJob reports whether the run is a revision that is at one of our jobs.
+func (r Run) InJob() bool {
+	return r.Kind == KindRevision && r.Revision.Stage != Editing && r.State != Queued && r.State != Ended && r.State != Waiting
+}
+
+func (s *step) stage(next Stage) {
+	s.Revision.Stage, s.Revision.Failing = next, time.Time{}
+	s.emit(Event{Type: EventStage, Text: string(next)})
+}
+
+// revise moves a starting or working revision whose session, if it has one, is live.
+func (s *step) revise(o Seen) {
+	stopped := s.Session.Link == Unlinked || s.Vitals.idle() && !s.Vitals.Unanswered
+	if last, ok := readConclusion(o.Transcript.LastText); ok && s.Revision.Stage == Editing && stopped && len(s.Outbox.Messages) == 0 && o.Transcript.LastError == "" {
+		s.edited(last)
+	}
+	switch {
+	case s.Revision.Stage == Editing:
+		s.drive(o)
+	case s.Session.Link == Linked:
+		s.close()
+	case !o.Job:
+		s.effect = Job
+	}
+}
+
+// edited takes the driver's last word.
+func (s *step) edited(last conclusion) {
+	v := &s.Revision
+	v.Summary, v.Stuck, v.Heeds = last.summary, last.stuck, slices.Clone(v.Heeds)
+	for i := range v.Heeds {
+		if reply, ok := last.replies[i+1]; ok {
+			v.Heeds[i].Reply = reply
+		}
+	}
+	s.Session.Transcript.LastText = "" // or it would also conclude whatever the session is given next
+	if last.stuck {
+		s.stage(Commenting)
+	} else {
+		s.stage(Checking)
+	}
+}
+
+func (in Prepared) apply(s *step) error {
+	v := &s.Revision
+	if s.State == Finishing {
+		return nil
+	}
+	if s.Base, v.Fork = in.Target, in.Fork; v.Cloned != in.Head { // a resumed one keeps its clone, and what has been merged into it
+		v.Cloned, v.From = in.Head, in.Head
+	}
+	if v.Judged != "" && v.Judged != v.From && s.Binding.Launched.IsZero() {
+		v.Summary = "the pull request had moved on while this waited"
+		s.conclude(End{Outcome: Completed})
+		return nil
+	}
+	s.Outbox.Messages[0].Text = s.brief(in)
+	s.stage(Editing)
+	return nil
+}
+
+func (in Checked) apply(s *step) error {
+	v := &s.Revision
+	if s.State == Finishing {
+		return nil
+	}
+	v.Head, v.Digest, v.Commits, v.Stat, v.Verified = in.Head, in.Digest, in.Commits, in.Stat, in.Verified
+	if v.Stat == "" && v.Head != v.From {
+		v.Stat = "a merge, and no change of its own"
+	}
+	switch {
+	case in.Problem != "":
+		s.giveBack(in)
+	case len(s.Outbox.Messages) > 0: // someone has steered it meanwhile
+		s.stage(Editing)
+	case in.Head == v.From:
+		s.stage(Commenting)
+	case v.Approved != in.Digest && (s.Terms.Mode != profiles.Autonomous || v.Automatic() && len(in.Risks) > 0):
+		s.stage(Pushing)
+		s.await(factory.Presentation{Gate: PushGate, Digest: in.Digest, Summary: s.pushSummary(in), Artifacts: []string{DiffArtifact}})
+		s.Wait.Words = v.Summary
+	default:
+		s.stage(Pushing)
+	}
+	return nil
+}
+
+// giveBack returns the work to the session, as long as that gets it anywhere.
+func (s *step) giveBack(in Checked) {
+	rejected := in.Head + " " + string(in.Problem)
+	switch {
+	case s.Revision.Rejected == rejected:
+		s.conclude(End{Outcome: NeedsHuman, Reason: fmt.Sprintf("%s, and the driver did not mend that: %s", problemOf(in), in.Output)})
+	case s.Spent().Continuations >= s.Terms.Budget.Continuations:
+		s.conclude(outOfBudget(fmt.Sprint(s.Terms.Budget.Continuations, " continuations, and ", problemOf(in))))
+	default:
+		s.Revision.Rejected = rejected
+		s.Spend.Used.Continuations++
+		s.Outbox.putFirst(s.rework(in))
+		s.emit(Event{Type: EventGivenBack, Text: problemOf(in)})
+		s.stage(Editing)
+	}
+}
+
+func (s *step) pushSummary(in Checked) string {
+	lines := []string{fmt.Sprintf("Approving pushes to %s: %s.", s.Factory.Branch, s.Revision.Stat)}
+	if len(in.Risks) > 0 {
+		lines = append(lines, "Look closely: "+strings.Join(in.Risks, "; ")+".")
+	}
+	for _, subject := range in.Commits {
+		lines = append(lines, "- "+subject)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// decidePush takes an answer at the push gate.
+func (s *step) decidePush(in Answer) {
+	switch in.Decision {
+	case Stop:
+		s.conclude(End{Outcome: Cancelled, Reason: "stopped at the " + PushGate + " gate" + because(in.Text)})
+		return
+	case Approve:
+		s.Revision.Approved = s.Wait.Digest
+	case Changes:
+		s.Outbox.add(Message{Kind: Words, Text: changesToDiff(in.By, redact.URLs(in.Text))})
+	}
+	if len(s.Outbox.Messages) > 0 {
+		s.stage(Editing)
+	}
+	s.goOn()
+}
+
+func (in Pushed) apply(s *step) error {
+	s.Revision.Pushed = in.Landed // which a cancel that came too late must not hide
+	switch {
+	case s.State == Finishing:
+	case in.Landed:
+		s.stage(Commenting)
+	default:
+		s.Revision.From = in.From
+		s.emit(Event{Type: EventOvertaken})
+		s.stage(Checking)
+	}
+	return nil
+}
+
+func (in Commented) apply(s *step) error {
+	if in.Missed {
+		s.conclude(End{Outcome: NeedsHuman, Reason: "the pull request was merged or closed just before the push, so the commits are only on its branch"})
+	}
+	s.commented("")
+	return nil
+}
+
+// commented ends a revision that has had its say on the pull request, or has a note of why it could not.
+func (s *step) commented(note string) {
+	switch {
+	case s.State == Finishing:
+	case s.Revision.Stuck:
+		s.conclude(End{Outcome: Blocked, Reason: s.Revision.Summary})
+	default:
+		s.conclude(End{Outcome: Completed, Reason: note})
+	}
+}
+
+func (in JobFailed) apply(s *step) error {
+	v := &s.Revision
+	switch {
+	case s.State == Finishing:
+	case !in.Lasting && v.Failing.IsZero():
+		v.Failing = s.now
+		s.emit(Event{Type: EventJobFailing, Text: in.Why, Limit: s.rules.RemoteOutage})
+	case !in.Lasting && s.now.Sub(v.Failing) < s.rules.RemoteOutage:
+	case v.Stage == Commenting: // the work itself is done
+		s.commented("The pull request could not be commented on: " + in.Why)
+	default:
+		s.conclude(End{Outcome: NeedsHuman, Reason: in.Why})
+	}
+	return nil
+}
+
+// pastSteering refuses words that a revision's driver could no longer be given.
+func (s *step) pastSteering() error {
+	if s.Revision.publishing() && (s.State == Working || s.State == Queued) || s.State == Following {
+		return refusal.New("%s has no driver any more, so nobody would read that", s.ID).Then("To change its pull request: revise %s <text>", s.Root())
+	}
+	return nil
+}

@@ -1,0 +1,228 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"feature-factory/prime/github"
+	"feature-factory/prime/pull"
+	"feature-factory/prime/refusal"
+	"feature-factory/prime/run"
+	"feature-factory/profiles"
+)
+
+// lookShare is the time that each followed pull request adds to the pause between
+// looks at a quiet one. It keeps all of them together to about a request a second.
+const lookShare = 7 * time.Second
+
+// follow moves a run that follows its pull request, until it has ended or ctx is done.
+func (l *loop) follow(ctx context.Context) {
+	var due, looked time.Time
+	if r := l.entry.run(); l.fed() && !l.cfg.Rules.Pull.IsActive(r.Follow.Pull, time.Now()) {
+		due = time.Now().Add(rand.N(l.quietPause())) // after a restart, hundreds must not all be read at once
+	}
+	for ctx.Err() == nil && l.entry.run().State != run.Ended {
+		l.heed(l.entry, l.guard.Halts())
+		revisions, changed, err := l.watchRevisions()
+		in := run.Pulled{Revisions: revisions}
+		if err == nil && l.entry.run().State == run.Following && !time.Now().Before(due) {
+			in.Look = l.lookAtPull(ctx, looked)
+			looked = time.Now()
+		}
+		if err == nil {
+			err = l.pulled(ctx, in)
+		}
+		r := l.entry.run()
+		switch {
+		case r.State == run.Ended:
+			return
+		case l.report(err):
+			due = time.Now().Add(retry)
+		case in.Look != nil, r.State == run.Finishing:
+			due = looked.Add(l.pullPause(r.Follow.Pull))
+		}
+		select {
+		case <-time.After(max(time.Until(due), quickPoll)):
+		case <-changed:
+			if slices.ContainsFunc(revisions, func(was run.Run) bool { return was.State != l.latest(was).State }) {
+				due = time.Now()
+			}
+		case <-l.entry.wake:
+			due = time.Now()
+		case <-ctx.Done():
+		}
+	}
+}
+
+// watchRevisions returns the run's revisions, and a channel that is closed when the one at work changes.
+func (l *loop) watchRevisions() (revisions []run.Run, changed <-chan struct{}, err error) {
+	revisions, err = l.Revisions(l.entry.run().ID)
+	first := -1
+	for i, r := range revisions {
+		if r.State != run.Ended && (first < 0 || r.State != run.Queued) {
+			first = i
+		}
+	}
+	if first >= 0 {
+		changed = l.Changed(revisions[first].ID)
+		revisions[first], err = l.Get(revisions[first].ID)
+	}
+	return revisions, changed, err
+}
+
+// pulled moves the run by one look, and carries out the effect.
+func (l *loop) pulled(ctx context.Context, in run.Pulled) error {
+	change, err := l.apply(l.entry, in, "")
+	if err != nil {
+		return err
+	}
+	switch r := change.Run; change.Effect {
+	case run.Rerun:
+		return l.rerun(ctx, r, change.Need.Runs)
+	case run.Revise:
+		defer l.entry.poke()
+		return l.addRound(r, change.Need.Order, r.Left(in.Revisions).Remainder())
+	case run.Recall:
+		l.recall(r.ID, run.Cancel{By: run.Party{Name: r.ID}, Reason: "which no longer follows the pull request"})
+	default:
+	}
+	return nil
+}
+
+// pullPause returns how long a pull request in that state can be left alone.
+func (s *Supervisor) pullPause(state pull.State) time.Duration {
+	switch pace := s.cfg.Rules.Pull; {
+	case state.Trouble != "":
+		return min(max(state.Blind/4, pace.Active), pace.Quiet)
+	case pace.IsActive(state, time.Now()):
+		return pace.Active
+	default:
+		return s.quietPause()
+	}
+}
+
+func (s *Supervisor) quietPause() time.Duration {
+	return max(s.cfg.Rules.Pull.Quiet, time.Duration(s.Load().Following)*lookShare)
+}
+
+// lookAtPull reads the pull request. It returns nil if the run stopped following meanwhile.
+func (l *loop) lookAtPull(ctx context.Context, last time.Time) *pull.Look {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() { // a cancel must not wait for GitHub
+		for ctx.Err() == nil {
+			changed := l.entry.changed.next()
+			if l.entry.run().State != run.Following {
+				cancel()
+			}
+			select {
+			case <-changed:
+			case <-ctx.Done():
+			}
+		}
+	}()
+	r := *l.entry.run()
+	look, err := l.readPull(ctx, r)
+	switch {
+	case ctx.Err() != nil:
+		return nil
+	case err != nil:
+		look = pull.Look{Trouble: l.Secrets(r).Name(err.Error(), maxWords), Denied: errors.Is(err, github.ErrDenied), Lasting: refusal.Is(err)}
+	}
+	if !last.IsZero() {
+		look.Elapsed = time.Since(last)
+	}
+	return &look
+}
+
+func (s *Supervisor) readPull(ctx context.Context, r run.Run) (look pull.Look, err error) {
+	env, err := s.lastingEnvironment(r.Repo)
+	if err != nil {
+		return look, errors.New(err.Error()) // no refusal, since a file that is being edited will be mended
+	}
+	client, p, err := s.findPull(ctx, r, env)
+	if look.Pull = p; err != nil || p.State != github.Open || !r.Terms.Follow.Until.Beyond(profiles.UntilPR) {
+		return look, err
+	}
+	if look.Checks, look.Base, err = readChecks(ctx, client, p); err != nil {
+		return look, err
+	}
+	if r.Terms.Follow.Until == profiles.UntilMerged {
+		if look.Comments, look.Trusted, err = s.readComments(ctx, client, r, p.Number); err != nil {
+			return look, err
+		}
+	}
+	if look.Checks.Color == pull.Green && r.Terms.Follow.Until == profiles.UntilGreen { // which may end the run
+		if look.Pull, err = client.Pull(ctx, p.Number); look.Pull.Head != p.Head {
+			look.Checks = pull.Judge(github.Checks{}, nil)
+		}
+	}
+	return look, err
+}
+
+// readChecks judges a pull request's head and, if a check has failed there, its base's tip.
+func readChecks(ctx context.Context, client github.Client, p github.Pull) (head, base pull.Checks, err error) {
+	required, err := client.Required(ctx, p.Base)
+	if err != nil {
+		return head, base, err
+	}
+	checks, err := client.Checks(ctx, p.Head)
+	if head = pull.Judge(checks, required); err != nil || len(head.Failed) == 0 {
+		return head, base, err
+	}
+	tip, err := client.Tip(ctx, p.Base)
+	if err == nil {
+		checks, err = client.Checks(ctx, tip)
+	}
+	return head, pull.Judge(checks, nil), err
+}
+
+// readComments returns a pull request's comments, redacted, and which of their authors count.
+func (s *Supervisor) readComments(ctx context.Context, client github.Client, r run.Run, number int) ([]github.Comment, map[string]bool, error) {
+	comments, err := client.Comments(ctx, number)
+	unknown := r.Follow.Pull.Feedback.Unknown(comments)
+	if err != nil || len(unknown) == 0 {
+		return comments, nil, err
+	}
+	trusted := map[string]bool{}
+	for _, c := range unknown {
+		if _, asked := trusted[c.Author]; asked {
+			continue
+		}
+		if c.Bot {
+			trusted[c.Author] = slices.ContainsFunc(s.config().Bots, func(bot string) bool {
+				return strings.EqualFold(strings.TrimSuffix(bot, "[bot]"), strings.TrimSuffix(c.Author, "[bot]"))
+			})
+		} else if trusted[c.Author], err = client.MayWrite(ctx, c.Author); err != nil {
+			return nil, nil, err
+		}
+	}
+	comments, secrets := slices.Clone(comments), s.Secrets(r)
+	for i, c := range comments {
+		if trusted[c.Author] {
+			comments[i].Body, comments[i].Hunk = secrets.Excerpt(c.Body, run.MaxText), secrets.Hide(c.Hunk)
+		}
+	}
+	return comments, trusted, nil
+}
+
+// rerun has GitHub run the failed jobs of those Actions runs again.
+func (l *loop) rerun(ctx context.Context, r run.Run, ids []int64) error {
+	env, err := l.lastingEnvironment(r.Repo)
+	if err != nil {
+		return err
+	}
+	client, _, err := l.findPull(ctx, r, env)
+	for _, id := range ids {
+		if err == nil {
+			err = client.Rerun(ctx, id)
+		}
+	}
+	// After any other failure the rerun may have begun, so it is waited for all the same.
+	_, err = l.apply(l.entry, run.Reran{Refused: errors.Is(err, github.ErrDenied)}, "")
+	return err
+}

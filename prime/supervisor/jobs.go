@@ -1,0 +1,212 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"feature-factory/prime/agent"
+	"feature-factory/prime/clone"
+	"feature-factory/prime/factory"
+	"feature-factory/prime/github"
+	"feature-factory/prime/redact"
+	"feature-factory/prime/refusal"
+	"feature-factory/prime/run"
+	"feature-factory/prime/util/sleep"
+)
+
+// logBudget is how many bytes of all failed checks' logs a brief quotes.
+const logBudget = 16 << 10
+
+// A job is one stage of a revision that we carry out ourselves. It can take many
+// minutes, so it has a goroutine of its own, and the loop goes on holding the caps.
+type job struct {
+	stop   context.CancelFunc
+	result chan run.Input // gets nil if it was stopped with nothing to tell
+}
+
+// beginJob starts the job of the run's stage.
+func (l *loop) beginJob(ctx context.Context, r run.Run) {
+	env, envErr := l.environment(l.entry)
+	l.learnSecrets(env)
+	ctx, stop := context.WithCancel(ctx)
+	j := &job{stop: stop, result: make(chan run.Input, 1)}
+	l.job = j
+	w := worker{Supervisor: l.Supervisor, run: r, env: ownEnvironment(r, env), secrets: l.watcher.Secrets}
+	go func() {
+		defer l.entry.poke()
+		if failing := r.Revision.Failing; !failing.IsZero() {
+			_ = sleep.For(ctx, min(max(time.Since(failing)/2, retry), time.Minute)) // if ctx is done, the job fails at once
+		}
+		var result run.Input
+		err := cmp.Or(envErr, makeTempDir(r, env))
+		if err == nil {
+			result, err = w.do(ctx)
+		}
+		l.endLeftovers(r)
+		switch {
+		case err == nil:
+			j.result <- result
+		case ctx.Err() != nil:
+			j.result <- nil
+		default:
+			j.result <- run.JobFailed{Why: w.secrets.Name(err.Error(), 2*maxWords), Lasting: refusal.Is(err) || errors.Is(err, github.ErrDenied)}
+		}
+	}()
+}
+
+// collectJob takes in the result of the run's job if it has one. With stop it does not let the job go on.
+func (l *loop) collectJob(ctx context.Context, stop bool) {
+	if l.job == nil || !stop && len(l.job.result) == 0 {
+		return
+	}
+	l.job.stop()
+	result := <-l.job.result
+	l.job = nil
+	l.record(ctx, result)
+}
+
+// endLeftovers ends what a job has left running, such as a server that verify started.
+func (s *Supervisor) endLeftovers(r run.Run) {
+	if err := agent.EndMarked(context.WithoutCancel(s.ctx), r.ID); err != nil {
+		s.cfg.Log.Warn("cannot end its processes", "run", r.ID, "error", err)
+	}
+}
+
+// CloneDir returns the directory that holds a revision's clone.
+func (s *Supervisor) CloneDir(id string) string { return filepath.Join(s.Dir(id), "clone") }
+
+// WorkDir returns the working directory of a run's session.
+func (s *Supervisor) WorkDir(r run.Run) string {
+	if r.Kind == run.KindRevision {
+		return clone.Revision{Dir: s.CloneDir(r.ID)}.Work()
+	}
+	return cmp.Or(r.Host.Dir, r.Repo)
+}
+
+// removeClone deletes the clone of a revision whose commits are all on the remote.
+func (s *Supervisor) removeClone(r run.Run) {
+	if err := os.RemoveAll(s.CloneDir(r.ID)); err != nil {
+		s.cfg.Log.Warn("cannot remove its clone", "run", r.ID, "error", err)
+	}
+}
+
+// A worker has what the jobs of one revision need.
+type worker struct {
+	*Supervisor
+	run     run.Run
+	env     []string // with the token, which [clone.Revision] keeps from the session's clone
+	secrets redact.Secrets
+}
+
+func (w worker) do(ctx context.Context) (_ run.Input, err error) {
+	if w.run, err = w.withRemotes(ctx, w.run); err != nil {
+		return nil, err
+	}
+	switch w.run.Revision.Stage {
+	case run.Preparing:
+		return w.prepare(ctx)
+	case run.Checking:
+		return w.check(ctx)
+	case run.Pushing:
+		return w.push(ctx)
+	default:
+		return w.comment(ctx)
+	}
+}
+
+// clone returns the revision's clone.
+func (w worker) clone() clone.Revision {
+	r := w.run
+	c := clone.Revision{Dir: w.CloneDir(r.ID), URL: r.Origin.URL, BaseURL: r.Origin.URL, Branch: r.Factory.Branch, Base: r.Base, Checkout: r.Repo, Env: w.env}
+	if r.Revision.Fork {
+		c.BaseURL = r.Upstream.URL
+	}
+	return c
+}
+
+func (w worker) prepare(ctx context.Context) (run.Input, error) {
+	client, p, err := w.openPull(ctx, w.run, w.env)
+	if err := cmp.Or(err, factory.CheckDisk(w.cfg.StateDir)); err != nil {
+		return nil, err
+	}
+	// A pull request can be given another base, as one in a stack is when the one below it is merged.
+	in := run.Prepared{Target: p.Base, Fork: p.HeadRepo != p.BaseRepo, Story: w.story()}
+	w.run.Base, w.run.Revision.Fork = in.Target, in.Fork
+	if in.Prepared, err = w.clone().Prepare(ctx); err != nil {
+		return nil, err
+	}
+	in.Stat = w.secrets.Hide(in.Stat)
+	failed := w.run.Revision.Failed
+	for _, f := range failed[:min(len(failed), 4)] { // the jobs of a matrix mostly fail alike
+		log, err := client.Log(ctx, f, logBudget/min(len(failed), 4))
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		} else if err != nil { // the repository's own tests may still show the failure
+			log = fmt.Sprintf("Its log could not be read: %v", err)
+		}
+		in.Logs = append(in.Logs, w.secrets.Hide(redact.URLs(log)))
+	}
+	return in, nil
+}
+
+// story returns what the first run was to build: the factory's story, or else the request.
+func (w worker) story() string {
+	parent, err := w.Get(w.run.Parent)
+	if err != nil {
+		return "It is no longer known."
+	}
+	dir := (&factory.Watcher{Repo: parent.Repo, ID: parent.Binding.FactoryID}).Read().Dir
+	story, _ := factory.ReadFile(dir, factory.StoryArtifact) // the archive may have been deleted
+	return w.secrets.With(w.Secrets(parent)).Hide(cmp.Or(string(story), parent.Text))
+}
+
+func (w worker) check(ctx context.Context) (run.Input, error) {
+	in, err := w.clone().Check(ctx, w.run.Revision.From)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.WriteFile(filepath.Join(w.Dir(w.run.ID), run.DiffArtifact), []byte(w.secrets.Hide(in.Diff)), 0o600); err != nil {
+		return nil, fmt.Errorf("store the diff: %w", err)
+	}
+	in.Diff, in.Output = "", w.secrets.Hide(redact.URLs(in.Output))
+	for _, texts := range [][]string{in.Commits, in.Risks} {
+		for i, text := range texts {
+			texts[i] = w.secrets.Hide(text)
+		}
+	}
+	return run.Checked(in), nil
+}
+
+func (w worker) push(ctx context.Context) (run.Input, error) {
+	v := w.run.Revision
+	// A branch that outlives its pull request still takes pushes, which go nowhere.
+	if _, p, err := w.openPull(ctx, w.run, w.env); p.Head == v.Head { // it landed just before a crash
+		return run.Pushed{Landed: true}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	pushed, err := w.clone().Push(ctx, v.From, v.Head)
+	return run.Pushed(pushed), err
+}
+
+func (w worker) comment(ctx context.Context) (run.Input, error) {
+	client, p, err := w.findPull(ctx, w.run, w.env)
+	if err != nil {
+		return nil, err
+	}
+	if v := w.run.Revision; v.Pushed && p.State != github.Open && p.Head == v.From {
+		return run.Commented{Missed: true}, nil
+	}
+	for _, post := range w.run.Posts() {
+		// A thread may have been deleted since, which is no reason to leave the rest unsaid.
+		if err := client.Say(ctx, p.Number, post.Thread, post.Key, post.Text); err != nil && (post.Thread == 0 || !errors.Is(err, github.ErrDenied)) {
+			return nil, err
+		}
+	}
+	return run.Commented{}, nil
+}

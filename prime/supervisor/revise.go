@@ -1,0 +1,134 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"feature-factory/prime/pull"
+	"feature-factory/prime/redact"
+	"feature-factory/prime/refusal"
+	"feature-factory/prime/run"
+	"feature-factory/profiles"
+)
+
+// askLimit is how long a command waits for GitHub.
+const askLimit = 5 * time.Second
+
+// Revisions returns the revisions of a run's pull request, oldest first.
+func (s *Supervisor) Revisions(id string) ([]run.Run, error) {
+	revisions, err := s.journal.Children(id)
+	for i, r := range revisions {
+		revisions[i] = s.latest(r)
+	}
+	return revisions, err
+}
+
+// LiveRevisions returns those of a run's revisions that have not ended, in no order.
+func (s *Supervisor) LiveRevisions(id string) []*run.Run {
+	return slices.DeleteFunc(s.Live(), func(r *run.Run) bool { return r.Parent != id })
+}
+
+// Revise queues a revision of the pull request that a run has opened, or joins a
+// live one that has the same words.
+func (s *Supervisor) Revise(ctx context.Context, a Asker, id, text string) (run.Run, How, error) {
+	if r, done := s.done(a); done {
+		return r, Created, nil
+	}
+	parent, err := s.Get(id)
+	if err := cmp.Or(err, run.CheckText(text, true), s.Refresh()); err != nil {
+		return run.Run{}, "", err
+	}
+	if parent, err = s.checkRevision(ctx, a, parent); err != nil {
+		return run.Run{}, "", err
+	}
+	text = strings.TrimSpace(redact.URLs(text))
+	s.admission.Lock()
+	defer s.admission.Unlock()
+	for _, r := range s.LiveRevisions(id) {
+		if r.State != run.Finishing && slices.Equal(strings.Fields(r.Text), strings.Fields(text)) {
+			return *r, Joined, s.journal.AddCommand(a.Key, r.ID)
+		}
+	}
+	if err := cmp.Or(s.checkOrder(a), s.checkRoom(false)); err != nil {
+		return run.Run{}, "", err
+	}
+	parent.Host.Lent = a.Env != nil
+	r := run.NewRevision(s.newID(), parent, a.Party, text, parent.Terms.Renewed(s.limitNow(parent), profiles.Profile{}), time.Now())
+	e, err := s.add(r, a)
+	if err != nil {
+		return run.Run{}, "", err
+	}
+	if following := s.entry(id); following != nil {
+		following.poke()
+	}
+	s.schedule()
+	return *e.run(), Created, nil
+}
+
+// checkRevision refuses to revise a run that has no open pull request, and returns it with its remotes.
+func (s *Supervisor) checkRevision(ctx context.Context, a Asker, r run.Run) (run.Run, error) {
+	switch {
+	case r.Followed():
+	case r.State != run.Ended:
+		return r, refusal.New("%s is still %s, so it has no pull request to revise yet", r.ID, r.State).Then("To tell its driver something: steer %s <text>", r.ID)
+	case r.Resumable():
+		return r, refusal.New("%s ended %s with work left", r.ID, r.End.Outcome).Then("To go on with it: resume %s <text>", r.ID)
+	case r.Factory.PRURL == "":
+		return r, refusal.New("%s ended %s, and has no pull request", r.ID, r.End.Outcome).Then("See: result %s", r.ID)
+	}
+	repo, _ := s.repoAt(r.Repo)
+	env, err := s.config().Environment(repo, a.Env)
+	if err == nil {
+		r, err = s.withRemotes(ctx, r)
+	}
+	if err := cmp.Or(err, s.config().CheckHost(run.Host{Exe: r.Host.Exe}, repo, env)); err != nil {
+		return r, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, askLimit)
+	defer cancel()
+	if _, _, err := s.openPull(ctx, r, env); refusal.Is(err) { // an outage is for the revision to wait out
+		return r, err
+	}
+	return r, nil
+}
+
+// addRound queues the automatic revision that a followed run has ordered.
+func (l *loop) addRound(parent run.Run, order pull.Order, left profiles.Budget) error {
+	l.entry.mu.Lock()
+	lent := l.entry.lent
+	l.entry.mu.Unlock()
+	l.admission.Lock()
+	defer l.admission.Unlock()
+	if l.entry.run().State != run.Following || l.ctx.Err() != nil {
+		return nil
+	}
+	_, err := l.add(run.NewRound(l.newID(), parent, order, left, time.Now()), Asker{Party: run.Party{Name: parent.ID}, Env: lent})
+	l.schedule()
+	return err
+}
+
+// recall cancels the revisions that must end with a run.
+func (s *Supervisor) recall(id string, cancel run.Cancel) {
+	for _, r := range s.LiveRevisions(id) {
+		if e := s.entry(r.ID); e != nil && r.Dependent() && r.State != run.Finishing {
+			_ = s.command(e, cancel, "") // its parent cannot end before it, and so tries again
+		}
+	}
+}
+
+// extend has a run go as far with its pull request as a new order for its work
+// asks. The caller holds s.admission.
+func (s *Supervisor) extend(a Asker, p plan, r run.Run) (run.Run, error) {
+	if r.State != run.Ended && !a.Controls(r) {
+		return r, refusal.New("this work is %s, and only its asker, the approver, a person or the operator may have it go further with its pull request", r.ID).
+			Then("Ask without --until and --reviewer to get its result.")
+	}
+	e, err := s.reenter(r, run.Extend{By: a.Party, Follow: p.terms.Follow}, a)
+	if err != nil {
+		return r, err
+	}
+	return *e.run(), nil
+}
