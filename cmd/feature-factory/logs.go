@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -8,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+	"golang.org/x/sync/errgroup"
 
 	"feature-factory/cmd/feature-factory/control"
 	"feature-factory/mesh/wording"
@@ -46,33 +49,49 @@ func printLogs(ctx context.Context, a *app, name string, follow, asJSON bool) er
 	}
 	req := desk.LogRequest{Run: reply.Runs[0].ID}
 	err = f.repeat(ctx, func(c *control.Client) (bool, error) {
-		for {
-			page, err := c.Log(ctx, req)
-			if err != nil {
-				return false, err
-			}
-			req.Offset = page.Offset
-			for _, entry := range page.Entries {
-				if err := a.printEntry(entry, asJSON); err != nil {
-					return false, err
-				}
-			}
-			if len(page.Entries) > 0 {
-				continue
-			}
-			if !follow && !page.Ended {
-				f.note("The run goes on. To keep reading: feature-factory logs -f " + req.Run)
-			}
-			if !follow || page.Ended {
-				return true, nil
-			}
+		ended, err := a.printPages(ctx, c, &req, asJSON)
+		switch {
+		case err != nil || ended:
+			return ended, err
+		case follow:
 			return false, sleep.For(ctx, glance)
 		}
+		f.note("The run goes on. To keep reading: feature-factory logs -f " + req.Run)
+		return true, nil
 	})
 	if ctx.Err() != nil {
 		return exitError(exitInterrupted)
 	}
 	return err
+}
+
+// printPages moves req to the present end of the transcript, and reports whether
+// the run has ended. It prints each page while it fetches the next.
+func (a *app) printPages(ctx context.Context, c *control.Client, req *desk.LogRequest, asJSON bool) (ended bool, err error) {
+	printer, ctx := errgroup.WithContext(ctx)
+	printer.SetLimit(1) // which keeps the pages in order
+	for {
+		page, err := c.Log(ctx, *req)
+		if err != nil {
+			return false, cmp.Or(printer.Wait(), err)
+		}
+		if req.Offset = page.Offset; len(page.Entries) == 0 {
+			return page.Ended, printer.Wait()
+		}
+		printer.Go(func() error { return a.printEntries(page.Entries, asJSON) })
+	}
+}
+
+// printEntries prints a page in a few large writes.
+func (a *app) printEntries(entries []agent.Entry, asJSON bool) error {
+	out := bufio.NewWriterSize(a.stdout, 64<<10)
+	buffered := &app{stdout: out}
+	for _, entry := range entries {
+		if err := buffered.printEntry(entry, asJSON); err != nil {
+			return err
+		}
+	}
+	return out.Flush()
 }
 
 func (a *app) printEntry(e agent.Entry, asJSON bool) error {

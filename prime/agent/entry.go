@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"slices"
@@ -26,7 +27,7 @@ type Entry struct {
 // none yet, and one that was cut or rewritten is read from the top.
 func ReadEntries(path string, offset int64, yield func(Entry) bool) (next int64, err error) {
 	return readSession(path, offset, func() {}, func(l line) bool {
-		r := l.record()
+		r := l.recordToShow()
 		if r.Type != "message" {
 			return true
 		}
@@ -47,6 +48,23 @@ func ReadEntries(path string, offset int64, yield func(Entry) bool) (next int64,
 		e.Text = clip.HeadWords(strings.TrimSpace(e.Text), maxText)
 		return e.Text == "" || yield(e)
 	})
+}
+
+// recordToShow is [line.record] without the part of a tool's output that no entry
+// has room for, which is most of a session file.
+func (l line) recordToShow() record {
+	const enough = maxText * 5 / 4 // with its escapes
+	if l.oversized() || l.field("role") != roleTool {
+		return l.record()
+	}
+	start := l.from("text")
+	start = start[:min(len(start), enough)]
+	start = start[:bytes.LastIndexByte(start, ' ')+1] // a space is part of no escape
+	var text string
+	if !decode(fmt.Appendf(nil, `"%s"`, start), &text) || len(strings.TrimSpace(text)) <= maxText {
+		return l.record()
+	}
+	return record{Type: "message", Timestamp: l.field("timestamp"), Message: message{Role: roleTool, Content: content{{Type: "text", Text: text}}}}
 }
 
 // actions words an assistant's tool calls and its failure, each on a new line.

@@ -105,9 +105,21 @@ func (l line) record() (r record) {
 // field finds the first string of that name without decoding the line. Text cannot
 // forge one, because quotes inside JSON strings are escaped.
 func (l line) field(name string) string {
-	_, rest, _ := bytes.Cut(l.data, []byte(`"`+name+`":"`))
-	value, _, _ := bytes.Cut(rest, []byte(`"`))
+	value, _, _ := bytes.Cut(l.from(name), []byte(`"`))
 	return string(value)
+}
+
+// from returns the rest of the line from the value of that field on. It goes from
+// quote to quote, which is many times quicker than bytes.Index over long output.
+func (l line) from(name string) []byte {
+	key := []byte(name + `":"`)
+	for rest := l.data; len(rest) > 0; {
+		_, rest, _ = bytes.Cut(rest, []byte(`"`))
+		if value, ok := bytes.CutPrefix(rest, key); ok {
+			return value
+		}
+	}
+	return nil
 }
 
 // readSession yields the whole lines of a session file that follow offset, and

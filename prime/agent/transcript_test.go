@@ -155,6 +155,19 @@ func TestReadEntries(t *testing.T) {
 	equal(t, texts, nil)
 }
 
+func TestLongOutputIsShownAsIfDecodedWhole(t *testing.T) {
+	t.Parallel()
+	for _, lead := range []string{"", strings.Repeat(" ", 2*maxText)} {
+		for _, piece := range []string{"ok shop/orders\n", `say "é" \ 終 `, "\x1b[1m \x1b[0m", "unbroken"} {
+			for _, size := range []int{maxText - 20, maxText + 20, 5 * maxText} {
+				output := lead + strings.Repeat(piece, size/len(piece))
+				texts, _ := entries(t, sessionFile(t, said(roleTool, output)), 0)
+				equal(t, texts, []string{"tool> " + clip.HeadWords(strings.TrimSpace(output), maxText)})
+			}
+		}
+	}
+}
+
 func TestShorteningNeverHalvesAWord(t *testing.T) {
 	t.Parallel()
 	const secret = "ghp_SECRETSECRET"
