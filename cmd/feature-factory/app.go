@@ -62,6 +62,7 @@ func localRole() desk.Role {
 	return desk.Operator
 }
 
+// offlineDesk opens a desk that only reads the journal.
 func offlineDesk() (desk.Desk, error) {
 	s, err := loadSettings()
 	if err != nil {

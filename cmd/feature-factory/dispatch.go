@@ -82,7 +82,7 @@ func answerOpening(ctx context.Context, dir, text string, watch func() error) st
 	if err != nil {
 		return wording.Failure("", err)
 	}
-	client := startingService(paths, watch)
+	client := operatorClient(paths, watch)
 	info, err := client.Info(ctx)
 	if err != nil {
 		return wording.Failure("", err)

@@ -15,15 +15,13 @@ import (
 	"github.com/spf13/pflag"
 
 	"feature-factory/mesh/wording"
+	"feature-factory/prime/agent"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/supervisor"
 	"feature-factory/prime/util/shell"
 )
 
-const (
-	defaultPrime  = "prime-agent"
-	maxSocketPath = 103 // on macOS
-)
+const defaultPrime = "prime-agent"
 
 // launchOptions are the flags of the Prime adapter's launch.js.
 type launchOptions struct {
@@ -96,8 +94,8 @@ func (o *launchOptions) settle() error {
 		return err
 	}
 	if o.Host.Socket != "" {
-		if o.Host.Socket = absolute(o.Host.Socket)[0]; len(o.Host.Socket) > maxSocketPath {
-			return usagef("the path of --socket has %d bytes, over the limit of %d", len(o.Host.Socket), maxSocketPath)
+		if o.Host.Socket = absolute(o.Host.Socket)[0]; len(o.Host.Socket) > agent.MaxSocket {
+			return usagef("the path of --socket has %d bytes, over the limit of %d", len(o.Host.Socket), agent.MaxSocket)
 		}
 	}
 	switch exe, err := exec.LookPath(cmp.Or(o.prime, defaultPrime)); {

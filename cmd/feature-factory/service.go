@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"runtime"
 	"slices"
@@ -48,7 +47,7 @@ func serviceCommand() command {
 				if err != nil {
 					return err
 				}
-				o := operator{app: a, running: &control.Client{Socket: paths.Control(), Version: version(), Role: desk.Operator}}
+				o := operator{app: a, running: operatorClient(paths, nil)}
 				if o.unit, err = service.New(runtime.GOOS, os.Getenv); err != nil {
 					return err
 				}
@@ -65,9 +64,9 @@ func serviceCommand() command {
 	}
 }
 
-// startingService returns a client that waits for a service that someone else is
-// starting, until watch says why it has failed.
-func startingService(paths config.Paths, watch func() error) *control.Client {
+// operatorClient returns a client that starts no service. With watch, it waits for
+// one that someone else is starting, until watch says why that has failed.
+func operatorClient(paths config.Paths, watch func() error) *control.Client {
 	return &control.Client{Socket: paths.Control(), Version: version(), Role: desk.Operator, Start: watch}
 }
 
@@ -101,7 +100,7 @@ func (o operator) install(ctx context.Context) error {
 	if err == nil {
 		watching, stop := context.WithCancel(ctx)
 		defer stop()
-		if now, err = startingService(s.paths, func() error { return o.unit.Watch(watching) }).Info(ctx); err != nil {
+		if now, err = operatorClient(s.paths, func() error { return o.unit.Watch(watching) }).Info(ctx); err != nil {
 			err = fmt.Errorf("installed %s, but %w\nIts log: %s", o.unit.File, err, o.unit.Logs)
 		}
 	}
@@ -147,20 +146,16 @@ func (o operator) stop(ctx context.Context, manage func(context.Context) error) 
 }
 
 func (o operator) uninstall(ctx context.Context, cancel, keep bool) error {
-	s, err := loadSettings()
+	d, err := offlineDesk()
 	if err != nil {
 		return err
 	}
-	sup, err := supervisor.Inspect(s.supervisorConfig(slog.New(slog.DiscardHandler)))
-	if err != nil {
-		return err
-	}
-	defer sup.Close()
+	defer d.Close()
 
-	if live := sup.Live(); len(live) > 0 {
+	if live := d.Live(); len(live) > 0 {
 		fmt.Fprintln(o.stdout, "These runs are unfinished, and those at work are still spending:")
 		for _, r := range live {
-			fmt.Fprintln(o.stdout, " ", wording.Shell.View(desk.Desk{Supervisor: sup}.View(*r)).Line())
+			fmt.Fprintln(o.stdout, " ", wording.Shell.View(d.View(*r)).Line())
 		}
 		if !cancel && !keep {
 			if cancel, err = setup.Confirm(ctx, o.stdin, o.stdout, "Cancel them?", "pass --cancel-runs or --keep-runs"); err != nil {
@@ -169,7 +164,7 @@ func (o operator) uninstall(ctx context.Context, cancel, keep bool) error {
 		}
 		if !cancel {
 			fmt.Fprintln(o.stdout, "They are left as they are. To end them later: feature-factory cancel all")
-		} else if err := o.cancelAll(ctx, sup.Journal()); err != nil {
+		} else if err := o.cancelAll(ctx, d.Journal()); err != nil {
 			return fmt.Errorf("the service is still installed: cancel the runs: %w", err)
 		}
 	}

@@ -18,8 +18,8 @@ import (
 
 const (
 	startLimit = 20 * time.Second
-	// maxSocket is the longest socket path that macOS takes.
-	maxSocket = 103
+	// MaxSocket is the longest socket path that macOS takes.
+	MaxSocket = 103
 	// maxOutput is how much of a failed daemon's output its error quotes.
 	maxOutput = 1000
 )
@@ -149,8 +149,8 @@ func withOutput(err error, log *os.File, offset int64) error {
 }
 
 func checkSocket(path string) error {
-	if len(path) > maxSocket {
-		return fmt.Errorf("socket path %s has %d bytes, over the limit of %d: use a shorter directory", path, len(path), maxSocket)
+	if len(path) > MaxSocket {
+		return fmt.Errorf("socket path %s has %d bytes, over the limit of %d: use a shorter directory", path, len(path), MaxSocket)
 	}
 	return nil
 }

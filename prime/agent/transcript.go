@@ -1,9 +1,6 @@
 package agent
 
 import (
-	"errors"
-	"fmt"
-	"io/fs"
 	"os"
 	"strings"
 	"time"
@@ -54,14 +51,7 @@ func (t Transcript) Replies() int { return t.Turns + t.Errors }
 //
 // Prime 0.8 holds a session's first prompt back until the model has answered it.
 func (t Transcript) Advance(path string) (next Transcript, prompts []string, err error) {
-	info, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return t, nil, nil
-	}
-	if err != nil {
-		return t, nil, fmt.Errorf("read session file: %w", err)
-	}
-	if info.Size() == t.Offset {
+	if info, err := os.Stat(path); err == nil && info.Size() == t.Offset {
 		return t, nil, nil
 	}
 	next = t

@@ -110,12 +110,18 @@ func (c *Client) Info(ctx context.Context) (Info, error) { return infoMethod.cal
 func (m method[In, Out]) call(ctx context.Context, c *Client, in In) (Out, error) {
 	req := request[In]{Caller: c.caller(), In: in}
 	began := time.Now()
-	var started *start // nil until this call has started a service
+	var started chan error // nil until this call has started a service; closed once Start has returned
 	pauses := &backoff.ExponentialBackOff{InitialInterval: time.Millisecond, Multiplier: 1.3, MaxInterval: 100 * time.Millisecond}
 
 	return backoff.Retry(ctx, func() (out Out, err error) {
 		// This is read first, because a start can fail while another client's succeeds.
-		watching, failure := started.state()
+		var failure error
+		watching := started != nil
+		select {
+		case failure = <-started:
+			watching = false
+		default:
+		}
 		err = c.post(ctx, m.path, req, &out)
 		dial, _ := errors.AsType[*net.OpError](err)
 		switch {
@@ -141,32 +147,14 @@ func (m method[In, Out]) call(ctx context.Context, c *Client, in In) (Out, error
 	}, backoff.WithBackOff(pauses), backoff.WithMaxTries(200))
 }
 
-// A start is one call of [Client.Start].
-type start struct {
-	returned chan struct{}
-	err      error // set before returned is closed
-}
-
-func (c *Client) start() *start {
-	s := &start{returned: make(chan struct{})}
+// start calls Start beside the caller, and closes the channel after its result.
+func (c *Client) start() chan error {
+	result := make(chan error, 1)
 	go func() {
-		defer close(s.returned)
-		s.err = c.Start()
+		defer close(result)
+		result <- c.Start()
 	}()
-	return s
-}
-
-// state reports whether Start is still watching its service, or else what it returned.
-func (s *start) state() (watching bool, err error) {
-	if s == nil {
-		return false, nil
-	}
-	select {
-	case <-s.returned:
-		return false, s.err
-	default:
-		return true, nil
-	}
+	return result
 }
 
 func (m method[In, Out]) offline(ctx context.Context, c *Client, req request[In]) (out Out, err error) {

@@ -7,9 +7,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
-
 	"feature-factory/cmd/feature-factory/control"
+	"feature-factory/prime/util/sleep"
 )
 
 // endTimeout is longer than a stopping service waits for a prompt that it is sending.
@@ -42,12 +41,10 @@ func End(ctx context.Context, client *control.Client) (control.Info, error) {
 
 // Await polls another process until done, or until ctx is.
 func Await(ctx context.Context, done func() bool) error {
-	notYet := errors.New("not yet")
-	_, err := backoff.Retry(ctx, func() (struct{}, error) {
-		if done() {
-			return struct{}{}, nil
+	for !done() {
+		if err := sleep.For(ctx, 50*time.Millisecond); err != nil {
+			return err
 		}
-		return struct{}{}, notYet
-	}, backoff.WithBackOff(backoff.NewConstantBackOff(50*time.Millisecond)), backoff.WithMaxElapsedTime(0))
-	return err
+	}
+	return nil
 }

@@ -39,6 +39,14 @@ func (f file) unchanged() error {
 	return err
 }
 
+// overwrite replaces f, unless it has changed.
+func (f file) overwrite(data []byte) error {
+	if err := f.unchanged(); err != nil {
+		return err
+	}
+	return replace(f.path, data)
+}
+
 // owns reports whether f is exactly as setup left it.
 func (r *record) owns(f file) bool { return f.exists && r.Files[f.path].Sum == sum(f.data) }
 
@@ -112,10 +120,7 @@ func (p *plan) revertFiles() error {
 			p.note("%s is kept: it holds changes of your own.", path)
 		case backup.exists:
 			p.add("restore "+path+" from its backup", func(context.Context) error {
-				if err := f.unchanged(); err != nil {
-					return err
-				}
-				if err := replace(path, backup.data); err != nil {
+				if err := f.overwrite(backup.data); err != nil {
 					return err
 				}
 				delete(p.record.Files, path)

@@ -175,12 +175,7 @@ func (p *plan) removeRecipe() error {
 		return nil
 	}
 	data, err := d.bytes()
-	p.add("edit "+d.path+":\n"+strings.Join(edits, "\n"), func(context.Context) error {
-		if err := d.unchanged(); err != nil {
-			return err
-		}
-		return replace(d.path, data)
-	})
+	p.add("edit "+d.path+":\n"+strings.Join(edits, "\n"), func(context.Context) error { return d.overwrite(data) })
 	p.note(restartNote)
 	return err
 }

@@ -28,12 +28,9 @@ type written struct {
 
 func loadRecord(path string) (*record, error) {
 	r := &record{path: path, Files: map[string]written{}, Agents: map[string][]string{}}
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return r, nil
-	}
-	if err == nil {
-		err = json.Unmarshal(data, r)
+	f, err := readFile(path)
+	if err == nil && f.exists {
+		err = json.Unmarshal(f.data, r)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w: remove it to make setup forget what it added", path, err)
