@@ -42,14 +42,14 @@ func (c Client) Lacks(ctx context.Context) ([]string, error) {
 
 	base := url.PathEscape(repo.GetDefaultBranch())
 	for _, read := range []struct{ route, lack string }{
-		{"/pulls", "pull requests (Pull requests: read), so none can be followed or revised"},
+		{"/pulls?per_page=1", "pull requests (Pull requests: read), so none can be followed or revised"},
 		{"/branches/" + base, "branches (Contents: read), so required checks may be missed, and a failure cannot be compared with the base"},
 		{"/commits/" + base + "/status", "commit statuses (Commit statuses: read), so no pull request can be called green"},
 		{"/commits/" + base + "/check-runs", "check runs, which no fine-grained token may, so the checks of apps other than Actions go unseen"},
-		{"/actions/runs", "Actions (Actions: read), so a failed job is not rerun, and its repair gets no log"},
+		{"/actions/runs?per_page=1", "Actions (Actions: read), so a failed job is not rerun, and its repair gets no log"},
 	} {
 		// A 404 here is an empty repository, or a server without Actions.
-		switch _, err := c.fetch(ctx, request{route: page(read.route, 1, 1)}); {
+		switch _, err := c.fetch(ctx, request{route: read.route}); {
 		case hasStatus(err, http.StatusForbidden):
 			lacks = append(lacks, "The token may not read "+read.lack+".")
 		case err != nil && !hasStatus(err, http.StatusNotFound):

@@ -2,6 +2,8 @@ package github
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -48,36 +50,39 @@ func Locate(ctx context.Context, override, site string) (api string, err error) 
 	case strings.HasSuffix(site, ".ghe.com"):
 		return "https://api." + site, nil
 	}
-	return probe(ctx, site)
-}
-
-// probe asks a host whether it is an Enterprise Server. One in private mode
-// answers 401, but names its version in a header all the same.
-func probe(ctx context.Context, site string) (api string, err error) {
-	const fix = "If it is GitHub, or an ssh alias for it, set GITHUB_API_URL for the service"
 	api = "https://" + site + "/api/v3"
 	if u, err := url.Parse(api); err != nil || u.Host != site {
-		return "", refusal.New("the remote's host %q is not a host's name", redact.URLs(site)).Then(fix)
+		return "", refusal.New("the remote's host %q is not a host's name", redact.URLs(site)).Then("Correct the remote's URL")
 	}
+	if err := probe(ctx, api); err != nil {
+		return "", refusal.New("the remote's host %s %v", site, err).
+			Then("If it is GitHub, or an ssh alias for it, set GITHUB_API_URL for the service")
+	}
+	return api, nil
+}
+
+// probe asks whether an API is that of an Enterprise Server. One in private mode
+// answers 401, but names its version in a header all the same.
+func probe(ctx context.Context, api string) error {
 	client, err := rest()
 	if err != nil {
-		return "", err
+		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	req, err := client.NewRequest(ctx, http.MethodGet, api+"/meta", nil)
 	if err != nil {
-		return "", err
+		return err
 	}
 	resp, err := client.BareDo(req)
 	if resp == nil {
-		return "", refusal.New("the remote's host %s could not be asked whether it is GitHub: %v", site, err).Then(fix)
+		return fmt.Errorf("could not be asked whether it is GitHub: %w", err)
 	}
 	defer resp.Body.Close()
 	if resp.Header.Get("X-GitHub-Enterprise-Version") == "" {
-		return "", refusal.New("the remote's host %s does not answer as a GitHub Enterprise Server", site).Then(fix)
+		return errors.New("does not answer as a GitHub Enterprise Server")
 	}
-	return api, nil
+	return nil
 }
 
 // isPrivate reports whether what is sent to an address is safe from the network.

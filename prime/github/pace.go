@@ -110,6 +110,7 @@ func (p *pace) answered(resp *gh.Response) {
 	spare := rate.Remaining - rate.Limit/reserveShare
 	switch {
 	case rate.Limit == 0: // Enterprise Server has no limit by default
+	case resp.StatusCode == http.StatusUnauthorized: // the figures are those of anonymous callers
 	case spare <= 0:
 		p.pause = pause{time.Now().Add(untilReset(resp)), "the rest of GitHub's rate limit is left to the token's other users"}
 	case rate.Remaining < rate.Limit/2 && resp.StatusCode != http.StatusNotModified && !p.eager:

@@ -106,7 +106,11 @@ func getBranch(c call) reply {
 	if b.Commit.SHA = c.repo.git.branches[b.Name]; b.Commit.SHA == "" {
 		return fail(http.StatusNotFound, "Branch not found")
 	}
-	b.Protection.Required.Contexts = append([]string{}, c.repo.protected[b.Name]...)
+	required := wireContexts{[]string{}, []wireAppCheck{}}
+	for _, name := range c.repo.protected[b.Name] {
+		required = wireContexts{append(required.Contexts, name), append(required.Checks, wireAppCheck{Context: name})}
+	}
+	b.Protection.Required = required
 	return ok(b)
 }
 

@@ -49,7 +49,13 @@ type wireProtection struct {
 }
 
 type wireContexts struct {
-	Contexts []string `json:"contexts"`
+	Contexts []string       `json:"contexts"`
+	Checks   []wireAppCheck `json:"checks"`
+}
+
+type wireAppCheck struct {
+	Context string `json:"context"`
+	App     *int64 `json:"app_id"`
 }
 
 type wireRule struct {

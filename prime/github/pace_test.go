@@ -1,0 +1,92 @@
+package github
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	gh "github.com/google/go-github/v93/github"
+)
+
+// replyWith is a reply from a server whose clock is a day ahead, and which resets its limit in an hour.
+func replyWith(status, remaining int) *gh.Response {
+	theirs := time.Now().Add(24 * time.Hour)
+	return &gh.Response{
+		Response: &http.Response{StatusCode: status, Header: http.Header{"Date": {theirs.UTC().Format(http.TimeFormat)}}},
+		Rate:     gh.Rate{Limit: 5000, Remaining: remaining, Reset: gh.Timestamp{Time: theirs.Add(time.Hour)}},
+	}
+}
+
+func TestPaceAllowsABurstAndStaysUnderTheSecondaryLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var p pace
+		atOnce, inAMinute := 0, 0
+		for start := time.Now(); time.Since(start) < time.Minute; inAMinute++ {
+			if err := p.admit(t.Context(), false); err != nil {
+				t.Fatal(err)
+			}
+			if time.Since(start) == 0 {
+				atOnce++
+			}
+		}
+		if atOnce < 50 || inAMinute < 400 || inAMinute > 600 {
+			t.Errorf("%d requests went at once, and %d in a minute", atOnce, inAMinute)
+		}
+	})
+}
+
+func TestPaceSlowsAsTheLimitIsSpent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for _, test := range []struct {
+			status, remaining int
+			want              time.Duration
+		}{
+			{200, 4000, 0},
+			{200, 2440, 2500 * time.Millisecond},
+			{304, 2440, 0},
+			{200, 1001, patience},
+			{304, 1000, time.Hour},
+			{401, 0, 0},
+		} {
+			var p pace
+			p.answered(replyWith(test.status, test.remaining))
+			if got := max(time.Until(p.pause.until), 0); got != test.want {
+				t.Errorf("after a %d with %d left the pause is %v, want %v", test.status, test.remaining, got, test.want)
+			}
+		}
+	})
+}
+
+func TestPausesGrowUntilGitHubAnswers(t *testing.T) {
+	for name, test := range map[string]struct {
+		mishap func(*pace)
+		unit   time.Duration
+		want   []time.Duration
+	}{
+		"a secondary limit": {func(p *pace) { p.limited(replyWith(403, 4000)) }, time.Minute, []time.Duration{1, 2, 4, 8, 16, 30, 30, 1}},
+		"an outage":         {(*pace).failed, time.Second, []time.Duration{1, 2, 4, 8, 16, 32, 60, 1}},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var p pace
+			var got []time.Duration
+			for i := range test.want {
+				if i == len(test.want)-1 {
+					p.answered(replyWith(200, 4000))
+				}
+				test.mishap(&p)
+				wait := time.Until(p.pause.until)
+				got = append(got, wait/test.unit)
+				if _, refused := errors.AsType[pause](p.admit(t.Context(), false)); refused != (wait > patience) {
+					t.Errorf("%s: in a pause of %v, refused=%t", name, wait, refused)
+				}
+				time.Sleep(time.Until(p.pause.until))
+			}
+			if !slices.Equal(got, test.want) {
+				t.Errorf("%s: the pauses are %d, want %d", name, got, test.want)
+			}
+		})
+	}
+}

@@ -1,0 +1,231 @@
+package pull_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"feature-factory/prime/github"
+	"feature-factory/prime/github/sim"
+	"feature-factory/prime/pull"
+)
+
+// A checkedPull is a pull request on the simulator, seen through the real client.
+type checkedPull struct {
+	*testing.T
+	repo   *sim.Repo
+	client github.Client
+	head   string
+}
+
+// forBothTokens runs a test with a token that may read check runs, and with one that may not.
+func forBothTokens(t *testing.T, conflict bool, newCI func() func(sim.Build) []sim.Job, test func(p checkedPull, fineGrained bool)) {
+	t.Helper()
+	for name, fineGrained := range map[string]bool{"classic": false, "fine-grained": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p, dir := checkedPull{T: t}, t.TempDir()
+			const commit = "commit refs/heads/%s\ncommitter Test <test@example.com> 1 +0000\ndata 0\n%sM 644 inline a\ndata 1\n%d\n"
+			history := fmt.Sprintf(commit, "main", "", 1) + fmt.Sprintf(commit, "work", "from refs/heads/main\n", 2)
+			if conflict {
+				history += fmt.Sprintf(commit, "main", "", 3)
+			}
+			git := exec.Command("sh", "-c", "git init --bare && git fast-import")
+			git.Dir, git.Env, git.Stdin = dir, []string{"PATH=" + os.Getenv("PATH")}, strings.NewReader(history)
+			p.ok(git.Run())
+
+			server, err := sim.Start(sim.Options{CI: newCI()})
+			p.ok(err)
+			t.Cleanup(server.Close)
+			server.SetToken("token", sim.Token{FineGrained: fineGrained})
+			p.repo, p.client = server.AddRepo("acme/shop", dir), (&github.Hub{Unpaced: true}).Repo(server.URL, "acme/shop", "token")
+			opened, err := p.repo.Open(sim.NewPull{Title: "Work", Head: "work", Base: "main"})
+			p.ok(err)
+			p.head = opened.Head()
+			test(p, fineGrained)
+		})
+	}
+}
+
+// inTurn is a CI that gives the head's builds these jobs in turn, and the base the first.
+func inTurn(builds ...[]sim.Job) func() func(sim.Build) []sim.Job {
+	return func() func(sim.Build) []sim.Job {
+		next := 0
+		return func(b sim.Build) []sim.Job {
+			if b.OnBase {
+				return builds[0]
+			}
+			next++
+			return builds[next-1]
+		}
+	}
+}
+
+func (p checkedPull) ok(err error) {
+	p.Helper()
+	if err != nil {
+		p.Fatal(err)
+	}
+}
+
+// expect judges a commit, and compares a summary of the judgement.
+func (p checkedPull) expect(commit, want string, required ...string) pull.Checks {
+	p.Helper()
+	checks, err := p.client.Checks(p.Context(), commit)
+	p.ok(err)
+	judged := pull.Judge(checks, required)
+	got := fmt.Sprint(judged.Color, " ", judged.Passed)
+	for _, name := range judged.Running {
+		got += " running:" + name
+	}
+	for _, name := range judged.Missing {
+		got += " missing:" + name
+	}
+	for _, failure := range judged.Failed {
+		got += " failed:" + failure.Name
+	}
+	if got = strings.TrimSpace(got + " " + judged.Why); got != want {
+		p.Fatalf("got %q, want %q", got, want)
+	}
+	return judged
+}
+
+func TestJudgeJobs(t *testing.T) {
+	ended := func(name, conclusion string) sim.Job { return sim.Job{Name: name, Conclusion: conclusion} }
+	lint, failing, running := ended("lint", "success"), ended("test", "failure"), sim.Job{Name: "build", Held: true}
+	for name, test := range map[string]struct {
+		jobs     []sim.Job
+		required []string
+		want     string
+	}{
+		"no checks":                  {nil, nil, "none 0 no check has been reported"},
+		"all skipped":                {[]sim.Job{ended("a", "skipped"), ended("b", "neutral")}, []string{"a"}, "none 0 every check was skipped or neutral"},
+		"skipped meets a rule":       {[]sim.Job{lint, ended("a", "skipped"), ended("b", "neutral")}, []string{"a", "b", "lint"}, "green 1"},
+		"failure":                    {[]sim.Job{lint, failing}, nil, "red 1 failed:test"},
+		"timed out":                  {[]sim.Job{ended("test", "timed_out")}, nil, "red 0 failed:test"},
+		"invalid workflow":           {[]sim.Job{lint, {Workflow: "Deploy", Conclusion: "startup_failure"}}, nil, "red 1 failed:Deploy"},
+		"failure while one runs":     {[]sim.Job{failing, running}, nil, "pending 0 running:build failed:test"},
+		"queued with no job yet":     {[]sim.Job{lint, {Workflow: "Slow", Conclusion: "queued"}}, nil, "pending 1 running:Slow"},
+		"cancelled":                  {[]sim.Job{lint, ended("test", "cancelled")}, nil, `stuck 1 the check "test" was cancelled`},
+		"cancelled by a sibling":     {[]sim.Job{failing, ended("other", "cancelled")}, nil, "red 0 failed:test"},
+		"a run to approve":           {[]sim.Job{ended("", "action_required")}, []string{"test"}, `stuck 0 missing:test the check "CI" waits for a person's approval`},
+		"a deployment to approve":    {[]sim.Job{lint, ended("deploy", "waiting")}, nil, `stuck 1 the check "deploy" waits for a person's approval`},
+		"stale":                      {[]sim.Job{lint, ended("test", "stale")}, nil, `stuck 1 the check "test" never finished, and GitHub has marked it stale`},
+		"an unknown value":           {[]sim.Job{lint, ended("test", "novel")}, nil, `stuck 1 the check "test" is in the unknown state "novel"`},
+		"required and filtered out":  {[]sim.Job{lint}, []string{"test", "CI"}, "pending 1 missing:CI missing:test"},
+		"required beside a failure":  {[]sim.Job{failing}, []string{"e2e"}, "red 0 missing:e2e failed:test"},
+		"one name in a matrix":       {[]sim.Job{failing, ended("test", "success")}, nil, "red 1 failed:test"},
+		"one name in two workflows":  {[]sim.Job{failing, {Name: "test", Workflow: "Other"}}, []string{"test"}, "red 1 failed:test"},
+		"a failure on the last page": {append(slices.Repeat([]sim.Job{lint}, 200), failing), nil, "red 200 failed:test"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			forBothTokens(t, false, inTurn(test.jobs), func(p checkedPull, _ bool) { p.expect(p.head, test.want, test.required...) })
+		})
+	}
+}
+
+func TestJudgeLateChecksOfOtherSystems(t *testing.T) {
+	forBothTokens(t, false, inTurn([]sim.Job{{Name: "test"}}), func(p checkedPull, fineGrained bool) {
+		first := p.expect(p.head, "green 1", "test")
+		if again := p.expect(p.head, "green 1"); again.Digest != first.Digest || first.Partial != fineGrained {
+			p.Errorf("got %+v, then %+v", first, again)
+		}
+		p.repo.Status(p.head, "test", "pending", "")
+		p.expect(p.head, "pending 1 running:test", "test")
+		p.repo.Status(p.head, "test", "error", "The agent died")
+		if got := p.expect(p.head, "red 1 failed:test", "test").Failed[0]; got != (github.Failure{Name: "test", Note: "The agent died"}) {
+			p.Errorf("got %+v", got)
+		}
+		p.repo.Status(p.head, "test", "success", "")
+		if p.expect(p.head, "green 2").Digest == first.Digest {
+			p.Error("a new check left the digest as it was")
+		}
+
+		p.repo.CheckRun(p.head, "scan", "failure", "2 findings")
+		if fineGrained {
+			p.expect(p.head, "pending 2 missing:scan", "scan")
+		} else if got := p.expect(p.head, "red 2 failed:scan", "scan").Failed[0]; got.Run != 0 || got.CheckRun == 0 {
+			p.Errorf("got %+v", got)
+		}
+	})
+}
+
+func TestJudgeIgnoresSupersededRuns(t *testing.T) {
+	old := []sim.Job{{Name: "test (1)", Conclusion: "failure"}, {Name: "test (2)", Held: true}}
+	forBothTokens(t, false, inTurn(old, []sim.Job{{Name: "test (3)"}}), func(p checkedPull, _ bool) {
+		p.repo.Retrigger(p.head)
+		p.expect(p.head, "green 1")
+	})
+}
+
+func TestJudgeARerunAndTheBase(t *testing.T) {
+	failing := []sim.Job{{Name: "lint"}, {Name: "test", Conclusion: "failure", Log: "want 2"}}
+	forBothTokens(t, false, inTurn(failing, failing, []sim.Job{{Name: "test", Held: true}}), func(p checkedPull, _ bool) {
+		tip, err := p.client.Tip(p.Context(), "main")
+		p.ok(err)
+		p.expect(tip, "red 1 failed:test")
+
+		first := p.expect(p.head, "red 1 failed:test")
+		p.ok(p.client.Rerun(p.Context(), first.Failed[0].Run))
+		second := p.expect(p.head, "red 1 failed:test")
+		log, err := p.client.Log(p.Context(), second.Failed[0], 1000)
+		p.ok(err)
+		if second.Failed[0].Attempt != 2 || second.Digest == first.Digest || !strings.Contains(log, "want 2") {
+			p.Errorf("got %+v, then %+v with the log %q", first, second, log)
+		}
+		p.ok(p.client.Rerun(p.Context(), first.Failed[0].Run))
+		p.expect(p.head, "pending 1 running:test")
+		p.repo.Release()
+		p.expect(p.head, "green 2")
+	})
+}
+
+func TestJudgeAConflict(t *testing.T) {
+	forBothTokens(t, true, inTurn([]sim.Job{{Name: "test"}}), func(p checkedPull, _ bool) {
+		p.expect(p.head, "none 0 no check has been reported")
+	})
+}
+
+func TestJudgeWhileGitHubsListsDisagree(t *testing.T) {
+	check := func(name, state string) github.Check { return github.Check{ID: 1, Name: name, State: state, Suite: 7} }
+	for name, test := range map[string]struct {
+		run             string
+		jobs, checkRuns []github.Check
+		want            pull.Color
+		failed          int
+	}{
+		"a rerun has no jobs yet":      {"queued", nil, []github.Check{check("test", "failure")}, pull.Pending, 0},
+		"later jobs are not listed":    {"in_progress", []github.Check{check("lint", "success")}, nil, pull.Pending, 0},
+		"a check run lags its job":     {"success", []github.Check{check("test", "success")}, []github.Check{check("test", "in_progress")}, pull.Green, 0},
+		"a job made a check run":       {"success", []github.Check{check("test", "success")}, []github.Check{check("report", "failure")}, pull.Red, 1},
+		"only a waiting job is left":   {"in_progress", []github.Check{check("deploy", "waiting")}, nil, pull.Stuck, 0},
+		"the run failed, but no job":   {"failure", []github.Check{check("test", "success")}, nil, pull.Red, 1},
+		"a success of skipped jobs":    {"success", []github.Check{check("test", "skipped")}, nil, pull.NoChecks, 0},
+		"an approval beside a failure": {"waiting", []github.Check{check("test", "failure")}, nil, pull.Stuck, 1},
+	} {
+		got := pull.Judge(github.Checks{Runs: []github.Run{{Check: check("CI", test.run), Jobs: test.jobs}}, CheckRuns: test.checkRuns}, nil)
+		if got.Color != test.want || len(got.Failed) != test.failed {
+			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}
+
+func TestJudgeIsBoundedAndIgnoresOrder(t *testing.T) {
+	var checks github.Checks
+	var required []string
+	for i := range 300 {
+		name := fmt.Sprint(i, strings.Repeat(" long", 200))
+		checks.Statuses = append(checks.Statuses, github.Check{Name: name, State: []string{"pending", "failure"}[i%2], Note: name})
+		required = append(required, "other "+name)
+	}
+	first := fmt.Sprint(pull.Judge(checks, required))
+	slices.Reverse(checks.Statuses)
+	slices.Reverse(required)
+	if second := fmt.Sprint(pull.Judge(checks, required)); second != first || len(first) > 20_000 {
+		t.Errorf("the judgement has %d bytes; the same in another order: %t", len(first), second == first)
+	}
+}
