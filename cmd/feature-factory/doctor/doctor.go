@@ -92,7 +92,7 @@ func (e *exam) checkEnvironment(ctx context.Context) []Finding {
 		secrets = secrets.With(redact.From(s.env))
 		siteChecks := []func(context.Context, site) []Finding{e.checkNode, e.checkToken}
 		if e.ConfigError == nil {
-			siteChecks = append(siteChecks, e.checkPrime, checkRepo, e.checkHost)
+			siteChecks = append(siteChecks, e.checkPrime, checkRepo, e.checkRights, e.checkHost)
 		}
 		for _, c := range siteChecks {
 			checks = append(checks, func(ctx context.Context) []Finding { return s.label(c(ctx, s)) })
