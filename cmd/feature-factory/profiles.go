@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -25,6 +26,12 @@ type profileView struct {
 	Budget     desk.Amounts  `json:"budget"`
 	Model      string        `json:"model,omitempty"`
 	Thinking   string        `json:"thinking,omitempty"`
+
+	Until         profiles.Until `json:"until"`
+	Reviewer      string         `json:"reviewer,omitempty"`
+	MaxRounds     int            `json:"max_rounds"`
+	ChecksSeconds int            `json:"checks_timeout_seconds"`
+	ReviewSeconds int            `json:"review_timeout_seconds"`
 }
 
 func profilesCommand() command {
@@ -54,6 +61,7 @@ func profilesCommand() command {
 				}
 				out := screen.New(a.stdout)
 				printProfiles(out, s.profileViews())
+				printFollowing(out, s.profileViews())
 				printRoster(out, roster)
 				return nil
 			}
@@ -63,9 +71,13 @@ func profilesCommand() command {
 
 func (s settings) profileViews() (views []profileView) {
 	for _, name := range slices.Sorted(maps.Keys(s.Profiles)) {
-		p, b := s.Profiles[name], s.Profiles[name].Budget
-		budget := desk.AmountsOf(b)
-		views = append(views, profileView{name, p.Mode, p.MaxRetries, budget, p.Model, p.Thinking})
+		p := s.Profiles[name]
+		follow := p.Follow.Complete()
+		views = append(views, profileView{
+			Name: name, Mode: p.Mode, MaxRetries: p.MaxRetries, Budget: desk.AmountsOf(p.Budget), Model: p.Model, Thinking: p.Thinking,
+			Until: follow.Until, Reviewer: follow.Reviewer, MaxRounds: follow.Rounds,
+			ChecksSeconds: int(follow.ChecksTimeout.Seconds()), ReviewSeconds: int(follow.ReviewTimeout.Seconds()),
+		})
 	}
 	return views
 }
@@ -107,6 +119,16 @@ func printProfiles(s *screen.Screen, views []profileView) {
 		})
 	}
 	s.Table([]string{"PROFILE", "MODE", "TIME", "TURNS", "NUDGES", "TOKENS", "COST", "RETRIES", "MODEL"}, rows)
+}
+
+func printFollowing(s *screen.Screen, views []profileView) {
+	span := func(seconds int) string { return wording.Span(time.Duration(seconds) * time.Second) }
+	s.Print("\nOnce there is a pull request")
+	var rows [][]string
+	for _, p := range views {
+		rows = append(rows, []string{p.Name, string(p.Until), cmp.Or(screen.Line(p.Reviewer), "-"), fmt.Sprint(p.MaxRounds), span(p.ChecksSeconds), span(p.ReviewSeconds)})
+	}
+	s.Table([]string{"PROFILE", "UNTIL", "REVIEWER", "ROUNDS", "CHECKS TIMEOUT", "REVIEW TIMEOUT"}, rows)
 }
 
 func printRoster(s *screen.Screen, r profiles.Roster) {

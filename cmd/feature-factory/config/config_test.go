@@ -71,6 +71,9 @@ skills: ~/skills/feature
 max_runs: "4"
 approver: '@telegram'
 report_to: &leads [lead, "@ops"]
+bots:
+  - linter[bot]
+  - "@copilot"
 allow: {peers: *leads, circles: dev}
 repos:
   - ~/src/shop/
@@ -86,6 +89,7 @@ profiles:
 		want := Config{
 			Name: "factory", Circle: "dev", Mesh: "http://127.0.0.1:9000", Prime: dir + "/bin/prime",
 			Skills: []string{"/home/user/skills/feature"}, MaxRuns: 4, Approver: "telegram", ReportTo: []string{"lead", "ops"},
+			Bots: []string{"linter[bot]", "copilot"},
 			Repos: []Repo{
 				{Path: "/home/user/src/shop", Name: "shop"},
 				{Path: "/src/billing", Name: "api", Base: "develop", Profile: "careful", EnvFile: dir + "/api.env"},
@@ -131,6 +135,27 @@ func TestCostCapsAreInherited(t *testing.T) {
 	}
 }
 
+func TestFollowingIsInheritedKeyByKey(t *testing.T) {
+	t.Parallel()
+	c, err := Load(write(t, "config.yaml", `profiles:
+  default: {until: Green, max_rounds: "5", checks_timeout: 45m}
+  quick: {until: pr}
+  night: {until: merged, reviewer: "@codex", review_timeout: 1d}
+`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[string]profiles.Follow{
+		"careful": {Until: profiles.UntilGreen, Rounds: 5, ChecksTimeout: 45 * time.Minute},
+		"quick":   {Until: profiles.UntilPR, Rounds: 5, ChecksTimeout: 45 * time.Minute},
+		"night":   {Until: profiles.UntilMerged, Reviewer: "codex", Rounds: 5, ChecksTimeout: 45 * time.Minute, ReviewTimeout: 24 * time.Hour},
+	} {
+		if got := c.Profiles[name].Follow; got != want {
+			t.Errorf("%s: got %+v, want %+v", name, got, want)
+		}
+	}
+}
+
 func TestLoadNamesEachMistake(t *testing.T) {
 	t.Parallel()
 	for content, want := range map[string]string{
@@ -164,6 +189,12 @@ func TestLoadNamesEachMistake(t *testing.T) {
 		"profiles:\n  a: {mode: auto}":                `:2: mode: unknown mode "auto"`,
 		"profiles:\n  a: {model: opus}":               `:2: model: "opus" is not a model: write provider/id`,
 		"profiles:\n  a: {thinking: hard}":            `:2: thinking: unknown level "hard"`,
+		"profiles:\n  a: {until: red}":                `:2: until: "red" is not pr, green or merged`,
+		"profiles:\n  a:\n    reviewer: b, c":         `:3: reviewer: "b, c" is not one word`,
+		"profiles:\n  a: {max_rounds: 0}":             `:2: max_rounds: "0" is not a positive`,
+		"profiles:\n  a: {checks_timeout: 90}":        `:2: checks_timeout: "90" is not a positive time`,
+		"profiles:\n  a: {review_timeout: soon}":      `:2: review_timeout: "soon" is not a positive time`,
+		"bots: a[bot], b[bot]":                        `:1: bots: "a[bot], b[bot]" is not one word`,
 		"profiles:\n  Default: {max_cost: 5}":         `:2: profile name: "Default" differs from "default" only in letter case`,
 		"triggers:\n- pattern: a\n  request: #1":      ":3: request: the value is empty: fill it in, in quotes if it starts with #",
 		"triggers:\n- pattern: a":                     ":2: this entry needs a request",
