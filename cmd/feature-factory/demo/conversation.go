@@ -24,7 +24,7 @@ func (s *stage) converse(ctx context.Context, ep repowire.Endpoint) error {
 	show := func(kind, text string) {
 		fmt.Fprintf(s.out, "%4.1fs  %-6s  %s\n", time.Since(began).Seconds(), kind, strings.ReplaceAll(text, "\n", "\n"+strings.Repeat(" ", 15)))
 	}
-	for _, text := range []string{"run: --base staging Export orders as CSV", "run: Export orders as CSV"} {
+	for _, text := range []string{"run: --base staging Export orders as CSV", "run: --until green Export orders as CSV"} {
 		// The factory may still be joining.
 		id, err := backoff.Retry(ctx, func() (string, error) { return agent.Ask(ctx, name, text) },
 			backoff.WithBackOff(backoff.NewConstantBackOff(20*time.Millisecond)), backoff.WithMaxElapsedTime(30*time.Second))

@@ -1,5 +1,6 @@
 // Package demo shows the main job at no cost: the real peer and supervisor,
-// between a simulated Prime and, unless the user's own is wanted, a simulated mesh.
+// between a simulated Prime, a simulated GitHub and, unless the user's own is wanted,
+// a simulated mesh.
 //
 // It works in a scratch directory, reads none of the user's settings or
 // credentials, and leaves no process behind. The directory stays only where the
@@ -27,13 +28,15 @@ import (
 	"feature-factory/mesh/wording"
 	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/desk"
+	"feature-factory/prime/github"
+	githubsim "feature-factory/prime/github/sim"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
 	"feature-factory/profiles"
 )
 
 // DefaultPace makes the demo last about twenty seconds.
-const DefaultPace = 700 * time.Millisecond
+const DefaultPace = 550 * time.Millisecond
 
 const name = "feature-factory"
 
@@ -45,12 +48,14 @@ type Options struct {
 
 // A stage is a scratch factory.
 type stage struct {
-	out   io.Writer
-	dir   string
-	repo  string
-	prime *primesim.Sim
-	desk  desk.Desk
-	pace  peer.Pace
+	out    io.Writer
+	dir    string
+	repo   string
+	origin string // the bare repository on which the simulated GitHub stands
+	hosted *githubsim.Repo
+	prime  *primesim.Sim
+	desk   desk.Desk
+	pace   peer.Pace
 }
 
 // Run plays the demo, and writes what happens to out.
@@ -64,10 +69,16 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 	}
 	s := &stage{out: out, dir: dir, pace: peer.DefaultPace()}
 	s.pace.Gap = 3 * o.Pace // two minutes, on the demo's scale
-	if s.repo, err = primesim.NewRepo(dir); err != nil {
+	if s.repo, s.origin, err = primesim.NewHostedRepo(dir, primesim.Hosted{}); err != nil {
 		return err
 	}
-	play := primesim.Play{Pace: o.Pace, Git: true, Mishaps: []primesim.Mishap{{At: "build-api", Kind: primesim.EndTurn}}}
+	hub, err := githubsim.Start(githubsim.Options{CI: checkChangelog})
+	if err != nil {
+		return err
+	}
+	defer hub.Close()
+	s.hosted = hub.AddRepo("example/shop", s.origin)
+	play := primesim.Play{Pace: o.Pace, Publish: true, Rules: []primesim.Rule{repair}, Mishaps: []primesim.Mishap{{At: "build-api", Kind: primesim.EndTurn}}}
 	if s.prime, err = primesim.Install(filepath.Join(dir, "prime"), primesim.Script{Default: play}); err != nil {
 		return err
 	}
@@ -80,8 +91,8 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 	sup, err := supervisor.Open(supervisor.Config{
 		StateDir: dir, SocketDir: dir,
 		Settings: supervisor.Settings{Prime: s.prime.Exe, MaxRuns: 2, Repos: []supervisor.Repo{{Path: s.repo}}, Profiles: profiles.Builtin()},
-		Rules:    run.DefaultRules(), Log: log, Word: wording.Event,
-		Environ: append(primesim.Env(), "HOME="+dir, "PATH="+os.Getenv("PATH")),
+		Rules:    rules(o.Pace), GitHub: &github.Hub{Unpaced: true}, Log: log, Word: wording.Event,
+		Environ: append(primesim.Env(), "HOME="+dir, "PATH="+os.Getenv("PATH"), "GITHUB_API_URL="+hub.URL),
 		ReadEnv: func(string) ([]string, error) { return nil, fs.ErrNotExist },
 	})
 	if err != nil {
@@ -110,9 +121,9 @@ func (s *stage) wait(ctx context.Context, log *slog.Logger) error {
 		}
 	}
 	fmt.Fprintf(s.out, `Real:      your mesh, this program's peer and supervisor, and the git repository %s
-Simulated: Prime Agent and its model. Whatever is asked, it builds the same files, and its pull request does not exist.
+Simulated: Prime Agent and its model, which builds the same files whatever is asked; GitHub and its checks. The link leads nowhere.
 
-Have one of your agents call: ask(%q, "run: Export orders as CSV")
+Have one of your agents call: ask(%q, "run: --until green Export orders as CSV")
 Ctrl-C ends the demo and deletes the repository.
 
 `, s.repo, s.desk.Name)
@@ -130,8 +141,9 @@ func (s *stage) play(ctx context.Context, log *slog.Logger) error {
 		return err
 	}
 	defer daemon.Stop()
-	fmt.Fprint(s.out, `Real:      this program's peer and supervisor, and a scratch git repository.
-Simulated: the repowire daemon, Prime Agent and its model. The pull request and the cost are made up.
+	fmt.Fprint(s.out, `Real:      this program's peer and supervisor, a scratch git repository, and the repair's clone, verify and push.
+Simulated: the repowire daemon, Prime Agent and its model, GitHub and its checks. The link and the cost are made up,
+           and every wait is shortened.
 
 `)
 	serving, stop := context.WithCancel(ctx)
@@ -158,7 +170,7 @@ func (s *stage) showResult(ctx context.Context) error {
 		return errors.Join(errors.New("the run did not complete"), err)
 	}
 	r := runs[0]
-	commits, err := exec.CommandContext(ctx, "git", "-C", s.repo, "log", "--format=  %h %s", r.Base+".."+r.Factory.Branch).Output()
+	commits, err := exec.CommandContext(ctx, "git", "--git-dir", s.origin, "log", "--format=  %h %s", r.Base+".."+r.Factory.Branch).Output()
 	if err != nil {
 		return fmt.Errorf("read the feature branch: %w", err)
 	}
@@ -169,7 +181,11 @@ func (s *stage) showResult(ctx context.Context) error {
 			wasted++
 		}
 	}
-	fmt.Fprintf(s.out, "\nThe branch %s in %s:\n%s\n", r.Factory.Branch, s.repo, strings.TrimRight(string(commits), "\n"))
+	fmt.Fprintf(s.out, "\nThe branch %s in %s:\n%s\n", r.Factory.Branch, s.origin, strings.TrimRight(string(commits), "\n"))
+	for _, comment := range s.hosted.Pull(1).CommentsBy(githubsim.Login) {
+		_, text, _ := strings.Cut(comment.Body, "\n") // after its hidden marker
+		fmt.Fprintf(s.out, "\nThe comment on the pull request:\n  %s\n", text)
+	}
 	fmt.Fprintf(s.out, "\nNudges to a driver that stopped with work left: %d. Model calls after the end: %d. Processes left: %d.\n",
 		r.Spend.Used.Continuations, wasted, len(s.prime.Live()))
 	return err

@@ -175,10 +175,11 @@ func TestDemo(t *testing.T) {
 	r := newRig(t, primesim.Script{}, repowire.Endpoint{})
 	r.env = []string{"HOME=" + r.home, "PATH=" + os.Getenv("PATH")}
 	out := r.output("demo", "--pace", "10ms")
-	scratch := captured(t, out, `The branch feature/\S+ in (.*/ff-demo-\d+)/shop:\n  [0-9a-f]+ `)
+	scratch := captured(t, out, `The branch feature/\S+ in (.*/ff-demo-\d+)/\S+:\n  [0-9a-f]+ Revise CHANGELOG.md\n`)
 	t.Cleanup(func() { os.RemoveAll(scratch) })
-	captured(t, out, `(?s)Simulated: .* ack +refused: .* notify +ff-\w+ started: .* notify +ff-\w+ working: .* ack +ff-\w+ completed: https://`+
-		`.*work left: 1\. Model calls after the end: 0\. Processes left: 0\.`)
+	captured(t, out, `(?s)Simulated: .* ack +refused: .* notify +ff-\w+ started: .* notify +ff-\w+ working: `+
+		`.* notify +ff-\w+ following: its pull request is https://.* checks are red: changelog.* ack +ff-\w+ completed: https://\S+\s+green on \w+ \(2 checks\); 1 of 3 rounds used`+
+		`.*Revised in .*work left: 1\. Model calls after the end: 0\. Processes left: 0\.`)
 	r.wantNoSockets(scratch)
 }
 
