@@ -51,21 +51,22 @@ func build(dir string) error {
 
 // A rig is one user's machine: a home, a repository named shop, and a simulated Prime on PATH.
 type rig struct {
-	tb    testing.TB
-	home  string
-	repo  string
-	env   []string
-	paths config.Paths
-	prime *primesim.Sim
+	tb     testing.TB
+	home   string
+	repo   string
+	origin bare
+	env    []string
+	paths  config.Paths
+	prime  *primesim.Sim
 }
 
 // newRig makes a machine whose mesh is at ep. With the zero ep it has none.
 func newRig(tb testing.TB, script primesim.Script, ep repowire.Endpoint) *rig {
 	tb.Helper()
 	r := &rig{tb: tb, home: tb.TempDir()}
-	var err error
-	r.repo, err = primesim.NewRepo(r.home)
+	repo, origin, err := primesim.NewHostedRepo(r.home, primesim.Hosted{})
 	must(tb, err)
+	r.repo, r.origin = repo, bare(origin)
 	r.prime, err = primesim.InstallBinary(filepath.Join(r.home, "prime"), binary, script)
 	must(tb, err)
 	r.env = append(primesim.Env(), "HOME="+r.home, "PATH="+filepath.Dir(r.prime.Exe)+":"+os.Getenv("PATH"),

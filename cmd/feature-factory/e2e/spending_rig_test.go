@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"encoding/json"
 	"math"
 	"os"
 	"sync"
@@ -34,7 +33,7 @@ func endless(way primesim.Trouble) primesim.Script {
 	}}}
 }
 
-// A spendingRig is a rig with a simulated mesh, on which alice asks.
+// A spendingRig is a rig with a mesh, on which alice asks.
 type spendingRig struct {
 	*rig
 	mesh    repowire.Endpoint
@@ -42,13 +41,19 @@ type spendingRig struct {
 	alice   *meshsim.Agent
 }
 
-// newSpendingRig starts no service.
+// newSpendingRig starts a simulated mesh, and no service.
 func newSpendingRig(t *testing.T, script primesim.Script) *spendingRig {
 	t.Helper()
 	daemon, err := meshsim.Start(meshsim.Options{})
 	must(t, err)
 	t.Cleanup(daemon.Stop)
-	r := &spendingRig{rig: newRig(t, script, daemon.Endpoint()), mesh: daemon.Endpoint()}
+	return newSpendingRigOn(t, script, daemon.Endpoint())
+}
+
+// newSpendingRigOn is newSpendingRig for a mesh that is there already.
+func newSpendingRigOn(t *testing.T, script primesim.Script, mesh repowire.Endpoint) *spendingRig {
+	t.Helper()
+	r := &spendingRig{rig: newRig(t, script, mesh), mesh: mesh}
 	r.mountDisk()
 	r.alice = r.join("alice")
 	t.Cleanup(func() {
@@ -125,10 +130,9 @@ func (r *spendingRig) await(kind primesim.Event, issue string) {
 }
 
 // status returns a run as the command line shows it.
-func (r *spendingRig) status(run string) (v desk.View) {
+func (r *spendingRig) status(run string) desk.View {
 	r.tb.Helper()
-	must(r.tb, json.Unmarshal([]byte(r.output("status", run, "--json")), &v))
-	return v
+	return r.printed("status", run, "--json")
 }
 
 // modelCalls counts an issue's model calls, with its specialists'.
