@@ -112,10 +112,24 @@ func TestRead(t *testing.T) {
 		"steer ff-3f9a2c1d can you use cents?":      {Verb: desk.Steer, Run: sampleRun, Text: "can you use cents?"},
 		"steer ff-3f9a2c1d yes":                     {Verb: desk.Steer, Run: sampleRun, Text: "yes"},
 		"approve SHOP-42 PR":                        {Verb: desk.Approve, Run: "SHOP-42", Gate: "pre_pr"},
+		"approve ff-3f9a2c1d push":                  {Verb: desk.Approve, Run: sampleRun, Gate: run.PushGate},
+		"approve ff-3f9a2c1d review":                {Verb: desk.Approve, Run: sampleRun, Gate: run.ReviewGate},
 		"approve 42 story":                          {Verb: desk.Approve, Run: "42", Gate: "story"},
 		"approve ff-3f9a2c1d design":                nearly(desk.Approve, sampleRun, ""),
 		"approve ff-3f9a2c1d, but use cents":        nearly(desk.Approve, sampleRun, ""),
 		"approve":                                   nearly(desk.Approve, "", ""),
+	})
+}
+
+func TestReviseIsACommandOnlyWithItsRun(t *testing.T) {
+	t.Parallel()
+	checkCommands(t, func(s string) desk.Command { return Read(s, peerName) }, map[string]desk.Command{
+		"revise ff-3f9a2c1d rename cart to basket": {Verb: desk.Revise, Run: sampleRun, Text: "rename cart to basket"},
+		"Revise #42: use cents\n- and round up":    {Verb: desk.Revise, Run: "#42", Text: "use cents\n- and round up"},
+		"revise ff-3f9a2c1d":                       {Verb: desk.Garbled, Why: "has no text"},
+		"revise all: use cents":                    {Verb: desk.Garbled, Why: "one run at a time"},
+		"Revise the checkout page":                 nearly(desk.Revise, "", itself),
+		"run: Revise the checkout page":            {Verb: desk.Start, Text: "Revise the checkout page"},
 	})
 }
 

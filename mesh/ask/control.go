@@ -190,7 +190,7 @@ func gateIn(s string) string {
 }
 
 func gateNamed(name string) string {
-	if name = strings.ToLower(trimBlank(name)); strings.HasPrefix(name, "p") {
+	if name = strings.ToLower(trimBlank(name)); strings.HasPrefix(name, "pr") {
 		return "pre_pr"
 	}
 	return name
