@@ -85,7 +85,7 @@ func (s settings) profileViews() (views []profileView) {
 // roster resolves the specialists of a run in the named repository. Outside
 // any repository, and with none named, only the user's own file counts.
 func (s settings) roster(name string) (profiles.Roster, error) {
-	for _, repo := range s.Repos {
+	for _, repo := range s.forRuns().Repos {
 		if repo.Name == name {
 			name = repo.Path
 		}

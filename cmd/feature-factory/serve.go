@@ -209,7 +209,7 @@ func openDoors(ctx context.Context, sup *supervisor.Supervisor, live *liveSettin
 func logRepos(log *slog.Logger, repos []supervisor.Repo) {
 	log.Info("serving "+repoPaths(repos), "version", version())
 	for _, repo := range repos {
-		if _, err := factory.Root(repo.Path); err != nil {
+		if _, err := factory.Root(repo.Path); err != nil && repo.URL == "" {
 			log.Warn("asks for " + repo.Name + " will be refused: " + repo.Path + " is not a git repository")
 		}
 	}

@@ -46,8 +46,11 @@ func (s settings) supervisorConfig(log *slog.Logger) supervisor.Config {
 
 // forRuns returns the part of the settings that the supervisor needs.
 func (s settings) forRuns() supervisor.Settings {
-	settings := supervisor.Settings{Prime: s.Prime, Shell: s.adopted, Skills: s.Skills, MaxRuns: s.MaxRuns, Bots: s.Bots, Profiles: s.Profiles}
+	settings := supervisor.Settings{Prime: s.Prime, Shell: s.adopted, Skills: s.Skills, MaxRuns: s.MaxRuns, MaxDailyCost: s.MaxDailyCost, Bots: s.Bots, Profiles: s.Profiles}
 	for _, repo := range s.Repos {
+		if repo.URL != "" {
+			repo.Path = supervisor.HomeDir(s.paths.State, repo.Name)
+		}
 		settings.Repos = append(settings.Repos, supervisor.Repo(repo))
 	}
 	return settings

@@ -54,6 +54,8 @@ func (v verb) setup(flags *pflag.FlagSet) action {
 		switch {
 		case err != nil:
 			return err
+		case *asJSON && c.Verb == desk.Pause:
+			return a.printJSON(reply.Load)
 		case *asJSON:
 			return a.printRuns(wording.Shell.Views(reply.Runs), c.All || reply.Listing)
 		}
@@ -69,6 +71,9 @@ func (v verb) read(flags *pflag.FlagSet, args []string) (c desk.Command, words [
 		args, words = args[:runs], args[runs:]
 	}
 	var labelled bool
+	if v.Takes == desk.Reason && v.Run == desk.NoRun {
+		return c, words, checkPauseReason(words)
+	}
 	if v.Takes == desk.Reason && len(args) > 0 {
 		args[0], words, labelled = cutColon(args[0], words)
 	}
@@ -108,6 +113,14 @@ func (v verb) read(flags *pflag.FlagSet, args []string) (c desk.Command, words [
 		words, err = rest, badOption(flags.Parse(switches))
 	}
 	return c, words, err
+}
+
+// checkPauseReason refuses words that name a run, since whoever typed them did not mean to stop everyone's.
+func checkPauseReason(words []string) error {
+	if !ask.IsReason(strings.Join(words, " ")) {
+		return usagef("it pauses the whole queue, at once. To stop one run: feature-factory cancel RUN")
+	}
+	return nil
 }
 
 // cutColon removes the colon that may part a run from its reason, as on the mesh.

@@ -51,6 +51,7 @@ func (d Door) View(v desk.View) View {
 	for i, s := range v.Slices {
 		v.Slices[i].ID, v.Slices[i].Status = inline(s.ID, 120), inline(s.Status, 20)
 	}
+	v.Obstacle = inline(v.Obstacle, 900)
 	if v.Pull != nil {
 		v.Pull = safePull(*v.Pull)
 	}

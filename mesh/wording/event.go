@@ -53,6 +53,20 @@ func Event(e run.Event) string {
 		return fmt.Sprintf("interrupted the driver after %.0f min without a sign of life", e.For.Minutes())
 	case run.EventReopening:
 		return text + "; reopening it"
+	case run.EventCapped:
+		return fmt.Sprintf("all runs together have reached the daily cap of %s, so yours pause or stay queued; they go on by themselves when a tenth of it is free", Dollars(e.Cost))
+	case run.EventPaused:
+		return "paused at the daily cap"
+	case run.EventHindered:
+		return "it cannot start yet: " + text
+	case run.EventUrged:
+		return "made urgent by " + by
+	case run.EventDeferred:
+		return fmt.Sprintf("put after %s by %s", text, by)
+	case run.EventMerged:
+		return "the pull request of " + text + " is merged"
+	case run.EventCleaned:
+		return "its work on disk was deleted by " + by
 	case run.EventPublished:
 		return "its pull request is " + text
 	case run.EventRevising:

@@ -23,6 +23,7 @@ Options go first:
   --autonomous (default) | --gated (you approve story, brief and pre_pr) | --headless
   --timeout 2h  --max-cost USD  --max-tokens N  --max-turns N  --max-continuations N  --max-retries N
   --until pr (default) | green (repairs red checks) | merged (also heeds review comments)  --reviewer PEER
+  --urgent (head of the queue)  --after RUN (once its pull request is merged)
   --notify all|phases|none  --again (redo an idea)
 
 You get a few notifies, then one ack: "<id> completed: <PR URL>", or what stopped it and the next command. Do not poll. If you missed the ack, ask result RUN. Asking again for the same work joins its run. To lower a cap, ask again word for word with the lower one; steer cannot.

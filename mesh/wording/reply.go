@@ -18,12 +18,16 @@ func (d Door) Reply(c desk.Command, reply desk.Reply) string {
 		return Help(reply.Name)
 	case c.Verb == desk.Talk:
 		return d.talk(c, reply)
+	case c.Verb == desk.Pause:
+		return heading("nothing new starts, and runs at work go on. " + Load(reply.Load))
 	case reply.Listing && len(views) == 0:
 		return "no runs yet. " + heading(Load(reply.Load))
 	case reply.Listing:
 		return listing(heading(Load(reply.Load)), views, reply.More)
 	case c.Verb == desk.Cancel && c.All:
 		return listing(heading(fmt.Sprint("cancelling ", len(views))), views, 0)
+	case c.Verb == desk.Resume && c.All && (reply.Load.Paused != "" || reply.Load.Capped):
+		return listing(heading("the queue still stands: "+Load(reply.Load)), views, 0)
 	case c.Verb == desk.Resume && c.All:
 		return listing(heading("the queue is moving again"), views, 0)
 	case len(reply.Admissions) > 1:
@@ -31,7 +35,7 @@ func (d Door) Reply(c desk.Command, reply desk.Reply) string {
 	}
 
 	switch v := views[0]; c.Verb {
-	case desk.Start, desk.Revise:
+	case desk.Start, desk.Revise, desk.Retry:
 		return v.admitted(reply.Admissions[0].How)
 	case desk.Steer:
 		return v.steered()

@@ -84,6 +84,8 @@ func (v View) Next() string {
 		return "Next: review " + v.PRURL
 	case v.Pull != nil:
 		return v.nextForPull()
+	case v.RetriedAs != "":
+		return "It has been retried. Next: " + v.door.command("status "+v.RetriedAs)
 	case v.Held != "":
 		return v.holdNote()
 	case v.Remedy != "":
@@ -94,10 +96,12 @@ func (v View) Next() string {
 		return "Next, for a new budget: " + resume
 	case v.Outcome == run.NeedsHuman:
 		return "Deal with the reason, and add what the driver should know. Next: " + resume
+	case v.Resumable && len(v.After) > 0:
+		return fmt.Sprintf("To build it without that merge, ask again without --after. Next, once %s is under way again: %s", few(v.After), resume)
 	case v.Resumable:
 		return "Next, to go on: " + resume
-	case v.Sandbox != "" && v.Revision == nil:
-		return "It cannot be resumed. Its work is only in the sandbox; to start over, save what you need, delete that, and ask again."
+	case v.Retriable:
+		return "It cannot be resumed. Next, to start afresh and keep its sandbox: " + v.door.command("retry "+v.ID+" [<text>]")
 	default:
 		return "It cannot be resumed."
 	}

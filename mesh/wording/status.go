@@ -24,6 +24,8 @@ func (v View) terms() string {
 	}
 	if v.Resumed {
 		terms += " (resumed)"
+	} else if v.Retries != "" {
+		terms += " (retries " + v.Retries + ")"
 	}
 	return terms
 }
@@ -58,13 +60,7 @@ func (v View) Cost() float64 {
 func (v View) Line() string {
 	switch v.State {
 	case run.Queued:
-		line := fmt.Sprintf("%s queued: place %d; %s", v.ID, v.Place, v.terms())
-		if v.Held != "" {
-			line += "; the queue is held until `resume all`: " + v.Held
-		} else if v.WhyQueued == queue.Revising {
-			line += "; another revision of its pull request goes first"
-		}
-		return line
+		return fmt.Sprintf("%s queued: place %d; %s; %s", v.ID, v.Place, v.QueuedFor(), v.terms())
 	case run.Starting:
 		return v.ID + " starting: " + v.terms()
 	case run.Waiting:
@@ -87,6 +83,33 @@ func (v View) Line() string {
 	default:
 		return v.Working(cmp.Or(v.Detail, "setting up"))
 	}
+}
+
+// QueuedFor words why a queued run waits.
+func (v View) QueuedFor() string {
+	var why string
+	switch v.WhyQueued {
+	case queue.Held:
+		why = "the queue is held until `resume all`: " + v.Held
+	case queue.Paused:
+		why = "the queue is paused until `resume all`"
+	case queue.DailyCap:
+		if why = "the daily cap is reached"; v.Paused {
+			why = "paused at the daily cap"
+		}
+	case queue.After:
+		why = strings.TrimSuffix("waits for the merge of "+few(v.After)+": "+v.Obstacle, ": ")
+	case queue.Base:
+		why = v.Obstacle
+	case queue.Revising:
+		why = "waits for another revision of its pull request"
+	default:
+		why = "waits for a slot"
+	}
+	if v.Urgent {
+		return "urgent, " + why
+	}
+	return why
 }
 
 // Status words all that an asker needs to know of a run now.
@@ -207,6 +230,12 @@ func Load(load queue.Load) string {
 	}
 	if load.Held != "" {
 		text += ", queue held until `resume all`"
+	}
+	if load.Paused != "" {
+		text += fmt.Sprintf(", paused until `resume all` (%s)", inline(load.Paused, 200))
+	}
+	if load.Capped {
+		text += fmt.Sprintf(", daily cap reached (%s of %s in 24 h)", Dollars(load.DayCost), Dollars(load.DayCap))
 	}
 	return text
 }

@@ -119,6 +119,8 @@ const (
 	MayResume
 	// MayDecide is MayControl, but where there is an approver the asker lacks it.
 	MayDecide
+	// MayManage is for what affects everyone, and belongs only to whoever is trusted.
+	MayManage
 )
 
 // permit is the one permission check.
@@ -143,6 +145,8 @@ func (d Desk) permit(row Row, c call) error {
 			Then("Its operator can add it under allow in the configuration.")
 	case row.Right < MayControl:
 		return nil
+	case row.Right == MayManage && !access.trusts(who):
+		return refusal.New("%s affects everyone, so it is for the operator, the approver and people", row.Name).Then("Ask one of them.")
 	case row.Right == MayDecide && overruled:
 		return refusal.New("gates here are answered by %s", access.Approver).Then("Nothing was decided.")
 	case c.run.ID != "" && !c.asker.Controls(c.run):
@@ -150,6 +154,8 @@ func (d Desk) permit(row Row, c call) error {
 			Then("Ask one of them.")
 	case row.Right == MayResume && c.run.End.Ungated && overruled:
 		return refusal.New("resuming %s would accept that %s", c.run.ID, c.run.End.Reason).Then("That is for the approver to do.")
+	case row.Right == MayResume && c.All && !access.trusts(who) && d.Held() == "" && d.Load().Paused != "":
+		return refusal.New("the queue has been paused %s", d.Load().Paused).Then("Only the operator, the approver or a person may end that.")
 	case row.Right == MayResume && c.All && !access.trusts(who) && d.Held() != "" && !d.heldUp(who):
 		return refusal.New("none of the held runs is yours").Then("Ask one of their askers, a person or the operator.")
 	}

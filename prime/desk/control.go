@@ -45,7 +45,7 @@ func (d Desk) resume(ctx context.Context, c call) (reply Reply, err error) {
 	}
 	runs := make([]run.Run, 1)
 	if c.All {
-		runs, err = d.ResumeAll(ctx, c.asker, c.Text)
+		runs, err = d.ResumeAll(ctx, c.asker, c.Text, d.CurrentAccess().trusts(c.caller))
 	} else {
 		runs[0], err = d.Resume(ctx, c.asker, c.run.ID, c.Text)
 	}
@@ -53,6 +53,7 @@ func (d Desk) resume(ctx context.Context, c call) (reply Reply, err error) {
 		return reply, err
 	}
 	reply = d.about(runs...)
+	reply.Load = d.Load()
 	for _, r := range runs {
 		reply.Admissions = append(reply.Admissions, Admission{Run: r.ID, How: supervisor.Revived})
 	}

@@ -51,6 +51,8 @@ var Options = []Option{
 	{"max-cost", Amount, "cap the cost in `USD`, specialists included", func(o *run.Options) setter { return setOnce(&o.Budget.Cost, profiles.ParseCost) }},
 	{"until", Word, "give the result once the pull request has reached this `GOAL`: pr (the default), green or merged", func(o *run.Options) setter { return setOnce(&o.Follow.Until, profiles.ParseUntil) }},
 	{"reviewer", Word, "have the `PEER` on the mesh review the pull request", func(o *run.Options) setter { return setOnce(&o.Follow.Reviewer, parsePeer) }},
+	{"urgent", Switch, "go to the head of the queue", func(o *run.Options) setter { return switchOn(setOnce(&o.Urgent, strconv.ParseBool)) }},
+	{"after", Word, "start only once the pull request of this `RUN` is merged; part several with commas", func(o *run.Options) setter { return addName(&o.After) }},
 	{"notify", Word, "send status at this `LEVEL`: all, phases (the default) or none", func(o *run.Options) setter { return setOnce(&o.Notify, parseNotify) }},
 	{"again", Switch, "start an idea afresh although it was asked before", func(o *run.Options) setter { return switchOn(setOnce(&o.Again, strconv.ParseBool)) }},
 }
@@ -90,6 +92,15 @@ func setOnce[T comparable](field *T, parse func(string) (T, error)) func(string)
 		}
 		*field = v
 		return nil
+	}
+}
+
+// addName adds to a list of names that are parted by commas.
+func addName(list *string) func(string) error {
+	return func(s string) error {
+		name, err := parseName(strings.Trim(s, ", "))
+		*list = strings.Trim(*list+","+name, ",")
+		return err
 	}
 }
 

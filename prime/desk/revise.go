@@ -11,13 +11,7 @@ func (d Desk) revise(ctx context.Context, c call) (Reply, error) {
 	if err := noOptions(c, "A revision has the caps of the run that opened the pull request."); err != nil {
 		return Reply{}, err
 	}
-	r, how, err := d.Revise(ctx, c.asker, c.run.Root(), c.Text)
-	if err != nil {
-		return Reply{}, err
-	}
-	reply := d.about(r)
-	reply.Admissions = []Admission{{Run: r.ID, How: how}}
-	return reply, nil
+	return d.admitted(d.Revise(ctx, c.asker, c.run.Root(), c.Text))
 }
 
 // meant returns the run that a command which names r is for. People go on calling

@@ -59,7 +59,14 @@ func checkIdea(text string) error {
 const toLowerACap = "To lower a cap, ask for the same work again, word for word, with the lower one."
 
 func (d Desk) start(ctx context.Context, c call) (Reply, error) {
-	order := supervisor.Order{Options: c.Options, Text: c.Text, Attachments: c.Attachments}
+	if id := onlyID(c.Text); id != "" && c.References == nil && c.Options == (run.Options{Urgent: true}) {
+		return d.urgeByAsk(ctx, c, id)
+	}
+	after, err := d.dependencies(c)
+	if err != nil {
+		return Reply{}, err
+	}
+	order := supervisor.Order{Options: c.Options, Text: c.Text, Attachments: c.Attachments, After: after}
 	references := c.References
 	switch {
 	case listed(c.Options.Follow.Reviewer, d.Name):

@@ -19,6 +19,9 @@ const (
 	Steer   Verb = "steer"
 	Revise  Verb = "revise"
 	Resume  Verb = "resume"
+	Retry   Verb = "retry"
+	Urgent  Verb = "urgent"
+	Pause   Verb = "pause"
 	Cancel  Verb = "cancel"
 	Approve Verb = "approve"
 	Changes Verb = "changes"
@@ -143,11 +146,31 @@ var Verbs = []Row{{
 	},
 }, {
 	Verb: Resume, Name: "resume", Run: RunOrAll, Takes: OptionalText, Right: MayResume, do: Desk.resume,
-	Summary: "Go on with an ended run, or release a held queue", Example: `42 "The token is renewed"`,
+	Summary: "Go on with an ended run, or a held or paused queue", Example: `42 "The token is renewed"`,
 	Tool: Tool{
 		Name: "resume_run", Title: "Resume a run", Spends: true,
-		Help:    `Go on with a run that ended with work left. This grants it a new budget. "all" releases a held queue, and resumes the runs that its cause had ended.`,
+		Help:    `Go on with a run that ended with work left. This grants it a new budget. "all" ends a pause, releases a held queue, and resumes the runs that its cause had ended.`,
 		Operand: "What the driver should know, such as the answer to its blocker.",
+	},
+}, {
+	Verb: Retry, Name: "retry", Run: OneRun, Takes: OptionalText, Right: MayControl, Awaited: true, do: Desk.retry,
+	Summary: "Start an ended run's work afresh", Example: `42 "Keep the old endpoint"`,
+	Tool: Tool{
+		Name: "retry_run", Title: "Retry a run", Spends: true,
+		Help:    "Start afresh a run that ended without a pull request. Its sandbox is set aside, and the new run's driver is told why it failed. Wait for the id that is returned.",
+		Operand: "What the new driver should do differently.",
+	},
+}, {
+	Verb: Urgent, Name: "urgent", Run: OneRun, Right: MayControl, do: Desk.urgent,
+	Summary: "Move a queued run to the head of the queue", Example: "42",
+	Tool: Tool{Name: "prioritize_run", Title: "Make a run urgent", Idempotent: true, Help: "Move a queued run to the head of the queue. Nothing is interrupted."},
+}, {
+	Verb: Pause, Name: "pause", Takes: Reason, Right: MayManage, Vital: true, do: Desk.pause,
+	Summary: "Start nothing new until resume all",
+	Tool: Tool{
+		Name: "pause_queue", Title: "Pause the queue", Idempotent: true,
+		Help:    `Start nothing new, for anyone, until resume_run with "all". Runs at work go on.`,
+		Operand: "Why, in a few words.",
 	},
 }, {
 	Verb: Cancel, Name: "cancel", Aliases: []string{"abort"}, Run: RunOrAll, Takes: Reason, Right: MayControl, Vital: true, do: Desk.cancel,

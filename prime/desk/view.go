@@ -1,6 +1,7 @@
 package desk
 
 import (
+	"cmp"
 	"sync"
 	"time"
 
@@ -35,6 +36,10 @@ type View struct {
 	Place     int             `json:"place,omitempty"` // in the queue
 	Held      string          `json:"held,omitempty"`  // why the queue stands still, if that concerns this run
 	WhyQueued queue.Reason    `json:"why_queued,omitempty"`
+	Urgent    bool            `json:"urgent,omitempty"`
+	After     []string        `json:"after,omitempty"`    // the runs whose merges it still waits for
+	Obstacle  string          `json:"obstacle,omitempty"` // what is wrong with its base, or with reading those
+	Paused    bool            `json:"paused,omitempty"`   // it has begun, and is queued to go on
 	Phase     factory.Phase   `json:"phase,omitempty"`
 	Detail    string          `json:"detail,omitempty"`
 	Slices    []factory.Slice `json:"slices,omitempty"`
@@ -55,6 +60,9 @@ type View struct {
 	Refused   bool        `json:"refused,omitempty"` // Prime never took the request
 	Ungated   bool        `json:"ungated,omitempty"` // a gate was passed without an answer, which a resume would accept
 	Resumable bool        `json:"resumable,omitempty"`
+	Retriable bool        `json:"retriable,omitempty"`
+	Retries   string      `json:"retries,omitempty"` // the run whose work it does afresh
+	RetriedAs string      `json:"retried_as,omitempty"`
 	Fixes     []string    `json:"required_fixes,omitempty"`
 	Remedy    string      `json:"remedy,omitempty"` // a shell line to run before a resume
 	Sandbox   string      `json:"sandbox,omitempty"`
@@ -100,14 +108,17 @@ func NewView(r run.Run, standing queue.Standing, held string) View {
 		Asker: r.Asker().String(), Asked: r.Asked, Resumed: r.Spend.Before.Turns > 0,
 		Place: standing.Place, WhyQueued: standing.Why, Phase: f.Phase, Detail: f.Detail, Slices: f.Slices, LastGate: r.Wait.Gate,
 		Spent: AmountsOf(r.Spent()), Budget: AmountsOf(r.Terms.Budget), Total: AmountsOf(r.Spend.Used.Budget),
-		Sandbox: f.Sandbox(r.Repo), Branch: f.Branch, Draft: f.Draft, Verdict: f.Verdict, Override: f.Override,
+		Retries: r.Retries, RetriedAs: r.Remains.Successor, Retriable: r.CheckRetry() == nil,
+		Sandbox: r.Sandbox(), Branch: f.Branch, Draft: f.Draft, Verdict: f.Verdict, Override: f.Override,
 	}
 	v.Total.Tokens = r.Spend.Used.AllTokens
 	v.addPull(r)
 	if r.State == run.Queued || r.State == run.Ended && r.End.Shared {
 		v.Held = held
 	}
-	switch w := r.Wait; r.State {
+	switch w, p := r.Wait, r.Prerequisites; r.State {
+	case run.Queued:
+		v.Urgent, v.Paused, v.After, v.Obstacle = r.Queueing.Urgent, r.Queueing.Returning, p.Unmerged(), cmp.Or(p.Obstacle, p.Trouble)
 	case run.Waiting:
 		v.LastGate, v.Wait = "", &Wait{Seq: w.Seq, Gate: w.Gate, Summary: w.Summary, Words: w.Words, Artifacts: w.Artifacts, Dir: f.Dir}
 	case run.Finishing:
@@ -115,6 +126,12 @@ func NewView(r run.Run, standing queue.Standing, held string) View {
 	case run.Ended:
 		v.Outcome, v.Ended, v.Reason, v.Fixes = r.End.Outcome, r.End.At, r.End.Reason, f.Fixes
 		v.Refused, v.Ungated, v.Resumable, v.Remedy = r.End.Refused, r.End.Ungated, r.Resumable(), f.Remedy(r.Repo, r.Session.CLI)
+		if !v.Resumable {
+			v.Remedy = ""
+		}
+		if r.Binding.Launched.IsZero() {
+			v.After = p.Unmerged()
+		}
 	}
 	return v
 }
@@ -134,7 +151,7 @@ func (d Desk) viewer() func(run.Run) View {
 		if v.Wait != nil {
 			v.Wait.Dir = d.ArtifactDir(r)
 		}
-		if r.Revision.Cloned != "" && r.End.Outcome != run.Completed {
+		if r.Revision.Cloned != "" && r.End.Outcome != run.Completed && !r.Remains.Cleaned {
 			v.Sandbox = d.WorkDir(r)
 		}
 		return v

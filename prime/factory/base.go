@@ -80,3 +80,8 @@ func hasSandbox(root, id string) bool {
 	_, err := os.Stat(SandboxPath(root, id))
 	return id != "" && err == nil
 }
+
+// BranchContains reports whether a local branch of the checkout at root has commit in its history.
+func BranchContains(ctx context.Context, root, branch, commit string) bool {
+	return !strings.HasPrefix(commit, "-") && Checkout{Root: root}.contains(ctx, "refs/heads/"+branch, commit)
+}

@@ -133,9 +133,9 @@ func (c *Checkout) readRemotes(ctx context.Context) error {
 		}
 	}
 	c.CanPush = push["origin"] != "" && push["origin"] != "origin" // git may print the name of a remote that has no URL
-	c.Origin = parseRemote(c.Root, push["origin"])
+	c.Origin = ParseRemote(c.Root, push["origin"])
 	// Some forks have no upstream, and an origin that fetches from one place and pushes to another.
-	if from := parseRemote(c.Root, cmp.Or(fetch["upstream"], fetch["origin"])); from.Repo != "" && (from.Repo != c.Origin.Repo || from.Host != c.Origin.Host) {
+	if from := ParseRemote(c.Root, cmp.Or(fetch["upstream"], fetch["origin"])); from.Repo != "" && (from.Repo != c.Origin.Repo || from.Host != c.Origin.Host) {
 		c.Upstream = from
 	}
 	return err

@@ -38,6 +38,9 @@ func FindCLI(skills ...string) CLI {
 	return CLI{Path: path, Version: manifest.Version}
 }
 
+// UpdatesBase reports whether a driver of this release is known to fetch the base before it makes its sandbox.
+func (c CLI) UpdatesBase() bool { return c.Version != "" && c.has([]int{0, 12, 0}) }
+
 // has reports whether the CLI is at least that release.
 func (c CLI) has(release []int) bool {
 	var major, minor, patch int

@@ -51,7 +51,7 @@ func (c Checkout) CheckID(id string, mode profiles.Mode, ours []string, findCLI 
 	state := (&Watcher{Repo: c.Root, ID: id}).Read()
 	sandbox := SandboxPath(c.Root, id)
 	leftover := func(cause string, args ...any) error {
-		return refusal.New(cause, args...).Then("Save what you need from %s and delete it, or ask for an idea with --again.", sandbox)
+		return refusal.New(cause, args...).Then("Save what you need from %s and delete it, or ask for an idea with --again. If that run was made here, `retry %s` sets it aside.", sandbox, id)
 	}
 	branch := "feature/" + id
 	blocker := slices.IndexFunc(c.Branches, func(b string) bool { return b == "feature" || strings.HasPrefix(b, branch+"/") })

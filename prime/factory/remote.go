@@ -26,8 +26,8 @@ type Remote struct {
 	SSH  bool   `json:"ssh,omitempty"`
 }
 
-// parseRemote reads the address of a remote of the checkout at root.
-func parseRemote(root, address string) Remote {
+// ParseRemote reads the address of a remote of the checkout at root.
+func ParseRemote(root, address string) Remote {
 	r := parseHost(address)
 	if r.URL = redact.URLs(address); r.Host == "" && address != "" && !strings.Contains(address, "://") && !filepath.IsAbs(address) {
 		r.URL = filepath.Join(root, address)

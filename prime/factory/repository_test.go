@@ -54,7 +54,7 @@ func TestAnIssueBelongsToARemoteOnItsHost(t *testing.T) {
 		"/srv/a:acme/shop":                     false,
 		"file:///acme/shop":                    false,
 	} {
-		remote := parseRemote("/", address)
+		remote := ParseRemote("/", address)
 		if strings.Contains(remote.URL, "secret") || remote.SSH && remote.URL != address {
 			t.Errorf("%s is recorded as %s", address, remote.URL)
 		}

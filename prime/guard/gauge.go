@@ -29,6 +29,7 @@ const (
 type gauge struct {
 	Record
 	client  *agent.Client // nil while not connected
+	busy    bool          // at the last look, it was spending or may have been
 	replies int           // as Prime last counted them for a file that cannot be written; 0 otherwise
 }
 
@@ -50,7 +51,7 @@ func (g *gauge) look(ctx context.Context) sight {
 	// Unlike the service, the guard sends no nudges, so an idle driver's time is not the run's fault.
 	busy := session.Busy || session.Children || session.QuotaParked || run.Background{Left: g.Left}.Awaits(session.Commands)
 	g.Meter = g.Meter.Read(g.Cursor, usage, g.Read.WorkedSince(busy, g.Cursor.Active))
-	g.Read = Now()
+	g.Read, g.busy = Now(), busy || err != nil
 
 	anyProcess := agent.Place{Mark: g.Place.Mark} // specialists can outlive both their daemon and the driver
 	switch {

@@ -24,6 +24,7 @@ import (
 const (
 	haltsDir = "halts"
 	spares   = 16
+	paused   = "paused" // in place of an outcome
 
 	haltFormat = "%d %q %q by %q turns %d tokens %d all %d time %d cost %g"
 	maxName    = 24 // leaves room for escapes in a file name of 255 bytes
@@ -43,6 +44,9 @@ func (d Dir) spare(i int) string { return d.path("spare-" + strconv.Itoa(i)) }
 func touch(path string) error { return os.WriteFile(path, nil, 0o600) }
 
 func (d Dir) haltFile(h run.Halt) string {
+	if h.Paused {
+		h.Outcome = paused
+	}
 	by, u := url.PathEscape(clip.Head(h.By.Name, maxName)), h.Used
 	return d.path(haltsDir, fmt.Sprintf(haltFormat, h.At.UnixNano(), h.Run, h.Outcome, by, u.Turns, u.Tokens, u.AllTokens, u.Time, u.Cost))
 }
@@ -81,7 +85,9 @@ func (d Dir) Halts() []run.Halt {
 		if _, err := fmt.Sscanf(file.Name(), haltFormat, &at, &h.Run, &h.Outcome, &by, &u.Turns, &u.Tokens, &u.AllTokens, &u.Time, &u.Cost); err != nil {
 			continue
 		}
-		h.At = time.Unix(0, at)
+		if h.At = time.Unix(0, at); h.Outcome == paused {
+			h.Outcome, h.Paused = "", true
+		}
 		h.By.Name, _ = url.PathUnescape(by)                     // haltFile escaped it
 		reason, _ := os.ReadFile(d.path(haltsDir, file.Name())) // the halt stands without it
 		h.Reason = string(reason)

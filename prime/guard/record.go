@@ -91,17 +91,19 @@ func (rec Record) withoutSpend() Record {
 
 // Write replaces a record in one step. It does not wait for the disk, since
 // nothing that a record describes outlives a loss of power.
-func (d Dir) Write(rec Record) error {
-	data, err := json.Marshal(rec)
+func (d Dir) Write(rec Record) error { return d.replace(rec.Run+recordSuffix, rec) }
+
+func (d Dir) replace(name string, v any) error {
+	data, err := json.Marshal(v)
 	if err != nil {
 		return err
 	}
 	if _, err := os.Stat(d.path(lockFile)); err != nil {
 		_ = d.prepare() // if that fails, so does the write
 	}
-	draft := d.path(rec.Run + ".new")
+	draft := d.path(strings.TrimSuffix(name, recordSuffix) + ".new")
 	if err = os.WriteFile(draft, data, 0o600); err == nil {
-		err = os.Rename(draft, d.path(rec.Run+recordSuffix))
+		err = os.Rename(draft, d.path(name))
 	}
 	if err != nil {
 		_ = os.Remove(draft) // it may never have been made

@@ -33,6 +33,7 @@ type guard struct {
 	dir   Dir
 	heard atomic.Pointer[time.Time] // the last beat of the service
 	halts atomic.Pointer[[]run.Halt]
+	tally tally
 }
 
 func (g *guard) pace() pace {
@@ -47,6 +48,7 @@ func (g *guard) watchAll(ctx context.Context) {
 	var watched sync.Map // of run ids
 	for {
 		g.halts.Store(new(g.dir.Halts()))
+		g.tally.refresh(g.dir)
 		for _, id := range g.dir.runs() {
 			if _, known := watched.LoadOrStore(id, nil); !known {
 				go func() {
@@ -85,7 +87,8 @@ func (g *guard) watch(ctx context.Context, id string) {
 
 		began := time.Now()
 		sight := now.look(ctx)
-		overSince = since(overSince, began, now.Meter.Reached() != "")
+		over, capped := now.Meter.Reached() != "", g.tally.reached(id, now.Meter.Used.Cost)
+		overSince = since(overSince, began, over || capped && now.busy)
 		hiddenSince = since(hiddenSince, began, sight != seen)
 		pace := g.pace()
 		if sight == adrift || sight == hidden && now.diskFull() { // the service cannot see it either
@@ -97,7 +100,11 @@ func (g *guard) watch(ctx context.Context, id string) {
 		case g.cancelled(written) && pace == alone: // whoever cancelled it was cut short
 			g.stop(ctx, now.Record, now.halt(run.Cancelled))
 		case !overSince.IsZero() && time.Since(overSince) >= pace.over:
-			g.stop(ctx, now.Record, now.halt(run.OutOfBudget))
+			why := now.halt(run.OutOfBudget)
+			if !over {
+				why.Outcome, why.Paused = "", true
+			}
+			g.stop(ctx, now.Record, why)
 		case !hiddenSince.IsZero() && time.Since(hiddenSince) >= pace.hidden:
 			g.stop(ctx, now.Record, now.halt(""))
 		}

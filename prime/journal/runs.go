@@ -10,29 +10,46 @@ import (
 
 // Add stores a new run. A key, if given, records that the command with that key made it.
 func (j *Journal) Add(r run.Run, key string) error {
+	return j.batch(func(exec execFunc) { add(exec, r, key) })
+}
+
+// Replace is Add for a run that takes another's place. Both are stored, or neither.
+func (j *Journal) Replace(old, fresh run.Run, key string) error {
 	return j.batch(func(exec execFunc) {
-		exec(`INSERT INTO runs (id, kind, parent, repo, asked, work, factory_id, state, outcome, ended, run) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-			append([]any{r.ID, r.Kind, r.Parent, r.Repo, r.Asked.Unix()}, changing(r)...)...)
-		exec(`INSERT INTO requests VALUES (?, ?, ?)`, r.ID, r.Text, r.Argument)
-		exec(`INSERT OR IGNORE INTO repos VALUES (?)`, r.Repo)
-		addAsker(exec, r)
-		addCommand(exec, key, r.ID)
+		update(exec, old)
+		add(exec, fresh, key)
 	})
+}
+
+func add(exec execFunc, r run.Run, key string) {
+	exec(`INSERT INTO runs (id, kind, parent, repo, asked, work, factory_id, state, outcome, ended, cost, run) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		append([]any{r.ID, r.Kind, r.Parent, r.Repo, r.Asked.Unix()}, changing(r)...)...)
+	exec(`INSERT INTO requests VALUES (?, ?, ?)`, r.ID, r.Text, r.Argument)
+	exec(`INSERT OR IGNORE INTO repos VALUES (?)`, r.Repo)
+	for _, who := range r.Askers {
+		addAsker(exec, r.ID, who)
+	}
+	addCommand(exec, key, r.ID)
 }
 
 // Save stores a change of a run, and appends its events. A key, if given, records
 // that the command with that key has been carried out on this run.
 func (j *Journal) Save(r run.Run, events []run.Event, key string) error {
 	return j.batch(func(exec execFunc) {
-		exec(`UPDATE runs SET work = ?, factory_id = ?, state = ?, outcome = ?, ended = ?, run = ? WHERE id = ?`, append(changing(r), r.ID)...)
-		if r.State == run.Queued { // it may have been revived by someone new
-			addAsker(exec, r)
+		update(exec, r)
+		if r.State == run.Queued || r.State == run.Following { // it may have been revived by someone new
+			addAsker(exec, r.ID, r.Asker())
 		}
 		for _, e := range events {
 			exec(`INSERT INTO events (run, event) VALUES (?, ?)`, r.ID, asJSON{e})
 		}
 		addCommand(exec, key, r.ID)
 	})
+}
+
+func update(exec execFunc, r run.Run) {
+	addSpend(exec, r)
+	exec(`UPDATE runs SET work = ?, factory_id = ?, state = ?, outcome = ?, ended = ?, cost = ?, run = ? WHERE id = ?`, append(changing(r), r.ID)...)
 }
 
 // changing returns the columns that can change in a run's life.
@@ -42,12 +59,11 @@ func changing(r run.Run) []any {
 	if r.State == run.Ended {
 		outcome, ended = r.End.Outcome, sql.NullInt64{Int64: r.End.At.UnixNano(), Valid: true}
 	}
-	return []any{r.Work, r.Binding.FactoryID, r.State, outcome, ended, asJSON{r}}
+	return []any{r.Work, r.Binding.FactoryID, r.State, outcome, ended, r.Spend.Used.Cost, asJSON{r}}
 }
 
-func addAsker(exec execFunc, r run.Run) {
-	who := r.Asker()
-	exec(`INSERT OR IGNORE INTO askers VALUES (?, ?, ?, ?)`, r.ID, who.Name, who.Circle, who.ID)
+func addAsker(exec execFunc, id string, who run.Party) {
+	exec(`INSERT OR IGNORE INTO askers VALUES (?, ?, ?, ?)`, id, who.Name, who.Circle, who.ID)
 }
 
 // runs returns the runs that the rest of a query selects, with their requests' texts.

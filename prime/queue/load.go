@@ -4,25 +4,37 @@ import "feature-factory/prime/run"
 
 // Load is how busy the factory is.
 type Load struct {
-	Active    int    `json:"active"` // starting, working or finishing
-	Waiting   int    `json:"waiting"`
-	Following int    `json:"following,omitempty"`
-	Queued    int    `json:"queued"`
-	Busy      int    `json:"busy"`           // slots in use, which a run that has just begun to wait still is
-	Slots     int    `json:"slots"`          // 0 if the settings could not be read
-	Held      string `json:"held,omitempty"` // why the queue stands still
+	Active    int `json:"active"` // starting, working or finishing
+	Waiting   int `json:"waiting"`
+	Following int `json:"following,omitempty"`
+	Queued    int `json:"queued"`
+	Ready     int `json:"ready,omitempty"` // those of the queued that only wait their turn
+	Busy      int `json:"busy"`            // slots in use, which a run that has just begun to wait still is
+	Slots     int `json:"slots"`           // 0 if the settings could not be read
+
+	Held   string `json:"held,omitempty"`   // why the queue stands still
+	Paused string `json:"paused,omitempty"` // who has paused it, and why
+
+	DayCost float64 `json:"day_cost_usd"`          // of all runs in the last 24 hours
+	DayCap  float64 `json:"day_cap_usd,omitempty"` // 0 is none
+	Capped  bool    `json:"capped,omitempty"`      // that cap is reached
 }
 
 // Count returns the load of the live runs.
 func Count(live []*run.Run, limits Limits) Load {
-	load := Load{Slots: limits.Slots, Held: limits.Hold.Reason}
+	load := Load{
+		Slots: limits.Slots, Held: limits.Hold.Reason, Paused: limits.Paused,
+		DayCost: limits.Day.Spent(), DayCap: max(limits.Day.Cap, 0), Capped: limits.Day.Reached,
+	}
 	for _, r := range live {
 		if r.HoldsSlot() {
 			load.Busy++
 		}
 		switch r.State {
 		case run.Queued:
-			load.Queued++
+			if load.Queued++; limits.bar(r) == "" {
+				load.Ready++
+			}
 		case run.Following:
 			load.Following++
 		case run.Waiting:
@@ -35,7 +47,7 @@ func Count(live []*run.Run, limits Limits) Load {
 }
 
 // Due reports whether [Next] may have a run to start, without the cost of ordering the queue.
-func (l Load) Due() bool { return l.Held == "" && l.Queued > 0 && l.Busy < l.Slots }
+func (l Load) Due() bool { return l.Ready > 0 && l.Busy < l.Slots }
 
 // Unfinished returns how many runs have not ended.
 func (l Load) Unfinished() int { return l.Active + l.Waiting + l.Queued + l.Following }

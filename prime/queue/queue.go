@@ -1,9 +1,13 @@
 // Package queue decides which runs start next, and why the others wait. It is pure.
 //
-// It guarantees that no more runs are started than there are free slots, that
-// none is started while the queue is held, and that runs start in the order in
-// which they were queued. Only a run that gave up its slot to wait for a person
-// goes ahead of the others. One revision at a time works on a pull request.
+// It guarantees that:
+//
+//   - no more runs are started than there are free slots;
+//   - none is started while the queue is held or the day's cap is reached, and no new one while it is paused;
+//   - none is started before the pull requests that it comes after are merged and in its base;
+//   - one revision at a time works on a pull request;
+//   - runs start in the order in which they were queued. Those that gave up their slot go
+//     first, then the urgent ones; and a run that cannot start holds up no other.
 package queue
 
 import (
@@ -15,8 +19,10 @@ import (
 
 // Limits are what bounds the queue besides the runs themselves.
 type Limits struct {
-	Slots int // how many runs may work at once
-	Hold  Hold
+	Slots  int // how many runs may work at once
+	Hold   Hold
+	Paused string // who has paused the queue, and why; "" if nobody has
+	Day    Day
 }
 
 // A Reason says why a queued run waits.
@@ -26,6 +32,10 @@ type Reason string
 const (
 	NoSlot   Reason = "no-slot"
 	Held     Reason = "held"
+	Paused   Reason = "paused"
+	DailyCap Reason = "daily-cap"
+	After    Reason = "after"    // a pull request that it comes after has not been merged
+	Base     Reason = "base"     // its base lacks that merge, or cannot be brought up to date
 	Revising Reason = "revising" // another revision of its pull request goes first
 )
 
@@ -54,10 +64,9 @@ func Next(live []*run.Run, limits Limits) Plan {
 		}
 	}
 	for i, r := range queued {
-		standing := Standing{Place: i + 1}
+		standing := Standing{Place: i + 1, Why: limits.bar(r)}
 		switch {
-		case limits.Hold.Reason != "":
-			standing.Why = Held
+		case standing.Why != "":
 		case revising[r.Parent]:
 			standing.Why = Revising
 		case len(plan.Start) >= free, r.HoldsSlot(): // its last session is still being closed
@@ -72,12 +81,36 @@ func Next(live []*run.Run, limits Limits) Plan {
 	return plan
 }
 
+// bar returns what keeps a queued run from starting however many slots are free, or "".
+func (l Limits) bar(r *run.Run) Reason {
+	switch {
+	case len(r.Prerequisites.Unmerged()) > 0:
+		return After
+	case r.Prerequisites.Obstacle != "":
+		return Base
+	case l.Hold.Reason != "":
+		return Held
+	case l.Paused != "" && !r.Queueing.Returning:
+		return Paused
+	case l.Day.Reached:
+		return DailyCap
+	default:
+		return ""
+	}
+}
+
 // Compare orders runs as the queue does, the first to start first.
 func Compare(a, b *run.Run) int {
+	return cmp.Or(
+		trueFirst(a.Queueing.Returning, b.Queueing.Returning), trueFirst(a.Queueing.Urgent, b.Queueing.Urgent),
+		a.Queueing.Since.Compare(b.Queueing.Since), cmp.Compare(a.ID, b.ID))
+}
+
+func trueFirst(a, b bool) int {
 	switch {
-	case a.Queueing.Returning == b.Queueing.Returning:
-		return cmp.Or(a.Queueing.Since.Compare(b.Queueing.Since), cmp.Compare(a.ID, b.ID))
-	case a.Queueing.Returning:
+	case a == b:
+		return 0
+	case a:
 		return -1
 	default:
 		return 1

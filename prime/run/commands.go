@@ -16,7 +16,7 @@ func (in Held) apply(s *step) error {
 }
 
 func (in Cancel) apply(s *step) error {
-	reason := "by " + in.By.String() + because(in.Reason)
+	reason := Attribute(in.By, in.Reason)
 	if s.Kind == KindFeature {
 		s.Follow.Declined = reason
 	}
@@ -77,7 +77,7 @@ func (in Resume) apply(s *step) error {
 		s.enqueue(in.Text, in.By, s.now)
 	}
 	s.emit(Event{Type: EventResumed, By: in.By})
-	return nil
+	return in.Order.apply(s)
 }
 
 func (in Answer) apply(s *step) error {
@@ -135,6 +135,9 @@ func brief(reason string) string {
 	return clip.HeadWords(strings.Join(strings.Fields(redact.URLs(reason)), " "), maxReason)
 }
 
+// Attribute says who has done something, and why if they said.
+func Attribute(by Party, reason string) string { return "by " + by.String() + because(reason) }
+
 // because returns what follows the words for a cancel or a stop that has that reason.
 func because(reason string) string {
 	if reason = brief(reason); reason == "" {
@@ -148,7 +151,10 @@ func (s *step) alreadyEnded() error {
 	if s.Resumable() {
 		return refusal.Then("To go on with it: resume %s [<text>]", s.ID)
 	}
-	return refusal.Then("See: result %s", s.ID)
+	if s.CheckRetry() == nil {
+		return refusal.Then("See: result %s. To start it afresh: retry %[1]s [<text>]", s.ID)
+	}
+	return refusal.Then("See: result %s", cmp.Or(s.Remains.Successor, s.ID))
 }
 
 // CheckText refuses words for a driver that are too long, or are required and missing.

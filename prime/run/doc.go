@@ -14,7 +14,7 @@
 //   - a session is opened only when no other can exist, and never on the socket of an earlier one;
 //   - a message is sent again only if its session has been stopped and the
 //     session file lacks it;
-//   - nothing is sent once the factory's run is over or a budget is spent, nor
+//   - nothing is sent once the factory's run is over or a budget or the day's cap is spent, nor
 //     while a person's answer is awaited or the guard lacks the run's record;
 //   - a driver that waits for its own command is not nudged until it has stalled;
 //   - a driver's words are relayed as a question only after a nudge, if one is left;

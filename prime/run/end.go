@@ -46,6 +46,8 @@ func (s *step) forcedEnd(o Seen) (End, bool) {
 	case s.State == Starting: // what is on disk predates the launch
 	case s.Binding.over(o) && (settled || !s.Binding.WasParked):
 		return s.factoryEnd(f), true
+	case o.Lacks != "":
+		return End{Outcome: Failed, Reason: "the driver did not bring the base up to date, so its sandbox lacks the merge of " + o.Lacks + ". Pull it, and retry"}, true
 	case bypass != "":
 		return End{Outcome: Failed, Reason: bypass, Ungated: true}, true
 	case f.Status == factory.Running && f.Owner != "" && !o.Ours:
@@ -59,7 +61,7 @@ func (s *step) forcedEnd(o Seen) (End, bool) {
 	if reached := s.Meter().Reached(); reached != "" && !s.Revision.publishing() {
 		return outOfBudget(reached), true
 	}
-	return End{Outcome: Cancelled, Reason: "its Prime session was stopped by hand"}, o.Presence == Stopped
+	return End{Outcome: Cancelled, Reason: "its Prime session was stopped by hand"}, o.Presence == Stopped && s.Session.Link == Linked
 }
 
 func (s *step) factoryEnd(f factory.State) End {

@@ -24,6 +24,8 @@ const (
 	EventRevising        EventType = "revising"       // Text: what is wrong
 	EventRevisionWaits   EventType = "revision-waits" // Text: its id
 	EventJobFailing      EventType = "job-failing"    // Text: why, and Limit: how long it is retried
+	EventCapped          EventType = "capped"         // Cost: the daily cap
+	EventHindered        EventType = "hindered"       // Text: why it cannot start
 	EventAlert           EventType = "alert"          // Text: all that a version 1 journal kept of an alert
 
 	// Notes are for the timeline only.
@@ -49,6 +51,11 @@ const (
 	EventStage         EventType = "stage"         // Text: a revision's
 	EventGivenBack     EventType = "given-back"    // Text: why
 	EventOvertaken     EventType = "overtaken"
+	EventPaused        EventType = "paused"
+	EventUrged         EventType = "urged"    // By
+	EventDeferred      EventType = "deferred" // By, and Text: the run that it comes after
+	EventMerged        EventType = "merged"   // Text: the run that it came after
+	EventCleaned       EventType = "cleaned"  // By
 	EventFinishing     EventType = "finishing"
 	EventNote          EventType = "note" // Text: all that a version 1 journal kept of a note
 )
@@ -59,7 +66,7 @@ func (t EventType) Class() EventType {
 	case EventStarted, EventPhase, EventProgress, EventWaiting, EventEnded:
 		return t
 	case EventStalled, EventProviderFailing, EventQuotaSpent, EventUnguarded, EventQueueHeld, EventAlert,
-		EventPublished, EventPull, EventRevising, EventRevisionWaits, EventJobFailing:
+		EventPublished, EventPull, EventRevising, EventRevisionWaits, EventJobFailing, EventCapped, EventHindered:
 		return EventAlert
 	default:
 		return EventNote
@@ -78,5 +85,6 @@ type Event struct {
 	Outcome  Outcome       `json:"outcome,omitempty"`
 	For      time.Duration `json:"for,omitempty"`
 	Limit    time.Duration `json:"limit,omitempty"`
+	Cost     float64       `json:"cost,omitempty"`
 	Text     string        `json:"text,omitempty"` // quoted from the factory or from an error
 }

@@ -14,6 +14,7 @@ type Halt struct {
 	// Outcome is Cancelled or OutOfBudget. It is "" if only the session was ended,
 	// because its spend could not be seen.
 	Outcome Outcome
+	Paused  bool   // the session was ended at the daily cap instead, which is no fault of the run's
 	By      Party  // of a cancel
 	Reason  string // likewise
 	Used    Usage  // at that moment, since a stopped session no longer tells
@@ -40,7 +41,10 @@ func (h Halt) apply(s *step) error {
 	case s.State == Finishing, s.State == Following:
 	case h.Outcome == OutOfBudget:
 		s.conclude(outOfBudget(cmp.Or(then.Reached(), "budget")))
-	case s.Session.Link == Linked && s.Session.Opened.Before(h.At):
+	case s.Session.Link != Linked || !s.Session.Opened.Before(h.At):
+	case h.Paused:
+		s.Session.Link = Closing
+	default:
 		s.crashed("the guard ended a session whose spend it could not see")
 	}
 	return nil

@@ -31,6 +31,8 @@ type Seen struct {
 	Uptime    time.Duration // the machine's
 	Unguarded string        // why the guard lacks the run's record; "" if it has it or there is no session
 	Job       bool          // a job of a revision is under way
+	Capped    bool          // the daily cap is reached
+	Lacks     string        // the run whose merge is not in the base of the sandbox that has just been made; "" for none
 
 	Presence Presence
 	Session  agent.Session // when Live
@@ -52,13 +54,14 @@ type Admitted struct{}
 
 // Opened is the result of [Open].
 type Opened struct {
-	Session agent.Session
-	Daemon  string
-	CLI     factory.CLI
-	Usage   agent.Usage
-	Failure string // why the session is unusable
-	Lasting bool   // trying again would not help
-	Shared  bool   // no other run could open one either
+	Session  agent.Session
+	Daemon   string
+	CLI      factory.CLI
+	Usage    agent.Usage
+	Failure  string // why the session is unusable
+	Lasting  bool   // trying again would not help
+	Shared   bool   // no other run could open one either
+	Obstacle string // why its base is not fit to build on yet; nothing was opened
 }
 
 // Sent is the result of [Send].
@@ -91,8 +94,9 @@ type Steer struct {
 type Resume struct {
 	By    Party
 	Text  string
-	Terms *Terms // nil keeps those that it had
-	Host  *Host  // set if the same work was asked for anew, which also makes By an asker
+	Terms *Terms  // nil keeps those that it had
+	Host  *Host   // set if the same work was asked for anew, which also makes By an asker
+	Order Reorder // where in the queue that ask wants it
 }
 
 // Answer decides the open gate. Gate, Seq and Given, where set, tie it to the

@@ -24,6 +24,8 @@ type Options struct {
 	Budget     profiles.Budget `json:"budget,omitzero"`
 	Follow     profiles.Follow `json:"follow,omitzero"`
 	Notify     Notify          `json:"notify,omitempty"`
+	Urgent     bool            `json:"urgent,omitempty"`
+	After      string          `json:"after,omitempty"` // names of runs, parted by commas
 	Again      bool            `json:"again,omitempty"` // start an idea afresh although it was asked before
 }
 

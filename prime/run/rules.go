@@ -70,6 +70,9 @@ func (rules Rules) Step(r Run, in Input, now time.Time) (Change, error) {
 	if err := in.apply(&s); err != nil {
 		return Change{Run: r}, err
 	}
+	if s.Spend.Used.Cost > r.Spend.Used.Cost {
+		s.Spend.Rose = spentAt(r, s.Run, in, now)
+	}
 	return Change{Run: s.Run, Events: s.events, Effect: s.effect, Need: s.need}, nil
 }
 
@@ -110,6 +113,8 @@ func (o Seen) apply(s *step) error {
 	case s.State == Queued:
 	case s.State == Finishing:
 		s.finish(o)
+	case o.Capped && s.spends(o):
+		s.pause()
 	case s.Session.Link == Linked && !s.sound(o):
 	case s.State == Waiting:
 		s.wait(o)

@@ -33,15 +33,17 @@ const (
 // file of its name, with its invariant and the rules that keep it. The JSON form
 // is what the journal stores.
 type Run struct {
-	ID     string `json:"id"`
-	Kind   Kind   `json:"kind"`
-	Parent string `json:"parent,omitempty"` // the run whose work this one continues; "" for none
-	State  State  `json:"state"`
+	ID      string `json:"id"`
+	Kind    Kind   `json:"kind"`
+	Parent  string `json:"parent,omitempty"`  // the run whose work this one continues; "" for none
+	Retries string `json:"retries,omitempty"` // the ended run whose work this one does afresh; "" for none
+	State   State  `json:"state"`
 
-	Request  `json:"request"`
-	Terms    Terms    `json:"terms"`
-	Spend    Spend    `json:"spend"`
-	Queueing Queueing `json:"queueing"`
+	Request       `json:"request"`
+	Terms         Terms         `json:"terms"`
+	Spend         Spend         `json:"spend"`
+	Queueing      Queueing      `json:"queueing"`
+	Prerequisites Prerequisites `json:"prerequisites,omitzero"`
 
 	Session    Session    `json:"session,omitzero"`
 	Outbox     Outbox     `json:"outbox,omitzero"`
@@ -56,15 +58,17 @@ type Run struct {
 	Follow   Follow   `json:"follow,omitzero"`
 	Revision Revision `json:"revision,omitzero"`
 
-	End End `json:"end,omitzero"`
+	End     End     `json:"end,omitzero"`
+	Remains Remains `json:"remains,omitzero"`
 }
 
 // Queueing is what the queue needs to know of a run.
 type Queueing struct {
 	Since time.Time `json:"since"`
-	// Returning says that the run gave up its slot to wait for a person, has had its
-	// answer, and has no new session yet.
+	// Returning says that the run gave up its slot, for a person's answer or at the daily
+	// cap, and has no new session yet.
 	Returning bool `json:"returning,omitempty"`
+	Urgent    bool `json:"urgent,omitempty"`
 	// Retried says that the run was resumed after a failure that every run would meet.
 	Retried bool `json:"retried,omitempty"`
 }
@@ -102,6 +106,9 @@ func (r Run) AwaitsLaunch() bool { return r.State == Queued && r.Outbox.launchin
 
 // Resumable reports whether the run has ended with work that could still be done.
 func (r Run) Resumable() bool {
+	if r.Remains != (Remains{}) && !r.Followed() {
+		return false
+	}
 	if r.Kind == KindRevision || r.Followed() {
 		return r.State == Ended && r.End.Outcome != Completed && !r.Revision.Pushed
 	}

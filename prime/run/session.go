@@ -66,6 +66,13 @@ func (s *step) wakeUp() Message {
 }
 
 func (in Opened) apply(s *step) error {
+	if in.Obstacle != "" {
+		if s.Session.Link = Unlinked; s.State != Finishing {
+			s.hinder(in.Obstacle)
+			s.enter(Queued)
+		}
+		return nil
+	}
 	if in.Session.ActiveID != "" {
 		s.Session.ID, s.Session.ActiveID = in.Session.ID, in.Session.ActiveID
 		s.Session.Daemon, s.Session.Worker = in.Daemon, in.Session.WorkerPID

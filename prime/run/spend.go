@@ -109,6 +109,7 @@ type Spend struct {
 	Granted   time.Time `json:"granted"`
 	GrantedBy Party     `json:"granted_by,omitzero"`
 	Used      Usage     `json:"used,omitzero"`    // over the run's whole life
+	Rose      time.Time `json:"rose,omitzero"`    // when the last of Used.Cost was spent
 	Before    Usage     `json:"before,omitzero"`  // under earlier grants
 	Carried   Usage     `json:"carried,omitzero"` // what Prime forgot when it last reopened the session
 }
@@ -132,4 +133,19 @@ func (r Run) Spent() profiles.Budget { return r.Meter().Spent().Budget }
 
 func outOfBudget(reached string) End {
 	return End{Outcome: OutOfBudget, Reason: "it has used its " + reached}
+}
+
+// spentAt returns when the cost was spent by which a run has risen from before. What
+// was spent while nobody looked must not count against the day on which it is found.
+func spentAt(before, r Run, in Input, now time.Time) time.Time {
+	at := now
+	if halt, ok := in.(Halt); ok {
+		at = halt.At
+	} else if active := r.Session.Transcript.Active; now.Sub(before.Session.Observed) > time.Hour && active.After(before.Session.Observed) {
+		at = active
+	}
+	if at.After(now) {
+		return now
+	}
+	return at
 }

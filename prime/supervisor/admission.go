@@ -64,6 +64,9 @@ func (s *Supervisor) admit(ctx context.Context, a Asker, p plan) (run.Run, How, 
 			return run.Run{}, "", err
 		}
 	}
+	if err := s.checkAfter(ctx, p.order.After); err != nil {
+		return run.Run{}, "", err
+	}
 	same, err := s.journal.ByWork(p.names()...)
 	if err == nil {
 		s.awaitStop(ctx, same.ID)
@@ -110,7 +113,9 @@ func (s *Supervisor) admit(ctx context.Context, a Asker, p plan) (run.Run, How, 
 
 	var e *entry
 	if how == Revived {
-		e, err = s.revive(a, same, s.revival(a, same, p), p)
+		resume := s.revival(a, same, p)
+		resume.Order = p.order
+		e, err = s.revive(a, same, resume, p)
 	} else {
 		e, err = s.create(a, p)
 	}
@@ -151,16 +156,41 @@ func (s *Supervisor) join(a Asker, p plan, r run.Run) (run.Run, error) {
 			return r, err
 		}
 	}
+	if err := s.reorder(a, e, p.order); err != nil {
+		return r, err
+	}
 	if a.Controls(r) && p.named.Budget != (profiles.Budget{}) {
 		if _, err := s.apply(e, run.LowerCaps{By: a.Party, Caps: p.named.Budget}, ""); err != nil {
 			return r, err
 		}
 		e.poke()
 	}
-	if p.now && r.State == run.Queued {
+	if p.now && r.State == run.Queued && !r.Prerequisites.Pending() {
+		if err := s.checkMoving(); err != nil {
+			return r, err
+		}
 		s.giveSlot(e)
 	}
 	return *e.run(), s.journal.AddCommand(a.Key, r.ID)
+}
+
+// reorder moves a run that an order has joined to where the order wants it. The caller holds s.admission.
+func (s *Supervisor) reorder(a Asker, e *entry, order run.Reorder) error {
+	r := e.run()
+	change, err := s.cfg.Rules.Step(*r, order, time.Now())
+	switch {
+	case err != nil || len(change.Events) == 0:
+		return err
+	case !a.Controls(*r):
+		return refusal.New("this work is %s, and only its asker, the approver, a person or the operator may move it in the queue", r.ID).
+			Then("Ask without --urgent and --after to get its result.")
+	}
+	if err := s.checkCycle(r.ID, order.After); err != nil {
+		return err
+	}
+	defer e.poke()
+	_, err = s.apply(e, order, "")
+	return err
 }
 
 func staysCancelled(r run.Run) error {
@@ -178,7 +208,12 @@ func (s *Supervisor) create(a Asker, p plan) (*entry, error) {
 			return nil, fmt.Errorf("store the request: %w", err)
 		}
 	}
-	return s.add(run.New(s.newID(), p.request, p.terms, p.factoryID, p.steer, time.Now()), a)
+	r := run.New(s.newID(), p.request, p.terms, p.factoryID, p.steer, time.Now())
+	ordered, err := s.cfg.Rules.Step(r, p.order, r.Asked)
+	if err != nil {
+		return nil, err
+	}
+	return s.add(ordered.Run, a)
 }
 
 // add stores a new run and takes it on. The caller holds s.admission.
@@ -186,11 +221,16 @@ func (s *Supervisor) add(r run.Run, a Asker) (*entry, error) {
 	if err := s.journal.Add(r, a.Key); err != nil {
 		return nil, err
 	}
+	return s.takeOn(r, a), nil
+}
+
+// takeOn begins to supervise a new run that has been stored. The caller holds s.admission.
+func (s *Supervisor) takeOn(r run.Run, a Asker) *entry {
 	s.cfg.Log.Info(r.Title, "run", r.ID, "kind", "asked", "by", a.String(), "repo", r.RepoName)
 	e := newEntry(r)
 	e.lent, e.checked = a.Env, time.Now()
 	s.supervise(e)
-	return e, nil
+	return e
 }
 
 // newID returns an id that no run has. Eight digits are few enough to collide.
@@ -206,7 +246,7 @@ func (s *Supervisor) newID() string {
 // revive resumes an ended run. The caller holds s.admission.
 func (s *Supervisor) revive(a Asker, r run.Run, resume run.Resume, p plan) (*entry, error) {
 	if r.Resumable() && !r.Followed() { // the rules say best why not, and following launches nothing
-		if err := s.check(a, p, r); err != nil {
+		if err := cmp.Or(s.check(a, p, r), s.checkCycle(r.ID, r.Prerequisites.Unmerged())); err != nil {
 			return nil, err
 		}
 	}
@@ -245,7 +285,10 @@ func (s *Supervisor) checkRoom(skipsQueue bool) error {
 	s.mu.Lock()
 	crowded := len(s.live) >= MaxQueue
 	s.mu.Unlock()
-	if crowded && !skipsQueue && s.Load().Queued >= MaxQueue {
+	if skipsQueue {
+		return s.checkMoving()
+	}
+	if crowded && s.Load().Queued >= MaxQueue {
 		return refusal.New("the queue is full, with %d runs", s.Load().Queued).Then("Ask again later, or cancel some.")
 	}
 	return nil

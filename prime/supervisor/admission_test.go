@@ -29,7 +29,7 @@ func TestTheQueueKeepsItsOrderOverARestart(t *testing.T) {
 	r.command(ids[1], run.Cancel{})
 	r.ends(ids[1], run.Cancelled, "")
 	r.whileDown(func() {})
-	if last := r.Queue().Queued[ids[3]]; last != (queue.Standing{Place: 2, Why: queue.NoSlot}) || r.Load() != (queue.Load{Active: 1, Queued: 2, Busy: 1, Slots: 1}) {
+	if last, load := r.Queue().Queued[ids[3]], r.Load(); last != (queue.Standing{Place: 2, Why: queue.NoSlot}) || load != (queue.Load{Active: 1, Queued: 2, Ready: 2, Busy: 1, Slots: 1, DayCost: load.DayCost}) {
 		t.Errorf("%+v, load %+v", last, r.Load())
 	}
 	must(t, r.prime.Release("1"))
@@ -71,7 +71,7 @@ func TestASharedFailureHoldsTheQueue(t *testing.T) {
 	asker := operator
 	asker.Key = "lost reply"
 	for range 2 {
-		if resumed, err := r.ResumeAll(r.ctx, asker, ""); err != nil || len(resumed) != 1 {
+		if resumed, err := r.ResumeAll(r.ctx, asker, "", true); err != nil || len(resumed) != 1 {
 			t.Fatalf("resumed %d runs: %v", len(resumed), err)
 		}
 	}

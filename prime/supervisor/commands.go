@@ -182,6 +182,7 @@ func (s *Supervisor) Resume(ctx context.Context, a Asker, id, text string) (run.
 		err = s.checkFollowing(ctx, p.repo, r.Origin)
 	case r.Kind == run.KindFeature:
 		if p.checkout, err = factory.Inspect(ctx, r.Repo); err == nil {
+			err = s.checkAfter(ctx, r.Prerequisites.Unmerged())
 			p.baseErr = p.checkout.CheckBase(ctx, s.gitEnvironment(p.repo, a), r.Base, p.factoryID)
 		}
 	}
@@ -211,10 +212,15 @@ func (s *Supervisor) EndedByHold() []run.Run {
 
 // ResumeAll lets a held queue go, and resumes the runs that its cause had
 // ended. If the cause still stands, the next run to meet it holds the queue again.
-func (s *Supervisor) ResumeAll(ctx context.Context, a Asker, text string) ([]run.Run, error) {
+// With unpause it also ends a pause.
+func (s *Supervisor) ResumeAll(ctx context.Context, a Asker, text string, unpause bool) ([]run.Run, error) {
 	ids, repeated, err := s.sweep(a, func() (ids []string, err error) {
-		if s.limits().Hold.Reason == "" {
-			return nil, refusal.New("the queue is not held").Then("To go on with an ended run, name it: resume RUN")
+		switch limits := s.limits(); {
+		case limits.Hold.Reason != "" || limits.Paused != "":
+		case limits.Day.Reached:
+			return nil, refusal.New("the queue stands at the daily cap, which a resume does not lift").Then("It goes on by itself; or raise max_daily_cost in the configuration.")
+		default:
+			return nil, refusal.New("the queue is not held or paused").Then("To go on with an ended run, name it: resume RUN")
 		}
 		for _, r := range s.EndedByHold() {
 			ids = append(ids, r.ID)
@@ -232,8 +238,11 @@ func (s *Supervisor) ResumeAll(ctx context.Context, a Asker, text string) ([]run
 			resumed = append(resumed, r)
 		}
 	}
-	if repeated { // any hold that stands now is a new one
+	if repeated { // any hold or pause that stands now is a new one
 		return resumed, nil
 	}
-	return resumed, s.lift("")
+	if err := s.lift(""); err != nil || !unpause {
+		return resumed, err
+	}
+	return resumed, s.Unpause()
 }

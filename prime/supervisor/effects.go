@@ -62,7 +62,14 @@ func (l *loop) open(ctx context.Context, r run.Run) run.Opened {
 	if err := cmp.Or(err, l.config().CheckHost(r.Host, repo, env)); err != nil {
 		return fail(err, r.Host.Exe == "" && !r.Host.Lent && repo.EnvFile == "")
 	}
-	if err := l.checkAgain(ctx, r, env); err != nil {
+	if r.Kind == run.KindFeature && r.Binding.Launched.IsZero() {
+		fetching, done := l.whileIn(ctx, r.State)
+		defer done()
+		if opened.Obstacle = l.freshenBase(fetching, r); opened.Obstacle != "" {
+			return opened
+		}
+	}
+	if err := cmp.Or(l.setAside(ctx, r), l.checkAgain(ctx, r, env)); err != nil {
 		return fail(err, false)
 	}
 

@@ -66,12 +66,8 @@ func (s *Supervisor) apply(e *entry, in run.Input, key string) (run.Change, erro
 	}
 	r := change.Run
 
-	// What a look, a halt or a free slot changes can be worked out again after a crash.
-	_, seen := in.(run.Seen)
-	_, pulled := in.(run.Pulled)
 	_, halted := in.(run.Halt)
-	_, admitted := in.(run.Admitted)
-	if !seen && !pulled && !halted && !admitted || len(change.Events) > 0 || change.Effect != run.None || r.HoldsSlot() && now.Sub(e.saved) > checkpoint {
+	if !repeatable(in) || len(change.Events) > 0 || change.Effect != run.None || r.HoldsSlot() && now.Sub(e.saved) > checkpoint {
 		if err := s.store(change, key); err == nil {
 			e.saved = now
 		} else if !halted {
@@ -79,6 +75,7 @@ func (s *Supervisor) apply(e *entry, in run.Input, key string) (run.Change, erro
 		}
 	}
 	e.current.Store(&r)
+	capped := s.ledger.enter(before, &r)
 
 	for _, event := range change.Events {
 		s.logEvent(r, event)
@@ -86,10 +83,21 @@ func (s *Supervisor) apply(e *entry, in run.Input, key string) (run.Change, erro
 	if r.State != before.State || len(change.Events) > 0 {
 		e.changed.fire()
 	}
-	if r.State != before.State || r.HoldsSlot() != before.HoldsSlot() || r.AwaitsReview() != before.AwaitsReview() {
+	if r.State != before.State || r.HoldsSlot() != before.HoldsSlot() || r.AwaitsReview() != before.AwaitsReview() ||
+		r.Prerequisites.Pending() != before.Prerequisites.Pending() || capped {
 		s.changed.fire()
 	}
 	return change, nil
+}
+
+// repeatable reports whether what an input changes can be worked out again after a crash.
+func repeatable(in run.Input) bool {
+	switch in.(type) {
+	case run.Seen, run.Pulled, run.Surveyed, run.Halt, run.Admitted:
+		return true
+	default:
+		return false
+	}
 }
 
 func (s *Supervisor) store(change run.Change, key string) error {

@@ -111,20 +111,8 @@ func (s *Supervisor) quietPause() time.Duration {
 
 // lookAtPull reads the pull request. It returns nil if the run stopped following meanwhile.
 func (l *loop) lookAtPull(ctx context.Context, last time.Time) *pull.Look {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	go func() { // a cancel must not wait for GitHub
-		for ctx.Err() == nil {
-			changed := l.entry.changed.next()
-			if l.entry.run().State != run.Following {
-				cancel()
-			}
-			select {
-			case <-changed:
-			case <-ctx.Done():
-			}
-		}
-	}()
+	ctx, done := l.whileIn(ctx, run.Following)
+	defer done()
 	r := *l.entry.run()
 	look, err := l.readPull(ctx, r)
 	switch {

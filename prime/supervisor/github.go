@@ -48,6 +48,14 @@ func (s *Supervisor) gitHub(ctx context.Context, origin factory.Remote, name str
 	return s.hub.Repo(api.(string), name, token), nil
 }
 
+// originOf returns a checkout's origin as a run records it.
+func (s *Supervisor) originOf(ctx context.Context, checkout factory.Checkout) factory.Remote {
+	if s.cfg.apiOverride() != "" { // only then can a folder stand for a repository on GitHub
+		return checkout.NamedOrigin(ctx)
+	}
+	return checkout.Origin
+}
+
 // withRemotes returns r with an origin. A run that has none on record gets its checkout's,
 // which its driver could have edited, and so only if that sends the token nowhere new.
 func (s *Supervisor) withRemotes(ctx context.Context, r run.Run) (run.Run, error) {
@@ -153,7 +161,7 @@ func (s *Supervisor) checkFollowing(ctx context.Context, repo Repo, origin facto
 	}
 	if factory.Getenv(env, "GH_TOKEN") == "" {
 		return refusal.New("following a pull request needs a GH_TOKEN that outlives a restart, and one from the asker's own environment does not").
-			Then("Put it in %s, or ask with --until pr and no reviewer.", cmp.Or(repo.EnvFile, s.cfg.EnvFile))
+			Then("Put it in %s, or ask without --until, --reviewer and --after.", cmp.Or(repo.EnvFile, s.cfg.EnvFile))
 	}
 	_, err = s.gitHub(ctx, origin, origin.Repo, env)
 	return err

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"time"
@@ -56,10 +57,7 @@ func (l *loop) run(ctx context.Context) {
 		case r.Followed():
 			l.follow(ctx)
 		case r.State == run.Queued && !r.HoldsSlot():
-			select {
-			case <-l.entry.wake:
-			case <-ctx.Done():
-			}
+			l.awaitTurn(ctx)
 			l.looked = time.Now()
 		default:
 			l.pause(ctx, timer, l.step(ctx))
@@ -86,7 +84,7 @@ func (l *loop) step(ctx context.Context) time.Duration {
 	if ctx.Err() != nil {
 		return 0 // what was seen is our own stopping
 	}
-	seen.Unguarded, seen.Job = unguarded, l.job != nil
+	seen.Unguarded, seen.Job, seen.Capped = unguarded, l.job != nil, l.limits().Day.Reached
 	// Whoever stops a session leaves the halt first, so reading it last misses none.
 	l.heed(l.entry, l.guard.Halts())
 	change, err := l.apply(l.entry, seen, "")
@@ -139,7 +137,11 @@ func (l *loop) protect(r run.Run) string {
 	if r.Session.Link != run.Linked {
 		return ""
 	}
-	if err := l.keeper.Protect(guard.RecordOf(r, l.place(r))); err != nil {
+	dayErr := l.ledger.share(l.guard)
+	if r.State != run.Starting { // one that is at work is in the day that the guard has
+		dayErr = nil
+	}
+	if err := cmp.Or(l.keeper.Protect(guard.RecordOf(r, l.place(r))), dayErr); err != nil {
 		return err.Error()
 	}
 	return ""
@@ -194,6 +196,25 @@ func (l *loop) transcriptGrew() bool {
 	r := l.entry.run()
 	info, err := os.Stat(l.SessionFile(r.ID))
 	return err == nil && info.Size() > r.Session.Transcript.Offset
+}
+
+// whileIn returns a context that is done once the run has left that state, so that a
+// cancel need not wait for GitHub or a remote.
+func (l *loop) whileIn(ctx context.Context, state run.State) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	go func() {
+		for ctx.Err() == nil {
+			changed := l.entry.changed.next()
+			if l.entry.run().State != state {
+				cancel()
+			}
+			select {
+			case <-changed:
+			case <-ctx.Done():
+			}
+		}
+	}()
+	return ctx, cancel
 }
 
 // report logs the first of a series of failures, and reports whether err is one.

@@ -44,6 +44,9 @@ func (l *loop) observe(ctx context.Context, r *run.Run) run.Seen {
 	if r.Kind != run.KindRevision {
 		l.readFactory(r, &seen)
 	}
+	if r.Factory.Status == "" && seen.Factory.Status != "" && r.Spend.Before.Turns == 0 {
+		seen.Lacks = l.lackedMerge(ctx, r)
+	}
 
 	now := guard.Now()
 	seen.Uptime, seen.Unwatched, l.unstored = now.Uptime, l.unstored, 0

@@ -24,17 +24,18 @@ type Order struct {
 	Reference   factory.Reference // zero for an idea
 	Text        string            // the idea, or a first steer after a reference
 	Attachments []string          // paths
+	After       []string          // the ids of the runs whose pull requests must be merged first
 	Batch       Batch             // nil for an order that comes alone
 }
 
 // A Batch lets orders that came together, and are admitted in turn, share one look at each repository.
 type Batch map[string]factory.Checkout
 
-func (b Batch) inspect(ctx context.Context, repo string) (factory.Checkout, error) {
+func (b Batch) inspect(repo string, look func() (factory.Checkout, error)) (factory.Checkout, error) {
 	if checkout, ok := b[repo]; ok {
 		return checkout, nil
 	}
-	checkout, err := factory.Inspect(ctx, repo)
+	checkout, err := look()
 	if err == nil {
 		b[repo] = checkout
 	}
@@ -54,6 +55,7 @@ type plan struct {
 	steer     string
 	idea      factory.Idea
 	named     profiles.Profile // what the order itself sets, which alone may replace a revived run's caps
+	order     run.Reorder      // where in the queue it is to stand
 	afresh    bool             // do not look for the same work
 	now       bool             // do not queue
 }
@@ -73,7 +75,7 @@ func (s *Supervisor) planOrder(ctx context.Context, a Asker, o Order) (plan, err
 		return p, refusal.New("%s", oneLine(err)).
 			Then("An ask can only tighten its profile; choose another with --profile.")
 	}
-	p.terms.Want = want
+	p.terms.Want, p.order = want, run.Reorder{By: a.Party, Urgent: o.Options.Urgent, After: o.After}
 	if p.named, p.afresh = want, o.Options.Again; o.Options.Profile != "" {
 		p.named = p.terms.Profile
 	}
@@ -151,7 +153,7 @@ func (s *Supervisor) plan(ctx context.Context, a Asker, o Order) (p plan, err er
 	if terms.Limit, err = s.config().limit(terms); err != nil {
 		return p, err
 	}
-	if p.checkout, err = o.Batch.inspect(ctx, p.repo.Path); err != nil {
+	if p.checkout, err = o.Batch.inspect(p.repo.Path, func() (factory.Checkout, error) { return s.inspect(ctx, p.repo, cmp.Or(o.Options.Base, p.repo.Base)) }); err != nil {
 		return p, err
 	}
 	p.env = s.gitEnvironment(p.repo, a)
@@ -160,10 +162,7 @@ func (s *Supervisor) plan(ctx context.Context, a Asker, o Order) (p plan, err er
 	p.terms, p.request = terms, run.Request{
 		Repo: p.repo.Path, RepoName: p.repo.Name, Base: base, Askers: []run.Party{a.Party}, Host: run.Host{Lent: a.Env != nil},
 	}
-	p.request.Origin, p.request.Upstream = p.checkout.Origin, p.checkout.Upstream
-	if s.cfg.apiOverride() != "" {
-		p.request.Origin = p.checkout.NamedOrigin(ctx)
-	}
+	p.request.Origin, p.request.Upstream = s.originOf(ctx, p.checkout), p.checkout.Upstream
 	return p, err
 }
 

@@ -13,7 +13,7 @@ const holdSetting = "hold"
 func (s *Supervisor) limits() queue.Limits {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return queue.Limits{Slots: s.adopted.MaxRuns, Hold: s.hold}
+	return queue.Limits{Slots: s.adopted.MaxRuns, Hold: s.hold, Paused: s.paused, Day: s.ledger.today(s.adopted.MaxDailyCost)}
 }
 
 // Load returns the load now.
@@ -34,6 +34,7 @@ func (s *Supervisor) keepScheduling() {
 		if load.Due() {
 			_ = s.Refresh() // while the settings are broken, the queue moves under the last good ones
 		}
+		s.keepDay()
 		s.admission.Lock()
 		s.sweepHalts()
 		s.schedule()
@@ -52,7 +53,7 @@ func (s *Supervisor) keepScheduling() {
 
 // schedule gives free slots to the head of the queue. The caller holds s.admission.
 func (s *Supervisor) schedule() {
-	if s.reprofile() != nil || !s.Load().Due() {
+	if s.readPause(); s.reprofile() != nil || !s.Load().Due() {
 		return
 	}
 	for _, id := range s.Queue().Start {
@@ -103,12 +104,16 @@ func (s *Supervisor) announceHold(r run.Run) {
 	if len(hold.Runs) == 0 || hold.Runs[0] != r.ID {
 		return
 	}
-	told := []run.Party{r.Asker()}
-	for _, other := range slices.SortedFunc(slices.Values(s.Live()), queue.Compare) {
-		if asker := other.Asker(); other.State == run.Queued && !slices.ContainsFunc(told, asker.Is) {
-			told = append(told, asker)
-			if _, err := s.apply(s.entry(other.ID), run.Held{Reason: hold.Reason}, ""); err != nil {
-				s.cfg.Log.Warn("cannot announce the hold", "run", other.ID, "error", err)
+	s.announce(run.Held{Reason: hold.Reason}, []run.Party{r.Asker()}, func(other *run.Run) bool { return other.State == run.Queued })
+}
+
+// announce gives news to one run of each party that has a run which it concerns, but for those already told.
+func (s *Supervisor) announce(news run.Input, told []run.Party, concerns func(*run.Run) bool) {
+	for _, r := range slices.SortedFunc(slices.Values(s.Live()), queue.Compare) {
+		if e := s.entry(r.ID); e != nil && concerns(r) && !slices.ContainsFunc(told, r.Asker().Is) {
+			told = append(told, r.Asker())
+			if _, err := s.apply(e, news, ""); err != nil {
+				s.cfg.Log.Warn("cannot tell its asker why the queue stands", "run", r.ID, "error", err)
 			}
 		}
 	}

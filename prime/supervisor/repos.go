@@ -18,6 +18,7 @@ import (
 // A Repo is a repository and its settings. Only Path is required.
 type Repo struct {
 	Path    string
+	URL     string // if set, Path is a checkout of ours, which is made when it is first needed
 	Name    string // defaults to the folder's
 	Base    string
 	Profile string
@@ -27,7 +28,7 @@ type Repo struct {
 // settle makes the path physical and fills in the name. A repository that has
 // gone stays on the list, so that asks for it are refused and not sent to another.
 func (r Repo) settle() Repo {
-	if root, err := factory.Root(r.Path); err == nil {
+	if root, err := factory.Root(r.Path); err == nil && r.URL == "" {
 		r.Path = root
 	}
 	r.Name = cmp.Or(r.Name, filepath.Base(r.Path))
@@ -118,8 +119,11 @@ func (s *Supervisor) repoAt(root string) (Repo, bool) {
 		return Repo{Path: root, Name: filepath.Base(root)}, false
 	}
 	main, _ := s.servedAt(factory.Repository(root))
+	if repo.Path != root {
+		repo.URL = "" // a worktree that someone has added is not ours to write
+	}
 	return Repo{
-		Path: root, Name: repo.Name,
+		Path: root, URL: repo.URL, Name: repo.Name,
 		Base: cmp.Or(repo.Base, main.Base), Profile: cmp.Or(repo.Profile, main.Profile), EnvFile: cmp.Or(repo.EnvFile, main.EnvFile),
 	}, true
 }
@@ -167,7 +171,7 @@ func (s *Supervisor) chooseRoot(ctx context.Context, a Asker, o Order) (string, 
 	}
 	own := s.ownRoot(a)
 	if o.Reference.Repo != "" {
-		if root := o.homeOfIssue(ctx, roots, own); root != "" && (own == "" || !sameRepository(root, own)) {
+		if root := s.homeOfIssue(ctx, o, roots, own); root != "" && (own == "" || !sameRepository(root, own)) {
 			return root, nil
 		}
 	}
@@ -198,13 +202,19 @@ func (s *Supervisor) ownRoot(a Asker) string {
 
 // homeOfIssue returns the first checkout whose origin has the order's issue, else
 // a fork of such a repository, the asker's own before any other; or else "".
-func (o Order) homeOfIssue(ctx context.Context, served []string, own string) string {
+func (s *Supervisor) homeOfIssue(ctx context.Context, o Order, served []string, own string) string {
 	roots, fork := served, ""
 	if own != "" {
 		roots = append(slices.Clone(served), own)
 	}
 	for _, root := range roots {
-		switch checkout, err := o.Batch.inspect(ctx, root); {
+		if repo, _ := s.repoAt(root); repo.URL != "" { // it need not be cloned to be known
+			if factory.ParseRemote("", repo.URL).Has(ctx, o.Reference) {
+				return root
+			}
+			continue
+		}
+		switch checkout, err := o.Batch.inspect(root, func() (factory.Checkout, error) { return factory.Inspect(ctx, root) }); {
 		case err != nil:
 		case checkout.Origin.Has(ctx, o.Reference):
 			return root

@@ -64,11 +64,14 @@ type Config struct {
 
 // A Supervisor is safe for concurrent use.
 type Supervisor struct {
-	cfg     Config
-	journal *journal.Journal
-	guard   guard.Dir
-	hub     *github.Hub
-	apis    sync.Map // of a remote's host to the address of its API
+	cfg       Config
+	journal   *journal.Journal
+	guard     guard.Dir
+	ledger    ledger
+	fetched   sync.Map // of a checkout of ours and a base to when it was last fetched for an ask
+	sightings sync.Map // of the id of a run that others come after to its open pull request
+	hub       *github.Hub
+	apis      sync.Map // of a remote's host to the address of its API
 	// These two are nil for a supervisor that only inspects.
 	lock   *flock.Flock
 	keeper *guard.Keeper
@@ -81,7 +84,7 @@ type Supervisor struct {
 	reloading sync.Mutex
 
 	// admission makes looking for a run and adding one a single step. Lock order:
-	// admission, then an entry's mu, then mu.
+	// admission, then an entry's mu, then mu, then the ledger's.
 	admission    sync.Mutex
 	applied      *Settings // the last that every queued run has taken up; guarded by admission
 	cancelledAll time.Time // when the operator last cancelled every run; likewise
@@ -92,6 +95,7 @@ type Supervisor struct {
 	handed  []Repo    // served besides the configured ones
 	repos   []Repo    // all that are served
 	hold    queue.Hold
+	paused  string // as in [queue.Limits]
 	changed signal // by any run's change of state, and by the hold
 }
 
@@ -141,12 +145,14 @@ func (cfg Config) lock() (*flock.Flock, error) {
 func load(cfg Config, j *journal.Journal) (*Supervisor, error) {
 	s := &Supervisor{cfg: cfg, journal: j, guard: guard.At(cfg.StateDir), hub: cmp.Or(cfg.GitHub, &github.Hub{}), live: map[string]*entry{}}
 	runs, err := j.Live()
-	if err := errors.Join(err, j.Setting(holdSetting, &s.hold), s.adopt(&cfg.Settings)); err != nil {
+	if err := errors.Join(err, j.Setting(holdSetting, &s.hold), s.loadDay(), s.adopt(&cfg.Settings)); err != nil {
 		return nil, errors.Join(err, j.Close())
 	}
 	for _, r := range runs {
 		s.live[r.ID] = newEntry(r)
+		s.ledger.enter(&r, &r)
 	}
+	s.readPause()
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	return s, nil
 }

@@ -17,29 +17,32 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"feature-factory/prime/factory"
 	"feature-factory/profiles"
 )
 
 // Config is config.yaml with its defaults filled in and its paths made absolute.
 type Config struct {
-	Name     string   // on the mesh
-	Circle   string   // empty is unset
-	Mesh     string   // the daemon's URL; empty leaves it to repowire's own settings
-	Prime    string   // Prime's executable: a path, or a name to find on PATH
-	Skills   []string // skill paths to add to every run
-	MaxRuns  int      // how many runs work at once
-	Approver string   // the peer that answers gates; empty is each run's asker
-	ReportTo []string // peers that hear of every result
-	Bots     []string // whose comments on a pull request are heeded
-	Allow    struct{ Peers, Circles []string }
-	Repos    []Repo
-	Profiles map[string]profiles.Profile // the built-in ones too
-	Triggers []Trigger
+	Name         string   // on the mesh
+	Circle       string   // empty is unset
+	Mesh         string   // the daemon's URL; empty leaves it to repowire's own settings
+	Prime        string   // Prime's executable: a path, or a name to find on PATH
+	Skills       []string // skill paths to add to every run
+	MaxRuns      int      // how many runs work at once
+	MaxDailyCost float64  // of all runs together in 24 hours; [profiles.NoCostCap] is none
+	Approver     string   // the peer that answers gates; empty is each run's asker
+	ReportTo     []string // peers that hear of every result
+	Bots         []string // whose comments on a pull request are heeded
+	Allow        struct{ Peers, Circles []string }
+	Repos        []Repo
+	Profiles     map[string]profiles.Profile // the built-in ones too
+	Triggers     []Trigger
 }
 
 // A Repo is a repository served to the mesh.
 type Repo struct {
-	Path    string
+	Path    string // empty for one that has a URL
+	URL     string // of one that the factory clones itself
 	Name    string // unique; the folder's name unless set
 	Base    string // empty is the remote's default branch
 	Profile string // empty is the default profile
@@ -58,25 +61,26 @@ func decode(path string, f contents) (Config, error) {
 	if err != nil {
 		return Config{}, err
 	}
-	c := Config{Name: program, Prime: "prime-agent", MaxRuns: 2, Profiles: profiles.Builtin()}
+	c := Config{Name: program, Prime: "prime-agent", MaxRuns: 2, MaxDailyCost: 300, Profiles: profiles.Builtin()}
 	r := &reader{file: path}
 
 	// These sections refer to one another, so they are read last and in order.
 	var profileNodes, repoNodes, triggerNodes *yaml.Node
 	r.fields(root, fields{
-		"name":      value(r, &c.Name, ownName),
-		"circle":    value(r, &c.Circle, MeshName),
-		"mesh":      value(r, &c.Mesh, meshURL),
-		"prime":     value(r, &c.Prime, r.executable),
-		"skills":    list(r, &c.Skills, r.path),
-		"max_runs":  value(r, &c.MaxRuns, slots),
-		"approver":  value(r, &c.Approver, peer),
-		"report_to": list(r, &c.ReportTo, peer),
-		"bots":      list(r, &c.Bots, peer),
-		"allow":     func(n *yaml.Node) { c.readAllow(r, n) },
-		"profiles":  func(n *yaml.Node) { profileNodes = n },
-		"repos":     func(n *yaml.Node) { repoNodes = n },
-		"triggers":  func(n *yaml.Node) { triggerNodes = n },
+		"name":           value(r, &c.Name, ownName),
+		"circle":         value(r, &c.Circle, MeshName),
+		"mesh":           value(r, &c.Mesh, meshURL),
+		"prime":          value(r, &c.Prime, r.executable),
+		"skills":         list(r, &c.Skills, r.path),
+		"max_runs":       value(r, &c.MaxRuns, slots),
+		"max_daily_cost": value(r, &c.MaxDailyCost, costCap),
+		"approver":       value(r, &c.Approver, peer),
+		"report_to":      list(r, &c.ReportTo, peer),
+		"bots":           list(r, &c.Bots, peer),
+		"allow":          func(n *yaml.Node) { c.readAllow(r, n) },
+		"profiles":       func(n *yaml.Node) { profileNodes = n },
+		"repos":          func(n *yaml.Node) { repoNodes = n },
+		"triggers":       func(n *yaml.Node) { triggerNodes = n },
 	})
 	c.readProfiles(r, profileNodes)
 	for _, n := range items(repoNodes) {
@@ -172,27 +176,42 @@ func (c *Config) readProfiles(r *reader, section *yaml.Node) {
 func (c *Config) readRepo(r *reader, n *yaml.Node) {
 	var repo Repo
 	if n.Kind == yaml.ScalarNode {
-		r.key = "path"
-		value(r, &repo.Path, r.path)(n)
+		if r.key = "path"; factory.ParseRemote("", strings.TrimSpace(n.Value)).Host != "" {
+			r.key = "url"
+			value(r, &repo.URL, r.remote)(n)
+		} else {
+			value(r, &repo.Path, r.path)(n)
+		}
 	} else {
+		before := len(r.mistakes)
 		r.fields(n, fields{
+			"url":      value(r, &repo.URL, r.remote),
 			"path":     value(r, &repo.Path, r.path),
 			"name":     value(r, &repo.Name, word),
 			"base":     value(r, &repo.Base, word),
 			"profile":  value(r, &repo.Profile, c.profileName),
 			"env_file": value(r, &repo.EnvFile, r.path),
-		}, "path")
+		})
+		if (repo.Path == "") == (repo.URL == "") && len(r.mistakes) == before {
+			r.fail(n, "a repository needs either a path or a url")
+		}
 	}
-	if repo.Path == "" {
+	if repo.Path == "" && repo.URL == "" {
 		return
+	}
+	if repo.URL != "" {
+		repo.Name = cmp.Or(repo.Name, strings.TrimSuffix(repo.URL[strings.LastIndexAny(repo.URL, "/:")+1:], ".git"))
+		if _, err := MeshName(repo.Name); err != nil || repo.Name[0] == '.' { // it names the clone's folder
+			r.fail(n, "%q cannot name a clone: give it a name of letters, digits, dots, hyphens and underscores", repo.Name)
+		}
 	}
 	repo.Name = cmp.Or(repo.Name, filepath.Base(repo.Path))
 	for _, other := range c.Repos {
 		switch {
-		case other.Path == repo.Path:
-			r.fail(n, "%s is listed twice: remove one", repo.Path)
+		case other.Path == repo.Path && other.URL == repo.URL:
+			r.fail(n, "%s is listed twice: remove one", repo.Path+repo.URL)
 		case strings.EqualFold(other.Name, repo.Name):
-			r.fail(n, "%s already has the name %q: give one of them a name of its own", other.Path, repo.Name)
+			r.fail(n, "%s already has the name %q: give one of them a name of its own", other.Path+other.URL, repo.Name)
 		}
 	}
 	c.Repos = append(c.Repos, repo)

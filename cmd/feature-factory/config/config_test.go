@@ -38,7 +38,7 @@ func savedForms(t *testing.T, text string) map[string]string {
 
 func TestLoadDefaults(t *testing.T) {
 	t.Parallel()
-	want := Config{Name: "feature-factory", Prime: "prime-agent", MaxRuns: 2, Profiles: profiles.Builtin()}
+	want := Config{Name: "feature-factory", Prime: "prime-agent", MaxRuns: 2, MaxDailyCost: 300, Profiles: profiles.Builtin()}
 	for name, p := range want.Profiles {
 		p.Budget.Cost = 100 // the default profile's, which the others inherit
 		want.Profiles[name] = p
@@ -88,7 +88,7 @@ profiles:
 		dir := filepath.Dir(path)
 		want := Config{
 			Name: "factory", Circle: "dev", Mesh: "http://127.0.0.1:9000", Prime: dir + "/bin/prime",
-			Skills: []string{"/home/user/skills/feature"}, MaxRuns: 4, Approver: "telegram", ReportTo: []string{"lead", "ops"},
+			Skills: []string{"/home/user/skills/feature"}, MaxRuns: 4, MaxDailyCost: 300, Approver: "telegram", ReportTo: []string{"lead", "ops"},
 			Bots: []string{"linter[bot]", "copilot"},
 			Repos: []Repo{
 				{Path: "/home/user/src/shop", Name: "shop"},
@@ -180,7 +180,7 @@ func TestLoadNamesEachMistake(t *testing.T) {
 		"allow:\n  peers:\n  -":                       ":3: peers: the value is empty",
 		"repos:\n- $HOME/shop":                        `:2: path: "$HOME/shop": only ~/ is expanded`,
 		"repos:\n- ~":                                 ":2: path: the value is empty",
-		"repos:\n- name: shop":                        ":2: this entry needs a path",
+		"repos:\n- name: shop":                        ":2: a repository needs either a path or a url",
 		"repos:\n- /a/shop\n- /a/shop/":               ":3: /a/shop is listed twice",
 		"repos:\n- /a/shop\n- /b/Shop":                `:3: /a/shop already has the name "Shop"`,
 		"repos:\n- path: /a\n  profile: slow":         `:3: profile: unknown profile "slow": use one of careful, default, quick`,

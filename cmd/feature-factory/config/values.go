@@ -13,6 +13,8 @@ import (
 	"unicode"
 
 	"feature-factory/mesh/repowire"
+	"feature-factory/prime/factory"
+	"feature-factory/prime/redact"
 	"feature-factory/profiles"
 )
 
@@ -134,4 +136,20 @@ func (r *reader) executable(s string) (string, error) {
 		return r.path(s)
 	}
 	return word(s)
+}
+
+// remote reads what git can clone. It does not quote a bad value, which may hold a password.
+func (r *reader) remote(s string) (string, error) {
+	s, err := text(s)
+	switch s = strings.TrimRight(s, "/"); {
+	case err != nil:
+		return "", err
+	case redact.URLs(s) != s:
+		return "", errors.New("it has credentials in it: take them out, and put a token in the env file as GH_TOKEN")
+	case strings.HasPrefix(s, "-") || strings.Contains(s, "::"):
+		return "", errors.New("expected an address such as git@github.com:example/shop.git")
+	case factory.ParseRemote("", s).Host == "" && !strings.HasPrefix(s, "file://"):
+		return r.path(s)
+	}
+	return s, nil
 }

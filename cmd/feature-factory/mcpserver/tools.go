@@ -153,7 +153,7 @@ func (d *door) some(read reading) handler {
 		for _, a := range reply.Admissions {
 			out.Admissions = append(out.Admissions, admission{a.Run, a.How, wording.Problem(a)})
 		}
-		if !reply.Listing && !c.All && len(reply.Admissions) <= 1 {
+		if !reply.Listing && !c.All && len(reply.Admissions) <= 1 && len(reply.Runs) == 1 {
 			out.View = new(safe(reply.Runs[0]))
 			return resultAbout(ctx, *out.View, out, out.Message), nil
 		}

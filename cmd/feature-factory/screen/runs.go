@@ -91,12 +91,10 @@ func Detail(v wording.View) string {
 		return Line(v.PRURL)
 	case v.State == run.Ended:
 		return Line(v.Reason)
-	case v.Held != "":
-		return fmt.Sprintf("place %d, held: %s", v.Place, v.Held)
 	case v.State == run.Following:
 		return Line(v.PRURL + ", " + v.PullState())
 	case v.State == run.Queued:
-		return fmt.Sprint("place ", v.Place)
+		return fmt.Sprintf("place %d, %s", v.Place, v.QueuedFor())
 	case v.Wait != nil && v.Wait.Gate == "":
 		return "the driver has a question"
 	default:

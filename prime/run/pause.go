@@ -1,0 +1,32 @@
+package run
+
+// At the daily cap a run gives up its session, which alone is sure to stop its specialists,
+// and goes to the head of the queue. It comes back as after a crash, but none is counted.
+
+// Capped tells a run's followers that the daily cap is reached.
+type Capped struct{ Cap float64 }
+
+func (in Capped) apply(s *step) error {
+	s.emit(Event{Type: EventCapped, Cost: in.Cap})
+	return nil
+}
+
+// spends reports whether a live run that is not queued is calling a model, or is about to.
+func (s *step) spends(o Seen) bool {
+	if s.State == Waiting {
+		return o.busy()
+	}
+	return !s.InJob()
+}
+
+// pause takes two looks, so that what the session has spent to its last moment is known.
+func (s *step) pause() {
+	if s.Session.Link == Linked {
+		s.close()
+		return
+	}
+	s.emit(Event{Type: EventPaused})
+	s.Vitals.Idle = 0
+	s.Queueing.Returning = s.Queueing.Returning || s.Session.Count > 0
+	s.enter(Queued)
+}

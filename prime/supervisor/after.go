@@ -1,0 +1,200 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"feature-factory/prime/factory"
+	"feature-factory/prime/github"
+	"feature-factory/prime/refusal"
+	"feature-factory/prime/run"
+)
+
+// heir returns the run that now does the work of the one with that id: itself, or its last retry.
+func (s *Supervisor) heir(id string) (run.Run, error) {
+	r, err := s.Get(id)
+	for err == nil && r.Remains.Successor != "" {
+		r, err = s.Get(r.Remains.Successor)
+	}
+	return r, err
+}
+
+// fruitless says why a run will have no pull request to wait for, or returns "".
+// One that a held queue's cause has ended is expected back with `resume all`.
+func (s *Supervisor) fruitless(r run.Run) string {
+	if r.State != run.Ended || r.Factory.PRURL != "" || r.Resumable() && slices.Contains(s.limits().Hold.Runs, r.ID) {
+		return ""
+	}
+	return fmt.Sprintf("%s (%s) ended %s, without a pull request", r.ID, r.Title, r.End.Outcome)
+}
+
+// checkAfter refuses to wait for runs whose merges could never be seen.
+func (s *Supervisor) checkAfter(ctx context.Context, ids []string) error {
+	for _, id := range ids {
+		r, err := s.heir(id)
+		if err != nil {
+			return err
+		}
+		if why := s.fruitless(r); why != "" {
+			return refusal.New("it is to come after a merge, but %s", why).Then("First resume or retry that run, or ask without --after.")
+		}
+		repo, _ := s.repoAt(r.Repo)
+		if r, err = s.withRemotes(ctx, r); err != nil {
+			return err
+		}
+		if err := s.checkFollowing(ctx, repo, r.Origin); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkCycle refuses to have a run come after runs that come after it. The caller holds s.admission.
+func (s *Supervisor) checkCycle(id string, after []string) error {
+	seen := map[string]bool{}
+	for next := slices.Clone(after); len(next) > 0; next = next[1:] {
+		r, err := s.heir(next[0])
+		switch {
+		case err != nil:
+			return err
+		case r.ID == id:
+			return refusal.New("this work is %s, and --after would have it wait for itself", id).Then("Leave out the run that closes the cycle.")
+		case !seen[r.ID]:
+			seen[r.ID], next = true, append(next, r.Prerequisites.Unmerged()...)
+		}
+	}
+	return nil
+}
+
+// awaitTurn leaves a queued run alone until something moves it, and looks at its prerequisites while it has any.
+func (l *loop) awaitTurn(ctx context.Context) {
+	var again <-chan time.Time
+	var changed <-chan struct{}
+	if r := *l.entry.run(); r.Prerequisites.Pending() {
+		if unmerged := r.Prerequisites.Unmerged(); len(unmerged) > 0 {
+			if first, err := l.heir(unmerged[0]); err == nil && first.State != run.Ended {
+				changed = l.Changed(first.ID)
+			}
+		}
+		looking, done := l.whileIn(ctx, run.Queued)
+		survey := l.survey(looking, r)
+		if looking.Err() == nil {
+			_, err := l.apply(l.entry, survey, "")
+			l.report(err)
+		}
+		if done(); l.entry.run().State != run.Queued {
+			return
+		}
+		again = time.After(2 * l.cfg.Rules.Pull.Active)
+	}
+	select {
+	case <-again:
+	case <-changed:
+	case <-l.entry.wake:
+	case <-ctx.Done():
+	}
+}
+
+// survey looks at what a queued run waits for.
+func (s *Supervisor) survey(ctx context.Context, r run.Run) (in run.Surveyed) {
+	after := slices.Clone(r.Prerequisites.After)
+	for i, d := range after {
+		if d.Merged {
+			continue
+		}
+		first, p, err := s.pullOf(ctx, d.Run)
+		switch why := s.fruitless(first); {
+		case why != "":
+			in.Hopeless = why
+		case refusal.Is(err) || errors.Is(err, github.ErrDenied): // an outage is not worth a message
+			in.Trouble = fmt.Sprintf("the pull request of %s cannot be read: %s", first.ID, s.Secrets(first).Name(err.Error(), maxWords))
+		case p.State == github.Closed:
+			in.Hopeless = fmt.Sprintf("the pull request of %s was closed without a merge: %s", first.ID, first.Factory.PRURL)
+		case p.State == github.Merged:
+			if after[i].Merged = true; repositoryOf(first) == repositoryOf(r) || r.Origin.Repo != "" && first.Origin.Repo == r.Origin.Repo {
+				after[i].Commit, after[i].Direct = p.MergeCommit, p.Base == r.Base && p.HeadRepo == p.BaseRepo
+			}
+			in.Merged = append(in.Merged, after[i])
+		}
+	}
+	if r.Prerequisites.After = after; len(r.Prerequisites.Unmerged()) == 0 {
+		in.Obstacle = s.freshenBase(ctx, r)
+	}
+	return in
+}
+
+// A sighting is a pull request as it was read at one time.
+type sighting struct {
+	pull github.Pull
+	at   time.Time
+}
+
+// pullOf returns the run that does the work of the one with that id, and its pull request
+// if it has one. However many runs wait for it, it is read once in a while.
+func (s *Supervisor) pullOf(ctx context.Context, id string) (run.Run, github.Pull, error) {
+	r, err := s.heir(id)
+	if err != nil || r.Factory.PRURL == "" {
+		return r, github.Pull{}, err
+	}
+	pace := s.cfg.Rules.Pull
+	valid := pace.Active
+	if r.State == run.Ended && time.Since(r.End.At) > pace.Recent {
+		valid = pace.Quiet
+	}
+	if seen, ok := s.sightings.Load(r.ID); ok && time.Since(seen.(sighting).at) < valid && !r.Merged() {
+		return r, seen.(sighting).pull, nil
+	}
+	env, err := s.lastingEnvironment(r.Repo)
+	if err != nil {
+		return r, github.Pull{}, err
+	}
+	_, p, err := s.findPull(ctx, r, env)
+	if s.sightings.Delete(r.ID); err == nil && p.State == github.Open {
+		s.sightings.Store(r.ID, sighting{p, time.Now()})
+	}
+	return r, p, err
+}
+
+// freshenBase brings a run's base up to date if its checkout is ours. It says why the
+// run cannot be launched on that base, or returns "".
+func (s *Supervisor) freshenBase(ctx context.Context, r run.Run) string {
+	repo, _ := s.repoAt(r.Repo)
+	if err := s.updateHome(ctx, repo, r.Base); err != nil {
+		return err.Error()
+	}
+	for _, d := range r.Prerequisites.After {
+		if d.Commit == "" || factory.BranchContains(ctx, r.Repo, r.Base, d.Commit) {
+			continue
+		}
+		lacks := fmt.Sprintf("the branch %s of %s lacks the merge of %s (%.7s)", r.Base, r.Repo, d.Run, d.Commit)
+		if repo.URL != "" || !d.Direct {
+			return lacks + "; it starts once origin's has it"
+		}
+		if !s.config().FindCLI(r.Host, r.Repo).UpdatesBase() {
+			return lacks + ", and this version of the factory does not fetch it; it starts once you pull there"
+		}
+		env, _ := s.lastingEnvironment(r.Repo) // without it origin may not answer, and the launch decides
+		checkout, err := factory.Inspect(ctx, r.Repo)
+		if err == nil {
+			err = checkout.CheckBase(ctx, env, r.Base, "")
+		}
+		if err != nil {
+			return lacks + ", and the factory could not fetch it: " + err.Error()
+		}
+	}
+	return ""
+}
+
+// lackedMerge says which merge a run's base still lacks now that its sandbox has been made, or returns "".
+// It is the driver that fetches the base, and it may not have.
+func (l *loop) lackedMerge(ctx context.Context, r *run.Run) string {
+	for _, d := range r.Prerequisites.After {
+		if d.Commit != "" && !factory.BranchContains(ctx, r.Repo, r.Base, d.Commit) && ctx.Err() == nil {
+			return d.Run
+		}
+	}
+	return ""
+}

@@ -1,0 +1,65 @@
+package supervisor
+
+import (
+	"context"
+	"path/filepath"
+	"time"
+
+	"feature-factory/prime/clone"
+	"feature-factory/prime/factory"
+	"feature-factory/prime/redact"
+	"feature-factory/prime/refusal"
+)
+
+// A repository that is configured by its URL has a checkout of ours, which we may write.
+
+// justFetched is how long one fetch stands for the asks that follow it.
+const justFetched = 5 * time.Second
+
+// HomeDir returns where the checkout of the repository with that name is kept, if it is configured by URL.
+func HomeDir(stateDir, name string) string {
+	if physical, err := filepath.EvalSymlinks(stateDir); err == nil {
+		stateDir = physical
+	}
+	return filepath.Join(stateDir, "repos", name)
+}
+
+// updateHome makes or updates our own checkout of a repository, so that base is as origin has it.
+// It does nothing for a checkout of the user's. An empty base is origin's default branch.
+func (s *Supervisor) updateHome(ctx context.Context, repo Repo, base string) error {
+	if repo.URL == "" {
+		return nil
+	}
+	env, err := s.config().Environment(repo, nil)
+	if err != nil {
+		return err
+	}
+	home := clone.Home{Dir: repo.Path, URL: repo.URL, Env: env}
+	if err = home.Make(ctx); err == nil {
+		err = home.Update(ctx, base)
+	}
+	if err != nil && ctx.Err() == nil {
+		return refusal.New("%s cannot be brought up to date: %s", repo.Name, redact.From(env).Name(err.Error(), maxWords))
+	}
+	return err
+}
+
+// inspect looks at a checkout for an order, having first fetched one that is ours.
+func (s *Supervisor) inspect(ctx context.Context, repo Repo, base string) (factory.Checkout, error) {
+	key := [2]string{repo.Path, base}
+	if last, ok := s.fetched.Load(key); repo.URL != "" && (!ok || time.Since(last.(time.Time)) > justFetched) {
+		// A first clone can outlast the asker's patience, and must not start from nothing each time.
+		done := make(chan error, 1)
+		go func() { done <- s.updateHome(s.ctx, repo, base) }()
+		select {
+		case err := <-done:
+			if err != nil {
+				return factory.Checkout{}, err
+			}
+		case <-ctx.Done():
+			return factory.Checkout{}, refusal.New("%s is still being fetched", repo.Name).Then("Ask again in a while.")
+		}
+		s.fetched.Store(key, time.Now())
+	}
+	return factory.Inspect(ctx, repo.Path)
+}
