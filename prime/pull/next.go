@@ -34,7 +34,8 @@ func DefaultPace() Pace {
 
 // IsActive reports whether a pull request is to be looked at closely.
 func (p Pace) IsActive(s State, now time.Time) bool {
-	return s.Looked.IsZero() || len(s.Checks.Running) > 0 && now.Sub(s.Changed) < p.Outage || now.Sub(s.Stirred) < p.Recent
+	return s.Looked.IsZero() || s.Round.Open || now.Sub(s.Stirred) < p.Recent || now.Sub(s.Unsure) < p.Lag ||
+		len(s.Checks.Running) > 0 && now.Sub(s.Changed) < p.Outage
 }
 
 // A Need is what a pull request needs next. The zero Need is only to be looked at again.
@@ -88,7 +89,7 @@ func (d *decision) decide() Need {
 		return Need{Kind: Reached}
 	case d.Status == github.Closed:
 		return Need{Kind: Rejected}
-	case o.Revising || d.Round.Open, d.Head == o.Replaced && !d.passed(o.Pushed, d.pace.Lag):
+	case o.Revising || d.Round.Open, slices.Contains(o.Replaced, d.Head) && !d.passed(o.Pushed, d.pace.Lag):
 		return Need{}
 	case d.Conflict && d.terms.Until != profiles.UntilPR: // no check would ever start
 		return d.revise(Order{Cause: ForConflict})

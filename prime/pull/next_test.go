@@ -107,6 +107,26 @@ func TestWithoutChecksAMergeIsStillWaitedFor(t *testing.T) {
 	w.after(0, Reached, "")
 }
 
+func TestARepairThatWasOvertakenSaysNothingOfTheNewHead(t *testing.T) {
+	w := newWatch(t, untilGreen)
+	w.settles(checksOf(Red, 2), Revise, "")
+	w.look.Pull.Head = "a person's"
+	w.after(time.Second, Nothing, "")
+	w.State = w.Ended(Ending{Heeded: true})
+	w.after(time.Minute, Revise, "checks are red")
+}
+
+func TestAQuietPullRequestIsAskedAgainWhetherItConflicts(t *testing.T) {
+	w := newWatch(t, untilMerged)
+	w.settles(checksOf(Green, 1), Notice, "")
+	w.look.Pull.Mergeable = github.Unknown // as on the first read after its base has moved
+	for _, active := range []bool{true, false} {
+		if w.after(time.Hour, Nothing, ""); DefaultPace().IsActive(w.State, w.now) != active {
+			t.Errorf("unsure since %v, at %v, want active: %v", w.Unsure, w.now, active)
+		}
+	}
+}
+
 func TestARedCheckIsRunAgainOnceAndThenRepaired(t *testing.T) {
 	w := newWatch(t, untilGreen)
 	if need := w.settles(checksOf(Red, 1), RunAgain, ""); !slices.Equal(need.Runs, []int64{7}) {
@@ -117,7 +137,7 @@ func TestARedCheckIsRunAgainOnceAndThenRepaired(t *testing.T) {
 	w.settles(checksOf(Red, 2), Revise, "checks are red: test")
 	w.after(time.Hour, Nothing, "")
 	w.State = w.Ended(Ending{Heeded: true, Pushed: true})
-	w.look.Replaced, w.look.Pushed = "a", w.now
+	w.look.Replaced, w.look.Pushed = []string{"a"}, w.now
 	w.after(time.Minute, Nothing, "") // and likewise the push
 	w.look.Pull.Head = "b"
 	w.settles(checksOf(Green, 1), Reached, "")

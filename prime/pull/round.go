@@ -37,7 +37,8 @@ type Round struct {
 	Cause    Cause    `json:"cause,omitempty"`
 	Comments []string `json:"comments,omitempty"`  // the ids of those that it heeds
 	ByPerson bool     `json:"by_person,omitempty"` // one of them is not a bot's
-	Futile   string   `json:"futile,omitempty"`    // the head, if it ended without pushing
+	Head     string   `json:"head,omitempty"`      // that it was ordered for
+	Futile   bool     `json:"futile,omitempty"`    // it saw its work through, and pushed nothing
 }
 
 // An Ending is how a round's revision ended.
@@ -58,9 +59,7 @@ func (s State) Ended(end Ending) State {
 	if s.Feedback.settle(r.Comments); r.Cause == ForReviewer {
 		s.Review.Verdict = ""
 	}
-	if !end.Pushed {
-		r.Futile = s.Head
-	}
+	r.Futile = !end.Pushed
 	return s
 }
 
@@ -68,12 +67,12 @@ func (s State) Ended(end Ending) State {
 func (d *decision) revise(order Order) Need {
 	repair := order.Cause == ForChecks || order.Cause == ForConflict
 	switch {
-	case repair && d.Round.Cause == order.Cause && d.Round.Futile == d.Head:
+	case repair && d.Round.Cause == order.Cause && d.Round.Futile && d.Round.Head == d.Head:
 		return Need{Kind: Person, Why: order.wrong() + ", and a revision found nothing to change"}
 	case d.Rounds >= d.terms.Rounds:
 		return Need{Kind: Person, Why: fmt.Sprintf("%s, after %d of %d rounds", order.wrong(), d.Rounds, d.terms.Rounds)}
 	}
-	d.Round = Round{Seq: d.Round.Seq + 1, Open: true, Cause: order.Cause}
+	d.Round = Round{Seq: d.Round.Seq + 1, Open: true, Cause: order.Cause, Head: d.Head}
 	for _, c := range order.Comments {
 		d.Round.Comments, d.Round.ByPerson = append(d.Round.Comments, c.ID), d.Round.ByPerson || !c.Bot
 	}

@@ -18,6 +18,7 @@ type State struct {
 	Arrived time.Time `json:"arrived,omitzero"` // when Head was first seen
 	Changed time.Time `json:"changed,omitzero"` // when Head or Checks were last seen to change
 	Stirred time.Time `json:"stirred,omitzero"` // when there was last any news
+	Unsure  time.Time `json:"unsure,omitzero"`  // since when GitHub has not known whether it conflicts; zero if it knows
 	Looked  time.Time `json:"looked,omitzero"`  // when GitHub last answered
 
 	Trouble string        `json:"trouble,omitempty"` // why the last look failed; "" if it did not
@@ -79,7 +80,7 @@ type Look struct {
 	Trusted  map[string]bool  // by login, for the authors that [Feedback.Unknown] names
 
 	Revising bool      // a revision of it is live
-	Replaced string    // the head from which our last push moved it; "" if there was none
+	Replaced []string  // the heads on which our last push built; nil if there was none
 	Pushed   time.Time // when that was
 }
 
@@ -99,6 +100,10 @@ func (s *State) absorb(o Look, now time.Time) {
 		s.Stirred = now
 	}
 	s.Repo, s.Status, s.Head, s.Checks = o.Pull.BaseRepo, o.Pull.State, o.Pull.Head, o.Checks
-	s.Conflict = o.Pull.Mergeable == github.Conflicting
+	if s.Conflict = o.Pull.Mergeable == github.Conflicting; o.Pull.Mergeable != github.Unknown {
+		s.Unsure = time.Time{}
+	} else if s.Unsure.IsZero() {
+		s.Unsure = now
+	}
 	s.Looked, s.Trouble, s.Blind = now, "", 0
 }

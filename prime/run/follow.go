@@ -168,7 +168,7 @@ func (s *step) follow(o pull.Look, revisions []Run) {
 	o.Revising = s.Follow.Revising != ""
 	for _, r := range revisions {
 		if r.Revision.Pushed && r.End.At.After(o.Pushed) {
-			o.Replaced, o.Pushed = r.Revision.From, r.End.At
+			o.Replaced, o.Pushed = []string{r.Revision.Cloned, r.Revision.From}, r.End.At
 		}
 	}
 	was := s.Follow.Pull
