@@ -84,7 +84,7 @@ func (in Extend) apply(s *step) error {
 		return nil
 	case s.State == Ended && s.End.Outcome != Completed, s.State == Finishing && s.Followed():
 		return refusal.New("%s is ending as %s", s.ID, s.End.Outcome).Then("Ask again when it has ended.")
-	case in.Follow.Reviewer != "" && in.Follow.Reviewer != t.Follow.Reviewer:
+	case profiles.Follow{Reviewer: in.Follow.Reviewer}.Exceeds(t.Follow):
 		*review = pull.Review{}
 	}
 	t.Follow, t.Want.Follow = t.Follow.Extended(in.Follow), t.Want.Follow.Extended(in.Follow)
@@ -101,8 +101,8 @@ func (in Pulled) apply(s *step) error {
 		return nil
 	}
 	s.absorbRevisions(in.Revisions)
-	if s.State == Following {
-		s.absorbRound(in.Revisions)
+	if s.State == Following && in.Look != nil {
+		s.absorbRound(*in.Look, in.Revisions)
 	}
 	if s.State == Following && in.Look != nil {
 		s.follow(*in.Look, in.Revisions)
@@ -138,7 +138,8 @@ func (s *step) absorbRevisions(revisions []Run) {
 
 // absorbRound closes the open round once its revision has ended. One that did not
 // see its work through ends the following too, since the next would fare no better.
-func (s *step) absorbRound(revisions []Run) {
+// But if a merge or a close is what stopped it, that is the news.
+func (s *step) absorbRound(o pull.Look, revisions []Run) {
 	state := &s.Follow.Pull
 	if !state.Round.Open {
 		return
@@ -155,7 +156,7 @@ func (s *step) absorbRound(revisions []Run) {
 	answered := r.End.Outcome == Completed || r.End.Outcome == Blocked && r.Revision.Cause == pull.ForComments
 	*state = state.Ended(pull.Ending{Heeded: answered || r.End.Outcome == Cancelled, Pushed: r.Revision.Pushed})
 	s.emit(Event{Type: EventRevised, Outcome: r.End.Outcome, Text: r.ID})
-	if !answered {
+	if !answered && o.Pull.State != github.Merged && o.Pull.State != github.Closed {
 		s.conclude(End{Outcome: NeedsHuman, Reason: r.Title + ": its revision " + r.ID + " ended " + string(r.End.Outcome) + ": " + r.End.Reason})
 		if r.End.Outcome == OutOfBudget {
 			s.End.Outcome = OutOfBudget
