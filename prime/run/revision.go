@@ -67,6 +67,7 @@ type Revision struct {
 	Pushed   bool     `json:"pushed,omitempty"`
 
 	Summary string `json:"summary,omitempty"` // the driver's last word on its work
+	Done    bool   `json:"done,omitempty"`    // that word says that it is done, and it has been given nothing since
 	Stuck   bool   `json:"stuck,omitempty"`   // that word says why it could not be done
 }
 
@@ -155,15 +156,21 @@ func (r Run) InJob() bool {
 }
 
 func (s *step) stage(next Stage) {
-	s.Revision.Stage, s.Revision.Failing = next, time.Time{}
+	v := &s.Revision
+	v.Stage, v.Failing, v.Done = next, time.Time{}, v.Done && next != Editing
 	s.emit(Event{Type: EventStage, Text: string(next)})
 }
 
 // revise moves a starting or working revision whose session, if it has one, is live.
 func (s *step) revise(o Seen) {
-	stopped := s.Session.Link == Unlinked || s.Vitals.idle() && !s.Vitals.Unanswered
-	if last, ok := readConclusion(o.Transcript.LastText); ok && s.Revision.Stage == Editing && stopped && len(s.Outbox.Messages) == 0 && o.Transcript.LastError == "" {
-		s.edited(last)
+	if last, ok := readConclusion(o.Transcript.LastText); ok && s.Revision.Stage == Editing {
+		stopped := s.Session.Link == Unlinked || s.Vitals.idle() && !s.Vitals.Unanswered
+		switch {
+		case len(s.Outbox.Messages) > 0: // the driver has yet to read more, so this is not its last word
+			s.take(last)
+		case stopped && o.Transcript.LastError == "":
+			s.edited(last)
+		}
 	}
 	switch {
 	case s.Revision.Stage == Editing:
@@ -175,17 +182,22 @@ func (s *step) revise(o Seen) {
 	}
 }
 
-// edited takes the driver's last word.
-func (s *step) edited(last conclusion) {
+// take records what the driver has said of its work.
+func (s *step) take(last conclusion) {
 	v := &s.Revision
-	v.Summary, v.Stuck, v.Heeds = last.summary, last.stuck, slices.Clone(v.Heeds)
+	v.Summary, v.Heeds = last.summary, slices.Clone(v.Heeds)
 	for i := range v.Heeds {
 		if reply, ok := last.replies[i+1]; ok {
 			v.Heeds[i].Reply = reply
 		}
 	}
 	s.Session.Transcript.LastText = "" // or it would also conclude whatever the session is given next
-	if last.stuck {
+}
+
+// edited ends the session's part on the driver's last word.
+func (s *step) edited(last conclusion) {
+	s.take(last)
+	if s.Revision.Done, s.Revision.Stuck = !last.stuck, last.stuck; last.stuck {
 		s.stage(Commenting)
 	} else {
 		s.stage(Checking)
@@ -200,14 +212,29 @@ func (in Prepared) apply(s *step) error {
 	if s.Base, v.Fork = in.Target, in.Fork; v.Cloned != in.Head { // a resumed one keeps its clone, and what has been merged into it
 		v.Cloned, v.From = in.Head, in.Head
 	}
-	if v.Judged != "" && v.Judged != v.From && s.Binding.Launched.IsZero() {
+	switch {
+	case v.Judged != "" && v.Judged != v.From && s.Binding.Launched.IsZero():
 		v.Summary = "the pull request had moved on while this waited"
 		s.conclude(End{Outcome: Completed})
-		return nil
+	case s.Session.Transcript.Turns > 0:
+		s.carryOn()
+	default:
+		s.Outbox.Messages[0].Text = s.brief(in)
+		s.stage(Editing)
 	}
-	s.Outbox.Messages[0].Text = s.brief(in)
-	s.stage(Editing)
 	return nil
+}
+
+// carryOn resumes a revision whose driver has had its brief. Work that is done needs no model call.
+func (s *step) carryOn() {
+	s.Outbox.drop(Message.isRequest)
+	s.enter(Working)
+	s.emit(Event{Type: EventStarted})
+	if s.Revision.Done && len(s.Outbox.Messages) == 0 {
+		s.stage(Checking)
+	} else {
+		s.stage(Editing)
+	}
 }
 
 func (in Checked) apply(s *step) error {
@@ -216,7 +243,7 @@ func (in Checked) apply(s *step) error {
 		return nil
 	}
 	v.Head, v.Digest, v.Commits, v.Stat, v.Verified = in.Head, in.Digest, in.Commits, in.Stat, in.Verified
-	if v.Stat == "" && v.Head != v.From {
+	if v.Stat == "" && v.Head != v.From && in.Problem == "" {
 		v.Stat = "a merge, and no change of its own"
 	}
 	switch {
