@@ -37,6 +37,11 @@ func (s *Supervisor) keepFeeding() {
 				}
 			}
 		}
+		if len(followers) == 0 && len(feeds) > 0 { // their long pauses relied on the feeds
+			for _, e := range s.entries() {
+				e.poke()
+			}
+		}
 		next := map[source]*feed{}
 		for from, runs := range followers {
 			if next[from] = feeds[from]; next[from] == nil {

@@ -3,14 +3,15 @@ package supervisor
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
 
+	"feature-factory/prime/factory"
 	"feature-factory/prime/github"
 	"feature-factory/prime/pull"
-	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/profiles"
 )
@@ -119,7 +120,7 @@ func (l *loop) lookAtPull(ctx context.Context, last time.Time) *pull.Look {
 	case ctx.Err() != nil:
 		return nil
 	case err != nil:
-		look = pull.Look{Trouble: l.Secrets(r).Name(err.Error(), maxWords), Denied: errors.Is(err, github.ErrDenied), Lasting: refusal.Is(err)}
+		look = pull.Look{Trouble: l.Secrets(r).Name(err.Error(), maxWords), Denied: errors.Is(err, github.ErrDenied), Lasting: lasts(err)}
 	}
 	if !last.IsZero() {
 		look.Elapsed = time.Since(last)
@@ -129,8 +130,11 @@ func (l *loop) lookAtPull(ctx context.Context, last time.Time) *pull.Look {
 
 func (s *Supervisor) readPull(ctx context.Context, r run.Run) (look pull.Look, err error) {
 	env, err := s.lastingEnvironment(r.Repo)
-	if err != nil {
-		return look, errors.New(err.Error()) // no refusal, since a file that is being edited will be mended
+	switch { // neither is a refusal, since a file that is being edited will be mended
+	case err != nil:
+		return look, errors.New(err.Error())
+	case factory.Getenv(env, "GH_TOKEN") == "":
+		return look, fmt.Errorf("%w: there is no GH_TOKEN", github.ErrDenied)
 	}
 	client, p, err := s.findPull(ctx, r, env)
 	if look.Pull = p; err != nil || p.State != github.Open || !r.Terms.Follow.Until.Beyond(profiles.UntilPR) {
@@ -138,6 +142,11 @@ func (s *Supervisor) readPull(ctx context.Context, r run.Run) (look pull.Look, e
 	}
 	if look.Checks, look.Base, err = readChecks(ctx, client, p); err != nil {
 		return look, err
+	}
+	for i, failure := range look.Checks.Failed {
+		if failure.Note != "" {
+			look.Checks.Failed[i].Note = s.Secrets(r).Excerpt(failure.Note, maxWords)
+		}
 	}
 	if r.Terms.Follow.Until == profiles.UntilMerged {
 		if look.Comments, look.Trusted, err = s.readComments(ctx, client, r, p.Number); err != nil {
@@ -205,9 +214,12 @@ func (l *loop) rerun(ctx context.Context, r run.Run, ids []int64) error {
 		return err
 	}
 	client, _, err := l.findPull(ctx, r, env)
+	if err != nil {
+		return err // nothing has been asked, so the next look comes here again
+	}
 	for _, id := range ids {
-		if err == nil {
-			err = client.Rerun(ctx, id)
+		if err = client.Rerun(ctx, id); err != nil {
+			break
 		}
 	}
 	// After any other failure the rerun may have begun, so it is waited for all the same.

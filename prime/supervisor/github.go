@@ -31,13 +31,25 @@ func (cfg Config) LocateAPI(ctx context.Context, origin factory.Remote) (string,
 	return github.Locate(ctx, cfg.apiOverride(), site)
 }
 
+// An unlocatedError says that the API was not found. That refuses new work, but for work
+// that was admitted it may pass: an Enterprise Server cannot be recognised while it is down.
+type unlocatedError struct{ error }
+
+func (e unlocatedError) Unwrap() error { return e.error }
+
+// lasts reports whether trying again could not mend an error.
+func lasts(err error) bool {
+	_, unlocated := errors.AsType[unlocatedError](err)
+	return refusal.Is(err) && !unlocated
+}
+
 // gitHub returns a client for the repository that has that name on origin's host, with the token in env.
 func (s *Supervisor) gitHub(ctx context.Context, origin factory.Remote, name string, env []string) (github.Client, error) {
 	api, known := s.apis.Load(origin.Host)
 	if !known {
 		located, err := s.cfg.LocateAPI(ctx, origin)
 		if err != nil {
-			return github.Client{}, err
+			return github.Client{}, unlocatedError{err}
 		}
 		api, _ = s.apis.LoadOrStore(origin.Host, located)
 	}
@@ -60,7 +72,7 @@ func (s *Supervisor) originOf(ctx context.Context, checkout factory.Checkout) fa
 // which its driver could have edited, and so only if that sends the token nowhere new.
 func (s *Supervisor) withRemotes(ctx context.Context, r run.Run) (run.Run, error) {
 	if r.Origin.URL != "" {
-		r.Origin = r.Origin.Named()
+		r.Origin, r.Upstream = r.Origin.Named(), r.Upstream.Named()
 		return r, nil
 	}
 	checkout, err := factory.Inspect(ctx, r.Repo)

@@ -14,7 +14,6 @@ import (
 	"feature-factory/prime/factory"
 	"feature-factory/prime/github"
 	"feature-factory/prime/redact"
-	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/util/sleep"
 )
@@ -54,7 +53,7 @@ func (l *loop) beginJob(ctx context.Context, r run.Run) {
 		case ctx.Err() != nil:
 			j.result <- nil
 		default:
-			j.result <- run.JobFailed{Why: w.secrets.Name(err.Error(), 2*maxWords), Lasting: refusal.Is(err) || errors.Is(err, github.ErrDenied)}
+			j.result <- run.JobFailed{Why: w.secrets.Name(err.Error(), 2*maxWords), Lasting: lasts(err) || errors.Is(err, github.ErrDenied)}
 		}
 	}()
 }
