@@ -143,23 +143,25 @@ type conclusion struct {
 
 // Models dress such a line in Markdown, whatever they are told.
 var closingLine = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile("(?m)^[ \t*_`#-]*(DONE|STUCK|REPLY ([0-9]+))[*_`]*:[*_`]*[ \t]+(.*)$")
+	return regexp.MustCompile("(?m)^[ \t*_`#-]*?([*_`]*)(DONE|STUCK|REPLY ([0-9]+))([*_`]*:[*_`]*)([ \t].*|\r?)$")
 })
 
 // readConclusion reports whether text, a driver's message, is its last word.
 func readConclusion(text string) (c conclusion, ok bool) {
 	for _, m := range closingLine().FindAllStringSubmatch(text, -1) {
-		words := strings.TrimSpace(m[3])
-		if strings.HasPrefix(strings.TrimSpace(m[0]), "`") {
-			words = strings.TrimSuffix(words, "`")
+		marks, label, number, colon, words := m[1], m[2], m[3], m[4], strings.TrimSpace(m[5])
+		if colon == ":" { // any marks enclose the whole line
+			for _, mark := range marks {
+				words = strings.TrimSuffix(words, string(mark))
+			}
 		}
-		if n, err := strconv.Atoi(m[2]); err == nil {
+		if n, err := strconv.Atoi(number); err == nil {
 			if c.replies == nil {
 				c.replies = map[int]string{}
 			}
 			c.replies[n] = brief(words)
-		} else if m[2] == "" {
-			c.stuck, c.summary, ok = m[1] == "STUCK", cmp.Or(brief(words), "it gave no details"), true
+		} else if number == "" {
+			c.stuck, c.summary, ok = label == "STUCK", cmp.Or(brief(words), "it gave no details"), true
 		}
 	}
 	return c, ok
