@@ -72,7 +72,7 @@ func (s *Supervisor) originOf(ctx context.Context, checkout factory.Checkout) fa
 // which its driver could have edited, and so only if that sends the token nowhere new.
 func (s *Supervisor) withRemotes(ctx context.Context, r run.Run) (run.Run, error) {
 	if r.Origin.URL != "" {
-		r.Origin, r.Upstream = r.Origin.Named(), r.Upstream.Named()
+		r.Origin = r.Origin.Named()
 		return r, nil
 	}
 	checkout, err := factory.Inspect(ctx, r.Repo)
