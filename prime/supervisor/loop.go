@@ -96,7 +96,8 @@ func (l *loop) step(ctx context.Context) time.Duration {
 			l.heed(l.entry, []run.Halt{halt})
 			l.unstored = 0
 		}
-		if change.Effect == run.Close {
+		// A revision's idle session can wait. Closed with no record of why, it would seem stopped by hand.
+		if r := change.Run; change.Effect == run.Close && (!r.InJob() || r.State == run.Finishing) {
 			_ = l.endSession(ctx, change.Run) // the next look comes here again
 		}
 		return retry

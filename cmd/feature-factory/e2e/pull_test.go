@@ -1,10 +1,15 @@
 package e2e
 
 import (
+	"bufio"
+	"cmp"
 	"fmt"
+	"net/http"
+	"os"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"feature-factory/mesh/meshtest"
 	primesim "feature-factory/prime/agent/sim"
@@ -139,6 +144,32 @@ func TestCancelOfAFollowingRunWithoutAService(t *testing.T) {
 	r.wantTidy()
 }
 
+func TestARevisionFinishesWhileTheDiskIsFull(t *testing.T) {
+	t.Parallel()
+	r := newSpendingRig(t, primesim.Script{Default: primesim.Play{Publish: true, Mishaps: []primesim.Mishap{{At: "revise", Kind: primesim.Hold}}}})
+	r.host(githubsim.Options{})
+	log, out, err := os.Pipe() // which a full disk does not silence
+	must(t, err)
+	defer log.Close()
+	r.service = r.serveTo(out)
+	must(t, cmp.Or(out.Close(), log.SetReadDeadline(time.Now().Add(time.Minute))))
+	r.output("run", "42")
+	id := r.printed("revise", "--detach", "--json", "42", "Add a note").ID
+	r.await(primesim.Held, "feature/42")
+	meshtest.Eventually(t, "its start to be stored", func() bool { return r.status(id).State == run.Working })
+
+	free := r.fillDisk(r.service)
+	must(t, r.prime.Release("feature/42"))
+	r.await(primesim.Idle, "feature/42")
+	for lines := bufio.NewScanner(log); !strings.Contains(lines.Text(), "cannot move the run"); {
+		if !lines.Scan() {
+			t.Fatalf("the service never met the full disk: %v", lines.Err())
+		}
+	}
+	free()
+	captured(t, r.output("watch", id), `completed: .*\nPushed `)
+}
+
 func TestDoctorSaysWhatTheTokenMayNotDo(t *testing.T) {
 	t.Parallel()
 	d := meshtest.Start(t, meshtest.Options{})
@@ -170,7 +201,7 @@ func TestDoctorSaysWhatTheTokenMayNotDo(t *testing.T) {
 				t.Errorf("found %q, want %q and %q:\n%s", problems, c.want, c.says, text)
 			}
 			for _, asked := range h.hub.Requests() {
-				if asked.Method != "GET" {
+				if asked.Method != http.MethodGet {
 					t.Errorf("doctor wrote to GitHub: %s %s", asked.Method, asked.Path)
 				}
 			}
