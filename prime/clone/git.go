@@ -101,7 +101,7 @@ func (g repo) stream(ctx context.Context, stdout io.Writer, args ...string) erro
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		f.code = exit.ExitCode()
 	}
-	f.passing = f.code < 0 || isBusy(f.said) || g.online && isPassing(f.said)
+	f.passing = f.code < 0 || strings.Contains(f.said, " died of signal ") || isBusy(f.said) || g.online && isPassing(f.said)
 	return f
 }
 
