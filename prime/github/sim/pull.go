@@ -219,7 +219,10 @@ func getPull(c call, p *Pull) reply {
 
 func listPulls(c call) reply {
 	state := cmp.Or(c.FormValue("state"), "open")
-	pulls := filter(c.repo.pulls, func(p *Pull) bool { return state == "all" || p.closed == (state == "closed") })
+	_, branch, byHead := strings.Cut(c.FormValue("head"), ":") // GitHub ignores a head without its owner
+	pulls := filter(c.repo.pulls, func(p *Pull) bool {
+		return (state == "all" || p.closed == (state == "closed")) && (!byHead || p.opened.Head == branch)
+	})
 	return ok(paged(c, sorted(c, pulls, "desc", func(p *Pull) time.Time { return p.updated }), (*Pull).listed))
 }
 
