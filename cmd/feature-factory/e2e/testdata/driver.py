@@ -61,7 +61,8 @@ class ByHand(Run):
     def update(self, **fields):
         path = self.dir / "run.json"
         state = json.loads(path.read_text()) if path.exists() else {}
-        self.write("run.json", {**state, **fields, "updated_at": now()})
+        gates = {**state.get("gates", {}), **fields.pop("gates", {})}
+        self.write("run.json", {**state, **fields, "gates": gates, "updated_at": now()})
 
     def start(self):
         self.update(version=1, run_id=self.id, branch=self.branch, created_at=now(), status="running", mode=self.mode, pr_draft=True)
