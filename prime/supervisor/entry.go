@@ -104,7 +104,7 @@ func (s *Supervisor) store(change run.Change, key string) error {
 	if s.inspecting() {
 		return errInspecting
 	}
-	if r := change.Run; r.State == run.Ended && r.End.Shared {
+	if r := change.Run; r.End.Shared && slices.ContainsFunc(change.Events, func(e run.Event) bool { return e.Type == run.EventEnded }) {
 		if err := s.holdQueue(r); err != nil {
 			return err
 		}
