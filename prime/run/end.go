@@ -20,6 +20,7 @@ type End struct {
 	Refused bool      `json:"refused,omitempty"` // Prime never took the request
 	Ungated bool      `json:"ungated,omitempty"` // the driver got round a gate, which a resume would accept
 	Shared  bool      `json:"shared,omitempty"`  // every other run would end the same way
+	Stale   bool      `json:"stale,omitempty"`   // its sandbox lacks a merge that it was to come after
 }
 
 // Outcome is how a run ended.
@@ -47,7 +48,7 @@ func (s *step) forcedEnd(o Seen) (End, bool) {
 	case s.Binding.over(o) && (settled || !s.Binding.WasParked):
 		return s.factoryEnd(f), true
 	case o.Lacks != "":
-		return End{Outcome: Failed, Reason: "the driver did not bring the base up to date, so its sandbox lacks the merge of " + o.Lacks + ". Pull it, and retry"}, true
+		return End{Outcome: Failed, Reason: "the driver did not bring the base up to date, so its sandbox lacks the merge of " + o.Lacks + ". Pull it, and retry", Stale: true}, true
 	case bypass != "":
 		return End{Outcome: Failed, Reason: bypass, Ungated: true}, true
 	case f.Status == factory.Running && f.Owner != "" && !o.Ours:

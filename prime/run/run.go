@@ -112,7 +112,7 @@ func (r Run) Resumable() bool {
 	if r.Kind == KindRevision || r.Followed() {
 		return r.State == Ended && r.End.Outcome != Completed && !r.Revision.Pushed
 	}
-	return r.State == Ended && !r.Factory.Status.Final() && r.Factory.Stopped == ""
+	return r.State == Ended && !r.Factory.Status.Final() && r.Factory.Stopped == "" && !r.End.Stale
 }
 
 // Prompt returns the message that starts the run. It also resumes it: the

@@ -62,7 +62,7 @@ func (l *loop) open(ctx context.Context, r run.Run) run.Opened {
 	if err := cmp.Or(err, l.config().CheckHost(r.Host, repo, env)); err != nil {
 		return fail(err, r.Host.Exe == "" && !r.Host.Lent && repo.EnvFile == "")
 	}
-	if r.Kind == run.KindFeature && r.Binding.Launched.IsZero() {
+	if r.Kind == run.KindFeature && r.State == run.Starting && r.Factory.Status == "" { // it has no sandbox yet
 		fetching, done := l.whileIn(ctx, r.State)
 		defer done()
 		if opened.Obstacle = l.freshenBase(fetching, r); opened.Obstacle != "" {

@@ -44,7 +44,7 @@ func (l *loop) observe(ctx context.Context, r *run.Run) run.Seen {
 	if r.Kind != run.KindRevision {
 		l.readFactory(r, &seen)
 	}
-	if r.Factory.Status == "" && seen.Factory.Status != "" && r.Spend.Before.Turns == 0 {
+	if r.Factory.Status == "" && seen.Factory.Status != "" {
 		seen.Lacks = l.lackedMerge(ctx, r)
 	}
 
