@@ -25,7 +25,10 @@ func (s *Supervisor) heir(id string) (run.Run, error) {
 // fruitless says why a run will have no pull request to wait for, or returns "".
 // One that a held queue's cause has ended is expected back with `resume all`.
 func (s *Supervisor) fruitless(r run.Run) string {
-	if r.State != run.Ended || r.Factory.PRURL != "" || r.Resumable() && slices.Contains(s.limits().Hold.Runs, r.ID) {
+	if r.State != run.Ended || r.Factory.PRURL != "" {
+		return ""
+	}
+	if r.Resumable() && r.End.Shared && (slices.Contains(s.limits().Hold.Runs, r.ID) || s.resuming.Load() > 0) {
 		return ""
 	}
 	return fmt.Sprintf("%s (%s) ended %s, without a pull request", r.ID, r.Title, r.End.Outcome)
@@ -105,16 +108,17 @@ func (s *Supervisor) survey(ctx context.Context, r run.Run) (in run.Surveyed) {
 		if d.Merged {
 			continue
 		}
-		first, p, err := s.pullOf(ctx, d.Run)
+		first, p, err := s.pullOf(ctx, d.Run, r.Spend.Granted)
 		switch why := s.fruitless(first); {
 		case why != "":
 			in.Hopeless = why
-		case refusal.Is(err) || errors.Is(err, github.ErrDenied): // an outage is not worth a message
+		case refusal.Is(err) || errors.Is(err, github.ErrDenied):
 			in.Trouble = fmt.Sprintf("the pull request of %s cannot be read: %s", first.ID, s.Secrets(first).Name(err.Error(), maxWords))
+		case err != nil: // an outage is not worth a message
 		case p.State == github.Closed:
 			in.Hopeless = fmt.Sprintf("the pull request of %s was closed without a merge: %s", first.ID, first.Factory.PRURL)
 		case p.State == github.Merged:
-			if after[i].Merged = true; repositoryOf(first) == repositoryOf(r) || r.Origin.Repo != "" && first.Origin.Repo == r.Origin.Repo {
+			if after[i].Merged = true; shareOrigin(first, r) {
 				after[i].Commit, after[i].Direct = p.MergeCommit, p.Base == r.Base && p.HeadRepo == p.BaseRepo
 			}
 			in.Merged = append(in.Merged, after[i])
@@ -126,34 +130,51 @@ func (s *Supervisor) survey(ctx context.Context, r run.Run) (in run.Surveyed) {
 	return in
 }
 
-// A sighting is a pull request as it was read at one time.
-type sighting struct {
-	pull github.Pull
-	at   time.Time
+// shareOrigin reports whether two runs publish to one repository, perhaps from different clones.
+func shareOrigin(a, b run.Run) bool {
+	return repositoryOf(a) == repositoryOf(b) || a.Origin.Repo != "" && a.Origin.Repo == b.Origin.Repo
 }
 
-// pullOf returns the run that does the work of the one with that id, and its pull request
-// if it has one. However many runs wait for it, it is read once in a while.
-func (s *Supervisor) pullOf(ctx context.Context, id string) (run.Run, github.Pull, error) {
+// A sighting is what came of the last reading of a pull request.
+type sighting struct {
+	turn chan struct{} // holds a value while someone uses the rest; unlike a mutex, waiting for it can be given up
+	at   time.Time
+	pull github.Pull
+	err  error
+}
+
+// pullOf returns the run that does the work of the one with that id, and its pull request if
+// it has one, as it was at some time after since. However many runs wait for it, it is read once in a while.
+func (s *Supervisor) pullOf(ctx context.Context, id string, since time.Time) (run.Run, github.Pull, error) {
 	r, err := s.heir(id)
 	if err != nil || r.Factory.PRURL == "" {
 		return r, github.Pull{}, err
 	}
+	known, _ := s.sightings.LoadOrStore(r.ID, &sighting{turn: make(chan struct{}, 1)})
+	last := known.(*sighting)
+	select {
+	case last.turn <- struct{}{}:
+		defer func() { <-last.turn }()
+	case <-ctx.Done():
+		return r, github.Pull{}, ctx.Err()
+	}
+
 	pace := s.cfg.Rules.Pull
 	valid := pace.Active
 	if r.State == run.Ended && time.Since(r.End.At) > pace.Recent {
 		valid = pace.Quiet
 	}
-	if seen, ok := s.sightings.Load(r.ID); ok && time.Since(seen.(sighting).at) < valid && !r.Merged() {
-		return r, seen.(sighting).pull, nil
+	overtaken := r.Merged() && last.pull.State == github.Open
+	if last.at.After(since) && time.Since(last.at) < valid && !overtaken {
+		return r, last.pull, last.err
 	}
+	var p github.Pull
 	env, err := s.lastingEnvironment(r.Repo)
-	if err != nil {
-		return r, github.Pull{}, err
+	if err == nil {
+		_, p, err = s.findPull(ctx, r, env)
 	}
-	_, p, err := s.findPull(ctx, r, env)
-	if s.sightings.Delete(r.ID); err == nil && p.State == github.Open {
-		s.sightings.Store(r.ID, sighting{p, time.Now()})
+	if ctx.Err() == nil {
+		last.at, last.pull, last.err = time.Now(), p, err
 	}
 	return r, p, err
 }
@@ -170,10 +191,12 @@ func (s *Supervisor) freshenBase(ctx context.Context, r run.Run) string {
 			continue
 		}
 		lacks := fmt.Sprintf("the branch %s of %s lacks the merge of %s (%.7s)", r.Base, r.Repo, d.Run, d.Commit)
-		if repo.URL != "" || !d.Direct {
+		switch {
+		case repo.URL != "":
 			return lacks + "; it starts once origin's has it"
-		}
-		if !s.config().FindCLI(r.Host, r.Repo).UpdatesBase() {
+		case !d.Direct:
+			return lacks + ", which went into another branch; it starts once you have brought it there"
+		case !s.config().FindCLI(r.Host, r.Repo).UpdatesBase():
 			return lacks + ", and this version of the factory does not fetch it; it starts once you pull there"
 		}
 		env, _ := s.lastingEnvironment(r.Repo) // without it origin may not answer, and the launch decides

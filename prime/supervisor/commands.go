@@ -230,6 +230,8 @@ func (s *Supervisor) ResumeAll(ctx context.Context, a Asker, text string, unpaus
 	if err != nil {
 		return nil, err
 	}
+	s.resuming.Add(1)
+	defer s.resuming.Add(-1)
 	var resumed []run.Run
 	for _, id := range ids {
 		if r, err := s.Resume(ctx, a.about(id), id, text); err != nil {

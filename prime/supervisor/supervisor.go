@@ -23,6 +23,7 @@ import (
 	"log/slog"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -69,7 +70,7 @@ type Supervisor struct {
 	guard     guard.Dir
 	ledger    ledger
 	fetched   sync.Map // of a checkout of ours and a base to when it was last fetched for an ask
-	sightings sync.Map // of the id of a run that others come after to its open pull request
+	sightings sync.Map // of the id of a run that others come after to the sighting of its pull request
 	hub       *github.Hub
 	apis      sync.Map // of a remote's host to the address of its API
 	// These two are nil for a supervisor that only inspects.
@@ -79,6 +80,9 @@ type Supervisor struct {
 	ctx   context.Context // of the loops
 	stop  context.CancelFunc
 	loops sync.WaitGroup
+
+	// resuming counts the calls of ResumeAll that are under way. The first run that one resumes lifts the hold.
+	resuming atomic.Int32
 
 	// reloading keeps older settings from being adopted after newer ones.
 	reloading sync.Mutex
