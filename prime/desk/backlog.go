@@ -34,7 +34,7 @@ func (d Desk) dependencies(c call) (ids []string, err error) {
 }
 
 func (d Desk) urgent(_ context.Context, c call) (Reply, error) {
-	if r := c.run; r.State != run.Queued && !r.Queueing.Urgent {
+	if r := c.run; r.State == run.Ended || r.State != run.Queued && !r.Queueing.Urgent {
 		return Reply{}, refusal.New("%s is %s, and only a queued run can be moved ahead", r.ID, r.State).Then("To ask for new work ahead of the queue: run: --urgent <request>")
 	}
 	return d.command(c, run.Reorder{By: c.caller.Party, Urgent: true})

@@ -53,13 +53,7 @@ func Retry(id string, old Run, by Party, host Host, text string, terms Terms, no
 	fresh.Retries, fresh.Prerequisites.After = old.ID, old.Prerequisites.After
 	old.Remains.Successor = id
 
-	var parts []string
-	if _, ticket := factory.ParseReference(old.Title); ticket && old.Text != old.Title { // such words are not in the skill's argument
-		parts = append(parts, fresh.wordsFrom(old.Askers[0], strings.TrimSpace(strings.TrimPrefix(old.Text, old.Title))).Text)
-	}
-	if !old.Binding.Launched.IsZero() {
-		parts = append(parts, secondAttempt(old))
-	}
+	parts := inheritance(old)
 	if text = strings.TrimSpace(text); text != "" {
 		parts = append(parts, fresh.wordsFrom(by, text).Text)
 	}
@@ -67,6 +61,21 @@ func Retry(id string, old Run, by Party, host Host, text string, terms Terms, no
 		fresh.Outbox.add(Message{Kind: Words, Text: strings.Join(parts, "\n\n")})
 	}
 	return fresh, old
+}
+
+// inheritance returns what the driver of old's retry must be told besides the request.
+func inheritance(old Run) (parts []string) {
+	if old.Binding.Launched.IsZero() { // it had no driver, so all that was meant for one is still to be said
+		for _, m := range old.Outbox.Messages {
+			parts = append(parts, m.Text)
+		}
+		return parts
+	}
+	// Words that follow a ticket are not in the skill's argument.
+	if _, ticket := factory.ParseReference(old.Title); ticket && old.Text != old.Title {
+		parts = append(parts, old.wordsFrom(old.Askers[0], strings.TrimSpace(strings.TrimPrefix(old.Text, old.Title))).Text)
+	}
+	return append(parts, secondAttempt(old))
 }
 
 // secondAttempt tells a driver how the run that it retries has failed.

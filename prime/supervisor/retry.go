@@ -70,7 +70,7 @@ func (s *Supervisor) checkSandbox(r run.Run) error {
 	if id == "" {
 		return nil
 	}
-	others, err := s.journal.ByFactoryID(id)
+	others, err := s.withFactoryID(id) // an older run that has been resumed counts too
 	if i := slices.IndexFunc(others, func(other run.Run) bool { return repositoryOf(other) == repositoryOf(r) }); i >= 0 && others[i].ID != r.ID {
 		return refusal.New("%s has been asked for again since %s, as %s", id, r.ID, others[i].ID).Then("Name that run.")
 	}
