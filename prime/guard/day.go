@@ -64,3 +64,19 @@ func (t *tally) reached(id string, cost float64) bool {
 	day.Cap, day.Reached = max(day.Cap-unseen, 1e-12), false
 	return day.At(time.Now()).Reached
 }
+
+// A dayWatch decides when one session is to be paused at the daily cap.
+type dayWatch struct {
+	capped bool    // at the last look
+	cost   float64 // of the run, when the cap was first seen to be reached
+}
+
+// due reports whether the session must stop. A sandbox whose bootstrap is cut short can
+// never be used, so a run that may be making its own goes on for as long as that costs nothing.
+func (w *dayWatch) due(capped bool, g gauge) bool {
+	if !w.capped {
+		w.cost = g.Meter.Used.Cost
+	}
+	w.capped = capped
+	return capped && g.busy && (!g.Early || g.Meter.Used.Cost > w.cost)
+}

@@ -34,6 +34,8 @@ type Record struct {
 	About   About       `json:"about"`
 	Meter   run.Meter   `json:"meter"`
 	Left    []string    `json:"left,omitempty"` // the background commands whose time is not the run's
+	// Early says that the run had no run.json yet, so its sandbox may be half made.
+	Early bool `json:"early,omitempty"`
 
 	Cursor agent.Transcript `json:"cursor"` // how far the session file had been read
 	Read   Moment           `json:"read"`   // when Meter and Cursor were true
@@ -56,6 +58,7 @@ func RecordOf(r run.Run, place agent.Place) Record {
 	cursor.LastText, cursor.LastError = "", ""
 	return Record{
 		Run: r.ID, Granted: r.Spend.Granted, Opened: r.Session.Opened, Place: place, Meter: r.Meter(), Left: r.Background.Left,
+		Early: r.Kind == run.KindFeature && r.Factory.Status == "",
 		About: About{
 			Title: r.Title, Repo: r.Repo, RepoName: r.RepoName, Base: r.Base,
 			Mode: r.Terms.Mode, FactoryID: r.Binding.FactoryID, Asker: r.Asker(),

@@ -72,6 +72,7 @@ func (g *guard) watch(ctx context.Context, id string) {
 	var now gauge
 	defer now.close()
 	var overSince, hiddenSince time.Time
+	var atCap dayWatch
 	for {
 		switch rec, err := g.dir.read(id); {
 		case err != nil && (written.Run == "" || released(now.Place, err)):
@@ -87,8 +88,8 @@ func (g *guard) watch(ctx context.Context, id string) {
 
 		began := time.Now()
 		sight := now.look(ctx)
-		over, capped := now.Meter.Reached() != "", g.tally.reached(id, now.Meter.Used.Cost)
-		overSince = since(overSince, began, over || capped && now.busy)
+		over, pause := now.Meter.Reached() != "", atCap.due(g.tally.reached(id, now.Meter.Used.Cost), now)
+		overSince = since(overSince, began, over || pause)
 		hiddenSince = since(hiddenSince, began, sight != seen)
 		pace := g.pace()
 		if sight == adrift || sight == hidden && now.diskFull() { // the service cannot see it either

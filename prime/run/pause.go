@@ -20,13 +20,17 @@ func (s *step) spends(o Seen) bool {
 }
 
 // pause takes two looks, so that what the session has spent to its last moment is known.
-func (s *step) pause() {
+func (s *step) pause(o Seen) {
+	// A sandbox whose bootstrap is cut short can never be used, so that goes on while it costs nothing.
+	if bootstrapping := o.Factory.Problem != "" && o.Factory.Dir == ""; bootstrapping && s.AtWork(o) && s.Vitals.Quiet > 0 {
+		return
+	}
 	if s.Session.Link == Linked {
 		s.close()
 		return
 	}
 	s.emit(Event{Type: EventPaused})
 	s.Vitals.Idle = 0
-	s.Queueing.Returning = s.Queueing.Returning || s.Session.Count > 0
+	s.Queueing.Returning = s.Queueing.Returning || s.State != Starting
 	s.enter(Queued)
 }

@@ -114,7 +114,7 @@ func (o Seen) apply(s *step) error {
 	case s.State == Finishing:
 		s.finish(o)
 	case o.Capped && s.spends(o):
-		s.pause()
+		s.pause(o)
 	case s.Session.Link == Linked && !s.sound(o):
 	case s.State == Waiting:
 		s.wait(o)

@@ -2,7 +2,6 @@ package supervisor
 
 import (
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -81,7 +80,7 @@ func (l *ledger) share(dir guard.Dir) error {
 }
 
 // keepDay brings the guard and the runs up to date with the daily cap. At the cap,
-// each party that has a run at work or in the queue is told once.
+// each party that has a run with work left is told once.
 func (s *Supervisor) keepDay() {
 	day := s.limits().Day
 	_ = s.ledger.share(s.guard) // a run's loop says so if this matters
@@ -89,17 +88,24 @@ func (s *Supervisor) keepDay() {
 		return
 	}
 	s.ledger.announced = day.Reached
-	if err := s.journal.SetSetting(cappedSetting, day.Reached); err != nil {
-		s.cfg.Log.Warn("cannot store that the daily cap is reached", "error", err)
-	}
-	if !day.Reached {
+	if day.Reached {
+		for _, e := range s.entries() {
+			e.poke()
+		}
+		s.announce(run.Capped{Cap: day.Cap}, nil, willSpend)
+	} else {
 		s.cfg.Log.Info("a tenth of the daily cap is free, so runs go on")
-		return
 	}
-	for _, e := range s.entries() {
-		e.poke()
+	// This comes last, since it is better that a crash repeats the news than that it loses it.
+	if err := s.journal.SetSetting(cappedSetting, day.Reached); err != nil {
+		s.cfg.Log.Warn("cannot store whether the daily cap is reached", "error", err)
 	}
-	s.announce(run.Capped{Cap: day.Cap}, nil, func(r *run.Run) bool {
-		return !r.Dependent() && (slices.Contains([]run.State{run.Queued, run.Starting, run.Working}, r.State) || r.Follow.Revising != "")
-	})
+}
+
+// willSpend reports whether the daily cap stands in a run's way. A run answers for the revisions that it has ordered.
+func willSpend(r *run.Run) bool {
+	if r.State == run.Following {
+		return r.Follow.Revising != ""
+	}
+	return r.State != run.Finishing && !r.Dependent()
 }
