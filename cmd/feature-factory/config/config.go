@@ -17,7 +17,6 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"feature-factory/prime/factory"
 	"feature-factory/profiles"
 )
 
@@ -176,7 +175,7 @@ func (c *Config) readProfiles(r *reader, section *yaml.Node) {
 func (c *Config) readRepo(r *reader, n *yaml.Node) {
 	var repo Repo
 	if n.Kind == yaml.ScalarNode {
-		if r.key = "path"; factory.ParseRemote("", strings.TrimSpace(n.Value)).Host != "" {
+		if r.key = "path"; isAddress(n.Value) {
 			r.key = "url"
 			value(r, &repo.URL, r.remote)(n)
 		} else {
@@ -186,7 +185,7 @@ func (c *Config) readRepo(r *reader, n *yaml.Node) {
 		before := len(r.mistakes)
 		r.fields(n, fields{
 			"url":      value(r, &repo.URL, r.remote),
-			"path":     value(r, &repo.Path, r.path),
+			"path":     value(r, &repo.Path, r.checkout),
 			"name":     value(r, &repo.Name, word),
 			"base":     value(r, &repo.Base, word),
 			"profile":  value(r, &repo.Profile, c.profileName),

@@ -214,6 +214,68 @@ func TestLoadNamesEachMistake(t *testing.T) {
 	}
 }
 
+func TestRepositoriesByURLInEveryForm(t *testing.T) {
+	t.Parallel()
+	const ssh, web = "git@github.com:example/shop.git", "https://github.com/example/shop"
+	for content, want := range map[string]Repo{
+		"repos: [{url: " + ssh + ", name: store}]":     {URL: ssh, Name: "store"},
+		"repos:\n- url: ' " + web + "/ '\n  base: dev": {URL: web, Name: "shop", Base: "dev"},
+		"repos: " + ssh:                             {URL: ssh, Name: "shop"},
+		"repos:\n- " + web + ".git/":                {URL: web + ".git", Name: "shop"},
+		"repos:\n- ssh://git@[::1]:22/example/shop": {URL: "ssh://git@[::1]:22/example/shop", Name: "shop"},
+		"repos:\n- work:shop":                       {URL: "work:shop", Name: "shop"},
+		"repos:\n- file:///srv/shop.git":            {URL: "file:///srv/shop.git", Name: "shop"},
+		"repos:\n- url: /srv/my git/shop.git/":      {URL: "/srv/my git/shop.git", Name: "shop"},
+		"repos:\n- /srv/a:b/shop":                   {Path: "/srv/a:b/shop", Name: "shop"},
+	} {
+		for form, content := range savedForms(t, content+"\n") {
+			if c, err := Load(write(t, "config.yaml", content)); err != nil || len(c.Repos) != 1 || c.Repos[0] != want {
+				t.Errorf("%s of %q: got %+v, %v", form, content, c.Repos, err)
+			}
+		}
+	}
+}
+
+func TestMistakesInARepositoryByURLAreNamedWithoutItsSecret(t *testing.T) {
+	t.Parallel()
+	for entry, want := range map[string]string{
+		"url: https://me:s3cret@github.com/example/shop": "url: it has credentials in it",
+		"https://s3cret@github.com/example/shop":         "url: it has credentials in it",
+		"https://me:s3cret x@github.com/example/shop":    "url: ",
+		"path: https://s3cret@github.com/example/shop":   "path: this is an address",
+		"url: github.com/example/shop":                   "url: expected one address",
+		"url: https://github.com":                        "url: expected one address",
+		"url: ext::sh":                                   "url: expected one address",
+		"url: -oProxyCommand=x:shop":                     "url: expected one address",
+		"git@a.example:shop, git@a.example:api":          "url: expected one address",
+		"{url: 'git@a.example:shop', path: /shop}":       "a repository needs either a path or a url",
+		"{url: 'git@a.example:shop', name: ../shop}":     `"../shop" cannot name a clone`,
+		"{url: 'git@a.example:shop', name: ..}":          `".." cannot name a clone`,
+		"url: /srv/shop/.git":                            `"" cannot name a clone`,
+		"{url: 'git@a.example:first', name: again}":      "git@a.example:first is listed twice",
+		"git@b.example:First.git":                        `git@a.example:first already has the name "First"`,
+	} {
+		_, err := Load(write(t, "config.yaml", "repos:\n- git@a.example:first\n- "+entry))
+		if err == nil || !strings.Contains(err.Error(), ":3: "+want) || strings.Contains(err.Error(), "s3cret") {
+			t.Errorf("%s: got %v, want %s", entry, err, want)
+		}
+	}
+}
+
+func TestMaxDailyCostIsAnAmountOrNone(t *testing.T) {
+	t.Parallel()
+	for written, want := range map[string]float64{"": 300, "50": 50, "$12.50": 12.5, "'7'": 7, "None": profiles.NoCostCap} {
+		if c, err := Load(write(t, "config.yaml", "max_daily_cost: "+written)); err != nil || c.MaxDailyCost != want {
+			t.Errorf("%q: got %v, %v", written, c.MaxDailyCost, err)
+		}
+	}
+	for _, written := range []string{"0", "-1", "lots", "NaN", "Inf"} {
+		if _, err := Load(write(t, "config.yaml", "max_daily_cost: "+written)); err == nil || !strings.Contains(err.Error(), "for no cap, write none") {
+			t.Errorf("%q: got %v", written, err)
+		}
+	}
+}
+
 func TestLoadListsMistakesInOrder(t *testing.T) {
 	t.Parallel()
 	_, err := Load(write(t, "config.yaml", "repos: [{base: a}]\nmax_runs: many\n"))

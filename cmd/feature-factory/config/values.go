@@ -138,18 +138,37 @@ func (r *reader) executable(s string) (string, error) {
 	return word(s)
 }
 
+// isAddress reports whether git would take s for the address of a remote, and not for a folder.
+func isAddress(s string) bool {
+	before, _, found := strings.Cut(s, ":")
+	return found && !strings.Contains(before, "/")
+}
+
+// checkout reads the path of a repository. It does not quote an address, which may hold a password.
+func (r *reader) checkout(s string) (string, error) {
+	if isAddress(s) {
+		return "", errors.New("this is an address: write url in place of path")
+	}
+	return r.path(s)
+}
+
 // remote reads what git can clone. It does not quote a bad value, which may hold a password.
 func (r *reader) remote(s string) (string, error) {
 	s, err := text(s)
-	switch s = strings.TrimRight(s, "/"); {
-	case err != nil:
+	if err != nil {
 		return "", err
+	}
+	if !isAddress(s) && strings.ContainsAny(s[:1], "/~.") {
+		return r.path(s)
+	}
+	s = strings.TrimRight(s, "/")
+	remote := factory.ParseRemote("", s)
+	hosted := remote.Host != "" && remote.Repo != "" && !strings.HasPrefix(remote.Repo, ":") // two colons would name a program for git to run
+	switch {
 	case redact.URLs(s) != s:
 		return "", errors.New("it has credentials in it: take them out, and put a token in the env file as GH_TOKEN")
-	case strings.HasPrefix(s, "-") || strings.Contains(s, "::"):
-		return "", errors.New("expected an address such as git@github.com:example/shop.git")
-	case factory.ParseRemote("", s).Host == "" && !strings.HasPrefix(s, "file://"):
-		return r.path(s)
+	case !hosted && !strings.HasPrefix(s, "file:///"), strings.HasPrefix(s, "-"), strings.ContainsFunc(s, unicode.IsSpace):
+		return "", errors.New("expected one address, such as git@github.com:example/shop.git or https://github.com/example/shop")
 	}
 	return s, nil
 }
