@@ -12,17 +12,17 @@ import (
 	"feature-factory/prime/util/shell"
 )
 
-// inspect returns the root of the working directory's repository, or "", and
-// notes what that repository lacks.
-func (p *plan) inspect(ctx context.Context) string {
+// inspect returns the working directory's checkout, which is zero if there is none, and
+// notes what it lacks.
+func (p *plan) inspect(ctx context.Context) factory.Checkout {
 	if _, err := factory.Root(p.Dir); err != nil {
 		p.note("No repository was added, as %s is not in one. Run setup in each that the factory should serve.", p.Dir)
-		return ""
+		return factory.Checkout{}
 	}
 	checkout, err := factory.Inspect(ctx, p.Dir)
 	if err != nil {
 		p.note("No repository was added: %v", err)
-		return ""
+		return factory.Checkout{}
 	}
 	if len(checkout.MissingIgnores) > 0 {
 		p.note("Add these lines to %s and commit it:\n\n  %s",
@@ -38,7 +38,7 @@ func (p *plan) inspect(ctx context.Context) string {
 		p.note("To ask for GitHub issues by number, commit this as %s, with %s filled in:\n\n  %s",
 			filepath.Join(checkout.Root, ".factory.json"), placeholders, factoryJSON(address(ctx, checkout.Origin), address(ctx, checkout.Upstream)))
 	}
-	return checkout.Root
+	return checkout
 }
 
 const unknownOrigin = "owner/name"

@@ -8,12 +8,14 @@ import (
 	"strings"
 
 	"feature-factory/cmd/feature-factory/config"
+	"feature-factory/prime/factory"
 )
 
 const configHeader = `# Settings of feature-factory. All are optional; docs/configuration.md lists them.
 # An edit applies as soon as it is saved. These are some of the defaults:
 #
 # max_runs: 2
+# max_daily_cost: 300  # US dollars for all runs in 24 hours
 # profiles:
 #   default: {timeout: 6h, max_cost: 100}  # US dollars for each run; none lifts the cap
 
@@ -30,16 +32,22 @@ const envText = `# Variables for every run, read at each launch. Keep this file 
 # FACTORY_PUBLISHING_IDENTITY=
 `
 
-// configure plans to list root, if it is not empty, in the program's own
-// configuration. It returns every repository that will then be there.
-func (p *plan) configure(root string) ([]string, error) {
+// configure plans to list the checkout, if it has a root, in the program's own
+// configuration. It returns every checkout of the user's that will then be there.
+func (p *plan) configure(checkout factory.Checkout) ([]string, error) {
 	c, err := config.Load(p.paths.Config)
 	if err != nil {
 		return nil, err
 	}
 	var repos []string
+	root := checkout.Root
 	for _, repo := range c.Repos {
-		repos = append(repos, repo.Path)
+		if repo.URL == "" {
+			repos = append(repos, repo.Path)
+		} else if sameRemote(factory.ParseRemote("", repo.URL), checkout.Origin) {
+			p.note("%s was not added, as its origin is served as %s, from a clone of the factory's own.", checkout.Root, repo.Name)
+			root = ""
+		}
 	}
 	d, err := readDocument(p.paths.Config)
 	if err != nil {
@@ -65,6 +73,11 @@ func (p *plan) configure(root string) ([]string, error) {
 	p.add(fmt.Sprintf("%s: serve %s as %s", p.record.describe(d.file), root, name),
 		func(context.Context) error { return p.record.write(d.file, data) })
 	return append(repos, root), err
+}
+
+// sameRemote reports whether two addresses are of one repository, be it by ssh or by https.
+func sameRemote(a, b factory.Remote) bool {
+	return a.URL == b.URL || a.Repo != "" && a.Repo == b.Repo && a.Host == b.Host
 }
 
 // freeName returns a name for root that is one word and that no repository has.

@@ -3,6 +3,7 @@ package setup
 import (
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -162,4 +163,25 @@ func TestAgents(t *testing.T) {
 	m.agent("prime-agent", "echo unknown command; exit 2")
 	m.contains(m.undo(), "opencode's settings by hand", "unknown command", "prime-agent's settings by hand")
 	expect("undo", "prime-agent mcp remove feature-factory\n")
+}
+
+func TestARepositoryByURLIsNeitherAddedAgainNorOpenedToSpawns(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	const settings = "repos: [{url: git@github.com:example/shop.git}]\n"
+	m.write(configFile, settings)
+	m.must(exec.Command("git", "-C", m.repo, "remote", "add", "origin", "https://github.com/Example/shop").Run())
+	m.contains(m.setup(), "its origin is served as shop")
+	paths, err := config.Locate(m.getenv)
+	m.must(err)
+	if diff := cmp.Diff(settings, m.read(configFile)) + cmp.Diff([]string{SpawnDir(paths)}, m.repowire().list(allowedPaths)); diff != "" {
+		t.Error(diff)
+	}
+	m.contains(m.setup(), "Nothing to change.")
+
+	m.enter("other/shop")
+	m.contains(m.setup(), "serve "+m.repo+" as shop-2")
+	if c, err := config.Load(paths.Config); err != nil || len(c.Repos) != 2 {
+		t.Errorf("repositories: %v, %v", c.Repos, err)
+	}
 }
