@@ -10,6 +10,7 @@ package doctor
 
 import (
 	"context"
+	"os"
 	"slices"
 	"time"
 
@@ -50,6 +51,12 @@ type exam struct {
 type site struct {
 	supervisor.Repo
 	env []string // nil until the env files are read
+}
+
+// uncloned reports whether it is a repository by URL that no ask has needed yet.
+func (s site) uncloned() bool {
+	_, err := os.Lstat(s.Path)
+	return s.URL != "" && err != nil
 }
 
 type check func(context.Context) []Finding

@@ -17,7 +17,7 @@ import (
 // fails only where the repository's own profile would have every ask refused.
 func (e *exam) checkRights(ctx context.Context, s site) []Finding {
 	token := factory.Getenv(s.env, "GH_TOKEN")
-	if token == "" || s.Path == "" {
+	if token == "" || s.Path == "" || s.uncloned() {
 		return nil
 	}
 	checkout, err := factory.Inspect(ctx, s.Path)

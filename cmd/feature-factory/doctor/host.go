@@ -113,6 +113,9 @@ func checkRepo(ctx context.Context, s site) []Finding {
 	if s.Path == "" {
 		return t.warn(refusal.New("none is configured, and this directory is not in one").Then("Run `feature-factory setup` in each that the factory should serve."))
 	}
+	if s.uncloned() {
+		return t.ok("%s will be cloned into %s at the first ask, and can be checked then", s.URL, s.Path)
+	}
 	if _, err := factory.Root(s.Path); err != nil {
 		return t.fail(refusal.New("%s is not a git repository", s.Path).Then("Correct or remove it under repos in the configuration."))
 	}
@@ -121,6 +124,9 @@ func checkRepo(ctx context.Context, s site) []Finding {
 		return t.fail(err)
 	}
 	base, err := checkout.Base(ctx, s.env, s.Base)
+	if s.URL != "" && s.Base != "" { // an ask makes that branch
+		err = nil
+	}
 	if err = cmp.Or(checkout.Check(), err); err != nil {
 		return t.fail(err)
 	}

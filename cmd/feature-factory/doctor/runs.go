@@ -52,7 +52,7 @@ func (e *exam) checkOrphans(context.Context) []Finding {
 		return t.fail(err)
 	}
 	for _, s := range e.sites {
-		if root, err := factory.Root(s.Path); err == nil && s.Path != "" {
+		if root, err := factory.Root(s.Path); err == nil && s.Path != "" && !s.uncloned() {
 			repos = append(repos, root)
 		}
 	}
