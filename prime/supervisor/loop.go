@@ -76,9 +76,6 @@ func (l *loop) run(ctx context.Context) {
 func (l *loop) step(ctx context.Context) time.Duration {
 	l.collectJob(ctx, l.entry.run().State == run.Finishing)
 	before := l.entry.run()
-	if before.State == run.Finishing && before.Session.Link == run.Unlinked && l.job == nil {
-		l.tidy(*before)
-	}
 	unguarded := l.protect(*before)
 	seen := l.observe(ctx, before)
 	if ctx.Err() != nil {
@@ -87,6 +84,9 @@ func (l *loop) step(ctx context.Context) time.Duration {
 	seen.Unguarded, seen.Job, seen.Capped = unguarded, l.job != nil, l.limits().Day.Reached
 	// Whoever stops a session leaves the halt first, so reading it last misses none.
 	l.heed(l.entry, l.guard.Halts())
+	if r := l.entry.run(); r.State == run.Finishing && r.Session.Link == run.Unlinked && l.job == nil {
+		l.tidy(*r)
+	}
 	change, err := l.apply(l.entry, seen, "")
 	if l.report(err) { // a full disk must not lift the caps
 		l.unstored = seen.Elapsed + seen.Unwatched
