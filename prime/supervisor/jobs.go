@@ -53,7 +53,7 @@ func (l *loop) beginJob(ctx context.Context, r run.Run) {
 		case ctx.Err() != nil:
 			j.result <- nil
 		default:
-			j.result <- run.JobFailed{Why: w.secrets.Name(err.Error(), 2*maxWords), Lasting: lasts(err) || errors.Is(err, github.ErrDenied)}
+			j.result <- run.JobFailed{Why: w.secrets.Excerpt(redact.URLs(err.Error()), 2*maxWords), Lasting: lasts(err) || errors.Is(err, github.ErrDenied)}
 		}
 	}()
 }
