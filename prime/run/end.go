@@ -119,7 +119,7 @@ func (s *step) finish(o Seen) {
 	}
 	spent := s.Meter().Reached() != ""
 	switch {
-	case o.Job: // it has yet to be stopped
+	case o.Job, o.Untidy && s.Session.Link == Unlinked: // the next look finds it stopped, and tidied up
 	case s.Session.Link == Unlinked && s.End.Outcome == Completed && s.Kind == KindFeature && s.Terms.Follow.Wanted():
 		s.publish()
 	case s.Session.Link == Unlinked:

@@ -30,6 +30,7 @@ type Seen struct {
 	Unwatched time.Duration // how long the driver worked on while the service was down
 	Uptime    time.Duration // the machine's
 	Unguarded string        // why the guard lacks the run's record; "" if it has it or there is no session
+	Untidy    bool          // files of the run's are left that must go before it ends
 	Job       bool          // a job of a revision is under way
 	Capped    bool          // the daily cap is reached
 	Lacks     string        // the run whose merge is not in the base of the sandbox that has just been made; "" for none

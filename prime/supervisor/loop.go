@@ -86,6 +86,8 @@ func (l *loop) step(ctx context.Context) time.Duration {
 	l.heed(l.entry, l.guard.Halts())
 	if r := l.entry.run(); r.State == run.Finishing && r.Session.Link == run.Unlinked && l.job == nil {
 		l.tidy(*r)
+	} else {
+		seen.Untidy = true
 	}
 	change, err := l.apply(l.entry, seen, "")
 	if l.report(err) { // a full disk must not lift the caps
