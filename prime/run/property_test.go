@@ -99,14 +99,78 @@ func TestBrokenPromisesAreCaught(t *testing.T) {
 				in = sabotage(&r, in)
 				return DefaultRules().Step(r, in, now)
 			}
-			for seed := range *worlds {
-				if err := newWorld(seed, step).play(); err != nil {
-					if promise, _, _ := strings.Cut(err.Error(), "\n"); strings.Contains(promise, want) {
-						return
-					}
-				}
-			}
-			t.Error("no world noticed")
+			catches(t, want, func(seed uint64) error { return newWorld(seed, step).play() })
 		})
 	}
+}
+
+func TestPromisesHoldForEveryPullRequest(t *testing.T) {
+	t.Parallel()
+	seen := map[string]bool{}
+	for seed := range *worlds / 5 {
+		f := newForge(seed, DefaultRules().Step)
+		if err := f.play(); err != nil {
+			t.Fatalf("seed %d: %v", seed, err)
+		}
+		for _, r := range append(f.runs(), f.parent.run) {
+			seen[string(r.Kind)+" "+string(r.End.Outcome)] = true
+			seen[string(r.Revision.Cause)] = seen[string(r.Revision.Cause)] || r.Revision.Pushed
+		}
+	}
+	for _, want := range []string{
+		"feature completed", "feature needs-human", "feature out-of-budget", "feature cancelled",
+		"revision completed", "revision blocked", "revision needs-human", "revision out-of-budget", "revision cancelled",
+		"request", "checks", "conflict", "comments", "reviewer",
+	} {
+		if !seen[want] {
+			t.Errorf("no world had %q, so the test has grown blind to it", want)
+		}
+	}
+}
+
+func TestBrokenPromisesToAPullRequestAreCaught(t *testing.T) {
+	t.Parallel()
+	for want, sabotage := range map[string]func(*Run){
+		"a push was unchecked": func(r *Run) {
+			if r.Revision.Stage == Checking && r.Revision.Head != "" {
+				r.Revision.Stage = Pushing
+			}
+		},
+		"lacked its approval": func(r *Run) { r.Revision.Approved = "1" },
+		"beside a session": func(r *Run) {
+			if r.Revision.Stage == Checking {
+				r.Session.Link = Unlinked
+			}
+		},
+		"had no purpose": func(r *Run) { r.Revision.Done = false },
+		"more than was left": func(r *Run) {
+			if r.Kind == KindRevision {
+				r.Terms.Budget.Turns++
+			}
+		},
+		"a round too many": func(r *Run) { r.Follow.Pull.Rounds = 0 },
+		"never ended":      func(r *Run) { r.Follow.Pull.Review.Since = time.Unix(2e9, 0) },
+	} {
+		t.Run(want, func(t *testing.T) {
+			t.Parallel()
+			step := func(r Run, in Input, now time.Time) (Change, error) {
+				sabotage(&r)
+				return DefaultRules().Step(r, in, now)
+			}
+			catches(t, want, func(seed uint64) error { return newForge(seed, step).play() })
+		})
+	}
+}
+
+// catches requires some seed to break that promise first.
+func catches(t *testing.T, want string, play func(seed uint64) error) {
+	t.Helper()
+	for seed := range *worlds {
+		if err := play(seed); err != nil {
+			if promise, _, _ := strings.Cut(err.Error(), "\n"); strings.Contains(promise, want) {
+				return
+			}
+		}
+	}
+	t.Error("no world noticed")
 }

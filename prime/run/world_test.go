@@ -15,17 +15,25 @@ import (
 
 type stepFunc func(Run, Input, time.Time) (Change, error)
 
-// A world is everything around the rules: a journal, a Prime session, a factory
-// run and a person. It knows the truth, and notes any promise that is broken.
-type world struct {
+// A history is one seeded course of events. It notes any promise that is broken.
+type history struct {
 	*rand.Rand
 	step   stepFunc
 	calm   bool // no more faults
 	now    time.Time
-	looked time.Time
 	trace  []string
 	broken error
+}
 
+func newHistory(seed uint64, step stepFunc) *history {
+	return &history{Rand: rand.New(rand.NewPCG(seed, 0)), step: step, now: time.Unix(1e9, 0)}
+}
+
+// A world is everything around the rules: a journal, a Prime session, a factory
+// run and a person. It knows the truth.
+type world struct {
+	*history
+	looked      time.Time
 	run, stored Run
 
 	// Prime.
@@ -62,7 +70,7 @@ type world struct {
 }
 
 func newWorld(seed uint64, step stepFunc) *world {
-	w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), step: step, now: time.Unix(1e9, 0), request: -1, answered: map[string]string{}}
+	w := &world{history: newHistory(seed, step), request: -1, answered: map[string]string{}}
 	terms := Terms{Profile: profiles.Builtin()[profiles.Default]}
 	if w.IntN(2) == 0 {
 		terms.Mode, w.sly = profiles.Gated, w.IntN(2) == 0
@@ -74,17 +82,17 @@ func newWorld(seed uint64, step stepFunc) *world {
 	return w
 }
 
-func (w *world) promise(kept bool, format string, args ...any) {
-	if !kept && w.broken == nil {
-		w.broken = fmt.Errorf("%s, after:\n%s", fmt.Sprintf(format, args...), strings.Join(w.trace, "\n"))
+func (h *history) promise(kept bool, format string, args ...any) {
+	if !kept && h.broken == nil {
+		h.broken = fmt.Errorf("%s, after:\n%s", fmt.Sprintf(format, args...), strings.Join(h.trace, "\n"))
 	}
 }
 
-func (w *world) log(format string, args ...any) {
-	w.trace = append(w.trace, fmt.Sprintf(format, args...))
+func (h *history) log(format string, args ...any) {
+	h.trace = append(h.trace, fmt.Sprintf(format, args...))
 }
 
-func (w *world) unlucky(n int) bool { return !w.calm && w.IntN(n) == 0 }
+func (h *history) unlucky(n int) bool { return !h.calm && h.IntN(n) == 0 }
 
 // apply stores a change as lazily as the supervisor may.
 func (w *world) apply(in Input) (Change, error) {

@@ -1,11 +1,15 @@
 package supervisor
 
 import (
+	"bytes"
+	"cmp"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -42,6 +46,7 @@ type hosted struct {
 func newHosted(t *testing.T, how hosting, adjust ...func(*Config)) *hosted {
 	t.Helper()
 	h := &hosted{}
+	how.Bootstrap, how.Verify = cmp.Or(how.Bootstrap, pauseAt("bootstrap")), cmp.Or(how.Verify, pauseAt("verify"))
 	host := func(cfg *Config) {
 		h.home = filepath.Dir(cfg.StateDir)
 		checkout, origin, err := sim.NewHostedRepo(filepath.Join(h.home, "github"), how.Hosted)
@@ -171,4 +176,149 @@ func contains(t *testing.T, text string, want ...string) {
 			t.Errorf("%q is missing from %q", part, text)
 		}
 	}
+}
+
+// pauseAt returns a command that waits at a point, if [hosted.hold] has been called for it.
+func pauseAt(point string) string {
+	return fmt.Sprintf(`if [ -p "$HOME/%s" ]; then cat "$HOME/%[1]s"; fi`, point)
+}
+
+// slow returns a rule that pauses at "edit" before it acts.
+func slow(rule sim.Rule) sim.Rule {
+	rule.Run = pauseAt("edit") + "; " + rule.Run
+	return rule
+}
+
+func (h *hosted) hold(point string) {
+	h.t.Helper()
+	must(h.t, syscall.Mkfifo(filepath.Join(h.home, point), 0o600))
+}
+
+// at waits for a command to reach a point that is held, lets something happen, and lets it go on.
+func (h *hosted) at(point string, happen func()) {
+	h.t.Helper()
+	path, opened := filepath.Join(h.home, point), make(chan *os.File, 1)
+	go func() {
+		pipe, _ := os.OpenFile(path, os.O_WRONLY, 0) // which returns when there is a reader
+		opened <- pipe
+	}()
+	select {
+	case pipe := <-opened:
+		defer pipe.Close()
+		must(h.t, os.Remove(path))
+		happen()
+	case <-h.ctx.Done():
+		h.t.Fatalf("nothing came to %s", point)
+	}
+}
+
+// push has a person commit a file to a branch of the remote, and returns the commit.
+func (h *hosted) push(branch, file, text string) string {
+	h.t.Helper()
+	dir := h.t.TempDir()
+	h.git(dir, "clone", "--quiet", "--template=", "--branch", branch, h.origin, ".")
+	must(h.t, os.MkdirAll(filepath.Dir(filepath.Join(dir, file)), 0o700))
+	must(h.t, os.WriteFile(filepath.Join(dir, file), []byte(text), 0o600))
+	h.git(dir, "add", ".")
+	h.git(dir, "commit", "-m", "Edit "+file)
+	h.git(dir, "push", "origin", branch)
+	return h.git(dir, "rev-parse", "HEAD")
+}
+
+// has checks that the pull request's branch has those files.
+func (h *hosted) has(files ...string) {
+	h.t.Helper()
+	contains(h.t, h.git(h.origin, "ls-tree", "-r", "--name-only", branch), files...)
+}
+
+func (h *hosted) stillAt(commit string) {
+	h.t.Helper()
+	if tip := h.tip(); tip != commit {
+		h.t.Errorf("the branch is at %q, want %q", tip, commit)
+	}
+}
+
+// following returns a run as soon as what it knows of its pull request satisfies ok.
+func (h *hosted) following(id string, ok func(pull.State) bool) (got run.Run) {
+	h.t.Helper()
+	// Most of that makes no event, and so gives no signal but the requests.
+	err := h.hub.Wait(h.ctx, func() bool {
+		got, _ = h.Get(id)
+		return got.State == run.Ended || got.State == run.Following && ok(got.Follow.Pull)
+	})
+	if err != nil || got.State == run.Ended {
+		h.t.Fatalf("it is %s (%+v), with %+v", got.State, got.End, got.Follow)
+	}
+	return got
+}
+
+func (h *hosted) follows(goal profiles.Until, ok func(pull.State) bool) string {
+	h.t.Helper()
+	return h.following(h.start("42", until(goal)), ok).ID
+}
+
+func is(color pull.Color) func(pull.State) bool {
+	return func(s pull.State) bool { return s.Checks.Color == color }
+}
+
+func awaitsMerge(s pull.State) bool { return strings.HasSuffix(s.Told, "it waits to be merged") }
+
+func afterRound(n int) func(pull.State) bool {
+	return func(s pull.State) bool { return s.Round.Seq == n && !s.Round.Open }
+}
+
+// looks waits until a run has had time to act on all that GitHub now shows.
+func (h *hosted) looks(id string) run.Run {
+	h.t.Helper()
+	var got run.Run
+	for range 3 { // one may be under way, one sees it, and one finds it unchanged
+		since := time.Now()
+		got = h.following(id, func(s pull.State) bool { return s.Looked.After(since) })
+	}
+	return got
+}
+
+// round returns the id of a run's nth revision, once there is one.
+func (h *hosted) round(id string, n int) string {
+	h.t.Helper()
+	if got := h.until(id, func(run.Run) bool { return len(h.revisions(id)) >= n }); len(h.revisions(id)) < n {
+		h.t.Fatalf("it ended before revision %d: %+v", n, got.End)
+	}
+	return h.revisions(id)[n-1].ID
+}
+
+func (h *hosted) merge() {
+	h.t.Helper()
+	_, err := h.site.Pull(1).Merge(hubsim.Squash)
+	must(h.t, err)
+}
+
+// requests returns the requests to GitHub whose paths have that part.
+func (h *hosted) requests(part string) []hubsim.Request {
+	return slices.DeleteFunc(h.hub.Requests(), func(r hubsim.Request) bool { return !strings.Contains(r.Path, part) })
+}
+
+// nowhere checks that no text is in the journal, the log, a prompt or a comment of ours.
+func (h *hosted) nowhere(texts ...string) {
+	h.t.Helper()
+	h.log.mu.Lock()
+	places := map[string][]byte{"the log": bytes.Clone(h.log.Bytes())}
+	h.log.mu.Unlock()
+	places["a prompt"], places["a comment"] = fmt.Append(nil, h.briefs()), fmt.Append(nil, h.site.Pull(1).CommentsBy(hubsim.Login))
+	for _, path := range []string{h.cfg.journalFile(), h.cfg.journalFile() + "-wal"} {
+		var err error
+		places[path], err = os.ReadFile(path)
+		must(h.t, err)
+	}
+	for place, content := range places {
+		for _, text := range texts {
+			if i := bytes.Index(content, []byte(text)); i >= 0 {
+				h.t.Errorf("%s has %q after %q", place, text, content[max(i-100, 0):i])
+			}
+		}
+	}
+}
+
+func environ(variables ...string) func(*Config) {
+	return func(c *Config) { c.Environ = append(c.Environ, variables...) }
 }

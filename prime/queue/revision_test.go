@@ -1,0 +1,33 @@
+package queue
+
+import (
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"feature-factory/prime/run"
+)
+
+func TestOneRevisionAtATimeWorksOnAPullRequest(t *testing.T) {
+	t.Parallel()
+	revision := func(id, parent string, since int64, state run.State) *run.Run {
+		r := queued(id, since)
+		r.Kind, r.Parent, r.State = run.KindRevision, parent, state
+		return r
+	}
+	approved := revision("approved", "c", 9, run.Queued)
+	approved.Queueing.Returning = true
+	live := []*run.Run{
+		{ID: "a", State: run.Following}, revision("first", "a", 1, run.Queued), revision("second", "a", 2, run.Queued),
+		revision("at its gate", "b", 0, run.Waiting), revision("behind the gate", "b", 3, run.Queued),
+		approved, revision("behind the approved", "c", 4, run.Queued),
+		queued("feature", 5), queued("last", 6),
+	}
+	want := Plan{Start: []string{"approved", "first", "feature"}, Queued: map[string]Standing{
+		"approved": {1, ""}, "first": {2, ""}, "second": {3, Revising}, "behind the gate": {4, Revising},
+		"behind the approved": {5, Revising}, "feature": {6, ""}, "last": {7, NoSlot},
+	}}
+	if diff := cmp.Diff(want, Next(live, Limits{Slots: 3})); diff != "" {
+		t.Error(diff)
+	}
+}

@@ -1,0 +1,389 @@
+package run
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"feature-factory/prime/clone"
+	"feature-factory/prime/factory"
+	"feature-factory/prime/github"
+	"feature-factory/prime/pull"
+	"feature-factory/profiles"
+)
+
+// A forge is the world of a run that follows its pull request: GitHub, its people,
+// and a world of its own for each revision.
+type forge struct {
+	*history
+	parent    *world // which has no session
+	revisions []*reviser
+	commits   int
+	left      map[string]int // the turns that the parent had left for each round
+
+	pull     github.Pull
+	color    pull.Color // of the checks of its head
+	attempt  int
+	comments []github.Comment
+}
+
+// A reviser is a revision with its session, its clone and its job.
+type reviser struct {
+	*world
+	cloned, head string
+	risky        bool              // its change edits CI
+	done         bool              // the driver has said its last word, and nothing has come up since
+	checked      map[string]string // each head that has passed, with the one that it was checked against
+	approved     string            // a digest
+	digest       int
+	landed       string
+
+	job    bool
+	result Input // of the job, until it is collected
+}
+
+func newForge(seed uint64, step stepFunc) *forge {
+	f := &forge{history: newHistory(seed, step), left: map[string]int{}, pull: github.Pull{State: github.Open, Mergeable: github.Clean}}
+	terms := Terms{Profile: profiles.Builtin()[profiles.Default]}
+	terms.Mode, terms.Budget.Turns = profiles.Modes[f.IntN(len(profiles.Modes))], 4+f.IntN(16)
+	terms.Follow.Rounds = 1 + f.IntN(3)
+	r := New("ff-00000001", Request{Askers: []Party{{}}}, terms, "42", "", f.now)
+	r.State, r.End.Outcome, r.Outbox, r.Spend.Used.Turns = Ended, Completed, Outbox{}, 2
+	r.Factory = factory.State{Status: factory.Completed, PRURL: "https://example.com/pull/1"}
+	f.parent = &world{history: f.history, run: r}
+	f.moveHead(f.commit())
+
+	follow := profiles.Follow{Until: profiles.Untils[f.IntN(3)]}
+	if follow.Until == profiles.UntilPR || f.IntN(4) == 0 {
+		follow.Reviewer = "lead"
+	}
+	_, _ = f.apply(f.parent, Extend{Follow: follow})
+	return f
+}
+
+func (f *forge) commit() string {
+	f.commits++
+	return fmt.Sprint("c", f.commits)
+}
+
+func (f *forge) moveHead(to string) { f.pull.Head, f.color, f.attempt = to, pull.Pending, 1 }
+
+func (f *forge) runs() (all []Run) {
+	for _, r := range f.revisions {
+		all = append(all, r.run)
+	}
+	return all
+}
+
+// apply stores a change as lazily as the supervisor may.
+func (f *forge) apply(w *world, in Input) (Change, error) {
+	change, err := f.step(w.run, in, f.now)
+	r := change.Run
+	f.log("%s %T: %s %s %q effect %d %v", r.ID, in, r.State, r.Revision.Stage, r.Session.Link, change.Effect, err)
+	if err != nil {
+		return change, err
+	}
+	switch w.run = r; in.(type) {
+	case Seen, Pulled, Admitted:
+		if len(change.Events) == 0 && change.Effect == None {
+			return change, nil
+		}
+	}
+	w.stored = r
+	return change, nil
+}
+
+func (f *forge) crashes() bool {
+	if !f.unlucky(15) {
+		return false
+	}
+	f.log("the service crashes")
+	f.parent.run = f.parent.stored
+	for _, r := range f.revisions {
+		r.run, r.job, r.result = r.stored, false, nil
+	}
+	return true
+}
+
+func (f *forge) add(r Run) {
+	w := &world{history: f.history, run: r, stored: r, looked: f.now}
+	f.revisions = append(f.revisions, &reviser{world: w, checked: map[string]string{}})
+}
+
+func (f *forge) read() *pull.Look {
+	if f.unlucky(10) {
+		return &pull.Look{Trouble: "503"}
+	}
+	look, until := &pull.Look{Pull: f.pull}, f.parent.run.Terms.Follow.Complete().Until
+	if until != profiles.UntilPR {
+		look.Checks = pull.Checks{Color: f.color, Digest: fmt.Sprint(f.color, f.attempt)}
+		if f.color == pull.Pending {
+			look.Checks.Running = []string{"test"}
+		} else if f.color == pull.Red {
+			look.Checks.Failed = []github.Failure{{Name: "test", Run: 1, Attempt: f.attempt}}
+		}
+	}
+	if until == profiles.UntilMerged {
+		look.Comments, look.Trusted = f.comments, map[string]bool{"writer": true}
+	}
+	return look
+}
+
+// follow is one turn of the parent's loop.
+func (f *forge) follow() {
+	was, revisions := f.parent.run, f.runs()
+	change, _ := f.apply(f.parent, Pulled{Look: f.read(), Revisions: revisions})
+	r, live := change.Run, slices.ContainsFunc(revisions, func(r Run) bool { return r.State != Ended })
+	if until := r.Terms.Follow.Complete().Until; was.State == Following && r.End.Outcome == Completed && f.pull.State != github.Merged {
+		f.promise(until == profiles.UntilPR || until == profiles.UntilGreen && f.color == pull.Green, "it completed with %s checks, and no merge", f.color)
+		f.promise(!live, "it completed while a revision was live")
+	}
+	f.promise(r.State != Ended || was.State == Ended || !slices.ContainsFunc(revisions, Run.Dependent), "a round outlived its parent")
+	if change.Effect == None || f.crashes() {
+		return
+	}
+	switch change.Effect {
+	case Rerun:
+		f.promise(f.attempt == 1, "a check was run a third time")
+		if f.color, f.attempt = pull.Pending, f.attempt+1; !f.crashes() {
+			_, _ = f.apply(f.parent, Reran{})
+		}
+	case Revise:
+		f.promise(!live, "a round was ordered beside a live revision")
+		f.addRound(NewRound(fmt.Sprint("round", len(revisions)), r, change.Need.Order, r.Left(revisions).Remainder(), f.now))
+	default:
+		for _, child := range f.revisions {
+			if child.run.Dependent() {
+				_, _ = f.apply(child.world, Cancel{})
+			}
+		}
+	}
+}
+
+func (f *forge) addRound(round Run) {
+	parent := f.parent.run
+	turns, counted := parent.Spent().Turns, 0
+	for _, r := range f.revisions {
+		if v := r.run.Revision; v.Automatic() && !r.run.Asked.Before(parent.Spend.Granted) {
+			if turns += r.run.Spend.Used.Turns; v.Pushed || v.Cause != pull.ForComments {
+				counted++
+			}
+		}
+	}
+	f.left[round.ID] = parent.Terms.Budget.Turns - turns
+	f.promise(counted < parent.Terms.Follow.Rounds, "there was a round too many")
+	f.promise(!strings.Contains(round.Text, "stranger"), "a stranger was heeded")
+	f.add(round)
+}
+
+// next returns the revision whose turn it is, or nil.
+func (f *forge) next() (first *reviser) {
+	for _, r := range f.revisions {
+		if r.run.State != Ended && (first == nil || r.run.State != Queued && first.run.State == Queued) {
+			first = r
+		}
+	}
+	return first
+}
+
+// look is one turn of a revision's loop.
+func (f *forge) look(r *reviser) {
+	if r.run.State == Queued && !r.run.HoldsSlot() {
+		_, _ = f.apply(r.world, Admitted{})
+	}
+	if r.result != nil {
+		_, _ = f.apply(r.world, r.result)
+	}
+	r.job, r.result = r.job && r.result == nil && r.run.State != Finishing, nil
+
+	// The session file is read on from where it was left, so what has been consumed stays so.
+	seen := Seen{Elapsed: min(f.now.Sub(r.looked), time.Minute), Job: r.job, Transcript: r.transcript, Prompts: r.file[r.run.Session.Transcript.Offset>>20:]}
+	if r.looked = f.now; r.transcript.Turns == r.run.Session.Transcript.Turns {
+		seen.Transcript.LastText = r.run.Session.Transcript.LastText
+	}
+	if r.live && r.run.Session.Link == Linked {
+		seen.Presence, seen.Session.Busy = Live, r.busy || len(r.inbox) > 0
+	}
+	change, _ := f.apply(r.world, seen)
+	if end := change.Run.End; change.Run.State == Ended {
+		f.promise(!r.processes && !r.job, "an ended revision left processes")
+		f.promise(change.Run.Revision.Pushed == (r.landed != "") || end.Outcome != Completed && r.landed != "", "its result is wrong about its push")
+	}
+	if change.Effect == None || f.crashes() {
+		return
+	}
+	switch change.Effect {
+	case Job:
+		f.promise(!r.processes && !r.job, "a job began beside a session")
+		r.job = true
+		return
+	case Open:
+		f.promise(!r.job, "a session was opened beside a job")
+	case Send:
+		text := change.Run.Outgoing()
+		f.promise(!r.run.Dependent() || r.transcript.Turns < f.left[r.run.ID], "a round spent more than was left of its parent's budget")
+		briefed := strings.HasPrefix(text, briefOpening) && r.transcript.Turns > 0
+		f.promise(!briefed && (!r.done || !strings.HasPrefix(text, revisionNudgeText)), "a prompt had no purpose: %q", text)
+	default:
+	}
+	if result := r.perform(change); result != nil && !f.crashes() {
+		_, _ = f.apply(r.world, result)
+	}
+}
+
+// turn is one model call of a revision's.
+func (f *forge) turn(r *reviser) {
+	if !r.live || !r.busy && len(r.inbox) == 0 {
+		return
+	}
+	r.read()
+	r.transcript.Messages++
+	r.transcript.Turns++
+	if r.busy = f.IntN(2) == 0; r.busy {
+		r.transcript.ToolCalls++
+		r.head, r.risky, r.digest = f.commit(), r.risky || f.IntN(5) == 0, r.digest+1
+	}
+	switch r.done = !r.busy && !f.unlucky(6); {
+	case !r.done:
+		r.transcript.LastText = "Let me see."
+	case f.unlucky(10):
+		r.transcript.LastText, r.done = "STUCK: it cannot be", false // so a resume may ask it to try again
+	default:
+		r.transcript.LastText = "DONE: it"
+	}
+	f.log("%s says %q at %s", r.run.ID, r.transcript.LastText, r.head)
+}
+
+// work carries a revision's job out.
+func (f *forge) work(r *reviser) {
+	if !r.job || r.result != nil {
+		return
+	}
+	switch v := r.run.Revision; {
+	case f.unlucky(8):
+		r.result = JobFailed{Why: "no route", Lasting: f.IntN(4) == 0}
+	case v.Stage == Checking:
+		in := Checked{Head: r.head, Digest: fmt.Sprint(r.digest)}
+		if r.risky {
+			in.Risks = []string{"it edits CI"}
+		}
+		if f.unlucky(4) {
+			in.Problem, r.done = clone.Unverified, false
+		} else {
+			r.checked[r.head] = v.From
+		}
+		r.result = in
+	case v.Stage == Commenting:
+		r.result = Commented{}
+	case v.Stage == Pushing && v.Head == r.landed:
+		r.result = Pushed{Landed: true}
+	case f.pull.State != github.Open:
+		r.result = JobFailed{Why: "it is not open", Lasting: true}
+	case v.Stage == Preparing:
+		if r.cloned == "" {
+			r.cloned, r.head = f.pull.Head, f.pull.Head
+		}
+		r.result = Prepared{Prepared: clone.Prepared{Head: r.cloned}}
+	case f.pull.Head != v.From:
+		r.head, r.result = f.commit(), Pushed{From: f.pull.Head}
+	default:
+		gated := r.run.Terms.Mode != profiles.Autonomous || v.Automatic() && r.risky
+		f.promise(r.checked[v.Head] == v.From, "a push was unchecked")
+		f.promise(!gated || r.approved == fmt.Sprint(r.digest), "a push lacked its approval")
+		f.moveHead(v.Head)
+		r.landed, r.result, f.pull.Mergeable = v.Head, Pushed{Landed: true}, github.Clean
+	}
+}
+
+func (f *forge) answer(r *reviser, decision Decision) {
+	in := Answer{Decision: decision, Seq: max(r.run.Wait.Seq, 1)}
+	if decision == Changes {
+		in.Text = "more"
+	}
+	shown := r.run.Wait.Digest
+	if _, err := f.apply(r.world, in); err == nil && decision == Approve {
+		r.approved = shown
+	}
+}
+
+// happenTo has something happen to the revision whose turn it is.
+func (f *forge) happenTo(r *reviser) {
+	switch n := f.IntN(100); {
+	case n < 55:
+		f.look(r)
+	case n < 72:
+		f.turn(r)
+	case n < 90:
+		f.work(r)
+	case n < 96:
+		f.answer(r, []Decision{Approve, Approve, Approve, Approve, Changes, Changes, Stop}[f.IntN(7)])
+	case n < 98:
+		_, _ = f.apply(r.world, Steer{Text: fmt.Sprintf("steer %d.", len(f.trace))})
+	case n < 99:
+		f.log("the worker dies")
+		r.live, r.busy, r.inbox = false, false, nil
+	case f.IntN(3) == 0:
+		_, _ = f.apply(r.world, Cancel{})
+	}
+}
+
+func (f *forge) happen() {
+	f.now = f.now.Add([]time.Duration{time.Millisecond, time.Second, 3 * time.Second, 10 * time.Second}[f.IntN(4)])
+	if r := f.next(); r != nil && f.IntN(5) > 0 {
+		f.happenTo(r)
+		return
+	}
+	switch n := f.IntN(200); {
+	case n < 120:
+		f.follow()
+	case n < 150 && f.color == pull.Pending:
+		f.color = []pull.Color{pull.Red, pull.Red, pull.Red, pull.Red, pull.Green, pull.NoChecks}[f.IntN(6)]
+	case n < 150:
+	case n < 158:
+		author := []string{"writer", "stranger"}[f.IntN(2)]
+		f.comments = append(f.comments, github.Comment{ID: f.commit(), Author: author, Body: "from a " + author})
+	case n < 166:
+		_, _ = f.apply(f.parent, []Answer{{Decision: Approve}, {Decision: Changes, Text: "more"}}[f.IntN(2)])
+	case n < 171:
+		f.moveHead(f.commit())
+	case n < 173:
+		f.pull.Mergeable = github.Conflicting
+	case n < 176:
+		f.add(NewRevision(fmt.Sprint("asked", len(f.revisions)), f.parent.run, Party{}, "more", f.parent.run.Terms, f.now))
+	case n < 182:
+		f.crashes()
+	case n < 188:
+		_, _ = f.apply(f.parent, Resume{})
+	case n < 196 && len(f.revisions) > 0:
+		_, _ = f.apply(f.revisions[f.IntN(len(f.revisions))].world, Resume{})
+	case n < 198:
+		_, _ = f.apply(f.parent, Cancel{})
+	case f.pull.State == github.Open && f.IntN(3) == 0:
+		f.pull.State = []github.State{github.Merged, github.Closed}[f.IntN(2)]
+	}
+}
+
+// play runs a forge through faults and then through calm, and returns the first broken promise.
+func (f *forge) play() error {
+	for range 300 {
+		f.happen()
+	}
+	f.calm = true
+	for range 1000 {
+		r := f.next()
+		if f.now = f.now.Add(2 * time.Second); r != nil {
+			f.look(r)
+			f.turn(r)
+			f.work(r)
+			f.answer(r, Approve)
+		} else if f.parent.run.State == Ended {
+			break
+		} else if f.now = f.now.Add(20 * time.Minute); f.parent.run.Terms.Follow.Complete().Until == profiles.UntilMerged && f.IntN(10) == 0 {
+			f.pull.State = github.Merged // the one wait that has no deadline
+		}
+		f.follow()
+	}
+	f.promise(f.parent.stored.State == Ended && f.next() == nil, "a run never ended")
+	return f.broken
+}
