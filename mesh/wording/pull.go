@@ -112,7 +112,7 @@ func (v View) revised() string {
 	}
 	text := fmt.Sprintf("Pushed %.7s (%s): %s", r.Pushed, r.Stat, r.Summary)
 	if !r.Verified {
-		text += " It is not verified, since the base has no verify command."
+		text += "\nIt is not verified, since the base has no verify command."
 	}
 	return text
 }

@@ -72,7 +72,7 @@ func messages(x texts) map[string]string {
 	}
 	shell, mcp := gate, gate
 	shell.door, mcp.door = Shell, MCP
-	return map[string]string{
+	all := map[string]string{
 		"gate, in a shell": shell.Question(),
 		"gate, for MCP":    mcp.Question(),
 		"fault":            Failure(desk.Steer, errors.New(x.reason)),
@@ -95,6 +95,8 @@ func messages(x texts) map[string]string {
 		"talk, gate":       talk(gate),
 		"talk, parked":     talk(parked),
 	}
+	maps.Copy(all, pullMessages(x, view))
+	return all
 }
 
 func TestWording(t *testing.T) {

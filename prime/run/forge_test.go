@@ -34,6 +34,7 @@ type reviser struct {
 	cloned, head string
 	risky        bool              // its change edits CI
 	done         bool              // the driver has said its last word, and nothing has come up since
+	heard        int               // the prompts that it had read by its last turn
 	checked      map[string]string // each head that has passed, with the one that it was checked against
 	approved     string            // a digest
 	digest       int
@@ -223,8 +224,9 @@ func (f *forge) look(r *reviser) {
 	case Send:
 		text := change.Run.Outgoing()
 		f.promise(!r.run.Dependent() || r.transcript.Turns < f.left[r.run.ID], "a round spent more than was left of its parent's budget")
+		done := r.done && r.heard == len(r.file)
 		briefed := strings.HasPrefix(text, briefOpening) && r.transcript.Turns > 0
-		f.promise(!briefed && (!r.done || !strings.HasPrefix(text, revisionNudgeText)), "a prompt had no purpose: %q", text)
+		f.promise(!briefed && (!done || !strings.HasPrefix(text, revisionNudgeText)), "a prompt had no purpose: %q", text)
 	default:
 	}
 	if result := r.perform(change); result != nil && !f.crashes() {
@@ -238,6 +240,7 @@ func (f *forge) turn(r *reviser) {
 		return
 	}
 	r.read()
+	r.heard = len(r.file)
 	r.transcript.Messages++
 	r.transcript.Turns++
 	if r.busy = f.IntN(2) == 0; r.busy {

@@ -1,0 +1,67 @@
+package wording
+
+import (
+	"time"
+
+	"feature-factory/prime/factory"
+	"feature-factory/prime/github"
+	"feature-factory/prime/pull"
+	"feature-factory/prime/run"
+	"feature-factory/profiles"
+)
+
+// pullMessages words a run that follows its pull request, and a revision.
+func pullMessages(x texts, view func(run.State, func(*run.Run)) View) map[string]string {
+	const head, earlier = "c0ffee1234567", "decade1234567"
+	red := pull.Checks{Color: pull.Red, Failed: []github.Failure{{Name: x.name}}}
+	followed := func(state run.State, outcome run.Outcome, change func(*run.Run, *pull.State)) View {
+		return view(state, func(r *run.Run) {
+			r.Factory.Status, r.Factory.PRURL, r.Terms.Follow.Until, r.End.Outcome = factory.Completed, x.url, profiles.UntilGreen, outcome
+			r.Factory.Dir = "/src/shop/.factory/shop-42"
+			r.Follow = run.Follow{Since: time.Unix(1e9, 0), Revisions: 1, Cost: 0.8}
+			r.Follow.Pull = pull.State{Status: github.Open, Head: head, Rounds: 1, Checks: pull.Checks{Color: pull.Green, Passed: 3}}
+			change(r, &r.Follow.Pull)
+		})
+	}
+	reviewed := func(state run.State, outcome run.Outcome, verdict pull.Verdict, at string) View {
+		return followed(state, outcome, func(r *run.Run, s *pull.State) {
+			r.Terms.Follow.Reviewer, s.Review, r.Wait.Words = x.name, pull.Review{Verdict: verdict, Head: at}, x.fix
+		})
+	}
+	revision := func(state run.State, outcome run.Outcome, change func(*run.Run, *run.Revision)) View {
+		return view(state, func(r *run.Run) {
+			r.Kind, r.Parent, r.Binding, r.End.Outcome = run.KindRevision, "ff-0badc0de", run.Binding{}, outcome
+			r.Factory = factory.State{PRURL: x.url, Branch: r.Factory.Branch}
+			r.Revision = run.Revision{Stage: run.Checking, Head: head, Summary: x.fix, Stat: "2 files changed", Verified: true}
+			change(r, &r.Revision)
+		})
+	}
+	asItIs := func(*run.Run, *run.Revision) {}
+	gate := revision(run.Waiting, "", func(r *run.Run, _ *run.Revision) {
+		r.Wait = run.Wait{Presentation: factory.Presentation{Gate: run.PushGate, Summary: x.summary, Artifacts: []string{run.DiffArtifact}}, Words: x.fix}
+	})
+	gate.Wait.Dir = "/state/runs/" + sampleRun
+	return map[string]string{
+		"following, pending": followed(run.Following, "", func(_ *run.Run, s *pull.State) {
+			s.Checks = pull.Checks{Color: pull.Pending, Passed: 2, Running: []string{x.name}, Missing: []string{"deploy"}}
+			s.Feedback.Reviews = map[string]string{"lead": "APPROVED", x.name: "CHANGES_REQUESTED"}
+		}).Status(),
+		"following, revised": followed(run.Following, "", func(r *run.Run, _ *pull.State) { r.Follow.Revising = "ff-0badc0de" }).Status(),
+		"following, blind":   followed(run.Following, "", func(_ *run.Run, s *pull.State) { s.Trouble = x.reason }).Status(),
+		"followed to green":  followed(run.Ended, run.Completed, func(_ *run.Run, s *pull.State) { s.Checks.Partial = true }).Result(""),
+		"followed to merged": followed(run.Ended, run.Completed, func(_ *run.Run, s *pull.State) { s.Status = github.Merged }).Result(""),
+		"followed to closed": followed(run.Ended, run.Cancelled, func(r *run.Run, s *pull.State) { r.End.Reason, s.Status = x.reason, github.Closed }).Result(""),
+		"followed to red":    followed(run.Ended, run.NeedsHuman, func(r *run.Run, s *pull.State) { r.End.Reason, s.Checks, s.Rounds = x.reason, red, 3 }).Result(""),
+
+		"review, asked":    reviewed(run.Following, "", pull.Asked, head).ReviewQuestion(),
+		"review, outdated": reviewed(run.Ended, run.Completed, pull.Approved, earlier).Result(""),
+		"review, silent":   reviewed(run.Ended, run.Completed, pull.Silent, head).Result(""),
+
+		"revision, working":   revision(run.Working, "", asItIs).Status(),
+		"revision, unchanged": revision(run.Ended, run.Completed, asItIs).Result(""),
+		"revision, pushed":    revision(run.Ended, run.Completed, func(_ *run.Run, v *run.Revision) { v.Pushed, v.Verified = true, false }).Result(""),
+		"revision, too late":  revision(run.Ended, run.Cancelled, func(r *run.Run, v *run.Revision) { r.End.Reason, v.Pushed = x.reason, true }).Result(""),
+		"revision, failed":    revision(run.Ended, run.NeedsHuman, func(r *run.Run, _ *run.Revision) { r.End.Reason = x.reason }).Result(""),
+		"revision, gate":      gate.Question(),
+	}
+}
