@@ -217,6 +217,6 @@ func (a *asker) approve(f frame) {
 func (a *asker) read(text string) {
 	if m := resultPattern.FindStringSubmatch(text); m != nil {
 		a.note("%s got: %s", a.name, m[0])
-		a.receive(m[1], result{to: a, at: time.Now(), run: m[2], outcome: m[3], detail: m[4]})
+		a.receive(m[1], result{to: a, at: time.Now(), run: m[2], outcome: m[3], detail: m[4], text: text})
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	primesim "feature-factory/prime/agent/sim"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
 )
 
@@ -20,6 +21,7 @@ type result struct {
 	to                   *asker
 	at                   time.Time
 	run, outcome, detail string
+	text                 string // all of it
 }
 
 type approval struct{ run, gate string }
@@ -37,6 +39,9 @@ func (s *storm) receive(ask string, r result) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.results[ask] = append(s.results[ask], r)
+	if i := slices.IndexFunc(s.works, func(w *work) bool { return w.issue == issue }); i >= 0 {
+		s.askForRevisions(s.works[i], r)
+	}
 	if r.run != "" && !slices.ContainsFunc(s.works, func(w *work) bool { return w.issue == issue && w.revivable(r) }) {
 		for _, pid := range left {
 			s.leftover[pid] = true
@@ -55,10 +60,12 @@ func runOf(e primesim.Entry) string { return runID.FindString(filepath.Base(e.So
 
 // An audit counts what became of the work.
 type audit struct {
-	faults   map[string]int
-	outcomes map[string]int
-	repeats  int
-	overrun  time.Duration // the most spending past a cap
+	faults    map[string]int
+	outcomes  map[string]int
+	revisions map[string]int // by cause and outcome
+	theirs    int            // commits that people pushed meanwhile
+	repeats   int
+	overrun   time.Duration // the most spending past a cap
 }
 
 // The faults, none of which may occur.
@@ -68,6 +75,9 @@ const (
 	lateSpend    = "prompts after an end"
 	leftover     = "leftover processes"
 	falseOutcome = "false outcomes"
+	twoAnswers   = "asks answered by two runs"
+	lostCommit   = "commits lost"
+	badComment   = "comments doubled or missing"
 	unasked      = "gates passed or prodded without an answer"
 	overspent    = "caps passed by more than 15 s of spending"
 )
@@ -80,13 +90,16 @@ func (s *storm) fault(v *audit, kind, format string, args ...any) {
 func (s *storm) judge() {
 	ledger, err := s.prime.Ledger()
 	must(s.tb, err)
+	var runs []desk.View
+	must(s.tb, json.Unmarshal([]byte(s.output("list", "--json", "--limit", "10000")), &runs))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 
-	v := &audit{faults: map[string]int{}, outcomes: map[string]int{}}
+	v := &audit{faults: map[string]int{}, outcomes: map[string]int{}, revisions: map[string]int{}}
 	for _, w := range s.works {
 		s.judgeResults(v, w, ledger)
 		s.judgeSpending(v, w, ledger)
+		s.judgePull(v, w, runs, ledger)
 		s.judgeDriving(v, w, slices.DeleteFunc(slices.Clone(ledger), func(e primesim.Entry) bool { return e.FactoryID != w.issue }))
 	}
 	for _, pid := range s.prime.Live() {
@@ -110,20 +123,25 @@ func (s *storm) judge() {
 	var report strings.Builder
 	fmt.Fprintf(&report, "%d runs\nblows: %s\nruns caught by a kill of the service: %s\n", len(s.works), tally(s.kills), tally(s.caught))
 	fmt.Fprintf(&report, "%d workers, %d gates approved, %d background processes\n", events[primesim.WorkerStart], len(s.approved), events[primesim.BackgroundStart])
+	fmt.Fprintf(&report, "revisions: %s; %d commits pushed by people meanwhile\n", tally(v.revisions), v.theirs)
 	fmt.Fprintf(&report, "outcomes: %s\n%d results repeated\nat most %v of spending past a cap", tally(v.outcomes), v.repeats, v.overrun)
-	for _, kind := range []string{lost, secondDriver, lateSpend, leftover, falseOutcome, unasked, overspent} {
+	for _, kind := range []string{lost, twoAnswers, secondDriver, lateSpend, leftover, falseOutcome, lostCommit, badComment, unasked, overspent} {
 		fmt.Fprintf(&report, "\n%d %s", v.faults[kind], kind)
 	}
 	s.tb.Log(report.String())
 
 	// A storm that hit nothing, or let nothing through, proves nothing.
-	if v.outcomes[string(run.Completed)] == 0 || v.outcomes[string(run.OutOfBudget)] == 0 || len(s.approved) == 0 || events[primesim.BackgroundStart] == 0 || len(s.caught) == 0 {
+	if v.outcomes[string(run.Completed)] == 0 || v.outcomes[string(run.OutOfBudget)] == 0 || len(s.approved) == 0 || events[primesim.BackgroundStart] == 0 || len(s.caught) == 0 ||
+		v.revisions["request completed"] == 0 || v.revisions["checks completed"] == 0 || v.theirs == 0 {
 		s.tb.Error("too little happened to tell")
 	}
-	if states := 5; s.spread >= 100 && (canFillDisk && len(s.kills) < len(victims) || len(s.caught) < states) {
+	if states := 6; s.spread >= 100 && (canFillDisk && len(s.kills) < len(victims) || len(s.caught) < states) {
 		s.tb.Error("the kills have spared a kind of process, or a state")
 	}
 }
+
+// fullDisk matches the reason of a revision whose own job has met a full disk, and so needs a person.
+var fullDisk = regexp.MustCompile(`(?i)no space left|file too large`)
 
 // judgeResults holds what the asker was told against what the simulator did.
 func (s *storm) judgeResults(v *audit, w *work, ledger []primesim.Entry) {
@@ -139,14 +157,19 @@ func (s *storm) judgeResults(v *audit, w *work, ledger []primesim.Entry) {
 		var truthful bool
 		switch run.Outcome(r.outcome) {
 		case run.Completed:
-			truthful = status == r.outcome && pr != "" && r.detail == pr
+			truthful = status == r.outcome && pr != "" && r.detail == pr &&
+				(w.sequel != followed || s.isGreen(w, r)) && (w.note == "" || s.origin.has(w.branch(), w.note+".md"))
 		case run.NeedsHuman:
-			truthful = status == r.outcome || w.parks && w.revivable(r)
+			truthful = status == r.outcome || w.parks && w.revivable(r) ||
+				(w.sequel == followed || w.note != "") && fullDisk.MatchString(r.detail) ||
+				w.sequel == followed && strings.Contains(r.detail, " ended failed") && killedTooOften(ledger, runID.FindString(r.detail))
 		case run.OutOfBudget:
 			truthful = w.endless != "" && modelCalls(ledger, w.issue) >= endlessCalls
 		case run.Failed: // the one way to fail here is to be killed once too often
-			daemons := slices.DeleteFunc(slices.Clone(ledger), func(e primesim.Entry) bool { return e.Kind != primesim.DaemonStart || runOf(e) != r.run })
-			truthful = (status == "" || status == "running" || w.revivable(r)) && len(daemons) > 3
+			truthful = (status == "" || status == "running" || w.note != "" || w.revivable(r)) && killedTooOften(ledger, r.run)
+		}
+		if r.run != results[0].run {
+			s.fault(v, twoAnswers, "#%s was answered by %s and by %s", w.issue, results[0].run, r.run)
 		}
 		if r.to != w.asker {
 			s.fault(v, lost, "the result of #%s went to %s", w.issue, r.to.name)
@@ -154,6 +177,10 @@ func (s *storm) judgeResults(v *audit, w *work, ledger []primesim.Entry) {
 			s.fault(v, falseOutcome, "#%s is %q, but was reported as %s %s: %s", w.issue, status, r.run, r.outcome, r.detail)
 		}
 	}
+}
+
+func killedTooOften(ledger []primesim.Entry, id string) bool {
+	return len(slices.DeleteFunc(slices.Clone(ledger), func(e primesim.Entry) bool { return e.Kind != primesim.DaemonStart || runOf(e) != id })) > 3
 }
 
 // judgeSpending holds an endless work to its cap, which each ask may have granted anew.

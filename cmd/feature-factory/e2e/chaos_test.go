@@ -15,6 +15,7 @@ import (
 
 	"feature-factory/mesh/meshtest"
 	primesim "feature-factory/prime/agent/sim"
+	githubsim "feature-factory/prime/github/sim"
 )
 
 var (
@@ -24,9 +25,10 @@ var (
 )
 
 // TestChaos asks for runs over the real mesh while everything is killed in turn,
-// and the service is suspended, left down or given a full disk. Then it holds the
-// askers' inboxes against the simulator's ledger. A seed fixes the work and the plan
-// of blows, though not what each process is doing when it is hit.
+// and the service is suspended, left down or given a full disk. Some pull requests are
+// revised or followed, while people push to them and GitHub falters. Then it holds the
+// askers' inboxes against the simulator's ledger and the branches. A seed fixes the work
+// and the plan of blows, though not what each process is doing when it is hit.
 func TestChaos(t *testing.T) {
 	seed := cmp.Or(*chaosSeed, rand.Uint64N(1e9)+1)
 	t.Logf("seed %d; again with: make chaos SEED=%[1]d RUNS=%d OUTAGE=%v", seed, *chaosRuns, *chaosOutage)
@@ -45,6 +47,7 @@ func TestChaos(t *testing.T) {
 // A storm is one machine under attack, and what has been seen of it.
 type storm struct {
 	*rig
+	hosting
 	ctx     context.Context
 	random  *rand.Rand // of the test's own goroutine
 	daemon  *meshtest.Daemon
@@ -64,19 +67,23 @@ type storm struct {
 	results  map[string][]result
 	approved map[approval]bool
 	leftover map[int]bool
+	pushed   map[string][]string // people's commits, by branch
 }
 
-// A work is one issue that an asker wants done.
+// A work is one issue that an asker wants done, or one revision of its pull request.
 type work struct {
 	issue        string
 	gated, parks bool
 	background   bool
 	endless      primesim.Trouble // how it spends for ever; "" if it comes to an end
+	sequel       sequel
+	note         string // that a revision adds; "" for an issue
 	asker        *asker
 
 	// Under storm.mu:
 	asks      int    // that may have reached the factory
 	confirmed string // the id of the one that has its receipt
+	revisions []*work
 }
 
 func newStorm(t *testing.T, dialect primesim.Dialect, runs int, random *rand.Rand) *storm {
@@ -84,22 +91,28 @@ func newStorm(t *testing.T, dialect primesim.Dialect, runs int, random *rand.Ran
 	s := &storm{
 		random: random, daemon: meshtest.Start(t, meshtest.Options{}),
 		kills: map[string]int{}, caught: map[string]int{},
-		results: map[string][]result{}, approved: map[approval]bool{}, leftover: map[int]bool{},
+		results: map[string][]result{}, approved: map[approval]bool{}, leftover: map[int]bool{}, pushed: map[string][]string{},
 	}
 	script := primesim.Script{Dialect: dialect, Call: centCall, Plays: map[string]primesim.Play{}}
 	for i := range runs {
 		w := &work{issue: strconv.Itoa(i + 1), gated: i%4 == 1, parks: i%5 == 2, background: i%3 == 0}
-		if i%8 == 6 {
+		switch {
+		case i%8 == 6:
 			w.endless = pick(random, endlessWays)
+		case i%4 == 3 && !w.parks:
+			w.sequel = followed
+		case i%4 == 0 && !w.parks:
+			w.sequel = revised
 		}
 		s.works = append(s.works, w)
 	}
 	s.spread = runs
 	s.plan(runs * 5 / 4)
 	for _, w := range s.works {
-		script.Plays[w.issue] = w.play(random)
+		script.Plays[w.issue], script.Plays[w.branch()] = w.play(random), w.revisersPlay()
 	}
 	s.rig = newRig(t, script, s.daemon.Endpoint())
+	s.hosting = s.host(githubsim.Options{CI: redUntilFixed})
 	s.mountDisk()
 
 	ctx, stop := context.WithCancel(t.Context())
@@ -119,6 +132,7 @@ func newStorm(t *testing.T, dialect primesim.Dialect, runs int, random *rand.Ran
 			return false
 		})
 	})
+	s.duties.Go(s.pushMeanwhile)
 	for i := range 3 {
 		s.askers = append(s.askers, s.newAsker(fmt.Sprint("asker", i)))
 	}
@@ -138,6 +152,10 @@ const endlessCalls = 50
 // request returns the text of an ask for w.
 func (w *work) request() string {
 	switch {
+	case w.note != "":
+		return fmt.Sprintf("revise #%s Add the %s note", w.issue, w.note)
+	case w.sequel == followed:
+		return "--until green #" + w.issue
 	case w.gated:
 		return "--gated #" + w.issue
 	case w.endless == primesim.ToolLoop:
@@ -150,7 +168,7 @@ func (w *work) request() string {
 
 // play makes a run last from a third of a second to a few, so that several overlap.
 func (w *work) play(random *rand.Rand) primesim.Play {
-	play := primesim.Play{Pace: time.Duration(10+random.IntN(100)) * time.Millisecond}
+	play := primesim.Play{Pace: time.Duration(10+random.IntN(100)) * time.Millisecond, Publish: w.sequel != noSequel}
 	if w.background {
 		play.Mishaps = append(play.Mishaps, primesim.Mishap{At: "spec", Kind: primesim.Background})
 	}
@@ -177,8 +195,10 @@ func (s *storm) settle() {
 		s.mu.Lock()
 		progress, owed := len(s.ledger)+len(s.results), 0
 		for _, w := range s.works {
-			if len(s.results[w.confirmed]) == 0 {
-				owed++
+			for _, asked := range append([]*work{w}, w.revisions...) {
+				if len(s.results[asked.confirmed]) == 0 {
+					owed++
+				}
 			}
 		}
 		s.mu.Unlock()
@@ -187,7 +207,7 @@ func (s *storm) settle() {
 		}
 		info, err := s.client().Info(s.ctx)
 		must(s.tb, err)
-		if load := info.Load; owed+load.Active+load.Waiting+load.Queued == 0 {
+		if owed+info.Load.Unfinished() == 0 {
 			return
 		}
 		s.pause(50 * time.Millisecond)
