@@ -32,15 +32,17 @@ func (b *bench) doors() {
 	large := (&bench{t: b.t}).knock(scene{queued: supervisor.MaxQueue - 50, text: run.MaxText, batch: 50, resumes: 100})
 	b.row("Each verb through each door, medians", "950 queued, texts of 64 KiB, batches of 50, a run resumed 100 times", "a tenth of each", "", false)
 	for _, verb := range doorVerbs {
-		words := func(took map[string]samples) string {
-			var each []string
-			for _, name := range doorNames {
-				each = append(each, name+" "+ms(took[name+verb].median()))
-			}
-			return strings.Join(each, ", ")
-		}
-		b.row("`"+verb+"`", words(large), words(small), "", false)
+		b.row("`"+verb+"`", byDoor(large, verb), byDoor(small, verb), "", false)
 	}
+}
+
+// byDoor words the median of one thing through each door.
+func byDoor(took map[string]samples, what string) string {
+	var each []string
+	for _, name := range doorNames {
+		each = append(each, name+" "+ms(took[name+what].median()))
+	}
+	return strings.Join(each, ", ")
 }
 
 // knock times every verb through every door. The gated runs stand at their
@@ -105,7 +107,7 @@ func (b *bench) cancel(name string) {
 	b.awaitState(b.do(desk.Command{Verb: desk.Cancel, Run: name}).Runs[0].ID, run.Ended)
 }
 
-// meshDoor takes the first notify for the answer to a start, whose ack is the result.
+// meshDoor takes the first notify for the answer to a start or a revision, whose ack is the result.
 func (b *bench) meshDoor(verb, id, text string) string {
 	var first string
 	switch verb {
@@ -113,6 +115,8 @@ func (b *bench) meshDoor(verb, id, text string) string {
 		first, _, _ = strings.Cut(text, " to the")
 	case "batch":
 		first = "references have a run"
+	case "revise":
+		first, text = text, verb+" "+id+" "+text
 	default:
 		return b.exchange("feature-factory", strings.TrimSpace(verb+" "+id+" "+text))
 	}
@@ -121,8 +125,11 @@ func (b *bench) meshDoor(verb, id, text string) string {
 }
 
 func (b *bench) cliDoor(verb, id, text string) string {
-	if verb == "run" || verb == "batch" {
+	switch verb {
+	case "run", "batch":
 		return b.output("run", "--detach", text)
+	case "revise":
+		return b.output(verb, "--detach", id, text)
 	}
 	return b.output(slices.DeleteFunc([]string{verb, id, text}, func(arg string) bool { return arg == "" })...)
 }
@@ -188,7 +195,7 @@ func (c *stdioClient) door(verb, id, text string) string {
 		return c.call("resources/read", fields{"uri": "feature-factory://runs/" + id + "/report"})
 	case "cancel":
 		return c.tool("cancel_run", fields{"run": id})
-	case "steer", "resume":
+	case "steer", "resume", "revise":
 		return c.tool(verb+"_run", fields{"run": id, "text": text})
 	default:
 		return c.tool("answer_gate", fields{"run": id, "decision": verb, "text": text})

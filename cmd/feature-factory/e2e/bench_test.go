@@ -36,6 +36,9 @@ func TestBench(t *testing.T) {
 		{"commands", (*bench).commands},
 		{"reading", (*bench).reading},
 		{"doors", (*bench).doors},
+		{"revise", (*bench).revisions},
+		{"news", (*bench).news},
+		{"quiet", (*bench).quiet},
 	} {
 		t.Run(part.name, func(t *testing.T) { part.measure(&bench{t: t, rows: &rows}) })
 	}
