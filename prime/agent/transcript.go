@@ -30,6 +30,8 @@ type Transcript struct {
 	// LastText is the end of the last thing the assistant said, in at most
 	// 4,000 bytes.
 	LastText string `json:"last_text,omitempty"`
+	// Prompted is set while a user message has come after LastText.
+	Prompted bool `json:"prompted,omitempty"`
 	// LastError is set while the last assistant message is a provider's error.
 	LastError string `json:"last_error,omitempty"`
 	// Cause is that error's.
@@ -81,6 +83,8 @@ func (t *Transcript) add(r record) {
 	case "message":
 		if t.Messages++; r.Message.Role == roleAssistant {
 			t.count(r.Message)
+		} else if r.Message.Role == roleUser {
+			t.Prompted = t.LastText != ""
 		}
 	case "child_usage_attributed":
 		t.ChildTokens += r.ChildUsage.tokens()
@@ -113,6 +117,6 @@ func (t *Transcript) count(m message) {
 		}
 	}
 	if text := strings.TrimSpace(m.Content.text()); text != "" {
-		t.LastText = clip.TailWords(text, maxText)
+		t.LastText, t.Prompted = clip.TailWords(text, maxText), false
 	}
 }
