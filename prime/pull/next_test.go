@@ -116,6 +116,21 @@ func TestARepairThatWasOvertakenSaysNothingOfTheNewHead(t *testing.T) {
 	w.after(time.Minute, Revise, "checks are red")
 }
 
+func TestNewsIsLookedForOftenWhileAnyIsLikely(t *testing.T) {
+	w := newWatch(t, untilMerged)
+	pace := DefaultPace()
+	if pace.Active+pace.Settle > 20*time.Second || pace.Quiet > 2*time.Minute {
+		t.Errorf("%+v is slower than the manual says", pace)
+	}
+	w.settles(checksOf(Pending, 1), Nothing, "")
+	w.after(time.Hour, Nothing, "")
+	running := pace.IsActive(w.State, w.now)
+	w.settles(checksOf(Green, 1), Notice, "")
+	if recent, quiet := pace.IsActive(w.State, w.now), pace.IsActive(w.State, w.now.Add(time.Hour)); !running || !recent || quiet {
+		t.Errorf("active with a running check: %v; just after it: %v; an hour later: %v", running, recent, quiet)
+	}
+}
+
 func TestAQuietPullRequestIsAskedAgainWhetherItConflicts(t *testing.T) {
 	w := newWatch(t, untilMerged)
 	w.settles(checksOf(Green, 1), Notice, "")

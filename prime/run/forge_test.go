@@ -34,7 +34,7 @@ type reviser struct {
 	cloned, head string
 	risky        bool              // its change edits CI
 	done         bool              // the driver has said its last word, and nothing has come up since
-	heard        int               // the prompts that it had read by its last turn
+	said, heard  int               // how many messages and how many prompts the file had when it last spoke
 	checked      map[string]string // each head that has passed, with the one that it was checked against
 	approved     string            // a digest
 	digest       int
@@ -119,10 +119,12 @@ func (f *forge) read() *pull.Look {
 	look, until := &pull.Look{Pull: f.pull}, f.parent.run.Terms.Follow.Complete().Until
 	if until != profiles.UntilPR {
 		look.Checks = pull.Checks{Color: f.color, Digest: fmt.Sprint(f.color, f.attempt)}
-		if f.color == pull.Pending {
+		switch f.color {
+		case pull.Pending:
 			look.Checks.Running = []string{"test"}
-		} else if f.color == pull.Red {
+		case pull.Red:
 			look.Checks.Failed = []github.Failure{{Name: "test", Run: 1, Attempt: f.attempt}}
+		default:
 		}
 	}
 	if until == profiles.UntilMerged {
@@ -200,9 +202,10 @@ func (f *forge) look(r *reviser) {
 
 	// The session file is read on from where it was left, so what has been consumed stays so.
 	seen := Seen{Elapsed: min(f.now.Sub(r.looked), time.Minute), Job: r.job, Transcript: r.transcript, Prompts: r.file[r.run.Session.Transcript.Offset>>20:]}
-	if r.looked = f.now; r.transcript.Turns == r.run.Session.Transcript.Turns {
+	if r.looked = f.now; r.said <= r.run.Session.Transcript.Messages {
 		seen.Transcript.LastText = r.run.Session.Transcript.LastText
 	}
+	seen.Transcript.Prompted = len(r.file) > r.heard
 	if r.live && r.run.Session.Link == Linked {
 		seen.Presence, seen.Session.Busy = Live, r.busy || len(r.inbox) > 0
 	}
@@ -217,6 +220,7 @@ func (f *forge) look(r *reviser) {
 	switch change.Effect {
 	case Job:
 		f.promise(!r.processes && !r.job, "a job began beside a session")
+		f.promise(change.Run.Revision.Stage != Checking || r.heard == len(r.file), "work was checked while a message was unanswered")
 		r.job = true
 		return
 	case Open:
@@ -240,7 +244,6 @@ func (f *forge) turn(r *reviser) {
 		return
 	}
 	r.read()
-	r.heard = len(r.file)
 	r.transcript.Messages++
 	r.transcript.Turns++
 	if r.busy = f.IntN(2) == 0; r.busy {
@@ -248,6 +251,8 @@ func (f *forge) turn(r *reviser) {
 		r.head, r.risky, r.digest = f.commit(), r.risky || f.IntN(5) == 0, r.digest+1
 	}
 	switch r.done = !r.busy && !f.unlucky(6); {
+	case r.busy: // a tool call comes with no words
+		return
 	case !r.done:
 		r.transcript.LastText = "Let me see."
 	case f.unlucky(10):
@@ -255,6 +260,7 @@ func (f *forge) turn(r *reviser) {
 	default:
 		r.transcript.LastText = "DONE: it"
 	}
+	r.said, r.heard = r.transcript.Messages, len(r.file)
 	f.log("%s says %q at %s", r.run.ID, r.transcript.LastText, r.head)
 }
 

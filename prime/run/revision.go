@@ -166,9 +166,9 @@ func (s *step) revise(o Seen) {
 	if last, ok := readConclusion(o.Transcript.LastText); ok && s.Revision.Stage == Editing {
 		stopped := s.Session.Link == Unlinked || s.Vitals.idle() && !s.Vitals.Unanswered
 		switch {
-		case len(s.Outbox.Messages) > 0: // the driver has yet to read more, so this is not its last word
+		case o.Transcript.Prompted: // the driver has been given more since, so this is not its last word
 			s.take(last)
-		case stopped && o.Transcript.LastError == "":
+		case stopped && len(s.Outbox.Messages) == 0 && o.Transcript.LastError == "":
 			s.edited(last)
 		}
 	}

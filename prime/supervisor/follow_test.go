@@ -55,7 +55,7 @@ func TestGitHubIsNotCalledUntilAFartherGoalIsAskedFor(t *testing.T) {
 		}
 	}
 	again(profiles.UntilGreen, Revived)
-	h.following(id, is(pull.Pending))
+	h.following(id, pending)
 	stranger := Asker{Party: run.Party{Name: "other"}, Controls: func(run.Run) bool { return false }}
 	_, _, err := h.Start(h.ctx, stranger, order("42", until(profiles.UntilMerged)))
 	refused(t, err, "may have it go further")
@@ -72,7 +72,7 @@ func TestGitHubIsNotCalledUntilAFartherGoalIsAskedFor(t *testing.T) {
 
 func TestFollowingTakesNoSlotProcessOrModelCallAndSurvivesARestart(t *testing.T) {
 	h := newHosted(t, hosting{CI: holding})
-	id := h.follows(profiles.UntilGreen, is(pull.Pending))
+	id := h.follows(profiles.UntilGreen, pending)
 	calls := len(h.ledger(sim.ModelCall))
 	h.noProcesses()
 	h.whileDown(func() {})
@@ -327,7 +327,7 @@ func TestCommentsThatComeTogetherMakeOneRevisionAndEachGetsAReply(t *testing.T) 
 
 func TestARequestedRevisionIsNoRoundAndGreenWaitsForIt(t *testing.T) {
 	h := newHosted(t, hosting{CI: holding})
-	id := h.follows(profiles.UntilGreen, is(pull.Pending))
+	id := h.follows(profiles.UntilGreen, pending)
 	h.hold("verify")
 	revision := h.revise(id, "Use cents")
 	h.at("verify", func() {
@@ -372,7 +372,7 @@ func TestFollowingIsRefusedAtAdmissionIfItCouldNotBeDone(t *testing.T) {
 
 func TestFollowingOutlastsTroubleThatMayPass(t *testing.T) {
 	h := newHosted(t, hosting{CI: holding})
-	id := h.follows(profiles.UntilGreen, is(pull.Pending))
+	id := h.follows(profiles.UntilGreen, pending)
 	blind := func(why string) {
 		t.Helper()
 		h.following(id, func(s pull.State) bool { return strings.Contains(s.Trouble, why) })

@@ -257,9 +257,7 @@ func (h *hosted) follows(goal profiles.Until, ok func(pull.State) bool) string {
 	return h.following(h.start("42", until(goal)), ok).ID
 }
 
-func is(color pull.Color) func(pull.State) bool {
-	return func(s pull.State) bool { return s.Checks.Color == color }
-}
+func pending(s pull.State) bool { return s.Checks.Color == pull.Pending }
 
 func awaitsMerge(s pull.State) bool { return strings.HasSuffix(s.Told, "it waits to be merged") }
 

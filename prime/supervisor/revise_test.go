@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -345,6 +346,8 @@ func TestARevisionSurvivesARestartAtEveryStage(t *testing.T) {
 		h.at("edit", restart)
 		h.at("verify", func() { h.whileDown(func() { h.hub.SetOutage(true) }) })
 		failing(run.Pushing)
+		_, err := h.Command(operator, id, run.Steer{Text: "Add docs"})
+		refused(t, err, "nobody would read that")
 		h.whileDown(func() { h.hub.SetOutage(false); h.hub.LoseReply() })
 		failing(run.Commenting)
 		// A crash can also take the record of a push that has landed.
@@ -361,9 +364,26 @@ func TestARevisionSurvivesARestartAtEveryStage(t *testing.T) {
 }
 
 func TestARevisersCrashLosesNoCommit(t *testing.T) {
-	inHostedDialects(t, hosting{Play: sim.Play{Rules: []sim.Rule{rename}, Mishaps: []sim.Mishap{{At: "revised", Kind: sim.CrashWorker}}}}, func(t *testing.T, h *hosted) {
+	inHostedDialects(t, hosting{Play: sim.Play{Rules: []sim.Rule{rename}, Mishaps: []sim.Mishap{{At: "revised", Kind: sim.CrashWorker}}}}, func(_ *testing.T, h *hosted) {
 		h.ends(h.revise(h.opened(), "Rename it"), run.Completed, "")
 		h.has("name.txt")
 		h.told("Rename it", "is not finished")
 	})
+}
+
+func TestALastWordThatCameBeforeASteerEndsNothing(t *testing.T) {
+	h := newHosted(t, hosting{Play: sim.Play{
+		Rules:   []sim.Rule{{When: "Add docs", Run: pauseAt("edit"), Say: "DONE: renamed and documented"}, rename},
+		Mishaps: []sim.Mishap{{At: "revised", Kind: sim.Hold}},
+	}})
+	id := h.revising("edit")
+	worker := h.await(sim.Held, branch).PID
+	h.command(id, run.Steer{Text: "Add docs"})
+	_, err := h.prime.Await(h.ctx, func(e sim.Entry) bool { return e.Kind == sim.Prompt && strings.Contains(e.Text, "Add docs") })
+	must(t, err)
+	must(t, h.prime.Release(branch))
+	h.at("edit", func() { must(t, syscall.Kill(worker, syscall.SIGKILL)) })
+	if got := h.ends(id, run.Completed, "").Revision.Summary; got != "renamed and documented" {
+		t.Errorf("it ended on %q", got)
+	}
 }
