@@ -12,15 +12,21 @@ import (
 	"feature-factory/prime/run"
 )
 
-// servingBesideTheCLI is servingRealRig with the factory's package where npm puts it for the skill.
+// servingBesideTheCLI is servingRealRig with the factory's package installed.
 func servingBesideTheCLI(t *testing.T) *realRig {
 	t.Helper()
 	needFactoryCLI(t)
 	r := servingRealRig(t)
-	modules := filepath.Join(filepath.Dir(r.real.Skill), "node_modules")
-	must(t, os.Mkdir(modules, 0o700))
-	must(t, os.Symlink(filepath.Dir(filepath.Dir(os.Getenv("FACTORY_CLI"))), filepath.Join(modules, "feature-factory")))
+	r.installCLI()
 	return r
+}
+
+// installCLI puts the factory's package where npm puts it for the skill.
+func (r *realRig) installCLI() {
+	r.tb.Helper()
+	modules := filepath.Join(filepath.Dir(r.real.Skill), "node_modules")
+	must(r.tb, os.Mkdir(modules, 0o700))
+	must(r.tb, os.Symlink(filepath.Dir(filepath.Dir(os.Getenv("FACTORY_CLI"))), filepath.Join(modules, "feature-factory")))
 }
 
 // paste runs what the pattern's group finds in a message, in a shell that knows nothing of the factory or the run.

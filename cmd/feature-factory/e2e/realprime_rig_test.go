@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -34,6 +35,7 @@ type realRig struct {
 	ctx     context.Context
 	service *service
 	asker   *meshsim.Agent
+	earlier []string // the runs that the test has moved on from
 
 	calls chan modelCall
 	made  atomic.Int32 // calls that Prime has made
@@ -55,7 +57,7 @@ func newRealRig(t *testing.T, ep repowire.Endpoint) *realRig {
 	r.real = agenttest.Install(t, r.home, r.model)
 	r.env = append(append(r.env, r.real.Env...), "FACTORY_CLI="+os.Getenv("FACTORY_CLI"))
 	// No one form of this file suits every version of the factory, and an idea needs none.
-	r.inRepo("git rm -q .factory.json && git commit -qm 'Drop the resolver'")
+	r.inRepo("git rm -q .factory.json && git commit -qm 'Drop the resolver' && git push -q")
 	t.Cleanup(func() {
 		dirs, _ := os.ReadDir(filepath.Join(r.paths.State, "runs")) // none if nothing was launched
 		for _, dir := range dirs {
@@ -120,14 +122,24 @@ func (r *realRig) acked(id, pattern string) {
 	awaitAck(r.tb, r.asker, id, pattern)
 }
 
+// view returns the one run that the test is about.
 func (r *realRig) view() desk.View {
 	r.tb.Helper()
 	reply, err := r.client().Do(r.ctx, desk.Command{Verb: desk.List})
 	must(r.tb, err)
+	reply.Runs = slices.DeleteFunc(reply.Runs, func(v desk.View) bool { return slices.Contains(r.earlier, v.ID) })
 	if len(reply.Runs) != 1 {
 		r.tb.Fatalf("want one run, got: %+v", reply.Runs)
 	}
 	return reply.Runs[0]
+}
+
+// moveOn returns the present run, and makes the rig's methods mean the next one.
+func (r *realRig) moveOn() desk.View {
+	r.tb.Helper()
+	v := r.view()
+	r.earlier = append(r.earlier, v.ID)
+	return v
 }
 
 func (r *realRig) stored() run.Run {

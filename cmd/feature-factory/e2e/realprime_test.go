@@ -57,19 +57,24 @@ func TestRealNudgeAndSteer(t *testing.T) {
 	r.expect(nudgeWords)
 
 	r.acked(r.ask("steer "+r.view().ID+" Use semicolons"), `^ff-`)
-	for told := false; !told; { // it arrives at a turn's boundary
-		r.call.reply <- agenttest.Reply{Python: "import time; time.sleep(0.2)"}
-		r.expect("")
-		told = strings.Contains(fmt.Sprint(r.call.messages), "Use semicolons")
-	}
+	r.awaitWords("Use semicolons")
 	r.finish(id)
 	r.wantTold(nudgeWords, 1)
 	r.wantTold("Use semicolons", 1)
 }
 
-func TestRealDriverWaitsForItsChild(t *testing.T) {
-	r := servingRealRig(t)
-	id := r.begin("")
+// awaitWords marks time until the driver has been given text, which arrives at a turn's boundary.
+func (r *realRig) awaitWords(text string) {
+	r.tb.Helper()
+	for !strings.Contains(fmt.Sprint(r.call.messages), text) {
+		r.call.reply <- agenttest.Reply{Python: "import time; time.sleep(0.2)"}
+		r.expect("")
+	}
+}
+
+// delegate has the driver start a specialist and end its turn. The call to be answered is then the specialist's.
+func (r *realRig) delegate() {
+	r.tb.Helper()
 	r.call.reply <- agenttest.Reply{Python: `await rlm("Build the slice", name="builder")`}
 	var child modelCall
 	for range 2 { // in either order
@@ -79,10 +84,17 @@ func TestRealDriverWaitsForItsChild(t *testing.T) {
 			child = r.call
 		}
 	}
+	r.call = child
+}
+
+func TestRealDriverWaitsForItsChild(t *testing.T) {
+	r := servingRealRig(t)
+	id := r.begin("")
+	r.delegate()
 	time.Sleep(5 * run.DefaultRules().NudgeAfter) // silence gives no signal
 	r.wantNoOtherCalls()
 
-	child.reply <- agenttest.Reply{Words: "The slice is built."}
+	r.say("The slice is built.")
 	r.expect("builder")
 	r.finish(id)
 	r.wantTold(nudgeWords, 0)

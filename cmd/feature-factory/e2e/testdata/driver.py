@@ -86,8 +86,8 @@ class ByHand(Run):
         self.update(slices=[{"id": "api", "status": "merged", "attempts": 1}])
         self.open_gate("pre_pr", "gates/pre_pr.md")
 
-    def complete(self):
-        self.update(status="completed", pr_url=PULL_REQUEST)
+    def complete(self, url=PULL_REQUEST):
+        self.update(status="completed", pr_url=url)
 
     def park(self, reason):
         self.update(status="needs-human", terminal_result={"reason": reason})
@@ -137,7 +137,7 @@ class ByCLI(Run):
         ]})
         self.open_gate("brief", "artifacts/technical-brief.md")
 
-    def implement(self):
+    def begin_slice(self):
         self.factory("slices-seed", "--from", "plan/slices.json")
 
         worktree, branch = self.sandbox / ".factory/worktrees" / self.id / "api", f"factory/{self.id}/api"
@@ -146,6 +146,10 @@ class ByCLI(Run):
         (worktree / "export.txt").write_text("id,total\n")
         git(worktree, "add", ".")
         git(worktree, "commit", "-m", "Export orders")
+        return worktree, branch
+
+    def implement(self):
+        worktree, branch = self.begin_slice()
         self.factory("slice", "api", "review", *self.observe("api", worktree), *self.review("api", worktree))
         git(self.sandbox, "merge", "--no-ff", "--no-edit", branch)
         self.factory("slice", "api", "merged", "--merge-commit", git(self.sandbox, "rev-parse", "HEAD"))
@@ -155,9 +159,12 @@ class ByCLI(Run):
         self.factory("step", "test-verifier", "accepted", "--attempts", 1, *proof)
         self.open_gate("pre_pr", "gates/pre_pr.md")
 
-    def complete(self):
-        self.factory("pr", "--url", PULL_REQUEST)
+    def complete(self, url=PULL_REQUEST):
+        self.factory("pr", "--url", url)
         self.factory("terminal", "completed", "--reason", "draft-pr-recorded")
+
+    def push(self):
+        git(self.sandbox, "push", git(self.repo, "remote", "get-url", "--push", "origin"), self.branch)
 
     def archive(self):
         git(self.repo, "fetch", self.sandbox, f"{self.branch}:{self.branch}")
