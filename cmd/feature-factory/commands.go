@@ -7,7 +7,7 @@ func commands() []command {
 	all := []command{serveCommand()}
 
 	// A verb gets the plain command that its row describes, unless a terminal can do better by it.
-	own := map[desk.Verb]func(desk.Row) command{desk.Start: runCommand, desk.List: listCommand, desk.Result: resultCommand}
+	own := map[desk.Verb]func(desk.Row) command{desk.Start: runCommand, desk.List: listCommand, desk.Result: resultCommand, desk.Diff: diffCommand}
 	for _, row := range desk.Verbs {
 		if build, ok := own[row.Verb]; ok {
 			all = append(all, build(row))

@@ -19,9 +19,11 @@ import (
 
 func listCommand(row desk.Row) command {
 	return command{
-		name: row.Name, usage: "[--limit N] [--sandboxes] [--json]", summary: row.Summary + ", and their sandboxes",
-		examples: []string{"list", "list --limit 200 --json", "list --sandboxes"},
+		name: row.Name, usage: "[filters] [--limit N] [--sandboxes] [--json]", summary: row.Summary + ", and their sandboxes",
+		examples: []string{"list", "list --outcome blocked --since 8h", "list --repo . --limit 200 --json", "list --sandboxes"},
 		setup: func(flags *pflag.FlagSet) action {
+			var filter desk.Filter
+			flags.AddFlagSet(desk.FilterFlags(&filter))
 			limit := flags.Int("limit", 50, "list at most `N` runs: the live ones, then those that ended last")
 			sizes := flags.Bool("sandboxes", false, "list only the sandboxes, with their sizes, largest first")
 			asJSON := jsonFlag(flags)
@@ -31,17 +33,26 @@ func listCommand(row desk.Row) command {
 					return usagef("it takes no arguments; for one run: feature-factory status RUN")
 				case *limit < 1:
 					return usagef("--limit must be at least 1")
+				case *sizes && filter != (desk.Filter{}):
+					return usagef("--sandboxes takes no filters")
 				}
-				client, reply, err := a.do(ctx, desk.Command{Verb: desk.List, Limit: *limit})
+				client, reply, err := a.do(ctx, desk.Command{Verb: desk.List, Filter: filter, Limit: *limit})
 				if err != nil {
 					return err
 				}
-				if len(reply.Runs) == *limit && !*sizes {
-					defer fmt.Fprintf(a.stderr, "There may be more than these %d; raise --limit to see them.\n", *limit)
+				if (reply.More > 0 || reply.Older) && !*sizes {
+					defer fmt.Fprintf(a.stderr, "There are more than these %d; raise --limit to see them.\n", len(reply.Runs))
 				}
 				views := wording.Shell.Views(reply.Runs)
 				if *asJSON && !*sizes {
 					return a.printRuns(views, true)
+				}
+				if filter != (desk.Filter{}) && len(views) == 0 {
+					_, err := fmt.Fprintln(a.stdout, wording.Shell.Reply(desk.Command{Verb: desk.List, Filter: filter}, reply))
+					return err
+				} else if filter != (desk.Filter{}) {
+					listRuns(screen.New(a.stdout), reply, nil, *limit)
+					return nil
 				}
 				paths, err := client.Sandboxes(ctx)
 				if err != nil {

@@ -27,7 +27,7 @@ func (a *app) do(ctx context.Context, c desk.Command) (*control.Client, desk.Rep
 	if err != nil {
 		return nil, desk.Reply{}, err
 	}
-	if c.Verb.Awaited() || c.Verb == desk.Resume {
+	if c.Verb.Awaited() || c.Verb == desk.Resume || c.Verb == desk.Diff { // a diff hides its secrets
 		client.Env = os.Environ()
 	}
 	reply, err := client.Do(ctx, c)

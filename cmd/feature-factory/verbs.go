@@ -34,15 +34,9 @@ func (v verb) setup(flags *pflag.FlagSet) action {
 		detach = detachFlag(flags)
 	}
 	return func(ctx context.Context, a *app, args []string) error {
-		c, words, err := v.read(flags, args)
+		c, err := v.command(ctx, a, flags, args)
 		if err != nil {
 			return err
-		}
-		if c.Text, err = a.text(ctx, words); err != nil {
-			return err
-		}
-		if c.Text = strings.TrimSpace(c.Text); c.Text == "" && v.Takes.Required() {
-			return usagef("the text is missing. Say what the driver should do")
 		}
 		if v.Awaited {
 			return startRuns(ctx, a, c, *detach, *asJSON)
@@ -64,6 +58,21 @@ func (v verb) setup(flags *pflag.FlagSet) action {
 	}
 }
 
+// command returns the command that args give, with its text.
+func (v verb) command(ctx context.Context, a *app, flags *pflag.FlagSet, args []string) (desk.Command, error) {
+	c, words, err := v.read(flags, args)
+	if err != nil {
+		return c, err
+	}
+	if c.Text, err = a.text(ctx, words); err != nil {
+		return c, err
+	}
+	if c.Text = strings.TrimSpace(c.Text); c.Text == "" && v.Takes.Required() {
+		return c, usagef("the text is missing. Say what the driver should do")
+	}
+	return c, nil
+}
+
 // read returns the command that args give, and the words of its text.
 func (v verb) read(flags *pflag.FlagSet, args []string) (c desk.Command, words []string, err error) {
 	c.Verb = v.Verb
@@ -72,23 +81,26 @@ func (v verb) read(flags *pflag.FlagSet, args []string) (c desk.Command, words [
 	}
 	var labelled bool
 	if v.Takes == desk.Reason && v.Run == desk.NoRun {
+		if len(words) > 0 && strings.EqualFold(strings.TrimSuffix(words[0], ":"), "all") {
+			words = words[1:]
+		}
 		return c, words, checkPauseReason(words)
 	}
 	if v.Takes == desk.Reason && len(args) > 0 {
 		args[0], words, labelled = cutColon(args[0], words)
 	}
 	switch {
-	case v.Run == desk.OptionalRun:
-		c.Run, err = optionalRunArg(args)
-	case v.Run != desk.NoRun:
+	case v.Run.Required():
 		c.Run, err = runArg(args)
+	case v.Run != desk.NoRun:
+		c.Run, err = optionalRunArg(args)
 	case len(args) > 0:
 		err = usagef("it takes no arguments")
 	}
 	if err != nil {
 		return c, nil, err
 	}
-	if v.Run == desk.RunOrAll && strings.EqualFold(strings.TrimSpace(c.Run), "all") {
+	if v.Run.TakesAll() && strings.EqualFold(strings.TrimSpace(c.Run), "all") {
 		c.Run, c.All = "", true
 	}
 	switch switches, rest := splitSwitches(flags, words); {
@@ -98,6 +110,8 @@ func (v verb) read(flags *pflag.FlagSet, args []string) (c desk.Command, words [
 		if reason := strings.Join(words, " "); c.All && !labelled || !ask.IsReason(reason) {
 			err = usagef("it takes one run and acts at once, and %q follows. To go ahead: feature-factory %s %s", reason, v.Verb, strings.TrimPrefix(args[0], "#"))
 		}
+	case v.Takes == desk.Path && len(words) > 1:
+		err = usagef("it takes one file or folder")
 	case v.Takes == desk.Gate:
 		c.Gate = strings.NewReplacer("-", "_", " ", "_").Replace(strings.ToLower(strings.TrimSpace(strings.Join(words, " "))))
 		if !slices.Contains(run.GateNames, c.Gate) {

@@ -15,6 +15,11 @@ var (
 	afterRun     = list("it, this, that, the, my, run, runs", closings)
 	afterReading = list("all, me, update", afterRun)
 	everything   = list("all, everything")
+	wholeQueue   = list("the queue, queue, the factory, all runs", everything)
+
+	// A time follows these, and may follow those.
+	sinceWords = list("since, --since, —since")
+	spanWords  = list("for, of, from, the, last, past", sinceWords)
 
 	gates = list("story, brief, pre_pr, pre-pr, pre pr, pr, push, review")
 
@@ -36,9 +41,13 @@ type order struct {
 // readControl reads a message that opens with a verb other than run. Unless the
 // command is the whole message, the reading is a Talk that says which was meant.
 func readControl(body, about string) (desk.Command, bool) {
-	o, ok := cutVerb(cutOpening(unwrapEmphasis(body)))
-	if !ok {
+	s := cutOpening(unwrapEmphasis(body))
+	o, ok := cutVerb(s)
+	if !ok || startsOption(s) && nearestOption(o.Name) != nil { // "--urgent #42" is a request
 		return desk.Command{}, false
+	}
+	if o.Verb == desk.Pause {
+		return o.readPause(body, about), true
 	}
 	o.cutRun(about != "")
 	name, _ := nextName(beforeRun.skip(o.rest))
@@ -51,14 +60,20 @@ func readControl(body, about string) (desk.Command, bool) {
 		c.Run = cmp.Or(o.run, about)
 	}
 	text, whole := o.operand(about != "")
+	if o.Takes == desk.Filtering && !whole {
+		var err error
+		if c.Filter, whole, err = readFilters(o.rest); err != nil && o.plain {
+			return refusef("%v", err), true
+		}
+	}
 	c.Text = text
-	unnamed := c.Run == "" && !c.All && (o.Run == desk.OneRun || o.Run == desk.RunOrAll)
+	unnamed := c.Run == "" && !c.All && o.Run.Required()
 	switch {
-	case !o.plain || !whole || unnamed && o.isAnswer():
+	case !o.plain || !whole || unnamed && o.isAnswer(), o.Everyday && o.isDoubtful(c):
 		return o.inexact(body, c), true
 	case unnamed:
 		return refusef("%s needs one run. Send `%s`; list shows the runs", o.Name, o.Usage()), true
-	case c.All && o.Run != desk.RunOrAll:
+	case c.All && !o.Run.TakesAll():
 		return refusef("%s takes one run at a time. Send `%s`", o.Name, o.Usage()), true
 	case c.Text == "" && o.Takes.Required():
 		return refusef("%s has no text. Send `%s`", o.Name, o.Usage()), true
@@ -106,8 +121,12 @@ func (o *order) cutRun(reply bool) {
 	name, rest := nextName(s)
 	_, labelled := cutSeparator(rest)
 	alone := labelled || afterRun.fill(rest)
+	costly := o.Everyday && o.Right != desk.MayRead
+	if costly && isNumber(name) {
+		alone = labelled || closings.fill(rest) // "Retry 3 runs"
+	}
 	switch name, ok := asRun(name); {
-	case ok && (alone || !reply || !isNumber(name)): // "steer 3 columns, not 4"
+	case ok && (alone || !reply && !costly || !isNumber(name)): // "steer 3 columns, not 4", "Retry 3 times"
 		o.run = name
 	case everything.opens(name) && o.Run != desk.OptionalRun && (alone || o.Run == desk.RunOrAll):
 		o.all = true
@@ -139,12 +158,53 @@ func (o *order) operand(reply bool) (text string, whole bool) {
 		// With no run before it, the text may as well be the rest of a sentence.
 		introduced := labelled || o.run != "" || reply && !o.isAnswer()
 		return text, introduced && (o.Takes.Required() || !isHedged(text))
-	case o.Takes.Word() != "":
-		text, _ = phrases{o.Takes.Word()}.cut(text) // "digest since 8h"
-		word, rest := nextField(text)
-		return strings.TrimRight(word, ",.!?"), closings.fill(rest)
+	case o.Takes == desk.Path:
+		if !labelled {
+			text = o.rest // with the dot that may begin it
+		}
+		path, rest := nextValue(strings.TrimPrefix(text, ","))
+		return unquoted(strings.TrimRight(path, ",.!?")), closings.fill(rest)
+	case o.Takes == desk.Since:
+		moment, rest := nextValue(strings.TrimRight(spanWords.skip(text), "?"))
+		moment, rest = extend(moment, rest, desk.IsTime)
+		moment = bareValue(strings.TrimRight(moment, "!"))
+		// What was surely meant for a time is left for the desk to refuse. "Digest emails" was not.
+		return moment, closings.fill(rest) && (desk.IsTime(moment) || isNumber(moment) || sinceWords.opens(text))
 	}
 	return "", false
+}
+
+// isDoubtful reports whether c, which has an everyday verb and names no run itself, may be no command.
+// That is so of "Retry: add a backoff", and of a plain "retry" in reply to a driver's question.
+func (o *order) isDoubtful(c desk.Command) bool {
+	if o.run != "" || o.all || o.Run == desk.NoRun {
+		return false
+	}
+	if c.Run == "" {
+		return c.Text != ""
+	}
+	_, labelled := cutSeparator(o.rest)
+	return o.Right != desk.MayRead && (!labelled || c.Text == "")
+}
+
+// readPause reads what follows "pause". It stops everyone's work, so whatever may mean less than that does nothing.
+func (o *order) readPause(body, about string) desk.Command {
+	name, after := nextName(beforeRun.skip(o.rest))
+	if _, named := asRun(name); named && o.plain && (desk.IsID(name) || afterRun.fill(after)) {
+		return refusef("only the whole queue pauses, so nothing was done. For that, send `pause`; to end one run, `cancel %s`", name)
+	}
+	rest := wholeQueue.skip(o.rest)
+	whole := rest != trimStart(o.rest)
+	before, reason, labelled := strings.Cut(o.rest, ":")
+	reason = trimBlank(reason)
+	switch ordered := buildingVerbs.opens(reason) && !reporting.occur(reason); {
+	case !o.plain:
+	case closings.fill(rest) && (whole || about == ""):
+		return desk.Command{Verb: desk.Pause}
+	case labelled && wholeQueue.skip(before) == "" && reason != "" && IsReason(reason) && !ordered && !strings.Contains(reason, "\n"):
+		return desk.Command{Verb: desk.Pause, Text: reason}
+	}
+	return o.inexact(body, desk.Command{Verb: desk.Pause})
 }
 
 // isAnswer reports whether the verb answers a gate. Without its run it is no

@@ -52,6 +52,36 @@ func TestWhatMayFollowACommand(t *testing.T) {
 	})
 }
 
+func TestOperands(t *testing.T) {
+	t.Parallel()
+	checkCommands(t, read, map[string]desk.Command{
+		"list --outcome Blocked --since 8h":        {Verb: desk.List, Filter: desk.Filter{Outcome: run.Blocked, Since: "8h"}},
+		"ls —since 2 days --asker=@bob, thanks":    {Verb: desk.List, Filter: desk.Filter{Since: "2 days", Asker: "@bob"}},
+		"list --before 2026-03-01 18:00 --repo ui": {Verb: desk.List, Filter: desk.Filter{Before: "2026-03-01 18:00", Repo: "ui"}},
+		"list --state done":                        {Verb: desk.Garbled, Why: "queued, starting"},
+		"list --limit 5":                           {Verb: desk.Garbled, Why: "--repo, --state"},
+		"diff 42":                                  {Verb: desk.Diff, Run: "42"},
+		"diff 42 .github/ci.yml, please":           {Verb: desk.Diff, Run: "42", Text: ".github/ci.yml"},
+		"diff #42 path/to.go":                      {Verb: desk.Diff, Run: "#42", Text: "path/to.go"},
+		"diff #42 `my notes.md`":                   {Verb: desk.Diff, Run: "#42", Text: "my notes.md"},
+		"pause all: release day":                   {Verb: desk.Pause, Text: "release day"},
+		"pause " + sampleRun:                       {Verb: desk.Garbled, Why: "only the whole queue pauses"},
+	})
+}
+
+// A driver may well ask whether to retry, to pause or to clean.
+func TestAnEverydayWordInAReplyChangesNothing(t *testing.T) {
+	t.Parallel()
+	for text, want := range map[string]desk.Verb{
+		"retry": desk.Talk, "Retry with backoff": desk.Talk, "pause": desk.Talk, "clean": desk.Talk, "clean it": desk.Talk, "urgent": desk.Talk,
+		"retry: with backoff": desk.Retry, "retry " + sampleRun: desk.Retry, "pause all": desk.Pause, "diff": desk.Diff, "diff api/orders.go": desk.Diff,
+	} {
+		if c := ReadAbout(text, peerName, sampleRun); c.Verb != want {
+			t.Errorf("%q reads as %+v, want %s", text, c, want)
+		}
+	}
+}
+
 // This test is not parallel, since it changes the table.
 func TestANewRowIsRead(t *testing.T) {
 	old := desk.Verbs

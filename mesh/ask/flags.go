@@ -16,14 +16,16 @@ import (
 // optionName returns the name in a field that is written as an option. Phones
 // turn two hyphens into a dash. That may be punctuation, and one hyphen a bullet,
 // so these count only before a name that we know.
-func optionName(field string) (name string, ok bool) {
+func optionName(field string) (name string, ok bool) { return flagName(field, nearestOption) }
+
+func flagName(field string, nearest func(string) *pflag.Flag) (name string, ok bool) {
 	rest, _ := cutFold(field, "--", "—-", "—", "–", "-")
 	if first, _ := utf8.DecodeRuneInString(rest); rest == field || !unicode.IsLetter(first) {
 		return "", false
 	}
 	name, _, _ = strings.Cut(rest, "=")
 	name = strings.ToLower(strings.TrimRight(name, ",.:;!?"))
-	return name, strings.HasPrefix(field, "--") || nearestOption(name) != nil
+	return name, strings.HasPrefix(field, "--") || nearest(name) != nil
 }
 
 func startsOption(s string) bool {
@@ -33,8 +35,10 @@ func startsOption(s string) bool {
 }
 
 // nearestOption returns the option that name is, or is a slip for.
-func nearestOption(name string) (nearest *pflag.Flag) {
-	desk.Flags(new(run.Options)).VisitAll(func(f *pflag.Flag) {
+func nearestOption(name string) *pflag.Flag { return nearestIn(desk.Flags(new(run.Options)), name) }
+
+func nearestIn(flags *pflag.FlagSet, name string) (nearest *pflag.Flag) {
+	flags.VisitAll(func(f *pflag.Flag) {
 		if oneSlip(name, f.Name) {
 			nearest = f
 		}
@@ -44,7 +48,7 @@ func nearestOption(name string) (nearest *pflag.Flag) {
 
 // cutOption applies the option that s starts with to o.
 func cutOption(s string, o *run.Options) (rest string, err error) {
-	field, rest := nextField(s)
+	field, _ := nextField(s)
 	name, _ := optionName(field)
 	f := desk.Flags(o).Lookup(name)
 	if f == nil {
@@ -53,40 +57,114 @@ func cutOption(s string, o *run.Options) (rest string, err error) {
 		}
 		return "", fmt.Errorf("unknown option %q. Send help for the options, or put -- before an idea that starts like one", field)
 	}
+	if rest, err = setFlag(f, s); err != nil {
+		return "", fmt.Errorf("%w. Correct the options and send the request again", err)
+	}
+	return rest, nil
+}
+
+// setFlag gives f the value that follows its name at the start of s.
+func setFlag(f *pflag.Flag, s string) (rest string, err error) {
+	field, rest := nextField(s)
 	_, value, joined := strings.Cut(field, "=")
 	if !joined && f.NoOptDefVal != "" {
 		value = f.NoOptDefVal
 	} else if !joined {
 		if startsOption(rest) || trimBlank(rest) == "" {
 			placeholder, _ := pflag.UnquoteUsage(f)
-			return "", fmt.Errorf("--%s has no value. Write --%[1]s %s", name, placeholder)
+			return "", fmt.Errorf("--%s has no value. Write --%[1]s %s", f.Name, placeholder)
 		}
-		value, rest = nextField(rest)
+		value, rest = nextValue(rest)
 	}
-	if name == "timeout" {
-		value, rest = extendTime(value, rest)
+	switch f.Name {
+	case "timeout":
+		value, rest = extend(value, rest, isDuration)
+	case "since", "before":
+		value, rest = extend(value, rest, desk.IsTime)
+	case "after":
+		if value, rest, err = extendRuns(value, rest); err != nil {
+			return "", err
+		}
 	}
 	if err := f.Value.Set(bareValue(value)); err != nil {
-		return "", fmt.Errorf("--%s: %w. Correct the options and send the request again", name, err)
+		return "", fmt.Errorf("--%s: %w", f.Name, err)
 	}
 	return rest, nil
 }
 
-func bareValue(s string) string {
-	return strings.Trim(strings.TrimRight(s, ",.:;"), "\"'`“”‘’")
+// readFilters reads the filters of a list, and reports whether they are all of s.
+func readFilters(s string) (filter desk.Filter, whole bool, err error) {
+	flags := desk.FilterFlags(&filter)
+	for err == nil && !closings.fill(s) {
+		field, rest := nextField(s)
+		name, ok := flagName(field, func(name string) *pflag.Flag { return nearestIn(flags, name) })
+		_, rest = nextField(rest)
+		switch f := flags.Lookup(name); {
+		case ok && f != nil:
+			s, err = setFlag(f, s)
+		case ok && (closings.fill(rest) || startsOption(rest)):
+			err = fmt.Errorf("unknown filter %q. They are %s", field, desk.FilterNames())
+		default: // "List --verbose among the options in the help"
+			return desk.Filter{}, false, nil
+		}
+	}
+	return filter, err == nil, err
 }
 
-// extendTime joins the fields of a time such as "90 min" or "1 hour 30 min".
-func extendTime(value, rest string) (longest, after string) {
+const quotes = "\"'`“”‘’"
+
+// nextValue is nextField for a value that may be in quotes, with spaces.
+func nextValue(s string) (value, rest string) {
+	s = trimStart(s)
+	value, rest = nextField(s)
+	if opening, size := utf8.DecodeRuneInString(s); strings.ContainsRune(quotes, opening) && !strings.ContainsAny(value[size:], quotes) {
+		if end := strings.IndexAny(openingLine(rest), quotes); end >= 0 {
+			_, rest = nextField(rest[end:])
+		}
+	}
+	return s[:len(s)-len(rest)], rest
+}
+
+func unquoted(s string) string { return strings.Trim(s, quotes) }
+
+func bareValue(s string) string { return unquoted(strings.TrimRight(s, ",.:;")) }
+
+// extendRuns joins the fields of a list of runs. After a comma and a space, a
+// ticket may as well be the one to build, and to guess wrong would cost a run.
+func extendRuns(value, rest string) (names, after string, err error) {
+	for strings.HasSuffix(value, ",") {
+		field, more := nextField(rest)
+		name, named := asRun(bareValue(field))
+		if named && !desk.IsID(name) {
+			return "", "", fmt.Errorf("%s may be a run to come after, or the work. Part runs with a comma and no space, and put no comma before the work", name)
+		} else if !named {
+			break
+		}
+		value, rest = value+field, more
+	}
+	all := strings.Split(bareValue(value), ",")
+	for i, name := range all {
+		all[i] = unquoted(trimBlank(name))
+	}
+	return strings.Join(all, ","), rest, nil
+}
+
+func isDuration(s string) bool {
+	_, err := profiles.ParseDuration(s)
+	return err == nil
+}
+
+// extend joins the fields of a value such as "90 min" or "1 hour 30 min", as far as they are valid together.
+func extend(value, rest string, valid func(string) bool) (longest, after string) {
 	longest, after = value, rest
 	for range 3 {
-		if strings.HasPrefix(strings.TrimLeft(rest, " \t\r"), "\n") {
+		if next := strings.TrimLeft(rest, " \t\r"); next == "" || next[0] == '\n' {
 			break
 		}
 		var field string
 		field, rest = nextField(rest)
 		value += " " + field
-		if _, err := profiles.ParseDuration(bareValue(value)); err == nil {
+		if valid(bareValue(value)) {
 			longest, after = value, rest
 		}
 	}

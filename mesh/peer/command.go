@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"feature-factory/mesh/ask"
+	"feature-factory/mesh/repowire"
 	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
@@ -21,8 +22,15 @@ func (p *peer) carryOut(ctx context.Context, t *thread, command desk.Command) bo
 	}
 	caller := callerOf(asker, t.Message.Human)
 	caller.Key = t.ID
-	// Admission is quick, and cut short it would look like a refusal.
-	command, reply, err := p.do(context.WithoutCancel(ctx), t, caller, p.interpret(t, caller, command))
+	command = p.checkTicket(t.Message, p.interpret(t, caller, command))
+	doing := ctx
+	if !command.Verb.Reads() { // admission is quick, and cut short it would look like a refusal
+		doing = context.WithoutCancel(ctx)
+	}
+	command, reply, err := p.do(doing, t, caller, command)
+	if doing.Err() != nil {
+		return false
+	}
 	var text string
 	switch {
 	case err != nil:
@@ -57,6 +65,20 @@ func (p *peer) carryOut(ctx context.Context, t *thread, command desk.Command) bo
 		p.update(t, record)
 	}
 	return true
+}
+
+// checkTicket keeps a message that opens with an everyday verb and a ticket that
+// has no run, as "URGENT SHOP-42" does. It returns any other command as it is.
+func (p *peer) checkTicket(m repowire.Message, c desk.Command) desk.Command {
+	if row, _ := c.Verb.Row(); !row.Everyday || c.Run == "" || desk.IsID(c.Run) || c.Verb.Reads() && c.Text == "" {
+		return c
+	}
+	if found, err := p.desk.Named(c.Run); err != nil || len(found) > 0 {
+		return c
+	}
+	kept := ask.Doubt(ask.Unwrap(m.Text, p.desk.Name).Body, desk.Finding{Kind: desk.NoSuchRun})
+	kept.Run, kept.Given, kept.Attachments = c.Run, c.Given, c.Attachments
+	return kept
 }
 
 func (p *peer) view(r run.Run) wording.View { return wording.Mesh.View(p.desk.View(r)) }

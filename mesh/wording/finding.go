@@ -65,7 +65,7 @@ func (d Door) talk(c desk.Command, reply desk.Reply) string {
 func exactForm(c desk.Command, reply desk.Reply) string {
 	row, _ := c.Finding.Meant.Row()
 	name := cmp.Or(inline(c.Run, 200), "RUN")
-	if c.All && row.Run == desk.RunOrAll {
+	if c.All && row.Run.TakesAll() {
 		name = "all"
 	}
 	if row.Verb == desk.Stop && c.Run == "" { // it is at no gate
@@ -75,7 +75,15 @@ func exactForm(c desk.Command, reply desk.Reply) string {
 	if row.Run != desk.NoRun && (c.Run != "" || row.Run != desk.OptionalRun) {
 		command += " " + name
 	}
+	switch {
+	case row.Verb == desk.Pause:
+		return "Nothing was paused. To start nothing new, for anyone, send `pause all`, or `pause: <reason>`."
+	case row.Everyday && row.Takes == desk.Text:
+		return fmt.Sprintf("Send `%s: <text>`.", command)
+	}
 	switch row.Takes {
+	case desk.Filtering:
+		return "Send `list`, with any filters, such as `--since 8h`."
 	case desk.Reason:
 		lead := "The run goes on; to end it"
 		if reply.Listing {

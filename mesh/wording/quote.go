@@ -66,7 +66,12 @@ func verbatim(text string) string {
 
 // block quotes text as lines of its own, none of which can start like a message of ours.
 func block(text string, limit int) string {
-	return clip.Head("> "+strings.ReplaceAll(strings.TrimSpace(Plain(text)), "\n", "\n> "), limit)
+	return clip.Head(quote(strings.TrimSpace(Plain(text))), limit)
+}
+
+// quote is block for text that is plain and bounded already.
+func quote(text string) string {
+	return "> " + strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\n", "\n> ")
 }
 
 // lines joins the parts that are not empty into one message. If that is too

@@ -20,6 +20,11 @@ func (d Door) Reply(c desk.Command, reply desk.Reply) string {
 		return d.talk(c, reply)
 	case c.Verb == desk.Pause:
 		return heading("nothing new starts, and runs at work go on. " + Load(reply.Load))
+	case reply.Work != nil:
+		text, _ := views[0].Diff(*reply.Work)
+		return text
+	case c.Filter != (desk.Filter{}):
+		return d.matches(reply)
 	case reply.Listing && len(views) == 0:
 		return "no runs yet. " + heading(Load(reply.Load))
 	case reply.Listing:
@@ -46,6 +51,18 @@ func (d Door) Reply(c desk.Command, reply desk.Reply) string {
 	default:
 		return v.Status()
 	}
+}
+
+// matches words a filtered listing.
+func (d Door) matches(reply desk.Reply) string {
+	if len(reply.Runs) == 0 {
+		return "no runs match. " + heading(Load(reply.Load))
+	}
+	title := fmt.Sprint(len(reply.Runs)+reply.More, " matching")
+	if reply.Older {
+		title += ", and older ones that --before shows"
+	}
+	return listing(heading(title+"; "+Load(reply.Load)), d.Views(reply.Runs), reply.More)
 }
 
 func (v View) admitted(how supervisor.How) string {

@@ -143,7 +143,7 @@ func (v View) question(howToAnswer string) string {
 	if w.Gate == "" {
 		return lines(v.Line(), about, block(w.Words, 2000), howToAnswer)
 	}
-	var summary, words, files string
+	var summary, words, files, diff string
 	if w.Words != "" {
 		words = "The driver adds:\n" + block(w.Words, 1700)
 	}
@@ -153,7 +153,10 @@ func (v View) question(howToAnswer string) string {
 	if len(w.Artifacts) > 0 {
 		files = inline(fmt.Sprintf("Artifacts: %s (in %s)", strings.Join(w.Artifacts, ", "), w.Dir), 700)
 	}
-	return lines(v.Line(), about, summary, words, files, howToAnswer)
+	if w.Gate == "pre_pr" || w.Gate == run.PushGate {
+		diff = "To read the change: " + v.door.command("diff "+v.ID)
+	}
+	return lines(v.Line(), about, summary, words, files, diff, howToAnswer)
 }
 
 func (v View) howToAnswer() string {

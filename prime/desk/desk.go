@@ -41,6 +41,8 @@ type Command struct {
 	References  []factory.Reference // of a Start: distinct and in order; none for an idea
 	Attachments []string            // of a Start: paths
 
+	Filter Filter `json:",omitzero"` // of a List
+
 	Gate  string    // the gate that an answer is for, one of [run.GateNames]; "" is whichever is open
 	Seq   int       // the showing of a gate or question that it answers; 0 is whichever is open
 	Given time.Time // when it was sent, so that it cannot act on what came later; zero is now
@@ -58,9 +60,11 @@ func (c Command) Keeps() bool { return c.Verb == Talk && c.Text != "" }
 type Reply struct {
 	Runs       []View
 	More       int         // live runs that a listing left out
+	Older      bool        // it left out ended runs
 	Load       queue.Load  // set with a listing
 	Listing    bool        // Runs answers for the whole factory, and is not the one run that was named
 	Admissions []Admission // of a verb that sets runs going: the runs whose results the caller now awaits
+	Work       *Work       `json:",omitempty"` // of Diff
 	Name       string      // the factory's, with Help
 	Standby    string      // why the service did not give this reply itself; "" if it did
 }
@@ -85,11 +89,11 @@ func (d Desk) Do(ctx context.Context, caller Caller, cmd Command) (Reply, error)
 	c := call{Command: cmd, caller: caller, asker: d.asker(caller, cmd.Given)}
 	var unknown error
 	switch {
-	case row.Run == NoRun || cmd.All && row.Run == RunOrAll:
+	case row.Run == NoRun || cmd.All && row.Run.TakesAll():
 	case cmd.Run != "":
 		c.run, unknown = d.Find(caller, cmd.Run)
 		c.run = d.meant(cmd, c.run)
-	case row.Run != OptionalRun:
+	case row.Run.Required():
 		unknown = refusal.New("%s does not say which run", row.Name).Then("Name it: %s", row.Usage())
 	}
 	if err := d.permit(row, c); err != nil {

@@ -27,13 +27,16 @@ const (
 	Switch             // no value at all
 )
 
-// An Option is one thing that an asker may say about a run.
-type Option struct {
+// A Flag is one thing that a command may say, and that it keeps in a T.
+type Flag[T any] struct {
 	Name string
 	Kind ValueKind
 	Help string // with the value's placeholder in backticks
-	set  func(*run.Options) setter
+	set  func(*T) setter
 }
+
+// An Option is one thing that an asker may say about a run.
+type Option = Flag[run.Options]
 
 // Options lists the options of a [Start], in the order that help shows them.
 var Options = []Option{
@@ -53,7 +56,7 @@ var Options = []Option{
 	{"reviewer", Word, "have the `PEER` on the mesh review the pull request", func(o *run.Options) setter { return setOnce(&o.Follow.Reviewer, parsePeer) }},
 	{"urgent", Switch, "go to the head of the queue", func(o *run.Options) setter { return switchOn(setOnce(&o.Urgent, strconv.ParseBool)) }},
 	{"after", Word, "start only once the pull request of this `RUN` is merged; part several with commas", func(o *run.Options) setter { return addName(&o.After) }},
-	{"notify", Word, "send status at this `LEVEL`: all, phases (the default) or none", func(o *run.Options) setter { return setOnce(&o.Notify, parseNotify) }},
+	{"notify", Word, "send status at this `LEVEL`: all, phases (the default) or none", func(o *run.Options) setter { return setOnce(&o.Notify, parseOneOf(notifyLevels)) }},
 	{"again", Switch, "start an idea afresh although it was asked before", func(o *run.Options) setter { return switchOn(setOnce(&o.Again, strconv.ParseBool)) }},
 }
 
@@ -67,14 +70,16 @@ func mode(m profiles.Mode, help string) Option {
 
 // Flags returns the options, bound to o. A value that differs from one that o
 // already has is an error, so no option silently replaces another.
-func Flags(o *run.Options) *pflag.FlagSet {
+func Flags(o *run.Options) *pflag.FlagSet { return bind(Options, o) }
+
+func bind[T any](table []Flag[T], into *T) *pflag.FlagSet {
 	flags := pflag.NewFlagSet("ask", pflag.ContinueOnError)
 	flags.SortFlags = false
-	for _, option := range Options {
+	for _, option := range table {
 		if option.Kind == Switch {
-			flags.BoolFunc(option.Name, option.Help, option.set(o))
+			flags.BoolFunc(option.Name, option.Help, option.set(into))
 		} else {
-			flags.Func(option.Name, option.Help, option.set(o))
+			flags.Func(option.Name, option.Help, option.set(into))
 		}
 	}
 	return flags
@@ -127,10 +132,22 @@ func parsePeer(s string) (string, error) {
 	return parseName(strings.TrimPrefix(s, "@"))
 }
 
-func parseNotify(s string) (run.Notify, error) {
-	level := run.Notify(strings.ToLower(s))
-	if !slices.Contains([]run.Notify{run.NotifyAll, run.NotifyPhases, run.NotifyNone}, level) {
-		return "", fmt.Errorf("%q is not all, phases or none", s)
+var notifyLevels = []run.Notify{run.NotifyAll, run.NotifyPhases, run.NotifyNone}
+
+func parseOneOf[T ~string](values []T) func(string) (T, error) {
+	return func(s string) (T, error) {
+		if v := T(strings.ToLower(s)); slices.Contains(values, v) {
+			return v, nil
+		}
+		return "", fmt.Errorf("%q is not %s", clip.Head(s, 64), choices(values))
 	}
-	return level, nil
+}
+
+// choices lists two values or more, as in "a, b or c".
+func choices[T ~string](values []T) string {
+	names := make([]string, len(values))
+	for i, v := range values {
+		names[i] = string(v)
+	}
+	return strings.Join(names[:len(names)-1], ", ") + " or " + names[len(names)-1]
 }

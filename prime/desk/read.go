@@ -3,6 +3,7 @@ package desk
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -68,12 +69,22 @@ func (d Desk) status(_ context.Context, c call) (Reply, error) {
 	return d.about(c.run), nil
 }
 
-func (d Desk) list(_ context.Context, c call) (Reply, error) { return d.listing(c, recent) }
+func (d Desk) list(_ context.Context, c call) (Reply, error) {
+	if c.Filter != (Filter{}) { // whoever filters wants all that there is
+		c.Limit = cmp.Or(c.Limit, fits)
+	}
+	return d.listing(c, recent)
+}
 
 // listing returns the live runs and then the given number of ended ones. With a
 // limit, ended runs fill whatever the live ones leave of it.
 func (d Desk) listing(c call, ended int) (Reply, error) {
-	live := d.Visible(c.caller)
+	filter, err := d.resolve(c)
+	if err != nil {
+		return Reply{}, err
+	}
+	state := c.Filter.State
+	live := slices.DeleteFunc(d.Visible(c.caller), func(r *run.Run) bool { return !filter.KeepsLive(r) || state != "" && state != r.State })
 	shown := live[:min(len(live), cmp.Or(c.Limit, fits))]
 	if c.Limit > 0 && ended > 0 {
 		ended = c.Limit - len(shown)
@@ -85,10 +96,14 @@ func (d Desk) listing(c call, ended int) (Reply, error) {
 	for _, r := range shown {
 		reply.Runs = append(reply.Runs, view(*r))
 	}
-	if ended == 0 {
+	if state != "" && state != run.Ended || ended == 0 && c.Verb != List {
 		return reply, nil
 	}
-	past, err := d.Journal().Ended(d.scope(c.caller), ended)
+	ended = min(ended, math.MaxInt-1)
+	past, err := d.Journal().Ended(&filter, ended+1)
+	if reply.Older = len(past) > ended; reply.Older {
+		past = past[:ended]
+	}
 	for _, r := range past {
 		if i := slices.IndexFunc(shown, func(live *run.Run) bool { return live.ID == r.ID }); i >= 0 {
 			reply.Runs[i] = view(r) // it has ended since it was listed as live

@@ -15,6 +15,7 @@ const (
 	Status  Verb = "status"
 	List    Verb = "list"
 	Result  Verb = "result"
+	Diff    Verb = "diff"
 	Help    Verb = "help"
 	Steer   Verb = "steer"
 	Revise  Verb = "revise"
@@ -40,11 +41,14 @@ type Row struct {
 	Run     RunArg
 	Takes   Operand
 	Right   Right
-	Vital   bool   // it works without the service
-	Awaited bool   // it makes a run, whose result is its answer
-	Summary string // one line of help, with no full stop
-	Example string // its arguments, as typed in a shell
-	Tool    Tool
+	Vital   bool // it works without the service
+	Awaited bool // it makes a run, whose result is its answer
+	// Everyday says that many a request opens with its name, so the mesh
+	// takes it for a command only beyond doubt, and keeps the rest.
+	Everyday bool
+	Summary  string // one line of help, with no full stop
+	Example  string // its arguments, as typed in a shell
+	Tool     Tool
 
 	do func(Desk, context.Context, call) (Reply, error)
 }
@@ -54,17 +58,23 @@ type RunArg string
 
 // The ways to name a run.
 const (
-	NoRun       RunArg = ""
-	OptionalRun RunArg = "[RUN]"
-	OneRun      RunArg = "RUN"
-	RunOrAll    RunArg = "RUN|all"
+	NoRun            RunArg = ""
+	OptionalRun      RunArg = "[RUN]"
+	OneRun           RunArg = "RUN"
+	RunOrAll         RunArg = "RUN|all"
+	OptionalRunOrAll RunArg = "[RUN|all]"
 )
+
+// Required reports whether a command is incomplete without a run.
+func (a RunArg) Required() bool { return a == OneRun || a == RunOrAll }
+
+// TakesAll reports whether "all" may stand for the run.
+func (a RunArg) TakesAll() bool { return a == RunOrAll || a == OptionalRunOrAll }
 
 // An Operand is what follows a verb and its run. Its value is how usage shows it.
 type Operand string
 
-// The operands. A row may also name one word of its own in capitals, such as
-// "[SINCE]", which its handler finds in [Command.Text].
+// The operands. A handler finds all but a gate and filters in [Command.Text].
 const (
 	Nothing      Operand = ""
 	Request      Operand = "[options] <request>"
@@ -72,6 +82,9 @@ const (
 	OptionalText Operand = "[<text>]"
 	Reason       Operand = "[: <reason>]"
 	Gate         Operand = "[GATE]"
+	Path         Operand = "[PATH]"
+	Since        Operand = "[SINCE]"
+	Filtering    Operand = "[<filters>]"
 )
 
 // Required reports whether a command is incomplete without the operand.
@@ -116,15 +129,23 @@ var Verbs = []Row{{
 		Help: "Get a run as it is now: its state, phase and spend, any open gate, and once it has ended its outcome and pull request.",
 	},
 }, {
-	Verb: List, Name: "list", Aliases: []string{"ls"}, Right: MayRead, Vital: true, do: Desk.list,
+	Verb: List, Name: "list", Aliases: []string{"ls"}, Takes: Filtering, Right: MayRead, Vital: true, do: Desk.list,
 	Summary: "List the live runs, then those that ended last",
 	Tool: Tool{
 		Name: "list_runs", Title: "List runs",
-		Help: "List the runs of every asker and repository: the live ones, then those that ended last.",
+		Help: "List the live runs, then those that ended last. The arguments narrow it.",
 	},
 }, {
 	Verb: Result, Name: "result", Aliases: []string{"results"}, Run: OneRun, Right: MayRead, do: Desk.status,
 	Summary: "Give a run's result and its full report", Example: "ff-3f9a2c1d",
+}, {
+	Verb: Diff, Name: "diff", Run: OneRun, Takes: Path, Right: MayRead, Everyday: true, do: Desk.diff,
+	Summary: "Show a run's work so far", Example: "ff-3f9a2c1d api/orders.go",
+	Tool: Tool{
+		Name: "get_diff", Title: "Get a run's diff",
+		Help:    "Get a run's work so far: a stat, and up to 40 kB of the patch. Read it before deciding a pre_pr or push gate.",
+		Operand: "Only this file or folder.",
+	},
 }, {
 	Verb: Help, Name: "help", Aliases: []string{"h", "usage", "commands"}, Right: MayRead, do: Desk.help,
 	Summary: "Say how to ask",
@@ -137,7 +158,7 @@ var Verbs = []Row{{
 		Operand: "What the driver should know or do.",
 	},
 }, {
-	Verb: Revise, Name: "revise", Run: OneRun, Takes: Text, Right: MayControl, Awaited: true, do: Desk.revise,
+	Verb: Revise, Name: "revise", Run: OneRun, Takes: Text, Right: MayControl, Awaited: true, Everyday: true, do: Desk.revise,
 	Summary: "Have a run's open pull request changed", Example: `42 "Rename the flag to --format"`,
 	Tool: Tool{
 		Name: "revise_run", Title: "Revise a pull request", Spends: true,
@@ -153,7 +174,7 @@ var Verbs = []Row{{
 		Operand: "What the driver should know, such as the answer to its blocker.",
 	},
 }, {
-	Verb: Retry, Name: "retry", Run: OneRun, Takes: OptionalText, Right: MayControl, Awaited: true, do: Desk.retry,
+	Verb: Retry, Name: "retry", Run: OneRun, Takes: OptionalText, Right: MayControl, Awaited: true, Everyday: true, do: Desk.retry,
 	Summary: "Start an ended run's work afresh", Example: `42 "Keep the old endpoint"`,
 	Tool: Tool{
 		Name: "retry_run", Title: "Retry a run", Spends: true,
@@ -161,11 +182,11 @@ var Verbs = []Row{{
 		Operand: "What the new driver should do differently.",
 	},
 }, {
-	Verb: Urgent, Name: "urgent", Run: OneRun, Right: MayControl, do: Desk.urgent,
+	Verb: Urgent, Name: "urgent", Run: OneRun, Right: MayControl, Everyday: true, do: Desk.urgent,
 	Summary: "Move a queued run to the head of the queue", Example: "42",
 	Tool: Tool{Name: "prioritize_run", Title: "Make a run urgent", Idempotent: true, Help: "Move a queued run to the head of the queue. Nothing is interrupted."},
 }, {
-	Verb: Pause, Name: "pause", Takes: Reason, Right: MayManage, Vital: true, do: Desk.pause,
+	Verb: Pause, Name: "pause", Takes: Reason, Right: MayManage, Vital: true, Everyday: true, do: Desk.pause,
 	Summary: "Start nothing new until resume all",
 	Tool: Tool{
 		Name: "pause_queue", Title: "Pause the queue", Idempotent: true,

@@ -158,7 +158,7 @@ func TestEndedRunsAreFilteredBeforeTheyAreCounted(t *testing.T) {
 		"0":  {Repos: []string{"/served"}},
 		"":   {},
 	} {
-		runs, err := j.Ended(scope, 2)
+		runs, err := j.Ended(&Filter{Scope: scope}, 2)
 		got := ""
 		for _, r := range runs {
 			got += r.ID

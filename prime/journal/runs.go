@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"cmp"
 	"database/sql"
 	"encoding/json"
 
@@ -22,8 +21,9 @@ func (j *Journal) Replace(old, fresh run.Run, key string) error {
 }
 
 func add(exec execFunc, r run.Run, key string) {
-	exec(`INSERT INTO runs (id, kind, parent, repo, asked, work, factory_id, state, outcome, ended, cost, run) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		append([]any{r.ID, r.Kind, r.Parent, r.Repo, r.Asked.Unix()}, changing(r)...)...)
+	exec(`INSERT INTO runs (id, kind, parent, repo, repo_name, asked, asker, work, factory_id, state, outcome, ended, cost, run)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		append([]any{r.ID, r.Kind, r.Parent, r.Repo, r.RepoName, r.Asked.Unix()}, changing(r)...)...)
 	exec(`INSERT INTO requests VALUES (?, ?, ?)`, r.ID, r.Text, r.Argument)
 	exec(`INSERT OR IGNORE INTO repos VALUES (?)`, r.Repo)
 	for _, who := range r.Askers {
@@ -49,7 +49,7 @@ func (j *Journal) Save(r run.Run, events []run.Event, key string) error {
 
 func update(exec execFunc, r run.Run) {
 	addSpend(exec, r)
-	exec(`UPDATE runs SET work = ?, factory_id = ?, state = ?, outcome = ?, ended = ?, cost = ?, run = ? WHERE id = ?`, append(changing(r), r.ID)...)
+	exec(`UPDATE runs SET asker = ?, work = ?, factory_id = ?, state = ?, outcome = ?, ended = ?, cost = ?, run = ? WHERE id = ?`, append(changing(r), r.ID)...)
 }
 
 // changing returns the columns that can change in a run's life.
@@ -59,7 +59,7 @@ func changing(r run.Run) []any {
 	if r.State == run.Ended {
 		outcome, ended = r.End.Outcome, sql.NullInt64{Int64: r.End.At.UnixNano(), Valid: true}
 	}
-	return []any{r.Work, r.Binding.FactoryID, r.State, outcome, ended, r.Spend.Used.Cost, asJSON{r}}
+	return []any{r.Asker().String(), r.Work, r.Binding.FactoryID, r.State, outcome, ended, r.Spend.Used.Cost, asJSON{r}}
 }
 
 func addAsker(exec execFunc, id string, who run.Party) {
@@ -97,25 +97,6 @@ func (j *Journal) Children(id string) ([]run.Run, error) {
 
 // Live returns the runs that have not ended.
 func (j *Journal) Live() ([]run.Run, error) { return j.runs(`WHERE ended IS NULL`) }
-
-// A Scope is the runs that someone may see: those in some repositories, and those that they asked for.
-type Scope struct {
-	Repos []string
-	Asker *run.Party // nil for someone who cannot have asked
-}
-
-// Ended returns up to limit of the runs that ended last, newest first. A nil scope is every run.
-func (j *Journal) Ended(scope *Scope, limit int) ([]run.Run, error) {
-	const newest = ` ORDER BY ended DESC LIMIT :limit`
-	if scope == nil {
-		return j.runs(`WHERE ended IS NOT NULL`+newest, sql.Named("limit", limit))
-	}
-	who := *cmp.Or(scope.Asker, &run.Party{})
-	return j.runs(`WHERE ended IS NOT NULL AND (repo IN (SELECT value FROM json_each(:repos)) OR :named AND EXISTS (
-		SELECT 1 FROM askers WHERE askers.run = runs.id AND (:id != '' AND askers.id = :id OR name = :name AND circle = :circle)))`+newest,
-		sql.Named("repos", asJSON{scope.Repos}), sql.Named("named", scope.Asker != nil),
-		sql.Named("id", who.ID), sql.Named("name", who.Name), sql.Named("circle", who.Circle), sql.Named("limit", limit))
-}
 
 // Repos returns every repository that has had a run.
 func (j *Journal) Repos() ([]string, error) {

@@ -163,8 +163,11 @@ func (m method[In, Out]) offline(ctx context.Context, c *Client, req request[In]
 		return out, backoff.Permanent(err)
 	}
 	defer d.Close()
-	ctx, cancel := context.WithTimeout(ctx, 0) // nothing changes without a service, so nothing is waited for
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	if m.path == waitMethod.path { // nothing changes without a service
+		cancel()
+	}
 	out, err = m.do(ctx, d, req.Caller, req.In)
 	return out, backoff.Permanent(err)
 }

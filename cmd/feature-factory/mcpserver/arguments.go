@@ -23,6 +23,8 @@ const (
 	integer kind = "integer"
 	number  kind = "number"
 	boolean kind = "boolean"
+	array   kind = "array"
+	object  kind = "object"
 )
 
 // A param declares one argument of a tool, for its schema and for its validation.

@@ -11,6 +11,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/spf13/pflag"
 
+	"feature-factory/cmd/feature-factory/control"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
 	"feature-factory/profiles"
@@ -113,6 +114,8 @@ func TestBadArgumentsNeverReachTheService(t *testing.T) {
 		{"start_run", `{"request":"` + strings.Repeat("x", run.MaxText+1) + `"}`, "the limit is"},
 		{"cancel_run", `{}`, "run is missing"},
 		{"list_runs", `{"limit":0}`, "limit cannot be"},
+		{"list_runs", `{"outcome":"stuck"}`, "completed, partial"},
+		{"list_runs", `{"since":"March"}`, "8h, 2d"},
 		{"wait_run", `{"run":"42","cursor":-1}`, "cursor cannot be"},
 		{"wait_run", `{"run":"42","timeout":"NaN"}`, "timeout cannot be"},
 		{"answer_gate", `{"run":"42","decision":"cancel"}`, "approve, changes, stop"},
@@ -145,4 +148,14 @@ func TestWaitIsNeverLongerThanClientsAllow(t *testing.T) {
 			t.Errorf("%q reads as %v, %v; want %v", value, got, err, want)
 		}
 	}
+}
+
+func TestTheListOfToolsIsShort(t *testing.T) {
+	t.Parallel()
+	d := &door{service: &control.Client{}}
+	list, err := json.Marshal(d.server().HandleMessage(t.Context(), []byte(`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`)))
+	if n := strings.Count(string(list), `"outputSchema"`); err != nil || n != len(d.tools()) || len(list) > 16_000 {
+		t.Errorf("%d bytes for %d tools: %v", len(list), n, err)
+	}
+	t.Logf("%d bytes", len(list))
 }

@@ -2,11 +2,9 @@ package mcpserver
 
 import (
 	"context"
-	"encoding/json"
-	"slices"
+	"maps"
 	"time"
 
-	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
@@ -21,22 +19,28 @@ import (
 
 type oneRun struct {
 	desk.View
-	Message string `json:"message" jsonschema:"what happened, and what to do next"`
+	Message string `json:"message"`
 }
 
 type waitedRun struct {
 	oneRun
-	Events   []event `json:"events" jsonschema:"what has happened since the cursor"`
-	Cursor   int64   `json:"cursor" jsonschema:"pass it to the next wait_run"`
-	TimedOut bool    `json:"timed_out" jsonschema:"the timeout passed without a change"`
+	Events   []event `json:"events"`
+	Cursor   int64   `json:"cursor"`
+	TimedOut bool    `json:"timed_out"`
+}
+
+type runDiff struct {
+	ID string `json:"id"`
+	desk.Work
+	Message string `json:"message"`
 }
 
 // someRuns has either one run's fields or Runs.
 type someRuns struct {
 	*desk.View
-	Runs       []desk.View `json:"runs,omitzero" jsonschema:"in place of one run's fields, for several tickets or all"`
-	Admissions []admission `json:"tickets,omitempty" jsonschema:"for each piece of work in order, its run and admission (created, joined, revived or existing), or its refusal"`
-	Message    string      `json:"message" jsonschema:"what happened, and what to do next"`
+	Runs       []desk.View `json:"runs,omitzero"`
+	Admissions []admission `json:"tickets,omitempty"`
+	Message    string      `json:"message"`
 }
 
 type admission struct {
@@ -55,41 +59,24 @@ type event struct {
 // safe returns a run with its text made safe to show.
 func safe(v desk.View) desk.View { return wording.MCP.View(v).View }
 
-// runList is the schema of a someRuns that always has Runs.
-type runList struct {
-	Runs    []desk.View `json:"runs"`
-	Message string      `json:"message" jsonschema:"the factory's load, and a line for each run"`
+// An outline names the main fields of a tool's structured content, which has more.
+// Every client carries the schemas in its context, so they say no more than this.
+type outline map[string]kind
+
+var runOutline = outline{"id": text, "state": text, "outcome": text, "pr_url": text}
+
+func (o outline) with(more outline) outline {
+	o = maps.Clone(o)
+	maps.Copy(o, more)
+	return o
 }
 
-func schemaOf[T any]() json.RawMessage {
-	schema, err := jsonschema.For[T](nil)
-	if err != nil {
-		panic(err) // a result's type has a field that JSON cannot hold
+func (o outline) schema() mcp.ToolOutputSchema {
+	properties := map[string]any{}
+	for name, kind := range o.with(outline{"message": text}) {
+		properties[name] = map[string]any{"type": kind}
 	}
-	if _, either := any(*new(T)).(someRuns); either {
-		schema.Required = []string{"message"}
-	}
-	forbidNull(schema)
-	data, err := json.Marshal(schema)
-	if err != nil {
-		panic(err)
-	}
-	return data
-}
-
-// forbidNull narrows the schemas of slices and pointers. Ours are never null,
-// and some clients reject a list of types.
-func forbidNull(s *jsonschema.Schema) {
-	if s == nil {
-		return
-	}
-	if types := slices.DeleteFunc(s.Types, func(t string) bool { return t == "null" }); len(types) == 1 {
-		s.Type, s.Types = types[0], nil
-	}
-	forbidNull(s.Items)
-	for _, property := range s.Properties {
-		forbidNull(property)
-	}
+	return mcp.ToolOutputSchema{Type: "object", Properties: properties, Required: []string{"message"}}
 }
 
 // resultAbout returns a result about one run, with links to its resources.
@@ -101,4 +88,41 @@ func resultAbout(ctx context.Context, v desk.View, structured any, message strin
 		}
 	}
 	return result
+}
+
+// aboutOne returns the result of a verb that is about one run.
+func aboutOne(ctx context.Context, c desk.Command, reply desk.Reply) *mcp.CallToolResult {
+	out := oneRun{safe(reply.Runs[0]), wording.MCP.Reply(c, reply)}
+	return resultAbout(ctx, out.View, out, out.Message)
+}
+
+// aboutSome returns the result of a verb that may be about several runs.
+func aboutSome(ctx context.Context, c desk.Command, reply desk.Reply) *mcp.CallToolResult {
+	out := someRuns{Message: wording.MCP.Reply(c, reply)}
+	if reply.Standby != "" {
+		out.Message += "\nThis was done without the service, because " + reply.Standby
+	}
+	for _, a := range reply.Admissions {
+		out.Admissions = append(out.Admissions, admission{a.Run, a.How, wording.Problem(a)})
+	}
+	if !reply.Listing && !c.All && len(reply.Admissions) <= 1 && len(reply.Runs) == 1 {
+		out.View = new(safe(reply.Runs[0]))
+		return resultAbout(ctx, *out.View, out, out.Message)
+	}
+	out.Runs = make([]desk.View, len(reply.Runs))
+	for i, v := range reply.Runs {
+		out.Runs[i] = safe(v)
+	}
+	return mcp.NewToolResultStructured(out, out.Message)
+}
+
+func diffResult(_ context.Context, _ desk.Command, reply desk.Reply) *mcp.CallToolResult {
+	out := runDiff{ID: reply.Runs[0].ID}
+	// The message says only what the patch is of, since the patch stands beside it.
+	v := wording.MCP.View(reply.Runs[0])
+	text, shown := v.Diff(*reply.Work)
+	if out.Work, out.Message = shown, v.DiffHeading(shown); shown.Cut {
+		out.Message += "\n" + v.DiffCut(shown)
+	}
+	return mcp.NewToolResultStructured(out, text)
 }

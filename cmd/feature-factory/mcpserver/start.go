@@ -20,8 +20,6 @@ func startOptions() []desk.Option {
 
 func isMode(o desk.Option) bool { return slices.Contains(profiles.Modes, profiles.Mode(o.Name)) }
 
-func paramName(o desk.Option) string { return strings.ReplaceAll(o.Name, "-", "_") }
-
 func startParams(row desk.Row) []param {
 	mode := param{name: "mode", kind: text}
 	for _, o := range desk.Options {
@@ -29,27 +27,16 @@ func startParams(row desk.Row) []param {
 			mode.choices, mode.help = append(mode.choices, o.Name), strings.TrimSpace(fmt.Sprintf("%s %s: %s.", mode.help, o.Name, o.Help))
 		}
 	}
-	params := []param{{name: "request", kind: text, required: true, help: row.Tool.Operand}, mode}
-	kinds := map[desk.ValueKind]kind{desk.Word: text, desk.Count: integer, desk.BigCount: integer, desk.Amount: number, desk.Switch: boolean}
-	for _, o := range startOptions() {
-		help := strings.ToUpper(o.Help[:1]) + strings.ReplaceAll(o.Help[1:], "`", "") + "."
-		if o.Name == "repo" {
-			help += " It may be a path. The default is the repository that this server was started in."
-		}
-		params = append(params, param{name: paramName(o), kind: kinds[o.Kind], units: o.Kind == desk.BigCount, help: help})
-	}
+	params := append([]param{{name: "request", kind: text, required: true, help: row.Tool.Operand}, mode}, flagParams(startOptions())...)
+	repo := slices.IndexFunc(params, func(p param) bool { return p.name == "repo" })
+	params[repo].help += " It may be a path. The default is the repository that this server was started in."
 	return params
 }
 
 func readStart(args arguments) (desk.Command, error) {
 	options := run.Options{Mode: profiles.Mode(args.values["mode"])}
-	flags := desk.Flags(&options)
-	for _, o := range startOptions() {
-		if value := args.values[paramName(o)]; value != "" {
-			if err := flags.Lookup(o.Name).Value.Set(value); err != nil {
-				return desk.Command{}, refusal.New("%s: %v", paramName(o), err).Then("Correct it and call again.")
-			}
-		}
+	if err := setFlags(startOptions(), desk.Flags(&options), args); err != nil {
+		return desk.Command{}, err
 	}
 	c := ask.ReadRequest(args.values["request"], options)
 	if c.Verb == desk.Garbled {

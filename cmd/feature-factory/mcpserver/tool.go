@@ -2,7 +2,6 @@ package mcpserver
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -17,7 +16,7 @@ type tool struct {
 	desk.Tool
 	readOnly bool
 	params   []param
-	output   func() json.RawMessage // the schema of its structured content
+	output   outline
 	call     func(context.Context, arguments) (*mcp.CallToolResult, error)
 }
 
@@ -25,7 +24,7 @@ func (t tool) describe(name string) mcp.Tool {
 	described := mcp.NewTool(name, mcp.WithDescription(t.Help), mcp.WithTitleAnnotation(t.Title),
 		mcp.WithReadOnlyHintAnnotation(t.readOnly), mcp.WithDestructiveHintAnnotation(t.Destructive),
 		mcp.WithIdempotentHintAnnotation(t.Idempotent || t.readOnly), mcp.WithOpenWorldHintAnnotation(t.Spends))
-	described.Title = t.Title
+	described.Title, described.OutputSchema = t.Title, t.output.schema()
 	described.InputSchema.AdditionalProperties = false
 	for _, p := range t.params {
 		described.InputSchema.Properties[p.name] = p.schema()

@@ -1,11 +1,11 @@
 package mcpserver
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -25,18 +25,17 @@ var oneRunParam = param{name: "run", kind: text, required: true, help: runHelp +
 
 // tools returns a tool for each verb whose row names one, and the two that are MCP's own.
 func (d *door) tools() map[string]tool {
-	oneSchema, someSchema := sync.OnceValue(schemaOf[oneRun]), sync.OnceValue(schemaOf[someRuns])
 	tools := map[string]tool{
 		"wait_run": {
 			Tool:     desk.Tool{Title: "Wait for a run", Help: "Return a run when it changes, ends or needs an answer, or else after the timeout. Stop calling once its state is ended or waiting."},
-			readOnly: true, params: append([]param{oneRunParam}, waitParams()...), output: schemaOf[waitedRun], call: d.wait,
+			readOnly: true, params: append([]param{oneRunParam}, waitParams()...), output: runOutline.with(outline{"waiting_for": object, "events": array, "cursor": integer, "timed_out": boolean}), call: d.wait,
 		},
 		"answer_gate": {
 			Tool: desk.Tool{
 				Title: "Answer a gate", Destructive: true, Spends: true,
 				Help: "Decide the gate that a run is waiting at. Read its artifacts first. Approving pre_pr pushes the branch and opens the pull request.",
 			},
-			output: oneSchema, call: d.one(readAnswer),
+			output: runOutline, call: d.answer(readAnswer, aboutOne),
 			params: []param{
 				oneRunParam,
 				{
@@ -50,17 +49,21 @@ func (d *door) tools() map[string]tool {
 		},
 	}
 	for _, row := range desk.Verbs {
-		t := tool{Tool: row.Tool, readOnly: row.Verb.Reads(), params: paramsOf(row), output: someSchema, call: d.some(readAs(row))}
+		t := tool{Tool: row.Tool, readOnly: row.Verb.Reads(), params: paramsOf(row), output: runOutline.with(outline{"runs": array}), call: d.answer(readAs(row), aboutSome)}
 		switch {
 		case row.Tool.Name == "":
 			continue
 		case row.Verb == desk.Start:
-			t.params, t.call = startParams(row), d.some(readStart)
+			t.params, t.call = startParams(row), d.answer(readStart, aboutSome)
 		case row.Verb == desk.List:
-			t.params = []param{{name: "limit", kind: integer, help: "The most runs to return. By default, as many as fit a short message."}}
-			t.output = schemaOf[runList]
+			t.params = append(flagParams(desk.Filters), param{name: "limit", kind: integer, help: "The most runs to return. By default, as many as fit a short message."})
+			t.output, t.call = outline{"runs": array}, d.answer(readList, aboutSome)
+		case row.Verb == desk.Diff:
+			t.output, t.call = outline{"stat": text, "patch": text, "cut": boolean}, d.answer(readAs(row), diffResult)
+		case row.Verb == desk.Pause:
+			t.output = outline{}
 		case row.Run == desk.OneRun || row.Run == desk.OptionalRun:
-			t.output, t.call = oneSchema, d.one(readAs(row))
+			t.output, t.call = runOutline, d.answer(readAs(row), aboutOne)
 		}
 		tools[row.Tool.Name] = t
 	}
@@ -85,21 +88,28 @@ func operandName(row desk.Row) string {
 	if row.Takes == desk.Reason {
 		return "reason"
 	}
-	return "text"
+	return cmp.Or(strings.ToLower(row.Takes.Word()), "text")
 }
 
 // A reading turns a call's arguments into a request to the desk.
 type reading func(arguments) (desk.Command, error)
 
 func readAs(row desk.Row) reading {
-	return func(args arguments) (c desk.Command, err error) {
-		c = desk.Command{Verb: row.Verb, Run: args.values["run"], Text: args.values[operandName(row)]}
-		if row.Run == desk.RunOrAll && strings.EqualFold(c.Run, "all") {
+	return func(args arguments) (desk.Command, error) {
+		c := desk.Command{Verb: row.Verb, Run: args.values["run"], Text: args.values[operandName(row)]}
+		if row.Run.TakesAll() && strings.EqualFold(c.Run, "all") {
 			c.Run, c.All = "", true
 		}
-		c.Limit, err = args.whole("limit", 1, 0)
-		return c, err
+		return c, nil
 	}
+}
+
+func readList(args arguments) (c desk.Command, err error) {
+	c.Verb = desk.List
+	if c.Limit, err = args.whole("limit", 1, 0); err == nil {
+		err = setFlags(desk.Filters, desk.FilterFlags(&c.Filter), args)
+	}
+	return c, err
 }
 
 func readAnswer(args arguments) (desk.Command, error) {
@@ -109,58 +119,25 @@ func readAnswer(args arguments) (desk.Command, error) {
 	return c, err
 }
 
-// do sees a command through even if its client leaves, since mcp-go cancels
-// every call at the end of the input.
-func (d *door) do(ctx context.Context, read reading, args arguments) (desk.Command, desk.Reply, error) {
-	c, err := read(args)
-	if err != nil {
-		return c, desk.Reply{}, err
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commandLimit)
-	defer cancel()
-	reply, err := d.service.Do(ctx, c)
-	if err != nil && ctx.Err() != nil {
-		err = fmt.Errorf("the service gave no answer in %s, and may yet act on this call; check with list_runs", wording.Span(commandLimit))
-	}
-	return c, reply, err
-}
-
 type handler = func(context.Context, arguments) (*mcp.CallToolResult, error)
 
-// one makes the handler of a verb that is about one run.
-func (d *door) one(read reading) handler {
+// answer makes the handler of a verb. It sees a command through even if its client
+// leaves, since mcp-go cancels every call at the end of the input.
+func (d *door) answer(read reading, result func(context.Context, desk.Command, desk.Reply) *mcp.CallToolResult) handler {
 	return func(ctx context.Context, args arguments) (*mcp.CallToolResult, error) {
-		c, reply, err := d.do(ctx, read, args)
+		c, err := read(args)
 		if err != nil {
 			return nil, err
 		}
-		out := oneRun{safe(reply.Runs[0]), wording.MCP.Reply(c, reply)}
-		return resultAbout(ctx, out.View, out, out.Message), nil
-	}
-}
-
-// some makes the handler of a verb that may be about several runs.
-func (d *door) some(read reading) handler {
-	return func(ctx context.Context, args arguments) (*mcp.CallToolResult, error) {
-		c, reply, err := d.do(ctx, read, args)
-		if err != nil {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commandLimit)
+		defer cancel()
+		switch reply, err := d.service.Do(ctx, c); {
+		case err == nil:
+			return result(ctx, c, reply), nil
+		case ctx.Err() != nil:
+			return nil, fmt.Errorf("the service gave no answer in %s, and may yet act on this call; check with list_runs", wording.Span(commandLimit))
+		default:
 			return nil, err
 		}
-		out := someRuns{Message: wording.MCP.Reply(c, reply)}
-		if reply.Standby != "" {
-			out.Message += "\nThis was done without the service, because " + reply.Standby
-		}
-		for _, a := range reply.Admissions {
-			out.Admissions = append(out.Admissions, admission{a.Run, a.How, wording.Problem(a)})
-		}
-		if !reply.Listing && !c.All && len(reply.Admissions) <= 1 && len(reply.Runs) == 1 {
-			out.View = new(safe(reply.Runs[0]))
-			return resultAbout(ctx, *out.View, out, out.Message), nil
-		}
-		out.Runs = make([]desk.View, len(reply.Runs))
-		for i, v := range reply.Runs {
-			out.Runs[i] = safe(v)
-		}
-		return mcp.NewToolResultStructured(out, out.Message), nil
 	}
 }

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/pflag"
+	"golang.org/x/term"
+
+	"feature-factory/mesh/wording"
+	"feature-factory/prime/desk"
+)
+
+func diffCommand(row desk.Row) command {
+	return command{
+		name: row.Name, usage: "[--json] " + row.Arguments(), summary: row.Summary + ", as a patch",
+		examples: []string{"diff " + row.Example, "diff 42 | less", "diff 42 > work.patch"},
+		setup: func(flags *pflag.FlagSet) action {
+			asJSON := jsonFlag(flags)
+			return func(ctx context.Context, a *app, args []string) error {
+				c, err := verb{row}.command(ctx, a, flags, args)
+				if err != nil {
+					return err
+				}
+				_, reply, err := a.do(ctx, c)
+				if err != nil {
+					return err
+				}
+				if *asJSON {
+					return a.printJSON(reply.Work)
+				}
+				return a.printWork(wording.Shell.View(reply.Runs[0]), *reply.Work)
+			}
+		},
+	}
+}
+
+// printWork keeps standard output for the patch, which only a terminal gets without its control characters.
+func (a *app) printWork(v wording.View, w desk.Work) error {
+	if fmt.Fprintln(a.stderr, v.DiffHeading(w)); w.Stat != "" {
+		fmt.Fprintf(a.stderr, "%s\n\n", wording.Plain(w.Stat))
+	}
+	if f, ok := a.stdout.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
+		w.Patch = wording.Plain(w.Patch)
+	}
+	_, err := fmt.Fprint(a.stdout, w.Patch)
+	if w.Cut {
+		fmt.Fprintln(a.stderr, v.DiffCut(w))
+	}
+	return err
+}

@@ -1,0 +1,34 @@
+package mcpserver
+
+import (
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"feature-factory/prime/desk"
+	"feature-factory/prime/refusal"
+)
+
+func paramName(flag string) string { return strings.ReplaceAll(flag, "-", "_") }
+
+// flagParams returns an argument for each of a table's flags.
+func flagParams[T any](table []desk.Flag[T]) (params []param) {
+	kinds := map[desk.ValueKind]kind{desk.Word: text, desk.Count: integer, desk.BigCount: integer, desk.Amount: number, desk.Switch: boolean}
+	for _, f := range table {
+		help := strings.ToUpper(f.Help[:1]) + strings.ReplaceAll(f.Help[1:], "`", "") + "."
+		params = append(params, param{name: paramName(f.Name), kind: kinds[f.Kind], units: f.Kind == desk.BigCount, help: help})
+	}
+	return params
+}
+
+// setFlags gives a table's flags the values of their arguments.
+func setFlags[T any](table []desk.Flag[T], flags *pflag.FlagSet, args arguments) error {
+	for _, f := range table {
+		if value := args.values[paramName(f.Name)]; value != "" {
+			if err := flags.Lookup(f.Name).Value.Set(value); err != nil {
+				return refusal.New("%s: %v", paramName(f.Name), err).Then("Correct it and call again.")
+			}
+		}
+	}
+	return nil
+}

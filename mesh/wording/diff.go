@@ -1,0 +1,99 @@
+package wording
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"feature-factory/prime/desk"
+	"feature-factory/prime/supervisor"
+)
+
+// maxResult is how much an MCP client is given to carry in its context.
+const maxResult = 40_000
+
+// DiffHeading words what a run's diff is of, and what it leaves out.
+func (v View) DiffHeading(w desk.Work) string {
+	var what string
+	switch w.Source {
+	case supervisor.FromSandbox:
+		what = "its sandbox against " + v.Base
+	case supervisor.FromBranch:
+		what = v.Branch + " in the checkout against " + v.Base
+	case supervisor.FromClone:
+		what = "its clone against the pull request's head"
+	case supervisor.FromCheck:
+		what = "its change to the pull request, as it was checked"
+	}
+	if w.Path != "" {
+		what = inline(w.Path, 200) + " in " + what
+	}
+	parts := []string{v.ID + " diff: " + what}
+	switch {
+	case w.Patch != "" || w.Cut:
+	case w.Source == supervisor.FromBranch:
+		parts = append(parts, fmt.Sprintf("%s has all of it by now. See %s", v.Base, v.PRURL))
+	default:
+		parts = append(parts, "Nothing has changed.")
+	}
+	if len(w.Unmerged) > 0 {
+		parts = append(parts, "Slices not merged into it yet: "+few(inlineAll(w.Unmerged, 60)))
+	}
+	if len(w.Revised) > 0 {
+		parts = append(parts, fmt.Sprintf("The pull request has since been moved by %s, which this may lack. See %s", few(w.Revised), v.PRURL))
+	}
+	if w.Revising != "" {
+		parts = append(parts, "A revision works on it now: "+v.door.command("diff "+w.Revising))
+	}
+	return strings.Join(parts, "\n")
+}
+
+// DiffCut says how to get more of a patch that is cut.
+func (v View) DiffCut(w desk.Work) string {
+	switch {
+	case w.Path == "" || strings.Contains(w.Stat, "\n"):
+		return "The patch is cut. For one file: " + v.door.command("diff "+v.ID+" PATH")
+	case v.door != Shell:
+		return "The patch is cut. For more, in a shell: " + Shell.command("diff "+v.ID+" PATH")
+	default:
+		return "The patch is cut. Read the rest with git."
+	}
+}
+
+// Diff words a run's work with as much of its patch as the door has room for, and
+// returns that part of the work, safe to show.
+func (v View) Diff(w desk.Work) (string, desk.Work) {
+	room := maxMessage
+	if v.door != Mesh {
+		room = maxResult
+	}
+	parts := []string{v.DiffHeading(w)}
+	w.Path, w.Stat, w.Patch, w.Unmerged = verbatim(w.Path), Plain(w.Stat), Plain(w.Patch), inlineAll(w.Unmerged, 120)
+	if w.Stat != "" {
+		parts = append(parts, quote(briefStat(w.Stat, room/3)))
+	}
+	room -= len(strings.Join(parts, "\n")) + len(v.DiffCut(w)) + len("\nPatch:\n\n")
+	fitting := 0
+	for line := range strings.Lines(w.Patch) {
+		if room -= len("> ") + len(line); room < 0 {
+			break
+		}
+		fitting += len(line)
+	}
+	if w = w.Head(fitting); w.Patch != "" {
+		parts = append(parts, "Patch:", quote(w.Patch))
+	}
+	if w.Cut {
+		parts = append(parts, v.DiffCut(w))
+	}
+	return strings.Join(parts, "\n"), w
+}
+
+// briefStat drops a stat's padding, which a phone would wrap, and then its last files. The line of sums stays.
+func briefStat(stat string, limit int) string {
+	rows := inlineAll(strings.Split(stat, "\n"), minLine)
+	for len(rows) > 2 && len(quote(strings.Join(rows, "\n"))) > limit {
+		rows = slices.Replace(rows, len(rows)-3, len(rows)-1, "…")
+	}
+	return strings.Join(rows, "\n")
+}

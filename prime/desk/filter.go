@@ -1,0 +1,109 @@
+package desk
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"feature-factory/prime/factory"
+	"feature-factory/prime/journal"
+	"feature-factory/prime/refusal"
+	"feature-factory/prime/run"
+	"feature-factory/prime/util/clip"
+)
+
+// A Filter narrows a [List] to the runs that meet all of its fields. A zero field excludes none.
+type Filter struct {
+	Repo    string // a name, or a path
+	State   run.State
+	Outcome run.Outcome
+	Asker   string // the latest
+	// These are for [ParseTime]. A live run has its end ahead of it, so Since keeps it and
+	// Before does not. For the next page, Before is the last run's View.Ended in [time.RFC3339Nano].
+	Since, Before string
+}
+
+// The values that a [Filter] can have.
+var (
+	States   = []run.State{run.Queued, run.Starting, run.Working, run.Waiting, run.Finishing, run.Following, run.Ended}
+	Outcomes = []run.Outcome{run.Completed, run.Partial, run.Blocked, run.NeedsHuman, run.OutOfBudget, run.Cancelled, run.Failed}
+)
+
+// Filters lists the options of a [List], in the order that help shows them.
+var Filters = []Flag[Filter]{
+	{"repo", Word, "only in the repository with this `NAME` or path", func(f *Filter) setter { return setOnce(&f.Repo, parseName) }},
+	{"state", Word, "only in this `STATE`: " + choices(States), func(f *Filter) setter { return setOnce(&f.State, parseOneOf(States)) }},
+	{"outcome", Word, "only with this `OUTCOME`: " + choices(Outcomes), func(f *Filter) setter { return setOnce(&f.Outcome, parseOneOf(Outcomes)) }},
+	{"asker", Word, "only those last asked for by this `PEER`, or by operator, or by me", func(f *Filter) setter { return setOnce(&f.Asker, parseName) }},
+	{"since", Word, "only the live ones, and those ended since `TIME`: 8h, 2d, today, yesterday, 18:00, a date or RFC 3339", func(f *Filter) setter { return setOnce(&f.Since, parseMoment) }},
+	{"before", Word, "only those ended before `TIME`", func(f *Filter) setter { return setOnce(&f.Before, parseMoment) }},
+}
+
+// FilterFlags returns the filters, bound to f.
+func FilterFlags(f *Filter) *pflag.FlagSet { return bind(Filters, f) }
+
+// FilterNames lists the filters as they are typed.
+func FilterNames() string {
+	var names []string
+	for _, f := range Filters {
+		names = append(names, "--"+f.Name)
+	}
+	return strings.Join(names, ", ")
+}
+
+// resolve returns the journal's filter for a call's.
+func (d Desk) resolve(c call) (filter journal.Filter, err error) {
+	f, now := c.Filter, time.Now()
+	if f.Outcome != "" && f.State != "" && f.State != run.Ended {
+		return filter, refusal.New("a run that is %s has no outcome yet", f.State).Then("Leave out --state or --outcome.")
+	}
+	filter = journal.Filter{Scope: d.scope(c.caller), Outcome: f.Outcome, Asker: strings.TrimPrefix(f.Asker, "@")}
+	switch strings.ToLower(f.Asker) { // a peer of such a name is written with its @
+	case "me":
+		filter.Asker = c.caller.String()
+	case "operator":
+		filter.Asker = run.Party{}.String()
+	}
+	for moment, text := range map[*time.Time]string{&filter.Since: f.Since, &filter.Before: f.Before} {
+		if text == "" {
+			continue
+		}
+		if *moment, err = ParseTime(text, now); err != nil {
+			return filter, refusal.New("%v", err)
+		}
+	}
+	if f.Repo != "" {
+		filter.RepoName, filter.Checkouts, err = d.resolveRepo(c, f.Repo)
+	}
+	return filter, err
+}
+
+// resolveRepo returns the name or else the checkouts that a filter's repository stands for.
+// It need not be served, nor exist any more, if the caller can see a run of it.
+func (d Desk) resolveRepo(c call, repo string) (name string, checkouts []string, err error) {
+	hasRuns := func(filter journal.Filter) bool {
+		filter.Scope = d.scope(c.caller)
+		n, err := d.Journal().CountEnded(filter, 1)
+		return n > 0 || err != nil || slices.ContainsFunc(d.Visible(c.caller), filter.KeepsLive) // the listing will meet the same fault
+	}
+	var served []string
+	for _, r := range d.Repos() {
+		served = append(served, r.Name)
+	}
+	if listed(repo, served...) || hasRuns(journal.Filter{RepoName: repo}) {
+		return repo, nil, nil
+	}
+	if root, ok := d.Checkout(c.asker, repo); ok {
+		return "", factory.Worktrees(root), nil
+	}
+	if hasRuns(journal.Filter{Checkouts: []string{repo}}) {
+		return "", []string{repo}, nil
+	}
+	unknown := refusal.New("there is no repository %q here", clip.Head(repo, 200))
+	if len(served) == 0 {
+		return "", nil, unknown.Then("Give a name that `list` shows, or a checkout's path.")
+	}
+	return "", nil, unknown.Then("Give one of %s, or a checkout's path.", strings.Join(served, ", "))
+}

@@ -1,0 +1,78 @@
+package journal
+
+import (
+	"cmp"
+	"database/sql"
+	"slices"
+	"strings"
+	"time"
+
+	"feature-factory/prime/run"
+)
+
+// A Scope is the runs that someone may see: those in some repositories, and those that they asked for.
+type Scope struct {
+	Repos []string
+	Asker *run.Party // nil for someone who cannot have asked
+}
+
+// A Filter chooses among the runs. A zero field excludes none.
+type Filter struct {
+	Scope     *Scope
+	Checkouts []string // any of these top levels
+	RepoName  string   // in any letter case
+	Asker     string   // the latest, as [run.Party.String] gives it; likewise
+	Outcome   run.Outcome
+	Since     time.Time // ended at or after this time, or not yet
+	Before    time.Time // ended before this time
+}
+
+// KeepsLive reports whether the filter chooses a run that has not ended. It takes no account of Scope.
+func (f Filter) KeepsLive(r *run.Run) bool {
+	is := func(want, name string) bool { return want == "" || strings.EqualFold(want, name) }
+	return f.Outcome == "" && f.Before.IsZero() && is(f.RepoName, r.RepoName) && is(f.Asker, r.Asker().String()) &&
+		(f.Checkouts == nil || slices.Contains(f.Checkouts, r.Repo))
+}
+
+// ended returns the condition for the ended runs that the filter chooses. It names
+// only the fields that are set, so that SQLite can take the index of one.
+func (f Filter) ended() (condition string, args []any) {
+	condition = `ended IS NOT NULL`
+	and := func(set bool, term string, values ...any) {
+		if set {
+			condition, args = condition+` AND `+term, append(args, values...)
+		}
+	}
+	and(f.Checkouts != nil, `repo IN (SELECT value FROM json_each(?))`, asJSON{f.Checkouts})
+	and(f.RepoName != "", `repo_name = ?`, f.RepoName)
+	and(f.Asker != "", `asker = ?`, f.Asker)
+	and(f.Outcome != "", `outcome = ?`, f.Outcome)
+	and(!f.Since.IsZero(), `ended >= ?`, nanoseconds(f.Since))
+	and(!f.Before.IsZero(), `ended < ?`, nanoseconds(f.Before))
+	if s := f.Scope; s != nil {
+		who := *cmp.Or(s.Asker, &run.Party{})
+		and(true, `(repo IN (SELECT value FROM json_each(?)) OR ? AND EXISTS (
+			SELECT 1 FROM askers WHERE askers.run = runs.id AND (askers.id != '' AND askers.id = ? OR name = ? AND circle = ?)))`,
+			asJSON{s.Repos}, s.Asker != nil, who.ID, who.Name, who.Circle)
+	}
+	return condition, args
+}
+
+// nanoseconds is [time.Time.UnixNano], but saturates where that would overflow.
+func nanoseconds(t time.Time) int64 { return int64(t.Sub(time.Unix(0, 0))) }
+
+// Ended returns up to limit of the runs that ended last, newest first, without
+// their requests' texts. A nil filter chooses every run.
+func (j *Journal) Ended(filter *Filter, limit int) ([]run.Run, error) {
+	condition, args := cmp.Or(filter, &Filter{}).ended()
+	return queryAll[run.Run](j, `SELECT run FROM runs WHERE `+condition+` ORDER BY ended DESC LIMIT ?`, append(args, limit)...)
+}
+
+// CountEnded returns how many runs Ended would, without reading them.
+func (j *Journal) CountEnded(filter Filter, limit int) (int, error) {
+	condition, args := filter.ended()
+	return first(scanAll(j, func(rows *sql.Rows) (n int, err error) {
+		err = rows.Scan(&n)
+		return n, err
+	}, `SELECT count(*) FROM (SELECT 1 FROM runs WHERE `+condition+` LIMIT ?)`, append(args, limit)...))
+}
