@@ -135,13 +135,14 @@ func (f *forge) read() *pull.Look {
 
 // follow is one turn of the parent's loop.
 func (f *forge) follow() {
-	was, revisions := f.parent.run, f.runs()
-	change, _ := f.apply(f.parent, Pulled{Look: f.read(), Revisions: revisions})
+	was, revisions, look := f.parent.run, f.runs(), f.read()
+	change, _ := f.apply(f.parent, Pulled{Look: look, Revisions: revisions})
 	r, live := change.Run, slices.ContainsFunc(revisions, func(r Run) bool { return r.State != Ended })
 	if until := r.Terms.Follow.Complete().Until; was.State == Following && r.End.Outcome == Completed && f.pull.State != github.Merged {
 		f.promise(until == profiles.UntilPR || until == profiles.UntilGreen && f.color == pull.Green, "it completed with %s checks, and no merge", f.color)
 		f.promise(!live, "it completed while a revision was live")
 	}
+	f.promise(was.State != Following || look.Pull.State != github.Merged || r.End.Outcome == Completed, "a merge was reported as %s", r.End.Outcome)
 	f.promise(r.State != Ended || was.State == Ended || !slices.ContainsFunc(revisions, Run.Dependent), "a round outlived its parent")
 	if change.Effect == None || f.crashes() {
 		return
@@ -327,6 +328,8 @@ func (f *forge) happenTo(r *reviser) {
 		f.work(r)
 	case n < 96:
 		f.answer(r, []Decision{Approve, Approve, Approve, Approve, Changes, Changes, Stop}[f.IntN(7)])
+	case n < 97 && f.pull.State == github.Open && r.run.Revision.Stage == Pushing:
+		f.pull.State = github.Merged
 	case n < 98:
 		_, _ = f.apply(r.world, Steer{Text: fmt.Sprintf("steer %d.", len(f.trace))})
 	case n < 99:

@@ -489,12 +489,13 @@ func TestNewsOfQuietPullRequestsComesThroughTheFeed(t *testing.T) {
 		t.Errorf("the news took %v, and %d requests for other pull requests", time.Since(began), now-others)
 	}
 
-	quiet()
-	began = time.Now()
-	h.push("feature/1", "README.md", "# Ours\n")
-	h.push("main", "README.md", "# Theirs\n")
 	found, err := h.Named("1")
 	must(t, err)
+	head := h.push("feature/1", "README.md", "# Ours\n")
+	h.following(found[0].ID, func(s pull.State) bool { return s.Head == head && time.Since(s.Stirred) > h.cfg.Rules.Pull.Recent })
+	quiet()
+	began = time.Now()
+	h.push("main", "README.md", "# Theirs\n")
 	if h.round(found[0].ID, 1); time.Since(began) > 2*lookShare {
 		t.Errorf("the conflict took %v", time.Since(began))
 	}
