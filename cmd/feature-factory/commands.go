@@ -18,7 +18,7 @@ func commands() []command {
 
 	return append(all,
 		watchCommand(), logsCommand(), launchCommand(), profilesCommand(),
-		mcpCommand(),
+		webCommand(), mcpCommand(),
 		setupCommand(), doctorCommand(), serviceCommand(), dispatchCommand(),
 		demoCommand(), versionCommand(),
 	)

@@ -67,8 +67,8 @@ func (v View) PullState() string {
 	}
 }
 
-// pullFacts words a followed pull request's checks, reviews and rounds.
-func (v View) pullFacts() []string {
+// PullFacts words a followed pull request's checks, reviews and rounds.
+func (v View) PullFacts() []string {
 	p, facts := v.Pull, []string{v.PullState()}
 	if len(p.ApprovedBy) > 0 {
 		facts = append(facts, "approved by "+few(p.ApprovedBy))
@@ -104,8 +104,8 @@ func (v View) review() string {
 	}
 }
 
-// revised words what a revision has done to its pull request.
-func (v View) revised() string {
+// Revised words what a revision has done to its pull request.
+func (v View) Revised() string {
 	r := v.Revision
 	if r.Pushed == "" {
 		return "Nothing changed: " + r.Summary

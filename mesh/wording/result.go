@@ -21,7 +21,7 @@ func (v View) Result(report string) string {
 	}
 	var revised string
 	if v.Revision != nil && (v.Outcome == run.Completed || v.Revision.Pushed != "") {
-		revised = v.revised()
+		revised = v.Revised()
 	} else if v.Revision != nil {
 		facts = "nothing was pushed; " + facts
 	}
@@ -52,7 +52,7 @@ func (v View) Copy() string {
 func (v View) facts() string {
 	var facts []string
 	if v.Pull != nil {
-		facts = v.pullFacts()
+		facts = v.PullFacts()
 	}
 	switch {
 	case v.Revision != nil:

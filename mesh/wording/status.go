@@ -122,7 +122,7 @@ func (v View) Status() string {
 	case run.Working:
 		return lines(v.Line(), v.terms())
 	case run.Following:
-		return lines(v.Line(), strings.Join(v.pullFacts()[1:], "; "), v.terms())
+		return lines(v.Line(), strings.Join(v.PullFacts()[1:], "; "), v.terms())
 	default:
 		return v.Line()
 	}

@@ -2,6 +2,7 @@ package control
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -40,6 +41,9 @@ type Client struct {
 	Env     []string // lent to the runs that it starts or resumes
 	// Role is the caller's. Whoever can open the socket is the operator, and may give up some of those rights.
 	Role desk.Role
+	// Key makes a command take effect once however many clients give it, so a client
+	// that has one is for one command. "" gives each call a key of its own.
+	Key string
 
 	// Start, if set, starts a service when none answers. Several clients may do
 	// so at once, since only one service can take the lock. It runs beside the
@@ -56,7 +60,7 @@ type Client struct {
 }
 
 func (c *Client) caller() desk.Caller {
-	return desk.Caller{Role: c.Role, Dir: c.Dir, Env: c.Env, Key: uuid.NewString()}
+	return desk.Caller{Role: c.Role, Dir: c.Dir, Env: c.Env, Key: cmp.Or(c.Key, uuid.NewString())}
 }
 
 // Do is [desk.Desk.Do].

@@ -42,6 +42,7 @@ func Serve(ctx context.Context, l net.Listener, d func() desk.Desk, version stri
 	mux := http.NewServeMux()
 	for _, m := range slices.Concat(extensions, []Handler{
 		doMethod, launchMethod, waitMethod, reportMethod, artifactMethod, logMethod, sandboxesMethod, serveMethod, infoMethod,
+		overviewMethod, dossierMethod,
 	}) {
 		m.handle(mux, d, version)
 	}

@@ -15,7 +15,7 @@ const answerLimit = 5 * time.Second
 
 // doRegardless carries out a request through the service if that works, and otherwise on standby.
 func (c *Client) doRegardless(ctx context.Context, req desk.Command) (desk.Reply, error) {
-	service := &Client{Socket: c.Socket, Version: c.Version, Dir: c.Dir, Env: c.Env, Role: c.Role}
+	service := &Client{Socket: c.Socket, Version: c.Version, Dir: c.Dir, Env: c.Env, Role: c.Role, Key: c.Key}
 	if req.Verb.Reads() { // for a cancel, a service that was started first would begin to launch the queue
 		service.Start = c.Start
 	}

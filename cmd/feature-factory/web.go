@@ -1,0 +1,61 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"os"
+
+	"github.com/spf13/pflag"
+	"golang.org/x/sync/errgroup"
+
+	"feature-factory/cmd/feature-factory/control"
+	"feature-factory/cmd/feature-factory/web"
+	"feature-factory/prime/desk"
+)
+
+func webCommand() command {
+	return command{
+		name: "web", usage: "[--port N] [--no-open]", summary: "Read gates and watch the spend in a browser",
+		examples: []string{"web", "web --port 7420 --no-open"},
+		setup: func(flags *pflag.FlagSet) action {
+			port := flags.Int("port", 0, "listen on port `N` of 127.0.0.1 (default any that is free)")
+			noOpen := flags.Bool("no-open", false, "print the link, and open no browser")
+			return func(ctx context.Context, a *app, args []string) error {
+				if len(args) > 0 {
+					return usagef("it takes no arguments")
+				} else if *port < 0 || *port > math.MaxUint16 {
+					return usagef("--port %d is not from 1 to %d", *port, math.MaxUint16)
+				}
+				server, err := web.Listen(web.Config{Port: *port, Client: pageClient})
+				if err != nil {
+					return err
+				}
+				fmt.Fprintln(a.stdout, server.Link())
+				fmt.Fprintln(a.stderr, "Whoever has that link can act as you. Ctrl-C ends the page, and the runs go on.")
+				g, ctx := errgroup.WithContext(ctx)
+				g.Go(func() error { return server.Serve(ctx) })
+				if !*noOpen && localRole() == desk.Operator {
+					if err := server.Open(ctx); err != nil {
+						fmt.Fprintf(a.stderr, "Open it yourself: %v\n", err)
+					}
+				}
+				return g.Wait()
+			}
+		},
+	}
+}
+
+// pageClient returns the client that the command line would use for a verb. What
+// it reads has this process's secrets hidden too, as with logs.
+func pageClient(verb desk.Verb) (*control.Client, error) {
+	open := commander
+	if verb.Reads() {
+		open = reader
+	}
+	c, err := open()
+	if err == nil && (verb.Reads() || verb.Awaited() || verb == desk.Resume) {
+		c.Env = os.Environ()
+	}
+	return c, err
+}

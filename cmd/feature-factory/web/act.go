@@ -1,0 +1,150 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"feature-factory/mesh/ask"
+	"feature-factory/mesh/wording"
+	"feature-factory/prime/desk"
+	"feature-factory/prime/refusal"
+	"feature-factory/prime/run"
+	"feature-factory/profiles"
+)
+
+// A receipt is what the last command came to, kept for the page to which it led.
+type receipt struct{ key, text string }
+
+// act carries out a form's command. If that is not done, the page comes back with the form as it was sent.
+func (s *Server) act(build builder) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if err := r.ParseForm(); err != nil {
+			http.Error(w, "The form cannot be read: "+err.Error(), http.StatusBadRequest)
+			return
+		}
+		sent := attempt{Values: r.PostForm}
+		c, err := readCommand(sent.Values)
+		if sure := digest(sent.Values, "key", "sure"); err == nil && c.Verb == desk.Start && sent.Values.Get("sure") != sure {
+			sent.Question, sent.Sure = startQuestion(c), sure
+			s.render(w, r, http.StatusOK, build, &page{attempt: &sent})
+			return
+		}
+		// The key covers the whole form, since one that is edited and sent again is a new command.
+		key := digest(sent.Values)
+		var reply desk.Reply
+		if err == nil {
+			reply, err = s.do(context.WithoutCancel(r.Context()), key, c) // a second click abandons the first request
+		}
+		if err != nil {
+			sent.Problem = wording.Failure(c.Verb, err)
+			s.render(w, r, http.StatusUnprocessableEntity, build, &page{attempt: &sent})
+			return
+		}
+		s.last.Store(&receipt{key, wording.Mesh.Reply(c, reply)})
+		next := *r.URL
+		if c.Verb.Awaited() && len(reply.Admissions) == 1 {
+			next = url.URL{Path: "/runs/" + reply.Admissions[0].Run}
+		}
+		query := next.Query()
+		query.Set("done", key)
+		next.RawQuery = query.Encode()
+		http.Redirect(w, r, next.RequestURI(), http.StatusSeeOther)
+	}
+}
+
+func (s *Server) do(ctx context.Context, key string, c desk.Command) (desk.Reply, error) {
+	reply, err, _ := s.acting.Do(key, func() (any, error) {
+		client, err := s.client(c.Verb)
+		if err != nil {
+			return desk.Reply{}, err
+		}
+		client.Key = "web-" + key
+		return client.Do(ctx, c)
+	})
+	return reply.(desk.Reply), err
+}
+
+// digest names a form's values, but for some fields.
+func digest(values url.Values, except ...string) string {
+	values = maps.Clone(values)
+	for _, field := range except {
+		values.Del(field)
+	}
+	sum := sha256.Sum256([]byte(values.Encode()))
+	return hex.EncodeToString(sum[:16])
+}
+
+// readCommand reads a form into the command that it stands for.
+func readCommand(values url.Values) (c desk.Command, err error) {
+	c = desk.Command{
+		Verb: desk.Verb(values.Get("verb")), Run: values.Get("run"), Gate: values.Get("gate"),
+		Text: strings.TrimSpace(strings.ReplaceAll(strings.ToValidUTF8(values.Get("text"), "\uFFFD"), "\r\n", "\n")),
+	}
+	c.All = c.Verb == desk.Resume && c.Run == ""
+	c.Seq, err = strconv.Atoi(cmp.Or(values.Get("seq"), "0"))
+	answer := slices.Contains([]desk.Verb{desk.Approve, desk.Changes, desk.Stop}, c.Verb)
+	switch {
+	case err != nil, values.Get("key") == "", answer && (c.Gate == "" || c.Seq <= 0):
+		return c, refusal.New("the form is incomplete").Then("Reload the page.")
+	case c.Verb == desk.Start:
+		return readStart(c.Text, values)
+	case answer, slices.Contains([]desk.Verb{desk.Steer, desk.Cancel, desk.Resume, desk.Retry, desk.Revise, desk.Urgent, desk.Pause}, c.Verb):
+		return c, nil
+	default:
+		return c, refusal.New("the page has no form for %.40q", c.Verb)
+	}
+}
+
+func readStart(text string, values url.Values) (desk.Command, error) {
+	var options run.Options
+	flags := desk.Flags(&options)
+	for _, o := range desk.Options {
+		value := strings.TrimSpace(values.Get(o.Name))
+		if values.Get("mode") == o.Name && isMode(o) {
+			value = "true"
+		}
+		if value == "" {
+			continue
+		}
+		if err := flags.Lookup(o.Name).Value.Set(value); err != nil {
+			return desk.Command{Verb: desk.Start}, refusal.New("%s: %v", o.Name, err)
+		}
+	}
+	c := ask.ReadRequest(text, options)
+	if c.Verb == desk.Garbled {
+		return c, &refusal.Error{Cause: c.Why}
+	}
+	return c, nil
+}
+
+func isMode(o desk.Option) bool { return slices.Contains(profiles.Modes, profiles.Mode(o.Name)) }
+
+// startQuestion says how a request has been read, before any money is spent on it.
+func startQuestion(c desk.Command) string {
+	var tickets []string
+	for _, ref := range c.References {
+		tickets = append(tickets, ref.Text)
+	}
+	what, limit := "one run for this idea", "what its profile allows"
+	if len(tickets) == 1 {
+		what = "one run for " + tickets[0]
+	} else if len(tickets) > 1 {
+		what = fmt.Sprintf("%d runs, for %s", len(tickets), strings.Join(tickets, ", "))
+	}
+	if c.Options.Repo != "" {
+		what += " in " + c.Options.Repo
+	}
+	if cost := c.Options.Budget.Cost; cost > 0 {
+		limit = wording.Dollars(cost)
+	}
+	return fmt.Sprintf("Start %s? A run may spend up to %s, and opens a pull request.", what, limit)
+}

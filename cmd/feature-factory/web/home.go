@@ -1,0 +1,116 @@
+package web
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"feature-factory/cmd/feature-factory/control"
+	"feature-factory/mesh/wording"
+	"feature-factory/prime/desk"
+	"feature-factory/prime/run"
+)
+
+// A home is the first page.
+type home struct {
+	desk.Overview
+	Waiting, Working, Following, Queued group
+
+	Needs int  // how many things need a person
+	Empty bool // there has never been a run
+	Plot  plot
+
+	Start  form
+	Queue  []form            // for the queue as a whole
+	Urgent map[string][]form // by run
+
+	Filter   desk.Filter
+	Outcomes []run.Outcome
+	// These are the addresses of other pages of results; "" if there is none.
+	OlderPage, NewestPage string
+}
+
+// A group is the live runs in one state.
+type group struct {
+	desk.Group
+	State run.State
+}
+
+func (s *Server) home(r *http.Request, c *control.Client, p *page) error {
+	query := r.URL.Query()
+	query.Del("done")
+	filter, mistake := readFilter(query)
+	o, err := c.Overview(r.Context(), desk.OverviewRequest{Whole: run.State(query.Get("all")), Filter: filter})
+	if err != nil {
+		return err
+	}
+	if mistake != nil {
+		o.Ended, o.Older, o.Refusal = nil, false, mistake.Error()
+	}
+	in := func(state run.State) group { return group{o.Live[state], state} }
+	h := home{
+		Overview: o, Waiting: in(run.Waiting), Working: in(run.Working), Following: in(run.Following), Queued: in(run.Queued),
+		Empty: len(o.Live)+len(o.Ended) == 0 && filter == desk.Filter{} && mistake == nil, Plot: newPlot(o.Days, o.Today, o.Load.DayCap),
+		Start: p.offer(form{Verb: desk.Start})[0], Urgent: map[string][]form{}, Filter: filter, Outcomes: desk.Outcomes,
+	}
+	if h.Needs = h.Waiting.Total + len(o.Parked); o.Load.Held != "" {
+		h.Needs++
+	}
+	if o.Load.Paused != "" || o.Load.Held != "" {
+		h.Queue = p.offer(form{
+			Verb: desk.Resume, Label: "Resume the queue", Button: "Resume the queue", Tone: "primary",
+			Warning: "Queued runs will start and spend, and so will any that a hold had ended.",
+		})
+	} else {
+		h.Queue = p.offer(form{Verb: desk.Pause, Label: "Pause the queue", Warning: "Nothing new will start, for anyone. Runs at work go on.", Prompt: "Why", Button: "Pause"})
+	}
+	for _, v := range h.Queued.Runs {
+		if !v.Urgent {
+			h.Urgent[v.ID] = p.offer(form{Verb: desk.Urgent, Run: v.ID, Button: "Make urgent"})
+		}
+	}
+	if o.Older {
+		h.OlderPage = resultsBefore(query, o.Ended[len(o.Ended)-1].Ended.Format(time.RFC3339Nano))
+	}
+	if filter.Before != "" {
+		h.NewestPage = resultsBefore(query, "")
+	}
+
+	p.template, p.Title, p.Body, p.Live = "home", o.Name, h, true
+	if h.Needs > 0 {
+		p.Title = fmt.Sprintf("(%d) %s", h.Needs, o.Name)
+	}
+	return nil
+}
+
+func readFilter(query url.Values) (f desk.Filter, err error) {
+	flags := desk.FilterFlags(&f)
+	for _, filter := range desk.Filters {
+		if value := query.Get(filter.Name); value != "" {
+			if err := flags.Lookup(filter.Name).Value.Set(value); err != nil {
+				return f, fmt.Errorf("%s: %w", filter.Name, err)
+			}
+		}
+	}
+	return f, nil
+}
+
+func resultsBefore(query url.Values, moment string) string {
+	query = maps.Clone(query)
+	query.Set("before", moment)
+	maps.DeleteFunc(query, func(_ string, values []string) bool { return values[0] == "" })
+	return "/?" + query.Encode() + "#results"
+}
+
+// Options returns those of a start that the form has no field of their own for. A page has nobody to notify.
+func (home) Options() []desk.Option {
+	return slices.DeleteFunc(slices.Clone(desk.Options), func(o desk.Option) bool {
+		return isMode(o) || slices.Contains([]string{"repo", "max-cost", "until", "notify"}, o.Name)
+	})
+}
+
+// Summary words how busy the factory is.
+func (h home) Summary() string { return wording.Load(h.Load) }

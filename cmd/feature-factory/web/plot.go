@@ -1,0 +1,48 @@
+package web
+
+import (
+	"math"
+	"slices"
+	"time"
+)
+
+// The plot's measures, in the units of its viewBox.
+const (
+	plotWidth  = 280.0
+	plotHeight = 96.0
+	barGap     = 4.0
+)
+
+// A plot is the spend by day, laid out for SVG.
+type plot struct {
+	Bars  []bar
+	Total float64
+	Peak  float64
+	Cap   float64 // 0 is none
+	CapY  float64
+}
+
+// A bar is one day.
+type bar struct {
+	Day                 time.Time
+	Cost                float64
+	X, Y, Width, Height float64
+	Capped              bool
+}
+
+func newPlot(days []float64, today time.Time, limit float64) plot {
+	p := plot{Cap: limit, Peak: slices.Max(days)}
+	tenths := func(x float64) float64 { return math.Round(x*10) / 10 }
+	height := func(cost float64) float64 { return tenths(plotHeight * cost / max(p.Peak, limit, 0.01)) }
+	p.CapY = tenths(plotHeight - height(limit))
+	step := plotWidth / float64(len(days))
+	for i, cost := range days {
+		h := max(height(cost), 1) // a day without spend keeps its place
+		p.Total += cost
+		p.Bars = append(p.Bars, bar{
+			Day: today.AddDate(0, 0, i+1-len(days)), Cost: cost, Capped: limit > 0 && cost >= limit,
+			X: tenths(float64(i)*step + barGap/2), Y: tenths(plotHeight - h), Width: tenths(step - barGap), Height: h,
+		})
+	}
+	return p
+}

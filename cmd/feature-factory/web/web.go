@@ -1,0 +1,88 @@
+// Package web is the browser's door: pages that show the factory, and forms that give it commands.
+//
+// It is a client of the service's socket, and listens on loopback only. It guarantees that:
+//
+//   - nothing is shown or done without the link's token, nor for another host or origin;
+//   - other people's text stays text, and a page loads nothing from elsewhere;
+//   - an answer is for the showing of the gate that was on the page, and a form that is sent twice acts once;
+//   - looking starts no service.
+//
+// Every form works without scripts. The one script updates a page in place.
+package web
+
+import (
+	"context"
+	"crypto/rand"
+	"embed"
+	"errors"
+	"fmt"
+	"html/template"
+	"net"
+	"net/http"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"feature-factory/cmd/feature-factory/control"
+	"feature-factory/prime/desk"
+)
+
+//go:embed assets templates
+var files embed.FS
+
+// Config says how the pages reach the factory.
+type Config struct {
+	Port int // 0 is any that is free
+	// Client returns a new client that is fit for the verb. That for a verb
+	// which only reads must start no service.
+	Client func(desk.Verb) (*control.Client, error)
+}
+
+// A Server serves the pages to whoever has its link.
+type Server struct {
+	client    func(desk.Verb) (*control.Client, error)
+	listener  net.Listener
+	token     string
+	templates *template.Template
+	markdown  markdown
+
+	acting singleflight.Group // by key, so that a double click's second half waits for its first
+	last   atomic.Pointer[receipt]
+}
+
+// Listen opens the port. The caller must go on to call [Server.Serve], which closes it.
+func Listen(cfg Config) (*Server, error) {
+	s := &Server{client: cfg.Client, token: rand.Text(), markdown: newMarkdown()}
+	var err error
+	if s.templates, err = template.New("").Funcs(s.functions()).ParseFS(files, "templates/*.html"); err != nil {
+		return nil, err
+	}
+	s.listener, err = net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(cfg.Port)))
+	return s, err
+}
+
+// Link returns the address of the first page. Whoever has it can do all that the client can.
+func (s *Server) Link() string { return fmt.Sprintf("http://%s/?token=%s", s.listener.Addr(), s.token) }
+
+// Serve answers requests until ctx is done.
+func (s *Server) Serve(ctx context.Context) error {
+	mux := http.NewServeMux()
+	mux.Handle("GET /{$}", s.show(s.home))
+	mux.Handle("POST /{$}", s.act(s.home))
+	mux.Handle("GET /runs/{run}", s.show(s.run))
+	mux.Handle("POST /runs/{run}", s.act(s.run))
+	mux.Handle("GET /runs/{run}/diff", s.show(s.diff))
+	mux.Handle("GET /runs/{run}/report", s.show(s.report))
+	mux.Handle("GET /runs/{run}/patch", s.plain(patch))
+	mux.Handle("GET /runs/{run}/artifact", s.plain(artifact))
+	mux.Handle("GET /assets/{file}", http.FileServerFS(files))
+
+	server := &http.Server{Handler: s.guard(mux), ReadHeaderTimeout: 10 * time.Second}
+	defer context.AfterFunc(ctx, func() { server.Close() })()
+	if err := server.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}

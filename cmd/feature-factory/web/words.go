@@ -1,0 +1,170 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"html/template"
+	"path"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"feature-factory/mesh/wording"
+	"feature-factory/prime/desk"
+	"feature-factory/prime/factory"
+	"feature-factory/prime/github"
+	"feature-factory/prime/pull"
+	"feature-factory/prime/redact"
+	"feature-factory/prime/run"
+	"feature-factory/prime/util/clip"
+)
+
+// functions returns what the templates may call.
+func (s *Server) functions() template.FuncMap {
+	return template.FuncMap{
+		"view": wording.Mesh.View, "dollars": wording.Dollars, "span": wording.Span, "count": wording.Count, "event": wording.TimelineEntry,
+		"markdown": s.markdown.render, "visible": visible, "brief": brief, "ago": ago, "clock": clock,
+		"asks": asks, "standing": standing, "tone": tone, "phases": phases, "merged": merged, "gauges": gauges, "cost": costGauge,
+		"isWebLink": isWebLink, "base": path.Base,
+		"isSwitch": func(o desk.Option) bool { return o.Kind == desk.Switch },
+		"help":     func(o desk.Option) string { return strings.ReplaceAll(o.Help, "`", "") },
+	}
+}
+
+// visible spells out the characters that could hide or reorder what a person reads,
+// and drops the credentials of URLs. Unlike [wording.Plain] it changes no code.
+func visible(text string) string {
+	text = redact.URLs(strings.ReplaceAll(text, "\r\n", "\n"))
+	hidden := func(r rune) bool {
+		return unicode.IsControl(r) && r != '\n' && r != '\t' || r > unicode.MaxLatin1 && unicode.Is(unicode.Bidi_Control, r)
+	}
+	if !strings.ContainsFunc(text, hidden) {
+		return text
+	}
+	var out strings.Builder
+	for _, r := range text {
+		if hidden(r) {
+			fmt.Fprintf(&out, "‹%U›", r)
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+// brief returns as much of a text as a row has room for.
+func brief(text string) string { return clip.Head(strings.Join(strings.Fields(text), " "), 240) }
+
+func ago(t time.Time) string {
+	switch since := time.Since(t); {
+	case since < time.Minute:
+		return "just now"
+	case since < time.Hour:
+		return wording.Span(since.Truncate(time.Minute)) + " ago"
+	case since < 24*time.Hour:
+		return wording.Span(since.Truncate(time.Hour)) + " ago"
+	default:
+		return t.Local().Format("Jan 2")
+	}
+}
+
+// clock words a moment by its time, and by its date too unless that is today's.
+func clock(t time.Time) string {
+	if t = t.Local(); t.Format(time.DateOnly) == time.Now().Format(time.DateOnly) {
+		return t.Format("15:04")
+	}
+	return t.Format("Jan 2 15:04")
+}
+
+// asks words what a waiting run asks.
+func asks(v wording.View) string {
+	switch gate := v.Wait.Gate; gate {
+	case "":
+		return "The driver has a question"
+	case "pre_pr":
+		return "Open the pull request?"
+	case run.PushGate:
+		return "Push this revision?"
+	default:
+		return "Approve the " + gate + "?"
+	}
+}
+
+// standing returns the one word for where a run stands.
+func standing(v wording.View) string { return cmp.Or(string(v.Outcome), string(v.State)) }
+
+// tone returns the class that colors where a run stands.
+func tone(v wording.View) string {
+	switch p := v.Pull; {
+	case v.State == run.Following && (p.Checks == pull.Red || p.Conflict):
+		return "bad"
+	case v.State == run.Following && (p.Checks == pull.Green || p.State == github.Merged), v.Outcome == run.Completed:
+		return "good"
+	case v.State == run.Waiting, v.Outcome == run.NeedsHuman, v.Outcome == run.OutOfBudget, v.Outcome == run.Partial:
+		return "warn"
+	case v.State == run.Queued, v.Outcome == run.Cancelled:
+		return "idle"
+	case v.State == run.Ended:
+		return "bad"
+	default:
+		return "busy"
+	}
+}
+
+// A step is one phase of the factory's, as a run has or has not come to it.
+type step struct {
+	Phase factory.Phase
+	Class string // "done", "now" or ""
+}
+
+func phases(v wording.View) (steps []step) {
+	now := slices.Index(factory.Phases, v.Phase)
+	for i, phase := range factory.Phases {
+		s := step{Phase: phase}
+		if i < now || v.PRURL != "" {
+			s.Class = "done"
+		} else if i == now {
+			s.Class = "now"
+		}
+		steps = append(steps, s)
+	}
+	return steps
+}
+
+func merged(all []factory.Slice) (n int) {
+	for _, s := range all {
+		if s.Status == "merged" {
+			n++
+		}
+	}
+	return n
+}
+
+// A gauge is what a run has spent against one of its caps.
+type gauge struct {
+	Name, Spent string
+	Cap         string // "" is none
+	Percent     int
+}
+
+func newGauge[T int | float64 | time.Duration](name string, spent, limit T, word func(T) string) gauge {
+	g := gauge{Name: name, Spent: word(spent)}
+	if limit > 0 {
+		g.Cap, g.Percent = word(limit), int(min(100*float64(spent)/float64(limit), 100))
+	}
+	return g
+}
+
+func costGauge(spent, limit float64) gauge { return newGauge("Cost", spent, limit, wording.Dollars) }
+
+// gauges returns a run's, with cost and time first.
+func gauges(v wording.View) []gauge {
+	spent, limit := v.Spent, v.Budget
+	return []gauge{
+		costGauge(spent.Cost, limit.Cost),
+		newGauge("Time", spent.Time(), limit.Time(), wording.Span),
+		newGauge("Turns", spent.Turns, limit.Turns, wording.Count),
+		newGauge("Tokens", spent.Tokens, limit.Tokens, wording.Count),
+	}
+}

@@ -1,0 +1,38 @@
+package desk
+
+import (
+	"feature-factory/prime/agent"
+	"feature-factory/prime/redact"
+)
+
+// lastEntries is how much of a transcript a dossier has.
+const lastEntries = 12
+
+// A Dossier is a run's report, with its revisions and the end of its transcript. Its text is redacted.
+type Dossier struct {
+	Report
+	Revisions  []View // oldest first
+	Transcript []agent.Entry
+}
+
+// Dossier returns all that a page shows of the named run, but for its files.
+func (d Desk) Dossier(c Caller, name string) (dossier Dossier, err error) {
+	r, err := d.Find(c, name)
+	if err != nil {
+		return dossier, err
+	}
+	if dossier.Report, err = d.Report(r); err != nil {
+		return dossier, err
+	}
+	revisions, err := d.Revisions(r.ID)
+	if err != nil {
+		return dossier, err
+	}
+	dossier.Revisions = d.about(revisions...).Runs
+	dossier.Transcript, err = agent.LastEntries(d.SessionFile(r.ID), lastEntries)
+	secrets := d.Secrets(r).With(redact.From(c.Env))
+	for i, e := range dossier.Transcript {
+		dossier.Transcript[i].Text = secrets.Hide(e.Text)
+	}
+	return dossier, err
+}
