@@ -30,10 +30,22 @@ const (
 // rest builds requests and reads their replies. It has no token and follows no
 // redirect, since Go would replay a POST as a GET, and would keep the token for
 // another port. Its own rate check would mix all accounts up.
-var rest = sync.OnceValues(func() (*gh.Client, error) {
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return gh.NewClient(gh.WithHTTPClient(&http.Client{CheckRedirect: stay}), gh.WithUserAgent("feature-factory"), gh.WithDisableRateLimitCheck())
-})
+//
+// The client must meet no interface and no type parameter, such as that of [sync.OnceValues].
+// In a program with templates the linker would then keep all of GitHub's API, which is megabytes.
+func rest() (*gh.Client, error) {
+	shared.once.Do(func() {
+		stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+		shared.client, shared.err = gh.NewClient(gh.WithHTTPClient(&http.Client{CheckRedirect: stay}), gh.WithUserAgent("feature-factory"), gh.WithDisableRateLimitCheck())
+	})
+	return shared.client, shared.err
+}
+
+var shared struct {
+	once   sync.Once
+	client *gh.Client
+	err    error
+}
 
 // A request is for one route below a repository.
 type request struct {

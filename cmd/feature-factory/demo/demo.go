@@ -18,6 +18,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -43,6 +44,8 @@ const name = "feature-factory"
 // Options shape the demo.
 type Options struct {
 	OwnMesh bool          // join the user's mesh and wait, in place of playing an asker
+	Web     bool          // serve the page of a busy factory, in place of that
+	NoOpen  bool          // with Web: open no browser
 	Pace    time.Duration // of each simulated model call
 }
 
@@ -56,6 +59,8 @@ type stage struct {
 	prime  *primesim.Sim
 	desk   desk.Desk
 	pace   peer.Pace
+
+	settings atomic.Pointer[supervisor.Settings]
 }
 
 // Run plays the demo, and writes what happens to out.
@@ -64,7 +69,7 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 	if err != nil {
 		return err
 	}
-	if o.OwnMesh {
+	if o.OwnMesh || o.Web {
 		defer os.RemoveAll(dir)
 	}
 	s := &stage{out: out, dir: dir, pace: peer.DefaultPace()}
@@ -79,10 +84,16 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 	defer hub.Close()
 	s.hosted = hub.AddRepo("example/shop", s.origin)
 	play := primesim.Play{Pace: o.Pace, Publish: true, Rules: []primesim.Rule{repair}, Mishaps: []primesim.Mishap{{At: "build-api", Kind: primesim.EndTurn}}}
-	if s.prime, err = primesim.Install(filepath.Join(dir, "prime"), primesim.Script{Default: play}); err != nil {
+	script, settings := primesim.Script{Default: play}, supervisor.Settings{MaxRuns: 2, Repos: []supervisor.Repo{{Path: s.repo}}, Profiles: profiles.Builtin()}
+	if o.Web {
+		script, settings.MaxRuns, settings.MaxDailyCost = sceneScript(o.Pace), pageSlots, pageDailyCap
+	}
+	if s.prime, err = primesim.Install(filepath.Join(dir, "prime"), script); err != nil {
 		return err
 	}
 	defer s.prime.Close()
+	settings.Prime = s.prime.Exe
+	s.settings.Store(&settings)
 
 	log := slog.New(slog.DiscardHandler)
 	if o.OwnMesh {
@@ -90,8 +101,8 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 	}
 	sup, err := supervisor.Open(supervisor.Config{
 		StateDir: dir, SocketDir: dir,
-		Settings: supervisor.Settings{Prime: s.prime.Exe, MaxRuns: 2, Repos: []supervisor.Repo{{Path: s.repo}}, Profiles: profiles.Builtin()},
-		Rules:    rules(o.Pace), GitHub: &github.Hub{Unpaced: true}, Log: log, Word: wording.Event,
+		Settings: settings, Reload: func() (*supervisor.Settings, error) { return s.settings.Load(), nil },
+		Rules: rules(o.Pace), GitHub: &github.Hub{Unpaced: true}, Log: log, Word: wording.Event,
 		Environ: append(primesim.Env(), "HOME="+dir, "PATH="+os.Getenv("PATH"), "GITHUB_API_URL="+hub.URL),
 		ReadEnv: func(string) ([]string, error) { return nil, fs.ErrNotExist },
 	})
@@ -101,10 +112,14 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 	defer sup.Close()
 	s.desk = desk.Desk{Supervisor: sup, Name: name}
 
-	if o.OwnMesh {
+	switch {
+	case o.Web:
+		return s.showPage(ctx, o)
+	case o.OwnMesh:
 		return s.wait(ctx, log)
+	default:
+		return s.play(ctx, log)
 	}
-	return s.play(ctx, log)
 }
 
 // wait serves the user's own mesh.
