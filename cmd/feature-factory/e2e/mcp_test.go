@@ -54,7 +54,8 @@ func TestMCPDescribesItsToolsWithoutAService(t *testing.T) {
 	want := map[string]string{
 		"start_run": "[request] false false", "get_run": "[run] true false", "wait_run": "[run] true false", "list_runs": "[] true false",
 		"cancel_run": "[run] false true", "steer_run": "[run text] false false", "resume_run": "[run] false false", "answer_gate": "[run decision] false true",
-		"revise_run": "[run text] false false",
+		"revise_run": "[run text] false false", "retry_run": "[run] false false", "prioritize_run": "[run] false false", "pause_queue": "[] false false",
+		"get_diff": "[run] true false",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("required arguments, read-only, destructive (-want +got):\n%s", diff)
