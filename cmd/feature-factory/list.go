@@ -1,12 +1,8 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"io/fs"
-	"path/filepath"
-	"slices"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
@@ -14,6 +10,7 @@ import (
 	"feature-factory/cmd/feature-factory/screen"
 	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
+	"feature-factory/prime/supervisor"
 	"feature-factory/prime/util/clip"
 )
 
@@ -36,40 +33,40 @@ func listCommand(row desk.Row) command {
 				case *sizes && filter != (desk.Filter{}):
 					return usagef("--sandboxes takes no filters")
 				}
-				client, reply, err := a.do(ctx, desk.Command{Verb: desk.List, Filter: filter, Limit: *limit})
-				if err != nil {
-					return err
-				}
-				if (reply.More > 0 || reply.Older) && !*sizes {
-					defer fmt.Fprintf(a.stderr, "There are more than these %d; raise --limit to see them.\n", len(reply.Runs))
-				}
-				views := wording.Shell.Views(reply.Runs)
-				if *asJSON && !*sizes {
-					return a.printRuns(views, true)
-				}
-				if filter != (desk.Filter{}) && len(views) == 0 {
-					_, err := fmt.Fprintln(a.stdout, wording.Shell.Reply(desk.Command{Verb: desk.List, Filter: filter}, reply))
-					return err
-				} else if filter != (desk.Filter{}) {
-					listRuns(screen.New(a.stdout), reply, nil, *limit)
-					return nil
-				}
-				paths, err := client.Sandboxes(ctx)
-				if err != nil {
-					return err
-				}
-				boxes := sandboxesOf(paths, views)
 				if *sizes {
-					return listSizes(ctx, a, boxes, *asJSON)
+					return listSizes(ctx, a, *asJSON)
 				}
-				listRuns(screen.New(a.stdout), reply, boxes, *limit)
-				return nil
+				return list(ctx, a, desk.Command{Verb: desk.List, Filter: filter, Limit: *limit}, *asJSON)
 			}
 		},
 	}
 }
 
-func listRuns(s *screen.Screen, reply desk.Reply, boxes []sandbox, limit int) {
+func list(ctx context.Context, a *app, c desk.Command, asJSON bool) error {
+	client, reply, err := a.do(ctx, c)
+	if err != nil {
+		return err
+	}
+	if reply.More > 0 || reply.Older {
+		defer fmt.Fprintf(a.stderr, "There are more than these %d; raise --limit to see them.\n", len(reply.Runs))
+	}
+	var boxes []supervisor.Holding
+	switch {
+	case asJSON:
+		return a.printRuns(wording.Shell.Views(reply.Runs), true)
+	case c.Filter == desk.Filter{}:
+		if boxes, err = client.Sandboxes(ctx, false); err != nil {
+			return err
+		}
+	case len(reply.Runs) == 0:
+		_, err := fmt.Fprintln(a.stdout, wording.Shell.Reply(c, reply))
+		return err
+	}
+	listRuns(screen.New(a.stdout), reply, boxes, c.Limit)
+	return nil
+}
+
+func listRuns(s *screen.Screen, reply desk.Reply, boxes []supervisor.Holding, limit int) {
 	if len(reply.Runs) == 0 {
 		s.Print("No runs yet. To ask for one: feature-factory run <request>")
 		return
@@ -87,60 +84,33 @@ func listRuns(s *screen.Screen, reply desk.Reply, boxes []sandbox, limit int) {
 	}
 	s.Print(fmt.Sprintf("\nSandboxes on disk: %d. For their sizes: feature-factory list --sandboxes", len(boxes)))
 	for _, box := range boxes[:min(len(boxes), limit)] {
-		s.Print("  " + box.String())
+		s.Print("  " + sandboxLine(box))
 	}
 }
 
-// A sandbox is the clone in which the factory works. It stays unless the run completes.
-type sandbox struct {
-	Path  string `json:"path"`
-	Bytes uint64 `json:"bytes"`
-	Run   string `json:"run,omitempty"` // "" if its run is too old to be listed
-	State string `json:"state,omitempty"`
+func sandboxLine(box supervisor.Holding) string {
+	if box = wording.Holding(box); box.Run == "" {
+		return box.Path
+	}
+	return fmt.Sprintf("%s (%s, %s)", box.Path, box.Run, box.State)
 }
 
-func (b sandbox) String() string {
-	if b.Run == "" {
-		return wording.Plain(b.Path)
+func listSizes(ctx context.Context, a *app, asJSON bool) error {
+	client, err := reader()
+	if err != nil {
+		return err
 	}
-	return fmt.Sprintf("%s (%s, %s)", wording.Plain(b.Path), b.Run, b.State)
-}
-
-func sandboxesOf(paths []string, views []wording.View) []sandbox {
-	owners := map[string]wording.View{}
-	for _, v := range slices.Backward(views) { // the newest wins
-		owners[v.Sandbox] = v
-	}
-	boxes := make([]sandbox, len(paths))
-	for i, path := range paths {
-		boxes[i] = sandbox{Path: path, Run: owners[path].ID, State: screen.State(owners[path])}
-	}
-	return boxes
-}
-
-func listSizes(ctx context.Context, a *app, boxes []sandbox, asJSON bool) error {
-	var total uint64
-	for i := range boxes {
-		// A run may be at work in there, so whatever cannot be read is passed over.
-		if err := filepath.WalkDir(boxes[i].Path, func(_ string, entry fs.DirEntry, _ error) error {
-			if entry != nil && entry.Type().IsRegular() {
-				if info, err := entry.Info(); err == nil {
-					boxes[i].Bytes += uint64(info.Size())
-				}
-			}
-			return ctx.Err()
-		}); err != nil {
-			return err
-		}
-		total += boxes[i].Bytes
-	}
-	slices.SortStableFunc(boxes, func(a, b sandbox) int { return cmp.Compare(b.Bytes, a.Bytes) })
-	if asJSON {
+	boxes, err := client.Sandboxes(ctx, true)
+	if err != nil {
+		return err
+	} else if asJSON {
 		return a.printJSON(boxes)
 	}
+	var total uint64
 	for _, box := range boxes {
-		fmt.Fprintf(a.stdout, "%8s  %s\n", humanize.Bytes(box.Bytes), box)
+		total += box.Bytes
+		fmt.Fprintf(a.stdout, "%8s  %s\n", humanize.Bytes(box.Bytes), sandboxLine(box))
 	}
-	_, err := fmt.Fprintf(a.stdout, "%8s  in all. A sandbox holds the only copy of its run's unpublished work.\n", humanize.Bytes(total))
+	_, err = fmt.Fprintf(a.stdout, "%8s  in all. A sandbox holds the only copy of its run's unpublished work. For what can go: feature-factory clean\n", humanize.Bytes(total))
 	return err
 }

@@ -75,6 +75,11 @@ func (a *app) printPages(ctx context.Context, c *control.Client, req *desk.LogRe
 		if err != nil {
 			return false, cmp.Or(printer.Wait(), err)
 		}
+		if page.Deleted {
+			fmt.Fprintf(a.stderr, "The transcript of %s has been deleted, as `clean` does. Its report stays: feature-factory result %[1]s\n", req.Run)
+		} else if page.Ended && page.Offset == 0 {
+			fmt.Fprintf(a.stderr, "%s ended before its driver had said anything.\n", req.Run)
+		}
 		if req.Offset = page.Offset; len(page.Entries) == 0 {
 			return page.Ended, printer.Wait()
 		}

@@ -20,15 +20,15 @@ func statusOf(run string) desk.Command { return desk.Command{Verb: desk.Status, 
 // command that changes something starts a service.
 func (a *app) do(ctx context.Context, c desk.Command) (*control.Client, desk.Reply, error) {
 	open := commander
-	if c.Verb.Reads() {
+	if c.Reads() {
 		open = reader
 	}
 	client, err := open()
 	if err != nil {
 		return nil, desk.Reply{}, err
 	}
-	if c.Verb.Awaited() || c.Verb == desk.Resume || c.Verb == desk.Diff { // a diff hides its secrets
-		client.Env = os.Environ()
+	if c.Verb.Awaited() || slices.Contains([]desk.Verb{desk.Resume, desk.Diff, desk.Digest}, c.Verb) {
+		client.Env = os.Environ() // a diff hides its secrets, and a digest may need its token
 	}
 	reply, err := client.Do(ctx, c)
 	switch {

@@ -13,6 +13,7 @@ import (
 	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
+	"feature-factory/prime/supervisor"
 )
 
 const everyRun = math.MaxInt32 // as the limit of a listing
@@ -48,13 +49,29 @@ func (v verb) setup(flags *pflag.FlagSet) action {
 		switch {
 		case err != nil:
 			return err
-		case *asJSON && c.Verb == desk.Pause:
-			return a.printJSON(reply.Load)
 		case *asJSON:
-			return a.printRuns(wording.Shell.Views(reply.Runs), c.All || reply.Listing)
+			err = a.printReply(c, reply)
+		default:
+			_, err = fmt.Fprintln(a.stdout, wording.Shell.Reply(c, reply))
 		}
-		_, err = fmt.Fprintln(a.stdout, wording.Shell.Reply(c, reply))
+		if reply.Disk != nil && slices.ContainsFunc(reply.Disk.Holdings, func(h supervisor.Holding) bool { return h.Stays == supervisor.StaysFailed }) {
+			return exitError(exitFailure)
+		}
 		return err
+	}
+}
+
+// printReply prints a reply as JSON.
+func (a *app) printReply(c desk.Command, reply desk.Reply) error {
+	switch {
+	case reply.Summary != nil:
+		return a.printJSON(wording.Shell.Summary(*reply.Summary))
+	case reply.Disk != nil:
+		return a.printJSON(reply.Disk)
+	case c.Verb == desk.Pause:
+		return a.printJSON(reply.Load)
+	default:
+		return a.printRuns(wording.Shell.Views(reply.Runs), c.All || reply.Listing)
 	}
 }
 
@@ -112,6 +129,8 @@ func (v verb) read(flags *pflag.FlagSet, args []string) (c desk.Command, words [
 		}
 	case v.Takes == desk.Path && len(words) > 1:
 		err = usagef("it takes one file or folder")
+	case v.Takes == desk.Since && strings.EqualFold(words[0], "since"):
+		words = words[1:]
 	case v.Takes == desk.Gate:
 		c.Gate = strings.NewReplacer("-", "_", " ", "_").Replace(strings.ToLower(strings.TrimSpace(strings.Join(words, " "))))
 		if !slices.Contains(run.GateNames, c.Gate) {

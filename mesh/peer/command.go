@@ -24,7 +24,7 @@ func (p *peer) carryOut(ctx context.Context, t *thread, command desk.Command) bo
 	caller.Key = t.ID
 	command = p.checkTicket(t.Message, p.interpret(t, caller, command))
 	doing := ctx
-	if !command.Verb.Reads() { // admission is quick, and cut short it would look like a refusal
+	if !command.Verb.Reads() && command.Verb != desk.Clean { // admission is quick, and cut short it would look like a refusal
 		doing = context.WithoutCancel(ctx)
 	}
 	command, reply, err := p.do(doing, t, caller, command)
@@ -83,8 +83,17 @@ func (p *peer) checkTicket(m repowire.Message, c desk.Command) desk.Command {
 
 func (p *peer) view(r run.Run) wording.View { return wording.Mesh.View(p.desk.View(r)) }
 
-// word words a reply. That to `result` also points to the full report.
+// word words a reply. That to `result`, and a long digest, also point to a file with all of it.
 func (p *peer) word(command desk.Command, reply desk.Reply) string {
+	if reply.Summary != nil {
+		return wording.Mesh.ShortDigest(*reply.Summary, func() string {
+			path, err := p.desk.FileDigest(wording.Mesh.Digest(*reply.Summary))
+			if p.warn(err, "cannot store a digest"); err != nil {
+				return "feature-factory digest " + command.Text // the digest itself must still go out
+			}
+			return path
+		})
+	}
 	if command.Verb == desk.Result && reply.Runs[0].State == run.Ended {
 		if r, err := p.desk.Get(reply.Runs[0].ID); err == nil && r.State == run.Ended {
 			return p.result(r)

@@ -9,9 +9,6 @@ import (
 	"feature-factory/prime/supervisor"
 )
 
-// maxResult is how much an MCP client is given to carry in its context.
-const maxResult = 40_000
-
 // DiffHeading words what a run's diff is of, and what it leaves out.
 func (v View) DiffHeading(w desk.Work) string {
 	var what string
@@ -63,11 +60,7 @@ func (v View) DiffCut(w desk.Work) string {
 // Diff words a run's work with as much of its patch as the door has room for, and
 // returns that part of the work, safe to show.
 func (v View) Diff(w desk.Work) (string, desk.Work) {
-	room := maxMessage
-	if v.door != Mesh {
-		room = maxResult
-	}
-	parts := []string{v.DiffHeading(w)}
+	room, parts := v.door.room(), []string{v.DiffHeading(w)}
 	w.Path, w.Stat, w.Patch, w.Unmerged = verbatim(w.Path), Plain(w.Stat), Plain(w.Patch), inlineAll(w.Unmerged, 120)
 	if w.Stat != "" {
 		parts = append(parts, quote(briefStat(w.Stat, room/3)))

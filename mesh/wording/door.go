@@ -8,6 +8,7 @@
 package wording
 
 import (
+	"math"
 	"slices"
 
 	"feature-factory/prime/desk"
@@ -33,6 +34,18 @@ func (d Door) command(text string) string {
 		return program + " " + text
 	}
 	return text
+}
+
+// room returns how many bytes a long reply may have.
+func (d Door) room() int {
+	switch d {
+	case Mesh:
+		return maxMessage
+	case MCP:
+		return 40_000 // which a client carries in its context
+	default:
+		return math.MaxInt
+	}
 }
 
 // A View is a run whose text is safe to show.

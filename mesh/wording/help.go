@@ -30,6 +30,7 @@ You get a few notifies, then one ack: "<id> completed: <PR URL>", or what stoppe
 
 Commands (each the whole of an ask). RUN is the ff- id, your ask's id or the ticket:
 ` + commands() + `
+Filters: ` + desk.FilterNames() + `. A time is 8h, 2d, today, 18:00 or a date.
 cancel all covers only the runs that you may control: for an agent, its own. At a gate, a bare ack approves nothing.`
 }
 

@@ -3,6 +3,7 @@ package wording
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"feature-factory/prime/desk"
 	"feature-factory/prime/refusal"
@@ -23,6 +24,10 @@ func (d Door) Reply(c desk.Command, reply desk.Reply) string {
 	case reply.Work != nil:
 		text, _ := views[0].Diff(*reply.Work)
 		return text
+	case reply.Summary != nil:
+		return d.ShortDigest(*reply.Summary, func() string { return strings.TrimSpace(Shell.command("digest " + c.Text)) })
+	case reply.Disk != nil:
+		return d.cleaned(*reply.Disk, views)
 	case c.Filter != (desk.Filter{}):
 		return d.matches(reply)
 	case reply.Listing && len(views) == 0:

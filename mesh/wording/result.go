@@ -86,6 +86,10 @@ func (v View) Next() string {
 		return v.nextForPull()
 	case v.RetriedAs != "":
 		return "It has been retried. Next: " + v.door.command("status "+v.RetriedAs)
+	case v.Cleaned && v.Retriable:
+		return "Its work on disk has been deleted. Next, to start afresh: " + v.door.command("retry "+v.ID+" [<text>]")
+	case v.Cleaned:
+		return "Its work on disk has been deleted, so it cannot be resumed."
 	case v.Held != "":
 		return v.holdNote()
 	case v.Remedy != "":

@@ -153,11 +153,14 @@ func (v View) question(howToAnswer string) string {
 	if len(w.Artifacts) > 0 {
 		files = inline(fmt.Sprintf("Artifacts: %s (in %s)", strings.Join(w.Artifacts, ", "), w.Dir), 700)
 	}
-	if w.Gate == "pre_pr" || w.Gate == run.PushGate {
+	if showsDiff(w.Gate) {
 		diff = "To read the change: " + v.door.command("diff "+v.ID)
 	}
 	return lines(v.Line(), about, summary, words, files, diff, howToAnswer)
 }
+
+// showsDiff reports whether a gate is judged by the run's diff.
+func showsDiff(gate string) bool { return gate == "pre_pr" || gate == run.PushGate }
 
 func (v View) howToAnswer() string {
 	switch w := v.Wait; {

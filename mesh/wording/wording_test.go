@@ -18,9 +18,12 @@ import (
 	"feature-factory/mesh/ask"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"
+	"feature-factory/prime/github"
+	"feature-factory/prime/pull"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
+	"feature-factory/prime/supervisor"
 	"feature-factory/profiles"
 )
 
@@ -92,8 +95,28 @@ func messages(x texts) map[string]string {
 		"batch":            Batch([]View{working, queued}, refusals),
 		"summary":          Summary([]View{completed, parked}, refusals),
 		"refusal":          Failure(desk.Start, refusal.New("%s", x.reason)),
-		"talk, gate":       talk(gate),
-		"talk, parked":     talk(parked),
+		"diff": Mesh.Reply(desk.Command{Verb: desk.Diff}, desk.Reply{Runs: []desk.View{working.View}, Work: &desk.Work{
+			Source: supervisor.FromSandbox, Stat: " " + x.name + ".go |   2 +-\n 1 file changed", Patch: "@@ -1 +1 @@\n-" + x.reason + "\n+" + x.fix + "\n", Cut: true, Unmerged: []string{x.name},
+		}}),
+		"digest": Mesh.ShortDigest(desk.Summary{
+			Totals: desk.Totals{
+				Since: time.Date(2026, 3, 1, 18, 0, 0, 0, time.UTC), Runs: 4, Revisions: 1, Cost: 44.8, Load: queue.Load{Paused: x.reason, DayCost: 40.5, DayCap: 300},
+				Outcomes: map[run.Outcome]int{run.Completed: 2, run.Blocked: 1}, Live: map[run.State]int{run.Waiting: 1},
+			},
+			Needs: []desk.Need{{View: gate.View}, {View: queued.View, Behind: true}, {View: ended(run.Blocked, factory.Blocked).View}},
+			Pulls: []desk.PullReport{
+				{Run: sampleRun, URL: x.url, Title: x.title, Pull: desk.Pull{State: github.Open, Head: "0123456789", Checks: pull.Red, Failed: []string{x.name}}},
+				{Run: sampleRun, URL: x.url, Title: x.title, Pull: desk.Pull{State: github.Open, Head: "0123456789", Trouble: x.reason}},
+				{Run: sampleRun, URL: x.url, Title: x.title, Pull: desk.Pull{Trouble: x.reason}},
+			},
+		}, func() string { return "/state/digests/1.txt" }),
+		"disk": Mesh.Reply(desk.Command{Verb: desk.Clean}, desk.Reply{Disk: &desk.Disk{Free: 3e6, Staying: 5e6, Holdings: []supervisor.Holding{
+			{Kind: supervisor.SetAside, Run: sampleRun, State: "blocked", Bytes: 4e6, Stays: supervisor.StaysUnsaved, Unsaved: x.reason},
+			{Kind: supervisor.Sandbox, Path: "/src/shop/.factory-sandboxes/" + x.name, Bytes: 1e6, Stays: supervisor.StaysForeign},
+			{Kind: supervisor.Transcript, Bytes: 2e6}, {Kind: supervisor.Transcript, Bytes: 1e6},
+		}}}),
+		"talk, gate":   talk(gate),
+		"talk, parked": talk(parked),
 	}
 	maps.Copy(all, pullMessages(x, view))
 	return all
@@ -187,6 +210,40 @@ func TestHelpIsShortAndComplete(t *testing.T) {
 	for _, row := range desk.Verbs {
 		if row.Run != desk.NoRun && row.Name != "" && !strings.Contains(help, row.Usage()) {
 			t.Errorf("the help lacks %q", row.Usage())
+		}
+	}
+}
+
+func TestALongDigestKeepsItsSums(t *testing.T) {
+	t.Parallel()
+	s := desk.Summary{Totals: desk.Totals{Runs: 500, Cost: 1234.5, Outcomes: map[run.Outcome]int{run.Completed: 300, run.Failed: 200}}}
+	for i := range 300 {
+		s.Pulls = append(s.Pulls, desk.PullReport{Run: sampleRun, URL: fmt.Sprint(ordinary.url, i), Title: ordinary.title, Pull: desk.Pull{State: github.Merged}})
+		s.Needs = append(s.Needs, desk.Need{View: desk.View{ID: sampleRun, State: run.Ended, Outcome: run.Failed, Title: ordinary.title, Reason: ordinary.reason}})
+	}
+	s.Needs = s.Needs[:200]
+	got := Mesh.ShortDigest(s, func() string { return "/state/digests/1.txt" })
+	needs, pulls := strings.Count(got, "Next: "), strings.Count(got, " merged · ")
+	for _, want := range []string{
+		"Needs a person: 200\n", fmt.Sprintf("…and %d more\nPull requests: 300 (300 merged)", 200-needs), fmt.Sprintf("…and %d more\nRuns: 500 (300 completed, 200 failed)", 300-pulls),
+		"Total cost: $1234.50", "\nAll of it: /state/digests/1.txt",
+	} {
+		if !strings.Contains(got, want) || len(got) > maxMessage || needs < 10 || pulls < 5 {
+			t.Fatalf("want %q in these %d bytes:\n%s", want, len(got), got)
+		}
+	}
+	if all := Shell.Reply(desk.Command{Verb: desk.Digest}, desk.Reply{Summary: &s}); strings.Count(all, "\n- ") != 500 {
+		t.Errorf("a shell is not given all of it:\n%s", all)
+	}
+}
+
+func TestALongDiffFillsItsDoor(t *testing.T) {
+	t.Parallel()
+	w := desk.Work{Stat: strings.Repeat(" internal/orders/export.go    | 12 ++++--\n", 50) + " 90 files changed", Patch: strings.Repeat("+\n+a line\n", 100_000)}
+	for _, door := range []Door{Mesh, MCP} {
+		got, shown := door.View(desk.View{ID: sampleRun}).Diff(w)
+		if len(got) > door.room() || len(got) < door.room()-100 || !shown.Cut || !strings.Contains(got, "> 90 files changed\n") || !strings.HasSuffix(got, "diff "+sampleRun+" PATH") {
+			t.Errorf("%d bytes:\n%.4000s", len(got), got)
 		}
 	}
 }

@@ -56,6 +56,9 @@ type Command struct {
 // now, and that its sender may yet start with the word "run".
 func (c Command) Keeps() bool { return c.Verb == Talk && c.Text != "" }
 
+// Reads reports whether the command asks only to be shown something.
+func (c Command) Reads() bool { return c.Verb.Reads() || c.Verb == Clean && c.Run == "" && !c.All }
+
 // A Reply says what a command came to.
 type Reply struct {
 	Runs       []View
@@ -65,6 +68,8 @@ type Reply struct {
 	Listing    bool        // Runs answers for the whole factory, and is not the one run that was named
 	Admissions []Admission // of a verb that sets runs going: the runs whose results the caller now awaits
 	Work       *Work       `json:",omitempty"` // of Diff
+	Summary    *Summary    `json:",omitempty"` // of Digest
+	Disk       *Disk       `json:",omitempty"` // of Clean
 	Name       string      // the factory's, with Help
 	Standby    string      // why the service did not give this reply itself; "" if it did
 }

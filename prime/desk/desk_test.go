@@ -92,6 +92,8 @@ func TestWhoMayDoWhat(t *testing.T) {
 		"a run's own process, reading": {Access{Peers: []string{"lead"}}, Caller{Role: Insider}, Command{Verb: Status, Run: private}, ""},
 		"a hold that is not theirs":    {Access{}, other, Command{Verb: Resume, All: true}, "none of the held runs"},
 		"no run named":                 {Access{}, operator, Command{Verb: Approve}, "does not say which run"},
+		"a peer, cleaning its own run": {Access{}, own, Command{Verb: Clean, Run: shared}, "affects everyone"},
+		"a person, cleaning":           {Access{}, person, Command{Verb: Clean, All: true}, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -1,6 +1,10 @@
 package desk
 
 import (
+	"errors"
+	"io/fs"
+	"os"
+
 	"feature-factory/prime/agent"
 	"feature-factory/prime/redact"
 	"feature-factory/prime/run"
@@ -20,6 +24,7 @@ type Log struct {
 	Entries []agent.Entry
 	Offset  int64 // to go on from
 	Ended   bool  // with no entries: nothing more will come
+	Deleted bool  // with no entries: the run had a transcript, and it is gone
 }
 
 // Log returns a page of a run's transcript, redacted. The secrets of the
@@ -28,6 +33,9 @@ func (d Desk) Log(c Caller, req LogRequest) (Log, error) {
 	r, err := d.Find(c, req.Run)
 	if err != nil {
 		return Log{}, err
+	}
+	if _, err := os.Stat(d.SessionFile(r.ID)); errors.Is(err, fs.ErrNotExist) && r.State == run.Ended {
+		return Log{Ended: true, Deleted: r.Session.Transcript.Offset > 0}, nil
 	}
 	secrets := d.Secrets(r).With(redact.From(c.Env))
 	log := Log{Ended: r.State == run.Ended}

@@ -3,7 +3,6 @@ package desk
 import (
 	"cmp"
 	"os"
-	"path/filepath"
 
 	"feature-factory/prime/run"
 )
@@ -24,6 +23,6 @@ func (d Desk) Report(r run.Run) (Report, error) {
 
 // FileReport stores a run's report, as a door has worded it, and returns the file's path.
 func (d Desk) FileReport(id, markdown string) (string, error) {
-	path := filepath.Join(d.Dir(id), "report.md")
+	path := d.ReportFile(id)
 	return path, cmp.Or(os.MkdirAll(d.Dir(id), 0o700), os.WriteFile(path, []byte(markdown), 0o600))
 }

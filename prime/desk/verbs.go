@@ -16,6 +16,8 @@ const (
 	List    Verb = "list"
 	Result  Verb = "result"
 	Diff    Verb = "diff"
+	Digest  Verb = "digest"
+	Clean   Verb = "clean"
 	Help    Verb = "help"
 	Steer   Verb = "steer"
 	Revise  Verb = "revise"
@@ -105,7 +107,7 @@ func (o Operand) Word() string {
 type Tool struct {
 	Name, Title, Help string
 	Operand           string // the help for the verb's text
-	Destructive       bool   // it can end work in progress
+	Destructive       bool   // it can end work in progress, or delete it
 	Idempotent        bool   // a second call with the same arguments does nothing more
 	Spends            bool   // it sets a model to work, which costs money and may publish
 }
@@ -145,6 +147,14 @@ var Verbs = []Row{{
 		Name: "get_diff", Title: "Get a run's diff",
 		Help:    "Get a run's work so far: a stat, and up to 40 kB of the patch. Read it before deciding a pre_pr or push gate.",
 		Operand: "Only this file or folder.",
+	},
+}, {
+	Verb: Digest, Name: "digest", Takes: Since, Right: MayRead, Everyday: true, do: Desk.digest,
+	Summary: "Sum up the last 24h, or the time since", Example: "yesterday",
+	Tool: Tool{
+		Name: "get_digest", Title: "Get a digest",
+		Help:    "Sum up the live runs and those that ended lately: what needs a person, the pull requests' states, the outcomes and the cost.",
+		Operand: "Such as 8h, 2d, today, yesterday, 18:00 or a date. The default is 24h.",
 	},
 }, {
 	Verb: Help, Name: "help", Aliases: []string{"h", "usage", "commands"}, Right: MayRead, do: Desk.help,
@@ -192,6 +202,14 @@ var Verbs = []Row{{
 		Name: "pause_queue", Title: "Pause the queue", Idempotent: true,
 		Help:    `Start nothing new, for anyone, until resume_run with "all". Runs at work go on.`,
 		Operand: "Why, in a few words.",
+	},
+}, {
+	Verb: Clean, Name: "clean", Run: OptionalRunOrAll, Right: MayManage, Everyday: true, do: Desk.clean,
+	Summary: "Show what ended runs hold on disk, or delete it", Example: "all",
+	Tool: Tool{
+		Name: "clean_runs", Title: "Free disk space", Destructive: true, Idempotent: true,
+		Help: `With no run, only show what ended runs hold on disk. "all" deletes what is safe to. ` +
+			"A named run loses its sandbox and transcript for good, unpublished work included, so ask your user first.",
 	},
 }, {
 	Verb: Cancel, Name: "cancel", Aliases: []string{"abort"}, Run: RunOrAll, Takes: Reason, Right: MayControl, Vital: true, do: Desk.cancel,

@@ -46,10 +46,11 @@ type View struct {
 	LastGate  string          `json:"last_gate,omitempty"` // the gate that was shown last, once it is no longer open
 	Wait      *Wait           `json:"waiting_for,omitempty"`
 
-	Until    profiles.Until `json:"until,omitempty"` // unset for pr
-	Reviewer string         `json:"reviewer,omitempty"`
-	Pull     *Pull          `json:"pull,omitempty"`     // once it follows its pull request
-	Revision *Revision      `json:"revision,omitempty"` // for a run of that kind
+	Until         profiles.Until `json:"until,omitempty"` // unset for pr
+	Reviewer      string         `json:"reviewer,omitempty"`
+	Pull          *Pull          `json:"pull,omitempty"`           // once it follows its pull request
+	Revision      *Revision      `json:"revision,omitempty"`       // for a run of that kind
+	RevisionWaits string         `json:"revision_waits,omitempty"` // the revision of its pull request that awaits an answer
 
 	Spent  Amounts `json:"spent"`  // of the current budget
 	Budget Amounts `json:"budget"` // a cost of 0 is no limit
@@ -63,6 +64,7 @@ type View struct {
 	Retriable bool        `json:"retriable,omitempty"`
 	Retries   string      `json:"retries,omitempty"` // the run whose work it does afresh
 	RetriedAs string      `json:"retried_as,omitempty"`
+	Cleaned   bool        `json:"cleaned,omitempty"` // its work on disk has been deleted
 	Fixes     []string    `json:"required_fixes,omitempty"`
 	Remedy    string      `json:"remedy,omitempty"` // a shell line to run before a resume
 	Sandbox   string      `json:"sandbox,omitempty"`
@@ -108,7 +110,7 @@ func NewView(r run.Run, standing queue.Standing, held string) View {
 		Asker: r.Asker().String(), Asked: r.Asked, Resumed: r.Spend.Before.Turns > 0,
 		Place: standing.Place, WhyQueued: standing.Why, Phase: f.Phase, Detail: f.Detail, Slices: f.Slices, LastGate: r.Wait.Gate,
 		Spent: AmountsOf(r.Spent()), Budget: AmountsOf(r.Terms.Budget), Total: AmountsOf(r.Spend.Used.Budget),
-		Retries: r.Retries, RetriedAs: r.Remains.Successor, Retriable: r.CheckRetry() == nil,
+		Retries: r.Retries, RetriedAs: r.Remains.Successor, Retriable: r.CheckRetry() == nil, Cleaned: r.Remains.Cleaned,
 		Sandbox: r.Sandbox(), Branch: f.Branch, Draft: f.Draft, Verdict: f.Verdict, Override: f.Override,
 	}
 	v.Total.Tokens = r.Spend.Used.AllTokens
@@ -150,6 +152,11 @@ func (d Desk) viewer() func(run.Run) View {
 		v := NewView(r, standing, held)
 		if v.Wait != nil {
 			v.Wait.Dir = d.ArtifactDir(r)
+		}
+		if id := r.Follow.Revising; id != "" && r.State == run.Following {
+			if revision, err := d.Get(id); err == nil && revision.State == run.Waiting {
+				v.RevisionWaits = id
+			}
 		}
 		if r.Revision.Cloned != "" && r.End.Outcome != run.Completed && !r.Remains.Cleaned {
 			v.Sandbox = d.WorkDir(r)

@@ -33,6 +33,9 @@ func (s *Supervisor) Changes(ctx context.Context, r run.Run, limit int) (clone.C
 	switch sandbox := r.Sandbox(); {
 	case exists(sandbox) && (r.State != run.Ended || r.Remains.Successor != "" || s.ownsSandbox(r)):
 		changes, err := clone.Diff(ctx, sandbox, r.Base, "", limit)
+		if refusal.Is(err) {
+			err = refusal.New("the sandbox of %s cannot be read: %v", r.ID, err).Then("It is %s.", sandbox)
+		}
 		return changes, FromSandbox, err
 	case r.Factory.PRURL != "":
 		changes, err := clone.Diff(ctx, r.Repo, r.Base, cmp.Or(r.Factory.Branch, "feature/"+r.Binding.FactoryID), limit)
@@ -77,7 +80,8 @@ func noWork(r run.Run, begun bool) error {
 // Someone may have deleted that, and used the id again with the factory itself.
 func (s *Supervisor) ownsSandbox(r run.Run) bool {
 	created := (&factory.Watcher{Repo: r.Repo, ID: r.Binding.FactoryID}).Read().Created
-	return (created.IsZero() || created.Equal(r.Factory.Created)) && s.checkSandbox(r) == nil
+	meanwhile := created.After(r.Asked) && created.Before(r.End.At)
+	return (created.IsZero() || created.Equal(r.Factory.Created) || meanwhile) && s.checkSandbox(r) == nil
 }
 
 func exists(path string) bool {

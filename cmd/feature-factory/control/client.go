@@ -97,9 +97,9 @@ func (c *Client) Log(ctx context.Context, req desk.LogRequest) (desk.Log, error)
 	return logMethod.call(ctx, c, req)
 }
 
-// Sandboxes lists the sandboxes that runs have left on disk.
-func (c *Client) Sandboxes(ctx context.Context) ([]string, error) {
-	return sandboxesMethod.call(ctx, c, struct{}{})
+// Sandboxes is [desk.Desk.SandboxesOf].
+func (c *Client) Sandboxes(ctx context.Context, measure bool) ([]supervisor.Holding, error) {
+	return sandboxesMethod.call(ctx, c, measure)
 }
 
 // Serve hands repositories to the service.

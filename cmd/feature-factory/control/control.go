@@ -81,9 +81,9 @@ var (
 		func(_ context.Context, d desk.Desk, c desk.Caller, req desk.LogRequest) (desk.Log, error) {
 			return d.Log(c, req)
 		}}
-	sandboxesMethod = method[struct{}, []string]{"/sandboxes",
-		func(_ context.Context, d desk.Desk, _ desk.Caller, _ struct{}) ([]string, error) {
-			return d.Sandboxes()
+	sandboxesMethod = method[bool, []supervisor.Holding]{"/sandboxes",
+		func(ctx context.Context, d desk.Desk, c desk.Caller, measure bool) ([]supervisor.Holding, error) {
+			return d.SandboxesOf(ctx, c, measure)
 		}}
 	serveMethod = method[[]supervisor.Repo, struct{}]{"/serve",
 		func(_ context.Context, d desk.Desk, c desk.Caller, repos []supervisor.Repo) (struct{}, error) {

@@ -144,7 +144,7 @@ func TestWaitIsNeverLongerThanClientsAllow(t *testing.T) {
 	for value, want := range map[string]time.Duration{
 		"": usualWait, "0": 0, "1.5": 1500 * time.Millisecond, "30s": 30 * time.Second, "1e300": longestWait, "2h": longestWait,
 	} {
-		if got, err := readTimeout(value); got != want || err != nil {
+		if got, err := readTimeout(value, longestWait); got != want || err != nil {
 			t.Errorf("%q reads as %v, %v; want %v", value, got, err, want)
 		}
 	}

@@ -126,3 +126,31 @@ func diffResult(_ context.Context, _ desk.Command, reply desk.Reply) *mcp.CallTo
 	}
 	return mcp.NewToolResultStructured(out, text)
 }
+
+// maxItems is how many runs, pull requests or holdings a result has in full. Its sums are over all of them.
+const maxItems = 25
+
+func digestResult(_ context.Context, c desk.Command, reply desk.Reply) *mcp.CallToolResult {
+	s, message := *reply.Summary, wording.MCP.Reply(c, reply)
+	more := map[string]int{"needs_a_person": max(len(s.Needs)-maxItems, 0), "pull_requests": max(len(s.Pulls)-maxItems, 0)}
+	s.Needs, s.Pulls = s.Needs[:min(len(s.Needs), maxItems)], s.Pulls[:min(len(s.Pulls), maxItems)]
+	return mcp.NewToolResultStructured(struct {
+		desk.Summary
+		LeftOut map[string]int `json:"left_out"`
+		Message string         `json:"message"`
+	}{wording.MCP.Summary(s), more, message}, message)
+}
+
+func cleanResult(_ context.Context, c desk.Command, reply desk.Reply) *mcp.CallToolResult {
+	disk, message := *reply.Disk, wording.MCP.Reply(c, reply)
+	more := max(len(disk.Holdings)-maxItems, 0)
+	disk.Holdings = disk.Holdings[:len(disk.Holdings)-more]
+	for i, h := range disk.Holdings {
+		disk.Holdings[i] = wording.Holding(h)
+	}
+	return mcp.NewToolResultStructured(struct {
+		desk.Disk
+		LeftOut int    `json:"left_out"`
+		Message string `json:"message"`
+	}{disk, more, message}, message)
+}

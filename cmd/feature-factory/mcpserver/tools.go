@@ -60,6 +60,10 @@ func (d *door) tools() map[string]tool {
 			t.output, t.call = outline{"runs": array}, d.answer(readList, aboutSome)
 		case row.Verb == desk.Diff:
 			t.output, t.call = outline{"stat": text, "patch": text, "cut": boolean}, d.answer(readAs(row), diffResult)
+		case row.Verb == desk.Digest:
+			t.output, t.call = outline{"needs_a_person": array, "pull_requests": array, "outcomes": object, "cost_usd": number}, d.answer(readAs(row), digestResult)
+		case row.Verb == desk.Clean:
+			t.output, t.call = outline{"deleted": boolean, "free_bytes": integer, "holdings": array}, d.answer(readAs(row), cleanResult)
 		case row.Verb == desk.Pause:
 			t.output = outline{}
 		case row.Run == desk.OneRun || row.Run == desk.OptionalRun:
@@ -74,8 +78,8 @@ func paramsOf(row desk.Row) (params []param) {
 	switch row.Run {
 	case desk.OneRun, desk.OptionalRun: // list_runs is there for all of them
 		params = append(params, oneRunParam)
-	case desk.RunOrAll:
-		params = append(params, param{name: "run", kind: text, required: true, help: runHelp + `; or "all".`})
+	case desk.RunOrAll, desk.OptionalRunOrAll:
+		params = append(params, param{name: "run", kind: text, required: row.Run.Required(), help: runHelp + `; or "all".`})
 	}
 	if row.Tool.Operand != "" {
 		params = append(params, param{name: operandName(row), kind: text, required: row.Takes.Required(), help: row.Tool.Operand})

@@ -22,6 +22,10 @@ const (
 	// Many clients give up on a call after a minute.
 	longestWait = 50 * time.Second
 	usualWait   = 45 * time.Second
+	// A caller that asks for more has to know that its client allows it.
+	longestVigil = 12 * time.Hour
+
+	endOrGate = "end_or_gate"
 
 	beat       = 5 * time.Second // between progress notifications
 	eventLines = 20              // in a result's text
@@ -30,22 +34,27 @@ const (
 func waitParams() []param {
 	return []param{
 		{name: "cursor", kind: integer, help: "The cursor of your last wait_run on this run, so that no change since is missed; 0 for its whole timeline. Without one, the wait starts from now."},
-		{name: "timeout", kind: number, units: true, help: fmt.Sprintf("Seconds to wait: %.0f by default, %.0f at most.", usualWait.Seconds(), longestWait.Seconds())},
+		{
+			name: "until", kind: text, choices: []string{"change", endOrGate},
+			help: "change (the default) returns at each phase; " + endOrGate + " only at the end, or when the run or its revision needs an answer.",
+		},
+		{name: "timeout", kind: number, units: true, help: fmt.Sprintf("Seconds to wait: %.0f by default, %.0f at most. With %s up to %s, if your client allows so long a call.",
+			usualWait.Seconds(), longestWait.Seconds(), endOrGate, wording.Span(longestVigil))},
 	}
 }
 
-func readTimeout(value string) (time.Duration, error) {
+func readTimeout(value string, longest time.Duration) (time.Duration, error) {
 	if value == "" {
 		return usualWait, nil
 	}
 	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds >= 0 {
-		return time.Duration(min(seconds, longestWait.Seconds()) * float64(time.Second)), nil
+		return time.Duration(min(seconds, longest.Seconds()) * float64(time.Second)), nil
 	}
 	limit, err := profiles.ParseDuration(value)
 	if err != nil {
-		return 0, refusal.New("timeout cannot be %q", value).Then("Give seconds, from 0 to %.0f.", longestWait.Seconds())
+		return 0, refusal.New("timeout cannot be %q", value).Then("Give seconds, from 0 to %.0f.", longest.Seconds())
 	}
-	return min(limit, longestWait), nil
+	return min(limit, longest), nil
 }
 
 func (d *door) wait(ctx context.Context, args arguments) (*mcp.CallToolResult, error) {
@@ -53,7 +62,11 @@ func (d *door) wait(ctx context.Context, args arguments) (*mcp.CallToolResult, e
 	if err != nil {
 		return nil, err
 	}
-	limit, err := readTimeout(args.values["timeout"])
+	longest, isNews := longestWait, isChange
+	if args.values["until"] == endOrGate {
+		longest, isNews = longestVigil, isNewWait
+	}
+	limit, err := readTimeout(args.values["timeout"], longest)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +75,7 @@ func (d *door) wait(ctx context.Context, args arguments) (*mcp.CallToolResult, e
 	}
 	defer d.waits.Release(1)
 
-	update, news, err := d.follow(ctx, args.values["run"], int64(cursor), limit, d.reporter(ctx, args.progress))
+	update, news, err := d.follow(ctx, args.values["run"], int64(cursor), limit, isNews, d.reporter(ctx, args.progress))
 	if err != nil {
 		return nil, err
 	}
@@ -71,11 +84,18 @@ func (d *door) wait(ctx context.Context, args arguments) (*mcp.CallToolResult, e
 	for _, e := range update.Events {
 		out.Events = append(out.Events, event{e.Seq, e.At, e.Type.Class(), wording.Event(e)})
 	}
+	if v.RevisionWaits != "" {
+		if reply, err := d.service.Do(ctx, desk.Command{Verb: desk.Status, Run: v.RevisionWaits}); err == nil { // the status names it all the same
+			out.Message += "\n" + wording.MCP.View(reply.Runs[0]).Status()
+		}
+	}
 	lines := []string{out.Message}
 	for _, e := range update.Events[max(len(update.Events)-eventLines, 0):] {
 		lines = append(lines, fmt.Sprintf("- %s %s", e.At.Format(time.TimeOnly), wording.TimelineEntry(e)))
 	}
-	if out.TimedOut {
+	if out.TimedOut && args.values["until"] == endOrGate {
+		lines = append(lines, "No end and no new gate in "+wording.Span(limit)+".")
+	} else if out.TimedOut {
 		lines = append(lines, "No change in "+wording.Span(limit)+".")
 	}
 	if out.State != run.Ended {
@@ -84,20 +104,34 @@ func (d *door) wait(ctx context.Context, args arguments) (*mcp.CallToolResult, e
 	return resultAbout(ctx, out.View, out, strings.Join(lines, "\n")), nil
 }
 
-// follow gathers a run's events after the cursor until there is news, or for at
-// most limit. Notes are gathered too, but are not worth a caller's turn.
-func (d *door) follow(ctx context.Context, name string, cursor int64, limit time.Duration, report func(desk.View)) (u desk.Update, news bool, err error) {
+// A criterion reports whether what has happened to a run since it was as first is worth a caller's turn.
+type criterion func(first desk.View, u desk.Update) bool
+
+// isChange holds for anything but notes.
+func isChange(first desk.View, u desk.Update) bool {
+	return (first.State == run.Waiting) != (u.Run.State == run.Waiting) ||
+		slices.ContainsFunc(u.Events, func(e run.Event) bool { return e.Type.Class() != run.EventNote })
+}
+
+// isNewWait holds for a gate or a question that is open, and that the caller has not seen.
+func isNewWait(_ desk.View, u desk.Update) bool {
+	return needsAnswer(u.Run) && slices.ContainsFunc(u.Events, func(e run.Event) bool { return e.Type == run.EventWaiting || e.Type == run.EventRevisionWaits })
+}
+
+func needsAnswer(v desk.View) bool { return v.State == run.Waiting || v.RevisionWaits != "" }
+
+// follow gathers a run's events after the cursor until it has ended or there is news, or for at most limit.
+func (d *door) follow(ctx context.Context, name string, cursor int64, limit time.Duration, isNews criterion, report func(desk.View)) (u desk.Update, news bool, err error) {
 	deadline := time.Now().Add(limit)
 	if u, err = d.service.Wait(ctx, name, cursor, 0); err != nil {
 		return u, false, err
 	}
-	waiting := u.Run.State == run.Waiting
-	if waiting && cursor < 0 {
+	first := u.Run
+	if needsAnswer(first) && cursor < 0 {
 		return u, true, nil
 	}
 	for {
-		news = u.Run.State == run.Ended || waiting != (u.Run.State == run.Waiting) ||
-			slices.ContainsFunc(u.Events, func(e run.Event) bool { return e.Type.Class() != run.EventNote })
+		news = u.Run.State == run.Ended || isNews(first, u)
 		left := time.Until(deadline)
 		if news || left <= 0 {
 			return u, news, nil

@@ -1,0 +1,67 @@
+package peer_test
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	primesim "feature-factory/prime/agent/sim"
+	"feature-factory/prime/run"
+)
+
+func TestTheMorningsVerbs(t *testing.T) {
+	t.Parallel()
+	onRepowire(t, scenarios{
+		"a schedule asks for a long digest": func(w world) {
+			s, a := w.serve(primesim.Play{})
+			for i := range 60 {
+				r := run.New(fmt.Sprintf("ff-%08x", i), run.Request{Title: "Export orders as CSV", Repo: s.repo, Askers: []run.Party{{}}}, run.Terms{}, "", "", time.Now())
+				r.State, r.End, r.Spend.Used.Cost = run.Ended, run.End{Outcome: run.Failed, Reason: "the tests do not pass", At: time.Now()}, 0.25
+				w.check(s.desk.Journal().Add(r, ""))
+			}
+			w.call(http.MethodPost, "/schedules", object{
+				"from_peer": a.Name(), "to_peer": s.name, "text": "digest", "kind": "ask", "fire_at": time.Now().UTC().Format(time.RFC3339),
+			}, nil)
+			ack := a.next("notify", func(text string) bool { return strings.HasPrefix(text, "[ack #") }).Text
+			_, path, _ := strings.Cut(w.has(ack, "Needs a person: 60", "Runs: 60 (60 failed)", "Total cost: $15.00"), "All of it: ")
+			all, err := os.ReadFile(path)
+			w.check(err)
+			equal(w, "commands in the file", strings.Count(string(all), "Next: resume ff-"), 60)
+			equal(w, "launches", s.launches(), 0)
+		},
+		"the last gate is judged by its diff": func(w world) {
+			s, a := w.serve(primesim.Play{})
+			id := a.ask("run: --gated #1")
+			for range 2 {
+				a.ack(a.asked(), "approve")
+			}
+			gate := a.asked("pre_pr", "To read the change: diff ff-")
+			// The simulator's sandbox is no clone.
+			edit := exec.CommandContext(w.ctx, "sh", "-ec", `git init -q; git fetch -q ../.. main:refs/remotes/origin/main; git reset -q --hard origin/main; seq 5000 > a.txt; echo small > z.txt`)
+			edit.Dir = s.run("#1").Sandbox()
+			w.check(edit.Run())
+			a.says("diff #1", " diff: its sandbox against main", "> z.txt | 1 +", "> +100\n", "For one file: diff ff-")
+			a.says("diff #1 z.txt", "> +small")
+			a.says("diff #1 nowhere.go", "refused: ", "has not changed")
+			a.says("list --state waiting --asker me", "1 matching", runID(gate.Text))
+			a.says("digest 8h", "waits at the pre_pr gate", "approve "+runID(gate.Text)+" pre_pr")
+			a.ack(gate, "approve")
+			a.reply(id, " completed: ")
+			a.says("list --outcome blocked --since 8h", "no runs match")
+			a.says("clean all", "refused: ", "affects everyone")
+		},
+		"a request may open with an everyday verb": func(w world) {
+			s, a := w.serve(primesim.Play{})
+			a.says("#3", " completed: ")
+			for _, text := range []string{"Retry 3 times on a timeout", "Clean 3 runs", "Diff 404 pages", "Pause 3 seconds between retries", "URGENT SHOP-42"} {
+				a.says(text, "nothing started: ", "`run`")
+			}
+			a.says("run", " completed: ")
+			equal(w, "launches", s.launches(), 2)
+		},
+	})
+}

@@ -1,0 +1,65 @@
+package desk
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"feature-factory/prime/supervisor"
+)
+
+// Disk is what ended runs hold on disk, or held until the command.
+type Disk struct {
+	// Deleted says that the holdings with no reason to stay are gone. Otherwise `clean all` would delete them.
+	Deleted  bool                 `json:"deleted"`
+	Free     uint64               `json:"free_bytes"` // of those
+	Staying  uint64               `json:"staying_bytes"`
+	Holdings []supervisor.Holding `json:"holdings"` // the largest first
+}
+
+func (d Desk) clean(ctx context.Context, c call) (reply Reply, err error) {
+	disk := Disk{Deleted: c.All || c.run.ID != ""}
+	switch {
+	case c.All:
+		disk.Holdings, err = d.CleanAll(ctx, c.asker, d.sight(c.caller))
+	case disk.Deleted:
+		if disk.Holdings, err = d.Clean(ctx, c.asker, c.run.ID); err == nil {
+			c.run, err = d.Get(c.run.ID)
+		}
+		reply = d.about(c.run)
+	default:
+		disk.Holdings, err = d.Holdings(ctx, d.sight(c.caller))
+	}
+	if err != nil {
+		return Reply{}, err
+	}
+	for _, h := range disk.Holdings {
+		if h.Stays == "" {
+			disk.Free += h.Bytes
+		} else {
+			disk.Staying += h.Bytes
+		}
+	}
+	disk.Holdings = largestFirst(disk.Holdings)
+	reply.Disk = &disk
+	return reply, nil
+}
+
+// SandboxesOf returns the sandboxes that the caller may see, those of live runs too. With
+// measure they have their sizes, and the largest comes first.
+func (d Desk) SandboxesOf(ctx context.Context, c Caller, measure bool) ([]supervisor.Holding, error) {
+	all, err := d.SandboxHoldings(d.sight(c))
+	if err != nil || !measure {
+		return all, err
+	}
+	for i := range all {
+		all[i].Bytes = supervisor.Measure(ctx, all[i].Path)
+	}
+	return largestFirst(all), ctx.Err()
+}
+
+// largestFirst never returns nil.
+func largestFirst(all []supervisor.Holding) []supervisor.Holding {
+	slices.SortStableFunc(all, func(a, b supervisor.Holding) int { return cmp.Compare(b.Bytes, a.Bytes) })
+	return append([]supervisor.Holding{}, all...)
+}

@@ -1,0 +1,182 @@
+package desk
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"time"
+
+	"feature-factory/prime/github"
+	"feature-factory/prime/journal"
+	"feature-factory/prime/queue"
+	"feature-factory/prime/refusal"
+	"feature-factory/prime/run"
+	"feature-factory/prime/supervisor"
+)
+
+const (
+	usualSince = "24h"
+	maxDigest  = 10_000 // ended runs
+)
+
+// A Summary sums up the live runs and those that have ended since some time. They are
+// the runs that a [List] gives for the same Since.
+type Summary struct {
+	Totals
+	Needs []Need       `json:"needs_a_person"` // those that wait come first, and then those that ended last
+	Pulls []PullReport `json:"pull_requests"`  // the open ones come first
+}
+
+// Totals are the sums of a [Summary].
+type Totals struct {
+	Since     time.Time           `json:"since"`
+	Runs      int                 `json:"runs"`
+	Revisions int                 `json:"revisions"` // among those
+	Outcomes  map[run.Outcome]int `json:"outcomes"`  // of the ended ones
+	Live      map[run.State]int   `json:"live"`
+	Cost      float64             `json:"cost_usd"` // all that they have cost, even before Since
+	Load      queue.Load          `json:"load"`     // of the whole factory, with the day's spend
+}
+
+// A Need is a run that goes no further without a person.
+type Need struct {
+	View
+	Behind bool `json:"checkout_behind,omitempty"` // it waits for someone to pull its base in the checkout
+}
+
+// A PullReport is where one pull request stands. With no State it could not be read, and
+// with no Checks those could not; Trouble then says why.
+type PullReport struct {
+	Run   string `json:"run"` // that opened it
+	URL   string `json:"url"`
+	Title string `json:"title"`
+	Pull  Pull   `json:"pull"`
+}
+
+func (d Desk) digest(ctx context.Context, c call) (Reply, error) {
+	since, err := ParseTime(cmp.Or(c.Text, usualSince), time.Now())
+	if err != nil {
+		return Reply{}, refusal.New("%v", err)
+	}
+	runs, err := d.window(c.caller, since)
+	if err != nil {
+		return Reply{}, err
+	}
+	s := Summary{Needs: []Need{}, Totals: Totals{Since: since, Runs: len(runs), Outcomes: map[run.Outcome]int{}, Live: map[run.State]int{}, Load: d.Load()}}
+	if s.Pulls, err = d.pulls(ctx, c, runs); err != nil {
+		return Reply{}, err
+	}
+	merged := map[string]bool{}
+	for _, p := range s.Pulls {
+		merged[p.Run] = p.Pull.State == github.Merged
+	}
+	view, later := d.viewer(), map[string]bool{} // the works that have a later run
+	for _, r := range runs {
+		if s.add(r); needsPerson(r) && (r.State != run.Ended || !later[r.Work] && !merged[r.Root()]) {
+			s.Needs = append(s.Needs, Need{View: view(r), Behind: d.awaitsPull(r)})
+		}
+		later[r.Work] = r.Work != ""
+	}
+	return Reply{Summary: &s}, nil
+}
+
+// window returns the live runs that the caller may see, and then those that have ended since, newest first.
+func (d Desk) window(c Caller, since time.Time) ([]run.Run, error) {
+	filter := journal.Filter{Scope: d.scope(c), Since: since}
+	if n, err := d.Journal().CountEnded(filter, maxDigest+1); err != nil {
+		return nil, err
+	} else if n > maxDigest {
+		return nil, refusal.New("over %d runs have ended since then, which is too many for a digest", maxDigest).Then("Give a later time, or narrow `list` with its filters.")
+	}
+	live := d.Visible(c)
+	past, err := d.Journal().Ended(&filter, maxDigest+len(live))
+	ended := make(map[string]bool, len(past))
+	for _, r := range past {
+		ended[r.ID] = true
+	}
+	var runs []run.Run
+	for _, r := range live {
+		if !ended[r.ID] { // or it has ended since it was listed as live
+			runs = append(runs, *r)
+		}
+	}
+	return slices.Insert(past, 0, runs...), err
+}
+
+func (t *Totals) add(r run.Run) {
+	if t.Cost += AmountsOf(r.Spend.Used.Budget).Cost; r.Kind == run.KindRevision {
+		t.Revisions++
+	}
+	if r.State == run.Ended {
+		t.Outcomes[r.End.Outcome]++
+	} else {
+		t.Live[r.State]++
+	}
+}
+
+func needsPerson(r run.Run) bool {
+	switch r.State {
+	case run.Waiting:
+		return true
+	case run.Queued:
+		return r.Prerequisites.Obstacle != "" || r.Prerequisites.Trouble != ""
+	case run.Ended: // what an automatic revision has left undone is its parent's to tell
+		return r.End.Outcome != run.Completed && r.End.Outcome != run.Cancelled && r.Remains == run.Remains{} && !r.Revision.Automatic()
+	default:
+		return false
+	}
+}
+
+// awaitsPull reports whether a run's base lacks a merge that origin has, in a checkout that we never write.
+func (d Desk) awaitsPull(r run.Run) bool {
+	ours := slices.ContainsFunc(d.Repos(), func(repo supervisor.Repo) bool { return repo.Path == r.Repo && repo.URL != "" })
+	return r.State == run.Queued && r.Prerequisites.Obstacle != "" && !ours &&
+		slices.ContainsFunc(r.Prerequisites.After, func(after run.Dependency) bool { return after.Direct })
+}
+
+// pulls reports on each pull request that the runs have opened or revised.
+func (d Desk) pulls(ctx context.Context, c call, runs []run.Run) ([]PullReport, error) {
+	var roots []run.Run
+	seen := map[string]bool{"": true}
+	for _, r := range runs {
+		if seen[r.Factory.PRURL] {
+			continue
+		}
+		if seen[r.Factory.PRURL] = true; r.Parent != "" {
+			var err error
+			if r, err = d.Get(r.Parent); err != nil {
+				return nil, err
+			}
+		}
+		roots = append(roots, r)
+	}
+	reports := make([]PullReport, len(roots))
+	for i, state := range d.Pulls(ctx, c.asker, roots) {
+		// A view shows a pull request as its run last saw it while following.
+		r, v := roots[i], View{}
+		state.Rounds, r.Follow.Since = r.Follow.Pull.Rounds, r.Asked
+		r.Follow.Pull = state
+		v.addPull(r)
+		reports[i] = PullReport{Run: r.ID, URL: r.Factory.PRURL, Title: r.Title, Pull: *v.Pull}
+	}
+	order := []github.State{github.Open, "", github.Closed, github.Merged}
+	slices.SortStableFunc(reports, func(a, b PullReport) int {
+		return slices.Index(order, a.Pull.State) - slices.Index(order, b.Pull.State)
+	})
+	return reports, ctx.Err()
+}
+
+// FileDigest stores a digest, as a door has worded it, and returns the file's path.
+func (d Desk) FileDigest(text string) (string, error) {
+	if err := os.MkdirAll(d.DigestDir(), 0o700); err != nil {
+		return "", err
+	}
+	f, err := os.CreateTemp(d.DigestDir(), time.Now().Format("2006-01-02-1504")+"-*.txt")
+	if err != nil {
+		return "", err
+	}
+	_, err = f.WriteString(text + "\n")
+	return f.Name(), errors.Join(err, f.Close())
+}

@@ -1,0 +1,74 @@
+package desk
+
+import (
+	"database/sql"
+	"maps"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"feature-factory/prime/github"
+	"feature-factory/prime/refusal"
+	"feature-factory/prime/run"
+)
+
+func TestDigest(t *testing.T) {
+	t.Parallel()
+	runs := []run.Run{
+		stored("ff-00000000", "/shop", asker), ended(1, "/shop", asker, run.Blocked, 1), ended(2, "/private", run.Party{}, run.Failed, 2),
+		ended(3, "/shop", asker, run.Failed, 3), ended(4, "/shop", asker, run.Partial, 4), ended(5, "/shop", asker, run.Cancelled, 5),
+		ended(6, "/shop", asker, run.Completed, 6), ended(7, "/shop", asker, run.Completed, 7), ended(8, "/shop", asker, run.Completed, 30),
+		ended(9, "/shop", asker, run.NeedsHuman, 8), ended(10, "/shop", asker, run.Failed, 9), ended(11, "/shop", asker, run.Failed, 40),
+	}
+	runs[3].Remains.Successor, runs[4].Remains.Cleaned = runs[0].ID, true
+	for _, i := range []int{6, 7} { // revisions of a run that is too old to be counted
+		runs[i].Kind, runs[i].Parent, runs[i].Factory.PRURL = run.KindRevision, runs[8].ID, "https://example.invalid/pull/1"
+	}
+	runs[8].Factory.PRURL = runs[6].Factory.PRURL
+	runs[9].Factory.PRURL, runs[9].Follow = "https://example.invalid/pull/2", run.Follow{Since: time.Now(), Cost: 100}
+	runs[9].Follow.Pull.Status = github.Merged
+	runs[1].Work, runs[10].Work = "asked again", "asked again"
+	for i := range runs {
+		runs[i].Spend.Used.Cost = 1.25
+	}
+	d := newDesk(t, Access{}, runs...)
+
+	for _, c := range []struct {
+		caller Caller
+		needs  string
+		failed int
+	}{{operator, "12", 3}, {Caller{Role: Peer, Party: asker}, "1", 2}} {
+		reply, err := d.Do(t.Context(), c.caller, Command{Verb: Digest})
+		must(t, err)
+		list, err := d.Do(t.Context(), c.caller, Command{Verb: List, Filter: Filter{Since: usualSince}})
+		must(t, err)
+		s, needs, cost := reply.Summary, "", 0.0
+		for _, v := range list.Runs {
+			cost += v.Total.Cost
+		}
+		for _, need := range s.Needs {
+			needs += numbers([]View{need.View})
+		}
+		outcomes := map[run.Outcome]int{run.Completed: 2, run.Blocked: 1, run.Partial: 1, run.Cancelled: 1, run.NeedsHuman: 1, run.Failed: c.failed}
+		if needs != c.needs || s.Runs != len(list.Runs) || s.Cost != cost || s.Revisions != 2 || !maps.Equal(s.Outcomes, outcomes) || s.Load.Held == "" {
+			t.Errorf("%s need a person, and the list has %d runs for %v: %+v", needs, len(list.Runs), cost, s.Totals)
+		}
+		if p := s.Pulls; len(p) != 2 || p[0].Run != runs[8].ID || p[0].Pull.State != "" || p[0].Pull.Trouble == "" || p[1].Pull.State != github.Merged {
+			t.Errorf("the pull requests are %+v", p)
+		}
+	}
+}
+
+func TestAHugeDigestIsRefusedUnread(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, Access{})
+	db, err := sql.Open("sqlite", filepath.Join(d.DigestDir(), "..", "journal.db")+"?_pragma=busy_timeout(5000)")
+	must(t, err)
+	defer db.Close()
+	_, err = db.Exec(`WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < ?)
+		INSERT INTO runs (id, repo, work, factory_id, ended, run) SELECT i, '', '', '', ?, 'unreadable' FROM n`, maxDigest, time.Now().UnixNano())
+	must(t, err)
+	if _, err := d.Do(t.Context(), operator, Command{Verb: Digest}); !refusal.Is(err) {
+		t.Errorf("got %v", err)
+	}
+}
