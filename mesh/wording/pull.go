@@ -73,7 +73,7 @@ func (v View) PullFacts() []string {
 	if len(p.ApprovedBy) > 0 {
 		facts = append(facts, "approved by "+few(p.ApprovedBy))
 	}
-	if len(p.ObjectedBy) > 0 {
+	if len(p.ObjectedBy) > 0 && p.State != github.Merged {
 		facts = append(facts, "changes requested by "+few(p.ObjectedBy))
 	}
 	if v.Reviewer != "" {
@@ -115,6 +115,15 @@ func (v View) Revised() string {
 		text += "\nIt is not verified, since the base has no verify command."
 	}
 	return text
+}
+
+// unpushed says that a revision has ended without a push. One that is stopped as the
+// service comes back from a crash may have pushed just before it.
+func (v View) unpushed() string {
+	if v.Revision.Stage == run.Pushing && v.Outcome == run.Cancelled {
+		return "no push was seen to land"
+	}
+	return "nothing was pushed"
 }
 
 // ReviewQuestion words what a run asks of its reviewer.

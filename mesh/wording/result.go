@@ -23,7 +23,7 @@ func (v View) Result(report string) string {
 	if v.Revision != nil && (v.Outcome == run.Completed || v.Revision.Pushed != "") {
 		revised = v.Revised()
 	} else if v.Revision != nil {
-		facts = "nothing was pushed; " + facts
+		facts = v.unpushed() + "; " + facts
 	}
 	if v.Outcome == run.Completed {
 		return lines(v.Line(), revised, facts, inline(v.Reason, 600))

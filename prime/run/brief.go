@@ -122,7 +122,10 @@ func (r Run) rework(in Checked) Message {
 	case clone.Rewritten:
 		advice = fmt.Sprintf("Check the pull request's branch out, and put your changes in new commits on top of %s.", r.Revision.From)
 	default:
-		advice = "Others' commits may have been merged in since you looked. Mend the cause, and commit. The end of its output:"
+		advice = "Mend the cause, and commit. The end of its output:"
+		if v := r.Revision; v.From != v.Cloned {
+			advice = fmt.Sprintf("Someone else has pushed %.7s..%.7s meanwhile, which has been merged into your branch and must stay. %s", v.Cloned, v.From, advice)
+		}
 	}
 	return Message{Kind: Rework, Text: fmt.Sprintf("Nothing was pushed, because %s. %s\n\n%s\n\n%s", problemOf(in), advice, quoted(in.Output), wholeClosingText)}
 }

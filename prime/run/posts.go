@@ -1,7 +1,6 @@
 package run
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 )
@@ -33,7 +32,13 @@ func (r Run) Posts() (posts []Post) {
 	for _, c := range v.Heeds {
 		switch {
 		case c.Thread != 0:
-			posts = append(posts, Post{c.Thread, key + "-" + c.ID, opening + ": " + cmp.Or(c.Reply, v.Summary)})
+			reply := opening + ": " + v.Summary
+			if c.Reply != "" && v.Pushed { // it may answer a question, for which nothing was revised
+				reply = fmt.Sprintf("As of %.7s: %s", v.Head, c.Reply)
+			} else if c.Reply != "" {
+				reply = opening + ": " + c.Reply
+			}
+			posts = append(posts, Post{c.Thread, key + "-" + c.ID, reply})
 		case c.Reply != "":
 			parts = append(parts, fmt.Sprintf("On [this comment](%s): %s", c.URL, c.Reply))
 		default:

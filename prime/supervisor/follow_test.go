@@ -308,7 +308,7 @@ func TestCommentsThatComeTogetherMakeOneRevisionAndEachGetsAReply(t *testing.T) 
 	})
 	h.following(id, afterRound(1))
 	revised := "Revised in " + h.tip()[:7]
-	said := h.said(revised+": Renamed.", revised+": heeded all three", revised+" (")
+	said := h.said("As of "+h.tip()[:7]+": Renamed.", revised+": heeded all three", revised+" (")
 	if said[0].ReplyTo != first || said[1].ReplyTo != second {
 		t.Errorf("the replies are not in the threads %d and %d: %+v", first, second, said)
 	}
