@@ -318,7 +318,7 @@ func TestCommentsThatComeTogetherMakeOneRevisionAndEachGetsAReply(t *testing.T) 
 	if s := h.following(id, afterRound(2)).Follow.Pull; s.Rounds != 1 {
 		t.Errorf("an answer that pushed nothing was counted: %+v", s)
 	}
-	h.said(revised, revised, revised, "Nothing was changed: floats round badly", "Nothing was changed")
+	h.said("As of ", revised, revised, "Nothing was changed: floats round badly", "Nothing was changed")
 	h.looks(id)
 	h.merge()
 	h.ends(id, run.Completed, "")
