@@ -62,9 +62,6 @@ func (d Desk) diff(ctx context.Context, c call) (Reply, error) {
 		return Reply{}, err
 	}
 	w.Source, w.Stat, w.Patch, w.Cut = source, changes.Stat, changes.Patch, changes.Cut
-	if note := strings.LastIndex(w.Patch, "\n["); note >= 0 { // no line of a patch begins so, but a stored one says that it is cut
-		w.Patch, w.Cut = w.Patch[:note], true
-	}
 	if w.Path != "" {
 		if w, err = w.narrow(r.ID); err != nil {
 			return Reply{}, err
@@ -72,6 +69,9 @@ func (d Desk) diff(ctx context.Context, c call) (Reply, error) {
 	}
 	if w.Stat == "" {
 		w.Stat = statOf(filesIn(w.Patch))
+	}
+	if source == supervisor.FromCheck && w.Path == "" && w.Stat != "" && r.Revision.Stat != "" { // its sums hold though the patch is cut
+		w.Stat += "\n " + r.Revision.Stat
 	}
 	w = w.Head(maxPatch)
 	secrets := d.Secrets(r).With(redact.From(c.caller.Env))

@@ -32,8 +32,8 @@ type Summary struct {
 // Totals are the sums of a [Summary].
 type Totals struct {
 	Since     time.Time           `json:"since"`
-	Runs      int                 `json:"runs"`
-	Revisions int                 `json:"revisions"` // among those
+	Runs      int                 `json:"run_count"`
+	Revisions int                 `json:"revision_count"` // among those
 	Outcomes  map[run.Outcome]int `json:"outcomes"`  // of the ended ones
 	Live      map[run.State]int   `json:"live"`
 	Cost      float64             `json:"cost_usd"` // all that they have cost, even before Since

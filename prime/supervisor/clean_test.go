@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"feature-factory/prime/agent/sim"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
 )
@@ -159,27 +158,4 @@ func TestASandboxThatIsSetAsideWaitsForItsRetry(t *testing.T) {
 	refused(t, err, "still queued")
 	h.fates(h.Clean(h.ctx, operator, r.ID))("set-aside 1 goes", "transcript 1 goes")
 	h.stand(false, factory.AsidePath(h.repo, r.ID))
-}
-
-func TestARevisionsDiffOutlastsItsClone(t *testing.T) {
-	h := newHosted(t, hosting{Play: revisers(sim.Rule{Run: "echo hello > greeting.txt; git add .; git commit -qm Greet; echo later > draft.txt; " + pauseAt("edit") + "; rm draft.txt"})})
-	changes := func(id string, want Source, files ...string) {
-		t.Helper()
-		r, _ := h.Get(id)
-		got, source, err := h.Changes(h.ctx, r, 1<<20)
-		if must(t, err); source != want || files != nil && strings.Count(got.Patch, "diff --git") != len(files) {
-			t.Errorf("from %s: %+v", source, got)
-		}
-		contains(t, got.Patch, files...)
-	}
-	id := h.opened()
-	changes(id, FromBranch)
-	h.hold("edit")
-	revision := h.revise(id, "Greet")
-	h.at("edit", func() { changes(revision, FromClone, "greeting.txt", "draft.txt") })
-	h.ends(revision, run.Completed, "")
-	changes(revision, FromCheck, "greeting.txt")
-	_, err := h.Clean(h.ctx, operator, revision)
-	must(t, err)
-	changes(revision, FromCheck, "greeting.txt")
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"strings"
 
 	"feature-factory/prime/clone"
 	"feature-factory/prime/factory"
@@ -51,15 +52,21 @@ func (s *Supervisor) revisionChanges(ctx context.Context, r run.Run, limit int) 
 	v, work := r.Revision, s.WorkDir(r)
 	// Only the stored diff leaves out what a merge of the base has brought, as the gate's must.
 	checked := r.State == run.Waiting && r.Wait.Gate == run.PushGate || v.Stage == run.Pushing || v.Stage == run.Commenting
-	if !checked && v.From != "" && exists(work) {
+	stored, err := s.storedChanges(r)
+	if (!checked || stored.Cut) && v.From != "" && exists(work) {
 		changes, err := clone.Diff(ctx, work, v.From, "", limit)
 		return changes, FromClone, err
 	}
-	stored, err := factory.ReadFile(s.Dir(r.ID), run.DiffArtifact)
+	return stored, FromCheck, err
+}
+
+func (s *Supervisor) storedChanges(r run.Run) (clone.Changes, error) {
+	data, err := factory.ReadFile(s.Dir(r.ID), run.DiffArtifact)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = noWork(r, v.Cloned != "")
+		err = noWork(r, r.Revision.Cloned != "")
 	}
-	return clone.Changes{Patch: string(stored)}, FromCheck, err
+	patch, _, cut := strings.Cut(string(data), "\n[") // no line of a patch begins so, but the note of a cut does
+	return clone.Changes{Patch: patch, Cut: cut}, err
 }
 
 // noWork says why a run has nothing to show.
