@@ -60,6 +60,10 @@ func (f follow) remarks(t *thread, v wording.View) []string {
 
 // followAll tells a thread of its runs until all have ended, and then gives it the result.
 func (p *peer) followAll(ctx context.Context, t *thread) error {
+	// After a restart the runs move before we have joined, and what is told then would be lost.
+	joining, joined := context.WithTimeout(ctx, staleAfter)
+	_ = p.awaitMesh(joining) // a result waits for as long as it takes
+	joined()
 	if t.batch() && !t.Follows[0].Greeted {
 		if t.Notify != run.NotifyNone {
 			p.tell(ctx, t, wording.Batch(p.standing(t, nil)))
