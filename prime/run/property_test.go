@@ -78,6 +78,11 @@ func TestBrokenPromisesAreCaught(t *testing.T) {
 		"socket was used again":  seen(func(r *Run, _ *Seen) { r.Session.Count = 0 }),
 		"one run's own trouble":  seen(func(_ *Run, o *Seen) { o.Transcript.Cause = agent.Outage }),
 		"unguarded":              seen(func(_ *Run, o *Seen) { o.Unguarded = "" }),
+		"at the daily cap":       seen(func(_ *Run, o *Seen) { o.Capped = false }),
+		"before the merge": func(r *Run, in Input) Input {
+			r.Prerequisites.After = nil
+			return in
+		},
 		"after a halt": func(_ *Run, in Input) Input {
 			if _, ok := in.(Halt); ok {
 				return Halt{}

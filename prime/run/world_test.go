@@ -67,6 +67,10 @@ type world struct {
 	// The guard.
 	halts     []Halt
 	unguarded bool
+
+	// The queue.
+	capped   bool // the daily cap is reached
+	unmerged bool // the run is to come after a pull request that is not merged
 }
 
 func newWorld(seed uint64, step stepFunc) *world {
@@ -78,6 +82,9 @@ func newWorld(seed uint64, step stepFunc) *world {
 	w.keyless = w.IntN(40) == 0
 	terms.Budget.Turns = 5 + w.IntN(60)
 	w.run = New("ff-00000001", Request{Argument: "42", Base: "main", Askers: []Party{{}}}, terms, "42", "", w.now)
+	if w.unmerged = w.IntN(5) == 0; w.unmerged {
+		w.run.Prerequisites.After = []Dependency{{Run: "ff-00000002"}}
+	}
 	w.stored, w.looked = w.run, w.now
 	return w
 }
@@ -110,7 +117,8 @@ func (w *world) apply(in Input) (Change, error) {
 	_, seen := in.(Seen)
 	_, admitted := in.(Admitted)
 	_, halted := in.(Halt)
-	if !seen && !admitted && !halted || len(change.Events) > 0 || change.Effect != None {
+	_, surveyed := in.(Surveyed)
+	if !seen && !admitted && !halted && !surveyed || len(change.Events) > 0 || change.Effect != None {
 		w.stored = w.run
 	}
 	if w.run.State == Ended {
@@ -142,15 +150,38 @@ func (w *world) gate() factory.Presentation {
 	return factory.Presentation{Gate: w.state.Pending, Digest: fmt.Sprint(w.artifact)}
 }
 
+// survey is one look at a queued run's prerequisites.
+func (w *world) survey() {
+	var in Surveyed
+	switch unmerged := w.run.Prerequisites.Unmerged(); {
+	case len(unmerged) == 0:
+	case w.unlucky(10):
+		in.Hopeless = "it was closed"
+	case !w.unlucky(2):
+		in.Merged, w.unmerged = []Dependency{{Run: unmerged[0], Merged: true}}, false
+	}
+	if !w.unmerged && w.unlucky(3) {
+		in.Obstacle = "the base lacks the merge"
+	}
+	_, _ = w.apply(in)
+}
+
 // look is one turn of the supervisor's loop, with a crash possible between any two of its acts.
 func (w *world) look() {
 	if w.run.State == Queued && !w.run.HoldsSlot() {
+		if w.looked = w.now; w.run.Prerequisites.Pending() {
+			w.survey()
+			return
+		}
+		if w.capped {
+			return
+		}
 		_, err := w.apply(Admitted{})
 		w.promise(err == nil, "not admitted: %v", err)
 	}
 	seen := Seen{
 		Elapsed: w.now.Sub(w.looked), Transcript: w.transcript, Prompts: w.file[w.run.Session.Transcript.Offset>>20:],
-		Factory: w.state, Ours: w.state.Owner != "", Gate: w.gate(),
+		Factory: w.state, Ours: w.state.Owner != "", Gate: w.gate(), Capped: w.capped,
 	}
 	w.looked, w.unseen = w.now, false
 	if w.live && w.run.Session.Link == Linked {
@@ -166,7 +197,13 @@ func (w *world) look() {
 	for _, halt := range w.halts {
 		_, _ = w.apply(halt)
 	}
+	before := w.run
 	change, _ := w.apply(seen)
+	if w.capped {
+		spends := w.run.Session.Link == Linked && w.run.State != Finishing && (before.State != Waiting && w.run.State != Waiting || seen.busy())
+		w.promise(!spends && change.Effect != Open && change.Effect != Send, "work went on at the daily cap")
+		w.promise(w.run.Session.Crashes == before.Session.Crashes, "a pause was counted as a crash")
+	}
 	if change.Effect == None || w.crashes() {
 		return
 	}
@@ -180,6 +217,10 @@ func (w *world) perform(change Change) Input {
 	case Open:
 		w.promise(!w.processes, "a second driver was started")
 		w.promise(!w.halted(), "a session was opened after a halt")
+		w.promise(!w.unmerged, "it was launched before the merge")
+		if change.Run.State == Starting && change.Run.Factory.Status == "" && w.unlucky(10) {
+			return Opened{Obstacle: "origin does not answer"}
+		}
 		w.promise(!slices.Contains(w.sockets, change.Run.Session.Socket), "a socket was used again")
 		w.sockets = append(w.sockets, change.Run.Session.Socket)
 		w.processes, w.aborted, w.commands, w.awaited = true, false, nil, false
@@ -361,6 +402,15 @@ func (w *world) halt(outcome Outcome) {
 	w.processes, w.live, w.busy, w.inbox = false, false, false, nil
 }
 
+// turnTheDay reaches the daily cap, at which the guard may be first to act, or frees it.
+func (w *world) turnTheDay() {
+	w.capped = !w.capped
+	if w.log("capped: %v", w.capped); w.capped && w.busy && w.IntN(2) == 0 {
+		w.halt("")
+		w.halts[len(w.halts)-1].Paused = true
+	}
+}
+
 func (w *world) halted() bool {
 	return slices.ContainsFunc(w.halts, func(h Halt) bool { return h.Outcome != "" && !h.At.Before(w.run.Spend.Granted) })
 }
@@ -394,6 +444,9 @@ func (w *world) steer() {
 
 func (w *world) happen() {
 	w.now = w.now.Add([]time.Duration{time.Millisecond, time.Second, time.Second, 3 * time.Second, 20 * time.Second}[w.IntN(5)])
+	if w.IntN(80) == 0 || w.capped && w.IntN(12) == 0 {
+		w.turnTheDay()
+	}
 	switch n := w.IntN(100); {
 	case n < 50:
 		w.look()
@@ -437,7 +490,7 @@ func (w *world) play() error {
 	for range 200 {
 		w.happen()
 	}
-	w.calm = true
+	w.calm, w.capped = true, false
 	for range 2000 {
 		if w.run.State == Ended {
 			break

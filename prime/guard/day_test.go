@@ -1,0 +1,68 @@
+package guard
+
+import (
+	"os"
+	"testing"
+	"time"
+
+	"feature-factory/prime/queue"
+)
+
+func TestTheGuardAddsToTheDayWhatTheServiceHasNotSeen(t *testing.T) {
+	t.Parallel()
+	dir := At(t.TempDir())
+	var tally tally
+	share := func(limit, spent float64, counted map[string]float64) {
+		t.Helper()
+		day := queue.Day{Cap: limit}.Add(time.Now().Add(-25*time.Hour), 1000).Add(time.Now(), spent)
+		if err := dir.WriteDay(Day{Day: day, Counted: counted}); err != nil {
+			t.Fatal(err)
+		}
+		tally.refresh(dir)
+	}
+	expect := func(id string, cost float64, want bool, when string) {
+		t.Helper()
+		if got := tally.reached(id, cost); got != want {
+			t.Errorf("%s, reached is %v", when, got)
+		}
+	}
+	tally.refresh(dir)
+	expect("a", 500, false, "with no day")
+	share(10, 4, map[string]float64{"a": 50, "b": 1})
+	expect("a", 53, false, "at $7")
+	expect("b", 3.99, false, "at $9.99")
+	expect("b", 4, true, "at $10")
+	share(10, 7, map[string]float64{"b": 1})
+	expect("b", 1, true, "when the service has counted one run, and a look at the other is behind")
+	share(20, 10, map[string]float64{"b": 4})
+	expect("b", 13, false, "at $19 under a raised cap")
+	if err := os.RemoveAll(string(dir)); err != nil {
+		t.Fatal(err)
+	}
+	tally.refresh(dir)
+	expect("b", 40, true, "far beyond the cap, with the directory gone")
+	share(-1, 10, map[string]float64{"b": 4})
+	expect("b", 40, false, "under a lifted cap")
+}
+
+func TestAtTheDailyCapTheGuardSparesTheIdleAndABootstrapThatCostsNothing(t *testing.T) {
+	t.Parallel()
+	var w dayWatch
+	for i, look := range []struct {
+		capped, busy, early bool
+		cost                float64
+		want                bool
+	}{
+		{false, true, true, 1, false},
+		{true, true, true, 2, false},
+		{true, true, true, 2, false},
+		{true, false, false, 2, false},
+		{true, true, false, 2, true},
+		{true, true, true, 3, true},
+	} {
+		g := gauge{Record: Record{Early: look.early}, busy: look.busy}
+		if g.Meter.Used.Cost = look.cost; w.due(look.capped, g) != look.want {
+			t.Errorf("look %d went against %+v", i, look)
+		}
+	}
+}

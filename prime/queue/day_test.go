@@ -1,0 +1,55 @@
+package queue
+
+import (
+	"slices"
+	"testing"
+	"time"
+)
+
+var midnight = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+
+func TestTheDayIsTheLast24Hours(t *testing.T) {
+	t.Parallel()
+	day := Day{}.Add(midnight.Add(time.Hour), 2).Add(midnight.Add(59*time.Second), 1).Add(midnight, 4) // not in order
+	for after, want := range map[time.Duration]float64{
+		time.Hour: 7, Window + 59*time.Second: 7, Window + time.Minute: 2, Window + time.Hour: 2, Window + 61*time.Minute: 0,
+	} {
+		if got := day.At(midnight.Add(after)).Spent(); got != want {
+			t.Errorf("after %v it has $%v, want $%v", after, got, want)
+		}
+	}
+	before := slices.Clone(day.Minutes)
+	if day.Add(midnight, 1); !slices.Equal(day.Minutes, before) {
+		t.Errorf("adding to a copy changed it to %v", day.Minutes)
+	}
+}
+
+func TestTheDailyCapStandsUntilATenthIsFree(t *testing.T) {
+	t.Parallel()
+	almost := Day{Cap: 1}
+	for minute := range 99 {
+		almost = almost.Add(midnight.Add(time.Duration(minute)*time.Minute), 0.01)
+	}
+	now := midnight.Add(2 * time.Hour)
+	reached := almost.Add(now, 0.01).At(now)
+	under := func(limit float64) Day { return Day{Cap: limit, Minutes: reached.Minutes, Reached: true}.At(now) }
+	aged := func(cents int) Day { return reached.At(midnight.Add(Window + time.Duration(cents)*time.Minute)) }
+	for name, c := range map[string]struct {
+		day  Day
+		want bool
+	}{
+		"a cent short":       {almost.At(now), false},
+		"to the cent":        {reached, true},
+		"nine cents aged":    {aged(9), true},
+		"ten cents aged":     {aged(10), false},
+		"spent again, after": {aged(10).Add(now, 0.09).At(midnight.Add(Window + 10*time.Minute)), false},
+		"raised a little":    {under(1.1), true},
+		"raised enough":      {under(1.12), false},
+		"lifted":             {under(-1), false},
+		"lowered":            {Day{Cap: 0.5, Minutes: almost.Minutes}.At(now), true},
+	} {
+		if c.day.Reached != c.want {
+			t.Errorf("%s: reached is %v with $%v of $%v", name, c.day.Reached, c.day.Spent(), c.day.Cap)
+		}
+	}
+}

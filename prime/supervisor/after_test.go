@@ -1,0 +1,256 @@
+package supervisor
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"feature-factory/prime/agent/sim"
+	"feature-factory/prime/factory"
+	hubsim "feature-factory/prime/github/sim"
+	"feature-factory/prime/journal"
+	"feature-factory/prime/queue"
+	"feature-factory/prime/run"
+)
+
+// hindered waits until a run says that something stands in its way.
+func (b *backlog) hindered(id string, want ...string) {
+	b.t.Helper()
+	contains(b.t, b.stands(id, queue.Base).Prerequisites.Obstacle, want...)
+}
+
+// builtOn checks that the branch which a run has published contains a commit.
+func (b *backlog) builtOn(id, commit string) {
+	b.t.Helper()
+	r := b.ends(id, run.Completed, "")
+	b.git(b.origin, "merge-base", "--is-ancestor", commit, r.Factory.Branch)
+}
+
+// polled waits until GitHub has been asked again, and its answer has been acted on.
+func (b *backlog) polled() {
+	b.t.Helper()
+	until := len(b.hub.Requests()) + 2
+	must(b.t, b.hub.Wait(b.ctx, func() bool { return len(b.hub.Requests()) >= until }))
+}
+
+func TestAfterHoldsARunWithNoSlotAndThenBuildsOnTheMerge(t *testing.T) {
+	b := newHostedBacklog(t, singleFile, byURL)
+	b.pause()
+	first := b.start("1", run.Options{})
+	second := b.after("2", first)
+	third := b.ask(operator, "3", ahead, second)
+	free := b.start("4", run.Options{})
+	b.resumeAll()
+	b.ends(free, run.Completed, "")
+	b.restart()
+	b.polled()
+	b.stands(second, queue.After)
+	b.began("1", "4")
+
+	b.builtOn(second, b.mergePull(1, hubsim.MergeCommit))
+	b.stands(third, queue.After)
+	var squashed string
+	b.whileDown(func() { squashed = b.mergePull(3, hubsim.Squash) })
+	b.builtOn(third, squashed)
+	b.happened(run.EventHindered, 0, second, third)
+}
+
+func TestAfterNeverWritesAUsersCheckoutButWaitsForAPullAndSaysSo(t *testing.T) {
+	b := newHostedBacklog(t)
+	id := b.after("43", b.opened())
+	refs := func() string { return b.git(b.repo, "for-each-ref") + b.git(b.repo, "count-objects") }
+	before := refs()
+	merge := b.mergePull(1, hubsim.Squash)
+	b.hindered(id, "lacks the merge", merge[:7], "once you pull there")
+	b.restart()
+	b.hindered(id, "once you pull there")
+	if after := refs(); after != before {
+		t.Errorf("the checkout went from\n%s\nto\n%s", before, after)
+	}
+	b.git(b.repo, "pull", "--ff-only")
+	b.builtOn(id, merge)
+	b.happened(run.EventHindered, 1, id)
+}
+
+// fetchingFactory installs a release of the factory whose driver is to fetch the base.
+func (b *backlog) fetchingFactory() {
+	b.t.Helper()
+	dir := b.t.TempDir()
+	for name, text := range map[string]string{
+		"feature/SKILL.md":                            "---\nname: feature\ndescription: Builds a feature.\n---\n",
+		"node_modules/feature-factory/package.json":   `{"version": "0.12.0"}`,
+		"node_modules/feature-factory/bin/factory.js": "",
+	} {
+		path := filepath.Join(dir, name)
+		must(b.t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)))
+	}
+	b.edit(func(s *Settings) { s.Skills = []string{filepath.Join(dir, "feature")} })
+}
+
+func TestAfterLeavesTheFetchToAFactoryThatDoesIt(t *testing.T) {
+	b := newHostedBacklog(t)
+	b.fetchingFactory()
+	id := b.after("43", b.opened())
+	b.play("43", sim.Mishap{At: "init", Kind: sim.Hold})
+	must(t, os.WriteFile(filepath.Join(b.repo, "README.md"), []byte("An edit."), 0o600))
+	merge := b.mergePull(1, hubsim.MergeCommit)
+	b.hindered(id, "the factory could not fetch it", "uncommitted edits")
+
+	b.git(b.repo, "stash")
+	b.await(sim.Held, "43")
+	b.git(b.repo, "pull", "--ff-only") // as the driver would
+	must(t, b.prime.Release("43"))
+	b.builtOn(id, merge)
+}
+
+func TestAfterEndsARunWhoseDriverDidNotFetchTheMerge(t *testing.T) {
+	b := newHostedBacklog(t)
+	b.fetchingFactory()
+	first := b.opened()
+	b.play("43", heldAtStory)
+	merge := b.mergePull(1, hubsim.Squash)
+	id := b.after("43", first)
+	b.ends(id, run.Failed, "its sandbox lacks the merge of "+first)
+	_, err := b.Resume(b.ctx, operator, id, "")
+	refused(t, err, "retry "+id)
+
+	b.play("43")
+	b.git(b.repo, "pull", "--ff-only")
+	b.builtOn(b.retry(id, "").ID, merge)
+}
+
+func TestAfterAClosedPullRequestTheRunDoesNotStart(t *testing.T) {
+	b := newHostedBacklog(t)
+	first := b.opened()
+	id := b.after("43", first)
+	b.site.Pull(1).Close()
+	b.ends(id, run.Blocked, "the pull request of "+first+" was closed without a merge")
+	b.began("42")
+}
+
+func TestAfterARunThatEndsWithoutAPullRequestTheChainBlocksAndFollowsItsRetry(t *testing.T) {
+	b := newHostedBacklog(t, byURL)
+	b.play("1", heldAtStory, sim.Mishap{At: "spec", Kind: sim.EndBlocked})
+	first := b.start("1", run.Options{})
+	second := b.after("2", first)
+	third := b.after("3", second)
+	must(t, b.prime.Release("1"))
+	b.ends(second, run.Blocked, first+" (1) ended blocked, without a pull request")
+	b.ends(third, run.Blocked, "it was not started, because "+second)
+	_, err := b.Resume(b.ctx, operator, second, "")
+	refused(t, err, "First resume or retry that run")
+	_, err = b.try(operator, "4", run.Options{}, first)
+	refused(t, err, "without a pull request")
+
+	b.pause()
+	retried := b.retry(first, "").ID
+	b.resume(second)
+	_, err = b.try(operator, "1", run.Options{}, second)
+	refused(t, err, "would have it wait for itself")
+	b.resumeAll()
+	b.ends(retried, run.Completed, "")
+	b.builtOn(second, b.mergePull(1, hubsim.Squash))
+	b.began("1", "1", "2")
+}
+
+func TestAfterWaitsForARunThatAHoldHasEnded(t *testing.T) {
+	b := newHostedBacklog(t, byURL)
+	b.play("1", heldAtStory, sim.Mishap{At: "spec", Kind: sim.Unauthorized})
+	first := b.start("1", run.Options{})
+	second := b.after("2", first)
+	must(t, b.prime.Release("1"))
+	b.ends(first, run.Failed, "rejected the credentials")
+	if survey := b.survey(b.ctx, b.stands(second, queue.After)); survey.Hopeless != "" {
+		t.Errorf("it gives up, because %s", survey.Hopeless)
+	}
+	b.resumeAll()
+	b.ends(first, run.Completed, "")
+	b.builtOn(second, b.mergePull(1, hubsim.Squash))
+}
+
+func TestAfterAMergeIntoAnotherBranchWaitsUntilTheBaseHasIt(t *testing.T) {
+	b := newHostedBacklog(t, byURL)
+	b.pushCommit("release")
+	id := b.ask(operator, "43", run.Options{Base: "release"}, b.opened())
+	merge := b.mergePull(1, hubsim.Squash)
+	b.hindered(id, "the branch release", "once origin's has it")
+	b.git(b.origin, "update-ref", "refs/heads/release", merge)
+	b.builtOn(id, merge)
+}
+
+func TestAfterRefusesUnknownRunsCyclesAndWorkThatHasBegun(t *testing.T) {
+	b := newHostedBacklog(t)
+	b.play("9", heldAtStory)
+	b.start("9", run.Options{})
+	b.await(sim.Held, "9")
+	b.pause()
+	first := b.start("1", run.Options{})
+	third := b.after("3", b.after("2", first))
+	for _, c := range []struct{ request, after, want string }{
+		{"1", first, "wait for itself"}, {"1", third, "wait for itself"}, {"9", first, "has begun"},
+	} {
+		_, err := b.try(operator, c.request, run.Options{}, c.after)
+		refused(t, err, c.want)
+	}
+	if _, err := b.try(operator, "4", run.Options{}, "ff-00000000"); !errors.Is(err, journal.ErrNotFound) {
+		t.Errorf("got %v for an unknown run", err)
+	}
+	_, err := b.try(member("docs"), "3", run.Options{}, first)
+	refused(t, err, "may move it in the queue")
+	if r := b.stands(first, queue.Paused); len(r.Prerequisites.After) > 0 || b.Load().Queued != 3 {
+		t.Errorf("a refusal has left %+v and %+v", r.Prerequisites, b.Load())
+	}
+}
+
+func TestAfterAMergeInAnotherRepositoryNeedsNothingOfTheBase(t *testing.T) {
+	b := newHostedBacklog(t)
+	first := b.opened()
+	checkout, origin, err := sim.NewHostedRepo(t.TempDir(), sim.Hosted{Name: "api"})
+	must(t, err)
+	b.hub.AddRepo("example/api", origin)
+	id := b.ask(operator, "7", run.Options{Repo: checkout}, first)
+	b.polled()
+	b.stands(id, queue.After)
+	b.mergePull(1, hubsim.Squash)
+	b.ends(id, run.Completed, "")
+}
+
+func TestAfterSitsOutAnOutageAndSaysOnceThatTheTokenIsRefused(t *testing.T) {
+	b := newHostedBacklog(t, byURL)
+	first := b.opened()
+	b.hub.SetToken(token, hubsim.Token{NoAccess: true})
+	id := b.after("43", first)
+	contains(t, b.until(id, func(r run.Run) bool { return r.Prerequisites.Trouble != "" }).Prerequisites.Trouble, first+" cannot be read")
+	b.polled()
+	b.hub.SetOutage(true)
+	b.hub.SetToken(token, hubsim.Token{})
+	merge := b.mergePull(1, hubsim.Squash)
+	b.polled()
+	b.stands(id, queue.After)
+	b.hub.SetOutage(false)
+	b.builtOn(id, merge)
+	b.happened(run.EventHindered, 1, id)
+}
+
+func TestManyRunsAfterOneCostFewRequests(t *testing.T) {
+	b := newHostedBacklog(t, func(c *Config) { c.Rules.Pull.Active = time.Hour; c.Rules.Pull.Quiet = time.Hour })
+	first := b.opened()
+	var ids []string
+	for ticket := range 20 {
+		ids = append(ids, b.after(fmt.Sprint(100+ticket), first))
+	}
+	var before int
+	b.whileDown(func() { b.mergePull(1, hubsim.Squash); before = len(b.hub.Requests()) })
+	for _, id := range ids {
+		b.stands(id, queue.Base)
+	}
+	if requests := b.hub.Requests()[before:]; len(requests) != 1 {
+		t.Errorf("%d requests: %v", len(requests), requests)
+	}
+	if _, err := os.Stat(factory.SandboxPath(b.repo, "100")); err == nil {
+		t.Error("one has begun")
+	}
+}

@@ -1,0 +1,349 @@
+package supervisor
+
+import (
+	"math"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"feature-factory/prime/agent/sim"
+	hubsim "feature-factory/prime/github/sim"
+	"feature-factory/prime/queue"
+	"feature-factory/prime/run"
+)
+
+// A backlog is a rig with a queue to look after, whose operator may edit the settings.
+type backlog struct {
+	*hosted
+	settings atomic.Pointer[Settings]
+}
+
+// newBacklog returns one that has no GitHub.
+func newBacklog(t *testing.T, script sim.Script, adjust ...func(*Config)) *backlog {
+	t.Helper()
+	b := &backlog{}
+	b.hosted = &hosted{rig: newRig(t, script, append(adjust, b.editable)...)}
+	return b
+}
+
+func newHostedBacklog(t *testing.T, adjust ...func(*Config)) *backlog {
+	t.Helper()
+	b := &backlog{}
+	b.hosted = newHosted(t, hosting{}, append(adjust, b.editable)...)
+	return b
+}
+
+func (b *backlog) editable(c *Config) {
+	b.settings.Store(new(c.Settings))
+	c.Reload = func() (*Settings, error) { return b.settings.Load(), nil }
+}
+
+func (b *backlog) edit(change func(*Settings)) {
+	b.t.Helper()
+	change(&b.cfg.Settings)
+	b.settings.Store(new(b.cfg.Settings))
+	must(b.t, b.Refresh())
+}
+
+func (b *backlog) capDay(dollars float64) {
+	b.t.Helper()
+	b.edit(func(s *Settings) { s.MaxDailyCost = dollars })
+}
+
+// play says how one ticket's next sessions go.
+func (b *backlog) play(ticket string, mishaps ...sim.Mishap) {
+	b.t.Helper()
+	must(b.t, b.prime.SetScript(sim.Script{Default: sim.Play{Publish: true}, Plays: map[string]sim.Play{ticket: {Publish: true, Mishaps: mishaps}}}))
+}
+
+func (b *backlog) restart() { b.t.Helper(); b.whileDown(func() {}) }
+
+// member returns a peer that controls its own runs.
+func member(name string) Asker {
+	who := run.Party{Name: name}
+	return Asker{Party: who, Controls: func(r run.Run) bool { return r.AskedBy(who) }}
+}
+
+func (b *backlog) try(a Asker, request string, o run.Options, after ...string) (string, error) {
+	ask := order(request, o)
+	ask.After = after
+	r, _, err := b.Start(b.ctx, a, ask)
+	return r.ID, err
+}
+
+func (b *backlog) ask(a Asker, request string, o run.Options, after ...string) string {
+	b.t.Helper()
+	id, err := b.try(a, request, o, after...)
+	must(b.t, err)
+	return id
+}
+
+func (b *backlog) after(request string, ids ...string) string {
+	b.t.Helper()
+	return b.ask(operator, request, run.Options{}, ids...)
+}
+
+// stands waits until a run is queued for that reason, with no slot.
+func (b *backlog) stands(id string, why queue.Reason) run.Run {
+	b.t.Helper()
+	r := b.until(id, func(r run.Run) bool {
+		return r.State == run.Queued && !r.HoldsSlot() && b.Queue().Queued[id].Why == why
+	})
+	if r.State != run.Queued {
+		b.t.Fatalf("it did not stand for %s, but ended: %+v", why, r.End)
+	}
+	return r
+}
+
+func (b *backlog) pause() { b.t.Helper(); must(b.t, b.Pause(run.Party{}, "")) }
+
+func (b *backlog) resumeAll() {
+	b.t.Helper()
+	_, err := b.ResumeAll(b.ctx, operator, "", true)
+	must(b.t, err)
+}
+
+// mergePull returns the commit that the base then has.
+func (b *backlog) mergePull(number int, method hubsim.Method) string {
+	b.t.Helper()
+	commit, err := b.site.Pull(number).Merge(method)
+	must(b.t, err)
+	return commit
+}
+
+// began checks which tickets have got a sandbox, and in which order.
+func (b *backlog) began(want ...string) {
+	b.t.Helper()
+	var got []string
+	for _, e := range b.ledger(sim.RunWrite) {
+		if e.Step == "init" {
+			got = append(got, e.FactoryID)
+		}
+	}
+	if !slices.Equal(got, want) {
+		b.t.Errorf("%q began, want %q", got, want)
+	}
+}
+
+// happened checks how many events of one type the runs have had.
+func (b *backlog) happened(kind run.EventType, want int, ids ...string) {
+	b.t.Helper()
+	var all []run.Event
+	for _, id := range ids {
+		events, err := b.Events(id, 0)
+		must(b.t, err)
+		all = append(all, slices.DeleteFunc(events, func(e run.Event) bool { return e.Type != kind })...)
+	}
+	if len(all) != want {
+		b.t.Errorf("%d events of type %s, want %d: %+v", len(all), kind, want, all)
+	}
+}
+
+var (
+	ahead       = run.Options{Urgent: true}
+	heldAtStory = sim.Mishap{At: "story", Kind: sim.Hold}
+)
+
+func singleFile(c *Config) { c.MaxRuns = 1 }
+
+func TestUrgentGoesToTheHeadOfTheQueueAndInterruptsNothing(t *testing.T) {
+	b := newBacklog(t, sim.Script{Plays: map[string]sim.Play{"1": {Mishaps: []sim.Mishap{heldAtStory}}}}, singleFile)
+	api := member("api")
+	working := b.ask(api, "1", run.Options{})
+	b.await(sim.Held, "1")
+	plain, byID, again := b.ask(api, "2", run.Options{}), b.ask(api, "3", run.Options{}), b.ask(api, "4", run.Options{})
+	fresh := b.ask(api, "5", ahead)
+	if b.ask(api, "4", ahead) != again || b.ask(api, "1", ahead) != working {
+		t.Error("asking again made another run")
+	}
+	b.command(byID, run.Reorder{Urgent: true})
+	b.ask(member("docs"), "5", ahead) // which changes nothing, and so needs no right
+	_, err := b.try(member("docs"), "2", ahead)
+	refused(t, err, "may move it in the queue")
+
+	b.restart()
+	for i, id := range []string{fresh, again, byID, plain} {
+		if got := b.Queue().Queued[id]; got != (queue.Standing{Place: i + 1, Why: queue.NoSlot}) {
+			t.Errorf("the run for place %d stands at %+v", i+1, got)
+		}
+	}
+	must(t, b.prime.Release("1"))
+	if r := b.ends(working, run.Completed, ""); r.Session.Count != 1 || len(b.ledger(sim.Abort)) > 0 {
+		t.Errorf("it was interrupted: %+v", r.Session)
+	}
+	b.ends(plain, run.Completed, "")
+	b.began("1", "5", "4", "3", "2")
+}
+
+func TestPauseStartsNothingNewUntilResumeAllAcrossRestarts(t *testing.T) {
+	b := newBacklog(t, sim.Script{}, singleFile, func(c *Config) { c.Rules.Release = 0 })
+	begun := b.start("1", run.Options{Mode: "gated"})
+	b.waiting(begun, 1)
+	b.until(begun, func(r run.Run) bool { return !r.HoldsSlot() })
+	b.whileDown(func() {
+		standby, _, err := Standby(b.ctx, b.cfg)
+		must(t, err)
+		defer standby.Close()
+		must(t, standby.Pause(run.Party{Name: "lead"}, "a release"))
+	})
+	queued := b.start("2", ahead)
+	for _, ticket := range []string{"2", "3"} {
+		_, _, err := b.Launch(b.ctx, Asker{Local: true, Dir: b.repo, Controls: operator.Controls}, Launch{Arguments: "--autonomous " + ticket})
+		refused(t, err, "paused by lead: a release")
+	}
+	b.command(begun, run.Answer{Decision: run.Approve})
+	b.waiting(begun, 2)
+	b.command(begun, run.Cancel{})
+	b.ends(begun, run.Cancelled, "")
+
+	_, err := b.ResumeAll(b.ctx, member("api"), "", false)
+	must(t, err)
+	b.restart()
+	b.stands(queued, queue.Paused)
+	b.began("1")
+	b.resumeAll()
+	b.ends(queued, run.Completed, "")
+	if b.restart(); b.Load().Paused != "" {
+		t.Errorf("it is paused again, %s", b.Load().Paused)
+	}
+}
+
+// dollarCalls is a script in which each model call costs a dollar.
+func dollarCalls(mishaps ...sim.Mishap) sim.Script {
+	return sim.Script{Call: sim.Call{Input: 1000, Cost: 1}, Default: sim.Play{Mishaps: mishaps}}
+}
+
+// balanced checks that the day's cost is that of the runs, which are all that there are.
+func (b *backlog) balanced(ids ...string) {
+	b.t.Helper()
+	var sum float64
+	for _, r := range b.getAll(ids) {
+		sum += r.Spend.Used.Cost
+	}
+	if day := b.Load().DayCost; math.Abs(day-sum) > 1e-6 || sum == 0 {
+		b.t.Errorf("the day has $%v, and its runs $%v", day, sum)
+	}
+}
+
+func TestAtTheDailyCapTheQueueStandsRunsPauseAndEachAskerIsToldOnce(t *testing.T) {
+	t.Parallel()
+	for _, dialect := range dialects {
+		t.Run(string(dialect), func(t *testing.T) {
+			script := dollarCalls(heldAtStory)
+			script.Dialect, script.Plays = dialect, map[string]sim.Play{
+				"2": {Pace: 20 * time.Millisecond, Mishaps: []sim.Mishap{heldAtStory, {At: "spec", Kind: sim.Spenders}}}, "3": {}, "4": {},
+			}
+			b := newBacklog(t, script, func(c *Config) { c.MaxDailyCost = 20 })
+			api, docs := member("api"), member("docs")
+			quiet, spender := b.ask(api, "1", run.Options{}), b.ask(api, "2", run.Options{})
+			third, other := b.ask(api, "3", ahead), b.ask(docs, "4", run.Options{})
+			b.await(sim.Held, "1")
+			must(t, b.prime.Release("2"))
+			all := []string{quiet, spender, third, other}
+			for i, id := range all {
+				if b.stands(id, queue.DailyCap); i > 1 && b.Queue().Queued[id].Place != i+1 {
+					t.Errorf("the paused runs are not at the head: %+v", b.Queue())
+				}
+			}
+			b.noProcesses()
+			b.balanced(all...)
+			if len(b.ledger(sim.ChildCall)) == 0 {
+				t.Error("no specialist had been at work")
+			}
+			_, _, err := b.Launch(b.ctx, Asker{Local: true, Dir: b.repo}, Launch{Arguments: "5"})
+			refused(t, err, "the daily cap is $20.00")
+			_, err = b.ResumeAll(b.ctx, operator, "", true)
+			refused(t, err, "which a resume does not lift")
+			b.command(other, run.Cancel{})
+
+			entries := len(b.ledger(""))
+			b.capDay(b.Load().DayCost * 1.1) // which leaves less than a tenth free
+			b.restart()
+			b.stands(spender, queue.DailyCap)
+			if b.balanced(all...); len(b.ledger("")) != entries {
+				t.Errorf("something stirred at the cap: %+v", b.ledger("")[entries:])
+			}
+
+			must(t, b.prime.SetScript(sim.Script{Dialect: dialect, Call: script.Call}))
+			b.capDay(1000)
+			for _, id := range all[:3] {
+				b.ends(id, run.Completed, "")
+			}
+			b.happened(run.EventCapped, 1, quiet, spender, third)
+			b.happened(run.EventCapped, 1, other)
+			b.happened(run.EventPaused, 2, all...)
+			b.happened(run.EventReopening, 0, all...)
+			b.happened(run.EventNudged, 0, all...)
+			b.happened(run.EventEnded, 4, all...)
+			b.restart()
+			b.balanced(all...)
+		})
+	}
+}
+
+func TestRunsGoOnByThemselvesWhenATenthOfTheDailyCapHasAged(t *testing.T) {
+	b := newBacklog(t, dollarCalls())
+	first := b.ends(b.start("1", run.Options{}), run.Completed, "")
+	b.capDay(first.Spend.Used.Cost)
+	second := b.start("2", run.Options{})
+	b.stands(second, queue.DailyCap)
+
+	must(t, b.prime.SetScript(sim.Script{}))
+	day := &b.Supervisor.ledger
+	day.mu.Lock()
+	day.day.Minutes = queue.Day{}.Add(time.Now().Add(-queue.Window-time.Minute), 3).Add(time.Now(), first.Spend.Used.Cost-3).Minutes
+	day.mu.Unlock()
+	b.ends(second, run.Completed, "")
+}
+
+func TestAtTheDailyCapAGateStaysOpenAndItsAnswerIsKept(t *testing.T) {
+	b := newBacklog(t, dollarCalls())
+	id := b.start("42", run.Options{Mode: "gated"})
+	b.waiting(id, 1)
+	b.capDay(1)
+	b.until(id, func(run.Run) bool { events, _ := b.Events(id, 0); return events[len(events)-1].Type == run.EventCapped })
+	b.command(id, run.Answer{Decision: run.Approve, Seq: 1})
+	b.stands(id, queue.DailyCap)
+	b.prompted("/skill:feature")
+	b.capDay(-1)
+	if wait := b.waiting(id, 2); wait.Gate != "brief" {
+		t.Errorf("it waits at %+v", wait)
+	}
+	b.prompted("/skill:feature", "approve")
+	b.command(id, run.Cancel{})
+	b.ends(id, run.Cancelled, "")
+}
+
+func TestTheDailyCapDuringALaunchSendsNothing(t *testing.T) {
+	b := newBacklog(t, dollarCalls())
+	b.ends(b.start("1", run.Options{}), run.Completed, "")
+	b.pause()
+	id := b.start("2", run.Options{})
+	b.capDay(1)
+	b.giveSlot(b.entry(id)) // as if in the moment before
+	b.stands(id, queue.Paused)
+	b.prompted("/skill:feature")
+	b.resumeAll()
+	b.stands(id, queue.DailyCap)
+	b.capDay(-1)
+	b.ends(id, run.Completed, "")
+	b.prompted("/skill:feature", "/skill:feature")
+}
+
+func TestTheDailyCapPausesARevision(t *testing.T) {
+	b := newHostedBacklog(t)
+	feature := b.opened()
+	b.play(branch, sim.Mishap{At: "revised", Kind: sim.Hold})
+	id := b.revise(feature, "Rename it")
+	b.await(sim.Held, branch)
+	b.capDay(0.01)
+	b.stands(id, queue.DailyCap)
+	b.noProcesses()
+	b.play(branch)
+	b.capDay(-1)
+	if r := b.ends(id, run.Completed, ""); !r.Revision.Pushed || len(r.Revision.Commits) != 1 || r.Session.Crashes > 0 {
+		t.Errorf("it ended with %+v after %d crashes", r.Revision, r.Session.Crashes)
+	}
+	b.balanced(feature, id)
+}

@@ -1,0 +1,227 @@
+package supervisor
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"feature-factory/prime/agent/sim"
+	"feature-factory/prime/factory"
+	"feature-factory/prime/journal"
+	"feature-factory/prime/run"
+)
+
+func (b *backlog) retry(id, text string) run.Run {
+	b.t.Helper()
+	r, err := b.Retry(b.ctx, operator, id, text)
+	must(b.t, err)
+	return r
+}
+
+// heard returns all that the last driver has been told besides the request.
+func (b *backlog) heard() (text string) {
+	for _, e := range b.ledger(sim.Prompt) {
+		if text += e.Text; strings.HasPrefix(e.Text, "/skill:feature") {
+			text = ""
+		}
+	}
+	return text
+}
+
+// briefed waits until a run's driver has been given a message besides the request.
+func (b *backlog) briefed(id string) {
+	b.t.Helper()
+	_, err := b.prime.Await(b.ctx, func(e sim.Entry) bool {
+		return e.Kind == sim.Prompt && e.SessionFile == b.SessionFile(id) && !strings.HasPrefix(e.Text, "/skill:feature")
+	})
+	must(b.t, err)
+}
+
+// completes lets a retry of 42 run to its end, once it has been given its message.
+func (b *backlog) completes(id string) {
+	b.t.Helper()
+	b.briefed(id)
+	must(b.t, b.prime.Release("42"))
+	b.ends(id, run.Completed, "")
+}
+
+func endsAtSpec(kind sim.Trouble) sim.Script {
+	return sim.Script{Default: sim.Play{Git: true, Mishaps: []sim.Mishap{{At: "spec", Kind: kind, Text: "the tax rule is unclear"}, {At: "plan", Kind: sim.Hold}}}}
+}
+
+func TestRetryStartsAfreshAndTellsTheDriverWhyAndTheUsersWords(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		script  sim.Script
+		outcome run.Outcome
+		reason  string
+	}{
+		"blocked": {endsAtSpec(sim.EndBlocked), run.Blocked, "the tax rule is unclear"},
+		"partial": {endsAtSpec(sim.EndPartial), run.Partial, "the tax rule is unclear"},
+		"parked":  {endsAtSpec(sim.Park), run.NeedsHuman, "the tax rule is unclear"},
+		"failed":  {endsAtSpec(sim.BrokenState), run.Failed, "cannot read"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newBacklog(t, c.script)
+			old := b.ends(b.start("42", run.Options{}), c.outcome, c.reason)
+			fresh := b.retry(old.ID, "Use 19 percent")
+			b.completes(fresh.ID)
+			aside := factory.AsidePath(b.repo, old.ID)
+			contains(t, b.heard(), "that run ended "+string(c.outcome), c.reason, "Use 19 percent")
+			b.began("42", "42")
+			if _, err := os.Stat(filepath.Join(aside, ".factory", "42", "run.json")); err != nil || fresh.Retries != old.ID {
+				t.Errorf("%s retries %q, and of the old sandbox: %v", fresh.ID, fresh.Retries, err)
+			}
+			_, err := b.Resume(b.ctx, operator, old.ID, "")
+			refused(t, err, "result "+fresh.ID)
+			_, err = b.Retry(b.ctx, operator, old.ID, "")
+			refused(t, err, "has been retried as "+fresh.ID)
+			_, err = b.Retry(b.ctx, operator, fresh.ID, "")
+			refused(t, err, "has a pull request")
+		})
+	}
+}
+
+func TestRetryAfterAFailedBootstrap(t *testing.T) {
+	recording, err := filepath.Abs("../agent/sim/testdata/factory/bootstrap-failed.jsonl")
+	must(t, err)
+	b := newBacklog(t, sim.Script{Default: sim.Play{Recording: recording}})
+	old := b.ends(b.start("42", run.Options{}), run.Failed, "")
+	must(t, b.prime.SetScript(mishaps(heldAtStory)))
+	b.completes(b.retry(old.ID, "").ID)
+	contains(t, b.heard(), "that run ended failed")
+	if _, err := os.Stat(filepath.Join(factory.AsidePath(b.repo, old.ID), ".gitignore")); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestRetryOfARunThatWasStoppedAtAGateKeepsItsGates(t *testing.T) {
+	b := newBacklog(t, sim.Script{})
+	id := b.start("42", run.Options{Mode: "gated"})
+	b.waiting(id, 1)
+	_, err := b.Retry(b.ctx, operator, id, "")
+	refused(t, err, "is still waiting")
+	b.command(id, run.Answer{Decision: run.Stop, Text: "too broad"})
+	b.ends(id, run.Cancelled, "too broad")
+	must(t, b.prime.SetScript(mishaps(heldAtStory)))
+	fresh := b.retry(id, "").ID
+	b.briefed(fresh)
+	must(t, b.prime.Release("42"))
+	if wait := b.waiting(fresh, 1); wait.Gate != "story" {
+		t.Errorf("it waits at %+v", wait)
+	}
+	contains(t, b.heard(), "too broad")
+}
+
+func TestRetrySetsTheSandboxAsideWholeWhereverItCrashes(t *testing.T) {
+	t.Parallel()
+	for _, crash := range []string{"never", "before the move", "before the repair"} {
+		t.Run(crash, func(t *testing.T) {
+			b := newBacklog(t, endsAtSpec(sim.EndBlocked))
+			old := b.ends(b.start("42", run.Options{}), run.Blocked, "")
+			sandbox, aside := factory.SandboxPath(b.repo, "42"), factory.AsidePath(b.repo, old.ID)
+			const slice = ".factory/worktrees/42/api"
+			b.git(sandbox, "worktree", "add", "-b", "factory/42/api", slice)
+			b.git(filepath.Join(sandbox, slice), "commit", "--allow-empty", "-m", "Only here")
+			must(t, os.WriteFile(filepath.Join(sandbox, slice, "draft.go"), nil, 0o600))
+
+			keyed := operator
+			keyed.Key = "the retry"
+			if crash != "never" {
+				b.whileDown(func() {
+					j, err := journal.Open(b.cfg.journalFile())
+					must(t, err)
+					fresh, replaced := run.Retry("ff-00000001", old, run.Party{}, run.Host{}, "", old.Terms, time.Now())
+					must(t, errors.Join(j.Replace(replaced, fresh, keyed.Key), j.Close()))
+					if crash == "before the repair" {
+						must(t, os.Rename(sandbox, aside))
+					}
+				})
+			}
+			fresh, err := b.Retry(b.ctx, keyed, old.ID, "")
+			must(t, err)
+			b.await(sim.Held, "42")
+			b.restart()
+			if repeated, err := b.Retry(b.ctx, keyed, old.ID, ""); err != nil || repeated.ID != fresh.ID {
+				t.Errorf("the repeated command gave %s, %v", repeated.ID, err)
+			}
+
+			worktree := filepath.Join(aside, slice)
+			contains(t, b.git(worktree, "status", "--short", "--branch"), "factory/42/api", "draft.go")
+			contains(t, b.git(worktree, "log", "-1"), "Only here")
+			contains(t, b.git(aside, "worktree", "list"), worktree)
+			b.completes(fresh.ID)
+			contains(t, b.heard(), aside)
+			if old, _ = b.Get(old.ID); old.Sandbox() != aside {
+				t.Errorf("its sandbox is said to be %q", old.Sandbox())
+			}
+			b.began("42", "42")
+		})
+	}
+}
+
+func TestRetryTwiceKeepsEachSandboxAndLosesNoWords(t *testing.T) {
+	script := endsAtSpec(sim.EndBlocked)
+	script.Default.Mishaps[0].Times = 2
+	b := newBacklog(t, script)
+	ask := order("42", run.Options{})
+	ask.Text = "Mind the cents"
+	first, _, err := b.Start(b.ctx, operator, ask)
+	must(t, err)
+	b.until(first.ID, func(run.Run) bool { return false })
+	second := b.until(b.retry(first.ID, "").ID, func(run.Run) bool { return false })
+
+	b.pause()
+	unstarted := b.retry(second.ID, "Use 19 percent").ID
+	b.command(unstarted, run.Cancel{})
+	last := b.retry(unstarted, "And round up").ID
+	b.resumeAll()
+	b.briefed(last)
+	contains(t, b.heard(), "Mind the cents", "the tax rule is unclear", "Use 19 percent", "And round up")
+	for _, id := range []string{first.ID, second.ID} {
+		b.git(factory.AsidePath(b.repo, id), "rev-parse", "feature/42")
+	}
+}
+
+func TestRetryTouchesNoSandboxThatIsAnothers(t *testing.T) {
+	b := newBacklog(t, mishaps(heldAtStory))
+	b.pause()
+	older := b.start("42", run.Options{})
+	b.command(older, run.Cancel{})
+	b.ends(older, run.Cancelled, "")
+	newer := b.start("42", run.Options{})
+	b.command(newer, run.Cancel{})
+	_, err := b.Retry(b.ctx, operator, older, "")
+	refused(t, err, newer)
+	b.ends(newer, run.Cancelled, "")
+	b.resume(older)
+	_, err = b.Retry(b.ctx, operator, newer, "")
+	refused(t, err, older)
+
+	// A run that never had a session owns no lock.
+	b.resumeAll()
+	b.await(sim.Held, "42")
+	b.command(older, run.Cancel{})
+	b.ends(older, run.Cancelled, "")
+	_, err = b.Retry(b.ctx, operator, newer, "")
+	refused(t, err, "is being driven by another session")
+	if _, err := os.Stat(factory.SandboxPath(b.repo, "42")); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestALaterChangeOfARunThatHeldTheQueueDoesNotHoldItAgain(t *testing.T) {
+	b := newBacklog(t, endsAtSpec(sim.Unauthorized))
+	old := b.ends(b.start("42", run.Options{}), run.Failed, "rejected the credentials")
+	if b.Held() == "" {
+		t.Fatal("the queue is not held")
+	}
+	fresh := b.retry(old.ID, "")
+	if b.command(old.ID, run.Clean{}); b.Held() != "" {
+		t.Fatalf("the queue is held: %s", b.Held())
+	}
+	b.completes(fresh.ID)
+}
