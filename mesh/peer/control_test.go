@@ -21,7 +21,7 @@ func TestCommands(t *testing.T) {
 			s.supervisor.MaxRuns = 1
 			a := s.start().agent(sim.AgentConfig{})
 			first, second, third := a.ask("#1"), a.ask("#2"), a.ask("#3")
-			a.hears(`queued: place 2; "#3"`)
+			a.hears(`queued: place 2; waits for a slot; "#3"`)
 			s.await(primesim.Held, "1")
 			w.until("the description", func() bool { return strings.Contains(w.lookup(s.name).Description, "1 of 1 slots busy, 2 queued") })
 			if status := w.lookup(s.name).Status; status == "busy" {
@@ -149,7 +149,7 @@ func TestBroadcasts(t *testing.T) {
 			w.has(a.hears("started:"), "autonomous, up to 2h")
 			equal(w, "request", s.run(runID(a.says("status"))).Text, "--gated --profile careful fix the build")
 			say("CI failed: ff-3f9a2c1d needs-human", "ready: #2", "ready: #3", "ready: #4", "ready: #5", "ready: #6", "ready: #7")
-			a.hears(`place 5; "#6"`)
+			a.hears(`place 5; waits for a slot; "#6"`)
 			s.start() // the limit outlasts a restart
 			say("ready: #8", "@"+s.name+" #9")
 			a.hears("refused: broadcasts may start 6 runs an hour")
