@@ -34,7 +34,7 @@ type Totals struct {
 	Since     time.Time           `json:"since"`
 	Runs      int                 `json:"run_count"`
 	Revisions int                 `json:"revision_count"` // among those
-	Outcomes  map[run.Outcome]int `json:"outcomes"`  // of the ended ones
+	Outcomes  map[run.Outcome]int `json:"outcomes"`       // of the ended ones
 	Live      map[run.State]int   `json:"live"`
 	Cost      float64             `json:"cost_usd"` // all that they have cost, even before Since
 	Load      queue.Load          `json:"load"`     // of the whole factory, with the day's spend

@@ -6,11 +6,12 @@ import (
 
 	"feature-factory/prime/agent/sim"
 	"feature-factory/prime/run"
+	"feature-factory/profiles"
 )
 
 func TestADiffThatWasTooLongToStoreIsReadFromTheClone(t *testing.T) {
-	h := newHosted(t, hosting{Play: revisers(sim.Rule{Run: "mkdir -p .github/workflows; echo x > .github/workflows/ci.yml; seq 200000 > big.txt; echo last > z.txt; git add .; git commit -qm Grow"})})
-	revision := h.revise(h.opened(), "Grow")
+	h := newHosted(t, hosting{CI: redWithout("z.txt"), Play: revisers(sim.Rule{Run: "mkdir -p .github/workflows; echo x > .github/workflows/ci.yml; seq 200000 > big.txt; echo last > z.txt; git add .; git commit -qm Grow"})})
+	revision := h.round(h.start("42", until(profiles.UntilGreen)), 1)
 	h.waiting(revision, 1)
 	r, _ := h.Get(revision)
 	got, source, err := h.Changes(h.ctx, r, 4<<20)
