@@ -25,7 +25,7 @@ var scene = []part{
 	{options: "--gated", idea: "Export the orders table as CSV, with a header row", approvals: 2},
 	{options: "--gated", idea: "Let customers save a cart for later", approvals: 1},
 	{options: "--gated", idea: "Show prices in the visitor's currency", mishap: primesim.Mishap{
-		At: "story", Kind: primesim.Question, Text: "Should a price be rounded **before** or **after** tax is added? The invoices do one, and the cart does the other.",
+		At: "story", Kind: primesim.Question, Text: "Should a price be rounded before or after tax is added? The invoices do one, and the cart does the other.",
 	}},
 	{idea: "Retry failed payment webhooks", mishap: primesim.Mishap{
 		At: "merge-api", Kind: primesim.Park, Text: "the payment provider's test account needs a signing key that the run does not have",

@@ -49,7 +49,11 @@ func (s *Server) act(build builder) http.HandlerFunc {
 			s.render(w, r, http.StatusUnprocessableEntity, build, &page{attempt: &sent})
 			return
 		}
-		s.last.Store(&receipt{key, wording.Mesh.Reply(c, reply)})
+		text := wording.Mesh.Reply(c, reply)
+		if reply.Standby != "" {
+			text += "\nDone without the service, because " + reply.Standby
+		}
+		s.last.Store(&receipt{key, text})
 		next := *r.URL
 		if c.Verb.Awaited() && len(reply.Admissions) == 1 {
 			next = url.URL{Path: "/runs/" + reply.Admissions[0].Run}

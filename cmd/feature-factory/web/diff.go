@@ -56,7 +56,7 @@ func readDiff(ctx context.Context, c *control.Client, run, path string) (*diff, 
 		return nil, err
 	}
 	v, d := wording.Shell.View(reply.Runs[0]), layOut(*reply.Work)
-	d.Run, d.Title, d.Heading = v.ID, v.Title, v.DiffHeading(*reply.Work)
+	d.Run, d.Title, d.Heading = v.ID, v.Title, strings.TrimPrefix(v.DiffHeading(*reply.Work), v.ID+" diff: ")
 	return d, nil
 }
 

@@ -25,7 +25,7 @@ func (s *Server) functions() template.FuncMap {
 	return template.FuncMap{
 		"view": wording.Mesh.View, "dollars": wording.Dollars, "span": wording.Span, "count": wording.Count, "event": wording.TimelineEntry,
 		"markdown": s.markdown.render, "visible": visible, "brief": brief, "ago": ago, "clock": clock,
-		"asks": asks, "standing": standing, "tone": tone, "phases": phases, "merged": merged, "gauges": gauges, "cost": costGauge,
+		"asks": asks, "ending": ending, "standing": standing, "tone": tone, "phases": phases, "merged": merged, "gauges": gauges, "cost": costGauge,
 		"isWebLink": isWebLink, "base": path.Base,
 		"isSwitch": func(o desk.Option) bool { return o.Kind == desk.Switch },
 		"help":     func(o desk.Option) string { return strings.ReplaceAll(o.Help, "`", "") },
@@ -89,6 +89,14 @@ func asks(v wording.View) string {
 	default:
 		return "Approve the " + gate + "?"
 	}
+}
+
+// ending words how a run has ended, as a heading.
+func ending(v wording.View) string {
+	return cmp.Or(map[run.Outcome]string{
+		run.Completed: "Completed", run.Partial: "Partly done", run.Blocked: "Blocked", run.NeedsHuman: "Stopped for a person",
+		run.OutOfBudget: "Out of budget", run.Cancelled: "Cancelled",
+	}[v.Outcome], "Failed")
 }
 
 // standing returns the one word for where a run stands.

@@ -118,6 +118,7 @@ async function send(form, submitter) {
 		const opener = form.closest(".action");
 		if (response.redirected || !again) drafts.delete(form.elements.text?.id);
 		if (response.redirected) {
+			for (const field of form.closest("#answers")?.querySelectorAll("textarea") ?? []) drafts.delete(field.id);
 			opener?.removeAttribute("open");
 			opener?.querySelector("summary").focus({ preventScroll: true });
 			showReceipt(fresh.getElementById("receipt").textContent);

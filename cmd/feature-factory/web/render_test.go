@@ -1,0 +1,129 @@
+package web
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"feature-factory/prime/desk"
+)
+
+var documents = map[string]string{
+	"**Bold** and `a<b`":                    "<strong>Bold</strong> and <code>a&lt;b</code>",
+	"<script>alert(1)</script>":             "<pre>&lt;script&gt;alert(1)&lt;/script&gt;",
+	"A List<T> <!-- and a hidden order -->": "List&lt;T&gt; &lt;!-- and a hidden order --&gt;",
+	"[docs](https://docs.example/?a=1&b)":   `<a href="https://docs.example/?a=1&amp;b"`,
+	"[x](javascript:alert(1))":              `<a title="javascript:alert(1)">x</a>`,
+	"[x](JaVa&#115;cript:alert(1))":         `<a title=`,
+	"<data:text/html,hello>":                `<a title=`,
+	"[x](/runs/ff-00000001)":                `<a title=`,
+	"[x](//elsewhere.example)":              `<a title=`,
+	"![chart](https://img.example/c.png)":   `>[image] chart</a>`,
+	"| a |\n|--:|\n| 1 |":                   `<td align="right">1</td>`,
+	"- [x] done":                            `type="checkbox"`,
+	"pay \u202eeulav":                       "pay ‹U+202E›eulav",
+}
+
+func TestMarkdown(t *testing.T) {
+	for text, want := range documents {
+		if got, err := newMarkdown().render(text); err != nil || !strings.Contains(string(got), want) {
+			t.Errorf("%q gives %q, %v; want %q in it", text, got, err, want)
+		}
+	}
+}
+
+func FuzzMarkdown(f *testing.F) {
+	for text := range documents {
+		f.Add(text)
+	}
+	m, tags := newMarkdown(), regexp.MustCompile(`<[^>]*>?`)
+	inert := regexp.MustCompile(`^</?(p|h[1-6]|em|strong|del|code|pre|blockquote|[uo]l|li|hr|br|table|thead|tbody|t[rhd]|input|a)` +
+		`( (href="(?i:https?)://[^"]*"|(title|rel|align|start|checked|disabled)="[^"]*"|type="checkbox"|class="language-[^" ]*"))*>$`)
+	f.Fuzz(func(t *testing.T, text string) {
+		got, err := m.render(text)
+		must(t, err)
+		for _, tag := range tags.FindAllString(string(got), -1) {
+			if !inert.MatchString(tag) {
+				t.Errorf("%q gives the tag %s", text, tag)
+			}
+		}
+	})
+}
+
+const somePatch = `diff --git a/api.go b/api.go
+index 1111111..2222222 100644
+--- a/api.go
++++ b/api.go
+@@ -7,3 +7,3 @@ func list() {
+ same
+--- a comment in SQL
++<message>` + "\x1b" + `[0m
+ last
+\ No newline at end of file
+diff --git a/old name b/new name
+similarity index 100%
+rename from old name
+rename to new name
+diff --git a/logo.png b/logo.png
+new file mode 100644
+index 0000000..3333333
+Binary files /dev/null and b/logo.png differ
+diff --git a/run.sh b/run.sh
+old mode 100644
+new mode 100755
+diff --git "a/caf\303\251" "b/caf\303\251"
+deleted file mode 100644
+index 4444444..0000000
+--- "a/caf\303\251"
++++ /dev/null
+@@ -1,900 +0,0 @@
+-cut after this
+`
+
+func TestLayOut(t *testing.T) {
+	want := []file{
+		{Path: "api.go", Added: 1, Removed: 1, Lines: []line{
+			{"hunk", 0, 0, "@@ -7,3 +7,3 @@ func list() {"}, {"", 7, 7, "same"}, {"del", 8, 0, "-- a comment in SQL"}, {"add", 0, 8, "<message>‹U+001B›[0m"}, {"", 9, 9, "last"},
+		}},
+		{Path: "new name", Notes: []string{"rename from old name"}},
+		{Path: "logo.png", Notes: []string{"new", "binary"}},
+		{Path: "run.sh", Notes: []string{"old mode 100644", "new mode 100755"}},
+		{Path: "café", Notes: []string{"deleted"}, Removed: 1, Lines: []line{{"hunk", 0, 0, "@@ -1,900 +0,0 @@ "}, {"del", 1, 0, "cut after this"}}},
+	}
+	got := layOut(desk.Work{Patch: somePatch})
+	if diff := cmp.Diff(want, got.Files); diff != "" || got.Problem != "" {
+		t.Error(diff, got.Problem)
+	}
+}
+
+// No line of a file's may pass for the diff's own structure, and so hide from whoever approves it.
+func FuzzLayOut(f *testing.F) {
+	for _, seed := range [][2]string{{"a", "b"}, {"-- a/other", "++ b/other"}, {"diff --git a/x b/x", "@@ -1 +1 @@"}, {"", "\r"}} {
+		f.Add(seed[0], seed[1])
+	}
+	f.Fuzz(func(t *testing.T, removed, added string) {
+		if strings.Contains(removed+added, "\n") {
+			t.Skip()
+		}
+		hunk := "@@ -1 +1 @@\n-" + removed + "\n+" + added + "\n"
+		d := layOut(desk.Work{Patch: "diff --git a/f b/f\n--- a/f\n+++ b/f\n" + hunk + hunk})
+		if len(d.Files) != 1 || d.Added != 2 || d.Removed != 2 || d.Problem != "" {
+			t.Errorf("two changed lines give %+v", d)
+		}
+	})
+}
+
+func TestWithoutExcerpt(t *testing.T) {
+	const document = "# Brief\n\nThree slices, in order.\n"
+	for summary, want := range map[string]string{
+		"Slices: a, b.\n# Brief\n\nThree sl…":   "Slices: a, b.",
+		"# Brief\n\nThree slices, in order.":    "",
+		"# Brief is not shown.\nSomething else": "# Brief is not shown.\nSomething else",
+	} {
+		if got := withoutExcerpt(summary, document); got != want {
+			t.Errorf("%q gives %q, want %q", summary, got, want)
+		}
+	}
+}
