@@ -36,6 +36,7 @@ func TestBench(t *testing.T) {
 		{"commands", (*bench).commands},
 		{"reading", (*bench).reading},
 		{"doors", (*bench).doors},
+		{"page", (*bench).page},
 		{"revise", (*bench).revisions},
 		{"news", (*bench).news},
 		{"quiet", (*bench).quiet},

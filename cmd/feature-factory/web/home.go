@@ -27,7 +27,7 @@ type home struct {
 	Queue  []form            // for the queue as a whole
 	Urgent map[string][]form // by run
 
-	Filter   desk.Filter
+	Query    url.Values // with the filters as they were typed
 	Outcomes []run.Outcome
 	// These are the addresses of other pages of results; "" if there is none.
 	OlderPage, NewestPage string
@@ -54,7 +54,7 @@ func (s *Server) home(r *http.Request, c *control.Client, p *page) error {
 	h := home{
 		Overview: o, Waiting: in(run.Waiting), Working: in(run.Working), Following: in(run.Following), Queued: in(run.Queued),
 		Empty: len(o.Live)+len(o.Ended) == 0 && filter == desk.Filter{} && mistake == nil, Plot: newPlot(o.Days, o.Today, o.Load.DayCap),
-		Start: p.offer(form{Verb: desk.Start})[0], Urgent: map[string][]form{}, Filter: filter, Outcomes: desk.Outcomes,
+		Start: p.offer(form{Verb: desk.Start})[0], Urgent: map[string][]form{}, Query: query, Outcomes: desk.Outcomes,
 	}
 	if h.Needs = h.Waiting.Total + len(o.Parked); o.Load.Held != "" {
 		h.Needs++

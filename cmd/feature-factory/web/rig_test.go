@@ -19,6 +19,7 @@ import (
 	"feature-factory/mesh/wording"
 	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/desk"
+	"feature-factory/prime/guard"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
 	"feature-factory/profiles"
@@ -26,6 +27,7 @@ import (
 
 func TestMain(m *testing.M) {
 	primesim.Main()
+	guard.Main()
 	os.Exit(m.Run())
 }
 
@@ -129,6 +131,8 @@ func (r *rig) await(id string, is func(desk.View) bool) desk.View {
 		v := r.do(desk.Command{Verb: desk.Status, Run: id}).Runs[0]
 		if is(v) {
 			return v
+		} else if ended(v) {
+			r.t.Fatalf("%s has ended %s: %s", id, v.Outcome, v.Reason)
 		}
 		select {
 		case <-changed:
