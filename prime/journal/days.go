@@ -10,7 +10,9 @@ import (
 // that end with last, in its location. A day runs from one midnight to the next.
 func (j *Journal) SpendByDay(last time.Time, n int) ([]float64, error) {
 	year, month, day := last.Date()
-	midnight := func(i int) int64 { return queue.MinuteOf(time.Date(year, month, day-n+1+i, 0, 0, 0, 0, last.Location())) }
+	midnight := func(i int) int64 {
+		return queue.MinuteOf(time.Date(year, month, day-n+1+i, 0, 0, 0, 0, last.Location()))
+	}
 	spans := make([][2]int64, n)
 	for i := range spans {
 		spans[i] = [2]int64{midnight(i), midnight(i + 1)}

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	pageSlots    = 7 // three of which are held by runs that wait for the visitor
+	pageSlots    = 8 // three of which are held by runs that wait for the visitor
 	pageDailyCap = 150
 	backlog      = 3 // runs that are kept in the queue
 )
@@ -79,7 +79,8 @@ func (s *stage) setScene(ctx context.Context, pace time.Duration) (approvals map
 		if last, err = s.start(ctx, i, p.options, p.idea); err != nil {
 			return nil, err
 		}
-		script.Plays[last.FactoryID], approvals[last.ID] = p.play(pace), p.approvals
+		approvals[last.ID] = p.approvals
+		script.Plays[last.FactoryID], script.Plays["feature/"+last.FactoryID] = p.play(pace), p.play(pace) // the run, and its revisions
 	}
 	if err := s.prime.SetScript(script); err != nil {
 		return nil, err
@@ -94,7 +95,7 @@ func (s *stage) keepBusy(ctx context.Context, pace time.Duration) error {
 	if err != nil {
 		return err
 	}
-	for n := 0; ; {
+	for n, tick := 0, 1; ; tick++ {
 		for _, r := range s.desk.Waiting() {
 			if r.Wait.Seq <= approvals[r.ID] {
 				_, err := s.desk.Do(ctx, desk.Caller{Role: desk.Operator}, desk.Command{Verb: desk.Approve, Run: r.ID, Seq: r.Wait.Seq})
@@ -109,7 +110,7 @@ func (s *stage) keepBusy(ctx context.Context, pace time.Duration) error {
 			raised.MaxDailyCost += pageDailyCap / 3
 			s.settings.Store(&raised)
 		}
-		if load.Queued < backlog {
+		if load.Queued < backlog && tick%8 == 0 { // apart, or they would all move in step
 			if _, err := s.start(ctx, n, "--again", ideas[n%len(ideas)]); err != nil && !refusal.Is(err) {
 				return err
 			}

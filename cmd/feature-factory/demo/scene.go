@@ -35,7 +35,7 @@ var scene = []part{
 	}},
 	{options: "--until merged", idea: "Add a sitemap for product pages"},
 	{idea: "Submit the sitemap after each deploy", follows: true},
-	{options: "--until green", idea: "Rate-limit the login form"},
+	{options: "--gated --until green", idea: "Rate-limit the login form", approvals: 3},
 	{options: "--max-turns 9", idea: "Translate the checkout into French"},
 	{idea: "Suggest an address as it is typed", slowness: 3},
 	{idea: "Chart weekly sales for the owner", slowness: 8},
@@ -61,7 +61,7 @@ func sceneScript(pace time.Duration) primesim.Script {
 
 // play returns what the simulator does for the part.
 func (p part) play(pace time.Duration) primesim.Play {
-	play := primesim.Play{Pace: time.Duration(p.slowness) * pace, Publish: true}
+	play := primesim.Play{Pace: time.Duration(p.slowness) * pace, Publish: true, Rules: []primesim.Rule{repair}}
 	if p.mishap.Kind != "" {
 		play.Mishaps = []primesim.Mishap{p.mishap}
 	}

@@ -23,7 +23,7 @@ func (b *bench) page() {
 	}
 	working := b.hold(slots)[0]
 	b.startRuns(100 - past - slots)
-	p := b.openPage()
+	p := b.openPage(b.command("web"))
 	pages := []struct{ name, path, want string }{
 		{"the first page", "/", "Show all"},
 		{"filtered results", "/?outcome=cancelled&repo=shop&since=2d", "Older"},

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
+	"os/exec"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -25,51 +27,55 @@ type page struct {
 	visitor http.Client
 }
 
-// openPage starts the page, with more variables in its environment.
-func (r *rig) openPage(env ...string) *page {
-	cmd := r.command("web")
-	cmd.Env = append(env, cmd.Env...)
+// openPage starts a command that prints a page's link, and follows that.
+func (r *rig) openPage(cmd *exec.Cmd) *page {
 	stdout, err := cmd.StdoutPipe()
 	must(r.tb, err)
 	must(r.tb, cmd.Start())
 	r.tb.Cleanup(func() { must(r.tb, errors.Join(cmd.Process.Signal(syscall.SIGINT), cmd.Wait())) })
-	link, err := bufio.NewReader(stdout).ReadString('\n')
-	must(r.tb, err)
+	lines := bufio.NewScanner(stdout)
+	for !strings.HasPrefix(lines.Text(), "http://") {
+		if !lines.Scan() {
+			r.tb.Fatal("it has printed no link")
+		}
+	}
 	jar, err := cookiejar.New(nil)
 	must(r.tb, err)
-	origin, query, _ := strings.Cut(strings.TrimSpace(link), "/?")
+	origin, query, _ := strings.Cut(lines.Text(), "/?")
 	p := &page{r.tb, origin, http.Client{Jar: jar}}
 	p.get("/?"+query, "")
 	return p
 }
 
-// get fetches a page, which must have that text.
-func (p *page) get(path, want string) {
+// get returns a page, which must have that text.
+func (p *page) get(path, want string) string {
 	p.tb.Helper()
-	resp, err := p.visitor.Get(p.origin + path) //nolint:bodyclose // read closes it.
+	resp, err := p.visitor.Get(p.origin + path)
 	must(p.tb, err)
-	p.read(resp, want)
+	return p.read(resp, want)
 }
 
 func (p *page) pause(want string) {
 	p.tb.Helper()
-	resp, err := p.visitor.PostForm(p.origin, url.Values{"key": {"k"}, "verb": {"pause"}}) //nolint:bodyclose // read closes it.
+	resp, err := p.visitor.PostForm(p.origin, url.Values{"key": {"k"}, "verb": {"pause"}})
 	must(p.tb, err)
 	p.read(resp, want)
 }
 
-func (p *page) read(resp *http.Response, want string) {
+func (p *page) read(resp *http.Response, want string) string {
 	p.tb.Helper()
 	defer resp.Body.Close()
-	if body, err := io.ReadAll(resp.Body); err != nil || !strings.Contains(string(body), want) {
+	body, err := io.ReadAll(resp.Body)
+	if err != nil || !strings.Contains(string(body), want) {
 		p.tb.Fatalf("want %q, got %s, %v:\n%.3000s", want, resp.Status, err, body)
 	}
+	return string(body)
 }
 
 func TestOnlyACommandFromThePageStartsTheService(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, primesim.Script{}, repowire.Endpoint{})
-	p := r.openPage()
+	p := r.openPage(r.command("web"))
 	p.get("/", "No runs yet")
 	p.get("/", "The service is not running")
 	if _, err := r.client().Info(t.Context()); !errors.Is(err, control.ErrNoService) {
@@ -86,5 +92,28 @@ func TestARunCannotCommandThroughThePage(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, primesim.Script{}, repowire.Endpoint{})
 	r.serve()
-	r.openPage(agent.Mark("ff-0000abcd")).pause("this process is part of a run")
+	cmd := r.command("web")
+	cmd.Env = append([]string{agent.Mark("ff-0000abcd")}, cmd.Env...)
+	r.openPage(cmd).pause("this process is part of a run")
+}
+
+func TestTheDemoFillsThePage(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, primesim.Script{}, repowire.Endpoint{})
+	p := r.openPage(r.command("demo", "--web"))
+	var home string
+	for _, want := range []string{
+		"Approve the brief?", "Open the pull request?", "The driver has a question", "Stopped for a person", "Out of budget",
+		">blocked<", `<li id="working-`, "waits for the merge of", "green on", "Push this revision?",
+	} {
+		meshtest.Eventually(t, "the page to show "+want, func() bool {
+			home = p.get("/", "")
+			return strings.Contains(home, want)
+		})
+	}
+	for _, link := range regexp.MustCompile(`/runs/ff-\w+`).FindAllString(home, -1) {
+		if body := p.get(link, "Timeline"); strings.Contains(body, "Push this revision?") {
+			p.get(link, "Orders can be exported as CSV.") // in its diff
+		}
+	}
 }

@@ -19,18 +19,18 @@ import (
 func TestBrowser(t *testing.T) {
 	t.Parallel()
 	browser := startChromium(t)
-	for name, test := range map[string]func(*testing.T, context.Context){
+	for name, test := range map[string]func(context.Context, *testing.T){
 		"hostile text": hostileText, "stale tab": staleTab, "double click": doubleClick,
 		"updates": updates, "service away": serviceAway, "keyboard": keyboard,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			test(t, browser)
+			test(browser, t)
 		})
 	}
 }
 
-func hostileText(t *testing.T, browser context.Context) {
+func hostileText(browser context.Context, t *testing.T) {
 	const hostile = `</textarea></pre><img src=x onerror=window.hit=1><script>window.hit=1</script>`
 	_, secret, _ := strings.Cut(primesim.Env()[0], "=")
 	words := hostile + " " + secret + "\n\n[link](javascript:window.hit=1) ![image](/assets/icon.svg) " + strings.Repeat("wide", 200)
@@ -58,7 +58,7 @@ func hostileText(t *testing.T, browser context.Context) {
 	}
 }
 
-func staleTab(t *testing.T, browser context.Context) {
+func staleTab(browser context.Context, t *testing.T) {
 	r := newRig(t, holding)
 	id := r.await(r.start("--gated 42"), showing(1)).ID
 	reader, clicker := r.open(browser, "/runs/"+id), r.open(browser, "/runs/"+id)
@@ -80,7 +80,7 @@ func staleTab(t *testing.T, browser context.Context) {
 	reader.until(`document.querySelector("#text-changes").checkVisibility() && document.querySelector("#text-changes").value === "Half a tho"`)
 }
 
-func doubleClick(t *testing.T, browser context.Context) {
+func doubleClick(browser context.Context, t *testing.T) {
 	r := newRig(t, primesim.Play{Git: true})
 	id := r.await(r.start("--gated 42"), showing(1)).ID
 	b := r.open(browser, "/runs/"+id)
@@ -99,7 +99,7 @@ func doubleClick(t *testing.T, browser context.Context) {
 	r.wantEvents(id, run.EventAnswered, 3)
 }
 
-func updates(t *testing.T, browser context.Context) {
+func updates(browser context.Context, t *testing.T) {
 	r := newRig(t, holding)
 	id := r.await(r.start("--gated 42"), showing(1)).ID
 	b := r.open(browser, "/runs/"+id)
@@ -127,7 +127,7 @@ func updates(t *testing.T, browser context.Context) {
 	b.until(`document.querySelector("#text-steer").value === "--max-cost 5" && document.querySelector("#text-changes").value === "Leave out"`)
 }
 
-func serviceAway(t *testing.T, browser context.Context) {
+func serviceAway(browser context.Context, t *testing.T) {
 	r := newRig(t, holding)
 	r.await(r.start("41"), held)
 	b := r.open(browser, "/")
@@ -149,7 +149,7 @@ func serviceAway(t *testing.T, browser context.Context) {
 	b.until(`document.querySelector("#trouble").hidden && document.activeElement.value === "An idea"`)
 }
 
-func keyboard(t *testing.T, browser context.Context) {
+func keyboard(browser context.Context, t *testing.T) {
 	r := newRig(t, holding)
 	b := r.open(browser, "/")
 	b.tabTo("#text-start")
