@@ -1,7 +1,6 @@
 package desk
 
 import (
-	"context"
 	"slices"
 	"time"
 
@@ -50,7 +49,7 @@ type Group struct {
 }
 
 // Overview returns the factory at a glance. It is for this machine's own users, who see every run.
-func (d Desk) Overview(ctx context.Context, c Caller, req OverviewRequest) (o Overview, err error) {
+func (d Desk) Overview(c Caller, req OverviewRequest) (o Overview, err error) {
 	if c.fromMesh() {
 		return o, refusal.New("the overview is not for the mesh").Then("Ask for: list")
 	}
@@ -82,13 +81,17 @@ func (d Desk) Overview(ctx context.Context, c Caller, req OverviewRequest) (o Ov
 		}
 	}
 
-	req.Filter.State = run.Ended
-	past, err := d.Do(ctx, c, Command{Verb: List, Filter: req.Filter, Limit: overviewRows})
-	if o.Ended, o.Older = past.Runs, past.Older; refusal.Is(err) {
+	filter, err := d.resolve(call{Command: Command{Filter: req.Filter}, caller: c, asker: d.asker(c, time.Time{})})
+	var past []run.Run
+	if err == nil {
+		past, err = d.Journal().Ended(&filter, overviewRows+1)
+	}
+	if refusal.Is(err) {
 		o.Refusal = err.Error()
 	} else if err != nil {
 		return o, err
 	}
+	o.Ended, o.Older = d.about(past[:min(len(past), overviewRows)]...).Runs, len(past) > overviewRows
 	o.Days, err = d.Journal().SpendByDay(o.Today, overviewDays)
 	return o, err
 }

@@ -8,8 +8,8 @@ import (
 
 var (
 	overviewMethod = method[desk.OverviewRequest, desk.Overview]{"/overview",
-		func(ctx context.Context, d desk.Desk, c desk.Caller, req desk.OverviewRequest) (desk.Overview, error) {
-			return d.Overview(ctx, c, req)
+		func(_ context.Context, d desk.Desk, c desk.Caller, req desk.OverviewRequest) (desk.Overview, error) {
+			return d.Overview(c, req)
 		}}
 	dossierMethod = method[string, desk.Dossier]{"/dossier",
 		func(_ context.Context, d desk.Desk, c desk.Caller, name string) (desk.Dossier, error) {

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	pageSlots    = 8 // three of which are held by runs that wait for the visitor
+	pageSlots    = 8 // four of which are held by runs that wait for the visitor
 	pageDailyCap = 150
 	backlog      = 3 // runs that are kept in the queue
 )

@@ -36,7 +36,7 @@ var scene = []part{
 	{options: "--until merged", idea: "Add a sitemap for product pages"},
 	{idea: "Submit the sitemap after each deploy", follows: true},
 	{options: "--gated --until green", idea: "Rate-limit the login form", approvals: 3},
-	{options: "--max-turns 9", idea: "Translate the checkout into French"},
+	{options: "--max-turns 4", idea: "Translate the checkout into French", slowness: 1},
 	{idea: "Suggest an address as it is typed", slowness: 3},
 	{idea: "Chart weekly sales for the owner", slowness: 8},
 }

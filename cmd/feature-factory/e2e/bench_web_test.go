@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"strings"
 	"syscall"
 	"time"
 
@@ -10,38 +11,37 @@ import (
 	"feature-factory/prime/run"
 )
 
-// page compares each page of a factory that has a hundred runs with that of a large one.
+// page compares each page of a large factory with that of a small one. They take
+// turns, so that whatever else the machine does falls on both.
 func (b *bench) page() {
-	const slots, past = 16, 20
-	b.open(holding, slots)
-	var ended string
-	for range past / 10 {
-		for _, ended = range b.hold(10) {
-			b.do(desk.Command{Verb: desk.Cancel, Run: ended})
-			b.awaitState(ended, run.Ended)
-		}
-	}
-	working := b.hold(slots)[0]
-	b.startRuns(100 - past - slots)
-	p := b.openPage(b.command("web"))
-	pages := []struct{ name, path, want string }{
+	small, smallRun := (&bench{t: b.t}).pageOf(20, 80)
+	large, largeRun := b.pageOf(100_000, 1000)
+	for _, page := range []struct{ name, path, want string }{
 		{"the first page", "/", "Show all"},
 		{"filtered results", "/?outcome=cancelled&repo=shop&since=2d", "Older"},
-		{"a working run's page", "/runs/" + working, "The end of the transcript"},
-	}
-	measure := func() (all []samples) {
-		for _, page := range pages {
-			all = append(all, sample(51, func() { p.get(page.path, page.want) }))
+		{"a working run's page", "/runs/RUN", "The end of the transcript"},
+	} {
+		var few, many samples
+		for range 99 {
+			few = append(few, timed(func() { small.get(strings.Replace(page.path, "RUN", smallRun, 1), page.want) }))
+			many = append(many, timed(func() { large.get(strings.Replace(page.path, "RUN", largeRun, 1), page.want) }))
 		}
-		return all
+		b.row("100,000 past runs and 1,000 live: "+page.name, many.String(), few.String()+", with 100 runs",
+			"50 ms, and within 2×", many.median() < 50*time.Millisecond && many.median() <= 2*few.median())
 	}
-	small := measure()
+}
+
+// pageOf returns the page of a factory with so many runs, and one of the 16 that are at work. The other live ones are queued.
+func (b *bench) pageOf(past, live int) (p *page, working string) {
+	const slots = 16
+	b.open(holding, slots)
+	ended := b.hold(1)[0]
+	b.do(desk.Command{Verb: desk.Cancel, Run: ended})
+	b.awaitState(ended, run.Ended)
 	b.service.signal(syscall.SIGTERM)
-	b.multiply(ended, 100_000)
+	b.multiply(ended, past-1)
 	b.start(slots)
-	b.startRuns(1000 - (100 - past))
-	for i, large := range measure() {
-		b.row("100,000 past runs and 1,000 live: "+pages[i].name, large.String(), small[i].String()+", with 100 runs",
-			"50 ms, and within 2×", large.median() < 50*time.Millisecond && large.median() <= 2*small[i].median())
-	}
+	working = b.hold(slots)[0]
+	b.startRuns(live - slots)
+	return b.openPage(b.command("web")), working
 }
