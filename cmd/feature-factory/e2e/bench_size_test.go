@@ -85,8 +85,8 @@ func (b *bench) multiply(id string, n int) {
 	const copies = `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?2),
 		copies(i, name) AS (SELECT i, printf('ff-%08x', i) FROM n) `
 	for _, insert := range []string{
-		`INSERT INTO runs (id, repo, work, factory_id, ended, run)
-			SELECT name, repo, name, name, ended - i, replace(run, id, name) FROM copies, runs WHERE id = ?1`,
+		`INSERT INTO runs (id, repo, repo_name, asker, state, outcome, work, factory_id, ended, run)
+			SELECT name, repo, repo_name, asker, state, outcome, name, name, ended - i, replace(run, id, name) FROM copies, runs WHERE id = ?1`,
 		`INSERT INTO requests SELECT name, text, argument FROM copies CROSS JOIN requests WHERE run = ?1`,
 		`INSERT INTO events (run, event) SELECT name, event FROM copies CROSS JOIN events WHERE run = ?1`,
 		`INSERT INTO commands (key, run) SELECT 'ask-' || name, name FROM copies`,

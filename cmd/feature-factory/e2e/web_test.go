@@ -2,11 +2,13 @@ package e2e
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"io"
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
+	"os"
 	"os/exec"
 	"regexp"
 	"strings"
@@ -115,5 +117,15 @@ func TestTheDemoFillsThePage(t *testing.T) {
 		if body := p.get(link, "Timeline"); strings.Contains(body, "Push this revision?") {
 			p.get(link, "Orders can be exported as CSV.") // in its diff
 		}
+	}
+}
+
+// Templates call methods by name, so the linker keeps all that a type in any interface has.
+func TestThePageDoesNotBringAllOfGitHubsAPI(t *testing.T) {
+	t.Parallel()
+	program, err := os.ReadFile(binary)
+	must(t, err)
+	if bytes.Contains(program, []byte("github.(*CopilotService).")) {
+		t.Error("the binary has parts of go-github that nothing calls; see rest in prime/github")
 	}
 }
