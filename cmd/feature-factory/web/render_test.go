@@ -127,3 +127,12 @@ func TestWithoutExcerpt(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyShallowJSONIsIndented(t *testing.T) {
+	deep := strings.Repeat("[", 5000) + strings.Repeat("]", 5000)
+	for text, want := range map[string]string{`{"a":1}`: "{\n  \"a\": 1\n}", `{"a":`: `{"a":`, deep: deep} {
+		if got := newDocument("ff-00000001", "slices.json", text).Text; got != want {
+			t.Errorf("%.20q gives %.40q", text, got)
+		}
+	}
+}

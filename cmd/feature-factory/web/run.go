@@ -1,7 +1,9 @@
 package web
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"net/http"
 	"net/url"
 	"path"
@@ -78,10 +80,7 @@ func gather(r *http.Request, c *control.Client, v desk.View) *evidence {
 			continue
 		}
 		text, err := c.Artifact(r.Context(), v.ID, name)
-		doc := document{
-			Name: name, Text: clip.Prefix(text, maxDocument), Cut: len(text) > maxDocument, Markdown: path.Ext(name) == ".md",
-			Whole: "/runs/" + v.ID + "/artifact?name=" + url.QueryEscape(name),
-		}
+		doc := newDocument(v.ID, name, text)
 		if err != nil {
 			doc.Problem = err.Error()
 		}
@@ -94,6 +93,19 @@ func gather(r *http.Request, c *control.Client, v desk.View) *evidence {
 		}
 	}
 	return e
+}
+
+func newDocument(run, name, text string) document {
+	var indented bytes.Buffer
+	// Indenting squares the size of what is deeply nested.
+	shallow := strings.Count(text, "[")+strings.Count(text, "{") < 1000
+	if path.Ext(name) == ".json" && shallow && len(text) <= maxDocument/4 && json.Indent(&indented, []byte(text), "", "  ") == nil && indented.Len() <= maxDocument {
+		text = indented.String()
+	}
+	return document{
+		Name: name, Text: clip.Prefix(text, maxDocument), Cut: len(text) > maxDocument, Markdown: path.Ext(name) == ".md",
+		Whole: "/runs/" + run + "/artifact?name=" + url.QueryEscape(name),
+	}
 }
 
 // withoutExcerpt returns a summary without the start of the document, if it ends with that.
