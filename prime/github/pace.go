@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// GitHub's secondary limit is 900 points a minute. We take about half.
-	pointTime   = time.Second / 8
+	// GitHub's secondary limit is 900 points a minute. We take two thirds at most.
+	pointTime   = time.Second / 10
 	burstPoints = 60
 	writePoints = 5
 	writeGap    = time.Second

@@ -14,7 +14,7 @@ type Halt struct {
 	// Outcome is Cancelled or OutOfBudget. It is "" if only the session was ended,
 	// because its spend could not be seen.
 	Outcome Outcome
-	Paused  bool   // the session was ended at the daily cap instead, which is no fault of the run's
+	Paused  bool   // the session was ended at the daily cap, or on a full disk, which is no fault of the run's
 	By      Party  // of a cancel
 	Reason  string // likewise
 	Used    Usage  // at that moment, since a stopped session no longer tells

@@ -28,7 +28,7 @@ func (s *Supervisor) fed() bool { return s.quietPause() > s.cfg.Rules.Pull.Quiet
 func (s *Supervisor) keepFeeding() {
 	type source struct{ checkout, repo string }
 	feeds := map[source]*feed{}
-	for sleep.For(s.ctx, s.cfg.Rules.Pull.Quiet/2) == nil {
+	for sleep.For(s.ctx, s.cfg.Rules.Pull.Quiet/3) == nil {
 		followers := map[source][]*run.Run{}
 		if s.fed() {
 			for _, r := range s.Live() {

@@ -31,7 +31,7 @@ func (l *loop) follow(ctx context.Context) {
 		revisions, changed, err := l.watchRevisions()
 		in := run.Pulled{Revisions: revisions}
 		if err == nil && l.entry.run().State == run.Following && !time.Now().Before(due) {
-			in.Look = l.lookAtPull(ctx, looked)
+			in.Look = l.lookAtPull(ctx, looked, changed != nil)
 			looked = time.Now()
 		}
 		if err == nil {
@@ -49,7 +49,7 @@ func (l *loop) follow(ctx context.Context) {
 		select {
 		case <-time.After(max(time.Until(due), quickPoll)):
 		case <-changed:
-			if slices.ContainsFunc(revisions, func(was run.Run) bool { return was.State != l.latest(was).State }) {
+			if slices.ContainsFunc(revisions, func(was run.Run) bool { return was.State != run.Ended && l.latest(was).State == run.Ended }) {
 				due = time.Now()
 			}
 		case <-l.entry.wake:
@@ -85,7 +85,7 @@ func (l *loop) pulled(ctx context.Context, in run.Pulled) error {
 	case run.Rerun:
 		return l.rerun(ctx, r, change.Need.Runs)
 	case run.Revise:
-		defer l.entry.poke()
+		defer l.entry.poke() // to watch the new revision
 		return l.addRound(r, change.Need.Order, r.Left(in.Revisions).Remainder())
 	case run.Recall:
 		l.recall(r.ID, run.Cancel{By: run.Party{Name: r.ID}, Reason: "which no longer follows the pull request"})
@@ -111,11 +111,11 @@ func (s *Supervisor) quietPause() time.Duration {
 }
 
 // lookAtPull reads the pull request. It returns nil if the run stopped following meanwhile.
-func (l *loop) lookAtPull(ctx context.Context, last time.Time) *pull.Look {
+func (l *loop) lookAtPull(ctx context.Context, last time.Time, revising bool) *pull.Look {
 	ctx, done := l.whileIn(ctx, run.Following)
 	defer done()
 	r := *l.entry.run()
-	look, err := l.readPull(ctx, r)
+	look, err := l.readPull(ctx, r, revising)
 	switch {
 	case ctx.Err() != nil:
 		return nil
@@ -128,7 +128,8 @@ func (l *loop) lookAtPull(ctx context.Context, last time.Time) *pull.Look {
 	return &look
 }
 
-func (s *Supervisor) readPull(ctx context.Context, r run.Run) (look pull.Look, err error) {
+// readPull reads what can matter. While a revision is live, that is only whether the pull request is still open.
+func (s *Supervisor) readPull(ctx context.Context, r run.Run, revising bool) (look pull.Look, err error) {
 	env, err := s.lastingEnvironment(r.Repo)
 	switch { // neither is a refusal, since a file that is being edited will be mended
 	case err != nil:
@@ -139,6 +140,12 @@ func (s *Supervisor) readPull(ctx context.Context, r run.Run) (look pull.Look, e
 	client, p, err := s.findPull(ctx, r, env)
 	if look.Pull = p; err != nil || p.State != github.Open || !r.Terms.Follow.Until.Beyond(profiles.UntilPR) {
 		return look, err
+	}
+	if revising {
+		if p.Head == r.Follow.Pull.Head {
+			look.Checks = r.Follow.Pull.Checks
+		}
+		return look, nil
 	}
 	if look.Checks, look.Base, err = readChecks(ctx, client, p); err != nil {
 		return look, err
@@ -163,12 +170,13 @@ func (s *Supervisor) readPull(ctx context.Context, r run.Run) (look pull.Look, e
 
 // readChecks judges a pull request's head and, if a check has failed there, its base's tip.
 func readChecks(ctx context.Context, client github.Client, p github.Pull) (head, base pull.Checks, err error) {
-	required, err := client.Required(ctx, p.Base)
-	if err != nil {
-		return head, base, err
-	}
 	checks, err := client.Checks(ctx, p.Head)
-	if head = pull.Judge(checks, required); err != nil || len(head.Failed) == 0 {
+	if head = pull.Judge(checks, nil); err == nil && len(head.Running) == 0 { // until then nothing is late
+		var required []string
+		required, err = client.Required(ctx, p.Base)
+		head = pull.Judge(checks, required)
+	}
+	if err != nil || len(head.Failed) == 0 {
 		return head, base, err
 	}
 	tip, err := client.Tip(ctx, p.Base)

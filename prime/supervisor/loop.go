@@ -93,13 +93,14 @@ func (l *loop) step(ctx context.Context) time.Duration {
 	if l.report(err) { // a full disk must not lift the caps
 		l.unstored = seen.Elapsed + seen.Unwatched
 		if r := change.Run; r.End.Outcome == run.OutOfBudget && l.entry.run().State != run.Finishing {
-			halt := run.Halt{Run: r.ID, At: time.Now(), Outcome: run.OutOfBudget, Used: r.Spend.Used}
-			_ = l.guard.Leave(halt) // it holds in memory in any case
-			l.heed(l.entry, []run.Halt{halt})
+			l.halt(run.Halt{Run: r.ID, At: time.Now(), Outcome: run.OutOfBudget, Used: r.Spend.Used})
 			l.unstored = 0
 		}
-		// A revision's idle session can wait. Closed with no record of why, it would seem stopped by hand.
-		if r := change.Run; change.Effect == run.Close && (!r.InJob() || r.State == run.Finishing) {
+		if change.Effect == run.Close {
+			// With no record of why it was closed, the session would seem stopped by hand.
+			if r := l.entry.run(); r.Session.Link == run.Linked && r.State != run.Finishing {
+				l.halt(run.Halt{Run: r.ID, At: time.Now(), Paused: true})
+			}
 			_ = l.endSession(ctx, change.Run) // the next look comes here again
 		}
 		return retry
@@ -113,6 +114,12 @@ func (l *loop) step(ctx context.Context) time.Duration {
 		return retry
 	}
 	return 0
+}
+
+// halt stops the run's session without the journal.
+func (l *loop) halt(h run.Halt) {
+	_ = l.guard.Leave(h) // it holds in memory in any case
+	l.heed(l.entry, []run.Halt{h})
 }
 
 // record applies the result of an effect, if there is one. It cannot be observed again, so it waits for the journal.

@@ -119,7 +119,7 @@ func (b *bench) news() {
 // quiet watches a service that has just started, and so has no answer of GitHub's in its cache.
 func (b *bench) quiet() {
 	const repos, each = 10, 50
-	poll := pull.DefaultPace().Quiet / 2 // of the feeds
+	poll := pull.DefaultPace().Quiet / 3 // of the feeds
 	window := 4 * poll
 	b.prepare(publishing)
 	hub := b.host(githubsim.Options{CI: func(githubsim.Build) []githubsim.Job { return []githubsim.Job{{Name: "test"}, {Name: "lint"}} }}).hub
