@@ -154,7 +154,7 @@ func TestGates(t *testing.T) {
 			a := s.start().agent(sim.AgentConfig{})
 			a.ask("--gated #1")
 			story := a.asked("the story?")
-			w.until("the run to give up its daemon", func() bool { return !s.run("1").HoldsSlot() })
+			w.until("the run to give up its daemon", func() bool { return !new(s.run("1")).HoldsSlot() })
 			equal(w, "processes", len(s.prime.Live()), 0)
 			s.start()
 			a.ack(story, "approve")

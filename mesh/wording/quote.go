@@ -28,7 +28,7 @@ var frameMarks = sync.OnceValue(func() *regexp.Regexp {
 func Plain(text string) string {
 	text = strings.Map(func(r rune) rune {
 		switch {
-		case r == '\n' || r == '\t':
+		case r >= ' ' && r <= '~' || r == '\n' || r == '\t':
 			return r
 		case r == '↳':
 			return '→'

@@ -17,8 +17,9 @@ type Report struct {
 
 // Report returns a run in full.
 func (d Desk) Report(r run.Run) (Report, error) {
+	r, unread := d.Journal().WithText(r)
 	events, err := d.Events(r.ID, 0)
-	return Report{View: d.View(r), Request: d.Secrets(r).Hide(r.Text), LastWords: r.Session.Transcript.LastText, Events: events}, err
+	return Report{View: d.View(r), Request: d.Secrets(r).Hide(r.Text), LastWords: r.Session.Transcript.LastText, Events: events}, cmp.Or(unread, err)
 }
 
 // FileReport stores a run's report, as a door has worded it, and returns the file's path.

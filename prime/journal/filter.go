@@ -61,11 +61,11 @@ func (f Filter) ended() (condition string, args []any) {
 // nanoseconds is [time.Time.UnixNano], but saturates where that would overflow.
 func nanoseconds(t time.Time) int64 { return int64(t.Sub(time.Unix(0, 0))) }
 
-// Ended returns up to limit of the runs that ended last, newest first, without
-// their requests' texts. A nil filter chooses every run.
+// Ended returns up to limit of the runs that ended last, newest first.
+// A nil filter chooses every run.
 func (j *Journal) Ended(filter *Filter, limit int) ([]run.Run, error) {
 	condition, args := cmp.Or(filter, &Filter{}).ended()
-	return queryAll[run.Run](j, `SELECT run FROM runs WHERE `+condition+` ORDER BY ended DESC LIMIT ?`, append(args, limit)...)
+	return j.runs(`WHERE `+condition+` ORDER BY ended DESC LIMIT ?`, append(args, limit)...)
 }
 
 // CountEnded returns how many runs Ended would, without reading them.

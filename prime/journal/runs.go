@@ -2,7 +2,6 @@ package journal
 
 import (
 	"database/sql"
-	"encoding/json"
 
 	"feature-factory/prime/run"
 )
@@ -66,15 +65,19 @@ func addAsker(exec execFunc, id string, who run.Party) {
 	exec(`INSERT OR IGNORE INTO askers VALUES (?, ?, ?, ?)`, id, who.Name, who.Circle, who.ID)
 }
 
-// runs returns the runs that the rest of a query selects, with their requests' texts.
+// runs returns the runs that the rest of a query selects, without their requests' texts.
 func (j *Journal) runs(rest string, args ...any) ([]run.Run, error) {
-	return scanAll(j, func(rows *sql.Rows) (r run.Run, err error) {
-		var data sql.RawBytes
-		if err = rows.Scan(&data, &r.Text, &r.Argument); err == nil {
-			err = json.Unmarshal(data, &r)
-		}
-		return r, err
-	}, `SELECT runs.run, text, argument FROM runs CROSS JOIN requests ON requests.run = runs.id `+rest, args...)
+	return queryAll[run.Run](j, `SELECT run FROM runs `+rest, args...)
+}
+
+// WithText returns r with the texts of its request, which no other query reads.
+func (j *Journal) WithText(r run.Run) (run.Run, error) {
+	texts, err := first(scanAll(j, func(rows *sql.Rows) (texts [2]string, err error) {
+		err = rows.Scan(&texts[0], &texts[1])
+		return texts, err
+	}, `SELECT text, argument FROM requests WHERE run = ?`, r.ID))
+	r.Text, r.Argument = texts[0], texts[1]
+	return r, err
 }
 
 // Run returns the run with that id.

@@ -14,7 +14,8 @@ import (
 type Request struct {
 	Title string `json:"title"`
 	// Text is the request in the asker's words, and Argument is the request as the skill
-	// gets it. Both can be long, so the journal stores them apart from the rest, once.
+	// gets it. Both can be long, so the journal stores them apart from the rest, once,
+	// and they are empty until they are asked for. The rules need them only for a run that holds a slot.
 	Text     string `json:"-"`
 	Argument string `json:"-"`
 

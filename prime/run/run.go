@@ -95,8 +95,9 @@ func (r *Run) enqueue(text string, by Party, now time.Time) {
 	}
 }
 
-// HoldsSlot reports whether the run counts against the limit on runs.
-func (r Run) HoldsSlot() bool {
+// HoldsSlot reports whether the run counts against the limit on runs. It is asked
+// of every live run at each change of any, so it does not copy the run.
+func (r *Run) HoldsSlot() bool {
 	return r.Session.Link != Unlinked || r.State == Starting || r.State == Working || r.State == Finishing
 }
 

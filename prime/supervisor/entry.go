@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -29,8 +30,24 @@ type entry struct {
 
 func newEntry(r run.Run) *entry {
 	e := &entry{wake: make(chan struct{}, 1), saved: time.Now()}
+	r.Text, r.Argument = "", "" // a full queue's would be a hundred megabytes
 	e.current.Store(&r)
 	return e
+}
+
+// readText gives a run that is about to work the texts of its request.
+func (s *Supervisor) readText(e *entry) error {
+	if e.run().Text != "" {
+		return nil
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	r, err := s.journal.WithText(*e.run())
+	if err != nil {
+		return fmt.Errorf("read its request: %w", err)
+	}
+	e.current.Store(&r)
+	return nil
 }
 
 func (e *entry) run() *run.Run { return e.current.Load() }

@@ -156,6 +156,9 @@ func (w worker) prepare(ctx context.Context) (run.Input, error) {
 // story returns what the first run was to build: the factory's story, or else the request.
 func (w worker) story() string {
 	parent, err := w.Get(w.run.Parent)
+	if err == nil {
+		parent, err = w.journal.WithText(parent)
+	}
 	if err != nil {
 		return "It is no longer known."
 	}

@@ -75,8 +75,12 @@ func (l *loop) run(ctx context.Context) {
 // step looks at the run, acts on it, and returns how soon to look again.
 func (l *loop) step(ctx context.Context) time.Duration {
 	l.collectJob(ctx, l.entry.run().State == run.Finishing)
+	unread := l.readText(l.entry)
 	before := l.entry.run()
 	unguarded := l.protect(*before)
+	if unread != nil { // its caps must still be held, but nothing can be sent
+		unguarded = unread.Error()
+	}
 	seen := l.observe(ctx, before)
 	if ctx.Err() != nil {
 		return 0 // what was seen is our own stopping

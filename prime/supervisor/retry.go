@@ -45,7 +45,9 @@ func (s *Supervisor) Retry(ctx context.Context, a Asker, id, text string) (run.R
 
 	s.admission.Lock()
 	defer s.admission.Unlock()
-	old, err = s.Get(id)
+	if old, err = s.Get(id); err == nil {
+		old, err = s.journal.WithText(old)
+	}
 	if err := cmp.Or(err, old.CheckRetry(), s.checkOrder(a), s.checkRoom(false), s.checkSandbox(old)); err != nil {
 		return run.Run{}, err
 	}

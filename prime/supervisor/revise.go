@@ -48,8 +48,8 @@ func (s *Supervisor) Revise(ctx context.Context, a Asker, id, text string) (run.
 	s.admission.Lock()
 	defer s.admission.Unlock()
 	for _, r := range s.LiveRevisions(id) {
-		if r.State != run.Finishing && slices.Equal(strings.Fields(r.Text), strings.Fields(text)) {
-			return *r, Joined, s.journal.AddCommand(a.Key, r.ID)
+		if r, err := s.journal.WithText(*r); err == nil && r.State != run.Finishing && slices.Equal(strings.Fields(r.Text), strings.Fields(text)) {
+			return r, Joined, s.journal.AddCommand(a.Key, r.ID)
 		}
 	}
 	if err := cmp.Or(s.checkOrder(a), s.checkRoom(false)); err != nil {
