@@ -35,7 +35,7 @@ func (b *bench) askToPrompt() {
 	node, source := b.nodeStart()
 	cold := node + 250*time.Millisecond
 	b.row("Ask to prompt admitted, less Prime's own start", fmt.Sprintf("%v; %s with the simulator's start", ours, ms(whole.median())),
-		fmt.Sprintf("%s (%s, plus 250 ms)", ms(cold), source), "10× under", ours.median() <= cold/10)
+		fmt.Sprintf("%s (%s, plus 250 ms)", ms(cold), source), "30× under", ours.median() <= cold/30)
 }
 
 // launch takes as Prime's own start the time that its worker needs to come up.

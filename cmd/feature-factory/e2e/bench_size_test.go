@@ -18,6 +18,7 @@ import (
 	"feature-factory/mesh/meshtest"
 	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/desk"
+	"feature-factory/prime/guard"
 	"feature-factory/prime/run"
 )
 
@@ -29,8 +30,8 @@ func watch() { time.Sleep(12 * time.Second) }
 func (b *bench) idle() {
 	b.open(primesim.Script{}, 2)
 	share := b.share(watch)
-	mib := b.footprint().mib
-	b.row("Idle service, resident", fmt.Sprintf("%.1f MiB", mib), "112 MiB (repowire's processes for one agent, recorded)", "20 MiB", mib <= 20)
+	f := b.footprint()
+	b.row("Idle service, resident", f.String(), "112 MiB (repowire's processes for one agent, recorded)", "18 MiB, and no guard", f.mib <= 18 && guard.At(b.paths.State).PID() == 0)
 	b.row("Idle service, CPU", percent(share), "", "under 0.1%", share < 0.001)
 }
 
@@ -49,11 +50,40 @@ func (b *bench) active() {
 	guard := b.awaitGuard(0)
 	measureGuard := func(when string) {
 		share := b.shareOf(guard, watch)
-		b.row("The guard of 200 active runs, "+when, fmt.Sprintf("%.1f MiB; %s", b.footprintOf(guard).mib, percent(share)), "", "", false)
+		f := b.footprintOf(guard)
+		b.row("The guard of 200 active runs, "+when, f.String()+"; "+percent(share), "", "15 MiB; 2%", f.mib <= 15 && share <= 0.02)
 	}
 	measureGuard("beside the service")
 	b.service.signal(syscall.SIGKILL)
 	measureGuard("with the service down")
+}
+
+func (b *bench) thousand() {
+	const runs = 1000
+	b.open(holding, runs)
+	b.hold(runs)
+	share := b.share(watch)
+	f := b.footprint()
+	b.row("1,000 active runs", f.String()+"; "+percent(share), "", "100 MiB", f.mib <= 100)
+}
+
+// flood fills the queue with long ideas, from many askers at once.
+func (b *bench) flood() {
+	const asks, atOnce = 1000, 16
+	b.open(holding, 1)
+	b.hold(1)
+	before := b.footprint().cpu
+	took := timed(func() {
+		for sent, queued := 0, 0; queued < asks; queued++ {
+			for ; sent < min(queued+atOnce, asks); sent++ {
+				b.send("feature-factory", prose(fmt.Sprint("run: Export report ", sent), 60_000))
+			}
+			b.want(b.hear(func(text string) bool { return strings.Contains(text, " queued: ") || strings.HasPrefix(text, "[ack") }), "queued")
+		}
+	})
+	f := b.footprint()
+	b.row("1,000 asks of 60 kB, 16 at a time, into the queue", fmt.Sprintf("peak %.1f MiB; %.1f s of CPU, in %.1f s", f.peak, (f.cpu-before).Seconds(), took.Seconds()),
+		"334 MiB; 20 s (the first release, recorded)", "80 MiB; 5 s", f.peak <= 80 && f.cpu-before <= 5*time.Second)
 }
 
 func (b *bench) history() {
@@ -132,7 +162,7 @@ func (b *bench) largeSession() {
 		logs.Stdout = io.Discard
 		took = append(took, timed(func() { must(b.t, logs.Run()) }))
 	}
-	b.row("CLI: `logs` of 200 MB", ms(took[1]), ms(took[0])+" for 20 MB", "", false)
+	b.row("CLI: `logs` of 200 MB", ms(took[1]), ms(took[0])+" for 20 MB", "1 s", took[1] <= time.Second)
 }
 
 // addTurns appends turns of 20 kB, nearly all of it a tool's output, to the session file of a run that is held.

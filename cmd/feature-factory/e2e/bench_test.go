@@ -30,6 +30,8 @@ func TestBench(t *testing.T) {
 		{"end", (*bench).endToAck},
 		{"idle", (*bench).idle},
 		{"active", (*bench).active},
+		{"thousand", (*bench).thousand},
+		{"flood", (*bench).flood},
 		{"history", (*bench).history},
 		{"session", (*bench).largeSession},
 		{"churn", (*bench).churn},
@@ -117,9 +119,12 @@ func (b *bench) factoryPoll(id, sandbox string) (time.Duration, string) {
 // A footprint is what a process holds, and the CPU time that it has used.
 type footprint struct {
 	mib, peak   float64
+	own         float64 // of mib, what is not the binary's pages, which all its processes share
 	descriptors int
 	cpu         time.Duration
 }
+
+func (f footprint) String() string { return fmt.Sprintf("%.1f MiB (%.1f its own)", f.mib, f.own) }
 
 func (b *bench) footprint() footprint { return b.footprintOf(b.service.Process.Pid) }
 
@@ -136,6 +141,7 @@ func (b *bench) footprintOf(pid int) (f footprint) {
 	}
 	fields := strings.Fields(string(status))
 	f.mib = number(fields[slices.Index(fields, "VmRSS:")+1]) / 1024
+	f.own = number(fields[slices.Index(fields, "RssAnon:")+1]) / 1024
 	f.peak = number(fields[slices.Index(fields, "VmHWM:")+1]) / 1024
 	open, err := os.ReadDir(dir + "/fd")
 	must(b.t, err)
