@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"feature-factory/prime/agent/sim"
+	"feature-factory/prime/factory"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
 	"feature-factory/profiles"
@@ -328,5 +329,24 @@ func TestARemovedWorktreeIsStillItsRepository(t *testing.T) {
 	second := r.start("8", run.Options{})
 	if named, err := r.Named("8"); len(named) != 1 || named[0].ID != second {
 		t.Errorf("8 names %d runs: %v", len(named), err)
+	}
+}
+
+func TestIdeasWhoseKeysCollideEachGetARun(t *testing.T) {
+	r := newRig(t, sim.Script{})
+	must(t, r.Pause(run.Party{}, ""))
+	byKey := map[string]string{}
+	for i := 0; ; i++ {
+		text := fmt.Sprint("Export report ", i)
+		key := factory.NewIdea(text, nil, "", "").ID
+		if byKey[key] == "" {
+			byKey[key] = text
+			continue
+		}
+		first, second := r.start(byKey[key], run.Options{}), r.start(text, run.Options{})
+		if again := r.start(text, run.Options{}); first == second || again != second {
+			t.Errorf("the runs are %s and %s, and then %s", first, second, again)
+		}
+		return
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/google/uuid"
@@ -99,10 +100,25 @@ func (s *Supervisor) planOrder(ctx context.Context, a Asker, o Order) (plan, err
 	if p.afresh {
 		salt = uuid.NewString()
 	}
-	p.idea = factory.NewIdea(o.Text, o.Attachments, filepath.Join(s.cfg.StateDir, "requests"), salt)
+	p.idea = s.newIdea(o, salt)
 	p.request.Title, p.request.Text, p.request.Argument, p.factoryID = factory.Title(o.Text), o.Text, p.idea.Request, p.idea.ID
 	p.identify("", strings.Join(strings.Fields(o.Text), " "), strings.Join(o.Attachments, "\n"))
 	return p, nil
+}
+
+// newIdea gives an idea a key that no other has. Five digits are few enough for the
+// keys of ideas that begin alike to collide within a few hundred.
+func (s *Supervisor) newIdea(o Order, salt string) factory.Idea {
+	for ; ; salt += "'" {
+		idea := factory.NewIdea(o.Text, o.Attachments, filepath.Join(s.cfg.StateDir, "requests"), salt)
+		others, _ := s.journal.ByFactoryID(idea.ID) // the admission reads it again, and reports a failure
+		if !slices.ContainsFunc(others, func(other run.Run) bool {
+			other, err := s.journal.WithText(other)
+			return err == nil && other.Text != o.Text
+		}) {
+			return idea
+		}
+	}
 }
 
 // A Launch is the reference launcher's kind of order: the skill's own
@@ -169,10 +185,12 @@ func (s *Supervisor) plan(ctx context.Context, a Asker, o Order) (p plan, err er
 // identify names the work: its repository, base, mode and whole request.
 func (p *plan) identify(source, request, rest string) {
 	// The digests are stored, so the form of what is hashed never changes.
-	quoted := fmt.Appendf(nil, "%q %q %q", source, request, rest)
+	quoted := fmt.Appendf(nil, "%q %q %q]", source, request, rest)
 	digest := func(repo string, mode profiles.Mode) string {
-		sum := sha256.Sum256(fmt.Appendf(nil, "[%q %q %q %s]", repo, p.request.Base, mode, quoted))
-		return hex.EncodeToString(sum[:16])
+		sum := sha256.New()
+		fmt.Fprintf(sum, "[%q %q %q ", repo, p.request.Base, mode)
+		sum.Write(quoted)
+		return hex.EncodeToString(sum.Sum(nil)[:16])
 	}
 	repo, works := p.checkout.Repository, map[profiles.Mode]string{}
 	for _, mode := range profiles.Modes {
