@@ -42,7 +42,7 @@ func TestTheMorningsVerbs(t *testing.T) {
 			gate := a.asked("pre_pr", "To read the change: diff ff-")
 			// The simulator's sandbox is no clone.
 			edit := exec.CommandContext(w.ctx, "sh", "-ec", `git init -q; git fetch -q ../.. main:refs/remotes/origin/main; git reset -q --hard origin/main; seq 5000 > a.txt; echo small > z.txt`)
-			edit.Dir = s.run("#1").Sandbox()
+			edit.Dir = new(s.run("#1")).Sandbox()
 			w.check(edit.Run())
 			a.says("diff #1", " diff: its sandbox against main", "> z.txt | 1 +", "> +100\n", "For one file: diff ff-")
 			a.says("diff #1 z.txt", "> +small")

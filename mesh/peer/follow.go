@@ -9,6 +9,7 @@ import (
 	"feature-factory/mesh/wording"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
+	"feature-factory/prime/util/stack"
 )
 
 // A follow is a run whose result a thread awaits.
@@ -80,7 +81,7 @@ func (p *peer) followAll(ctx context.Context, t *thread) error {
 	if t.Job.ID != "" {
 		job.Go(func() { p.watchJob(following, t) })
 	}
-	ended := make([]run.Run, len(t.Follows))
+	ended := make([]*run.Run, len(t.Follows))
 	for i, f := range slices.Clone(t.Follows) {
 		if !f.Done {
 			runs.Go(func() { ended[i] = p.follow(ctx, t, i, f) })
@@ -92,11 +93,15 @@ func (p *peer) followAll(ctx context.Context, t *thread) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
+	return p.conclude(ctx, t, ended)
+}
 
+// conclude gives a thread the result of its runs. ended has those that it saw end, by their place.
+func (p *peer) conclude(ctx context.Context, t *thread, ended []*run.Run) error {
 	views, refusals := p.standing(t, ended)
 	text := wording.Summary(views, refusals)
 	if !t.batch() {
-		if text = p.result(ended[0]); t.Follows[0].How == supervisor.Existing {
+		if text = p.result(*ended[0]); t.Follows[0].How == supervisor.Existing {
 			text += wording.DoneBefore
 		}
 	}
@@ -107,12 +112,12 @@ func (p *peer) followAll(ctx context.Context, t *thread) error {
 }
 
 // standing returns how a thread's runs ended, or else stand, and its refusals.
-func (p *peer) standing(t *thread, ended []run.Run) (views []wording.View, refusals []string) {
+func (p *peer) standing(t *thread, ended []*run.Run) (views []wording.View, refusals []string) {
 	for i, f := range t.Follows {
 		if f.Run == "" {
 			refusals = append(refusals, f.Problem)
-		} else if ended != nil && ended[i].ID != "" {
-			views = append(views, p.view(ended[i]))
+		} else if ended != nil && ended[i] != nil {
+			views = append(views, p.view(*ended[i]))
 		} else if r, err := p.desk.Get(f.Run); err == nil {
 			views = append(views, p.view(r))
 		}
@@ -120,36 +125,15 @@ func (p *peer) standing(t *thread, ended []run.Run) (views []wording.View, refus
 	return views, refusals
 }
 
-// follow tells a thread of one run, and returns it when it has ended or ctx is done.
-func (p *peer) follow(ctx context.Context, t *thread, i int, f follow) run.Run {
-	c := cadence{Pace: p.Pace, level: f.level(t), since: t.Message.Sent}
+// follow tells a thread of one run, and returns it when it has ended, or nil if ctx is done first.
+// A thousand of these may be waiting, so the run is in hand only within catchUp.
+func (p *peer) follow(ctx context.Context, t *thread, i int, f follow) (ended *run.Run) {
+	c := &cadence{Pace: p.Pace, level: f.level(t), since: t.Message.Sent}
 	for ctx.Err() == nil {
 		changed := p.desk.Changed(f.Run)
-		r, events, err := p.look(ctx, f)
-		if err != nil {
+		if stack.Fresh(func() { ended = p.catchUp(ctx, t, i, &f, c) }); ended != nil {
 			break
 		}
-		v, asked := p.view(r), ""
-		if access := p.desk.CurrentAccess(); !access.Addresses(r, partyOf(t.Asker)) {
-			to, _ := access.Addressee(r)
-			asked = to.String()
-		}
-		lines := slices.Concat(c.news(v, events, asked, time.Now()), f.remarks(t, v))
-		for _, line := range lines {
-			p.tell(ctx, t, line)
-		}
-		p.updateJob(ctx, t, v)
-
-		if len(events) > 0 {
-			f.Cursor = events[len(events)-1].Seq
-		}
-		if f.Greeted, f.Done = true, t.batch() && r.State == run.Ended; len(lines) > 0 || f.Done {
-			p.update(t, func() { t.Follows[i] = f })
-		}
-		if r.State == run.Ended {
-			return r
-		}
-
 		var due <-chan time.Time
 		if at, ok := c.due(); ok {
 			due = time.After(time.Until(at))
@@ -160,7 +144,36 @@ func (p *peer) follow(ctx context.Context, t *thread, i int, f follow) run.Run {
 		case <-ctx.Done():
 		}
 	}
-	return run.Run{}
+	return ended
+}
+
+// catchUp tells a thread what is new of one run, and returns the run if it has ended.
+func (p *peer) catchUp(ctx context.Context, t *thread, i int, f *follow, c *cadence) *run.Run {
+	r, events, err := p.look(ctx, *f)
+	if err != nil {
+		return nil
+	}
+	v, asked := p.view(r), ""
+	if access := p.desk.CurrentAccess(); !access.Addresses(r, partyOf(t.Asker)) {
+		to, _ := access.Addressee(r)
+		asked = to.String()
+	}
+	lines := slices.Concat(c.news(v, events, asked, time.Now()), f.remarks(t, v))
+	for _, line := range lines {
+		p.tell(ctx, t, line)
+	}
+	p.updateJob(ctx, t, v)
+
+	if len(events) > 0 {
+		f.Cursor = events[len(events)-1].Seq
+	}
+	if f.Greeted, f.Done = true, t.batch() && r.State == run.Ended; len(lines) > 0 || f.Done {
+		p.update(t, func() { t.Follows[i] = *f })
+	}
+	if r.State != run.Ended {
+		return nil
+	}
+	return new(r)
 }
 
 // look returns a run and its new events, waiting out a journal that fails.

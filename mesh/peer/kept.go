@@ -31,6 +31,9 @@ const scheduleLookup = 500 * time.Millisecond
 // scheduled returns the command for an ask that is being received, if it is prose
 // that a schedule has sent, and otherwise nil. Nobody is there to confirm such an ask.
 func (p *peer) scheduled(m repowire.Message) *desk.Command {
+	if ask.SaysRun(m.Text, p.desk.Name) { // which needs no confirming, and is not worth reading twice
+		return nil
+	}
 	c := ask.Read(m.Text, p.desk.Name)
 	if !c.Keeps() && !p.isGuess(m, c) {
 		return nil

@@ -11,6 +11,7 @@ import (
 	"feature-factory/mesh/repowire"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
+	"feature-factory/prime/util/stack"
 )
 
 // A thread is one ask or broadcast, and what is still owed for it. Its JSON
@@ -88,7 +89,9 @@ func (p *peer) take(t *thread) {
 	p.duties.Go(func() {
 		defer stop(nil)
 		wait()
-		done := t.CarriedOut || p.carryOut(ctx, t, command)
+		done := t.CarriedOut
+		stack.Fresh(func() { done = done || p.carryOut(ctx, t, command) })
+		command = desk.Command{} // its text can be long, and the thread may wait all night
 		leave()
 		answered := done && p.answer(ctx, t) == nil
 		if errors.Is(context.Cause(ctx), errWithdrawn) {
@@ -110,7 +113,7 @@ func (p *peer) lineUp(command desk.Command) (wait, leave func()) {
 	line := command.Run
 	if command.Keeps() || command.Finding.Kind == desk.RunWord {
 		line = starts
-	} else if line == starts && command.Verb != desk.Start && !command.All {
+	} else if line == starts && command.Verb != desk.Start && (!command.All || command.Verb == desk.Clean) { // a clean can be slow, and touches no live run
 		return func() {}, func() {}
 	}
 	before, lastStart, turn := p.lines[line], p.lines[starts], make(chan struct{})

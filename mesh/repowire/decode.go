@@ -2,6 +2,7 @@ package repowire
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"io"
@@ -19,7 +20,12 @@ var errTooLarge = errors.New("more than 32 MiB of JSON even with its strings cut
 // string and never fewer. The daemon limits nothing that it relays, and a
 // reader that refused a large ask would meet it again after every join.
 func decode(r io.Reader, v any, limit int) error {
-	kept, err := shorten(bufio.NewReader(r), limit)
+	var start bytes.Buffer
+	_, err := start.ReadFrom(io.LimitReader(r, int64(limit)))
+	kept := start.Bytes()
+	if err == nil && len(kept) == limit { // only then can a string be too long
+		kept, err = shorten(bufio.NewReader(io.MultiReader(&start, r)), limit)
+	}
 	if err != nil {
 		return err
 	}

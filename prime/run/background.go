@@ -29,7 +29,7 @@ func (b *Background) leave() { b.Left = b.Running }
 
 // AtWork reports whether a look found the driver, a specialist or an awaited command at work.
 // A turn that failed waits for nothing.
-func (r Run) AtWork(o Seen) bool {
+func (r *Run) AtWork(o Seen) bool {
 	return o.busy() || o.Presence == Live && r.State != Waiting && o.Transcript.LastError == "" && r.Background.Awaits(o.Session.Commands)
 }
 

@@ -47,7 +47,7 @@ func quoted(text string) string {
 }
 
 // brief returns the first message to a revision's driver.
-func (r Run) brief(in Prepared) string {
+func (r *Run) brief(in Prepared) string {
 	parts := []string{
 		briefOpening,
 		fmt.Sprintf("The working directory is a clone with its branch checked out. Its base is the local branch %q.", in.Base),
@@ -114,7 +114,7 @@ func problemOf(in Checked) string {
 }
 
 // rework tells the driver why its work has come back.
-func (r Run) rework(in Checked) Message {
+func (r *Run) rework(in Checked) Message {
 	var advice string
 	switch in.Problem {
 	case clone.Uncommitted:

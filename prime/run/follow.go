@@ -33,10 +33,10 @@ type Follow struct {
 }
 
 // Followed reports whether the factory's part is over, and the run has gone on to follow its pull request.
-func (r Run) Followed() bool { return !r.Follow.Since.IsZero() }
+func (r *Run) Followed() bool { return !r.Follow.Since.IsZero() }
 
 // AwaitsReview reports whether the question to the run's reviewer is open.
-func (r Run) AwaitsReview() bool {
+func (r *Run) AwaitsReview() bool {
 	return r.State == Following && r.Follow.Pull.Review.Verdict == pull.Asked
 }
 
@@ -109,7 +109,7 @@ func (in Pulled) apply(s *step) error {
 	}
 	switch {
 	case s.State != Finishing:
-	case slices.ContainsFunc(in.Revisions, Run.Dependent):
+	case slices.ContainsFunc(in.Revisions, func(r Run) bool { return r.Dependent() }):
 		s.effect = Recall
 	default:
 		s.end()
@@ -233,7 +233,7 @@ func (s *step) reviewed(in Answer) {
 }
 
 // Left returns the run's meter with the spend of those automatic revisions that share its present budget.
-func (r Run) Left(revisions []Run) Meter {
+func (r *Run) Left(revisions []Run) Meter {
 	m := r.Meter()
 	for _, child := range revisions {
 		if child.Revision.Automatic() && !child.Asked.Before(r.Spend.Granted) {
@@ -244,7 +244,7 @@ func (r Run) Left(revisions []Run) Meter {
 }
 
 // Merged reports whether the run's pull request has been seen merged.
-func (r Run) Merged() bool { return r.Follow.Pull.Status == github.Merged }
+func (r *Run) Merged() bool { return r.Follow.Pull.Status == github.Merged }
 
 // Root returns the id of the run that opened the pull request: its parent, or itself.
-func (r Run) Root() string { return cmp.Or(r.Parent, r.ID) }
+func (r *Run) Root() string { return cmp.Or(r.Parent, r.ID) }

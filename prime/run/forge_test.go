@@ -143,7 +143,7 @@ func (f *forge) follow() {
 		f.promise(!live, "it completed while a revision was live")
 	}
 	f.promise(was.State != Following || look.Pull.State != github.Merged || r.End.Outcome == Completed, "a merge was reported as %s", r.End.Outcome)
-	f.promise(r.State != Ended || was.State == Ended || !slices.ContainsFunc(revisions, Run.Dependent), "a round outlived its parent")
+	f.promise(r.State != Ended || was.State == Ended || !slices.ContainsFunc(revisions, func(child Run) bool { return child.Dependent() }), "a round outlived its parent")
 	if change.Effect == None || f.crashes() {
 		return
 	}

@@ -81,12 +81,12 @@ func (o *Outbox) rewind() {
 }
 
 // Outgoing returns the text that the [Send] effect must deliver.
-func (r Run) Outgoing() string { return r.textOf(r.Outbox.Messages[r.Outbox.find(Unsure)]) }
+func (r *Run) Outgoing() string { return r.textOf(r.Outbox.Messages[r.Outbox.find(Unsure)]) }
 
 // Unconfirmed reports whether the session is being stopped to learn a message's fate.
-func (r Run) Unconfirmed() bool { return r.Outbox.find(Unsure) >= 0 && r.Session.Link != Linked }
+func (r *Run) Unconfirmed() bool { return r.Outbox.find(Unsure) >= 0 && r.Session.Link != Linked }
 
-func (r Run) textOf(m Message) string {
+func (r *Run) textOf(m Message) string {
 	if m.isRequest() && r.Kind != KindRevision {
 		return r.Prompt()
 	}

@@ -17,7 +17,7 @@ type Post struct {
 // Posts returns what a revision has to say on its pull request: a reply in the thread
 // of each inline comment, and last one comment that also answers the others.
 // Each begins with our own words, so that no text of a model's can pass for a bot's command.
-func (r Run) Posts() (posts []Post) {
+func (r *Run) Posts() (posts []Post) {
 	v, key := r.Revision, fmt.Sprintf("%s-%d", r.ID, r.Spend.Granted.UnixMilli())
 	var opening, detail string
 	switch {

@@ -33,7 +33,7 @@ const (
 )
 
 // nudgeMessage tells the driver to go on. advice is waitText or stallText.
-func (r Run) nudgeMessage(advice string) Message {
+func (r *Run) nudgeMessage(advice string) Message {
 	if r.Kind == KindRevision {
 		return Message{Kind: Nudge, Text: revisionNudgeText + " " + advice + " " + closingText}
 	}
@@ -50,7 +50,7 @@ func (r Run) nudgeMessage(advice string) Message {
 	return Message{Kind: Nudge, Text: text}
 }
 
-func (r Run) wordsFrom(by Party, text string) Message {
+func (r *Run) wordsFrom(by Party, text string) Message {
 	if r.Kind == KindRevision {
 		return Message{Kind: Words, Text: fmt.Sprintf("A message about this revision from %s.\n\n%s\n\n%s", by, redact.URLs(text), wholeClosingText)}
 	}

@@ -19,7 +19,7 @@ type Remains struct {
 }
 
 // Sandbox returns where a feature's sandbox is, if it has one that has not been archived or deleted.
-func (r Run) Sandbox() string {
+func (r *Run) Sandbox() string {
 	switch {
 	case r.Remains.Cleaned || r.Factory.Sandbox(r.Repo) == "":
 		return ""
@@ -31,7 +31,7 @@ func (r Run) Sandbox() string {
 }
 
 // CheckRetry refuses to try afresh a run whose work is under way, or has been published.
-func (r Run) CheckRetry() error {
+func (r *Run) CheckRetry() error {
 	switch {
 	case r.State != Ended:
 		return refusal.New("%s is still %s", r.ID, r.State).Then("To start it afresh, first: cancel %s", r.ID)

@@ -85,7 +85,7 @@ func (v Revision) Automatic() bool { return v.Round > 0 }
 func (v Revision) publishing() bool { return v.Stage == Pushing || v.Stage == Commenting }
 
 // Dependent reports whether the run is a live revision that must end with its parent.
-func (r Run) Dependent() bool {
+func (r *Run) Dependent() bool {
 	return r.State != Ended && r.Revision.Automatic() && r.Spend.Granted.Equal(r.Asked)
 }
 
@@ -151,7 +151,7 @@ type JobFailed struct {
 }
 
 // InJob reports whether the run is a revision that is at one of our jobs.
-func (r Run) InJob() bool {
+func (r *Run) InJob() bool {
 	return r.Kind == KindRevision && r.Revision.Stage != Editing && r.State != Queued && r.State != Ended && r.State != Waiting
 }
 

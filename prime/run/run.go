@@ -103,10 +103,10 @@ func (r *Run) HoldsSlot() bool {
 
 // AwaitsLaunch reports whether the run is queued to be launched or resumed, and
 // not just to get back the slot that it gave up at a gate.
-func (r Run) AwaitsLaunch() bool { return r.State == Queued && r.Outbox.launching() }
+func (r *Run) AwaitsLaunch() bool { return r.State == Queued && r.Outbox.launching() }
 
 // Resumable reports whether the run has ended with work that could still be done.
-func (r Run) Resumable() bool {
+func (r *Run) Resumable() bool {
 	if r.Remains != (Remains{}) && !r.Followed() {
 		return false
 	}
@@ -118,6 +118,6 @@ func (r Run) Resumable() bool {
 
 // Prompt returns the message that starts the run. It also resumes it: the
 // factory would take the run's id for a different request.
-func (r Run) Prompt() string {
+func (r *Run) Prompt() string {
 	return factory.Invocation{Mode: r.Terms.Mode, Base: r.Base, MaxRetries: r.Terms.MaxRetries, Request: r.Argument}.Prompt()
 }

@@ -124,12 +124,12 @@ func (s *Spend) reopen(live agent.Usage) {
 }
 
 // Meter returns the run's spend against its caps.
-func (r Run) Meter() Meter {
+func (r *Run) Meter() Meter {
 	return Meter{Caps: r.Terms.Budget, Used: r.Spend.Used, Before: r.Spend.Before, Carried: r.Spend.Carried}
 }
 
 // Spent returns what counts against the current budget.
-func (r Run) Spent() profiles.Budget { return r.Meter().Spent().Budget }
+func (r *Run) Spent() profiles.Budget { return r.Meter().Spent().Budget }
 
 func outOfBudget(reached string) End {
 	return End{Outcome: OutOfBudget, Reason: "it has used its " + reached}

@@ -35,7 +35,7 @@ func (t Terms) Renewed(limit, named profiles.Profile) Terms {
 
 // FollowsProfile reports whether an edit of its profile applies to the run: it
 // awaits its launch, or has never been set beside its profile.
-func (r Run) FollowsProfile() bool { return r.AwaitsLaunch() || r.Terms.Limit == (profiles.Profile{}) }
+func (r *Run) FollowsProfile() bool { return r.AwaitsLaunch() || r.Terms.Limit == (profiles.Profile{}) }
 
 // Reprofile gives a run that follows its profile that profile as it now is.
 type Reprofile struct{ Limit profiles.Profile }

@@ -74,7 +74,7 @@ func (s *step) absorbVitals(before Run, o Seen) {
 }
 
 // advanced reports whether run.json has been written since before.
-func (r Run) advanced(before Run) bool { return !r.Factory.Updated.Equal(before.Factory.Updated) }
+func (r *Run) advanced(before Run) bool { return !r.Factory.Updated.Equal(before.Factory.Updated) }
 
 // while advances a clock as long as its condition holds, and otherwise resets it.
 func while(condition bool, clock, elapsed time.Duration) time.Duration {

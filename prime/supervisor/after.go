@@ -11,6 +11,7 @@ import (
 	"feature-factory/prime/github"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
+	"feature-factory/prime/util/stack"
 )
 
 // heir returns the run that now does the work of the one with that id: itself, or its last retry.
@@ -76,19 +77,8 @@ func (s *Supervisor) checkCycle(id string, after []string) error {
 func (l *loop) awaitTurn(ctx context.Context) {
 	var again <-chan time.Time
 	var changed <-chan struct{}
-	if r := *l.entry.run(); r.Prerequisites.Pending() {
-		if unmerged := r.Prerequisites.Unmerged(); len(unmerged) > 0 {
-			if first, err := l.heir(unmerged[0]); err == nil && first.State != run.Ended {
-				changed = l.Changed(first.ID)
-			}
-		}
-		looking, done := l.whileIn(ctx, run.Queued)
-		survey := l.survey(looking, r)
-		if looking.Err() == nil {
-			_, err := l.apply(l.entry, survey, "")
-			l.report(err)
-		}
-		if done(); l.entry.run().State != run.Queued {
+	if l.entry.run().Prerequisites.Pending() {
+		if stack.Fresh(func() { changed = l.lookAhead(ctx) }); l.entry.run().State != run.Queued {
 			return
 		}
 		again = time.After(2 * l.cfg.Rules.Pull.Active)
@@ -99,6 +89,23 @@ func (l *loop) awaitTurn(ctx context.Context) {
 	case <-l.entry.wake:
 	case <-ctx.Done():
 	}
+}
+
+// lookAhead surveys a queued run. It returns a channel that is closed when the run that it waits for first changes, or nil.
+func (l *loop) lookAhead(ctx context.Context) (changed <-chan struct{}) {
+	r := l.entry.run()
+	if unmerged := r.Prerequisites.Unmerged(); len(unmerged) > 0 {
+		if first, err := l.heir(unmerged[0]); err == nil && first.State != run.Ended {
+			changed = l.Changed(first.ID)
+		}
+	}
+	looking, done := l.whileIn(ctx, run.Queued)
+	defer done()
+	if survey := l.survey(looking, *r); looking.Err() == nil {
+		_, err := l.apply(l.entry, survey, "")
+		l.report(err)
+	}
+	return changed
 }
 
 // survey looks at what a queued run waits for.

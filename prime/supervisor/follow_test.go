@@ -63,7 +63,7 @@ func TestGitHubIsNotCalledUntilAFartherGoalIsAskedFor(t *testing.T) {
 	h.site.Release()
 	h.following(id, awaitsMerge)
 	h.merge()
-	if !h.ends(id, run.Completed, "").Merged() {
+	if !new(h.ends(id, run.Completed, "")).Merged() {
 		t.Error("it did not wait for the merge")
 	}
 	again(profiles.UntilGreen, Existing)

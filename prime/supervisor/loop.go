@@ -10,6 +10,7 @@ import (
 	"feature-factory/prime/factory"
 	"feature-factory/prime/guard"
 	"feature-factory/prime/run"
+	"feature-factory/prime/util/stack"
 	"feature-factory/profiles"
 )
 
@@ -47,7 +48,7 @@ func (s *Supervisor) supervise(e *entry) {
 func (l *loop) run(ctx context.Context) {
 	defer l.disconnect()
 	timer := time.NewTimer(0)
-	l.reattach()
+	stack.Fresh(l.reattach)
 	for ctx.Err() == nil {
 		switch r := l.entry.run(); {
 		case r.State == run.Ended:
@@ -60,9 +61,16 @@ func (l *loop) run(ctx context.Context) {
 			l.awaitTurn(ctx)
 			l.looked = time.Now()
 		default:
-			l.pause(ctx, timer, l.step(ctx))
+			var limit time.Duration
+			stack.Fresh(func() { limit = l.step(ctx) })
+			l.pause(ctx, timer, limit)
 		}
 	}
+	l.leave(ctx)
+}
+
+// leave hands the run over to the next service.
+func (l *loop) leave(ctx context.Context) {
 	l.collectJob(ctx, true)
 	// The next service takes up only live runs, so what follows an end is still ours to do.
 	if !l.retire() && l.entry.run().HoldsSlot() {
