@@ -66,6 +66,8 @@ func TestVersion1KeepsEveryField(t *testing.T) {
 
 	got, err := j.Run("ff-0000000f")
 	must(t, err)
+	got, err = j.WithText(got)
+	must(t, err)
 	want := run.Run{
 		ID: "ff-0000000f", Kind: run.KindFeature, State: run.Queued,
 		Request: run.Request{

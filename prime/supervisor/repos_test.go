@@ -128,7 +128,7 @@ func TestWhoseIssuesAreBuilt(t *testing.T) {
 		refused(t, err, "not served here")
 	}
 	for request, want := range map[string]string{"me/shop#1": "#1", "acme/shop#2": "https://git.example/acme/shop/issues/2"} {
-		if got := r.admits(Asker{}, request, Created); got.Argument != want {
+		if got, err := r.journal.WithText(r.admits(Asker{}, request, Created)); err != nil || got.Argument != want {
 			t.Errorf("for %s the skill gets %s", request, got.Argument)
 		}
 	}

@@ -134,6 +134,8 @@ func TestRetrySetsTheSandboxAsideWholeWhereverItCrashes(t *testing.T) {
 				b.whileDown(func() {
 					j, err := journal.Open(b.cfg.journalFile())
 					must(t, err)
+					old, err := j.WithText(old)
+					must(t, err)
 					fresh, replaced := run.Retry("ff-00000001", old, run.Party{}, run.Host{}, "", old.Terms, time.Now())
 					must(t, errors.Join(j.Replace(replaced, fresh, keyed.Key), j.Close()))
 					if crash == "before the repair" {
