@@ -61,6 +61,10 @@ func TestARunIsFoundEveryWayAfterReopening(t *testing.T) {
 		"id": one(j.Run(r.ID)), "request": one(j.ByCommand("ask-1")), "work": one(j.ByWork("work")),
 		"factory id": all(j.ByFactoryID("42")), "live": all(j.Live()),
 	} {
+		for i := range got {
+			got[i], err = j.WithText(got[i])
+			must(t, err)
+		}
 		if diff := cmp.Diff([]run.Run{r}, got); diff != "" {
 			t.Errorf("by %s:\n%s", way, diff)
 		}
@@ -176,7 +180,11 @@ func TestARequestsTextIsStoredOnce(t *testing.T) {
 	must(t, errors.Join(j.Add(r, ""), j.Save(r, nil, "")))
 	var size int
 	must(t, j.queryJSON(&size, `SELECT length(run) FROM runs`))
-	if got, err := j.Run(r.ID); size > 2000 || got.Text != r.Text || got.Argument != r.Argument {
+	bare, err := j.Run(r.ID)
+	if err != nil || bare.Text != "" {
+		t.Errorf("the run alone came with %d bytes of text: %v", len(bare.Text), err)
+	}
+	if got, err := j.WithText(bare); size > 2000 || got.Text != r.Text || got.Argument != r.Argument {
 		t.Errorf("the row that changes has %d bytes, and %d of text came back: %v", size, len(got.Text), err)
 	}
 }

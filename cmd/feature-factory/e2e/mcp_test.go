@@ -55,7 +55,7 @@ func TestMCPDescribesItsToolsWithoutAService(t *testing.T) {
 		"start_run": "[request] false false", "get_run": "[run] true false", "wait_run": "[run] true false", "list_runs": "[] true false",
 		"cancel_run": "[run] false true", "steer_run": "[run text] false false", "resume_run": "[run] false false", "answer_gate": "[run decision] false true",
 		"revise_run": "[run text] false false", "retry_run": "[run] false false", "prioritize_run": "[run] false false", "pause_queue": "[] false false",
-		"get_diff": "[run] true false",
+		"get_diff": "[run] true false", "get_digest": "[] true false", "clean_runs": "[] false true",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("required arguments, read-only, destructive (-want +got):\n%s", diff)
