@@ -42,6 +42,9 @@ func TestBench(t *testing.T) {
 		{"revise", (*bench).revisions},
 		{"news", (*bench).news},
 		{"quiet", (*bench).quiet},
+		{"backlog", (*bench).backlog},
+		{"morning", (*bench).morning},
+		{"past", (*bench).past},
 	} {
 		t.Run(part.name, func(t *testing.T) { part.measure(&bench{t: t, rows: &rows}) })
 	}
