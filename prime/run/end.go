@@ -37,6 +37,13 @@ const (
 	Failed      Outcome = "failed"
 )
 
+// MayGoOn reports whether a live run could still do more than end. One that is finishing
+// may yet follow its pull request, or its driver may take up its own park.
+func (r *Run) MayGoOn() bool {
+	follows := r.Kind == KindFeature && !r.Followed() && r.Terms.Follow.Wanted() && r.Follow.Declined == ""
+	return r.State != Finishing || follows || r.End.Outcome == NeedsHuman && r.End.Linger
+}
+
 // forcedEnd returns the end that an observation forces, whatever the driver is doing.
 func (s *step) forcedEnd(o Seen) (End, bool) {
 	f := o.Factory

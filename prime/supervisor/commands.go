@@ -129,7 +129,7 @@ func (s *Supervisor) CancelAll(a Asker, reason string) ([]run.Run, error) {
 		for _, r := range s.Live() {
 			if !a.Controls(*r) {
 				every = false
-			} else if r.State != run.Finishing || s.inspecting() {
+			} else if r.MayGoOn() || s.inspecting() {
 				ids = append(ids, r.ID)
 			}
 		}

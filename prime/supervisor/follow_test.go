@@ -529,3 +529,21 @@ func TestNoSecretReachesTheJournalTheLogAPromptOrAComment(t *testing.T) {
 	h.told("Is it", "cloning", "bad key")
 	h.nowhere(token, key, "ci-password", "my-password")
 }
+
+func TestCancelAllReachesARunThatIsAboutToFollow(t *testing.T) {
+	h := newHosted(t, hosting{CI: passing})
+	r := h.ends(h.start("42", run.Options{}), run.Completed, "")
+	id := r.ID
+	r.State, r.End, r.Terms.Follow.Until = run.Finishing, run.End{Outcome: run.Completed, Linger: true}, profiles.UntilGreen
+	h.whileDown(func() {})
+	e := newEntry(r) // with no loop yet, so that it stays as it is
+	h.mu.Lock()
+	h.live[id] = e
+	h.mu.Unlock()
+	_, err := h.CancelAll(operator, "")
+	must(t, err)
+	h.admission.Lock()
+	h.supervise(e)
+	h.admission.Unlock()
+	h.ends(id, run.Cancelled, "by the operator")
+}
