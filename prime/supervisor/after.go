@@ -102,7 +102,7 @@ func (l *loop) lookAhead(ctx context.Context) (changed <-chan struct{}) {
 	looking, done := l.whileIn(ctx, run.Queued)
 	defer done()
 	if survey := l.survey(looking, *r); looking.Err() == nil {
-		_, err := l.apply(l.entry, survey, "")
+		_, err := l.applyNews(survey)
 		l.report(err)
 	}
 	return changed

@@ -254,3 +254,13 @@ func TestManyRunsAfterOneCostFewRequests(t *testing.T) {
 		t.Error("one has begun")
 	}
 }
+
+func TestCancelAllEndsAChainAsCancelled(t *testing.T) {
+	b := newHostedBacklog(t)
+	b.pause()
+	chain := []string{b.start("1", run.Options{})}
+	for _, ticket := range []string{"2", "3", "4", "5", "6"} {
+		chain = append(chain, b.after(ticket, chain[len(chain)-1]))
+	}
+	b.cancelSlowly(chain...)
+}

@@ -77,7 +77,7 @@ func (l *loop) watchRevisions() (revisions []run.Run, changed <-chan struct{}, e
 
 // pulled moves the run by one look, and carries out the effect.
 func (l *loop) pulled(ctx context.Context, in run.Pulled) error {
-	change, err := l.apply(l.entry, in, "")
+	change, err := l.applyNews(in)
 	if err != nil {
 		return err
 	}

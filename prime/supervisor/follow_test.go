@@ -547,3 +547,27 @@ func TestCancelAllReachesARunThatIsAboutToFollow(t *testing.T) {
 	h.admission.Unlock()
 	h.ends(id, run.Cancelled, "by the operator")
 }
+
+// cancelSlowly cancels all, in that order and with time for each end to be noticed, and checks that all end cancelled.
+func (h *hosted) cancelSlowly(ids ...string) {
+	h.t.Helper()
+	a, sweep := operator, []string{}
+	for _, id := range ids {
+		sweep = append(append(sweep, id), slices.Repeat([]string{"ff-00000000"}, 5000)...)
+	}
+	a.Key = "cancel"
+	must(h.t, h.journal.AddSweep(a.Key, sweep))
+	_, err := h.CancelAll(a, "")
+	must(h.t, err)
+	for _, id := range ids {
+		h.ends(id, run.Cancelled, "by the operator")
+	}
+}
+
+func TestCancelAllCancelsAParentWhoseRoundEndsFirst(t *testing.T) {
+	h := newHosted(t, hosting{CI: holding})
+	id := h.follows(profiles.UntilMerged, pending)
+	must(t, h.Pause(run.Party{}, ""))
+	h.site.Pull(1).Comment("maintainer", "Rename the flag")
+	h.cancelSlowly(h.round(id, 1), id)
+}

@@ -128,6 +128,14 @@ func (l *loop) step(ctx context.Context) time.Duration {
 	return 0
 }
 
+// applyNews applies an input that tells of other runs. It waits for a command that is
+// about several, so that a run is not ended by the first half of a cancel that is for it too.
+func (l *loop) applyNews(in run.Input) (run.Change, error) {
+	l.admission.Lock()
+	defer l.admission.Unlock()
+	return l.apply(l.entry, in, "")
+}
+
 // halt stops the run's session without the journal.
 func (l *loop) halt(h run.Halt) {
 	_ = l.guard.Leave(h) // it holds in memory in any case
