@@ -120,7 +120,7 @@ func (s *step) confirm(o Seen) {
 // delivered moves the run on for a message that the driver has, or is sure to get.
 func (s *step) delivered(m Message) {
 	if m.Kind == Launch && s.Binding.Launched.IsZero() {
-		s.Binding.Launched, s.Terms.Works = s.now, nil
+		s.Binding.Launched = s.now
 	}
 	switch {
 	case m.Kind == Launch && s.State == Starting:

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -49,6 +50,7 @@ func (r *Run) CheckRetry() error {
 func Retry(id string, old Run, by Party, host Host, text string, terms Terms, now time.Time) (fresh, replaced Run) {
 	request := old.Request
 	request.askAgain(by, host)
+	request.Work = cmp.Or(terms.Works[terms.Mode], request.Work)
 	fresh = New(id, request, terms, old.Binding.FactoryID, "", now)
 	fresh.Retries, fresh.Prerequisites.After = old.ID, old.Prerequisites.After
 	old.Remains.Successor = id

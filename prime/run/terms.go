@@ -19,7 +19,7 @@ type Terms struct {
 	// zero for a run from a version 1 journal, which did not record them.
 	Limit profiles.Profile `json:"limit,omitzero"`
 
-	// Works holds what [Request.Work] would be in each mode, until the run is launched.
+	// Works holds what [Request.Work] would be in each mode. It is nil for a revision, and may be for an old run.
 	Works map[profiles.Mode]string `json:"works,omitempty"`
 }
 
@@ -31,6 +31,13 @@ func (t Terms) Renewed(limit, named profiles.Profile) Terms {
 	t.Mode = mode
 	t.Want, t.Limit = t.Profile, limit
 	return t
+}
+
+// Afresh returns the terms of a new run that carries on from one with these: a retry
+// or a revision. Unlike a resumed run, it takes on the gates that limit has gained.
+func (t Terms) Afresh(limit profiles.Profile) Terms {
+	t.Profile = t.Within(limit)
+	return t.Renewed(limit, profiles.Profile{})
 }
 
 // FollowsProfile reports whether an edit of its profile applies to the run: it
@@ -51,10 +58,11 @@ func (in Reprofile) apply(s *step) error {
 		t.Profile = t.Want.Within(in.Limit)
 	}
 	t.Limit = in.Limit
-	if work, ok := t.Works[t.Mode]; ok {
-		s.Work = work
-	} else {
+	switch work, named := t.Works[t.Mode]; {
+	case !s.Binding.Launched.IsZero(), !named && s.Kind == KindFeature && s.Retries == "":
 		t.Mode = was.Mode
+	case named:
+		s.Work = work
 	}
 	if t.Profile != was {
 		s.emit(Event{Type: EventReprofiled})

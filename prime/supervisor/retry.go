@@ -11,7 +11,6 @@ import (
 	"feature-factory/prime/factory"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
-	"feature-factory/profiles"
 )
 
 // Retry queues a run that does an ended one's work afresh, and sets the old sandbox aside.
@@ -33,7 +32,7 @@ func (s *Supervisor) Retry(ctx context.Context, a Asker, id, text string) (run.R
 	if err != nil {
 		return run.Run{}, err
 	}
-	terms, host := old.Terms.Renewed(s.limitNow(old), profiles.Profile{}), old.Host
+	terms, host := old.Terms.Afresh(s.limitNow(old)), old.Host
 	host.Lent, host.Name = a.Env != nil, "" // Prime 0.8 never frees a session's name
 	err = cmp.Or(s.config().CheckHost(host, repo, env), checkout.Check(), checkout.CheckBase(ctx, env, old.Base, ""), s.checkAfter(ctx, old.Prerequisites.Unmerged()))
 	if err == nil && terms.Follow.Wanted() {

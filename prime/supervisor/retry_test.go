@@ -11,7 +11,9 @@ import (
 	"feature-factory/prime/agent/sim"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/journal"
+	"feature-factory/prime/pull"
 	"feature-factory/prime/run"
+	"feature-factory/profiles"
 )
 
 func (b *backlog) retry(id, text string) run.Run {
@@ -226,4 +228,39 @@ func TestALaterChangeOfARunThatHeldTheQueueDoesNotHoldItAgain(t *testing.T) {
 		t.Fatalf("the queue is held: %s", b.Held())
 	}
 	b.completes(fresh.ID)
+}
+
+func gateAll(s *Settings) {
+	s.Profiles = profiles.Builtin()
+	s.Profiles[profiles.Default] = profiles.Profile{Mode: profiles.Gated}.Or(s.Profiles[profiles.Default])
+}
+
+func TestARetryHasTheGatesThatItsProfileHasGained(t *testing.T) {
+	b := newBacklog(t, endsAtSpec(sim.EndBlocked))
+	old := b.ends(b.start("42", run.Options{}), run.Blocked, "")
+	b.edit(gateAll)
+	b.pause()
+	fresh := b.retry(old.ID, "")
+	if again, err := b.try(operator, "42", run.Options{}); fresh.Terms.Mode != profiles.Gated || again != fresh.ID {
+		t.Errorf("it is %s, and the same ask again gives %q, %v", fresh.Terms.Mode, again, err)
+	}
+}
+
+func TestARevisionHasTheGateThatItsProfileHasGained(t *testing.T) {
+	b := newHostedBacklog(t)
+	id := b.follows(profiles.UntilMerged, func(s pull.State) bool { return s.Head != "" })
+	b.pause()
+	queued := b.revise(id, "Rename it")
+	b.edit(gateAll)
+	later := b.revise(id, "Test it")
+	b.until(queued, func(r run.Run) bool { return r.Terms.Limit.Mode == profiles.Gated })
+	b.command(queued, run.Cancel{})
+	b.command(later, run.Cancel{})
+	b.site.Pull(1).Comment("maintainer", "Rename the flag")
+	b.round(id, 3)
+	for i, r := range b.revisions(id) {
+		if r.Terms.Mode != profiles.Gated {
+			t.Errorf("revision %d is %s", i+1, r.Terms.Mode)
+		}
+	}
 }

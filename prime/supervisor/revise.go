@@ -56,7 +56,7 @@ func (s *Supervisor) Revise(ctx context.Context, a Asker, id, text string) (run.
 		return run.Run{}, "", err
 	}
 	parent.Host.Lent = a.Env != nil
-	r := run.NewRevision(s.newID(), parent, a.Party, text, parent.Terms.Renewed(s.limitNow(parent), profiles.Profile{}), time.Now())
+	r := run.NewRevision(s.newID(), parent, a.Party, text, parent.Terms.Afresh(s.limitNow(parent)), time.Now())
 	e, err := s.add(r, a)
 	if err != nil {
 		return run.Run{}, "", err
@@ -105,6 +105,7 @@ func (l *loop) addRound(parent run.Run, order pull.Order, left profiles.Budget) 
 	if l.entry.run().State != run.Following || l.ctx.Err() != nil {
 		return nil
 	}
+	parent.Terms = parent.Terms.Afresh(l.limitNow(parent))
 	_, err := l.add(run.NewRound(l.newID(), parent, order, left, time.Now()), Asker{Party: run.Party{Name: parent.ID}, Env: lent})
 	l.schedule()
 	return err
