@@ -54,6 +54,7 @@ type Reran struct{ Refused bool }
 type Extend struct {
 	By     Party
 	Follow profiles.Follow
+	Caps   profiles.Budget // of the grant that one which had completed gets; zero keeps those that it had
 }
 
 // publish takes a run whose session has ended with a pull request on to following it.
@@ -89,6 +90,7 @@ func (in Extend) apply(s *step) error {
 	}
 	t.Follow, t.Want.Follow = t.Follow.Extended(in.Follow), t.Want.Follow.Extended(in.Follow)
 	if s.State == Ended {
+		t.Budget = in.Caps.Or(t.Budget)
 		s.askAgain(in.By, s.Host)
 		s.followAgain(in.By)
 	}

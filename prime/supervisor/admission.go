@@ -164,6 +164,9 @@ func (s *Supervisor) join(a Asker, p plan, r run.Run) (run.Run, error) {
 			return r, err
 		}
 		e.poke()
+		if err := s.capRound(a.Party, e.run()); err != nil {
+			return r, err
+		}
 	}
 	if p.now && r.State == run.Queued && !r.Prerequisites.Pending() {
 		if err := s.checkMoving(); err != nil {

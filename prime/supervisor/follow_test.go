@@ -571,3 +571,32 @@ func TestCancelAllCancelsAParentWhoseRoundEndsFirst(t *testing.T) {
 	h.site.Pull(1).Comment("maintainer", "Rename the flag")
 	h.cancelSlowly(h.round(id, 1), id)
 }
+
+func TestTheCapsOfAnAskToGoFurtherHoldForItsRounds(t *testing.T) {
+	h := newHosted(t, hosting{CI: holding})
+	id := h.opened()
+	must(t, h.Pause(run.Party{}, ""))
+	ask := func(dollars float64) {
+		h.start("42", run.Options{Budget: profiles.Budget{Cost: dollars}, Follow: profiles.Follow{Until: profiles.UntilMerged}})
+	}
+	ask(20)
+	h.site.Pull(1).Comment("maintainer", "Rename the flag")
+	h.round(id, 1)
+	first := h.revisions(id)[0].Terms.Budget.Cost
+	ask(5)
+	if then := h.revisions(id)[0].Terms.Budget.Cost; first != 20 || then != 5 {
+		t.Errorf("its round may spend $%v, and then $%v", first, then)
+	}
+}
+
+func TestACapBelowWhatItsParentHasSpentEndsARound(t *testing.T) {
+	h := newHosted(t, hosting{CI: holding})
+	id := h.follows(profiles.UntilMerged, pending)
+	must(t, h.Pause(run.Party{}, ""))
+	h.site.Pull(1).Comment("maintainer", "Rename the flag")
+	h.round(id, 1)
+	h.start("42", run.Options{Budget: profiles.Budget{Turns: 1}})
+	must(t, h.Unpause())
+	h.ends(id, run.OutOfBudget, "")
+	h.told()
+}

@@ -111,6 +111,26 @@ func (l *loop) addRound(parent run.Run, order pull.Order, left profiles.Budget) 
 	return err
 }
 
+// capRound holds a run's live round, if it has one, to what the run's caps now leave. The caller holds s.admission.
+func (s *Supervisor) capRound(by run.Party, parent *run.Run) error {
+	revisions, err := s.Revisions(parent.ID)
+	i := slices.IndexFunc(revisions, func(r run.Run) bool { return r.Dependent() })
+	if err != nil || i < 0 {
+		return err
+	}
+	e := s.entry(revisions[i].ID)
+	if e == nil {
+		return nil
+	}
+	defer e.poke()
+	if left := parent.Left(slices.Delete(revisions, i, i+1)); left.Reached() == "" {
+		_, err = s.apply(e, run.LowerCaps{By: by, Caps: left.Remainder()}, "")
+	} else {
+		_, err = s.apply(e, run.Halt{At: time.Now(), Outcome: run.OutOfBudget}, "")
+	}
+	return err
+}
+
 // recall cancels the revisions that must end with a run.
 func (s *Supervisor) recall(id string, cancel run.Cancel) {
 	for _, r := range s.LiveRevisions(id) {
@@ -127,7 +147,7 @@ func (s *Supervisor) extend(a Asker, p plan, r run.Run) (run.Run, error) {
 		return r, refusal.New("this work is %s, and only its asker, the approver, a person or the operator may have it go further with its pull request", r.ID).
 			Then("Ask without --until and --reviewer to get its result.")
 	}
-	e, err := s.reenter(r, run.Extend{By: a.Party, Follow: p.terms.Follow}, a)
+	e, err := s.reenter(r, run.Extend{By: a.Party, Follow: p.terms.Follow, Caps: s.revival(a, r, p).Terms.Budget}, a)
 	if err != nil {
 		return r, err
 	}
