@@ -99,6 +99,8 @@ func (s *Supervisor) admit(ctx context.Context, a Asker, p plan) (run.Run, How, 
 			return same, Existing, s.journal.AddCommand(a.Key, same.ID)
 		case same.End.Outcome == run.Cancelled && !a.Controls(same):
 			return run.Run{}, "", staysCancelled(same)
+		case same.Followed() && !a.Controls(same):
+			return run.Run{}, "", anothersPull(same)
 		case same.Repo != p.repo.Path && !sameRepository(same.Repo, p.repo.Path):
 			// Its worktree has been removed, and its sandbox with it.
 		case same.Resumable() && same.End.Ungated:

@@ -600,3 +600,16 @@ func TestACapBelowWhatItsParentHasSpentEndsARound(t *testing.T) {
 	h.ends(id, run.OutOfBudget, "")
 	h.told()
 }
+
+func TestAskingAgainGivesNoPeerAnothersPullRequest(t *testing.T) {
+	h := newHosted(t, hosting{CI: redWithout("luck"), Play: revisers(sim.Rule{Say: "STUCK: the runner is full"})})
+	id := h.opened()
+	_, _, err := h.Start(h.ctx, member("other"), order("42", run.Options{Follow: profiles.Follow{Reviewer: "other"}}))
+	if refused(t, err, "may have it go further"); t.Failed() {
+		return
+	}
+	h.start("42", until(profiles.UntilGreen))
+	h.ends(id, run.NeedsHuman, "the runner is full")
+	_, _, err = h.Start(h.ctx, member("other"), order("42", run.Options{}))
+	refused(t, err, "may have it go further")
+}

@@ -143,13 +143,18 @@ func (s *Supervisor) recall(id string, cancel run.Cancel) {
 // extend has a run go as far with its pull request as a new order for its work
 // asks. The caller holds s.admission.
 func (s *Supervisor) extend(a Asker, p plan, r run.Run) (run.Run, error) {
-	if r.State != run.Ended && !a.Controls(r) {
-		return r, refusal.New("this work is %s, and only its asker, the approver, a person or the operator may have it go further with its pull request", r.ID).
-			Then("Ask without --until and --reviewer to get its result.")
+	if !a.Controls(r) {
+		return r, anothersPull(r)
 	}
 	e, err := s.reenter(r, run.Extend{By: a.Party, Follow: p.terms.Follow, Caps: s.revival(a, r, p).Terms.Budget}, a)
 	if err != nil {
 		return r, err
 	}
 	return *e.run(), nil
+}
+
+// anothersPull refuses an ask that would give its asker a say over a pull request.
+func anothersPull(r run.Run) error {
+	return refusal.New("this work is %s, and only its asker, the approver, a person or the operator may have it go further with its pull request", r.ID).
+		Then("Ask one of them. To see how it stands: status %s", r.ID)
 }
