@@ -55,6 +55,7 @@ type Extend struct {
 	By     Party
 	Follow profiles.Follow
 	Caps   profiles.Budget // of the grant that one which had completed gets; zero keeps those that it had
+	Again  bool            // it is to be followed again, even if no farther than before
 }
 
 // publish takes a run whose session has ended with a pull request on to following it.
@@ -81,7 +82,7 @@ func (s *step) followAgain(by Party) {
 func (in Extend) apply(s *step) error {
 	t, review := &s.Terms, &s.Follow.Pull.Review
 	switch {
-	case !in.Follow.Exceeds(t.Follow):
+	case !in.Again && !in.Follow.Exceeds(t.Follow):
 		return nil
 	case s.State == Ended && s.End.Outcome != Completed, s.State == Finishing && s.Followed():
 		return refusal.New("%s is ending as %s", s.ID, s.End.Outcome).Then("Ask again when it has ended.")

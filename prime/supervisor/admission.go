@@ -92,7 +92,7 @@ func (s *Supervisor) admit(ctx context.Context, a Asker, p plan) (run.Run, How, 
 		case same.State != run.Ended:
 			same, err = s.join(a, p, same)
 			return same, Joined, err
-		case same.End.Outcome == run.Completed && !same.Merged() && p.terms.Follow.Exceeds(same.Terms.Follow):
+		case same.End.Outcome == run.Completed && s.fallsShort(same, p.terms.Follow):
 			same, err = s.extend(a, p, same)
 			return same, Revived, err
 		case same.End.Outcome == run.Completed:

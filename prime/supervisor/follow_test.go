@@ -613,3 +613,16 @@ func TestAskingAgainGivesNoPeerAnothersPullRequest(t *testing.T) {
 	_, _, err = h.Start(h.ctx, member("other"), order("42", run.Options{}))
 	refused(t, err, "may have it go further")
 }
+
+func TestGreenIsJudgedAgainOnceARevisionHasMovedTheHead(t *testing.T) {
+	h := newHosted(t, hosting{CI: passing, Play: revisers(rename)})
+	id := h.start("42", until(profiles.UntilGreen))
+	h.ends(id, run.Completed, "")
+	h.ends(h.revise(id, "Rename it"), run.Completed, "")
+	for _, want := range []How{Revived, Existing} {
+		_, how, err := h.Start(h.ctx, operator, order("42", until(profiles.UntilGreen)))
+		if got := h.ends(id, run.Completed, ""); how != want || got.Follow.Pull.Head != h.tip() {
+			t.Fatalf("it was %s (%v), and is green on %s while the head is %s", how, err, got.Follow.Pull.Head, h.tip())
+		}
+	}
+}

@@ -140,13 +140,25 @@ func (s *Supervisor) recall(id string, cancel run.Cancel) {
 	}
 }
 
+// fallsShort reports whether a completed run's result will not do for an ask that wants
+// its pull request followed so: it went less far, or is of a head that a revision replaces.
+func (s *Supervisor) fallsShort(r run.Run, want profiles.Follow) bool {
+	if r.Merged() || !want.Wanted() {
+		return false
+	}
+	revisions, err := s.Revisions(r.ID)
+	return want.Exceeds(r.Terms.Follow) || err != nil || slices.ContainsFunc(revisions, func(v run.Run) bool {
+		return v.State != run.Ended || v.Revision.Pushed && v.End.At.After(r.End.At)
+	})
+}
+
 // extend has a run go as far with its pull request as a new order for its work
 // asks. The caller holds s.admission.
 func (s *Supervisor) extend(a Asker, p plan, r run.Run) (run.Run, error) {
 	if !a.Controls(r) {
 		return r, anothersPull(r)
 	}
-	e, err := s.reenter(r, run.Extend{By: a.Party, Follow: p.terms.Follow, Caps: s.revival(a, r, p).Terms.Budget}, a)
+	e, err := s.reenter(r, run.Extend{By: a.Party, Follow: p.terms.Follow, Caps: s.revival(a, r, p).Terms.Budget, Again: r.State == run.Ended}, a)
 	if err != nil {
 		return r, err
 	}
