@@ -66,6 +66,7 @@ func (in Resume) apply(s *step) error {
 		return s.alreadyEnded()
 	}
 	if in.Terms != nil {
+		s.meetReviewer(in.Terms.Follow.Reviewer)
 		s.Terms = *in.Terms
 	}
 	if in.Host != nil {

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"feature-factory/prime/pull"
 	"feature-factory/prime/refusal"
 	"feature-factory/profiles"
 )
@@ -51,5 +52,21 @@ func TestAnApprovalWithTextDecidesNothing(t *testing.T) {
 	b.reachGate()
 	if _, err := DefaultRules().Step(b.Run, Answer{Decision: Approve, Text: "nur wenn die Tests bestehen"}, b.now); !refusal.Is(err) {
 		t.Errorf("got %v, want a refusal", err)
+	}
+}
+
+func TestAResumeWithAnotherReviewerForgetsTheVerdict(t *testing.T) {
+	b := working(t, profiles.Profile{Follow: profiles.Follow{Until: profiles.UntilMerged, Reviewer: "critic"}})
+	for _, c := range []struct {
+		reviewer string
+		want     pull.Verdict
+	}{{"Critic", pull.Approved}, {"lead", ""}} {
+		b.State, b.End = Ended, End{Outcome: NeedsHuman}
+		b.Follow = Follow{Since: b.now, Pull: pull.State{Review: pull.Review{Verdict: pull.Approved}}}
+		terms := b.Terms
+		terms.Follow.Reviewer = c.reviewer
+		if b.do(Resume{Terms: &terms}); b.Follow.Pull.Review.Verdict != c.want {
+			t.Errorf("the verdict of %s is %q", c.reviewer, b.Follow.Pull.Review.Verdict)
+		}
 	}
 }

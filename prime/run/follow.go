@@ -79,16 +79,22 @@ func (s *step) followAgain(by Party) {
 	s.enter(Following)
 }
 
+// meetReviewer forgets the review if the run is about to get another reviewer.
+func (s *step) meetReviewer(name string) {
+	if (profiles.Follow{Reviewer: name}).Exceeds(s.Terms.Follow) {
+		s.Follow.Pull.Review = pull.Review{}
+	}
+}
+
 func (in Extend) apply(s *step) error {
-	t, review := &s.Terms, &s.Follow.Pull.Review
+	t := &s.Terms
 	switch {
 	case !in.Again && !in.Follow.Exceeds(t.Follow):
 		return nil
 	case s.State == Ended && s.End.Outcome != Completed, s.State == Finishing && s.Followed():
 		return refusal.New("%s is ending as %s", s.ID, s.End.Outcome).Then("Ask again when it has ended.")
-	case profiles.Follow{Reviewer: in.Follow.Reviewer}.Exceeds(t.Follow):
-		*review = pull.Review{}
 	}
+	s.meetReviewer(in.Follow.Reviewer)
 	t.Follow, t.Want.Follow = t.Follow.Extended(in.Follow), t.Want.Follow.Extended(in.Follow)
 	if s.State == Ended {
 		t.Budget = in.Caps.Or(t.Budget)
