@@ -97,7 +97,7 @@ func (d Desk) Do(ctx context.Context, caller Caller, cmd Command) (Reply, error)
 	case row.Run == NoRun || cmd.All && row.Run.TakesAll():
 	case cmd.Run != "":
 		c.run, unknown = d.Find(caller, cmd.Run)
-		c.run = d.meant(cmd, c.run)
+		c.run = d.meant(c)
 	case row.Run.Required():
 		unknown = refusal.New("%s does not say which run", row.Name).Then("Name it: %s", row.Usage())
 	}

@@ -14,12 +14,15 @@ func (d Desk) revise(ctx context.Context, c call) (Reply, error) {
 	return d.admitted(d.Revise(ctx, c.asker, c.run.Root(), c.Text))
 }
 
-// meant returns the run that a command which names r is for. People go on calling
+// meant returns the run that a command which names one is for. People go on calling
 // a pull request by its first run, or by its ticket, while a revision works on it.
-func (d Desk) meant(c Command, r run.Run) run.Run {
+func (d Desk) meant(c call) run.Run {
+	r := c.run
 	switch {
 	case r.Factory.PRURL == "" || r.Kind == run.KindRevision || r.AwaitsReview() || c.Seq != 0:
 		return r
+	case (c.Verb == Approve || c.Verb == Changes) && c.Gate != run.PushGate && d.CurrentAccess().reviews(r, c.caller.Party):
+		return r // these are the words of a review, which may be late
 	case c.Verb == Steer, c.Verb == Approve, c.Verb == Changes:
 	case (c.Verb == Cancel || c.Verb == Stop) && r.State == run.Ended:
 	default:

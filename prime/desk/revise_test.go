@@ -22,7 +22,7 @@ func TestWhoMayReviseReviewAndApproveAPush(t *testing.T) {
 		a.State, a.Terms.Follow.Reviewer = run.Following, "critic"
 		a.Follow = run.Follow{Since: now, Pull: pull.State{Review: pull.Review{Verdict: pull.Asked, Since: now}}}
 		a.Wait = run.Wait{Seq: 1, Presentation: factory.Presentation{Gate: run.ReviewGate}}
-		b.State, b.End = run.Ended, run.End{Outcome: run.Completed, At: now}
+		b.State, b.End, b.Terms.Follow.Reviewer = run.Ended, run.End{Outcome: run.Completed, At: now}, "telegram"
 		c := run.NewRevision(revision, b, asker, "Use cents", run.Terms{Profile: profiles.Builtin()[profiles.Default], Limit: b.Terms.Limit}, now)
 		c.State, c.Revision.Stage, c.Outbox = run.Waiting, run.Pushing, run.Outbox{}
 		c.Wait = run.Wait{Seq: 1, Presentation: factory.Presentation{Gate: run.PushGate}}
@@ -56,7 +56,9 @@ func TestWhoMayReviseReviewAndApproveAPush(t *testing.T) {
 		"a push, by the name of its parent":   {Access{}, own, push, revision},
 		"a push, by another":                  {Access{}, peer("critic"), push, "only its asker"},
 		"a push, beside an approver":          {Access{Approver: "lead"}, own, push, "answered by lead"},
-		"a late review is no push":            {Access{}, person, Command{Verb: Approve, Run: revised, Gate: run.ReviewGate}, "was not for what"},
+		"a late review is no push":            {Access{}, own, Command{Verb: Approve, Run: revised, Gate: run.ReviewGate}, "was not for what"},
+		"nor is one that names no gate":       {Access{}, person, push, "has already ended"},
+		"a push, by the reviewer who says so": {Access{}, person, Command{Verb: Approve, Run: revised, Gate: run.PushGate}, revision},
 		"a cancel, by the name of its parent": {Access{}, own, Command{Verb: Cancel, Run: revised}, revision},
 	} {
 		t.Run(name, func(t *testing.T) {
