@@ -75,7 +75,7 @@ func (p *peer) hear(m repowire.Message) {
 	if isFactory(who) || !addressed && !allowed {
 		return
 	}
-	if (command.Verb == desk.Start || command.Verb == desk.Resume) && allowed {
+	if (command.Verb.Awaited() || command.Verb == desk.Resume) && allowed {
 		if broken != nil { // not rationed, so that it can be sent again once the settings are mended
 			command = desk.Command{Verb: desk.Garbled, Why: broken.Error()}
 		} else if err := p.ration(command, m.Sent); err != nil && !addressed {
@@ -100,7 +100,7 @@ func (p *peer) ration(command desk.Command, now time.Time) error {
 		return err
 	}
 	recent = slices.DeleteFunc(recent, func(s started) bool { return now.Sub(s.At) > broadcastWindow })
-	work := fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, command.Options, command.References, command.Run, command.Text)))
+	work := fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, command.Verb, command.Options, command.References, command.Run, command.Text)))
 	if slices.ContainsFunc(recent, func(s started) bool { return s.Work == work }) {
 		return refusal.New("a broadcast has asked for the same within the hour").Then("To get its result, send it as an ask.")
 	}

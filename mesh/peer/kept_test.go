@@ -200,6 +200,10 @@ func TestAnAddressedBroadcastIsKept(t *testing.T) {
 		say("dark mode")
 		say("run")
 		a.hears("refused: broadcasts may start 6 runs an hour")
+		for _, text := range []string{"retry #1", "revise #1 Use cents"} {
+			say(text)
+			w.has(a.hears("refused: "), "6 runs an hour")
+		}
 		a.ask("run")
 		w.has(a.hears(`"dark mode"`+" in shop"), "queued")
 		a.cancelAll()
