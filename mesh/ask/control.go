@@ -21,6 +21,11 @@ var (
 	sinceWords = list("since, --since, —since")
 	spanWords  = list("for, of, from, the, last, past", sinceWords)
 
+	// changingVerbs open a ticket's title, and articles follow most other verbs that do.
+	changingVerbs = list("remove, delete, drop, hide, rename, change, move, replace, update, disable, use")
+	articles      = list("the, a, an")
+	prepositions  = list("for, over, during, before, through, in, on, at")
+
 	gates = list("story, brief, pre_pr, pre-pr, pre pr, pr, push, review")
 
 	// hedges put a condition or a delay on the command that they follow.
@@ -197,7 +202,7 @@ func (o *order) readPause(body, about string) desk.Command {
 	whole := rest != trimStart(o.rest)
 	before, reason, labelled := strings.Cut(o.rest, ":")
 	reason = trimBlank(reason)
-	switch ordered := buildingVerbs.opens(reason) && !reporting.occur(reason); {
+	switch ordered := (buildingVerbs.opens(reason) || !whole && mayOrder(reason)) && !reporting.occur(reason); {
 	case !o.plain:
 	case closings.fill(rest) && (whole || about == ""):
 		return desk.Command{Verb: desk.Pause}
@@ -205,6 +210,12 @@ func (o *order) readPause(body, about string) desk.Command {
 		return desk.Command{Verb: desk.Pause, Text: reason}
 	}
 	return o.inexact(body, desk.Command{Verb: desk.Pause})
+}
+
+// mayOrder reports whether words open as an order to change the product could.
+func mayOrder(words string) bool {
+	first, rest := nextWord(words)
+	return changingVerbs.opens(words) || articles.opens(rest) && !prepositions.opens(words) && !isPast(first) && !strings.HasSuffix(first, "ing")
 }
 
 // isAnswer reports whether the verb answers a gate. Without its run it is no
