@@ -1,6 +1,7 @@
 package desk
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -54,5 +55,17 @@ func TestWhoMayOrderPauseAndRetry(t *testing.T) {
 		if r, _ := d.Get(queued); r.Queueing.Urgent != c.urgent || (d.Load().Paused != "") != c.paused {
 			t.Fatalf("step %d has left %+v and %+v", i, r.Queueing, d.Load())
 		}
+	}
+}
+
+func TestASandboxThatNeverHadAManifestIsShownWhereItWasSetAside(t *testing.T) {
+	t.Parallel()
+	r := stored("ff-00000001", t.TempDir(), asker)
+	r.State, r.Remains.Successor = run.Ended, "ff-00000002"
+	d, aside := newDesk(t, Access{}, r), factory.AsidePath(r.Repo, r.ID)
+	before := d.View(r).Sandbox
+	must(t, os.MkdirAll(aside, 0o700))
+	if got := d.View(r).Sandbox; before != "" || got != aside {
+		t.Errorf("it shows %q, and then %q", before, got)
 	}
 }

@@ -2,6 +2,7 @@ package desk
 
 import (
 	"cmp"
+	"os"
 	"sync"
 	"time"
 
@@ -160,6 +161,12 @@ func (d Desk) viewer() func(run.Run) View {
 		}
 		if r.Revision.Cloned != "" && r.End.Outcome != run.Completed && !r.Remains.Cleaned {
 			v.Sandbox = d.WorkDir(r)
+		}
+		if v.Sandbox == "" && v.RetriedAs != "" { // one whose bootstrap failed has no run.json to tell of it
+			aside := factory.AsidePath(r.Repo, r.ID)
+			if _, err := os.Lstat(aside); err == nil {
+				v.Sandbox = aside
+			}
 		}
 		return v
 	}
