@@ -43,6 +43,9 @@ func (d Desk) resume(ctx context.Context, c call) (reply Reply, err error) {
 	if err := noOptions(c, "Ask for the same work again with it, which also resumes the run."); err != nil {
 		return reply, err
 	}
+	if end := c.run.End; end.Ungated && (c.Unwarned || !c.Given.IsZero() && c.Given.Before(end.At)) {
+		return reply, refusal.New("%s has since ended because %s, which a resume would accept", c.run.ID, end.Reason).Then("To accept that, resume it again.")
+	}
 	runs := make([]run.Run, 1)
 	if c.All {
 		runs, err = d.ResumeAll(ctx, c.asker, c.Text, d.CurrentAccess().trusts(c.caller))

@@ -48,6 +48,8 @@ type Command struct {
 	Given time.Time // when it was sent, so that it cannot act on what came later; zero is now
 	Limit int       // the most runs for a listing to return; 0 is what fits a message
 
+	Unwarned bool `json:",omitempty"` // of a Resume: its sender has not been shown a gate that was got round, and so accepts none
+
 	Finding Finding `json:",omitzero"` // of [Talk]
 	Why     string  // of [Garbled]: the cause of its refusal
 }

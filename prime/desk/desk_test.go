@@ -144,6 +144,19 @@ func TestResumeAllAcceptsNoGate(t *testing.T) {
 	}
 }
 
+func TestAResumeThatWasNotWarnedAcceptsNoGate(t *testing.T) {
+	t.Parallel()
+	r := stored("ff-00000001", "/shop", asker)
+	r.State, r.End = run.Ended, run.End{Outcome: run.Failed, Reason: "the story gate was skipped", Ungated: true, At: time.Now()}
+	d := newDesk(t, Access{}, r)
+	for _, c := range []Command{{Unwarned: true}, {Given: r.End.At.Add(-time.Second)}} {
+		c.Verb, c.Run = Resume, r.ID
+		if _, err := d.Do(t.Context(), operator, c); !refusal.Is(err) || !strings.Contains(err.Error(), "the story gate was skipped") {
+			t.Errorf("%+v gave %v", c, err)
+		}
+	}
+}
+
 func TestARunCannotOfferARepositoryToTheMesh(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t, Access{})

@@ -94,6 +94,7 @@ func readCommand(values url.Values) (c desk.Command, err error) {
 		Text: strings.TrimSpace(strings.ReplaceAll(strings.ToValidUTF8(values.Get("text"), "\uFFFD"), "\r\n", "\n")),
 	}
 	c.All = c.Verb == desk.Resume && c.Run == ""
+	c.Unwarned = c.Verb == desk.Resume && !values.Has("accepts")
 	c.Seq, err = strconv.Atoi(cmp.Or(values.Get("seq"), "0"))
 	answer := slices.Contains([]desk.Verb{desk.Approve, desk.Changes, desk.Stop}, c.Verb)
 	switch {

@@ -18,6 +18,8 @@ type form struct {
 	Run  string // "" for the whole factory
 	Gate string
 	Seq  int
+	// Accepts says that it is a resume which warns of a gate that was got round.
+	Accepts bool
 
 	Label    string // of the button that opens it; "" if it stands open
 	Warning  string // what it will destroy, spend or publish
@@ -39,7 +41,13 @@ type attempt struct {
 }
 
 // ID tells the form from all others on its page, and from those of another showing.
-func (f form) ID() string { return fmt.Sprintf("%s-%s-%d", f.Verb, cmp.Or(f.Run, "all"), f.Seq) }
+func (f form) ID() string {
+	id := fmt.Sprintf("%s-%s-%d", f.Verb, cmp.Or(f.Run, "all"), f.Seq)
+	if f.Accepts {
+		id += "-accepts"
+	}
+	return id
+}
 
 // Key returns what tells this rendering of the form from every other.
 func (form) Key() string { return rand.Text() }
@@ -104,7 +112,7 @@ func controls(v wording.View) (forms []form) {
 	if v.Pull == nil { // one that follows its pull request has no driver to tell
 		resume.Prompt = "What the driver should know"
 	}
-	if v.Ungated {
+	if resume.Accepts = v.Ungated; v.Ungated {
 		resume.Warning += " It also accepts that " + v.Reason + "."
 	}
 	add(v.Resumable, resume)

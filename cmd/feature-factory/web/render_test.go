@@ -7,7 +7,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
+	"feature-factory/prime/run"
 )
 
 var documents = map[string]string{
@@ -134,5 +136,23 @@ func TestOnlyShallowJSONIsIndented(t *testing.T) {
 		if got := newDocument("ff-00000001", "slices.json", text).Text; got != want {
 			t.Errorf("%.20q gives %.40q", text, got)
 		}
+	}
+}
+
+func TestOnlyAResumeThatSaysSoAcceptsAGate(t *testing.T) {
+	t.Parallel()
+	ids := map[string]bool{}
+	for _, ungated := range []bool{false, true} {
+		f := controls(wording.Mesh.View(desk.View{ID: "ff-00000001", State: run.Ended, Resumable: true, Ungated: ungated}))[0]
+		values := filled(f)
+		if ids[f.ID()] = true; f.Accepts {
+			values.Set("accepts", "true")
+		}
+		if c, err := readCommand(values); err != nil || c.Verb != desk.Resume || c.Unwarned == ungated {
+			t.Errorf("a form that warns (%t) gives %+v, %v", ungated, c, err)
+		}
+	}
+	if len(ids) != 2 {
+		t.Error("the page would keep the old form in place of the one that warns")
 	}
 }
