@@ -85,13 +85,17 @@ func (s settings) profileViews() (views []profileView) {
 // roster resolves the specialists of a run in the named repository. Outside
 // any repository, and with none named, only the user's own file counts.
 func (s settings) roster(name string) (profiles.Roster, error) {
+	path, uncloned := name, false
 	for _, repo := range s.forRuns().Repos {
 		if repo.Name == name {
-			name = repo.Path
+			_, err := os.Stat(repo.Path)
+			path, uncloned = repo.Path, repo.URL != "" && err != nil
 		}
 	}
-	root, err := factory.Root(absolute(name)[0])
-	if err != nil && name != "" {
+	root, err := factory.Root(absolute(path)[0])
+	if uncloned {
+		root = ""
+	} else if err != nil && name != "" {
 		return profiles.Roster{}, err
 	}
 	home, skill := os.Getenv("HOME"), ""
@@ -100,7 +104,11 @@ func (s settings) roster(name string) (profiles.Roster, error) {
 			skill = found[0]
 		}
 	}
-	return profiles.Specialists(root, home, skill), nil
+	roster := profiles.Specialists(root, home, skill)
+	if uncloned {
+		roster.Notes = append(roster.Notes, name+" is yet to be cloned, so a profile file of its own is not counted")
+	}
+	return roster, nil
 }
 
 func printProfiles(s *screen.Screen, views []profileView) {
