@@ -192,7 +192,8 @@ func (s *Supervisor) Resume(ctx context.Context, a Asker, id, text string) (run.
 	s.awaitStop(ctx, id)
 	s.admission.Lock()
 	defer s.admission.Unlock()
-	if r, err = s.Get(id); err != nil {
+	r, err = s.Get(id)
+	if err := cmp.Or(err, s.checkOrder(a)); err != nil {
 		return r, err
 	}
 	p.request, p.terms = r.Request, r.Terms.Renewed(s.limitNow(r), profiles.Profile{})

@@ -264,3 +264,17 @@ func TestARevisionHasTheGateThatItsProfileHasGained(t *testing.T) {
 		}
 	}
 }
+
+func TestNothingThatWasSentBeforeACancelAllSetsWorkGoing(t *testing.T) {
+	b := newBacklog(t, sim.Script{})
+	b.pause()
+	id, late := b.start("42", run.Options{}), operator
+	late.Given = time.Now()
+	_, err := b.CancelAll(operator, "")
+	must(t, err)
+	b.ends(id, run.Cancelled, "")
+	_, err = b.Retry(b.ctx, late, id, "")
+	refused(t, err, "cancelled all work since")
+	_, err = b.Resume(b.ctx, late, id, "")
+	refused(t, err, "cancelled all work since")
+}
