@@ -14,6 +14,7 @@ import (
 	"feature-factory/mesh/ask"
 	"feature-factory/mesh/meshtest"
 	"feature-factory/mesh/repowire"
+	"feature-factory/prime/agent"
 	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
@@ -27,15 +28,28 @@ func (b *bench) askToPrompt() {
 	for range 25 {
 		asked := time.Now()
 		id := runID.FindString(b.want(b.exchange("feature-factory", "#"+b.nextIssue()), "completed"))
-		ledger := b.entries()
-		took := b.last(ledger, id, primesim.Prompt).Sub(asked)
-		whole = append(whole, took)
-		ours = append(ours, took-b.last(ledger, id, primesim.WorkerStart).Sub(b.last(ledger, id, primesim.DaemonStart)))
+		took := b.last(b.entries(), id, primesim.Prompt).Sub(asked)
+		whole, ours = append(whole, took), append(ours, took-b.primeStart(id+"-alone"))
 	}
 	node, source := b.nodeStart()
 	cold := node + 250*time.Millisecond
 	b.row("Ask to prompt admitted, less Prime's own start", fmt.Sprintf("%v; %s with the simulator's start", ours, ms(whole.median())),
 		fmt.Sprintf("%s (%s, plus 250 ms)", ms(cold), source), "30× under", ours.median() <= cold/30)
+}
+
+// primeStart times what any client waits for: from starting a daemon until it has made a session.
+func (b *bench) primeStart(name string) time.Duration {
+	ctx, socket := patient(b.t), filepath.Join(b.paths.Sockets, name+".sock")
+	var client *agent.Client
+	took := timed(func() {
+		var err error
+		client, err = agent.Daemon{Exe: b.prime.Exe, Socket: socket, Env: append(primesim.Env(), "HOME="+b.home)}.Start(ctx)
+		must(b.t, err)
+		_, err = client.Create(ctx, agent.SessionConfig{Name: name, File: filepath.Join(b.home, name+".jsonl"), Dir: b.repo})
+		must(b.t, err)
+	})
+	must(b.t, client.Shutdown(ctx))
+	return took
 }
 
 // launch takes as Prime's own start the time that its worker needs to come up.
