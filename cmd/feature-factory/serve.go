@@ -26,6 +26,7 @@ import (
 	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/supervisor"
+	"feature-factory/prime/util/resident"
 )
 
 // serveOptions are the flags of serve, which beat the configuration.
@@ -189,6 +190,7 @@ func openDoors(ctx context.Context, sup *supervisor.Supervisor, live *liveSettin
 	}}
 	defer examiner.Close()
 
+	defer time.AfterFunc(2*time.Second, resident.Trim).Stop() // by then it has joined the mesh
 	g, ctx := errgroup.WithContext(ctx)
 	g.Go(func() error {
 		return control.Serve(ctx, listener, func() desk.Desk { return live.desk(sup) }, version(), examiner.Handler())

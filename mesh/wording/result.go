@@ -101,7 +101,7 @@ func (v View) Next() string {
 	case v.Outcome == run.NeedsHuman:
 		return "Deal with the reason, and add what the driver should know. Next: " + resume
 	case v.Resumable && len(v.After) > 0:
-		return fmt.Sprintf("To build it without that merge, ask again without --after. Next, once %s is under way again: %s", few(v.After), resume)
+		return fmt.Sprintf("To build it without that merge, ask again without --after. Or revive %s, or reopen its pull request. Next: %s", few(v.After), resume)
 	case v.Resumable:
 		return "Next, to go on: " + resume
 	case v.Retriable:

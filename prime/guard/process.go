@@ -7,8 +7,11 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 	"time"
+
+	"feature-factory/prime/util/resident"
 )
 
 const (
@@ -34,6 +37,8 @@ func Main() {
 	// Whatever is meant to stop the service must not stop the guard with it.
 	signal.Ignore(syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGTSTP)
 	rename()
+	debug.SetGCPercent(25) // it allocates little, and should be the last that the system wants to kill
+	resident.Trim()
 	g := &guard{dir: Dir(os.Args[2])}
 	g.heard.Store(new(time.Now()))
 	beats := make(chan os.Signal, 1)

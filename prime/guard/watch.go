@@ -11,6 +11,7 @@ import (
 
 	"feature-factory/prime/agent"
 	"feature-factory/prime/run"
+	"feature-factory/prime/util/stack"
 )
 
 // A pace says how closely the guard watches, and how long it bears with a fault.
@@ -25,7 +26,7 @@ var (
 	// replaces a silent daemon after a minute.
 	attended = pace{look: 3 * time.Second, over: 4 * time.Second, hidden: 90 * time.Second}
 	// Prime 0.8 takes up to seven seconds to replace its own daemon.
-	alone = pace{look: time.Second, hidden: 10 * time.Second}
+	alone = pace{look: 2 * time.Second, hidden: 10 * time.Second}
 )
 
 // A guard watches the runs of one directory.
@@ -87,7 +88,8 @@ func (g *guard) watch(ctx context.Context, id string) {
 		}
 
 		began := time.Now()
-		sight := now.look(ctx)
+		var sight sight
+		stack.Fresh(func() { sight = now.look(ctx) })
 		over, pause := now.Meter.Reached() != "", atCap.due(g.tally.reached(id, now.Meter.Used.Cost), now)
 		overSince = since(overSince, began, over || pause)
 		hiddenSince = since(hiddenSince, began, sight != seen)
@@ -110,7 +112,7 @@ func (g *guard) watch(ctx context.Context, id string) {
 			g.stop(ctx, now.Record, now.halt(""))
 		}
 		if !overSince.IsZero() || !hiddenSince.IsZero() {
-			pace = alone
+			pace.look = beat
 		}
 		// All runs are looked at on the same beat, which lets the process sleep in between.
 		time.Sleep(time.Until(time.Now().Truncate(pace.look).Add(pace.look)))

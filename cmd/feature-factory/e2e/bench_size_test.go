@@ -29,6 +29,7 @@ func watch() { time.Sleep(12 * time.Second) }
 
 func (b *bench) idle() {
 	b.open(primesim.Script{}, 2)
+	time.Sleep(3 * time.Second) // until its start is over
 	share := b.share(watch)
 	f := b.footprint()
 	b.row("Idle service, resident", f.String(), "112 MiB (repowire's processes for one agent, recorded)", "18 MiB, and no guard", f.mib <= 18 && guard.At(b.paths.State).PID() == 0)
