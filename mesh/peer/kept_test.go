@@ -87,7 +87,7 @@ func TestKeptMessages(t *testing.T) {
 			a.reply(a.ask("run", sim.ReplyTo("ask-0000000c")), "no message of yours is kept")
 			a.reply(a.ask("run", sim.ReplyTo(lost.Ask)), "refused:", "gone.png")
 			a.reply(a.ask("run", sim.ReplyTo(old.Ask)), " completed: ")
-			equal(w, "the run that the kept ask names", s.run(old.Ask).Text, "gift cards")
+			equal(w, "the run that the kept ask names", s.run(old.Ask).Title, "gift cards")
 		},
 		"a crash after the word took it": func(w world) {
 			s, a := w.serve(primesim.Play{})
@@ -103,7 +103,7 @@ func TestKeptMessages(t *testing.T) {
 			w.check(err)
 			s.start()
 			a.reply(word, " completed: ")
-			equal(w, "the request", s.run(word).Text, "gift cards")
+			equal(w, "the request", s.run(word).Title, "gift cards")
 			equal(w, "launches", s.launches(), 1)
 		},
 		"a stranger keeps nothing": func(w world) {

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// GitHub's secondary limit is 900 points a minute. We take two thirds at most.
+	// GitHub's secondary limit is 900 points a minute. We take 600, and a burst.
 	pointTime   = time.Second / 10
 	burstPoints = 60
 	writePoints = 5

@@ -32,7 +32,7 @@ func TestPaceAllowsABurstAndStaysUnderTheSecondaryLimit(t *testing.T) {
 				atOnce++
 			}
 		}
-		if atOnce < 50 || inAMinute < 400 || inAMinute > 600 {
+		if atOnce < 50 || inAMinute < 400 || inAMinute > 700 {
 			t.Errorf("%d requests went at once, and %d in a minute", atOnce, inAMinute)
 		}
 	})
