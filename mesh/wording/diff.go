@@ -84,7 +84,11 @@ func (v View) Diff(w desk.Work) (string, desk.Work) {
 
 // briefStat drops a stat's padding, which a phone would wrap, and then its last files. The line of sums stays.
 func briefStat(stat string, limit int) string {
-	rows := inlineAll(strings.Split(stat, "\n"), minLine)
+	rows := strings.Split(stat, "\n")
+	if most := limit / len("> \n"); len(rows) > most { // more could not fit however short
+		rows = slices.Delete(rows, most, len(rows)-1)
+	}
+	rows = inlineAll(rows, minLine)
 	for len(rows) > 2 && len(quote(strings.Join(rows, "\n"))) > limit {
 		rows = slices.Replace(rows, len(rows)-3, len(rows)-1, "…")
 	}
