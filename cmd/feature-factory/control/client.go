@@ -211,7 +211,7 @@ func (c *Client) post(ctx context.Context, path string, in, out any) error {
 	case err != nil:
 		return fmt.Errorf("%w: %w", errCutOff, err)
 	case resp.StatusCode == http.StatusOK:
-		return json.Unmarshal(body, out)
+		return decodeReply(body, out)
 	case resp.StatusCode == http.StatusUnprocessableEntity:
 		return &refusal.Error{Cause: strings.TrimSpace(string(body))}
 	case resp.StatusCode == http.StatusConflict:

@@ -1,6 +1,6 @@
 // Package control carries a local program's requests to the service's [desk.Desk].
 //
-// It speaks JSON over HTTP on a Unix socket that only the service's user can
+// It speaks HTTP on a Unix socket that only the service's user can
 // open; there is no TCP port. Both ends must be the same version. A client
 // outlives a restart of the service: it repeats a call that was cut off, and a
 // repeated command takes effect once. A cancel and a status need no service at all.

@@ -76,6 +76,6 @@ func (m method[In, Out]) handle(mux *http.ServeMux, d func() desk.Desk, version 
 			http.Error(w, wording.Plain(err.Error()), status)
 			return
 		}
-		_ = json.NewEncoder(w).Encode(out) // fails only for a client that has left
+		_ = encodeReply(w, out) // fails only for a client that has left
 	})
 }
