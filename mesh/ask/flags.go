@@ -135,7 +135,7 @@ func extendRuns(value, rest string) (names, after string, err error) {
 	for strings.HasSuffix(value, ",") {
 		field, more := nextField(rest)
 		name, named := asRun(bareValue(field))
-		if named && !desk.IsID(name) {
+		if _, ticket := asTicket(name); ticket {
 			return "", "", fmt.Errorf("%s may be a run to come after, or the work. Part runs with a comma and no space, and put no comma before the work", name)
 		} else if !named {
 			break

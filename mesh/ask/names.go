@@ -59,6 +59,9 @@ func asRun(name string) (string, bool) {
 	if id := strings.TrimPrefix(name, "#"); desk.IsID(id) {
 		return strings.ToLower(id), true
 	}
+	if link, ok := factory.ParsePull(name); ok {
+		return link, true
+	}
 	_, ok := asTicket(name)
 	return name, ok
 }

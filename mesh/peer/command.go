@@ -50,6 +50,7 @@ func (p *peer) carryOut(ctx context.Context, t *thread, command desk.Command) bo
 		t.CarriedOut, t.Asker, t.Reply, t.Notify = true, asker, text, command.Options.Notify
 		t.Job = cmp.Or(t.Job, ask.Unwrap(t.Message.Text, p.desk.Name).Job)
 		t.Message.Text, t.Prepared, t.Unmet = "", nil, err != nil || command.Verb == desk.Talk
+		t.Notes = wording.Notes(reply.Admissions)
 		if t.Message.Blocking && asker.ID == "" {
 			return // once it has its reply, nothing can reach it
 		}

@@ -24,6 +24,7 @@ type thread struct {
 
 	CarriedOut bool       `json:"carried_out,omitempty"` // the fields below are set once it is
 	Reply      string     `json:"reply,omitempty"`       // owed at once
+	Notes      string     `json:"notes,omitempty"`       // what the ask has done that its runs do not show; told with their greeting
 	Unmet      bool       `json:"unmet,omitempty"`       // the reply says that nothing was done
 	Follows    []follow   `json:"follows,omitempty"`
 	Notify     run.Notify `json:"notify,omitempty"`

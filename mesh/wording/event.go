@@ -63,6 +63,8 @@ func Event(e run.Event) string {
 		return "made urgent by " + by
 	case run.EventDeferred:
 		return fmt.Sprintf("put after %s by %s", text, by)
+	case run.EventFreed:
+		return "freed from its wait by " + by
 	case run.EventMerged:
 		return "the pull request of " + text + " is merged"
 	case run.EventCleaned:

@@ -13,14 +13,21 @@ import (
 // maxAfter is how many runs one ask may come after.
 const maxAfter = 20
 
-// dependencies returns the ids of the runs that an ask is to come after.
-func (d Desk) dependencies(c call) (ids []string, err error) {
+// afterNone is the value of --after that ends a run's wait.
+const afterNone = "none"
+
+// dependencies returns the ids of the runs that an ask is to come after. A ticket
+// that has a run in several repositories is taken to be that of the checkout at root.
+func (d Desk) dependencies(c call, root string) (ids []string, err error) {
 	names := strings.FieldsFunc(c.Options.After, func(r rune) bool { return r == ',' })
 	if len(names) > maxAfter {
 		return nil, refusal.New("--after names %d runs, over the limit of %d", len(names), maxAfter).Then("Name only the last of each chain.")
 	}
+	if strings.EqualFold(c.Options.After, afterNone) {
+		return nil, nil
+	}
 	for _, name := range names {
-		r, err := d.Find(c.caller, name)
+		r, err := d.findFor(c.caller, name, root)
 		if refusal.Is(err) {
 			return nil, refusal.New("--after: %v Ask for a run before those that come after it", err)
 		} else if err != nil {
@@ -40,18 +47,40 @@ func (d Desk) urgent(_ context.Context, c call) (Reply, error) {
 	return d.command(c, run.Reorder{By: c.caller.Party, Urgent: true})
 }
 
-// urgeByAsk takes "--urgent" and a run's id as it would the same work asked for again with that option.
-func (d Desk) urgeByAsk(ctx context.Context, c call, id string) (Reply, error) {
-	var err error
-	if c.run, err = d.Find(c.caller, id); err != nil {
+// amends reports whether options ask for nothing but what can be changed of a run that exists.
+func amends(o run.Options) bool {
+	o.Notify = ""
+	return o != run.Options{} && o == run.Options{Follow: o.Follow, Urgent: o.Urgent, After: o.After}
+}
+
+// toAmend says how to give a run options that [amends] accepts.
+func toAmend(name string) string {
+	return "To give it --until, --reviewer, --after or --urgent, ask for a run with only those and its id, as in: run --reviewer PEER " + name
+}
+
+// amend takes options and a run's name as it would the same work asked for again with them.
+func (d Desk) amend(ctx context.Context, c call, name string) (reply Reply, err error) {
+	if c.run, err = d.Find(c.caller, name); err == nil && c.Options.Follow.Wanted() {
+		c.run, err = d.Get(c.run.Root()) // a revision follows nothing itself
+	}
+	if err == nil && c.run.State != run.Ended {
+		err = d.permit(Row{Name: "change", Right: MayControl}, c)
+	}
+	if err != nil {
 		return Reply{}, err
 	}
-	if err := d.permit(Row{Name: string(Urgent), Right: MayControl}, c); err != nil {
-		return Reply{}, err
+	r, how := c.run, supervisor.Joined
+	if c.Options == (run.Options{Urgent: true}) {
+		if _, err = d.urgent(ctx, c); err == nil {
+			r, err = d.Get(r.ID)
+		}
+	} else if order, refused := d.order(c, r.Repo); refused != nil {
+		err = refused
+	} else {
+		r, how, err = d.Amend(ctx, c.asker, r.ID, order)
 	}
-	reply, err := d.urgent(ctx, c)
-	if err == nil {
-		reply.Admissions = []Admission{{Run: c.run.ID, How: supervisor.Joined}}
+	if reply, err = d.admitted(r, how, err); err == nil {
+		reply.Admissions[0].Changed = changes(c.run, r)
 	}
 	return reply, err
 }

@@ -23,6 +23,9 @@ func (d Desk) clean(ctx context.Context, c call) (reply Reply, err error) {
 	case c.All:
 		disk.Holdings, err = d.CleanAll(ctx, c.asker, d.sight(c.caller))
 	case disk.Deleted:
+		if err := d.checkSole(c); err != nil {
+			return Reply{}, err
+		}
 		if disk.Holdings, err = d.Clean(ctx, c.asker, c.run.ID); err == nil {
 			c.run, err = d.Get(c.run.ID)
 		}

@@ -29,8 +29,8 @@ type Desk struct {
 // A Command is one request to the factory. Its verb's [Row] says which fields count.
 type Command struct {
 	Verb Verb
-	// Run is a run's id, its ask's id, its ticket or its factory id, or "" if none
-	// was named. With [Talk] it is what the message talks about.
+	// Run is a run's id, its ask's id, its pull request's URL, its ticket or its factory id,
+	// or "" if none was named. With [Talk] it is what the message talks about.
 	Run string
 	All bool // every run, in place of one
 	// Text is the idea of a [Start], or the words after its references; or the text of a verb that takes one.

@@ -22,7 +22,10 @@ const (
 )
 
 // Find returns the run that name stands for, among those that the caller may see.
-func (d Desk) Find(c Caller, name string) (run.Run, error) {
+func (d Desk) Find(c Caller, name string) (run.Run, error) { return d.findFor(c, name, "") }
+
+// findFor is Find that, of runs in several repositories, prefers that of the checkout at root. "" is the caller's own.
+func (d Desk) findFor(c Caller, name, root string) (run.Run, error) {
 	name = strings.TrimSpace(name)
 	found, err := d.Named(name)
 	if err != nil {
@@ -36,18 +39,35 @@ func (d Desk) Find(c Caller, name string) (run.Run, error) {
 	case 1:
 		return found[0], nil
 	}
-	if root, ok := d.asker(c, time.Time{}).Root(); ok {
+	if own, ok := d.asker(c, time.Time{}).Root(); ok {
+		root = cmp.Or(root, own)
+	}
+	if root != "" {
 		for _, worktree := range factory.Worktrees(root) {
 			if i := slices.IndexFunc(found, func(r run.Run) bool { return r.Repo == worktree }); i >= 0 {
 				return found[i], nil
 			}
 		}
 	}
-	var ids []string
-	for _, r := range found {
-		ids = append(ids, r.ID+" in "+r.RepoName)
+	return run.Run{}, whichRun(refusal.New("%s is a run in several repositories", redact.URLs(name)), found)
+}
+
+// checkSole refuses a name that stands for several runs, where to take the likeliest could not be undone.
+func (d Desk) checkSole(c call) error {
+	name, sees := strings.TrimSpace(c.Run), d.sight(c.caller)
+	found, err := d.EveryNamed(name)
+	if found = slices.DeleteFunc(found, func(r run.Run) bool { return !sees(r) }); len(found) > 1 {
+		return whichRun(refusal.New("%s stands for %d runs, so nothing was deleted", redact.URLs(name), len(found)), found)
 	}
-	return run.Run{}, refusal.New("%s is a run in several repositories", name).Then("Name one by its id: %s.", strings.Join(ids, ", "))
+	return err
+}
+
+func whichRun(cause *refusal.Error, runs []run.Run) error {
+	var ids []string
+	for _, r := range runs[:min(len(runs), fits)] {
+		ids = append(ids, r.ID+" in "+r.RepoName+" ("+cmp.Or(string(r.End.Outcome), string(r.State))+")")
+	}
+	return cause.Then("Name one by its id: %s.", strings.Join(ids, ", "))
 }
 
 // Visible returns the live runs that the caller may see: first those that wait

@@ -8,7 +8,7 @@ import (
 )
 
 func (d Desk) revise(ctx context.Context, c call) (Reply, error) {
-	if err := noOptions(c, "A revision has the caps of the run that opened the pull request."); err != nil {
+	if err := noOptions(c, "A revision has the caps of the run that opened the pull request. "+toAmend(c.run.Root())); err != nil {
 		return Reply{}, err
 	}
 	return d.admitted(d.Revise(ctx, c.asker, c.run.Root(), c.Text))

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"database/sql"
+	"strings"
 
 	"feature-factory/prime/run"
 )
@@ -20,8 +21,8 @@ func (j *Journal) Replace(old, fresh run.Run, key string) error {
 }
 
 func add(exec execFunc, r run.Run, key string) {
-	exec(`INSERT INTO runs (id, kind, parent, repo, repo_name, asked, asker, work, factory_id, state, outcome, ended, cost, run)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+	exec(`INSERT INTO runs (id, kind, parent, repo, repo_name, asked, asker, work, factory_id, state, outcome, ended, cost, pull, run)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		append([]any{r.ID, r.Kind, r.Parent, r.Repo, r.RepoName, r.Asked.Unix()}, changing(r)...)...)
 	exec(`INSERT INTO requests VALUES (?, ?, ?)`, r.ID, r.Text, r.Argument)
 	exec(`INSERT OR IGNORE INTO repos VALUES (?)`, r.Repo)
@@ -48,7 +49,7 @@ func (j *Journal) Save(r run.Run, events []run.Event, key string) error {
 
 func update(exec execFunc, r run.Run) {
 	addSpend(exec, r)
-	exec(`UPDATE runs SET asker = ?, work = ?, factory_id = ?, state = ?, outcome = ?, ended = ?, cost = ?, run = ? WHERE id = ?`, append(changing(r), r.ID)...)
+	exec(`UPDATE runs SET asker = ?, work = ?, factory_id = ?, state = ?, outcome = ?, ended = ?, cost = ?, pull = ?, run = ? WHERE id = ?`, append(changing(r), r.ID)...)
 }
 
 // changing returns the columns that can change in a run's life.
@@ -58,7 +59,7 @@ func changing(r run.Run) []any {
 	if r.State == run.Ended {
 		outcome, ended = r.End.Outcome, sql.NullInt64{Int64: r.End.At.UnixNano(), Valid: true}
 	}
-	return []any{r.Asker().String(), r.Work, r.Binding.FactoryID, r.State, outcome, ended, r.Spend.Used.Cost, asJSON{r}}
+	return []any{r.Asker().String(), r.Work, r.Binding.FactoryID, r.State, outcome, ended, r.Spend.Used.Cost, strings.TrimRight(r.Factory.PRURL, "/"), asJSON{r}}
 }
 
 func addAsker(exec execFunc, id string, who run.Party) {
@@ -91,6 +92,17 @@ func (j *Journal) ByWork(names ...string) (run.Run, error) {
 // ByFactoryID returns the newest run with that factory id in each checkout.
 func (j *Journal) ByFactoryID(id string) ([]run.Run, error) {
 	return j.runs(`WHERE runs.rowid IN (SELECT max(rowid) FROM runs INDEXED BY runs_by_factory_id WHERE factory_id = ? GROUP BY repo) ORDER BY runs.rowid DESC`, id)
+}
+
+// AllByFactoryID returns every run with that factory id, newest first.
+func (j *Journal) AllByFactoryID(id string) ([]run.Run, error) {
+	return j.runs(`WHERE factory_id = ? AND factory_id != '' ORDER BY runs.rowid DESC`, id)
+}
+
+// ByPull returns the newest run in each checkout that has opened the pull request
+// with that URL, in any letter case. A revision opens none.
+func (j *Journal) ByPull(link string) ([]run.Run, error) {
+	return j.runs(`WHERE runs.rowid IN (SELECT max(rowid) FROM runs INDEXED BY runs_by_pull WHERE pull = ? AND pull != '' AND parent = '' GROUP BY repo)`, link)
 }
 
 // Children returns the runs that have that parent, oldest first.

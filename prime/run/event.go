@@ -54,6 +54,7 @@ const (
 	EventPaused        EventType = "paused"
 	EventUrged         EventType = "urged"    // By
 	EventDeferred      EventType = "deferred" // By, and Text: the run that it comes after
+	EventFreed         EventType = "freed"    // By: it comes after no run any more
 	EventMerged        EventType = "merged"   // Text: the run that it came after
 	EventCleaned       EventType = "cleaned"  // By
 	EventFinishing     EventType = "finishing"

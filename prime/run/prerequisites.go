@@ -8,8 +8,8 @@ import (
 
 // Prerequisites are what must be so before a run is launched, besides its having a slot.
 //
-// Invariant: a merge that has been seen is never forgotten, and a run that has been
-// launched gets no new dependency.
+// Invariant: a merge that has been seen is forgotten only when the run is freed, and a run
+// that has been launched gets no new dependency.
 type Prerequisites struct {
 	After []Dependency `json:"after,omitempty"`
 	// Obstacle says why its base is not fit to build on yet. It is "" if the base is, or has yet to be looked at.
@@ -83,10 +83,15 @@ type Reorder struct {
 	By     Party
 	Urgent bool     // false leaves it as it is
 	After  []string // runs that it is to come after as well
+	Free   bool     // it is to come after none
 }
 
 func (in Reorder) apply(s *step) error {
 	p := &s.Prerequisites
+	if in.Free && s.State == Queued && len(p.After) > 0 {
+		*p = Prerequisites{}
+		s.emit(Event{Type: EventFreed, By: in.By})
+	}
 	for _, id := range in.After {
 		switch {
 		case slices.ContainsFunc(p.After, func(d Dependency) bool { return d.Run == id }):

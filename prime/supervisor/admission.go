@@ -194,6 +194,7 @@ func (s *Supervisor) reorder(a Asker, e *entry, order run.Reorder) error {
 		return err
 	}
 	defer e.poke()
+	defer s.schedule() // it may have nothing left to wait for
 	_, err = s.apply(e, order, "")
 	return err
 }

@@ -26,7 +26,13 @@ type Order struct {
 	Text        string            // the idea, or a first steer after a reference
 	Attachments []string          // paths
 	After       []string          // the ids of the runs whose pull requests must be merged first
+	Free        bool              // the same work, if it is queued, is to wait for no merge any more
 	Batch       Batch             // nil for an order that comes alone
+}
+
+// place returns where in the queue the order wants its run.
+func (o Order) place(by run.Party) run.Reorder {
+	return run.Reorder{By: by, Urgent: o.Options.Urgent, After: o.After, Free: o.Free}
 }
 
 // A Batch lets orders that came together, and are admitted in turn, share one look at each repository.
@@ -76,7 +82,7 @@ func (s *Supervisor) planOrder(ctx context.Context, a Asker, o Order) (plan, err
 		return p, refusal.New("%s", oneLine(err)).
 			Then("An ask can only tighten its profile; choose another with --profile.")
 	}
-	p.terms.Want, p.order = want, run.Reorder{By: a.Party, Urgent: o.Options.Urgent, After: o.After}
+	p.terms.Want, p.order = want, o.place(a.Party)
 	if p.named, p.afresh = want, o.Options.Again; o.Options.Profile != "" {
 		p.named = p.terms.Profile
 	}

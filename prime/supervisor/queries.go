@@ -1,13 +1,10 @@
 package supervisor
 
 import (
-	"errors"
 	"os"
 	"slices"
-	"strings"
 
 	"feature-factory/prime/factory"
-	"feature-factory/prime/journal"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 )
@@ -37,53 +34,6 @@ func (s *Supervisor) getAll(ids []string) []run.Run {
 		}
 	}
 	return runs
-}
-
-// Named returns the runs that name may stand for, at most one in each repository.
-// It is a run's id, the key of a command that was about it, its ticket or its factory id.
-func (s *Supervisor) Named(name string) ([]run.Run, error) {
-	lower := strings.ToLower(name)
-	if run.IsID(lower) {
-		r, err := s.Get(lower)
-		if errors.Is(err, journal.ErrNotFound) {
-			return nil, nil
-		}
-		return []run.Run{r}, err
-	}
-	if r, err := s.journal.ByCommand(name); err == nil {
-		return []run.Run{s.latest(r)}, nil
-	}
-	// GH-42 is issue 42, unless only a tracker's project GH has such a run.
-	if ref, ok := factory.ParseReference(name); ok && ref.ID != lower {
-		if found, err := s.withFactoryID(ref.ID); len(found) > 0 || err != nil {
-			return found, err
-		}
-	}
-	return s.withFactoryID(lower)
-}
-
-// withFactoryID returns, for each repository, its live run with that factory id, or else its newest.
-func (s *Supervisor) withFactoryID(id string) ([]run.Run, error) {
-	if id == "" {
-		return nil, nil
-	}
-	// The live runs are found even if the journal cannot be read, or never had them.
-	var found []run.Run
-	for _, r := range s.Live() {
-		if r.Binding.FactoryID == id {
-			found = append(found, *r)
-		}
-	}
-	stored, err := s.journal.ByFactoryID(id)
-	for _, r := range stored {
-		if !slices.ContainsFunc(found, func(other run.Run) bool { return repositoryOf(other) == repositoryOf(r) }) {
-			found = append(found, s.latest(r))
-		}
-	}
-	if len(found) > 0 {
-		return found, nil
-	}
-	return nil, err
 }
 
 // Live returns the runs that have not ended, in no order. They must not be changed.

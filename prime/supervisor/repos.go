@@ -153,6 +153,13 @@ func (s *Supervisor) chooseRepo(ctx context.Context, a Asker, o Order) (Repo, er
 	return repo, nil
 }
 
+// RootFor returns the checkout in which an order would be built, or "" if it would be refused for want of one.
+func (s *Supervisor) RootFor(ctx context.Context, a Asker, o Order) string {
+	_ = s.Refresh() // the order itself will meet any failure
+	root, _ := s.chooseRoot(ctx, a, o)
+	return root
+}
+
 // chooseRoot returns the checkout that is named, else one that an issue belongs
 // to, else the caller's own, else the only one served.
 func (s *Supervisor) chooseRoot(ctx context.Context, a Asker, o Order) (string, error) {

@@ -23,3 +23,8 @@ UPDATE runs SET
 CREATE INDEX runs_by_repo_name ON runs (repo_name, ended) WHERE ended IS NOT NULL;
 CREATE INDEX runs_by_asker     ON runs (asker, ended)     WHERE ended IS NOT NULL;
 CREATE INDEX runs_by_outcome   ON runs (outcome, ended)   WHERE ended IS NOT NULL;
+
+-- A pull request's URL names the run that opened it.
+ALTER TABLE runs ADD COLUMN pull TEXT NOT NULL DEFAULT '' COLLATE NOCASE;
+UPDATE runs SET pull = rtrim(run ->> '$.factory.pr_url', '/') WHERE run ->> '$.factory.pr_url' != '';
+CREATE INDEX runs_by_pull ON runs (pull) WHERE pull != '';

@@ -1,0 +1,27 @@
+package factory
+
+import (
+	"net/url"
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+var pullPath = regexp.MustCompile(`(?i)^(/[^/]+/[^/]+/pull/` + numberPattern + `)(?:/.*)?$`)
+
+// ParsePull reports whether word, whole, is a link to a pull request or to a part
+// of one, such as its files or a comment. It returns the pull request's own URL.
+func ParsePull(word string) (link string, ok bool) {
+	if bareLink.MatchString(word) {
+		word = "https://" + word
+	}
+	u, err := url.Parse(word)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || strings.ContainsFunc(word, unicode.IsSpace) {
+		return "", false
+	}
+	m := pullPath.FindStringSubmatch(u.Path)
+	if m == nil {
+		return "", false
+	}
+	return u.Scheme + "://" + hostName(u.Host) + m[1], true
+}
