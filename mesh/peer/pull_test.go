@@ -72,7 +72,7 @@ func TestPullRequests(t *testing.T) {
 			a.hears("its pull request is " + link)
 			w.until("the checks to be seen", func() bool { return s.run("1").Follow.Pull.Head != "" })
 			s.start()
-			a.says("status #1", "following: "+link+", checks pending", "0 of 3 rounds used")
+			a.says("status #1", "following: "+link+", waiting for checks", "0 of 3 rounds used")
 			site.Release()
 			a.reply(id, "completed: "+link, "green on "+site.Pull(1).Head()[:7])
 			equal(w, "results", a.count("completed:"), 1)

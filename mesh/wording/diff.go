@@ -37,12 +37,25 @@ func (v View) DiffHeading(w desk.Work) string {
 		parts = append(parts, "Slices not merged into it yet: "+few(inlineAll(w.Unmerged, 60)))
 	}
 	if len(w.Revised) > 0 {
-		parts = append(parts, fmt.Sprintf("The pull request has since been moved by %s, which this may lack. See %s", few(w.Revised), v.PRURL))
+		parts = append(parts, "This may lack what its revisions have pushed since. For that: "+v.door.diffs(w.Revised))
 	}
 	if w.Revising != "" {
 		parts = append(parts, "A revision works on it now: "+v.door.command("diff "+w.Revising))
 	}
 	return strings.Join(parts, "\n")
+}
+
+// diffs spells the commands that show the last few of some revisions.
+func (d Door) diffs(ids []string) string {
+	const shown = 8
+	var commands []string
+	for _, id := range ids[max(len(ids)-shown, 0):] {
+		commands = append(commands, d.command("diff "+id))
+	}
+	if len(ids) > shown {
+		commands = append(commands, fmt.Sprintf("and %d earlier ones", len(ids)-shown))
+	}
+	return strings.Join(commands, ", ")
 }
 
 // DiffCut says how to get more of a patch that is cut.

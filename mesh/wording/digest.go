@@ -20,7 +20,7 @@ func (d Door) Summary(s desk.Summary) desk.Summary {
 		s.Needs[i].View = d.View(need.View).View
 	}
 	for i, p := range s.Pulls {
-		s.Pulls[i] = desk.PullReport{Run: p.Run, URL: inline(p.URL, 500), Title: inline(p.Title, 200), Pull: *safePull(p.Pull)}
+		s.Pulls[i].URL, s.Pulls[i].Title, s.Pulls[i].Pull = inline(p.URL, 500), inline(p.Title, 200), *safePull(p.Pull)
 	}
 	s.Load.Held, s.Load.Paused = inline(s.Load.Held, 600), inline(s.Load.Paused, 600)
 	return s
@@ -48,7 +48,11 @@ func (d Door) digest(s desk.Summary) page {
 	states := map[github.State]int{}
 	for _, p := range s.Pulls {
 		states[cmp.Or(p.Pull.State, "not known")]++
-		pulls.items = append(pulls.items, fmt.Sprintf(`- %s %s · "%s" (%s)`, inline(p.URL, 300), pullState(p.Pull), inline(p.Title, 50), p.Run))
+		cost := Dollars(p.Cost)
+		if p.Revisions > 0 {
+			cost += fmt.Sprintf("; %s, %s more", plural(p.Revisions, "revision"), Dollars(p.RevisionsCost))
+		}
+		pulls.items = append(pulls.items, fmt.Sprintf(`- %s %s · "%s" (%s, %s)`, inline(p.URL, 300), pullState(p.Pull), inline(p.Title, 50), p.Run, cost))
 	}
 	pulls.title = counted("Pull requests", len(s.Pulls), counts(states, []github.State{github.Open, github.Merged, github.Closed, "not known"}))
 
@@ -66,22 +70,34 @@ func (d Door) digest(s desk.Summary) page {
 
 // stoppages words what keeps the whole queue standing.
 func (d Door) stoppages(load queue.Load) (items []string) {
-	if load.Held != "" {
-		items = append(items, "- The queue is held, for a failure that every run would meet. Deal with the cause. Next: "+d.command("resume all"))
-	}
-	if load.Paused != "" {
-		items = append(items, fmt.Sprintf("- The queue is paused (%s). Next: %s", inline(load.Paused, 120), d.command("resume all")))
-	}
-	if load.Capped {
-		items = append(items, "- The daily cap is reached. Runs go on when a tenth of it is free; to have that sooner, raise max_daily_cost in the configuration")
+	for _, why := range load.Stoppages() {
+		items = append(items, "- "+d.stoppage(load, why))
 	}
 	return items
 }
 
-// need words why a run needs a person, and the command for that.
+// stoppage words one of [queue.Load.Stoppages], and what ends it.
+func (d Door) stoppage(load queue.Load, why queue.Reason) string {
+	switch why {
+	case queue.Held:
+		return "The queue is held, for a failure that every run would meet. Deal with the cause. Next: " + d.command("resume all")
+	case queue.Paused:
+		return fmt.Sprintf("The queue is paused (%s). Next: %s", inline(load.Paused, 120), d.command("resume all"))
+	default:
+		return "The daily cap has stopped the runs. " + Relief(load.Relief)
+	}
+}
+
+// need words one line of what needs a person.
 func (d Door) need(need desk.Need) string {
 	v := d.View(need.View)
-	var why, next string
+	why, next := d.Need(need)
+	return fmt.Sprintf(`- %s "%s" in %s (%s) %s. Next: %s`, v.ID, inline(v.Title, 50), v.Repo, Dollars(v.Total.Cost), why, next)
+}
+
+// Need words why a run needs a person, and what they should do.
+func (d Door) Need(need desk.Need) (why, next string) {
+	v := d.View(need.View)
 	switch on := func(verb string) string { return d.command(verb + " " + v.ID) }; {
 	case v.Wait != nil && v.Wait.Gate == "":
 		why, next = "asks: "+inline(v.Wait.Words, 120), v.Answers()[0]
@@ -89,6 +105,10 @@ func (d Door) need(need desk.Need) string {
 		why, next = "waits at the "+v.Wait.Gate+" gate", on("diff")+", then "+v.Answers()[0]
 	case v.Wait != nil:
 		why, next = "waits at the "+v.Wait.Gate+" gate", on("status")+", then "+v.Answers()[0]
+	case need.Merge:
+		if why, next = "waits for a person to merge its pull request", "review and merge "+v.PRURL; len(need.AwaitedBy) > 0 {
+			why += ", which holds up " + few(need.AwaitedBy)
+		}
 	case need.Behind:
 		why, next = "waits for a merge to reach "+v.Base+" in the checkout", fmt.Sprintf("git -C %s pull, on %s", verbatim(shell.Quote(v.RepoPath)), v.Base)
 	case v.State != run.Ended:
@@ -96,7 +116,7 @@ func (d Door) need(need desk.Need) string {
 	default:
 		why, next = fmt.Sprintf("%s: %s", v.Outcome, inline(v.Reason, 120)), d.command(v.remedy())
 	}
-	return fmt.Sprintf(`- %s "%s" in %s %s. Next: %s`, v.ID, inline(v.Title, 50), v.Repo, strings.TrimSuffix(why, "."), next)
+	return strings.TrimSuffix(why, "."), next
 }
 
 // remedy is [View.Next] as one command. Where that would not do, the result says more.
@@ -104,7 +124,7 @@ func (v View) remedy() string {
 	switch {
 	case v.Held != "":
 		return "resume all"
-	case v.Remedy != "", v.Ungated, v.Pull != nil, len(v.After) > 0:
+	case v.Remedy != "", v.Ungated, v.Pull != nil, v.revival() != "":
 		return "result " + v.ID
 	case v.Resumable:
 		return "resume " + v.ID

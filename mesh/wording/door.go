@@ -64,7 +64,10 @@ func (d Door) View(v desk.View) View {
 	for i, s := range v.Slices {
 		v.Slices[i].ID, v.Slices[i].Status = inline(s.ID, 120), inline(s.Status, 20)
 	}
-	v.Obstacle = inline(v.Obstacle, 900)
+	v.Obstacle, v.Awaits = inline(v.Obstacle, 900), slices.Clone(v.Awaits)
+	for i, a := range v.Awaits {
+		v.Awaits[i].Title, v.Awaits[i].Repo, v.Awaits[i].PRURL = inline(a.Title, 50), inline(a.Repo, 60), inline(a.PRURL, 200)
+	}
 	if v.Pull != nil {
 		v.Pull = safePull(*v.Pull)
 	}

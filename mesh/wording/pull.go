@@ -35,35 +35,52 @@ func (v View) goal() (goal string) {
 	return goal
 }
 
-// PullState words in a few words where a followed pull request stands.
+// PullState words in a few words where a followed pull request stands. What a run
+// saw before it ended is worded as the past fact that it is.
 func (v View) PullState() string {
 	switch p := v.Pull; {
 	case p.State == github.Merged:
 		return "merged"
-	case p.State == github.Closed:
-		return "closed"
-	case p.Trouble != "":
-		return "GitHub cannot be read: " + p.Trouble
-	case p.Head == "":
-		return "not read yet"
+	case v.State != run.Ended:
+		state, detail := v.seen()
+		return state + detail
 	case p.Revising != "":
-		return "being revised by " + p.Revising
-	case p.Conflict:
-		return "in conflict with its base"
-	case p.Checks == "":
-		return "open"
-	case p.Checks == pull.Green && p.Partial:
-		return fmt.Sprintf("green on %.7s (%s; the token cannot see other apps' check runs)", p.Head, plural(p.Passed, "check"))
-	case p.Checks == pull.Green:
-		return fmt.Sprintf("green on %.7s (%s)", p.Head, plural(p.Passed, "check"))
-	case p.Checks == pull.Red:
-		return "red: " + few(p.Failed)
-	case p.Checks == pull.Pending:
-		return fmt.Sprintf("checks pending (%d passed, %d failed): %s", p.Passed, len(p.Failed), few(p.Pending))
-	case p.Checks == pull.Stuck:
-		return "its checks need a person"
+		return "being revised by " + p.Revising + " since it ended"
+	case p.MovedBy != "":
+		return fmt.Sprintf("revised by %s since it ended, and the checks of %.7s were not followed", p.MovedBy, p.Head)
 	default:
-		return "no checks"
+		state, detail := v.seen()
+		return "was " + state + " when it ended" + detail
+	}
+}
+
+// seen words what a run last saw of a pull request that is not merged. The detail follows the state as it stands.
+func (v View) seen() (state, detail string) {
+	switch p := v.Pull; {
+	case p.State == github.Closed:
+		return "closed", ""
+	case p.Trouble != "":
+		return "unreadable on GitHub", ": " + p.Trouble
+	case p.Head == "":
+		return "not read yet", ""
+	case p.Revising != "":
+		return "being revised by " + p.Revising, ""
+	case p.Conflict:
+		return "in conflict with its base", ""
+	case p.Checks == "":
+		return "open", ""
+	case p.Checks == pull.Green && p.Partial:
+		return fmt.Sprintf("green on %.7s", p.Head), fmt.Sprintf(" (%s; the token cannot see other apps' check runs)", plural(p.Passed, "check"))
+	case p.Checks == pull.Green:
+		return fmt.Sprintf("green on %.7s", p.Head), " (" + plural(p.Passed, "check") + ")"
+	case p.Checks == pull.Red:
+		return "red", ": " + few(p.Failed)
+	case p.Checks == pull.Pending:
+		return "waiting for checks", fmt.Sprintf(" (%d passed, %d failed): %s", p.Passed, len(p.Failed), few(p.Pending))
+	case p.Checks == pull.Stuck:
+		return "stuck on checks that need a person", ""
+	default:
+		return "without checks", ""
 	}
 }
 
@@ -128,7 +145,10 @@ func (v View) unpushed() string {
 
 // ReviewQuestion words what a run asks of its reviewer.
 func (v View) ReviewQuestion() string {
-	var answer string
+	answer, read := "", "To read the change: "+v.door.command("diff "+v.ID)
+	if len(v.Pull.Pushers) > 0 {
+		read += ", and for what its revisions have pushed since: " + v.door.diffs(v.Pull.Pushers)
+	}
 	if v.Pull.Answer != "" {
 		answer = "Since your last review, the driver says:\n" + block(v.Pull.Answer, 700)
 	}
@@ -136,7 +156,8 @@ func (v View) ReviewQuestion() string {
 		fmt.Sprintf("%s review: please review %s", v.ID, v.PRURL),
 		fmt.Sprintf(`"%s" in %s, asked by %s: the branch %s at %.7s, against %s; %s`, v.Title, v.Repo, v.Asker, v.Branch, v.Pull.Head, v.Base, v.PullState()),
 		answer,
-		"Read its diff, and do not push to it or merge it. Changes that you request are made, and you are asked again.",
+		read,
+		"Do not push to it or merge it. Changes that you request are made, and you are asked again.",
 		fmt.Sprintf("Reply with the one word approve, or with changes: <all that must change>. In a new message: approve %s, or changes %[1]s <what>", v.ID),
 	)
 }

@@ -41,7 +41,13 @@ func pullMessages(x texts, view func(run.State, func(*run.Run)) View) map[string
 		r.Wait = run.Wait{Presentation: factory.Presentation{Gate: run.PushGate, Summary: x.summary, Artifacts: []string{run.DiffArtifact}}, Words: x.fix}
 	})
 	gate.Wait.Dir = "/state/runs/" + sampleRun
+	moved, revising := followed(run.Ended, run.Completed, func(*run.Run, *pull.State) {}), followed(run.Ended, run.Completed, func(*run.Run, *pull.State) {})
+	moved.Pull.MovedBy, revising.Pull.Revising = "ff-0badc0de", "ff-0badc0de"
+	asked := reviewed(run.Following, "", pull.Asked, head)
+	asked.Pull.Pushers = []string{"ff-0badc0de"}
 	return map[string]string{
+		"followed, then moved":    moved.Status(),
+		"followed, then revising": revising.Status(),
 		"following, pending": followed(run.Following, "", func(_ *run.Run, s *pull.State) {
 			s.Checks = pull.Checks{Color: pull.Pending, Passed: 2, Running: []string{x.name}, Missing: []string{"deploy"}}
 			s.Feedback.Reviews = map[string]string{"lead": "APPROVED", x.name: "CHANGES_REQUESTED"}
@@ -53,7 +59,7 @@ func pullMessages(x texts, view func(run.State, func(*run.Run)) View) map[string
 		"followed to closed": followed(run.Ended, run.Cancelled, func(r *run.Run, s *pull.State) { r.End.Reason, s.Status = x.reason, github.Closed }).Result(""),
 		"followed to red":    followed(run.Ended, run.NeedsHuman, func(r *run.Run, s *pull.State) { r.End.Reason, s.Checks, s.Rounds = x.reason, red, 3 }).Result(""),
 
-		"review, asked":    reviewed(run.Following, "", pull.Asked, head).ReviewQuestion(),
+		"review, asked":    asked.ReviewQuestion(),
 		"review, outdated": reviewed(run.Ended, run.Completed, pull.Approved, earlier).Result(""),
 		"review, silent":   reviewed(run.Ended, run.Completed, pull.Silent, head).Result(""),
 

@@ -38,6 +38,8 @@ func (d Door) Reply(c desk.Command, reply desk.Reply) string {
 		return listing(heading(fmt.Sprint("cancelling ", len(views))), views, 0)
 	case c.Verb == desk.Resume && c.All && (reply.Load.Paused != "" || reply.Load.Capped):
 		return listing(heading("the queue still stands: "+Load(reply.Load)), views, 0)
+	case c.Verb == desk.Resume && c.All && len(views) == 0:
+		return heading("the queue is moving again, with " + plural(reply.Load.Queued, "run") + " still queued. No ended run was resumed; for one that was cancelled: " + d.command("resume RUN"))
 	case c.Verb == desk.Resume && c.All:
 		return listing(heading("the queue is moving again"), views, 0)
 	case len(reply.Admissions) > 1:

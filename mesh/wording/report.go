@@ -21,13 +21,16 @@ func (d Door) Report(r desk.Report) string {
 	fmt.Fprintf(&b, "# %s\n\n%s\n\n", v.Title, v.Line())
 	fmt.Fprintf(&b, "- Repository: %s (%s), from %s\n- Mode: %s\n- Factory id: %s\n- Asked by %s at %s\n",
 		v.Repo, v.RepoPath, v.Base, v.Mode, v.FactoryID, v.Asker, v.Asked.Format(time.RFC3339))
-	for _, item := range [][2]string{{"Branch", v.Branch}, {"Pull request", v.PRURL}, {"Sandbox", v.Sandbox}} {
+	for _, item := range [][2]string{{"Retries", v.Retries}, {"Retried as", v.RetriedAs}, {"Branch", v.Branch}, {"Pull request", v.PRURL}, {"Sandbox", v.Sandbox}} {
 		if item[1] != "" {
 			fmt.Fprintf(&b, "- %s: %s\n", item[0], item[1])
 		}
 	}
 
 	section("Request", block(r.Request, 2*run.MaxText))
+	if r.Advice != "" {
+		section("Words for this retry", block(r.Advice, run.MaxText))
+	}
 	section("Timeline", timeline(v, r.Events))
 	section("Slices", sliceTable(v))
 	if v.Override {

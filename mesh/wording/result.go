@@ -1,6 +1,7 @@
 package wording
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -100,8 +101,8 @@ func (v View) Next() string {
 		return "Next, for a new budget: " + resume
 	case v.Outcome == run.NeedsHuman:
 		return "Deal with the reason, and add what the driver should know. Next: " + resume
-	case v.Resumable && len(v.After) > 0:
-		return fmt.Sprintf("To build it without that merge, ask again without --after. Or revive %s, or reopen its pull request. Next: %s", few(v.After), resume)
+	case v.Resumable && v.revival() != "":
+		return fmt.Sprintf("To build it without that merge, ask again without --after. Next, once %s: %s", v.revival(), resume)
 	case v.Resumable:
 		return "Next, to go on: " + resume
 	case v.Retriable:
@@ -109,6 +110,19 @@ func (v View) Next() string {
 	default:
 		return "It cannot be resumed."
 	}
+}
+
+// revival words what must happen to the runs that an ended one comes after before it can be resumed, or returns "".
+func (v View) revival() string {
+	var steps []string
+	for _, a := range v.Awaits {
+		if a.Stopped {
+			steps = append(steps, a.ID+" is resumed or retried")
+		} else if a.Closed {
+			steps = append(steps, "you have reopened "+cmp.Or(a.PRURL, "the pull request of "+a.ID))
+		}
+	}
+	return few(steps)
 }
 
 func (v View) holdNote() string {

@@ -45,11 +45,12 @@ func (v View) Working(what string) string {
 	} else if v.Pull != nil {
 		word = run.Following
 	}
-	return fmt.Sprintf("%s %s: %s (%s, %s)", v.ID, word, inline(what, 900), Span(v.Total.Time()), Dollars(v.Cost()))
+	return fmt.Sprintf("%s %s: %s (%s, %s)", v.ID, word, inline(what, 900), Span(v.Total.Time()), Dollars(v.Total.Cost))
 }
 
-// Cost returns what the run has cost, with the revisions that it has ordered itself.
-func (v View) Cost() float64 {
+// CostWithRevisions returns what the run has cost, with the revisions that it has ordered
+// itself. It is not for a list, where those have rows of their own.
+func (v View) CostWithRevisions() float64 {
 	if v.Pull == nil {
 		return v.Total.Cost
 	}
@@ -98,7 +99,7 @@ func (v View) QueuedFor() string {
 			why = "paused at the daily cap"
 		}
 	case queue.After:
-		why = strings.TrimSuffix("waits for the merge of "+few(v.After)+": "+v.Obstacle, ": ")
+		why = strings.TrimSuffix("waits for the merge of "+v.awaited()+": "+v.Obstacle, ": ")
 	case queue.Base:
 		why = v.Obstacle
 	case queue.Revising:
@@ -112,6 +113,33 @@ func (v View) QueuedFor() string {
 	return why
 }
 
+// awaited names the runs whose merges a run waits for.
+func (v View) awaited() string {
+	var names []string
+	for _, a := range v.Awaits {
+		name := a.ID
+		if a.Title != "" {
+			name += ` "` + a.Title + `"`
+		}
+		if a.Repo != "" {
+			name += " in " + a.Repo
+		}
+		if a.PRURL != "" {
+			name += " (" + a.PRURL + ")"
+		}
+		names = append(names, name)
+	}
+	return few(names)
+}
+
+// Relief words what lets runs go on from the daily cap, or returns "" if it is not reached.
+func Relief(r queue.Relief) string {
+	if r.Cap == 0 {
+		return ""
+	}
+	return fmt.Sprintf("Runs go on when a tenth of the cap is free: by themselves at %s, or now if max_daily_cost is raised to %.2f or more", r.At.Format("Mon 15:04 MST"), r.Cap)
+}
+
 // Status words all that an asker needs to know of a run now.
 func (v View) Status() string {
 	switch v.State {
@@ -119,6 +147,8 @@ func (v View) Status() string {
 		return v.Question()
 	case run.Ended:
 		return v.Result("")
+	case run.Queued:
+		return lines(v.Line(), Relief(v.Relief))
 	case run.Working:
 		return lines(v.Line(), v.terms())
 	case run.Following:
@@ -195,7 +225,7 @@ func listing(title string, views []View, more int) string {
 	size := len(title)
 	var unshown []View
 	for i, v := range views {
-		line := inline(v.Line(), 200)
+		line := inline(v.Line(), 200+len(v.awaited()))
 		if v.State != run.Queued && v.State != run.Starting {
 			line += fmt.Sprintf(` · "%s" in %s`, inline(v.Title, 50), v.Repo)
 		}
@@ -241,7 +271,7 @@ func Load(load queue.Load) string {
 		text += fmt.Sprintf(", paused until `resume all` (%s)", inline(load.Paused, 200))
 	}
 	if load.Capped {
-		text += fmt.Sprintf(", daily cap reached (%s of %s in 24 h)", Dollars(load.DayCost), Dollars(load.DayCap))
+		text += fmt.Sprintf(", stopped by the daily cap (%s of %s in 24 h). %s", Dollars(load.DayCost), Dollars(load.DayCap), Relief(load.Relief))
 	}
 	return text
 }

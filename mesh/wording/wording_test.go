@@ -96,16 +96,16 @@ func messages(x texts) map[string]string {
 		"summary":          Summary([]View{completed, parked}, refusals),
 		"refusal":          Failure(desk.Start, refusal.New("%s", x.reason)),
 		"diff": Mesh.Reply(desk.Command{Verb: desk.Diff}, desk.Reply{Runs: []desk.View{working.View}, Work: &desk.Work{
-			Source: supervisor.FromSandbox, Stat: " " + x.name + ".go |   2 +-\n 1 file changed", Patch: "@@ -1 +1 @@\n-" + x.reason + "\n+" + x.fix + "\n", Cut: true, Unmerged: []string{x.name},
+			Source: supervisor.FromSandbox, Stat: " " + x.name + ".go |   2 +-\n 1 file changed", Patch: "@@ -1 +1 @@\n-" + x.reason + "\n+" + x.fix + "\n", Cut: true, Unmerged: []string{x.name}, Revised: []string{"ff-0badc0de"},
 		}}),
 		"digest": Mesh.ShortDigest(desk.Summary{
 			Totals: desk.Totals{
 				Since: time.Date(2026, 3, 1, 18, 0, 0, 0, time.UTC), Runs: 4, Revisions: 1, Cost: 44.8, Load: queue.Load{Paused: x.reason, DayCost: 40.5, DayCap: 300},
 				Outcomes: map[run.Outcome]int{run.Completed: 2, run.Blocked: 1}, Live: map[run.State]int{run.Waiting: 1},
 			},
-			Needs: []desk.Need{{View: gate.View}, {View: queued.View, Behind: true}, {View: ended(run.Blocked, factory.Blocked).View}},
+			Needs: []desk.Need{{View: gate.View}, {View: completed.View, Merge: true, AwaitedBy: []string{"ff-0badc0de"}}, {View: queued.View, Behind: true}, {View: ended(run.Blocked, factory.Blocked).View}},
 			Pulls: []desk.PullReport{
-				{Run: sampleRun, URL: x.url, Title: x.title, Pull: desk.Pull{State: github.Open, Head: "0123456789", Checks: pull.Red, Failed: []string{x.name}}},
+				{Run: sampleRun, URL: x.url, Title: x.title, Cost: 6, Revisions: 1, RevisionsCost: 0.5, Pull: desk.Pull{State: github.Open, Head: "0123456789", Checks: pull.Red, Failed: []string{x.name}}},
 				{Run: sampleRun, URL: x.url, Title: x.title, Pull: desk.Pull{State: github.Open, Head: "0123456789", Trouble: x.reason}},
 				{Run: sampleRun, URL: x.url, Title: x.title, Pull: desk.Pull{Trouble: x.reason}},
 			},
@@ -119,6 +119,7 @@ func messages(x texts) map[string]string {
 		"talk, parked": talk(parked),
 	}
 	maps.Copy(all, pullMessages(x, view))
+	maps.Copy(all, backlogMessages(x, queued, ended(run.Cancelled, factory.Running)))
 	return all
 }
 

@@ -13,7 +13,6 @@ import (
 	"feature-factory/prime/queue"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
-	"feature-factory/prime/supervisor"
 )
 
 const (
@@ -25,7 +24,7 @@ const (
 // the runs that a [List] gives for the same Since.
 type Summary struct {
 	Totals
-	Needs []Need       `json:"needs_a_person"` // those that wait come first, and then those that ended last
+	Needs []Need       `json:"needs_a_person"` // those that wait come first, then the merges, and then those that ended last
 	Pulls []PullReport `json:"pull_requests"`  // the open ones come first
 }
 
@@ -40,12 +39,6 @@ type Totals struct {
 	Load      queue.Load          `json:"load"`     // of the whole factory, with the day's spend
 }
 
-// A Need is a run that goes no further without a person.
-type Need struct {
-	View
-	Behind bool `json:"checkout_behind,omitempty"` // it waits for someone to pull its base in the checkout
-}
-
 // A PullReport is where one pull request stands. With no State it could not be read, and
 // with no Checks those could not; Trouble then says why.
 type PullReport struct {
@@ -53,6 +46,10 @@ type PullReport struct {
 	URL   string `json:"url"`
 	Title string `json:"title"`
 	Pull  Pull   `json:"pull"`
+
+	Cost          float64 `json:"cost_usd"`                 // of that run alone
+	Revisions     int     `json:"revision_count,omitempty"` // among the summary's runs
+	RevisionsCost float64 `json:"revisions_cost_usd,omitempty"`
 }
 
 func (d Desk) digest(ctx context.Context, c call) (Reply, error) {
@@ -60,11 +57,16 @@ func (d Desk) digest(ctx context.Context, c call) (Reply, error) {
 	if err != nil {
 		return Reply{}, refusal.New("%v", err)
 	}
-	runs, err := d.window(c.caller, since)
+	if n, err := d.Journal().CountEnded(journal.Filter{Scope: d.scope(c.caller), Since: since}, maxDigest+1); err != nil {
+		return Reply{}, err
+	} else if n > maxDigest {
+		return Reply{}, refusal.New("over %d runs have ended since then, which is too many for a digest", maxDigest).Then("Give a later time, or narrow `list` with its filters.")
+	}
+	runs, err := d.window(c.caller, since, maxDigest)
 	if err != nil {
 		return Reply{}, err
 	}
-	s := Summary{Needs: []Need{}, Totals: Totals{Since: since, Runs: len(runs), Outcomes: map[run.Outcome]int{}, Live: map[run.State]int{}, Load: d.Load()}}
+	s := Summary{Totals: Totals{Since: since, Runs: len(runs), Outcomes: map[run.Outcome]int{}, Live: map[run.State]int{}, Load: d.Load()}}
 	if s.Pulls, err = d.pulls(ctx, c, runs); err != nil {
 		return Reply{}, err
 	}
@@ -72,26 +74,23 @@ func (d Desk) digest(ctx context.Context, c call) (Reply, error) {
 	for _, p := range s.Pulls {
 		merged[p.Run] = p.Pull.State == github.Merged
 	}
-	view, later := d.viewer(), map[string]bool{} // the works that have a later run
+	if s.Needs, err = d.needs(c.caller, runs, since); err != nil {
+		return Reply{}, err
+	}
+	s.Needs = slices.DeleteFunc(s.Needs, func(n Need) bool {
+		return (n.State == run.Ended || n.Merge) && merged[cmp.Or(n.Parent, n.ID)]
+	})
 	for _, r := range runs {
-		if s.add(r); needsPerson(r) && (r.State != run.Ended || !later[r.Work] && !merged[r.Root()]) {
-			s.Needs = append(s.Needs, Need{View: view(r), Behind: d.awaitsPull(r)})
-		}
-		later[r.Work] = r.Work != ""
+		s.add(r)
 	}
 	return Reply{Summary: &s}, nil
 }
 
-// window returns the live runs that the caller may see, and then those that have ended since, newest first.
-func (d Desk) window(c Caller, since time.Time) ([]run.Run, error) {
+// window returns the live runs that the caller may see, and then about limit of those that have ended since, newest first.
+func (d Desk) window(c Caller, since time.Time, limit int) ([]run.Run, error) {
 	filter := journal.Filter{Scope: d.scope(c), Since: since}
-	if n, err := d.Journal().CountEnded(filter, maxDigest+1); err != nil {
-		return nil, err
-	} else if n > maxDigest {
-		return nil, refusal.New("over %d runs have ended since then, which is too many for a digest", maxDigest).Then("Give a later time, or narrow `list` with its filters.")
-	}
 	live := d.Visible(c)
-	past, err := d.Journal().Ended(&filter, maxDigest+len(live))
+	past, err := d.Journal().Ended(&filter, limit+len(live))
 	ended := make(map[string]bool, len(past))
 	for _, r := range past {
 		ended[r.ID] = true
@@ -116,31 +115,14 @@ func (t *Totals) add(r run.Run) {
 	}
 }
 
-func needsPerson(r run.Run) bool {
-	switch r.State {
-	case run.Waiting:
-		return true
-	case run.Queued:
-		return r.Prerequisites.Obstacle != "" || r.Prerequisites.Trouble != ""
-	case run.Ended: // what an automatic revision has left undone is its parent's to tell
-		return r.End.Outcome != run.Completed && r.End.Outcome != run.Cancelled && r.Remains == run.Remains{} && !r.Revision.Automatic()
-	default:
-		return false
-	}
-}
-
-// awaitsPull reports whether a run's base lacks a merge that origin has, in a checkout that we never write.
-func (d Desk) awaitsPull(r run.Run) bool {
-	ours := slices.ContainsFunc(d.Repos(), func(repo supervisor.Repo) bool { return repo.Path == r.Repo && repo.URL != "" })
-	return r.State == run.Queued && r.Prerequisites.Obstacle != "" && !ours &&
-		slices.ContainsFunc(r.Prerequisites.After, func(after run.Dependency) bool { return after.Direct })
-}
-
 // pulls reports on each pull request that the runs have opened or revised.
 func (d Desk) pulls(ctx context.Context, c call, runs []run.Run) ([]PullReport, error) {
 	var roots []run.Run
-	seen := map[string]bool{"": true}
+	seen, revisions := map[string]bool{"": true}, map[string][]run.Run{}
 	for _, r := range runs {
+		if r.Parent != "" {
+			revisions[r.Parent] = append(revisions[r.Parent], r)
+		}
 		if seen[r.Factory.PRURL] {
 			continue
 		}
@@ -159,7 +141,13 @@ func (d Desk) pulls(ctx context.Context, c call, runs []run.Run) ([]PullReport, 
 		state.Rounds, r.Follow.Since = r.Follow.Pull.Rounds, r.Asked
 		r.Follow.Pull = state
 		v.addPull(r)
-		reports[i] = PullReport{Run: r.ID, URL: r.Factory.PRURL, Title: r.Title, Pull: *v.Pull}
+		reports[i] = PullReport{Run: r.ID, URL: r.Factory.PRURL, Title: r.Title, Pull: *v.Pull, Cost: AmountsOf(r.Spend.Used.Budget).Cost}
+		for _, revision := range revisions[r.ID] {
+			reports[i].Revisions++
+			if reports[i].RevisionsCost += AmountsOf(revision.Spend.Used.Budget).Cost; revision.State != run.Ended {
+				reports[i].Pull.Revising = cmp.Or(reports[i].Pull.Revising, revision.ID)
+			}
+		}
 	}
 	order := []github.State{github.Open, "", github.Closed, github.Merged}
 	slices.SortStableFunc(reports, func(a, b PullReport) int {

@@ -1,20 +1,17 @@
 package desk
 
 import (
-	"slices"
 	"time"
 
-	"feature-factory/prime/journal"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 )
 
 const (
-	overviewDays = 14
-	overviewRows = 15
-	// parkedFor is how long a run that has stopped for a person is put before them. It spans a weekend.
-	parkedFor = 72 * time.Hour
+	overviewDays  = 14
+	overviewRows  = 15
+	overviewEnded = 1000 // of the last day's runs, among which it looks for needs
 )
 
 // An OverviewRequest says which part of the factory to show in more than its first few runs.
@@ -32,7 +29,9 @@ type Overview struct {
 	// Live groups the live runs by their state. Starting and finishing count as working.
 	Live         map[run.State]Group
 	WaitingSince map[string]time.Time // by the id of each waiting run that is shown
-	Parked       []View               // they have lately ended, and would go on at a person's word
+	// Needs are the first of those that a digest lists. Asking for the waiting runs in full gives them all.
+	Needs     []Need
+	NeedCount int
 
 	Ended   []View // newest first
 	Older   bool   // there are more of those
@@ -57,28 +56,33 @@ func (d Desk) Overview(c Caller, req OverviewRequest) (o Overview, err error) {
 	for _, repo := range d.Repos() {
 		o.Repos = append(o.Repos, repo.Name)
 	}
+	since := o.Today.Add(-queue.Window)
+	window, err := d.window(c, since, overviewEnded)
+	if err != nil {
+		return o, err
+	}
 	view := d.viewer()
-	for _, r := range d.Visible(c) {
+	for _, r := range window {
+		if r.State == run.Ended {
+			break
+		}
 		state := r.State
 		if state == run.Starting || state == run.Finishing {
 			state = run.Working
 		}
 		group := o.Live[state]
 		if group.Total++; group.Total <= overviewRows || state == req.Whole {
-			if group.Runs = append(group.Runs, view(*r)); state == run.Waiting {
+			if group.Runs = append(group.Runs, view(r)); state == run.Waiting {
 				o.WaitingSince[r.ID] = r.Wait.Since
 			}
 		}
 		o.Live[state] = group
 	}
-	for _, outcome := range []run.Outcome{run.NeedsHuman, run.OutOfBudget} {
-		ended, err := d.Journal().Ended(&journal.Filter{Outcome: outcome, Since: o.Today.Add(-parkedFor)}, overviewRows)
-		if err != nil {
-			return o, err
-		}
-		for _, r := range slices.DeleteFunc(ended, func(r run.Run) bool { return !r.Resumable() || r.Dependent() }) {
-			o.Parked = append(o.Parked, view(r))
-		}
+	if o.Needs, err = d.needs(c, window, since); err != nil {
+		return o, err
+	}
+	if o.NeedCount = len(o.Needs); req.Whole != run.Waiting {
+		o.Needs = o.Needs[:min(o.NeedCount, overviewRows)]
 	}
 
 	filter, err := d.resolve(call{Command: Command{Filter: req.Filter}, caller: c, asker: d.asker(c, time.Time{})})

@@ -10,7 +10,8 @@ import (
 	"feature-factory/profiles"
 )
 
-// A Pull is what a run that follows its pull request has last seen of it.
+// A Pull is what a run that follows its pull request has last seen of it. Once the
+// run has ended that is a past fact, but for what its revisions have done since.
 type Pull struct {
 	State    github.State `json:"state,omitzero"` // unset until it has been read
 	Head     string       `json:"head,omitempty"`
@@ -34,6 +35,9 @@ type Pull struct {
 	Revising  string  `json:"revising,omitempty"` // the revision that works on it now
 	Revisions int     `json:"revisions,omitempty"`
 	Cost      float64 `json:"revisions_cost_usd,omitempty"` // of those automatic revisions, which the run's own total leaves out
+
+	Pushers []string `json:"pushed_by,omitempty"` // the revisions that have pushed; set once it has ended, and for its reviewer
+	MovedBy string   `json:"moved_by,omitempty"`  // the one that pushed Head after the run's last look, so that its checks are not known
 }
 
 // A Revision is what a run of that kind has made.
@@ -68,7 +72,10 @@ func (v *View) addPull(r run.Run) {
 		State: s.Status, Head: s.Head, Conflict: s.Conflict, Trouble: s.Trouble,
 		Checks: s.Checks.Color, Passed: s.Checks.Passed, Pending: slices.Concat(s.Checks.Running, s.Checks.Missing), Partial: s.Checks.Partial,
 		Review: s.Review.Verdict, Reviewed: s.Review.Head,
-		Rounds: s.Rounds, MaxRounds: terms.Rounds, Revising: f.Revising, Revisions: f.Revisions, Cost: f.Cost,
+		Rounds: s.Rounds, MaxRounds: terms.Rounds, Revisions: f.Revisions, Cost: f.Cost,
+	}
+	if r.State != run.Ended { // or that revision may have ended since
+		p.Revising = f.Revising
 	}
 	for _, failure := range s.Checks.Failed {
 		p.Failed = append(p.Failed, failure.Name)
@@ -84,4 +91,27 @@ func (v *View) addPull(r run.Run) {
 		p.Answer = r.Wait.Words
 	}
 	v.Pull, v.Detail = p, ""
+}
+
+// addRevisions brings what a run last saw of its pull request up to date with its revisions.
+func (p *Pull) addRevisions(r run.Run, revisions []run.Run) {
+	seen := r.Follow.Pull
+	for _, revision := range revisions {
+		made, live := revision.Revision, revision.State != run.Ended
+		if made.Pushed {
+			p.Pushers = append(p.Pushers, revision.ID)
+		}
+		if r.State != run.Ended || r.Merged() {
+			continue
+		}
+		if made.Pushed && made.Head != seen.Head && (live || revision.End.At.After(seen.Looked)) {
+			p.Head, p.MovedBy = made.Head, revision.ID
+		}
+		if live {
+			p.Revising = revision.ID
+		}
+		if live || p.MovedBy != "" {
+			p.Checks, p.Passed, p.Pending, p.Failed, p.Conflict = "", 0, nil, nil, false
+		}
+	}
 }

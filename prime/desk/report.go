@@ -11,6 +11,7 @@ import (
 type Report struct {
 	View      View
 	Request   string
+	Advice    string // the words that came with a retry
 	LastWords string // the driver's
 	Events    []run.Event
 }
@@ -19,7 +20,8 @@ type Report struct {
 func (d Desk) Report(r run.Run) (Report, error) {
 	r, unread := d.Journal().WithText(r)
 	events, err := d.Events(r.ID, 0)
-	return Report{View: d.View(r), Request: d.Secrets(r).Hide(r.Text), LastWords: r.Session.Transcript.LastText, Events: events}, cmp.Or(unread, err)
+	secrets := d.Secrets(r)
+	return Report{View: d.View(r), Request: secrets.Hide(r.Text), Advice: secrets.Hide(r.Advice), LastWords: r.Session.Transcript.LastText, Events: events}, cmp.Or(unread, err)
 }
 
 // FileReport stores a run's report, as a door has worded it, and returns the file's path.

@@ -38,9 +38,11 @@ type View struct {
 	Held      string          `json:"held,omitempty"`  // why the queue stands still, if that concerns this run
 	WhyQueued queue.Reason    `json:"why_queued,omitempty"`
 	Urgent    bool            `json:"urgent,omitempty"`
-	After     []string        `json:"after,omitempty"`    // the runs whose merges it still waits for
-	Obstacle  string          `json:"obstacle,omitempty"` // what is wrong with its base, or with reading those
-	Paused    bool            `json:"paused,omitempty"`   // it has begun, and is queued to go on
+	After     []string        `json:"after,omitempty"`     // the runs whose merges it still waits for
+	Awaits    []Awaited       `json:"awaits,omitempty"`    // the runs that now do the work of those
+	Relief    queue.Relief    `json:"cap_relief,omitzero"` // while it waits at the daily cap
+	Obstacle  string          `json:"obstacle,omitempty"`  // what is wrong with its base, or with reading those
+	Paused    bool            `json:"paused,omitempty"`    // it has begun, and is queued to go on
 	Phase     factory.Phase   `json:"phase,omitempty"`
 	Detail    string          `json:"detail,omitempty"`
 	Slices    []factory.Slice `json:"slices,omitempty"`
@@ -144,13 +146,20 @@ func (d Desk) View(r run.Run) View { return d.viewer()(r) }
 
 // viewer returns what makes views. It orders the queue at most once, however many it makes.
 func (d Desk) viewer() func(run.Run) View {
-	plan, held := sync.OnceValue(d.Queue), d.Held()
+	plan, load, held := sync.OnceValue(d.Queue), sync.OnceValue(d.Load), d.Held()
 	return func(r run.Run) View {
 		var standing queue.Standing
 		if r.State == run.Queued {
 			standing = plan().Queued[r.ID]
 		}
 		v := NewView(r, standing, held)
+		if v.Awaits = d.awaited(r, v.After); standing.Why == queue.DailyCap {
+			v.Relief = load().Relief
+		}
+		if v.Pull != nil && (r.State == run.Ended || r.AwaitsReview()) {
+			revisions, _ := d.Revisions(r.ID) // without them, what the run saw is still a true past fact
+			v.Pull.addRevisions(r, revisions)
+		}
 		if v.Wait != nil {
 			v.Wait.Dir = d.ArtifactDir(r)
 		}

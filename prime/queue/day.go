@@ -2,12 +2,18 @@ package queue
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 )
 
 // Window is how long money that was spent counts against the daily cap.
 const Window = 24 * time.Hour
+
+const (
+	goOnAt = 0.9  // of a cap that was reached
+	slack  = 1e-9 // sums of cents are not exact
+)
 
 // A Minute is what all runs together have cost in one minute.
 type Minute struct {
@@ -44,9 +50,8 @@ func (d Day) At(now time.Time) Day {
 	for len(d.Minutes) > 0 && d.Minutes[0].At < MinuteOf(now.Add(-Window)) {
 		d.Minutes = d.Minutes[1:]
 	}
-	const slack = 1e-9 // sums of cents are not exact
 	spent := d.Spent()
-	d.Reached = d.Cap > 0 && (spent >= d.Cap-slack || d.Reached && spent > 0.9*d.Cap+slack)
+	d.Reached = d.Cap > 0 && (spent >= d.Cap-slack || d.Reached && spent > goOnAt*d.Cap+slack)
 	return d
 }
 
@@ -56,4 +61,26 @@ func (d Day) Spent() (cost float64) {
 		cost += m.Cost
 	}
 	return cost
+}
+
+// Relief is what lets runs go on once the daily cap is reached. Either part will do.
+type Relief struct {
+	At  time.Time `json:"at"`      // when enough has aged, if no more is spent
+	Cap float64   `json:"cap_usd"` // the least cap, in whole cents, under which they go on now
+}
+
+// Relief returns the day's, which is zero unless its cap is reached.
+func (d Day) Relief() (r Relief) {
+	if !d.Reached {
+		return r
+	}
+	left := d.Spent()
+	r.Cap = math.Ceil(100*(left-slack)/goOnAt) / 100
+	for _, m := range d.Minutes {
+		r.At = time.Unix(60*(m.At+1), 0).Add(Window)
+		if left -= m.Cost; left <= goOnAt*d.Cap+slack {
+			break
+		}
+	}
+	return r
 }

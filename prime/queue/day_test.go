@@ -53,3 +53,18 @@ func TestTheDailyCapStandsUntilATenthIsFree(t *testing.T) {
 		}
 	}
 }
+
+func TestEitherReliefIsJustEnough(t *testing.T) {
+	t.Parallel()
+	now := midnight.Add(3 * time.Hour)
+	day := Day{Cap: 30}.Add(midnight, 1).Add(midnight.Add(time.Hour), 2).Add(now, 27.5).At(now)
+	day.Cap = 32
+	r := day.At(now).Relief()
+	under := func(limit float64) bool { return Day{Cap: limit, Minutes: day.Minutes, Reached: true}.At(now).Reached }
+	if r.Cap != 33.89 || under(r.Cap) || !under(r.Cap-0.01) || day.At(r.At).Reached || !day.At(r.At.Add(-time.Second)).Reached {
+		t.Errorf("the relief is %+v", r)
+	}
+	if r := day.At(r.At).Relief(); r != (Relief{}) {
+		t.Errorf("with the cap not reached, it is %+v", r)
+	}
+}

@@ -18,13 +18,14 @@ type Load struct {
 	DayCost float64 `json:"day_cost_usd"`          // of all runs in the last 24 hours
 	DayCap  float64 `json:"day_cap_usd,omitempty"` // 0 is none
 	Capped  bool    `json:"capped,omitempty"`      // that cap is reached
+	Relief  Relief  `json:"cap_relief,omitzero"`
 }
 
 // Count returns the load of the live runs.
 func Count(live []*run.Run, limits Limits) Load {
 	load := Load{
 		Slots: limits.Slots, Held: limits.Hold.Reason, Paused: limits.Paused,
-		DayCost: limits.Day.Spent(), DayCap: max(limits.Day.Cap, 0), Capped: limits.Day.Reached,
+		DayCost: limits.Day.Spent(), DayCap: max(limits.Day.Cap, 0), Capped: limits.Day.Reached, Relief: limits.Day.Relief(),
 	}
 	for _, r := range live {
 		if r.HoldsSlot() {
@@ -51,3 +52,17 @@ func (l Load) Due() bool { return l.Ready > 0 && l.Busy < l.Slots }
 
 // Unfinished returns how many runs have not ended.
 func (l Load) Unfinished() int { return l.Active + l.Waiting + l.Queued + l.Following }
+
+// Stoppages returns what keeps the whole queue standing.
+func (l Load) Stoppages() (reasons []Reason) {
+	if l.Held != "" {
+		reasons = append(reasons, Held)
+	}
+	if l.Paused != "" {
+		reasons = append(reasons, Paused)
+	}
+	if l.Capped {
+		reasons = append(reasons, DailyCap)
+	}
+	return reasons
+}

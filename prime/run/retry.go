@@ -7,8 +7,13 @@ import (
 	"time"
 
 	"feature-factory/prime/factory"
+	"feature-factory/prime/redact"
 	"feature-factory/prime/refusal"
+	"feature-factory/prime/util/clip"
 )
+
+// maxAdvice is how many bytes of a retry's words are kept for its report. Its driver gets them all.
+const maxAdvice = 4000
 
 // Remains says what has become of an ended run's files.
 //
@@ -57,7 +62,7 @@ func Retry(id string, old Run, by Party, host Host, text string, terms Terms, no
 
 	parts := inheritance(old)
 	if text = strings.TrimSpace(text); text != "" {
-		parts = append(parts, fresh.wordsFrom(by, text).Text)
+		parts, fresh.Advice = append(parts, fresh.wordsFrom(by, text).Text), clip.Head(redact.URLs(text), maxAdvice)
 	}
 	if len(parts) > 0 { // as one message, since each may cost a turn
 		fresh.Outbox.add(Message{Kind: Words, Text: strings.Join(parts, "\n\n")})

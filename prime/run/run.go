@@ -37,6 +37,7 @@ type Run struct {
 	Kind    Kind   `json:"kind"`
 	Parent  string `json:"parent,omitempty"`  // the run whose work this one continues; "" for none
 	Retries string `json:"retries,omitempty"` // the ended run whose work this one does afresh; "" for none
+	Advice  string `json:"advice,omitempty"`  // the start of the words that came with that retry
 	State   State  `json:"state"`
 
 	Request       `json:"request"`

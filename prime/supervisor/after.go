@@ -14,8 +14,8 @@ import (
 	"feature-factory/prime/util/stack"
 )
 
-// heir returns the run that now does the work of the one with that id: itself, or its last retry.
-func (s *Supervisor) heir(id string) (run.Run, error) {
+// Heir returns the run that now does the work of the one with that id: itself, or its last retry.
+func (s *Supervisor) Heir(id string) (run.Run, error) {
 	r, err := s.Get(id)
 	for err == nil && r.Remains.Successor != "" {
 		r, err = s.Get(r.Remains.Successor)
@@ -35,10 +35,15 @@ func (s *Supervisor) fruitless(r run.Run) string {
 	return fmt.Sprintf("%s (%s) ended %s, without a pull request", r.ID, r.Title, r.End.Outcome)
 }
 
+// closedLimit is how long an ask waits to learn whether the pull requests that it comes after are closed.
+const closedLimit = 3 * time.Second
+
 // checkAfter refuses to wait for runs whose merges could never be seen.
 func (s *Supervisor) checkAfter(ctx context.Context, ids []string) error {
+	glance, cancel := context.WithTimeout(ctx, closedLimit)
+	defer cancel()
 	for _, id := range ids {
-		r, err := s.heir(id)
+		r, err := s.Heir(id)
 		if err != nil {
 			return err
 		}
@@ -52,6 +57,10 @@ func (s *Supervisor) checkAfter(ctx context.Context, ids []string) error {
 		if err := s.checkFollowing(ctx, repo, r.Origin); err != nil {
 			return err
 		}
+		// If GitHub does not answer, the run is admitted, and finds out while it waits.
+		if _, p, err := s.pullOf(glance, r.ID, time.Now()); err == nil && p.State == github.Closed {
+			return refusal.New("it is to come after a merge, but the pull request of %s is closed: %s", r.ID, r.Factory.PRURL).Then("First reopen it, or ask without --after.")
+		}
 	}
 	return nil
 }
@@ -60,7 +69,7 @@ func (s *Supervisor) checkAfter(ctx context.Context, ids []string) error {
 func (s *Supervisor) checkCycle(id string, after []string) error {
 	seen := map[string]bool{}
 	for next := slices.Clone(after); len(next) > 0; next = next[1:] {
-		r, err := s.heir(next[0])
+		r, err := s.Heir(next[0])
 		switch {
 		case err != nil:
 			return err
@@ -95,7 +104,7 @@ func (l *loop) awaitTurn(ctx context.Context) {
 func (l *loop) lookAhead(ctx context.Context) (changed <-chan struct{}) {
 	r := l.entry.run()
 	if unmerged := r.Prerequisites.Unmerged(); len(unmerged) > 0 {
-		if first, err := l.heir(unmerged[0]); err == nil && first.State != run.Ended {
+		if first, err := l.Heir(unmerged[0]); err == nil && first.State != run.Ended {
 			changed = l.Changed(first.ID)
 		}
 	}
@@ -153,7 +162,7 @@ type sighting struct {
 // pullOf returns the run that does the work of the one with that id, and its pull request if
 // it has one, as it was at some time after since. However many runs wait for it, it is read once in a while.
 func (s *Supervisor) pullOf(ctx context.Context, id string, since time.Time) (run.Run, github.Pull, error) {
-	r, err := s.heir(id)
+	r, err := s.Heir(id)
 	if err != nil || r.Factory.PRURL == "" {
 		return r, github.Pull{}, err
 	}
@@ -204,7 +213,7 @@ func (s *Supervisor) freshenBase(ctx context.Context, r run.Run) string {
 		case !d.Direct:
 			return lacks + ", which went into another branch; it starts once you have brought it there"
 		case !s.config().FindCLI(r.Host, r.Repo).UpdatesBase():
-			return lacks + ", and this version of the factory does not fetch it; it starts once you pull there"
+			return lacks + ", and the feature skill's npm package feature-factory is not known to fetch it, as 0.12 and later do; it starts once you pull there"
 		}
 		env, _ := s.lastingEnvironment(r.Repo) // without it origin may not answer, and the launch decides
 		checkout, err := factory.Inspect(ctx, r.Repo)

@@ -128,6 +128,10 @@ func TestAfterAClosedPullRequestTheRunDoesNotStart(t *testing.T) {
 	id := b.after("43", first)
 	b.site.Pull(1).Close()
 	b.ends(id, run.Blocked, "the pull request of "+first+" was closed without a merge")
+	_, err := b.try(operator, "44", run.Options{}, first)
+	refused(t, err, "First reopen it")
+	_, err = b.Resume(b.ctx, operator, id, "")
+	refused(t, err, "First reopen it")
 	b.began("42")
 }
 

@@ -172,8 +172,8 @@ func (s *Supervisor) checkFollowing(ctx context.Context, repo Repo, origin facto
 		return err
 	}
 	if factory.Getenv(env, "GH_TOKEN") == "" {
-		return refusal.New("following a pull request needs a GH_TOKEN that outlives a restart, and one from the asker's own environment does not").
-			Then("Put it in %s, or ask without --until, --reviewer and --after.", cmp.Or(repo.EnvFile, s.cfg.EnvFile))
+		return refusal.New("following a pull request needs a GH_TOKEN that outlives a restart, and the service has none").
+			Then("Put one in %s, or ask without --until, --reviewer and --after.", cmp.Or(repo.EnvFile, s.cfg.EnvFile))
 	}
 	_, err = s.gitHub(ctx, origin, origin.Repo, env)
 	return err

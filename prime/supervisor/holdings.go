@@ -245,7 +245,7 @@ func (s *Supervisor) stay(h Holding, r run.Run, named bool) Stay {
 	case h.Kind == Transcript && !named && time.Since(r.End.At) < Retention:
 		return StaysRecent
 	case h.Kind == SetAside:
-		if heir, err := s.heir(r.ID); err != nil || heir.State != run.Ended || heir.Resumable() {
+		if heir, err := s.Heir(r.ID); err != nil || heir.State != run.Ended || heir.Resumable() {
 			return StaysRetried
 		}
 	}

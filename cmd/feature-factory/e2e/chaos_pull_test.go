@@ -79,7 +79,7 @@ func (s *storm) loseGitHubsReply(int) bool {
 	return true
 }
 
-var greenPattern = regexp.MustCompile(`\ngreen on (\w{7}) `)
+var greenPattern = regexp.MustCompile(`\nwas green on (\w{7}) `)
 
 // isGreen reports whether a result names a commit of w's branch that passes the checks.
 func (s *storm) isGreen(w *work, r result) bool {

@@ -178,7 +178,7 @@ func TestDemo(t *testing.T) {
 	scratch := captured(t, out, `The branch feature/\S+ in (.*/ff-demo-\d+)/\S+:\n  [0-9a-f]+ Revise CHANGELOG.md\n`)
 	t.Cleanup(func() { os.RemoveAll(scratch) })
 	captured(t, out, `(?s)Simulated: .* ack +refused: .* notify +ff-\w+ started: .* notify +ff-\w+ working: `+
-		`.* notify +ff-\w+ following: its pull request is https://.* checks are red: changelog.* ack +ff-\w+ completed: https://\S+\s+green on \w+ \(2 checks\); 1 of 3 rounds used`+
+		`.* notify +ff-\w+ following: its pull request is https://.* checks are red: changelog.* ack +ff-\w+ completed: https://\S+\s+was green on \w+ when it ended \(2 checks\); 1 of 3 rounds used`+
 		`.*Revised in .*work left: 1\. Model calls after the end: 0\. Processes left: 0\.`)
 	r.wantNoSockets(scratch)
 }

@@ -78,7 +78,7 @@ func TestANightsBacklog(t *testing.T) {
 	n.setCap(1000)
 
 	awaitAck(t, n.alice, n.asks["retry"], `^ff-\w{8} completed: `)
-	n.result(redTicket, `completed: \S+\ngreen on \w{7} \(1 check\); 1 of 3 rounds used`)
+	n.result(redTicket, `completed: \S+\nwas green on \w{7} when it ended \(1 check\); 1 of 3 rounds used`)
 	for ticket := range n.runs {
 		if ticket != blockedTicket {
 			n.result(ticket, `completed: https://`)

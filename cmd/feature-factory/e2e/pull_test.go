@@ -35,7 +35,7 @@ func TestUntilGreenRepairsAcrossAKill(t *testing.T) {
 	r.start()
 
 	ack := awaitAck(t, r.alice, askID, `^ff-\w{8} completed: `+link+`\n`)
-	head := captured(t, ack, `green on (\w{7}) \(1 check\); 1 of 3 rounds used`)
+	head := captured(t, ack, `was green on (\w{7}) when it ended \(1 check\); 1 of 3 rounds used`)
 	if !strings.HasPrefix(r.pull(t, link).Head(), head) || !r.origin.has(head, fixFile) || !r.origin.contains(head, theirs) {
 		t.Errorf("%s is not the head, or lacks the repair or the person's commit", head)
 	}

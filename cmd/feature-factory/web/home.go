@@ -17,11 +17,11 @@ import (
 // A home is the first page.
 type home struct {
 	desk.Overview
-	Waiting, Working, Following, Queued group
+	Working, Following, Queued group
 
-	Needs int  // how many things need a person
-	Empty bool // there has never been a run
-	Plot  plot
+	Things int  // how many need a person
+	Empty  bool // there has never been a run
+	Plot   plot
 
 	Start  form
 	Queue  []form            // for the queue as a whole
@@ -52,13 +52,11 @@ func (s *Server) home(r *http.Request, c *control.Client, p *page) error {
 	}
 	in := func(state run.State) group { return group{o.Live[state], state} }
 	h := home{
-		Overview: o, Waiting: in(run.Waiting), Working: in(run.Working), Following: in(run.Following), Queued: in(run.Queued),
+		Overview: o, Working: in(run.Working), Following: in(run.Following), Queued: in(run.Queued),
 		Empty: len(o.Live)+len(o.Ended) == 0 && filter == desk.Filter{} && mistake == nil, Plot: newPlot(o.Days, o.Today, o.Load.DayCap),
 		Start: p.offer(form{Verb: desk.Start})[0], Urgent: map[string][]form{}, Query: query, Outcomes: desk.Outcomes,
 	}
-	if h.Needs = h.Waiting.Total + len(o.Parked); o.Load.Held != "" {
-		h.Needs++
-	}
+	h.Things = len(o.Load.Stoppages()) + o.NeedCount
 	if o.Load.Paused != "" || o.Load.Held != "" {
 		h.Queue = p.offer(form{
 			Verb: desk.Resume, Label: "Resume the queue", Button: "Resume the queue", Tone: "primary",
@@ -80,8 +78,8 @@ func (s *Server) home(r *http.Request, c *control.Client, p *page) error {
 	}
 
 	p.template, p.Title, p.Body, p.Live = "home", o.Name, h, true
-	if h.Needs > 0 {
-		p.Title = fmt.Sprintf("(%d) %s", h.Needs, o.Name)
+	if h.Things > 0 {
+		p.Title = fmt.Sprintf("(%d) %s", h.Things, o.Name)
 	}
 	return nil
 }

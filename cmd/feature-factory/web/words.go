@@ -26,7 +26,7 @@ func (s *Server) functions() template.FuncMap {
 		"view": wording.Mesh.View, "dollars": wording.Dollars, "span": wording.Span, "count": wording.Count, "event": wording.TimelineEntry,
 		"markdown": s.markdown.render, "visible": visible, "brief": brief, "ago": ago, "clock": clock,
 		"asks": asks, "ending": ending, "standing": standing, "tone": tone, "phases": phases, "merged": merged, "gauges": gauges, "cost": costGauge,
-		"isWebLink": isWebLink, "base": path.Base,
+		"need": need, "relief": wording.Relief, "isWebLink": isWebLink, "base": path.Base,
 		"isSwitch": func(o desk.Option) bool { return o.Kind == desk.Switch },
 		"help":     func(o desk.Option) string { return strings.ReplaceAll(o.Help, "`", "") },
 	}
@@ -91,6 +91,15 @@ func asks(v wording.View) string {
 	}
 }
 
+// need words what a run that is at no gate needs of a person.
+func need(n desk.Need) string {
+	why, next := wording.Shell.Need(n)
+	if n.Behind {
+		return why + ": " + next
+	}
+	return why
+}
+
 // ending words how a run has ended, as a heading.
 func ending(v wording.View) string {
 	return cmp.Or(map[run.Outcome]string{
@@ -105,6 +114,10 @@ func standing(v wording.View) string { return cmp.Or(string(v.Outcome), string(v
 // tone returns the class that colors where a run stands.
 func tone(v wording.View) string {
 	switch p := v.Pull; {
+	case p != nil && p.Revising != "" && (v.State == run.Following || v.Outcome == run.Completed):
+		return "busy"
+	case p != nil && p.MovedBy != "" && v.Outcome == run.Completed:
+		return "idle"
 	case v.State == run.Following && (p.Checks == pull.Red || p.Conflict):
 		return "bad"
 	case v.State == run.Following && (p.Checks == pull.Green || p.State == github.Merged), v.Outcome == run.Completed:

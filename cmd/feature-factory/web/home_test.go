@@ -1,0 +1,34 @@
+package web
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"feature-factory/prime/desk"
+	"feature-factory/prime/github"
+	"feature-factory/prime/queue"
+	"feature-factory/prime/run"
+)
+
+func TestTheMorningsPage(t *testing.T) {
+	v := desk.View{
+		ID: "ff-00000001", State: run.Ended, Outcome: run.Completed, PRURL: "https://example.invalid/pull/7", Total: desk.Amounts{Cost: 6},
+		Pull: &desk.Pull{State: github.Open, Head: "c0ffee1", MovedBy: "ff-00000002", Revisions: 1, Cost: 0.5},
+	}
+	behind := desk.View{ID: "ff-00000003", State: run.Queued, RepoPath: "/shop", Base: "main"}
+	o := desk.Overview{
+		Load:  queue.Load{Paused: "by lead", Capped: true, Relief: queue.Relief{At: time.Now(), Cap: 33.89}},
+		Needs: []desk.Need{{View: v, Merge: true, AwaitedBy: []string{"ff-00000004"}}, {View: behind, Behind: true}}, NeedCount: 2, Ended: []desk.View{v},
+	}
+	var out strings.Builder
+	must(t, newRig(t, holding).server.templates.ExecuteTemplate(&out, "home.html", &page{Body: home{Overview: o, Things: 4, Plot: newPlot([]float64{1}, time.Now(), 0)}}))
+	for text, want := range map[string]bool{
+		`id="paused"`: true, "raised to 33.89": true, "holds up ff-00000004": true, "git -C /shop pull": true, "<code>ff-00000001</code>": true,
+		"revised by ff-00000002": true, "badge good": false, "$6.00": true, "$6.50": false,
+	} {
+		if strings.Contains(out.String(), text) != want {
+			t.Errorf("that the page has %q is %v", text, !want)
+		}
+	}
+}

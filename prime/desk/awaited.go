@@ -1,0 +1,46 @@
+package desk
+
+import (
+	"slices"
+	"strings"
+
+	"feature-factory/prime/run"
+	"feature-factory/prime/supervisor"
+)
+
+// Awaited is a run whose pull request another waits to see merged.
+type Awaited struct {
+	ID    string `json:"id"`
+	Title string `json:"title,omitempty"` // "" if some who see the run that waits may not see this one
+	Repo  string `json:"repo,omitempty"`  // "" for the same repository
+	PRURL string `json:"pr_url,omitempty"`
+
+	Stopped bool `json:"stopped,omitempty"` // it has ended without a pull request
+	Closed  bool `json:"closed,omitempty"`  // the closing of its pull request is what ended the run that waited
+}
+
+// awaited returns the runs that now do the work which r comes after.
+func (d Desk) awaited(r run.Run, after []string) (all []Awaited) {
+	for _, id := range after {
+		first, err := d.Heir(id)
+		if err != nil {
+			all = append(all, Awaited{ID: id})
+			continue
+		}
+		link := first.Factory.PRURL
+		a := Awaited{ID: first.ID, Stopped: first.State == run.Ended && link == ""}
+		if first.Repo == r.Repo || d.serves(first.Repo) || !d.serves(r.Repo) {
+			a.Title, a.PRURL = first.Title, link
+			if first.RepoName != r.RepoName {
+				a.Repo = first.RepoName
+			}
+		}
+		a.Closed = link != "" && r.End.Outcome == run.Blocked && strings.HasSuffix(r.End.Reason, link)
+		all = append(all, a)
+	}
+	return all
+}
+
+func (d Desk) serves(path string) bool {
+	return slices.ContainsFunc(d.Repos(), func(repo supervisor.Repo) bool { return repo.Path == path })
+}

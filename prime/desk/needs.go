@@ -1,0 +1,137 @@
+package desk
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"feature-factory/prime/github"
+	"feature-factory/prime/journal"
+	"feature-factory/prime/pull"
+	"feature-factory/prime/run"
+	"feature-factory/prime/supervisor"
+	"feature-factory/profiles"
+)
+
+const (
+	// parkedFor is how long a run that has stopped for a person is put before them. It spans a weekend.
+	parkedFor = 72 * time.Hour
+	maxParked = 100 // of each outcome
+)
+
+// A Need is a run that goes no further without a person.
+type Need struct {
+	View
+	Behind    bool     `json:"checkout_behind,omitempty"` // it waits for someone to pull its base in the checkout
+	Merge     bool     `json:"awaits_merge,omitempty"`    // its pull request waits for someone to merge it
+	AwaitedBy []string `json:"awaited_by,omitempty"`      // the runs that come after that merge
+}
+
+// needs is the one rule for which runs need a person, in the digest and on the page alike.
+// It is given the caller's window since that time, and does not ask GitHub. The result is never nil.
+func (d Desk) needs(c Caller, window []run.Run, since time.Time) ([]Need, error) {
+	parked, err := d.parked(c, since)
+	if err != nil {
+		return nil, err
+	}
+	view, needs := d.viewer(), []Need{}
+	later := map[string]bool{} // the works that have a later run
+	for _, r := range slices.Concat(window, parked) {
+		if needsPerson(r) && (r.State != run.Ended || !later[r.Work] && !d.merged(r)) {
+			needs = append(needs, Need{View: view(r), Behind: d.awaitsPull(r)})
+		}
+		later[r.Work] = r.Work != ""
+	}
+
+	roots, awaitedBy := d.merges(c, window)
+	var merges []Need
+	for _, r := range roots {
+		if !slices.ContainsFunc(needs, func(n Need) bool { return n.ID == r.ID }) {
+			merges = append(merges, Need{View: view(r), Merge: true, AwaitedBy: awaitedBy[r.ID]})
+		}
+	}
+	waiting := 0
+	for waiting < len(needs) && needs[waiting].State == run.Waiting {
+		waiting++
+	}
+	return slices.Insert(needs, waiting, merges...), nil
+}
+
+// parked returns the runs that ended before a time, and would still go on at a person's word.
+func (d Desk) parked(c Caller, before time.Time) (runs []run.Run, err error) {
+	for _, outcome := range []run.Outcome{run.NeedsHuman, run.OutOfBudget} {
+		ended, err := d.Journal().Ended(&journal.Filter{Scope: d.scope(c), Outcome: outcome, Since: time.Now().Add(-parkedFor), Before: before}, maxParked)
+		if err != nil {
+			return nil, err
+		}
+		runs = append(runs, slices.DeleteFunc(ended, func(r run.Run) bool { return !r.Resumable() })...)
+	}
+	return runs, nil
+}
+
+// merged reports whether the pull request that a run has opened or revised was seen to be merged.
+func (d Desk) merged(r run.Run) bool {
+	if r.Parent != "" {
+		r, _ = d.Get(r.Parent) // one that cannot be read is not known to be
+	}
+	return r.Merged()
+}
+
+// merges returns the runs whose merges some live run waits for, with only a person left
+// to act, and by their ids the runs that come after them.
+func (d Desk) merges(c Caller, window []run.Run) (roots []run.Run, awaitedBy map[string][]string) {
+	awaitedBy = map[string][]string{}
+	heirs, sees := map[string]string{}, d.sight(c)
+	note := func(r run.Run) {
+		if !slices.ContainsFunc(roots, func(root run.Run) bool { return root.ID == r.ID }) && sees(r) && d.onlyLacksMerge(r) {
+			roots = append(roots, r)
+		}
+	}
+	for _, r := range window {
+		if r.State == run.Following {
+			note(r)
+		}
+		if r.State != run.Queued {
+			continue
+		}
+		for _, id := range r.Prerequisites.Unmerged() {
+			if heirs[id] == "" {
+				first, err := d.Heir(id)
+				if heirs[id] = cmp.Or(first.ID, id); err == nil {
+					note(first)
+				}
+			}
+			awaitedBy[heirs[id]] = append(awaitedBy[heirs[id]], r.ID)
+		}
+	}
+	return roots, awaitedBy
+}
+
+// onlyLacksMerge reports whether the factory has done all that it will for a run's open pull request.
+func (d Desk) onlyLacksMerge(r run.Run) bool {
+	seen := r.Follow.Pull
+	ready := r.State == run.Following && r.Terms.Follow.Until == profiles.UntilMerged &&
+		seen.Status == github.Open && seen.Checks.Color == pull.Green && !seen.Conflict && !r.AwaitsReview()
+	left := r.State == run.Ended && r.Factory.PRURL != "" && !r.Merged()
+	return (ready || left) && len(d.LiveRevisions(r.ID)) == 0
+}
+
+func needsPerson(r run.Run) bool {
+	switch r.State {
+	case run.Waiting:
+		return true
+	case run.Queued:
+		return r.Prerequisites.Obstacle != "" || r.Prerequisites.Trouble != ""
+	case run.Ended: // what an automatic revision has left undone is its parent's to tell
+		return r.End.Outcome != run.Completed && r.End.Outcome != run.Cancelled && r.Remains == run.Remains{} && !r.Revision.Automatic()
+	default:
+		return false
+	}
+}
+
+// awaitsPull reports whether a run's base lacks a merge that origin has, in a checkout that we never write.
+func (d Desk) awaitsPull(r run.Run) bool {
+	ours := slices.ContainsFunc(d.Repos(), func(repo supervisor.Repo) bool { return repo.Path == r.Repo && repo.URL != "" })
+	return r.State == run.Queued && r.Prerequisites.Obstacle != "" && !ours &&
+		slices.ContainsFunc(r.Prerequisites.After, func(after run.Dependency) bool { return after.Direct })
+}

@@ -1,0 +1,104 @@
+package desk
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"feature-factory/prime/github"
+	"feature-factory/prime/pull"
+	"feature-factory/prime/run"
+)
+
+const link = "https://example.invalid/pull/1"
+
+// green returns a run that completed two hours ago with its pull request green.
+func green(n int) run.Run {
+	r := ended(n, "/shop", asker, run.Completed, 2)
+	r.Title, r.Factory.PRURL, r.Follow.Since = "41", link, r.End.At
+	r.Follow.Pull = pull.State{Status: github.Open, Head: "old", Looked: r.End.At, Checks: pull.Checks{Color: pull.Green, Passed: 1}}
+	return r
+}
+
+func after(r, first run.Run) run.Run {
+	r.Prerequisites.After = []run.Dependency{{Run: first.ID}}
+	return r
+}
+
+func TestARevisionEndsAGreen(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		change            func(*run.Run)
+		checks            pull.Color
+		head              string
+		revising, movedBy bool
+	}{
+		"pushed since":   {func(*run.Run) {}, "", "new", false, true},
+		"pushed before":  {func(r *run.Run) { r.End.At = r.End.At.Add(-5 * time.Hour) }, pull.Green, "old", false, false},
+		"pushed nothing": {func(r *run.Run) { r.Revision.Pushed = false }, pull.Green, "old", false, false},
+		"live":           {func(r *run.Run) { r.State, r.End, r.Revision.Pushed = run.Queued, run.End{}, false }, "", "old", true, false},
+	} {
+		parent, revision := green(1), ended(2, "/shop", asker, run.Completed, 1)
+		revision.Kind, revision.Parent, revision.Revision = run.KindRevision, parent.ID, run.Revision{Pushed: true, Head: "new"}
+		c.change(&revision)
+		if p := newDesk(t, Access{}, parent, revision).View(parent).Pull; p.Checks != c.checks || p.Head != c.head || (p.Revising != "") != c.revising || (p.MovedBy != "") != c.movedBy {
+			t.Errorf("%s: %+v", name, p)
+		}
+	}
+}
+
+func TestThePageAndTheDigestNeedTheSame(t *testing.T) {
+	t.Parallel()
+	dead, retry := ended(1, "/shop", asker, run.Blocked, 3), green(2)
+	dead.Remains.Successor = retry.ID
+	waiter := after(stored("ff-00000003", "/shop", asker), dead)
+	waiter.Prerequisites.Trouble = "there is no token" // as its first survey will find
+	d := newDesk(t, Access{}, dead, retry, waiter, green(4), ended(5, "/shop", asker, run.Failed, 1),
+		ended(6, "/shop", asker, run.NeedsHuman, 50), ended(7, "/shop", asker, run.Failed, 50))
+	reply, err := d.Do(t.Context(), operator, Command{Verb: Digest})
+	must(t, err)
+	page, err := d.Overview(operator, OverviewRequest{})
+	must(t, err)
+	for _, needs := range [][]Need{reply.Summary.Needs, page.Needs} {
+		var views []View
+		for _, need := range needs {
+			views = append(views, need.View)
+		}
+		if numbers(views) != "2356" || !needs[0].Merge || !slices.Equal(needs[0].AwaitedBy, []string{waiter.ID}) {
+			t.Errorf("%s need a person: %+v", numbers(views), needs)
+		}
+	}
+}
+
+func TestAWaitNamesTheRunThatNowDoesTheWork(t *testing.T) {
+	t.Parallel()
+	dead, retry, private := ended(1, "/shop", asker, run.Blocked, 3), green(2), green(3)
+	dead.Remains.Successor, private.Repo, private.RepoName = retry.ID, "/private", "private"
+	failed, blocked := ended(4, "/shop", asker, run.Failed, 1), ended(5, "/shop", asker, run.Blocked, 1)
+	blocked.End.Reason = "it was closed: " + link
+	cancelled := ended(6, "/shop", asker, run.Cancelled, 1)
+	d := newDesk(t, Access{}, dead, retry, private, failed)
+	for _, c := range []struct {
+		waiter run.Run
+		want   Awaited
+	}{
+		{after(cancelled, dead), Awaited{ID: retry.ID, Title: "41", PRURL: link}},
+		{after(blocked, retry), Awaited{ID: retry.ID, Title: "41", PRURL: link, Closed: true}},
+		{after(blocked, failed), Awaited{ID: failed.ID, Stopped: true}},
+		{after(cancelled, private), Awaited{ID: private.ID}},
+		{after(ended(7, "/private", asker, run.Cancelled, 1), retry), Awaited{ID: retry.ID, Title: "41", Repo: "shop", PRURL: link}},
+	} {
+		if got := d.View(c.waiter).Awaits; !slices.Equal(got, []Awaited{c.want}) {
+			t.Errorf("got %+v, want %+v", got, c.want)
+		}
+	}
+}
+
+func TestARetrysReportHasItsWords(t *testing.T) {
+	t.Parallel()
+	fresh, old := run.Retry("ff-00000002", ended(1, "/shop", asker, run.Blocked, 1), asker, run.Host{}, " Use cents ", run.Terms{}, time.Now())
+	report, err := newDesk(t, Access{}, old, fresh).Report(fresh)
+	if must(t, err); report.Advice != "Use cents" || report.View.Retries != old.ID {
+		t.Errorf("got %+v", report)
+	}
+}
