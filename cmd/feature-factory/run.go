@@ -39,6 +39,9 @@ func runCommand(row desk.Row) command {
 				if flags.ArgsLenAtDash() < 0 && isCommand(words) {
 					return usagef("did you mean `feature-factory %s`? To build a feature of that name, put -- before it", strings.Join(words, " "))
 				}
+				if flags.ArgsLenAtDash() < 0 && areSeveralIdeas(words) {
+					return usagef("these read as several requests, which would become one run. Ask for each by itself, or put one request in one pair of quotes")
+				}
 				text, err := a.text(ctx, words)
 				if err != nil {
 					return err
@@ -95,6 +98,16 @@ func isCommand(words []string) bool {
 	name := strings.ToLower(words[0])
 	c, found := findCommand(name)
 	return (found && !c.hidden || name == "help") && (len(words) == 1 || len(words) == 2 && (run.IsID(words[1]) || onlyReferences(words[1:])))
+}
+
+// areSeveralIdeas reports whether two quoted phrases stand side by side, and are no steer after a ticket.
+func areSeveralIdeas(words []string) bool {
+	for i := 1; i < len(words); i++ {
+		if hasSpace(words[i-1]) && hasSpace(words[i]) {
+			return !onlyReferences(words[:1])
+		}
+	}
+	return false
 }
 
 func onlyReferences(words []string) bool {

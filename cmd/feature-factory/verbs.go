@@ -22,8 +22,12 @@ const everyRun = math.MaxInt32 // as the limit of a listing
 type verb struct{ desk.Row }
 
 func verbCommand(row desk.Row) command {
+	switches := "[--json] "
+	if row.Awaited {
+		switches = "[--detach] " + switches
+	}
 	return command{
-		name: row.Name, usage: "[--json] " + strings.Replace(row.Arguments(), "<text>", "<text | ->", 1),
+		name: row.Name, usage: switches + strings.Replace(row.Arguments(), "<text>", "<text | ->", 1),
 		summary: row.Summary, examples: []string{row.Name + " " + row.Example},
 		text: row.Takes.IsText(), setup: verb{row}.setup,
 	}
@@ -34,7 +38,14 @@ func (v verb) setup(flags *pflag.FlagSet) action {
 	if v.Awaited {
 		detach = detachFlag(flags)
 	}
+	since := new(string)
+	if v.Takes == desk.Since {
+		since = flags.String("since", "", "sum up from this `TIME`, as the argument does")
+	}
 	return func(ctx context.Context, a *app, args []string) error {
+		if *since != "" {
+			args = append([]string{*since}, args...)
+		}
 		c, err := v.command(ctx, a, flags, args)
 		if err != nil {
 			return err
@@ -101,6 +112,7 @@ func (v verb) read(flags *pflag.FlagSet, args []string) (c desk.Command, words [
 		if len(words) > 0 && strings.EqualFold(strings.TrimSuffix(words[0], ":"), "all") {
 			words = words[1:]
 		}
+		words = strings.Fields(strings.TrimPrefix(strings.Join(words, " "), ":"))
 		return c, words, checkPauseReason(words)
 	}
 	if v.Takes == desk.Reason && len(args) > 0 {
@@ -119,6 +131,12 @@ func (v verb) read(flags *pflag.FlagSet, args []string) (c desk.Command, words [
 	}
 	if v.Run.TakesAll() && strings.EqualFold(strings.TrimSpace(c.Run), "all") {
 		c.Run, c.All = "", true
+	}
+	for v.Awaited && flags.ArgsLenAtDash() < 0 && len(words) > 0 && isSwitch(flags, words[0]) {
+		if err := flags.Parse(words[:1]); err != nil {
+			return c, nil, badOption(err)
+		}
+		words = words[1:]
 	}
 	switch switches, rest := splitSwitches(flags, words); {
 	case len(words) == 0:

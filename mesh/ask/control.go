@@ -26,6 +26,10 @@ var (
 	articles      = list("the, a, an")
 	prepositions  = list("for, over, during, before, through, in, on, at")
 
+	// vagueTimes are meant for times, though the desk cannot read them.
+	vagueTimes = list(`overnight, night, tonight, morning, afternoon, evening, noon, midnight, hour, day, week, weekend, month, this, today, yesterday,
+		monday, tuesday, wednesday, thursday, friday, saturday, sunday`, spanWords)
+
 	gates = list("story, brief, pre_pr, pre-pr, pre pr, pr, push, review")
 
 	// hedges put a condition or a delay on the command that they follow.
@@ -78,6 +82,8 @@ func readControl(body, about string) (desk.Command, bool) {
 		return o.inexact(body, c), true
 	case unnamed:
 		return refusef("%s needs one run. Send `%s`; list shows the runs", o.Name, o.Usage()), true
+	case c.All && o.Verb == desk.Stop:
+		return refusef("stop takes one run at a time. To end all that you may control, and keep their work, send `cancel all`"), true
 	case c.All && !o.Run.TakesAll():
 		return refusef("%s takes one run at a time. Send `%s`", o.Name, o.Usage()), true
 	case c.Text == "" && o.Takes.Required():
@@ -173,6 +179,9 @@ func (o *order) operand(reply bool) (text string, whole bool) {
 		moment, rest := nextValue(strings.TrimRight(spanWords.skip(text), "?"))
 		moment, rest = extend(moment, rest, desk.IsTime)
 		moment = bareValue(strings.TrimRight(moment, "!"))
+		if after := vagueTimes.skip(text); after != text && closings.fill(strings.TrimRight(after, "?")) && !(desk.IsTime(moment) && closings.fill(rest)) && !sinceWords.opens(text) {
+			return bareValue(trimBlank(text[:len(text)-len(after)])), true
+		}
 		// What was surely meant for a time is left for the desk to refuse. "Digest emails" was not.
 		return moment, closings.fill(rest) && (desk.IsTime(moment) || isNumber(moment) || sinceWords.opens(text))
 	}

@@ -55,7 +55,7 @@ func TestWhatMayFollowACommand(t *testing.T) {
 func TestOperands(t *testing.T) {
 	t.Parallel()
 	checkCommands(t, read, map[string]desk.Command{
-		"list --outcome Blocked --since 8h":        {Verb: desk.List, Filter: desk.Filter{Outcome: run.Blocked, Since: "8h"}},
+		"list --outcome Blocked --since 8h":        {Verb: desk.List, Filter: desk.Filter{Outcome: "blocked", Since: "8h"}},
 		"ls —since 2 days --asker=@bob, thanks":    {Verb: desk.List, Filter: desk.Filter{Since: "2 days", Asker: "@bob"}},
 		"list --before 2026-03-01 18:00 --repo ui": {Verb: desk.List, Filter: desk.Filter{Before: "2026-03-01 18:00", Repo: "ui"}},
 		"list --state done":                        {Verb: desk.Garbled, Why: "queued, starting"},

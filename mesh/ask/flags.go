@@ -81,6 +81,8 @@ func setFlag(f *pflag.Flag, s string) (rest string, err error) {
 		value, rest = extend(value, rest, isDuration)
 	case "since", "before":
 		value, rest = extend(value, rest, desk.IsTime)
+	case "outcome":
+		value, rest = extend(value, rest, desk.AreOutcomes)
 	case "after":
 		if value, rest, err = extendRuns(value, rest); err != nil {
 			return "", err

@@ -38,10 +38,16 @@ func (r *request) read(s string) (c desk.Command, sure bool) {
 		return refusef("%v", err), true
 	}
 	c = desk.Command{Verb: desk.Start, Options: r.options, Text: s}
+	if isRange(s) {
+		return refusef("%q is a range, which is neither tickets nor an idea. Name each ticket, as in: 60 61 62", s), r.explicit
+	}
 	trial := *r
 	switch t, err := trial.cutTickets(s); {
 	case len(t.refs) > 0 && err != nil:
 		return refusef("%v", err), true
+	case t.unheeded(r.explicit) != "":
+		return refusef("the words with several tickets go to every driver alike, so %q would not be heeded. "+
+			"Send one ask for each ticket, with --after RUN or --urgent for its order", t.unheeded(r.explicit)), r.explicit
 	case len(t.refs) > 0 && t.areTheSubject(r.explicit):
 		sure = trial.options != r.options || t.areOrdered(s, r.reply)
 		*r = trial
@@ -76,6 +82,7 @@ type tickets struct {
 	last    string // the last of them, as written
 	options bool   // an option stands beside one
 	titled  bool   // they are a list with titles
+	titles  string // all of those but the last
 	rest    string // what follows the last, from its punctuation on
 	text    string // what each of their runs is told
 }
@@ -103,7 +110,7 @@ func (r *request) cutTickets(s string) (t tickets, err error) {
 			t.options = true
 			s, err = r.cutOptions(next)
 		} else if rest, ok := cutTitle(s, whole); ok {
-			s, t.titled = rest, true
+			s, t.titled, t.titles = rest, true, headOf(t.titles+s[:len(s)-len(rest)])
 		}
 	}
 	switch t.rest = s; {

@@ -67,15 +67,20 @@ func (p phrases) skip(s string) string {
 func (p phrases) fill(s string) bool { return p.skip(trimCalm(s)) == "" }
 
 // occur reports whether a phrase is anywhere in s, which should be short.
-func (p phrases) occur(s string) bool {
+func (p phrases) occur(s string) bool { return p.find(s) != "" }
+
+// find returns the first phrase in s as it is written there, or "".
+func (p phrases) find(s string) string {
 	previous := ' '
 	for i, r := range s {
-		if inWord(r) && !inWord(previous) && previous != '-' && p.opens(s[i:]) {
-			return true
+		if inWord(r) && !inWord(previous) && previous != '-' {
+			if rest, ok := p.cut(s[i:]); ok {
+				return s[i : len(s)-len(rest)]
+			}
 		}
 		previous = r
 	}
-	return false
+	return ""
 }
 
 // cutFold removes the first of prefixes that s has, in any letter case.

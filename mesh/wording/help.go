@@ -23,15 +23,16 @@ Options go first:
   --autonomous (default) | --gated (you approve story, brief and pre_pr) | --headless
   --timeout 2h  --max-cost USD  --max-tokens N  --max-turns N  --max-continuations N  --max-retries N
   --until pr (default) | green (repairs red checks) | merged (also heeds review comments)  --reviewer PEER
-  --urgent (head of the queue)  --after RUN (once its pull request is merged)
+  --urgent (head of the queue)  --after RUN|none (once its pull request is merged)
   --notify all|phases|none  --again (redo an idea)
+To order tickets, ask for each: run: --after #41 #42. To add a reviewer or goal later: run: --reviewer PEER <id>
 
 You get a few notifies, then one ack: "<id> completed: <PR URL>", or what stopped it and the next command. Do not poll. If you missed the ack, ask result RUN. Asking again for the same work joins its run. To lower a cap, ask again word for word with the lower one; steer cannot.
 
-Commands (each the whole of an ask). RUN is the ff- id, your ask's id or the ticket:
+Commands (each the whole of an ask). RUN is the ff- id, your ask's id, the ticket or the PR URL:
 ` + commands() + `
 Filters: ` + desk.FilterNames() + `. A time is 8h, 2d, today, 18:00 or a date.
-cancel all covers only the runs that you may control: for an agent, its own. At a gate, a bare ack approves nothing.`
+To stop for now, cancel all: work is kept; resume each later, with a new budget. For an agent it covers only its own runs. pause and clean are for the operator, the approver and people. At a gate, a bare ack approves nothing.`
 }
 
 // commands lists the verbs but for the request itself, a line each.

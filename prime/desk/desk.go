@@ -8,6 +8,7 @@ package desk
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"feature-factory/prime/factory"
@@ -97,6 +98,8 @@ func (d Desk) Do(ctx context.Context, caller Caller, cmd Command) (Reply, error)
 	var unknown error
 	switch {
 	case row.Run == NoRun || cmd.All && row.Run.TakesAll():
+	case cmd.Verb == Stop && strings.EqualFold(cmd.Run, "all"):
+		unknown = refusal.New("stop takes one run at a time").Then("To end them all, and keep their work: cancel all")
 	case cmd.Run != "":
 		c.run, unknown = d.Find(caller, cmd.Run)
 		c.run = d.meant(c)

@@ -1,6 +1,7 @@
 package desk
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -18,7 +19,7 @@ import (
 type Filter struct {
 	Repo    string // a name, or a path
 	State   run.State
-	Outcome run.Outcome
+	Outcome string // one or more, parted by commas
 	Asker   string // the latest
 	// These are for [ParseTime]. A live run has its end ahead of it, so Since keeps it and
 	// Before does not. For the next page, Before is the last run's View.Ended in [time.RFC3339Nano].
@@ -34,11 +35,35 @@ var (
 // Filters lists the options of a [List], in the order that help shows them.
 var Filters = []Flag[Filter]{
 	{"repo", Word, "only in the repository with this `NAME` or path", func(f *Filter) setter { return setOnce(&f.Repo, parseName) }},
-	{"state", Word, "only in this `STATE`: " + choices(States), func(f *Filter) setter { return setOnce(&f.State, parseOneOf(States)) }},
-	{"outcome", Word, "only with this `OUTCOME`: " + choices(Outcomes), func(f *Filter) setter { return setOnce(&f.Outcome, parseOneOf(Outcomes)) }},
+	{"state", Word, "only in this `STATE`: " + choices(States), func(f *Filter) setter { return setOnce(&f.State, parseState) }},
+	{"outcome", Word, "only with this `OUTCOME`: " + choices(Outcomes) + "; part several with commas", func(f *Filter) setter { return addOutcomes(&f.Outcome) }},
 	{"asker", Word, "only those last asked for by this `PEER`, or by operator, or by me", func(f *Filter) setter { return setOnce(&f.Asker, parseName) }},
 	{"since", Word, "only the live ones, and those ended since `TIME`: 8h, 2d, today, yesterday, 18:00, a date or RFC 3339", func(f *Filter) setter { return setOnce(&f.Since, parseMoment) }},
 	{"before", Word, "only those ended before `TIME`", func(f *Filter) setter { return setOnce(&f.Before, parseMoment) }},
+}
+
+func parseState(s string) (run.State, error) {
+	if AreOutcomes(s) {
+		return "", fmt.Errorf("%q is an outcome, and no state: use --outcome", s)
+	}
+	return parseOneOf(States)(s)
+}
+
+// AreOutcomes reports whether s is one outcome or more, parted by commas.
+func AreOutcomes(s string) bool { return addOutcomes(new(string))(s) == nil }
+
+// addOutcomes adds to a list of outcomes that are parted by commas.
+func addOutcomes(list *string) setter {
+	return func(s string) error {
+		for word := range strings.SplitSeq(s, ",") {
+			outcome, err := parseOneOf(Outcomes)(strings.TrimSpace(word))
+			if err != nil {
+				return err
+			}
+			*list = strings.TrimPrefix(*list+","+string(outcome), ",")
+		}
+		return nil
+	}
 }
 
 // FilterFlags returns the filters, bound to f.
@@ -59,7 +84,10 @@ func (d Desk) resolve(c call) (filter journal.Filter, err error) {
 	if f.Outcome != "" && f.State != "" && f.State != run.Ended {
 		return filter, refusal.New("a run that is %s has no outcome yet", f.State).Then("Leave out --state or --outcome.")
 	}
-	filter = journal.Filter{Scope: d.scope(c.caller), Outcome: f.Outcome, Asker: strings.TrimPrefix(f.Asker, "@")}
+	filter = journal.Filter{Scope: d.scope(c.caller), Asker: strings.TrimPrefix(f.Asker, "@")}
+	for outcome := range strings.FieldsFuncSeq(f.Outcome, func(r rune) bool { return r == ',' }) {
+		filter.Outcomes = append(filter.Outcomes, run.Outcome(outcome))
+	}
 	switch strings.ToLower(f.Asker) { // a peer of such a name is written with its @
 	case "me":
 		filter.Asker = c.caller.String()

@@ -65,11 +65,12 @@ func TestListFilters(t *testing.T) {
 	}{
 		{operator, Filter{Repo: "SHOP"}, "134"}, {operator, Filter{Repo: "/shop"}, "134"}, {operator, Filter{Repo: "private"}, "2"}, {operator, Filter{Repo: "/private"}, "2"},
 		{operator, Filter{State: run.Queued}, "1"}, {operator, Filter{State: run.Ended}, "234"}, {operator, Filter{State: run.Working}, ""},
-		{operator, Filter{Outcome: run.Blocked, Since: "8h"}, "2"}, {operator, Filter{Since: "8h"}, "123"}, {operator, Filter{Before: "90m"}, "34"},
+		{operator, Filter{Outcome: "blocked", Since: "8h"}, "2"}, {operator, Filter{Outcome: "cancelled,blocked", Since: "8h"}, "2"},
+		{operator, Filter{Since: "8h"}, "123"}, {operator, Filter{Before: "90m"}, "34"},
 		{operator, Filter{Since: "1000-01-01", Before: "9999-01-01"}, "234"},
-		{operator, Filter{Asker: "@Shop-Codex"}, "13"}, {peer, Filter{Asker: "operator"}, "4"}, {peer, Filter{Asker: "me"}, "13"}, {peer, Filter{Outcome: run.Blocked}, "4"},
+		{operator, Filter{Asker: "@Shop-Codex"}, "13"}, {peer, Filter{Asker: "operator"}, "4"}, {peer, Filter{Asker: "me"}, "13"}, {peer, Filter{Outcome: "blocked"}, "4"},
 		{peer, Filter{Repo: "private"}, "Give one of shop"}, {peer, Filter{Repo: "/private"}, "Give one of shop"},
-		{operator, Filter{State: run.Queued, Outcome: run.Failed}, "no outcome yet"}, {operator, Filter{Since: "soon"}, "not a time"},
+		{operator, Filter{State: run.Queued, Outcome: "failed"}, "no outcome yet"}, {operator, Filter{Since: "soon"}, "not a time"},
 	} {
 		reply, err := d.Do(t.Context(), c.caller, Command{Verb: List, Filter: c.filter})
 		if err == nil && numbers(reply.Runs) != c.want || err != nil && (!refusal.Is(err) || !strings.Contains(err.Error(), c.want) || len(c.want) < 5) {

@@ -60,7 +60,7 @@ func (d Desk) needs(c Caller, window []run.Run, since time.Time) ([]Need, error)
 // parked returns the runs that ended before a time, and would still go on at a person's word.
 func (d Desk) parked(c Caller, before time.Time) (runs []run.Run, err error) {
 	for _, outcome := range []run.Outcome{run.NeedsHuman, run.OutOfBudget} {
-		ended, err := d.Journal().Ended(&journal.Filter{Scope: d.scope(c), Outcome: outcome, Since: time.Now().Add(-parkedFor), Before: before}, maxParked)
+		ended, err := d.Journal().Ended(&journal.Filter{Scope: d.scope(c), Outcomes: []run.Outcome{outcome}, Since: time.Now().Add(-parkedFor), Before: before}, maxParked)
 		if err != nil {
 			return nil, err
 		}

@@ -19,18 +19,18 @@ type Scope struct {
 // A Filter chooses among the runs. A zero field excludes none.
 type Filter struct {
 	Scope     *Scope
-	Checkouts []string // any of these top levels
-	RepoName  string   // in any letter case
-	Asker     string   // the latest, as [run.Party.String] gives it; likewise
-	Outcome   run.Outcome
-	Since     time.Time // ended at or after this time, or not yet
-	Before    time.Time // ended before this time
+	Checkouts []string      // any of these top levels
+	RepoName  string        // in any letter case
+	Asker     string        // the latest, as [run.Party.String] gives it; likewise
+	Outcomes  []run.Outcome // any of these
+	Since     time.Time     // ended at or after this time, or not yet
+	Before    time.Time     // ended before this time
 }
 
 // KeepsLive reports whether the filter chooses a run that has not ended. It takes no account of Scope.
 func (f Filter) KeepsLive(r *run.Run) bool {
 	is := func(want, name string) bool { return want == "" || strings.EqualFold(want, name) }
-	return f.Outcome == "" && f.Before.IsZero() && is(f.RepoName, r.RepoName) && is(f.Asker, r.Asker().String()) &&
+	return len(f.Outcomes) == 0 && f.Before.IsZero() && is(f.RepoName, r.RepoName) && is(f.Asker, r.Asker().String()) &&
 		(f.Checkouts == nil || slices.Contains(f.Checkouts, r.Repo))
 }
 
@@ -46,7 +46,10 @@ func (f Filter) ended() (condition string, args []any) {
 	and(f.Checkouts != nil, `repo IN (SELECT value FROM json_each(?))`, asJSON{f.Checkouts})
 	and(f.RepoName != "", `repo_name = ?`, f.RepoName)
 	and(f.Asker != "", `asker = ?`, f.Asker)
-	and(f.Outcome != "", `outcome = ?`, f.Outcome)
+	if len(f.Outcomes) == 1 { // for which the index is in the listing's order
+		and(true, `outcome = ?`, f.Outcomes[0])
+	}
+	and(len(f.Outcomes) > 1, `outcome IN (SELECT value FROM json_each(?))`, asJSON{f.Outcomes})
 	and(!f.Since.IsZero(), `ended >= ?`, nanoseconds(f.Since))
 	and(!f.Before.IsZero(), `ended < ?`, nanoseconds(f.Before))
 	if s := f.Scope; s != nil {

@@ -14,7 +14,7 @@ func filters() map[string]Filter {
 	return map[string]Filter{
 		"none": {}, "rare name": {RepoName: "DOCS"}, "common name": {RepoName: "shop"},
 		"rare path": {Checkouts: []string{"/docs", "/other"}}, "common path": {Checkouts: []string{"/other", "/shop"}},
-		"rare asker": {Asker: "Bob"}, "common asker": {Asker: "alice"}, "rare outcome": {Outcome: run.Blocked}, "common outcome": {Outcome: run.Completed},
+		"rare asker": {Asker: "Bob"}, "common asker": {Asker: "alice"}, "rare outcome": {Outcomes: []run.Outcome{run.Blocked}}, "common outcome": {Outcomes: []run.Outcome{run.Completed}},
 		"since": {Since: time.Unix(0, 1)}, "rare before": {Before: time.Unix(0, 26)}, "common before": {Before: time.Now()},
 	}
 }

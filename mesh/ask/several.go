@@ -1,0 +1,55 @@
+package ask
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+)
+
+var (
+	// dependence speaks of order or urgency even in a title, and sequence does in any other words.
+	dependence = list("on top of, depends on, depend on, depending on, blocked by, builds on, urgent, urgently")
+	sequence   = list(`first, then, after, afterwards, before, followed by, one by one, one at a time, in sequence, sequentially,
+		in reverse, the last one, the former, the latter, is merged, stacked, asap, priority, prioritize, prioritise`, dependence)
+)
+
+// unheeded returns what, in the words that go with several tickets, names another or speaks
+// of their order, and otherwise "". No driver could act on it, since each has only its own run.
+func (t tickets) unheeded(explicit bool) string {
+	// In "90, then 91 on top of it", only the words show that the numbers are tickets.
+	if next, _ := nextName(joiners.skip(trimCalm(t.rest))); len(t.refs) > 0 && isNumber(next) && (len(t.refs) > 1 || joiners.opens(trimCalm(t.rest))) {
+		if phrase := dependence.find(openingLine(t.rest)); phrase != "" {
+			return phrase
+		}
+	}
+	if len(t.refs) < 2 || !t.areTheSubject(explicit) {
+		return ""
+	}
+	words, ordering := t.titles+"\n"+headOf(t.rest), sequence
+	if t.titled {
+		ordering = dependence
+	}
+	for field := range strings.FieldsSeq(words) {
+		name, _ := nextName(strings.Trim(field, `()"'`))
+		// A bare number is as likely a count, and "python-3" is no key.
+		if _, ticket := asTicket(name); ticket && !isNumber(name) && (!isKey(name) || name == strings.ToUpper(name)) {
+			return name
+		}
+	}
+	return ordering.find(words)
+}
+
+var ticketRange = sync.OnceValue(func() *regexp.Regexp {
+	const end = `(?:#|[A-Z][A-Z0-9]*-)?[1-9][0-9]*`
+	return regexp.MustCompile(`^` + end + ` *(?:-|–|—|\.{2,3}|…|to|through|thru) *` + end)
+})
+
+// isRange reports whether s asks for nothing but a range of tickets, as "60-63" does.
+func isRange(s string) bool {
+	s = beforeTickets.skip(cutOpening(s))
+	if !strings.ContainsAny(openingLine(s), "123456789") {
+		return false
+	}
+	span := ticketRange().FindString(openingLine(s))
+	return span != "" && afterTickets.fill(s[len(span):])
+}
