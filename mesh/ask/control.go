@@ -179,7 +179,8 @@ func (o *order) operand(reply bool) (text string, whole bool) {
 		moment, rest := nextValue(strings.TrimRight(spanWords.skip(text), "?"))
 		moment, rest = extend(moment, rest, desk.IsTime)
 		moment = bareValue(strings.TrimRight(moment, "!"))
-		if after := vagueTimes.skip(text); after != text && closings.fill(strings.TrimRight(after, "?")) && !(desk.IsTime(moment) && closings.fill(rest)) && !sinceWords.opens(text) {
+		exact := desk.IsTime(moment) && closings.fill(rest) || sinceWords.opens(text)
+		if after := vagueTimes.skip(text); !exact && after != text && closings.fill(strings.TrimRight(after, "?")) {
 			return bareValue(trimBlank(text[:len(text)-len(after)])), true
 		}
 		// What was surely meant for a time is left for the desk to refuse. "Digest emails" was not.
