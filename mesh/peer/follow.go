@@ -51,7 +51,7 @@ func (f follow) remarks(t *thread, v wording.View) []string {
 	case v.State == run.Ended || f.Greeted:
 		return nil
 	case f.How == supervisor.Joined:
-		return []string{wording.Noted(v.Joined(), t.Notes)}
+		return []string{wording.Mesh.Noted(v.Joined(), t.Notes)}
 	case v.State == run.Queued:
 		return []string{v.Line()}
 	default:
@@ -67,7 +67,7 @@ func (p *peer) followAll(ctx context.Context, t *thread) error {
 	joined()
 	if t.batch() && !t.Follows[0].Greeted {
 		if t.Notify != run.NotifyNone {
-			p.tell(ctx, t, wording.Noted(wording.Batch(p.standing(t, nil)), t.Notes))
+			p.tell(ctx, t, wording.Mesh.Noted(wording.Batch(p.standing(t, nil)), t.Notes))
 		}
 		p.update(t, func() {
 			for i := range t.Follows {

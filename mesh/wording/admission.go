@@ -23,7 +23,12 @@ func Notes(admissions []desk.Admission) string {
 }
 
 // Noted returns a message with its [Notes].
-func Noted(message, notes string) string { return lines(message, notes) }
+func (d Door) Noted(message, notes string) string {
+	if d == MCP { // which has no limit, and whose batch names every run
+		return strings.TrimSpace(message + "\n" + notes)
+	}
+	return lines(message, notes)
+}
 
 func changed(c desk.Amendment) string {
 	var all []string

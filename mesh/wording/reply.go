@@ -43,12 +43,12 @@ func (d Door) Reply(c desk.Command, reply desk.Reply) string {
 	case c.Verb == desk.Resume && c.All:
 		return listing(heading("the queue is moving again"), views, 0)
 	case len(reply.Admissions) > 1:
-		return lines(Batch(views, Problems(reply.Admissions)), Notes(reply.Admissions))
+		return d.Noted(Batch(views, Problems(reply.Admissions)), Notes(reply.Admissions))
 	}
 
 	switch v := views[0]; c.Verb {
 	case desk.Start, desk.Revise, desk.Retry:
-		return lines(v.admitted(reply.Admissions[0].How), Notes(reply.Admissions))
+		return d.Noted(v.admitted(reply.Admissions[0].How), Notes(reply.Admissions))
 	case desk.Steer:
 		return v.steered()
 	case desk.Resume:
