@@ -153,11 +153,12 @@ func TestKeptMessages(t *testing.T) {
 			a.cancelAll()
 		},
 		"the offered title is the run's, and the word may have a colon": func(w world) {
-			s, a := w.serve(primesim.Play{})
+			// The words follow the request, and must not race a driver that is at its gate in no time.
+			s, a := w.serve(primesim.Play{Mishaps: []primesim.Mishap{{At: "story", Kind: primesim.Hold}}})
 			a.says("#69 is broken again", `To build "#69"`)
 			a.says("run: --max-cost 5 ff-fe2b0a0a", "refused:", "word for word", "resume ff-fe2b0a0a")
 			a.ask("run: --gated")
-			a.asked("the story?")
+			a.hears(`started: "#69" in shop, from main, gated`)
 			equal(w, "the title", s.run("69").Title, "#69")
 			a.cancelAll()
 		},
