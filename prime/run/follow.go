@@ -118,12 +118,19 @@ func (in Pulled) apply(s *step) error {
 	}
 	switch {
 	case s.State != Finishing:
-	case slices.ContainsFunc(in.Revisions, func(r Run) bool { return r.Dependent() }):
+	case slices.ContainsFunc(in.Revisions, func(r Run) bool { return s.Recalls(&r) }):
 		s.effect = Recall
 	default:
 		s.end()
 	}
 	return nil
+}
+
+// Recalls reports whether a revision must end with the run: it is one of its rounds, or
+// would go on spending on a pull request that is no longer open.
+func (r *Run) Recalls(revision *Run) bool {
+	gone := r.Merged() || r.Follow.Pull.Status == github.Closed
+	return revision.Dependent() || gone && revision.State != Ended && !revision.Revision.publishing()
 }
 
 // absorbRevisions notes what the revisions have spent, and which of them is at work.

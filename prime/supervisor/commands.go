@@ -59,7 +59,7 @@ func (s *Supervisor) Command(a Asker, id string, in run.Input) (run.Run, error) 
 	}
 	err := s.command(e, in, a.Key)
 	if r := e.run(); r.Followed() && r.State == run.Finishing { // without a service, nobody else would
-		s.recall(id, asCancel(in))
+		s.recall(r, asCancel(in))
 	}
 	return *e.run(), err
 }

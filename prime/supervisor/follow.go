@@ -88,7 +88,11 @@ func (l *loop) pulled(ctx context.Context, in run.Pulled) error {
 		defer l.entry.poke() // to watch the new revision
 		return l.addRound(r, change.Need.Order, r.Left(in.Revisions).Remainder())
 	case run.Recall:
-		l.recall(r.ID, run.Cancel{By: run.Party{Name: r.ID}, Reason: "which no longer follows the pull request"})
+		reason := "which no longer follows the pull request"
+		if state := r.Follow.Pull.Status; state == github.Merged || state == github.Closed {
+			reason = "whose pull request is " + string(state)
+		}
+		l.recall(&r, run.Cancel{By: run.Party{Name: r.ID}, Reason: reason})
 	default:
 	}
 	return nil

@@ -265,6 +265,18 @@ func TestAMergeThatCutsARoundShortCompletesTheRun(t *testing.T) {
 	h.ends(id, run.Completed, "")
 }
 
+func TestAMergeEndsARevisionThatWasAskedFor(t *testing.T) {
+	h := newHosted(t, hosting{CI: passing})
+	id := h.follows(profiles.UntilMerged, awaitsMerge)
+	h.hold("verify")
+	revision := h.revise(id, "Use cents")
+	h.at("verify", func() {
+		h.merge()
+		h.ends(revision, run.Cancelled, "whose pull request is merged")
+	})
+	h.ends(id, run.Completed, "")
+}
+
 func TestOnlyWritersAndListedBotsAreHeeded(t *testing.T) {
 	h := newHosted(t, hosting{CI: passing}, func(c *Config) { c.Bots = []string{"Linter"} })
 	id := h.follows(profiles.UntilMerged, awaitsMerge)

@@ -132,9 +132,9 @@ func (s *Supervisor) capRound(by run.Party, parent *run.Run) error {
 }
 
 // recall cancels the revisions that must end with a run.
-func (s *Supervisor) recall(id string, cancel run.Cancel) {
-	for _, r := range s.LiveRevisions(id) {
-		if e := s.entry(r.ID); e != nil && r.Dependent() && r.State != run.Finishing {
+func (s *Supervisor) recall(parent *run.Run, cancel run.Cancel) {
+	for _, r := range s.LiveRevisions(parent.ID) {
+		if e := s.entry(r.ID); e != nil && parent.Recalls(r) && r.State != run.Finishing {
 			_ = s.command(e, cancel, "") // its parent cannot end before it, and so tries again
 		}
 	}
