@@ -38,6 +38,7 @@ type Checked struct {
 // Check judges what the session left, against the remote head that it builds on.
 // If Head is from and there is no Problem, nothing changed and verify is not run.
 func (r Revision) Check(ctx context.Context, from string) (Checked, error) {
+	r.unlock()
 	if err := r.recoverLeftovers(ctx); err != nil {
 		return Checked{}, err
 	}

@@ -133,6 +133,7 @@ func (h Home) repoint(ctx context.Context) error {
 // branch, moves a feature/ branch only forward, and leaves the factory's folders alone.
 func (h Home) Update(ctx context.Context, base string) error {
 	return h.locked(ctx, func() error {
+		clearLocks(filepath.Join(h.Dir, ".git"), abandoned)
 		g := h.git()
 		branch, err := h.fetch(ctx, base)
 		if err != nil {

@@ -108,12 +108,15 @@ func TestUpdateLosesNothing(t *testing.T) {
 	equal(t, r.sh(h.Dir, "ls .factory; git rev-parse feature/shop-1"), "run\n"+own)
 }
 
-func TestOnlyAFreshLockIsWorthAnotherTry(t *testing.T) {
+func TestAFreshLockIsWaitedForAndAnAbandonedOneCleared(t *testing.T) {
 	r := setup(t, "")
 	h := r.home()
 	r.person("git checkout -q main; put a b; git push -q origin main")
 	r.sh(h.Dir, "touch .git/index.lock")
 	passing(t, h.Update(t.Context(), ""))
 	r.sh(h.Dir, "touch -t 200001010000 .git/index.lock")
-	refused(t, h.Update(t.Context(), ""), "index.lock")
+	if err := h.Update(t.Context(), ""); err != nil {
+		t.Fatal(err)
+	}
+	equal(t, r.sh(h.Dir, "cat a"), "b")
 }

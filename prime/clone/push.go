@@ -29,6 +29,7 @@ type Pushed struct {
 // It refuses if the branch was deleted, rewound or rewritten, if another's commit
 // conflicts with the session's, and if the remote rejects the push.
 func (r Revision) Push(ctx context.Context, from, head string) (Pushed, error) {
+	r.unlock()
 	tip, err := r.send(ctx, from, head)
 	// From here on the answer must be true, whatever becomes of ctx.
 	rest, cancel := context.WithTimeout(context.WithoutCancel(ctx), mergeLimit)

@@ -1,6 +1,7 @@
 package clone
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -19,6 +20,17 @@ func TestPushLandsOnce(t *testing.T) {
 	r.person("git push -qf origin topic")
 	equal(t, r.push(from, head), Pushed{Landed: true})
 	equal(t, r.tip(), from) // the person dropped it, and it stays dropped
+}
+
+func TestLocksThatACrashLeftStopNothing(t *testing.T) {
+	r := setup(t, "")
+	from, head := r.revise("put fix.txt fixed")
+	const crash = "mkdir -p clean.git/refs/revision; touch clean.git/refs/revision/merged.lock clean.git/packed-refs.lock work/.git/index.lock"
+	theirs := r.person("put other.txt theirs; git push -q origin topic; git rev-parse HEAD")
+	r.sh(filepath.Join(r.root, "revision"), crash)
+	equal(t, r.push(from, head), Pushed{From: theirs})
+	r.sh(filepath.Join(r.root, "revision"), crash)
+	equal(t, r.push(theirs, r.check(theirs).Head), Pushed{Landed: true})
 }
 
 func TestPushMergesAPersonsCommit(t *testing.T) {

@@ -64,6 +64,7 @@ func (r Revision) Prepare(ctx context.Context) (Prepared, error) {
 	if err := checkNames(ctx, r.Env, r.Branch, r.Base); err != nil {
 		return Prepared{}, err
 	}
+	r.unlock()
 	ready := r.refresh
 	if absent(filepath.Join(r.Work(), ".git")) {
 		ready = r.create

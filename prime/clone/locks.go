@@ -1,0 +1,37 @@
+package clone
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// abandoned is the age at which a lock in a [Home] is taken for one that a crash has left.
+// A factory's git works there too, and holds none for more than seconds.
+const abandoned = 10 * time.Minute
+
+// clearLocks removes the lock files in a git directory that are at least that old. A git
+// that is killed leaves its own, and every later one would refuse to work until a person came.
+func clearLocks(gitDir string, age time.Duration) {
+	// What cannot be read or removed here, the next git names.
+	_ = filepath.WalkDir(gitDir, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+		case path == filepath.Join(gitDir, "objects"):
+			return fs.SkipDir
+		case entry.Type().IsRegular() && strings.HasSuffix(path, ".lock"):
+			if info, err := entry.Info(); err == nil && (age == 0 || time.Since(info.ModTime()) >= age) {
+				_ = os.Remove(path)
+			}
+		}
+		return nil
+	})
+}
+
+// unlock clears every lock of a revision. Its calls never overlap one another or its session.
+func (r Revision) unlock() {
+	clearLocks(r.cleanDir(), 0)
+	clearLocks(filepath.Join(r.Work(), ".git"), 0)
+}
