@@ -132,7 +132,7 @@ func failure(verb desk.Verb, cause string, fault bool) string {
 	switch cause = inline(cause, 2000); {
 	case !fault:
 		return "refused: " + cause
-	case verb == desk.Start, verb == desk.Talk:
+	case verb.Awaited(), verb == desk.Talk:
 		return "nothing started: the factory has a fault, and the request is not to blame: " + cause
 	default:
 		return "error: the factory has a fault: " + cause

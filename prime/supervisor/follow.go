@@ -20,6 +20,10 @@ import (
 // looks at a quiet one. It keeps all of them together to about a request a second.
 const lookShare = 7 * time.Second
 
+// looksAtOnce is how many followed pull requests are read at a time. Requests to GitHub take
+// turns, so when its budget runs low, dozens of looks would keep a push waiting for minutes.
+const looksAtOnce = 2
+
 // follow moves a run that follows its pull request, until it has ended or ctx is done.
 func (l *loop) follow(ctx context.Context) {
 	var due, looked time.Time
@@ -118,6 +122,10 @@ func (s *Supervisor) quietPause() time.Duration {
 func (l *loop) lookAtPull(ctx context.Context, last time.Time, revising bool) *pull.Look {
 	ctx, done := l.whileIn(ctx, run.Following)
 	defer done()
+	if l.looks.Acquire(ctx, 1) != nil {
+		return nil
+	}
+	defer l.looks.Release(1)
 	r := *l.entry.run()
 	look, err := l.readPull(ctx, r, revising)
 	switch {

@@ -27,6 +27,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"golang.org/x/sync/semaphore"
 
 	"feature-factory/prime/github"
 	"feature-factory/prime/guard"
@@ -72,7 +73,8 @@ type Supervisor struct {
 	fetched   sync.Map // of a checkout of ours and a base to when it was last fetched for an ask
 	sightings sync.Map // of the id of a run that others come after to the sighting of its pull request
 	hub       *github.Hub
-	apis      sync.Map // of a remote's host to the address of its API
+	looks     *semaphore.Weighted // see looksAtOnce
+	apis      sync.Map            // of a remote's host to the address of its API
 	// These two are nil for a supervisor that only inspects.
 	lock   *flock.Flock
 	keeper *guard.Keeper
@@ -147,7 +149,7 @@ func (cfg Config) lock() (*flock.Flock, error) {
 
 // load closes the journal if it fails.
 func load(cfg Config, j *journal.Journal) (*Supervisor, error) {
-	s := &Supervisor{cfg: cfg, journal: j, guard: guard.At(cfg.StateDir), hub: cmp.Or(cfg.GitHub, &github.Hub{}), live: map[string]*entry{}}
+	s := &Supervisor{cfg: cfg, journal: j, guard: guard.At(cfg.StateDir), looks: semaphore.NewWeighted(looksAtOnce), hub: cmp.Or(cfg.GitHub, &github.Hub{}), live: map[string]*entry{}}
 	runs, err := j.Live()
 	if err := errors.Join(err, j.Setting(holdSetting, &s.hold), s.loadDay(), s.adopt(&cfg.Settings)); err != nil {
 		return nil, errors.Join(err, j.Close())

@@ -112,7 +112,8 @@ func newStorm(t *testing.T, dialect primesim.Dialect, runs int, random *rand.Ran
 		script.Plays[w.issue], script.Plays[w.branch()] = w.play(random), w.revisersPlay()
 	}
 	s.rig = newRig(t, script, s.daemon.Endpoint())
-	s.hosting = s.host(githubsim.Options{CI: redUntilFixed})
+	// Each of dozens of restarts reads every pull request with a cold cache, which no hour's usual limit would bear.
+	s.hosting = s.host(githubsim.Options{CI: redUntilFixed, Limit: 100_000})
 	s.mountDisk()
 
 	ctx, stop := context.WithCancel(t.Context())
