@@ -41,7 +41,7 @@ chaos: $(REPOWIRE)
 # ROW=idle measures only the rows of that subtest. CHURN is how many runs go through one process.
 bench: CHURN ?= 10000
 bench: $(REPOWIRE)
-	go test -tags bench -count=1 -timeout 30m -v -run '^TestBench$$/($(ROW))' ./cmd/feature-factory/e2e -churn=$(CHURN)
+	go test -tags bench -count=1 -timeout 60m -v -run '^TestBench$$/($(ROW))' ./cmd/feature-factory/e2e -churn=$(CHURN)
 
 # go test fuzzes one target at a time.
 fuzz: FUZZTIME ?= 10s
