@@ -26,7 +26,7 @@ func clearLocks(gitDir string, age time.Duration) {
 				_ = os.Remove(path)
 			}
 		}
-		return nil
+		return nil //nolint:nilerr // the walk goes on past what it cannot read
 	})
 }
 
