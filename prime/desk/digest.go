@@ -87,8 +87,9 @@ func (d Desk) digest(ctx context.Context, c call) (Reply, error) {
 }
 
 // window returns the live runs that the caller may see, and then about limit of those that have ended since, newest first.
-func (d Desk) window(c Caller, since time.Time, limit int) ([]run.Run, error) {
-	filter := journal.Filter{Scope: d.scope(c), Since: since}
+// If outcomes are given, it leaves out the runs that have ended otherwise.
+func (d Desk) window(c Caller, since time.Time, limit int, outcomes ...run.Outcome) ([]run.Run, error) {
+	filter := journal.Filter{Scope: d.scope(c), Since: since, Outcomes: outcomes}
 	live := d.Visible(c)
 	past, err := d.Journal().Ended(&filter, limit+len(live))
 	ended := make(map[string]bool, len(past))

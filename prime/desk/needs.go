@@ -19,6 +19,9 @@ const (
 	maxParked = 100 // of each outcome
 )
 
+// shortfalls are the outcomes after which a run may need a person.
+var shortfalls = []run.Outcome{run.Partial, run.Blocked, run.NeedsHuman, run.OutOfBudget, run.Failed}
+
 // A Need is a run that goes no further without a person.
 type Need struct {
 	View
@@ -37,7 +40,7 @@ func (d Desk) needs(c Caller, window []run.Run, since time.Time) ([]Need, error)
 	view, needs := d.viewer(), []Need{}
 	later := map[string]bool{} // the works that have a later run
 	for _, r := range slices.Concat(window, parked) {
-		if needsPerson(r) && (r.State != run.Ended || !later[r.Work] && !d.merged(r)) {
+		if needsPerson(r) && (r.State != run.Ended || !later[r.Work] && !d.superseded(r) && !d.merged(r)) {
 			needs = append(needs, Need{View: view(r), Behind: d.awaitsPull(r)})
 		}
 		later[r.Work] = r.Work != ""
@@ -67,6 +70,16 @@ func (d Desk) parked(c Caller, before time.Time) (runs []run.Run, err error) {
 		runs = append(runs, slices.DeleteFunc(ended, func(r run.Run) bool { return !r.Resumable() })...)
 	}
 	return runs, nil
+}
+
+// superseded reports whether another run of the same work has ended since this one.
+// The window may have left that run out.
+func (d Desk) superseded(r run.Run) bool {
+	if r.Work == "" {
+		return false
+	}
+	newest, err := d.Journal().ByWork(r.Work)
+	return err == nil && newest.End.At.After(r.End.At)
 }
 
 // merged reports whether the pull request that a run has opened or revised was seen to be merged.
@@ -123,7 +136,7 @@ func needsPerson(r run.Run) bool {
 	case run.Queued:
 		return r.Prerequisites.Obstacle != "" || r.Prerequisites.Trouble != ""
 	case run.Ended: // what an automatic revision has left undone is its parent's to tell
-		return r.End.Outcome != run.Completed && r.End.Outcome != run.Cancelled && r.Remains == run.Remains{} && !r.Revision.Automatic()
+		return slices.Contains(shortfalls, r.End.Outcome) && r.Remains == run.Remains{} && !r.Revision.Automatic()
 	default:
 		return false
 	}

@@ -70,6 +70,17 @@ func TestThePageAndTheDigestNeedTheSame(t *testing.T) {
 	}
 }
 
+func TestWorkThatALaterRunCompletedNeedsNobody(t *testing.T) {
+	t.Parallel()
+	failed, again := ended(1, "/shop", asker, run.Failed, 3), green(2)
+	failed.Work, again.Work = "41", "41"
+	page, err := newDesk(t, Access{}, failed, again, ended(3, "/shop", asker, run.Failed, 1)).Overview(operator, OverviewRequest{})
+	must(t, err)
+	if len(page.Needs) != 1 || page.Needs[0].ID != "ff-00000003" {
+		t.Errorf("these need a person: %+v", page.Needs)
+	}
+}
+
 func TestAWaitNamesTheRunThatNowDoesTheWork(t *testing.T) {
 	t.Parallel()
 	dead, retry, private := ended(1, "/shop", asker, run.Blocked, 3), green(2), green(3)

@@ -57,7 +57,7 @@ func (d Desk) Overview(c Caller, req OverviewRequest) (o Overview, err error) {
 		o.Repos = append(o.Repos, repo.Name)
 	}
 	since := o.Today.Add(-queue.Window)
-	window, err := d.window(c, since, overviewEnded)
+	window, err := d.window(c, since, overviewEnded, shortfalls...)
 	if err != nil {
 		return o, err
 	}
