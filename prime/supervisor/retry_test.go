@@ -133,12 +133,14 @@ func TestRetrySetsTheSandboxAsideWholeWhereverItCrashes(t *testing.T) {
 			keyed := operator
 			keyed.Key = "the retry"
 			if crash != "never" {
+				// Processes are ended by their run's id, so tests that run side by side must not share one.
+				id := b.newID()
 				b.whileDown(func() {
 					j, err := journal.Open(b.cfg.journalFile())
 					must(t, err)
 					old, err := j.WithText(old)
 					must(t, err)
-					fresh, replaced := run.Retry("ff-00000001", old, run.Party{}, run.Host{}, "", old.Terms, time.Now())
+					fresh, replaced := run.Retry(id, old, run.Party{}, run.Host{}, "", old.Terms, time.Now())
 					must(t, errors.Join(j.Replace(replaced, fresh, keyed.Key), j.Close()))
 					if crash == "before the repair" {
 						must(t, os.Rename(sandbox, aside))
