@@ -2,7 +2,6 @@ package desk
 
 import (
 	"slices"
-	"strings"
 
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
@@ -28,14 +27,13 @@ func (d Desk) awaited(r run.Run, after []string) (all []Awaited) {
 			continue
 		}
 		link := first.Factory.PRURL
-		a := Awaited{ID: first.ID, Stopped: first.State == run.Ended && link == ""}
+		a := Awaited{ID: first.ID, Stopped: first.State == run.Ended && link == "", Closed: r.End.Closed == first.ID}
 		if first.Repo == r.Repo || d.serves(first.Repo) || !d.serves(r.Repo) {
 			a.Title, a.PRURL = first.Title, link
 			if first.RepoName != r.RepoName {
 				a.Repo = first.RepoName
 			}
 		}
-		a.Closed = link != "" && r.End.Outcome == run.Blocked && strings.HasSuffix(r.End.Reason, link)
 		all = append(all, a)
 	}
 	return all

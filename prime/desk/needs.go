@@ -38,12 +38,10 @@ func (d Desk) needs(c Caller, window []run.Run, since time.Time) ([]Need, error)
 		return nil, err
 	}
 	view, needs := d.viewer(), []Need{}
-	later := map[string]bool{} // the works that have a later run
 	for _, r := range slices.Concat(window, parked) {
-		if needsPerson(r) && (r.State != run.Ended || !later[r.Work] && !d.superseded(r) && !d.merged(r)) {
+		if needsPerson(r) && (r.State != run.Ended || !d.Journal().Superseded(r) && !d.merged(r)) {
 			needs = append(needs, Need{View: view(r), Behind: d.awaitsPull(r)})
 		}
-		later[r.Work] = r.Work != ""
 	}
 
 	roots, awaitedBy := d.merges(c, window)
@@ -70,16 +68,6 @@ func (d Desk) parked(c Caller, before time.Time) (runs []run.Run, err error) {
 		runs = append(runs, slices.DeleteFunc(ended, func(r run.Run) bool { return !r.Resumable() })...)
 	}
 	return runs, nil
-}
-
-// superseded reports whether another run of the same work has ended since this one.
-// The window may have left that run out.
-func (d Desk) superseded(r run.Run) bool {
-	if r.Work == "" {
-		return false
-	}
-	newest, err := d.Journal().ByWork(r.Work)
-	return err == nil && newest.End.At.After(r.End.At)
 }
 
 // merged reports whether the pull request that a run has opened or revised was seen to be merged.

@@ -86,7 +86,7 @@ func TestAWaitNamesTheRunThatNowDoesTheWork(t *testing.T) {
 	dead, retry, private := ended(1, "/shop", asker, run.Blocked, 3), green(2), green(3)
 	dead.Remains.Successor, private.Repo, private.RepoName = retry.ID, "/private", "private"
 	failed, blocked := ended(4, "/shop", asker, run.Failed, 1), ended(5, "/shop", asker, run.Blocked, 1)
-	blocked.End.Reason = "it was closed: " + link
+	blocked.End.Closed = retry.ID
 	cancelled := ended(6, "/shop", asker, run.Cancelled, 1)
 	d := newDesk(t, Access{}, dead, retry, private, failed)
 	for _, c := range []struct {

@@ -89,6 +89,12 @@ func (j *Journal) ByWork(names ...string) (run.Run, error) {
 	return first(j.runs(`WHERE work IN (SELECT value FROM json_each(?)) ORDER BY runs.rowid DESC LIMIT 1`, asJSON{names}))
 }
 
+// Superseded reports whether another run of an ended one's work is live, or has ended since.
+// If that cannot be read it reports false, so that the run is not passed over.
+func (j *Journal) Superseded(r run.Run) bool {
+	return r.Work != "" && j.queryJSON(new(int), `SELECT 1 FROM runs WHERE work = ? AND (ended IS NULL OR ended > ?) LIMIT 1`, r.Work, r.End.At.UnixNano()) == nil
+}
+
 // ByFactoryID returns the newest run with that factory id in each checkout.
 func (j *Journal) ByFactoryID(id string) ([]run.Run, error) {
 	return j.runs(`WHERE runs.rowid IN (SELECT max(rowid) FROM runs INDEXED BY runs_by_factory_id WHERE factory_id = ? GROUP BY repo) ORDER BY runs.rowid DESC`, id)

@@ -21,6 +21,7 @@ type End struct {
 	Ungated bool      `json:"ungated,omitempty"` // the driver got round a gate, which a resume would accept
 	Shared  bool      `json:"shared,omitempty"`  // every other run would end the same way
 	Stale   bool      `json:"stale,omitempty"`   // its sandbox lacks a merge that it was to come after
+	Closed  string    `json:"closed,omitempty"`  // the run whose pull request it was to come after, if the closing of that has ended it
 }
 
 // Outcome is how a run ended.

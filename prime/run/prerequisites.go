@@ -44,6 +44,7 @@ type Surveyed struct {
 	Obstacle string
 	Trouble  string
 	Hopeless string // why one of them will never be merged
+	Closed   string // the id of that one, if the reason is that its pull request is closed
 }
 
 func (in Surveyed) apply(s *step) error {
@@ -59,7 +60,7 @@ func (in Surveyed) apply(s *step) error {
 		}
 	}
 	if in.Hopeless != "" {
-		s.conclude(End{Outcome: Blocked, Reason: "it was not started, because " + in.Hopeless})
+		s.conclude(End{Outcome: Blocked, Reason: "it was not started, because " + in.Hopeless, Closed: in.Closed})
 		return nil
 	}
 	if in.Trouble != "" && p.Trouble == "" {

@@ -127,12 +127,12 @@ func (s *Supervisor) survey(ctx context.Context, r run.Run) (in run.Surveyed) {
 		first, p, err := s.pullOf(ctx, d.Run, r.Spend.Granted)
 		switch why := s.fruitless(first); {
 		case why != "":
-			in.Hopeless = why
+			in.Hopeless, in.Closed = why, ""
 		case refusal.Is(err) || errors.Is(err, github.ErrDenied):
 			in.Trouble = fmt.Sprintf("the pull request of %s cannot be read: %s", first.ID, s.Secrets(first).Name(err.Error(), maxWords))
 		case err != nil: // an outage is not worth a message
 		case p.State == github.Closed:
-			in.Hopeless = fmt.Sprintf("the pull request of %s was closed without a merge: %s", first.ID, first.Factory.PRURL)
+			in.Hopeless, in.Closed = fmt.Sprintf("the pull request of %s was closed without a merge: %s", first.ID, first.Factory.PRURL), first.ID
 		case p.State == github.Merged:
 			if after[i].Merged = true; shareOrigin(first, r) {
 				after[i].Commit, after[i].Direct = p.MergeCommit, p.Base == r.Base && p.HeadRepo == p.BaseRepo

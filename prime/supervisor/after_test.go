@@ -127,7 +127,9 @@ func TestAfterAClosedPullRequestTheRunDoesNotStart(t *testing.T) {
 	first := b.opened()
 	id := b.after("43", first)
 	b.site.Pull(1).Close()
-	b.ends(id, run.Blocked, "the pull request of "+first+" was closed without a merge")
+	if end := b.ends(id, run.Blocked, "the pull request of "+first+" was closed without a merge").End; end.Closed != first {
+		t.Errorf("it ended with %+v", end)
+	}
 	_, err := b.try(operator, "44", run.Options{}, first)
 	refused(t, err, "First reopen it")
 	_, err = b.Resume(b.ctx, operator, id, "")

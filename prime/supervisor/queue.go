@@ -34,6 +34,9 @@ func (s *Supervisor) keepScheduling() {
 		if load.Due() {
 			_ = s.Refresh() // while the settings are broken, the queue moves under the last good ones
 		}
+		if load.Queued == 0 {
+			s.sightings.Clear() // only queued runs wait for merges
+		}
 		s.keepDay()
 		s.admission.Lock()
 		s.sweepHalts()
