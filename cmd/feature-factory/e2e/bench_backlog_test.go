@@ -162,7 +162,7 @@ func (b *bench) past() {
 		defer b.end()
 		id := runID.FindString(b.want(b.exchange("feature-factory", "#1"), "blocked"))
 		b.service.signal(syscall.SIGTERM)
-		b.multiply(id, runs-1)
+		b.multiply(id, 1, runs-1)
 		b.spread(id, daily)
 		var starts samples
 		for range 15 {

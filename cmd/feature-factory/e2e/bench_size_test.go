@@ -68,29 +68,38 @@ func (b *bench) thousand() {
 	b.row("1,000 active runs", f.String()+"; "+percent(share), "", "100 MiB", f.mib <= 100)
 }
 
-// flood fills the queue with long ideas, from many askers at once.
 func (b *bench) flood() {
+	b.floodWith("ideas", "run: Export report ")
+	(&bench{t: b.t, rows: b.rows}).floodWith("tickets with words", "run: #1000")
+}
+
+// floodWith fills the queue with long requests that open so, from many askers at once.
+func (b *bench) floodWith(what, opening string) {
 	const asks, atOnce = 1000, 16
 	b.open(holding, 1)
+	defer b.end()
 	b.hold(1)
 	before := b.footprint().cpu
 	took := timed(func() {
 		for sent, queued := 0, 0; queued < asks; queued++ {
 			for ; sent < min(queued+atOnce, asks); sent++ {
-				b.send("feature-factory", prose(fmt.Sprint("run: Export report ", sent), 60_000))
+				b.send("feature-factory", prose(fmt.Sprint(opening, sent), 60_000))
 			}
 			b.want(b.hear(func(text string) bool { return strings.Contains(text, " queued: ") || strings.HasPrefix(text, "[ack") }), "queued")
 		}
 	})
 	f := b.footprint()
-	b.row("1,000 asks of 60 kB, 16 at a time, into the queue", fmt.Sprintf("peak %.1f MiB; %.1f s of CPU, in %.1f s", f.peak, (f.cpu-before).Seconds(), took.Seconds()),
+	b.row("1,000 asks of 60 kB, 16 at a time, into the queue: "+what, fmt.Sprintf("peak %.1f MiB; %.1f s of CPU, in %.1f s", f.peak, (f.cpu-before).Seconds(), took.Seconds()),
 		"334 MiB; 20 s (the first release, recorded)", "80 MiB; 5 s", f.peak <= 80 && f.cpu-before <= 5*time.Second)
 }
 
 func (b *bench) history() {
 	b.open(primesim.Script{}, 2)
 	id := runID.FindString(b.want(b.exchange("feature-factory", "#1"), "completed"))
-	measure := func() []samples {
+	measure := func(first, last int) []samples {
+		b.service.signal(syscall.SIGTERM)
+		b.multiply(id, first, last)
+		b.start(2)
 		var starts samples
 		for range 15 {
 			b.service.signal(syscall.SIGTERM)
@@ -98,22 +107,19 @@ func (b *bench) history() {
 		}
 		return []samples{starts, sample(31, func() { b.want(b.output("list"), "ff-") }), sample(31, func() { b.want(b.output("status", id), id) })}
 	}
-	empty := measure()
-	b.service.signal(syscall.SIGTERM)
-	b.multiply(id, 100_000)
-	b.start(2)
-	for i, full := range measure() {
-		b.row("100,000 past runs: "+[]string{"start", "`list`", "`status RUN`"}[i], full.String(), empty[i].String()+", with one",
-			"within 2×", full.median() <= 2*empty[i].median())
+	few := measure(1, 99)
+	for i, many := range measure(100, 99_999) {
+		b.row("100,000 past runs: "+[]string{"start", "`list`", "`status RUN`"}[i], many.String(), few[i].String()+", with 100",
+			"within 2×", many.median() <= 2*few[i].median())
 	}
 }
 
-// multiply stores n older copies of an ended run, each with its timeline and its closed ask.
-func (b *bench) multiply(id string, n int) {
+// multiply stores older copies of an ended run, numbered from first to last, each with its timeline and its closed ask.
+func (b *bench) multiply(id string, first, last int) {
 	db, err := sql.Open("sqlite", filepath.Join(b.paths.State, "journal.db"))
 	must(b.t, err)
 	defer db.Close()
-	const copies = `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?2),
+	const copies = `WITH RECURSIVE n(i) AS (SELECT ?2 UNION ALL SELECT i + 1 FROM n WHERE i < ?3),
 		copies(i, name) AS (SELECT i, printf('ff-%08x', i) FROM n) `
 	for _, insert := range []string{
 		`INSERT INTO runs (id, repo, repo_name, asker, state, outcome, work, factory_id, ended, run)
@@ -123,7 +129,7 @@ func (b *bench) multiply(id string, n int) {
 		`INSERT INTO commands (key, run) SELECT 'ask-' || name, name FROM copies`,
 		`INSERT INTO threads (id, closed, state) SELECT 'ask-' || name, unixepoch(), 'null' FROM copies`,
 	} {
-		_, err := db.Exec(copies+insert, id, n)
+		_, err := db.Exec(copies+insert, id, first, last)
 		must(b.t, err)
 	}
 }

@@ -39,7 +39,7 @@ func (b *bench) pageOf(past, live int) (p *page, working string) {
 	b.do(desk.Command{Verb: desk.Cancel, Run: ended})
 	b.awaitState(ended, run.Ended)
 	b.service.signal(syscall.SIGTERM)
-	b.multiply(ended, past-1)
+	b.multiply(ended, 1, past-1)
 	b.start(slots)
 	working = b.hold(slots)[0]
 	b.startRuns(live - slots)
