@@ -19,7 +19,7 @@ func TestTheMorningsVerbs(t *testing.T) {
 		"a schedule asks for a long digest": func(w world) {
 			s, a := w.serve(primesim.Play{})
 			for i := range 60 {
-				r := run.New(fmt.Sprintf("ff-%08x", i), run.Request{Title: "Export orders as CSV", Repo: s.repo, Askers: []run.Party{{}}}, run.Terms{}, "", "", time.Now())
+				r := run.New(fmt.Sprintf("ff-%08x", i), run.Request{Title: "Export orders as CSV", Repo: s.repo, Askers: []run.Party{{}}}, run.Terms{}, "", 0, time.Now())
 				r.State, r.End, r.Spend.Used.Cost = run.Ended, run.End{Outcome: run.Failed, Reason: "the tests do not pass", At: time.Now()}, 0.25
 				w.check(s.desk.Journal().Add(r, ""))
 			}

@@ -34,7 +34,7 @@ func must(t *testing.T, err error) {
 }
 
 func stored(id, repo string, by run.Party) run.Run {
-	return run.New(id, run.Request{Repo: repo, Askers: []run.Party{by}}, run.Terms{Limit: profiles.Profile{Mode: profiles.Gated}}, "", "", time.Now())
+	return run.New(id, run.Request{Repo: repo, Askers: []run.Party{by}}, run.Terms{Limit: profiles.Profile{Mode: profiles.Gated}}, "", 0, time.Now())
 }
 
 // newDesk serves /shop, and has those runs. Its queue is held, so none of them starts.

@@ -47,7 +47,7 @@ func TestAHaltIsKeptWhole(t *testing.T) {
 
 func TestARecordHoldsNoWordsOfTheDriver(t *testing.T) {
 	t.Parallel()
-	r := run.New("ff-00000001", run.Request{Title: "42", Text: "the request", Askers: []run.Party{{}}}, run.Terms{}, "42", "a steer", time.Now())
+	r := run.New("ff-00000001", run.Request{Title: "42", Text: "the request", Askers: []run.Party{{}}}, run.Terms{}, "42", 0, time.Now())
 	r.Session.Transcript = agent.Transcript{Offset: 7, LastText: "the last words", LastError: "an error"}
 	if rec := RecordOf(r, agent.Place{}); rec.Cursor != (agent.Transcript{Offset: 7}) {
 		t.Errorf("its cursor is %+v", rec.Cursor)

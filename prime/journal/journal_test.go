@@ -34,7 +34,7 @@ func must(t *testing.T, err error) {
 
 func sample(id string) run.Run {
 	request := run.Request{Text: "'); DROP TABLE runs; -- 日本語", Work: "work", Repo: "/shop", Askers: []run.Party{{Name: "asker"}}}
-	return run.New(id, request, run.Terms{}, "42", "use cents", time.Unix(1e9, 0).UTC())
+	return run.New(id, request, run.Terms{}, "42", 3, time.Unix(1e9, 0).UTC())
 }
 
 func TestARunIsFoundEveryWayAfterReopening(t *testing.T) {
@@ -152,7 +152,7 @@ func TestEndedRunsAreFilteredBeforeTheyAreCounted(t *testing.T) {
 		{Repo: "/private", Askers: []run.Party{{}}},
 		{Repo: "/private", Askers: []run.Party{{}}},
 	} {
-		r := run.New(fmt.Sprint(i), request, run.Terms{}, "", "", time.Now())
+		r := run.New(fmt.Sprint(i), request, run.Terms{}, "", 0, time.Now())
 		r.State, r.End.At = run.Ended, time.Unix(int64(i), 0)
 		must(t, j.Add(r, ""))
 	}

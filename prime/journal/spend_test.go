@@ -17,13 +17,13 @@ func TestSpendIsEnteredOnceHoweverOftenARunIsStored(t *testing.T) {
 	must(t, err)
 	defer j.Close()
 	for _, id := range []string{"a", "b"} {
-		r := run.New(id, run.Request{Askers: []run.Party{{}}}, run.Terms{}, "", "", time.Now())
+		r := run.New(id, run.Request{Askers: []run.Party{{}}}, run.Terms{}, "", 0, time.Now())
 		must(t, j.Add(r, ""))
 		for minute, cost := range []float64{0, 1.5, 1.5, 4} {
 			r.Spend.Used.Cost, r.Spend.Rose = cost, time.Unix(60*int64(minute), 0)
 			must(t, j.Save(r, nil, ""))
 		}
-		must(t, j.Replace(r, run.New(id+" again", r.Request, run.Terms{}, "", "", time.Now()), ""))
+		must(t, j.Replace(r, run.New(id+" again", r.Request, run.Terms{}, "", 0, time.Now()), ""))
 	}
 	got, err := j.Spend(time.Unix(119, 0))
 	if diff := cmp.Diff([]queue.Minute{{At: 1, Cost: 3}, {At: 3, Cost: 5}}, got); err != nil || diff != "" {

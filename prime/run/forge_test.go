@@ -49,7 +49,7 @@ func newForge(seed uint64, step stepFunc) *forge {
 	terms := Terms{Profile: profiles.Builtin()[profiles.Default]}
 	terms.Mode, terms.Budget.Turns = profiles.Modes[f.IntN(len(profiles.Modes))], 4+f.IntN(16)
 	terms.Follow.Rounds = 1 + f.IntN(3)
-	r := New("ff-00000001", Request{Askers: []Party{{}}}, terms, "42", "", f.now)
+	r := New("ff-00000001", Request{Askers: []Party{{}}}, terms, "42", 0, f.now)
 	r.State, r.End.Outcome, r.Outbox, r.Spend.Used.Turns = Ended, Completed, Outbox{}, 2
 	r.Factory = factory.State{Status: factory.Completed, PRURL: "https://example.com/pull/1"}
 	f.parent = &world{history: f.history, run: r}

@@ -33,8 +33,11 @@ const (
 type Message struct {
 	Kind MessageKind `json:"kind"`
 	Text string      `json:"text,omitempty"` // unset for a feature's request, which is [Run.Prompt]
-	Fate Fate        `json:"fate,omitempty"`
-	Turn int         `json:"turn,omitempty"` // the driver's turns when it was sent
+	// Tail is how many bytes from the end of the request's text follow Text. They are not
+	// copied, so that a queued run's long words stay on disk.
+	Tail int  `json:"tail,omitempty"`
+	Fate Fate `json:"fate,omitempty"`
+	Turn int  `json:"turn,omitempty"` // the driver's turns when it was sent
 
 	Decision Decision `json:"decision,omitempty"` // of an answer, which holds only for this Gate and Digest
 	Gate     string   `json:"gate,omitempty"`
@@ -90,7 +93,7 @@ func (r *Run) textOf(m Message) string {
 	if m.isRequest() && r.Kind != KindRevision {
 		return r.Prompt()
 	}
-	return m.Text
+	return m.Text + r.Text[max(len(r.Text)-m.Tail, 0):]
 }
 
 // confirm takes out of the outbox what has reached the driver.

@@ -56,7 +56,7 @@ func Retry(id string, old Run, by Party, host Host, text string, terms Terms, no
 	request := old.Request
 	request.askAgain(by, host)
 	request.Work = cmp.Or(terms.Works[terms.Mode], request.Work)
-	fresh = New(id, request, terms, old.Binding.FactoryID, "", now)
+	fresh = New(id, request, terms, old.Binding.FactoryID, 0, now)
 	fresh.Retries, fresh.Prerequisites.After = old.ID, old.Prerequisites.After
 	old.Remains.Successor = id
 
@@ -74,7 +74,7 @@ func Retry(id string, old Run, by Party, host Host, text string, terms Terms, no
 func inheritance(old Run) (parts []string) {
 	if old.Binding.Launched.IsZero() { // it had no driver, so all that was meant for one is still to be said
 		for _, m := range old.Outbox.Messages {
-			parts = append(parts, m.Text)
+			parts = append(parts, old.textOf(m))
 		}
 		return parts
 	}

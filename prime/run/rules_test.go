@@ -28,7 +28,7 @@ func working(t *testing.T, want profiles.Profile) *bench {
 	t.Parallel()
 	b := &bench{t: t, now: time.Unix(1e9, 0)}
 	request := Request{Argument: "42", Base: "main", Askers: []Party{{Name: "asker"}}}
-	b.Run = New("ff-00000001", request, Terms{Profile: want.Or(profiles.Builtin()[profiles.Default])}, "42", "", b.now)
+	b.Run = New("ff-00000001", request, Terms{Profile: want.Or(profiles.Builtin()[profiles.Default])}, "42", 0, b.now)
 	b.do(Admitted{})
 	b.pass(3 * time.Second)
 	b.seen.Factory = factory.State{ID: "42", Status: factory.Running, Owner: "ours", Updated: b.now, Phase: "story", Detail: "writing the story"}

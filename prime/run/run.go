@@ -74,11 +74,15 @@ type Queueing struct {
 	Retried bool `json:"retried,omitempty"`
 }
 
-// New returns a queued run. steer, if any, follows the request.
-func New(id string, request Request, terms Terms, factoryID, steer string, now time.Time) Run {
+// New returns a queued run. The last steer bytes of the request's text, if any, follow the launch as a message.
+func New(id string, request Request, terms Terms, factoryID string, steer int, now time.Time) Run {
 	request.Asked = now
 	r := Run{ID: id, Kind: KindFeature, Request: request, Terms: terms, Binding: Binding{FactoryID: factoryID}}
-	r.enqueue(steer, request.Asker(), now)
+	if r.enqueue("", request.Asker(), now); steer > 0 {
+		words := r.wordsFrom(request.Asker(), "")
+		words.Tail = steer
+		r.Outbox.add(words)
+	}
 	return r
 }
 

@@ -81,7 +81,7 @@ func newWorld(seed uint64, step stepFunc) *world {
 	}
 	w.keyless = w.IntN(40) == 0
 	terms.Budget.Turns = 5 + w.IntN(60)
-	w.run = New("ff-00000001", Request{Argument: "42", Base: "main", Askers: []Party{{}}}, terms, "42", "", w.now)
+	w.run = New("ff-00000001", Request{Argument: "42", Base: "main", Askers: []Party{{}}}, terms, "42", 0, w.now)
 	if w.unmerged = w.IntN(5) == 0; w.unmerged {
 		w.run.Prerequisites.After = []Dependency{{Run: "ff-00000002"}}
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -139,7 +140,7 @@ func (s *Supervisor) create(a Asker, p plan) (*entry, error) {
 			return nil, fmt.Errorf("store the request: %w", err)
 		}
 	}
-	r := run.New(s.newID(), p.request, p.terms, p.factoryID, p.steer, time.Now())
+	r := run.New(s.newID(), p.request, p.terms, p.factoryID, len(strings.TrimSpace(p.steer)), time.Now())
 	ordered, err := s.cfg.Rules.Step(r, p.order, r.Asked)
 	if err != nil {
 		return nil, err

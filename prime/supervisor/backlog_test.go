@@ -1,8 +1,10 @@
 package supervisor
 
 import (
+	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -346,4 +348,22 @@ func TestTheDailyCapPausesARevision(t *testing.T) {
 		t.Errorf("it ended with %+v after %d crashes", r.Revision, r.Session.Crashes)
 	}
 	b.balanced(feature, id)
+}
+
+func TestTheWordsAfterAQueuedTicketStayOnDiskAndReachItsDriver(t *testing.T) {
+	b := newBacklog(t, mishaps(heldAtStory))
+	b.pause()
+	ask := order("42", run.Options{})
+	ask.Text = " Use cents." + strings.Repeat(" Always.", 1000) + "\n"
+	r, _, err := b.Start(b.ctx, operator, ask)
+	must(t, err)
+	if held := fmt.Sprint(r); strings.Contains(held, "Always") {
+		t.Errorf("the queued run holds %d bytes", len(held))
+	}
+	b.restart()
+	b.resumeAll()
+	b.completes(r.ID)
+	if want := "A message about this run from the operator. It decides no gate.\n\n" + strings.TrimSpace(ask.Text); b.heard() != want {
+		t.Errorf("the driver heard %.200q", b.heard())
+	}
 }

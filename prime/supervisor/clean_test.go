@@ -21,7 +21,7 @@ func (h *hosted) leave(n string, status factory.Status, ago time.Duration) run.R
 	h.t.Helper()
 	sandbox := factory.SandboxPath(h.repo, n)
 	h.git(h.repo, "clone", "--quiet", ".", sandbox)
-	r := run.New("ff-0000000"+n, run.Request{Repo: h.repo, Base: "main", Argument: n, Askers: []run.Party{{}}}, run.Terms{}, n, "", time.Now().Add(-ago))
+	r := run.New("ff-0000000"+n, run.Request{Repo: h.repo, Base: "main", Argument: n, Askers: []run.Party{{}}}, run.Terms{}, n, 0, time.Now().Add(-ago))
 	r.State, r.End = run.Ended, run.End{Outcome: run.Failed, At: r.Asked, Shared: true}
 	r.Factory = factory.State{ID: n, Status: status, Dir: filepath.Join(sandbox, ".factory", n)}
 	must(h.t, h.journal.Add(r, ""))

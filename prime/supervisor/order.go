@@ -89,11 +89,12 @@ func (s *Supervisor) planOrder(ctx context.Context, a Asker, o Order) (plan, err
 
 	if ref := o.Reference; ref.Text != "" {
 		ticket := p.checkout.Locate(ctx, ref)
-		p.request.Title, p.request.Text, p.request.Argument = ref.Text, strings.TrimSpace(ref.Text+" "+o.Text), ticket.Request
-		p.factoryID, p.steer = ref.ID, o.Text
+		// The reference is cut from the message, and would keep all of it in memory.
+		p.request.Title, p.factoryID, p.steer = strings.Clone(ref.Text), strings.Clone(ref.ID), o.Text
 		if len(o.Attachments) > 0 {
-			p.steer += "\nAttached files:\n" + strings.Join(o.Attachments, "\n")
+			p.steer += "\nAttached files:\n" + redact.URLs(strings.Join(o.Attachments, "\n"))
 		}
+		p.request.Text, p.request.Argument = strings.TrimSpace(ref.Text+" "+p.steer), ticket.Request
 		if ticket.Foreign && o.Options.Repo == "" {
 			return p, refusal.New("%s is an issue of %s, which is not served here", ref.Text, ticket.Source).
 				Then("To build it in %s all the same, add --repo %s.", p.repo.Name, s.repoOption(p.repo))

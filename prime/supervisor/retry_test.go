@@ -174,7 +174,7 @@ func TestRetryTwiceKeepsEachSandboxAndLosesNoWords(t *testing.T) {
 	script.Default.Mishaps[0].Times = 2
 	b := newBacklog(t, script)
 	ask := order("42", run.Options{})
-	ask.Text = "Mind the cents"
+	ask.Text, ask.Attachments = "Mind the cents", []string{"/inbox/rates.csv"}
 	first, _, err := b.Start(b.ctx, operator, ask)
 	must(t, err)
 	b.until(first.ID, func(run.Run) bool { return false })
@@ -186,7 +186,7 @@ func TestRetryTwiceKeepsEachSandboxAndLosesNoWords(t *testing.T) {
 	last := b.retry(unstarted, "And round up").ID
 	b.resumeAll()
 	b.briefed(last)
-	contains(t, b.heard(), "Mind the cents", "the tax rule is unclear", "Use 19 percent", "And round up")
+	contains(t, b.heard(), "Mind the cents", "/inbox/rates.csv", "the tax rule is unclear", "Use 19 percent", "And round up")
 	for _, id := range []string{first.ID, second.ID} {
 		b.git(factory.AsidePath(b.repo, id), "rev-parse", "feature/42")
 	}

@@ -80,7 +80,7 @@ func (s *stage) makeUpHistory(j *journal.Journal) error {
 	for n, age := 0, 25*time.Hour; age < 14*24*time.Hour; n, age = n+1, age+time.Duration(random.ExpFloat64()*float64(4*time.Hour)) {
 		at, idea := time.Now().Add(-age), ideas[(n+7)%len(ideas)]
 		request := run.Request{Title: idea, Text: idea, Work: fmt.Sprint("past-", n), Repo: s.repo, RepoName: "shop", Base: "main", Askers: []run.Party{askers[n%len(askers)]}}
-		r := run.New(fmt.Sprintf("ff-%08x", random.Uint32()), request, run.Terms{Profile: profiles.Builtin()[profiles.Default]}, request.Work, "", at.Add(-time.Hour))
+		r := run.New(fmt.Sprintf("ff-%08x", random.Uint32()), request, run.Terms{Profile: profiles.Builtin()[profiles.Default]}, request.Work, 0, at.Add(-time.Hour))
 		r.State, r.End, r.Remains.Cleaned = run.Ended, run.End{Outcome: run.Completed}, true
 		if n%4 == 2 {
 			r.End = setbacks[n/4%len(setbacks)]

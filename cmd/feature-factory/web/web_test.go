@@ -178,7 +178,7 @@ func TestResultsAndSpend(t *testing.T) {
 	midnight := time.Date(year, month, day, 0, 0, 0, 0, time.Local)
 	for i := range 40 {
 		at := midnight.Add(-time.Duration(i) * time.Minute)
-		past := run.New(fmt.Sprintf("ff-%08x", i), run.Request{Title: "Past", Work: fmt.Sprint(i), RepoName: "shop", Askers: []run.Party{{}}}, run.Terms{}, "", "", at)
+		past := run.New(fmt.Sprintf("ff-%08x", i), run.Request{Title: "Past", Work: fmt.Sprint(i), RepoName: "shop", Askers: []run.Party{{}}}, run.Terms{}, "", 0, at)
 		past.State, past.End = run.Ended, run.End{Outcome: []run.Outcome{run.Completed, run.NeedsHuman}[i%2], At: at}
 		past.Remains.Cleaned = i > 1
 		must(t, r.desk.Journal().Add(past, ""))
