@@ -38,8 +38,7 @@ func newFollower(a *app, out io.Writer) (*follower, error) {
 	if err != nil {
 		return nil, err
 	}
-	service := &control.Client{Socket: journal.Socket, Version: journal.Version, Dir: journal.Dir, Role: journal.Role}
-	return &follower{app: a, service: service, journal: journal, screen: screen.New(out), seen: map[string]string{}}, nil
+	return &follower{app: a, service: journal.Direct(), journal: journal, screen: screen.New(out), seen: map[string]string{}}, nil
 }
 
 // repeat calls step, which paces itself, until it is done. When the service

@@ -19,7 +19,6 @@ import (
 
 	"feature-factory/prime/desk"
 	"feature-factory/prime/refusal"
-	"feature-factory/prime/supervisor"
 )
 
 const (
@@ -63,54 +62,14 @@ func (c *Client) caller() desk.Caller {
 	return desk.Caller{Role: c.Role, Dir: c.Dir, Env: c.Env, Key: cmp.Or(c.Key, uuid.NewString())}
 }
 
-// Do is [desk.Desk.Do].
-func (c *Client) Do(ctx context.Context, command desk.Command) (desk.Reply, error) {
-	command.Given = time.Now() // it must not act on what happens while a service starts or is stuck
-	if row, _ := command.Verb.Row(); row.Vital && c.Standby != nil {
-		return c.doRegardless(ctx, command)
-	}
-	return doMethod.call(ctx, c, command)
+// Direct returns a client for the same caller that only calls a running service:
+// it starts none, and does nothing without one.
+func (c *Client) Direct() *Client {
+	return &Client{Socket: c.Socket, Version: c.Version, Dir: c.Dir, Env: c.Env, Role: c.Role, Key: c.Key}
 }
 
-// Launch is [desk.Desk.Launch].
-func (c *Client) Launch(ctx context.Context, l supervisor.Launch) (desk.Launched, error) {
-	return launchMethod.call(ctx, c, l)
-}
-
-// Wait is [desk.Desk.Wait], for at most limit.
-func (c *Client) Wait(ctx context.Context, run string, cursor int64, limit time.Duration) (desk.Update, error) {
-	return waitMethod.call(ctx, c, waitArgs{run, cursor, limit})
-}
-
-// Report is [desk.Desk.Report].
-func (c *Client) Report(ctx context.Context, run string) (desk.Report, error) {
-	return reportMethod.call(ctx, c, run)
-}
-
-// Artifact returns a file that was shown at a run's last gate.
-func (c *Client) Artifact(ctx context.Context, run, name string) (string, error) {
-	return artifactMethod.call(ctx, c, artifactArgs{run, name})
-}
-
-// Log is [desk.Desk.Log].
-func (c *Client) Log(ctx context.Context, req desk.LogRequest) (desk.Log, error) {
-	return logMethod.call(ctx, c, req)
-}
-
-// Sandboxes is [desk.Desk.SandboxesOf].
-func (c *Client) Sandboxes(ctx context.Context, measure bool) ([]supervisor.Holding, error) {
-	return sandboxesMethod.call(ctx, c, measure)
-}
-
-// Serve hands repositories to the service.
-func (c *Client) Serve(ctx context.Context, repos []supervisor.Repo) error {
-	_, err := serveMethod.call(ctx, c, repos)
-	return err
-}
-
-// Info describes the service, whatever its version.
-func (c *Client) Info(ctx context.Context) (Info, error) { return infoMethod.call(ctx, c, struct{}{}) }
-
+// call repeats a call until it is answered. If no service is there, it starts one
+// or reads the journal, as far as c allows.
 func (m method[In, Out]) call(ctx context.Context, c *Client, in In) (Out, error) {
 	req := request[In]{Caller: c.caller(), In: in}
 	began := time.Now()
@@ -137,7 +96,8 @@ func (m method[In, Out]) call(ctx context.Context, c *Client, in In) (Out, error
 		case dial == nil || dial.Op != "dial":
 			return out, backoff.Permanent(err)
 		case c.Start == nil && c.Offline != nil:
-			return m.offline(ctx, c, req)
+			out, err = m.offline(ctx, c, req)
+			return out, backoff.Permanent(err)
 		case c.Start == nil:
 			return out, backoff.Permanent(ErrNoService)
 		case failure != nil:
@@ -161,10 +121,11 @@ func (c *Client) start() chan error {
 	return result
 }
 
+// offline answers a call in this process, from the journal.
 func (m method[In, Out]) offline(ctx context.Context, c *Client, req request[In]) (out Out, err error) {
 	d, err := c.Offline()
 	if err != nil {
-		return out, backoff.Permanent(err)
+		return out, err
 	}
 	defer d.Close()
 	ctx, cancel := context.WithCancel(ctx)
@@ -172,8 +133,7 @@ func (m method[In, Out]) offline(ctx context.Context, c *Client, req request[In]
 	if m.path == waitMethod.path { // nothing changes without a service
 		cancel()
 	}
-	out, err = m.do(ctx, d, req.Caller, req.In)
-	return out, backoff.Permanent(err)
+	return m.do(d, ctx, req.Caller, req.In)
 }
 
 // A versionError says that the service is another version of this program.

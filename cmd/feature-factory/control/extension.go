@@ -18,7 +18,7 @@ type Handler interface {
 
 // Handler returns what [Serve] needs to answer the call with do.
 func (e Extension[In, Out]) Handler(do func(context.Context, In) (Out, error)) Handler {
-	return method[In, Out]{string(e), func(ctx context.Context, _ desk.Desk, _ desk.Caller, in In) (Out, error) { return do(ctx, in) }}
+	return newMethod(string(e), func(_ desk.Desk, ctx context.Context, _ desk.Caller, in In) (Out, error) { return do(ctx, in) })
 }
 
 // Call makes the call. Only a service can answer it, so c must have no Offline.

@@ -56,7 +56,7 @@ func Serve(ctx context.Context, l net.Listener, d func() desk.Desk, version stri
 
 func (m method[In, Out]) handle(mux *http.ServeMux, d func() desk.Desk, version string) {
 	mux.HandleFunc("POST "+m.path, func(w http.ResponseWriter, r *http.Request) {
-		if theirs := r.Header.Get(versionHeader); theirs != version && m.path != "/info" {
+		if theirs := r.Header.Get(versionHeader); theirs != version && m.path != infoMethod.path {
 			http.Error(w, fmt.Sprintf("the running service (pid %d) is feature-factory %s, and this client is %s. "+
 				"Restart the older one; `feature-factory service stop` stops the service and leaves its runs working.",
 				os.Getpid(), version, theirs), http.StatusConflict)
@@ -67,7 +67,7 @@ func (m method[In, Out]) handle(mux *http.ServeMux, d func() desk.Desk, version 
 			http.Error(w, "read the request: "+err.Error(), http.StatusBadRequest)
 			return
 		}
-		out, err := m.do(r.Context(), d(), req.Caller, req.In)
+		out, err := m.do(d(), r.Context(), req.Caller, req.In)
 		if err != nil {
 			status := http.StatusInternalServerError // which the client returns as a fault
 			if refusal.Is(err) {

@@ -15,17 +15,16 @@ const answerLimit = 5 * time.Second
 
 // doRegardless carries out a request through the service if that works, and otherwise on standby.
 func (c *Client) doRegardless(ctx context.Context, req desk.Command) (desk.Reply, error) {
-	service := &Client{Socket: c.Socket, Version: c.Version, Dir: c.Dir, Env: c.Env, Role: c.Role, Key: c.Key}
+	service := c.Direct()
 	if req.Verb.Reads() { // for a cancel, a service that was started first would begin to launch the queue
 		service.Start = c.Start
 	}
 	limited, cancel := context.WithTimeout(ctx, answerLimit)
 	defer cancel()
 	reply, cause := doMethod.call(limited, service, req)
-	refused := refusal.Is(cause)
 	_, otherVersion := errors.AsType[versionError](cause)
 	switch {
-	case cause == nil, refused, otherVersion, ctx.Err() != nil:
+	case cause == nil, refusal.Is(cause), otherVersion, ctx.Err() != nil:
 		return reply, cause
 	case limited.Err() != nil:
 		cause = fmt.Errorf("the service has not answered in %v", answerLimit)

@@ -1,0 +1,122 @@
+package control
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"feature-factory/prime/desk"
+	"feature-factory/prime/queue"
+	"feature-factory/prime/supervisor"
+)
+
+// Info describes a running service.
+type Info struct {
+	PID   int
+	Name  string
+	Repos []supervisor.Repo
+	Load  queue.Load
+}
+
+type waitArgs struct {
+	Run    string
+	Cursor int64
+	Limit  time.Duration
+}
+
+type artifactArgs struct{ Run, Name string }
+
+// These are the service's ends of the calls. [Serve] must list each of them.
+var (
+	doMethod        = newMethod("/do", desk.Desk.Do)
+	launchMethod    = newMethod("/launch", desk.Desk.Launch)
+	sandboxesMethod = newMethod("/sandboxes", desk.Desk.SandboxesOf)
+	logMethod       = briefMethod("/log", desk.Desk.Log)
+	overviewMethod  = briefMethod("/overview", desk.Desk.Overview)
+	dossierMethod   = briefMethod("/dossier", desk.Desk.Dossier)
+
+	waitMethod = newMethod("/wait", func(d desk.Desk, ctx context.Context, c desk.Caller, a waitArgs) (desk.Update, error) {
+		ctx, cancel := context.WithTimeout(ctx, a.Limit)
+		defer cancel()
+		return d.Wait(ctx, c, a.Run, a.Cursor)
+	})
+	reportMethod = briefMethod("/report", func(d desk.Desk, c desk.Caller, name string) (desk.Report, error) {
+		r, err := d.Find(c, name)
+		if err != nil {
+			return desk.Report{}, err
+		}
+		return d.Report(r)
+	})
+	artifactMethod = briefMethod("/artifact", func(d desk.Desk, c desk.Caller, a artifactArgs) (string, error) {
+		r, err := d.Find(c, a.Run)
+		if err != nil {
+			return "", err
+		}
+		return d.Artifact(r, a.Name)
+	})
+	serveMethod = briefMethod("/serve", func(d desk.Desk, c desk.Caller, repos []supervisor.Repo) (struct{}, error) {
+		return struct{}{}, d.Offer(c, repos)
+	})
+	// infoMethod is answered across versions, so that any client can find a service to stop it.
+	infoMethod = briefMethod("/info", func(d desk.Desk, _ desk.Caller, _ struct{}) (Info, error) {
+		return Info{PID: os.Getpid(), Name: d.Name, Repos: d.Repos(), Load: d.Load()}, nil
+	})
+)
+
+// Do is [desk.Desk.Do].
+func (c *Client) Do(ctx context.Context, command desk.Command) (desk.Reply, error) {
+	command.Given = time.Now() // it must not act on what happens while a service starts or is stuck
+	if row, _ := command.Verb.Row(); row.Vital && c.Standby != nil {
+		return c.doRegardless(ctx, command)
+	}
+	return doMethod.call(ctx, c, command)
+}
+
+// Launch is [desk.Desk.Launch].
+func (c *Client) Launch(ctx context.Context, l supervisor.Launch) (desk.Launched, error) {
+	return launchMethod.call(ctx, c, l)
+}
+
+// Wait is [desk.Desk.Wait], for at most limit.
+func (c *Client) Wait(ctx context.Context, run string, cursor int64, limit time.Duration) (desk.Update, error) {
+	return waitMethod.call(ctx, c, waitArgs{run, cursor, limit})
+}
+
+// Report is [desk.Desk.Report].
+func (c *Client) Report(ctx context.Context, run string) (desk.Report, error) {
+	return reportMethod.call(ctx, c, run)
+}
+
+// Artifact returns a file that was shown at a run's last gate.
+func (c *Client) Artifact(ctx context.Context, run, name string) (string, error) {
+	return artifactMethod.call(ctx, c, artifactArgs{run, name})
+}
+
+// Log is [desk.Desk.Log].
+func (c *Client) Log(ctx context.Context, req desk.LogRequest) (desk.Log, error) {
+	return logMethod.call(ctx, c, req)
+}
+
+// Overview is [desk.Desk.Overview].
+func (c *Client) Overview(ctx context.Context, req desk.OverviewRequest) (desk.Overview, error) {
+	return overviewMethod.call(ctx, c, req)
+}
+
+// Dossier is [desk.Desk.Dossier].
+func (c *Client) Dossier(ctx context.Context, run string) (desk.Dossier, error) {
+	return dossierMethod.call(ctx, c, run)
+}
+
+// Sandboxes is [desk.Desk.SandboxesOf].
+func (c *Client) Sandboxes(ctx context.Context, measure bool) ([]supervisor.Holding, error) {
+	return sandboxesMethod.call(ctx, c, measure)
+}
+
+// Serve hands repositories to the service.
+func (c *Client) Serve(ctx context.Context, repos []supervisor.Repo) error {
+	_, err := serveMethod.call(ctx, c, repos)
+	return err
+}
+
+// Info describes the service, whatever its version.
+func (c *Client) Info(ctx context.Context) (Info, error) { return infoMethod.call(ctx, c, struct{}{}) }
