@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"database/sql"
 	"strings"
 	"testing"
@@ -15,7 +16,10 @@ func filters() map[string]Filter {
 		"none": {}, "rare name": {RepoName: "DOCS"}, "common name": {RepoName: "shop"},
 		"rare path": {Checkouts: []string{"/docs", "/other"}}, "common path": {Checkouts: []string{"/other", "/shop"}},
 		"rare asker": {Asker: "Bob"}, "common asker": {Asker: "alice"}, "rare outcome": {Outcomes: []run.Outcome{run.Blocked}}, "common outcome": {Outcomes: []run.Outcome{run.Completed}},
-		"since": {Since: time.Unix(0, 1)}, "rare before": {Before: time.Unix(0, 26)}, "common before": {Before: time.Now()},
+		"rare name_asker": {RepoName: "docs", Asker: "bob"}, "rare name_outcome": {RepoName: "docs", Outcomes: []run.Outcome{run.Blocked}},
+		"rare asker_outcome":      {Asker: "bob", Outcomes: []run.Outcome{run.Blocked}},
+		"rare name_asker_outcome": {RepoName: "docs", Asker: "bob", Outcomes: []run.Outcome{run.Blocked}},
+		"since":                   {Since: time.Unix(0, 1)}, "rare before": {Before: time.Unix(0, 26)}, "common before": {Before: time.Now()},
 	}
 }
 
@@ -38,13 +42,11 @@ func pile(tb testing.TB, n int) *Journal {
 
 func TestEachFilterSearchesItsOwnIndex(t *testing.T) {
 	j := pile(t, 100)
-	indexes := map[string]string{"name": "runs_by_repo_name", "path": "runs_by_repo", "asker": "runs_by_asker", "outcome": "runs_by_outcome"}
+	others := map[string]string{"": "end", "before": "end", "path": "repo"}
 	for name, filter := range filters() {
 		for _, filter.Scope = range []*Scope{nil, {Repos: []string{"/shop", "/docs"}, Asker: &run.Party{Name: "carol"}}} {
-			want := "runs_by_end"
-			if _, field, _ := strings.Cut(name, " "); indexes[field] != "" {
-				want = indexes[field]
-			}
+			_, fields, _ := strings.Cut(name, " ")
+			want := "runs_by_" + cmp.Or(others[fields], fields)
 			condition, args := filter.ended()
 			plan, err := scanAll(j, func(rows *sql.Rows) (step string, err error) {
 				err = rows.Scan(new(int), new(int), new(int), &step)

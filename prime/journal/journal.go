@@ -4,7 +4,8 @@
 // events and the key of the command that caused them. The file is readable by
 // its owner alone. A journal of an older schema is migrated when it is opened;
 // one of a newer schema is refused and left untouched. No query
-// slows down as ended runs pile up.
+// slows down as ended runs pile up, but a listing in which few runs pass
+// [Filter.Scope], or pass both [Filter.Checkouts] and another filter.
 package journal
 
 import (
