@@ -88,7 +88,7 @@ func (d Desk) digest(ctx context.Context, c call) (Reply, error) {
 
 // window returns the live runs that the caller may see, and then about limit of those that have ended since, newest first.
 // If outcomes are given, it leaves out the runs that have ended otherwise.
-func (d Desk) window(c Caller, since time.Time, limit int, outcomes ...run.Outcome) ([]run.Run, error) {
+func (d Desk) window(c Caller, since time.Time, limit int, outcomes ...run.Outcome) ([]*run.Run, error) {
 	filter := journal.Filter{Scope: d.scope(c), Since: since, Outcomes: outcomes}
 	live := d.Visible(c)
 	past, err := d.Journal().Ended(&filter, limit+len(live))
@@ -96,16 +96,14 @@ func (d Desk) window(c Caller, since time.Time, limit int, outcomes ...run.Outco
 	for _, r := range past {
 		ended[r.ID] = true
 	}
-	var runs []run.Run
-	for _, r := range live {
-		if !ended[r.ID] { // or it has ended since it was listed as live
-			runs = append(runs, *r)
-		}
+	runs := slices.DeleteFunc(live, func(r *run.Run) bool { return ended[r.ID] }) // it has ended since it was listed as live
+	for i := range past {
+		runs = append(runs, &past[i])
 	}
-	return slices.Insert(past, 0, runs...), err
+	return runs, err
 }
 
-func (t *Totals) add(r run.Run) {
+func (t *Totals) add(r *run.Run) {
 	if t.Cost += AmountsOf(r.Spend.Used.Budget).Cost; r.Kind == run.KindRevision {
 		t.Revisions++
 	}
@@ -117,9 +115,9 @@ func (t *Totals) add(r run.Run) {
 }
 
 // pulls reports on each pull request that the runs have opened or revised.
-func (d Desk) pulls(ctx context.Context, c call, runs []run.Run) ([]PullReport, error) {
+func (d Desk) pulls(ctx context.Context, c call, runs []*run.Run) ([]PullReport, error) {
 	var roots []run.Run
-	seen, revisions := map[string]bool{"": true}, map[string][]run.Run{}
+	seen, revisions := map[string]bool{"": true}, map[string][]*run.Run{}
 	for _, r := range runs {
 		if r.Parent != "" {
 			revisions[r.Parent] = append(revisions[r.Parent], r)
@@ -127,13 +125,12 @@ func (d Desk) pulls(ctx context.Context, c call, runs []run.Run) ([]PullReport, 
 		if seen[r.Factory.PRURL] {
 			continue
 		}
-		if seen[r.Factory.PRURL] = true; r.Parent != "" {
-			var err error
-			if r, err = d.Get(r.Parent); err != nil {
-				return nil, err
-			}
+		seen[r.Factory.PRURL] = true
+		root, err := d.root(r)
+		if err != nil {
+			return nil, err
 		}
-		roots = append(roots, r)
+		roots = append(roots, root)
 	}
 	reports := make([]PullReport, len(roots))
 	for i, state := range d.Pulls(ctx, c.asker, roots) {

@@ -32,15 +32,15 @@ type Need struct {
 
 // needs is the one rule for which runs need a person, in the digest and on the page alike.
 // It is given the caller's window since that time, and does not ask GitHub. The result is never nil.
-func (d Desk) needs(c Caller, window []run.Run, since time.Time) ([]Need, error) {
+func (d Desk) needs(c Caller, window []*run.Run, since time.Time) ([]Need, error) {
 	parked, err := d.parked(c, since)
 	if err != nil {
 		return nil, err
 	}
 	view, needs := d.viewer(), []Need{}
 	for _, r := range slices.Concat(window, parked) {
-		if needsPerson(r) && (r.State != run.Ended || !d.Journal().Superseded(r) && !d.merged(r)) {
-			needs = append(needs, Need{View: view(r), Behind: d.awaitsPull(r)})
+		if needsPerson(r) && (r.State != run.Ended || !d.Journal().Superseded(*r) && !d.merged(r)) {
+			needs = append(needs, Need{View: view(*r), Behind: d.awaitsPull(r)})
 		}
 	}
 
@@ -59,28 +59,38 @@ func (d Desk) needs(c Caller, window []run.Run, since time.Time) ([]Need, error)
 }
 
 // parked returns the runs that ended before a time, and would still go on at a person's word.
-func (d Desk) parked(c Caller, before time.Time) (runs []run.Run, err error) {
+func (d Desk) parked(c Caller, before time.Time) (runs []*run.Run, err error) {
 	for _, outcome := range []run.Outcome{run.NeedsHuman, run.OutOfBudget} {
 		ended, err := d.Journal().Ended(&journal.Filter{Scope: d.scope(c), Outcomes: []run.Outcome{outcome}, Since: time.Now().Add(-parkedFor), Before: before}, maxParked)
 		if err != nil {
 			return nil, err
 		}
-		runs = append(runs, slices.DeleteFunc(ended, func(r run.Run) bool { return !r.Resumable() })...)
+		for _, r := range ended {
+			if r.Resumable() {
+				runs = append(runs, &r)
+			}
+		}
 	}
 	return runs, nil
 }
 
 // merged reports whether the pull request that a run has opened or revised was seen to be merged.
-func (d Desk) merged(r run.Run) bool {
-	if r.Parent != "" {
-		r, _ = d.Get(r.Parent) // one that cannot be read is not known to be
+func (d Desk) merged(r *run.Run) bool {
+	root, _ := d.root(r) // one that cannot be read is not known to be
+	return root.Merged()
+}
+
+// root returns the run that opened r's pull request: its parent, or itself.
+func (d Desk) root(r *run.Run) (run.Run, error) {
+	if r.Parent == "" {
+		return *r, nil
 	}
-	return r.Merged()
+	return d.Get(r.Parent)
 }
 
 // merges returns the runs whose merges some live run waits for, with only a person left
 // to act, and by their ids the runs that come after them.
-func (d Desk) merges(c Caller, window []run.Run) (roots []run.Run, awaitedBy map[string][]string) {
+func (d Desk) merges(c Caller, window []*run.Run) (roots []run.Run, awaitedBy map[string][]string) {
 	awaitedBy = map[string][]string{}
 	heirs, sees := map[string]string{}, d.sight(c)
 	note := func(r run.Run) {
@@ -90,7 +100,7 @@ func (d Desk) merges(c Caller, window []run.Run) (roots []run.Run, awaitedBy map
 	}
 	for _, r := range window {
 		if r.State == run.Following {
-			note(r)
+			note(*r)
 		}
 		if r.State != run.Queued {
 			continue
@@ -117,7 +127,7 @@ func (d Desk) onlyLacksMerge(r run.Run) bool {
 	return (ready || left) && len(d.LiveRevisions(r.ID)) == 0
 }
 
-func needsPerson(r run.Run) bool {
+func needsPerson(r *run.Run) bool {
 	switch r.State {
 	case run.Waiting:
 		return true
@@ -131,7 +141,7 @@ func needsPerson(r run.Run) bool {
 }
 
 // awaitsPull reports whether a run's base lacks a merge that origin has, in a checkout that we never write.
-func (d Desk) awaitsPull(r run.Run) bool {
+func (d Desk) awaitsPull(r *run.Run) bool {
 	ours := slices.ContainsFunc(d.Repos(), func(repo supervisor.Repo) bool { return repo.Path == r.Repo && repo.URL != "" })
 	return r.State == run.Queued && r.Prerequisites.Obstacle != "" && !ours &&
 		slices.ContainsFunc(r.Prerequisites.After, func(after run.Dependency) bool { return after.Direct })

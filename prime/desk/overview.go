@@ -72,7 +72,7 @@ func (d Desk) Overview(c Caller, req OverviewRequest) (o Overview, err error) {
 		}
 		group := o.Live[state]
 		if group.Total++; group.Total <= overviewRows || state == req.Whole {
-			if group.Runs = append(group.Runs, view(r)); state == run.Waiting {
+			if group.Runs = append(group.Runs, view(*r)); state == run.Waiting {
 				o.WaitingSince[r.ID] = r.Wait.Since
 			}
 		}
