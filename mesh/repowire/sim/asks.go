@@ -10,8 +10,6 @@ import (
 	"feature-factory/mesh/repowire"
 )
 
-const longestWait = 50 * time.Second
-
 // operator sends the daemon's own notices.
 var operator = repowire.Peer{ID: "repowire:operator", Name: "repowire:operator"}
 
@@ -60,16 +58,9 @@ func (d *Daemon) open(ctx context.Context, from repowire.Peer, to *peer, f Frame
 	f.Type, f.ID = "ask", newID("ask-")
 	a := &ask{Frame: f, from: from, to: to, created: time.Now().UTC(), closed: make(chan struct{})}
 	d.asks = append(d.asks, a)
-	if to.deferred() {
-		return a.ID, nil
-	}
-	switch status, err := d.deliver(ctx, from, to, f); {
-	case err != nil:
+	if status, err := d.deliver(ctx, from, to, f); err != nil || status == "rejected" || status == "failed" {
 		a.close(repowire.Reply{Reason: "send_failed"})
-		return "", refuse(http.StatusServiceUnavailable, "Peer %s has no live connection: %v", to.Name, err)
-	case status == "rejected" || status == "failed":
-		a.close(repowire.Reply{Reason: "send_failed"})
-		return "", refuse(http.StatusServiceUnavailable, "injection_failed: %s %s %s", to.Name, status, a.ID)
+		return "", refuse(http.StatusServiceUnavailable, "Delivery of %s to %s failed", a.ID, to.Name)
 	}
 	return a.ID, nil
 }
@@ -82,10 +73,7 @@ func (d *Daemon) pending(r *http.Request) (any, error) {
 	rows := []object{}
 	for _, a := range slices.Backward(d.asks) {
 		if a.isOpen() && a.to == p {
-			rows = append(rows, object{
-				"correlation_id": a.ID, "from_peer": a.from.Name, "to_peer": p.Name,
-				"text": a.Text, "created_at": a.created, "direction": "inbound",
-			})
+			rows = append(rows, object{"correlation_id": a.ID, "from_peer": a.from.Name, "text": a.Text, "created_at": a.created})
 		}
 	}
 	return object{"asks": rows}, nil
@@ -114,7 +102,7 @@ func (d *Daemon) wait(r *http.Request, in waitRequest) (any, error) {
 		select {
 		case <-a.closed:
 		case <-r.Context().Done():
-		case <-time.After(min(time.Duration(in.Seconds*float64(time.Second)), longestWait)):
+		case <-time.After(time.Duration(in.Seconds * float64(time.Second))):
 		}
 	})
 	if a.isOpen() {
@@ -154,15 +142,11 @@ func (d *Daemon) Reassign(ctx context.Context, askID, to, reason string) error {
 	if err != nil {
 		return err
 	}
-	holder, err := d.find(to)
-	if err != nil {
-		return err
-	}
 	former := a.to
-	if err := d.move(ctx, a, operator, holder, fmt.Sprintf("[reassigned by the operator from @%s for @%s: %s]", former.Name, a.from.Name, reason)); err != nil {
+	if err := d.move(ctx, a, operator, to, fmt.Sprintf("[reassigned by the operator from @%s for @%s: %s]", former.Name, a.from.Name, reason)); err != nil {
 		return err
 	}
-	d.notify(ctx, operator, former, Frame{Text: fmt.Sprintf("[ask #%s moved to @%s by the operator: %s]", a.ID, holder.Name, reason)})
+	d.notify(ctx, operator, former, Frame{Text: fmt.Sprintf("[ask #%s moved to @%s by the operator: %s]", a.ID, a.to.Name, reason)})
 	return nil
 }
 
@@ -177,16 +161,16 @@ func (d *Daemon) delegate(r *http.Request, in delegation) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	holder, err := d.find(in.To)
-	if err != nil {
-		return nil, err
-	}
-	return done(d.move(r.Context(), a, a.to.Peer, holder, fmt.Sprintf("[delegated by @%s for @%s: %s]", a.to.Name, a.from.Name, in.Note)))
+	return done(d.move(r.Context(), a, a.to.Peer, in.To, fmt.Sprintf("[delegated by @%s for @%s: %s]", a.to.Name, a.from.Name, in.Note)))
 }
 
-// move hands a to holder under a heading, in a frame that comes from the mover.
+// move hands a to another peer under a heading, in a frame that comes from the mover.
 // The ask keeps its asker and its text, and goes back if it cannot be delivered.
-func (d *Daemon) move(ctx context.Context, a *ask, mover repowire.Peer, holder *peer, heading string) error {
+func (d *Daemon) move(ctx context.Context, a *ask, mover repowire.Peer, to, heading string) error {
+	holder, err := d.find(to)
+	if err != nil {
+		return err
+	}
 	former, moved := a.to, a.Frame
 	moved.Text, moved.ReplyTo = heading+"\n"+a.Text, ""
 	a.to, a.former = holder, append(a.former, former.ID)

@@ -20,7 +20,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/google/uuid"
 
@@ -96,7 +95,7 @@ func (d *Daemon) listen(addr string) (string, error) {
 		return "", fmt.Errorf("simulated mesh: %w", err)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	var serving sync.RWMutex // Shared by handlers: Close does not wait for them.
+	var serving sync.RWMutex // Each handler holds a read lock, so that stop can wait for them, which Close does not.
 	routes := d.routes()
 	server := &http.Server{
 		BaseContext: func(net.Listener) context.Context { return ctx },
@@ -133,7 +132,6 @@ func (d *Daemon) routes() http.Handler {
 		"GET /peers/{id}":                   d.getPeer,
 		"POST /peers/{id}/description":      withBody(d.describe),
 		"POST /peers/{id}/message-delivery": withBody(d.setDelivery),
-		"POST /peers/{id}/offline":          d.markOffline,
 		"POST /kill-peer":                   withBody(d.kill),
 		"POST /notify":                      withBody(d.postNotify),
 		"POST /broadcast":                   withBody(d.broadcast),
@@ -224,7 +222,7 @@ func done(err error) (any, error) { return object{"ok": true}, err }
 func newID(prefix string) string { return prefix + uuid.NewString()[:8] }
 
 func (d *Daemon) log(kind string, e object) {
-	e["id"], e["type"], e["timestamp"] = uuid.NewString(), kind, time.Now().UTC()
+	e["id"], e["type"] = uuid.NewString(), kind
 	d.events = append(d.events[max(0, len(d.events)-499):], e)
 }
 

@@ -41,18 +41,12 @@ type Frame struct {
 
 // A Question gives an ask the form of its answer.
 type Question struct {
-	Kind     string            `json:"kind"` // choice or text.
-	Prompt   string            `json:"prompt,omitempty"`
-	Options  []repowire.Choice `json:"options,omitempty"`
-	Blocking bool              `json:"blocking,omitempty"`
+	Kind    string            `json:"kind"` // choice or text.
+	Prompt  string            `json:"prompt,omitempty"`
+	Options []repowire.Choice `json:"options,omitempty"`
 }
 
 var errNoSocket = errors.New("no live connection")
-
-// deferred reports whether p takes no ask or notify until its turn ends.
-func (p *peer) deferred() bool {
-	return p.Status == "busy" && !slices.Contains(p.Metadata.Capabilities, "runtime_inbox")
-}
 
 // deliver sends f and returns the status of its receipt, "" if none came in time.
 func (d *Daemon) deliver(ctx context.Context, from repowire.Peer, to *peer, f Frame) (status string, err error) {
@@ -98,22 +92,20 @@ func (d *Daemon) deliver(ctx context.Context, from repowire.Peer, to *peer, f Fr
 	return status, err
 }
 
-// notify delivers a notify or else queues it, and returns the answer to /notify.
-func (d *Daemon) notify(ctx context.Context, from repowire.Peer, to *peer, f Frame) object {
+// notify delivers a notify and returns the status of its receipt. It queues one for
+// a peer that has no socket, or that takes none until its turn ends.
+func (d *Daemon) notify(ctx context.Context, from repowire.Peer, to *peer, f Frame) (status string, queued bool) {
 	f.Type = "notify"
-	reason := "recipient_busy"
-	if !to.deferred() {
-		status, err := d.deliver(ctx, from, to, f)
-		if err == nil {
-			return object{"ok": true, "status": "sent", "delivered": true, "queued": false, "hook_delivery": object{"status": status}}
+	if to.Status != "busy" || slices.Contains(to.Metadata.Capabilities, "runtime_inbox") {
+		if status, err := d.deliver(ctx, from, to, f); err == nil {
+			return status, false
 		}
-		reason = "queued_delivery"
 	}
 	f.From, f.To, f.DeliveryID = from.Name, to.Name, newID("qd-")
 	f.MessageID = d.record(to, f)
 	to.queue = append(to.queue[max(0, len(to.queue)+1-queueLength):], f)
 	d.log("notification", object{"to_peer_id": to.ID, "text": f.Text, "delivery_status": "queued"})
-	return object{"ok": true, "status": "queued", "delivered": false, "queued": true, "reason": reason}
+	return "", true
 }
 
 // parties resolves the two ends of a request to /notify or /ask.
@@ -131,20 +123,18 @@ func (d *Daemon) postNotify(r *http.Request, in Frame) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return d.notify(r.Context(), from, to, Frame{Text: in.Text, Attachments: in.Attachments}), nil
+	status, queued := d.notify(r.Context(), from, to, Frame{Text: in.Text})
+	return object{"queued": queued, "hook_delivery": object{"status": status}}, nil
 }
 
 func (d *Daemon) broadcast(r *http.Request, in Frame) (any, error) {
-	from, sent := d.sender(in.From), []string{}
+	from := d.sender(in.From)
 	for _, to := range slices.Clone(d.peers) {
-		if to.ID == from.ID || !to.Connected || !reaches(from, to.Peer) {
-			continue
-		}
-		if _, err := d.deliver(r.Context(), from, to, Frame{Type: "broadcast", Text: in.Text}); err == nil {
-			sent = append(sent, to.Name)
+		if to.ID != from.ID && to.Connected && reaches(from, to.Peer) {
+			_, _ = d.deliver(r.Context(), from, to, Frame{Type: "broadcast", Text: in.Text}) // A broadcast is never queued.
 		}
 	}
-	return object{"ok": true, "sent_to": sent}, nil
+	return done(nil)
 }
 
 func (d *Daemon) upload(r *http.Request) (any, error) {

@@ -14,25 +14,20 @@ const jobWrapper = "[Repowire durable job]\njob_id: %s\nattempt_id: %s\n\n%s\n\n
 
 type job struct {
 	ID              string `json:"job_id"`
-	Title           string `json:"title"`
 	State           string `json:"state"`
 	Phase           string `json:"phase,omitempty"`
 	Summary         string `json:"result_summary,omitempty"`
 	CancelRequested bool   `json:"cancel_requested"`
-	Progress        []any  `json:"progress_events"`
 	Runner          struct {
 		Attempt string `json:"current_attempt_id"`
 	} `json:"runner"`
 
-	creator string
-	ask     string // The id of the ask that dispatched it.
+	ask string // The id of the ask that dispatched it.
 }
 
 type jobRequest struct {
-	Title    string `json:"title"`
 	Prompt   string `json:"prompt"`
 	Assignee string `json:"assigned_peer_id"`
-	Creator  string `json:"created_by_peer_id"`
 }
 
 var jobRunner = repowire.Peer{ID: "daemon-job-runner", Name: "daemon-job-runner"}
@@ -46,7 +41,7 @@ func (d *Daemon) createJob(r *http.Request, in jobRequest) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &job{ID: newID("work-"), Title: in.Title, State: "delivered", Phase: "delivered", creator: in.Creator}
+	j := &job{ID: newID("work-"), State: "delivered", Phase: "delivered"}
 	j.Runner.Attempt = newID("attempt-")
 	d.jobs[j.ID] = j
 	if j.ask, err = d.open(r.Context(), jobRunner, to, Frame{Text: fmt.Sprintf(jobWrapper, j.ID, j.Runner.Attempt, in.Prompt)}); err != nil {
@@ -81,14 +76,7 @@ func (d *Daemon) updateJob(r *http.Request, in repowire.JobUpdate) (any, error) 
 	case final(j.State) && in.State != j.State:
 		return nil, refuse(http.StatusBadRequest, "terminal work %s is already %s", j.ID, j.State)
 	}
-	ended := final(in.State) && !final(j.State)
 	j.State, j.Phase, j.Summary = in.State, in.Phase, cmp.Or(in.Summary, j.Summary)
-	if in.Note != "" {
-		j.Progress = append(j.Progress, object{"note": in.Note, "state": in.State, "phase": in.Phase})
-	}
-	if creator := d.byID(j.creator); ended && creator != nil {
-		d.notify(r.Context(), jobRunner, creator, Frame{Text: fmt.Sprintf("[job %s] %s → %s: %s", j.ID, j.Title, j.State, j.Summary)})
-	}
 	return object{"status": j}, nil
 }
 

@@ -21,12 +21,12 @@ func (d *Daemon) record(to *peer, f Frame) string {
 	return f.MessageID
 }
 
+// view is how a list of messages shows m.
 func (m message) view() object {
-	kind, id := m.Type, m.ID
 	if m.answers != "" {
-		kind, id = "reply", m.answers
+		return object{"kind": "reply", "correlation_id": m.answers}
 	}
-	return object{"message_id": m.MessageID, "kind": kind, "from": m.From, "correlation_id": id}
+	return object{"kind": m.Type, "correlation_id": m.ID}
 }
 
 func (d *Daemon) getMessage(r *http.Request) (any, error) {
@@ -34,9 +34,8 @@ func (d *Daemon) getMessage(r *http.Request) (any, error) {
 	if i < 0 {
 		return nil, refuse(http.StatusNotFound, "No message with id: %s", r.PathValue("id"))
 	}
-	m, view := d.messages[i], d.messages[i].view()
-	view["text"], view["attachments"], view["question"] = m.Text, m.Attachments, m.Question
-	return view, nil
+	m := d.messages[i]
+	return object{"text": m.Text, "attachments": m.Attachments, "question": m.Question}, nil
 }
 
 func (d *Daemon) listMessages(r *http.Request) (any, error) {

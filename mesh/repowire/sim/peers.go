@@ -156,10 +156,6 @@ func (d *Daemon) setDelivery(r *http.Request, in struct{ Mode string }) (any, er
 	return done(d.change(r.PathValue("id"), func(p *peer) { p.pull = in.Mode == "pull" }))
 }
 
-func (d *Daemon) markOffline(r *http.Request) (any, error) {
-	return done(d.change(r.PathValue("id"), func(p *peer) { p.Status = offline }))
-}
-
 func (d *Daemon) kill(_ *http.Request, in struct {
 	Peer string `json:"peer_identifier"`
 },
@@ -176,7 +172,7 @@ func (d *Daemon) Reap(nameOrID string) error {
 	defer d.mu.Unlock()
 	return d.change(nameOrID, func(p *peer) {
 		d.asks = slices.DeleteFunc(d.asks, func(a *ask) bool { return a.from.ID == p.ID || a.to == p })
-		d.log("peer_reaped", object{"peer_id": p.ID, "reason": "offline_ttl"})
+		d.log("peer_reaped", object{"peer_id": p.ID})
 		d.remove(p)
 	})
 }

@@ -41,9 +41,10 @@ func (d *Daemon) resolve(ctx context.Context, a *ask, by repowire.Peer, reply re
 	a.close(reply)
 	delivered := notice != "" && a.waited
 	if asker := d.byID(a.from.ID); notice != "" && !a.waited && asker != nil {
-		delivered = d.notify(ctx, by, asker, Frame{Text: notice, answers: a.ID})["delivered"] == true
+		_, queued := d.notify(ctx, by, asker, Frame{Text: notice, answers: a.ID})
+		delivered = !queued
 	}
-	d.log("ack", object{"correlation_id": a.ID, "to_peer_id": a.from.ID, "status": reply.Reason, "delivered": delivered, "has_message": notice != ""})
+	d.log("ack", object{"correlation_id": a.ID, "to_peer_id": a.from.ID, "delivered": delivered, "has_message": notice != ""})
 }
 
 func (a *ask) notice(text string) string {

@@ -9,7 +9,7 @@ import (
 	"github.com/coder/websocket/wsjson"
 )
 
-// A signal is a frame from a peer, after its first.
+// A signal is a frame from a peer, after its hello.
 type signal struct {
 	Type       string `json:"type"`
 	DeliveryID string `json:"delivery_id,omitempty"`
