@@ -21,13 +21,14 @@ const (
 	// idleTimeout is below the 5 s after which 0.17 closes a connection. A POST
 	// that meets that close fails, and cannot safely be repeated.
 	idleTimeout = 4 * time.Second
-	maxRefusal  = 1 << 10
+	// maxDetail bounds the reason for a failure, whether the daemon gives it or we do.
+	maxDetail = 1 << 10
 )
 
 // An api makes HTTP calls to one daemon.
 type api struct {
 	Endpoint
-	http *http.Client
+	http *http.Client // Nil if there is no daemon to call.
 }
 
 func newAPI(ep Endpoint) *api {
@@ -60,10 +61,14 @@ func (a *api) do(ctx context.Context, method, path string, in, out any) error {
 			return fmt.Errorf("%s %s: %w", method, path, err)
 		}
 	}
-	return a.send(ctx, method, path, "application/json", body, into(out, maxText))
+	return a.send(ctx, method, path, "application/json", body, out, maxText)
 }
 
-func (a *api) send(ctx context.Context, method, path, contentType string, body []byte, read func(io.Reader) error) (err error) {
+// send makes one call, and decodes its answer into out with strings cut to limit.
+func (a *api) send(ctx context.Context, method, path, contentType string, body []byte, out any, limit int) (err error) {
+	if a.http == nil {
+		return ErrAway
+	}
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("%s %s: %w", method, path, err)
@@ -84,25 +89,19 @@ func (a *api) send(ctx context.Context, method, path, contentType string, body [
 		return cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", ErrAway, errors.Unwrap(err)))
 	}
 	defer resp.Body.Close()
-	if resp.StatusCode/100 == 2 {
-		return read(resp.Body)
-	}
-	detail, _ := io.ReadAll(io.LimitReader(resp.Body, maxRefusal)) // The status stands without it.
-	if resp.StatusCode == http.StatusUnauthorized {
-		return ErrUnauthorized
-	}
-	return &refusal{resp.StatusCode, strings.TrimSpace(string(detail))}
-}
-
-// into returns a reader of answers that decodes into out, with strings cut to limit.
-func into(out any, limit int) func(io.Reader) error {
-	return func(r io.Reader) error {
-		if out == nil {
-			// The status is the answer; reading on only frees the connection.
-			_, _ = io.Copy(io.Discard, r)
-			return nil
+	switch {
+	case resp.StatusCode/100 != 2:
+		detail, _ := io.ReadAll(io.LimitReader(resp.Body, maxDetail)) // The status stands without it.
+		if resp.StatusCode == http.StatusUnauthorized {
+			return ErrUnauthorized
 		}
-		return decode(r, out, limit)
+		return &statusError{resp.StatusCode, strings.TrimSpace(string(detail))}
+	case out == nil:
+		// The status is the answer; reading on only frees the connection.
+		_, _ = io.Copy(io.Discard, resp.Body)
+		return nil
+	default:
+		return decode(resp.Body, out, limit)
 	}
 }
 

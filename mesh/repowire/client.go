@@ -43,7 +43,7 @@ type Handler interface {
 // time limits, and fail with ErrAway while it is not joined.
 type Client struct {
 	cfg     Config
-	session atomic.Pointer[session] // Nil while away.
+	session atomic.Pointer[session] // Never nil: see noSession.
 	human   atomic.Pointer[Peer]    // As of the last join.
 
 	// These belong to Run.
@@ -56,7 +56,9 @@ func New(cfg Config) *Client {
 	cfg.Circle = cmp.Or(cfg.Circle, "default")
 	cfg.Path = filepath.Clean(cfg.Path)
 	cfg.Log = cmp.Or(cfg.Log, slog.New(slog.DiscardHandler))
-	return &Client{cfg: cfg, id: cfg.PeerID}
+	c := &Client{cfg: cfg, id: cfg.PeerID}
+	c.session.Store(noSession())
+	return c
 }
 
 // Run joins the mesh and serves h, rejoining whenever it must. It returns ctx's
@@ -102,16 +104,8 @@ func (c *Client) Run(ctx context.Context, h Handler) error {
 
 // Self returns who we are now, and false while we are away.
 func (c *Client) Self() (Peer, bool) {
-	s := c.session.Load()
-	if s == nil {
-		return Peer{}, false
+	if self := c.session.Load().self.Load(); self != nil {
+		return self.Peer, true
 	}
-	return s.self.Load().Peer, true
-}
-
-func (c *Client) joined() (*session, error) {
-	if s := c.session.Load(); s != nil {
-		return s, nil
-	}
-	return nil, ErrAway
+	return Peer{}, false
 }

@@ -35,12 +35,12 @@ func ConfigPath(getenv func(string) string) string {
 	return ""
 }
 
-// Discover finds the daemon: at url if that is set, else where repowire's
+// Discover finds the daemon: at address if that is set, else where repowire's
 // variables say, else where its config file says, else at the default address.
 //
 // A token goes only to the host it was configured beside. REPOWIRE_AUTH_TOKEN
 // with no REPOWIRE_DAEMON_URL stands beside none, and goes to the daemon found.
-func Discover(url string, getenv func(string) string) (Endpoint, error) {
+func Discover(address string, getenv func(string) string) (Endpoint, error) {
 	env := func(names ...string) string {
 		for _, name := range names {
 			if value := strings.TrimSpace(getenv(name)); value != "" {
@@ -65,7 +65,7 @@ func Discover(url string, getenv func(string) string) (Endpoint, error) {
 	}
 
 	named := env("REPOWIRE_DAEMON_URL", "REPOWIRE_DAEMON_WS_URL")
-	found, err := parseURL(cmp.Or(strings.TrimSpace(url), named, net.JoinHostPort(host, port)))
+	found, err := parseURL(cmp.Or(strings.TrimSpace(address), named, net.JoinHostPort(host, port)))
 	if err != nil {
 		return Endpoint{}, err
 	}

@@ -27,38 +27,38 @@ var (
 	ErrQueued = errors.New("reply queued for a disconnected asker")
 )
 
-// A refusal is an HTTP answer other than success.
-type refusal struct {
+// A statusError is an HTTP answer other than success.
+type statusError struct {
 	status int
 	body   string // Its shape varies by route and generation, so it is only searched.
 }
 
-func (r *refusal) Error() string { return fmt.Sprintf("status %d: %s", r.status, r.body) }
+func (e *statusError) Error() string { return fmt.Sprintf("status %d: %s", e.status, e.body) }
 
 // Unwrap gives the meanings that hold on every route.
-func (r *refusal) Unwrap() error {
+func (e *statusError) Unwrap() error {
 	switch {
-	case r.status == http.StatusNotFound:
+	case e.status == http.StatusNotFound:
 		return ErrNotFound
-	case r.status == http.StatusGone:
+	case e.status == http.StatusGone:
 		return ErrClosed
-	case r.is(http.StatusConflict, "ask_delegated"):
+	case e.is(http.StatusConflict, "ask_delegated"):
 		return ErrMoved
-	case r.is(http.StatusConflict, "ambiguous peer"), r.is(http.StatusForbidden, "ambiguous peer"):
+	case e.is(http.StatusConflict, "ambiguous peer"), e.is(http.StatusForbidden, "ambiguous peer"):
 		return ErrAmbiguous
-	case r.is(http.StatusServiceUnavailable, "queued_delivery"):
+	case e.is(http.StatusServiceUnavailable, "queued_delivery"):
 		return ErrQueued
 	}
 	return nil
 }
 
-func (r *refusal) is(status int, mention string) bool {
-	return r.status == status && strings.Contains(strings.ToLower(r.body), mention)
+func (e *statusError) is(status int, mention string) bool {
+	return e.status == status && strings.Contains(strings.ToLower(e.body), mention)
 }
 
-// refused reports whether err is a refusal with that status whose body has the
+// hasStatus reports whether err is an answer with that status whose body has the
 // lower-case mention in it.
-func refused(err error, status int, mention string) bool {
-	r, ok := errors.AsType[*refusal](err)
-	return ok && r.is(status, mention)
+func hasStatus(err error, status int, mention string) bool {
+	e, ok := errors.AsType[*statusError](err)
+	return ok && e.is(status, mention)
 }

@@ -37,7 +37,6 @@ type event struct {
 	Delivery   string `json:"delivery_status"`
 	AskID      string `json:"correlation_id"`
 	Text       string `json:"text"`
-	Status     string `json:"status"`
 	Delivered  bool   `json:"delivered"`
 	HasMessage bool   `json:"has_message"`
 }
@@ -57,7 +56,7 @@ func (l *eventLog) read(ctx context.Context, a *api) ([]event, error) {
 		path += "?since=" + url.QueryEscape(l.events[n-1].ID)
 	}
 	var fresh []event
-	if err := a.send(ctx, http.MethodGet, path, "application/json", nil, into(&fresh, maxEventText)); err != nil {
+	if err := a.send(ctx, http.MethodGet, path, "application/json", nil, &fresh, maxEventText); err != nil {
 		return nil, err
 	}
 	all := slices.Concat(l.events, fresh)
@@ -86,10 +85,7 @@ func (r *recentIDs) has(id string) bool {
 // AckFate tells what became of the text that Ack just delivered for ask id. The
 // early Go daemon makes a pushed answer to a question look Stored.
 func (c *Client) AckFate(ctx context.Context, id string) Fate {
-	s, err := c.joined()
-	if err != nil {
-		return Unknown
-	}
+	s := c.session.Load()
 	events, err := s.events.read(ctx, s.api)
 	if err != nil {
 		return Unknown

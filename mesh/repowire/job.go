@@ -29,10 +29,7 @@ type job struct {
 // UpdateJob writes u to its job. It returns ErrClosed if the job is already
 // final or has gone on to another attempt.
 func (c *Client) UpdateJob(ctx context.Context, u JobUpdate) error {
-	s, err := c.joined()
-	if err != nil {
-		return err
-	}
+	s := c.session.Load()
 	// The daemon checks the attempt only on a final update, and lets a final
 	// state be written twice.
 	j, err := s.job(ctx, u.Job)
@@ -45,7 +42,7 @@ func (c *Client) UpdateJob(ctx context.Context, u JobUpdate) error {
 		return fmt.Errorf("job %s, %s: %w", u.Job, u.Attempt, ErrClosed)
 	}
 	err = s.do(ctx, http.MethodPatch, "/jobs/"+segment(u.Job), u, nil)
-	if refused(err, http.StatusConflict, "stale") || refused(err, http.StatusBadRequest, "terminal") {
+	if hasStatus(err, http.StatusConflict, "stale") || hasStatus(err, http.StatusBadRequest, "terminal") {
 		return fmt.Errorf("%w: %w", ErrClosed, err)
 	}
 	return err
@@ -65,11 +62,7 @@ const (
 // leaves writing "cancelled" to us; a Go daemon ends the job itself, and
 // UpdateJob then gives ErrClosed.
 func (c *Client) JobStopped(ctx context.Context, job string) (JobStop, error) {
-	s, err := c.joined()
-	if err != nil {
-		return "", err
-	}
-	switch j, err := s.job(ctx, job); {
+	switch j, err := c.session.Load().job(ctx, job); {
 	case j.State == string(JobExpired):
 		return JobExpired, err
 	case j.State == string(JobCancelled) || j.CancelRequested:

@@ -47,7 +47,7 @@ func (c *Client) join(ctx context.Context) (_ *session, err error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, joinTimeout)
 	defer cancel()
-	s := &session{api: newAPI(ep), log: c.cfg.Log, unread: make(chan struct{}, 1), live: map[string]bool{}}
+	s := &session{api: newAPI(ep), log: c.cfg.Log, replayDue: make(chan struct{}, 1), framed: map[string]bool{}}
 	defer func() {
 		if err != nil {
 			s.close()
@@ -94,9 +94,9 @@ func (c *Client) register(ctx context.Context, a *api) (Peer, error) {
 	}
 	me, err := a.register(ctx, c.identity(id, c.cfg.Name))
 	switch {
-	case c.held && refused(err, http.StatusConflict, "peer_closed"):
+	case c.held && hasStatus(err, http.StatusConflict, "peer_closed"):
 		return Peer{}, ErrKilled
-	case refused(err, http.StatusConflict, ""), // Retired before we started.
+	case hasStatus(err, http.StatusConflict, ""), // Retired before we started.
 		err == nil && id != "" && me.Circle != c.cfg.Circle: // An id keeps its first circle.
 		return a.register(ctx, c.identity("", c.cfg.Name))
 	}
@@ -127,7 +127,8 @@ func (c *Client) connect(ctx context.Context, s *session, me Peer) error {
 		Capabilities []string `json:"capabilities"`
 	}{
 		c.identity(me.ID, c.cfg.Name), "connect", me.Name, s.Token,
-		// The last marks this socket in our record, where its successor would erase it.
+		// The daemon copies these into our record. The last is unique to this socket, so
+		// watch can tell when another socket has taken its place.
 		[]string{"delivery_receipts", "runtime_inbox", "socket-" + uuid.NewString()[:8]},
 	}
 	hello.Circle = me.Circle

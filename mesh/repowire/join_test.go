@@ -2,6 +2,7 @@ package repowire_test
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"sync/atomic"
 	"testing"
@@ -69,9 +70,9 @@ func TestJoin(t *testing.T) {
 					equal(w, "replayed ask", [3]string{got.ID, got.From, got.Text}, [3]string{want.ID, alice.Name(), want.Text})
 					equal(w, "sent after it first arrived", got.Sent.After(want.Sent), false)
 				}
-				pending, err := s.Pending(w.ctx)
-				check(w, err)
-				equal(w, "open asks", len(pending), 2)
+				var pending struct{ Asks []object }
+				meshtest.Call(w, w.Endpoint, http.MethodGet, "/asks/pending?peer_id="+self.ID, nil, &pending)
+				equal(w, "open asks", len(pending.Asks), 2)
 			}
 		},
 		"notifies queued while away": func(w world) {
@@ -151,6 +152,30 @@ func (w world) leave(s *service, id string) {
 		meshtest.Call(w, w.Endpoint, http.MethodGet, "/peers/"+id, nil, &p)
 		return !p.Connected
 	})
+}
+
+func TestEveryCallFailsBeforeAJoin(t *testing.T) {
+	t.Parallel()
+	c, ctx := repowire.New(repowire.Config{}), t.Context()
+	failure := func(_ any, err error) error { return err }
+	for call, err := range map[string]error{
+		"Ack":        c.Ack(ctx, "ask-1", "done"),
+		"Ask":        failure(c.Ask(ctx, repowire.Question{})),
+		"Asker":      failure(c.Asker(ctx, repowire.Message{})),
+		"Describe":   c.Describe(ctx, "idle"),
+		"JobStopped": failure(c.JobStopped(ctx, "work-1")),
+		"Lookup":     failure(c.Lookup(ctx, "alice")),
+		"Notify":     failure(c.Notify(ctx, "alice", "hello")),
+		"Peers":      failure(c.Peers(ctx)),
+		"Scheduled":  failure(c.Scheduled(ctx)),
+		"UpdateJob":  c.UpdateJob(ctx, repowire.JobUpdate{}),
+		"Upload":     failure(c.Upload(ctx, "brief.md", nil)),
+	} {
+		if !errors.Is(err, repowire.ErrAway) {
+			t.Errorf("%s gave %v", call, err)
+		}
+	}
+	equal(t, "fate", c.AckFate(ctx, "ask-1"), repowire.Unknown)
 }
 
 func TestDaemonLifetime(t *testing.T) {

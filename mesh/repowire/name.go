@@ -8,7 +8,7 @@ import (
 	"feature-factory/prime/util/sleep"
 )
 
-// A rename is never answered, so it is looked for: this often, this many times.
+// The daemon never answers a rename, so our record is polled until it shows the name.
 const (
 	renamePause = 10 * time.Millisecond
 	renameLooks = 30

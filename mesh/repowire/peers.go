@@ -29,20 +29,14 @@ type Peer struct {
 // Lookup finds a peer. It returns ErrNotFound or ErrAmbiguous if there is not
 // exactly one.
 func (c *Client) Lookup(ctx context.Context, nameOrID string) (Peer, error) {
-	s, err := c.joined()
-	if err != nil {
-		return Peer{}, err
-	}
+	s := c.session.Load()
 	r, err := s.record(ctx, nameOrID)
 	return s.reachable(r.Peer), err
 }
 
 // Peers lists the members of the mesh, those that are offline included.
 func (c *Client) Peers(ctx context.Context) ([]Peer, error) {
-	s, err := c.joined()
-	if err != nil {
-		return nil, err
-	}
+	s := c.session.Load()
 	peers, err := s.peers(ctx)
 	for i, p := range peers {
 		peers[i] = s.reachable(p)
@@ -53,10 +47,7 @@ func (c *Client) Peers(ctx context.Context) ([]Peer, error) {
 // Asker finds the peer that m is from. Where several peers have its name, an ask's
 // delivery trace tells which it was.
 func (c *Client) Asker(ctx context.Context, m Message) (Peer, error) {
-	s, err := c.joined()
-	if err != nil {
-		return Peer{}, err
-	}
+	s := c.session.Load()
 	r, err := s.record(ctx, m.From)
 	if !errors.Is(err, ErrAmbiguous) || m.ID == "" {
 		return s.reachable(r.Peer), err
@@ -79,10 +70,7 @@ func (c *Client) Asker(ctx context.Context, m Message) (Peer, error) {
 // Describe sets the line shown beside us in lists of peers. The daemon may
 // blank it after 15 minutes.
 func (c *Client) Describe(ctx context.Context, text string) error {
-	s, err := c.joined()
-	if err != nil {
-		return err
-	}
+	s := c.session.Load()
 	return s.post(ctx, "/peers/"+segment(s.id)+"/description", map[string]string{"description": text}, nil)
 }
 

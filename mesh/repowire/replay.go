@@ -2,15 +2,17 @@ package repowire
 
 import (
 	"context"
+	"net/url"
+	"slices"
 	"time"
 
 	"feature-factory/prime/util/sleep"
 )
 
-// missed asks for a replay.
-func (s *session) missed() {
+// requestReplay has the open asks replayed. It does not wait for that.
+func (s *session) requestReplay() {
 	select {
-	case s.unread <- struct{}{}:
+	case s.replayDue <- struct{}{}:
 	default:
 	}
 }
@@ -21,7 +23,7 @@ func (s *session) replay(ctx context.Context, h Handler) error {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-s.unread:
+		case <-s.replayDue:
 		}
 		asks, err := s.pending(ctx)
 		if err != nil {
@@ -32,7 +34,7 @@ func (s *session) replay(ctx context.Context, h Handler) error {
 			if err := sleep.For(ctx, checkInterval); err != nil {
 				return err
 			}
-			s.missed()
+			s.requestReplay()
 			continue
 		}
 		failing = false
@@ -43,14 +45,14 @@ func (s *session) replay(ctx context.Context, h Handler) error {
 		}
 		s.receiving.Lock()
 		for _, m := range asks {
-			if s.live[m.ID] || ctx.Err() != nil {
+			if s.framed[m.ID] || ctx.Err() != nil {
 				continue
 			}
 			if err := h.Receive(m); err != nil {
 				s.log.Warn("left an open ask for the next join", "id", m.ID, "cause", err)
 			}
 		}
-		s.live = nil
+		s.framed = nil
 		s.receiving.Unlock()
 	}
 }
@@ -64,4 +66,25 @@ func (s *session) awaitFrames(ctx context.Context, newest Message) error {
 		return err
 	}
 	return s.ping(ctx)
+}
+
+// pending lists the asks that wait for our ack, oldest first, without their
+// attachments. 0.17 lists only the newest ten, so absence proves nothing.
+func (s *session) pending(ctx context.Context) ([]Message, error) {
+	var list struct {
+		Asks []inbound `json:"asks"`
+	}
+	if err := s.get(ctx, "/asks/pending?peer_id="+url.QueryEscape(s.id), &list); err != nil {
+		return nil, err
+	}
+	var asks []Message
+	for _, in := range slices.Backward(list.Asks) {
+		in.Type = string(Ask)
+		m, err := s.complete(ctx, in)
+		if err != nil {
+			return nil, err
+		}
+		asks = append(asks, m)
+	}
+	return asks, nil
 }

@@ -21,14 +21,10 @@ type schedule struct {
 // daemon drops a one-off schedule once it has our receipt, so call this from
 // [Handler.Receive].
 func (c *Client) Scheduled(ctx context.Context) (texts []string, err error) {
-	s, err := c.joined()
-	if err != nil {
-		return nil, err
-	}
 	var out struct {
 		Schedules []schedule `json:"schedules"`
 	}
-	err = s.get(ctx, "/schedules", &out)
+	err = c.session.Load().get(ctx, "/schedules", &out)
 	self, _ := c.Self()
 	for _, each := range out.Schedules {
 		ours := slices.Contains([]string{self.ID, self.Name}, strings.TrimPrefix(each.To, "@"))

@@ -34,10 +34,7 @@ type choiceQuestion struct {
 // Notify sends text to a peer, named by name or id, and reports whether the
 // daemon queued it for later. It returns ErrNotFound or ErrAmbiguous as Lookup does.
 func (c *Client) Notify(ctx context.Context, to, text string) (queued bool, err error) {
-	s, err := c.joined()
-	if err != nil {
-		return false, err
-	}
+	s := c.session.Load()
 	var out struct {
 		Queued bool `json:"queued"`
 		Hook   struct {
@@ -70,10 +67,7 @@ type Choice struct {
 // Ask puts a question to a peer and returns the id to Wait on. An ask is never
 // queued: it fails if the peer cannot be reached now.
 func (c *Client) Ask(ctx context.Context, q Question) (id string, err error) {
-	s, err := c.joined()
-	if err != nil {
-		return "", err
-	}
+	s := c.session.Load()
 	in := outbound{From: s.id, To: q.To, Text: q.Text, Attachments: q.Attachments}
 	if len(q.Choices) > 0 {
 		in.Question = &choiceQuestion{Kind: "choice", Prompt: q.Text, Options: q.Choices}
@@ -108,7 +102,7 @@ func (c *Client) Wait(ctx context.Context, id string) (Reply, error) {
 		switch {
 		case resolved:
 			return reply, nil
-		case refused(err, http.StatusForbidden, ""):
+		case hasStatus(err, http.StatusForbidden, ""):
 			return Reply{}, fmt.Errorf("%w: %w", ErrNotFound, err)
 		case err != nil && !errors.Is(err, ErrAway):
 			return Reply{}, err
@@ -120,10 +114,7 @@ func (c *Client) Wait(ctx context.Context, id string) (Reply, error) {
 }
 
 func (c *Client) poll(ctx context.Context, id string) (reply Reply, resolved bool, err error) {
-	s, err := c.joined()
-	if err != nil {
-		return Reply{}, false, err
-	}
+	s := c.session.Load()
 	in := struct {
 		PeerID  string `json:"peer_id"`
 		Timeout int    `json:"timeout_seconds"`
@@ -140,10 +131,7 @@ func (c *Client) poll(ctx context.Context, id string) (reply Reply, resolved boo
 
 // Upload stores a file of up to 10 MiB with the daemon, to be attached to a Question.
 func (c *Client) Upload(ctx context.Context, filename string, content []byte) (Attachment, error) {
-	s, err := c.joined()
-	if err != nil {
-		return Attachment{}, err
-	}
+	s := c.session.Load()
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
 	part, err := form.CreateFormFile("file", filename)
@@ -154,6 +142,6 @@ func (c *Client) Upload(ctx context.Context, filename string, content []byte) (A
 		return Attachment{}, fmt.Errorf("upload %s: %w", filename, err)
 	}
 	var stored Attachment
-	err = s.send(ctx, http.MethodPost, "/attachments", form.FormDataContentType(), body.Bytes(), into(&stored, maxText))
+	err = s.send(ctx, http.MethodPost, "/attachments", form.FormDataContentType(), body.Bytes(), &stored, maxText)
 	return stored, err
 }

@@ -31,6 +31,22 @@ func (s *service) silent(a *sim.Agent) {
 	equal(s.w, "next frame", s.w.frame(a).Text, "the end")
 }
 
+// assignJob starts a service and gives it a job. It waits until the daemon has noted the
+// delivery, because 0.17 writes that over whatever state the job has by then.
+func (w world) assignJob() (s *service, job, attempt string) {
+	w.Helper()
+	s, self := w.join()
+	w.post("/jobs", object{"title": "feat", "prompt": "add login", "assigned_peer_id": self.ID}, nil)
+	words := strings.Fields(s.next().Text)
+	job, attempt = words[4], words[6]
+	meshtest.Eventually(w, "the daemon to note the delivery", func() bool {
+		var out struct{ Status struct{ State string } }
+		check(w, sim.Call(w.ctx, w.Endpoint, http.MethodGet, "/jobs/"+job, nil, &out))
+		return out.Status.State == "delivered"
+	})
+	return s, job, attempt
+}
+
 func TestSend(t *testing.T) {
 	t.Parallel()
 	pushed := func(s *service, id, text string) string {
@@ -158,24 +174,14 @@ func TestSend(t *testing.T) {
 			}
 		},
 		"expired job": func(w world) {
-			s, self := w.join()
-			w.post("/jobs", object{"title": "feat", "prompt": "add login", "assigned_peer_id": self.ID}, nil)
-			words := strings.Fields(s.next().Text)
-			meshtest.Eventually(w, "the daemon to note the delivery, which 0.17 writes over any state", func() bool {
-				var out struct{ Status struct{ State string } }
-				check(w, sim.Call(w.ctx, w.Endpoint, http.MethodGet, "/jobs/"+words[4], nil, &out))
-				return out.Status.State == "delivered"
-			})
-			check(w, s.UpdateJob(w.ctx, repowire.JobUpdate{Job: words[4], Attempt: words[6], State: "expired"}))
-			stop, err := s.JobStopped(w.ctx, words[4])
+			s, job, attempt := w.assignJob()
+			check(w, s.UpdateJob(w.ctx, repowire.JobUpdate{Job: job, Attempt: attempt, State: "expired"}))
+			stop, err := s.JobStopped(w.ctx, job)
 			check(w, err)
 			equal(w, "stop", stop, repowire.JobExpired)
 		},
 		"job": func(w world) {
-			s, self := w.join()
-			w.post("/jobs", object{"title": "feat", "prompt": "add login", "assigned_peer_id": self.ID}, nil)
-			words := strings.Fields(s.next().Text)
-			job, attempt := words[4], words[6]
+			s, job, attempt := w.assignJob()
 			update := func(attempt, state string) error {
 				return s.UpdateJob(w.ctx, repowire.JobUpdate{Job: job, Attempt: attempt, State: state, Phase: "build", Note: "1/3", Summary: "so far"})
 			}

@@ -29,13 +29,18 @@ type session struct {
 	events  eventLog
 	replied recentIDs // Asks whose reply this daemon has accepted.
 
-	// strides goes up as the read loop takes up a frame and again as it puts it down.
-	strides atomic.Uint64
-	unread  chan struct{} // Signals that open asks may have been missed.
+	// progress goes up before and after each frame is handled, so it is odd while
+	// the read loop is busy. It lets ping tell a slow handler from a dead socket.
+	progress  atomic.Uint64
+	replayDue chan struct{} // Signals that open asks may have been missed.
 
-	receiving sync.Mutex      // Held around Receive, and for live.
-	live      map[string]bool // Asks that came as frames; nil after the first replay.
+	receiving sync.Mutex      // Held around Receive, and guards framed.
+	framed    map[string]bool // The asks that came as frames, which the first replay skips. Nil after it.
 }
+
+// noSession returns what a client has in place of a session while it is away.
+// Every call on it fails with ErrAway, so no caller has to check first.
+func noSession() *session { return &session{api: &api{}} }
 
 // serve runs s until it is lost, and says why it was.
 func (c *Client) serve(ctx context.Context, s *session, h Handler) error {
@@ -43,13 +48,13 @@ func (c *Client) serve(ctx context.Context, s *session, h Handler) error {
 	c.human.Store(new(s.human))
 	c.session.Store(s)
 	c.announce(s, h)
-	s.missed()
+	s.requestReplay()
 	g, ctx := errgroup.WithContext(ctx)
 	g.Go(func() error { return s.read(ctx, h) })
 	g.Go(func() error { return s.replay(ctx, h) })
 	g.Go(func() error { return c.watch(ctx, s, h) })
 	<-ctx.Done()
-	c.session.Store(nil)
+	c.session.Store(noSession())
 	return g.Wait()
 }
 
@@ -79,12 +84,12 @@ func (s *session) read(ctx context.Context, h Handler) error {
 		}
 		if unreadable != nil {
 			s.log.Warn("skipped a frame that could not be read", "cause", unreadable)
-			s.missed()
+			s.requestReplay()
 			continue
 		}
-		s.strides.Add(1)
+		s.progress.Add(1)
 		err = s.handle(ctx, h, in)
-		s.strides.Add(1)
+		s.progress.Add(1)
 		if err != nil {
 			return fmt.Errorf("write socket: %w", err)
 		}
@@ -122,14 +127,14 @@ func (s *session) handle(ctx context.Context, h Handler, in inbound) error {
 	if kind := Kind(in.Type); kind != Ask && kind != Notify && kind != Broadcast {
 		return nil
 	}
-	m, err := s.open(ctx, in)
+	m, err := s.complete(ctx, in)
 	if err == nil && m.handedOn() {
 		m, err = s.original(ctx, m)
 	}
 	if err == nil {
 		s.receiving.Lock()
-		if s.live != nil && m.Kind == Ask {
-			s.live[m.ID] = true
+		if s.framed != nil && m.Kind == Ask {
+			s.framed[m.ID] = true
 		}
 		err = h.Receive(m)
 		s.receiving.Unlock()
@@ -137,7 +142,7 @@ func (s *session) handle(ctx context.Context, h Handler, in inbound) error {
 	r := receipt{Type: "delivery_ack", DeliveryID: in.DeliveryID, Kind: in.Type, Status: "injected"}
 	if err != nil {
 		s.log.Warn("rejected a message", "kind", in.Type, "id", in.ID, "cause", err)
-		r.Status, r.Detail = "rejected", clip.Prefix(err.Error(), maxRefusal)
+		r.Status, r.Detail = "rejected", clip.Prefix(err.Error(), maxDetail)
 	}
 	if in.DeliveryID == "" {
 		return nil
@@ -145,8 +150,8 @@ func (s *session) handle(ctx context.Context, h Handler, in inbound) error {
 	return s.write(ctx, r)
 }
 
-// open turns in into a Message, fetching whatever the daemon left out.
-func (s *session) open(ctx context.Context, in inbound) (Message, error) {
+// complete turns in into a Message, fetching whatever the daemon left out.
+func (s *session) complete(ctx context.Context, in inbound) (Message, error) {
 	if in.isStub() {
 		if err := s.get(ctx, "/messages/"+segment(in.MessageID), &in); err != nil {
 			return Message{}, err

@@ -79,14 +79,14 @@ func (s *session) whyGone(ctx context.Context, gap time.Duration) error {
 // longer for as long as the read loop is at work.
 func (s *session) ping(ctx context.Context) error {
 	for {
-		before := s.strides.Load()
+		before := s.progress.Load()
 		limited, cancel := context.WithTimeout(ctx, pingTimeout)
 		err := s.conn.Ping(limited)
 		cancel()
 		if err == nil {
 			return nil
 		}
-		idle := before%2 == 0 && before == s.strides.Load()
+		idle := before%2 == 0 && before == s.progress.Load()
 		if idle || ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded) {
 			return fmt.Errorf("ping: %w", err)
 		}

@@ -33,7 +33,7 @@ func scripted(t *testing.T, events string) (*session, *websocket.Conn) {
 	}
 	s := &session{
 		api: newAPI(Endpoint{URL: server.URL}), conn: conn, id: "us",
-		log: slog.New(slog.DiscardHandler), unread: make(chan struct{}, 1),
+		log: slog.New(slog.DiscardHandler), replayDue: make(chan struct{}, 1),
 	}
 	far := <-accepted
 	go s.read(t.Context(), nil) //nolint:errcheck // It ends with the test.
@@ -81,7 +81,7 @@ func TestPingIsAnsweredAfterNoise(t *testing.T) {
 	if err := wsjson.Read(ctx, far, &got); err != nil || got != (pong{"pong", true}) {
 		t.Fatalf("answer = %+v, %v", got, err)
 	}
-	if len(s.unread) == 0 {
+	if len(s.replayDue) == 0 {
 		t.Error("an unreadable frame, which may have been an ask, asked for no replay")
 	}
 }
