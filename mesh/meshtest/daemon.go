@@ -10,7 +10,6 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -73,9 +72,8 @@ func Bin(tb testing.TB) string {
 // New prepares a daemon without starting it: Restart does.
 func New(tb testing.TB, opts Options) *Daemon {
 	tb.Helper()
-	l := listen(tb)
-	d := &Daemon{URL: "http://" + l.Addr().String(), Home: tb.TempDir(), t: tb, opts: opts, port: l.Addr().(*net.TCPAddr).Port}
-	must(tb, l.Close())
+	addr := reservePort(tb)
+	d := &Daemon{URL: "http://" + addr.String(), Home: tb.TempDir(), t: tb, opts: opts, port: addr.Port}
 
 	section := map[string]any{"host": "127.0.0.1", "port": d.port}
 	if opts.Token != "" {

@@ -50,6 +50,21 @@ func listen(tb testing.TB) net.Listener {
 	return l
 }
 
+// reservePort finds a free port for a daemon that takes seconds to bind it. It leaves a
+// closed connection on the port, which keeps the kernel from handing it to another test.
+func reservePort(tb testing.TB) *net.TCPAddr {
+	tb.Helper()
+	l := listen(tb)
+	defer l.Close()
+	caller, err := net.Dial("tcp", l.Addr().String())
+	must(tb, err)
+	defer caller.Close()
+	accepted, err := l.Accept()
+	must(tb, err)
+	must(tb, accepted.Close()) // The end that closes first is the one that lingers.
+	return l.Addr().(*net.TCPAddr)
+}
+
 func must(tb testing.TB, err error) {
 	tb.Helper()
 	if err != nil {
