@@ -98,5 +98,3 @@ func (a approval) skip(s string) string {
 		}
 	}
 }
-
-func (a approval) fills(s string) bool { return a.skip(s) == "" }

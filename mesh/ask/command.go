@@ -40,7 +40,7 @@ func ReadRequest(text string, o run.Options) desk.Command {
 	if len(text) > run.MaxText {
 		return tooLong(text)
 	}
-	r := request{options: o, explicit: true}
+	r := reader{options: o, explicit: true}
 	text, _ = cutFold(trimBlank(redact.URLs(text)), "run:")
 	c, _ := r.read(text)
 	return c
@@ -49,7 +49,7 @@ func ReadRequest(text string, o run.Options) desk.Command {
 // ReadTemplate is ReadRequest for a request with gaps, which fill fills with
 // other people's text. Only the options that begin the template count.
 func ReadTemplate(template string, o run.Options, fill func(string) string) desk.Command {
-	r := request{options: o, explicit: true}
+	r := reader{options: o, explicit: true}
 	template, _ = cutFold(trimBlank(template), "run:")
 	template, err := r.cutOptions(template)
 	if err != nil {
@@ -112,7 +112,7 @@ func readBody(body, name, about string) desk.Command {
 	if s, ok := cutLaunch(body); ok {
 		return ReadRequest(s, run.Options{})
 	}
-	r := request{reply: about != ""}
+	r := reader{reply: about != ""}
 	switch c, sure := r.read(body); {
 	case sure:
 		return c
@@ -140,7 +140,7 @@ func readWord(body string) (desk.Command, bool) {
 	if !ok || colon && !startsOption(options) {
 		return desk.Command{}, false
 	}
-	var r request
+	var r reader
 	rest, err := r.cutOptions(afterWord.skip(trimCalm(rest)))
 	switch {
 	case colon && (err != nil || r.literal || !closings.fill(rest)):

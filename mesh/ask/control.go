@@ -17,7 +17,7 @@ var (
 	everything   = list("all, everything")
 	wholeQueue   = list("the queue, queue, the factory, all runs", everything)
 
-	// A time follows these, and may follow those.
+	// A time must follow one of sinceWords, and may follow any other of spanWords.
 	sinceWords = list("since, --since, —since")
 	spanWords  = list("for, of, from, the, last, past", sinceWords)
 
@@ -36,8 +36,8 @@ var (
 	hedges = list("if, unless, when, once, after, until, as soon as, only, but, except, not yet, not now, for now, later, tomorrow, tonight, maybe, wait, never mind, actually")
 )
 
-// An order is a message that opens with a verb, taken apart.
-type order struct {
+// A draft is a message that opens with a verb, taken apart but not yet known to be a command.
+type draft struct {
 	desk.Row
 	plain   bool   // the verb is spelled right, with no quote, strike or other mark before it
 	slipped bool   // the verb is one letter from what was typed
@@ -51,131 +51,129 @@ type order struct {
 // command is the whole message, the reading is a Talk that says which was meant.
 func readControl(body, about string) (desk.Command, bool) {
 	s := cutOpening(unwrapEmphasis(body))
-	o, ok := cutVerb(s)
-	if !ok || startsOption(s) && nearestOption(o.Name) != nil { // "--urgent #42" is a request
+	d, ok := cutVerb(s)
+	if !ok || startsOption(s) && nearestOption(d.Name) != nil { // "--urgent #42" is a request
 		return desk.Command{}, false
 	}
-	if o.Verb == desk.Pause {
-		return o.readPause(body, about), true
+	if d.Verb == desk.Pause {
+		return d.readPause(body, about), true
 	}
-	o.cutRun(about != "")
-	name, _ := nextName(beforeRun.skip(o.rest))
-	if _, mistyped := cutFold(name, "ff-"); mistyped && o.plain && o.run == "" && o.Run != desk.NoRun {
+	d.cutRun(about != "")
+	name, _ := nextName(beforeRun.skip(d.rest))
+	if _, mistyped := cutFold(name, "ff-"); mistyped && d.plain && d.run == "" && d.Run != desk.NoRun {
 		return refusef("%q is not a run's id, which is ff- and eight hex digits. Send list to see the runs", name), true
 	}
 
-	c := desk.Command{Verb: o.Verb, Run: o.run, All: o.all, Gate: o.gate}
-	if !o.all && o.Run != desk.NoRun {
-		c.Run = cmp.Or(o.run, about)
+	c := desk.Command{Verb: d.Verb, Run: d.run, All: d.all, Gate: d.gate}
+	if !d.all && d.Run != desk.NoRun {
+		c.Run = cmp.Or(d.run, about)
 	}
-	text, whole := o.operand(about != "")
-	if o.Takes == desk.Filtering && !whole {
+	text, whole := d.operand(about != "")
+	if d.Takes == desk.Filtering && !whole {
 		var err error
-		if c.Filter, whole, err = readFilters(o.rest); err != nil && o.plain {
+		if c.Filter, whole, err = readFilters(d.rest); err != nil && d.plain {
 			return refusef("%v", err), true
 		}
 	}
 	c.Text = text
-	unnamed := c.Run == "" && !c.All && o.Run.Required()
+	unnamed := c.Run == "" && !c.All && d.Run.Required()
 	switch {
-	case !o.plain || !whole || unnamed && o.isAnswer(), o.Everyday && o.isDoubtful(c):
-		return o.inexact(body, c), true
+	case !d.plain || !whole || unnamed && d.isAnswer(), d.Everyday && d.isDoubtful(c):
+		return d.inexact(body, c), true
 	case unnamed:
-		return refusef("%s needs one run. Send `%s`; list shows the runs", o.Name, o.Usage()), true
-	case c.All && o.Verb == desk.Stop:
+		return refusef("%s needs one run. Send `%s`; list shows the runs", d.Name, d.Usage()), true
+	case c.All && d.Verb == desk.Stop:
 		return refusef("stop takes one run at a time. To end all that you may control, and keep their work, send `cancel all`"), true
-	case c.All && !o.Run.TakesAll():
-		return refusef("%s takes one run at a time. Send `%s`", o.Name, o.Usage()), true
-	case c.Text == "" && o.Takes.Required():
-		return refusef("%s has no text. Send `%s`", o.Name, o.Usage()), true
+	case c.All && !d.Run.TakesAll():
+		return refusef("%s takes one run at a time. Send `%s`", d.Name, d.Usage()), true
+	case c.Text == "" && d.Takes.Required():
+		return refusef("%s has no text. Send `%s`", d.Name, d.Usage()), true
 	}
 	return c, true
 }
 
 // cutVerb finds the verb that s opens with, or nearly does.
-func cutVerb(s string) (o order, ok bool) {
+func cutVerb(s string) (d draft, ok bool) {
 	start := strings.TrimLeftFunc(s, outsideWords)
 	word, rest := nextWord(start)
 	word = strings.ToLower(word)
 	find := func(match func(desk.Row) bool) bool {
-		for _, row := range desk.Verbs {
-			if row.Name != "" && row.Verb != desk.Start && match(row) {
-				o.Row, o.rest = row, rest
-				return true
-			}
+		i := slices.IndexFunc(desk.Verbs, func(row desk.Row) bool { return row.Name != "" && row.Verb != desk.Start && match(row) })
+		if i >= 0 {
+			d.Row, d.rest = desk.Verbs[i], rest
 		}
-		return false
+		return i >= 0
 	}
 	if find(func(row desk.Row) bool { return row.Name == word || slices.Contains(row.Aliases, word) }) {
 		lead := s[:len(s)-len(start)]
-		o.plain = lead == "" || lead == "/" || o.Verb == desk.Help && strings.Trim(lead, "-") == ""
-		return o, true
+		d.plain = lead == "" || lead == "/" || d.Verb == desk.Help && strings.Trim(lead, "-") == ""
+		return d, true
 	}
 	// A near miss is often just another word, so nothing but a run may follow it.
 	name, after := nextName(rest)
 	if _, named := asRun(name); !named && !everything.opens(name) {
 		after = rest
 	}
-	o.slipped = (desk.IsID(name) || closings.fill(after)) && find(func(row desk.Row) bool { return oneSlip(word, row.Name) })
-	return o, o.slipped
+	d.slipped = (desk.IsID(name) || closings.fill(after)) && find(func(row desk.Row) bool { return oneSlip(word, row.Name) })
+	return d, d.slipped
 }
 
 // cutRun reads the run that follows the verb, if one does, and any gate beside it.
-func (o *order) cutRun(reply bool) {
-	if o.Run == desk.NoRun {
+func (d *draft) cutRun(reply bool) {
+	if d.Run == desk.NoRun {
 		return
 	}
-	s := o.rest
+	s := d.rest
 	if _, labelled := cutSeparator(s); !labelled || !reply { // in a reply, a colon goes on with the text
 		s = beforeRun.skip(trimCalm(s))
 	}
 	name, rest := nextName(s)
 	_, labelled := cutSeparator(rest)
 	alone := labelled || afterRun.fill(rest)
-	costly := o.Everyday && o.Right != desk.MayRead
+	costly := d.Everyday && d.Right != desk.MayRead
 	if costly && isNumber(name) {
 		alone = labelled || closings.fill(rest) // "Retry 3 runs"
 	}
 	switch name, ok := asRun(name); {
 	case ok && (alone || !reply && !costly || !isNumber(name)): // "steer 3 columns, not 4", "Retry 3 times"
-		o.run = name
-	case everything.opens(name) && o.Run != desk.OptionalRun && (alone || o.Run == desk.RunOrAll):
-		o.all = true
+		d.run = name
+	case everything.opens(name) && d.Run != desk.OptionalRun && (alone || d.Run == desk.RunOrAll):
+		d.all = true
 	default:
-		s, rest = "", o.rest
+		s, rest = "", d.rest
 	}
-	if o.Takes == desk.Gate {
-		before := o.rest[:len(o.rest)-len(s)]
-		o.gate = cmp.Or(gateIn(before), gateIn(rest))
+	if d.Takes == desk.Gate {
+		before := d.rest[:len(d.rest)-len(s)]
+		d.gate = cmp.Or(gateIn(before), gateIn(rest))
 	}
-	o.rest = rest
+	d.rest = rest
 }
 
 // operand returns the verb's text, and reports whether that is all that follows its run.
-func (o *order) operand(reply bool) (text string, whole bool) {
-	text, labelled := cutSeparator(o.rest)
+func (d *draft) operand(reply bool) (text string, whole bool) {
+	text, labelled := cutSeparator(d.rest)
 	if !labelled {
 		text = trimBlank(strings.TrimLeft(text, ",.;"))
 	}
 	switch {
-	case o.Right == desk.MayRead && afterReading.fill(strings.ReplaceAll(o.rest, "?", "")), afterRun.fill(o.rest):
+	case d.Right == desk.MayRead && afterReading.fill(strings.ReplaceAll(d.rest, "?", "")), afterRun.fill(d.rest):
 		return "", true
-	case o.Takes == desk.Gate:
-		return "", approval{run: o.run, gate: o.gate}.fills(o.rest)
-	case o.Takes == desk.Reason:
-		_, colon := cutFold(trimStart(o.rest), ":", "：")
+	case d.Takes == desk.Gate:
+		return "", approval{run: d.run, gate: d.gate}.skip(d.rest) == ""
+	case d.Takes == desk.Reason:
+		_, colon := cutFold(trimStart(d.rest), ":", "：")
 		return text, colon && IsReason(text)
-	case o.Takes.IsText():
+	case d.Takes.IsText():
 		// With no run before it, the text may as well be the rest of a sentence.
-		introduced := labelled || o.run != "" || reply && !o.isAnswer()
-		return text, introduced && (o.Takes.Required() || !isHedged(text))
-	case o.Takes == desk.Path:
+		introduced := labelled || d.run != "" || reply && !d.isAnswer()
+		return text, introduced && (d.Takes.Required() || !isHedged(text))
+	case d.Takes == desk.Path:
 		if !labelled {
-			text = o.rest // with the dot that may begin it
+			text = d.rest // with the dot that may begin it
 		}
 		path, rest := nextValue(strings.TrimPrefix(text, ","))
 		return unquoted(strings.TrimRight(path, ",.!?")), closings.fill(rest)
-	case o.Takes == desk.Since:
+	case d.Takes == desk.Since:
 		moment, rest := nextValue(strings.TrimRight(spanWords.skip(text), "?"))
 		moment, rest = extend(moment, rest, desk.IsTime)
 		moment = bareValue(strings.TrimRight(moment, "!"))
@@ -191,35 +189,35 @@ func (o *order) operand(reply bool) (text string, whole bool) {
 
 // isDoubtful reports whether c, which has an everyday verb and names no run itself, may be no command.
 // That is so of "Retry: add a backoff", and of a plain "retry" in reply to a driver's question.
-func (o *order) isDoubtful(c desk.Command) bool {
-	if o.run != "" || o.all || o.Run == desk.NoRun {
+func (d *draft) isDoubtful(c desk.Command) bool {
+	if d.run != "" || d.all || d.Run == desk.NoRun {
 		return false
 	}
 	if c.Run == "" {
 		return c.Text != ""
 	}
-	_, labelled := cutSeparator(o.rest)
-	return o.Right != desk.MayRead && (!labelled || c.Text == "")
+	_, labelled := cutSeparator(d.rest)
+	return d.Right != desk.MayRead && (!labelled || c.Text == "")
 }
 
 // readPause reads what follows "pause". It stops everyone's work, so whatever may mean less than that does nothing.
-func (o *order) readPause(body, about string) desk.Command {
-	name, after := nextName(beforeRun.skip(o.rest))
-	if _, named := asRun(name); named && o.plain && (desk.IsID(name) || afterRun.fill(after)) {
+func (d *draft) readPause(body, about string) desk.Command {
+	name, after := nextName(beforeRun.skip(d.rest))
+	if _, named := asRun(name); named && d.plain && (desk.IsID(name) || afterRun.fill(after)) {
 		return refusef("only the whole queue pauses, so nothing was done. For that, send `pause`; to end one run, `cancel %s`", name)
 	}
-	rest := wholeQueue.skip(o.rest)
-	whole := rest != trimStart(o.rest)
-	before, reason, labelled := strings.Cut(o.rest, ":")
+	rest := wholeQueue.skip(d.rest)
+	whole := rest != trimStart(d.rest)
+	before, reason, labelled := strings.Cut(d.rest, ":")
 	reason = trimBlank(reason)
 	switch ordered := (buildingVerbs.opens(reason) || !whole && mayOrder(reason)) && !reporting.occur(reason); {
-	case !o.plain:
+	case !d.plain:
 	case closings.fill(rest) && (whole || about == ""):
 		return desk.Command{Verb: desk.Pause}
 	case labelled && wholeQueue.skip(before) == "" && reason != "" && IsReason(reason) && !ordered && !strings.Contains(reason, "\n"):
 		return desk.Command{Verb: desk.Pause, Text: reason}
 	}
-	return o.inexact(body, desk.Command{Verb: desk.Pause})
+	return d.inexact(body, desk.Command{Verb: desk.Pause})
 }
 
 // mayOrder reports whether words open as an order to change the product could.
@@ -230,14 +228,14 @@ func mayOrder(words string) bool {
 
 // isAnswer reports whether the verb answers a gate. Without its run it is no
 // mistake, since it may be meant for the gate that is open.
-func (o *order) isAnswer() bool { return o.Right == desk.MayDecide || o.Verb == desk.Stop }
+func (d *draft) isAnswer() bool { return d.Right == desk.MayDecide || d.Verb == desk.Stop }
 
 // inexact returns the reading of a message that is nearly the command c.
-func (o *order) inexact(body string, c desk.Command) desk.Command {
+func (d *draft) inexact(body string, c desk.Command) desk.Command {
 	near := talk(desk.Inexact, "")
 	// Many a request opens as a command does, as "Cancel 3 pending orders at once", or is one letter from one, as "stats".
-	more := strings.ContainsFunc(afterRun.skip(trimCalm(o.rest)), inWord)
-	if more && !desk.IsID(o.run) || o.slipped && o.run == "" && !o.all {
+	more := strings.ContainsFunc(afterRun.skip(trimCalm(d.rest)), inWord)
+	if more && !desk.IsID(d.run) || d.slipped && d.run == "" && !d.all {
 		if near = Doubt(body, near.Finding); near.Verb != desk.Talk {
 			return near
 		}
@@ -270,6 +268,7 @@ func gateIn(s string) string {
 	return ""
 }
 
+// gateNamed returns the factory's name for one of gates. All that begin "pr" mean pre_pr.
 func gateNamed(name string) string {
 	if name = strings.ToLower(trimBlank(name)); strings.HasPrefix(name, "pr") {
 		return "pre_pr"

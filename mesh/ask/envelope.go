@@ -56,7 +56,7 @@ func cutName(s string, names ...string) (string, bool) {
 	for _, name := range names {
 		rest, ok := cutFold(s, name)
 		after := strings.TrimLeft(rest, ":,!")
-		if ok && (after != rest || rest == "" || strings.IndexFunc(rest, isBlank) == 0) {
+		if ok && (after != rest || rest == "" || isBlank(firstRune(rest))) {
 			return after, true
 		}
 	}

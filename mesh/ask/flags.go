@@ -19,8 +19,8 @@ import (
 func optionName(field string) (name string, ok bool) { return flagName(field, nearestOption) }
 
 func flagName(field string, nearest func(string) *pflag.Flag) (name string, ok bool) {
-	rest, _ := cutFold(field, "--", "—-", "—", "–", "-")
-	if first, _ := utf8.DecodeRuneInString(rest); rest == field || !unicode.IsLetter(first) {
+	rest, dashed := cutFold(field, "--", "—-", "—", "–", "-")
+	if !dashed || !unicode.IsLetter(firstRune(rest)) {
 		return "", false
 	}
 	name, _, _ = strings.Cut(rest, "=")

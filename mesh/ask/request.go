@@ -1,30 +1,12 @@
 package ask
 
 import (
-	"cmp"
-	"fmt"
-	"slices"
-	"strings"
-
 	"feature-factory/prime/desk"
-	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
 )
 
-// maxReferences is as many runs as the queue holds.
-const maxReferences = 1000
-
-var (
-	taking   = list("implement, build, fix, do, take, handle, tackle, work on, pick up, queue, start, run, claim")
-	trackers = list("issue, issues, ticket, tickets, task")
-
-	beforeTickets = list("first, next, then, also, now, new, the, this, these, following", taking, trackers)
-	joiners       = list("and, &, first, then, next, after that, before, followed by, finally, last", trackers)
-	afterTickets  = list("first, next, last, in that order, in order, when you can, when you have time, when you have a slot, when you have a moment", closings)
-)
-
-// A request is the state of reading what may start a run.
-type request struct {
+// A reader reads what may be a request, and collects its options on the way.
+type reader struct {
 	options  run.Options
 	explicit bool // the sender has said that it is a request
 	reply    bool // it answers a message about a run
@@ -32,7 +14,7 @@ type request struct {
 }
 
 // read returns the Start that s asks for, or its refusal, and whether that is sure to be meant.
-func (r *request) read(s string) (c desk.Command, sure bool) {
+func (r *reader) read(s string) (c desk.Command, sure bool) {
 	s, err := r.cutOptions(s)
 	if err != nil {
 		return refusef("%v", err), true
@@ -64,7 +46,7 @@ func (r *request) read(s string) (c desk.Command, sure bool) {
 }
 
 // cutOptions applies the options that s starts with.
-func (r *request) cutOptions(s string) (rest string, err error) {
+func (r *reader) cutOptions(s string) (rest string, err error) {
 	for err == nil && !r.literal && startsOption(s) {
 		if field, rest := nextField(s); field == "--" {
 			s, r.literal = rest, true
@@ -73,119 +55,4 @@ func (r *request) cutOptions(s string) (rest string, err error) {
 		}
 	}
 	return trimBlank(s), err
-}
-
-// tickets are the references that a message opens with, and the words around them.
-type tickets struct {
-	refs    []factory.Reference
-	intro   string // what comes before them, politeness aside
-	last    string // the last of them, as written
-	options bool   // an option stands beside one
-	titled  bool   // they are a list with titles
-	titles  string // all of those but the last
-	rest    string // what follows the last, from its punctuation on
-	text    string // what each of their runs is told
-}
-
-// cutTickets reads the references that s opens with, and applies the options among them.
-func (r *request) cutTickets(s string) (t tickets, err error) {
-	opening := cutOpening(skipThanks(greetings.skip(s)))
-	whole := beforeTickets.skip(opening)
-	if t.intro = headOf(opening[:len(opening)-len(whole)]); taking.occur(t.intro) {
-		whole, err = r.cutOptions(whole)
-	}
-	for s = whole; err == nil; {
-		ref, rest, ok := nextTicket(s, len(t.refs) > 0)
-		if !ok {
-			break
-		}
-		t.last, s = ref.Text, rest
-		if !slices.ContainsFunc(t.refs, func(seen factory.Reference) bool { return sameTicket(seen, ref) }) {
-			t.refs = append(t.refs, ref)
-		}
-		if len(t.refs) > maxReferences {
-			return t, fmt.Errorf("there are more than %d tickets. Send them in several asks", maxReferences)
-		}
-		if next := afterTickets.skip(trimCalm(s)); startsOption(next) && !r.literal {
-			t.options = true
-			s, err = r.cutOptions(next)
-		} else if rest, ok := cutTitle(s, whole); ok {
-			s, t.titled, t.titles = rest, true, headOf(t.titles+s[:len(s)-len(rest)])
-		}
-	}
-	switch t.rest = s; {
-	case t.titled:
-		t.text = trimBlank(whole) // every run gets the whole list, so no title is lost
-	case afterTickets.fill(s):
-		t.rest = ""
-	case startsOption(s):
-		t.text = trimBlank(s)
-	default:
-		t.text = trimBlank(trimCalm(s))
-	}
-	return t, err
-}
-
-// areTheSubject reports whether the references are what is to be built, and not
-// the first words of an idea: "404 page", "Fix 500 on checkout".
-func (t tickets) areTheSubject(explicit bool) bool {
-	switch {
-	case t.rest == "" || t.options || trackers.occur(t.intro):
-		return true
-	case isNumber(t.last):
-		return contrasts.opens(t.text) || t.intro != "" && t.setOff()
-	case isKey(t.last) && t.last != strings.ToUpper(t.last): // "python-3 support"
-		return t.setOff() || explicit && buildingVerbs.opens(t.text)
-	}
-	return true
-}
-
-// setOff reports whether punctuation parts the last reference from the words after it.
-func (t tickets) setOff() bool {
-	_, labelled := cutSeparator(t.rest)
-	return labelled || trimCalm(t.rest) != trimStart(t.rest)
-}
-
-// nextTicket returns the reference that s starts with, after any list marker.
-// One that follows another may also come after joining words.
-func nextTicket(s string, follows bool) (ref factory.Reference, rest string, ok bool) {
-	if follows {
-		s = joiners.skip(trimCalm(s))
-	}
-	marker, item := nextField(s)
-	if name, _ := nextName(item); isListMarker(marker) && !isNumber(name) {
-		if ref, rest, ok = nextTicket(trackers.skip(item), false); ok {
-			return ref, rest, true
-		}
-	}
-	name, rest := nextName(s)
-	ref, ok = asTicket(name)
-	if follows && isNumber(name) { // a count, as in "#42: 3 columns", unless the list goes on or ends
-		next, _ := nextName(joiners.skip(trimCalm(rest)))
-		_, more := asTicket(next)
-		ok = ok && (more || afterTickets.fill(rest) || startsOption(rest))
-	}
-	return ref, rest, ok
-}
-
-func isListMarker(field string) bool {
-	return slices.Contains([]string{"-", "*", "•"}, field) || !isNumber(field) && isNumber(strings.TrimRight(field, ".)"))
-}
-
-// cutTitle removes the title after a reference in a list, if another reference
-// follows: "#1 (search) and #2", or a line for each.
-func cutTitle(s, list string) (rest string, ok bool) {
-	end := "\n"
-	if strings.HasPrefix(trimStart(s), "(") {
-		end = ")"
-	}
-	title, rest, _ := strings.Cut(s, end)
-	next, _, ok := nextTicket(rest, true)
-	marker, _ := nextField(list)
-	listed := end == ")" || isListMarker(marker) || isKey(marker) && isKey(next.Text)
-	return rest, ok && listed && !isNumber(next.Text) && !joiners.fill(title) && !isNews(strings.TrimPrefix(trimCalm(title), "("))
-}
-
-func sameTicket(a, b factory.Reference) bool {
-	return a.ID == b.ID && cmp.Or(a.Repo, b.Repo) == cmp.Or(b.Repo, a.Repo)
 }

@@ -47,7 +47,7 @@ var ticketRange = sync.OnceValue(func() *regexp.Regexp {
 // isRange reports whether s asks for nothing but a range of tickets, as "60-63" does.
 func isRange(s string) bool {
 	s = beforeTickets.skip(cutOpening(s))
-	if !strings.ContainsAny(openingLine(s), "123456789") {
+	if !strings.ContainsAny(openingLine(s), "123456789") { // which spares most ideas the pattern
 		return false
 	}
 	span := ticketRange().FindString(openingLine(s))
