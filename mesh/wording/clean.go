@@ -89,8 +89,5 @@ func stay(h supervisor.Holding) string {
 	case supervisor.StaysFailed:
 		return ": it could not be deleted: " + h.Problem
 	}
-	if h.Unsaved != "" {
-		return ". Work is lost, since " + h.Unsaved
-	}
-	return ""
+	return unlessEmpty(". Work is lost, since %s", h.Unsaved)
 }

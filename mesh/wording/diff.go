@@ -62,7 +62,7 @@ func (d Door) diffs(ids []string) string {
 func (v View) DiffCut(w desk.Work) string {
 	switch {
 	case w.Path == "" || strings.Contains(w.Stat, "\n"):
-		return "The patch is cut. For one file: " + v.door.command("diff "+v.ID+" PATH")
+		return "The patch is cut. For one file: " + v.commandTo("diff") + " PATH"
 	case v.door != Shell:
 		return "The patch is cut. For more, in a shell: " + Shell.command("diff "+v.ID+" PATH")
 	default:

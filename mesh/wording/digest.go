@@ -36,7 +36,10 @@ func (d Door) ShortDigest(s desk.Summary, where func() string) string {
 }
 
 func (d Door) digest(s desk.Summary) page {
-	needs := section{items: d.stoppages(s.Load)}
+	var needs section
+	for _, why := range s.Load.Stoppages() {
+		needs.items = append(needs.items, "- "+d.stoppage(s.Load, why))
+	}
 	for _, need := range s.Needs {
 		needs.items = append(needs.items, d.need(need))
 	}
@@ -68,14 +71,6 @@ func (d Door) digest(s desk.Summary) page {
 	return page{{title: heading("digest since " + s.Since.Format("Mon 2006-01-02 15:04 MST"))}, needs, pulls, {title: sums}}
 }
 
-// stoppages words what keeps the whole queue standing.
-func (d Door) stoppages(load queue.Load) (items []string) {
-	for _, why := range load.Stoppages() {
-		items = append(items, "- "+d.stoppage(load, why))
-	}
-	return items
-}
-
 // stoppage words one of [queue.Load.Stoppages], and what ends it.
 func (d Door) stoppage(load queue.Load, why queue.Reason) string {
 	switch why {
@@ -98,13 +93,13 @@ func (d Door) need(need desk.Need) string {
 // Need words why a run needs a person, and what they should do.
 func (d Door) Need(need desk.Need) (why, next string) {
 	v := d.View(need.View)
-	switch on := func(verb string) string { return d.command(verb + " " + v.ID) }; {
+	switch {
 	case v.Wait != nil && v.Wait.Gate == "":
 		why, next = "asks: "+inline(v.Wait.Words, 120), v.Answers()[0]
 	case v.Wait != nil && showsDiff(v.Wait.Gate):
-		why, next = "waits at the "+v.Wait.Gate+" gate", on("diff")+", then "+v.Answers()[0]
+		why, next = "waits at the "+v.Wait.Gate+" gate", v.commandTo("diff")+", then "+v.Answers()[0]
 	case v.Wait != nil:
-		why, next = "waits at the "+v.Wait.Gate+" gate", on("status")+", then "+v.Answers()[0]
+		why, next = "waits at the "+v.Wait.Gate+" gate", v.commandTo("status")+", then "+v.Answers()[0]
 	case need.Merge:
 		if why, next = "waits for a person to merge its pull request", "review and merge "+v.PRURL; len(need.AwaitedBy) > 0 {
 			why += ", which holds up " + few(need.AwaitedBy)
@@ -112,7 +107,7 @@ func (d Door) Need(need desk.Need) (why, next string) {
 	case need.Behind:
 		why, next = "waits for a merge to reach "+v.Base+" in the checkout", fmt.Sprintf("git -C %s pull, on %s", verbatim(shell.Quote(v.RepoPath)), v.Base)
 	case v.State != run.Ended:
-		why, next = "cannot start: "+inline(v.Obstacle, 160), on("status")
+		why, next = "cannot start: "+inline(v.Obstacle, 160), v.commandTo("status")
 	default:
 		why, next = fmt.Sprintf("%s: %s", v.Outcome, inline(v.Reason, 120)), d.command(v.remedy())
 	}
@@ -124,14 +119,12 @@ func (v View) remedy() string {
 	switch {
 	case v.Held != "":
 		return "resume all"
-	case v.Remedy != "", v.Ungated, v.Pull != nil, v.revival() != "":
+	case v.Remedy != "", v.Ungated, v.Pull != nil, v.revival() != "", !v.Resumable && !v.Retriable:
 		return "result " + v.ID
 	case v.Resumable:
 		return "resume " + v.ID
-	case v.Retriable:
-		return "retry " + v.ID
 	default:
-		return "result " + v.ID
+		return "retry " + v.ID
 	}
 }
 

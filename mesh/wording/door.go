@@ -8,6 +8,7 @@
 package wording
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
@@ -53,6 +54,12 @@ type View struct {
 	desk.View
 	door Door
 }
+
+// commandTo spells the command that applies a verb to this run.
+func (v View) commandTo(verb string) string { return v.door.command(verb + " " + v.ID) }
+
+// subject words what the run is for, and where.
+func (v View) subject() string { return fmt.Sprintf(`"%s" in %s`, v.Title, v.Repo) }
 
 // View makes a run safe to show.
 func (d Door) View(v desk.View) View {

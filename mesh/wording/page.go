@@ -24,7 +24,7 @@ func (p page) whole() string {
 }
 
 // within returns the page in at most limit bytes. If it has to leave items out, it ends with
-// what rest returns. The first section with items has two thirds of the room if it needs them.
+// what rest returns. Each section leaves up to a third of the remaining room to those after it.
 func (p page) within(limit int, rest func() string) string {
 	if text := p.whole(); len(text) <= limit {
 		return text

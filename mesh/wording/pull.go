@@ -25,14 +25,8 @@ func safeRevision(r desk.Revision) *desk.Revision {
 }
 
 // goal words how far a run is to take its pull request, or returns "" if it only opens it.
-func (v View) goal() (goal string) {
-	if v.Until != "" {
-		goal = ", until " + string(v.Until)
-	}
-	if v.Reviewer != "" {
-		goal += ", for " + v.Reviewer + " to review"
-	}
-	return goal
+func (v View) goal() string {
+	return unlessEmpty(", until %s", string(v.Until)) + unlessEmpty(", for %s to review", v.Reviewer)
 }
 
 // PullState words in a few words where a followed pull request stands. What a run
@@ -145,16 +139,14 @@ func (v View) unpushed() string {
 
 // ReviewQuestion words what a run asks of its reviewer.
 func (v View) ReviewQuestion() string {
-	answer, read := "", "To read the change: "+v.door.command("diff "+v.ID)
-	if len(v.Pull.Pushers) > 0 {
-		read += ", and for what its revisions have pushed since: " + v.door.diffs(v.Pull.Pushers)
-	}
+	read := "To read the change: " + v.commandTo("diff") + unlessEmpty(", and for what its revisions have pushed since: %s", v.door.diffs(v.Pull.Pushers))
+	var answer string
 	if v.Pull.Answer != "" {
 		answer = "Since your last review, the driver says:\n" + block(v.Pull.Answer, 700)
 	}
 	return lines(
 		fmt.Sprintf("%s review: please review %s", v.ID, v.PRURL),
-		fmt.Sprintf(`"%s" in %s, asked by %s: the branch %s at %.7s, against %s; %s`, v.Title, v.Repo, v.Asker, v.Branch, v.Pull.Head, v.Base, v.PullState()),
+		fmt.Sprintf("%s, asked by %s: the branch %s at %.7s, against %s; %s", v.subject(), v.Asker, v.Branch, v.Pull.Head, v.Base, v.PullState()),
 		answer,
 		read,
 		"Do not push to it or merge it. Changes that you request are made, and you are asked again.",
@@ -164,7 +156,7 @@ func (v View) ReviewQuestion() string {
 
 // nextForPull words what to do about a run that ended while it followed its pull request.
 func (v View) nextForPull() string {
-	resume := v.door.command("resume " + v.ID)
+	resume := v.commandTo("resume")
 	switch {
 	case v.Pull.State == github.Closed:
 		return "If it is reopened, to follow it again: " + resume
@@ -175,7 +167,7 @@ func (v View) nextForPull() string {
 		if v.Until == profiles.UntilGreen {
 			goal = "wait for green"
 		}
-		return fmt.Sprintf("Mend it yourself, or say how: %s. Next, to %s with new rounds and a new budget: %s", v.door.command("revise "+v.ID+" <text>"), goal, resume)
+		return fmt.Sprintf("Mend it yourself, or say how: %s. Next, to %s with new rounds and a new budget: %s", v.commandTo("revise")+" <text>", goal, resume)
 	}
 }
 

@@ -1,6 +1,7 @@
 package wording
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -93,4 +94,12 @@ func lines(parts ...string) string {
 			return clip.Head(text, maxMessage)
 		}
 	}
+}
+
+// unlessEmpty formats text, or returns "" if there is none.
+func unlessEmpty(format, text string) string {
+	if text == "" {
+		return ""
+	}
+	return fmt.Sprintf(format, text)
 }

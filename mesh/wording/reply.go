@@ -29,7 +29,7 @@ func (d Door) Reply(c desk.Command, reply desk.Reply) string {
 	case reply.Disk != nil:
 		return d.cleaned(*reply.Disk, views)
 	case c.Filter != (desk.Filter{}):
-		return d.matches(reply)
+		return matches(reply, views)
 	case reply.Listing && len(views) == 0:
 		return "no runs yet. " + heading(Load(reply.Load))
 	case reply.Listing:
@@ -61,7 +61,7 @@ func (d Door) Reply(c desk.Command, reply desk.Reply) string {
 }
 
 // matches words a filtered listing.
-func (d Door) matches(reply desk.Reply) string {
+func matches(reply desk.Reply, views []View) string {
 	if len(reply.Runs) == 0 {
 		return "no runs match. " + heading(Load(reply.Load))
 	}
@@ -69,7 +69,7 @@ func (d Door) matches(reply desk.Reply) string {
 	if reply.Older {
 		title += ", and older ones that --before shows"
 	}
-	return listing(heading(title+"; "+Load(reply.Load)), d.Views(reply.Runs), reply.More)
+	return listing(heading(title+"; "+Load(reply.Load)), views, reply.More)
 }
 
 func (v View) admitted(how supervisor.How) string {

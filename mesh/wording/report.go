@@ -13,7 +13,7 @@ import (
 func (d Door) Report(r desk.Report) string {
 	v := d.View(r.View)
 	var b strings.Builder
-	section := func(title, body string) {
+	chapter := func(title, body string) {
 		if body != "" {
 			fmt.Fprintf(&b, "\n## %s\n\n%s\n", title, strings.TrimSuffix(body, "\n"))
 		}
@@ -27,31 +27,31 @@ func (d Door) Report(r desk.Report) string {
 		}
 	}
 
-	section("Request", block(r.Request, 2*run.MaxText))
+	chapter("Request", block(r.Request, 2*run.MaxText))
 	if r.Advice != "" {
-		section("Words for this retry", block(r.Advice, run.MaxText))
+		chapter("Words for this retry", block(r.Advice, run.MaxText))
 	}
-	section("Timeline", timeline(v, r.Events))
-	section("Slices", sliceTable(v))
+	chapter("Timeline", timeline(v, r.Events))
+	chapter("Slices", sliceTable(v))
 	if v.Override {
-		section("Verdict", "Published over the validator's NO-GO.")
+		chapter("Verdict", "Published over the validator's NO-GO.")
 	} else {
-		section("Verdict", v.Verdict)
+		chapter("Verdict", v.Verdict)
 	}
 	if len(v.Fixes) > 0 {
-		section("Required fixes", "- "+strings.Join(v.Fixes, "\n- "))
+		chapter("Required fixes", "- "+strings.Join(v.Fixes, "\n- "))
 	}
-	section("Usage", usageTable(v))
+	chapter("Usage", usageTable(v))
 	if r.LastWords != "" {
-		section("The driver's last words", block(r.LastWords, 4000))
+		chapter("The driver's last words", block(r.LastWords, 4000))
 	}
 	switch v.State {
 	case run.Ended:
-		section("What to do next", v.Next())
+		chapter("What to do next", v.Next())
 	case run.Waiting:
-		section("What to do next", v.Question())
+		chapter("What to do next", v.Question())
 	default:
-		section("What to do next", "Nothing yet: the run is "+string(v.State)+".")
+		chapter("What to do next", "Nothing yet: the run is "+string(v.State)+".")
 	}
 	return b.String()
 }

@@ -16,10 +16,7 @@ func (v View) Result(report string) string {
 	if v.Refused {
 		return lines(failure(desk.Start, v.Reason, false), v.holdNote())
 	}
-	facts := v.facts()
-	if report != "" {
-		facts += "; full report: " + report
-	}
+	facts := v.facts() + unlessEmpty("; full report: %s", report)
 	var revised string
 	if v.Revision != nil && (v.Outcome == run.Completed || v.Revision.Pushed != "") {
 		revised = v.Revised()
@@ -29,17 +26,11 @@ func (v View) Result(report string) string {
 	if v.Outcome == run.Completed {
 		return lines(v.Line(), revised, facts, inline(v.Reason, 600))
 	}
-	var fixes, pr, sandbox string
+	var fixes string
 	if len(v.Fixes) > 0 {
 		fixes = clip.Head("Last required fixes:\n> "+strings.Join(v.Fixes, "\n> "), 700)
 	}
-	if v.PRURL != "" {
-		pr = "Pull request: " + v.PRURL
-	}
-	if v.Sandbox != "" {
-		sandbox = "Sandbox: " + v.Sandbox
-	}
-	return lines(v.Line(), revised, fixes, pr, sandbox, facts, v.Next())
+	return lines(v.Line(), revised, fixes, unlessEmpty("Pull request: %s", v.PRURL), unlessEmpty("Sandbox: %s", v.Sandbox), facts, v.Next())
 }
 
 // DoneBefore follows the result of a run that had completed before it was asked for again.
@@ -47,7 +38,7 @@ const DoneBefore = "\nThis is an earlier run's result. --again builds an idea af
 
 // Copy words a result briefly, for someone who did not ask for the run.
 func (v View) Copy() string {
-	return lines(v.Line(), fmt.Sprintf(`"%s" in %s, asked by %s; %s`, v.Title, v.Repo, v.Asker, v.facts()))
+	return lines(v.Line(), fmt.Sprintf("%s, asked by %s; %s", v.subject(), v.Asker, v.facts()))
 }
 
 func (v View) facts() string {
@@ -78,7 +69,7 @@ func (v View) facts() string {
 
 // Next words what to do about a run that has ended.
 func (v View) Next() string {
-	switch resume := v.door.command("resume " + v.ID); {
+	switch resume := v.commandTo("resume"); {
 	case v.Pull != nil && v.Pull.State == github.Merged:
 		return "Nothing: it is merged."
 	case v.Outcome == run.Completed:
@@ -88,7 +79,7 @@ func (v View) Next() string {
 	case v.RetriedAs != "":
 		return "It has been retried. Next: " + v.door.command("status "+v.RetriedAs)
 	case v.Cleaned && v.Retriable:
-		return "Its work on disk has been deleted. Next, to start afresh: " + v.door.command("retry "+v.ID+" [<text>]")
+		return "Its work on disk has been deleted. Next, to start afresh: " + v.commandTo("retry") + " [<text>]"
 	case v.Cleaned:
 		return "Its work on disk has been deleted, so it cannot be resumed."
 	case v.Held != "":
@@ -106,7 +97,7 @@ func (v View) Next() string {
 	case v.Resumable:
 		return "Next, to go on: " + resume
 	case v.Retriable:
-		return "It cannot be resumed. Next, to start afresh and keep its sandbox: " + v.door.command("retry "+v.ID+" [<text>]")
+		return "It cannot be resumed. Next, to start afresh and keep its sandbox: " + v.commandTo("retry") + " [<text>]"
 	default:
 		return "It cannot be resumed."
 	}
@@ -125,6 +116,7 @@ func (v View) revival() string {
 	return few(steps)
 }
 
+// holdNote words what to do if the run's failure has held the queue, and otherwise returns "".
 func (v View) holdNote() string {
 	if v.Held == "" {
 		return ""

@@ -18,16 +18,14 @@ func (v View) Joined() string {
 }
 
 func (v View) terms() string {
-	terms := fmt.Sprintf(`"%s" in %s, from %s, %s%s, %s`, v.Title, v.Repo, v.Base, v.Mode, v.goal(), v.caps())
+	terms := fmt.Sprintf("%s, from %s, %s%s, %s", v.subject(), v.Base, v.Mode, v.goal(), v.caps())
 	if v.Revision != nil {
-		terms = fmt.Sprintf(`"%s" in %s, a revision of %s, %s`, v.Title, v.Repo, v.Parent, v.caps())
+		terms = fmt.Sprintf("%s, a revision of %s, %s", v.subject(), v.Parent, v.caps())
 	}
 	if v.Resumed {
-		terms += " (resumed)"
-	} else if v.Retries != "" {
-		terms += " (retries " + v.Retries + ")"
+		return terms + " (resumed)"
 	}
-	return terms
+	return terms + unlessEmpty(" (retries %s)", v.Retries)
 }
 
 func (v View) caps() string {
@@ -117,17 +115,7 @@ func (v View) QueuedFor() string {
 func (v View) awaited() string {
 	var names []string
 	for _, a := range v.Awaits {
-		name := a.ID
-		if a.Title != "" {
-			name += ` "` + a.Title + `"`
-		}
-		if a.Repo != "" {
-			name += " in " + a.Repo
-		}
-		if a.PRURL != "" {
-			name += " (" + a.PRURL + ")"
-		}
-		names = append(names, name)
+		names = append(names, a.ID+unlessEmpty(` "%s"`, a.Title)+unlessEmpty(" in %s", a.Repo)+unlessEmpty(" (%s)", a.PRURL))
 	}
 	return few(names)
 }
@@ -169,9 +157,8 @@ func (v View) ChoiceQuestion() string {
 
 func (v View) question(howToAnswer string) string {
 	w := v.Wait
-	about := fmt.Sprintf(`"%s" in %s`, v.Title, v.Repo)
 	if w.Gate == "" {
-		return lines(v.Line(), about, block(w.Words, 2000), howToAnswer)
+		return lines(v.Line(), v.subject(), block(w.Words, 2000), howToAnswer)
 	}
 	var summary, words, files, diff string
 	if w.Words != "" {
@@ -184,9 +171,9 @@ func (v View) question(howToAnswer string) string {
 		files = inline(fmt.Sprintf("Artifacts: %s (in %s)", strings.Join(w.Artifacts, ", "), w.Dir), 700)
 	}
 	if showsDiff(w.Gate) {
-		diff = "To read the change: " + v.door.command("diff "+v.ID)
+		diff = "To read the change: " + v.commandTo("diff")
 	}
-	return lines(v.Line(), about, summary, words, files, diff, howToAnswer)
+	return lines(v.Line(), v.subject(), summary, words, files, diff, howToAnswer)
 }
 
 // showsDiff reports whether a gate is judged by the run's diff.
@@ -209,11 +196,10 @@ func (v View) howToAnswer() string {
 
 // Answers returns the commands that answer a waiting run, the usual one first.
 func (v View) Answers() []string {
-	command := v.door.command
 	if v.Wait.Gate == "" {
-		return []string{command("steer " + v.ID + " <answer>"), command("cancel " + v.ID)}
+		return []string{v.commandTo("steer") + " <answer>", v.commandTo("cancel")}
 	}
-	return []string{command("approve " + v.ID + " " + v.Wait.Gate), command("changes " + v.ID + " <what>"), command("stop " + v.ID)}
+	return []string{v.commandTo("approve") + " " + v.Wait.Gate, v.commandTo("changes") + " <what>", v.commandTo("stop")}
 }
 
 // heading begins a message that is about the factory as a whole.
