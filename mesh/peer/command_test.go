@@ -2,7 +2,6 @@ package peer_test
 
 import (
 	"fmt"
-	"net/http"
 	"os"
 	"os/exec"
 	"strings"
@@ -23,10 +22,7 @@ func TestTheMorningsVerbs(t *testing.T) {
 				r.State, r.End, r.Spend.Used.Cost = run.Ended, run.End{Outcome: run.Failed, Reason: "the tests do not pass", At: time.Now()}, 0.25
 				w.check(s.desk.Journal().Add(r, ""))
 			}
-			w.call(http.MethodPost, "/schedules", object{
-				"from_peer": a.Name(), "to_peer": s.name, "text": "digest", "kind": "ask", "fire_at": time.Now().UTC().Format(time.RFC3339),
-			}, nil)
-			ack := a.next("notify", func(text string) bool { return strings.HasPrefix(text, "[ack #") }).Text
+			ack := a.schedule("digest")
 			_, path, _ := strings.Cut(w.has(ack, "Needs a person: 60", "Runs: 60 (60 failed)", "Total cost: $15.00"), "All of it: ")
 			all, err := os.ReadFile(path)
 			w.check(err)

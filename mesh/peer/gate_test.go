@@ -108,6 +108,11 @@ func TestGates(t *testing.T) {
 			id := runID(story.Text)
 			a.says("approve "+id, "approved: the story gate")
 			a.asked("the brief?")
+			w.until("the first question to be withdrawn", func() bool {
+				var pending []byte
+				w.call(http.MethodGet, "/asks/pending?peer_id="+a.ID(), nil, &pending)
+				return !strings.Contains(string(pending), story.ID)
+			})
 			equal(w, "a late ack", sim.Status(a.Ack(w.ctx, story.ID, "approve")), http.StatusGone)
 			for _, text := range []string{"approve", "approve " + id, "approve #1", "approve 1", "stop", "changes: less"} {
 				if reply := a.reply(a.ask(text, sim.ReplyTo(story.ID))); runID(reply[:11]) != "" {
@@ -169,7 +174,9 @@ func TestGates(t *testing.T) {
 			equal(w, "decisions", s.decisions("story")+s.decisions("brief"), 2)
 		},
 		"a driver's question": func(w world) {
-			s, a := w.serve(primesim.Play{Mishaps: []primesim.Mishap{{At: "story", Kind: primesim.Question, Text: "Which ticket has the design?", Times: 2}}})
+			s := w.prepare(primesim.Play{Mishaps: []primesim.Mishap{{At: "story", Kind: primesim.Question, Text: "Which ticket has the design?", Times: 2}}})
+			s.peer.Pace.AskAgain = time.Hour // or the first question may be repeated while its reply is being carried out
+			a := s.start().agent(sim.AgentConfig{})
 			a.ask("--gated #1")
 			first := a.asked("the driver has a question", "> Which ticket has the design?")
 			a.says("Use the blue one for the header", "nothing started:", "steer "+runID(first.Text))

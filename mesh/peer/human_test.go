@@ -99,10 +99,7 @@ func TestHuman(t *testing.T) {
 			s.access.Approver = "ada"
 			s.start().agent(sim.AgentConfig{}).ask("--gated #1")
 			story := ada.reads("approve the story?")
-			w.until("the question to be stored", func() bool {
-				_, err := s.desk.Journal().Question(story.ID)
-				return err == nil
-			})
+			s.awaitQuestion(story.ID)
 			s.start()
 			ada.presses(story, "approve")
 			ada.reads("approve the brief?")

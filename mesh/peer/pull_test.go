@@ -126,7 +126,6 @@ func TestPullRequests(t *testing.T) {
 			s, _ := w.publishing(nil)
 			a, critic, id := s.reviewed("")
 			q := critic.asked("please review")
-			w.until("the question to be stored", func() bool { _, err := s.desk.Journal().Question(q.ID); return err == nil })
 			s.start()
 			critic.ack(q, "approve")
 			a.reply(id, "completed: "+link, "approved;")

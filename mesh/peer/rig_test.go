@@ -285,6 +285,11 @@ func (s *service) awaitOwed(part string) {
 	s.until("an ask with "+part, func() bool { return strings.Contains(strings.Join(s.owed(), ""), part) })
 }
 
+func (s *service) awaitQuestion(askID string) {
+	s.Helper()
+	s.until("the question to be stored", func() bool { _, err := s.desk.Journal().Question(askID); return err == nil })
+}
+
 // awaitSettled waits until the service owes nothing.
 func (s *service) awaitSettled() {
 	s.Helper()
@@ -371,17 +376,28 @@ func (a agent) says(text string, parts ...string) string {
 	return a.reply(a.ask(text), parts...)
 }
 
+// schedule has the daemon send text as the agent's ask now, and returns the ack.
+func (a agent) schedule(text string) string {
+	a.s.Helper()
+	a.s.call(http.MethodPost, "/schedules", object{
+		"from_peer": a.Name(), "to_peer": a.s.name, "text": text, "kind": "ask", "fire_at": time.Now().UTC().Format(time.RFC3339),
+	}, nil)
+	return a.next("notify", func(text string) bool { return strings.HasPrefix(text, "[ack #") }).Text
+}
+
 // hears waits for a notify that holds part and is no ack.
 func (a agent) hears(part string) string {
 	a.s.Helper()
 	return a.next("notify", func(text string) bool { return strings.Contains(text, part) && !strings.HasPrefix(text, "[ack #") }).Text
 }
 
-// asked waits for the next question, and requires it to hold parts.
+// asked waits for the next question, and requires it to hold parts. It also waits until
+// the service has stored it, since a restart or a reply before that would not find it.
 func (a agent) asked(parts ...string) sim.Frame {
 	a.s.Helper()
 	f := a.next("ask", func(string) bool { return true })
 	a.s.has(f.Text, parts...)
+	a.s.awaitQuestion(f.ID)
 	return f
 }
 

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"feature-factory/mesh/repowire/sim"
 	"feature-factory/mesh/wording"
@@ -144,11 +143,8 @@ func TestStarts(t *testing.T) {
 			equal(w, "daemons", len(s.ledger(primesim.Is(primesim.DaemonStart, ""))), 0)
 		},
 		"a schedule": func(w world) {
-			s, a := w.serve(primesim.Play{})
-			w.call(http.MethodPost, "/schedules", object{
-				"from_peer": a.Name(), "to_peer": s.name, "text": "#5", "kind": "ask", "fire_at": time.Now().UTC().Format(time.RFC3339),
-			}, nil)
-			w.has(a.next("notify", func(text string) bool { return strings.HasPrefix(text, "[ack #") }).Text, " completed: ")
+			_, a := w.serve(primesim.Play{})
+			w.has(a.schedule("#5"), " completed: ")
 		},
 		"a query": func(w world) {
 			s, _ := w.serve(held)
