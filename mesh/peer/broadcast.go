@@ -42,8 +42,8 @@ func (t Trigger) command(text string) (desk.Command, bool) {
 	}), true
 }
 
-// started records a run that a broadcast asked for.
-type started struct {
+// A broadcastStart records a run that a broadcast asked for.
+type broadcastStart struct {
 	Work string    `json:"work"`
 	At   time.Time `json:"at"`
 }
@@ -77,35 +77,36 @@ func (p *peer) hear(m repowire.Message) {
 	}
 	if (command.Verb.Awaited() || command.Verb == desk.Resume) && allowed {
 		if broken != nil { // not rationed, so that it can be sent again once the settings are mended
-			command = desk.Command{Verb: desk.Garbled, Why: broken.Error()}
+			command = garbled("%v", broken)
 		} else if err := p.ration(command, m.Sent); err != nil && !addressed {
 			p.Log.Info("ignored a broadcast", "from", who.Name, "cause", err)
 			return
 		} else if err != nil {
-			command = desk.Command{Verb: desk.Garbled, Why: err.Error()}
+			command = garbled("%v", err)
 		}
 	}
 	m.Text = ""
 	_ = p.open(&thread{ID: fmt.Sprint("broadcast-", m.Sent.UnixNano()), Message: m, Prepared: &command}) // open has logged it, and a broadcast has no receipt
 }
 
+// outsideID reports whether r can be no part of a run's id.
 func outsideID(r rune) bool { return r != '-' && (r < '0' || r > '9') && (r < 'a' || r > 'z') }
 
 // ration counts a start against the limit, and refuses one that is over it or repeats a recent one.
 func (p *peer) ration(command desk.Command, now time.Time) error {
 	p.mu.Lock() // the word "run" is rationed when it is carried out, and any other broadcast when it is heard
 	defer p.mu.Unlock()
-	var recent []started
+	var recent []broadcastStart
 	if err := p.journal.Setting(broadcastSetting, &recent); err != nil {
 		return err
 	}
-	recent = slices.DeleteFunc(recent, func(s started) bool { return now.Sub(s.At) > broadcastWindow })
+	recent = slices.DeleteFunc(recent, func(s broadcastStart) bool { return now.Sub(s.At) > broadcastWindow })
 	work := fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, command.Verb, command.Options, command.References, command.Run, command.Text)))
-	if slices.ContainsFunc(recent, func(s started) bool { return s.Work == work }) {
+	if slices.ContainsFunc(recent, func(s broadcastStart) bool { return s.Work == work }) {
 		return refusal.New("a broadcast has asked for the same within the hour").Then("To get its result, send it as an ask.")
 	}
 	for range max(len(command.References), 1) {
-		recent = append(recent, started{work, now})
+		recent = append(recent, broadcastStart{work, now})
 	}
 	if len(recent) > broadcastStarts {
 		return refusal.New("broadcasts may start %d runs an hour", broadcastStarts).Then("Send it as an ask.")

@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"feature-factory/mesh/ask"
-	"feature-factory/mesh/repowire"
 	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
@@ -22,7 +21,7 @@ func (p *peer) carryOut(ctx context.Context, t *thread, command desk.Command) bo
 	}
 	caller := callerOf(asker, t.Message.Human)
 	caller.Key = t.ID
-	command = p.checkTicket(t.Message, p.interpret(t, caller, command))
+	command = p.interpret(t, caller, command)
 	doing := ctx
 	if !command.Verb.Reads() && command.Verb != desk.Clean { // admission is quick, and cut short it would look like a refusal
 		doing = context.WithoutCancel(ctx)
@@ -38,7 +37,7 @@ func (p *peer) carryOut(ctx context.Context, t *thread, command desk.Command) bo
 		p.Log.Info(text, "ask", t.ID, "from", asker.Name)
 	case command.Verb.Awaited() && !t.Message.Blocking: // the ask stays open for the result; a blocking one cannot wait that long
 	default:
-		text = p.word(command, reply)
+		text = p.replyText(command, reply)
 	}
 	for _, a := range reply.Admissions {
 		if a.How == supervisor.Joined {
@@ -68,24 +67,10 @@ func (p *peer) carryOut(ctx context.Context, t *thread, command desk.Command) bo
 	return true
 }
 
-// checkTicket keeps a message that opens with an everyday verb and a ticket that
-// has no run, as "URGENT SHOP-42" does. It returns any other command as it is.
-func (p *peer) checkTicket(m repowire.Message, c desk.Command) desk.Command {
-	if row, _ := c.Verb.Row(); !row.Everyday || c.Run == "" || desk.IsID(c.Run) || c.Verb.Reads() && c.Text == "" {
-		return c
-	}
-	if found, err := p.desk.Named(c.Run); err != nil || len(found) > 0 {
-		return c
-	}
-	kept := ask.Doubt(ask.Unwrap(m.Text, p.desk.Name).Body, desk.Finding{Kind: desk.NoSuchRun})
-	kept.Run, kept.Given, kept.Attachments = c.Run, c.Given, c.Attachments
-	return kept
-}
-
 func (p *peer) view(r run.Run) wording.View { return wording.Mesh.View(p.desk.View(r)) }
 
-// word words a reply. That to `result`, and a long digest, also point to a file with all of it.
-func (p *peer) word(command desk.Command, reply desk.Reply) string {
+// replyText words a reply. That to `result`, and a long digest, also point to a file with all of it.
+func (p *peer) replyText(command desk.Command, reply desk.Reply) string {
 	if reply.Summary != nil {
 		return wording.Mesh.ShortDigest(*reply.Summary, func() string {
 			path, err := p.desk.FileDigest(wording.Mesh.Digest(*reply.Summary))
@@ -97,14 +82,14 @@ func (p *peer) word(command desk.Command, reply desk.Reply) string {
 	}
 	if command.Verb == desk.Result && reply.Runs[0].State == run.Ended {
 		if r, err := p.desk.Get(reply.Runs[0].ID); err == nil && r.State == run.Ended {
-			return p.result(r)
+			return p.resultText(r)
 		}
 	}
 	return wording.Mesh.Reply(command, reply)
 }
 
-// result words how a run ended, and files the full report that it points to.
-func (p *peer) result(r run.Run) string {
+// resultText words how a run ended, and files the full report that it points to.
+func (p *peer) resultText(r run.Run) string {
 	var path string
 	report, err := p.desk.Report(r)
 	if err == nil {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"feature-factory/mesh/repowire"
 	"feature-factory/prime/util/sleep"
 )
@@ -84,12 +86,11 @@ func (t *thread) holds(result bool) bool { return result && t.Asker.Connected &&
 // connected reports whether a message reaches a peer now, waiting out a daemon that is away.
 func (p *peer) connected(ctx context.Context, id string) bool {
 	var who repowire.Peer
-	return persist(ctx, func() (err error) {
-		if who, err = p.client.Lookup(p.sending, id); errors.Is(err, repowire.ErrAway) {
-			return err
-		}
-		return nil
-	}) == nil && who.Connected
+	err := whileAway(ctx, func() (err error) {
+		who, err = p.client.Lookup(p.sending, id)
+		return err
+	})
+	return err == nil && who.Connected
 }
 
 // ack closes a thread's ask with text.
@@ -131,18 +132,15 @@ func (p *peer) ack(ctx context.Context, t *thread, text string, result bool) (ro
 }
 
 // ackOnce repeats an ack only while the daemon gives no answer to it.
-func (p *peer) ackOnce(ctx context.Context, id, text string) (answer error) {
-	answers := []error{nil, repowire.ErrQueued, repowire.ErrNotFound, repowire.ErrClosed, repowire.ErrMoved}
-	if err := persist(ctx, func() error {
-		answer = p.client.Ack(p.sending, id, text)
-		if slices.ContainsFunc(answers, func(known error) bool { return errors.Is(answer, known) }) {
-			return nil
+func (p *peer) ackOnce(ctx context.Context, id, text string) error {
+	answers := []error{repowire.ErrQueued, repowire.ErrNotFound, repowire.ErrClosed, repowire.ErrMoved}
+	return persist(ctx, func() error {
+		err := p.client.Ack(p.sending, id, text)
+		if slices.ContainsFunc(answers, func(answer error) bool { return errors.Is(err, answer) }) {
+			return backoff.Permanent(err)
 		}
-		return answer
-	}); err != nil {
 		return err
-	}
-	return answer
+	})
 }
 
 // trace finds what the daemon did with an ack that it accepted.

@@ -101,7 +101,7 @@ func (p *peer) conclude(ctx context.Context, t *thread, ended []*run.Run) error 
 	views, refusals := p.standing(t, ended)
 	text := wording.Summary(views, refusals)
 	if !t.batch() {
-		if text = p.result(*ended[0]); t.Follows[0].How == supervisor.Existing {
+		if text = p.resultText(*ended[0]); t.Follows[0].How == supervisor.Existing {
 			text += wording.DoneBefore
 		}
 	}
@@ -149,8 +149,12 @@ func (p *peer) follow(ctx context.Context, t *thread, i int, f follow) (ended *r
 
 // catchUp tells a thread what is new of one run, and returns the run if it has ended.
 func (p *peer) catchUp(ctx context.Context, t *thread, i int, f *follow, c *cadence) *run.Run {
-	r, events, err := p.look(ctx, *f)
-	if err != nil {
+	var r run.Run
+	var events []run.Event
+	if persist(ctx, func() (err error) { // a journal that fails is waited out
+		r, events, err = p.desk.History(f.Run, f.Cursor)
+		return err
+	}) != nil {
 		return nil
 	}
 	v, asked := p.view(r), ""
@@ -174,13 +178,4 @@ func (p *peer) catchUp(ctx context.Context, t *thread, i int, f *follow, c *cade
 		return nil
 	}
 	return new(r)
-}
-
-// look returns a run and its new events, waiting out a journal that fails.
-func (p *peer) look(ctx context.Context, f follow) (r run.Run, events []run.Event, err error) {
-	err = persist(ctx, func() (err error) {
-		r, events, err = p.desk.History(f.Run, f.Cursor)
-		return err
-	})
-	return r, events, err
 }

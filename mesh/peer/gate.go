@@ -53,6 +53,8 @@ func (p *peer) keepGates() {
 	}
 }
 
+// askUntilAnswered puts q to its addressee, and again after each reply that settles
+// nothing, until ctx is done. A question that was put before a restart is waited for, not repeated.
 func (p *peer) askUntilAnswered(ctx context.Context, r run.Run, q journal.Question, to run.Party) {
 	switch stored, err := p.journal.LastQuestion(r.ID); {
 	case err != nil || stored.Seq != q.Seq:
@@ -168,10 +170,7 @@ func (p *peer) put(ctx context.Context, r run.Run, to run.Party, note string, ty
 // decide acts on the reply to a question. If that settles nothing, it returns
 // what to say when asking again.
 func (p *peer) decide(ctx context.Context, q journal.Question, asked run.Party, reply repowire.Reply) (note string) {
-	text := reply.Text
-	if reply.Choice != "" {
-		text = reply.Choice
-	}
+	text := cmp.Or(reply.Choice, reply.Text)
 	switch {
 	case reply.Choice == string(run.Changes):
 		return fmt.Sprintf("Say what should change: changes %s <what>", q.Run)

@@ -17,9 +17,13 @@ import (
 // echoWindow is how long after answering one run's gate a bare answer is not taken for another's.
 const echoWindow = time.Minute
 
-// interpret completes the plain reading of a message.
+// interpret completes plain, which is what package ask made of the text alone.
 func (p *peer) interpret(t *thread, caller desk.Caller, plain desk.Command) desk.Command {
 	c := p.inContext(t, caller, plain)
+	// An everyday verb and a ticket may be a request, as "URGENT SHOP-42" is.
+	if row, _ := c.Verb.Row(); row.Everyday && c.Run != "" && !desk.IsID(c.Run) && (!c.Verb.Reads() || c.Text != "") {
+		c = p.keepIfNoRun(t.Message, c)
+	}
 	c.Given = t.Message.Sent
 	for _, a := range t.Message.Attachments {
 		c.Attachments = append(c.Attachments, cmp.Or(a.Path, a.Filename))
@@ -51,7 +55,10 @@ func (p *peer) inContext(t *thread, caller desk.Caller, plain desk.Command) desk
 		return c
 	}
 	if plain.Run != "" && plain.Verb != desk.Talk {
-		return p.checkNumber(m, plain)
+		if _, err := strconv.Atoi(plain.Run); err == nil && plain.Text != "" { // as in "Resume 404 uploads"
+			return p.keepIfNoRun(m, plain)
+		}
+		return c
 	}
 
 	open := p.waitingFor(caller)
@@ -89,12 +96,9 @@ func (p *peer) isGuess(m repowire.Message, c desk.Command) bool {
 	return c.Verb == desk.Start && c.References == nil && ask.ReadAbout(m.Text, p.desk.Name, "any").Verb != desk.Start
 }
 
-// checkNumber keeps a message that reads as a command with a text only because
-// it has a number second, as "Resume 404 uploads" does. It returns any other as it is.
-func (p *peer) checkNumber(m repowire.Message, c desk.Command) desk.Command {
-	if _, err := strconv.Atoi(c.Run); err != nil || c.Text == "" {
-		return c
-	}
+// keepIfNoRun returns c if the run that it names exists. Otherwise m may well be a
+// request that only opens as a command does, so it is kept for the word "run".
+func (p *peer) keepIfNoRun(m repowire.Message, c desk.Command) desk.Command {
 	if found, err := p.desk.Named(c.Run); err != nil || len(found) > 0 {
 		return c
 	}

@@ -58,14 +58,14 @@ func (p *peer) endJob(ctx context.Context, t *thread, state, text string) error 
 	if t.Job.ID == "" {
 		return nil
 	}
-	return persist(ctx, func() error {
-		err := p.client.UpdateJob(ctx, repowire.JobUpdate{Job: t.Job.ID, Attempt: t.Job.Attempt, State: state, Summary: text})
-		if errors.Is(err, repowire.ErrAway) || ctx.Err() != nil {
-			return err
-		}
-		if !errors.Is(err, repowire.ErrClosed) {
-			p.warn(err, "cannot end a job", "job", t.Job.ID)
-		}
-		return nil
+	err := whileAway(ctx, func() error {
+		return p.client.UpdateJob(ctx, repowire.JobUpdate{Job: t.Job.ID, Attempt: t.Job.Attempt, State: state, Summary: text})
 	})
+	if err != nil && ctx.Err() != nil {
+		return err
+	}
+	if !errors.Is(err, repowire.ErrClosed) {
+		p.warn(err, "cannot end a job", "job", t.Job.ID)
+	}
+	return nil
 }

@@ -22,7 +22,7 @@ import (
 // A message that may be a request is kept, and its sender's word "run" starts it.
 //
 // It starts once: the word takes it in the journal before the start, and gives it
-// back only if the start fails. Words and kept messages wait in the line of
+// back only if the start fails. Words and kept messages wait in the lane of
 // starts, so no two of these steps overlap, and none overtakes an earlier one.
 
 // scheduleLookup is within the 750 ms for which the daemon waits for a receipt.

@@ -12,7 +12,7 @@ import (
 	"feature-factory/prime/util/clip"
 )
 
-// wrap words text for a notify.
+// wrap gives text the form that its route calls for, when it goes by notify.
 func (p *peer) wrap(t *thread, text string) string {
 	switch t.Route.By {
 	case byFrame:

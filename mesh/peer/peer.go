@@ -60,13 +60,13 @@ type peer struct {
 	ctx     context.Context // of all that the peer has under way
 	sending context.Context // outlasts ctx, since a send cut short may have arrived and would be repeated
 	duties  sync.WaitGroup
-	joined  chan struct{} // tells the one who describes us
+	joined  chan struct{} // signals each join to keepDescription
 	senders senders
 
 	mu      sync.Mutex
 	stopped bool                     // no duty may be added
 	threads map[string]*thread       // those with something owed
-	lines   map[string]chan struct{} // each closed when the last in that line has been carried out
+	lanes   map[string]chan struct{} // see takeTurn; each is closed when the last command in its lane has been carried out
 }
 
 // Run serves the mesh until ctx is done, or returns [repowire.ErrKilled]. The next Run
@@ -75,7 +75,7 @@ func Run(ctx context.Context, d desk.Desk, cfg Config) error {
 	if cfg.Policy == nil {
 		cfg.Policy = func() Policy { return Policy{} }
 	}
-	p := &peer{Config: cfg, desk: d, journal: d.Journal(), joined: make(chan struct{}, 1), threads: map[string]*thread{}, lines: map[string]chan struct{}{}}
+	p := &peer{Config: cfg, desk: d, journal: d.Journal(), joined: make(chan struct{}, 1), threads: map[string]*thread{}, lanes: map[string]chan struct{}{}}
 	var id string
 	owed, err := journal.OpenThreads[*thread](p.journal)
 	reported, reportErr := p.reported()
@@ -161,11 +161,23 @@ func (p *peer) warn(err error, what string, args ...any) {
 	}
 }
 
-// persist calls try until it succeeds, fails for good or ctx is done. The pause
-// is about a third of the time spent so far, and at most a minute.
+// persist calls try until it succeeds, returns a [backoff.Permanent] error, or ctx is
+// done. The pause is about a third of the time spent so far, and at most a minute.
 func persist(ctx context.Context, try func() error) error {
 	pauses := &backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, Multiplier: 1.3, RandomizationFactor: 0.2, MaxInterval: time.Minute}
 	_, err := backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, try() },
 		backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0))
 	return err
+}
+
+// whileAway repeats a call for as long as the daemon is away, and returns its
+// last error, or ctx's if that is done first.
+func whileAway(ctx context.Context, call func() error) error {
+	return persist(ctx, func() error {
+		err := call()
+		if errors.Is(err, repowire.ErrAway) {
+			return err
+		}
+		return backoff.Permanent(err) // which is nil for nil
+	})
 }

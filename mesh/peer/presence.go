@@ -11,11 +11,12 @@ import (
 )
 
 const (
-	// motto starts our description, and so tells one factory from an agent for another.
+	// motto starts our description. It is also how we recognise another factory.
 	motto = "Builds features; ask it: help."
 	// describeEvery is well within the 15 minutes after which the daemon blanks a description.
 	describeEvery = 5 * time.Minute
-	describeGap   = 500 * time.Millisecond
+	// describeGap is the least time between two descriptions.
+	describeGap = 500 * time.Millisecond
 )
 
 func isFactory(who repowire.Peer) bool {

@@ -32,7 +32,7 @@ func (p *peer) keepReporting(cursor int64) {
 		for _, ending := range endings {
 			cursor = ending.Seq
 			if r, err := p.desk.Get(ending.Run); err == nil && r.State == run.Ended {
-				p.report(r)
+				p.copyResult(r)
 			}
 		}
 		if len(endings) > 0 {
@@ -45,14 +45,15 @@ func (p *peer) keepReporting(cursor int64) {
 	}
 }
 
-func (p *peer) report(r run.Run) {
+// copyResult sends the result of r to its earlier askers, and to those whom the policy names.
+func (p *peer) copyResult(r run.Run) {
 	if r.Revision.Automatic() && r.Spend.Granted.Equal(r.Asked) {
 		return // its parent's result covers it
 	}
-	// The last that they heard was the end that someone else then resumed.
+	// If someone else resumed the run, its first askers have heard only of its earlier end.
 	for _, asker := range r.Askers {
 		if asker.ID != "" && !asker.Is(r.Spend.GrantedBy) {
-			p.copyTo(asker, resultKey(r), p.result(r))
+			p.copyTo(asker, resultKey(r), p.resultText(r))
 		}
 	}
 	for _, name := range p.latestPolicy().ReportTo {

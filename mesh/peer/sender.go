@@ -1,7 +1,6 @@
 package peer
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -46,20 +45,17 @@ func (p *peer) identify(ctx context.Context, m repowire.Message, cached bool) (r
 	if ok && cached {
 		return who, nil
 	}
-	err := persist(ctx, func() (err error) {
-		if who, err = p.client.Asker(ctx, m); errors.Is(err, repowire.ErrAway) || ctx.Err() != nil {
-			return cmp.Or(err, ctx.Err())
-		} else if err != nil {
-			who = repowire.Peer{Name: m.From}
-		}
-		return nil
+	err := whileAway(ctx, func() (err error) {
+		who, err = p.client.Asker(ctx, m)
+		return err
 	})
-	if who.ID != "" {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.known[m.From] = who
+	if err != nil || ctx.Err() != nil {
+		return repowire.Peer{Name: m.From}, ctx.Err()
 	}
-	return who, err
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.known[m.From] = who
+	return who, nil
 }
 
 // locate finds a party now. One that has lost its id is known by its name and

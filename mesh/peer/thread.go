@@ -86,7 +86,7 @@ func (p *peer) take(t *thread) {
 		stop(errWithdrawn)
 	}
 	p.threads[t.ID] = t
-	wait, leave := p.lineUp(command)
+	wait, leave := p.takeTurn(command)
 	p.duties.Go(func() {
 		defer stop(nil)
 		wait()
@@ -107,24 +107,25 @@ func (p *peer) take(t *thread) {
 	})
 }
 
-// lineUp keeps the order of arrival among starts, kept messages, their words and
-// the commands for all runs, and among the commands that name one run. The caller holds p.mu.
-func (p *peer) lineUp(command desk.Command) (wait, leave func()) {
+// takeTurn puts a command at the end of its lane, in which commands are carried out in
+// order of arrival. Starts, kept messages, the word "run" and the commands for all runs share
+// one lane, and each run that a command names has its own. The caller holds p.mu.
+func (p *peer) takeTurn(command desk.Command) (wait, leave func()) {
 	const starts = ""
-	line := command.Run
+	lane := command.Run
 	if command.Keeps() || command.Finding.Kind == desk.RunWord {
-		line = starts
-	} else if line == starts && command.Verb != desk.Start && (!command.All || command.Verb == desk.Clean) { // a clean can be slow, and touches no live run
+		lane = starts
+	} else if lane == starts && command.Verb != desk.Start && (!command.All || command.Verb == desk.Clean) { // a clean can be slow, and touches no live run
 		return func() {}, func() {}
 	}
-	before, lastStart, turn := p.lines[line], p.lines[starts], make(chan struct{})
-	p.lines[line] = turn
+	before, lastStart, turn := p.lanes[lane], p.lanes[starts], make(chan struct{})
+	p.lanes[lane] = turn
 	wait = func() {
 		if before != nil {
 			<-before
 		}
-		if line != starts && lastStart != nil {
-			if _, err := p.desk.Find(desk.Caller{Role: desk.Operator}, line); err != nil {
+		if lane != starts && lastStart != nil {
+			if _, err := p.desk.Find(desk.Caller{Role: desk.Operator}, lane); err != nil {
 				<-lastStart // the run may be one that was asked for a moment ago
 			}
 		}
@@ -132,8 +133,8 @@ func (p *peer) lineUp(command desk.Command) (wait, leave func()) {
 	return wait, func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		if close(turn); p.lines[line] == turn {
-			delete(p.lines, line)
+		if close(turn); p.lanes[lane] == turn {
+			delete(p.lanes, lane)
 		}
 	}
 }
