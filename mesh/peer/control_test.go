@@ -132,6 +132,11 @@ func TestBroadcasts(t *testing.T) {
 			equal(w, "messages", a.count(""), 3)
 			equal(w, "launches", s.launches(), 1)
 		},
+		"addressed, about a ticket that has no run": func(w world) {
+			s, a := w.serve(primesim.Play{})
+			w.check(a.Broadcast(w.ctx, "@"+s.name+" urgent SHOP-42"))
+			w.has(a.hears("refused: "), "there is no run", "SHOP-42")
+		},
 		"triggered": func(w world) {
 			s := w.prepare(held)
 			s.supervisor.MaxRuns = 1

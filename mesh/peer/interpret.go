@@ -19,10 +19,13 @@ const echoWindow = time.Minute
 
 // interpret completes plain, which is what package ask made of the text alone.
 func (p *peer) interpret(t *thread, caller desk.Caller, plain desk.Command) desk.Command {
-	c := p.inContext(t, caller, plain)
-	// An everyday verb and a ticket may be a request, as "URGENT SHOP-42" is.
-	if row, _ := c.Verb.Row(); row.Everyday && c.Run != "" && !desk.IsID(c.Run) && (!c.Verb.Reads() || c.Text != "") {
-		c = p.keepIfNoRun(t.Message, c)
+	c := plain
+	if t.Prepared == nil { // a prepared command is final, and its thread may have no text left to read
+		c = p.inContext(t.Message, caller, plain)
+		// An everyday verb and a ticket may be a request, as "URGENT SHOP-42" is.
+		if row, _ := c.Verb.Row(); row.Everyday && c.Run != "" && !desk.IsID(c.Run) && (!c.Verb.Reads() || c.Text != "") {
+			c = p.keepIfNoRun(t.Message, c)
+		}
 	}
 	c.Given = t.Message.Sent
 	for _, a := range t.Message.Attachments {
@@ -36,13 +39,8 @@ func garbled(format string, args ...any) desk.Command {
 }
 
 // inContext reads a message in the light of what it replies to, and of what its
-// sender has been asked. plain is its reading without either.
-func (p *peer) inContext(t *thread, caller desk.Caller, plain desk.Command) desk.Command {
-	m, c := t.Message, plain
-	if t.Prepared != nil {
-		return c
-	}
-
+// sender has been asked. c is its reading without either.
+func (p *peer) inContext(m repowire.Message, caller desk.Caller, c desk.Command) desk.Command {
 	if m.ReplyTo != "" {
 		if q, err := p.journal.Question(m.ReplyTo); err == nil {
 			return p.replyTo(q, m.Text)
@@ -51,12 +49,12 @@ func (p *peer) inContext(t *thread, caller desk.Caller, plain desk.Command) desk
 			return ask.ReadAbout(m.Text, p.desk.Name, r.ID)
 		}
 	}
-	if plain.Verb.Reads() {
+	if c.Verb.Reads() {
 		return c
 	}
-	if plain.Run != "" && plain.Verb != desk.Talk {
-		if _, err := strconv.Atoi(plain.Run); err == nil && plain.Text != "" { // as in "Resume 404 uploads"
-			return p.keepIfNoRun(m, plain)
+	if c.Run != "" && c.Verb != desk.Talk {
+		if _, err := strconv.Atoi(c.Run); err == nil && c.Text != "" { // as in "Resume 404 uploads"
+			return p.keepIfNoRun(m, c)
 		}
 		return c
 	}
@@ -74,9 +72,9 @@ func (p *peer) inContext(t *thread, caller desk.Caller, plain desk.Command) desk
 			return garbled("that may repeat the answer just given for another run. If not, name this one: %s %s", answer.Decision, gates[0].ID)
 		}
 		return decision(answer, gates[0].ID, gates[0].Wait.Seq)
-	case len(open) > 0 && (caller.Role == desk.Person || len(gates) < len(open)) && p.isGuess(m, plain):
+	case len(open) > 0 && (caller.Role == desk.Person || len(gates) < len(open)) && p.isGuess(m, c):
 		// A chat surface cannot mark a reply, and an answer to a question reads much like an idea.
-		c = ask.Doubt(plain.Text, desk.Finding{Kind: desk.Unsure})
+		c = ask.Doubt(c.Text, desk.Finding{Kind: desk.Unsure})
 	}
 	// What opens as a command does is often a request, so no run is guessed for it to end or approve.
 	if c.Verb == desk.Talk && c.Run == "" && c.Finding.Kind != desk.Inexact {
