@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -78,12 +80,14 @@ func newMachine(env *testscript.Env) error {
 	if m.prime, err = sim.Install(filepath.Join(env.WorkDir, "prime"), script); err != nil {
 		return err
 	}
+	noMesh := httptest.NewServer(http.NotFoundHandler())
+	env.Defer(noMesh.Close)
 	// It finds whatever the script leaves, services that commands started included. A longer
 	// one would look like a secret, and be kept from them.
 	mark := uuid.NewString()[:13]
 	env.Vars = slices.Concat(env.Vars, sim.Env(), []string{
 		"HOME=" + home, "PATH=" + filepath.Dir(m.prime.Exe) + ":" + env.Getenv("PATH"),
-		"REPOWIRE_DAEMON_URL=http://127.0.0.1:1", "GORACE=atexit_sleep_ms=0", agent.Mark(mark),
+		"REPOWIRE_DAEMON_URL=" + noMesh.URL, "GORACE=atexit_sleep_ms=0", agent.Mark(mark),
 	})
 	if m.paths, err = config.Locate(env.Getenv); err != nil {
 		return err

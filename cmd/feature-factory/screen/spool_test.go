@@ -34,20 +34,22 @@ func TestLogCountsWhatAStalledReaderMissed(t *testing.T) {
 
 func TestLogCountsFailedWrites(t *testing.T) {
 	t.Parallel()
-	var got strings.Builder
-	log, flush := Logger(writerFunc(func(p []byte) (int, error) {
-		if strings.Contains(string(p), "lost") {
-			return 0, io.ErrShortWrite
+	synctest.Test(t, func(t *testing.T) { // on the real clock, a busy machine could outlast flush's limit
+		var got strings.Builder
+		log, flush := Logger(writerFunc(func(p []byte) (int, error) {
+			if strings.Contains(string(p), "lost") {
+				return 0, io.ErrShortWrite
+			}
+			return got.Write(p)
+		}))
+		for _, message := range []string{"lost", "lost", "kept"} {
+			log.Info(message)
 		}
-		return got.Write(p)
-	}))
-	for _, message := range []string{"lost", "lost", "kept"} {
-		log.Info(message)
-	}
-	flush()
-	if text := got.String(); !strings.Contains(text, "kept") || !strings.Contains(text, "dropped 2 lines") {
-		t.Errorf("got %q", text)
-	}
+		flush()
+		if text := got.String(); !strings.Contains(text, "kept") || !strings.Contains(text, "dropped 2 lines") {
+			t.Errorf("got %q", text)
+		}
+	})
 }
 
 func TestFlushGivesUpOnAStalledReader(t *testing.T) {

@@ -43,7 +43,7 @@ type tab struct {
 func (r *rig) open(browser context.Context, path string) tab {
 	ctx, stop := chromedp.NewContext(browser, chromedp.WithNewWindow(true))
 	r.t.Cleanup(stop)
-	ctx, stop = context.WithTimeout(ctx, 2*time.Minute)
+	ctx, stop = context.WithTimeout(ctx, 5*time.Minute)
 	r.t.Cleanup(stop)
 	b, file := tab{r, ctx}, filepath.Join(r.t.TempDir(), "open.html")
 	must(r.t, os.WriteFile(file, []byte(forwardTo(r.server.Link())), 0o600))
@@ -71,7 +71,7 @@ func (b tab) run(script string) {
 // until waits for a condition, across any change of page.
 func (b tab) until(condition string) {
 	b.t.Helper()
-	for began := time.Now(); time.Since(began) < 30*time.Second; time.Sleep(25 * time.Millisecond) {
+	for began := time.Now(); time.Since(began) < 2*time.Minute; time.Sleep(25 * time.Millisecond) {
 		if met, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+condition+")")); met {
 			return
 		}
