@@ -50,6 +50,7 @@ func (b Budget) Within(limit Budget) Budget {
 	}
 }
 
+// lower returns the lower of two caps. Either may be unset or [NoCostCap], and of those two the latter wins.
 func lower[T int | float64 | time.Duration](a, b T) T {
 	if a > 0 && b > 0 {
 		return min(a, b)
@@ -111,16 +112,16 @@ func (p Profile) Tighten(want Profile) (Profile, error) {
 		return p, fmt.Errorf("--autonomous would remove the gates of a %s profile", p.Mode)
 	}
 	return want.Or(p), errors.Join(
-		within("--max-turns", want.Budget.Turns, p.Budget.Turns),
-		within("--max-continuations", want.Budget.Continuations, p.Budget.Continuations),
-		within("--max-tokens", want.Budget.Tokens, p.Budget.Tokens),
-		within("--timeout", want.Budget.Time, p.Budget.Time),
-		within("--max-cost", want.Budget.Cost, p.Budget.Cost),
-		within("--max-retries", want.MaxRetries, p.MaxRetries),
+		checkLimit("--max-turns", want.Budget.Turns, p.Budget.Turns),
+		checkLimit("--max-continuations", want.Budget.Continuations, p.Budget.Continuations),
+		checkLimit("--max-tokens", want.Budget.Tokens, p.Budget.Tokens),
+		checkLimit("--timeout", want.Budget.Time, p.Budget.Time),
+		checkLimit("--max-cost", want.Budget.Cost, p.Budget.Cost),
+		checkLimit("--max-retries", want.MaxRetries, p.MaxRetries),
 	)
 }
 
-func within[T int | float64 | time.Duration](option string, want, limit T) error {
+func checkLimit[T int | float64 | time.Duration](option string, want, limit T) error {
 	if limit > 0 && want > limit {
 		return fmt.Errorf("%s %v is above the profile's limit of %v", option, want, limit)
 	}

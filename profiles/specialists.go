@@ -2,6 +2,7 @@ package profiles
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 )
 
@@ -27,15 +28,19 @@ type Specialist struct {
 // does. skillPath is the feature skill's file or folder; if it is empty, the
 // skill is looked for where Prime looks.
 func Specialists(repo, home, skillPath string) Roster {
-	file, notes := readChoices(repo, home)
-	roster := Roster{File: file.path, Notes: notes}
+	file := readChoices(repo, home)
+	roster := Roster{File: file.path, Notes: file.notes}
 
 	skills := []string{skillPath}
 	if skillPath == "" {
 		skills = FindSkills(repo, home, nil)
 	}
 	var agents []agent
-	if roster.AgentsDir, agents = installedAgents(skills); len(agents) == 0 {
+	if pkg := FactoryPackage(skills...); pkg != "" {
+		roster.AgentsDir = filepath.Join(pkg, "agents")
+		agents = readAgents(roster.AgentsDir)
+	}
+	if len(agents) == 0 {
 		agents = usualAgents
 		roster.note("the factory's agents were not found, so these are its usual ones: " +
 			"run prime-agent package install npm:prime-agent-feature-factory")
@@ -80,7 +85,7 @@ func (r *Roster) note(format string, args ...any) {
 // Pinned returns the distinct models that a run in repo would ask for on behalf
 // of the factory's usual specialists. It reads two small files at most.
 func Pinned(repo, home string) []string {
-	file, _ := readChoices(repo, home)
+	file := readChoices(repo, home)
 	var models []string
 	for _, a := range usualAgents {
 		if model := file.entryFor(a).model; model != "" {

@@ -30,16 +30,6 @@ func (a agent) labels() []string {
 	return []string{"profiles." + a.name, "profiles." + cmp.Or(a.role, a.name), "profiles.default", "profile"}
 }
 
-// installedAgents reads the agents of the skills' factory package.
-func installedAgents(skills []string) (dir string, agents []agent) {
-	pkg := FactoryPackage(skills...)
-	if pkg == "" {
-		return "", nil
-	}
-	dir = filepath.Join(pkg, "agents")
-	return dir, readAgents(dir)
-}
-
 // FactoryPackage returns the folder of the npm package feature-factory that Node
 // would find from the first skill that has one, or "" if none has.
 func FactoryPackage(skills ...string) string {

@@ -20,8 +20,8 @@ const primeDir = ".prime/agent"
 // no types, so the file is read as untyped JSON and judged as JavaScript would.
 type choices struct {
 	path    string
-	entries []entry // those that set something
-	notes   []string
+	entries []entry  // those that set something
+	notes   []string // on this file, and on those that were passed over
 }
 
 type entry struct {
@@ -32,9 +32,7 @@ type entry struct {
 }
 
 // readChoices returns the first file that holds a JSON object. Files are never merged.
-func readChoices(repo, home string) (choices, []string) {
-	var winner choices
-	var notes []string
+func readChoices(repo, home string) (c choices) {
 	for _, base := range slices.Compact([]string{repo, home}) {
 		if base == "" {
 			continue
@@ -42,17 +40,16 @@ func readChoices(repo, home string) (choices, []string) {
 		path := filepath.Join(base, primeDir, "feature-factory.json")
 		switch object, err := readObject(path); {
 		case errors.Is(err, fs.ErrNotExist):
-		case winner.path != "":
-			notes = append(notes, fmt.Sprintf("%s is ignored: %s wins, and the two are not merged", path, winner.path))
+		case c.path != "":
+			c.notes = append(c.notes, fmt.Sprintf("%s is ignored: %s wins, and the two are not merged", path, c.path))
 		case err != nil:
-			notes = append(notes, fmt.Sprintf("%s is skipped: %v", path, err))
+			c.notes = append(c.notes, fmt.Sprintf("%s is skipped: %v", path, err))
 		default:
-			winner.path = path
-			winner.read(object)
-			notes = append(notes, winner.notes...)
+			c.path = path
+			c.read(object)
 		}
 	}
-	return winner, notes
+	return c
 }
 
 func readObject(path string) (map[string]any, error) {

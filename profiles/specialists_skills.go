@@ -64,7 +64,8 @@ func (p *primePackage) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*plain)(p))
 }
 
-// scope searches what one of Prime's settings directories holds and names.
+// scope searches what one of Prime's settings directories holds and names. The npm packages
+// of the global one, which is the user's, are in npm's global folder.
 func (s *skillSearch) scope(dir string, global bool) {
 	settings := readJSON[primeSettings](filepath.Join(dir, "settings.json"))
 	for _, path := range settings.Skills {
@@ -81,7 +82,7 @@ func (s *skillSearch) scope(dir string, global bool) {
 		switch remote := gitRemote(pkg.Source); {
 		case isNPM:
 			if global {
-				modules, global = s.globalModules(settings.NPMCommand), false
+				modules, global = s.globalModules(settings.NPMCommand), false // npm is slow, so it is asked once
 			}
 			if at := strings.LastIndex(spec, "@"); at > 0 {
 				spec = spec[:at]
