@@ -29,26 +29,25 @@ func dispatch(ctx context.Context, a *app, args []string) error {
 	if err != nil {
 		return err
 	}
-	choice := setup.Dispatch(args, dir)
-	if choice.Action == setup.Exec {
-		path, err := exec.LookPath(choice.Command[0])
+	configured := setup.InSpawnDir(dir)
+	if own := setup.OwnCommand(args); own != nil && !configured {
+		path, err := exec.LookPath(own[0])
 		if err != nil {
 			return err
 		}
-		return syscall.Exec(path, choice.Command, os.Environ())
+		return syscall.Exec(path, own, os.Environ())
 	}
 
 	defer setup.HoldTerminal(a.stdin)()
 	spawn := setup.FindSpawn(ctx, os.Getenv, dir)
-	o := serveOptions{circle: spawn.Circle, configured: choice.Action == setup.ServeConfigured}
-	if o.configured {
+	if configured {
 		dir = "" // the marker's folder is no repository, though one may hold it
 	}
 	var code int // set before served is closed
 	served := make(chan struct{})
 	go func() {
 		defer close(served)
-		code = exitCode(a.stderr, serveCommand(), serve(ctx, a, o))
+		code = exitCode(a.stderr, serveCommand(), serve(ctx, a, serveOptions{circle: spawn.Circle, configured: configured}))
 	}()
 	watch := func() error {
 		select {

@@ -10,12 +10,12 @@ import (
 	"strings"
 	"sync"
 
-	"feature-factory/prime/factory"
-	"feature-factory/profiles"
-
 	"github.com/joho/godotenv"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"feature-factory/prime/factory"
+	"feature-factory/profiles"
 )
 
 // assignment matches one statement of an env file. Its groups are the key and
@@ -41,10 +41,8 @@ func ReadEnv(path string) ([]string, error) {
 	// The library gets one statement at a time, because its errors have no line
 	// number and quote the rest of the file, secrets included.
 	vars := map[string]string{}
-	for rest := source; ; {
-		if rest = strings.TrimLeft(rest, " \t\n"); rest == "" {
-			break
-		}
+	const blank = " \t\n"
+	for rest := strings.TrimLeft(source, blank); rest != ""; rest = strings.TrimLeft(rest, blank) {
 		if rest[0] == '#' {
 			_, rest, _ = strings.Cut(rest, "\n")
 			continue
@@ -63,8 +61,10 @@ func ReadEnv(path string) ([]string, error) {
 	return env, nil
 }
 
-// Unset returns those of names to which env gives no value.
-func Unset(env, names []string) []string {
+// MissingFromEnv returns those of names to which the env file gives no value. A
+// file that is missing or broken gives none.
+func (p Paths) MissingFromEnv(names []string) []string {
+	env, _ := ReadEnv(p.Env)
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return factory.Getenv(env, name) != "" })
 }
 

@@ -73,7 +73,7 @@ func Misnamed(path string) string {
 // for one goroutine at a time.
 type File struct {
 	path   string
-	good   string // the text of the last good settings
+	filled bool // the last good settings came from a file with something in it
 	seen   contents
 	config *Config // what seen says, unless err is set
 	err    error   // what is wrong with seen
@@ -96,7 +96,7 @@ func (f *File) Read() (*Config, error) {
 	}
 	switch {
 	case now == f.seen:
-	case now == contents{} && f.good != "":
+	case now == contents{} && f.filled:
 		// A save that fails, as on a full disk, ends here, and must not lift the gates and the allow list.
 		f.seen, f.err = now, fmt.Errorf("%s: it has become empty, as after a failed save: save it again, or delete it to use the defaults", f.path)
 	default:
@@ -108,18 +108,19 @@ func (f *File) Read() (*Config, error) {
 	return f.config, nil
 }
 
+// take makes now the contents that [File.Read] answers from.
 func (f *File) take(now contents) {
 	c, err := decode(f.path, now)
 	f.seen, f.config, f.err = now, &c, err
 	if err == nil {
-		f.good = now.text
+		f.filled = now.text != ""
 	}
 }
 
 // settle returns the file's contents once they have stopped changing.
 func (f *File) settle(last contents) contents {
 	began := time.Now()
-	for since := began; time.Since(since) < last.patience(); {
+	for since := began; time.Since(since) < last.settleTime(); {
 		if time.Since(began) > settleLimit {
 			return contents{trouble: f.path + ": it keeps changing: stop the program that writes it"}
 		}
@@ -131,7 +132,8 @@ func (f *File) settle(last contents) contents {
 	return last
 }
 
-func (c contents) patience() time.Duration {
+// settleTime returns how long c must stay the same before it counts.
+func (c contents) settleTime() time.Duration {
 	if c.text == "" {
 		return settleBlank
 	}

@@ -64,18 +64,16 @@ func (r *reader) pairs(n *yaml.Node, visit func(key, value *yaml.Node)) {
 // fields reads a mapping with known keys. A key without a value is unset.
 func (r *reader) fields(n *yaml.Node, known fields, required ...string) {
 	r.pairs(n, func(key, value *yaml.Node) {
-		read, ok := known[key.Value]
-		switch {
+		switch read, ok := known[key.Value]; {
 		case !ok:
 			r.fail(key, "unknown key %q: use one of %s", key.Value, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
-		case unset(value) && slices.Contains(required, key.Value):
-			required = slices.DeleteFunc(required, func(name string) bool { return name == key.Value })
-			r.fail(key, "%s: the value is empty: fill it in, in quotes if it starts with #", key.Value)
 		case !unset(value):
-			required = slices.DeleteFunc(required, func(name string) bool { return name == key.Value })
 			r.key = key.Value
 			read(value)
+		case slices.Contains(required, key.Value):
+			r.fail(key, "%s: the value is empty: fill it in, in quotes if it starts with #", key.Value)
 		}
+		required = slices.DeleteFunc(required, func(name string) bool { return name == key.Value })
 	})
 	if len(required) > 0 && n.Kind == yaml.MappingNode {
 		r.fail(n, "this entry needs a %s", strings.Join(required, " and a "))
@@ -87,18 +85,13 @@ func value[T any](r *reader, dst *T, parse func(string) (T, error)) func(*yaml.N
 	return func(n *yaml.Node) {
 		if n.Kind != yaml.ScalarNode {
 			r.fail(n, "%s: expected one value: quote it if it has brackets or a colon", r.key)
-			return
-		}
-		if unset(n) {
+		} else if unset(n) {
 			r.fail(n, "%s: %v", r.key, errEmpty)
-			return
-		}
-		v, err := parse(n.Value)
-		if err != nil {
+		} else if v, err := parse(n.Value); err != nil {
 			r.fail(n, "%s: %v", r.key, err)
-			return
+		} else {
+			*dst = v
 		}
-		*dst = v
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 
 	"feature-factory/cmd/feature-factory/config"
 	"feature-factory/cmd/feature-factory/control"
+	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/redact"
 	"feature-factory/prime/supervisor"
@@ -26,7 +27,7 @@ import (
 const (
 	checkTimeout = 2 * time.Minute
 	callTimeout  = 20 * time.Second // for one program or server to answer
-	atOnce       = 6                // checks, of which each repository has one that starts a Prime
+	atOnce       = 6                // how many checks run together, since one for each repository starts a Prime
 )
 
 // A Machine is what the program has found of its own settings.
@@ -43,7 +44,8 @@ type Machine struct {
 // An exam is a machine, and what several checks need to know of it.
 type exam struct {
 	Machine
-	service control.Info // zero if none runs
+	client  *control.Client // nil inside the service
+	service control.Info    // zero if none runs
 	sites   []site
 }
 
@@ -66,17 +68,17 @@ func Examine(ctx context.Context, m Machine) Report {
 	if m.PathsError != nil {
 		return newReport(nil, topic{"state", "State directory"}.fail(m.PathsError))
 	}
-	e := &exam{Machine: m}
-	found := e.findService(ctx)
+	e := &exam{Machine: m, client: &control.Client{Socket: m.Paths.Control(), Version: m.Version, Role: desk.Operator}}
+	service := e.findService(ctx)
 	e.findSites()
 
 	environment := e.checkEnvironment
-	if e.service.PID != 0 && found[0].Status != Fail { // one that fails must be replaced anyway
+	if e.service.PID != 0 && service[0].Status != Fail { // one that fails must be replaced anyway
 		environment = e.askService
 	}
-	findings := slices.Concat(e.checkConfig(), found, e.checkShell(), e.checkSpawn(), e.checkDisk(), environment(ctx))
+	findings := slices.Concat(e.checkConfig(), service, e.checkShell(), e.checkSpawn(), e.checkDisk(), environment(ctx))
 	if m.ConfigError == nil {
-		findings = append(findings, e.checkOrphans(ctx)...)
+		findings = append(findings, e.checkOrphans()...)
 	}
 	return newReport(redact.From(m.Launch.Environ), findings)
 }
@@ -142,6 +144,7 @@ func (e *exam) findSites() {
 	}
 }
 
+// label marks findings as this repository's.
 func (s site) label(findings []Finding) []Finding {
 	for i := range findings {
 		if s.Name != "" {

@@ -61,7 +61,7 @@ func (e *exam) checkEnv(repo supervisor.Repo, err error) []Finding {
 }
 
 func (e *exam) checkDisk() []Finding {
-	return topic{"disk", "Disk"}.check(factory.CheckDisk(e.Paths.State), "there is room under %s", e.Paths.State)
+	return topic{"disk", "Disk"}.okUnless(factory.CheckDisk(e.Paths.State), "there is room under %s", e.Paths.State)
 }
 
 // checkHost reports whatever a launch refuses that no other check has found.

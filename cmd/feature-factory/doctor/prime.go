@@ -21,9 +21,9 @@ import (
 )
 
 const (
-	protocol     = 7
-	upgradePrime = "Install Prime Agent 0.10.1 or newer, or name one with prime in the configuration."
-	farewell     = 3 * time.Second // for a daemon to stop when asked
+	protocol        = 7
+	upgradePrime    = "Install Prime Agent 0.10.1 or newer, or name one with prime in the configuration."
+	shutdownTimeout = 3 * time.Second // for a daemon to stop when asked
 )
 
 // minPrime is the first Rust release that gives a session the environment that it is asked to.
@@ -71,7 +71,7 @@ func (e *exam) checkDaemon(ctx context.Context, s site) (findings []Finding) {
 		return daemonTopic.fail(refusal.New("%v", err).Then("Make prime-agent work in a terminal first."))
 	}
 	defer func() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
 		defer cancel()
 		_ = c.Shutdown(ctx) // a courtesy: EndMarked is the guarantee
 	}()
@@ -99,10 +99,10 @@ func (e *exam) checkSessions(ctx context.Context, c *agent.Client, s site, dir s
 		}
 		if i == 0 {
 			_, err := supervisor.CheckSkill(ctx, c, session)
-			findings = topic{"skill", "Feature skill"}.check(err, "Prime has it")
+			findings = topic{"skill", "Feature skill"}.okUnless(err, "Prime has it")
 		}
 		err = supervisor.CheckModels(ctx, c, session, model, s.Path, s.env)
-		findings = append(findings, topic{"models", "Models"}.check(err, "Prime offers %s, and any that the specialists are pinned to", session.Model)...)
+		findings = append(findings, topic{"models", "Models"}.okUnless(err, "Prime offers %s, and any that the specialists are pinned to", session.Model)...)
 		_ = c.Kill(ctx, session.ActiveID) // or it ends with its daemon
 	}
 	return findings

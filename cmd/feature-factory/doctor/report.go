@@ -85,8 +85,8 @@ func (t topic) warn(err error) []Finding { return t.problem(Warn, err) }
 
 func (t topic) fail(err error) []Finding { return t.problem(Fail, err) }
 
-// check fails with err, if there is one.
-func (t topic) check(err error, format string, args ...any) []Finding {
+// okUnless fails with err, if there is one.
+func (t topic) okUnless(err error, format string, args ...any) []Finding {
 	if err != nil {
 		return t.fail(err)
 	}
@@ -95,8 +95,8 @@ func (t topic) check(err error, format string, args ...any) []Finding {
 
 func (t topic) problem(status Status, err error) []Finding {
 	f := Finding{Code: t.code, Title: t.title, Status: status, Detail: err.Error(), Fix: "Remove that cause, and run doctor again."}
-	if refusal, ok := errors.AsType[*refusal.Error](err); ok {
-		f.Detail, f.Fix = refusal.Cause, refusal.Fix
+	if why, ok := errors.AsType[*refusal.Error](err); ok {
+		f.Detail, f.Fix = why.Cause, why.Fix
 	}
 	return []Finding{f}
 }

@@ -24,14 +24,13 @@ func (e *exam) findService(ctx context.Context) []Finding {
 	t := topic{"service", "Service"}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	client := &control.Client{Socket: e.Paths.Control(), Version: e.Version, Role: desk.Operator}
 	var err error
-	if e.service, err = client.Info(ctx); errors.Is(err, control.ErrNoService) {
+	if e.service, err = e.client.Info(ctx); errors.Is(err, control.ErrNoService) {
 		return t.ok("not running")
 	} else if err != nil {
-		return t.fail(refusal.New("it does not answer on %s: %v", client.Socket, err).Then("End its process, and start it again; its runs go on working."))
+		return t.fail(refusal.New("it does not answer on %s: %v", e.client.Socket, err).Then("End its process, and start it again; its runs go on working."))
 	}
-	if _, err := client.Do(ctx, desk.Command{Verb: desk.Help}); err != nil { // only Info crosses versions
+	if _, err := e.client.Do(ctx, desk.Command{Verb: desk.Help}); err != nil { // only Info crosses versions
 		return t.fail(refusal.New("%v", err).Then("`feature-factory service install` restarts it as this version."))
 	}
 	if held := e.service.Load.Held; held != "" {
@@ -40,7 +39,7 @@ func (e *exam) findService(ctx context.Context) []Finding {
 	return t.ok("pid %d, %s", e.service.PID, wording.Load(e.service.Load))
 }
 
-func (e *exam) checkOrphans(context.Context) []Finding {
+func (e *exam) checkOrphans() []Finding {
 	t := topic{"runs", "Runs"}
 	sup, err := supervisor.Inspect(e.Launch)
 	if err != nil {
@@ -100,7 +99,7 @@ func (e *exam) driverless(sup *supervisor.Supervisor, repo, id string) error {
 	if err != nil {
 		return err
 	}
-	refusal := refusal.New("%s in %s says running, and has not been written for %s", id, repo, wording.Span(time.Since(state.Updated)))
+	stale := refusal.New("%s in %s says running, and has not been written for %s", id, repo, wording.Span(time.Since(state.Updated)))
 	leftover := factory.SandboxPath(repo, id)
 	if i := slices.IndexFunc(runs, func(r run.Run) bool { return r.Repo == repo }); i >= 0 {
 		r := runs[i]
@@ -111,15 +110,15 @@ func (e *exam) driverless(sup *supervisor.Supervisor, repo, id string) error {
 			if r.End.Outcome == run.Cancelled || r.End.Outcome == run.OutOfBudget {
 				return nil // its driver was stopped on purpose, and nothing else writes run.json
 			}
-			return refusal.Then("It ended %s. Go on with `feature-factory resume %s`, or delete %s.", r.End.Outcome, r.ID, leftover)
+			return stale.Then("It ended %s. Go on with `feature-factory resume %s`, or delete %s.", r.End.Outcome, r.ID, leftover)
 		}
 	}
 	switch {
 	case state.Owner == "":
-		return refusal.Then("If no session of yours is driving it, ask for the same work again, or delete %s.", leftover)
+		return stale.Then("If no session of yours is driving it, ask for the same work again, or delete %s.", leftover)
 	case time.Since(state.Updated) < abandoned:
 		return nil // someone else's session holds it
 	}
-	return refusal.Then("If the session %s is gone, delete %s, or ask for the same work again after you release its lock: %s",
+	return stale.Then("If the session %s is gone, delete %s, or ask for the same work again after you release its lock: %s",
 		state.Owner, leftover, state.Release(repo, e.Launch.FindCLI(run.Host{}, repo)))
 }

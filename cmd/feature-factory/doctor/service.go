@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"feature-factory/cmd/feature-factory/control"
-	"feature-factory/prime/desk"
 	"feature-factory/prime/refusal"
 )
 
@@ -22,10 +21,9 @@ type examineArgs struct {
 
 // askService returns what the running service finds.
 func (e *exam) askService(ctx context.Context) []Finding {
-	client := &control.Client{Socket: e.Paths.Control(), Version: e.Version, Role: desk.Operator}
-	limited, cancel := context.WithTimeout(ctx, checkTimeout*time.Duration(1+len(e.sites)))
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout*time.Duration(1+len(e.sites)))
 	defer cancel()
-	findings, err := examineCall.Call(limited, client, examineArgs{e.service, e.sites})
+	findings, err := examineCall.Call(ctx, e.client, examineArgs{e.service, e.sites})
 	if err != nil {
 		return topic{"service.checks", "The service's environment"}.fail(refusal.New("it went unchecked: %v", err).
 			Then("Stop the service with `feature-factory service stop`, start it again, and run doctor again."))

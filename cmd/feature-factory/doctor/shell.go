@@ -33,8 +33,7 @@ func (e *exam) checkShell() []Finding {
 			differences = append(differences, fmt.Sprintf("this shell's %s, %s", program, found))
 		}
 	}
-	filed, _ := config.ReadEnv(e.Paths.Env) // checkEnv reports a broken file
-	for _, name := range config.Unset(filed, own.Names()) {
+	for _, name := range e.Paths.MissingFromEnv(own.Names()) { // checkEnv reports a broken file
 		if name != "PATH" && own[name] != saved[name] {
 			differences = append(differences, "this shell's "+name)
 		}
@@ -42,7 +41,7 @@ func (e *exam) checkShell() []Finding {
 	if len(differences) > 0 {
 		return t.warn(refusal.New("it does not give runs %s", strings.Join(differences, "; ")).Then(fix))
 	}
-	if missing := strings.Join(config.Unset(filed, withheld), " and "); missing != "" {
+	if missing := strings.Join(e.Paths.MissingFromEnv(withheld), " and "); missing != "" {
 		return t.warn(refusal.New("it lacks %s, since a proxy that may hold a password is not saved", missing).Then("Put %s in %s.", missing, e.Paths.Env))
 	}
 	return t.ok("runs get its %s", strings.Join(saved.Names(), ", "))

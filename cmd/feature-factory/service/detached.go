@@ -20,7 +20,7 @@ func Detach(binary string, paths config.Paths, env []string) error {
 		return err
 	}
 	defer log.Close()
-	written := follow(paths.Log())
+	written := tail(paths.Log())
 	cmd := exec.Command(binary, "serve", "--configured")
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = paths.State, env, log, log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

@@ -19,9 +19,9 @@ const (
 
 var unanswering = "has not answered in " + control.Patience.String()
 
-// follow returns a function that reads what has since been added to a log. The
+// tail returns a function that reads what has since been added to a log. The
 // log is a courtesy, so one that cannot be read is taken for empty.
-func follow(path string) (written func() string) {
+func tail(path string) (written func() string) {
 	var from int64
 	if info, err := os.Stat(path); err == nil {
 		from = info.Size()

@@ -85,15 +85,13 @@ func (launchd) stop(ctx context.Context) error {
 	return err
 }
 
-// exited matches launchctl's account of a job that has ended since it was loaded.
-var exited = regexp.MustCompile(`last exit code = [1-9]|last terminating signal = `)
-
+// failed looks for launchctl's account of a job that has ended since it was loaded.
 func (launchd) failed(ctx context.Context) bool {
-	return exited.MatchString(query(ctx, "launchctl", "print", job()))
+	return regexp.MustCompile(`last exit code = [1-9]|last terminating signal = `).MatchString(query(ctx, "launchctl", "print", job()))
 }
 
-func (l launchd) follow() func(context.Context) string {
-	written := follow(l.log)
+func (l launchd) tail() func(context.Context) string {
+	written := tail(l.log)
 	return func(context.Context) string { return written() }
 }
 

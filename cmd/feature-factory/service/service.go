@@ -42,11 +42,11 @@ type Service struct {
 // A manager is what differs between systemd and launchd.
 type manager interface {
 	render(command []string, env []variable) []byte
-	start(ctx context.Context, file string) error // or restart, and at every login
+	start(ctx context.Context, file string) error // starts or restarts it, and has it start at every login
 	stop(ctx context.Context) error
 	remove(ctx context.Context, file string) error
-	failed(ctx context.Context) bool      // whether the service has ended badly since start
-	follow() func(context.Context) string // returns what reads the log from now on
+	failed(ctx context.Context) bool    // whether the service has ended badly since start
+	tail() func(context.Context) string // returns a function that reads what is logged from now on
 	advice() string
 }
 
@@ -96,7 +96,7 @@ func (s *Service) Install(ctx context.Context, binary string) (notes []string, e
 	if err := renameio.WriteFile(s.File, s.manager.render([]string{binary, "serve", "--configured"}, env), 0o644); err != nil {
 		return nil, fmt.Errorf("write unit: %w", err)
 	}
-	s.logged = s.manager.follow()
+	s.logged = s.manager.tail()
 	if err := s.manager.start(ctx, s.File); err != nil {
 		if fresh { // without a manager that works, Uninstall could never remove it
 			_, _ = s.manager.remove(ctx, s.File), os.Remove(s.File)
@@ -147,8 +147,7 @@ func (s *Service) environment() (env []variable, notes []string) {
 	for _, name := range shell.Names() {
 		env = append(env, variable{name, shell[name]})
 	}
-	filed, _ := config.ReadEnv(s.paths.Env) // a missing or broken file sets nothing
-	for _, name := range config.Unset(filed, withheld) {
+	for _, name := range s.paths.MissingFromEnv(withheld) {
 		notes = append(notes, name+" may hold a password, so the service does not get it: for runs to use it, put it in "+s.paths.Env+".")
 	}
 	for _, name := range []string{

@@ -75,7 +75,7 @@ func (systemd) failed(ctx context.Context) bool {
 	return state == "failed" || strings.HasPrefix(state, "auto-restart")
 }
 
-func (systemd) follow() func(context.Context) string {
+func (systemd) tail() func(context.Context) string {
 	since := fmt.Sprint("--since=@", time.Now().Unix())
 	return func(ctx context.Context) string {
 		return query(ctx, "journalctl", "--user", "--unit", unit, since, "--output=cat", "--quiet", "--no-pager")

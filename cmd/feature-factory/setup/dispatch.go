@@ -18,41 +18,29 @@ const (
 	hintLifetime = 5 * time.Minute // repowire's own
 )
 
-// An Action is what a pi spawn turns out to be for.
-type Action int
-
-// The actions of the dispatcher.
-const (
-	Exec            Action = iota // become the user's own command
-	ServeDir                      // serve the spawn's directory
-	ServeConfigured               // serve only the configured repositories
-)
-
-// Dispatched is the dispatcher's decision.
-type Dispatched struct {
-	Action  Action
-	Command []string // for Exec: a program to find on PATH, and its arguments
+// InSpawnDir reports whether dir is the folder that setup has marked. A spawn there
+// serves the configured repositories, and not its own directory.
+func InSpawnDir(dir string) bool {
+	info, err := os.Stat(filepath.Join(dir, marker))
+	return err == nil && info.Mode().IsRegular()
 }
 
-// Dispatch decides what a spawn in dir starts. args follow the word dispatch.
-func Dispatch(args []string, dir string) Dispatched {
-	if info, err := os.Stat(filepath.Join(dir, marker)); err == nil && info.Mode().IsRegular() {
-		return Dispatched{Action: ServeConfigured}
-	}
-	if slices.Contains(args, profileFlag) {
-		return Dispatched{Action: ServeDir}
-	}
+// OwnCommand returns the user's own command that a spawn is for: a program to find on PATH, and
+// its arguments. It returns nil for a spawn with this program's profile. args follow the word dispatch.
+func OwnCommand(args []string) []string {
 	if len(args) > 0 && args[0] == "--" {
 		args = args[1:]
 	}
 	switch {
+	case slices.Contains(args, profileFlag):
+		return nil
 	case len(args) == 0:
-		args = []string{"pi"}
+		return []string{"pi"}
 	case strings.Contains(args[0], "="):
 		// Behind the dispatcher, the shell took KEY=value for an argument.
-		args = slices.Concat([]string{"env"}, args)
+		return slices.Concat([]string{"env"}, args)
 	}
-	return Dispatched{Action: Exec, Command: args}
+	return args
 }
 
 // A Spawn is what repowire meant by a spawn, and does not pass on.

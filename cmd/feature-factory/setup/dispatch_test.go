@@ -12,16 +12,16 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-func TestDispatch(t *testing.T) {
+func TestOwnCommand(t *testing.T) {
 	t.Parallel()
-	for args, want := range map[string]Dispatched{
-		"":                                 {Exec, []string{"pi"}},
-		"-- pi --model a=b -- x":           {Exec, []string{"pi", "--model", "a=b", "--", "x"}},
-		"-- KEY=1 pi":                      {Exec, []string{"env", "KEY=1", "pi"}},
-		"-- pi --feature-factory-docs":     {Exec, []string{"pi", "--feature-factory-docs"}},
-		"-- KEY=1 pi -x --feature-factory": {Action: ServeDir},
+	for args, want := range map[string][]string{
+		"":                                 {"pi"},
+		"-- pi --model a=b -- x":           {"pi", "--model", "a=b", "--", "x"},
+		"-- KEY=1 pi":                      {"env", "KEY=1", "pi"},
+		"-- pi --feature-factory-docs":     {"pi", "--feature-factory-docs"},
+		"-- KEY=1 pi -x --feature-factory": nil,
 	} {
-		if diff := cmp.Diff(want, Dispatch(strings.Fields(args), t.TempDir())); diff != "" {
+		if diff := cmp.Diff(want, OwnCommand(strings.Fields(args))); diff != "" {
 			t.Errorf("%q: %s", args, diff)
 		}
 	}
@@ -45,13 +45,13 @@ func TestWrappedCommandInAShell(t *testing.T) {
 		"pi $(echo sub)", "pi -x # a remark", "echo a dispatch -- b\npi", `sh -c 'pi "$@"' sh`,
 	} {
 		wrapped := wrap(m.binary, own)
-		decide := func(extra string) Dispatched {
-			return Dispatch(strings.Split(strings.TrimSuffix(run("sh", "-c", wrapped+extra), "\x00"), "\x00"), m.repo)
+		decide := func(extra string) []string {
+			return OwnCommand(strings.Split(strings.TrimSuffix(run("sh", "-c", wrapped+extra), "\x00"), "\x00"))
 		}
-		if got := decide(" " + profileFlag); got.Action != ServeDir {
+		if got := decide(" " + profileFlag); got != nil {
 			t.Errorf("%s with the profile: %v", wrapped, got)
 		}
-		if got, want := run(decide(" --resume 'a b'").Command...), run("sh", "-c", own+" --resume 'a b'"); got != want {
+		if got, want := run(decide(" --resume 'a b'")...), run("sh", "-c", own+" --resume 'a b'"); got != want {
 			t.Errorf("%s: got %s, want %s", wrapped, got, want)
 		}
 		if dispatcher, got := unwrap(wrapped, "/elsewhere"); dispatcher != m.binary || got != own {

@@ -12,8 +12,7 @@ import (
 // for editing, so unlike the others it is replaced whoever wrote it last.
 func (p *plan) saveShell() error {
 	shell, withheld := config.CaptureShell(p.Getenv)
-	filed, _ := config.ReadEnv(p.paths.Env) // a missing or broken file sets nothing
-	if missing := config.Unset(filed, withheld); len(missing) > 0 {
+	if missing := p.paths.MissingFromEnv(withheld); len(missing) > 0 {
 		p.note("Setup saves no proxy that may hold a password. For runs to use it, put %s in %s.", strings.Join(missing, " and "), p.paths.Env)
 	}
 	f, err := readFile(p.paths.Shell)

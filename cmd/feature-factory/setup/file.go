@@ -96,8 +96,8 @@ func (p *plan) provide(path string, data []byte, why string) error {
 	return err
 }
 
-// original returns the backup that f can go back to without losing an edit. For
-// a file that setup made, that is one which does not exist.
+// original returns what f was before setup wrote it, and whether f can go back to that
+// without losing an edit. The original of a file that setup made does not exist.
 func (r *record) original(f file) (file, bool) {
 	name := r.Files[f.path].Backup
 	if !r.owns(f) || name == "" {

@@ -42,10 +42,7 @@ func (r *record) save() error {
 	if err := r.makeDir(filepath.Dir(r.path)); err != nil {
 		return fmt.Errorf("record the changes: %w", err)
 	}
-	data, err := json.MarshalIndent(r, "", "  ")
-	if err != nil {
-		return err
-	}
+	data, _ := json.MarshalIndent(r, "", "  ") // it holds only strings and booleans, which always marshal
 	return replace(r.path, data)
 }
 

@@ -89,7 +89,3 @@ func freeName(repos []config.Repo, root string) string {
 	}
 	return name
 }
-
-func (p *plan) envTemplate() error {
-	return p.provide(p.paths.Env, []byte(envText), "a private file for the runs' secrets")
-}

@@ -79,9 +79,11 @@ func Run(ctx context.Context, o Options) error {
 
 	p.show()
 	if len(p.changes) > 0 && !o.DryRun {
-		if yes, err := p.confirm(ctx); err != nil || !yes {
-			fmt.Fprintln(o.Out, "Nothing was changed.")
-			return err
+		if !o.Yes {
+			if yes, err := Confirm(ctx, o.In, o.Out, "Go ahead?", "pass --yes to go ahead without asking"); !yes {
+				fmt.Fprintln(o.Out, "Nothing was changed.")
+				return err
+			}
 		}
 		err = p.apply(ctx)
 	}
@@ -96,7 +98,8 @@ func (p *plan) install(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(p.envTemplate(), p.saveShell(), p.recipe(repos), p.skill()); err != nil {
+	err = p.provide(p.paths.Env, []byte(envText), "a private file for the runs' secrets")
+	if err := errors.Join(err, p.saveShell(), p.recipe(repos), p.skill()); err != nil {
 		return err
 	}
 	p.register()
@@ -124,25 +127,17 @@ func (p *plan) note(format string, args ...any) {
 }
 
 func (p *plan) show() {
-	if len(p.changes) == 0 {
+	switch {
+	case len(p.changes) == 0:
 		fmt.Fprintln(p.Out, "Nothing to change.")
-		return
-	}
-	if p.DryRun {
+	case p.DryRun:
 		fmt.Fprintln(p.Out, "Without --dry-run, setup would:")
-	} else {
+	default:
 		fmt.Fprintln(p.Out, "Setup will:")
 	}
 	for _, c := range p.changes {
 		fmt.Fprintf(p.Out, "  - %s\n", strings.ReplaceAll(c.what, "\n", "\n      "))
 	}
-}
-
-func (p *plan) confirm(ctx context.Context) (bool, error) {
-	if p.Yes {
-		return true, nil
-	}
-	return Confirm(ctx, p.In, p.Out, "Go ahead?", "pass --yes to go ahead without asking")
 }
 
 // Confirm asks a question that only a yes affirms. inScripts says what to do

@@ -37,8 +37,8 @@ func TestSetupTwiceThenUndo(t *testing.T) {
 	}
 	paths, err := config.Locate(m.getenv)
 	m.must(err)
-	if got := Dispatch([]string{"--", "pi"}, SpawnDir(paths)); got.Action != ServeConfigured {
-		t.Errorf("a spawn in the marked folder: %v", got)
+	if !InSpawnDir(SpawnDir(paths)) || InSpawnDir(m.repo) {
+		t.Error("the spawn folder must be marked, and the repository must not")
 	}
 
 	m.contains(m.setup(), "Nothing to change.")
