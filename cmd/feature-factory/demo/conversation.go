@@ -13,7 +13,7 @@ import (
 )
 
 // converse plays an agent that asks for the impossible and then for a feature, and prints what it gets.
-func (s *stage) converse(ctx context.Context, ep repowire.Endpoint) error {
+func (s *scratch) converse(ctx context.Context, ep repowire.Endpoint) error {
 	agent, err := meshsim.Join(ctx, ep, meshsim.AgentConfig{Name: "shop-claude-code", Path: s.repo})
 	if err != nil {
 		return err

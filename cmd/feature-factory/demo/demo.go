@@ -17,6 +17,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -49,8 +50,10 @@ type Options struct {
 	Pace    time.Duration // of each simulated model call
 }
 
-// A stage is a scratch factory.
-type stage struct {
+// A scratch is the factory that the demo sets up.
+type scratch struct {
+	Options
+	log    *slog.Logger
 	out    io.Writer
 	dir    string
 	repo   string
@@ -58,7 +61,6 @@ type stage struct {
 	hosted *githubsim.Repo
 	prime  *primesim.Sim
 	desk   desk.Desk
-	pace   peer.Pace
 
 	settings atomic.Pointer[supervisor.Settings]
 }
@@ -72,8 +74,7 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 	if o.OwnMesh || o.Web {
 		defer os.RemoveAll(dir)
 	}
-	s := &stage{out: out, dir: dir, pace: peer.DefaultPace()}
-	s.pace.Gap = 3 * o.Pace // two minutes, on the demo's scale
+	s := &scratch{Options: o, log: slog.New(slog.DiscardHandler), out: out, dir: dir}
 	if s.repo, s.origin, err = primesim.NewHostedRepo(dir, primesim.Hosted{}); err != nil {
 		return err
 	}
@@ -95,14 +96,13 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 	settings.Prime = s.prime.Exe
 	s.settings.Store(&settings)
 
-	log := slog.New(slog.DiscardHandler)
 	if o.OwnMesh {
-		log = slog.New(slog.NewTextHandler(out, nil))
+		s.log = slog.New(slog.NewTextHandler(out, nil))
 	}
 	sup, err := supervisor.Open(supervisor.Config{
 		StateDir: dir, SocketDir: dir,
 		Settings: settings, Reload: func() (*supervisor.Settings, error) { return s.settings.Load(), nil },
-		Rules: rules(o.Pace), GitHub: &github.Hub{Unpaced: true}, Log: log, Word: wording.Event,
+		Rules: rules(o.Pace), GitHub: &github.Hub{Unpaced: true}, Log: s.log, Word: wording.Event,
 		Environ: append(primesim.Env(), "HOME="+dir, "PATH="+os.Getenv("PATH"), "GITHUB_API_URL="+hub.URL),
 		ReadEnv: func(string) ([]string, error) { return nil, fs.ErrNotExist },
 	})
@@ -114,26 +114,30 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 
 	switch {
 	case o.Web:
-		return s.showPage(ctx, o)
+		return s.showPage(ctx)
 	case o.OwnMesh:
-		return s.wait(ctx, log)
+		return s.serveOwnMesh(ctx)
 	default:
-		return s.play(ctx, log)
+		return s.playAsker(ctx)
 	}
 }
 
-// wait serves the user's own mesh.
-func (s *stage) wait(ctx context.Context, log *slog.Logger) error {
+// runPeer keeps the factory on the mesh that find gives, until ctx is done.
+func (s *scratch) runPeer(ctx context.Context, find func() (repowire.Endpoint, error)) error {
+	pace := peer.DefaultPace()
+	pace.Gap = 3 * s.Pace // two minutes, on the demo's scale
+	return peer.Run(ctx, s.desk, peer.Config{Find: find, Path: s.dir, Pace: pace, Log: s.log})
+}
+
+// serveOwnMesh waits for asks on the user's own mesh.
+func (s *scratch) serveOwnMesh(ctx context.Context) error {
 	find := func() (repowire.Endpoint, error) { return repowire.Discover("", os.Getenv) }
-	// Under the real one's name, or in its absence, real work could be sent to the simulator.
+	isRealFactory := func(p repowire.Peer) bool { return p.Name == name && p.Connected }
+	// The demo takes another name beside a real factory, or real work could be sent to the simulator.
 	if ep, err := find(); err != nil {
 		return err
-	} else if _, peers, err := repowire.Probe(ctx, ep); err == nil {
-		for _, p := range peers {
-			if p.Name == name && p.Connected {
-				s.desk.Name = name + "-demo"
-			}
-		}
+	} else if _, peers, err := repowire.Probe(ctx, ep); err == nil && slices.ContainsFunc(peers, isRealFactory) {
+		s.desk.Name = name + "-demo"
 	}
 	fmt.Fprintf(s.out, `Real:      your mesh, this program's peer and supervisor, and the git repository %s
 Simulated: Prime Agent and its model, which builds the same files whatever is asked; GitHub and its checks. The link leads nowhere.
@@ -142,15 +146,14 @@ Have one of your agents call: ask(%q, "run: --until green Export orders as CSV")
 Ctrl-C ends the demo and deletes the repository.
 
 `, s.repo, s.desk.Name)
-	err := peer.Run(ctx, s.desk, peer.Config{Find: find, Path: s.dir, Pace: s.pace, Log: log})
-	if errors.Is(err, repowire.ErrKilled) {
-		return nil
+	if err := s.runPeer(ctx, find); !errors.Is(err, repowire.ErrKilled) {
+		return err
 	}
-	return err
+	return nil
 }
 
-// play asks for a feature on a simulated mesh, and prints what the asker sees.
-func (s *stage) play(ctx context.Context, log *slog.Logger) error {
+// playAsker asks for a feature on a simulated mesh, and prints what the asker sees.
+func (s *scratch) playAsker(ctx context.Context) error {
 	daemon, err := meshsim.Start(meshsim.Options{})
 	if err != nil {
 		return err
@@ -165,8 +168,7 @@ Simulated: the repowire daemon, Prime Agent and its model, GitHub and its checks
 	defer stop()
 	g, serving := errgroup.WithContext(serving)
 	g.Go(func() error {
-		find := func() (repowire.Endpoint, error) { return daemon.Endpoint(), nil }
-		return peer.Run(serving, s.desk, peer.Config{Find: find, Path: s.dir, Pace: s.pace, Log: log})
+		return s.runPeer(serving, func() (repowire.Endpoint, error) { return daemon.Endpoint(), nil })
 	})
 	g.Go(func() error {
 		defer stop()
@@ -179,7 +181,7 @@ Simulated: the repowire daemon, Prime Agent and its model, GitHub and its checks
 }
 
 // showResult prints what the run left behind, and what it did not.
-func (s *stage) showResult(ctx context.Context) error {
+func (s *scratch) showResult(ctx context.Context) error {
 	runs, err := s.desk.Journal().Ended(nil, 1)
 	if err != nil || len(runs) == 0 || runs[0].End.Outcome != run.Completed {
 		return errors.Join(errors.New("the run did not complete"), err)

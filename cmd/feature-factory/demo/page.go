@@ -24,8 +24,8 @@ const (
 )
 
 // showPage serves the page of a factory that is kept busy, until ctx is done.
-func (s *stage) showPage(ctx context.Context, o Options) error {
-	if err := s.makeUpHistory(s.desk.Journal()); err != nil {
+func (s *scratch) showPage(ctx context.Context) error {
+	if err := s.makeUpHistory(); err != nil {
 		return err
 	}
 	socket := filepath.Join(s.dir, "control.sock")
@@ -52,8 +52,8 @@ Answer the gates, or start a run. Ctrl-C ends the demo and deletes the repositor
 	g, serving := errgroup.WithContext(ctx)
 	g.Go(func() error { return control.Serve(serving, listener, func() desk.Desk { return s.desk }, "") })
 	g.Go(func() error { return server.Serve(serving) })
-	g.Go(func() error { return s.keepBusy(serving, o.Pace) })
-	if !o.NoOpen {
+	g.Go(func() error { return s.keepBusy(serving) })
+	if !s.NoOpen {
 		if err := server.Open(serving); err != nil {
 			fmt.Fprintf(s.out, "Open the link yourself: %v\n", err)
 		}
@@ -65,12 +65,12 @@ Answer the gates, or start a run. Ctrl-C ends the demo and deletes the repositor
 }
 
 // setScene starts a run for each part, and returns how many gates of each run to approve.
-func (s *stage) setScene(ctx context.Context, pace time.Duration) (approvals map[string]int, err error) {
+func (s *scratch) setScene(ctx context.Context) (approvals map[string]int, err error) {
 	// The simulator knows a run by its factory id, so none may start before the script has them all.
 	if err := s.desk.Pause(run.Party{}, "to set the scene"); err != nil {
 		return nil, err
 	}
-	script, approvals := sceneScript(pace), map[string]int{}
+	script, approvals := sceneScript(s.Pace), map[string]int{}
 	var last desk.View
 	for i, p := range scene {
 		if p.follows {
@@ -80,7 +80,7 @@ func (s *stage) setScene(ctx context.Context, pace time.Duration) (approvals map
 			return nil, err
 		}
 		approvals[last.ID] = p.approvals
-		script.Plays[last.FactoryID], script.Plays["feature/"+last.FactoryID] = p.play(pace), p.play(pace) // the run, and its revisions
+		script.Plays[last.FactoryID], script.Plays["feature/"+last.FactoryID] = p.play(s.Pace), p.play(s.Pace) // the run, and its revisions
 	}
 	if err := s.prime.SetScript(script); err != nil {
 		return nil, err
@@ -90,8 +90,8 @@ func (s *stage) setScene(ctx context.Context, pace time.Duration) (approvals map
 }
 
 // keepBusy sets the scene, and then asks for another run whenever the queue is short.
-func (s *stage) keepBusy(ctx context.Context, pace time.Duration) error {
-	approvals, err := s.setScene(ctx, pace)
+func (s *scratch) keepBusy(ctx context.Context) error {
+	approvals, err := s.setScene(ctx)
 	if err != nil {
 		return err
 	}
@@ -116,14 +116,14 @@ func (s *stage) keepBusy(ctx context.Context, pace time.Duration) error {
 			}
 			n++
 		}
-		if err := sleep.For(ctx, max(pace, 50*time.Millisecond)); err != nil {
+		if err := sleep.For(ctx, max(s.Pace, 50*time.Millisecond)); err != nil {
 			return err
 		}
 	}
 }
 
 // start asks for the nth run.
-func (s *stage) start(ctx context.Context, n int, options, idea string) (desk.View, error) {
+func (s *scratch) start(ctx context.Context, n int, options, idea string) (desk.View, error) {
 	c := ask.ReadRequest(fmt.Sprintf("--max-cost 12 --timeout 10m %s %s", options, idea), run.Options{})
 	reply, err := s.desk.Do(ctx, desk.Caller{Party: askers[n%len(askers)], Role: desk.Operator, Dir: s.repo}, c)
 	if err != nil {

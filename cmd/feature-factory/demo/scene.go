@@ -6,7 +6,6 @@ import (
 	"time"
 
 	primesim "feature-factory/prime/agent/sim"
-	"feature-factory/prime/journal"
 	"feature-factory/prime/run"
 	"feature-factory/profiles"
 )
@@ -69,8 +68,8 @@ func (p part) play(pace time.Duration) primesim.Play {
 }
 
 // makeUpHistory stores two weeks of ended runs, for the plot and the results.
-func (s *stage) makeUpHistory(j *journal.Journal) error {
-	random := rand.New(rand.NewPCG(1, 2))
+func (s *scratch) makeUpHistory() error {
+	j, random := s.desk.Journal(), rand.New(rand.NewPCG(1, 2))
 	setbacks := []run.End{
 		{Outcome: run.Cancelled, Reason: "by the operator: no longer needed"},
 		{Outcome: run.Partial, Reason: "two of its three slices were merged"},

@@ -71,13 +71,18 @@ func bind(params []param, req mcp.CallToolRequest) (arguments, error) {
 	if quoted, ok := req.Params.Arguments.(string); ok { // some clients pass on a model's JSON as a string
 		raw = []byte(quoted)
 	}
+	var names []string
+	for _, p := range params {
+		names = append(names, p.name)
+	}
+	takes := req.Params.Name + " takes: " + strings.Join(names, ", ")
 	var given map[string]any
 	if len(raw) > 0 && json.Unmarshal(raw, &given) != nil {
-		return args, refusal.New("the arguments are not a JSON object").Then("%s takes: %s.", req.Params.Name, names(params))
+		return args, refusal.New("the arguments are not a JSON object").Then("%s.", takes)
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
-		if !slices.ContainsFunc(params, func(p param) bool { return p.name == name }) {
-			return args, refusal.New("unknown argument %q, so nothing was done", name).Then("%s takes: %s.", req.Params.Name, names(params))
+		if !slices.Contains(names, name) {
+			return args, refusal.New("unknown argument %q, so nothing was done", name).Then("%s.", takes)
 		}
 	}
 	for _, p := range params {
@@ -88,14 +93,6 @@ func bind(params []param, req mcp.CallToolRequest) (arguments, error) {
 		args.values[p.name] = value
 	}
 	return args, nil
-}
-
-func names(params []param) string {
-	var all []string
-	for _, p := range params {
-		all = append(all, p.name)
-	}
-	return strings.Join(all, ", ")
 }
 
 // truth holds the spellings of a boolean that have one reading, each with its value as an argument.

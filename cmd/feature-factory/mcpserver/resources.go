@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	runsURI  = "feature-factory://runs/"
-	markdown = "text/markdown"
-	listed   = 100 // runs whose resources are listed; the templates reach the rest
+	runsURI   = "feature-factory://runs/"
+	markdown  = "text/markdown"
+	maxListed = 100 // runs whose resources are listed; the templates reach the rest
 )
 
 func (d *door) templates() []server.ServerResourceTemplate {
@@ -99,7 +99,7 @@ func resourcesOf(v desk.View) []mcp.Resource {
 
 // listResources is a hook because mcp-go lists only what was registered beforehand.
 func (d *door) listResources(ctx context.Context, _ any, _ *mcp.ListResourcesRequest, result *mcp.ListResourcesResult) {
-	reply, err := d.service.Do(ctx, desk.Command{Verb: desk.List, Limit: listed})
+	reply, err := d.service.Do(ctx, desk.Command{Verb: desk.List, Limit: maxListed})
 	if err != nil {
 		d.log.Printf("list resources: %v", err) // a hook cannot fail its request
 	}

@@ -17,8 +17,10 @@ type tool struct {
 	readOnly bool
 	params   []param
 	output   outline
-	call     func(context.Context, arguments) (*mcp.CallToolResult, error)
+	call     handler
 }
+
+type handler func(context.Context, arguments) (*mcp.CallToolResult, error)
 
 func (t tool) describe(name string) mcp.Tool {
 	described := mcp.NewTool(name, mcp.WithDescription(t.Help), mcp.WithTitleAnnotation(t.Title),

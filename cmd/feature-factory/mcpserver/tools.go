@@ -35,7 +35,7 @@ func (d *door) tools() map[string]tool {
 				Title: "Answer a gate", Destructive: true, Spends: true,
 				Help: "Decide the gate that a run is waiting at. Read its artifacts first. Approving pre_pr pushes the branch and opens the pull request.",
 			},
-			output: runOutline, call: d.answer(readAnswer, aboutOne),
+			output: runOutline, call: d.carryOut(readAnswer, aboutOne),
 			params: []param{
 				oneRunParam,
 				{
@@ -49,29 +49,36 @@ func (d *door) tools() map[string]tool {
 		},
 	}
 	for _, row := range desk.Verbs {
-		t := tool{Tool: row.Tool, readOnly: row.Verb.Reads(), params: paramsOf(row), output: runOutline.with(outline{"runs": array}), call: d.answer(readAs(row), aboutSome)}
-		switch {
-		case row.Tool.Name == "":
-			continue
-		case row.Verb == desk.Start:
-			t.params, t.call = startParams(row), d.answer(readStart, aboutSome)
-		case row.Verb == desk.List:
-			t.params = append(flagParams(desk.Filters), param{name: "limit", kind: integer, help: "The most runs to return. By default, as many as fit a short message."})
-			t.output, t.call = outline{"runs": array}, d.answer(readList, aboutSome)
-		case row.Verb == desk.Diff:
-			t.output, t.call = outline{"stat": text, "patch": text, "cut": boolean}, d.answer(readAs(row), diffResult)
-		case row.Verb == desk.Digest:
-			t.output, t.call = outline{"needs_a_person": array, "pull_requests": array, "outcomes": object, "cost_usd": number}, d.answer(readAs(row), digestResult)
-		case row.Verb == desk.Clean:
-			t.output, t.call = outline{"deleted": boolean, "free_bytes": integer, "holdings": array}, d.answer(readAs(row), cleanResult)
-		case row.Verb == desk.Pause:
-			t.output = outline{}
-		case row.Run == desk.OneRun || row.Run == desk.OptionalRun:
-			t.output, t.call = runOutline, d.answer(readAs(row), aboutOne)
+		if row.Tool.Name != "" {
+			tools[row.Tool.Name] = d.toolOf(row)
 		}
-		tools[row.Tool.Name] = t
 	}
 	return tools
+}
+
+// toolOf returns the plain tool that a verb's row describes, unless the verb has arguments or a result of its own.
+func (d *door) toolOf(row desk.Row) tool {
+	t := tool{Tool: row.Tool, readOnly: row.Verb.Reads(), params: paramsOf(row), output: runOutline.with(outline{"runs": array})}
+	read, result := readAs(row), aboutSome
+	switch {
+	case row.Verb == desk.Start:
+		t.params, read = startParams(row), readStart
+	case row.Verb == desk.List:
+		t.params = append(flagParams(desk.Filters), param{name: "limit", kind: integer, help: "The most runs to return. By default, as many as fit a short message."})
+		t.output, read = outline{"runs": array}, readList
+	case row.Verb == desk.Diff:
+		t.output, result = outline{"stat": text, "patch": text, "cut": boolean}, diffResult
+	case row.Verb == desk.Digest:
+		t.output, result = outline{"needs_a_person": array, "pull_requests": array, "outcomes": object, "cost_usd": number}, digestResult
+	case row.Verb == desk.Clean:
+		t.output, result = outline{"deleted": boolean, "free_bytes": integer, "holdings": array}, cleanResult
+	case row.Verb == desk.Pause:
+		t.output = outline{}
+	case row.Run == desk.OneRun || row.Run == desk.OptionalRun:
+		t.output, result = runOutline, aboutOne
+	}
+	t.call = d.carryOut(read, result)
+	return t
 }
 
 func paramsOf(row desk.Row) (params []param) {
@@ -123,11 +130,9 @@ func readAnswer(args arguments) (desk.Command, error) {
 	return c, err
 }
 
-type handler = func(context.Context, arguments) (*mcp.CallToolResult, error)
-
-// answer makes the handler of a verb. It sees a command through even if its client
+// carryOut makes the handler of a verb. It sees a command through even if its client
 // leaves, since mcp-go cancels every call at the end of the input.
-func (d *door) answer(read reading, result func(context.Context, desk.Command, desk.Reply) *mcp.CallToolResult) handler {
+func (d *door) carryOut(read reading, result func(context.Context, desk.Command, desk.Reply) *mcp.CallToolResult) handler {
 	return func(ctx context.Context, args arguments) (*mcp.CallToolResult, error) {
 		c, err := read(args)
 		if err != nil {

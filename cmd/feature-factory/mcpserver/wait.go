@@ -23,12 +23,12 @@ const (
 	longestWait = 50 * time.Second
 	usualWait   = 45 * time.Second
 	// A caller that asks for more has to know that its client allows it.
-	longestVigil = 12 * time.Hour
+	longestEndOrGate = 12 * time.Hour
 
 	endOrGate = "end_or_gate"
 
-	beat       = 5 * time.Second // between progress notifications
-	eventLines = 20              // in a result's text
+	progressEvery = 5 * time.Second
+	eventLines    = 20 // in a result's text
 )
 
 func waitParams() []param {
@@ -39,7 +39,7 @@ func waitParams() []param {
 			help: "change (the default) returns at each phase; " + endOrGate + " only at the end, or when the run or its revision needs an answer.",
 		},
 		{name: "timeout", kind: number, units: true, help: fmt.Sprintf("Seconds to wait: %.0f by default, %.0f at most. With %s up to %s, if your client allows so long a call.",
-			usualWait.Seconds(), longestWait.Seconds(), endOrGate, wording.Span(longestVigil))},
+			usualWait.Seconds(), longestWait.Seconds(), endOrGate, wording.Span(longestEndOrGate))},
 	}
 }
 
@@ -62,9 +62,9 @@ func (d *door) wait(ctx context.Context, args arguments) (*mcp.CallToolResult, e
 	if err != nil {
 		return nil, err
 	}
-	longest, isNews := longestWait, isChange
+	longest, isNews, noNews := longestWait, isChange, "No change"
 	if args.values["until"] == endOrGate {
-		longest, isNews = longestVigil, isNewWait
+		longest, isNews, noNews = longestEndOrGate, isNewWait, "No end and no new gate"
 	}
 	limit, err := readTimeout(args.values["timeout"], longest)
 	if err != nil {
@@ -93,10 +93,8 @@ func (d *door) wait(ctx context.Context, args arguments) (*mcp.CallToolResult, e
 	for _, e := range update.Events[max(len(update.Events)-eventLines, 0):] {
 		lines = append(lines, fmt.Sprintf("- %s %s", e.At.Format(time.TimeOnly), wording.TimelineEntry(e)))
 	}
-	if out.TimedOut && args.values["until"] == endOrGate {
-		lines = append(lines, "No end and no new gate in "+wording.Span(limit)+".")
-	} else if out.TimedOut {
-		lines = append(lines, "No change in "+wording.Span(limit)+".")
+	if out.TimedOut {
+		lines = append(lines, noNews+" in "+wording.Span(limit)+".")
 	}
 	if out.State != run.Ended {
 		lines = append(lines, fmt.Sprintf("With the next wait_run, pass cursor %d.", out.Cursor))
@@ -138,7 +136,7 @@ func (d *door) follow(ctx context.Context, name string, cursor int64, limit time
 		}
 		report(u.Run)
 		earlier := u.Events
-		if u, err = d.service.Wait(ctx, u.Run.ID, u.Cursor, min(left, beat)); err != nil {
+		if u, err = d.service.Wait(ctx, u.Run.ID, u.Cursor, min(left, progressEvery)); err != nil {
 			return u, false, err
 		}
 		u.Events = append(earlier, u.Events...)

@@ -108,7 +108,7 @@ func (s *Screen) pipeline(v wording.View, named bool) string {
 		return "revises " + v.Parent
 	}
 	at := slices.Index(factory.Phases, v.Phase)
-	stages := make([]string, len(factory.Phases))
+	marks := make([]string, len(factory.Phases))
 	for i, phase := range factory.Phases {
 		mark, t := "○", faint
 		if i < at {
@@ -119,12 +119,12 @@ func (s *Screen) pipeline(v wording.View, named bool) string {
 		if named {
 			mark += " " + string(phase)
 		}
-		stages[i] = s.paint(t, mark)
+		marks[i] = s.paint(t, mark)
 	}
 	if named {
-		return strings.Join(stages, s.paint(faint, " ─ "))
+		return strings.Join(marks, s.paint(faint, " ─ "))
 	}
-	return strings.Join(stages, "")
+	return strings.Join(marks, "")
 }
 
 func (s *Screen) bar(all []factory.Slice) string {

@@ -74,30 +74,20 @@ func (s *Screen) draw(lines []string, width int) {
 }
 
 // A tone is what a piece of text means to the eye.
-type tone int
+type tone = ansi.Style
 
-const (
-	normal tone = iota
-	strong
-	faint
-	good
-	busy
-	wary
-	bad
+var (
+	strong = tone{}.Bold()
+	faint  = tone{}.Faint()
+	good   = tone{}.ForegroundColor(ansi.Green)
+	busy   = tone{}.ForegroundColor(ansi.Cyan)
+	wary   = tone{}.ForegroundColor(ansi.Yellow)
+	bad    = tone{}.ForegroundColor(ansi.Red)
 )
 
 func (s *Screen) paint(t tone, text string) string {
-	if !s.live || t == normal || text == "" {
+	if !s.live || text == "" {
 		return text
 	}
-	var style ansi.Style
-	switch t {
-	case strong:
-		style = style.Bold()
-	case faint:
-		style = style.Faint()
-	default:
-		style = style.ForegroundColor([...]ansi.BasicColor{good: ansi.Green, busy: ansi.Cyan, wary: ansi.Yellow, bad: ansi.Red}[t])
-	}
-	return style.Styled(text)
+	return t.Styled(text)
 }

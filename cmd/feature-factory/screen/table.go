@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"feature-factory/mesh/wording"
-
 	"github.com/charmbracelet/x/ansi"
+
+	"feature-factory/mesh/wording"
 )
 
 const (

@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spf13/pflag"
+
 	"feature-factory/mesh/ask"
 	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
@@ -33,13 +35,13 @@ func (s *Server) act(build builder) http.HandlerFunc {
 		}
 		sent := attempt{Values: r.PostForm}
 		c, err := readCommand(sent.Values)
-		if sure := digest(sent.Values, "key", "sure"); err == nil && c.Verb == desk.Start && sent.Values.Get("sure") != sure {
+		if sure := fingerprint(sent.Values, "key", "sure"); err == nil && c.Verb == desk.Start && sent.Values.Get("sure") != sure {
 			sent.Question, sent.Sure = startQuestion(c), sure
 			s.render(w, r, http.StatusOK, build, &page{attempt: &sent})
 			return
 		}
 		// The key covers the whole form, since one that is edited and sent again is a new command.
-		key := digest(sent.Values)
+		key := fingerprint(sent.Values)
 		var reply desk.Reply
 		if err == nil {
 			reply, err = s.do(context.WithoutCancel(r.Context()), key, c) // a second click abandons the first request
@@ -77,8 +79,8 @@ func (s *Server) do(ctx context.Context, key string, c desk.Command) (desk.Reply
 	return reply.(desk.Reply), err
 }
 
-// digest names a form's values, but for some fields.
-func digest(values url.Values, except ...string) string {
+// fingerprint returns a hash of a form's values, without the fields in except.
+func fingerprint(values url.Values, except ...string) string {
 	values = maps.Clone(values)
 	for _, field := range except {
 		values.Del(field)
@@ -111,18 +113,14 @@ func readCommand(values url.Values) (c desk.Command, err error) {
 
 func readStart(text string, values url.Values) (desk.Command, error) {
 	var options run.Options
-	flags := desk.Flags(&options)
-	for _, o := range desk.Options {
-		value := strings.TrimSpace(values.Get(o.Name))
-		if values.Get("mode") == o.Name && isMode(o) {
-			value = "true"
+	err := setFlags(desk.Options, desk.Flags(&options), func(name string) string {
+		if isMode(name) && values.Get("mode") == name {
+			return "true"
 		}
-		if value == "" {
-			continue
-		}
-		if err := flags.Lookup(o.Name).Value.Set(value); err != nil {
-			return desk.Command{Verb: desk.Start}, refusal.New("%s: %v", o.Name, err)
-		}
+		return strings.TrimSpace(values.Get(name))
+	})
+	if err != nil {
+		return desk.Command{Verb: desk.Start}, err
 	}
 	c := ask.ReadRequest(text, options)
 	if c.Verb == desk.Garbled {
@@ -131,7 +129,19 @@ func readStart(text string, values url.Values) (desk.Command, error) {
 	return c, nil
 }
 
-func isMode(o desk.Option) bool { return slices.Contains(profiles.Modes, profiles.Mode(o.Name)) }
+func isMode(option string) bool { return slices.Contains(profiles.Modes, profiles.Mode(option)) }
+
+// setFlags gives each of a table's flags the value of the field with its name, unless that is empty.
+func setFlags[T any](table []desk.Flag[T], flags *pflag.FlagSet, field func(name string) string) error {
+	for _, f := range table {
+		if value := field(f.Name); value != "" {
+			if err := flags.Lookup(f.Name).Value.Set(value); err != nil {
+				return refusal.New("%s: %v", f.Name, err)
+			}
+		}
+	}
+	return nil
+}
 
 // startQuestion says how a request has been read, before any money is spent on it.
 func startQuestion(c desk.Command) string {

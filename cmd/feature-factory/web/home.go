@@ -39,10 +39,11 @@ type group struct {
 	State run.State
 }
 
-func (s *Server) home(r *http.Request, c *control.Client, p *page) error {
+func buildHome(r *http.Request, c *control.Client, p *page) error {
 	query := r.URL.Query()
 	query.Del("done")
-	filter, mistake := readFilter(query)
+	var filter desk.Filter
+	mistake := setFlags(desk.Filters, desk.FilterFlags(&filter), query.Get)
 	o, err := c.Overview(r.Context(), desk.OverviewRequest{Whole: run.State(query.Get("all")), Filter: filter})
 	if err != nil {
 		return err
@@ -84,18 +85,6 @@ func (s *Server) home(r *http.Request, c *control.Client, p *page) error {
 	return nil
 }
 
-func readFilter(query url.Values) (f desk.Filter, err error) {
-	flags := desk.FilterFlags(&f)
-	for _, filter := range desk.Filters {
-		if value := query.Get(filter.Name); value != "" {
-			if err := flags.Lookup(filter.Name).Value.Set(value); err != nil {
-				return f, fmt.Errorf("%s: %w", filter.Name, err)
-			}
-		}
-	}
-	return f, nil
-}
-
 func resultsBefore(query url.Values, moment string) string {
 	query = maps.Clone(query)
 	query.Set("before", moment)
@@ -106,7 +95,7 @@ func resultsBefore(query url.Values, moment string) string {
 // Options returns those of a start that the form has no field of their own for. A page has nobody to notify.
 func (home) Options() []desk.Option {
 	return slices.DeleteFunc(slices.Clone(desk.Options), func(o desk.Option) bool {
-		return isMode(o) || slices.Contains([]string{"repo", "max-cost", "until", "notify"}, o.Name)
+		return isMode(o.Name) || slices.Contains([]string{"repo", "max-cost", "until", "notify"}, o.Name)
 	})
 }
 

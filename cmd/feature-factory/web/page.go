@@ -97,7 +97,7 @@ func (s *Server) read(r *http.Request, do func(*http.Request, *control.Client) e
 	return away, err
 }
 
-// statusOf takes a refusal to read for the lack of what was asked for.
+// statusOf returns the status of a failed read. A read is refused when it names something that is not there.
 func statusOf(err error) int {
 	if refusal.Is(err) {
 		return http.StatusNotFound

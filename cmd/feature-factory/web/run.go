@@ -52,7 +52,7 @@ type document struct {
 	Problem    string // why it cannot be read
 }
 
-func (s *Server) run(r *http.Request, c *control.Client, p *page) error {
+func buildRun(r *http.Request, c *control.Client, p *page) error {
 	d, err := c.Dossier(r.Context(), r.PathValue("run"))
 	if err != nil {
 		return err
@@ -120,7 +120,7 @@ func withoutExcerpt(summary, document string) string {
 	return strings.TrimSpace(summary[:offset])
 }
 
-func (s *Server) diff(r *http.Request, c *control.Client, p *page) error {
+func buildDiff(r *http.Request, c *control.Client, p *page) error {
 	d, err := readDiff(r.Context(), c, r.PathValue("run"), r.URL.Query().Get("path"))
 	if err == nil {
 		p.template, p.Title, p.Body = "diff", cmp.Or(visible(d.Path), "Diff")+" · "+d.Title, d
@@ -128,7 +128,7 @@ func (s *Server) diff(r *http.Request, c *control.Client, p *page) error {
 	return err
 }
 
-func (s *Server) report(r *http.Request, c *control.Client, p *page) error {
+func buildReport(r *http.Request, c *control.Client, p *page) error {
 	report, err := c.Report(r.Context(), r.PathValue("run"))
 	if err == nil {
 		p.template, p.Title = "report", "Report of "+report.View.ID

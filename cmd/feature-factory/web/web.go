@@ -69,12 +69,12 @@ func (s *Server) Link() string { return fmt.Sprintf("http://%s/?token=%s", s.lis
 // Serve answers requests until ctx is done.
 func (s *Server) Serve(ctx context.Context) error {
 	mux := http.NewServeMux()
-	mux.Handle("GET /{$}", s.show(s.home))
-	mux.Handle("POST /{$}", s.act(s.home))
-	mux.Handle("GET /runs/{run}", s.show(s.run))
-	mux.Handle("POST /runs/{run}", s.act(s.run))
-	mux.Handle("GET /runs/{run}/diff", s.show(s.diff))
-	mux.Handle("GET /runs/{run}/report", s.show(s.report))
+	mux.Handle("GET /{$}", s.show(buildHome))
+	mux.Handle("POST /{$}", s.act(buildHome))
+	mux.Handle("GET /runs/{run}", s.show(buildRun))
+	mux.Handle("POST /runs/{run}", s.act(buildRun))
+	mux.Handle("GET /runs/{run}/diff", s.show(buildDiff))
+	mux.Handle("GET /runs/{run}/report", s.show(buildReport))
 	mux.Handle("GET /runs/{run}/patch", s.plain(patch))
 	mux.Handle("GET /runs/{run}/artifact", s.plain(artifact))
 	mux.Handle("GET /assets/{file}", http.FileServerFS(files))
