@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"slices"
 	"strings"
@@ -68,7 +67,7 @@ func offlineDesk() (desk.Desk, error) {
 	if err != nil {
 		return desk.Desk{}, err
 	}
-	sup, err := supervisor.Inspect(s.supervisorConfig(slog.New(slog.DiscardHandler)))
+	sup, err := supervisor.Inspect(s.supervisorConfig())
 	return desk.Desk{Supervisor: sup, Name: s.Name}, err
 }
 
@@ -80,7 +79,7 @@ func standbyDesk(ctx context.Context) (desk.Desk, error) {
 	}
 	s := settings{paths: paths, environ: os.Environ()}
 	s.Config, _ = config.Load(paths.Config) // of the settings, only the number of slots is ever shown
-	sup, unread, err := supervisor.Standby(ctx, s.supervisorConfig(slog.New(slog.DiscardHandler)))
+	sup, unread, err := supervisor.Standby(ctx, s.supervisorConfig())
 	if unread != nil {
 		fmt.Fprintf(os.Stderr, "Only the runs that have a session are known, because the journal cannot be read: %v\n", unread)
 	}
@@ -94,6 +93,14 @@ func commander() (*control.Client, error) {
 		c.Start = func() error { return startService(c.Env != nil) }
 	}
 	return c, err
+}
+
+// clientFor returns a [reader] for what only reads, and otherwise a [commander].
+func clientFor(reads bool) (*control.Client, error) {
+	if reads {
+		return reader()
+	}
+	return commander()
 }
 
 // startService starts a service that outlives this process. It serves the mesh

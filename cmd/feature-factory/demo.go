@@ -18,14 +18,12 @@ func demoCommand() command {
 			flags.BoolVar(&o.Web, "web", false, "show the page of a busy factory in a browser")
 			flags.BoolVar(&o.NoOpen, "no-open", false, "with --web: print the link, and open no browser")
 			flags.DurationVar(&o.Pace, "pace", demo.DefaultPace, "how long each simulated model call takes")
-			return func(ctx context.Context, a *app, args []string) error {
-				if len(args) > 0 {
-					return usagef("it takes no arguments")
-				} else if o.Web && o.OwnMesh {
+			return withoutArguments("", func(ctx context.Context, a *app) error {
+				if o.Web && o.OwnMesh {
 					return usagef("--mesh and --web are two demos; choose one")
 				}
 				return demo.Run(ctx, a.stdout, o)
-			}
+			})
 		},
 	}
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"log/slog"
 	"os"
 
 	"github.com/spf13/pflag"
@@ -16,10 +15,7 @@ func doctorCommand() command {
 		name: "doctor", usage: "[--json]", summary: "Check everything that a run needs, at no cost",
 		setup: func(flags *pflag.FlagSet) action {
 			asJSON := jsonFlag(flags)
-			return func(ctx context.Context, a *app, args []string) error {
-				if len(args) > 0 {
-					return usagef("it takes no arguments")
-				}
+			return withoutArguments("", func(ctx context.Context, a *app) error {
 				binary, err := os.Executable()
 				if err != nil {
 					return err
@@ -34,7 +30,7 @@ func doctorCommand() command {
 						return err
 					}
 				}
-				m.Paths, m.Config, m.Launch = s.paths, s.Config, s.supervisorConfig(slog.New(slog.DiscardHandler))
+				m.Paths, m.Config, m.Launch = s.paths, s.Config, s.supervisorConfig()
 
 				report := doctor.Examine(ctx, m)
 				switch {
@@ -49,7 +45,7 @@ func doctorCommand() command {
 					return exitError(exitFailure)
 				}
 				return err
-			}
+			})
 		},
 	}
 }

@@ -85,7 +85,7 @@ func (f *follower) follow(ctx context.Context, c desk.Command, reply desk.Reply)
 	views := wording.Shell.Views(reply.Runs)
 	// A gate or a result is told below, so only what the reply adds to that is told here.
 	existing := slices.ContainsFunc(reply.Admissions, func(a desk.Admission) bool { return a.How == supervisor.Existing || a.How == supervisor.Joined })
-	if !calls(views[0]) || existing || len(reply.Admissions) > 1 {
+	if !needsAttention(views[0]) || existing || len(reply.Admissions) > 1 {
 		f.screen.Print(wording.Shell.Reply(c, reply))
 	}
 	announced := len(reply.Admissions) == 1 && views[0].State != run.Queued // so its start is no news
@@ -94,7 +94,7 @@ func (f *follower) follow(ctx context.Context, c desk.Command, reply desk.Reply)
 		if !slices.ContainsFunc(reply.Admissions, func(a desk.Admission) bool { return a.Run == v.ID && a.How == supervisor.Created }) {
 			cursors[v.ID] = -1 // its past is not news
 		}
-		if f.jsonl || calls(v) {
+		if f.jsonl || needsAttention(v) {
 			f.tell(v, false)
 		}
 	}
@@ -143,8 +143,8 @@ func (f *follower) conclude(views []wording.View, admissions []desk.Admission) e
 	return err
 }
 
-// calls reports whether a run calls for a person's attention: it waits, or has ended.
-func calls(v wording.View) bool { return v.State == run.Waiting || v.State == run.Ended }
+// needsAttention reports whether a run has a gate, a question or a result to show.
+func needsAttention(v wording.View) bool { return v.State == run.Waiting || v.State == run.Ended }
 
 func unended(views []wording.View) []wording.View {
 	return slices.DeleteFunc(slices.Clone(views), func(v wording.View) bool { return v.State == run.Ended })

@@ -84,7 +84,7 @@ func (o *launchOptions) settle() error {
 		return usageError{err}
 	}
 	o.Budget.Time = time.Duration(min(int64(o.timeoutMS), math.MaxInt64/int64(time.Millisecond))) * time.Millisecond
-	o.cwd, o.Host.Skills = absolute(o.cwd)[0], absolute(o.Host.Skills...)
+	o.cwd, o.Host.Skills = absolute(o.cwd), allAbsolute(o.Host.Skills)
 	for _, path := range append([]string{o.cwd}, o.Host.Skills...) {
 		if _, err := os.Stat(path); err != nil {
 			return err
@@ -94,13 +94,13 @@ func (o *launchOptions) settle() error {
 		return err
 	}
 	if o.Host.Socket != "" {
-		if o.Host.Socket = absolute(o.Host.Socket)[0]; len(o.Host.Socket) > agent.MaxSocket {
+		if o.Host.Socket = absolute(o.Host.Socket); len(o.Host.Socket) > agent.MaxSocket {
 			return usagef("the path of --socket has %d bytes, over the limit of %d", len(o.Host.Socket), agent.MaxSocket)
 		}
 	}
 	switch exe, err := exec.LookPath(cmp.Or(o.prime, defaultPrime)); {
 	case err == nil:
-		o.Host.Exe = absolute(exe)[0]
+		o.Host.Exe = absolute(exe)
 	case o.Host.Socket != "": // a daemon that listens there needs none
 		o.Host.Exe = o.prime
 	case o.prime != "": // and without --prime, the configuration may name one

@@ -24,10 +24,8 @@ func listCommand(row desk.Row) command {
 			limit := flags.Int("limit", 50, "list at most `N` runs: the live ones, then those that ended last")
 			sizes := flags.Bool("sandboxes", false, "list only the sandboxes, with their sizes, largest first")
 			asJSON := jsonFlag(flags)
-			return func(ctx context.Context, a *app, args []string) error {
+			return withoutArguments("; for one run: feature-factory status RUN", func(ctx context.Context, a *app) error {
 				switch {
-				case len(args) > 0:
-					return usagef("it takes no arguments; for one run: feature-factory status RUN")
 				case *limit < 1:
 					return usagef("--limit must be at least 1")
 				case *sizes && filter != (desk.Filter{}):
@@ -37,7 +35,7 @@ func listCommand(row desk.Row) command {
 					return listSizes(ctx, a, *asJSON)
 				}
 				return list(ctx, a, desk.Command{Verb: desk.List, Filter: filter, Limit: *limit}, *asJSON)
-			}
+			})
 		},
 	}
 }

@@ -12,16 +12,13 @@ func mcpCommand() command {
 	return command{
 		name: "mcp", summary: "Serve MCP over stdio, for an agent to start and follow runs",
 		setup: func(*pflag.FlagSet) action {
-			return func(ctx context.Context, a *app, args []string) error {
-				if len(args) > 0 {
-					return usagef("it takes no arguments")
-				}
+			return withoutArguments("", func(ctx context.Context, a *app) error {
 				service, err := commander()
 				if err != nil {
 					return err
 				}
 				return mcpserver.Serve(ctx, service, a.stdin, a.stdout, a.stderr)
-			}
+			})
 		},
 	}
 }

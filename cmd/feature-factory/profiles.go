@@ -41,10 +41,7 @@ func profilesCommand() command {
 		setup: func(flags *pflag.FlagSet) action {
 			repo := flags.String("repo", "", "for the repository at `PATH`, or configured under that name (default: this one)")
 			asJSON := jsonFlag(flags)
-			return func(_ context.Context, a *app, args []string) error {
-				if len(args) > 0 {
-					return usagef("it takes no arguments; name a repository with --repo")
-				}
+			return withoutArguments("; name a repository with --repo", func(_ context.Context, a *app) error {
 				s, err := loadSettings()
 				if err != nil {
 					return err
@@ -64,7 +61,7 @@ func profilesCommand() command {
 				printFollowing(out, s.profileViews())
 				printRoster(out, roster)
 				return nil
-			}
+			})
 		},
 	}
 }
@@ -92,14 +89,14 @@ func (s settings) roster(name string) (profiles.Roster, error) {
 			path, uncloned = repo.Path, repo.URL != "" && err != nil
 		}
 	}
-	root, err := factory.Root(absolute(path)[0])
+	root, err := factory.Root(absolute(path))
 	if uncloned {
 		root = ""
 	} else if err != nil && name != "" {
 		return profiles.Roster{}, err
 	}
 	home, skill := os.Getenv("HOME"), ""
-	if len(s.Skills) > 0 {
+	if len(s.Skills) > 0 { // otherwise Specialists looks where Prime does
 		if found := profiles.FindSkills(root, home, s.Skills); len(found) > 0 {
 			skill = found[0]
 		}

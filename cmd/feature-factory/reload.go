@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"feature-factory/cmd/feature-factory/config"
-	"feature-factory/mesh/peer"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/supervisor"
 )
@@ -28,14 +27,12 @@ type liveSettings struct {
 	edited   chan struct{} // signals that there is a new edition
 }
 
-// An edition is one good state of the file and of the shell that setup saved,
-// in the forms that its users need.
+// An edition is one good state of the file and of the shell that setup saved.
 type edition struct {
 	settings
 	source *config.Config
 	shell  config.Shell
-	runs   supervisor.Settings
-	policy peer.Policy
+	runs   supervisor.Settings // kept, since the supervisor takes another pointer for an edit
 }
 
 func openSettings(override func(*settings)) (*liveSettings, error) {
@@ -73,7 +70,7 @@ func (l *liveSettings) reload() (*supervisor.Settings, error) {
 			return nil, err
 		}
 		l.override(&s)
-		l.good.Store(&edition{settings: s, source: c, shell: shell, runs: s.forRuns(), policy: s.forPeer()})
+		l.good.Store(&edition{settings: s, source: c, shell: shell, runs: s.forRuns()})
 		select {
 		case l.edited <- struct{}{}:
 		default:

@@ -19,11 +19,7 @@ func statusOf(run string) desk.Command { return desk.Command{Verb: desk.Status, 
 // do carries out a command, and says so if the service had no part in it. Only a
 // command that changes something starts a service.
 func (a *app) do(ctx context.Context, c desk.Command) (*control.Client, desk.Reply, error) {
-	open := commander
-	if c.Reads() {
-		open = reader
-	}
-	client, err := open()
+	client, err := clientFor(c.Reads())
 	if err != nil {
 		return nil, desk.Reply{}, err
 	}

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/spf13/pflag"
+
 	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
-
-	"github.com/spf13/pflag"
 )
 
 func resultCommand(row desk.Row) command {

@@ -84,8 +84,8 @@ func serve(ctx context.Context, a *app, o serveOptions) error {
 		return err
 	}
 	s := live.current().settings
-	cfg := s.supervisorConfig(log)
-	cfg.Reload = live.reload
+	cfg := s.supervisorConfig()
+	cfg.Log, cfg.Reload = log, live.reload
 	extra, err := o.extraRepos(len(cfg.Repos) > 0)
 	if err != nil {
 		return err
@@ -119,19 +119,22 @@ func (o serveOptions) override(s *settings) {
 	s.Name, s.Circle, s.Mesh = cmp.Or(o.name, s.Name), cmp.Or(o.circle, s.Circle), cmp.Or(o.mesh, s.Mesh)
 	s.MaxRuns = cmp.Or(o.maxRuns, s.MaxRuns)
 	if s.Prime = cmp.Or(o.prime, s.Prime); strings.Contains(s.Prime, "/") {
-		s.Prime = absolute(s.Prime)[0]
+		s.Prime = absolute(s.Prime)
 	}
 	if len(o.skills) > 0 {
-		s.Skills = absolute(o.skills...)
+		s.Skills = allAbsolute(o.skills)
 	}
 }
 
-// absolute fixes paths against the working directory, since runs have another.
-func absolute(paths ...string) []string {
-	fixed := make([]string, len(paths))
-	for i, path := range paths {
-		abs, _ := filepath.Abs(path) // "" without a working directory, and then the path is refused as it stands
-		fixed[i] = cmp.Or(abs, path)
+// absolute fixes a path against the working directory, since runs have another.
+func absolute(path string) string {
+	abs, _ := filepath.Abs(path) // "" without a working directory, and then the path is refused as it stands
+	return cmp.Or(abs, path)
+}
+
+func allAbsolute(paths []string) (fixed []string) {
+	for _, path := range paths {
+		fixed = append(fixed, absolute(path))
 	}
 	return fixed
 }
@@ -143,7 +146,7 @@ func (o serveOptions) extraRepos(anyConfigured bool) ([]supervisor.Repo, error) 
 		paths = []string{"."}
 	}
 	var repos []supervisor.Repo
-	for _, path := range absolute(paths...) {
+	for _, path := range allAbsolute(paths) {
 		root, err := factory.Root(path)
 		if err != nil {
 			return nil, err
@@ -186,7 +189,7 @@ func openDoors(ctx context.Context, sup *supervisor.Supervisor, live *liveSettin
 	examiner := &doctor.Examiner{Machine: func() doctor.Machine {
 		broken := sup.Refresh()
 		s := live.current()
-		return doctor.Machine{Paths: s.paths, Config: s.Config, ConfigError: broken, Launch: s.supervisorConfig(log)}
+		return doctor.Machine{Paths: s.paths, Config: s.Config, ConfigError: broken, Launch: s.supervisorConfig()}
 	}}
 	defer examiner.Close()
 
@@ -227,7 +230,7 @@ func stayOnMesh(ctx context.Context, sup *supervisor.Supervisor, live *liveSetti
 		err := peer.Run(stay, live.desk(sup), peer.Config{
 			Find:   func() (repowire.Endpoint, error) { return repowire.Discover(s.Mesh, os.Getenv) },
 			Circle: s.Circle, Path: s.paths.State,
-			Policy: func() peer.Policy { return live.current().policy },
+			Policy: func() peer.Policy { return live.current().forPeer() },
 			Pace:   peer.DefaultPace(), Log: log,
 		})
 		if leave(); err != nil {

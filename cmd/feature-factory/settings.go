@@ -37,10 +37,11 @@ func loadSettings() (s settings, err error) {
 	return s, err
 }
 
-func (s settings) supervisorConfig(log *slog.Logger) supervisor.Config {
+// supervisorConfig returns the configuration of a supervisor that logs nothing and sees no edits.
+func (s settings) supervisorConfig() supervisor.Config {
 	return supervisor.Config{
 		StateDir: s.paths.State, SocketDir: s.paths.Sockets, Settings: s.forRuns(), Rules: run.DefaultRules(),
-		Environ: s.environ, EnvFile: s.paths.Env, ReadEnv: config.ReadEnv, Log: log, Word: wording.Event,
+		Environ: s.environ, EnvFile: s.paths.Env, ReadEnv: config.ReadEnv, Log: slog.New(slog.DiscardHandler), Word: wording.Event,
 	}
 }
 

@@ -19,10 +19,7 @@ func setupCommand() command {
 			flags.BoolVarP(&o.Yes, "yes", "y", false, "make the changes without asking")
 			flags.BoolVar(&o.DryRun, "dry-run", false, "show the changes, and make none")
 			flags.BoolVar(&o.Undo, "undo", false, "remove what setup added")
-			return func(ctx context.Context, a *app, args []string) error {
-				if len(args) > 0 {
-					return usagef("it takes no arguments: run it in the repository to serve")
-				}
+			return withoutArguments(": run it in the repository to serve", func(ctx context.Context, a *app) error {
 				binary, noBinary := os.Executable()
 				dir, noDir := os.Getwd()
 				if err := errors.Join(noBinary, noDir); err != nil {
@@ -30,7 +27,7 @@ func setupCommand() command {
 				}
 				o.In, o.Out, o.Binary, o.Dir = a.stdin, a.stdout, binary, dir
 				return setup.Run(ctx, o)
-			}
+			})
 		},
 	}
 }

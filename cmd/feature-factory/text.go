@@ -96,6 +96,16 @@ func checkUTF8(what, text string) error {
 	return refusal.New("%s is not UTF-8 text", what).Then("Convert it, as with `iconv -f WINDOWS-1252 -t UTF-8`, and try again.")
 }
 
+// withoutArguments returns the action of a command that takes only options. hint ends the message that says so.
+func withoutArguments(hint string, do func(context.Context, *app) error) action {
+	return func(ctx context.Context, a *app, args []string) error {
+		if len(args) > 0 {
+			return usagef("it takes no arguments%s", hint)
+		}
+		return do(ctx, a)
+	}
+}
+
 // runArg returns the one run that args name.
 func runArg(args []string) (string, error) {
 	switch {

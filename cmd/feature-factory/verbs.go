@@ -104,17 +104,16 @@ func (v verb) command(ctx context.Context, a *app, flags *pflag.FlagSet, args []
 // read returns the command that args give, and the words of its text.
 func (v verb) read(flags *pflag.FlagSet, args []string) (c desk.Command, words []string, err error) {
 	c.Verb = v.Verb
-	if runs := min(len(v.Run), 1); len(args) > runs && v.Takes != desk.Nothing {
-		args, words = args[:runs], args[runs:]
-	}
-	var labelled bool
 	if v.Takes == desk.Reason && v.Run == desk.NoRun {
-		if len(words) > 0 && strings.EqualFold(strings.TrimSuffix(words[0], ":"), "all") {
-			words = words[1:]
-		}
-		words = strings.Fields(strings.TrimPrefix(strings.Join(words, " "), ":"))
-		return c, words, checkPauseReason(words)
+		words, err = pauseReason(args)
+		return c, words, err
 	}
+	if v.Takes != desk.Nothing && v.Run == desk.NoRun {
+		args, words = nil, args
+	} else if v.Takes != desk.Nothing && len(args) > 1 {
+		args, words = args[:1], args[1:]
+	}
+	var labelled bool // a colon marks the words as a reason
 	if v.Takes == desk.Reason && len(args) > 0 {
 		args[0], words, labelled = cutColon(args[0], words)
 	}
@@ -166,12 +165,17 @@ func (v verb) read(flags *pflag.FlagSet, args []string) (c desk.Command, words [
 	return c, words, err
 }
 
-// checkPauseReason refuses words that name a run, since whoever typed them did not mean to stop everyone's.
-func checkPauseReason(words []string) error {
-	if !ask.IsReason(strings.Join(words, " ")) {
-		return usagef("it pauses the whole queue, at once. To stop one run: feature-factory cancel RUN")
+// pauseReason returns the words of a pause's reason. It refuses those that name a run,
+// since whoever typed them did not mean to stop everyone's.
+func pauseReason(args []string) ([]string, error) {
+	if len(args) > 0 && strings.EqualFold(strings.TrimSuffix(args[0], ":"), "all") {
+		args = args[1:]
 	}
-	return nil
+	words := strings.Fields(strings.TrimPrefix(strings.Join(args, " "), ":"))
+	if !ask.IsReason(strings.Join(words, " ")) {
+		return nil, usagef("it pauses the whole queue, at once. To stop one run: feature-factory cancel RUN")
+	}
+	return words, nil
 }
 
 // cutColon removes the colon that may part a run from its reason, as on the mesh.

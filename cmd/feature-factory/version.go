@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime/debug"
@@ -21,10 +22,7 @@ func buildCommit() string {
 			}
 		}
 	}
-	if commit == "" {
-		return "unknown"
-	}
-	return commit
+	return cmp.Or(commit, "unknown")
 }
 
 func version() string { return fmt.Sprintf("%s (commit %s)", release, buildCommit()) }

@@ -21,10 +21,8 @@ func webCommand() command {
 		setup: func(flags *pflag.FlagSet) action {
 			port := flags.Int("port", 0, "listen on port `N` of 127.0.0.1 (default any that is free)")
 			noOpen := flags.Bool("no-open", false, "print the link, and open no browser")
-			return func(ctx context.Context, a *app, args []string) error {
-				if len(args) > 0 {
-					return usagef("it takes no arguments")
-				} else if *port < 0 || *port > math.MaxUint16 {
+			return withoutArguments("", func(ctx context.Context, a *app) error {
+				if *port < 0 || *port > math.MaxUint16 {
 					return usagef("--port %d is not from 1 to %d", *port, math.MaxUint16)
 				}
 				server, err := web.Listen(web.Config{Port: *port, Client: pageClient})
@@ -41,7 +39,7 @@ func webCommand() command {
 					}
 				}
 				return g.Wait()
-			}
+			})
 		},
 	}
 }
@@ -49,11 +47,7 @@ func webCommand() command {
 // pageClient returns the client that the command line would use for a verb. What
 // it reads has this process's secrets hidden too, as with logs.
 func pageClient(verb desk.Verb) (*control.Client, error) {
-	open := commander
-	if verb.Reads() {
-		open = reader
-	}
-	c, err := open()
+	c, err := clientFor(verb.Reads())
 	if err == nil && (verb.Reads() || verb.Awaited() || verb == desk.Resume) {
 		c.Env = os.Environ()
 	}
