@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"feature-factory/prime/agent"
@@ -45,8 +46,12 @@ func (l *loop) perform(ctx context.Context, change run.Change) (run.Input, bool)
 }
 
 func (l *loop) open(ctx context.Context, r run.Run) run.Opened {
+	// Learning the secrets takes a sync, which can pass while Prime starts. Nothing is quoted or prompted before it is done.
+	var learning sync.WaitGroup
+	defer learning.Wait()
 	var opened run.Opened
 	fail := func(err error, shared bool) run.Opened {
+		learning.Wait()
 		opened.Lasting = refusal.Is(err)
 		opened.Failure, opened.Shared = l.watcher.Secrets.Excerpt(err.Error(), maxWords), shared
 		if opened.Lasting { // a refusal is in our own words, and holds commands that must stay whole
@@ -58,7 +63,7 @@ func (l *loop) open(ctx context.Context, r run.Run) run.Opened {
 	// The run may have been queued for hours since its preflight.
 	repo, _ := l.repoAt(r.Repo)
 	env, err := l.environment(l.entry)
-	l.learnSecrets(env)
+	learning.Go(func() { l.learnSecrets(env) })
 	if err := cmp.Or(err, l.config().CheckHost(r.Host, repo, env)); err != nil {
 		return fail(err, r.Host.Exe == "" && !r.Host.Lent && repo.EnvFile == "")
 	}
@@ -76,17 +81,17 @@ func (l *loop) open(ctx context.Context, r run.Run) run.Opened {
 	if err := cmp.Or(os.MkdirAll(filepath.Dir(l.SessionFile(r.ID)), 0o700), makeTempDir(r, env)); err != nil {
 		return fail(err, true)
 	}
-	env = sessionEnvironment(r, env)
+	given := sessionEnvironment(r, env)
 	if r.Host.Socket == "" || l.connect(ctx, r) != nil {
-		if err := l.startDaemon(ctx, r, env); err != nil {
+		if err := l.startDaemon(ctx, r, given); err != nil {
 			return fail(fmt.Errorf("start Prime: %w", err), r.Host.Exe == "")
 		}
 	}
 	opened.Daemon = l.client.Hello.Identity()
-	if opened.Session, err = l.client.Create(ctx, l.sessionConfig(r, env)); err != nil {
+	if opened.Session, err = l.client.Create(ctx, l.sessionConfig(r, given)); err != nil {
 		return fail(fmt.Errorf("create a Prime session: %w", err), false)
 	}
-	if err := CheckModels(ctx, l.client, opened.Session, r.Terms.Model, r.Repo, env); err != nil {
+	if err := CheckModels(ctx, l.client, opened.Session, r.Terms.Model, r.Repo, given); err != nil {
 		_, pinned := errors.AsType[pinnedError](err)
 		return fail(err, !pinned && r.Terms.Model == "" && !r.Host.Lent && repo.EnvFile == "" && r.Kind != run.KindRevision)
 	}

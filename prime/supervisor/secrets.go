@@ -48,7 +48,7 @@ func (l *loop) reattach() {
 	l.learnSecrets(env)
 }
 
-// learnSecrets must be called with an environment before the run is given it.
+// learnSecrets must be called with an environment before the driver that has it is prompted.
 func (l *loop) learnSecrets(env []string) {
 	r, given := *l.entry.run(), redact.From(env)
 	if err := l.keepFingerprints(r.ID, given.Fingerprints()); err != nil {
