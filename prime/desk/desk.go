@@ -7,6 +7,7 @@
 package desk
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -94,7 +95,7 @@ func (d Desk) Do(ctx context.Context, caller Caller, cmd Command) (Reply, error)
 	if caller.fromMesh() {
 		_ = d.Refresh() // while the settings are broken the last good ones hold, and the supervisor refuses new work
 	}
-	c := call{Command: cmd, caller: caller, asker: d.asker(caller, cmd.Given)}
+	c := call{Command: cmd, caller: caller, asker: d.asker(caller, cmp.Or(cmd.Given, time.Now()))}
 	var unknown error
 	switch {
 	case row.Run == NoRun || cmd.All && row.Run.TakesAll():

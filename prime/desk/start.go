@@ -108,13 +108,10 @@ func (d Desk) order(c call, root string) (supervisor.Order, error) {
 
 // orders returns an order for each reference of a call, or one for its idea.
 func (d Desk) orders(ctx context.Context, c call) ([]supervisor.Order, error) {
-	references, looks := c.References, supervisor.Batch{}
-	var batch supervisor.Batch
+	references := c.References
 	switch {
 	case len(references) > maxBatch:
 		return nil, refusal.New("it names %d references, over the limit of %d", len(references), maxBatch).Then("Split it into several asks.")
-	case len(references) > 1:
-		batch = supervisor.Batch{}
 	case len(references) == 0:
 		if err := checkIdea(c.Text); err != nil {
 			return nil, err
@@ -125,13 +122,13 @@ func (d Desk) orders(ctx context.Context, c call) ([]supervisor.Order, error) {
 	for _, ref := range references {
 		var root string
 		if c.Options.After != "" {
-			root = d.RootFor(ctx, c.asker, supervisor.Order{Options: c.Options, Reference: ref, Batch: looks})
+			root = d.RootFor(ctx, c.asker, supervisor.Order{Options: c.Options, Reference: ref})
 		}
 		order, err := d.order(c, root)
 		if err != nil {
 			return nil, err
 		}
-		order.Reference, order.Batch = ref, batch
+		order.Reference = ref
 		orders = append(orders, order)
 	}
 	return orders, nil

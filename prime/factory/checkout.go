@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"feature-factory/prime/refusal"
 
@@ -17,7 +18,7 @@ import (
 )
 
 // A Checkout is what the factory will find in a repository. It remembers what
-// origin has told it, so it and its copies are for one goroutine at a time.
+// origin has told it, for its copies too, and is safe for concurrent use.
 type Checkout struct {
 	Root           string   // the physical top level
 	Repository     string   // see [Repository]
@@ -36,7 +37,7 @@ type Checkout struct {
 	edited  bool              // a tracked file differs from HEAD
 	heads   map[string]head   // the local branches
 	fetched map[string]string // the commit of each branch of origin, at the last fetch
-	answers map[string]string // what origin has said of each ref
+	answers *sync.Map         // what origin has said of each ref
 }
 
 // A head is a local branch.
@@ -73,7 +74,7 @@ func Inspect(ctx context.Context, dir string) (Checkout, error) {
 		return Checkout{}, refusal.New("%s/%s is a symbolic link, which the factory refuses", root, sandboxesDir).Then("Make it a directory, or delete it.")
 	}
 	// Each fills its own fields. Starting git is most of a launch's own time, so they run at once.
-	c := Checkout{Root: root, heads: map[string]head{}, fetched: map[string]string{}, answers: map[string]string{}}
+	c := Checkout{Root: root, heads: map[string]head{}, fetched: map[string]string{}, answers: new(sync.Map)}
 	var untrackedIgnores bool
 	var g errgroup.Group
 	g.Go(func() error { return c.readBranches(ctx) })

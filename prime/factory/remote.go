@@ -114,12 +114,13 @@ func domain(host string) string {
 // symbolic, the branch that it names. Both are "" if origin has no such ref or
 // gives no answer. It fetches nothing. env is the run's, which has its credentials.
 func (c Checkout) askOrigin(ctx context.Context, env []string, ref string) (commit, branch string) {
-	out, asked := c.answers[ref]
+	out, asked := c.answers.Load(ref)
 	if !asked {
-		out = ask(ctx, env, "git", "-C", c.Root, "ls-remote", "--symref", "origin", ref)
-		c.answers[ref] = out
+		if out = ask(ctx, env, "git", "-C", c.Root, "ls-remote", "--symref", "origin", ref); ctx.Err() == nil {
+			c.answers.Store(ref, out)
+		}
 	}
-	for line := range strings.Lines(out) {
+	for line := range strings.Lines(out.(string)) {
 		value, ok := strings.CutSuffix(line, "\t"+ref+"\n")
 		if target, symbolic := strings.CutPrefix(value, "ref: refs/heads/"); ok && symbolic {
 			branch = target

@@ -350,3 +350,22 @@ func TestIdeasWhoseKeysCollideEachGetARun(t *testing.T) {
 		return
 	}
 }
+
+func TestAnInspectionServesOnlyTheAsksThatWereGivenBeforeIt(t *testing.T) {
+	b := newBacklog(t, sim.Script{})
+	b.pause()
+	givenNow := func() Asker {
+		a := operator
+		a.Given = time.Now()
+		return a
+	}
+	first, second := givenNow(), givenNow()
+	b.ask(first, "1", run.Options{})
+	b.git(b.repo, "branch", "release")
+	// On a slow machine the inspection may have expired.
+	_, err := b.try(second, "2", run.Options{Base: "release"})
+	if time.Since(first.Given) < inspectionKept {
+		refused(t, err, `no local branch "release"`)
+	}
+	b.ask(givenNow(), "3", run.Options{Base: "release"})
+}

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"feature-factory/prime/clone"
-	"feature-factory/prime/factory"
 	"feature-factory/prime/redact"
 	"feature-factory/prime/refusal"
 )
@@ -44,22 +43,23 @@ func (s *Supervisor) updateHome(ctx context.Context, repo Repo, base string) err
 	return err
 }
 
-// inspect looks at a checkout for an order, having first fetched one that is ours.
-func (s *Supervisor) inspect(ctx context.Context, repo Repo, base string) (factory.Checkout, error) {
+// fetchForAsk is updateHome for an ask. It returns when the fetch that stands for that ask ended.
+func (s *Supervisor) fetchForAsk(ctx context.Context, repo Repo, base string) (time.Time, error) {
 	key := [2]string{repo.Path, base}
-	if last, ok := s.fetched.Load(key); repo.URL != "" && (!ok || time.Since(last.(time.Time)) > justFetched) {
-		// A first clone can outlast the asker's patience, and must not start from nothing each time.
-		done := make(chan error, 1)
-		go func() { done <- s.updateHome(s.ctx, repo, base) }()
-		select {
-		case err := <-done:
-			if err != nil {
-				return factory.Checkout{}, err
-			}
-		case <-ctx.Done():
-			return factory.Checkout{}, refusal.New("%s is still being fetched", repo.Name).Then("Ask again in a while.")
-		}
-		s.fetched.Store(key, time.Now())
+	if last, ok := s.fetched.Load(key); ok && time.Since(last.(time.Time)) <= justFetched {
+		return last.(time.Time), nil
 	}
-	return factory.Inspect(ctx, repo.Path)
+	// A first clone can outlast the asker's patience, and must not start from nothing each time.
+	done := make(chan error, 1)
+	go func() { done <- s.updateHome(s.ctx, repo, base) }()
+	select {
+	case err := <-done:
+		now := time.Now()
+		if err == nil {
+			s.fetched.Store(key, now)
+		}
+		return now, err
+	case <-ctx.Done():
+		return time.Time{}, refusal.New("%s is still being fetched", repo.Name).Then("Ask again in a while.")
+	}
 }

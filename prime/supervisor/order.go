@@ -27,26 +27,11 @@ type Order struct {
 	Attachments []string          // paths
 	After       []string          // the ids of the runs whose pull requests must be merged first
 	Free        bool              // the same work, if it is queued, is to wait for no merge any more
-	Batch       Batch             // nil for an order that comes alone
 }
 
 // place returns where in the queue the order wants its run.
 func (o Order) place(by run.Party) run.Reorder {
 	return run.Reorder{By: by, Urgent: o.Options.Urgent, After: o.After, Free: o.Free}
-}
-
-// A Batch lets orders that came together, and are admitted in turn, share one look at each repository.
-type Batch map[string]factory.Checkout
-
-func (b Batch) inspect(repo string, look func() (factory.Checkout, error)) (factory.Checkout, error) {
-	if checkout, ok := b[repo]; ok {
-		return checkout, nil
-	}
-	checkout, err := look()
-	if err == nil {
-		b[repo] = checkout
-	}
-	return checkout, err
 }
 
 // A plan is an order made definite.
@@ -166,9 +151,6 @@ func (s *Supervisor) plan(ctx context.Context, a Asker, o Order) (p plan, err er
 	if err := s.Refresh(); err != nil {
 		return p, err
 	}
-	if o.Batch == nil {
-		o.Batch = Batch{}
-	}
 	if p.repo, err = s.chooseRepo(ctx, a, o); err != nil {
 		return p, err
 	}
@@ -176,7 +158,7 @@ func (s *Supervisor) plan(ctx context.Context, a Asker, o Order) (p plan, err er
 	if terms.Limit, err = s.config().limit(terms); err != nil {
 		return p, err
 	}
-	if p.checkout, err = o.Batch.inspect(p.repo.Path, func() (factory.Checkout, error) { return s.inspect(ctx, p.repo, cmp.Or(o.Options.Base, p.repo.Base)) }); err != nil {
+	if p.checkout, err = s.inspect(ctx, p.repo, cmp.Or(o.Options.Base, p.repo.Base), a.Given); err != nil {
 		return p, err
 	}
 	p.env = s.gitEnvironment(p.repo, a)

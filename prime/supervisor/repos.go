@@ -178,7 +178,7 @@ func (s *Supervisor) chooseRoot(ctx context.Context, a Asker, o Order) (string, 
 	}
 	own := s.ownRoot(a)
 	if o.Reference.Repo != "" {
-		if root := s.homeOfIssue(ctx, o, roots, own); root != "" && (own == "" || !sameRepository(root, own)) {
+		if root := s.homeOfIssue(ctx, a, o, roots, own); root != "" && (own == "" || !sameRepository(root, own)) {
 			return root, nil
 		}
 	}
@@ -209,7 +209,7 @@ func (s *Supervisor) ownRoot(a Asker) string {
 
 // homeOfIssue returns the first checkout whose origin has the order's issue, else
 // a fork of such a repository, the asker's own before any other; or else "".
-func (s *Supervisor) homeOfIssue(ctx context.Context, o Order, served []string, own string) string {
+func (s *Supervisor) homeOfIssue(ctx context.Context, a Asker, o Order, served []string, own string) string {
 	roots, fork := served, ""
 	if own != "" {
 		roots = append(slices.Clone(served), own)
@@ -221,7 +221,7 @@ func (s *Supervisor) homeOfIssue(ctx context.Context, o Order, served []string, 
 			}
 			continue
 		}
-		switch checkout, err := o.Batch.inspect(root, func() (factory.Checkout, error) { return factory.Inspect(ctx, root) }); {
+		switch checkout, err := s.inspectAfter(ctx, root, a.Given); {
 		case err != nil:
 		case checkout.Origin.Has(ctx, o.Reference):
 			return root

@@ -28,7 +28,7 @@ func (s *Supervisor) Retry(ctx context.Context, a Asker, id, text string) (run.R
 	if err != nil {
 		return run.Run{}, err
 	}
-	checkout, err := s.inspect(ctx, repo, old.Base)
+	checkout, err := s.inspect(ctx, repo, old.Base, a.Given)
 	if err != nil {
 		return run.Run{}, err
 	}

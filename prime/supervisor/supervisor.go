@@ -66,15 +66,16 @@ type Config struct {
 
 // A Supervisor is safe for concurrent use.
 type Supervisor struct {
-	cfg       Config
-	journal   *journal.Journal
-	guard     guard.Dir
-	ledger    ledger
-	fetched   sync.Map // of a checkout of ours and a base to when it was last fetched for an ask
-	sightings sync.Map // of the id of a run that others come after to the sighting of its pull request
-	hub       *github.Hub
-	looks     *semaphore.Weighted // see looksAtOnce
-	apis      sync.Map            // of a remote's host to the address of its API
+	cfg         Config
+	journal     *journal.Journal
+	guard       guard.Dir
+	ledger      ledger
+	fetched     sync.Map // of a checkout of ours and a base to when it was last fetched for an ask
+	inspections sync.Map // of a checkout's top level to its last inspection
+	sightings   sync.Map // of the id of a run that others come after to the sighting of its pull request
+	hub         *github.Hub
+	looks       *semaphore.Weighted // see looksAtOnce
+	apis        sync.Map            // of a remote's host to the address of its API
 	// These two are nil for a supervisor that only inspects.
 	lock   *flock.Flock
 	keeper *guard.Keeper
