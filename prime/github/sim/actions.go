@@ -12,7 +12,7 @@ import (
 
 // A Build is one occasion for CI to run.
 type Build struct {
-	Repo, Dir      string // the repository's name, and its folder
+	Dir            string // the repository's folder
 	Commit, Branch string
 	OnBase         bool // Commit is the tip of a base, not a pull request's head
 	Attempt        int  // 1, and one more for each rerun
@@ -85,7 +85,7 @@ func (r *Repo) askCI(b Build) (jobs []*job) {
 
 // start makes a run of each workflow.
 func (r *Repo) start(b Build) {
-	b.Repo, b.Dir, b.Attempt = r.name, r.git.dir, 1
+	b.Dir, b.Attempt = r.git.dir, 1
 	first := len(r.runs)
 	for _, j := range r.askCI(b) {
 		own := find(r.runs[first:], func(other *run) bool { return other.workflow == j.Workflow })
@@ -137,33 +137,35 @@ func onRun(handle func(call, *run) reply) func(call) reply {
 func listRuns(c call) reply {
 	runs := c.repo.runsOf(c.FormValue("head_sha"))
 	slices.Reverse(runs)
-	return ok(wireRuns{len(runs), paged(c, runs, func(r *run) wireRun {
-		w := wireRun{
-			wireCheck: checkOn(r.build.Commit, r.id, r.workflow, r.state()), Workflow: crc32.ChecksumIEEE([]byte(r.workflow)),
-			Event: "pull_request", Attempt: r.build.Attempt, Suite: r.suite, Updated: r.updated,
-		}
-		if r.build.OnBase {
-			w.Event = "push"
-		}
-		return w
-	})})
+	return ok(object{"total_count": len(runs), "workflow_runs": paged(c, runs, (*run).wire)})
+}
+
+func (r *run) wire() object {
+	event := "pull_request"
+	if r.build.OnBase {
+		event = "push"
+	}
+	return with(progress(r.workflow, r.state()), object{
+		"id": r.id, "head_sha": r.build.Commit, "workflow_id": crc32.ChecksumIEEE([]byte(r.workflow)),
+		"event": event, "run_attempt": r.build.Attempt, "check_suite_id": r.suite, "updated_at": r.updated,
+	})
 }
 
 func listJobs(c call, r *run) reply {
-	return ok(wireJobs{len(r.named()), paged(c, r.named(), r.wireJob)})
+	return ok(object{"total_count": len(r.named()), "jobs": paged(c, r.named(), r.wireJob)})
 }
 
-func (r *run) wireJob(j *job) wireJob {
-	steps := []wireStep{{"Set up job", 1, progressOf("success")}, {j.Step, 2, progressOf(j.state())}}
+func (r *run) wireJob(j *job) object {
+	steps := []object{with(progress("Set up job", "success"), object{"number": 1}), with(progress(j.Step, j.state()), object{"number": 2})}
 	if j.state() == "waiting" {
 		steps = steps[:0]
 	}
-	return wireJob{checkOn(r.build.Commit, j.id, j.Name, j.state()), r.id, steps}
+	return with(progress(j.Name, j.state()), object{"id": j.id, "head_sha": r.build.Commit, "run_id": r.id, "steps": steps})
 }
 
 // postRerun keeps the jobs that succeeded, and takes the others from CI's answer for the next attempt.
 func postRerun(c call, r *run) reply {
-	if state := r.state(); progressOf(state).Conclusion == nil || state == "success" || state == "startup_failure" {
+	if state := r.state(); unfinished(state) || state == "success" || state == "startup_failure" {
 		return fail(http.StatusForbidden, "This workflow run cannot be retried")
 	}
 	r.build.Attempt++

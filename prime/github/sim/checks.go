@@ -46,8 +46,8 @@ func getStatus(c call) reply {
 	case len(statuses) == 0 || find(statuses, func(s *check) bool { return s.state == "pending" }) != nil:
 		combined = "pending"
 	}
-	return ok(wireStatuses{combined, len(statuses), paged(c, statuses, func(s *check) wireStatus {
-		return wireStatus{s.id, s.name, s.state, s.text}
+	return ok(object{"state": combined, "total_count": len(statuses), "statuses": paged(c, statuses, func(s *check) object {
+		return object{"id": s.id, "context": s.name, "state": s.state, "description": s.text}
 	})})
 }
 
@@ -59,7 +59,7 @@ func listCheckRuns(c call) reply {
 			checks = append(checks, &check{id: j.id, suite: run.suite, commit: c.commit(), name: j.Name, state: j.state()})
 		}
 	}
-	return ok(wireCheckRuns{len(checks), paged(c, checks, (*check).wire)})
+	return ok(object{"total_count": len(checks), "check_runs": paged(c, checks, (*check).wire)})
 }
 
 func getCheckRun(c call) reply {
@@ -69,19 +69,20 @@ func getCheckRun(c call) reply {
 	return notFound()
 }
 
-func (c *check) wire() wireCheckRun {
-	w := wireCheckRun{wireCheck: checkOn(c.commit, c.id, c.name, c.state)}
-	w.Suite.ID, w.Output.Title, w.Output.Summary = c.suite, c.name, c.text
-	return w
+func (c *check) wire() object {
+	return with(progress(c.name, c.state), object{
+		"id": c.id, "head_sha": c.commit, "check_suite": object{"id": c.suite}, "output": object{"title": c.name, "summary": c.text},
+	})
 }
 
-func checkOn(commit string, id int64, name, state string) wireCheck {
-	return wireCheck{id, name, commit, progressOf(state)}
-}
-
-func progressOf(state string) wireProgress {
-	if slices.Contains([]string{"queued", "in_progress", "waiting", "requested", "pending"}, state) {
-		return wireProgress{Status: state}
+// progress returns the fields that check runs, Actions runs, jobs and steps all have.
+func progress(name, state string) object {
+	if unfinished(state) {
+		return object{"name": name, "status": state, "conclusion": nil}
 	}
-	return wireProgress{"completed", &state}
+	return object{"name": name, "status": "completed", "conclusion": state}
+}
+
+func unfinished(state string) bool {
+	return slices.Contains([]string{"queued", "in_progress", "waiting", "requested", "pending"}, state)
 }

@@ -100,21 +100,30 @@ func (p *Pull) comment(id int64) *Comment {
 	return find(p.repo.comments, func(c *Comment) bool { return c.pull == p && c.ID == id })
 }
 
-func (c *Comment) wireAs(anchor string) wireSaid {
-	return wireSaid{c.ID, user(c.Author), c.Body, fmt.Sprintf("%s#%s%d", c.pull.link(), anchor, c.ID)}
+// wireAs returns the fields that all three kinds have.
+func (c *Comment) wireAs(anchor string) object {
+	return object{"id": c.ID, "user": user(c.Author), "body": c.Body, "html_url": fmt.Sprintf("%s#%s%d", c.pull.link(), anchor, c.ID)}
 }
 
-func (c *Comment) wire() wireComment { return wireComment{c.wireAs("issuecomment-"), c.at, c.at} }
-
-func (c *Comment) wireInline() wireInline {
-	hunk := fmt.Sprintf("@@ -0,0 +%d @@\n+line %[1]d of %s", c.Line, c.Path)
-	return wireInline{wireComment{c.wireAs("discussion_r"), c.at, c.at}, c.review.ID, c.ReplyTo, c.Path, c.Line, hunk}
+func (c *Comment) wire() object {
+	return with(c.wireAs("issuecomment-"), object{"created_at": c.at, "updated_at": c.at})
 }
 
-func (c *Comment) wireReview() wireReview {
-	w := wireReview{wireSaid: c.wireAs("pullrequestreview-"), State: c.Verdict}
+func (c *Comment) wireInline() object {
+	w := with(c.wireAs("discussion_r"), object{
+		"created_at": c.at, "updated_at": c.at, "pull_request_review_id": c.review.ID,
+		"path": c.Path, "line": c.Line, "diff_hunk": fmt.Sprintf("@@ -0,0 +%d @@\n+line %[1]d of %s", c.Line, c.Path),
+	})
+	if c.ReplyTo != 0 {
+		w["in_reply_to_id"] = c.ReplyTo
+	}
+	return w
+}
+
+func (c *Comment) wireReview() object {
+	w := with(c.wireAs("pullrequestreview-"), object{"state": c.Verdict})
 	if c.Verdict != unsent {
-		w.Submitted = c.at
+		w["submitted_at"] = c.at
 	}
 	return w
 }
@@ -143,7 +152,7 @@ func listReviews(c call, p *Pull) reply {
 
 // text returns the body of the comment that a call posts, and whether GitHub would take it.
 func (c call) text() (body string, valid bool) {
-	var posted wireSaid
+	var posted struct{ Body string }
 	err := json.NewDecoder(c.Body).Decode(&posted)
 	return posted.Body, err == nil && posted.Body != "" && utf8.RuneCountInString(posted.Body) <= 65536
 }

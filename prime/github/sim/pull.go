@@ -29,9 +29,9 @@ type Pull struct {
 	opened      NewPull
 	head, base  string // the commits that trial is of
 	trial       trial
-	computed    bool // mergeable has been asked for since the last move
-	built       string
-	lag         int
+	computed    bool   // mergeable has been asked for since the last move
+	built       string // the last head that CI has seen
+	lag         int    // see [Pull.Lag]
 	closed      bool
 	mergeCommit string
 	forkGone    bool
@@ -170,26 +170,50 @@ func (p *Pull) Merge(method Method) (commit string, err error) {
 }
 
 func (p *Pull) link() string {
-	return fmt.Sprintf("%s/%s/pull/%d", p.repo.server.options.Web, p.repo.name, p.Number)
+	return fmt.Sprintf("https://github.example/%s/pull/%d", p.repo.name, p.Number)
 }
 
-func (p *Pull) listed() wireListedPull {
-	w := wireListedPull{
-		ID: p.id, Number: p.Number, Link: p.link(), State: "open", Title: p.opened.Title, Body: p.opened.Body, Draft: p.opened.Draft,
-		Head: wireRef{p.opened.Head, p.head, p.repo.wire()}, Base: wireRef{p.opened.Base, p.base, p.repo.wire()}, Updated: p.updated,
+// A listedPull is a pull request as a list shows it. It is no object, whose keys would be
+// sorted: the head comes before the base, as on GitHub, for tests that edit a reply's text.
+type listedPull struct {
+	ID          int64     `json:"id"`
+	Number      int       `json:"number"`
+	Link        string    `json:"html_url"`
+	State       string    `json:"state"`
+	Title       string    `json:"title"`
+	Body        string    `json:"body"`
+	Draft       bool      `json:"draft"`
+	Head        object    `json:"head"`
+	Base        object    `json:"base"`
+	Updated     time.Time `json:"updated_at"`
+	MergeCommit string    `json:"merge_commit_sha"`
+}
+
+type wirePull struct {
+	listedPull
+	Merged         bool   `json:"merged"`
+	Mergeable      *bool  `json:"mergeable"`
+	MergeableState string `json:"mergeable_state"`
+}
+
+func (p *Pull) listed() listedPull {
+	w := listedPull{
+		ID: p.id, Number: p.Number, Link: p.link(), State: "open", Title: p.opened.Title, Body: p.opened.Body, Draft: p.opened.Draft, Updated: p.updated,
+		Head:        object{"ref": p.opened.Head, "sha": p.head, "repo": p.repo.wire()},
+		Base:        object{"ref": p.opened.Base, "sha": p.base, "repo": p.repo.wire()},
 		MergeCommit: cmp.Or(p.mergeCommit, fmt.Sprintf("%.20x", sha256.Sum256([]byte(p.base+p.head)))), // a test merge
 	}
 	if p.closed {
 		w.State = "closed"
 	}
 	if p.forkGone {
-		w.Head.Repo = nil
+		w.Head["repo"] = nil
 	}
 	return w
 }
 
 func (p *Pull) wire() wirePull {
-	w := wirePull{wireListedPull: p.listed(), Merged: p.mergeCommit != "", MergeableState: "unknown"}
+	w := wirePull{listedPull: p.listed(), Merged: p.mergeCommit != "", MergeableState: "unknown"}
 	if p.computed && !p.closed {
 		w.Mergeable, w.MergeableState = new(p.trial.tree != ""), "clean"
 		if !*w.Mergeable {

@@ -78,17 +78,16 @@ func (r *Repo) Protect(branch string, checks ...string) {
 	r.protected[branch] = checks
 }
 
-func (r *Repo) wire() *wireRepo { return &wireRepo{ID: r.id, FullName: r.name, Private: true} }
+func (r *Repo) wire() object { return object{"id": r.id, "full_name": r.name, "private": true} }
 
 func getRepo(c call) reply {
 	head, err := c.repo.git.run("symbolic-ref", "--short", "HEAD")
 	if err != nil {
 		return fail(http.StatusInternalServerError, err.Error())
 	}
-	repo, level := c.repo.wire(), c.repo.permissions[Login]
-	repo.DefaultBranch = head
-	repo.Permissions = &wirePermissions{Admin: level == "admin", Push: level == "admin" || level == "write", Pull: true}
-	return ok(repo)
+	level := c.repo.permissions[Login]
+	rights := object{"admin": level == "admin", "push": level == "admin" || level == "write", "pull": true}
+	return ok(with(c.repo.wire(), object{"default_branch": head, "permissions": rights}))
 }
 
 func getPermission(c call) reply {
@@ -98,34 +97,37 @@ func getPermission(c call) reply {
 		return fail(http.StatusNotFound, login+" is not a user")
 	}
 	level = cmp.Or(level, "read")
-	return ok(wirePermission{level, level, user(login)})
+	return ok(object{"permission": level, "role_name": level, "user": user(login)})
 }
 
 func getBranch(c call) reply {
-	b := wireBranch{Name: c.PathValue("branch")}
-	if b.Commit.SHA = c.repo.git.branches[b.Name]; b.Commit.SHA == "" {
+	name := c.PathValue("branch")
+	tip := c.repo.git.branches[name]
+	if tip == "" {
 		return fail(http.StatusNotFound, "Branch not found")
 	}
-	required := wireContexts{[]string{}, []wireAppCheck{}}
-	for _, name := range c.repo.protected[b.Name] {
-		required = wireContexts{append(required.Contexts, name), append(required.Checks, wireAppCheck{Context: name})}
+	contexts, checks := []string{}, []object{}
+	for _, check := range c.repo.protected[name] {
+		contexts = append(contexts, check)
+		checks = append(checks, object{"context": check, "app_id": nil})
 	}
-	b.Protection.Required = required
-	return ok(b)
+	protection := object{"required_status_checks": object{"contexts": contexts, "checks": checks}}
+	return ok(object{"name": name, "commit": object{"sha": tip}, "protection": protection})
 }
 
 func listRules(c call) reply {
-	return ok(paged(c, c.repo.ruled[c.PathValue("branch")], func(check string) wireRule {
-		return wireRule{"required_status_checks", wireRuleParameters{Checks: []wireRequired{{check}}}}
+	return ok(paged(c, c.repo.ruled[c.PathValue("branch")], func(check string) object {
+		parameters := object{"strict_required_status_checks_policy": false, "required_status_checks": []object{{"context": check}}}
+		return object{"type": "required_status_checks", "parameters": parameters}
 	}))
 }
 
-func user(login string) *wireUser {
+func user(login string) object {
 	switch {
 	case login == "":
 		return nil
 	case strings.HasSuffix(login, "[bot]"):
-		return &wireUser{login, "Bot"}
+		return object{"login": login, "type": "Bot"}
 	}
-	return &wireUser{login, "User"}
+	return object{"login": login, "type": "User"}
 }

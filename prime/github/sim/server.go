@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"feature-factory/prime/util/sleep"
 )
 
 // Login is the user whose tokens all are.
@@ -19,8 +21,7 @@ type Options struct {
 	// with the server locked, so it may run git but must call no method of this package.
 	CI func(Build) []Job
 
-	Limit int    // requests an hour; zero is 5,000
-	Web   string // where links lead; unset is https://github.example
+	Limit int // requests an hour; zero is 5,000
 }
 
 // A Server is one GitHub.
@@ -68,7 +69,6 @@ func Start(options Options) (*Server, error) {
 		return nil, err
 	}
 	options.Limit = cmp.Or(options.Limit, 5000)
-	options.Web = cmp.Or(options.Web, "https://github.example")
 	s := &Server{URL: "http://" + listener.Addr().String(), options: options, tokens: map[string]Token{}}
 	s.http = &http.Server{Handler: s.routes(), ReadHeaderTimeout: time.Minute}
 	go s.http.Serve(listener) //nolint:errcheck // it ends only by Close
@@ -98,11 +98,9 @@ func (s *Server) Requests() []Request {
 // Wait returns once done reports true, or with ctx's error. done may call any
 // method. It is asked often, since a push to a folder gives no signal.
 func (s *Server) Wait(ctx context.Context, done func() bool) error {
-	for tick := time.Tick(10 * time.Millisecond); !done(); {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-tick:
+	for !done() {
+		if err := sleep.For(ctx, 10*time.Millisecond); err != nil {
+			return err
 		}
 	}
 	return nil
