@@ -40,11 +40,12 @@ func (r Revision) describe(ctx context.Context, from string, c *Checked) ([]file
 	c.Stat = strings.TrimSpace(stat)
 
 	// The digest and the risks cover the whole diff, however little of it is kept.
-	shown := &beginning{limit: diffLimit}
+	kept := &beginning{limit: diffLimit}
 	patch, sink := io.Pipe()
 	go func() { sink.CloseWithError(clean.stream(ctx, sink, diffArgs("--full-index", start, c.Head)...)) }()
-	files, digest, err := readPatch(io.TeeReader(patch, shown))
-	if c.Diff, c.Digest = shown.String(), digest; shown.cut() {
+	files, digest, err := readPatch(io.TeeReader(patch, kept))
+	c.Diff, c.Digest = kept.String(), digest
+	if kept.cut() {
 		c.Diff += diffCutNote
 	}
 	return files, err
@@ -80,27 +81,15 @@ func (r Revision) mergedTree(ctx context.Context, ours, theirs string) (string, 
 	}
 	remove()
 	defer remove()
-	if err := r.clean().do(ctx, []string{"worktree", "add", "--quiet", "--detach", dir, ours}); err != nil {
+	if err := r.clean().do(ctx, "worktree", "add", "--quiet", "--detach", dir, ours); err != nil {
 		return "", err
 	}
 	scratch := offline(dir, r.Env, asWorkTree).plain().asProgram()
 	if _, err := scratch.find(ctx, "merge", "--quiet", "--no-commit", "--no-ff", "--allow-unrelated-histories", theirs); err != nil {
 		return "", err
 	}
-	if err := scratch.do(ctx, []string{"add", "--update"}); err != nil {
+	if err := scratch.do(ctx, "add", "--update"); err != nil {
 		return "", err
 	}
 	return scratch.run(ctx, "write-tree")
-}
-
-// diffArgs returns a diff command that runs none of the programs which settings may name.
-func diffArgs(args ...string) []string {
-	command := []string{"diff", "--no-ext-diff", "--no-textconv", "--no-color", "--find-renames", "--submodule=short", "--src-prefix=a/", "--dst-prefix=b/"}
-	return append(append(command, args...), "--")
-}
-
-// diffstat lists the first files that differ, and sums up all of them.
-func (g repo) diffstat(ctx context.Context, commits ...string) (string, error) {
-	stat, err := g.run(ctx, diffArgs(append([]string{"--stat=100", "--stat-graph-width=20", "--stat-count=50"}, commits...)...)...)
-	return clip.HeadWords(stat, shownLimit), err
 }

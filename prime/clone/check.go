@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"feature-factory/prime/refusal"
@@ -61,7 +62,7 @@ func (r Revision) Check(ctx context.Context, from string) (Checked, error) {
 	}
 	ended, err := r.script(ctx, cfg.Verify, cfg.VerifyMillis)
 	// These are the shell's codes for a program that it cannot start, which the session may have caused.
-	unstartable := (ended.code == 126 || ended.code == 127) && !scripts.editedIn(files)
+	unstartable := (ended.code == 126 || ended.code == 127) && !slices.ContainsFunc(files, scripts.edited)
 	switch {
 	case err != nil:
 		return Checked{}, err
@@ -79,7 +80,7 @@ func (r Revision) Check(ctx context.Context, from string) (Checked, error) {
 // the session has set can colour it, and finds the problems that need no verify.
 func (r Revision) collect(ctx context.Context, from string) (c Checked, err error) {
 	err = r.clean().fetch(ctx, r.Work(), "+"+heads+r.Branch+":"+sessionRef)
-	if said(err, noSuchRef) {
+	if complains(err, noSuchRef) {
 		return Checked{Problem: Rewritten, Output: fmt.Sprintf("The branch %s is gone.", r.Branch)}, nil
 	} else if err != nil {
 		return c, err

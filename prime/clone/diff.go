@@ -3,11 +3,11 @@ package clone
 import (
 	"cmp"
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
 
 	"feature-factory/prime/refusal"
+	"feature-factory/prime/util/clip"
 )
 
 // Changes are a clone's work so far.
@@ -58,7 +58,7 @@ func Diff(ctx context.Context, dir, base, ref string, limit int) (Changes, error
 	return Changes{Stat: stat, Patch: patch.String(), Cut: patch.cut()}, nil
 }
 
-var commitID = pattern(`^[0-9a-f]{40,64}$`)
+const commitID pattern = `^[0-9a-f]{40,64}$`
 
 // forkPoint returns the last commit that tip shares with base, whichever copy of base is further on.
 func forkPoint(ctx context.Context, g repo, base, tip string) (string, error) {
@@ -68,7 +68,7 @@ func forkPoint(ctx context.Context, g repo, base, tip string) (string, error) {
 		return "", refusal.New("%s has no %s", g.dir, tip)
 	}
 	names, args := []string{heads + base, originRefs + base}, []string{"merge-base", tip}
-	if commitID().MatchString(base) {
+	if commitID.matches(base) {
 		names = []string{base}
 	}
 	for _, name := range names {
@@ -109,12 +109,14 @@ func withNewFiles(ctx context.Context, g repo, scratch string) (repo, error) {
 	return g, err
 }
 
-// copyWithTime keeps the time, by which git knows the files that it must read again.
-func copyWithTime(from, to string) error {
-	info, err := os.Stat(from)
-	if err != nil {
-		return err
-	}
-	data, err := os.ReadFile(from)
-	return errors.Join(err, os.WriteFile(to, data, 0o600), os.Chtimes(to, info.ModTime(), info.ModTime()))
+// diffArgs returns a diff command that runs none of the programs which settings may name.
+func diffArgs(args ...string) []string {
+	command := []string{"diff", "--no-ext-diff", "--no-textconv", "--no-color", "--find-renames", "--submodule=short", "--src-prefix=a/", "--dst-prefix=b/"}
+	return append(append(command, args...), "--")
+}
+
+// diffstat lists the first files that differ, and sums up all of them.
+func (g repo) diffstat(ctx context.Context, commits ...string) (string, error) {
+	stat, err := g.run(ctx, diffArgs(append([]string{"--stat=100", "--stat-graph-width=20", "--stat-count=50"}, commits...)...)...)
+	return clip.HeadWords(stat, shownLimit), err
 }

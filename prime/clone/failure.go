@@ -31,46 +31,37 @@ func exitedWith(err error, code int) bool {
 	return ok && f.code == code
 }
 
-func said(err error, words string) bool {
+// complains reports whether err is a failure of git's that has those words in it.
+func complains(err error, words string) bool {
 	f, ok := errors.AsType[*failure](err)
 	return ok && strings.Contains(f.said, words)
 }
 
-var (
+const (
 	// A remote that says no often hangs up too, so its answer is looked for first.
-	denial  = pattern(`(?i)(HTTP|returned error:) 4(0[0-79]|1\d|22)|Permission denied|Authentication failed|Host key verification failed|declined|refusing to|exceeds|No space left`)
-	trouble = pattern(`(?i)` + strings.Join([]string{
-		`Could not resolve (host|proxy)|unable to look up|name resolution`,
-		`(Failed|unable|Couldn't|Could not) (to )?connect|Network is (unreachable|down)|No route to host`,
-		`Connection (refused|reset|closed)|closed by remote host|timed out|Operation too slow|Broken pipe`,
-		`early EOF|unexpected (disconnect|eof)|remote end hung up|Empty reply|(Recv|Send) failure|transfer closed|not closed cleanly`,
-		`non-properly terminated|SSL_ERROR_SYSCALL|GnuTLS recv error`,
-		`(HTTP|returned error:) (408|429|5\d\d)|Internal Server Error|Service Unavailable`,
-		`\(stale info\)|is at [0-9a-f]+ but expected`, // another push came first
-	}, "|"))
+	denial  pattern = `(?i)(HTTP|returned error:) 4(0[0-79]|1\d|22)|Permission denied|Authentication failed|Host key verification failed|declined|refusing to|exceeds|No space left`
+	trouble pattern = `(?i)Could not resolve (host|proxy)|unable to look up|name resolution` +
+		`|(Failed|unable|Couldn't|Could not) (to )?connect|Network is (unreachable|down)|No route to host` +
+		`|Connection (refused|reset|closed)|closed by remote host|timed out|Operation too slow|Broken pipe` +
+		`|early EOF|unexpected (disconnect|eof)|remote end hung up|Empty reply|(Recv|Send) failure|transfer closed|not closed cleanly` +
+		`|non-properly terminated|SSL_ERROR_SYSCALL|GnuTLS recv error` +
+		`|(HTTP|returned error:) (408|429|5\d\d)|Internal Server Error|Service Unavailable` +
+		`|\(stale info\)|is at [0-9a-f]+ but expected` // another push came first
 )
 
 // isPassing reports whether git's complaint about a remote may go away by itself.
 func isPassing(complaint string) bool {
-	return !denial().MatchString(complaint) && trouble().MatchString(complaint)
+	return !denial.matches(complaint) && trouble.matches(complaint)
 }
 
-var heldLock = pattern(`Unable to create '(.+\.lock)': File exists`)
+const heldLock pattern = `Unable to create '(.+\.lock)': File exists`
 
 // isBusy reports whether git met a lock that another git is likely to hold, as opposed to one left by a crash.
 func isBusy(complaint string) bool {
-	lock := heldLock().FindStringSubmatch(complaint)
+	lock := heldLock.regexp().FindStringSubmatch(complaint)
 	if lock == nil {
 		return false
 	}
 	info, err := os.Stat(lock[1])
 	return err != nil || time.Since(info.ModTime()) < time.Minute
-}
-
-// diskFailure turns an error of the file system into a refusal, since only a person can put it right.
-func diskFailure(err error) error {
-	if err == nil {
-		return nil
-	}
-	return refusal.New("%v", err)
 }

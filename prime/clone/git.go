@@ -112,17 +112,12 @@ func (g repo) run(ctx context.Context, args ...string) (string, error) {
 	return strings.TrimSuffix(string(out.kept), "\n"), err
 }
 
-// do runs git commands in turn, as far as the first that fails.
-func (g repo) do(ctx context.Context, commands ...[]string) error {
-	for _, args := range commands {
-		if err := g.stream(ctx, io.Discard, args...); err != nil {
-			return err
-		}
-	}
-	return nil
+// do runs a git command for its effect alone.
+func (g repo) do(ctx context.Context, args ...string) error {
+	return g.stream(ctx, io.Discard, args...)
 }
 
-// find is run for a command that exits with 1 if it finds nothing. It then returns "".
+// find is like run, for a command that exits with 1 if it finds nothing. It then returns "".
 func (g repo) find(ctx context.Context, args ...string) (string, error) {
 	out, err := g.run(ctx, args...)
 	if exitedWith(err, 1) {
@@ -143,7 +138,7 @@ func (g repo) checkedOut(ctx context.Context) (string, error) {
 
 // contains reports whether a commit is tip, or in its history.
 func (g repo) contains(ctx context.Context, tip, commit string) (bool, error) {
-	_, err := g.run(ctx, "merge-base", "--is-ancestor", "--end-of-options", commit, tip)
+	err := g.do(ctx, "merge-base", "--is-ancestor", "--end-of-options", commit, tip)
 	if exitedWith(err, 1) {
 		return false, nil
 	}
@@ -151,7 +146,7 @@ func (g repo) contains(ctx context.Context, tip, commit string) (bool, error) {
 }
 
 func (g repo) setRef(ctx context.Context, ref, commit string) error {
-	return g.stream(ctx, io.Discard, "update-ref", "--end-of-options", ref, commit)
+	return g.do(ctx, "update-ref", "--end-of-options", ref, commit)
 }
 
 // path returns where one of git's own files is, such as "index".
@@ -166,7 +161,7 @@ func (g repo) borrowing(objects string) repo {
 
 // fetch copies refs, and leaves no note of where they came from.
 func (g repo) fetch(ctx context.Context, from string, refspecs ...string) error {
-	return g.stream(ctx, io.Discard, append([]string{"fetch", "--quiet", "--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head", "--", from}, refspecs...)...)
+	return g.do(ctx, append([]string{"fetch", "--quiet", "--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head", "--", from}, refspecs...)...)
 }
 
 // status returns a line such as "?? notes.txt" for each edit and each untracked file or folder.
@@ -187,7 +182,7 @@ const heads = "refs/heads/"
 // checkNames refuses a name that git would read as more than a branch's, such as "a:b" or "*".
 func checkNames(ctx context.Context, env []string, branches ...string) error {
 	for _, branch := range branches {
-		if _, err := offline("/", env, nil).run(ctx, "check-ref-format", heads+branch); exitedWith(err, 1) {
+		if err := offline("/", env, nil).do(ctx, "check-ref-format", heads+branch); exitedWith(err, 1) {
 			return refusal.New("%q cannot be the name of a branch", branch)
 		} else if err != nil {
 			return err

@@ -80,7 +80,7 @@ func (h Home) clone(ctx context.Context) error {
 		return diskFailure(err)
 	}
 	defer h.removeDrafts()
-	if _, err := online(draft, h.Env, nil, h.URL).run(ctx, "clone", "--quiet", "--no-local", "--origin=origin", "--", h.URL, "."); err != nil {
+	if err := online(draft, h.Env, nil, h.URL).do(ctx, "clone", "--quiet", "--no-local", "--origin=origin", "--", h.URL, "."); err != nil {
 		return h.unreachable(ctx, err)
 	}
 	if tip, err := readOnly(draft, h.Env).commit(ctx, originRefs+"HEAD"); err != nil {
@@ -117,12 +117,12 @@ func (h Home) repoint(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := g.do(ctx, []string{"update-ref", "-d", offered}); err != nil {
+	if err := g.do(ctx, "update-ref", "-d", offered); err != nil {
 		return err
 	} else if shared == "" {
 		return other
 	}
-	return g.do(ctx, []string{"config", "--", "remote.origin.url", h.URL})
+	return g.do(ctx, "config", "--", "remote.origin.url", h.URL)
 }
 
 // Update fetches, and makes the local branch base equal to origin's. The work tree
@@ -135,7 +135,7 @@ func (h Home) Update(ctx context.Context, base string) error {
 	return h.locked(ctx, func() error {
 		clearLocks(filepath.Join(h.Dir, ".git"), abandoned)
 		g := h.git()
-		branch, err := h.fetch(ctx, base)
+		branch, err := h.fetchAll(ctx, base)
 		if err != nil {
 			return err
 		}
@@ -162,17 +162,19 @@ func (h Home) Update(ctx context.Context, base string) error {
 	})
 }
 
-// fetch brings origin's branches up to date, and returns the name of base.
-func (h Home) fetch(ctx context.Context, base string) (string, error) {
-	g := h.git().with("fetch.pruneTags=false")
-	fetch := []string{"fetch", "--quiet", "--prune", "--no-recurse-submodules", "--no-write-fetch-head", "origin", "+" + heads + "*:" + originRefs + "*"}
+// fetchAll brings origin's branches up to date, and returns the name of base.
+func (h Home) fetchAll(ctx context.Context, base string) (string, error) {
 	if base != "" {
 		if err := checkNames(ctx, h.Env, base); err != nil {
 			return "", err
 		}
-		return base, g.do(ctx, fetch)
 	}
-	if err := g.do(ctx, fetch, []string{"remote", "set-head", "origin", "--auto"}); err != nil {
+	g := h.git().with("fetch.pruneTags=false")
+	err := g.do(ctx, "fetch", "--quiet", "--prune", "--no-recurse-submodules", "--no-write-fetch-head", "origin", "+"+heads+"*:"+originRefs+"*")
+	if err != nil || base != "" {
+		return base, err
+	}
+	if err := g.do(ctx, "remote", "set-head", "origin", "--auto"); err != nil {
 		return "", err
 	}
 	ref, err := g.run(ctx, "symbolic-ref", originRefs+"HEAD")
@@ -211,5 +213,5 @@ func checkOut(ctx context.Context, g repo, branch, tip string) error {
 			return err
 		}
 	}
-	return g.do(ctx, []string{"checkout", "--quiet", "--force", "--no-track", "-B", branch, tip, "--"})
+	return g.do(ctx, "checkout", "--quiet", "--force", "--no-track", "-B", branch, tip, "--")
 }

@@ -71,7 +71,7 @@ func (r Revision) clearLeftovers(ctx context.Context, before treeNote) error {
 	}
 	for paths := range slices.Chunk(edited, 500) { // a command line is only so long
 		restore := append([]string{"restore", "--quiet", "--source=HEAD", "--staged", "--worktree", "--"}, paths...)
-		if err := r.work().withEnv("GIT_LITERAL_PATHSPECS=1").do(ctx, restore); err != nil {
+		if err := r.work().withEnv("GIT_LITERAL_PATHSPECS=1").do(ctx, restore...); err != nil {
 			return err
 		}
 	}
@@ -87,7 +87,7 @@ func (r Revision) recoverLeftovers(ctx context.Context) error {
 	}
 	var before treeNote
 	if err != nil || json.Unmarshal(data, &before) != nil {
-		return r.ignore(nil)
+		return r.ignore(nil) // without the note, leftovers cannot be told from work
 	}
 	head, err := r.work().commit(ctx, "HEAD")
 	if err != nil {

@@ -24,7 +24,7 @@ func Move(ctx context.Context, from, to string) error {
 	for _, worktree := range factory.Worktrees(to) {
 		if inside, ok := strings.CutPrefix(worktree, from+"/"); ok {
 			// One that has been deleted cannot be repaired, and its commits are in the clone all the same.
-			_, _ = offline(to, Sealed(os.Environ()), nil).run(ctx, "worktree", "repair", filepath.Join(to, inside))
+			_ = offline(to, os.Environ(), nil).do(ctx, "worktree", "repair", filepath.Join(to, inside))
 		}
 	}
 	return ctx.Err()

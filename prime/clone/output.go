@@ -1,9 +1,7 @@
 package clone
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"feature-factory/prime/util/clip"
@@ -42,7 +40,3 @@ func (e *ending) Write(p []byte) (int, error) {
 }
 
 func (e *ending) String() string { return strings.TrimSpace(clip.TailWords(string(e.kept), e.limit)) }
-
-func pattern(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}

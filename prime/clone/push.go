@@ -79,7 +79,7 @@ func (r Revision) send(ctx context.Context, from, head string) (tip string, err 
 	if tip, err = r.fetchBranch(ctx); err != nil || tip != from {
 		return tip, err
 	}
-	_, err = r.remote().run(ctx, "push", "--quiet", "--no-follow-tags", "--recurse-submodules=no",
+	err = r.remote().do(ctx, "push", "--quiet", "--no-follow-tags", "--recurse-submodules=no",
 		"--force-with-lease="+heads+r.Branch+":"+from, "--", r.URL, head+":"+heads+r.Branch)
 	if refusal.Is(err) {
 		return "", refusal.New("the remote refused the push to %s: %v", r.Branch, err)
@@ -108,7 +108,7 @@ func (r Revision) takeIn(ctx context.Context, from, tip string) error {
 	if err := abortMerge(ctx, work); err != nil {
 		return err
 	}
-	_, failed := work.run(ctx, "merge", "--quiet", "--ff", "--commit", "--no-squash", "--no-edit", "--no-log", "--no-autostash", "--no-verify-signatures", "-m", mergeSubject, tip)
+	failed := work.do(ctx, "merge", "--quiet", "--ff", "--commit", "--no-squash", "--no-edit", "--no-log", "--no-autostash", "--no-verify-signatures", "-m", mergeSubject, tip)
 	if failed == nil {
 		return nil
 	}
@@ -146,5 +146,5 @@ func abortMerge(ctx context.Context, work repo) error {
 	if merging, err := work.commit(ctx, "MERGE_HEAD"); err != nil || merging == "" {
 		return err
 	}
-	return work.do(ctx, []string{"merge", "--abort"})
+	return work.do(ctx, "merge", "--abort")
 }

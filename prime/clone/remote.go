@@ -3,8 +3,6 @@ package clone
 import (
 	"cmp"
 	"net/url"
-	"slices"
-	"strings"
 
 	"feature-factory/prime/factory"
 )
@@ -18,18 +16,9 @@ func online(dir string, env, options []string, address string) repo {
 	g := repo{dir: dir, env: factory.WithoutGitContext(env), options: options, online: true}
 	g = g.with("http.lowSpeedLimit=1", "http.lowSpeedTime=120") // or a dead connection would last until gitLimit
 	u, err := url.Parse(address)
-	if err != nil || u.Scheme != "https" && u.Scheme != "http" || cmp.Or(lookup(env, "GH_TOKEN"), lookup(env, "GITHUB_TOKEN")) == "" {
+	if err != nil || u.Scheme != "https" && u.Scheme != "http" || cmp.Or(factory.Getenv(env, "GH_TOKEN"), factory.Getenv(env, "GITHUB_TOKEN")) == "" {
 		return g
 	}
 	// The user's helpers go first, since git would hand them the token to store.
 	return g.with("credential.helper=", "credential."+u.Scheme+"://"+u.Host+".helper="+tokenHelper)
-}
-
-func lookup(env []string, name string) string {
-	for _, entry := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
 }

@@ -3,8 +3,6 @@ package clone
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -93,16 +91,13 @@ func (r Revision) Prepare(ctx context.Context) (Prepared, error) {
 // create makes both repositories. The session's clone gets its name last, so one that has it is whole.
 func (r Revision) create(ctx context.Context) error {
 	draft := offline(r.Work()+".part", r.Env, asWorkTree)
-	for _, dir := range []string{r.cleanDir(), draft.dir} {
-		if err := emptyDir(dir); err != nil {
+	for _, args := range [][]string{{r.cleanDir(), "--bare"}, {draft.dir}} {
+		if err := emptyDir(args[0]); err != nil {
 			return err
 		}
-	}
-	if err := offline(r.Dir, r.Env, nil).do(ctx,
-		[]string{"init", "--quiet", "--template=", "--object-format=sha1", "--bare", r.cleanDir()},
-		[]string{"init", "--quiet", "--template=", "--object-format=sha1", draft.dir},
-	); err != nil {
-		return err
+		if err := offline(r.Dir, r.Env, nil).do(ctx, append([]string{"init", "--quiet", "--template=", "--object-format=sha1"}, args...)...); err != nil {
+			return err
+		}
 	}
 	r.seed(ctx)
 	if err := r.fetchBase(ctx); err != nil {
@@ -143,13 +138,16 @@ func (r Revision) fill(ctx context.Context, draft repo, head string) error {
 		return err
 	}
 	// HEAD must name no branch that is about to be fetched.
-	if err := draft.do(ctx, []string{"symbolic-ref", "HEAD", "refs/unborn"}); err != nil {
+	if err := draft.do(ctx, "symbolic-ref", "HEAD", "refs/unborn"); err != nil {
 		return err
 	}
 	if err := draft.fetch(ctx, r.cleanDir(), startRef+":"+heads+r.Branch, baseRef+":"+heads+r.localBase(), "refs/tags/*:refs/tags/*"); err != nil {
 		return err
 	}
-	if err := draft.do(ctx, []string{"symbolic-ref", "HEAD", heads + r.Branch}, []string{"reset", "--quiet", "--hard"}); err != nil {
+	if err := draft.do(ctx, "symbolic-ref", "HEAD", heads+r.Branch); err != nil {
+		return err
+	}
+	if err := draft.do(ctx, "reset", "--quiet", "--hard"); err != nil {
 		return err
 	}
 	for key, ofAuthor := range map[string]string{"user.name": "%an", "user.email": "%ae"} {
@@ -161,7 +159,7 @@ func (r Revision) fill(ctx context.Context, draft repo, head string) error {
 			own, _ := readOnly(r.Checkout, r.Env).run(ctx, "config", key) // the checkout may be gone
 			value = cmp.Or(own, value)
 		}
-		if err := draft.do(ctx, []string{"config", "--", key, value}); err != nil {
+		if err := draft.do(ctx, "config", "--", key, value); err != nil {
 			return err
 		}
 	}
@@ -175,10 +173,10 @@ func signOnlyIfAble(ctx context.Context, g repo) error {
 	}
 	trial, cancel := context.WithTimeout(ctx, briefLimit)
 	defer cancel()
-	if g.do(trial, []string{"commit-tree", "--gpg-sign", "-m", "Trial", "HEAD^{tree}"}) == nil {
+	if g.do(trial, "commit-tree", "--gpg-sign", "-m", "Trial", "HEAD^{tree}") == nil {
 		return nil
 	}
-	return g.do(ctx, []string{"config", "commit.gpgSign", "false"})
+	return g.do(ctx, "config", "commit.gpgSign", "false")
 }
 
 // refresh gives a finished clone the base's new tip.
@@ -196,7 +194,7 @@ func (r Revision) refresh(ctx context.Context) error {
 	if err != nil || old == "" {
 		return refused
 	}
-	if err := work.do(ctx, []string{"branch", "-M", "--", base, "kept-" + old}); err != nil {
+	if err := work.do(ctx, "branch", "-M", "--", base, "kept-"+old); err != nil {
 		return err
 	}
 	return work.fetch(ctx, r.cleanDir(), baseRef+":"+heads+base)
@@ -204,8 +202,8 @@ func (r Revision) refresh(ctx context.Context) error {
 
 // fetchBase brings the base's tags too, from which many builds take their version.
 func (r Revision) fetchBase(ctx context.Context) error {
-	_, err := r.remote().run(ctx, "fetch", "--quiet", "--no-recurse-submodules", "--no-write-fetch-head", "--", cmp.Or(r.BaseURL, r.URL), "+"+heads+r.Base+":"+baseRef)
-	if said(err, noSuchRef) {
+	err := r.remote().do(ctx, "fetch", "--quiet", "--no-recurse-submodules", "--no-write-fetch-head", "--", cmp.Or(r.BaseURL, r.URL), "+"+heads+r.Base+":"+baseRef)
+	if complains(err, noSuchRef) {
 		return refusal.New("the base %s is no longer on the remote", r.Base)
 	}
 	return err
@@ -215,7 +213,7 @@ const noSuchRef = "couldn't find remote ref"
 
 // fetchBranch returns the branch's head on the remote, or "" if it has been deleted.
 func (r Revision) fetchBranch(ctx context.Context) (string, error) {
-	if err := r.remote().fetch(ctx, r.URL, "+"+heads+r.Branch+":"+seenRef); said(err, noSuchRef) {
+	if err := r.remote().fetch(ctx, r.URL, "+"+heads+r.Branch+":"+seenRef); complains(err, noSuchRef) {
 		return "", nil
 	} else if err != nil {
 		return "", err
@@ -225,17 +223,4 @@ func (r Revision) fetchBranch(ctx context.Context) (string, error) {
 
 func (r Revision) deleted() error {
 	return refusal.New("the branch %s was deleted from the remote", r.Branch).Then("Restore it if the work should go on.")
-}
-
-func absent(path string) bool {
-	_, err := os.Lstat(path)
-	return errors.Is(err, fs.ErrNotExist)
-}
-
-// emptyDir makes a private folder, in place of whatever has its name.
-func emptyDir(dir string) error {
-	if err := os.RemoveAll(dir); err != nil {
-		return diskFailure(err)
-	}
-	return diskFailure(os.MkdirAll(dir, 0o700))
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,38 +25,38 @@ type fileChange struct {
 	keys          []string // those on the changed lines of a package.json
 }
 
-var (
-	ciFile = pattern(`^(\.github/(workflows|actions|scripts)|\.circleci|\.buildkite|\.gitlab/ci|\.(gitea|forgejo)/workflows|\.woodpecker|\.semaphore|\.teamcity|\.tekton|\.azure-pipelines|\.?ci)/` +
-		`|(^|/)(Jenkinsfile[^/]*|(\.gitlab-ci|\.travis|\.drone|\.cirrus|\.woodpecker|\.?appveyor|\.?codecov|\.pre-commit-config|action|azure-pipelines[^/]*|bitbucket-pipelines|bitrise|buildspec|cloudbuild|codemagic)\.ya?ml)$`)
-	factoryFile = pattern(`^\.(factory\.json|factory|prime)(/|$)`)
-	testName    = pattern(`(^|/)(test[_-][^/]*|[^/]*[._-](tests?|spec|unittest|cy)|[^/]*[a-z0-9](Tests?|Spec|IT)|Test[A-Z][^/]*|tests?|conftest)\.\w+$|\.(bats|feature)$`)
-	testFolder  = pattern(`(?i)(^|/)(tests?|__tests__|specs?|e2e|[^/]+\.tests?)/`)
-	jsonKey     = pattern(`"([^"]+)"\s*:`)
+const (
+	ciFile pattern = `^(\.github/(workflows|actions|scripts)|\.circleci|\.buildkite|\.gitlab/ci|\.(gitea|forgejo)/workflows|\.woodpecker|\.semaphore|\.teamcity|\.tekton|\.azure-pipelines|\.?ci)/` +
+		`|(^|/)(Jenkinsfile[^/]*|(\.gitlab-ci|\.travis|\.drone|\.cirrus|\.woodpecker|\.?appveyor|\.?codecov|\.pre-commit-config|action|azure-pipelines[^/]*|bitbucket-pipelines|bitrise|buildspec|cloudbuild|codemagic)\.ya?ml)$`
+	factoryFile pattern = `^\.(factory\.json|factory|prime)(/|$)`
+	testName    pattern = `(^|/)(test[_-][^/]*|[^/]*[._-](tests?|spec|unittest|cy)|[^/]*[a-z0-9](Tests?|Spec|IT)|Test[A-Z][^/]*|tests?|conftest)\.\w+$|\.(bats|feature)$`
+	testFolder  pattern = `(?i)(^|/)(tests?|__tests__|specs?|e2e|[^/]+\.tests?)/`
+	jsonKey     pattern = `"([^"]+)"\s*:`
 )
 
 // A language says how tests are defined in it, and how they are turned off.
 type language struct {
 	extensions string
 	inline     bool // its tests may be in any file
-	test, skip func() *regexp.Regexp
+	test, skip pattern
 }
 
 var languages = []language{
-	{".go", false, pattern(`^func (\([^)]*\) )?(Test|Fuzz|Example)\w*\(|^\s*(t\.Run|It)\(`), pattern(`\b(t|b|f|tb|s|T\(\))\.Skip(f|Now)?\(|^//\s*(go:build|\+build) |^\s*(Skip|[FPX](It|Describe|Context))\(`)},
-	{".py", false, pattern(`^\s*(async\s+)?def test`), pattern(`\bmark\.(skip|skipif|xfail)\b|\bpytest\.(skip|xfail|importorskip)\(|@(unittest\.)?(skip|expectedFailure)|\b[sS]kipTest\b|\bcollect_ignore|__test__\s*=\s*False`)},
-	{".js .jsx .mjs .cjs .ts .tsx .mts .cts", false, pattern("^\\s*(await\\s+)?(Deno\\.|t\\.)?[xf]?(it|test)(\\.(only|skip|each|concurrent|serial|failing))*\\s*[(`]"),
-		pattern(`\b(it|test|describe|suite|context|this|t|ctx)(\.\w+)*\.(skip|skipIf|only|todo|fixme|failing|fails)\b|^\s*(x(it|test|describe|context)|f(it|describe))\s*[(.]|[{,]\s*(skip|only|todo|ignore):\s*true`)},
-	{".rs", true, pattern(`^\s*#\[(\w+::)?(test|rstest|test_case)\b`), pattern(`#\[(cfg_attr\(.*,\s*)?ignore\b`)},
-	{".java .kt .scala .groovy", false, pattern(`^\s*(@(Test|ParameterizedTest|RepeatedTest)\b|(test|it)\()`), pattern(`@(\w+\.)*(Disabled\w*|Ignore)\b|\bassume(True|False|That)\(|\benabled\s*=\s*false|^\s*ignore\(`)},
-	{".cs .fs", false, pattern(`^\s*\[<?(Fact|Theory|Test|TestCase|TestMethod)\b`), pattern(`[\[,<]\s*(Ignore|Explicit)\b|[(,]\s*Skip\s*=|\bAssert\.(Ignore|Inconclusive|Skip)\(`)},
-	{".rb", false, pattern(`^\s*(def test_|[xf]?(it|specify|scenario|test)\s*['"({]|[xf]?it do\b)`), pattern(`^\s*(skip|pending|x(it|describe|context|specify|scenario)|f(it|describe|context))\b|,\s*(:(skip|focus)\b|(skip|focus):)`)},
-	{".php", false, pattern(`^\s*((public\s+)?function test|#\[Test\]|(it|test)\()`), pattern(`\bmarkTest(Skipped|Incomplete)\(|->(skip|only|todo)\(`)},
-	{".swift", false, pattern(`^\s*(func test|@Test\b)`), pattern(`\bXCT(Skip|ExpectFailure)|\.disabled\(`)},
-	{".c .cc .cpp .cxx", false, pattern(`^\s*(TEST(_F|_P|_CASE)?|TYPED_TEST|SCENARIO|BOOST_AUTO_TEST_CASE)\s*\(`), pattern(`\bDISABLED_|\b(GTEST_)?SKIP\(`)},
-	{".ex .exs", false, pattern(`^\s*test\s+"`), pattern(`@(module|describe)?tag\s+(:skip|skip:)`)},
-	{".dart", false, pattern(`^\s*test(Widgets)?\(`), pattern(`\bskip:|@Skip\b`)},
-	{".sh .bash .bats", false, pattern(`^\s*(@test\s|(function\s+)?test\w*\s*\(\))`), pattern(`^\s*skip\b`)},
-	{".feature", false, pattern(`^\s*Scenario`), pattern(`@(skip|ignore|wip|only)\b`)},
+	{".go", false, `^func (\([^)]*\) )?(Test|Fuzz|Example)\w*\(|^\s*(t\.Run|It)\(`, `\b(t|b|f|tb|s|T\(\))\.Skip(f|Now)?\(|^//\s*(go:build|\+build) |^\s*(Skip|[FPX](It|Describe|Context))\(`},
+	{".py", false, `^\s*(async\s+)?def test`, `\bmark\.(skip|skipif|xfail)\b|\bpytest\.(skip|xfail|importorskip)\(|@(unittest\.)?(skip|expectedFailure)|\b[sS]kipTest\b|\bcollect_ignore|__test__\s*=\s*False`},
+	{".js .jsx .mjs .cjs .ts .tsx .mts .cts", false, "^\\s*(await\\s+)?(Deno\\.|t\\.)?[xf]?(it|test)(\\.(only|skip|each|concurrent|serial|failing))*\\s*[(`]",
+		`\b(it|test|describe|suite|context|this|t|ctx)(\.\w+)*\.(skip|skipIf|only|todo|fixme|failing|fails)\b|^\s*(x(it|test|describe|context)|f(it|describe))\s*[(.]|[{,]\s*(skip|only|todo|ignore):\s*true`},
+	{".rs", true, `^\s*#\[(\w+::)?(test|rstest|test_case)\b`, `#\[(cfg_attr\(.*,\s*)?ignore\b`},
+	{".java .kt .scala .groovy", false, `^\s*(@(Test|ParameterizedTest|RepeatedTest)\b|(test|it)\()`, `@(\w+\.)*(Disabled\w*|Ignore)\b|\bassume(True|False|That)\(|\benabled\s*=\s*false|^\s*ignore\(`},
+	{".cs .fs", false, `^\s*\[<?(Fact|Theory|Test|TestCase|TestMethod)\b`, `[\[,<]\s*(Ignore|Explicit)\b|[(,]\s*Skip\s*=|\bAssert\.(Ignore|Inconclusive|Skip)\(`},
+	{".rb", false, `^\s*(def test_|[xf]?(it|specify|scenario|test)\s*['"({]|[xf]?it do\b)`, `^\s*(skip|pending|x(it|describe|context|specify|scenario)|f(it|describe|context))\b|,\s*(:(skip|focus)\b|(skip|focus):)`},
+	{".php", false, `^\s*((public\s+)?function test|#\[Test\]|(it|test)\()`, `\bmarkTest(Skipped|Incomplete)\(|->(skip|only|todo)\(`},
+	{".swift", false, `^\s*(func test|@Test\b)`, `\bXCT(Skip|ExpectFailure)|\.disabled\(`},
+	{".c .cc .cpp .cxx", false, `^\s*(TEST(_F|_P|_CASE)?|TYPED_TEST|SCENARIO|BOOST_AUTO_TEST_CASE)\s*\(`, `\bDISABLED_|\b(GTEST_)?SKIP\(`},
+	{".ex .exs", false, `^\s*test\s+"`, `@(module|describe)?tag\s+(:skip|skip:)`},
+	{".dart", false, `^\s*test(Widgets)?\(`, `\bskip:|@Skip\b`},
+	{".sh .bash .bats", false, `^\s*(@test\s|(function\s+)?test\w*\s*\(\))`, `^\s*skip\b`},
+	{".feature", false, `^\s*Scenario`, `@(skip|ignore|wip|only)\b`},
 }
 
 func languageOf(file string) (language, bool) {
@@ -72,9 +71,9 @@ func languageOf(file string) (language, bool) {
 // testRank is 2 for a source file with a test's name, 1 for another in a folder of tests, and otherwise 0.
 func testRank(file string) int {
 	switch _, known := languageOf(file); {
-	case known && testName().MatchString(file):
+	case known && testName.matches(file):
 		return 2
-	case known && testFolder().MatchString(file):
+	case known && testFolder.matches(file):
 		return 1
 	}
 	return 0
@@ -88,7 +87,7 @@ func (f *fileChange) read(line string) {
 	}
 	line = line[1:]
 	if path.Base(file) == "package.json" {
-		for _, key := range jsonKey().FindAllStringSubmatch(line, -1) {
+		for _, key := range jsonKey.regexp().FindAllStringSubmatch(line, -1) {
 			f.keys = append(f.keys, key[1])
 		}
 	}
@@ -96,8 +95,8 @@ func (f *fileChange) read(line string) {
 	if !known {
 		return
 	}
-	f.skips = f.skips || added && lang.skip().MatchString(line)
-	if defines := lang.test().MatchString(line); defines && added {
+	f.skips = f.skips || added && lang.skip.matches(line)
+	if defines := lang.test.matches(line); defines && added {
 		f.tests++
 	} else if defines {
 		f.tests--
@@ -123,19 +122,18 @@ func namedBy(commands ...string) scripts {
 	return words
 }
 
-// name reports whether a word may mean the file, after a cd or behind a variable too.
-func (s scripts) name(file string) bool {
+// mention reports whether a word may mean the file, after a cd or behind a variable too.
+func (s scripts) mention(file string) bool {
 	return slices.ContainsFunc(s, func(word string) bool {
 		return strings.HasSuffix("/"+file, "/"+word) || strings.HasPrefix(word, "$") && strings.HasSuffix(word, "/"+file)
 	})
 }
 
+// edited reports whether a change touches a file that the scripts mention, or a package's script that they run.
 func (s scripts) edited(f fileChange) bool {
-	return f.before != "" && (s.name(f.before) || slices.ContainsFunc(f.keys, func(key string) bool { return slices.Contains(s, key) })) ||
-		f.after != "" && s.name(f.after)
+	return f.before != "" && (s.mention(f.before) || slices.ContainsFunc(f.keys, func(key string) bool { return slices.Contains(s, key) })) ||
+		f.after != "" && s.mention(f.after)
 }
-
-func (s scripts) editedIn(files []fileChange) bool { return slices.ContainsFunc(files, s.edited) }
 
 // risks returns a plain clause for each risk, up to a limit.
 func risks(files []fileChange, s scripts) []string {
@@ -152,7 +150,7 @@ func risks(files []fileChange, s scripts) []string {
 func (f fileChange) risks(s scripts) []string {
 	file := cmp.Or(f.after, f.before)
 	for _, side := range []string{f.before, f.after} {
-		if ciFile().MatchString(side) || factoryFile().MatchString(side) {
+		if ciFile.matches(side) || factoryFile.matches(side) {
 			return []string{"it edits " + shown(side)}
 		}
 	}
