@@ -22,13 +22,12 @@ func TestCheckFindsProblems(t *testing.T) {
 		"a detached head":       {"git checkout -q --detach", Rewritten, "not checked out"},
 		"a renamed branch":      {"git branch -m other", Rewritten, "is gone"},
 		"a failing verify":      {"put verify.sh 'seq 100000; echo FAIL >&2; exit 2'", Unverified, "100000\nFAIL\n(verify exited with 2)"},
-		"a verify that hangs":   {"put verify.sh 'echo started; sleep 600'", Unverified, "started\n(verify timed out after 2s)"},
 		"a verify that crashes": {"put verify.sh 'kill -9 0'", Unverified, "signal: killed"},
 		"a verify it broke":     {"put verify.sh no-such-program", Unverified, "exited with 127"},
 		"a verify of its own":   {`put verify.sh false; put .factory.json '{"verify": "true"}'; git branch -f main`, Unverified, "exited with 1"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := setup(t, `{"verify": "sh verify.sh", "verify_timeout_ms": 2000}`)
+			r := setup(t, `{"verify": "sh verify.sh"}`)
 			from := r.prepare().Head
 			r.session(c.session)
 			got := r.check(from)
@@ -37,6 +36,24 @@ func TestCheckFindsProblems(t *testing.T) {
 			equal(t, got.Verified || len(got.Output) > shownLimit+100, false)
 		})
 	}
+}
+
+func TestAVerifyThatHangsIsStopped(t *testing.T) {
+	r := setup(t, `{"verify": "echo started; touch $ROOT/started; sleep 600", "verify_timeout_ms": 1000}`)
+	from := r.prepare().Head
+	r.session("put a b")
+	got, want := r.check(from), "(verify timed out after 1s)"
+	if !absent(r.root + "/started") { // on a busy machine, the time may be up before it has said anything
+		want = "started\n" + want
+	}
+	equal(t, got.Problem, Unverified)
+	equal(t, got.Verified, false)
+	has(t, got.Output, want)
+}
+
+func TestAHugeTimeoutIsNoLimit(t *testing.T) {
+	r := setup(t, `{"verify": "true", "verify_timeout_ms": 9999999999999}`)
+	r.revise("put a b")
 }
 
 func TestCheckDescribesTheChange(t *testing.T) {
@@ -124,7 +141,7 @@ func TestTheDigestAndTheRisksSeePastTheCut(t *testing.T) {
 	equal(t, fmt.Sprint(c.Risks), "[it skips tests in z_test.go]")
 
 	seen := map[string]bool{c.Digest: true}
-	for _, edit := range []string{"printf 0 >> long.txt", "chmod +x long.txt", `printf '\0a' > z.bin`, `printf '\0b' > z.bin`, "echo ' ' >> z_test.go"} {
+	for _, edit := range []string{"printf 0 >> long.txt", "chmod +x long.txt", `printf '\0a' > z.bin`, `printf '\0b' > z.bin`, "echo ' ' >> z_test.go", `printf 'x\n' > z.sh`, `printf 'x\r\n' > z.sh`} {
 		r.session(edit + "; git add .; git commit -qm Edit")
 		digest := r.check(from).Digest
 		if seen[digest] {

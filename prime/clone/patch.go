@@ -2,6 +2,7 @@ package clone
 
 import (
 	"bufio"
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -21,13 +22,12 @@ func readPatch(patch io.Reader) (files []fileChange, digest string, err error) {
 		blobs  string
 	)
 	for {
-		start, more, err := lines.ReadLine()
-		if errors.Is(err, io.EOF) {
+		// ReadLine would drop a carriage return, and a change of line endings would not show.
+		piece, err := lines.ReadSlice('\n')
+		if len(piece) == 0 && errors.Is(err, io.EOF) {
 			return files, hex.EncodeToString(sum.Sum(nil)), nil
-		} else if err != nil {
-			return nil, "", err
 		}
-		line := string(start)
+		line := strings.TrimSuffix(string(piece), "\n")
 		switch {
 		case strings.HasPrefix(line, "diff --git "):
 			// Both halves name the same path, except in a rename, which has lines of its own.
@@ -55,11 +55,12 @@ func readPatch(patch io.Reader) (files []fileChange, digest string, err error) {
 			file.after = unquote(strings.TrimPrefix(line, "rename to "))
 		}
 		sum.Write([]byte("\n" + line))
-		for more {
-			if start, more, err = lines.ReadLine(); err != nil && !errors.Is(err, io.EOF) {
-				return nil, "", err
-			}
-			sum.Write(start)
+		for errors.Is(err, bufio.ErrBufferFull) { // the rest of a long line counts only for the digest
+			piece, err = lines.ReadSlice('\n')
+			sum.Write(bytes.TrimSuffix(piece, []byte("\n")))
+		}
+		if err != nil && !errors.Is(err, io.EOF) {
+			return nil, "", err
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"os/exec"
 	"time"
 
@@ -77,7 +78,7 @@ func (r Revision) script(ctx context.Context, command string, millis int64) (out
 	}
 	limit := scriptLimit
 	if millis > 0 {
-		limit = time.Duration(millis) * time.Millisecond
+		limit = time.Duration(min(millis, math.MaxInt64/int64(time.Millisecond))) * time.Millisecond // more would overflow
 	}
 	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()

@@ -41,3 +41,17 @@ func TestSealedGitAsksNoHelper(t *testing.T) {
 	r.Env = Sealed(r.Env)
 	has(t, r.sh(r.root, ask), "terminal prompts disabled")
 }
+
+func FuzzSealedKeepsNoCopyOfTheToken(f *testing.F) {
+	f.Add("0123456789abcdef", "MIRROR", "https://me:", "@example.invalid/")
+	f.Fuzz(func(t *testing.T, token, name, before, after string) {
+		if token != strings.TrimSpace(token) || len(token) < shortestToken || token[0] == '/' || strings.Contains(name, "=") {
+			t.Skip("that is no token, or no name")
+		}
+		header := "Authorization: basic " + base64.StdEncoding.EncodeToString([]byte(before+token+after))
+		sealed := Sealed([]string{name + "=" + before + token + after, "GH_TOKEN=" + token, "HEADER=" + header})
+		if !slices.Equal(sealed, Sealed(nil)) {
+			t.Errorf("got %q", sealed)
+		}
+	})
+}
