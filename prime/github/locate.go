@@ -28,6 +28,19 @@ var otherForges = [...]string{
 // one request, which has no token.
 func Locate(ctx context.Context, override, site string) (api string, err error) {
 	site = strings.ToLower(site)
+	if api, err := knownAPI(override, site); api != "" || err != nil {
+		return api, err
+	}
+	api = "https://" + site + "/api/v3"
+	if err := probe(ctx, api); err != nil {
+		return "", refusal.New("the remote's host %s %v", site, err).
+			Then("If it is GitHub, or an ssh alias for it, set GITHUB_API_URL for the service")
+	}
+	return api, nil
+}
+
+// knownAPI is the part of [Locate] that needs no request. It returns "" for a host that must be asked.
+func knownAPI(override, site string) (string, error) {
 	under := func(domain string) bool { return site == domain || strings.HasSuffix(site, "."+domain) }
 	for _, forge := range otherForges {
 		if under(forge) {
@@ -47,18 +60,15 @@ func Locate(ctx context.Context, override, site string) (api string, err error) 
 			Then("Point the remote at GitHub, or set GITHUB_API_URL for the service")
 	case under("github.com"):
 		return "https://api.github.com", nil
-	case strings.HasSuffix(site, ".ghe.com"):
-		return "https://api." + site, nil
 	}
-	api = "https://" + site + "/api/v3"
-	if u, err := url.Parse(api); err != nil || u.Host != site {
+	// In "a.example#.ghe.com", the host that would get the token is not the one at the end.
+	if u, err := url.Parse("https://" + site); err != nil || u.Host != site {
 		return "", refusal.New("the remote's host %q is not a host's name", redact.URLs(site)).Then("Correct the remote's URL")
 	}
-	if err := probe(ctx, api); err != nil {
-		return "", refusal.New("the remote's host %s %v", site, err).
-			Then("If it is GitHub, or an ssh alias for it, set GITHUB_API_URL for the service")
+	if strings.HasSuffix(site, ".ghe.com") {
+		return "https://api." + site, nil
 	}
-	return api, nil
+	return "", nil
 }
 
 // probe asks whether an API is that of an Enterprise Server. One in private mode

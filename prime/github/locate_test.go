@@ -1,8 +1,10 @@
 package github
 
 import (
+	"cmp"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -25,12 +27,41 @@ func TestLocateWithoutACall(t *testing.T) {
 		{override: "https://git.example?x", refused: "GITHUB_API_URL"},
 		{override: "https://me:password@git.example", refused: `"https://git.example"`},
 		{site: "two words", refused: "not a host's name"},
+		{site: "git.example#.ghe.com", refused: "not a host's name"},
 	} {
 		api, err := Locate(t.Context(), test.override, test.site)
 		if api != test.api || refusal.Is(err) != (test.refused != "") || err != nil && !strings.Contains(err.Error(), test.refused) {
 			t.Errorf("%+v: got %q, %v", test, api, err)
 		}
 	}
+}
+
+// The address that is chosen gets the token, so it must be GitHub's or the operator's own choice.
+func FuzzKnownAPI(f *testing.F) {
+	f.Add("", "acme.ghe.com")
+	f.Add("", "git.example#.ghe.com")
+	f.Add("", "git.example:8443")
+	f.Add("http://localhost:1/api/", "github.com")
+	f.Fuzz(func(t *testing.T, override, site string) {
+		api, err := knownAPI(override, site)
+		if err != nil {
+			if !refusal.Is(err) {
+				t.Errorf("got %v, want a refusal", err)
+			}
+			return
+		}
+		u, err := url.Parse(cmp.Or(api, "https://"+site+"/api/v3") + "/meta")
+		switch {
+		case err != nil || u.User != nil || !strings.HasSuffix(u.Path, "/meta"):
+			t.Errorf("no route can be put after %q: %v", api, err)
+		case u.Scheme != "https" && !isPrivate(u):
+			t.Errorf("%q is open to the network", api)
+		case api == "" && u.Host != site:
+			t.Errorf("%q would be asked in place of %q", u.Host, site)
+		case api != "" && override == "" && u.Host != "api.github.com" && !strings.HasSuffix(u.Host, ".ghe.com"):
+			t.Errorf("%q is not GitHub's", api)
+		}
+	})
 }
 
 func TestProbeKnowsAnEnterpriseServer(t *testing.T) {
