@@ -87,9 +87,9 @@ func (c Client) Checks(ctx context.Context, commit string) (Checks, error) {
 
 // wentWell reports whether a run's jobs could add nothing to its check runs.
 func (c Checks) wentWell(r Run) bool {
-	well := func(check Check) bool { return check.State == "success" || check.State == "skipped" }
-	own := slices.DeleteFunc(slices.Clone(c.CheckRuns), func(check Check) bool { return check.Suite != r.Suite })
-	return well(r.Check) && len(own) > 0 && len(slices.DeleteFunc(own, well)) == 0
+	own := func(check Check) bool { return check.Suite == r.Suite }
+	amiss := func(check Check) bool { return own(check) && check.State != "success" && check.State != "skipped" }
+	return !amiss(r.Check) && slices.ContainsFunc(c.CheckRuns, own) && !slices.ContainsFunc(c.CheckRuns, amiss)
 }
 
 // statuses leaves out the combined state, which is "pending" when there are none.

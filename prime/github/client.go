@@ -70,7 +70,7 @@ func (h *Hub) Repo(api, name, token string) Client {
 		h.accounts = map[accountKey]*account{}
 	}
 	if h.accounts[key] == nil {
-		h.accounts[key] = &account{turn: make(lock, 1), saying: make(lock, 1), pace: pace{eager: h.Unpaced}}
+		h.accounts[key] = &account{turn: make(lock, 1), saying: make(lock, 1), pace: pace{unpaced: h.Unpaced}}
 	}
 	return Client{hub: h, account: h.accounts[key], api: api, name: strings.ToLower(name), authorize: func(r *http.Request) {
 		if token != "" {

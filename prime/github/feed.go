@@ -100,7 +100,8 @@ func advance[Wire any](ctx context.Context, c Client, at *cursor, since time.Tim
 		if err != nil {
 			return nil, err
 		}
-		if listed = append(listed, items...); len(items) < feedPageSize || items[len(items)-1].At.Before(floor) {
+		listed = append(listed, items...)
+		if len(items) < feedPageSize || items[len(items)-1].At.Before(floor) {
 			break
 		}
 	}

@@ -31,7 +31,7 @@ const (
 
 // A pace says when an account's next request may go.
 type pace struct {
-	eager     bool      // see Hub.Unpaced
+	unpaced   bool      // see Hub.Unpaced
 	spent     time.Time // when the points used so far will have been earned back
 	nextWrite time.Time
 	pause     pause
@@ -63,7 +63,7 @@ func (p pause) sitOut(ctx context.Context) error {
 
 // admit returns when a request may go, and charges for it.
 func (p *pace) admit(ctx context.Context, write bool) error {
-	if err := p.pause.sitOut(ctx); err != nil || p.eager {
+	if err := p.pause.sitOut(ctx); err != nil || p.unpaced {
 		return err
 	}
 	cost, start := pointTime, p.spent.Add(-burstPoints*pointTime)
@@ -82,7 +82,7 @@ func (p *pace) admit(ctx context.Context, write bool) error {
 
 // failed notes that GitHub could not be reached, or had a fault.
 func (p *pace) failed() {
-	if !p.eager {
+	if !p.unpaced {
 		p.outagePause = min(max(2*p.outagePause, firstOutagePause), lastOutagePause)
 		p.pause = pause{time.Now().Add(p.outagePause), "GitHub is not answering"}
 	}
@@ -113,7 +113,7 @@ func (p *pace) answered(resp *gh.Response) {
 	case resp.StatusCode == http.StatusUnauthorized: // the figures are those of anonymous callers
 	case spare <= 0:
 		p.pause = pause{time.Now().Add(untilReset(resp)), "the rest of GitHub's rate limit is left to the token's other users"}
-	case rate.Remaining < rate.Limit/2 && resp.StatusCode != http.StatusNotModified && !p.eager:
+	case rate.Remaining < rate.Limit/2 && resp.StatusCode != http.StatusNotModified && !p.unpaced:
 		p.pause = pause{until: time.Now().Add(min(untilReset(resp)/time.Duration(spare), patience))}
 	}
 }
@@ -138,22 +138,3 @@ func later(a, b time.Time) time.Time {
 	}
 	return b
 }
-
-// A lock is a mutex for which a caller can stop waiting. Callers get it in the order they came.
-type lock chan struct{}
-
-// queueTimeout allows for several hundred callers ahead, as after a restart.
-const queueTimeout = 5 * time.Minute
-
-func (l lock) acquire(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, queueTimeout)
-	defer cancel()
-	select {
-	case l <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return fmt.Errorf("waiting for a turn at GitHub: %w", ctx.Err())
-	}
-}
-
-func (l lock) release() { <-l }

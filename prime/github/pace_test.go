@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strconv"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -89,4 +90,31 @@ func TestPausesGrowUntilGitHubAnswers(t *testing.T) {
 			}
 		})
 	}
+}
+
+// A refusal for the rate's sake brings the pause that GitHub names, or else one of our own that ends.
+func FuzzRateHeaders(f *testing.F) {
+	f.Add("90", "Sat, 01 Jan 2000 00:00:00 GMT", 5000, 0, int32(946688400))
+	f.Add("Sat, 01 Jan 2000 00:01:00 GMT", "", 1, -1, int32(0))
+	f.Fuzz(func(t *testing.T, retryAfter, date string, limit, remaining int, reset int32) {
+		synctest.Test(t, func(t *testing.T) {
+			resp := &gh.Response{
+				Response: &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Retry-After": {retryAfter}, "Date": {date}}},
+				Rate:     gh.Rate{Limit: limit, Remaining: remaining, Reset: gh.Timestamp{Time: time.Unix(int64(reset), 0)}},
+			}
+			var p pace
+			p.answered(resp)
+			if wait := time.Until(p.pause.until); wait > time.Hour {
+				t.Errorf("an answer brings a pause of %v", wait)
+			}
+			p.limited(resp)
+			wait := time.Until(p.pause.until)
+			if n, err := strconv.ParseUint(retryAfter, 10, 31); err == nil && wait != time.Duration(n)*time.Second {
+				t.Errorf("the pause is %v, want %d s", wait, n)
+			}
+			if _, told := seconds(resp.Header, "Retry-After"); !told && (wait < time.Second || wait > time.Hour) {
+				t.Errorf("our own pause is %v", wait)
+			}
+		})
+	})
 }

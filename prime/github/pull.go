@@ -31,9 +31,7 @@ const (
 // A Pull is a pull request.
 type Pull struct {
 	Number int    `json:"number"`
-	URL    string `json:"url"`
 	State  State  `json:"state"`
-	Draft  bool   `json:"draft,omitempty"`
 	Head   string `json:"head"`   // the commit; it may lag behind a push
 	Branch string `json:"branch"` // the head's branch
 	Base   string `json:"base"`   // the branch that it would be merged into
@@ -50,7 +48,7 @@ type Pull struct {
 func (c Client) Pull(ctx context.Context, number int) (Pull, error) {
 	return get(ctx, c, fmt.Sprintf("/pulls/%d", number), func(w *gh.PullRequest) Pull {
 		p := Pull{
-			Number: w.GetNumber(), URL: w.GetHTMLURL(), State: Open, Draft: w.GetDraft(),
+			Number: w.GetNumber(), State: Open,
 			Head: w.GetHead().GetSHA(), Branch: w.GetHead().GetRef(), Base: w.GetBase().GetRef(),
 			HeadRepo: strings.ToLower(w.GetHead().GetRepo().GetFullName()),
 			BaseRepo: strings.ToLower(w.GetBase().GetRepo().GetFullName()),

@@ -13,7 +13,7 @@ import (
 func TestPullIsUnknownUntilGitHubHasTriedTheMerge(t *testing.T) {
 	w := setup(t, nil)
 	want := github.Pull{
-		Number: 1, URL: "https://github.example/Acme/Shop/pull/1", State: github.Open, Draft: true,
+		Number: 1, State: github.Open,
 		Head: w.git("", "rev-parse", "work"), Branch: "work", Base: "main", HeadRepo: "acme/shop", BaseRepo: "acme/shop",
 	}
 	w.equal(w.read(), want)

@@ -60,7 +60,8 @@ func getAll[Wire, T any](ctx context.Context, c Client, route string, reduce fun
 		if err != nil {
 			return nil, err
 		}
-		if all = append(all, items...); len(items) < pageSize {
+		all = append(all, items...)
+		if len(items) < pageSize {
 			return all, nil
 		}
 	}

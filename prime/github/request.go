@@ -50,7 +50,7 @@ var shared struct {
 // A request is for one route below a repository.
 type request struct {
 	route string
-	post  bool
+	post  bool   // unset is a GET
 	body  any    // nil for none
 	etag  string // unset asks for the whole answer
 	into  any    // what a 200 is decoded into; nil drops it
@@ -97,7 +97,7 @@ func (c Client) send(ctx context.Context, r request) (*gh.Response, error) {
 	return nil, fmt.Errorf("GitHub keeps redirecting %s", c.describe(r))
 }
 
-// fetch is send for the routes that have no reason to lead elsewhere.
+// fetch is like send, for the routes that have no reason to lead elsewhere.
 func (c Client) fetch(ctx context.Context, r request) (*gh.Response, error) {
 	resp, err := c.send(ctx, r)
 	if err == nil && resp.StatusCode >= 300 && (resp.StatusCode != http.StatusNotModified || r.etag == "") {

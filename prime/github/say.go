@@ -15,10 +15,6 @@ const (
 	maxComment  = 60_000 // GitHub refuses more than 65,536 characters
 )
 
-type newComment struct {
-	Body string `json:"body"`
-}
-
 // Say posts a comment, in reply to an inline comment's Thread or, if thread is
 // zero, in the main conversation. It posts once for each key there, however
 // often it is called: GitHub has no idempotency key, so a hidden marker leads
@@ -38,7 +34,8 @@ func (c Client) Say(ctx context.Context, number int, thread int64, key, text str
 	if err != nil || slices.ContainsFunc(said, func(s Comment) bool { return s.Thread == thread && strings.HasPrefix(s.Body, marker) }) {
 		return err
 	}
-	_, err = c.fetch(ctx, request{route: route, post: true, body: newComment{marker + "\n" + clip.Head(defuse(text), maxComment)}})
+	body := map[string]string{"body": marker + "\n" + clip.Head(defuse(text), maxComment)}
+	_, err = c.fetch(ctx, request{route: route, post: true, body: body})
 	return err
 }
 

@@ -229,3 +229,20 @@ func TestJudgeIsBoundedAndIgnoresOrder(t *testing.T) {
 		t.Errorf("the judgement has %d bytes; the same in another order: %t", len(first), second == first)
 	}
 }
+
+// GitHub may add states at any time, and none that is new may count as green.
+func FuzzJudgeIsGreenOnlyOnSuccess(f *testing.F) {
+	f.Add("test", "success", "skipped", "test")
+	f.Add("test", "success", "Success", "lint")
+	f.Fuzz(func(t *testing.T, name, status, checkRun, required string) {
+		got := pull.Judge(github.Checks{
+			Statuses:  []github.Check{{Name: name, State: status}},
+			CheckRuns: []github.Check{{ID: 1, Name: name, State: checkRun}},
+		}, []string{required})
+		harmless := []string{"success", "neutral", "skipped"}
+		want := name == required && slices.Contains(harmless, status) && slices.Contains(harmless, checkRun) && (status == "success" || checkRun == "success")
+		if (got.Color == pull.Green) != want {
+			t.Errorf("got %+v", got)
+		}
+	})
+}

@@ -1,6 +1,7 @@
 package pull
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -34,21 +35,24 @@ func (f Feedback) Unknown(comments []github.Comment) []github.Comment {
 func (f *Feedback) absorb(o Look, now time.Time) (news bool) {
 	verdicts, reviews := map[string]string{}, maps.Clone(f.Reviews)
 	for _, c := range o.Comments {
-		if _, known := f.Reviews[c.Author]; c.Kind == github.Review {
-			if verdicts[c.ID] = c.Verdict; (known || o.Trusted[c.Author]) && c.Verdict != "COMMENTED" {
-				reviews = withReview(reviews, c)
-			}
+		if c.Kind != github.Review {
+			continue
+		}
+		verdicts[c.ID] = c.Verdict
+		if _, known := f.Reviews[c.Author]; (known || o.Trusted[c.Author]) && c.Verdict != "COMMENTED" {
+			reviews = withReview(reviews, c)
 		}
 	}
 	var open []string
 	settled := slices.Clone(f.Settled)
 	for _, c := range f.Unknown(o.Comments) {
-		verdict := c.Verdict + verdicts[c.ReviewID]
+		verdict := cmp.Or(c.Verdict, verdicts[c.ReviewID]) // an inline comment has its review's
 		if !o.Trusted[c.Author] || verdict == "APPROVED" || verdict == "DISMISSED" || isCourtesy(c.Body) {
 			settled = append(settled, c.ID)
 			continue
 		}
-		if open = append(open, c.ID); !slices.Contains(f.Open, c.ID) {
+		open = append(open, c.ID)
+		if !slices.Contains(f.Open, c.ID) {
 			f.Since, news = now, true
 		}
 	}

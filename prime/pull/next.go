@@ -89,11 +89,11 @@ func (d *decision) decide() Need {
 		return Need{Kind: Reached}
 	case d.Status == github.Closed:
 		return Need{Kind: Rejected}
-	case o.Revising || d.Round.Open, slices.Contains(o.Replaced, d.Head) && !d.passed(o.Pushed, d.pace.Lag):
+	case o.Revising || d.Round.Open, slices.Contains(o.Replaced, d.Head) && !d.waited(o.Pushed, d.pace.Lag):
 		return Need{}
 	case d.Conflict && d.terms.Until != profiles.UntilPR: // no check would ever start
 		return d.revise(Order{Cause: ForConflict})
-	case len(d.Feedback.Open) > 0 && !d.passed(d.Feedback.Since, d.pace.Settle):
+	case len(d.Feedback.Open) > 0 && !d.waited(d.Feedback.Since, d.pace.Settle):
 		return Need{}
 	case len(d.Feedback.Open) > 0:
 		return d.revise(Order{Cause: ForComments, Comments: d.Feedback.due(o.Comments)})
@@ -106,7 +106,8 @@ func (d *decision) decide() Need {
 	}
 }
 
-func (d *decision) passed(since time.Time, span time.Duration) bool { return d.now.Sub(since) >= span }
+// waited reports whether span has gone by since that time.
+func (d *decision) waited(since time.Time, span time.Duration) bool { return d.now.Sub(since) >= span }
 
 // blind deals with a look that failed. Even a 404 does not mean that the pull request is gone.
 func (d *decision) blind() Need {
@@ -114,7 +115,8 @@ func (d *decision) blind() Need {
 	if d.Trouble != "" {
 		d.Blind += o.Elapsed
 	}
-	if d.Trouble = o.Trouble; o.Denied {
+	d.Trouble = o.Trouble
+	if o.Denied {
 		limit = d.terms.ChecksTimeout
 	}
 	switch {
@@ -132,13 +134,13 @@ func (d *decision) blind() Need {
 // judge decides by the checks of the present head.
 func (d *decision) judge() Need {
 	c, timeout := d.Checks, d.terms.ChecksTimeout
-	late, absent := d.passed(d.Arrived, timeout), d.passed(d.Changed, min(d.pace.Appear, timeout))
+	late, absent := d.waited(d.Arrived, timeout), d.waited(d.Changed, min(d.pace.Appear, timeout))
 	switch {
-	case !d.passed(d.Changed, d.pace.Settle):
+	case !d.waited(d.Changed, d.pace.Settle):
 		return Need{}
 	case c.Color == Red, c.Color == Pending && late && len(c.Failed) > 0:
 		return d.red()
-	case c.Color == Green && d.look.Pull.Mergeable == github.Unknown && !d.passed(d.Changed, d.pace.Lag):
+	case c.Color == Green && d.look.Pull.Mergeable == github.Unknown && !d.waited(d.Changed, d.pace.Lag):
 		return Need{}
 	case c.Color == Green:
 		return d.ready(fmt.Sprintf("checks have passed on %.7s; it waits to be merged", d.Head))
@@ -170,8 +172,8 @@ func (d *decision) red() Need {
 		return d.stuck("checks are red, as they are on its base: " + names(d.Checks.Failed))
 	case len(untried) > 0 && d.Rerun.Asked.IsZero():
 		return Need{Kind: RunAgain, Runs: untried}
-	case len(untried) > 0 && !d.Rerun.Refused && !d.passed(d.Rerun.Asked, d.pace.Lag),
-		len(base.Running) > 0 && !d.passed(d.Changed, d.pace.Appear):
+	case len(untried) > 0 && !d.Rerun.Refused && !d.waited(d.Rerun.Asked, d.pace.Lag),
+		len(base.Running) > 0 && !d.waited(d.Changed, d.pace.Appear):
 		return Need{}
 	default:
 		return d.revise(Order{Cause: ForChecks, Failed: own})
@@ -196,7 +198,7 @@ func (d *decision) stuck(why string) Need {
 // news is what an asker who waits for the merge is told of that.
 func (d *decision) ready(news string) Need {
 	review := &d.Review
-	if review.Verdict == Asked && d.passed(review.Since, d.terms.ReviewTimeout) {
+	if review.Verdict == Asked && d.waited(review.Since, d.terms.ReviewTimeout) {
 		review.Verdict = Silent
 	}
 	switch {
@@ -214,10 +216,9 @@ func (d *decision) ready(news string) Need {
 
 // Reviewed returns the state once the reviewer has approved, or has requested those changes.
 func (s State) Reviewed(approved bool, changes string, now time.Time) State {
-	if s.Stirred = now; approved {
+	s.Stirred, s.Review.Verdict, s.Review.Text = now, Objected, changes
+	if approved {
 		s.Review.Verdict, s.Review.Text = Approved, ""
-	} else {
-		s.Review.Verdict, s.Review.Text = Objected, changes
 	}
 	return s
 }

@@ -50,13 +50,15 @@ type Ending struct {
 // Ended returns the state once the open round's revision has ended.
 func (s State) Ended(end Ending) State {
 	r := &s.Round
-	if r.Open = false; end.Pushed || !r.ByPerson {
+	r.Open = false
+	if end.Pushed || !r.ByPerson {
 		s.Rounds++
 	}
 	if !end.Heeded {
 		return s
 	}
-	if s.Feedback.settle(r.Comments); r.Cause == ForReviewer {
+	s.Feedback.settle(r.Comments)
+	if r.Cause == ForReviewer {
 		s.Review.Verdict = ""
 	}
 	r.Futile = !end.Pushed

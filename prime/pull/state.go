@@ -100,7 +100,8 @@ func (s *State) absorb(o Look, now time.Time) {
 		s.Stirred = now
 	}
 	s.Repo, s.Status, s.Head, s.Checks = o.Pull.BaseRepo, o.Pull.State, o.Pull.Head, o.Checks
-	if s.Conflict = o.Pull.Mergeable == github.Conflicting; o.Pull.Mergeable != github.Unknown {
+	s.Conflict = o.Pull.Mergeable == github.Conflicting
+	if o.Pull.Mergeable != github.Unknown {
 		s.Unsure = time.Time{}
 	} else if s.Unsure.IsZero() {
 		s.Unsure = now

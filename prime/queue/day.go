@@ -38,7 +38,8 @@ type Day struct {
 func (d Day) Add(at time.Time, cost float64) Day {
 	minute := MinuteOf(at)
 	i, found := slices.BinarySearchFunc(d.Minutes, minute, func(m Minute, at int64) int { return cmp.Compare(m.At, at) })
-	if d.Minutes = slices.Clone(d.Minutes); !found {
+	d.Minutes = slices.Clone(d.Minutes)
+	if !found {
 		d.Minutes = slices.Insert(d.Minutes, i, Minute{At: minute})
 	}
 	d.Minutes[i].Cost += cost

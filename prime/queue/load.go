@@ -33,7 +33,8 @@ func Count(live []*run.Run, limits Limits) Load {
 		}
 		switch r.State {
 		case run.Queued:
-			if load.Queued++; limits.bar(r) == "" {
+			load.Queued++
+			if limits.bar(r) == "" {
 				load.Ready++
 			}
 		case run.Following:

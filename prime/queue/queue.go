@@ -74,7 +74,8 @@ func Next(live []*run.Run, limits Limits) Plan {
 		default:
 			plan.Start = append(plan.Start, r.ID)
 		}
-		if plan.Queued[r.ID] = standing; r.Kind == run.KindRevision {
+		plan.Queued[r.ID] = standing
+		if r.Kind == run.KindRevision {
 			revising[r.Parent] = true
 		}
 	}
