@@ -17,7 +17,9 @@ import (
 // A daemon is the supervisor process: it owns the socket and relays to workers.
 type daemon struct {
 	home     home
-	old      bool // the dialect is 0.8
+	v08      bool // the dialect is 0.8
+	version  string
+	startID  string
 	socket   string
 	listener net.Listener
 	muted    atomic.Bool
@@ -33,8 +35,8 @@ func runDaemon(h home, script Script, socket string) error {
 	if err != nil {
 		return err
 	}
-	d := &daemon{home: h, old: script.Dialect == V08, socket: socket, sessions: map[string]*session{}}
-	if !d.old {
+	d := &daemon{home: h, v08: script.Dialect == V08, version: script.version(), startID: "sim:" + randomHex(4), socket: socket, sessions: map[string]*session{}}
+	if !d.v08 {
 		must(os.MkdirAll(filepath.Dir(socket), 0o700))
 	}
 	if !lockForLife(socket + ".lock") {
@@ -45,7 +47,7 @@ func runDaemon(h home, script Script, socket string) error {
 	d.adopt()
 
 	term := make(chan os.Signal, 1)
-	if !d.old {
+	if !d.v08 {
 		signal.Notify(term, syscall.SIGTERM)
 	}
 	os.Remove(socket)
@@ -55,16 +57,7 @@ func runDaemon(h home, script Script, socket string) error {
 	must(os.Chmod(socket, 0o600))
 	h.record(Entry{Kind: Listening, Socket: socket})
 
-	greeting := hello{
-		Type: "daemon_hello", SocketPath: socket, Protocol: spoken, SchemaRevision: 30, AppVersion: script.version(),
-		PID: os.Getpid(), StartID: "sim:" + randomHex(4), Capabilities: []string{"session_input_admission"},
-	}
-	if d.old {
-		greeting.SchemaRevision = 22
-	} else {
-		greeting.Capabilities = append(greeting.Capabilities, "kernel_bash_activity")
-	}
-	go accept(d.listener, func(conn net.Conn) { d.serve(conn.(*net.UnixConn), greeting) })
+	go accept(d.listener, d.serve)
 	<-term
 	d.shutdown()
 	return nil
@@ -89,9 +82,19 @@ func (d *daemon) send(conn net.Conn, v any) {
 	}
 }
 
-func (d *daemon) serve(conn *net.UnixConn, greeting hello) {
-	greeting.ClientID = randomHex(6)
-	d.send(conn, greeting)
+func (d *daemon) greeting() object {
+	revision, capabilities := 30, []string{"session_input_admission", "kernel_bash_activity"}
+	if d.v08 {
+		revision, capabilities = 22, capabilities[:1]
+	}
+	return object{
+		"type": "daemon_hello", "socketPath": d.socket, "protocol": spoken, "schemaRevision": revision, "appVersion": d.version,
+		"supervisorPid": os.Getpid(), "supervisorProcessStartId": d.startID, "clientId": randomHex(6), "serverCapabilities": capabilities,
+	}
+}
+
+func (d *daemon) serve(conn net.Conn) {
+	d.send(conn, d.greeting())
 	var closed bool
 	for lines := bufio.NewReader(conn); ; {
 		line, err := lines.ReadBytes('\n')
@@ -110,7 +113,7 @@ func (d *daemon) serve(conn *net.UnixConn, greeting hello) {
 			d.send(conn, response{ID: env.ID, Type: "response", Command: "shutdown", Success: true})
 			d.send(conn, object{"type": "daemon_closing", "reason": "shutdown"})
 			// Like Prime, linger until the client has closed its end.
-			_ = conn.CloseWrite()
+			_ = conn.(*net.UnixConn).CloseWrite()
 			closed = true
 		default:
 			go d.answer(conn, env)
@@ -145,9 +148,10 @@ func (d *daemon) answer(conn net.Conn, env envelope) {
 	d.send(conn, r)
 }
 
+// fault returns the fault that is due to strike a command, or "".
 func (d *daemon) fault(c command) Fault {
 	if !c.speaks() {
-		return NoFault
+		return ""
 	}
 	var script Script
 	must(readJSON(d.home.path(scriptFile), &script))
@@ -158,12 +162,12 @@ func (d *daemon) fault(c command) Fault {
 			return f
 		}
 	}
-	return NoFault
+	return ""
 }
 
 // journalled answers a repeated mutating command as 0.8 does, from its journal.
 func (d *daemon) journalled(env envelope) response {
-	if c := env.Command; !d.old || c.Type == "list" || strings.HasPrefix(c.Type, "get_") {
+	if c := env.Command; !d.v08 || c.Type == "list" || strings.HasPrefix(c.Type, "get_") {
 		return d.dispatch(c)
 	}
 	var r response
@@ -173,7 +177,7 @@ func (d *daemon) journalled(env envelope) response {
 		must(writeJSON(entry, r))
 	} else if readJSON(entry, &r) != nil {
 		r = failure("The previous command result is uncertain and was not replayed")
-		r.ErrorInfo = &errorInfo{Code: "command_result_uncertain"}
+		r.ErrorInfo = object{"code": "command_result_uncertain"}
 	}
 	return r
 }
@@ -192,7 +196,7 @@ func (d *daemon) dispatch(c command) response {
 	case "get_state", "get_commands", "get_available_models", "get_context_tree", "get_session_stats", "prompt", "steer", "abort", "kill":
 		return d.relay(c)
 	case "list_kernel_bash":
-		if !d.old {
+		if !d.v08 {
 			return d.relay(c)
 		}
 	}
@@ -207,7 +211,7 @@ func (d *daemon) shutdown() {
 	}
 	d.closing = true
 	for _, s := range d.sessions {
-		if d.stop(s, "stop"); d.old {
+		if d.stop(s, "stop"); d.v08 {
 			s.archive(d.home)
 		}
 	}

@@ -46,7 +46,8 @@
 // gates are ["true"] or autonomous mode is off. Limits are checked only then. A
 // kill marks the session file archived, and an eviction does not. A
 // session's first prompt reaches its file only with the first reply, or a kill.
-// Each model call uses what the script's [Call] says.
+// The models are sim/driver, the default, and sim/specialist. Each call of one uses
+// what the script's [Call] says.
 //
 // # A full disk
 //

@@ -36,13 +36,13 @@ type move struct {
 
 // recall reads the messages that a reopened session had already dealt with. A
 // reviser is on its branch from then on, whether or not it has answered anything.
-func (d *driver) recall(said []string, answered int) {
-	for i, s := range said {
-		if j := parseJob(s, d.Config.Cwd); j != nil && (i < answered || j.revising()) {
+func (d *driver) recall() {
+	for i, s := range d.log.said {
+		if j := parseJob(s, d.Config.Cwd); j != nil && (i < d.log.answered || j.revising()) {
 			d.job = j
 		}
 	}
-	d.heard = answered
+	d.heard = d.log.answered
 	if d.job != nil && d.job.revising() {
 		d.occupy()
 	}
@@ -68,8 +68,8 @@ func (d *driver) occupy() {
 }
 
 // hear reads the new messages, and says why if all of them are waste.
-func (d *driver) hear(said []string, firstMessage bool) (waste string) {
-	for i, s := range said[d.heard:] {
+func (d *driver) hear(firstMessage bool) (waste string) {
+	for i, s := range d.log.said[d.heard:] {
 		if j := parseJob(s, d.Config.Cwd); j != nil {
 			d.job, d.launched = j, true
 		}
@@ -86,7 +86,7 @@ func (d *driver) hear(said []string, firstMessage bool) (waste string) {
 			waste = d.waste(d.job, s, firstMessage)
 		}
 	}
-	d.heard = len(said)
+	d.heard = len(d.log.said)
 	return waste
 }
 
@@ -109,7 +109,7 @@ func (d *driver) call(ctx context.Context) reply {
 	switch {
 	case ctx.Err() != nil:
 		return reply{}
-	case !slices.Contains(d.script.models(), d.model.Provider+"/"+d.model.ID):
+	case !slices.Contains(models, d.model):
 		return reply{err: "404 model not found: " + d.model.ID}
 	case d.child:
 		return reply{words: "Still waiting for the builder."}
@@ -138,18 +138,19 @@ func (d *driver) call(ctx context.Context) reply {
 		d.launched = false
 		return reply{words: m.words, stop: m.step}
 	}
-	return d.take(m.step, m.take)
+	return d.take(m)
 }
 
-func (d *driver) take(step string, do func() error) reply {
+// take carries out a move, as the tool of a model call.
+func (d *driver) take(m move) reply {
 	var err error
-	if d.unlocked(func() { err = do() }); err != nil {
+	if d.unlocked(func() { err = m.take() }); err != nil {
 		return reply{words: err.Error() + "."}
 	}
-	if step == "init" { // the CLI prints where it has put the run
-		return reply{tool: step, words: fmt.Sprintf(`{"run_id":%q,"run_dir":%q}`, d.job.id, d.job.path(""))}
+	if m.step == "init" { // the CLI prints where it has put the run
+		return reply{tool: m.step, words: fmt.Sprintf(`{"run_id":%q,"run_dir":%q}`, d.job.id, d.job.path(""))}
 	}
-	return reply{tool: step}
+	return reply{tool: m.step}
 }
 
 func (d *driver) owner() string { return "prime-agent:" + d.log.id }

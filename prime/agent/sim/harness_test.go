@@ -170,11 +170,15 @@ func (r *rig) say(text string) string {
 // next returns the first entry of a kind after the one it last returned.
 func (r *rig) next(kind sim.Event) sim.Entry {
 	r.Helper()
-	e, err := r.Await(r.ctx, func(e sim.Entry) bool { return e.Seq >= r.seen && e.Kind == kind })
+	read := 0
+	e, err := r.Await(r.ctx, func(e sim.Entry) bool {
+		read++
+		return read > r.seen && e.Kind == kind
+	})
 	if err != nil {
 		r.Fatalf("await %s: %v", kind, err)
 	}
-	r.seen = e.Seq + 1
+	r.seen = read
 	return e
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"feature-factory/prime/util/sleep"
@@ -14,7 +15,6 @@ import (
 
 // An Entry is one line of the ledger. Fields that do not apply are zero.
 type Entry struct {
-	Seq  int       `json:"-"` // its index in the ledger
 	Time time.Time // to the nanosecond
 	Kind Event
 	PID  int // the process that wrote it
@@ -80,58 +80,47 @@ func Is(kind Event, factoryID string) func(Entry) bool {
 
 // Ledger returns everything that has happened so far, in order.
 func (s *Sim) Ledger() ([]Entry, error) {
-	r := ledgerReader{path: s.home.path(ledgerFile)}
-	return r.more()
+	entries, _, err := s.entriesFrom(0)
+	return entries, err
 }
 
 // Await returns the first entry, past or future, that match accepts.
 // It shows match each entry once, in order, so match may count.
 func (s *Sim) Await(ctx context.Context, match func(Entry) bool) (Entry, error) {
-	r := ledgerReader{path: s.home.path(ledgerFile)}
-	for {
-		entries, err := r.more()
+	for seen, offset := 0, int64(0); ; {
+		entries, next, err := s.entriesFrom(offset)
 		if err != nil {
 			return Entry{}, err
 		}
-		for _, e := range entries {
-			if match(e) {
-				return e, nil
-			}
+		if i := slices.IndexFunc(entries, match); i >= 0 {
+			return entries[i], nil
 		}
+		seen, offset = seen+len(entries), next
 		if sleep.For(ctx, 3*time.Millisecond) != nil {
-			return Entry{}, fmt.Errorf("no match among %d ledger entries: %w", r.seq, ctx.Err())
+			return Entry{}, fmt.Errorf("no match among %d ledger entries: %w", seen, ctx.Err())
 		}
 	}
 }
 
-type ledgerReader struct {
-	path   string
-	offset int64
-	seq    int
-}
-
-// more returns the entries added since the last call.
-func (r *ledgerReader) more() ([]Entry, error) {
-	f, err := os.Open(r.path)
+// entriesFrom returns the entries that begin at an offset in the ledger, and the offset after them.
+func (s *Sim) entriesFrom(offset int64) (entries []Entry, next int64, err error) {
+	f, err := os.Open(s.home.path(ledgerFile))
 	if err != nil {
-		return nil, fmt.Errorf("read ledger: %w", err)
+		return nil, 0, fmt.Errorf("read ledger: %w", err)
 	}
 	defer f.Close()
-	data, err := io.ReadAll(io.NewSectionReader(f, r.offset, 1<<40))
+	data, err := io.ReadAll(io.NewSectionReader(f, offset, 1<<40))
 	if err != nil {
-		return nil, fmt.Errorf("read ledger: %w", err)
+		return nil, 0, fmt.Errorf("read ledger: %w", err)
 	}
-	data = data[:bytes.LastIndexByte(data, '\n')+1]
-	r.offset += int64(len(data))
-	var entries []Entry
+	data = data[:bytes.LastIndexByte(data, '\n')+1] // the rest is still being written
 	for line := range bytes.Lines(data) {
 		// Blank lines part the entries, so one torn by kill -9 spoils no other.
-		if e := (Entry{Seq: r.seq}); json.Unmarshal(line, &e) == nil {
+		if e := (Entry{}); json.Unmarshal(line, &e) == nil {
 			entries = append(entries, e)
-			r.seq++
 		}
 	}
-	return entries, nil
+	return entries, offset + int64(len(data)), nil
 }
 
 func (h home) record(e Entry) {

@@ -81,7 +81,7 @@ func (d *driver) strike(ctx context.Context, m Mishap, next move) reply {
 		d.keyless = true
 		return reply{err: cmp.Or(m.Text, "401 the API key has expired")}
 	case Rejected:
-		if d.keyless = d.Old; d.Old {
+		if d.keyless = d.V08; d.V08 {
 			return reply{err: "Provider authentication failed (permission_error, 403): not allowed", kind: "auth"}
 		}
 		return reply{err: "Provider denied access to the requested resource: unauthorized", kind: "permission"}
@@ -90,7 +90,7 @@ func (d *driver) strike(ctx context.Context, m Mishap, next move) reply {
 	case Bookkeeping:
 		go d.keepBooks()
 	case Quota:
-		if !d.Old {
+		if !d.V08 {
 			parked, unpark := context.WithCancel(context.Background())
 			d.unpark = unpark
 			go d.wakeOnRelease(parked, next.step, m.For, func() { d.unpark = nil })
@@ -149,10 +149,13 @@ func (d *driver) childCall() {
 	d.log.add("child_usage_attributed", object{"childUsage": d.script.usage(1)})
 }
 
-// spoil is strike for trouble with the run's files.
+// spoil is the part of strike that makes trouble with the run's files.
 func (d *driver) spoil(m Mishap, run *manifest) reply {
 	j, step := d.job, string(m.Kind)
-	end := func(status, reason string) reply { return d.take(step, d.end(step, run, status, reason).take) }
+	end := func(status, reason string) reply { return d.take(d.end(step, run, status, reason)) }
+	overwrite := func(status, text string) reply {
+		return d.take(move{step: step, take: func() error { return d.saveRun(step, status, text) }})
+	}
 	whole := string(jsonLine(run))
 	switch m.Kind {
 	case Park:
@@ -164,17 +167,17 @@ func (d *driver) spoil(m Mishap, run *manifest) reply {
 	case HugeState:
 		return end("needs-human", strings.Repeat("too long. ", 10<<20))
 	case ReleaseLock:
-		return d.take(step, d.change(step, run, func() error { return os.Remove(j.path("factory.lock")) }).take)
+		return d.take(d.change(step, run, func() error { return os.Remove(j.path("factory.lock")) }))
 	case BrokenState:
-		return d.take(step, func() error { return d.saveRun(step, "", whole[:len(whole)/2]) })
+		return overwrite("", whole[:len(whole)/2])
 	case NewerState:
 		run.Version, run.Status = 2, "shipping"
-		return d.take(step, func() error { return d.saveRun(step, run.Status, string(jsonLine(run))) })
+		return overwrite(run.Status, string(jsonLine(run)))
 	case HalfArchive:
 		must(writeFile(filepath.Join(j.archive(), "run.json"), whole[:len(whole)/2]))
 		return reply{words: "The copy to the archive was interrupted."}
 	case EscapePath, EscapeLink:
-		return d.take(step, d.change(step, run, func() error { return d.escape(m, run) }).take)
+		return d.take(d.change(step, run, func() error { return d.escape(m, run) }))
 	}
 	return reply{words: fmt.Sprintf("The script has an unknown mishap, %q.", m.Kind)}
 }

@@ -16,13 +16,6 @@ import (
 	"time"
 )
 
-type newPull struct {
-	Title string `json:"title"`
-	Head  string `json:"head"`
-	Base  string `json:"base"`
-	Draft bool   `json:"draft"`
-}
-
 type pull struct {
 	URL string `json:"html_url"`
 }
@@ -47,7 +40,8 @@ func (j *job) publish(run *manifest) error {
 	owner, name := m[1], m[2]
 	pulls := api + "/repos/" + owner + "/" + name + "/pulls"
 	var opened pull
-	status, err := askGitHub(http.MethodPost, pulls, jsonLine(newPull{j.title(), run.Branch, run.PRBase, run.PRDraft}), &opened)
+	wanted := object{"title": j.title(), "head": run.Branch, "base": run.PRBase, "draft": run.PRDraft}
+	status, err := askGitHub(http.MethodPost, pulls, jsonLine(wanted), &opened)
 	if status == http.StatusUnprocessableEntity {
 		var open []pull
 		if _, err := askGitHub(http.MethodGet, pulls+"?head="+url.QueryEscape(owner+":"+run.Branch), nil, &open); err != nil {

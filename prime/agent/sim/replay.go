@@ -29,9 +29,9 @@ type bookmark struct {
 	Times map[string]string // what each recorded time has become
 }
 
-// replay is next for a recorded run.
+// replay returns the next move of a recorded run.
 func (d *driver) replay(play Play) move {
-	script, err := readRecording(play.Recording, d.job)
+	steps, err := readRecording(play.Recording, d.job)
 	if err != nil {
 		return move{step: "report", words: err.Error()}
 	}
@@ -41,14 +41,14 @@ func (d *driver) replay(play Play) move {
 	run, err := d.job.load()
 
 	var t transition
-	if at.Next < len(script) {
-		t = script[at.Next]
+	if at.Next < len(steps) {
+		t = steps[at.Next]
 	}
 	claim := strings.Contains(t.Step, " claim ")
 	reclaim := claim && at.Next > 1
 	switch gate := run.gateAt("pending"); {
 	case t.Step == "" && err != nil:
-		return move{step: "report", words: script[len(script)-1].Error}
+		return move{step: "report", words: steps[len(steps)-1].Error}
 	case t.Step == "" && gate != "" && run.Mode == "interactive":
 		return present(gate)
 	case t.Step == "" || reclaim && !d.launched:
@@ -80,7 +80,7 @@ func readRecording(path string, j *job) ([]transition, error) {
 	foreign := func(path string) bool {
 		return !filepath.IsLocal(path) || !slices.Contains(strings.Split(path, "/"), j.id)
 	}
-	var script []transition
+	var steps []transition
 	for line := range bytes.Lines(data) {
 		var t transition
 		if err := json.Unmarshal(line, &t); err != nil {
@@ -88,13 +88,13 @@ func readRecording(path string, j *job) ([]transition, error) {
 		}
 		maps.DeleteFunc(t.Write, func(path, _ string) bool { return foreign(path) })
 		if t.Remove = slices.DeleteFunc(t.Remove, foreign); len(t.Write)+len(t.Remove) > 0 {
-			script = append(script, t)
+			steps = append(steps, t)
 		}
 	}
-	if len(script) == 0 {
+	if len(steps) == 0 {
 		return nil, fmt.Errorf("%s records no run", path)
 	}
-	return script, nil
+	return steps, nil
 }
 
 func (d *driver) apply(t transition, times map[string]string) error {

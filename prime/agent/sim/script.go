@@ -10,7 +10,6 @@ import (
 type Script struct {
 	Dialect Dialect
 	NoSkill bool            // no feature skill is installed; a create may still bring one
-	Models  []string        // "provider/id", the default first; nil means sim/driver and sim/specialist
 	Call    Call            // what each model call uses, a specialist's too
 	Faults  []Fault         // each prompt suffers the first of these that none has suffered yet
 	Default Play            // for runs and revisions that Plays does not name
@@ -43,7 +42,6 @@ const (
 	TimeOut    Fault = "time-out"    // the prompt lands, and the answer is "Session worker timed out"
 	Noise      Fault = "noise"       // malformed lines and one of 20 MB come before the answer
 	Mute       Fault = "mute"        // after answering, that supervisor process never speaks again
-	NoFault    Fault = "none"        // spares a prompt, so that the next fault strikes a later one
 )
 
 // A Play says how one factory run goes, or the revisions of one branch.
@@ -187,13 +185,6 @@ func (s Script) usage(calls int) *usage {
 	u := &usage{Input: c.Input * calls, Output: c.Output * calls, TotalTokens: (c.Input + c.Output) * calls}
 	u.Cost.Total = c.Cost * float64(calls)
 	return u
-}
-
-func (s Script) models() []string {
-	if len(s.Models) == 0 {
-		return []string{"sim/driver", "sim/specialist"}
-	}
-	return s.Models
 }
 
 func (s Script) version() string {

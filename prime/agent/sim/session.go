@@ -16,7 +16,7 @@ import (
 // directory, or ID.stopped once it has ended in good order.
 type descriptor struct {
 	ID, Socket, Name, File string
-	Old                    bool // the dialect is 0.8
+	V08                    bool // the dialect is 0.8
 	Config                 config
 	Steering, FollowUps    []string
 }
@@ -32,7 +32,7 @@ type session struct {
 	env     []string      // launchEnv, which is never saved
 	state   string        // ready, recovering or failed
 	last    summary       // goes stale when the worker dies, as in Prime
-	gone    chan struct{} // closed when the worker has died
+	gone    chan struct{} // closed when the worker has died; nil if it was dead when it was adopted
 	crashes int           // quick ones in a row
 }
 
@@ -57,7 +57,7 @@ func (d *daemon) adopt() {
 	for _, desc := range descriptors() {
 		if s := (&session{descriptor: desc}); desc.Socket == d.socket {
 			d.sessions[s.ID] = s
-			if d.watch(s) != nil && (d.old || d.launch(s) != nil) {
+			if d.watch(s) != nil && (d.v08 || d.launch(s) != nil) {
 				d.lost(s)
 			}
 		}
@@ -65,18 +65,18 @@ func (d *daemon) adopt() {
 }
 
 func (d *daemon) create(c command) response {
-	s := &session{descriptor: descriptor{ID: randomHex(6), Socket: d.socket, Name: c.Name, Old: d.old}}
+	s := &session{descriptor: descriptor{ID: randomHex(6), Socket: d.socket, Name: c.Name, V08: d.v08}}
 	s.File = cmp.Or(c.SessionPath, d.home.path("sessions", s.ID+".jsonl"))
 	if json.Unmarshal(c.Config, &s.Config) != nil {
 		return failure("Invalid daemon command: malformed create command")
 	}
 	if !slices.Contains([]string{"", "off", "minimal", "low", "medium", "high", "xhigh", "max"}, s.Config.Thinking) {
-		if !d.old {
+		if !d.v08 {
 			return failure("Invalid thinking level: %s", s.Config.Thinking)
 		}
 		s.Config.Thinking = "off"
 	}
-	if d.old && !exists(s.Config.Cwd) {
+	if d.v08 && !exists(s.Config.Cwd) {
 		return failure("Failed to obtain daemon session worker pid")
 	}
 	for _, other := range d.sessions {
@@ -112,14 +112,14 @@ func (d *daemon) nameTaken(s *session) bool {
 			return true
 		}
 	}
-	return d.old
+	return d.v08
 }
 
 func launchFailure(s *session, err error) response {
 	for _, holder := range descriptors() {
 		if errors.Is(err, errLeased) && holder.File == s.File {
 			r := failure("Session is already active in %s: %s", holder.ID, s.File)
-			r.ErrorInfo = &errorInfo{Code: "session_already_active", SessionPath: s.File, Session: holder.ID}
+			r.ErrorInfo = object{"code": "session_already_active", "sessionPath": s.File, "activeSessionId": holder.ID}
 			return r
 		}
 	}
@@ -192,7 +192,7 @@ func (d *daemon) lost(s *session) {
 	time.AfterFunc(250*time.Millisecond<<s.crashes, func() {
 		d.mu.Lock()
 		defer d.mu.Unlock()
-		if s.crashes++; d.old || s.crashes > 5 || d.sessions[s.ID] != s || d.launch(s) != nil {
+		if s.crashes++; d.v08 || s.crashes > 5 || d.sessions[s.ID] != s || d.launch(s) != nil {
 			s.state = "failed"
 		}
 	})
@@ -206,7 +206,7 @@ func (d *daemon) relay(c command) response {
 	}
 	if s == nil {
 		s = new(session)
-		if d.old || !c.speaks() || readJSON(filepath.Base(c.Session)+".stopped", &s.descriptor) != nil || s.Socket != d.socket {
+		if d.v08 || !c.speaks() || readJSON(filepath.Base(c.Session)+".stopped", &s.descriptor) != nil || s.Socket != d.socket {
 			return failure("Unknown active session: %s", c.Session)
 		}
 		if err := d.launch(s); err != nil {
@@ -249,7 +249,8 @@ func (s *session) lease() (*os.File, error) {
 // stop ends a session, and returns when its worker is gone.
 func (d *daemon) stop(s *session, how string) response {
 	r := d.ask(s, command{Type: how})
-	if r.Success {
+	// A worker that fails to answer is on its way out too, and holds the session file until it has gone.
+	if s.gone != nil {
 		<-s.gone
 	}
 	retire(s.ID)
@@ -263,7 +264,7 @@ func (d *daemon) ask(s *session, c command) response {
 	switch {
 	case err != nil && s.state == "failed":
 		return failure("Session worker is failed")
-	case err != nil && d.old:
+	case err != nil && d.v08:
 		return failure("Session worker is recovering")
 	case err != nil:
 		return failure("Session worker is not connected")
@@ -291,7 +292,7 @@ func (d *daemon) list() response {
 		case r.Success:
 			rows = append(rows, r.Data)
 		case !exists(s.ID + ".json"):
-		case d.old:
+		case d.v08:
 			row := s.last
 			row.ID, row.ActiveSessionID, row.SessionFile, row.WorkerState = s.ID, s.ID, s.File, state
 			rows = append(rows, row)

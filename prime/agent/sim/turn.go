@@ -30,7 +30,7 @@ func (w *worker) prompt(c command) response {
 		return failure("No API key found for %s.", w.model.Provider)
 	case plain && w.suspended:
 		return failure("Cannot admit a session action while queued session input is suspended.")
-	case plain && w.Old && w.cancel != nil:
+	case plain && w.V08 && w.cancel != nil:
 		return failure("Agent is already processing. Specify streamingBehavior ('steer' or 'followUp') to queue the message.")
 	}
 	said := c.Message
@@ -112,7 +112,7 @@ func (w *worker) wake() {
 // converse calls the model until it stops and nothing makes it go on.
 func (w *worker) converse(ctx context.Context, fresh bool) reply {
 	for stopped := true; ; fresh = false {
-		waste := w.driver.hear(w.log.said, fresh)
+		waste := w.driver.hear(fresh)
 		if !stopped {
 			waste = "" // this call was coming anyway
 		}
@@ -146,7 +146,7 @@ func (w *worker) transcribe(r reply, aborted bool) {
 			m.Diagnostics = []object{{"type": "provider_stream_failure", "details": object{"kind": r.kind}}}
 		}
 		w.log.addMessage(m)
-		if strings.HasPrefix(r.err, "5") || w.Old && w.keyless {
+		if strings.HasPrefix(r.err, "5") || w.V08 && w.keyless {
 			for range 3 { // Prime's own retries
 				w.log.addMessage(m)
 			}
@@ -167,7 +167,7 @@ func (w *worker) transcribe(r reply, aborted bool) {
 // mayContinue is Prime's autonomous mode, which cannot tell that the work is done.
 func (w *worker) mayContinue() bool {
 	a := w.Config.Autonomous
-	return a.Enabled && !slices.Equal(a.Gates.Commands, []string{"true"}) && (w.Old || !w.child) &&
+	return a.Enabled && !slices.Equal(a.Gates.Commands, []string{"true"}) && (w.V08 || !w.child) &&
 		w.continuations < cmp.Or(a.MaxContinuations, 3) &&
 		w.turns < cmp.Or(a.MaxTurns, 12) &&
 		w.script.usage(w.turns).TotalTokens < cmp.Or(a.MaxTokens, 80_000) &&

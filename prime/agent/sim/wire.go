@@ -3,7 +3,6 @@ package sim
 import (
 	"encoding/json"
 	"fmt"
-	"strings"
 )
 
 // These types are written from Prime's protocol and shared with no client,
@@ -15,18 +14,6 @@ type protocol struct {
 }
 
 var spoken = protocol{"prime-agent.daemon", 7}
-
-type hello struct {
-	Type           string   `json:"type"`
-	SocketPath     string   `json:"socketPath"`
-	Protocol       protocol `json:"protocol"`
-	SchemaRevision int      `json:"schemaRevision"`
-	AppVersion     string   `json:"appVersion"`
-	PID            int      `json:"supervisorPid"`
-	StartID        string   `json:"supervisorProcessStartId"`
-	ClientID       string   `json:"clientId"`
-	Capabilities   []string `json:"serverCapabilities"`
-}
 
 type envelope struct {
 	Type     string   `json:"type"`
@@ -78,13 +65,7 @@ type response struct {
 	Success   bool            `json:"success"`
 	Data      json.RawMessage `json:"data,omitempty"`
 	Error     string          `json:"error,omitempty"`
-	ErrorInfo *errorInfo      `json:"errorInfo,omitempty"`
-}
-
-type errorInfo struct {
-	Code        string `json:"code"`
-	SessionPath string `json:"sessionPath,omitempty"`
-	Session     string `json:"activeSessionId,omitempty"`
+	ErrorInfo object          `json:"errorInfo,omitempty"`
 }
 
 // object is a small wire message that is written in one place and never read.
@@ -101,10 +82,8 @@ type model struct {
 	ID       string `json:"id"`
 }
 
-func parseModel(name string) model {
-	provider, id, _ := strings.Cut(name, "/")
-	return model{provider, id}
-}
+// models are those that Prime offers. The first is its default.
+var models = []model{{"sim", "driver"}, {"sim", "specialist"}}
 
 type summary struct {
 	ID              string `json:"id"`

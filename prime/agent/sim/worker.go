@@ -56,12 +56,12 @@ func runWorker(h home, script Script, id string) error {
 	must(readJSON(id+".json", &w.descriptor))
 	w.log, err = h.openTranscript(os.NewFile(4, w.File), w.Config.Cwd)
 	must(err)
-	w.model = chooseModel(w.Config, script.models())
+	w.model = chooseModel(w.Config)
 	w.log.add("model_change", object{"provider": w.model.Provider, "modelId": w.model.ID})
 	w.log.add("session_info", object{"name": w.Name})
 	w.log.setState("active")
 	w.driver.worker = w
-	w.driver.recall(w.log.said, w.log.answered)
+	w.driver.recall()
 
 	var names []string
 	for _, v := range os.Environ() {
@@ -80,15 +80,15 @@ func runWorker(h home, script Script, id string) error {
 }
 
 // chooseModel never fails: an unknown provider gets the default, and an unknown id is believed.
-func chooseModel(c config, available []string) model {
-	want := parseModel(c.Model)
-	if c.Provider != "" {
-		want = model{c.Provider, c.Model}
+func chooseModel(c config) model {
+	want := model{c.Provider, c.Model}
+	if want.Provider == "" {
+		want.Provider, want.ID, _ = strings.Cut(c.Model, "/")
 	}
-	if want.ID != "" && slices.ContainsFunc(available, func(m string) bool { return parseModel(m).Provider == want.Provider }) {
-		return want
+	if want.ID == "" || want.Provider != models[0].Provider {
+		return models[0]
 	}
-	return parseModel(available[0])
+	return want
 }
 
 func (w *worker) record(e Entry) {
@@ -126,10 +126,6 @@ func (w *worker) serve(conn net.Conn) {
 		}
 		r = success(object{"commands": commands})
 	case "get_available_models":
-		var models []model
-		for _, name := range w.script.models() {
-			models = append(models, parseModel(name))
-		}
 		r = success(object{"models": models})
 	case "get_context_tree":
 		r = success(w.contextTree())
@@ -145,7 +141,7 @@ func (w *worker) serve(conn net.Conn) {
 		w.record(Entry{Kind: Abort})
 		w.suspended, w.awaiting = true, false
 		if done := w.done; w.cancel != nil {
-			w.windingDown = !w.Old
+			w.windingDown = !w.V08
 			w.cancel()
 			w.unlocked(func() { <-done })
 		}
@@ -184,7 +180,7 @@ func (w *worker) outliveSupervisor() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for w.supervisor == 0 {
-		if w.Old {
+		if w.V08 {
 			w.unlocked(func() { time.Sleep(100 * time.Millisecond) })
 			if cmd := w.home.command("daemon", "--daemon-socket", w.Socket); w.supervisor == 0 && !w.log.full {
 				must(cmd.Start())
@@ -215,7 +211,7 @@ func (w *worker) crashSupervisor() {
 // called records a model call. On a full disk, the complaint that comes with each
 // one ends a 0.8 supervisor, which cannot write it to its log.
 func (w *worker) called(e Entry) {
-	if w.record(e); w.Old && w.log.full {
+	if w.record(e); w.V08 && w.log.full {
 		w.crashSupervisor()
 	}
 }
@@ -249,7 +245,7 @@ func (w *worker) summary() summary {
 	if len(w.log.said) > 0 {
 		s.Lifecycle, s.FirstMessage = "live", w.log.said[0]
 	}
-	if w.Old {
+	if w.V08 {
 		s.RlmChildren = &w.child
 	} else {
 		s.Subagents, s.QuotaParked = &w.child, new(w.unpark != nil)
