@@ -138,7 +138,7 @@ func ask(ctx context.Context, env []string, name string, args ...string) string 
 	var out strings.Builder
 	cmd := exec.CommandContext(ctx, name, args...)
 	cmd.Env, cmd.Stdout = WithoutGitContext(env), &out
-	if unattended.Run(cmd) != nil {
+	if !unattended.Succeeded(unattended.Run(cmd)) {
 		return ""
 	}
 	return out.String()

@@ -2,6 +2,7 @@
 package unattended
 
 import (
+	"errors"
 	"os/exec"
 	"slices"
 	"strings"
@@ -41,8 +42,11 @@ func Run(cmd *exec.Cmd) error {
 	err := cmd.Run()
 	if cancelled {
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // most often none is left
-	} else if cmd.ProcessState != nil && cmd.ProcessState.Success() {
-		return nil // even if a child still holds the output
 	}
 	return err
 }
+
+// Succeeded reports whether Run's error is none, or says only that the program's output
+// was still open after its success. A child may be holding it; but if this process was
+// suspended at that moment, the end of the output is lost.
+func Succeeded(err error) bool { return err == nil || errors.Is(err, exec.ErrWaitDelay) }
