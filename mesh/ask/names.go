@@ -1,28 +1,25 @@
 package ask
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 
 	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"
+	"feature-factory/prime/util/lazy"
 )
 
 // standards are written as keys are, as in UTF-8, and are no tickets.
 var standards = list("utf, sha, iso, rfc, md, aes, rsa, tls, http, oauth, wcag, ecma, es, ieee, pep, base, crc, ean, ascii, latin, covid, gpt, h, x, pci, soc, fips, top, tier, level, step, phase")
 
 // markup matches a name in the dress of Slack or Markdown. One of its groups is the name.
-var markup = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:<([^|>\s]+)(?:\|[^>]*)?>|\[[^\]]*\]\(([^)\s]+)\)|\[([^\]\s]+)\]|\*\*([^*\s]+)\*\*|` + "`([^`\\s]+)`)")
-})
+const markup lazy.Regexp = `^(?:<([^|>\s]+)(?:\|[^>]*)?>|\[[^\]]*\]\(([^)\s]+)\)|\[([^\]\s]+)\]|\*\*([^*\s]+)\*\*|` + "`([^`\\s]+)`)"
 
 // nextName splits s after what may name a run or a ticket. The punctuation that
 // follows the name stays in rest.
 func nextName(s string) (name, rest string) {
 	s = trimStart(s)
 	if strings.ContainsRune("<[*`", firstRune(s)) {
-		if m := markup().FindStringSubmatch(headOf(s)); m != nil {
+		if m := markup.Groups(headOf(s)); m != nil {
 			return strings.Join(m[1:], ""), s[len(m[0]):]
 		}
 	}

@@ -1,9 +1,9 @@
 package ask
 
 import (
-	"regexp"
 	"strings"
-	"sync"
+
+	"feature-factory/prime/util/lazy"
 )
 
 var (
@@ -39,10 +39,9 @@ func (t tickets) unheeded(explicit bool) string {
 	return ordering.find(words)
 }
 
-var ticketRange = sync.OnceValue(func() *regexp.Regexp {
-	const end = `(?:#|[A-Z][A-Z0-9]*-)?[1-9][0-9]*`
-	return regexp.MustCompile(`^` + end + ` *(?:-|–|—|\.{2,3}|…|to|through|thru) *` + end)
-})
+const ticketRange lazy.Regexp = `^` + rangeEnd + ` *(?:-|–|—|\.{2,3}|…|to|through|thru) *` + rangeEnd
+
+const rangeEnd = `(?:#|[A-Z][A-Z0-9]*-)?[1-9][0-9]*`
 
 // isRange reports whether s asks for nothing but a range of tickets, as "60-63" does.
 func isRange(s string) bool {
@@ -50,6 +49,6 @@ func isRange(s string) bool {
 	if !strings.ContainsAny(openingLine(s), "123456789") { // which spares most ideas the pattern
 		return false
 	}
-	span := ticketRange().FindString(openingLine(s))
+	span := ticketRange.Compiled().FindString(openingLine(s))
 	return span != "" && afterTickets.fill(s[len(span):])
 }

@@ -2,14 +2,13 @@ package wording
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	"feature-factory/prime/redact"
 	"feature-factory/prime/util/clip"
+	"feature-factory/prime/util/lazy"
 )
 
 // maxMessage keeps a message, with what the mesh puts around it, under 4,000 bytes.
@@ -19,9 +18,7 @@ const maxMessage = 3750
 const minLine = 200
 
 // frameMarks are how the mesh, and the agents that read it, recognise its own words.
-var frameMarks = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)[\[<][\s\p{Cf}]*(/?(?:ack|ask|declined|delegated|reassigned|nudge|message|notify|broadcast|repowire|attachment|peer-message)\b)`)
-})
+const frameMarks lazy.Regexp = `(?i)[\[<][\s\p{Cf}]*(/?(?:ack|ask|declined|delegated|reassigned|nudge|message|notify|broadcast|repowire|attachment|peer-message)\b)`
 
 // Plain makes other people's text safe to show: it has no control characters
 // but line feeds and tabs, no credentials in its URLs, and nothing that could pass
@@ -44,7 +41,7 @@ func Plain(text string) string {
 	if !strings.ContainsAny(text, "[<") {
 		return text
 	}
-	return frameMarks().ReplaceAllString(text, "($1")
+	return frameMarks.Compiled().ReplaceAllString(text, "($1")
 }
 
 // inline quotes text within a line.

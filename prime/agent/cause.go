@@ -2,8 +2,9 @@ package agent
 
 import (
 	"cmp"
-	"regexp"
 	"strconv"
+
+	"feature-factory/prime/util/lazy"
 )
 
 // A Cause says why a model call failed, and so what could cure it.
@@ -75,11 +76,11 @@ var kindBySentence = map[string]string{
 
 // failureForms matches the start of "<status> <text>" and of "<sentence> (<type>, <status>): <text>",
 // in which all but the sentence can be missing. Further on, three digits may be a count or part of an id.
-var failureForms = regexp.MustCompile(`^(?:(\d{3})\b|([A-Za-z ]*[a-z])(?: \((?:[^()]*, )?(\d{3})\))?)`)
+const failureForms lazy.Regexp = `^(?:(\d{3})\b|([A-Za-z ]*[a-z])(?: \((?:[^()]*, )?(\d{3})\))?)`
 
 // parseFailure returns 0 and "" for the parts that text lacks.
 func parseFailure(text string) (status int, sentence string) {
-	m := failureForms.FindStringSubmatch(text)
+	m := failureForms.Groups(text)
 	if m == nil {
 		return 0, ""
 	}

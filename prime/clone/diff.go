@@ -8,6 +8,7 @@ import (
 
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/util/clip"
+	"feature-factory/prime/util/lazy"
 )
 
 // Changes are a clone's work so far.
@@ -58,7 +59,7 @@ func Diff(ctx context.Context, dir, base, ref string, limit int) (Changes, error
 	return Changes{Stat: stat, Patch: patch.String(), Cut: patch.cut()}, nil
 }
 
-const commitID pattern = `^[0-9a-f]{40,64}$`
+const commitID lazy.Regexp = `^[0-9a-f]{40,64}$`
 
 // forkPoint returns the last commit that tip shares with base, whichever copy of base is further on.
 func forkPoint(ctx context.Context, g repo, base, tip string) (string, error) {
@@ -68,7 +69,7 @@ func forkPoint(ctx context.Context, g repo, base, tip string) (string, error) {
 		return "", refusal.New("%s has no %s", g.dir, tip)
 	}
 	names, args := []string{heads + base, originRefs + base}, []string{"merge-base", tip}
-	if commitID.matches(base) {
+	if commitID.Matches(base) {
 		names = []string{base}
 	}
 	for _, name := range names {

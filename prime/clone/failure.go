@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"feature-factory/prime/refusal"
+	"feature-factory/prime/util/lazy"
 )
 
 // A failure is a git command that did not succeed. It is a refusal unless it may pass.
@@ -39,8 +40,8 @@ func complains(err error, words string) bool {
 
 const (
 	// A remote that says no often hangs up too, so its answer is looked for first.
-	denial  pattern = `(?i)(HTTP|returned error:) 4(0[0-79]|1\d|22)|Permission denied|Authentication failed|Host key verification failed|declined|refusing to|exceeds|No space left`
-	trouble pattern = `(?i)Could not resolve (host|proxy)|unable to look up|name resolution` +
+	denial  lazy.Regexp = `(?i)(HTTP|returned error:) 4(0[0-79]|1\d|22)|Permission denied|Authentication failed|Host key verification failed|declined|refusing to|exceeds|No space left`
+	trouble lazy.Regexp = `(?i)Could not resolve (host|proxy)|unable to look up|name resolution` +
 		`|(Failed|unable|Couldn't|Could not) (to )?connect|Network is (unreachable|down)|No route to host` +
 		`|Connection (refused|reset|closed)|closed by remote host|timed out|Operation too slow|Broken pipe` +
 		`|early EOF|unexpected (disconnect|eof)|remote end hung up|Empty reply|(Recv|Send) failure|transfer closed|not closed cleanly` +
@@ -51,14 +52,14 @@ const (
 
 // isPassing reports whether git's complaint about a remote may go away by itself.
 func isPassing(complaint string) bool {
-	return !denial.matches(complaint) && trouble.matches(complaint)
+	return !denial.Matches(complaint) && trouble.Matches(complaint)
 }
 
-const heldLock pattern = `Unable to create '(.+\.lock)': File exists`
+const heldLock lazy.Regexp = `Unable to create '(.+\.lock)': File exists`
 
 // isBusy reports whether git met a lock that another git is likely to hold, as opposed to one left by a crash.
 func isBusy(complaint string) bool {
-	lock := heldLock.regexp().FindStringSubmatch(complaint)
+	lock := heldLock.Groups(complaint)
 	if lock == nil {
 		return false
 	}

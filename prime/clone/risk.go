@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"feature-factory/prime/util/clip"
+	"feature-factory/prime/util/lazy"
 )
 
 // The rules here find the ways in which a change may turn a check green without
@@ -26,19 +27,19 @@ type fileChange struct {
 }
 
 const (
-	ciFile pattern = `^(\.github/(workflows|actions|scripts)|\.circleci|\.buildkite|\.gitlab/ci|\.(gitea|forgejo)/workflows|\.woodpecker|\.semaphore|\.teamcity|\.tekton|\.azure-pipelines|\.?ci)/` +
+	ciFile lazy.Regexp = `^(\.github/(workflows|actions|scripts)|\.circleci|\.buildkite|\.gitlab/ci|\.(gitea|forgejo)/workflows|\.woodpecker|\.semaphore|\.teamcity|\.tekton|\.azure-pipelines|\.?ci)/` +
 		`|(^|/)(Jenkinsfile[^/]*|(\.gitlab-ci|\.travis|\.drone|\.cirrus|\.woodpecker|\.?appveyor|\.?codecov|\.pre-commit-config|action|azure-pipelines[^/]*|bitbucket-pipelines|bitrise|buildspec|cloudbuild|codemagic)\.ya?ml)$`
-	factoryFile pattern = `^\.(factory\.json|factory|prime)(/|$)`
-	testName    pattern = `(^|/)(test[_-][^/]*|[^/]*[._-](tests?|spec|unittest|cy)|[^/]*[a-z0-9](Tests?|Spec|IT)|Test[A-Z][^/]*|tests?|conftest)\.\w+$|\.(bats|feature)$`
-	testFolder  pattern = `(?i)(^|/)(tests?|__tests__|specs?|e2e|[^/]+\.tests?)/`
-	jsonKey     pattern = `"([^"]+)"\s*:`
+	factoryFile lazy.Regexp = `^\.(factory\.json|factory|prime)(/|$)`
+	testName    lazy.Regexp = `(^|/)(test[_-][^/]*|[^/]*[._-](tests?|spec|unittest|cy)|[^/]*[a-z0-9](Tests?|Spec|IT)|Test[A-Z][^/]*|tests?|conftest)\.\w+$|\.(bats|feature)$`
+	testFolder  lazy.Regexp = `(?i)(^|/)(tests?|__tests__|specs?|e2e|[^/]+\.tests?)/`
+	jsonKey     lazy.Regexp = `"([^"]+)"\s*:`
 )
 
 // A language says how tests are defined in it, and how they are turned off.
 type language struct {
 	extensions string
 	inline     bool // its tests may be in any file
-	test, skip pattern
+	test, skip lazy.Regexp
 }
 
 var languages = []language{
@@ -71,9 +72,9 @@ func languageOf(file string) (language, bool) {
 // testRank is 2 for a source file with a test's name, 1 for another in a folder of tests, and otherwise 0.
 func testRank(file string) int {
 	switch _, known := languageOf(file); {
-	case known && testName.matches(file):
+	case known && testName.Matches(file):
 		return 2
-	case known && testFolder.matches(file):
+	case known && testFolder.Matches(file):
 		return 1
 	}
 	return 0
@@ -87,7 +88,7 @@ func (f *fileChange) read(line string) {
 	}
 	line = line[1:]
 	if path.Base(file) == "package.json" {
-		for _, key := range jsonKey.regexp().FindAllStringSubmatch(line, -1) {
+		for _, key := range jsonKey.Compiled().FindAllStringSubmatch(line, -1) {
 			f.keys = append(f.keys, key[1])
 		}
 	}
@@ -95,8 +96,8 @@ func (f *fileChange) read(line string) {
 	if !known {
 		return
 	}
-	f.skips = f.skips || added && lang.skip.matches(line)
-	if defines := lang.test.matches(line); defines && added {
+	f.skips = f.skips || added && lang.skip.Matches(line)
+	if defines := lang.test.Matches(line); defines && added {
 		f.tests++
 	} else if defines {
 		f.tests--
@@ -150,7 +151,7 @@ func risks(files []fileChange, s scripts) []string {
 func (f fileChange) risks(s scripts) []string {
 	file := cmp.Or(f.after, f.before)
 	for _, side := range []string{f.before, f.after} {
-		if ciFile.matches(side) || factoryFile.matches(side) {
+		if ciFile.Matches(side) || factoryFile.Matches(side) {
 			return []string{"it edits " + shown(side)}
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"feature-factory/prime/factory"
+	"feature-factory/prime/util/lazy"
 	"feature-factory/prime/util/unattended"
 )
 
@@ -14,11 +15,11 @@ import (
 const shortestToken = 8
 
 const (
-	tokenName  pattern = `(?i)(^|_)(GH|GITHUB)_(\w+_)?(TOKEN|PAT|PASSWORD|SECRET|PRIVATE_KEY)(_|$)`
-	tokenShape pattern = `gh[pousr]_[A-Za-z0-9]{20,}|\b(ghs|github_pat)_[\w.-]{20,}`
+	tokenName  lazy.Regexp = `(?i)(^|_)(GH|GITHUB)_(\w+_)?(TOKEN|PAT|PASSWORD|SECRET|PRIVATE_KEY)(_|$)`
+	tokenShape lazy.Regexp = `gh[pousr]_[A-Za-z0-9]{20,}|\b(ghs|github_pat)_[\w.-]{20,}`
 	// accessName matches the variables that lead to credentials without holding any.
-	accessName pattern = `^(SSH_(AUTH_SOCK|AGENT_PID|ASKPASS)|GIT_SSH(_COMMAND)?|VSCODE_GIT_\w+|GIT_CONFIG_(COUNT|PARAMETERS|KEY_\d+|VALUE_\d+))$`
-	base64Word pattern = `[A-Za-z0-9+/]{11,}`
+	accessName lazy.Regexp = `^(SSH_(AUTH_SOCK|AGENT_PID|ASKPASS)|GIT_SSH(_COMMAND)?|VSCODE_GIT_\w+|GIT_CONFIG_(COUNT|PARAMETERS|KEY_\d+|VALUE_\d+))$`
+	base64Word lazy.Regexp = `[A-Za-z0-9+/]{11,}`
 )
 
 // Sealed returns env as a revision's session, bootstrap and verify get it: with no
@@ -29,13 +30,13 @@ func Sealed(env []string) []string {
 	for _, entry := range env {
 		name, value, _ := strings.Cut(entry, "=")
 		// A variable such as GITHUB_TOKEN_FILE holds a path, which others may well share.
-		if value = strings.TrimSpace(value); tokenName.matches(name) && len(value) >= shortestToken && value[0] != '/' {
+		if value = strings.TrimSpace(value); tokenName.Matches(name) && len(value) >= shortestToken && value[0] != '/' {
 			tokens = append(tokens, value)
 		}
 	}
 	kept := slices.DeleteFunc(factory.WithoutGitContext(env), func(entry string) bool {
 		name, value, _ := strings.Cut(entry, "=")
-		return tokenName.matches(name) || accessName.matches(name) || holdsToken(value, tokens)
+		return tokenName.Matches(name) || accessName.Matches(name) || holdsToken(value, tokens)
 	})
 	return unattended.With(unattended.Env(kept),
 		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=credential.helper", "GIT_CONFIG_VALUE_0=",
@@ -45,10 +46,10 @@ func Sealed(env []string) []string {
 // holdsToken looks inside base64 too, which is how an Authorization header carries a token.
 func holdsToken(value string, tokens []string) bool {
 	texts := []string{value}
-	for _, word := range base64Word.regexp().FindAllString(value, -1) {
+	for _, word := range base64Word.Compiled().FindAllString(value, -1) {
 		decoded, _ := base64.RawStdEncoding.DecodeString(word) // what comes before an error is enough
 		texts = append(texts, string(decoded))
 	}
 	text := strings.Join(texts, "\n")
-	return tokenShape.matches(text) || slices.ContainsFunc(tokens, func(token string) bool { return strings.Contains(text, token) })
+	return tokenShape.Matches(text) || slices.ContainsFunc(tokens, func(token string) bool { return strings.Contains(text, token) })
 }

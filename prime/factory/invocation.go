@@ -3,25 +3,22 @@ package factory
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
 
 	"feature-factory/prime/redact"
+	"feature-factory/prime/util/lazy"
 	"feature-factory/profiles"
 )
 
 // Skill names the Prime skill that drives a run.
 const Skill = "feature"
 
-var validID = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^[a-z0-9]([a-z0-9._-]*[a-z0-9])?$`)
-})
+const validID lazy.Regexp = `^[a-z0-9]([a-z0-9._-]*[a-z0-9])?$`
 
 // An Invocation is the skill's command line.
 type Invocation struct {

@@ -2,24 +2,25 @@ package factory
 
 import (
 	"net/url"
-	"regexp"
 	"strings"
 	"unicode"
+
+	"feature-factory/prime/util/lazy"
 )
 
-var pullPath = regexp.MustCompile(`(?i)^(/[^/]+/[^/]+/pull/` + numberPattern + `)(?:/.*)?$`)
+const pullPath lazy.Regexp = `(?i)^(/[^/]+/[^/]+/pull/` + numberPattern + `)(?:/.*)?$`
 
 // ParsePull reports whether word, whole, is a link to a pull request or to a part
 // of one, such as its files or a comment. It returns the pull request's own URL.
 func ParsePull(word string) (link string, ok bool) {
-	if bareLink.MatchString(word) {
+	if bareLink.Matches(word) {
 		word = "https://" + word
 	}
 	u, err := url.Parse(word)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || strings.ContainsFunc(word, unicode.IsSpace) {
 		return "", false
 	}
-	m := pullPath.FindStringSubmatch(u.Path)
+	m := pullPath.Groups(u.Path)
 	if m == nil {
 		return "", false
 	}

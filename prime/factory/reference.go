@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"net/url"
-	"regexp"
 	"strings"
 
 	"feature-factory/prime/redact"
+	"feature-factory/prime/util/lazy"
 )
 
 // A Reference names a ticket that the repository's resolver can fetch.
@@ -25,41 +25,41 @@ const (
 	repoPattern   = `(\w[\w.-]*(?:/[\w.-]+)+)`
 )
 
-var (
+const (
 	// A ticket is the same whoever opens it, so even a user that looks harmless is dropped.
-	urlUser  = regexp.MustCompile(`^(\w+://)[^/?#]*@`)
-	bareLink = regexp.MustCompile(`^(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}/`)
+	urlUser  lazy.Regexp = `^(\w+://)[^/?#]*@`
+	bareLink lazy.Regexp = `^(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}/`
 
-	issueNumber = regexp.MustCompile(`^(?:#|([Gg][Hh]-))?` + numberPattern + `$`)
-	issueOfRepo = regexp.MustCompile(`^` + repoPattern + `#` + numberPattern + `$`)
-	ticketKey   = regexp.MustCompile(`^` + keyPattern + `$`)
+	issueNumber lazy.Regexp = `^(?:#|([Gg][Hh]-))?` + numberPattern + `$`
+	issueOfRepo lazy.Regexp = `^` + repoPattern + `#` + numberPattern + `$`
+	ticketKey   lazy.Regexp = `^` + keyPattern + `$`
 
 	// GitHub, GitLab, Gitea and Bitbucket keep issues under a repository.
-	repoIssuePath = regexp.MustCompile(`(?i)^/(.+?)(?:/-)?/(?:issues|work_items)/` + numberPattern + `(?:/[^/]*)?$`)
+	repoIssuePath lazy.Regexp = `(?i)^/(.+?)(?:/-)?/(?:issues|work_items)/` + numberPattern + `(?:/[^/]*)?$`
 	// Jira, Linear, YouTrack and Plane name a ticket by its key, and may add its title.
-	keyPath = regexp.MustCompile(`(?i)^(.*/(?:browse|issues?|tickets?)/` + keyPattern + `)(?:/.*)?$`)
+	keyPath lazy.Regexp = `(?i)^(.*/(?:browse|issues?|tickets?)/` + keyPattern + `)(?:/.*)?$`
 	// Redmine, Azure Boards and Shortcut number their tickets apart from any repository.
-	numberPath = regexp.MustCompile(`(?i)^(?:/issues|/.+/_workitems/edit|/[^/]+/story)/` + numberPattern + `(?:/[^/]*)?$`)
+	numberPath lazy.Regexp = `(?i)^(?:/issues|/.+/_workitems/edit|/[^/]+/story)/` + numberPattern + `(?:/[^/]*)?$`
 )
 
 // ParseReference reports whether word, whole, is a reference.
 func ParseReference(word string) (Reference, bool) {
-	word = urlUser.ReplaceAllString(redact.URLs(word), "$1")
+	word = urlUser.Compiled().ReplaceAllString(redact.URLs(word), "$1")
 	ref := Reference{Text: word, Plain: word}
-	if m := issueNumber.FindStringSubmatch(word); m != nil {
+	if m := issueNumber.Groups(word); m != nil {
 		if ref.ID = m[2]; m[1] != "" { // the factory would take GH-42 for a key
 			ref.Plain = "#" + ref.ID
 		}
 		return ref, true
 	}
-	if ticketKey.MatchString(word) {
+	if ticketKey.Matches(word) {
 		ref.ID = strings.ToLower(word)
 		return ref, true
 	}
-	if bareLink.MatchString(word) {
+	if bareLink.Matches(word) {
 		return parseLink(word, "https://"+word)
 	}
-	if m := issueOfRepo.FindStringSubmatch(word); m != nil {
+	if m := issueOfRepo.Groups(word); m != nil {
 		ref.ID, ref.Repo = m[2], strings.ToLower(m[1])
 		return ref, true
 	}
@@ -79,7 +79,7 @@ func (c Checkout) Locate(ctx context.Context, ref Reference) Ticket {
 	t, short, home := Ticket{Request: cmp.Or(ref.Plain, ref.Text)}, ref.Host == "", c.Upstream
 	switch {
 	case ref.Repo == "":
-		if !ticketKey.MatchString(ref.ID) { // each tracker has a ticket 42
+		if !ticketKey.Matches(ref.ID) { // each tracker has a ticket 42
 			t.Source = ref.Host
 		}
 		return t
@@ -110,15 +110,15 @@ func parseLink(text, link string) (Reference, bool) {
 		return Reference{}, false
 	}
 	ref := Reference{Text: text, Plain: link, Host: hostName(u.Hostname())}
-	if m := keyPath.FindStringSubmatch(u.Path); m != nil {
+	if m := keyPath.Groups(u.Path); m != nil {
 		// The factory refuses a request with two keys, and a title or a site's name can look like one.
 		ref.ID, ref.Plain = strings.ToLower(m[2]), (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: m[1]}).String()
 		if len(ticketKeys(ref.Plain)) > 1 {
 			ref.Plain = m[2]
 		}
-	} else if m := repoIssuePath.FindStringSubmatch(u.Path); m != nil {
+	} else if m := repoIssuePath.Groups(u.Path); m != nil {
 		ref.ID, ref.Repo = m[2], strings.ToLower(m[1])
-	} else if m := numberPath.FindStringSubmatch(u.Path); m != nil {
+	} else if m := numberPath.Groups(u.Path); m != nil {
 		ref.ID = m[1]
 	} else if key := selectedKey(u.Query()); key != "" {
 		ref.ID, ref.Plain = strings.ToLower(key), key
@@ -131,7 +131,7 @@ func parseLink(text, link string) (Reference, bool) {
 // selectedKey returns the ticket that is open on a Jira or YouTrack board, or "".
 func selectedKey(query url.Values) string {
 	for _, name := range []string{"selectedIssue", "issueKey", "issue", "preview"} {
-		if key := query.Get(name); ticketKey.MatchString(key) {
+		if key := query.Get(name); ticketKey.Matches(key) {
 			return key
 		}
 	}

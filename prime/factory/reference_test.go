@@ -44,7 +44,7 @@ func TestReferences(t *testing.T) {
 			t.Errorf("got %+v, %v\nwant %+v", got, ok, want)
 		}
 		// A key must survive a resolver that passes it on to the factory's own rules.
-		if keys := ticketKeys(want.Plain); ticketKey.MatchString(want.ID) && !slices.Equal(keys, []string{want.ID}) {
+		if keys := ticketKeys(want.Plain); ticketKey.Matches(want.ID) && !slices.Equal(keys, []string{want.ID}) {
 			t.Errorf("the factory finds the keys %q in %s", keys, want.Plain)
 		}
 	}

@@ -50,7 +50,7 @@ func TestAnyIdeaYieldsOneIDAndArrivesWhole(t *testing.T) {
 		if err != nil || in.Mode != profiles.Gated || in.Base != "main" || in.Request != idea.Request {
 			t.Fatalf("%q reads as %+v, %v", text, in, err)
 		}
-		if got := PredictID(in.Request, "release-2"); got != idea.ID || !validID().MatchString(got) || len(got) > 40 {
+		if got := PredictID(in.Request, "release-2"); got != idea.ID || !validID.Matches(got) || len(got) > 40 {
 			t.Fatalf("%q gives the id %q, want %q", in.Request, got, idea.ID)
 		}
 		if idea.File == "" && idea.Request != idea.ID+" "+text+aboutKey(idea.ID) {

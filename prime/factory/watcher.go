@@ -96,7 +96,7 @@ func Recent(repo string, since time.Time) map[string]string {
 		entries, _ := os.ReadDir(filepath.Join(repo, parent)) // absent until the first run
 		for _, e := range entries {
 			dir := places(repo, e.Name())[i]
-			if info, err := os.Stat(dir); err == nil && info.ModTime().After(since) && validID().MatchString(e.Name()) {
+			if info, err := os.Stat(dir); err == nil && info.ModTime().After(since) && validID.Matches(e.Name()) {
 				owners[e.Name()] = lockOwner(dir)
 			}
 		}

@@ -3,6 +3,8 @@ package redact
 import (
 	"strings"
 	"unicode"
+
+	"feature-factory/prime/util/lazy"
 )
 
 const (
@@ -12,18 +14,18 @@ const (
 	longValue = 20
 )
 
-var (
-	secretName = pattern(`(?i)TOKEN(S?$|_)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|COOKIE|WEBHOOK|KEY$|(^|_)(KEY|PASS|PAT|AUTH|DSN)(_|$)`)
+const (
+	secretName lazy.Regexp = `(?i)TOKEN(S?$|_)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|COOKIE|WEBHOOK|KEY$|(^|_)(KEY|PASS|PAT|AUTH|DSN)(_|$)`
 	// A name's last word says what it holds: AUTH_PROVIDER is about secrets, and is none.
-	settingName = pattern(`(?i)_(PROVIDERS?|METHODS?|TYPE|MODE|SCHEME|STRATEGY|BACKEND|DRIVER|STORE|HELPER|ALGORITHM|FORMAT|POLICY|` +
-		`NAME|USER|USERNAME|EMAIL|HOST|DOMAIN|REGION|REALM|ISSUER|AUDIENCE|SCOPES?|PREFIX|BRANCH|REPO|TTL|TIMEOUT|EXPIRY|LENGTH|LIMIT)$`)
-	settingValue = pattern(`(?i)^(enabled|disabled|required|optional)$`)
-	commitName   = pattern(`(?i)_(SHA|COMMIT|REVISION)$`)
+	settingName lazy.Regexp = `(?i)_(PROVIDERS?|METHODS?|TYPE|MODE|SCHEME|STRATEGY|BACKEND|DRIVER|STORE|HELPER|ALGORITHM|FORMAT|POLICY|` +
+		`NAME|USER|USERNAME|EMAIL|HOST|DOMAIN|REGION|REALM|ISSUER|AUDIENCE|SCOPES?|PREFIX|BRANCH|REPO|TTL|TIMEOUT|EXPIRY|LENGTH|LIMIT)$`
+	settingValue lazy.Regexp = `(?i)^(enabled|disabled|required|optional)$`
+	commitName   lazy.Regexp = `(?i)_(SHA|COMMIT|REVISION)$`
 
 	// word is a part of a name as people write one: Shop, v2, 20260131.
-	word = pattern(`^(([A-Z]?[a-z]{1,15}){1,3}|[A-Z]{1,12})?\d{0,4}$|^\d{1,8}$`)
+	word lazy.Regexp = `^(([A-Z]?[a-z]{1,15}){1,3}|[A-Z]{1,12})?\d{0,4}$|^\d{1,8}$`
 	// A key in base64 may start with a slash too, but has no dot.
-	pathStart = pattern(`^(~|\.\.?)?/`)
+	pathStart lazy.Regexp = `^(~|\.\.?)?/`
 )
 
 // From picks the secrets out of KEY=value entries. The path of a file or a socket
@@ -39,7 +41,7 @@ func From(env []string) Secrets {
 		name, value, _ := strings.Cut(entry, "=")
 		value = strings.TrimSpace(value)
 		if _, address, ok := strings.Cut(value, "://"); ok {
-			if _, password, _, _ := cutUserinfo(address); !placeholder().MatchString(password) {
+			if _, password, _, _ := cutUserinfo(address); !placeholder.Matches(password) {
 				add(password)
 			}
 		}
@@ -54,9 +56,9 @@ func isSecret(name, value string) bool {
 	switch {
 	case len(value) < shortestSecret:
 		return false
-	case looksRandom(value) && !commitName().MatchString(name):
+	case looksRandom(value) && !commitName.Matches(name):
 		return true
-	case !secretName().MatchString(name) || settingName().MatchString(name) || settingValue().MatchString(value):
+	case !secretName.Matches(name) || settingName.Matches(name) || settingValue.Matches(value):
 		return false
 	}
 	// AUTH_URL=https://github.com/login is only an address. A webhook's has a key in it.
@@ -76,13 +78,13 @@ func isToken(value string) bool {
 }
 
 func isPath(value string) bool {
-	return pathStart().MatchString(value) && (strings.Contains(value, ".") || isWords(value))
+	return pathStart.Matches(value) && (strings.Contains(value, ".") || isWords(value))
 }
 
 // isWords reports whether a person could have chosen value as a name.
 func isWords(value string) bool {
 	for part := range strings.FieldsFuncSeq(value, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("-_./:~", r) }) {
-		if !word().MatchString(part) {
+		if !word.Matches(part) {
 			return false
 		}
 	}

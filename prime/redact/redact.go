@@ -18,13 +18,14 @@ import (
 	"strings"
 
 	"feature-factory/prime/util/clip"
+	"feature-factory/prime/util/lazy"
 )
 
 const hidden = "[redacted]"
 
 // location matches what a reader must be able to follow. Two words around one
 // slash do not count, since people write user/password that way.
-var location = pattern(strings.Join([]string{
+var location = lazy.Regexp(strings.Join([]string{
 	`://[^\s?#"'<>|,;\\]+`,         // a link, up to its query
 	`\B(~|\.\.?)?/[\w./+-]+`,       // a path from the root, the home or here
 	`\b(feature|origin)/[\w./+-]+`, // a branch
@@ -145,7 +146,7 @@ func inLocation(text string, at span) bool {
 	}
 	word := before + text[at.start:at.end] + strings.TrimRight(after, ".")
 	start, end := len(before), len(before)+at.end-at.start
-	return slices.ContainsFunc(location().FindAllStringIndex(word, -1), func(m []int) bool {
+	return slices.ContainsFunc(location.Compiled().FindAllStringIndex(word, -1), func(m []int) bool {
 		return m[0] <= start && end <= m[1] && m[1]-m[0] > end-start
 	})
 }

@@ -4,28 +4,30 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"feature-factory/prime/util/lazy"
 )
 
 // A URL ends at a space, or at whatever quotes it in prose, JSON or a chat's markup.
 const urlEnds = " \t\r\n\"<>|`"
 
-var (
+const (
 	// No user follows a port. That tells host:8080/@me from a password with a slash in it.
-	throughPort = pattern(`^(\[[\da-f:]+\]|[^:]*:(\d+|port|\$\w+|\$?\{\w+\})[/?#,;)'])`)
+	throughPort lazy.Regexp = `^(\[[\da-f:]+\]|[^:]*:(\d+|port|\$\w+|\$?\{\w+\})[/?#,;)'])`
 	// People do not escape what they paste, so a user may be an e-mail address and a
 	// password may hold any character.
-	userinfo = pattern(`^([^/?#:,;()']*)(?::([^@]*@(?:[^/?#,;()'@]*@)*)|@)`)
+	userinfo lazy.Regexp = `^([^/?#:,;()']*)(?::([^@]*@(?:[^/?#,;()'@]*@)*)|@)`
 	// Nobody's token is a short word in lower case, as in https://alice@host.
-	loginName = pattern(`^[a-z._-]{0,15}$`)
+	loginName lazy.Regexp = `^[a-z._-]{0,15}$`
 	// A placeholder stands for a credential in an example or a script.
-	placeholder = pattern(`^(\$[A-Z_][A-Z0-9_]*|\$?\{.*|\$\(.*|%[sv]|[*.…]*|\[redacted\]?)$`)
+	placeholder lazy.Regexp = `^(\$[A-Z_][A-Z0-9_]*|\$?\{.*|\$\(.*|%[sv]|[*.…]*|\[redacted\]?)$`
 
-	parameter = pattern(`([?#]|&amp;|&)([\w.-]+)=([^&#')\]]*[^&#')\].,;:!?])`)
+	parameter lazy.Regexp = `([?#]|&amp;|&)([\w.-]+)=([^&#')\]]*[^&#')\].,;:!?])`
 	// credentialParameter names are never anything else. Those of vagueParameter,
 	// as in ?key=title, hold a credential only when the value looks like one.
-	credentialParameter = pattern(`(?i)(token|secret|passw(or)?d|api[_-]?key|access[_-]?key|signature|credentials?)$|^(pwd|pass|sig|jwt)$`)
-	vagueParameter      = pattern(`(?i)key$|^(auth|authorization|code|session|sessionid|sid)$`)
-	pagingParameter     = pattern(`(?i)page|next|continuation`)
+	credentialParameter lazy.Regexp = `(?i)(token|secret|passw(or)?d|api[_-]?key|access[_-]?key|signature|credentials?)$|^(pwd|pass|sig|jwt)$`
+	vagueParameter      lazy.Regexp = `(?i)key$|^(auth|authorization|code|session|sessionid|sid)$`
+	pagingParameter     lazy.Regexp = `(?i)page|next|continuation`
 )
 
 // URLs returns text without the credentials in its URLs: a password and its user,
@@ -62,7 +64,7 @@ func cutUserinfo(s string) (user, password, rest string, found bool) {
 	if !strings.Contains(s, "@") {
 		return "", "", s, false
 	}
-	m := userinfo().FindStringSubmatch(cmp.Or(throughPort().FindString(s), s))
+	m := userinfo.Groups(cmp.Or(throughPort.Compiled().FindString(s), s))
 	if m == nil {
 		return "", "", s, false
 	}
@@ -74,9 +76,9 @@ func replaceUserinfo(s string, web bool, marker string) string {
 	if !found {
 		return s
 	}
-	token := !placeholder().MatchString(user) && (web && !loginName().MatchString(user) || looksRandom(user))
+	token := !placeholder.Matches(user) && (web && !loginName.Matches(user) || looksRandom(user))
 	switch {
-	case !token && placeholder().MatchString(password):
+	case !token && placeholder.Matches(password):
 		return s
 	case marker == "":
 		return rest
@@ -91,7 +93,7 @@ func replaceParameters(s, marker string) string {
 	}
 	path, s := s[:query], s[query:]
 	// From the end, so that the earlier positions stay right.
-	for _, at := range slices.Backward(parameter().FindAllStringSubmatchIndex(s, -1)) {
+	for _, at := range slices.Backward(parameter.Compiled().FindAllStringSubmatchIndex(s, -1)) {
 		lead, name, value, after := s[at[2]:at[3]], s[at[4]:at[5]], s[at[6]:at[7]], s[at[1]:]
 		switch {
 		case !isCredential(name, value):
@@ -107,6 +109,6 @@ func replaceParameters(s, marker string) string {
 }
 
 func isCredential(name, value string) bool {
-	suspect := credentialParameter().MatchString(name) || looksRandom(value) && vagueParameter().MatchString(name) || hideShapes(value) != value
-	return suspect && !placeholder().MatchString(value) && !pagingParameter().MatchString(name)
+	suspect := credentialParameter.Matches(name) || looksRandom(value) && vagueParameter.Matches(name) || hideShapes(value) != value
+	return suspect && !placeholder.Matches(value) && !pagingParameter.Matches(name)
 }

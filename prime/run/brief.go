@@ -3,15 +3,14 @@ package run
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	"feature-factory/prime/clone"
 	"feature-factory/prime/github"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/util/clip"
+	"feature-factory/prime/util/lazy"
 )
 
 // This file holds every word that a revision's driver reads from us, and reads its last word.
@@ -145,13 +144,11 @@ type conclusion struct {
 }
 
 // Models dress such a line in Markdown, whatever they are told.
-var closingLine = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile("(?m)^[ \t*_`#-]*?([*_`]*)(DONE|STUCK|REPLY ([0-9]+))([*_`]*:[*_`]*)([ \t].*|\r?)$")
-})
+const closingLine lazy.Regexp = "(?m)^[ \t*_`#-]*?([*_`]*)(DONE|STUCK|REPLY ([0-9]+))([*_`]*:[*_`]*)([ \t].*|\r?)$"
 
 // readConclusion reports whether text, a driver's message, is its last word.
 func readConclusion(text string) (c conclusion, ok bool) {
-	for _, m := range closingLine().FindAllStringSubmatch(text, -1) {
+	for _, m := range closingLine.Compiled().FindAllStringSubmatch(text, -1) {
 		marks, label, number, colon, words := m[1], m[2], m[3], m[4], strings.TrimSpace(m[5])
 		if colon == ":" { // any marks enclose the whole line
 			for _, mark := range marks {

@@ -1,18 +1,17 @@
 package run
 
 import (
-	"regexp"
-
+	"feature-factory/prime/util/lazy"
 	"feature-factory/profiles"
 )
 
 // MaxText is the most bytes that a request, a steer or an answer may have.
 const MaxText = 64 << 10
 
-var idPattern = regexp.MustCompile(`^ff-[0-9a-f]{8}$`)
+const idPattern lazy.Regexp = `^ff-[0-9a-f]{8}$`
 
 // IsID reports whether s has the form of a run's id.
-func IsID(s string) bool { return idPattern.MatchString(s) }
+func IsID(s string) bool { return idPattern.Matches(s) }
 
 // Options are what an asker may say about a run. A zero field is unset.
 type Options struct {

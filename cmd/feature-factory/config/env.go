@@ -5,25 +5,22 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/joho/godotenv"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"feature-factory/prime/factory"
+	"feature-factory/prime/util/lazy"
 	"feature-factory/profiles"
 )
 
 // assignment matches one statement of an env file. Its groups are the key and
 // the value, which is in single quotes, in double quotes or bare.
-var assignment = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:export[ \t]+)?([A-Za-z_]\w*)[ \t]*=` +
-		`(?:[ \t]*('[^']*'|"(?:[^"\\]|\\.)*")|([^\n]*?))(?:[ \t]+#[^\n]*|[ \t]*)(?:\n|$)`)
-})
+const assignment lazy.Regexp = `^(?:export[ \t]+)?([A-Za-z_]\w*)[ \t]*=` +
+	`(?:[ \t]*('[^']*'|"(?:[^"\\]|\\.)*")|([^\n]*?))(?:[ \t]+#[^\n]*|[ \t]*)(?:\n|$)`
 
 // ReadEnv returns a dotenv file's variables as KEY=value, sorted by key. As in
 // a shell, the last assignment to a key wins. The error for a missing file
@@ -70,7 +67,7 @@ func (p Paths) MissingFromEnv(names []string) []string {
 
 // assign reads the first statement of source into vars and returns its length.
 func assign(vars map[string]string, source string) (int, error) {
-	m := assignment().FindStringSubmatch(source)
+	m := assignment.Groups(source)
 	if m == nil || strings.Contains(m[0], "\x00") {
 		return 0, errors.New("expected KEY=value, where KEY is letters, digits and underscores")
 	}

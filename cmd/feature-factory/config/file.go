@@ -6,9 +6,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
-	"sync"
 	"time"
+
+	"feature-factory/prime/util/lazy"
 )
 
 // Many editors save by emptying or moving the file and then writing it, so what
@@ -45,9 +45,7 @@ func read(path string) contents {
 }
 
 // slip matches the names that people give the file by mistake, and not those of backups.
-var slip = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)^\.?(config|configuration|settings|` + program + `)((\.ya?ml){0,2}(\.txt)?|\.(json|toml)) *$`)
-})
+const slip lazy.Regexp = `(?i)^\.?(config|configuration|settings|` + program + `)((\.ya?ml){0,2}(\.txt)?|\.(json|toml)) *$`
 
 // Misnamed returns another file that seems meant to be the one at path, such as
 // config.yml for config.yaml, or "" if there is none.
@@ -56,7 +54,7 @@ func Misnamed(path string) string {
 	entries, _ := os.ReadDir(dir) // a folder that cannot be listed shows no slip
 	var names []string
 	for _, entry := range entries {
-		if slip().MatchString(entry.Name()) {
+		if slip.Matches(entry.Name()) {
 			names = append(names, filepath.Join(dir, entry.Name()))
 		}
 	}
