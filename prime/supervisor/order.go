@@ -94,8 +94,19 @@ func (s *Supervisor) planOrder(ctx context.Context, a Asker, o Order) (plan, err
 	}
 	p.idea = s.newIdea(o, salt)
 	p.request.Title, p.request.Text, p.request.Argument, p.factoryID = factory.Title(o.Text), o.Text, p.idea.Request, p.idea.ID
-	p.identify("", strings.Join(strings.Fields(o.Text), " "), strings.Join(o.Attachments, "\n"))
+	p.identify("", singleSpaced(o.Text), strings.Join(o.Attachments, "\n"))
 	return p, nil
+}
+
+// singleSpaced joins the words of a text without listing them, which takes three times its size.
+func singleSpaced(text string) string {
+	var b strings.Builder
+	b.Grow(len(text) + 1)
+	for word := range strings.FieldsSeq(text) {
+		b.WriteString(word)
+		b.WriteByte(' ')
+	}
+	return strings.TrimSuffix(b.String(), " ")
 }
 
 // newIdea gives an idea a key that no other has. Five digits are few enough for the

@@ -48,7 +48,7 @@ func (s *Supervisor) Revise(ctx context.Context, a Asker, id, text string) (run.
 	s.admission.Lock()
 	defer s.admission.Unlock()
 	for _, r := range s.LiveRevisions(id) {
-		if r, err := s.journal.WithText(*r); err == nil && r.State != run.Finishing && slices.Equal(strings.Fields(r.Text), strings.Fields(text)) {
+		if r, err := s.journal.WithText(*r); err == nil && r.State != run.Finishing && singleSpaced(r.Text) == singleSpaced(text) {
 			return r, Joined, s.journal.AddCommand(a.Key, r.ID)
 		}
 	}
