@@ -113,16 +113,17 @@ func (p *peer) conclude(ctx context.Context, t *thread, ended []*run.Run) error 
 
 // standing returns how a thread's runs ended, or else stand, and its refusals.
 func (p *peer) standing(t *thread, ended []*run.Run) (views []wording.View, refusals []string) {
+	var runs []run.Run
 	for i, f := range t.Follows {
 		if f.Run == "" {
 			refusals = append(refusals, f.Problem)
 		} else if ended != nil && ended[i] != nil {
-			views = append(views, p.view(*ended[i]))
+			runs = append(runs, *ended[i])
 		} else if r, err := p.desk.Get(f.Run); err == nil {
-			views = append(views, p.view(r))
+			runs = append(runs, r)
 		}
 	}
-	return views, refusals
+	return wording.Mesh.Views(p.desk.Views(runs...)), refusals
 }
 
 // follow tells a thread of one run, and returns it when it has ended, or nil if ctx is done first.

@@ -95,7 +95,7 @@ func (d Desk) Overview(c Caller, req OverviewRequest) (o Overview, err error) {
 	} else if err != nil {
 		return o, err
 	}
-	o.Ended, o.Older = d.about(past[:min(len(past), overviewRows)]...).Runs, len(past) > overviewRows
+	o.Ended, o.Older = d.Views(past[:min(len(past), overviewRows)]...), len(past) > overviewRows
 	o.Days, err = d.Journal().SpendByDay(o.Today, overviewDays)
 	return o, err
 }

@@ -181,12 +181,14 @@ func (d Desk) viewer() func(run.Run) View {
 	}
 }
 
-// about returns the reply that is about those runs.
-func (d Desk) about(runs ...run.Run) Reply {
-	view := d.viewer()
-	reply := Reply{Runs: make([]View, len(runs))}
+// Views is [Desk.View] for several runs, at little more than the cost of one.
+func (d Desk) Views(runs ...run.Run) []View {
+	view, views := d.viewer(), make([]View, len(runs))
 	for i, r := range runs {
-		reply.Runs[i] = view(r)
+		views[i] = view(r)
 	}
-	return reply
+	return views
 }
+
+// about returns the reply that is about those runs.
+func (d Desk) about(runs ...run.Run) Reply { return Reply{Runs: d.Views(runs...)} }
