@@ -131,7 +131,7 @@ func (f *follower) follow(ctx context.Context, c desk.Command, reply desk.Reply)
 
 func (f *follower) conclude(views []wording.View, admissions []desk.Admission) error {
 	if len(admissions) > 1 {
-		f.screen.Print(wording.Summary(views, wording.Problems(admissions)))
+		f.screen.Print(wording.BatchResult(views, wording.Problems(admissions)))
 	}
 	if slices.ContainsFunc(views, func(v wording.View) bool { return v.Outcome != run.Completed && !v.Refused }) {
 		return exitError(exitFailure)

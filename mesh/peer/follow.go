@@ -99,7 +99,7 @@ func (p *peer) followAll(ctx context.Context, t *thread) error {
 // conclude gives a thread the result of its runs. ended has those that it saw end, by their place.
 func (p *peer) conclude(ctx context.Context, t *thread, ended []*run.Run) error {
 	views, refusals := p.standing(t, ended)
-	text := wording.Summary(views, refusals)
+	text := wording.BatchResult(views, refusals)
 	if !t.batch() {
 		if text = p.resultText(*ended[0]); t.Follows[0].How == supervisor.Existing {
 			text += wording.DoneBefore

@@ -124,8 +124,8 @@ func (v View) holdNote() string {
 	return "Every run would meet this, so the queue is held. Deal with the cause. Next: " + v.door.command("resume all")
 }
 
-// Summary words the results of the runs of one ask, and the problems among them.
-func Summary(views []View, problems []string) string {
+// BatchResult words the results of the runs of one ask, and the problems among them.
+func BatchResult(views []View, problems []string) string {
 	completed := 0
 	for _, v := range views {
 		if v.Outcome == run.Completed {

@@ -93,7 +93,7 @@ func messages(x texts) map[string]string {
 		"blocked":          ended(run.Blocked, factory.Blocked).Result(""),
 		"list":             listing(heading("1 of 2 slots busy"), []View{gate, working, queued, parked}, 7),
 		"batch":            Batch([]View{working, queued}, refusals),
-		"summary":          Summary([]View{completed, parked}, refusals),
+		"summary":          BatchResult([]View{completed, parked}, refusals),
 		"refusal":          Failure(desk.Start, refusal.New("%s", x.reason)),
 		"diff": Mesh.Reply(desk.Command{Verb: desk.Diff}, desk.Reply{Runs: []desk.View{working.View}, Work: &desk.Work{
 			Source: supervisor.FromSandbox, Stat: " " + x.name + ".go |   2 +-\n 1 file changed", Patch: "@@ -1 +1 @@\n-" + x.reason + "\n+" + x.fix + "\n", Cut: true, Unmerged: []string{x.name}, Revised: []string{"ff-0badc0de"},
