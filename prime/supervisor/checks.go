@@ -26,7 +26,7 @@ func (s *Supervisor) checkRoom(skipsQueue bool) error {
 		return refusal.New("the service is stopping").Then("Ask again when it is back.")
 	}
 	s.mu.Lock()
-	crowded := len(s.live) >= MaxQueue
+	crowded := len(s.live.inOrder) >= MaxQueue
 	s.mu.Unlock()
 	if skipsQueue {
 		return s.checkMoving()

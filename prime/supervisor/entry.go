@@ -2,7 +2,6 @@ package supervisor
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -62,13 +61,13 @@ func (e *entry) poke() {
 func (s *Supervisor) entry(id string) *entry {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.live[id]
+	return s.live.byID[id]
 }
 
 func (s *Supervisor) entries() []*entry {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.Collect(maps.Values(s.live))
+	return slices.Clone(s.live.inOrder)
 }
 
 // apply moves a run by one input. If the change cannot be stored, the run stays

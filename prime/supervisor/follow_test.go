@@ -550,7 +550,7 @@ func TestCancelAllReachesARunThatIsAboutToFollow(t *testing.T) {
 	h.whileDown(func() {})
 	e := newEntry(r) // with no loop yet, so that it stays as it is
 	h.mu.Lock()
-	h.live[id] = e
+	h.live.put(e)
 	h.mu.Unlock()
 	_, err := h.CancelAll(operator, "")
 	must(t, err)

@@ -38,7 +38,7 @@ type loop struct {
 func (s *Supervisor) supervise(e *entry) {
 	r := e.run()
 	s.mu.Lock()
-	s.live[r.ID] = e
+	s.live.put(e)
 	s.mu.Unlock()
 	s.changed.fire()
 	l := &loop{Supervisor: s, entry: e, watcher: factory.Watcher{Repo: r.Repo, ID: r.Binding.FactoryID}}
@@ -265,7 +265,7 @@ func (l *loop) retire() bool {
 		return false
 	}
 	l.mu.Lock()
-	delete(l.live, r.ID)
+	l.live.remove(r.ID)
 	l.mu.Unlock()
 	l.announceHold(*r)
 	return true

@@ -40,8 +40,8 @@ func (s *Supervisor) getAll(ids []string) []run.Run {
 func (s *Supervisor) Live() []*run.Run {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	runs := make([]*run.Run, 0, len(s.live))
-	for _, e := range s.live {
+	runs := make([]*run.Run, 0, len(s.live.inOrder))
+	for _, e := range s.live.inOrder {
 		if r := e.run(); r.State != run.Ended {
 			runs = append(runs, r)
 		}

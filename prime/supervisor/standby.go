@@ -77,7 +77,7 @@ func Standby(ctx context.Context, cfg Config) (s *Supervisor, unread, err error)
 		}
 		if r.State != run.Ended {
 			r.Spend.Used = r.Spend.Used.AtLeast(rec.Meter.Used)
-			s.live[r.ID] = newEntry(r)
+			s.live.put(newEntry(r))
 		}
 	}
 	s.sweepHalts()

@@ -97,7 +97,7 @@ type Supervisor struct {
 	cancelledAll time.Time // when the operator last cancelled every run; likewise
 
 	mu      sync.Mutex
-	live    map[string]*entry
+	live    roster
 	adopted *Settings // the last that were good
 	handed  []Repo    // served besides the configured ones
 	repos   []Repo    // all that are served
@@ -150,13 +150,13 @@ func (cfg Config) lock() (*flock.Flock, error) {
 
 // load closes the journal if it fails.
 func load(cfg Config, j *journal.Journal) (*Supervisor, error) {
-	s := &Supervisor{cfg: cfg, journal: j, guard: guard.At(cfg.StateDir), looks: semaphore.NewWeighted(looksAtOnce), hub: cmp.Or(cfg.GitHub, &github.Hub{}), live: map[string]*entry{}}
+	s := &Supervisor{cfg: cfg, journal: j, guard: guard.At(cfg.StateDir), looks: semaphore.NewWeighted(looksAtOnce), hub: cmp.Or(cfg.GitHub, &github.Hub{})}
 	runs, err := j.Live()
 	if err := errors.Join(err, j.Setting(holdSetting, &s.hold), s.loadDay(), s.adopt(&cfg.Settings)); err != nil {
 		return nil, errors.Join(err, j.Close())
 	}
 	for _, r := range runs {
-		s.live[r.ID] = newEntry(r)
+		s.live.put(newEntry(r))
 		s.ledger.enter(&r, &r)
 	}
 	s.readPause()
