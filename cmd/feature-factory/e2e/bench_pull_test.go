@@ -181,9 +181,9 @@ func (b *bench) quiet() {
 		seen[r.Path] = true
 	}
 	hourly := func(n int) int { return n * int(time.Hour) / int(window) }
-	b.row(fmt.Sprintf("500 quiet pull requests in 10 repositories: requests an hour that count, from %.0f s of the first hour after a start", window.Seconds()),
-		fmt.Sprintf("%d of %d. In that window, %d requests were repeats, and %d of those counted", hourly(counted), hourly(len(requests)), repeats, countedRepeats),
-		"5,000, GitHub's limit", "under 4,000", hourly(counted) < 4000)
+	b.row(fmt.Sprintf("500 quiet pull requests in 10 repositories: repeated requests an hour that count, from %.0f s", window.Seconds()),
+		fmt.Sprintf("%d of %d", hourly(countedRepeats), hourly(repeats)), "", "under 100", hourly(countedRepeats) < 100)
+	b.row("First readings that count, in the first hour after a start", fmt.Sprint(hourly(counted-countedRepeats)), "5,000, GitHub's limit", "", false)
 	b.row("The service that follows them", fmt.Sprintf("%.1f MiB; %s", mib, percent(share)), "", "", false)
 	comment := func(v desk.View) { hostings[v.ID].pull(b.t, v.PRURL).Comment("maintainer", "Rename the flag") }
 	b.lagRow("A comment on one of them, to its revision", b.lags(slices.Sorted(maps.Keys(hostings)), poll, comment, isRevised), 2*time.Minute)
