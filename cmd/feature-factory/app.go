@@ -86,11 +86,19 @@ func standbyDesk(ctx context.Context) (desk.Desk, error) {
 	return desk.Desk{Supervisor: sup, Name: s.Name}, err
 }
 
-// commander returns a client that starts the service when none runs.
+// commander returns a client that starts the service when none runs. That service
+// gets none of this shell's secrets, since it would give them to everyone's runs.
 func commander() (*control.Client, error) {
+	return starter(func(entry string) bool {
+		return !strings.HasPrefix(entry, "REPOWIRE_") && len(redact.From([]string{entry})) > 0
+	})
+}
+
+// starter is [commander] for a service that gets all of this process's environment but what is withheld.
+func starter(withheld func(entry string) bool) (*control.Client, error) {
 	c, err := reader()
 	if err == nil && c.Role != desk.Insider { // a service that a run started would end with it
-		c.Start = func() error { return startService(c.Env != nil) }
+		c.Start = func() error { return startService(slices.DeleteFunc(os.Environ(), withheld)) }
 	}
 	return c, err
 }
@@ -104,9 +112,8 @@ func clientFor(reads bool) (*control.Client, error) {
 }
 
 // startService starts a service that outlives this process. It serves the mesh
-// only the configured repositories, whatever this one's directory is. An environment
-// that is being lent is for one run, so its secrets are kept from the service.
-func startService(lending bool) error {
+// only the configured repositories, whatever this one's directory is.
+func startService(env []string) error {
 	s, err := loadSettings() // a mistake there is better told now than left in the log
 	if err == nil {
 		_, err = repowire.Discover(s.Mesh, os.Getenv)
@@ -118,7 +125,5 @@ func startService(lending bool) error {
 	if err != nil {
 		return err
 	}
-	return service.Detach(self, s.paths, slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return lending && !strings.HasPrefix(entry, "REPOWIRE_") && len(redact.From([]string{entry})) > 0
-	}))
+	return service.Detach(self, s.paths, env)
 }

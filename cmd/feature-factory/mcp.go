@@ -13,7 +13,7 @@ func mcpCommand() command {
 		name: "mcp", summary: "Serve MCP over stdio, for an agent to start and follow runs",
 		setup: func(*pflag.FlagSet) action {
 			return withoutArguments("", func(ctx context.Context, a *app) error {
-				service, err := commander()
+				service, err := starter(func(string) bool { return false }) // its environment is what its user has configured for runs
 				if err != nil {
 					return err
 				}

@@ -21,12 +21,20 @@ func TestARunCannotStartRuns(t *testing.T) {
 	r.output("list")
 }
 
-func TestALentTokenServesOneRunOnly(t *testing.T) {
+func TestAServiceThatACommandStartsGetsNoneOfItsSecrets(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, primesim.Script{}, repowire.Endpoint{})
-	r.output("run", "42") // starts the service, and completes with the token
-	_, err := r.client().Do(patient(t), ask.ReadRequest("43", run.Options{}))
-	if err == nil || !strings.Contains(err.Error(), "no GH_TOKEN") {
-		t.Errorf("a run that was lent nothing: %v", err)
+	for _, args := range [][]string{{"run", "42"}, {"steer", "42", "Use cents"}} {
+		t.Run(args[0], func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, primesim.Script{}, repowire.Endpoint{})
+			// The run completes with the token that it is lent. The steer is refused, by the service that it has started.
+			if out, err := r.command(args...).CombinedOutput(); (err == nil) != (args[0] == "run") {
+				t.Fatalf("%v: %s", err, out)
+			}
+			_, err := r.client().Do(patient(t), ask.ReadRequest("43", run.Options{}))
+			if err == nil || !strings.Contains(err.Error(), "no GH_TOKEN") {
+				t.Errorf("a run that was lent nothing: %v", err)
+			}
+		})
 	}
 }
