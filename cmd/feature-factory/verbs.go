@@ -82,7 +82,7 @@ func (a *app) printReply(c desk.Command, reply desk.Reply) error {
 	case c.Verb == desk.Pause:
 		return a.printJSON(reply.Load)
 	default:
-		return a.printRuns(wording.Shell.Views(reply.Runs), c.All || reply.Listing)
+		return a.printRuns(wording.Shell.Views(reply.Runs), c.All || reply.Listing || len(reply.Runs) > 1)
 	}
 }
 

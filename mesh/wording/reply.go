@@ -34,7 +34,7 @@ func (d Door) Reply(c desk.Command, reply desk.Reply) string {
 		return "no runs yet. " + heading(Load(reply.Load))
 	case reply.Listing:
 		return listing(heading(Load(reply.Load)), views, reply.More)
-	case c.Verb == desk.Cancel && c.All:
+	case c.Verb == desk.Cancel && (c.All || len(views) > 1):
 		return listing(heading(fmt.Sprint("cancelling ", len(views))), views, 0)
 	case c.Verb == desk.Resume && c.All && (reply.Load.Paused != "" || reply.Load.Capped):
 		return listing(heading("the queue still stands: "+Load(reply.Load)), views, 0)

@@ -1,7 +1,9 @@
 package desk
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -26,6 +28,26 @@ func (d Desk) cancel(_ context.Context, c call) (Reply, error) {
 	}
 	runs, err := d.CancelAll(c.asker, c.Text)
 	return d.about(runs...), err
+}
+
+// cancelBatch cancels each run of an ask that the caller could cancel by itself. It is refused if there is none.
+func (d Desk) cancelBatch(ctx context.Context, caller Caller, cmd Command) (reply Reply, refused error) {
+	// The queued ones are last, and must go before the others free their slots.
+	for _, r := range slices.Backward(d.OfCommand(cmd.Run)) {
+		each := caller
+		if cmd.Run = r.ID; each.Key != "" {
+			each.Key += "/" + r.ID
+		}
+		one, err := d.Do(ctx, each, cmd)
+		if err != nil && !refusal.Is(err) {
+			return Reply{}, err
+		}
+		reply.Runs, refused = append(one.Runs, reply.Runs...), cmp.Or(err, refused)
+	}
+	if len(reply.Runs) == 0 {
+		return Reply{}, refused
+	}
+	return reply, nil
 }
 
 func (d Desk) steer(_ context.Context, c call) (Reply, error) {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"feature-factory/prime/refusal"
+	"feature-factory/prime/run"
 )
 
 func TestASteerOfOnlyOptionsIsRefused(t *testing.T) {
@@ -19,5 +20,35 @@ func TestASteerOfOnlyOptionsIsRefused(t *testing.T) {
 		if (err != nil) != refused || refused && (!refusal.Is(err) || !strings.Contains(err.Error(), "word for word")) {
 			t.Errorf("steer %q: %v", text, err)
 		}
+	}
+}
+
+func TestABatchsAskNamesAllOfItsRuns(t *testing.T) {
+	t.Parallel()
+	const ask = "ask-50a5a752"
+	stranger := run.Party{Name: "other"}
+	d := newDesk(t, Access{}, ended(1, "/shop", asker, run.Completed, 1),
+		stored("ff-00000002", "/shop", asker), stored("ff-00000003", "/shop", stranger), stored("ff-00000004", "/shop", asker), stored("ff-00000005", "/shop", asker))
+	for key, id := range map[string]string{ask: "ff-00000001", ask + "/1": "ff-00000002", ask + "/2": "ff-00000003", ask + "/10": "ff-00000004", ask + "0": "ff-00000005"} {
+		must(t, d.Journal().AddCommand(key, id))
+	}
+	peer := Caller{Role: Peer, Party: asker, Dir: t.TempDir(), Key: "ask-00000001"}
+	for _, verb := range []Verb{Status, Result, Urgent} {
+		_, err := d.Do(t.Context(), peer, Command{Verb: verb, Run: ask})
+		if !refusal.Is(err) || !strings.Contains(err.Error(), "has 4 runs") || !strings.Contains(err.Error(), "ff-00000004") {
+			t.Errorf("%s: %v", verb, err)
+		}
+	}
+	for range 2 { // as after a lost reply
+		reply, err := d.Do(t.Context(), peer, Command{Verb: Cancel, Run: ask})
+		if must(t, err); len(reply.Runs) != 2 || reply.Runs[0].ID != "ff-00000002" || reply.Runs[1].ID != "ff-00000004" {
+			t.Errorf("it cancelled %+v", reply.Runs)
+		}
+	}
+	if queued := d.Load().Queued; queued != 2 {
+		t.Errorf("%d runs are still queued", queued)
+	}
+	if _, err := d.Do(t.Context(), Caller{Role: Peer, Party: run.Party{Name: "third"}}, Command{Verb: Cancel, Run: ask}); !refusal.Is(err) {
+		t.Errorf("one who controls none of them: %v", err)
 	}
 }

@@ -3,6 +3,7 @@ package desk
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -39,6 +40,9 @@ func (d Desk) findFor(c Caller, name, root string) (run.Run, error) {
 	case 1:
 		return found[0], nil
 	}
+	if IsID(name) {
+		return run.Run{}, whichRun(refusal.New("%s has %d runs", name, len(found)), found)
+	}
 	if own, ok := d.asker(c, time.Time{}).Root(); ok {
 		root = cmp.Or(root, own)
 	}
@@ -65,7 +69,7 @@ func (d Desk) checkSole(c call) error {
 func whichRun(cause *refusal.Error, runs []run.Run) error {
 	var ids []string
 	for _, r := range runs[:min(len(runs), fits)] {
-		ids = append(ids, r.ID+" in "+r.RepoName+" ("+cmp.Or(string(r.End.Outcome), string(r.State))+")")
+		ids = append(ids, fmt.Sprintf("%s in %s (%s, %s)", r.ID, r.RepoName, clip.Head(r.Title, 30), cmp.Or(string(r.End.Outcome), string(r.State))))
 	}
 	return cause.Then("Name one by its id: %s.", strings.Join(ids, ", "))
 }

@@ -11,8 +11,8 @@ import (
 	"feature-factory/prime/run"
 )
 
-// Named returns the runs that name may stand for, at most one in each repository. It is a run's
-// id, the key of a command that was about it, its pull request's URL, its ticket or its factory id.
+// Named returns the runs that name may stand for. It is a run's id, the key of a command that was about
+// it, its pull request's URL, its ticket or its factory id. Only a key can have several in one repository.
 func (s *Supervisor) Named(name string) ([]run.Run, error) { return s.named(name, s.withFactoryID) }
 
 // EveryNamed is Named with all the runs that a ticket has had, newest first.
@@ -29,8 +29,8 @@ func (s *Supervisor) named(name string, withFactoryID func(string) ([]run.Run, e
 		}
 		return []run.Run{r}, err
 	}
-	if r, err := s.journal.ByCommand(name); err == nil {
-		return []run.Run{s.latest(r)}, nil
+	if found := s.OfCommand(name); len(found) > 0 {
+		return found, nil
 	}
 	if link, ok := factory.ParsePull(name); ok {
 		found, err := s.journal.ByPull(link)
@@ -47,6 +47,15 @@ func (s *Supervisor) named(name string, withFactoryID func(string) ([]run.Run, e
 		}
 	}
 	return withFactoryID(lower)
+}
+
+// OfCommand returns the runs that the command with that key was about, or none if they cannot be read.
+func (s *Supervisor) OfCommand(key string) []run.Run {
+	found, _ := s.journal.AllByCommand(key) // a ticket's live run must be found even so
+	for i, r := range found {
+		found[i] = s.latest(r)
+	}
+	return found
 }
 
 // isFor reports whether a run with a reference's number is for that very ticket.
