@@ -75,7 +75,7 @@ func (d Desk) diff(ctx context.Context, c call) (Reply, error) {
 	}
 	w = w.Head(maxPatch)
 	secrets := d.Secrets(r).With(redact.From(c.caller.Env))
-	w.Stat, w.Patch = secrets.Hide(w.Stat), hideInPatch(secrets, w.Patch)
+	w.Stat, w.Patch = secrets.Hide(w.Stat), secrets.HidePatch(w.Patch)
 	reply := d.about(r)
 	reply.Work = &w
 	return reply, d.addOmissions(&w, r)
@@ -161,21 +161,4 @@ func statOf(files []filePatch) string {
 		stat = append(stat, fmt.Sprintf(" ... %d files changed", len(files)))
 	}
 	return strings.Join(stat, "\n")
-}
-
-// hideInPatch also finds a secret of several lines, each of which a patch has begun with its mark.
-func hideInPatch(secrets redact.Secrets, patch string) string {
-	var hidden []string
-	for lines := strings.Split(patch, "\n"); len(lines) > 0; {
-		mark, n := "", 1
-		if strings.IndexAny(lines[0], "+- ") == 0 {
-			mark = lines[0][:1]
-		}
-		for mark != "" && n < len(lines) && strings.HasPrefix(lines[n], mark) {
-			n++
-		}
-		text := strings.ReplaceAll(strings.Join(lines[:n], "\n")[len(mark):], "\n"+mark, "\n")
-		hidden, lines = append(hidden, mark+strings.ReplaceAll(secrets.Hide(text), "\n", "\n"+mark)), lines[n:]
-	}
-	return strings.Join(hidden, "\n")
 }

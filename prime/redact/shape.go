@@ -22,8 +22,18 @@ var shapes = []struct {
 	{"npm_", `\bnpm_[A-Za-z0-9]{30,}`},
 	{"eyJ", `\beyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]+`},
 	{"Bearer ", `\bBearer [\w.~+/=-]{20,}`},
-	{"-----BEGIN ", `-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*`},
 }
+
+// Code that reads keys has their heading too, and whoever approves that code must see what
+// follows it. So after a heading only what could be the body of a key is hidden.
+const (
+	keyHeading = `-----BEGIN [A-Z ]*PRIVATE KEY-----`
+	lineBreak  = ` *(?:\r?\n|(?:\\r)?\\n|\z)[ \t]*` // also as a string spells it
+
+	keyBlock lazy.Regexp = keyHeading + `(?s:.*?)(?:-----END|\z)`
+	// A key as it stands in its file, or else one long line of a key that is quoted, numbered or encrypted.
+	keyBody lazy.Regexp = keyHeading + lineBreak + `(?:[A-Za-z0-9+/=]+` + lineBreak + `)+|[A-Za-z0-9+/=]{48,}`
+)
 
 func hideShapes(text string) string {
 	for _, shape := range shapes {
@@ -31,5 +41,8 @@ func hideShapes(text string) string {
 			text = shape.whole.Compiled().ReplaceAllString(text, hidden)
 		}
 	}
-	return text
+	if !strings.Contains(text, "-----BEGIN ") {
+		return text
+	}
+	return keyBlock.Compiled().ReplaceAllStringFunc(text, func(block string) string { return keyBody.Compiled().ReplaceAllString(block, hidden) })
 }

@@ -172,7 +172,7 @@ func (w worker) check(ctx context.Context) (run.Input, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := os.WriteFile(filepath.Join(w.Dir(w.run.ID), run.DiffArtifact), []byte(w.secrets.Hide(in.Diff)), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(w.Dir(w.run.ID), run.DiffArtifact), []byte(w.secrets.HidePatch(in.Diff)), 0o600); err != nil {
 		return nil, fmt.Errorf("store the diff: %w", err)
 	}
 	in.Diff, in.Output = "", w.secrets.Hide(redact.URLs(in.Output))

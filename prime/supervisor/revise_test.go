@@ -387,3 +387,16 @@ func TestALastWordThatCameBeforeASteerEndsNothing(t *testing.T) {
 		t.Errorf("it ended on %q", got)
 	}
 }
+
+func TestTheDiffOfARevisionHidesASecretOfSeveralLines(t *testing.T) {
+	leak := sim.Rule{Run: `printf '%s\n' "$SIGNING_SECRET" >leak.txt; git add .; git commit -qm Edit`}
+	h := newHosted(t, hosting{Play: revisers(leak)}, environ("SIGNING_SECRET=firstlineAAAA1111bbbb\nsecondlineCCCC2222dddd"))
+	parent := h.opened()
+	h.rewrite(parent, func(r *run.Run) { r.Terms.Mode = profiles.Gated })
+	id := h.revise(parent, "Add the file")
+	h.waiting(id, 1)
+	r, _ := h.Get(id)
+	if text, err := h.Artifact(r, run.DiffArtifact); err != nil || !strings.Contains(text, "+[redacted]") || strings.Contains(text, "2222") {
+		t.Errorf("got %q, %v", text, err)
+	}
+}
