@@ -85,14 +85,14 @@ func TestCleanAllLosesNothing(t *testing.T) {
 		"sandbox 2 unsaved", "sandbox 3 unsaved", "sandbox 4 resumable", "sandbox 5 foreign", "sandbox foreign", "sandbox foreign",
 		"transcript 3 recent", "transcript 4 resumable", "transcript 5 recent", "transcript 6 recent", "digest recent",
 	}
-	gone := []string{safe.Sandbox(), doomedPath(h.repo, safe.ID), h.SessionFile(safe.ID), h.fingerprintFile(safe.ID), h.SessionFile(committed.ID), cutShort, oldDigest}
+	gone := []string{safe.Sandbox(), doomedPath(h.repo, safe.ID), h.SessionFile(safe.ID), h.SessionFile(committed.ID), cutShort, oldDigest}
 	h.fates(h.Holdings(h.ctx, everyRun))(slices.Concat(going, staying)...)
 	h.stand(true, safe.Sandbox(), cutShort)
 	h.fates(h.CleanAll(h.ctx, operator, func(run.Run) bool { return false }))("digest goes", "digest recent", "leftover goes")
 	h.fates(h.CleanAll(h.ctx, operator, everyRun))(slices.Concat(going[:3], staying)...)
 	h.fates(h.Holdings(h.ctx, everyRun))(staying...)
 	h.stand(false, gone...)
-	h.stand(true, outside, unknown, h.ReportFile(safe.ID), h.fingerprintFile(committed.ID), h.SessionFile(resumable.ID))
+	h.stand(true, outside, unknown, h.ReportFile(safe.ID), h.fingerprintFile(safe.ID), h.fingerprintFile(committed.ID), h.SessionFile(resumable.ID))
 	_, err := h.Clean(h.ctx, operator, reused.ID)
 	refused(t, err, "is not the sandbox")
 }
@@ -104,7 +104,8 @@ func TestCleaningANamedRun(t *testing.T) {
 	all, err := h.Clean(h.ctx, operator, r.ID)
 	h.fates(all, err)("sandbox 1 goes", "transcript 1 goes")
 	contains(t, all[0].Unsaved, "a commit that exists nowhere else")
-	h.stand(false, r.Sandbox(), h.SessionFile(r.ID), h.fingerprintFile(r.ID))
+	h.stand(false, r.Sandbox(), h.SessionFile(r.ID))
+	h.stand(true, h.fingerprintFile(r.ID))
 	h.stand(true, other.Sandbox(), h.SessionFile(other.ID))
 	if hold := h.limits().Hold; hold.Reason != "" {
 		t.Errorf("the queue is held again: %+v", hold)

@@ -11,8 +11,8 @@ import (
 	"feature-factory/prime/redact"
 )
 
-// fingerprintFile lies beside the transcript that it serves, and is deleted with
-// it. Each line is a JSON list, and lines are only ever added.
+// fingerprintFile is never deleted, since a run's work can be shown for as long as
+// its branch is there. Each line is a JSON list, and lines are only ever added.
 func (s *Supervisor) fingerprintFile(id string) string {
 	return filepath.Join(s.Dir(id), "fingerprints.jsonl")
 }
@@ -23,7 +23,7 @@ func (s *Supervisor) fingerprints(id string) []redact.Fingerprint {
 	var all []redact.Fingerprint
 	for line := range bytes.Lines(data) {
 		var some []redact.Fingerprint
-		if json.Unmarshal(line, &some) == nil { // a crash may have cut one short, before its secrets were given
+		if json.Unmarshal(line, &some) == nil { // a crash may have cut one short, before its driver was prompted
 			all = append(all, some...)
 		}
 	}

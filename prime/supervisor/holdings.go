@@ -158,17 +158,13 @@ func (s *Supervisor) filesOf(r run.Run) (all []Holding) {
 }
 
 // transcriptFiles returns all that is in a run's directory but its clone and what its result points
-// to. The fingerprints come last, and only once there is no work left in which they hide secrets.
+// to. The fingerprints stay too, since they hide secrets in its archive and its branch.
 func (s *Supervisor) transcriptFiles(r run.Run) (paths []string) {
-	fingerprints := s.fingerprintFile(r.ID)
-	spared := []string{s.CloneDir(r.ID), s.ReportFile(r.ID), filepath.Join(s.Dir(r.ID), run.DiffArtifact), fingerprints}
+	spared := []string{s.CloneDir(r.ID), s.ReportFile(r.ID), filepath.Join(s.Dir(r.ID), run.DiffArtifact), s.fingerprintFile(r.ID)}
 	for _, h := range filesIn(s.Dir(r.ID), Transcript) {
 		if !slices.Contains(spared, h.Path) {
 			paths = append(paths, h.Path)
 		}
-	}
-	if exists(fingerprints) && !exists(r.Sandbox()) && !exists(s.CloneDir(r.ID)) {
-		paths = append(paths, fingerprints)
 	}
 	return paths
 }
