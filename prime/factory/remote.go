@@ -114,10 +114,11 @@ func domain(host string) string {
 // symbolic, the branch that it names. Both are "" if origin has no such ref or
 // gives no answer. It fetches nothing. env is the run's, which has its credentials.
 func (c Checkout) askOrigin(ctx context.Context, env []string, ref string) (commit, branch string) {
-	out, asked := c.answers.Load(ref)
+	key := strings.Join(append([]string{ref}, env...), "\x00") // other credentials may get another answer
+	out, asked := c.answers.Load(key)
 	if !asked {
 		if out = ask(ctx, env, "git", "-C", c.Root, "ls-remote", "--symref", "origin", ref); ctx.Err() == nil {
-			c.answers.Store(ref, out)
+			c.answers.Store(key, out)
 		}
 	}
 	for line := range strings.Lines(out.(string)) {
