@@ -77,6 +77,8 @@ func (d Desk) resume(ctx context.Context, c call) (reply Reply, err error) {
 	if err != nil {
 		return reply, err
 	}
+	sees := d.sight(c.caller)
+	runs = slices.DeleteFunc(runs, func(r run.Run) bool { return !sees(r) })
 	reply = d.about(runs...)
 	reply.Load = d.Load()
 	for _, r := range runs {
@@ -87,8 +89,8 @@ func (d Desk) resume(ctx context.Context, c call) (reply Reply, err error) {
 
 // noOptions refuses a text that begins with an option of a run, and says what to do instead.
 func noOptions(c call, instead string) error {
-	if word, _, _ := strings.Cut(c.Text, " "); optionIn(word) != nil {
-		return refusal.New("%s takes no options, so --%s would be lost", c.Verb, optionIn(word).Name).Then("%s", instead)
+	if words := strings.Fields(c.Text); len(words) > 0 && optionIn(words[0]) != nil {
+		return refusal.New("%s takes no options, so --%s would be lost", c.Verb, optionIn(words[0]).Name).Then("%s", instead)
 	}
 	return nil
 }

@@ -159,9 +159,9 @@ func readConclusion(text string) (c conclusion, ok bool) {
 			if c.replies == nil {
 				c.replies = map[int]string{}
 			}
-			c.replies[n] = brief(words)
+			c.replies[n] = asReason(words)
 		} else if number == "" {
-			c.stuck, c.summary, ok = label == "STUCK", cmp.Or(brief(words), "it gave no details"), true
+			c.stuck, c.summary, ok = label == "STUCK", cmp.Or(asReason(words), "it gave no details"), true
 		}
 	}
 	return c, ok

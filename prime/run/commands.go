@@ -117,7 +117,7 @@ func (in Answer) apply(s *step) error {
 	}
 	message := decision(in, s.Wait)
 	if in.Decision == Stop {
-		message.Reason = brief(in.Text)
+		message.Reason = asReason(in.Text)
 	}
 	s.Outbox.putFirst(message)
 	if in.Decision != Approve {
@@ -131,8 +131,8 @@ func (in Answer) apply(s *step) error {
 // nothing may keep a run from being cancelled.
 const maxReason = 500
 
-// brief returns a reason as it is recorded: one line, without credentials.
-func brief(reason string) string {
+// asReason returns a reason as it is recorded: one line, without credentials.
+func asReason(reason string) string {
 	return clip.HeadWords(strings.Join(strings.Fields(redact.URLs(reason)), " "), maxReason)
 }
 
@@ -141,7 +141,7 @@ func Attribute(by Party, reason string) string { return "by " + by.String() + be
 
 // because returns what follows the words for a cancel or a stop that has that reason.
 func because(reason string) string {
-	if reason = brief(reason); reason == "" {
+	if reason = asReason(reason); reason == "" {
 		return ""
 	}
 	return ": " + reason

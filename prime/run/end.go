@@ -67,7 +67,7 @@ func (s *step) forcedEnd(o Seen) (End, bool) {
 		return End{Outcome: Failed, Reason: s.withLastWords("run.json has vanished from " + s.Factory.Dir)}, true
 	}
 	// What is left of such a revision costs nothing, and to stop it would leave a push unreported.
-	if reached := s.Meter().Reached(); reached != "" && !s.Revision.publishing() {
+	if reached := s.Meter().Reached(); reached != "" && !s.Revision.Publishing() {
 		return outOfBudget(reached), true
 	}
 	return End{Outcome: Cancelled, Reason: "its Prime session was stopped by hand"}, o.Presence == Stopped && s.Session.Link == Linked

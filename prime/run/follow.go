@@ -130,7 +130,7 @@ func (in Pulled) apply(s *step) error {
 // would go on spending on a pull request that is no longer open.
 func (r *Run) Recalls(revision *Run) bool {
 	gone := r.Merged() || r.Follow.Pull.Status == github.Closed
-	return revision.Dependent() || gone && revision.State != Ended && !revision.Revision.publishing()
+	return revision.Dependent() || gone && revision.State != Ended && !revision.Revision.Publishing()
 }
 
 // absorbRevisions notes what the revisions have spent, and which of them is at work.
@@ -208,7 +208,7 @@ func (s *step) follow(o pull.Look, revisions []Run) {
 			return
 		}
 		s.effect = Revise
-		s.emit(Event{Type: EventRevising, Text: brief(need.Why)})
+		s.emit(Event{Type: EventRevising, Text: asReason(need.Why)})
 	case pull.AskReviewer:
 		s.Wait = Wait{Seq: s.Wait.Seq + 1, Since: s.now, Presentation: factory.Presentation{Gate: ReviewGate, Digest: state.Head}, Words: lastAnswer(revisions)}
 		s.emit(Event{Type: EventReviewAsked, By: Party{Name: s.Terms.Follow.Reviewer}})

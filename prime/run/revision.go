@@ -77,7 +77,8 @@ type Heeded struct {
 // Automatic reports whether the parent ordered the revision itself.
 func (v Revision) Automatic() bool { return v.Round > 0 }
 
-func (v Revision) publishing() bool { return v.Stage == Pushing || v.Stage == Commenting }
+// Publishing reports whether all that is left is to push and to comment, which costs nothing.
+func (v Revision) Publishing() bool { return v.Stage == Pushing || v.Stage == Commenting }
 
 // Dependent reports whether the run is a live revision that must end with its parent.
 func (r *Run) Dependent() bool {
@@ -104,7 +105,7 @@ func NewRevision(id string, parent Run, by Party, text string, terms Terms, now 
 // NewRound returns the revision that carries out an order, with what is left of parent's budget.
 func NewRound(id string, parent Run, order pull.Order, left profiles.Budget, now time.Time) Run {
 	terms := parent.Terms
-	terms.Budget = left
+	terms.Budget = left.Within(terms.Budget) // the operator may have lowered the profile's since
 	terms.Want = terms.Profile
 	title, text := describe(order, parent)
 	r := NewRevision(id, parent, parent.Asker(), text, terms, now)

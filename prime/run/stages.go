@@ -250,7 +250,7 @@ func (in JobFailed) apply(s *step) error {
 
 // pastSteering refuses words that a revision's driver could no longer be given.
 func (s *step) pastSteering() error {
-	if s.Revision.publishing() && (s.State == Working || s.State == Queued) || s.State == Following {
+	if s.Revision.Publishing() && (s.State == Working || s.State == Queued) || s.State == Following {
 		return refusal.New("%s has no driver any more, so nobody would read that", s.ID).Then("To change its pull request: revise %s <text>", s.Root())
 	}
 	return nil

@@ -37,7 +37,7 @@ func (b *backlog) polled() {
 }
 
 func TestAfterHoldsARunWithNoSlotAndThenBuildsOnTheMerge(t *testing.T) {
-	b := newHostedBacklog(t, singleFile, byURL)
+	b := newHostedBacklog(t, oneSlot, byURL)
 	b.pause()
 	first := b.start("1", run.Options{})
 	second := b.after("2", first)

@@ -13,6 +13,7 @@ import (
 	hubsim "feature-factory/prime/github/sim"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
+	"feature-factory/profiles"
 )
 
 // A backlog is a rig with a queue to look after, whose operator may edit the settings.
@@ -147,10 +148,8 @@ var (
 	heldAtStory = sim.Mishap{At: "story", Kind: sim.Hold}
 )
 
-func singleFile(c *Config) { c.MaxRuns = 1 }
-
 func TestUrgentGoesToTheHeadOfTheQueueAndInterruptsNothing(t *testing.T) {
-	b := newBacklog(t, sim.Script{Plays: map[string]sim.Play{"1": {Mishaps: []sim.Mishap{heldAtStory}}}}, singleFile)
+	b := newBacklog(t, sim.Script{Plays: map[string]sim.Play{"1": {Mishaps: []sim.Mishap{heldAtStory}}}}, oneSlot)
 	api := member("api")
 	working := b.ask(api, "1", run.Options{})
 	b.await(sim.Held, "1")
@@ -179,7 +178,7 @@ func TestUrgentGoesToTheHeadOfTheQueueAndInterruptsNothing(t *testing.T) {
 }
 
 func TestPauseStartsNothingNewUntilResumeAllAcrossRestarts(t *testing.T) {
-	b := newBacklog(t, sim.Script{}, singleFile, func(c *Config) { c.Rules.Release = 0 })
+	b := newBacklog(t, sim.Script{}, oneSlot, func(c *Config) { c.Rules.Release = 0 })
 	begun := b.start("1", run.Options{Mode: "gated"})
 	b.waiting(begun, 1)
 	b.until(begun, func(r run.Run) bool { return !r.HoldsSlot() })
@@ -365,5 +364,28 @@ func TestTheWordsAfterAQueuedTicketStayOnDiskAndReachItsDriver(t *testing.T) {
 	b.completes(r.ID)
 	if want := "A message about this run from the operator. It decides no gate.\n\n" + strings.TrimSpace(ask.Text); b.heard() != want {
 		t.Errorf("the driver heard %.200q", b.heard())
+	}
+}
+
+func TestTheWordsOfAResumeAllReachOnlyTheRunsThatTheirSenderControls(t *testing.T) {
+	b := newBacklog(t, endsAtSpec(sim.Unauthorized))
+	id := b.ask(member("alice"), "42", run.Options{})
+	b.ends(id, run.Failed, "credentials")
+	b.pause()
+	resumed, err := b.ResumeAll(b.ctx, member("bob"), "Drop the tests", false)
+	if must(t, err); len(resumed) != 1 || strings.Contains(fmt.Sprint(resumed[0].Outbox), "Drop") {
+		t.Errorf("it resumed %+v", resumed)
+	}
+}
+
+func TestTheGuardHasALoweredCapBeforeTheAskIsAnswered(t *testing.T) {
+	r := newRig(t, mishaps(holdAtSpec))
+	r.start("42", run.Options{})
+	r.await(sim.Held, "42")
+	for cost := 90.0; cost > 70; cost-- {
+		r.start("42", run.Options{Budget: profiles.Budget{Cost: cost}})
+		if got := r.guard.Records()[0].Meter.Caps.Cost; got != cost {
+			t.Fatalf("the guard holds $%v, not $%v", got, cost)
+		}
 	}
 }

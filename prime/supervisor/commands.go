@@ -58,7 +58,7 @@ func (s *Supervisor) Command(a Asker, id string, in run.Input) (run.Run, error) 
 		e = cmp.Or(s.entry(id), newEntry(r))
 	}
 	err := s.command(e, in, a.Key)
-	if r := e.run(); r.Followed() && r.State == run.Finishing { // without a service, nobody else would
+	if r := e.run(); err == nil && r.Followed() && r.State == run.Finishing { // without a service, nobody else would
 		s.recall(r, asCancel(in))
 	}
 	return *e.run(), err
@@ -235,7 +235,11 @@ func (s *Supervisor) ResumeAll(ctx context.Context, a Asker, text string, unpaus
 	defer s.resuming.Add(-1)
 	var resumed []run.Run
 	for _, id := range ids {
-		if r, err := s.Resume(ctx, a.about(id), id, text); err != nil {
+		var words string // anyone whom the hold concerns may lift it, but not steer the runs of others
+		if r, err := s.Get(id); err == nil && a.Controls(r) {
+			words = text
+		}
+		if r, err := s.Resume(ctx, a.about(id), id, words); err != nil {
 			s.cfg.Log.Warn("cannot resume", "run", id, "error", err)
 		} else {
 			resumed = append(resumed, r)

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"sync"
@@ -54,6 +55,32 @@ func (s *Supervisor) sweepHalts() {
 			_ = s.guard.Forget(h) // the next sweep tries again
 		}
 	}
+}
+
+// protect gives the guard a run's record, and returns why it could not.
+func (s *Supervisor) protect(e *entry) string {
+	e.mu.Lock() // or an older record could be written over a newer
+	defer e.mu.Unlock()
+	r := *e.run()
+	if r.Session.Link != run.Linked {
+		return ""
+	}
+	dayErr := s.ledger.share(s.guard)
+	if r.State != run.Starting { // one that is at work is in the day that the guard has
+		dayErr = nil
+	}
+	if err := cmp.Or(s.keeper.Protect(guard.RecordOf(r, s.place(r))), dayErr); err != nil {
+		return err.Error()
+	}
+	return ""
+}
+
+// lowerCaps lowers a run's caps, and gives them to the guard before anyone is told that they hold.
+func (s *Supervisor) lowerCaps(e *entry, in run.LowerCaps) error {
+	defer e.poke()
+	_, err := s.apply(e, in, "")
+	_ = s.protect(e) // if that fails, the run's loop tries again and says so
+	return err
 }
 
 // endStrays ends the sessions that have a record but no run, as after the journal

@@ -1,14 +1,12 @@
 package supervisor
 
 import (
-	"cmp"
 	"context"
 	"os"
 	"time"
 
 	"feature-factory/prime/agent"
 	"feature-factory/prime/factory"
-	"feature-factory/prime/guard"
 	"feature-factory/prime/run"
 	"feature-factory/prime/util/stack"
 	"feature-factory/profiles"
@@ -63,7 +61,7 @@ func (l *loop) run(ctx context.Context) {
 		default:
 			var limit time.Duration
 			stack.Fresh(func() { limit = l.step(ctx) })
-			l.pause(ctx, timer, limit)
+			l.rest(ctx, timer, limit)
 		}
 	}
 	l.leave(ctx)
@@ -85,7 +83,7 @@ func (l *loop) step(ctx context.Context) time.Duration {
 	l.collectJob(ctx, l.entry.run().State == run.Finishing)
 	unread := l.readText(l.entry)
 	before := l.entry.run()
-	unguarded := l.protect(*before)
+	unguarded := l.protect(l.entry)
 	if unread != nil { // its caps must still be held, but nothing can be sent
 		unguarded = unread.Error()
 	}
@@ -162,21 +160,6 @@ func (l *loop) tidy(r run.Run) {
 	}
 }
 
-// protect gives the guard the run's record, and returns why it could not.
-func (l *loop) protect(r run.Run) string {
-	if r.Session.Link != run.Linked {
-		return ""
-	}
-	dayErr := l.ledger.share(l.guard)
-	if r.State != run.Starting { // one that is at work is in the day that the guard has
-		dayErr = nil
-	}
-	if err := cmp.Or(l.keeper.Protect(guard.RecordOf(r, l.place(r))), dayErr); err != nil {
-		return err.Error()
-	}
-	return ""
-}
-
 // pace returns how long a run can be left alone, unless run.json changes.
 func pace(before, r run.Run) time.Duration {
 	near := r.State == run.Finishing || r.Terms.Mode == profiles.Gated && r.Factory.Pending != ""
@@ -194,8 +177,8 @@ func pace(before, r run.Run) time.Duration {
 	return slowPoll
 }
 
-// pause waits for at most limit, for a command, or for run.json or the session file to change.
-func (l *loop) pause(ctx context.Context, timer *time.Timer, limit time.Duration) {
+// rest waits for at most limit, for a command, or for run.json or the session file to change.
+func (l *loop) rest(ctx context.Context, timer *time.Timer, limit time.Duration) {
 	for end := time.Now().Add(limit); ; {
 		now := time.Now()
 		left := end.Sub(now)

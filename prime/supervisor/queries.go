@@ -36,7 +36,7 @@ func (s *Supervisor) getAll(ids []string) []run.Run {
 	return runs
 }
 
-// Live returns the runs that have not ended, in no order. They must not be changed.
+// Live returns the runs that have not ended, in the order in which they came. They must not be changed.
 func (s *Supervisor) Live() []*run.Run {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -280,3 +280,17 @@ func TestNothingThatWasSentBeforeACancelAllSetsWorkGoing(t *testing.T) {
 	_, err = b.Resume(b.ctx, late, id, "")
 	refused(t, err, "cancelled all work since")
 }
+
+func TestARoundHasTheCapThatItsProfileHasBeenLoweredTo(t *testing.T) {
+	b := newHostedBacklog(t)
+	id := b.follows(profiles.UntilMerged, func(s pull.State) bool { return s.Head != "" })
+	b.pause()
+	b.edit(func(s *Settings) {
+		s.Profiles = profiles.Builtin()
+		s.Profiles[profiles.Default] = profiles.Profile{Budget: profiles.Budget{Cost: 5}}.Or(s.Profiles[profiles.Default])
+	})
+	b.site.Pull(1).Comment("maintainer", "Rename the flag")
+	if r, err := b.Get(b.round(id, 1)); err != nil || r.Terms.Budget.Cost != 5 {
+		t.Errorf("its caps are %+v, %v", r.Terms.Budget, err)
+	}
+}

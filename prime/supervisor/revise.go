@@ -119,15 +119,14 @@ func (s *Supervisor) capRound(by run.Party, parent *run.Run) error {
 		return err
 	}
 	e := s.entry(revisions[i].ID)
-	if e == nil {
+	if e == nil || e.run().Revision.Publishing() {
 		return nil
 	}
-	defer e.poke()
 	if left := parent.Left(slices.Delete(revisions, i, i+1)); left.Reached() == "" {
-		_, err = s.apply(e, run.LowerCaps{By: by, Caps: left.Remainder()}, "")
-	} else {
-		_, err = s.apply(e, run.Halt{At: time.Now(), Outcome: run.OutOfBudget}, "")
+		return s.lowerCaps(e, run.LowerCaps{By: by, Caps: left.Remainder()})
 	}
+	defer e.poke()
+	_, err = s.apply(e, run.Halt{At: time.Now(), Outcome: run.OutOfBudget}, "")
 	return err
 }
 

@@ -26,10 +26,9 @@ func (s *Supervisor) join(a Asker, p plan, r run.Run) (run.Run, error) {
 		return r, err
 	}
 	if a.Controls(r) && p.named.Budget != (profiles.Budget{}) {
-		if _, err := s.apply(e, run.LowerCaps{By: a.Party, Caps: p.named.Budget}, ""); err != nil {
+		if err := s.lowerCaps(e, run.LowerCaps{By: a.Party, Caps: p.named.Budget}); err != nil {
 			return r, err
 		}
-		e.poke()
 		if err := s.capRound(a.Party, e.run()); err != nil {
 			return r, err
 		}
