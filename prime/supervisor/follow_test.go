@@ -480,7 +480,7 @@ func TestNewsOfQuietPullRequestsComesThroughTheFeed(t *testing.T) {
 	h := newHosted(t, hosting{CI: passing}, func(c *Config) {
 		c.MaxRuns, c.Rules.Pull.Quiet, c.Rules.Pull.Recent = 3, 200*time.Millisecond, 200*time.Millisecond
 	})
-	runs := map[int]string{}
+	runs, firstRoutineLook := map[int]string{}, time.Now().Add(3*lookShare)
 	for _, id := range []string{h.start("1", until(profiles.UntilMerged)), h.start("2", until(profiles.UntilMerged)), h.start("3", until(profiles.UntilMerged))} {
 		number, _ := pullNumber(h.following(id, awaitsMerge).Factory.PRURL)
 		runs[number] = id
@@ -497,7 +497,7 @@ func TestNewsOfQuietPullRequestsComesThroughTheFeed(t *testing.T) {
 	others, began := len(h.requests("/pulls/1"))+len(h.requests("/pulls/3")), time.Now()
 	h.site.Pull(2).Review("maintainer", "APPROVED", "", hubsim.Inline{Path: "a.go", Line: 1, Body: "Neat"})
 	h.following(runs[2], func(s pull.State) bool { return len(s.Feedback.Reviews) > 0 })
-	if now := len(h.requests("/pulls/1")) + len(h.requests("/pulls/3")); now != others || time.Since(began) > 2*lookShare {
+	if now := len(h.requests("/pulls/1")) + len(h.requests("/pulls/3")); now != others && time.Now().Before(firstRoutineLook) || time.Since(began) > 2*lookShare {
 		t.Errorf("the news took %v, and %d requests for other pull requests", time.Since(began), now-others)
 	}
 

@@ -106,8 +106,9 @@ func TestBudgetsStopAToolLoop(t *testing.T) {
 			script := mishaps(sim.Mishap{At: "spec", Kind: sim.Compaction}, sim.Mishap{At: "spec", Kind: sim.ToolLoop})
 			script.Default.Pace = 2e7
 			r := newRig(t, script)
-			id := r.start("42", run.Options{Budget: budget})
+			id := r.start("42", run.Options{})
 			r.await(sim.Struck, "42")
+			r.command(id, run.LowerCaps{Caps: budget}) // only now, since a slow start would use the time up
 			r.whileDown(func() {})
 			if got := r.ends(id, run.OutOfBudget, reason); !got.Resumable() {
 				t.Error("it cannot be resumed")
@@ -253,9 +254,11 @@ func TestOnlyWhatEveryRunWouldMeetHoldsTheQueue(t *testing.T) {
 				if r.ends(r.start("42", run.Options{}), run.Failed, c.reason); (r.Held() != "") != c.held {
 					t.Errorf("the queue is held for %q", r.Held())
 				}
-			}, func(c *Config) {
-				c.Rules.ProviderOutage, c.Rules.Delivery = time.Second, 500*time.Millisecond
-				c.Environ = append(c.Environ, "ODD_PASSWORD=credit balance is too low")
+			}, func(cfg *Config) {
+				if cfg.Rules.ProviderOutage = time.Second; c.Kind == sim.Keyless { // any other driver may just be slow
+					cfg.Rules.Delivery = 500 * time.Millisecond
+				}
+				cfg.Environ = append(cfg.Environ, "ODD_PASSWORD=credit balance is too low")
 			})
 		})
 	}

@@ -72,7 +72,8 @@ func TestTheTimeCapHoldsWithoutTheService(t *testing.T) {
 	t.Parallel()
 	r := newSpendingRig(t, endless(primesim.ToolLoop))
 	r.start()
-	askID, id := r.askHeld("--timeout 5s", "42")
+	askID, id := r.askHeld("", "42")
+	r.output("run", "--detach", "--timeout", "5s", "42") // only now, since a slow start would use the time up
 	r.service.signal(syscall.SIGKILL)
 	must(t, r.prime.Release("42"))
 	r.awaitStop("42", int(5*time.Second/callPace))

@@ -14,7 +14,7 @@ import (
 func TestARunCannotStartRuns(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, primesim.Script{}, repowire.Endpoint{})
-	r.env = append(r.env, agent.Mark("ff-00000001"))
+	r.env = append(r.env, agent.Mark("ff-0000abce")) // no other test may have this id, since it would end these processes
 	if out, err := r.command("run", "42").CombinedOutput(); err == nil || !strings.Contains(string(out), "part of a run") {
 		t.Errorf("%v: %s", err, out)
 	}

@@ -78,8 +78,8 @@ func (r *rig) wantOneTidyRun() string {
 			prompts = append(prompts, e.Text)
 		}
 	}
-	if live := r.prime.Live(); len(live) > 0 || len(prompts) != 1 {
-		r.tb.Fatalf("processes left: %v; prompts: %q", live, prompts)
+	if r.wantNoProcesses(); len(prompts) != 1 {
+		r.tb.Fatalf("prompts: %q", prompts)
 	}
 	r.wantNoSockets(r.paths.Sockets)
 	return prompts[0]

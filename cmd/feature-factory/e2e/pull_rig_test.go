@@ -122,8 +122,8 @@ func (r *pullRig) wantTidy() {
 	ledger, err := r.prime.Ledger()
 	must(r.tb, err)
 	vain := slices.DeleteFunc(ledger, func(e primesim.Entry) bool { return e.Waste == "" && e.Kind != primesim.SecondDriver })
-	if live := r.prime.Live(); len(live)+len(vain) > 0 {
-		r.tb.Errorf("processes left: %v; spent in vain: %+v", live, vain)
+	if r.wantNoProcesses(); len(vain) > 0 {
+		r.tb.Errorf("spent in vain: %+v", vain)
 	}
 }
 

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"bufio"
-	"cmp"
 	"fmt"
 	"net/http"
 	"os"
@@ -133,7 +132,7 @@ func TestCancelOfAFollowingRunWithoutAService(t *testing.T) {
 	r.service.signal(syscall.SIGKILL)
 	captured(t, r.output("status", id), id+` following: `)
 	captured(t, r.output("cancel", id), id+` cancel`)
-	meshtest.Eventually(t, "its revision's processes to end", func() bool { return len(r.prime.Live()) == 0 })
+	r.wantNoProcesses()
 
 	r.start()
 	awaitAck(t, r.alice, askID, `(?s)^`+id+` cancelled: .*Its pull request stays open`)
@@ -152,7 +151,7 @@ func TestARevisionFinishesWhileTheDiskIsFull(t *testing.T) {
 	must(t, err)
 	defer log.Close()
 	r.service = r.serveTo(out)
-	must(t, cmp.Or(out.Close(), log.SetReadDeadline(time.Now().Add(time.Minute))))
+	must(t, out.Close())
 	r.output("run", "42")
 	id := r.printed("revise", "--detach", "--json", "42", "Add a note").ID
 	r.await(primesim.Held, "feature/42")
@@ -161,6 +160,7 @@ func TestARevisionFinishesWhileTheDiskIsFull(t *testing.T) {
 	free := r.fillDisk(r.service)
 	must(t, r.prime.Release("feature/42"))
 	r.await(primesim.Idle, "feature/42")
+	must(t, log.SetReadDeadline(time.Now().Add(time.Minute)))
 	for lines := bufio.NewScanner(log); !strings.Contains(lines.Text(), "cannot move the run"); {
 		if !lines.Scan() {
 			t.Fatalf("the service never met the full disk: %v", lines.Err())

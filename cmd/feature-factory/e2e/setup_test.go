@@ -168,9 +168,8 @@ func TestDoctor(t *testing.T) {
 			if problems, text := r.diagnose(); strings.Join(problems, ", ") != c.want || !strings.Contains(text, c.says) {
 				t.Errorf("found %q, want %q and %q:\n%s", problems, c.want, c.says, text)
 			}
-			if live, prompts := r.prime.Live(), r.counted(primesim.Prompt); len(live)+prompts > 0 {
-				t.Errorf("it left the processes %v, and sent %d prompts", live, prompts)
-			}
+			r.wantNoProcesses()
+			r.wantPrompts(0)
 		})
 	}
 }
@@ -256,9 +255,10 @@ func TestServiceLifecycle(t *testing.T) {
 	r.converse("", "service install", 0)
 	r.converse("Y\r\n", "service uninstall", 0, "cancelled", "Removed "+unit)
 	expectUnit(false)
-	if _, err := r.client().Info(t.Context()); err == nil || len(r.prime.Live()) > 0 {
-		t.Errorf("the service or the processes %v remain", r.prime.Live())
+	if _, err := r.client().Info(t.Context()); err == nil {
+		t.Error("the service remains")
 	}
+	r.wantNoProcesses()
 	if reply, err := asker.Wait(patient(t), asked); err != nil || !strings.Contains(reply.Text, "cancelled") {
 		t.Errorf("the asker got %+v, %v", reply, err)
 	}

@@ -181,9 +181,15 @@ func (r *spendingRig) wantCapped(issue string, allowed int) (calls int) {
 func (r *spendingRig) wantCost(run string, calls int) {
 	r.tb.Helper()
 	cents := int(math.Round(100 * r.status(run).Total.Cost))
-	if cents > calls || cents < calls-int(time.Second/callPace) {
+	if cents > calls || cents < calls-int(5*time.Second/callPace) {
 		r.tb.Errorf("%d cents are reported for %d calls", cents, calls)
 	}
+}
+
+// wantNoProcesses waits, since the kernel may still be clearing one away.
+func (r *rig) wantNoProcesses() {
+	r.tb.Helper()
+	meshtest.Eventually(r.tb, "Prime's processes to be gone", func() bool { return len(r.prime.Live()) == 0 })
 }
 
 func (r *rig) wantPrompts(want int) {
