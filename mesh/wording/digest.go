@@ -45,6 +45,9 @@ func (d Door) digest(s desk.Summary) page {
 	}
 	if needs.title = fmt.Sprint("Needs a person: ", len(needs.items)); len(needs.items) == 0 {
 		needs.title = "Nothing needs a person."
+		if slices.ContainsFunc(s.Pulls, func(p desk.PullReport) bool { return p.Repairable }) {
+			needs.title = "No run needs a person, but nobody is repairing some of the pull requests."
+		}
 	}
 
 	var pulls section
@@ -55,7 +58,11 @@ func (d Door) digest(s desk.Summary) page {
 		if p.Revisions > 0 {
 			cost += fmt.Sprintf("; %s, %s more", plural(p.Revisions, "revision"), Dollars(p.RevisionsCost))
 		}
-		pulls.items = append(pulls.items, fmt.Sprintf(`- %s %s · "%s" (%s, %s)`, inline(p.URL, 300), pullState(p.Pull), inline(p.Title, 50), p.Run, cost))
+		line := fmt.Sprintf(`- %s %s · "%s" (%s, %s)`, inline(p.URL, 300), pullState(p.Pull), inline(p.Title, 50), p.Run, cost)
+		if p.Repairable {
+			line += ". To repair it: " + d.command("run --until green "+p.Run)
+		}
+		pulls.items = append(pulls.items, line)
 	}
 	pulls.title = counted("Pull requests", len(s.Pulls), counts(states, []github.State{github.Open, github.Merged, github.Closed, "not known"}))
 

@@ -248,3 +248,13 @@ func TestALongDiffFillsItsDoor(t *testing.T) {
 		}
 	}
 }
+
+func TestADigestSaysHowToRepairARedPullRequest(t *testing.T) {
+	t.Parallel()
+	got := Mesh.Digest(desk.Summary{Pulls: []desk.PullReport{{Run: sampleRun, Repairable: true, Pull: desk.Pull{State: github.Open, Checks: pull.Red}}}})
+	_, command, _ := strings.Cut(got, "To repair it: ")
+	command, _, _ = strings.Cut(command, "\n")
+	if c := ask.Read(command, "feature-factory"); c.Verb != desk.Start || c.Text != sampleRun || c.Options.Follow.Until != profiles.UntilGreen || strings.Contains(got, "Nothing needs") {
+		t.Errorf("%s\nIts command reads as %+v", got, c)
+	}
+}

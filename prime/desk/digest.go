@@ -10,9 +10,11 @@ import (
 
 	"feature-factory/prime/github"
 	"feature-factory/prime/journal"
+	"feature-factory/prime/pull"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
+	"feature-factory/profiles"
 )
 
 const (
@@ -46,6 +48,8 @@ type PullReport struct {
 	URL   string `json:"url"`
 	Title string `json:"title"`
 	Pull  Pull   `json:"pull"`
+	// Repairable says that it is red or in conflict, and that asking for its run until green would have it repaired.
+	Repairable bool `json:"repairable,omitempty"`
 
 	Cost          float64 `json:"cost_usd"`                 // of that run alone
 	Revisions     int     `json:"revision_count,omitempty"` // among the summary's runs
@@ -146,12 +150,18 @@ func (d Desk) pulls(ctx context.Context, c call, runs []*run.Run) ([]PullReport,
 				reports[i].Pull.Revising = cmp.Or(reports[i].Pull.Revising, revision.ID)
 			}
 		}
+		reports[i].Repairable = repairable(r, reports[i].Pull)
 	}
 	order := []github.State{github.Open, "", github.Closed, github.Merged}
 	slices.SortStableFunc(reports, func(a, b PullReport) int {
 		return slices.Index(order, a.Pull.State) - slices.Index(order, b.Pull.State)
 	})
 	return reports, ctx.Err()
+}
+
+func repairable(r run.Run, p Pull) bool {
+	unfollowed := r.State == run.Ended && r.End.Outcome == run.Completed && !r.Terms.Follow.Until.Beyond(profiles.UntilPR)
+	return unfollowed && p.State == github.Open && p.Revising == "" && (p.Checks == pull.Red || p.Conflict)
 }
 
 // FileDigest stores a digest, as a door has worded it, and returns the file's path.

@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"feature-factory/prime/github"
+	"feature-factory/prime/pull"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
+	"feature-factory/profiles"
 )
 
 func TestDigest(t *testing.T) {
@@ -70,5 +72,26 @@ func TestAHugeDigestIsRefusedUnread(t *testing.T) {
 	must(t, err)
 	if _, err := d.Do(t.Context(), operator, Command{Verb: Digest}); !refusal.Is(err) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestWhichPullRequestsAreRepairable(t *testing.T) {
+	t.Parallel()
+	done, red := ended(1, "/shop", asker, run.Completed, 1), Pull{State: github.Open, Checks: pull.Red}
+	followed := done
+	followed.Terms.Follow.Until = profiles.UntilGreen
+	for name, c := range map[string]struct {
+		run  run.Run
+		pull Pull
+		want bool
+	}{
+		"red": {done, red, true}, "in conflict": {done, Pull{State: github.Open, Conflict: true}, true},
+		"green": {done, Pull{State: github.Open, Checks: pull.Green}, false}, "closed": {done, Pull{State: github.Closed, Checks: pull.Red}, false},
+		"being revised":    {done, Pull{State: github.Open, Checks: pull.Red, Revising: "ff-00000002"}, false},
+		"followed already": {followed, red, false}, "cancelled": {ended(1, "/shop", asker, run.Cancelled, 1), red, false},
+	} {
+		if repairable(c.run, c.pull) != c.want {
+			t.Errorf("%s: want %v", name, c.want)
+		}
 	}
 }
