@@ -156,7 +156,7 @@ func TestKeptMessages(t *testing.T) {
 			// The words follow the request, and must not race a driver that is at its gate in no time.
 			s, a := w.serve(primesim.Play{Mishaps: []primesim.Mishap{{At: "story", Kind: primesim.Hold}}})
 			a.says("#69 is broken again", `To build "#69"`)
-			a.says("run: --max-cost 5 ff-fe2b0a0a", "refused:", "word for word", "resume ff-fe2b0a0a")
+			a.says("run: --gated ff-fe2b0a0a", "refused:", "is an id", "resume ff-fe2b0a0a")
 			a.ask("run: --gated")
 			a.hears(`started: "#69" in shop, from main, gated`)
 			equal(w, "the title", s.run("69").Title, "#69")

@@ -39,6 +39,7 @@ func changed(c desk.Amendment) string {
 	}
 	add(len(c.After) > 0, "it now waits for the merge of "+strings.Join(c.After, ", ")+" (--after none undoes that)")
 	add(c.Freed, "it no longer waits for a merge")
+	add(c.Lowered, "its caps are now lower")
 	add(c.Urgent, "it is now urgent")
 	add(c.Follow.Until != "", "it now goes on until "+string(c.Follow.Until))
 	add(c.Follow.Reviewer != "", "its reviewer is now "+inline(c.Follow.Reviewer, 64))

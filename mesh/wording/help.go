@@ -25,9 +25,9 @@ Options go first:
   --until pr (default) | green (repairs red checks) | merged (also heeds review comments)  --reviewer PEER
   --urgent (head of the queue)  --after RUN|none (once its pull request is merged)
   --notify all|phases|none  --again (redo an idea)
-To order tickets, ask for each: run: --after #41 #42. To add a reviewer or goal later: run: --reviewer PEER <id>
+To order tickets, ask for each: run: --after #41 #42. To add a reviewer or goal, or lower a cap, later: run: --max-cost 5 <id>
 
-You get a few notifies, then one ack: "<id> completed: <PR URL>", or what stopped it and the next command. Do not poll. If you missed the ack, ask result RUN. Asking again for the same work joins its run. To lower a cap, ask again word for word with the lower one; steer cannot.
+You get a few notifies, then one ack: "<id> completed: <PR URL>", or what stopped it and the next command. Do not poll. If you missed the ack, ask result RUN. Asking again for the same work joins its run, or resumes one that has stopped.
 
 Commands (each the whole of an ask). RUN is the ff- id, your ask's id, the ticket or the PR URL:
 ` + commands() + `

@@ -42,7 +42,7 @@ func (d Desk) dependencies(c call, root string) (ids []string, err error) {
 
 func (d Desk) urgent(_ context.Context, c call) (Reply, error) {
 	if r := c.run; r.State == run.Ended || r.State != run.Queued && !r.Queueing.Urgent {
-		return Reply{}, refusal.New("%s is %s, and only a queued run can be moved ahead", r.ID, r.State).Then("To ask for new work ahead of the queue: run: --urgent <request>")
+		return Reply{}, refusal.New("%s is %s, and only a queued run can be moved ahead", r.ID, r.State).Then("Nothing was changed. To ask for new work ahead of the queue: run: --urgent <request>")
 	}
 	return d.command(c, run.Reorder{By: c.caller.Party, Urgent: true})
 }
@@ -50,12 +50,12 @@ func (d Desk) urgent(_ context.Context, c call) (Reply, error) {
 // amends reports whether options ask for nothing but what can be changed of a run that exists.
 func amends(o run.Options) bool {
 	o.Notify = ""
-	return o != run.Options{} && o == run.Options{Follow: o.Follow, Urgent: o.Urgent, After: o.After}
+	return o != run.Options{} && o == run.Options{Follow: o.Follow, Urgent: o.Urgent, After: o.After, Budget: o.Budget}
 }
 
 // toAmend says how to give a run options that [amends] accepts.
 func toAmend(name string) string {
-	return "To give it --until, --reviewer, --after or --urgent, ask for a run with only those and its id, as in: run --reviewer PEER " + name
+	return "To give it lower caps, --until, --reviewer, --after or --urgent, ask for a run with only those and its id, as in: run --reviewer PEER " + name
 }
 
 // amend takes options and a run's name as it would the same work asked for again with them.

@@ -52,7 +52,7 @@ func (d Desk) cancelBatch(ctx context.Context, caller Caller, cmd Command) (repl
 
 func (d Desk) steer(_ context.Context, c call) (Reply, error) {
 	if c.Seq == 0 && onlyOptions(c.Text) { // the answer to a driver's question may be anything
-		return Reply{}, refusal.New("steer takes no options, so nothing would change").Then("%s", toLowerACap)
+		return Reply{}, refusal.New("steer takes no options, so nothing would change").Then("To lower a cap, ask for a run with only that and its id, as in: run --max-cost 5 %s", c.run.ID)
 	}
 	return d.command(c, run.Steer{By: c.caller.Party, Text: c.Text, Seq: c.Seq})
 }

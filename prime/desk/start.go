@@ -33,10 +33,11 @@ type Admission struct {
 
 // An Amendment is what an ask has changed of a run that was there before it. The zero value is nothing.
 type Amendment struct {
-	After  []string // the runs that it now waits for as well
-	Freed  bool     // it waits for no merge any more
-	Urgent bool
-	Follow profiles.Follow // those of its fields that are new
+	After   []string // the runs that it now waits for as well
+	Freed   bool     // it waits for no merge any more
+	Urgent  bool
+	Lowered bool            // one of its caps is lower
+	Follow  profiles.Follow // those of its fields that are new
 }
 
 func changes(before, now run.Run) (c Amendment) {
@@ -44,6 +45,7 @@ func changes(before, now run.Run) (c Amendment) {
 	c.After = slices.DeleteFunc(now.Prerequisites.Unmerged(), func(id string) bool { return slices.Contains(waited, id) })
 	c.Freed = len(before.Prerequisites.After) > 0 && len(now.Prerequisites.After) == 0
 	c.Urgent = now.Queueing.Urgent && !before.Queueing.Urgent
+	c.Lowered = before.State != run.Ended && now.Terms.Budget != before.Terms.Budget
 	if until := now.Terms.Follow.Until; until != before.Terms.Follow.Until {
 		c.Follow.Until = until
 	}
@@ -88,15 +90,13 @@ func soleRun(text string) string {
 // checkIdea refuses an idea that only names a run.
 func checkIdea(text string) error {
 	if id := onlyID(text); id != "" {
-		return refusal.New("%s is an id, and no work to build", id).Then("%s. %s To resume its run: resume %s", toAmend(id), toLowerACap, id)
+		return refusal.New("%s is an id, and no work to build", id).Then("%s. To resume its run: resume %s", toAmend(id), id)
 	}
 	if link, ok := factory.ParsePull(text); ok {
 		return refusal.New("%s is a pull request, and no work to build", link).Then("If a run opened it, have it changed with: revise %s <text>", link)
 	}
 	return nil
 }
-
-const toLowerACap = "To lower a cap, ask for the same work again, word for word, with the lower one."
 
 // order returns what a call asks of each of its runs in the checkout at root.
 func (d Desk) order(c call, root string) (supervisor.Order, error) {

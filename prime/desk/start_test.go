@@ -5,7 +5,9 @@ import (
 	"testing"
 
 	"feature-factory/prime/refusal"
+	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
+	"feature-factory/profiles"
 )
 
 func TestAnIDIsNoRequest(t *testing.T) {
@@ -15,7 +17,7 @@ func TestAnIDIsNoRequest(t *testing.T) {
 		"ff-fe2b0a0a": "ff-fe2b0a0a", "`FF-FE2B0A0A`.": "ff-fe2b0a0a", "#ask-50a5a752": "ask-50a5a752", "ff-00000001, ff-00000002": "ff-00000001",
 	} {
 		_, err := d.Do(t.Context(), operator, Command{Verb: Start, Text: text})
-		if !refusal.Is(err) || !strings.Contains(err.Error(), "word for word") || !strings.Contains(err.Error(), "resume "+id) {
+		if !refusal.Is(err) || !strings.Contains(err.Error(), "lower caps") || !strings.Contains(err.Error(), "resume "+id) {
 			t.Errorf("%q: %v", text, err)
 		}
 	}
@@ -23,4 +25,24 @@ func TestAnIDIsNoRequest(t *testing.T) {
 		t.Errorf("a launch: %v", err)
 	}
 	must(t, checkIdea("Add the tests that ff-fe2b0a0a left out"))
+}
+
+func TestARunsIDStandsForItsWorkToLowerItsCaps(t *testing.T) {
+	t.Parallel()
+	r := stored("ff-00000001", "/shop", asker)
+	r.Terms.Limit = profiles.Builtin()[profiles.Default]
+	r.Terms.Profile = r.Terms.Limit
+	d := newDesk(t, Access{}, r)
+	own, other := Caller{Role: Peer, Party: asker}, Caller{Role: Peer, Party: run.Party{Name: "other"}}
+	for _, c := range []struct {
+		caller           Caller
+		asked, then      float64
+		lowered, refused bool
+	}{{other, 1, 100, false, true}, {own, 500, 100, false, true}, {own, 5, 5, true, false}, {own, 20, 5, false, false}} {
+		reply, err := d.Do(t.Context(), c.caller, Command{Verb: Start, Text: r.ID, Options: run.Options{Budget: profiles.Budget{Cost: c.asked}}})
+		now, _ := d.Get(r.ID)
+		if refusal.Is(err) != c.refused || now.Terms.Budget.Cost != c.then || err == nil && reply.Admissions[0].Changed.Lowered != c.lowered {
+			t.Errorf("%+v gives a cap of $%v, %+v, %v", c, now.Terms.Budget.Cost, reply.Admissions, err)
+		}
+	}
 }

@@ -6,10 +6,11 @@ import (
 
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
+	"feature-factory/profiles"
 )
 
-// Amend is Start for an order that names a run in place of its work. Only its goal,
-// its reviewer and its place in the queue count, and no driver is set to work again.
+// Amend is Start for an order that names a run in place of its work. Only its goal, its
+// reviewer, its caps and its place in the queue count, and no driver is set to work again.
 func (s *Supervisor) Amend(ctx context.Context, a Asker, id string, o Order) (run.Run, How, error) {
 	if r, done := s.done(a); done {
 		return r, Joined, nil
@@ -19,7 +20,10 @@ func (s *Supervisor) Amend(ctx context.Context, a Asker, id string, o Order) (ru
 	if err := cmp.Or(err, s.Refresh(), s.checkAfter(ctx, o.After)); err != nil {
 		return run.Run{}, "", err
 	}
-	p := plan{order: o.place(a.Party)}
+	p := plan{order: o.place(a.Party), named: profiles.Profile{Budget: o.Options.Budget}}
+	if _, err := s.limitNow(r).Tighten(p.named); err != nil {
+		return run.Run{}, "", refusal.New("%s", oneLine(err)).Then("A run's caps can only be lowered.")
+	}
 	if p.terms.Follow = o.Options.Follow; p.terms.Follow.Wanted() {
 		repo, _ := s.repoAt(r.Repo)
 		if r, err = s.withRemotes(ctx, r); err == nil {
