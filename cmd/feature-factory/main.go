@@ -201,7 +201,7 @@ func printCommands(w io.Writer) {
 }
 
 func (c command) printHelp(w io.Writer, flags *pflag.FlagSet) {
-	fmt.Fprintf(w, "%s.\n\nUsage: feature-factory %s %s\n", c.summary, c.name, c.usage)
+	fmt.Fprintf(w, "%s.\n\nUsage: feature-factory %s\n", c.summary, strings.TrimSpace(c.name+" "+c.usage))
 	if flags.HasAvailableFlags() {
 		const value = "[=true|false]" // which nobody gives a switch
 		usages := strings.ReplaceAll(flags.FlagUsagesWrapped(80), value, strings.Repeat(" ", len(value)))

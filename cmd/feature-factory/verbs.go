@@ -28,7 +28,7 @@ func verbCommand(row desk.Row) command {
 	}
 	return command{
 		name: row.Name, usage: switches + strings.Replace(row.Arguments(), "<text>", "<text | ->", 1),
-		summary: row.Summary, examples: []string{row.Name + " " + row.Example},
+		summary: row.Summary, examples: []string{strings.TrimSpace(row.Name + " " + row.Example)},
 		text: row.Takes.IsText(), setup: verb{row}.setup,
 	}
 }

@@ -146,7 +146,7 @@ func (d Desk) permit(row Row, c call) error {
 	case row.Right < MayControl:
 		return nil
 	case row.Right == MayManage && !access.trusts(who):
-		return refusal.New("%s affects everyone, so it is for the operator, the approver and people", row.Name).Then("Ask one of them.")
+		return refusal.New("%s affects everyone, so it is for the operator, the approver and people", row.Name).Then("Ask one of them, or have your user run: feature-factory %s", row.Name)
 	case row.Right == MayDecide && overruled:
 		return refusal.New("gates here are answered by %s", access.Approver).Then("Nothing was decided.")
 	case c.run.ID != "" && !c.asker.Controls(c.run):

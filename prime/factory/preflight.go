@@ -132,5 +132,5 @@ func checkFree(dir string, free uint64) error {
 		return nil
 	}
 	return refusal.New("the disk under %s is nearly full, with %d MiB free", dir, free>>20).
-		Then("Free at least %d MiB; `feature-factory list` shows the sandboxes that runs have left.", minFree>>20)
+		Then("Free at least %d MiB; `feature-factory clean` shows what ended runs hold.", minFree>>20)
 }

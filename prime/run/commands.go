@@ -155,7 +155,10 @@ func (s *step) alreadyEnded() error {
 	if s.CheckRetry() == nil {
 		return refusal.Then("See: result %s. To start it afresh: retry %[1]s [<text>]", s.ID)
 	}
-	return refusal.Then("See: result %s", cmp.Or(s.Remains.Successor, s.ID))
+	if s.Remains.Successor != "" {
+		return refusal.Then("It has been retried. See: result %s", s.Remains.Successor)
+	}
+	return refusal.Then("See: result %s", s.ID)
 }
 
 // CheckText refuses words for a driver that are too long, or are required and missing.

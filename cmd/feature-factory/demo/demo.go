@@ -143,6 +143,7 @@ func (s *scratch) serveOwnMesh(ctx context.Context) error {
 Simulated: Prime Agent and its model, which builds the same files whatever is asked; GitHub and its checks. The link leads nowhere.
 
 Have one of your agents call: ask(%q, "run: --until green Export orders as CSV")
+Only the mesh reaches this demo: the MCP tools and the other commands go to your real factory.
 Ctrl-C ends the demo and deletes the repository.
 
 `, s.repo, s.desk.Name)

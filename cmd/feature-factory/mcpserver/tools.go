@@ -19,7 +19,7 @@ import (
 // commandLimit ends a call to a stuck service before the client gives up on us.
 const commandLimit = 45 * time.Second
 
-const runHelp = "The run's id (ff-3f9a2c1d), its ticket or its factory id"
+const runHelp = "The run's id (ff-3f9a2c1d), its ticket or its PR's URL"
 
 var oneRunParam = param{name: "run", kind: text, required: true, help: runHelp + "."}
 
