@@ -45,8 +45,14 @@ func From(env []string) Secrets {
 				add(password)
 			}
 		}
-		if isSecret(name, value) {
-			add(value)
+		if !isSecret(name, value) {
+			continue
+		}
+		add(value)
+		for line := range strings.Lines(value) { // an excerpt or a patch may have only some lines of a key
+			if line = strings.TrimSpace(line); len(line) >= longValue && !strings.Contains(line, " ") {
+				add(line)
+			}
 		}
 	}
 	return s.With(nil)

@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 )
@@ -27,5 +28,36 @@ func TestCodeThatNamesAKeysHeadingStaysWhole(t *testing.T) {
 		"+// -----BEGIN RSA PRIVATE KEY-----\n+func more() {}\ndiff --git a/b.txt b/b.txt\n"
 	if got := Secrets(nil).HidePatch(patch); got != patch {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestAKeyIsHiddenWithoutItsHeading(t *testing.T) {
+	old, fresh := strings.Repeat("MIIEvOld0/+a", 5), strings.Repeat("MIIEvNew0/+b", 5)
+	const hash = "+integrity: sha512-0123456789abcdefABCDEF0123456789abcdefABCDEF0123456789\n"
+	replaced := "diff --git a/k b/k\n@@ -1,3 +1,3 @@\n -----BEGIN PRIVATE KEY-----\n-" + old + "\n+" + fresh + "\n -----END PRIVATE KEY-----\ndiff --git a/l b/l\n" + hash
+	if got := Secrets(nil).HidePatch(replaced); !strings.Contains(got, "\n-[redacted]\n+[redacted]\n") || !strings.HasSuffix(got, hash) {
+		t.Errorf("a key that is replaced: %q", got)
+	}
+	if got := Secrets(nil).Hide("…" + old + "\n-----END PRIVATE KEY-----\nFAIL"); strings.Contains(got, "MIIE") {
+		t.Errorf("the end of a key: %q", got)
+	}
+	given := From([]string{"SIGNING_KEY=-----BEGIN PRIVATE KEY-----\n" + old + "\n" + fresh + "\n-----END PRIVATE KEY-----"})
+	for _, secrets := range []Secrets{given, Recall(given.Fingerprints())} {
+		if got := secrets.Hide("got " + fresh); got != "got [redacted]" {
+			t.Errorf("one line of a key that the run was given: %q", got)
+		}
+	}
+}
+
+func TestInAPatchACredentialEndsWhereCodeMayBegin(t *testing.T) {
+	for line, want := range map[string]string{
+		"+const u='https://a:';run(process.env);//@example.com": "",
+		"+fetch('https://api.example.com:'+port+'/users/@me')":  "",
+		"+curl https://example.com/?token=abc123;./other.sh":    "+curl https://example.com/?token=[redacted];./other.sh",
+		"+db = open('postgres://shop:s3cr$t@db/shop')":          "+db = open('postgres://[redacted]@db/shop')",
+	} {
+		if got := Secrets(nil).HidePatch(line); got != cmp.Or(want, line) {
+			t.Errorf("%s became %s", line, got)
+		}
 	}
 }

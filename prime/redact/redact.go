@@ -91,8 +91,11 @@ func (s Secrets) Public(names ...string) Secrets {
 }
 
 // Hide returns prose without the secrets.
-func (s Secrets) Hide(text string) string {
-	return s.hide(text, func(sec secret, at span) bool {
+func (s Secrets) Hide(text string) string { return s.hideAll(text, urlEnds) }
+
+// hideAll is Hide for a text in which a URL ends at any of those characters.
+func (s Secrets) hideAll(text, ends string) string {
+	return s.hide(text, ends, func(sec secret, at span) bool {
 		return !sec.public && isToken(text[at.start:at.end]) || !inLocation(text, at)
 	})
 }
@@ -100,13 +103,13 @@ func (s Secrets) Hide(text string) string {
 // HideTokens is Hide for a link, an id, a path, a branch or a command. It leaves
 // weak secrets alone.
 func (s Secrets) HideTokens(name string) string {
-	return s.hide(name, func(sec secret, at span) bool {
+	return s.hide(name, urlEnds, func(sec secret, at span) bool {
 		return !sec.public && isToken(name[at.start:at.end]) && (sec.value != "" || sec.fingerprint.Length >= shortestSure)
 	})
 }
 
 // hide finds all before it replaces any, so that secrets which overlap are hidden whole.
-func (s Secrets) hide(text string, wanted func(secret, span) bool) string {
+func (s Secrets) hide(text, ends string, wanted func(secret, span) bool) string {
 	var spans []span
 	for _, sec := range s {
 		for at := range sec.occurrences(text) {
@@ -127,7 +130,7 @@ func (s Secrets) hide(text string, wanted func(secret, span) bool) string {
 		}
 		text = b.String() + text[done:]
 	}
-	return hideShapes(replaceCredentials(text, hidden))
+	return hideShapes(replaceCredentials(text, hidden, ends))
 }
 
 // inLocation reports whether a span is a path, or lies within a longer location.

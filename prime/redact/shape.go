@@ -25,14 +25,15 @@ var shapes = []struct {
 }
 
 // Code that reads keys has their heading too, and whoever approves that code must see what
-// follows it. So after a heading only what could be the body of a key is hidden.
+// follows it. So only what could be the body of a key is hidden.
 const (
-	keyHeading = `-----BEGIN [A-Z ]*PRIVATE KEY-----`
-	lineBreak  = ` *(?:\r?\n|(?:\\r)?\\n|\z)[ \t]*` // also as a string spells it
+	keyMark   = "PRIVATE KEY-----"                 // ends both the first and the last line, of which an excerpt may have either
+	lineBreak = ` *(?:\r?\n|(?:\\r)?\\n|\z)[ \t]*` // also as a string spells it
 
-	keyBlock lazy.Regexp = keyHeading + `(?s:.*?)(?:-----END|\z)`
-	// A key as it stands in its file, or else one long line of a key that is quoted, numbered or encrypted.
-	keyBody lazy.Regexp = keyHeading + lineBreak + `(?:[A-Za-z0-9+/=]+` + lineBreak + `)+|[A-Za-z0-9+/=]{48,}`
+	// keyLine is one line of a key that is quoted, numbered, encrypted or cut.
+	keyLine lazy.Regexp = `[A-Za-z0-9+/=]{48,}`
+	// keyBody is a key as it stands in its file, or else such a line.
+	keyBody = `-----BEGIN [A-Z ]*` + keyMark + lineBreak + `(?:[A-Za-z0-9+/=]+` + lineBreak + `)+|` + keyLine
 )
 
 func hideShapes(text string) string {
@@ -41,8 +42,8 @@ func hideShapes(text string) string {
 			text = shape.whole.Compiled().ReplaceAllString(text, hidden)
 		}
 	}
-	if !strings.Contains(text, "-----BEGIN ") {
-		return text
+	if strings.Contains(text, keyMark) {
+		return keyBody.Compiled().ReplaceAllString(text, hidden)
 	}
-	return keyBlock.Compiled().ReplaceAllStringFunc(text, func(block string) string { return keyBody.Compiled().ReplaceAllString(block, hidden) })
+	return text
 }

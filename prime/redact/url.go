@@ -8,8 +8,12 @@ import (
 	"feature-factory/prime/util/lazy"
 )
 
-// A URL ends at a space, or at whatever quotes it in prose, JSON or a chat's markup.
-const urlEnds = " \t\r\n\"<>|`"
+const (
+	// A URL ends at a space, or at whatever quotes it in prose, JSON or a chat's markup.
+	urlEnds = " \t\r\n\"<>|`"
+	// In code it also ends where a string or a statement may.
+	urlEndsInCode = urlEnds + "';(){}"
+)
 
 const (
 	// No user follows a port. That tells host:8080/@me from a password with a slash in it.
@@ -34,11 +38,11 @@ const (
 // a token in the user's place, and a parameter such as ?token=. What is left is
 // the URL as it would have been written without them. A login alone, as in
 // ssh://git@host, and a placeholder such as $TOKEN are kept.
-func URLs(text string) string { return replaceCredentials(text, "") }
+func URLs(text string) string { return replaceCredentials(text, "", urlEnds) }
 
 // replaceCredentials puts marker where each credential in a URL was. An empty
 // marker also takes out the punctuation that the credential needed.
-func replaceCredentials(text, marker string) string {
+func replaceCredentials(text, marker, ends string) string {
 	before, rest, more := strings.Cut(text, "://")
 	if !more {
 		return text
@@ -49,7 +53,7 @@ func replaceCredentials(text, marker string) string {
 		web := strings.Contains(strings.ToLower(before[max(len(before)-len("https"), 0):]), "http")
 		before, rest, more = strings.Cut(rest, "://")
 		url := before
-		if end := strings.IndexAny(url, urlEnds); end >= 0 {
+		if end := strings.IndexAny(url, ends); end >= 0 {
 			url = url[:end]
 		}
 		b.WriteString("://")

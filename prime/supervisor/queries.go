@@ -102,6 +102,9 @@ func (s *Supervisor) Artifact(r run.Run, name string) (string, error) {
 		return "", refusal.New("%s has no artifact %q", r.ID, name).Then("Its artifacts are listed with its gate.")
 	}
 	data, err := factory.ReadFile(s.ArtifactDir(r), name)
+	if r.Kind == run.KindRevision { // whose only artifact is its diff
+		return s.Secrets(r).HidePatch(string(data)), err
+	}
 	return s.Secrets(r).Hide(string(data)), err
 }
 
