@@ -17,7 +17,7 @@ func (s *Supervisor) fingerprintFile(id string) string {
 	return filepath.Join(s.Dir(id), "fingerprints.jsonl")
 }
 
-// fingerprints returns those of every secret that a run was given.
+// fingerprints returns those of every secret that a run or one of its revisions was given.
 func (s *Supervisor) fingerprints(id string) []redact.Fingerprint {
 	data, _ := os.ReadFile(s.fingerprintFile(id)) // absent until the run is opened
 	var all []redact.Fingerprint

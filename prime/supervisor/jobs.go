@@ -164,7 +164,7 @@ func (w worker) story() string {
 	}
 	dir := (&factory.Watcher{Repo: parent.Repo, ID: parent.Binding.FactoryID}).Read().Dir
 	story, _ := factory.ReadFile(dir, factory.StoryArtifact) // the archive may have been deleted
-	return w.secrets.With(w.Secrets(parent)).Hide(cmp.Or(string(story), parent.Text))
+	return w.secrets.Hide(cmp.Or(string(story), parent.Text))
 }
 
 func (w worker) check(ctx context.Context) (run.Input, error) {

@@ -11,14 +11,14 @@ import (
 )
 
 // Secrets returns what must be hidden in text that comes from a run: the secrets
-// that it would be given now, and all that it was ever given.
+// that it would be given now, and all that any run was ever given for the same pull request.
 func (s *Supervisor) Secrets(r run.Run) redact.Secrets {
 	e := s.entry(r.ID)
 	if e == nil {
 		e = newEntry(r)
 	}
 	env, _ := s.environment(e) // a broken env file stops launches, not reading
-	secrets := redact.From(slices.Concat(env, s.cfg.Environ)).With(redact.Recall(s.fingerprints(r.ID)))
+	secrets := redact.From(slices.Concat(env, s.cfg.Environ)).With(redact.Recall(s.fingerprints(r.Root())))
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return secrets.With(e.secrets).Public(r.Repo, r.RepoName, r.Base, r.Binding.FactoryID, s.Dir(r.ID))
@@ -51,7 +51,11 @@ func (l *loop) reattach() {
 // learnSecrets must be called with an environment before the driver that has it is prompted.
 func (l *loop) learnSecrets(env []string) {
 	r, given := *l.entry.run(), redact.From(env)
-	if err := l.keepFingerprints(r.ID, given.Fingerprints()); err != nil {
+	fingerprints := given.Fingerprints()
+	if r.Retries != "" { // its driver may read the sandbox that was set aside
+		fingerprints = append(fingerprints, l.fingerprints(r.Retries)...)
+	}
+	if err := l.keepFingerprints(r.Root(), fingerprints); err != nil {
 		l.cfg.Log.Error("cannot store the fingerprints that hide its secrets once it has ended", "run", r.ID, "error", err)
 	}
 	l.entry.mu.Lock()
