@@ -92,8 +92,9 @@ func (p *peer) startKept(ctx context.Context, t *thread, caller desk.Caller, wor
 	if err != nil {
 		k.Taken = false
 		p.warn(p.journal.SaveKept(k), "cannot give a kept message back", "ask", k.Ask)
-	} else { // its sender may know the run by either ask
-		p.warn(p.journal.AddCommand(k.Ask, reply.Runs[0].ID), "cannot name a run by its kept message", "ask", k.Ask)
+	}
+	for _, v := range reply.Runs { // its sender may know the runs by either ask
+		p.warn(p.journal.AddCommand(k.Ask+"/"+v.ID, v.ID), "cannot name a run by its kept message", "ask", k.Ask)
 	}
 	return c, reply, err
 }

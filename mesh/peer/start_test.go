@@ -86,6 +86,27 @@ func TestStarts(t *testing.T) {
 			a.reply(id, "batch: 2 of 3 completed", "#2 refused", s.run("1").Factory.PRURL, s.run("3").Factory.PRURL)
 			equal(w, "messages", a.count("ff-"), 4)
 		},
+		"a reply to a batch is about its runs alone": func(w world) {
+			_, a := w.serve(held)
+			a.ask("--gated #9")
+			a.asked("story")
+			id := a.ask("#1 and #2")
+			a.hears("batch:")
+			a.reply(a.ask("approve", sim.ReplyTo(id)), "refused: "+id+" has 2 runs")
+			a.reply(a.ask("Add a header row to the CSV export", sim.ReplyTo(id)), "nothing started")
+			a.reply(a.ask("cancel", sim.ReplyTo(id)), "cancelling 2")
+			a.says("status #9", "waiting")
+			a.cancelAll()
+		},
+		"a batch that was kept": func(w world) {
+			_, a := w.serve(held)
+			id := a.ask("#1 and #2?")
+			a.reply(id, "nothing started")
+			a.ask("run")
+			a.hears("batch:")
+			a.says("cancel "+id, "cancelling 2")
+			a.cancelAll()
+		},
 		"a batch over a restart": func(w world) {
 			s, a := w.serve(held)
 			id := a.ask("#1 #2")
