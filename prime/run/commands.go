@@ -133,7 +133,7 @@ const maxReason = 500
 
 // asReason returns a reason as it is recorded: one line, without credentials.
 func asReason(reason string) string {
-	return clip.HeadWords(strings.Join(strings.Fields(redact.URLs(reason)), " "), maxReason)
+	return clip.HeadWords(strings.Join(strings.Fields(redact.Secrets(nil).Hide(redact.URLs(reason))), " "), maxReason)
 }
 
 // Attribute says who has done something, and why if they said.

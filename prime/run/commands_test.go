@@ -70,3 +70,10 @@ func TestAResumeWithAnotherReviewerForgetsTheVerdict(t *testing.T) {
 		}
 	}
 }
+
+func TestAReasonKeepsNoToken(t *testing.T) {
+	t.Parallel()
+	if got := Attribute(Party{}, "it printed ghp_"+strings.Repeat("aB3", 12)); got != "by the operator: it printed [redacted]" {
+		t.Error(got)
+	}
+}

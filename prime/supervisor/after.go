@@ -25,6 +25,7 @@ func (s *Supervisor) Heir(id string) (run.Run, error) {
 
 // fruitless says why a run will have no pull request to wait for, or returns "".
 // One that a held queue's cause has ended is expected back with `resume all`.
+// It names the run only by its id, since those who see the run that waits may not see this one.
 func (s *Supervisor) fruitless(r run.Run) string {
 	if r.State != run.Ended || r.Factory.PRURL != "" {
 		return ""
@@ -32,7 +33,7 @@ func (s *Supervisor) fruitless(r run.Run) string {
 	if r.Resumable() && r.End.Shared && (slices.Contains(s.limits().Hold.Runs, r.ID) || s.resuming.Load() > 0) {
 		return ""
 	}
-	return fmt.Sprintf("%s (%s) ended %s, without a pull request", r.ID, r.Title, r.End.Outcome)
+	return fmt.Sprintf("%s ended %s, without a pull request", r.ID, r.End.Outcome)
 }
 
 // closedLimit is how long an ask waits to learn whether the pull requests that it comes after are closed.
@@ -132,7 +133,7 @@ func (s *Supervisor) survey(ctx context.Context, r run.Run) (in run.Surveyed) {
 			in.Trouble = fmt.Sprintf("the pull request of %s cannot be read: %s", first.ID, s.Secrets(first).Name(err.Error(), maxWords))
 		case err != nil: // an outage is not worth a message
 		case p.State == github.Closed:
-			in.Hopeless, in.Closed = fmt.Sprintf("the pull request of %s was closed without a merge: %s", first.ID, first.Factory.PRURL), first.ID
+			in.Hopeless, in.Closed = fmt.Sprintf("the pull request of %s was closed without a merge", first.ID), first.ID
 		case p.State == github.Merged:
 			if after[i].Merged = true; shareOrigin(first, r) {
 				after[i].Commit, after[i].Direct = p.MergeCommit, p.Base == r.Base && p.HeadRepo == p.BaseRepo

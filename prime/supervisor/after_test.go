@@ -144,7 +144,7 @@ func TestAfterARunThatEndsWithoutAPullRequestTheChainBlocksAndFollowsItsRetry(t 
 	second := b.after("2", first)
 	third := b.after("3", second)
 	must(t, b.prime.Release("1"))
-	b.ends(second, run.Blocked, first+" (1) ended blocked, without a pull request")
+	b.ends(second, run.Blocked, first+" ended blocked, without a pull request")
 	b.ends(third, run.Blocked, "it was not started, because "+second)
 	_, err := b.Resume(b.ctx, operator, second, "")
 	refused(t, err, "First resume or retry that run")
