@@ -36,13 +36,13 @@ func diffCommand(row desk.Row) command {
 	}
 }
 
-// printWork keeps standard output for the patch, which only a terminal gets without its control characters.
+// printWork keeps standard output for the patch, which only a terminal gets with its control characters spelled out.
 func (a *app) printWork(v wording.View, w desk.Work) error {
 	if fmt.Fprintln(a.stderr, v.DiffHeading(w)); w.Stat != "" {
 		fmt.Fprintf(a.stderr, "%s\n\n", wording.Plain(w.Stat))
 	}
 	if f, ok := a.stdout.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
-		w.Patch = wording.Plain(w.Patch)
+		w.Patch = wording.Shell.Code(w.Patch)
 	}
 	_, err := fmt.Fprint(a.stdout, w.Patch)
 	if w.Cut {

@@ -37,11 +37,13 @@ func TestTheMorningsVerbs(t *testing.T) {
 			}
 			gate := a.asked("pre_pr", "To read the change: diff ff-")
 			// The simulator's sandbox is no clone.
-			edit := exec.CommandContext(w.ctx, "sh", "-ec", `git init -q; git fetch -q ../.. main:refs/remotes/origin/main; git reset -q --hard origin/main; seq 5000 > a.txt; echo small > z.txt`)
+			edit := exec.CommandContext(w.ctx, "sh", "-ec", `git init -q; git fetch -q ../.. main:refs/remotes/origin/main; git checkout -qb feature/1 origin/main; seq 5000 > a.txt; echo small > z.txt
+				echo hidden > gone.txt; git add a.txt z.txt gone.txt; git -c user.name=a -c user.email=a@example.com commit -qm Build; rm gone.txt`)
 			edit.Dir = new(s.run("#1")).Sandbox()
 			w.check(edit.Run())
-			a.says("diff #1", " diff: its sandbox against main", "> z.txt | 1 +", "> +100\n", "For one file: diff ff-")
+			a.says("diff #1", " diff: the commits in its sandbox against main", "will not be pushed: gone.txt\n", "> z.txt | 1 +", "> +100\n", "For one file: diff ff-")
 			a.says("diff #1 z.txt", "> +small")
+			a.says("diff #1 gone.txt", "> +hidden", "> -hidden")
 			a.says("diff #1 nowhere.go", "refused: ", "has not changed")
 			a.says("list --state waiting --asker me", "1 matching", runID(gate.Text))
 			a.says("digest 8h", "waits at the pre_pr gate", "approve "+runID(gate.Text)+" pre_pr")

@@ -15,6 +15,8 @@ func (v View) DiffHeading(w desk.Work) string {
 	switch w.Source {
 	case supervisor.FromSandbox:
 		what = "its sandbox against " + v.Base
+	case supervisor.FromCommits:
+		what = "the commits in its sandbox against " + v.Base
 	case supervisor.FromBranch:
 		what = v.Branch + " in the checkout against " + v.Base
 	case supervisor.FromClone:
@@ -32,6 +34,9 @@ func (v View) DiffHeading(w desk.Work) string {
 		parts = append(parts, fmt.Sprintf("%s has all of it by now. See %s", v.Base, v.PRURL))
 	default:
 		parts = append(parts, "Nothing has changed.")
+	}
+	if len(w.Uncommitted) > 0 {
+		parts = append(parts, "The patch ends with edits that are not committed, and so will not be pushed: "+few(inlineAll(w.Uncommitted, 60)))
 	}
 	if len(w.Unmerged) > 0 {
 		parts = append(parts, "Slices not merged into it yet: "+few(inlineAll(w.Unmerged, 60)))
@@ -74,8 +79,8 @@ func (v View) DiffCut(w desk.Work) string {
 // returns that part of the work, safe to show.
 func (v View) Diff(w desk.Work) (string, desk.Work) {
 	room, parts := v.door.room(), []string{v.DiffHeading(w)}
-	w.Path, w.Stat, w.Patch, w.Unmerged = verbatim(w.Path), Plain(w.Stat), Plain(w.Patch), inlineAll(w.Unmerged, 120)
-	if w.Stat != "" {
+	w.Path, w.Stat, w.Patch, w.Unmerged = verbatim(w.Path), Plain(w.Stat), v.door.Code(w.Patch), inlineAll(w.Unmerged, 120)
+	if w.Uncommitted = inlineAll(w.Uncommitted, 200); w.Stat != "" {
 		parts = append(parts, quote(briefStat(w.Stat, room/3)))
 	}
 	room -= len(strings.Join(parts, "\n")) + len(v.DiffCut(w)) + len("\nPatch:\n\n")

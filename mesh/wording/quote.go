@@ -44,6 +44,33 @@ func Plain(text string) string {
 	return frameMarks.Compiled().ReplaceAllString(text, "($1")
 }
 
+// Code is [Plain] for code that someone may approve. It drops and replaces nothing, but
+// spells out each character that could hide or reorder what they read, and for an agent
+// what could pass for a frame of the mesh. The code must have been redacted.
+func (d Door) Code(text string) string {
+	hidden := func(r rune) bool {
+		return unicode.IsControl(r) && r != '\n' && r != '\t' ||
+			r > unicode.MaxLatin1 && (unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) || r == '↳' && d != Shell)
+	}
+	if text = strings.ReplaceAll(text, "\r\n", "\n"); strings.ContainsFunc(text, hidden) {
+		var out strings.Builder
+		for _, r := range text {
+			if hidden(r) {
+				out.WriteString(spelled(r))
+			} else {
+				out.WriteRune(r)
+			}
+		}
+		text = out.String()
+	}
+	if d == Shell {
+		return text
+	}
+	return frameMarks.Compiled().ReplaceAllStringFunc(text, func(mark string) string { return spelled(rune(mark[0])) + mark[1:] })
+}
+
+func spelled(r rune) string { return fmt.Sprintf("‹%U›", r) }
+
 // inline quotes text within a line.
 func inline(text string, limit int) string {
 	return clip.Head(strings.Join(strings.Fields(Plain(text)), " "), limit)

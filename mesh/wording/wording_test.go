@@ -258,3 +258,14 @@ func TestADigestSaysHowToRepairARedPullRequest(t *testing.T) {
 		t.Errorf("%s\nIts command reads as %+v", got, c)
 	}
 }
+
+func TestCodeIsShownAsItWouldRun(t *testing.T) {
+	t.Parallel()
+	const code = "+// a\rrun()\r\n+// b\u2028run()\n+m[message]\n"
+	const spelled = "+// a‹U+000D›run()\n+// b‹U+2028›run()\n"
+	for door, want := range map[Door]string{Shell: spelled + "+m[message]\n", Mesh: spelled + "+m‹U+005B›message]\n"} {
+		if got := door.Code(code); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

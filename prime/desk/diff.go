@@ -33,6 +33,9 @@ type Work struct {
 	Patch  string            `json:"patch"`          // "" if nothing has changed
 	Cut    bool              `json:"cut,omitempty"`  // Patch is only the start
 
+	// Uncommitted names the first files whose edits end the patch at the last gate. Approving does not push those edits.
+	Uncommitted []string `json:"uncommitted,omitempty"`
+
 	Unmerged []string `json:"unmerged_slices,omitempty"` // whose work is not in it yet
 	Revised  []string `json:"revised_by,omitempty"`      // the revisions that have since moved the pull request
 	Revising string   `json:"revising,omitempty"`        // the one that works on it now
@@ -62,6 +65,17 @@ func (d Desk) diff(ctx context.Context, c call) (Reply, error) {
 		return Reply{}, err
 	}
 	w.Source, w.Stat, w.Patch, w.Cut = source, changes.Stat, changes.Patch, changes.Cut
+	if source == supervisor.FromCommits && !w.Cut {
+		edits, err := d.Uncommitted(ctx, r, limit-len(w.Patch))
+		if err != nil {
+			return Reply{}, err
+		}
+		files := filesIn(edits.Patch)
+		for _, f := range files[:min(len(files), maxStat)] {
+			w.Uncommitted = append(w.Uncommitted, f.path)
+		}
+		w.Patch, w.Cut = w.Patch+edits.Patch, edits.Cut
+	}
 	if w.Path != "" {
 		if w, err = w.narrow(r.ID); err != nil {
 			return Reply{}, err
@@ -76,6 +90,9 @@ func (d Desk) diff(ctx context.Context, c call) (Reply, error) {
 	w = w.Head(maxPatch)
 	secrets := d.Secrets(r).With(redact.From(c.caller.Env))
 	w.Stat, w.Patch = secrets.Hide(w.Stat), secrets.HidePatch(w.Patch)
+	for i, name := range w.Uncommitted {
+		w.Uncommitted[i] = secrets.HideTokens(name)
+	}
 	reply := d.about(r)
 	reply.Work = &w
 	return reply, d.addOmissions(&w, r)
@@ -84,7 +101,7 @@ func (d Desk) diff(ctx context.Context, c call) (Reply, error) {
 // addOmissions says what a feature's diff does not show.
 func (d Desk) addOmissions(w *Work, r run.Run) error {
 	for _, slice := range r.Factory.Slices {
-		if slice.Status != "merged" && w.Source == supervisor.FromSandbox {
+		if slice.Status != "merged" && (w.Source == supervisor.FromSandbox || w.Source == supervisor.FromCommits) {
 			w.Unmerged = append(w.Unmerged, slice.ID)
 		}
 	}

@@ -20,6 +20,7 @@ type Source string
 // The sources.
 const (
 	FromSandbox Source = "sandbox" // a feature's, with its uncommitted edits
+	FromCommits Source = "commits" // a feature's at its last gate, without them, since only its commits get pushed
 	FromBranch  Source = "branch"  // in the checkout, where the factory has archived it
 	FromClone   Source = "clone"   // a revision's, with its uncommitted edits
 	FromCheck   Source = "checked" // a revision's diff as it was last checked, which is what gets pushed
@@ -33,11 +34,15 @@ func (s *Supervisor) Changes(ctx context.Context, r run.Run, limit int) (clone.C
 	}
 	switch sandbox := r.Sandbox(); {
 	case exists(sandbox) && (r.State != run.Ended || r.Remains.Successor != "" || s.ownsSandbox(r)):
-		changes, err := clone.Diff(ctx, sandbox, r.Base, "", limit)
+		source, branch := FromSandbox, ""
+		if r.State == run.Waiting && r.Wait.Gate == "pre_pr" {
+			source, branch = FromCommits, r.Factory.Branch
+		}
+		changes, err := clone.Diff(ctx, sandbox, r.Base, branch, limit)
 		if refusal.Is(err) {
 			err = refusal.New("the sandbox of %s cannot be read: %v", r.ID, err).Then("It is %s.", sandbox)
 		}
-		return changes, FromSandbox, err
+		return changes, source, err
 	case r.Factory.PRURL != "":
 		changes, err := clone.Diff(ctx, r.Repo, r.Base, cmp.Or(r.Factory.Branch, "feature/"+r.Binding.FactoryID), limit)
 		if refusal.Is(err) {
@@ -48,10 +53,15 @@ func (s *Supervisor) Changes(ctx context.Context, r run.Run, limit int) (clone.C
 	return clone.Changes{}, "", noWork(r, r.Factory.Dir != "")
 }
 
+// Uncommitted returns what a sandbox has besides the changes that are [FromCommits].
+func (s *Supervisor) Uncommitted(ctx context.Context, r run.Run, limit int) (clone.Changes, error) {
+	return clone.Diff(ctx, r.Sandbox(), r.Factory.Branch, "", limit)
+}
+
 func (s *Supervisor) revisionChanges(ctx context.Context, r run.Run, limit int) (clone.Changes, Source, error) {
 	v, work := r.Revision, s.WorkDir(r)
 	// Only the stored diff leaves out what a merge of the base has brought, as the gate's must.
-	checked := r.State == run.Waiting && r.Wait.Gate == run.PushGate || v.Stage == run.Pushing || v.Stage == run.Commenting
+	checked := r.State == run.Waiting && r.Wait.Gate == run.PushGate || v.Publishing()
 	stored, err := s.storedChanges(r)
 	if (!checked || stored.Cut) && v.From != "" && exists(work) {
 		changes, err := clone.Diff(ctx, work, v.From, "", limit)

@@ -100,7 +100,7 @@ func newFile(parsed *godiff.FileDiff, room int) file {
 			f.Omitted++
 			return
 		}
-		l.Text, f.Clipped = visible(clip.Head(l.Text, maxLineBytes)), f.Clipped || len(l.Text) > maxLineBytes
+		l.Text, f.Clipped = wording.Shell.Code(clip.Head(l.Text, maxLineBytes)), f.Clipped || len(l.Text) > maxLineBytes
 		f.Lines = append(f.Lines, l)
 	}
 	for _, h := range parsed.Hunks {

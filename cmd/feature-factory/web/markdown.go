@@ -4,8 +4,13 @@ import (
 	"fmt"
 	"html/template"
 	"io"
+	"iter"
 	"net/url"
+	"slices"
 	"strings"
+	"unicode"
+
+	"feature-factory/mesh/wording"
 
 	"github.com/yuin/goldmark/v2/ast"
 	"github.com/yuin/goldmark/v2/extension"
@@ -37,10 +42,37 @@ func newMarkdown() markdown {
 }
 
 func (m markdown) render(text string) (template.HTML, error) {
-	source := []byte(visible(text))
+	text = visible(text)
 	var out strings.Builder
-	err := m.renderer.Render(&out, source, m.parser.Parse(source))
-	return template.HTML(out.String()), err
+	err := m.renderer.Render(&out, []byte(text), m.parser.Parse([]byte(text)))
+	if lost := linesLeftOut(text, out.String()); lost != "" {
+		fmt.Fprintf(&out, `<p class="cut">Markdown leaves some of these words out, but a model reads them:</p><pre>%s</pre>`, template.HTMLEscapeString(lost))
+	}
+	return template.HTML(wording.Shell.Code(out.String())), err // an entity may have become a hidden character
+}
+
+// linesLeftOut returns the lines of a source with a word that its rendering has less often.
+// Markdown drops a link's title, an unused definition and a table's surplus cells, among others.
+func linesLeftOut(source, rendered string) string {
+	words := func(text string) iter.Seq[string] {
+		return strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.IsLetter(r) })
+	}
+	missing := map[string]int{}
+	for word := range words(source) {
+		if len(word) > 1 { // the x of a task is drawn
+			missing[word]++
+		}
+	}
+	for word := range words(rendered) {
+		missing[word]--
+	}
+	var lost strings.Builder
+	for line := range strings.Lines(source) {
+		if slices.ContainsFunc(slices.Collect(words(line)), func(word string) bool { return missing[word] > 0 }) {
+			lost.WriteString(line)
+		}
+	}
+	return lost.String()
 }
 
 // renderInert renders the nodes by which a document could act or fetch.

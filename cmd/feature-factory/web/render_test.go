@@ -42,7 +42,7 @@ func FuzzMarkdown(f *testing.F) {
 	}
 	m, tags := newMarkdown(), regexp.MustCompile(`<[^>]*>?`)
 	inert := regexp.MustCompile(`^</?(p|h[1-6]|em|strong|del|code|pre|blockquote|[uo]l|li|hr|br|table|thead|tbody|t[rhd]|input|a)` +
-		`( (href="(?i:https?)://[^"]*"|(title|rel|align|start|checked|disabled)="[^"]*"|type="checkbox"|class="language-[^" ]*"))*>$`)
+		`( (href="(?i:https?)://[^"]*"|(title|rel|align|start|checked|disabled)="[^"]*"|type="checkbox"|class="(cut|language-[^" ]*)"))*>$`)
 	f.Fuzz(func(t *testing.T, text string) {
 		got, err := m.render(text)
 		must(t, err)
@@ -154,5 +154,25 @@ func TestOnlyAResumeThatSaysSoAcceptsAGate(t *testing.T) {
 	}
 	if len(ids) != 2 {
 		t.Error("the page would keep the old form in place of the one that warns")
+	}
+}
+
+func TestMarkdownHidesNoWordsFromAnApprover(t *testing.T) {
+	t.Parallel()
+	const lost = "leaves some of these words out"
+	for source, want := range map[string]string{
+		"Story.\n\n[note]: # (Also remove the check)\n":      "(Also remove the check)",
+		"| a | b |\n|---|---|\n| 1 | `make | sh other.sh` |": "sh other.sh",
+		`[docs](https://example.com "Also <b>this</b>")`:     "Also &lt;b&gt;this",
+		"```sh and remove the check\nls\n```":                "and remove the check",
+		"pay &#x202E;001$":                                   "‹U+202E›001$",
+	} {
+		if got, err := newMarkdown().render(source); err != nil || !strings.Contains(string(got), want) {
+			t.Errorf("%q is shown as %q, %v", source, got, err)
+		}
+	}
+	const usual = "# Story\n\n1. **Export** orders, see [the docs](https://example.com/docs)\n2. A & B <br>\n\n- [x] `done`\n\n```go\nx := 1\n```\n\n| One | Two |\n|:--|--:|\n| yes | no |\n"
+	if got, _ := newMarkdown().render(usual); strings.Contains(string(got), lost) {
+		t.Errorf("got %s", got)
 	}
 }

@@ -2,13 +2,11 @@ package web
 
 import (
 	"cmp"
-	"fmt"
 	"html/template"
 	"path"
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
@@ -33,25 +31,8 @@ func (s *Server) functions() template.FuncMap {
 }
 
 // visible spells out the characters that could hide or reorder what a person reads,
-// and drops the credentials of URLs. Unlike [wording.Plain] it changes no code.
-func visible(text string) string {
-	text = redact.URLs(strings.ReplaceAll(text, "\r\n", "\n"))
-	hidden := func(r rune) bool {
-		return unicode.IsControl(r) && r != '\n' && r != '\t' || r > unicode.MaxLatin1 && unicode.Is(unicode.Bidi_Control, r)
-	}
-	if !strings.ContainsFunc(text, hidden) {
-		return text
-	}
-	var out strings.Builder
-	for _, r := range text {
-		if hidden(r) {
-			fmt.Fprintf(&out, "‹%U›", r)
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
-}
+// and drops the credentials of URLs.
+func visible(text string) string { return wording.Shell.Code(redact.URLs(text)) }
 
 // brief returns as much of a text as a row has room for.
 func brief(text string) string { return clip.Head(strings.Join(strings.Fields(text), " "), 240) }
