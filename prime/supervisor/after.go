@@ -14,11 +14,17 @@ import (
 	"feature-factory/prime/util/stack"
 )
 
-// Heir returns the run that now does the work of the one with that id: itself, or its last retry.
+// Heir returns the run that now does the work of the one with that id: itself, its last
+// retry or, if that has come to nothing, the run of a later ask for the same work.
 func (s *Supervisor) Heir(id string) (run.Run, error) {
 	r, err := s.Get(id)
 	for err == nil && r.Remains.Successor != "" {
 		r, err = s.Get(r.Remains.Successor)
+	}
+	if r.State == run.Ended && r.Factory.PRURL == "" && r.Work != "" {
+		if newest, err := s.journal.ByWork(r.Work); err == nil {
+			return s.latest(newest), nil
+		}
 	}
 	return r, err
 }
@@ -167,7 +173,10 @@ func (s *Supervisor) pullOf(ctx context.Context, id string, since time.Time) (ru
 	if err != nil || r.Factory.PRURL == "" {
 		return r, github.Pull{}, err
 	}
-	known, _ := s.sightings.LoadOrStore(r.ID, &sighting{turn: make(chan struct{}, 1)})
+	known, seen := s.sightings.LoadOrStore(r.ID, &sighting{turn: make(chan struct{}, 1)})
+	if id := r.ID; !seen { // if a run still waits by then, it makes another
+		time.AfterFunc(time.Hour, func() { s.sightings.Delete(id) })
+	}
 	last := known.(*sighting)
 	select {
 	case last.turn <- struct{}{}:
