@@ -77,7 +77,7 @@ func (f Feedback) due(comments []github.Comment) []github.Comment {
 }
 
 func (f *Feedback) settle(ids []string) {
-	f.Settled = slices.Concat(f.Settled, ids)
+	f.Settled = slices.Concat(f.Settled, slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return slices.Contains(f.Settled, id) }))
 	f.Open = slices.DeleteFunc(slices.Clone(f.Open), func(id string) bool { return slices.Contains(ids, id) })
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"feature-factory/prime/github"
 )
@@ -62,6 +63,16 @@ func (s State) Ended(end Ending) State {
 		s.Review.Verdict = ""
 	}
 	r.Futile = !end.Pushed
+	return s
+}
+
+// Answered returns the state once a round has completed that was resumed after its end had been seen.
+// It may be called again for the same round.
+func (s State) Answered(cause Cause, comments []string, at time.Time) State {
+	s.Feedback.settle(comments)
+	if cause == ForReviewer && s.Review.Verdict == Objected && at.After(s.Review.Since) {
+		s.Review.Verdict = ""
+	}
 	return s
 }
 

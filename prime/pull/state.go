@@ -96,6 +96,9 @@ func (s *State) absorb(o Look, now time.Time) {
 	if s.Review.Verdict == Asked && (moved || o.Revising) { // it would judge what is no longer there
 		s.Review.Verdict = ""
 	}
+	if s.Review.Verdict == Approved && s.Head == "" && s.Review.Head != o.Pull.Head { // it is followed again, and was approved as it was before
+		s.Review = Review{}
+	}
 	if s.Feedback.absorb(o, now) {
 		s.Stirred = now
 	}

@@ -130,7 +130,7 @@ func (in Pulled) apply(s *step) error {
 // would go on spending on a pull request that is no longer open.
 func (r *Run) Recalls(revision *Run) bool {
 	gone := r.Merged() || r.Follow.Pull.Status == github.Closed
-	return revision.Dependent() || gone && revision.State != Ended && !revision.Revision.Publishing()
+	return revision.Dependent() || gone && revision.State != Ended && (!revision.Revision.Publishing() || revision.State == Waiting)
 }
 
 // absorbRevisions notes what the revisions have spent, and which of them is at work.
@@ -170,7 +170,8 @@ func (s *step) absorbRound(o pull.Look, revisions []Run) {
 		return
 	}
 	answered := r.End.Outcome == Completed || r.End.Outcome == Blocked && r.Revision.Cause == pull.ForComments
-	*state = state.Ended(pull.Ending{Heeded: answered || r.End.Outcome == Cancelled, Pushed: r.Revision.Pushed})
+	tried := answered && !r.Binding.Launched.IsZero() // one that was no longer needed has shown nothing to be futile
+	*state = state.Ended(pull.Ending{Heeded: tried || r.End.Outcome == Cancelled, Pushed: r.Revision.Pushed})
 	s.emit(Event{Type: EventRevised, Outcome: r.End.Outcome, Text: r.ID})
 	if !answered && o.Pull.State != github.Merged && o.Pull.State != github.Closed {
 		s.conclude(End{Outcome: NeedsHuman, Reason: r.Title + ": its revision " + r.ID + " ended " + string(r.End.Outcome) + ": " + r.End.Reason})
@@ -186,6 +187,9 @@ func (s *step) follow(o pull.Look, revisions []Run) {
 	for _, r := range revisions {
 		if r.Revision.Pushed && r.End.At.After(o.Pushed) {
 			o.Replaced, o.Pushed = []string{r.Revision.Cloned, r.Revision.From}, r.End.At
+		}
+		if r.State == Ended && r.End.Outcome == Completed && r.Spend.Granted.After(r.Asked) {
+			s.Follow.Pull = s.Follow.Pull.Answered(r.Revision.Cause, r.Revision.comments(), r.End.At)
 		}
 	}
 	was := s.Follow.Pull

@@ -77,7 +77,16 @@ type Heeded struct {
 // Automatic reports whether the parent ordered the revision itself.
 func (v Revision) Automatic() bool { return v.Round > 0 }
 
-// Publishing reports whether all that is left is to push and to comment, which costs nothing.
+// comments returns the ids of those that it heeds.
+func (v Revision) comments() (ids []string) {
+	for _, h := range v.Heeds {
+		ids = append(ids, h.ID)
+	}
+	return ids
+}
+
+// Publishing reports whether all that is left is to push and to comment. That costs
+// nothing, but an answer at its gate or a person's push can still send it back to its driver.
 func (v Revision) Publishing() bool { return v.Stage == Pushing || v.Stage == Commenting }
 
 // Dependent reports whether the run is a live revision that must end with its parent.

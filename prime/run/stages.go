@@ -20,6 +20,7 @@ type Prepared struct {
 	clone.Prepared
 	Target string // the base that the pull request has now
 	Fork   bool
+	Mended bool // what it was to repair is no longer wrong
 	Story  string
 	Logs   []string // of each failed check
 }
@@ -106,6 +107,9 @@ func (in Prepared) apply(s *step) error {
 	switch {
 	case v.Judged != "" && v.Judged != v.From && s.Binding.Launched.IsZero():
 		v.Summary = "the pull request had moved on while this waited"
+		s.conclude(End{Outcome: Completed})
+	case in.Mended && s.Binding.Launched.IsZero():
+		v.Summary = "there was nothing left to repair"
 		s.conclude(End{Outcome: Completed})
 	case s.Session.Transcript.Turns > 0:
 		s.carryOn()

@@ -46,7 +46,7 @@ func (s *Supervisor) Amend(ctx context.Context, a Asker, id string, o Order) (ru
 		return r, Joined, err
 	case r.End.Outcome != run.Completed:
 		return run.Run{}, "", refusal.New("%s has ended %s", id, r.End.Outcome).Then("Resume or retry it first.")
-	case !r.Merged() && p.terms.Follow.Exceeds(r.Terms.Follow):
+	case s.fallsShort(r, p.terms.Follow):
 		r, err = s.extend(a, p, r)
 		return r, Revived, err
 	default:

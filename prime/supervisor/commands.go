@@ -3,7 +3,6 @@ package supervisor
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"feature-factory/prime/agent"
@@ -207,8 +206,22 @@ func (s *Supervisor) Resume(ctx context.Context, a Asker, id, text string) (run.
 
 // EndedByHold returns the runs that the cause of the present hold has ended, and that can be
 // resumed. One that also got round a gate is left out: accepting that is a decision of its own.
-func (s *Supervisor) EndedByHold() []run.Run {
-	return slices.DeleteFunc(s.getAll(s.limits().Hold.Runs), func(r run.Run) bool { return !r.Resumable() || !r.End.Shared || r.End.Ungated })
+// For a round it gives the run that has ended with it, which will order another.
+func (s *Supervisor) EndedByHold() (runs []run.Run) {
+	for _, r := range s.getAll(s.limits().Hold.Runs) {
+		if !r.End.Shared || r.End.Ungated {
+			continue
+		}
+		if r.Revision.Automatic() {
+			if r, _ = s.Get(r.Parent); r.End.Outcome != run.NeedsHuman { // it has been cancelled, or cannot be read
+				continue
+			}
+		}
+		if r.Resumable() {
+			runs = append(runs, r)
+		}
+	}
+	return runs
 }
 
 // ResumeAll lets a held queue go, and resumes the runs that its cause had
@@ -236,7 +249,7 @@ func (s *Supervisor) ResumeAll(ctx context.Context, a Asker, text string, unpaus
 	var resumed []run.Run
 	for _, id := range ids {
 		var words string // anyone whom the hold concerns may lift it, but not steer the runs of others
-		if r, err := s.Get(id); err == nil && a.Controls(r) {
+		if r, err := s.Get(id); err == nil && a.Controls(r) && !r.Followed() {
 			words = text
 		}
 		if r, err := s.Resume(ctx, a.about(id), id, words); err != nil {

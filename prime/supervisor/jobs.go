@@ -13,6 +13,7 @@ import (
 	"feature-factory/prime/clone"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/github"
+	"feature-factory/prime/pull"
 	"feature-factory/prime/redact"
 	"feature-factory/prime/run"
 	"feature-factory/prime/util/sleep"
@@ -139,7 +140,7 @@ func (w worker) prepare(ctx context.Context) (run.Input, error) {
 	if in.Prepared, err = w.clone().Prepare(ctx); err != nil {
 		return nil, err
 	}
-	in.Stat = w.secrets.Hide(in.Stat)
+	in.Stat, in.Mended = w.secrets.Hide(in.Stat), w.mended(ctx, client, p)
 	failed := w.run.Revision.Failed
 	for _, f := range failed[:min(len(failed), 4)] { // the jobs of a matrix mostly fail alike
 		log, err := client.Log(ctx, f, logBudget/min(len(failed), 4))
@@ -151,6 +152,15 @@ func (w worker) prepare(ctx context.Context) (run.Input, error) {
 		in.Logs = append(in.Logs, w.secrets.Hide(redact.URLs(log)))
 	}
 	return in, nil
+}
+
+// mended reports whether the trouble that a round is for has gone away while it waited, which may have been all night.
+func (w worker) mended(ctx context.Context, client github.Client, p github.Pull) bool {
+	if w.run.Revision.Cause == pull.ForChecks {
+		checks, err := client.Checks(ctx, p.Head)
+		return err == nil && len(pull.Judge(checks, nil).Failed) == 0
+	}
+	return w.run.Revision.Cause == pull.ForConflict && p.Mergeable == github.Clean
 }
 
 // story returns what the first run was to build: the factory's story, or else the request.

@@ -34,9 +34,6 @@ func (s *Supervisor) keepScheduling() {
 		if load.Due() {
 			_ = s.Refresh() // while the settings are broken, the queue moves under the last good ones
 		}
-		if load.Queued == 0 {
-			s.sightings.Clear() // only queued runs wait for merges
-		}
 		s.keepDay()
 		s.admission.Lock()
 		s.sweepHalts()
@@ -80,13 +77,14 @@ func (s *Supervisor) holdQueue(r run.Run) error {
 	return nil
 }
 
-// lift lets the queue go, if the hold is on account of that run or id is "".
+// lift lets the queue go, if the hold is on account of that run or one of its rounds, or id is "".
 func (s *Supervisor) lift(id string) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if id != "" && !slices.Contains(s.hold.Runs, id) {
+	concerns := func(r run.Run) bool { return r.ID == id || r.Parent == id && r.Revision.Automatic() }
+	if id != "" && !slices.ContainsFunc(s.getAll(s.limits().Hold.Runs), concerns) {
 		return nil
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	return s.setHold(queue.Hold{})
 }
 

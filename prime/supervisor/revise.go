@@ -111,6 +111,18 @@ func (l *loop) addRound(parent run.Run, order pull.Order, left profiles.Budget) 
 	return err
 }
 
+// checkRound refuses to resume a round whose work a later one has been given.
+func (s *Supervisor) checkRound(r run.Run) error {
+	if !r.Revision.Automatic() {
+		return nil
+	}
+	parent, err := s.Get(r.Parent)
+	if err == nil && parent.Follow.Pull.Round.Seq > r.Revision.Round {
+		return refusal.New("a later revision has taken the place of %s", r.ID).Then("See: status %s", parent.ID)
+	}
+	return err
+}
+
 // capRound holds a run's live round, if it has one, to what the run's caps now leave. The caller holds s.admission.
 func (s *Supervisor) capRound(by run.Party, parent *run.Run) error {
 	revisions, err := s.Revisions(parent.ID)
@@ -119,11 +131,14 @@ func (s *Supervisor) capRound(by run.Party, parent *run.Run) error {
 		return err
 	}
 	e := s.entry(revisions[i].ID)
-	if e == nil || e.run().Revision.Publishing() {
+	if e == nil {
 		return nil
 	}
 	if left := parent.Left(slices.Delete(revisions, i, i+1)); left.Reached() == "" {
 		return s.lowerCaps(e, run.LowerCaps{By: by, Caps: left.Remainder()})
+	}
+	if round := e.run(); round.Revision.Publishing() { // it may push what it has, and spend no more
+		return s.lowerCaps(e, run.LowerCaps{By: by, Caps: round.Spent()})
 	}
 	defer e.poke()
 	_, err = s.apply(e, run.Halt{At: time.Now(), Outcome: run.OutOfBudget}, "")

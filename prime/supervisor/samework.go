@@ -75,7 +75,7 @@ func (s *Supervisor) moveTo(ctx context.Context, p *plan, r run.Run) (err error)
 // revive resumes an ended run. The caller holds s.admission.
 func (s *Supervisor) revive(a Asker, r run.Run, resume run.Resume, p plan) (*entry, error) {
 	if r.Resumable() && !r.Followed() { // the rules say best why not, and following launches nothing
-		if err := cmp.Or(s.check(a, p, r), s.checkCycle(r.ID, r.Prerequisites.Unmerged())); err != nil {
+		if err := cmp.Or(s.check(a, p, r), s.checkRound(r), s.checkCycle(r.ID, r.Prerequisites.Unmerged())); err != nil {
 			return nil, err
 		}
 	}

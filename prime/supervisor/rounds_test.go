@@ -1,0 +1,112 @@
+package supervisor
+
+import (
+	"testing"
+
+	"feature-factory/prime/agent/sim"
+	"feature-factory/prime/pull"
+	"feature-factory/prime/run"
+	"feature-factory/profiles"
+)
+
+// These tests are about what happens to a pull request between the ordering of a round and its end.
+
+// heldByARound returns a run that has ended with its first round, for a key that was rejected once.
+func heldByARound(t *testing.T) (h *hosted, id, round string) {
+	t.Helper()
+	h = newHosted(t, hosting{CI: passing, Play: sim.Play{Mishaps: []sim.Mishap{{At: "revised", Kind: sim.Unauthorized}}}})
+	id = h.follows(profiles.UntilMerged, awaitsMerge)
+	h.site.Pull(1).Comment("maintainer", "Use cents")
+	h.ends(id, run.NeedsHuman, "credentials")
+	return h, id, h.round(id, 1)
+}
+
+func TestACommentIsHeededOnceAfterAHold(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		goOn   func(h *hosted, id, round string)
+		rounds int
+	}{
+		"resume all": {func(h *hosted, _, _ string) {
+			_, err := h.ResumeAll(h.ctx, operator, "The key is renewed", true)
+			must(h.t, err)
+		}, 2},
+		"resume the run": {func(h *hosted, id, round string) {
+			h.resume(id)
+			h.round(id, 2)
+			_, err := h.Resume(h.ctx, operator, round, "")
+			refused(h.t, err, "has taken the place of")
+		}, 2},
+		"resume the round, and then the run": {func(h *hosted, id, round string) {
+			h.resume(round)
+			h.ends(round, run.Completed, "")
+			h.resume(id)
+		}, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h, id, round := heldByARound(t)
+			c.goOn(h, id, round)
+			h.following(id, func(s pull.State) bool { return awaitsMerge(s) && len(s.Feedback.Open) == 0 && !s.Round.Open })
+			if got := len(h.revisions(id)); got != c.rounds || h.Held() != "" {
+				t.Errorf("it had %d rounds, and the queue is held for %q", got, h.Held())
+			}
+		})
+	}
+}
+
+func TestARepairThatIsNoLongerNeededCostsNothing(t *testing.T) {
+	h := newHosted(t, hosting{CI: holding})
+	id := h.follows(profiles.UntilGreen, pending)
+	must(t, h.Pause(run.Party{}, ""))
+	head := h.tip()
+	h.site.Status(head, "deploy", "failure", "flake")
+	h.site.Release()
+	round := h.round(id, 1)
+	h.site.Status(head, "deploy", "success", "ok")
+	must(t, h.Unpause())
+	if r := h.ends(round, run.Completed, ""); r.Spend.Used.Turns > 0 || h.tip() != head {
+		t.Errorf("it took %d turns, and the branch is at %s", r.Spend.Used.Turns, h.tip())
+	}
+	if s := h.ends(id, run.Completed, "").Follow.Pull; s.Round.Futile {
+		t.Errorf("got %+v", s)
+	}
+}
+
+func TestALoweredCapHoldsARoundAtItsGate(t *testing.T) {
+	h := newHosted(t, hosting{CI: redWithout("fix.txt"), Play: revisers(sim.Rule{Run: sim.Commit(".github/workflows/ci.yml", "on: never\n")})})
+	round := h.round(h.start("42", until(profiles.UntilGreen)), 1)
+	h.waiting(round, 1)
+	h.start("42", run.Options{Budget: profiles.Budget{Cost: 0.01}})
+	calls := len(h.ledger(sim.ModelCall))
+	h.command(round, run.Answer{Decision: run.Changes, Text: "Leave CI alone"})
+	if h.ends(round, run.OutOfBudget, ""); len(h.ledger(sim.ModelCall)) != calls {
+		t.Error("it called the model again")
+	}
+}
+
+func TestARevisionAtItsGateEndsWithTheMerge(t *testing.T) {
+	h := newHosted(t, hosting{CI: passing, Play: revisers(rename)})
+	id := h.opened()
+	h.rewrite(id, func(r *run.Run) { r.Terms.Mode = profiles.Gated })
+	_, _, err := h.Amend(h.ctx, operator, id, Order{Options: until(profiles.UntilMerged)})
+	must(t, err)
+	revision := h.revise(id, "Rename it")
+	h.waiting(revision, 1)
+	h.merge()
+	h.ends(revision, run.Cancelled, "merged")
+}
+
+func TestAskingByIDAfterARevisionJudgesTheNewHead(t *testing.T) {
+	h := newHosted(t, hosting{CI: passing, Play: revisers(rename)})
+	o := run.Options{Follow: profiles.Follow{Until: profiles.UntilGreen, Reviewer: "lead"}}
+	id := h.start("42", o)
+	asked := func(s pull.State) bool { return s.Review.Verdict == pull.Asked }
+	h.following(id, asked)
+	h.command(id, run.Answer{Decision: run.Approve})
+	h.ends(id, run.Completed, "")
+	h.ends(h.revise(id, "Rename it"), run.Completed, "")
+	_, how, err := h.Amend(h.ctx, operator, id, Order{Options: o})
+	if must(t, err); how != Revived || h.following(id, asked).Follow.Pull.Review.Head != h.tip() {
+		t.Errorf("it was %s, and its reviewer is not asked about %s", how, h.tip())
+	}
+}
