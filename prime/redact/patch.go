@@ -25,8 +25,8 @@ func (s Secrets) hideInFile(patch string) string {
 			n++
 		}
 		text := s.hideAll(strings.ReplaceAll(strings.Join(lines[:n], "\n")[len(mark):], "\n"+mark, "\n"), urlEndsInCode)
-		if hasKey && mark != "" {
-			text = keyLine.Compiled().ReplaceAllString(text, hidden)
+		if hasKey { // also in the heading of a hunk, where git repeats an earlier line
+			text = hideKeyLines(text)
 		}
 		parts, lines = append(parts, mark+strings.ReplaceAll(text, "\n", "\n"+mark)), lines[n:]
 	}

@@ -23,8 +23,17 @@ func TestAKeyIsHiddenHoweverItIsWritten(t *testing.T) {
 	}
 }
 
+func TestAKeyWithEscapedSlashesIsHidden(t *testing.T) {
+	line := strings.Repeat(`MIIEvFake\/+0`, 5)
+	if got := Secrets(nil).Hide(`{"key":"-----BEGIN PRIVATE KEY-----\n` + line + `\n` + line + `\nMIIE\n-----END PRIVATE KEY-----"}`); strings.Contains(got, "MIIE") {
+		t.Error(got)
+	}
+}
+
 func TestCodeThatNamesAKeysHeadingStaysWhole(t *testing.T) {
 	const patch = "@@ -0,0 +1,3 @@\n+const heading = \"-----BEGIN PRIVATE KEY-----\"\n+func init() { deleteEverything() }\n" +
+		"+load(\"src/main/java/com/example/shop/security/PemKeyLoader.pem\")\n" +
+		"+// See https://github.com/example/shop/commit/9eb594a3c61349c6d419fcab0a02bb638fb01b3d\n" +
 		"+// -----BEGIN RSA PRIVATE KEY-----\n+func more() {}\ndiff --git a/b.txt b/b.txt\n"
 	if got := Secrets(nil).HidePatch(patch); got != patch {
 		t.Errorf("got %q", got)
@@ -40,6 +49,9 @@ func TestAKeyIsHiddenWithoutItsHeading(t *testing.T) {
 	}
 	if got := Secrets(nil).Hide("…" + old + "\n-----END PRIVATE KEY-----\nFAIL"); strings.Contains(got, "MIIE") {
 		t.Errorf("the end of a key: %q", got)
+	}
+	if got := Secrets(nil).HidePatch("@@ -3,3 +3,4 @@ " + old + "\n -----END PRIVATE KEY-----\n+more\n"); strings.Contains(got, "MIIE") {
+		t.Errorf("the heading of a hunk: %q", got)
 	}
 	given := From([]string{"SIGNING_KEY=-----BEGIN PRIVATE KEY-----\n" + old + "\n" + fresh + "\n-----END PRIVATE KEY-----"})
 	for _, secrets := range []Secrets{given, Recall(given.Fingerprints())} {

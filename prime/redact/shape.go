@@ -2,6 +2,7 @@ package redact
 
 import (
 	"strings"
+	"unicode"
 
 	"feature-factory/prime/util/lazy"
 )
@@ -30,11 +31,29 @@ const (
 	keyMark   = "PRIVATE KEY-----"                 // ends both the first and the last line, of which an excerpt may have either
 	lineBreak = ` *(?:\r?\n|(?:\\r)?\\n|\z)[ \t]*` // also as a string spells it
 
+	keyDigit = `(?:[A-Za-z0-9+/=]|\\/)` // some JSON escapes a slash
+
 	// keyLine is one line of a key that is quoted, numbered, encrypted or cut.
-	keyLine lazy.Regexp = `[A-Za-z0-9+/=]{48,}`
-	// keyBody is a key as it stands in its file, or else such a line.
-	keyBody = `-----BEGIN [A-Z ]*` + keyMark + lineBreak + `(?:[A-Za-z0-9+/=]+` + lineBreak + `)+|` + keyLine
+	keyLine lazy.Regexp = keyDigit + `{48,}`
+	// wholeKey is a key as it stands in its file.
+	wholeKey lazy.Regexp = `-----BEGIN [A-Z ]*` + keyMark + lineBreak + `(?:` + keyDigit + `+` + lineBreak + `)+`
 )
+
+// hideKeyLines is for a text that is known to be of or about a key.
+func hideKeyLines(text string) string {
+	return keyLine.Compiled().ReplaceAllStringFunc(text, func(line string) string {
+		capitals := 0
+		for _, c := range line {
+			if unicode.IsUpper(c) {
+				capitals++
+			}
+		}
+		if capitals < len(line)/7 { // base64 has two in five, and a path or a link next to none
+			return line
+		}
+		return hidden
+	})
+}
 
 func hideShapes(text string) string {
 	for _, shape := range shapes {
@@ -43,7 +62,7 @@ func hideShapes(text string) string {
 		}
 	}
 	if strings.Contains(text, keyMark) {
-		return keyBody.Compiled().ReplaceAllString(text, hidden)
+		return hideKeyLines(wholeKey.Compiled().ReplaceAllString(text, hidden))
 	}
 	return text
 }
