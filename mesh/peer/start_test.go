@@ -98,6 +98,10 @@ func TestStarts(t *testing.T) {
 			a.says("status #9", "waiting")
 			a.cancelAll()
 		},
+		"a cancel right behind a batch": func(w world) {
+			_, a := w.serve(held)
+			a.says("cancel "+a.ask("#1 #2 #3"), "cancelling 3")
+		},
 		"a batch that was kept": func(w world) {
 			_, a := w.serve(held)
 			id := a.ask("#1 and #2?")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -120,13 +121,15 @@ func (p *peer) takeTurn(command desk.Command) (wait, leave func()) {
 	}
 	before, lastStart, turn := p.lanes[lane], p.lanes[starts], make(chan struct{})
 	p.lanes[lane] = turn
+	ofAnAsk := command.Verb == desk.Cancel && strings.HasPrefix(lane, "ask-")
 	wait = func() {
 		if before != nil {
 			<-before
 		}
 		if lane != starts && lastStart != nil {
-			if _, err := p.desk.Find(desk.Caller{Role: desk.Operator}, lane); err != nil {
-				<-lastStart // the run may be one that was asked for a moment ago
+			// The run may be one that was asked for a moment ago, and an ask may have yet to admit the rest of its runs.
+			if _, err := p.desk.Find(desk.Caller{Role: desk.Operator}, lane); err != nil || ofAnAsk {
+				<-lastStart
 			}
 		}
 	}

@@ -34,6 +34,12 @@ func (d Desk) cancel(_ context.Context, c call) (Reply, error) {
 func (d Desk) cancelBatch(ctx context.Context, caller Caller, cmd Command) (reply Reply, refused error) {
 	// The queued ones are last, and must go before the others free their slots.
 	for _, r := range slices.Backward(d.OfCommand(cmd.Run)) {
+		for r.Remains.Successor != "" { // its retry is at the same work
+			var err error
+			if r, err = d.Get(r.Remains.Successor); err != nil {
+				return Reply{}, err
+			}
+		}
 		each := caller
 		if cmd.Run = r.ID; each.Key != "" {
 			each.Key += "/" + r.ID

@@ -27,15 +27,17 @@ func TestABatchsAskNamesAllOfItsRuns(t *testing.T) {
 	t.Parallel()
 	const ask = "ask-50a5a752"
 	stranger := run.Party{Name: "other"}
+	retried := ended(6, "/shop", asker, run.Failed, 1)
+	retried.Remains.Successor = "ff-00000004"
 	d := newDesk(t, Access{}, ended(1, "/shop", asker, run.Completed, 1),
-		stored("ff-00000002", "/shop", asker), stored("ff-00000003", "/shop", stranger), stored("ff-00000004", "/shop", asker), stored("ff-00000005", "/shop", asker))
-	for key, id := range map[string]string{ask: "ff-00000001", ask + "/1": "ff-00000002", ask + "/2": "ff-00000003", ask + "/10": "ff-00000004", ask + "0": "ff-00000005"} {
+		stored("ff-00000002", "/shop", asker), stored("ff-00000003", "/shop", stranger), stored("ff-00000004", "/shop", asker), stored("ff-00000005", "/shop", asker), retried)
+	for key, id := range map[string]string{ask: "ff-00000001", ask + "/1": "ff-00000002", ask + "/2": "ff-00000003", ask + "/10": retried.ID, ask + "0": "ff-00000005"} {
 		must(t, d.Journal().AddCommand(key, id))
 	}
 	peer := Caller{Role: Peer, Party: asker, Dir: t.TempDir(), Key: "ask-00000001"}
 	for _, verb := range []Verb{Status, Result, Urgent} {
 		_, err := d.Do(t.Context(), peer, Command{Verb: verb, Run: ask})
-		if !refusal.Is(err) || !strings.Contains(err.Error(), "has 4 runs") || !strings.Contains(err.Error(), "ff-00000004") {
+		if !refusal.Is(err) || !strings.Contains(err.Error(), "has 4 runs") || !strings.Contains(err.Error(), retried.ID) {
 			t.Errorf("%s: %v", verb, err)
 		}
 	}
