@@ -38,7 +38,7 @@ func TestARunsIDStandsForItsWorkToLowerItsCaps(t *testing.T) {
 		caller           Caller
 		asked, then      float64
 		lowered, refused bool
-	}{{other, 1, 100, false, true}, {own, 500, 100, false, true}, {own, 5, 5, true, false}, {own, 20, 5, false, false}} {
+	}{{other, 1, 100, false, true}, {own, 500, 100, false, true}, {own, 5, 5, true, false}, {own, 5, 5, false, false}, {own, 20, 5, false, true}} {
 		reply, err := d.Do(t.Context(), c.caller, Command{Verb: Start, Text: r.ID, Options: run.Options{Budget: profiles.Budget{Cost: c.asked}}})
 		now, _ := d.Get(r.ID)
 		if refusal.Is(err) != c.refused || now.Terms.Budget.Cost != c.then || err == nil && reply.Admissions[0].Changed.Lowered != c.lowered {

@@ -46,12 +46,16 @@ type Round struct {
 type Ending struct {
 	Heeded bool // it answered what it was ordered to, or a person has stopped it
 	Pushed bool
+	// Needless says that it ended without a driver, since the pull request had changed while it waited.
+	Needless bool
 }
 
 // Ended returns the state once the open round's revision has ended.
 func (s State) Ended(end Ending) State {
 	r := &s.Round
-	r.Open = false
+	if r.Open = false; end.Needless {
+		return s
+	}
 	if end.Pushed || !r.ByPerson {
 		s.Rounds++
 	}

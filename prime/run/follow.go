@@ -170,8 +170,7 @@ func (s *step) absorbRound(o pull.Look, revisions []Run) {
 		return
 	}
 	answered := r.End.Outcome == Completed || r.End.Outcome == Blocked && r.Revision.Cause == pull.ForComments
-	tried := answered && !r.Binding.Launched.IsZero() // one that was no longer needed has shown nothing to be futile
-	*state = state.Ended(pull.Ending{Heeded: tried || r.End.Outcome == Cancelled, Pushed: r.Revision.Pushed})
+	*state = state.Ended(pull.Ending{Heeded: answered || r.End.Outcome == Cancelled, Pushed: r.Revision.Pushed, Needless: answered && r.Binding.Launched.IsZero()})
 	s.emit(Event{Type: EventRevised, Outcome: r.End.Outcome, Text: r.ID})
 	if !answered && o.Pull.State != github.Merged && o.Pull.State != github.Closed {
 		s.conclude(End{Outcome: NeedsHuman, Reason: r.Title + ": its revision " + r.ID + " ended " + string(r.End.Outcome) + ": " + r.End.Reason})

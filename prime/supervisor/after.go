@@ -72,7 +72,7 @@ func (s *Supervisor) checkAfter(ctx context.Context, ids []string) error {
 	return nil
 }
 
-// checkCycle refuses to have a run come after runs that come after it. The caller holds s.admission.
+// checkCycle refuses to have a run come after runs that come after it.
 func (s *Supervisor) checkCycle(id string, after []string) error {
 	seen := map[string]bool{}
 	for next := slices.Clone(after); len(next) > 0; next = next[1:] {
@@ -135,6 +135,8 @@ func (s *Supervisor) survey(ctx context.Context, r run.Run) (in run.Surveyed) {
 		switch why := s.fruitless(first); {
 		case why != "":
 			in.Hopeless, in.Closed = why, ""
+		case first.ID != d.Run && refusal.Is(s.checkCycle(r.ID, []string{first.ID})): // which its admission could not foresee
+			in.Hopeless, in.Closed = fmt.Sprintf("the work of %s has passed to %s, which itself waits for this run", d.Run, first.ID), ""
 		case refusal.Is(err) || errors.Is(err, github.ErrDenied):
 			in.Trouble = fmt.Sprintf("the pull request of %s cannot be read: %s", first.ID, s.Secrets(first).Name(err.Error(), maxWords))
 		case err != nil: // an outage is not worth a message

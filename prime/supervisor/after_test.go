@@ -284,3 +284,12 @@ func TestAfterFollowsWorkThatIsAskedForAgain(t *testing.T) {
 	b.ends(again, run.Completed, "")
 	b.stands(second, queue.After)
 }
+
+func TestNoRunComesToWaitForItself(t *testing.T) {
+	b := newHostedBacklog(t, byURL)
+	b.pause()
+	first := b.start("Export orders", run.Options{})
+	again := b.ask(operator, "Export orders", run.Options{Again: true}, first)
+	b.command(first, run.Cancel{})
+	b.ends(again, run.Blocked, "which itself waits for this run")
+}

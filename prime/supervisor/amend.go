@@ -21,7 +21,11 @@ func (s *Supervisor) Amend(ctx context.Context, a Asker, id string, o Order) (ru
 		return run.Run{}, "", err
 	}
 	p := plan{order: o.place(a.Party), named: profiles.Profile{Budget: o.Options.Budget}}
-	if _, err := s.limitNow(r).Tighten(p.named); err != nil {
+	limit := r.Terms.Profile
+	if r.State == run.Ended { // to follow its pull request, it gets a new budget
+		limit = s.limitNow(r)
+	}
+	if _, err := limit.Tighten(p.named); err != nil {
 		return run.Run{}, "", refusal.New("%s", oneLine(err)).Then("A run's caps can only be lowered.")
 	}
 	if p.terms.Follow = o.Options.Follow; p.terms.Follow.Wanted() {

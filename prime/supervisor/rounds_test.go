@@ -67,7 +67,7 @@ func TestARepairThatIsNoLongerNeededCostsNothing(t *testing.T) {
 	if r := h.ends(round, run.Completed, ""); r.Spend.Used.Turns > 0 || h.tip() != head {
 		t.Errorf("it took %d turns, and the branch is at %s", r.Spend.Used.Turns, h.tip())
 	}
-	if s := h.ends(id, run.Completed, "").Follow.Pull; s.Round.Futile {
+	if s := h.ends(id, run.Completed, "").Follow.Pull; s.Round.Futile || s.Rounds > 0 {
 		t.Errorf("got %+v", s)
 	}
 }
