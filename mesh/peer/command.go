@@ -80,7 +80,7 @@ func (p *peer) replyText(command desk.Command, reply desk.Reply) string {
 			return path
 		})
 	}
-	if command.Verb == desk.Result && reply.Runs[0].State == run.Ended {
+	if command.Verb == desk.Result && !reply.Listing && reply.Runs[0].State == run.Ended {
 		if r, err := p.desk.Get(reply.Runs[0].ID); err == nil && r.State == run.Ended {
 			return p.resultText(r)
 		}

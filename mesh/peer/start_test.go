@@ -119,6 +119,7 @@ func TestStarts(t *testing.T) {
 			s.start().release("2")
 			a.reply(id, "batch: 2 of 2 completed")
 			equal(w, "messages", a.count("ff-"), 4)
+			a.says("result "+id, s.run("1").ID+" completed", s.run("2").ID+" completed")
 			equal(w, "launches", s.launches(), 2)
 		},
 		"several repositories": func(w world) {

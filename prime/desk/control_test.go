@@ -35,11 +35,11 @@ func TestABatchsAskNamesAllOfItsRuns(t *testing.T) {
 		must(t, d.Journal().AddCommand(key, id))
 	}
 	peer := Caller{Role: Peer, Party: asker, Dir: t.TempDir(), Key: "ask-00000001"}
-	for _, verb := range []Verb{Status, Result, Urgent} {
-		_, err := d.Do(t.Context(), peer, Command{Verb: verb, Run: ask})
-		if !refusal.Is(err) || !strings.Contains(err.Error(), "has 4 runs") || !strings.Contains(err.Error(), retried.ID) {
-			t.Errorf("%s: %v", verb, err)
-		}
+	if _, err := d.Do(t.Context(), peer, Command{Verb: Urgent, Run: ask}); !refusal.Is(err) || !strings.Contains(err.Error(), "has 4 runs") || !strings.Contains(err.Error(), retried.ID) {
+		t.Errorf("a command for one run: %v", err)
+	}
+	if reply, err := d.Do(t.Context(), peer, Command{Verb: Result, Run: ask}); err != nil || len(reply.Runs) != 4 {
+		t.Errorf("its result has %d runs, %v", len(reply.Runs), err)
 	}
 	for range 2 { // as after a lost reply
 		reply, err := d.Do(t.Context(), peer, Command{Verb: Cancel, Run: ask})

@@ -103,6 +103,8 @@ func (d Desk) Do(ctx context.Context, caller Caller, cmd Command) (Reply, error)
 		unknown = refusal.New("stop takes one run at a time").Then("To end them all, and keep their work: cancel all")
 	case cmd.Verb == Cancel && IsID(cmd.Run) && len(d.OfCommand(cmd.Run)) > 1:
 		return d.cancelBatch(ctx, caller, cmd)
+	case (cmd.Verb == Status || cmd.Verb == Result) && caller.fromMesh() && IsID(cmd.Run) && len(d.OfCommand(cmd.Run)) > 1:
+		row.do = Desk.batchStatus
 	case cmd.Run != "":
 		c.run, unknown = d.Find(caller, cmd.Run)
 		c.run = d.meant(c)

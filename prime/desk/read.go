@@ -36,7 +36,7 @@ func (d Desk) findFor(c Caller, name, root string) (run.Run, error) {
 	found = slices.DeleteFunc(found, func(r run.Run) bool { return !sees(r) })
 	switch len(found) {
 	case 0:
-		return run.Run{}, refusal.New("there is no run %q", clip.Head(redact.URLs(name), 100)).Then("`list` shows the runs.")
+		return run.Run{}, noSuchRun(name)
 	case 1:
 		return found[0], nil
 	}
@@ -91,6 +91,20 @@ func (d Desk) status(_ context.Context, c call) (Reply, error) {
 		return d.listing(c, 0)
 	}
 	return d.about(c.run), nil
+}
+
+// batchStatus lists the runs of one ask. An asker that nothing can be pushed to has only that ask's id.
+func (d Desk) batchStatus(_ context.Context, c call) (Reply, error) {
+	sees := d.sight(c.caller)
+	runs := slices.DeleteFunc(d.OfCommand(c.Run), func(r run.Run) bool { return !sees(r) })
+	if len(runs) == 0 {
+		return Reply{}, noSuchRun(c.Run)
+	}
+	return Reply{Runs: d.Views(runs...), Listing: true, Load: d.Load()}, nil
+}
+
+func noSuchRun(name string) error {
+	return refusal.New("there is no run %q", clip.Head(redact.URLs(name), 100)).Then("`list` shows the runs.")
 }
 
 func (d Desk) list(_ context.Context, c call) (Reply, error) {

@@ -139,7 +139,7 @@ var Verbs = []Row{{
 	},
 }, {
 	Verb: Result, Name: "result", Aliases: []string{"results"}, Run: OneRun, Right: MayRead, do: Desk.status,
-	Summary: "Give a run's result and its full report", Example: "ff-3f9a2c1d",
+	Summary: "Give a run's result and its report", Example: "ff-3f9a2c1d",
 }, {
 	Verb: Diff, Name: "diff", Run: OneRun, Takes: Path, Right: MayRead, Everyday: true, do: Desk.diff,
 	Summary: "Show a run's work so far", Example: "ff-3f9a2c1d api/orders.go",
