@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
-	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -17,7 +15,6 @@ import (
 	"feature-factory/mesh/repowire"
 	"feature-factory/prime/agent"
 	"feature-factory/prime/desk"
-	"feature-factory/prime/redact"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
 )
@@ -86,19 +83,13 @@ func standbyDesk(ctx context.Context) (desk.Desk, error) {
 	return desk.Desk{Supervisor: sup, Name: s.Name}, err
 }
 
-// commander returns a client that starts the service when none runs. That service
-// gets none of this shell's secrets, since it would give them to everyone's runs.
+// commander returns a client that starts the service when none runs.
 func commander() (*control.Client, error) {
-	return starter(func(entry string) bool {
-		return !strings.HasPrefix(entry, "REPOWIRE_") && len(redact.From([]string{entry})) > 0
-	})
-}
-
-// starter is [commander] for a service that gets all of this process's environment but what is withheld.
-func starter(withheld func(entry string) bool) (*control.Client, error) {
 	c, err := reader()
 	if err == nil && c.Role != desk.Insider { // a service that a run started would end with it
-		c.Start = func() error { return startService(slices.DeleteFunc(os.Environ(), withheld)) }
+		c.Start = func() error {
+			return startService(func(paths config.Paths) []string { return inheritance(paths, c.Env != nil) })
+		}
 	}
 	return c, err
 }
@@ -113,7 +104,7 @@ func clientFor(reads bool) (*control.Client, error) {
 
 // startService starts a service that outlives this process. It serves the mesh
 // only the configured repositories, whatever this one's directory is.
-func startService(env []string) error {
+func startService(env func(config.Paths) []string) error {
 	s, err := loadSettings() // a mistake there is better told now than left in the log
 	if err == nil {
 		_, err = repowire.Discover(s.Mesh, os.Getenv)
@@ -125,5 +116,5 @@ func startService(env []string) error {
 	if err != nil {
 		return err
 	}
-	return service.Detach(self, s.paths, env)
+	return service.Detach(self, s.paths, env(s.paths))
 }

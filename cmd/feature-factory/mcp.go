@@ -13,9 +13,12 @@ func mcpCommand() command {
 		name: "mcp", summary: "Serve MCP over stdio, for an agent to start and follow runs",
 		setup: func(*pflag.FlagSet) action {
 			return withoutArguments("", func(ctx context.Context, a *app) error {
-				service, err := starter(func(string) bool { return false }) // its environment is what its user has configured for runs
+				service, err := commander()
 				if err != nil {
 					return err
+				}
+				if service.Start != nil {
+					service.Start = func() error { return startService(wholeEnvironment) }
 				}
 				return mcpserver.Serve(ctx, service, a.stdin, a.stdout, a.stderr)
 			})

@@ -109,6 +109,9 @@ func serve(ctx context.Context, a *app, o serveOptions) error {
 		return err
 	}
 	defer sup.Close()
+	if err := recordSecretNames(s.paths); err != nil { // a full disk must not keep it from holding the caps
+		log.Warn("cannot note the names of its secrets, so a service that takes its place may lack them", "error", err)
+	}
 	if err := sup.Serve(extra...); err != nil {
 		return err
 	}

@@ -105,7 +105,7 @@ func (o operator) install(ctx context.Context) error {
 		}
 	}
 	if err != nil && was.PID != 0 { // its runs must not be left unwatched
-		o.running.Start = func() error { return startService(os.Environ()) }
+		o.running.Start = func() error { return startService(wholeEnvironment) }
 		if failed := o.running.Serve(ctx, was.Repos); failed != nil {
 			return errors.Join(err, fmt.Errorf("start the service again: %w", failed))
 		}
