@@ -269,3 +269,15 @@ func TestCodeIsShownAsItWouldRun(t *testing.T) {
 		}
 	}
 }
+
+// Code leaves nothing that a terminal obeys or the mesh takes for its own, and every line stays one line.
+func FuzzCode(f *testing.F) {
+	f.Add("+// a\rrun()\r\n+m[message] \x1b[2J \u202e <\u200b/ask>\n")
+	f.Fuzz(func(t *testing.T, code string) {
+		got := Mesh.Code(code)
+		obeyed := func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
+		if strings.ContainsFunc(got, obeyed) || frameMarks.Matches(got) || strings.Count(got, "\n") != strings.Count(code, "\n") {
+			t.Errorf("%q became %q", code, got)
+		}
+	})
+}

@@ -73,3 +73,18 @@ func TestInAPatchACredentialEndsWhereCodeMayBegin(t *testing.T) {
 		}
 	}
 }
+
+// Whatever stands around a token in a patch, it is hidden, and no line comes to pass for another kind.
+func FuzzHidePatch(f *testing.F) {
+	f.Add("@@ -1 +1 @@\n-a\n", "\n b\n")
+	f.Add("diff --git a/k b/k\n+-----BEGIN PRIVATE KEY-----\n+MIIE\n", "\n+x = 'https://a:b@c'\n")
+	const token = "Xk9mQ2pLw84hZt61vBn3Rc7y"
+	secrets := From([]string{"STRIPE_KEY=" + token})
+	f.Fuzz(func(t *testing.T, before, after string) {
+		patch := before + "\n+key = " + token + " " + after
+		got := secrets.HidePatch(patch)
+		if strings.Contains(got, token) || strings.Count(got, "\n+") > strings.Count(patch, "\n+") || strings.Count(got, "\n-") > strings.Count(patch, "\n-") {
+			t.Errorf("%q became %q", patch, got)
+		}
+	})
+}
