@@ -43,8 +43,9 @@ bench: CHURN ?= 10000
 bench: $(REPOWIRE)
 	go test -tags bench -count=1 -timeout 60m -v -run '^TestBench$$/($(ROW))' ./cmd/feature-factory/e2e -churn=$(CHURN)
 
-# go test fuzzes one target at a time.
-fuzz: FUZZTIME ?= 10s
+# go test fuzzes one target at a time. FUZZTIME may be a span, but one that runs out
+# can be reported as "context deadline exceeded" with no failing input, so the default is a count.
+fuzz: FUZZTIME ?= 50000x
 fuzz:
 	@set -e; for file in $$(grep -rl --include='*_test.go' '^func Fuzz' *); do \
 		for target in $$(sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\).*/\1/p' $$file); do \
