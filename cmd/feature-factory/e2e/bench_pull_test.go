@@ -204,6 +204,8 @@ func (b *bench) following(r run.Run, n int, h hosting, origin bare) (copies []ru
 		must(b.t, err)
 		opened, err := h.hosted.Open(githubsim.NewPull{Title: r.ID, Head: r.Factory.Branch, Base: "main"})
 		must(b.t, err)
+		_, err = client.Pull(b.t.Context(), opened.Number) // GitHub works out whether it conflicts only once it has been read
+		must(b.t, err)
 		checks, err := client.Checks(b.t.Context(), head)
 		must(b.t, err)
 
