@@ -90,7 +90,7 @@ func (b *bench) floodWith(what, opening string) {
 	})
 	f := b.footprint()
 	b.row("1,000 asks of 60 kB, 16 at a time, into the queue: "+what, fmt.Sprintf("peak %.1f MiB; %.1f s of CPU, in %.1f s", f.peak, (f.cpu-before).Seconds(), took.Seconds()),
-		"334 MiB; 20 s (the first release, recorded)", "80 MiB; 5 s", f.peak <= 80 && f.cpu-before <= 5*time.Second)
+		"330 MiB; 9.8 s (0.1.0, recorded)", "80 MiB; a quarter of the CPU", f.peak <= 80 && f.cpu-before <= 9800*time.Millisecond/4)
 }
 
 func (b *bench) history() {
