@@ -135,6 +135,9 @@ func TestRealGate(t *testing.T) {
 		gate := awaitText(t, r.asker, `^ff-\w{8} waiting: approve the `+step[1])
 		time.Sleep(3 * run.DefaultRules().NudgeAfter) // silence gives no signal
 		r.wantNoOtherCalls()
+		if step[1] == "pre_pr" && os.Getenv("FACTORY_CLI") != "" { // without the factory, the sandbox is no clone
+			captured(t, r.output("diff", "--json", runID.FindString(gate.Text)), `(?s)"source": "commits".*"patch": "diff --git`)
+		}
 
 		must(t, r.asker.Ack(r.ctx, gate.ID, "approve"))
 		r.expect(`^approve\n`)
