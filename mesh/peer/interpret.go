@@ -48,7 +48,7 @@ func (p *peer) inContext(m repowire.Message, caller desk.Caller, c desk.Command)
 		if r, err := p.desk.Find(caller, m.ReplyTo); err == nil {
 			return ask.ReadAbout(m.Text, p.desk.Name, r.ID)
 		}
-		if len(p.desk.OfCommand(m.ReplyTo)) > 1 { // the desk cancels a batch, or asks which of its runs is meant
+		if p.desk.IsBatch(m.ReplyTo) { // the desk cancels a batch, or asks which of its runs is meant
 			return ask.ReadAbout(m.Text, p.desk.Name, m.ReplyTo)
 		}
 	}

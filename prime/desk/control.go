@@ -33,12 +33,10 @@ func (d Desk) cancel(_ context.Context, c call) (Reply, error) {
 // cancelBatch cancels each run of an ask that the caller could cancel by itself. It is refused if there is none.
 func (d Desk) cancelBatch(ctx context.Context, caller Caller, cmd Command) (reply Reply, refused error) {
 	// The queued ones are last, and must go before the others free their slots.
-	for _, r := range slices.Backward(d.OfCommand(cmd.Run)) {
-		for r.Remains.Successor != "" { // its retry is at the same work
-			var err error
-			if r, err = d.Get(r.Remains.Successor); err != nil {
-				return Reply{}, err
-			}
+	for _, first := range slices.Backward(d.OfCommand(cmd.Run)) {
+		r, err := d.LastRetry(first.ID)
+		if err != nil {
+			return Reply{}, err
 		}
 		each := caller
 		if cmd.Run = r.ID; each.Key != "" {

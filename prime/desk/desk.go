@@ -101,9 +101,9 @@ func (d Desk) Do(ctx context.Context, caller Caller, cmd Command) (Reply, error)
 	case row.Run == NoRun || cmd.All && row.Run.TakesAll():
 	case cmd.Verb == Stop && strings.EqualFold(cmd.Run, "all"):
 		unknown = refusal.New("stop takes one run at a time").Then("To end them all, and keep their work: cancel all")
-	case cmd.Verb == Cancel && IsID(cmd.Run) && len(d.OfCommand(cmd.Run)) > 1:
+	case cmd.Verb == Cancel && d.IsBatch(cmd.Run):
 		return d.cancelBatch(ctx, caller, cmd)
-	case (cmd.Verb == Status || cmd.Verb == Result) && caller.fromMesh() && IsID(cmd.Run) && len(d.OfCommand(cmd.Run)) > 1:
+	case (cmd.Verb == Status || cmd.Verb == Result) && caller.fromMesh() && d.IsBatch(cmd.Run):
 		row.do = Desk.batchStatus
 	case cmd.Run != "":
 		c.run, unknown = d.Find(caller, cmd.Run)

@@ -93,6 +93,9 @@ func (d Desk) status(_ context.Context, c call) (Reply, error) {
 	return d.about(c.run), nil
 }
 
+// IsBatch reports whether name is the id of an ask that has several runs.
+func (d Desk) IsBatch(name string) bool { return IsID(name) && len(d.OfCommand(name)) > 1 }
+
 // batchStatus lists the runs of one ask. An asker that nothing can be pushed to has only that ask's id.
 func (d Desk) batchStatus(_ context.Context, c call) (Reply, error) {
 	sees := d.sight(c.caller)

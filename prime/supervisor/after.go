@@ -17,10 +17,7 @@ import (
 // Heir returns the run that now does the work of the one with that id: itself, its last
 // retry or, if that has come to nothing, the run of a later ask for the same work.
 func (s *Supervisor) Heir(id string) (run.Run, error) {
-	r, err := s.Get(id)
-	for err == nil && r.Remains.Successor != "" {
-		r, err = s.Get(r.Remains.Successor)
-	}
+	r, err := s.LastRetry(id)
 	if r.State == run.Ended && r.Factory.PRURL == "" && r.Work != "" {
 		if newest, err := s.journal.ByWork(r.Work); err == nil {
 			return s.latest(newest), nil

@@ -65,6 +65,15 @@ func (s *Supervisor) Retry(ctx context.Context, a Asker, id, text string) (run.R
 	return *e.run(), err
 }
 
+// LastRetry returns the last retry of the run with that id, or that run if it has had none.
+func (s *Supervisor) LastRetry(id string) (run.Run, error) {
+	r, err := s.Get(id)
+	for err == nil && r.Remains.Successor != "" {
+		r, err = s.Get(r.Remains.Successor)
+	}
+	return r, err
+}
+
 // checkSandbox refuses to touch the sandbox under an ended run's factory id if that is now someone else's.
 func (s *Supervisor) checkSandbox(r run.Run) error {
 	id := r.Binding.FactoryID
