@@ -22,12 +22,9 @@ import (
 
 const (
 	protocol        = 7
-	upgradePrime    = "Install Prime Agent 0.10.1 or newer, or name one with prime in the configuration."
+	upgradePrime    = "Install Prime Agent 0.10.4 or newer, or name one with prime in the configuration."
 	shutdownTimeout = 3 * time.Second // for a daemon to stop when asked
 )
-
-// minPrime is the first Rust release that gives a session the environment that it is asked to.
-var minPrime = version{0, 10, 1}
 
 var daemonTopic = topic{"prime.daemon", "Prime's daemon"}
 
@@ -41,10 +38,7 @@ func (e *exam) checkPrime(ctx context.Context, s site) []Finding {
 	if err != nil {
 		return t.fail(refusal.New("%s does not run: %v", exe, err).Then(upgradePrime))
 	}
-	findings := t.ok("%s, at %s", out, exe)
-	if parseVersion(out).before(minPrime) {
-		findings = t.fail(refusal.New("%s is version %s, which is too old for the factory", exe, out).Then(upgradePrime))
-	}
+	findings := judgePrime(t, exe, out)
 	if _, err := os.Stat(s.Path); err != nil {
 		s.Path = e.Paths.State // checkRepo has said why
 	}

@@ -4,7 +4,28 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"feature-factory/prime/refusal"
 )
+
+var (
+	// minPrime is the first Rust release that gives a session the environment that it is asked to.
+	minPrime = version{0, 10, 1}
+	// exactPrime is the first release that counts in full what specialists and gateways cost.
+	exactPrime = version{0, 10, 4}
+)
+
+// judgePrime reports on the Prime at exe by what it has printed for --version.
+func judgePrime(t topic, exe, printed string) []Finding {
+	switch found := parseVersion(printed); {
+	case found.before(minPrime):
+		return t.fail(refusal.New("%s is version %s, which is too old for the factory", exe, printed).Then(upgradePrime))
+	case found.before(exactPrime):
+		return t.warn(refusal.New("%s is version %s, which undercounts what specialists and gateways cost, so a run can spend past its caps",
+			exe, printed).Then(upgradePrime))
+	}
+	return t.ok("%s, at %s", printed, exe)
+}
 
 // A version is a major, a minor and a patch number.
 type version [3]int

@@ -1,15 +1,21 @@
 package doctor
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestWhichPrimeIsTooOld(t *testing.T) {
 	t.Parallel()
-	for printed, want := range map[string]bool{
-		"0.8.0": true, "0.9.12": true, "0.10": true, "prime-agent 0.10.0": true, "no version": true,
-		"0.10.1": false, "prime-agent v0.10.5 (abc)": false, "0.10.12": false, "0.11.0": false, "1.0": false,
+	says := map[Status]string{Fail: "too old", Warn: "undercounts"}
+	for printed, want := range map[string]Status{
+		"0.8.0": Fail, "0.9.12": Fail, "0.10": Fail, "prime-agent 0.10.0": Fail, "no version": Fail,
+		"0.10.1": Warn, "0.10.3": Warn,
+		"0.10.4": OK, "prime-agent v0.10.5 (abc)": OK, "0.10.12": OK, "0.11.0": OK, "1.0": OK,
 	} {
-		if got := parseVersion(printed).before(minPrime); got != want {
-			t.Errorf("%q is too old: %v, want %v", printed, got, want)
+		got := judgePrime(topic{}, "prime-agent", printed)[0]
+		if got.Status != want || !strings.Contains(got.Detail, says[want]) || strings.Contains(got.Fix, "0.10.4 or newer") == (want == OK) {
+			t.Errorf("%q: got %+v, want %s", printed, got, want)
 		}
 	}
 }
