@@ -18,7 +18,7 @@ import (
 type Home struct {
 	Dir string   // absolute
 	URL string   // with no credentials
-	Env []string // the token in it goes only to URL's host
+	Env []string // git is offered the token that it has for URL's host, and no other
 }
 
 const (

@@ -18,7 +18,7 @@ func (r *rig) home() Home {
 
 func TestHomeIsMadeOnceByManyCallers(t *testing.T) {
 	r := setup(t, "")
-	h := Home{Dir: r.root + "/repos/shop", URL: r.serve(needToken), Env: append(r.Env, "GH_TOKEN="+token)}
+	h := Home{Dir: r.root + "/repos/shop", URL: r.serve(needToken), Env: withToken(r.Env)}
 	r.sh(r.root, "mkdir -p repos/.shop.part-1/.git repos/.other.part-1; git config --global clone.defaultRemoteName up; git config --global credential.helper store")
 	var callers sync.WaitGroup
 	for _, base := range []string{"", "main", "topic", "", "topic"} {

@@ -1,24 +1,31 @@
 package clone
 
 import (
-	"cmp"
+	"fmt"
 	"net/url"
 
 	"feature-factory/prime/factory"
+	"feature-factory/prime/github/hosts"
 )
 
-// tokenHelper is a credential helper that reads the token from its environment, and stores nothing.
-const tokenHelper = `!f() { if test "$1" = get; then printf 'username=x-access-token\npassword=%s\n' "${GH_TOKEN:-$GITHUB_TOKEN}"; fi; }; f`
+// tokenHelper returns a credential helper that reads the token from a variable, and stores nothing.
+func tokenHelper(variable hosts.Variable) string {
+	return fmt.Sprintf(`!f() { if test "$1" = get; then printf 'username=x-access-token\npassword=%%s\n' "$%s"; fi; }; f`, variable)
+}
 
-// online returns a repo in which git reaches remotes, with the user's own settings.
-// The token in env, if there is one, is offered only to the web host of address.
+// online returns a repo in which git reaches remotes, with the user's own settings. If env has
+// a token for the web host of address, it is offered there only. Otherwise the user's helpers are asked.
 func online(dir string, env, options []string, address string) repo {
-	g := repo{dir: dir, env: factory.WithoutGitContext(env), options: options, online: true}
+	g := repo{dir: dir, env: hosts.ForGit(address, factory.WithoutGitContext(env)), options: options, online: true}
 	g = g.with("http.lowSpeedLimit=1", "http.lowSpeedTime=120") // or a dead connection would last until gitLimit
 	u, err := url.Parse(address)
-	if err != nil || u.Scheme != "https" && u.Scheme != "http" || cmp.Or(factory.Getenv(env, "GH_TOKEN"), factory.Getenv(env, "GITHUB_TOKEN")) == "" {
+	if err != nil {
 		return g
 	}
-	// The user's helpers go first, since git would hand them the token to store.
-	return g.with("credential.helper=", "credential."+u.Scheme+"://"+u.Host+".helper="+tokenHelper)
+	variable := hosts.TokenAt(u, env)
+	if variable == "" {
+		return g
+	}
+	// The user's helpers are removed first, since git would hand them the token to store.
+	return g.with("credential.helper=", "credential."+u.Scheme+"://"+u.Host+".helper="+tokenHelper(variable))
 }

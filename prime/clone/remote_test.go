@@ -6,11 +6,18 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 )
 
 const token = "token-of-the-run"
+
+// withToken returns env with the token of an Enterprise Server, which is where [rig.serve] listens.
+func withToken(env []string) []string {
+	return slices.Concat(env, []string{"GH_HOST=127.0.0.1", "GH_ENTERPRISE_TOKEN=" + token, "GH_TOKEN=token-of-github-com"})
+}
 
 // overSSH has the remote reached by an alias in the user's settings, and an ssh that needs the agent.
 func (r *rig) overSSH() {
@@ -59,7 +66,7 @@ func TestOnlyTheRemoteGetsTheToken(t *testing.T) {
 		printf '#!/bin/sh\nenv >> "$ROOT/filter.env"; cat\n' > bin/filter; chmod +x bin/filter
 		git config --global credential.helper store; git config --global "credential.$1.helper" store; git config --global core.hooksPath "$ROOT/hooks"`, r.URL)
 	trusted := r.Revision
-	trusted.Env = append(trusted.Env, "GH_TOKEN="+token, "COPY="+token, "GIT_TRACE="+r.root+"/commands", "GIT_CONFIG_PARAMETERS='credential.helper=store'")
+	trusted.Env = append(withToken(trusted.Env), "COPY="+token, "GIT_TRACE="+r.root+"/commands", "GIT_CONFIG_PARAMETERS='credential.helper=store'")
 
 	p, err := trusted.Prepare(t.Context())
 	must(t, err)
@@ -98,10 +105,41 @@ func TestAnotherHostGetsNoToken(t *testing.T) {
 			case "insteadOf":
 				r.sh(r.root, `git config --global "url.$1.insteadOf" "$2"`, other, r.URL)
 			}
-			r.Env = append(r.Env, "GH_TOKEN="+token)
+			r.Env = withToken(r.Env)
 			_, err := r.Prepare(t.Context())
 			refused(t, err, "could not read Username")
 			equal(t, asked.Load(), true)
+		})
+	}
+}
+
+func TestAHostWithNoTokenOfItsOwnGetsNoOthers(t *testing.T) {
+	for name, settings := range map[string]string{
+		"GH_TOKEN":                "GH_TOKEN=" + token,
+		"GITHUB_TOKEN":            "GITHUB_TOKEN=" + token,
+		"GH_TOKEN beside GH_HOST": "GH_HOST=127.0.0.1 GH_TOKEN=" + token,
+		"no Server is named":      "GH_ENTERPRISE_TOKEN=" + token,
+		"another Server":          "GH_HOST=git.example GITHUB_ENTERPRISE_TOKEN=" + token,
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := setup(t, "")
+			var passwords atomic.Int32
+			r.URL = r.serve(func(w http.ResponseWriter, req *http.Request) bool {
+				if _, password, ok := req.BasicAuth(); ok {
+					passwords.Add(1)
+					equal(t, password, "own")
+				}
+				return needToken(w, req)
+			})
+			// This helper gives any host what it finds.
+			r.sh(r.root, `git config --global credential.helper "$1"`,
+				`!echo username=me; echo password=own$GH_TOKEN$GITHUB_TOKEN$GH_ENTERPRISE_TOKEN$GITHUB_ENTERPRISE_TOKEN; :`)
+			r.Env = append(r.Env, strings.Fields(settings)...)
+
+			_, err := r.Prepare(t.Context())
+			refused(t, err, "Authentication failed")
+			refused(t, Home{Dir: r.root + "/repos/shop", URL: r.URL, Env: r.Env}.Make(t.Context()), "Authentication failed")
+			equal(t, passwords.Load(), 2)
 		})
 	}
 }
@@ -124,7 +162,7 @@ func TestOnlyNetworkTroubleIsWorthAnotherTry(t *testing.T) {
 		w.WriteHeader(int(status.Load()))
 		return true
 	})
-	r.Env = append(r.Env, "GH_TOKEN="+token)
+	r.Env = withToken(r.Env)
 	for code, mayPass := range map[int32]bool{0: true, 429: true, 500: true, 503: true, 401: false, 403: false, 404: false} {
 		status.Store(code)
 		if _, err := r.Prepare(t.Context()); mayPass {

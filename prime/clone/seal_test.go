@@ -15,7 +15,8 @@ func TestSealed(t *testing.T) {
 		return "Authorization: basic " + base64.StdEncoding.EncodeToString([]byte("x-access-token:"+token))
 	}
 	gone := []string{
-		"GH_TOKEN=" + secret, "GITHUB_TOKEN=x", "GH_ENTERPRISE_TOKEN=b", "COPILOT_GITHUB_TOKEN=c", "HOMEBREW_GITHUB_API_TOKEN=d", "github_pat=e",
+		"GH_TOKEN=" + secret, "GITHUB_TOKEN=x", "GH_ENTERPRISE_TOKEN=b", "GITHUB_ENTERPRISE_TOKEN=f",
+		"COPILOT_GITHUB_TOKEN=c", "HOMEBREW_GITHUB_API_TOKEN=d", "github_pat=e",
 		"GITHUB_TOKEN_FILE=/usr/bin", "MIRROR=https://me:" + secret + "@example.invalid/", "HEADER=" + basic(secret), "OTHER_HEADER=" + basic(shaped),
 		"NODE_AUTH=" + shaped, "FINE=github_pat_" + strings.Repeat("A_1", 20), "SSH_AUTH_SOCK=/agent", "SSH_ASKPASS=ask", "GIT_ASKPASS=ask",
 		"GIT_SSH_COMMAND=ssh -i key", "GIT_CONFIG_COUNT=2", "GIT_CONFIG_KEY_0=a.b", "GIT_CONFIG_KEY_1=a.c", "GIT_CONFIG_VALUE_1=d",

@@ -2,9 +2,11 @@ package factory
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 
+	"feature-factory/prime/github/hosts"
 	"feature-factory/prime/refusal"
 	"feature-factory/profiles"
 
@@ -106,6 +108,24 @@ func CheckCredentials(env []string, file string) error {
 	}
 	return refusal.New("the run's environment has no %s", strings.Join(missing, " and no ")).
 		Then("Put GH_TOKEN=<a GitHub token> and FACTORY_PUBLISHING_IDENTITY=<its account's login> in %s.", file)
+}
+
+// CheckPublishing refuses an environment in which the factory could not publish to
+// origin, or would send a token to another host. file is where the user should correct it.
+func CheckPublishing(origin hosts.Remote, env []string, file string) error {
+	host, err := hosts.For(origin, env, file)
+	if err != nil {
+		return err
+	}
+	_, err = host.Token(env, file)
+	if Getenv(env, "FACTORY_PUBLISHING_IDENTITY") != "" {
+		return err
+	}
+	const fix = "Put FACTORY_PUBLISHING_IDENTITY=<the login of the token's account> in %s."
+	if noToken, ok := errors.AsType[*refusal.Error](err); ok {
+		return refusal.New("%s, and there is no FACTORY_PUBLISHING_IDENTITY", noToken.Cause).Then("%s "+fix, noToken.Fix, file)
+	}
+	return refusal.New("the run's environment has no FACTORY_PUBLISHING_IDENTITY").Then(fix, file)
 }
 
 // Getenv returns a variable's last value in KEY=value entries.

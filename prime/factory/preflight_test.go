@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"feature-factory/prime/github/hosts"
 	"feature-factory/prime/agent/sim"
 	"feature-factory/profiles"
 )
@@ -78,8 +79,11 @@ func TestPreflight(t *testing.T) {
 
 func TestHostChecks(t *testing.T) {
 	t.Parallel()
-	wantRefusal(t, CheckCredentials([]string{"GH_TOKEN=x", "FACTORY_PUBLISHING_IDENTITY=x"}, "env"), "")
-	wantRefusal(t, CheckCredentials([]string{"GH_TOKEN= "}, "env"), "no GH_TOKEN and no FACTORY_PUBLISHING_IDENTITY")
+	public, server := hosts.Remote{Site: "github.com"}, hosts.Remote{Site: "git.example"}
+	wantRefusal(t, CheckPublishing(public, []string{"GH_TOKEN=x", "FACTORY_PUBLISHING_IDENTITY=x"}, "env"), "")
+	wantRefusal(t, CheckPublishing(public, []string{"GH_TOKEN=x"}, "env"), "has no FACTORY_PUBLISHING_IDENTITY")
+	wantRefusal(t, CheckPublishing(public, []string{"GH_TOKEN= "}, "env"), "no GH_TOKEN for github.com, and there is no FACTORY_")
+	wantRefusal(t, CheckPublishing(server, []string{"GH_TOKEN=x", "FACTORY_PUBLISHING_IDENTITY=x"}, "env"), "GH_TOKEN is only for")
 	wantRefusal(t, checkFree("/shop", 100<<20), "nearly full, with 100 MiB free")
 	_, err := Inspect(t.Context(), "/")
 	wantRefusal(t, err, "not in a git repository")

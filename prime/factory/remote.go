@@ -9,8 +9,10 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
+	"feature-factory/prime/github/hosts"
 	"feature-factory/prime/redact"
 	"feature-factory/prime/util/unattended"
 )
@@ -33,6 +35,15 @@ func ParseRemote(root, address string) Remote {
 		r.URL = filepath.Join(root, address)
 	}
 	return r
+}
+
+// ReadOrigin returns where the checkout at root pushes to. It is zero if that cannot be read.
+func ReadOrigin(ctx context.Context, root string) Remote {
+	address, err := git(ctx, root, "remote", "get-url", "--push", "origin")
+	if err != nil {
+		return Remote{}
+	}
+	return ParseRemote(root, strings.TrimSpace(address))
 }
 
 // Named returns r with a Repo. A folder that stands in for a repository on
@@ -73,23 +84,52 @@ func parseHost(address string) Remote {
 // of an alias that ssh does not know, it is taken to be GitHub.
 func (r Remote) Site(ctx context.Context) string { return cmp.Or(r.site(ctx), "github.com") }
 
+// Where returns what decides which token the remote may be sent.
+func (r Remote) Where(ctx context.Context) hosts.Remote {
+	site := r.site(ctx)
+	return hosts.Remote{Site: cmp.Or(site, r.Host), SSH: r.SSH, Alias: r.SSH && site == ""}
+}
+
 // site returns "" for a host that cannot be told.
 func (r Remote) site(ctx context.Context) string {
 	if !r.SSH {
 		return hostName(r.Host)
 	}
-	host := r.Host
-	// With -G, ssh prints its settings for a host and connects to nothing.
-	settings := ask(ctx, os.Environ(), "/bin/sh", "-c", cmp.Or(os.Getenv("GIT_SSH_COMMAND"), "ssh")+` -G -- "$1"`, "ssh", host)
-	for line := range strings.Lines(settings) {
-		if name, ok := strings.CutPrefix(line, "hostname "); ok {
-			host = strings.TrimSpace(name)
-		}
-	}
+	host := resolveAlias(ctx, r.Host)
 	if dot := strings.LastIndex(host, "."); dot < 0 || strings.ContainsAny(host[dot:], "-_") { // work, github.com-work
 		return ""
 	}
 	return strings.TrimPrefix(strings.TrimPrefix(hostName(host), "ssh."), "altssh.")
+}
+
+// aliasKept is how long ssh's word on an alias stands. Each ticket of a batch, and each look at a pull request, needs it.
+const aliasKept = 10 * time.Second
+
+// aliases maps an ssh command and an alias to a resolvedAlias.
+var aliases sync.Map
+
+type resolvedAlias struct {
+	host string
+	at   time.Time
+}
+
+// resolveAlias returns the host to which ssh would connect for a name.
+func resolveAlias(ctx context.Context, name string) string {
+	ssh := cmp.Or(os.Getenv("GIT_SSH_COMMAND"), "ssh")
+	key := [2]string{ssh, name}
+	if last, ok := aliases.Load(key); ok && time.Since(last.(resolvedAlias).at) < aliasKept {
+		return last.(resolvedAlias).host
+	}
+	// With -G, ssh prints its settings for a host and connects to nothing.
+	settings := ask(ctx, os.Environ(), "/bin/sh", "-c", ssh+` -G -- "$1"`, "ssh", name)
+	for line := range strings.Lines(settings) {
+		if host, ok := strings.CutPrefix(line, "hostname "); ok {
+			host = strings.TrimSpace(host)
+			aliases.Store(key, resolvedAlias{host, time.Now()})
+			return host
+		}
+	}
+	return name
 }
 
 // Has reports whether ref names an issue of this remote.
@@ -117,7 +157,10 @@ func (c Checkout) askOrigin(ctx context.Context, env []string, ref string) (comm
 	key := strings.Join(append([]string{ref}, env...), "\x00") // other credentials may get another answer
 	out, asked := c.answers.Load(key)
 	if !asked {
-		if out = ask(ctx, env, "git", "-C", c.Root, "ls-remote", "--symref", "origin", ref); ctx.Err() == nil {
+		address := ask(ctx, env, "git", "-C", c.Root, "remote", "get-url", "origin")
+		env = hosts.ForGit(strings.TrimSpace(address), env)
+		out = ask(ctx, env, "git", "-C", c.Root, "ls-remote", "--symref", "origin", ref)
+		if ctx.Err() == nil {
 			c.answers.Store(key, out)
 		}
 	}

@@ -59,7 +59,7 @@ type Client struct {
 	authorize func(*http.Request) // a function, so that no format verb can print the token
 }
 
-// Repo returns the client of the repository owner/name, at an address from [Locate]. It sends nothing.
+// Repo returns the client of the repository owner/name, at the address that package hosts gives for the token. It sends nothing.
 func (h *Hub) Repo(api, name, token string) Client {
 	api = strings.TrimRight(api, "/")
 	key := accountKey{api, sha256.Sum256([]byte(token))}

@@ -16,6 +16,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	gh "github.com/google/go-github/v93/github"
 
+	"feature-factory/prime/github/hosts"
 	"feature-factory/prime/util/clip"
 )
 
@@ -90,7 +91,7 @@ func download(ctx context.Context, address string, limit int) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, logTimeout)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil || !isPrivate(req.URL) {
+	if err != nil || !hosts.IsPrivate(req.URL) {
 		return "", errors.New("GitHub gave no https address for it")
 	}
 	resp, err := http.DefaultClient.Do(req)

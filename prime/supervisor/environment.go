@@ -1,6 +1,8 @@
 package supervisor
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"io/fs"
 	"slices"
@@ -9,6 +11,7 @@ import (
 	"feature-factory/prime/agent"
 	"feature-factory/prime/clone"
 	"feature-factory/prime/factory"
+	"feature-factory/prime/github/hosts"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 )
@@ -29,7 +32,40 @@ func (cfg Config) Environment(repo Repo, lent []string) ([]string, error) {
 		}
 		layers = append(layers, own)
 	}
-	return agent.Environment(overlay(layers...)), nil
+	var env []string
+	for _, layer := range layers {
+		env = overlay(hosts.Beneath(env, layer), layer)
+	}
+	return agent.Environment(env), nil
+}
+
+// envFileOf returns the file in which the operator should put a variable for the repository.
+func (cfg Config) envFileOf(repo Repo) string { return cmp.Or(repo.EnvFile, cfg.EnvFile) }
+
+// CheckCredentials refuses an environment in which a run in repo could not publish to origin,
+// or would send a token to another host. A zero origin stands for the one that repo has now.
+func (cfg Config) CheckCredentials(repo Repo, origin factory.Remote, env []string) error {
+	return factory.CheckPublishing(whereIs(repo, origin), env, cfg.envFileOf(repo))
+}
+
+// Origin returns where the repository's runs would push to now. It is zero if that cannot be read.
+func (r Repo) Origin(ctx context.Context) factory.Remote {
+	switch {
+	case r.Path == "":
+		return factory.Remote{}
+	case r.URL != "" && !isCloned(r):
+		return factory.ParseRemote("", r.URL)
+	}
+	return factory.ReadOrigin(ctx, r.Path)
+}
+
+// whereIs returns where origin is or, for a run that has none on record, where repo's is now.
+func whereIs(repo Repo, origin factory.Remote) hosts.Remote {
+	ctx := context.Background() // git and ssh only read their settings
+	if origin.URL == "" {
+		origin = repo.Origin(ctx)
+	}
+	return origin.Where(ctx)
 }
 
 // overlay merges environments. An empty value, such as a template's, hides nothing.
@@ -65,10 +101,14 @@ func (s *Supervisor) environment(e *entry) ([]string, error) {
 	return s.config().Environment(repo, lent)
 }
 
-// sessionEnvironment returns what a run's session gets of its environment. A revision's only commits.
+// sessionEnvironment returns what a run's session gets of its environment. A revision's
+// only commits, and has no token. A feature's has the token of its repository's host.
 func sessionEnvironment(r run.Run, env []string) []string {
 	if r.Kind == run.KindRevision {
 		return clone.Sealed(env)
 	}
-	return env
+	if env == nil { // it stands for what the session has beside the run's own variables
+		return nil
+	}
+	return hosts.ForRun(whereIs(Repo{Path: r.Repo}, r.Origin), env)
 }

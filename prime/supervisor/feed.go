@@ -62,7 +62,7 @@ func (s *Supervisor) poll(f *feed, runs []*run.Run) {
 		return
 	}
 	env, _ := s.lastingEnvironment(first.Repo) // without it there is no token, and so no client
-	client, err := s.gitHub(s.ctx, first.Origin, first.Follow.Pull.Repo, env)
+	client, err := s.gitHub(s.ctx, first.Repo, first.Origin, first.Follow.Pull.Repo, env)
 	if err != nil {
 		return
 	}

@@ -3,13 +3,11 @@ package supervisor
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
 
-	"feature-factory/prime/factory"
 	"feature-factory/prime/github"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/run"
@@ -132,7 +130,8 @@ func (l *loop) lookAtPull(ctx context.Context, last time.Time, revising bool) *p
 	case ctx.Err() != nil:
 		return nil
 	case err != nil:
-		look = pull.Look{Trouble: l.Secrets(r).Name(err.Error(), maxWords), Denied: errors.Is(err, github.ErrDenied), Lasting: lasts(err)}
+		denied := errors.Is(err, github.ErrDenied) || lacksToken(err)
+		look = pull.Look{Trouble: l.Secrets(r).Name(err.Error(), maxWords), Denied: denied, Lasting: lasts(err)}
 	}
 	if !last.IsZero() {
 		look.Elapsed = time.Since(last)
@@ -143,11 +142,8 @@ func (l *loop) lookAtPull(ctx context.Context, last time.Time, revising bool) *p
 // readPull reads what can matter. While a revision is live, that is only whether the pull request is still open.
 func (s *Supervisor) readPull(ctx context.Context, r run.Run, revising bool) (look pull.Look, err error) {
 	env, err := s.lastingEnvironment(r.Repo)
-	switch { // neither is a refusal, since a file that is being edited will be mended
-	case err != nil:
-		return look, errors.New(err.Error())
-	case factory.Getenv(env, "GH_TOKEN") == "":
-		return look, fmt.Errorf("%w: there is no GH_TOKEN", github.ErrDenied)
+	if err != nil {
+		return look, errors.New(err.Error()) // no refusal, since a file that is being edited will be mended
 	}
 	client, p, err := s.findPull(ctx, r, env)
 	if look.Pull = p; err != nil || p.State != github.Open || !r.Terms.Follow.Until.Beyond(profiles.UntilPR) {

@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"net/url"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
 	"feature-factory/prime/factory"
 	"feature-factory/prime/github"
+	"feature-factory/prime/github/hosts"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 )
@@ -22,42 +24,44 @@ import (
 // apiOverride returns the service's own word on where the API is, or "".
 func (cfg Config) apiOverride() string { return factory.Getenv(cfg.Environ, "GITHUB_API_URL") }
 
-// LocateAPI returns the address of the API that serves a remote, or refuses one that is not on GitHub.
-func (cfg Config) LocateAPI(ctx context.Context, origin factory.Remote) (string, error) {
-	site := ""
-	if origin.Host != "" {
-		site = origin.Site(ctx)
-	}
-	return github.Locate(ctx, cfg.apiOverride(), site)
+// LocateAPI returns the API that serves a remote of repo, or refuses one that is not on GitHub.
+func (cfg Config) LocateAPI(ctx context.Context, repo Repo, origin factory.Remote, env []string) (hosts.API, error) {
+	return hosts.Locate(origin.Where(ctx), env, cfg.apiOverride(), cfg.envFileOf(repo))
 }
 
-// An unlocatedError says that the API was not found. That refuses new work, but for work
-// that was admitted it may pass: an Enterprise Server cannot be recognised while it is down.
-type unlocatedError struct{ error }
+// A settingsError says that the operator's settings give no API or no token for a remote.
+// That refuses new work, but work that was admitted waits for them to be corrected.
+type settingsError struct {
+	error
+	noToken bool // the API is known
+}
 
-func (e unlocatedError) Unwrap() error { return e.error }
+func (e settingsError) Unwrap() error { return e.error }
+
+func lacksToken(err error) bool {
+	settings, ok := errors.AsType[settingsError](err)
+	return ok && settings.noToken
+}
 
 // lasts reports whether trying again could not mend an error.
 func lasts(err error) bool {
-	_, unlocated := errors.AsType[unlocatedError](err)
-	return refusal.Is(err) && !unlocated
+	_, correctable := errors.AsType[settingsError](err)
+	return refusal.Is(err) && !correctable
 }
 
-// gitHub returns a client for the repository that has that name on origin's host, with the token in env.
-func (s *Supervisor) gitHub(ctx context.Context, origin factory.Remote, name string, env []string) (github.Client, error) {
-	api, known := s.apis.Load(origin.Host)
-	if !known {
-		located, err := s.cfg.LocateAPI(ctx, origin)
-		if err != nil {
-			return github.Client{}, unlocatedError{err}
-		}
-		api, _ = s.apis.LoadOrStore(origin.Host, located)
+// gitHub returns a client for the repository that has that name on the host of origin,
+// which is a remote of the checkout at root. The client has that host's token from env.
+func (s *Supervisor) gitHub(ctx context.Context, root string, origin factory.Remote, name string, env []string) (github.Client, error) {
+	repo, _ := s.repoAt(root)
+	api, err := s.cfg.LocateAPI(ctx, repo, origin, env)
+	if err != nil {
+		return github.Client{}, settingsError{error: err}
 	}
-	token := factory.Getenv(env, "GH_TOKEN")
-	if token == "" {
-		return github.Client{}, refusal.New("there is no GH_TOKEN with which to read the pull request").Then("Put one in %s.", s.cfg.EnvFile)
+	token, err := api.Host.Token(env, s.cfg.envFileOf(repo))
+	if err != nil {
+		return github.Client{}, settingsError{error: err, noToken: true}
 	}
-	return s.hub.Repo(api.(string), name, token), nil
+	return s.hub.Repo(api.URL, name, token.Value(env)), nil
 }
 
 // originOf returns a checkout's origin as a run records it.
@@ -68,25 +72,43 @@ func (s *Supervisor) originOf(ctx context.Context, checkout factory.Checkout) fa
 	return checkout.Origin
 }
 
-// withRemotes returns r with an origin. A run that has none on record gets its checkout's,
-// which its driver could have edited, and so only if that sends the token nowhere new.
+// withRemotes returns r with an origin, and with no upstream on another host. No pull request
+// crosses hosts, and a repository of the upstream's name on origin's host would be a stranger's.
 func (s *Supervisor) withRemotes(ctx context.Context, r run.Run) (run.Run, error) {
-	if r.Origin.URL != "" {
-		r.Origin = r.Origin.Named()
-		return r, nil
-	}
-	checkout, err := factory.Inspect(ctx, r.Repo)
-	if err != nil {
-		return r, err
-	}
-	r.Origin, r.Upstream = checkout.NamedOrigin(ctx), checkout.Upstream
-	api, _ := url.Parse(s.cfg.apiOverride()) // nil if it is no URL
-	for _, remote := range []factory.Remote{r.Origin, r.Upstream} {
-		if site := remote.Site(ctx); remote.Host != "" && site != "github.com" && (api == nil || site != api.Hostname()) {
-			return r, refusal.New("%s has no remote on record, and %s is not known to be its GitHub", r.ID, site).Then("Give the service a GITHUB_API_URL on that host.")
+	if r.Origin.URL == "" {
+		var err error
+		r.Origin, r.Upstream, err = s.unrecordedRemotes(ctx, r)
+		if err != nil {
+			return r, err
 		}
 	}
+	r.Origin = r.Origin.Named()
+	if !hosts.Same(r.Origin.Where(ctx), r.Upstream.Where(ctx)) {
+		r.Upstream = factory.Remote{}
+	}
 	return r, nil
+}
+
+// unrecordedRemotes returns the checkout's remotes for a run that has none on record. Its
+// driver could have edited them, so they must be on github.com or a host that the operator names.
+func (s *Supervisor) unrecordedRemotes(ctx context.Context, r run.Run) (origin, upstream factory.Remote, err error) {
+	checkout, err := factory.Inspect(ctx, r.Repo)
+	if err != nil {
+		return origin, upstream, err
+	}
+	env, _ := s.lastingEnvironment(r.Repo) // a broken env file names no host
+	known := []string{hosts.Public, hosts.Named(env).Name()}
+	if api, err := url.Parse(s.cfg.apiOverride()); err == nil {
+		known = append(known, api.Hostname())
+	}
+	origin, upstream = checkout.NamedOrigin(ctx), checkout.Upstream
+	for _, remote := range []factory.Remote{origin, upstream} {
+		if site := remote.Site(ctx); !slices.Contains(known, site) {
+			err = refusal.New("%s has no remote on record, and %s is not known to be its GitHub", r.ID, site).
+				Then("If it is, put GH_HOST=%s in the env file.", site)
+		}
+	}
+	return origin, upstream, err
 }
 
 // findPull reads the pull request that a run has opened. It returns a refusal if
@@ -109,7 +131,7 @@ func (s *Supervisor) findPull(ctx context.Context, r run.Run, env []string) (git
 		if name == "" {
 			continue
 		}
-		client, err := s.gitHub(ctx, r.Origin, name, env)
+		client, err := s.gitHub(ctx, r.Repo, r.Origin, name, env)
 		if err != nil {
 			return client, github.Pull{}, err
 		}
@@ -165,16 +187,16 @@ func (s *Supervisor) lastingEnvironment(root string) ([]string, error) {
 	return s.config().Environment(repo, nil)
 }
 
-// checkFollowing refuses to follow a pull request that could not be read. It calls no API with a token.
+// checkFollowing refuses to follow a pull request that could not be read. It sends no request.
 func (s *Supervisor) checkFollowing(ctx context.Context, repo Repo, origin factory.Remote) error {
 	env, err := s.lastingEnvironment(repo.Path)
 	if err != nil {
 		return err
 	}
-	if factory.Getenv(env, "GH_TOKEN") == "" {
-		return refusal.New("following a pull request needs a GH_TOKEN that outlives a restart, and the service has none").
-			Then("Put one in %s, or ask without --until, --reviewer and --after.", cmp.Or(repo.EnvFile, s.cfg.EnvFile))
+	_, err = s.gitHub(ctx, repo.Path, origin, origin.Repo, env)
+	if why, ok := errors.AsType[*refusal.Error](err); ok && lacksToken(err) {
+		return refusal.New("following a pull request needs a token that outlives a restart, and %s", why.Cause).
+			Then("%s Or ask without --until, --reviewer and --after.", why.Fix)
 	}
-	_, err = s.gitHub(ctx, origin, origin.Repo, env)
 	return err
 }

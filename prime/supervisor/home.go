@@ -2,10 +2,14 @@ package supervisor
 
 import (
 	"context"
+	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"feature-factory/prime/clone"
+	"feature-factory/prime/factory"
+	"feature-factory/prime/github/hosts"
 	"feature-factory/prime/redact"
 	"feature-factory/prime/refusal"
 )
@@ -37,10 +41,34 @@ func (s *Supervisor) updateHome(ctx context.Context, repo Repo, base string) err
 	if err = home.Make(ctx); err == nil {
 		err = home.Update(ctx, base)
 	}
-	if err != nil && ctx.Err() == nil {
-		return refusal.New("%s cannot be brought up to date: %s", repo.Name, redact.From(env).Name(err.Error(), maxWords))
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	failure := refusal.New("%s cannot be brought up to date: %s", repo.Name, redact.From(env).Name(err.Error(), maxWords))
+	if why := s.cfg.whyNoToken(ctx, repo, env); why != nil {
+		failure.Cause = strings.TrimSuffix(failure.Cause, ".")
+		return failure.Then("Git was given no token: %v", why)
+	}
+	return failure
+}
+
+// whyNoToken returns why git has no token for the web address of a repository, if it should have one.
+func (cfg Config) whyNoToken(ctx context.Context, repo Repo, env []string) error {
+	remote := factory.ParseRemote("", repo.URL)
+	if remote.Host == "" || remote.SSH {
+		return nil
+	}
+	host, err := hosts.For(remote.Where(ctx), env, cfg.envFileOf(repo))
+	if err == nil && host.Name() == remote.Site(ctx) {
+		_, err = host.Token(env, cfg.envFileOf(repo))
 	}
 	return err
+}
+
+// isCloned reports whether the checkout of a repository that is configured by URL has been made.
+func isCloned(repo Repo) bool {
+	_, err := os.Lstat(repo.Path)
+	return err == nil
 }
 
 // fetchForAsk is updateHome for an ask. It returns when the fetch that stands for that ask ended.

@@ -48,14 +48,15 @@ func (e *exam) checkEnv(repo supervisor.Repo, err error) []Finding {
 	}
 	files := e.Launch
 	files.Environ = nil
-	filed, _ := files.Environment(repo, nil) // it has just been read
-	if factory.CheckCredentials(filed, "") != nil && factory.CheckCredentials(e.Launch.Environ, "") == nil {
+	filed, _ := files.Environment(repo, nil) // the files have just been read
+	whole, _ := e.Launch.Environment(repo, nil)
+	lacking, ok := errors.AsType[*refusal.Error](e.Launch.CheckCredentials(repo, factory.Remote{}, filed))
+	if ok && e.Launch.CheckCredentials(repo, factory.Remote{}, whole) == nil {
 		source := "this shell, which a spawned or installed service does not share"
 		if e.service.PID != 0 {
 			source = "the shell that started the service, which the next service may not share"
 		}
-		return t.warn(refusal.New("the GitHub credentials come from %s", source).
-			Then("Put GH_TOKEN and FACTORY_PUBLISHING_IDENTITY in %s.", e.Paths.Env))
+		return t.warn(refusal.New("the GitHub credentials come from %s", source).Then("%s", lacking.Fix))
 	}
 	return t.ok("no mistakes, and none is open to other users")
 }
@@ -83,29 +84,6 @@ func (e *exam) checkNode(ctx context.Context, s site) []Finding {
 		return t.fail(refusal.New("node is %s", out).Then(fix, minNode))
 	}
 	return t.ok("%s", out)
-}
-
-// checkToken observes the token's account as the factory does before it publishes.
-func (e *exam) checkToken(ctx context.Context, s site) []Finding {
-	t, file := topic{"token", "GitHub token"}, cmp.Or(s.EnvFile, e.Paths.Env)
-	if err := factory.CheckCredentials(s.env, file); err != nil {
-		return t.fail(err)
-	}
-	want := factory.Getenv(s.env, "FACTORY_PUBLISHING_IDENTITY")
-	out, err := e.output(ctx, s, "gh", "api", "--method", "GET", "/user", "--jq", ".login")
-	login, _, _ := strings.Cut(out, "\n") // a notice may follow
-	switch {
-	case errors.Is(err, errMissing):
-		return t.fail(refusal.New("gh is not on the runs' PATH").Then("Install the GitHub CLI, and run `feature-factory setup`: the factory publishes with it."))
-	case err != nil && (strings.Contains(out, "HTTP 401") || strings.Contains(out, "HTTP 403") && !strings.Contains(out, "rate limit")):
-		return t.fail(refusal.New("GitHub refuses GH_TOKEN: %s", strings.Join(strings.Fields(out), " ")).Then("Put a user's current token in %s.", file))
-	case err != nil:
-		return t.warn(refusal.New("GitHub could not be asked whose token it is: %v", err).Then("Run doctor again once this machine is online."))
-	case login != want:
-		return t.fail(refusal.New("GH_TOKEN belongs to %s, and FACTORY_PUBLISHING_IDENTITY is %s", login, want).
-			Then("Make them agree in %s, letter case included, or every run will park.", file))
-	}
-	return t.ok("it belongs to %s", login)
 }
 
 func checkRepo(ctx context.Context, s site) []Finding {

@@ -1,0 +1,62 @@
+package e2e
+
+import (
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"feature-factory/mesh/meshtest"
+	primesim "feature-factory/prime/agent/sim"
+	"feature-factory/prime/github/ghtest"
+	githubsim "feature-factory/prime/github/sim"
+)
+
+// An operator has a repository on an Enterprise Server, and its token in GH_TOKEN.
+func TestAServersTokenGoesOnlyToThatServer(t *testing.T) {
+	t.Parallel()
+	const token = "simulated-token-of-the-server"
+	gh := ghtest.Start(t, "simulated-bot")
+	r := newPatient(t, primesim.Script{}, meshtest.Start(t, meshtest.Options{}).Endpoint())
+	hub := r.host(githubsim.Options{}).hub
+	r.program("gh", `exec env `+strings.Join(gh.Env, " ")+` '`+gh.Exe+`' "$@"`)
+	r.env = append(r.env, "GH_TOKEN=", "GIT_ALLOW_PROTOCOL=file")
+	git := func(args ...string) { must(t, exec.Command("git", append([]string{"-C", r.repo}, args...)...).Run()) }
+	settle := func(variables ...string) {
+		text := strings.Join(append(variables, "FACTORY_PUBLISHING_IDENTITY=simulated-bot"), "\n")
+		must(t, os.WriteFile(r.paths.Env, []byte(text), 0o600))
+	}
+	expect := func(want, says, sent string) {
+		t.Helper()
+		if problems, text := r.diagnose(); strings.Join(problems, ", ") != want || !strings.Contains(text, says) {
+			t.Fatalf("doctor found %q, want %q and %q:\n%s", problems, want, says, text)
+		}
+		if got := gh.Sent(); got != sent {
+			t.Fatalf("gh sent %q, want %q", got, sent)
+		}
+	}
+
+	settle("GH_TOKEN=" + token)
+	git("remote", "remove", "origin")
+	expect("fail repo", "sent nowhere", "")
+
+	git("remote", "add", "origin", "https://git.example/example/shop.git")
+	git("update-ref", "refs/remotes/origin/main", "main")
+	git("remote", "set-head", "origin", "main")
+	const fix = "with its token in GH_ENTERPRISE_TOKEN and not in GH_TOKEN"
+	expect("fail token", fix, "")
+	r.converse("", "run 42", 3, "GH_HOST=git.example", fix)
+	r.wantPrompts(0)
+	if sent := hub.Requests(); len(sent) > 0 {
+		t.Fatalf("the API was sent %+v", sent)
+	}
+
+	settle("GH_HOST=git.example", "GH_ENTERPRISE_TOKEN="+token)
+	expect("", "it belongs to simulated-bot on git.example", "git.example "+token)
+	sent := hub.Requests()
+	if len(sent) == 0 || slices.ContainsFunc(sent, func(request githubsim.Request) bool { return request.Token != token }) {
+		t.Errorf("the API was sent %+v", sent)
+	}
+	r.converse("", "run 42", 0, "completed")
+}
