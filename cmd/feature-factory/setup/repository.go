@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"feature-factory/prime/factory"
+	"feature-factory/prime/github/hosts"
 	"feature-factory/prime/util/shell"
 )
 
@@ -41,6 +42,18 @@ func (p *plan) inspect(ctx context.Context) factory.Checkout {
 	return checkout
 }
 
+// tokenSettings names what the env file needs for the token of a repository at origin.
+func tokenSettings(ctx context.Context, origin factory.Remote) string {
+	where := origin.Where(ctx)
+	if _, err := hosts.For(where, nil, ""); err == nil {
+		return "GH_TOKEN"
+	}
+	if where.Alias {
+		return "GH_HOST, that host's token (GH_ENTERPRISE_TOKEN for an Enterprise Server, else GH_TOKEN)"
+	}
+	return fmt.Sprintf("GH_HOST=%s, GH_ENTERPRISE_TOKEN (or, if that host is not GitHub, GH_HOST=github.com and GH_TOKEN)", where.Site)
+}
+
 const unknownOrigin = "owner/name"
 
 // address returns a hosted repository as host/owner/name, and any other as "".
@@ -54,11 +67,15 @@ func address(ctx context.Context, r factory.Remote) string {
 // resolve follows the assignments of repo and upstream. It sees whole requests,
 // which anyone on the mesh may write. Only a number reaches gh, and anything else
 // is left to the factory as an idea. A number by itself is an issue of origin.
-const resolve = `n=$(printf %s "$FACTORY_INPUT" | tr A-Z a-z); ` +
+//
+// A run's token is for origin's host, and gh would send it to others too, so an issue of an
+// upstream elsewhere is read with gh's own login. The host is always named, or GH_HOST would decide.
+const resolve = `host=${repo%%/*}; n=$(printf %s "$FACTORY_INPUT" | tr A-Z a-z); ` +
 	`case $n in http://*|https://*) n=${n#*://}; n=${n#www.};; esac; ` +
 	`for r in "$repo" "${upstream:-$repo}"; do case $n in "$r/issues/"*) repo=$r; n=${n#"$r/issues/"}; n=${n%%[/?#]*};; esac; done; ` +
 	`n=${n#'#'}; case $n in ''|0*|*[!0-9]*) exit 0;; esac; ` +
-	`NO_COLOR=1 CLICOLOR_FORCE=0 gh issue view "$n" --repo "${repo#github.com/}" --json number,title,body,url ` +
+	`[ "${repo%%/*}" = "$host" ] || unset GH_TOKEN GITHUB_TOKEN GH_ENTERPRISE_TOKEN GITHUB_ENTERPRISE_TOKEN; ` +
+	`NO_COLOR=1 CLICOLOR_FORCE=0 gh issue view "$n" --repo "$repo" --json number,title,body,url ` +
 	`--jq '{run_id: (.number | tostring), title, body, url}'`
 
 // publish opens a draft unless pr_draft is false. It takes the run's own value where

@@ -4,8 +4,12 @@ import (
 	"encoding/json"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
+
+	"feature-factory/prime/github/ghtest"
+	"feature-factory/prime/github/hosts"
 )
 
 // suggested runs one command of the printed .factory.json in the repository, with a gh that shows its first arguments.
@@ -22,7 +26,7 @@ func (m *machine) suggested(file, command string, env ...string) (string, error)
 func TestSuggestedResolver(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
-	const fetched = "issue view 42 --repo example/shop"
+	const fetched = "issue view 42 --repo github.com/example/shop"
 	for request, want := range map[string]string{
 		"42": fetched, "#42": fetched, "https://github.com/Example/shop/issues/42#issuecomment-7": fetched,
 		"http://www.github.com/example/shop/issues/42/": fetched,
@@ -35,6 +39,67 @@ func TestSuggestedResolver(t *testing.T) {
 		if err != nil || out != want {
 			t.Errorf("%q: got %q, %v; want %q", request, out, err, want)
 		}
+	}
+}
+
+func TestSuggestedCommandsSendATokenOnlyToItsOwnHost(t *testing.T) {
+	t.Parallel()
+	env := []string{"GH_TOKEN=public", "GH_HOST=git.example", "GH_ENTERPRISE_TOKEN=server"}
+	for _, c := range []struct{ origin, upstream, own, upstreams string }{
+		{"git.example", "git.example", "git.example server", "git.example server"},
+		{"git.example", "github.com", "git.example server", "api.github.com stored"},
+		{"git.example", "other.example", "git.example server", "other.example stored"},
+		{"github.com", "github.com", "api.github.com public", "api.github.com public"},
+		{"github.com", "git.example", "api.github.com public", "git.example stored"},
+	} {
+		t.Run(c.origin+" from "+c.upstream, func(t *testing.T) {
+			gh, m := ghtest.Start(t, "bot"), newMachine(t)
+			gh.LogIn(c.upstream, "stored")
+			origin, upstream := c.origin+"/me/shop", c.upstream+"/acme/shop"
+			m.addRemote("origin", "https://"+origin)
+			m.addRemote("upstream", "https://"+upstream)
+			m.must(os.WriteFile(m.repo+"/body", []byte("Adds an export."), 0o600))
+			var commands map[string]string
+			m.must(json.Unmarshal([]byte(factoryJSON(origin, upstream)), &commands))
+			run := func(command string, inputs ...string) string {
+				cmd := exec.Command("sh", "-c", commands[command])
+				cmd.Dir = m.repo
+				cmd.Env = slices.Concat(hosts.ForRun(hosts.Remote{Site: c.origin}, env), gh.Env, inputs,
+					[]string{"HOME=" + m.home, "PATH=" + os.Getenv("PATH"), "GIT_ALLOW_PROTOCOL=file"})
+				out, _ := cmd.CombinedOutput() // the listener opens no pull request
+				return string(out)
+			}
+
+			for request, want := range map[string]string{"42": c.own, "https://" + upstream + "/issues/42": c.upstreams} {
+				out := run("resolve", "FACTORY_INPUT="+request)
+				if sent := gh.Sent(); sent != want || !strings.Contains(out, `"run_id":"42"`) {
+					t.Errorf("for %s gh sent %q, want %q; it printed %s", request, sent, want, out)
+				}
+			}
+			out := run("publish", "PR_DRAFT=true", "PR_BASE=main", "FEATURE_BRANCH=feature/42", "PR_TITLE=Export", "PR_BODY_FILE=body")
+			if sent := gh.Sent(); sent != c.own {
+				t.Errorf("to publish gh sent %q, want %q; it printed %s", sent, c.own, out)
+			}
+		})
+	}
+}
+
+func (m *machine) addRemote(name, address string) {
+	m.Helper()
+	m.must(exec.Command("git", "-C", m.repo, "remote", "add", name, address).Run())
+}
+
+func TestSetupNamesTheTokenOfOriginsHost(t *testing.T) {
+	t.Parallel()
+	for site, want := range map[string]string{
+		"github.com":   "put GH_TOKEN and",
+		"acme.ghe.com": "put GH_TOKEN and",
+		"git.example":  "put GH_HOST=git.example, GH_ENTERPRISE_TOKEN",
+	} {
+		m := newMachine(t)
+		m.addRemote("origin", "https://"+site+"/acme/shop")
+		m.contains(m.setup(), want)
+		m.contains(m.read(envFile), "# GH_HOST=\n# GH_ENTERPRISE_TOKEN=\n")
 	}
 }
 

@@ -25,10 +25,14 @@ const configHeader = `# Settings of feature-factory. All are optional; docs/conf
 const envText = `# Variables for every run, read at each launch. Keep this file private.
 # A value that holds a $ goes in single quotes.
 
-# A GitHub token that may push branches and open pull requests.
+# A token for github.com or NAME.ghe.com that may push branches and open pull requests.
 # GH_TOKEN=
 
-# The login of that token's account. The factory will not publish as any other.
+# For a GitHub Enterprise Server, its host name and its token. Do not put that token in GH_TOKEN.
+# GH_HOST=
+# GH_ENTERPRISE_TOKEN=
+
+# The login of the token's account. The factory will not publish as any other.
 # FACTORY_PUBLISHING_IDENTITY=
 `
 

@@ -94,7 +94,8 @@ func Run(ctx context.Context, o Options) error {
 }
 
 func (p *plan) install(ctx context.Context) error {
-	repos, err := p.configure(p.inspect(ctx))
+	checkout := p.inspect(ctx)
+	repos, err := p.configure(checkout)
 	if err != nil {
 		return err
 	}
@@ -103,8 +104,9 @@ func (p *plan) install(ctx context.Context) error {
 		return err
 	}
 	p.register()
-	p.note("Next: put GH_TOKEN and FACTORY_PUBLISHING_IDENTITY in %s, run %s doctor, then\n\n"+
-		"  repowire peer new %s --backend pi --profile %s --circle default", p.paths.Env, program, shell.Quote(SpawnDir(p.paths)), program)
+	p.note("Next: put %s and FACTORY_PUBLISHING_IDENTITY in %s, run %s doctor, then\n\n"+
+		"  repowire peer new %s --backend pi --profile %s --circle default",
+		tokenSettings(ctx, checkout.Origin), p.paths.Env, program, shell.Quote(SpawnDir(p.paths)), program)
 	return nil
 }
 
