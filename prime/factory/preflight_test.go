@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"feature-factory/prime/github/hosts"
 	"feature-factory/prime/agent/sim"
+	"feature-factory/prime/github/hosts"
 	"feature-factory/profiles"
 )
 

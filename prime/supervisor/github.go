@@ -51,7 +51,9 @@ func lasts(err error) bool {
 
 // gitHub returns a client for the repository that has that name on the host of origin,
 // which is a remote of the checkout at root. The client has that host's token from env.
-func (s *Supervisor) gitHub(ctx context.Context, root string, origin factory.Remote, name string, env []string) (github.Client, error) {
+func (s *Supervisor) gitHub(
+	ctx context.Context, root string, origin factory.Remote, name string, env []string,
+) (github.Client, error) {
 	repo, _ := s.repoAt(root)
 	api, err := s.cfg.LocateAPI(ctx, repo, origin, env)
 	if err != nil {

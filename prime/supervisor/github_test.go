@@ -110,12 +110,14 @@ func TestAServersRepositoryByURLIsClonedOnlyWithItsOwnToken(t *testing.T) {
 
 func TestTheIdentityCheckOfARunOnAServerGoesToThatServer(t *testing.T) {
 	gh := ghtest.Start(t, "simulated-bot")
-	r := newRig(t, mishaps(holdAtSpec), environ("GIT_ALLOW_PROTOCOL=file"))
+	r := newRig(t, sim.Script{}, environ("GIT_ALLOW_PROTOCOL=file"))
 	r.shell("git remote set-url origin https://git.example/example/shop.git")
 	lender := operator
 	lender.Env = []string{"GH_HOST=git.example", "GH_ENTERPRISE_TOKEN=" + serverToken}
-	id := r.admits(lender, "42", Created).ID
-	r.await(sim.Held, "42")
+	started, _, err := r.Start(r.ctx, lender, order("42", run.Options{Mode: profiles.Gated}))
+	must(t, err)
+	id := started.ID
+	r.waiting(id, 1)
 	check := func(env []string) {
 		t.Helper()
 		out, err := gh.Identify(env)
@@ -132,9 +134,9 @@ func TestTheIdentityCheckOfARunOnAServerGoesToThatServer(t *testing.T) {
 	// A new service learns what was lent from the run's processes, for the run's next daemon.
 	r.whileDown(func() {})
 	e := r.entry(id)
-	r.command(id, run.Steer{Text: "Use cents"})
-	r.until(id, func(got run.Run) bool { return len(got.Outbox.Messages) == 0 })
-	env, err := r.environment(e)
+	r.command(id, run.Answer{Decision: run.Approve, Seq: 1})
+	r.waiting(id, 2)
+	env, err = r.environment(e)
 	must(t, err)
 	check(sessionEnvironment(*e.run(), env))
 

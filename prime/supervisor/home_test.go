@@ -85,7 +85,7 @@ func TestAnIssuesURLChoosesARepositoryThatIsYetToBeCloned(t *testing.T) {
 	const address = "https://github.example/example/shop"
 	b := newHostedBacklog(t, byURL, func(c *Config) {
 		// Git is sent to the folder, and may use no network.
-		c.Environ = append(c.Environ, "GIT_ALLOW_PROTOCOL=file")
+		c.Environ = append(c.Environ, "GIT_ALLOW_PROTOCOL=file", "GH_HOST=github.example", "GH_ENTERPRISE_TOKEN="+serverToken)
 		settings := "[url \"" + c.Repos[0].URL + "\"]\ninsteadOf = " + address + "\n"
 		must(t, os.WriteFile(filepath.Join(factory.Getenv(c.Environ, "HOME"), ".gitconfig"), []byte(settings), 0o600))
 		c.Repos[0].URL = address

@@ -42,11 +42,12 @@ func (e *exam) checkToken(ctx context.Context, s site) []Finding {
 	s.env = hosts.ForRun(where, s.env)
 	out, err := e.output(ctx, s, "gh", "api", "--method", "GET", "/user", "--jq", ".login")
 	login, _, _ := strings.Cut(out, "\n") // a notice may follow
+	refused := strings.Contains(out, "HTTP 401") || strings.Contains(out, "HTTP 403") && !strings.Contains(out, "rate limit")
 	switch {
 	case errors.Is(err, errMissing):
 		return t.fail(refusal.New("gh is not on the runs' PATH").
 			Then("Install the GitHub CLI, and run `feature-factory setup`: the factory publishes with it."))
-	case err != nil && (strings.Contains(out, "HTTP 401") || strings.Contains(out, "HTTP 403") && !strings.Contains(out, "rate limit")):
+	case err != nil && refused:
 		return t.fail(refusal.New("%s refuses %s: %s", host, token, strings.Join(strings.Fields(out), " ")).
 			Then("Put a user's current token in %s.", file))
 	case err != nil:

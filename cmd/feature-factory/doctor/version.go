@@ -21,8 +21,8 @@ func judgePrime(t topic, exe, printed string) []Finding {
 	case found.before(minPrime):
 		return t.fail(refusal.New("%s is version %s, which is too old for the factory", exe, printed).Then(upgradePrime))
 	case found.before(exactPrime):
-		return t.warn(refusal.New("%s is version %s, which undercounts what specialists and gateways cost, so a run can spend past its caps",
-			exe, printed).Then(upgradePrime))
+		const cause = "%s is version %s, which undercounts what specialists and gateways cost, so a run can spend past its caps"
+		return t.warn(refusal.New(cause, exe, printed).Then(upgradePrime))
 	}
 	return t.ok("%s, at %s", printed, exe)
 }

@@ -14,7 +14,8 @@ func TestWhichPrimeIsTooOld(t *testing.T) {
 		"0.10.4": OK, "prime-agent v0.10.5 (abc)": OK, "0.10.12": OK, "0.11.0": OK, "1.0": OK,
 	} {
 		got := judgePrime(topic{}, "prime-agent", printed)[0]
-		if got.Status != want || !strings.Contains(got.Detail, says[want]) || strings.Contains(got.Fix, "0.10.4 or newer") == (want == OK) {
+		upgrades := strings.Contains(got.Fix, "0.10.4 or newer")
+		if got.Status != want || !strings.Contains(got.Detail, says[want]) || upgrades != (want != OK) {
 			t.Errorf("%q: got %+v, want %s", printed, got, want)
 		}
 	}

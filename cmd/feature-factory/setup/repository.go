@@ -51,7 +51,7 @@ func tokenSettings(ctx context.Context, origin factory.Remote) string {
 	if where.Alias {
 		return "GH_HOST, that host's token (GH_ENTERPRISE_TOKEN for an Enterprise Server, else GH_TOKEN)"
 	}
-	return fmt.Sprintf("GH_HOST=%s, GH_ENTERPRISE_TOKEN (or, if that host is not GitHub, GH_HOST=github.com and GH_TOKEN)", where.Site)
+	return "GH_HOST=" + where.Site + ", GH_ENTERPRISE_TOKEN (or, if that host is not GitHub, GH_HOST=github.com and GH_TOKEN)"
 }
 
 const unknownOrigin = "owner/name"

@@ -21,10 +21,10 @@ func TestLocate(t *testing.T) {
 		{remote: web("acme.ghe.com"), api: "https://api.acme.ghe.com"},
 		{remote: web("git.example"), named: "Git.Example", api: serverAPI},
 		{remote: ssh("git.example"), named: "git.example:8443", api: "https://git.example:8443/api/v3"},
-		{remote: alias("work"), named: "git.example", api: serverAPI},
-		{remote: alias("work"), named: "github.com", api: publicAPI},
+		{remote: alias, named: "git.example", api: serverAPI},
+		{remote: alias, named: "github.com", api: publicAPI},
 
-		{remote: alias("work"), override: publicAPI, api: publicAPI},
+		{remote: alias, override: publicAPI, api: publicAPI},
 		{remote: ssh("git-ssh.example"), named: "git.example", override: serverAPI + "/", api: serverAPI},
 		{remote: ssh("tunnel.example"), named: "github.com", override: publicAPI, api: publicAPI},
 		{remote: web("git.example"), named: "git.example", override: "https://git.example:8443/v3", api: "https://git.example:8443/v3"},
@@ -55,7 +55,7 @@ func TestLocate(t *testing.T) {
 	} {
 		env := []string{"GH_HOST=" + test.named, "GITHUB_API_URL=" + test.override}
 		api, err := Locate(test.remote, env, test.override, "env")
-		if api.URL != test.api || refusal.Is(err) != (test.refused != "") || err != nil && !strings.Contains(err.Error(), test.refused) {
+		if api.URL != test.api || !isRefusal(err, test.refused) {
 			t.Errorf("%+v: got %+v, %v", test, api, err)
 		}
 	}

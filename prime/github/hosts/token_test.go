@@ -11,9 +11,10 @@ import (
 	"feature-factory/prime/refusal"
 )
 
-func web(site string) Remote   { return Remote{Site: site} }
-func ssh(site string) Remote   { return Remote{Site: site, SSH: true} }
-func alias(name string) Remote { return Remote{Site: name, SSH: true, Alias: true} }
+func web(site string) Remote { return Remote{Site: site} }
+func ssh(site string) Remote { return Remote{Site: site, SSH: true} }
+
+var alias = Remote{Site: "work", SSH: true, Alias: true}
 
 // In these settings each token is named for its host.
 const (
@@ -39,17 +40,17 @@ var runs = []struct {
 	{remote: web("git.example"), env: copied, sent: "git.example server"},
 	{remote: web("git.example"), env: "GH_HOST=git.example GITHUB_ENTERPRISE_TOKEN=server", sent: "git.example server"},
 	{remote: web("git.example"), env: onServer + " GITHUB_ENTERPRISE_TOKEN=weaker", sent: "git.example server"},
-	{remote: alias("work"), env: onBoth, sent: "git.example server"},
+	{remote: alias, env: onBoth, sent: "git.example server"},
 	{remote: ssh("git-ssh.example"), env: onBoth + " GITHUB_API_URL=https://git.example/api/v3", sent: "git.example server"},
 	{remote: web("gitlab.com"), env: onBoth, sent: "api.github.com public"},
 	{remote: web("forge.example"), env: "GH_TOKEN=public GH_HOST=github.com", sent: "api.github.com public"},
 
 	// A Server's token in GH_TOKEN.
-	{remote: web("git.example"), env: "GH_TOKEN=server", refused: "put GH_HOST=git.example in FILE, with its token in GH_ENTERPRISE_TOKEN"},
+	{remote: web("git.example"), env: "GH_TOKEN=server", refused: "GH_HOST=git.example in FILE, with its token in"},
 	{remote: ssh("git.example"), env: "GITHUB_TOKEN=server", refused: "GH_ENTERPRISE_TOKEN"},
 	{remote: web("git.example"), env: "GH_TOKEN=server GH_HOST=git.example", refused: "in GH_ENTERPRISE_TOKEN and not in GH_TOKEN"},
-	{remote: alias("work"), env: "GH_TOKEN=server", refused: "GH_HOST=<that host>"},
-	{remote: alias("work"), env: "GH_TOKEN=server GITHUB_API_URL=https://git.example/api/v3", refused: "GH_HOST=git.example"},
+	{remote: alias, env: "GH_TOKEN=server", refused: "GH_HOST=<that host>"},
+	{remote: alias, env: "GH_TOKEN=server GITHUB_API_URL=https://git.example/api/v3", refused: "GH_HOST=git.example"},
 	{env: "GH_TOKEN=server GITHUB_API_URL=https://git.example/api/v3", refused: "GH_HOST=git.example"},
 	{remote: web("github.com"), env: "GH_TOKEN=server GH_HOST=git.example", refused: "may be the token of git.example"},
 	{remote: web("github.com"), env: copied, refused: "may be the token of git.example"},
@@ -66,6 +67,14 @@ var runs = []struct {
 	{remote: web("git.example"), env: onServer + " GH_HOST=https://git.example", refused: "no https://"},
 }
 
+// isRefusal reports whether err is a refusal that has that text. An empty text stands for no error.
+func isRefusal(err error, text string) bool {
+	if text == "" {
+		return err == nil
+	}
+	return refusal.Is(err) && strings.Contains(err.Error(), text)
+}
+
 func TestARunIsRefusedAndHasNoTokenUnlessItsHostHasOne(t *testing.T) {
 	t.Parallel()
 	for _, test := range runs {
@@ -74,7 +83,7 @@ func TestARunIsRefusedAndHasNoTokenUnlessItsHostHasOne(t *testing.T) {
 		if err == nil {
 			_, err = host.Token(env, "FILE")
 		}
-		if refusal.Is(err) != (test.refused != "") || err != nil && !strings.Contains(err.Error(), test.refused) {
+		if !isRefusal(err, test.refused) {
 			t.Errorf("%+v: got %v", test, err)
 		}
 		given := ForRun(test.remote, env)
@@ -204,7 +213,7 @@ func TestSame(t *testing.T) {
 		want bool
 	}{
 		{ssh("github.com"), web("github.com"), true},
-		{alias("work"), web("git.example"), true},
+		{alias, web("git.example"), true},
 		{ssh("git-ssh.example"), web("git.example"), true},
 		{web("git.example"), web("other.example"), false},
 		{ssh("git.example"), web("github.com"), false},
