@@ -129,7 +129,7 @@ func TestStarts(t *testing.T) {
 			w.git(billing, "branch", "develop")
 			w.git(billing, "remote", "set-url", "origin", "https://example.invalid/acme/billing.git")
 			env := filepath.Join(s.supervisor.StateDir, "billing.env")
-			w.check(os.WriteFile(env, []byte("BILLING_KEY=1"), 0o600))
+			w.check(os.WriteFile(env, []byte("BILLING_KEY=1\nGH_HOST=github.com"), 0o600))
 			s.supervisor.Repos = append(s.supervisor.Repos, supervisor.Repo{Path: billing, Name: "billing", Base: "develop", Profile: "quick", EnvFile: env})
 			a := s.start().agent(sim.AgentConfig{})
 

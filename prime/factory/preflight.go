@@ -94,22 +94,6 @@ func (c Checkout) checkOtherWorktrees(id string) error {
 	return nil
 }
 
-// CheckCredentials refuses an environment in which the factory could not
-// publish. file is where the user should put what is missing.
-func CheckCredentials(env []string, file string) error {
-	var missing []string
-	for _, name := range []string{"GH_TOKEN", "FACTORY_PUBLISHING_IDENTITY"} {
-		if Getenv(env, name) == "" {
-			missing = append(missing, name)
-		}
-	}
-	if len(missing) == 0 {
-		return nil
-	}
-	return refusal.New("the run's environment has no %s", strings.Join(missing, " and no ")).
-		Then("Put GH_TOKEN=<a GitHub token> and FACTORY_PUBLISHING_IDENTITY=<its account's login> in %s.", file)
-}
-
 // CheckPublishing refuses an environment in which the factory could not publish to
 // origin, or would send a token to another host. file is where the user should correct it.
 func CheckPublishing(origin hosts.Remote, env []string, file string) error {

@@ -131,7 +131,7 @@ func TestTheSameWorkHasOneRun(t *testing.T) {
 }
 
 func TestAnotherRepositorysIssueIsRefused(t *testing.T) {
-	r := newRig(t, sim.Script{})
+	r := newRig(t, sim.Script{}, environ("GH_HOST=github.com"))
 	must(t, exec.Command("git", "-C", r.repo, "remote", "set-url", "origin", "https://git.example/example/shop.git").Run())
 	const url = "https://github.com/other/thing/issues/19"
 	_, _, err := r.Start(r.ctx, operator, order(url, run.Options{}))

@@ -44,9 +44,9 @@ func (s *Supervisor) check(a Asker, p plan, self run.Run) error {
 		return err
 	}
 	if self.Kind == run.KindRevision { // it works in a clone of its own
-		return s.config().CheckHost(p.request.Host, p.repo, env)
+		return s.config().CheckHost(p.request.Host, p.repo, self.Origin, env)
 	}
-	return cmp.Or(s.checkClash(a, p, self), s.config().CheckHost(p.request.Host, p.repo, env), p.checkout.Check(), p.baseErr)
+	return cmp.Or(s.checkClash(a, p, self), s.config().CheckHost(p.request.Host, p.repo, p.checkout.Origin, env), p.checkout.Check(), p.baseErr)
 }
 
 // checkClash refuses different work under a factory id that is taken.

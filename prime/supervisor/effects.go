@@ -64,7 +64,7 @@ func (l *loop) open(ctx context.Context, r run.Run) run.Opened {
 	repo, _ := l.repoAt(r.Repo)
 	env, err := l.environment(l.entry)
 	learning.Go(func() { l.learnSecrets(env) })
-	if err := cmp.Or(err, l.config().CheckHost(r.Host, repo, env)); err != nil {
+	if err := cmp.Or(err, l.config().CheckHost(r.Host, repo, r.Origin, env)); err != nil {
 		return fail(err, r.Host.Exe == "" && !r.Host.Lent && repo.EnvFile == "")
 	}
 	if r.Kind == run.KindFeature && r.State == run.Starting && r.Factory.Status == "" { // it has no sandbox yet

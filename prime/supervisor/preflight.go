@@ -16,7 +16,7 @@ import (
 )
 
 // CheckHost refuses a launch that this machine could not carry out, without starting anything.
-func (cfg Config) CheckHost(host run.Host, repo Repo, env []string) error {
+func (cfg Config) CheckHost(host run.Host, repo Repo, origin factory.Remote, env []string) error {
 	exe := cmp.Or(host.Exe, cfg.Prime)
 	if _, err := exec.LookPath(exe); err != nil && host.Socket == "" {
 		return refusal.New("Prime Agent was not found as %q", exe).
@@ -27,7 +27,7 @@ func (cfg Config) CheckHost(host run.Host, repo Repo, env []string) error {
 			return refusal.New("there is no skill at %s", skill).Then("Correct --skill, or skills in the configuration.")
 		}
 	}
-	return cmp.Or(factory.CheckCredentials(env, cmp.Or(repo.EnvFile, cfg.EnvFile)), factory.CheckDisk(cfg.StateDir))
+	return cmp.Or(cfg.CheckCredentials(repo, origin, env), factory.CheckDisk(cfg.StateDir))
 }
 
 func (cfg Config) skills(host run.Host) []string {

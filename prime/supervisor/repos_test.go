@@ -118,7 +118,7 @@ func TestWorkUnderAVersion1NameIsRecognised(t *testing.T) {
 }
 
 func TestWhoseIssuesAreBuilt(t *testing.T) {
-	r := newRig(t, mishaps(holdAtSpec), oneSlot)
+	r := newRig(t, mishaps(holdAtSpec), oneSlot, environ("GH_HOST=github.com"))
 	r.shell("git remote set-url origin https://git.example/me/shop.git; git remote add upstream https://git.example/acme/shop.git")
 	must(t, r.Serve(Repo{Path: "/another"}))
 	here := operator

@@ -34,7 +34,7 @@ func (s *Supervisor) Retry(ctx context.Context, a Asker, id, text string) (run.R
 	}
 	terms, host := old.Terms.Afresh(s.limitNow(old)), old.Host
 	host.Lent, host.Name = a.Env != nil, "" // Prime 0.8 never frees a session's name
-	err = cmp.Or(s.config().CheckHost(host, repo, env), checkout.Check(), checkout.CheckBase(ctx, env, old.Base, ""), s.checkAfter(ctx, old.Prerequisites.Unmerged()))
+	err = cmp.Or(s.config().CheckHost(host, repo, checkout.Origin, env), checkout.Check(), checkout.CheckBase(ctx, env, old.Base, ""), s.checkAfter(ctx, old.Prerequisites.Unmerged()))
 	if err == nil && terms.Follow.Wanted() {
 		err = s.checkFollowing(ctx, repo, s.originOf(ctx, checkout))
 	}

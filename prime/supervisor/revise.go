@@ -84,7 +84,7 @@ func (s *Supervisor) checkRevision(ctx context.Context, a Asker, r run.Run) (run
 	if err == nil {
 		r, err = s.withRemotes(ctx, r)
 	}
-	if err := cmp.Or(err, s.config().CheckHost(run.Host{Exe: r.Host.Exe}, repo, env)); err != nil {
+	if err := cmp.Or(err, s.config().CheckHost(run.Host{Exe: r.Host.Exe}, repo, r.Origin, env)); err != nil {
 		return r, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, askLimit)

@@ -75,7 +75,6 @@ type Supervisor struct {
 	sightings   sync.Map // of the id of a run that others come after to the sighting of its pull request
 	hub         *github.Hub
 	looks       *semaphore.Weighted // see looksAtOnce
-	apis        sync.Map            // of a remote's host to the address of its API
 	// These two are nil for a supervisor that only inspects.
 	lock   *flock.Flock
 	keeper *guard.Keeper

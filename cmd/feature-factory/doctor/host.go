@@ -66,8 +66,8 @@ func (e *exam) checkDisk() []Finding {
 }
 
 // checkHost reports whatever a launch refuses that no other check has found.
-func (e *exam) checkHost(_ context.Context, s site) []Finding {
-	if err := e.Launch.CheckHost(run.Host{}, s.Repo, s.env); err != nil {
+func (e *exam) checkHost(ctx context.Context, s site) []Finding {
+	if err := e.Launch.CheckHost(run.Host{}, s.Repo, s.Origin(ctx), s.env); err != nil {
 		return topic{"preflight", "Preflight"}.fail(err)
 	}
 	return nil

@@ -32,7 +32,7 @@ func (e *exam) checkPrime(ctx context.Context, s site) []Finding {
 	t := topic{"prime.version", "Prime Agent"}
 	exe, err := exec.LookPath(e.Launch.Prime)
 	if err != nil {
-		return t.fail(cmp.Or(e.Launch.CheckHost(run.Host{}, s.Repo, s.env), err))
+		return t.fail(cmp.Or(e.Launch.CheckHost(run.Host{}, s.Repo, s.Origin(ctx), s.env), err))
 	}
 	out, err := e.output(ctx, s, exe, "--version") // 0.8 prints it on standard error
 	if err != nil {

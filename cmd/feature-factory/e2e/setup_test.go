@@ -134,7 +134,7 @@ func TestDoctor(t *testing.T) {
 		want, says string
 	}{
 		"healthy":   {says: "feature-factory is free"},
-		"old Prime": {script: primesim.Script{Dialect: primesim.V08}, want: "fail prime.version", says: "0.10.1 or newer"},
+		"old Prime": {script: primesim.Script{Dialect: primesim.V08}, want: "fail prime.version", says: "0.10.4 or newer"},
 		"no skill":  {script: primesim.Script{NoSkill: true}, want: "fail skill"},
 		"no Prime":  {spoil: func(r *rig) { r.configure("prime: absent") }, want: "fail prime.version", says: "not found"},
 		"old Node":  {spoil: func(r *rig) { r.program("node", "echo v20.19.0") }, want: "fail node"},

@@ -191,5 +191,5 @@ func (s Script) version() string {
 	if s.Dialect == V08 {
 		return "0.8.0"
 	}
-	return "0.10.1"
+	return "0.10.5"
 }
