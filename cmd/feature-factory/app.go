@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -47,7 +48,7 @@ func reader() (*control.Client, error) {
 		return nil, err
 	}
 	dir, err := os.Getwd()
-	return &control.Client{Socket: paths.Control(), Version: version(), Dir: dir, Role: localRole(), Offline: offlineDesk, Standby: standbyDesk}, err
+	return &control.Client{Socket: paths.Control(), Version: version(), Dir: dir, Role: localRole(), Standby: standbyDesk}, err
 }
 
 // localRole returns this process's role, which is the operator's unless a run has started it.
@@ -58,29 +59,26 @@ func localRole() desk.Role {
 	return desk.Operator
 }
 
-// offlineDesk opens a desk that only reads the journal.
-func offlineDesk() (desk.Desk, error) {
+// standbyDesk opens the desk that stands in for the service. For what is vital it
+// depends on neither the settings nor the journal.
+func standbyDesk(ctx context.Context, need control.Need) (desk.Desk, error) {
 	s, err := loadSettings()
-	if err != nil {
+	if err != nil && (!need.Vital || s.paths.State == "") {
 		return desk.Desk{}, err
 	}
-	sup, err := supervisor.Inspect(s.supervisorConfig())
-	return desk.Desk{Supervisor: sup, Name: s.Name}, err
-}
-
-// standbyDesk opens a desk that depends on neither the settings nor the journal.
-func standbyDesk(ctx context.Context) (desk.Desk, error) {
-	paths, err := preparedPaths()
-	if err != nil {
+	sup, unread, err := supervisor.Standby(s.supervisorConfig())
+	switch {
+	case err != nil:
 		return desk.Desk{}, err
-	}
-	s := settings{paths: paths, environ: os.Environ()}
-	s.Config, _ = config.Load(paths.Config) // of the settings, only the number of slots is ever shown
-	sup, unread, err := supervisor.Standby(ctx, s.supervisorConfig())
-	if unread != nil {
+	case unread != nil && !need.Vital:
+		return desk.Desk{}, errors.Join(unread, sup.Close())
+	case unread != nil && need.Current:
 		fmt.Fprintf(os.Stderr, "Only the runs that have a session are known, because the journal cannot be read: %v\n", unread)
 	}
-	return desk.Desk{Supervisor: sup, Name: s.Name}, err
+	if need.Current {
+		sup.CatchUp(ctx)
+	}
+	return desk.Desk{Supervisor: sup, Name: s.Name}, nil
 }
 
 // commander returns a client that starts the service when none runs.

@@ -59,7 +59,7 @@ func (f *follower) repeat(ctx context.Context, step func(*control.Client) (done 
 }
 
 func (f *follower) awaitService(ctx context.Context) error {
-	f.note(serviceDown + " Waiting for it.")
+	f.note(wording.ServiceDown + " Waiting for it.")
 	for {
 		if err := sleep.For(ctx, glance); err != nil {
 			return err

@@ -51,6 +51,7 @@ func list(ctx context.Context, a *app, c desk.Command, asJSON bool) error {
 	var boxes []supervisor.Holding
 	switch {
 	case asJSON:
+		a.warnOfOutage(reply)
 		return a.printRuns(wording.Shell.Views(reply.Runs), true)
 	case c.Filter == desk.Filter{}:
 		if boxes, err = client.Sandboxes(ctx, false); err != nil {
@@ -69,10 +70,13 @@ func listRuns(s *screen.Screen, reply desk.Reply, boxes []supervisor.Holding, li
 		s.Print("No runs yet. To ask for one: feature-factory run <request>")
 		return
 	}
+	if outage := wording.Outage(reply.Load); outage != "" {
+		s.Print(outage + "\n")
+	}
 	var rows [][]string
 	for _, v := range wording.Shell.Views(reply.Runs) {
 		rows = append(rows, []string{
-			v.ID, screen.State(v), screen.Line(v.Repo), wording.Dollars(v.Total.Cost), clip.Head(v.Title, 60), clip.Head(screen.Detail(v), 120),
+			v.ID, screen.State(v), screen.Line(v.Repo), wording.ShortCost(v.Total.Spend()), clip.Head(v.Title, 60), clip.Head(screen.Detail(v), 120),
 		})
 	}
 	s.Table([]string{"RUN", "STATE", "REPO", "COST", "TITLE", "DETAIL"}, rows)

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/spf13/pflag"
 
 	"feature-factory/cmd/feature-factory/mcpserver"
+	"feature-factory/cmd/feature-factory/service"
 )
 
 func mcpCommand() command {
@@ -13,14 +15,17 @@ func mcpCommand() command {
 		name: "mcp", summary: "Serve MCP over stdio, for an agent to start and follow runs",
 		setup: func(*pflag.FlagSet) action {
 			return withoutArguments("", func(ctx context.Context, a *app) error {
-				service, err := commander()
-				if err != nil {
+				client, err := commander()
+				paths, unlocated := preparedPaths()
+				if err := cmp.Or(err, unlocated); err != nil {
 					return err
 				}
-				if service.Start != nil {
-					service.Start = func() error { return startService(wholeEnvironment) }
+				if client.Start != nil {
+					client.Start = func() error { return startService(wholeEnvironment) }
+					// An agent that waits for a run brings back a service that has died, but not one that was stopped.
+					client.StartsToRead = func() bool { return !service.WasStopped(paths) }
 				}
-				return mcpserver.Serve(ctx, service, a.stdin, a.stdout, a.stderr)
+				return mcpserver.Serve(ctx, client, a.stdin, a.stdout, a.stderr)
 			})
 		},
 	}

@@ -9,15 +9,12 @@ import (
 	"feature-factory/cmd/feature-factory/control"
 	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
-	"feature-factory/prime/run"
 )
-
-const serviceDown = "The service is not running, so no asker is answered; `feature-factory serve` starts it."
 
 func statusOf(run string) desk.Command { return desk.Command{Verb: desk.Status, Run: run} }
 
-// do carries out a command, and says so if the service had no part in it. Only a
-// command that changes something starts a service.
+// do carries out a command, and says so if that changed something without the service.
+// A command that reads or stops never starts a service.
 func (a *app) do(ctx context.Context, c desk.Command) (*control.Client, desk.Reply, error) {
 	client, err := clientFor(c.Reads())
 	if err != nil {
@@ -27,17 +24,17 @@ func (a *app) do(ctx context.Context, c desk.Command) (*control.Client, desk.Rep
 		client.Env = os.Environ() // a diff hides its secrets, and a digest may need its token
 	}
 	reply, err := client.Do(ctx, c)
-	switch {
-	case reply.Standby == "" || err != nil:
-	case !c.Verb.Reads():
-		fmt.Fprintf(a.stderr, "Done without the service, because %s\nIt will tell the askers when it is back.\n", reply.Standby)
-	case !slices.ContainsFunc(reply.Runs, func(v desk.View) bool { return v.State != run.Ended }):
-	case reply.Standby == control.ErrNoService.Error():
-		fmt.Fprintln(a.stderr, serviceDown, "This is what it last saw, with the spend up to now.")
-	default:
-		fmt.Fprintf(a.stderr, "This is from the records, because %s.\n", reply.Standby)
+	if err == nil && reply.Load.Down != "" && !c.Reads() {
+		fmt.Fprintln(a.stderr, wording.DoneWithoutService(reply.Load))
 	}
 	return client, reply, err
+}
+
+// warnOfOutage says on standard error that the service is down, for a view whose standard output has no room for that.
+func (a *app) warnOfOutage(reply desk.Reply) {
+	if outage := wording.Outage(reply.Load); outage != "" {
+		fmt.Fprintln(a.stderr, outage)
+	}
 }
 
 // printRuns prints one run as an object, or several as an array, however many they are.

@@ -21,12 +21,14 @@ import (
 	"feature-factory/cmd/feature-factory/control"
 	"feature-factory/cmd/feature-factory/doctor"
 	"feature-factory/cmd/feature-factory/screen"
+	"feature-factory/cmd/feature-factory/service"
 	"feature-factory/mesh/peer"
 	"feature-factory/mesh/repowire"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/supervisor"
 	"feature-factory/prime/util/resident"
+	"feature-factory/prime/util/sleep"
 )
 
 // serveOptions are the flags of serve, which beat the configuration.
@@ -34,7 +36,7 @@ type serveOptions struct {
 	repos, skills             []string
 	name, circle, mesh, prime string
 	maxRuns                   int
-	configured                bool
+	configured, wait          bool
 }
 
 func serveCommand() command {
@@ -45,6 +47,7 @@ func serveCommand() command {
 			var o serveOptions
 			flags.StringArrayVar(&o.repos, "repo", nil, "serve the repository at `PATH`; may be repeated (default: this one)")
 			flags.BoolVar(&o.configured, "configured", false, "serve the configured repositories only")
+			flags.BoolVar(&o.wait, "wait", false, "if a service is running, wait to take its place, and hand it nothing")
 			flags.StringVar(&o.name, "name", "", "the peer's `NAME` (default feature-factory)")
 			flags.StringVar(&o.circle, "circle", "", "the `CIRCLE` to join")
 			flags.StringVar(&o.mesh, "mesh", "", "the repowire daemon's `URL` (default: as repowire is configured)")
@@ -94,6 +97,15 @@ func serve(ctx context.Context, a *app, o serveOptions) error {
 		return err
 	}
 
+	if o.wait && supervisor.IsHeld(s.paths.State) {
+		log.Info("another service is running; this one takes its place when it ends")
+		for supervisor.IsHeld(s.paths.State) {
+			if sleep.For(ctx, time.Second) != nil {
+				return nil //nolint:nilerr // it was stopped while it waited
+			}
+		}
+	}
+
 	// A service that holds the lock but does not answer is just starting, or just stopping.
 	slow := time.AfterFunc(control.Patience/2, func() { log.Warn("not started yet: another service may hold " + s.paths.State + " without answering") })
 	sup, err := backoff.Retry(ctx, func() (*supervisor.Supervisor, error) {
@@ -112,7 +124,7 @@ func serve(ctx context.Context, a *app, o serveOptions) error {
 	if err := recordSecretNames(s.paths); err != nil { // a full disk must not keep it from holding the caps
 		log.Warn("cannot note the names of its secrets, so a service that takes its place may lack them", "error", err)
 	}
-	if err := sup.Serve(extra...); err != nil {
+	if err := cmp.Or(service.NoteStart(s.paths), sup.Serve(extra...)); err != nil {
 		return err
 	}
 	return openDoors(ctx, sup, live, log)
@@ -203,14 +215,29 @@ func openDoors(ctx context.Context, sup *supervisor.Supervisor, live *liveSettin
 	})
 	g.Go(func() error { return stayOnMesh(ctx, sup, live, log) })
 	g.Go(func() error { live.watch(ctx, sup, log); return nil })
+	g.Go(func() error { return awaitEviction(ctx, sup) })
 	if err = g.Wait(); errors.Is(err, repowire.ErrKilled) {
 		log.Info(err.Error())
-		err = nil // so that a service manager does not bring it back
+		err = nil
 	} else if err != nil {
 		log.Error(err.Error()) // printed in the usual way, it could wait for ever on a full pipe
 		err = exitError(exitFailure)
 	}
 	log.Info(fmt.Sprintf("stopping; the next start takes up %d unfinished runs", sup.Load().Unfinished()))
+	return err
+}
+
+// awaitEviction winds the service up if it loses its state directory before ctx is done.
+func awaitEviction(ctx context.Context, sup *supervisor.Supervisor) error {
+	select {
+	case <-ctx.Done():
+		return nil
+	case <-sup.Evicted():
+	}
+	err := sup.WindUp(context.WithoutCancel(ctx)) // nothing else could end its runs
+	if !errors.Is(err, supervisor.ErrRunning) {
+		awaitDeliveries(ctx, sup.Journal())
+	}
 	return err
 }
 

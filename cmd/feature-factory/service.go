@@ -24,7 +24,7 @@ import (
 	"feature-factory/prime/supervisor"
 )
 
-// lastWords is how long a service that is being removed gets to tell askers of their cancelled runs.
+// lastWords is how long a service that is about to go gets to tell askers of their cancelled runs.
 const lastWords = 5 * time.Second
 
 func serviceCommand() command {
@@ -47,7 +47,7 @@ func serviceCommand() command {
 				if err != nil {
 					return err
 				}
-				o := operator{app: a, running: operatorClient(paths, nil)}
+				o := operator{app: a, paths: paths, running: operatorClient(paths, nil)}
 				if o.unit, err = service.New(runtime.GOOS, os.Getenv); err != nil {
 					return err
 				}
@@ -73,6 +73,7 @@ func operatorClient(paths config.Paths, watch func() error) *control.Client {
 // An operator works on the service, which may be running outside its unit.
 type operator struct {
 	*app
+	paths   config.Paths
 	unit    *service.Service
 	running *control.Client
 }
@@ -86,8 +87,11 @@ func (o operator) install(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// The unit's service would hand over to a running one, and exit.
-	was, err := service.End(ctx, o.running)
+	// The unit's service would only wait for a running one.
+	was, err := service.Find(ctx, o.running, o.paths)
+	if err == nil {
+		err = service.End(ctx, was, o.paths)
+	}
 	if err != nil && !errors.Is(err, control.ErrNoService) {
 		return err
 	}
@@ -126,9 +130,17 @@ func (o operator) install(ctx context.Context) error {
 	return nil
 }
 
-// stop ends whichever service runs, then has the manager stop or remove the unit.
+// stop has the manager stop or remove the unit, which it would otherwise restart, and then ends whichever service runs.
 func (o operator) stop(ctx context.Context, manage func(context.Context) error) error {
-	was, err := service.End(ctx, o.running)
+	_ = service.NoteStop(o.paths) // a full disk must not keep it running
+	was, err := service.Find(ctx, o.running, o.paths)
+	managed := manage(ctx)
+	if errors.Is(managed, service.ErrNotInstalled) {
+		managed = nil
+	}
+	if err == nil {
+		err = service.End(ctx, was, o.paths)
+	}
 	switch {
 	case errors.Is(err, control.ErrNoService):
 		fmt.Fprintln(o.stdout, "No service was running.")
@@ -139,14 +151,11 @@ func (o operator) stop(ctx context.Context, manage func(context.Context) error) 
 			fmt.Fprintf(o.stdout, "It had %s. Runs go on working unwatched, within their caps, until it starts again.\n", wording.Load(load))
 		}
 	}
-	if managed := manage(ctx); !errors.Is(managed, service.ErrNotInstalled) {
-		return errors.Join(err, managed)
-	}
-	return err
+	return errors.Join(err, managed)
 }
 
 func (o operator) uninstall(ctx context.Context, cancel, keep bool) error {
-	d, err := offlineDesk()
+	d, err := standbyDesk(ctx, control.Need{})
 	if err != nil {
 		return err
 	}
@@ -187,6 +196,8 @@ func (o operator) cancelAll(ctx context.Context, j *journal.Journal) error {
 	if err != nil {
 		return err
 	}
+	// Only a service can tell the askers. Every run is cancelled, so it launches nothing.
+	client.StartsToRead = func() bool { return true }
 	for _, v := range reply.Runs {
 		update := desk.Update{Run: v}
 		for update.Run.State != run.Ended {
@@ -197,13 +208,18 @@ func (o operator) cancelAll(ctx context.Context, j *journal.Journal) error {
 		fmt.Fprintln(o.stdout, " ", wording.Shell.View(update.Run).Line())
 	}
 
-	ctx, stop := context.WithTimeout(ctx, lastWords)
-	defer stop()
-	if service.Await(ctx, func() bool {
-		owed, err := journal.OpenThreads[json.RawMessage](j)
-		return err != nil || len(owed) == 0
-	}) != nil {
+	if !awaitDeliveries(ctx, j) {
 		fmt.Fprintln(o.stdout, "Some askers could not be reached, and will be told at the service's next start.")
 	}
 	return nil
+}
+
+// awaitDeliveries gives a service that is about to go a moment to answer its askers, and reports whether it has.
+func awaitDeliveries(ctx context.Context, j *journal.Journal) bool {
+	ctx, stop := context.WithTimeout(ctx, lastWords)
+	defer stop()
+	return service.Await(ctx, func() bool {
+		owed, err := journal.OpenThreads[json.RawMessage](j)
+		return err != nil || len(owed) == 0
+	}) == nil
 }

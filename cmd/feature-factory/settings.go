@@ -47,7 +47,10 @@ func (s settings) supervisorConfig() supervisor.Config {
 
 // forRuns returns the part of the settings that the supervisor needs.
 func (s settings) forRuns() supervisor.Settings {
-	settings := supervisor.Settings{Prime: s.Prime, Shell: s.adopted, Skills: s.Skills, MaxRuns: s.MaxRuns, MaxDailyCost: s.MaxDailyCost, Bots: s.Bots, Profiles: s.Profiles}
+	settings := supervisor.Settings{
+		Prime: s.Prime, Shell: s.adopted, Skills: s.Skills, Bots: s.Bots, Profiles: s.Profiles,
+		MaxRuns: s.MaxRuns, MaxDailyCost: s.MaxDailyCost, MaxDailyTokens: s.MaxDailyTokens,
+	}
 	for _, repo := range s.Repos {
 		if repo.URL != "" {
 			repo.Path = supervisor.HomeDir(s.paths.State, repo.Name)

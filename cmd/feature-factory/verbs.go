@@ -61,6 +61,7 @@ func (v verb) setup(flags *pflag.FlagSet) action {
 		case err != nil:
 			return err
 		case *asJSON:
+			a.warnOfOutage(reply)
 			err = a.printReply(c, reply)
 		default:
 			_, err = fmt.Fprintln(a.stdout, wording.Shell.Reply(c, reply))

@@ -22,7 +22,8 @@ func (d Door) Summary(s desk.Summary) desk.Summary {
 	for i, p := range s.Pulls {
 		s.Pulls[i].URL, s.Pulls[i].Title, s.Pulls[i].Pull = inline(p.URL, 500), inline(p.Title, 200), *safePull(p.Pull)
 	}
-	s.Load.Held, s.Load.Paused = inline(s.Load.Held, 600), inline(s.Load.Paused, 600)
+	s.Load.Held, s.Load.Paused = inline(s.Load.Held, 900), inline(s.Load.Paused, 600)
+	s.Load.Down = inline(s.Load.Down, 600)
 	return s
 }
 
@@ -40,8 +41,8 @@ func (d Door) digest(s desk.Summary) page {
 	for _, why := range s.Load.Stoppages() {
 		needs.items = append(needs.items, "- "+d.stoppage(s.Load, why))
 	}
-	for _, need := range s.Needs {
-		needs.items = append(needs.items, d.need(need))
+	for _, alike := range byCause(s.Needs) {
+		needs.items = append(needs.items, d.need(alike))
 	}
 	if needs.title = fmt.Sprint("Needs a person: ", len(needs.items)); len(needs.items) == 0 {
 		needs.title = "Nothing needs a person."
@@ -54,9 +55,9 @@ func (d Door) digest(s desk.Summary) page {
 	states := map[github.State]int{}
 	for _, p := range s.Pulls {
 		states[cmp.Or(p.Pull.State, "not known")]++
-		cost := Dollars(p.Cost)
+		cost := ShortCost(queue.Spend{Cost: p.Cost, Unpriced: p.Unpriced})
 		if p.Revisions > 0 {
-			cost += fmt.Sprintf("; %s, %s more", plural(p.Revisions, "revision"), Dollars(p.RevisionsCost))
+			cost += fmt.Sprintf("; %s, %s more", plural(p.Revisions, "revision"), ShortCost(queue.Spend{Cost: p.RevisionsCost, Unpriced: p.RevisionsUnpriced}))
 		}
 		line := fmt.Sprintf(`- %s %s · "%s" (%s, %s)`, inline(p.URL, 300), pullState(p.Pull), inline(p.Title, 50), p.Run, cost)
 		if p.Repairable {
@@ -70,31 +71,75 @@ func (d Door) digest(s desk.Summary) page {
 	if s.Revisions > 0 {
 		runs += ", with " + plural(s.Revisions, "revision") + " among them"
 	}
-	limit := ", with no daily cap"
-	if s.Load.DayCap > 0 {
-		limit = " of the daily cap of " + Dollars(s.Load.DayCap)
+	sums := fmt.Sprintf("%s\nTotal cost: %s\nSpent in the last 24 h, by all runs: %s",
+		runs, Cost(queue.Spend{Cost: s.Cost, Unpriced: s.Unpriced}), daySpend(s.Load))
+	title := heading("digest since " + s.Since.Format("Mon 2006-01-02 15:04 MST"))
+	if s.Load.Down != "" {
+		title = ServiceDown + "\n" + title
 	}
-	sums := fmt.Sprintf("%s\nTotal cost: %s\nSpent in the last 24 h, by all runs: %s%s", runs, Dollars(s.Cost), Dollars(s.Load.DayCost), limit)
-	return page{{title: heading("digest since " + s.Since.Format("Mon 2006-01-02 15:04 MST"))}, needs, pulls, {title: sums}}
+	return page{{title: title}, needs, pulls, {title: sums}}
+}
+
+// daySpend words the day's spend against each cap that it counts against.
+func daySpend(load queue.Load) string {
+	var parts []string
+	if load.DayCost > 0 || load.DayUnpriced == 0 {
+		limit := ", with no daily cap"
+		if load.DayCap > 0 {
+			limit = " of the daily cap of " + Dollars(load.DayCap)
+		}
+		parts = append(parts, Dollars(load.DayCost)+limit)
+	}
+	if load.DayUnpriced > 0 {
+		limit := "and no daily cap"
+		if load.DayTokenCap > 0 {
+			limit = "of their daily cap of " + Count(load.DayTokenCap)
+		}
+		parts = append(parts, Count(load.DayUnpriced)+" tokens with no price, "+limit)
+	}
+	return strings.Join(parts, "; and ")
+}
+
+// byCause puts together the runs of a repository that cannot start for one cause, in the place of the first.
+func byCause(needs []desk.Need) (groups [][]desk.Need) {
+	first := map[string]int{}
+	for _, need := range needs {
+		cause := need.RepoPath + "\n" + need.Obstacle + need.Held
+		stuck := need.State != run.Ended && need.Obstacle+need.Held != ""
+		if i, seen := first[cause]; stuck && seen {
+			groups[i] = append(groups[i], need)
+			continue
+		}
+		if stuck {
+			first[cause] = len(groups)
+		}
+		groups = append(groups, []desk.Need{need})
+	}
+	return groups
 }
 
 // stoppage words one of [queue.Load.Stoppages], and what ends it.
 func (d Door) stoppage(load queue.Load, why queue.Reason) string {
 	switch why {
-	case queue.Held:
-		return "The queue is held, for a failure that every run would meet. Deal with the cause. Next: " + d.command("resume all")
+	case queue.NoService:
+		return fmt.Sprintf("%s wait for the service, because %s. Next: %s",
+			plural(load.Unfinished(), "unfinished run"), inline(load.Down, 300), Shell.command("serve --configured"))
 	case queue.Paused:
-		return fmt.Sprintf("The queue is paused (%s). Next: %s", inline(load.Paused, 120), d.command("resume all"))
+		return fmt.Sprintf("The queue is paused (%s). Next: %s", inline(load.Paused, 300), d.command("resume all"))
 	default:
 		return "The daily cap has stopped the runs. " + Relief(load.Relief)
 	}
 }
 
-// need words one line of what needs a person.
-func (d Door) need(need desk.Need) string {
-	v := d.View(need.View)
-	why, next := d.Need(need)
-	return fmt.Sprintf(`- %s "%s" in %s (%s) %s. Next: %s`, v.ID, inline(v.Title, 50), v.Repo, Dollars(v.Total.Cost), why, next)
+// need words one line of what needs a person, for runs that all need the same.
+func (d Door) need(alike []desk.Need) string {
+	v := d.View(alike[0].View)
+	why, next := d.Need(alike[0])
+	who := fmt.Sprintf(`%s "%s" in %s (%s)`, v.ID, inline(v.Title, 50), v.Repo, ShortCost(v.Total.Spend()))
+	if len(alike) > 1 {
+		who += ", like " + plural(len(alike)-1, "other run") + " there,"
+	}
+	return fmt.Sprintf("- %s %s. Next: %s", who, why, next)
 }
 
 // Need words why a run needs a person, and what they should do.
@@ -113,8 +158,10 @@ func (d Door) Need(need desk.Need) (why, next string) {
 		}
 	case need.Behind:
 		why, next = "waits for a merge to reach "+v.Base+" in the checkout", fmt.Sprintf("git -C %s pull, on %s", verbatim(shell.Quote(v.RepoPath)), v.Base)
+	case v.State != run.Ended && v.Obstacle == "":
+		why, next = "is held, with the runs that would follow it: "+inline(v.Held, 600), "mend that, and they go on by themselves"
 	case v.State != run.Ended:
-		why, next = "cannot start: "+inline(v.Obstacle, 160), v.commandTo("status")
+		why, next = "cannot start: "+inline(v.Obstacle, 600), "mend that, and it starts by itself"
 	default:
 		why, next = fmt.Sprintf("%s: %s", v.Outcome, inline(v.Reason, 120)), d.command(v.remedy())
 	}

@@ -64,7 +64,7 @@ func (v View) subject() string { return fmt.Sprintf(`"%s" in %s`, v.Title, v.Rep
 // View makes a run safe to show.
 func (d Door) View(v desk.View) View {
 	v.FactoryID, v.PRURL, v.Title, v.Base = inline(v.FactoryID, 300), inline(v.PRURL, 500), inline(v.Title, 200), inline(v.Base, 200)
-	v.Asker, v.Detail, v.Held = inline(v.Asker, 80), inline(v.Detail, 300), inline(v.Held, 600)
+	v.Asker, v.Detail, v.Held = inline(v.Asker, 80), inline(v.Detail, 300), inline(v.Held, 900)
 	v.Branch, v.Verdict, v.Reason = inline(v.Branch, 200), inline(v.Verdict, 40), Plain(v.Reason)
 	v.Sandbox, v.Remedy = verbatim(v.Sandbox), verbatim(v.Remedy)
 	v.Slices, v.Fixes, v.Reviewer = slices.Clone(v.Slices), inlineAll(v.Fixes, 300), inline(v.Reviewer, 80)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
 )
 
@@ -27,7 +28,9 @@ func Event(e run.Event) string {
 	case run.EventUnguarded:
 		return "nothing is sent to the driver until its caps can be guarded: " + text
 	case run.EventQueueHeld:
-		return "the queue is held until `resume all`: " + text
+		return "it is held, and goes on by itself once this is mended: " + text
+	case run.EventFrozen:
+		return "the queue is paused " + text + ". Then: resume all"
 
 	case run.EventSteered:
 		return "steered by " + by
@@ -53,12 +56,19 @@ func Event(e run.Event) string {
 		return fmt.Sprintf("interrupted the driver after %.0f min without a sign of life", e.For.Minutes())
 	case run.EventReopening:
 		return text + "; reopening it"
+	case run.EventSetBack:
+		return "went back to the queue, because " + text
+	case run.EventRecovered:
+		return "got past what had held it"
+	case run.EventHoldLifted:
+		return "released from its hold by " + by
 	case run.EventCapped:
-		return fmt.Sprintf("all runs together have reached the daily cap of %s, so yours pause or stay queued; they go on by themselves when a tenth of it is free", Dollars(e.Cost))
+		limit := Cost(queue.Spend{Cost: e.Cost, Unpriced: e.Tokens})
+		return fmt.Sprintf("all runs together have reached the daily cap of %s, so yours pause or stay queued; they go on by themselves when a tenth of it is free", limit)
 	case run.EventPaused:
 		return "paused at the daily cap"
 	case run.EventHindered:
-		return "it cannot start yet: " + text
+		return "it cannot start yet, and starts by itself once this is mended: " + text
 	case run.EventUrged:
 		return "made urgent by " + by
 	case run.EventDeferred:

@@ -7,6 +7,7 @@ import (
 	"feature-factory/prime/desk"
 	"feature-factory/prime/github"
 	"feature-factory/prime/pull"
+	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
 	"feature-factory/profiles"
 )
@@ -92,7 +93,7 @@ func (v View) PullFacts() []string {
 	}
 	rounds := fmt.Sprintf("%d of %d rounds used", p.Rounds, p.MaxRounds)
 	if p.Revisions > 0 {
-		rounds += fmt.Sprintf(" (%s, %s more)", plural(p.Revisions, "revision"), Dollars(p.Cost))
+		rounds += fmt.Sprintf(" (%s, %s more)", plural(p.Revisions, "revision"), Cost(queue.Spend{Cost: p.Cost, Unpriced: p.Unpriced}))
 	}
 	return append(facts, rounds)
 }

@@ -11,8 +11,15 @@ import (
 	"feature-factory/prime/supervisor"
 )
 
-// Reply words what a command came to.
+// Reply words what a command came to. A listing leads with a service that is down.
 func (d Door) Reply(c desk.Command, reply desk.Reply) string {
+	if outage := Outage(reply.Load); outage != "" && reply.Listing {
+		return outage + "\n" + d.reply(c, reply)
+	}
+	return d.reply(c, reply)
+}
+
+func (d Door) reply(c desk.Command, reply desk.Reply) string {
 	views := d.Views(reply.Runs)
 	switch {
 	case c.Verb == desk.Help:
@@ -36,7 +43,7 @@ func (d Door) Reply(c desk.Command, reply desk.Reply) string {
 		return listing(heading(Load(reply.Load)), views, reply.More)
 	case c.Verb == desk.Cancel && (c.All || len(views) > 1):
 		return listing(heading(fmt.Sprint("cancelling ", len(views))), views, 0)
-	case c.Verb == desk.Resume && c.All && (reply.Load.Paused != "" || reply.Load.Capped):
+	case c.Verb == desk.Resume && c.All && (reply.Load.Paused != "" || reply.Load.Capped || reply.Load.Stuck > 0):
 		return listing(heading("the queue still stands: "+Load(reply.Load)), views, 0)
 	case c.Verb == desk.Resume && c.All && len(views) == 0:
 		return heading("the queue is moving again, with " + plural(reply.Load.Queued, "run") + " still queued. No ended run was resumed; for one that was cancelled: " + d.command("resume RUN"))
@@ -52,6 +59,9 @@ func (d Door) Reply(c desk.Command, reply desk.Reply) string {
 	case desk.Steer:
 		return v.steered()
 	case desk.Resume:
+		if len(reply.Admissions) > 0 && reply.Admissions[0].How == supervisor.Joined { // it had not ended
+			return v.Line()
+		}
 		return v.resumed()
 	case desk.Cancel, desk.Approve, desk.Changes, desk.Stop:
 		return v.answered(c.Verb)

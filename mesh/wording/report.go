@@ -18,7 +18,7 @@ func (d Door) Report(r desk.Report) string {
 			fmt.Fprintf(&b, "\n## %s\n\n%s\n", title, strings.TrimSuffix(body, "\n"))
 		}
 	}
-	fmt.Fprintf(&b, "# %s\n\n%s\n\n", v.Title, v.Line())
+	fmt.Fprintf(&b, "# %s\n\n%s\n\n", v.Title, lines(v.outage(), v.Line()))
 	fmt.Fprintf(&b, "- Repository: %s (%s), from %s\n- Mode: %s\n- Factory id: %s\n- Asked by %s at %s\n",
 		v.Repo, v.RepoPath, v.Base, v.Mode, v.FactoryID, v.Asker, v.Asked.Format(time.RFC3339))
 	for _, item := range [][2]string{{"Retries", v.Retries}, {"Retried as", v.RetriedAs}, {"Branch", v.Branch}, {"Pull request", v.PRURL}, {"Sandbox", v.Sandbox}} {
@@ -87,6 +87,6 @@ func usageTable(v View) string {
 	}
 	return "| | Time | Turns | Nudges | Tokens | Cost |\n|---|---|---|---|---|---|\n" +
 		row("Budget", v.Budget, limit) +
-		row("Spent of it", v.Spent, Dollars(v.Spent.Cost)) +
-		row("In all, with specialists", v.Total, Dollars(v.Total.Cost))
+		row("Spent of it", v.Spent, Cost(v.Spent.Spend())) +
+		row("In all, with specialists", v.Total, Cost(v.Total.Spend()))
 }

@@ -63,7 +63,7 @@ func (v View) facts() string {
 	} else if v.Verdict != "" {
 		facts = append(facts, "validator "+v.Verdict)
 	}
-	usage := fmt.Sprintf("%s, %s tokens, %s", Span(v.Total.Time()), Count(v.Total.Tokens), Dollars(v.Total.Cost))
+	usage := fmt.Sprintf("%s, %s tokens, %s", Span(v.Total.Time()), Count(v.Total.Tokens), ShortCost(v.Total.Spend()))
 	return strings.Join(append(facts, usage), "; ")
 }
 
@@ -116,12 +116,12 @@ func (v View) revival() string {
 	return few(steps)
 }
 
-// holdNote words what to do if the run's failure has held the queue, and otherwise returns "".
+// holdNote words what to do if the run's failure holds others, and otherwise returns "".
 func (v View) holdNote() string {
 	if v.Held == "" {
 		return ""
 	}
-	return "Every run would meet this, so the queue is held. Deal with the cause. Next: " + v.door.command("resume all")
+	return "Several runs have failed alike, so those that would follow are held. Deal with the cause. Next: " + v.door.command("resume all")
 }
 
 // BatchResult words the results of the runs of one ask, and the problems among them.

@@ -43,16 +43,21 @@ func (v View) Working(what string) string {
 	} else if v.Pull != nil {
 		word = run.Following
 	}
-	return fmt.Sprintf("%s %s: %s (%s, %s)", v.ID, word, inline(what, 900), Span(v.Total.Time()), Dollars(v.Total.Cost))
+	return fmt.Sprintf("%s %s: %s (%s, %s)", v.ID, word, inline(what, 900), Span(v.Total.Time()), ShortCost(v.Total.Spend()))
 }
 
-// CostWithRevisions returns what the run has cost, with the revisions that it has ordered
+// SpendWithRevisions returns what the run has spent, with the revisions that it has ordered
 // itself. It is not for a list, where those have rows of their own.
-func (v View) CostWithRevisions() float64 {
+func (v View) SpendWithRevisions() queue.Spend {
 	if v.Pull == nil {
-		return v.Total.Cost
+		return v.Total.Spend()
 	}
-	return v.Total.Cost + v.Pull.Cost
+	return v.Total.Spend().Plus(queue.Spend{Cost: v.Pull.Cost, Unpriced: v.Pull.Unpriced})
+}
+
+// Stuck reports whether the run is queued, and waits for a person to mend something.
+func (v View) Stuck() bool {
+	return v.WhyQueued == queue.Held || v.WhyQueued == queue.Setup || v.WhyQueued == queue.Base
 }
 
 // Line words where a run stands, in one line.
@@ -70,6 +75,10 @@ func (v View) Line() string {
 	case run.Following:
 		return v.Working(v.PRURL + ", " + v.PullState())
 	case run.Finishing:
+		if v.Unwatched {
+			return fmt.Sprintf("%s finishing: it has ended as %s%s (%s), which the service has yet to record and tell",
+				v.ID, v.Ending, unlessEmpty(", %s", v.PRURL), ShortCost(v.Total.Spend()))
+		}
 		if v.Ending == run.Cancelled || v.Ending == run.OutOfBudget {
 			return fmt.Sprintf("%s finishing: it is ending as %s, and its result follows", v.ID, v.Ending)
 		}
@@ -89,7 +98,9 @@ func (v View) QueuedFor() string {
 	var why string
 	switch v.WhyQueued {
 	case queue.Held:
-		why = "the queue is held until `resume all`: " + v.Held
+		why = "held: " + strings.TrimSuffix(v.Held, ".")
+	case queue.NoService:
+		why = "waits for the service, which is down"
 	case queue.Paused:
 		why = "the queue is paused until `resume all`"
 	case queue.DailyCap:
@@ -98,8 +109,8 @@ func (v View) QueuedFor() string {
 		}
 	case queue.After:
 		why = strings.TrimSuffix("waits for the merge of "+v.awaited()+": "+v.Obstacle, ": ")
-	case queue.Base:
-		why = v.Obstacle
+	case queue.Base, queue.Setup:
+		why = strings.TrimSuffix(v.Obstacle, ".")
 	case queue.Revising:
 		why = "waits for another revision of its pull request"
 	default:
@@ -122,20 +133,33 @@ func (v View) awaited() string {
 
 // Relief words what lets runs go on from the daily cap, or returns "" if it is not reached.
 func Relief(r queue.Relief) string {
-	if r.Cap == 0 {
+	var raised []string
+	if r.Cap > 0 {
+		raised = append(raised, fmt.Sprintf("max_daily_cost is raised to %.2f or more", r.Cap))
+	}
+	if r.TokenCap > 0 {
+		raised = append(raised, fmt.Sprintf("max_daily_tokens is raised to %d or more", r.TokenCap))
+	}
+	if len(raised) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("Runs go on when a tenth of the cap is free: by themselves at %s, or now if max_daily_cost is raised to %.2f or more", r.At.Format("Mon 15:04 MST"), r.Cap)
+	return fmt.Sprintf("Runs go on when a tenth of the cap is free: by themselves at %s, or now if %s",
+		r.At.Format("Mon 15:04 MST"), strings.Join(raised, " and "))
 }
 
 // Status words all that an asker needs to know of a run now.
-func (v View) Status() string {
+func (v View) Status() string { return lines(v.outage(), v.status()) }
+
+func (v View) status() string {
 	switch v.State {
 	case run.Waiting:
 		return v.Question()
 	case run.Ended:
 		return v.Result("")
 	case run.Queued:
+		if v.Stuck() {
+			return lines(v.Line(), "It waits at no cost, and starts by itself once that is mended. To try it now: "+v.commandTo("resume"))
+		}
 		return lines(v.Line(), Relief(v.Relief))
 	case run.Working:
 		return lines(v.Line(), v.terms())
@@ -235,6 +259,14 @@ func listing(title string, views []View, more int) string {
 	return lines(all...) + "\nThe others: " + strings.Join(others, ", ")
 }
 
+// cappedSpend words the day's spend against the cap that it has reached.
+func cappedSpend(load queue.Load) string {
+	if load.Relief.Cap == 0 {
+		return fmt.Sprintf("%s of %s tokens with no price", Count(load.DayUnpriced), Count(load.DayTokenCap))
+	}
+	return Dollars(load.DayCost) + " of " + Dollars(load.DayCap)
+}
+
 // Load words how busy the factory is, in a few words.
 func Load(load queue.Load) string {
 	text := fmt.Sprintf("%d of %d slots busy", load.Busy, load.Slots)
@@ -250,14 +282,14 @@ func Load(load queue.Load) string {
 	if load.Queued > 0 {
 		text += fmt.Sprintf(", %d queued", load.Queued)
 	}
-	if load.Held != "" {
-		text += ", queue held until `resume all`"
+	if load.Stuck > 0 {
+		text += fmt.Sprintf(", %d of which cannot start until something is mended", load.Stuck)
 	}
 	if load.Paused != "" {
-		text += fmt.Sprintf(", paused until `resume all` (%s)", inline(load.Paused, 200))
+		text += fmt.Sprintf(", paused until `resume all` (%s)", inline(load.Paused, 300))
 	}
 	if load.Capped {
-		text += fmt.Sprintf(", stopped by the daily cap (%s of %s in 24 h). %s", Dollars(load.DayCost), Dollars(load.DayCap), Relief(load.Relief))
+		text += fmt.Sprintf(", stopped by the daily cap (%s in 24 h). %s", cappedSpend(load), Relief(load.Relief))
 	}
 	return text
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"feature-factory/prime/queue"
 )
 
 // Span words a length of time as people say it: 45s, 12m, 6h, 1h04m.
@@ -32,7 +34,31 @@ func Count(n int) string {
 	}
 }
 
-// Dollars words a cost.
+// Cost words a spend. Tokens that have no price never pass for free ones.
+func Cost(s queue.Spend) string {
+	switch {
+	case s.Unpriced == 0:
+		return Dollars(s.Cost)
+	case s.Cost == 0:
+		return Count(s.Unpriced) + " tokens with no price"
+	default:
+		return fmt.Sprintf("%s and %s tokens with no price", Dollars(s.Cost), Count(s.Unpriced))
+	}
+}
+
+// ShortCost is [Cost] for a table, or for a line that counts the tokens already.
+func ShortCost(s queue.Spend) string {
+	switch {
+	case s.Unpriced == 0:
+		return Dollars(s.Cost)
+	case s.Cost == 0:
+		return "no price"
+	default:
+		return Dollars(s.Cost) + " + no price"
+	}
+}
+
+// Dollars words an amount of money.
 func Dollars(cost float64) string { return fmt.Sprintf("$%.2f", cost) }
 
 func plural(n int, noun string) string {

@@ -54,7 +54,7 @@ func messages(x texts) map[string]string {
 			},
 		}
 		change(&r)
-		return Mesh.View(desk.NewView(r, queue.Standing{Place: 3}, ""))
+		return Mesh.View(desk.NewView(r, queue.Standing{Place: 3}))
 	}
 	same := func(*run.Run) {}
 	ended := func(outcome run.Outcome, status factory.Status) View {

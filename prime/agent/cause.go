@@ -59,6 +59,7 @@ var badKeyPhrases = []string{
 	"api key not valid", "api key expired", "api key has expired", "invalid_grant",
 	"token expired", "token has expired", "token is expired", "token has been revoked", "security token included in the request",
 	"credit balance", "insufficient credit", "insufficient balance", "insufficient funds", "insufficient_quota",
+	"usage limit",
 }
 
 // kindBySentence stands in for a message that has lost its diagnostic.

@@ -69,6 +69,8 @@ type Usage struct {
 	// TotalTokens and Cost (in USD) include its children.
 	TotalTokens int
 	Cost        float64
+	// Unpriced is how many of TotalTokens have no price, and so are not in Cost.
+	Unpriced int
 }
 
 // Create starts an idle session that outlives this connection. Prime will never
@@ -192,15 +194,26 @@ func (c *Client) Skill(ctx context.Context, activeID, name string) (path string,
 
 // Models returns the models that have credentials, each as "provider/id".
 func (c *Client) Models(ctx context.Context, activeID string) ([]string, error) {
+	return c.models(ctx, activeID, func(model) bool { return true })
+}
+
+// UnpricedModels returns those of [Client.Models] whose calls Prime counts as free.
+func (c *Client) UnpricedModels(ctx context.Context, activeID string) ([]string, error) {
+	return c.models(ctx, activeID, func(m model) bool { return m.Cost.Input == 0 && m.Cost.Output == 0 })
+}
+
+func (c *Client) models(ctx context.Context, activeID string, wanted func(model) bool) ([]string, error) {
 	var data struct {
 		Models []model `json:"models"`
 	}
 	if err := c.call(ctx, queryLimit, command{Type: "get_available_models", Session: activeID}, &data); err != nil {
 		return nil, err
 	}
-	names := make([]string, len(data.Models))
-	for i, m := range data.Models {
-		names[i] = m.String()
+	var names []string
+	for _, m := range data.Models {
+		if wanted(m) {
+			names = append(names, m.String())
+		}
 	}
 	return names, nil
 }
@@ -229,14 +242,11 @@ func (c *Client) Abort(ctx context.Context, activeID string) error {
 // Usage returns what the session has spent.
 func (c *Client) Usage(ctx context.Context, activeID string) (Usage, error) {
 	// Not get_session_stats, which every compaction resets.
-	var tree struct {
-		Own   spend `json:"ownUsage"`
-		Total spend `json:"totalUsage"`
-	}
+	var tree contextTree
 	if err := c.call(ctx, queryLimit, command{Type: "get_context_tree", Session: activeID}, &tree); err != nil {
 		return Usage{}, err
 	}
-	return Usage{Tokens: tree.Own.tokens(), TotalTokens: tree.Total.tokens(), Cost: tree.Total.Cost.Total}, nil
+	return Usage{Tokens: tree.Own.tokens(), TotalTokens: tree.Total.tokens(), Cost: tree.Total.Cost.Total, Unpriced: tree.unpriced()}, nil
 }
 
 // Replies returns how many assistant messages a session has had since it was last

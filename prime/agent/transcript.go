@@ -27,6 +27,8 @@ type Transcript struct {
 	// ChildTokens and ChildCost are what the file attributes to children.
 	ChildTokens int     `json:"child_tokens,omitempty"`
 	ChildCost   float64 `json:"child_cost,omitempty"`
+	// Unpriced is how many of Tokens and ChildTokens have no price.
+	Unpriced int `json:"unpriced,omitempty"`
 	// LastText is the end of the last thing the assistant said, in at most
 	// 4,000 bytes.
 	LastText string `json:"last_text,omitempty"`
@@ -89,6 +91,7 @@ func (t *Transcript) add(r record) {
 	case "child_usage_attributed":
 		t.ChildTokens += r.ChildUsage.tokens()
 		t.ChildCost += r.ChildUsage.Cost.Total
+		t.Unpriced += r.ChildUsage.unpriced()
 	case "session_state":
 		t.Archived = r.State.Status == "archived"
 		return
@@ -104,6 +107,7 @@ func (t *Transcript) add(r record) {
 func (t *Transcript) count(m message) {
 	t.Tokens += m.Usage.tokens()
 	t.Cost += m.Usage.Cost.Total
+	t.Unpriced += m.Usage.unpriced()
 	if failure := m.failure(); failure != "" {
 		t.LastError, t.Cause = clip.HeadWords(failure, maxText), classify(m.failureKind(), failure)
 		t.Errors++

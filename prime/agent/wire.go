@@ -94,6 +94,10 @@ type summary struct {
 type model struct {
 	Provider string `json:"provider"`
 	ID       string `json:"id"`
+	Cost     struct {
+		Input  float64 `json:"input"`
+		Output float64 `json:"output"`
+	} `json:"cost"`
 }
 
 func (m model) String() string {
@@ -115,6 +119,33 @@ type spend struct {
 
 // tokens counts as Prime's own budget does: cache reads are free.
 func (s spend) tokens() int { return s.Input + s.Output + s.CacheWrite }
+
+// unpriced returns the tokens if Prime reports no price for them, as for a subscription or a custom model.
+func (s spend) unpriced() int {
+	if s.Cost.Total > 0 {
+		return 0
+	}
+	return s.tokens()
+}
+
+// A contextTree is what a session and each of its children have used.
+type contextTree struct {
+	Own      spend         `json:"ownUsage"`
+	Total    spend         `json:"totalUsage"`
+	Children []contextTree `json:"children"`
+}
+
+// unpriced returns the tokens of those in the tree that have cost nothing.
+func (t contextTree) unpriced() int {
+	if t.Total.Cost.Total == 0 {
+		return t.Total.tokens()
+	}
+	tokens := t.Own.unpriced()
+	for _, child := range t.Children {
+		tokens += child.unpriced()
+	}
+	return tokens
+}
 
 // decode reports whether data is JSON, and fills in the fields of v that fit.
 // One field that has changed type should not cost us the rest of a record.

@@ -154,9 +154,9 @@ func (d Desk) permit(row Row, c call) error {
 			Then("Ask one of them.")
 	case row.Right == MayResume && c.run.End.Ungated && overruled:
 		return refusal.New("resuming %s would accept that %s", c.run.ID, c.run.End.Reason).Then("That is for the approver to do.")
-	case row.Right == MayResume && c.All && !access.trusts(who) && d.Held() == "" && d.Load().Paused != "":
+	case row.Right == MayResume && c.All && !access.trusts(who) && !d.anyHeld() && d.Load().Paused != "":
 		return refusal.New("the queue has been paused %s", d.Load().Paused).Then("Only the operator, the approver or a person may end that.")
-	case row.Right == MayResume && c.All && !access.trusts(who) && d.Held() != "" && !d.heldUp(who):
+	case row.Right == MayResume && c.All && !access.trusts(who) && d.anyHeld() && !d.heldUp(who):
 		return refusal.New("none of the held runs is yours").Then("Ask one of their askers, a person or the operator.")
 	}
 	return nil
@@ -170,9 +170,16 @@ func (d Desk) Offer(c Caller, repos []supervisor.Repo) error {
 	return d.Serve(repos...)
 }
 
-// heldUp reports whether the hold on the queue concerns a run of the caller's.
+// anyHeld reports whether `resume all` has more to do than to end a pause.
+func (d Desk) anyHeld() bool {
+	load := d.Load()
+	return load.Held != "" || load.Stuck > 0 || len(d.Failures().Holding()) > 0
+}
+
+// heldUp reports whether a run of the caller's is queued, or has failed in a way that holds others.
 func (d Desk) heldUp(c Caller) bool {
-	return slices.ContainsFunc(d.Live(), func(r *run.Run) bool { return c.asked(*r) }) || slices.ContainsFunc(d.EndedByHold(), c.asked)
+	queued := func(r *run.Run) bool { return r.State == run.Queued && c.asked(*r) }
+	return slices.ContainsFunc(d.Live(), queued) || slices.ContainsFunc(d.EndedByHold(), c.asked)
 }
 
 // asker tells the supervisor what it needs to know of a caller.

@@ -41,10 +41,18 @@ func (d Desk) dependencies(c call, root string) (ids []string, err error) {
 }
 
 func (d Desk) urgent(_ context.Context, c call) (Reply, error) {
-	if r := c.run; r.State == run.Ended || r.State != run.Queued && !r.Queueing.Urgent {
-		return Reply{}, refusal.New("%s is %s, and only a queued run can be moved ahead", r.ID, r.State).Then("Nothing was changed. To ask for new work ahead of the queue: run: --urgent <request>")
+	if err := checkUrgent(c.run); err != nil {
+		return Reply{}, err
 	}
 	return d.command(c, run.Reorder{By: c.caller.Party, Urgent: true})
+}
+
+func checkUrgent(r run.Run) error {
+	if r.State == run.Ended || r.State != run.Queued && !r.Queueing.Urgent {
+		return refusal.New("%s is %s, and only a queued run can be moved ahead", r.ID, r.State).
+			Then("Nothing was changed. To ask for new work ahead of the queue: run: --urgent <request>")
+	}
+	return nil
 }
 
 // amends reports whether options ask for nothing but what can be changed of a run that exists.
@@ -59,30 +67,35 @@ func toAmend(name string) string {
 }
 
 // amend takes options and a run's name as it would the same work asked for again with them.
-func (d Desk) amend(ctx context.Context, c call, name string) (reply Reply, err error) {
-	if c.run, err = d.Find(c.caller, name); err == nil && c.Options.Follow.Wanted() {
+func (d Desk) amend(ctx context.Context, c call, name string) (Reply, error) {
+	c, order, err := d.amendment(c, name)
+	if err != nil {
+		return Reply{}, err
+	}
+	r, how, err := d.Amend(ctx, c.asker, c.run.ID, order)
+	reply, err := d.admitted(r, how, err)
+	if err == nil {
+		reply.Admissions[0].Changed = changes(c.run, r)
+	}
+	return reply, err
+}
+
+// amendment returns the call with the run that it amends, and what it asks of that run.
+func (d Desk) amendment(c call, name string) (_ call, order supervisor.Order, err error) {
+	c.run, err = d.Find(c.caller, name)
+	if err == nil && c.Options.Follow.Wanted() {
 		c.run, err = d.Get(c.run.Root()) // a revision follows nothing itself
 	}
 	if err == nil && c.run.State != run.Ended {
 		err = d.permit(Row{Name: "change", Right: MayControl}, c)
 	}
-	if err != nil {
-		return Reply{}, err
+	if err == nil && c.Options == (run.Options{Urgent: true}) {
+		err = checkUrgent(c.run)
 	}
-	r, how := c.run, supervisor.Joined
-	if c.Options == (run.Options{Urgent: true}) {
-		if _, err = d.urgent(ctx, c); err == nil {
-			r, err = d.Get(r.ID)
-		}
-	} else if order, refused := d.order(c, r.Repo); refused != nil {
-		err = refused
-	} else {
-		r, how, err = d.Amend(ctx, c.asker, r.ID, order)
+	if err == nil {
+		order, err = d.order(c, c.run.Repo)
 	}
-	if reply, err = d.admitted(r, how, err); err == nil {
-		reply.Admissions[0].Changed = changes(c.run, r)
-	}
-	return reply, err
+	return c, order, err
 }
 
 func (d Desk) pause(_ context.Context, c call) (Reply, error) {

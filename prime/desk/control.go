@@ -47,6 +47,7 @@ func (d Desk) cancelBatch(ctx context.Context, caller Caller, cmd Command) (repl
 			return Reply{}, err
 		}
 		reply.Runs, refused = append(one.Runs, reply.Runs...), cmp.Or(err, refused)
+		reply.Load = cmp.Or(one.Load, reply.Load)
 	}
 	if len(reply.Runs) == 0 {
 		return Reply{}, refused
@@ -72,11 +73,11 @@ func (d Desk) resume(ctx context.Context, c call) (reply Reply, err error) {
 	if end := c.run.End; end.Ungated && (c.Unwarned || !c.Given.IsZero() && c.Given.Before(end.At)) {
 		return reply, refusal.New("%s has since ended because %s, which a resume would accept", c.run.ID, end.Reason).Then("To accept that, resume it again.")
 	}
-	runs := make([]run.Run, 1)
+	runs, how := make([]run.Run, 1), supervisor.Revived
 	if c.All {
 		runs, err = d.ResumeAll(ctx, c.asker, c.Text, d.CurrentAccess().trusts(c.caller))
 	} else {
-		runs[0], err = d.Resume(ctx, c.asker, c.run.ID, c.Text)
+		runs[0], how, err = d.Resume(ctx, c.asker, c.run.ID, c.Text)
 	}
 	if err != nil {
 		return reply, err
@@ -86,7 +87,7 @@ func (d Desk) resume(ctx context.Context, c call) (reply Reply, err error) {
 	reply = d.about(runs...)
 	reply.Load = d.Load()
 	for _, r := range runs {
-		reply.Admissions = append(reply.Admissions, Admission{Run: r.ID, How: supervisor.Revived})
+		reply.Admissions = append(reply.Admissions, Admission{Run: r.ID, How: how})
 	}
 	return reply, nil
 }

@@ -26,6 +26,15 @@ type Desk struct {
 	// Access returns who may do what, as of the supervisor's last Refresh. It is
 	// called often, and must not block. Nil lets everyone ask, with no approver.
 	Access func() Access
+	// Down says why the service is not the one that answers. It is "" in the service.
+	Down string
+}
+
+// Load returns how busy the factory is, and whether a service looks after its runs.
+func (d Desk) Load() queue.Load {
+	load := d.Supervisor.Load()
+	load.Down = d.Down
+	return load
 }
 
 // A Command is one request to the factory. Its verb's [Row] says which fields count.
@@ -68,14 +77,13 @@ type Reply struct {
 	Runs       []View
 	More       int         // live runs that a listing left out
 	Older      bool        // it left out ended runs
-	Load       queue.Load  // set with a listing
+	Load       queue.Load  // set with a listing, and whenever the service is down
 	Listing    bool        // Runs answers for the whole factory, and is not the one run that was named
 	Admissions []Admission // of a verb that sets runs going: the runs whose results the caller now awaits
 	Work       *Work       `json:",omitempty"` // of Diff
 	Summary    *Summary    `json:",omitempty"` // of Digest
 	Disk       *Disk       `json:",omitempty"` // of Clean
 	Name       string      // the factory's, with Help
-	Standby    string      // why the service did not give this reply itself; "" if it did
 }
 
 // A call is a command that has been permitted.
@@ -102,7 +110,7 @@ func (d Desk) Do(ctx context.Context, caller Caller, cmd Command) (Reply, error)
 	case cmd.Verb == Stop && strings.EqualFold(cmd.Run, "all"):
 		unknown = refusal.New("stop takes one run at a time").Then("To end them all, and keep their work: cancel all")
 	case cmd.Verb == Cancel && d.IsBatch(cmd.Run):
-		return d.cancelBatch(ctx, caller, cmd)
+		return d.cancelBatch(ctx, caller, cmd) // which comes back here for each run
 	case (cmd.Verb == Status || cmd.Verb == Result) && caller.fromMesh() && d.IsBatch(cmd.Run):
 		row.do = Desk.batchStatus
 	case cmd.Run != "":
@@ -117,5 +125,9 @@ func (d Desk) Do(ctx context.Context, caller Caller, cmd Command) (Reply, error)
 	if unknown != nil && cmd.Verb != Talk { // talk may be of something that has no run
 		return Reply{}, unknown
 	}
-	return row.do(d, ctx, c)
+	reply, err := row.do(d, ctx, c)
+	if d.Down != "" {
+		reply.Load = d.Load()
+	}
+	return reply, err
 }

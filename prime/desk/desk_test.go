@@ -23,7 +23,7 @@ var (
 	operator = Caller{Role: Operator}
 )
 
-// heldBy is the id of the run on whose account the queue is held.
+// heldBy is the id of a run whose failure holds others.
 const heldBy = "ff-000000ff"
 
 func must(t *testing.T, err error) {
@@ -37,7 +37,7 @@ func stored(id, repo string, by run.Party) run.Run {
 	return run.New(id, run.Request{Repo: repo, Askers: []run.Party{by}}, run.Terms{Limit: profiles.Profile{Mode: profiles.Gated}}, "", 0, time.Now())
 }
 
-// newDesk serves /shop, and has those runs. Its queue is held, so none of them starts.
+// newDesk serves /shop, and has those runs. It has no slot, so none of them starts.
 func newDesk(t *testing.T, access Access, runs ...run.Run) Desk {
 	t.Helper()
 	dir := t.TempDir()
@@ -46,11 +46,11 @@ func newDesk(t *testing.T, access Access, runs ...run.Run) Desk {
 	for _, r := range runs {
 		must(t, j.Add(r, ""))
 	}
-	must(t, j.SetSetting("hold", queue.Hold{Reason: "a test", Runs: []string{heldBy}}))
+	must(t, j.SetSetting("failures", queue.Failures{{Run: heldBy, Reason: "a test", Holds: true}}))
 	must(t, j.Close())
 	sup, err := supervisor.Open(supervisor.Config{
-		StateDir: dir, SocketDir: dir, Log: slog.New(slog.DiscardHandler), Environ: os.Environ(),
-		Settings: supervisor.Settings{MaxRuns: 1, Repos: []supervisor.Repo{{Path: "/shop"}}, Profiles: profiles.Builtin()},
+		StateDir: dir, SocketDir: dir, Log: slog.New(slog.DiscardHandler), Environ: os.Environ(), Rules: run.Rules{Recheck: time.Hour},
+		Settings: supervisor.Settings{Repos: []supervisor.Repo{{Path: "/shop"}}, Profiles: profiles.Builtin()},
 		ReadEnv:  func(string) ([]string, error) { return nil, fs.ErrNotExist },
 	})
 	must(t, err)
@@ -138,7 +138,7 @@ func TestTheOperatorsOtherRunsDoNotCrowdOutAPeersList(t *testing.T) {
 func TestResumeAllAcceptsNoGate(t *testing.T) {
 	t.Parallel()
 	r := stored(heldBy, "/shop", asker)
-	r.State, r.End = run.Ended, run.End{Outcome: run.Failed, Shared: true, Ungated: true}
+	r.State, r.End = run.Ended, run.End{Outcome: run.Failed, Ungated: true}
 	if held := newDesk(t, Access{}, r).EndedByHold(); len(held) > 0 {
 		t.Errorf("it would resume %+v", held)
 	}

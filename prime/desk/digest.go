@@ -37,8 +37,9 @@ type Totals struct {
 	Revisions int                 `json:"revision_count"` // among those
 	Outcomes  map[run.Outcome]int `json:"outcomes"`       // of the ended ones
 	Live      map[run.State]int   `json:"live"`
-	Cost      float64             `json:"cost_usd"` // all that they have cost, even before Since
-	Load      queue.Load          `json:"load"`     // of the whole factory, with the day's spend
+	Cost      float64             `json:"cost_usd"`                  // all that they have cost, even before Since
+	Unpriced  int                 `json:"unpriced_tokens,omitempty"` // that they have used besides
+	Load      queue.Load          `json:"load"`                      // of the whole factory, with the day's spend
 }
 
 // A PullReport is where one pull request stands. With no State it could not be read, and
@@ -54,6 +55,10 @@ type PullReport struct {
 	Cost          float64 `json:"cost_usd"`                 // of that run alone
 	Revisions     int     `json:"revision_count,omitempty"` // among the summary's runs
 	RevisionsCost float64 `json:"revisions_cost_usd,omitempty"`
+
+	// These are the tokens that the two costs leave out, since they have no price.
+	Unpriced          int `json:"unpriced_tokens,omitempty"`
+	RevisionsUnpriced int `json:"revisions_unpriced_tokens,omitempty"`
 }
 
 func (d Desk) digest(ctx context.Context, c call) (Reply, error) {
@@ -108,7 +113,9 @@ func (d Desk) window(c Caller, since time.Time, limit int, outcomes ...run.Outco
 }
 
 func (t *Totals) add(r *run.Run) {
-	if t.Cost += AmountsOf(r.Spend.Used.Budget).Cost; r.Kind == run.KindRevision {
+	t.Cost += r.Spend.Used.Cost
+	t.Unpriced += r.Spend.Used.Unpriced
+	if r.Kind == run.KindRevision {
 		t.Revisions++
 	}
 	if r.State == run.Ended {
@@ -143,10 +150,13 @@ func (d Desk) pulls(ctx context.Context, c call, runs []*run.Run) ([]PullReport,
 		state.Rounds, r.Follow.Since = r.Follow.Pull.Rounds, r.Asked
 		r.Follow.Pull = state
 		v.addPull(r)
-		reports[i] = PullReport{Run: r.ID, URL: r.Factory.PRURL, Title: r.Title, Pull: *v.Pull, Cost: AmountsOf(r.Spend.Used.Budget).Cost}
+		reports[i] = PullReport{Run: r.ID, URL: r.Factory.PRURL, Title: r.Title, Pull: *v.Pull}
+		reports[i].Cost, reports[i].Unpriced = r.Spend.Used.Cost, r.Spend.Used.Unpriced
 		for _, revision := range revisions[r.ID] {
 			reports[i].Revisions++
-			if reports[i].RevisionsCost += AmountsOf(revision.Spend.Used.Budget).Cost; revision.State != run.Ended {
+			reports[i].RevisionsCost += revision.Spend.Used.Cost
+			reports[i].RevisionsUnpriced += revision.Spend.Used.Unpriced
+			if revision.State != run.Ended {
 				reports[i].Pull.Revising = cmp.Or(reports[i].Pull.Revising, revision.ID)
 			}
 		}

@@ -52,7 +52,7 @@ func TestDigest(t *testing.T) {
 			needs += numbers([]View{need.View})
 		}
 		outcomes := map[run.Outcome]int{run.Completed: 2, run.Blocked: 1, run.Partial: 1, run.Cancelled: 1, run.NeedsHuman: 1, run.Failed: c.failed}
-		if needs != c.needs || s.Runs != len(list.Runs) || s.Cost != cost || s.Revisions != 2 || !maps.Equal(s.Outcomes, outcomes) || s.Load.Held == "" {
+		if needs != c.needs || s.Runs != len(list.Runs) || s.Cost != cost || s.Revisions != 2 || !maps.Equal(s.Outcomes, outcomes) {
 			t.Errorf("%s need a person, and the list has %d runs for %v: %+v", needs, len(list.Runs), cost, s.Totals)
 		}
 		if p := s.Pulls; len(p) != 2 || p[0].Run != runs[8].ID || p[0].Pull.State != "" || p[0].Pull.Trouble == "" || p[1].Pull.State != github.Merged {

@@ -1,6 +1,7 @@
 package desk
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -49,7 +50,10 @@ func (d Desk) Launch(ctx context.Context, c Caller, l supervisor.Launch) (Launch
 		case r.End.Refused || r.End.Outcome != "" && r.Binding.Launched.IsZero():
 			launched.Prompt, launched.Failure = "refused", r.End.Reason
 			return launched, nil
-		case r.State != run.Queued && r.State != run.Starting:
+		case r.State == run.Queued && (r.Prerequisites.Obstacle != "" || r.Setback.Reason != "") && r.Binding.Launched.IsZero():
+			why := cmp.Or(r.Prerequisites.Obstacle, r.Setback.Reason)
+			return Launched{}, refusal.New("this work is %s, which is queued and cannot start yet: %s", r.ID, why)
+		case r.State != run.Queued && r.State != run.Starting, r.Setback.Reason != "" && r.State == run.Queued:
 			return launched, nil
 		}
 		select {

@@ -8,6 +8,7 @@ import (
 	"feature-factory/prime/github"
 	"feature-factory/prime/journal"
 	"feature-factory/prime/pull"
+	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
 	"feature-factory/profiles"
@@ -40,7 +41,11 @@ func (d Desk) needs(c Caller, window []*run.Run, since time.Time) ([]Need, error
 	view, needs := d.viewer(), []Need{}
 	for _, r := range slices.Concat(window, parked) {
 		if needsPerson(r) && (r.State != run.Ended || !d.Journal().Superseded(*r) && !d.merged(r)) {
-			needs = append(needs, Need{View: view(*r), Behind: d.awaitsPull(r)})
+			need := Need{View: view(*r), Behind: d.awaitsPull(r)}
+			if r.Setback.Reason != "" {
+				need.Held = queue.Describe(r)
+			}
+			needs = append(needs, need)
 		}
 	}
 
@@ -132,7 +137,11 @@ func needsPerson(r *run.Run) bool {
 	case run.Waiting:
 		return true
 	case run.Queued:
-		return r.Prerequisites.Obstacle != "" || r.Prerequisites.Trouble != ""
+		// One that is about to be tried again still needs a person, unless another run has got past the same failure.
+		setBack := r.Setback.Reason != "" && (!r.Setback.Due || !r.Setback.Alone)
+		return r.Prerequisites.Obstacle != "" || r.Prerequisites.Trouble != "" || setBack
+	case run.Starting, run.Working:
+		return r.Holds()
 	case run.Ended: // what an automatic revision has left undone is its parent's to tell
 		return slices.Contains(shortfalls, r.End.Outcome) && r.Remains == run.Remains{} && !r.Revision.Automatic()
 	default:
@@ -143,6 +152,6 @@ func needsPerson(r *run.Run) bool {
 // awaitsPull reports whether a run's base lacks a merge that origin has, in a checkout that we never write.
 func (d Desk) awaitsPull(r *run.Run) bool {
 	ours := slices.ContainsFunc(d.Repos(), func(repo supervisor.Repo) bool { return repo.Path == r.Repo && repo.URL != "" })
-	return r.State == run.Queued && r.Prerequisites.Obstacle != "" && !ours &&
+	return r.State == run.Queued && r.Prerequisites.Obstacle != "" && !r.Prerequisites.Setup && !ours &&
 		slices.ContainsFunc(r.Prerequisites.After, func(after run.Dependency) bool { return after.Direct })
 }

@@ -24,7 +24,9 @@ type OverviewRequest struct {
 type Overview struct {
 	Name  string
 	Repos []string // that are served
-	Load  queue.Load
+	// Default is where a start that names no repository would work: a served one's name, or a path. "" is nowhere.
+	Default string
+	Load    queue.Load
 
 	// Live groups the live runs by their state. Starting and finishing count as working.
 	Live         map[run.State]Group
@@ -38,7 +40,7 @@ type Overview struct {
 	Refusal string // why the filter cannot be followed; "" if it can
 
 	Today time.Time
-	Days  []float64 // what was spent on each day, up to Today
+	Days  []queue.Spend // what was spent on each day, up to Today
 }
 
 // A Group is the first of some runs.
@@ -56,6 +58,7 @@ func (d Desk) Overview(c Caller, req OverviewRequest) (o Overview, err error) {
 	for _, repo := range d.Repos() {
 		o.Repos = append(o.Repos, repo.Name)
 	}
+	o.Default = d.DefaultRepo(d.asker(c, time.Time{}))
 	since := o.Today.Add(-queue.Window)
 	window, err := d.window(c, since, overviewEnded, shortfalls...)
 	if err != nil {
@@ -96,6 +99,6 @@ func (d Desk) Overview(c Caller, req OverviewRequest) (o Overview, err error) {
 		return o, err
 	}
 	o.Ended, o.Older = d.Views(past[:min(len(past), overviewRows)]...), len(past) > overviewRows
-	o.Days, err = d.Journal().SpendByDay(o.Today, overviewDays)
+	o.Days, err = d.SpendByDay(o.Today, overviewDays)
 	return o, err
 }

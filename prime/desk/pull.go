@@ -34,7 +34,8 @@ type Pull struct {
 	MaxRounds int     `json:"max_rounds"`
 	Revising  string  `json:"revising,omitempty"` // the revision that works on it now
 	Revisions int     `json:"revisions,omitempty"`
-	Cost      float64 `json:"revisions_cost_usd,omitempty"` // of those automatic revisions, which the run's own total leaves out
+	Cost      float64 `json:"revisions_cost_usd,omitempty"`        // of those automatic revisions, which the run's own total leaves out
+	Unpriced  int     `json:"revisions_unpriced_tokens,omitempty"` // their tokens that have no price
 
 	Pushers []string `json:"pushed_by,omitempty"` // the revisions that have pushed; set once it has ended, and for its reviewer
 	MovedBy string   `json:"moved_by,omitempty"`  // the one that pushed Head after the run's last look, so that its checks are not known
@@ -72,7 +73,7 @@ func (v *View) addPull(r run.Run) {
 		State: s.Status, Head: s.Head, Conflict: s.Conflict, Trouble: s.Trouble,
 		Checks: s.Checks.Color, Passed: s.Checks.Passed, Pending: slices.Concat(s.Checks.Running, s.Checks.Missing), Partial: s.Checks.Partial,
 		Review: s.Review.Verdict, Reviewed: s.Review.Head,
-		Rounds: s.Rounds, MaxRounds: terms.Rounds, Revisions: f.Revisions, Cost: f.Cost,
+		Rounds: s.Rounds, MaxRounds: terms.Rounds, Revisions: f.Revisions, Cost: f.Cost, Unpriced: f.Unpriced,
 	}
 	if r.State != run.Ended { // or that revision may have ended since
 		p.Revising = f.Revising

@@ -134,11 +134,26 @@ func (d Desk) orders(ctx context.Context, c call) ([]supervisor.Order, error) {
 	return orders, nil
 }
 
-func (d Desk) start(ctx context.Context, c call) (Reply, error) {
+func (d Desk) checkReviewer(c call) error {
 	if listed(c.Options.Follow.Reviewer, d.Name) {
-		return Reply{}, refusal.New("the factory cannot review its own work").Then("Name another peer with --reviewer.")
+		return refusal.New("the factory cannot review its own work").Then("Name another peer with --reviewer.")
 	}
-	if name := soleRun(c.Text); name != "" && c.References == nil && amends(c.Options) {
+	return nil
+}
+
+// amended returns the name of the run that a start only amends, or "" if it asks for work.
+func amended(c call) string {
+	if c.References != nil || !amends(c.Options) {
+		return ""
+	}
+	return soleRun(c.Text)
+}
+
+func (d Desk) start(ctx context.Context, c call) (Reply, error) {
+	if err := d.checkReviewer(c); err != nil {
+		return Reply{}, err
+	}
+	if name := amended(c); name != "" {
 		return d.amend(ctx, c, name)
 	}
 	orders, err := d.orders(ctx, c)

@@ -43,7 +43,8 @@ type Row struct {
 	Run     RunArg
 	Takes   Operand
 	Right   Right
-	Vital   bool // it works without the service
+	// Vital says that it works whatever state the service is in, and whatever its version. It never starts one.
+	Vital   bool
 	Awaited bool // it makes a run, whose result is its answer
 	// Everyday says that many a request opens with its name, so the mesh
 	// takes it for a command only beyond doubt, and keeps the rest.
@@ -177,10 +178,10 @@ var Verbs = []Row{{
 	},
 }, {
 	Verb: Resume, Name: "resume", Run: RunOrAll, Takes: OptionalText, Right: MayResume, do: Desk.resume,
-	Summary: "Go on with an ended run, or a held or paused queue", Example: `42 "The token is renewed"`,
+	Summary: "Go on with an ended or stuck run, or a paused queue", Example: `42 "The token is renewed"`,
 	Tool: Tool{
 		Name: "resume_run", Title: "Resume a run", Spends: true,
-		Help:    `Go on with a run that ended with work left. This grants it a new budget. "all" ends a pause, releases a held queue, and resumes the runs that its cause had ended.`,
+		Help:    `Go on with a run that ended with work left. This grants it a new budget. "all" ends a pause, has held runs tried at once, and resumes those that the same cause had ended.`,
 		Operand: "What the driver should know, such as the answer to its blocker.",
 	},
 }, {
@@ -226,7 +227,7 @@ var Verbs = []Row{{
 	Verb: Changes, Name: "changes", Run: OneRun, Takes: Text, Right: MayDecide, do: Desk.answer,
 	Summary: "Ask for changes at a gate", Example: `42 "Leave the admin pages out"`,
 }, {
-	Verb: Stop, Name: "stop", Run: OneRun, Takes: Reason, Right: MayControl, do: Desk.answer,
+	Verb: Stop, Name: "stop", Run: OneRun, Takes: Reason, Right: MayControl, Vital: true, do: Desk.answer,
 	Summary: "End a run at its gate; with none open, cancel it", Example: "ff-3f9a2c1d",
 }, {
 	Verb: Talk, Run: OptionalRun, Right: MayRead, do: Desk.status,

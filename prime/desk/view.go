@@ -33,15 +33,17 @@ type View struct {
 	Resumed  bool          `json:"resumed,omitempty"`
 	Asked    time.Time     `json:"asked"`
 	Ended    time.Time     `json:"ended,omitzero"`
+	// Unwatched says that the run is live and the service is down, so nothing moves it on or tells its asker.
+	Unwatched bool `json:"unwatched,omitempty"`
 
 	Place     int             `json:"place,omitempty"` // in the queue
-	Held      string          `json:"held,omitempty"`  // why the queue stands still, if that concerns this run
+	Held      string          `json:"held,omitempty"`  // why it is held, or why its failure holds others
 	WhyQueued queue.Reason    `json:"why_queued,omitempty"`
 	Urgent    bool            `json:"urgent,omitempty"`
 	After     []string        `json:"after,omitempty"`     // the runs whose merges it still waits for
 	Awaits    []Awaited       `json:"awaits,omitempty"`    // the runs that now do the work of those
 	Relief    queue.Relief    `json:"cap_relief,omitzero"` // while it waits at the daily cap
-	Obstacle  string          `json:"obstacle,omitempty"`  // what is wrong with its base, or with reading those
+	Obstacle  string          `json:"obstacle,omitempty"`  // what a person must mend before it can start
 	Paused    bool            `json:"paused,omitempty"`    // it has begun, and is queued to go on
 	Phase     factory.Phase   `json:"phase,omitempty"`
 	Detail    string          `json:"detail,omitempty"`
@@ -94,6 +96,8 @@ type Amounts struct {
 	Tokens        int     `json:"tokens"`
 	Seconds       int     `json:"seconds"`
 	Cost          float64 `json:"cost_usd"`
+	// Unpriced is how many tokens, the specialists' included, have no price and so are not in Cost.
+	Unpriced int `json:"unpriced_tokens,omitempty"`
 }
 
 // Time returns Seconds as a duration.
@@ -101,26 +105,31 @@ func (a Amounts) Time() time.Duration { return time.Duration(a.Seconds) * time.S
 
 // AmountsOf returns a budget, or what was spent of one, as a view shows it.
 func AmountsOf(b profiles.Budget) Amounts {
-	return Amounts{b.Turns, b.Continuations, b.Tokens, int(b.Time.Round(time.Second).Seconds()), max(b.Cost, 0)}
+	return Amounts{
+		Turns: b.Turns, Continuations: b.Continuations, Tokens: b.Tokens,
+		Seconds: int(b.Time.Round(time.Second).Seconds()), Cost: max(b.Cost, 0),
+	}
 }
 
-// NewView returns the view of a run that stands so in a queue held for that reason.
-func NewView(r run.Run, standing queue.Standing, held string) View {
+// Spend returns the part of the amounts that is money, or would be if it had a price.
+func (a Amounts) Spend() queue.Spend { return queue.Spend{Cost: a.Cost, Unpriced: a.Unpriced} }
+
+// NewView returns the view of a run that stands so in the queue.
+func NewView(r run.Run, standing queue.Standing) View {
 	f := r.Factory
 	v := View{
 		ID: r.ID, State: r.State, Repo: r.RepoName, FactoryID: r.Binding.FactoryID, PRURL: f.PRURL,
 		Kind: r.Kind, Parent: r.Parent, Title: r.Title, RepoPath: r.Repo, Base: r.Base, Mode: r.Terms.Mode,
 		Asker: r.Asker().String(), Asked: r.Asked, Resumed: r.Spend.Before.Turns > 0,
-		Place: standing.Place, WhyQueued: standing.Why, Phase: f.Phase, Detail: f.Detail, Slices: f.Slices, LastGate: r.Wait.Gate,
+		Place: standing.Place, WhyQueued: standing.Why, Held: standing.Hold,
+		Phase: f.Phase, Detail: f.Detail, Slices: f.Slices, LastGate: r.Wait.Gate,
 		Spent: AmountsOf(r.Spent()), Budget: AmountsOf(r.Terms.Budget), Total: AmountsOf(r.Spend.Used.Budget),
 		Retries: r.Retries, RetriedAs: r.Remains.Successor, Retriable: r.CheckRetry() == nil, Cleaned: r.Remains.Cleaned,
 		Sandbox: r.Sandbox(), Branch: f.Branch, Draft: f.Draft, Verdict: f.Verdict, Override: f.Override,
 	}
 	v.Total.Tokens = r.Spend.Used.AllTokens
+	v.Spent.Unpriced, v.Total.Unpriced = r.Meter().Spent().Unpriced, r.Spend.Used.Unpriced
 	v.addPull(r)
-	if r.State == run.Queued || r.State == run.Ended && r.End.Shared {
-		v.Held = held
-	}
 	switch w, p := r.Wait, r.Prerequisites; r.State {
 	case run.Queued:
 		v.Urgent, v.Paused, v.After, v.Obstacle = r.Queueing.Urgent, r.Queueing.Returning, p.Unmerged(), cmp.Or(p.Obstacle, p.Trouble)
@@ -146,13 +155,20 @@ func (d Desk) View(r run.Run) View { return d.viewer()(r) }
 
 // viewer returns what makes views. It orders the queue at most once, however many it makes.
 func (d Desk) viewer() func(run.Run) View {
-	plan, load, held := sync.OnceValue(d.Queue), sync.OnceValue(d.Load), d.Held()
+	plan, load, failures := sync.OnceValue(d.Queue), sync.OnceValue(d.Load), d.Failures()
 	return func(r run.Run) View {
 		var standing queue.Standing
 		if r.State == run.Queued {
 			standing = plan().Queued[r.ID]
 		}
-		v := NewView(r, standing, held)
+		if d.Down != "" && r.State == run.Queued && (standing.Why == "" || standing.Why == queue.NoSlot) {
+			standing.Why = queue.NoService
+		}
+		v := NewView(r, standing)
+		v.Unwatched = d.Down != "" && r.State != run.Ended
+		if failure, _ := failures.Of(r.ID); failure.Holds && r.State == run.Ended {
+			v.Held = failure.Reason
+		}
 		if v.Awaits = d.awaited(r, v.After); standing.Why == queue.DailyCap {
 			v.Relief = load().Relief
 		}

@@ -16,6 +16,22 @@ const dayFile = "day"
 type Day struct {
 	queue.Day
 	Counted map[string]float64 `json:"counted,omitempty"` // for each run with a session, how much of its cost the day has
+	// CountedTokens is Counted for the tokens that have no price.
+	CountedTokens map[string]int `json:"counted_tokens,omitempty"`
+}
+
+// CountedOf returns how much of a run's spend the day has.
+func (d Day) CountedOf(id string) queue.Spend {
+	return queue.Spend{Cost: d.Counted[id], Unpriced: d.CountedTokens[id]}
+}
+
+// ReadDay returns the day that the service wrote last.
+func (d Dir) ReadDay() (day Day, err error) {
+	data, err := os.ReadFile(d.path(dayFile))
+	if err == nil {
+		err = json.Unmarshal(data, &day)
+	}
+	return day, err
 }
 
 // WriteDay replaces the day in one step.
@@ -26,7 +42,7 @@ type tally struct {
 	mu      sync.Mutex
 	written os.FileInfo // of the day that was read last
 	day     Day
-	costs   map[string]float64 // the most that each run has been seen to have cost, also after its session has gone
+	spent   map[string]queue.Spend // the most that each run has been seen to have spent, also after its session has gone
 }
 
 // refresh takes up a new day from the service. If there is none, the last one stands.
@@ -35,48 +51,48 @@ func (t *tally) refresh(dir Dir) {
 	if err != nil || t.written != nil && os.SameFile(info, t.written) && info.ModTime().Equal(t.written.ModTime()) {
 		return
 	}
-	var day Day
-	if data, err := os.ReadFile(dir.path(dayFile)); err != nil || json.Unmarshal(data, &day) != nil {
+	day, err := dir.ReadDay()
+	if err != nil {
 		return
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	costs := map[string]float64{}
+	spent := map[string]queue.Spend{}
 	for id := range day.Counted {
-		costs[id] = t.costs[id]
+		spent[id] = t.spent[id]
 	}
-	t.written, t.day, t.costs = info, day, costs
+	t.written, t.day, t.spent = info, day, spent
 }
 
-// reached notes what a run has cost, and reports whether the day is at its cap.
-func (t *tally) reached(id string, cost float64) bool {
+// reached notes what a run has spent, and reports whether the day is at one of its caps.
+func (t *tally) reached(id string, spent queue.Spend) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.day.Cap <= 0 {
+	if t.spent == nil { // no day has been read
 		return false
 	}
-	t.costs[id] = max(t.costs[id], cost)
-	var unseen float64
-	for id, counted := range t.day.Counted {
-		unseen += max(t.costs[id]-counted, 0)
+	t.spent[id] = t.spent[id].Plus(spent.Beyond(t.spent[id]))
+	var unseen queue.Spend
+	for id := range t.day.Counted {
+		unseen = unseen.Plus(t.spent[id].Beyond(t.day.CountedOf(id)))
 	}
-	day := t.day.Day
-	day.Cap, day.Reached = max(day.Cap-unseen, 1e-12), false
-	return day.At(time.Now()).Reached
+	now, day := time.Now(), t.day.Day
+	day.Reached = false
+	return day.Add(now, unseen).At(now).Reached
 }
 
 // A dayWatch decides when one session is to be paused at the daily cap.
 type dayWatch struct {
-	capped bool    // at the last look
-	cost   float64 // of the run, when the cap was first seen to be reached
+	capped bool        // at the last look
+	spent  queue.Spend // by the run, when the cap was first seen to be reached
 }
 
 // due reports whether the session must stop. A sandbox whose bootstrap is cut short can
 // never be used, so a run that may be making its own goes on for as long as that costs nothing.
 func (w *dayWatch) due(capped bool, g gauge) bool {
 	if !w.capped {
-		w.cost = g.Meter.Used.Cost
+		w.spent = queue.SpendOf(g.Meter.Used)
 	}
 	w.capped = capped
-	return capped && g.busy && (!g.Early || g.Meter.Used.Cost > w.cost)
+	return capped && g.busy && (!g.Early || queue.SpendOf(g.Meter.Used) != w.spent)
 }

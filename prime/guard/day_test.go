@@ -8,13 +8,29 @@ import (
 	"feature-factory/prime/queue"
 )
 
+func dollars(cost float64) queue.Spend { return queue.Spend{Cost: cost} }
+
+func TestTheGuardHoldsTheDailyCapOnTokensThatHaveNoPrice(t *testing.T) {
+	t.Parallel()
+	dir := At(t.TempDir())
+	day := queue.Day{Cap: 300, TokenCap: 1000}.Add(time.Now(), queue.Spend{Unpriced: 600})
+	if err := dir.WriteDay(Day{Day: day, Counted: map[string]float64{"a": 0}, CountedTokens: map[string]int{"a": 100}}); err != nil {
+		t.Fatal(err)
+	}
+	var tally tally
+	tally.refresh(dir)
+	if tally.reached("a", queue.Spend{Unpriced: 499}) || !tally.reached("a", queue.Spend{Unpriced: 500}) {
+		t.Error("the cap is not reached at the day's thousandth token")
+	}
+}
+
 func TestTheGuardAddsToTheDayWhatTheServiceHasNotSeen(t *testing.T) {
 	t.Parallel()
 	dir := At(t.TempDir())
 	var tally tally
 	share := func(limit, spent float64, counted map[string]float64) {
 		t.Helper()
-		day := queue.Day{Cap: limit}.Add(time.Now().Add(-25*time.Hour), 1000).Add(time.Now(), spent)
+		day := queue.Day{Cap: limit}.Add(time.Now().Add(-25*time.Hour), dollars(1000)).Add(time.Now(), dollars(spent))
 		if err := dir.WriteDay(Day{Day: day, Counted: counted}); err != nil {
 			t.Fatal(err)
 		}
@@ -22,7 +38,7 @@ func TestTheGuardAddsToTheDayWhatTheServiceHasNotSeen(t *testing.T) {
 	}
 	expect := func(id string, cost float64, want bool, when string) {
 		t.Helper()
-		if got := tally.reached(id, cost); got != want {
+		if got := tally.reached(id, dollars(cost)); got != want {
 			t.Errorf("%s, reached is %v", when, got)
 		}
 	}

@@ -116,7 +116,7 @@ func (g *gauge) close() {
 }
 
 func (g *gauge) halt(outcome run.Outcome) run.Halt {
-	return run.Halt{Run: g.Run, At: time.Now(), Outcome: outcome, Used: g.Meter.Used}
+	return run.Halt{Run: g.Run, At: run.HaltTime(time.Now(), g.Granted, g.Opened), Outcome: outcome, Used: g.Meter.Used}
 }
 
 // Refresh brings the meters of records up to date, as far as their sessions tell.

@@ -26,8 +26,9 @@ const (
 	spares   = 16
 	paused   = "paused" // in place of an outcome
 
-	haltFormat = "%d %q %q by %q turns %d tokens %d all %d time %d cost %g"
-	maxName    = 24 // leaves room for escapes in a file name of 255 bytes
+	haltFormat     = "%d %q %q by %q turns %d tokens %d all %d time %d cost %g"
+	unpricedFormat = " unpriced %d" // follows haltFormat where there are any
+	maxName        = 24             // leaves room for escapes in a file name of 255 bytes
 )
 
 // prepare makes the directory, and all that must exist before the disk fills.
@@ -48,7 +49,11 @@ func (d Dir) haltFile(h run.Halt) string {
 		h.Outcome = paused
 	}
 	by, u := url.PathEscape(clip.Head(h.By.Name, maxName)), h.Used
-	return d.path(haltsDir, fmt.Sprintf(haltFormat, h.At.UnixNano(), h.Run, h.Outcome, by, u.Turns, u.Tokens, u.AllTokens, u.Time, u.Cost))
+	name := fmt.Sprintf(haltFormat, h.At.UnixNano(), h.Run, h.Outcome, by, u.Turns, u.Tokens, u.AllTokens, u.Time, u.Cost)
+	if u.Unpriced > 0 {
+		name += fmt.Sprintf(unpricedFormat, u.Unpriced)
+	}
+	return d.path(haltsDir, name)
 }
 
 // Leave keeps a halt until [Dir.Forget], whatever crashes.
@@ -82,7 +87,8 @@ func (d Dir) Halts() []run.Halt {
 		var at int64
 		var by string
 		u := &h.Used
-		if _, err := fmt.Sscanf(file.Name(), haltFormat, &at, &h.Run, &h.Outcome, &by, &u.Turns, &u.Tokens, &u.AllTokens, &u.Time, &u.Cost); err != nil {
+		fields := []any{&at, &h.Run, &h.Outcome, &by, &u.Turns, &u.Tokens, &u.AllTokens, &u.Time, &u.Cost, &u.Unpriced}
+		if n, _ := fmt.Sscanf(file.Name(), haltFormat+unpricedFormat, fields...); n < len(fields)-1 {
 			continue
 		}
 		if h.At = time.Unix(0, at); h.Outcome == paused {

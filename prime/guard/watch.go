@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"feature-factory/prime/agent"
+	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
 	"feature-factory/prime/util/stack"
 )
@@ -75,7 +77,9 @@ func (g *guard) watch(ctx context.Context, id string) {
 	var overSince, hiddenSince time.Time
 	var atCap dayWatch
 	for {
-		switch rec, err := g.dir.read(id); {
+		rec, err := g.dir.read(id)
+		unrecorded := errors.Is(err, fs.ErrNotExist)
+		switch {
 		case err != nil && (written.Run == "" || released(now.Place, err)):
 			return
 		case err != nil: // the record as last read is better than none
@@ -90,7 +94,7 @@ func (g *guard) watch(ctx context.Context, id string) {
 		began := time.Now()
 		var sight sight
 		stack.Fresh(func() { sight = now.look(ctx) })
-		over, pause := now.Meter.Reached() != "", atCap.due(g.tally.reached(id, now.Meter.Used.Cost), now)
+		over, pause := now.Meter.Reached() != "", atCap.due(g.tally.reached(id, queue.SpendOf(now.Meter.Used)), now)
 		overSince = since(overSince, began, over || pause)
 		hiddenSince = since(hiddenSince, began, sight != seen)
 		pace := g.pace()
@@ -100,8 +104,12 @@ func (g *guard) watch(ctx context.Context, id string) {
 		switch {
 		case sight == gone:
 			return
-		case g.cancelled(written) && pace == alone: // whoever cancelled it was cut short
+		case g.cancelled(written) && pace.look == alone.look: // whoever cancelled it was cut short
 			g.stop(ctx, now.Record, now.halt(run.Cancelled))
+		case unrecorded && pace.look == alone.look: // the state directory is gone, so no command could name the run any more
+			why := now.halt("")
+			why.Paused = true
+			g.stop(ctx, now.Record, why)
 		case !overSince.IsZero() && time.Since(overSince) >= pace.over:
 			why := now.halt(run.OutOfBudget)
 			if !over {
@@ -150,6 +158,8 @@ func (g *guard) stop(ctx context.Context, rec Record, why run.Halt) {
 	if latest, err := g.dir.read(rec.Run); released(rec.Place, err) || err == nil && !latest.Opened.Equal(rec.Opened) {
 		return
 	}
-	_ = g.dir.Leave(why) // the money matters more than the reason
+	if _, err := os.Stat(string(g.dir)); err == nil { // a state directory that was deleted is not made again
+		_ = g.dir.Leave(why) // the money matters more than the reason
+	}
 	_ = rec.Place.End(ctx)
 }

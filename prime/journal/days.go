@@ -6,9 +6,9 @@ import (
 	"feature-factory/prime/queue"
 )
 
-// SpendByDay returns what all runs together have cost on each of the n calendar days
+// SpendByDay returns what all runs together have spent on each of the n calendar days
 // that end with last, in its location. A day runs from one midnight to the next.
-func (j *Journal) SpendByDay(last time.Time, n int) ([]float64, error) {
+func (j *Journal) SpendByDay(last time.Time, n int) ([]queue.Spend, error) {
 	year, month, day := last.Date()
 	midnight := func(i int) int64 {
 		return queue.MinuteOf(time.Date(year, month, day-n+1+i, 0, 0, 0, 0, last.Location()))
@@ -17,6 +17,7 @@ func (j *Journal) SpendByDay(last time.Time, n int) ([]float64, error) {
 	for i := range spans {
 		spans[i] = [2]int64{midnight(i), midnight(i + 1)}
 	}
-	return queryAll[float64](j, `SELECT json_quote((SELECT total(cost) FROM spend WHERE minute >= value ->> 0 AND minute < value ->> 1))
+	return queryAll[queue.Spend](j, `SELECT (SELECT json_object('cost', total(cost), 'unpriced', coalesce(sum(unpriced), 0))
+			FROM spend WHERE minute >= value ->> 0 AND minute < value ->> 1)
 		FROM json_each(?) ORDER BY key`, asJSON{spans})
 }

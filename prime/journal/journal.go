@@ -2,7 +2,7 @@
 //
 // A write is on disk when it returns, and a run commits together with its
 // events and the key of the command that caused them. The file is readable by
-// its owner alone. A journal of an older schema is migrated when it is opened;
+// its owner alone. A journal of an older schema is copied, and then migrated, when it is opened;
 // one of a newer schema is refused and left untouched. No query
 // slows down as ended runs pile up, but a listing in which few runs pass
 // [Filter.Scope], or pass both [Filter.Checkouts] and another filter.
@@ -29,7 +29,9 @@ var ErrNotFound = errors.New("not in the journal")
 // what has been decided must be stored even while the service stops.
 type Journal struct {
 	db       *sql.DB
-	prepared sync.Map // of each query's text to its *sql.Stmt
+	path     string     // "" for one in memory
+	prepared sync.Map   // of each query's text to its *sql.Stmt
+	noting   sync.Mutex // keeps an older note of its progress from replacing a newer
 }
 
 // ErrOutdated is returned by [OpenAsItIs] for a journal of an older schema.
@@ -59,7 +61,7 @@ func open(path string, schema []string, migrate bool) (*Journal, error) {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
 	db.SetMaxOpenConns(1)
-	j := &Journal{db: db}
+	j := &Journal{db: db, path: path}
 	if err := j.migrate(schema, migrate); err != nil {
 		db.Close()
 		return nil, fmt.Errorf("open %s: %w", path, err)

@@ -76,10 +76,10 @@ func TestVersion1KeepsEveryField(t *testing.T) {
 		},
 		Terms: run.Terms{Profile: profiles.Profile{Mode: profiles.Gated, Budget: profiles.Budget{Turns: 9, Cost: 2.5}}},
 		Spend: run.Spend{
-			Granted: at(5), GrantedBy: run.Party{Name: "a"}, Used: run.Usage{Budget: profiles.Budget{Turns: 8}, AllTokens: 90},
+			Granted: at(5), GrantedBy: run.Party{Name: "a"}, Used: run.Usage{Budget: profiles.Budget{Turns: 8}, AllTokens: 90, Unpriced: 90},
 			Before: run.Usage{Budget: profiles.Budget{Turns: 1}}, Carried: run.Usage{Budget: profiles.Budget{Cost: 0.25}},
 		},
-		Queueing: run.Queueing{Since: at(2), Returning: true, Retried: true},
+		Queueing: run.Queueing{Since: at(2), Returning: true},
 		Session:  run.Session{Link: run.Closing, Count: 2, Crashes: 2, Opened: at(5), ID: "s", Transcript: agent.Transcript{Offset: 7}, Observed: at(4)},
 		Outbox: run.Outbox{Refusals: 1, LaunchTurn: 4, Messages: []run.Message{
 			{Kind: run.Decided, Decision: run.Approve}, {Kind: run.Launch, Fate: run.Unsure}, {Kind: run.Words, Text: "hi"},

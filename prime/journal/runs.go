@@ -9,20 +9,20 @@ import (
 
 // Add stores a new run. A key, if given, records that the command with that key made it.
 func (j *Journal) Add(r run.Run, key string) error {
-	return j.batch(func(exec execFunc) { add(exec, r, key) })
+	return j.changeRuns(func(exec execFunc) { add(exec, r, key) })
 }
 
 // Replace is Add for a run that takes another's place. Both are stored, or neither.
 func (j *Journal) Replace(old, fresh run.Run, key string) error {
-	return j.batch(func(exec execFunc) {
+	return j.changeRuns(func(exec execFunc) {
 		update(exec, old)
 		add(exec, fresh, key)
 	})
 }
 
 func add(exec execFunc, r run.Run, key string) {
-	exec(`INSERT INTO runs (id, kind, parent, repo, repo_name, asked, asker, work, factory_id, state, outcome, ended, cost, pull, run)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+	exec(`INSERT INTO runs (id, kind, parent, repo, repo_name, asked, asker, work, factory_id, state, outcome, ended, cost, unpriced, pull, run)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		append([]any{r.ID, r.Kind, r.Parent, r.Repo, r.RepoName, r.Asked.Unix()}, changing(r)...)...)
 	exec(`INSERT INTO requests VALUES (?, ?, ?)`, r.ID, r.Text, r.Argument)
 	exec(`INSERT OR IGNORE INTO repos VALUES (?)`, r.Repo)
@@ -35,7 +35,7 @@ func add(exec execFunc, r run.Run, key string) {
 // Save stores a change of a run, and appends its events. A key, if given, records
 // that the command with that key has been carried out on this run.
 func (j *Journal) Save(r run.Run, events []run.Event, key string) error {
-	return j.batch(func(exec execFunc) {
+	return j.changeRuns(func(exec execFunc) {
 		update(exec, r)
 		if r.State == run.Queued || r.State == run.Following { // it may have been revived by someone new
 			addAsker(exec, r.ID, r.Asker())
@@ -49,7 +49,8 @@ func (j *Journal) Save(r run.Run, events []run.Event, key string) error {
 
 func update(exec execFunc, r run.Run) {
 	addSpend(exec, r)
-	exec(`UPDATE runs SET asker = ?, work = ?, factory_id = ?, state = ?, outcome = ?, ended = ?, cost = ?, pull = ?, run = ? WHERE id = ?`, append(changing(r), r.ID)...)
+	exec(`UPDATE runs SET asker = ?, work = ?, factory_id = ?, state = ?, outcome = ?, ended = ?, cost = ?, unpriced = ?, pull = ?, run = ?
+		WHERE id = ?`, append(changing(r), r.ID)...)
 }
 
 // changing returns the columns that can change in a run's life.
@@ -59,7 +60,10 @@ func changing(r run.Run) []any {
 	if r.State == run.Ended {
 		outcome, ended = r.End.Outcome, sql.NullInt64{Int64: r.End.At.UnixNano(), Valid: true}
 	}
-	return []any{r.Asker().String(), r.Work, r.Binding.FactoryID, r.State, outcome, ended, r.Spend.Used.Cost, strings.TrimRight(r.Factory.PRURL, "/"), asJSON{r}}
+	return []any{
+		r.Asker().String(), r.Work, r.Binding.FactoryID, r.State, outcome, ended,
+		r.Spend.Used.Cost, r.Spend.Used.Unpriced, strings.TrimRight(r.Factory.PRURL, "/"), asJSON{r},
+	}
 }
 
 func addAsker(exec execFunc, id string, who run.Party) {

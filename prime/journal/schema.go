@@ -6,12 +6,14 @@ import (
 	_ "embed" // the migrations
 	"encoding/json"
 	"fmt"
+	"os"
+	"strings"
 )
 
 // migrations[n] takes a journal from schema version n to n+1. A released entry
 // is never edited: a change to a table, or to the meaning of stored JSON, is a
 // new entry.
-var migrations = []string{version1, version2, version3}
+var migrations = []string{version1, version2, version3, version4}
 
 var (
 	//go:embed schema/1.sql
@@ -20,6 +22,8 @@ var (
 	version2 string
 	//go:embed schema/3.sql
 	version3 string
+	//go:embed schema/4.sql
+	version4 string
 )
 
 func (j *Journal) migrate(schema []string, allowed bool) error {
@@ -28,8 +32,13 @@ func (j *Journal) migrate(schema []string, allowed bool) error {
 	if err := j.db.QueryRow(`PRAGMA user_version`).Scan(&current); err != nil || current == len(schema) {
 		return err
 	}
-	if !allowed && current > 0 && current < len(schema) {
-		return ErrOutdated
+	if current > 0 && current < len(schema) {
+		if !allowed {
+			return ErrOutdated
+		}
+		if err := j.copyTo(CopyPath(j.path, current)); err != nil {
+			return fmt.Errorf("copy it before it is migrated: %w", err)
+		}
 	}
 	// One transaction, so that a crash or a second process finds all of it done or none.
 	return j.transact(func(tx *sql.Tx) error {
@@ -47,6 +56,25 @@ func (j *Journal) migrate(schema []string, allowed bool) error {
 		}
 		return nil
 	})
+}
+
+// CopyPath returns where the journal at path is copied to before it is migrated from that schema version.
+func CopyPath(path string, version int) string {
+	return fmt.Sprintf("%s.v%d.db", strings.TrimSuffix(path, ".db"), version)
+}
+
+// copyTo writes the whole journal to path, which holds either all of it or what it held before.
+func (j *Journal) copyTo(path string) error {
+	draft := path + ".new"
+	defer os.Remove(draft)
+	// SQLite takes an empty file, and keeps its mode.
+	if err := os.WriteFile(draft, nil, 0o600); err != nil {
+		return err
+	}
+	if _, err := j.db.Exec(`VACUUM INTO ?`, draft); err != nil {
+		return err
+	}
+	return os.Rename(draft, path)
 }
 
 // asJSON stores a value as JSON text.

@@ -9,13 +9,26 @@ import (
 
 // addSpend enters what a run has spent since it was last stored. It must come before the run's row is updated.
 func addSpend(exec execFunc, r run.Run) {
-	if r.Spend.Used.Cost > 0 {
-		exec(`INSERT INTO spend SELECT ?1, ?2 - cost FROM runs WHERE id = ?3 AND cost < ?2
-			ON CONFLICT DO UPDATE SET cost = cost + excluded.cost`, queue.MinuteOf(r.Spend.Rose), r.Spend.Used.Cost, r.ID)
+	if used := r.Spend.Used; used.Cost > 0 || used.Unpriced > 0 {
+		exec(`INSERT INTO spend SELECT ?1, max(?2 - cost, 0), max(?3 - unpriced, 0) FROM runs
+			WHERE id = ?4 AND (cost < ?2 OR unpriced < ?3)
+			ON CONFLICT DO UPDATE SET cost = cost + excluded.cost, unpriced = unpriced + excluded.unpriced`,
+			queue.MinuteOf(r.Spend.Rose), used.Cost, used.Unpriced, r.ID)
 	}
 }
 
-// Spend returns what all runs together have cost in each minute since then, in order.
+// ReplaceSpend puts those minutes in the place of all since then.
+func (j *Journal) ReplaceSpend(since time.Time, minutes []queue.Minute) error {
+	return j.batch(func(exec execFunc) {
+		exec(`DELETE FROM spend WHERE minute >= ?`, queue.MinuteOf(since))
+		for _, m := range minutes {
+			exec(`REPLACE INTO spend VALUES (?, ?, ?)`, m.At, m.Cost, m.Unpriced)
+		}
+	})
+}
+
+// Spend returns what all runs together have spent in each minute since then, in order.
 func (j *Journal) Spend(since time.Time) ([]queue.Minute, error) {
-	return queryAll[queue.Minute](j, `SELECT json_object('at', minute, 'cost', cost) FROM spend WHERE minute >= ? ORDER BY minute`, queue.MinuteOf(since))
+	return queryAll[queue.Minute](j, `SELECT json_object('at', minute, 'cost', cost, 'unpriced', unpriced)
+		FROM spend WHERE minute >= ? ORDER BY minute`, queue.MinuteOf(since))
 }

@@ -21,12 +21,14 @@ func TestSpendIsEnteredOnceHoweverOftenARunIsStored(t *testing.T) {
 		must(t, j.Add(r, ""))
 		for minute, cost := range []float64{0, 1.5, 1.5, 4} {
 			r.Spend.Used.Cost, r.Spend.Rose = cost, time.Unix(60*int64(minute), 0)
+			r.Spend.Used.Unpriced = 100 * (minute / 2)
 			must(t, j.Save(r, nil, ""))
 		}
 		must(t, j.Replace(r, run.New(id+" again", r.Request, run.Terms{}, "", 0, time.Now()), ""))
 	}
 	got, err := j.Spend(time.Unix(119, 0))
-	if diff := cmp.Diff([]queue.Minute{{At: 1, Cost: 3}, {At: 3, Cost: 5}}, got); err != nil || diff != "" {
+	want := []queue.Minute{{At: 1, Spend: queue.Spend{Cost: 3}}, {At: 2, Spend: queue.Spend{Unpriced: 200}}, {At: 3, Spend: queue.Spend{Cost: 5}}}
+	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
 }
@@ -48,8 +50,8 @@ func TestTheSpendOfAVersion1JournalIsMigrated(t *testing.T) {
 
 	all, err := j.Spend(time.Time{})
 	must(t, err)
-	want := queue.Minute{At: queue.MinuteOf(time.Date(2090, 1, 1, 0, 0, 0, 0, time.UTC)), Cost: 2.5}
-	if total := (queue.Day{Minutes: all}).Spent(); total != 2.5*float64(len(runs)) || all[len(all)-1] != want || all[0].At <= 0 {
+	want := queue.Minute{At: queue.MinuteOf(time.Date(2090, 1, 1, 0, 0, 0, 0, time.UTC)), Spend: queue.Spend{Cost: 2.5}}
+	if total := (queue.Day{Minutes: all}).Spent().Cost; total != 2.5*float64(len(runs)) || all[len(all)-1] != want || all[0].At <= 0 {
 		t.Errorf("%d runs have left %v, want $2.50 of each at its last message, such as %v", len(runs), all, want)
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"feature-factory/prime/run"
 )
 
 // Window is how long money that was spent counts against the daily cap.
@@ -15,71 +17,117 @@ const (
 	slack  = 1e-9 // sums of cents are not exact
 )
 
-// A Minute is what all runs together have cost in one minute.
+// A Spend is what counts against the daily caps.
+type Spend struct {
+	Cost     float64 `json:"cost"`
+	Unpriced int     `json:"unpriced,omitempty"` // tokens for which Prime reports no price
+}
+
+// SpendOf returns the part of a run's usage that counts against the daily caps.
+func SpendOf(u run.Usage) Spend { return Spend{Cost: u.Cost, Unpriced: u.Unpriced} }
+
+// Plus returns the sum of two spends.
+func (s Spend) Plus(other Spend) Spend {
+	return Spend{Cost: s.Cost + other.Cost, Unpriced: s.Unpriced + other.Unpriced}
+}
+
+// Beyond returns by how much each part of s exceeds that of other, or zero where it does not.
+func (s Spend) Beyond(other Spend) Spend {
+	return Spend{Cost: max(s.Cost-other.Cost, 0), Unpriced: max(s.Unpriced-other.Unpriced, 0)}
+}
+
+// A Minute is what all runs together have spent in one minute.
 type Minute struct {
-	At   int64   `json:"at"` // minutes since the Unix epoch
-	Cost float64 `json:"cost"`
+	At int64 `json:"at"` // minutes since the Unix epoch
+	Spend
 }
 
 // MinuteOf returns the minute that holds t.
 func MinuteOf(t time.Time) int64 { return t.Unix() / 60 }
 
-// A Day sets what all runs together have cost against the daily cap. The service and
+// A Day sets what all runs together have spent against the daily caps. The service and
 // the guard both judge by it. Its methods never change the Minutes of another copy.
 type Day struct {
-	Cap     float64  `json:"cap,omitempty"` // US dollars; zero or less is none
-	Minutes []Minute `json:"minutes,omitempty"`
-	// Reached says that nothing may be spent. It is set at the cap, and stays so until
-	// a tenth of the cap is free, or runs would be stopped and started every minute.
+	Cap      float64  `json:"cap,omitempty"`       // US dollars; zero or less is none
+	TokenCap int      `json:"token_cap,omitempty"` // on tokens that have no price; likewise
+	Minutes  []Minute `json:"minutes,omitempty"`
+	// Reached says that nothing may be spent. It is set at either cap, and stays so until
+	// a tenth of each is free, or runs would be stopped and started every minute.
 	Reached bool `json:"reached,omitempty"`
 }
 
-// Add returns the day with cost spent at that time.
-func (d Day) Add(at time.Time, cost float64) Day {
+// Add returns the day with more spent at that time.
+func (d Day) Add(at time.Time, more Spend) Day {
 	minute := MinuteOf(at)
 	i, found := slices.BinarySearchFunc(d.Minutes, minute, func(m Minute, at int64) int { return cmp.Compare(m.At, at) })
 	d.Minutes = slices.Clone(d.Minutes)
 	if !found {
 		d.Minutes = slices.Insert(d.Minutes, i, Minute{At: minute})
 	}
-	d.Minutes[i].Cost += cost
+	d.Minutes[i].Spend = d.Minutes[i].Plus(more)
 	return d
 }
 
-// At returns the day as it stands at now: without what has aged, and judged against its cap.
+// At returns the day as it stands at now: without what has aged, and judged against its caps.
 func (d Day) At(now time.Time) Day {
 	for len(d.Minutes) > 0 && d.Minutes[0].At < MinuteOf(now.Add(-Window)) {
 		d.Minutes = d.Minutes[1:]
 	}
 	spent := d.Spent()
-	d.Reached = d.Cap > 0 && (spent >= d.Cap-slack || d.Reached && spent > goOnAt*d.Cap+slack)
+	atCap := d.Cap > 0 && spent.Cost >= d.Cap-slack || d.TokenCap > 0 && spent.Unpriced >= d.TokenCap
+	d.Reached = atCap || d.Reached && (d.nearCap(spent) || d.nearTokenCap(spent))
 	return d
 }
 
+func (d Day) nearCap(spent Spend) bool { return d.Cap > 0 && spent.Cost > goOnAt*d.Cap+slack }
+
+func (d Day) nearTokenCap(spent Spend) bool {
+	return d.TokenCap > 0 && float64(spent.Unpriced) > goOnAt*float64(d.TokenCap)
+}
+
 // Spent returns the sum of the day's minutes.
-func (d Day) Spent() (cost float64) {
+func (d Day) Spent() (spent Spend) {
 	for _, m := range d.Minutes {
-		cost += m.Cost
+		spent = spent.Plus(m.Spend)
 	}
-	return cost
+	return spent
 }
 
-// Relief is what lets runs go on once the daily cap is reached. Either part will do.
+// Relief is what lets runs go on once a daily cap is reached: either the time, or the caps.
 type Relief struct {
-	At  time.Time `json:"at"`      // when enough has aged, if no more is spent
-	Cap float64   `json:"cap_usd"` // the least cap, in whole cents, under which they go on now
+	At       time.Time `json:"at"`                  // when enough has aged, if no more is spent
+	Cap      float64   `json:"cap_usd"`             // the least cap, in whole cents, under which they go on now; 0 if the present one will do
+	TokenCap int       `json:"token_cap,omitempty"` // likewise
 }
 
-// Relief returns the day's, which is zero unless its cap is reached.
+// Setting names what to raise.
+func (r Relief) Setting() string {
+	switch {
+	case r.TokenCap == 0:
+		return "max_daily_cost"
+	case r.Cap == 0:
+		return "max_daily_tokens"
+	default:
+		return "max_daily_cost and max_daily_tokens"
+	}
+}
+
+// Relief returns the day's, which is zero unless a cap is reached.
 func (d Day) Relief() (r Relief) {
 	if !d.Reached {
 		return r
 	}
 	left := d.Spent()
-	r.Cap = math.Ceil(100*(left-slack)/goOnAt) / 100
+	if d.nearCap(left) {
+		r.Cap = math.Ceil(100*(left.Cost-slack)/goOnAt) / 100
+	}
+	if d.nearTokenCap(left) {
+		r.TokenCap = int(float64(left.Unpriced)/goOnAt) + 1
+	}
 	for _, m := range d.Minutes {
 		r.At = time.Unix(60*(m.At+1), 0).Add(Window)
-		if left -= m.Cost; left <= goOnAt*d.Cap+slack {
+		left = left.Beyond(m.Spend)
+		if !d.nearCap(left) && !d.nearTokenCap(left) {
 			break
 		}
 	}

@@ -1,28 +1,61 @@
 package queue
 
 import (
-	"cmp"
 	"slices"
+	"strings"
 
 	"feature-factory/prime/run"
 )
 
-// A Hold keeps the queue from feeding runs to a failure that all would meet. The zero Hold is none.
-type Hold struct {
-	Reason string   `json:"reason,omitempty"`
-	Runs   []string `json:"runs,omitempty"` // that the failure has ended, the first one first
+// Holds are the reasons for which runs are held, by the scope that each concerns.
+// They are not stored: a scope is held for as long as one of its runs has a setback.
+type Holds map[run.Scope]string
+
+// HoldsOf returns the holds that follow from the live runs.
+func HoldsOf(live []*run.Run) Holds {
+	var holds Holds
+	for _, r := range live {
+		if !r.Holds() {
+			continue
+		}
+		if holds == nil {
+			holds = Holds{}
+		}
+		if holds[r.Scope()] == "" {
+			holds[r.Scope()] = Describe(r)
+		}
+	}
+	return holds
 }
 
-// After returns the hold once r has ended with that many runs queued, and whether it has changed.
-func (h Hold) After(r run.Run, queued int) (Hold, bool) {
+// On returns why a queued run is held, or "" if it is not. One whose try is due is not.
+func (h Holds) On(r *run.Run) string {
 	switch {
-	case !r.End.Shared, slices.Contains(h.Runs, r.ID):
-		return h, false
-	case h.Reason != "":
-	case r.End.Refused && queued == 0: // a refusal costs nothing, so it holds only a queue that it would drain
-		return h, false
-	case r.Queueing.Retried: // a run that fails so twice may be alone in it, and leaves the proof to the next
-		return h, false
+	case r.Setback.Due:
+		return ""
+	case r.Setback.Reason != "":
+		return Describe(r)
+	case len(h) == 0:
+		return ""
+	default:
+		return h[r.Scope()]
 	}
-	return Hold{Reason: cmp.Or(h.Reason, r.End.Reason), Runs: append(slices.Clone(h.Runs), r.ID)}, true
+}
+
+// String lists the reasons.
+func (h Holds) String() string {
+	var reasons []string
+	for _, reason := range h {
+		reasons = append(reasons, reason)
+	}
+	slices.Sort(reasons)
+	return strings.Join(slices.Compact(reasons), "; ")
+}
+
+// Describe words a run's setback so that it names the repository.
+func Describe(r *run.Run) string {
+	if r.Setback.Unforeseen {
+		return "in " + r.RepoName + ", runs keep failing before they do any work: " + r.Setback.Reason
+	}
+	return "in " + r.RepoName + ", " + r.Setback.Reason
 }

@@ -12,20 +12,30 @@ type Load struct {
 	Busy      int `json:"busy"`            // slots in use, which a run that has just begun to wait still is
 	Slots     int `json:"slots"`           // 0 if the settings could not be read
 
-	Held   string `json:"held,omitempty"`   // why the queue stands still
-	Paused string `json:"paused,omitempty"` // who has paused it, and why
+	Stuck  int    `json:"stuck,omitempty"`  // those of the queued that are held, or have an obstacle
+	Held   string `json:"held,omitempty"`   // why some are held
+	Paused string `json:"paused,omitempty"` // who has paused the queue, and why
+	// Down says why no service looks after the runs. It is "" while one does.
+	Down string `json:"service_down,omitempty"`
 
 	DayCost float64 `json:"day_cost_usd"`          // of all runs in the last 24 hours
 	DayCap  float64 `json:"day_cap_usd,omitempty"` // 0 is none
-	Capped  bool    `json:"capped,omitempty"`      // that cap is reached
-	Relief  Relief  `json:"cap_relief,omitzero"`
+
+	DayUnpriced int `json:"day_unpriced_tokens,omitempty"` // of the same time; they are not in DayCost
+	DayTokenCap int `json:"day_token_cap,omitempty"`       // on those; 0 is none
+
+	Capped bool   `json:"capped,omitempty"` // one of the two caps is reached
+	Relief Relief `json:"cap_relief,omitzero"`
 }
 
 // Count returns the load of the live runs.
 func Count(live []*run.Run, limits Limits) Load {
+	day, holds := limits.Day, HoldsOf(live)
+	spent := day.Spent()
 	load := Load{
-		Slots: limits.Slots, Held: limits.Hold.Reason, Paused: limits.Paused,
-		DayCost: limits.Day.Spent(), DayCap: max(limits.Day.Cap, 0), Capped: limits.Day.Reached, Relief: limits.Day.Relief(),
+		Slots: limits.Slots, Held: holds.String(), Paused: limits.Paused,
+		DayCost: spent.Cost, DayCap: max(day.Cap, 0), DayUnpriced: spent.Unpriced, DayTokenCap: max(day.TokenCap, 0),
+		Capped: day.Reached, Relief: day.Relief(),
 	}
 	for _, r := range live {
 		if r.HoldsSlot() {
@@ -34,8 +44,11 @@ func Count(live []*run.Run, limits Limits) Load {
 		switch r.State {
 		case run.Queued:
 			load.Queued++
-			if limits.bar(r) == "" {
+			switch limits.bar(r, holds) {
+			case "":
 				load.Ready++
+			case Held, Setup, Base:
+				load.Stuck++
 			}
 		case run.Following:
 			load.Following++
@@ -56,8 +69,8 @@ func (l Load) Unfinished() int { return l.Active + l.Waiting + l.Queued + l.Foll
 
 // Stoppages returns what keeps the whole queue standing.
 func (l Load) Stoppages() (reasons []Reason) {
-	if l.Held != "" {
-		reasons = append(reasons, Held)
+	if l.Down != "" && l.Unfinished() > 0 {
+		reasons = append(reasons, NoService)
 	}
 	if l.Paused != "" {
 		reasons = append(reasons, Paused)

@@ -52,6 +52,7 @@ func (n *night) spent() (cost float64) {
 
 func (n *night) ask() {
 	r := &run.Run{ID: fmt.Sprint(len(n.runs)), Kind: run.KindFeature, State: run.Queued, Queueing: run.Queueing{Since: n.now, Urgent: n.IntN(6) == 0}}
+	r.Repo = []string{"/shop", "/billing"}[n.IntN(2)]
 	if n.IntN(4) == 0 {
 		r.Kind, r.Parent = run.KindRevision, fmt.Sprint("parent ", n.IntN(2))
 	} else {
@@ -64,8 +65,9 @@ func (n *night) ask() {
 
 func (n *night) work(r *run.Run) {
 	cost := float64(1 + n.IntN(9))
+	r.Setback = run.Setback{}
 	n.bills[n.now] += cost
-	if n.limits.Day = n.limits.Day.Add(n.now, cost); n.IntN(3) == 0 {
+	if n.limits.Day = n.limits.Day.Add(n.now, dollars(cost)); n.IntN(3) == 0 {
 		r.State = run.Ended
 	}
 }
@@ -94,13 +96,15 @@ func (n *night) happen() {
 	case roll < 82:
 		n.toOne(run.Queued, n.survey)
 	case roll < 85:
-		n.toOne(run.Queued, func(r *run.Run) { r.Prerequisites.Obstacle = "unreachable" })
+		n.toOne(run.Queued, func(r *run.Run) { r.Prerequisites.Obstacle, r.Prerequisites.Setup = "unreachable", n.IntN(2) == 0 })
 	case roll < 88:
 		n.toOne(run.Queued, func(r *run.Run) { r.Queueing.Urgent, r.Queueing.Since = true, n.now })
 	case roll < 92:
 		n.limits.Paused = []string{"", "by the operator"}[n.IntN(2)]
 	case roll < 95:
-		n.limits.Hold.Reason = []string{"", "", "no key"}[n.IntN(3)]
+		n.toOne(run.Queued, func(r *run.Run) {
+			r.Setback = run.Setback{Reason: "no key", Due: n.IntN(3) == 0, Alone: n.IntN(3) == 0}
+		})
 	case roll < 97:
 		n.limits.Day.Cap = []float64{-1, 20, 60}[n.IntN(3)]
 	default:
@@ -122,10 +126,16 @@ func ahead(a, b *run.Run) bool {
 
 // causes returns every reason but the lack of a slot that is true of a queued run.
 func (n *night) causes(r *run.Run) map[Reason]bool {
+	holdsIt := func(other *run.Run) bool {
+		shares := other.Repo == r.Repo && other.Kind == r.Kind && !other.Setback.Alone && !other.Prerequisites.Pending()
+		return other.Setback.Reason != "" && (other == r || shares)
+	}
 	return map[Reason]bool{
-		Held: n.limits.Hold.Reason != "", Paused: n.limits.Paused != "" && !r.Queueing.Returning, DailyCap: n.limits.Day.Reached,
+		Held:   !r.Setback.Due && slices.ContainsFunc(n.runs, holdsIt),
+		Paused: n.limits.Paused != "" && !r.Queueing.Returning, DailyCap: n.limits.Day.Reached,
 		After: slices.ContainsFunc(r.Prerequisites.After, func(d run.Dependency) bool { return !d.Merged }),
-		Base:  r.Prerequisites.Obstacle != "",
+		Base:  r.Prerequisites.Obstacle != "" && !r.Prerequisites.Setup,
+		Setup: r.Prerequisites.Obstacle != "" && r.Prerequisites.Setup,
 		Revising: r.Parent != "" && slices.ContainsFunc(n.runs, func(other *run.Run) bool {
 			return other != r && other.Parent == r.Parent && other.State != run.Ended && (other.State != run.Queued || ahead(other, r))
 		}),
@@ -183,7 +193,7 @@ func TestNothingStarvesAndNoSlotPauseCapOrDependencyIsBroken(t *testing.T) {
 		}
 
 		// In the morning people do their part, but the cap stays.
-		n.limits.Paused, n.limits.Hold = "", Hold{}
+		n.limits.Paused = ""
 		for turn := 0; len(n.in(run.Ended)) < len(n.runs); turn++ {
 			n.promise(turn < 2000, "runs starve: %+v", Next(n.in(run.Queued), n.limits))
 			n.toOne(run.Working, n.work)
@@ -191,11 +201,12 @@ func TestNothingStarvesAndNoSlotPauseCapOrDependencyIsBroken(t *testing.T) {
 			for _, r := range n.runs {
 				n.merged[r.ID] = r.State == run.Ended
 				n.survey(r)
+				r.Setback.Due = true
 			}
 			n.schedule(3 * time.Hour)
 		}
 	}
-	for _, why := range []Reason{"", NoSlot, Held, Paused, DailyCap, After, Base, Revising} {
+	for _, why := range []Reason{"", NoSlot, Held, Paused, DailyCap, After, Base, Setup, Revising} {
 		if !reasons[why] {
 			t.Errorf("no run stood at %q, so the test has grown blind to it", why)
 		}

@@ -3,7 +3,8 @@
 // It guarantees that:
 //
 //   - no more runs are started than there are free slots;
-//   - none is started while the queue is held or the day's cap is reached, and no new one while it is paused;
+//   - none is started while a daily cap is reached or the queue is frozen, and no new one while it is paused;
+//   - a setback holds the runs of its scope, and no others;
 //   - none is started before the pull requests that it comes after are merged and in its base;
 //   - one revision at a time works on a pull request;
 //   - runs start in the order in which they were queued. Those that gave up their slot go
@@ -19,9 +20,9 @@ import (
 
 // Limits are what bounds the queue besides the runs themselves.
 type Limits struct {
-	Slots  int // how many runs may work at once
-	Hold   Hold
+	Slots  int    // how many runs may work at once
 	Paused string // who has paused the queue, and why; "" if nobody has
+	Frozen bool   // the pause also stops the runs that have begun
 	Day    Day
 }
 
@@ -36,13 +37,17 @@ const (
 	DailyCap Reason = "daily-cap"
 	After    Reason = "after"    // a pull request that it comes after has not been merged
 	Base     Reason = "base"     // its base lacks that merge, or cannot be brought up to date
+	Setup    Reason = "setup"    // something is wrong with the machine, the repository or the credentials
 	Revising Reason = "revising" // another revision of its pull request goes first
+
+	NoService Reason = "no-service" // it would start in its turn, but no service is there to start it
 )
 
 // A Standing is where a queued run stands.
 type Standing struct {
 	Place int    // counts from 1
 	Why   Reason // "" if the run starts now
+	Hold  string // why its scope is held; "" if it is not
 }
 
 // A Plan is what follows from the live runs and the limits.
@@ -56,7 +61,7 @@ func Next(live []*run.Run, limits Limits) Plan {
 	queued := slices.DeleteFunc(slices.Clone(live), func(r *run.Run) bool { return r.State != run.Queued })
 	slices.SortFunc(queued, Compare)
 	plan := Plan{Queued: make(map[string]Standing, len(queued))}
-	free := limits.Slots - Count(live, limits).Busy
+	free, holds := limits.Slots-Count(live, limits).Busy, HoldsOf(live)
 	revising := map[string]bool{} // by the run that opened the pull request
 	for _, r := range live {
 		if r.Kind == run.KindRevision && r.State != run.Queued {
@@ -64,7 +69,7 @@ func Next(live []*run.Run, limits Limits) Plan {
 		}
 	}
 	for i, r := range queued {
-		standing := Standing{Place: i + 1, Why: limits.bar(r)}
+		standing := Standing{Place: i + 1, Why: limits.bar(r, holds), Hold: holds.On(r)}
 		switch {
 		case standing.Why != "":
 		case revising[r.Parent]:
@@ -83,15 +88,17 @@ func Next(live []*run.Run, limits Limits) Plan {
 }
 
 // bar returns what keeps a queued run from starting however many slots are free, or "".
-func (l Limits) bar(r *run.Run) Reason {
+func (l Limits) bar(r *run.Run, holds Holds) Reason {
 	switch {
 	case len(r.Prerequisites.Unmerged()) > 0:
 		return After
+	case r.Prerequisites.Obstacle != "" && r.Prerequisites.Setup:
+		return Setup
 	case r.Prerequisites.Obstacle != "":
 		return Base
-	case l.Hold.Reason != "":
+	case holds.On(r) != "":
 		return Held
-	case l.Paused != "" && !r.Queueing.Returning:
+	case l.Paused != "" && (l.Frozen || !r.Queueing.Returning):
 		return Paused
 	case l.Day.Reached:
 		return DailyCap

@@ -22,13 +22,12 @@ func TestAnAnsweredRunGoesFirstAndTheRestKeepTheirOrder(t *testing.T) {
 	answered.Queueing.Returning = true
 	live := []*run.Run{queued("late", 3), {ID: "busy", State: run.Working}, answered, {ID: "asleep", State: run.Waiting}, queued("early", 1)}
 
-	want := Plan{Start: []string{"answered", "early"}, Queued: map[string]Standing{"answered": {1, ""}, "early": {2, ""}, "late": {3, NoSlot}}}
+	want := Plan{Start: []string{"answered", "early"}, Queued: map[string]Standing{"answered": {Place: 1}, "early": {Place: 2}, "late": {Place: 3, Why: NoSlot}}}
 	if diff := cmp.Diff(want, Next(live, Limits{Slots: 3})); diff != "" {
 		t.Error(diff)
 	}
-	want = Plan{Queued: map[string]Standing{"answered": {1, Held}, "early": {2, Held}, "late": {3, Held}}}
-	if diff := cmp.Diff(want, Next(live, Limits{Slots: 3, Hold: Hold{Reason: "no key"}})); diff != "" {
-		t.Error(diff)
+	if plan := Next(live, Limits{Slots: 3, Paused: "by the factory", Frozen: true}); len(plan.Start) > 0 {
+		t.Errorf("%v start in a frozen queue", plan.Start)
 	}
 }
 
@@ -55,22 +54,34 @@ func TestEveryFreeSlotIsFilledAndNoMore(t *testing.T) {
 	}
 }
 
-func TestWhichEndsHoldTheQueue(t *testing.T) {
+func TestOnlyThreeFailuresInARowThatAreAlikeHoldTheirScopes(t *testing.T) {
 	t.Parallel()
-	shared, refused := run.End{Reason: "no key", Shared: true}, run.End{Reason: "no key", Shared: true, Refused: true}
+	failed := func(n int, repo, reason string) run.Run {
+		end := run.End{Early: true, Reason: reason, At: midnight.Add(time.Duration(n) * time.Hour)}
+		return run.Run{ID: fmt.Sprint(n), Request: run.Request{Repo: repo}, End: end}
+	}
+	replied := func(repo string, opened int) *run.Run {
+		session := run.Session{Proof: run.Replied, Opened: midnight.Add(time.Duration(opened) * time.Hour)}
+		return &run.Run{Request: run.Request{Repo: repo}, Session: session}
+	}
+	two := Failures{}.With(failed(1, "/shop", "404 no model [request_id: a1]")).With(failed(2, "/billing", "404 no model [request_id: b2]"))
+	third := failed(5, "/shop", "404 no model [request_id: c3]")
 	for name, c := range map[string]struct {
-		run    run.Run
-		queued int
-		holds  bool
+		failures Failures
+		holding  int
 	}{
-		"a run's own failure":        {run.Run{End: run.End{Reason: "bad code"}}, 5, false},
-		"a shared failure":           {run.Run{End: shared}, 0, true},
-		"a refusal before a queue":   {run.Run{End: refused}, 1, true},
-		"a refusal that is alone":    {run.Run{End: refused}, 0, false},
-		"the same failure once more": {run.Run{End: shared, Queueing: run.Queueing{Retried: true}}, 5, false},
+		"two":                            {two, 0},
+		"a third":                        {two.With(third), 3},
+		"one of them again":              {two.With(failed(2, "/billing", third.End.Reason)), 0},
+		"another cause":                  {two.With(failed(5, "/shop", "400 the prompt is too long")), 0},
+		"a day later":                    {two.With(failed(30, "/shop", third.End.Reason)), 0},
+		"a success between":              {two.Unrefuted(replied("/shop", 3)).With(third), 0},
+		"a success of an older session":  {two.Unrefuted(replied("/shop", 0)).With(third), 3},
+		"a success in another scope":     {two.Unrefuted(replied("/depot", 3)).With(third), 3},
+		"a success in one of the scopes": {two.With(third).Unrefuted(replied("/shop", 6)), 1},
 	} {
-		if hold, changed := (Hold{}).After(c.run, c.queued); changed != c.holds || (hold.Reason != "") != c.holds {
-			t.Errorf("%s gave %+v", name, hold)
+		if got := c.failures.Holding(); len(got) != c.holding {
+			t.Errorf("after %s, these hold: %+v", name, got)
 		}
 	}
 }

@@ -24,8 +24,8 @@ func TestOneRevisionAtATimeWorksOnAPullRequest(t *testing.T) {
 		queued("feature", 5), queued("last", 6),
 	}
 	want := Plan{Start: []string{"approved", "first", "feature"}, Queued: map[string]Standing{
-		"approved": {1, ""}, "first": {2, ""}, "second": {3, Revising}, "behind the gate": {4, Revising},
-		"behind the approved": {5, Revising}, "feature": {6, ""}, "last": {7, NoSlot},
+		"approved": {Place: 1}, "first": {Place: 2}, "second": {Place: 3, Why: Revising}, "behind the gate": {Place: 4, Why: Revising},
+		"behind the approved": {Place: 5, Why: Revising}, "feature": {Place: 6}, "last": {Place: 7, Why: NoSlot},
 	}}
 	if diff := cmp.Diff(want, Next(live, Limits{Slots: 3})); diff != "" {
 		t.Error(diff)

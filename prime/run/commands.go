@@ -10,11 +10,6 @@ import (
 	"feature-factory/prime/util/clip"
 )
 
-func (in Held) apply(s *step) error {
-	s.emit(Event{Type: EventQueueHeld, Text: in.Reason})
-	return nil
-}
-
 func (in Cancel) apply(s *step) error {
 	reason := Attribute(in.By, in.Reason)
 	if s.Kind == KindFeature {

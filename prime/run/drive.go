@@ -52,11 +52,13 @@ func (s *step) driveIdle(o Seen) {
 	switch failure, cause := s.Session.Transcript.LastError, s.Session.Transcript.Cause; {
 	case s.Outbox.find(Taken) >= 0: // it is about to start on that
 	case cause == agent.BadKey:
-		s.conclude(keyRejected(failure))
+		s.setBackByKey(failure)
 	case cause == agent.BadRequest && s.Vitals.Retries >= maxRefusals:
 		s.conclude(requestRejected(failure))
-	case failure != "" && cause == agent.Outage && s.Vitals.Outage >= s.rules.ProviderOutage:
-		s.conclude(End{Outcome: Failed, Shared: true, Reason: fmt.Sprintf("the model provider has been failing for %.0f min: %s", s.Vitals.Outage.Minutes(), failure)})
+	case cause == agent.BadRequest && s.Setback.Unforeseen && !s.Setback.Alone: // a trial is not worth retries
+		s.conclude(requestRejected(failure))
+	case failure != "" && cause == agent.Outage && (s.Vitals.Outage >= s.rules.ProviderOutage || s.Setback.Reason != ""):
+		s.setBack("the model provider keeps failing: "+failure, false)
 	case failure != "":
 		s.retryProvider(o.Gate.Gate != "")
 	case o.Gate.Gate != "":
@@ -73,10 +75,11 @@ func (s *step) driveUnanswered() {
 	switch {
 	case s.Vitals.Idle < s.rules.Delivery: // it may be about to
 	case s.Vitals.Ignored:
-		s.conclude(End{Outcome: Failed, Shared: true, Reason: "Prime takes messages but never calls the model, as it does when it has no usable key for the provider"})
+		s.setBack("Prime takes messages but never calls the model, as it does when it has no usable key for the provider. "+
+			"Put a key in the env file, or log in with prime-agent.", false)
 	default:
 		s.Vitals.Ignored = true
-		s.crashed("Prime took a message but did not call the model")
+		s.emit(Event{Type: EventReopening, Text: "Prime took a message but did not call the model"})
 		s.close()
 	}
 }

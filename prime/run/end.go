@@ -19,9 +19,12 @@ type End struct {
 	Linger  bool      `json:"linger,omitempty"`  // the driver may finish its turn first
 	Refused bool      `json:"refused,omitempty"` // Prime never took the request
 	Ungated bool      `json:"ungated,omitempty"` // the driver got round a gate, which a resume would accept
-	Shared  bool      `json:"shared,omitempty"`  // every other run would end the same way
+	Early   bool      `json:"early,omitempty"`   // it failed before its last session had done any work
+	Paid    bool      `json:"paid,omitempty"`    // that session had cost some model calls all the same
 	Stale   bool      `json:"stale,omitempty"`   // its sandbox lacks a merge that it was to come after
 	Closed  string    `json:"closed,omitempty"`  // the run whose pull request it was to come after, if the closing of that has ended it
+
+	Broken bool `json:"broken,omitempty"` // its sandbox is beyond use, so it cannot be tried again
 }
 
 // Outcome is how a run ended.
@@ -50,9 +53,8 @@ func (s *step) forcedEnd(o Seen) (End, bool) {
 	f := o.Factory
 	settled, bypass := s.Session.Link == Unlinked || s.Vitals.idle(), s.ungated(f)
 	switch {
-	case s.State == Starting && o.Unguarded != "":
-		return End{Outcome: Failed, Reason: "its caps could not be guarded: " + o.Unguarded, Refused: true, Shared: true}, true
 	case s.State == Starting: // what is on disk predates the launch
+	case s.parkedOnCredentials(o):
 	case s.Binding.over(o) && (settled || !s.Binding.WasParked):
 		return s.factoryEnd(f), true
 	case o.Lacks != "":
@@ -62,7 +64,7 @@ func (s *step) forcedEnd(o Seen) (End, bool) {
 	case f.Status == factory.Running && f.Owner != "" && !o.Ours:
 		return End{Outcome: Failed, Reason: "another session has taken the run: " + f.Owner}, true
 	case settled && f.Problem != "" && (f.Dir != "" || s.Session.Link == Unlinked): // with no run.json yet, init may be at work
-		return End{Outcome: Failed, Reason: s.withLastWords(f.Problem)}, true
+		return End{Outcome: Failed, Reason: s.withLastWords(f.Problem), Broken: true}, true
 	case settled && f.Status == "" && s.Factory.Status != "":
 		return End{Outcome: Failed, Reason: s.withLastWords("run.json has vanished from " + s.Factory.Dir)}, true
 	}
@@ -74,7 +76,7 @@ func (s *step) forcedEnd(o Seen) (End, bool) {
 }
 
 func (s *step) factoryEnd(f factory.State) End {
-	end := End{Outcome: Outcome(f.Status), Reason: cmp.Or(f.Reason, "the factory gave no reason"), Linger: true, Shared: f.ParkedOnCredentials()}
+	end := End{Outcome: Outcome(f.Status), Reason: cmp.Or(f.Reason, "the factory gave no reason"), Linger: true}
 	switch {
 	case f.Status == factory.Completed && f.PRURL == "":
 		end.Outcome, end.Reason = Failed, "the factory marked the run completed, but recorded no pull request"
@@ -91,10 +93,6 @@ func (s *step) factoryEnd(f factory.State) End {
 	return end
 }
 
-func keyRejected(why string) End {
-	return End{Outcome: Failed, Reason: "the model provider rejected the credentials: " + why, Shared: true}
-}
-
 func requestRejected(why string) End {
 	return End{Outcome: Failed, Reason: "the model provider rejects this session's requests: " + why}
 }
@@ -106,8 +104,17 @@ func (s *step) withLastWords(reason string) string {
 	return reason + ". Its last words: " + s.Session.Transcript.LastText
 }
 
-// conclude decides that the run is to end.
+// conclude decides that the run is to end. A failure may set it back instead.
 func (s *step) conclude(end End) {
+	if end.Outcome == Failed && !end.Ungated && !end.Stale {
+		end.Paid = s.Session.Transcript.Turns > s.Session.FirstTurn
+		end.Early = !end.Paid || s.Kind == KindFeature && s.Factory.Status == ""
+	}
+	if s.failsTrial(end) {
+		s.setBack(end.Reason, end.Paid)
+		s.Setback.Unforeseen = true
+		return
+	}
 	s.End = end
 	s.enter(Finishing)
 	s.emit(Event{Type: EventFinishing})

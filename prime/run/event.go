@@ -24,7 +24,8 @@ const (
 	EventRevising        EventType = "revising"       // Text: what is wrong
 	EventRevisionWaits   EventType = "revision-waits" // Text: its id
 	EventJobFailing      EventType = "job-failing"    // Text: why, and Limit: how long it is retried
-	EventCapped          EventType = "capped"         // Cost: the daily cap
+	EventCapped          EventType = "capped"         // Cost or Tokens: the daily cap
+	EventFrozen          EventType = "frozen"         // Text: why the journal is not trusted
 	EventHindered        EventType = "hindered"       // Text: why it cannot start
 	EventAlert           EventType = "alert"          // Text: all that a version 1 journal kept of an alert
 
@@ -52,11 +53,14 @@ const (
 	EventGivenBack     EventType = "given-back"    // Text: why
 	EventOvertaken     EventType = "overtaken"
 	EventPaused        EventType = "paused"
-	EventUrged         EventType = "urged"    // By
-	EventDeferred      EventType = "deferred" // By, and Text: the run that it comes after
-	EventFreed         EventType = "freed"    // By: it comes after no run any more
-	EventMerged        EventType = "merged"   // Text: the run that it came after
-	EventCleaned       EventType = "cleaned"  // By
+	EventSetBack       EventType = "set-back" // Text: why
+	EventRecovered     EventType = "recovered"
+	EventHoldLifted    EventType = "hold-lifted" // By
+	EventUrged         EventType = "urged"       // By
+	EventDeferred      EventType = "deferred"    // By, and Text: the run that it comes after
+	EventFreed         EventType = "freed"       // By: it comes after no run any more
+	EventMerged        EventType = "merged"      // Text: the run that it came after
+	EventCleaned       EventType = "cleaned"     // By
 	EventFinishing     EventType = "finishing"
 	EventNote          EventType = "note" // Text: all that a version 1 journal kept of a note
 )
@@ -67,7 +71,7 @@ func (t EventType) Class() EventType {
 	case EventStarted, EventPhase, EventProgress, EventWaiting, EventEnded:
 		return t
 	case EventStalled, EventProviderFailing, EventQuotaSpent, EventUnguarded, EventQueueHeld, EventAlert,
-		EventPublished, EventPull, EventRevising, EventRevisionWaits, EventJobFailing, EventCapped, EventHindered:
+		EventPublished, EventPull, EventRevising, EventRevisionWaits, EventJobFailing, EventCapped, EventFrozen, EventHindered:
 		return EventAlert
 	default:
 		return EventNote
@@ -87,5 +91,6 @@ type Event struct {
 	For      time.Duration `json:"for,omitempty"`
 	Limit    time.Duration `json:"limit,omitempty"`
 	Cost     float64       `json:"cost,omitempty"`
+	Tokens   int           `json:"tokens,omitempty"`
 	Text     string        `json:"text,omitempty"` // quoted from the factory or from an error
 }

@@ -28,6 +28,7 @@ type Follow struct {
 
 	Revisions int     `json:"revisions,omitempty"` // how many automatic ones there have been
 	Cost      float64 `json:"cost,omitempty"`      // of them all, which is in none of this run's own counts
+	Unpriced  int     `json:"unpriced,omitempty"`  // their tokens that have no price
 	Revising  string  `json:"revising,omitempty"`  // the id of the revision that works on it now; "" for none
 	Waiting   int     `json:"waiting,omitempty"`   // the Seq of that revision's wait; 0 if it does not wait
 }
@@ -136,10 +137,11 @@ func (r *Run) Recalls(revision *Run) bool {
 // absorbRevisions notes what the revisions have spent, and which of them is at work.
 func (s *step) absorbRevisions(revisions []Run) {
 	f, was := &s.Follow, s.Follow
-	f.Revisions, f.Cost, f.Revising, f.Waiting = 0, 0, "", 0
+	f.Revisions, f.Cost, f.Unpriced, f.Revising, f.Waiting = 0, 0, 0, "", 0
 	for _, r := range revisions {
 		if r.Revision.Automatic() {
 			f.Revisions, f.Cost = f.Revisions+1, f.Cost+r.Spend.Used.Cost
+			f.Unpriced += r.Spend.Used.Unpriced
 		}
 		if r.State != Ended && (f.Revising == "" || r.State != Queued) {
 			if f.Revising, f.Waiting = r.ID, 0; r.State == Waiting {

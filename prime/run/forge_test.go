@@ -170,7 +170,9 @@ func (f *forge) addRound(round Run) {
 	turns, counted := parent.Spent().Turns, 0
 	for _, r := range f.revisions {
 		if v := r.run.Revision; v.Automatic() && !r.run.Asked.Before(parent.Spend.Granted) {
-			if turns += r.run.Spend.Used.Turns; v.Pushed || v.Cause != pull.ForComments {
+			turns += r.run.Spend.Used.Turns
+			needless := r.run.End.Outcome == Completed && r.run.Binding.Launched.IsZero()
+			if v.Pushed || v.Cause != pull.ForComments && !needless {
 				counted++
 			}
 		}

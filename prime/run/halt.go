@@ -2,6 +2,7 @@ package run
 
 import (
 	"cmp"
+	"slices"
 	"time"
 )
 
@@ -20,10 +21,18 @@ type Halt struct {
 	Used    Usage  // at that moment, since a stopped session no longer tells
 }
 
-// Covers reports whether the halt is meant for the run with that id, whose
-// present budget was granted at that time. A resume outlives earlier halts.
+// HaltTime returns the time for a halt of a run that got its budget and its session at those
+// times. That is now, unless the clock has since been set back.
+func HaltTime(now, granted, opened time.Time) time.Time {
+	now = now.Round(0) // the halt is compared by the wall clock once it has been stored
+	return slices.MaxFunc([]time.Time{now, granted, opened.Add(time.Nanosecond)}, time.Time.Compare)
+}
+
+// Covers reports whether the halt is meant for the run with that id, whose present budget
+// was granted at that time. A resume outlives the earlier halts of its run. A halt of
+// every run depends on no clock: no run is admitted or resumed while one is kept.
 func (h Halt) Covers(id string, granted time.Time) bool {
-	return cmp.Or(h.Run, id) == id && !granted.After(h.At)
+	return h.Run == "" || h.Run == id && !granted.After(h.At)
 }
 
 func (h Halt) apply(s *step) error {
@@ -41,10 +50,11 @@ func (h Halt) apply(s *step) error {
 	case s.State == Finishing, s.State == Following:
 	case h.Outcome == OutOfBudget:
 		s.conclude(outOfBudget(cmp.Or(then.Reached(), "budget")))
-	case s.Session.Link != Linked || !s.Session.Opened.Before(h.At):
+	case s.Session.Link != Linked || !s.Session.Opened.Before(h.At) || h.At.Equal(s.Session.Halted):
 	case h.Paused:
-		s.Session.Link = Closing
+		s.Session.Link, s.Session.Halted = Closing, h.At
 	default:
+		s.Session.Halted = h.At
 		s.crashed("the guard ended a session whose spend it could not see")
 	}
 	return nil

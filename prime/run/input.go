@@ -32,7 +32,8 @@ type Seen struct {
 	Unguarded string        // why the guard lacks the run's record; "" if it has it or there is no session
 	Untidy    bool          // files of the run's are left that must go before it ends
 	Job       bool          // a job of a revision is under way
-	Capped    bool          // the daily cap is reached
+	Capped    bool          // a daily cap is reached
+	Frozen    bool          // the journal is not to be trusted, so no session may be opened
 	Lacks     string        // the run whose merge is not in the base of the sandbox that has just been made; "" for none
 
 	Presence Presence
@@ -51,18 +52,19 @@ type Seen struct {
 func (o Seen) busy() bool { return o.Presence == Live && (o.Session.Busy || o.Session.Children) }
 
 // Admitted gives a queued run a slot.
-type Admitted struct{}
+type Admitted struct {
+	Immediate bool // see [Queueing]
+}
 
 // Opened is the result of [Open].
 type Opened struct {
-	Session  agent.Session
-	Daemon   string
-	CLI      factory.CLI
-	Usage    agent.Usage
-	Failure  string // why the session is unusable
-	Lasting  bool   // trying again would not help
-	Shared   bool   // no other run could open one either
-	Obstacle string // why its base is not fit to build on yet; nothing was opened
+	Session agent.Session
+	Daemon  string
+	CLI     factory.CLI
+	Usage   agent.Usage
+	Failure string // why the session is unusable
+	Lasting bool   // trying again at once would not help
+	Shared  bool   // no other run of its scope could open one either
 }
 
 // Sent is the result of [Send].
@@ -75,8 +77,17 @@ type Sent struct {
 // Closed is the result of [Close]: none of the run's processes is left.
 type Closed struct{}
 
-// Held tells a queued run's followers that the queue stands still.
-type Held struct{ Reason string }
+// Inputs applies several inputs as one.
+type Inputs []Input
+
+func (in Inputs) apply(s *step) error {
+	for _, each := range in {
+		if err := each.apply(s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // Cancel ends a run at once.
 type Cancel struct {

@@ -122,13 +122,16 @@ func (s *step) confirm(o Seen) {
 
 // delivered moves the run on for a message that the driver has, or is sure to get.
 func (s *step) delivered(m Message) {
+	repeated := s.Setback.Reason != "" && !s.Binding.Launched.IsZero() // a try is no news
 	if m.Kind == Launch && s.Binding.Launched.IsZero() {
 		s.Binding.Launched = s.now
 	}
 	switch {
 	case m.Kind == Launch && s.State == Starting:
 		s.enter(Working)
-		s.emit(Event{Type: EventStarted})
+		if !repeated {
+			s.emit(Event{Type: EventStarted})
+		}
 	case m.Decision == Stop && s.State != Finishing:
 		s.conclude(End{Outcome: Cancelled, Reason: "stopped at the " + m.Gate + " gate" + because(m.Reason), Linger: true})
 	}
@@ -169,7 +172,7 @@ func (s *step) refused(in Sent) {
 	case in.Cause == agent.BadKey && file.Cause == agent.BadRequest && s.State != Starting:
 		s.conclude(requestRejected(file.LastError)) // Prime 0.8 drops a good key after a 403
 	case in.Cause == agent.BadKey:
-		s.conclude(keyRejected(why))
+		s.setBackByKey(why)
 	case s.Outbox.Refusals < maxRefusals:
 	case s.State == Starting:
 		s.conclude(End{Outcome: Failed, Reason: "Prime refused the request: " + why, Refused: true})

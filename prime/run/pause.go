@@ -4,10 +4,21 @@ package run
 // and goes to the head of the queue. It comes back as after a crash, but none is counted.
 
 // Capped tells a run's followers that the daily cap is reached.
-type Capped struct{ Cap float64 }
+type Capped struct {
+	Cost   float64 // the cap in dollars; 0 if it is the other that is reached
+	Tokens int     // the cap on tokens that have no price; likewise
+}
 
 func (in Capped) apply(s *step) error {
-	s.emit(Event{Type: EventCapped, Cost: in.Cap})
+	s.emit(Event{Type: EventCapped, Cost: in.Cost, Tokens: in.Tokens})
+	return nil
+}
+
+// Frozen tells a run's followers that no session is opened until a person has looked at the queue.
+type Frozen struct{ Reason string }
+
+func (in Frozen) apply(s *step) error {
+	s.emit(Event{Type: EventFrozen, Text: in.Reason})
 	return nil
 }
 

@@ -12,8 +12,9 @@ import (
 // that has been launched gets no new dependency.
 type Prerequisites struct {
 	After []Dependency `json:"after,omitempty"`
-	// Obstacle says why its base is not fit to build on yet. It is "" if the base is, or has yet to be looked at.
+	// Obstacle says what a person must mend before it can start. It is "" if nothing is known to be wrong.
 	Obstacle string `json:"obstacle,omitempty"`
+	Setup    bool   `json:"setup,omitempty"`   // the obstacle is in the machine or the repository, and not in the base
 	Trouble  string `json:"trouble,omitempty"` // why a pull request that it comes after cannot be read
 }
 
@@ -38,10 +39,58 @@ func (p Prerequisites) Unmerged() (ids []string) {
 // Pending reports whether the run has something to wait for.
 func (p Prerequisites) Pending() bool { return p.Obstacle != "" || len(p.Unmerged()) > 0 }
 
-// Surveyed is one look at a queued run's prerequisites.
+// An Obstacle is what can be seen to be wrong without trying Prime. The zero Obstacle is none.
+type Obstacle struct {
+	Reason string
+	Setup  bool // it is in the machine or the repository, and not in the base
+}
+
+// Obstructed is the result of an [Open] or a [Job] that was not begun.
+type Obstructed struct{ Obstacle }
+
+func (in Obstructed) apply(s *step) error {
+	s.Session.Link = Unlinked
+	switch {
+	case s.State == Finishing:
+	case s.Queueing.Immediate:
+		s.conclude(End{Outcome: Failed, Reason: in.Reason, Refused: true})
+	default:
+		s.requeue()
+		return Rechecked(in).apply(s)
+	}
+	return nil
+}
+
+// Rechecked is a look at what stands in a queued run's way.
+type Rechecked struct{ Obstacle }
+
+func (in Rechecked) apply(s *step) error {
+	if s.State == Queued {
+		s.Prerequisites.Obstacle, s.Prerequisites.Setup = in.Reason, in.Setup
+	}
+	return nil
+}
+
+// Tell records that a queued run's asker knows why it cannot start.
+type Tell struct {
+	Reason string
+	Event  EventType // that tells them; "" if they have heard it of another run
+}
+
+func (in Tell) apply(s *step) error {
+	if s.State != Queued {
+		return nil
+	}
+	s.Queueing.Told = in.Reason
+	if in.Event != "" {
+		s.emit(Event{Type: in.Event, Text: in.Reason})
+	}
+	return nil
+}
+
+// Surveyed is one look at the pull requests that a queued run comes after.
 type Surveyed struct {
 	Merged   []Dependency // that were not known to be
-	Obstacle string
 	Trouble  string
 	Hopeless string // why one of them will never be merged
 	Closed   string // the id of that one, if the reason is that its pull request is closed
@@ -67,16 +116,7 @@ func (in Surveyed) apply(s *step) error {
 		s.emit(Event{Type: EventHindered, Text: in.Trouble})
 	}
 	p.Trouble = in.Trouble
-	s.hinder(in.Obstacle)
 	return nil
-}
-
-// hinder records what is wrong with the base, and tells of it once.
-func (s *step) hinder(obstacle string) {
-	if obstacle != "" && s.Prerequisites.Obstacle == "" {
-		s.emit(Event{Type: EventHindered, Text: obstacle})
-	}
-	s.Prerequisites.Obstacle = obstacle
 }
 
 // Reorder changes where a queued run stands.

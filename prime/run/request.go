@@ -35,6 +35,8 @@ type Request struct {
 	Asked  time.Time `json:"asked"`
 	Askers []Party   `json:"askers"` // who asked first, and whoever has revived it by asking again; never empty
 	Host   Host      `json:"host,omitzero"`
+
+	Identity Identity `json:"identity,omitzero"`
 }
 
 // Asker returns the party that last set the run going, to whom its questions go.

@@ -32,6 +32,10 @@ type Rules struct {
 	Release        time.Duration // waiting for a person before giving up the daemon and the slot
 	Linger         time.Duration // for the driver to archive after its final status
 	RemoteOutage   time.Duration // for a revision to reach the remote and GitHub
+	Recheck        time.Duration // between looks at what keeps queued runs from starting
+	FreeTry        time.Duration // the first pause after a setback; it grows to 120 times that
+	PaidTry        time.Duration // likewise where a try costs model calls; it grows to 16 times that
+	SecondOpinion  time.Duration // that one run's setback holds others before another of them is tried
 	Pull           pull.Pace
 }
 
@@ -49,6 +53,10 @@ func DefaultRules() Rules {
 		Release:        30 * time.Minute,
 		Linger:         5 * time.Minute,
 		RemoteOutage:   time.Hour,
+		Recheck:        time.Second,
+		FreeTry:        5 * time.Second,
+		PaidTry:        15 * time.Minute,
+		SecondOpinion:  30 * time.Minute,
 		Pull:           pull.DefaultPace(),
 	}
 }
@@ -70,7 +78,11 @@ func (rules Rules) Step(r Run, in Input, now time.Time) (Change, error) {
 	if err := in.apply(&s); err != nil {
 		return Change{Run: r}, err
 	}
-	if s.Spend.Used.Cost > r.Spend.Used.Cost {
+	s.absorbProof(r)
+	if s.State != Starting {
+		s.Queueing.Immediate = false
+	}
+	if s.Spend.Used.Cost > r.Spend.Used.Cost || s.Spend.Used.Unpriced > r.Spend.Used.Unpriced {
 		s.Spend.Rose = spentAt(r, s.Run, in, now)
 	}
 	return Change{Run: s.Run, Events: s.events, Effect: s.effect, Need: s.need}, nil
@@ -113,6 +125,12 @@ func (o Seen) apply(s *step) error {
 	case s.State == Queued:
 	case s.State == Finishing:
 		s.finish(o)
+	case s.State == Starting && o.Unguarded != "":
+		s.setBack("its caps cannot be guarded: "+o.Unguarded, false)
+	case s.parkedOnCredentials(o) && (s.Session.Link == Unlinked || s.Vitals.idle()):
+		s.relaunchLater(o.Factory)
+	case o.Frozen && s.Session.Link == Unlinked && s.State != Waiting && !o.Job:
+		s.requeue()
 	case o.Capped && s.spends(o):
 		s.pause(o)
 	case s.Session.Link == Linked && !s.sound(o):
@@ -145,11 +163,12 @@ func (s *step) absorb(o Seen) {
 	}
 }
 
-func (Admitted) apply(s *step) error {
+func (in Admitted) apply(s *step) error {
 	switch {
 	case s.State != Queued || s.Session.Link != Unlinked:
 		return fmt.Errorf("%s cannot be admitted while it is %s", s.ID, s.State)
 	case s.AwaitsLaunch():
+		s.Queueing.Immediate = in.Immediate
 		s.enter(Starting)
 	default:
 		s.enter(Working)

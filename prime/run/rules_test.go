@@ -208,8 +208,8 @@ func TestOneSessionsBadRequestsHoldNobodyElse(t *testing.T) {
 	b.seen.Session.Busy, b.seen.Transcript.LastError = false, "400 prompt is too long"
 	b.seen.Transcript.Cause = agent.BadRequest
 	b.pass(2 * time.Minute)
-	if b.want(Ended, Failed); b.End.Shared {
-		t.Error("the failure is shared")
+	if b.want(Ended, Failed); b.End.Early {
+		t.Error("the failure counts towards a hold")
 	}
 }
 
@@ -318,9 +318,9 @@ func TestProviderOutageIsWaitedOutWithBackOff(t *testing.T) {
 	b.pass(29 * time.Minute)
 	b.want(Working, "")
 	b.pass(2 * time.Minute)
-	b.want(Ended, Failed)
-	if b.wantSent(9); !b.End.Shared || b.Spend.Used.Continuations != 0 {
-		t.Errorf("shared %v with %d continuations, want a shared failure and none", b.End.Shared, b.Spend.Used.Continuations)
+	b.want(Queued, "")
+	if b.wantSent(9); !b.Holds() || b.Spend.Used.Continuations != 0 {
+		t.Errorf("%+v with %d continuations, want a setback and none", b.Setback, b.Spend.Used.Continuations)
 	}
 }
 
@@ -533,19 +533,18 @@ func TestASessionThatNeverCallsTheModelIsReopenedOnce(t *testing.T) {
 	b := working(t, profiles.Profile{Mode: profiles.Gated})
 	b.seen.Session.Busy, b.keyless = false, true
 	b.pass(time.Minute)
-	if b.want(Ended, Failed); !b.End.Shared || b.Session.Count != 2 || b.Wait.Seq != 0 {
-		t.Errorf("%+v after %d openings and %d waits", b.End, b.Session.Count, b.Wait.Seq)
+	if b.want(Queued, ""); !b.Holds() || b.Session.Count != 2 || b.Wait.Seq != 0 {
+		t.Errorf("%+v after %d openings and %d waits", b.Setback, b.Session.Count, b.Wait.Seq)
 	}
 }
 
-func TestAnErrorFromBeforeAResumeIsNotItsResult(t *testing.T) {
+func TestAnErrorFromBeforeATryIsNotItsResult(t *testing.T) {
 	b := working(t, profiles.Profile{})
 	b.seen.Session.Busy, b.seen.Transcript.LastError, b.seen.Transcript.Cause = false, "401", agent.BadKey
 	b.pass(5 * time.Second)
-	b.want(Ended, Failed)
+	b.want(Queued, "")
 
 	b.keyless = true // it is only slow to start
-	b.do(Resume{})
 	b.do(Admitted{})
 	b.pass(8 * time.Second)
 	b.want(Working, "")

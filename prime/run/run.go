@@ -45,6 +45,7 @@ type Run struct {
 	Spend         Spend         `json:"spend"`
 	Queueing      Queueing      `json:"queueing"`
 	Prerequisites Prerequisites `json:"prerequisites,omitzero"`
+	Setback       Setback       `json:"setback,omitzero"`
 
 	Session    Session    `json:"session,omitzero"`
 	Outbox     Outbox     `json:"outbox,omitzero"`
@@ -66,12 +67,13 @@ type Run struct {
 // Queueing is what the queue needs to know of a run.
 type Queueing struct {
 	Since time.Time `json:"since"`
-	// Returning says that the run gave up its slot, for a person's answer or at the daily
-	// cap, and has no new session yet.
+	// Returning says that the run has begun, has given up its slot, and has no new session yet.
 	Returning bool `json:"returning,omitempty"`
 	Urgent    bool `json:"urgent,omitempty"`
-	// Retried says that the run was resumed after a failure that every run would meet.
-	Retried bool `json:"retried,omitempty"`
+	// Immediate says that a script waits for this launch, which is therefore refused where another would wait.
+	Immediate bool `json:"immediate,omitempty"`
+	// Told is the last reason for which the run cannot start that its asker has heard of.
+	Told string `json:"told,omitempty"`
 }
 
 // New returns a queued run. The last steer bytes of the request's text, if any, follow the launch as a message.
@@ -93,8 +95,10 @@ func (r *Run) enqueue(text string, by Party, now time.Time) {
 	if r.Outbox.launch(); text != "" {
 		r.Outbox.add(r.wordsFrom(by, text))
 	}
-	r.Queueing = Queueing{Since: now, Retried: r.End.Shared}
-	r.State, r.Session.Crashes, r.Vitals, r.End = Queued, 0, Vitals{}, End{}
+	r.Queueing = Queueing{Since: now}
+	r.State, r.Vitals, r.End = Queued, Vitals{}, End{}
+	r.Session.Crashes, r.Session.Failures = 0, 0
+	r.Prerequisites.Obstacle = ""
 	if r.Follow.Declined = ""; r.Kind == KindRevision {
 		r.Revision.Stage, r.Revision.Failing, r.Revision.Rejected, r.Revision.Stuck = Preparing, time.Time{}, "", false
 	}

@@ -28,6 +28,11 @@ type Session struct {
 	Count   int       `json:"count,omitempty"`   // how often it has been opened
 	Crashes int       `json:"crashes,omitempty"` // how often it has been reopened after a fault, under this grant
 	Opened  time.Time `json:"opened,omitzero"`   // when the last opening began
+	Halted  time.Time `json:"halted,omitzero"`   // the time of the last [Halt] that has ended a session
+
+	Failures  int   `json:"failures,omitempty"`   // openings in a row that have failed
+	FirstTurn int   `json:"first_turn,omitempty"` // the driver's turns when the last opening began
+	Proof     Proof `json:"proof,omitempty"`      // of the last opening
 
 	// Socket names the socket of a reopened session's own daemon. It is "" while the run's first one serves.
 	Socket  string `json:"socket,omitempty"`
@@ -50,6 +55,7 @@ func (s *step) open() {
 		s.Outbox.putFirst(s.wakeUp())
 	}
 	s.Session.Link, s.Session.Opened, s.Session.Aborted = Opening, s.now, false
+	s.Session.FirstTurn, s.Session.Proof = s.Session.Transcript.Turns, NoProof
 	if s.Session.Count++; s.Session.Count > 1 { // a daemon on a path that was used before brings that path's workers back
 		s.Session.Socket = fmt.Sprintf("%s-%d.sock", s.ID, s.Session.Count)
 	}
@@ -66,13 +72,6 @@ func (s *step) wakeUp() Message {
 }
 
 func (in Opened) apply(s *step) error {
-	if in.Obstacle != "" {
-		if s.Session.Link = Unlinked; s.State != Finishing {
-			s.hinder(in.Obstacle)
-			s.enter(Queued)
-		}
-		return nil
-	}
 	if in.Session.ActiveID != "" {
 		s.Session.ID, s.Session.ActiveID = in.Session.ID, in.Session.ActiveID
 		s.Session.Daemon, s.Session.Worker = in.Daemon, in.Session.WorkerPID
@@ -82,16 +81,19 @@ func (in Opened) apply(s *step) error {
 		s.Session.CLI = in.CLI
 		s.Spend.reopen(in.Usage)
 		s.Spend.Used = s.Meter().Read(s.Session.Transcript, in.Usage, 0).Used // Prime may know of spend that nobody saw
-		s.Outbox.Refusals, s.Queueing.Returning = 0, false
+		s.Outbox.Refusals, s.Session.Failures, s.Queueing.Returning = 0, 0, false
 		return nil
 	}
 	s.Session.Link = Closing
+	s.Session.Failures++
 	switch {
 	case s.State == Finishing:
-	case in.Lasting || s.Session.Crashes >= maxCrashes:
-		s.conclude(End{Outcome: Failed, Reason: in.Failure, Refused: s.State == Starting, Shared: in.Shared})
+	case !in.Lasting && s.Session.Failures <= maxCrashes && s.Setback.Reason == "":
+		s.emit(Event{Type: EventReopening, Text: in.Failure})
+	case in.Shared:
+		s.setBack(in.Failure, false)
 	default:
-		s.crashed(in.Failure)
+		s.conclude(End{Outcome: Failed, Reason: in.Failure, Refused: s.State == Starting})
 	}
 	return nil
 }

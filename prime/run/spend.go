@@ -17,6 +17,7 @@ const AllTokensFactor = 10
 type Usage struct {
 	profiles.Budget
 	AllTokens int `json:"all_tokens,omitempty"` // Tokens and the specialists' together
+	Unpriced  int `json:"unpriced,omitempty"`   // those of AllTokens for which Prime reports no price
 }
 
 // AtLeast returns the higher of each pair of counts.
@@ -24,6 +25,7 @@ func (u Usage) AtLeast(other Usage) Usage {
 	u.Turns, u.Tokens = max(u.Turns, other.Turns), max(u.Tokens, other.Tokens)
 	u.Time, u.Cost = max(u.Time, other.Time), max(u.Cost, other.Cost)
 	u.AllTokens = max(u.AllTokens, other.AllTokens, u.Tokens)
+	u.Unpriced = max(u.Unpriced, other.Unpriced)
 	return u
 }
 
@@ -31,6 +33,7 @@ func (u Usage) AtLeast(other Usage) Usage {
 func (u Usage) Plus(other Usage) Usage {
 	u.Turns, u.Continuations, u.Tokens = u.Turns+other.Turns, u.Continuations+other.Continuations, u.Tokens+other.Tokens
 	u.Time, u.Cost, u.AllTokens = u.Time+other.Time, u.Cost+other.Cost, u.AllTokens+other.AllTokens
+	u.Unpriced += other.Unpriced
 	return u
 }
 
@@ -54,6 +57,7 @@ func (m Meter) Read(file agent.Transcript, live agent.Usage, worked time.Duratio
 			Cost:   max(file.Cost+file.ChildCost, m.Carried.Cost+live.Cost),
 		},
 		AllTokens: max(file.Tokens+file.ChildTokens, m.Carried.AllTokens+live.TotalTokens),
+		Unpriced:  max(file.Unpriced, m.Carried.Unpriced+live.Unpriced),
 	})
 	return m
 }
@@ -69,6 +73,7 @@ func (m Meter) Spent() Usage {
 			Cost:          m.Used.Cost - m.Before.Cost,
 		},
 		AllTokens: m.Used.AllTokens - m.Before.AllTokens,
+		Unpriced:  m.Used.Unpriced - m.Before.Unpriced,
 	}
 }
 
@@ -109,7 +114,7 @@ type Spend struct {
 	Granted   time.Time `json:"granted"`
 	GrantedBy Party     `json:"granted_by,omitzero"`
 	Used      Usage     `json:"used,omitzero"`    // over the run's whole life
-	Rose      time.Time `json:"rose,omitzero"`    // when the last of Used.Cost was spent
+	Rose      time.Time `json:"rose,omitzero"`    // when the last of Used.Cost or Used.Unpriced was spent
 	Before    Usage     `json:"before,omitzero"`  // under earlier grants
 	Carried   Usage     `json:"carried,omitzero"` // what Prime forgot when it last reopened the session
 }
@@ -121,6 +126,7 @@ func (s *Spend) reopen(live agent.Usage) {
 	s.Carried.Tokens = max(s.Used.Tokens-live.Tokens, 0)
 	s.Carried.AllTokens = max(s.Used.AllTokens-live.TotalTokens, 0)
 	s.Carried.Cost = max(s.Used.Cost-live.Cost, 0)
+	s.Carried.Unpriced = max(s.Used.Unpriced-live.Unpriced, 0)
 }
 
 // Meter returns the run's spend against its caps.
@@ -141,6 +147,8 @@ func spentAt(before, r Run, in Input, now time.Time) time.Time {
 	at := now
 	if halt, ok := in.(Halt); ok {
 		at = halt.At
+	} else if glimpse, ok := in.(Glimpsed); ok && !glimpse.Active.IsZero() {
+		at = glimpse.Active
 	} else if active := r.Session.Transcript.Active; now.Sub(before.Session.Observed) > time.Hour && active.After(before.Session.Observed) {
 		at = active
 	}

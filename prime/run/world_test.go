@@ -113,12 +113,20 @@ func (w *world) apply(in Input) (Change, error) {
 		w.nudged = false
 	}
 	w.nudged = w.nudged || slices.ContainsFunc(change.Events, func(e Event) bool { return e.Type == EventNudged })
+	if b := change.Run.Setback; b.Reason != "" && w.run.Setback.Reason == "" {
+		shared := change.Run.Vitals.Ignored || b.Reason == noGreeting || w.transcript.LastError != "" && w.transcript.Cause != agent.BadRequest
+		w.promise(shared, "others were held for one run's own trouble: %s", b.Reason)
+	}
+	if change.Run.Setback.Reason != "" && w.calm {
+		w.keyless = false // someone has mended it
+	}
 	w.run = change.Run
 	_, seen := in.(Seen)
 	_, admitted := in.(Admitted)
 	_, halted := in.(Halt)
 	_, surveyed := in.(Surveyed)
-	if !seen && !admitted && !halted && !surveyed || len(change.Events) > 0 || change.Effect != None {
+	_, rechecked := in.(Rechecked)
+	if !seen && !admitted && !halted && !surveyed && !rechecked || len(change.Events) > 0 || change.Effect != None {
 		w.stored = w.run
 	}
 	if w.run.State == Ended {
@@ -126,8 +134,8 @@ func (w *world) apply(in Input) (Change, error) {
 		w.promise(ungated || w.cheated == "", "the %s gate was passed with no answer, and the run ended %s", w.cheated, w.run.End.Outcome)
 		w.promise(!w.run.End.Ungated || w.cheated != "" || w.doubtful, "an honest driver was taken for one that got round a gate")
 		w.promise(!w.processes, "an ended run left processes")
-		w.promise(!w.run.End.Shared || w.keyless || w.transcript.LastError != "" && w.transcript.Cause != agent.BadRequest,
-			"the queue was held for one run's own trouble: %s", w.run.End.Reason)
+		w.promise(w.run.Setback == Setback{}, "an ended run holds others")
+		w.promise(!w.run.End.Refused, "a launch that could be mended ended the run: %s", w.run.End.Reason)
 		w.promise(w.run.End.Outcome != Completed || w.state.PRURL != "", "completed without a pull request")
 		w.promise(w.state.PRURL == "" || w.run.End.Outcome == Completed || ungated, "a completed run was reported %s", w.run.End.Outcome)
 	}
@@ -150,6 +158,8 @@ func (w *world) gate() factory.Presentation {
 	return factory.Presentation{Gate: w.state.Pending, Digest: fmt.Sprint(w.artifact)}
 }
 
+const noGreeting = "no greeting"
+
 // survey is one look at a queued run's prerequisites.
 func (w *world) survey() {
 	var in Surveyed
@@ -160,10 +170,12 @@ func (w *world) survey() {
 	case !w.unlucky(2):
 		in.Merged, w.unmerged = []Dependency{{Run: unmerged[0], Merged: true}}, false
 	}
-	if !w.unmerged && w.unlucky(3) {
-		in.Obstacle = "the base lacks the merge"
-	}
 	_, _ = w.apply(in)
+	var found Obstacle
+	if !w.unmerged && w.unlucky(3) {
+		found.Reason = "the base lacks the merge"
+	}
+	_, _ = w.apply(Rechecked{found})
 }
 
 // look is one turn of the supervisor's loop, with a crash possible between any two of its acts.
@@ -218,14 +230,14 @@ func (w *world) perform(change Change) Input {
 		w.promise(!w.processes, "a second driver was started")
 		w.promise(!w.halted(), "a session was opened after a halt")
 		w.promise(!w.unmerged, "it was launched before the merge")
-		if change.Run.State == Starting && change.Run.Factory.Status == "" && w.unlucky(10) {
-			return Opened{Obstacle: "origin does not answer"}
+		if w.unlucky(15) {
+			return Obstructed{Obstacle{Reason: "the env file is broken", Setup: true}}
 		}
 		w.promise(!slices.Contains(w.sockets, change.Run.Session.Socket), "a socket was used again")
 		w.sockets = append(w.sockets, change.Run.Session.Socket)
 		w.processes, w.aborted, w.commands, w.awaited = true, false, nil, false
 		if w.unlucky(10) {
-			return Opened{Failure: "no greeting"}
+			return Opened{Failure: noGreeting, Lasting: w.IntN(2) == 0, Shared: true}
 		}
 		w.live = true
 		return Opened{Session: agent.Session{ID: "s", ActiveID: "a"}}

@@ -58,76 +58,101 @@ func (s *Supervisor) Launch(ctx context.Context, a Asker, l Launch) (run.Run, Ho
 
 // admit finds the run for a plan, or makes one.
 func (s *Supervisor) admit(ctx context.Context, a Asker, p plan) (run.Run, How, error) {
+	if err := s.checkPlan(ctx, &p); err != nil {
+		return run.Run{}, "", err
+	}
+	s.admission.Lock()
+	defer s.admission.Unlock()
+	same, how, err := s.match(ctx, a, &p)
+	if err != nil {
+		return run.Run{}, "", err
+	}
+	r, err := s.carryOut(a, p, same, how)
+	return r, how, err
+}
+
+// checkPlan makes the checks that may take seconds, and so come before the admission's lock is taken.
+func (s *Supervisor) checkPlan(ctx context.Context, p *plan) error {
 	if p.terms.Follow.Wanted() {
 		if err := s.checkFollowing(ctx, p.repo, p.request.Origin); err != nil {
-			return run.Run{}, "", err
+			return err
 		}
 	}
 	if err := s.checkAfter(ctx, p.order.After); err != nil {
-		return run.Run{}, "", err
+		return err
 	}
 	same, err := s.journal.ByWork(p.names()...)
 	if err == nil {
 		s.awaitStop(ctx, same.ID)
 		same = s.latest(same)
 	}
-	// Origin may take seconds, so it is asked outside the lock, and only if there may be a launch.
+	// Origin is asked only if there may be a launch.
 	if err != nil || p.afresh || same.State == run.Ended && same.End.Outcome != run.Completed {
 		p.baseErr = p.checkout.CheckBase(ctx, p.env, p.request.Base, p.factoryID)
 	}
-	s.admission.Lock()
-	defer s.admission.Unlock()
+	return nil
+}
 
+// match says how a plan is to be admitted, and returns the run that has its work unless one
+// is to be created. The caller holds s.admission.
+func (s *Supervisor) match(ctx context.Context, a Asker, p *plan) (run.Run, How, error) {
 	if err := cmp.Or(s.checkOrder(a), s.reprofile()); err != nil {
 		return run.Run{}, "", err
 	}
-	same, err = s.journal.ByWork(p.names()...)
+	same, err := s.journal.ByWork(p.names()...)
 	if err != nil && !errors.Is(err, journal.ErrNotFound) {
 		return run.Run{}, "", err
 	}
-	how := Created
-	if err == nil && !p.afresh {
-		switch same = s.latest(same); {
-		case same.State != run.Ended:
-			same, err = s.join(a, p, same)
-			return same, Joined, err
-		case same.End.Outcome == run.Completed && s.fallsShort(same, p.terms.Follow):
-			same, err = s.extend(a, p, same)
-			return same, Revived, err
-		case same.End.Outcome == run.Completed:
-			return same, Existing, s.journal.AddCommand(a.Key, same.ID)
-		case same.End.Outcome == run.Cancelled && !a.Controls(same):
-			return run.Run{}, "", staysCancelled(same)
-		case same.Followed() && !a.Controls(same):
-			return run.Run{}, "", anothersPull(same)
-		case same.Repo != p.repo.Path && !sameRepository(same.Repo, p.repo.Path):
-			// Its worktree has been removed, and its sandbox with it.
-		case same.Resumable() && same.End.Ungated:
-			return run.Run{}, "", refusal.New("this work is %s, which ended because %s", same.ID, same.End.Reason).Then("To accept that: resume %s", same.ID)
-		case same.Resumable() && !same.Binding.Launched.IsZero():
-			how, p.factoryID = Revived, same.Binding.FactoryID
-			if err := s.moveTo(ctx, &p, same); err != nil {
-				return run.Run{}, "", err
-			}
-		}
+	if err != nil || p.afresh {
+		return run.Run{}, Created, nil
 	}
+	switch same = s.latest(same); {
+	case same.State != run.Ended:
+		return same, Joined, nil
+	case same.End.Outcome == run.Completed && s.fallsShort(same, p.terms.Follow):
+		return same, Revived, nil
+	case same.End.Outcome == run.Completed:
+		return same, Existing, nil
+	case same.End.Outcome == run.Cancelled && !a.Controls(same):
+		return run.Run{}, "", staysCancelled(same)
+	case same.Followed() && !a.Controls(same):
+		return run.Run{}, "", anothersPull(same)
+	case same.Repo != p.repo.Path && !sameRepository(same.Repo, p.repo.Path):
+		// Its worktree has been removed, and its sandbox with it.
+	case same.Resumable() && same.End.Ungated:
+		return run.Run{}, "", refusal.New("this work is %s, which ended because %s", same.ID, same.End.Reason).
+			Then("To accept that: resume %s", same.ID)
+	case same.Resumable() && !same.Binding.Launched.IsZero():
+		p.factoryID = same.Binding.FactoryID
+		return same, Revived, s.moveTo(ctx, p, same)
+	}
+	return run.Run{}, Created, nil
+}
 
+// carryOut admits a plan in the way that was found for it. The caller holds s.admission.
+func (s *Supervisor) carryOut(a Asker, p plan, same run.Run, how How) (run.Run, error) {
 	var e *entry
-	if how == Revived {
-		resume := s.revival(a, same, p)
-		resume.Order = p.order
-		e, err = s.revive(a, same, resume, p)
-	} else {
+	var err error
+	switch {
+	case how == Existing:
+		return same, s.journal.AddCommand(a.Key, same.ID)
+	case how == Joined:
+		return s.join(a, p, same)
+	case how == Created:
 		e, err = s.create(a, p)
+	case same.End.Outcome == run.Completed:
+		return s.extend(a, p, same)
+	default:
+		e, err = s.revive(a, same, s.revival(a, same, p), p)
 	}
 	if err != nil {
-		return run.Run{}, "", err
+		return run.Run{}, err
 	}
 	if p.now {
-		s.giveSlot(e)
+		s.giveSlot(e, run.Admitted{Immediate: true})
 	}
 	s.schedule()
-	return *e.run(), how, nil
+	return *e.run(), nil
 }
 
 func (s *Supervisor) create(a Asker, p plan) (*entry, error) {

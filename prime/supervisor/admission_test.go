@@ -50,49 +50,6 @@ func TestTheQueueKeepsItsOrderOverARestart(t *testing.T) {
 	}
 }
 
-func TestASharedFailureHoldsTheQueue(t *testing.T) {
-	script := sim.Script{Plays: map[string]sim.Play{"1": {Mishaps: []sim.Mishap{holdAtSpec, {At: "spec", Kind: sim.Unauthorized}}}}}
-	r := newRig(t, script, oneSlot)
-	first := r.start("1", run.Options{})
-	var queued []string
-	for _, ticket := range []string{"2", "3"} {
-		started, _, err := r.Start(r.ctx, Asker{Party: run.Party{Name: "other"}}, order(ticket, run.Options{}))
-		must(t, err)
-		queued = append(queued, started.ID)
-	}
-	must(t, r.prime.Release("1"))
-	r.ends(first, run.Failed, "credentials")
-	r.whileDown(func() {})
-	for i, want := range []int{1, 0} {
-		if events, err := r.Events(queued[i], 0); err != nil || len(events) != want || r.Load().Queued != 2 {
-			t.Errorf("run %d has the events %v, want %d; load %+v", i, events, want, r.Load())
-		}
-	}
-
-	asker := operator
-	asker.Key = "lost reply"
-	for range 2 {
-		if resumed, err := r.ResumeAll(r.ctx, asker, "", true); err != nil || len(resumed) != 1 {
-			t.Fatalf("resumed %d runs: %v", len(resumed), err)
-		}
-	}
-	for _, id := range append(queued, first) {
-		r.ends(id, run.Completed, "")
-	}
-}
-
-func TestOneBadRunCannotHoldTheQueueForEver(t *testing.T) {
-	r := newRig(t, mishaps(sim.Mishap{At: "spec", Kind: sim.Unauthorized, Times: sim.Forever}))
-	id := r.start("42", run.Options{})
-	if r.ends(id, run.Failed, "credentials"); r.Held() == "" {
-		t.Fatal("the queue is not held")
-	}
-	r.resume(id)
-	if r.ends(id, run.Failed, "credentials"); r.Held() != "" {
-		t.Fatal("the queue is held again")
-	}
-}
-
 func TestTheSameWorkHasOneRun(t *testing.T) {
 	r := newRig(t, mishaps(holdAtSpec, sim.Mishap{At: "spec", Kind: sim.Park, Times: 2}))
 	admit := func(request string, o run.Options) (string, How) {
@@ -165,7 +122,7 @@ func TestARepeatedCommandTakesEffectOnce(t *testing.T) {
 	for range 2 {
 		named, err := r.Named("ask-1")
 		must(t, err)
-		resumed, err := r.Resume(r.ctx, c, named[0].ID, "")
+		resumed, _, err := r.Resume(r.ctx, c, named[0].ID, "")
 		must(t, err)
 		r.ends(resumed.ID, run.NeedsHuman, "")
 	}
@@ -203,46 +160,6 @@ func TestRefusalsStartNothing(t *testing.T) {
 	}
 }
 
-func TestWhatOnlyPrimeKnowsIsRefusedBeforeAnyModelCall(t *testing.T) {
-	t.Parallel()
-	for want, c := range map[string]struct {
-		script      sim.Script
-		model, file string
-	}{
-		`no "feature" skill`:             {script: sim.Script{NoSkill: true}},
-		"driver's model other/driver":    {model: "other/driver"},
-		"driver's model sim/unknown":     {model: "sim/unknown"},
-		"specialists' model sim/unknown": {file: `{"profiles":{"builder":{"model":"sim/unknown"}}}`},
-	} {
-		t.Run(want, func(t *testing.T) {
-			inDialects(t, c.script, func(t *testing.T, r *rig) {
-				must(t, os.MkdirAll(filepath.Join(r.repo, ".prime/agent"), 0o700))
-				must(t, os.WriteFile(filepath.Join(r.repo, ".prime/agent/feature-factory.json"), []byte(c.file), 0o600))
-				if got := r.ends(r.start("42", run.Options{}), run.Failed, want); !got.End.Refused || r.Held() != "" {
-					t.Errorf("%+v, held: %q", got.End, r.Held())
-				}
-				r.prompted()
-				r.noProcesses()
-			}, func(cfg *Config) {
-				cfg.Profiles[profiles.Default] = profiles.Profile{Model: c.model}.Or(cfg.Profiles[profiles.Default])
-			})
-		})
-	}
-}
-
-func TestARunFromTheQueueChecksItsRepositoryAgain(t *testing.T) {
-	r := newRig(t, sim.Script{Plays: map[string]sim.Play{"1": {Mishaps: []sim.Mishap{holdAtSpec}}}}, oneSlot)
-	first, second := r.start("1", run.Options{}), r.start("2", run.Options{})
-	r.await(sim.Held, "1")
-	must(t, exec.Command("git", "-C", r.repo, "remote", "remove", "origin").Run())
-	r.whileDown(func() {}) // so that no check is recent
-	r.command(first, run.Cancel{})
-	if got := r.ends(second, run.Failed, "has no origin"); !got.End.Refused {
-		t.Errorf("%+v", got.End)
-	}
-	r.prompted("/skill:feature --autonomous --base main 1")
-}
-
 func TestARunThatReopensAfterAGateChecksItsRepositoryAgain(t *testing.T) {
 	r := newRig(t, sim.Script{}, func(c *Config) { c.Rules.Release = 0 })
 	id := r.start("42", run.Options{Mode: profiles.Gated})
@@ -251,7 +168,8 @@ func TestARunThatReopensAfterAGateChecksItsRepositoryAgain(t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(r.repo, ".factory.json"), []byte("{"), 0o600))
 	r.whileDown(func() {})
 	r.command(id, run.Answer{Decision: run.Approve})
-	r.ends(id, run.Failed, ".factory.json is invalid")
+	r.until(id, isObstructedBy(".factory.json is invalid"))
+	r.prompted("/skill:feature --base main 42")
 }
 
 func TestARepeatedCancelAllSparesLaterRuns(t *testing.T) {

@@ -27,13 +27,13 @@ func (s *Supervisor) Heir(id string) (run.Run, error) {
 }
 
 // fruitless says why a run will have no pull request to wait for, or returns "".
-// One that a held queue's cause has ended is expected back with `resume all`.
+// One whose failure holds others is expected back with `resume all`.
 // It names the run only by its id, since those who see the run that waits may not see this one.
 func (s *Supervisor) fruitless(r run.Run) string {
 	if r.State != run.Ended || r.Factory.PRURL != "" {
 		return ""
 	}
-	if r.Resumable() && r.End.Shared && (slices.Contains(s.limits().Hold.Runs, r.ID) || s.resuming.Load() > 0) {
+	if f, _ := s.Failures().Of(r.ID); r.Resumable() && (f.Holds || s.resuming.Load() > 0) {
 		return ""
 	}
 	return fmt.Sprintf("%s ended %s, without a pull request", r.ID, r.End.Outcome)
@@ -86,11 +86,11 @@ func (s *Supervisor) checkCycle(id string, after []string) error {
 	return nil
 }
 
-// awaitTurn leaves a queued run alone until something moves it, and looks at its prerequisites while it has any.
+// awaitTurn leaves a queued run alone until something moves it, and looks at the pull requests that it comes after.
 func (l *loop) awaitTurn(ctx context.Context) {
 	var again <-chan time.Time
 	var changed <-chan struct{}
-	if l.entry.run().Prerequisites.Pending() {
+	if len(l.entry.run().Prerequisites.Unmerged()) > 0 {
 		if stack.Fresh(func() { changed = l.lookAhead(ctx) }); l.entry.run().State != run.Queued {
 			return
 		}
@@ -145,9 +145,6 @@ func (s *Supervisor) survey(ctx context.Context, r run.Run) (in run.Surveyed) {
 			}
 			in.Merged = append(in.Merged, after[i])
 		}
-	}
-	if r.Prerequisites.After = after; len(r.Prerequisites.Unmerged()) == 0 {
-		in.Obstacle = s.freshenBase(ctx, r)
 	}
 	return in
 }
@@ -204,13 +201,16 @@ func (s *Supervisor) pullOf(ctx context.Context, id string, since time.Time) (ru
 	return r, p, err
 }
 
-// freshenBase brings a run's base up to date if its checkout is ours. It says why the
-// run cannot be launched on that base, or returns "".
-func (s *Supervisor) freshenBase(ctx context.Context, r run.Run) string {
-	repo, _ := s.repoAt(r.Repo)
-	if err := s.updateHome(ctx, repo, r.Base); err != nil {
-		return err.Error()
+// checkMerges checks that the base of a run without a sandbox has the merges that it comes after, or will get them.
+func (s *Supervisor) checkMerges(ctx context.Context, r run.Run) run.Obstacle {
+	if len(r.Prerequisites.After) == 0 || r.Factory.Status != "" {
+		return run.Obstacle{}
 	}
+	return run.Obstacle{Reason: s.missingMerge(ctx, r)}
+}
+
+func (s *Supervisor) missingMerge(ctx context.Context, r run.Run) string {
+	repo, _ := s.repoAt(r.Repo)
 	for _, d := range r.Prerequisites.After {
 		if d.Commit == "" || factory.BranchContains(ctx, r.Repo, r.Base, d.Commit) {
 			continue

@@ -114,7 +114,7 @@ func TestAfterEndsARunWhoseDriverDidNotFetchTheMerge(t *testing.T) {
 	merge := b.mergePull(1, hubsim.Squash)
 	id := b.after("43", first)
 	b.ends(id, run.Failed, "its sandbox lacks the merge of "+first)
-	_, err := b.Resume(b.ctx, operator, id, "")
+	_, _, err := b.Resume(b.ctx, operator, id, "")
 	refused(t, err, "retry "+id)
 
 	b.play("43")
@@ -132,7 +132,7 @@ func TestAfterAClosedPullRequestTheRunDoesNotStart(t *testing.T) {
 	}
 	_, err := b.try(operator, "44", run.Options{}, first)
 	refused(t, err, "First reopen it")
-	_, err = b.Resume(b.ctx, operator, id, "")
+	_, _, err = b.Resume(b.ctx, operator, id, "")
 	refused(t, err, "First reopen it")
 	b.began("42")
 }
@@ -146,7 +146,7 @@ func TestAfterARunThatEndsWithoutAPullRequestTheChainBlocksAndFollowsItsRetry(t 
 	must(t, b.prime.Release("1"))
 	b.ends(second, run.Blocked, first+" ended blocked, without a pull request")
 	b.ends(third, run.Blocked, "it was not started, because "+second)
-	_, err := b.Resume(b.ctx, operator, second, "")
+	_, _, err := b.Resume(b.ctx, operator, second, "")
 	refused(t, err, "First resume or retry that run")
 	_, err = b.try(operator, "4", run.Options{}, first)
 	refused(t, err, "without a pull request")
@@ -162,13 +162,13 @@ func TestAfterARunThatEndsWithoutAPullRequestTheChainBlocksAndFollowsItsRetry(t 
 	b.began("1", "1", "2")
 }
 
-func TestAfterWaitsForARunThatAHoldHasEnded(t *testing.T) {
+func TestAfterWaitsForARunThatIsHeld(t *testing.T) {
 	b := newHostedBacklog(t, byURL)
 	b.play("1", heldAtStory, sim.Mishap{At: "spec", Kind: sim.Unauthorized})
 	first := b.start("1", run.Options{})
 	second := b.after("2", first)
 	must(t, b.prime.Release("1"))
-	b.ends(first, run.Failed, "rejected the credentials")
+	b.stands(first, queue.Held)
 	if survey := b.survey(b.ctx, b.stands(second, queue.After)); survey.Hopeless != "" {
 		t.Errorf("it gives up, because %s", survey.Hopeless)
 	}

@@ -183,7 +183,7 @@ func TestPauseStartsNothingNewUntilResumeAllAcrossRestarts(t *testing.T) {
 	b.waiting(begun, 1)
 	b.until(begun, func(r run.Run) bool { return !r.HoldsSlot() })
 	b.whileDown(func() {
-		standby, _, err := Standby(b.ctx, b.cfg)
+		standby, _, err := Standby(b.cfg)
 		must(t, err)
 		defer standby.Close()
 		must(t, standby.Pause(run.Party{Name: "lead"}, "a release"))
@@ -293,7 +293,7 @@ func TestRunsGoOnByThemselvesWhenATenthOfTheDailyCapHasAged(t *testing.T) {
 	must(t, b.prime.SetScript(sim.Script{}))
 	day := &b.Supervisor.ledger
 	day.mu.Lock()
-	day.day.Minutes = queue.Day{}.Add(time.Now().Add(-queue.Window-time.Minute), 3).Add(time.Now(), first.Spend.Used.Cost-3).Minutes
+	day.day.Minutes = queue.Day{}.Add(time.Now().Add(-queue.Window-time.Minute), queue.Spend{Cost: 3}).Add(time.Now(), queue.Spend{Cost: first.Spend.Used.Cost - 3}).Minutes
 	day.mu.Unlock()
 	b.ends(second, run.Completed, "")
 }
@@ -322,7 +322,7 @@ func TestTheDailyCapDuringALaunchSendsNothing(t *testing.T) {
 	b.pause()
 	id := b.start("2", run.Options{})
 	b.capDay(1)
-	b.giveSlot(b.entry(id)) // as if in the moment before
+	b.giveSlot(b.entry(id), run.Admitted{}) // as if in the moment before
 	b.stands(id, queue.Paused)
 	b.prompted("/skill:feature")
 	b.resumeAll()
@@ -368,12 +368,12 @@ func TestTheWordsAfterAQueuedTicketStayOnDiskAndReachItsDriver(t *testing.T) {
 }
 
 func TestTheWordsOfAResumeAllReachOnlyTheRunsThatTheirSenderControls(t *testing.T) {
-	b := newBacklog(t, endsAtSpec(sim.Unauthorized))
-	id := b.ask(member("alice"), "42", run.Options{})
-	b.ends(id, run.Failed, "credentials")
+	b := newBacklog(t, always(sim.ProviderError, notFound), oneSlot)
+	ids := b.askAll(member("alice"), "1", "2", "3")
+	b.ends(ids[2], run.Failed, "no such model")
 	b.pause()
 	resumed, err := b.ResumeAll(b.ctx, member("bob"), "Drop the tests", false)
-	if must(t, err); len(resumed) != 1 || strings.Contains(fmt.Sprint(resumed[0].Outbox), "Drop") {
+	if must(t, err); len(resumed) != 3 || strings.Contains(fmt.Sprint(resumed), "Drop") {
 		t.Errorf("it resumed %+v", resumed)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"slices"
+	"time"
 
 	"feature-factory/prime/factory"
 	"feature-factory/prime/refusal"
@@ -14,7 +15,12 @@ import (
 
 // checkOrder refuses an order that has been overtaken. The caller holds s.admission.
 func (s *Supervisor) checkOrder(a Asker) error {
-	if s.sweepHalts(); !a.Given.IsZero() && a.Given.Before(s.cancelledAll) {
+	if err := s.sweepHalts(); err != nil {
+		return err
+	}
+	// A cancel that lies in the future shows that the clock has been set back, and then times say nothing.
+	cancelled := s.cancelledAll.Round(0)
+	if !a.Given.IsZero() && a.Given.Before(cancelled) && cancelled.Before(time.Now()) {
 		return refusal.New("the operator has cancelled all work since this was sent").Then("Ask again if it is still wanted.")
 	}
 	return nil
@@ -22,7 +28,7 @@ func (s *Supervisor) checkOrder(a Asker) error {
 
 // checkRoom refuses to add to the queue when that cannot be done.
 func (s *Supervisor) checkRoom(skipsQueue bool) error {
-	if s.ctx.Err() != nil {
+	if s.ctx.Err() != nil || s.evicted.Err() != nil {
 		return refusal.New("the service is stopping").Then("Ask again when it is back.")
 	}
 	s.mu.Lock()

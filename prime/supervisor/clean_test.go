@@ -22,7 +22,7 @@ func (h *hosted) leave(n string, status factory.Status, ago time.Duration) run.R
 	sandbox := factory.SandboxPath(h.repo, n)
 	h.git(h.repo, "clone", "--quiet", ".", sandbox)
 	r := run.New("ff-0000000"+n, run.Request{Repo: h.repo, Base: "main", Argument: n, Askers: []run.Party{{}}}, run.Terms{}, n, 0, time.Now().Add(-ago))
-	r.State, r.End = run.Ended, run.End{Outcome: run.Failed, At: r.Asked, Shared: true}
+	r.State, r.End = run.Ended, run.End{Outcome: run.Failed, At: r.Asked, Early: true}
 	r.Factory = factory.State{ID: n, Status: status, Dir: filepath.Join(sandbox, ".factory", n)}
 	must(h.t, h.journal.Add(r, ""))
 	for _, path := range []string{h.SessionFile(r.ID), h.fingerprintFile(r.ID), h.ReportFile(r.ID), filepath.Join(h.Dir(r.ID), "daemon.log")} {
@@ -107,10 +107,10 @@ func TestCleaningANamedRun(t *testing.T) {
 	h.stand(false, r.Sandbox(), h.SessionFile(r.ID))
 	h.stand(true, h.fingerprintFile(r.ID))
 	h.stand(true, other.Sandbox(), h.SessionFile(other.ID))
-	if hold := h.limits().Hold; hold.Reason != "" {
-		t.Errorf("the queue is held again: %+v", hold)
+	if failures := h.Failures(); len(failures) > 0 {
+		t.Errorf("its failure counts again: %+v", failures)
 	}
-	_, err = h.Resume(h.ctx, operator, r.ID, "")
+	_, _, err = h.Resume(h.ctx, operator, r.ID, "")
 	refused(t, err, "To start it afresh")
 	r, _ = h.Get(r.ID)
 	_, _, err = h.Changes(h.ctx, r, 100)
@@ -132,7 +132,7 @@ func TestCleanRacesAResumeAndARetry(t *testing.T) {
 		var both sync.WaitGroup
 		both.Go(func() {
 			if i%2 == 0 {
-				rival, rivalErr = h.Resume(h.ctx, operator, r.ID, "")
+				rival, _, rivalErr = h.Resume(h.ctx, operator, r.ID, "")
 			} else {
 				rival, rivalErr = h.Retry(h.ctx, operator, r.ID, "")
 			}

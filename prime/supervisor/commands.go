@@ -6,10 +6,8 @@ import (
 	"time"
 
 	"feature-factory/prime/agent"
-	"feature-factory/prime/factory"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
-	"feature-factory/profiles"
 )
 
 // An Asker is whoever gives a command. That they may give it has been settled beforehand.
@@ -67,7 +65,8 @@ func (s *Supervisor) Command(a Asker, id string, in run.Input) (run.Run, error) 
 func (s *Supervisor) command(e *entry, in run.Input, key string) error {
 	defer e.poke()
 	change, err := s.apply(e, in, key)
-	if unstored(err) && change.Run.State == run.Finishing {
+	answer, _ := in.(run.Answer)
+	if unstored(err) && (change.Run.State == run.Finishing || answer.Decision == run.Stop) {
 		return s.cancelUnstored(asCancel(in), []*entry{e}, false)
 	}
 	return err
@@ -163,106 +162,4 @@ func (s *Supervisor) CancelAll(a Asker, reason string) ([]run.Run, error) {
 		err = s.cancelUnstored(cancel, unwritten, every && !repeated)
 	}
 	return s.getAll(ids), err
-}
-
-// Resume queues an ended run again with a new budget, and passes text on to its driver.
-func (s *Supervisor) Resume(ctx context.Context, a Asker, id, text string) (run.Run, error) {
-	if r, done := s.done(a); done {
-		return r, nil
-	}
-	r, err := s.Get(id)
-	if err := cmp.Or(err, s.Refresh()); err != nil {
-		return r, err
-	}
-	p := plan{factoryID: r.Binding.FactoryID}
-	p.repo, _ = s.repoAt(r.Repo)
-	switch {
-	case r.Followed():
-		err = s.checkFollowing(ctx, p.repo, r.Origin)
-	case r.Kind == run.KindFeature:
-		if p.checkout, err = factory.Inspect(ctx, r.Repo); err == nil {
-			err = s.checkAfter(ctx, r.Prerequisites.Unmerged())
-			p.baseErr = p.checkout.CheckBase(ctx, s.gitEnvironment(p.repo, a), r.Base, p.factoryID)
-		}
-	}
-	if err != nil {
-		return r, err
-	}
-	s.awaitStop(ctx, id)
-	s.admission.Lock()
-	defer s.admission.Unlock()
-	r, err = s.Get(id)
-	if err := cmp.Or(err, s.checkOrder(a)); err != nil {
-		return r, err
-	}
-	p.request, p.terms = r.Request, r.Terms.Renewed(s.limitNow(r), profiles.Profile{})
-	e, err := s.revive(a, r, run.Resume{By: a.Party, Text: text, Terms: &p.terms}, p)
-	if err != nil {
-		return r, err
-	}
-	s.schedule()
-	return *e.run(), nil
-}
-
-// EndedByHold returns the runs that the cause of the present hold has ended, and that can be
-// resumed. One that also got round a gate is left out: accepting that is a decision of its own.
-// For a round it gives the run that has ended with it, which will order another.
-func (s *Supervisor) EndedByHold() (runs []run.Run) {
-	for _, r := range s.getAll(s.limits().Hold.Runs) {
-		if !r.End.Shared || r.End.Ungated {
-			continue
-		}
-		if r.Revision.Automatic() {
-			if r, _ = s.Get(r.Parent); r.End.Outcome != run.NeedsHuman { // it has been cancelled, or cannot be read
-				continue
-			}
-		}
-		if r.Resumable() {
-			runs = append(runs, r)
-		}
-	}
-	return runs
-}
-
-// ResumeAll lets a held queue go, and resumes the runs that its cause had
-// ended. If the cause still stands, the next run to meet it holds the queue again.
-// With unpause it also ends a pause.
-func (s *Supervisor) ResumeAll(ctx context.Context, a Asker, text string, unpause bool) ([]run.Run, error) {
-	ids, repeated, err := s.sweep(a, func() (ids []string, err error) {
-		switch limits := s.limits(); {
-		case limits.Hold.Reason != "" || limits.Paused != "":
-		case limits.Day.Reached:
-			return nil, refusal.New("the queue stands at the daily cap, which a resume does not lift").Then("It goes on by itself; or raise max_daily_cost in the configuration.")
-		default:
-			return nil, refusal.New("the queue is not held or paused").Then("To go on with an ended run, name it: resume RUN")
-		}
-		for _, r := range s.EndedByHold() {
-			ids = append(ids, r.ID)
-		}
-		return ids, s.Refresh()
-	})
-	if err != nil {
-		return nil, err
-	}
-	s.resuming.Add(1)
-	defer s.resuming.Add(-1)
-	var resumed []run.Run
-	for _, id := range ids {
-		var words string // anyone whom the hold concerns may lift it, but not steer the runs of others
-		if r, err := s.Get(id); err == nil && a.Controls(r) && !r.Followed() {
-			words = text
-		}
-		if r, err := s.Resume(ctx, a.about(id), id, words); err != nil {
-			s.cfg.Log.Warn("cannot resume", "run", id, "error", err)
-		} else {
-			resumed = append(resumed, r)
-		}
-	}
-	if repeated { // any hold or pause that stands now is a new one
-		return resumed, nil
-	}
-	if err := s.lift(""); err != nil || !unpause {
-		return resumed, err
-	}
-	return resumed, s.Unpause()
 }

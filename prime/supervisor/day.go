@@ -1,7 +1,6 @@
 package supervisor
 
 import (
-	"maps"
 	"sync"
 	"time"
 
@@ -16,7 +15,7 @@ const cappedSetting = "capped"
 type ledger struct {
 	mu      sync.Mutex
 	day     queue.Day
-	counted map[string]float64 // for each run with a session, how much of its cost is in day
+	counted map[string]queue.Spend // for each run with a session, how much of its spend is in day
 	// The guard's copy is behind once anything has been spent, and misleading once the cap or the sessions have changed.
 	behind, misleading bool
 	shared             time.Time // when that copy was written
@@ -27,7 +26,7 @@ type ledger struct {
 // loadDay reads the last day's spend from the journal.
 func (s *Supervisor) loadDay() (err error) {
 	l := &s.ledger
-	l.counted = map[string]float64{}
+	l.counted = map[string]queue.Spend{}
 	if l.day.Minutes, err = s.journal.Spend(time.Now().Add(-queue.Window)); err != nil {
 		return err
 	}
@@ -36,32 +35,41 @@ func (s *Supervisor) loadDay() (err error) {
 	return err
 }
 
-// today returns the day as it stands now, under that cap.
-func (l *ledger) today(limit float64) queue.Day {
+// replace puts other minutes in the place of the day's.
+func (l *ledger) replace(minutes []queue.Minute) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.misleading = l.misleading || l.day.Cap != limit
-	l.day.Cap = limit
+	l.day.Minutes, l.misleading = minutes, true
+}
+
+// today returns the day as it stands now, under those caps.
+func (l *ledger) today(cost float64, tokens int) queue.Day {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.misleading = l.misleading || l.day.Cap != cost || l.day.TokenCap != tokens
+	l.day.Cap, l.day.TokenCap = cost, tokens
 	l.day = l.day.At(time.Now())
 	return l.day
 }
 
 // enter takes in one change of a run, and reports whether it has brought the day to its cap.
 func (l *ledger) enter(before, r *run.Run) bool {
-	cost, open := r.Spend.Used.Cost-before.Spend.Used.Cost, r.Session.Link != run.Unlinked
+	spent, open := queue.SpendOf(r.Spend.Used), r.Session.Link != run.Unlinked
+	more := spent.Beyond(queue.SpendOf(before.Spend.Used))
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if _, known := l.counted[r.ID]; known != open {
 		l.misleading = true
 	}
-	if delete(l.counted, r.ID); open {
-		l.counted[r.ID] = r.Spend.Used.Cost
+	delete(l.counted, r.ID)
+	if open {
+		l.counted[r.ID] = spent
 	}
-	if cost <= 0 {
+	if more == (queue.Spend{}) {
 		return false
 	}
 	was := l.day.Reached
-	l.day, l.behind = l.day.Add(r.Spend.Rose, cost).At(time.Now()), true
+	l.day, l.behind = l.day.Add(r.Spend.Rose, more).At(time.Now()), true
 	return l.day.Reached && !was
 }
 
@@ -69,10 +77,15 @@ func (l *ledger) enter(before, r *run.Run) bool {
 func (l *ledger) share(dir guard.Dir) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if !l.misleading && (!l.behind || time.Since(l.shared) < checkpoint) {
+	// With no session left there may be no later call, and the copy is also what a lost journal is made up from.
+	if !l.misleading && (!l.behind || len(l.counted) > 0 && time.Since(l.shared) < checkpoint) {
 		return nil
 	}
-	if err := dir.WriteDay(guard.Day{Day: l.day, Counted: maps.Clone(l.counted)}); err != nil {
+	day := guard.Day{Day: l.day, Counted: map[string]float64{}, CountedTokens: map[string]int{}}
+	for id, spent := range l.counted {
+		day.Counted[id], day.CountedTokens[id] = spent.Cost, spent.Unpriced
+	}
+	if err := dir.WriteDay(day); err != nil {
 		return err
 	}
 	l.behind, l.misleading, l.shared = false, false, time.Now()
@@ -92,7 +105,11 @@ func (s *Supervisor) keepDay() {
 		for _, e := range s.entries() {
 			e.poke()
 		}
-		s.announce(run.Capped{Cap: day.Cap}, nil, willSpend)
+		news := run.Capped{Cost: day.Cap}
+		if day.Relief().Cap == 0 {
+			news = run.Capped{Tokens: day.TokenCap}
+		}
+		s.announce(news, willSpend)
 	} else {
 		s.cfg.Log.Info("a tenth of the daily cap is free, so runs go on")
 	}

@@ -8,10 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"time"
 
 	"feature-factory/prime/agent"
-	"feature-factory/prime/factory"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/profiles"
@@ -20,6 +18,14 @@ import (
 // perform carries out an effect. It returns the effect's result, if there is
 // one to report, and whether it went well.
 func (l *loop) perform(ctx context.Context, change run.Change) (run.Input, bool) {
+	if change.Effect == run.Open || change.Effect == run.Job {
+		if obstacle := l.lookForObstacle(ctx, change.Run.State); obstacle.Reason != "" {
+			if ctx.Err() != nil { // what was found is our own stopping
+				return nil, false
+			}
+			return run.Obstructed{Obstacle: obstacle}, true
+		}
+	}
 	switch r := change.Run; change.Effect {
 	case run.Open:
 		opened := l.open(ctx, r)
@@ -45,6 +51,13 @@ func (l *loop) perform(ctx context.Context, change run.Change) (run.Input, bool)
 	}
 }
 
+// lookForObstacle makes the checks of a launch, for as long as the run is in that state.
+func (l *loop) lookForObstacle(ctx context.Context, state run.State) run.Obstacle {
+	ctx, done := l.whileIn(ctx, state)
+	defer done()
+	return l.obstacleToLaunch(ctx, l.entry)
+}
+
 func (l *loop) open(ctx context.Context, r run.Run) run.Opened {
 	// Learning the secrets takes a sync, which can pass while Prime starts. Nothing is quoted or prompted before it is done.
 	var learning sync.WaitGroup
@@ -52,52 +65,35 @@ func (l *loop) open(ctx context.Context, r run.Run) run.Opened {
 	var opened run.Opened
 	fail := func(err error, shared bool) run.Opened {
 		learning.Wait()
-		opened.Lasting = refusal.Is(err)
-		opened.Failure, opened.Shared = l.watcher.Secrets.Excerpt(err.Error(), maxWords), shared
-		if opened.Lasting { // a refusal is in our own words, and holds commands that must stay whole
-			opened.Failure = l.watcher.Secrets.Name(err.Error(), maxWords)
-		}
+		opened.Failure, opened.Lasting, opened.Shared = l.quote(r, err), refusal.Is(err), shared
 		return opened
 	}
 
-	// The run may have been queued for hours since its preflight.
-	repo, _ := l.repoAt(r.Repo)
+	l.entry.triedWith.Store(l.inputsOf(l.entry))
 	env, err := l.environment(l.entry)
+	if err != nil {
+		return fail(err, true)
+	}
 	learning.Go(func() { l.learnSecrets(env) })
-	if err := cmp.Or(err, l.config().CheckHost(r.Host, repo, r.Origin, env)); err != nil {
-		return fail(err, r.Host.Exe == "" && !r.Host.Lent && repo.EnvFile == "")
-	}
-	if r.Kind == run.KindFeature && r.State == run.Starting && r.Factory.Status == "" { // it has no sandbox yet
-		fetching, done := l.whileIn(ctx, r.State)
-		defer done()
-		if opened.Obstacle = l.freshenBase(fetching, r); opened.Obstacle != "" {
-			return opened
-		}
-	}
-	if err := cmp.Or(l.setAside(ctx, r), l.checkAgain(ctx, r, env)); err != nil {
-		return fail(err, false)
-	}
-
 	if err := cmp.Or(os.MkdirAll(filepath.Dir(l.SessionFile(r.ID)), 0o700), makeTempDir(r, env)); err != nil {
 		return fail(err, true)
 	}
 	given := sessionEnvironment(r, env)
 	if r.Host.Socket == "" || l.connect(ctx, r) != nil {
 		if err := l.startDaemon(ctx, r, given); err != nil {
-			return fail(fmt.Errorf("start Prime: %w", err), r.Host.Exe == "")
+			return fail(fmt.Errorf("start Prime: %w", err), true)
 		}
 	}
 	opened.Daemon = l.client.Hello.Identity()
 	if opened.Session, err = l.client.Create(ctx, l.sessionConfig(r, given)); err != nil {
-		return fail(fmt.Errorf("create a Prime session: %w", err), false)
+		return fail(fmt.Errorf("create a Prime session: %w", err), agent.CauseOf(err) == agent.BadKey)
 	}
 	if err := CheckModels(ctx, l.client, opened.Session, r.Terms.Model, r.Repo, given); err != nil {
-		_, pinned := errors.AsType[pinnedError](err)
-		return fail(err, !pinned && r.Terms.Model == "" && !r.Host.Lent && repo.EnvFile == "" && r.Kind != run.KindRevision)
+		return fail(err, true)
 	}
 	if r.Kind != run.KindRevision {
 		if opened.CLI, err = CheckSkill(ctx, l.client, opened.Session); err != nil {
-			return fail(err, len(r.Host.Skills) == 0)
+			return fail(err, true)
 		}
 	}
 	if r.Spend.Used.Turns > 0 {
@@ -106,30 +102,6 @@ func (l *loop) open(ctx context.Context, r run.Run) run.Opened {
 		}
 	}
 	return opened
-}
-
-// justChecked is how long the preflight at admission stands for a launch.
-const justChecked = time.Second
-
-// checkAgain repeats the preflight of the repository for a run that comes from the queue.
-func (l *loop) checkAgain(ctx context.Context, r run.Run, env []string) (err error) {
-	if r.State != run.Starting && !r.Queueing.Returning || r.Kind == run.KindRevision {
-		return nil
-	}
-	l.entry.mu.Lock()
-	stale := time.Since(l.entry.checked) > justChecked
-	l.entry.mu.Unlock()
-	checkout := factory.Checkout{Root: r.Repo}
-	if stale {
-		if checkout, err = factory.Inspect(ctx, r.Repo); err != nil {
-			return err
-		}
-		err = cmp.Or(checkout.Check(), checkout.CheckBase(ctx, env, r.Base, r.Binding.FactoryID))
-	}
-	if err == nil && r.State == run.Starting {
-		err = checkout.CheckID(r.Binding.FactoryID, r.Terms.Mode, l.owners(r), func() factory.CLI { return l.config().FindCLI(r.Host, r.Repo) })
-	}
-	return err
 }
 
 func (l *loop) sessionConfig(r run.Run, env []string) agent.SessionConfig {

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"feature-factory/prime/queue"
 	"feature-factory/prime/redact"
 	"feature-factory/prime/run"
 )
@@ -19,6 +20,9 @@ type entry struct {
 	current atomic.Pointer[run.Run] // so that a reader never waits for the disk
 	wake    chan struct{}           // tells its loop to look now
 	changed signal                  // by its events and changes of state
+
+	triedWith atomic.Uint64 // what [Supervisor.inputsOf] gave at its last launch; 0 if that was another service's
+	refuted   atomic.Bool   // another run has got past its setback, and it has yet to be told
 
 	mu      sync.Mutex // makes a step and its storing one act
 	saved   time.Time
@@ -93,14 +97,18 @@ func (s *Supervisor) apply(e *entry, in run.Input, key string) (run.Change, erro
 	e.current.Store(&r)
 	capped := s.ledger.enter(before, &r)
 
+	if r.Session.Proof > before.Session.Proof && !s.inspecting() {
+		s.noteProof(&r)
+	}
 	for _, event := range change.Events {
 		s.logEvent(r, event)
 	}
-	if r.State != before.State || len(change.Events) > 0 {
+	delayChanged := r.Prerequisites.Obstacle != before.Prerequisites.Obstacle || r.Queueing.Told != before.Queueing.Told
+	if r.State != before.State || len(change.Events) > 0 || delayChanged {
 		e.changed.fire()
 	}
 	if r.State != before.State || r.HoldsSlot() != before.HoldsSlot() || r.AwaitsReview() != before.AwaitsReview() ||
-		r.Prerequisites.Pending() != before.Prerequisites.Pending() || capped {
+		r.Prerequisites.Pending() != before.Prerequisites.Pending() || r.Setback != before.Setback || capped {
 		s.changed.fire()
 	}
 	return change, nil
@@ -109,7 +117,7 @@ func (s *Supervisor) apply(e *entry, in run.Input, key string) (run.Change, erro
 // repeatable reports whether what an input changes can be worked out again after a crash.
 func repeatable(in run.Input) bool {
 	switch in.(type) {
-	case run.Seen, run.Pulled, run.Surveyed, run.Halt, run.Admitted:
+	case run.Seen, run.Pulled, run.Surveyed, run.Halt, run.Admitted, run.Rechecked, run.Tell, run.SetBack, run.TryAgain, run.Glimpsed:
 		return true
 	default:
 		return false
@@ -120,8 +128,9 @@ func (s *Supervisor) store(change run.Change, key string) error {
 	if s.inspecting() {
 		return errInspecting
 	}
-	if r := change.Run; r.End.Shared && slices.ContainsFunc(change.Events, func(e run.Event) bool { return e.Type == run.EventEnded }) {
-		if err := s.holdQueue(r); err != nil {
+	// The failure is noted first, or the next run could get the slot before the hold stands.
+	if r := change.Run; r.End.Early && slices.ContainsFunc(change.Events, func(e run.Event) bool { return e.Type == run.EventEnded }) {
+		if err := s.changeFailures(func(all queue.Failures) queue.Failures { return all.With(r) }); err != nil {
 			return err
 		}
 	}

@@ -3,6 +3,7 @@ package supervisor
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -24,6 +25,11 @@ func (s *Supervisor) place(r run.Run) agent.Place {
 	}
 }
 
+// haltTime returns the time for a halt that is to cover a run as it is now.
+func haltTime(r *run.Run) time.Time {
+	return run.HaltTime(time.Now(), r.Spend.Granted, r.Session.Opened)
+}
+
 // heed applies to a run those of the halts that are meant for it.
 func (s *Supervisor) heed(e *entry, halts []run.Halt) {
 	for _, h := range halts {
@@ -36,25 +42,48 @@ func (s *Supervisor) heed(e *entry, halts []run.Halt) {
 	}
 }
 
-// sweepHalts applies each halt, and forgets those whose runs have all ended.
+// sweepHalts applies each halt, and forgets those that the journal has caught up with. It fails
+// while a halt of every run has to be kept, since that would also cover any new one.
 // The caller holds s.admission.
-func (s *Supervisor) sweepHalts() {
+func (s *Supervisor) sweepHalts() (err error) {
 	halts := s.guard.Halts()
 	if len(halts) == 0 {
-		return
+		return nil
 	}
 	entries := s.entries()
 	for _, e := range entries {
 		s.heed(e, halts)
 	}
+	if s.inspecting() {
+		return nil
+	}
 	for _, h := range halts {
-		if h.Run == "" && h.At.After(s.cancelledAll) {
+		stands := slices.ContainsFunc(entries, func(e *entry) bool {
+			r := e.run()
+			return r.State != run.Ended && h.Covers(r.ID, r.Spend.Granted)
+		})
+		switch {
+		case h.Run == "":
 			s.cancelledAll = h.At
-		}
-		if !s.inspecting() && !slices.ContainsFunc(entries, func(e *entry) bool { return h.Covers(e.run().ID, e.run().Spend.Granted) }) {
+			err = cmp.Or(err, s.forgetCancelAll(h, entries))
+		case !stands:
 			_ = s.guard.Forget(h) // the next sweep tries again
 		}
 	}
+	return err
+}
+
+// forgetCancelAll deletes a halt of every run, once the journal has what it did to each.
+func (s *Supervisor) forgetCancelAll(h run.Halt, entries []*entry) error {
+	for _, e := range entries {
+		e.mu.Lock()
+		err := s.journal.Save(*e.run(), nil, "")
+		e.mu.Unlock()
+		if err != nil {
+			return fmt.Errorf("store an earlier `cancel all`: %w", err)
+		}
+	}
+	return s.guard.Forget(h)
 }
 
 // protect gives the guard a run's record, and returns why it could not.
@@ -108,7 +137,7 @@ func (s *Supervisor) cancelUnstored(cancel run.Cancel, entries []*entry, every b
 	for _, e := range entries {
 		// A run with a session gets a halt of its own in any case, to keep what it has spent.
 		if r := e.run(); !every || r.Session.Link != run.Unlinked {
-			halts = append(halts, run.Halt{Run: r.ID, At: time.Now(), Outcome: run.Cancelled, By: cancel.By, Reason: cancel.Reason, Used: r.Spend.Used})
+			halts = append(halts, run.Halt{Run: r.ID, At: haltTime(r), Outcome: run.Cancelled, By: cancel.By, Reason: cancel.Reason, Used: r.Spend.Used})
 		}
 	}
 	var unkept error

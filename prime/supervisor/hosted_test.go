@@ -303,7 +303,7 @@ func (h *hosted) nowhere(texts ...string) {
 	places := map[string][]byte{"the log": bytes.Clone(h.log.Bytes())}
 	h.log.mu.Unlock()
 	places["a prompt"], places["a comment"] = fmt.Append(nil, h.briefs()), fmt.Append(nil, h.site.Pull(1).CommentsBy(hubsim.Login))
-	for _, path := range []string{h.cfg.journalFile(), h.cfg.journalFile() + "-wal"} {
+	for _, path := range []string{journalFile(h.cfg.StateDir), journalFile(h.cfg.StateDir) + "-wal"} {
 		var err error
 		places[path], err = os.ReadFile(path)
 		must(h.t, err)

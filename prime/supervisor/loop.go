@@ -91,7 +91,8 @@ func (l *loop) step(ctx context.Context) time.Duration {
 	if ctx.Err() != nil {
 		return 0 // what was seen is our own stopping
 	}
-	seen.Unguarded, seen.Job, seen.Capped = unguarded, l.job != nil, l.limits().Day.Reached
+	limits := l.limits()
+	seen.Unguarded, seen.Job, seen.Capped, seen.Frozen = unguarded, l.job != nil, limits.Day.Reached, limits.Frozen
 	// Whoever stops a session leaves the halt first, so reading it last misses none.
 	l.heed(l.entry, l.guard.Halts())
 	if r := l.entry.run(); r.State == run.Finishing && r.Session.Link == run.Unlinked && l.job == nil {
@@ -103,13 +104,13 @@ func (l *loop) step(ctx context.Context) time.Duration {
 	if l.report(err) { // a full disk must not lift the caps
 		l.unstored = seen.Elapsed + seen.Unwatched
 		if r := change.Run; r.End.Outcome == run.OutOfBudget && l.entry.run().State != run.Finishing {
-			l.halt(run.Halt{Run: r.ID, At: time.Now(), Outcome: run.OutOfBudget, Used: r.Spend.Used})
+			l.halt(run.Halt{Run: r.ID, At: haltTime(&r), Outcome: run.OutOfBudget, Used: r.Spend.Used})
 			l.unstored = 0
 		}
 		if change.Effect == run.Close {
 			// With no record of why it was closed, the session would seem stopped by hand.
 			if r := l.entry.run(); r.Session.Link == run.Linked && r.State != run.Finishing {
-				l.halt(run.Halt{Run: r.ID, At: time.Now(), Paused: true})
+				l.halt(run.Halt{Run: r.ID, At: haltTime(r), Paused: true})
 			}
 			_ = l.endSession(ctx, change.Run) // the next look comes here again
 		}
@@ -250,6 +251,5 @@ func (l *loop) retire() bool {
 	l.mu.Lock()
 	l.live.remove(r.ID)
 	l.mu.Unlock()
-	l.announceHold(*r)
 	return true
 }

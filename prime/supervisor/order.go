@@ -179,6 +179,8 @@ func (s *Supervisor) plan(ctx context.Context, a Asker, o Order) (p plan, err er
 		Repo: p.repo.Path, RepoName: p.repo.Name, Base: base, Askers: []run.Party{a.Party}, Host: run.Host{Lent: a.Env != nil},
 	}
 	p.request.Origin, p.request.Upstream = s.originOf(ctx, p.checkout), p.checkout.Upstream
+	p.request.Identity = identityIn(p.repo, p.env)
+	p.request.Identity.Lender = lenderOf(a.Env)
 	return p, err
 }
 

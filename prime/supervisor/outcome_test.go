@@ -45,7 +45,7 @@ func TestRecordingsGiveTheirTrueOutcome(t *testing.T) {
 		{"completed-without-pr", "SHOP-53", "", run.Failed, "no pull request"},
 		{"dead-driver", "SHOP-49", "", run.Failed, "no further after 3 nudges"},
 		{"headless-parked-resumed", "SHOP-44", profiles.Headless, run.NeedsHuman, "reached a human gate"},
-		{"parked-no-token", "SHOP-45", "", run.NeedsHuman, "publishing identity unobservable"},
+		{"parked-no-token", "SHOP-45", "", "", "publishing identity unobservable"}, // it waits
 		{"two-runs-one-repo", "SHOP-50", "", run.NeedsHuman, "AC1 and AC2"},
 		{"interactive-stop", "SHOP-43", profiles.Gated, run.Cancelled, "stopped at the story gate"},
 	} {
@@ -54,6 +54,11 @@ func TestRecordingsGiveTheirTrueOutcome(t *testing.T) {
 			must(t, err)
 			r := newRig(t, sim.Script{Default: sim.Play{Recording: path}})
 			id := r.start(c.ticket, run.Options{Mode: c.mode})
+			if c.outcome == "" {
+				contains(t, r.setBack(id).Reason, c.reason)
+				r.noProcesses()
+				return
+			}
 			if c.mode == profiles.Gated {
 				r.waiting(id, 1)
 				r.command(id, run.Answer{Decision: run.Stop})
@@ -82,7 +87,6 @@ func TestTroubleGivesItsTrueOutcome(t *testing.T) {
 		{sim.Mishap{At: "spec", Kind: sim.EndTurn, Times: sim.Forever, Text: "I give up."}, run.Failed, "I give up.", []string{request, nudge, nudge, nudge}},
 		{sim.Mishap{At: "init", Kind: sim.EndTurn, Text: "resolve failed; no session or run created."}, run.Failed, "resolve failed", []string{request}},
 		{sim.Mishap{At: "spec", Kind: sim.ProviderError, Times: 2}, run.Completed, "", []string{request, nudge, nudge}},
-		{sim.Mishap{At: "spec", Kind: sim.Unauthorized}, run.Failed, "rejected the credentials", []string{request}},
 		{sim.Mishap{At: "verify", Kind: sim.ReleaseLock}, run.Blocked, "released the run", []string{request}},
 		{sim.Mishap{At: "build-ui", Kind: sim.EndPartial}, run.Partial, "", []string{request}},
 		{sim.Mishap{At: "spec", Kind: sim.BrokenState}, run.Failed, "it is broken", []string{request}},
@@ -244,15 +248,18 @@ func TestOnlyWhatEveryRunWouldMeetHoldsTheQueue(t *testing.T) {
 	}{
 		"a 403":                      {sim.Mishap{Kind: sim.Rejected}, "rejects this session's requests", false},
 		"an overflow":                {failing("Provider rejected the request (invalid_request_error, 400): too long"), "too long", false},
-		"a 429 that mentions a plan": {failing("429 check your plan and billing details"), "has been failing", true},
+		"a 429 that mentions a plan": {failing("429 check your plan and billing details"), "keeps failing", true},
 		"a cause that is redacted":   {failing("400 your credit balance is too low"), "credentials: 400 your [redacted]", true},
 		"no key and no message":      {sim.Mishap{Kind: sim.Keyless}, "no usable key", true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.At, c.Times = "spec", sim.Forever
 			inDialects(t, mishaps(c.Mishap), func(t *testing.T, r *rig) {
-				if r.ends(r.start("42", run.Options{}), run.Failed, c.reason); (r.Held() != "") != c.held {
-					t.Errorf("the queue is held for %q", r.Held())
+				id := r.start("42", run.Options{})
+				if c.held {
+					contains(t, r.setBack(id).Reason, c.reason)
+				} else if r.ends(id, run.Failed, c.reason); r.Load().Held != "" {
+					t.Errorf("the queue is held for %q", r.Load().Held)
 				}
 			}, func(cfg *Config) {
 				if cfg.Rules.ProviderOutage = time.Second; c.Kind == sim.Keyless { // any other driver may just be slow

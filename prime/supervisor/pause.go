@@ -17,6 +17,9 @@ import (
 
 func (s *Supervisor) pauseFile() string { return filepath.Join(s.cfg.StateDir, "paused") }
 
+// frozenFile is there for as long as the pause is for a journal that is behind.
+func (s *Supervisor) frozenFile() string { return filepath.Join(s.cfg.StateDir, "frozen") }
+
 // Pause starts nothing new until [Supervisor.Unpause].
 func (s *Supervisor) Pause(by run.Party, reason string) error {
 	s.admission.Lock()
@@ -32,8 +35,10 @@ func (s *Supervisor) Pause(by run.Party, reason string) error {
 func (s *Supervisor) Unpause() error {
 	s.admission.Lock()
 	defer s.admission.Unlock()
-	if err := os.Remove(s.pauseFile()); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("end the pause: %w", err)
+	for _, path := range []string{s.pauseFile(), s.frozenFile()} {
+		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("end the pause: %w", err)
+		}
 	}
 	s.schedule()
 	return nil
@@ -45,10 +50,14 @@ func (s *Supervisor) readPause() {
 	if data, err := os.ReadFile(s.pauseFile()); !errors.Is(err, fs.ErrNotExist) {
 		paused = cmp.Or(string(data), "by someone")
 	}
+	frozen := s.distrusted || exists(s.frozenFile())
+	if frozen {
+		paused = lostReason
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if paused != s.paused {
-		s.paused = paused
+		s.paused, s.frozen = paused, frozen
 		s.changed.fire()
 	}
 }
@@ -60,8 +69,13 @@ func (s *Supervisor) checkMoving() error {
 	case limits.Paused != "":
 		return refusal.New("the factory has been paused %s", limits.Paused).Then("To end that: feature-factory resume all")
 	case limits.Day.Reached:
-		return refusal.New("all runs together have cost $%.2f in the last 24 hours, and the daily cap is $%.2f", limits.Day.Spent(), limits.Day.Cap).
-			Then("Raise max_daily_cost in the configuration, or queue the work with `feature-factory run`.")
+		day, relief := limits.Day, limits.Day.Relief()
+		cause := refusal.New("all runs together have cost $%.2f in the last 24 hours, and the daily cap is $%.2f", day.Spent().Cost, day.Cap)
+		if relief.Cap == 0 {
+			cause = refusal.New("all runs together have used %d tokens that have no price in the last 24 hours, and the daily cap is %d",
+				day.Spent().Unpriced, day.TokenCap)
+		}
+		return cause.Then("Raise %s in the configuration, or queue the work with `feature-factory run`.", relief.Setting())
 	}
 	return nil
 }

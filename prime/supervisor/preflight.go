@@ -53,6 +53,11 @@ func CheckSkill(ctx context.Context, c *agent.Client, session agent.Session) (fa
 		Then("Install the package prime-agent-feature-factory, or name the skill's path with --skill.")
 }
 
+// NamesModel reports whether a name, with or without its provider, stands for a model that Prime offers.
+func NamesModel(name, offered string) bool {
+	return strings.EqualFold(offered, name) || strings.HasSuffix(offered, "/"+name)
+}
+
 // CheckModels refuses a session whose driver or specialists would get a model
 // that Prime does not offer. Prime itself accepts any name, and fails at first
 // use or falls back without a word. want is the driver's model, if one was chosen.
@@ -69,15 +74,10 @@ func CheckModels(ctx context.Context, c *agent.Client, session agent.Session, wa
 		return refusal.New("the driver's model %s is not available", driver).Then("Set model in the run's profile to one that Prime offers: %s.", offers)
 	}
 	for _, model := range profiles.Pinned(repo, factory.Getenv(env, "HOME")) {
-		if !slices.ContainsFunc(offered, func(o string) bool { return strings.EqualFold(o, model) || strings.HasSuffix(o, "/"+model) }) {
-			return pinnedError{refusal.New("the specialists' model %s is not available", model).
-				Then("`feature-factory profiles` shows where it is pinned. Prime offers: %s.", offers)}
+		if !slices.ContainsFunc(offered, func(o string) bool { return NamesModel(model, o) }) {
+			return refusal.New("the specialists' model %s is not available", model).
+				Then("`feature-factory profiles` shows where it is pinned. Prime offers: %s.", offers)
 		}
 	}
 	return nil
 }
-
-// A pinnedError is a refusal that may hold for one repository only.
-type pinnedError struct{ error }
-
-func (e pinnedError) Unwrap() error { return e.error }

@@ -75,5 +75,5 @@ func (s *Supervisor) revival(a Asker, r run.Run, p plan) run.Resume {
 	if p.terms.Chosen != "" {
 		r.Terms.Chosen, r.Terms.Remote = p.terms.Chosen, p.terms.Remote
 	}
-	return run.Resume{By: a.Party, Host: &p.request.Host, Terms: new(r.Terms.Renewed(s.limitNow(r), p.named))}
+	return run.Resume{By: a.Party, Host: &p.request.Host, Terms: new(r.Terms.Renewed(s.limitNow(r), p.named)), Order: p.order}
 }

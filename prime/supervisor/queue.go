@@ -8,12 +8,11 @@ import (
 	"feature-factory/prime/run"
 )
 
-const holdSetting = "hold"
-
 func (s *Supervisor) limits() queue.Limits {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return queue.Limits{Slots: s.adopted.MaxRuns, Hold: s.hold, Paused: s.paused, Day: s.ledger.today(s.adopted.MaxDailyCost)}
+	day := s.ledger.today(s.adopted.MaxDailyCost, s.adopted.MaxDailyTokens)
+	return queue.Limits{Slots: s.adopted.MaxRuns, Paused: s.paused, Frozen: s.frozen, Day: day}
 }
 
 // Load returns the load now.
@@ -21,9 +20,6 @@ func (s *Supervisor) Load() queue.Load { return queue.Count(s.Live(), s.limits()
 
 // Queue returns where each queued run stands now.
 func (s *Supervisor) Queue() queue.Plan { return queue.Next(s.Live(), s.limits()) }
-
-// Held returns why the queue stands still, or "".
-func (s *Supervisor) Held() string { return s.limits().Hold.Reason }
 
 // keepScheduling fills slots as they come free. While any run is live, it also
 // looks for halts, which nothing announces.
@@ -36,9 +32,12 @@ func (s *Supervisor) keepScheduling() {
 		}
 		s.keepDay()
 		s.admission.Lock()
-		s.sweepHalts()
+		_ = s.sweepHalts() // an ask meets the same failure, and reports it
 		s.schedule()
 		s.admission.Unlock()
+		if load.Stuck > 0 {
+			s.tellOfDelays()
+		}
 		var again <-chan time.Time
 		if load.Unfinished() > 0 {
 			again = time.After(time.Second)
@@ -53,63 +52,27 @@ func (s *Supervisor) keepScheduling() {
 
 // schedule gives free slots to the head of the queue. The caller holds s.admission.
 func (s *Supervisor) schedule() {
-	if s.readPause(); s.reprofile() != nil || !s.Load().Due() {
+	s.readPause()
+	if s.reprofile() != nil {
+		return
+	}
+	s.holdAfterFailures()
+	if !s.Load().Due() || !s.checkStateDir() {
 		return
 	}
 	for _, id := range s.Queue().Start {
-		s.giveSlot(s.entry(id))
+		s.giveSlot(s.entry(id), run.Admitted{})
 	}
 }
 
-func (s *Supervisor) giveSlot(e *entry) {
-	_, _ = s.apply(e, run.Admitted{}, "") // refused only for a run that was cancelled this very moment
+func (s *Supervisor) giveSlot(e *entry, in run.Admitted) {
+	_, _ = s.apply(e, in, "") // refused only for a run that was cancelled this very moment
 	e.poke()
 }
 
-// holdQueue stops the queue on account of a run that is about to end, if its end calls for that.
-func (s *Supervisor) holdQueue(r run.Run) error {
-	queued := s.Load().Queued
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if hold, changed := s.hold.After(r, queued); changed {
-		return s.setHold(hold)
-	}
-	return nil
-}
-
-// lift lets the queue go, if the hold is on account of that run or one of its rounds, or id is "".
-func (s *Supervisor) lift(id string) error {
-	concerns := func(r run.Run) bool { return r.ID == id || r.Parent == id && r.Revision.Automatic() }
-	if id != "" && !slices.ContainsFunc(s.getAll(s.limits().Hold.Runs), concerns) {
-		return nil
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.setHold(queue.Hold{})
-}
-
-// setHold is called with s.mu held.
-func (s *Supervisor) setHold(h queue.Hold) error {
-	if err := s.journal.SetSetting(holdSetting, h); err != nil {
-		return err
-	}
-	s.hold = h
-	s.changed.fire()
-	return nil
-}
-
-// announceHold tells each party with a queued run, once, of the hold that r
-// began. r's own asker hears of it with the result.
-func (s *Supervisor) announceHold(r run.Run) {
-	hold := s.limits().Hold
-	if len(hold.Runs) == 0 || hold.Runs[0] != r.ID {
-		return
-	}
-	s.announce(run.Held{Reason: hold.Reason}, []run.Party{r.Asker()}, func(other *run.Run) bool { return other.State == run.Queued })
-}
-
-// announce gives news to one run of each party that has a run which it concerns, but for those already told.
-func (s *Supervisor) announce(news run.Input, told []run.Party, concerns func(*run.Run) bool) {
+// announce gives news to one run of each party that has a run which it concerns.
+func (s *Supervisor) announce(news run.Input, concerns func(*run.Run) bool) {
+	var told []run.Party
 	for _, r := range slices.SortedFunc(slices.Values(s.Live()), queue.Compare) {
 		if e := s.entry(r.ID); e != nil && concerns(r) && !slices.ContainsFunc(told, r.Asker().Is) {
 			told = append(told, r.Asker())

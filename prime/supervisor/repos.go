@@ -160,6 +160,18 @@ func (s *Supervisor) RootFor(ctx context.Context, a Asker, o Order) string {
 	return root
 }
 
+// DefaultRepo returns the value of --repo that an idea which names none stands for, or "" if it would be refused.
+func (s *Supervisor) DefaultRepo(a Asker) string {
+	root, err := s.chooseRoot(s.ctx, a, Order{})
+	if err != nil {
+		return ""
+	}
+	if repo, served := s.servedAt(root); served {
+		return repo.Name
+	}
+	return root
+}
+
 // chooseRoot returns the checkout that is named, else one that an issue belongs
 // to, else the caller's own, else the only one served.
 func (s *Supervisor) chooseRoot(ctx context.Context, a Asker, o Order) (string, error) {

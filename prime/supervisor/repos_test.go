@@ -150,16 +150,15 @@ func TestABaseThatCannotBeUpdatedCostsNothing(t *testing.T) {
 
 	r.whileDown(func() {}) // so that no check is recent
 	r.command(first, run.Cancel{})
-	if got := r.ends(queued, run.Failed, behind); !got.End.Refused {
-		t.Errorf("%+v", got.End)
+	r.until(queued, isObstructedBy(behind))
+	if got, _, err := r.Resume(r.ctx, operator, queued, ""); err != nil || !isObstructedBy(behind)(got) {
+		t.Errorf("a resume gave %+v, %v", got.Prerequisites, err)
 	}
-	_, err = r.Resume(r.ctx, operator, queued, "")
-	refused(t, err, behind)
 	r.prompted("/skill:feature --autonomous --base main 1")
 
 	// A run that has its sandbox no longer depends on the base.
 	must(t, r.prime.Release("1"))
-	_, err = r.Resume(r.ctx, operator, first, "")
+	_, _, err = r.Resume(r.ctx, operator, first, "")
 	must(t, err)
 	r.ends(first, run.Completed, "")
 }

@@ -52,6 +52,9 @@ func (s *Supervisor) Retry(ctx context.Context, a Asker, id, text string) (run.R
 	}
 	fresh, old := run.Retry(s.newID(), old, a.Party, host, text, terms, time.Now())
 	fresh.Origin, fresh.Upstream = s.originOf(ctx, checkout), checkout.Upstream
+	if fresh.Identity, err = s.identityFor(a, old); err != nil {
+		return run.Run{}, err
+	}
 	if err := s.journal.Replace(old, fresh, a.Key); err != nil {
 		return run.Run{}, err
 	}
@@ -60,7 +63,7 @@ func (s *Supervisor) Retry(ctx context.Context, a Asker, id, text string) (run.R
 	}
 	_ = s.setAside(ctx, fresh) // its launch does this again, and says what is wrong
 	e := s.takeOn(fresh, a)
-	err = s.lift(id) // whoever retries it has dealt with the cause
+	err = s.liftHold(a.Party, id)
 	s.schedule()
 	return *e.run(), err
 }

@@ -77,7 +77,7 @@ func TestRetryStartsAfreshAndTellsTheDriverWhyAndTheUsersWords(t *testing.T) {
 			if _, err := os.Stat(filepath.Join(aside, ".factory", "42", "run.json")); err != nil || fresh.Retries != old.ID {
 				t.Errorf("%s retries %q, and of the old sandbox: %v", fresh.ID, fresh.Retries, err)
 			}
-			_, err := b.Resume(b.ctx, operator, old.ID, "")
+			_, _, err := b.Resume(b.ctx, operator, old.ID, "")
 			refused(t, err, "result "+fresh.ID)
 			_, err = b.Retry(b.ctx, operator, old.ID, "")
 			refused(t, err, "has been retried as "+fresh.ID)
@@ -136,7 +136,7 @@ func TestRetrySetsTheSandboxAsideWholeWhereverItCrashes(t *testing.T) {
 				// Processes are ended by their run's id, so tests that run side by side must not share one.
 				id := b.newID()
 				b.whileDown(func() {
-					j, err := journal.Open(b.cfg.journalFile())
+					j, err := journal.Open(journalFile(b.cfg.StateDir))
 					must(t, err)
 					old, err := j.WithText(old)
 					must(t, err)
@@ -219,19 +219,6 @@ func TestRetryTouchesNoSandboxThatIsAnothers(t *testing.T) {
 	}
 }
 
-func TestALaterChangeOfARunThatHeldTheQueueDoesNotHoldItAgain(t *testing.T) {
-	b := newBacklog(t, endsAtSpec(sim.Unauthorized))
-	old := b.ends(b.start("42", run.Options{}), run.Failed, "rejected the credentials")
-	if b.Held() == "" {
-		t.Fatal("the queue is not held")
-	}
-	fresh := b.retry(old.ID, "")
-	if b.command(old.ID, run.Clean{}); b.Held() != "" {
-		t.Fatalf("the queue is held: %s", b.Held())
-	}
-	b.completes(fresh.ID)
-}
-
 func gateAll(s *Settings) {
 	s.Profiles = profiles.Builtin()
 	s.Profiles[profiles.Default] = profiles.Profile{Mode: profiles.Gated}.Or(s.Profiles[profiles.Default])
@@ -277,7 +264,7 @@ func TestNothingThatWasSentBeforeACancelAllSetsWorkGoing(t *testing.T) {
 	b.ends(id, run.Cancelled, "")
 	_, err = b.Retry(b.ctx, late, id, "")
 	refused(t, err, "cancelled all work since")
-	_, err = b.Resume(b.ctx, late, id, "")
+	_, _, err = b.Resume(b.ctx, late, id, "")
 	refused(t, err, "cancelled all work since")
 }
 

@@ -56,6 +56,9 @@ func (s *Supervisor) Revise(ctx context.Context, a Asker, id, text string) (run.
 		return run.Run{}, "", err
 	}
 	parent.Host.Lent = a.Env != nil
+	if parent.Identity, err = s.identityFor(a, parent); err != nil {
+		return run.Run{}, "", err
+	}
 	r := run.NewRevision(s.newID(), parent, a.Party, text, parent.Terms.Afresh(s.limitNow(parent)), time.Now())
 	e, err := s.add(r, a)
 	if err != nil {
@@ -172,11 +175,15 @@ func (s *Supervisor) extend(a Asker, p plan, r run.Run) (run.Run, error) {
 	if !a.Controls(r) {
 		return r, anothersPull(r)
 	}
-	e, err := s.reenter(r, run.Extend{By: a.Party, Follow: p.terms.Follow, Caps: s.revival(a, r, p).Terms.Budget, Again: r.State == run.Ended}, a)
+	e, err := s.reenter(r, s.extension(a, p, r), a)
 	if err != nil {
 		return r, err
 	}
 	return *e.run(), nil
+}
+
+func (s *Supervisor) extension(a Asker, p plan, r run.Run) run.Extend {
+	return run.Extend{By: a.Party, Follow: p.terms.Follow, Caps: s.revival(a, r, p).Terms.Budget, Again: r.State == run.Ended}
 }
 
 // anothersPull refuses an ask that would give its asker a say over a pull request.

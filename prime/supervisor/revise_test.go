@@ -65,7 +65,7 @@ func TestARevisionThatPushesNothingSaysSo(t *testing.T) {
 	const unchanged, undone = "Nothing was changed: it has that name already, @\u200bmaintainer", "Nothing was pushed, because this could not be done: there is no such platform"
 	h.said(unchanged, undone)
 
-	_, err := h.Resume(h.ctx, operator, stuck.ID, "It is Plan 9")
+	_, _, err := h.Resume(h.ctx, operator, stuck.ID, "It is Plan 9")
 	must(t, err)
 	h.ends(stuck.ID, run.Completed, "")
 	h.has("half.txt", "rest.txt")
@@ -97,7 +97,7 @@ func TestRevisionsTakeTurnsAndTheSameWordsJoin(t *testing.T) {
 func (h *hosted) rewrite(id string, edit func(*run.Run)) {
 	h.t.Helper()
 	h.whileDown(func() {
-		j, err := journal.Open(h.cfg.journalFile())
+		j, err := journal.Open(journalFile(h.cfg.StateDir))
 		must(h.t, err)
 		defer j.Close()
 		r, err := j.Run(id)

@@ -82,6 +82,8 @@ func newRig(t *testing.T, script sim.Script, adjust ...func(*Config)) *rig {
 
 	rules := run.DefaultRules()
 	rules.NudgeAfter, rules.ProviderRetry = 100*time.Millisecond, 10*time.Millisecond
+	rules.Recheck = 20 * time.Millisecond
+	rules.FreeTry = time.Hour // a test says when a run is tried again
 	r.cfg = Config{
 		StateDir: filepath.Join(dir, "state"), SocketDir: filepath.Join(dir, "sockets"),
 		Settings: Settings{Prime: r.prime.Exe, MaxRuns: 2, Repos: []Repo{{Path: r.repo}}, Profiles: profiles.Builtin()},
@@ -151,7 +153,7 @@ func (r *rig) command(id string, in run.Input) {
 
 func (r *rig) resume(id string) {
 	r.t.Helper()
-	_, err := r.Resume(r.ctx, operator, id, "")
+	_, _, err := r.Resume(r.ctx, operator, id, "")
 	must(r.t, err)
 }
 

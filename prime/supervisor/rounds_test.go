@@ -11,30 +11,40 @@ import (
 
 // These tests are about what happens to a pull request between the ordering of a round and its end.
 
-// heldByARound returns a run that has ended with its first round, for a key that was rejected once.
-func heldByARound(t *testing.T) (h *hosted, id, round string) {
+// failedRound returns a run that has ended with its first round, whose requests the provider rejected.
+func failedRound(t *testing.T) (h *hosted, id, round string) {
 	t.Helper()
-	h = newHosted(t, hosting{CI: passing, Play: sim.Play{Mishaps: []sim.Mishap{{At: "revised", Kind: sim.Unauthorized}}}})
+	h = newHosted(t, hosting{CI: passing, Play: sim.Play{Mishaps: []sim.Mishap{{At: "revised", Kind: sim.Rejected, Times: 4}}}})
 	id = h.follows(profiles.UntilMerged, awaitsMerge)
 	h.site.Pull(1).Comment("maintainer", "Use cents")
-	h.ends(id, run.NeedsHuman, "credentials")
+	h.ends(id, run.NeedsHuman, "rejects this session's requests")
 	return h, id, h.round(id, 1)
 }
 
-func TestACommentIsHeededOnceAfterAHold(t *testing.T) {
+func TestARoundWhoseKeyIsRejectedWaitsAndIsNotOrderedAgain(t *testing.T) {
+	h := newHosted(t, hosting{CI: passing, Play: sim.Play{Mishaps: []sim.Mishap{{At: "revised", Kind: sim.Unauthorized}}}})
+	id := h.follows(profiles.UntilMerged, awaitsMerge)
+	h.site.Pull(1).Comment("maintainer", "Use cents")
+	round := h.round(id, 1)
+	contains(t, h.setBack(round).Reason, "rejected the credentials")
+	h.resume(round)
+	h.ends(round, run.Completed, "")
+	h.following(id, func(s pull.State) bool { return awaitsMerge(s) && len(s.Feedback.Open) == 0 && !s.Round.Open })
+	if got := len(h.revisions(id)); got != 1 {
+		t.Errorf("it had %d rounds", got)
+	}
+}
+
+func TestACommentIsHeededOnceAfterItsRoundHasFailed(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
 		goOn   func(h *hosted, id, round string)
 		rounds int
 	}{
-		"resume all": {func(h *hosted, _, _ string) {
-			_, err := h.ResumeAll(h.ctx, operator, "The key is renewed", true)
-			must(h.t, err)
-		}, 2},
 		"resume the run": {func(h *hosted, id, round string) {
 			h.resume(id)
 			h.round(id, 2)
-			_, err := h.Resume(h.ctx, operator, round, "")
+			_, _, err := h.Resume(h.ctx, operator, round, "")
 			refused(h.t, err, "has taken the place of")
 		}, 2},
 		"resume the round, and then the run": {func(h *hosted, id, round string) {
@@ -44,11 +54,11 @@ func TestACommentIsHeededOnceAfterAHold(t *testing.T) {
 		}, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
-			h, id, round := heldByARound(t)
+			h, id, round := failedRound(t)
 			c.goOn(h, id, round)
 			h.following(id, func(s pull.State) bool { return awaitsMerge(s) && len(s.Feedback.Open) == 0 && !s.Round.Open })
-			if got := len(h.revisions(id)); got != c.rounds || h.Held() != "" {
-				t.Errorf("it had %d rounds, and the queue is held for %q", got, h.Held())
+			if got := len(h.revisions(id)); got != c.rounds {
+				t.Errorf("it had %d rounds", got)
 			}
 		})
 	}

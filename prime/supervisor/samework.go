@@ -33,11 +33,16 @@ func (s *Supervisor) join(a Asker, p plan, r run.Run) (run.Run, error) {
 			return r, err
 		}
 	}
+	if a.Controls(r) && s.isStuck(&r) {
+		if err := s.readmit(a, e); err != nil {
+			return r, err
+		}
+	}
 	if p.now && r.State == run.Queued && !r.Prerequisites.Pending() {
 		if err := s.checkMoving(); err != nil {
 			return r, err
 		}
-		s.giveSlot(e)
+		s.giveSlot(e, run.Admitted{})
 	}
 	return *e.run(), s.journal.AddCommand(a.Key, r.ID)
 }
@@ -74,16 +79,22 @@ func (s *Supervisor) moveTo(ctx context.Context, p *plan, r run.Run) (err error)
 
 // revive resumes an ended run. The caller holds s.admission.
 func (s *Supervisor) revive(a Asker, r run.Run, resume run.Resume, p plan) (*entry, error) {
-	if r.Resumable() && !r.Followed() { // the rules say best why not, and following launches nothing
-		if err := cmp.Or(s.check(a, p, r), s.checkRound(r), s.checkCycle(r.ID, r.Prerequisites.Unmerged())); err != nil {
-			return nil, err
-		}
+	if err := s.checkRevival(a, p, r); err != nil {
+		return nil, err
 	}
 	e, err := s.reenter(r, resume, a)
 	if err != nil {
 		return nil, err
 	}
-	return e, s.lift(r.ID) // whoever resumes it has dealt with the cause
+	return e, s.liftHold(a.Party, r.ID)
+}
+
+// checkRevival is the preflight of a resume. The caller holds s.admission.
+func (s *Supervisor) checkRevival(a Asker, p plan, r run.Run) error {
+	if !r.Resumable() || r.Followed() { // the rules say best why not, and following launches nothing
+		return nil
+	}
+	return cmp.Or(s.check(a, p, r), s.checkRound(r), s.checkCycle(r.ID, r.Prerequisites.Unmerged()))
 }
 
 // reenter applies an input that may bring an ended run back to life. The caller holds s.admission.
@@ -91,6 +102,13 @@ func (s *Supervisor) reenter(r run.Run, in run.Input, a Asker) (*entry, error) {
 	e, supervised := s.entry(r.ID), true
 	if e == nil {
 		e, supervised = newEntry(r), false
+	}
+	if r.State == run.Ended {
+		identity, err := s.identityFor(a, r)
+		if err != nil {
+			return nil, err
+		}
+		in = run.Inputs{in, run.Identify{Identity: identity}}
 	}
 	if _, err := s.apply(e, in, a.Key); err != nil {
 		return nil, err

@@ -10,14 +10,15 @@ import (
 // Settings are what the operator may change while the service runs. An edit
 // applies to the next ask and to the runs in the queue.
 type Settings struct {
-	Prime        string   // the executable
-	Shell        []string // variables of the operator's shell, which beat the service's own; nil is none
-	Skills       []string
-	MaxRuns      int
-	MaxDailyCost float64 // of all runs together in 24 hours; zero or less is no cap
-	Repos        []Repo
-	Bots         []string // whose comments on a pull request are heeded
-	Profiles     map[string]profiles.Profile
+	Prime          string   // the executable
+	Shell          []string // variables of the operator's shell, which beat the service's own; nil is none
+	Skills         []string
+	MaxRuns        int
+	MaxDailyCost   float64 // of all runs together in 24 hours; zero or less is no cap
+	MaxDailyTokens int     // likewise, of the tokens that have no price
+	Repos          []Repo
+	Bots           []string // whose comments on a pull request are heeded
+	Profiles       map[string]profiles.Profile
 }
 
 // Refresh takes up the operator's edits. While the settings are broken it keeps

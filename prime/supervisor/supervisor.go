@@ -8,6 +8,8 @@
 //     same [Asker.Key] takes effect once;
 //   - a cancel works even if the journal cannot be written;
 //   - no driver is prompted unless the guard has its run's record;
+//   - a queued run that cannot start for a cause outside it waits, and starts once that is mended;
+//   - no run starts under another identity than it was admitted with, nor from a journal that is behind;
 //   - no command waits for Prime, but for a few seconds to revive a run that is being stopped;
 //   - closing the supervisor, or killing it, leaves runs working, and the next
 //     one takes them up where they are;
@@ -19,14 +21,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/gofrs/flock"
 	"golang.org/x/sync/semaphore"
 
 	"feature-factory/prime/github"
@@ -38,9 +39,6 @@ import (
 
 // MaxQueue is the most runs that may wait for a slot.
 const MaxQueue = 1000
-
-// ErrRunning is returned by [Open] while another supervisor holds the state directory.
-var ErrRunning = errors.New("another feature-factory service is running")
 
 // Config says where runs live and how they are launched.
 type Config struct {
@@ -76,14 +74,19 @@ type Supervisor struct {
 	hub         *github.Hub
 	looks       *semaphore.Weighted // see looksAtOnce
 	// These two are nil for a supervisor that only inspects.
-	lock   *flock.Flock
+	claim  *claim
 	keeper *guard.Keeper
+	// These two are for a supervisor on standby: its journal cannot be read, or is behind.
+	unread, distrusted bool
+
+	evicted context.Context // done once the claim is lost
+	evict   context.CancelFunc
 
 	ctx   context.Context // of the loops
 	stop  context.CancelFunc
 	loops sync.WaitGroup
 
-	// resuming counts the calls of ResumeAll that are under way. The first run that one resumes lifts the hold.
+	// resuming counts the calls of ResumeAll that are under way. Each lifts the holds before it resumes their runs.
 	resuming atomic.Int32
 
 	// reloading keeps older settings from being adopted after newer ones.
@@ -95,23 +98,24 @@ type Supervisor struct {
 	applied      *Settings // the last that every queued run has taken up; guarded by admission
 	cancelledAll time.Time // when the operator last cancelled every run; likewise
 
-	mu      sync.Mutex
-	live    roster
-	adopted *Settings // the last that were good
-	handed  []Repo    // served besides the configured ones
-	repos   []Repo    // all that are served
-	hold    queue.Hold
-	paused  string // as in [queue.Limits]
-	changed signal // by any run's change of state, and by the hold
+	mu       sync.Mutex
+	live     roster
+	adopted  *Settings // the last that were good
+	handed   []Repo    // served besides the configured ones
+	repos    []Repo    // all that are served
+	failures queue.Failures
+	paused   string // as in [queue.Limits]
+	frozen   bool   // likewise
+	changed  signal // by any run's change of state, and by whatever may let one start
 }
 
 // Open takes the state directory and carries on with the runs in its journal.
 func Open(cfg Config) (*Supervisor, error) {
-	lock, err := cfg.lock()
+	lock, err := lockStateDir(cfg.StateDir)
 	if err != nil {
 		return nil, err
 	}
-	j, err := journal.Open(cfg.journalFile())
+	j, err := journal.Open(journalFile(cfg.StateDir))
 	if err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
@@ -119,39 +123,34 @@ func Open(cfg Config) (*Supervisor, error) {
 	if err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
-	s.lock = lock
+	s.claim = &claim{dir: cfg.StateDir, lock: lock}
 	s.keeper = guard.Keep(s.guard)
+	s.claim.journal, err = os.Stat(journalFile(cfg.StateDir))
+	if err == nil {
+		err = s.checkJournal()
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
 	s.endStrays()
 	s.admission.Lock()
 	defer s.admission.Unlock()
-	s.sweepHalts()
+	_ = s.sweepHalts() // an ask meets the same failure, and reports it
 	for _, e := range s.entries() {
 		s.supervise(e)
 	}
 	s.schedule()
 	s.loops.Go(s.keepScheduling)
+	s.loops.Go(s.keepChecking)
 	s.loops.Go(s.keepFeeding)
 	return s, nil
-}
-
-func (cfg Config) journalFile() string { return filepath.Join(cfg.StateDir, "journal.db") }
-
-// lock takes the state directory, or returns [ErrRunning].
-func (cfg Config) lock() (*flock.Flock, error) {
-	lock := flock.New(filepath.Join(cfg.StateDir, "service.lock"))
-	if ok, err := lock.TryLock(); err != nil {
-		return nil, fmt.Errorf("lock the state directory: %w", err)
-	} else if !ok {
-		return nil, ErrRunning
-	}
-	return lock, nil
 }
 
 // load closes the journal if it fails.
 func load(cfg Config, j *journal.Journal) (*Supervisor, error) {
 	s := &Supervisor{cfg: cfg, journal: j, guard: guard.At(cfg.StateDir), looks: semaphore.NewWeighted(looksAtOnce), hub: cmp.Or(cfg.GitHub, &github.Hub{})}
 	runs, err := j.Live()
-	if err := errors.Join(err, j.Setting(holdSetting, &s.hold), s.loadDay(), s.adopt(&cfg.Settings)); err != nil {
+	if err := errors.Join(err, j.Setting(failuresSetting, &s.failures), s.loadDay(), s.adopt(&cfg.Settings)); err != nil {
 		return nil, errors.Join(err, j.Close())
 	}
 	for _, r := range runs {
@@ -160,20 +159,28 @@ func load(cfg Config, j *journal.Journal) (*Supervisor, error) {
 	}
 	s.readPause()
 	s.ctx, s.stop = context.WithCancel(context.Background())
+	s.evicted, s.evict = context.WithCancel(context.Background())
 	return s, nil
 }
 
 // Close stops supervising. Runs go on working, under the guard.
 func (s *Supervisor) Close() error {
+	s.stopLoops()
+	if s.inspecting() {
+		return s.journal.Close()
+	}
+	if s.evicted.Err() == nil {
+		_ = s.ledger.share(s.guard) // the guard's last copy will do
+	}
+	s.keeper.Close()
+	return errors.Join(s.journal.Close(), s.claim.close())
+}
+
+func (s *Supervisor) stopLoops() {
 	s.admission.Lock()
 	s.stop()
 	s.admission.Unlock()
 	s.loops.Wait()
-	if s.inspecting() {
-		return s.journal.Close()
-	}
-	s.keeper.Close()
-	return errors.Join(s.journal.Close(), s.lock.Close())
 }
 
 // Journal returns the journal, in which callers may keep what they owe.

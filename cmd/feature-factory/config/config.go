@@ -22,20 +22,21 @@ import (
 
 // Config is config.yaml with its defaults filled in and its paths made absolute.
 type Config struct {
-	Name         string   // on the mesh
-	Circle       string   // empty is unset
-	Mesh         string   // the daemon's URL; empty leaves it to repowire's own settings
-	Prime        string   // Prime's executable: a path, or a name to find on PATH
-	Skills       []string // skill paths to add to every run
-	MaxRuns      int      // how many runs work at once
-	MaxDailyCost float64  // of all runs together in 24 hours; [profiles.NoCostCap] is none
-	Approver     string   // the peer that answers gates; empty is each run's asker
-	ReportTo     []string // peers that hear of every result
-	Bots         []string // whose comments on a pull request are heeded
-	Allow        struct{ Peers, Circles []string }
-	Repos        []Repo
-	Profiles     map[string]profiles.Profile // the built-in ones too
-	Triggers     []Trigger
+	Name           string   // on the mesh
+	Circle         string   // empty is unset
+	Mesh           string   // the daemon's URL; empty leaves it to repowire's own settings
+	Prime          string   // Prime's executable: a path, or a name to find on PATH
+	Skills         []string // skill paths to add to every run
+	MaxRuns        int      // how many runs work at once
+	MaxDailyCost   float64  // of all runs together in 24 hours; [profiles.NoCostCap] is none
+	MaxDailyTokens int      // likewise, of the tokens that have no price; a negative number is none
+	Approver       string   // the peer that answers gates; empty is each run's asker
+	ReportTo       []string // peers that hear of every result
+	Bots           []string // whose comments on a pull request are heeded
+	Allow          struct{ Peers, Circles []string }
+	Repos          []Repo
+	Profiles       map[string]profiles.Profile // the built-in ones too
+	Triggers       []Trigger
 }
 
 // A Repo is a repository served to the mesh.
@@ -60,26 +61,27 @@ func decode(path string, f contents) (Config, error) {
 	if err != nil {
 		return Config{}, err
 	}
-	c := Config{Name: program, Prime: "prime-agent", MaxRuns: 2, MaxDailyCost: 300, Profiles: profiles.Builtin()}
+	c := Config{Name: program, Prime: "prime-agent", MaxRuns: 2, MaxDailyCost: 300, MaxDailyTokens: 500_000_000, Profiles: profiles.Builtin()}
 	r := &reader{file: path}
 
 	// These sections refer to one another, so they are read last and in order.
 	var profileNodes, repoNodes, triggerNodes *yaml.Node
 	r.fields(root, fields{
-		"name":           value(r, &c.Name, ownName),
-		"circle":         value(r, &c.Circle, MeshName),
-		"mesh":           value(r, &c.Mesh, meshURL),
-		"prime":          value(r, &c.Prime, r.executable),
-		"skills":         list(r, &c.Skills, r.path),
-		"max_runs":       value(r, &c.MaxRuns, slots),
-		"max_daily_cost": value(r, &c.MaxDailyCost, costCap),
-		"approver":       value(r, &c.Approver, peer),
-		"report_to":      list(r, &c.ReportTo, peer),
-		"bots":           list(r, &c.Bots, peer),
-		"allow":          func(n *yaml.Node) { c.readAllow(r, n) },
-		"profiles":       func(n *yaml.Node) { profileNodes = n },
-		"repos":          func(n *yaml.Node) { repoNodes = n },
-		"triggers":       func(n *yaml.Node) { triggerNodes = n },
+		"name":             value(r, &c.Name, ownName),
+		"circle":           value(r, &c.Circle, MeshName),
+		"mesh":             value(r, &c.Mesh, meshURL),
+		"prime":            value(r, &c.Prime, r.executable),
+		"skills":           list(r, &c.Skills, r.path),
+		"max_runs":         value(r, &c.MaxRuns, slots),
+		"max_daily_cost":   value(r, &c.MaxDailyCost, costCap),
+		"max_daily_tokens": value(r, &c.MaxDailyTokens, tokenCap),
+		"approver":         value(r, &c.Approver, peer),
+		"report_to":        list(r, &c.ReportTo, peer),
+		"bots":             list(r, &c.Bots, peer),
+		"allow":            func(n *yaml.Node) { c.readAllow(r, n) },
+		"profiles":         func(n *yaml.Node) { profileNodes = n },
+		"repos":            func(n *yaml.Node) { repoNodes = n },
+		"triggers":         func(n *yaml.Node) { triggerNodes = n },
 	})
 	c.readProfiles(r, profileNodes)
 	for _, n := range items(repoNodes) {

@@ -88,6 +88,18 @@ func costCap(s string) (float64, error) {
 	return cost, nil
 }
 
+// tokenCap reads a count, or the word that lifts the cap.
+func tokenCap(s string) (int, error) {
+	if strings.EqualFold(strings.TrimSpace(s), "none") {
+		return -1, nil
+	}
+	count, err := profiles.ParseCount(s)
+	if err != nil {
+		return 0, fmt.Errorf("%w; for no cap, write none", err)
+	}
+	return count, nil
+}
+
 func mode(s string) (profiles.Mode, error) {
 	m, err := oneOf(s, "mode", []string{string(profiles.Autonomous), string(profiles.Gated), string(profiles.Headless)})
 	return profiles.Mode(m), err

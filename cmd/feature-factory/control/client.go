@@ -49,11 +49,10 @@ type Client struct {
 	// call, so it may go on to watch the service for as long as [Patience], and
 	// return why that failed. Its error counts only if no service answers.
 	Start func() error
-	// Offline, if set and Start is not, opens a desk to read from when no service answers.
-	Offline func() (desk.Desk, error)
-	// Standby, if set, opens the desk that carries out a vital verb
-	// when the service has failed to.
-	Standby func(context.Context) (desk.Desk, error)
+	// StartsToRead, if set, reports whether a call that only reads is worth starting a service for.
+	StartsToRead func() bool
+	// Standby, if set, opens the desk that reads or stops when the service does not.
+	Standby func(context.Context, Need) (desk.Desk, error)
 
 	reached atomic.Bool
 }
@@ -68,8 +67,7 @@ func (c *Client) Direct() *Client {
 	return &Client{Socket: c.Socket, Version: c.Version, Dir: c.Dir, Env: c.Env, Role: c.Role, Key: c.Key}
 }
 
-// call repeats a call until it is answered. If no service is there, it starts one
-// or reads the journal, as far as c allows.
+// call repeats a call until it is answered. If no service is there, it starts one if c allows.
 func (m method[In, Out]) call(ctx context.Context, c *Client, in In) (Out, error) {
 	req := request[In]{Caller: c.caller(), In: in}
 	began := time.Now()
@@ -95,9 +93,6 @@ func (m method[In, Out]) call(ctx context.Context, c *Client, in In) (Out, error
 			return out, err
 		case dial == nil || dial.Op != "dial":
 			return out, backoff.Permanent(err)
-		case c.Start == nil && c.Offline != nil:
-			out, err = m.offline(ctx, c, req)
-			return out, backoff.Permanent(err)
 		case c.Start == nil:
 			return out, backoff.Permanent(ErrNoService)
 		case failure != nil:
@@ -121,25 +116,17 @@ func (c *Client) start() chan error {
 	return result
 }
 
-// offline answers a call in this process, from the journal.
-func (m method[In, Out]) offline(ctx context.Context, c *Client, req request[In]) (out Out, err error) {
-	d, err := c.Offline()
-	if err != nil {
-		return out, err
-	}
-	defer d.Close()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	if m.path == waitMethod.path { // nothing changes without a service
-		cancel()
-	}
-	return m.do(d, ctx, req.Caller, req.In)
-}
-
 // A versionError says that the service is another version of this program.
 type versionError string
 
 func (e versionError) Error() string { return string(e) }
+
+// version returns the service's.
+func (e versionError) version() string {
+	_, rest, _ := strings.Cut(string(e), " is feature-factory ")
+	version, _, _ := strings.Cut(rest, ", and this client is ")
+	return version
+}
 
 // errCutOff marks a call that the service may have carried out before it went away.
 var errCutOff = errors.New("the service went away")

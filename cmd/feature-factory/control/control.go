@@ -1,9 +1,10 @@
 // Package control carries a local program's requests to the service's [desk.Desk].
 //
 // It speaks HTTP on a Unix socket that only the service's user can
-// open; there is no TCP port. Both ends must be the same version. A client
+// open; there is no TCP port. Both ends must be the same version, but for what is vital. A client
 // outlives a restart of the service: it repeats a call that was cut off, and a
-// repeated command takes effect once. A cancel and a status need no service at all.
+// repeated command takes effect once. What reads or stops needs no service
+// at all, and what stops never starts one.
 package control
 
 import (

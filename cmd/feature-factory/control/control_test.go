@@ -229,7 +229,7 @@ func TestWithoutAServiceTheJournalAnswersAtOnce(t *testing.T) {
 		t.Fatalf("a client that may start no service got %v", err)
 	}
 	<-lost
-	c.Offline = func() (desk.Desk, error) {
+	c.Standby = func(context.Context, control.Need) (desk.Desk, error) {
 		sup, err := supervisor.Inspect(h.cfg)
 		return desk.Desk{Supervisor: sup}, err
 	}
@@ -247,7 +247,7 @@ func TestAFailedStartCountsOnlyIfNoServiceAnswers(t *testing.T) {
 	t.Parallel()
 	h, failure := newHost(t), errors.New("the journal is spoilt")
 	c := h.client()
-	c.Start = func() error { return failure }
+	c.Start, c.StartsToRead = func() error { return failure }, func() bool { return true }
 	if _, err := c.Do(t.Context(), list); !errors.Is(err, failure) {
 		t.Errorf("got %v", err)
 	}

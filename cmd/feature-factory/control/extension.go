@@ -21,7 +21,7 @@ func (e Extension[In, Out]) Handler(do func(context.Context, In) (Out, error)) H
 	return newMethod(string(e), func(_ desk.Desk, ctx context.Context, _ desk.Caller, in In) (Out, error) { return do(ctx, in) })
 }
 
-// Call makes the call. Only a service can answer it, so c must have no Offline.
+// Call makes the call. Only a service can answer it.
 func (e Extension[In, Out]) Call(ctx context.Context, c *Client, in In) (Out, error) {
 	return method[In, Out]{path: string(e)}.call(ctx, c, in)
 }

@@ -30,6 +30,7 @@ type artifactArgs struct{ Run, Name string }
 var (
 	doMethod        = newMethod("/do", desk.Desk.Do)
 	launchMethod    = newMethod("/launch", desk.Desk.Launch)
+	previewMethod   = newMethod("/preview", desk.Desk.Preview)
 	sandboxesMethod = newMethod("/sandboxes", desk.Desk.SandboxesOf)
 	logMethod       = briefMethod("/log", desk.Desk.Log)
 	overviewMethod  = briefMethod("/overview", desk.Desk.Overview)
@@ -66,10 +67,15 @@ var (
 // Do is [desk.Desk.Do].
 func (c *Client) Do(ctx context.Context, command desk.Command) (desk.Reply, error) {
 	command.Given = time.Now() // it must not act on what happens while a service starts or is stuck
-	if row, _ := command.Verb.Row(); row.Vital && c.Standby != nil {
-		return c.doRegardless(ctx, command)
+	if row, _ := command.Verb.Row(); row.Vital || command.Reads() {
+		return doMethod.callOrStandIn(ctx, c, Need{Vital: row.Vital, Current: true, Changes: !command.Reads()}, command)
 	}
 	return doMethod.call(ctx, c, command)
+}
+
+// Preview is [desk.Desk.Preview].
+func (c *Client) Preview(ctx context.Context, command desk.Command) ([]desk.Preview, error) {
+	return previewMethod.callOrStandIn(ctx, c, Need{}, command)
 }
 
 // Launch is [desk.Desk.Launch].
@@ -79,37 +85,37 @@ func (c *Client) Launch(ctx context.Context, l supervisor.Launch) (desk.Launched
 
 // Wait is [desk.Desk.Wait], for at most limit.
 func (c *Client) Wait(ctx context.Context, run string, cursor int64, limit time.Duration) (desk.Update, error) {
-	return waitMethod.call(ctx, c, waitArgs{run, cursor, limit})
+	return waitMethod.callOrStandIn(ctx, c, Need{Current: true}, waitArgs{run, cursor, limit})
 }
 
 // Report is [desk.Desk.Report].
 func (c *Client) Report(ctx context.Context, run string) (desk.Report, error) {
-	return reportMethod.call(ctx, c, run)
+	return reportMethod.callOrStandIn(ctx, c, Need{Current: true}, run)
 }
 
 // Artifact returns a file that was shown at a run's last gate.
 func (c *Client) Artifact(ctx context.Context, run, name string) (string, error) {
-	return artifactMethod.call(ctx, c, artifactArgs{run, name})
+	return artifactMethod.callOrStandIn(ctx, c, Need{}, artifactArgs{run, name})
 }
 
 // Log is [desk.Desk.Log].
 func (c *Client) Log(ctx context.Context, req desk.LogRequest) (desk.Log, error) {
-	return logMethod.call(ctx, c, req)
+	return logMethod.callOrStandIn(ctx, c, Need{}, req)
 }
 
 // Overview is [desk.Desk.Overview].
 func (c *Client) Overview(ctx context.Context, req desk.OverviewRequest) (desk.Overview, error) {
-	return overviewMethod.call(ctx, c, req)
+	return overviewMethod.callOrStandIn(ctx, c, Need{Current: true}, req)
 }
 
 // Dossier is [desk.Desk.Dossier].
 func (c *Client) Dossier(ctx context.Context, run string) (desk.Dossier, error) {
-	return dossierMethod.call(ctx, c, run)
+	return dossierMethod.callOrStandIn(ctx, c, Need{Current: true}, run)
 }
 
 // Sandboxes is [desk.Desk.SandboxesOf].
 func (c *Client) Sandboxes(ctx context.Context, measure bool) ([]supervisor.Holding, error) {
-	return sandboxesMethod.call(ctx, c, measure)
+	return sandboxesMethod.callOrStandIn(ctx, c, Need{Vital: !measure}, measure)
 }
 
 // Serve hands repositories to the service.

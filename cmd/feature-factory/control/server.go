@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"net/http"
 	"os"
@@ -20,34 +19,21 @@ import (
 // maxBody leaves room for the longest request, escaped, and an environment.
 const maxBody = 4 << 20
 
-// Listen opens the service's socket. The caller holds the state directory's
-// lock, so a socket that is already there is a dead service's.
-func Listen(socket string) (net.Listener, error) {
-	if err := os.Remove(socket); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	l, err := net.Listen("unix", socket)
-	if err != nil {
-		return nil, err
-	}
-	if err := os.Chmod(socket, 0o600); err != nil { // until now its directory kept others out
-		return nil, errors.Join(err, l.Close())
-	}
-	return l, nil
-}
-
 // Serve answers calls on l until ctx is done. It asks for the desk at each call,
 // because the factory's name can change.
 func Serve(ctx context.Context, l net.Listener, d func() desk.Desk, version string, extensions ...Handler) error {
 	mux := http.NewServeMux()
 	for _, m := range slices.Concat(extensions, []Handler{
 		doMethod, launchMethod, waitMethod, reportMethod, artifactMethod, logMethod, sandboxesMethod, serveMethod, infoMethod,
-		overviewMethod, dossierMethod,
+		overviewMethod, dossierMethod, previewMethod,
 	}) {
 		m.handle(mux, d, version)
 	}
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
 	defer context.AfterFunc(ctx, func() { server.Close() })()
+	go replaceWhenDeleted(ctx, l, func(l net.Listener) {
+		go server.Serve(l) //nolint:errcheck // it ends with the first listener, whose error is reported
+	})
 	if err := server.Serve(l); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}

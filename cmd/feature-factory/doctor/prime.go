@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"feature-factory/mesh/wording"
 	"feature-factory/prime/agent"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/refusal"
@@ -97,9 +98,35 @@ func (e *exam) checkSessions(ctx context.Context, c *agent.Client, s site, dir s
 		}
 		err = supervisor.CheckModels(ctx, c, session, model, s.Path, s.env)
 		findings = append(findings, topic{"models", "Models"}.okUnless(err, "Prime offers %s, and any that the specialists are pinned to", session.Model)...)
+		if err == nil {
+			findings = append(findings, e.checkPrices(ctx, c, session, s)...)
+		}
 		_ = c.Kill(ctx, session.ActiveID) // or it ends with its daemon
 	}
 	return findings
+}
+
+// checkPrices warns of a model that a run would use, and whose calls no cap on cost can count.
+func (e *exam) checkPrices(ctx context.Context, c *agent.Client, session agent.Session, s site) []Finding {
+	t := topic{"models.price", "Models' prices"}
+	unpriced, err := c.UnpricedModels(ctx, session.ActiveID)
+	if err != nil {
+		return t.warn(err)
+	}
+	used := append(profiles.Pinned(s.Path, factory.Getenv(s.env, "HOME")), session.Model)
+	unpriced = slices.DeleteFunc(unpriced, func(offered string) bool {
+		return !slices.ContainsFunc(used, func(model string) bool { return supervisor.NamesModel(model, offered) })
+	})
+	if len(unpriced) == 0 {
+		return nil
+	}
+	limit := "max_daily_tokens is none, so no daily cap holds for them"
+	if e.Launch.MaxDailyTokens > 0 {
+		limit = "max_daily_tokens holds them to " + wording.Count(e.Launch.MaxDailyTokens) + " tokens a day"
+	}
+	return t.warn(refusal.New("Prime has no price for %s, so max_cost and max_daily_cost do not count those calls; %s",
+		strings.Join(unpriced, " and "), limit).
+		Then("Unless it is free or on a subscription, give it a cost in Prime's models.json."))
 }
 
 func (e *exam) checkSkillCopies(s site) []Finding {

@@ -34,7 +34,10 @@ func (e *exam) findService(ctx context.Context) []Finding {
 		return t.fail(refusal.New("%v", err).Then("`feature-factory service install` restarts it as this version."))
 	}
 	if held := e.service.Load.Held; held != "" {
-		return t.warn(refusal.New("its queue is held: %s", held).Then("Remove that cause, then: feature-factory resume all"))
+		return t.warn(refusal.New("runs are held: %s", held).Then("They go on by themselves once that is mended."))
+	}
+	if stuck := e.service.Load.Stuck; stuck > 0 {
+		return t.warn(refusal.New("%d of its queued runs cannot start", stuck).Then("To see why: feature-factory digest"))
 	}
 	return t.ok("pid %d, %s", e.service.PID, wording.Load(e.service.Load))
 }

@@ -99,8 +99,8 @@ func aboutOne(ctx context.Context, c desk.Command, reply desk.Reply) *mcp.CallTo
 // aboutSome returns the result of a verb that may be about several runs.
 func aboutSome(ctx context.Context, c desk.Command, reply desk.Reply) *mcp.CallToolResult {
 	out := someRuns{Message: wording.MCP.Reply(c, reply)}
-	if reply.Standby != "" {
-		out.Message += "\nThis was done without the service, because " + reply.Standby
+	if reply.Load.Down != "" && !c.Reads() {
+		out.Message += "\n" + wording.DoneWithoutService(reply.Load)
 	}
 	for _, a := range reply.Admissions {
 		out.Admissions = append(out.Admissions, admission{a.Run, a.How, wording.Problem(a)})

@@ -129,7 +129,7 @@ func (d *door) follow(ctx context.Context, name string, cursor int64, limit time
 		return u, true, nil
 	}
 	for {
-		news = u.Run.State == run.Ended || isNews(first, u)
+		news = u.Run.State == run.Ended || u.Run.Unwatched || isNews(first, u)
 		left := time.Until(deadline)
 		if news || left <= 0 {
 			return u, news, nil

@@ -46,7 +46,7 @@ func (s *Screen) rows(views []wording.View, width int) []string {
 	}
 	rows := make([][]string, len(views))
 	for i, v := range views {
-		rows[i] = []string{v.ID, s.state(v), s.pipeline(v, false), wording.Span(v.Spent.Time()), wording.Dollars(v.Spent.Cost), v.Title, Detail(v)}
+		rows[i] = []string{v.ID, s.state(v), s.pipeline(v, false), wording.Span(v.Spent.Time()), wording.ShortCost(v.Spent.Spend()), v.Title, Detail(v)}
 	}
 	return align(rows, width)
 }
@@ -91,6 +91,8 @@ func Detail(v wording.View) string {
 		return Line(v.PRURL)
 	case v.State == run.Ended:
 		return Line(v.Reason)
+	case v.State == run.Finishing && v.Unwatched:
+		return Line(fmt.Sprintf("%s %s", v.Ending, v.PRURL))
 	case v.State == run.Following:
 		return Line(v.PRURL + ", " + v.PullState())
 	case v.State == run.Queued:
@@ -150,8 +152,8 @@ func (s *Screen) spending(v wording.View) string {
 		return spent + s.paint(faint, " of "+limit)
 	}
 	spent, budget := v.Spent, v.Budget
-	cost := wording.Dollars(spent.Cost)
-	if budget.Cost > 0 {
+	cost := wording.ShortCost(spent.Spend())
+	if budget.Cost > 0 && (spent.Cost > 0 || spent.Unpriced == 0) {
 		cost = of(cost, wording.Dollars(budget.Cost), spent.Cost/budget.Cost)
 	}
 	return strings.Join([]string{

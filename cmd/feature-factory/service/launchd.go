@@ -29,10 +29,8 @@ const plistText = `<?xml version="1.0" encoding="UTF-8"?>
 	<dict>
 %s	</dict>
 	<key>RunAtLoad</key><true/>
-	<key>KeepAlive</key>
-	<dict>
-		<key>SuccessfulExit</key><false/>
-	</dict>
+	<!-- A stray signal ends the service cleanly too, and must not leave it down. -->
+	<key>KeepAlive</key><true/>
 	<!-- Runs outlive the service, and its next start reattaches to them. -->
 	<key>AbandonProcessGroup</key><true/>
 	<!-- With any other type, launchd throttles the CPU and I/O of the service and of its runs. -->

@@ -4,39 +4,74 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"syscall"
 	"time"
 
+	"feature-factory/cmd/feature-factory/config"
 	"feature-factory/cmd/feature-factory/control"
+	"feature-factory/prime/supervisor"
 	"feature-factory/prime/util/sleep"
 )
 
-// endTimeout is longer than a stopping service waits for a prompt that it is sending.
-const endTimeout = time.Minute
+const (
+	// answerTimeout is how long a service gets to say who it is.
+	answerTimeout = 5 * time.Second
+	// endTimeout is longer than a stopping service waits for a prompt that it is sending.
+	endTimeout = 30 * time.Second
+)
 
-// End stops the service that client reaches, whoever started it and whatever its
-// version, and returns what it was doing. It returns [control.ErrNoService] if
-// there is none. The client must not be one that starts a service.
-func End(ctx context.Context, client *control.Client) (control.Info, error) {
-	ctx, cancel := context.WithTimeout(ctx, endTimeout)
+// Find returns the service that works on a state directory, whoever started it and whatever
+// its version, or [control.ErrNoService]. Of one that does not answer, only the PID is set.
+// The client must not be one that starts a service.
+func Find(ctx context.Context, client *control.Client, paths config.Paths) (control.Info, error) {
+	limited, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
-	info, err := client.Info(ctx)
+	info, err := client.Info(limited)
+	if err != nil && ctx.Err() == nil {
+		if pid := supervisor.Holder(paths.State); pid > 0 {
+			return control.Info{PID: pid, Name: "feature-factory"}, nil
+		}
+	}
+	if err == nil && info.PID <= 0 { // kill would take it for a process group
+		err = errors.New("the service does not tell its process id")
+	}
+	return info, err
+}
+
+// End stops the service that [Find] has found, by force if it must.
+func End(ctx context.Context, found control.Info, paths config.Paths) error {
+	gone := func() bool {
+		return syscall.Kill(found.PID, 0) != nil || !supervisor.IsHeld(paths.State) || isReplaced(found, paths)
+	}
+	var err error
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+		if gone() {
+			return nil
+		}
+		if err := syscall.Kill(found.PID, signal); err != nil && !errors.Is(err, syscall.ESRCH) {
+			return fmt.Errorf("stop the service (pid %d): %w", found.PID, err)
+		}
+		_ = syscall.Kill(found.PID, syscall.SIGCONT) // it may be suspended, or gone already
+		limited, cancel := context.WithTimeout(ctx, endTimeout)
+		err = Await(limited, gone)
+		cancel()
+		if err == nil || ctx.Err() != nil {
+			break
+		}
+	}
 	if err != nil {
-		return info, err
+		return fmt.Errorf("stop the service (pid %d): %w", found.PID, err)
 	}
-	if info.PID <= 0 { // kill would take it for a process group
-		return info, errors.New("the service does not tell its process id")
-	}
-	if err = syscall.Kill(info.PID, syscall.SIGTERM); err == nil {
-		err = Await(ctx, func() bool {
-			now, err := client.Info(ctx)
-			return errors.Is(err, control.ErrNoService) || err == nil && now.PID != info.PID
-		})
-	}
-	if err != nil {
-		return info, fmt.Errorf("stop the service (pid %d): %w", info.PID, err)
-	}
-	return info, nil
+	return nil
+}
+
+// isReplaced reports whether another service has taken the place of the one that was found.
+func isReplaced(found control.Info, paths config.Paths) bool {
+	holder := supervisor.Holder(paths.State)
+	return holder > 0 && holder != found.PID
 }
 
 // Await polls another process until done, or until ctx is.
@@ -47,4 +82,24 @@ func Await(ctx context.Context, done func() bool) error {
 		}
 	}
 	return nil
+}
+
+// The operator's stop is noted in a file, so that an agent which only looks does not undo it.
+func stoppedFile(paths config.Paths) string { return filepath.Join(paths.State, "stopped") }
+
+// NoteStop records that the operator has stopped the service.
+func NoteStop(paths config.Paths) error { return os.WriteFile(stoppedFile(paths), nil, 0o600) }
+
+// NoteStart records that a service runs again.
+func NoteStart(paths config.Paths) error {
+	if err := os.Remove(stoppedFile(paths)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// WasStopped reports whether the operator has stopped the service, and none has started since.
+func WasStopped(paths config.Paths) bool {
+	_, err := os.Stat(stoppedFile(paths))
+	return err == nil
 }

@@ -1,7 +1,7 @@
 // Package service runs the program under the user's service manager: systemd on
 // Linux, launchd on macOS.
 //
-// The manager restarts the service after a crash, and not after a clean exit.
+// The manager restarts the service however it has ended, until [Service.Stop].
 // Stopping, restarting, upgrading and uninstalling it signal the service's own
 // process alone, so runs keep working. No secret is written to the unit.
 package service
@@ -93,7 +93,7 @@ func (s *Service) Install(ctx context.Context, binary string) (notes []string, e
 		return nil, fmt.Errorf("write unit: %w", err)
 	}
 	fresh := !s.installed()
-	if err := renameio.WriteFile(s.File, s.manager.render([]string{binary, "serve", "--configured"}, env), 0o644); err != nil {
+	if err := renameio.WriteFile(s.File, s.manager.render([]string{binary, "serve", "--configured", "--wait"}, env), 0o644); err != nil {
 		return nil, fmt.Errorf("write unit: %w", err)
 	}
 	s.logged = s.manager.tail()

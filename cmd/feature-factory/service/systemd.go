@@ -19,7 +19,8 @@ StartLimitIntervalSec=0
 
 [Service]
 ExecStart=%s
-%sRestart=on-failure
+%s# A stray signal ends the service cleanly too, and must not leave it down.
+Restart=always
 RestartSec=5
 # Runs outlive the service, and its next start reattaches to them.
 KillMode=process

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
@@ -35,10 +34,15 @@ func (s *Server) act(build builder) http.HandlerFunc {
 		}
 		sent := attempt{Values: r.PostForm}
 		c, err := readCommand(sent.Values)
-		if sure := fingerprint(sent.Values, "key", "sure"); err == nil && c.Verb == desk.Start && sent.Values.Get("sure") != sure {
-			sent.Question, sent.Sure = startQuestion(c), sure
-			s.render(w, r, http.StatusOK, build, &page{attempt: &sent})
-			return
+		if err == nil && c.Verb == desk.Start && !s.wasSent(sent.Values) {
+			sent.Question, err = s.preview(r, c)
+			// The answer holds for just this form and this question. If either has changed, it is asked again.
+			sent.Sure = fingerprint(url.Values{"form": {fingerprint(sent.Values, "key", "sure")}, "question": {sent.Question}})
+			if err == nil && sent.Values.Get("sure") != sent.Sure {
+				s.render(w, r, http.StatusOK, build, &page{attempt: &sent})
+				return
+			}
+			sent.Question = ""
 		}
 		// The key covers the whole form, since one that is edited and sent again is a new command.
 		key := fingerprint(sent.Values)
@@ -52,8 +56,8 @@ func (s *Server) act(build builder) http.HandlerFunc {
 			return
 		}
 		text := wording.Mesh.Reply(c, reply)
-		if reply.Standby != "" {
-			text += "\nDone without the service, because " + reply.Standby
+		if reply.Load.Down != "" {
+			text += "\n" + wording.DoneWithoutService(reply.Load)
 		}
 		s.last.Store(&receipt{key, text})
 		next := *r.URL
@@ -67,7 +71,27 @@ func (s *Server) act(build builder) http.HandlerFunc {
 	}
 }
 
+// wasSent reports whether this very form has been confirmed before, as on a second click.
+// What it has started would otherwise be asked about as work to join.
+func (s *Server) wasSent(values url.Values) bool {
+	_, sent := s.confirmed.Load(fingerprint(values))
+	return sent
+}
+
+// preview returns the question that a start must be confirmed by, or its refusal.
+func (s *Server) preview(r *http.Request, c desk.Command) (string, error) {
+	client, err := s.client(desk.Start)
+	if err != nil {
+		return "", err
+	}
+	previews, err := client.Preview(r.Context(), c)
+	return startQuestion(previews), err
+}
+
 func (s *Server) do(ctx context.Context, key string, c desk.Command) (desk.Reply, error) {
+	if c.Verb == desk.Start {
+		s.confirmed.Store(key, nil)
+	}
 	reply, err, _ := s.acting.Do(key, func() (any, error) {
 		client, err := s.client(c.Verb)
 		if err != nil {
@@ -141,25 +165,4 @@ func setFlags[T any](table []desk.Flag[T], flags *pflag.FlagSet, field func(name
 		}
 	}
 	return nil
-}
-
-// startQuestion says how a request has been read, before any money is spent on it.
-func startQuestion(c desk.Command) string {
-	var tickets []string
-	for _, ref := range c.References {
-		tickets = append(tickets, ref.Text)
-	}
-	what, limit := "one run for this idea", "what its profile allows"
-	if len(tickets) == 1 {
-		what = "one run for " + tickets[0]
-	} else if len(tickets) > 1 {
-		what = fmt.Sprintf("%d runs, for %s", len(tickets), strings.Join(tickets, ", "))
-	}
-	if c.Options.Repo != "" {
-		what += " in " + c.Options.Repo
-	}
-	if cost := c.Options.Budget.Cost; cost > 0 {
-		limit = wording.Dollars(cost)
-	}
-	return fmt.Sprintf("Start %s? A run may spend up to %s, and opens a pull request.", what, limit)
 }

@@ -116,6 +116,10 @@ func controls(v wording.View) (forms []form) {
 		resume.Warning += " It also accepts that " + v.Reason + "."
 	}
 	add(v.Resumable, resume)
+	add(v.Stuck(), form{
+		Verb: desk.Resume, Label: "Try now", Button: "Try it now",
+		Warning: "This tries it at once, with the credentials that " + v.Repo + " has now. It may spend " + capsOf(v.Budget) + ".",
+	})
 	add(v.Retriable, form{
 		Verb: desk.Retry, Label: "Retry", Prompt: "What to do differently", Button: "Start afresh",
 		Warning: "This sets its sandbox aside, and starts the work afresh with a new budget. The last was " + caps + ".",

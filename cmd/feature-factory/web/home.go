@@ -11,6 +11,7 @@ import (
 	"feature-factory/cmd/feature-factory/control"
 	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
+	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
 )
 
@@ -58,10 +59,10 @@ func buildHome(r *http.Request, c *control.Client, p *page) error {
 		Start: p.offer(form{Verb: desk.Start})[0], Urgent: map[string][]form{}, Query: query, Outcomes: desk.Outcomes,
 	}
 	h.Things = len(o.Load.Stoppages()) + o.NeedCount
-	if o.Load.Paused != "" || o.Load.Held != "" {
+	if o.Load.Paused != "" || o.Load.Stuck > 0 {
 		h.Queue = p.offer(form{
 			Verb: desk.Resume, Label: "Resume the queue", Button: "Resume the queue", Tone: "primary",
-			Warning: "Queued runs will start and spend, and so will any that a hold had ended.",
+			Warning: "Queued runs are tried at once, and spend if they can start. So do any whose failures have held others.",
 		})
 	} else {
 		h.Queue = p.offer(form{Verb: desk.Pause, Label: "Pause the queue", Warning: "Nothing new will start, for anyone. Runs at work go on.", Prompt: "Why", Button: "Pause"})
@@ -97,6 +98,25 @@ func (home) Options() []desk.Option {
 	return slices.DeleteFunc(slices.Clone(desk.Options), func(o desk.Option) bool {
 		return isMode(o.Name) || slices.Contains([]string{"repo", "max-cost", "until", "notify"}, o.Name)
 	})
+}
+
+// Day returns what all runs have spent in the last 24 hours.
+func (h home) Day() queue.Spend {
+	return queue.Spend{Cost: h.Load.DayCost, Unpriced: h.Load.DayUnpriced}
+}
+
+// DayGauges returns the day's spend against each cap that it counts against.
+func (h home) DayGauges() (gauges []gauge) {
+	load := h.Load
+	if load.DayCost > 0 || load.DayUnpriced == 0 {
+		gauges = append(gauges, newGauge("Cost", load.DayCost, load.DayCap, wording.Dollars))
+	}
+	if load.DayUnpriced > 0 {
+		tokens := newGauge("Tokens with no price", load.DayUnpriced, load.DayTokenCap, wording.Count)
+		tokens.Unit = "tokens with no price"
+		gauges = append(gauges, tokens)
+	}
+	return gauges
 }
 
 // Summary words how busy the factory is.

@@ -22,7 +22,7 @@ func TestTheMorningsPage(t *testing.T) {
 		Needs: []desk.Need{{View: v, Merge: true, AwaitedBy: []string{"ff-00000004"}}, {View: behind, Behind: true}}, NeedCount: 2, Ended: []desk.View{v},
 	}
 	var out strings.Builder
-	must(t, newRig(t, holding).server.templates.ExecuteTemplate(&out, "home.html", &page{Body: home{Overview: o, Things: 4, Plot: newPlot([]float64{1}, time.Now(), 0)}}))
+	must(t, newRig(t, holding).server.templates.ExecuteTemplate(&out, "home.html", &page{Body: home{Overview: o, Things: 4, Plot: newPlot([]queue.Spend{{Cost: 1}}, time.Now(), 0)}}))
 	for text, want := range map[string]bool{
 		`id="paused"`: true, "raised to 33.89": true, "holds up ff-00000004": true, "git -C /shop pull": true, "<code>ff-00000001</code>": true,
 		"revised by ff-00000002": true, "badge good": false, "$6.00": true, "$6.50": false,

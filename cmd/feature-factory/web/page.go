@@ -24,7 +24,7 @@ type page struct {
 
 	Live    bool // it updates by itself
 	Showing int  // the Seq of the gate or question that it shows; 0 is none
-	Away    bool // no service runs, so it shows what the journal has
+	Away    bool // the service is down, so it shows what the journal and the runs' files have
 
 	Receipt string   // what the command that led here came to
 	attempt *attempt // the form that was just sent and is not done with; nil if there is none
@@ -76,7 +76,7 @@ func (s *Server) plain(get func(*http.Request, *control.Client) (string, error))
 	}
 }
 
-// read gives do a client of the service or, if that is away, of the journal.
+// read gives do a client that reads, and reports whether the service failed to answer it.
 func (s *Server) read(r *http.Request, do func(*http.Request, *control.Client) error) (away bool, err error) {
 	c, err := s.client(desk.Status)
 	if err != nil {
@@ -84,13 +84,15 @@ func (s *Server) read(r *http.Request, do func(*http.Request, *control.Client) e
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), patience)
 	defer cancel()
-	offline := c.Offline
-	c.Offline = nil
-	err = do(r.WithContext(ctx), c)
-	if away = errors.Is(err, control.ErrNoService); away && offline != nil {
-		c.Offline = offline
-		err = do(r.WithContext(ctx), c)
+	if standby := c.Standby; standby != nil {
+		c.Standby = func(ctx context.Context, need control.Need) (desk.Desk, error) {
+			if !away { // the page's other calls need not wait for a silent service again
+				away, c.Socket = true, ""
+			}
+			return standby(ctx, need)
+		}
 	}
+	err = do(r.WithContext(ctx), c)
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf("the service has not answered in %v", patience)
 	}

@@ -2,8 +2,9 @@ package web
 
 import (
 	"math"
-	"slices"
 	"time"
+
+	"feature-factory/prime/queue"
 )
 
 // The plot's measures, in the units of its viewBox.
@@ -16,7 +17,7 @@ const (
 // A plot is the spend by day, laid out for SVG.
 type plot struct {
 	Bars  []bar
-	Total float64
+	Total queue.Spend
 	Peak  float64
 	Cap   float64 // 0 is none
 	CapY  float64
@@ -25,22 +26,25 @@ type plot struct {
 // A bar is one day.
 type bar struct {
 	Day                 time.Time
-	Cost                float64
+	Spend               queue.Spend
 	X, Y, Width, Height float64
 	Capped              bool
 }
 
-func newPlot(days []float64, today time.Time, limit float64) plot {
-	p := plot{Cap: limit, Peak: slices.Max(days)}
+func newPlot(days []queue.Spend, today time.Time, limit float64) plot {
+	p := plot{Cap: limit}
+	for _, day := range days {
+		p.Peak = max(p.Peak, day.Cost)
+	}
 	tenths := func(x float64) float64 { return math.Round(x*10) / 10 }
 	height := func(cost float64) float64 { return tenths(plotHeight * cost / max(p.Peak, limit, 0.01)) }
 	p.CapY = tenths(plotHeight - height(limit))
 	step := plotWidth / float64(len(days))
-	for i, cost := range days {
-		h := max(height(cost), 1) // a day without spend keeps its place
-		p.Total += cost
+	for i, day := range days {
+		h := max(height(day.Cost), 1) // a day without spend keeps its place
+		p.Total = p.Total.Plus(day)
 		p.Bars = append(p.Bars, bar{
-			Day: today.AddDate(0, 0, i+1-len(days)), Cost: cost, Capped: limit > 0 && cost >= limit,
+			Day: today.AddDate(0, 0, i+1-len(days)), Spend: day, Capped: limit > 0 && day.Cost >= limit,
 			X: tenths(float64(i)*step + barGap/2), Y: tenths(plotHeight - h), Width: tenths(step - barGap), Height: h,
 		})
 	}

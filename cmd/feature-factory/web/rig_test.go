@@ -72,14 +72,14 @@ func newRig(t *testing.T, play primesim.Play) *rig {
 
 	r := &rig{t: t, desk: desk.Desk{Supervisor: sup, Name: "feature-factory"}, socket: filepath.Join(dir, "control.sock")}
 	r.comeBack()
-	offline := func() (desk.Desk, error) {
+	standby := func(context.Context, control.Need) (desk.Desk, error) {
 		sup, err := supervisor.Inspect(cfg)
 		return desk.Desk{Supervisor: sup, Name: r.desk.Name}, err
 	}
 	r.server, err = Listen(Config{Client: func(verb desk.Verb) (*control.Client, error) {
 		c := &control.Client{Socket: r.socket, Dir: repo, Role: desk.Operator}
 		if verb.Reads() {
-			c.Offline = offline
+			c.Standby = standby
 		}
 		return c, nil
 	}})

@@ -20,6 +20,7 @@ import (
 	"net"
 	"net/http"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -48,8 +49,9 @@ type Server struct {
 	templates *template.Template
 	markdown  markdown
 
-	acting singleflight.Group // by key, so that a double click's second half waits for its first
-	last   atomic.Pointer[receipt]
+	acting    singleflight.Group // by key, so that a double click's second half waits for its first
+	confirmed sync.Map           // the keys of the starts that have been confirmed
+	last      atomic.Pointer[receipt]
 }
 
 // Listen opens the port. The caller must go on to call [Server.Serve], which closes it.

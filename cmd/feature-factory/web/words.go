@@ -23,7 +23,8 @@ func (s *Server) functions() template.FuncMap {
 	return template.FuncMap{
 		"view": wording.Mesh.View, "dollars": wording.Dollars, "span": wording.Span, "count": wording.Count, "event": wording.TimelineEntry,
 		"markdown": s.markdown.render, "visible": visible, "brief": brief, "ago": ago, "clock": clock,
-		"asks": asks, "ending": ending, "standing": standing, "tone": tone, "phases": phases, "merged": merged, "gauges": gauges, "cost": costGauge,
+		"asks": asks, "ending": ending, "standing": standing, "tone": tone, "phases": phases, "merged": merged, "gauges": gauges,
+		"cost": wording.Cost, "shortCost": wording.ShortCost,
 		"need": need, "relief": wording.Relief, "isWebLink": isWebLink, "base": path.Base,
 		"isSwitch": func(o desk.Option) bool { return o.Kind == desk.Switch },
 		"help":     func(o desk.Option) string { return strings.ReplaceAll(o.Help, "`", "") },
@@ -147,6 +148,7 @@ func merged(all []factory.Slice) (n int) {
 type gauge struct {
 	Name, Spent string
 	Cap         string // "" is none
+	Unit        string // follows both, if they do not say what they count
 	Percent     int
 }
 
@@ -158,13 +160,21 @@ func newGauge[T int | float64 | time.Duration](name string, spent, limit T, word
 	return g
 }
 
-func costGauge(spent, limit float64) gauge { return newGauge("Cost", spent, limit, wording.Dollars) }
+// costGauge shows no cap beside a spend that the cap does not count.
+func costGauge(spent desk.Amounts, limit float64) gauge {
+	if spent.Cost == 0 && spent.Unpriced > 0 {
+		limit = 0
+	}
+	g := newGauge("Cost", spent.Cost, limit, wording.Dollars)
+	g.Spent = wording.ShortCost(spent.Spend())
+	return g
+}
 
 // gauges returns a run's, with cost and time first.
 func gauges(v wording.View) []gauge {
 	spent, limit := v.Spent, v.Budget
 	return []gauge{
-		costGauge(spent.Cost, limit.Cost),
+		costGauge(spent, limit.Cost),
 		newGauge("Time", spent.Time(), limit.Time(), wording.Span),
 		newGauge("Turns", spent.Turns, limit.Turns, wording.Count),
 		newGauge("Tokens", spent.Tokens, limit.Tokens, wording.Count),

@@ -1,0 +1,49 @@
+package web
+
+import (
+	"fmt"
+	"strings"
+
+	"feature-factory/mesh/wording"
+	"feature-factory/prime/desk"
+	"feature-factory/prime/run"
+	"feature-factory/prime/supervisor"
+)
+
+// startQuestion says what a start would really do, before any money is spent on it.
+// It has a line for each piece of work, and says nothing that changes by itself from one moment to the next.
+func startQuestion(previews []desk.Preview) string {
+	var lines []string
+	for _, p := range previews {
+		lines = append(lines, previewLine(p))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func previewLine(p desk.Preview) string {
+	if p.Problem != "" {
+		return fmt.Sprintf("%s would be refused: %s", p.Reference, p.Problem)
+	}
+	v := wording.Mesh.View(p.Run)
+	work := fmt.Sprintf("“%s” in %s (%s)", v.Title, v.Repo, v.RepoPath)
+	switch {
+	case p.How == supervisor.Created:
+		return fmt.Sprintf("Start a new run for %s, from %s. It may spend %s, and opens a pull request.", work, v.Base, capsOf(v.Budget))
+	case p.How == supervisor.Joined:
+		return fmt.Sprintf("Join %s, which is already under way for %s. Nothing new starts, and it may spend %s.", v.ID, work, capsOf(v.Budget))
+	case p.How == supervisor.Existing:
+		return fmt.Sprintf("Show the result of %s, which has completed %s. Nothing starts, and nothing is spent.", v.ID, work)
+	case v.State == run.Following:
+		return fmt.Sprintf("Resume %s, to follow the pull request of %s. Its repairs may spend %s.", v.ID, work, capsOf(v.Budget))
+	default:
+		return fmt.Sprintf("Resume %s, the ended run of %s. It gets a new budget, and may spend %s.", v.ID, work, capsOf(v.Budget))
+	}
+}
+
+// capsOf words the most that a budget allows.
+func capsOf(budget desk.Amounts) string {
+	if budget.Cost > 0 {
+		return "up to " + wording.Dollars(budget.Cost) + " and " + wording.Span(budget.Time())
+	}
+	return "up to " + wording.Span(budget.Time()) + ", with no cap on cost"
+}

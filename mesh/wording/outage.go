@@ -1,0 +1,27 @@
+package wording
+
+import "feature-factory/prime/queue"
+
+// ServiceDown leads every view of unfinished runs that the service has not given itself.
+const ServiceDown = "The service is not running, or does not answer: no queued run starts, and no asker is told. " +
+	"`feature-factory serve --configured` starts it."
+
+// Outage returns [ServiceDown] if that matters to any run, and otherwise "".
+func Outage(load queue.Load) string {
+	if load.Down == "" || load.Unfinished() == 0 {
+		return ""
+	}
+	return ServiceDown
+}
+
+func (v View) outage() string {
+	if !v.Unwatched {
+		return ""
+	}
+	return ServiceDown
+}
+
+// DoneWithoutService follows the reply to a command that has stopped something while the service was down.
+func DoneWithoutService(load queue.Load) string {
+	return "Done without the service, because " + inline(load.Down, 600) + ". It will tell the askers when it is back."
+}

@@ -1,0 +1,35 @@
+package run
+
+import (
+	"fmt"
+	"strings"
+)
+
+// An Identity says as whom a run works. It holds no secret.
+//
+// Invariant: it changes only when someone asks for the run again, resumes it or retries it.
+type Identity struct {
+	Login   string `json:"login,omitempty"`    // on GitHub; "" until it is known
+	EnvFile string `json:"env_file,omitempty"` // its repository's own; "" if that has none
+	// Lender tells apart the shells that have lent their secrets to runs. It is "" if none has.
+	Lender string `json:"lender,omitempty"`
+}
+
+// Conflict says how the identity that a run would get now differs from the one that it was admitted with, or returns "".
+func (admitted Identity) Conflict(now Identity) string {
+	switch {
+	case admitted.EnvFile != "" && now.EnvFile == "":
+		return fmt.Sprintf("it was admitted with the credentials in %s, and its repository no longer has that env_file", admitted.EnvFile)
+	case admitted.Login != "" && !strings.EqualFold(admitted.Login, now.Login):
+		return fmt.Sprintf("it was admitted to publish as %s, and would now publish as %s", admitted.Login, now.Login)
+	}
+	return ""
+}
+
+// Identify gives a run another identity.
+type Identify struct{ Identity }
+
+func (in Identify) apply(s *step) error {
+	s.Identity = in.Identity
+	return nil
+}

@@ -1,0 +1,250 @@
+package supervisor
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"feature-factory/prime/agent/sim"
+	"feature-factory/prime/queue"
+	"feature-factory/prime/run"
+	"feature-factory/profiles"
+)
+
+// setBack waits until a run has a setback, and has given up its slot for it.
+func (r *rig) setBack(id string) run.Setback {
+	r.t.Helper()
+	got := r.until(id, func(r run.Run) bool { return r.Setback.Reason != "" && !r.Setback.Due && !r.HoldsSlot() })
+	if got.State != run.Queued {
+		r.t.Fatalf("it was not set back, but ended: %+v", got.End)
+	}
+	return got.Setback
+}
+
+func quickTries(cfg *Config) { cfg.Rules.FreeTry = 20 * time.Millisecond }
+
+// always makes every first call of a model go wrong in that way.
+func always(kind sim.Trouble, text string) sim.Script {
+	return mishaps(sim.Mishap{At: "init", Kind: kind, Text: text, Times: sim.Forever})
+}
+
+func (b *backlog) askAll(a Asker, tickets ...string) (ids []string) {
+	b.t.Helper()
+	b.pause()
+	for _, ticket := range tickets {
+		ids = append(ids, b.ask(a, ticket, run.Options{}))
+	}
+	must(b.t, b.Unpause())
+	return ids
+}
+
+// tried returns the tickets whose drivers have been prompted.
+func (r *rig) tried() (tickets []string) {
+	for _, e := range r.ledger(sim.Prompt) {
+		if ticket, ok := strings.CutPrefix(e.Text, "/skill:feature --autonomous --base main "); ok && !slices.Contains(tickets, ticket) {
+			tickets = append(tickets, ticket)
+		}
+	}
+	return tickets
+}
+
+func TestARejectedKeyHoldsOnlyItsRepositoryAndEndsNoRun(t *testing.T) {
+	files := &envFiles{}
+	files.write("/config/shop.env", "MODEL_API_KEY=expired-Xk9mQ2pL")
+	other, err := sim.NewRepo(t.TempDir())
+	must(t, err)
+	rejected := sim.Play{Mishaps: []sim.Mishap{{At: "init", Kind: sim.Unauthorized, Times: sim.Forever}}}
+	b := newBacklog(t, sim.Script{Plays: map[string]sim.Play{"1": rejected, "2": rejected}}, oneSlot, files.install, func(cfg *Config) {
+		cfg.Repos = []Repo{{Path: cfg.Repos[0].Path, Name: "shop", EnvFile: "/config/shop.env"}, {Path: other, Name: "billing"}}
+	})
+	b.pause()
+	first, second := b.ask(member("alice"), "1", run.Options{Repo: "shop"}), b.ask(member("alice"), "2", run.Options{Repo: "shop"})
+	elsewhere := b.ask(member("alice"), "3", run.Options{Repo: "billing"})
+	must(t, b.Unpause())
+
+	b.ends(elsewhere, run.Completed, "")
+	b.setBack(first)
+	b.until(second, func(r run.Run) bool { return r.Queueing.Told != "" })
+	contains(t, b.Queue().Queued[second].Hold, "in shop", "rejected the credentials", "/config/shop.env")
+	if tried := b.tried(); !slices.Equal(tried, []string{"1", "3"}) {
+		t.Errorf("these were tried: %v", tried)
+	}
+
+	must(t, b.prime.SetScript(sim.Script{}))
+	files.write("/config/shop.env", "MODEL_API_KEY=renewed-Xk9mQ2pL")
+	b.ends(first, run.Completed, "")
+	b.ends(second, run.Completed, "")
+	if told := b.alerts(first, second, elsewhere); len(told) != 1 {
+		t.Errorf("their asker was told %q", told)
+	}
+}
+
+func TestASetbackIsTriedAgainUntilItIsMended(t *testing.T) {
+	t.Parallel()
+	for want, script := range map[string]sim.Script{
+		`no "feature" skill`:       {NoSkill: true},
+		"rejected the credentials": always(sim.Unauthorized, ""),
+		"usage limit":              always(sim.ProviderError, "400 You have reached your specified API usage limits"),
+		"keeps failing":            always(sim.ProviderError, "529 overloaded"),
+		"never calls the model":    always(sim.Keyless, ""),
+	} {
+		for _, script.Dialect = range dialects {
+			script := script
+			t.Run(want+" on "+string(script.Dialect), func(t *testing.T) {
+				b := newBacklog(t, script, oneSlot, quickTries, func(cfg *Config) {
+					cfg.Rules.ProviderOutage = 0
+					if want == "never calls the model" {
+						cfg.Rules.Delivery = 500 * time.Millisecond
+					}
+				})
+				ids := b.askAll(member("alice"), "1", "2")
+				again := b.until(ids[0], func(r run.Run) bool { return r.Setback.Tried.After(r.Setback.Since) })
+				contains(t, again.Setback.Reason, want)
+				if held := b.stands(ids[1], queue.Held); held.Session.Count > 0 || again.Spend.Used.Cost > 0 {
+					t.Errorf("the second has had %d sessions, and the first has cost $%v", held.Session.Count, again.Spend.Used.Cost)
+				}
+
+				must(t, b.prime.SetScript(sim.Script{Dialect: script.Dialect}))
+				for _, id := range ids {
+					b.ends(id, run.Completed, "")
+				}
+				if told := b.alerts(ids...); len(told) != 1 {
+					t.Errorf("their asker was told %q", told)
+				}
+			})
+		}
+	}
+}
+
+func TestAModelThatPrimeLacksHoldsOnlyTheRunsThatWouldUseIt(t *testing.T) {
+	b := newBacklog(t, sim.Script{}, oneSlot, func(cfg *Config) {
+		cfg.Profiles["odd"] = profiles.Profile{Model: "sim/unknown"}.Or(cfg.Profiles[profiles.Default])
+	})
+	odd := b.start("1", run.Options{Profile: "odd"})
+	contains(t, b.setBack(odd).Reason, "driver's model sim/unknown")
+	b.ends(b.start("2", run.Options{}), run.Completed, "")
+
+	b.edit(func(s *Settings) {
+		s.Profiles = profiles.Builtin()
+		s.Profiles["odd"] = s.Profiles[profiles.Default]
+	})
+	b.ends(odd, run.Completed, "")
+}
+
+func TestASpecialistsModelThatPrimeLacksCostsNoModelCall(t *testing.T) {
+	r := newRig(t, sim.Script{})
+	pins := filepath.Join(r.repo, ".prime/agent/feature-factory.json")
+	must(t, os.MkdirAll(filepath.Dir(pins), 0o700))
+	must(t, os.WriteFile(pins, []byte(`{"profiles":{"builder":{"model":"sim/unknown"}}}`), 0o600))
+	id := r.start("42", run.Options{})
+	contains(t, r.setBack(id).Reason, "specialists' model sim/unknown")
+	r.prompted()
+	r.noProcesses()
+
+	must(t, os.Remove(pins))
+	r.resume(id)
+	r.ends(id, run.Completed, "")
+}
+
+func TestARunThatIsParkedOnItsGitHubTokenGoesOnWhenThatIsReplaced(t *testing.T) {
+	files := &envFiles{}
+	parks := sim.Mishap{At: "story", Kind: sim.Park, Text: "publishing identity mismatch: the token is another account's"}
+	b := newBacklog(t, sim.Script{Plays: map[string]sim.Play{"1": {Mishaps: []sim.Mishap{parks}}}}, oneSlot, quickTries, files.install)
+	ids := b.askAll(member("alice"), "1", "2")
+	if setback := b.setBack(ids[0]); !setback.Paid || !strings.Contains(setback.Reason, "another account's") {
+		t.Errorf("its setback is %+v", setback)
+	}
+	b.stands(ids[1], queue.Held)
+
+	files.write(sharedEnv, "GH_TOKEN=ghp_"+strings.Repeat("a1B2", 9))
+	for _, id := range ids {
+		b.ends(id, run.Completed, "")
+	}
+	events, err := b.Events(ids[0], 0)
+	must(t, err)
+	if starts := slices.DeleteFunc(events, func(e run.Event) bool { return e.Type != run.EventStarted }); len(starts) != 1 {
+		t.Errorf("it was said to start %d times", len(starts))
+	}
+}
+
+const notFound = "Provider rejected the request (not_found_error, 404): no such model"
+
+func TestThreeRunsThatFailAlikeHoldThoseThatWouldFollow(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		mend      func(*backlog)
+		completed int // counted from the last
+	}{
+		"by itself":  {func(*backlog) {}, 3},
+		"resume all": {(*backlog).resumeAll, 6},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newBacklog(t, always(sim.ProviderError, notFound), oneSlot, func(cfg *Config) {
+				if name == "by itself" {
+					quickTries(cfg)
+				}
+			})
+			ids := b.askAll(member("alice"), "1", "2", "3", "4", "5", "6")
+			for _, id := range ids[:3] {
+				b.ends(id, run.Failed, "no such model")
+			}
+			b.until(ids[3], func(r run.Run) bool { return r.Setback.Reason != "" && (name != "by itself" || r.Session.Count > 2) })
+			b.stands(ids[5], queue.Held)
+			contains(t, b.Load().Held, "keep failing", "no such model")
+			if tried := b.tried(); slices.Contains(tried, "5") || slices.Contains(tried, "6") {
+				t.Errorf("these were tried: %v", tried)
+			}
+
+			must(t, b.prime.SetScript(sim.Script{}))
+			c.mend(b)
+			for _, id := range ids[len(ids)-c.completed:] {
+				b.ends(id, run.Completed, "")
+			}
+		})
+	}
+}
+
+func TestAHoldForFailuresOutlivesARestartAndTheRunThatCarriesIt(t *testing.T) {
+	b := newBacklog(t, always(sim.ProviderError, notFound), oneSlot)
+	ids := b.askAll(operator, "1", "2", "3", "4", "5", "6")
+	b.setBack(ids[3])
+	b.restart()
+	b.command(ids[3], run.Cancel{})
+	if setback := b.setBack(ids[4]); !setback.Unforeseen {
+		t.Errorf("the next run's setback is %+v", setback)
+	}
+	b.stands(ids[5], queue.Held)
+}
+
+func TestOneRunsOwnTroubleDoesNotHoldOthersForEver(t *testing.T) {
+	own := sim.Play{Mishaps: []sim.Mishap{{At: "init", Kind: sim.Unauthorized, Times: sim.Forever}}}
+	b := newBacklog(t, sim.Script{Plays: map[string]sim.Play{"1": own}}, oneSlot, quickTries, func(cfg *Config) {
+		cfg.Rules.SecondOpinion = 50 * time.Millisecond
+	})
+	ids := b.askAll(operator, "1", "2", "3")
+	b.ends(ids[1], run.Completed, "")
+	b.ends(ids[2], run.Completed, "")
+	if got := b.until(ids[0], func(r run.Run) bool { return r.Setback.Alone }); got.State == run.Ended {
+		t.Errorf("it ended: %+v", got.End)
+	}
+}
+
+func TestResumeAllIsRepeatedSafely(t *testing.T) {
+	b := newBacklog(t, always(sim.ProviderError, notFound), oneSlot)
+	ids := b.askAll(operator, "1", "2", "3")
+	b.ends(ids[2], run.Failed, "no such model")
+	must(t, b.prime.SetScript(sim.Script{}))
+	asker := operator
+	asker.Key = "lost reply"
+	for range 2 {
+		if resumed, err := b.ResumeAll(b.ctx, asker, "", true); err != nil || len(resumed) != 3 {
+			t.Fatalf("resumed %d runs: %v", len(resumed), err)
+		}
+	}
+	for _, id := range ids {
+		b.ends(id, run.Completed, "")
+	}
+}

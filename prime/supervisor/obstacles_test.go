@@ -1,0 +1,245 @@
+package supervisor
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"feature-factory/prime/agent/sim"
+	"feature-factory/prime/queue"
+	"feature-factory/prime/run"
+)
+
+// envFiles stands in for the operator's env files.
+type envFiles struct{ files sync.Map }
+
+const sharedEnv = "/config/env"
+
+func (f *envFiles) install(cfg *Config) {
+	cfg.EnvFile = sharedEnv
+	cfg.ReadEnv = func(path string) ([]string, error) {
+		switch content, _ := f.files.Load(path); content := content.(type) {
+		case []string:
+			return content, nil
+		case error:
+			return nil, content
+		default:
+			return nil, fs.ErrNotExist
+		}
+	}
+}
+
+func (f *envFiles) write(path string, entries ...string) { f.files.Store(path, entries) }
+
+// A busyQueue has one slot, a run that is held at work in it, and two queued runs of one asker.
+type busyQueue struct {
+	*backlog
+	env     *envFiles
+	working string
+	queued  []string
+}
+
+func newBusyQueue(t *testing.T, adjust ...func(*Config)) *busyQueue {
+	t.Helper()
+	q := &busyQueue{env: &envFiles{}}
+	q.env.write("/config/shop.env", "FACTORY_PUBLISHING_IDENTITY=shop-bot")
+	script := sim.Script{Plays: map[string]sim.Play{"1": {Mishaps: []sim.Mishap{holdAtSpec}}}}
+	q.backlog = newBacklog(t, script, append(adjust, oneSlot, q.env.install)...)
+	q.working = q.start("1", run.Options{})
+	q.await(sim.Held, "1")
+	for _, ticket := range []string{"2", "3"} {
+		q.queued = append(q.queued, q.ask(member("alice"), ticket, run.Options{}))
+	}
+	return q
+}
+
+func isObstructedBy(cause string) func(run.Run) bool {
+	return func(r run.Run) bool {
+		return r.State == run.Queued && strings.Contains(r.Prerequisites.Obstacle, cause)
+	}
+}
+
+// alerts returns the texts of the alerts of those runs.
+func (r *rig) alerts(ids ...string) (texts []string) {
+	r.t.Helper()
+	for _, id := range ids {
+		events, err := r.Events(id, 0)
+		must(r.t, err)
+		for _, e := range events {
+			if e.Type.Class() == run.EventAlert {
+				texts = append(texts, e.Text)
+			}
+		}
+	}
+	return texts
+}
+
+func TestAQueuedRunWaitsForWhatAPersonCanMend(t *testing.T) {
+	t.Parallel()
+	inShell := func(script string) func(*busyQueue) { return func(q *busyQueue) { q.shell(script) } }
+	for cause, c := range map[string]struct {
+		spoil, mend func(*busyQueue)
+		why         queue.Reason
+	}{
+		"has uncommitted edits": {
+			inShell("git commit -q --allow-empty -m Theirs; git push -q; git reset -q --hard HEAD~; echo more >> README.md"),
+			inShell("git stash -q"), queue.Base,
+		},
+		"has no local branch": {inShell("git branch -m main trunk"), inShell("git branch -m trunk main"), queue.Base},
+		"has no origin":       {inShell("git remote rename origin away"), inShell("git remote rename away origin"), queue.Setup},
+		"does not ignore":     {inShell("echo > .gitignore"), inShell("git checkout -q .gitignore"), queue.Setup},
+		"is invalid":          {inShell("echo '{' > .factory.json"), inShell("git checkout -q .factory.json"), queue.Setup},
+		"is not in a git":     {inShell("mv .git .git-away"), inShell("mv .git-away .git"), queue.Setup},
+		"already exists":      {inShell("git branch feature/2; git branch feature/3"), inShell("git branch -D feature/2 feature/3"), queue.Setup},
+		"line 3: a $ is not expanded": {
+			func(q *busyQueue) { q.env.files.Store(sharedEnv, errors.New("line 3: a $ is not expanded")) },
+			func(q *busyQueue) { q.env.write(sharedEnv) }, queue.Setup,
+		},
+		"Prime Agent was not found": {
+			func(q *busyQueue) { q.edit(func(s *Settings) { s.Prime += "-gone" }) },
+			func(q *busyQueue) { q.edit(func(s *Settings) { s.Prime = q.prime.Exe }) }, queue.Setup,
+		},
+		"there is no skill at": {
+			func(q *busyQueue) { q.edit(func(s *Settings) { s.Skills = []string{"/gone/SKILL.md"} }) },
+			func(q *busyQueue) { q.edit(func(s *Settings) { s.Skills = nil }) }, queue.Setup,
+		},
+		"would now publish as someone-else": {
+			func(q *busyQueue) { q.env.write(sharedEnv, "FACTORY_PUBLISHING_IDENTITY=someone-else") },
+			func(q *busyQueue) { q.env.write(sharedEnv) }, queue.Setup,
+		},
+	} {
+		t.Run(cause, func(t *testing.T) {
+			q := newBusyQueue(t)
+			q.whileDown(func() { c.spoil(q) }) // so that no check is recent
+			q.command(q.working, run.Cancel{})
+			for _, id := range q.queued {
+				q.until(id, func(r run.Run) bool { return r.Queueing.Told != "" })
+				contains(t, q.stands(id, c.why).Prerequisites.Obstacle, cause)
+			}
+			q.resumeAll() // which is not refused, and lets nothing through
+			q.prompted("/skill:feature --autonomous --base main 1")
+
+			c.mend(q)
+			for _, id := range q.queued {
+				q.ends(id, run.Completed, "")
+			}
+			distinct := 1
+			if cause == "already exists" { // each run has a branch of its own in its way
+				distinct = 2
+			}
+			if told := q.alerts(q.queued...); len(told) != distinct {
+				t.Errorf("their asker was told %q", told)
+			}
+		})
+	}
+}
+
+func TestAnObstacleShowsWhileEverySlotIsBusy(t *testing.T) {
+	q := newBusyQueue(t)
+	q.env.files.Store(sharedEnv, errors.New("line 3 is broken"))
+	q.until(q.queued[1], isObstructedBy("line 3 is broken"))
+	q.env.write(sharedEnv)
+	q.stands(q.queued[1], queue.NoSlot)
+}
+
+func TestAnObstacleHoldsUpOnlyTheRunsThatShareIt(t *testing.T) {
+	q := newBusyQueue(t)
+	q.shell("git branch feature/2")
+	q.restart()
+	q.command(q.working, run.Cancel{})
+	q.ends(q.queued[1], run.Completed, "")
+	q.stands(q.queued[0], queue.Setup)
+}
+
+func TestARunThatHasBegunWaitsForAnObstacleToo(t *testing.T) {
+	files := &envFiles{}
+	b := newBacklog(t, sim.Script{}, files.install, func(c *Config) { c.Rules.Release = 0 })
+	id := b.start("1", run.Options{Mode: "gated"})
+	b.waiting(id, 1)
+	b.until(id, func(r run.Run) bool { return !r.HoldsSlot() })
+	files.files.Store(sharedEnv, errors.New("line 3 is broken"))
+	b.command(id, run.Answer{Decision: run.Approve})
+	b.until(id, isObstructedBy("line 3 is broken"))
+	files.write(sharedEnv)
+	if wait := b.waiting(id, 2); wait.Gate != "brief" {
+		t.Errorf("its approval was lost: it waits at %s", wait.Gate)
+	}
+}
+
+func TestARunNeverStartsUnderAnotherIdentity(t *testing.T) {
+	q := newBusyQueue(t, func(cfg *Config) { cfg.Repos[0].EnvFile = "/config/shop.env" })
+	served := q.cfg.Repos
+	q.edit(func(s *Settings) { s.Repos = nil })
+	q.command(q.working, run.Cancel{})
+	for _, id := range q.queued {
+		contains(t, q.stands(id, queue.Setup).Prerequisites.Obstacle, "/config/shop.env", "no longer")
+	}
+	q.resumeAll()
+	_, _, err := q.Resume(q.ctx, member("alice"), q.queued[0], "")
+	refused(t, err, "is not served here")
+	q.prompted("/skill:feature --autonomous --base main 1")
+
+	q.resume(q.queued[0]) // the operator may accept the change
+	if got := q.ends(q.queued[0], run.Completed, "").Identity; got.Login == "shop-bot" || got.EnvFile != "" {
+		t.Errorf("it is recorded as %+v", got)
+	}
+	q.edit(func(s *Settings) { s.Repos = served })
+	if got := q.ends(q.queued[1], run.Completed, "").Identity; got.Login != "shop-bot" {
+		t.Errorf("it ran as %+v", got)
+	}
+}
+
+func TestALentIdentityThatARestartHasLostIsNotReplaced(t *testing.T) {
+	q := newBusyQueue(t)
+	lender := operator
+	lender.Env = []string{"FACTORY_PUBLISHING_IDENTITY=the-operator", "GH_TOKEN=ghp_" + strings.Repeat("a1B2", 9)}
+	id := q.ask(lender, "4", run.Options{})
+	q.restart()
+	q.until(id, isObstructedBy("admitted to publish as the-operator"))
+
+	q.ask(lender, "4", run.Options{})
+	must(t, q.prime.Release("1"))
+	if got := q.ends(id, run.Completed, "").Identity; got.Login != "the-operator" {
+		t.Errorf("it ran as %+v", got)
+	}
+}
+
+func TestALaunchIsRefusedWhereAnAskWouldWait(t *testing.T) {
+	r := newRig(t, sim.Script{NoSkill: true})
+	launched, _, err := r.Launch(r.ctx, Asker{Local: true, Dir: r.repo, Controls: operator.Controls}, Launch{Arguments: "--autonomous 42"})
+	must(t, err)
+	if got := r.ends(launched.ID, run.Failed, `no "feature" skill`); !got.End.Refused {
+		t.Errorf("%+v", got.End)
+	}
+}
+
+func TestAPreviewChangesNothingAndSaysWhatAStartWouldDo(t *testing.T) {
+	q := newBusyQueue(t)
+	q.command(q.working, run.Cancel{})
+	q.ends(q.working, run.Cancelled, "")
+	for _, id := range q.queued {
+		q.ends(id, run.Completed, "")
+	}
+	q.pause()
+	q.start("4", run.Options{})
+	before := q.Live()
+	for ticket, want := range map[string]How{"1": Revived, "2": Existing, "4": Joined, "5": Created} {
+		ask := order(ticket, run.Options{})
+		ask.Options.Budget.Cost = 7
+		r, how, err := q.Preview(q.ctx, operator, ask)
+		if err != nil || how != want || r.Repo != q.repo || how != Existing && r.Terms.Budget.Cost != 7 {
+			t.Errorf("%s would be %s in %s under $%v (%v), want %s", ticket, how, r.Repo, r.Terms.Budget.Cost, err, want)
+		}
+	}
+	must(t, os.MkdirAll(filepath.Join(q.repo, ".factory-sandboxes", "6"), 0o700))
+	_, _, err := q.Preview(q.ctx, operator, order("6", run.Options{}))
+	refused(t, err, "Save what you need")
+	if now := q.Live(); !slices.EqualFunc(before, now, func(a, b *run.Run) bool { return a.ID == b.ID && a.Terms.Budget == b.Terms.Budget }) {
+		t.Errorf("the live runs are now %+v", now)
+	}
+}
