@@ -36,7 +36,7 @@ chaos: SEED ?= 0
 chaos: RUNS ?= 200
 chaos: OUTAGE ?= 25s
 chaos: $(REPOWIRE)
-	go test -count=1 -timeout 30m -v -run '^TestChaos$$' ./cmd/feature-factory/e2e -chaos.seed=$(SEED) -chaos.runs=$(RUNS) -chaos.outage=$(OUTAGE)
+	go test -count=1 -timeout 30m -v -run '^TestChaos(Accidents)?$$' ./cmd/feature-factory/e2e -chaos.seed=$(SEED) -chaos.runs=$(RUNS) -chaos.outage=$(OUTAGE)
 
 # ROW=idle measures only the rows of that subtest. CHURN is how many runs go through one process.
 bench: CHURN ?= 10000

@@ -14,9 +14,16 @@ type Holds map[run.Scope]string
 // HoldsOf returns the holds that follow from the live runs.
 func HoldsOf(live []*run.Run) Holds {
 	var holds Holds
+	var unconfirmed []*run.Run
 	for _, r := range live {
 		if !r.Holds() {
 			continue
+		}
+		if r.Setback.Unconfirmed {
+			unconfirmed = append(unconfirmed, r)
+			if countAlike(unconfirmed, r) < alikeToHold {
+				continue
+			}
 		}
 		if holds == nil {
 			holds = Holds{}
@@ -26,6 +33,16 @@ func HoldsOf(live []*run.Run) Holds {
 		}
 	}
 	return holds
+}
+
+// countAlike returns how many of the runs have r's scope, and a setback like r's.
+func countAlike(runs []*run.Run, r *run.Run) (n int) {
+	for _, other := range runs {
+		if other.Scope() == r.Scope() && run.Alike(other.Setback.Reason, r.Setback.Reason) {
+			n++
+		}
+	}
+	return n
 }
 
 // On returns why a queued run is held, or "" if it is not. One whose try is due is not.
@@ -55,7 +72,7 @@ func (h Holds) String() string {
 // Describe words a run's setback so that it names the repository.
 func Describe(r *run.Run) string {
 	if r.Setback.Unforeseen {
-		return "in " + r.RepoName + ", runs keep failing before they do any work: " + r.Setback.Reason
+		return "in " + r.RepoName + ", runs fail before they do any work: " + r.Setback.Reason
 	}
 	return "in " + r.RepoName + ", " + r.Setback.Reason
 }

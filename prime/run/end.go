@@ -24,7 +24,8 @@ type End struct {
 	Stale   bool      `json:"stale,omitempty"`   // its sandbox lacks a merge that it was to come after
 	Closed  string    `json:"closed,omitempty"`  // the run whose pull request it was to come after, if the closing of that has ended it
 
-	Broken bool `json:"broken,omitempty"` // its sandbox is beyond use, so it cannot be tried again
+	Broken   bool `json:"broken,omitempty"`   // its sandbox is beyond use, so it cannot be tried again
+	Rejected bool `json:"rejected,omitempty"` // the model provider refused its requests
 }
 
 // Outcome is how a run ended.
@@ -94,7 +95,7 @@ func (s *step) factoryEnd(f factory.State) End {
 }
 
 func requestRejected(why string) End {
-	return End{Outcome: Failed, Reason: "the model provider rejects this session's requests: " + why}
+	return End{Outcome: Failed, Reason: "the model provider rejects this session's requests: " + why, Rejected: true}
 }
 
 func (s *step) withLastWords(reason string) string {
@@ -110,9 +111,7 @@ func (s *step) conclude(end End) {
 		end.Paid = s.Session.Transcript.Turns > s.Session.FirstTurn
 		end.Early = !end.Paid || s.Kind == KindFeature && s.Factory.Status == ""
 	}
-	if s.failsTrial(end) {
-		s.setBack(end.Reason, end.Paid)
-		s.Setback.Unforeseen = true
+	if s.setBackForDoubt(end) {
 		return
 	}
 	s.End = end

@@ -33,6 +33,7 @@ type Seen struct {
 	Untidy    bool          // files of the run's are left that must go before it ends
 	Job       bool          // a job of a revision is under way
 	Capped    bool          // a daily cap is reached
+	Company   bool          // another run of its scope has yet to get a reply from the model, and so can test a failure
 	Frozen    bool          // the journal is not to be trusted, so no session may be opened
 	Lacks     string        // the run whose merge is not in the base of the sandbox that has just been made; "" for none
 

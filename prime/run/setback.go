@@ -25,11 +25,15 @@ type Setback struct {
 	Due  bool `json:"due,omitempty"`  // the run may be tried now
 	// Alone says that another run of its scope has got past the failure since, so this one holds no other.
 	Alone bool `json:"alone,omitempty"`
-	// Unforeseen says that nothing is known of the failure but that several runs in a row have ended in it.
+	// Unforeseen says that nothing is known of the failure, so it may yet turn out to be the run's own.
 	Unforeseen bool `json:"unforeseen,omitempty"`
+	// Unconfirmed says of an unforeseen one that it holds no other run unless several have it.
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
+	// Second says that the run has not met the failure itself, and was given it to test another's.
+	Second bool `json:"second,omitempty"`
 }
 
-// Holds reports whether the run keeps the others of its scope from starting.
+// Holds reports whether the run's setback counts towards keeping the others of its scope from starting.
 // One that cannot be tried holds none, since nothing would then end the hold.
 func (r *Run) Holds() bool {
 	return r.Setback.Reason != "" && !r.Setback.Alone && !r.Prerequisites.Pending()
@@ -136,7 +140,9 @@ func (s *step) setBack(reason string, paid bool) {
 		s.emit(Event{Type: EventSetBack, Text: reason})
 	}
 	s.Setback.Reason, s.Setback.Tried = reason, s.now
-	s.Setback.Paid, s.Setback.Due, s.Setback.Unforeseen = paid, false, false
+	s.Setback.Paid, s.Setback.Due = paid, false
+	s.Setback.Unforeseen, s.Setback.Unconfirmed = false, false
+	s.Session.Crashes = 0
 	s.requeue()
 }
 
@@ -175,11 +181,19 @@ func (s *step) relaunchLater(f factory.State) {
 	s.Outbox.launch()
 }
 
-// failsTrial reports whether an end is the same unforeseen failure that the run was being tried for.
-func (s *step) failsTrial(end End) bool {
+// setBackForDoubt sets the run back in place of an end that may be no fault of its own, and reports
+// whether it has. Only other runs can tell, so a run that has no company ends. So does
+// one that fails again after another has got past the failure.
+func (s *step) setBackForDoubt(end End) bool {
 	b := s.Setback
-	onTrial := b.Unforeseen && !b.Alone && !s.Queueing.Immediate
-	return onTrial && end.Early && !end.Broken && Alike(end.Reason, b.Reason)
+	confirmed := b.Unforeseen && !b.Unconfirmed && end.Early && Alike(end.Reason, b.Reason)
+	freeToTry := end.Early && !end.Paid || end.Rejected
+	if s.Queueing.Immediate || b.Alone || end.Broken || !confirmed && (!freeToTry || !s.Vitals.Company) {
+		return false
+	}
+	s.setBack(end.Reason, confirmed && end.Paid)
+	s.Setback.Unforeseen, s.Setback.Unconfirmed = true, !confirmed
+	return true
 }
 
 // absorbProof notes how far the session has got. before is the run as it was before this step.

@@ -21,6 +21,7 @@ type Vitals struct {
 	Unanswered bool `json:"unanswered,omitempty"` // no model call has ended since the last message was sent
 	Ignored    bool `json:"ignored,omitempty"`    // the session was reopened for that, and none has ended since
 
+	Company     bool `json:"company,omitempty"`   // see [Seen]
 	Warned      bool `json:"warned,omitempty"`    // the asker has been told of the present silence
 	QuotaParked bool `json:"parked,omitempty"`    // the driver waits for the provider's quota, and will wake itself
 	Unguarded   bool `json:"unguarded,omitempty"` // the guard lacks the run's record, so nothing is sent
@@ -41,7 +42,7 @@ func (s *step) absorbVitals(before Run, o Seen) {
 	if parked && !v.QuotaParked {
 		s.emit(Event{Type: EventQuotaSpent})
 	}
-	v.QuotaParked, v.Unguarded = parked, unguarded
+	v.QuotaParked, v.Unguarded, v.Company = parked, unguarded, o.Company
 
 	idle := o.Presence == Live && !s.AtWork(o) && !parked
 	spoke, advanced := file.Messages != was.Messages, s.advanced(before)

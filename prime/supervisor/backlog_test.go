@@ -368,9 +368,9 @@ func TestTheWordsAfterAQueuedTicketStayOnDiskAndReachItsDriver(t *testing.T) {
 }
 
 func TestTheWordsOfAResumeAllReachOnlyTheRunsThatTheirSenderControls(t *testing.T) {
-	b := newBacklog(t, always(sim.ProviderError, notFound), oneSlot)
+	b := newBacklog(t, refusing, oneSlot)
 	ids := b.askAll(member("alice"), "1", "2", "3")
-	b.ends(ids[2], run.Failed, "no such model")
+	b.ends(ids[2], run.Failed, "'resolve' failed")
 	b.pause()
 	resumed, err := b.ResumeAll(b.ctx, member("bob"), "Drop the tests", false)
 	if must(t, err); len(resumed) != 3 || strings.Contains(fmt.Sprint(resumed), "Drop") {

@@ -35,6 +35,15 @@ func (s *Supervisor) changeFailures(change func(queue.Failures) queue.Failures) 
 	return nil
 }
 
+// hasCompany reports whether another run of r's scope is still to get its first reply from the model.
+func (s *Supervisor) hasCompany(r *run.Run) bool {
+	return slices.ContainsFunc(s.Live(), func(other *run.Run) bool {
+		untested := other.State == run.Queued && !other.Prerequisites.Pending() ||
+			(other.State == run.Starting || other.State == run.Working) && other.Session.Proof == run.NoProof
+		return untested && other.ID != r.ID && other.Scope() == r.Scope()
+	})
+}
+
 // noteProof takes in that a run's session has got further than it had.
 func (s *Supervisor) noteProof(r *run.Run) {
 	if err := s.changeFailures(func(all queue.Failures) queue.Failures { return all.Unrefuted(r) }); err != nil {
@@ -90,10 +99,11 @@ func (s *Supervisor) paceTries() {
 			_, _ = s.apply(e, run.TryAgain{Alone: refuted}, "") // it is never refused, and need not be stored
 		}
 	}
-	// What only one run has met for so long may be its own trouble, so a second one is tried.
+	// A failure that lasts may be the trouble of just the runs that have met it, so one more is tried.
 	for scope, all := range setbacks {
-		if b := all[0]; len(all) == 1 && !b.Alone && b.Tried.Sub(b.Since) >= s.cfg.Rules.SecondOpinion {
-			b.Due = true
+		tested := slices.ContainsFunc(all, func(b run.Setback) bool { return b.Second || b.Alone })
+		if b := all[0]; !tested && b.Tried.Sub(b.Since) >= s.cfg.Rules.SecondOpinion {
+			b.Due, b.Second = true, true
 			s.passSetback(scope, b)
 		}
 	}

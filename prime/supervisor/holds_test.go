@@ -172,28 +172,60 @@ func TestARunThatIsParkedOnItsGitHubTokenGoesOnWhenThatIsReplaced(t *testing.T) 
 
 const notFound = "Provider rejected the request (not_found_error, 404): no such model"
 
-func TestThreeRunsThatFailAlikeHoldThoseThatWouldFollow(t *testing.T) {
+func TestThreeRunsThatFailAlikeHoldThoseThatWouldFollowAndNoneIsLost(t *testing.T) {
+	b := newBacklog(t, always(sim.ProviderError, notFound), oneSlot, quickTries)
+	ids := b.askAll(member("alice"), "1", "2", "3", "4", "5", "6")
+	b.until(ids[2], func(r run.Run) bool { return r.Setback.Tried.After(r.Setback.Since) })
+	b.stands(ids[5], queue.Held)
+	contains(t, b.Load().Held, "in shop", "no such model")
+	if tried := b.tried(); !slices.Equal(tried, []string{"1", "2", "3"}) {
+		t.Errorf("these were tried: %v", tried)
+	}
+
+	must(t, b.prime.SetScript(sim.Script{}))
+	for _, id := range ids {
+		b.ends(id, run.Completed, "")
+	}
+	if told := b.alerts(ids...); len(slices.DeleteFunc(told, func(text string) bool { return text == "" })) != 1 {
+		t.Errorf("their asker was told %q", told)
+	}
+}
+
+func TestAFailureThatOtherRunsGetPastEndsOnlyItsOwnRun(t *testing.T) {
+	t.Parallel()
+	for _, at := range []string{"init", "build-api"} {
+		t.Run(at, func(t *testing.T) {
+			own := sim.Play{Mishaps: []sim.Mishap{{At: at, Kind: sim.ProviderError, Text: notFound, Times: sim.Forever}}}
+			b := newBacklog(t, sim.Script{Plays: map[string]sim.Play{"1": own}}, oneSlot)
+			ids := b.askAll(operator, "1", "2", "3")
+			b.ends(ids[0], run.Failed, "no such model")
+			b.ends(ids[1], run.Completed, "")
+			b.ends(ids[2], run.Completed, "")
+		})
+	}
+}
+
+// refusing is a driver that refuses every request, which costs a model call each time.
+var refusing = always(sim.EndTurn, "factory config entry 'resolve' failed with exit status 1; no session or run created.")
+
+func TestThreeRunsThatFailAlikeAtACostEndAndHoldThoseThatWouldFollow(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
+		pause     time.Duration
 		mend      func(*backlog)
 		completed int // counted from the last
 	}{
-		"by itself":  {func(*backlog) {}, 3},
-		"resume all": {(*backlog).resumeAll, 6},
+		"by itself":  {20 * time.Millisecond, func(*backlog) {}, 3},
+		"resume all": {time.Hour, (*backlog).resumeAll, 6},
 	} {
 		t.Run(name, func(t *testing.T) {
-			b := newBacklog(t, always(sim.ProviderError, notFound), oneSlot, func(cfg *Config) {
-				if name == "by itself" {
-					quickTries(cfg)
-				}
-			})
+			b := newBacklog(t, refusing, oneSlot, func(cfg *Config) { cfg.Rules.PaidTry = c.pause })
 			ids := b.askAll(member("alice"), "1", "2", "3", "4", "5", "6")
 			for _, id := range ids[:3] {
-				b.ends(id, run.Failed, "no such model")
+				b.ends(id, run.Failed, "'resolve' failed")
 			}
-			b.until(ids[3], func(r run.Run) bool { return r.Setback.Reason != "" && (name != "by itself" || r.Session.Count > 2) })
+			b.until(ids[3], func(r run.Run) bool { return r.Setback.Paid && (c.pause == time.Hour || r.Session.Count > 2) })
 			b.stands(ids[5], queue.Held)
-			contains(t, b.Load().Held, "keep failing", "no such model")
 			if tried := b.tried(); slices.Contains(tried, "5") || slices.Contains(tried, "6") {
 				t.Errorf("these were tried: %v", tried)
 			}
@@ -208,9 +240,10 @@ func TestThreeRunsThatFailAlikeHoldThoseThatWouldFollow(t *testing.T) {
 }
 
 func TestAHoldForFailuresOutlivesARestartAndTheRunThatCarriesIt(t *testing.T) {
-	b := newBacklog(t, always(sim.ProviderError, notFound), oneSlot)
+	b := newBacklog(t, refusing, oneSlot)
 	ids := b.askAll(operator, "1", "2", "3", "4", "5", "6")
 	b.setBack(ids[3])
+	b.pause() // or the next service would try it at once, since its environment may be another
 	b.restart()
 	b.command(ids[3], run.Cancel{})
 	if setback := b.setBack(ids[4]); !setback.Unforeseen {
@@ -233,9 +266,9 @@ func TestOneRunsOwnTroubleDoesNotHoldOthersForEver(t *testing.T) {
 }
 
 func TestResumeAllIsRepeatedSafely(t *testing.T) {
-	b := newBacklog(t, always(sim.ProviderError, notFound), oneSlot)
+	b := newBacklog(t, refusing, oneSlot)
 	ids := b.askAll(operator, "1", "2", "3")
-	b.ends(ids[2], run.Failed, "no such model")
+	b.ends(ids[2], run.Failed, "'resolve' failed")
 	must(t, b.prime.SetScript(sim.Script{}))
 	asker := operator
 	asker.Key = "lost reply"

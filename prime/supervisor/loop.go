@@ -91,6 +91,8 @@ func (l *loop) step(ctx context.Context) time.Duration {
 	if ctx.Err() != nil {
 		return 0 // what was seen is our own stopping
 	}
+	// Only a session that may be failing needs to know, and finding out takes a pass over all runs.
+	seen.Company = (before.Session.Proof == run.NoProof || seen.Transcript.LastError != "") && l.hasCompany(before)
 	limits := l.limits()
 	seen.Unguarded, seen.Job, seen.Capped, seen.Frozen = unguarded, l.job != nil, limits.Day.Reached, limits.Frozen
 	// Whoever stops a session leaves the halt first, so reading it last misses none.

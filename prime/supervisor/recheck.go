@@ -135,31 +135,37 @@ func (s *Supervisor) recheck(ctx context.Context, entries []*entry) {
 
 // tellOfDelays tells each asker, once for all of its runs, why they cannot start.
 func (s *Supervisor) tellOfDelays() {
-	type news struct {
-		asker  run.Party
-		reason string
-	}
 	live := s.Live()
-	holds, told := queue.HoldsOf(live), map[news]bool{}
+	holds, told := queue.HoldsOf(live), toldReasons{}
 	for _, r := range live {
-		if r.Queueing.Told != "" {
-			told[news{r.Asker(), r.Queueing.Told}] = true
-		}
+		told.add(r.Asker(), r.Queueing.Told)
 	}
 	for _, r := range live {
 		in := run.Tell{Reason: r.Prerequisites.Obstacle, Event: run.EventHindered}
+		heard := slices.Contains(told[r.Asker()], in.Reason)
 		if in.Reason == "" {
 			in = run.Tell{Reason: holds.On(r), Event: run.EventQueueHeld}
+			// A provider words one failure anew for each request.
+			heard = slices.ContainsFunc(told[r.Asker()], func(reason string) bool { return run.Alike(reason, in.Reason) })
 		}
 		e := s.entry(r.ID)
 		if e == nil || r.State != run.Queued || in.Reason == "" || in.Reason == r.Queueing.Told {
 			continue
 		}
-		if told[news{r.Asker(), in.Reason}] || run.Alike(in.Reason, r.Queueing.Told) {
+		if heard || run.Alike(in.Reason, r.Queueing.Told) {
 			in.Event = ""
 		}
 		if _, err := s.apply(e, in, ""); err == nil { // otherwise the next call tries again
-			told[news{r.Asker(), in.Reason}] = true
+			told.add(r.Asker(), in.Reason)
 		}
+	}
+}
+
+// toldReasons holds the distinct reasons for a delay that each asker has heard.
+type toldReasons map[run.Party][]string
+
+func (t toldReasons) add(asker run.Party, reason string) {
+	if reason != "" && !slices.Contains(t[asker], reason) {
+		t[asker] = append(t[asker], reason)
 	}
 }

@@ -38,7 +38,7 @@ func savedForms(t *testing.T, text string) map[string]string {
 
 func TestLoadDefaults(t *testing.T) {
 	t.Parallel()
-	want := Config{Name: "feature-factory", Prime: "prime-agent", MaxRuns: 2, MaxDailyCost: 300, Profiles: profiles.Builtin()}
+	want := Config{Name: "feature-factory", Prime: "prime-agent", MaxRuns: 2, MaxDailyCost: 300, MaxDailyTokens: 500_000_000, Profiles: profiles.Builtin()}
 	for name, p := range want.Profiles {
 		p.Budget.Cost = 100 // the default profile's, which the others inherit
 		want.Profiles[name] = p
@@ -88,7 +88,8 @@ profiles:
 		dir := filepath.Dir(path)
 		want := Config{
 			Name: "factory", Circle: "dev", Mesh: "http://127.0.0.1:9000", Prime: dir + "/bin/prime",
-			Skills: []string{"/home/user/skills/feature"}, MaxRuns: 4, MaxDailyCost: 300, Approver: "telegram", ReportTo: []string{"lead", "ops"},
+			Skills: []string{"/home/user/skills/feature"}, MaxRuns: 4, MaxDailyCost: 300, MaxDailyTokens: 500_000_000,
+			Approver: "telegram", ReportTo: []string{"lead", "ops"},
 			Bots: []string{"linter[bot]", "copilot"},
 			Repos: []Repo{
 				{Path: "/home/user/src/shop", Name: "shop"},
@@ -258,6 +259,21 @@ func TestMistakesInARepositoryByURLAreNamedWithoutItsSecret(t *testing.T) {
 		_, err := Load(write(t, "config.yaml", "repos:\n- git@a.example:first\n- "+entry))
 		if err == nil || !strings.Contains(err.Error(), ":3: "+want) || strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("%s: got %v, want %s", entry, err, want)
+		}
+	}
+}
+
+func TestMaxDailyTokensIsACountOrNone(t *testing.T) {
+	t.Parallel()
+	for written, want := range map[string]int{"2M": 2_000_000, "1,000,000,000": 1e9, " None ": -1} {
+		if c, err := Load(write(t, "config.yaml", "max_daily_tokens: "+written)); err != nil || c.MaxDailyTokens != want {
+			t.Errorf("%q: got %v, %v", written, c.MaxDailyTokens, err)
+		}
+	}
+	for _, written := range []string{"0", "-1", "$5", "lots"} {
+		_, err := Load(write(t, "config.yaml", "max_daily_tokens: "+written))
+		if err == nil || !strings.Contains(err.Error(), "for no cap, write none") {
+			t.Errorf("%q: got %v", written, err)
 		}
 	}
 }

@@ -154,6 +154,7 @@ func TestTwoClientsAtOnceStartOneService(t *testing.T) {
 	starting.Add(2)
 	for range 2 {
 		c := h.client()
+		c.StartsToRead = func() bool { return true }
 		c.Start = func() error {
 			starting.Done()
 			starting.Wait() // so that both have found no service

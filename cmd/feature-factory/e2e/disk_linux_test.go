@@ -68,3 +68,26 @@ func (r *rig) fillTmpfs() (free func()) {
 		must(r.tb, os.RemoveAll(dir))
 	}
 }
+
+// mountResizableDisk gives the state a file system of its own, if this user may mount one.
+func (r *rig) mountResizableDisk() {
+	r.tb.Helper()
+	must(r.tb, os.MkdirAll(r.paths.State, 0o700))
+	if *diskRunsOutOf != "" || unix.Mount("tmpfs", r.paths.State, "tmpfs", 0, roomy+",mode=0700") != nil {
+		return
+	}
+	r.tb.Cleanup(func() {
+		r.end()
+		must(r.tb, unix.Unmount(r.paths.State, unix.MNT_DETACH))
+	})
+}
+
+// crampDisk leaves the state too little room for a new run, but enough to write in.
+// It returns nil if the state has no file system of its own.
+func (r *rig) crampDisk() (free func()) {
+	r.tb.Helper()
+	if unix.Mount("", r.paths.State, "", unix.MS_REMOUNT, cramped) != nil {
+		return nil
+	}
+	return func() { must(r.tb, unix.Mount("", r.paths.State, "", unix.MS_REMOUNT, roomy)) }
+}

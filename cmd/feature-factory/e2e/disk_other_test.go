@@ -11,3 +11,7 @@ func (r *rig) fillDisk(*service) (free func()) {
 	r.tb.Skip("filling the disk needs Linux")
 	return nil
 }
+
+func (*rig) mountResizableDisk() {}
+
+func (*rig) crampDisk() (free func()) { return nil }

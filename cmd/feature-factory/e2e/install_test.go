@@ -22,7 +22,7 @@ import (
 const projectRoot = "../../.."
 
 // tool runs a program that must succeed.
-func tool(t *testing.T, dir string, command ...string) string {
+func tool(t testing.TB, dir string, command ...string) string {
 	t.Helper()
 	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Dir = dir

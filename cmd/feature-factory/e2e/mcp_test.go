@@ -303,7 +303,7 @@ func TestMCPNamesBothVersionsInAMismatch(t *testing.T) {
 	go func() { served <- control.Serve(t.Context(), l, func() desk.Desk { return desk.Desk{} }, "0.0.1") }()
 	t.Cleanup(func() { must(t, <-served) }) // before the rig would kill its pid, which is ours
 
-	out := r.mcpClient(mcpProtocol).try("list_runs", nil, nil)
+	out := r.mcpClient(mcpProtocol).try("start_run", toolArgs{"request": "#42"}, nil)
 	for _, want := range []string{"feature-factory 0.0.1", version, "feature-factory service stop"} {
 		if !out.failed || !strings.Contains(out.text, want) {
 			t.Errorf("%q lacks %q", out.text, want)

@@ -179,6 +179,19 @@ func (s Script) play(factoryID string) Play {
 	return p
 }
 
+// offers lists the models. They have a price if the calls do.
+func (s Script) offers() []offer {
+	var offers []offer
+	for _, m := range models {
+		o := offer{model: m}
+		if s.usage(1).Cost.Total > 0 {
+			o.Cost.Input, o.Cost.Output = 3, 15
+		}
+		offers = append(offers, o)
+	}
+	return offers
+}
+
 // usage is what so many model calls use.
 func (s Script) usage(calls int) *usage {
 	c := cmp.Or(s.Call, Call{Input: 1000, Output: 50, Cost: 0.00375})

@@ -82,6 +82,15 @@ type model struct {
 	ID       string `json:"id"`
 }
 
+// An offer is a model as Prime lists it, with its price in dollars for a million tokens.
+type offer struct {
+	model
+	Cost struct {
+		Input  float64 `json:"input"`
+		Output float64 `json:"output"`
+	} `json:"cost"`
+}
+
 // models are those that Prime offers. The first is its default.
 var models = []model{{"sim", "driver"}, {"sim", "specialist"}}
 

@@ -126,7 +126,7 @@ func (w *worker) serve(conn net.Conn) {
 		}
 		r = success(object{"commands": commands})
 	case "get_available_models":
-		r = success(object{"models": models})
+		r = success(object{"models": w.script.offers()})
 	case "get_context_tree":
 		r = success(w.contextTree())
 	case "get_session_stats":
