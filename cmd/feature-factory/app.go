@@ -67,18 +67,19 @@ func standbyDesk(ctx context.Context, need control.Need) (desk.Desk, error) {
 		return desk.Desk{}, err
 	}
 	sup, unread, err := supervisor.Standby(s.supervisorConfig())
+	d := desk.Desk{Supervisor: sup, Name: s.Name}
 	switch {
 	case err != nil:
 		return desk.Desk{}, err
 	case unread != nil && !need.Vital:
 		return desk.Desk{}, errors.Join(unread, sup.Close())
-	case unread != nil && need.Current:
-		fmt.Fprintf(os.Stderr, "Only the runs that have a session are known, because the journal cannot be read: %v\n", unread)
+	case unread != nil:
+		d.Unread = unread.Error()
 	}
 	if need.Current {
 		sup.CatchUp(ctx)
 	}
-	return desk.Desk{Supervisor: sup, Name: s.Name}, nil
+	return d, nil
 }
 
 // commander returns a client that starts the service when none runs.

@@ -8,10 +8,17 @@ const ServiceDown = "The service is not running, or does not answer: no queued r
 
 // Outage returns [ServiceDown] if that matters to any run, and otherwise "".
 func Outage(load queue.Load) string {
-	if load.Down == "" || load.Unfinished() == 0 {
+	if load.Down == "" || load.Unfinished() == 0 && load.Unread == "" {
 		return ""
 	}
-	return ServiceDown
+	return ServiceDown + unread(load)
+}
+
+func unread(load queue.Load) string {
+	if load.Unread == "" {
+		return ""
+	}
+	return "\nOnly the runs that have a session are known, because the journal cannot be read: " + inline(load.Unread, 600)
 }
 
 func (v View) outage() string {
@@ -23,5 +30,5 @@ func (v View) outage() string {
 
 // DoneWithoutService follows the reply to a command that has stopped something while the service was down.
 func DoneWithoutService(load queue.Load) string {
-	return "Done without the service, because " + inline(load.Down, 600) + ". It will tell the askers when it is back."
+	return "Done without the service, because " + inline(load.Down, 600) + ". It will tell the askers when it is back." + unread(load)
 }

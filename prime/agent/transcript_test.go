@@ -82,10 +82,10 @@ func TestAdvanceFollowsASession(t *testing.T) {
 		{
 			`{"state":{"status":"active"},"type":"session_state"}` + "\n" + messageLine(`"role":"assistant","timestamp":"odd",`+
 				`"content":[{"type":"thinking"},{"type":"toolCall"}],"usage":{"input":1,"output":2,"cacheRead":90,"cacheWrite":4}`),
-			Transcript{Turns: 2, Errors: 1, ToolCalls: 1, Tokens: 7, LastText: "Hello."}, nil,
+			Transcript{Turns: 2, Errors: 1, ToolCalls: 1, Tokens: 7, Unpriced: 7, LastText: "Hello."}, nil,
 		},
-		{said("user", "More."), Transcript{Turns: 2, Errors: 1, ToolCalls: 1, Tokens: 7, LastText: "Hello.", Prompted: true}, []string{"More."}},
-		{said("assistant", "Done."), Transcript{Turns: 3, Errors: 1, ToolCalls: 1, Tokens: 7, LastText: "Done."}, nil},
+		{said("user", "More."), Transcript{Turns: 2, Errors: 1, ToolCalls: 1, Tokens: 7, Unpriced: 7, LastText: "Hello.", Prompted: true}, []string{"More."}},
+		{said("assistant", "Done."), Transcript{Turns: 3, Errors: 1, ToolCalls: 1, Tokens: 7, Unpriced: 7, LastText: "Done."}, nil},
 	} {
 		text.WriteString(step.line)
 		write(t, path, text.String())

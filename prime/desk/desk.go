@@ -28,12 +28,14 @@ type Desk struct {
 	Access func() Access
 	// Down says why the service is not the one that answers. It is "" in the service.
 	Down string
+	// Unread says why a desk that stands in for the service cannot read the journal.
+	Unread string
 }
 
 // Load returns how busy the factory is, and whether a service looks after its runs.
 func (d Desk) Load() queue.Load {
 	load := d.Supervisor.Load()
-	load.Down = d.Down
+	load.Down, load.Unread = d.Down, d.Unread
 	return load
 }
 

@@ -64,7 +64,7 @@ func TestEachFilterSearchesItsOwnIndex(t *testing.T) {
 
 func TestOlderRunsCanBeFiltered(t *testing.T) {
 	t.Parallel()
-	j, err := Open(version1Journal(t, everyField+`
+	j, err := Open(releasedJournal(t, 1, everyField+`
 		UPDATE runs SET ended = 1, run = json_set(run, '$.end.outcome', 'failed') WHERE id = 'ff-0000000f';
 		INSERT INTO runs SELECT 'ff-000000ff', repo, work, factory_id, 2, json_set(run, '$.askers', json('[{"name": "a"}, {}]')) FROM runs WHERE id = 'ff-0000000f';`))
 	must(t, err)

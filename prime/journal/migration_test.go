@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,11 +22,11 @@ import (
 	"feature-factory/profiles"
 )
 
-// version1Journal returns the path of the released journal, after the further statements.
-func version1Journal(t *testing.T, more string) string {
+// releasedJournal returns the path of a journal as a released version left it, after the further statements.
+func releasedJournal(t *testing.T, version int, more string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "journal.db")
-	dump, err := os.ReadFile("testdata/v1.sql")
+	dump, err := os.ReadFile(fmt.Sprintf("testdata/v%d.sql", version))
 	must(t, err)
 	db, err := sql.Open("sqlite", path)
 	must(t, err)
@@ -59,7 +60,7 @@ INSERT INTO subscribers VALUES ('report/ff-0000000f/1/lead', 1, 'null'),
 
 func TestVersion1KeepsEveryField(t *testing.T) {
 	t.Parallel()
-	j, err := Open(version1Journal(t, everyField))
+	j, err := Open(releasedJournal(t, 1, everyField))
 	must(t, err)
 	defer j.Close()
 	at := func(second int) time.Time { return time.Date(2001, 1, 1, 0, 0, second, 0, time.UTC) }
@@ -130,7 +131,7 @@ func TestAMigrationThatIsKilledLosesNothing(t *testing.T) {
 	// So many runs overflow SQLite's cache, so that half of the migration is on disk at the kill.
 	const many = `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 600)
 		INSERT INTO runs SELECT printf('ff-%08x', i), repo, work, factory_id, ended, run FROM n, runs WHERE id = 'ff-563a69f2';`
-	killed, spared := version1Journal(t, many), version1Journal(t, many)
+	killed, spared := releasedJournal(t, 1, many), releasedJournal(t, 1, many)
 
 	victim := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
 	victim.Env = append(os.Environ(), victimVariable+"="+killed)

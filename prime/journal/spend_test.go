@@ -35,7 +35,7 @@ func TestSpendIsEnteredOnceHoweverOftenARunIsStored(t *testing.T) {
 
 func TestTheSpendOfAVersion1JournalIsMigrated(t *testing.T) {
 	t.Parallel()
-	j, err := Open(version1Journal(t, `UPDATE runs SET run = json_set(run, '$.used.cost', 2.5);
+	j, err := Open(releasedJournal(t, 1, `UPDATE runs SET run = json_set(run, '$.used.cost', 2.5);
 		UPDATE runs SET run = json_set(run, '$.transcript.modified', '2090-01-01T02:00:30.123456789+02:00') WHERE id = 'ff-563a69f2';`))
 	must(t, err)
 	defer j.Close()

@@ -17,6 +17,8 @@ type Load struct {
 	Paused string `json:"paused,omitempty"` // who has paused the queue, and why
 	// Down says why no service looks after the runs. It is "" while one does.
 	Down string `json:"service_down,omitempty"`
+	// Unread says why the journal cannot be read. Only the runs that have a session are known then.
+	Unread string `json:"journal_unread,omitempty"`
 
 	DayCost float64 `json:"day_cost_usd"`          // of all runs in the last 24 hours
 	DayCap  float64 `json:"day_cap_usd,omitempty"` // 0 is none

@@ -72,10 +72,15 @@ func (s *Supervisor) CatchUp(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, glanceLimit)
 	defer cancel()
 	records := s.guard.Records()
+	recorded := len(records)
 	for _, r := range s.Live() { // a session is open for a moment before it has a record
 		if r.Session.Link == run.Linked && !slices.ContainsFunc(records, func(rec guard.Record) bool { return rec.Run == r.ID }) {
 			records = append(records, guard.RecordOf(*r, s.place(*r)))
-			_ = s.guard.Write(records[len(records)-1]) // a cancel and a status matter more
+		}
+	}
+	if !s.distrusted { // or they may be sessions that have ended since, whose spend the guard's day has already
+		for _, rec := range records[recorded:] {
+			_ = s.guard.Write(rec) // a cancel and a status matter more
 		}
 	}
 	guard.Refresh(ctx, records)
@@ -87,7 +92,7 @@ func (s *Supervisor) CatchUp(ctx context.Context) {
 			_, _ = s.apply(e, s.glimpse(*e.run(), rec), "") // it is never refused, and never stored
 		}
 	}
-	if day, found := s.guardsDay(records); found && (s.unread || s.distrusted) {
+	if day, found := s.guardsDay(records[:recorded]); found && (s.unread || s.distrusted) {
 		s.ledger.replace(day.Minutes)
 	}
 	_ = s.sweepHalts()   // likewise

@@ -70,6 +70,9 @@ func (c *Client) Do(ctx context.Context, command desk.Command) (desk.Reply, erro
 	if row, _ := command.Verb.Row(); row.Vital || command.Reads() {
 		return doMethod.callOrStandIn(ctx, c, Need{Vital: row.Vital, Current: true, Changes: !command.Reads()}, command)
 	}
+	if c.Role == desk.Insider { // which starts no service, and is refused for the same reason without one
+		return doMethod.callOrStandIn(ctx, c, Need{}, command)
+	}
 	return doMethod.call(ctx, c, command)
 }
 

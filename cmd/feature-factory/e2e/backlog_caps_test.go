@@ -99,6 +99,8 @@ func TestPauseWithNoServiceLaunchesNothing(t *testing.T) {
 	r.configure("max_runs: 2") // so the next service has a slot for it
 
 	captured(t, r.output("pause", "a", "release"), "paused until `resume all` \\(by the operator: a release\\)")
+	r.wantNoService()
+	r.start()
 	must(t, r.prime.Release("1"))
 	awaitAck(t, r.alice, first, ` completed: `)
 	captured(t, r.output("status", id), "queued: place 1; the queue is paused until `resume all`")

@@ -107,10 +107,15 @@ func TestARunWithoutARecordIsNotPrompted(t *testing.T) {
 		_, first := r.askHeld("", "1")
 		askID, second := r.askQueued("2")
 		// No file can take the place of a directory, even for root.
-		must(t, os.MkdirAll(filepath.Join(r.paths.State, "guard", second+suffix, "in the way"), 0o700))
+		blocker := filepath.Join(r.paths.State, "guard", second+suffix)
+		must(t, os.MkdirAll(filepath.Join(blocker, "in the way"), 0o700))
 		r.output("cancel", first)
-		awaitAck(t, r.alice, askID, `^(refused|`+second+` failed): .*guard`)
+		awaitText(t, r.alice, `^`+second+` queued: it is held, .*cannot be guarded`)
 		r.wantPrompts(1)
 		r.awaitStop("2", 0)
+
+		must(t, r.prime.SetScript(primesim.Script{}))
+		must(t, os.RemoveAll(blocker))
+		awaitAck(t, r.alice, askID, `^`+second+` completed: `)
 	})
 }

@@ -23,13 +23,15 @@ func TestACommandShowsWhyItsServiceFailed(t *testing.T) {
 	}
 	client := r.mcpClient(mcpProtocol)
 	for door, text := range map[string]string{
-		"run": said("run", "42"), "launch": said("launch", "--", "--autonomous", "42"), "cancel": said("cancel", "all"),
-		"start_run":  client.try("start_run", toolArgs{"request": "42"}, nil).text,
-		"cancel_run": client.call("cancel_run", toolArgs{"run": "all"}).text,
+		"run": said("run", "42"), "launch": said("launch", "--", "--autonomous", "42"),
+		"start_run": client.try("start_run", toolArgs{"request": "42"}, nil).text,
 	} {
 		if _, cause, _ := strings.Cut(text, "ended as it started"); !strings.Contains(cause, "not a database") || strings.Contains(cause, "earlier") {
 			t.Errorf("%s said: %s", door, text)
 		}
+	}
+	for _, text := range []string{said("cancel", "all"), said("status"), client.call("cancel_run", toolArgs{"run": "all"}).text} {
+		captured(t, text, `Only the runs that have a session are known, .*not a database`)
 	}
 }
 

@@ -4,22 +4,24 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"syscall"
 	"testing"
 
-	"feature-factory/cmd/feature-factory/control"
 	"feature-factory/mesh/meshtest"
 	"feature-factory/mesh/repowire"
 	"feature-factory/prime/agent"
 	primesim "feature-factory/prime/agent/sim"
+	"feature-factory/prime/desk"
 )
 
 // A page is a running `feature-factory web`, and a visitor who has followed its link.
@@ -74,20 +76,18 @@ func (p *page) read(resp *http.Response, want string) string {
 	return string(body)
 }
 
-func TestOnlyACommandFromThePageStartsTheService(t *testing.T) {
+func TestALookOrAPauseFromThePageStartsNoService(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, primesim.Script{}, repowire.Endpoint{})
 	p := r.openPage(r.command("web"))
 	p.get("/", "No runs yet")
 	p.get("/", "The service is not running")
-	if _, err := r.client().Info(t.Context()); !errors.Is(err, control.ErrNoService) {
-		t.Fatalf("after a look, asking for the service gives: %v", err)
-	}
 	p.pause("nothing new starts")
-	meshtest.Eventually(t, "the service to be paused", func() bool {
-		info, err := r.client().Info(t.Context())
-		return err == nil && info.Load.Paused != ""
-	})
+	r.wantNoService()
+	r.serve()
+	if info, err := r.client().Info(t.Context()); err != nil || info.Load.Paused == "" {
+		t.Errorf("the next service has the load %+v: %v", info.Load, err)
+	}
 }
 
 func TestARunCannotCommandThroughThePage(t *testing.T) {
@@ -128,4 +128,30 @@ func TestThePageDoesNotBringAllOfGitHubsAPI(t *testing.T) {
 	if bytes.Contains(program, []byte("github.(*CopilotService).")) {
 		t.Error("the binary has parts of go-github that nothing calls; see rest in prime/github")
 	}
+}
+
+func TestThePageNamesTheRepositoryThatAStartWouldSpendIn(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, primesim.Script{}, repowire.Endpoint{})
+	r.configure(fmt.Sprintf("repos: [{path: %q}]\n", r.repo))
+	r.serve()
+	other, err := primesim.NewRepo(t.TempDir())
+	must(t, err)
+	billing := filepath.Join(filepath.Dir(other), "billing")
+	must(t, os.Rename(other, billing))
+	cmd := r.command("web")
+	cmd.Dir = billing
+	p := r.openPage(cmd)
+	p.get("/", `placeholder="`+billing+`"`)
+
+	for _, c := range []struct{ field, value, want string }{
+		{"repo", "", "in billing (" + billing + "), from main. It may spend up to $100.00"},
+		{"repo", "shop", "in shop (" + r.repo + "), from main."},
+		{"repo", "warehouse", "refused: "},
+	} {
+		resp, err := p.visitor.PostForm(p.origin, url.Values{"key": {"k"}, "verb": {string(desk.Start)}, "text": {"#42"}, c.field: {c.value}})
+		must(t, err)
+		p.read(resp, c.want)
+	}
+	r.wantPrompts(0)
 }

@@ -119,8 +119,8 @@ func TestUnitHoldsPlacesAndNoSecret(t *testing.T) {
 	must(t, err)
 	data, err := os.ReadFile(s.File)
 	must(t, err)
-	const want = "ExecStart=/bin/feature-factory serve --configured\nEnvironment=HTTP_PROXY=http://proxy.invalid\n" +
-		"Environment=PATH=/a:/b\nEnvironment=REPOWIRE_DAEMON__PORT=9000\nRestart"
+	const want = "ExecStart=/bin/feature-factory serve --configured --wait\nEnvironment=HTTP_PROXY=http://proxy.invalid\n" +
+		"Environment=PATH=/a:/b\nEnvironment=REPOWIRE_DAEMON__PORT=9000\n#"
 	if !strings.Contains(string(data), want) || strings.Contains(fmt.Sprint(string(data), notes), "s3cret") {
 		t.Errorf("unit:\n%s", data)
 	}

@@ -155,7 +155,7 @@ func keyboard(browser context.Context, t *testing.T) {
 	b.tabTo("#text-start")
 	b.press("--gated Add gift cards")
 	b.act(chromedp.KeyEvent(kb.Enter, chromedp.KeyModifiers(kb.ModifierCtrl)))
-	b.see(".question", "Start one run for this idea?")
+	b.see(".question", "Start a new run for")
 	b.press("\t" + kb.Enter)
 	b.see(".gate", "Approve the story?")
 	id := r.desk.Live()[0].ID

@@ -104,7 +104,7 @@ func TestStartWithoutScripts(t *testing.T) {
 		values.Set("sure", regexp.MustCompile(`name="sure" value="(\w+)"`).FindStringSubmatch(asked.body)[1])
 	}
 	values.Set("max-cost", "5")
-	confirm("Start one run for this idea? A run may spend up to $5.00")
+	confirm("It may spend up to $5.00")
 	values.Set("max-cost", "7") // which the first yes does not cover
 	confirm("up to $7.00")
 	if len(r.desk.Live()) > 0 {
