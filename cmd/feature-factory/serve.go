@@ -101,7 +101,7 @@ func serve(ctx context.Context, a *app, o serveOptions) error {
 		log.Info("another service is running; this one takes its place when it ends")
 		for supervisor.IsHeld(s.paths.State) {
 			if sleep.For(ctx, time.Second) != nil {
-				return nil //nolint:nilerr // it was stopped while it waited
+				return nil // it was stopped while it waited
 			}
 		}
 	}

@@ -100,10 +100,11 @@ func (s *Supervisor) match(ctx context.Context, a Asker, p *plan) (run.Run, How,
 		return run.Run{}, "", err
 	}
 	same, err := s.journal.ByWork(p.names()...)
-	if err != nil && !errors.Is(err, journal.ErrNotFound) {
+	unknown := errors.Is(err, journal.ErrNotFound)
+	if err != nil && !unknown {
 		return run.Run{}, "", err
 	}
-	if err != nil || p.afresh {
+	if unknown || p.afresh {
 		return run.Run{}, Created, nil
 	}
 	switch same = s.latest(same); {

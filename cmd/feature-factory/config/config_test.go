@@ -265,7 +265,7 @@ func TestMistakesInARepositoryByURLAreNamedWithoutItsSecret(t *testing.T) {
 
 func TestMaxDailyTokensIsACountOrNone(t *testing.T) {
 	t.Parallel()
-	for written, want := range map[string]int{"2M": 2_000_000, "1,000,000,000": 1e9, " None ": -1} {
+	for written, want := range map[string]int{"2M": 2_000_000, "1,000,000,000": 1e9, "None": -1} {
 		if c, err := Load(write(t, "config.yaml", "max_daily_tokens: "+written)); err != nil || c.MaxDailyTokens != want {
 			t.Errorf("%q: got %v, %v", written, c.MaxDailyTokens, err)
 		}

@@ -31,7 +31,9 @@ var accidents = []accident{
 		d.shell("git commit -q --allow-empty -m Theirs && git push -q && git reset -q --hard HEAD~ && echo more >> README.md")
 		return func() { d.shell("git checkout -q README.md && git pull -q --ff-only") }
 	}},
-	{"a typo in the env file", "outside single quotes", func(d *workday) func() { return d.replace(d.paths.Env, "DATABASE_PASSWORD=pa$word\n") }},
+	{"a typo in the env file", "outside single quotes", func(d *workday) func() {
+		return d.replace(d.envFile(), "DATABASE_PASSWORD=pa$word\n")
+	}},
 	{"a typo in .factory.json", "is invalid", func(d *workday) func() { return d.replace(filepath.Join(d.repo, ".factory.json"), "{") }},
 	{"the repository is no longer served", "no longer has that env_file", func(d *workday) func() { return d.replace(d.paths.Config, "max_runs: 2\n") }},
 	{"the disk is nearly full", "nearly full", func(d *workday) func() { return d.crampDisk() }},
@@ -125,11 +127,13 @@ func newWorkday(t *testing.T, dialect primesim.Dialect) *workday {
 	return d
 }
 
+func (d *workday) envFile() string { return filepath.Join(filepath.Dir(d.paths.Config), "shop.env") }
+
 // writeEnvFile gives the repository a new token.
 func (d *workday) writeEnvFile() {
 	d.tokens++
 	text := fmt.Sprintf("FACTORY_PUBLISHING_IDENTITY=shop-bot\nGH_TOKEN=ghp_%036d\n", d.tokens)
-	must(d.tb, os.WriteFile(filepath.Join(filepath.Dir(d.paths.Config), "shop.env"), []byte(text), 0o600))
+	must(d.tb, os.WriteFile(d.envFile(), []byte(text), 0o600))
 }
 
 // fillQueue asks for tickets until so many runs that have never been tried are queued.

@@ -71,7 +71,7 @@ func (p *page) read(resp *http.Response, want string) string {
 	defer resp.Body.Close()
 	body, err := io.ReadAll(resp.Body)
 	if err != nil || !strings.Contains(string(body), want) {
-		p.tb.Fatalf("want %q, got %s, %v:\n%.3000s", want, resp.Status, err, body)
+		p.tb.Fatalf("want %q, got %s, %v:\n%.9000s", want, resp.Status, err, body)
 	}
 	return string(body)
 }
