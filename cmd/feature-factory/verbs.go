@@ -95,10 +95,25 @@ func (v verb) command(ctx context.Context, a *app, flags *pflag.FlagSet, args []
 	if c.Text, err = a.text(ctx, words); err != nil {
 		return c, err
 	}
-	if c.Text = strings.TrimSpace(c.Text); c.Text == "" && v.Takes.Required() {
+	c.Text = strings.TrimSpace(c.Text)
+	switch {
+	case c.Text == "" && v.Takes.Required():
 		return c, usagef("the text is missing. Say what the driver should do")
+	case !v.Takes.IsText() || c.Text == "":
+	case isMarkedAsText(args, words):
+		c.Text = desk.Literal(c.Text)
+	case desk.CheckOneRun(v.Verb, c.Run, c.Text) != nil:
+		return c, usagef("it takes one run, and %q follows. Give one command for each run. "+
+			"If that is part of the text, put quotes around the whole text", words[0])
 	}
 	return c, nil
+}
+
+// isMarkedAsText reports whether words, which end args, cannot begin with a second run. They
+// are in quotes, come from standard input, or follow a colon or "--".
+func isMarkedAsText(args, words []string) bool {
+	quoted := hasSpace(strings.TrimSpace(words[0]))
+	return quoted || words[0] == "-" || strings.HasSuffix(args[0], ":") || args[1] == ":" || args[1] == "--"
 }
 
 // read returns the command that args give, and the words of its text.
@@ -113,8 +128,9 @@ func (v verb) read(flags *pflag.FlagSet, args []string) (c desk.Command, words [
 	} else if v.Takes != desk.Nothing && len(args) > 1 {
 		args, words = args[:1], args[1:]
 	}
-	var labelled bool // a colon marks the words as a reason
-	if v.Takes == desk.Reason && len(args) > 0 {
+	var labelled bool // a colon marks the words as a reason or a text
+	if (v.Takes == desk.Reason || v.Takes.IsText()) && len(args) > 0 {
+		args = slices.Clone(args)
 		args[0], words, labelled = cutColon(args[0], words)
 	}
 	switch {
@@ -178,7 +194,7 @@ func pauseReason(args []string) ([]string, error) {
 	return words, nil
 }
 
-// cutColon removes the colon that may part a run from its reason, as on the mesh.
+// cutColon removes the colon that may part a run from its reason or its text, as on the mesh.
 func cutColon(name string, words []string) (run string, reason []string, found bool) {
 	if len(words) > 0 && words[0] == ":" {
 		return name, words[1:], true

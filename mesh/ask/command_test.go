@@ -151,7 +151,7 @@ func TestReadAbout(t *testing.T) {
 		"cancel it please":           {Verb: desk.Cancel, Run: sampleRun},
 		"cancel ff-0badc0de":         {Verb: desk.Cancel, Run: "ff-0badc0de"},
 		"steer 3 columns, not 4":     {Verb: desk.Steer, Run: sampleRun, Text: "3 columns, not 4"},
-		"steer: #42 has the details": {Verb: desk.Steer, Run: sampleRun, Text: "#42 has the details"},
+		"steer: #42 has the details": {Verb: desk.Steer, Run: sampleRun, Text: desk.Literal("#42 has the details")},
 		"resume the token is fixed":  {Verb: desk.Resume, Run: sampleRun, Text: "the token is fixed"},
 		"Cancel unpaid orders":       nearly(desk.Cancel, sampleRun, itself),
 		"Add a test too":             kept(sampleRun),

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"feature-factory/prime/desk"
 )
@@ -88,8 +89,32 @@ func readControl(body, about string) (desk.Command, bool) {
 		return refusef("%s takes one run at a time. Send `%s`", d.Name, d.Usage()), true
 	case c.Text == "" && d.Takes.Required():
 		return refusef("%s has no text. Send `%s`", d.Name, d.Usage()), true
+	case d.Takes.IsText():
+		return d.withText(c), true
 	}
 	return c, true
+}
+
+// withText returns c, which has a text for a driver, unless that opens with a second run.
+func (d *draft) withText(c desk.Command) desk.Command {
+	if _, labelled := cutSeparator(d.rest); labelled {
+		c.Text = desk.Literal(c.Text)
+	} else if err := desk.CheckOneRun(d.Verb, d.run, c.Text); err != nil {
+		return desk.Command{Verb: desk.Garbled, Why: err.Error()}
+	}
+	return c
+}
+
+// listsRuns reports whether name and rest, which follow a verb with a text, are several runs and no prose.
+// "Retry 502, 503 and 504 responses" is a request.
+func (d *draft) listsRuns(name, rest string) bool {
+	if !d.Takes.IsText() || desk.CheckOneRun(d.Verb, name, rest) == nil {
+		return false
+	}
+	if end := strings.IndexAny(rest, `:"'“`); end >= 0 {
+		rest = rest[:end]
+	}
+	return d.Takes.Required() || !strings.ContainsFunc(strings.ReplaceAll(rest, "and", ""), unicode.IsLetter)
 }
 
 // cutVerb finds the verb that s opens with, or nearly does.
@@ -136,6 +161,8 @@ func (d *draft) cutRun(reply bool) {
 	}
 	switch name, ok := asRun(name); {
 	case ok && (alone || !reply && !costly || !isNumber(name)): // "steer 3 columns, not 4", "Retry 3 times"
+		d.run = name
+	case ok && d.listsRuns(name, rest):
 		d.run = name
 	case everything.opens(name) && d.Run != desk.OptionalRun && (alone || d.Run == desk.RunOrAll):
 		d.all = true

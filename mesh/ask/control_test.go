@@ -2,6 +2,7 @@ package ask
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"feature-factory/prime/desk"
@@ -161,5 +162,36 @@ func TestIsReason(t *testing.T) {
 				t.Errorf("%q: got %t", words, !want)
 			}
 		}
+	}
+}
+
+func TestAVerbWithATextTakesOneRun(t *testing.T) {
+	t.Parallel()
+	const pull = "https://github.com/example/shop/pull/"
+	for _, verb := range []string{"revise", "steer", "retry", "resume", "changes"} {
+		for _, rest := range []string{
+			`21 27 "merge main"`, `21, 27 and 28: merge main`, "#21 #27 merge main", "#21 and #27 merge main", "#21,#27 merge main",
+			"SHOP-21 shop-27 merge main", sampleRun + " ff-0badc0de merge main", pull + "1 <" + pull + "2|#2> merge main", "`#21` `#27` merge main",
+		} {
+			text := verb + " " + rest
+			for _, c := range []desk.Command{read(text), ReadAbout(text, peerName, sampleRun)} {
+				if c.Verb != desk.Garbled || !strings.Contains(c.Why, "takes one run") || !strings.Contains(c.Why, "put a colon before the text") {
+					t.Errorf("%q reads as %+v", text, c)
+				}
+			}
+		}
+	}
+	checkCommands(t, read, map[string]desk.Command{
+		"resume 21 27":                     {Verb: desk.Garbled, Why: "takes one run"},
+		"retry 21 and 27":                  {Verb: desk.Garbled, Why: "takes one run"},
+		"revise 21 404 pages need a link":  {Verb: desk.Garbled, Why: "as in `revise 21: 404 …`"},
+		"revise 21: 404 pages need a link": {Verb: desk.Revise, Run: "21", Text: desk.Literal("404 pages need a link")},
+		"revise #21 404 pages need a link": {Verb: desk.Revise, Run: "#21", Text: "404 pages need a link"},
+		"steer SHOP-7 UTF-8 only":          {Verb: desk.Steer, Run: "SHOP-7", Text: "UTF-8 only"},
+		"steer 21 2":                       {Verb: desk.Steer, Run: "21", Text: "2"},
+		"Retry 502, 503 and 504 responses": nearly(desk.Retry, "", itself),
+	})
+	if a := ReadAnswer("changes #21 #27 use cents", peerName, "#21", "brief"); a != (Answer{}) {
+		t.Errorf("changes for two runs answer a gate with %+v", a)
 	}
 }

@@ -58,15 +58,27 @@ func (d Desk) steer(_ context.Context, c call) (Reply, error) {
 	if c.Seq == 0 && onlyOptions(c.Text) { // the answer to a driver's question may be anything
 		return Reply{}, refusal.New("steer takes no options, so nothing would change").Then("To lower a cap, ask for a run with only that and its id, as in: run --max-cost 5 %s", c.run.ID)
 	}
-	return d.command(c, run.Steer{By: c.caller.Party, Text: c.Text, Seq: c.Seq})
+	text, err := d.textOf(c)
+	if err != nil {
+		return Reply{}, err
+	}
+	return d.command(c, run.Steer{By: c.caller.Party, Text: text, Seq: c.Seq})
 }
 
-func (d Desk) answer(_ context.Context, c call) (Reply, error) {
+func (d Desk) answer(_ context.Context, c call) (reply Reply, err error) {
+	if c.Verb == Changes {
+		if c.Text, err = d.textOf(c); err != nil {
+			return Reply{}, err
+		}
+	}
 	return d.command(c, run.Answer{By: c.caller.Party, Decision: run.Decision(c.Verb), Text: c.Text, Gate: c.Gate, Seq: c.Seq, Given: c.Given})
 }
 
 func (d Desk) resume(ctx context.Context, c call) (reply Reply, err error) {
 	if err := noOptions(c, "Ask for the same work again with it, which also resumes the run."); err != nil {
+		return reply, err
+	}
+	if c.Text, err = d.textOf(c); err != nil {
 		return reply, err
 	}
 	if end := c.run.End; end.Ungated && (c.Unwarned || !c.Given.IsZero() && c.Given.Before(end.At)) {

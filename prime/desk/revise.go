@@ -11,7 +11,11 @@ func (d Desk) revise(ctx context.Context, c call) (Reply, error) {
 	if err := noOptions(c, "A revision has the caps of the run that opened the pull request. "+toAmend(c.run.Root())); err != nil {
 		return Reply{}, err
 	}
-	return d.admitted(d.Revise(ctx, c.asker, c.run.Root(), c.Text))
+	text, err := d.textOf(c)
+	if err != nil {
+		return Reply{}, err
+	}
+	return d.admitted(d.Revise(ctx, c.asker, c.run.Root(), text))
 }
 
 // meant returns the run that a command which names one is for. People go on calling

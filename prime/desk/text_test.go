@@ -1,0 +1,54 @@
+package desk
+
+import (
+	"strings"
+	"testing"
+
+	"feature-factory/prime/refusal"
+	"feature-factory/prime/run"
+)
+
+// ticketRuns returns a desk with queued runs for the tickets 21 and 27, and one for 404 that the mesh cannot see.
+func ticketRuns(t *testing.T) Desk {
+	t.Helper()
+	runs := []run.Run{stored("ff-00000021", "/shop", asker), stored("ff-00000027", "/shop", asker), stored("ff-00000404", "/private", run.Party{})}
+	for i, ticket := range []string{"21", "27", "404"} {
+		runs[i].Binding.FactoryID = ticket
+	}
+	return newDesk(t, Access{}, runs...)
+}
+
+func TestATextThatOpensWithAnotherRunIsRefused(t *testing.T) {
+	t.Parallel()
+	d := ticketRuns(t)
+	for _, verb := range []Verb{Revise, Steer, Resume, Changes} {
+		for _, text := range []string{"27 merge main", "27", "#27, merge main", "and 27: merge main", "FF-00000027 merge main", "**#27** merge main"} {
+			_, err := d.Do(t.Context(), operator, Command{Verb: verb, Run: "21", Text: text})
+			if !refusal.Is(err) || !strings.Contains(err.Error(), "takes one run") || !strings.Contains(err.Error(), string(verb)+" 21: ") {
+				t.Errorf("%s 21 %s: %v", verb, text, err)
+			}
+		}
+	}
+}
+
+func TestATextMayOpenWithANumber(t *testing.T) {
+	t.Parallel()
+	d := ticketRuns(t)
+	for given, want := range map[string]string{
+		"500 errors need a log line":   "500 errors need a log line",
+		"404 pages need a link home":   "404 pages need a link home", // that run is not this caller's to see
+		"21 has a sketch attached":     "21 has a sketch attached",
+		"27% of orders have no total":  "27% of orders have no total",
+		": 27 columns are too many":    "27 columns are too many",
+		Literal("27 rows are too few"): "27 rows are too few",
+		":-) looks good so far":        ":-) looks good so far",
+	} {
+		_, err := d.Do(t.Context(), Caller{Role: Peer, Party: asker}, Command{Verb: Steer, Run: "21", Text: given})
+		must(t, err)
+		r, err := d.Get("ff-00000021")
+		must(t, err)
+		if got := r.Outbox.Messages[len(r.Outbox.Messages)-1].Text; !strings.HasSuffix(got, "\n\n"+want) {
+			t.Errorf("for %q the driver gets %q", given, got)
+		}
+	}
+}
