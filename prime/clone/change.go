@@ -73,7 +73,7 @@ func (r Revision) startingPoint(ctx context.Context, from, head string) (string,
 // mergedTree merges two commits, and leaves the conflicts marked in their files.
 // It needs a work tree, since `git merge-tree` can do this only from git 2.38.
 func (r Revision) mergedTree(ctx context.Context, ours, theirs string) (string, error) {
-	dir := filepath.Join(r.Dir, "merge")
+	dir := r.mergeDir()
 	remove := func() {
 		// What stays fails the next command, which says why.
 		_ = os.RemoveAll(dir)

@@ -3,7 +3,6 @@ package clone
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -44,7 +43,10 @@ func (r Revision) Check(ctx context.Context, from string) (Checked, error) {
 		return Checked{}, err
 	}
 	c, err := r.collect(ctx, from)
-	if err != nil || c.Problem != "" || c.Head == from {
+	if err != nil {
+		return Checked{}, err
+	}
+	if err := r.inspectTree(ctx, &c); err != nil || c.Problem != "" || c.Head == from {
 		return c, err
 	}
 	cfg, err := r.config(ctx)
@@ -76,8 +78,25 @@ func (r Revision) Check(ctx context.Context, from string) (Checked, error) {
 	return c, nil
 }
 
+// Describe is Check for the branch's commits alone. It runs no verify and changes
+// nothing in the session's clone, so a person may be at work there.
+func (r Revision) Describe(ctx context.Context, from string) (Checked, error) {
+	clearLocks(r.cleanDir(), 0)
+	c, err := r.collect(ctx, from)
+	if err != nil || c.Problem != "" || c.Head == from {
+		return c, err
+	}
+	cfg, err := r.config(ctx)
+	if err != nil {
+		return Checked{}, err
+	}
+	files, err := r.describe(ctx, from, &c)
+	c.Risks = risks(files, namedBy(cfg.Bootstrap, cfg.Verify))
+	return c, err
+}
+
 // collect copies the session's head into the clean repository, where nothing that
-// the session has set can colour it, and finds the problems that need no verify.
+// the session has set can colour it, and sees that it builds on from.
 func (r Revision) collect(ctx context.Context, from string) (c Checked, err error) {
 	err = r.clean().fetch(ctx, r.Work(), "+"+heads+r.Branch+":"+sessionRef)
 	if complains(err, noSuchRef) {
@@ -88,14 +107,6 @@ func (r Revision) collect(ctx context.Context, from string) (c Checked, err erro
 	if c.Head, err = r.clean().commit(ctx, sessionRef); err != nil {
 		return c, err
 	}
-	if c.Output, err = r.uncommitted(ctx); err != nil || c.Output != "" {
-		c.Problem = Uncommitted
-		return c, err
-	}
-	if branch, err := r.work().checkedOut(ctx); err != nil || branch != heads+r.Branch {
-		c.Problem, c.Output = Rewritten, fmt.Sprintf("The branch %s is not checked out.", r.Branch)
-		return c, err
-	}
 	descends, err := r.clean().contains(ctx, c.Head, from)
 	if !descends {
 		c.Problem, c.Output = Rewritten, fmt.Sprintf("The branch %s no longer contains %s.", r.Branch, from)
@@ -103,13 +114,35 @@ func (r Revision) collect(ctx context.Context, from string) (c Checked, err erro
 	return c, err
 }
 
+// inspectTree finds the problems of a work tree that does not show the branch's head.
+func (r Revision) inspectTree(ctx context.Context, c *Checked) error {
+	if c.Head == "" {
+		return nil
+	}
+	left, err := r.uncommitted(ctx)
+	if err != nil {
+		return err
+	}
+	if left != "" {
+		c.Problem, c.Output = Uncommitted, left
+		return nil
+	}
+	branch, err := r.work().checkedOut(ctx)
+	if branch != heads+r.Branch {
+		c.Problem, c.Output = Rewritten, fmt.Sprintf("The branch %s is not checked out.", r.Branch)
+	}
+	return err
+}
+
 // uncommitted lists what the session's clone holds beside its commits.
 func (r Revision) uncommitted(ctx context.Context) (string, error) {
 	lines, err := r.work().status(ctx)
-	for file, name := range map[string]string{"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"} {
-		if !absent(filepath.Join(r.Work(), ".git", file)) {
-			lines = append([]string{"A " + name + " is unfinished."}, lines...)
-		}
+	if err != nil {
+		return "", err
+	}
+	operation, err := r.work().unfinished(ctx)
+	if operation != "" {
+		lines = append([]string{"A " + operation + " is unfinished."}, lines...)
 	}
 	return clip.HeadWords(strings.Join(lines, "\n"), shownLimit), err
 }

@@ -9,6 +9,8 @@
 //   - The token goes only to the host of the branch's URL, and never to a command line or to disk.
 //   - A push is a fast-forward from exactly the commit that the caller names. It never
 //     rewrites a branch, revives a deleted one, or puts back what a person has dropped.
+//   - Nothing that a person has left in the session's clone is overwritten before it is saved
+//     under refs/kept, provided that the caller says when one may have been there.
 //   - Every call may be repeated after a crash. Calls on one revision must not overlap.
 //
 // A [Home] is the checkout of a repository that is configured by its URL. [Diff] and

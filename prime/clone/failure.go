@@ -55,6 +55,9 @@ func isPassing(complaint string) bool {
 	return !denial.Matches(complaint) && trouble.Matches(complaint)
 }
 
+// lockPatience is how long a lock is taken for that of a git at work.
+const lockPatience = time.Minute
+
 const heldLock lazy.Regexp = `Unable to create '(.+\.lock)': File exists`
 
 // isBusy reports whether git met a lock that another git is likely to hold, as opposed to one left by a crash.
@@ -64,5 +67,5 @@ func isBusy(complaint string) bool {
 		return false
 	}
 	info, err := os.Stat(lock[1])
-	return err != nil || time.Since(info.ModTime()) < time.Minute
+	return err != nil || time.Since(info.ModTime()) < lockPatience
 }

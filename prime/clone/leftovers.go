@@ -69,7 +69,10 @@ func (r Revision) clearLeftovers(ctx context.Context, before treeNote) error {
 	if err != nil {
 		return err
 	}
-	for paths := range slices.Chunk(edited, 500) { // a command line is only so long
+	if err := r.keepIfAttended(ctx, slices.Concat(untracked, edited)); err != nil {
+		return err
+	}
+	for paths := range slices.Chunk(edited, pathsAtOnce) {
 		restore := append([]string{"restore", "--quiet", "--source=HEAD", "--staged", "--worktree", "--"}, paths...)
 		if err := r.work().withEnv("GIT_LITERAL_PATHSPECS=1").do(ctx, restore...); err != nil {
 			return err
@@ -99,7 +102,18 @@ func (r Revision) recoverLeftovers(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := r.keepIfAttended(ctx, untracked); err != nil {
+		return err
+	}
 	return r.ignore(untracked)
+}
+
+// keepIfAttended saves leftovers that cannot be told from what a person wrote while the script ran.
+func (r Revision) keepIfAttended(ctx context.Context, leftovers []string) error {
+	if !r.Attended || len(leftovers) == 0 {
+		return nil
+	}
+	return keepEdits(ctx, r.work())
 }
 
 // ignore adds paths to the clone's own list of ignored files, which is the last use of the note.

@@ -30,8 +30,16 @@ func clearLocks(gitDir string, age time.Duration) {
 	})
 }
 
-// unlock clears every lock of a revision. Its calls never overlap one another or its session.
+// unlock clears the locks of a revision. Its calls never overlap one another or its session.
 func (r Revision) unlock() {
 	clearLocks(r.cleanDir(), 0)
-	clearLocks(filepath.Join(r.Work(), ".git"), 0)
+	r.unlockWork()
+}
+
+func (r Revision) unlockWork() {
+	var age time.Duration
+	if r.Attended {
+		age = lockPatience
+	}
+	clearLocks(filepath.Join(r.Work(), ".git"), age)
 }

@@ -9,8 +9,8 @@ import (
 	"feature-factory/prime/factory"
 )
 
-// Move renames the clone at from, whole, and points the worktrees inside it at their
-// new place. Left as they were, they would belong to whatever clone next stands at from.
+// Move renames the clone at from, whole, and points its worktrees at its new
+// place. Left as they were, they would belong to whatever clone next stands at from.
 // It may be repeated after a crash, and does nothing if neither path exists.
 func Move(ctx context.Context, from, to string) error {
 	if _, err := os.Lstat(to); err != nil {
@@ -21,11 +21,12 @@ func Move(ctx context.Context, from, to string) error {
 			return err
 		}
 	}
-	for _, worktree := range factory.Worktrees(to) {
+	for _, worktree := range factory.Worktrees(to)[1:] {
 		if inside, ok := strings.CutPrefix(worktree, from+"/"); ok {
-			// One that has been deleted cannot be repaired, and its commits are in the clone all the same.
-			_ = offline(to, os.Environ(), nil).do(ctx, "worktree", "repair", filepath.Join(to, inside))
+			worktree = filepath.Join(to, inside)
 		}
+		// One that has been deleted cannot be repaired, and its commits are in the clone all the same.
+		_ = offline(to, os.Environ(), asWorkTree).do(ctx, "worktree", "repair", worktree)
 	}
 	return ctx.Err()
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -29,7 +31,7 @@ type Pushed struct {
 // It refuses if the branch was deleted, rewound or rewritten, if another's commit
 // conflicts with the session's, and if the remote rejects the push.
 func (r Revision) Push(ctx context.Context, from, head string) (Pushed, error) {
-	r.unlock()
+	clearLocks(r.cleanDir(), 0)
 	tip, err := r.send(ctx, from, head)
 	// From here on the answer must be true, whatever becomes of ctx.
 	rest, cancel := context.WithTimeout(context.WithoutCancel(ctx), mergeLimit)
@@ -50,7 +52,7 @@ func (r Revision) Push(ctx context.Context, from, head string) (Pushed, error) {
 	if landed, err := r.clean().contains(rest, tip, head); err != nil {
 		return Pushed{}, err
 	} else if landed {
-		_ = r.clean().setRef(rest, landedRef, head) // the push stands even if it cannot be noted
+		r.NoteLanded(rest, head)
 		return Pushed{Landed: true}, nil
 	}
 	if ctx.Err() != nil {
@@ -60,6 +62,12 @@ func (r Revision) Push(ctx context.Context, from, head string) (Pushed, error) {
 		return Pushed{}, err
 	}
 	return Pushed{From: tip}, nil
+}
+
+// NoteLanded records that the remote has head, which Check has returned. The push stands even
+// if that cannot be recorded: [Revision.Unsaved] then only counts its commits as unsaved.
+func (r Revision) NoteLanded(ctx context.Context, head string) {
+	_ = r.clean().setRef(ctx, landedRef, head)
 }
 
 var errNoDescent = errors.New("not a fast-forward")
@@ -92,6 +100,7 @@ func (r Revision) takeIn(ctx context.Context, from, tip string) error {
 	if err := r.checkOnlyAdded(ctx, from, tip); err != nil {
 		return err
 	}
+	r.unlockWork()
 	work := r.work()
 	if branch, err := work.checkedOut(ctx); err != nil {
 		return err
@@ -105,10 +114,18 @@ func (r Revision) takeIn(ctx context.Context, from, tip string) error {
 		return err
 	}
 	// A crash may have come between an earlier conflict and its undoing.
-	if err := abortMerge(ctx, work); err != nil {
+	if err := r.abortOwnMerge(ctx); err != nil {
 		return err
 	}
-	failed := work.do(ctx, "merge", "--quiet", "--ff", "--commit", "--no-squash", "--no-edit", "--no-log", "--no-autostash", "--no-verify-signatures", "-m", mergeSubject, tip)
+	// Undoing a merge that failed could take other edits with it.
+	if left, err := r.uncommitted(ctx); err != nil {
+		return err
+	} else if left != "" {
+		return refusal.New("%s has new commits, which cannot be merged while %s has uncommitted work", r.Branch, r.Work()).
+			Then("Nothing was pushed. Commit that work or stash it.")
+	}
+	failed := work.do(ctx, "merge", "--quiet", "--ff", "--commit", "--no-squash", "--no-edit", "--no-log", "--no-autostash",
+		"--no-overwrite-ignore", "--no-verify-signatures", "-m", mergeSubject, tip)
 	if failed == nil {
 		return nil
 	}
@@ -140,6 +157,20 @@ func (r Revision) checkOnlyAdded(ctx context.Context, from, tip string) error {
 		}
 	}
 	return nil
+}
+
+// abortOwnMerge undoes a merge that Push began, and leaves a person's alone.
+func (r Revision) abortOwnMerge(ctx context.Context) error {
+	message, _ := os.ReadFile(filepath.Join(r.Work(), ".git", "MERGE_MSG")) // absent unless a merge is under way
+	if !strings.HasPrefix(string(message), mergeSubject) {
+		return nil
+	}
+	if r.Attended { // they may have begun to settle it
+		if err := keepEdits(ctx, r.work()); err != nil {
+			return err
+		}
+	}
+	return abortMerge(ctx, r.work())
 }
 
 func abortMerge(ctx context.Context, work repo) error {

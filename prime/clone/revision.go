@@ -3,6 +3,7 @@ package clone
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,6 +18,9 @@ type Revision struct {
 	Branch, Base string   // untrusted names
 	Checkout     string   // the user's, which is only read; it may be gone
 	Env          []string // the run's whole environment, with its token
+	// Attended says that a person may be at work in the session's clone. What is cleared
+	// away after a script is then saved first, and a fresh lock is left to its holder.
+	Attended bool
 }
 
 // The clean repository's refs are all that a revision remembers.
@@ -34,6 +38,8 @@ const (
 func (r Revision) Work() string { return filepath.Join(r.Dir, "work") }
 
 func (r Revision) cleanDir() string { return filepath.Join(r.Dir, "clean.git") }
+func (r Revision) draftDir() string { return r.Work() + ".part" }
+func (r Revision) mergeDir() string { return filepath.Join(r.Dir, "merge") }
 
 func (r Revision) work() repo   { return offline(r.Work(), r.Env, asWorkTree) }
 func (r Revision) clean() repo  { return offline(r.cleanDir(), r.Env, asBare).plain() }
@@ -70,6 +76,11 @@ func (r Revision) Prepare(ctx context.Context) (Prepared, error) {
 	if err := ready(ctx); err != nil {
 		return Prepared{}, err
 	}
+	for _, branch := range []string{r.Branch, r.localBase()} {
+		if err := r.work().do(ctx, "config", "--", "branch."+branch+branchMark, "true"); err != nil {
+			return Prepared{}, err
+		}
+	}
 	head, err := r.clean().run(ctx, "rev-parse", "--verify", startRef)
 	if err != nil {
 		return Prepared{}, err
@@ -90,7 +101,7 @@ func (r Revision) Prepare(ctx context.Context) (Prepared, error) {
 
 // create makes both repositories. The session's clone gets its name last, so one that has it is whole.
 func (r Revision) create(ctx context.Context) error {
-	draft := offline(r.Work()+".part", r.Env, asWorkTree)
+	draft := offline(r.draftDir(), r.Env, asWorkTree)
 	for _, args := range [][]string{{r.cleanDir(), "--bare"}, {draft.dir}} {
 		if err := emptyDir(args[0]); err != nil {
 			return err
@@ -194,10 +205,25 @@ func (r Revision) refresh(ctx context.Context) error {
 	if err != nil || old == "" {
 		return refused
 	}
-	if err := work.do(ctx, "branch", "-M", "--", base, "kept-"+old); err != nil {
+	aside, err := unusedBranch(ctx, work, "kept-"+old)
+	if err != nil {
+		return err
+	}
+	if err := work.do(ctx, "branch", "-m", "--", base, aside); err != nil {
 		return err
 	}
 	return work.fetch(ctx, r.cleanDir(), baseRef+":"+heads+base)
+}
+
+// unusedBranch returns stem, with a number after it if a branch has that name.
+func unusedBranch(ctx context.Context, g repo, stem string) (string, error) {
+	name := stem
+	for n := 2; ; n++ {
+		if tip, err := g.commit(ctx, heads+name); err != nil || tip == "" {
+			return name, err
+		}
+		name = fmt.Sprintf("%s-%d", stem, n)
+	}
 }
 
 // fetchBase brings the base's tags too, from which many builds take their version.

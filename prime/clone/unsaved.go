@@ -3,7 +3,9 @@ package clone
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,39 +14,67 @@ import (
 	"feature-factory/prime/util/clip"
 )
 
-// Unsaved says what deleting the clone at dir would lose, in a clause such as "it has
-// 2 commits that exist nowhere else", or returns "". That is: edits and untracked
-// files that are not ignored, in any of its worktrees; stashes; and commits that no ref
-// of the repository at elsewhere reaches. An empty elsewhere holds nothing. In doubt, it says so.
+// Unsaved says what deleting the sandbox at dir would lose, in a clause such as "it has
+// 2 commits that exist nowhere else", or returns "". In doubt, it says so. It looks for:
+//
+//   - edits, untracked files and unfinished merges in any worktree, even those that the index hides;
+//   - stashes, and the commits, branches, tags and LFS files that the repository at elsewhere lacks;
+//   - worktrees outside dir, which would stop working;
+//   - such work in submodules and in other repositories inside dir, against their own remotes.
+//
+// Any other file that git ignores is taken for the product of a build. An empty elsewhere holds nothing.
 func Unsaved(ctx context.Context, dir, elsewhere string) string {
 	if elsewhere != "" && factory.Repository(elsewhere) == factory.Repository(dir) {
 		elsewhere = ""
 	}
-	return unsaved(ctx, os.Environ(), dir, elsewhere)
+	return audit{env: os.Environ(), dir: dir, elsewhere: elsewhere, ownBranches: factoryBranches}.unsaved(ctx)
 }
 
 // Unsaved is the function [Unsaved] for the session's clone, against what the remote
-// was last seen to have. It uses no network.
+// was last seen to have. It uses no network, and needs only Dir and Env.
 func (r Revision) Unsaved(ctx context.Context) string {
-	return unsaved(ctx, r.Env, r.Work(), r.cleanDir(), startRef, sessionRef, mergedRef, seedRef)
+	entries, _ := os.ReadDir(r.Dir) // if it cannot be read, neither can the clone, which says why
+	ours := []string{r.Work(), r.draftDir(), r.cleanDir(), r.mergeDir(), r.noteFile()}
+	for _, entry := range entries {
+		if path := filepath.Join(r.Dir, entry.Name()); !slices.Contains(ours, path) && !strings.HasPrefix(entry.Name(), ".") {
+			return "it has " + shown(path) + " beside it"
+		}
+	}
+	return audit{
+		env: r.Env, dir: r.Work(), elsewhere: r.cleanDir(), ownBranches: markedBranches,
+		except: []string{startRef, sessionRef, mergedRef, seedRef},
+	}.unsaved(ctx)
 }
 
-// unsaved takes no account of the refs of elsewhere that are named in except.
-func unsaved(ctx context.Context, env []string, dir, elsewhere string, except ...string) string {
-	if entries, err := os.ReadDir(dir); absent(dir) || err == nil && len(entries) == 0 {
+// An audit finds what exists only in one clone.
+type audit struct {
+	env       []string
+	dir       string
+	elsewhere string   // the repository that keeps what is saved; "" for none
+	except    []string // refs of elsewhere that prove nothing
+	// ownBranches returns those of the clone's branches that the run itself has made.
+	ownBranches func(ctx context.Context, g repo, all []string) ([]string, error)
+}
+
+func (a audit) git() repo { return readOnly(a.dir, a.env) }
+
+func (a audit) unsaved(ctx context.Context) string {
+	if entries, err := os.ReadDir(a.dir); absent(a.dir) || err == nil && len(entries) == 0 {
 		return ""
 	}
-	lost, err := uncommittedIn(ctx, env, dir)
-	if err != nil {
+	var err error
+	if a.dir, err = filepath.EvalSymlinks(a.dir); err != nil { // git records its worktrees by their physical paths
 		return doubt(err)
 	}
-	switch n, err := countLoneCommits(ctx, env, dir, elsewhere, except); {
-	case err != nil:
-		return doubt(err)
-	case n == 1:
-		lost = append(lost, "a commit that exists nowhere else")
-	case n > 1:
-		lost = append(lost, fmt.Sprintf("%d commits that exist nowhere else", n))
+	var lost []string
+	for _, find := range []func(context.Context) (string, error){a.inWorktrees, a.stash, a.inRefs, a.largeFiles, a.inNested} {
+		found, err := find(ctx)
+		if err != nil {
+			return doubt(err)
+		}
+		if found != "" {
+			lost = append(lost, found)
+		}
 	}
 	if len(lost) == 0 {
 		return ""
@@ -56,41 +86,70 @@ func doubt(err error) string {
 	return "what it holds cannot be told (" + clip.HeadWords(strings.Join(strings.Fields(err.Error()), " "), 300) + ")"
 }
 
-// uncommittedIn names the work in a clone that is on no branch.
-func uncommittedIn(ctx context.Context, env []string, dir string) (lost []string, err error) {
-	for _, tree := range slices.DeleteFunc(factory.Worktrees(dir), absent) {
-		status, err := readOnly(tree, env).status(ctx)
-		if err != nil {
-			return nil, err
+// worktrees returns those of the clone's work trees that still stand, its own first.
+func (a audit) worktrees() []string { return slices.DeleteFunc(factory.Worktrees(a.dir), absent) }
+
+func (a audit) inWorktrees(ctx context.Context) (string, error) {
+	for _, tree := range a.worktrees() {
+		if !within(tree+"/", a.dir+"/") {
+			return "a linked worktree, " + shown(tree), nil
 		}
-		if len(status) > 0 {
-			lost = append(lost, "uncommitted changes, such as to "+shown(statusPath(status[0]))+" in "+shown(tree))
-			break
+		if found, err := uncommittedIn(ctx, readOnly(tree, a.env)); err != nil || found != "" {
+			return found, err
 		}
 	}
-	stash, err := readOnly(dir, env).commit(ctx, "refs/stash")
-	if stash != "" {
-		lost = append(lost, "a stash")
-	}
-	return lost, err
+	return "", nil
 }
 
-// countLoneCommits counts the commits of a clone that the repository at elsewhere does not keep.
-func countLoneCommits(ctx context.Context, env []string, dir, elsewhere string, except []string) (int, error) {
-	g := readOnly(dir, env)
-	// With --all come the detached heads of all worktrees.
-	tips, err := g.run(ctx, "rev-list", "--no-walk", "--exclude=refs/remotes/*", "--exclude=refs/stash", "--all")
-	if err != nil || tips == "" {
-		return 0, err
+func (a audit) stash(ctx context.Context) (string, error) {
+	if stash, err := a.git().commit(ctx, "refs/stash"); stash == "" {
+		return "", err
 	}
-	args := append([]string{"rev-list", "--count"}, strings.Fields(tips)...)
-	if elsewhere != "" {
+	return "a stash", nil
+}
+
+// inRefs names the commits that only the clone has. If there are none, it names a branch or a tag that only it has.
+func (a audit) inRefs(ctx context.Context) (string, error) {
+	switch n, err := a.countLoneCommits(ctx, "--exclude="+keptRefs+"*", "--all"); {
+	case err != nil:
+		return "", err
+	case n == 1:
+		return "a commit that exists nowhere else", nil
+	case n > 1:
+		return fmt.Sprintf("%d commits that exist nowhere else", n), nil
+	}
+	if n, err := a.countLoneCommits(ctx, "--all"); err != nil {
+		return "", err
+	} else if n > 0 {
+		return "earlier edits or commits, which are saved under " + keptRefs, nil
+	}
+	return a.loneName(ctx)
+}
+
+// countLoneCommits counts the commits that some of the clone's refs reach, and that elsewhere does not keep.
+func (a audit) countLoneCommits(ctx context.Context, refs ...string) (int, error) {
+	// With --all come the detached heads of all worktrees, but the other refs only of the one that is asked.
+	listTips := slices.Concat([]string{"rev-list", "--no-walk", "--exclude=refs/remotes/*", "--exclude=refs/stash"}, refs)
+	var tips []string
+	for _, tree := range a.worktrees() {
+		listed, err := readOnly(tree, a.env).run(ctx, listTips...)
+		if err != nil {
+			return 0, err
+		}
+		tips = append(tips, strings.Fields(listed)...)
+	}
+	if len(tips) == 0 {
+		return 0, nil
+	}
+	slices.Sort(tips)
+	g, args := a.git(), append([]string{"rev-list", "--count"}, slices.Compact(tips)...)
+	if a.elsewhere != "" {
 		objects, err := g.path(ctx, "objects")
 		if err != nil {
 			return 0, err
 		}
-		g, args = readOnly(elsewhere, env).borrowing(objects), append(args, "--not")
-		for _, ref := range except {
+		g, args = readOnly(a.elsewhere, a.env).borrowing(objects), append(args, "--not")
+		for _, ref := range a.except {
 			args = append(args, "--exclude="+ref)
 		}
 		args = append(args, "--glob=refs/*")
@@ -100,4 +159,100 @@ func countLoneCommits(ctx context.Context, env []string, dir, elsewhere string, 
 		return 0, err
 	}
 	return strconv.Atoi(count)
+}
+
+// loneName names a branch or a tag that someone has added to the clone.
+func (a audit) loneName(ctx context.Context) (string, error) {
+	if a.elsewhere == "" {
+		return "", nil
+	}
+	here, err := branchesAndTags(ctx, a.git())
+	if err != nil {
+		return "", err
+	}
+	there, err := branchesAndTags(ctx, readOnly(a.elsewhere, a.env))
+	if err != nil {
+		return "", err
+	}
+	var branches []string
+	for ref, object := range here {
+		if tag, ok := strings.CutPrefix(ref, "refs/tags/"); ok && there[ref] != object {
+			return "the tag " + shown(tag), nil
+		}
+		if branch, ok := strings.CutPrefix(ref, heads); ok && there[ref] == "" {
+			branches = append(branches, branch)
+		}
+	}
+	slices.Sort(branches)
+	own, err := a.ownBranches(ctx, a.git(), branches)
+	if err != nil {
+		return "", err
+	}
+	if i := slices.IndexFunc(branches, func(branch string) bool { return !slices.Contains(own, branch) }); i >= 0 {
+		return "the branch " + shown(branches[i]), nil
+	}
+	return "", nil
+}
+
+// branchesAndTags returns the object of each, by its full name.
+func branchesAndTags(ctx context.Context, g repo) (map[string]string, error) {
+	var listed strings.Builder
+	err := g.stream(ctx, &listed, "for-each-ref", "--format=%(refname) %(objectname)", heads, "refs/tags/")
+	objects := map[string]string{}
+	for line := range strings.Lines(listed.String()) {
+		ref, object, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		objects[ref] = object
+	}
+	return objects, err
+}
+
+// factoryBranches returns the branches that are named as the factory names a feature's and its slices'.
+func factoryBranches(_ context.Context, _ repo, all []string) ([]string, error) {
+	return slices.DeleteFunc(slices.Clone(all), func(branch string) bool {
+		return !strings.HasPrefix(branch, "feature/") && !strings.HasPrefix(branch, "factory/")
+	}), nil
+}
+
+// branchMark ends the name of the setting that marks a branch which a revision's clone was given.
+const branchMark = ".given"
+
+// markedBranches returns the branches that [Revision.Prepare] has marked. Where it marked none, none can be told from the rest.
+func markedBranches(ctx context.Context, g repo, all []string) ([]string, error) {
+	listed, err := g.find(ctx, "config", "--local", "--null", "--name-only", "--get-regexp", `^branch\..*\`+branchMark+`$`)
+	if listed == "" {
+		return all, err
+	}
+	var marked []string
+	for _, key := range records(listed) {
+		marked = append(marked, strings.TrimSuffix(strings.TrimPrefix(key, "branch."), branchMark))
+	}
+	return marked, nil
+}
+
+// largeFiles looks for the content of Git LFS's files, of which a commit holds only a pointer.
+func (a audit) largeFiles(ctx context.Context) (string, error) {
+	here, err := largeFileStore(ctx, a.git())
+	if err != nil || absent(here) {
+		return "", err
+	}
+	var there string
+	if a.elsewhere != "" {
+		if there, err = largeFileStore(ctx, readOnly(a.elsewhere, a.env)); err != nil {
+			return "", err
+		}
+	}
+	var found string
+	err = fs.WalkDir(os.DirFS(here), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && (there == "" || absent(filepath.Join(there, name))) {
+			found = "files of Git LFS that may exist nowhere else"
+			return fs.SkipAll
+		}
+		return err
+	})
+	return found, err
+}
+
+func largeFileStore(ctx context.Context, g repo) (string, error) {
+	common, err := g.run(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir")
+	return filepath.Join(common, "lfs", "objects"), err
 }

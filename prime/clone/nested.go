@@ -1,0 +1,90 @@
+package clone
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// inNested names the work in a submodule or in any other repository inside the clone. The clone's
+// own status misses it if the folder is ignored, or if the repository's commit has been committed.
+func (a audit) inNested(ctx context.Context) (string, error) {
+	trees, gitDirs, err := findRepositories(ctx, a.dir)
+	if err != nil {
+		return "", err
+	}
+	own := a.worktrees()
+	for _, tree := range trees {
+		if slices.Contains(own, tree) {
+			continue
+		}
+		found, err := uncommittedIn(ctx, readOnly(tree, a.env))
+		if complains(err, "not a git repository") || complains(err, "invalid gitfile") { // packages ship such files by mistake
+			continue
+		}
+		if err != nil || found != "" {
+			return found, err
+		}
+	}
+	for _, gitDir := range gitDirs {
+		if gitDir == filepath.Join(a.dir, ".git") || a.isTracked(ctx, trees, filepath.Join(gitDir, "HEAD")) {
+			continue
+		}
+		if lone, err := a.hasUnpushed(ctx, gitDir); err != nil {
+			return "", err
+		} else if lone {
+			return "commits that exist only in the repository " + shown(strings.TrimSuffix(gitDir, "/.git")), nil
+		}
+	}
+	return "", nil
+}
+
+// findRepositories returns the work trees and the git directories at and under dir. It follows no link.
+func findRepositories(ctx context.Context, dir string) (trees, gitDirs []string, err error) {
+	err = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		parent := filepath.Dir(path)
+		switch {
+		case entry.Name() == ".git":
+			trees = append(trees, parent)
+		case entry.Name() == "objects" && entry.IsDir() && !absent(filepath.Join(parent, "HEAD")) && !absent(filepath.Join(parent, "refs")):
+			gitDirs = append(gitDirs, parent)
+			return fs.SkipDir
+		}
+		return ctx.Err()
+	})
+	return trees, gitDirs, err
+}
+
+// isTracked reports whether one of trees has committed a file, as a project does the repositories that its tests read.
+func (a audit) isTracked(ctx context.Context, trees []string, file string) bool {
+	return slices.ContainsFunc(trees, func(tree string) bool {
+		name, inside := strings.CutPrefix(file, tree+"/")
+		return inside && readOnly(tree, a.env).do(ctx, "cat-file", "-e", "HEAD:"+name) == nil
+	})
+}
+
+// hasUnpushed reports whether a repository has a commit or a stash that it is not known to have from a remote.
+func (a audit) hasUnpushed(ctx context.Context, gitDir string) (bool, error) {
+	args := []string{"rev-list", "--max-count=1", "--ignore-missing", "--all", "--not", "--remotes"}
+	// A dependency is often fetched at one commit, which no branch of its remote names.
+	for _, name := range []string{"shallow", "FETCH_HEAD"} {
+		listed, _ := os.ReadFile(filepath.Join(gitDir, name)) // most have neither
+		for line := range strings.Lines(string(listed)) {
+			if commit, _, _ := strings.Cut(strings.TrimSpace(line), "\t"); isObjectID(commit) {
+				args = append(args, commit)
+			}
+		}
+	}
+	g := readOnly(gitDir, a.env)
+	g.options = []string{"--git-dir=.", "--work-tree=."} // the work tree that a submodule's settings name may be gone
+	lone, err := g.run(ctx, append(args, "--")...)
+	return lone != "", err
+}
+
+func isObjectID(s string) bool { return len(s) >= 40 && strings.Trim(s, "0123456789abcdef") == "" }
