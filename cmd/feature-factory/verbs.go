@@ -165,12 +165,7 @@ func (v verb) read(flags *pflag.FlagSet, args []string) (c desk.Command, words [
 	case v.Takes == desk.Since && strings.EqualFold(words[0], "since"):
 		words = words[1:]
 	case v.Takes == desk.Gate:
-		c.Gate = strings.NewReplacer("-", "_", " ", "_").Replace(strings.ToLower(strings.TrimSpace(strings.Join(words, " "))))
-		if !slices.Contains(run.GateNames, c.Gate) {
-			err = usagef("%q is not a gate: they are %s. To approve in part: feature-factory changes RUN <text>",
-				strings.Join(words, " "), strings.Join(run.GateNames, ", "))
-		}
-		words = nil
+		c.Gate, words, err = readApproval(words)
 	case flags.ArgsLenAtDash() >= 0:
 	case words[0] == "--":
 		words = words[1:]
@@ -179,6 +174,22 @@ func (v verb) read(flags *pflag.FlagSet, args []string) (c desk.Command, words [
 		words, err = rest, badOption(flags.Parse(switches))
 	}
 	return c, words, err
+}
+
+// readApproval returns the gate that the words of an approval name, and the commit that may follow it.
+func readApproval(words []string) (gate string, commit []string, err error) {
+	if last := len(words) - 1; run.IsCommit(words[last]) {
+		words, commit = words[:last], words[last:]
+	}
+	if len(words) == 0 {
+		return "", commit, nil
+	}
+	gate = strings.NewReplacer("-", "_", " ", "_").Replace(strings.ToLower(strings.TrimSpace(strings.Join(words, " "))))
+	if !slices.Contains(run.GateNames, gate) {
+		return "", nil, usagef("%q is not a gate: they are %s. A commit takes 7 hex digits or more. "+
+			"To approve in part: feature-factory changes RUN <text>", strings.Join(words, " "), strings.Join(run.GateNames, ", "))
+	}
+	return gate, commit, nil
 }
 
 // pauseReason returns the words of a pause's reason. It refuses those that name a run,

@@ -24,7 +24,7 @@ var (
 // An Answer is the reading of a reply at a gate.
 type Answer struct {
 	Decision run.Decision // "" when the reply is unclear
-	Text     string       // the changes, or the reason for a stop
+	Text     string       // the changes, the reason for a stop, or the commit that an approval names
 }
 
 // ReadAnswer reads a reply to the open gate of the run runID. One that names
@@ -65,8 +65,8 @@ func readAnswer(text, name string, of approval, assent phrases, stops ...desk.Ve
 	const own = "ff-00000000" // stands for the gate's run, where the answer names none
 	switch c, _ := readControl(body, own); {
 	case c.Run != own && (c.Run == "" || c.Run != of.run):
-	case c.Verb == desk.Approve && c.Run == of.run && (c.Gate == "" || c.Gate == of.gate):
-		return Answer{Decision: run.Approve}
+	case c.Verb == desk.Approve && (c.Run == of.run || c.Text != "") && (c.Gate == "" || c.Gate == of.gate):
+		return Answer{Decision: run.Approve, Text: c.Text}
 	case c.Verb == desk.Changes:
 		return Answer{Decision: run.Changes, Text: c.Text}
 	case slices.Contains(stops, c.Verb):

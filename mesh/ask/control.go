@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"feature-factory/prime/desk"
+	"feature-factory/prime/run"
 )
 
 var (
@@ -31,7 +32,8 @@ var (
 	vagueTimes = list(`overnight, night, tonight, morning, afternoon, evening, noon, midnight, hour, day, week, weekend, month, this, today, yesterday,
 		monday, tuesday, wednesday, thursday, friday, saturday, sunday`, spanWords)
 
-	gates = list("story, brief, pre_pr, pre-pr, pre pr, pr, push, review")
+	gates        = list("story, brief, pre_pr, pre-pr, pre pr, pr, push, review")
+	beforeCommit = list("at, commit")
 
 	// hedges put a condition or a delay on the command that they follow.
 	hedges = list("if, unless, when, once, after, until, as soon as, only, but, except, not yet, not now, for now, later, tomorrow, tonight, maybe, wait, never mind, actually")
@@ -186,7 +188,9 @@ func (d *draft) operand(reply bool) (text string, whole bool) {
 	case d.Right == desk.MayRead && afterReading.fill(strings.ReplaceAll(d.rest, "?", "")), afterRun.fill(d.rest):
 		return "", true
 	case d.Takes == desk.Gate:
-		return "", approval{run: d.run, gate: d.gate}.skip(d.rest) == ""
+		of := approval{run: d.run, gate: d.gate}
+		commit, rest := cutCommit(of.skip(d.rest))
+		return commit, of.skip(rest) == ""
 	case d.Takes == desk.Reason:
 		_, colon := cutFold(trimStart(d.rest), ":", "：")
 		return text, colon && IsReason(text)
@@ -283,6 +287,15 @@ func IsReason(words string) bool {
 	name, _ := nextName(joiners.skip(words))
 	_, another := asRun(name)
 	return !another && !isHedged(words)
+}
+
+// cutCommit removes the id of a commit from the start of s, if one is there.
+func cutCommit(s string) (commit, rest string) {
+	commit, rest = nextName(beforeCommit.skip(s))
+	if !run.IsCommit(commit) {
+		return "", s
+	}
+	return commit, rest
 }
 
 // gateIn returns the first gate that s names, as the factory spells it.

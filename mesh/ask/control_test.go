@@ -195,3 +195,26 @@ func TestAVerbWithATextTakesOneRun(t *testing.T) {
 		t.Errorf("changes for two runs answer a gate with %+v", a)
 	}
 }
+
+func TestAnApprovalMayNameItsCommit(t *testing.T) {
+	t.Parallel()
+	checkCommands(t, read, map[string]desk.Command{
+		"approve 42 c0ffee1":                       {Verb: desk.Approve, Run: "42", Text: "c0ffee1"},
+		"approve 42 1234567":                       {Verb: desk.Approve, Run: "42", Text: "1234567"},
+		"approve #42 pre_pr `c0ffee1`, thanks":     {Verb: desk.Approve, Run: "#42", Gate: "pre_pr", Text: "c0ffee1"},
+		"approve " + sampleRun + " commit c0ffee1": {Verb: desk.Approve, Run: sampleRun, Text: "c0ffee1"},
+		"approve " + sampleRun + " c0ffee":         nearly(desk.Approve, sampleRun, ""),
+		"approve " + sampleRun + " c0ffee1?":       nearly(desk.Approve, sampleRun, ""),
+		"approve " + sampleRun + " c0ffee1 later":  nearly(desk.Approve, sampleRun, ""),
+	})
+	want := Answer{Decision: run.Approve, Text: "c0ffee1"}
+	for _, got := range []Answer{
+		ReadAnswer("approve c0ffee1", peerName, sampleRun, "push"),
+		ReadAnswer("approve "+sampleRun+" push c0ffee1", peerName, sampleRun, "push"),
+		ReadBareAnswer("approve c0ffee1", peerName),
+	} {
+		if got != want {
+			t.Errorf("got %+v", got)
+		}
+	}
+}

@@ -74,6 +74,9 @@ func (p *peer) inContext(m repowire.Message, caller desk.Caller, c desk.Command)
 		}) {
 			return garbled("that may repeat the answer just given for another run. If not, name this one: %s %s", answer.Decision, gates[0].ID)
 		}
+		if answer.Decision == run.Approve && gates[0].NeedsCommit(caller.Party) { // it replies to no showing
+			return decision(answer, gates[0].ID, 0)
+		}
 		return decision(answer, gates[0].ID, gates[0].Wait.Seq)
 	case len(open) > 0 && (caller.Role == desk.Person || len(gates) < len(open)) && p.isGuess(m, c):
 		// A chat surface cannot mark a reply, and an answer to a question reads much like an idea.

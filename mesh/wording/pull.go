@@ -21,6 +21,7 @@ func safePull(p desk.Pull) *desk.Pull {
 
 func safeRevision(r desk.Revision) *desk.Revision {
 	r.Summary, r.Stat, r.Commits = inline(r.Summary, 600), inline(r.Stat, 120), inlineAll(r.Commits, 120)
+	r.Kept = inline(r.Kept, 400)
 	return &r
 }
 
@@ -115,17 +116,24 @@ func (v View) review() string {
 	}
 }
 
-// Revised words what a revision has done to its pull request.
+// Revised words what a revision has done to its pull request, and why its clone stays if it does.
 func (v View) Revised() string {
 	r := v.Revision
 	if r.Pushed == "" {
-		return "Nothing changed: " + r.Summary
+		return lines("Nothing changed: "+r.Summary, v.keptClone())
 	}
 	text := fmt.Sprintf("Pushed %.7s (%s): %s", r.Pushed, r.Stat, r.Summary)
 	if !r.Verified {
 		text += "\nIt is not verified, since the base has no verify command."
 	}
-	return text
+	return lines(text, v.keptClone())
+}
+
+func (v View) keptClone() string {
+	if v.Revision.Kept == "" {
+		return ""
+	}
+	return fmt.Sprintf("Its clone %s is kept, since %s. To delete it: %s", v.Sandbox, v.Revision.Kept, v.commandTo("clean"))
 }
 
 // unpushed says that a revision has ended without a push. One that is stopped as the

@@ -65,13 +65,31 @@ func (d Desk) steer(_ context.Context, c call) (Reply, error) {
 	return d.command(c, run.Steer{By: c.caller.Party, Text: text, Seq: c.Seq})
 }
 
-func (d Desk) answer(_ context.Context, c call) (reply Reply, err error) {
-	if c.Verb == Changes {
-		if c.Text, err = d.textOf(c); err != nil {
+func (d Desk) answer(ctx context.Context, c call) (reply Reply, err error) {
+	in := run.Answer{By: c.caller.Party, Decision: run.Decision(c.Verb), Text: c.Text, Gate: c.Gate, Seq: c.Seq, Given: c.Given}
+	switch c.Verb {
+	case Approve:
+		return d.approve(ctx, c, in)
+	case Changes:
+		if in.Text, err = d.textOf(c); err != nil {
 			return Reply{}, err
 		}
+	default:
 	}
-	return d.command(c, run.Answer{By: c.caller.Party, Decision: run.Decision(c.Verb), Text: c.Text, Gate: c.Gate, Seq: c.Seq, Given: c.Given})
+	return d.command(c, in)
+}
+
+// approve gives an approval, whose only text can be the commit that it is for.
+func (d Desk) approve(ctx context.Context, c call, in run.Answer) (Reply, error) {
+	var commit string
+	if run.IsCommit(in.Text) {
+		commit, in.Text = in.Text, ""
+	}
+	r, err := d.Approve(ctx, c.asker, c.run.ID, in, commit)
+	if err != nil {
+		return Reply{}, err
+	}
+	return d.about(r), nil
 }
 
 func (d Desk) resume(ctx context.Context, c call) (reply Reply, err error) {

@@ -49,6 +49,8 @@ type Revision struct {
 	Stat     string     `json:"stat,omitempty"`
 	Verified bool       `json:"verified,omitempty"`
 	Pushed   string     `json:"pushed,omitempty"` // the new head; "" if nothing was
+	// Kept says why the clone of one that has completed stays, in a clause such as "it has a stash".
+	Kept string `json:"clone_kept,omitempty"`
 }
 
 // addPull gives a view what there is to say of the run's pull request.
@@ -58,6 +60,9 @@ func (v *View) addPull(r run.Run) {
 		v.Revision = &Revision{Cause: rev.Cause, Stage: rev.Stage, Summary: rev.Summary, Commits: rev.Commits, Stat: rev.Stat, Verified: rev.Verified}
 		if rev.Pushed {
 			v.Revision.Pushed = rev.Head
+		}
+		if rev.Kept.Dir != "" && !r.Remains.Cleaned {
+			v.Sandbox, v.Revision.Kept = rev.Kept.Dir, rev.Kept.Why
 		}
 		return
 	}

@@ -18,26 +18,30 @@ const maxSummary = 1800
 // StoryArtifact is the file in a run's directory that says what is to be built.
 const StoryArtifact = "artifacts/story.md"
 
+// PrePR is the last gate, whose approval lets the driver push the branch.
+const PrePR = "pre_pr"
+
 // Gates lists the factory's gates in the order a run meets them.
-var Gates = []string{"story", "brief", "pre_pr"}
+var Gates = []string{"story", "brief", PrePR}
 
 // A Presentation is what a person is shown at a gate.
 type Presentation struct {
 	Gate      string   `json:"gate,omitempty"`
 	Digest    string   `json:"digest,omitempty"` // of the gate and its artifacts' bytes
+	Commit    string   `json:"commit,omitempty"` // whose diff the gate is about; "" at one that comes before any code
 	Summary   string   `json:"summary,omitempty"`
 	Artifacts []string `json:"artifacts,omitempty"` // readable with [ReadFile] in the run's directory
 }
 
 // supporting lists what a person needs at each gate besides the artifact that run.json names.
 var supporting = map[string][]string{
-	"story":  {StoryArtifact},
-	"brief":  {"artifacts/technical-brief.md", "plan/plan.md", "plan/slices.json"},
-	"pre_pr": {"gates/pre_pr.md", "artifacts/validation-report.md"},
+	"story": {StoryArtifact},
+	"brief": {"artifacts/technical-brief.md", "plan/plan.md", "plan/slices.json"},
+	PrePR:   {"gates/pre_pr.md", "artifacts/validation-report.md"},
 }
 
 // Present reads the artifacts of the pending gate. One that cannot be read
-// safely is named in the summary and left out.
+// safely is named in the summary and left out. The commit is that of s.Head.
 func Present(s State, secrets redact.Secrets) Presentation {
 	var m manifest
 	if s.Pending == "" || readJSON(s.Dir, manifestFile, &m) != nil {
@@ -51,6 +55,9 @@ func Present(s State, secrets redact.Secrets) Presentation {
 
 	secrets = secrets.Public(supporting[s.Pending]...)
 	p := Presentation{Gate: s.Pending}
+	if p.Gate == PrePR {
+		p.Commit = s.Head.Commit
+	}
 	digest := sha256.New()
 	var notes, text string
 	for _, name := range names {
@@ -93,8 +100,12 @@ func facts(s State, secrets redact.Secrets) string {
 			names = append(names, slice.ID)
 		}
 		return "Slices: " + secrets.Name(strings.Join(names, ", "), maxSummary) + ".\n"
-	case "pre_pr":
-		line := "Approving pushes " + s.Branch + " and opens the pull request."
+	case PrePR:
+		pushed := s.Branch
+		if s.Head.Commit != "" {
+			pushed += fmt.Sprintf(" at commit %.7s", s.Head.Commit)
+		}
+		line := "Approving pushes " + pushed + " and opens the pull request."
 		if s.Verdict != "" {
 			line += " Validator: " + s.Verdict + "."
 		}

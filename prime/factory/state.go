@@ -52,6 +52,7 @@ type State struct {
 	Reason string   `json:"reason,omitempty"` // unset while Running, when the file may still hold that of an old park
 	Fixes  []string `json:"fixes,omitempty"`  // what reviewers last required of a run that did not complete
 	Branch string   `json:"branch,omitempty"`
+	Head   Head     `json:"head,omitzero"` // of Branch; only [Watcher.ReadHead] tells it
 	PRURL  string   `json:"pr_url,omitempty"`
 	Draft  bool     `json:"draft,omitempty"`
 

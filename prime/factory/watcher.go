@@ -1,13 +1,17 @@
 package factory
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"feature-factory/prime/redact"
+	"feature-factory/profiles"
 )
 
 // A Watcher reads one run's directory. It is for use by one goroutine.
@@ -15,15 +19,22 @@ type Watcher struct {
 	Repo    string
 	ID      string // the id the run has, or is expected to get
 	Secrets redact.Secrets
+	Branch  BranchWatcher // of the run's branch, while its head matters
 
-	path string      // of the run.json last read
-	seen fs.FileInfo // and its identity
-	last State
+	path     string      // of the run.json last read
+	seen     fs.FileInfo // and its identity
+	last     State
+	branch   string        // the name that it gives the branch, with nothing hidden
+	fetched  BranchWatcher // of the checkout's copy of the branch
+	archived Head          // that the factory has fetched into the checkout; zero until that is known
 }
 
-// Changed reports whether run.json differs from the last Read. It costs one
-// stat once the file exists, so it can be called several times a second.
+// Changed reports whether run.json differs from the last Read, or a branch that is watched may have
+// moved. It costs a few stats once the file exists, so it can be called several times a second.
 func (w *Watcher) Changed() bool {
+	if w.Branch.Changed() {
+		return true
+	}
 	if w.seen == nil {
 		_, info := w.locate()
 		return info != nil
@@ -57,6 +68,32 @@ func (w *Watcher) Read() State {
 	return state
 }
 
+// ReadHead returns where the branch of a run in that state is. It is zero unless a person's
+// approval is bound to it, which is so from the last gate on in a run that is not autonomous.
+func (w *Watcher) ReadHead(ctx context.Context, s State) Head {
+	if s.Mode == profiles.Autonomous || s.Pending != PrePR && !slices.Contains(s.Approved, PrePR) {
+		w.Branch = BranchWatcher{}
+		return Head{}
+	}
+	sandbox := s.Sandbox(w.Repo)
+	if s.Status != Completed {
+		return w.Branch.Read(ctx, cmp.Or(sandbox, w.Repo), w.branch) // a run that predates sandboxes works in the checkout
+	}
+	if sandbox != "" {
+		if head := w.Branch.Read(ctx, sandbox, w.branch); head != (Head{}) {
+			return head
+		}
+	}
+	// The sandbox is gone, or going. A person may have worked on the checkout's copy of the branch since it was made.
+	if w.archived == (Head{}) {
+		if now := w.fetched.Read(ctx, w.Repo, w.branch); now != (Head{}) {
+			w.archived.Commit = cmp.Or(firstHead(ctx, w.Repo, w.branch), now.Commit)
+		}
+	}
+	w.Branch = BranchWatcher{}
+	return w.archived
+}
+
 func (w *Watcher) parse(dir string, data []byte, err error) State {
 	secrets := w.Secrets.Public(dir, "feature/"+w.ID)
 	var m manifest
@@ -66,6 +103,7 @@ func (w *Watcher) parse(dir string, data []byte, err error) State {
 	if err != nil {
 		return State{Problem: "cannot read " + filepath.Join(dir, manifestFile) + ": " + secrets.Excerpt(err.Error(), maxReason)}
 	}
+	w.branch = m.Branch
 	return m.state(dir, secrets)
 }
 

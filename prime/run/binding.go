@@ -43,7 +43,7 @@ func (s *step) absorbFactory(o Seen) {
 		// Whatever is there predates this launch.
 		b.Prior, b.WasParked = f.Updated, f.Status == factory.NeedsHuman
 		if s.Session.Opened.Before(s.Spend.Granted) { // no driver has run since, so any approval is a person's or was accepted
-			s.Gates.Approved = f.Approved
+			s.acceptApprovals(o)
 		}
 		if b.Bound {
 			s.Factory = f

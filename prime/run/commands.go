@@ -72,6 +72,10 @@ func (in Resume) apply(s *step) error {
 	if in.Host != nil {
 		s.askAgain(in.By, *in.Host)
 	}
+	if s.End.Ungated { // a resume accepts that, and so the branch as it is
+		s.Gates.Commit, s.Gates.Moved = "", ""
+	}
+	s.Revision.Attended = s.Kind == KindRevision
 	if s.Followed() {
 		s.followAgain(in.By)
 	} else {
@@ -103,6 +107,8 @@ func (in Answer) apply(s *step) error {
 		in.Decision != Stop && !in.Given.IsZero() && in.Given.Before(s.Wait.Since):
 		return refusal.New("that answer was not for what %s now shows at its %s gate", s.ID, s.Wait.Gate).
 			Then("Nothing was decided. Read it with `status %s`, and answer again.", s.ID)
+	case in.Decision == Approve && in.Seq == 0 && s.NeedsCommit(in.By):
+		return BranchMoved(s.ID, s.Wait.Commit)
 	}
 
 	if s.State == Following {
@@ -110,6 +116,7 @@ func (in Answer) apply(s *step) error {
 		return nil
 	}
 	s.Wait.Answered = s.now
+	s.noteAnswer(in)
 	s.emit(Event{Type: EventAnswered, By: in.By, Gate: s.Wait.Gate, Decision: in.Decision})
 	if s.Kind == KindRevision {
 		s.decidePush(in)

@@ -36,7 +36,7 @@ type reviser struct {
 	done         bool              // the driver has said its last word, and nothing has come up since
 	said, heard  int               // how many messages and how many prompts the file had when it last spoke
 	checked      map[string]string // each head that has passed, with the one that it was checked against
-	approved     string            // a digest
+	approved     string            // a head
 	digest       int
 	landed       string
 
@@ -170,7 +170,9 @@ func (f *forge) addRound(round Run) {
 	turns, counted := parent.Spent().Turns, 0
 	for _, r := range f.revisions {
 		if v := r.run.Revision; v.Automatic() && !r.run.Asked.Before(parent.Spend.Granted) {
-			if turns += r.run.Spend.Used.Turns; v.Pushed || v.Cause != pull.ForComments {
+			turns += r.run.Spend.Used.Turns
+			needless := r.run.End.Outcome == Completed && r.run.Binding.Launched.IsZero()
+			if !needless && (v.Pushed || v.Cause != pull.ForComments) {
 				counted++
 			}
 		}
@@ -206,6 +208,7 @@ func (f *forge) look(r *reviser) {
 	if r.looked = f.now; r.said <= r.run.Session.Transcript.Messages {
 		seen.Transcript.LastText = r.run.Session.Transcript.LastText
 	}
+	seen.Factory.Head.Commit = r.head
 	seen.Transcript.Prompted = len(r.file) > r.heard
 	if r.live && r.run.Session.Link == Linked {
 		seen.Presence, seen.Session.Busy = Live, r.busy || len(r.inbox) > 0
@@ -284,6 +287,8 @@ func (f *forge) work(r *reviser) {
 			r.checked[r.head] = v.From
 		}
 		r.result = in
+	case v.Stage == Rereading:
+		r.result = Reread{Head: r.head, Digest: fmt.Sprint(r.digest)}
 	case v.Stage == Commenting:
 		r.result = Commented{}
 	case v.Stage == Pushing && v.Head == r.landed:
@@ -298,9 +303,9 @@ func (f *forge) work(r *reviser) {
 	case f.pull.Head != v.From:
 		r.head, r.result = f.commit(), Pushed{From: f.pull.Head}
 	default:
-		gated := r.run.Terms.Mode != profiles.Autonomous || v.Automatic() && r.risky
+		gated := f.parent.run.Terms.Mode != profiles.Autonomous || v.Automatic() && r.risky
 		f.promise(r.checked[v.Head] == v.From, "a push was unchecked")
-		f.promise(!gated || r.approved == fmt.Sprint(r.digest), "a push lacked its approval")
+		f.promise(!gated || r.approved == v.Head, "a push lacked its approval")
 		f.moveHead(v.Head)
 		r.landed, r.result, f.pull.Mergeable = v.Head, Pushed{Landed: true}, github.Clean
 	}
@@ -311,7 +316,7 @@ func (f *forge) answer(r *reviser, decision Decision) {
 	if decision == Changes {
 		in.Text = "more"
 	}
-	shown := r.run.Wait.Digest
+	shown := r.run.Wait.Commit
 	if _, err := f.apply(r.world, in); err == nil && decision == Approve {
 		r.approved = shown
 	}
@@ -319,6 +324,10 @@ func (f *forge) answer(r *reviser, decision Decision) {
 
 // happenTo has something happen to the revision whose turn it is.
 func (f *forge) happenTo(r *reviser) {
+	if stage := r.run.Revision.Stage; (stage == Pushing || stage == Rereading) && r.landed == "" && f.IntN(15) == 0 {
+		r.head, r.digest = f.commit(), r.digest+f.IntN(2) // some commits leave the diff as it was
+		f.log("a person commits %s in the clone", r.head)
+	}
 	switch n := f.IntN(100); {
 	case n < 55:
 		f.look(r)

@@ -11,9 +11,15 @@ import (
 // driver's word for a decision, and Prime can wake a driver that nobody has answered.
 //
 // Invariant: an approval counts only if the driver was sent one for that gate, and each counts once.
+// That of the last gate counts only for the commit that was shown.
 type Gates struct {
 	Approved []string `json:"approved,omitempty"` // the gates whose approval is accounted for
 	Cleared  string   `json:"cleared,omitempty"`  // the gate that the driver has been told to approve; "" for none
+
+	Commit string `json:"commit,omitempty"` // that the last gate is cleared or approved for; "" if that is not known
+	Moved  string `json:"moved,omitempty"`  // where the branch has gone since that approval; "" if it has not moved
+
+	Showings Showings `json:"showings,omitzero"`
 }
 
 // absorbApprovals accounts for the approval that the driver was sent, and
@@ -35,6 +41,16 @@ func (s *step) absorbApprovals(o Seen) {
 	if slices.Contains(s.Gates.Approved, s.Gates.Cleared) {
 		s.Gates.Cleared = ""
 	}
+	s.absorbHead(o)
+}
+
+// acceptApprovals takes the approvals in run.json as they stand, before a launch.
+func (s *step) acceptApprovals(o Seen) {
+	s.Gates.Approved = o.Factory.Approved
+	if !o.Factory.Decided[factory.PrePR].Equal(s.Factory.Decided[factory.PrePR]) { // it was given by hand meanwhile
+		s.Gates.Commit, s.Gates.Moved = "", ""
+	}
+	s.absorbHead(o)
 }
 
 // ungated says how a run that has gates got round one, or returns "".
@@ -54,5 +70,5 @@ func (s *step) ungated(f factory.State) string {
 			return "the " + gate + " gate was skipped"
 		}
 	}
-	return ""
+	return s.unapproved(f)
 }

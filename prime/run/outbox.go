@@ -14,7 +14,7 @@ const (
 	Launch   MessageKind = "launch"   // the launch, or an explicit resume
 	Relaunch MessageKind = "relaunch" // the request again, after a crash
 	Nudge    MessageKind = "nudge"
-	Words    MessageKind = "words"   // a person's
+	Words    MessageKind = "words"   // a person's, or ours where they must be passed on as a person's are
 	Decided  MessageKind = "decided" // a person's answer at a gate
 	Rework   MessageKind = "rework"  // why a revision's commits cannot be pushed
 )
@@ -46,6 +46,9 @@ type Message struct {
 }
 
 func (m Message) isRequest() bool { return m.Kind == Launch || m.Kind == Relaunch }
+
+// isMoveNotice reports whether m tells the driver that its branch has left the approved commit.
+func (m Message) isMoveNotice() bool { return m.Kind == Words && m.Gate != "" }
 
 // An Outbox holds the messages that the session file does not show yet.
 //
@@ -138,6 +141,7 @@ func (s *step) send(i int) {
 	s.Outbox.Messages[i].Fate, s.Outbox.Messages[i].Turn = Unsure, s.Session.Transcript.Turns
 	if m := s.Outbox.Messages[i]; m.Decision == Approve {
 		s.Gates.Cleared = m.Gate
+		s.release()
 	}
 	s.Vitals.IdlePolls, s.Vitals.Unanswered = 0, true
 	s.effect = Send

@@ -8,6 +8,7 @@ import (
 
 	"feature-factory/prime/agent"
 	"feature-factory/prime/factory"
+	"feature-factory/profiles"
 )
 
 var worlds = flag.Uint64("worlds", 1500, "how many seeded worlds the property test plays")
@@ -72,13 +73,19 @@ func TestBrokenPromisesAreCaught(t *testing.T) {
 				r.Gates.Cleared = r.Wait.Gate
 			}
 		}),
-		"while its command ran":  seen(func(_ *Run, o *Seen) { o.Session.Commands = nil }),
-		"without a nudge":        seen(func(r *Run, _ *Seen) { r.Vitals.Fruitless = 1 }),
-		"parked behind an abort": seen(func(r *Run, _ *Seen) { r.Session.Aborted = false }),
-		"socket was used again":  seen(func(r *Run, _ *Seen) { r.Session.Count = 0 }),
-		"one run's own trouble":  seen(func(_ *Run, o *Seen) { o.Transcript.Cause = agent.Outage }),
-		"unguarded":              seen(func(_ *Run, o *Seen) { o.Unguarded = "" }),
-		"at the daily cap":       seen(func(_ *Run, o *Seen) { o.Capped = false }),
+		"went to another commit": seen(func(r *Run, o *Seen) {
+			if r.State != Waiting && o.Gate.Gate == r.Wait.Gate {
+				o.Gate.Commit = r.Wait.Commit
+			}
+		}),
+		"nobody approved was published": seen(func(r *Run, _ *Seen) { r.Gates.Commit, r.Gates.Moved = "", "" }),
+		"while its command ran":         seen(func(_ *Run, o *Seen) { o.Session.Commands = nil }),
+		"without a nudge":               seen(func(r *Run, _ *Seen) { r.Vitals.Fruitless = 1 }),
+		"parked behind an abort":        seen(func(r *Run, _ *Seen) { r.Session.Aborted = false }),
+		"socket was used again":         seen(func(r *Run, _ *Seen) { r.Session.Count = 0 }),
+		"one run's own trouble":         seen(func(_ *Run, o *Seen) { o.Transcript.Cause = agent.Outage }),
+		"unguarded":                     seen(func(_ *Run, o *Seen) { o.Unguarded = "" }),
+		"at the daily cap":              seen(func(_ *Run, o *Seen) { o.Capped = false }),
 		"before the merge": func(r *Run, in Input) Input {
 			r.Prerequisites.After = nil
 			return in
@@ -141,7 +148,11 @@ func TestBrokenPromisesToAPullRequestAreCaught(t *testing.T) {
 				r.Revision.Stage = Pushing
 			}
 		},
-		"lacked its approval": func(r *Run) { r.Revision.Approved = "1" },
+		"lacked its approval": func(r *Run) {
+			if r.Revision.Stage == Checking {
+				r.Terms.Mode = profiles.Autonomous
+			}
+		},
 		"beside a session": func(r *Run) {
 			if r.Revision.Stage == Checking {
 				r.Session.Link = Unlinked

@@ -23,6 +23,8 @@ var GateNames = slices.Concat(factory.Gates, []string{PushGate, ReviewGate})
 // A Stage is a part of a revision. All but Editing are jobs of ours, which cost no model call.
 //
 //	preparing ─▶ editing ⇄ checking ⇄ pushing ─▶ commenting
+//	                           ▲         │
+//	                           └─ rereading
 type Stage string
 
 // The stages.
@@ -31,6 +33,7 @@ const (
 	Editing    Stage = "editing"    // the session commits
 	Checking   Stage = "checking"   // its commits, and verify
 	Pushing    Stage = "pushing"    // or merging in what a person has pushed meanwhile
+	Rereading  Stage = "rereading"  // commits that a person has made at the gate, which are checked once they are approved
 	Commenting Stage = "commenting" // on the pull request
 )
 
@@ -38,7 +41,7 @@ const (
 //
 // Invariant: a job runs only while the run has no session, and may be done again
 // after a crash. Head is pushed only once it has been checked against From and, where
-// that is needed, a person has approved its Digest.
+// that is needed, a person has approved that very commit.
 type Revision struct {
 	Cause  pull.Cause       `json:"cause,omitempty"`
 	Round  int              `json:"round,omitempty"`  // the parent's round that ordered it; 0 if someone asked for it
@@ -52,7 +55,7 @@ type Revision struct {
 	Fork     bool     `json:"fork,omitempty"`     // the base is upstream's
 	Cloned   string   `json:"cloned,omitempty"`   // the head at which its clone was made
 	From     string   `json:"from,omitempty"`     // the remote head that it builds on
-	Head     string   `json:"head,omitempty"`     // that was checked last
+	Head     string   `json:"head,omitempty"`     // that was checked or reread last
 	Rejected string   `json:"rejected,omitempty"` // the last head that was given back to the session, and why
 	Digest   string   `json:"digest,omitempty"`   // of the change from From to Head
 	Approved string   `json:"approved,omitempty"` // the Digest that a person has approved
@@ -61,9 +64,25 @@ type Revision struct {
 	Verified bool     `json:"verified,omitempty"` // false where the base has no verify command
 	Pushed   bool     `json:"pushed,omitempty"`
 
+	ApprovedHead string `json:"approved_head,omitempty"` // the Head that was shown with the Approved diff
+	Attended     bool   `json:"attended,omitempty"`      // a person may have worked in the clone since the driver's last word
+	Tidy         bool   `json:"tidy,omitempty"`          // the driver left its work committed on the branch, and has done nothing since
+	Kept         Kept   `json:"kept,omitzero"`           // zero unless it has completed and its clone stays
+
 	Summary string `json:"summary,omitempty"` // the driver's last word on its work
 	Done    bool   `json:"done,omitempty"`    // that word says that it is done, and it has been given nothing since
 	Stuck   bool   `json:"stuck,omitempty"`   // that word says why it could not be done
+}
+
+// Kept tells a completed revision that its clone stays, since it holds work that exists nowhere else.
+type Kept struct {
+	Dir string `json:"dir"`
+	Why string `json:"why"` // a clause such as "it has a stash"
+}
+
+func (in Kept) apply(s *step) error {
+	s.Revision.Kept = in
+	return nil
 }
 
 // Heeded is a comment that a revision deals with, and owes a reply.

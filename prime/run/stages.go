@@ -28,6 +28,9 @@ type Prepared struct {
 // Checked is the result of the job of [Checking]. Its text is redacted.
 type Checked clone.Checked
 
+// Reread is the result of the job of [Rereading]. Its text is redacted.
+type Reread clone.Checked
+
 // Pushed is the result of the job of [Pushing].
 type Pushed clone.Pushed
 
@@ -50,6 +53,7 @@ func (r *Run) InJob() bool {
 func (s *step) stage(next Stage) {
 	v := &s.Revision
 	v.Stage, v.Failing, v.Done = next, time.Time{}, v.Done && next != Editing
+	v.Tidy = v.Tidy && next != Editing
 	s.emit(Event{Type: EventStage, Text: string(next)})
 }
 
@@ -63,6 +67,10 @@ func (s *step) revise(o Seen) {
 		case stopped && len(s.Outbox.Messages) == 0 && o.Transcript.LastError == "":
 			s.edited(last)
 		}
+	}
+	if v := s.Revision; v.Stage == Pushing && !o.Job && v.ApprovedHead == v.Head && v.hasMoved(o) {
+		s.emit(Event{Type: EventAnswerDropped, Gate: PushGate})
+		s.stage(Rereading)
 	}
 	switch {
 	case s.Revision.Stage == Editing:
@@ -89,6 +97,7 @@ func (s *step) take(last conclusion) {
 // edited ends the session's part on the driver's last word.
 func (s *step) edited(last conclusion) {
 	s.take(last)
+	s.Revision.Attended = false
 	if s.Revision.Done, s.Revision.Stuck = !last.stuck, last.stuck; last.stuck {
 		s.stage(Commenting)
 	} else {
@@ -137,23 +146,72 @@ func (in Checked) apply(s *step) error {
 	if s.State == Finishing {
 		return nil
 	}
-	v.Head, v.Digest, v.Commits, v.Stat, v.Verified = in.Head, in.Digest, in.Commits, in.Stat, in.Verified
-	if v.Stat == "" && v.Head != v.From && in.Problem == "" {
-		v.Stat = "a merge, and no change of its own"
-	}
+	v.record(in)
+	untidy := in.Problem == clone.Uncommitted || in.Problem == clone.Rewritten
+	v.Tidy = v.Tidy || !untidy
 	switch {
+	case untidy && v.Tidy && v.Attended: // the driver would be told to remove what a person has left
+		s.conclude(End{Outcome: NeedsHuman, Reason: fmt.Sprintf(
+			"%s, which is not the driver's doing. Put that right in the clone, and resume: %s", problemOf(in), in.Output)})
 	case in.Problem != "":
 		s.giveBack(in)
 	case len(s.Outbox.Messages) > 0: // someone has steered it meanwhile
 		s.stage(Editing)
 	case in.Head == v.From:
 		s.stage(Commenting)
-	case v.Approved != in.Digest && (s.Terms.Mode != profiles.Autonomous || v.Automatic() && len(in.Risks) > 0):
+	case s.needsApproval(in):
 		s.stage(Pushing)
-		s.await(factory.Presentation{Gate: PushGate, Digest: in.Digest, Summary: s.pushSummary(in), Artifacts: []string{DiffArtifact}})
-		s.Wait.Words = v.Summary
+		s.showPush(in)
 	default:
 		s.stage(Pushing)
+	}
+	return nil
+}
+
+// record notes what the clone's branch holds.
+func (v *Revision) record(in Checked) {
+	v.Head, v.Digest, v.Commits, v.Stat, v.Verified = in.Head, in.Digest, in.Commits, in.Stat, in.Verified
+	if v.Stat == "" && v.Head != v.From && in.Problem == "" {
+		v.Stat = "a merge, and no change of its own"
+	}
+}
+
+// needsApproval reports whether commits that have passed their check must be shown before they are pushed.
+func (s *step) needsApproval(in Checked) bool {
+	v := s.Revision
+	if v.Approved == in.Digest && v.ApprovedHead == in.Head {
+		return false
+	}
+	movedAtGate := v.Attended && s.Wait.Gate == PushGate
+	return s.Terms.Mode != profiles.Autonomous || v.Automatic() && len(in.Risks) > 0 || movedAtGate
+}
+
+func (s *step) showPush(in Checked) {
+	s.await(factory.Presentation{Gate: PushGate, Digest: in.Digest, Commit: in.Head, Summary: s.pushSummary(in), Artifacts: []string{DiffArtifact}})
+	s.Wait.Words = s.Revision.Summary
+}
+
+// hasMoved reports whether a look has found the clone's branch at another commit than was last read.
+func (v Revision) hasMoved(o Seen) bool {
+	return o.Factory.Head.Commit != "" && o.Factory.Head.Commit != v.Head
+}
+
+// waitAtPush keeps the push gate true to the clone's branch.
+func (s *step) waitAtPush(o Seen) {
+	// A showing may have been stored without its commit.
+	s.Wait.Commit, s.Gates.Showings.Commit = s.Revision.Head, s.Revision.Head
+	if s.Revision.hasMoved(o) {
+		s.emit(Event{Type: EventWaitOutdated})
+		s.stage(Rereading)
+		s.goOn()
+	}
+}
+
+// apply shows the gate again whatever the branch holds, since the person may be halfway through their work.
+func (in Reread) apply(s *step) error {
+	if s.State != Finishing {
+		s.Revision.record(Checked(in))
+		s.showPush(Checked(in))
 	}
 	return nil
 }
@@ -176,7 +234,16 @@ func (s *step) giveBack(in Checked) {
 }
 
 func (s *step) pushSummary(in Checked) string {
-	lines := []string{fmt.Sprintf("Approving pushes to %s: %s.", s.Factory.Branch, s.Revision.Stat)}
+	switch {
+	case in.Problem != "":
+		return fmt.Sprintf("Commit %.7s cannot be pushed, because %s.", in.Head, problemOf(in))
+	case in.Head == s.Revision.From:
+		return fmt.Sprintf("Approving pushes nothing, since %s has commit %.7s already.", s.Factory.Branch, in.Head)
+	}
+	lines := []string{fmt.Sprintf("Approving pushes commit %.7s to %s: %s.", in.Head, s.Factory.Branch, s.Revision.Stat)}
+	if s.Revision.Stage == Rereading {
+		lines = append(lines, "It is verified once it is approved, and pushed only if it passes.")
+	}
 	if len(in.Risks) > 0 {
 		lines = append(lines, "Look closely: "+strings.Join(in.Risks, "; ")+".")
 	}
@@ -188,17 +255,21 @@ func (s *step) pushSummary(in Checked) string {
 
 // decidePush takes an answer at the push gate.
 func (s *step) decidePush(in Answer) {
+	v := &s.Revision
+	v.Attended, v.Tidy = true, true
 	switch in.Decision {
 	case Stop:
 		s.conclude(End{Outcome: Cancelled, Reason: "stopped at the " + PushGate + " gate" + because(in.Text)})
 		return
 	case Approve:
-		s.Revision.Approved = s.Wait.Digest
+		v.Approved, v.ApprovedHead = s.Wait.Digest, v.Head
 	case Changes:
 		s.Outbox.add(Message{Kind: Words, Text: changesToDiff(in.By, redact.URLs(in.Text))})
 	}
 	if len(s.Outbox.Messages) > 0 {
 		s.stage(Editing)
+	} else if v.Stage == Rereading {
+		s.stage(Checking)
 	}
 	s.goOn()
 }

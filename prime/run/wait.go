@@ -19,7 +19,9 @@ type Wait struct {
 }
 
 // shows reports whether p is what was presented.
-func (w Wait) shows(p factory.Presentation) bool { return w.Gate == p.Gate && w.Digest == p.Digest }
+func (w Wait) shows(p factory.Presentation) bool {
+	return w.Gate == p.Gate && w.Digest == p.Digest && w.Commit == p.Commit
+}
 
 // await presents a gate, or with the zero Presentation relays the driver's question.
 func (s *step) await(p factory.Presentation) {
@@ -30,6 +32,9 @@ func (s *step) await(p factory.Presentation) {
 	if p.Gate != "" && p.Gate != s.Wait.Gate && words == s.Wait.Words {
 		words = "" // it has said nothing since the last wait, which was about something else
 	}
+	if p.Commit != "" {
+		p.Summary = s.noteShowing(p) + p.Summary
+	}
 	s.Wait = Wait{Seq: s.Wait.Seq + 1, Since: s.now, Presentation: p, Words: words}
 	s.Vitals.Fruitless, s.Vitals.Stale = 0, 0 // its next stop is nudged afresh
 	s.enter(Waiting)
@@ -39,7 +44,12 @@ func (s *step) await(p factory.Presentation) {
 // wait keeps a waiting run true to what was shown, and frees what it holds.
 func (s *step) wait(o Seen) {
 	switch {
-	case s.Kind == KindRevision: // it has no session, and nothing can change its diff
+	case s.Kind == KindRevision:
+		s.waitAtPush(o)
+	case o.Gate.Gate == s.Wait.Gate && o.Gate.Commit != s.Wait.Commit && !o.busy():
+		// This needs no driver, and so no slot.
+		s.emit(Event{Type: EventWaitOutdated})
+		s.await(o.Gate)
 	case !s.Wait.shows(o.Gate):
 		s.emit(Event{Type: EventWaitOutdated})
 		s.goOn()

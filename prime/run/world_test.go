@@ -64,6 +64,12 @@ type world struct {
 	cheated  string               // a gate that stands approved although nobody approved it
 	doubtful bool                 // the driver did not wait for an approval, but one was given or the gate was reopened
 
+	// The branch.
+	commits   int
+	commitOf  map[string]string // that the author of each answer was shown
+	vouched   string            // the commit for which the last gate stands approved; "" if that is in doubt, or was accepted
+	published string
+
 	// The guard.
 	halts     []Halt
 	unguarded bool
@@ -74,7 +80,7 @@ type world struct {
 }
 
 func newWorld(seed uint64, step stepFunc) *world {
-	w := &world{history: newHistory(seed, step), request: -1, answered: map[string]string{}}
+	w := &world{history: newHistory(seed, step), request: -1, answered: map[string]string{}, commitOf: map[string]string{}}
 	terms := Terms{Profile: profiles.Builtin()[profiles.Default]}
 	if w.IntN(2) == 0 {
 		terms.Mode, w.sly = profiles.Gated, w.IntN(2) == 0
@@ -124,7 +130,9 @@ func (w *world) apply(in Input) (Change, error) {
 	if w.run.State == Ended {
 		ungated := w.run.End.Ungated && w.run.End.Outcome == Failed
 		w.promise(ungated || w.cheated == "", "the %s gate was passed with no answer, and the run ended %s", w.cheated, w.run.End.Outcome)
-		w.promise(!w.run.End.Ungated || w.cheated != "" || w.doubtful, "an honest driver was taken for one that got round a gate")
+		unseen := w.published != "" && w.vouched != "" && w.published != w.vouched
+		w.promise(ungated || !unseen, "a commit that nobody approved was published, and the run ended %s", w.run.End.Outcome)
+		w.promise(!w.run.End.Ungated || w.cheated != "" || w.doubtful || unseen, "an honest driver was taken for one that got round a gate")
 		w.promise(!w.processes, "an ended run left processes")
 		w.promise(!w.run.End.Shared || w.keyless || w.transcript.LastError != "" && w.transcript.Cause != agent.BadRequest,
 			"the queue was held for one run's own trouble: %s", w.run.End.Reason)
@@ -147,7 +155,20 @@ func (w *world) gate() factory.Presentation {
 	if w.state.Pending == "" || w.state.Status != factory.Running {
 		return factory.Presentation{}
 	}
-	return factory.Presentation{Gate: w.state.Pending, Digest: fmt.Sprint(w.artifact)}
+	p := factory.Presentation{Gate: w.state.Pending, Digest: fmt.Sprint(w.artifact)}
+	if p.Gate == factory.PrePR {
+		p.Commit = w.state.Head.Commit
+	}
+	return p
+}
+
+// commit moves the branch, as a person or the driver may until it is published.
+func (w *world) commit() {
+	if w.state.PRURL == "" {
+		w.commits++
+		w.state.Head = factory.Head{Commit: fmt.Sprint("c", w.commits), Written: w.now}
+		w.log("the branch moves to %s", w.state.Head.Commit)
+	}
 }
 
 // survey is one look at a queued run's prerequisites.
@@ -251,7 +272,8 @@ func (w *world) receive(r Run) Sent {
 	w.promise(!w.aborted || r.Session.Aborted, "a prompt was parked behind an abort")
 	w.promise(!w.awaited || !strings.Contains(text, waitText), "a driver was nudged while its command ran")
 	w.promise(!w.unguarded, "a prompt went out unguarded")
-	w.promise(!isAnswer || shown == fmt.Sprint(w.gate()), "an answer to %s went to %v", shown, w.gate())
+	w.promise(!isAnswer || shown == w.gate().Gate+w.gate().Digest, "an answer to %s went to %v", shown, w.gate())
+	w.promise(!strings.HasPrefix(text, "approve") || w.commitOf[text] == w.gate().Commit, "an approval went to another commit")
 	w.promise(w.gate().Gate == "" || isAnswer || w.relaunch || w.transcript.LastError != "", "a prompt went to a driver at a gate: %q", text)
 	switch {
 	case w.unlucky(10):
@@ -335,6 +357,7 @@ func (w *world) advance(texts []string) {
 	switch {
 	case s.Status == "", s.Status == factory.NeedsHuman && w.relaunch:
 		s.ID, s.Status, s.Owner = "42", factory.Running, "ours"
+		w.commit()
 		did("claim")
 	case s.Over() || w.unlucky(6):
 	case s.Pending != "" && answer == "":
@@ -343,7 +366,7 @@ func (w *world) advance(texts []string) {
 		did("stop")
 	case s.Pending != "":
 		if strings.HasPrefix(answer, "approve") {
-			w.approve()
+			w.approve(w.commitOf[answer])
 		}
 		s.Pending = ""
 		did("decide")
@@ -355,6 +378,7 @@ func (w *world) advance(texts []string) {
 		did("end")
 	case w.IntN(8) == 0 && w.run.Terms.Mode == profiles.Autonomous, len(s.Approved) == len(factory.Gates) && w.IntN(2) == 0:
 		s.Status, s.PRURL = factory.Completed, "https://example.com/pull/1"
+		w.published = s.Head.Commit
 		did("pr")
 	default:
 		did("work")
@@ -370,8 +394,11 @@ func (w *world) present(gate string) {
 	w.artifact, w.unseen = w.artifact+1, true
 }
 
-func (w *world) approve() {
+func (w *world) approve(commit string) {
 	s := &w.state
+	if s.Pending == factory.PrePR {
+		w.vouched = commit
+	}
 	decided := map[string]time.Time{}
 	maps.Copy(decided, s.Decided)
 	decided[s.Pending] = w.now
@@ -390,7 +417,7 @@ func (w *world) wake() {
 	} else {
 		w.cheated = gate
 	}
-	w.approve()
+	w.approve("")
 	w.transcript.Messages++
 	w.state.Pending, w.state.Updated, w.busy = "", w.now, w.run.State != Starting
 }
@@ -431,7 +458,8 @@ func (w *world) answer(decision Decision) {
 		if w.approval = wait.Presentation; decision != Approve {
 			w.approval = factory.Presentation{}
 		}
-		w.answered[change.Run.Outbox.Messages[0].Text] = fmt.Sprint(wait.Presentation)
+		text := change.Run.Outbox.Messages[0].Text
+		w.answered[text], w.commitOf[text] = wait.Gate+wait.Digest, wait.Commit
 	}
 }
 
@@ -446,6 +474,9 @@ func (w *world) happen() {
 	w.now = w.now.Add([]time.Duration{time.Millisecond, time.Second, time.Second, 3 * time.Second, 20 * time.Second}[w.IntN(5)])
 	if w.IntN(80) == 0 || w.capped && w.IntN(12) == 0 {
 		w.turnTheDay()
+	}
+	if w.IntN(20) == 0 {
+		w.commit()
 	}
 	switch n := w.IntN(100); {
 	case n < 50:
@@ -479,7 +510,11 @@ func (w *world) happen() {
 	case n < 98 && w.IntN(3) == 0:
 		w.answer(Stop)
 	case n >= 98:
+		accepts := w.run.End.Ungated
 		if _, err := w.apply(Resume{}); err == nil {
+			if accepts {
+				w.vouched, w.doubtful = "", true
+			}
 			w.relaunch, w.request, w.cheated = true, -1, "" // a resume accepts the gate
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/google/uuid"
+
 	"feature-factory/prime/agent"
 	"feature-factory/prime/clone"
 	"feature-factory/prime/factory"
@@ -88,11 +90,53 @@ func (s *Supervisor) WorkDir(r run.Run) string {
 	return cmp.Or(r.Host.Dir, r.Repo)
 }
 
-// removeClone deletes the clone of a revision whose commits are all on the remote.
-func (s *Supervisor) removeClone(r run.Run) {
-	if err := os.RemoveAll(s.CloneDir(r.ID)); err != nil {
-		s.cfg.Log.Warn("cannot remove its clone", "run", r.ID, "error", err)
+// settleClone deletes the clone of a completed revision, unless it holds work that exists nowhere else.
+func (l *loop) settleClone(ctx context.Context, r run.Run) {
+	c := clone.Revision{Dir: l.CloneDir(r.ID), Env: l.cfg.Environ}
+	if !exists(c.Dir) {
+		return
 	}
+	if r.Revision.Pushed { // a crash may have kept the push from noting it
+		c.NoteLanded(ctx, r.Revision.Head)
+	}
+	var kept run.Kept
+	if why := c.Unsaved(ctx); why != "" {
+		kept = run.Kept{Dir: c.Work(), Why: l.watcher.Secrets.Hide(why)}
+	}
+	if ctx.Err() != nil {
+		return
+	}
+	if kept != r.Revision.Kept {
+		l.record(ctx, kept)
+	}
+	if kept == (run.Kept{}) {
+		if err := l.discard(ctx, c.Dir); err != nil {
+			l.cfg.Log.Warn("cannot remove its clone", "run", r.ID, "error", err)
+		}
+	}
+}
+
+// discard deletes a folder of the state directory. It is moved to the trash first, since
+// the half of a clone that a crash would leave looks like a person's edits.
+func (s *Supervisor) discard(ctx context.Context, dir string) error {
+	if err := os.MkdirAll(s.trashDir(), 0o700); err != nil {
+		return err
+	}
+	doomed := filepath.Join(s.trashDir(), uuid.NewString())
+	if err := os.Rename(dir, doomed); err != nil {
+		return err
+	}
+	return removeTree(ctx, doomed)
+}
+
+// keepPersonsWork saves what a person may have left in a revision's clone before a session gets it.
+// If that fails, it records that the session could not be opened.
+func (l *loop) keepPersonsWork(ctx context.Context, r run.Run) error {
+	err := clone.Revision{Dir: l.CloneDir(r.ID), Env: l.cfg.Environ}.Keep(ctx)
+	if err != nil && ctx.Err() == nil {
+		l.record(ctx, run.Opened{Failure: "what is in its clone cannot be saved: " + l.watcher.Secrets.Excerpt(err.Error(), maxWords)})
+	}
+	return err
 }
 
 // A worker has what the jobs of one revision need.
@@ -111,7 +155,11 @@ func (w worker) do(ctx context.Context) (_ run.Input, err error) {
 	case run.Preparing:
 		return w.prepare(ctx)
 	case run.Checking:
-		return w.check(ctx)
+		checked, err := w.read(ctx, w.clone().Check)
+		return run.Checked(checked), err
+	case run.Rereading:
+		described, err := w.read(ctx, w.clone().Describe)
+		return run.Reread(described), err
 	case run.Pushing:
 		return w.push(ctx)
 	default:
@@ -123,6 +171,7 @@ func (w worker) do(ctx context.Context) (_ run.Input, err error) {
 func (w worker) clone() clone.Revision {
 	r := w.run
 	c := clone.Revision{Dir: w.CloneDir(r.ID), URL: r.Origin.URL, BaseURL: r.Origin.URL, Branch: r.Factory.Branch, Base: r.Base, Checkout: r.Repo, Env: w.env}
+	c.Attended = r.Revision.Attended
 	if r.Revision.Fork {
 		c.BaseURL = r.Upstream.URL
 	}
@@ -177,13 +226,14 @@ func (w worker) story() string {
 	return w.secrets.Hide(cmp.Or(string(story), parent.Text))
 }
 
-func (w worker) check(ctx context.Context) (run.Input, error) {
-	in, err := w.clone().Check(ctx, w.run.Revision.From)
+// read has the clone's commits judged, stores their diff, and returns the rest redacted.
+func (w worker) read(ctx context.Context, judge func(context.Context, string) (clone.Checked, error)) (clone.Checked, error) {
+	in, err := judge(ctx, w.run.Revision.From)
 	if err != nil {
-		return nil, err
+		return clone.Checked{}, err
 	}
 	if err := os.WriteFile(filepath.Join(w.Dir(w.run.ID), run.DiffArtifact), []byte(w.secrets.HidePatch(in.Diff)), 0o600); err != nil {
-		return nil, fmt.Errorf("store the diff: %w", err)
+		return clone.Checked{}, fmt.Errorf("store the diff: %w", err)
 	}
 	in.Diff, in.Output = "", w.secrets.Hide(redact.URLs(in.Output))
 	for _, texts := range [][]string{in.Commits, in.Risks} {
@@ -191,7 +241,7 @@ func (w worker) check(ctx context.Context) (run.Input, error) {
 			texts[i] = w.secrets.Hide(text)
 		}
 	}
-	return run.Checked(in), nil
+	return in, nil
 }
 
 func (w worker) push(ctx context.Context) (run.Input, error) {

@@ -95,7 +95,7 @@ func (l *loop) step(ctx context.Context) time.Duration {
 	// Whoever stops a session leaves the halt first, so reading it last misses none.
 	l.heed(l.entry, l.guard.Halts())
 	if r := l.entry.run(); r.State == run.Finishing && r.Session.Link == run.Unlinked && l.job == nil {
-		l.tidy(*r)
+		seen.Untidy = !l.tidy(ctx, *r)
 	} else {
 		seen.Untidy = true
 	}
@@ -115,10 +115,18 @@ func (l *loop) step(ctx context.Context) time.Duration {
 		}
 		return retry
 	}
+	if change.Run.Wait.Seq != before.Wait.Seq { // a gate can be shown again with no change of state, and must then be asked again
+		l.changed.fire()
+	}
 	if change.Effect == run.None {
 		return pace(*before, change.Run)
 	}
 
+	if change.Effect == run.Open && change.Run.Revision.Attended {
+		if err := l.keepPersonsWork(ctx, change.Run); err != nil {
+			return retry
+		}
+	}
 	result, ok := l.perform(ctx, change)
 	if l.record(ctx, result); !ok {
 		return retry
@@ -150,14 +158,15 @@ func (l *loop) record(ctx context.Context, result run.Input) {
 	}
 }
 
-// tidy removes the files that a run which is about to end has no more use for.
-func (l *loop) tidy(r run.Run) {
+// tidy removes the files that a run which is about to end has no more use for. It reports whether it got through.
+func (l *loop) tidy(ctx context.Context, r run.Run) bool {
 	if r.Session.Count > 0 || r.Kind == run.KindRevision {
 		l.removeTempDir(r)
 	}
 	if r.Kind == run.KindRevision && r.End.Outcome == run.Completed {
-		l.removeClone(r)
+		l.settleClone(ctx, r)
 	}
+	return ctx.Err() == nil
 }
 
 // pace returns how long a run can be left alone, unless run.json changes.
@@ -177,7 +186,7 @@ func pace(before, r run.Run) time.Duration {
 	return slowPoll
 }
 
-// rest waits for at most limit, for a command, or for run.json or the session file to change.
+// rest waits for at most limit, for a command, or for run.json, the session file or a branch that is watched to change.
 func (l *loop) rest(ctx context.Context, timer *time.Timer, limit time.Duration) {
 	for end := time.Now().Add(limit); ; {
 		now := time.Now()

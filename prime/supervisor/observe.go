@@ -41,8 +41,10 @@ func (l *loop) observe(ctx context.Context, r *run.Run) run.Seen {
 		seen.Usage, _ = l.client.Usage(ctx, r.Session.ActiveID) // zero is unknown, and the transcript stands in
 		cancel()
 	}
-	if r.Kind != run.KindRevision {
-		l.readFactory(r, &seen)
+	if r.Kind == run.KindRevision {
+		l.readClone(ctx, r, &seen)
+	} else {
+		l.readFactory(ctx, r, &seen)
 	}
 	if r.Factory.Status == "" && seen.Factory.Status != "" {
 		seen.Lacks = l.lackedMerge(ctx, r)
@@ -125,7 +127,16 @@ func (l *loop) readTranscript(r *run.Run, seen *run.Seen) {
 	seen.Transcript, seen.Prompts = t, prompts
 }
 
-func (l *loop) readFactory(r *run.Run, seen *run.Seen) {
+// readClone finds where a revision's branch is, from its gate until its push.
+func (l *loop) readClone(ctx context.Context, r *run.Run, seen *run.Seen) {
+	if l.job == nil && (r.State == run.Waiting || r.Revision.Stage == run.Pushing && r.Revision.ApprovedHead != "") {
+		seen.Factory.Head = l.watcher.Branch.Read(ctx, l.WorkDir(*r), r.Factory.Branch)
+	} else {
+		l.watcher.Branch = factory.BranchWatcher{}
+	}
+}
+
+func (l *loop) readFactory(ctx context.Context, r *run.Run, seen *run.Seen) {
 	owners := l.owners(*r)
 	f := l.watcher.Read()
 	if !r.Binding.Bound && r.Session.ID != "" && r.State != run.Starting && !slices.Contains(owners, f.Owner) {
@@ -139,6 +150,7 @@ func (l *loop) readFactory(r *run.Run, seen *run.Seen) {
 			}
 		}
 	}
+	f.Head = l.watcher.ReadHead(ctx, f)
 	seen.Factory, seen.Ours = f, slices.Contains(owners, f.Owner)
 	if f.Mode == profiles.Gated && f.Status == factory.Running && f.Pending != "" {
 		seen.Gate = factory.Present(f, l.watcher.Secrets)

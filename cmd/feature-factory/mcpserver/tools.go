@@ -13,6 +13,7 @@ import (
 	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 )
 
@@ -45,6 +46,7 @@ func (d *door) tools() map[string]tool {
 				{name: "text", kind: text, help: "With changes, what to change. With stop, why. An approval with text is refused."},
 				{name: "gate", kind: text, choices: append(slices.Clone(factory.Gates), run.PushGate), help: "The gate that you read, from waiting_for.gate. Any other is left undecided."},
 				{name: "seq", kind: integer, help: "The showing that you read, from waiting_for.seq. Any other is left undecided."},
+				{name: "commit", kind: text, help: "With approve, the commit that you read. Needed, or seq, once the branch has moved."},
 			},
 		},
 	}
@@ -125,6 +127,12 @@ func readList(args arguments) (c desk.Command, err error) {
 
 func readAnswer(args arguments) (desk.Command, error) {
 	c := desk.Command{Verb: desk.Verb(args.values["decision"]), Run: args.values["run"], Text: args.values["text"], Gate: args.values["gate"]}
+	if commit := args.values["commit"]; commit != "" && c.Verb == desk.Approve {
+		if !run.IsCommit(commit) {
+			return c, refusal.New("commit cannot be %q", commit).Then("Give 7 or more hex digits of its id, as the gate names it.")
+		}
+		c.Text = cmp.Or(c.Text, commit) // with any other text, the approval is refused
+	}
 	var err error
 	c.Seq, err = args.whole("seq", 1, 0)
 	return c, err

@@ -74,6 +74,11 @@
 //	verify validate pre_pr pre_pr-gate
 //	pr complete archive remove
 //	resume                            claims and resumes a parked run
+//	revalidate                        validates a branch that has moved, and opens pre_pr again
+//
+// With Git, the factory refuses a head that it has not validated: at the approval of
+// pre_pr, and at "pr", after the push. The driver then revalidates. It also does so at
+// a message that begins "The feature branch has moved".
 //
 // Its turn ends at one of these, which are words without a tool call:
 //

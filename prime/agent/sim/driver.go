@@ -25,6 +25,7 @@ type driver struct {
 	launched bool   // the request has come, and may claim the run
 	answer   string // to the pending gate
 	question string // that it has asked, until it is told anything but to repeat it
+	moved    bool   // it has learnt that the branch has left the approved commit
 }
 
 // A move is what the driver would do next: take a step, or stop with some words.
@@ -76,6 +77,7 @@ func (d *driver) hear(firstMessage bool) (waste string) {
 		if !strings.Contains(s, "question") || !strings.Contains(s, "repeat") {
 			d.question = ""
 		}
+		d.moved = d.moved || strings.HasPrefix(s, "The feature branch has moved")
 		if d.job == nil {
 			continue
 		}

@@ -53,6 +53,10 @@ type Play struct {
 	// opens a pull request at $GITHUB_API_URL. Each run writes only under src/ID.
 	Publish bool
 
+	// Heedless has the driver publish a branch that has moved without presenting the last gate
+	// again. The real factory lets one do that, by observing the tests anew, in a run of one slice.
+	Heedless bool
+
 	// Rules are a reviser's. For each message it follows the first that matches. If none
 	// does, it commits a new file under revisions/ and says "DONE: revised".
 	Rules []Rule

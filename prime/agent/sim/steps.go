@@ -68,6 +68,8 @@ func (d *driver) work(play Play, run *manifest) move {
 	switch pending, revised, s := run.gateAt("pending"), run.gateAt("changes"), run.inHand(); {
 	case os.Getenv("GH_TOKEN") == "":
 		return d.end("park", run, "needs-human", "publishing identity unobservable: launch with an inherited GH_TOKEN and retry.")
+	case d.mustRevalidate(play, run):
+		return step("revalidate", func() error { return d.revalidate(play, run) })
 	case pending != "":
 		return d.decide(run, pending)
 	case revised != "":
@@ -97,20 +99,61 @@ func (d *driver) work(play Play, run *manifest) move {
 	case run.Validator == nil:
 		return step("validate", func() error {
 			const report = "artifacts/validation-report.md"
-			run.Validator = object{"verdict": "GO", "report": report, "reviewed_head": someCommit, "loops": 0}
+			run.Validator = object{"verdict": "GO", "report": report, "reviewed_head": d.head(play), "loops": 0}
 			return errors.Join(d.acceptAgent(run), writeFile(d.job.path(report), "# Validation\n\nVerdict: GO\n"))
 		})
 	case len(run.Gates) == 2:
 		return open("pre_pr")
-	case run.PRURL == nil && play.Publish:
-		return step("pr", func() error { return d.job.publish(run) })
 	case run.PRURL == nil:
-		return step("pr", func() error {
-			run.PRURL = new("https://github.com/example/" + filepath.Base(d.job.repo) + "/pull/7")
-			return nil
-		})
+		return step("pr", func() error { return d.openPull(play, run) })
 	}
 	return d.end("complete", run, "completed", "draft-pr-recorded")
+}
+
+// openPull pushes whatever the branch holds. Only afterwards does the factory refuse to record a head that it has not validated.
+func (d *driver) openPull(play Play, run *manifest) error {
+	if !play.Publish {
+		run.PRURL = new("https://github.com/example/" + filepath.Base(d.job.repo) + "/pull/7")
+	} else if err := d.job.publish(run); err != nil {
+		return err
+	}
+	if d.unvalidated(play, run) {
+		run.PRURL, d.moved = nil, true
+	}
+	return nil
+}
+
+// head returns the commit of the run's branch.
+func (d *driver) head(play Play) string {
+	if !play.Git {
+		return someCommit
+	}
+	commit, _ := git(d.job.sandbox(), "rev-parse", "refs/heads/"+d.job.branch()) // a branch that is gone matches no verdict
+	return commit
+}
+
+// unvalidated reports whether the factory would refuse to go on, because the branch has moved since its validation.
+func (d *driver) unvalidated(play Play, run *manifest) bool {
+	return !play.Heedless && run.Validator["reviewed_head"] != d.head(play)
+}
+
+// mustRevalidate reports whether the driver knows that the branch has moved, or is about to learn it from a refused approval.
+func (d *driver) mustRevalidate(play Play, run *manifest) bool {
+	switch run.Gates["pre_pr"].Status {
+	case "approved":
+		return d.moved && !play.Heedless
+	case "pending":
+		return (decision(d.answer) == "approved" || run.Mode == "autonomous") && d.unvalidated(play, run)
+	}
+	return false
+}
+
+// revalidate is the workflow's recovery: the new head is validated, and the last gate is presented afresh.
+func (d *driver) revalidate(play Play, run *manifest) error {
+	d.answer, d.moved = "", false
+	run.Validator["reviewed_head"] = d.head(play)
+	run.Gates["pre_pr"] = gate{Status: "pending", Artifact: artifacts["pre_pr"]}
+	return appendFile(d.job.path(artifacts["pre_pr"]), fmt.Appendf(nil, "\nValidated again at %s\n", d.head(play)))
 }
 
 func (d *driver) plannedSlices() []slice {
@@ -170,7 +213,7 @@ func (d *driver) decide(run *manifest, name string) move {
 	}
 	return d.change(name+"-gate", run, func() error {
 		answer := d.answer
-		d.answer = ""
+		d.answer, d.moved = "", false
 		run.Gates[name] = gate{status, new(stamp(time.Now())), artifacts[name]}
 		if status != "changes" {
 			return nil

@@ -1,0 +1,94 @@
+package factory
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	headLimit = 10 * time.Second // for git to name a branch's commit
+	headRetry = 10 * time.Second // before a git that has failed is asked again
+)
+
+// A Head is where a branch is. The zero Head means that it is not known.
+type Head struct {
+	Commit  string    `json:"commit,omitempty"`
+	Written time.Time `json:"written,omitzero"` // the branch has not moved since then
+}
+
+// A BranchWatcher follows the head of one branch. It starts git only when one of the files that can
+// hold the branch has changed, so it can be asked several times a second. It is for use by one goroutine.
+type BranchWatcher struct {
+	repo, branch string
+
+	files  []string      // that can hold the branch, in the order in which git consults them
+	seen   []fs.FileInfo // their identities at the last read; nil for one that was absent
+	failed time.Time     // when git failed to read them; zero if it did not
+	head   Head
+}
+
+// Read returns the head of a branch in the checkout at repo, and watches that branch from then on.
+func (w *BranchWatcher) Read(ctx context.Context, repo, branch string) Head {
+	if repo != w.repo || branch != w.branch {
+		*w = BranchWatcher{repo: repo, branch: branch}
+	} else if !w.Changed() {
+		return w.head
+	}
+	common := commonDir(repo)
+	w.files = []string{
+		filepath.Join(common, "refs", "heads", branch), filepath.Join(common, "reftable", "tables.list"), filepath.Join(common, "packed-refs"),
+	}
+	w.seen, w.failed, w.head = w.identities(), time.Time{}, Head{} // before git reads them, so that no change is missed
+	holder := slices.IndexFunc(w.seen, func(info fs.FileInfo) bool { return info != nil })
+	if holder < 0 {
+		return w.head
+	}
+	ctx, cancel := context.WithTimeout(ctx, headLimit)
+	defer cancel()
+	// Naming the git directory keeps git from settling on the checkout that a sandbox lies in.
+	commit, err := git(ctx, repo, "--git-dir=.git", "rev-parse", "--quiet", "--verify", "refs/heads/"+branch)
+	if err == nil {
+		w.head = Head{Commit: strings.TrimSpace(commit), Written: w.seen[holder].ModTime()}
+	} else if !exitedWith(err, 1) { // which means that there is no such branch
+		w.failed = time.Now()
+	}
+	return w.head
+}
+
+// Changed reports whether the branch may have moved since the last Read. It is false before the first.
+func (w *BranchWatcher) Changed() bool {
+	if !w.failed.IsZero() && time.Since(w.failed) >= headRetry {
+		return true
+	}
+	return !slices.EqualFunc(w.identities(), w.seen, func(now, then fs.FileInfo) bool {
+		if now == nil || then == nil {
+			return now == nil && then == nil
+		}
+		return sameVersion(now, then)
+	})
+}
+
+func (w *BranchWatcher) identities() []fs.FileInfo {
+	infos := make([]fs.FileInfo, len(w.files))
+	for i, file := range w.files {
+		infos[i], _ = os.Stat(file) // at most two of them exist
+	}
+	return infos
+}
+
+// firstHead returns the commit at which a branch was made, or "" if the checkout keeps no log of that.
+func firstHead(ctx context.Context, repo, branch string) string {
+	ctx, cancel := context.WithTimeout(ctx, headLimit)
+	defer cancel()
+	log, _ := git(ctx, repo, "--git-dir=.git", "rev-list", "--walk-reflogs", "refs/heads/"+branch, "--") // the branch may be gone
+	commits := strings.Fields(log)
+	if len(commits) == 0 {
+		return ""
+	}
+	return commits[len(commits)-1]
+}
