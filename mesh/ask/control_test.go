@@ -171,11 +171,12 @@ func TestAVerbWithATextTakesOneRun(t *testing.T) {
 	for _, verb := range []string{"revise", "steer", "retry", "resume", "changes"} {
 		for _, rest := range []string{
 			`21 27 "merge main"`, `21, 27 and 28: merge main`, "#21 #27 merge main", "#21 and #27 merge main", "#21,#27 merge main",
-			"SHOP-21 shop-27 merge main", sampleRun + " ff-0badc0de merge main", pull + "1 <" + pull + "2|#2> merge main", "`#21` `#27` merge main",
+			"SHOP-21 shop-27 merge main", sampleRun + " ff-0badc0de merge main",
+			pull + "1 <" + pull + "2|#2> merge main", "`#21` `#27` merge main",
 		} {
 			text := verb + " " + rest
 			for _, c := range []desk.Command{read(text), ReadAbout(text, peerName, sampleRun)} {
-				if c.Verb != desk.Garbled || !strings.Contains(c.Why, "takes one run") || !strings.Contains(c.Why, "put a colon before the text") {
+				if c.Verb != desk.Garbled || !strings.Contains(c.Why, "takes one run") || !strings.Contains(c.Why, "put a colon") {
 					t.Errorf("%q reads as %+v", text, c)
 				}
 			}

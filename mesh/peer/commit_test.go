@@ -12,8 +12,9 @@ import (
 func (s *service) commitAtGate(name string) string {
 	s.Helper()
 	r := s.run(name)
-	cmd := exec.CommandContext(s.ctx, "sh", "-ec",
-		"git -c user.name=Person -c user.email=person@example.invalid -c commit.gpgSign=false commit -q --allow-empty -m Unseen; git rev-parse HEAD")
+	cmd := exec.CommandContext(s.ctx, "sh", "-ec", `
+		git -c user.name=Person -c user.email=person@example.invalid -c commit.gpgSign=false commit -q --allow-empty -m Unseen
+		git rev-parse HEAD`)
 	cmd.Dir = r.Sandbox()
 	out, err := cmd.Output()
 	s.check(err)

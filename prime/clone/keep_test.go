@@ -9,7 +9,8 @@ func TestKeepSavesWhatASessionMayRemove(t *testing.T) {
 	r := setup(t, "")
 	r.prepare()
 	r.session(`put own.txt committed; git checkout -q --detach; put loose.txt detached; echo staged > feature.txt; git add .
-		echo edited > feature.txt; echo untracked > notes.txt; git update-index --skip-worktree list.txt; echo hidden >> list.txt; git init -q nested`)
+		echo edited > feature.txt; echo untracked > notes.txt; git init -q nested
+		git update-index --skip-worktree list.txt; echo hidden >> list.txt`)
 	const state = "git status -s; git ls-files -v; git branch; git rev-parse HEAD; cat *.txt"
 	before := r.session(state)
 	must(t, r.Keep(t.Context()))
@@ -118,7 +119,8 @@ func TestABaseThatIsSetAsideTwiceOverwritesNothing(t *testing.T) {
 func TestMoveTakesAWorktreeOutsideAlong(t *testing.T) {
 	r := setup(t, "")
 	from, to := r.sandbox(), r.root+"/aside"
-	own := r.sh(from, "git worktree remove .factory/worktrees/shop-1/a; git worktree add -qb mine ../mine; cd ../mine; put a b; git rev-parse HEAD")
+	own := r.sh(from, `git worktree remove .factory/worktrees/shop-1/a
+		git worktree add -qb mine ../mine; cd ../mine; put a b; git rev-parse HEAD`)
 	must(t, Move(t.Context(), from, to))
 	equal(t, r.sh(r.root+"/mine", "git rev-parse HEAD --path-format=absolute --git-common-dir"), own+"\n"+to+"/.git")
 }

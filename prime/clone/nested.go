@@ -52,13 +52,17 @@ func findRepositories(ctx context.Context, dir string) (trees, gitDirs []string,
 		switch {
 		case entry.Name() == ".git":
 			trees = append(trees, parent)
-		case entry.Name() == "objects" && entry.IsDir() && !absent(filepath.Join(parent, "HEAD")) && !absent(filepath.Join(parent, "refs")):
+		case entry.Name() == "objects" && entry.IsDir() && isGitDir(parent):
 			gitDirs = append(gitDirs, parent)
 			return fs.SkipDir
 		}
 		return ctx.Err()
 	})
 	return trees, gitDirs, err
+}
+
+func isGitDir(dir string) bool {
+	return !absent(filepath.Join(dir, "HEAD")) && !absent(filepath.Join(dir, "refs"))
 }
 
 // isTracked reports whether one of trees has committed a file, as a project does the repositories that its tests read.

@@ -21,27 +21,37 @@ var ownWork = map[string]struct{ script, want string }{
 	"a branch":          {"git branch backup", "it has the branch backup"},
 	"a tag":             {"git tag -am 'Release notes' v9", "it has the tag v9"},
 	"a merge":           {"git rev-parse HEAD > .git/MERGE_HEAD", "an unfinished merge"},
-	"an autostash":      {"echo x >> list.txt; GIT_SEQUENCE_EDITOR='echo break >' git rebase -qi --autostash HEAD", "an unfinished rebase"},
-	"a large file":      {"mkdir -p .git/lfs/objects/ab/cd; touch .git/lfs/objects/ab/cd/abcd", "Git LFS"},
+	"an autostash": {
+		"echo x >> list.txt; GIT_SEQUENCE_EDITOR='echo break >' git rebase -qi --autostash HEAD", "an unfinished rebase",
+	},
+	"a large file": {"mkdir -p .git/lfs/objects/ab/cd; touch .git/lfs/objects/ab/cd/abcd", "Git LFS"},
 
 	"a skip-worktree edit":     {"git update-index --skip-worktree list.txt; echo x >> list.txt", "list.txt"},
 	"an assume-unchanged edit": {"git update-index --assume-unchanged list.txt; echo x >> list.txt", "list.txt"},
-	"an edit with both marks":  {"for o in skip-worktree assume-unchanged; do git update-index --$o list.txt; done; echo x >> list.txt", "list.txt"},
-	"a mark with no edit":      {"git update-index --skip-worktree list.txt; touch -t 200001010000 list.txt", ""},
-	"a sparse checkout":        {"git sparse-checkout set --no-cone /nothing; test ! -e list.txt", ""},
+	"an edit with both marks": {
+		"for o in skip-worktree assume-unchanged; do git update-index --$o list.txt; done; echo x >> list.txt", "list.txt",
+	},
+	"a mark with no edit": {"git update-index --skip-worktree list.txt; touch -t 200001010000 list.txt", ""},
+	"a sparse checkout":   {"git sparse-checkout set --no-cone /nothing; test ! -e list.txt", ""},
 
-	"a worktree outside":       {"git worktree add -q --detach $ROOT/mine", "a linked worktree"},
-	"a worktree's edit":        {"git worktree add -q --detach tmp/w; echo x >> tmp/w/list.txt", "list.txt in "},
-	"a worktree's own ref":     {"git worktree add -q --detach tmp/w; cd tmp/w; put a b; git update-ref refs/worktree/a HEAD; git checkout -q HEAD~", aCommit},
-	"a worktree with no work":  {"git worktree add -q --detach tmp/w", ""},
-	"another's worktree":       {"library; git -C $ROOT/lib worktree add -q --detach $PWD/tmp/w; touch tmp/w/notes.txt", "notes.txt in "},
+	"a worktree outside": {"git worktree add -q --detach $ROOT/mine", "a linked worktree"},
+	"a worktree's edit":  {"git worktree add -q --detach tmp/w; echo x >> tmp/w/list.txt", "list.txt in "},
+	"a worktree's own ref": {
+		"git worktree add -q --detach tmp/w; cd tmp/w; put a b; git update-ref refs/worktree/a HEAD; git checkout -q HEAD~", aCommit,
+	},
+	"a worktree with no work": {"git worktree add -q --detach tmp/w", ""},
+	"another's worktree": {
+		"library; git -C $ROOT/lib worktree add -q --detach $PWD/tmp/w; touch tmp/w/notes.txt", "notes.txt in ",
+	},
 	"a nested repository":      {"git init -q tmp/mine; cd tmp/mine; put a b", "commits that exist only in the repository"},
 	"a nested file":            {"git init -q tmp/mine; touch tmp/mine/notes.txt", "notes.txt in "},
 	"a nested bare repository": {"library; git clone -q --bare $ROOT/lib tmp/mine.git", "mine.git"},
-	"a nested stash":           {"library; git clone -q $ROOT/lib tmp/dep; cd tmp/dep; echo x >> lib.txt; git stash -q", "tmp/dep"},
-	"a dependency":             {"library; git clone -q $ROOT/lib tmp/dep", ""},
-	"a dependency at a tag":    {"library; git -C $ROOT/lib tag v1; git clone -q --depth 1 -b v1 file://$ROOT/lib tmp/dep", ""},
-	"a package's stray .git":   {"mkdir -p tmp/a tmp/b/.git tmp/c; echo 'gitdir: ../gone' > tmp/a/.git; touch tmp/c/.git", ""},
+	"a nested stash": {
+		"library; git clone -q $ROOT/lib tmp/dep; cd tmp/dep; echo x >> lib.txt; git stash -q", "tmp/dep",
+	},
+	"a dependency":           {"library; git clone -q $ROOT/lib tmp/dep", ""},
+	"a dependency at a tag":  {"library; git -C $ROOT/lib tag v1; git clone -q --depth 1 -b v1 file://$ROOT/lib tmp/dep", ""},
+	"a package's stray .git": {"mkdir -p tmp/a tmp/b/.git tmp/c; echo 'gitdir: ../gone' > tmp/a/.git; touch tmp/c/.git", ""},
 }
 
 const aCommit = "it has a commit that exists nowhere else"
@@ -97,7 +107,9 @@ func TestUnsaved(t *testing.T) {
 		"a checkout that is gone": {"rm -rf ../person", "cannot be told"},
 		"a broken slice":          {slice + "rm .git", "cannot be told"},
 		"no repository":           {"rm -rf .git", "cannot be told"},
-		"a saved large file":      {"for d in . ../person; do mkdir -p $d/.git/lfs/objects/ab; touch $d/.git/lfs/objects/ab/abcd; done", ""},
+		"a saved large file": {
+			"for d in . ../person; do mkdir -p $d/.git/lfs/objects/ab; touch $d/.git/lfs/objects/ab/abcd; done", "",
+		},
 
 		"a submodule with no work":      {submodule, ""},
 		"a submodule's edit":            {submodule + "echo x >> sub/lib.txt", "lib.txt in "},
@@ -105,8 +117,10 @@ func TestUnsaved(t *testing.T) {
 		"a removed submodule's commit":  {submodule + "(cd sub; put a b); git submodule -q deinit -f sub", "modules/sub"},
 		"an erased submodule's commit":  {submodule + "(cd sub; put a b); rm -rf sub; mkdir sub", "modules/sub"},
 		"a file in an absent submodule": {submodule + "git submodule -q deinit sub; touch sub/notes.txt", "sub/ in "},
-		"a committed repository":        {"git init -q mine; (cd mine; put a b); git add mine 2>&1; " + save, "only in the repository"},
-		"a repository that tests read":  {"library; git clone -q --bare $ROOT/lib fixture.git; git add fixture.git; " + save, ""},
+		"a committed repository": {
+			"git init -q mine; (cd mine; put a b); git add mine 2>&1; " + save, "only in the repository",
+		},
+		"a repository that tests read": {"library; git clone -q --bare $ROOT/lib fixture.git; git add fixture.git; " + save, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := setup(t, "")

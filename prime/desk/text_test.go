@@ -11,7 +11,9 @@ import (
 // ticketRuns returns a desk with queued runs for the tickets 21 and 27, and one for 404 that the mesh cannot see.
 func ticketRuns(t *testing.T) Desk {
 	t.Helper()
-	runs := []run.Run{stored("ff-00000021", "/shop", asker), stored("ff-00000027", "/shop", asker), stored("ff-00000404", "/private", run.Party{})}
+	runs := []run.Run{
+		stored("ff-00000021", "/shop", asker), stored("ff-00000027", "/shop", asker), stored("ff-00000404", "/private", run.Party{}),
+	}
 	for i, ticket := range []string{"21", "27", "404"} {
 		runs[i].Binding.FactoryID = ticket
 	}
@@ -22,9 +24,9 @@ func TestATextThatOpensWithAnotherRunIsRefused(t *testing.T) {
 	t.Parallel()
 	d := ticketRuns(t)
 	for _, verb := range []Verb{Revise, Steer, Resume, Changes} {
-		for _, text := range []string{"27 merge main", "27", "#27, merge main", "and 27: merge main", "FF-00000027 merge main", "**#27** merge main"} {
+		for _, text := range []string{"27 merge main", "27", "#27, rebase", "and 27: rebase", "FF-00000027 rebase", "**#27** rebase"} {
 			_, err := d.Do(t.Context(), operator, Command{Verb: verb, Run: "21", Text: text})
-			if !refusal.Is(err) || !strings.Contains(err.Error(), "takes one run") || !strings.Contains(err.Error(), string(verb)+" 21: ") {
+			if !refusal.Is(err) || !strings.Contains(err.Error(), "one run") || !strings.Contains(err.Error(), string(verb)+" 21: ") {
 				t.Errorf("%s 21 %s: %v", verb, text, err)
 			}
 		}

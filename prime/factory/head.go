@@ -41,7 +41,9 @@ func (w *BranchWatcher) Read(ctx context.Context, repo, branch string) Head {
 	}
 	common := commonDir(repo)
 	w.files = []string{
-		filepath.Join(common, "refs", "heads", branch), filepath.Join(common, "reftable", "tables.list"), filepath.Join(common, "packed-refs"),
+		filepath.Join(common, "refs", "heads", branch),
+		filepath.Join(common, "reftable", "tables.list"),
+		filepath.Join(common, "packed-refs"),
 	}
 	w.seen, w.failed, w.head = w.identities(), time.Time{}, Head{} // before git reads them, so that no change is missed
 	holder := slices.IndexFunc(w.seen, func(info fs.FileInfo) bool { return info != nil })

@@ -51,7 +51,8 @@ func (s *step) noteShowing(p factory.Presentation) string {
 	if !shown.Replaced {
 		return ""
 	}
-	note := fmt.Sprintf("The branch has moved, so read the diff again. In a new message, name the commit: approve %s %.7s\n", s.ID, p.Commit)
+	note := "The branch has moved, so read the diff again. "
+	note += fmt.Sprintf("In a new message, name the commit: approve %s %.7s\n", s.ID, p.Commit)
 	if shown.Released {
 		note += "It moved after an approval, so this commit may be on the remote already.\n"
 	}
@@ -130,7 +131,7 @@ func (s *step) followApproved(f factory.State) {
 	case g.Moved == "":
 		g.Moved = head
 		s.Outbox.add(moveNotice(g.Commit))
-		s.emit(Event{Type: EventBranchMoved, Text: fmt.Sprintf("the branch moved to commit %.7s after %.7s was approved", head, g.Commit)})
+		s.emit(Event{Type: EventBranchMoved, Text: fmt.Sprintf("the branch moved to %.7s after %.7s was approved", head, g.Commit)})
 	default:
 		g.Moved = head
 	}

@@ -30,8 +30,9 @@ const (
 	asideText = "That run's sandbox has been moved to %s. You may read it, but do not change it, resume it or restore from it."
 
 	commitText = " It holds for commit %s only. If the branch is at another, do not record it: present the gate again."
-	movedText  = "The feature branch has moved since the pre_pr gate was approved for commit %s, so that approval no longer holds. " +
-		"Do not push, and do not undo the new commits. Follow the workflow's recovery for a branch that moves after approval, " +
+	movedText  = "The feature branch has moved since the pre_pr gate was approved for commit %s, " +
+		"so that approval no longer holds. Do not push, and do not undo the new commits. " +
+		"Follow the workflow's recovery for a branch that moves after approval, " +
 		"and present the pre_pr gate again. This message decides no gate."
 
 	retryAtGateText = "Your last turn failed. Act on any gate decision given above that you have not recorded; " +

@@ -66,7 +66,7 @@ type Revision struct {
 
 	ApprovedHead string `json:"approved_head,omitempty"` // the Head that was shown with the Approved diff
 	Attended     bool   `json:"attended,omitempty"`      // a person may have worked in the clone since the driver's last word
-	Tidy         bool   `json:"tidy,omitempty"`          // the driver left its work committed on the branch, and has done nothing since
+	Tidy         bool   `json:"tidy,omitempty"`          // the driver left its work committed, and has done nothing since
 	Kept         Kept   `json:"kept,omitzero"`           // zero unless it has completed and its clone stays
 
 	Summary string `json:"summary,omitempty"` // the driver's last word on its work

@@ -187,7 +187,9 @@ func (s *step) needsApproval(in Checked) bool {
 }
 
 func (s *step) showPush(in Checked) {
-	s.await(factory.Presentation{Gate: PushGate, Digest: in.Digest, Commit: in.Head, Summary: s.pushSummary(in), Artifacts: []string{DiffArtifact}})
+	s.await(factory.Presentation{
+		Gate: PushGate, Digest: in.Digest, Commit: in.Head, Summary: s.pushSummary(in), Artifacts: []string{DiffArtifact},
+	})
 	s.Wait.Words = s.Revision.Summary
 }
 

@@ -132,7 +132,8 @@ func (w *world) apply(in Input) (Change, error) {
 		w.promise(ungated || w.cheated == "", "the %s gate was passed with no answer, and the run ended %s", w.cheated, w.run.End.Outcome)
 		unseen := w.published != "" && w.vouched != "" && w.published != w.vouched
 		w.promise(ungated || !unseen, "a commit that nobody approved was published, and the run ended %s", w.run.End.Outcome)
-		w.promise(!w.run.End.Ungated || w.cheated != "" || w.doubtful || unseen, "an honest driver was taken for one that got round a gate")
+		w.promise(!w.run.End.Ungated || w.cheated != "" || w.doubtful || unseen,
+			"an honest driver was taken for one that got round a gate")
 		w.promise(!w.processes, "an ended run left processes")
 		w.promise(!w.run.End.Shared || w.keyless || w.transcript.LastError != "" && w.transcript.Cause != agent.BadRequest,
 			"the queue was held for one run's own trouble: %s", w.run.End.Reason)

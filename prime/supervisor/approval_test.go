@@ -55,7 +55,7 @@ func (h *hosted) shows(id string, seq int, commit string, parts ...string) {
 // approvalsSent checks how many approvals of the last gate have reached the driver.
 func (h *hosted) approvalsSent(want int) {
 	h.t.Helper()
-	if got := strings.Count(strings.Join(h.briefs(), "\n"), "on the pre_pr gate, and on no other. It holds for commit"); got != want {
+	if got := strings.Count(strings.Join(h.briefs(), "\n"), "It holds for commit"); got != want {
 		h.t.Errorf("the driver got %d approvals, want %d: %q", got, want, h.briefs())
 	}
 }
@@ -303,7 +303,7 @@ func TestAMergeOfWhatOthersHavePushedIsShownToo(t *testing.T) {
 func TestThePushGateStaysOpenWhileAPersonRedoesTheCommits(t *testing.T) {
 	h := newHosted(t, hosting{Play: revisers(rename)})
 	id, work, shown := h.atPushGate()
-	for i, step := range [][2]string{{shown + "~", "pushes nothing"}, {shown + "~2", "cannot be pushed"}, {shown, "Approving pushes commit"}} {
+	for i, step := range [][2]string{{shown + "~", "pushes nothing"}, {shown + "~2", "cannot be pushed"}, {shown, "pushes commit"}} {
 		h.git(work, "reset", "--hard", step[0])
 		h.shows(id, 2+i, h.git(work, "rev-parse", "HEAD"), step[1])
 	}

@@ -113,5 +113,6 @@ func TestCleanAllSparesWorkThatGitStatusHides(t *testing.T) {
 	h.commitIn(nested, "mine.txt")
 	h.git(hidden, "update-index", "--skip-worktree", "README.md")
 	h.put(filepath.Join(hidden, "README.md"))
-	h.fates(h.CleanAll(h.ctx, operator, everyRun))("sandbox 1 unsaved", "sandbox 2 unsaved", "transcript 1 recent", "transcript 2 recent")
+	all, err := h.CleanAll(h.ctx, operator, everyRun)
+	h.fates(all, err)("sandbox 1 unsaved", "sandbox 2 unsaved", "transcript 1 recent", "transcript 2 recent")
 }

@@ -27,8 +27,9 @@ func TestMCPApprovesOnlyTheCommitThatWasShown(t *testing.T) {
 		showing(seq)
 		c.call("answer_gate", toolArgs{"run": id, "decision": "approve"})
 	}
-	cmd := exec.CommandContext(t.Context(), "sh", "-ec",
-		"git -c user.name=Person -c user.email=person@example.invalid -c commit.gpgSign=false commit -q --allow-empty -m Unseen; git rev-parse HEAD")
+	cmd := exec.CommandContext(t.Context(), "sh", "-ec", `
+		git -c user.name=Person -c user.email=person@example.invalid -c commit.gpgSign=false commit -q --allow-empty -m Unseen
+		git rev-parse HEAD`)
 	cmd.Dir = showing(3).Sandbox
 	head, err := cmd.Output()
 	must(t, err)
