@@ -47,7 +47,8 @@ func TestTheMorningsVerbs(t *testing.T) {
 			a.says("diff #1 nowhere.go", "refused: ", "has not changed")
 			a.says("list --state waiting --asker me", "1 matching", runID(gate.Text))
 			a.says("digest 8h", "waits at the pre_pr gate", "approve "+runID(gate.Text)+" pre_pr")
-			a.ack(gate, "approve")
+			commit := s.commitAtGate("#1") // which has the gate shown once more, after any showing of the commits above
+			a.ack(a.next("ask", func(text string) bool { return strings.Contains(text, "at commit "+commit) }), "approve")
 			a.reply(id, " completed: ")
 			a.says("list --outcome blocked --since 8h", "no runs match")
 			a.says("clean all", "refused: ", "affects everyone")
