@@ -96,10 +96,25 @@ func (v verb) command(ctx context.Context, a *app, flags *pflag.FlagSet, args []
 	if c.Text, err = a.text(ctx, words); err != nil {
 		return c, err
 	}
-	if c.Text = strings.TrimSpace(c.Text); c.Text == "" && v.Takes.Required() {
+	c.Text = strings.TrimSpace(c.Text)
+	switch {
+	case c.Text == "" && v.Takes.Required():
 		return c, usagef("the text is missing. Say what the driver should do")
+	case !v.Takes.IsText() || c.Text == "":
+	case isMarkedAsText(args, words):
+		c.Text = desk.Literal(c.Text)
+	case desk.CheckOneRun(v.Verb, c.Run, c.Text) != nil:
+		return c, usagef("it takes one run, and %q follows. Give one command for each run. "+
+			"If that is part of the text, put quotes around the whole text", words[0])
 	}
 	return c, nil
+}
+
+// isMarkedAsText reports whether words, which end args, cannot begin with a second run. They
+// are in quotes, come from standard input, or follow a colon or "--".
+func isMarkedAsText(args, words []string) bool {
+	quoted := hasSpace(strings.TrimSpace(words[0]))
+	return quoted || words[0] == "-" || strings.HasSuffix(args[0], ":") || args[1] == ":" || args[1] == "--"
 }
 
 // read returns the command that args give, and the words of its text.
@@ -114,8 +129,9 @@ func (v verb) read(flags *pflag.FlagSet, args []string) (c desk.Command, words [
 	} else if v.Takes != desk.Nothing && len(args) > 1 {
 		args, words = args[:1], args[1:]
 	}
-	var labelled bool // a colon marks the words as a reason
-	if v.Takes == desk.Reason && len(args) > 0 {
+	var labelled bool // a colon marks the words as a reason or a text
+	if (v.Takes == desk.Reason || v.Takes.IsText()) && len(args) > 0 {
+		args = slices.Clone(args)
 		args[0], words, labelled = cutColon(args[0], words)
 	}
 	switch {
@@ -150,12 +166,7 @@ func (v verb) read(flags *pflag.FlagSet, args []string) (c desk.Command, words [
 	case v.Takes == desk.Since && strings.EqualFold(words[0], "since"):
 		words = words[1:]
 	case v.Takes == desk.Gate:
-		c.Gate = strings.NewReplacer("-", "_", " ", "_").Replace(strings.ToLower(strings.TrimSpace(strings.Join(words, " "))))
-		if !slices.Contains(run.GateNames, c.Gate) {
-			err = usagef("%q is not a gate: they are %s. To approve in part: feature-factory changes RUN <text>",
-				strings.Join(words, " "), strings.Join(run.GateNames, ", "))
-		}
-		words = nil
+		c.Gate, words, err = readApproval(words)
 	case flags.ArgsLenAtDash() >= 0:
 	case words[0] == "--":
 		words = words[1:]
@@ -164,6 +175,22 @@ func (v verb) read(flags *pflag.FlagSet, args []string) (c desk.Command, words [
 		words, err = rest, badOption(flags.Parse(switches))
 	}
 	return c, words, err
+}
+
+// readApproval returns the gate that the words of an approval name, and the commit that may follow it.
+func readApproval(words []string) (gate string, commit []string, err error) {
+	if last := len(words) - 1; run.IsCommit(words[last]) {
+		words, commit = words[:last], words[last:]
+	}
+	if len(words) == 0 {
+		return "", commit, nil
+	}
+	gate = strings.NewReplacer("-", "_", " ", "_").Replace(strings.ToLower(strings.TrimSpace(strings.Join(words, " "))))
+	if !slices.Contains(run.GateNames, gate) {
+		return "", nil, usagef("%q is not a gate: they are %s. A commit takes 7 hex digits or more. "+
+			"To approve in part: feature-factory changes RUN <text>", strings.Join(words, " "), strings.Join(run.GateNames, ", "))
+	}
+	return gate, commit, nil
 }
 
 // pauseReason returns the words of a pause's reason. It refuses those that name a run,
@@ -179,7 +206,7 @@ func pauseReason(args []string) ([]string, error) {
 	return words, nil
 }
 
-// cutColon removes the colon that may part a run from its reason, as on the mesh.
+// cutColon removes the colon that may part a run from its reason or its text, as on the mesh.
 func cutColon(name string, words []string) (run string, reason []string, found bool) {
 	if len(words) > 0 && words[0] == ":" {
 		return name, words[1:], true

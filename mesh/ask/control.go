@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"feature-factory/prime/desk"
+	"feature-factory/prime/run"
 )
 
 var (
@@ -30,7 +32,8 @@ var (
 	vagueTimes = list(`overnight, night, tonight, morning, afternoon, evening, noon, midnight, hour, day, week, weekend, month, this, today, yesterday,
 		monday, tuesday, wednesday, thursday, friday, saturday, sunday`, spanWords)
 
-	gates = list("story, brief, pre_pr, pre-pr, pre pr, pr, push, review")
+	gates        = list("story, brief, pre_pr, pre-pr, pre pr, pr, push, review")
+	beforeCommit = list("at, commit")
 
 	// hedges put a condition or a delay on the command that they follow.
 	hedges = list("if, unless, when, once, after, until, as soon as, only, but, except, not yet, not now, for now, later, tomorrow, tonight, maybe, wait, never mind, actually")
@@ -88,8 +91,32 @@ func readControl(body, about string) (desk.Command, bool) {
 		return refusef("%s takes one run at a time. Send `%s`", d.Name, d.Usage()), true
 	case c.Text == "" && d.Takes.Required():
 		return refusef("%s has no text. Send `%s`", d.Name, d.Usage()), true
+	case d.Takes.IsText():
+		return d.withText(c), true
 	}
 	return c, true
+}
+
+// withText returns c, which has a text for a driver, unless that opens with a second run.
+func (d *draft) withText(c desk.Command) desk.Command {
+	if _, labelled := cutSeparator(d.rest); labelled {
+		c.Text = desk.Literal(c.Text)
+	} else if err := desk.CheckOneRun(d.Verb, d.run, c.Text); err != nil {
+		return desk.Command{Verb: desk.Garbled, Why: err.Error()}
+	}
+	return c
+}
+
+// listsRuns reports whether name and rest, which follow a verb with a text, are several runs and no prose.
+// "Retry 502, 503 and 504 responses" is a request.
+func (d *draft) listsRuns(name, rest string) bool {
+	if !d.Takes.IsText() || desk.CheckOneRun(d.Verb, name, rest) == nil {
+		return false
+	}
+	if end := strings.IndexAny(rest, `:"'“`); end >= 0 {
+		rest = rest[:end]
+	}
+	return d.Takes.Required() || !strings.ContainsFunc(strings.ReplaceAll(rest, "and", ""), unicode.IsLetter)
 }
 
 // cutVerb finds the verb that s opens with, or nearly does.
@@ -137,6 +164,8 @@ func (d *draft) cutRun(reply bool) {
 	switch name, ok := asRun(name); {
 	case ok && (alone || !reply && !costly || !isNumber(name)): // "steer 3 columns, not 4", "Retry 3 times"
 		d.run = name
+	case ok && d.listsRuns(name, rest):
+		d.run = name
 	case everything.opens(name) && d.Run != desk.OptionalRun && (alone || d.Run == desk.RunOrAll):
 		d.all = true
 	default:
@@ -159,7 +188,9 @@ func (d *draft) operand(reply bool) (text string, whole bool) {
 	case d.Right == desk.MayRead && afterReading.fill(strings.ReplaceAll(d.rest, "?", "")), afterRun.fill(d.rest):
 		return "", true
 	case d.Takes == desk.Gate:
-		return "", approval{run: d.run, gate: d.gate}.skip(d.rest) == ""
+		of := approval{run: d.run, gate: d.gate}
+		commit, rest := cutCommit(of.skip(d.rest))
+		return commit, of.skip(rest) == ""
 	case d.Takes == desk.Reason:
 		_, colon := cutFold(trimStart(d.rest), ":", "：")
 		return text, colon && IsReason(text)
@@ -256,6 +287,15 @@ func IsReason(words string) bool {
 	name, _ := nextName(joiners.skip(words))
 	_, another := asRun(name)
 	return !another && !isHedged(words)
+}
+
+// cutCommit removes the id of a commit from the start of s, if one is there.
+func cutCommit(s string) (commit, rest string) {
+	commit, rest = nextName(beforeCommit.skip(s))
+	if !run.IsCommit(commit) {
+		return "", s
+	}
+	return commit, rest
 }
 
 // gateIn returns the first gate that s names, as the factory spells it.
