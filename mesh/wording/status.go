@@ -223,7 +223,8 @@ func (v View) Answers() []string {
 	if v.Wait.Gate == "" {
 		return []string{v.commandTo("steer") + " <answer>", v.commandTo("cancel")}
 	}
-	return []string{v.commandTo("approve") + " " + v.Wait.Gate, v.commandTo("changes") + " <what>", v.commandTo("stop")}
+	approve := v.commandTo("approve") + " " + v.Wait.Gate + unlessEmpty(" %.7s", v.Wait.Commit)
+	return []string{approve, v.commandTo("changes") + " <what>", v.commandTo("stop")}
 }
 
 // heading begins a message that is about the factory as a whole.

@@ -206,12 +206,8 @@ func checkOut(ctx context.Context, g repo, branch, tip string) error {
 			return refusal.New("%s has a file %s, which would replace the factory's folder", branch, fields[3]).Then("Remove it from that branch.")
 		}
 	}
-	if edits, err := g.asProgram().run(ctx, "stash", "create"); err != nil {
+	if err := keepWork(ctx, g); err != nil {
 		return err
-	} else if edits != "" {
-		if err := g.setRef(ctx, keptRefs+edits, edits); err != nil {
-			return err
-		}
 	}
 	return g.do(ctx, "checkout", "--quiet", "--force", "--no-track", "-B", branch, tip, "--")
 }

@@ -124,3 +124,14 @@ func TestMoveTakesAWorktreeOutsideAlong(t *testing.T) {
 	must(t, Move(t.Context(), from, to))
 	equal(t, r.sh(r.root+"/mine", "git rev-parse HEAD --path-format=absolute --git-common-dir"), own+"\n"+to+"/.git")
 }
+
+func TestUpdateSavesWhatItsCheckoutOverwrites(t *testing.T) {
+	r := setup(t, "")
+	h := r.home()
+	r.sh(h.Dir, `git config user.name A; git config user.email a@example.invalid; git checkout -q --detach; put own.txt detached
+		echo untracked > news.txt; echo edited >> list.txt`)
+	r.person("git checkout -q main; put news.txt news; put list.txt new; git push -q origin main")
+	must(t, h.Update(t.Context(), ""))
+	equal(t, r.sh(h.Dir, "cat news.txt list.txt"), "news\nnew")
+	has(t, r.sh(h.Dir, kept), "+detached", "+untracked", "+edited")
+}

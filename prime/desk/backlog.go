@@ -107,7 +107,11 @@ func (d Desk) retry(ctx context.Context, c call) (Reply, error) {
 	if err := noOptions(c, "A retry has the terms of the run that it repeats."); err != nil {
 		return Reply{}, err
 	}
-	r, err := d.Retry(ctx, c.asker, c.run.ID, c.Text)
+	text, err := d.textOf(c)
+	if err != nil {
+		return Reply{}, err
+	}
+	r, err := d.Retry(ctx, c.asker, c.run.ID, text)
 	return d.admitted(r, supervisor.Created, err)
 }
 

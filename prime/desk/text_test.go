@@ -23,7 +23,7 @@ func ticketRuns(t *testing.T) Desk {
 func TestATextThatOpensWithAnotherRunIsRefused(t *testing.T) {
 	t.Parallel()
 	d := ticketRuns(t)
-	for _, verb := range []Verb{Revise, Steer, Resume, Changes} {
+	for _, verb := range []Verb{Revise, Steer, Retry, Resume, Changes} {
 		for _, text := range []string{"27 merge main", "27", "#27, rebase", "and 27: rebase", "FF-00000027 rebase", "**#27** rebase"} {
 			_, err := d.Do(t.Context(), operator, Command{Verb: verb, Run: "21", Text: text})
 			if !refusal.Is(err) || !strings.Contains(err.Error(), "one run") || !strings.Contains(err.Error(), string(verb)+" 21: ") {

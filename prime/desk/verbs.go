@@ -84,7 +84,7 @@ const (
 	Text         Operand = "<text>"
 	OptionalText Operand = "[<text>]"
 	Reason       Operand = "[: <reason>]"
-	Gate         Operand = "[GATE]"
+	Gate         Operand = "[GATE] [COMMIT]"
 	Path         Operand = "[PATH]"
 	Since        Operand = "[SINCE]"
 	Filtering    Operand = "[<filters>]"

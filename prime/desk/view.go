@@ -81,8 +81,9 @@ type View struct {
 
 // A Wait is the gate or the question that a run is waiting on.
 type Wait struct {
-	Seq       int      `json:"seq"`            // ties an answer to this presentation
-	Gate      string   `json:"gate,omitempty"` // "" for a question
+	Seq       int      `json:"seq"`              // ties an answer to this presentation
+	Gate      string   `json:"gate,omitempty"`   // "" for a question
+	Commit    string   `json:"commit,omitempty"` // that an approval is for, at a gate that shows a diff
 	Summary   string   `json:"summary,omitempty"`
 	Words     string   `json:"driver_says,omitempty"`
 	Artifacts []string `json:"artifacts,omitempty"`
@@ -135,6 +136,7 @@ func NewView(r run.Run, standing queue.Standing) View {
 		v.Urgent, v.Paused, v.After, v.Obstacle = r.Queueing.Urgent, r.Queueing.Returning, p.Unmerged(), cmp.Or(p.Obstacle, p.Trouble)
 	case run.Waiting:
 		v.LastGate, v.Wait = "", &Wait{Seq: w.Seq, Gate: w.Gate, Summary: w.Summary, Words: w.Words, Artifacts: w.Artifacts, Dir: f.Dir}
+		v.Wait.Commit = w.Commit
 	case run.Finishing:
 		v.Ending = r.End.Outcome
 	case run.Ended:

@@ -144,12 +144,14 @@ func TestThePageNamesTheRepositoryThatAStartWouldSpendIn(t *testing.T) {
 	p := r.openPage(cmd)
 	p.get("/", `placeholder="`+billing+`"`)
 
-	for _, c := range []struct{ field, value, want string }{
-		{"repo", "", "in billing (" + billing + "), from main. It may spend up to $100.00"},
-		{"repo", "shop", "in shop (" + r.repo + "), from main."},
-		{"repo", "warehouse", "refused: "},
+	for _, c := range []struct{ repo, want string }{
+		{"", "in billing (" + billing + "), from main. It may spend up to $100.00"},
+		{"shop", "in shop (" + r.repo + "), from main."},
+		{"warehouse", "refused: "},
 	} {
-		resp, err := p.visitor.PostForm(p.origin, url.Values{"key": {"k"}, "verb": {string(desk.Start)}, "text": {"#42"}, c.field: {c.value}})
+		resp, err := p.visitor.PostForm(p.origin, url.Values{
+			"form": {string(desk.Start) + "-all-0"}, "key": {"k"}, "verb": {string(desk.Start)}, "text": {"#42"}, "repo": {c.repo},
+		})
 		must(t, err)
 		p.read(resp, c.want)
 	}
