@@ -21,6 +21,9 @@ const (
 		`NAME|USER|USERNAME|EMAIL|HOST|DOMAIN|REGION|REALM|ISSUER|AUDIENCE|SCOPES?|PREFIX|BRANCH|REPO|TTL|TIMEOUT|EXPIRY|LENGTH|LIMIT)$`
 	settingValue lazy.Regexp = `(?i)^(enabled|disabled|required|optional)$`
 	commitName   lazy.Regexp = `(?i)_(SHA|COMMIT|REVISION)$`
+	// systemd and terminals label each start with a random id, which grants nothing.
+	labelName lazy.Regexp = `^(INVOCATION_ID|I?TERM_SESSION_ID|WT_SESSION|WT_PROFILE_ID|LaunchInstanceID|DESKTOP_STARTUP_ID|` +
+		`STARSHIP_SESSION_KEY|ATUIN_SESSION|ATUIN_HISTORY_ID)$`
 
 	// word is a part of a name as people write one: Shop, v2, 20260131.
 	word lazy.Regexp = `^(([A-Z]?[a-z]{1,15}){1,3}|[A-Z]{1,12})?\d{0,4}$|^\d{1,8}$`
@@ -34,7 +37,7 @@ func From(env []string) Secrets {
 	var s Secrets
 	add := func(value string) {
 		if len(value) >= shortestSecret {
-			s = append(s, secret{value: value, fingerprint: fingerprintOf(value)})
+			s = append(s, secret{value: value})
 		}
 	}
 	for _, entry := range env {
@@ -60,7 +63,7 @@ func From(env []string) Secrets {
 
 func isSecret(name, value string) bool {
 	switch {
-	case len(value) < shortestSecret:
+	case len(value) < shortestSecret || labelName.Matches(name):
 		return false
 	case looksRandom(value) && !commitName.Matches(name):
 		return true

@@ -1,34 +1,96 @@
 package redact
 
-import "strings"
+import (
+	"iter"
+	"strings"
 
-// HidePatch is Hide for a patch. It also finds a secret of several lines, each of which the
-// patch has begun with its mark, and it takes no code for a part of a URL's credentials.
+	"feature-factory/prime/util/lazy"
+)
+
+const (
+	fileStart = "diff --git "
+	hunkStart = "@@ "
+
+	// programFile matches the header of a file in a language for [asProgram].
+	programFile lazy.Regexp = `^diff --git .*\.` +
+		`(go|pyi?|[cm]?[jt]sx?|rs|java|kts?|scala|cs|fs|rb|php|swift|dart|exs?|lua|[ch](c|h|pp|xx)?)"?\n`
+)
+
+// HidePatch is Hide for a patch, in which every line stays one line. It also finds a secret of several lines,
+// each of which the patch has begun with its mark. It hides no name of a file, and as little code as is safe.
 func (s Secrets) HidePatch(patch string) string {
 	var out strings.Builder
-	for file := range strings.SplitAfterSeq(patch, "\ndiff --git ") {
-		out.WriteString(s.hideInFile(file))
+	for header, hunks := range SplitPatch(patch) {
+		out.WriteString(s.HideTokens(header))
+		out.WriteString(s.HideHunks(header, hunks))
 	}
 	return out.String()
 }
 
-// hideInFile takes each stretch of lines with the same mark as one text.
-func (s Secrets) hideInFile(patch string) string {
-	hasKey := strings.Contains(patch, keyMark) // when a key is replaced, its heading is in neither stretch
-	var parts []string
-	for lines := strings.Split(patch, "\n"); len(lines) > 0; {
-		mark, n := "", 1
-		if strings.IndexAny(lines[0], "+- ") == 0 {
-			mark = lines[0][:1]
+// SplitPatch yields each file's header and its hunks. A list of files before the first counts as a header.
+func SplitPatch(patch string) iter.Seq2[string, string] {
+	return func(yield func(header, hunks string) bool) {
+		for patch != "" {
+			end := lineStartingWith(patch, fileStart)
+			headerEnd := 0
+			if strings.IndexAny(patch, "+- @") != 0 {
+				headerEnd = lineStartingWith(patch[:end], hunkStart)
+			}
+			if !yield(patch[:headerEnd], patch[headerEnd:end]) {
+				return
+			}
+			patch = patch[end:]
 		}
-		for mark != "" && n < len(lines) && strings.HasPrefix(lines[n], mark) {
-			n++
-		}
-		text := s.hideAll(strings.ReplaceAll(strings.Join(lines[:n], "\n")[len(mark):], "\n"+mark, "\n"), urlEndsInCode)
+	}
+}
+
+// lineStartingWith returns where the next line with that prefix begins, or else the end of text.
+func lineStartingWith(text, prefix string) int {
+	if i := strings.Index(text, "\n"+prefix); i >= 0 {
+		return i + 1
+	}
+	return len(text)
+}
+
+// HideHunks is [Secrets.HidePatch] for the hunks of the file that has that header.
+func (s Secrets) HideHunks(header, hunks string) string {
+	hunks, ok := s.recall(hunks)
+	if !ok {
+		return Withheld + "\n"
+	}
+	as := asCode
+	if programFile.Matches(header) {
+		as = asProgram
+	}
+	hasKey := strings.Contains(hunks, keyMark) // when a key is replaced, its heading is in neither stretch
+	var out []string
+	for mark, text := range stretches(hunks) {
+		text = s.hide(text, as)
 		if hasKey { // also in the heading of a hunk, where git repeats an earlier line
 			text = hideKeyLines(text)
 		}
-		parts, lines = append(parts, mark+strings.ReplaceAll(text, "\n", "\n"+mark)), lines[n:]
+		out = append(out, mark+strings.ReplaceAll(text, "\n", "\n"+mark))
 	}
-	return strings.Join(parts, "\n")
+	return strings.Join(out, "\n")
+}
+
+// stretches yields each run of lines that have the same mark, as one text without the marks.
+func stretches(hunks string) iter.Seq2[string, string] {
+	return func(yield func(mark, text string) bool) {
+		for lines := strings.Split(hunks, "\n"); len(lines) > 0; {
+			mark := ""
+			if strings.IndexAny(lines[0], "+- ") == 0 {
+				mark = lines[0][:1]
+			}
+			n := 1
+			for mark != "" && n < len(lines) && strings.HasPrefix(lines[n], mark) {
+				n++
+			}
+			marked := strings.Join(lines[:n], "\n")
+			if !yield(mark, strings.ReplaceAll(marked[len(mark):], "\n"+mark, "\n")) {
+				return
+			}
+			lines = lines[n:]
+		}
+	}
 }

@@ -54,10 +54,8 @@ func TestAKeyIsHiddenWithoutItsHeading(t *testing.T) {
 		t.Errorf("the heading of a hunk: %q", got)
 	}
 	given := From([]string{"SIGNING_KEY=-----BEGIN PRIVATE KEY-----\n" + old + "\n" + fresh + "\n-----END PRIVATE KEY-----"})
-	for _, secrets := range []Secrets{given, Recall(given.Fingerprints())} {
-		if got := secrets.Hide("got " + fresh); got != "got [redacted]" {
-			t.Errorf("one line of a key that the run was given: %q", got)
-		}
+	if got := given.Hide("got " + fresh); got != "got [redacted]" {
+		t.Errorf("one line of a key that the run was given: %q", got)
 	}
 }
 
@@ -87,4 +85,15 @@ func FuzzHidePatch(f *testing.F) {
 			t.Errorf("%q became %q", patch, got)
 		}
 	})
+}
+
+func TestHidingKeepsEveryLineOfAPatch(t *testing.T) {
+	body := strings.Repeat("MIIEvFake/+0", 5)
+	patch := "@@ -0,0 +1,7 @@\n+-----BEGIN PRIVATE KEY-----\n+" + body + "\n+MIIE\n" +
+		"+-----END PRIVATE KEY-----\n+x = first\n+second\n+last\n"
+	const want = "@@ -0,0 +1,7 @@\n+[redacted]\n+[redacted]\n+[redacted]\n" +
+		"+-----END PRIVATE KEY-----\n+x = [redacted]\n+[redacted]\n+last\n"
+	if got := Of("first\nsecond").HidePatch(patch); got != want {
+		t.Errorf("got %q", got)
+	}
 }

@@ -5,10 +5,10 @@
 // from. It cannot recognise a secret that a model has encoded or split.
 //
 // A weak secret, such as the password "example", also turns up by chance. It is
-// hidden in prose, and never in a link, a path or a name, which it would break.
-// Any other secret is a token, and is hidden everywhere.
+// never hidden inside a longer word, a link, a path or a name, and in code only
+// where it could be a password. Any other secret is a token, and is hidden everywhere.
 //
-// A secret whose value is gone is still hidden by its [Fingerprint].
+// Nothing is hidden on a guess at a value that is gone. A [Memory] stands in for such values.
 package redact
 
 import (
@@ -18,140 +18,84 @@ import (
 	"strings"
 
 	"feature-factory/prime/util/clip"
-	"feature-factory/prime/util/lazy"
 )
 
-const hidden = "[redacted]"
-
-// location matches what a reader must be able to follow. Two words around one
-// slash do not count, since people write user/password that way.
-var location = lazy.Regexp(strings.Join([]string{
-	`://[^\s?#"'<>|,;\\]+`,         // a link, up to its query
-	`\B(~|\.\.?)?/[\w./+-]+`,       // a path from the root, the home or here
-	`\b(feature|origin)/[\w./+-]+`, // a branch
-	`[\w.+-]+/[\w.+-]+/[\w./+-]*`,  // a relative path
-	`[\w./+-]*\w\.[a-z]{1,5}\b`,    // a file with an extension
-	`\B\.\w+\.\w+`,                 // a file such as .env.example
-}, "|"))
+const (
+	// Hidden stands where a secret was.
+	Hidden = "[redacted]"
+	// Withheld stands for a whole text that cannot be shown safely.
+	Withheld = "[not shown: it may hold a secret whose value is no longer known]"
+)
 
 // Secrets are what to hide. The zero value hides token shapes and the credentials in URLs.
 type Secrets []secret
 
+// A secret has either a value or a memory.
 type secret struct {
-	value       string // "" when only the fingerprint is left
-	fingerprint Fingerprint
-	public      bool // it is part of a name that everyone is shown, so it counts as weak
+	value  string
+	public bool // it is part of a name that everyone is shown, so it counts as weak
+	memory Memory
 }
+
+// A Memory returns what may be shown of a text, as far as secrets whose values are
+// gone are concerned. It reports false if it cannot vouch for the text.
+type Memory func(text string) (shown string, ok bool)
 
 // A span is a range of bytes in a text.
 type span struct{ start, end int }
 
-// occurrences yields where the secret is in text.
-func (s secret) occurrences(text string) iter.Seq[span] {
-	if s.value == "" {
-		return s.fingerprint.matches(text)
+// Of returns the secrets that have these values.
+func Of(values ...string) Secrets {
+	var s Secrets
+	for _, value := range values {
+		s = append(s, secret{value: value})
 	}
-	return func(yield func(span) bool) {
-		for from := 0; ; {
-			i := strings.Index(text[from:], s.value)
-			if i < 0 || !yield(span{from + i, from + i + len(s.value)}) {
-				return
-			}
-			from += i + len(s.value)
-		}
-	}
+	return s.With(nil)
 }
 
 // With returns the secrets of both.
 func (s Secrets) With(more Secrets) Secrets {
-	all := slices.Concat(s, more)
-	slices.SortStableFunc(all, func(a, b secret) int { return len(b.value) - len(a.value) })
 	var distinct Secrets
-	for _, next := range all {
-		// Values come first, and make their fingerprints needless.
-		if !slices.ContainsFunc(distinct, func(seen secret) bool {
-			return seen.fingerprint == next.fingerprint && (next.value == "" || next.value == seen.value)
-		}) {
+	for _, next := range slices.Concat(s, more) {
+		same := func(seen secret) bool { return seen.value == next.value }
+		if next.memory != nil || !slices.ContainsFunc(distinct, same) {
 			distinct = append(distinct, next)
 		}
 	}
 	return distinct
 }
 
+// WithMemory returns secrets that first ask m about each text. Prose and code
+// that it cannot vouch for become [Withheld]. A name never does.
+func (s Secrets) WithMemory(m Memory) Secrets { return s.With(Secrets{{memory: m}}) }
+
 // Public returns the secrets for a run that goes by these names. A secret that
 // is part of one cannot be kept from anyone, so it is treated as weak.
 func (s Secrets) Public(names ...string) Secrets {
-	all, text := slices.Clone(s), strings.Join(names, "\n")
-	for i := range all {
-		for range all[i].occurrences(text) {
-			all[i].public = true
-		}
+	all := slices.Clone(s)
+	text := strings.Join(names, "\n")
+	for i, sec := range all {
+		all[i].public = sec.public || strings.Contains(text, sec.value)
 	}
 	return all
 }
 
 // Hide returns prose without the secrets.
-func (s Secrets) Hide(text string) string { return s.hideAll(text, urlEnds) }
-
-// hideAll is Hide for a text in which a URL ends at any of those characters.
-func (s Secrets) hideAll(text, ends string) string {
-	return s.hide(text, ends, func(sec secret, at span) bool {
-		return !sec.public && isToken(text[at.start:at.end]) || !inLocation(text, at)
-	})
+func (s Secrets) Hide(text string) string {
+	text, ok := s.recall(text)
+	if !ok {
+		return Withheld
+	}
+	return s.hide(text, asProse)
 }
 
 // HideTokens is Hide for a link, an id, a path, a branch or a command. It leaves
 // weak secrets alone.
 func (s Secrets) HideTokens(name string) string {
-	return s.hide(name, urlEnds, func(sec secret, at span) bool {
-		return !sec.public && isToken(name[at.start:at.end]) && (sec.value != "" || sec.fingerprint.Length >= shortestSure)
-	})
-}
-
-// hide finds all before it replaces any, so that secrets which overlap are hidden whole.
-func (s Secrets) hide(text, ends string, wanted func(secret, span) bool) string {
-	var spans []span
-	for _, sec := range s {
-		for at := range sec.occurrences(text) {
-			if wanted(sec, at) {
-				spans = append(spans, at)
-			}
-		}
+	if shown, ok := s.recall(name); ok {
+		name = shown
 	}
-	if len(spans) > 0 {
-		slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
-		var b strings.Builder
-		done := 0
-		for _, at := range spans {
-			if at.start >= done {
-				b.WriteString(text[done:at.start] + hidden)
-			}
-			done = max(done, at.end)
-		}
-		text = b.String() + text[done:]
-	}
-	return hideShapes(replaceCredentials(text, hidden, ends))
-}
-
-// inLocation reports whether a span is a path, or lies within a longer location.
-func inLocation(text string, at span) bool {
-	if isPath(text[at.start:at.end]) {
-		return true
-	}
-	const reach = 300 // bounds the work on a text without spaces
-	before, after := text[max(at.start-reach, 0):at.start], text[at.end:min(at.end+reach, len(text))]
-	before = before[strings.LastIndexAny(before, " \t\n")+1:]
-	if i := strings.IndexAny(after, " \t\n"); i >= 0 {
-		after = after[:i]
-	}
-	if !strings.ContainsAny(before+after, "/.") {
-		return false
-	}
-	word := before + text[at.start:at.end] + strings.TrimRight(after, ".")
-	start, end := len(before), len(before)+at.end-at.start
-	return slices.ContainsFunc(location.Compiled().FindAllStringIndex(word, -1), func(m []int) bool {
-		return m[0] <= start && end <= m[1] && m[1]-m[0] > end-start
-	})
+	return s.hide(name, asName)
 }
 
 // Excerpt returns at most limit bytes of prose without the secrets. It hides
@@ -163,4 +107,57 @@ func (s Secrets) Excerpt(text string, limit int) string {
 // Name is Excerpt for what [Secrets.HideTokens] takes.
 func (s Secrets) Name(name string, limit int) string {
 	return strings.Clone(clip.Head(strings.TrimSpace(s.HideTokens(name)), limit))
+}
+
+// recall passes a text through the memories. One that is too short to hold a secret needs none.
+func (s Secrets) recall(text string) (shown string, ok bool) {
+	for _, sec := range s {
+		if sec.memory == nil || len(text) < shortestSecret {
+			continue
+		}
+		text, ok = sec.memory(text)
+		if !ok {
+			return "", false
+		}
+	}
+	return text, true
+}
+
+// hide finds all before it replaces any, so that secrets which overlap are hidden whole.
+func (s Secrets) hide(text string, as style) string {
+	var spans []span
+	for _, sec := range s {
+		spans = slices.AppendSeq(spans, sec.places(text, as))
+	}
+	if len(spans) > 0 {
+		slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+		var b strings.Builder
+		done := 0
+		for _, at := range spans {
+			if at.start >= done {
+				b.WriteString(text[done:at.start])
+				b.WriteString(as.mask(text[at.start:at.end]))
+			}
+			done = max(done, at.end)
+		}
+		text = b.String() + text[done:]
+	}
+	return hideShapes(replaceCredentials(text, Hidden, as), as)
+}
+
+// places yields where the secret has to be hidden in text.
+func (s secret) places(text string, as style) iter.Seq[span] {
+	return func(yield func(span) bool) {
+		for from := 0; s.value != ""; {
+			i := strings.Index(text[from:], s.value)
+			if i < 0 {
+				return
+			}
+			at := span{from + i, from + i + len(s.value)}
+			if s.standsAt(text, at, as) && !yield(at) {
+				return
+			}
+			from = at.end
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -46,16 +47,12 @@ func TestCuttingLeavesNoHalfSecretOrHalfCharacter(t *testing.T) {
 	}
 }
 
-// bothWays returns an environment's secrets as they are known, and as they are recalled.
-func bothWays(env ...string) map[string]Secrets {
-	return map[string]Secrets{"known": From(env), "recalled": Recall(From(env).Fingerprints())}
-}
-
 func TestSettingsAreNoSecrets(t *testing.T) {
 	t.Parallel()
 	for _, entry := range []string{
 		"AUTH_PROVIDER=github", "TOKEN_TYPE=bearer", "SECRET_NAME=billing", "BASIC_AUTH_USER=deployer", "AUTH=disabled", "COOKIE_DOMAIN=example.com",
 		"AUTH_URL=https://github.com/login", "ANTHROPIC_MODEL=claude-sonnet-4-5-20250929", "GITHUB_SHA=9eb594a3c61349c6d419fcab0a02bb638fb01b3d",
+		"INVOCATION_ID=5f0c1d7e9b2a4c368e1f7a90b3d4c5e6", "TERM_SESSION_ID=3F2A9C1E-7B4D-4E8A-9C21-5D6E7F8A9B0C",
 	} {
 		if s := From([]string{entry}); len(s) > 0 {
 			t.Errorf("%s is taken for a secret", entry)
@@ -73,48 +70,100 @@ func TestSettingsAreNoSecrets(t *testing.T) {
 
 func TestAWeakSecretIsHiddenOnlyInProse(t *testing.T) {
 	t.Parallel()
-	for way, secrets := range bothWays("DB_PASSWORD=example", "CREDENTIALS=/etc/shop/key.json") {
-		for _, text := range []string{
-			"example", "it is example.", "PGPASSWORD=example psql", "mysql -pexample", `{"pw":"example"}`, `a\nexample`, "log in as admin/example",
-			"postgres://shop:example@db/shop", "https://db/shop?pw=example", "/srv/.env:3:PASSWORD=example",
-		} {
-			if got := secrets.Hide(text); strings.Contains(got, "example") {
-				t.Errorf("%s: Hide(%q) = %q", way, text, got)
-			}
+	secrets := From([]string{"DB_PASSWORD=example", "CREDENTIALS=/etc/shop/key.json"})
+	for _, text := range []string{
+		"example", "it is example.", "PGPASSWORD=example psql", "mysql -pexample", `{"pw":"example"}`, `a\nexample`,
+		"log in as admin/example",
+		"postgres://shop:example@db/shop", "https://db/shop?pw=example", "/srv/.env:3:PASSWORD=example",
+	} {
+		if got := secrets.Hide(text); strings.Contains(got, "example") {
+			t.Errorf("Hide(%q) = %q", text, got)
 		}
-		for _, text := range []string{
-			"see https://github.com/example/shop/pull/7.", "(http://example.com:8080/example)", "cannot read /home/example/shop", "in ~/example",
-			"pushed feature/example", "src/example/orders", "edit `example.go`", "copy .env.example", "read /etc/shop/key.json",
-		} {
-			if got := secrets.Hide(text); got != text {
-				t.Errorf("%s: Hide(%q) = %q", way, text, got)
-			}
+	}
+	for _, text := range []string{
+		"see https://github.com/example/shop/pull/7.", "(http://example.com:8080/example)", "cannot read /home/example/shop",
+		"in ~/example",
+		"pushed feature/example", "src/example/orders", "edit `example.go`", "copy .env.example", "read /etc/shop/key.json",
+	} {
+		if got := secrets.Hide(text); got != text {
+			t.Errorf("Hide(%q) = %q", text, got)
 		}
-		if got := secrets.HideTokens("example"); got != "example" {
-			t.Errorf("%s: the name became %q", way, got)
-		}
+	}
+	if got := secrets.HideTokens("example"); got != "example" {
+		t.Errorf("the name became %q", got)
 	}
 }
 
 func TestATokenIsHiddenEverywhereUnlessItIsAPublicName(t *testing.T) {
 	t.Parallel()
 	for _, token := range []string{"q8Zr4mW1xK9vB2nL", "correct-horse-battery-staple", "pass phrase of 4 words, señor"} {
-		for way, secrets := range bothWays("GH_TOKEN=" + token) {
-			link := "https://example.com/x" + token + "x/pull/7"
-			if a, b := secrets.Hide(link), secrets.HideTokens(link); a != "https://example.com/x[redacted]x/pull/7" || a != b {
-				t.Errorf("%s: %q and %q", way, a, b)
-			}
-			secrets = secrets.Public("/src/" + token)
-			if a, b := secrets.Hide("it is "+token), secrets.HideTokens(link); a != "it is [redacted]" || b != link {
-				t.Errorf("%s, public: %q and %q", way, a, b)
-			}
+		secrets := From([]string{"GH_TOKEN=" + token})
+		link := "https://example.com/x" + token + "x/pull/7"
+		if a, b := secrets.Hide(link), secrets.HideTokens(link); a != "https://example.com/x[redacted]x/pull/7" || a != b {
+			t.Errorf("%s: %q and %q", token, a, b)
+		}
+		secrets = secrets.Public("/src/" + token)
+		if a, b := secrets.Hide("it is "+token), secrets.HideTokens(link); a != "it is [redacted]" || b != link {
+			t.Errorf("%s, public: %q and %q", token, a, b)
 		}
 	}
 }
 
 func TestOverlappingSecretsAreHiddenWhole(t *testing.T) {
 	t.Parallel()
-	if got := From([]string{"A_KEY=abc123def", "B_KEY=123defghi", "C_KEY=redacted"}).Hide("abc123defghi"); got != hidden {
+	if got := From([]string{"A_KEY=abc123def", "B_KEY=123defghi", "C_KEY=redacted"}).Hide("abc123defghi"); got != Hidden {
 		t.Error(got)
+	}
+}
+
+func TestAMemoryStandsInForValuesThatAreGone(t *testing.T) {
+	t.Parallel()
+	const header, hunks = "diff --git a/a b/a\n", "@@ -0,0 +1 @@\n+gone42\n"
+	stored := map[string]string{"gone42 and known42": "[redacted] and known42", hunks: "@@ -0,0 +1 @@\n+[redacted]\n"}
+	secrets := Of("known42").WithMemory(func(text string) (string, bool) {
+		shown, ok := stored[text]
+		return shown, ok
+	})
+	secrets = secrets.With(Of("another1")).Public("shop")
+	for _, c := range [][2]string{
+		{secrets.Hide("gone42 and known42"), "[redacted] and [redacted]"},
+		{secrets.Hide("never seen"), Withheld},
+		{secrets.Hide(""), ""},
+		{secrets.HideTokens("feature/never-seen"), "feature/never-seen"},
+		{secrets.HidePatch(header + hunks), header + stored[hunks]},
+		{secrets.HidePatch("1 file changed\n\n" + header + hunks + "+more\n"), "1 file changed\n\n" + header + Withheld + "\n"},
+	} {
+		if c[0] != c[1] {
+			t.Errorf("got %q, want %q", c[0], c[1])
+		}
+	}
+}
+
+func TestWhichValuesHidingDependsOn(t *testing.T) {
+	t.Parallel()
+	shaped := "sk-" + strings.Repeat("aB3", 12)
+	secrets := Of("hunter22", `a"b\c-1234`, "first\nsecond", "postgres", shaped, "/run/agent.sock")
+	for _, c := range []struct{ got, want []string }{
+		{secrets.Needed(), []string{"hunter22", `a"b\c-1234`, "first\nsecond", "postgres"}},
+		{secrets.NeededInProse("postgresql, " + shaped + " and /run/agent.sock"), nil},
+		{secrets.NeededInProse("glued" + shaped), []string{shaped}},
+		{secrets.NeededInProse(`{"text":"a\"b\\c-1234 first\nsecond"}`), []string{`a"b\c-1234`, "first\nsecond"}},
+		{secrets.NeededInProse("mysql://shop:hunter22@db/shop"), []string{"hunter22"}},
+		{secrets.NeededInCode("+image: postgres\n+first\n+second\n"), []string{"first\nsecond"}},
+		{secrets.NeededInCode("+PGPASSWORD=postgres\n"), []string{"postgres"}},
+	} {
+		if !slices.Equal(c.got, c.want) {
+			t.Errorf("got %q, want %q", c.got, c.want)
+		}
+	}
+}
+
+func BenchmarkHide(b *testing.B) {
+	text := strings.Repeat("ok  \tshop/orders\t0.31s\n"+
+		"func Export(w io.Writer) error { // see https://example.com/docs?page=2\n", 42)
+	secrets := Of("hunter22", "letmein", "Xk9$mQ2pL", "simulated-token-0123456789", strings.Repeat("aB3-", 25))
+	b.SetBytes(int64(len(text)))
+	for b.Loop() {
+		secrets.Hide(text)
 	}
 }

@@ -13,7 +13,7 @@ var shapes = []struct {
 	prefix string
 	whole  lazy.Regexp
 }{
-	{"gh", `gh[pousr]_[A-Za-z0-9]{20,}`},
+	{"gh", `\bgh[pousr]_[A-Za-z0-9]{20,}|gh[pousr]_[A-Za-z0-9]{36,}`}, // "highs_" ends like one
 	{"github_pat_", `\bgithub_pat_\w{20,}`},
 	{"glpat-", `\bglpat-[\w-]{20,}`},
 	{"sk-", `\bsk-[\w-]{20,}`},
@@ -24,6 +24,16 @@ var shapes = []struct {
 	{"eyJ", `\beyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]+`},
 	{"Bearer ", `\bBearer [\w.~+/=-]{20,}`},
 }
+
+// Names and placeholders can begin as a token does: sk-fading-circle-wrapper, Bearer YOUR_ACCESS_TOKEN_HERE.
+// A token is never made of short words alone.
+const (
+	shortWord              = `(?:[A-Z]?[a-z]{1,15}|[A-Z]{1,15}|\d{1,4})`
+	shortWords lazy.Regexp = `^` + shortWord + `(?:[ ._/-]+` + shortWord + `)+[._/-]*$`
+	// camelCase is a name such as TestReadsAKeyFromTheFile, whose words are longer than those that base64 has by chance.
+	camelCase lazy.Regexp = `^[a-z]*(?:(?:[A-Z]{1,4}\d{0,3})?` +
+		`(?:[A-Z][a-z]{2,}|A[nst]|By|I[dfnst]|No|O[fnr]|To|Up)\d{0,3})+[A-Z]{0,4}$`
+)
 
 // Code that reads keys has their heading too, and whoever approves that code must see what
 // follows it. So only what could be the body of a key is hidden.
@@ -48,21 +58,29 @@ func hideKeyLines(text string) string {
 				capitals++
 			}
 		}
-		if capitals < len(line)/7 { // base64 has two in five, and a path or a link next to none
+		// Base64 has two capitals in five, and a path or a link next to none.
+		if capitals < len(line)/7 || capitals < len(line)/3 && camelCase.Matches(line) {
 			return line
 		}
-		return hidden
+		return Hidden
 	})
 }
 
-func hideShapes(text string) string {
+func hideShapes(text string, as style) string {
 	for _, shape := range shapes {
 		if strings.Contains(text, shape.prefix) {
-			text = shape.whole.Compiled().ReplaceAllString(text, hidden)
+			text = shape.whole.Compiled().ReplaceAllStringFunc(text, hideUnlessWords)
 		}
 	}
 	if strings.Contains(text, keyMark) {
-		return hideKeyLines(wholeKey.Compiled().ReplaceAllString(text, hidden))
+		return hideKeyLines(wholeKey.Compiled().ReplaceAllStringFunc(text, as.mask))
 	}
 	return text
+}
+
+func hideUnlessWords(match string) string {
+	if shortWords.Matches(match) {
+		return match
+	}
+	return Hidden
 }

@@ -25,6 +25,10 @@ const (
 	loginName lazy.Regexp = `^[a-z._-]{0,15}$`
 	// A placeholder stands for a credential in an example or a script.
 	placeholder lazy.Regexp = `^(\$[A-Z_][A-Z0-9_]*|\$?\{.*|\$\(.*|%[sv]|[*.…]*|\[redacted\]?)$`
+	// In code a credential is more often built than written: from a variable in any language's
+	// way, or from a word that tells the reader what to put there.
+	placeholderInCode lazy.Regexp = `(?i)^(\$\w*|%(\d+\$|\[\d+\])?[a-z@]?|%\w+%|:\w+|\\|x{3,}|` +
+		`((your|my)[_-]?)?((api|access)[_-]?)?(password|pass|secret|token|key)([_-]?here)?)$`
 
 	parameter lazy.Regexp = `([?#]|&amp;|&)([\w.-]+)=([^&#')\]]*[^&#')\].,;:!?])`
 	// credentialParameter names are never anything else. Those of vagueParameter,
@@ -38,11 +42,15 @@ const (
 // a token in the user's place, and a parameter such as ?token=. What is left is
 // the URL as it would have been written without them. A login alone, as in
 // ssh://git@host, and a placeholder such as $TOKEN are kept.
-func URLs(text string) string { return replaceCredentials(text, "", urlEnds) }
+func URLs(text string) string { return replaceCredentials(text, "", asProse) }
 
 // replaceCredentials puts marker where each credential in a URL was. An empty
 // marker also takes out the punctuation that the credential needed.
-func replaceCredentials(text, marker, ends string) string {
+func replaceCredentials(text, marker string, as style) string {
+	ends := urlEnds
+	if as.isCode() {
+		ends = urlEndsInCode
+	}
 	before, rest, more := strings.Cut(text, "://")
 	if !more {
 		return text
@@ -57,7 +65,7 @@ func replaceCredentials(text, marker, ends string) string {
 			url = url[:end]
 		}
 		b.WriteString("://")
-		b.WriteString(replaceParameters(replaceUserinfo(url, web, marker), marker))
+		b.WriteString(replaceParameters(replaceUserinfo(url, web, marker, as), marker, as))
 		b.WriteString(before[len(url):])
 	}
 	return b.String()
@@ -75,14 +83,14 @@ func cutUserinfo(s string) (user, password, rest string, found bool) {
 	return m[1], strings.TrimSuffix(m[2], "@"), s[len(m[0]):], true
 }
 
-func replaceUserinfo(s string, web bool, marker string) string {
+func replaceUserinfo(s string, web bool, marker string, as style) string {
 	user, password, rest, found := cutUserinfo(s)
 	if !found {
 		return s
 	}
-	token := !placeholder.Matches(user) && (web && !loginName.Matches(user) || looksRandom(user))
+	token := !as.isPlaceholder(user) && (web && !loginName.Matches(user) || looksRandom(user))
 	switch {
-	case !token && placeholder.Matches(password):
+	case !token && as.isPlaceholder(password):
 		return s
 	case marker == "":
 		return rest
@@ -90,7 +98,7 @@ func replaceUserinfo(s string, web bool, marker string) string {
 	return marker + "@" + rest
 }
 
-func replaceParameters(s, marker string) string {
+func replaceParameters(s, marker string, as style) string {
 	query := strings.IndexAny(s, "?#&")
 	if query < 0 {
 		return s
@@ -100,7 +108,7 @@ func replaceParameters(s, marker string) string {
 	for _, at := range slices.Backward(parameter.Compiled().FindAllStringSubmatchIndex(s, -1)) {
 		lead, name, value, after := s[at[2]:at[3]], s[at[4]:at[5]], s[at[6]:at[7]], s[at[1]:]
 		switch {
-		case !isCredential(name, value):
+		case !isCredential(name, value) || as.isPlaceholder(value):
 		case marker != "":
 			s = s[:at[6]] + marker + after
 		case strings.HasPrefix(after, "&"):
@@ -113,6 +121,11 @@ func replaceParameters(s, marker string) string {
 }
 
 func isCredential(name, value string) bool {
-	suspect := credentialParameter.Matches(name) || looksRandom(value) && vagueParameter.Matches(name) || hideShapes(value) != value
-	return suspect && !placeholder.Matches(value) && !pagingParameter.Matches(name)
+	hasShape := hideShapes(value, asName) != value
+	suspect := credentialParameter.Matches(name) || looksRandom(value) && vagueParameter.Matches(name) || hasShape
+	return suspect && !pagingParameter.Matches(name)
+}
+
+func (as style) isPlaceholder(value string) bool {
+	return placeholder.Matches(value) || as.isCode() && placeholderInCode.Matches(value)
 }
