@@ -11,52 +11,47 @@ import (
 	"feature-factory/prime/util/lazy"
 )
 
-// Changes are a clone's work so far.
-type Changes struct {
-	Stat, Patch string // both are "" if nothing has changed
-	Cut         bool   // Patch is only the start
-}
-
-// Diff returns what the clone at dir has changed since it left base, with at most limit
-// bytes of the patch. ref is a branch; "" means what is checked out, with its edits and
+// Diff yields every file that the clone at dir has changed since it left base, each with
+// up to 1 MiB of its patch. ref is a branch; "" means what is checked out, with its edits and
 // its new files. base is a branch, of the clone or of its origin, or a commit's full id;
 // "" means origin's default branch.
-func Diff(ctx context.Context, dir, base, ref string, limit int) (Changes, error) {
-	g, base, tip := readOnly(dir, os.Environ()), cmp.Or(base, "HEAD"), "HEAD"
-	if err := checkNames(ctx, g.env, base, cmp.Or(ref, tip)); err != nil {
-		return Changes{}, err
+func Diff(ctx context.Context, dir, base, ref string, yield func(File)) error {
+	return compare(ctx, dir, base, ref, func(g repo, commits ...string) error {
+		return g.eachFile(ctx, yield, commits...)
+	})
+}
+
+// compare calls diff with the repository and the commits for a git diff of what [Diff] describes.
+func compare(ctx context.Context, dir, base, ref string, diff func(g repo, commits ...string) error) error {
+	g := readOnly(dir, os.Environ())
+	base = cmp.Or(base, "HEAD")
+	if err := checkNames(ctx, g.env, base, cmp.Or(ref, "HEAD")); err != nil {
+		return err
 	}
 	if absent(dir) {
-		return Changes{}, refusal.New("%s is gone", dir)
+		return refusal.New("%s is gone", dir)
 	}
+	tip := "HEAD"
 	if ref != "" {
 		tip = heads + ref
 	}
 	start, err := forkPoint(ctx, g, base, tip)
 	if err != nil {
-		return Changes{}, err
+		return err
 	}
-	commits := []string{start, tip}
-	if ref == "" {
-		scratch, err := os.MkdirTemp("", "feature-factory-diff-")
-		if err != nil {
-			return Changes{}, diskFailure(err)
-		}
-		defer os.RemoveAll(scratch)
-		if g, err = withNewFiles(ctx, g, scratch); err != nil {
-			return Changes{}, err
-		}
-		commits = commits[:1]
+	if ref != "" {
+		return diff(g, start, tip)
 	}
-	stat, err := g.diffstat(ctx, commits...)
+	scratch, err := os.MkdirTemp("", "feature-factory-diff-")
 	if err != nil {
-		return Changes{}, err
+		return diskFailure(err)
 	}
-	patch := &beginning{limit: max(limit, 0)}
-	if err := g.stream(ctx, patch, diffArgs(commits...)...); err != nil {
-		return Changes{}, err
+	defer os.RemoveAll(scratch)
+	g, err = withNewFiles(ctx, g, scratch)
+	if err != nil {
+		return err
 	}
-	return Changes{Stat: stat, Patch: patch.String(), Cut: patch.cut()}, nil
+	return diff(g, start)
 }
 
 const commitID lazy.Regexp = `^[0-9a-f]{40,64}$`

@@ -1,8 +1,15 @@
 package clone
 
 import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
 	"strings"
 	"testing"
+	"testing/iotest"
+
+	"github.com/google/go-cmp/cmp"
 )
 
 // sandbox makes a clone of the person's checkout as the factory does, with a slice in a worktree.
@@ -16,6 +23,13 @@ func (r *rig) sandbox() string {
 // fingerprint changes with any file under the current folder.
 const fingerprint = "find . -type f -exec cksum {} + | sort"
 
+func (r *rig) diff(dir, base, ref string) Files {
+	r.Helper()
+	collector := Collector{Limit: 1 << 20}
+	must(r.T, Diff(r.Context(), dir, base, ref, collector.Add))
+	return collector.Files()
+}
+
 func TestDiff(t *testing.T) {
 	r := setup(t, "")
 	dir := r.sandbox()
@@ -27,11 +41,11 @@ func TestDiff(t *testing.T) {
 	before := r.sh(dir, fingerprint)
 	added := func(dir, base, ref string) string {
 		t.Helper()
-		changes, err := Diff(t.Context(), dir, base, ref, 10_000)
-		must(t, err)
-		equal(t, changes.Cut || strings.Contains(changes.Stat, "list.txt") || strings.Contains(changes.Stat, "news.txt"), false)
+		files := r.diff(dir, base, ref)
+		list := strings.Join(files.Rows(), "\n")
+		equal(t, len(files.Cut()) > 0 || strings.Contains(list, "list.txt") || strings.Contains(list, "news.txt"), false)
 		var lines []string
-		for line := range strings.Lines(changes.Patch) {
+		for line := range strings.Lines(files.Patch()) {
 			if text, ok := strings.CutPrefix(line, "+"); ok && text[0] != '+' {
 				lines = append(lines, strings.TrimSpace(text))
 			}
@@ -45,10 +59,9 @@ func TestDiff(t *testing.T) {
 	equal(t, added(dir, "topic", "topic"), "")
 
 	for _, limit := range []int{-1, 0, 2, 100} {
-		changes, err := Diff(t.Context(), dir, "main", "", limit)
-		must(t, err)
-		equal(t, changes.Cut && len(changes.Patch) <= max(limit, 0), true)
-		has(t, changes.Stat, "done.txt", "3 files changed")
+		files := r.diff(dir, "main", "").Fit(limit, 0)
+		equal(t, len(files.Cut()) > 0 && len(files.Patch()) <= max(limit, 0), true)
+		equal(t, files.Totals(), Totals{Files: 3, Added: 4})
 	}
 	for want, c := range map[string][3]string{
 		"no base --output=x":   {dir, "--output=x", ""},
@@ -57,8 +70,62 @@ func TestDiff(t *testing.T) {
 		"is gone":              {dir + "/gone", "main", ""},
 		"not a git repository": {dir + "/.factory", "main", ""},
 	} {
-		_, err := Diff(t.Context(), c[0], c[1], c[2], 100)
-		refused(t, err, want)
+		refused(t, Diff(t.Context(), c[0], c[1], c[2], func(File) {}), want)
 	}
 	equal(t, r.sh(dir, fingerprint), before)
+}
+
+func TestHugeFilesCrowdNothingOut(t *testing.T) {
+	r := setup(t, "")
+	dir := r.sandbox()
+	// Together the lock files are more than a collector holds at a time.
+	r.sh(dir, `for n in $(seq 12); do seq -f "package %g of lock $n, at some version or other" 30000 > a$n.lock; done
+		mkdir src; for n in $(seq 350); do seq -f "line %g of $n" 50 > src/$n.go; done
+		seq 30 > list.txt; git add .; git commit -qm Build`)
+	files := r.diff(dir, "main", "feature/shop-1")
+	equal(t, files.Totals().String(), r.sh(dir, "git diff --shortstat origin/main"))
+	equal(t, files.Totals(), Totals{Files: 363, Added: 12*30000 + 350*50, Removed: 10})
+	equal(t, len(files.Patch()) <= 1<<20, true)
+	for _, f := range files {
+		equal(t, f.Cut, strings.HasSuffix(f.Path, ".lock"))
+		if !f.Cut {
+			equal(t, strings.Count(f.Patch, "\n+line "), f.Added)
+		}
+	}
+}
+
+func TestEveryKindOfChangeIsListedAndReadBack(t *testing.T) {
+	r := setup(t, "")
+	r.person("git checkout -q main; put link.txt plain; put gone.txt gone; put run.sh run; git push -q origin main")
+	dir := r.sandbox()
+	r.sh(dir, `git mv list.txt 'a => b | +1 -1 (cut)'; rm gone.txt link.txt; ln -s run.sh link.txt; chmod +x run.sh; : > empty
+		printf '\0' > logo.png; echo 'diff --git a/planted b/planted' > "$(printf 'two\nlines')"; echo x > '"ü" '
+		seq 300000 | tr -d '\n' > one-line.js; git add .; git commit -qm All`)
+	files := r.diff(dir, "main", "feature/shop-1")
+	want := []string{
+		` "\"ü\" " | +1 -0`, ` list.txt => "a => b | +1 -1 (cut)" | +0 -0`, " empty | +0 -0",
+		" gone.txt | +0 -1", " link.txt | +1 -1",
+		" logo.png | +0 -0 (binary)", " one-line.js | +1 -0 (cut)", " run.sh | +0 -0", ` "two\nlines" | +1 -0`,
+	}
+	if diff := cmp.Diff(want, files.Rows()); diff != "" {
+		t.Error(diff)
+	}
+	equal(t, files.Totals().String(), r.sh(dir, "git diff --shortstat origin/main"))
+	equal(t, ParseTotals(files.Totals().String()), files.Totals())
+	has(t, files[4].Patch, "-plain\n", "+run.sh\n")
+
+	read, complete := ParseListing(files.Listing())
+	if diff := cmp.Diff(files, read); diff != "" || !complete {
+		t.Error(complete, diff)
+	}
+	whole := r.diff(dir, "main", "feature/shop-1")[:5]
+	r.sh(dir, `git checkout -q origin/main; printf %s "$1" | git apply; test -L link.txt`, whole.Listing())
+}
+
+func TestAPatchThatTakesTooLongStillListsEveryFile(t *testing.T) {
+	listed := Files{{Path: "a", Added: 1}, {Path: "b", Added: 900}, {Path: "c", Added: 2}}
+	patch := io.MultiReader(strings.NewReader(adding("a", "x")+adding("b", "y")), iotest.ErrReader(context.DeadlineExceeded))
+	var files Files
+	must(t, attachPatches(listed, bufio.NewReader(patch), func(f File) { files = append(files, f) }))
+	equal(t, fmt.Sprint(files.Totals(), files.Cut()), "3 files changed, 903 insertions(+) [b c]")
 }

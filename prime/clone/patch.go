@@ -29,10 +29,8 @@ func readPatch(patch io.Reader) (files []fileChange, digest string, err error) {
 		}
 		line := strings.TrimSuffix(string(piece), "\n")
 		switch {
-		case strings.HasPrefix(line, "diff --git "):
-			// Both halves name the same path, except in a rename, which has lines of its own.
-			names := strings.TrimPrefix(line, "diff --git ")
-			path := strings.TrimPrefix(unquote(names[:len(names)/2]), "a/")
+		case strings.HasPrefix(line, fileStart):
+			path := headingPath(line)
 			files, inHunk = append(files, fileChange{before: path, after: path}), false
 			file = &files[len(files)-1]
 		case strings.HasPrefix(line, "@@ "):
@@ -63,6 +61,13 @@ func readPatch(patch io.Reader) (files []fileChange, digest string, err error) {
 			return nil, "", err
 		}
 	}
+}
+
+// headingPath returns the path in the first line of a file's patch. Both halves of
+// that line name the same path, except in a rename, which has lines of its own.
+func headingPath(line string) string {
+	names := strings.TrimPrefix(line, fileStart)
+	return strings.TrimPrefix(unquote(names[:len(names)/2]), "a/")
 }
 
 // unquote reads a path as git prints it.
