@@ -37,16 +37,19 @@ func diffCommand(row desk.Row) command {
 }
 
 // printWork keeps standard output for the patch, which only a terminal gets with its control characters spelled out.
+// Whoever reads a file or a pipe may never see standard error, so there a patch that lacks anything says so itself.
 func (a *app) printWork(v wording.View, w desk.Work) error {
-	if fmt.Fprintln(a.stderr, v.DiffHeading(w)); w.Stat != "" {
-		fmt.Fprintf(a.stderr, "%s\n\n", wording.Plain(w.Stat))
-	}
-	if f, ok := a.stdout.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
-		w.Patch = wording.Shell.Code(w.Patch)
-	}
-	_, err := fmt.Fprint(a.stdout, w.Patch)
+	fmt.Fprintln(a.stderr, v.DiffHeading(w))
 	if w.Cut {
 		fmt.Fprintln(a.stderr, v.DiffCut(w))
 	}
+	if w.Stat != "" {
+		fmt.Fprintf(a.stderr, "%s\n\n", wording.Shell.Code(w.Stat))
+	}
+	patch := v.Patch(w)
+	if f, ok := a.stdout.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
+		patch = wording.Shell.Code(w.Patch)
+	}
+	_, err := fmt.Fprint(a.stdout, patch)
 	return err
 }

@@ -47,7 +47,7 @@ func printLogs(ctx context.Context, a *app, name string, follow, asJSON bool) er
 	if err != nil {
 		return err
 	}
-	req := desk.LogRequest{Run: reply.Runs[0].ID}
+	req := logReading{LogRequest: desk.LogRequest{Run: reply.Runs[0].ID}}
 	err = f.repeat(ctx, func(c *control.Client) (bool, error) {
 		ended, err := a.printPages(ctx, c, &req, asJSON)
 		switch {
@@ -65,13 +65,19 @@ func printLogs(ctx context.Context, a *app, name string, follow, asJSON bool) er
 	return err
 }
 
+// A logReading is how far a transcript has been printed.
+type logReading struct {
+	desk.LogRequest
+	toldOfFile bool // the reader knows where the messages are that are withheld
+}
+
 // printPages moves req to the present end of the transcript, and reports whether
 // the run has ended. It prints each page while it fetches the next.
-func (a *app) printPages(ctx context.Context, c *control.Client, req *desk.LogRequest, asJSON bool) (ended bool, err error) {
+func (a *app) printPages(ctx context.Context, c *control.Client, req *logReading, asJSON bool) (ended bool, err error) {
 	printer, ctx := errgroup.WithContext(ctx)
 	printer.SetLimit(1) // which keeps the pages in order
 	for {
-		page, err := c.Log(ctx, *req)
+		page, err := c.Log(ctx, req.LogRequest)
 		if err != nil {
 			return false, cmp.Or(printer.Wait(), err)
 		}
@@ -80,7 +86,12 @@ func (a *app) printPages(ctx context.Context, c *control.Client, req *desk.LogRe
 		} else if page.Ended && page.Offset == 0 {
 			fmt.Fprintf(a.stderr, "%s ended before its driver had said anything.\n", req.Run)
 		}
-		if req.Offset = page.Offset; len(page.Entries) == 0 {
+		if page.Unredacted != "" && !req.toldOfFile {
+			fmt.Fprintf(a.stderr, "Some messages are not shown. This file has them all, with any secrets: %s\n", page.Unredacted)
+			req.toldOfFile = true
+		}
+		req.Offset = page.Offset
+		if len(page.Entries) == 0 {
 			return page.Ended, printer.Wait()
 		}
 		printer.Go(func() error { return a.printEntries(page.Entries, asJSON) })

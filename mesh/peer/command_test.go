@@ -41,7 +41,9 @@ func TestTheMorningsVerbs(t *testing.T) {
 				echo hidden > gone.txt; git add a.txt z.txt gone.txt; git -c user.name=a -c user.email=a@example.com commit -qm Build; rm gone.txt`)
 			edit.Dir = new(s.run("#1")).Sandbox()
 			w.check(edit.Run())
-			a.says("diff #1", " diff: the commits in its sandbox against main", "will not be pushed: gone.txt\n", "> z.txt | 1 +", "> +100\n", "For one file: diff ff-")
+			a.says("diff #1", " diff: the commits in its sandbox against main", "will not be pushed: gone.txt\n",
+				"> z.txt | +1 -0",
+				"3 files changed, 5002 insertions(+)", "> +100\n", "> +small", "For one file or folder: diff ff-")
 			a.says("diff #1 z.txt", "> +small")
 			a.says("diff #1 gone.txt", "> +hidden", "> -hidden")
 			a.says("diff #1 nowhere.go", "refused: ", "has not changed")

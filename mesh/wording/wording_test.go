@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"feature-factory/mesh/ask"
+	"feature-factory/prime/clone"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/github"
@@ -95,9 +96,15 @@ func messages(x texts) map[string]string {
 		"batch":            Batch([]View{working, queued}, refusals),
 		"summary":          BatchResult([]View{completed, parked}, refusals),
 		"refusal":          Failure(desk.Start, refusal.New("%s", x.reason)),
-		"diff": Mesh.Reply(desk.Command{Verb: desk.Diff}, desk.Reply{Runs: []desk.View{working.View}, Work: &desk.Work{
-			Source: supervisor.FromSandbox, Stat: " " + x.name + ".go |   2 +-\n 1 file changed", Patch: "@@ -1 +1 @@\n-" + x.reason + "\n+" + x.fix + "\n", Cut: true, Unmerged: []string{x.name}, Revised: []string{"ff-0badc0de"},
-		}}),
+		"diff": Mesh.Reply(desk.Command{Verb: desk.Diff}, desk.Reply{Runs: []desk.View{working.View}, Work: new(desk.Work{
+			Source: supervisor.FromSandbox, Totals: clone.Totals{Files: 3, Added: 902, Removed: 1},
+			Unmerged: []string{x.name}, Revised: []string{"ff-0badc0de"},
+		}.With(clone.Files{
+			{Path: x.name + ".go", Added: 1, Removed: 1, Redacted: true,
+				Patch: "@@ -1 +1 @@\n-" + x.reason + "\n+" + x.fix + "\n"},
+			{Path: x.name + ".lock", Added: 900, Cut: true},
+			{Path: x.name + ".env", Added: 1, Withheld: true},
+		}))}),
 		"digest": Mesh.ShortDigest(desk.Summary{
 			Totals: desk.Totals{
 				Since: time.Date(2026, 3, 1, 18, 0, 0, 0, time.UTC), Runs: 4, Revisions: 1, Cost: 44.8, Load: queue.Load{Paused: x.reason, DayCost: 40.5, DayCap: 300},
@@ -235,17 +242,6 @@ func TestALongDigestKeepsItsSums(t *testing.T) {
 	}
 	if all := Shell.Reply(desk.Command{Verb: desk.Digest}, desk.Reply{Summary: &s}); strings.Count(all, "\n- ") != 500 {
 		t.Errorf("a shell is not given all of it:\n%s", all)
-	}
-}
-
-func TestALongDiffFillsItsDoor(t *testing.T) {
-	t.Parallel()
-	w := desk.Work{Stat: strings.Repeat(" internal/orders/export.go    | 12 ++++--\n", 50) + " 90 files changed", Patch: strings.Repeat("+\n+a line\n", 100_000)}
-	for _, door := range []Door{Mesh, MCP} {
-		got, shown := door.View(desk.View{ID: sampleRun}).Diff(w)
-		if len(got) > door.room() || len(got) < door.room()-100 || !shown.Cut || !strings.Contains(got, "> 90 files changed\n") || !strings.HasSuffix(got, "diff "+sampleRun+" PATH") {
-			t.Errorf("%d bytes:\n%.4000s", len(got), got)
-		}
 	}
 }
 

@@ -2,38 +2,34 @@ package desk
 
 import (
 	"context"
-	"fmt"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
-	"feature-factory/prime/redact"
+	"feature-factory/prime/clone"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
 	"feature-factory/prime/util/clip"
 )
 
-const (
-	maxPatch = 1 << 20 // bytes in a reply
-	// maxSearched is how much of a patch is searched for one path, which may come after a huge generated file.
-	maxSearched = 32 << 20
-	maxStat     = 50 // files, as in git's own
-	// diffLimit is short because, on the mesh, a later command for the same run waits its turn.
-	diffLimit = 30 * time.Second
-)
+// maxPatch is how many bytes of a patch a reply has.
+const maxPatch = 1 << 20
 
 // Work is what a run has changed so far. Its text is redacted, but is a model's.
+// Totals, Stat and Files are whole, however little of the patch it has.
 type Work struct {
 	Source supervisor.Source `json:"source"`
 	Path   string            `json:"path,omitempty"` // the file or folder that was asked for; "" is all
-	Stat   string            `json:"stat"`           // a line for each of the first files
-	Patch  string            `json:"patch"`          // "" if nothing has changed
-	Cut    bool              `json:"cut,omitempty"`  // Patch is only the start
+	Totals clone.Totals      `json:"totals"`
+	Cut    bool              `json:"cut,omitempty"` // Patch lacks some or all of the files that are marked so
+	Stat   string            `json:"stat"`          // a line for each file, and then the totals
+	Files  []WorkFile        `json:"files,omitempty"`
+	Patch  string            `json:"patch"`
 
-	// Uncommitted names the first files whose edits end the patch at the last gate. Approving does not push those edits.
+	// Unlisted counts the files that are missing from a diff which an earlier version stored cut.
+	Unlisted int `json:"unlisted_files,omitempty"`
+	// Uncommitted names the files whose edits end the patch at the last gate. Approving does not push those edits.
 	Uncommitted []string `json:"uncommitted,omitempty"`
 
 	Unmerged []string `json:"unmerged_slices,omitempty"` // whose work is not in it yet
@@ -41,58 +37,62 @@ type Work struct {
 	Revising string   `json:"revising,omitempty"`        // the one that works on it now
 }
 
-// Head returns the work with no more whole lines of its patch than fit in limit bytes.
-func (w Work) Head(limit int) Work {
-	if len(w.Patch) > limit {
-		w.Patch, w.Cut = w.Patch[:max(limit, 0)], true
+// A WorkFile is one file of a [Work]. Its own Patch is empty: see [Work.Changes].
+type WorkFile struct {
+	clone.File
+	Lines int `json:"patch_lines"` // how many lines of the work's patch are this file's
+}
+
+// With returns the work with these files. Its totals stay.
+func (w Work) With(files clone.Files) Work {
+	w.Files = make([]WorkFile, len(files))
+	for i, f := range files {
+		lines := strings.Count(f.Patch, "\n")
+		f.Patch = ""
+		w.Files[i] = WorkFile{File: f, Lines: lines}
 	}
-	if w.Cut {
-		w.Patch = w.Patch[:strings.LastIndexByte(w.Patch, '\n')+1]
+	w.Patch = files.Patch()
+	w.Cut = len(files.Cut()) > 0 || w.Unlisted > 0
+	w.Uncommitted = files.Paths(func(f clone.File) bool { return f.Uncommitted })
+	w.Stat = ""
+	if len(files) > 0 {
+		w.Stat = strings.Join(files.Rows(), "\n") + "\n " + w.Totals.String()
 	}
 	return w
 }
 
+// Changes returns the files, each with its part of the patch.
+func (w Work) Changes() clone.Files {
+	files := make(clone.Files, len(w.Files))
+	lines := slices.Collect(strings.Lines(w.Patch))
+	for i, f := range w.Files {
+		own := min(f.Lines, len(lines))
+		files[i] = f.File
+		files[i].Patch = strings.Join(lines[:own], "")
+		lines = lines[own:]
+	}
+	return files
+}
+
 func (d Desk) diff(ctx context.Context, c call) (Reply, error) {
-	r, limit := c.run, maxPatch
-	w := Work{Path: strings.Trim(path.Clean("/"+strings.TrimPrefix(c.Text, ".../")), "/")} // a stat shortens a long path so
-	if w.Path != "" {
-		limit = maxSearched
-	}
-	ctx, cancel := context.WithTimeout(ctx, diffLimit)
-	defer cancel()
-	changes, source, err := d.Changes(ctx, r, limit)
-	if err != nil {
+	r := c.run
+	wanted := strings.Trim(path.Clean("/"+strings.TrimPrefix(c.Text, ".../")), "/") // git's stat shortens a long path so
+	diff, err := d.Changes(ctx, r, supervisor.DiffQuery{Path: wanted, Limit: maxPatch, ReaderEnv: c.caller.Env})
+	switch {
+	case err != nil:
 		return Reply{}, err
+	case wanted != "" && len(diff.Files) == 0 && diff.Unlisted > 0:
+		const cause = "only the start of the diff of %s was stored, and %q is not in it"
+		return Reply{}, refusal.New(cause, r.ID, clip.Head(wanted, 200)).Then("Read that file with git.")
+	case wanted != "" && len(diff.Files) == 0:
+		return Reply{}, refusal.New("%s has not changed %q", r.ID, clip.Head(wanted, 200)).
+			Then("`diff %s` lists the files.", r.ID)
 	}
-	w.Source, w.Stat, w.Patch, w.Cut = source, changes.Stat, changes.Patch, changes.Cut
-	if source == supervisor.FromCommits && !w.Cut {
-		edits, err := d.Uncommitted(ctx, r, limit-len(w.Patch))
-		if err != nil {
-			return Reply{}, err
-		}
-		files := filesIn(edits.Patch)
-		for _, f := range files[:min(len(files), maxStat)] {
-			w.Uncommitted = append(w.Uncommitted, f.path)
-		}
-		w.Patch, w.Cut = w.Patch+edits.Patch, edits.Cut
+	w := Work{Source: diff.Source, Path: wanted, Totals: diff.Totals}
+	if wanted == "" {
+		w.Unlisted = diff.Unlisted
 	}
-	if w.Path != "" {
-		if w, err = w.narrow(r.ID); err != nil {
-			return Reply{}, err
-		}
-	}
-	if w.Stat == "" {
-		w.Stat = statOf(filesIn(w.Patch))
-	}
-	if source == supervisor.FromCheck && w.Path == "" && w.Stat != "" && r.Revision.Stat != "" { // its sums hold though the patch is cut
-		w.Stat += "\n " + r.Revision.Stat
-	}
-	w = w.Head(maxPatch)
-	secrets := d.Secrets(r).With(redact.From(c.caller.Env))
-	w.Stat, w.Patch = secrets.Hide(w.Stat), secrets.HidePatch(w.Patch)
-	for i, name := range w.Uncommitted {
-		w.Uncommitted[i] = secrets.HideTokens(name)
-	}
+	w = w.With(diff.Files)
 	reply := d.about(r)
 	reply.Work = &w
 	return reply, d.addOmissions(&w, r)
@@ -114,68 +114,4 @@ func (d Desk) addOmissions(w *Work, r run.Run) error {
 		}
 	}
 	return err
-}
-
-// narrow keeps the files that Path names: by their whole path or their folder, or else by the end of their path.
-func (w Work) narrow(id string) (Work, error) {
-	all := filesIn(w.Patch)
-	files := slices.DeleteFunc(slices.Clone(all), func(f filePatch) bool { return !strings.HasPrefix(f.path+"/", w.Path+"/") })
-	if len(files) == 0 {
-		files = slices.DeleteFunc(slices.Clone(all), func(f filePatch) bool { return !strings.HasSuffix(f.path, "/"+w.Path) })
-	}
-	switch {
-	case len(files) == 0 && w.Cut:
-		return w, refusal.New("the diff of %s is too long to read whole, and %q is not in its start", id, clip.Head(w.Path, 200)).Then("Read that file with git.")
-	case len(files) == 0:
-		return w, refusal.New("%s has not changed %q", id, clip.Head(w.Path, 200)).Then("`diff %s` lists the files.", id)
-	}
-	var patch strings.Builder
-	for _, f := range files {
-		patch.WriteString(f.text)
-	}
-	w.Stat, w.Patch, w.Cut = "", patch.String(), w.Cut && files[len(files)-1] == all[len(all)-1]
-	return w, nil
-}
-
-// A filePatch is one file's part of a patch.
-type filePatch struct{ path, text string }
-
-func filesIn(patch string) (files []filePatch) {
-	const heading = "diff --git "
-	for strings.HasPrefix(patch, heading) {
-		end := strings.Index(patch, "\n"+heading) + 1
-		if end == 0 {
-			end = len(patch)
-		}
-		header, _, _ := strings.Cut(patch[len(heading):end], "\n@@ ")
-		names, _, _ := strings.Cut(header, "\n")
-		// Both halves name the same path, except in a rename, which has a line of its own.
-		name := strings.TrimPrefix(unquote(names[:len(names)/2]), "a/")
-		if _, renamed, ok := strings.Cut(header, "\nrename to "); ok {
-			renamed, _, _ = strings.Cut(renamed, "\n")
-			name = unquote(renamed)
-		}
-		files, patch = append(files, filePatch{name, patch[:end]}), patch[end:]
-	}
-	return files
-}
-
-func unquote(name string) string {
-	if plain, err := strconv.Unquote(name); err == nil {
-		return plain
-	}
-	return name
-}
-
-// statOf stands in for git's stat where there is only a patch.
-func statOf(files []filePatch) string {
-	var stat []string
-	for _, f := range files[:min(len(files), maxStat)] {
-		_, hunks, _ := strings.Cut(f.text, "\n@@ ")
-		stat = append(stat, fmt.Sprintf(" %s | +%d -%d", f.path, strings.Count(hunks, "\n+"), strings.Count(hunks, "\n-")))
-	}
-	if len(files) > maxStat {
-		stat = append(stat, fmt.Sprintf(" ... %d files changed", len(files)))
-	}
-	return strings.Join(stat, "\n")
 }

@@ -26,10 +26,11 @@ diff --git "a/web/\"q\".js" "b/web/\"q\".js"
 [The diff is cut here: the rest is too long to show.]
 `
 
-func TestAStoredDiff(t *testing.T) {
+func TestADiffThatAnEarlierVersionStoredCut(t *testing.T) {
 	t.Parallel()
 	r := ended(1, "/shop", asker, run.Completed, 1)
 	r.Kind = run.KindRevision
+	r.Revision.Stat = "7 files changed, 900 insertions(+), 1 deletion(-)"
 	d := newDesk(t, Access{}, r)
 	must(t, os.MkdirAll(d.Dir(r.ID), 0o700))
 	must(t, os.WriteFile(filepath.Join(d.Dir(r.ID), run.DiffArtifact), []byte(storedDiff), 0o600))
@@ -38,15 +39,21 @@ func TestAStoredDiff(t *testing.T) {
 		stat string
 		cut  bool
 	}{
-		"":                {" api/orders.go | +3 -1\n docs/new name.md | +0 -0\n web/\"q\".js | +1 -0", true},
-		"./api/":          {" api/orders.go | +3 -1", false},
-		".../new name.md": {" docs/new name.md | +0 -0", false},
-		`web/"q".js`:      {` web/"q".js | +1 -0`, true},
+		"": {
+			" api/orders.go | +3 -1\n old name.md => docs/new name.md | +0 -0\n" +
+				" web/\"q\".js | +0 -0 (cut)\n " + r.Revision.Stat, true,
+		},
+		"./api/":          {" api/orders.go | +3 -1\n 1 file changed, 3 insertions(+), 1 deletion(-)", false},
+		".../new name.md": {" old name.md => docs/new name.md | +0 -0\n 1 file changed", false},
+		`web/"q".js`:      {" web/\"q\".js | +0 -0 (cut)\n 1 file changed", true},
 	} {
 		reply, err := d.Do(t.Context(), caller, Command{Verb: Diff, Run: r.ID, Text: path})
 		must(t, err)
 		if w := reply.Work; w.Stat != want.stat || w.Cut != want.cut || strings.Contains(w.Patch, "-line-") || strings.Contains(w.Patch, "half") || !strings.HasSuffix(w.Patch, "\n") {
 			t.Errorf("%q gives %+v", path, w)
+		}
+		if path == "" && reply.Work.Unlisted != 4 {
+			t.Errorf("it says that %d files are not listed", reply.Work.Unlisted)
 		}
 	}
 	for _, path := range []string{"planted", "ders.go", "../../etc/passwd"} {

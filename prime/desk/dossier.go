@@ -1,9 +1,6 @@
 package desk
 
-import (
-	"feature-factory/prime/agent"
-	"feature-factory/prime/redact"
-)
+import "feature-factory/prime/agent"
 
 // lastEntries is how much of a transcript a dossier has.
 const lastEntries = 12
@@ -29,10 +26,10 @@ func (d Desk) Dossier(c Caller, name string) (dossier Dossier, err error) {
 		return dossier, err
 	}
 	dossier.Revisions = d.about(revisions...).Runs
-	dossier.Transcript, err = agent.LastEntries(d.SessionFile(r.ID), lastEntries)
-	secrets := d.Secrets(r).With(redact.From(c.Env))
-	for i, e := range dossier.Transcript {
-		dossier.Transcript[i].Text = secrets.Hide(e.Text)
+	entries, err := agent.LastEntries(d.SessionFile(r.ID), lastEntries)
+	secrets := d.Redaction(r, c.Env)
+	for _, e := range entries {
+		dossier.Transcript = appendRedacted(dossier.Transcript, e, secrets)
 	}
 	return dossier, err
 }

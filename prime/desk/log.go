@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
 
 	"feature-factory/prime/agent"
 	"feature-factory/prime/redact"
@@ -25,6 +26,8 @@ type Log struct {
 	Offset  int64 // to go on from
 	Ended   bool  // with no entries: nothing more will come
 	Deleted bool  // with no entries: the run had a transcript, and it is gone
+	// Unredacted is the session file, if an entry stands for messages that are withheld.
+	Unredacted string
 }
 
 // Log returns a page of a run's transcript, redacted. The secrets of the
@@ -37,12 +40,25 @@ func (d Desk) Log(c Caller, req LogRequest) (Log, error) {
 	if _, err := os.Stat(d.SessionFile(r.ID)); errors.Is(err, fs.ErrNotExist) && r.State == run.Ended {
 		return Log{Ended: true, Deleted: r.Session.Transcript.Offset > 0}, nil
 	}
-	secrets := d.Secrets(r).With(redact.From(c.Env))
+	secrets := d.Redaction(r, c.Env)
 	log := Log{Ended: r.State == run.Ended}
 	log.Offset, err = agent.ReadEntries(d.SessionFile(r.ID), req.Offset, func(e agent.Entry) bool {
-		e.Text = secrets.Hide(e.Text)
-		log.Entries = append(log.Entries, e)
+		log.Entries = appendRedacted(log.Entries, e, secrets)
 		return len(log.Entries) < logPage
 	})
+	if slices.ContainsFunc(log.Entries, isWithheld) {
+		log.Unredacted = d.SessionFile(r.ID)
+	}
 	return log, err
 }
+
+// appendRedacted adds a message without its secrets. One entry stands for all that are withheld in a row.
+func appendRedacted(entries []agent.Entry, e agent.Entry, secrets redact.Secrets) []agent.Entry {
+	e.Text = secrets.Hide(e.Text)
+	if isWithheld(e) && len(entries) > 0 && isWithheld(entries[len(entries)-1]) {
+		return entries
+	}
+	return append(entries, e)
+}
+
+func isWithheld(e agent.Entry) bool { return e.Text == redact.Withheld }

@@ -20,8 +20,9 @@ type Report struct {
 func (d Desk) Report(r run.Run) (Report, error) {
 	r, unread := d.Journal().WithText(r)
 	events, err := d.Events(r.ID, 0)
-	secrets := d.Secrets(r)
-	return Report{View: d.View(r), Request: secrets.Hide(r.Text), Advice: secrets.Hide(r.Advice), LastWords: r.Session.Transcript.LastText, Events: events}, cmp.Or(unread, err)
+	report := Report{View: d.View(r), LastWords: r.Session.Transcript.LastText, Events: events}
+	report.Request, report.Advice = d.Request(r)
+	return report, cmp.Or(unread, err)
 }
 
 // FileReport stores a run's report, as a door has worded it, and returns the file's path.

@@ -25,7 +25,8 @@ func (h *hosted) leave(n string, status factory.Status, ago time.Duration) run.R
 	r.State, r.End = run.Ended, run.End{Outcome: run.Failed, At: r.Asked, Shared: true}
 	r.Factory = factory.State{ID: n, Status: status, Dir: filepath.Join(sandbox, ".factory", n)}
 	must(h.t, h.journal.Add(r, ""))
-	for _, path := range []string{h.SessionFile(r.ID), h.fingerprintFile(r.ID), h.ReportFile(r.ID), filepath.Join(h.Dir(r.ID), "daemon.log")} {
+	for _, path := range []string{h.SessionFile(r.ID), h.shownStore(r.ID).RecordFile(),
+		h.ReportFile(r.ID), filepath.Join(h.Dir(r.ID), "daemon.log")} {
 		h.put(path)
 	}
 	return r
@@ -92,7 +93,8 @@ func TestCleanAllLosesNothing(t *testing.T) {
 	h.fates(h.CleanAll(h.ctx, operator, everyRun))(slices.Concat(going[:3], staying)...)
 	h.fates(h.Holdings(h.ctx, everyRun))(staying...)
 	h.stand(false, gone...)
-	h.stand(true, outside, unknown, h.ReportFile(safe.ID), h.fingerprintFile(safe.ID), h.fingerprintFile(committed.ID), h.SessionFile(resumable.ID))
+	h.stand(true, outside, unknown, h.ReportFile(safe.ID), h.shownStore(safe.ID).RecordFile(),
+		h.shownStore(committed.ID).RecordFile(), h.SessionFile(resumable.ID))
 	_, err := h.Clean(h.ctx, operator, reused.ID)
 	refused(t, err, "is not the sandbox")
 }
@@ -105,7 +107,7 @@ func TestCleaningANamedRun(t *testing.T) {
 	h.fates(all, err)("sandbox 1 goes", "transcript 1 goes")
 	contains(t, all[0].Unsaved, "a commit that exists nowhere else")
 	h.stand(false, r.Sandbox(), h.SessionFile(r.ID))
-	h.stand(true, h.fingerprintFile(r.ID))
+	h.stand(true, h.shownStore(r.ID).RecordFile())
 	h.stand(true, other.Sandbox(), h.SessionFile(other.ID))
 	if hold := h.limits().Hold; hold.Reason != "" {
 		t.Errorf("the queue is held again: %+v", hold)
@@ -113,7 +115,7 @@ func TestCleaningANamedRun(t *testing.T) {
 	_, err = h.Resume(h.ctx, operator, r.ID, "")
 	refused(t, err, "To start it afresh")
 	r, _ = h.Get(r.ID)
-	_, _, err = h.Changes(h.ctx, r, 100)
+	_, err = h.Changes(h.ctx, r, DiffQuery{})
 	refused(t, err, "deleted with `clean`")
 
 	h.put(filepath.Join(doomedPath(h.repo, r.ID), "left by a crash"))

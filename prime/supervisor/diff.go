@@ -4,12 +4,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
+	"time"
 
 	"feature-factory/prime/clone"
 	"feature-factory/prime/factory"
+	"feature-factory/prime/redact"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 )
@@ -26,57 +30,139 @@ const (
 	FromCheck   Source = "checked" // a revision's diff as it was last checked, which is what gets pushed
 )
 
-// Changes returns a run's work so far, with at most limit bytes of a patch that it
-// has to make. It is not redacted. A stored diff has no Stat.
-func (s *Supervisor) Changes(ctx context.Context, r run.Run, limit int) (clone.Changes, Source, error) {
-	if r.Kind == run.KindRevision {
-		return s.revisionChanges(ctx, r, limit)
-	}
-	switch sandbox := r.Sandbox(); {
-	case exists(sandbox) && (r.State != run.Ended || r.Remains.Successor != "" || s.ownsSandbox(r)):
-		source, branch := FromSandbox, ""
-		if r.State == run.Waiting && r.Wait.Gate == "pre_pr" {
-			source, branch = FromCommits, r.Factory.Branch
+// diffLimit is short because, on the mesh, a later command for the same run waits its turn.
+const diffLimit = 30 * time.Second
+
+// A comparison is one diff of a repository, in the terms of [clone.Diff].
+type comparison struct {
+	source         Source
+	dir, base, ref string
+	uncommitted    bool // it has only the edits that the commits lack
+}
+
+func (c comparison) diff(ctx context.Context, yield func(clone.File)) error {
+	ctx, cancel := context.WithTimeout(ctx, diffLimit)
+	defer cancel()
+	return clone.Diff(ctx, c.dir, c.base, c.ref, func(f clone.File) {
+		f.Uncommitted = c.uncommitted
+		yield(f)
+	})
+}
+
+// comparisons returns the diffs that together show a run's work as git has it now, or why there are none.
+func (s *Supervisor) comparisons(r run.Run) ([]comparison, error) {
+	switch {
+	case r.Kind == run.KindRevision:
+		if r.Revision.From == "" || !exists(s.WorkDir(r)) {
+			return nil, noWork(r, r.Revision.Cloned != "")
 		}
-		changes, err := clone.Diff(ctx, sandbox, r.Base, branch, limit)
-		if refusal.Is(err) {
-			err = refusal.New("the sandbox of %s cannot be read: %v", r.ID, err).Then("It is %s.", sandbox)
-		}
-		return changes, source, err
+		return []comparison{{source: FromClone, dir: s.WorkDir(r), base: r.Revision.From}}, nil
+	case s.hasSandbox(r) && r.State == run.Waiting && r.Wait.Gate == "pre_pr":
+		return []comparison{
+			{source: FromCommits, dir: r.Sandbox(), base: r.Base, ref: r.Factory.Branch},
+			{source: FromCommits, dir: r.Sandbox(), base: r.Factory.Branch, uncommitted: true},
+		}, nil
+	case s.hasSandbox(r):
+		return []comparison{{source: FromSandbox, dir: r.Sandbox(), base: r.Base}}, nil
 	case r.Factory.PRURL != "":
-		changes, err := clone.Diff(ctx, r.Repo, r.Base, cmp.Or(r.Factory.Branch, "feature/"+r.Binding.FactoryID), limit)
-		if refusal.Is(err) {
-			err = refusal.New("the branch of %s cannot be read: %v", r.ID, err).Then("See its pull request: %s", r.Factory.PRURL)
+		branch := cmp.Or(r.Factory.Branch, "feature/"+r.Binding.FactoryID)
+		return []comparison{{source: FromBranch, dir: r.Repo, base: r.Base, ref: branch}}, nil
+	default:
+		return nil, noWork(r, r.Factory.Dir != "")
+	}
+}
+
+// hasSandbox reports whether a feature's own sandbox is still on disk.
+func (s *Supervisor) hasSandbox(r run.Run) bool {
+	return exists(r.Sandbox()) && (r.State != run.Ended || r.Remains.Successor != "" || s.ownsSandbox(r))
+}
+
+// Changes returns a run's work so far, redacted. It lists every file, however little of the patch it has room for.
+func (s *Supervisor) Changes(ctx context.Context, r run.Run, q DiffQuery) (Diff, error) {
+	comparisons, err := s.comparisons(r)
+	if r.Kind != run.KindRevision {
+		if err != nil {
+			return Diff{}, err
 		}
-		return changes, FromBranch, err
+		return s.compare(ctx, r, q, comparisons)
 	}
-	return clone.Changes{}, "", noWork(r, r.Factory.Dir != "")
-}
 
-// Uncommitted returns what a sandbox has besides the changes that are [FromCommits].
-func (s *Supervisor) Uncommitted(ctx context.Context, r run.Run, limit int) (clone.Changes, error) {
-	return clone.Diff(ctx, r.Sandbox(), r.Factory.Branch, "", limit)
-}
-
-func (s *Supervisor) revisionChanges(ctx context.Context, r run.Run, limit int) (clone.Changes, Source, error) {
-	v, work := r.Revision, s.WorkDir(r)
 	// Only the stored diff leaves out what a merge of the base has brought, as the gate's must.
-	checked := r.State == run.Waiting && r.Wait.Gate == run.PushGate || v.Publishing()
-	stored, err := s.storedChanges(r)
-	if (!checked || stored.Cut) && v.From != "" && exists(work) {
-		changes, err := clone.Diff(ctx, work, v.From, "", limit)
-		return changes, FromClone, err
+	checked := r.State == run.Waiting && r.Wait.Gate == run.PushGate || r.Revision.Publishing()
+	hasClone := err == nil
+	if hasClone && !checked {
+		return s.compare(ctx, r, q, comparisons)
 	}
-	return stored, FromCheck, err
+	stored, err := s.storedChanges(r, q)
+	cloneHasMore := stored.Unlisted > 0 || q.Path != "" && len(stored.Files.Cut()) > 0
+	if hasClone && cloneHasMore {
+		return s.compare(ctx, r, q, comparisons)
+	}
+	return stored, err
 }
 
-func (s *Supervisor) storedChanges(r run.Run) (clone.Changes, error) {
-	data, err := factory.ReadFile(s.Dir(r.ID), run.DiffArtifact)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = noWork(r, r.Revision.Cloned != "")
+// compare reads a run's work from git.
+func (s *Supervisor) compare(ctx context.Context, r run.Run, q DiffQuery, comparisons []comparison) (Diff, error) {
+	source := comparisons[0].source
+	needed := s.shownRecord(r).Needs()
+	if source == FromBranch { // someone may have pulled into it what revisions have pushed
+		needed = append(needed, s.branchNeeds(r.ID)...)
 	}
-	patch, _, cut := strings.Cut(string(data), "\n[") // no line of a patch begins so, but the note of a cut does
-	return clone.Changes{Patch: patch, Cut: cut}, err
+	chosen := newSelection(q, s.redaction(r, q.ReaderEnv, needed))
+	for _, c := range comparisons {
+		err := c.diff(ctx, chosen.add)
+		switch {
+		case err == nil:
+		case !refusal.Is(err) || source == FromClone:
+			return Diff{}, err
+		case source == FromBranch:
+			return Diff{}, refusal.New("the branch of %s cannot be read: %v", r.ID, err).
+				Then("See its pull request: %s", r.Factory.PRURL)
+		default:
+			return Diff{}, refusal.New("the sandbox of %s cannot be read: %v", r.ID, err).Then("It is %s.", c.dir)
+		}
+	}
+	return chosen.diff(source), nil
+}
+
+// storedChanges returns a revision's diff as it was last checked.
+func (s *Supervisor) storedChanges(r run.Run, q DiffQuery) (Diff, error) {
+	listing, err := s.storedListing(r)
+	if err != nil {
+		return Diff{}, err
+	}
+	files, complete := clone.ParseListing(listing)
+	chosen := newSelection(q, s.Secrets(r).With(redact.From(q.ReaderEnv))) // the rest were hidden when it was stored
+	for _, f := range files {
+		f.Redacted = strings.Contains(f.Patch, redact.Hidden)
+		chosen.add(f)
+	}
+	diff := chosen.diff(FromCheck)
+	if !complete {
+		whole := clone.ParseTotals(r.Revision.Stat)
+		diff.Unlisted = max(whole.Files-len(files), 0)
+		if q.Path == "" && whole.Files > 0 {
+			diff.Totals = whole
+		}
+	}
+	return diff, nil
+}
+
+// storedListing returns the diff that a revision's last check has stored. Its list of files
+// has no bound, so it may be longer than [factory.ReadFile] allows.
+func (s *Supervisor) storedListing(r run.Run) (string, error) {
+	path := filepath.Join(s.Dir(r.ID), run.DiffArtifact)
+	info, err := os.Lstat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return "", noWork(r, r.Revision.Cloned != "")
+	case err != nil:
+		return "", err
+	case !info.Mode().IsRegular():
+		return "", fmt.Errorf("%s is not a regular file", path)
+	}
+	data, err := os.ReadFile(path)
+	return string(data), err
 }
 
 // noWork says why a run has nothing to show.

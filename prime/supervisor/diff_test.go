@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -9,27 +10,60 @@ import (
 	"feature-factory/profiles"
 )
 
-func TestADiffThatWasTooLongToStoreIsReadFromTheClone(t *testing.T) {
-	h := newHosted(t, hosting{CI: redWithout("z.txt"), Play: revisers(sim.Rule{Run: "mkdir -p .github/workflows; echo x > .github/workflows/ci.yml; seq 200000 > big.txt; echo last > z.txt; git add .; git commit -qm Grow"})})
-	revision := h.round(h.start("42", until(profiles.UntilGreen)), 1)
-	h.waiting(revision, 1)
-	r, _ := h.Get(revision)
-	got, source, err := h.Changes(h.ctx, r, 4<<20)
-	if must(t, err); source != FromClone || got.Cut || !strings.HasSuffix(got.Patch, "+last\n") {
-		t.Errorf("from %s, cut %t:\n%s", source, got.Cut, got.Stat)
+func (h *hosted) changes(id, path string) Diff {
+	h.t.Helper()
+	r, err := h.Get(id)
+	must(h.t, err)
+	diff, err := h.Changes(h.ctx, r, DiffQuery{Path: path, Limit: 1 << 20})
+	must(h.t, err)
+	return diff
+}
+
+func TestThePushGateShowsEveryFileOfAHugeDiff(t *testing.T) {
+	const grow = `seq -f 'package %g of the lock file, at some version' 30000 > a.lock; mkdir src
+		for n in $(seq 350); do seq -f "line %g of $n" 50 > src/$n.go; done; git add .; git commit -qm Grow`
+	const totals = "351 files changed, 47500 insertions(+)"
+	h := newHosted(t, hosting{Play: revisers(sim.Rule{Run: grow})})
+	parent := h.opened()
+	h.rewrite(parent, func(r *run.Run) { r.Terms.Mode = profiles.Gated })
+	id := h.revise(parent, "Grow")
+	contains(t, h.waiting(id, 1).Summary, totals)
+
+	r, _ := h.Get(id)
+	artifact, err := h.Artifact(r, run.DiffArtifact)
+	must(t, err)
+	if !strings.HasPrefix(artifact, totals+"\nThe patch is cut") {
+		t.Errorf("the artifact begins %.200q", artifact)
 	}
+	contains(t, artifact, " a.lock | +30000 -0 (cut)\n", " src/99.go | +50 -0\n", "+line 50 of 99\n")
+
+	whole := func() {
+		t.Helper()
+		got := h.changes(id, "")
+		if got.Source != FromCheck || got.Totals.String() != totals || len(got.Files) != 351 ||
+			!slices.Equal(got.Files.Cut(), []string{"a.lock"}) {
+			t.Errorf("from %s, %s in %d files, of which %q are cut", got.Source, got.Totals, len(got.Files), got.Files.Cut())
+		}
+	}
+	whole()
+	got := h.changes(id, "a.lock")
+	if got.Source != FromClone || got.Totals.Added != 30000 || len(got.Files.Patch()) < 1_000_000 {
+		t.Errorf("one file that was stored cut is from %s, with %s", got.Source, got.Totals)
+	}
+	h.command(id, run.Answer{Decision: run.Approve})
+	h.ends(id, run.Completed, "")
+	whole()
 }
 
 func TestARevisionsDiffOutlastsItsClone(t *testing.T) {
 	h := newHosted(t, hosting{Play: revisers(sim.Rule{Run: "echo hello > greeting.txt; git add .; git commit -qm Greet; echo later > draft.txt; " + pauseAt("edit") + "; rm draft.txt"})})
 	changes := func(id string, want Source, files ...string) {
 		t.Helper()
-		r, _ := h.Get(id)
-		got, source, err := h.Changes(h.ctx, r, 1<<20)
-		if must(t, err); source != want || files != nil && strings.Count(got.Patch, "diff --git") != len(files) {
-			t.Errorf("from %s: %+v", source, got)
+		got := h.changes(id, "")
+		if got.Source != want || files != nil && len(got.Files) != len(files) {
+			t.Errorf("got %+v", got)
 		}
-		contains(t, got.Patch, files...)
+		contains(t, got.Files.Patch(), files...)
 	}
 	id := h.opened()
 	changes(id, FromBranch)

@@ -42,7 +42,7 @@ const (
 	Sandbox    HoldingKind = "sandbox"
 	SetAside   HoldingKind = "set-aside"  // a sandbox whose run has been retried
 	Clone      HoldingKind = "clone"      // a revision's
-	Transcript HoldingKind = "transcript" // with its specialists', its daemon's log and its fingerprints
+	Transcript HoldingKind = "transcript" // with its specialists' and its daemon's log
 	Digest     HoldingKind = "digest"
 	Leftover   HoldingKind = "leftover" // of a deletion that was cut short
 )
@@ -157,10 +157,18 @@ func (s *Supervisor) filesOf(r run.Run) (all []Holding) {
 	return all
 }
 
-// transcriptFiles returns all that is in a run's directory but its clone and what its result points
-// to. The fingerprints stay too, since they hide secrets in its archive and its branch.
+// transcriptFiles returns all that is in a run's directory but its clone, what its result points
+// to, and what hides its secrets in the work that can still be shown.
 func (s *Supervisor) transcriptFiles(r run.Run) (paths []string) {
-	spared := []string{s.CloneDir(r.ID), s.ReportFile(r.ID), filepath.Join(s.Dir(r.ID), run.DiffArtifact), s.fingerprintFile(r.ID)}
+	store := s.shownStore(r.ID)
+	spared := []string{
+		s.CloneDir(r.ID), s.ReportFile(r.ID), filepath.Join(s.Dir(r.ID), run.DiffArtifact),
+		store.RecordFile(), s.fingerprintFile(r.ID),
+	}
+	hasBranch := r.Kind != run.KindRevision && r.Factory.PRURL != ""
+	if hasBranch || r.Sandbox() != "" || isDir(s.CloneDir(r.ID)) {
+		spared = append(spared, store.WorkFile())
+	}
 	for _, h := range filesIn(s.Dir(r.ID), Transcript) {
 		if !slices.Contains(spared, h.Path) {
 			paths = append(paths, h.Path)
@@ -197,7 +205,10 @@ func (s *Supervisor) assess(ctx context.Context, h Holding, named bool) (Holding
 	} else {
 		h.Unsaved = clone.Unsaved(ctx, h.Path, r.Repo)
 	}
-	if h.Unsaved = s.Secrets(r).Hide(h.Unsaved); h.Unsaved != "" && !named {
+	if h.Unsaved != "" { // our own words, with paths in them
+		h.Unsaved = s.Redaction(r, nil).HideTokens(h.Unsaved)
+	}
+	if h.Unsaved != "" && !named {
 		h.Stays = StaysUnsaved
 	}
 	return h, ctx.Err()

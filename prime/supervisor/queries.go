@@ -3,6 +3,7 @@ package supervisor
 import (
 	"os"
 	"slices"
+	"strings"
 
 	"feature-factory/prime/factory"
 	"feature-factory/prime/refusal"
@@ -101,19 +102,32 @@ func (s *Supervisor) Artifact(r run.Run, name string) (string, error) {
 	if !slices.Contains(r.Wait.Artifacts, name) {
 		return "", refusal.New("%s has no artifact %q", r.ID, name).Then("Its artifacts are listed with its gate.")
 	}
-	data, err := factory.ReadFile(s.ArtifactDir(r), name)
-	if r.Kind == run.KindRevision { // whose only artifact is its diff
-		return s.Secrets(r).HidePatch(string(data)), err
+	if r.Kind == run.KindRevision { // whose only artifact is its diff, which was redacted when it was stored
+		listing, err := s.storedListing(r)
+		return s.Secrets(r).HidePatch(listing), err
 	}
-	return s.Secrets(r).Hide(string(data)), err
+	dir := s.ArtifactDir(r)
+	if dir == "" {
+		return "", noWork(r, true)
+	}
+	data, err := factory.ReadFile(dir, name)
+	return s.Redaction(r, nil).Hide(string(data)), err
 }
 
-// ArtifactDir returns the directory that holds the files shown at a run's gates.
+// ArtifactDir returns the directory that holds the files shown at a run's gates, or "" if that is gone.
+// What stands in the place of a sandbox may be another run's, and hold secrets that are not known for this one.
 func (s *Supervisor) ArtifactDir(r run.Run) string {
-	if r.Kind == run.KindRevision {
+	original := r.Factory.Sandbox(r.Repo)
+	switch {
+	case r.Kind == run.KindRevision:
 		return s.Dir(r.ID)
+	case original == "": // it has been archived
+		return r.Factory.Dir
+	case !s.hasSandbox(r):
+		return ""
+	default:
+		return r.Sandbox() + strings.TrimPrefix(r.Factory.Dir, original)
 	}
-	return r.Factory.Dir
 }
 
 // Sandboxes returns the sandboxes that stand in any repository that has had a run.

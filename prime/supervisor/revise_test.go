@@ -3,7 +3,6 @@ package supervisor
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -399,19 +398,5 @@ func TestTheDiffOfARevisionHidesASecretOfSeveralLines(t *testing.T) {
 	r, _ := h.Get(id)
 	if text, err := h.Artifact(r, run.DiffArtifact); err != nil || !strings.Contains(text, "+[redacted]") || strings.Contains(text, "2222") {
 		t.Errorf("got %q, %v", text, err)
-	}
-}
-
-func TestARevisionHidesWhatWasLentToTheRunThatItRevises(t *testing.T) {
-	const secret = "Xk9mQ2pLw84hZt61vBn3Rc7y"
-	h := newHosted(t, hosting{Play: revisers(rename)})
-	lender := operator
-	lender.Env = append(slices.Clone(h.cfg.Environ), "STRIPE_KEY="+secret)
-	parent, _, err := h.Start(h.ctx, lender, order("42", run.Options{}))
-	must(t, err)
-	h.ends(parent.ID, run.Completed, "")
-	h.whileDown(func() {})
-	if got := h.Secrets(h.ends(h.revise(parent.ID, "Remove the key"), run.Completed, "")).Hide(secret); got != "[redacted]" {
-		t.Errorf("it shows %s", got)
 	}
 }

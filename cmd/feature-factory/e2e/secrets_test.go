@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"feature-factory/mesh/repowire"
 	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/desk"
+	"feature-factory/prime/redact"
 )
 
 // says returns all that a command prints, whether or not it succeeds. Only that command gets the extra variables.
@@ -114,7 +116,7 @@ func TestASecretStaysHiddenAfterItsRun(t *testing.T) {
 	}
 }
 
-func TestASecretPrintedUnwatchedIsHiddenAfterAReboot(t *testing.T) {
+func TestASecretPrintedUnwatchedIsWithheldAfterAReboot(t *testing.T) {
 	t.Parallel()
 	const secret = "Xk9-mQ2pL"
 	r := mcpRig(t, primesim.Mishap{At: "spec", Kind: primesim.Hold}, leakPassword)
@@ -129,6 +131,55 @@ func TestASecretPrintedUnwatchedIsHiddenAfterAReboot(t *testing.T) {
 
 	r.serve()
 	r.says(nil, "watch", "42")
+	for _, args := range [][]string{{"logs", "42"}, {"logs", "42", "--json"}, {"result", "42"}, {"status", "42"}} {
+		if out := r.says(nil, args...); strings.Contains(out, secret) || !strings.Contains(out, redact.Withheld) {
+			r.tb.Errorf("%s:\n%s", args, out)
+		}
+	}
+	if out := r.says(nil, "logs", "42"); strings.Count(out, "This file has them all, with any secrets: ") != 1 {
+		t.Errorf("logs does not say once where the rest is:\n%s", out)
+	}
+	if out := r.says([]string{"DB_PASSWORD=" + secret}, "logs", "42"); !strings.Contains(out, "the credential [redacted]") {
+		t.Errorf("a shell that has the value is shown:\n%s", out)
+	}
+	r.wantStoredNowhere(secret)
+}
+
+// withFingerprints is the last release that stored fingerprints of secrets.
+const withFingerprints = "1f6c83d"
+
+func TestAnUpgradeKeepsSecretsHiddenAndDeletesTheirFingerprints(t *testing.T) {
+	t.Parallel()
+	if exec.Command("git", "-C", projectRoot, "cat-file", "-e", withFingerprints+"^{commit}").Run() != nil {
+		t.Skip("the repository's history lacks the released commit")
+	}
+	dir := t.TempDir()
+	tool(t, projectRoot, "git", "archive", "--output", filepath.Join(dir, "source.tar"), withFingerprints)
+	tool(t, dir, "tar", "-xf", "source.tar")
+	tool(t, dir, "env", "CGO_ENABLED=0", "go", "build", "-trimpath", "-o", "released", "./cmd/feature-factory")
+
+	const secret = "Xk9-mQ2pL"
+	r := mcpRig(t, leakPassword)
+	released := func(args ...string) *exec.Cmd {
+		cmd := r.command(args...)
+		cmd.Path = filepath.Join(dir, "released")
+		return cmd
+	}
+	lend := released("run", "42") // which starts a service of its own version
+	lend.Env = append(lend.Env, "DB_PASSWORD="+secret)
+	out, _ := lend.CombinedOutput() // the run needs a person
+	must(t, released("service", "stop").Run())
+	fingerprints := filepath.Join(r.paths.State, "runs", runID.FindString(string(out)), "fingerprints.jsonl")
+	if _, err := os.Stat(fingerprints); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+
+	r.wantLeakHidden(secret)
+	r.serve()
+	meshtest.Eventually(t, "the fingerprints to be deleted", func() bool {
+		_, err := os.Stat(fingerprints)
+		return err != nil
+	})
 	r.wantLeakHidden(secret)
 	r.wantStoredNowhere(secret)
 }
@@ -136,13 +187,15 @@ func TestASecretPrintedUnwatchedIsHiddenAfterAReboot(t *testing.T) {
 func TestALentSecretIsHiddenInAnArtifactAfterItsRun(t *testing.T) {
 	t.Parallel()
 	r := mcpRig(t)
-	r.serve()
+	service := r.serve()
 	r.says([]string{"DB_PASSWORD=hunter22"}, "run", "--detach", "--gated", "42")
 	c := r.mcpClient(mcpProtocol)
 	id := c.follow(r.viewOf("42").ID, 0, func(out toolResult) bool { return out.Wait != nil }).ID
 	must(t, os.WriteFile(filepath.Join(r.viewOf(id).Sandbox, ".factory/42/artifacts/story.md"), []byte("Log in with hunter22."), 0o600))
 	r.output("cancel", id)
 	c.follow(id, 0, toolResult.ended)
+	service.signal(syscall.SIGKILL)
+	r.serve()
 	if got, err := c.read("feature-factory://runs/" + id + "/gate/artifacts/story.md"); err != nil || !strings.Contains(got, "Log in with [redacted].") {
 		t.Errorf("%q, %v", got, err)
 	}

@@ -9,16 +9,17 @@ import (
 
 	"feature-factory/cmd/feature-factory/control"
 	"feature-factory/mesh/wording"
+	"feature-factory/prime/clone"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/util/clip"
 )
 
-// How much of a diff a page has. The rest is a link away.
+// How much of a diff a page has. Every file is listed, and the rest of its lines are a link away.
 const (
-	maxFiles     = 300
 	maxLines     = 3000
 	maxFileLines = 400    // among other files
 	maxLoneLines = 10_000 // of the only file
+	leastLines   = 20     // that are worth showing of a long file
 	maxLineBytes = 2000
 )
 
@@ -26,22 +27,28 @@ const (
 type diff struct {
 	desk.Work
 	Run, Title string
-	Heading    string // what it is of, and what it leaves out
-	Problem    string // why it, or the rest of it, cannot be shown
+	Heading    string // what it is of, its totals, and what it leaves out
+	Problem    string // why it cannot be shown
 
 	Files          []file
-	Added, Removed int
+	Added, Removed int // in all, as git counts
+	Shortened      int // how many of the files are not shown whole
 }
 
 // A file is one file's part of a diff.
 type file struct {
 	Path           string
-	Notes          []string // that it is new, renamed, binary or of another mode
+	Notes          []string // that it is new, renamed, binary, of another mode or not committed
 	Added, Removed int
 	Lines          []line
-	Omitted        int  // lines after those
-	Clipped        bool // one of its lines is cut
+	Omitted        int    // lines after those, as far as the reply had them
+	Clipped        bool   // one of its lines is cut
+	Cut            bool   // the reply had only the start of its patch, or none
+	Problem        string // why its lines cannot be laid out
 }
+
+// Shortened reports whether the page has less than the whole of the file's changes, for lack of room.
+func (f file) Shortened() bool { return f.Omitted > 0 || f.Clipped || f.Cut || f.Problem != "" }
 
 // A line is a line of code, or the head of a hunk.
 type line struct {
@@ -61,64 +68,96 @@ func readDiff(ctx context.Context, c *control.Client, run, path string) (*diff, 
 }
 
 func layOut(w desk.Work) *diff {
-	d := &diff{Work: w}
-	files, err := godiff.ParseMultiFileDiffOptions([]byte(w.Patch), godiff.ParseOptions{KeepCR: true})
-	if err != nil {
-		d.Problem = "it cannot be laid out by file: " + err.Error()
+	d := &diff{Work: w, Added: w.Totals.Added, Removed: w.Totals.Removed}
+	room, most := maxLines, maxFileLines
+	if len(w.Files) == 1 {
+		room, most = maxLoneLines, maxLoneLines
 	}
-	room, each := maxLines, maxFileLines
-	if len(files) == 1 {
-		room, each = maxLoneLines, maxLoneLines
+	var wanted []int
+	for _, changed := range w.Changes() {
+		f := newFile(changed)
+		d.Files = append(d.Files, f)
+		wanted = append(wanted, min(len(f.Lines), most))
 	}
-	for i, parsed := range files {
-		f := newFile(parsed, min(room, each))
-		d.Added, d.Removed, room = d.Added+f.Added, d.Removed+f.Removed, room-len(f.Lines)
-		if i < maxFiles {
-			d.Files = append(d.Files, f)
-		} else {
-			d.Cut = true
+	for i, share := range clip.Shares(wanted, room, leastLines) {
+		f := &d.Files[i]
+		f.keep(share)
+		if f.Shortened() {
+			d.Shortened++
 		}
 	}
 	return d
 }
 
-func newFile(parsed *godiff.FileDiff, room int) file {
-	f := file{Path: strings.TrimPrefix(parsed.NewName, "b/")}
-	if parsed.NewName == "/dev/null" {
-		f.Path = strings.TrimPrefix(parsed.OrigName, "a/")
+// keep leaves the file its first n lines, and makes them safe to show.
+func (f *file) keep(n int) {
+	f.Omitted = len(f.Lines) - n
+	f.Lines = f.Lines[:n]
+	for i, l := range f.Lines {
+		f.Clipped = f.Clipped || len(l.Text) > maxLineBytes
+		f.Lines[i].Text = wording.Shell.Code(clip.Head(l.Text, maxLineBytes))
 	}
-	for _, header := range parsed.Extended {
-		switch word, _, _ := strings.Cut(header, " "); {
-		case word == "Binary":
-			f.Notes = append(f.Notes, "binary")
-		case word != "diff" && word != "index" && word != "similarity" && !strings.HasPrefix(header, "rename to "):
-			f.Notes = append(f.Notes, strings.TrimSuffix(header, " file mode 100644"))
-		}
+}
+
+func newFile(changed clone.File) file {
+	f := file{Path: changed.Path, Added: changed.Added, Removed: changed.Removed, Cut: changed.Cut}
+	parts, err := godiff.ParseMultiFileDiffOptions([]byte(changed.Patch), godiff.ParseOptions{KeepCR: true})
+	if err != nil {
+		f.Problem = err.Error()
 	}
-	add := func(l line) {
-		if len(f.Lines) >= room {
-			f.Omitted++
-			return
-		}
-		l.Text, f.Clipped = wording.Shell.Code(clip.Head(l.Text, maxLineBytes)), f.Clipped || len(l.Text) > maxLineBytes
-		f.Lines = append(f.Lines, l)
-	}
-	for _, h := range parsed.Hunks {
-		before, after := h.OrigStartLine, h.NewStartLine
-		add(line{Kind: "hunk", Text: fmt.Sprintf("@@ -%d,%d +%d,%d @@ %s", before, h.OrigLines, after, h.NewLines, h.Section)})
-		for text := range strings.Lines(string(h.Body)) {
-			switch code := strings.TrimRight(text[1:], "\r\n"); text[0] {
-			case '+':
-				add(line{Kind: "add", New: after, Text: code})
-				after, f.Added = after+1, f.Added+1
-			case '-':
-				add(line{Kind: "del", Old: before, Text: code})
-				before, f.Removed = before+1, f.Removed+1
-			default:
-				add(line{Old: before, New: after, Text: code})
-				before, after = before+1, after+1
+	for _, part := range parts { // a file that becomes a link has two
+		for _, header := range part.Extended {
+			if word, _, _ := strings.Cut(header, " "); word == "new" || word == "old" || word == "deleted" {
+				f.Notes = append(f.Notes, strings.TrimSuffix(header, " file mode 100644"))
 			}
 		}
+		for _, h := range part.Hunks {
+			f.Lines = append(f.Lines, linesOf(h)...)
+		}
 	}
+	f.Notes = append(f.Notes, notesOn(changed)...)
 	return f
+}
+
+// notesOn returns what is to be said of a file even if none of its patch is there.
+func notesOn(f clone.File) []string {
+	var notes []string
+	if f.RenamedFrom != "" {
+		notes = append(notes, "rename from "+f.RenamedFrom)
+	}
+	if f.Binary {
+		notes = append(notes, "binary")
+	}
+	if f.Uncommitted {
+		notes = append(notes, "not committed")
+	}
+	if f.Redacted {
+		notes = append(notes, "holds a secret")
+	}
+	if f.Withheld {
+		notes = append(notes, "not shown")
+	}
+	return notes
+}
+
+func linesOf(h *godiff.Hunk) []line {
+	before, after := h.OrigStartLine, h.NewStartLine
+	head := fmt.Sprintf("@@ -%d,%d +%d,%d @@ %s", before, h.OrigLines, after, h.NewLines, h.Section)
+	lines := []line{{Kind: "hunk", Text: head}}
+	for text := range strings.Lines(string(h.Body)) {
+		code := strings.TrimRight(text[1:], "\r\n")
+		switch text[0] {
+		case '+':
+			lines = append(lines, line{Kind: "add", New: after, Text: code})
+			after++
+		case '-':
+			lines = append(lines, line{Kind: "del", Old: before, Text: code})
+			before++
+		default:
+			lines = append(lines, line{Old: before, New: after, Text: code})
+			before++
+			after++
+		}
+	}
+	return lines
 }

@@ -1,13 +1,16 @@
 package web
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"feature-factory/mesh/wording"
+	"feature-factory/prime/clone"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
 )
@@ -84,6 +87,23 @@ index 4444444..0000000
 -cut after this
 `
 
+func layOutPatch(patch string) *diff {
+	files, _ := clone.ParseListing(patch)
+	return layOut(desk.Work{Totals: files.Totals()}.With(files))
+}
+
+func TestLongFilesLeaveRoomForShortOnes(t *testing.T) {
+	var patch strings.Builder
+	for n := range 20 {
+		fmt.Fprintf(&patch, "diff --git a/%d.lock b/%[1]d.lock\n--- a/%[1]d.lock\n+++ b/%[1]d.lock\n@@ -0,0 +1,900 @@\n", n)
+		patch.WriteString(strings.Repeat("+generated\n", 900))
+	}
+	d := layOutPatch(patch.String() + somePatch)
+	if api := d.Files[20]; len(api.Lines) != 5 || api.Shortened() || d.Shortened != 20 || d.Added != 18_001 {
+		t.Errorf("%d files are shortened, of +%d, and the short one is %+v", d.Shortened, d.Added, api)
+	}
+}
+
 func TestLayOut(t *testing.T) {
 	want := []file{
 		{Path: "api.go", Added: 1, Removed: 1, Lines: []line{
@@ -94,8 +114,8 @@ func TestLayOut(t *testing.T) {
 		{Path: "run.sh", Notes: []string{"old mode 100644", "new mode 100755"}},
 		{Path: "café", Notes: []string{"deleted"}, Removed: 1, Lines: []line{{"hunk", 0, 0, "@@ -1,900 +0,0 @@ "}, {"del", 1, 0, "cut after this"}}},
 	}
-	got := layOut(desk.Work{Patch: somePatch})
-	if diff := cmp.Diff(want, got.Files); diff != "" || got.Problem != "" {
+	got := layOutPatch(somePatch)
+	if diff := cmp.Diff(want, got.Files, cmpopts.EquateEmpty()); diff != "" || got.Problem != "" {
 		t.Error(diff, got.Problem)
 	}
 }
@@ -110,8 +130,8 @@ func FuzzLayOut(f *testing.F) {
 			t.Skip()
 		}
 		hunk := "@@ -1 +1 @@\n-" + removed + "\n+" + added + "\n"
-		d := layOut(desk.Work{Patch: "diff --git a/f b/f\n--- a/f\n+++ b/f\n" + hunk + hunk})
-		if len(d.Files) != 1 || d.Added != 2 || d.Removed != 2 || d.Problem != "" {
+		d := layOutPatch("diff --git a/f b/f\n--- a/f\n+++ b/f\n" + hunk + hunk)
+		if len(d.Files) != 1 || len(d.Files[0].Lines) != 6 || d.Added != 2 || d.Removed != 2 || d.Files[0].Problem != "" {
 			t.Errorf("two changed lines give %+v", d)
 		}
 	})

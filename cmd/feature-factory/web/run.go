@@ -143,12 +143,8 @@ func artifact(r *http.Request, c *control.Client) (string, error) {
 
 func patch(r *http.Request, c *control.Client) (string, error) {
 	reply, err := c.Do(r.Context(), desk.Command{Verb: desk.Diff, Run: r.PathValue("run"), Text: r.URL.Query().Get("path")})
-	switch {
-	case err != nil:
+	if err != nil {
 		return "", err
-	case reply.Work.Cut:
-		return reply.Work.Patch + "\n" + wording.Shell.View(reply.Runs[0]).DiffCut(*reply.Work), nil
-	default:
-		return reply.Work.Patch, nil
 	}
+	return wording.Shell.View(reply.Runs[0]).Patch(*reply.Work), nil
 }

@@ -1,0 +1,405 @@
+package supervisor
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"feature-factory/prime/agent"
+	"feature-factory/prime/agent/sim"
+	"feature-factory/prime/clone"
+	"feature-factory/prime/factory"
+	"feature-factory/prime/redact"
+	"feature-factory/prime/run"
+	"feature-factory/prime/util/sleep"
+	"feature-factory/profiles"
+)
+
+const lentSecret = "Xk9mQ2pLw84hZt61vBn3Rc7y"
+
+var (
+	parkAtSpec   = sim.Mishap{At: "spec", Kind: sim.Park, Text: "it needs a person"}
+	printsSecret = sim.Mishap{At: "spec", Kind: sim.Leak, Text: "STRIPE_KEY"}
+)
+
+func (r *rig) lender() Asker {
+	lender := operator
+	lender.Env = append(slices.Clone(r.cfg.Environ), "STRIPE_KEY="+lentSecret)
+	return lender
+}
+
+func (r *rig) startLent(request string, o run.Options) string {
+	r.t.Helper()
+	started, _, err := r.Start(r.ctx, r.lender(), order(request, o))
+	must(r.t, err)
+	return started.ID
+}
+
+func (r *rig) now(id string) run.Run {
+	r.t.Helper()
+	got, err := r.Get(id)
+	must(r.t, err)
+	return got
+}
+
+// transcript returns a run's messages as a reader is shown them.
+func (s *Supervisor) transcript(t *testing.T, r run.Run) string {
+	t.Helper()
+	secrets := s.Redaction(r, nil)
+	var texts []string
+	_, err := agent.ReadEntries(s.SessionFile(r.ID), 0, func(e agent.Entry) bool {
+		texts = append(texts, secrets.Hide(e.Text))
+		return true
+	})
+	must(t, err)
+	return strings.Join(texts, "\n")
+}
+
+func lacks(t *testing.T, text string, unwanted ...string) {
+	t.Helper()
+	for _, part := range unwanted {
+		if strings.Contains(text, part) {
+			t.Errorf("%q is in %.2000q", part, text)
+		}
+	}
+}
+
+// inSandbox lets the driver of run 42, which is held, seem to write files.
+func (h *hosted) inSandbox(files map[string]string) string {
+	h.t.Helper()
+	h.await(sim.Held, "42")
+	sandbox := factory.SandboxPath(h.repo, "42")
+	for name, text := range files {
+		must(h.t, os.WriteFile(filepath.Join(sandbox, name), []byte(text+"\n"), 0o600))
+	}
+	return sandbox
+}
+
+// wantStoredNowhere looks for the lent secret in the state directory, but for Prime's transcripts and the clones.
+func (r *rig) wantStoredNowhere() {
+	r.t.Helper()
+	must(r.t, filepath.WalkDir(r.cfg.StateDir, func(path string, entry fs.DirEntry, _ error) error {
+		if entry != nil && (entry.Name() == "sessions" || entry.Name() == "clone") {
+			return fs.SkipDir
+		}
+		if data, _ := os.ReadFile(path); strings.Contains(string(data), lentSecret) { // a directory holds no bytes
+			r.t.Errorf("%s holds the secret", path)
+		}
+		return nil
+	}))
+}
+
+func fileNamed(t *testing.T, diff Diff, path string) clone.File {
+	t.Helper()
+	i := slices.IndexFunc(diff.Files, func(f clone.File) bool { return f.Path == path })
+	if i < 0 {
+		t.Fatalf("%s is not in %+v", path, diff)
+	}
+	return diff.Files[i]
+}
+
+func TestWorkStaysShownOnceALentSecretIsGone(t *testing.T) {
+	h := newHosted(t, hosting{Play: sim.Play{Mishaps: []sim.Mishap{holdAtSpec, printsSecret}}})
+	id := h.startLent("42", run.Options{})
+	sandbox := h.inSandbox(map[string]string{
+		"key.txt": "key = " + lentSecret, "plain.txt": "plain", lentSecret + ".log": "named",
+	})
+	must(t, h.prime.Release("42"))
+	h.ends(id, run.NeedsHuman, "[redacted]")
+	h.whileDown(func() {})
+
+	transcript := h.transcript(t, h.now(id))
+	contains(t, transcript, "the credential [redacted]")
+	lacks(t, transcript, lentSecret, redact.Withheld)
+	diff := h.changes(id, "")
+	contains(t, diff.Files.Listing(), "+key = [redacted]\n", "+plain\n", " [redacted].log | +1 -0\n", "+named\n")
+	lacks(t, diff.Files.Listing(), lentSecret)
+	if !fileNamed(t, diff, "key.txt").Redacted || fileNamed(t, diff, "plain.txt").Redacted {
+		t.Errorf("the wrong files are said to hold a secret: %+v", diff)
+	}
+
+	// What a person changes afterwards is neither shown as it was, nor unredacted.
+	must(t, os.WriteFile(filepath.Join(sandbox, "key.txt"), []byte("key = "+lentSecret+"\nmore\n"), 0o600))
+	diff = h.changes(id, "")
+	f := fileNamed(t, diff, "key.txt")
+	if !f.Withheld || f.Patch != "" || f.Added != 2 || fileNamed(t, diff, "plain.txt").Withheld {
+		t.Errorf("after an edit: %+v", diff)
+	}
+	lent, err := h.Changes(h.ctx, h.now(id), DiffQuery{Limit: 1000, ReaderEnv: h.lender().Env})
+	must(t, err)
+	contains(t, lent.Files.Patch(), "+key = [redacted]\n+more\n")
+	h.wantStoredNowhere()
+
+	_, err = h.Clean(h.ctx, operator, id)
+	must(t, err)
+	if left, _ := filepath.Glob(filepath.Join(h.Dir(id), "*.shown")); len(left) > 0 {
+		t.Errorf("clean has left %q", left)
+	}
+}
+
+func TestASecretThatWasNeverExposedCostsNothingOnceItIsGone(t *testing.T) {
+	h := newHosted(t, hosting{Play: sim.Play{Mishaps: []sim.Mishap{parkAtSpec}, Rules: []sim.Rule{rename}}})
+	id := h.startLent("42", run.Options{})
+	h.ends(id, run.NeedsHuman, "it needs a person")
+	if needs := h.shownRecord(h.now(id)).Needs(); len(needs) > 0 {
+		t.Errorf("its record keeps %q", needs)
+	}
+	h.whileDown(func() {})
+	h.resume(id)
+	h.ends(id, run.Completed, "")
+	revision := h.ends(h.revise(id, "Rename it"), run.Completed, "")
+	lacks(t, h.transcript(t, h.now(id))+h.transcript(t, revision)+revision.Revision.Summary, redact.Withheld)
+	contains(t, h.changes(revision.ID, "").Files.Patch(), "+basket")
+}
+
+func TestStoppingTheServiceDuringAJobWithholdsNothing(t *testing.T) {
+	h := newHosted(t, hosting{Play: revisers(rename)})
+	parent := h.opened()
+	h.hold("verify")
+	started, _, err := h.Revise(h.ctx, h.lender(), parent, "Rename it")
+	must(t, err)
+	h.at("verify", func() { h.whileDown(func() {}) })
+	h.ends(started.ID, run.Completed, "")
+	contains(t, h.changes(started.ID, "").Files.Patch(), "+basket")
+}
+
+func TestAStockPasswordNeverGetsAnythingWithheld(t *testing.T) {
+	repeats := sim.Mishap{At: "build-store", Kind: sim.Park, Text: "the password postgres is refused"}
+	r := newRig(t, mishaps(printsSecret, repeats))
+	lender := operator
+	lender.Env = append(slices.Clone(r.cfg.Environ), "STRIPE_KEY=postgres")
+	started, _, err := r.Start(r.ctx, lender, order("42", run.Options{}))
+	must(t, err)
+	r.ends(started.ID, run.NeedsHuman, "the credential [redacted]")
+	r.whileDown(func() {})
+	r.resume(started.ID)
+	ended := r.ends(started.ID, run.NeedsHuman, "the password [redacted] is refused")
+	lacks(t, r.transcript(t, ended), "postgres", redact.Withheld)
+}
+
+// publishSecret returns a run that has pushed the secret that it was lent, and written it into its story.
+func (h *hosted) publishSecret() string {
+	h.t.Helper()
+	id := h.startLent("42", run.Options{})
+	sandbox := h.inSandbox(map[string]string{
+		"key.txt":                              "key = " + lentSecret,
+		".factory/42/" + factory.StoryArtifact: "Pay with " + lentSecret,
+	})
+	h.git(sandbox, "add", "key.txt")
+	h.git(sandbox, "commit", "-m", "Add the key")
+	must(h.t, h.prime.Release("42"))
+	h.ends(id, run.Completed, "")
+	return id
+}
+
+// removesKey is a reviser that comes across the secret, and repeats it wherever it can.
+var removesKey = sim.Play{
+	Mishaps: []sim.Mishap{holdAtSpec},
+	Rules: []sim.Rule{{
+		Run: `key=$(cat key.txt); git rm -q key.txt; git commit -qm "Remove $key"; echo "$key"`,
+		Say: "DONE: removed " + lentSecret,
+	}},
+}
+
+func TestARevisionHidesWhatWasLentToTheRunThatItRevises(t *testing.T) {
+	for name, c := range map[string]struct {
+		restart       bool
+		summary, diff string
+	}{
+		"under the same service": {false, "removed [redacted]", "-key = [redacted]"},
+		"after a restart":        {true, redact.Withheld, " key.txt | +0 -1 (not shown)"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newHosted(t, hosting{Play: removesKey})
+			parent := h.publishSecret()
+			if c.restart {
+				h.whileDown(func() {})
+			}
+			revision := h.ends(h.revise(parent, "Remove the key"), run.Completed, "")
+			if !revision.Revision.Pushed || revision.Revision.Summary != c.summary {
+				t.Errorf("it ended with %+v", revision.Revision)
+			}
+			h.told("Pay with [redacted]")
+			h.nowhere(lentSecret)
+
+			h.whileDown(func() {})
+			_, err := h.Clean(h.ctx, operator, parent)
+			must(t, err)
+			contains(t, h.changes(parent, "").Files.Patch(), "+key = [redacted]")
+			contains(t, h.changes(revision.ID, "").Files.Listing(), c.diff)
+			lacks(t, h.transcript(t, revision), lentSecret)
+			h.wantStoredNowhere()
+		})
+	}
+}
+
+func TestALaterDriverCannotShowASecretThatItFindsInTheSandbox(t *testing.T) {
+	leave := map[string]func(h *hosted, sandbox string){
+		"an ignored file": func(h *hosted, sandbox string) {
+			exclude, err := os.OpenFile(filepath.Join(sandbox, ".git/info/exclude"), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+			must(h.t, err)
+			defer exclude.Close()
+			_, err = exclude.WriteString("\n.env\n")
+			must(h.t, err)
+			must(h.t, os.WriteFile(filepath.Join(sandbox, ".env"), []byte("KEY="+lentSecret), 0o600))
+		},
+		"a slice's worktree": func(h *hosted, sandbox string) {
+			h.git(sandbox, "worktree", "add", "--quiet", "-b", "slice", ".factory/worktrees/42/pay")
+			must(h.t, os.WriteFile(filepath.Join(sandbox, ".factory/worktrees/42/pay/key.txt"), []byte(lentSecret), 0o600))
+		},
+	}
+	goOn := map[string]func(h *hosted, id string) string{
+		"resumed": func(h *hosted, id string) string {
+			h.resume(id)
+			return id
+		},
+		"retried": func(h *hosted, id string) string {
+			fresh, err := h.Retry(h.ctx, operator, id, "")
+			must(h.t, err)
+			return fresh.ID
+		},
+	}
+	for where, leave := range leave {
+		for how, goOn := range goOn {
+			t.Run(where+", "+how, func(t *testing.T) {
+				repeats := sim.Mishap{At: "build-store", Kind: sim.Park, Text: "I found " + lentSecret}
+				h := newHosted(t, hosting{Play: sim.Play{Mishaps: []sim.Mishap{holdAtSpec, parkAtSpec, repeats}}})
+				id := h.startLent("42", run.Options{})
+				leave(h, h.inSandbox(nil))
+				must(t, h.prime.Release("42"))
+				h.ends(id, run.NeedsHuman, "it needs a person")
+				h.whileDown(func() {})
+
+				later := h.ends(goOn(h, id), run.NeedsHuman, redact.Withheld)
+				lacks(t, h.transcript(t, later), lentSecret)
+				contains(t, h.transcript(t, h.now(id)), "it needs a person")
+				h.wantStoredNowhere()
+			})
+		}
+	}
+}
+
+func TestASessionThatEndsWithNoServiceThere(t *testing.T) {
+	for name, c := range map[string]struct {
+		lent   bool
+		reason string
+	}{
+		"its values are still known": {false, "the credential [redacted]"},
+		"a value is gone":            {true, redact.Withheld},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var adjust []func(*Config)
+			if !c.lent {
+				adjust = append(adjust, environ("STRIPE_KEY="+lentSecret))
+			}
+			r := newRig(t, mishaps(holdAtSpec, printsSecret), adjust...)
+			id := r.startLent("42", run.Options{})
+			r.await(sim.Held, "42")
+			r.whileDown(func() {
+				must(t, r.prime.Release("42"))
+				reader, err := Inspect(r.cfg)
+				must(t, err)
+				defer reader.Close()
+				working, err := reader.Get(id)
+				must(t, err)
+				// While the session lives, its processes tell a reader the values.
+				const lastWords = "needs-human: the push was refused with the credential [redacted]"
+				for !strings.Contains(reader.transcript(t, working), lastWords) {
+					must(t, sleep.For(r.ctx, quickPoll))
+				}
+				r.prime.Close()
+			})
+			transcript := r.transcript(t, r.ends(id, run.NeedsHuman, c.reason))
+			contains(t, transcript, c.reason)
+			lacks(t, transcript, lentSecret)
+			r.wantStoredNowhere()
+		})
+	}
+}
+
+func TestAGateStaysReadableIfItsSessionDiesWithNoServiceThere(t *testing.T) {
+	r := newRig(t, sim.Script{})
+	id := r.startLent("42", run.Options{Mode: profiles.Gated})
+	r.waiting(id, 1)
+	for !exists(r.shownStore(id).WorkFile()) {
+		must(t, sleep.For(r.ctx, quickPoll))
+	}
+	want, err := r.Artifact(r.now(id), factory.StoryArtifact)
+	must(t, err)
+	r.whileDown(r.prime.Close)
+	if got, err := r.Artifact(r.now(id), factory.StoryArtifact); got != want || err != nil {
+		t.Errorf("got %q, %v; want %q", got, err, want)
+	}
+}
+
+func TestARunEndsAndLeaksNothingIfNothingCanBeStored(t *testing.T) {
+	r := newRig(t, mishaps(holdAtSpec, printsSecret))
+	id := r.startLent("42", run.Options{})
+	r.await(sim.Held, "42")
+	pieces := filepath.Join(r.Dir(id), "transcript.shown")
+	r.whileDown(func() {
+		must(t, os.RemoveAll(pieces))
+		must(t, os.Mkdir(pieces, 0o700)) // so that no write succeeds
+	})
+	must(t, r.prime.Release("42"))
+	ended := r.ends(id, run.NeedsHuman, "[redacted]")
+	contains(t, r.transcript(t, ended), "the credential [redacted]")
+	r.whileDown(func() {})
+	contains(t, r.transcript(t, ended), redact.Withheld)
+	lacks(t, r.transcript(t, ended), lentSecret)
+}
+
+func TestNoDriverIsPromptedUntilItsSecretsAreOnRecord(t *testing.T) {
+	r := newRig(t, sim.Script{})
+	must(t, r.Pause(run.Party{}, ""))
+	id := r.startLent("42", run.Options{})
+	record := r.shownStore(id).RecordFile()
+	must(t, os.MkdirAll(record, 0o700)) // so that no write succeeds
+	must(t, r.Unpause())
+	for logged := ""; !strings.Contains(logged, "cannot record which secrets"); {
+		must(t, sleep.For(r.ctx, quickPoll))
+		r.log.mu.Lock()
+		logged = r.log.String()
+		r.log.mu.Unlock()
+	}
+	r.prompted()
+	must(t, os.Remove(record))
+	lacks(t, r.transcript(t, r.ends(id, run.Completed, "")), redact.Withheld)
+}
+
+func TestARequestStaysRedactedInItsRetry(t *testing.T) {
+	r := newRig(t, mishaps(parkAtSpec))
+	id := r.startLent("Take payments.\n\nThe key is "+lentSecret, run.Options{})
+	r.ends(id, run.NeedsHuman, "")
+	r.whileDown(func() {})
+	must(t, r.Pause(run.Party{}, ""))
+	fresh, err := r.Retry(r.ctx, operator, id, "")
+	must(t, err)
+	for _, id := range []string{id, fresh.ID} {
+		withText, err := r.journal.WithText(r.now(id))
+		must(t, err)
+		if request, _ := r.Request(withText); request != "Take payments.\n\nThe key is [redacted]" {
+			t.Errorf("%s has the request %q", id, request)
+		}
+	}
+}
+
+func TestARetriedRunShowsItsOwnArtifacts(t *testing.T) {
+	r := newRig(t, sim.Script{})
+	id := r.start("42", run.Options{Mode: profiles.Gated})
+	r.waiting(id, 1)
+	r.command(id, run.Cancel{})
+	r.ends(id, run.Cancelled, "")
+	want, err := r.Artifact(r.now(id), factory.StoryArtifact)
+	must(t, err)
+	fresh, err := r.Retry(r.ctx, r.lender(), id, "")
+	must(t, err)
+	r.waiting(fresh.ID, 1)
+	must(t, os.WriteFile(filepath.Join(r.now(fresh.ID).Factory.Dir, factory.StoryArtifact), []byte(lentSecret), 0o600))
+	if got, err := r.Artifact(r.now(id), factory.StoryArtifact); got != want || err != nil {
+		t.Errorf("got %q, %v; want %q", got, err, want)
+	}
+}
