@@ -11,8 +11,6 @@ import (
 )
 
 const (
-	diffLimit    = 1_000_000 - 4096 // leaves room for a heading in a file of 1 MB
-	diffCutNote  = "\n[The diff is cut here: the rest is too long to show.]\n"
 	mostCommits  = "20"
 	subjectLimit = 200
 )
@@ -39,15 +37,16 @@ func (r Revision) describe(ctx context.Context, from string, c *Checked) ([]file
 	}
 	c.Stat = strings.TrimSpace(stat)
 
+	c.Diff, err = clean.listing(ctx, start, c.Head)
+	if err != nil {
+		return nil, err
+	}
+
 	// The digest and the risks cover the whole diff, however little of it is kept.
-	kept := &beginning{limit: diffLimit}
 	patch, sink := io.Pipe()
 	go func() { sink.CloseWithError(clean.stream(ctx, sink, diffArgs("--full-index", start, c.Head)...)) }()
-	files, digest, err := readPatch(io.TeeReader(patch, kept))
-	c.Diff, c.Digest = kept.String(), digest
-	if kept.cut() {
-		c.Diff += diffCutNote
-	}
+	files, digest, err := readPatch(patch)
+	c.Digest = digest
 	return files, err
 }
 

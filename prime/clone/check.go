@@ -31,7 +31,7 @@ type Checked struct {
 
 	Commits []string // the subjects of the session's last commits, oldest first
 	Stat    string   // such as "2 files changed, 10 insertions(+)"; "" if it only merged the base in
-	Diff    string   // under 1 MB; it says so if it is cut
+	Diff    string   // as [Files.Listing] words it, with up to 1 MB of the patch
 	Digest  string   // of the whole diff; merging another's unrelated commit leaves it the same
 	Risks   []string // clauses such as "it edits .github/workflows/ci.yml"
 }

@@ -137,7 +137,10 @@ func TestTheDigestAndTheRisksSeePastTheCut(t *testing.T) {
 	r := setup(t, "")
 	from, _ := r.revise(`seq 200000 > a.txt; seq 30000 | tr -d '\n' > long.txt; git add .; put z_test.go '\tt.Skip()'`)
 	c := r.check(from)
-	equal(t, len(c.Diff) < 1_000_000 && strings.HasSuffix(c.Diff, diffCutNote), true)
+	equal(t, len(c.Diff) < 1_001_000, true)
+	has(t, c.Diff[:200], "3 files changed, 200002 insertions(+)\nThe patch is cut",
+		" a.txt | +200000 -0 (cut)\n", " z_test.go | +1 -0\n")
+	has(t, c.Diff, "+\tt.Skip()\n")
 	equal(t, fmt.Sprint(c.Risks), "[it skips tests in z_test.go]")
 
 	seen := map[string]bool{c.Digest: true}

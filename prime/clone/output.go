@@ -18,8 +18,6 @@ func (b *beginning) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (b *beginning) cut() bool { return len(b.kept) > b.limit }
-
 func (b *beginning) String() string {
 	if b.limit < utf8.UTFMax {
 		return "" // there is no room even to mark the cut

@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"feature-factory/prime/redact"
 	"feature-factory/prime/run"
 )
 
@@ -22,9 +21,8 @@ type entry struct {
 
 	mu      sync.Mutex // makes a step and its storing one act
 	saved   time.Time
-	checked time.Time      // when its repository last passed the preflight; zero if not under this service
-	lent    []string       // the asker's environment
-	secrets redact.Secrets // of every environment that it has had
+	checked time.Time // when its repository last passed the preflight; zero if not under this service
+	lent    []string  // the asker's environment
 }
 
 func newEntry(r run.Run) *entry {

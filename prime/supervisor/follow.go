@@ -221,7 +221,7 @@ func (s *Supervisor) readComments(ctx context.Context, client github.Client, r r
 	comments, secrets := slices.Clone(comments), s.Secrets(r)
 	for i, c := range comments {
 		if trusted[c.Author] {
-			comments[i].Body, comments[i].Hunk = secrets.Excerpt(c.Body, run.MaxText), secrets.Hide(c.Hunk)
+			comments[i].Body, comments[i].Hunk = secrets.Excerpt(c.Body, run.MaxText), secrets.HidePatch(c.Hunk)
 		}
 	}
 	return comments, trusted, nil

@@ -140,7 +140,7 @@ func (w worker) prepare(ctx context.Context) (run.Input, error) {
 	if in.Prepared, err = w.clone().Prepare(ctx); err != nil {
 		return nil, err
 	}
-	in.Stat, in.Mended = w.secrets.Hide(in.Stat), w.mended(ctx, client, p)
+	in.Stat, in.Mended = w.secrets.HideTokens(in.Stat), w.mended(ctx, client, p)
 	failed := w.run.Revision.Failed
 	for _, f := range failed[:min(len(failed), 4)] { // the jobs of a matrix mostly fail alike
 		log, err := client.Log(ctx, f, logBudget/min(len(failed), 4))
@@ -172,9 +172,7 @@ func (w worker) story() string {
 	if err != nil {
 		return "It is no longer known."
 	}
-	dir := (&factory.Watcher{Repo: parent.Repo, ID: parent.Binding.FactoryID}).Read().Dir
-	story, _ := factory.ReadFile(dir, factory.StoryArtifact) // the archive may have been deleted
-	return w.secrets.Hide(cmp.Or(string(story), parent.Text))
+	return w.storyOf(parent)
 }
 
 func (w worker) check(ctx context.Context) (run.Input, error) {
@@ -186,10 +184,11 @@ func (w worker) check(ctx context.Context) (run.Input, error) {
 		return nil, fmt.Errorf("store the diff: %w", err)
 	}
 	in.Diff, in.Output = "", w.secrets.Hide(redact.URLs(in.Output))
-	for _, texts := range [][]string{in.Commits, in.Risks} {
-		for i, text := range texts {
-			texts[i] = w.secrets.Hide(text)
-		}
+	for i, subject := range in.Commits {
+		in.Commits[i] = w.secrets.Hide(subject)
+	}
+	for i, risk := range in.Risks {
+		in.Risks[i] = w.secrets.HideTokens(risk)
 	}
 	return run.Checked(in), nil
 }

@@ -30,6 +30,7 @@ type loop struct {
 	unstored time.Duration // that was observed, but lost with a change that could not be stored
 	revived  time.Time     // when a dead daemon was last started again
 	failing  bool          // the journal cannot be written
+	storing  storing
 }
 
 // supervise starts a run's loop. The caller holds s.admission.
@@ -48,6 +49,7 @@ func (l *loop) run(ctx context.Context) {
 	timer := time.NewTimer(0)
 	stack.Fresh(l.reattach)
 	for ctx.Err() == nil {
+		stack.Fresh(func() { l.storeShown(ctx) })
 		switch r := l.entry.run(); {
 		case r.State == run.Ended:
 			if l.retire() {
@@ -70,6 +72,7 @@ func (l *loop) run(ctx context.Context) {
 // leave hands the run over to the next service.
 func (l *loop) leave(ctx context.Context) {
 	l.collectJob(ctx, true)
+	l.storeOnLeaving()
 	// The next service takes up only live runs, so what follows an end is still ours to do.
 	if !l.retire() && l.entry.run().HoldsSlot() {
 		l.entry.mu.Lock()
@@ -153,6 +156,7 @@ func (l *loop) record(ctx context.Context, result run.Input) {
 // tidy removes the files that a run which is about to end has no more use for.
 func (l *loop) tidy(r run.Run) {
 	if r.Session.Count > 0 || r.Kind == run.KindRevision {
+		l.storeAtEnd(r)
 		l.removeTempDir(r)
 	}
 	if r.Kind == run.KindRevision && r.End.Outcome == run.Completed {

@@ -115,7 +115,7 @@ func (l *loop) readTranscript(r *run.Run, seen *run.Seen) {
 	}
 	if t.LastText != r.Session.Transcript.LastText {
 		// A revision's last word can hold a reply to each of many comments.
-		if t.LastText = l.watcher.Secrets.Hide(t.LastText); r.Kind != run.KindRevision {
+		if t.LastText = l.hideLastWords(t.LastText); r.Kind != run.KindRevision {
 			t.LastText = clip.Tail(t.LastText, maxWords)
 		}
 	}

@@ -70,6 +70,7 @@ type Supervisor struct {
 	journal     *journal.Journal
 	guard       guard.Dir
 	ledger      ledger
+	known       knownSecrets
 	fetched     sync.Map // of a checkout of ours and a base to when it was last fetched for an ask
 	inspections sync.Map // of a checkout's top level to its last inspection
 	sightings   sync.Map // of the id of a run that others come after to the sighting of its pull request
@@ -132,6 +133,7 @@ func Open(cfg Config) (*Supervisor, error) {
 	s.schedule()
 	s.loops.Go(s.keepScheduling)
 	s.loops.Go(s.keepFeeding)
+	s.loops.Go(s.migrateFingerprints)
 	return s, nil
 }
 

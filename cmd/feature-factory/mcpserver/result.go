@@ -124,6 +124,7 @@ func diffResult(_ context.Context, _ desk.Command, reply desk.Reply) *mcp.CallTo
 	if out.Work, out.Message = shown, v.DiffHeading(shown); shown.Cut {
 		out.Message += "\n" + v.DiffCut(shown)
 	}
+	out.Files = nil // stat lists them all, in a third of the room
 	return mcp.NewToolResultStructured(out, text)
 }
 
