@@ -14,7 +14,7 @@ func TestACompletedRevisionNamesTheCloneThatItKeeps(t *testing.T) {
 	const dir = "/state/runs/ff-3f9a2c1d/clone/work"
 	r := run.Run{ID: "ff-3f9a2c1d", Kind: run.KindRevision, State: run.Ended, End: run.End{Outcome: run.Completed}}
 	r.Askers, r.Revision.Kept = []run.Party{{}}, run.Kept{Dir: dir, Why: "it has a stash"}
-	view := func() View { return Shell.View(desk.NewView(r, queue.Standing{}, "")) }
+	view := func() View { return Shell.View(desk.NewView(r, queue.Standing{})) }
 
 	const want = "\nIts clone " + dir + " is kept, since it has a stash. To delete it: feature-factory clean ff-3f9a2c1d\n"
 	for _, r.Revision.Pushed = range []bool{true, false} {

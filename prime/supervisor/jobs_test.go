@@ -76,7 +76,7 @@ func TestADriverThatClearsAPersonsWorkAwayLosesNone(t *testing.T) {
 			h.command(id, run.Cancel{})
 			h.ends(id, run.Cancelled, "")
 			h.put(notes)
-			_, err := h.Resume(h.ctx, operator, id, "Call it trolley")
+			_, _, err := h.Resume(h.ctx, operator, id, "Call it trolley")
 			must(h.t, err)
 		},
 	} {
