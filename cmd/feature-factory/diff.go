@@ -27,6 +27,7 @@ func diffCommand(row desk.Row) command {
 				if err != nil {
 					return err
 				}
+				a.warnOfOutage(reply)
 				if *asJSON {
 					return a.printJSON(reply.Work)
 				}

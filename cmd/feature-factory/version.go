@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/pflag"
 )
 
-const release = "0.2.0"
+const release = "0.3.0"
 
 // commit is set by the Makefile. A plain go build leaves it to the toolchain's record.
 var commit string

@@ -16,11 +16,17 @@ import (
 // The journal stores this package's threads beside the runs, so only here can both be read.
 func TestEveryReleasedJournalOpensWhole(t *testing.T) {
 	t.Parallel()
-	dumps, err := filepath.Glob("../../prime/journal/testdata/v*.sql")
-	if err != nil || len(dumps) == 0 {
-		t.Fatalf("no journals: %v", err)
+	const dir = "../../prime/journal/testdata"
+	released := map[string]struct {
+		live, owed int
+		waiting    string
+	}{"v1.sql": {3, 3, "ff-563a69f2"}, "v3.sql": {6, 5, "ff-c0e7c813"}}
+	dumps, err := filepath.Glob(filepath.Join(dir, "v*.sql"))
+	if err != nil || len(dumps) != len(released) {
+		t.Fatalf("the journals are %q: %v", dumps, err)
 	}
 	for _, dump := range dumps {
+		want := released[filepath.Base(dump)]
 		path := filepath.Join(t.TempDir(), "journal.db")
 		script, readErr := os.ReadFile(dump)
 		db, err := sql.Open("sqlite", path)
@@ -37,13 +43,13 @@ func TestEveryReleasedJournalOpensWhole(t *testing.T) {
 
 		live, liveErr := j.Live()
 		owed, owedErr := journal.OpenThreads[*thread](j)
-		if len(live) != 3 || len(owed) != 3 || errors.Join(liveErr, owedErr) != nil {
-			t.Errorf("%s: %d live runs and %d open asks, want 3 of each: %v, %v", dump, len(live), len(owed), liveErr, owedErr)
+		if len(live) != want.live || len(owed) != want.owed || errors.Join(liveErr, owedErr) != nil {
+			t.Errorf("%s: %d live runs and %d open asks, want %+v: %v, %v", dump, len(live), len(owed), want, liveErr, owedErr)
 		}
 		readsWhole[run.Run](t, db, `SELECT run FROM runs`)
 		readsWhole[run.Event](t, db, `SELECT event FROM events`)
 		readsWhole[thread](t, db, `SELECT state FROM threads`)
-		if q, err := j.LastQuestion("ff-563a69f2"); q.Gate != "story" || q.Ask == "" {
+		if q, err := j.LastQuestion(want.waiting); q.Gate != "story" || q.Ask == "" {
 			t.Errorf("%s: the open question is %+v: %v", dump, q, err)
 		}
 	}

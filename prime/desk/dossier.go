@@ -10,6 +10,13 @@ type Dossier struct {
 	Report
 	Revisions  []View // oldest first
 	Transcript []agent.Entry
+	Next       NextBudgets
+}
+
+// NextBudgets are what a run's work could spend if someone had it go on.
+type NextBudgets struct {
+	Resumed Amounts
+	Afresh  Amounts // for a retry or a revision
 }
 
 // Dossier returns all that a page shows of the named run, but for its files.
@@ -26,6 +33,8 @@ func (d Desk) Dossier(c Caller, name string) (dossier Dossier, err error) {
 		return dossier, err
 	}
 	dossier.Revisions = d.about(revisions...).Runs
+	resumed, afresh := d.NextBudgets(r)
+	dossier.Next = NextBudgets{Resumed: AmountsOf(resumed), Afresh: AmountsOf(afresh)}
 	entries, err := agent.LastEntries(d.SessionFile(r.ID), lastEntries)
 	secrets := d.Redaction(r, c.Env)
 	for _, e := range entries {

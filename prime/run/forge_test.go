@@ -268,6 +268,11 @@ func (f *forge) turn(r *reviser) {
 	f.log("%s says %q at %s", r.run.ID, r.transcript.LastText, r.head)
 }
 
+// pickFailure returns a failure for a number below 8. Most are passing ones.
+func pickFailure(n int) JobFailed {
+	return JobFailed{Why: "no route", Lasting: n < 2, Mendable: n == 2}
+}
+
 // work carries a revision's job out.
 func (f *forge) work(r *reviser) {
 	if !r.job || r.result != nil {
@@ -275,7 +280,7 @@ func (f *forge) work(r *reviser) {
 	}
 	switch v := r.run.Revision; {
 	case f.unlucky(8):
-		r.result = JobFailed{Why: "no route", Lasting: f.IntN(4) == 0}
+		r.result = pickFailure(f.IntN(8))
 	case v.Stage == Checking:
 		in := Checked{Head: r.head, Digest: fmt.Sprint(r.digest)}
 		if r.risky {

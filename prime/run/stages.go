@@ -43,6 +43,8 @@ type Commented struct {
 type JobFailed struct {
 	Why     string
 	Lasting bool // trying again would not help
+	// Mendable says that it would help once a person has mended something, such as a token.
+	Mendable bool
 }
 
 // InJob reports whether the run is a revision that is at one of our jobs.
@@ -311,16 +313,19 @@ func (s *step) commented(note string) {
 
 func (in JobFailed) apply(s *step) error {
 	v := &s.Revision
+	passing := !in.Lasting && !in.Mendable
 	switch {
 	case s.State == Finishing:
-	case !in.Lasting && v.Failing.IsZero():
+	case passing && v.Failing.IsZero():
 		v.Failing = s.now
 		s.emit(Event{Type: EventJobFailing, Text: in.Why, Limit: s.rules.RemoteOutage})
-	case !in.Lasting && s.now.Sub(v.Failing) < s.rules.RemoteOutage:
+	case passing && s.now.Sub(v.Failing) < s.rules.RemoteOutage && s.Setback.Reason == "":
 	case v.Stage == Commenting: // the work itself is done
 		s.commented("The pull request could not be commented on: " + in.Why)
-	default:
+	case in.Lasting:
 		s.conclude(End{Outcome: NeedsHuman, Reason: in.Why})
+	default:
+		s.setBack(in.Why, false)
 	}
 	return nil
 }

@@ -29,25 +29,27 @@ func (cfg Config) LocateAPI(ctx context.Context, repo Repo, origin factory.Remot
 	return hosts.Locate(origin.Where(ctx), env, cfg.apiOverride(), cfg.envFileOf(repo))
 }
 
-// A settingsError says that the operator's settings give no API or no token for a remote.
-// That refuses new work, but work that was admitted waits for them to be corrected.
-type settingsError struct {
+// A mendableError says that the operator's settings, token or disk keep a remote from being used.
+// That refuses new work, but work that was admitted waits for them to be put right.
+type mendableError struct {
 	error
 	noToken bool // the API is known
 }
 
-func (e settingsError) Unwrap() error { return e.error }
+func (e mendableError) Unwrap() error { return e.error }
 
 func lacksToken(err error) bool {
-	settings, ok := errors.AsType[settingsError](err)
-	return ok && settings.noToken
+	mendable, ok := errors.AsType[mendableError](err)
+	return ok && mendable.noToken
+}
+
+func isMendable(err error) bool {
+	_, ok := errors.AsType[mendableError](err)
+	return ok
 }
 
 // lasts reports whether trying again could not mend an error.
-func lasts(err error) bool {
-	_, correctable := errors.AsType[settingsError](err)
-	return refusal.Is(err) && !correctable
-}
+func lasts(err error) bool { return refusal.Is(err) && !isMendable(err) }
 
 // gitHub returns a client for the repository that has that name on the host of origin,
 // which is a remote of the checkout at root. The client has that host's token from env.
@@ -57,11 +59,11 @@ func (s *Supervisor) gitHub(
 	repo, _ := s.repoAt(root)
 	api, err := s.cfg.LocateAPI(ctx, repo, origin, env)
 	if err != nil {
-		return github.Client{}, settingsError{error: err}
+		return github.Client{}, mendableError{error: err}
 	}
 	token, err := api.Host.Token(env, s.cfg.envFileOf(repo))
 	if err != nil {
-		return github.Client{}, settingsError{error: err, noToken: true}
+		return github.Client{}, mendableError{error: err, noToken: true}
 	}
 	return s.hub.Repo(api.URL, name, token.Value(env)), nil
 }
@@ -174,7 +176,8 @@ func (s *Supervisor) openPull(ctx context.Context, r run.Run, env []string) (git
 	client, p, err := s.findPull(ctx, r, env)
 	switch {
 	case errors.Is(err, github.ErrDenied):
-		err = refusal.New("the token may not read %s: %v", r.Factory.PRURL, err).Then("`feature-factory doctor` says what it lacks.")
+		why := refusal.New("the token may not read %s: %v", r.Factory.PRURL, err).Then("`feature-factory doctor` says what it lacks.")
+		err = mendableError{error: why}
 	case err == nil && p.State == github.Merged:
 		err = refusal.New("%s has been merged", r.Factory.PRURL).Then("Ask for the change as a new run.")
 	case err == nil && p.State == github.Closed:

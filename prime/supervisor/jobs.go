@@ -56,7 +56,9 @@ func (l *loop) beginJob(ctx context.Context, r run.Run) {
 		case ctx.Err() != nil:
 			j.result <- nil
 		default:
-			j.result <- run.JobFailed{Why: w.secrets.Excerpt(redact.URLs(err.Error()), 2*maxWords), Lasting: lasts(err) || errors.Is(err, github.ErrDenied)}
+			why := w.secrets.Excerpt(redact.URLs(err.Error()), 2*maxWords)
+			mendable := envErr != nil || isMendable(err) || errors.Is(err, github.ErrDenied)
+			j.result <- run.JobFailed{Why: why, Mendable: mendable, Lasting: !mendable && lasts(err)}
 		}
 	}()
 }
@@ -180,8 +182,11 @@ func (w worker) clone() clone.Revision {
 
 func (w worker) prepare(ctx context.Context) (run.Input, error) {
 	client, p, err := w.openPull(ctx, w.run, w.env)
-	if err := cmp.Or(err, factory.CheckDisk(w.cfg.StateDir)); err != nil {
+	if err != nil {
 		return nil, err
+	}
+	if err := factory.CheckDisk(w.cfg.StateDir); err != nil {
+		return nil, mendableError{error: err}
 	}
 	// A pull request can be given another base, as one in a stack is when the one below it is merged.
 	in := run.Prepared{Target: p.Base, Fork: p.HeadRepo != p.BaseRepo, Story: w.story()}

@@ -3,9 +3,12 @@ package supervisor
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+	"time"
 
 	"feature-factory/prime/agent/sim"
+	hubsim "feature-factory/prime/github/sim"
 	"feature-factory/prime/run"
 )
 
@@ -115,4 +118,18 @@ func TestCleanAllSparesWorkThatGitStatusHides(t *testing.T) {
 	h.put(filepath.Join(hidden, "README.md"))
 	all, err := h.CleanAll(h.ctx, operator, everyRun)
 	h.fates(all, err)("sandbox 1 unsaved", "sandbox 2 unsaved", "transcript 1 recent", "transcript 2 recent")
+}
+
+func TestARevisionWaitsForATokenThatHasExpired(t *testing.T) {
+	h := newHosted(t, hosting{}, func(cfg *Config) { cfg.Rules.FreeTry = 50 * time.Millisecond })
+	token := strings.TrimPrefix(sim.Env()[0], "GH_TOKEN=")
+	id := h.revising("verify")
+	h.at("verify", func() { h.hub.SetToken(token, hubsim.Token{Revoked: true}) })
+	held := h.until(id, func(r run.Run) bool { return r.Setback.Reason != "" })
+	contains(t, held.Setback.Reason, "the token may not read")
+
+	h.hub.SetToken(token, hubsim.Token{})
+	if got := h.ends(id, run.Completed, ""); !got.Revision.Pushed || got.Session.Count != 1 || h.Load().Held != "" {
+		t.Errorf("got %+v after %d sessions, and the load %+v", got.Revision, got.Session.Count, h.Load())
+	}
 }

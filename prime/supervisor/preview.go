@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"feature-factory/prime/run"
+	"feature-factory/profiles"
 )
 
 // Preview returns what [Supervisor.Start] would return now, and changes no run. One that would be created has no id.
@@ -41,6 +42,12 @@ func (s *Supervisor) PreviewAmendment(ctx context.Context, a Asker, id string, o
 	}
 	r, err := s.rehearse(a, p, same, how)
 	return r, how, err
+}
+
+// NextBudgets returns the budget that a resume would grant a run now, and the one that a retry or a revision would get.
+func (s *Supervisor) NextBudgets(r run.Run) (resumed, afresh profiles.Budget) {
+	limit := s.limitNow(r)
+	return r.Terms.Renewed(limit, profiles.Profile{}).Budget, r.Terms.Afresh(limit).Budget
 }
 
 // rehearse makes the checks of [Supervisor.carryOut], and gives its inputs to a copy of the run.

@@ -178,7 +178,7 @@ func (r *reader) remote(s string) (string, error) {
 	hosted := remote.Host != "" && remote.Repo != "" && !strings.HasPrefix(remote.Repo, ":") // two colons would name a program for git to run
 	switch {
 	case redact.URLs(s) != s:
-		return "", errors.New("it has credentials in it: take them out, and put a token in the env file as GH_TOKEN")
+		return "", errors.New("it has credentials in it: take them out, and put a token in the env file")
 	case !hosted && !strings.HasPrefix(s, "file:///"), strings.HasPrefix(s, "-"), strings.ContainsFunc(s, unicode.IsSpace):
 		return "", errors.New("expected one address, such as git@github.com:example/shop.git or https://github.com/example/shop")
 	}

@@ -16,6 +16,7 @@ const configHeader = `# Settings of feature-factory. All are optional; docs/conf
 #
 # max_runs: 2
 # max_daily_cost: 300  # US dollars for all runs in 24 hours
+# max_daily_tokens: 500M  # the same for models that have no price
 # profiles:
 #   default: {timeout: 6h, max_cost: 100}  # US dollars for each run; none lifts the cap
 

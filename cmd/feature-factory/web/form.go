@@ -80,10 +80,10 @@ func answers(v wording.View) []form {
 	switch w.Gate {
 	case "pre_pr":
 		approve.Label, approve.Button = "Approve", "Push and open the pull request"
-		approve.Warning = fmt.Sprintf("This pushes %s and opens a pull request against %s, for others to see.", v.Branch, v.Base)
+		approve.Warning = fmt.Sprintf("This pushes %s of %s, and opens a pull request against %s, for others to see.", v.Branch, v.Repo, v.Base)
 	case run.PushGate:
 		approve.Label, approve.Button = "Approve", "Push to the pull request"
-		approve.Warning = fmt.Sprintf("This pushes the diff to %s, where the pull request's checks will run it.", v.Branch)
+		approve.Warning = fmt.Sprintf("This pushes the diff to %s of %s, where the pull request's checks will run it.", v.Branch, v.Repo)
 	}
 	forms := []form{
 		approve,
@@ -97,18 +97,17 @@ func answers(v wording.View) []form {
 }
 
 // controls returns the forms of the other verbs that apply to a run as it stands.
-func controls(v wording.View) (forms []form) {
+func controls(v wording.View, next desk.NextBudgets) (forms []form) {
 	add := func(applies bool, f form) {
 		if f.Run = v.ID; applies {
 			forms = append(forms, f)
 		}
 	}
 	live := v.State != run.Ended && v.State != run.Finishing
-	caps := wording.Span(v.Budget.Time()) + ", with no cap on cost"
-	if v.Budget.Cost > 0 {
-		caps = wording.Span(v.Budget.Time()) + " and " + wording.Dollars(v.Budget.Cost)
+	resume := form{
+		Verb: desk.Resume, Label: "Resume", Button: "Resume the run", Tone: "primary",
+		Warning: fmt.Sprintf("This resumes it in %s, with a new budget. It may spend %s.", v.Repo, capsOf(next.Resumed)),
 	}
-	resume := form{Verb: desk.Resume, Label: "Resume", Button: "Resume the run", Tone: "primary", Warning: "This grants it a new budget. The last was " + caps + "."}
 	if v.Pull == nil { // one that follows its pull request has no driver to tell
 		resume.Prompt = "What the driver should know"
 	}
@@ -122,11 +121,11 @@ func controls(v wording.View) (forms []form) {
 	})
 	add(v.Retriable, form{
 		Verb: desk.Retry, Label: "Retry", Prompt: "What to do differently", Button: "Start afresh",
-		Warning: "This sets its sandbox aside, and starts the work afresh with a new budget. The last was " + caps + ".",
+		Warning: fmt.Sprintf("This sets its sandbox aside, and starts a new run in %s. It may spend %s.", v.Repo, capsOf(next.Afresh)),
 	})
 	add(v.PRURL != "" && v.Revision == nil && (v.Pull == nil || v.Pull.State != github.Merged && v.Pull.State != github.Closed), form{
 		Verb: desk.Revise, Label: "Revise", Prompt: "What should change", Required: true, Button: "Start a revision",
-		Warning: "This starts a run of its own, which costs money and pushes to the pull request.",
+		Warning: fmt.Sprintf("This starts a new run in %s, which pushes to the pull request. It may spend %s.", v.Repo, capsOf(next.Afresh)),
 	})
 	add(v.State == run.Queued && !v.Urgent, form{Verb: desk.Urgent, Button: "Make urgent"})
 	add(live && v.State != run.Following && (v.Wait == nil || v.Wait.Gate != ""), form{

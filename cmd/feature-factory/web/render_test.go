@@ -159,11 +159,28 @@ func TestOnlyShallowJSONIsIndented(t *testing.T) {
 	}
 }
 
+func TestAFormThatSpendsNamesTheRepositoryAndTheNextCap(t *testing.T) {
+	t.Parallel()
+	v := desk.View{ID: "ff-00000001", Repo: "shop", State: run.Ended, Resumable: true, Retriable: true, PRURL: "https://github.com/example/shop/pull/7"}
+	v.Budget.Cost = 100
+	next := desk.NextBudgets{Resumed: desk.Amounts{Cost: 20}, Afresh: desk.Amounts{Cost: 30}}
+	want := map[desk.Verb]string{desk.Resume: "$20.00", desk.Retry: "$30.00", desk.Revise: "$30.00"}
+	forms := controls(wording.Mesh.View(v), next)
+	if len(forms) != len(want) {
+		t.Fatalf("the forms are %+v", forms)
+	}
+	for _, f := range forms {
+		if !strings.Contains(f.Warning, "in shop") || !strings.Contains(f.Warning, want[f.Verb]) {
+			t.Errorf("%s warns: %s", f.Verb, f.Warning)
+		}
+	}
+}
+
 func TestOnlyAResumeThatSaysSoAcceptsAGate(t *testing.T) {
 	t.Parallel()
 	ids := map[string]bool{}
 	for _, ungated := range []bool{false, true} {
-		f := controls(wording.Mesh.View(desk.View{ID: "ff-00000001", State: run.Ended, Resumable: true, Ungated: ungated}))[0]
+		f := controls(wording.Mesh.View(desk.View{ID: "ff-00000001", State: run.Ended, Resumable: true, Ungated: ungated}), desk.NextBudgets{})[0]
 		values := filled(f)
 		if ids[f.ID()] = true; f.Accepts {
 			values.Set("accepts", "true")

@@ -58,7 +58,7 @@ func buildRun(r *http.Request, c *control.Client, p *page) error {
 		return err
 	}
 	v := wording.Mesh.View(d.View)
-	body := runPage{Dossier: d, Run: v, Controls: p.offer(controls(v)...), Earlier: max(len(d.Events)-maxEvents, 0)}
+	body := runPage{Dossier: d, Run: v, Controls: p.offer(controls(v, d.Next)...), Earlier: max(len(d.Events)-maxEvents, 0)}
 	body.Timeline = d.Events[body.Earlier:]
 	slices.Reverse(body.Timeline)
 	if v.Wait != nil {

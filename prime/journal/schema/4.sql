@@ -30,3 +30,4 @@ INSERT INTO settings (name, value)
 	FROM settings, json_each(settings.value, '$.runs') AS held JOIN runs ON runs.id = held.value
 	WHERE settings.name = 'hold' AND runs.ended IS NOT NULL;
 DELETE FROM settings WHERE name = 'hold';
+UPDATE runs SET run = json_remove(run, '$.end.shared') WHERE run ->> '$.end.shared';
