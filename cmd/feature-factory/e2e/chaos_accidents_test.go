@@ -31,7 +31,7 @@ var accidents = []accident{
 		d.shell("git commit -q --allow-empty -m Theirs && git push -q && git reset -q --hard HEAD~ && echo more >> README.md")
 		return func() { d.shell("git checkout -q README.md && git pull -q --ff-only") }
 	}},
-	{"a typo in the env file", "outside single quotes", func(d *workday) func() {
+	{"a typo in the env file", "are not expanded", func(d *workday) func() {
 		return d.replace(d.envFile(), "DATABASE_PASSWORD=pa$word\n")
 	}},
 	{"a typo in .factory.json", "is invalid", func(d *workday) func() { return d.replace(filepath.Join(d.repo, ".factory.json"), "{") }},
