@@ -53,7 +53,7 @@ var accidents = []accident{
 		return d.strike(primesim.Mishap{Kind: primesim.ProviderError, Text: "400 You have reached your specified API usage limits"})
 	}},
 	{"the provider has dropped the model", "no such model", func(d *workday) func() {
-		return d.strike(primesim.Mishap{Kind: primesim.ProviderError, Text: "404 no such model"})
+		return d.strike(primesim.Mishap{Kind: primesim.ProviderError, Text: "Provider rejected the request (not_found_error, 404): no such model"})
 	}},
 	{"the GitHub token has expired", "publishing identity", func(d *workday) func() {
 		renew := d.strike(primesim.Mishap{At: "story", Kind: primesim.Park, Text: "publishing identity unobservable: gh api /user failed"})
