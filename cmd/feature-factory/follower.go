@@ -126,7 +126,20 @@ func (f *follower) follow(ctx context.Context, c desk.Command, reply desk.Reply)
 		}
 		return views, err
 	}
+	if len(views) == 1 && views[0].AwaitsGreen() {
+		return views, f.followParent(ctx, views[0])
+	}
 	return views, f.conclude(views, reply.Admissions)
+}
+
+// followParent follows the run that takes a revision's push to green.
+func (f *follower) followParent(ctx context.Context, revision wording.View) error {
+	status := desk.Command{Verb: desk.Status, Run: revision.Parent}
+	reply, err := f.journal.Do(ctx, status)
+	if err == nil {
+		_, err = f.follow(ctx, status, reply)
+	}
+	return err
 }
 
 func (f *follower) conclude(views []wording.View, admissions []desk.Admission) error {

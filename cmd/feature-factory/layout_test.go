@@ -15,13 +15,15 @@ var wings = []string{"cmd", "skills", "mesh", "prime", "profiles"}
 
 // These packages are kept from more than their wing is. Tests are not held to this.
 var mayNotImport = map[string][]string{
-	"mesh/repowire": {"mesh/ask", "mesh/peer", "mesh/wording", "prime/desk", "prime/run"}, // it knows nothing of runs
-	"mesh/ask":      {"mesh/"},                                                            // it only reads
-	"mesh/wording":  {"mesh/"},                                                            // it only words
-	"prime/agent":   {"prime/factory", "prime/run"},                                       // it knows nothing of the factory
-	"prime/guard":   {"prime/journal", "prime/supervisor"},                                // it shares nothing that can fail
-	"prime/run":     {"prime/journal", "prime/guard"},
-	"prime/queue":   {"prime/journal", "prime/guard"},
+	"mesh/repowire":    {"mesh/ask", "mesh/peer", "mesh/wording", "prime/desk", "prime/run"}, // it knows nothing of runs
+	"mesh/ask":         {"mesh/"},                                                            // it only reads
+	"mesh/wording":     {"mesh/", "prime/github"},                                            // it only words
+	"prime/agent":      {"prime/factory", "prime/run"},                                       // it knows nothing of the factory
+	"prime/guard":      {"prime/journal", "prime/supervisor"},                                // it shares nothing that can fail
+	"prime/run":        {"prime/journal", "prime/guard", "prime/github"},
+	"prime/pull":       {"prime/github", "prime/run"},
+	"prime/pullreader": {"prime/run"},
+	"prime/queue":      {"prime/journal", "prime/guard", "prime/github"},
 }
 
 func TestImportsFollowTheFlow(t *testing.T) {

@@ -93,7 +93,19 @@ func (p *peer) followAll(ctx context.Context, t *thread) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
+	if !t.batch() && p.view(*ended[0]).AwaitsGreen() {
+		return p.followParent(ctx, t, *ended[0])
+	}
 	return p.conclude(ctx, t, ended)
+}
+
+// followParent tells a thread what its revision has pushed, and keeps its result for the run that follows that push.
+func (p *peer) followParent(ctx context.Context, t *thread, revision run.Run) error {
+	if t.Notify != run.NotifyNone {
+		p.tell(ctx, t, p.view(revision).Pushed())
+	}
+	p.update(t, func() { t.Follows[0] = follow{Run: revision.Parent, How: supervisor.Joined, Greeted: true} })
+	return p.followAll(ctx, t)
 }
 
 // conclude gives a thread the result of its runs. ended has those that it saw end, by their place.

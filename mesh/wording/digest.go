@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"feature-factory/prime/desk"
-	"feature-factory/prime/github"
+	"feature-factory/prime/pull"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
 	"feature-factory/prime/util/shell"
@@ -52,20 +52,20 @@ func (d Door) digest(s desk.Summary) page {
 	}
 
 	var pulls section
-	states := map[github.State]int{}
+	states := map[pull.Status]int{}
 	for _, p := range s.Pulls {
 		states[cmp.Or(p.Pull.State, "not known")]++
 		cost := ShortCost(queue.Spend{Cost: p.Cost, Unpriced: p.Unpriced})
 		if p.Revisions > 0 {
 			cost += fmt.Sprintf("; %s, %s more", plural(p.Revisions, "revision"), ShortCost(queue.Spend{Cost: p.RevisionsCost, Unpriced: p.RevisionsUnpriced}))
 		}
-		line := fmt.Sprintf(`- %s %s · "%s" (%s, %s)`, inline(p.URL, 300), pullState(p.Pull), inline(p.Title, 50), p.Run, cost)
+		line := fmt.Sprintf(`- %s %s · "%s" (%s, %s)`, inline(p.URL, 300), PullState(p.Pull), inline(p.Title, 50), p.Run, cost)
 		if p.Repairable {
 			line += ". To repair it: " + d.command("run --until green "+p.Run)
 		}
 		pulls.items = append(pulls.items, line)
 	}
-	pulls.title = counted("Pull requests", len(s.Pulls), counts(states, []github.State{github.Open, github.Merged, github.Closed, "not known"}))
+	pulls.title = counted("Pull requests", len(s.Pulls), counts(states, []pull.Status{pull.Open, pull.Merged, pull.Closed, "not known"}))
 
 	runs := counted("Runs", s.Runs, slices.Concat(counts(s.Outcomes, desk.Outcomes), counts(s.Live, desk.States)))
 	if s.Revisions > 0 {
@@ -182,17 +182,17 @@ func (v View) remedy() string {
 	}
 }
 
-// pullState is [View.PullState] for a pull request that may have been read only in part.
-func pullState(p desk.Pull) string {
+// PullState is [View.PullState] for a pull request that may have been read only in part.
+func PullState(p desk.Pull) string {
 	switch trouble := inline(p.Trouble, 120); {
 	case p.State == "":
 		return "state not known: " + trouble
-	case p.State != github.Open:
+	case p.State != pull.Open:
 		return string(p.State)
 	case trouble != "":
 		return "open, checks not known: " + trouble
 	}
-	return "open, " + inline(View{View: desk.View{Pull: safePull(p)}}.PullState(), 160)
+	return "open, " + inline(View{View: desk.View{Pull: safePull(p)}}.PullState(), 240)
 }
 
 // counts words how many there are of each kind that has any.

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"feature-factory/prime/desk"
-	"feature-factory/prime/github"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
@@ -16,6 +15,7 @@ import (
 func safePull(p desk.Pull) *desk.Pull {
 	p.Trouble, p.Answer = inline(p.Trouble, 400), inline(p.Answer, 600)
 	p.Pending, p.Failed = inlineAll(p.Pending, 100), inlineAll(p.Failed, 100)
+	p.Skipped, p.Tolerated, p.Why = inlineAll(p.Skipped, 100), inlineAll(p.Tolerated, 100), inline(p.Why, 500)
 	p.ApprovedBy, p.ObjectedBy = inlineAll(p.ApprovedBy, 60), inlineAll(p.ObjectedBy, 60)
 	return &p
 }
@@ -35,7 +35,7 @@ func (v View) goal() string {
 // saw before it ended is worded as the past fact that it is.
 func (v View) PullState() string {
 	switch p := v.Pull; {
-	case p.State == github.Merged:
+	case p.State == pull.Merged:
 		return "merged"
 	case v.State != run.Ended:
 		state, detail := v.seen()
@@ -53,7 +53,7 @@ func (v View) PullState() string {
 // seen words what a run last saw of a pull request that is not merged. The detail follows the state as it stands.
 func (v View) seen() (state, detail string) {
 	switch p := v.Pull; {
-	case p.State == github.Closed:
+	case p.State == pull.Closed:
 		return "closed", ""
 	case p.Trouble != "":
 		return "unreadable on GitHub", ": " + p.Trouble
@@ -65,19 +65,36 @@ func (v View) seen() (state, detail string) {
 		return "in conflict with its base", ""
 	case p.Checks == "":
 		return "open", ""
-	case p.Checks == pull.Green && p.Partial:
-		return fmt.Sprintf("green on %.7s", p.Head), fmt.Sprintf(" (%s; the token cannot see other apps' check runs)", plural(p.Passed, "check"))
 	case p.Checks == pull.Green:
-		return fmt.Sprintf("green on %.7s", p.Head), " (" + plural(p.Passed, "check") + ")"
+		return fmt.Sprintf("green on %.7s", p.Head), " (" + greenDetail(p) + ")"
 	case p.Checks == pull.Red:
 		return "red", ": " + few(p.Failed)
 	case p.Checks == pull.Pending:
 		return "waiting for checks", fmt.Sprintf(" (%d passed, %d failed): %s", p.Passed, len(p.Failed), few(p.Pending))
 	case p.Checks == pull.Stuck:
-		return "stuck on checks that need a person", ""
+		return "stuck on checks that need a person", v.whyNotGreen()
+	case p.Passed+len(p.Skipped)+len(p.Tolerated) > 0:
+		return "not tested", v.whyNotGreen()
 	default:
 		return "without checks", ""
 	}
+}
+
+// greenDetail says what a green rests on, and what it leaves out.
+func greenDetail(p *desk.Pull) string {
+	detail := plural(p.Passed, "check") + unlessEmpty("; skipped: %s", few(p.Skipped)) + unlessEmpty("; allowed to fail: %s", few(p.Tolerated))
+	if p.Partial {
+		detail += "; the token cannot see other apps' check runs"
+	}
+	return detail
+}
+
+// whyNotGreen leaves the cause out where the reason for the run's end has it.
+func (v View) whyNotGreen() string {
+	if v.Outcome == run.NeedsHuman && strings.HasPrefix(v.Reason, "it is not green") {
+		return ""
+	}
+	return unlessEmpty(": %s", v.Pull.Why)
 }
 
 // PullFacts words a followed pull request's checks, reviews and rounds.
@@ -86,7 +103,7 @@ func (v View) PullFacts() []string {
 	if len(p.ApprovedBy) > 0 {
 		facts = append(facts, "approved by "+few(p.ApprovedBy))
 	}
-	if len(p.ObjectedBy) > 0 && p.State != github.Merged {
+	if len(p.ObjectedBy) > 0 && p.State != pull.Merged {
 		facts = append(facts, "changes requested by "+few(p.ObjectedBy))
 	}
 	if v.Reviewer != "" {
@@ -127,8 +144,14 @@ func (v View) Revised() string {
 	if !r.Verified {
 		text += "\nIt is not verified, since the base has no verify command."
 	}
+	if r.Followed.Beyond(profiles.UntilPR) {
+		text += fmt.Sprintf("\nIts checks are not known yet: %s follows it until it is %s.", v.Parent, r.Followed)
+	}
 	return lines(text, v.keptClone())
 }
+
+// Pushed words a revision that has ended while its checks are still awaited. It does not say completed.
+func (v View) Pushed() string { return v.ID + " pushed: " + v.PRURL + "\n" + v.Revised() }
 
 func (v View) keptClone() string {
 	if v.Revision.Kept == "" {
@@ -167,7 +190,7 @@ func (v View) ReviewQuestion() string {
 func (v View) nextForPull() string {
 	resume := v.commandTo("resume")
 	switch {
-	case v.Pull.State == github.Closed:
+	case v.Pull.State == pull.Closed:
 		return "If it is reopened, to follow it again: " + resume
 	case v.Outcome == run.Cancelled:
 		return "Its pull request stays open. To follow it again: " + resume

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"feature-factory/prime/factory"
-	"feature-factory/prime/github"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/run"
 	"feature-factory/profiles"
@@ -13,13 +12,13 @@ import (
 // pullMessages words a run that follows its pull request, and a revision.
 func pullMessages(x texts, view func(run.State, func(*run.Run)) View) map[string]string {
 	const head, earlier = "c0ffee1234567", "decade1234567"
-	red := pull.Checks{Color: pull.Red, Failed: []github.Failure{{Name: x.name}}}
+	red := pull.Checks{Color: pull.Red, Failed: []pull.Failure{{Name: x.name}}}
 	followed := func(state run.State, outcome run.Outcome, change func(*run.Run, *pull.State)) View {
 		return view(state, func(r *run.Run) {
 			r.Factory.Status, r.Factory.PRURL, r.Terms.Follow.Until, r.End.Outcome = factory.Completed, x.url, profiles.UntilGreen, outcome
 			r.Factory.Dir = "/src/shop/.factory/shop-42"
 			r.Follow = run.Follow{Since: time.Unix(1e9, 0), Revisions: 1, Cost: 0.8}
-			r.Follow.Pull = pull.State{Status: github.Open, Head: head, Rounds: 1, Checks: pull.Checks{Color: pull.Green, Passed: 3}}
+			r.Follow.Pull = pull.State{Status: pull.Open, Head: head, Rounds: 1, Checks: pull.Checks{Color: pull.Green, Passed: 3}}
 			change(r, &r.Follow.Pull)
 		})
 	}
@@ -55,8 +54,8 @@ func pullMessages(x texts, view func(run.State, func(*run.Run)) View) map[string
 		"following, revised": followed(run.Following, "", func(r *run.Run, _ *pull.State) { r.Follow.Revising = "ff-0badc0de" }).Status(),
 		"following, blind":   followed(run.Following, "", func(_ *run.Run, s *pull.State) { s.Trouble = x.reason }).Status(),
 		"followed to green":  followed(run.Ended, run.Completed, func(_ *run.Run, s *pull.State) { s.Checks.Partial = true }).Result(""),
-		"followed to merged": followed(run.Ended, run.Completed, func(_ *run.Run, s *pull.State) { s.Status = github.Merged }).Result(""),
-		"followed to closed": followed(run.Ended, run.Cancelled, func(r *run.Run, s *pull.State) { r.End.Reason, s.Status = x.reason, github.Closed }).Result(""),
+		"followed to merged": followed(run.Ended, run.Completed, func(_ *run.Run, s *pull.State) { s.Status = pull.Merged }).Result(""),
+		"followed to closed": followed(run.Ended, run.Cancelled, func(r *run.Run, s *pull.State) { r.End.Reason, s.Status = x.reason, pull.Closed }).Result(""),
 		"followed to red":    followed(run.Ended, run.NeedsHuman, func(r *run.Run, s *pull.State) { r.End.Reason, s.Checks, s.Rounds = x.reason, red, 3 }).Result(""),
 
 		"review, asked":    asked.ReviewQuestion(),

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"feature-factory/prime/desk"
-	"feature-factory/prime/github"
+	"feature-factory/prime/pull"
 	"feature-factory/prime/run"
 	"feature-factory/prime/util/clip"
 )
@@ -70,7 +70,7 @@ func (v View) facts() string {
 // Next words what to do about a run that has ended.
 func (v View) Next() string {
 	switch resume := v.commandTo("resume"); {
-	case v.Pull != nil && v.Pull.State == github.Merged:
+	case v.Pull != nil && v.Pull.State == pull.Merged:
 		return "Nothing: it is merged."
 	case v.Outcome == run.Completed:
 		return "Next: review " + v.PRURL

@@ -19,7 +19,6 @@ import (
 	"feature-factory/prime/clone"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"
-	"feature-factory/prime/github"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/refusal"
@@ -112,8 +111,8 @@ func messages(x texts) map[string]string {
 			},
 			Needs: []desk.Need{{View: gate.View}, {View: completed.View, Merge: true, AwaitedBy: []string{"ff-0badc0de"}}, {View: queued.View, Behind: true}, {View: ended(run.Blocked, factory.Blocked).View}},
 			Pulls: []desk.PullReport{
-				{Run: sampleRun, URL: x.url, Title: x.title, Cost: 6, Revisions: 1, RevisionsCost: 0.5, Pull: desk.Pull{State: github.Open, Head: "0123456789", Checks: pull.Red, Failed: []string{x.name}}},
-				{Run: sampleRun, URL: x.url, Title: x.title, Pull: desk.Pull{State: github.Open, Head: "0123456789", Trouble: x.reason}},
+				{Run: sampleRun, URL: x.url, Title: x.title, Cost: 6, Revisions: 1, RevisionsCost: 0.5, Pull: desk.Pull{State: pull.Open, Head: "0123456789", Checks: pull.Red, Failed: []string{x.name}}},
+				{Run: sampleRun, URL: x.url, Title: x.title, Pull: desk.Pull{State: pull.Open, Head: "0123456789", Trouble: x.reason}},
 				{Run: sampleRun, URL: x.url, Title: x.title, Pull: desk.Pull{Trouble: x.reason}},
 			},
 		}, func() string { return "/state/digests/1.txt" }),
@@ -226,7 +225,7 @@ func TestALongDigestKeepsItsSums(t *testing.T) {
 	t.Parallel()
 	s := desk.Summary{Totals: desk.Totals{Runs: 500, Cost: 1234.5, Outcomes: map[run.Outcome]int{run.Completed: 300, run.Failed: 200}}}
 	for i := range 300 {
-		s.Pulls = append(s.Pulls, desk.PullReport{Run: sampleRun, URL: fmt.Sprint(ordinary.url, i), Title: ordinary.title, Pull: desk.Pull{State: github.Merged}})
+		s.Pulls = append(s.Pulls, desk.PullReport{Run: sampleRun, URL: fmt.Sprint(ordinary.url, i), Title: ordinary.title, Pull: desk.Pull{State: pull.Merged}})
 		s.Needs = append(s.Needs, desk.Need{View: desk.View{ID: sampleRun, State: run.Ended, Outcome: run.Failed, Title: ordinary.title, Reason: ordinary.reason}})
 	}
 	s.Needs = s.Needs[:200]
@@ -247,7 +246,7 @@ func TestALongDigestKeepsItsSums(t *testing.T) {
 
 func TestADigestSaysHowToRepairARedPullRequest(t *testing.T) {
 	t.Parallel()
-	got := Mesh.Digest(desk.Summary{Pulls: []desk.PullReport{{Run: sampleRun, Repairable: true, Pull: desk.Pull{State: github.Open, Checks: pull.Red}}}})
+	got := Mesh.Digest(desk.Summary{Pulls: []desk.PullReport{{Run: sampleRun, Repairable: true, Pull: desk.Pull{State: pull.Open, Checks: pull.Red}}}})
 	_, command, _ := strings.Cut(got, "To repair it: ")
 	command, _, _ = strings.Cut(command, "\n")
 	if c := ask.Read(command, "feature-factory"); c.Verb != desk.Start || c.Text != sampleRun || c.Options.Follow.Until != profiles.UntilGreen || strings.Contains(got, "Nothing needs") {

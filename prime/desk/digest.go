@@ -8,13 +8,11 @@ import (
 	"slices"
 	"time"
 
-	"feature-factory/prime/github"
 	"feature-factory/prime/journal"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
-	"feature-factory/profiles"
 )
 
 const (
@@ -81,7 +79,7 @@ func (d Desk) digest(ctx context.Context, c call) (Reply, error) {
 	}
 	merged := map[string]bool{}
 	for _, p := range s.Pulls {
-		merged[p.Run] = p.Pull.State == github.Merged
+		merged[p.Run] = p.Pull.State == pull.Merged
 	}
 	if s.Needs, err = d.needs(c.caller, runs, since); err != nil {
 		return Reply{}, err
@@ -145,13 +143,8 @@ func (d Desk) pulls(ctx context.Context, c call, runs []*run.Run) ([]PullReport,
 	}
 	reports := make([]PullReport, len(roots))
 	for i, state := range d.Pulls(ctx, c.asker, roots) {
-		// A view shows a pull request as its run last saw it while following.
-		r, v := roots[i], View{}
-		state.Rounds, r.Follow.Since = r.Follow.Pull.Rounds, r.Asked
-		r.Follow.Pull = state
-		v.addPull(r)
-		reports[i] = PullReport{Run: r.ID, URL: r.Factory.PRURL, Title: r.Title, Pull: *v.Pull}
-		reports[i].Cost, reports[i].Unpriced = r.Spend.Used.Cost, r.Spend.Used.Unpriced
+		r := roots[i]
+		reports[i] = reportOn(r, state)
 		for _, revision := range revisions[r.ID] {
 			reports[i].Revisions++
 			reports[i].RevisionsCost += revision.Spend.Used.Cost
@@ -162,16 +155,21 @@ func (d Desk) pulls(ctx context.Context, c call, runs []*run.Run) ([]PullReport,
 		}
 		reports[i].Repairable = repairable(r, reports[i].Pull)
 	}
-	order := []github.State{github.Open, "", github.Closed, github.Merged}
+	order := []pull.Status{pull.Open, "", pull.Closed, pull.Merged}
 	slices.SortStableFunc(reports, func(a, b PullReport) int {
 		return slices.Index(order, a.Pull.State) - slices.Index(order, b.Pull.State)
 	})
 	return reports, ctx.Err()
 }
 
+func reportOn(r run.Run, state pull.State) PullReport {
+	used := r.Spend.Used
+	return PullReport{Run: r.ID, URL: r.Factory.PRURL, Title: r.Title, Pull: *newPull(r, state), Cost: used.Cost, Unpriced: used.Unpriced}
+}
+
 func repairable(r run.Run, p Pull) bool {
-	unfollowed := r.State == run.Ended && r.End.Outcome == run.Completed && !r.Terms.Follow.Until.Beyond(profiles.UntilPR)
-	return unfollowed && p.State == github.Open && p.Revising == "" && (p.Checks == pull.Red || p.Conflict)
+	unfollowed := r.State == run.Ended && r.End.Outcome == run.Completed
+	return unfollowed && p.State == pull.Open && p.Revising == "" && (p.Checks == pull.Red || p.Conflict)
 }
 
 // FileDigest stores a digest, as a door has worded it, and returns the file's path.

@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"feature-factory/prime/github"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
@@ -28,7 +27,7 @@ func TestDigest(t *testing.T) {
 	}
 	runs[8].Factory.PRURL = runs[6].Factory.PRURL
 	runs[9].Factory.PRURL, runs[9].Follow = "https://example.invalid/pull/2", run.Follow{Since: time.Now(), Cost: 100}
-	runs[9].Follow.Pull.Status = github.Merged
+	runs[9].Follow.Pull.Status = pull.Merged
 	runs[1].Work, runs[10].Work = "asked again", "asked again"
 	for i := range runs {
 		runs[i].Spend.Used.Cost = 1.25
@@ -55,7 +54,7 @@ func TestDigest(t *testing.T) {
 		if needs != c.needs || s.Runs != len(list.Runs) || s.Cost != cost || s.Revisions != 2 || !maps.Equal(s.Outcomes, outcomes) {
 			t.Errorf("%s need a person, and the list has %d runs for %v: %+v", needs, len(list.Runs), cost, s.Totals)
 		}
-		if p := s.Pulls; len(p) != 2 || p[0].Run != runs[8].ID || p[0].Pull.State != "" || p[0].Pull.Trouble == "" || p[1].Pull.State != github.Merged {
+		if p := s.Pulls; len(p) != 2 || p[0].Run != runs[8].ID || p[0].Pull.State != "" || p[0].Pull.Trouble == "" || p[1].Pull.State != pull.Merged {
 			t.Errorf("the pull requests are %+v", p)
 		}
 	}
@@ -77,7 +76,7 @@ func TestAHugeDigestIsRefusedUnread(t *testing.T) {
 
 func TestWhichPullRequestsAreRepairable(t *testing.T) {
 	t.Parallel()
-	done, red := ended(1, "/shop", asker, run.Completed, 1), Pull{State: github.Open, Checks: pull.Red}
+	done, red := ended(1, "/shop", asker, run.Completed, 1), Pull{State: pull.Open, Checks: pull.Red}
 	followed := done
 	followed.Terms.Follow.Until = profiles.UntilGreen
 	for name, c := range map[string]struct {
@@ -85,10 +84,10 @@ func TestWhichPullRequestsAreRepairable(t *testing.T) {
 		pull Pull
 		want bool
 	}{
-		"red": {done, red, true}, "in conflict": {done, Pull{State: github.Open, Conflict: true}, true},
-		"green": {done, Pull{State: github.Open, Checks: pull.Green}, false}, "closed": {done, Pull{State: github.Closed, Checks: pull.Red}, false},
-		"being revised":    {done, Pull{State: github.Open, Checks: pull.Red, Revising: "ff-00000002"}, false},
-		"followed already": {followed, red, false}, "cancelled": {ended(1, "/shop", asker, run.Cancelled, 1), red, false},
+		"red": {done, red, true}, "in conflict": {done, Pull{State: pull.Open, Conflict: true}, true},
+		"green": {done, Pull{State: pull.Open, Checks: pull.Green}, false}, "closed": {done, Pull{State: pull.Closed, Checks: pull.Red}, false},
+		"being revised":    {done, Pull{State: pull.Open, Checks: pull.Red, Revising: "ff-00000002"}, false},
+		"once green": {followed, red, true}, "cancelled": {ended(1, "/shop", asker, run.Cancelled, 1), red, false},
 	} {
 		if repairable(c.run, c.pull) != c.want {
 			t.Errorf("%s: want %v", name, c.want)

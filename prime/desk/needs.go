@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"feature-factory/prime/github"
 	"feature-factory/prime/journal"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/queue"
@@ -127,7 +126,7 @@ func (d Desk) merges(c Caller, window []*run.Run) (roots []run.Run, awaitedBy ma
 func (d Desk) onlyLacksMerge(r run.Run) bool {
 	seen := r.Follow.Pull
 	ready := r.State == run.Following && r.Terms.Follow.Until == profiles.UntilMerged &&
-		seen.Status == github.Open && seen.Checks.Color == pull.Green && !seen.Conflict && !r.AwaitsReview()
+		seen.Status == pull.Open && seen.Checks.Color == pull.Green && !seen.Conflict && !r.AwaitsReview()
 	left := r.State == run.Ended && r.Factory.PRURL != "" && !r.Merged()
 	return (ready || left) && len(d.LiveRevisions(r.ID)) == 0
 }

@@ -5,7 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"feature-factory/prime/github"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/run"
 )
@@ -16,7 +15,7 @@ const link = "https://example.invalid/pull/1"
 func green(n int) run.Run {
 	r := ended(n, "/shop", asker, run.Completed, 2)
 	r.Title, r.Factory.PRURL, r.Follow.Since = "41", link, r.End.At
-	r.Follow.Pull = pull.State{Status: github.Open, Head: "old", Looked: r.End.At, Checks: pull.Checks{Color: pull.Green, Passed: 1}}
+	r.Follow.Pull = pull.State{Status: pull.Open, Head: "old", Looked: r.End.At, Checks: pull.Checks{Color: pull.Green, Passed: 1}}
 	return r
 }
 

@@ -3,6 +3,8 @@ package desk
 import (
 	"time"
 
+	"feature-factory/prime/journal"
+	"feature-factory/prime/pull"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
@@ -39,6 +41,9 @@ type Overview struct {
 	Older   bool   // there are more of those
 	Refusal string // why the filter cannot be followed; "" if it can
 
+	// LeftOpen are the open pull requests of the runs that have completed lately, as they were last read.
+	LeftOpen []PullReport
+
 	Today time.Time
 	Days  []queue.Spend // what was spent on each day, up to Today
 }
@@ -47,6 +52,20 @@ type Overview struct {
 type Group struct {
 	Runs  []View
 	Total int
+}
+
+func (d Desk) leftOpen() (open []PullReport, err error) {
+	filter := journal.Filter{Outcomes: []run.Outcome{run.Completed}, Since: time.Now().Add(-parkedFor)}
+	completed, err := d.Journal().Ended(&filter, 4*overviewRows) // many are revisions, or have been merged
+	for _, r := range completed {
+		if r.Kind != run.KindFeature || len(open) == overviewRows {
+			continue
+		}
+		if state := d.LastPull(r); state.Status == pull.Open {
+			open = append(open, reportOn(r, state))
+		}
+	}
+	return open, err
 }
 
 // Overview returns the factory at a glance. It is for this machine's own users, who see every run.
@@ -86,6 +105,10 @@ func (d Desk) Overview(c Caller, req OverviewRequest) (o Overview, err error) {
 	}
 	if o.NeedCount = len(o.Needs); req.Whole != run.Waiting {
 		o.Needs = o.Needs[:min(o.NeedCount, overviewRows)]
+	}
+
+	if o.LeftOpen, err = d.leftOpen(); err != nil {
+		return o, err
 	}
 
 	filter, err := d.resolve(call{Command: Command{Filter: req.Filter}, caller: c, asker: d.asker(c, time.Time{})})

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"feature-factory/prime/github"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/run"
 	"feature-factory/profiles"
@@ -13,16 +12,20 @@ import (
 // A Pull is what a run that follows its pull request has last seen of it. Once the
 // run has ended that is a past fact, but for what its revisions have done since.
 type Pull struct {
-	State    github.State `json:"state,omitzero"` // unset until it has been read
-	Head     string       `json:"head,omitempty"`
-	Conflict bool         `json:"conflict,omitempty"`
-	Trouble  string       `json:"trouble,omitempty"` // why it cannot be read just now
+	State    pull.Status `json:"state,omitzero"` // unset until it has been read
+	Head     string      `json:"head,omitempty"`
+	Conflict bool        `json:"conflict,omitempty"`
+	Trouble  string      `json:"trouble,omitempty"` // why it cannot be read just now
 
 	Checks  pull.Color `json:"checks,omitempty"` // of Head; unset if they are not followed
 	Passed  int        `json:"passed,omitempty"`
 	Pending []string   `json:"pending,omitempty"`
 	Failed  []string   `json:"failed,omitempty"`
 	Partial bool       `json:"partial,omitempty"` // the token cannot see other apps' check runs
+
+	Skipped   []string `json:"skipped,omitempty"`
+	Tolerated []string `json:"allowed_to_fail,omitempty"` // that have failed, in a workflow that allows it
+	Why       string   `json:"why_not_green,omitempty"`   // where Checks are none or stuck
 
 	ApprovedBy []string     `json:"approved_by,omitempty"` // on GitHub
 	ObjectedBy []string     `json:"changes_requested_by,omitempty"`
@@ -50,6 +53,8 @@ type Revision struct {
 	Stat     string     `json:"stat,omitempty"`
 	Verified bool       `json:"verified,omitempty"`
 	Pushed   string     `json:"pushed,omitempty"` // the new head; "" if nothing was
+	// Followed says how far the first run takes that head; "" if it does not follow it.
+	Followed profiles.Until `json:"followed_until,omitempty"`
 	// Kept says why the clone of one that has completed stays, in a clause such as "it has a stash".
 	Kept string `json:"clone_kept,omitempty"`
 }
@@ -60,30 +65,43 @@ func (v *View) addPull(r run.Run) {
 		v.Detail = string(rev.Stage)
 		v.Revision = &Revision{Cause: rev.Cause, Stage: rev.Stage, Summary: rev.Summary, Commits: rev.Commits, Stat: rev.Stat, Verified: rev.Verified}
 		if rev.Pushed {
-			v.Revision.Pushed = rev.Head
+			v.Revision.Pushed, v.Revision.Followed = rev.Head, rev.Followed
 		}
 		if rev.Kept.Dir != "" && !r.Remains.Cleaned {
 			v.Sandbox, v.Revision.Kept = rev.Kept.Dir, rev.Kept.Why
 		}
 		return
 	}
-	terms, f, s := r.Terms.Follow.Complete(), r.Follow, r.Follow.Pull
-	if v.Reviewer = terms.Reviewer; terms.Until != profiles.UntilPR {
+	terms := r.Terms.Follow.Complete()
+	v.Reviewer = terms.Reviewer
+	if terms.Until != profiles.UntilPR {
 		v.Until = terms.Until
 	}
-	if !r.Followed() {
-		return
+	if r.Followed() {
+		v.Pull, v.Detail = newPull(r, r.Follow.Pull), ""
 	}
+}
+
+// AwaitsGreen reports whether the view is of a revision whose result is not the last word, since the
+// first run has yet to find its push green. Whoever waits for the revision then waits for that run.
+func (v View) AwaitsGreen() bool {
+	return v.Outcome == run.Completed && v.Revision != nil && v.Revision.Followed == profiles.UntilGreen
+}
+
+// newPull returns the view of a run's pull request in that state.
+func newPull(r run.Run, s pull.State) *Pull {
+	f, c := r.Follow, s.Checks
 	p := &Pull{
 		State: s.Status, Head: s.Head, Conflict: s.Conflict, Trouble: s.Trouble,
-		Checks: s.Checks.Color, Passed: s.Checks.Passed, Pending: slices.Concat(s.Checks.Running, s.Checks.Missing), Partial: s.Checks.Partial,
+		Checks: c.Color, Passed: c.Passed, Pending: slices.Concat(c.Running, c.Missing, c.Awaited), Partial: c.Partial,
+		Skipped: c.Skipped, Tolerated: c.Tolerated, Why: c.Why,
 		Review: s.Review.Verdict, Reviewed: s.Review.Head,
-		Rounds: s.Rounds, MaxRounds: terms.Rounds, Revisions: f.Revisions, Cost: f.Cost, Unpriced: f.Unpriced,
+		Rounds: f.Pull.Rounds, MaxRounds: r.Terms.Follow.Complete().Rounds, Revisions: f.Revisions, Cost: f.Cost, Unpriced: f.Unpriced,
 	}
 	if r.State != run.Ended { // or that revision may have ended since
 		p.Revising = f.Revising
 	}
-	for _, failure := range s.Checks.Failed {
+	for _, failure := range c.Failed {
 		p.Failed = append(p.Failed, failure.Name)
 	}
 	for _, login := range slices.Sorted(maps.Keys(s.Feedback.Reviews)) {
@@ -96,7 +114,7 @@ func (v *View) addPull(r run.Run) {
 	if r.AwaitsReview() {
 		p.Answer = r.Wait.Words
 	}
-	v.Pull, v.Detail = p, ""
+	return p
 }
 
 // addRevisions brings what a run last saw of its pull request up to date with its revisions.
@@ -118,6 +136,7 @@ func (p *Pull) addRevisions(r run.Run, revisions []run.Run) {
 		}
 		if live || p.MovedBy != "" {
 			p.Checks, p.Passed, p.Pending, p.Failed, p.Conflict = "", 0, nil, nil, false
+			p.Skipped, p.Tolerated, p.Why = nil, nil, ""
 		}
 	}
 }

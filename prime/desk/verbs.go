@@ -173,7 +173,7 @@ var Verbs = []Row{{
 	Summary: "Have a run's open pull request changed", Example: `42 "Rename the flag to --format"`,
 	Tool: Tool{
 		Name: "revise_run", Title: "Revise a pull request", Spends: true,
-		Help:    "Have a run's open pull request changed. This starts a revision, which is a run of its own: wait for the id that is returned.",
+		Help:    "Have a run's open pull request changed. This starts a revision, which is a run of its own: wait for the id that is returned. If it then has followed_until green, wait for its parent too.",
 		Operand: "What should change. It is read once, without your context.",
 	},
 }, {

@@ -13,6 +13,7 @@ import (
 )
 
 // MayWrite reports whether a user has write access to the repository. An unknown user has none.
+// The error is [ErrDenied] for a token that has no write access there itself, as with a fork's upstream.
 func (c Client) MayWrite(ctx context.Context, login string) (bool, error) {
 	if login == "" {
 		return false, nil

@@ -5,11 +5,11 @@ import (
 	"strings"
 	"testing"
 
-	"feature-factory/prime/github"
 	"feature-factory/prime/github/sim"
+	"feature-factory/prime/pull"
 )
 
-func (w *world) checks() github.Checks { return must(w.client.Checks(w.Context(), w.pull.Head())) }
+func (w *world) checks() pull.Reports { return must(w.client.Checks(w.Context(), w.pull.Head())) }
 
 func TestForbiddenCheckRunsAreAskedForOnce(t *testing.T) {
 	w := setup(t, jobs(sim.Job{Name: "test"}))
@@ -49,7 +49,7 @@ func TestLogEndsAtTheLastError(t *testing.T) {
 	log.WriteString("##[error]an earlier one\nlong " + strings.Repeat("x", 100_000) + "\n\x1b[31mwant 2\x1b[0m, got \xff3\r\n")
 	w := setup(t, jobs(sim.Job{Name: "test", Conclusion: "failure", Step: "go test", Log: log.String()}))
 	run := w.checks().Runs[0]
-	failure := github.Failure{Run: run.ID, Job: run.Jobs[0].ID}
+	failure := pull.Failure{Run: run.ID, Job: run.Jobs[0].ID}
 
 	w.equal(must(w.client.Log(t.Context(), failure, 125)),
 		"Failed step: go test\nok 49999\n##[error]an earlier one\nlong…\nwant 2, got 3\n##[error]Process completed with exit code 1.")
@@ -64,7 +64,7 @@ func TestLogEndsAtTheLastError(t *testing.T) {
 func TestLogOfWhatIsNoJob(t *testing.T) {
 	w := setup(t, nil)
 	w.repo.CheckRun(w.pull.Head(), "scan", "failure", "2 findings")
-	for failure, want := range map[github.Failure]string{
+	for failure, want := range map[pull.Failure]string{
 		{CheckRun: w.checks().CheckRuns[0].ID}: "scan\n2 findings",
 		{Note: "Build 7 broke"}:                "Build 7 broke",
 		{Name: "silent"}:                       "The check gives no details.",

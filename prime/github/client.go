@@ -1,5 +1,5 @@
 // Package github reads a pull request's state, checks and comments from GitHub's
-// REST API, and answers on it. It knows nothing of runs.
+// API, and answers on it. It knows nothing of runs.
 //
 // Every request goes through one [Hub], which guarantees, for each API and token:
 //
@@ -8,7 +8,8 @@
 //   - While GitHub wants a pause of more than a few seconds, calls fail at once
 //     and send nothing.
 //   - Every answer is fresh: GitHub is always asked. An unchanged answer is a
-//     304, which costs nothing of the primary limit.
+//     304, which costs nothing of the primary limit. GraphQL has no such answer,
+//     so it is asked only what REST cannot tell.
 //   - The token goes to the API's own address and nowhere else.
 //
 // An error is either [ErrDenied] or transient. None means that a pull request is
@@ -44,11 +45,12 @@ type accountKey struct {
 
 // An account is what one token has spent and learnt at one API.
 type account struct {
-	turn    lock // held for one request; it guards pace
-	saying  lock // held from the look for a marker until the comment is posted
-	pace    pace
-	moved   sync.Map // a renamed repository's old name, to its address by id
-	refused sync.Map // a route, to the time.Time at which it was last forbidden
+	turn      lock // held for one request; it guards the two paces
+	saying    lock // held from the look for a marker until the comment is posted
+	pace      pace
+	queryPace pace     // of GraphQL
+	moved     sync.Map // a renamed repository's old name, to its address by id
+	refused   sync.Map // a route, to the time.Time at which it was last forbidden
 }
 
 // A Client is one repository as one token sees it.
@@ -70,7 +72,8 @@ func (h *Hub) Repo(api, name, token string) Client {
 		h.accounts = map[accountKey]*account{}
 	}
 	if h.accounts[key] == nil {
-		h.accounts[key] = &account{turn: make(lock, 1), saying: make(lock, 1), pace: pace{unpaced: h.Unpaced}}
+		h.accounts[key] = &account{turn: make(lock, 1), saying: make(lock, 1)}
+		h.accounts[key].pace.unpaced, h.accounts[key].queryPace.unpaced = h.Unpaced, h.Unpaced
 	}
 	return Client{hub: h, account: h.accounts[key], api: api, name: strings.ToLower(name), authorize: func(r *http.Request) {
 		if token != "" {
@@ -78,6 +81,15 @@ func (h *Hub) Repo(api, name, token string) Client {
 		}
 	}}
 }
+
+// A Repository is equal for clients that have the same token and repository.
+type Repository struct {
+	account *account
+	name    string
+}
+
+// Repository returns what the client is of.
+func (c Client) Repository() Repository { return Repository{c.account, c.name} }
 
 // root returns the address below which the repository's routes are.
 func (c Client) root() string {

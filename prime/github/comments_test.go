@@ -10,17 +10,18 @@ import (
 
 	"feature-factory/prime/github"
 	"feature-factory/prime/github/sim"
+	"feature-factory/prime/pull"
 )
 
 // comments returns the comments by their IDs, without the times and links, which it checks.
-func (w *world) comments() map[string]github.Comment {
+func (w *world) comments() map[string]pull.Comment {
 	all := must(w.client.Comments(w.Context(), 1))
-	w.equal(slices.IsSortedFunc(all, func(a, b github.Comment) int { return a.At.Compare(b.At) }), true)
-	byID := map[string]github.Comment{}
+	w.equal(slices.IsSortedFunc(all, func(a, b pull.Comment) int { return a.At.Compare(b.At) }), true)
+	byID := map[string]pull.Comment{}
 	for _, c := range all {
 		w.equal(time.Since(c.At) < time.Hour && strings.Contains(c.URL, "/pull/1#"), true)
 		id := c.ID
-		c.ID, c.URL, c.At = "", "", time.Time{}
+		c.ID, c.Version, c.URL, c.At = "", "", "", time.Time{}
 		byID[id] = c
 	}
 	return byID
@@ -36,13 +37,13 @@ func TestCommentsComeFromThreeRoutes(t *testing.T) {
 	thread := review + 1
 	reply := w.pull.Reply(thread, "stranger", "No")
 	const hunk = "@@ -0,0 +3 @@\n+line 3 of b.txt"
-	want := map[string]github.Comment{
-		id("conversation", bot):  {Kind: github.Conversation, Author: "linter[bot]", Bot: true, Body: "Tidy"},
-		id("conversation", gone): {Kind: github.Conversation, Body: "Hello"},
-		id("review", review):     {Kind: github.Review, Author: "writer", Body: "Nearly", Verdict: "CHANGES_REQUESTED"},
-		id("inline", thread):     {Kind: github.Inline, Author: "writer", Body: "Rename", ReviewID: id("review", review), Path: "b.txt", Line: 3, Hunk: hunk, Thread: thread},
-		id("review", reply-1):    {Kind: github.Review, Author: "stranger", Verdict: "COMMENTED"},
-		id("inline", reply):      {Kind: github.Inline, Author: "stranger", Body: "No", ReviewID: id("review", reply-1), Path: "b.txt", Line: 3, Hunk: hunk, Thread: thread},
+	want := map[string]pull.Comment{
+		id("conversation", bot):  {Kind: pull.InConversation, Author: "linter[bot]", Bot: true, Body: "Tidy"},
+		id("conversation", gone): {Kind: pull.InConversation, Body: "Hello"},
+		id("review", review):     {Kind: pull.InReview, Author: "writer", Body: "Nearly", Verdict: "CHANGES_REQUESTED"},
+		id("inline", thread):     {Kind: pull.Inline, Author: "writer", Body: "Rename", ReviewID: id("review", review), Path: "b.txt", Line: 3, Hunk: hunk, Thread: thread},
+		id("review", reply-1):    {Kind: pull.InReview, Author: "stranger", Verdict: "COMMENTED"},
+		id("inline", reply):      {Kind: pull.Inline, Author: "stranger", Body: "No", ReviewID: id("review", reply-1), Path: "b.txt", Line: 3, Hunk: hunk, Thread: thread},
 	}
 	w.equal(w.comments(), want)
 	w.equal(w.comments(), want) // from the cache

@@ -12,6 +12,7 @@ import (
 
 	"feature-factory/prime/github"
 	"feature-factory/prime/github/sim"
+	"feature-factory/prime/pull"
 )
 
 const token = "token-of-the-test"
@@ -96,7 +97,7 @@ func counted(requests []sim.Request) (paths []string) {
 	return paths
 }
 
-func (w *world) read() github.Pull { return must(w.client.Pull(w.Context(), 1)) }
+func (w *world) read() pull.Request { return must(w.client.Pull(w.Context(), 1)) }
 
 func (w *world) tryRead() error {
 	_, err := w.client.Pull(w.Context(), 1)

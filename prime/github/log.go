@@ -17,6 +17,7 @@ import (
 	gh "github.com/google/go-github/v93/github"
 
 	"feature-factory/prime/github/hosts"
+	"feature-factory/prime/pull"
 	"feature-factory/prime/util/clip"
 )
 
@@ -30,7 +31,7 @@ const (
 // Log returns at most limit bytes that say why a check failed. For a job, they
 // name the failed step and give the log up to its last error. Text is cut only
 // between words, so that it can still be redacted.
-func (c Client) Log(ctx context.Context, f Failure, limit int) (string, error) {
+func (c Client) Log(ctx context.Context, f pull.Failure, limit int) (string, error) {
 	var text string
 	var err error
 	switch {

@@ -6,25 +6,25 @@ import (
 	"strings"
 	"testing"
 
-	"feature-factory/prime/github"
 	"feature-factory/prime/github/sim"
+	"feature-factory/prime/pull"
 )
 
 func TestPullIsUnknownUntilGitHubHasTriedTheMerge(t *testing.T) {
 	w := setup(t, nil)
-	want := github.Pull{
-		Number: 1, State: github.Open,
+	want := pull.Request{
+		Number: 1, Author: sim.Login, Draft: true, Status: pull.Open,
 		Head: w.git("", "rev-parse", "work"), Branch: "work", Base: "main", HeadRepo: "acme/shop", BaseRepo: "acme/shop",
 	}
 	w.equal(w.read(), want)
-	want.Mergeable = github.Clean
+	want.Mergeable = pull.Clean
 	w.equal(w.read(), want)
 	w.equal(w.read(), want) // from the cache
 
 	w.push("main", "other.txt", "no conflict")
-	w.equal([]github.Mergeability{w.read().Mergeable, w.read().Mergeable}, []github.Mergeability{github.Unknown, github.Clean})
+	w.equal([]pull.Mergeability{w.read().Mergeable, w.read().Mergeable}, []pull.Mergeability{pull.Unknown, pull.Clean})
 	w.push("main", "b.txt", "a conflict")
-	w.equal([]github.Mergeability{w.read().Mergeable, w.read().Mergeable}, []github.Mergeability{github.Unknown, github.Conflicting})
+	w.equal([]pull.Mergeability{w.read().Mergeable, w.read().Mergeable}, []pull.Mergeability{pull.Unknown, pull.Conflicting})
 	_, err := w.pull.Merge(sim.Squash)
 	w.fails(err, false, "conflict")
 }
@@ -37,7 +37,7 @@ func TestPullIsMerged(t *testing.T) {
 			merge := must(w.pull.Merge(method))
 			w.ok(w.pull.DeleteBranch())
 			got := w.read()
-			w.equal([]any{got.State, got.MergeCommit, must(w.client.Tip(t.Context(), "main"))}, []any{github.Merged, merge, merge})
+			w.equal([]any{got.Status, got.MergeCommit, must(w.client.Tip(t.Context(), "main"))}, []any{pull.Merged, merge, merge})
 			w.equal(w.git("", "ls-tree", "--name-only", "main"), "a.txt\nb.txt\nother.txt")
 			w.equal(strings.Contains(w.git("", "rev-list", "main"), got.Head), method == sim.MergeCommit)
 			w.equal(w.git("", "rev-parse", "refs/pull/1/head"), got.Head)
@@ -55,7 +55,7 @@ func TestPullIsClosed(t *testing.T) {
 			end(w)
 			w.pull.DeleteFork()
 			got := w.read()
-			w.equal([]any{got.State, got.MergeCommit, got.HeadRepo}, []any{github.Closed, "", ""})
+			w.equal([]any{got.Status, got.MergeCommit, got.HeadRepo}, []any{pull.Closed, "", ""})
 		})
 	}
 }

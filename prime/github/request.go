@@ -51,6 +51,7 @@ var shared struct {
 type request struct {
 	route string
 	post  bool   // unset is a GET
+	query bool   // it is a POST to GraphQL, which only reads and has a primary limit of its own
 	body  any    // nil for none
 	etag  string // unset asks for the whole answer
 	into  any    // what a 200 is decoded into; nil drops it
@@ -77,6 +78,9 @@ func hasStatus(err error, status int) bool {
 // outside the API. Its body has been read and closed.
 func (c Client) send(ctx context.Context, r request) (*gh.Response, error) {
 	address := c.root() + r.route
+	if r.query { // on an Enterprise Server it is beside /api/v3, not below it
+		address = strings.TrimSuffix(c.api, "/v3") + "/graphql"
+	}
 	for range maxRedirects {
 		resp, err := c.exchange(ctx, address, r)
 		if err != nil {
@@ -117,7 +121,10 @@ func (c Client) exchange(ctx context.Context, address string, r request) (*gh.Re
 	}
 	defer c.account.turn.release()
 	pace := &c.account.pace
-	if err := pace.admit(ctx, r.post); err != nil {
+	if r.query {
+		pace = &c.account.queryPace
+	}
+	if err := pace.admit(ctx, r.post && !r.query); err != nil {
 		return nil, err
 	}
 
@@ -191,6 +198,9 @@ func (r request) method() string {
 }
 
 func (c Client) describe(r request) string {
+	if r.query {
+		return "a GraphQL query about " + c.name
+	}
 	path, _, _ := strings.Cut(r.route, "?")
 	return r.method() + " " + c.name + path
 }

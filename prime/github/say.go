@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"feature-factory/prime/pull"
 	"feature-factory/prime/util/clip"
 )
 
@@ -31,7 +32,7 @@ func (c Client) Say(ctx context.Context, number int, thread int64, key, text str
 	}
 	defer c.account.saying.release()
 	said, err := read(ctx, number)
-	if err != nil || slices.ContainsFunc(said, func(s Comment) bool { return s.Thread == thread && strings.HasPrefix(s.Body, marker) }) {
+	if err != nil || slices.ContainsFunc(said, func(s pull.Comment) bool { return s.Thread == thread && strings.HasPrefix(s.Body, marker) }) {
 		return err
 	}
 	body := map[string]string{"body": marker + "\n" + clip.Head(defuse(text), maxComment)}

@@ -1,13 +1,11 @@
 package pull
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
 
-	"feature-factory/prime/github"
 	"feature-factory/prime/util/clip"
 )
 
@@ -22,175 +20,171 @@ type Color string
 
 // The colors of a commit.
 const (
-	NoChecks Color = "none"    // nothing was tested: there are no checks, or all were skipped
-	Pending  Color = "pending" // something is running, or a required check has yet to appear
-	Green    Color = "green"   // something passed, and nothing is unfinished, bad or missing
-	Red      Color = "red"     // something failed, and nothing is running
+	NoChecks Color = "none"    // nothing was tested: there are no checks, or the tests were skipped
+	Pending  Color = "pending" // something is running, or a check that is expected has yet to appear
+	Green    Color = "green"   // the code was checked and has passed, and nothing is unfinished, bad or missing
+	Red      Color = "red"     // something failed that a change of code could mend, and nothing is running
 	Stuck    Color = "stuck"   // a person must act
 )
 
 // Checks is the judgement of one commit's checks. Its lists are sorted, and hold 20 at most.
 type Checks struct {
-	Color   Color            `json:"color"`
-	Passed  int              `json:"passed,omitempty"`
-	Running []string         `json:"running,omitempty"`
-	Missing []string         `json:"missing,omitempty"` // required, and not seen
-	Failed  []github.Failure `json:"failed,omitempty"`  // also while the color is Pending or Stuck
-	Why     string           `json:"why,omitempty"`     // a clause that explains NoChecks or Stuck
-	Partial bool             `json:"partial,omitempty"` // other apps' check runs cannot be seen
-	Digest  string           `json:"digest,omitempty"`  // changes with any current check, its state or its attempt
+	Color     Color     `json:"color"`
+	Passed    int       `json:"passed,omitempty"`
+	Tested    bool      `json:"tested,omitempty"` // one of those is a test by its name
+	Running   []string  `json:"running,omitempty"`
+	Missing   []string  `json:"missing,omitempty"`   // required, and not seen
+	Awaited   []string  `json:"awaited,omitempty"`   // seen on an earlier head, and not on this one
+	Skipped   []string  `json:"skipped,omitempty"`   // or neutral
+	Tolerated []string  `json:"tolerated,omitempty"` // failed, in a workflow that allows it
+	Failed    []Failure `json:"failed,omitempty"`    // also while the color is Pending or Stuck
+	Why       string    `json:"why,omitempty"`       // a clause that explains NoChecks or Stuck
+	Partial   bool      `json:"partial,omitempty"`   // other apps' check runs cannot be seen
+	Digest    string    `json:"digest,omitempty"`    // changes with any current check, its state or its attempt
+
+	// Outcomes has each check that judges the code, by the name that its matrix shares. A run keeps them as [Expectations].
+	Outcomes []Outcome `json:"-"`
 }
 
-// A standing is what one check's state means.
-type standing int
+// Demands are what a pull request's checks must meet.
+type Demands struct {
+	Required []string // the names that its base requires
+	Draft    bool     // it is a draft, on which workflows often skip their tests
+}
 
-const (
-	checkUnknown standing = iota
-	checkPassed
-	checkSkipped // satisfies a requirement, and proves nothing
-	checkRunning
-	checkFailed
-	checkCancelled
-	checkHeld // for a person's approval
-	checkStale
-)
+// checkSet is the current checks of a commit.
+type checkSet []currentCheck
 
-func standingOf(state string) standing {
-	switch state {
-	case "success":
-		return checkPassed
-	case "neutral", "skipped":
-		return checkSkipped
-	case "queued", "in_progress", "requested", "pending":
-		return checkRunning
-	case "failure", "timed_out", "startup_failure", "error":
-		return checkFailed
-	case "cancelled":
-		return checkCancelled
-	case "action_required", "waiting":
-		return checkHeld
-	case "stale":
-		return checkStale
+func (all checkSet) where(match func(currentCheck) bool) checkSet {
+	return slices.DeleteFunc(slices.Clone(all), func(check currentCheck) bool { return !match(check) })
+}
+
+func (all checkSet) that(standings ...standing) checkSet {
+	return all.where(func(check currentCheck) bool { return slices.Contains(standings, check.standing) })
+}
+
+func (all checkSet) of(purposes ...purpose) checkSet {
+	return all.where(func(check currentCheck) bool { return slices.Contains(purposes, check.purpose) })
+}
+
+func (all checkSet) names() (names []string) {
+	for _, check := range all {
+		names = append(names, check.Name)
 	}
-	return checkUnknown
+	return listed(slices.Compact(names))
 }
 
-// A currentCheck is one that counts, from any of GitHub's three systems.
-type currentCheck struct {
-	github.Failure // what it is, should it fail
-	state          string
-	wholeRun       bool // its name is a workflow's, which satisfies no requirement
-}
-
-// Judge says what a commit's checks come to, given the names that its base
-// requires. Nothing tells it that the list is complete, so a caller should want
-// the same Digest twice before it believes Green.
-func Judge(c github.Checks, required []string) Checks {
-	current := currentChecks(c)
-	judged := Checks{Partial: c.Partial}
-	by := map[standing][]currentCheck{}
-	digest := sha256.New()
-	for _, check := range current {
-		fmt.Fprintf(digest, "%q %s %d %d %d\n", check.Name, check.state, check.Run, check.Attempt, check.CheckRun)
+// Judge says what a commit's checks come to. Nothing tells it that the list is
+// complete, so a caller should want the same Digest twice before it believes Green.
+func Judge(reports Reports, demands Demands) Checks {
+	all := checkSet(currentChecks(reports))
+	judged := Checks{Partial: reports.Partial, Missing: missing(all, demands.Required), Digest: digestOf(all)}
+	required := map[string]bool{}
+	for _, name := range demands.Required {
+		required[clip.HeadWords(name, maxCheckName)] = true
+	}
+	for i := range all {
+		check := &all[i]
 		check.Name, check.Note = clip.HeadWords(check.Name, maxCheckName), clip.HeadWords(check.Note, maxCheckNote)
-		by[standingOf(check.state)] = append(by[standingOf(check.state)], check)
-	}
-	judged.Digest = fmt.Sprintf("%.8x", digest.Sum(nil))
-	judged.Passed = len(by[checkPassed])
-	for _, check := range listed(by[checkRunning]) {
-		judged.Running = append(judged.Running, check.Name)
-	}
-	judged.Running = slices.Compact(judged.Running)
-	for _, check := range listed(by[checkFailed]) {
-		judged.Failed = append(judged.Failed, check.Failure)
-	}
-	for _, name := range slices.Sorted(slices.Values(required)) {
-		if !slices.ContainsFunc(current, func(check currentCheck) bool { return check.Name == name && !check.wholeRun }) {
-			judged.Missing = append(judged.Missing, clip.HeadWords(name, maxCheckName))
+		if check.standing == checkTolerated && required[check.Name] { // GitHub does not tolerate it
+			check.standing = checkFailed
 		}
 	}
-	judged.Missing = listed(judged.Missing)
-	judged.Color, judged.Why = colorOf(by, len(judged.Missing) > 0)
+
+	passed := all.that(checkPassed)
+	judged.Passed, judged.Tested = len(passed), len(passed.of(forTests)) > 0
+	judged.Running = all.that(checkRunning).names()
+	judged.Skipped = all.that(checkSkipped).names()
+	judged.Tolerated = all.that(checkTolerated).names()
+	for _, check := range listed(all.that(checkFailed)) {
+		judged.Failed = append(judged.Failed, check.Failure)
+	}
+	judged.Outcomes = outcomesOf(all)
+
+	judged.Color, judged.Why = obstruction(all, len(judged.Missing) > 0)
+	if judged.Color == "" {
+		judged.Color, judged.Why = evidence(all, required, demands.Draft)
+	}
 	return judged
 }
 
-func colorOf(by map[standing][]currentCheck, missing bool) (color Color, why string) {
-	has := func(s standing) bool { return len(by[s]) > 0 }
+func digestOf(all checkSet) string {
+	digest := sha256.New()
+	for _, check := range all {
+		fmt.Fprintf(digest, "%q %s %d %d %d\n", check.Name, check.state, check.Run, check.Attempt, check.CheckRun)
+	}
+	return fmt.Sprintf("%.8x", digest.Sum(nil))
+}
+
+func missing(all checkSet, required []string) (names []string) {
+	for _, name := range slices.Sorted(slices.Values(required)) {
+		if !slices.ContainsFunc(all, func(check currentCheck) bool { return check.Name == name && !check.wholeRun }) {
+			names = append(names, clip.HeadWords(name, maxCheckName))
+		}
+	}
+	return listed(names)
+}
+
+// obstruction returns the color of checks of which some are unfinished, bad or missing, and otherwise "".
+func obstruction(all checkSet, lacksRequired bool) (color Color, why string) {
+	has := func(s standing) bool { return len(all.that(s)) > 0 }
+	first := func(s standing) currentCheck { return all.that(s)[0] }
+	// GitHub reruns no job of a workflow that waits for an approval, so a failure there may be a flake.
+	unrerunnable := slices.ContainsFunc(all, func(check currentCheck) bool { return standingOf(check.state) == checkHeld })
 	switch {
 	case has(checkRunning):
 		return Pending, ""
-	case has(checkHeld):
-		return Stuck, fmt.Sprintf("the check %q waits for a person's approval", by[checkHeld][0].Name)
-	case has(checkStale):
-		return Stuck, fmt.Sprintf("the check %q never finished, and GitHub has marked it stale", by[checkStale][0].Name)
-	case has(checkUnknown):
-		check := by[checkUnknown][0]
-		return Stuck, fmt.Sprintf("the check %q is in the unknown state %q", check.Name, clip.Head(check.state, maxCheckName))
-	case has(checkFailed): // a failure often cancels its siblings
+	case has(checkFailed) && !unrerunnable && !has(checkStale) && !has(checkUnknown): // a failure often cancels its siblings
 		return Red, ""
+	case has(checkUnstarted):
+		check := first(checkUnstarted)
+		if check.Note == "" {
+			return Stuck, fmt.Sprintf("the job %q never started, as happens when the account's spending limit is reached", check.Name)
+		}
+		return Stuck, fmt.Sprintf("the job %q never started: %s", check.Name, strings.TrimSuffix(check.Note, "."))
+	case has(checkHeld):
+		return Stuck, fmt.Sprintf("the check %q waits for a person's approval", first(checkHeld).Name)
+	case has(checkStale):
+		return Stuck, fmt.Sprintf("the check %q never finished, and GitHub has marked it stale", first(checkStale).Name)
+	case has(checkUnknown):
+		check := first(checkUnknown)
+		return Stuck, fmt.Sprintf("the check %q is in the unknown state %q", check.Name, clip.Head(check.state, maxCheckName))
 	case has(checkCancelled):
-		return Stuck, fmt.Sprintf("the check %q was cancelled", by[checkCancelled][0].Name)
-	case missing:
+		return Stuck, fmt.Sprintf("the check %q was cancelled", first(checkCancelled).Name)
+	case lacksRequired:
 		return Pending, ""
-	case has(checkPassed):
-		return Green, ""
-	case has(checkSkipped):
+	}
+	return "", ""
+}
+
+// evidence returns the color of checks that nothing obstructs. That is green only if they have tested the code.
+func evidence(all checkSet, required map[string]bool, draft bool) (color Color, why string) {
+	passed, skipped := all.that(checkPassed).of(forTests, forCode), all.that(checkSkipped).of(forTests, forCode)
+	tested := len(passed.of(forTests)) > 0
+	passedOver := skipped.where(func(check currentCheck) bool { return check.state == "skipped" }) // a neutral one has run
+	requiredOnes := passedOver.where(func(check currentCheck) bool { return required[check.Name] })
+	switch {
+	case draft && len(requiredOnes) > 0:
+		return Stuck, skippedOnDraft(requiredOnes)
+	case draft && len(passedOver) > 0 && !tested: // a test may still come from another system
+		return NoChecks, skippedOnDraft(passedOver)
+	case len(all) == 0:
+		return NoChecks, "no check has been reported"
+	case len(all.that(checkSkipped)) == len(all):
 		return NoChecks, "every check was skipped or neutral"
+	case !tested && len(all.that(checkTolerated).of(forTests)) > 0:
+		return NoChecks, "no test has passed, and CI allows these to fail: " + join(all.that(checkTolerated).names())
+	case !tested && len(skipped.of(forTests)) > 0:
+		return NoChecks, "its tests have not run, because CI has skipped " + join(skipped.of(forTests).names())
+	case len(passed) == 0:
+		return NoChecks, "no check that tests the code has passed, among " + join(all.names())
 	}
-	return NoChecks, "no check has been reported"
+	return Green, ""
 }
 
-// currentChecks returns each check once, sorted by name, without those of superseded runs.
-func currentChecks(c github.Checks) []currentCheck {
-	var current []currentCheck
-	ofActions := map[int64]bool{}
-	for _, run := range c.Runs {
-		ofActions[run.Suite] = true
-		if !c.Superseded(run) {
-			current = append(current, checksOfRun(run, c.CheckRuns)...)
-		}
-	}
-	for _, check := range c.CheckRuns {
-		if !ofActions[check.Suite] {
-			current = append(current, fromCheckRun(check))
-		}
-	}
-	for _, status := range c.Statuses {
-		current = append(current, currentCheck{Failure: github.Failure{Name: status.Name, Note: status.Note}, state: status.State})
-	}
-	slices.SortFunc(current, func(a, b currentCheck) int {
-		return cmp.Or(strings.Compare(a.Name, b.Name), cmp.Compare(a.Run, b.Run), cmp.Compare(a.Job, b.Job),
-			cmp.Compare(a.CheckRun, b.CheckRun), strings.Compare(a.state, b.state))
-	})
-	return current
+func skippedOnDraft(skipped checkSet) string {
+	return "its tests have not run, because it is a draft and CI has skipped " + join(skipped.names()) +
+		`. Mark it ready for review. To have later runs open no drafts, put "pr_draft": false in .factory.json`
 }
 
-// checksOfRun returns a run's jobs, and the run itself where they do not account for its state.
-func checksOfRun(run github.Run, checkRuns []github.Check) []currentCheck {
-	var checks []currentCheck
-	for _, job := range run.Jobs {
-		checks = append(checks, currentCheck{Failure: github.Failure{Name: job.Name, Run: run.ID, Attempt: run.Attempt, Job: job.ID}, state: job.State})
-	}
-	whole := standingOf(run.State)
-	// The suite also has the check runs that a job made. Until the run ends, they may be an earlier attempt's.
-	for _, check := range checkRuns {
-		isJob := func(job github.Check) bool { return job.Name == check.Name }
-		if check.Suite == run.Suite && whole != checkRunning && !slices.ContainsFunc(run.Jobs, isJob) {
-			checks = append(checks, fromCheckRun(check))
-		}
-	}
-	accounts := func(check currentCheck) bool {
-		part := standingOf(check.state)
-		return part == whole || whole == checkPassed || whole == checkRunning && part == checkHeld
-	}
-	if !slices.ContainsFunc(checks, accounts) {
-		checks = append(checks, currentCheck{Failure: github.Failure{Name: run.Name, Run: run.ID, Attempt: run.Attempt}, state: run.State, wholeRun: true})
-	}
-	return checks
-}
-
-func fromCheckRun(check github.Check) currentCheck {
-	return currentCheck{Failure: github.Failure{Name: check.Name, CheckRun: check.ID}, state: check.State}
-}
-
-func listed[T any](all []T) []T { return all[:min(len(all), maxListedChecks)] }
+func listed[S ~[]T, T any](all S) S { return all[:min(len(all), maxListedChecks)] }

@@ -1,6 +1,7 @@
 package pull_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -76,7 +77,7 @@ func (p checkedPull) expect(commit, want string, required ...string) pull.Checks
 	p.Helper()
 	checks, err := p.client.Checks(p.Context(), commit)
 	p.ok(err)
-	judged := pull.Judge(checks, required)
+	judged := pull.Judge(checks, pull.Demands{Required: required})
 	got := fmt.Sprint(judged.Color, " ", judged.Passed)
 	for _, name := range judged.Running {
 		got += " running:" + name
@@ -96,6 +97,7 @@ func (p checkedPull) expect(commit, want string, required ...string) pull.Checks
 func TestJudgeJobs(t *testing.T) {
 	ended := func(name, conclusion string) sim.Job { return sim.Job{Name: name, Conclusion: conclusion} }
 	lint, failing, running := ended("lint", "success"), ended("test", "failure"), sim.Job{Name: "build", Held: true}
+	experiment := sim.Job{Name: "test (nightly)", Conclusion: "failure", ContinueOnError: true}
 	for name, test := range map[string]struct {
 		jobs     []sim.Job
 		required []string
@@ -119,6 +121,20 @@ func TestJudgeJobs(t *testing.T) {
 		"required beside a failure":  {[]sim.Job{failing}, []string{"e2e"}, "red 0 missing:e2e failed:test"},
 		"one name in a matrix":       {[]sim.Job{failing, ended("test", "success")}, nil, "red 1 failed:test"},
 		"one name in two workflows":  {[]sim.Job{failing, {Name: "test", Workflow: "Other"}}, []string{"test"}, "red 1 failed:test"},
+		"only a labeller":            {[]sim.Job{{Name: "label", Workflow: "Labeler"}}, nil, "none 1 no check that tests the code has passed, among label"},
+		"the tests are skipped":      {[]sim.Job{lint, ended("test", "skipped")}, nil, "none 1 its tests have not run, because CI has skipped test"},
+		"a summary of skipped tests": {[]sim.Job{{Name: "tests passed"}, ended("unit", "skipped")}, nil, "none 1 its tests have not run, because CI has skipped unit"},
+		"some tests are skipped":     {[]sim.Job{{Name: "test"}, ended("e2e", "skipped")}, nil, "green 1"},
+		"a test by its workflow":     {[]sim.Job{{Name: "ubuntu", Workflow: "Tests"}, ended("e2e", "skipped")}, nil, "green 1"},
+		"allowed to fail":            {[]sim.Job{{Name: "test"}, experiment}, nil, "green 1"},
+		"required, though allowed":   {[]sim.Job{{Name: "test"}, experiment}, []string{"test (nightly)"}, "red 1 failed:test (nightly)"},
+		"the only test may fail":     {[]sim.Job{lint, experiment}, nil, "none 1 no test has passed, and CI allows these to fail: test (nightly)"},
+		"red until it is approved":   {[]sim.Job{{Name: "test"}, ended("two-approvals", "failure")}, nil, `stuck 1 the check "two-approvals" waits for a person's approval`},
+		"red beside such a check":    {[]sim.Job{failing, ended("two-approvals", "failure")}, nil, "red 0 failed:test"},
+		"cancelled by its twin":      {[]sim.Job{{Name: "test", Event: "push", Conclusion: "cancelled"}, {Name: "test"}}, nil, "green 1"},
+		"cancelled before any job":   {[]sim.Job{{Event: "push", Conclusion: "cancelled"}, failing}, nil, "red 0 failed:test"},
+		"a twin that skips the test": {[]sim.Job{{Name: "test", Event: "push", Conclusion: "cancelled"}, lint, ended("test", "skipped")}, nil, `stuck 1 the check "test" was cancelled`},
+		"a twin that has failed":     {[]sim.Job{{Name: "test", Event: "push", Conclusion: "failure"}, {Name: "test"}}, nil, "red 1 failed:test"},
 		"a failure on the last page": {append(slices.Repeat([]sim.Job{lint}, 200), failing), nil, "red 200 failed:test"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -137,7 +153,7 @@ func TestJudgeLateChecksOfOtherSystems(t *testing.T) {
 		p.repo.Status(p.head, "test", "pending", "")
 		p.expect(p.head, "pending 1 running:test", "test")
 		p.repo.Status(p.head, "test", "error", "The agent died")
-		if got := p.expect(p.head, "red 1 failed:test", "test").Failed[0]; got != (github.Failure{Name: "test", Note: "The agent died"}) {
+		if got := p.expect(p.head, "red 1 failed:test", "test").Failed[0]; got != (pull.Failure{Name: "test", Note: "The agent died"}) {
 			p.Errorf("got %+v", got)
 		}
 		p.repo.Status(p.head, "test", "success", "")
@@ -160,6 +176,79 @@ func TestJudgeIgnoresSupersededRuns(t *testing.T) {
 		p.repo.Retrigger(p.head)
 		p.expect(p.head, "green 1")
 	})
+}
+
+func TestJudgeKeepsAVerdictThatALaterRunSkips(t *testing.T) {
+	t.Parallel()
+	skipped := func(name string) sim.Job { return sim.Job{Name: name, Conclusion: "skipped"} }
+	for name, test := range map[string]struct {
+		first, later []sim.Job
+		want         string
+	}{
+		"a failure":         {[]sim.Job{{Name: "test", Conclusion: "failure"}}, []sim.Job{skipped("test"), {Name: "lint"}}, "red 1 failed:test"},
+		"the whole run":     {[]sim.Job{{Name: "test", Conclusion: "failure"}}, []sim.Job{skipped("test")}, "red 0 failed:test"},
+		"a matrix":          {[]sim.Job{{Name: "test (3.9)", Conclusion: "failure"}}, []sim.Job{skipped("test"), {Name: "lint"}}, "red 1 failed:test (3.9)"},
+		"a templated name":  {[]sim.Job{{Name: "py 3.9", Conclusion: "failure"}}, []sim.Job{skipped("py ${{ matrix.v }}"), {Name: "lint"}}, "red 1 failed:py 3.9"},
+		"a called workflow": {[]sim.Job{{Name: "ci / unit", Conclusion: "failure"}}, []sim.Job{skipped("ci"), {Name: "lint"}}, "red 1 failed:ci / unit"},
+		"a success":         {[]sim.Job{{Name: "test"}, {Name: "lint"}}, []sim.Job{skipped("test"), {Name: "lint"}}, "green 2"},
+		"a skip, then run":  {[]sim.Job{skipped("test"), {Name: "lint"}}, []sim.Job{{Name: "test"}, {Name: "lint"}}, "green 2"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			forBothTokens(t, false, inTurn(test.first, test.later), func(p checkedPull, _ bool) {
+				p.repo.Trigger(p.head, "labeled")
+				if got := p.expect(p.head, test.want); len(got.Skipped) > 0 {
+					p.Errorf("it names as skipped %q", got.Skipped)
+				}
+			})
+		})
+	}
+}
+
+func TestJudgeAJobThatNeverStarted(t *testing.T) {
+	forBothTokens(t, false, inTurn([]sim.Job{{Name: "test", Refused: "Your spending limit needs to be increased."}}), func(p checkedPull, fineGrained bool) {
+		if fineGrained { // which may not read annotations
+			p.expect(p.head, `stuck 0 the job "test" never started, as happens when the account's spending limit is reached`)
+		} else {
+			p.expect(p.head, `stuck 0 the job "test" never started: Your spending limit needs to be increased`)
+		}
+	})
+}
+
+func TestJudgeADraft(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		passed, skipped string
+		required        []string
+		want            pull.Color
+	}{
+		"a required test is skipped":   {"label", "test", []string{"test"}, pull.Stuck},
+		"beside another that passes":   {"unit", "e2e", []string{"e2e"}, pull.Stuck},
+		"a test that nothing requires": {"lint", "test", nil, pull.NoChecks},
+		"a job of any other name":      {"lint", "verify", nil, pull.NoChecks},
+		"a deployment":                 {"build", "deploy", []string{"deploy"}, pull.Green},
+		"an optional test":             {"unit", "e2e", []string{"unit"}, pull.Green},
+	} {
+		reports := pull.Reports{CheckRuns: []pull.Check{{Name: test.passed, State: "success"}, {Name: test.skipped, State: "skipped"}}}
+		got := pull.Judge(reports, pull.Demands{Required: test.required, Draft: true})
+		advised := strings.Contains(got.Why, "Mark it ready for review")
+		if got.Color != test.want || advised == (got.Color == pull.Green) || !slices.Equal(got.Skipped, []string{test.skipped}) {
+			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}
+
+func TestJudgeAStatusThatWaitsForAPerson(t *testing.T) {
+	t.Parallel()
+	for _, status := range []pull.Check{
+		{Name: "policy-bot: main", State: "pending"}, {Name: "pullapprove", State: "pending"},
+		{Name: "gatekeeper", State: "failure", Note: "Needs one more approval"},
+	} {
+		got := pull.Judge(pull.Reports{Statuses: []pull.Check{status, {Name: "test", State: "success"}}}, pull.Demands{})
+		if got.Color != pull.Stuck || len(got.Failed)+len(got.Running) > 0 {
+			t.Errorf("%s: got %+v", status.Name, got)
+		}
+	}
 }
 
 func TestJudgeARerunAndTheBase(t *testing.T) {
@@ -191,23 +280,23 @@ func TestJudgeAConflict(t *testing.T) {
 }
 
 func TestJudgeWhileGitHubsListsDisagree(t *testing.T) {
-	check := func(name, state string) github.Check { return github.Check{ID: 1, Name: name, State: state, Suite: 7} }
+	check := func(name, state string) pull.Check { return pull.Check{ID: 1, Name: name, State: state, Suite: 7} }
 	for name, test := range map[string]struct {
 		run             string
-		jobs, checkRuns []github.Check
+		jobs, checkRuns []pull.Check
 		want            pull.Color
 		failed          int
 	}{
-		"a rerun has no jobs yet":      {"queued", nil, []github.Check{check("test", "failure")}, pull.Pending, 0},
-		"later jobs are not listed":    {"in_progress", []github.Check{check("lint", "success")}, nil, pull.Pending, 0},
-		"a check run lags its job":     {"success", []github.Check{check("test", "success")}, []github.Check{check("test", "in_progress")}, pull.Green, 0},
-		"a job made a check run":       {"success", []github.Check{check("test", "success")}, []github.Check{check("report", "failure")}, pull.Red, 1},
-		"only a waiting job is left":   {"in_progress", []github.Check{check("deploy", "waiting")}, nil, pull.Stuck, 0},
-		"the run failed, but no job":   {"failure", []github.Check{check("test", "success")}, nil, pull.Red, 1},
-		"a success of skipped jobs":    {"success", []github.Check{check("test", "skipped")}, nil, pull.NoChecks, 0},
-		"an approval beside a failure": {"waiting", []github.Check{check("test", "failure")}, nil, pull.Stuck, 1},
+		"a rerun has no jobs yet":      {"queued", nil, []pull.Check{check("test", "failure")}, pull.Pending, 0},
+		"later jobs are not listed":    {"in_progress", []pull.Check{check("lint", "success")}, nil, pull.Pending, 0},
+		"a check run lags its job":     {"success", []pull.Check{check("test", "success")}, []pull.Check{check("test", "in_progress")}, pull.Green, 0},
+		"a job made a check run":       {"success", []pull.Check{check("test", "success")}, []pull.Check{check("report", "failure")}, pull.Red, 1},
+		"only a waiting job is left":   {"in_progress", []pull.Check{check("deploy", "waiting")}, nil, pull.Stuck, 0},
+		"the run failed, but no job":   {"failure", []pull.Check{check("test", "success")}, nil, pull.Red, 1},
+		"a success of skipped jobs":    {"success", []pull.Check{check("test", "skipped")}, nil, pull.NoChecks, 0},
+		"an approval beside a failure": {"waiting", []pull.Check{check("test", "failure")}, nil, pull.Stuck, 1},
 	} {
-		got := pull.Judge(github.Checks{Runs: []github.Run{{Check: check("CI", test.run), Jobs: test.jobs}}, CheckRuns: test.checkRuns}, nil)
+		got := pull.Judge(pull.Reports{Runs: []pull.Run{{Check: check("CI", test.run), Jobs: test.jobs}}, CheckRuns: test.checkRuns}, pull.Demands{})
 		if got.Color != test.want || len(got.Failed) != test.failed {
 			t.Errorf("%s: got %+v", name, got)
 		}
@@ -215,17 +304,24 @@ func TestJudgeWhileGitHubsListsDisagree(t *testing.T) {
 }
 
 func TestJudgeIsBoundedAndIgnoresOrder(t *testing.T) {
-	var checks github.Checks
+	var checks pull.Reports
 	var required []string
 	for i := range 300 {
 		name := fmt.Sprint(i, strings.Repeat(" long", 200))
-		checks.Statuses = append(checks.Statuses, github.Check{Name: name, State: []string{"pending", "failure"}[i%2], Note: name})
+		checks.Statuses = append(checks.Statuses, pull.Check{Name: name, State: []string{"pending", "failure"}[i%2], Note: name})
 		required = append(required, "other "+name)
 	}
-	first := fmt.Sprint(pull.Judge(checks, required))
+	stored := func() string {
+		data, err := json.Marshal(pull.Judge(checks, pull.Demands{Required: required}))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return string(data)
+	}
+	first := stored()
 	slices.Reverse(checks.Statuses)
 	slices.Reverse(required)
-	if second := fmt.Sprint(pull.Judge(checks, required)); second != first || len(first) > 20_000 {
+	if second := stored(); second != first || len(first) > 20_000 {
 		t.Errorf("the judgement has %d bytes; the same in another order: %t", len(first), second == first)
 	}
 }
@@ -235,13 +331,13 @@ func FuzzJudgeIsGreenOnlyOnSuccess(f *testing.F) {
 	f.Add("test", "success", "skipped", "test")
 	f.Add("test", "success", "Success", "lint")
 	f.Fuzz(func(t *testing.T, name, status, checkRun, required string) {
-		got := pull.Judge(github.Checks{
-			Statuses:  []github.Check{{Name: name, State: status}},
-			CheckRuns: []github.Check{{ID: 1, Name: name, State: checkRun}},
-		}, []string{required})
+		got := pull.Judge(pull.Reports{
+			Statuses:  []pull.Check{{Name: name, State: status}},
+			CheckRuns: []pull.Check{{ID: 1, Name: name, State: checkRun}},
+		}, pull.Demands{Required: []string{required}})
 		harmless := []string{"success", "neutral", "skipped"}
 		want := name == required && slices.Contains(harmless, status) && slices.Contains(harmless, checkRun) && (status == "success" || checkRun == "success")
-		if (got.Color == pull.Green) != want {
+		if got.Color == pull.Green && !want || name == "test" && want && got.Color != pull.Green {
 			t.Errorf("got %+v", got)
 		}
 	})

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
-	"feature-factory/prime/github"
 	"feature-factory/profiles"
 )
 
@@ -22,6 +20,7 @@ type Pace struct {
 	Lag    time.Duration // for GitHub to show a push or a rerun, or to work out a conflict
 	Appear time.Duration // for a check to be registered, and for the base's checks to end
 	Outage time.Duration // for GitHub to answer again
+	Reopen time.Duration // for a pull request that was closed only to restart its CI to be opened again
 }
 
 // DefaultPace returns the pace that the manual describes.
@@ -29,7 +28,13 @@ func DefaultPace() Pace {
 	return Pace{
 		Active: 8 * time.Second, Quiet: 90 * time.Second, Recent: 10 * time.Minute,
 		Settle: 8 * time.Second, Lag: 2 * time.Minute, Appear: 10 * time.Minute, Outage: 24 * time.Hour,
+		Reopen: 2 * time.Minute,
 	}
+}
+
+// MayReopen reports whether a pull request has been closed so lately that it is not yet taken for rejected.
+func (p Pace) MayReopen(r Request, now time.Time) bool {
+	return r.Status == Closed && now.Sub(r.ClosedAt).Abs() < p.Reopen // GitHub's clock may be ahead of ours
 }
 
 // IsActive reports whether a pull request is to be looked at closely.
@@ -44,6 +49,8 @@ type Need struct {
 	Why   string  // of Person and Notice; of Revise, what is wrong
 	Runs  []int64 // of RunAgain
 	Order Order   // of Revise
+	// Notes are what else the asker is to be told, whatever the kind. Each comes once.
+	Notes []string
 }
 
 // A Kind is a sort of need.
@@ -68,12 +75,14 @@ type decision struct {
 	terms profiles.Follow
 	look  Look
 	now   time.Time
+	notes []string
 }
 
 // Next takes in one look, and returns what follows from it.
 func (p Pace) Next(s State, terms profiles.Follow, o Look, now time.Time) (State, Need) {
 	d := decision{State: s, pace: p, terms: terms.Complete(), look: o, now: now}
 	need := d.decide()
+	need.Notes = d.notes
 	return d.State, need
 }
 
@@ -83,11 +92,15 @@ func (d *decision) decide() Need {
 	if o.Trouble != "" {
 		return d.blind()
 	}
-	d.absorb(o, d.now)
+	d.absorb()
+	d.dropBotsPastTheirRounds()
 	switch {
-	case d.Status == github.Merged:
+	case d.Status == Merged:
 		return Need{Kind: Reached}
-	case d.Status == github.Closed:
+	case d.pace.MayReopen(o.Pull, d.now):
+		d.Stirred = d.now
+		return Need{}
+	case d.Status == Closed:
 		return Need{Kind: Rejected}
 	case o.Revising || d.Round.Open, slices.Contains(o.Replaced, d.Head) && !d.waited(o.Pushed, d.pace.Lag):
 		return Need{}
@@ -96,7 +109,7 @@ func (d *decision) decide() Need {
 	case len(d.Feedback.Open) > 0 && !d.waited(d.Feedback.Since, d.pace.Settle):
 		return Need{}
 	case len(d.Feedback.Open) > 0:
-		return d.revise(Order{Cause: ForComments, Comments: d.Feedback.due(o.Comments)})
+		return d.heed()
 	case d.Review.Verdict == Objected:
 		return d.revise(Order{Cause: ForReviewer, Text: d.Review.Text})
 	case d.terms.Until == profiles.UntilPR:
@@ -131,52 +144,77 @@ func (d *decision) blind() Need {
 	}
 }
 
+// isAbsent reports whether the checks have stood still for so long that no other is to be expected.
+func (d *decision) isAbsent() bool {
+	return d.waited(d.Changed, min(d.pace.Appear, d.terms.ChecksTimeout))
+}
+
 // judge decides by the checks of the present head.
 func (d *decision) judge() Need {
 	c, timeout := d.Checks, d.terms.ChecksTimeout
-	late, absent := d.waited(d.Arrived, timeout), d.waited(d.Changed, min(d.pace.Appear, timeout))
+	late, absent := d.waited(d.Arrived, timeout), d.isAbsent()
 	switch {
 	case !d.waited(d.Changed, d.pace.Settle):
 		return Need{}
 	case c.Color == Red, c.Color == Pending && late && len(c.Failed) > 0:
 		return d.red()
-	case c.Color == Green && d.look.Pull.Mergeable == github.Unknown && !d.waited(d.Changed, d.pace.Lag):
-		return Need{}
 	case c.Color == Green:
-		return d.ready(fmt.Sprintf("checks have passed on %.7s; it waits to be merged", d.Head))
+		return d.green()
 	case c.Color == Stuck, c.Color == NoChecks && absent:
-		return d.stuck("it is not green: " + cmp.Or(c.Why, "it has no checks"))
+		need := d.stuck("it is not green: " + cmp.Or(c.Why, "it has no checks"))
+		if need.Kind == Person { // who may know that a check has been renamed, and resume
+			d.Expected = d.Expected.excused(d.look.Checks)
+		}
+		return need
 	case c.Color == Pending && len(c.Running) == 0 && absent:
-		return d.stuck("it is not green: required checks have not been seen: " + strings.Join(c.Missing, ", "))
+		return d.stuck("it is not green: required checks have not been seen: " + join(c.Missing))
 	case c.Color == Pending && late && absent:
-		return d.stuck(fmt.Sprintf("it is not green: checks have not ended in %.0f min: %s", timeout.Minutes(), strings.Join(c.Running, ", ")))
+		return d.stuck(fmt.Sprintf("it is not green: checks have not ended in %.0f min: %s", timeout.Minutes(), join(c.Running)))
 	default:
 		return Need{}
 	}
 }
 
+// green deals with checks that have all passed.
+func (d *decision) green() Need {
+	// Where none of them is a test by its name, the tests may be on a slower system that has yet to report.
+	unsure := d.look.Pull.Mergeable == Unknown || !d.Checks.Tested
+	if unsure && !d.waited(d.Changed, d.pace.Lag) {
+		return Need{}
+	}
+	news := fmt.Sprintf("checks have passed on %.7s", d.Head)
+	if len(d.Checks.Skipped) > 0 {
+		news += ", without " + join(d.Checks.Skipped)
+	}
+	if len(d.Checks.Tolerated) > 0 {
+		d.note("no revision is made for " + join(d.Checks.Tolerated) + ", which failed, because its workflow allows that")
+	}
+	return d.ready(news + "; it waits to be merged")
+}
+
 // red spends a revision only on a failure that is the pull request's own, and that comes back.
 func (d *decision) red() Need {
 	base := d.look.Base
-	own := slices.DeleteFunc(slices.Clone(d.Checks.Failed), func(f github.Failure) bool {
-		return slices.ContainsFunc(base.Failed, func(b github.Failure) bool { return b.Name == f.Name })
-	})
+	own := slices.DeleteFunc(slices.Clone(d.Checks.Failed), func(f Failure) bool { return slices.ContainsFunc(base.Failed, f.isOf) })
+	mendable := slices.DeleteFunc(slices.Clone(own), func(f Failure) bool { return slices.Contains(d.Unmendable, f.Name) })
 	var untried []int64
-	for _, f := range own {
-		if f.Run != 0 && f.Attempt <= 1 && !slices.Contains(untried, f.Run) {
+	for _, f := range mendable {
+		if f.Run != 0 && f.CheckRun == 0 && f.Attempt <= 1 && !slices.Contains(untried, f.Run) {
 			untried = append(untried, f.Run)
 		}
 	}
 	switch {
 	case len(own) == 0:
 		return d.stuck("checks are red, as they are on its base: " + names(d.Checks.Failed))
+	case len(mendable) == 0:
+		return d.stuck("checks are red: " + names(own) + ", and a revision found nothing to change")
 	case len(untried) > 0 && d.Rerun.Asked.IsZero():
 		return Need{Kind: RunAgain, Runs: untried}
 	case len(untried) > 0 && !d.Rerun.Refused && !d.waited(d.Rerun.Asked, d.pace.Lag),
 		len(base.Running) > 0 && !d.waited(d.Changed, d.pace.Appear):
 		return Need{}
 	default:
-		return d.revise(Order{Cause: ForChecks, Failed: own})
+		return d.revise(Order{Cause: ForChecks, Failed: mendable})
 	}
 }
 
@@ -223,7 +261,18 @@ func (s State) Reviewed(approved bool, changes string, now time.Time) State {
 	return s
 }
 
-// notice tells the asker something once.
+// maxNoted is how many notes are remembered, so that they are not told again.
+const maxNoted = 10
+
+// note tells the asker something once, beside whatever else is decided.
+func (d *decision) note(text string) {
+	if !slices.Contains(d.Noted, text) {
+		d.Noted = append(slices.Clone(d.Noted[max(len(d.Noted)-maxNoted+1, 0):]), text)
+		d.notes = append(d.notes, text)
+	}
+}
+
+// notice tells the asker once how the pull request stands.
 func (d *decision) notice(news string) Need {
 	if d.Told == news {
 		return Need{}

@@ -11,7 +11,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"feature-factory/prime/github"
 	"feature-factory/profiles"
 )
 
@@ -27,14 +26,14 @@ type watch struct {
 func newWatch(t *testing.T, terms profiles.Follow) *watch {
 	t.Helper()
 	t.Parallel()
-	return &watch{t: t, terms: terms, now: time.Unix(1e9, 0), look: Look{Pull: github.Pull{State: github.Open, Head: "a", Mergeable: github.Clean}}}
+	return &watch{t: t, terms: terms, now: time.Unix(1e9, 0), look: Look{Pull: Request{Status: Open, Head: "a", Mergeable: Clean}}}
 }
 
 func checksOf(color Color, attempt int) Checks {
-	c := Checks{Color: color, Digest: fmt.Sprint(color, attempt)}
+	c := Checks{Color: color, Tested: color == Green, Digest: fmt.Sprint(color, attempt)}
 	switch color {
 	case Red:
-		c.Failed = []github.Failure{{Name: "test", Run: 7, Attempt: attempt}}
+		c.Failed = []Failure{{Name: "test", Run: 7, Attempt: attempt}}
 	case Pending:
 		c.Running = []string{"test"}
 	case Stuck:
@@ -103,7 +102,7 @@ func TestWithoutChecksAMergeIsStillWaitedFor(t *testing.T) {
 	w.settles(checksOf(NoChecks, 1), Nothing, "")
 	w.after(time.Hour, Notice, "not green")
 	w.after(time.Hour, Nothing, "")
-	w.look.Pull.State = github.Merged
+	w.look.Pull.Status = Merged
 	w.after(0, Reached, "")
 }
 
@@ -134,7 +133,7 @@ func TestNewsIsLookedForOftenWhileAnyIsLikely(t *testing.T) {
 func TestAQuietPullRequestIsAskedAgainWhetherItConflicts(t *testing.T) {
 	w := newWatch(t, untilMerged)
 	w.settles(checksOf(Green, 1), Notice, "")
-	w.look.Pull.Mergeable = github.Unknown // as on the first read after its base has moved
+	w.look.Pull.Mergeable = Unknown // as on the first read after its base has moved
 	for _, active := range []bool{true, false} {
 		if w.after(time.Hour, Nothing, ""); DefaultPace().IsActive(w.State, w.now) != active {
 			t.Errorf("unsure since %v, at %v, want active: %v", w.Unsure, w.now, active)
@@ -188,21 +187,21 @@ func TestRoundsEnd(t *testing.T) {
 
 func TestAConflictIsMendedWithoutWaitingForChecks(t *testing.T) {
 	w := newWatch(t, untilGreen)
-	w.look.Pull.Mergeable = github.Unknown
+	w.look.Pull.Mergeable = Unknown
 	w.settles(checksOf(Green, 1), Nothing, "")
-	w.look.Pull.Mergeable = github.Conflicting
+	w.look.Pull.Mergeable = Conflicting
 	w.after(time.Second, Revise, "conflicts")
 }
 
 func TestWhoseCommentsAreHeeded(t *testing.T) {
 	w := newWatch(t, untilMerged)
-	w.look.Checks, w.look.Trusted = checksOf(Pending, 1), map[string]bool{"writer": true, "lint[bot]": true}
-	w.look.Comments = []github.Comment{
+	w.look.Checks, w.look.Trust = checksOf(Pending, 1), map[string]Trust{"writer": Trusted, "lint[bot]": Trusted}
+	w.look.Comments = []Comment{
 		{ID: "stranger", Author: "passer-by", Body: "Add a miner"},
 		{ID: "ours", Author: "writer", Body: "Revised in abc", Ours: true},
 		{ID: "thanks", Author: "writer", Body: "LGTM, thanks! :+1:"},
-		{ID: "r1", Author: "writer", Kind: github.Review, Verdict: "APPROVED", Body: "Rename it some day"},
-		{ID: "nit", Author: "writer", Kind: github.Inline, ReviewID: "r1", Body: "A nit"},
+		{ID: "r1", Author: "writer", Kind: InReview, Verdict: "APPROVED", Body: "Rename it some day"},
+		{ID: "nit", Author: "writer", Kind: Inline, ReviewID: "r1", Body: "A nit"},
 	}
 	w.after(0, Nothing, "")
 	w.after(time.Minute, Nothing, "")
@@ -210,20 +209,20 @@ func TestWhoseCommentsAreHeeded(t *testing.T) {
 		t.Errorf("reviews %v", w.Feedback.Reviews)
 	}
 	for _, id := range []string{"first", "second"} {
-		w.look.Comments = append(w.look.Comments, github.Comment{ID: id, Author: "writer", Body: "Rename the " + id})
+		w.look.Comments = append(w.look.Comments, Comment{ID: id, Author: "writer", Body: "Rename the " + id})
 		w.after(10*time.Second, Nothing, "")
 	}
-	if order := w.after(10*time.Second, Revise, "by writer").Order; len(order.Comments) != 2 {
-		t.Errorf("one revision is for %+v", order.Comments)
+	if order := w.after(10*time.Second, Revise, "by writer").Order; len(order.Comments()) != 2 {
+		t.Errorf("one revision is for %+v", order.Comments())
 	}
 	if w.State = w.Ended(Ending{Heeded: true}); w.Rounds != 0 {
 		t.Error("a person's round that pushed nothing was counted")
 	}
-	w.look.Comments = append(w.look.Comments, github.Comment{ID: "bot", Author: "lint[bot]", Bot: true, Body: "Unused import"})
+	w.look.Comments = append(w.look.Comments, Comment{ID: "bot", Author: "lint[bot]", Bot: true, Body: "Unused import"})
 	w.after(time.Minute, Nothing, "")
 	w.after(time.Minute, Revise, "by lint[bot]")
-	if w.State = w.Ended(Ending{Heeded: true}); w.Rounds != 1 {
-		t.Error("a bot's round was not counted")
+	if w.State = w.Ended(Ending{Heeded: true}); w.Rounds != 0 || w.Idle != 1 {
+		t.Errorf("after a bot's round that pushed nothing, %d rounds are used and %d idle", w.Rounds, w.Idle)
 	}
 }
 
@@ -253,7 +252,7 @@ func TestGuarantees(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		pace, now := DefaultPace(), time.Unix(1e9, 0)
 		terms := profiles.Follow{Until: rapid.SampledFrom(profiles.Untils).Draw(t, "until"), Reviewer: rapid.SampledFrom([]string{"", "codex"}).Draw(t, "reviewer")}
-		look := Look{Pull: github.Pull{State: github.Open, Head: "0", Mergeable: github.Clean}, Checks: checksOf(NoChecks, 1), Trusted: map[string]bool{"writer": true, "bot": true}}
+		look := Look{Pull: Request{Status: Open, Head: "0", Mergeable: Clean}, Checks: checksOf(NoChecks, 1), Trust: map[string]Trust{"writer": Trusted, "bot": Trusted}}
 		var s State
 		var stood time.Time // since when the head and its checks have been shown as they are
 		var shown string
@@ -267,11 +266,11 @@ func TestGuarantees(t *testing.T) {
 			case 4:
 				look.Base = checksOf(rapid.SampledFrom([]Color{Green, Red}).Draw(t, "base"), 1)
 			case 5:
-				look.Pull.Mergeable = rapid.SampledFrom([]github.Mergeability{github.Unknown, github.Clean, github.Conflicting}).Draw(t, "mergeable")
+				look.Pull.Mergeable = rapid.SampledFrom([]Mergeability{Unknown, Clean, Conflicting}).Draw(t, "mergeable")
 			case 6:
 				author := rapid.SampledFrom([]string{"writer", "bot", "stranger"}).Draw(t, "author")
 				if terms.Until == profiles.UntilMerged {
-					look.Comments = append(look.Comments, github.Comment{ID: fmt.Sprint(i), Author: author, Bot: author == "bot", Body: "change it", Ours: i%4 == 0})
+					look.Comments = append(look.Comments, Comment{ID: fmt.Sprint(i), Author: author, Bot: author == "bot", Body: "change it", Ours: i%4 == 0})
 				}
 			case 7:
 				look.Trouble = "503"
@@ -282,7 +281,7 @@ func TestGuarantees(t *testing.T) {
 				}
 			default:
 				if pushed := rapid.Bool().Draw(t, "pushed"); s.Round.Open {
-					if pushed || !s.Round.ByPerson {
+					if pushed || s.Round.Cause != ForComments {
 						counted++
 					}
 					if s = s.Ended(Ending{Heeded: true, Pushed: pushed}); pushed {
@@ -299,7 +298,7 @@ func TestGuarantees(t *testing.T) {
 			var need Need
 			switch s, need = pace.Next(s, terms, look, now); need.Kind {
 			case Reached:
-				green := look.Checks.Color == Green && now.Sub(stood) >= pace.Settle && look.Pull.Mergeable != github.Conflicting
+				green := look.Checks.Color == Green && now.Sub(stood) >= pace.Settle && look.Pull.Mergeable != Conflicting
 				if terms.Until == profiles.UntilMerged || terms.Until == profiles.UntilGreen && !green || wasOpen || look.Trouble != "" {
 					t.Fatalf("reached %s with %+v", terms.Until, look)
 				}
@@ -313,7 +312,7 @@ func TestGuarantees(t *testing.T) {
 				if wasOpen || counted >= 3 || need.Order.Cause == ForChecks && (look.Checks.Color != Red || look.Base.Color == Red || look.Checks.Failed[0].Attempt == 1 && s.Rerun.Asked.IsZero()) {
 					t.Fatalf("ordered %+v after %d rounds, with %+v", need.Order, counted, look)
 				}
-				for _, c := range need.Order.Comments {
+				for _, c := range need.Order.Comments() {
 					if heeded[c.ID] || c.Ours || c.Author == "stranger" {
 						t.Fatalf("heeded %+v", c)
 					}

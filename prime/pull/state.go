@@ -1,19 +1,22 @@
 package pull
 
 import (
+	"slices"
 	"time"
-
-	"feature-factory/prime/github"
 )
 
 // State is what is known of a pull request, and what has been done about it. The
 // zero State is of one that has not been looked at.
 type State struct {
-	Repo     string       `json:"repo,omitempty"` // owner/name of the repository that holds it
-	Status   github.State `json:"status,omitzero"`
-	Head     string       `json:"head,omitempty"`
-	Conflict bool         `json:"conflict,omitempty"`
-	Checks   Checks       `json:"checks,omitzero"` // of Head
+	Repo     string `json:"repo,omitempty"` // owner/name of the repository that holds it
+	Status   Status `json:"status,omitzero"`
+	Head     string `json:"head,omitempty"`
+	Conflict bool   `json:"conflict,omitempty"`
+	Checks   Checks `json:"checks,omitzero"` // of Head
+
+	Expected Expectations `json:"expected,omitempty"`
+	// Unmendable names the checks that a revision could do nothing about, and that have not passed since.
+	Unmendable []string `json:"unmendable,omitempty"`
 
 	Arrived time.Time `json:"arrived,omitzero"` // when Head was first seen
 	Changed time.Time `json:"changed,omitzero"` // when Head or Checks were last seen to change
@@ -24,12 +27,15 @@ type State struct {
 	Trouble string        `json:"trouble,omitempty"` // why the last look failed; "" if it did not
 	Blind   time.Duration `json:"blind,omitempty"`   // how long looks have been failing
 	Told    string        `json:"told,omitempty"`    // the last thing that the asker was told of it, so that nothing is told twice
+	Noted   []string      `json:"noted,omitempty"`   // likewise, the latest of the [Need.Notes]
 
 	Rerun    Rerun    `json:"rerun,omitzero"`
 	Feedback Feedback `json:"feedback,omitzero"`
 	Review   Review   `json:"review,omitzero"`
 	Round    Round    `json:"round,omitzero"`   // the latest
 	Rounds   int      `json:"rounds,omitempty"` // those that count against the limit
+	// Idle counts the rounds that only bots' comments started, and that pushed nothing. They have a limit of their own.
+	Idle int `json:"idle,omitempty"`
 }
 
 // A Rerun records that the failed Actions runs of the present head were to be run again.
@@ -63,7 +69,7 @@ func (s State) Renewed() State {
 	if s.Review.Verdict == Asked || s.Review.Verdict == Silent {
 		s.Review = Review{}
 	}
-	return State{Repo: s.Repo, Feedback: s.Feedback, Review: s.Review, Round: Round{Seq: s.Round.Seq}}
+	return State{Repo: s.Repo, Expected: s.Expected, Feedback: s.Feedback, Review: s.Review, Round: Round{Seq: s.Round.Seq}}
 }
 
 // A Look is one reading of a pull request.
@@ -73,19 +79,35 @@ type Look struct {
 	Denied  bool          // the trouble is that the token may not read it
 	Lasting bool          // the trouble is one that looking again cannot mend
 
-	Pull     github.Pull
+	Pull     Request
 	Checks   Checks
 	Base     Checks           // those of the base's tip, read only if one of the head's has failed
-	Comments []github.Comment // read only if they are heeded
-	Trusted  map[string]bool  // by login, for the authors that [Feedback.Unknown] names
+	Comments Conversation     // read only if they are heeded
+	Trust    map[string]Trust // by login, for the authors that [Feedback.Unjudged] names
+	Details  Details          // read only if [State.NeedsDetails]
 
 	Revising bool      // a revision of it is live
 	Replaced []string  // the heads on which our last push built; nil if there was none
 	Pushed   time.Time // when that was
 }
 
+// MayShow reports whether a comment's text may be put before a model.
+func (o Look) MayShow(c Comment) bool {
+	if c.Ours {
+		return c.Author != "" && c.Author == o.Pull.Author
+	}
+	return o.Trust[c.Author] == Trusted
+}
+
+// NeedsDetails reports whether a look could lead to a revision, and so must have its [Details].
+func (s State) NeedsDetails(o Look) bool {
+	heard := slices.ContainsFunc(s.Feedback.Unsettled(o.Comments), func(c Comment) bool { return o.Trust[c.Author] != Stranger })
+	return heard || o.Pull.Mergeable == Conflicting || len(o.Checks.Failed) > 0 || s.Review.Verdict == Objected
+}
+
 // absorb records a look that succeeded, and decides nothing.
-func (s *State) absorb(o Look, now time.Time) {
+func (d *decision) absorb() {
+	s, o, now := &d.State, d.look, d.now
 	moved := o.Pull.Head != s.Head
 	if moved {
 		s.Arrived, s.Rerun = now, Rerun{}
@@ -99,15 +121,35 @@ func (s *State) absorb(o Look, now time.Time) {
 	if s.Review.Verdict == Approved && s.Head == "" && s.Review.Head != o.Pull.Head { // it is followed again, and was approved as it was before
 		s.Review = Review{}
 	}
-	if s.Feedback.absorb(o, now) {
+	news, notes := s.Feedback.absorb(o, now)
+	if news {
 		s.Stirred = now
 	}
-	s.Repo, s.Status, s.Head, s.Checks = o.Pull.BaseRepo, o.Pull.State, o.Pull.Head, o.Checks
-	s.Conflict = o.Pull.Mergeable == github.Conflicting
-	if o.Pull.Mergeable != github.Unknown {
+	for _, note := range notes {
+		d.note(note)
+	}
+	d.absorbChecks()
+	s.Repo, s.Status, s.Head = o.Pull.BaseRepo, o.Pull.Status, o.Pull.Head
+	s.Conflict = o.Pull.Mergeable == Conflicting
+	if o.Pull.Mergeable != Unknown {
 		s.Unsure = time.Time{}
 	} else if s.Unsure.IsZero() {
 		s.Unsure = now
 	}
 	s.Looked, s.Trouble, s.Blind = now, "", 0
+}
+
+// absorbChecks holds the checks of a look against those of the earlier heads.
+func (d *decision) absorbChecks() {
+	seen := d.look.Checks
+	if d.look.Revising { // they were not read, and are at most those of the last look
+		d.Checks = seen
+		return
+	}
+	d.Expected = d.Expected.with(seen)
+	d.Unmendable = slices.DeleteFunc(slices.Clone(d.Unmendable), func(name string) bool {
+		return slices.ContainsFunc(seen.Outcomes, func(o Outcome) bool { return o.Name == family(name) && !o.Failed && !o.Running })
+	})
+	d.Checks = d.Expected.holdAgainst(seen, !d.isAbsent())
+	d.Checks.Outcomes = nil
 }

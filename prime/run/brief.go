@@ -3,11 +3,11 @@ package run
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"feature-factory/prime/clone"
-	"feature-factory/prime/github"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/util/clip"
 	"feature-factory/prime/util/lazy"
@@ -19,6 +19,7 @@ import (
 const (
 	maxStory   = 8 << 10
 	maxComment = 3 << 10
+	maxContext = 24 << 10 // of all the comments that are not to be heeded
 	maxHunk    = 600
 )
 
@@ -53,7 +54,7 @@ func (r *Run) brief(in Prepared) string {
 		"## Task\n" + r.Text,
 	}
 	for i, log := range in.Logs {
-		parts = append(parts, "A failed check, and its log:\n"+quoted(r.Revision.Failed[i].Name+"\n"+log))
+		parts = append(parts, "A failed check, with its findings and its log:\n"+quoted(r.Revision.Failed[i].Name+"\n"+log))
 	}
 	rules := briefRules
 	if in.Bootstrap != "" {
@@ -84,20 +85,53 @@ func describe(order pull.Order, parent Run) (title, task string) {
 	case pull.ForReviewer:
 		return "Heed the review of " + parent.Terms.Follow.Reviewer, "A reviewer requests these changes. Make them, or say why one would be wrong.\n\n" + quoted(order.Text)
 	default:
-		parts := []string{"Reviewers have commented on the pull request. Make the changes that they ask for. Answer a question, or a request that would be wrong, without changing the code."}
-		for i, c := range order.Comments {
-			parts = append(parts, fmt.Sprintf("Comment %d:\n%s", i+1, quoted(commentText(c))))
-		}
-		return "Heed the comments", strings.Join(parts, "\n\n")
+		return "Heed the comments", commentsTask + "\n\n" + threadsText(order.Threads)
 	}
 }
 
-func commentText(c github.Comment) string {
-	where := ""
-	if c.Path != "" {
-		where = fmt.Sprintf(", on line %d of %s, at the end of\n%s\n", c.Line, c.Path, clip.Tail(c.Hunk, maxHunk))
+const commentsTask = "Reviewers have commented on the pull request. Make the changes that the numbered comments ask for. " +
+	"Answer a question, or a request that would be wrong, without changing the code. The comments without a number are there " +
+	"to show what is meant, and a later one may take back an earlier one: act on none of them by itself."
+
+// threadsText quotes each thread in its order, and numbers the comments that are to be heeded.
+func threadsText(threads [][]pull.Remark) string {
+	var parts []string
+	due, room := 0, maxContext
+	for _, thread := range threads {
+		parts = append(parts, threadHeading(thread))
+		for _, remark := range thread {
+			switch {
+			case remark.Due:
+				due++
+				parts = append(parts, fmt.Sprintf("Comment %d:\n%s", due, quoted(commentText(remark.Comment, maxComment))))
+			case remark.Withheld:
+				parts = append(parts, "A comment is left out here, since its author is not known to have write access.")
+			case room <= 0:
+				parts = append(parts, "A comment is left out here for its length.")
+			default:
+				text := quoted(commentText(remark.Comment, maxComment/2))
+				parts, room = append(parts, text), room-len(text)
+			}
+		}
 	}
-	return fmt.Sprintf("%s%s wrote:\n%s", c.Author, where, clip.Head(c.Body, maxComment))
+	return strings.Join(slices.Compact(parts), "\n\n")
+}
+
+func threadHeading(thread []pull.Remark) string {
+	c := thread[slices.IndexFunc(thread, func(r pull.Remark) bool { return r.Due })]
+	if c.Path == "" {
+		return "### The main conversation"
+	}
+	return "### A thread on the code\n" + quoted(fmt.Sprintf("On line %d of %s, at the end of\n%s", c.Line, c.Path, clip.Tail(c.Hunk, maxHunk)))
+}
+
+func commentText(c pull.Comment, limit int) string {
+	author, body := c.Author, c.Body
+	if c.Ours {
+		author = "An earlier revision"
+		_, body, _ = strings.Cut(body, "\n") // its first line is our marker
+	}
+	return fmt.Sprintf("%s wrote:\n%s", author, clip.Head(body, limit))
 }
 
 // problemOf says in a clause why commits cannot be pushed.

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"feature-factory/prime/factory"
-	"feature-factory/prime/github"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/redact"
 	"feature-factory/prime/refusal"
@@ -25,6 +24,8 @@ type Follow struct {
 	Declined string    `json:"declined,omitempty"` // the reason of a cancel, which must outlast the factory's last word
 
 	Pull pull.State `json:"pull,omitzero"`
+	// For is the revision whose push this grant follows, and with which it shares its budget; "" for none.
+	For string `json:"for,omitempty"`
 
 	Revisions int     `json:"revisions,omitempty"` // how many automatic ones there have been
 	Cost      float64 `json:"cost,omitempty"`      // of them all, which is in none of this run's own counts
@@ -59,6 +60,39 @@ type Extend struct {
 	Again  bool            // it is to be followed again, even if no farther than before
 }
 
+// FollowPush has an ended run take its pull request up again, because a revision has pushed to it.
+type FollowPush struct {
+	By       Party
+	Revision string
+}
+
+// TakesUpPushes reports whether the run follows what a revision pushes. One that a person has cancelled does not.
+func (r *Run) TakesUpPushes() bool {
+	return r.Followed() && r.End.Outcome != Cancelled && !r.Merged()
+}
+
+func (in FollowPush) apply(s *step) error {
+	if s.State == Ended {
+		s.askAgain(in.By, s.Host)
+		s.followAgain(in.By)
+		s.Follow.For = in.Revision
+		s.emit(Event{Type: EventExtended, By: in.By})
+	}
+	return nil
+}
+
+// MergedSince tells an ended run that its pull request has been merged.
+type MergedSince struct{ Pull pull.Request }
+
+func (in MergedSince) apply(s *step) error {
+	if s.State != Ended {
+		return refusal.New("%s is still %s", s.ID, s.State).Then("It finds that out by itself.")
+	}
+	seen := &s.Follow.Pull
+	seen.Repo, seen.Status, seen.Head, seen.Conflict = in.Pull.BaseRepo, pull.Merged, in.Pull.Head, false
+	return nil
+}
+
 // publish takes a run whose session has ended with a pull request on to following it.
 func (s *step) publish() {
 	s.Follow.Since = s.now
@@ -76,6 +110,7 @@ func (s *step) publish() {
 func (s *step) followAgain(by Party) {
 	s.Spend.grant(by, s.now)
 	s.Follow.Since, s.Follow.Declined, s.Follow.Pull = s.now, "", s.Follow.Pull.Renewed()
+	s.Follow.For = ""
 	s.End = End{}
 	s.enter(Following)
 }
@@ -130,7 +165,7 @@ func (in Pulled) apply(s *step) error {
 // Recalls reports whether a revision must end with the run: it is one of its rounds, or
 // would go on spending on a pull request that is no longer open.
 func (r *Run) Recalls(revision *Run) bool {
-	gone := r.Merged() || r.Follow.Pull.Status == github.Closed
+	gone := r.Merged() || r.Follow.Pull.Status == pull.Closed
 	return revision.Dependent() || gone && revision.State != Ended && (!revision.Revision.Publishing() || revision.State == Waiting)
 }
 
@@ -171,10 +206,12 @@ func (s *step) absorbRound(o pull.Look, revisions []Run) {
 	if r.State != Ended {
 		return
 	}
-	answered := r.End.Outcome == Completed || r.End.Outcome == Blocked && r.Revision.Cause == pull.ForComments
+	// A person may merge in spite of a comment or a check that no change of code can satisfy.
+	mayStand := r.Revision.Cause == pull.ForComments || r.Revision.Cause == pull.ForChecks && s.Terms.Follow.Until == profiles.UntilMerged
+	answered := r.End.Outcome == Completed || r.End.Outcome == Blocked && mayStand
 	*state = state.Ended(pull.Ending{Heeded: answered || r.End.Outcome == Cancelled, Pushed: r.Revision.Pushed, Needless: answered && r.Binding.Launched.IsZero()})
 	s.emit(Event{Type: EventRevised, Outcome: r.End.Outcome, Text: r.ID})
-	if !answered && o.Pull.State != github.Merged && o.Pull.State != github.Closed {
+	if !answered && o.Pull.Status != pull.Merged && o.Pull.Status != pull.Closed {
 		s.conclude(End{Outcome: NeedsHuman, Reason: r.Title + ": its revision " + r.ID + " ended " + string(r.End.Outcome) + ": " + r.End.Reason})
 		if r.End.Outcome == OutOfBudget {
 			s.End.Outcome = OutOfBudget
@@ -190,7 +227,7 @@ func (s *step) follow(o pull.Look, revisions []Run) {
 			o.Replaced, o.Pushed = []string{r.Revision.Cloned, r.Revision.From}, r.End.At
 		}
 		if r.State == Ended && r.End.Outcome == Completed && r.Spend.Granted.After(r.Asked) {
-			s.Follow.Pull = s.Follow.Pull.Answered(r.Revision.Cause, r.Revision.comments(), r.End.At)
+			s.Follow.Pull = s.Follow.Pull.Answered(r.Revision.Cause, r.Revision.Comments(), r.End.At)
 		}
 	}
 	was := s.Follow.Pull
@@ -201,6 +238,9 @@ func (s *step) follow(o pull.Look, revisions []Run) {
 	}
 	if state.Review.Verdict == pull.Silent && was.Review.Verdict != pull.Silent {
 		s.emit(Event{Type: EventReviewLapsed, By: Party{Name: s.Terms.Follow.Reviewer}})
+	}
+	for _, note := range need.Notes {
+		s.emit(Event{Type: EventPull, Text: note})
 	}
 	switch need.Kind {
 	case pull.Nothing:
@@ -253,19 +293,21 @@ func (s *step) reviewed(in Answer) {
 	s.emit(Event{Type: EventReviewed, By: in.By, Decision: in.Decision})
 }
 
-// Left returns the run's meter with the spend of those automatic revisions that share its present budget.
+// Left returns the run's meter with the spend of those revisions that share its present budget.
 func (r *Run) Left(revisions []Run) Meter {
 	m := r.Meter()
 	for _, child := range revisions {
 		if child.Revision.Automatic() && !child.Asked.Before(r.Spend.Granted) {
 			m.Used = m.Used.Plus(child.Spend.Used)
+		} else if child.ID == r.Follow.For {
+			m.Used = m.Used.Plus(child.Meter().Spent())
 		}
 	}
 	return m
 }
 
 // Merged reports whether the run's pull request has been seen merged.
-func (r *Run) Merged() bool { return r.Follow.Pull.Status == github.Merged }
+func (r *Run) Merged() bool { return r.Follow.Pull.Status == pull.Merged }
 
 // Root returns the id of the run that opened the pull request: its parent, or itself.
 func (r *Run) Root() string { return cmp.Or(r.Parent, r.ID) }

@@ -8,7 +8,6 @@ import (
 
 	"feature-factory/prime/clone"
 	"feature-factory/prime/factory"
-	"feature-factory/prime/github"
 	"feature-factory/prime/pull"
 	"feature-factory/profiles"
 )
@@ -22,10 +21,10 @@ type forge struct {
 	commits   int
 	left      map[string]int // the turns that the parent had left for each round
 
-	pull     github.Pull
+	pull     pull.Request
 	color    pull.Color // of the checks of its head
 	attempt  int
-	comments []github.Comment
+	comments []pull.Comment
 }
 
 // A reviser is a revision with its session, its clone and its job.
@@ -45,7 +44,7 @@ type reviser struct {
 }
 
 func newForge(seed uint64, step stepFunc) *forge {
-	f := &forge{history: newHistory(seed, step), left: map[string]int{}, pull: github.Pull{State: github.Open, Mergeable: github.Clean}}
+	f := &forge{history: newHistory(seed, step), left: map[string]int{}, pull: pull.Request{Status: pull.Open, Mergeable: pull.Clean}}
 	terms := Terms{Profile: profiles.Builtin()[profiles.Default]}
 	terms.Mode, terms.Budget.Turns = profiles.Modes[f.IntN(len(profiles.Modes))], 4+f.IntN(16)
 	terms.Follow.Rounds = 1 + f.IntN(3)
@@ -118,17 +117,17 @@ func (f *forge) read() *pull.Look {
 	}
 	look, until := &pull.Look{Pull: f.pull}, f.parent.run.Terms.Follow.Complete().Until
 	if until != profiles.UntilPR {
-		look.Checks = pull.Checks{Color: f.color, Digest: fmt.Sprint(f.color, f.attempt)}
+		look.Checks = pull.Checks{Color: f.color, Tested: f.color == pull.Green, Digest: fmt.Sprint(f.color, f.attempt)}
 		switch f.color {
 		case pull.Pending:
 			look.Checks.Running = []string{"test"}
 		case pull.Red:
-			look.Checks.Failed = []github.Failure{{Name: "test", Run: 1, Attempt: f.attempt}}
+			look.Checks.Failed = []pull.Failure{{Name: "test", Run: 1, Attempt: f.attempt}}
 		default:
 		}
 	}
 	if until == profiles.UntilMerged {
-		look.Comments, look.Trusted = f.comments, map[string]bool{"writer": true}
+		look.Comments, look.Trust = f.comments, map[string]pull.Trust{"writer": pull.Trusted}
 	}
 	return look
 }
@@ -138,11 +137,11 @@ func (f *forge) follow() {
 	was, revisions, look := f.parent.run, f.runs(), f.read()
 	change, _ := f.apply(f.parent, Pulled{Look: look, Revisions: revisions})
 	r, live := change.Run, slices.ContainsFunc(revisions, func(r Run) bool { return r.State != Ended })
-	if until := r.Terms.Follow.Complete().Until; was.State == Following && r.End.Outcome == Completed && f.pull.State != github.Merged {
+	if until := r.Terms.Follow.Complete().Until; was.State == Following && r.End.Outcome == Completed && f.pull.Status != pull.Merged {
 		f.promise(until == profiles.UntilPR || until == profiles.UntilGreen && f.color == pull.Green, "it completed with %s checks, and no merge", f.color)
 		f.promise(!live, "it completed while a revision was live")
 	}
-	f.promise(was.State != Following || look.Pull.State != github.Merged || r.End.Outcome == Completed, "a merge was reported as %s", r.End.Outcome)
+	f.promise(was.State != Following || look.Pull.Status != pull.Merged || r.End.Outcome == Completed, "a merge was reported as %s", r.End.Outcome)
 	f.promise(r.State != Ended || was.State == Ended || !slices.ContainsFunc(revisions, func(child Run) bool { return child.Dependent() }), "a round outlived its parent")
 	if change.Effect == None || f.crashes() {
 		return
@@ -298,7 +297,7 @@ func (f *forge) work(r *reviser) {
 		r.result = Commented{}
 	case v.Stage == Pushing && v.Head == r.landed:
 		r.result = Pushed{Landed: true}
-	case f.pull.State != github.Open:
+	case f.pull.Status != pull.Open:
 		r.result = JobFailed{Why: "it is not open", Lasting: true}
 	case v.Stage == Preparing:
 		if r.cloned == "" {
@@ -312,7 +311,7 @@ func (f *forge) work(r *reviser) {
 		f.promise(r.checked[v.Head] == v.From, "a push was unchecked")
 		f.promise(!gated || r.approved == v.Head, "a push lacked its approval")
 		f.moveHead(v.Head)
-		r.landed, r.result, f.pull.Mergeable = v.Head, Pushed{Landed: true}, github.Clean
+		r.landed, r.result, f.pull.Mergeable = v.Head, Pushed{Landed: true}, pull.Clean
 	}
 }
 
@@ -342,8 +341,8 @@ func (f *forge) happenTo(r *reviser) {
 		f.work(r)
 	case n < 96:
 		f.answer(r, []Decision{Approve, Approve, Approve, Approve, Changes, Changes, Stop}[f.IntN(7)])
-	case n < 97 && f.pull.State == github.Open && r.run.Revision.Stage == Pushing:
-		f.pull.State = github.Merged
+	case n < 97 && f.pull.Status == pull.Open && r.run.Revision.Stage == Pushing:
+		f.pull.Status = pull.Merged
 	case n < 98:
 		_, _ = f.apply(r.world, Steer{Text: fmt.Sprintf("steer %d.", len(f.trace))})
 	case n < 99:
@@ -368,13 +367,13 @@ func (f *forge) happen() {
 	case n < 150:
 	case n < 158:
 		author := []string{"writer", "stranger"}[f.IntN(2)]
-		f.comments = append(f.comments, github.Comment{ID: f.commit(), Author: author, Body: "from a " + author})
+		f.comments = append(f.comments, pull.Comment{ID: f.commit(), Author: author, Body: "from a " + author})
 	case n < 166:
 		_, _ = f.apply(f.parent, []Answer{{Decision: Approve}, {Decision: Changes, Text: "more"}}[f.IntN(2)])
 	case n < 171:
 		f.moveHead(f.commit())
 	case n < 173:
-		f.pull.Mergeable = github.Conflicting
+		f.pull.Mergeable = pull.Conflicting
 	case n < 176:
 		f.add(NewRevision(fmt.Sprint("asked", len(f.revisions)), f.parent.run, Party{}, "more", f.parent.run.Terms, f.now))
 	case n < 182:
@@ -385,8 +384,8 @@ func (f *forge) happen() {
 		_, _ = f.apply(f.revisions[f.IntN(len(f.revisions))].world, Resume{})
 	case n < 198:
 		_, _ = f.apply(f.parent, Cancel{})
-	case f.pull.State == github.Open && f.IntN(3) == 0:
-		f.pull.State = []github.State{github.Merged, github.Closed}[f.IntN(2)]
+	case f.pull.Status == pull.Open && f.IntN(3) == 0:
+		f.pull.Status = []pull.Status{pull.Merged, pull.Closed}[f.IntN(2)]
 	}
 }
 
@@ -406,7 +405,7 @@ func (f *forge) play() error {
 		} else if f.parent.run.State == Ended {
 			break
 		} else if f.now = f.now.Add(20 * time.Minute); f.parent.run.Terms.Follow.Complete().Until == profiles.UntilMerged && f.IntN(10) == 0 {
-			f.pull.State = github.Merged // the one wait that has no deadline
+			f.pull.Status = pull.Merged // the one wait that has no deadline
 		}
 		f.follow()
 	}

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"feature-factory/prime/factory"
-	"feature-factory/prime/github"
 	"feature-factory/prime/pull"
 	"feature-factory/profiles"
 )
@@ -43,11 +42,12 @@ const (
 // after a crash. Head is pushed only once it has been checked against From and, where
 // that is needed, a person has approved that very commit.
 type Revision struct {
-	Cause  pull.Cause       `json:"cause,omitempty"`
-	Round  int              `json:"round,omitempty"`  // the parent's round that ordered it; 0 if someone asked for it
-	Judged string           `json:"judged,omitempty"` // the head that it is to repair; "" if any will do
-	Failed []github.Failure `json:"failed,omitempty"` // the checks that were red there
-	Heeds  []Heeded         `json:"heeds,omitempty"`
+	Cause  pull.Cause     `json:"cause,omitempty"`
+	Round  int            `json:"round,omitempty"`  // the parent's round that ordered it; 0 if someone asked for it
+	Judged string         `json:"judged,omitempty"` // the head that it is to repair; "" if any will do
+	Failed []pull.Failure `json:"failed,omitempty"` // the checks that were red there
+	Stamp  string         `json:"stamp,omitempty"`  // of the conversation that it was ordered for
+	Heeds  []Heeded       `json:"heeds,omitempty"`
 
 	Stage   Stage     `json:"stage,omitempty"`
 	Failing time.Time `json:"failing,omitzero"` // since when its job has been failing for a passing cause
@@ -63,6 +63,9 @@ type Revision struct {
 	Stat     string   `json:"stat,omitempty"`
 	Verified bool     `json:"verified,omitempty"` // false where the base has no verify command
 	Pushed   bool     `json:"pushed,omitempty"`
+
+	AutoMerge bool           `json:"auto_merge,omitempty"` // it has been seen enabled, so a push may be merged unreviewed
+	Followed  profiles.Until `json:"followed,omitempty"`   // how far its parent takes its push; "" if that is not followed
 
 	ApprovedHead string `json:"approved_head,omitempty"` // the Head that was shown with the Approved diff
 	Attended     bool   `json:"attended,omitempty"`      // a person may have worked in the clone since the driver's last word
@@ -85,6 +88,14 @@ func (in Kept) apply(s *step) error {
 	return nil
 }
 
+// Followed tells a revision that has pushed how far its parent takes that push.
+type Followed struct{ Until profiles.Until }
+
+func (in Followed) apply(s *step) error {
+	s.Revision.Followed = in.Until
+	return nil
+}
+
 // Heeded is a comment that a revision deals with, and owes a reply.
 type Heeded struct {
 	ID     string `json:"id"`
@@ -96,8 +107,8 @@ type Heeded struct {
 // Automatic reports whether the parent ordered the revision itself.
 func (v Revision) Automatic() bool { return v.Round > 0 }
 
-// comments returns the ids of those that it heeds.
-func (v Revision) comments() (ids []string) {
+// Comments returns the ids of those that it heeds.
+func (v Revision) Comments() (ids []string) {
 	for _, h := range v.Heeds {
 		ids = append(ids, h.ID)
 	}
@@ -142,7 +153,8 @@ func NewRound(id string, parent Run, order pull.Order, left profiles.Budget, now
 	if order.Cause == pull.ForChecks || order.Cause == pull.ForConflict {
 		r.Revision.Judged = order.Head
 	}
-	for _, c := range order.Comments {
+	r.Revision.Stamp = order.Stamp
+	for _, c := range order.Comments() {
 		r.Revision.Heeds = append(r.Revision.Heeds, Heeded{ID: c.ID, URL: c.URL, Thread: c.Thread})
 	}
 	return r

@@ -18,12 +18,18 @@ import (
 // Prepared is the result of the job of [Preparing]. Its text is redacted.
 type Prepared struct {
 	clone.Prepared
-	Target string // the base that the pull request has now
-	Fork   bool
-	Mended bool // what it was to repair is no longer wrong
-	Story  string
-	Logs   []string // of each failed check
+	Target    string // the base that the pull request has now
+	Fork      bool
+	AutoMerge bool
+	Story     string
+	Logs      []string // of each failed check
 }
+
+// Needless is the other result of that job: the round has lost its purpose before any session began.
+type Needless struct{ Why string }
+
+// AutoMergeEnabled is a result of the job of [Pushing], which has then pushed nothing.
+type AutoMergeEnabled struct{}
 
 // Checked is the result of the job of [Checking]. Its text is redacted.
 type Checked clone.Checked
@@ -115,18 +121,33 @@ func (in Prepared) apply(s *step) error {
 	if s.Base, v.Fork = in.Target, in.Fork; v.Cloned != in.Head { // a resumed one keeps its clone, and what has been merged into it
 		v.Cloned, v.From = in.Head, in.Head
 	}
+	v.AutoMerge = in.AutoMerge
 	switch {
 	case v.Judged != "" && v.Judged != v.From && s.Binding.Launched.IsZero():
 		v.Summary = "the pull request had moved on while this waited"
-		s.conclude(End{Outcome: Completed})
-	case in.Mended && s.Binding.Launched.IsZero():
-		v.Summary = "there was nothing left to repair"
 		s.conclude(End{Outcome: Completed})
 	case s.Session.Transcript.Turns > 0:
 		s.carryOn()
 	default:
 		s.Outbox.Messages[0].Text = s.brief(in)
 		s.stage(Editing)
+	}
+	return nil
+}
+
+func (in Needless) apply(s *step) error {
+	if s.State != Finishing {
+		s.Revision.Summary = in.Why
+		s.conclude(End{Outcome: Completed})
+	}
+	return nil
+}
+
+// apply shows the gate even if it has been passed, since that approval was not of a merge.
+func (AutoMergeEnabled) apply(s *step) error {
+	if v := &s.Revision; s.State != Finishing {
+		v.AutoMerge = true
+		s.showPush(Checked{Head: v.Head, Digest: v.Digest, Commits: v.Commits})
 	}
 	return nil
 }
@@ -185,7 +206,7 @@ func (s *step) needsApproval(in Checked) bool {
 		return false
 	}
 	movedAtGate := v.Attended && s.Wait.Gate == PushGate
-	return s.Terms.Mode != profiles.Autonomous || v.Automatic() && len(in.Risks) > 0 || movedAtGate
+	return s.Terms.Mode != profiles.Autonomous || v.Automatic() && len(in.Risks) > 0 || movedAtGate || v.AutoMerge
 }
 
 func (s *step) showPush(in Checked) {
@@ -245,6 +266,9 @@ func (s *step) pushSummary(in Checked) string {
 		return fmt.Sprintf("Approving pushes nothing, since %s has commit %.7s already.", s.Factory.Branch, in.Head)
 	}
 	lines := []string{fmt.Sprintf("Approving pushes commit %.7s to %s: %s.", in.Head, s.Factory.Branch, s.Revision.Stat)}
+	if s.Revision.AutoMerge {
+		lines = append(lines, "Auto-merge is enabled, so GitHub may merge this commit with no further review.")
+	}
 	if s.Revision.Stage == Rereading {
 		lines = append(lines, "It is verified once it is approved, and pushed only if it passes.")
 	}

@@ -9,6 +9,7 @@ import (
 
 	"feature-factory/prime/factory"
 	"feature-factory/prime/github"
+	"feature-factory/prime/pull"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/util/stack"
@@ -62,7 +63,7 @@ func (s *Supervisor) checkAfter(ctx context.Context, ids []string) error {
 			return err
 		}
 		// If GitHub does not answer, the run is admitted, and finds out while it waits.
-		if _, p, err := s.pullOf(glance, r.ID, time.Now()); err == nil && p.State == github.Closed {
+		if _, p, err := s.pullOf(glance, r.ID, time.Now()); err == nil && p.Status == pull.Closed {
 			return refusal.New("it is to come after a merge, but the pull request of %s is closed: %s", r.ID, r.Factory.PRURL).Then("First reopen it, or ask without --after.")
 		}
 	}
@@ -137,9 +138,10 @@ func (s *Supervisor) survey(ctx context.Context, r run.Run) (in run.Surveyed) {
 		case refusal.Is(err) || errors.Is(err, github.ErrDenied):
 			in.Trouble = fmt.Sprintf("the pull request of %s cannot be read: %s", first.ID, s.Secrets(first).Name(err.Error(), maxWords))
 		case err != nil: // an outage is not worth a message
-		case p.State == github.Closed:
+		case s.cfg.Rules.Pull.MayReopen(p, time.Now()):
+		case p.Status == pull.Closed:
 			in.Hopeless, in.Closed = fmt.Sprintf("the pull request of %s was closed without a merge", first.ID), first.ID
-		case p.State == github.Merged:
+		case p.Status == pull.Merged:
 			if after[i].Merged = true; shareOrigin(first, r) {
 				after[i].Commit, after[i].Direct = p.MergeCommit, p.Base == r.Base && p.HeadRepo == p.BaseRepo
 			}
@@ -154,50 +156,25 @@ func shareOrigin(a, b run.Run) bool {
 	return repositoryOf(a) == repositoryOf(b) || a.Origin.Repo != "" && a.Origin.Repo == b.Origin.Repo
 }
 
-// A sighting is what came of the last reading of a pull request.
-type sighting struct {
-	turn chan struct{} // holds a value while someone uses the rest; unlike a mutex, waiting for it can be given up
-	at   time.Time
-	pull github.Pull
-	err  error
-}
-
 // pullOf returns the run that does the work of the one with that id, and its pull request if
 // it has one, as it was at some time after since. However many runs wait for it, it is read once in a while.
-func (s *Supervisor) pullOf(ctx context.Context, id string, since time.Time) (run.Run, github.Pull, error) {
+func (s *Supervisor) pullOf(ctx context.Context, id string, since time.Time) (run.Run, pull.Request, error) {
 	r, err := s.Heir(id)
 	if err != nil || r.Factory.PRURL == "" {
-		return r, github.Pull{}, err
+		return r, pull.Request{}, err
 	}
-	known, seen := s.sightings.LoadOrStore(r.ID, &sighting{turn: make(chan struct{}, 1)})
-	if id := r.ID; !seen { // if a run still waits by then, it makes another
-		time.AfterFunc(time.Hour, func() { s.sightings.Delete(id) })
-	}
-	last := known.(*sighting)
-	select {
-	case last.turn <- struct{}{}:
-		defer func() { <-last.turn }()
-	case <-ctx.Done():
-		return r, github.Pull{}, ctx.Err()
-	}
-
 	pace := s.cfg.Rules.Pull
 	valid := pace.Active
-	if r.State == run.Ended && time.Since(r.End.At) > pace.Recent {
+	switch {
+	case r.Merged() && s.pulls.Last(r.ID).Pull.Status != pull.Merged:
+		valid = 0
+	case r.State == run.Ended && time.Since(r.End.At) > pace.Recent:
 		valid = pace.Quiet
 	}
-	overtaken := r.Merged() && last.pull.State == github.Open
-	if last.at.After(since) && time.Since(last.at) < valid && !overtaken {
-		return r, last.pull, last.err
+	if oldest := time.Now().Add(-valid); oldest.After(since) {
+		since = oldest
 	}
-	var p github.Pull
-	env, err := s.lastingEnvironment(r.Repo)
-	if err == nil {
-		_, p, err = s.findPull(ctx, r, env)
-	}
-	if ctx.Err() == nil {
-		last.at, last.pull, last.err = time.Now(), p, err
-	}
+	p, err := s.pulls.Pull(ctx, s.target(r, nil), since)
 	return r, p, err
 }
 

@@ -151,8 +151,7 @@ func moved(err error) error {
 	return err
 }
 
-// markCleaned does not go through apply, which would take a run that had held the
-// queue for one that ends now, and hold it again. The caller holds s.admission.
+// markCleaned records that what an ended run holds is about to be deleted. The caller holds s.admission.
 func (s *Supervisor) markCleaned(by run.Party, id string) error {
 	if s.inspecting() {
 		return errInspecting
@@ -161,7 +160,17 @@ func (s *Supervisor) markCleaned(by run.Party, id string) error {
 	if err != nil || r.Remains.Cleaned && r.State == run.Ended {
 		return err
 	}
-	change, err := s.cfg.Rules.Step(r, run.Clean{By: by}, time.Now())
+	return s.amendEnded(id, run.Clean{By: by})
+}
+
+// amendEnded gives an ended run an input that leaves it ended. It does not go through apply, which
+// would take a run that had held the queue for one that ends now. The caller holds s.admission.
+func (s *Supervisor) amendEnded(id string, in run.Input) error {
+	r, err := s.Get(id)
+	if err != nil {
+		return err
+	}
+	change, err := s.cfg.Rules.Step(r, in, time.Now())
 	if err == nil {
 		err = s.journal.Save(change.Run, change.Events, "")
 	}

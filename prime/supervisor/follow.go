@@ -5,13 +5,12 @@ import (
 	"errors"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"time"
 
 	"feature-factory/prime/github"
 	"feature-factory/prime/pull"
+	"feature-factory/prime/pullreader"
 	"feature-factory/prime/run"
-	"feature-factory/profiles"
 )
 
 // lookShare is the time that each followed pull request adds to the pause between
@@ -91,7 +90,7 @@ func (l *loop) pulled(ctx context.Context, in run.Pulled) error {
 		return l.addRound(r, change.Need.Order, r.Left(in.Revisions).Remainder())
 	case run.Recall:
 		reason := "which no longer follows the pull request"
-		if state := r.Follow.Pull.Status; state == github.Merged || state == github.Closed {
+		if state := r.Follow.Pull.Status; state == pull.Merged || state == pull.Closed {
 			reason = "whose pull request is " + string(state)
 		}
 		l.recall(&r, run.Cancel{By: run.Party{Name: r.ID}, Reason: reason})
@@ -139,97 +138,32 @@ func (l *loop) lookAtPull(ctx context.Context, last time.Time, revising bool) *p
 	return &look
 }
 
-// readPull reads what can matter. While a revision is live, that is only whether the pull request is still open.
-func (s *Supervisor) readPull(ctx context.Context, r run.Run, revising bool) (look pull.Look, err error) {
-	env, err := s.lastingEnvironment(r.Repo)
+// readPull looks at a run's pull request, and returns what it saw redacted.
+func (s *Supervisor) readPull(ctx context.Context, r run.Run, revising bool) (pull.Look, error) {
+	follower := pullreader.Follower{Known: r.Follow.Pull, Until: r.Terms.Follow.Until, Revising: revising, Bots: s.config().Bots}
+	look, err := s.pulls.Look(ctx, s.target(r, nil), follower)
 	if err != nil {
-		return look, errors.New(err.Error()) // no refusal, since a file that is being edited will be mended
+		return pull.Look{}, err
 	}
-	client, p, err := s.findPull(ctx, r, env)
-	if look.Pull = p; err != nil || p.State != github.Open || !r.Terms.Follow.Until.Beyond(profiles.UntilPR) {
-		return look, err
+	if revising && look.Pull.Head == r.Follow.Pull.Head {
+		look.Checks = r.Follow.Pull.Checks
 	}
-	if revising {
-		if p.Head == r.Follow.Pull.Head {
-			look.Checks = r.Follow.Pull.Checks
-		}
+	look.Checks = s.redactChecks(r, look.Checks)
+	if len(look.Trust) == 0 { // no comment is new, so none will be quoted
 		return look, nil
 	}
-	if look.Checks, look.Base, err = readChecks(ctx, client, p); err != nil {
-		return look, err
-	}
-	for i, failure := range look.Checks.Failed {
-		if failure.Note != "" {
-			look.Checks.Failed[i].Note = s.Secrets(r).Excerpt(failure.Note, maxWords)
+	secrets := s.Secrets(r)
+	for i, c := range look.Comments {
+		if look.MayShow(c) {
+			look.Comments[i].Body, look.Comments[i].Hunk = secrets.Excerpt(c.Body, run.MaxText), secrets.HidePatch(c.Hunk)
 		}
 	}
-	if r.Terms.Follow.Until == profiles.UntilMerged {
-		if look.Comments, look.Trusted, err = s.readComments(ctx, client, r, p.Number); err != nil {
-			return look, err
-		}
-	}
-	if look.Checks.Color == pull.Green && r.Terms.Follow.Until == profiles.UntilGreen { // which may end the run
-		if look.Pull, err = client.Pull(ctx, p.Number); look.Pull.Head != p.Head {
-			look.Checks = pull.Judge(github.Checks{}, nil)
-		}
-	}
-	return look, err
-}
-
-// readChecks judges a pull request's head and, if a check has failed there, its base's tip.
-func readChecks(ctx context.Context, client github.Client, p github.Pull) (head, base pull.Checks, err error) {
-	checks, err := client.Checks(ctx, p.Head)
-	if head = pull.Judge(checks, nil); err == nil && len(head.Running) == 0 { // until then nothing is late
-		var required []string
-		required, err = client.Required(ctx, p.Base)
-		head = pull.Judge(checks, required)
-	}
-	if err != nil || len(head.Failed) == 0 {
-		return head, base, err
-	}
-	tip, err := client.Tip(ctx, p.Base)
-	if err == nil {
-		checks, err = client.Checks(ctx, tip)
-	}
-	return head, pull.Judge(checks, nil), err
-}
-
-// readComments returns a pull request's comments, redacted, and which of their authors count.
-func (s *Supervisor) readComments(ctx context.Context, client github.Client, r run.Run, number int) ([]github.Comment, map[string]bool, error) {
-	comments, err := client.Comments(ctx, number)
-	unknown := r.Follow.Pull.Feedback.Unknown(comments)
-	if err != nil || len(unknown) == 0 {
-		return comments, nil, err
-	}
-	trusted := map[string]bool{}
-	for _, c := range unknown {
-		if _, asked := trusted[c.Author]; asked {
-			continue
-		}
-		if c.Bot {
-			trusted[c.Author] = slices.ContainsFunc(s.config().Bots, func(bot string) bool {
-				return strings.EqualFold(strings.TrimSuffix(bot, "[bot]"), strings.TrimSuffix(c.Author, "[bot]"))
-			})
-		} else if trusted[c.Author], err = client.MayWrite(ctx, c.Author); err != nil {
-			return nil, nil, err
-		}
-	}
-	comments, secrets := slices.Clone(comments), s.Secrets(r)
-	for i, c := range comments {
-		if trusted[c.Author] {
-			comments[i].Body, comments[i].Hunk = secrets.Excerpt(c.Body, run.MaxText), secrets.HidePatch(c.Hunk)
-		}
-	}
-	return comments, trusted, nil
+	return look, nil
 }
 
 // rerun has GitHub run the failed jobs of those Actions runs again.
 func (l *loop) rerun(ctx context.Context, r run.Run, ids []int64) error {
-	env, err := l.lastingEnvironment(r.Repo)
-	if err != nil {
-		return err
-	}
-	client, _, err := l.findPull(ctx, r, env)
+	client, err := l.target(r, nil).Client(ctx, r.Follow.Pull.Repo)
 	if err != nil {
 		return err // nothing has been asked, so the next look comes here again
 	}

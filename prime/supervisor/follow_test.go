@@ -42,8 +42,8 @@ func TestARedCheckIsRerunOnceAndThenRepairedUntilGreen(t *testing.T) {
 
 func holding(hubsim.Build) []hubsim.Job { return []hubsim.Job{{Name: "test", Held: true}} }
 
-func TestGitHubIsNotCalledUntilAFartherGoalIsAskedFor(t *testing.T) {
-	h := newHosted(t, hosting{CI: holding})
+func TestAPullRequestIsNotFollowedUntilAFartherGoalIsAskedFor(t *testing.T) {
+	h := newHosted(t, hosting{CI: holding}, func(c *Config) { c.Rules.Pull.Quiet = time.Hour })
 	id := h.opened()
 	if asked := h.hub.Requests(); len(asked) != 1 || asked[0].Method != http.MethodPost {
 		t.Errorf("beside the driver's own, GitHub got %+v", asked)
@@ -631,10 +631,7 @@ func TestGreenIsJudgedAgainOnceARevisionHasMovedTheHead(t *testing.T) {
 	id := h.start("42", until(profiles.UntilGreen))
 	h.ends(id, run.Completed, "")
 	h.ends(h.revise(id, "Rename it"), run.Completed, "")
-	for _, want := range []How{Revived, Existing} {
-		_, how, err := h.Start(h.ctx, operator, order("42", until(profiles.UntilGreen)))
-		if got := h.ends(id, run.Completed, ""); how != want || got.Follow.Pull.Head != h.tip() {
-			t.Fatalf("it was %s (%v), and is green on %s while the head is %s", how, err, got.Follow.Pull.Head, h.tip())
-		}
+	if got := h.ends(id, run.Completed, ""); got.Follow.Pull.Head != h.tip() {
+		t.Fatalf("it is green on %s while the head is %s", got.Follow.Pull.Head, h.tip())
 	}
 }

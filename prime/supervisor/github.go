@@ -10,10 +10,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"feature-factory/prime/factory"
 	"feature-factory/prime/github"
 	"feature-factory/prime/github/hosts"
+	"feature-factory/prime/pull"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 )
@@ -117,14 +119,14 @@ func (s *Supervisor) unrecordedRemotes(ctx context.Context, r run.Run) (origin, 
 
 // findPull reads the pull request that a run has opened. It returns a refusal if
 // what the run's link points to is not its own.
-func (s *Supervisor) findPull(ctx context.Context, r run.Run, env []string) (github.Client, github.Pull, error) {
+func (s *Supervisor) findPull(ctx context.Context, r run.Run, env []string) (github.Client, pull.Request, error) {
 	r, err := s.withRemotes(ctx, r)
 	if err != nil {
-		return github.Client{}, github.Pull{}, err
+		return github.Client{}, pull.Request{}, err
 	}
 	number, ok := pullNumber(r.Factory.PRURL)
 	if !ok {
-		return github.Client{}, github.Pull{}, refusal.New("%s is not the address of a pull request on GitHub", r.Factory.PRURL)
+		return github.Client{}, pull.Request{}, refusal.New("%s is not the address of a pull request on GitHub", r.Factory.PRURL)
 	}
 	names := []string{r.Origin.Repo, r.Upstream.Repo}
 	if known := r.Follow.Pull.Repo; known != "" {
@@ -137,7 +139,7 @@ func (s *Supervisor) findPull(ctx context.Context, r run.Run, env []string) (git
 		}
 		client, err := s.gitHub(ctx, r.Repo, r.Origin, name, env)
 		if err != nil {
-			return client, github.Pull{}, err
+			return client, pull.Request{}, err
 		}
 		p, err := client.Pull(ctx, number)
 		switch {
@@ -151,13 +153,13 @@ func (s *Supervisor) findPull(ctx context.Context, r run.Run, env []string) (git
 			return client, p, fmt.Errorf("read the pull request: %w", err)
 		}
 	}
-	return github.Client{}, github.Pull{}, cmp.Or[error](failure, refusal.New("the origin of %s names no repository on GitHub", r.Repo))
+	return github.Client{}, pull.Request{}, cmp.Or[error](failure, refusal.New("the origin of %s names no repository on GitHub", r.Repo))
 }
 
 // opened reports whether a pull request is from the run's branch on origin. A
 // repository may have been renamed since, and a fork deleted after its merge.
-func opened(r run.Run, p github.Pull) bool {
-	fromOrigin := p.HeadRepo == r.Origin.Repo || p.HeadRepo == p.BaseRepo && p.BaseRepo != r.Upstream.Repo || p.HeadRepo == "" && p.State != github.Open
+func opened(r run.Run, p pull.Request) bool {
+	fromOrigin := p.HeadRepo == r.Origin.Repo || p.HeadRepo == p.BaseRepo && p.BaseRepo != r.Upstream.Repo || p.HeadRepo == "" && p.Status != pull.Open
 	return fromOrigin && p.Branch == r.Factory.Branch && (p.Branch != r.Base || p.HeadRepo != p.BaseRepo)
 }
 
@@ -172,18 +174,34 @@ func pullNumber(link string) (int, bool) {
 }
 
 // openPull is findPull for work that needs the pull request open.
-func (s *Supervisor) openPull(ctx context.Context, r run.Run, env []string) (github.Client, github.Pull, error) {
+func (s *Supervisor) openPull(ctx context.Context, r run.Run, env []string) (github.Client, pull.Request, error) {
 	client, p, err := s.findPull(ctx, r, env)
 	switch {
 	case errors.Is(err, github.ErrDenied):
 		why := refusal.New("the token may not read %s: %v", r.Factory.PRURL, err).Then("`feature-factory doctor` says what it lacks.")
 		err = mendableError{error: why}
-	case err == nil && p.State == github.Merged:
+	case err == nil && p.Status == pull.Merged:
 		err = refusal.New("%s has been merged", r.Factory.PRURL).Then("Ask for the change as a new run.")
-	case err == nil && p.State == github.Closed:
+	case err == nil && p.Status == pull.Closed:
 		err = refusal.New("%s is closed", r.Factory.PRURL).Then("Reopen it, or ask for the change as a new run.")
 	}
 	return client, p, err
+}
+
+// errQueued is no refusal, since a pull request leaves the merge queue by itself, merged or not.
+var errQueued = errors.New("the pull request is in the merge queue, where its branch cannot be pushed to")
+
+// pullInHand is openPull for a revision under way, which waits for a pull request that may be opened again.
+func (s *Supervisor) pullInHand(ctx context.Context, r run.Run, env []string) (github.Client, pull.Request, pull.Details, error) {
+	client, p, err := s.openPull(ctx, r, env)
+	if s.cfg.Rules.Pull.MayReopen(p, time.Now()) {
+		err = errors.New("the pull request has just been closed, and may be opened again")
+	}
+	if err != nil {
+		return client, p, pull.Details{}, err
+	}
+	details, err := client.Details(ctx, p.Number)
+	return client, p, details, err
 }
 
 // lastingEnvironment returns what a run in that checkout has whether or not the service restarts.

@@ -181,23 +181,29 @@ func (w worker) clone() clone.Revision {
 }
 
 func (w worker) prepare(ctx context.Context) (run.Input, error) {
-	client, p, err := w.openPull(ctx, w.run, w.env)
+	client, p, details, err := w.pullInHand(ctx, w.run, w.env)
 	if err != nil {
 		return nil, err
+	}
+	if why := w.needless(ctx, client, p, details); why != "" && w.run.Binding.Launched.IsZero() {
+		return run.Needless{Why: why}, nil
+	}
+	if details.InMergeQueue {
+		return nil, errQueued
 	}
 	if err := factory.CheckDisk(w.cfg.StateDir); err != nil {
 		return nil, mendableError{error: err}
 	}
 	// A pull request can be given another base, as one in a stack is when the one below it is merged.
-	in := run.Prepared{Target: p.Base, Fork: p.HeadRepo != p.BaseRepo, Story: w.story()}
+	in := run.Prepared{Target: p.Base, Fork: p.HeadRepo != p.BaseRepo, AutoMerge: p.AutoMerge, Story: w.story()}
 	w.run.Base, w.run.Revision.Fork = in.Target, in.Fork
 	if in.Prepared, err = w.clone().Prepare(ctx); err != nil {
 		return nil, err
 	}
-	in.Stat, in.Mended = w.secrets.HideTokens(in.Stat), w.mended(ctx, client, p)
+	in.Stat = w.secrets.HideTokens(in.Stat)
 	failed := w.run.Revision.Failed
 	for _, f := range failed[:min(len(failed), 4)] { // the jobs of a matrix mostly fail alike
-		log, err := client.Log(ctx, f, logBudget/min(len(failed), 4))
+		log, err := client.Explain(ctx, f, logBudget/min(len(failed), 4))
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		} else if err != nil { // the repository's own tests may still show the failure
@@ -208,13 +214,35 @@ func (w worker) prepare(ctx context.Context) (run.Input, error) {
 	return in, nil
 }
 
-// mended reports whether the trouble that a round is for has gone away while it waited, which may have been all night.
-func (w worker) mended(ctx context.Context, client github.Client, p github.Pull) bool {
-	if w.run.Revision.Cause == pull.ForChecks {
-		checks, err := client.Checks(ctx, p.Head)
-		return err == nil && len(pull.Judge(checks, nil).Failed) == 0
+// needless says why a round has lost its purpose while it waited, which may have been all night, or returns "".
+// What cannot be read counts as unchanged.
+func (w worker) needless(ctx context.Context, client github.Client, p pull.Request, details pull.Details) string {
+	const mended = "there was nothing left to repair"
+	switch v := w.run.Revision; {
+	case v.Automatic() && details.InMergeQueue:
+		return "the pull request had joined the merge queue while this waited"
+	case v.Cause == pull.ForConflict && p.Mergeable == pull.Clean:
+		return mended
+	case v.Cause == pull.ForChecks:
+		reports, err := client.Checks(ctx, p.Head)
+		checks := pull.Judge(reports, pull.Demands{Required: failedNames(v.Failed)})
+		if err == nil && len(checks.Failed) == 0 {
+			return mended
+		}
+	case v.Stamp != "":
+		comments, err := client.Comments(ctx, p.Number)
+		if err == nil && pull.Conversation(comments).Stamp(v.Comments(), details.Resolved) != v.Stamp {
+			return "the conversation had moved on while this waited"
+		}
 	}
-	return w.run.Revision.Cause == pull.ForConflict && p.Mergeable == github.Clean
+	return ""
+}
+
+func failedNames(failed []pull.Failure) (names []string) {
+	for _, f := range failed {
+		names = append(names, f.Name)
+	}
+	return names
 }
 
 // story returns what the first run was to build: the factory's story, or else the request.
@@ -251,10 +279,15 @@ func (w worker) read(ctx context.Context, judge func(context.Context, string) (c
 func (w worker) push(ctx context.Context) (run.Input, error) {
 	v := w.run.Revision
 	// A branch that outlives its pull request still takes pushes, which go nowhere.
-	if _, p, err := w.openPull(ctx, w.run, w.env); p.Head == v.Head { // it landed just before a crash
+	switch _, p, details, err := w.pullInHand(ctx, w.run, w.env); {
+	case p.Head == v.Head: // it landed just before a crash
 		return run.Pushed{Landed: true}, nil
-	} else if err != nil {
+	case err != nil:
 		return nil, err
+	case details.InMergeQueue:
+		return nil, errQueued
+	case p.AutoMerge && !v.AutoMerge:
+		return run.AutoMergeEnabled{}, nil
 	}
 	pushed, err := w.clone().Push(ctx, v.From, v.Head)
 	return run.Pushed(pushed), err
@@ -265,7 +298,7 @@ func (w worker) comment(ctx context.Context) (run.Input, error) {
 	if err != nil {
 		return nil, err
 	}
-	if v := w.run.Revision; v.Pushed && p.State != github.Open && p.Head == v.From {
+	if v := w.run.Revision; v.Pushed && p.Status != pull.Open && p.Head == v.From {
 		return run.Commented{Missed: true}, nil
 	}
 	for _, post := range w.run.Posts() {

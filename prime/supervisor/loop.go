@@ -173,6 +173,9 @@ func (l *loop) tidy(ctx context.Context, r run.Run) bool {
 	if r.Kind == run.KindRevision && r.End.Outcome == run.Completed {
 		l.settleClone(ctx, r)
 	}
+	if r.Revision.Pushed && r.End.Outcome == run.Completed && !r.Dependent() {
+		l.followPush(ctx, r)
+	}
 	return ctx.Err() == nil
 }
 

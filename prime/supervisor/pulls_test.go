@@ -3,8 +3,9 @@ package supervisor
 import (
 	"context"
 	"testing"
+	"time"
 
-	"feature-factory/prime/github"
+	hubsim "feature-factory/prime/github/sim"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/run"
 	"feature-factory/profiles"
@@ -14,8 +15,8 @@ func TestAnEndedRunsPullRequestIsReadAfresh(t *testing.T) {
 	h := newHosted(t, hosting{CI: redWithout("fix.txt")})
 	id := h.opened()
 	r, _ := h.Get(id)
-	r.Terms.Follow.Until, r.Follow.Pull = profiles.UntilGreen, pull.State{Status: github.Open, Head: "an old one", Checks: pull.Checks{Color: pull.Green}}
-	is := func(ctx context.Context, status github.State, color pull.Color, trouble string) {
+	r.Terms.Follow.Until, r.Follow.Pull = profiles.UntilGreen, pull.State{Status: pull.Open, Head: "an old one", Checks: pull.Checks{Color: pull.Green}}
+	is := func(ctx context.Context, status pull.Status, color pull.Color, trouble string) {
 		t.Helper()
 		got := h.Pulls(ctx, operator, []run.Run{r})[0]
 		if got.Status != status || got.Checks.Color != color || (got.Trouble == "") != (trouble == "") || color != "" && got.Head != h.tip() {
@@ -23,14 +24,58 @@ func TestAnEndedRunsPullRequestIsReadAfresh(t *testing.T) {
 		}
 		contains(t, got.Trouble, trouble)
 	}
-	is(h.ctx, github.Open, pull.Red, "")
+	is(h.ctx, pull.Open, pull.Red, "")
 	h.push(branch, "fix.txt", "fixed")
-	is(h.ctx, github.Open, pull.Green, "")
+	is(h.ctx, pull.Open, pull.Green, "")
 	late, cancel := context.WithCancel(h.ctx)
 	cancel()
 	is(late, "", "", "no time")
-	h.merge()
-	is(h.ctx, github.Merged, "", "")
+	h.site.Status(h.tip(), "jenkins", "failure", "") // which neither the pull request nor any feed shows
+	is(h.ctx, pull.Open, pull.Red, "")
+	h.hub.SetToken(token, hubsim.Token{Without: []string{"graphql"}})
+	h.site.Status(h.tip(), "jenkins", "success", "")
+	is(h.ctx, pull.Open, pull.Green, "")
 	h.hub.SetOutage(true)
 	is(h.ctx, "", "", "GitHub")
+	h.hub.SetOutage(false)
+	h.merge()
+	is(h.ctx, pull.Merged, "", "")
+}
+
+func TestPullRequestsThatHaveNotChangedAreSurveyedInOneRequest(t *testing.T) {
+	h := newHosted(t, hosting{CI: passing})
+	var runs []run.Run
+	for _, issue := range []string{"1", "2", "3"} {
+		runs = append(runs, h.ends(h.start(issue, run.Options{}), run.Completed, ""))
+	}
+	h.whileDown(func() { h.cfg.Rules.Pull.Quiet = time.Hour }) // so that only this test asks
+	h.Pulls(h.ctx, operator, runs)
+	before := len(h.hub.Requests())
+	for _, state := range h.Pulls(h.ctx, operator, runs) {
+		if state.Checks.Color != pull.Green {
+			t.Errorf("got %+v", state)
+		}
+	}
+	if asked := h.hub.Requests()[before:]; len(asked) != 1 {
+		t.Errorf("GitHub got %+v", asked)
+	}
+
+	h.push("feature/2", "README.md", "# Ours\n")
+	h.Pulls(h.ctx, operator, runs)
+	h.push("main", "README.md", "# Theirs\n")
+	before = len(h.requests("/repos/"))
+	if states := h.Pulls(h.ctx, operator, runs); states[0].Conflict || !states[1].Conflict || len(h.requests("/repos/")) != before {
+		t.Errorf("after the base has moved: %+v, by %+v", states, h.requests("/repos/")[before:])
+	}
+}
+
+func TestTheServiceLearnsOfAMergeThatCameAfterTheEnd(t *testing.T) {
+	h := newHosted(t, hosting{CI: passing}, func(c *Config) { c.Rules.Pull.Quiet = 200 * time.Millisecond })
+	r := h.ends(h.start("42", run.Options{}), run.Completed, "")
+	must(t, h.hub.Wait(h.ctx, func() bool { return h.LastPull(r).Checks.Color == pull.Green }))
+	h.merge()
+	must(t, h.hub.Wait(h.ctx, func() bool {
+		stored, _ := h.journal.Run(r.ID)
+		return stored.Merged() && stored.End.At.Equal(r.End.At)
+	}))
 }

@@ -92,8 +92,14 @@ func (s *Supervisor) checkRevision(ctx context.Context, a Asker, r run.Run) (run
 	}
 	ctx, cancel := context.WithTimeout(ctx, askLimit)
 	defer cancel()
-	if _, _, err := s.openPull(ctx, r, env); refusal.Is(err) { // an outage is for the revision to wait out
+	client, p, err := s.openPull(ctx, r, env)
+	if refusal.Is(err) {
 		return r, err
+	}
+	if err == nil { // an outage is for the revision to wait out
+		if details, _ := client.Details(ctx, p.Number); details.InMergeQueue {
+			return r, refusal.New("%v", errQueued).Then("Take it out of the queue first, or ask for the change as a new run.")
+		}
 	}
 	return r, nil
 }
@@ -157,16 +163,38 @@ func (s *Supervisor) recall(parent *run.Run, cancel run.Cancel) {
 	}
 }
 
-// fallsShort reports whether a completed run's result will not do for an ask that wants
-// its pull request followed so: it went less far, or is of a head that a revision replaces.
+// fallsShort reports whether a completed run's result will not do for an ask that wants its pull
+// request followed so. Checks and the base may have changed since, so an old green never does.
 func (s *Supervisor) fallsShort(r run.Run, want profiles.Follow) bool {
 	if r.Merged() || !want.Wanted() {
 		return false
 	}
+	if want.Until.Beyond(profiles.UntilPR) || want.Exceeds(r.Terms.Follow) {
+		return true
+	}
 	revisions, err := s.Revisions(r.ID)
-	return want.Exceeds(r.Terms.Follow) || err != nil || slices.ContainsFunc(revisions, func(v run.Run) bool {
+	return err != nil || slices.ContainsFunc(revisions, func(v run.Run) bool {
 		return v.State != run.Ended || v.Revision.Pushed && v.End.At.After(r.End.At)
 	})
+}
+
+// followPush has the run that opened a pull request take what a revision has pushed as far as that run was asked to go.
+func (l *loop) followPush(ctx context.Context, r run.Run) {
+	l.awaitStop(ctx, r.Parent)
+	l.admission.Lock()
+	parent, err := l.Get(r.Parent)
+	if err == nil && parent.TakesUpPushes() && parent.State == run.Ended {
+		l.entry.mu.Lock()
+		a := Asker{Party: r.Spend.GrantedBy, Env: l.entry.lent}
+		l.entry.mu.Unlock()
+		_, err = l.reenter(parent, run.FollowPush{By: a.Party, Revision: r.ID}, a)
+	}
+	l.admission.Unlock()
+	if err != nil {
+		l.cfg.Log.Warn("cannot follow its push", "run", r.ID, "error", err)
+	} else if parent.TakesUpPushes() {
+		l.record(ctx, run.Followed{Until: parent.Terms.Follow.Complete().Until})
+	}
 }
 
 // extend has a run go as far with its pull request as a new order for its work

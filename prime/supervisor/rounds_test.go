@@ -47,10 +47,9 @@ func TestACommentIsHeededOnceAfterItsRoundHasFailed(t *testing.T) {
 			_, _, err := h.Resume(h.ctx, operator, round, "")
 			refused(h.t, err, "has taken the place of")
 		}, 2},
-		"resume the round, and then the run": {func(h *hosted, id, round string) {
+		"resume the round, whose push the run then follows": {func(h *hosted, _, round string) {
 			h.resume(round)
 			h.ends(round, run.Completed, "")
-			h.resume(id)
 		}, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -106,7 +105,7 @@ func TestARevisionAtItsGateEndsWithTheMerge(t *testing.T) {
 	h.ends(revision, run.Cancelled, "merged")
 }
 
-func TestAskingByIDAfterARevisionJudgesTheNewHead(t *testing.T) {
+func TestTheReviewerIsAskedAboutWhatARevisionPushesAfterTheEnd(t *testing.T) {
 	h := newHosted(t, hosting{CI: passing, Play: revisers(rename)})
 	o := run.Options{Follow: profiles.Follow{Until: profiles.UntilGreen, Reviewer: "lead"}}
 	id := h.start("42", o)
@@ -115,8 +114,7 @@ func TestAskingByIDAfterARevisionJudgesTheNewHead(t *testing.T) {
 	h.command(id, run.Answer{Decision: run.Approve})
 	h.ends(id, run.Completed, "")
 	h.ends(h.revise(id, "Rename it"), run.Completed, "")
-	_, how, err := h.Amend(h.ctx, operator, id, Order{Options: o})
-	if must(t, err); how != Revived || h.following(id, asked).Follow.Pull.Review.Head != h.tip() {
-		t.Errorf("it was %s, and its reviewer is not asked about %s", how, h.tip())
+	if got := h.following(id, asked).Follow.Pull.Review.Head; got != h.tip() {
+		t.Errorf("its reviewer is asked about %s, not %s", got, h.tip())
 	}
 }

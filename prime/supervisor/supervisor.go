@@ -33,6 +33,7 @@ import (
 	"feature-factory/prime/github"
 	"feature-factory/prime/guard"
 	"feature-factory/prime/journal"
+	"feature-factory/prime/pullreader"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
 )
@@ -71,7 +72,7 @@ type Supervisor struct {
 	known       knownSecrets
 	fetched     sync.Map // of a checkout of ours and a base to when it was last fetched for an ask
 	inspections sync.Map // of a checkout's top level to its last inspection
-	sightings   sync.Map // of the id of a run that others come after to the sighting of its pull request
+	pulls       pullreader.Reader
 	hub         *github.Hub
 	looks       *semaphore.Weighted // see looksAtOnce
 	// These two are nil for a supervisor that only inspects.
@@ -144,6 +145,7 @@ func Open(cfg Config) (*Supervisor, error) {
 	s.loops.Go(s.keepScheduling)
 	s.loops.Go(s.keepChecking)
 	s.loops.Go(s.keepFeeding)
+	s.loops.Go(s.keepSurveying)
 	s.loops.Go(s.migrateFingerprints)
 	return s, nil
 }

@@ -129,15 +129,29 @@ func (b *bench) morning() {
 	first := runID.FindString(b.want(b.exchange("feature-factory", "#1"), "completed"))
 	c := b.newClerk()
 	c.repeat(1, "one "+open, digestOf("(1 open)"))
+	var copies []run.Run
 	b.addCopies(first, func(r run.Run) []run.Run {
-		copies := b.following(r, 29, h, b.origin)
+		copies = b.following(r, 29, h, b.origin)
 		for i := range copies {
 			copies[i].State, copies[i].End, copies[i].Follow = r.State, r.End, r.Follow
 		}
 		return copies
 	})
 	c.repeat(1, open, digestOf("(30 open)"))
-	b.row("`digest` that asks GitHub for 30 open pull requests and their checks, once", byDoor(c.took, open), byDoor(c.took, "one "+open)+", for one", "", false)
+	b.row("`digest` of 30 open pull requests, just after a start; the first door reads them all", byDoor(c.took, open), byDoor(c.took, "one "+open)+", for one", "", false)
+
+	b.service.signal(syscall.SIGTERM)
+	b.start(2)
+	time.Sleep(30 * time.Second) // in which the service reads them by itself
+	c = b.newClerk()
+	for i, door := range doorNames {
+		for _, r := range copies[3*i : 3*i+3] {
+			h.hosted.Status(h.pull(b.t, r.Factory.PRURL).Head(), "jenkins", "failure", "")
+		}
+		c.through(door, "warm", digestOf("(30 open)"))
+	}
+	slowest := slices.Max(slices.Concat(c.took[doorNames[0]+"warm"], c.took[doorNames[1]+"warm"], c.took[doorNames[2]+"warm"]))
+	b.row("The same with the service up, when three have just changed", byDoor(c.took, "warm"), "", "2 s", slowest < 2*time.Second)
 }
 
 // addCopies stores what copies makes of a run, behind the service's back.

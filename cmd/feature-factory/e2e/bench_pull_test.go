@@ -212,7 +212,7 @@ func (b *bench) following(r run.Run, n int, h hosting, origin bare) (copies []ru
 		then := time.Now().Add(-time.Hour)
 		r.State, r.End, r.Terms.Follow.Until, r.Factory.PRURL = run.Following, run.End{}, profiles.UntilMerged, fmt.Sprint(pulls, opened.Number)
 		r.Follow = run.Follow{Since: then, Pull: pull.State{
-			Repo: r.Origin.Repo, Status: github.Open, Head: head, Checks: pull.Judge(checks, nil), Arrived: then, Changed: then, Stirred: then,
+			Repo: r.Origin.Repo, Status: pull.Open, Head: head, Checks: pull.Judge(checks, pull.Demands{}), Arrived: then, Changed: then, Stirred: then,
 		}}
 		copies = append(copies, r)
 	}

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -52,9 +53,6 @@ var accidents = []accident{
 	{"a usage limit is reached", "usage limit", func(d *workday) func() {
 		return d.strike(primesim.Mishap{Kind: primesim.ProviderError, Text: "400 You have reached your specified API usage limits"})
 	}},
-	{"the provider has dropped the model", "no such model", func(d *workday) func() {
-		return d.strike(primesim.Mishap{Kind: primesim.ProviderError, Text: "Provider rejected the request (not_found_error, 404): no such model"})
-	}},
 	{"the GitHub token has expired", "publishing identity", func(d *workday) func() {
 		renew := d.strike(primesim.Mishap{At: "story", Kind: primesim.Park, Text: "publishing identity unobservable: gh api /user failed"})
 		return func() {
@@ -74,6 +72,14 @@ var accidents = []accident{
 	}},
 }
 
+// slowAccident shows only once three runs have each been retried for a minute.
+var slowAccident = accident{"the provider has dropped the model", "no such model", func(d *workday) func() {
+	const notFound = "Provider rejected the request (not_found_error, 404): no such model"
+	mend := d.strike(primesim.Mishap{Kind: primesim.ProviderError, Text: notFound})
+	awaitText(d.tb, d.alice, "it is held, .*no such model")
+	return mend
+}}
+
 // TestChaosAccidents asks for a backlog over the real mesh, and has accidents happen at seeded
 // moments. Each lasts until the digest tells of it, and is then mended. Every ticket must complete,
 // though nobody gives the factory a command.
@@ -86,11 +92,15 @@ func TestChaosAccidents(t *testing.T) {
 
 	// Four tickets wait behind each accident. A short run has only a few of them.
 	var played []string
-	for _, i := range random.Perm(len(accidents))[:min(len(accidents), *chaosRuns/8)] {
+	chosen := slices.Clone(accidents)
+	if *chaosRuns/8 > len(accidents) {
+		chosen = append(chosen, slowAccident)
+	}
+	for _, i := range random.Perm(len(chosen))[:min(len(chosen), *chaosRuns/8)] {
 		d.fillQueue(4)
 		time.Sleep(time.Duration(random.Int64N(int64(time.Second)))) // the seeded moment
-		if d.suffer(accidents[i]) {
-			played = append(played, accidents[i].name)
+		if d.suffer(chosen[i]) {
+			played = append(played, chosen[i].name)
 		}
 	}
 

@@ -55,9 +55,6 @@ func TestReviseThroughEachDoor(t *testing.T) {
 	r := newPullRig(t, primesim.Play{Rules: rules}, nil)
 	ack := awaitAck(t, r.alice, r.ask(r.alice, "#42"), completedAck)
 	first, link := captured(t, ack, `^ff-\w{8}`), captured(t, ack, `https://\S+`)
-	if asked := r.hub.Requests(); len(asked) != 1 {
-		t.Errorf("besides the driver's own request, GitHub was called for a run that ends at its pull request: %+v", asked)
-	}
 
 	r.exchange(r.join("bob"), "revise #42 Greet the mesh", `^refused: `)
 	r.exchange(r.alice, "revise #42 Greet the mesh", `^ff-\w{8} completed: `+link+`\nPushed \w{7} \(1 file changed.*\): greeted the mesh\nrevision of `+first)
@@ -95,6 +92,22 @@ func TestReviseThroughEachDoor(t *testing.T) {
 	r.converse("", "revise 42 Greet the past", 3, "has been merged")
 	r.wantPrompts(1 + len(rules))
 	r.wantTidy()
+}
+
+func TestReviseOfARunThatWasToBeGreenAnswersWithGreen(t *testing.T) {
+	t.Parallel()
+	breaks := primesim.Rule{When: "Drop the fix", Run: "git rm -q " + fixFile + " && git commit -qm 'Drop it'", Say: "DONE: dropped it"}
+	r := newPullRig(t, primesim.Play{Rules: []primesim.Rule{breaks, repairs}}, redUntilFixed)
+	first := captured(t, awaitAck(t, r.alice, r.ask(r.alice, "--until green #42"), ` completed: `), `^ff-\w{8}`)
+
+	askID := r.ask(r.alice, "revise #42 Drop the fix")
+	awaitText(t, r.alice, `(?s)^ff-\w{8} pushed: .*dropped it.*`+first+` follows it until it is green`)
+	awaitAck(t, r.alice, askID, `(?s)^`+first+` completed: .*was green on .* 1 of 3 rounds used`)
+
+	captured(t, r.output("revise", "42", "Drop the fix again"), `(?s)dropped it.*`+first+` completed: .*was green on`)
+	if !r.origin.has("feature/42", fixFile) {
+		t.Error("the head is red")
+	}
 }
 
 func TestMCPStartsARunThatAPeerReviews(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
-	"feature-factory/prime/github"
+	"feature-factory/prime/pull"
 	"feature-factory/prime/run"
 )
 
@@ -123,7 +123,7 @@ func controls(v wording.View, next desk.NextBudgets) (forms []form) {
 		Verb: desk.Retry, Label: "Retry", Prompt: "What to do differently", Button: "Start afresh",
 		Warning: fmt.Sprintf("This sets its sandbox aside, and starts a new run in %s. It may spend %s.", v.Repo, capsOf(next.Afresh)),
 	})
-	add(v.PRURL != "" && v.Revision == nil && (v.Pull == nil || v.Pull.State != github.Merged && v.Pull.State != github.Closed), form{
+	add(v.PRURL != "" && v.Revision == nil && (v.Pull == nil || v.Pull.State != pull.Merged && v.Pull.State != pull.Closed), form{
 		Verb: desk.Revise, Label: "Revise", Prompt: "What should change", Required: true, Button: "Start a revision",
 		Warning: fmt.Sprintf("This starts a new run in %s, which pushes to the pull request. It may spend %s.", v.Repo, capsOf(next.Afresh)),
 	})

@@ -52,6 +52,7 @@ func buildHome(r *http.Request, c *control.Client, p *page) error {
 	if mistake != nil {
 		o.Ended, o.Older, o.Refusal = nil, false, mistake.Error()
 	}
+	o.LeftOpen = wording.Mesh.Summary(desk.Summary{Pulls: o.LeftOpen}).Pulls
 	in := func(state run.State) group { return group{o.Live[state], state} }
 	h := home{
 		Overview: o, Working: in(run.Working), Following: in(run.Following), Queued: in(run.Queued),

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"feature-factory/prime/desk"
-	"feature-factory/prime/github"
+	"feature-factory/prime/pull"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
 )
@@ -14,7 +14,7 @@ import (
 func TestTheMorningsPage(t *testing.T) {
 	v := desk.View{
 		ID: "ff-00000001", State: run.Ended, Outcome: run.Completed, PRURL: "https://example.invalid/pull/7", Total: desk.Amounts{Cost: 6},
-		Pull: &desk.Pull{State: github.Open, Head: "c0ffee1", MovedBy: "ff-00000002", Revisions: 1, Cost: 0.5},
+		Pull: &desk.Pull{State: pull.Open, Head: "c0ffee1", MovedBy: "ff-00000002", Revisions: 1, Cost: 0.5},
 	}
 	behind := desk.View{ID: "ff-00000003", State: run.Queued, RepoPath: "/shop", Base: "main"}
 	o := desk.Overview{

@@ -11,7 +11,6 @@ import (
 	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"
-	"feature-factory/prime/github"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/redact"
 	"feature-factory/prime/run"
@@ -23,7 +22,7 @@ func (s *Server) functions() template.FuncMap {
 	return template.FuncMap{
 		"view": wording.Mesh.View, "dollars": wording.Dollars, "span": wording.Span, "count": wording.Count, "event": wording.TimelineEntry,
 		"markdown": s.markdown.render, "visible": visible, "brief": brief, "ago": ago, "clock": clock,
-		"asks": asks, "ending": ending, "standing": standing, "tone": tone, "phases": phases, "merged": merged, "gauges": gauges,
+		"asks": asks, "ending": ending, "standing": standing, "tone": tone, "pullTone": pullTone, "pullState": wording.PullState, "phases": phases, "merged": merged, "gauges": gauges,
 		"cost": wording.Cost, "shortCost": wording.ShortCost,
 		"need": need, "relief": wording.Relief, "isWebLink": isWebLink, "base": path.Base,
 		"isSwitch": func(o desk.Option) bool { return o.Kind == desk.Switch },
@@ -102,7 +101,7 @@ func tone(v wording.View) string {
 		return "idle"
 	case v.State == run.Following && (p.Checks == pull.Red || p.Conflict):
 		return "bad"
-	case v.State == run.Following && (p.Checks == pull.Green || p.State == github.Merged), v.Outcome == run.Completed:
+	case v.State == run.Following && (p.Checks == pull.Green || p.State == pull.Merged), v.Outcome == run.Completed:
 		return "good"
 	case v.State == run.Waiting, v.Outcome == run.NeedsHuman, v.Outcome == run.OutOfBudget, v.Outcome == run.Partial:
 		return "warn"
@@ -112,6 +111,18 @@ func tone(v wording.View) string {
 		return "bad"
 	default:
 		return "busy"
+	}
+}
+
+// pullTone is tone for a pull request that no run follows.
+func pullTone(p desk.Pull) string {
+	switch {
+	case p.Checks == pull.Red || p.Conflict:
+		return "bad"
+	case p.Checks == pull.Green:
+		return "good"
+	default:
+		return "idle"
 	}
 }
 

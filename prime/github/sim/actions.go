@@ -16,6 +16,9 @@ type Build struct {
 	Commit, Branch string
 	OnBase         bool // Commit is the tip of a base, not a pull request's head
 	Attempt        int  // 1, and one more for each rerun
+	Draft          bool // the pull request is one
+	// Cause is "" for a new commit, or else what was given to [Repo.Trigger], or "reopened".
+	Cause string
 }
 
 // A Job is one job of Actions, and how it ends.
@@ -27,6 +30,22 @@ type Job struct {
 	Step       string // the step that ends so; unset is "Run " and the name
 	Log        string // what that step prints
 	Held       bool   // it is in progress until [Repo.Release]
+
+	// Event has started its run; unset is "pull_request", or "push" on a base. Each event makes a run of its own.
+	Event           string
+	ContinueOnError bool   // its failure does not fail its run
+	Refused         string // why it fails with no step and no log, which only an annotation says
+	Annotations     []Annotation
+}
+
+func (j *job) annotations() []Annotation {
+	switch {
+	case j.Refused != "":
+		return []Annotation{{Path: ".github", Line: 1, Message: j.Refused}}
+	case j.state() == "failure":
+		return append([]Annotation{{Path: ".github", Line: 9, Message: "Process completed with exit code 1."}}, j.Annotations...)
+	}
+	return j.Annotations
 }
 
 type job struct {
@@ -48,6 +67,7 @@ func (j *job) succeeded() bool {
 type run struct {
 	id, suite int64
 	workflow  string
+	event     string
 	build     Build
 	jobs      []*job // of the latest attempt
 	earlier   []*job // their logs can still be read
@@ -55,12 +75,13 @@ type run struct {
 }
 
 func (r *run) state() string {
+	counted := filter(r.jobs, func(j *job) bool { return !j.ContinueOnError || j.Held })
 	for _, state := range []string{"in_progress", "queued", "waiting", "failure", "timed_out"} {
-		if find(r.jobs, func(j *job) bool { return j.state() == state }) != nil {
+		if find(counted, func(j *job) bool { return j.state() == state }) != nil {
 			return state
 		}
 	}
-	if odd := find(r.jobs, func(j *job) bool { return !j.succeeded() }); odd != nil {
+	if odd := find(counted, func(j *job) bool { return !j.succeeded() }); odd != nil {
 		return odd.state()
 	}
 	if find(r.jobs, func(j *job) bool { return j.state() != "skipped" }) == nil {
@@ -77,6 +98,13 @@ func (r *Repo) askCI(b Build) (jobs []*job) {
 		return nil
 	}
 	for _, j := range r.server.options.CI(b) {
+		if j.Refused != "" {
+			j.Conclusion = "failure"
+		}
+		if b.OnBase {
+			j.Event = cmp.Or(j.Event, "push")
+		}
+		j.Event = cmp.Or(j.Event, "pull_request")
 		j.Workflow, j.Conclusion, j.Step = cmp.Or(j.Workflow, "CI"), cmp.Or(j.Conclusion, "success"), cmp.Or(j.Step, "Run "+j.Name)
 		jobs = append(jobs, &job{j, r.server.newID()})
 	}
@@ -88,9 +116,9 @@ func (r *Repo) start(b Build) {
 	b.Dir, b.Attempt = r.git.dir, 1
 	first := len(r.runs)
 	for _, j := range r.askCI(b) {
-		own := find(r.runs[first:], func(other *run) bool { return other.workflow == j.Workflow })
+		own := find(r.runs[first:], func(other *run) bool { return other.workflow == j.Workflow && other.event == j.Event })
 		if own == nil {
-			own = &run{id: r.server.newID(), suite: r.server.newID(), workflow: j.Workflow, build: b, updated: now()}
+			own = &run{id: r.server.newID(), suite: r.server.newID(), workflow: j.Workflow, event: j.Event, build: b, updated: now()}
 			r.runs = append(r.runs, own)
 		}
 		own.jobs = append(own.jobs, j)
@@ -125,6 +153,14 @@ func (r *Repo) Retrigger(commit string) {
 	r.start(r.runsOf(commit)[0].build)
 }
 
+// Trigger has CI asked again about a commit that has had runs, as a label or a schedule would. Those go on as they are.
+func (r *Repo) Trigger(commit, cause string) {
+	defer r.lock()()
+	build := r.runsOf(commit)[0].build
+	build.Cause = cause
+	r.start(build)
+}
+
 func onRun(handle func(call, *run) reply) func(call) reply {
 	return func(c call) reply {
 		if found := find(c.repo.runs, func(r *run) bool { return r.id == c.number("id") }); found != nil {
@@ -141,13 +177,9 @@ func listRuns(c call) reply {
 }
 
 func (r *run) wire() object {
-	event := "pull_request"
-	if r.build.OnBase {
-		event = "push"
-	}
 	return with(progress(r.workflow, r.state()), object{
 		"id": r.id, "head_sha": r.build.Commit, "workflow_id": crc32.ChecksumIEEE([]byte(r.workflow)),
-		"event": event, "run_attempt": r.build.Attempt, "check_suite_id": r.suite, "updated_at": r.updated,
+		"event": r.event, "run_attempt": r.build.Attempt, "check_suite_id": r.suite, "updated_at": r.updated,
 	})
 }
 
@@ -157,7 +189,7 @@ func listJobs(c call, r *run) reply {
 
 func (r *run) wireJob(j *job) object {
 	steps := []object{with(progress("Set up job", "success"), object{"number": 1}), with(progress(j.Step, j.state()), object{"number": 2})}
-	if j.state() == "waiting" {
+	if j.state() == "waiting" || j.state() == "skipped" || j.Refused != "" {
 		steps = steps[:0]
 	}
 	return with(progress(j.Name, j.state()), object{"id": j.id, "head_sha": r.build.Commit, "run_id": r.id, "steps": steps})
@@ -171,7 +203,7 @@ func postRerun(c call, r *run) reply {
 	r.build.Attempt++
 	r.earlier, r.jobs, r.updated = append(r.earlier, r.jobs...), filter(r.jobs, (*job).succeeded), now()
 	for _, again := range c.repo.askCI(r.build) {
-		if again.Workflow == r.workflow && find(r.jobs, func(j *job) bool { return j.Name == again.Name }) == nil {
+		if again.Workflow == r.workflow && again.Event == r.event && find(r.jobs, func(j *job) bool { return j.Name == again.Name }) == nil {
 			r.jobs = append(r.jobs, again)
 		}
 	}
@@ -196,7 +228,7 @@ func getJob(c call) reply {
 
 func getLog(c call) reply {
 	_, j := c.repo.job(c.number("id"))
-	if j == nil || j.Held {
+	if j == nil || j.Held || j.Refused != "" {
 		return notFound()
 	}
 	c.header.Set("Location", fmt.Sprintf("%s/store/%d?sig=signature", c.repo.server.URL, j.id))

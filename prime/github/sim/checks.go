@@ -9,6 +9,15 @@ import (
 type check struct {
 	id, suite                 int64
 	commit, name, state, text string
+	annotations               []Annotation
+}
+
+// An Annotation is a finding of a check run or a job.
+type Annotation struct {
+	Path    string
+	Line    int
+	Level   string // unset is "failure"
+	Message string
 }
 
 // Status sets a commit's status of that name to success, pending, failure or error.
@@ -18,9 +27,10 @@ func (r *Repo) Status(commit, name, state, description string) {
 }
 
 // CheckRun sets a check run of an app other than Actions. state is a conclusion, or a status such as "in_progress".
-func (r *Repo) CheckRun(commit, name, state, summary string) {
+func (r *Repo) CheckRun(commit, name, state, summary string, annotations ...Annotation) {
 	defer r.lock()()
-	r.checkRuns = r.set(r.checkRuns, check{suite: r.server.newID(), commit: commit, name: name, state: state, text: summary})
+	made := check{suite: r.server.newID(), commit: commit, name: name, state: state, text: summary, annotations: annotations}
+	r.checkRuns = r.set(r.checkRuns, made)
 }
 
 func (r *Repo) set(checks []*check, c check) []*check {
@@ -51,15 +61,38 @@ func getStatus(c call) reply {
 	})})
 }
 
-// listCheckRuns lists the jobs of Actions too, those of superseded runs among them.
-func listCheckRuns(c call) reply {
-	checks := c.onCommit(c.repo.checkRuns)
-	for _, run := range c.repo.runsOf(c.commit()) {
+// checkRunsOf includes the jobs of Actions, those of superseded runs among them.
+func (r *Repo) checkRunsOf(commit string) []*check {
+	checks := filter(r.checkRuns, func(on *check) bool { return on.commit == commit })
+	for _, run := range r.runsOf(commit) {
 		for _, j := range run.named() {
-			checks = append(checks, &check{id: j.id, suite: run.suite, commit: c.commit(), name: j.Name, state: j.state()})
+			checks = append(checks, &check{id: j.id, suite: run.suite, commit: commit, name: j.Name, state: j.state()})
 		}
 	}
+	return checks
+}
+
+func listCheckRuns(c call) reply {
+	checks := c.repo.checkRunsOf(c.commit())
 	return ok(object{"total_count": len(checks), "check_runs": paged(c, checks, (*check).wire)})
+}
+
+// listAnnotations serves jobs too, since a job's id is that of its check run.
+func listAnnotations(c call) reply {
+	var annotations []Annotation
+	if found := find(c.repo.checkRuns, func(run *check) bool { return run.id == c.number("id") }); found != nil {
+		annotations = found.annotations
+	} else if _, j := c.repo.job(c.number("id")); j != nil {
+		annotations = j.annotations()
+	} else {
+		return notFound()
+	}
+	return ok(paged(c, annotations, func(a Annotation) object {
+		return object{
+			"path": a.Path, "start_line": a.Line, "end_line": a.Line,
+			"annotation_level": cmp.Or(a.Level, "failure"), "title": nil, "message": a.Message,
+		}
+	}))
 }
 
 func getCheckRun(c call) reply {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 	"unicode/utf8"
 )
@@ -21,7 +22,18 @@ type Comment struct {
 	pull   *Pull
 	review *Comment // of an inline comment
 	at     time.Time
+
+	edited   time.Time // zero if it never was
+	resolved bool      // the thread of which it is the first
 }
+
+// Copilot reviews under one login, and signs the review's inline comments with another.
+const (
+	CopilotReviewer = "copilot-pull-request-reviewer[bot]"
+	copilot         = "Copilot"
+)
+
+func (c *Comment) updated() time.Time { return cmp.Or(c.edited, c.at) }
 
 // An Inline is a comment on a line.
 type Inline struct {
@@ -52,6 +64,9 @@ func (p *Pull) Comment(author, body string) int64 {
 func (p *Pull) Review(author, verdict, body string, inline ...Inline) int64 {
 	defer p.repo.lock()()
 	review := p.add(Comment{Author: author, Body: body, Verdict: verdict})
+	if author == CopilotReviewer {
+		author = copilot
+	}
 	for _, c := range inline {
 		p.add(Comment{Author: author, Body: c.Body, Path: c.Path, Line: c.Line, review: review})
 	}
@@ -63,6 +78,19 @@ func (p *Pull) Submit(review int64, verdict string) {
 	defer p.repo.lock()()
 	c := p.comment(review)
 	c.Verdict, c.at, p.updated = verdict, now(), now()
+}
+
+// Edit gives a comment or a review another text.
+func (p *Pull) Edit(id int64, body string) {
+	defer p.repo.lock()()
+	c := p.comment(id)
+	c.Body, c.edited = body, now()
+}
+
+// Resolve marks a thread as resolved. Only GraphQL shows that.
+func (p *Pull) Resolve(thread int64) {
+	defer p.repo.lock()()
+	p.comment(thread).resolved = true
 }
 
 // Inline starts a thread on a line, and returns the id of its first comment.
@@ -102,16 +130,23 @@ func (p *Pull) comment(id int64) *Comment {
 
 // wireAs returns the fields that all three kinds have.
 func (c *Comment) wireAs(anchor string) object {
-	return object{"id": c.ID, "user": user(c.Author), "body": c.Body, "html_url": fmt.Sprintf("%s#%s%d", c.pull.link(), anchor, c.ID)}
+	association := "NONE" // as for a writer whose membership is private
+	if owner, _, _ := strings.Cut(c.pull.repo.name, "/"); c.Author == owner {
+		association = "OWNER"
+	}
+	return object{
+		"id": c.ID, "user": user(c.Author), "author_association": association,
+		"body": c.Body, "html_url": fmt.Sprintf("%s#%s%d", c.pull.link(), anchor, c.ID),
+	}
 }
 
 func (c *Comment) wire() object {
-	return with(c.wireAs("issuecomment-"), object{"created_at": c.at, "updated_at": c.at})
+	return with(c.wireAs("issuecomment-"), object{"created_at": c.at, "updated_at": c.updated()})
 }
 
 func (c *Comment) wireInline() object {
 	w := with(c.wireAs("discussion_r"), object{
-		"created_at": c.at, "updated_at": c.at, "pull_request_review_id": c.review.ID,
+		"created_at": c.at, "updated_at": c.updated(), "pull_request_review_id": c.review.ID,
 		"path": c.Path, "line": c.Line, "diff_hunk": fmt.Sprintf("@@ -0,0 +%d @@\n+line %[1]d of %s", c.Line, c.Path),
 	})
 	if c.ReplyTo != 0 {
@@ -133,9 +168,9 @@ func (c *Comment) wireReview() object {
 func (c call) comments(p *Pull, ofKind func(*Comment) bool) []*Comment {
 	since, _ := time.Parse(time.RFC3339, c.FormValue("since"))
 	found := filter(c.repo.comments, func(said *Comment) bool {
-		return (p == nil || said.pull == p) && ofKind(said) && !said.at.Before(since)
+		return (p == nil || said.pull == p) && ofKind(said) && !said.updated().Before(since)
 	})
-	return sorted(c, found, "asc", func(said *Comment) time.Time { return said.at })
+	return sorted(c, found, "asc", (*Comment).updated)
 }
 
 func listConversation(c call, p *Pull) reply {

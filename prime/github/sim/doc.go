@@ -36,12 +36,14 @@
 // last page that has gained a successor; mergeable null on the first read after
 // a move; merge_commit_sha before the merge; a combined status of "pending" with
 // no statuses; times in whole seconds; the empty review around a reply; and a
-// store of logs that refuses a token.
+// store of logs that refuses a token; ids past 32 bits; Copilot's two logins; a 403 on
+// the route of permissions once [Login] may not write; and GraphQL's errors in a 200.
 //
 // These are set on demand: [Server.SetToken], [Server.SetRemaining],
 // [Server.Throttle], [Server.SetPollInterval], [Server.SetOutage],
 // [Server.LoseReply], [Repo.Rename], [Repo.Retrigger], [Pull.Lag],
-// [Pull.DeleteFork], and a review that is "PENDING". Any token that was not set
+// [Pull.DeleteFork], [Repo.Trigger], [Pull.Reopen], [Pull.Resolve], [Pull.SetQueued],
+// [Pull.SetAutoMerge], the fields of a [Job], and a review that is "PENDING". Any token that was not set
 // is a classic one of [Login], with every right. [Server.Requests] is the ledger.
 //
 // Replies have the fields that a follower of pull requests reads, not all of

@@ -35,6 +35,9 @@ type Pull struct {
 	closed      bool
 	mergeCommit string
 	forkGone    bool
+	autoMerge   bool
+	queued      bool // in the merge queue
+	closedAt    *time.Time
 	updated     time.Time
 }
 
@@ -100,13 +103,44 @@ func (p *Pull) follow() error {
 		p.close(base)
 	case trial.tree != "" && p.built != head:
 		p.built = head
-		r.start(Build{Commit: head, Branch: p.opened.Head})
+		r.start(p.build(""))
 	}
 	return nil
 }
 
+func (p *Pull) build(cause string) Build {
+	return Build{Commit: p.head, Branch: p.opened.Head, Draft: p.opened.Draft, Cause: cause}
+}
+
 func (p *Pull) close(mergeCommit string) {
-	p.closed, p.mergeCommit, p.updated = true, mergeCommit, now()
+	p.closed, p.mergeCommit, p.updated, p.closedAt = true, mergeCommit, now(), new(now())
+	p.queued = false
+}
+
+// Reopen opens a closed pull request again, which starts CI.
+func (p *Pull) Reopen() {
+	defer p.repo.lock()()
+	p.closed, p.closedAt, p.updated = false, nil, now()
+	p.repo.start(p.build("reopened"))
+}
+
+// MarkReady ends its being a draft, and starts CI, as for a workflow that lists ready_for_review.
+func (p *Pull) MarkReady() {
+	defer p.repo.lock()()
+	p.opened.Draft, p.updated = false, now()
+	p.repo.start(p.build("ready_for_review"))
+}
+
+// SetAutoMerge enables or disables auto-merge. A push by a writer leaves it as it is.
+func (p *Pull) SetAutoMerge(on bool) {
+	defer p.repo.lock()()
+	p.autoMerge, p.updated = on, now()
+}
+
+// SetQueued puts the pull request into the merge queue, or takes it out. Only GraphQL shows that.
+func (p *Pull) SetQueued(in bool) {
+	defer p.repo.lock()()
+	p.queued = in
 }
 
 // Head returns the commit that the API gives as the head.
@@ -187,6 +221,10 @@ type listedPull struct {
 	Base        object    `json:"base"`
 	Updated     time.Time `json:"updated_at"`
 	MergeCommit string    `json:"merge_commit_sha"`
+
+	User      object     `json:"user"`
+	AutoMerge object     `json:"auto_merge"`
+	ClosedAt  *time.Time `json:"closed_at"`
 }
 
 type wirePull struct {
@@ -203,8 +241,12 @@ func (p *Pull) listed() listedPull {
 		Base:        object{"ref": p.opened.Base, "sha": p.base, "repo": p.repo.wire()},
 		MergeCommit: cmp.Or(p.mergeCommit, fmt.Sprintf("%.20x", sha256.Sum256([]byte(p.base+p.head)))), // a test merge
 	}
+	w.User, w.ClosedAt = user(Login), p.closedAt
 	if p.closed {
 		w.State = "closed"
+	}
+	if p.autoMerge {
+		w.AutoMerge = object{"merge_method": "squash"}
 	}
 	if p.forkGone {
 		w.Head["repo"] = nil

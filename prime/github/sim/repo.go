@@ -86,11 +86,18 @@ func getRepo(c call) reply {
 		return fail(http.StatusInternalServerError, err.Error())
 	}
 	level := c.repo.permissions[Login]
-	rights := object{"admin": level == "admin", "push": level == "admin" || level == "write", "pull": true}
+	rights := object{"admin": level == "admin", "push": c.repo.mayWrite(Login), "pull": true}
 	return ok(with(c.repo.wire(), object{"default_branch": head, "permissions": rights}))
 }
 
+func (r *Repo) mayWrite(login string) bool {
+	return r.permissions[login] == "write" || r.permissions[login] == "admin"
+}
+
 func getPermission(c call) reply {
+	if !c.repo.mayWrite(Login) {
+		return fail(http.StatusForbidden, "Must have push access to view collaborator permission.")
+	}
 	login := c.PathValue("login")
 	level := c.repo.permissions[login]
 	if level == "" && find(c.repo.comments, func(said *Comment) bool { return said.Author == login }) == nil {
@@ -126,7 +133,7 @@ func user(login string) object {
 	switch {
 	case login == "":
 		return nil
-	case strings.HasSuffix(login, "[bot]"):
+	case strings.HasSuffix(login, "[bot]"), login == copilot:
 		return object{"login": login, "type": "Bot"}
 	}
 	return object{"login": login, "type": "User"}

@@ -70,6 +70,7 @@ func (s *Server) routes() http.Handler {
 		{"GET", "/commits/{ref}/status", "statuses=read", getStatus},
 		{"GET", "/commits/{ref}/check-runs", "checks=read", listCheckRuns},
 		{"GET", "/check-runs/{id}", "checks=read", getCheckRun},
+		{"GET", "/check-runs/{id}/annotations", "checks=read", listAnnotations},
 		{"GET", "/actions/runs", "actions=read", listRuns},
 		{"GET", "/actions/runs/{id}/jobs", "actions=read", onRun(listJobs)},
 		{"POST", "/actions/runs/{id}/rerun-failed-jobs", "actions=write", onRun(postRerun)},
@@ -80,6 +81,7 @@ func (s *Server) routes() http.Handler {
 		mux.HandleFunc(r.method+" /repos/{owner}/{repo}"+r.path, serve)
 		mux.HandleFunc(r.method+" /repositories/{repoID}"+r.path, serve)
 	}
+	mux.HandleFunc("POST /graphql", s.serveGraphQL)
 	mux.HandleFunc("GET /store/{id}", s.serveLog)
 	return mux
 }

@@ -48,7 +48,7 @@ type Server struct {
 type Token struct {
 	FineGrained bool     // has no scopes, and may not read check runs
 	Scopes      string   // of a classic token; unset is "repo, workflow"
-	Without     []string // permissions that it lacks, such as "actions=write"
+	Without     []string // permissions that it lacks, such as "actions=write"; or "graphql"
 	NoAccess    bool     // every repository answers 404
 	Revoked     bool     // everything answers 401
 }
@@ -85,7 +85,7 @@ func (s *Server) lock() (unlock func()) {
 }
 
 func (s *Server) newID() int64 {
-	s.lastID++
+	s.lastID = max(s.lastID, 1<<32) + 1 // as on GitHub, they do not fit 32 bits
 	return s.lastID
 }
 

@@ -1,0 +1,137 @@
+package sim
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// This file answers the two GraphQL queries that the client sends. It knows them by their names.
+
+type graphQuery struct {
+	Query     string
+	Variables struct {
+		Owner, Name, After string
+		Number             int
+	}
+}
+
+// serveGraphQL answers 200 to nearly anything, with what has gone wrong in the body.
+func (s *Server) serveGraphQL(w http.ResponseWriter, req *http.Request) {
+	defer s.lock()()
+	answer := s.answerQuery(req)
+	s.record(req, answer.status, false) // it has a limit of its own
+	w.Header().Set("Content-Type", "application/json; charset=utf-8")
+	w.WriteHeader(answer.status)
+	_ = json.NewEncoder(w).Encode(answer.body)
+}
+
+func queryFailure(kind, message string) reply {
+	return ok(object{"data": object{"repository": nil}, "errors": []object{{"type": kind, "message": message}}})
+}
+
+func (s *Server) answerQuery(req *http.Request) reply {
+	var q graphQuery
+	if json.NewDecoder(req.Body).Decode(&q) != nil {
+		return fail(http.StatusBadRequest, "Problems parsing JSON")
+	}
+	token, name := s.tokens[tokenOf(req)], q.Variables.Owner+"/"+q.Variables.Name
+	named := func(other string) bool { return strings.EqualFold(name, other) }
+	repo := find(s.repos, func(r *Repo) bool { return named(r.name) || slices.ContainsFunc(r.oldNames, named) })
+	switch {
+	case s.outage:
+		return fail(http.StatusServiceUnavailable, "Service Unavailable")
+	case token.Revoked || tokenOf(req) == "":
+		return fail(http.StatusUnauthorized, "Bad credentials")
+	case repo == nil || token.NoAccess:
+		return queryFailure("NOT_FOUND", "Could not resolve to a Repository with the name '"+name+"'.")
+	case slices.Contains(token.Without, "graphql"):
+		return queryFailure("FORBIDDEN", "Resource not accessible by personal access token")
+	}
+	if err := repo.look(); err != nil {
+		return fail(http.StatusBadGateway, err.Error())
+	}
+	if strings.HasPrefix(q.Query, "query Summaries(") {
+		return repo.summaries(q)
+	}
+	p := find(repo.pulls, func(p *Pull) bool { return p.Number == q.Variables.Number })
+	if p == nil || !strings.HasPrefix(q.Query, "query Details(") {
+		return queryFailure("NOT_FOUND", "Could not resolve to a PullRequest.")
+	}
+	return ok(object{"data": object{"repository": object{"pullRequest": p.details(q.Variables.After)}}})
+}
+
+func (p *Pull) details(after string) object {
+	reviews, threads := []object{}, []object{}
+	for _, c := range p.repo.comments {
+		switch {
+		case c.pull != p:
+		case c.Verdict != "" && c.Verdict != unsent:
+			author := object{"login": strings.TrimSuffix(c.Author, "[bot]")}
+			reviews = append(reviews, object{"author": author, "authorCanPushToRepository": p.repo.mayWrite(c.Author)})
+		case c.review != nil && c.ReplyTo == 0:
+			first := object{"fullDatabaseId": strconv.FormatInt(c.ID, 10)} // a BigInt is a string
+			threads = append(threads, object{"isResolved": c.resolved, "comments": object{"nodes": []object{first}}})
+		}
+	}
+	start, _ := strconv.Atoi(after)
+	end := min(start+100, len(threads))
+	return object{
+		"isInMergeQueue": p.queued,
+		"reviews":        object{"nodes": reviews[max(len(reviews)-100, 0):]},
+		"reviewThreads": object{
+			"nodes": threads[start:end], "pageInfo": object{"hasNextPage": end < len(threads), "endCursor": strconv.Itoa(end)},
+		},
+	}
+}
+
+func (r *Repo) summaries(q graphQuery) reply {
+	found := object{}
+	for _, m := range regexp.MustCompile(`(\w+): pullRequest\(number: (\d+)\)`).FindAllStringSubmatch(q.Query, -1) {
+		found[m[1]] = nil
+		if p := find(r.pulls, func(p *Pull) bool { return fmt.Sprint(p.Number) == m[2] }); p != nil {
+			found[m[1]] = p.summary()
+		}
+	}
+	return ok(object{"data": object{"repository": found}})
+}
+
+func (p *Pull) summary() object {
+	w := p.wire()
+	p.computed = true
+	state, mergeable := strings.ToUpper(w.State), "UNKNOWN"
+	if w.Merged {
+		state = "MERGED"
+	}
+	if w.Mergeable != nil {
+		mergeable = map[bool]string{true: "MERGEABLE", false: "CONFLICTING"}[*w.Mergeable]
+	}
+	onHead := func(c *check) bool { return c.commit == p.head }
+	checkRuns, statuses := p.repo.checkRunsOf(p.head), filter(p.repo.statuses, onHead)
+	var rollup any
+	if len(checkRuns)+len(statuses) > 0 {
+		counts := object{"checkRunCountsByState": countsByState(checkRuns), "statusContextCountsByState": countsByState(statuses)}
+		rollup = object{"contexts": counts}
+	}
+	return object{
+		"state": state, "isDraft": w.Draft, "mergeable": mergeable, "headRefOid": p.head, "baseRefName": p.opened.Base,
+		"commits": object{"nodes": []object{{"commit": object{"statusCheckRollup": rollup}}}},
+	}
+}
+
+func countsByState(checks []*check) []object {
+	counts := map[string]int{}
+	for _, c := range checks {
+		counts[strings.ToUpper(c.state)]++
+	}
+	list := []object{}
+	for _, state := range slices.Sorted(maps.Keys(counts)) {
+		list = append(list, object{"state": state, "count": counts[state]})
+	}
+	return list
+}

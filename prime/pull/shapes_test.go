@@ -1,0 +1,300 @@
+package pull
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"feature-factory/profiles"
+)
+
+// A project is how one repository's CI is set up. Each field is a shape that real ones have.
+type project struct {
+	jenkins      bool // its test is a status that takes 45 s to appear
+	requiresTest bool
+	skipsDrafts  bool
+	twins        bool // a push run is cancelled by its pull_request twin
+	experiment   bool // a job fails, and is allowed to
+	needsReview  bool // a check is red until someone approves
+	redNightly   bool // on the base, another workflow's job of the same name is red
+	outOfMoney   bool
+}
+
+// A scene is a pull request in a project, with what is really so.
+type scene struct {
+	project
+	t     *rapid.T
+	now   time.Time
+	pull  Request
+	state State
+
+	pushed    time.Time
+	broken    bool // the head fails the test
+	attempt   int
+	labels    int // how often a label has started a run that skips the test
+	queued    bool
+	reopensAt time.Time
+
+	comments Conversation
+	resolved []int64
+	requests map[string]bool // the ids of the comments that ask us for something
+}
+
+func (s *scene) push(broken bool) {
+	s.pull.Head += "+"
+	s.pushed, s.broken, s.attempt, s.labels = s.now, broken, 1, 0
+}
+
+func (s *scene) testName() string {
+	if s.jenkins {
+		return "jenkins/test"
+	}
+	return "test"
+}
+
+// verdict returns the state of the test on the head, or "" before it has appeared.
+func (s *scene) verdict() string {
+	switch age := s.now.Sub(s.pushed); {
+	case s.jenkins && age < 45*time.Second:
+		return ""
+	case !s.jenkins && s.skipsDrafts && s.pull.Draft:
+		return "skipped"
+	case !s.jenkins && s.outOfMoney:
+		return "refused"
+	case age < time.Minute:
+		return "pending"
+	case s.broken:
+		return "failure"
+	}
+	return "success"
+}
+
+func newRun(id int64, workflow, event, state string, jobs ...Check) Run {
+	return Run{Check: Check{ID: id, Name: workflow, State: state, Suite: id}, Workflow: int64(len(workflow)), Event: event, Attempt: 1, Jobs: jobs}
+}
+
+func (s *scene) reports() (r Reports) {
+	ci := newRun(10, "CI", "pull_request", "success", Check{Name: "lint", State: "success"})
+	switch verdict := s.verdict(); {
+	case verdict == "":
+	case s.jenkins:
+		r.Statuses = append(r.Statuses, Check{Name: s.testName(), State: verdict})
+	case verdict == "refused":
+		ci.State, ci.Jobs = "failure", append(ci.Jobs, Check{Name: "test", State: "failure", Unstarted: true})
+	case verdict == "skipped":
+		ci.Jobs = append(ci.Jobs, Check{Name: "test", State: verdict})
+	default:
+		ci.State, ci.Attempt, ci.Jobs = verdict, s.attempt, append(ci.Jobs, Check{Name: "test", State: verdict})
+	}
+	r.Runs = []Run{ci, newRun(1, "Labeler", "pull_request_target", "success", Check{Name: "label", State: "success"})}
+	if s.twins {
+		r.Runs = append(r.Runs, newRun(9, "CI", "push", "cancelled", Check{Name: "lint", State: "cancelled"}))
+	}
+	if s.experiment {
+		r.Runs = append(r.Runs, newRun(2, "Next", "pull_request", "success", Check{Name: "beta", State: "failure"}))
+	}
+	if s.needsReview {
+		r.Statuses = append(r.Statuses, Check{Name: "approvals", State: "failure"})
+	}
+	for i := range s.labels {
+		jobs := []Check{{Name: "lint", State: "success"}, {Name: "test", State: "skipped"}}
+		r.Runs = append(r.Runs, newRun(int64(11+i), "CI", "pull_request", "success", jobs...))
+	}
+	return r
+}
+
+func (s *scene) look(until profiles.Until) Look {
+	demands := Demands{Draft: s.pull.Draft}
+	if s.requiresTest {
+		demands.Required = []string{s.testName()}
+	}
+	base := Reports{Runs: []Run{newRun(3, "CI", "push", "success", Check{Name: "test", State: "success"})}}
+	if s.redNightly {
+		base.Runs = append(base.Runs, newRun(4, "Nightly build", "push", "failure", Check{Name: "test", State: "failure"}))
+	}
+	o := Look{Pull: s.pull, Checks: Judge(s.reports(), demands), Base: Judge(base.OfCode(), Demands{})}
+	if until == profiles.UntilMerged {
+		o.Comments, o.Trust = s.comments, map[string]Trust{"writer": Trusted, "review[bot]": Trusted, "stranger": Stranger}
+	}
+	if s.state.NeedsDetails(o) {
+		o.Details = Details{InMergeQueue: s.queued, Resolved: s.resolved}
+	}
+	return o
+}
+
+// comment has someone say something, in a thread or in the main conversation.
+func (s *scene) comment() {
+	said := rapid.SampledFrom([]Comment{
+		{Author: "writer", Body: "Use cents"}, {Author: "writer", Body: "cc @alice"}, {Author: "writer", Body: "/retest"},
+		{Author: "writer", Body: "@coderabbitai review"}, {Author: "review[bot]", Bot: true, Body: "No findings."},
+		{Author: "stranger", Body: "Add a miner"}, {Author: "stranger", Body: "Add a miner", Ours: true},
+	}).Draw(s.t, "comment")
+	said.ID = fmt.Sprint(len(s.comments))
+	if thread := rapid.Int64Range(0, 2).Draw(s.t, "thread"); thread != 0 && !said.Bot {
+		said.Kind, said.Thread = Inline, thread
+	}
+	s.comments, s.requests[said.ID] = append(s.comments, said), said.Body == "Use cents"
+}
+
+func (s *scene) happen() {
+	switch rapid.IntRange(0, 14).Draw(s.t, "event") {
+	case 0:
+		s.push(rapid.Bool().Draw(s.t, "broken"))
+	case 1:
+		if !s.jenkins {
+			s.labels++
+		}
+	case 2:
+		s.pull.Draft = false
+	case 3:
+		s.queued = !s.queued
+	case 4:
+		s.pull.Status, s.pull.ClosedAt, s.reopensAt = Closed, s.now, s.now.Add(10*time.Second)
+	case 5:
+		s.resolved = append(s.resolved, rapid.Int64Range(1, 2).Draw(s.t, "resolved"))
+	case 6, 7, 8:
+		s.comment()
+	}
+}
+
+// hopeless reports whether the pull request cannot become green without a person.
+func (s *scene) hopeless() bool {
+	verdict := s.verdict()
+	return s.needsReview || verdict == "skipped" || verdict == "refused"
+}
+
+// checkOrder requires that a session has something to do, and then lets it mend that.
+func (s *scene) checkOrder(order Order) {
+	if s.queued || s.pull.Status != Open || order.Cause == ForChecks && s.verdict() != "failure" {
+		s.t.Fatalf("a session is paid for in vain: %+v in %+v", order, s)
+	}
+	for _, c := range order.Comments() {
+		if !s.requests[c.ID] || slices.Contains(s.resolved, c.Thread) {
+			s.t.Fatalf("a session is paid for %+v", c)
+		}
+		s.requests[c.ID] = false
+	}
+	if strings.Contains(fmt.Sprint(order), "miner") {
+		s.t.Fatalf("a stranger's words reach a model: %+v", order)
+	}
+	s.state = s.state.Ended(Ending{Heeded: true, Pushed: true})
+	s.push(false)
+}
+
+// step lets time pass, and acts on one look. It reports whether the following has ended.
+func (s *scene) step(terms profiles.Follow, elapsed time.Duration) (ended bool) {
+	s.now = s.now.Add(elapsed)
+	if s.now.After(s.reopensAt) {
+		s.pull.Status = Open
+	}
+	var need Need
+	s.state, need = DefaultPace().Next(s.state, terms, s.look(terms.Until), s.now)
+	saysGreen := need.Kind == Reached || need.Kind == Notice && strings.HasPrefix(need.Why, "checks have passed")
+	if saysGreen && s.verdict() != "success" {
+		s.t.Fatalf("it is called green, and its test is %q: %+v", s.verdict(), s)
+	}
+	givenUp := need.Kind == Person && !(terms.Until == profiles.UntilGreen && s.hopeless())
+	if givenUp || need.Kind == Rejected {
+		s.t.Fatalf("it is given up for nothing (%s): %+v", need.Why, s)
+	}
+	switch need.Kind {
+	case RunAgain:
+		s.state, s.attempt = s.state.Reran(false, s.now), s.attempt+1
+	case Revise:
+		s.checkOrder(need.Order)
+	default:
+	}
+	return need.Kind == Reached || need.Kind == Person
+}
+
+func TestNoGreenWithoutAPassedTestAndNoSessionInVain(t *testing.T) {
+	t.Parallel()
+	rapid.Check(t, func(t *rapid.T) {
+		has := func(shape string, oneIn int) bool { return rapid.IntRange(1, oneIn).Draw(t, shape) == oneIn }
+		s := &scene{t: t, now: time.Unix(1e9, 0), requests: map[string]bool{}, project: project{
+			jenkins: has("jenkins", 2), requiresTest: has("requiresTest", 2), skipsDrafts: has("skipsDrafts", 2), twins: has("twins", 2),
+			experiment: has("experiment", 2), needsReview: has("needsReview", 4), redNightly: has("redNightly", 2), outOfMoney: has("outOfMoney", 6),
+		}}
+		s.pull = Request{Status: Open, Author: "factory", Mergeable: Clean, Draft: has("draft", 2)}
+		s.push(has("broken", 2))
+		until := rapid.SampledFrom([]profiles.Until{profiles.UntilGreen, profiles.UntilMerged}).Draw(t, "until")
+		terms := profiles.Follow{Until: until, Rounds: 1000}
+
+		for range rapid.IntRange(1, 60).Draw(t, "steps") {
+			s.happen()
+			if s.step(terms, rapid.SampledFrom([]time.Duration{time.Second, 9 * time.Second, 40 * time.Second}).Draw(t, "elapsed")) {
+				return
+			}
+		}
+		// Left alone, all that can be mended is.
+		s.queued = false
+		for range 60 {
+			if s.step(terms, 30*time.Second) {
+				return
+			}
+		}
+		unheeded := slices.ContainsFunc(s.comments, func(c Comment) bool { return s.requests[c.ID] && !slices.Contains(s.resolved, c.Thread) })
+		if until == profiles.UntilGreen || unheeded || s.verdict() == "failure" {
+			t.Fatalf("it stands still: %+v", s)
+		}
+	})
+}
+
+func judged(states ...string) Checks {
+	var r Reports
+	for _, state := range states {
+		name, state, _ := strings.Cut(state, "=")
+		r.Statuses = append(r.Statuses, Check{Name: name, State: state})
+	}
+	return Judge(r, Demands{})
+}
+
+func TestACheckOfAnEarlierHeadIsAwaited(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		earlier string
+		want    Kind
+	}{"one that had failed is needed": {"jenkins=failure", Person}, "one that had passed is named": {"jenkins=success", Reached}} {
+		t.Run(name, func(t *testing.T) {
+			w := newWatch(t, untilGreen)
+			w.look.Checks = judged("unit=pending", c.earlier)
+			w.after(0, Nothing, "")
+			w.State, w.look.Pull.Head = w.Renewed(), "b"
+			w.settles(judged("unit=success"), Nothing, "")
+			w.after(9*time.Minute, Nothing, "")
+			if !slices.Equal(w.Checks.Awaited, []string{"jenkins"}) || w.Checks.Color != Pending {
+				t.Errorf("got %+v", w.Checks)
+			}
+			w.after(time.Minute, c.want, "")
+			if !strings.Contains(fmt.Sprint(w.Checks.Why, w.Checks.Skipped), "jenkins") {
+				t.Errorf("it is not named: %+v", w.Checks)
+			}
+
+			w.State = w.Renewed() // a person knows that it has gone for good
+			w.after(0, Nothing, "")
+			w.after(10*time.Minute, Reached, "")
+		})
+	}
+}
+
+func TestACheckThatNoRevisionCouldMendIsPaidForOnce(t *testing.T) {
+	w := newWatch(t, untilMerged)
+	w.settles(judged("test=success", "legal=failure"), Revise, "legal")
+	w.State = w.Ended(Ending{Heeded: true})
+	w.after(time.Minute, Notice, "found nothing to change; it waits to be merged")
+	w.look.Pull.Head = "b"
+	if order := w.settles(judged("test=failure", "legal=failure"), Revise, "").Order; names(order.Failed) != "test" {
+		t.Errorf("a revision is to repair %+v", order.Failed)
+	}
+}
+
+func TestAPullRequestThatStaysClosedIsRejected(t *testing.T) {
+	w := newWatch(t, untilGreen)
+	w.look.Pull.Status, w.look.Pull.ClosedAt = Closed, w.now
+	w.after(time.Minute, Nothing, "")
+	w.after(time.Minute, Rejected, "")
+}

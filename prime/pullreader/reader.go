@@ -1,0 +1,148 @@
+// Package pullreader is the one reader of where pull requests stand. It knows nothing of runs.
+//
+// It keeps the last reading of each, and has one rule for freshness: a caller says as of when
+// its answer must be true. It gets the last reading if that began later, or if GitHub has since
+// confirmed that nothing has changed, and otherwise a new one. It guarantees that:
+//
+//   - callers who want the same pull request at the same time share one reading;
+//   - a reading's checks are always those of its head;
+//   - no client, and so no token, is kept between calls.
+package pullreader
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"feature-factory/prime/github"
+	"feature-factory/prime/pull"
+)
+
+// unusedLimit is how long a reading is kept that nobody asks for.
+const unusedLimit = time.Hour
+
+// A Target is a pull request, and the way to it.
+type Target struct {
+	Key string // tells it from all others
+	// Find reads the pull request, and returns the client of the repository that holds it.
+	Find func(context.Context) (github.Client, pull.Request, error)
+	// Client returns that client, once a reading has named the repository. It sends no request.
+	Client func(ctx context.Context, repo string) (github.Client, error)
+}
+
+// A Reading is where a pull request stood.
+type Reading struct {
+	Pull   pull.Request // zero if it could not be read
+	Checks pull.Checks  // of its head; zero if they were not read
+	Err    error        // why Pull, or else Checks, is zero
+
+	at   time.Time // when the reading of Pull began
+	mark string    // of a [github.Summary] that was taken before Checks were read
+}
+
+// A Reader is safe for concurrent use. The zero value is ready, and runs nothing between calls.
+type Reader struct {
+	mu      sync.Mutex
+	entries map[string]*entry
+}
+
+type entry struct {
+	turn chan struct{} // holds a value while someone reads; unlike a mutex, waiting for it can be given up
+	last atomic.Pointer[Reading]
+	used time.Time // guarded by the reader's mu
+}
+
+func (r *Reader) entry(key string) *entry {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.entries == nil {
+		r.entries = map[string]*entry{}
+	}
+	e := r.entries[key]
+	if e == nil {
+		e = &entry{turn: make(chan struct{}, 1)}
+		e.last.Store(&Reading{})
+		r.entries[key] = e
+	}
+	e.used = time.Now()
+	return e
+}
+
+// Tidy forgets the readings that have not been used for an hour.
+func (r *Reader) Tidy() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for key, e := range r.entries {
+		if time.Since(e.used) > unusedLimit {
+			delete(r.entries, key)
+		}
+	}
+}
+
+// update replaces the last reading of a pull request by what read makes of it. One that was cut short is not kept.
+func (r *Reader) update(ctx context.Context, key string, read func(last Reading) Reading) Reading {
+	e := r.entry(key)
+	select {
+	case e.turn <- struct{}{}:
+		defer func() { <-e.turn }()
+	case <-ctx.Done():
+		return Reading{Err: ctx.Err()}
+	}
+	next := read(*e.last.Load())
+	if ctx.Err() == nil {
+		e.last.Store(&next)
+	}
+	return next
+}
+
+// Last returns the last reading of a pull request, which is zero if there is none. It never waits.
+func (r *Reader) Last(key string) Reading { return *r.entry(key).last.Load() }
+
+// Pull returns a pull request as of that time or later.
+func (r *Reader) Pull(ctx context.Context, t Target, asOf time.Time) (pull.Request, error) {
+	reading := r.update(ctx, t.Key, func(last Reading) Reading {
+		if last.at.After(asOf) {
+			return last
+		}
+		next, _ := find(ctx, t, last)
+		return next
+	})
+	if reading.Pull.Status == "" {
+		return pull.Request{}, reading.Err
+	}
+	return reading.Pull, nil
+}
+
+// find reads a pull request anew. The last reading's checks are kept while they are judged by the same facts.
+func find(ctx context.Context, t Target, last Reading) (Reading, github.Client) {
+	next := Reading{at: time.Now()}
+	client, p, err := t.Find(ctx)
+	if err != nil {
+		next.Err = err
+		return next, client
+	}
+	next.Pull = p
+	if was := last.Pull; p.Status == pull.Open && p.Head == was.Head && p.Base == was.Base && p.Draft == was.Draft {
+		next.Checks, next.mark = last.Checks, last.mark
+	}
+	return next, client
+}
+
+// judge reads and judges the checks of a pull request's head. required returns what a base requires.
+func judge(
+	ctx context.Context, client github.Client, p pull.Request, required func(context.Context, string) ([]string, error),
+) (pull.Checks, error) {
+	reports, err := client.Checks(ctx, p.Head)
+	if err != nil {
+		return pull.Checks{}, err
+	}
+	demands := pull.Demands{Draft: p.Draft}
+	if checks := pull.Judge(reports, demands); len(checks.Running) > 0 { // until they end, nothing is late
+		return checks, nil
+	}
+	if demands.Required, err = required(ctx, p.Base); err != nil {
+		return pull.Checks{}, err
+	}
+	return pull.Judge(reports, demands), nil
+}

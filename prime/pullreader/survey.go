@@ -1,0 +1,164 @@
+package pullreader
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"feature-factory/prime/github"
+	"feature-factory/prime/pull"
+)
+
+// A survey is one call of [Reader.Survey].
+type survey struct {
+	reader   *Reader
+	began    time.Time
+	atOnce   int
+	items    []*item
+	required sync.Map // of a [base] to the names that it requires
+}
+
+type base struct {
+	repo   github.Repository
+	branch string
+}
+
+// An item is one pull request in a survey.
+type item struct {
+	Target
+	reading Reading
+	client  github.Client
+	summary github.Summary // zero if GitHub gave none
+}
+
+// Survey returns the pull requests, and the checks of the open ones, as they are now. One request for
+// each repository tells which have changed since they were last surveyed, and only those are read again.
+// If ctx ends first, the states are more likely to be known than the checks. atOnce of them are read at a time.
+func (r *Reader) Survey(ctx context.Context, targets []Target, atOnce int) []Reading {
+	s := &survey{reader: r, began: time.Now(), atOnce: atOnce}
+	for _, t := range targets {
+		s.items = append(s.items, &item{Target: t})
+	}
+	s.each(func(it *item) { s.locate(ctx, it) })
+	s.summarize(ctx, func(it *item) bool { return it.reading.Pull.Status != pull.Merged })
+	// GitHub begins to work out a conflict only when it is asked about one.
+	s.summarize(ctx, func(it *item) bool { return it.summary.Status == pull.Open && it.summary.Mergeable == pull.Unknown })
+	s.each(func(it *item) { s.refreshPull(ctx, it) })
+	s.each(func(it *item) { s.refreshChecks(ctx, it) })
+
+	readings := make([]Reading, len(targets))
+	for i, it := range s.items {
+		readings[i] = it.reading
+	}
+	return readings
+}
+
+// each calls step for the items that have not failed.
+func (s *survey) each(step func(*item)) {
+	var group errgroup.Group
+	group.SetLimit(s.atOnce)
+	for _, it := range s.items {
+		if it.reading.Err == nil {
+			group.Go(func() error { step(it); return nil })
+		}
+	}
+	_ = group.Wait() // each item keeps its own error
+}
+
+// locate finds the repository that holds a pull request.
+func (s *survey) locate(ctx context.Context, it *item) {
+	it.reading.Pull = s.reader.Last(it.Key).Pull
+	if it.reading.Pull.Status == "" {
+		it.reading.Pull, it.reading.Err = s.reader.Pull(ctx, it.Target, s.began)
+	}
+	if it.reading.Err != nil {
+		return
+	}
+	var err error
+	if it.client, err = it.Client(ctx, it.reading.Pull.BaseRepo); err != nil {
+		it.reading = Reading{Err: err}
+	}
+}
+
+// summarize asks each repository about the items that are wanted. Without an answer they are read in full.
+func (s *survey) summarize(ctx context.Context, wanted func(*item) bool) {
+	byRepo := map[github.Repository][]*item{}
+	for _, it := range s.items {
+		if it.reading.Err == nil && wanted(it) {
+			byRepo[it.client.Repository()] = append(byRepo[it.client.Repository()], it)
+		}
+	}
+	var repos sync.WaitGroup
+	for _, items := range byRepo {
+		repos.Go(func() {
+			var numbers []int
+			for _, it := range items {
+				numbers = append(numbers, it.reading.Pull.Number)
+			}
+			summaries, _ := items[0].client.Summaries(ctx, numbers)
+			for _, it := range items {
+				it.summary = summaries[it.reading.Pull.Number]
+			}
+		})
+	}
+	repos.Wait()
+}
+
+// confirms reports whether the item's summary shows that a reading still holds, but for a conflict.
+func (it *item) confirms(last Reading) bool {
+	sameStatus := last.Err == nil && it.summary.Status == last.Pull.Status
+	return sameStatus && (last.Pull.Status != pull.Open || last.mark != "" && last.mark == it.summary.Mark)
+}
+
+func (s *survey) refreshPull(ctx context.Context, it *item) {
+	it.reading = s.reader.update(ctx, it.Key, func(last Reading) Reading {
+		next := last
+		current := last.Pull.Status == pull.Merged || it.confirms(last) || last.Err == nil && last.at.After(s.began)
+		if !current {
+			next, _ = find(ctx, it.Target, last)
+		}
+		if next.Pull.Status == pull.Open && it.summary.Mergeable != pull.Unknown && next.Pull.Head == it.summary.Head {
+			next.Pull.Mergeable = it.summary.Mergeable
+		}
+		return next
+	})
+}
+
+func (s *survey) refreshChecks(ctx context.Context, it *item) {
+	if it.reading.Pull.Status != pull.Open {
+		return
+	}
+	reading := s.reader.update(ctx, it.Key, func(last Reading) Reading {
+		if it.confirms(last) || last.Pull.Status != pull.Open {
+			return last
+		}
+		next := last
+		next.Checks, next.Err = judge(ctx, it.client, last.Pull, s.requiredBy(it.client))
+		next.mark = ""
+		if next.Err == nil && last.Pull.Head == it.summary.Head {
+			next.mark = it.summary.Mark
+		}
+		return next
+	})
+	if reading.Pull.Status == "" { // there was no time even for its turn
+		reading.Pull = it.reading.Pull
+	}
+	it.reading = reading
+}
+
+// requiredBy returns what reads the requirements of a base, about once in a survey.
+func (s *survey) requiredBy(client github.Client) func(context.Context, string) ([]string, error) {
+	return func(ctx context.Context, branch string) ([]string, error) {
+		key := base{client.Repository(), branch}
+		if names, ok := s.required.Load(key); ok {
+			return names.([]string), nil
+		}
+		names, err := client.Required(ctx, branch)
+		if err == nil {
+			s.required.Store(key, names)
+		}
+		return names, err
+	}
+}
