@@ -86,8 +86,8 @@ func TestWhichPullRequestsAreRepairable(t *testing.T) {
 	}{
 		"red": {done, red, true}, "in conflict": {done, Pull{State: pull.Open, Conflict: true}, true},
 		"green": {done, Pull{State: pull.Open, Checks: pull.Green}, false}, "closed": {done, Pull{State: pull.Closed, Checks: pull.Red}, false},
-		"being revised":    {done, Pull{State: pull.Open, Checks: pull.Red, Revising: "ff-00000002"}, false},
-		"once green": {followed, red, true}, "cancelled": {ended(1, "/shop", asker, run.Cancelled, 1), red, false},
+		"being revised": {done, Pull{State: pull.Open, Checks: pull.Red, Revising: "ff-00000002"}, false},
+		"once green":    {followed, red, true}, "cancelled": {ended(1, "/shop", asker, run.Cancelled, 1), red, false},
 	} {
 		if repairable(c.run, c.pull) != c.want {
 			t.Errorf("%s: want %v", name, c.want)

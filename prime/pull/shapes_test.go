@@ -197,7 +197,8 @@ func (s *scene) step(terms profiles.Follow, elapsed time.Duration) (ended bool) 
 	if saysGreen && s.verdict() != "success" {
 		s.t.Fatalf("it is called green, and its test is %q: %+v", s.verdict(), s)
 	}
-	givenUp := need.Kind == Person && !(terms.Until == profiles.UntilGreen && s.hopeless())
+	needsPerson := terms.Until == profiles.UntilGreen && s.hopeless()
+	givenUp := need.Kind == Person && !needsPerson
 	if givenUp || need.Kind == Rejected {
 		s.t.Fatalf("it is given up for nothing (%s): %+v", need.Why, s)
 	}

@@ -81,6 +81,7 @@ func newRig(t *testing.T, script sim.Script, adjust ...func(*Config)) *rig {
 	must(t, err)
 
 	rules := run.DefaultRules()
+	rules.Pull.Quiet = 24 * time.Hour // or it would watch the pull requests of a remote that is named github.com
 	rules.NudgeAfter, rules.ProviderRetry = 100*time.Millisecond, 10*time.Millisecond
 	rules.Recheck = 20 * time.Millisecond
 	rules.FreeTry = time.Hour // a test says when a run is tried again

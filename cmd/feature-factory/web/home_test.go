@@ -21,11 +21,13 @@ func TestTheMorningsPage(t *testing.T) {
 		Load:  queue.Load{Paused: "by lead", Capped: true, Relief: queue.Relief{At: time.Now(), Cap: 33.89}},
 		Needs: []desk.Need{{View: v, Merge: true, AwaitedBy: []string{"ff-00000004"}}, {View: behind, Behind: true}}, NeedCount: 2, Ended: []desk.View{v},
 	}
+	o.LeftOpen = []desk.PullReport{{Run: v.ID, Title: "Export", URL: v.PRURL, Pull: desk.Pull{State: pull.Open, Head: "c0ffee1", Conflict: true}}}
 	var out strings.Builder
 	must(t, newRig(t, holding).server.templates.ExecuteTemplate(&out, "home.html", &page{Body: home{Overview: o, Things: 4, Plot: newPlot([]queue.Spend{{Cost: 1}}, time.Now(), 0)}}))
 	for text, want := range map[string]bool{
 		`id="paused"`: true, "raised to 33.89": true, "holds up ff-00000004": true, "git -C /shop pull": true, "<code>ff-00000001</code>": true,
 		"revised by ff-00000002": true, "badge good": false, "$6.00": true, "$6.50": false,
+		`dot bad">open, in conflict with its base`: true,
 	} {
 		if strings.Contains(out.String(), text) != want {
 			t.Errorf("that the page has %q is %v", text, !want)
