@@ -22,7 +22,7 @@ func TestCommands(t *testing.T) {
 			a := s.start().agent(sim.AgentConfig{})
 			first, second, third := a.ask("#1"), a.ask("#2"), a.ask("#3")
 			a.hears(`queued: place 2; waits for a slot; "#3"`)
-			s.await(primesim.Held, "1")
+			s.awaitHeld("1")
 			w.until("the description", func() bool { return strings.Contains(w.lookup(s.name).Description, "1 of 1 slots busy, 2 queued") })
 			if status := w.lookup(s.name).Status; status == "busy" {
 				w.Fatal("a busy peer is hidden from some asks")
@@ -47,7 +47,7 @@ func TestCommands(t *testing.T) {
 			a.says("cancel all: wrong night", "cancelling 1")
 			a.reply(second, "cancelled", ": wrong night", "resume "+s.run("2").ID)
 			w.until("the description", func() bool { return strings.Contains(w.lookup(s.name).Description, "0 of 1 slots busy.") })
-			equal(w, "processes", len(s.prime.Live()), 0)
+			w.until("the kernel to clear the processes away", func() bool { return len(s.prime.Live()) == 0 })
 		},
 		"on the heels of the start": func(w world) {
 			_, a := w.serve(held)
@@ -58,7 +58,7 @@ func TestCommands(t *testing.T) {
 		"a follow-up": func(w world) {
 			s, a := w.serve(held)
 			id := a.ask("#1")
-			s.await(primesim.Held, "1")
+			s.awaitHeld("1")
 			a.says("Also add a header row", "nothing started:", "steer "+s.run("1").ID+" <text>", "run:")
 			a.says("stop", "nothing started:", "cancel RUN")
 			a.says("cancel #1 once it has planned", "send `cancel #1`")
@@ -71,7 +71,7 @@ func TestCommands(t *testing.T) {
 		"by reply_to": func(w world) {
 			s, a := w.serve(held)
 			id := a.ask("#1")
-			s.await(primesim.Held, "1")
+			s.awaitHeld("1")
 			a.reply(a.ask("status", sim.ReplyTo(id)), s.run("1").ID+" working:")
 			s.release("1")
 			a.reply(id, "completed") // although the reply closed that ask
@@ -101,10 +101,21 @@ func TestCommands(t *testing.T) {
 			stranger.says("list", "refused:")
 			friend.says("list", "no runs yet")
 		},
+		"an asker that was not registered when its ask was read": func(w world) { // as just after a restart of the daemon
+			s := w.prepare(held).start()
+			name := unique("alice")
+			w.call(http.MethodPost, "/ask", object{"from_peer": name, "to_peer": s.name, "text": "--gated #1"}, nil)
+			s.awaitState("1", run.Waiting)
+			a := s.agent(sim.AgentConfig{Name: name})
+			equal(w, "its name", a.Name(), s.run("1").Asker().Name)
+			s.agent(sim.AgentConfig{}).says("approve 1", "refused:")
+			a.says("approve 1", "approved:")
+			a.says("cancel 1", "cancelling")
+		},
 		"who may control": func(w world) {
 			s, a := w.serve(held)
 			id := a.ask("#1")
-			s.await(primesim.Held, "1")
+			s.awaitHeld("1")
 			other := s.agent(sim.AgentConfig{})
 			other.says("status 1", "working")
 			for _, text := range []string{"cancel 1", "stop 1", "steer #1 drop the tests", "resume 1", "approve 1"} {

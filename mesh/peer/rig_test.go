@@ -256,6 +256,14 @@ func (s *service) await(kind primesim.Event, factoryID string) primesim.Entry {
 	return e
 }
 
+// awaitHeld waits until a run's driver is held, and the service knows that the run is at work.
+// The simulator can get that far before the service has stored that Prime took the request.
+func (s *service) awaitHeld(factoryID string) {
+	s.Helper()
+	s.await(primesim.Held, factoryID)
+	s.awaitState(factoryID, run.Working)
+}
+
 func (s *service) release(factoryID string) { s.Helper(); s.check(s.prime.Release(factoryID)) }
 
 func (s *service) run(name string) run.Run {

@@ -52,7 +52,7 @@ func TestStarts(t *testing.T) {
 			s, a := w.serve(held)
 			b := s.agent(sim.AgentConfig{})
 			first := a.ask("#42")
-			s.await(primesim.Held, "42")
+			s.awaitHeld("42")
 			second := b.ask("please implement 42")
 			b.hears("joined: the same work is already working for " + a.Name())
 			b.says("cancel 42", "refused:", "only its asker")

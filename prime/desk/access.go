@@ -79,7 +79,7 @@ func (a Access) Addresses(r run.Run, who run.Party) bool {
 	if a.Approver != "" {
 		return a.Approves(who)
 	}
-	return r.Asker().Is(who)
+	return r.Asker().StandsFor(who)
 }
 
 // reviews reports whether who is a run's reviewer.

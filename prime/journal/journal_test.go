@@ -149,7 +149,7 @@ func TestEndedRunsAreFilteredBeforeTheyAreCounted(t *testing.T) {
 	for i, request := range []run.Request{
 		{Repo: "/served", Askers: []run.Party{{}}},
 		{Repo: "/private", Askers: []run.Party{peer}},
-		{Repo: "/private", Askers: []run.Party{{}}},
+		{Repo: "/private", Askers: []run.Party{{Name: "unregistered"}}},
 		{Repo: "/private", Askers: []run.Party{{}}},
 	} {
 		r := run.New(fmt.Sprint(i), request, run.Terms{}, "", 0, time.Now())
@@ -159,6 +159,7 @@ func TestEndedRunsAreFilteredBeforeTheyAreCounted(t *testing.T) {
 	for want, scope := range map[string]*Scope{
 		"32": nil,
 		"10": {Repos: []string{"/served"}, Asker: &run.Party{Name: "renamed", ID: "p1"}},
+		"2":  {Asker: &run.Party{Name: "unregistered", ID: "p2", Circle: "default"}},
 		"0":  {Repos: []string{"/served"}},
 		"":   {},
 	} {

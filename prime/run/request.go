@@ -43,7 +43,9 @@ type Request struct {
 func (r Request) Asker() Party { return r.Askers[len(r.Askers)-1] }
 
 // AskedBy reports whether who is among the askers.
-func (r Request) AskedBy(who Party) bool { return slices.ContainsFunc(r.Askers, who.Is) }
+func (r Request) AskedBy(who Party) bool {
+	return slices.ContainsFunc(r.Askers, func(asker Party) bool { return asker.StandsFor(who) })
+}
 
 // askAgain makes by the latest asker.
 func (r *Request) askAgain(by Party, host Host) {
@@ -70,6 +72,12 @@ type Party struct {
 // Is reports whether p and q are one party, which may have come back under a new id or a new name.
 func (p Party) Is(q Party) bool {
 	return p.ID != "" && p.ID == q.ID || p.Name == q.Name && p.Circle == q.Circle
+}
+
+// StandsFor reports whether p, as it was recorded, means the caller. A party that the mesh did not know
+// when its ask was read, as just after a restart of the daemon, was recorded by its name alone.
+func (p Party) StandsFor(caller Party) bool {
+	return p.Is(caller) || p == Party{Name: caller.Name}
 }
 
 func (p Party) String() string {
