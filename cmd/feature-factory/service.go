@@ -24,7 +24,7 @@ import (
 	"feature-factory/prime/supervisor"
 )
 
-// lastWords is how long a service that is about to go gets to tell askers of their cancelled runs.
+// lastWords is how long a service that is about to go gets to tell the next asker of a cancelled run.
 const lastWords = 5 * time.Second
 
 func serviceCommand() command {
@@ -214,12 +214,20 @@ func (o operator) cancelAll(ctx context.Context, j *journal.Journal) error {
 	return nil
 }
 
-// awaitDeliveries gives a service that is about to go a moment to answer its askers, and reports whether it has.
+// awaitDeliveries lets a service that is about to go answer its askers, for as long
+// as it gets any further with that, and reports whether it has answered all.
 func awaitDeliveries(ctx context.Context, j *journal.Journal) bool {
-	ctx, stop := context.WithTimeout(ctx, lastWords)
-	defer stop()
-	return service.Await(ctx, func() bool {
-		owed, err := journal.OpenThreads[json.RawMessage](j)
-		return err != nil || len(owed) == 0
-	}) == nil
+	owed := func() int {
+		threads, _ := journal.OpenThreads[json.RawMessage](j) // what cannot be read is not waited for
+		return len(threads)
+	}
+	for before := owed(); before > 0; before = owed() {
+		limited, stop := context.WithTimeout(ctx, lastWords)
+		err := service.Await(limited, func() bool { return owed() < before })
+		stop()
+		if err != nil {
+			return false
+		}
+	}
+	return true
 }

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 	"syscall"
 	"testing"
 
+	"feature-factory/cmd/feature-factory/control"
 	"feature-factory/mesh/meshtest"
 	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/journal"
@@ -78,6 +80,18 @@ func TestAnUpgradeTakesUpEveryRun(t *testing.T) {
 			awaitAck(t, r.alice, ask, ` completed: `)
 		}
 		r.wantPrompts(4 + 3) // a request for each run, and the three answers
+	})
+}
+
+func TestAnOlderServiceWhoseStateIsDeletedCanBeStopped(t *testing.T) {
+	t.Parallel()
+	r := newSpendingRig(t, primesim.Script{})
+	r.serveReleased(t, 3)
+	meshtest.Eventually(t, "the state to be deleted", func() bool { return os.RemoveAll(r.paths.State) == nil })
+	captured(t, r.output("service", "stop"), `^Stopped`)
+	meshtest.Eventually(t, "the service to be gone", func() bool {
+		_, err := r.client().Info(patient(t))
+		return errors.Is(err, control.ErrNoService)
 	})
 }
 

@@ -48,9 +48,7 @@ func End(ctx context.Context, found control.Info, paths config.Paths) error {
 	}
 	var err error
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
-		if gone() {
-			return nil
-		}
+		// It is signalled even if it seems gone, since one whose state has been deleted holds no lock.
 		if err := syscall.Kill(found.PID, signal); err != nil && !errors.Is(err, syscall.ESRCH) {
 			return fmt.Errorf("stop the service (pid %d): %w", found.PID, err)
 		}
