@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -114,7 +115,10 @@ type workday struct {
 	script primesim.Script
 	asks   []string
 	tokens int // how often the token has been replaced
+	missed int // accidents that have found no run to hold up
 }
+
+const maxMissed = 3
 
 func newWorkday(t *testing.T, dialect primesim.Dialect) *workday {
 	t.Helper()
@@ -152,6 +156,8 @@ func (d *workday) queued() int {
 	return len(reply.Runs)
 }
 
+var unfinishedRuns = regexp.MustCompile(`\nRuns: .*\d (queued|starting|working|finishing)`)
+
 // suffer plays one accident, and reports false if this machine cannot.
 func (d *workday) suffer(a accident) bool {
 	mend := a.happen(d)
@@ -159,13 +165,23 @@ func (d *workday) suffer(a accident) bool {
 		d.tb.Logf("not played here, since it needs the right to mount: %s", a.name)
 		return false
 	}
-	if a.shows != "" {
+	told := a.shows == ""
+	if !told {
 		meshtest.Eventually(d.tb, "the digest to tell that "+a.name, func() bool {
 			digest := d.output("digest")
-			return strings.Contains(digest, "Needs a person") && strings.Contains(digest, a.shows)
+			told = strings.Contains(digest, "Needs a person") && strings.Contains(digest, a.shows)
+			return told || !unfinishedRuns.MatchString(digest)
 		})
 	}
 	mend()
+	if !told { // on a slow machine, the backlog can be done before the accident has happened
+		d.missed++
+		if d.missed > maxMissed {
+			d.tb.Fatalf("the digest has never told that %s", a.name)
+		}
+		d.fillQueue(4)
+		return d.suffer(a)
+	}
 	return true
 }
 
