@@ -14,9 +14,6 @@ import (
 // it has come is also noted in a file beside it, after each change of a run. The note never
 // runs ahead of the journal, so a crash raises no false alarm.
 
-// ErrUnnoted is returned by [Journal.Behind] if there is no note to compare with.
-var ErrUnnoted = errors.New("the journal's progress has not been noted")
-
 func progressFile(journal string) string { return filepath.Join(filepath.Dir(journal), "progress") }
 
 // progress returns a number that rises with each new run and each event.
@@ -44,7 +41,7 @@ func (j *Journal) NoteProgress() error {
 	return errors.Join(err, f.Close())
 }
 
-// Behind reports whether the journal lacks runs or events that it once had.
+// Behind reports whether the journal lacks runs or events that it once had. Without a note, it cannot know of any.
 func (j *Journal) Behind() (bool, error) {
 	if j.path == "" {
 		return false, nil
@@ -56,7 +53,7 @@ func (j *Journal) Behind() (bool, error) {
 	}
 	noted, err := strconv.ParseInt(strings.TrimSpace(string(note)), 10, 64)
 	if err != nil {
-		return false, ErrUnnoted
+		return false, nil //nolint:nilerr // there is no note, or a loss of power has left it empty
 	}
 	n, err := j.progress()
 	return n < noted, err

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"slices"
 	"time"
 
 	"feature-factory/prime/agent"
@@ -20,27 +22,48 @@ import (
 const lostReason = "by the factory: its journal knows less than the files beside it, so it may have been emptied or " +
 	"restored from a backup. Queued runs may have been finished or cancelled since: cancel those first"
 
-// recentFolder is the age up to which a run's folder that the journal lacks shows a loss. It counts
-// only at the first start on a state directory whose journal's progress has never been noted.
-const recentFolder = 7 * 24 * time.Hour
+const (
+	// foldersSetting names the time up to which the runs' folders have been compared with the journal.
+	foldersSetting = "folders-compared"
+	// recentFolder is the age up to which a folder counts if that has never been done.
+	recentFolder = 7 * 24 * time.Hour
+)
 
-// journalIsBehind reports whether the journal has lost what it once knew.
+// journalIsBehind reports whether the journal has lost what it once knew. The note of its
+// progress may have been deleted or restored with it, and then only the runs' folders tell.
 func (s *Supervisor) journalIsBehind() (bool, error) {
-	behind, err := s.journal.Behind()
-	if !errors.Is(err, journal.ErrUnnoted) {
+	if behind, err := s.journal.Behind(); behind || err != nil {
 		return behind, err
 	}
-	folders, _ := os.ReadDir(s.Dir("")) // absent until the first run
-	for _, folder := range folders {
-		info, err := folder.Info()
-		if err != nil || !run.IsID(folder.Name()) || time.Since(info.ModTime()) > recentFolder {
-			continue
-		}
-		if _, err := s.journal.Run(folder.Name()); errors.Is(err, journal.ErrNotFound) {
-			return true, nil
-		}
+	compared, err := s.foldersCompared()
+	if err != nil {
+		return false, err
 	}
-	return false, nil
+	folders, _ := os.ReadDir(s.Dir("")) // absent until the first run
+	return slices.ContainsFunc(folders, func(folder fs.DirEntry) bool {
+		info, err := folder.Info()
+		return err == nil && run.IsID(folder.Name()) && info.ModTime().After(compared) && s.folderKnowsMore(folder.Name())
+	}), nil
+}
+
+func (s *Supervisor) foldersCompared() (time.Time, error) {
+	compared := time.Now().Add(-recentFolder)
+	err := s.journal.Setting(foldersSetting, &compared)
+	return compared, err
+}
+
+// folderKnowsMore reports whether the journal lacks a run that has a folder, or lacks that it has been started.
+func (s *Supervisor) folderKnowsMore(id string) bool {
+	started := exists(s.SessionFile(id)) // this is read first, since a service may be starting the run
+	r, err := s.journal.Run(id)
+	return errors.Is(err, journal.ErrNotFound) || started && r.State == run.Queued && r.Session.Count == 0
+}
+
+// acceptFolders keeps a loss that has been noticed from pausing the queue again at each start.
+func (s *Supervisor) acceptFolders() {
+	if compared, err := s.foldersCompared(); err == nil && compared.Before(time.Now()) {
+		_ = s.journal.SetSetting(foldersSetting, time.Now()) // a full disk must not keep the service from holding the caps
+	}
 }
 
 // checkJournal freezes the queue and recovers the day's spend if the journal is behind.

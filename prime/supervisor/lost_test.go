@@ -69,6 +69,76 @@ func TestARestoredJournalStartsNothingAgain(t *testing.T) {
 	contains(t, b.alerts(working, cancelled, finished)[0], "restored from a backup")
 }
 
+func TestABackupThatIsLaidOverTheStateDirectoryStartsNothingAgain(t *testing.T) {
+	t.Parallel()
+	for name, askedSince := range map[string]bool{"a run has been asked for since": true, "a queued run has started since": false} {
+		t.Run(name, func(t *testing.T) {
+			b := newBacklog(t, sim.Script{})
+			b.pause()
+			queued := b.start("1", run.Options{})
+			backup := map[string][]byte{}
+			b.whileDown(func() {
+				for _, file := range []string{"journal.db", "progress"} {
+					data, err := os.ReadFile(filepath.Join(b.cfg.StateDir, file))
+					must(t, err)
+					backup[file] = data
+				}
+			})
+			worked := queued
+			if askedSince {
+				b.command(queued, run.Cancel{})
+				worked = b.start("2", run.Options{})
+			}
+			must(t, b.Unpause())
+			b.ends(worked, run.Completed, "")
+
+			b.whileDown(func() {
+				for file, data := range backup {
+					must(t, os.WriteFile(filepath.Join(b.cfg.StateDir, file), data, 0o600))
+				}
+			})
+			if paused := b.Load().Paused; paused != lostReason {
+				t.Fatalf("the queue is paused for %q", paused)
+			}
+			b.pause()
+			must(t, os.Remove(b.frozenFile()))
+			if b.restart(); b.Load().Paused == lostReason {
+				t.Error("the same loss has paused it again")
+			}
+		})
+	}
+}
+
+func TestOrdinaryUseNeverPutsTheJournalBehind(t *testing.T) {
+	b := newBacklog(t, sim.Script{Plays: map[string]sim.Play{"2": {Mishaps: []sim.Mishap{{At: "build-api", Kind: sim.EndBlocked}}}}})
+	trusted := func(after string) {
+		t.Helper()
+		if b.restart(); b.Load().Paused != "" {
+			t.Fatalf("after %s, the queue is paused %s", after, b.Load().Paused)
+		}
+	}
+	completed, blocked := b.start("1", run.Options{}), b.start("2", run.Options{})
+	trusted("a restart at the launch")
+	b.ends(completed, run.Completed, "")
+	b.ends(blocked, run.Blocked, "")
+	b.pause()
+	retried, err := b.Retry(b.ctx, operator, blocked, "")
+	must(t, err)
+	b.command(retried.ID, run.Cancel{})
+	b.ends(retried.ID, run.Cancelled, "")
+	must(t, b.Unpause())
+	trusted("a retry")
+	for _, id := range []string{completed, blocked} {
+		_, err = b.Clean(b.ctx, operator, id)
+		must(t, err)
+	}
+	trusted("a clean")
+	must(t, b.journal.Tidy(time.Now().AddDate(1, 0, 0)))
+	trusted("a year's tidying")
+	must(t, os.Remove(filepath.Join(b.cfg.StateDir, "progress")))
+	trusted("the loss of its note")
+}
+
 func TestASupervisorThatLosesItsStateDirectoryStartsNothingMore(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
@@ -78,13 +148,16 @@ func TestASupervisorThatLosesItsStateDirectoryStartsNothingMore(t *testing.T) {
 	}{
 		"deleted": {func(dir string) error {
 			moved := dir + ".deleted" // or the running service could add a file in the midst of the deletion
-			return errors.Join(os.Remove(lockFile(dir)), os.Rename(dir, moved), os.RemoveAll(moved))
+			return errors.Join(os.Rename(dir, moved), os.RemoveAll(moved))
 		}, errDeleted, run.Ended},
 		"moved": {func(dir string) error { return os.Rename(dir, dir+".old") }, errMoved, run.Queued},
 	} {
 		t.Run(name, func(t *testing.T) {
 			q := newBusyQueue(t)
-			must(t, c.lose(q.cfg.StateDir))
+			q.claim.mu.Lock() // or a deletion could be seen halfway, as a move
+			err := c.lose(q.cfg.StateDir)
+			q.claim.mu.Unlock()
+			must(t, err)
 			select {
 			case <-q.Evicted():
 			case <-q.ctx.Done():
@@ -99,6 +172,24 @@ func TestASupervisorThatLosesItsStateDirectoryStartsNothingMore(t *testing.T) {
 				t.Errorf("the queued run is %s (%v), want %s", got.State, err, c.state)
 			}
 		})
+	}
+}
+
+func TestRunsGoOnOnceAMovedStateDirectoryIsPutBack(t *testing.T) {
+	q := newBusyQueue(t)
+	dir := q.cfg.StateDir
+	must(t, os.Rename(dir, dir+".old"))
+	select {
+	case <-q.Evicted():
+	case <-q.ctx.Done():
+		t.Fatal("it has not noticed")
+	}
+	refused(t, q.WindUp(q.ctx), "moved away")
+	q.whileDown(func() {
+		must(t, errors.Join(os.RemoveAll(dir), os.Rename(dir+".old", dir), q.prime.SetScript(sim.Script{})))
+	})
+	for _, id := range append(q.queued, q.working) {
+		q.ends(id, run.Completed, "")
 	}
 }
 

@@ -147,8 +147,11 @@ func (s *Supervisor) WindUp(ctx context.Context) error {
 		}
 	}
 	s.stopLoops()
-	for _, r := range s.Live() {
-		if r.HoldsSlot() {
+	for _, e := range s.entries() {
+		if r := e.run(); r.HoldsSlot() {
+			// With no record of why it was ended, the next service would take the session for one that was stopped by hand.
+			s.heed(e, []run.Halt{{Run: r.ID, At: haltTime(r), Paused: true}})
+			_ = s.journal.Save(*e.run(), nil, "") // the session must end in any case
 			cause = errors.Join(cause, guard.Stop(ctx, s.place(*r)))
 		}
 	}

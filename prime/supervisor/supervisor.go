@@ -134,6 +134,7 @@ func Open(cfg Config) (*Supervisor, error) {
 		return nil, errors.Join(err, s.Close())
 	}
 	s.endStrays()
+	s.acceptFolders()
 	s.admission.Lock()
 	defer s.admission.Unlock()
 	_ = s.sweepHalts() // an ask meets the same failure, and reports it
