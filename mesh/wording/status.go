@@ -158,7 +158,7 @@ func (v View) status() string {
 		return v.Result("")
 	case run.Queued:
 		if v.Stuck() {
-			return lines(v.Line(), "It waits at no cost, and starts by itself once that is mended. To try it now: "+v.commandTo("resume"))
+			return lines(v.Line(), "It starts by itself once that is mended. To try it now: "+v.commandTo("resume"))
 		}
 		return lines(v.Line(), Relief(v.Relief))
 	case run.Working:

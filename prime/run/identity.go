@@ -15,6 +15,9 @@ type Identity struct {
 	Lender string `json:"lender,omitempty"`
 }
 
+// Borrows reports whether a shell has lent the run its environment.
+func (r Request) Borrows() bool { return r.Host.Lent || r.Identity.Lender != "" }
+
 // Conflict says how the identity that a run would get now differs from the one that it was admitted with, or returns "".
 func (admitted Identity) Conflict(now Identity) string {
 	switch {

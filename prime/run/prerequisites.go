@@ -71,18 +71,18 @@ func (in Rechecked) apply(s *step) error {
 	return nil
 }
 
-// Tell records that a queued run's asker knows why it cannot start.
+// Tell records that the asker knows why a queued run cannot start, or with no reason that it can again.
+// A following run is given it to pass on the news of a revision that it has ordered.
 type Tell struct {
 	Reason string
 	Event  EventType // that tells them; "" if they have heard it of another run
 }
 
 func (in Tell) apply(s *step) error {
-	if s.State != Queued {
-		return nil
+	if s.State == Queued {
+		s.Queueing.Told = in.Reason
 	}
-	s.Queueing.Told = in.Reason
-	if in.Event != "" {
+	if in.Event != "" && (s.State == Queued || s.State == Following) {
 		s.emit(Event{Type: in.Event, Text: in.Reason})
 	}
 	return nil

@@ -153,7 +153,8 @@ func (s *step) absorb(o Seen) {
 	s.absorbBackground(before, o)
 
 	var worked time.Duration
-	if s.HoldsSlot() && (s.State != Waiting || o.busy()) {
+	freeTry := s.Setback.Reason != "" && !s.Setback.Paid // or a long wait would use up the run's time
+	if s.HoldsSlot() && !freeTry && (s.State != Waiting || o.busy()) {
 		worked = o.Elapsed + o.Unwatched
 	}
 	s.Spend.Used = s.Meter().Read(o.Transcript, o.Usage, worked).Used

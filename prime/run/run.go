@@ -72,7 +72,7 @@ type Queueing struct {
 	Urgent    bool `json:"urgent,omitempty"`
 	// Immediate says that a script waits for this launch, which is therefore refused where another would wait.
 	Immediate bool `json:"immediate,omitempty"`
-	// Told is the last reason for which the run cannot start that its asker has heard of.
+	// Told is the reason for which the run cannot start, once its asker has heard it.
 	Told string `json:"told,omitempty"`
 }
 

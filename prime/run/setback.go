@@ -139,6 +139,7 @@ func (s *step) setBack(reason string, paid bool) {
 		s.Setback.Since = s.now
 		s.emit(Event{Type: EventSetBack, Text: reason})
 	}
+	s.Setback.Alone = s.Setback.Alone && Alike(reason, s.Setback.Reason)
 	s.Setback.Reason, s.Setback.Tried = reason, s.now
 	s.Setback.Paid, s.Setback.Due = paid, false
 	s.Setback.Unforeseen, s.Setback.Unconfirmed = false, false
@@ -186,9 +187,15 @@ func (s *step) relaunchLater(f factory.State) {
 // one that fails again after another has got past the failure.
 func (s *step) setBackForDoubt(end End) bool {
 	b := s.Setback
-	confirmed := b.Unforeseen && !b.Unconfirmed && end.Early && Alike(end.Reason, b.Reason)
+	again := Alike(end.Reason, b.Reason)
+	if s.Queueing.Immediate || end.Broken || again && b.Alone {
+		return false
+	}
+	confirmed := again && b.Unforeseen && !b.Unconfirmed && end.Early
 	freeToTry := end.Early && !end.Paid || end.Rejected
-	if s.Queueing.Immediate || b.Alone || end.Broken || !confirmed && (!freeToTry || !s.Vitals.Company) {
+	// Its company was judged by its last failure, which says nothing of another.
+	inDoubt := s.Vitals.Company || b.Unforeseen && !again
+	if !confirmed && (!freeToTry || !inDoubt) {
 		return false
 	}
 	s.setBack(end.Reason, confirmed && end.Paid)

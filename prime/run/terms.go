@@ -6,8 +6,8 @@ import (
 
 // Terms are the profile under which a run works, and how it came about.
 //
-// Invariant: a cap rises only with a launch or a resume, and the mode changes
-// only before the first launch.
+// Invariant: a cap rises only with a launch, a resume or an edit while the run follows
+// its profile, and the mode changes only before the first launch.
 type Terms struct {
 	profiles.Profile `json:"profile"`
 
@@ -40,9 +40,11 @@ func (t Terms) Afresh(limit profiles.Profile) Terms {
 	return t.Renewed(limit, profiles.Profile{})
 }
 
-// FollowsProfile reports whether an edit of its profile applies to the run: it
-// awaits its launch, or has never been set beside its profile.
-func (r *Run) FollowsProfile() bool { return r.AwaitsLaunch() || r.Terms.Limit == (profiles.Profile{}) }
+// FollowsProfile reports whether an edit of its profile applies to the run: it awaits its launch,
+// it waits out a setback that another model may mend, or it has never been compared with its profile.
+func (r *Run) FollowsProfile() bool {
+	return r.AwaitsLaunch() || r.State == Queued && r.Setback.Reason != "" || r.Terms.Limit == (profiles.Profile{})
+}
 
 // Reprofile gives a run that follows its profile that profile as it now is.
 type Reprofile struct{ Limit profiles.Profile }

@@ -20,6 +20,8 @@ type Asker struct {
 	Given time.Time // when the command was sent; zero is now
 	// Controls reports whether they may lower a run's caps, or bring it back after a cancel.
 	Controls func(run.Run) bool
+
+	keepsIdentity bool // the command accepts no change of a run's identity
 }
 
 // about returns the asker for one of the runs of a command that is about several.

@@ -69,8 +69,7 @@ func (l *loop) open(ctx context.Context, r run.Run) run.Opened {
 		return opened
 	}
 
-	l.entry.triedWith.Store(l.inputsOf(l.entry))
-	env, err := l.environment(l.entry)
+	env, err := l.admittedEnvironment(l.entry)
 	if err != nil {
 		return fail(err, true)
 	}

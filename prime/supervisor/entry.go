@@ -20,7 +20,7 @@ type entry struct {
 	wake    chan struct{}           // tells its loop to look now
 	changed signal                  // by its events and changes of state
 
-	triedWith atomic.Uint64 // what [Supervisor.inputsOf] gave at its last launch; 0 if that was another service's
+	triedWith atomic.Uint64 // what [Supervisor.inputsOf] gave when it last got a slot; 0 under another service
 	refuted   atomic.Bool   // another run has got past its setback, and it has yet to be told
 
 	mu      sync.Mutex // makes a step and its storing one act

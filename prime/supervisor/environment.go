@@ -94,11 +94,8 @@ func (s *Supervisor) gitEnvironment(repo Repo, a Asker) []string {
 
 // environment returns the environment of a run's next daemon.
 func (s *Supervisor) environment(e *entry) ([]string, error) {
-	e.mu.Lock()
-	lent := e.lent
-	e.mu.Unlock()
 	repo, _ := s.repoAt(e.run().Repo)
-	return s.config().Environment(repo, lent)
+	return s.config().Environment(repo, e.loan())
 }
 
 // sessionEnvironment returns what a run's session gets of its environment. A revision's

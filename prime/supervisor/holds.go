@@ -35,12 +35,15 @@ func (s *Supervisor) changeFailures(change func(queue.Failures) queue.Failures) 
 	return nil
 }
 
-// hasCompany reports whether another run of r's scope is still to get its first reply from the model.
+// hasCompany reports whether another run of r's scope may yet show that r's failure is not its own.
+// That is one which is still to get its first reply from the model, unless it fails in another way.
 func (s *Supervisor) hasCompany(r *run.Run) bool {
 	return slices.ContainsFunc(s.Live(), func(other *run.Run) bool {
 		untested := other.State == run.Queued && !other.Prerequisites.Pending() ||
 			(other.State == run.Starting || other.State == run.Working) && other.Session.Proof == run.NoProof
-		return untested && other.ID != r.ID && other.Scope() == r.Scope()
+		ours, theirs := r.Setback, other.Setback
+		unalike := ours.Unconfirmed && theirs.Unconfirmed && !run.Alike(ours.Reason, theirs.Reason)
+		return untested && !unalike && other.ID != r.ID && other.Scope() == r.Scope()
 	})
 }
 
@@ -86,23 +89,35 @@ func (s *Supervisor) passSetback(scope run.Scope, b run.Setback) {
 // paceTries lets each run with a setback be tried when its pause is over, when the operator
 // has edited what it depends on, or when another run has got past the failure.
 func (s *Supervisor) paceTries() {
-	setbacks := map[run.Scope][]run.Setback{}
 	for _, e := range s.entries() {
 		r := e.run()
 		if r.Setback.Reason == "" {
+			e.refuted.Store(false) // it has got past the failure too
 			continue
 		}
-		setbacks[r.Scope()] = append(setbacks[r.Scope()], r.Setback)
+		if r.State != run.Queued { // a try that began before the cause was mended must not count against it
+			continue
+		}
 		refuted := e.refuted.Swap(false)
-		waits := r.State == run.Queued && !r.Setback.Due
-		if refuted || waits && (s.cfg.Rules.IsDue(r.Setback, time.Now()) || e.triedWith.Load() != s.inputsOf(e)) {
+		if refuted || !r.Setback.Due && (s.cfg.Rules.IsDue(r.Setback, time.Now()) || e.triedWith.Load() != s.inputsOf(e)) {
 			_, _ = s.apply(e, run.TryAgain{Alone: refuted}, "") // it is never refused, and need not be stored
 		}
 	}
-	// A failure that lasts may be the trouble of just the runs that have met it, so one more is tried.
-	for scope, all := range setbacks {
-		tested := slices.ContainsFunc(all, func(b run.Setback) bool { return b.Second || b.Alone })
-		if b := all[0]; !tested && b.Tried.Sub(b.Since) >= s.cfg.Rules.SecondOpinion {
+}
+
+// seekSecondOpinions has one more run tried in each scope whose hold has lasted, since
+// the failure may be the trouble of just the runs that have met it.
+func (s *Supervisor) seekSecondOpinions() {
+	live := s.Live()
+	for scope := range queue.HoldsOf(live) {
+		var holding []run.Setback
+		for _, r := range live {
+			if r.Holds() && r.Scope() == scope {
+				holding = append(holding, r.Setback)
+			}
+		}
+		sought := slices.ContainsFunc(holding, func(b run.Setback) bool { return b.Second })
+		if b := holding[0]; !sought && b.Tried.Sub(b.Since) >= s.cfg.Rules.SecondOpinion {
 			b.Due, b.Second = true, true
 			s.passSetback(scope, b)
 		}

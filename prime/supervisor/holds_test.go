@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"feature-factory/prime/agent/sim"
+	hubsim "feature-factory/prime/github/sim"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
 	"feature-factory/profiles"
@@ -279,5 +280,167 @@ func TestResumeAllIsRepeatedSafely(t *testing.T) {
 	}
 	for _, id := range ids {
 		b.ends(id, run.Completed, "")
+	}
+}
+
+// ownTrouble returns a script in which the first model call of each of those tickets goes wrong, and no other's.
+func ownTrouble(kind sim.Trouble, texts map[string]string) sim.Script {
+	script := sim.Script{Plays: map[string]sim.Play{}}
+	for ticket, text := range texts {
+		script.Plays[ticket] = always(kind, text).Default
+	}
+	return script
+}
+
+func TestOneRunsOwnTroubleDoesNotHoldOthersForEverBesideAnothers(t *testing.T) {
+	script := ownTrouble(sim.Unauthorized, map[string]string{"1": "", "3": ""})
+	b := newBacklog(t, script, oneSlot, quickTries, func(cfg *Config) { cfg.Rules.SecondOpinion = 50 * time.Millisecond })
+	first := b.askAll(operator, "1", "2")
+	b.ends(first[1], run.Completed, "")
+	b.until(first[0], func(r run.Run) bool { return r.Setback.Alone })
+	b.ends(b.askAll(operator, "3", "4")[1], run.Completed, "")
+}
+
+func TestRunsThatFailUnalikeDoNotWaitForEachOther(t *testing.T) {
+	reasons := map[string]string{"1": "400 prompt is too long", "2": "400 the image is not valid"}
+	b := newBacklog(t, ownTrouble(sim.ProviderError, reasons), oneSlot, quickTries)
+	ids := b.askAll(operator, "1", "2")
+	b.ends(ids[0], run.Failed, "prompt is too long")
+	b.ends(ids[1], run.Failed, "the image is not valid")
+}
+
+func TestAnEditOfTheModelReachesTheRunsThatHaveMetItsFailure(t *testing.T) {
+	b := newBacklog(t, always(sim.ProviderError, notFound), oneSlot)
+	ids := b.askAll(operator, "1", "2", "3", "4")
+	b.stands(ids[3], queue.Held)
+	b.setBack(ids[2])
+
+	must(t, b.prime.SetScript(sim.Script{}))
+	b.edit(func(s *Settings) {
+		s.Profiles = profiles.Builtin()
+		s.Profiles[profiles.Default] = profiles.Profile{Model: "sim/specialist"}.Or(s.Profiles[profiles.Default])
+	})
+	for _, id := range ids {
+		if got := b.ends(id, run.Completed, "").Terms.Model; got != "sim/specialist" {
+			t.Errorf("%s has worked with the model %q", id, got)
+		}
+	}
+}
+
+func TestTriesUseUpNoneOfARunsTime(t *testing.T) {
+	b := newBacklog(t, always(sim.Unauthorized, ""), quickTries)
+	id := b.start("1", run.Options{})
+	first := b.until(id, func(r run.Run) bool { return r.Setback.Reason != "" })
+	later := b.until(id, func(r run.Run) bool { return r.Session.Count > first.Session.Count+2 })
+	if later.Spend.Used.Time != first.Spend.Used.Time {
+		t.Errorf("it had used %v, and after some tries %v", first.Spend.Used.Time, later.Spend.Used.Time)
+	}
+}
+
+// rechecks waits until the queue has been looked at several times.
+func (f *envFiles) rechecks(r *rig) {
+	r.t.Helper()
+	for since := f.reads.Load(); f.reads.Load() < since+50; {
+		select {
+		case <-time.After(time.Millisecond):
+		case <-r.ctx.Done():
+			r.t.Fatal("the queue is not being looked at")
+		}
+	}
+}
+
+func TestARevisionThatIsHeldBeforeItHasASessionWaitsOutItsPause(t *testing.T) {
+	files := &envFiles{}
+	b := newHostedBacklog(t, files.install)
+	parent := b.opened()
+	b.pause()
+	id := b.revise(parent, "Call it basket")
+	b.hub.SetToken(token, hubsim.Token{Revoked: true})
+	must(t, b.Unpause())
+
+	first := b.until(id, func(r run.Run) bool { return r.Setback.Reason != "" })
+	files.rechecks(b.rig)
+	if got := b.setBack(id); !got.Tried.Equal(first.Setback.Since) {
+		t.Errorf("with a pause of an hour, it was tried again after %v", got.Tried.Sub(got.Since))
+	}
+}
+
+func TestAnOldProofDoesNotCountAgainstANewSetback(t *testing.T) {
+	files := &envFiles{}
+	play := sim.Play{Mishaps: []sim.Mishap{holdAtSpec, {At: "seed", Kind: sim.Unauthorized}}}
+	b := newBacklog(t, sim.Script{Default: play}, oneSlot, files.install)
+	ids := b.askAll(operator, "1", "2")
+	b.await(sim.Held, "1")
+	b.entry(ids[0]).refuted.Store(true) // as when two runs get past a failure in the same moment
+	files.rechecks(b.rig)
+
+	must(t, b.prime.Release("1"))
+	b.until(ids[0], func(r run.Run) bool { return r.Setback.Reason != "" })
+	files.rechecks(b.rig)
+	if got := b.tried(); !slices.Equal(got, []string{"1"}) || b.Load().Held == "" {
+		t.Errorf("%v were tried, and the load is %+v", got, b.Load())
+	}
+}
+
+func TestARunThatWasAloneWithOneFailureWaitsOutAnother(t *testing.T) {
+	rules := run.DefaultRules()
+	r := run.Run{
+		ID: "ff-00000001", Kind: run.KindFeature, State: run.Starting, Vitals: run.Vitals{Company: true},
+		Setback: run.Setback{Reason: "the key was rejected", Alone: true, Due: true},
+	}
+	change, err := rules.Step(r, run.Opened{Failure: "no such model"}, time.Now())
+	must(t, err)
+	if got := change.Run; got.State != run.Queued || got.Setback.Alone {
+		t.Errorf("it is %s, with %+v", got.State, got.Setback)
+	}
+}
+
+func TestATryThatBeganBeforeAnotherRunWorkedIsNotItsLast(t *testing.T) {
+	files := &envFiles{}
+	b := newBacklog(t, always(sim.ProviderError, notFound), oneSlot, files.install)
+	ids := b.askAll(operator, "1", "2", "3", "4")
+	b.setBack(ids[2])
+
+	// The next try is stopped short of its failure, and another run gets a reply meanwhile.
+	must(t, b.prime.SetScript(mishaps(sim.Mishap{At: "init", Kind: sim.Hold}, always(sim.ProviderError, notFound).Default.Mishaps[0])))
+	files.write(sharedEnv, "EDITED=1")
+	b.await(sim.Held, "1")
+	b.entry(ids[0]).refuted.Store(true)
+	files.rechecks(b.rig)
+	must(t, b.prime.SetScript(sim.Script{}))
+	must(t, b.prime.Release("1"))
+	for _, id := range ids {
+		b.ends(id, run.Completed, "")
+	}
+}
+
+func TestTheAskerHearsThatARoundIsHeld(t *testing.T) {
+	h := newHosted(t, hosting{CI: passing, Play: sim.Play{Mishaps: []sim.Mishap{{At: "revised", Kind: sim.Unauthorized}}}})
+	id := h.follows(profiles.UntilMerged, awaitsMerge)
+	h.site.Pull(1).Comment("maintainer", "Use cents")
+	round := h.round(id, 1)
+	h.until(round, func(r run.Run) bool { return r.Queueing.Told != "" })
+	contains(t, strings.Join(h.alerts(id), "\n"), "rejected the credentials") // nobody follows the round itself
+}
+
+func TestResumeAllAcceptsNoOtherIdentityForAnEndedRun(t *testing.T) {
+	files := &envFiles{}
+	b := newBacklog(t, refusing, oneSlot, files.install)
+	ids := b.askAll(member("alice"), "1", "2", "3")
+	admitted := b.ends(ids[2], run.Failed, "'resolve' failed").Identity
+	must(t, b.prime.SetScript(sim.Script{}))
+
+	files.write(sharedEnv, "FACTORY_PUBLISHING_IDENTITY=someone-else")
+	lender := operator
+	lender.Env = []string{"FACTORY_PUBLISHING_IDENTITY=the-operator"}
+	_, err := b.ResumeAll(b.ctx, lender, "", true)
+	must(t, err)
+	contains(t, b.stands(ids[0], queue.Setup).Prerequisites.Obstacle, "would now publish as someone-else")
+
+	files.write(sharedEnv)
+	for _, id := range ids {
+		if got := b.ends(id, run.Completed, "").Identity; got != admitted {
+			t.Errorf("it was admitted as %+v, and ran as %+v", admitted, got)
+		}
 	}
 }

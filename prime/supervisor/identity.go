@@ -39,6 +39,9 @@ func (s *Supervisor) identityFor(a Asker, r run.Run) (run.Identity, error) {
 		return run.Identity{}, err
 	}
 	now := identityIn(repo, env)
+	if a.keepsIdentity {
+		now = r.Identity
+	}
 	now.Lender = lenderOf(a.Env)
 	if conflict := r.Identity.Conflict(now); conflict != "" && !served && !a.Local {
 		return now, refusal.New("%s is not served here, and %s", r.RepoName, conflict).
@@ -47,9 +50,19 @@ func (s *Supervisor) identityFor(a Asker, r run.Run) (run.Identity, error) {
 	return now, nil
 }
 
-// checkIdentity refuses to start a run as anyone but whom it was admitted as.
-func (s *Supervisor) checkIdentity(e *entry, now run.Identity) error {
-	admitted := e.run().Identity
+// admittedEnvironment returns the environment for a process of a run, unless that would give it another identity.
+func (s *Supervisor) admittedEnvironment(e *entry) ([]string, error) {
+	env, err := s.environment(e)
+	if err != nil {
+		return nil, err
+	}
+	return env, s.checkIdentity(e, env)
+}
+
+// checkIdentity refuses an environment in which a run would be anyone but whom it was admitted as.
+func (s *Supervisor) checkIdentity(e *entry, env []string) error {
+	repo, _ := s.repoAt(e.run().Repo)
+	admitted, now := e.run().Identity, identityIn(repo, env)
 	if conflict := admitted.Conflict(now); conflict != "" {
 		return refusal.New("%s", conflict).
 			Then("Put that back as it was. To have the run start with the present credentials: resume RUN")
@@ -63,10 +76,23 @@ func (s *Supervisor) checkIdentity(e *entry, now run.Identity) error {
 	return err
 }
 
-// lend lays an asker's environment over the one that was lent to a run, and returns the result.
-func (e *entry) lend(env []string) []string {
+// loan returns the environment that has been lent to a run, or nil.
+func (e *entry) loan() []string {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.lent = overlay(e.lent, env)
 	return e.lent
+}
+
+// readmit gives a stuck run the asker's environment, laid over any that it was lent, and the identity that comes of it.
+func (s *Supervisor) readmit(a Asker, e *entry) error {
+	a.Env = overlay(e.loan(), a.Env)
+	identity, err := s.identityFor(a, *e.run())
+	if err != nil {
+		return err
+	}
+	e.mu.Lock()
+	e.lent = a.Env
+	e.mu.Unlock()
+	_, err = s.apply(e, run.Identify{Identity: identity}, "")
+	return err
 }

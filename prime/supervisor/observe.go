@@ -100,7 +100,7 @@ func (l *loop) reviveDaemon(ctx context.Context, r run.Run) {
 		return
 	}
 	l.revived = time.Now()
-	env, err := l.environment(l.entry)
+	env, err := l.admittedEnvironment(l.entry)
 	if err == nil {
 		l.learnSecrets(env)
 		err = l.startDaemon(ctx, r, sessionEnvironment(r, env))

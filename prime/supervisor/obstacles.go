@@ -20,7 +20,8 @@ const justChecked = time.Second
 func (s *Supervisor) obstacleToLaunch(ctx context.Context, e *entry) run.Obstacle {
 	r := *e.run()
 	env, obstacle := s.checkMachine(e)
-	fromQueue := r.State == run.Starting || r.Queueing.Returning
+	// One that was set back before its first turn has been launched, but has yet to read its base.
+	fromQueue := r.State == run.Starting || r.Queueing.Returning || r.Session.Transcript.Turns == 0
 	if obstacle.Reason != "" || r.Kind == run.KindRevision || !fromQueue {
 		return obstacle
 	}
@@ -49,7 +50,7 @@ func (s *Supervisor) checkMachine(e *entry) ([]string, run.Obstacle) {
 		err = s.config().CheckHost(r.Host, repo, r.Origin, env)
 	}
 	if err == nil {
-		err = s.checkIdentity(e, identityIn(repo, env))
+		err = s.checkIdentity(e, env)
 	}
 	return env, s.obstacle(r, err, true)
 }

@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"feature-factory/prime/agent/sim"
 	"feature-factory/prime/queue"
@@ -16,13 +18,17 @@ import (
 )
 
 // envFiles stands in for the operator's env files.
-type envFiles struct{ files sync.Map }
+type envFiles struct {
+	files sync.Map
+	reads atomic.Int64
+}
 
 const sharedEnv = "/config/env"
 
 func (f *envFiles) install(cfg *Config) {
 	cfg.EnvFile = sharedEnv
 	cfg.ReadEnv = func(path string) ([]string, error) {
+		f.reads.Add(1)
 		switch content, _ := f.files.Load(path); content := content.(type) {
 		case []string:
 			return content, nil
@@ -194,6 +200,20 @@ func TestARunNeverStartsUnderAnotherIdentity(t *testing.T) {
 	}
 }
 
+func TestADeadDaemonIsNotStartedAgainUnderAnotherIdentity(t *testing.T) {
+	files := &envFiles{}
+	script := mishaps(holdAtSpec, sim.Mishap{At: "seed", Kind: sim.CrashSupervisor}, sim.Mishap{At: "seed", Kind: sim.Hold})
+	b := newBacklog(t, script, files.install, func(cfg *Config) { cfg.Rules.Unreachable = time.Second })
+	id := b.start("1", run.Options{})
+	b.await(sim.Held, "1")
+	files.write(sharedEnv, "FACTORY_PUBLISHING_IDENTITY=someone-else")
+	must(t, b.prime.Release("1"))
+	b.until(id, isObstructedBy("would now publish as someone-else"))
+	if started := b.ledger(sim.DaemonStart); len(started) != 1 {
+		t.Errorf("these daemons were started: %+v", started)
+	}
+}
+
 func TestALentIdentityThatARestartHasLostIsNotReplaced(t *testing.T) {
 	q := newBusyQueue(t)
 	lender := operator
@@ -206,6 +226,66 @@ func TestALentIdentityThatARestartHasLostIsNotReplaced(t *testing.T) {
 	must(t, q.prime.Release("1"))
 	if got := q.ends(id, run.Completed, "").Identity; got.Login != "the-operator" {
 		t.Errorf("it ran as %+v", got)
+	}
+}
+
+func TestALostLoanHoldsUpNoRunThatStillHasItsOwn(t *testing.T) {
+	q := newBusyQueue(t)
+	lender := operator
+	lender.Env = []string{"FACTORY_PUBLISHING_IDENTITY=the-operator"}
+	lost := q.ask(lender, "4", run.Options{})
+	q.restart()
+	q.until(lost, isObstructedBy("admitted to publish as the-operator"))
+
+	id := q.ask(lender, "5", run.Options{})
+	q.env.rechecks(q.rig)
+	must(t, q.prime.Release("1"))
+	q.ends(id, run.Completed, "")
+}
+
+func TestAResumeFromElsewhereKeepsWhatWasLent(t *testing.T) {
+	q := newBusyQueue(t)
+	lender := operator
+	lender.Env = []string{"FACTORY_PUBLISHING_IDENTITY=the-operator"}
+	id := q.ask(lender, "4", run.Options{})
+	q.shell("git branch feature/4")
+	q.env.write(sharedEnv, "EDITED=1")
+	must(t, q.prime.Release("1"))
+	q.until(id, isObstructedBy("already exists"))
+
+	q.resume(id) // which lends nothing, as through MCP
+	q.shell("git branch -D feature/4")
+	if got := q.ends(id, run.Completed, "").Identity; got.Login != "the-operator" {
+		t.Errorf("it ran as %+v", got)
+	}
+}
+
+func TestARunThatWasSetBackBeforeAnyWorkHasItsBaseCheckedAgain(t *testing.T) {
+	b := newBacklog(t, always(sim.Unauthorized, ""), func(cfg *Config) { cfg.Rules.Recheck = time.Hour })
+	id := b.start("1", run.Options{})
+	b.setBack(id)
+	b.whileDown(func() {
+		b.shell("git commit -q --allow-empty -m Theirs; git push -q; git reset -q --hard HEAD~; echo more >> README.md")
+		must(t, b.prime.SetScript(sim.Script{}))
+	})
+	b.resumeAll()
+	contains(t, b.stands(id, queue.Base).Prerequisites.Obstacle, "has uncommitted edits")
+}
+
+func TestAnAskerHearsOfAnObstacleThatComesBack(t *testing.T) {
+	q := newBusyQueue(t)
+	for times := 1; times <= 2; times++ {
+		q.env.files.Store(sharedEnv, errors.New("line 3 is broken"))
+		for _, id := range q.queued {
+			q.until(id, func(r run.Run) bool { return r.Prerequisites.Obstacle != "" && r.Queueing.Told != "" })
+		}
+		if told := q.alerts(q.queued...); len(told) != times {
+			t.Fatalf("after %d accidents, their asker was told %q", times, told)
+		}
+		q.env.write(sharedEnv)
+		for _, id := range q.queued {
+			q.until(id, func(r run.Run) bool { return r.Queueing.Told == "" })
+		}
 	}
 }
 

@@ -53,15 +53,16 @@ func (s *Supervisor) reprofile() error {
 	s.mu.Lock()
 	settings := s.adopted
 	s.mu.Unlock()
-	if settings == s.applied {
-		return nil
-	}
 	for _, e := range s.entries() {
-		if r := e.run(); r.FollowsProfile() {
-			if limit := s.limitNow(*r); limit != r.Terms.Limit {
-				if _, err := s.apply(e, run.Reprofile{Limit: limit}, ""); err != nil {
-					return err
-				}
+		r := e.run()
+		// A run with a setback may have been out of the queue at the time of the edit.
+		upToDate := settings == s.applied && r.Setback.Reason == ""
+		if upToDate || !r.FollowsProfile() {
+			continue
+		}
+		if limit := s.limitNow(*r); limit != r.Terms.Limit {
+			if _, err := s.apply(e, run.Reprofile{Limit: limit}, ""); err != nil {
+				return err
 			}
 		}
 	}

@@ -35,7 +35,7 @@ func (s *Supervisor) keepScheduling() {
 		_ = s.sweepHalts() // an ask meets the same failure, and reports it
 		s.schedule()
 		s.admission.Unlock()
-		if load.Stuck > 0 {
+		if load.Queued > 0 {
 			s.tellOfDelays()
 		}
 		var again <-chan time.Time
@@ -66,6 +66,7 @@ func (s *Supervisor) schedule() {
 }
 
 func (s *Supervisor) giveSlot(e *entry, in run.Admitted) {
+	e.triedWith.Store(s.inputsOf(e))
 	_, _ = s.apply(e, in, "") // refused only for a run that was cancelled this very moment
 	e.poke()
 }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"feature-factory/prime/factory"
-	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
 	"feature-factory/prime/util/sleep"
 )
@@ -22,14 +21,16 @@ import (
 type site struct {
 	scope      run.Scope
 	identity   run.Identity
+	lent       bool // it has a shell's environment, which a restart takes from a queued run
 	base       string
 	hasSandbox bool
 	afterMerge bool
 }
 
-func siteOf(r *run.Run) site {
+func siteOf(e *entry) site {
+	r := e.run()
 	return site{
-		scope: r.Scope(), identity: r.Identity, base: r.Base,
+		scope: r.Scope(), identity: r.Identity, lent: e.loan() != nil, base: r.Base,
 		hasSandbox: r.Factory.Status != "", afterMerge: len(r.Prerequisites.After) > 0,
 	}
 }
@@ -76,6 +77,7 @@ func (s *Supervisor) keepChecking() {
 		}
 		watches = next
 		s.paceTries()
+		s.seekSecondOpinions()
 	}
 }
 
@@ -84,7 +86,8 @@ func bySite(entries []*entry) map[site][]*entry {
 	sites := map[site][]*entry{}
 	for _, e := range entries {
 		if r := e.run(); r.State == run.Queued && len(r.Prerequisites.Unmerged()) == 0 {
-			sites[siteOf(r)] = append(sites[siteOf(r)], e)
+			site := siteOf(e)
+			sites[site] = append(sites[site], e)
 		}
 	}
 	return sites
@@ -130,42 +133,5 @@ func (s *Supervisor) recheck(ctx context.Context, entries []*entry) {
 		if ctx.Err() == nil && obstacle.Reason != r.Prerequisites.Obstacle {
 			_, _ = s.apply(e, run.Rechecked{Obstacle: obstacle}, "") // it is never refused, and need not be stored
 		}
-	}
-}
-
-// tellOfDelays tells each asker, once for all of its runs, why they cannot start.
-func (s *Supervisor) tellOfDelays() {
-	live := s.Live()
-	holds, told := queue.HoldsOf(live), toldReasons{}
-	for _, r := range live {
-		told.add(r.Asker(), r.Queueing.Told)
-	}
-	for _, r := range live {
-		in := run.Tell{Reason: r.Prerequisites.Obstacle, Event: run.EventHindered}
-		heard := slices.Contains(told[r.Asker()], in.Reason)
-		if in.Reason == "" {
-			in = run.Tell{Reason: holds.On(r), Event: run.EventQueueHeld}
-			// A provider words one failure anew for each request.
-			heard = slices.ContainsFunc(told[r.Asker()], func(reason string) bool { return run.Alike(reason, in.Reason) })
-		}
-		e := s.entry(r.ID)
-		if e == nil || r.State != run.Queued || in.Reason == "" || in.Reason == r.Queueing.Told {
-			continue
-		}
-		if heard || run.Alike(in.Reason, r.Queueing.Told) {
-			in.Event = ""
-		}
-		if _, err := s.apply(e, in, ""); err == nil { // otherwise the next call tries again
-			told.add(r.Asker(), in.Reason)
-		}
-	}
-}
-
-// toldReasons holds the distinct reasons for a delay that each asker has heard.
-type toldReasons map[run.Party][]string
-
-func (t toldReasons) add(asker run.Party, reason string) {
-	if reason != "" && !slices.Contains(t[asker], reason) {
-		t[asker] = append(t[asker], reason)
 	}
 }

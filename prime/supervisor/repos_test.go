@@ -150,6 +150,7 @@ func TestABaseThatCannotBeUpdatedCostsNothing(t *testing.T) {
 
 	r.whileDown(func() {}) // so that no check is recent
 	r.command(first, run.Cancel{})
+	r.ends(first, run.Cancelled, "")
 	r.until(queued, isObstructedBy(behind))
 	if got, _, err := r.Resume(r.ctx, operator, queued, ""); err != nil || !isObstructedBy(behind)(got) {
 		t.Errorf("a resume gave %+v, %v", got.Prerequisites, err)

@@ -86,17 +86,6 @@ func (s *Supervisor) resumeStuck(ctx context.Context, a Asker, e *entry, text st
 	return err
 }
 
-// readmit gives a stuck run the identity and the environment that its asker would give a new one.
-func (s *Supervisor) readmit(a Asker, e *entry) error {
-	identity, err := s.identityFor(a, *e.run())
-	if err != nil {
-		return err
-	}
-	identity.Lender = lenderOf(e.lend(a.Env))
-	_, err = s.apply(e, run.Identify{Identity: identity}, "")
-	return err
-}
-
 // releaseScope ends all that holds the runs of a scope. The caller holds s.admission.
 func (s *Supervisor) releaseScope(by run.Party, scope run.Scope) error {
 	for _, f := range s.Failures().Holding() {
@@ -153,11 +142,15 @@ func (s *Supervisor) ResumeAll(ctx context.Context, a Asker, text string, unpaus
 	}
 	var resumed []run.Run
 	for _, id := range ids {
-		var words string // anyone whom the hold concerns may lift it, but not steer the runs of others
-		if r, err := s.Get(id); err == nil && a.Controls(r) && !r.Followed() {
-			words = text
+		r, err := s.Get(id)
+		if err == nil {
+			var words string // anyone whom the hold concerns may lift it, but not steer the runs of others
+			if a.Controls(r) && !r.Followed() {
+				words = text
+			}
+			r, _, err = s.Resume(ctx, a.inSweep(r), id, words)
 		}
-		if r, _, err := s.Resume(ctx, a.about(id), id, words); err != nil {
+		if err != nil {
 			s.cfg.Log.Warn("cannot resume", "run", id, "error", err)
 		} else {
 			resumed = append(resumed, r)
@@ -200,13 +193,23 @@ func (s *Supervisor) releaseAll(ctx context.Context, a Asker) error {
 // relend gives the asker's environment to those of the runs that were lent one, whose key may be what was wrong.
 func (s *Supervisor) relend(a Asker, entries []*entry) error {
 	for _, e := range entries {
-		if r := e.run(); a.Env != nil && r.Host.Lent && a.Controls(*r) {
-			identity := r.Identity
-			identity.Lender = lenderOf(e.lend(a.Env))
-			if _, err := s.apply(e, run.Identify{Identity: identity}, ""); err != nil {
+		if each := a.inSweep(*e.run()); each.Env != nil {
+			// Only a broken env file has this refused, and that is the run's obstacle already.
+			if err := s.readmit(each, e); unstored(err) {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// inSweep returns the asker of `resume all` for one of its runs. It has not named that run,
+// so it changes no identity, and lends nothing to a run that has borrowed nothing.
+func (a Asker) inSweep(r run.Run) Asker {
+	a = a.about(r.ID)
+	a.keepsIdentity = true
+	if !r.Borrows() || !a.Controls(r) {
+		a.Env = nil
+	}
+	return a
 }
