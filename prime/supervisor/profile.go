@@ -50,9 +50,7 @@ func (s *Supervisor) limitNow(r run.Run) profiles.Profile {
 // reprofile applies the operator's edits to the runs in the queue. Until it has
 // succeeded, none may start. The caller holds s.admission.
 func (s *Supervisor) reprofile() error {
-	s.mu.Lock()
-	settings := s.adopted
-	s.mu.Unlock()
+	settings := s.settings()
 	for _, e := range s.entries() {
 		r := e.run()
 		// A run with a setback may have been out of the queue at the time of the edit.
@@ -67,6 +65,9 @@ func (s *Supervisor) reprofile() error {
 		}
 	}
 	s.applied = settings
+	if s.settings() != settings { // an edit has come meanwhile, and has reached only some of the runs
+		return s.reprofile()
+	}
 	return nil
 }
 

@@ -61,6 +61,13 @@ func (s *Supervisor) adopt(settings *Settings) error {
 	return nil
 }
 
+// settings returns the last good settings. The pointer changes with each edit.
+func (s *Supervisor) settings() *Settings {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.adopted
+}
+
 // config returns the configuration with the settings that hold now.
 func (s *Supervisor) config() Config {
 	s.mu.Lock()
