@@ -402,7 +402,8 @@ func TestATryThatBeganBeforeAnotherRunWorkedIsNotItsLast(t *testing.T) {
 	b.setBack(ids[2])
 
 	// The next try is stopped short of its failure, and another run gets a reply meanwhile.
-	must(t, b.prime.SetScript(mishaps(sim.Mishap{At: "init", Kind: sim.Hold}, always(sim.ProviderError, notFound).Default.Mishaps[0])))
+	fails := sim.Mishap{At: "init", Kind: sim.ProviderError, Text: notFound, Times: sim.Forever}
+	must(t, b.prime.SetScript(mishaps(sim.Mishap{At: "init", Kind: sim.Hold}, fails)))
 	files.write(sharedEnv, "EDITED=1")
 	b.await(sim.Held, "1")
 	b.entry(ids[0]).refuted.Store(true)

@@ -71,7 +71,7 @@ func TestARestoredJournalStartsNothingAgain(t *testing.T) {
 
 func TestABackupThatIsLaidOverTheStateDirectoryStartsNothingAgain(t *testing.T) {
 	t.Parallel()
-	for name, askedSince := range map[string]bool{"a run has been asked for since": true, "a queued run has started since": false} {
+	for name, askedSince := range map[string]bool{"a new run": true, "a queued run has started": false} {
 		t.Run(name, func(t *testing.T) {
 			b := newBacklog(t, sim.Script{})
 			b.pause()
@@ -110,7 +110,8 @@ func TestABackupThatIsLaidOverTheStateDirectoryStartsNothingAgain(t *testing.T) 
 }
 
 func TestOrdinaryUseNeverPutsTheJournalBehind(t *testing.T) {
-	b := newBacklog(t, sim.Script{Plays: map[string]sim.Play{"2": {Mishaps: []sim.Mishap{{At: "build-api", Kind: sim.EndBlocked}}}}})
+	blocks := sim.Play{Mishaps: []sim.Mishap{{At: "build-api", Kind: sim.EndBlocked}}}
+	b := newBacklog(t, sim.Script{Plays: map[string]sim.Play{"2": blocks}})
 	trusted := func(after string) {
 		t.Helper()
 		if b.restart(); b.Load().Paused != "" {
