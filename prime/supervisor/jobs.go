@@ -33,7 +33,7 @@ type job struct {
 
 // beginJob starts the job of the run's stage.
 func (l *loop) beginJob(ctx context.Context, r run.Run) {
-	env, envErr := l.environment(l.entry)
+	env, envErr := l.admittedEnvironment(l.entry)
 	l.learnSecrets(env)
 	ctx, stop := context.WithCancel(ctx)
 	j := &job{stop: stop, result: make(chan run.Input, 1)}

@@ -50,22 +50,24 @@ func (s *Supervisor) limitNow(r run.Run) profiles.Profile {
 // reprofile applies the operator's edits to the runs in the queue. Until it has
 // succeeded, none may start. The caller holds s.admission.
 func (s *Supervisor) reprofile() error {
-	s.mu.Lock()
-	settings := s.adopted
-	s.mu.Unlock()
-	if settings == s.applied {
-		return nil
-	}
+	settings := s.settings()
 	for _, e := range s.entries() {
-		if r := e.run(); r.FollowsProfile() {
-			if limit := s.limitNow(*r); limit != r.Terms.Limit {
-				if _, err := s.apply(e, run.Reprofile{Limit: limit}, ""); err != nil {
-					return err
-				}
+		r := e.run()
+		// A run with a setback may have been out of the queue at the time of the edit.
+		upToDate := settings == s.applied && r.Setback.Reason == ""
+		if upToDate || !r.FollowsProfile() {
+			continue
+		}
+		if limit := s.limitNow(*r); limit != r.Terms.Limit {
+			if _, err := s.apply(e, run.Reprofile{Limit: limit}, ""); err != nil {
+				return err
 			}
 		}
 	}
 	s.applied = settings
+	if s.settings() != settings { // an edit has come meanwhile, and has reached only some of the runs
+		return s.reprofile()
+	}
 	return nil
 }
 
