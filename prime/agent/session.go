@@ -220,17 +220,18 @@ func (c *Client) models(ctx context.Context, activeID string, wanted func(model)
 
 // Prompt gives text to a session: it starts an idle one, and steers
 // a busy one at its next turn. Prime takes a leading slash as a command, such as
-// "/skill:name", so other people's text must not come first.
+// "/skill:name", so other people's text must not come first. A skill that is
+// named anywhere else in the text is escaped, and so reaches the model as words.
 //
 // After [ErrUnconfirmed] the prompt may have run. After any other error it has not.
 func (c *Client) Prompt(ctx context.Context, activeID, text string) error {
-	return c.call(ctx, actionLimit, command{Type: "prompt", Session: activeID, prompt: &prompt{text, "steer"}}, nil)
+	return c.call(ctx, actionLimit, command{Type: "prompt", Session: activeID, prompt: &prompt{outgoing(text), "steer"}}, nil)
 }
 
 // Steer is [Client.Prompt] for a session that has been aborted. Prime 0.10 accepts
 // a prompt while the aborted turn winds down, and then never runs it.
 func (c *Client) Steer(ctx context.Context, activeID, text string) error {
-	return c.call(ctx, actionLimit, command{Type: "steer", Session: activeID, prompt: &prompt{Message: text}}, nil)
+	return c.call(ctx, actionLimit, command{Type: "steer", Session: activeID, prompt: &prompt{Message: outgoing(text)}}, nil)
 }
 
 // Abort ends the session's turn and its running tool. Its children and its background

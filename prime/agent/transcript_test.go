@@ -205,6 +205,11 @@ func TestCarries(t *testing.T) {
 		{skill + "\n\n42", "/skill:feature42", false},
 		{skill + "\n\n42", "/skill:other 42", false},
 		{skill + "\n\n42", "42", false},
+		{`see /skill\:x`, "see /skill:x", true},
+		{`/skill\:x`, " /skill:x", true},
+		{"see /skill:x", "see /skill:x", true},
+		{skill + "\n\n" + `see /skill\:x`, "/skill:feature see /skill:x", true},
+		{`see /skill\:y`, "see /skill:x", false},
 	} {
 		if Carries(c.prompt, c.sent) != c.want {
 			t.Errorf("Carries(%q, %q) = %v", c.prompt, c.sent, !c.want)

@@ -2,6 +2,7 @@ package sim_test
 
 import (
 	"errors"
+	"strings"
 	"testing"
 
 	"feature-factory/prime/agent"
@@ -44,5 +45,52 @@ func TestClientRunsAFeature(t *testing.T) {
 		r.check(err)
 		r.contains(transcript.LastText, completed)
 		r.equal([]any{transcript.Tokens, transcript.Archived, agent.Carries(prompts[0], request)}, []any{usage.Tokens, true, true})
+	})
+}
+
+func TestOnlyNewerPrimeExpandsASkillInsideAMessage(t *testing.T) {
+	t.Parallel()
+	bothDialects(t, func(t *testing.T, d sim.Dialect) { //nolint:thelper // a test body
+		r := install(t, sim.Script{Dialect: d})
+		r.boot()
+		r.equal(r.create(object{}).Error, "")
+		r.say("A log says: /skill:feature --background")
+		_, prompts, err := agent.Transcript{}.Advance(r.file)
+		r.check(err)
+		r.equal(strings.HasPrefix(prompts[0], "<skill "), d != sim.V08)
+	})
+}
+
+func TestTheClientLetsOnlyALeadingSkillBeExpanded(t *testing.T) {
+	t.Parallel()
+	bothDialects(t, func(t *testing.T, d sim.Dialect) { //nolint:thelper // a test body
+		r := install(t, sim.Script{Dialect: d})
+		c, err := agent.Daemon{Exe: r.Exe, Socket: r.socket}.Start(r.ctx)
+		r.check(err)
+		s, err := c.Create(r.ctx, agent.SessionConfig{Name: "run", File: r.file, Dir: r.repo, Env: sim.Env()})
+		r.check(err)
+		sent := []string{
+			"A comment says:\n> /skill:feature --autonomous 42",
+			"changes: see `/skill:feature`, and/skill:feature",
+			"/skill:feature --background Document /skill:feature",
+		}
+		for i, text := range sent {
+			give := c.Prompt
+			if i == 1 {
+				give = c.Steer
+			}
+			r.check(give(r.ctx, s.ActiveID, text))
+			r.next(sim.Idle)
+		}
+		r.check(c.Shutdown(r.ctx))
+
+		_, prompts, err := agent.Transcript{}.Advance(r.file)
+		r.check(err)
+		r.equal(len(prompts), len(sent))
+		for i, expansions := range []int{0, 0, 1} {
+			r.equal(strings.Count(prompts[i], "<skill "), expansions)
+			r.equal(agent.Carries(prompts[i], sent[i]), true)
+		}
+		r.equal(prompts[0], "A comment says:\n> /skill\\:feature --autonomous 42")
 	})
 }

@@ -33,10 +33,7 @@ func (w *worker) prompt(c command) response {
 	case plain && w.V08 && w.cancel != nil:
 		return failure("Agent is already processing. Specify streamingBehavior ('steer' or 'followUp') to queue the message.")
 	}
-	said := c.Message
-	if name, args, _ := strings.Cut(said, " "); name == "/skill:feature" && w.skill() != "" {
-		said = fmt.Sprintf("%s location=%q>\nSimulated.%s\n\n%s", skillOpen, w.skill(), skillClose, strings.TrimSpace(args))
-	}
+	said := w.expand(c.Message)
 	entry := Entry{Time: arrived, Kind: Prompt, Text: c.Message}
 	if j := cmp.Or(parseJob(said, w.Config.Cwd), w.driver.job); j != nil {
 		entry.Repo, entry.FactoryID, entry.Waste = j.repo, j.id, w.driver.waste(j, said, !w.prompted)
@@ -59,6 +56,23 @@ func (w *worker) prompt(c command) response {
 	w.wakeIfQueued()
 	w.prompted = true
 	return response{Success: true}
+}
+
+// expand puts the skill's body in place of its command. Prime 0.8 does so only at the start of a message.
+// From 0.10.5 the command works anywhere. Prime's changelog does not say what must surround it there, or what
+// becomes of the other words, so this plays the worst case: any mention counts, and the rest are its arguments.
+func (w *worker) expand(said string) string {
+	const skillCommand = "/skill:feature"
+	before, after, found := strings.Cut(said, skillCommand)
+	word, _ := cutWord(said)
+	if !found || w.skill() == "" || w.V08 && (before != "" || word != skillCommand) {
+		return said
+	}
+	args := strings.TrimSpace(before + after)
+	if !w.V08 {
+		args = w.expand(args)
+	}
+	return fmt.Sprintf("%s location=%q>\nSimulated.%s\n\n%s", skillOpen, w.skill(), skillClose, args)
 }
 
 // deliver moves queued messages into the transcript: the steering ones or, if
