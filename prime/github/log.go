@@ -1,7 +1,6 @@
 package github
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -16,6 +15,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	gh "github.com/google/go-github/v93/github"
 
+	"feature-factory/prime/excerpt"
 	"feature-factory/prime/github/hosts"
 	"feature-factory/prime/util/clip"
 )
@@ -23,12 +23,10 @@ import (
 const (
 	logTimeout = 2 * time.Minute
 	maxLog     = 128 << 20
-	maxLogLine = 2000
-	errorMark  = "##[error]"
 )
 
 // Log returns at most limit bytes that say why a check failed. For a job, they
-// name the failed step and give the log up to its last error. Text is cut only
+// name the failed step and give an [excerpt] of the log. Text is cut only
 // between words, so that it can still be redacted.
 func (c Client) Log(ctx context.Context, f Failure, limit int) (string, error) {
 	var text string
@@ -39,7 +37,7 @@ func (c Client) Log(ctx context.Context, f Failure, limit int) (string, error) {
 	case f.Run != 0:
 		text = "The workflow failed before any job did, so there is no log. Its file may be invalid."
 	case f.CheckRun != 0:
-		text, err = c.checkRunOutput(ctx, f.CheckRun)
+		text, err = c.checkRunOutput(ctx, f.CheckRun, limit)
 	default:
 		text = f.Note
 	}
@@ -49,13 +47,17 @@ func (c Client) Log(ctx context.Context, f Failure, limit int) (string, error) {
 	return clip.HeadWords(cmp.Or(text, "The check gives no details."), limit), nil
 }
 
-func (c Client) checkRunOutput(ctx context.Context, id int64) (string, error) {
+func (c Client) checkRunOutput(ctx context.Context, id int64, limit int) (string, error) {
 	var run gh.CheckRun
 	if _, err := c.fetch(ctx, request{route: fmt.Sprintf("/check-runs/%d", id), into: &run}); err != nil {
 		return "", err
 	}
 	out := run.GetOutput()
-	return strings.TrimSpace(ansi.Strip(out.GetTitle() + "\n" + out.GetSummary() + "\n" + out.GetText())), nil
+	heading := ansi.Strip(out.GetTitle() + "\n" + out.GetSummary())
+	if out.GetText() != "" { // some apps put a whole log there
+		heading = clip.HeadWords(heading, max(limit/2, len("…")))
+	}
+	return strings.TrimSpace(heading + "\n" + excerpt.Of(out.GetText(), limit-len(heading)-1)), nil
 }
 
 func (c Client) jobLog(ctx context.Context, id int64, limit int) (string, error) {
@@ -102,49 +104,9 @@ func download(ctx context.Context, address string, limit int) (string, error) {
 	if resp.StatusCode != http.StatusOK {
 		return "", fmt.Errorf("the store answered %d", resp.StatusCode)
 	}
-	return excerpt(io.LimitReader(resp.Body, maxLog), limit)
-}
-
-// excerpt returns the lines that end with a log's last error, or with the log
-// if it has none. What follows that error is the runner clearing up.
-func excerpt(log io.Reader, limit int) (string, error) {
-	var window, atError []string
-	size := 0
-	lines := bufio.NewReaderSize(log, 2*maxLogLine)
-	for {
-		start, more, err := lines.ReadLine()
-		line := plain(string(start))
-		for more && err == nil {
-			_, more, err = lines.ReadLine()
-		}
-		if err != nil && !errors.Is(err, io.EOF) {
-			return "", err
-		}
-		if line != "" {
-			line = clip.HeadWords(line, max(min(maxLogLine, limit-1), len("…")))
-			window = append(window, line)
-			for size += len(line) + 1; size > limit && len(window) > 0; window = window[1:] {
-				size -= len(window[0]) + 1
-			}
-			if strings.HasPrefix(line, errorMark) {
-				atError = window
-			}
-		}
-		if err != nil {
-			break
-		}
+	var log excerpt.Writer
+	if _, err := io.Copy(&log, io.LimitReader(resp.Body, maxLog)); err != nil {
+		return "", err
 	}
-	if atError != nil {
-		window = atError
-	}
-	return strings.Join(window, "\n"), nil
-}
-
-// plain returns a line of a log without its timestamp and its colours.
-func plain(line string) string {
-	stamp, text, _ := strings.Cut(strings.TrimPrefix(line, "\ufeff"), " ")
-	if _, err := time.Parse(time.RFC3339, stamp); err == nil {
-		line = text
-	}
-	return strings.ToValidUTF8(ansi.Strip(line), "")
+	return log.Text(limit), nil
 }

@@ -1,18 +1,26 @@
-package github
+package github_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
-	"unicode/utf8"
+
+	"feature-factory/prime/github"
+	"feature-factory/prime/github/sim"
 )
 
-func FuzzExcerpt(f *testing.F) {
-	f.Add("\ufeff2026-01-02T03:04:05.0000000Z \x1b[31mred\x1b[0m\r\n##[error]no\nafter", uint16(20))
-	f.Add(strings.Repeat("é ", 3*maxLogLine), uint16(1))
-	f.Fuzz(func(t *testing.T, log string, limit uint16) {
-		got, err := excerpt(strings.NewReader(log), int(limit))
-		if err != nil || len(got) > int(limit) || !utf8.ValidString(got) {
-			t.Errorf("got %q, %v within %d bytes", got, err, limit)
-		}
-	})
+func TestLogHasAFailureThatManyPassesFollow(t *testing.T) {
+	var log strings.Builder
+	log.WriteString("=== RUN   TestCart\n    cart_test.go:5: total is 3, want 2\n--- FAIL: TestCart (0.00s)\n")
+	for i := range 300 {
+		fmt.Fprintf(&log, "=== RUN   TestOrder%d\n--- PASS: TestOrder%[1]d (0.00s)\n", i)
+	}
+	w := setup(t, jobs(sim.Job{Name: "test", Conclusion: "failure", Step: "go test", Log: log.String()}))
+	run := w.checks().Runs[0]
+
+	got := must(w.client.Log(t.Context(), github.Failure{Run: run.ID, Job: run.Jobs[0].ID}, 4096))
+	const want = "total is 3, want 2\n--- FAIL: TestCart (0.00s)\n[600 lines left out]\n##[error]Process completed with exit code 1."
+	if !strings.HasPrefix(got, "Failed step: go test\n") || !strings.HasSuffix(got, want) {
+		t.Errorf("got %q", got)
+	}
 }
