@@ -15,58 +15,87 @@ const (
 	subjectLimit = 200
 )
 
-// describe fills in the session's own change, and returns what it does to each file.
-func (r Revision) describe(ctx context.Context, from string, c *Checked) ([]fileChange, error) {
+// A change is what a session has done by itself.
+type change struct {
+	start  string // the tree against which the session's head shows it
+	merged string // the base's commit that the session has merged in; "" if none
+	files  []fileChange
+}
+
+// describe fills in the session's own change, and returns it.
+func (r Revision) describe(ctx context.Context, from string, c *Checked) (change, error) {
 	clean := r.clean()
 	subjects, err := clean.run(ctx, "log", "--topo-order", "--reverse", "--max-count="+mostCommits, "--format=%s", c.Head, "^"+from, "^"+baseRef, "--")
 	if err != nil {
-		return nil, err
+		return change{}, err
 	}
 	for subject := range strings.Lines(subjects) {
 		if subject = strings.TrimSpace(subject); subject != mergeSubject {
 			c.Commits = append(c.Commits, clip.HeadWords(subject, subjectLimit))
 		}
 	}
-	start, err := r.startingPoint(ctx, from, c.Head)
+	own, err := r.startingPoint(ctx, from, c.Head)
 	if err != nil {
-		return nil, err
+		return change{}, err
 	}
-	stat, err := clean.run(ctx, diffArgs("--shortstat", start, c.Head)...)
+	stat, err := clean.run(ctx, diffArgs("--shortstat", own.start, c.Head)...)
 	if err != nil {
-		return nil, err
+		return change{}, err
 	}
 	c.Stat = strings.TrimSpace(stat)
 
-	c.Diff, err = clean.listing(ctx, start, c.Head)
+	c.Diff, err = clean.listing(ctx, own.start, c.Head)
 	if err != nil {
-		return nil, err
+		return change{}, err
 	}
 
 	// The digest and the risks cover the whole diff, however little of it is kept.
 	patch, sink := io.Pipe()
-	go func() { sink.CloseWithError(clean.stream(ctx, sink, diffArgs("--full-index", start, c.Head)...)) }()
-	files, digest, err := readPatch(patch)
-	c.Digest = digest
-	return files, err
+	go func() { sink.CloseWithError(clean.stream(ctx, sink, diffArgs("--full-index", own.start, c.Head)...)) }()
+	if own.files, c.Digest, err = readPatch(patch); err != nil {
+		return change{}, err
+	}
+	return own, clean.compareSelections(ctx, own, c.Head)
 }
 
-// startingPoint returns the tree against which head shows the session's own change.
-// That is from, unless the session has merged the base in. Then it is what git makes
-// of that merge by itself, so that what the base brings does not show, while settling
-// a conflict does, and so does dropping anything of the base's.
-func (r Revision) startingPoint(ctx context.Context, from, head string) (string, error) {
+// compareSelections marks the files of a change in which it alters how tests are chosen.
+// A patch would not tell, since it does not show which part of a file a line is in.
+func (g repo) compareSelections(ctx context.Context, own change, head string) error {
+	var files []*fileChange
+	var names []string
+	for i, f := range own.files {
+		if len(selectorsOf(f.before))+len(selectorsOf(f.after)) > 0 && !strings.Contains(f.before+f.after, "\n") {
+			files = append(files, &own.files[i])
+			names = append(names, own.start+":"+f.before, head+":"+f.after)
+		}
+	}
+	texts, err := g.texts(ctx, names...)
+	if err != nil {
+		return err
+	}
+	for i, f := range files {
+		f.selects = selection(f.before, texts[2*i]) != selection(f.after, texts[2*i+1])
+	}
+	return nil
+}
+
+// startingPoint returns a change with no files yet. It starts at from, unless the session has merged
+// the base in. Then it starts at what git makes of that merge by itself, so that what the base brings
+// does not show, while settling a conflict does, and so does dropping anything of the base's.
+func (r Revision) startingPoint(ctx context.Context, from, head string) (change, error) {
 	shared, err := r.clean().find(ctx, "merge-base", "--all", head, baseRef)
 	if err != nil {
-		return "", err
+		return change{}, err
 	}
 	for commit := range strings.FieldsSeq(shared) {
 		if had, err := r.clean().contains(ctx, from, commit); err != nil {
-			return "", err
+			return change{}, err
 		} else if !had {
-			return r.mergedTree(ctx, from, commit)
+			tree, err := r.mergedTree(ctx, from, commit)
+			return change{start: tree, merged: commit}, err
 		}
 	}
-	return from, nil
+	return change{start: from}, nil
 }
 
 // mergedTree merges two commits, and leaves the conflicts marked in their files.

@@ -17,6 +17,9 @@ type Problem string
 const (
 	Uncommitted Problem = "uncommitted" // there are edits, untracked files or an unfinished merge
 	Rewritten   Problem = "rewritten"   // the head does not descend from the remote's, or the branch is not checked out
+	Conflicted  Problem = "conflicted"  // conflict markers are committed
+	Dangling    Problem = "dangling"    // a commit refers to a large file or a submodule's commit that nobody else could get
+	Unbuilt     Problem = "unbuilt"     // bootstrap failed or timed out
 	Unverified  Problem = "unverified"  // verify failed or timed out
 )
 
@@ -25,18 +28,24 @@ const (
 type Checked struct {
 	Head     string  // the branch's commit in the session's clone
 	Problem  Problem // "" if Head may be pushed
-	Output   string  // what shows the Problem: status lines, or the end of verify's output
+	Output   string  // what shows the Problem, such as status lines or an excerpt of verify's output
 	Verified bool    // verify passed; false too if the base has none, or nothing changed
+	// VerifyUnavailable says that verify could not judge Head, which is no Problem: CI still can.
+	VerifyUnavailable bool
+	Unsigned          bool // the user's settings ask for signed commits, and one of the new ones is not
 
 	Commits []string // the subjects of the session's last commits, oldest first
 	Stat    string   // such as "2 files changed, 10 insertions(+)"; "" if it only merged the base in
 	Diff    string   // as [Files.Listing] words it, with up to 1 MB of the patch
 	Digest  string   // of the whole diff; merging another's unrelated commit leaves it the same
 	Risks   []string // clauses such as "it edits .github/workflows/ci.yml"
+	// Deselects says that one of the risks is that a test which is still there no longer runs, or no longer counts.
+	Deselects bool
 }
 
 // Check judges what the session left, against the remote head that it builds on.
 // If Head is from and there is no Problem, nothing changed and verify is not run.
+// It uses the network only for a large file or a submodule's commit that is not at hand.
 func (r Revision) Check(ctx context.Context, from string) (Checked, error) {
 	r.unlock()
 	if err := r.recoverLeftovers(ctx); err != nil {
@@ -46,6 +55,12 @@ func (r Revision) Check(ctx context.Context, from string) (Checked, error) {
 	if err != nil {
 		return Checked{}, err
 	}
+	var dangling []string
+	if c.Problem == "" {
+		if dangling, err = r.catchUp(ctx, from, c.Head); err != nil {
+			return Checked{}, err
+		}
+	}
 	if err := r.inspectTree(ctx, &c); err != nil || c.Problem != "" || c.Head == from {
 		return c, err
 	}
@@ -53,33 +68,85 @@ func (r Revision) Check(ctx context.Context, from string) (Checked, error) {
 	if err != nil {
 		return Checked{}, err
 	}
-	files, err := r.describe(ctx, from, &c)
-	if err != nil {
-		return Checked{}, err
+	own, err := r.judge(ctx, from, cfg, &c)
+	if err != nil || c.Problem != "" {
+		return c, err
 	}
-	scripts := namedBy(cfg.Bootstrap, cfg.Verify)
-	c.Risks = risks(files, scripts)
-	if cfg.Verify == "" {
+	if len(dangling) > 0 {
+		c.Problem, c.Output = Dangling, shownLines(dangling)
 		return c, nil
 	}
-	ended, err := r.script(ctx, cfg.Verify, cfg.VerifyMillis)
-	// These are the shell's codes for a program that it cannot start, which the session may have caused.
-	unstartable := (ended.code == 126 || ended.code == 127) && !slices.ContainsFunc(files, scripts.edited)
-	switch {
-	case err != nil:
-		return Checked{}, err
-	case ended.failure == "":
-		c.Verified = true
-	case unstartable, ended.code != 0 && ended.code == cfg.UnavailableExit:
-		return Checked{}, refusal.New("the repository's verify could not run, and %s", ended.quote())
-	default:
-		c.Problem, c.Output = Unverified, strings.TrimSpace(ended.output+"\n(verify "+ended.failure+")")
-	}
-	return c, nil
+	err = r.verify(ctx, cfg, own, &c)
+	return c, err
 }
 
-// Describe is Check for the branch's commits alone. It runs no verify and changes
-// nothing in the session's clone, so a person may be at work there.
+// catchUp gives the session's clone the large files and the submodules that merges and the session's own
+// commits have made it need. It returns a line for each thing that those commits refer to in vain.
+func (r Revision) catchUp(ctx context.Context, from, head string) (dangling []string, err error) {
+	start, err := r.clean().commit(ctx, startRef)
+	if err != nil {
+		return nil, err
+	}
+	if from != start {
+		if _, err := r.source(r.URL).supply(ctx, from, r.baseURL()); err != nil {
+			return nil, err
+		}
+	}
+	if dangling, err = r.collectContent(ctx, from, head); err != nil {
+		return nil, err
+	}
+	return dangling, furnish(ctx, r.work())
+}
+
+// judge fills in all that the commits alone can tell.
+func (r Revision) judge(ctx context.Context, from string, cfg config, c *Checked) (change, error) {
+	own, err := r.describe(ctx, from, c)
+	if err != nil {
+		return own, err
+	}
+	c.Risks, c.Deselects = risks(own.files, namedBy(cfg.Bootstrap, cfg.Verify))
+	if c.Unsigned, err = r.lacksSignatures(ctx, from, c.Head); err != nil {
+		return own, err
+	}
+	markers, err := r.conflictMarkers(ctx, from, c.Head, own)
+	if len(markers) > 0 {
+		c.Problem, c.Output = Conflicted, shownLines(markers)
+	}
+	return own, err
+}
+
+// verify runs bootstrap first, as the factory does, since a merge or a commit may have changed the dependencies.
+func (r Revision) verify(ctx context.Context, cfg config, own change, c *Checked) error {
+	if cfg.Verify == "" {
+		return nil
+	}
+	ended, err := r.bootstrap(ctx, cfg)
+	if err != nil {
+		return err
+	} else if ended.failure != "" {
+		c.Problem, c.Output = Unbuilt, ended.report("bootstrap")
+		return nil
+	}
+	ended, err = r.script(ctx, cfg.Verify, cfg.VerifyMillis)
+	// These are the shell's codes for a program that it cannot start, which the session may have caused.
+	unstartable := (ended.code == 126 || ended.code == 127) && !slices.ContainsFunc(own.files, namedBy(cfg.Bootstrap, cfg.Verify).edited)
+	switch {
+	case err != nil:
+		return err
+	case ended.failure == "":
+		c.Verified = true
+	case ended.code != 0 && ended.code == cfg.UnavailableExit:
+		c.VerifyUnavailable = true
+	case unstartable:
+		return refusal.New("the repository's verify could not run, and %s", ended.quote())
+	default:
+		c.Problem, c.Output = Unverified, ended.report("verify")
+	}
+	return nil
+}
+
+// Describe is Check for the branch's commits alone. It runs no verify, uses no network and
+// changes nothing in the session's clone, so a person may be at work there.
 func (r Revision) Describe(ctx context.Context, from string) (Checked, error) {
 	clearLocks(r.cleanDir(), 0)
 	c, err := r.collect(ctx, from)
@@ -90,10 +157,11 @@ func (r Revision) Describe(ctx context.Context, from string) (Checked, error) {
 	if err != nil {
 		return Checked{}, err
 	}
-	files, err := r.describe(ctx, from, &c)
-	c.Risks = risks(files, namedBy(cfg.Bootstrap, cfg.Verify))
+	_, err = r.judge(ctx, from, cfg, &c)
 	return c, err
 }
+
+func shownLines(lines []string) string { return clip.HeadWords(strings.Join(lines, "\n"), shownLimit) }
 
 // collect copies the session's head into the clean repository, where nothing that
 // the session has set can colour it, and sees that it builds on from.
@@ -136,7 +204,7 @@ func (r Revision) inspectTree(ctx context.Context, c *Checked) error {
 
 // uncommitted lists what the session's clone holds beside its commits.
 func (r Revision) uncommitted(ctx context.Context) (string, error) {
-	lines, err := r.work().status(ctx)
+	lines, err := r.work().status(ctx, "--ignore-submodules=none") // whatever .gitmodules says
 	if err != nil {
 		return "", err
 	}
@@ -144,5 +212,5 @@ func (r Revision) uncommitted(ctx context.Context) (string, error) {
 	if operation != "" {
 		lines = append([]string{"A " + operation + " is unfinished."}, lines...)
 	}
-	return clip.HeadWords(strings.Join(lines, "\n"), shownLimit), err
+	return shownLines(lines), err
 }

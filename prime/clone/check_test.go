@@ -70,23 +70,66 @@ func TestCheckDescribesTheChange(t *testing.T) {
 	equal(t, c.Verified, true)
 	equal(t, c.Stat, "5 files changed, 2 insertions(+), 1 deletion(-)")
 	equal(t, strings.Join(c.Commits, "; "), "Tidy; Write .github/workflows/ci.yml; Write .gitattributes")
-	equal(t, strings.Join(c.Risks, "; "), `it edits .github/workflows/ci.yml; it deletes the test file a "b" ü_test.go; it renames the test file lost_test.go to lost ü.txt`)
+	equal(t, strings.Join(c.Risks, "; "), `it renames the test file lost_test.go to lost ü.txt; it edits .github/workflows/ci.yml; it deletes the test file a "b" ü_test.go`)
 	has(t, c.Diff, "+++ b/.github/workflows/ci.yml\n", "+on: push")
 }
 
-func TestAVerifyThatCannotRunIsARefusal(t *testing.T) {
-	for config, want := range map[string]string{
-		`{"verify": "echo no runner; exit 75", "verify_unavailable_exit": 75}`: "exited with 75: no runner",
-		`{"verify": "no-such-program"}`:                                        "no-such-program",
+func TestAVerifyThatCannotBeStartedIsARefusal(t *testing.T) {
+	r := setup(t, `{"verify": "no-such-program"}`)
+	from := r.prepare().Head
+	r.session("put a b")
+	_, err := r.Check(t.Context(), from)
+	refused(t, err, "verify could not run", "no-such-program")
+}
+
+func TestAVerifyThatIsUnavailableLeavesTheJudgingToCI(t *testing.T) {
+	for code, want := range map[string]Checked{
+		"0":   {Verified: true},
+		"75":  {VerifyUnavailable: true},
+		"127": {VerifyUnavailable: true},
+		"1":   {Problem: Unverified},
 	} {
-		t.Run(want, func(t *testing.T) {
-			r := setup(t, config)
-			from := r.prepare().Head
+		t.Run(code, func(t *testing.T) {
+			unavailable := "75"
+			if code == "127" {
+				unavailable = code
+			}
+			r := setup(t, fmt.Sprintf(`{"verify": "exit %s", "verify_unavailable_exit": %s}`, code, unavailable))
+			p := r.prepare()
+			equal(t, fmt.Sprint(p.UnavailableExit), unavailable)
 			r.session("put a b")
-			_, err := r.Check(t.Context(), from)
-			refused(t, err, "verify could not run", want)
+			c := r.check(p.Head)
+			equal(t, fmt.Sprint(c.Problem, c.Verified, c.VerifyUnavailable), fmt.Sprint(want.Problem, want.Verified, want.VerifyUnavailable))
 		})
 	}
+}
+
+func TestBootstrapRunsBeforeEachVerify(t *testing.T) {
+	r := setup(t, `{"bootstrap": "cat *.lock > installed || true", "verify": "cat *.lock | cmp - installed"}`)
+	r.person("git checkout -q main; put base.lock 'left-pad 2'; git checkout -q topic; git push -q origin main")
+	from, head := r.revise("git merge -q --no-edit main")
+	equal(t, r.session("cat installed"), "left-pad 2")
+
+	r.person("put theirs.lock 'right-pad 1'; git push -q origin topic")
+	equal(t, r.check(r.push(from, head).From).Verified, true)
+	equal(t, r.session("cat installed; git status -s"), "left-pad 2\nright-pad 1")
+}
+
+func TestABootstrapThatTheSessionBrokeGoesBackToIt(t *testing.T) {
+	r := setup(t, `{"bootstrap": "test ! -e bad.lock || { echo no such package; exit 3; }", "verify": "touch $ROOT/verified"}`)
+	from := r.prepare().Head
+	r.session("put bad.lock x")
+	c := r.check(from)
+	equal(t, c.Problem, Unbuilt)
+	equal(t, c.Output, "no such package\n(bootstrap exited with 3)")
+	equal(t, absent(r.root+"/verified"), true)
+}
+
+func TestVerifysOutputHasAFailureThatManyPassesFollow(t *testing.T) {
+	r := setup(t, `{"verify": "sh verify.sh"}`)
+	from := r.prepare().Head
+	r.session(`put verify.sh 'echo "--- FAIL: TestCart"; echo "  want 2"; seq 3000 | sed "s/^/--- PASS: Test/"; exit 1'`)
+	equal(t, r.check(from).Output, "--- FAIL: TestCart\n  want 2\n(verify exited with 1)")
 }
 
 func TestLeftoversAreNotTheSessions(t *testing.T) {

@@ -47,6 +47,7 @@ const (
 		`|early EOF|unexpected (disconnect|eof)|remote end hung up|Empty reply|(Recv|Send) failure|transfer closed|not closed cleanly` +
 		`|non-properly terminated|SSL_ERROR_SYSCALL|GnuTLS recv error` +
 		`|(HTTP|returned error:) (408|429|5\d\d)|Internal Server Error|Service Unavailable` +
+		`|Rate limit exceeded|Server error|no such host|i/o timeout|TLS handshake timeout|: EOF` + // in the words of Git LFS
 		`|\(stale info\)|is at [0-9a-f]+ but expected` // another push came first
 )
 

@@ -32,6 +32,7 @@ type repo struct {
 	env     []string
 	options []string // git's own, which come before the command
 	online  bool     // a failure may be the network's
+	input   string   // what git reads
 }
 
 // Naming the git directory keeps git from settling on a repository further up.
@@ -58,6 +59,12 @@ func readOnly(dir string, env []string) repo {
 
 func (g repo) withEnv(entries ...string) repo {
 	g.env = unattended.With(g.env, entries...)
+	return g
+}
+
+// inside returns the work tree of a submodule.
+func (g repo) inside(path string) repo {
+	g.dir = filepath.Join(g.dir, path)
 	return g
 }
 
@@ -89,6 +96,9 @@ func (g repo) stream(ctx context.Context, stdout io.Writer, args ...string) erro
 	stderr := &ending{limit: quoteLimit}
 	cmd := exec.CommandContext(limited, "git", append(g.options, args...)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = g.dir, stdout, stderr
+	if g.input != "" {
+		cmd.Stdin = strings.NewReader(g.input)
+	}
 	cmd.Env = unattended.With(g.env, "LC_ALL=C") // failures are told apart by their words
 	err := unattended.Run(cmd)
 	// Only ssh has a reason to hold the output open. Any other answer that is read must be whole.
@@ -111,6 +121,13 @@ func (g repo) run(ctx context.Context, args ...string) (string, error) {
 	out := &beginning{limit: answerLimit}
 	err := g.stream(ctx, out, args...)
 	return strings.TrimSuffix(string(out.kept), "\n"), err
+}
+
+// whole returns all that a git command prints, however large the repository is.
+func (g repo) whole(ctx context.Context, args ...string) (string, error) {
+	var out strings.Builder
+	err := g.stream(ctx, &out, args...)
+	return out.String(), err
 }
 
 // do runs a git command for its effect alone.
@@ -155,6 +172,11 @@ func (g repo) path(ctx context.Context, name string) (string, error) {
 	return g.run(ctx, "rev-parse", "--path-format=absolute", "--git-path", name)
 }
 
+// commonDir returns the git directory that all of a repository's work trees share.
+func (g repo) commonDir(ctx context.Context) (string, error) {
+	return g.run(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir")
+}
+
 // borrowing lets git read the objects in another folder too.
 func (g repo) borrowing(objects string) repo {
 	return g.withEnv("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + strconv.Quote(objects)) // or a colon would split it
@@ -166,8 +188,8 @@ func (g repo) fetch(ctx context.Context, from string, refspecs ...string) error 
 }
 
 // status returns a line such as "?? notes.txt" for each edit and each untracked file or folder.
-func (g repo) status(ctx context.Context) ([]string, error) {
-	out, err := g.run(ctx, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal")
+func (g repo) status(ctx context.Context, options ...string) ([]string, error) {
+	out, err := g.run(ctx, append([]string{"status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"}, options...)...)
 	return records(out), err
 }
 

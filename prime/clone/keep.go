@@ -21,7 +21,21 @@ func (r Revision) Keep(ctx context.Context) error {
 			return err
 		}
 	}
-	return keepWork(ctx, work)
+	return keepWithSubmodules(ctx, work)
+}
+
+// keepWithSubmodules is keepWork for a work tree, and for each submodule in its own repository.
+func keepWithSubmodules(ctx context.Context, tree repo) error {
+	paths, err := checkedOutSubmodules(ctx, tree)
+	if err != nil {
+		return err
+	}
+	for _, path := range paths {
+		if err := keepWithSubmodules(ctx, tree.inside(path)); err != nil {
+			return err
+		}
+	}
+	return keepWork(ctx, tree)
 }
 
 // keepWork saves what a forced checkout would lose: a detached head, and all that is not committed.

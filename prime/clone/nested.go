@@ -75,7 +75,7 @@ func (a audit) isTracked(ctx context.Context, trees []string, file string) bool 
 
 // hasUnpushed reports whether a repository has a commit or a stash that it is not known to have from a remote.
 func (a audit) hasUnpushed(ctx context.Context, gitDir string) (bool, error) {
-	args := []string{"rev-list", "--max-count=1", "--ignore-missing", "--all", "--not", "--remotes"}
+	args := []string{"rev-list", "--max-count=1", "--ignore-missing", "--all", "--not", "--remotes", "--glob=" + givenRefs + "*"}
 	// A dependency is often fetched at one commit, which no branch of its remote names.
 	for _, name := range []string{"shallow", "FETCH_HEAD"} {
 		listed, _ := os.ReadFile(filepath.Join(gitDir, name)) // most have neither

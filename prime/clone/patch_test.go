@@ -47,7 +47,8 @@ func FuzzPatchIsReadTheSameInAnyPieces(f *testing.F) {
 		must(t, err)
 		equal(t, fmt.Sprint(readPatch(iotest.OneByteReader(strings.NewReader(patch)))), fmt.Sprint(files, digest, nil))
 		equal(t, len(files), strings.Count("\n"+patch, "\ndiff --git "))
-		for _, risk := range risks(files, namedBy("make")) {
+		found, _ := risks(files, namedBy("make"))
+		for _, risk := range found {
 			equal(t, strings.ContainsAny(risk, "\r\n"), false)
 		}
 	})

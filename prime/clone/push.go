@@ -25,8 +25,8 @@ type Pushed struct {
 }
 
 // Push makes head, which Check has returned, the branch's tip by a fast-forward from
-// exactly from. After any failure, the end of ctx included, it looks at the remote
-// once more, since a push may land though its answer is lost.
+// exactly from, once the content of its large files is on the remote. After any failure, the
+// end of ctx included, it looks at the remote once more, since a push may land though its answer is lost.
 //
 // It refuses if the branch was deleted, rewound or rewritten, if another's commit
 // conflicts with the session's, and if the remote rejects the push.
@@ -87,6 +87,10 @@ func (r Revision) send(ctx context.Context, from, head string) (tip string, err 
 	if tip, err = r.fetchBranch(ctx); err != nil || tip != from {
 		return tip, err
 	}
+	// A plain clone does this in a hook, and none runs here.
+	if err := r.uploadLargeFiles(ctx, from, head); err != nil {
+		return "", err
+	}
 	err = r.remote().do(ctx, "push", "--quiet", "--no-follow-tags", "--recurse-submodules=no",
 		"--force-with-lease="+heads+r.Branch+":"+from, "--", r.URL, head+":"+heads+r.Branch)
 	if refusal.Is(err) {
@@ -117,6 +121,14 @@ func (r Revision) takeIn(ctx context.Context, from, tip string) error {
 	if err := r.abortOwnMerge(ctx); err != nil {
 		return err
 	}
+	if r.localBase() == r.Base {
+		if err := work.setRef(ctx, originRefs+r.Branch, tip); err != nil {
+			return err
+		}
+	}
+	if merged, err := work.contains(ctx, "HEAD", tip); err != nil || merged {
+		return err
+	}
 	// Undoing a merge that failed could take other edits with it.
 	if left, err := r.uncommitted(ctx); err != nil {
 		return err
@@ -124,7 +136,12 @@ func (r Revision) takeIn(ctx context.Context, from, tip string) error {
 		return refusal.New("%s has new commits, which cannot be merged while %s has uncommitted work", r.Branch, r.Work()).
 			Then("Nothing was pushed. Commit that work or stash it.")
 	}
-	failed := work.do(ctx, "merge", "--quiet", "--ff", "--commit", "--no-squash", "--no-edit", "--no-log", "--no-autostash",
+	// The key may have been locked, or unlocked, since the session began.
+	if err := r.setUpSigning(ctx); err != nil {
+		return err
+	}
+	// The next check supplies the content of any large files.
+	failed := work.withEnv("GIT_LFS_SKIP_SMUDGE=1").do(ctx, "merge", "--quiet", "--ff", "--commit", "--no-squash", "--no-edit", "--no-log", "--no-autostash",
 		"--no-overwrite-ignore", "--no-verify-signatures", "-m", mergeSubject, tip)
 	if failed == nil {
 		return nil

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"feature-factory/prime/refusal"
+	"feature-factory/prime/util/clip"
 )
 
 // A Revision is the place where one session changes a pull request's branch.
@@ -41,7 +43,13 @@ func (r Revision) cleanDir() string { return filepath.Join(r.Dir, "clean.git") }
 func (r Revision) draftDir() string { return r.Work() + ".part" }
 func (r Revision) mergeDir() string { return filepath.Join(r.Dir, "merge") }
 
-func (r Revision) work() repo   { return offline(r.Work(), r.Env, asWorkTree) }
+func (r Revision) baseURL() string { return cmp.Or(r.BaseURL, r.URL) }
+
+// work returns the session's clone, in which a checkout gives the content of large files.
+func (r Revision) work() repo {
+	return offline(r.Work(), r.Env, asWorkTree).withEnv("GIT_LFS_SKIP_SMUDGE=0")
+}
+
 func (r Revision) clean() repo  { return offline(r.cleanDir(), r.Env, asBare).plain() }
 func (r Revision) remote() repo { return online(r.cleanDir(), r.Env, asBare, r.URL) }
 
@@ -59,10 +67,13 @@ type Prepared struct {
 	Base              string // the local branch that has the base's tip; it has the base's name unless Branch does
 	Stat              string // the pull request's diffstat, bounded
 	Bootstrap, Verify string // the base's commands; "" if it has none
+	UnavailableExit   int    // with which verify says that it cannot run here; 0 if there is none
+	Submodules        bool   // the branch or the base has some
+	Lacking           string // a line for each submodule that could not be fetched, with the cause
 }
 
-// Prepare clones the branch at its present head, and runs the base's bootstrap.
-// A half-made clone is replaced. A finished one keeps its Head and the session's
+// Prepare clones the branch at its present head, with its large files and its submodules, and runs
+// the base's bootstrap. A half-made clone is replaced. A finished one keeps its Head and the session's
 // work, and gets the base's new tip and bootstrap again.
 func (r Revision) Prepare(ctx context.Context) (Prepared, error) {
 	if err := checkNames(ctx, r.Env, r.Branch, r.Base); err != nil {
@@ -76,16 +87,7 @@ func (r Revision) Prepare(ctx context.Context) (Prepared, error) {
 	if err := ready(ctx); err != nil {
 		return Prepared{}, err
 	}
-	for _, branch := range []string{r.Branch, r.localBase()} {
-		if err := r.work().do(ctx, "config", "--", "branch."+branch+branchMark, "true"); err != nil {
-			return Prepared{}, err
-		}
-	}
 	head, err := r.clean().run(ctx, "rev-parse", "--verify", startRef)
-	if err != nil {
-		return Prepared{}, err
-	}
-	stat, err := r.clean().diffstat(ctx, baseRef+"..."+head)
 	if err != nil {
 		return Prepared{}, err
 	}
@@ -93,10 +95,70 @@ func (r Revision) Prepare(ctx context.Context) (Prepared, error) {
 	if err != nil {
 		return Prepared{}, err
 	}
-	if err := r.bootstrap(ctx, cfg); err != nil {
+	p := Prepared{Head: head, Base: r.localBase(), Bootstrap: cfg.Bootstrap, Verify: cfg.Verify, UnavailableExit: cfg.UnavailableExit}
+	if p.Stat, err = r.clean().diffstat(ctx, baseRef+"..."+head); err != nil {
 		return Prepared{}, err
 	}
-	return Prepared{Head: head, Base: r.localBase(), Stat: stat, Bootstrap: cfg.Bootstrap, Verify: cfg.Verify}, nil
+	if err := r.equip(ctx, &p); err != nil {
+		return Prepared{}, err
+	}
+	if err := r.recoverLeftovers(ctx); err != nil {
+		return Prepared{}, err
+	}
+	ended, err := r.bootstrap(ctx, cfg)
+	if err != nil {
+		return Prepared{}, err
+	} else if ended.failure != "" {
+		return Prepared{}, refusal.New("the repository's bootstrap %s", strings.TrimSpace(ended.quote()+"\n"+p.Lacking))
+	}
+	return p, nil
+}
+
+// equip gives the session's clone what a plain clone has beside its commits.
+func (r Revision) equip(ctx context.Context, p *Prepared) error {
+	work := r.work()
+	marks := []setting{{"branch." + r.Branch + branchMark, "true"}, {"branch." + r.localBase() + branchMark, "true"}}
+	if err := work.configure(ctx, slices.Concat(marks, largeFileSettings)...); err != nil {
+		return err
+	}
+	if err := r.trackRemote(ctx, p.Head); err != nil {
+		return err
+	}
+	if err := r.setUpSigning(ctx); err != nil {
+		return err
+	}
+	// The base's are needed too, since the session may merge it in.
+	var lacking []string
+	for _, side := range []struct{ url, ref string }{{r.URL, startRef}, {r.baseURL(), baseRef}} {
+		commit, err := r.clean().commit(ctx, side.ref)
+		if err != nil {
+			return err
+		}
+		some, err := r.source(side.url).supply(ctx, commit, r.baseURL())
+		if err != nil {
+			return err
+		}
+		lacking = append(lacking, some...)
+	}
+	slices.Sort(lacking)
+	p.Lacking = clip.HeadWords(strings.Join(slices.Compact(lacking), "\n"), quoteLimit)
+	p.Submodules = !absent(filepath.Join(r.Work(), ".git", "modules"))
+	return furnish(ctx, work)
+}
+
+// trackRemote gives the session's clone the names, such as origin/main, against which many scripts compare.
+func (r Revision) trackRemote(ctx context.Context, head string) error {
+	work := r.work()
+	if err := work.fetch(ctx, r.cleanDir(), "+"+baseRef+":"+originRefs+r.Base); err != nil {
+		return err
+	}
+	if err := work.do(ctx, "symbolic-ref", originRefs+"HEAD", originRefs+r.Base); err != nil {
+		return err
+	}
+	if r.localBase() != r.Base { // the two names would clash
+		return nil
+	}
+	return work.setRef(ctx, originRefs+r.Branch, head)
 }
 
 // create makes both repositories. The session's clone gets its name last, so one that has it is whole.
@@ -174,28 +236,19 @@ func (r Revision) fill(ctx context.Context, draft repo, head string) error {
 			return err
 		}
 	}
-	return signOnlyIfAble(ctx, draft)
+	return nil
 }
 
-// signOnlyIfAble turns signing off where it needs a person or the ssh agent, since no commit could be made.
-func signOnlyIfAble(ctx context.Context, g repo) error {
-	if signs, err := g.find(ctx, "config", "--type=bool", "commit.gpgSign"); signs != "true" {
-		return err
-	}
-	trial, cancel := context.WithTimeout(ctx, briefLimit)
-	defer cancel()
-	if g.do(trial, "commit-tree", "--gpg-sign", "-m", "Trial", "HEAD^{tree}") == nil {
-		return nil
-	}
-	return g.do(ctx, "config", "commit.gpgSign", "false")
-}
-
-// refresh gives a finished clone the base's new tip.
+// refresh gives a finished clone the base's new tip and tags.
 func (r Revision) refresh(ctx context.Context) error {
 	if err := r.fetchBase(ctx); err != nil {
 		return err
 	}
 	work, base := r.work(), r.localBase()
+	// Git refuses only to replace a tag that someone has made in the clone, and fetches the rest.
+	if err := work.fetch(ctx, r.cleanDir(), "refs/tags/*:refs/tags/*"); err != nil && !refusal.Is(err) {
+		return err
+	}
 	refused := work.fetch(ctx, r.cleanDir(), baseRef+":"+heads+base)
 	if !refusal.Is(refused) {
 		return refused
@@ -228,7 +281,7 @@ func unusedBranch(ctx context.Context, g repo, stem string) (string, error) {
 
 // fetchBase brings the base's tags too, from which many builds take their version.
 func (r Revision) fetchBase(ctx context.Context) error {
-	err := r.remote().do(ctx, "fetch", "--quiet", "--no-recurse-submodules", "--no-write-fetch-head", "--", cmp.Or(r.BaseURL, r.URL), "+"+heads+r.Base+":"+baseRef)
+	err := r.remote().do(ctx, "fetch", "--quiet", "--no-recurse-submodules", "--no-write-fetch-head", "--", r.baseURL(), "+"+heads+r.Base+":"+baseRef)
 	if complains(err, noSuchRef) {
 		return refusal.New("the base %s is no longer on the remote", r.Base)
 	}

@@ -83,7 +83,7 @@ func TestAForksBranchMayHaveTheBasesName(t *testing.T) {
 
 func TestPrepareRefuses(t *testing.T) {
 	for want, c := range map[string]struct{ config, branch, base, url string }{
-		"exited with 3: …":            {config: `{"bootstrap": "seq 100000; exit 3"}`},
+		"exited with 3: 99":           {config: `{"bootstrap": "seq 100000; exit 3"}`},
 		"99999\n100000\nno such tool": {config: `{"bootstrap": "seq 100000; echo no such tool >&2; false"}`},
 		"timed out after 50ms":        {config: `{"bootstrap": "sleep 60", "bootstrap_timeout_ms": 50}`},
 		"is invalid on main":          {config: `{`},
@@ -108,11 +108,16 @@ func TestPrepareRefuses(t *testing.T) {
 	}
 }
 
-func TestSigningThatCannotWorkIsTurnedOff(t *testing.T) {
-	r := setup(t, "")
-	r.sh(r.root, "git config --global commit.gpgSign true; git config --global gpg.program false")
+func TestScriptsFindTheRemotesBranchesByTheirUsualNames(t *testing.T) {
+	r := setup(t, `{"verify": "git diff --name-only origin/main...HEAD > $ROOT/changed; git rev-parse origin/HEAD origin/topic > $ROOT/tips"}`)
 	from, head := r.revise("put a b")
-	equal(t, head == from, false)
+	equal(t, r.sh(r.root, "cat changed tips"), "a\nfeature.txt\n"+r.person("git rev-parse main topic"))
+
+	r.person("put theirs.txt x; git checkout -q main; put news.txt x; git tag v2; git push -q origin main topic v2")
+	r.prepare()
+	r.check(r.push(from, head).From)
+	equal(t, r.sh(r.root, "cat tips"), r.person("git rev-parse main topic"))
+	equal(t, r.session("git describe --tags main; git remote"), "v2")
 }
 
 // cancelAtSignal returns a context that ends when a program writes a byte to $ROOT/signal,

@@ -96,6 +96,14 @@ func (r *rig) push(from, head string) Pushed {
 	return p
 }
 
+// need skips a test on a machine that lacks a program, unless CI is set.
+func need(t *testing.T, program string) {
+	t.Helper()
+	if _, err := exec.LookPath(program); err != nil && os.Getenv("CI") == "" {
+		t.Skip(program + " is not installed")
+	}
+}
+
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {

@@ -20,10 +20,13 @@ const mostRisks = 20
 
 // A fileChange is what a diff does to one file.
 type fileChange struct {
-	before, after string   // its paths; "" where it does not exist
-	tests         int      // definitions added, less those removed
-	skips         bool     // an added line turns tests off
-	keys          []string // those on the changed lines of a package.json
+	before, after  string   // its paths; "" where it does not exist
+	tests          int      // definitions added, less those removed
+	skips          bool     // an added line turns tests off
+	keys           []string // those on the changed lines of a package.json
+	selects        bool     // it alters how tests are chosen
+	submodule      bool     // it is a submodule's commit
+	excusesMarkers bool     // an added line lets a file hold conflict markers
 }
 
 const (
@@ -32,7 +35,10 @@ const (
 	factoryFile lazy.Regexp = `^\.(factory\.json|factory|prime)(/|$)`
 	testName    lazy.Regexp = `(^|/)(test[_-][^/]*|[^/]*[._-](tests?|spec|unittest|cy)|[^/]*[a-z0-9](Tests?|Spec|IT)|Test[A-Z][^/]*|tests?|conftest)\.\w+$|\.(bats|feature)$`
 	testFolder  lazy.Regexp = `(?i)(^|/)(tests?|__tests__|specs?|e2e|[^/]+\.tests?)/`
-	jsonKey     lazy.Regexp = `"([^"]+)"\s*:`
+	// unseenByGo matches a test that `go test ./...` passes over, at least on the usual machines of CI.
+	unseenByGo    lazy.Regexp = `(^|/)(testdata/.*|vendor/.*|[_.].*|[^/]*_(windows|darwin|plan9|js|wasm|wasip1|ios|android|\w+bsd|386|arm|s390x))_test\.go$`
+	submoduleLine lazy.Regexp = `^Subproject commit [0-9a-f]{40,}$`
+	jsonKey       lazy.Regexp = `"([^"]+)"\s*:`
 )
 
 // A language says how tests are defined in it, and how they are turned off.
@@ -47,7 +53,7 @@ var languages = []language{
 	{".py", false, `^\s*(async\s+)?def test`, `\bmark\.(skip|skipif|xfail)\b|\bpytest\.(skip|xfail|importorskip)\(|@(unittest\.)?(skip|expectedFailure)|\b[sS]kipTest\b|\bcollect_ignore|__test__\s*=\s*False`},
 	{".js .jsx .mjs .cjs .ts .tsx .mts .cts", false, "^\\s*(await\\s+)?(Deno\\.|t\\.)?[xf]?(it|test)(\\.(only|skip|each|concurrent|serial|failing))*\\s*[(`]",
 		`\b(it|test|describe|suite|context|this|t|ctx)(\.\w+)*\.(skip|skipIf|only|todo|fixme|failing|fails)\b|^\s*(x(it|test|describe|context)|f(it|describe))\s*[(.]|[{,]\s*(skip|only|todo|ignore):\s*true`},
-	{".rs", true, `^\s*#\[(\w+::)?(test|rstest|test_case)\b`, `#\[(cfg_attr\(.*,\s*)?ignore\b`},
+	{".rs", true, `^\s*#\[(\w+::)?(test|rstest|test_case)\b|^\s*(pub )?mod tests?;`, `#\[(cfg_attr\(.*,\s*)?ignore\b|#!?\[cfg\((any\(\)|false|FALSE)\)\]`},
 	{".java .kt .scala .groovy", false, `^\s*(@(Test|ParameterizedTest|RepeatedTest)\b|(test|it)\()`, `@(\w+\.)*(Disabled\w*|Ignore)\b|\bassume(True|False|That)\(|\benabled\s*=\s*false|^\s*ignore\(`},
 	{".cs .fs", false, `^\s*\[<?(Fact|Theory|Test|TestCase|TestMethod)\b`, `[\[,<]\s*(Ignore|Explicit)\b|[(,]\s*Skip\s*=|\bAssert\.(Ignore|Inconclusive|Skip)\(`},
 	{".rb", false, `^\s*(def test_|[xf]?(it|specify|scenario|test)\s*['"({]|[xf]?it do\b)`, `^\s*(skip|pending|x(it|describe|context|specify|scenario)|f(it|describe|context))\b|,\s*(:(skip|focus)\b|(skip|focus):)`},
@@ -91,6 +97,10 @@ func (f *fileChange) read(line string) {
 		for _, key := range jsonKey.Compiled().FindAllStringSubmatch(line, -1) {
 			f.keys = append(f.keys, key[1])
 		}
+	}
+	f.submodule = f.submodule || submoduleLine.Matches(line)
+	if added && path.Base(file) == ".gitattributes" && strings.Contains(line, "conflict-marker-size") {
+		f.excusesMarkers = true
 	}
 	lang, known := languageOf(file)
 	if !known {
@@ -136,45 +146,78 @@ func (s scripts) edited(f fileChange) bool {
 		f.after != "" && s.mention(f.after)
 }
 
-// risks returns a plain clause for each risk, up to a limit.
-func risks(files []fileChange, s scripts) []string {
-	var all []string
+// risks returns a plain clause for each risk, up to a limit. It also reports whether
+// any is of a test that is still there, and may no longer run or no longer count.
+func risks(files []fileChange, s scripts) (all []string, deselects bool) {
+	var others []string
 	for _, f := range files {
-		all = append(all, f.risks(s)...)
+		all = append(all, f.deselections()...)
+		if !f.selects && !f.leavesTheTests() { // one clause about a file is enough to have it read
+			others = append(others, f.risks(s)...)
+		}
 	}
+	deselects = len(all) > 0
+	all = append(all, others...)
 	if len(all) > mostRisks {
 		all = append(all[:mostRisks-1], fmt.Sprintf("it makes %d more such changes", len(all)-mostRisks+1))
 	}
-	return all
+	return all, deselects
 }
 
+// deselections returns the ways in which the change may keep a test from running, without deleting it.
+func (f fileChange) deselections() []string {
+	file := cmp.Or(f.after, f.before)
+	switch {
+	case f.leavesTheTests():
+		return []string{fmt.Sprintf("it renames the test file %s to %s", shown(f.before), shown(f.after))}
+	case f.selects:
+		return []string{"it changes how tests are chosen, in " + shown(file)}
+	case f.skips && f.mayHoldTests():
+		return []string{"it skips tests in " + shown(file)}
+	}
+	return nil
+}
+
+// leavesTheTests reports whether a test file gets a name under which it may no longer be found.
+func (f fileChange) leavesTheTests() bool {
+	rank := testRank(f.before)
+	return rank > 0 && f.after != "" && (rank > testRank(f.after) ||
+		testFolder.Matches(f.before) && !testFolder.Matches(f.after) ||
+		unseenByGo.Matches(f.after) && !unseenByGo.Matches(f.before))
+}
+
+func (f fileChange) mayHoldTests() bool {
+	file := cmp.Or(f.after, f.before)
+	lang, _ := languageOf(file)
+	return lang.inline || testRank(file) > 0
+}
+
+// risks returns the change's other risks.
 func (f fileChange) risks(s scripts) []string {
 	file := cmp.Or(f.after, f.before)
 	for _, side := range []string{f.before, f.after} {
-		if ciFile.Matches(side) || factoryFile.Matches(side) {
+		if ciFile.Matches(side) || factoryFile.Matches(side) || side == ".gitmodules" || side == ".lfsconfig" {
 			return []string{"it edits " + shown(side)}
 		}
 	}
-	switch rank := testRank(f.before); {
-	case rank > 0 && f.after == "":
+	switch {
+	case testRank(f.before) > 0 && f.after == "":
 		return []string{"it deletes the test file " + shown(f.before)}
-	case rank > testRank(f.after):
-		return []string{fmt.Sprintf("it renames the test file %s to %s", shown(f.before), shown(f.after))}
+	case f.submodule: // the diff does not show what that brings
+		return []string{"it changes the submodule " + shown(file)}
+	case f.excusesMarkers:
+		return []string{"it lets files hold conflict markers, in " + shown(file)}
 	}
 	var found []string
 	if s.edited(f) {
 		found = append(found, fmt.Sprintf("it edits %s, which bootstrap or verify runs", shown(cmp.Or(f.before, f.after))))
 	}
-	if lang, _ := languageOf(file); !lang.inline && testRank(file) == 0 {
-		return found
-	}
-	if f.tests == -1 {
+	switch {
+	case !f.mayHoldTests():
+	case f.tests == -1:
 		found = append(found, "it removes a test from "+shown(file))
-	} else if f.tests < 0 {
+	case f.tests < 0:
 		found = append(found, fmt.Sprintf("it removes %d tests from %s", -f.tests, shown(file)))
-	}
-	if f.skips {
-		found = append(found, "it skips tests in "+shown(file))
 	}
 	return found
 }

@@ -40,6 +40,18 @@ func TestRisks(t *testing.T) {
 		{"a.test.js>a.spec.ts", "", ""},
 		{"a_test.go>a_test.go.off", "", "it renames the test file a_test.go to a_test.go.off"},
 		{"tests/test_a.py>tests/a.py", "", "it renames the test file tests/test_a.py to tests/a.py"},
+		{"tests/test_a.py>old/test_a.py", "", "it renames the test file tests/test_a.py to old/test_a.py"},
+		{"a_test.go>a_windows_test.go", "", "it renames the test file a_test.go to a_windows_test.go"},
+		{"a_test.go>testdata/a_test.go", "", "it renames the test file a_test.go to testdata/a_test.go"},
+		{"a_test.go>_a_test.go", "", "it renames the test file a_test.go to _a_test.go"},
+
+		{".gitmodules", "+x", edits},
+		{".lfsconfig", "+x", edits},
+		{"lib", "+Subproject commit " + strings.Repeat("a", 40), "it changes the submodule lib"},
+		{".gitattributes", "+* conflict-marker-size=32", "it lets files hold conflict markers, in %"},
+		{".gitattributes", "+*.png binary", ""},
+		{"src/lib.rs", "-mod tests;", removes},
+		{"src/lib.rs", "+#[cfg(any())]", skips},
 
 		{"a_test.go", "-func TestA(t *testing.T) {\n+func TestB(t *testing.T) {", ""},
 		{"a_test.go", "-func TestA(t *testing.T) {\n+// func TestA(t *testing.T) {", removes},
@@ -82,7 +94,9 @@ func TestRisks(t *testing.T) {
 		for line := range strings.SplitSeq(c.lines, "\n") {
 			f.read(line)
 		}
-		if got, want := strings.Join(risks([]fileChange{f}, named), "; "), strings.ReplaceAll(c.want, "%", c.file); got != want {
+		found, deselects := risks([]fileChange{f}, named)
+		equal(t, deselects, c.want == skips || strings.HasPrefix(c.want, "it renames"))
+		if got, want := strings.Join(found, "; "), strings.ReplaceAll(c.want, "%", c.file); got != want {
 			t.Errorf("%s with %q: got %q, want %q", c.file, c.lines, got, want)
 		}
 	}
@@ -90,7 +104,7 @@ func TestRisks(t *testing.T) {
 
 func TestRisksAreBounded(t *testing.T) {
 	t.Parallel()
-	all := risks(slices.Repeat([]fileChange{{before: "a_test.go"}}, 100), nil)
+	all, _ := risks(slices.Repeat([]fileChange{{before: "a_test.go"}}, 100), nil)
 	equal(t, len(all), mostRisks)
 	equal(t, all[mostRisks-1], "it makes 81 more such changes")
 }

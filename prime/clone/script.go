@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"math"
 	"os/exec"
+	"strings"
 	"time"
 
+	"feature-factory/prime/excerpt"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/util/clip"
 	"feature-factory/prime/util/unattended"
@@ -48,26 +50,28 @@ func (r Revision) config(ctx context.Context) (config, error) {
 type outcome struct {
 	failure string // such as "exited with 2"; "" if it passed
 	code    int
-	output  string // the end of it
+	output  *excerpt.Writer
 }
 
-// quote returns the failure with the last of its output.
+// quote returns the failure with a little of its output.
 func (o outcome) quote() string {
-	if o.output == "" {
-		return o.failure
+	if output := o.output.Text(quoteLimit); output != "" {
+		return o.failure + ": " + output
 	}
-	return o.failure + ": " + clip.TailWords(o.output, quoteLimit)
+	return o.failure
 }
 
-func (r Revision) bootstrap(ctx context.Context, cfg config) error {
-	if err := r.recoverLeftovers(ctx); err != nil || cfg.Bootstrap == "" {
-		return err
+// report returns the part of the output that shows the failure, and then how the command of that name ended.
+func (o outcome) report(name string) string {
+	return strings.TrimSpace(fmt.Sprintf("%s\n(%s %s)", o.output.Text(shownLimit), name, o.failure))
+}
+
+// bootstrap runs the repository's command of that name. Having none is a success.
+func (r Revision) bootstrap(ctx context.Context, cfg config) (outcome, error) {
+	if cfg.Bootstrap == "" {
+		return outcome{}, nil
 	}
-	ended, err := r.script(ctx, cfg.Bootstrap, cfg.BootstrapMillis)
-	if err != nil || ended.failure == "" {
-		return err
-	}
-	return refusal.New("the repository's bootstrap %s", ended.quote())
+	return r.script(ctx, cfg.Bootstrap, cfg.BootstrapMillis)
 }
 
 // script runs one of the repository's commands in the session's clone, and clears up after it.
@@ -82,12 +86,12 @@ func (r Revision) script(ctx context.Context, command string, millis int64) (out
 	}
 	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	output := &ending{limit: shownLimit}
+	output := new(excerpt.Writer)
 	cmd := exec.CommandContext(limited, "/bin/sh", "-c", command)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = r.Work(), Sealed(r.Env), output, output
 	err = unattended.Run(cmd)
 
-	ended := outcome{output: output.String()}
+	ended := outcome{output: output}
 	switch exit, exited := errors.AsType[*exec.ExitError](err); {
 	case ctx.Err() != nil:
 		brief, cancel := briefly(ctx)

@@ -253,6 +253,6 @@ func (a audit) largeFiles(ctx context.Context) (string, error) {
 }
 
 func largeFileStore(ctx context.Context, g repo) (string, error) {
-	common, err := g.run(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir")
+	common, err := g.commonDir(ctx)
 	return filepath.Join(common, "lfs", "objects"), err
 }

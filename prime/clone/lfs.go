@@ -1,0 +1,181 @@
+package clone
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"feature-factory/prime/refusal"
+	"feature-factory/prime/util/lazy"
+)
+
+// largeFileSettings are those of each of the session's repositories, which may come to use Git LFS at any time.
+var largeFileSettings = []setting{
+	{"lfs.storage", "lfs"},
+	// Only some commits have their content at hand. Checking out another then gives pointers, and does not fail.
+	{"lfs.skipDownloadErrors", "true"},
+}
+
+// filterSettings are what `git lfs install` would set.
+var filterSettings = []setting{
+	{"filter.lfs.clean", "git-lfs clean -- %f"},
+	{"filter.lfs.smudge", "git-lfs smudge -- %f"},
+	{"filter.lfs.required", "true"},
+	{filterKey, "git-lfs filter-process"},
+}
+
+const filterKey = "filter.lfs.process"
+
+// supplyLargeFiles gives the session's copy the content of a commit's files, but for those that the user's settings exclude.
+func (s source) supplyLargeFiles(ctx context.Context, commit string, entries []entry) error {
+	if uses, err := s.stored().usesLFS(ctx, entries); err != nil || !uses {
+		return err
+	}
+	pointers, err := s.stored().pointers(ctx, entries)
+	if err != nil {
+		return err
+	}
+	if pointers, err = s.stored().tracked(ctx, commit, pointers); err != nil {
+		return err
+	}
+	if len(pointers) > 0 {
+		if err := s.installLFS(ctx); err != nil {
+			return err
+		}
+	}
+	if s.checkout != "" && len(lackedBy(s.store, pointers)) > 0 { // hosts charge for downloads
+		if gitDir, err := readOnly(s.checkout, s.env).commonDir(ctx); err == nil {
+			if err := copyContent(gitDir, s.store, pointers); err != nil {
+				return err
+			}
+		}
+	}
+	if err := s.download(ctx, commit, commit, pointers); err != nil {
+		return err
+	}
+	return linkContent(s.store, s.gitDir, pointers)
+}
+
+// usesLFS spares most repositories the reading of their small files.
+func (g repo) usesLFS(ctx context.Context, entries []entry) (bool, error) {
+	var blobs []string
+	for _, e := range entries {
+		if path.Base(e.path) == ".gitattributes" {
+			blobs = append(blobs, e.object)
+		}
+	}
+	texts, err := g.texts(ctx, blobs...)
+	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, "filter=lfs") }), err
+}
+
+// installLFS has the session's copy use Git LFS, whether or not the user's own settings do.
+func (s source) installLFS(ctx context.Context) error {
+	if err := s.stored().do(ctx, "lfs", "version"); refusal.Is(err) {
+		return refusal.New("the repository keeps files in Git LFS, and git-lfs is not on the PATH").Then("Install git-lfs.")
+	} else if err != nil {
+		return err
+	}
+	return s.given().configure(ctx, slices.Concat(largeFileSettings, filterSettings)...)
+}
+
+// download fetches a commit's content into the store, if that lacks any of some pointers'.
+// The server is the one that the commit named trusted leads to.
+func (s source) download(ctx context.Context, trusted, commit string, pointers []pointer, options ...string) error {
+	if len(lackedBy(s.store, pointers)) == 0 {
+		return nil
+	}
+	remote, err := s.lfsRemote(ctx, trusted)
+	if err != nil {
+		return err
+	}
+	err = remote.do(ctx, slices.Concat([]string{"lfs", "fetch"}, options, []string{"origin", commit})...)
+	lacked := lackedBy(s.store, pointers)
+	if err == nil || len(lacked) == 0 { // it also asks for files that only read as pointers
+		return nil
+	}
+	return fmt.Errorf("the content of %s cannot be downloaded from Git LFS: %w", shown(lacked[0].path), err)
+}
+
+// upload sends content from the store, to the server that the commit named trusted leads to. The server skips what it has.
+func (s source) upload(ctx context.Context, trusted string, pointers []pointer) error {
+	if len(pointers) == 0 {
+		return nil
+	}
+	remote, err := s.lfsRemote(ctx, trusted)
+	if err != nil {
+		return err
+	}
+	for some := range slices.Chunk(pointers, pathsAtOnce) {
+		args := []string{"lfs", "push", "--object-id", "origin"}
+		for _, p := range some {
+			args = append(args, p.oid)
+		}
+		if err := remote.do(ctx, args...); err != nil {
+			return fmt.Errorf("nothing was pushed, since the content of its files in Git LFS cannot be uploaded: %w", err)
+		}
+	}
+	return nil
+}
+
+const (
+	// lfsKeys matches the settings of the user's checkout that say where the content is, and how much of it is wanted.
+	lfsKeys                  = `^(lfs\.(url|pushurl|fetchinclude|fetchexclude)|remote\.origin\.lfs(push)?url)$`
+	endpointLine lazy.Regexp = `(?m)^Endpoint=(\S+)`
+)
+
+// lfsRemote returns the store, ready for commands of Git LFS to the remote "origin". The server
+// may be on another host than the repository, and is offered only the credentials of its own.
+func (s source) lfsRemote(ctx context.Context, trusted string) (repo, error) {
+	// In a bare repository, Git LFS reads the .lfsconfig of HEAD, unless there is one in the index.
+	if err := s.stored().do(ctx, "update-ref", "--no-deref", "HEAD", trusted); err != nil {
+		return repo{}, err
+	}
+	if err := s.stored().do(ctx, "read-tree", trusted); err != nil {
+		return repo{}, err
+	}
+	settings := append(s.checkoutSettings(ctx, lfsKeys),
+		setting{"remote.origin.url", s.url},
+		setting{"lfs.storage", "lfs"}, // relative, since a remote that is a folder is read with these settings too
+		setting{"lfs.allowIncompletePush", "false"},
+		setting{"lfs.fetchRecentAlways", "false"},
+	)
+	at := func(address string) repo {
+		return online(s.store, s.env, asBare, address).withUnlisted(settings).withEnv("GIT_LFS_SKIP_PUSH=")
+	}
+	described, err := at(s.url).run(ctx, "lfs", "env")
+	if endpoint := endpointLine.Groups(described); endpoint != nil && strings.HasPrefix(endpoint[1], "http") {
+		return at(endpoint[1]), err
+	}
+	return at(s.url), err
+}
+
+// withUnlisted is [repo.with] for settings that may hold a password, and so must not be on a command line.
+func (g repo) withUnlisted(settings []setting) repo {
+	count := 0
+	for _, entry := range g.env {
+		if value, ok := strings.CutPrefix(entry, "GIT_CONFIG_COUNT="); ok {
+			count, _ = strconv.Atoi(value) // git itself complains of one that is no number
+		}
+	}
+	for _, s := range settings {
+		g = g.withEnv(fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", count, s.key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", count, s.value))
+		count++
+	}
+	return g.withEnv("GIT_CONFIG_COUNT=" + strconv.Itoa(count))
+}
+
+// checkOutLargeFiles replaces the pointers in a work tree by the content that has been supplied.
+func checkOutLargeFiles(ctx context.Context, tree repo) error {
+	if filter, err := tree.find(ctx, "config", "--local", filterKey); err != nil || filter == "" {
+		return err
+	}
+	// It would also bring back a file that someone has deleted.
+	deleted, err := tree.run(ctx, diffArgs("--no-renames", "--name-only", "--diff-filter=D", "HEAD")...)
+	if err != nil || deleted != "" {
+		return err
+	}
+	return tree.do(ctx, "lfs", "checkout")
+}

@@ -1,0 +1,155 @@
+package clone
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Some files hold lines that look like conflict markers by right: a test's fixture, a guide to merging, a
+// heading's underline. So only those count that a file has in excess of what the two sides of a merge gave it.
+
+const usualMarkerSize = 7
+
+// A marker is a line that begins as one of a conflict's does.
+type marker struct {
+	line int
+	text string
+}
+
+// sign returns the run of like characters with which the marker begins.
+func (m marker) sign() string {
+	sign, _, _ := strings.Cut(m.text, " ")
+	return sign
+}
+
+// isUnmistakable reports whether the marker has a label, as no rule or underline has.
+func (m marker) isUnmistakable() bool {
+	return m.text != m.sign() && (m.text[0] == '<' || m.text[0] == '>')
+}
+
+// markers returns those in each text file of a tree.
+func (g repo) markers(ctx context.Context, tree string) (map[string][]marker, error) {
+	const pattern = "^((<{7,}|>{7,}|\\|{7,})( |\r?$)|={7,}\r?$)"
+	listed, err := g.whole(ctx, "grep", "-z", "-n", "-I", "-E", "-e", pattern, tree, "--")
+	if err != nil && !exitedWith(err, 1) {
+		return nil, err
+	}
+	found := map[string][]marker{}
+	for listed != "" {
+		// A match reads "TREE:PATH\0LINE\0TEXT\n".
+		var path, number, text string
+		path, listed, _ = strings.Cut(strings.TrimPrefix(listed, tree+":"), "\x00")
+		number, listed, _ = strings.Cut(listed, "\x00")
+		text, listed, _ = strings.Cut(listed, "\n")
+		line, _ := strconv.Atoi(number) // it is git's own
+		found[path] = append(found[path], marker{line, strings.TrimRight(text, " \r")})
+	}
+	return found, nil
+}
+
+// A markerCensus has the markers of the trees against which a session's are judged.
+type markerCensus struct {
+	ours     map[string][]marker // the remote's branch
+	theirs   map[string][]marker // the base, as far as it has been merged
+	ancestor map[string][]marker // what those two share
+	merged   map[string][]marker // what git makes of their merge by itself
+}
+
+// allowance returns how many markers with a sign a file may have, under any of its names.
+func (c markerCensus) allowance(sign string, names []string) int {
+	most := func(tree map[string][]marker) (n int) {
+		for _, name := range names {
+			n = max(n, len(withSign(tree[name], sign)))
+		}
+		return n
+	}
+	ours, theirs := most(c.ours), most(c.theirs)
+	return max(ours, theirs, ours+theirs-most(c.ancestor))
+}
+
+func withSign(markers []marker, sign string) []marker {
+	return slices.DeleteFunc(slices.Clone(markers), func(m marker) bool { return m.sign() != sign })
+}
+
+// surplus returns a file's markers of each sign of which it has too many. names are its path, and any that it had before.
+func (c markerCensus) surplus(markers []marker, size int, names ...string) []marker {
+	for _, tree := range []map[string][]marker{c.ours, c.theirs} {
+		for _, others := range tree {
+			if slices.Equal(markers, others) && slices.ContainsFunc(others, marker.isUnmistakable) { // it is a copy
+				return nil
+			}
+		}
+	}
+	opening := strings.Repeat("<", usualMarkerSize)
+	conflicted := len(withSign(c.merged[names[0]], opening)) > c.allowance(opening, names)
+	var found []marker
+	for _, char := range []string{"<", "|", "=", ">"} {
+		sign := strings.Repeat(char, size)
+		alike := withSign(markers, sign)
+		if len(alike) > c.allowance(sign, names) && (conflicted || slices.ContainsFunc(alike, marker.isUnmistakable)) {
+			found = append(found, alike...)
+		}
+	}
+	slices.SortFunc(found, func(a, b marker) int { return cmp.Compare(a.line, b.line) })
+	return found
+}
+
+// conflictMarkers returns a line such as "cart.go:12: <<<<<<< HEAD" for each that a session has left in head.
+func (r Revision) conflictMarkers(ctx context.Context, from, head string, own change) ([]string, error) {
+	clean := r.clean()
+	inHead, err := clean.markers(ctx, head)
+	if err != nil || len(inHead) == 0 {
+		return nil, err
+	}
+	census, err := r.takeCensus(ctx, from, own)
+	if err != nil {
+		return nil, err
+	}
+	paths := slices.DeleteFunc(slices.Sorted(maps.Keys(inHead)), func(path string) bool {
+		return slices.Equal(inHead[path], census.ours[path])
+	})
+	// This attribute is how git itself is told that a file has such lines by right.
+	sizes, err := clean.attribute(ctx, head, "conflict-marker-size", paths)
+	if err != nil {
+		return nil, err
+	}
+	var lines []string
+	for _, path := range paths {
+		size, err := strconv.Atoi(sizes[path])
+		if err != nil || size <= 0 || size > 1000 {
+			size = usualMarkerSize
+		}
+		names := []string{path}
+		if i := slices.IndexFunc(own.files, func(f fileChange) bool { return f.after == path }); i >= 0 {
+			names = append(names, own.files[i].before)
+		}
+		for _, m := range census.surplus(inHead[path], size, names...) {
+			lines = append(lines, fmt.Sprintf("%s:%d: %s", shown(path), m.line, m.text))
+		}
+	}
+	return lines, nil
+}
+
+func (r Revision) takeCensus(ctx context.Context, from string, own change) (census markerCensus, err error) {
+	clean := r.clean()
+	if census.ours, err = clean.markers(ctx, from); err != nil || own.merged == "" {
+		return census, err
+	}
+	if census.theirs, err = clean.markers(ctx, own.merged); err != nil {
+		return census, err
+	}
+	if census.merged, err = clean.markers(ctx, own.start); err != nil {
+		return census, err
+	}
+	ancestor, err := clean.find(ctx, "merge-base", from, own.merged)
+	if err != nil || ancestor == "" {
+		return census, err
+	}
+	census.ancestor, err = clean.markers(ctx, ancestor)
+	return census, err
+}

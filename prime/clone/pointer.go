@@ -1,0 +1,119 @@
+package clone
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/google/renameio/v2"
+
+	"feature-factory/prime/util/lazy"
+)
+
+// A pointer is what a commit holds in place of a file that is kept in Git LFS.
+type pointer struct {
+	path string
+	oid  string // the SHA-256 of the content
+}
+
+// Git LFS takes no blob for a pointer that is longer than this, and none can be shorter.
+const shortestPointer, longestPointer = 100, 1023
+
+const pointerText lazy.Regexp = `^version https://(?:git-lfs|hawser)\.github\.com/spec/v1\r?\n(?:ext-.*\n)*` +
+	`oid sha256:([0-9a-f]{64})\r?\nsize [1-9]\d*\s*$`
+
+// pointers returns those of some entries that read as pointers.
+func (g repo) pointers(ctx context.Context, entries []entry) ([]pointer, error) {
+	var paths, blobs []string
+	for _, e := range entries {
+		if e.size >= shortestPointer && e.size <= longestPointer {
+			paths, blobs = append(paths, e.path), append(blobs, e.object)
+		}
+	}
+	texts, err := g.texts(ctx, blobs...)
+	var found []pointer
+	for i, text := range texts {
+		if groups := pointerText.Groups(text); groups != nil {
+			found = append(found, pointer{path: paths[i], oid: groups[1]})
+		}
+	}
+	return found, err
+}
+
+// tracked returns the pointers that a checkout of commit replaces by their content. Any other is only text, such as a fixture.
+func (g repo) tracked(ctx context.Context, commit string, pointers []pointer) ([]pointer, error) {
+	var paths []string
+	for _, p := range pointers {
+		paths = append(paths, p.path)
+	}
+	filters, err := g.attribute(ctx, commit, "filter", paths)
+	return slices.DeleteFunc(slices.Clone(pointers), func(p pointer) bool { return filters[p.path] != "lfs" }), err
+}
+
+// in returns where a git directory keeps the content.
+func (p pointer) in(gitDir string) string {
+	return filepath.Join(gitDir, "lfs", "objects", p.oid[:2], p.oid[2:4], p.oid)
+}
+
+// lackedBy returns the pointers whose content a git directory does not have.
+func lackedBy(gitDir string, pointers []pointer) []pointer {
+	return slices.DeleteFunc(slices.Clone(pointers), func(p pointer) bool { return !absent(p.in(gitDir)) })
+}
+
+// copyContent copies to one git directory what it lacks, as far as another has it undamaged.
+func copyContent(from, to string, pointers []pointer) error {
+	for _, p := range lackedBy(to, pointers) {
+		if err := p.copy(from, to); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return diskFailure(err)
+		}
+	}
+	return nil
+}
+
+func (p pointer) copy(from, to string) error {
+	content, err := os.Open(p.in(from))
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	if err := os.MkdirAll(filepath.Dir(p.in(to)), 0o700); err != nil {
+		return err
+	}
+	copied, err := renameio.NewPendingFile(p.in(to), renameio.WithTempDir(to))
+	if err != nil {
+		return err
+	}
+	defer copied.Cleanup() //nolint:errcheck // a file that stays is in nobody's way
+	sum := sha256.New()
+	if _, err := io.Copy(io.MultiWriter(copied, sum), content); err != nil || hex.EncodeToString(sum.Sum(nil)) != p.oid {
+		return err
+	}
+	return copied.CloseAtomicallyReplace()
+}
+
+// linkContent is copyContent within one revision, where it takes no more room.
+func linkContent(from, to string, pointers []pointer) error {
+	for _, p := range lackedBy(to, pointers) {
+		if absent(p.in(from)) {
+			continue
+		}
+		if err := os.MkdirAll(filepath.Dir(p.in(to)), 0o700); err != nil {
+			return diskFailure(err)
+		}
+		if err := os.Link(p.in(from), p.in(to)); err != nil && !errors.Is(err, fs.ErrExist) { // two paths may share their content
+			return diskFailure(err)
+		}
+	}
+	return nil
+}
+
+// heldBy returns the pointers whose content a git directory has.
+func heldBy(gitDir string, pointers []pointer) []pointer {
+	return slices.DeleteFunc(slices.Clone(pointers), func(p pointer) bool { return absent(p.in(gitDir)) })
+}

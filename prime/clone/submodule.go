@@ -1,0 +1,279 @@
+package clone
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/google/renameio/v2"
+
+	"feature-factory/prime/refusal"
+	"feature-factory/prime/util/lazy"
+	"feature-factory/prime/util/unattended"
+)
+
+const (
+	// givenRefs holds, in the session's copy of a submodule, all that came from its remote.
+	givenRefs = "refs/given/"
+	// placedKey is the setting that names the commit at which we last left a submodule.
+	placedKey = "revision.placed"
+)
+
+// A submodule is a commit of another repository that a commit holds.
+type submodule struct {
+	path, commit string
+	name, url    string // from .gitmodules; both are "" if that does not describe it
+	optional     bool   // .gitmodules says that it is not to be updated
+}
+
+// submodules returns those among the entries of a commit.
+func (g repo) submodules(ctx context.Context, commit string, entries []entry) ([]submodule, error) {
+	if !slices.ContainsFunc(entries, func(e entry) bool { return e.submodule }) {
+		return nil, nil
+	}
+	settings, err := g.settings(ctx, `^submodule\..+\.(path|url|update)$`, "--blob="+commit+":.gitmodules")
+	if err != nil && !refusal.Is(err) { // a file that git cannot read describes nothing
+		return nil, err
+	}
+	values, names := map[string]string{}, map[string]string{}
+	for _, s := range settings {
+		key := strings.TrimPrefix(s.key, "submodule.")
+		values[key] = s.value
+		if name, ok := strings.CutSuffix(key, ".path"); ok {
+			names[s.value] = name
+		}
+	}
+	var all []submodule
+	for _, e := range entries {
+		if !e.submodule {
+			continue
+		}
+		m := submodule{path: e.path, commit: e.object}
+		// The name becomes that of a folder, and must not lead out of the git directory.
+		if name := names[e.path]; filepath.IsLocal(name) && filepath.Clean(name) == name && values[name+".url"] != "" {
+			m.name, m.url, m.optional = name, values[name+".url"], values[name+".update"] == "none"
+		}
+		all = append(all, m)
+	}
+	return all, nil
+}
+
+// isUnwanted reports whether `git submodule update` would pass a submodule over in the user's checkout.
+func (s source) isUnwanted(ctx context.Context, m submodule) bool {
+	own := s.checkoutSettings(ctx, `^submodule\.`+regexp.QuoteMeta(m.name)+`\.update$`)
+	if len(own) == 0 {
+		return m.optional
+	}
+	return own[len(own)-1].value == "none"
+}
+
+// submodule returns the source of a submodule of s.
+func (s source) submodule(m submodule, home string) source {
+	url := resolveURL(home, m.url)
+	sum := sha256.Sum256([]byte(url))
+	return source{
+		url: url, store: filepath.Join(s.mirrors, hex.EncodeToString(sum[:10])),
+		gitDir: filepath.Join(s.gitDir, "modules", m.name), mirrors: s.mirrors,
+		// Git then allows only the transports that are safe for an address which a repository has chosen.
+		env: unattended.With(s.env, "GIT_PROTOCOL_FROM_USER=0"),
+	}
+}
+
+// resolveURL returns the address of a submodule, which may be relative to that of the repository which holds it.
+func resolveURL(home, url string) string {
+	if !strings.HasPrefix(url, "./") && !strings.HasPrefix(url, "../") {
+		return url
+	}
+	home = strings.TrimRight(home, "/") + "/"
+	for {
+		if rest, ok := strings.CutPrefix(url, "./"); ok {
+			url = rest
+		} else if rest, ok := strings.CutPrefix(url, "../"); ok {
+			parent := strings.LastIndexAny(strings.TrimSuffix(home, "/"), "/:")
+			url, home = rest, home[:parent+1]
+		} else {
+			return home + url
+		}
+	}
+}
+
+const hostInURL lazy.Regexp = `^(?:\w+://)?(?:[^/@]*@)?([^/:]*)`
+
+// hostOf returns the host in any kind of address, or "" for a folder.
+func hostOf(url string) string { return strings.ToLower(hostInURL.Groups(url)[1]) }
+
+// supplySubmodule is [source.supply] for a submodule, whose commit must itself be fetched first.
+func (s source) supplySubmodule(ctx context.Context, commit string) (lacking []string, err error) {
+	if err := s.mirror(ctx, commit); err != nil {
+		return nil, err
+	}
+	if err := s.handOn(ctx); err != nil {
+		return nil, err
+	}
+	return s.supply(ctx, commit, s.url)
+}
+
+// mirror makes sure that the store has a commit. Nothing gets into it but from the remote, so an error of nil proves that has it.
+func (s source) mirror(ctx context.Context, commit string) error {
+	if err := initBare(ctx, s.store, s.env); err != nil {
+		return err
+	}
+	if held, err := s.holds(ctx, commit); err != nil || held {
+		return err
+	}
+	// The credentials are those of the host to which the user's settings really lead.
+	address, err := online(s.store, s.env, asBare, s.url).run(ctx, "ls-remote", "--get-url", "--", s.url)
+	if err != nil {
+		return err
+	}
+	remote := online(s.store, s.env, asBare, address)
+	if err := remote.fetch(ctx, s.url, "+"+heads+"*:"+heads+"*", "+refs/tags/*:refs/tags/*"); err != nil {
+		return err
+	}
+	if held, err := s.holds(ctx, commit); err != nil || held {
+		return err
+	}
+	// It may be on no branch, as the head of a pull request that was squashed is.
+	return remote.fetch(ctx, s.url, "+"+commit+":refs/pinned/"+commit)
+}
+
+// holds reports whether the store has a commit whole. A fetch that was cut short may have left one that no ref reaches.
+func (s source) holds(ctx context.Context, commit string) (bool, error) {
+	if found, err := s.stored().commit(ctx, commit); err != nil || found == "" {
+		return false, err
+	}
+	lone, err := s.stored().run(ctx, "rev-list", "--max-count=1", commit, "--not", "--glob=refs/*", "--")
+	if refusal.Is(err) {
+		return false, nil
+	}
+	return err == nil && lone == "", err
+}
+
+// handOn copies the store into the session's copy, where `git submodule update` finds it with no network.
+func (s source) handOn(ctx context.Context) error {
+	if err := initBare(ctx, s.gitDir, s.env); err != nil {
+		return err
+	}
+	given := s.given()
+	err := given.configure(ctx, append(slices.Clone(largeFileSettings),
+		setting{"core.bare", "false"},
+		setting{"remote.origin.url", s.url},
+		setting{"remote.origin.fetch", "+" + heads + "*:" + originRefs + "*"},
+		setting{"remote.origin.pushurl", os.DevNull},
+	)...)
+	if err != nil {
+		return err
+	}
+	return given.withEnv("GIT_PROTOCOL_FROM_USER=1").
+		fetch(ctx, s.store, "+"+heads+"*:"+originRefs+"*", "+refs/tags/*:refs/tags/*", "+refs/*:"+givenRefs+"*")
+}
+
+// initBare makes a repository, or finishes one that a crash has left half made.
+func initBare(ctx context.Context, dir string, env []string) error {
+	if !absent(filepath.Join(dir, "objects", "pack")) { // git makes this last
+		return nil
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return diskFailure(err)
+	}
+	return offline(dir, env, nil).do(ctx, "init", "--quiet", "--bare", "--template=", "--object-format=sha1")
+}
+
+// checkOut brings a submodule of a work tree to its commit, if that has been supplied.
+func (m submodule) checkOut(ctx context.Context, parent repo) error {
+	tree, ok, err := m.link(ctx, parent)
+	if err != nil || !ok {
+		return err
+	}
+	if supplied, err := tree.commit(ctx, m.commit); err != nil || supplied == "" {
+		return err
+	}
+	head, err := tree.commit(ctx, "HEAD")
+	if err != nil {
+		return err
+	}
+	placed, err := tree.find(ctx, "config", "--local", placedKey)
+	if err != nil {
+		return err
+	}
+	switch head {
+	case m.commit:
+	case "": // it is new, or a crash has cut its first checkout short
+		err = tree.do(ctx, "checkout", "--quiet", "--force", "--detach", m.commit, "--")
+	case placed: // a merge has changed the commit, and git leaves submodules as they are
+		err = tree.do(ctx, "checkout", "--quiet", "--detach", m.commit, "--")
+		if refusal.Is(err) { // edits are in the way, which its parent's status shows
+			return nil
+		}
+	default:
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if err := tree.configure(ctx, setting{placedKey, m.commit}); err != nil {
+		return err
+	}
+	return furnish(ctx, tree)
+}
+
+// link returns a submodule's work tree, which it first ties to the session's copy if its folder is empty.
+// It reports false if there is no copy, or the folder holds something else.
+func (m submodule) link(ctx context.Context, parent repo) (tree repo, ok bool, err error) {
+	tree = parent.inside(m.path)
+	marker := filepath.Join(tree.dir, ".git")
+	if !absent(marker) {
+		return tree, true, nil
+	}
+	inside, err := os.ReadDir(tree.dir)
+	if err != nil || len(inside) > 0 || m.name == "" {
+		return tree, false, nil //nolint:nilerr // a folder that is gone is an edit, which the status shows
+	}
+	gitDir, err := parent.path(ctx, filepath.Join("modules", m.name))
+	if err != nil {
+		return tree, false, err
+	}
+	given := source{gitDir: gitDir, env: parent.env}.given()
+	if absent(gitDir) {
+		return tree, false, nil
+	}
+	if supplied, err := given.commit(ctx, m.commit); err != nil || supplied == "" {
+		return tree, false, err
+	}
+	url, err := given.find(ctx, "config", "remote.origin.url")
+	if err != nil {
+		return tree, false, err
+	}
+	// Git's paths are physical, and relative ones let the clone be moved.
+	folder, folderErr := filepath.EvalSymlinks(tree.dir)
+	toTree, treeErr := filepath.Rel(gitDir, folder)
+	toGitDir, gitDirErr := filepath.Rel(folder, gitDir)
+	if err := errors.Join(folderErr, treeErr, gitDirErr); err != nil {
+		return tree, false, diskFailure(err)
+	}
+	if err := given.configure(ctx, setting{"core.worktree", toTree}); err != nil {
+		return tree, false, err
+	}
+	// With no head, a copy that has had a work tree before is checked out in full.
+	if err := given.do(ctx, "symbolic-ref", "HEAD", heads+"unborn"); err != nil {
+		return tree, false, err
+	}
+	section := "submodule." + m.name
+	if err := parent.configure(ctx, setting{section + ".url", url}, setting{section + ".active", "true"}); err != nil {
+		return tree, false, err
+	}
+	return tree, true, diskFailure(renameio.WriteFile(marker, []byte("gitdir: "+toGitDir+"\n"), 0o600, renameio.WithTempDir(gitDir)))
+}
+
+// checkedOutSubmodules returns the paths of those that a work tree has checked out.
+func checkedOutSubmodules(ctx context.Context, tree repo) ([]string, error) {
+	index, err := readIndex(ctx, tree)
+	paths := slices.Compact(index.submodules) // one with a conflict is listed for each side
+	return slices.DeleteFunc(paths, func(path string) bool { return absent(filepath.Join(tree.dir, path, ".git")) }), err
+}
