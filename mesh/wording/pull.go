@@ -124,8 +124,13 @@ func (v View) Revised() string {
 		return lines("Nothing changed: "+r.Summary, v.keptClone())
 	}
 	text := fmt.Sprintf("Pushed %.7s (%s): %s", r.Pushed, r.Stat, r.Summary)
-	if !r.Verified {
+	if r.VerifyUnavailable {
+		text += "\n" + run.UnavailableText
+	} else if !r.Verified {
 		text += "\nIt is not verified, since the base has no verify command."
+	}
+	if r.Unsigned {
+		text += "\n" + run.UnsignedText
 	}
 	return lines(text, v.keptClone())
 }

@@ -69,5 +69,9 @@ func pullMessages(x texts, view func(run.State, func(*run.Run)) View) map[string
 		"revision, too late":  revision(run.Ended, run.Cancelled, func(r *run.Run, v *run.Revision) { r.End.Reason, v.Pushed = x.reason, true }).Result(""),
 		"revision, failed":    revision(run.Ended, run.NeedsHuman, func(r *run.Run, _ *run.Revision) { r.End.Reason = x.reason }).Result(""),
 		"revision, gate":      gate.Question(),
+
+		"revision, with caveats": revision(run.Ended, run.Completed, func(_ *run.Run, v *run.Revision) {
+			v.Pushed, v.Verified, v.VerifyUnavailable, v.Unsigned = true, false, true, true
+		}).Result(""),
 	}
 }

@@ -109,6 +109,11 @@ func (r Revision) judge(ctx context.Context, from string, cfg config, c *Checked
 		return own, err
 	}
 	markers, err := r.conflictMarkers(ctx, from, c.Head, own)
+	if err != nil {
+		return own, err
+	}
+	inLFS, err := r.conflictedPointers(ctx, c.Head, own)
+	markers = append(markers, inLFS...)
 	if len(markers) > 0 {
 		c.Problem, c.Output = Conflicted, shownLines(markers)
 	}
@@ -128,8 +133,9 @@ func (r Revision) verify(ctx context.Context, cfg config, own change, c *Checked
 		return nil
 	}
 	ended, err = r.script(ctx, cfg.Verify, cfg.VerifyMillis)
+	scripts := namedBy(cfg.Bootstrap, cfg.Verify)
 	// These are the shell's codes for a program that it cannot start, which the session may have caused.
-	unstartable := (ended.code == 126 || ended.code == 127) && !slices.ContainsFunc(own.files, namedBy(cfg.Bootstrap, cfg.Verify).edited)
+	unstartable := (ended.code == 126 || ended.code == 127) && !slices.ContainsFunc(own.files, scripts.edited)
 	switch {
 	case err != nil:
 		return err

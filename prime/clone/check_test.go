@@ -70,7 +70,8 @@ func TestCheckDescribesTheChange(t *testing.T) {
 	equal(t, c.Verified, true)
 	equal(t, c.Stat, "5 files changed, 2 insertions(+), 1 deletion(-)")
 	equal(t, strings.Join(c.Commits, "; "), "Tidy; Write .github/workflows/ci.yml; Write .gitattributes")
-	equal(t, strings.Join(c.Risks, "; "), `it renames the test file lost_test.go to lost ü.txt; it edits .github/workflows/ci.yml; it deletes the test file a "b" ü_test.go`)
+	equal(t, strings.Join(c.Risks, "; "), `it renames the test file lost_test.go to lost ü.txt; `+
+		`it edits .github/workflows/ci.yml; it deletes the test file a "b" ü_test.go`)
 	has(t, c.Diff, "+++ b/.github/workflows/ci.yml\n", "+on: push")
 }
 
@@ -99,7 +100,8 @@ func TestAVerifyThatIsUnavailableLeavesTheJudgingToCI(t *testing.T) {
 			equal(t, fmt.Sprint(p.UnavailableExit), unavailable)
 			r.session("put a b")
 			c := r.check(p.Head)
-			equal(t, fmt.Sprint(c.Problem, c.Verified, c.VerifyUnavailable), fmt.Sprint(want.Problem, want.Verified, want.VerifyUnavailable))
+			equal(t, fmt.Sprint(c.Problem, c.Verified, c.VerifyUnavailable), fmt.Sprint(want.Problem, want.Verified,
+				want.VerifyUnavailable))
 		})
 	}
 }

@@ -54,7 +54,9 @@ func (r Revision) additionsOf(ctx context.Context, from, head string) ([]additio
 // collectLargeFiles gets the content of the pointers that some commits add into the clean
 // repository, from the session's clone or else from the remote. It returns those that it
 // has the content of, and a line for each whose content is nowhere.
-func (r Revision) collectLargeFiles(ctx context.Context, from string, added []additions) (held []pointer, lost []string, err error) {
+func (r Revision) collectLargeFiles(ctx context.Context, from string, added []additions) ([]pointer, []string, error) {
+	var held []pointer
+	var lost []string
 	s := r.source(r.URL)
 	for _, a := range added {
 		pointers, err := s.stored().pointers(ctx, a.entries)
@@ -78,8 +80,8 @@ func (r Revision) collectLargeFiles(ctx context.Context, from string, added []ad
 			return nil, nil, err
 		}
 		for _, p := range lackedBy(s.store, wanted) {
-			lost = append(lost, fmt.Sprintf("In commit %.7s, %s is a pointer of Git LFS whose content is neither here nor on the remote.",
-				a.commit, shown(p.path)))
+			const text = "In commit %.7s, %s is a pointer of Git LFS whose content is neither here nor on the remote."
+			lost = append(lost, fmt.Sprintf(text, a.commit, shown(p.path)))
 		}
 		held = append(held, heldBy(s.store, pointers)...)
 	}
@@ -178,7 +180,8 @@ func (r Revision) collectSubmodules(ctx context.Context, from, head string) (los
 		}
 		sub := parent.submodule(m, r.baseURL())
 		if _, err := sub.supplySubmodule(ctx, m.commit); refusal.Is(err) {
-			lost = append(lost, fmt.Sprintf("The submodule %s is at %s, which cannot be fetched from its remote: %v", shown(m.path), m.commit, err))
+			lost = append(lost, fmt.Sprintf("The submodule %s is at %s, which cannot be fetched from its remote: %v",
+				shown(m.path), m.commit, err))
 		} else if err != nil {
 			return nil, err
 		}

@@ -6,9 +6,11 @@
 //   - The session's clone has no remote, and whatever runs in it has a [Sealed] environment.
 //   - All talk with the remote, and all judging of commits, happens in a second
 //     repository, which holds no settings or hooks but ours.
-//   - The token goes only to the host of the branch's URL, and never to a command line or to disk.
+//   - A token goes only to its own host, and never to a command line or to disk.
 //   - A push is a fast-forward from exactly the commit that the caller names. It never
 //     rewrites a branch, revives a deleted one, or puts back what a person has dropped.
+//   - Large files and submodules are fetched there too, each with only its own host's credentials, and are
+//     handed on to the session's clone. A pointer of Git LFS is pushed only after its content.
 //   - Nothing that a person has left in the session's clone is overwritten before it is saved
 //     under refs/kept, provided that the caller says when one may have been there.
 //   - Every call may be repeated after a crash. Calls on one revision must not overlap.
@@ -20,5 +22,5 @@
 // command that timed out, was killed or met another's lock, or the end of the context.
 // Returned text is bounded and cut between words, but is not redacted.
 //
-// It needs git 2.34.
+// It needs git 2.34, and git-lfs for a repository that has files in it.
 package clone

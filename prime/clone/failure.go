@@ -27,9 +27,10 @@ func (f *failure) Unwrap() error {
 	return &refusal.Error{Cause: f.Error()}
 }
 
-func exitedWith(err error, code int) bool {
+// saidNo reports whether git exited with 1, as many commands do for "no" or for "nothing found".
+func saidNo(err error) bool {
 	f, ok := errors.AsType[*failure](err)
-	return ok && f.code == code
+	return ok && f.code == 1
 }
 
 // complains reports whether err is a failure of git's that has those words in it.

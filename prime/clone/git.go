@@ -138,7 +138,7 @@ func (g repo) do(ctx context.Context, args ...string) error {
 // find is like run, for a command that exits with 1 if it finds nothing. It then returns "".
 func (g repo) find(ctx context.Context, args ...string) (string, error) {
 	out, err := g.run(ctx, args...)
-	if exitedWith(err, 1) {
+	if saidNo(err) {
 		return "", nil
 	}
 	return out, err
@@ -157,7 +157,7 @@ func (g repo) checkedOut(ctx context.Context) (string, error) {
 // contains reports whether a commit is tip, or in its history.
 func (g repo) contains(ctx context.Context, tip, commit string) (bool, error) {
 	err := g.do(ctx, "merge-base", "--is-ancestor", "--end-of-options", commit, tip)
-	if exitedWith(err, 1) {
+	if saidNo(err) {
 		return false, nil
 	}
 	return err == nil, err
@@ -189,7 +189,8 @@ func (g repo) fetch(ctx context.Context, from string, refspecs ...string) error 
 
 // status returns a line such as "?? notes.txt" for each edit and each untracked file or folder.
 func (g repo) status(ctx context.Context, options ...string) ([]string, error) {
-	out, err := g.run(ctx, append([]string{"status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"}, options...)...)
+	args := []string{"status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"}
+	out, err := g.run(ctx, append(args, options...)...)
 	return records(out), err
 }
 
@@ -205,7 +206,7 @@ const heads = "refs/heads/"
 // checkNames refuses a name that git would read as more than a branch's, such as "a:b" or "*".
 func checkNames(ctx context.Context, env []string, branches ...string) error {
 	for _, branch := range branches {
-		if err := offline("/", env, nil).do(ctx, "check-ref-format", heads+branch); exitedWith(err, 1) {
+		if err := offline("/", env, nil).do(ctx, "check-ref-format", heads+branch); saidNo(err) {
 			return refusal.New("%q cannot be the name of a branch", branch)
 		} else if err != nil {
 			return err

@@ -129,11 +129,7 @@ const (
 // lfsRemote returns the store, ready for commands of Git LFS to the remote "origin". The server
 // may be on another host than the repository, and is offered only the credentials of its own.
 func (s source) lfsRemote(ctx context.Context, trusted string) (repo, error) {
-	// In a bare repository, Git LFS reads the .lfsconfig of HEAD, unless there is one in the index.
-	if err := s.stored().do(ctx, "update-ref", "--no-deref", "HEAD", trusted); err != nil {
-		return repo{}, err
-	}
-	if err := s.stored().do(ctx, "read-tree", trusted); err != nil {
+	if err := s.stored().adoptLFSConfig(ctx, trusted); err != nil {
 		return repo{}, err
 	}
 	settings := append(s.checkoutSettings(ctx, lfsKeys),
@@ -150,6 +146,29 @@ func (s source) lfsRemote(ctx context.Context, trusted string) (repo, error) {
 		return at(endpoint[1]), err
 	}
 	return at(s.url), err
+}
+
+// adoptLFSConfig has Git LFS heed a commit's .lfsconfig, which in a bare repository it reads from the index or from HEAD.
+// HEAD gets that file alone, since some versions of git would also let its .gitattributes colour each diff.
+func (g repo) adoptLFSConfig(ctx context.Context, commit string) error {
+	listed, err := g.whole(ctx, "ls-tree", commit, "--", ".lfsconfig")
+	if err != nil {
+		return err
+	}
+	reading := g
+	reading.input = listed
+	tree, err := reading.run(ctx, "mktree")
+	if err != nil {
+		return err
+	}
+	if err := g.do(ctx, "read-tree", tree); err != nil {
+		return err
+	}
+	head, err := commitIndex(ctx, g.asProgram(), "", "Hold the settings of Git LFS")
+	if err != nil {
+		return err
+	}
+	return g.do(ctx, "update-ref", "--no-deref", "HEAD", head)
 }
 
 // withUnlisted is [repo.with] for settings that may hold a password, and so must not be on a command line.

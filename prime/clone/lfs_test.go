@@ -105,7 +105,8 @@ func (s *lfsServer) batch(w http.ResponseWriter, req *http.Request, href string)
 func setupLFS(t *testing.T, config string) *rig {
 	need(t, "git-lfs")
 	r := setup(t, config)
-	r.person(`git lfs install --local; git checkout -q main; git lfs track '*.bin'; git add .; put logo.bin 'first logo'; put logo.bin logo
+	r.person(`git lfs install --local; git checkout -q main; git lfs track '*.bin'; git add .
+		put logo.bin 'first logo'; put logo.bin logo
 		git checkout -q topic; git merge -q --no-edit main; git checkout -q main; put news.bin news; git checkout -q topic
 		git push -q origin main topic`)
 	r.Checkout = ""
@@ -144,7 +145,8 @@ func (r *rig) trusted() *rig {
 func (r *rig) fetched(files string) string {
 	r.Helper()
 	return r.sh(r.TempDir(), `git clone -q -b topic "$ROOT/origin.git" .; git lfs install --local >&-
-		if url=$(git -C "$ROOT/person" config lfs.url); then git config lfs.url "$url"; fi; git lfs pull > /dev/null; cat `+files)
+		if url=$(git -C "$ROOT/person" config lfs.url); then git config lfs.url "$url"; fi
+		git lfs pull > /dev/null; cat `+files)
 }
 
 func overEachLFSRemote(t *testing.T, config string, test func(*testing.T, *rig)) {
@@ -158,11 +160,13 @@ func overEachLFSRemote(t *testing.T, config string, test func(*testing.T, *rig))
 }
 
 func TestLargeFilesHaveTheirContentThroughout(t *testing.T) {
-	const config = `{"bootstrap": "git lfs pull; cat *.bin >> $ROOT/bootstrap; env >> $ROOT/env", "verify": "cat *.bin >> $ROOT/verify; echo spoilt > logo.bin"}`
+	const config = `{"bootstrap": "git lfs pull; cat *.bin >> $ROOT/bootstrap; ` +
+		`env >> $ROOT/env", "verify": "cat *.bin >> $ROOT/verify; echo spoilt > logo.bin"}`
 	overEachLFSRemote(t, config, func(t *testing.T, r *rig) {
 		run := r.trusted()
 		from := run.prepare().Head
-		equal(t, r.session("cat logo.bin; git merge -q --no-edit main; cat news.bin; put mine.bin draft; put mine.bin mine"), "logo\nnews")
+		equal(t, r.session("cat logo.bin; git merge -q --no-edit main; cat news.bin; put mine.bin draft; "+
+			"put mine.bin mine"), "logo\nnews")
 		head := run.check(from).Head
 		equal(t, r.session("cat logo.bin; git status -s"), "logo")
 
@@ -194,7 +198,8 @@ func TestAPointerIsNeverPushedAlone(t *testing.T) {
 	const add = "echo mine > mine.bin; touch -t 200001010000 mine.bin; git add .; git commit -qm Add; "
 	const lose = add + "rm -rf .git/lfs/objects/*"
 	for name, script := range map[string]string{
-		"written by hand":      `echo mine > $ROOT/mine; git lfs pointer --file=$ROOT/mine > mine.bin 2>&-; git add .; git commit -qm Add`,
+		"written by hand": `echo mine > $ROOT/mine; git lfs pointer --file=$ROOT/mine > mine.bin 2>&-; git add .; ` +
+			`git commit -qm Add`,
 		"its content lost":     lose,
 		"its content damaged":  add + "echo yarn | tee .git/lfs/objects/*/*/" + oidOf("mine"),
 		"in an earlier commit": lose + "; put mine.bin other",
@@ -289,7 +294,8 @@ func TestAServerOfContentOnAnotherHostGetsOnlyItsOwnCredentials(t *testing.T) {
 
 func TestTheSessionCannotChooseWhereContentGoes(t *testing.T) {
 	r := setupLFS(t, "")
-	from, head := r.revise(`git init -q --bare $ROOT/astray.git; put .lfsconfig "[lfs]\nurl = file://$ROOT/astray.git"; put mine.bin mine`)
+	from, head := r.revise(`git init -q --bare $ROOT/astray.git; put .lfsconfig "[lfs]\nurl = file://$ROOT/astray.git"; ` +
+		`put mine.bin mine`)
 	_, err := r.Push(t.Context(), from, head)
 	refused(t, err, "also edits .lfsconfig")
 	equal(t, r.tip()+r.sh(r.root, "find astray.git -path '*lfs*' -type f"), from)
@@ -346,6 +352,20 @@ func TestPrepareRefusesWithoutTheContent(t *testing.T) {
 func TestAPointerThatLandedWithoutItsContentKeepsTheClone(t *testing.T) {
 	r := setupLFS(t, "")
 	r.prepare()
-	r.session("put mine.bin mine; git push -q --no-verify $ROOT/origin.git topic; git push -q --no-verify ../clean.git topic:" + landedRef)
+	r.session("put mine.bin mine; git push -q --no-verify $ROOT/origin.git topic; " +
+		"git push -q --no-verify ../clean.git topic:" + landedRef)
 	equal(t, r.Unsaved(t.Context()), "it has files of Git LFS that may exist nowhere else")
+}
+
+func TestAConflictInALargeFileMustBeSettled(t *testing.T) {
+	r := setupLFS(t, "")
+	r.person("put logo.bin ours; git checkout -q main; put logo.bin theirs; git push -q origin main topic")
+	from := r.prepare().Head
+	r.session("git merge -q main > /dev/null 2>&1 || git commit -qam Merge")
+	c := r.check(from)
+	equal(t, c.Problem, Conflicted)
+	has(t, c.Output, "logo.bin")
+
+	equal(t, r.session("git checkout -q main -- logo.bin; git commit -qm Settle; cat logo.bin"), "theirs")
+	equal(t, r.check(from).Problem, "")
 }

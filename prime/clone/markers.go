@@ -5,9 +5,12 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
+
+	"feature-factory/prime/util/lazy"
 )
 
 // Some files hold lines that look like conflict markers by right: a test's fixture, a guide to merging, a
@@ -36,7 +39,7 @@ func (m marker) isUnmistakable() bool {
 func (g repo) markers(ctx context.Context, tree string) (map[string][]marker, error) {
 	const pattern = "^((<{7,}|>{7,}|\\|{7,})( |\r?$)|={7,}\r?$)"
 	listed, err := g.whole(ctx, "grep", "-z", "-n", "-I", "-E", "-e", pattern, tree, "--")
-	if err != nil && !exitedWith(err, 1) {
+	if err != nil && !saidNo(err) {
 		return nil, err
 	}
 	found := map[string][]marker{}
@@ -153,3 +156,33 @@ func (r Revision) takeCensus(ctx context.Context, from string, own change) (cens
 	census.ancestor, err = clean.markers(ctx, ancestor)
 	return census, err
 }
+
+// conflictedPointers returns a line for each file in Git LFS whose content is a conflict between two of its
+// pointers. That is what a merge leaves in the work tree, and `git add` stores it as it would any content.
+func (r Revision) conflictedPointers(ctx context.Context, head string, own change) ([]string, error) {
+	if own.merged == "" {
+		return nil, nil
+	}
+	entries, err := r.clean().entries(ctx, head)
+	if err != nil {
+		return nil, err
+	}
+	changed := map[string]bool{}
+	for _, f := range own.files {
+		changed[f.after] = true
+	}
+	pointers, err := r.clean().pointers(ctx, slices.DeleteFunc(entries, func(e entry) bool { return !changed[e.path] }))
+	var lines []string
+	for _, p := range pointers {
+		if info, err := os.Stat(p.in(r.cleanDir())); err != nil || info.Size() > 4*longestPointer {
+			continue
+		}
+		content, _ := os.ReadFile(p.in(r.cleanDir())) // what cannot be read cannot be uploaded either
+		if pointerConflict.Matches(string(content)) {
+			lines = append(lines, shown(p.path)+": its content is the conflict between its two pointers of Git LFS")
+		}
+	}
+	return lines, err
+}
+
+const pointerConflict lazy.Regexp = `(?m)^<{7,} .*\noid sha256:`

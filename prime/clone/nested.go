@@ -22,7 +22,7 @@ func (a audit) inNested(ctx context.Context) (string, error) {
 			continue
 		}
 		found, err := uncommittedIn(ctx, readOnly(tree, a.env))
-		if complains(err, "not a git repository") || complains(err, "invalid gitfile") { // packages ship such files by mistake
+		if complains(err, "not a git repository") || complains(err, "gitfile") { // packages ship such files by mistake
 			continue
 		}
 		if err != nil || found != "" {

@@ -141,7 +141,8 @@ func (r Revision) takeIn(ctx context.Context, from, tip string) error {
 		return err
 	}
 	// The next check supplies the content of any large files.
-	failed := work.withEnv("GIT_LFS_SKIP_SMUDGE=1").do(ctx, "merge", "--quiet", "--ff", "--commit", "--no-squash", "--no-edit", "--no-log", "--no-autostash",
+	merging := work.withEnv("GIT_LFS_SKIP_SMUDGE=1")
+	failed := merging.do(ctx, "merge", "--quiet", "--ff", "--commit", "--no-squash", "--no-edit", "--no-log", "--no-autostash",
 		"--no-overwrite-ignore", "--no-verify-signatures", "-m", mergeSubject, tip)
 	if failed == nil {
 		return nil

@@ -95,7 +95,8 @@ func (r Revision) Prepare(ctx context.Context) (Prepared, error) {
 	if err != nil {
 		return Prepared{}, err
 	}
-	p := Prepared{Head: head, Base: r.localBase(), Bootstrap: cfg.Bootstrap, Verify: cfg.Verify, UnavailableExit: cfg.UnavailableExit}
+	p := Prepared{Head: head, Base: r.localBase()}
+	p.Bootstrap, p.Verify, p.UnavailableExit = cfg.Bootstrap, cfg.Verify, cfg.UnavailableExit
 	if p.Stat, err = r.clean().diffstat(ctx, baseRef+"..."+head); err != nil {
 		return Prepared{}, err
 	}
@@ -281,7 +282,8 @@ func unusedBranch(ctx context.Context, g repo, stem string) (string, error) {
 
 // fetchBase brings the base's tags too, from which many builds take their version.
 func (r Revision) fetchBase(ctx context.Context) error {
-	err := r.remote().do(ctx, "fetch", "--quiet", "--no-recurse-submodules", "--no-write-fetch-head", "--", r.baseURL(), "+"+heads+r.Base+":"+baseRef)
+	err := r.remote().do(ctx, "fetch", "--quiet", "--no-recurse-submodules", "--no-write-fetch-head", "--", r.baseURL(),
+		"+"+heads+r.Base+":"+baseRef)
 	if complains(err, noSuchRef) {
 		return refusal.New("the base %s is no longer on the remote", r.Base)
 	}

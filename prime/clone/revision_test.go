@@ -109,7 +109,8 @@ func TestPrepareRefuses(t *testing.T) {
 }
 
 func TestScriptsFindTheRemotesBranchesByTheirUsualNames(t *testing.T) {
-	r := setup(t, `{"verify": "git diff --name-only origin/main...HEAD > $ROOT/changed; git rev-parse origin/HEAD origin/topic > $ROOT/tips"}`)
+	r := setup(t, `{"verify": "git diff --name-only origin/main...HEAD > $ROOT/changed; `+
+		`git rev-parse origin/HEAD origin/topic > $ROOT/tips"}`)
 	from, head := r.revise("put a b")
 	equal(t, r.sh(r.root, "cat changed tips"), "a\nfeature.txt\n"+r.person("git rev-parse main topic"))
 

@@ -36,7 +36,8 @@ const (
 	testName    lazy.Regexp = `(^|/)(test[_-][^/]*|[^/]*[._-](tests?|spec|unittest|cy)|[^/]*[a-z0-9](Tests?|Spec|IT)|Test[A-Z][^/]*|tests?|conftest)\.\w+$|\.(bats|feature)$`
 	testFolder  lazy.Regexp = `(?i)(^|/)(tests?|__tests__|specs?|e2e|[^/]+\.tests?)/`
 	// unseenByGo matches a test that `go test ./...` passes over, at least on the usual machines of CI.
-	unseenByGo    lazy.Regexp = `(^|/)(testdata/.*|vendor/.*|[_.].*|[^/]*_(windows|darwin|plan9|js|wasm|wasip1|ios|android|\w+bsd|386|arm|s390x))_test\.go$`
+	unseenByGo lazy.Regexp = `(^|/)(testdata/.*|vendor/.*|[_.].*|[^/]*_(windows|darwin|plan9|js|wasm|wasip1|ios|android` +
+		`|\w+bsd|386|arm|s390x))_test\.go$`
 	submoduleLine lazy.Regexp = `^Subproject commit [0-9a-f]{40,}$`
 	jsonKey       lazy.Regexp = `"([^"]+)"\s*:`
 )
@@ -53,7 +54,8 @@ var languages = []language{
 	{".py", false, `^\s*(async\s+)?def test`, `\bmark\.(skip|skipif|xfail)\b|\bpytest\.(skip|xfail|importorskip)\(|@(unittest\.)?(skip|expectedFailure)|\b[sS]kipTest\b|\bcollect_ignore|__test__\s*=\s*False`},
 	{".js .jsx .mjs .cjs .ts .tsx .mts .cts", false, "^\\s*(await\\s+)?(Deno\\.|t\\.)?[xf]?(it|test)(\\.(only|skip|each|concurrent|serial|failing))*\\s*[(`]",
 		`\b(it|test|describe|suite|context|this|t|ctx)(\.\w+)*\.(skip|skipIf|only|todo|fixme|failing|fails)\b|^\s*(x(it|test|describe|context)|f(it|describe))\s*[(.]|[{,]\s*(skip|only|todo|ignore):\s*true`},
-	{".rs", true, `^\s*#\[(\w+::)?(test|rstest|test_case)\b|^\s*(pub )?mod tests?;`, `#\[(cfg_attr\(.*,\s*)?ignore\b|#!?\[cfg\((any\(\)|false|FALSE)\)\]`},
+	{".rs", true, `^\s*#\[(\w+::)?(test|rstest|test_case)\b|^\s*(pub )?mod tests?;`,
+		`#\[(cfg_attr\(.*,\s*)?ignore\b|#!?\[cfg\((any\(\)|false|FALSE)\)\]`},
 	{".java .kt .scala .groovy", false, `^\s*(@(Test|ParameterizedTest|RepeatedTest)\b|(test|it)\()`, `@(\w+\.)*(Disabled\w*|Ignore)\b|\bassume(True|False|That)\(|\benabled\s*=\s*false|^\s*ignore\(`},
 	{".cs .fs", false, `^\s*\[<?(Fact|Theory|Test|TestCase|TestMethod)\b`, `[\[,<]\s*(Ignore|Explicit)\b|[(,]\s*Skip\s*=|\bAssert\.(Ignore|Inconclusive|Skip)\(`},
 	{".rb", false, `^\s*(def test_|[xf]?(it|specify|scenario|test)\s*['"({]|[xf]?it do\b)`, `^\s*(skip|pending|x(it|describe|context|specify|scenario)|f(it|describe|context))\b|,\s*(:(skip|focus)\b|(skip|focus):)`},

@@ -24,22 +24,27 @@ type selector struct {
 }
 
 // runner matches a command that runs tests.
-const runner = `\b(pytest|unittest|tox|nox|jest|vitest|mocha|ava|karma|playwright|cypress|rspec|phpunit|ctest|gotestsum|ginkgo|nextest|bats)\b` +
-	`|\b(go|cargo|npm|pnpm|yarn|bun|deno|dotnet|mix|swift|rails|rake|mvnw?|gradlew?|sbt|bazel|flutter|dart)\b.* (run )?test\b|--test\b`
+const runner = `\b(pytest|unittest|tox|nox|jest|vitest|mocha|ava|karma|playwright|cypress)\b` +
+	`|\b(rspec|phpunit|ctest|gotestsum|ginkgo|nextest|bats)\b|--test\b` +
+	`|\b(go|cargo|npm|pnpm|yarn|bun|deno|dotnet|mix|swift|rails|rake|mvnw?|gradlew?|sbt|bazel|flutter|dart)\b.* test\b`
 
 var selectors = []selector{
 	// Python
-	{files: `(^|/)(\.?pytest\.(ini|toml)|tox\.(ini|toml)|noxfile\.py|\.noserc|nose2\.cfg|unittest\.cfg|sitecustomize\.py)$|^pytest\.py$`},
+	{files: `(^|/)(\.?pytest\.(ini|toml)|tox\.(ini|toml)|noxfile\.py|\.noserc|nose2\.cfg|unittest\.cfg|sitecustomize\.py)$` +
+		`|^pytest\.py$`},
 	{files: `(^|/)(pyproject\.toml|setup\.cfg|hatch\.toml|pixi\.toml)$`,
-		part: both(sections(`pytest|nosetests|\btox\b|testenv`), blocks(`^\s*(tool\.)?pytest\.\w|^\s*(test[\w-]*|cov)\s*=\s*["{].*(`+runner+`)`))},
+		part: both(sections(`pytest|nosetests|\btox\b|testenv`),
+			blocks(`^\s*(tool\.)?pytest\.\w|^\s*(test[\w-]*|cov)\s*=\s*["{].*(`+runner+`)`))},
 	{files: `(^|/)conftest\.py$`, part: blocks(`^(async )?def pytest_|^(collect_ignore|pytest_plugins)`)},
 	{files: `\.py$`, part: blocks(`^def load_tests\(|^TEST_RUNNER\b`)},
 
 	// JavaScript
-	{files: `(^|/)((jest|vitest|playwright|cypress|ava|wdio|karma|web-test-runner)([.-][\w-]+)*\.(config|conf|workspace|projects)(\.[\w-]+)*\.([cm]?[jt]s|json)` +
+	{files: `(^|/)((jest|vitest|playwright|cypress|ava|wdio|karma|web-test-runner)([.-][\w-]+)*\.(config|conf|workspace` +
+		`|projects)(\.[\w-]+)*\.([cm]?[jt]s|json)` +
 		`|jest-[\w-]+\.json|\.mocharc(\.\w+)?|mocha\.opts|\.taprc|jasmine\.(json|m?js)|cypress\.json)$`},
 	{files: `(^|/)(package|composer)\.json$`, part: packageTests},
-	{files: `(^|/)(vite\.config\.[cm]?[jt]s|deno\.jsonc?|angular\.json|project\.json|nx\.json|turbo\.json)$`, part: blocks(`^\s*"?test"?\s*:`)},
+	{files: `(^|/)(vite\.config\.[cm]?[jt]s|deno\.jsonc?|angular\.json|project\.json|nx\.json|turbo\.json)$`,
+		part: blocks(`^\s*"?test"?\s*:`)},
 	{files: `(^|/)bunfig\.toml$`, part: sections(`^test`)},
 	{files: `(^|/)pnpm-workspace\.yaml$`, part: blocks(`^packages:|^- `)},
 
@@ -56,34 +61,43 @@ var selectors = []selector{
 
 	// The JVM
 	{files: `(^|/)(testng[^/]*\.xml|junit-platform\.properties|\.mvn/(maven|jvm)\.config)$`},
-	{files: `(^|/)pom\.xml$`, part: both(testPlugins, blocks(`<(skipTests|skipITs|maven\.test\.[\w.]+|(surefire|failsafe)\.(exclu|inclu|skip)\w*`+
-		`|test|groups|excludedGroups|testFailureIgnore|testSourceDirectory|testExcludes|testIncludes|module)>`))},
-	{files: `\.gradle(\.kts)?$`, part: blocks(`^\s*(tasks\.)?(test|testing|testOptions|\w+Test)\s*[{.]|<Test>|\(Test\b|type:\s*Test\b` +
-		`|^\s*tasks\b.*["']test["']|\b(useJUnit\w*|useTestNG|ignoreFailures|excludedTaskNames|(ex|in)clude(Tags|TestsMatching))\b`)},
+	{files: `(^|/)pom\.xml$`, part: both(testPlugins,
+		blocks(`<(skipTests|skipITs|maven\.test\.[\w.]+|(surefire|failsafe)\.(exclu|inclu|skip)\w*`+
+			`|test|groups|excludedGroups|testFailureIgnore|testSourceDirectory|testExcludes|testIncludes|module)>`))},
+	{files: `\.gradle(\.kts)?$`,
+		part: blocks(`^\s*(tasks\.)?(test|testing|testOptions|\w+Test)\s*[{.]|<Test>|\(Test\b|type:\s*Test\b` +
+			`|^\s*tasks\b.*["']test["']|\b(useJUnit\w*|useTestNG|ignoreFailures|excludedTaskNames|(ex|in)clude(Tags` +
+			`|TestsMatching))\b`)},
 	{files: `(^|/)settings\.gradle(\.kts)?$`, part: blocks(`^\s*include\b`)},
 	{files: `\.sbt$`, part: blocks(`\b(testOptions|testFrameworks|excludeFilter|Tests\.\w+)\b|\btest\s*:=`)},
 
 	// Ruby and PHP
 	{files: `(^|/)(\.rspec(_parallel)?|cucumber\.ya?ml|phpunit[^/]*\.xml(\.dist)?|(codeception|behat)[^/]*\.ya?ml)$`},
-	{files: `(^|/)(Rakefile|[^/]+\.rake)$`, part: blocks(`\b(TestTask|RSpec::Core::RakeTask)\b|^\s*task\W+(default|test|spec)\b`)},
+	{files: `(^|/)(Rakefile|[^/]+\.rake)$`,
+		part: blocks(`\b(TestTask|RSpec::Core::RakeTask)\b|^\s*task\W+(default|test|spec)\b`)},
 	{files: `(^|/)((spec|rails|test)_helper|spec/support/.+)\.rb$`,
-		part: blocks(`\b(filter_run\w*|exclude_pattern|(ex|in)clusion_filter|failure_exit_code|define_derived_metadata)\b|\.pattern\s*=`)},
+		part: blocks(`\b(filter_run\w*|exclude_pattern|(ex|in)clusion_filter|failure_exit_code|define_derived_metadata)\b` +
+			`|\.pattern\s*=`)},
 
 	// .NET
 	{files: `\.(runsettings|slnf)$|(^|/)(xunit\.runner|testconfig)\.json$`},
 	{files: `\.((cs|fs|vb)proj|props|targets)$`,
-		part: blocks(`<(IsTestProject|VSTest\w+|RunSettingsFilePath|TestingPlatform\w+|EnableDefaultCompileItems)\b|<Compile\s+Remove\b`)},
+		part: blocks(`<(IsTestProject|VSTest\w+|RunSettingsFilePath|TestingPlatform\w+|EnableDefaultCompileItems)\b` +
+			`|<Compile\s+Remove\b`)},
 	{files: `\.slnx?$`, part: blocks(`(?i)^\s*<?Project\b.*test`)},
 
 	// Other languages, and the programs that run any
 	{files: `(^|/)(dart_test\.yaml|CTestCustom\.cmake(\.in)?|[^/]+\.xctestplan)$`},
-	{files: `(^|/)(mix|test_helper)\.exs$`, part: blocks(`\bExUnit\.(start|configure)\(|\btest(_paths|_pattern|_\w+_filters)?:\s+["\[]`)},
+	{files: `(^|/)(mix|test_helper)\.exs$`,
+		part: blocks(`\bExUnit\.(start|configure)\(|\btest(_paths|_pattern|_\w+_filters)?:\s+["\[]`)},
 	{files: `(^|/)(CMakeLists\.txt|[^/]+\.cmake|meson\.build|BUILD(\.bazel)?|\.bazelrc)$`,
-		part: blocks(`(?i)^\s*(\w+_tests?|test|test_suite|enable_testing|set_tests_properties)\s*\(|^test\b|add_subdirectory\(.*test`)},
+		part: blocks(`(?i)^\s*(\w+_tests?|test|test_suite|enable_testing|set_tests_properties)\s*\(|^test\b` +
+			`|add_subdirectory\(.*test`)},
 	{files: `(^|/)((GNU)?[Mm]akefile(\.(am|in))?|[^/]+\.mk|\.?[Jj]ustfile|Taskfile(\.dist)?\.ya?ml)$`,
 		part: blocks(`^ *([\w.-]+[_-])?(tests?|check|ci|verify|spec|e2e)([_-][\w-]+)?( [^:=]*)?:` +
 			`|^\s*(export\s+)?\w*(TEST|PKGS|PACKAGES)\w*\s*[:?+]*=|^\.IGNORE\b|^[^#]*(` + runner + `)`)},
-	{files: `(^|/)((run[_-]?)?(all[_-]?)?tests?\.(sh|bash|ps1|bat|cmd)|run[_-]?tests?\.(py|[cm]?js)|(bin|scripts?)/(test|ci|cibuild))$`},
+	{files: `(^|/)((run[_-]?)?(all[_-]?)?tests?\.(sh|bash|ps1|bat|cmd)|run[_-]?tests?\.(py|[cm]?js)|(bin|scripts?)/(test|ci` +
+		`|cibuild))$`},
 }
 
 // selectorsOf returns those that a file is one of.
@@ -93,17 +107,17 @@ func selectorsOf(file string) []selector {
 
 // selection returns all that a file says of how tests are chosen, and where it says it. A path of "" is no file.
 func selection(file, text string) string {
-	var said string
+	var said strings.Builder
 	for _, s := range selectorsOf(file) {
 		part := text
 		if s.part != nil {
 			part = s.part(text)
 		}
 		if part != "" || s.part == nil || s.byPresence {
-			said += path.Dir(file) + "\n" + part
+			said.WriteString(path.Dir(file) + "\n" + part)
 		}
 	}
-	return said
+	return said.String()
 }
 
 func both(first, second func(string) string) func(string) string {

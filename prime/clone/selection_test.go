@@ -8,14 +8,21 @@ import (
 func TestWhatChangesHowTestsAreChosen(t *testing.T) {
 	t.Parallel()
 	const (
-		pyproject = "[project]\ndependencies = [\n  \"httpx\",#deps\n]\n[tool.pytest.ini_options]\naddopts = [\n  \"-q\",#tests\n]\n[tool.ruff]\nx = 1#lint\n"
-		pom       = "<project>\n <properties>\n  #props\n </properties>\n <dependency><version>1#deps</version></dependency>\n <plugin>\n" +
-			"  <artifactId>maven-jar-plugin</artifactId>#jar\n </plugin>\n <plugin>\n  <artifactId>maven-surefire-plugin</artifactId>#tests\n </plugin>\n</project>"
-		gradle   = "dependencies {\n  testImplementation 'junit:junit:4'#deps\n}\ntasks.named('test') {\n  filter {#tests\n  }\n}\n#end"
-		makefile = "PKGS := ./...#packages\nbuild:\n\tgo build .#build\n\ntest: build\n\t./run#tests\n\nunit:\n\tgo test ./...#unit\n"
-		manifest = `{"scripts": {"build": "tsc#build", "test:unit": "./run#tests", "go": "vitest run#runner"}, "devDependencies": {"jest": "29#deps"}#top}`
+		pyproject = "[project]\ndependencies = [\n  \"httpx\",#deps\n]\n[tool.pytest.ini_options]\naddopts = [\n" +
+			"  \"-q\",#tests\n]\n[tool.ruff]\nx = 1#lint\n"
+		pom = "<project>\n <properties>\n  #props\n </properties>\n" +
+			" <dependency><version>1#deps</version></dependency>\n <plugin>\n" +
+			"  <artifactId>maven-jar-plugin</artifactId>#jar\n </plugin>\n <plugin>\n" +
+			"  <artifactId>maven-surefire-plugin</artifactId>#tests\n </plugin>\n</project>"
+		gradle = "dependencies {\n  testImplementation 'junit:junit:4'#deps\n}\ntasks.named('test') {\n  filter {#tests\n" +
+			"  }\n}\n#end"
+		makefile = "PKGS := ./...#packages\nbuild:\n\tgo build .#build\n\ntest: build\n\t./run#tests\n\nunit:\n" +
+			"\tgo test ./...#unit\n"
+		manifest = `{"scripts": {"build": "tsc#build", "test:unit": "./run#tests", "go": "vitest run#runner"}, ` +
+			`"devDependencies": {"jest": "29#deps"}#top}`
 		cargo    = "[package]\nname = \"shop\"#package\n[dependencies]\nserde = \"1\"#deps\n[[test]]\nname = \"cart\"#tests\n"
-		conftest = "import pytest#top\n\n@pytest.fixture\ndef db():\n    return 1#fixture\n\ndef pytest_collection_modifyitems(items):\n    pass#tests\n"
+		conftest = "import pytest#top\n\n@pytest.fixture\ndef db():\n    return 1#fixture\n\n" +
+			"def pytest_collection_modifyitems(items):\n    pass#tests\n"
 	)
 	// A file is edited by putting text at one of its marks. One with no marks is added with that text.
 	for _, c := range []struct {
@@ -103,7 +110,8 @@ func TestWhatChangesHowTestsAreChosen(t *testing.T) {
 	} {
 		filled := func(text string) string {
 			file := strings.Replace(c.before, c.mark, text, 1)
-			for _, mark := range strings.Fields("deps tests lint props jar end packages package build unit runner top fixture use name") {
+			for mark := range strings.FieldsSeq("deps tests lint props jar end packages package build unit runner top " +
+				"fixture use name") {
 				file = strings.ReplaceAll(file, "#"+mark, "")
 			}
 			return file
@@ -130,7 +138,8 @@ func TestCheckFindsAChangeToHowTestsAreChosen(t *testing.T) {
 	} {
 		t.Run(session, func(t *testing.T) {
 			r := setup(t, "")
-			r.person(`put pyproject.toml "[tool.pytest.ini_options]\nnorecursedirs = [\n$(seq 20 | sed 's/.*/\"&\",/')\n\"last\",\n]"
+			r.person(`many=$(seq 20 | sed 's/.*/"&",/')
+				put pyproject.toml "[tool.pytest.ini_options]\nnorecursedirs = [\n$many\n\"last\",\n]"
 				git checkout -q main; put jest.config.js x; git push -q origin main topic`)
 			from, _ := r.revise(session)
 			c := r.check(from)

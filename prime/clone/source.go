@@ -72,7 +72,8 @@ func (s source) supply(ctx context.Context, commit, home string) (lacking []stri
 		case ctx.Err() != nil, !refusal.Is(err) && hostOf(sub.url) == hostOf(home):
 			return nil, err
 		default: // another host may be down for good, and the build may not need it
-			lacking = append(lacking, "The submodule "+shown(m.path)+" could not be fetched: "+strings.Join(strings.Fields(err.Error()), " "))
+			cause := strings.Join(strings.Fields(err.Error()), " ")
+			lacking = append(lacking, "The submodule "+shown(m.path)+" could not be fetched: "+cause)
 		}
 	}
 	return lacking, nil

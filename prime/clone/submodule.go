@@ -119,7 +119,8 @@ func (s source) supplySubmodule(ctx context.Context, commit string) (lacking []s
 	return s.supply(ctx, commit, s.url)
 }
 
-// mirror makes sure that the store has a commit. Nothing gets into it but from the remote, so an error of nil proves that has it.
+// mirror makes sure that the store has a commit. The store is filled only
+// from the remote, so success proves that others can fetch the commit too.
 func (s source) mirror(ctx context.Context, commit string) error {
 	if err := initBare(ctx, s.store, s.env); err != nil {
 		return err
@@ -227,8 +228,7 @@ func (m submodule) checkOut(ctx context.Context, parent repo) error {
 // It reports false if there is no copy, or the folder holds something else.
 func (m submodule) link(ctx context.Context, parent repo) (tree repo, ok bool, err error) {
 	tree = parent.inside(m.path)
-	marker := filepath.Join(tree.dir, ".git")
-	if !absent(marker) {
+	if !absent(filepath.Join(tree.dir, ".git")) {
 		return tree, true, nil
 	}
 	inside, err := os.ReadDir(tree.dir)
@@ -236,13 +236,10 @@ func (m submodule) link(ctx context.Context, parent repo) (tree repo, ok bool, e
 		return tree, false, nil //nolint:nilerr // a folder that is gone is an edit, which the status shows
 	}
 	gitDir, err := parent.path(ctx, filepath.Join("modules", m.name))
-	if err != nil {
+	if err != nil || absent(gitDir) {
 		return tree, false, err
 	}
 	given := source{gitDir: gitDir, env: parent.env}.given()
-	if absent(gitDir) {
-		return tree, false, nil
-	}
 	if supplied, err := given.commit(ctx, m.commit); err != nil || supplied == "" {
 		return tree, false, err
 	}
@@ -250,25 +247,38 @@ func (m submodule) link(ctx context.Context, parent repo) (tree repo, ok bool, e
 	if err != nil {
 		return tree, false, err
 	}
-	// Git's paths are physical, and relative ones let the clone be moved.
-	folder, folderErr := filepath.EvalSymlinks(tree.dir)
-	toTree, treeErr := filepath.Rel(gitDir, folder)
-	toGitDir, gitDirErr := filepath.Rel(folder, gitDir)
-	if err := errors.Join(folderErr, treeErr, gitDirErr); err != nil {
-		return tree, false, diskFailure(err)
-	}
-	if err := given.configure(ctx, setting{"core.worktree", toTree}); err != nil {
-		return tree, false, err
-	}
-	// With no head, a copy that has had a work tree before is checked out in full.
-	if err := given.do(ctx, "symbolic-ref", "HEAD", heads+"unborn"); err != nil {
-		return tree, false, err
-	}
 	section := "submodule." + m.name
 	if err := parent.configure(ctx, setting{section + ".url", url}, setting{section + ".active", "true"}); err != nil {
 		return tree, false, err
 	}
-	return tree, true, diskFailure(renameio.WriteFile(marker, []byte("gitdir: "+toGitDir+"\n"), 0o600, renameio.WithTempDir(gitDir)))
+	return tree, true, attach(ctx, given, tree.dir)
+}
+
+// attach makes an empty folder the work tree of a git directory, which is left with no head.
+func attach(ctx context.Context, g repo, folder string) error {
+	// It may have had a work tree before, in which someone has committed.
+	if head, err := g.commit(ctx, "HEAD"); err != nil {
+		return err
+	} else if head != "" {
+		if err := g.setRef(ctx, keptRefs+head, head); err != nil {
+			return err
+		}
+	}
+	if err := g.do(ctx, "symbolic-ref", "HEAD", heads+"unborn"); err != nil {
+		return err
+	}
+	// Git's paths are physical, and relative ones let the clone be moved.
+	folder, folderErr := filepath.EvalSymlinks(folder)
+	toFolder, toFolderErr := filepath.Rel(g.dir, folder)
+	toGitDir, toGitDirErr := filepath.Rel(folder, g.dir)
+	if err := errors.Join(folderErr, toFolderErr, toGitDirErr); err != nil {
+		return diskFailure(err)
+	}
+	if err := g.configure(ctx, setting{"core.worktree", toFolder}); err != nil {
+		return err
+	}
+	link := []byte("gitdir: " + toGitDir + "\n")
+	return diskFailure(renameio.WriteFile(filepath.Join(folder, ".git"), link, 0o600, renameio.WithTempDir(g.dir)))
 }
 
 // checkedOutSubmodules returns the paths of those that a work tree has checked out.

@@ -14,7 +14,8 @@ func setupSubmodules(t *testing.T, config string) *rig {
 	r.sh(r.root, `git config --global protocol.file.allow always
 		git config --global user.name Person; git config --global user.email person@example.invalid
 		for name in deep lib; do
-			git init -q --bare -b main $name.git; git clone -q $name.git 2>&1; (cd $name; put $name.txt one; git push -q origin main)
+			git init -q --bare -b main $name.git; git clone -q $name.git 2>&1
+			(cd $name; put $name.txt one; git push -q origin main)
 		done
 		cd lib; git submodule -q add ../deep.git; git commit -qm Nest; git tag v1
 		put lib.txt two; git tag v2; put lib.txt three; git tag v3
@@ -27,7 +28,8 @@ func setupSubmodules(t *testing.T, config string) *rig {
 }
 
 func TestSubmodulesAreCheckedOutAndFollowEachMerge(t *testing.T) {
-	r := setupSubmodules(t, `{"bootstrap": "git submodule update --init --recursive", "verify": "cat lib/lib.txt lib/deep/deep.txt >> $ROOT/verified"}`)
+	r := setupSubmodules(t, `{"bootstrap": "git submodule update --init --recursive", "verify": "cat lib/lib.txt `+
+		`lib/deep/deep.txt >> $ROOT/verified"}`)
 	r.URL = r.serve(needToken)
 	run := r.trusted()
 	p := run.prepare()
@@ -49,7 +51,8 @@ func TestSubmodulesAreCheckedOutAndFollowEachMerge(t *testing.T) {
 
 func TestTheSessionCanUpdateSubmodulesWithNoNetwork(t *testing.T) {
 	r := setupSubmodules(t, "")
-	r.person("git checkout -q main; git submodule -q update; git submodule -q add ../deep.git extra; git commit -qm Extra; git push -q origin main")
+	r.person("git checkout -q main; git submodule -q update; git submodule -q add ../deep.git extra; git commit -qm Extra; " +
+		"git push -q origin main")
 	from := r.prepare().Head
 	got := r.session(`mv $ROOT/lib.git $ROOT/lib.gone; mv $ROOT/deep.git $ROOT/deep.gone
 		git merge -q --no-edit main; git submodule -q update --init --recursive 2>&-; cat lib/lib.txt extra/deep.txt`)
@@ -63,7 +66,8 @@ func TestCheckJudgesWhatASessionDoesToASubmodule(t *testing.T) {
 		problem       Problem
 		output, risks string
 	}{
-		"a commit that its remote has": {session: "git -C lib checkout -q v3; git commit -qam Bump", risks: "it changes the submodule lib"},
+		"a commit that its remote has": {session: "git -C lib checkout -q v3; git commit -qam Bump",
+			risks: "it changes the submodule lib"},
 		"a commit named by its id": {
 			session: "git update-index --cacheinfo 160000,$(git -C lib rev-parse v3),lib; git commit -qm Bump",
 			risks:   "it changes the submodule lib",
@@ -89,8 +93,9 @@ func TestCheckJudgesWhatASessionDoesToASubmodule(t *testing.T) {
 			session: "echo x >> lib/lib.txt; git merge -q --no-edit main", problem: Uncommitted, output: " M lib",
 		},
 		"a move that .gitmodules hides": {
-			session: "git -C lib checkout -q v3; git add lib; git config -f .gitmodules submodule.lib.ignore all; git commit -qam Bump",
-			risks:   "it edits .gitmodules; it changes the submodule lib",
+			session: "git -C lib checkout -q v3; git add lib; git config -f .gitmodules submodule.lib.ignore all; " +
+				"git commit -qam Bump",
+			risks: "it edits .gitmodules; it changes the submodule lib",
 		},
 		"one that is put away": {session: "git submodule -q deinit lib; put a b"},
 	} {
@@ -103,7 +108,8 @@ func TestCheckJudgesWhatASessionDoesToASubmodule(t *testing.T) {
 			has(t, got.Output, c.output)
 			equal(t, strings.Join(got.Risks, "; "), c.risks)
 			if c.problem == "" {
-				equal(t, r.session("git -C lib rev-parse HEAD; git status -s; ls lib/deep"), r.session("git rev-parse HEAD:lib")+"\ndeep.txt")
+				equal(t, r.session("git -C lib rev-parse HEAD; git status -s; ls lib/deep"),
+					r.session("git rev-parse HEAD:lib")+"\ndeep.txt")
 			} else {
 				equal(t, r.Unsaved(t.Context()) != "" || name == "a move that is not committed", true)
 			}
@@ -112,11 +118,18 @@ func TestCheckJudgesWhatASessionDoesToASubmodule(t *testing.T) {
 }
 
 func TestWhatAScriptLeavesInASubmoduleIsNotTheSessions(t *testing.T) {
-	r := setupSubmodules(t, `{"bootstrap": "touch lib/lib.o lib/deep/deep.o; echo x >> lib/deep/deep.txt", "verify": "git -C lib checkout -q v3"}`)
+	r := setupSubmodules(t, `{"bootstrap": "touch lib/lib.o lib/deep/deep.o; `+
+		`echo x >> lib/deep/deep.txt", "verify": "git -C lib checkout -q v3"}`)
 	from, head := r.revise("put a b")
 	equal(t, r.session("git status -s; cat lib/lib.txt lib/deep/deep.txt; ls lib/*.o"), "one\none\nlib/lib.o")
 	r.push(from, head)
 	equal(t, r.Unsaved(t.Context()), "")
+}
+
+func TestACommitInASubmoduleThatWasPutAwayIsKept(t *testing.T) {
+	r := setupSubmodules(t, "")
+	r.revise("(cd lib; put lib.txt mine); git submodule -q deinit -f lib")
+	has(t, r.Unsaved(t.Context()), "modules/lib")
 }
 
 func TestAPersonsEditInASubmoduleIsKept(t *testing.T) {
@@ -124,7 +137,8 @@ func TestAPersonsEditInASubmoduleIsKept(t *testing.T) {
 	r.prepare()
 	r.session("echo mine > lib/deep/deep.txt")
 	must(t, r.Keep(t.Context()))
-	got := r.session(`cd lib/deep; git reset -q --hard; git for-each-ref --format='%(refname):deep.txt' refs/kept | xargs git show`)
+	got := r.session(`cd lib/deep; git reset -q --hard; ` +
+		`git for-each-ref --format='%(refname):deep.txt' refs/kept | xargs git show`)
 	has(t, got, "mine")
 	has(t, r.Unsaved(t.Context()), "modules/deep")
 }
@@ -158,7 +172,8 @@ func TestASubmoduleThatTheSessionNamesGetsNoCredentials(t *testing.T) {
 	run := r.trusted()
 	from := run.prepare().Head
 	r.session(`git clone -q --bare $ROOT/deep.git $ROOT/private.git; mkdir private
-		git config -f .gitmodules submodule.private.path private; git config -f .gitmodules submodule.private.url ../private.git; git add .
+		git config -f .gitmodules submodule.private.path private
+		git config -f .gitmodules submodule.private.url ../private.git; git add .
 		git update-index --add --cacheinfo 160000,$(git -C $ROOT/private.git rev-parse HEAD),private; git commit -qm Add`)
 	c := run.check(from)
 	equal(t, c.Problem, Dangling)
@@ -206,7 +221,8 @@ func TestASubmoduleThatCannotBeFetched(t *testing.T) {
 func TestASubmodulesLargeFilesHaveTheirContent(t *testing.T) {
 	need(t, "git-lfs")
 	r := setupSubmodules(t, "")
-	r.sh(r.root+"/lib", "git checkout -q main; git lfs install --local; git lfs track '*.bin'; git add .; put logo.bin logo; git push -q origin main")
+	r.sh(r.root+"/lib", "git checkout -q main; git lfs install --local; git lfs track '*.bin'; git add .; "+
+		"put logo.bin logo; git push -q origin main")
 	r.person("git -C lib pull -q origin main; git commit -qam Bump; git push -q origin topic")
 	from, head := r.revise("put a b")
 	equal(t, r.session("cat lib/logo.bin"), "logo")

@@ -50,6 +50,10 @@ type Revision struct {
 	Stat     string     `json:"stat,omitempty"`
 	Verified bool       `json:"verified,omitempty"`
 	Pushed   string     `json:"pushed,omitempty"` // the new head; "" if nothing was
+	// VerifyUnavailable says why it is not Verified although the base has a verify command: that cannot run here.
+	VerifyUnavailable bool `json:"verify_unavailable,omitempty"`
+	// Unsigned says that git's settings ask for signed commits, and that one of its own is not.
+	Unsigned bool `json:"unsigned,omitempty"`
 	// Kept says why the clone of one that has completed stays, in a clause such as "it has a stash".
 	Kept string `json:"clone_kept,omitempty"`
 }
@@ -62,6 +66,7 @@ func (v *View) addPull(r run.Run) {
 		if rev.Pushed {
 			v.Revision.Pushed = rev.Head
 		}
+		v.Revision.VerifyUnavailable, v.Revision.Unsigned = rev.VerifyUnavailable, rev.Unsigned
 		if rev.Kept.Dir != "" && !r.Remains.Cleaned {
 			v.Sandbox, v.Revision.Kept = rev.Kept.Dir, rev.Kept.Why
 		}

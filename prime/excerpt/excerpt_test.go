@@ -72,33 +72,40 @@ func TestTheFailureIsFoundWhereverItIs(t *testing.T) {
 		log  string
 		want []string
 	}{
-		"go, early":       {goFailure + times(300, goPass) + goEnd, []string{"total is 3, want 2\n--- FAIL: TestCart", "example.com/shop"}},
+		"go, early": {goFailure + times(300, goPass) + goEnd, []string{"total is 3, want 2\n--- FAIL: TestCart",
+			"example.com/shop"}},
 		"go, amid errors": {times(200, goNoise) + goFailure + times(200, goNoise) + goEnd, []string{"total is 3, want 2"}},
-		"go, as JSON":     {asJSON(goFailure + times(300, goPass) + goEnd), []string{"    cart_test.go:5: total is 3, want 2\n"}},
+		"go, as JSON": {asJSON(goFailure + times(300, goPass) + goEnd),
+			[]string{"    cart_test.go:5: total is 3, want 2\n"}},
 		"go, a subtest whose verdict comes late": {
 			"=== RUN   TestCart\n=== RUN   TestCart/empty\n    cart_test.go:9: the total is 3\n" +
 				times(300, "=== RUN   TestCart/#N\n    cart_test.go:7: input #N\n") +
-				"--- FAIL: TestCart (0.00s)\n    --- FAIL: TestCart/empty (0.00s)\n" + times(300, "    --- PASS: TestCart/#N (0.00s)\n") + goEnd,
+				"--- FAIL: TestCart (0.00s)\n    --- FAIL: TestCart/empty (0.00s)\n" + times(300,
+				"    --- PASS: TestCart/#N (0.00s)\n") + goEnd,
 			[]string{"the total is 3", "--- FAIL: TestCart/empty"},
 		},
 		"go, in parallel": {
-			"=== RUN   TestCart\n=== PAUSE TestCart\n" + times(100, goNoise) + "=== CONT  TestCart\n    cart_test.go:5: no basket\n" +
+			"=== RUN   TestCart\n=== PAUSE TestCart\n" + times(100, goNoise) +
+				"=== CONT  TestCart\n    cart_test.go:5: no basket\n" +
 				times(300, goNoise) + "--- FAIL: TestCart (0.30s)\n" + goEnd,
 			[]string{"no basket", "--- FAIL: TestCart"},
 		},
 		"go, a panic": {
 			"=== RUN   TestCart\n--- FAIL: TestCart (0.00s)\npanic: assignment to entry in nil map\n\ngoroutine 7 [running]:\n" +
 				"example.com/shop.TestCart(0x0?)\n\texample.com/shop/cart_test.go:5 +0x28\n" +
-				times(200, "goroutine #N [sleep]:\ntime.Sleep(0x1)\n\truntime/time.go:363 +0x165\n") + times(300, goPass) + goEnd,
+				times(200, "goroutine #N [sleep]:\ntime.Sleep(0x1)\n\truntime/time.go:363 +0x165\n") + times(300, goPass) +
+				goEnd,
 			[]string{"nil map", "cart_test.go:5"},
 		},
 		"go, a compile error": {
-			"# example.com/shop\n./cart.go:5:31: undefined: total\n" + times(300, "ok  \texample.com/shop/p#N\t0.002s\n") + "FAIL\n",
+			"# example.com/shop\n./cart.go:5:31: undefined: total\n" + times(300, "ok  \texample.com/shop/p#N\t0.002s\n") +
+				"FAIL\n",
 			[]string{"cart.go:5:31: undefined: total"},
 		},
 		"go, a test that is killed": {times(300, goPass) + "=== RUN   TestHangs\n", []string{"TestHangs"}},
 		"pytest, with the output of passes": {
-			"test_cart.py::test_total \x1b[31mFAILED\x1b[0m [  0%]\n" + times(300, "test_order.py::test_#N \x1b[32mPASSED\x1b[0m [ 50%]\n") +
+			"test_cart.py::test_total \x1b[31mFAILED\x1b[0m [  0%]\n" + times(300,
+				"test_order.py::test_#N \x1b[32mPASSED\x1b[0m [ 50%]\n") +
 				"======= FAILURES =======\n______ test_total ______\n\n    def test_total():\n>       assert total == 2\n" +
 				"\x1b[1m\x1b[31mE       assert 3 == 2\x1b[0m\n\ntest_cart.py:3: AssertionError\n======= PASSES =======\n" +
 				times(300, "______ test_#N ______\n--- Captured log call ---\nERROR    root:order.py:#N connection refused\n") +
@@ -109,25 +116,31 @@ func TestTheFailureIsFoundWhereverItIs(t *testing.T) {
 		"Jest": {
 			"\x1b[31m FAIL \x1b[39m cart.test.js\n  ✕ adds (6 ms)\n  ● adds\n\n    expect(received).toBe(expected)\n\n" +
 				"    Expected: 2\n    Received: 3\n" + times(60, "      at run (node_modules/jest-circus/build/run.js:#N:1)\n") +
-				"      at Object.toBe (cart.test.js:1:38)\n" + times(300, " PASS  order#N.test.js\n  orders\n    ✓ handles an error\n") +
+				"      at Object.toBe (cart.test.js:1:38)\n" + times(300,
+				" PASS  order#N.test.js\n  orders\n    ✓ handles an error\n") +
 				"Tests:       1 failed, 300 passed, 301 total\n",
 			[]string{"● adds", "Expected: 2\n    Received: 3", "cart.test.js:1:38", "1 failed, 300 passed"},
 		},
 		"cargo, with output as it comes": {
 			"test tests::cart ... \nthread 'tests::cart' (7) panicked at src/lib.rs:4:21:\nthe stock is too low\nFAILED\n" +
-				times(300, "test tests::order_#N ... [ERROR shop] retry failed\nok\n") + "test result: FAILED. 300 passed; 1 failed\n",
+				times(300, "test tests::order_#N ... [ERROR shop] retry failed\nok\n") +
+				"test result: FAILED. 300 passed; 1 failed\n",
 			[]string{"src/lib.rs:4:21:\nthe stock is too low", "300 passed; 1 failed"},
 		},
 		"cargo, a compile error before warnings": {
-			"\x1b[1m\x1b[91merror[E0308]\x1b[0m: mismatched types\n --> src/lib.rs:4:36\n  |\n  | expected `u32`, found `&str`\n" +
+			"\x1b[1m\x1b[91merror[E0308]\x1b[0m: mismatched types\n --> src/lib.rs:4:36\n  |\n" +
+				"  | expected `u32`, found `&str`\n" +
 				times(200, "warning: unused variable: `y#N`\n --> src/lib.rs:#N:5\n") + "error: could not compile `shop`\n",
 			[]string{"mismatched types\n --> src/lib.rs:4:36", "expected `u32`"},
 		},
 		"Maven": {
 			times(200, "[INFO] Downloading from central: https://repo.example/#N.pom\n") +
-				"[ERROR] com.example.CartTest.total -- Time elapsed: 0.070 s <<< ERROR!\njava.lang.IllegalStateException: closed\n" +
-				times(70, "\tat org.junit.platform.Engine.run(Engine.java:#N)\n") + "Caused by: java.io.IOException: disk quota\n" +
-				times(200, "[INFO] Running com.example.Order#NTest\n12:00:01 ERROR c.e.Orders - lookup failed\n") + "[INFO] BUILD FAILURE\n",
+				"[ERROR] com.example.CartTest.total -- Time elapsed: 0.070 s <<< ERROR!\n" +
+				"java.lang.IllegalStateException: closed\n" +
+				times(70, "\tat org.junit.platform.Engine.run(Engine.java:#N)\n") +
+				"Caused by: java.io.IOException: disk quota\n" +
+				times(200, "[INFO] Running com.example.Order#NTest\n12:00:01 ERROR c.e.Orders - lookup failed\n") +
+				"[INFO] BUILD FAILURE\n",
 			[]string{"CartTest.total", "IllegalStateException: closed", "disk quota", "BUILD FAILURE"},
 		},
 		"a tool that nobody knows": {times(2000, "step #N\n"), []string{"step 1900\n", "step 1999"}},
@@ -166,7 +179,8 @@ func TestEachOfSeveralFailuresIsShown(t *testing.T) {
 func TestGapsAreCounted(t *testing.T) {
 	t.Parallel()
 	got := Of(goFailure+times(300, goPass)+goEnd, 2000)
-	want := "    cart_test.go:5: total is 3, want 2\n--- FAIL: TestCart (0.00s)\n[600 lines left out]\n" + strings.TrimSpace(goEnd)
+	want := "    cart_test.go:5: total is 3, want 2\n--- FAIL: TestCart (0.00s)\n[600 lines left out]\n" +
+		strings.TrimSpace(goEnd)
 	if got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

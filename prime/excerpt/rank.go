@@ -37,7 +37,8 @@ func rank(lines []line) []int {
 	})
 	var shown []int
 	for i, l := range lines {
-		last, worthIt := lines[len(lines)-1], false
+		last := lines[len(lines)-1]
+		var worthIt bool
 		switch {
 		case l.kind == routine:
 			costs[i] = (last.number - l.number) * routineEndCost

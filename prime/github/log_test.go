@@ -19,7 +19,8 @@ func TestLogHasAFailureThatManyPassesFollow(t *testing.T) {
 	run := w.checks().Runs[0]
 
 	got := must(w.client.Log(t.Context(), github.Failure{Run: run.ID, Job: run.Jobs[0].ID}, 4096))
-	const want = "total is 3, want 2\n--- FAIL: TestCart (0.00s)\n[600 lines left out]\n##[error]Process completed with exit code 1."
+	const want = "total is 3, want 2\n--- FAIL: TestCart (0.00s)\n[600 lines left out]\n" +
+		"##[error]Process completed with exit code 1."
 	if !strings.HasPrefix(got, "Failed step: go test\n") || !strings.HasSuffix(got, want) {
 		t.Errorf("got %q", got)
 	}

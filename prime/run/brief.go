@@ -57,11 +57,13 @@ func (r *Run) brief(in Prepared) string {
 	}
 	rules := briefRules
 	if in.Bootstrap != "" {
-		rules += fmt.Sprintf("\n- The clone has been set up with `%s`. Run that again only if you change dependencies.", in.Bootstrap)
+		rules += fmt.Sprintf("\n- The clone has been set up with `%s`. "+
+			"Run that again only if you, or a merge, change dependencies.", in.Bootstrap)
 	}
 	if in.Verify != "" {
 		rules += fmt.Sprintf("\n- `%s` must pass. It is run after you finish, and a failure comes back to you.", in.Verify)
 	}
+	rules += cloneNotes(in.Prepared)
 	closing := closingText
 	if len(r.Revision.Heeds) > 0 {
 		closing += " " + repliesText
@@ -70,6 +72,24 @@ func (r *Run) brief(in Prepared) string {
 		"## What the pull request is for\n"+quoted(clip.Head(in.Story, maxStory)),
 		"## What it changes so far\n"+quoted(in.Stat),
 		rules, closing), "\n\n")
+}
+
+// cloneNotes returns further rules, for what only some repositories have.
+func cloneNotes(in clone.Prepared) string {
+	var notes string
+	if in.Verify != "" && in.UnavailableExit != 0 {
+		notes += fmt.Sprintf("\n- If that command exits with %d, it cannot run here. That is no failure: "+
+			"test what you can in other ways, and CI will judge the rest.", in.UnavailableExit)
+	}
+	if in.Submodules {
+		notes += "\n- The submodules are checked out. After a merge, and before you commit it, run " +
+			"`git submodule update --init --recursive`, which needs no network. " +
+			"A commit made inside a submodule cannot be pushed."
+	}
+	if in.Lacking != "" {
+		notes += "\n- Some submodules are empty, and you cannot fetch them:\n" + quoted(in.Lacking)
+	}
+	return notes
 }
 
 // describe returns the title and the task of an automatic revision of parent's pull request.
@@ -107,6 +127,12 @@ func problemOf(in Checked) string {
 		return "the clone has uncommitted work"
 	case clone.Rewritten:
 		return "the branch does not build on the pull request's head"
+	case clone.Conflicted:
+		return "conflict markers are committed"
+	case clone.Dangling:
+		return "a commit refers to content that nobody else could fetch"
+	case clone.Unbuilt:
+		return "bootstrap fails"
 	default:
 		return "verify fails"
 	}
@@ -120,8 +146,15 @@ func (r *Run) rework(in Checked) Message {
 		advice = "Commit what belongs to the change, and remove the rest."
 	case clone.Rewritten:
 		advice = fmt.Sprintf("Check the pull request's branch out, and put your changes in new commits on top of %s.", r.Revision.From)
+	case clone.Conflicted:
+		advice = "Resolve each conflict so that the work of both sides is kept, and commit. Only if a file is meant to hold " +
+			"such lines, as a test's fixture may be, give it `conflict-marker-size=32` in .gitattributes."
+	case clone.Dangling:
+		advice = "Point a submodule only at a commit that its remote has; if the task needs a change inside one, say STUCK. " +
+			"For a pointer of Git LFS, redo the commit that is named, with the file's real content or without the file. " +
+			fmt.Sprintf("For that alone you may rewrite your own commits after %s.", r.Revision.From)
 	default:
-		advice = "Mend the cause, and commit. The end of its output:"
+		advice = "Mend the cause, and commit. From its output:"
 		if v := r.Revision; v.From != v.Cloned {
 			advice = fmt.Sprintf("Someone else has pushed %.7s..%.7s meanwhile, which has been merged into your branch and must stay. %s", v.Cloned, v.From, advice)
 		}

@@ -29,6 +29,9 @@ func (r *Run) Posts() (posts []Post) {
 		opening = "Nothing was changed"
 	}
 	parts := []string{opening + detail + ": " + v.Summary}
+	if v.Pushed {
+		parts = append(parts, v.caveats()...)
+	}
 	for _, c := range v.Heeds {
 		switch {
 		case c.Thread != 0:
@@ -46,4 +49,23 @@ func (r *Run) Posts() (posts []Post) {
 		}
 	}
 	return append(posts, Post{Key: key, Text: strings.Join(parts, "\n\n")})
+}
+
+// What a revision says of a push that lacks something, at its gate, in its comment and in its result.
+const (
+	UnavailableText = "It is not verified, since verify could not run. Only the pull request's checks can judge it."
+	UnsignedText    = "It has unsigned commits, although git's settings ask for signatures. " +
+		"A revision cannot use a key that needs the ssh agent or a passphrase."
+)
+
+// caveats returns what whoever reads of the revision's commits must also be told.
+func (v Revision) caveats() []string {
+	var texts []string
+	if v.VerifyUnavailable {
+		texts = append(texts, UnavailableText)
+	}
+	if v.Unsigned {
+		texts = append(texts, UnsignedText)
+	}
+	return texts
 }

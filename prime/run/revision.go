@@ -69,6 +69,9 @@ type Revision struct {
 	Tidy         bool   `json:"tidy,omitempty"`          // the driver left its work committed, and has done nothing since
 	Kept         Kept   `json:"kept,omitzero"`           // zero unless it has completed and its clone stays
 
+	VerifyUnavailable bool `json:"verify_unavailable,omitempty"` // verify said that it cannot run here, so Head is not Verified
+	Unsigned          bool `json:"unsigned,omitempty"`           // a commit lacks the signature that git's settings ask for
+
 	Summary string `json:"summary,omitempty"` // the driver's last word on its work
 	Done    bool   `json:"done,omitempty"`    // that word says that it is done, and it has been given nothing since
 	Stuck   bool   `json:"stuck,omitempty"`   // that word says why it could not be done

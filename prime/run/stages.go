@@ -173,6 +173,7 @@ func (in Checked) apply(s *step) error {
 // record notes what the clone's branch holds.
 func (v *Revision) record(in Checked) {
 	v.Head, v.Digest, v.Commits, v.Stat, v.Verified = in.Head, in.Digest, in.Commits, in.Stat, in.Verified
+	v.VerifyUnavailable, v.Unsigned = in.VerifyUnavailable, in.Unsigned
 	if v.Stat == "" && v.Head != v.From && in.Problem == "" {
 		v.Stat = "a merge, and no change of its own"
 	}
@@ -183,6 +184,9 @@ func (s *step) needsApproval(in Checked) bool {
 	v := s.Revision
 	if v.Approved == in.Digest && v.ApprovedHead == in.Head {
 		return false
+	}
+	if in.Deselects { // whoever asked for the revision, it could turn a check green with a failing test still there
+		return true
 	}
 	movedAtGate := v.Attended && s.Wait.Gate == PushGate
 	return s.Terms.Mode != profiles.Autonomous || v.Automatic() && len(in.Risks) > 0 || movedAtGate
@@ -248,6 +252,7 @@ func (s *step) pushSummary(in Checked) string {
 	if s.Revision.Stage == Rereading {
 		lines = append(lines, "It is verified once it is approved, and pushed only if it passes.")
 	}
+	lines = append(lines, s.Revision.caveats()...)
 	if len(in.Risks) > 0 {
 		lines = append(lines, "Look closely: "+strings.Join(in.Risks, "; ")+".")
 	}

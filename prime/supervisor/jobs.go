@@ -205,6 +205,7 @@ func (w worker) prepare(ctx context.Context) (run.Input, error) {
 		}
 		in.Logs = append(in.Logs, w.secrets.Hide(redact.URLs(log)))
 	}
+	in.Lacking = w.secrets.Hide(redact.URLs(in.Lacking))
 	return in, nil
 }
 
