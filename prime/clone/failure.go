@@ -27,9 +27,10 @@ func (f *failure) Unwrap() error {
 	return &refusal.Error{Cause: f.Error()}
 }
 
-func exitedWith(err error, code int) bool {
+// saidNo reports whether git exited with 1, as many commands do for "no" or for "nothing found".
+func saidNo(err error) bool {
 	f, ok := errors.AsType[*failure](err)
-	return ok && f.code == code
+	return ok && f.code == 1
 }
 
 // complains reports whether err is a failure of git's that has those words in it.
@@ -47,6 +48,7 @@ const (
 		`|early EOF|unexpected (disconnect|eof)|remote end hung up|Empty reply|(Recv|Send) failure|transfer closed|not closed cleanly` +
 		`|non-properly terminated|SSL_ERROR_SYSCALL|GnuTLS recv error` +
 		`|(HTTP|returned error:) (408|429|5\d\d)|Internal Server Error|Service Unavailable` +
+		`|Rate limit exceeded|Server error|no such host|i/o timeout|TLS handshake timeout|: EOF` + // in the words of Git LFS
 		`|\(stale info\)|is at [0-9a-f]+ but expected` // another push came first
 )
 

@@ -32,6 +32,7 @@ type repo struct {
 	env     []string
 	options []string // git's own, which come before the command
 	online  bool     // a failure may be the network's
+	input   string   // what git reads
 }
 
 // Naming the git directory keeps git from settling on a repository further up.
@@ -58,6 +59,12 @@ func readOnly(dir string, env []string) repo {
 
 func (g repo) withEnv(entries ...string) repo {
 	g.env = unattended.With(g.env, entries...)
+	return g
+}
+
+// inside returns the work tree of a submodule.
+func (g repo) inside(path string) repo {
+	g.dir = filepath.Join(g.dir, path)
 	return g
 }
 
@@ -89,6 +96,9 @@ func (g repo) stream(ctx context.Context, stdout io.Writer, args ...string) erro
 	stderr := &ending{limit: quoteLimit}
 	cmd := exec.CommandContext(limited, "git", append(g.options, args...)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = g.dir, stdout, stderr
+	if g.input != "" {
+		cmd.Stdin = strings.NewReader(g.input)
+	}
 	cmd.Env = unattended.With(g.env, "LC_ALL=C") // failures are told apart by their words
 	err := unattended.Run(cmd)
 	// Only ssh has a reason to hold the output open. Any other answer that is read must be whole.
@@ -113,6 +123,13 @@ func (g repo) run(ctx context.Context, args ...string) (string, error) {
 	return strings.TrimSuffix(string(out.kept), "\n"), err
 }
 
+// whole returns all that a git command prints, however large the repository is.
+func (g repo) whole(ctx context.Context, args ...string) (string, error) {
+	var out strings.Builder
+	err := g.stream(ctx, &out, args...)
+	return out.String(), err
+}
+
 // do runs a git command for its effect alone.
 func (g repo) do(ctx context.Context, args ...string) error {
 	return g.stream(ctx, io.Discard, args...)
@@ -121,7 +138,7 @@ func (g repo) do(ctx context.Context, args ...string) error {
 // find is like run, for a command that exits with 1 if it finds nothing. It then returns "".
 func (g repo) find(ctx context.Context, args ...string) (string, error) {
 	out, err := g.run(ctx, args...)
-	if exitedWith(err, 1) {
+	if saidNo(err) {
 		return "", nil
 	}
 	return out, err
@@ -140,7 +157,7 @@ func (g repo) checkedOut(ctx context.Context) (string, error) {
 // contains reports whether a commit is tip, or in its history.
 func (g repo) contains(ctx context.Context, tip, commit string) (bool, error) {
 	err := g.do(ctx, "merge-base", "--is-ancestor", "--end-of-options", commit, tip)
-	if exitedWith(err, 1) {
+	if saidNo(err) {
 		return false, nil
 	}
 	return err == nil, err
@@ -155,6 +172,11 @@ func (g repo) path(ctx context.Context, name string) (string, error) {
 	return g.run(ctx, "rev-parse", "--path-format=absolute", "--git-path", name)
 }
 
+// commonDir returns the git directory that all of a repository's work trees share.
+func (g repo) commonDir(ctx context.Context) (string, error) {
+	return g.run(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir")
+}
+
 // borrowing lets git read the objects in another folder too.
 func (g repo) borrowing(objects string) repo {
 	return g.withEnv("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + strconv.Quote(objects)) // or a colon would split it
@@ -166,8 +188,9 @@ func (g repo) fetch(ctx context.Context, from string, refspecs ...string) error 
 }
 
 // status returns a line such as "?? notes.txt" for each edit and each untracked file or folder.
-func (g repo) status(ctx context.Context) ([]string, error) {
-	out, err := g.run(ctx, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal")
+func (g repo) status(ctx context.Context, options ...string) ([]string, error) {
+	args := []string{"status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"}
+	out, err := g.run(ctx, append(args, options...)...)
 	return records(out), err
 }
 
@@ -183,7 +206,7 @@ const heads = "refs/heads/"
 // checkNames refuses a name that git would read as more than a branch's, such as "a:b" or "*".
 func checkNames(ctx context.Context, env []string, branches ...string) error {
 	for _, branch := range branches {
-		if err := offline("/", env, nil).do(ctx, "check-ref-format", heads+branch); exitedWith(err, 1) {
+		if err := offline("/", env, nil).do(ctx, "check-ref-format", heads+branch); saidNo(err) {
 			return refusal.New("%q cannot be the name of a branch", branch)
 		} else if err != nil {
 			return err

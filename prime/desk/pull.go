@@ -55,6 +55,10 @@ type Revision struct {
 	Pushed   string     `json:"pushed,omitempty"` // the new head; "" if nothing was
 	// Followed says how far the first run takes that head; "" if it does not follow it.
 	Followed profiles.Until `json:"followed_until,omitempty"`
+	// VerifyUnavailable says why it is not Verified although the base has a verify command: that cannot run here.
+	VerifyUnavailable bool `json:"verify_unavailable,omitempty"`
+	// Unsigned says that git's settings ask for signed commits, and that one of its own is not.
+	Unsigned bool `json:"unsigned,omitempty"`
 	// Kept says why the clone of one that has completed stays, in a clause such as "it has a stash".
 	Kept string `json:"clone_kept,omitempty"`
 }
@@ -67,6 +71,7 @@ func (v *View) addPull(r run.Run) {
 		if rev.Pushed {
 			v.Revision.Pushed, v.Revision.Followed = rev.Head, rev.Followed
 		}
+		v.Revision.VerifyUnavailable, v.Revision.Unsigned = rev.VerifyUnavailable, rev.Unsigned
 		if rev.Kept.Dir != "" && !r.Remains.Cleaned {
 			v.Sandbox, v.Revision.Kept = rev.Kept.Dir, rev.Kept.Why
 		}
