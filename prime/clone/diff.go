@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/util/clip"
@@ -100,8 +101,18 @@ func withNewFiles(ctx context.Context, g repo, scratch string) (repo, error) {
 		return g, diskFailure(err)
 	}
 	g = g.borrowing(objects).withEnv("GIT_INDEX_FILE="+copied, "GIT_OBJECT_DIRECTORY="+scratch).with("core.splitIndex=false")
-	// It exits with 1 if it had to pass something over, such as a nested repository with no commit.
-	_, err = g.find(ctx, "add", "--intent-to-add", "--ignore-errors", ".")
+	untracked, err := g.whole(ctx, "ls-files", "--others", "--exclude-standard", "-z")
+	if err != nil {
+		return g, err
+	}
+	// A nested repository is listed with a slash. Newer gits would add one that has no commit, and then fail to compare it.
+	add := []string{"add", "--intent-to-add", "--ignore-errors", "--", "."}
+	for path := range strings.SplitSeq(untracked, "\x00") {
+		if strings.HasSuffix(path, "/") {
+			add = append(add, ":(exclude,literal)"+path)
+		}
+	}
+	_, err = g.find(ctx, add...) // it exits with 1 if it had to pass something over
 	return g, err
 }
 

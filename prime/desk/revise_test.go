@@ -20,6 +20,7 @@ func TestWhoMayReviseReviewAndApproveAPush(t *testing.T) {
 		a, b := stored(reviewed, "/private", asker), stored(revised, "/shop", asker)
 		a.Factory.PRURL, b.Factory.PRURL = "https://github.example/example/shop/pull/1", "https://github.example/example/shop/pull/2"
 		a.State, a.Terms.Follow.Reviewer = run.Following, "critic"
+		a.Origin = factory.Remote{URL: "https://github.example/example/shop.git", Repo: "example/shop"} // which has no token, so it waits
 		a.Follow = run.Follow{Since: now, Pull: pull.State{Review: pull.Review{Verdict: pull.Asked, Since: now}}}
 		a.Wait = run.Wait{Seq: 1, Presentation: factory.Presentation{Gate: run.ReviewGate}}
 		b.State, b.End, b.Terms.Follow.Reviewer = run.Ended, run.End{Outcome: run.Completed, At: now}, "telegram"
