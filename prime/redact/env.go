@@ -20,10 +20,15 @@ const (
 	settingName lazy.Regexp = `(?i)_(PROVIDERS?|METHODS?|TYPE|MODE|SCHEME|STRATEGY|BACKEND|DRIVER|STORE|HELPER|ALGORITHM|FORMAT|POLICY|` +
 		`NAME|USER|USERNAME|EMAIL|HOST|DOMAIN|REGION|REALM|ISSUER|AUDIENCE|SCOPES?|PREFIX|BRANCH|REPO|TTL|TIMEOUT|EXPIRY|LENGTH|LIMIT)$`
 	settingValue lazy.Regexp = `(?i)^(enabled|disabled|required|optional)$`
-	commitName   lazy.Regexp = `(?i)_(SHA|COMMIT|REVISION)$`
-	// systemd and terminals label each start with a random id, which grants nothing.
+	// The values of these names may look random, as a commit's id and LS_COLORS do.
+	publicName lazy.Regexp = `(?i)_(SHA\d*|COMMIT|REVISION|VERSION|MODEL|EMAIL|COLORS)$|` +
+		`^(PS\d|HOSTNAME|NO_PROXY|AWS_PROFILE|XPC_SERVICE_NAME|MEMORY_PRESSURE_WRITE)$`
+	// systemd, terminals and agents label each start with a random id, which grants nothing.
 	labelName lazy.Regexp = `^(INVOCATION_ID|I?TERM_SESSION_ID|WT_SESSION|WT_PROFILE_ID|LaunchInstanceID|DESKTOP_STARTUP_ID|` +
-		`STARSHIP_SESSION_KEY|ATUIN_SESSION|ATUIN_HISTORY_ID)$`
+		`STARSHIP_SESSION_KEY|ATUIN_SESSION|ATUIN_HISTORY_ID|SHELL_SESSION_ID|TILIX_ID|TERMINATOR_UUID|KITTY_PUBLIC_KEY|` +
+		`VSCODE_NONCE|HYPRLAND_INSTANCE_SIGNATURE|CLAUDE_CODE_SESSION_ID|CODEX_THREAD_ID)$`
+	// secretOption matches a list of options in which one may be a secret.
+	secretOption lazy.Regexp = `(?i)pass|pw|secret|token|key|auth|cred`
 
 	// word is a part of a name as people write one: Shop, v2, 20260131.
 	word lazy.Regexp = `^(([A-Z]?[a-z]{1,15}){1,3}|[A-Z]{1,12})?\d{0,4}$|^\d{1,8}$`
@@ -65,9 +70,13 @@ func isSecret(name, value string) bool {
 	switch {
 	case len(value) < shortestSecret || labelName.Matches(name):
 		return false
-	case looksRandom(value) && !commitName.Matches(name):
+	case !secretName.Matches(name):
+		return looksRandom(value) && !publicName.Matches(name) && !isOptions(value)
+	case looksRandom(value):
 		return true
-	case !secretName.Matches(name) || settingName.Matches(name) || settingValue.Matches(value):
+	case settingName.Matches(name) || settingValue.Matches(value):
+		return false
+	case strings.HasSuffix(name, "_TOKENS") && isNumber(value): // a model's limit
 		return false
 	}
 	// AUTH_URL=https://github.com/login is only an address. A webhook's has a key in it.
@@ -79,6 +88,11 @@ func isSecret(name, value string) bool {
 func looksRandom(value string) bool {
 	return len(value) >= longValue && !strings.ContainsAny(value, "/ ") &&
 		strings.ContainsAny(value, "0123456789") && strings.ToUpper(value) != strings.ToLower(value) && !isWords(value)
+}
+
+// isOptions reports whether value is a list of plain settings, such as --max-old-space-size=4096.
+func isOptions(value string) bool {
+	return isWords(strings.NewReplacer("=", " ", ",", " ").Replace(value)) && !secretOption.Matches(value)
 }
 
 // isToken reports whether a secret could be nothing else, wherever it stands.

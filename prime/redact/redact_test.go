@@ -68,6 +68,31 @@ func TestSettingsAreNoSecrets(t *testing.T) {
 	}
 }
 
+// Such a value would be hidden in innocent code, and a run's text would be withheld once its shell is gone.
+func TestAnOrdinaryShellHasNoSecrets(t *testing.T) {
+	t.Parallel()
+	const id = "3f2a9c1e-7b4d-4e8a-9c21-5d6e7f8a9b0c"
+	for _, entry := range []string{
+		"LS_COLORS=rs=0:di=01;34:ln=01;36:*.7z=01;31", `PS1=\[\e[01;32m\]\u@\h:\w\$`, "HOSTNAME=codespaces-4f9a1c7be2",
+		"NODE_OPTIONS=--max-old-space-size=4096", "JAVA_TOOL_OPTIONS=-Dfile.encoding=UTF-8", "RUST_LOG=info,hyper=warn,h2=off",
+		"no_proxy=localhost,127.0.0.1,[::1]", "GIT_AUTHOR_EMAIL=12345+example@users.noreply.github.com",
+		"AWS_PROFILE=AdministratorAccess-123456789012", "TERM_PROGRAM_VERSION=20240203-110809-5046fc22",
+		"MAX_THINKING_TOKENS=100000", "VSCODE_NONCE=" + id, "CLAUDE_CODE_SESSION_ID=" + id,
+	} {
+		if s := From([]string{entry}); len(s) > 0 {
+			t.Errorf("%s is taken for a secret", entry)
+		}
+	}
+	for _, entry := range []string{
+		"JAVA_OPTS=-Ddb.password=hunter22", "DATABASE=host=db,user=shop,pw=hunter22", "FLAGS=--id=q8Zr4mW1xK9vB2nL7pT5",
+		"PASSWORD_EMAIL=q8Zr4mW1xK9vB2nL7pT5", "API_TOKENS=hunter22", "PIN_TOKEN=123456", "SHOP_SESSION_ID=" + id,
+	} {
+		if s := From([]string{entry}); len(s) == 0 {
+			t.Errorf("%s is taken for a setting", entry)
+		}
+	}
+}
+
 func TestAWeakSecretIsHiddenOnlyInProse(t *testing.T) {
 	t.Parallel()
 	secrets := From([]string{"DB_PASSWORD=example", "CREDENTIALS=/etc/shop/key.json"})
