@@ -86,11 +86,14 @@ func TokenAt(address *url.URL, env []string) Variable {
 // helper of the user's may hand any host the token that it finds, so a web host that has
 // no token of its own is left none to find. Other kinds of address use no such helper.
 func ForGit(address string, env []string) []string {
-	u, err := url.Parse(address)
-	if err != nil || u.Scheme != "https" && u.Scheme != "http" {
+	scheme, _, _ := strings.Cut(strings.ToLower(address), "://")
+	if scheme != "https" && scheme != "http" {
 		return env
 	}
-	kept := TokenAt(u, env)
+	var kept Variable
+	if u, err := url.Parse(address); err == nil { // git takes addresses that Go does not, such as one with a bare %
+		kept = TokenAt(u, env)
+	}
 	return without(env, func(name string) bool { return slices.Contains(tokenVariables, name) && name != string(kept) })
 }
 

@@ -185,6 +185,13 @@ func TestWhichTokenGitHas(t *testing.T) {
 	}
 }
 
+func TestAWebAddressThatCannotBeReadGetsNoToken(t *testing.T) {
+	t.Parallel()
+	if env := ForGit("https://other.example/100%/shop.git", strings.Fields(onBoth)); strings.Contains(strings.Join(env, " "), "TOKEN=") {
+		t.Errorf("git can find %q", env)
+	}
+}
+
 func TestATokenDoesNotPassToTheHostOfAStrongerLayer(t *testing.T) {
 	t.Parallel()
 	for _, test := range []struct{ env, layer, want string }{
