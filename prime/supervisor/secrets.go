@@ -192,24 +192,31 @@ func (l *loop) adoptEnvironment(r run.Run) {
 	seal := sessionEnvironment(r, nil) // which was never lent, and would hamper a push
 	env = slices.DeleteFunc(env, func(entry string) bool { return slices.Contains(seal, entry) })
 	l.known.add(r, redact.From(env))
-	if env != nil && r.Host.Lent {
-		l.entry.mu.Lock()
-		defer l.entry.mu.Unlock()
-		// Its TMPDIR is the run's own, which lies in the one that was lent.
-		l.entry.lent = overlay(env, []string{"TMPDIR=" + filepath.Dir(factory.Getenv(env, "TMPDIR"))})
+	if env == nil || !r.Host.Lent {
+		return
 	}
+	// Its TMPDIR is the run's own, which lies in the one that was lent.
+	env = overlay(env, []string{"TMPDIR=" + filepath.Dir(factory.Getenv(env, "TMPDIR"))})
+	// What is lent wins over the env file, so a key from there would outlast its renewal.
+	repo, _ := l.repoAt(r.Repo)
+	unlent, _ := l.config().Environment(repo, nil) // with a broken env file, all counts as lent
+	env = slices.DeleteFunc(env, func(entry string) bool { return slices.Contains(unlent, entry) })
+
+	l.entry.mu.Lock()
+	defer l.entry.mu.Unlock()
+	l.entry.lent = env
 }
 
 // learnSecrets must be called with an environment before the driver that has it is prompted. A driver whose
 // secrets are not on record could print them for anyone to read later, so this waits for a disk that is full.
 func (l *loop) learnSecrets(env []string) {
-	given := redact.From(env)
 	r := *l.entry.run()
-	l.known.add(r, given)
+	l.known.add(r, redact.From(env))
 	for _, earlier := range l.retriedBy(r) {
 		l.known.add(r, l.known.of(earlier))
 	}
 
+	given := secretsOfSession(r, env)
 	err := l.recordSecrets(r, given)
 	if err != nil {
 		l.cfg.Log.Error("cannot record which secrets it is given; trying again", "run", r.ID, "error", err)
@@ -219,6 +226,14 @@ func (l *loop) learnSecrets(env []string) {
 		err = l.recordSecrets(r, given)
 	}
 	l.watcher.Secrets = l.Redaction(r, nil)
+}
+
+// secretsOfSession returns the secrets of env that reach a run's session. It cannot print the
+// others, such as another host's token, and a later service could not find them in its processes.
+func secretsOfSession(r run.Run, env []string) redact.Secrets {
+	reaching := redact.From(sessionEnvironment(r, env)).Values()
+	keptBack := func(value string) bool { return !slices.Contains(reaching, value) }
+	return redact.Of(slices.DeleteFunc(redact.From(env).Values(), keptBack)...)
 }
 
 func (l *loop) recordSecrets(r run.Run, given redact.Secrets) error {

@@ -166,6 +166,43 @@ func TestStoppingTheServiceDuringAJobWithholdsNothing(t *testing.T) {
 	contains(t, h.changes(started.ID, "").Files.Patch(), "+basket")
 }
 
+func TestARestartWithholdsNothingForATokenThatTheSessionWasNotGiven(t *testing.T) {
+	const otherHostsToken = "GH_ENTERPRISE_TOKEN=9eb594a3c61349c6d419fcab0a02bb638fb01b3d"
+	r := newRig(t, mishaps(holdAtSpec))
+	lender := r.lender()
+	lender.Env = append(lender.Env, otherHostsToken)
+	started, _, err := r.Start(r.ctx, lender, order("42", run.Options{Mode: profiles.Gated}))
+	must(t, err)
+	r.waiting(started.ID, 1)
+	r.command(started.ID, run.Answer{Decision: run.Approve})
+	r.await(sim.Held, "42")
+	r.whileDown(func() {})
+	must(t, r.prime.Release("42"))
+	gate := r.waiting(started.ID, 2)
+	lacks(t, gate.Summary+gate.Words+r.transcript(t, r.now(started.ID)), redact.Withheld)
+}
+
+func TestAKeyThatIsRenewedAfterARestartReachesALentRun(t *testing.T) {
+	files := &envFiles{}
+	files.write(sharedEnv, "MODEL_API_KEY=expired-Xk9mQ2pL")
+	r := newRig(t, mishaps(holdAtSpec), files.install)
+	id := r.startLent("42", run.Options{})
+	r.await(sim.Held, "42")
+	r.whileDown(func() {})
+	next := func(name string) string {
+		env, err := r.environment(r.entry(id))
+		must(t, err)
+		return factory.Getenv(env, name)
+	}
+	for next("STRIPE_KEY") != lentSecret { // until the run has been taken up
+		must(t, sleep.For(r.ctx, quickPoll))
+	}
+	files.write(sharedEnv, "MODEL_API_KEY=renewed-Xk9mQ2pL")
+	if key := next("MODEL_API_KEY"); key != "renewed-Xk9mQ2pL" {
+		t.Errorf("its next session would get %s", key)
+	}
+}
+
 func TestAStockPasswordNeverGetsAnythingWithheld(t *testing.T) {
 	repeats := sim.Mishap{At: "build-store", Kind: sim.Park, Text: "the password postgres is refused"}
 	r := newRig(t, mishaps(printsSecret, repeats))
