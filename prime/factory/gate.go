@@ -75,12 +75,12 @@ func Present(s State, secrets redact.Secrets) Presentation {
 		}
 	}
 	p.Digest = hex.EncodeToString(digest.Sum(nil)[:8])
-	p.Summary = clip.Head(strings.TrimSpace(notes+facts(s, secrets)+secrets.Excerpt(text, maxSummary)), maxSummary)
+	p.Summary = clip.Head(strings.TrimSpace(notes+facts(s, m, secrets)+secrets.Excerpt(text, maxSummary)), maxSummary)
 	return p
 }
 
 // facts states what is easy to miss in the artifacts.
-func facts(s State, secrets redact.Secrets) string {
+func facts(s State, m manifest, secrets redact.Secrets) string {
 	switch s.Pending {
 	case "brief":
 		var plan struct {
@@ -106,7 +106,11 @@ func facts(s State, secrets redact.Secrets) string {
 			pushed += fmt.Sprintf(" at commit %.7s", s.Head.Commit)
 		}
 		line := "Approving pushes " + pushed + " and opens the pull request."
-		if s.Verdict != "" {
+		switch judged := m.Validator.ReviewedHead; {
+		case s.Verdict == "":
+		case judged != "" && s.Head.Commit != "" && judged != s.Head.Commit:
+			line += " The validator has not seen this commit. Its verdict on an earlier one was " + s.Verdict + "."
+		default:
 			line += " Validator: " + s.Verdict + "."
 		}
 		return line + "\n"

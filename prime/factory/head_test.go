@@ -120,3 +120,22 @@ func TestARunsHeadIsFollowedIntoItsArchive(t *testing.T) {
 	w = Watcher{Repo: repo, ID: "42"}
 	wantHead(head)
 }
+
+func TestAVerdictIsGivenOnlyForTheCommitThatWasJudged(t *testing.T) {
+	t.Parallel()
+	const judged, later = "b8ae8ef6fc2f", "03aefddcd7ae"
+	repo := t.TempDir()
+	write(t, filepath.Join(SandboxPath(repo, "42"), ".factory/42/run.json"),
+		`{"version":1,"branch":"feature/42","mode":"interactive","status":"running","gates":{"pre_pr":{"status":"pending"}},
+		"validator":{"verdict":"GO","reviewed_head":"`+judged+`"}}`)
+	s := (&Watcher{Repo: repo, ID: "42"}).Read()
+	for head, want := range map[string]string{
+		judged: "opens the pull request. Validator: GO.",
+		later:  "opens the pull request. The validator has not seen this commit. Its verdict on an earlier one was GO.",
+	} {
+		s.Head.Commit = head
+		if summary := Present(s, nil).Summary; !strings.HasSuffix(summary, want) {
+			t.Errorf("at %s the gate says %q", head, summary)
+		}
+	}
+}

@@ -67,8 +67,9 @@ type slice struct {
 }
 
 type validator struct {
-	Verdict  string    `json:"verdict"`
-	Override *struct{} `json:"override"`
+	Verdict      string    `json:"verdict"`
+	ReviewedHead string    `json:"reviewed_head"`
+	Override     *struct{} `json:"override"`
 }
 
 func parseManifest(data []byte) (manifest, error) {
