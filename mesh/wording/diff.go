@@ -30,6 +30,9 @@ func (v View) DiffHeading(w desk.Work) string {
 	if w.Path != "" {
 		what = inline(w.Path, 200) + " in " + what
 	}
+	if w.Commit != "" {
+		what += fmt.Sprintf(", at commit %.7s", w.Commit)
+	}
 	parts := []string{v.ID + " diff: " + what}
 	switch {
 	case w.Totals.Files > 0:

@@ -20,7 +20,8 @@ const maxPatch = 1 << 20
 // Totals, Stat and Files are whole, however little of the patch it has.
 type Work struct {
 	Source supervisor.Source `json:"source"`
-	Path   string            `json:"path,omitempty"` // the file or folder that was asked for; "" is all
+	Commit string            `json:"commit,omitempty"` // whose changes it shows, at a gate that is approved by commit
+	Path   string            `json:"path,omitempty"`   // the file or folder that was asked for; "" is all
 	Totals clone.Totals      `json:"totals"`
 	Cut    bool              `json:"cut,omitempty"` // Patch lacks some or all of the files that are marked so
 	Stat   string            `json:"stat"`          // a line for each file, and then the totals
@@ -88,7 +89,7 @@ func (d Desk) diff(ctx context.Context, c call) (Reply, error) {
 		return Reply{}, refusal.New("%s has not changed %q", r.ID, clip.Head(wanted, 200)).
 			Then("`diff %s` lists the files.", r.ID)
 	}
-	w := Work{Source: diff.Source, Path: wanted, Totals: diff.Totals}
+	w := Work{Source: diff.Source, Commit: diff.Commit, Path: wanted, Totals: diff.Totals}
 	if wanted == "" {
 		w.Unlisted = diff.Unlisted
 	}

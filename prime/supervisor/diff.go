@@ -94,6 +94,9 @@ func (s *Supervisor) Changes(ctx context.Context, r run.Run, q DiffQuery) (Diff,
 		return s.compare(ctx, r, q, comparisons)
 	}
 	stored, err := s.storedChanges(r, q)
+	if r.State == run.Waiting {
+		stored.Commit = r.Wait.Commit
+	}
 	cloneHasMore := stored.Unlisted > 0 || q.Path != "" && len(stored.Files.Cut()) > 0
 	if hasClone && cloneHasMore {
 		return s.compare(ctx, r, q, comparisons)
@@ -107,6 +110,11 @@ func (s *Supervisor) compare(ctx context.Context, r run.Run, q DiffQuery, compar
 	needed := s.shownRecord(r).Needs()
 	if source == FromBranch { // someone may have pulled into it what revisions have pushed
 		needed = append(needed, s.branchNeeds(r.ID)...)
+	}
+	// The head is read first. If the branch then moves, an approval of the commit that is named is refused.
+	var commit string
+	if source == FromCommits {
+		commit = s.headOf(ctx, r)
 	}
 	chosen := newSelection(q, s.redaction(r, q.ReaderEnv, needed))
 	for _, c := range comparisons {
@@ -122,7 +130,9 @@ func (s *Supervisor) compare(ctx context.Context, r run.Run, q DiffQuery, compar
 			return Diff{}, refusal.New("the sandbox of %s cannot be read: %v", r.ID, err).Then("It is %s.", c.dir)
 		}
 	}
-	return chosen.diff(source), nil
+	diff := chosen.diff(source)
+	diff.Commit = commit
+	return diff, nil
 }
 
 // storedChanges returns a revision's diff as it was last checked.

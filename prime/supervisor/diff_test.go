@@ -76,3 +76,23 @@ func TestARevisionsDiffOutlastsItsClone(t *testing.T) {
 	must(t, err)
 	changes(revision, FromCheck, "greeting.txt")
 }
+
+func TestADiffAtAGateNamesItsCommit(t *testing.T) {
+	t.Parallel()
+	t.Run("pre_pr", func(t *testing.T) {
+		h := newHosted(t, hosting{})
+		id, shown := h.atLastGate()
+		before := h.changes(id, "")
+		moved := h.commitIn(h.sandbox(), "mine.txt")
+		if after := h.changes(id, ""); before.Commit != shown || after.Commit != moved {
+			t.Errorf("the diffs are of %q and %q, want %s and %s", before.Commit, after.Commit, shown, moved)
+		}
+	})
+	t.Run("push", func(t *testing.T) {
+		h := newHosted(t, hosting{Play: revisers(rename)})
+		id, _, shown := h.atPushGate()
+		if got := h.changes(id, "").Commit; got != shown {
+			t.Errorf("the diff is of %q, want %s", got, shown)
+		}
+	})
+}

@@ -17,6 +17,8 @@ type DiffQuery struct {
 // A Diff is a run's work, or the part of it that a [DiffQuery] has chosen.
 type Diff struct {
 	Source Source
+	// Commit is the one whose changes it shows, at a gate that is approved by commit. Otherwise it is "".
+	Commit string
 	Files  clone.Files
 	Totals clone.Totals
 	// Unlisted counts the files that Files lacks. Only a diff that an earlier version has stored can lack any.
