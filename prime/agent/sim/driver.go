@@ -97,7 +97,20 @@ func (d *driver) waste(j *job, said string, firstMessage bool) string {
 	if j.revising() {
 		return d.log.agenda.waste(said)
 	}
+	if d.unparking(j) {
+		return ""
+	}
 	return j.waste(said, firstMessage)
+}
+
+// unparking reports whether j's run is parked, and the request that resumes it has come already.
+func (d *driver) unparking(j *job) bool {
+	unread := slices.Concat(d.log.said[d.heard:], d.Steering, d.FollowUps)
+	if !d.launched && !slices.ContainsFunc(unread, func(said string) bool { return strings.HasPrefix(said, skillOpen) }) {
+		return false
+	}
+	run, err := j.load()
+	return err == nil && run.Status == "needs-human"
 }
 
 // call is one model call.

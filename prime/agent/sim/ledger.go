@@ -32,8 +32,8 @@ type Entry struct {
 
 	// Waste, on a Prompt or a ModelCall, says why it should not have happened: the
 	// run had "ended" or was "waiting" at a gate. Excused are an answer to that
-	// gate, and the request sent again to a parked run or as a worker's first
-	// message to a waiting one. The calls with which a driver finishes its own
+	// gate, the request sent again to a parked run and what follows it, and the
+	// request as a worker's first message to a waiting run. The calls with which a driver finishes its own
 	// turn are never waste. A steer that loses the race with the end of a run is.
 	// A reviser that has said its last words has "ended" only for its first message
 	// sent again, and for Prime's own prodding: anything else may be news.
