@@ -85,7 +85,7 @@ func TestRealRepositoryByURL(t *testing.T) {
 		r.expect(idea)
 		r.drive("start()", "present()", "approve()", "build()", "push()", "complete()", "archive()")
 		r.say("The pull request is open.")
-		r.acked(askID, completedAck)
+		r.acked(askID, realCompletedAck)
 		r.wantNothingLeft()
 		if v := r.moveOn(); !strings.HasPrefix(v.RepoPath, r.paths.State) || !r.origin.contains(v.Branch, tip) {
 			t.Errorf("run %d was built in %s, and its branch %s should have %s", i+1, v.RepoPath, v.Branch, tip)

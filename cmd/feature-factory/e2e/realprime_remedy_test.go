@@ -68,6 +68,7 @@ func TestRealRemedyApprovesAHeadlessGate(t *testing.T) {
 
 func TestRealLockIsReleasedAsPasted(t *testing.T) {
 	r := servingBesideTheCLI(t)
+	r.replaceGH()
 	const lock = ".factory-sandboxes/shop-1/.factory/shop-1/factory.lock"
 	r.inRepo(`mkdir -p ~/.prime/agent/skills; ln -s ~/feature ~/.prime/agent/skills/ # where doctor finds it too
 		factory init shop-1 --branch feature/shop-1 --mode autonomous --now 2020-01-01T00:00:00.000Z`)

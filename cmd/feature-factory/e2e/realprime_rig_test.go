@@ -28,6 +28,9 @@ import (
 
 const realIdea = "Export orders as CSV"
 
+// realCompletedAck is completedAck for either of the scripted models, of which the default has no price.
+var realCompletedAck = strings.Replace(completedAck, `\$\d+\.\d\d`, `(?:no price|\$\d+\.\d\d)`, 1)
+
 // A realRig is a rig with the real Prime, whose model the test plays call by call.
 type realRig struct {
 	*rig
@@ -92,6 +95,13 @@ func servingRealRig(t *testing.T) *realRig {
 }
 
 func (r *realRig) serveReal() { r.service = r.serve("--prime", r.real.Exe, "--skill", r.real.Skill) }
+
+// replaceGH keeps doctor from asking the real GitHub whose token it has.
+func (r *realRig) replaceGH() {
+	r.tb.Helper()
+	r.program("gh", "echo simulated-bot")
+	r.env = append(r.env, "PATH="+r.programs()+":"+os.Getenv("PATH")) // without the simulated Prime
+}
 
 // shell runs a script in the repository, where `factory` is the CLI that FACTORY_CLI names.
 func (r *realRig) shell(script string) (string, error) {
@@ -227,12 +237,13 @@ func (r *realRig) begin(options string) (askID string) {
 }
 
 // finish drives a run that has just begun to its end.
-func (r *realRig) finish(askID string) {
+func (r *realRig) finish(askID string) (ack string) {
 	r.tb.Helper()
 	r.drive("present()", "approve()", "build()", "complete()", "archive()")
 	r.say("The pull request is open.")
-	r.acked(askID, completedAck)
+	ack = awaitAck(r.tb, r.asker, askID, realCompletedAck)
 	r.wantNothingLeft()
+	return ack
 }
 
 // wantTold checks how many of the user's messages in the conversation so far hold text.

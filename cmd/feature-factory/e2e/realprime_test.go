@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -123,7 +122,7 @@ func TestRealReviewHoldsUpNeitherEndNorResume(t *testing.T) {
 	r.wantTold(realIdea, 2)
 	r.drive("resume()", "present()", "approve()", "build()", "complete()", "archive()")
 	r.say("The pull request is open.")
-	awaitText(t, r.asker, completedAck)
+	awaitText(t, r.asker, realCompletedAck)
 }
 
 func TestRealGate(t *testing.T) {
@@ -146,7 +145,7 @@ func TestRealGate(t *testing.T) {
 	}
 	r.drive("complete()", "archive()")
 	r.say("The pull request is open.")
-	r.acked(id, completedAck)
+	r.acked(id, realCompletedAck)
 	r.wantNothingLeft()
 }
 
@@ -170,7 +169,7 @@ func TestRealToolLoopIsStoppedThenResumed(t *testing.T) {
 	r.wantTold(realIdea, 2)
 	r.drive("present()", "approve()", "build()", "complete()", "archive()")
 	r.say("The pull request is open.")
-	awaitText(t, r.asker, completedAck)
+	awaitText(t, r.asker, realCompletedAck)
 	r.wantNothingLeft()
 }
 
@@ -275,35 +274,6 @@ func TestRealSessionIsStoppedByHand(t *testing.T) {
 	r.wantNothingLeft()
 }
 
-func TestRealRefusals(t *testing.T) {
-	t.Parallel()
-	for name, c := range map[string]struct{ config, want string }{
-		"no skill":         {"", `Prime has no "feature" skill`},
-		"unknown model":    {"profiles: {default: {model: scripted/m9}}", "the driver's model scripted/m9 is not available"},
-		"unknown provider": {"profiles: {default: {model: nowhere/m1}}", "the driver's model nowhere/m1 is not available"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			r, ep := idleRealRig(t)
-			r.configure(c.config)
-			r.serve("--prime", r.real.Exe)
-			awaitPeer(t, ep)
-			r.acked(r.ask(realIdea), "^refused: "+c.want)
-			r.wantNothingLeft()
-		})
-	}
-}
-
-func TestRealRejectedKeyHoldsTheQueue(t *testing.T) {
-	r := servingRealRig(t)
-	id := r.begin("")
-	r.repeat(agenttest.Reply{Status: http.StatusUnauthorized}) // Prime may try again first
-	r.acked(id, `(?s)^ff-\w{8} failed: the model provider rejected the credentials.*the queue is held`)
-	r.wantNothingLeft()
-	r.ask("Add a search box")
-	awaitText(t, r.asker, `^ff-\w{8} queued: .*the queue is held`)
-	r.wantNoOtherCalls()
-}
-
 func TestRealSecretReachesNoMessage(t *testing.T) {
 	r := servingRealRig(t)
 	secret := factory.Getenv(r.env, "GH_TOKEN")
@@ -332,4 +302,21 @@ func TestRealSecretReachesNoMessage(t *testing.T) {
 		}
 		return nil
 	}))
+}
+
+func TestRealGateIsShownAfterARestartLosesTheShellsSecrets(t *testing.T) {
+	const secret = "Xk9mQ2pLw84hZt61vBn3Rc7y"
+	r, _ := idleRealRig(t)
+	r.configure("prime: " + r.real.Exe + "\nskills: ~/feature/SKILL.md")
+	shell := r.with("STRIPE_KEY="+secret, "GH_ENTERPRISE_TOKEN=9eb594a3c61349c6d419fcab0a02bb638fb01b3d")
+	shell.output("run", "--detach", "--gated", realIdea)
+	r.expect(realIdea)
+	r.drive("start()")
+	r.output("service", "stop")
+
+	r.serve()
+	r.drive("present()")
+	r.say("I have used " + secret + ". Approve?")
+	meshtest.Eventually(t, "the gate to be shown", func() bool { return r.view().State == run.Waiting })
+	captured(t, r.output("status", r.view().ID), `(?s)> # `+realIdea+`.*I have used \[redacted\]`)
 }

@@ -14,9 +14,18 @@ import (
 	"testing"
 )
 
-// PricedModel is offered beside the default model, which is free. A call of
-// either uses 1,000 input and 50 output tokens.
-const PricedModel = "scripted/org/m2"
+// The models. A call of either uses 1,000 input and 50 output tokens.
+const (
+	UnpricedModel = "scripted/m1" // the default, which has no cost in models.json
+	PricedModel   = "scripted/org/m2"
+)
+
+const (
+	// KeyVariable holds the provider's key. Where it is not set, Prime sends its name for one.
+	KeyVariable = "SCRIPTED_API_KEY"
+	// ExpiredKey is the only key that the provider rejects. Such a call never reaches the [Model].
+	ExpiredKey = "expired-key-0123456789"
+)
 
 // A Prime is the real program, set up in a scratch home.
 type Prime struct {
@@ -58,7 +67,7 @@ func Install(tb testing.TB, home string, model Model) Prime {
 	for name, content := range (object{
 		"settings.json": object{"defaultProvider": "scripted", "defaultModel": "m1"},
 		"models.json": object{"providers": object{"scripted": object{
-			"baseUrl": provider.URL + "/v1", "api": "openai-completions", "apiKey": "dummy",
+			"baseUrl": provider.URL + "/v1", "api": "openai-completions", "apiKey": KeyVariable,
 			"models": []object{{"id": "m1"}, {"id": "org/m2", "cost": object{"input": 3, "output": 15, "cacheRead": 0, "cacheWrite": 0}}},
 		}}},
 	}) {

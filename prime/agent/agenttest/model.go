@@ -53,7 +53,10 @@ func (m Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, fmt.Sprint("not a chat completion: ", err), http.StatusBadRequest)
 		return
 	}
-	reply := m(r.Context(), call)
+	reply := Reply{Status: http.StatusUnauthorized}
+	if r.Header.Get("Authorization") != "Bearer "+ExpiredKey {
+		reply = m(r.Context(), call)
+	}
 	if reply.Status != 0 {
 		http.Error(w, fmt.Sprintf(`{"error":{"message":%q}}`, http.StatusText(reply.Status)), reply.Status)
 		return

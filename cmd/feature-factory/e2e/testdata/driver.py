@@ -159,6 +159,21 @@ class ByCLI(Run):
         self.factory("step", "test-verifier", "accepted", "--attempts", 1, *proof)
         self.open_gate("pre_pr", "gates/pre_pr.md")
 
+    def be_refused(self, gate):
+        try:
+            self.approve(gate)
+        except RuntimeError as refusal:
+            print(refusal)
+        else:
+            raise AssertionError(f"the factory has recorded the approval of {gate}")
+
+    def recover(self):
+        """The workflow's steps for a branch that has moved, up to the new presentation."""
+        self.observe("test-verifier", self.sandbox)
+        self.factory("gate", "pre_pr", "pending")
+        self.write("gates/pre_pr.md", f"# Export orders as CSV\nTested at {git(self.sandbox, 'rev-parse', 'HEAD')}\n")
+        self.factory("gate", "pre_pr", "pending", "--artifact", "gates/pre_pr.md")
+
     def complete(self, url=PULL_REQUEST):
         self.factory("pr", "--url", url)
         self.factory("terminal", "completed", "--reason", "draft-pr-recorded")
