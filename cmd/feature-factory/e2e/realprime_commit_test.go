@@ -57,7 +57,7 @@ func TestRealCommitAtTheLastGateIsShownBeforeItIsPublished(t *testing.T) {
 	id, commit := r.view().ID, r.commitInSandbox()
 	captured(t, r.says(nil, "approve", id), "has moved to commit "+commit[:7])
 	awaitText(t, r.asker, `(?s)waiting: approve the pre_pr.*The branch has moved.*at commit `+commit[:7])
-	captured(t, r.output("diff", id), `(?s)against main, at commit `+commit[:7]+`\n.*mine\.txt`)
+	captured(t, r.says(nil, "diff", id), `(?s)against main, at commit `+commit[:7]+`\n.*mine\.txt`)
 	r.wantNoOtherCalls()
 
 	r.output("approve", id, commit[:7])
