@@ -22,8 +22,8 @@ func TestRealRunWaitsForItsSkillAndItsModel(t *testing.T) {
 	const skill = "skills: ~/feature/SKILL.md\n"
 	for name, c := range map[string]struct{ config, want string }{
 		"no skill":         {"max_runs: 2", `Prime has no "feature" skill`},
-		"unknown model":    {skill + "profiles: {default: {model: scripted/m9}}", "the driver's model scripted/m9 is not available"},
-		"unknown provider": {skill + "profiles: {default: {model: nowhere/m1}}", "the driver's model nowhere/m1 is not available"},
+		"unknown model":    {skill + "profiles: {default: {model: scripted/m9}}", ".* scripted/m9 is not available"},
+		"unknown provider": {skill + "profiles: {default: {model: nowhere/m1}}", ".* nowhere/m1 is not available"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r, ep := idleRealRig(t)

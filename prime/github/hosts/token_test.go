@@ -187,7 +187,8 @@ func TestWhichTokenGitHas(t *testing.T) {
 
 func TestAWebAddressThatCannotBeReadGetsNoToken(t *testing.T) {
 	t.Parallel()
-	if env := ForGit("https://other.example/100%/shop.git", strings.Fields(onBoth)); strings.Contains(strings.Join(env, " "), "TOKEN=") {
+	env := ForGit("https://other.example/100%/shop.git", strings.Fields(onBoth))
+	if strings.Contains(strings.Join(env, " "), "TOKEN=") {
 		t.Errorf("git can find %q", env)
 	}
 }
