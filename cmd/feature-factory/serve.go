@@ -211,6 +211,7 @@ func openDoors(ctx context.Context, sup *supervisor.Supervisor, live *liveSettin
 	defer time.AfterFunc(2*time.Second, resident.Trim).Stop() // by then it has joined the mesh
 	g, ctx := errgroup.WithContext(ctx)
 	g.Go(func() error {
+		sup.AwaitFirstLooks(ctx)
 		return control.Serve(ctx, listener, func() desk.Desk { return live.desk(sup) }, version(), examiner.Handler())
 	})
 	g.Go(func() error { return stayOnMesh(ctx, sup, live, log) })

@@ -41,7 +41,7 @@ func (d Door) digest(s desk.Summary) page {
 	for _, why := range s.Load.Stoppages() {
 		needs.items = append(needs.items, "- "+d.stoppage(s.Load, why))
 	}
-	for _, alike := range byCause(s.Needs) {
+	for _, alike := range desk.ByCause(s.Needs) {
 		needs.items = append(needs.items, d.need(alike))
 	}
 	if needs.title = fmt.Sprint("Needs a person: ", len(needs.items)); len(needs.items) == 0 {
@@ -100,29 +100,11 @@ func daySpend(load queue.Load) string {
 	return strings.Join(parts, "; and ")
 }
 
-// byCause puts together the runs of a repository that cannot start for one cause, in the place of the first.
-func byCause(needs []desk.Need) (groups [][]desk.Need) {
-	first := map[string]int{}
-	for _, need := range needs {
-		cause := need.RepoPath + "\n" + need.Obstacle + need.Held
-		stuck := need.State != run.Ended && need.Obstacle+need.Held != ""
-		if i, seen := first[cause]; stuck && seen {
-			groups[i] = append(groups[i], need)
-			continue
-		}
-		if stuck {
-			first[cause] = len(groups)
-		}
-		groups = append(groups, []desk.Need{need})
-	}
-	return groups
-}
-
 // stoppage words one of [queue.Load.Stoppages], and what ends it.
 func (d Door) stoppage(load queue.Load, why queue.Reason) string {
 	switch why {
 	case queue.NoService:
-		return fmt.Sprintf("%s wait for the service, because %s. Next: %s",
+		return fmt.Sprintf("%s must wait for the service, because %s. Next: %s",
 			plural(load.Unfinished(), "unfinished run"), inline(load.Down, 300), Shell.command("serve --configured"))
 	case queue.Paused:
 		return fmt.Sprintf("The queue is paused (%s). Next: %s", inline(load.Paused, 300), d.command("resume all"))

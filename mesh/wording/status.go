@@ -157,6 +157,9 @@ func (v View) status() string {
 	case run.Ended:
 		return v.Result("")
 	case run.Queued:
+		if v.Stuck() && v.Obstacle != "" { // it is looked at within a minute, and a resume would accept another identity
+			return lines(v.Line(), "It waits at no cost, and starts by itself once that is mended.")
+		}
 		if v.Stuck() {
 			return lines(v.Line(), "It starts by itself once that is mended. To try it now: "+v.commandTo("resume"))
 		}

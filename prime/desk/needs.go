@@ -28,6 +28,26 @@ type Need struct {
 	Behind    bool     `json:"checkout_behind,omitempty"` // it waits for someone to pull its base in the checkout
 	Merge     bool     `json:"awaits_merge,omitempty"`    // its pull request waits for someone to merge it
 	AwaitedBy []string `json:"awaited_by,omitempty"`      // the runs that come after that merge
+	// Alike counts the other runs that it stands for. Only an [Overview] sets it.
+	Alike int `json:"alike,omitempty"`
+}
+
+// ByCause puts together the runs of a repository that cannot start for one cause, in the place of the first.
+func ByCause(needs []Need) (groups [][]Need) {
+	first := map[string]int{}
+	for _, need := range needs {
+		cause := need.RepoPath + "\n" + need.Obstacle + need.Held
+		stuck := need.State != run.Ended && need.Obstacle+need.Held != ""
+		if i, seen := first[cause]; stuck && seen {
+			groups[i] = append(groups[i], need)
+			continue
+		}
+		if stuck {
+			first[cause] = len(groups)
+		}
+		groups = append(groups, []Need{need})
+	}
+	return groups
 }
 
 // needs is the one rule for which runs need a person, in the digest and on the page alike.
@@ -43,6 +63,8 @@ func (d Desk) needs(c Caller, window []*run.Run, since time.Time) ([]Need, error
 			need := Need{View: view(*r), Behind: d.awaitsPull(r)}
 			if r.Setback.Reason != "" {
 				need.Held = queue.Describe(r)
+			} else if r.Vitals.Unguarded && r.State == run.Working {
+				need.Held = "its driver is sent nothing, since the guard's record of it cannot be written in the state directory"
 			}
 			needs = append(needs, need)
 		}
@@ -140,7 +162,7 @@ func needsPerson(r *run.Run) bool {
 		setBack := r.Setback.Reason != "" && (!r.Setback.Due || !r.Setback.Alone)
 		return r.Prerequisites.Obstacle != "" || r.Prerequisites.Trouble != "" || setBack
 	case run.Starting, run.Working:
-		return r.Holds()
+		return r.Holds() || r.State == run.Working && r.Vitals.Unguarded
 	case run.Ended: // what an automatic revision has left undone is its parent's to tell
 		return slices.Contains(shortfalls, r.End.Outcome) && r.Remains == run.Remains{} && !r.Revision.Automatic()
 	default:

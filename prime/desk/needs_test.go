@@ -112,3 +112,14 @@ func TestARetrysReportHasItsWords(t *testing.T) {
 		t.Errorf("got %+v", report)
 	}
 }
+
+func TestRunsThatCannotStartForOneCauseAreOneNeed(t *testing.T) {
+	t.Parallel()
+	stuck := func(repo, obstacle string) Need {
+		return Need{View: View{State: run.Queued, RepoPath: repo, Obstacle: obstacle}}
+	}
+	groups := ByCause([]Need{stuck("/shop", "low disk"), stuck("/depot", "low disk"), stuck("/shop", "low disk"), stuck("/shop", "no token")})
+	if len(groups) != 3 || len(groups[0]) != 2 {
+		t.Errorf("got %+v", groups)
+	}
+}

@@ -100,8 +100,13 @@ func (d Desk) Overview(c Caller, req OverviewRequest) (o Overview, err error) {
 		}
 		o.Live[state] = group
 	}
-	if o.Needs, err = d.needs(c, window, since); err != nil {
+	needs, err := d.needs(c, window, since)
+	if err != nil {
 		return o, err
+	}
+	for _, alike := range ByCause(needs) {
+		alike[0].Alike = len(alike) - 1
+		o.Needs = append(o.Needs, alike[0])
 	}
 	if o.NeedCount = len(o.Needs); req.Whole != run.Waiting {
 		o.Needs = o.Needs[:min(o.NeedCount, overviewRows)]

@@ -51,8 +51,7 @@ func (s *step) noteShowing(p factory.Presentation) string {
 	if !shown.Replaced {
 		return ""
 	}
-	note := "The branch has moved, so read the diff again. "
-	note += fmt.Sprintf("In a new message, name the commit: approve %s %.7s\n", s.ID, p.Commit)
+	note := "The branch has moved, so read the diff again.\n"
 	if shown.Released {
 		note += "It moved after an approval, so this commit may be on the remote already.\n"
 	}

@@ -107,7 +107,8 @@ func (r *Run) enqueue(text string, by Party, now time.Time) {
 // HoldsSlot reports whether the run counts against the limit on runs. It is asked
 // of every live run at each change of any, so it does not copy the run.
 func (r *Run) HoldsSlot() bool {
-	return r.Session.Link != Unlinked || r.State == Starting || r.State == Working || r.State == Finishing
+	hasWorked := r.Session.Count > 0 || r.Kind == KindRevision // one that is cancelled in the queue never had a slot
+	return r.Session.Link != Unlinked || r.State == Starting || r.State == Working || r.State == Finishing && hasWorked
 }
 
 // AwaitsLaunch reports whether the run is queued to be launched or resumed, and

@@ -287,3 +287,10 @@ func TestAnInspectionServesOnlyTheAsksThatWereGivenBeforeIt(t *testing.T) {
 	}
 	b.ask(givenNow(), "3", run.Options{Base: "release"})
 }
+
+func TestARefusalOffersModelsOfEachProvider(t *testing.T) {
+	t.Parallel()
+	if got := someOfEachProvider([]string{"a/1", "a/2", "a/3", "b/1"}, 3); !slices.Equal(got, []string{"a/1", "b/1", "a/2"}) {
+		t.Errorf("got %q", got)
+	}
+}

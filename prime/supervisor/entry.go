@@ -91,6 +91,9 @@ func (s *Supervisor) apply(e *entry, in run.Input, key string) (run.Change, erro
 		} else if !halted {
 			return change, err
 		}
+	} else if r.Prerequisites.Obstacle != before.Prerequisites.Obstacle {
+		// Views read the journal while the service is down. A full disk, which is an obstacle too, must not hide this one.
+		_ = s.store(change, key)
 	}
 	e.current.Store(&r)
 	capped := s.ledger.enter(before, &r)

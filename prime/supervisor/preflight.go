@@ -58,6 +58,18 @@ func NamesModel(name, offered string) bool {
 	return strings.EqualFold(offered, name) || strings.HasSuffix(offered, "/"+name)
 }
 
+// someOfEachProvider returns at most n models, in turns by provider, since one provider may offer dozens.
+func someOfEachProvider(models []string, n int) []string {
+	rank, seen := map[string]int{}, map[string]int{}
+	for _, model := range models {
+		provider, _, _ := strings.Cut(model, "/")
+		rank[model] = seen[provider]
+		seen[provider]++
+	}
+	models = slices.SortedStableFunc(slices.Values(models), func(a, b string) int { return rank[a] - rank[b] })
+	return models[:min(len(models), n)]
+}
+
 // CheckModels refuses a session whose driver or specialists would get a model
 // that Prime does not offer. Prime itself accepts any name, and fails at first
 // use or falls back without a word. want is the driver's model, if one was chosen.
@@ -69,7 +81,7 @@ func CheckModels(ctx context.Context, c *agent.Client, session agent.Session, wa
 	if len(offered) == 0 {
 		return refusal.New("Prime has credentials for no model").Then("Log in to a provider in prime-agent, or put its key in the env file.")
 	}
-	offers := strings.Join(offered[:min(len(offered), 12)], ", ")
+	offers := strings.Join(someOfEachProvider(offered, 12), ", ")
 	if driver := cmp.Or(want, session.Model); driver != session.Model || !slices.Contains(offered, driver) {
 		return refusal.New("the driver's model %s is not available", driver).Then("Set model in the run's profile to one that Prime offers: %s.", offers)
 	}

@@ -1,13 +1,16 @@
 package supervisor
 
 import (
+	"context"
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"feature-factory/prime/factory"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
+	"feature-factory/prime/util/sleep"
 )
 
 // Get returns the run with that id.
@@ -141,4 +144,17 @@ func (s *Supervisor) Sandboxes() ([]string, error) {
 		}
 	}
 	return paths, err
+}
+
+// AwaitFirstLooks returns once each run that has a session has been looked at by this supervisor, or after
+// two seconds. Until then a view would show the spend and the state that the last service knew.
+func (s *Supervisor) AwaitFirstLooks(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	stale := func(r *run.Run) bool { return r.Session.Link == run.Linked && r.Session.Observed.Before(s.opened) }
+	for slices.ContainsFunc(s.Live(), stale) {
+		if sleep.For(ctx, 5*time.Millisecond) != nil {
+			return
+		}
+	}
 }

@@ -66,6 +66,7 @@ type Config struct {
 // A Supervisor is safe for concurrent use.
 type Supervisor struct {
 	cfg         Config
+	opened      time.Time
 	journal     *journal.Journal
 	guard       guard.Dir
 	ledger      ledger
@@ -153,7 +154,7 @@ func Open(cfg Config) (*Supervisor, error) {
 
 // load closes the journal if it fails.
 func load(cfg Config, j *journal.Journal) (*Supervisor, error) {
-	s := &Supervisor{cfg: cfg, journal: j, guard: guard.At(cfg.StateDir), looks: semaphore.NewWeighted(looksAtOnce), hub: cmp.Or(cfg.GitHub, &github.Hub{})}
+	s := &Supervisor{cfg: cfg, opened: time.Now(), journal: j, guard: guard.At(cfg.StateDir), looks: semaphore.NewWeighted(looksAtOnce), hub: cmp.Or(cfg.GitHub, &github.Hub{})}
 	runs, err := j.Live()
 	if err := errors.Join(err, j.Setting(failuresSetting, &s.failures), s.loadDay(), s.adopt(&cfg.Settings)); err != nil {
 		return nil, errors.Join(err, j.Close())

@@ -58,7 +58,7 @@ func TestEveryViewLeadsWithADeadServiceAndHasTheTrueSpend(t *testing.T) {
 
 		digest := r.output("digest")
 		for _, want := range []string{
-			`Needs a person: 1\n- 4 unfinished runs wait for the service`, `Runs: 4 \(2 queued, 2 finishing\)`,
+			`Needs a person: 1\n- 4 unfinished runs must wait for the service`, `Runs: 4 \(2 queued, 2 finishing\)`,
 			`Total cost: \$72\.00`, `by all runs: \$72\.00 of`, `pull/\d`,
 		} {
 			captured(t, digest, want)
@@ -169,4 +169,18 @@ func (r backlogRig) awaitGuardsLook() {
 		})
 		return len(sockets) >= 2
 	})
+}
+
+func TestTheFirstAnswerOfAServiceThatIsBackHasTheTrueSpend(t *testing.T) {
+	t.Parallel()
+	r := newBacklogRig(t)
+	r.output("pause")
+	r.service.signal(syscall.SIGKILL)
+	for _, issue := range []string{"1", "2"} {
+		must(t, r.prime.Release(issue))
+		r.await(primesim.Idle, issue)
+	}
+	r.output("cancel", "4")
+	captured(t, r.output("status"), `[012] of 2 slots busy`)
+	captured(t, r.mcpClient(mcpProtocol).call("get_run", toolArgs{"run": "1"}).text, `\$36\.00`)
 }

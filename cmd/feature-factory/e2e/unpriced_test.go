@@ -40,6 +40,7 @@ func TestTokensThatHaveNoPriceAreShownAndHaveADailyCap(t *testing.T) {
 func TestDoctorWarnsOfAModelThatHasNoPrice(t *testing.T) {
 	t.Parallel()
 	r := newSpendingRig(t, primesim.Script{Call: primesim.Call{Input: 1000}})
+	r.program("gh", "echo simulated-bot")  // the real one would ask GitHub
 	out, _ := r.command("doctor").Output() // other checks fail here
 	captured(t, string(out), `(?s)warn +Models' prices.*no price for sim/driver.*500M tokens a day`)
 }

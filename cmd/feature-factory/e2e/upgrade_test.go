@@ -52,6 +52,7 @@ func TestAnUpgradeTakesUpEveryRun(t *testing.T) {
 		working, _ := r.askHeld("--max-cost 7", "3")
 		queued, _ := r.askQueued("4")
 
+		r.program("gh", "echo simulated-bot") // the real one would ask GitHub
 		// The new program must not migrate the journal under the old one.
 		if out, _ := r.command("doctor").CombinedOutput(); !strings.Contains(string(out), "an older version of the service is running") {
 			t.Errorf("doctor said:\n%s", out)
