@@ -71,7 +71,7 @@ func TestACommitAtTheLastGateIsShownBeforeItIsPublished(t *testing.T) {
 	id, shown := h.atLastGate()
 	moved := h.commitIn(h.sandbox(), "unseen.txt")
 	refused(t, h.approve(id, 3, ""), "Nothing was decided")
-	h.shows(id, 4, moved, "The branch has moved", "approve "+id+" "+moved[:7])
+	h.shows(id, 4, moved, "The branch has moved")
 	for range 2 {
 		refused(t, h.approve(id, 0, ""), "approve "+id+" "+moved[:7])
 	}

@@ -250,8 +250,8 @@ func TestAResumeFromElsewhereKeepsWhatWasLent(t *testing.T) {
 	id := q.ask(lender, "4", run.Options{})
 	q.shell("git branch feature/4")
 	q.env.write(sharedEnv, "EDITED=1")
-	must(t, q.prime.Release("1"))
 	q.until(id, isObstructedBy("already exists"))
+	must(t, q.prime.Release("1"))
 
 	q.resume(id) // which lends nothing, as through MCP
 	q.shell("git branch -D feature/4")

@@ -237,7 +237,11 @@ func TestAPullRequestThatIsClosedToRestartCIIsNotGivenUp(t *testing.T) {
 	h := newHosted(t, hosting{CI: redWithout("fix.txt"), Play: revisers(repair)}, func(c *Config) { c.Rules.Pull.Reopen = time.Hour })
 	h.hold("verify")
 	id := h.start("42", until(profiles.UntilGreen))
-	after := h.start("43", run.Options{After: id})
+	next := order("43", run.Options{})
+	next.After = []string{id}
+	waiting, _, err := h.Start(h.ctx, operator, next)
+	must(t, err)
+	after := waiting.ID
 	h.at("verify", func() { h.site.Pull(1).Close() })
 	round := h.round(id, 1)
 	h.until(round, func(r run.Run) bool { return !r.Revision.Failing.IsZero() })

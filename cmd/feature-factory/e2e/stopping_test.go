@@ -182,5 +182,7 @@ func TestTheFirstAnswerOfAServiceThatIsBackHasTheTrueSpend(t *testing.T) {
 	}
 	r.output("cancel", "4")
 	captured(t, r.output("status"), `[012] of 2 slots busy`)
-	captured(t, r.mcpClient(mcpProtocol).call("get_run", toolArgs{"run": "1"}).text, `\$36\.00`)
+	if got := r.mcpClient(mcpProtocol).call("get_run", toolArgs{"run": "1"}); got.Total.Cost != 36 {
+		t.Errorf("it has spent $%v: %s", got.Total.Cost, got.text)
+	}
 }
