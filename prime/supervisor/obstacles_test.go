@@ -249,9 +249,12 @@ func TestAResumeFromElsewhereKeepsWhatWasLent(t *testing.T) {
 	lender.Env = []string{"FACTORY_PUBLISHING_IDENTITY=the-operator"}
 	id := q.ask(lender, "4", run.Options{})
 	q.shell("git branch feature/4")
-	q.env.write(sharedEnv, "EDITED=1")
-	q.until(id, isObstructedBy("already exists"))
+	e := q.entry(id)
+	e.mu.Lock()
+	e.checked = time.Time{} // or its launch would rely on the check of a moment ago
+	e.mu.Unlock()
 	must(t, q.prime.Release("1"))
+	q.until(id, isObstructedBy("already exists"))
 
 	q.resume(id) // which lends nothing, as through MCP
 	q.shell("git branch -D feature/4")
