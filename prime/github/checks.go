@@ -39,10 +39,27 @@ func (c Client) Checks(ctx context.Context, commit string) (pull.Reports, error)
 			return pull.Reports{}, err
 		}
 	}
-	return checks, nil
+	return checks, c.lookForTests(ctx, checks)
 }
 
-// wentWell reports whether a run's jobs could add nothing to its check runs.
+// lookForTests reads the jobs of more runs until one is known to have run tests.
+// A job that is called "build" often does, which only its steps show.
+func (c Client) lookForTests(ctx context.Context, checks pull.Reports) (err error) {
+	for i, run := range checks.Runs {
+		if run.Jobs != nil || run.State != "success" {
+			continue
+		}
+		if judged := pull.Judge(checks, pull.Demands{}); judged.Tested || len(judged.Running)+len(judged.Failed) > 0 {
+			return nil
+		}
+		if checks.Runs[i].Jobs, err = c.jobs(ctx, run.ID); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// wentWell reports whether a run's check runs account for it, and show nothing amiss.
 func wentWell(r pull.Run, checkRuns []pull.Check) bool {
 	own := func(check pull.Check) bool { return check.Suite == r.Suite }
 	amiss := func(check pull.Check) bool { return own(check) && check.State != "success" && check.State != "skipped" }
@@ -83,6 +100,9 @@ func (c Client) jobs(ctx context.Context, run int64) ([]pull.Check, error) {
 		return each(w.Jobs, func(j *gh.WorkflowJob) pull.Check {
 			job := checkOf(j)
 			job.Unstarted = job.State == "failure" && j.Steps != nil && len(j.Steps) == 0 // the list may also be left out
+			job.RanTests = slices.ContainsFunc(j.Steps, func(step *gh.TaskStep) bool {
+				return step.GetConclusion() == "success" && pull.IsTestStep(step.GetName())
+			})
 			return job
 		})
 	})

@@ -31,7 +31,7 @@ const (
 type Checks struct {
 	Color     Color     `json:"color"`
 	Passed    int       `json:"passed,omitempty"`
-	Tested    bool      `json:"tested,omitempty"` // one of those is a test by its name
+	Tested    bool      `json:"tested,omitempty"` // one of those is known to be a test
 	Running   []string  `json:"running,omitempty"`
 	Missing   []string  `json:"missing,omitempty"`   // required, and not seen
 	Awaited   []string  `json:"awaited,omitempty"`   // seen on an earlier head, and not on this one
@@ -42,8 +42,23 @@ type Checks struct {
 	Partial   bool      `json:"partial,omitempty"`   // other apps' check runs cannot be seen
 	Digest    string    `json:"digest,omitempty"`    // changes with any current check, its state or its attempt
 
-	// Outcomes has each check that judges the code, by the name that its matrix shares. A run keeps them as [Expectations].
+	// Outcomes has each check by the name that its matrix shares. A run keeps them as [Expectations].
 	Outcomes []Outcome `json:"-"`
+
+	// gated says that it is Stuck on a check that answers at once, so that the tests may be still to come.
+	gated bool
+}
+
+// AwaitsOnlyRuns reports whether all that is unfinished is Actions runs, none of whose jobs is.
+func (c Checks) AwaitsOnlyRuns() bool {
+	return len(c.Running) > 0 && !slices.ContainsFunc(c.Outcomes, func(o Outcome) bool { return o.Running })
+}
+
+// HasAnyOf reports whether any of those checks has failed.
+func (c Checks) HasAnyOf(failed []Failure) bool {
+	return slices.ContainsFunc(c.Failed, func(now Failure) bool {
+		return slices.ContainsFunc(failed, func(was Failure) bool { return family(was.Name) == family(now.Name) })
+	})
 }
 
 // Demands are what a pull request's checks must meet.
@@ -105,6 +120,7 @@ func Judge(reports Reports, demands Demands) Checks {
 	if judged.Color == "" {
 		judged.Color, judged.Why = evidence(all, required, demands.Draft)
 	}
+	judged.gated = judged.Color == Stuck && len(all.that(checkHeld).of(forApproval, forRequest)) > 0
 	return judged
 }
 
@@ -130,7 +146,11 @@ func obstruction(all checkSet, lacksRequired bool) (color Color, why string) {
 	has := func(s standing) bool { return len(all.that(s)) > 0 }
 	first := func(s standing) currentCheck { return all.that(s)[0] }
 	// GitHub reruns no job of a workflow that waits for an approval, so a failure there may be a flake.
-	unrerunnable := slices.ContainsFunc(all, func(check currentCheck) bool { return standingOf(check.state) == checkHeld })
+	unrerunnable := slices.ContainsFunc(all.that(checkFailed), func(failed currentCheck) bool {
+		return failed.Run != 0 && slices.ContainsFunc(all, func(check currentCheck) bool {
+			return check.Run == failed.Run && standingOf(check.state) == checkHeld
+		})
+	})
 	switch {
 	case has(checkRunning):
 		return Pending, ""
@@ -143,7 +163,7 @@ func obstruction(all checkSet, lacksRequired bool) (color Color, why string) {
 		}
 		return Stuck, fmt.Sprintf("the job %q never started: %s", check.Name, strings.TrimSuffix(check.Note, "."))
 	case has(checkHeld):
-		return Stuck, fmt.Sprintf("the check %q waits for a person's approval", first(checkHeld).Name)
+		return Stuck, whyHeld(first(checkHeld))
 	case has(checkStale):
 		return Stuck, fmt.Sprintf("the check %q never finished, and GitHub has marked it stale", first(checkStale).Name)
 	case has(checkUnknown):
@@ -157,12 +177,26 @@ func obstruction(all checkSet, lacksRequired bool) (color Color, why string) {
 	return "", ""
 }
 
+func whyHeld(check currentCheck) string {
+	why := fmt.Sprintf("the check %q waits for a person's approval", check.Name)
+	if check.purpose == forRequest && standingOf(check.state) == checkFailed {
+		why = fmt.Sprintf("the check %q has failed, and is about the pull request itself, which no commit changes", check.Name)
+	}
+	if check.Note != "" {
+		why += ": " + strings.TrimSuffix(check.Note, ".")
+	}
+	return why
+}
+
 // evidence returns the color of checks that nothing obstructs. That is green only if they have tested the code.
 func evidence(all checkSet, required map[string]bool, draft bool) (color Color, why string) {
 	passed, skipped := all.that(checkPassed).of(forTests, forCode), all.that(checkSkipped).of(forTests, forCode)
 	tested := len(passed.of(forTests)) > 0
 	passedOver := skipped.where(func(check currentCheck) bool { return check.state == "skipped" }) // a neutral one has run
-	requiredOnes := passedOver.where(func(check currentCheck) bool { return required[check.Name] })
+	// GitHub does not say why a job was skipped. Beside a filter on paths and a test that ran, it was not for the draft.
+	requiredOnes := passedOver.where(func(check currentCheck) bool {
+		return required[check.Name] && (!tested || !all.hasFilterIn(check.Workflow))
+	})
 	switch {
 	case draft && len(requiredOnes) > 0:
 		return Stuck, skippedOnDraft(requiredOnes)
@@ -182,9 +216,16 @@ func evidence(all checkSet, required map[string]bool, draft bool) (color Color, 
 	return Green, ""
 }
 
+func (all checkSet) hasFilterIn(workflow int64) bool {
+	return slices.ContainsFunc(all.that(checkPassed), func(check currentCheck) bool {
+		return check.Workflow == workflow && filterWords.in(wordsOfName(check.Name))
+	})
+}
+
 func skippedOnDraft(skipped checkSet) string {
 	return "its tests have not run, because it is a draft and CI has skipped " + join(skipped.names()) +
-		`. Mark it ready for review. To have later runs open no drafts, put "pr_draft": false in .factory.json`
+		". Mark it ready for review and, if that starts no tests, close and reopen it" +
+		`. To have later runs open no drafts, put "pr_draft": false in .factory.json`
 }
 
 func listed[S ~[]T, T any](all S) S { return all[:min(len(all), maxListedChecks)] }

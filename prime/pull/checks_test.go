@@ -105,7 +105,7 @@ func TestJudgeJobs(t *testing.T) {
 	}{
 		"no checks":                  {nil, nil, "none 0 no check has been reported"},
 		"all skipped":                {[]sim.Job{ended("a", "skipped"), ended("b", "neutral")}, []string{"a"}, "none 0 every check was skipped or neutral"},
-		"skipped meets a rule":       {[]sim.Job{lint, ended("a", "skipped"), ended("b", "neutral")}, []string{"a", "b", "lint"}, "green 1"},
+		"skipped meets a rule":       {[]sim.Job{{Name: "build"}, ended("a", "skipped"), ended("b", "neutral")}, []string{"a", "b", "build"}, "green 1"},
 		"failure":                    {[]sim.Job{lint, failing}, nil, "red 1 failed:test"},
 		"timed out":                  {[]sim.Job{ended("test", "timed_out")}, nil, "red 0 failed:test"},
 		"invalid workflow":           {[]sim.Job{lint, {Workflow: "Deploy", Conclusion: "startup_failure"}}, nil, "red 1 failed:Deploy"},
@@ -126,6 +126,8 @@ func TestJudgeJobs(t *testing.T) {
 		"a summary of skipped tests": {[]sim.Job{{Name: "tests passed"}, ended("unit", "skipped")}, nil, "none 1 its tests have not run, because CI has skipped unit"},
 		"some tests are skipped":     {[]sim.Job{{Name: "test"}, ended("e2e", "skipped")}, nil, "green 1"},
 		"a test by its workflow":     {[]sim.Job{{Name: "ubuntu", Workflow: "Tests"}, ended("e2e", "skipped")}, nil, "green 1"},
+		"a test by its step":         {[]sim.Job{{Name: "build", Step: "Run npm test"}, ended("e2e", "skipped")}, nil, "green 1"},
+		"a step that only prepares":  {[]sim.Job{{Name: "build", Step: "Install test tools"}, ended("e2e", "skipped")}, nil, "none 1 its tests have not run, because CI has skipped e2e"},
 		"allowed to fail":            {[]sim.Job{{Name: "test"}, experiment}, nil, "green 1"},
 		"required, though allowed":   {[]sim.Job{{Name: "test"}, experiment}, []string{"test (nightly)"}, "red 1 failed:test (nightly)"},
 		"the only test may fail":     {[]sim.Job{lint, experiment}, nil, "none 1 no test has passed, and CI allows these to fail: test (nightly)"},

@@ -45,6 +45,9 @@ type Comment struct {
 	Thread   int64  `json:"thread,omitempty"` // its thread's first comment; zero for the main conversation
 }
 
+// opensThread reports whether it is the first comment of a thread on the code.
+func (c Comment) opensThread() bool { return c.ID == fmt.Sprintf("%s/%d", Inline, c.Thread) }
+
 // Trust says whether an author is heeded.
 type Trust int
 

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"feature-factory/prime/util/lazy"
 )
 
 // This file finds the checks that count among all that have been reported on a commit.
@@ -50,6 +52,7 @@ type currentCheck struct {
 	state    string
 	standing standing
 	purpose  purpose
+	guessed  bool // its purpose is not in its own name
 	wholeRun bool // its name is a workflow's, which satisfies no requirement
 }
 
@@ -136,6 +139,15 @@ func checksOfRun(run Run, checkRuns []Check) []currentCheck {
 			checks = append(checks, made)
 		}
 	}
+	// In a workflow that is named for its tests, a job is not taken for them if the job of that name was skipped.
+	isSkippedTest := func(c currentCheck) bool { return c.standing == checkSkipped && c.purpose == forTests && !c.guessed }
+	if slices.ContainsFunc(checks, isSkippedTest) {
+		for i, check := range checks {
+			if check.guessed && check.purpose == forTests {
+				checks[i].purpose = forCode
+			}
+		}
+	}
 	accounts := func(check currentCheck) bool {
 		part := standingOf(check.state)
 		return part == whole || whole == checkPassed || whole == checkRunning && part == checkHeld
@@ -149,8 +161,9 @@ func checksOfRun(run Run, checkRuns []Check) []currentCheck {
 }
 
 func newCheck(what Failure, state, workflow string) currentCheck {
-	check := currentCheck{Failure: what, state: state, standing: standingOf(state), purpose: purposeOf(what.Name, workflow)}
-	if check.purpose == forApproval && check.standing == checkFailed {
+	purpose, own := purposeOf(what.Name, workflow)
+	check := currentCheck{Failure: what, state: state, standing: standingOf(state), purpose: purpose, guessed: !own}
+	if (purpose == forApproval || purpose == forRequest) && check.standing == checkFailed {
 		check.standing = checkHeld
 	}
 	return check
@@ -160,6 +173,8 @@ func fromJob(job Check, run Run) currentCheck {
 	what := Failure{Name: job.Name, Workflow: run.Workflow, Run: run.ID, Attempt: run.Attempt, Job: job.ID, Note: job.Note}
 	check := newCheck(what, job.State, run.Name)
 	switch {
+	case job.RanTests && check.standing == checkPassed:
+		check.purpose, check.guessed = forTests, false
 	case standingOf(job.State) != checkFailed:
 	case standingOf(run.State) == checkPassed: // it has continue-on-error
 		check.standing = checkTolerated
@@ -173,14 +188,27 @@ func fromCheckRun(check Check, workflow string) currentCheck {
 	return newCheck(Failure{Name: check.Name, CheckRun: check.ID}, check.State, workflow)
 }
 
-// fromStatus also reads the description, since a status stays pending or red for as long as its app waits for a person.
+// A status has only four states, so its app says the rest in its description.
+const (
+	saysWaiting   lazy.Regexp = `(?i)\bapprov|\bon hold\b|\bauthori[sz]ation required\b|\b(?:is|was|and) blocked\b`
+	saysCancelled lazy.Regexp = `(?i)\b(?:cancell?ed|aborted)\b`
+	saysNotRun    lazy.Regexp = `(?i)^(?:(?:job|build|tests?) )?(?:skipped|cancell?ed|overridden|context retired)\b`
+	saysFailed    lazy.Regexp = `(?i)\bfail`
+)
+
 func fromStatus(status Check) currentCheck {
 	check := newCheck(Failure{Name: status.Name, Note: status.Note}, status.State, "")
-	if check.purpose == forCode && purposeOf(status.Note, "") == forApproval {
-		check.purpose = forApproval
-	}
-	if check.purpose == forApproval && (check.standing == checkRunning || check.standing == checkFailed) {
+	unfinished := check.standing == checkRunning || check.standing == checkFailed
+	switch {
+	case check.standing == checkPassed && saysNotRun.Matches(status.Note):
+		check.standing = checkSkipped
+	case unfinished && check.purpose == forApproval:
 		check.standing = checkHeld
+	case saysFailed.Matches(status.Note):
+	case unfinished && saysWaiting.Matches(status.Note):
+		check.standing, check.purpose = checkHeld, forApproval
+	case check.standing == checkFailed && saysCancelled.Matches(status.Note):
+		check.standing = checkCancelled
 	}
 	return check
 }

@@ -5,25 +5,29 @@ import "slices"
 // maxExpected bounds what is stored of a pull request's earlier heads.
 const maxExpected = 100
 
-// An Outcome is how one check that judges the code stands. The jobs of a matrix make one.
+// An Outcome is how one check stands. The jobs of a matrix make one.
 type Outcome struct {
 	Name    string `json:"name"`
 	Test    bool   `json:"test,omitempty"`   // it is a test by its name
 	Failed  bool   `json:"failed,omitempty"` // in any of its jobs
+	Lapsed  bool   `json:"lapsed,omitempty"` // it has been awaited in vain since it last reported
 	Running bool   `json:"-"`
+	Chore   bool   `json:"-"` // it does not judge the code, and is awaited only once it has failed
 }
 
-// outcomesOf leaves out what was skipped or cancelled, which has no outcome.
+// outcomesOf leaves out what was skipped or cancelled, which has no outcome. But a chore may run only when others fail.
 func outcomesOf(all checkSet) (outcomes []Outcome) {
-	for _, check := range all.of(forTests, forCode).that(checkPassed, checkFailed, checkRunning, checkTolerated) {
+	reported := all.that(checkPassed, checkFailed, checkRunning, checkTolerated)
+	for _, check := range slices.Concat(reported, all.of(forChores).that(checkSkipped)) {
 		if check.wholeRun { // it stands in for jobs that have yet to be listed
 			continue
 		}
 		name := family(check.Name)
 		i := slices.IndexFunc(outcomes, func(o Outcome) bool { return o.Name == name })
 		if i < 0 {
-			i, outcomes = len(outcomes), append(outcomes, Outcome{Name: name, Test: check.purpose == forTests})
+			i, outcomes = len(outcomes), append(outcomes, Outcome{Name: name, Chore: check.purpose >= forChores})
 		}
+		outcomes[i].Test = outcomes[i].Test || check.purpose == forTests
 		outcomes[i].Failed = outcomes[i].Failed || check.standing == checkFailed
 		outcomes[i].Running = outcomes[i].Running || check.standing == checkRunning
 	}
@@ -43,8 +47,8 @@ func (all Expectations) with(c Checks) Expectations {
 		switch {
 		case i >= 0 && now.Running: // its last outcome stands
 		case i >= 0:
-			all[i] = now
-		case len(all) < maxExpected:
+			all[i] = Outcome{Name: now.Name, Test: now.Test, Failed: now.Failed}
+		case len(all) < maxExpected && (!now.Chore || now.Failed):
 			all = append(all, Outcome{Name: now.Name, Test: now.Test, Failed: now.Failed})
 		}
 	}
@@ -73,6 +77,27 @@ func (all Expectations) excused(c Checks) Expectations {
 	return all
 }
 
+// waitedOut returns the expectations with those that are unmet marked as lapsed. Some checks run only when a pull request opens.
+func (all Expectations) waitedOut(c Checks) Expectations {
+	all, unmet := slices.Clone(all), all.unmet(c)
+	for i := range all {
+		all[i].Lapsed = slices.Contains(unmet, all[i])
+	}
+	return all
+}
+
+// absent returns those that are unmet, and have not been skipped either. A skip is an answer.
+func (all Expectations) absent(c Checks) Expectations {
+	return slices.DeleteFunc(all.unmet(c), func(o Outcome) bool {
+		return slices.ContainsFunc(c.Skipped, func(skipped string) bool { return isPartOf(o.Name, skipped) })
+	})
+}
+
+// awaited returns those that may be still to come.
+func (all Expectations) awaited(c Checks) Expectations {
+	return slices.DeleteFunc(all.absent(c), func(o Outcome) bool { return o.Lapsed })
+}
+
 func (all Expectations) names() (names []string) {
 	for _, o := range all {
 		names = append(names, o.Name)
@@ -85,23 +110,18 @@ func (all Expectations) names() (names []string) {
 func (all Expectations) Against(c Checks) Checks { return all.holdAgainst(c, false) }
 
 // holdAgainst returns c as it stands against the expectations. With waiting, any
-// that is unmet keeps it from being green; after that, only one that is needed.
+// that is awaited keeps it from being green; after that, only one that is needed.
 func (all Expectations) holdAgainst(c Checks, waiting bool) Checks {
 	if c.Color != Green {
 		return c
 	}
-	unmet := all.unmet(c)
-	// A skip is an answer, so there is nothing to wait for.
-	absent := slices.DeleteFunc(slices.Clone(unmet), func(o Outcome) bool {
-		return slices.ContainsFunc(c.Skipped, func(skipped string) bool { return isPartOf(o.Name, skipped) })
-	})
-	switch needed := unmet.needed(c); {
-	case waiting && len(absent) > 0:
-		c.Color, c.Awaited = Pending, absent.names()
+	switch awaited, needed := all.awaited(c), all.unmet(c).needed(c); {
+	case waiting && len(awaited) > 0:
+		c.Color, c.Awaited = Pending, awaited.names()
 	case len(needed) > 0:
 		c.Color, c.Why = NoChecks, "checks that ran on an earlier head have not run on this one: "+join(needed.names())
 	default:
-		c.Skipped = listed(slices.Concat(c.Skipped, absent.names()))
+		c.Skipped = listed(slices.Concat(c.Skipped, all.absent(c).names()))
 	}
 	return c
 }

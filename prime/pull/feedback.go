@@ -23,9 +23,10 @@ type Feedback struct {
 	Reviews map[string]string `json:"reviews,omitempty"`
 }
 
+// isEdited leaves out a bot's finding on a line, which it edits only to tick it off.
 func (f Feedback) isEdited(c Comment) bool {
 	version, known := f.Versions[c.ID]
-	return known && version != c.Version
+	return known && version != c.Version && (!c.Bot || c.Kind != Inline)
 }
 
 // Unsettled returns the comments that are new, edited or yet to be heeded.
@@ -71,13 +72,13 @@ func dismiss(c Comment, verdict string, o Look) dismissal {
 	switch trust := o.Trust[c.Author]; {
 	case trust != Trusted && trust != Unverifiable, verdict == "APPROVED", verdict == "DISMISSED":
 		return notForUs
-	case isCourtesy(ownWords(c.Body)), c.Bot && c.Kind != Inline && findsNothing(c.Body):
+	case isCourtesy(ownWords(c.Body)) && !foldedFindings.Matches(c.Body), c.Bot && asksNothing(c):
 		return notForUs
 	case trust == Unverifiable:
 		return byUnverifiable
 	case c.Thread != 0 && slices.Contains(o.Details.Resolved, c.Thread):
 		return inResolvedThread
-	case isForOthers(c.Body, o.Pull.Author):
+	case verdict != "CHANGES_REQUESTED" && isForOthers(c.Body, o.Pull.Author): // whom such a review names, it is for the author
 		return forOthers
 	}
 	return toBeHeeded

@@ -11,32 +11,49 @@ import (
 // request that is dropped costs a person's time, and a needless revision only a little money.
 
 // courtesies are the words of a comment that approves or thanks, and asks for nothing.
-var courtesies = strings.Fields(`1 a all approve approved awesome cheers cool done excellent fine for good great it job lgtm
-	look looks lot me merged merging much nice now ok okay perfect rocket sgtm ship shipit so tada thank thanks this
-	thumbsup thx to ty very well work you`)
+var courtesies = newVocabulary(`a again all approve approved awesome catch cheers contribution cool done excellent fine for good
+	great it job lgtm look looks lot me merged merging much nice now ok okay perfect pr rocket sgtm ship shipit so tada thank
+	thanks the this thumbsup thx to ty very well work you`)
 
-// isCourtesy reports whether text has no words but courtesies, or none at all.
+// setPhrase matches what is a courtesy as a whole, although its words may be none: a bare "1" chooses an option.
+const setPhrase lazy.Regexp = `(?i)\+1\b|\bfor the (?:fix|update|change)(?:es|s)?\b`
+
+// isCourtesy reports whether text has no question, and no words but courtesies.
 func isCourtesy(text string) bool {
-	return !slices.ContainsFunc(wordsOf(text), func(word string) bool { return !slices.Contains(courtesies, word) })
+	words := wordsOf(setPhrase.Compiled().ReplaceAllString(text, ""))
+	return !strings.Contains(text, "?") && !slices.ContainsFunc(words, func(word string) bool { return !slices.Contains(courtesies, word) })
 }
 
-// unspoken matches what a comment has that its author does not say: quotations, and hidden text.
-const unspoken lazy.Regexp = `(?m:^[ \t]*>.*$)|(?s:<!--.*?-->)`
+const (
+	quotation lazy.Regexp = `(?m)^[ \t]*>.*$`
+	// An alert is written as a quotation is, and is none.
+	alert lazy.Regexp = `(?m)^[ \t]*>[ \t]*\[![A-Za-z]+\]`
+)
 
+// ownWords returns a comment without what its author does not say: quotations, and hidden text.
 func ownWords(body string) string {
-	return unspoken.Compiled().ReplaceAllString(strings.ReplaceAll(body, "\r\n", "\n"), "")
+	text := hidden.Compiled().ReplaceAllString(strings.ReplaceAll(body, "\r\n", "\n"), "")
+	if alert.Matches(text) {
+		return text
+	}
+	return quotation.Compiled().ReplaceAllString(text, "")
 }
 
 const (
 	// slashCommand matches a line such as "/retest" or "/azp run ci", and gives its arguments.
-	slashCommand lazy.Regexp = `^/[A-Za-z][\w-]*((?:[ \t]+\S+){0,3})$`
-	// address matches the opening of a line that speaks to somebody, and gives the names and the next word.
-	address lazy.Regexp = `(?i)^(?:(?:/?cc|fyi|ping|hey|hi|thanks|thank you)[:,]?\s+)?((?:@[\w/\[\]-]+[,:]?\s*)+)([\w'’]*)`
+	// Past the third they must look like names, or the line is a sentence.
+	slashCommand lazy.Regexp = `^/[A-Za-z][\w-]*((?:[ \t]+\S+){0,3}(?:[ \t]+\S*[-/@]\S+)*)$`
+	// plainCommand matches the commands that CI's bots take without a slash.
+	plainCommand lazy.Regexp = `(?i)^(?:(?:jenkins,? )?(?:re)?test this please|ok to test|recheck|(?:bors|pre-commit\.ci) \S+)\.?$`
+	// address matches a line that opens with mentions, and gives the word before them, the names and the rest.
+	address lazy.Regexp = `(?i)^(?:(/?cc|fyi|ping|hey|hi|thanks|thank you)[:,]?\s+)?((?:@[\w/\[\]-]+[,:]?\s*)+)(.*)`
+	// agreement matches what settles a point with someone, which is for whoever writes the code to carry out.
+	agreement lazy.Regexp = `(?i)^(?:agreed|i agree|good point|yes|right)\b|\b(?:let['’]?s|we should|we need to)\b`
 )
 
 // sentenceWords show that what comes before them is spoken of, as in "/health is slow" or "@alice is right".
-var sentenceWords = strings.Fields(`is isn't was are has had said says wrote suggested suggests and 's ’s
-	should must needs returns fails crashes not here`)
+var sentenceWords = newVocabulary(`is isn was are has had said says wrote suggested suggests and s
+	should must needs needed missing lacks belongs returns fails crashes not here annotation endpoint`)
 
 // isForOthers reports whether all of a comment is said to other people or bots, and none of it to the login us.
 func isForOthers(body, us string) bool {
@@ -45,13 +62,11 @@ func isForOthers(body, us string) bool {
 		speaksToOther := false
 		for line := range strings.Lines(paragraph) {
 			line = strings.TrimSpace(line)
-			names, isAddress := addressees(line)
+			isAddress, goesOn := addresses(line)
 			switch {
-			case isAddress && includesUs(names, us):
-				return false
 			case isAddress:
-				addressed, speaksToOther = true, true
-			case isSlashCommand(line):
+				addressed, speaksToOther = true, goesOn
+			case isCommand(line):
 				addressed = true
 			case !speaksToOther && !isCourtesy(line):
 				return false
@@ -61,14 +76,23 @@ func isForOthers(body, us string) bool {
 	return addressed && !includesUs(text, us)
 }
 
-// addressees returns the mentions with which a line opens, and whether it speaks to them.
-func addressees(line string) (names string, ok bool) {
+// addresses reports whether a line speaks to those whom it opens by mentioning, and whether the next lines do too.
+func addresses(line string) (ok, goesOn bool) {
 	m := address.Groups(line)
 	if m == nil {
-		return "", false
+		return false, false
 	}
-	spokenOf := slices.Contains(sentenceWords, strings.ToLower(m[2])) && !strings.HasSuffix(line, "?")
-	return m[1], !spokenOf
+	opening, rest := strings.ToLower(m[1]), m[3]
+	words := wordsOf(rest)
+	switch {
+	case strings.HasPrefix(opening, "thank"):
+		return isCourtesy(rest), false
+	case len(words) == 0:
+		return true, !strings.HasSuffix(opening, "cc") && opening != "fyi"
+	case strings.HasSuffix(line, "?"):
+		return true, true
+	}
+	return !sentenceWords.in(words[:1]) && !agreement.Matches(rest), true
 }
 
 // includesUs reports whether text mentions the login us, or this program by its name.
@@ -82,27 +106,8 @@ func includesUs(text, us string) bool {
 	return false
 }
 
-func isSlashCommand(line string) bool {
+// isCommand reports whether a line is a command to a bot.
+func isCommand(line string) bool {
 	m := slashCommand.Groups(line)
-	return m != nil && !slices.ContainsFunc(wordsOf(m[1]), func(word string) bool { return slices.Contains(sentenceWords, word) })
+	return m != nil && !sentenceWords.in(strings.Fields(strings.ToLower(m[1]))) || plainCommand.Matches(line)
 }
-
-const (
-	// nothingFound matches how review bots say that they have no findings, or have yet to look.
-	nothingFound lazy.Regexp = `(?i)\b(?:no|zero|0)(?: \w+){0,2} (?:issues?|findings?|problems?|bugs?|comments?|concerns?|vulnerabilities)\b` +
-		`|\b(?:didn['’]t|did not) find any\b|\bactionable comments posted: 0\b|\bquality gate passed\b` +
-		`|\breview (?:skipped|in progress)\b|\bcurrently (?:processing|reviewing)\b`
-	// somethingFound matches what takes that back.
-	somethingFound lazy.Regexp = `(?i)\b(?:[1-9]\d*|one|two|three)(?: \w+){0,2} (?:issues?|findings?|problems?|bugs?|concerns?|suggestions?)\b` +
-		`|\b(?:but|however|except|please|should|must|consider)\b|\w\.\w+:\d+`
-)
-
-// findsNothing reports whether a bot's comment says that there is nothing to do.
-// What it folds away is left out, since that is mostly a summary or an advertisement.
-func findsNothing(body string) bool {
-	text := foldedAway.Compiled().ReplaceAllString(ownWords(body), "")
-	return nothingFound.Compiled().MatchString(text) && !somethingFound.Compiled().MatchString(text)
-}
-
-// foldedAway matches the parts of a comment that a reader sees only after a click.
-const foldedAway lazy.Regexp = `(?s)<details>.*?</details>`

@@ -154,7 +154,7 @@ func (d *decision) judge() Need {
 	c, timeout := d.Checks, d.terms.ChecksTimeout
 	late, absent := d.waited(d.Arrived, timeout), d.isAbsent()
 	switch {
-	case !d.waited(d.Changed, d.pace.Settle):
+	case !d.waited(d.Changed, d.pace.Settle), c.gated && d.awaitsTests():
 		return Need{}
 	case c.Color == Red, c.Color == Pending && late && len(c.Failed) > 0:
 		return d.red()
@@ -175,9 +175,15 @@ func (d *decision) judge() Need {
 	}
 }
 
+// awaitsTests reports whether checks that could call for a repair may be still to come.
+func (d *decision) awaitsTests() bool {
+	expected := len(d.Checks.Missing)+len(d.Expected.awaited(d.look.Checks)) > 0
+	return expected && !d.isAbsent() || !d.Checks.Tested && !d.waited(d.Changed, d.pace.Lag)
+}
+
 // green deals with checks that have all passed.
 func (d *decision) green() Need {
-	// Where none of them is a test by its name, the tests may be on a slower system that has yet to report.
+	// Where none of them is known to be a test, the tests may be on a slower system that has yet to report.
 	unsure := d.look.Pull.Mergeable == Unknown || !d.Checks.Tested
 	if unsure && !d.waited(d.Changed, d.pace.Lag) {
 		return Need{}
@@ -214,8 +220,21 @@ func (d *decision) red() Need {
 		len(base.Running) > 0 && !d.waited(d.Changed, d.pace.Appear):
 		return Need{}
 	default:
-		return d.revise(Order{Cause: ForChecks, Failed: mendable})
+		return d.revise(Order{Cause: ForChecks, Failed: distinctFirst(mendable)})
 	}
+}
+
+// distinctFirst puts one job of each matrix before the others, which mostly fail alike. A reviser sees only the first few logs.
+func distinctFirst(failed []Failure) []Failure {
+	var first, rest []Failure
+	for _, f := range failed {
+		if slices.ContainsFunc(first, func(other Failure) bool { return family(other.Name) == family(f.Name) }) {
+			rest = append(rest, f)
+		} else {
+			first = append(first, f)
+		}
+	}
+	return append(first, rest...)
 }
 
 // Reran returns the state once GitHub has answered a need to run again.

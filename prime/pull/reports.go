@@ -19,6 +19,8 @@ type Check struct {
 	Note  string `json:"note,omitempty"`  // the description of a status, or why a job never started
 	// Unstarted says that it is a job which failed before any step, as one does that is refused for billing.
 	Unstarted bool `json:"unstarted,omitempty"`
+	// RanTests says that it is a job in which a step has passed that [IsTestStep].
+	RanTests bool `json:"ran_tests,omitempty"`
 }
 
 // A Run is one run of an Actions workflow, at its latest attempt.
@@ -28,7 +30,7 @@ type Run struct {
 	Event    string `json:"event"`
 	Attempt  int    `json:"attempt"`
 
-	// Jobs is unset for a run whose check runs show that all went well.
+	// Jobs may be unset for a run whose check runs show that all went well.
 	Jobs []Check `json:"jobs,omitempty"`
 }
 
@@ -43,9 +45,10 @@ type Failure struct {
 	Note     string `json:"note,omitempty"`      // the description of a status
 }
 
-// isOf reports whether two failures are of the same check. Jobs of different workflows may share a name.
+// isOf reports whether two commits fail the same check. Jobs of different workflows may
+// share a name, and a coverage that fails on both has measured two different changes.
 func (f Failure) isOf(other Failure) bool {
-	return f.Name == other.Name && f.Workflow == other.Workflow
+	return f.Name == other.Name && f.Workflow == other.Workflow && !coverageApp.Matches(f.Name)
 }
 
 // OfCode returns the reports on a base's tip without the Actions runs that no change of code has

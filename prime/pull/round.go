@@ -84,7 +84,10 @@ func (s State) Ended(end Ending) State {
 	r.Futile = !end.Pushed
 	if r.Futile && r.Head == s.Head {
 		// A test may fail for another cause on another head. Any other such check waits for something that is not code.
-		lasting := slices.DeleteFunc(slices.Clone(r.Checks), func(name string) bool { return purposeOf(name, "") == forTests })
+		lasting := slices.DeleteFunc(slices.Clone(r.Checks), func(name string) bool {
+			p, _ := purposeOf(name, "")
+			return p == forTests
+		})
 		s.Unmendable = listed(slices.Concat(lasting, s.Unmendable))
 	}
 	return s

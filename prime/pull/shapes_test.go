@@ -120,7 +120,7 @@ func (s *scene) look(until profiles.Until) Look {
 	if until == profiles.UntilMerged {
 		o.Comments, o.Trust = s.comments, map[string]Trust{"writer": Trusted, "review[bot]": Trusted, "stranger": Stranger}
 	}
-	if s.state.NeedsDetails(o) {
+	if s.state.NeedsDetails(profiles.Follow{Until: until}, o) {
 		o.Details = Details{InMergeQueue: s.queued, Resolved: s.resolved}
 	}
 	return o

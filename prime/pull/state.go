@@ -3,6 +3,8 @@ package pull
 import (
 	"slices"
 	"time"
+
+	"feature-factory/profiles"
 )
 
 // State is what is known of a pull request, and what has been done about it. The
@@ -100,9 +102,12 @@ func (o Look) MayShow(c Comment) bool {
 }
 
 // NeedsDetails reports whether a look could lead to a revision, and so must have its [Details].
-func (s State) NeedsDetails(o Look) bool {
+func (s State) NeedsDetails(terms profiles.Follow, o Look) bool {
 	heard := slices.ContainsFunc(s.Feedback.Unsettled(o.Comments), func(c Comment) bool { return o.Trust[c.Author] != Stranger })
-	return heard || o.Pull.Mergeable == Conflicting || len(o.Checks.Failed) > 0 || s.Review.Verdict == Objected
+	// A failure is repaired only once the other checks have ended, or are overdue.
+	overdue := s.Looked.Sub(s.Arrived) >= terms.Complete().ChecksTimeout
+	red := len(o.Checks.Failed) > 0 && (len(o.Checks.Running) == 0 || overdue)
+	return heard || red || o.Pull.Mergeable == Conflicting || s.Review.Verdict == Objected
 }
 
 // absorb records a look that succeeded, and decides nothing.
@@ -150,6 +155,9 @@ func (d *decision) absorbChecks() {
 	d.Unmendable = slices.DeleteFunc(slices.Clone(d.Unmendable), func(name string) bool {
 		return slices.ContainsFunc(seen.Outcomes, func(o Outcome) bool { return o.Name == family(name) && !o.Failed && !o.Running })
 	})
+	if seen.Color == Green && d.isAbsent() {
+		d.Expected = d.Expected.waitedOut(seen)
+	}
 	d.Checks = d.Expected.holdAgainst(seen, !d.isAbsent())
 	d.Checks.Outcomes = nil
 }

@@ -13,7 +13,7 @@ import (
 // A Follower is one who decides what a pull request needs next.
 type Follower struct {
 	Known    pull.State
-	Until    profiles.Until
+	Terms    profiles.Follow
 	Revising bool     // a revision is live, so all that matters is whether the pull request is still open
 	Bots     []string // that are heeded
 }
@@ -36,12 +36,12 @@ func (r *Reader) Look(ctx context.Context, t Target, f Follower) (look pull.Look
 // complete adds the rest to a look at an open pull request.
 func (f Follower) complete(ctx context.Context, client github.Client, look *pull.Look) (err error) {
 	number := look.Pull.Number
-	if f.Until.Beyond(profiles.UntilPR) {
+	if f.Terms.Until.Beyond(profiles.UntilPR) {
 		if err := readChecks(ctx, client, look); err != nil {
 			return err
 		}
 	}
-	if f.Until == profiles.UntilMerged {
+	if f.Terms.Until == profiles.UntilMerged {
 		if look.Comments, err = client.Comments(ctx, number); err != nil {
 			return err
 		}
@@ -49,7 +49,7 @@ func (f Follower) complete(ctx context.Context, client github.Client, look *pull
 	if err := f.judgeAuthors(ctx, client, look); err != nil {
 		return err
 	}
-	if f.Known.NeedsDetails(*look) {
+	if f.Known.NeedsDetails(f.Terms, *look) {
 		if look.Details, err = client.Details(ctx, number); err != nil {
 			return err
 		}
@@ -58,7 +58,7 @@ func (f Follower) complete(ctx context.Context, client github.Client, look *pull
 			return err
 		}
 	}
-	if look.Checks.Color == pull.Green && f.Until == profiles.UntilGreen { // which may end the following
+	if look.Checks.Color == pull.Green && f.Terms.Until == profiles.UntilGreen { // which may end the following
 		return confirmHead(ctx, client, look)
 	}
 	return nil

@@ -140,7 +140,7 @@ func (l *loop) lookAtPull(ctx context.Context, last time.Time, revising bool) *p
 
 // readPull looks at a run's pull request, and returns what it saw redacted.
 func (s *Supervisor) readPull(ctx context.Context, r run.Run, revising bool) (pull.Look, error) {
-	follower := pullreader.Follower{Known: r.Follow.Pull, Until: r.Terms.Follow.Until, Revising: revising, Bots: s.config().Bots}
+	follower := pullreader.Follower{Known: r.Follow.Pull, Terms: r.Terms.Follow, Revising: revising, Bots: s.config().Bots}
 	look, err := s.pulls.Look(ctx, s.target(r, nil), follower)
 	if err != nil {
 		return pull.Look{}, err

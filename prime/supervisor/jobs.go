@@ -226,7 +226,7 @@ func (w worker) needless(ctx context.Context, client github.Client, p pull.Reque
 	case v.Cause == pull.ForChecks:
 		reports, err := client.Checks(ctx, p.Head)
 		checks := pull.Judge(reports, pull.Demands{Required: failedNames(v.Failed)})
-		if err == nil && len(checks.Failed) == 0 {
+		if err == nil && !checks.HasAnyOf(v.Failed) {
 			return mended
 		}
 	case v.Stamp != "":
