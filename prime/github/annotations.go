@@ -35,11 +35,11 @@ func (a annotation) String() string {
 	return fmt.Sprintf("%s:%d: %s: %s", a.Path, a.Line, a.Level, text)
 }
 
-// annotations returns the first hundred of a check run or a job, the failures first. A token that may not read them gets none.
+// annotations returns those of a check run or a job, the failures first. A token that may not read them gets none.
 func (c Client) annotations(ctx context.Context, id int64) ([]annotation, error) {
-	route := page(fmt.Sprintf("/check-runs/%d/annotations", id), pageSize, 1)
+	route := fmt.Sprintf("/check-runs/%d/annotations", id)
 	all, _, err := optional(c, "checks", func() ([]annotation, error) {
-		return get(ctx, c, route, func(w *[]*gh.CheckRunAnnotation) []annotation {
+		return getAll(ctx, c, route, func(w *[]*gh.CheckRunAnnotation) []annotation {
 			return each(*w, func(a *gh.CheckRunAnnotation) annotation {
 				message := clip.HeadWords(strings.TrimSpace(a.GetMessage()), maxAnnotation)
 				return annotation{a.GetPath(), a.GetStartLine(), a.GetAnnotationLevel(), clip.HeadWords(a.GetTitle(), 200), message}
@@ -55,10 +55,7 @@ func (c Client) annotations(ctx context.Context, id int64) ([]annotation, error)
 func (c Client) Explain(ctx context.Context, f pull.Failure, limit int) (string, error) {
 	var findings string
 	if id := cmp.Or(f.Job, f.CheckRun); id != 0 {
-		all, err := c.annotations(ctx, id)
-		if err != nil {
-			return "", err
-		}
+		all, _ := c.annotations(ctx, id) // without them, the log may still tell
 		room := limit / 3
 		if f.Job == 0 { // a scanner has no log, and little else to say
 			room = limit * 3 / 4

@@ -28,31 +28,55 @@ type variables struct {
 type queryError struct {
 	Type    string `json:"type"`
 	Message string `json:"message"`
+	Path    []any  `json:"path"` // of the part that is missing, in names and indexes
 }
 
-// query asks GraphQL about the repository, and returns that part of the answer. GraphQL
-// answers 200 whatever has gone wrong, and may give some of the data beside its errors.
-func query[Repository any](ctx context.Context, c Client, text string, vars variables) (repository Repository, whole bool, err error) {
-	var reply struct {
-		Data struct {
-			Repository *Repository `json:"repository"`
-		} `json:"data"`
-		Errors []queryError `json:"errors"`
-	}
+// isDenial reports whether asking again would not help. An Enterprise Server that lacks a field says so with no type.
+func (e queryError) isDenial() bool {
+	return slices.Contains([]string{"FORBIDDEN", "NOT_FOUND", "INSUFFICIENT_SCOPES"}, e.Type) ||
+		strings.Contains(e.Message, "doesn't exist on type")
+}
+
+// spoils reports whether the error may have taken something from that field of the repository.
+func (e queryError) spoils(field string) bool { return len(e.Path) < 2 || e.Path[1] == field }
+
+type queryReply[Repository any] struct {
+	Data struct {
+		Repository *Repository `json:"repository"`
+	} `json:"data"`
+	Errors []queryError `json:"errors"`
+}
+
+// A limitable is an answer that can say in a 200 that a rate limit is reached.
+type limitable interface{ isRateLimit() bool }
+
+func (r *queryReply[Repository]) isRateLimit() bool {
+	return slices.ContainsFunc(r.Errors, func(e queryError) bool { return strings.HasPrefix(e.Type, "RATE_LIMIT") })
+}
+
+// query asks GraphQL about the repository, and returns that part of the answer. GraphQL answers 200
+// whatever has gone wrong. If all that is missing is what the token may not have, the rest comes with those denials.
+func query[Repository any](
+	ctx context.Context, c Client, text string, vars variables,
+) (repository Repository, denials []queryError, err error) {
+	var reply queryReply[Repository]
 	vars.Owner, vars.Name, _ = strings.Cut(c.name, "/")
 	if _, err := c.fetch(ctx, request{post: true, query: true, body: queryBody{text, vars}, into: &reply}); err != nil {
-		return repository, false, err
+		return repository, nil, err
 	}
-	if reply.Data.Repository != nil {
-		return *reply.Data.Repository, len(reply.Errors) == 0, nil
+	describe := func(message string) string {
+		return fmt.Sprintf("GitHub failed %s: %s", c.describe(request{query: true}), clip.HeadWords(message, 300))
 	}
-	failure := append(reply.Errors, queryError{Message: "it gave no data"})[0]
-	said := fmt.Sprintf("GitHub failed %s: %s", c.describe(request{query: true}), clip.HeadWords(failure.Message, 300))
-	// An Enterprise Server that lacks a field says so with no type.
-	if slices.Contains([]string{"FORBIDDEN", "NOT_FOUND", "INSUFFICIENT_SCOPES"}, failure.Type) || strings.Contains(failure.Message, "doesn't exist on type") {
-		return repository, false, &replyError{http.StatusForbidden, said}
+	fault := slices.IndexFunc(reply.Errors, func(e queryError) bool { return !e.isDenial() })
+	switch {
+	case fault >= 0:
+		return repository, nil, errors.New(describe(reply.Errors[fault].Message))
+	case reply.Data.Repository != nil:
+		return *reply.Data.Repository, reply.Errors, nil
+	case len(reply.Errors) > 0:
+		return repository, nil, &replyError{http.StatusForbidden, describe(reply.Errors[0].Message)}
 	}
-	return repository, false, errors.New(said)
+	return repository, nil, errors.New(describe("it gave no data"))
 }
 
 const detailsQuery = `query Details($owner: String!, $name: String!, $number: Int!, $after: String) {
@@ -173,17 +197,19 @@ func summariesQuery(numbers []int) string {
 func (c Client) Summaries(ctx context.Context, numbers []int) (map[int]Summary, error) {
 	summaries := map[int]Summary{}
 	for some := range slices.Chunk(numbers, summariesAtOnce) {
-		found, whole, err := query[map[string]*wireSummary](ctx, c, summariesQuery(some), variables{})
+		found, denials, err := query[map[string]*wireSummary](ctx, c, summariesQuery(some), variables{})
 		if err != nil {
 			return nil, err
 		}
 		for _, n := range some {
-			w := found[fmt.Sprint("p", n)]
+			field := fmt.Sprint("p", n)
+			w := found[field]
 			if w == nil {
 				continue
 			}
 			summary := Summary{Status: pull.Status(strings.ToLower(w.State)), Head: w.HeadRefOid, Mergeable: mergeabilities[w.Mergeable]}
-			if whole { // otherwise the checks may be what was left out
+			// Where something is left out, it may be the checks.
+			if !slices.ContainsFunc(denials, func(e queryError) bool { return e.spoils(field) }) {
 				summary.Mark = fmt.Sprint(w.HeadRefOid, w.BaseRefName, w.IsDraft, string(w.Commits))
 			}
 			summaries[n] = summary

@@ -146,8 +146,13 @@ func (c Client) exchange(ctx context.Context, address string, r request) (*gh.Re
 	}
 	defer resp.Body.Close()
 
+	var unreadable error
+	if resp.StatusCode == http.StatusOK && r.into != nil {
+		unreadable = json.NewDecoder(io.LimitReader(resp.Body, maxReply)).Decode(r.into)
+	}
+	answer, mayBeLimited := r.into.(limitable)
 	switch {
-	case isRateLimit(resp, err):
+	case isRateLimit(resp, err), mayBeLimited && answer.isRateLimit():
 		pace.limited(resp)
 		return nil, pace.pause
 	case resp.StatusCode >= 500:
@@ -158,10 +163,8 @@ func (c Client) exchange(ctx context.Context, address string, r request) (*gh.Re
 	if resp.StatusCode >= 400 {
 		return nil, c.explain(r, resp, err)
 	}
-	if resp.StatusCode == http.StatusOK && r.into != nil {
-		if err := json.NewDecoder(io.LimitReader(resp.Body, maxReply)).Decode(r.into); err != nil {
-			return nil, fmt.Errorf("reading GitHub's answer to %s: %w", c.describe(r), err)
-		}
+	if unreadable != nil {
+		return nil, fmt.Errorf("reading GitHub's answer to %s: %w", c.describe(r), unreadable)
 	}
 	return resp, nil
 }

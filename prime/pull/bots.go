@@ -15,12 +15,12 @@ const (
 	// onlyReports matches a comment that describes the change, counts the findings that are in threads, or
 	// says why there is no review. Whatever else it says is description.
 	onlyReports lazy.Regexp = `(?im)\bactionable comments posted: \d|\bno actionable comments\b|\bgenerated (?:no|\d+)(?: new)? comments?\b` +
-		`|^[>\s]*#+ (?:walkthrough|summary of changes|reviewer['’]s guide|review skipped|rate limit exceeded)\s*$`
+		`|^[>\s]*#+ (?:walkthrough|reviewer['’]s guide|review skipped|rate limit exceeded)\s*$|\bpost my feedback shortly\b`
 
 	// nothingFound matches how bots say in their own words that they have no findings, or have yet to look.
 	nothingFound lazy.Regexp = `(?i)\b(?:no|zero|0)(?: \w+){0,2} ` +
 		`(?:issues?|findings?|problems?|bugs?|comments?|concerns?|vulnerabilities|feedback|suggestions)\b` +
-		`|\b(?:didn['’]t|did not) find any\b|\bquality gate passed\b|\blooks? (?:great|good)\b|\busage limits\b` +
+		`|\b(?:didn['’]t|did not) find any\b|\bquality gate passed\b|\bthey look great\b|\busage limits\b` +
 		`|\breview (?:skipped|in progress)\b|\bcurrently (?:processing|reviewing)\b`
 
 	// acknowledgement matches how a bot accepts an answer to its finding.
@@ -56,10 +56,15 @@ func findsNothing(body string) bool {
 	case onlyReports.Matches(body):
 		return true
 	}
-	return nothingFound.Matches(shown) && !somethingFound.Matches(shown)
+	isBrief := len(strings.Fields(markup.Compiled().ReplaceAllString(shown, " "))) <= maxAllClear
+	return isBrief && nothingFound.Matches(shown) && !somethingFound.Matches(shown)
 }
 
+// maxAllClear is the most words in which a bot says that all is well. A long review may say so of one of its topics.
+const maxAllClear = 80
+
 const (
+	markup  lazy.Regexp = `<[^>]*>`
 	hidden  lazy.Regexp = `(?s)<!--.*?-->`
 	foldTag lazy.Regexp = `</?details\b[^>]*>`
 )

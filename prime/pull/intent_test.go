@@ -1,6 +1,9 @@
 package pull
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func heeds(c Comment) bool {
 	c.Author = "someone"
@@ -64,6 +67,9 @@ func TestWhatBotsAskFor(t *testing.T) {
 		fold("Actions performed", "Review triggered."):                                                                   false,
 		"It adds an export. I have no feedback.":                                                                         false,
 		"The rate limit exceeded branch never returns.":                                                                  true,
+		"## Summary of changes\nIt adds an export.\n## Faults\nThe total overflows.":                                     true,
+		"Looks good overall. The total overflows.":                                                                       true,
+		"No security concerns.\n" + strings.Repeat("The total overflows for a large cart. ", 12):                         true,
 		"## Review\nThe total can overflow.":                                                                             true,
 	} {
 		if got := heeds(Comment{Bot: true, Kind: InReview, Body: body}); got != want {

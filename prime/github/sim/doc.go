@@ -39,7 +39,7 @@
 // store of logs that refuses a token; ids past 32 bits; Copilot's two logins; a 403 on
 // the route of permissions once [Login] may not write; and GraphQL's errors in a 200.
 //
-// These are set on demand: [Server.SetToken], [Server.SetRemaining],
+// These are set on demand: [Server.SetToken], [Server.SetRemaining], [Server.SetQueriesRemaining],
 // [Server.Throttle], [Server.SetPollInterval], [Server.SetOutage],
 // [Server.LoseReply], [Repo.Rename], [Repo.Retrigger], [Pull.Lag],
 // [Pull.DeleteFork], [Repo.Trigger], [Pull.Reopen], [Pull.Resolve], [Pull.SetQueued],

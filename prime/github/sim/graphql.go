@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // This file answers the two GraphQL queries that the client sends. It knows them by their names.
@@ -24,8 +25,18 @@ type graphQuery struct {
 // serveGraphQL answers 200 to nearly anything, with what has gone wrong in the body.
 func (s *Server) serveGraphQL(w http.ResponseWriter, req *http.Request) {
 	defer s.lock()()
-	answer := s.answerQuery(req)
-	s.record(req, answer.status, false) // it has a limit of its own
+	if !time.Now().Before(s.queriesReset) {
+		s.queriesLeft, s.queriesReset = s.options.Limit, now().Add(time.Hour)
+	}
+	answer := ok(object{"errors": []object{{"type": "RATE_LIMITED", "message": "API rate limit exceeded"}}})
+	if s.queriesLeft > 0 {
+		s.queriesLeft--
+		answer = s.answerQuery(req)
+	}
+	s.record(req, answer.status, false)
+	w.Header().Set("X-RateLimit-Limit", strconv.Itoa(s.options.Limit))
+	w.Header().Set("X-RateLimit-Remaining", strconv.Itoa(s.queriesLeft))
+	w.Header().Set("X-RateLimit-Reset", strconv.FormatInt(s.queriesReset.Unix(), 10))
 	w.Header().Set("Content-Type", "application/json; charset=utf-8")
 	w.WriteHeader(answer.status)
 	_ = json.NewEncoder(w).Encode(answer.body)
@@ -92,13 +103,20 @@ func (p *Pull) details(after string) object {
 
 func (r *Repo) summaries(q graphQuery) reply {
 	found := object{}
+	var failures []object
 	for _, m := range regexp.MustCompile(`(\w+): pullRequest\(number: (\d+)\)`).FindAllStringSubmatch(q.Query, -1) {
 		found[m[1]] = nil
 		if p := find(r.pulls, func(p *Pull) bool { return fmt.Sprint(p.Number) == m[2] }); p != nil {
 			found[m[1]] = p.summary()
+		} else {
+			failures = append(failures, object{"type": "NOT_FOUND", "path": []string{"repository", m[1]}, "message": "No such pull request"})
 		}
 	}
-	return ok(object{"data": object{"repository": found}})
+	body := object{"data": object{"repository": found}}
+	if len(failures) > 0 {
+		body["errors"] = failures
+	}
+	return ok(body)
 }
 
 func (p *Pull) summary() object {

@@ -38,6 +38,8 @@ type Server struct {
 	ledger       []Request
 	remaining    int
 	reset        time.Time
+	queriesLeft  int // of GraphQL, which has a limit of its own
+	queriesReset time.Time
 	throttle     *time.Duration // nil unless the next request is to be refused
 	pollInterval time.Duration
 	outage       bool
@@ -116,6 +118,12 @@ func (s *Server) SetToken(token string, rights Token) {
 func (s *Server) SetRemaining(requests int, resetIn time.Duration) {
 	defer s.lock()()
 	s.remaining, s.reset = requests, now().Add(resetIn)
+}
+
+// SetQueriesRemaining is [Server.SetRemaining] for GraphQL.
+func (s *Server) SetQueriesRemaining(queries int, resetIn time.Duration) {
+	defer s.lock()()
+	s.queriesLeft, s.queriesReset = queries, now().Add(resetIn)
 }
 
 // Throttle refuses the next request for the secondary limit. Zero sends no Retry-After.
