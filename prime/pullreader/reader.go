@@ -19,7 +19,7 @@ import (
 	"feature-factory/prime/pull"
 )
 
-// unusedLimit is how long a reading is kept that nobody asks for.
+// unusedLimit is how long a reading is kept that nobody renews.
 const unusedLimit = time.Hour
 
 // A Target is a pull request, and the way to it.
@@ -36,6 +36,8 @@ type Reading struct {
 	Pull   pull.Request // zero if it could not be read
 	Checks pull.Checks  // of its head; zero if they were not read
 	Err    error        // why Pull, or else Checks, is zero
+	// Costly says that GitHub would not tell a survey whether it had changed, so that each survey reads it in full.
+	Costly bool
 
 	at   time.Time // when the reading of Pull began
 	mark string    // of a [github.Summary] that was taken before Checks were read
@@ -69,7 +71,7 @@ func (r *Reader) entry(key string) *entry {
 	return e
 }
 
-// Tidy forgets the readings that have not been used for an hour.
+// Tidy forgets the readings that have not been renewed or confirmed for an hour.
 func (r *Reader) Tidy() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -97,7 +99,15 @@ func (r *Reader) update(ctx context.Context, key string, read func(last Reading)
 }
 
 // Last returns the last reading of a pull request, which is zero if there is none. It never waits.
-func (r *Reader) Last(key string) Reading { return *r.entry(key).last.Load() }
+// It is no use of that reading, so one that nobody renews is forgotten however often it is shown.
+func (r *Reader) Last(key string) Reading {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if e := r.entries[key]; e != nil {
+		return *e.last.Load()
+	}
+	return Reading{}
+}
 
 // Pull returns a pull request as of that time or later.
 func (r *Reader) Pull(ctx context.Context, t Target, asOf time.Time) (pull.Request, error) {

@@ -51,6 +51,7 @@ func (r *Reader) Survey(ctx context.Context, targets []Target, atOnce int) []Rea
 	readings := make([]Reading, len(targets))
 	for i, it := range s.items {
 		readings[i] = it.reading
+		readings[i].Costly = it.summary.Mark == "" && it.reading.Pull.Status == pull.Open
 	}
 	return readings
 }
@@ -137,7 +138,8 @@ func (s *survey) refreshChecks(ctx context.Context, it *item) {
 		next := last
 		next.Checks, next.Err = judge(ctx, it.client, last.Pull, s.requiredBy(it.client))
 		next.mark = ""
-		if next.Err == nil && last.Pull.Head == it.summary.Head {
+		// A summary counts jobs, so it would not show the end of a run whose jobs have all ended.
+		if next.Err == nil && last.Pull.Head == it.summary.Head && !next.Checks.AwaitsOnlyRuns() {
 			next.mark = it.summary.Mark
 		}
 		return next

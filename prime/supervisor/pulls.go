@@ -143,39 +143,45 @@ func (s *Supervisor) surveyPulls(ctx context.Context, runs []run.Run, lent []str
 // keepSurveying watches the pull requests of the runs that have ended lately,
 // so that the page knows where they stand, and a digest has little left to read.
 func (s *Supervisor) keepSurveying() {
-	quiet := s.cfg.Rules.Pull.Quiet
-	var watched []run.Run
-	var surveyed time.Time
-	since := time.Now().Add(-watchedFor)
-	for sleep.For(s.ctx, quiet/10) == nil {
-		ended, err := s.journal.Ended(&journal.Filter{Since: since}, 2*maxWatched) // among which are revisions
-		if err != nil {
-			continue
-		}
-		if len(ended) > 0 {
-			since = ended[0].End.At.Add(time.Nanosecond)
-		}
-		ended = slices.DeleteFunc(ended, func(r run.Run) bool { return r.Kind != run.KindFeature || r.Factory.PRURL == "" || r.Merged() })
-		if len(ended) == 0 && time.Since(surveyed) < quiet {
-			continue
-		}
-		watched, surveyed = s.watch(ended, watched), time.Now()
+	var last, due time.Time
+	for sleep.For(s.ctx, s.cfg.Rules.Pull.Quiet/10) == nil {
 		s.pulls.Tidy()
+		now := time.Now()
+		if now.Before(due) {
+			s.watch(last)
+		} else {
+			pause := s.watch(now.Add(-watchedFor))
+			due = time.Now().Add(pause)
+		}
+		last = now
 	}
 }
 
-// watch surveys the pull requests of runs that have just ended, and of earlier ones. It returns those that are worth another look.
-func (s *Supervisor) watch(latest, earlier []run.Run) (watched []run.Run) {
-	runs := slices.Concat(latest, slices.DeleteFunc(earlier, func(r run.Run) bool {
-		endedAgain := slices.ContainsFunc(latest, func(other run.Run) bool { return other.ID == r.ID })
-		return endedAgain || time.Since(r.End.At) > watchedFor || s.entry(r.ID) != nil
-	}))
-	runs = runs[:min(len(runs), maxWatched)]
-	for i, reading := range s.surveyPulls(s.ctx, runs, nil, 1) {
-		unreadable := refusal.Is(reading.Err) || errors.Is(reading.Err, github.ErrDenied)
-		if reading.Pull.Status != pull.Merged && !unreadable {
-			watched = append(watched, runs[i])
+// watch surveys the pull requests of the runs and revisions that have ended since then.
+// It returns how long to pause before it is done again.
+func (s *Supervisor) watch(since time.Time) (pause time.Duration) {
+	ended, _ := s.journal.Ended(&journal.Filter{Since: since}, 2*maxWatched) // the next survey tries again
+	var runs []run.Run
+	seen := map[string]bool{}
+	for _, r := range ended {
+		if seen[r.Root()] || r.Factory.PRURL == "" || len(runs) == maxWatched {
+			continue
+		}
+		seen[r.Root()] = true
+		if root, err := s.Get(r.Root()); err == nil && s.isWatched(root) {
+			runs = append(runs, root)
 		}
 	}
-	return watched
+	for _, reading := range s.surveyPulls(s.ctx, runs, nil, 1) {
+		if reading.Costly {
+			pause += lookShare
+		}
+	}
+	return max(pause, s.cfg.Rules.Pull.Quiet)
+}
+
+// isWatched leaves out a pull request that could not be read, until the reader has forgotten that.
+func (s *Supervisor) isWatched(r run.Run) bool {
+	err := s.pulls.Last(r.ID).Err
+	return r.State == run.Ended && !r.Merged() && !refusal.Is(err) && !errors.Is(err, github.ErrDenied)
 }

@@ -69,6 +69,58 @@ func TestPullRequestsThatHaveNotChangedAreSurveyedInOneRequest(t *testing.T) {
 	}
 }
 
+// unwatched has the service leave all surveys to the test.
+func unwatched(c *Config) { c.Rules.Pull.Quiet = time.Hour }
+
+func TestTheWatchSeesWhatARevisionHasPushedToARunThatDoesNotFollow(t *testing.T) {
+	h := newHosted(t, hosting{CI: redWithBug, Play: revisers(breaks)}, unwatched)
+	r := h.ends(h.opened(), run.Completed, "")
+	h.watch(time.Time{})
+	since := time.Now()
+	h.ends(h.revise(r.ID, "Use cents"), run.Completed, "")
+	h.watch(since)
+	if got := h.LastPull(r); got.Head != h.tip() || got.Checks.Color != pull.Red {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestTheWatchSparesAGitHubThatWillNotSayWhatHasChanged(t *testing.T) {
+	h := newHosted(t, hosting{CI: passing}, func(c *Config) { c.Rules.Pull.Quiet = time.Second })
+	h.opened()
+	if pause := h.watch(time.Time{}); pause != time.Second {
+		t.Errorf("it pauses for %v", pause)
+	}
+	h.hub.SetToken(token, hubsim.Token{Without: []string{"graphql"}})
+	if pause := h.watch(time.Time{}); pause != lookShare {
+		t.Errorf("without summaries, it pauses for %v", pause)
+	}
+}
+
+func TestTheWatchDoesNotKeepAskingForWhatItMayNotRead(t *testing.T) {
+	h := newHosted(t, hosting{CI: passing}, unwatched)
+	h.opened()
+	h.hub.SetToken(token, hubsim.Token{NoAccess: true})
+	h.watch(time.Time{})
+	before := len(h.hub.Requests())
+	h.watch(time.Time{})
+	if asked := h.hub.Requests()[before:]; len(asked) > 0 {
+		t.Errorf("GitHub got %+v", asked)
+	}
+}
+
+func TestASurveySeesTheEndOfARunThatHasNoJobs(t *testing.T) {
+	h := newHosted(t, hosting{CI: func(hubsim.Build) []hubsim.Job {
+		return []hubsim.Job{{Name: "test"}, {Workflow: "Other", Held: true, Conclusion: "startup_failure"}}
+	}}, unwatched)
+	runs := []run.Run{h.ends(h.opened(), run.Completed, "")}
+	for _, want := range []pull.Color{pull.Pending, pull.Red} {
+		if got := h.Pulls(h.ctx, operator, runs)[0].Checks; got.Color != want {
+			t.Errorf("got %+v, want %s", got, want)
+		}
+		h.site.Release()
+	}
+}
+
 func TestTheServiceLearnsOfAMergeThatCameAfterTheEnd(t *testing.T) {
 	h := newHosted(t, hosting{CI: passing}, func(c *Config) { c.Rules.Pull.Quiet = 200 * time.Millisecond })
 	r := h.ends(h.start("42", run.Options{}), run.Completed, "")
