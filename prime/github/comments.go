@@ -75,7 +75,10 @@ func (c Client) inline(ctx context.Context, number int) ([]pull.Comment, error) 
 		return each(*w, func(w *gh.PullRequestComment) pull.Comment {
 			comment := commentOf(pull.Inline, w, w.GetCreatedAt())
 			comment.Path, comment.Hunk = w.GetPath(), clip.TailWords(w.GetDiffHunk(), maxHunk)
-			comment.Line = cmp.Or(w.GetLine(), w.GetOriginalLine()) // an outdated comment has only the second
+			comment.StartLine, comment.Line = w.GetStartLine(), w.GetLine()
+			if comment.Line == 0 { // it is outdated
+				comment.StartLine, comment.Line = w.GetOriginalStartLine(), w.GetOriginalLine()
+			}
 			comment.Thread = cmp.Or(w.GetInReplyTo(), w.GetID())
 			if id := w.GetPullRequestReviewID(); id != 0 {
 				comment.ReviewID = commentID(pull.InReview, id)

@@ -14,7 +14,8 @@ const (
 
 	// onlyReports matches a comment that describes the change, counts the findings that are in threads, or
 	// says why there is no review. Whatever else it says is description.
-	onlyReports lazy.Regexp = `(?im)\bactionable comments posted: \d|\bno actionable comments\b|\bgenerated (?:no|\d+)(?: new)? comments?\b` +
+	onlyReports lazy.Regexp = `(?im)\bactionable comments posted: \d|\bno actionable comments\b` +
+		`|\bgenerated (?:no|\d+)(?: new)? comments?\b` +
 		`|^[>\s]*#+ (?:walkthrough|reviewer['’]s guide|review skipped|rate limit exceeded)\s*$|\bpost my feedback shortly\b`
 
 	// nothingFound matches how bots say in their own words that they have no findings, or have yet to look.
@@ -27,7 +28,8 @@ const (
 	acknowledgement lazy.Regexp = `(?i)\b(?:thanks|thank you|understood|acknowledged|confirmed)\b`
 
 	// somethingFound matches what takes either of those back.
-	somethingFound lazy.Regexp = `(?i)\b(?:[1-9]\d*|one|two|three)(?: \w+){0,2} (?:issues?|findings?|problems?|bugs?|concerns?|suggestions?)\b` +
+	somethingFound lazy.Regexp = `(?i)\b(?:[1-9]\d*|one|two|three)(?: \w+){0,2} ` +
+		`(?:issues?|findings?|problems?|bugs?|concerns?|suggestions?)\b` +
 		`|\b(?:but|however|except|still|please|should|must|consider)\b|\w\.\w+:\d+`
 
 	// progress matches all that a bot says when it has been given a command.

@@ -45,8 +45,8 @@ type Checks struct {
 	// Outcomes has each check by the name that its matrix shares. A run keeps them as [Expectations].
 	Outcomes []Outcome `json:"-"`
 
-	// gated says that it is Stuck on a check that answers at once, so that the tests may be still to come.
-	gated bool
+	// Gated says that it is Stuck on a check that answers at once, so that the tests may be still to come.
+	Gated bool `json:"-"`
 }
 
 // AwaitsOnlyRuns reports whether all that is unfinished is Actions runs, none of whose jobs is.
@@ -120,7 +120,7 @@ func Judge(reports Reports, demands Demands) Checks {
 	if judged.Color == "" {
 		judged.Color, judged.Why = evidence(all, required, demands.Draft)
 	}
-	judged.gated = judged.Color == Stuck && len(all.that(checkHeld).of(forApproval, forRequest)) > 0
+	judged.Gated = judged.Color == Stuck && len(all.that(checkHeld).of(forApproval, forRequest)) > 0
 	return judged
 }
 

@@ -38,11 +38,12 @@ type Comment struct {
 	Verdict string `json:"verdict,omitempty"`
 
 	// These are set for an Inline comment.
-	ReviewID string `json:"review_id,omitempty"` // the ID of its review
-	Path     string `json:"path,omitempty"`
-	Line     int    `json:"line,omitempty"` // zero for a comment on a whole file
-	Hunk     string `json:"hunk,omitempty"`
-	Thread   int64  `json:"thread,omitempty"` // its thread's first comment; zero for the main conversation
+	ReviewID  string `json:"review_id,omitempty"` // the ID of its review
+	Path      string `json:"path,omitempty"`
+	Line      int    `json:"line,omitempty"`       // zero for a comment on a whole file
+	StartLine int    `json:"start_line,omitempty"` // set if it is on several lines, of which Line is the last
+	Hunk      string `json:"hunk,omitempty"`
+	Thread    int64  `json:"thread,omitempty"` // its thread's first comment; zero for the main conversation
 }
 
 // opensThread reports whether it is the first comment of a thread on the code.

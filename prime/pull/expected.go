@@ -112,12 +112,13 @@ func (all Expectations) Against(c Checks) Checks { return all.holdAgainst(c, fal
 // holdAgainst returns c as it stands against the expectations. With waiting, any
 // that is awaited keeps it from being green; after that, only one that is needed.
 func (all Expectations) holdAgainst(c Checks, waiting bool) Checks {
-	if c.Color != Green {
+	if c.Color != Green && c.Color != NoChecks {
 		return c
 	}
 	switch awaited, needed := all.awaited(c), all.unmet(c).needed(c); {
 	case waiting && len(awaited) > 0:
-		c.Color, c.Awaited = Pending, awaited.names()
+		c.Color, c.Why, c.Awaited = Pending, "", awaited.names()
+	case c.Color == NoChecks:
 	case len(needed) > 0:
 		c.Color, c.Why = NoChecks, "checks that ran on an earlier head have not run on this one: "+join(needed.names())
 	default:

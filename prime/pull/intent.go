@@ -21,7 +21,8 @@ const setPhrase lazy.Regexp = `(?i)\+1\b|\bfor the (?:fix|update|change)(?:es|s)
 // isCourtesy reports whether text has no question, and no words but courtesies.
 func isCourtesy(text string) bool {
 	words := wordsOf(setPhrase.Compiled().ReplaceAllString(text, ""))
-	return !strings.Contains(text, "?") && !slices.ContainsFunc(words, func(word string) bool { return !slices.Contains(courtesies, word) })
+	isOther := func(word string) bool { return !slices.Contains(courtesies, word) }
+	return !strings.Contains(text, "?") && !slices.ContainsFunc(words, isOther)
 }
 
 const (

@@ -154,7 +154,7 @@ func (d *decision) judge() Need {
 	c, timeout := d.Checks, d.terms.ChecksTimeout
 	late, absent := d.waited(d.Arrived, timeout), d.isAbsent()
 	switch {
-	case !d.waited(d.Changed, d.pace.Settle), c.gated && d.awaitsTests():
+	case !d.waited(d.Changed, d.pace.Settle), c.Gated && d.awaitsTests():
 		return Need{}
 	case c.Color == Red, c.Color == Pending && late && len(c.Failed) > 0:
 		return d.red()

@@ -121,6 +121,17 @@ func TestAnApprovalThatIsAwaitedDoesNotEndTheWaitForTheTests(t *testing.T) {
 	w.settles(judged("tide=pending", "unit=success", "e2e=success"), Person, "approval")
 }
 
+func TestTestsAreNamedAsAwaitedWhileOnlyALinterHasPassed(t *testing.T) {
+	w := newWatch(t, untilGreen)
+	w.settles(judged("lint=success", "jenkins/test=pending"), Nothing, "")
+	w.look.Pull.Head = "b"
+	w.settles(judged("lint=success"), Nothing, "")
+	if !slices.Equal(w.Checks.Awaited, []string{"jenkins/test"}) {
+		t.Errorf("got %+v", w.Checks)
+	}
+	w.after(10*time.Minute, Person, "no check that tests the code has passed, among lint")
+}
+
 func TestAPreviewThatWasRedIsAwaitedOnTheRepairedHead(t *testing.T) {
 	w := newWatch(t, untilGreen)
 	w.settles(judged("test=success", "deploy-preview=failure"), Revise, "")

@@ -18,8 +18,10 @@ import (
 // Bounds on what a brief quotes.
 const (
 	maxStory   = 8 << 10
-	maxComment = 3 << 10
+	maxHeeded  = 60 << 10 // shared by the comments that are to be heeded
+	maxComment = 16 << 10
 	maxContext = 24 << 10 // of all the comments that are not to be heeded
+	maxAside   = 1536     // of one of those
 	maxHunk    = 600
 )
 
@@ -35,7 +37,8 @@ const (
 
 	closingText = "End your final message with one line: `DONE: <what you changed, or why nothing needed to>`, or `STUCK: <why it cannot be done>`."
 
-	repliesText = "Just before that line, give each comment a line of its own, such as `REPLY 1: <a sentence or two>`. These lines are posted on the pull request."
+	repliesText = "Just before that line, give each numbered comment a line of its own, such as `REPLY 1: <a sentence or two>`. " +
+		"These lines are posted on the pull request."
 
 	revisionNudgeText = "The revision is not finished. Go on from where you are, and commit your work."
 )
@@ -54,7 +57,14 @@ func (r *Run) brief(in Prepared) string {
 		"## Task\n" + r.Text,
 	}
 	for i, log := range in.Logs {
-		parts = append(parts, "A failed check, with its findings and its log:\n"+quoted(r.Revision.Failed[i].Name+"\n"+log))
+		parts = append(parts, "A failed check's name, and then what it reports:\n"+quoted(r.Revision.Failed[i].Name+"\n"+log))
+	}
+	var others []string
+	for _, f := range r.Revision.Failed[len(in.Logs):] {
+		others = append(others, f.Name)
+	}
+	if len(others) > 0 {
+		parts = append(parts, "These checks have failed too:\n"+quoted(strings.Join(others, "\n")))
 	}
 	rules := briefRules
 	if in.Bootstrap != "" {
@@ -77,8 +87,7 @@ func (r *Run) brief(in Prepared) string {
 func describe(order pull.Order, parent Run) (title, task string) {
 	switch order.Cause {
 	case pull.ForChecks:
-		return "Repair red checks", "Checks have failed on the pull request's head. Find the cause in the code, and mend it. CI tests the branch " +
-			"together with its base, so merge the base in if the cause lies between them. If the cause is outside this repository, say STUCK."
+		return "Repair red checks", checksTask
 	case pull.ForConflict:
 		return "Merge the base in", "The pull request conflicts with its base. Merge the base into this branch with `git merge`, " +
 			"resolve the conflicts so that the work of both sides is kept, and commit the merge."
@@ -89,27 +98,36 @@ func describe(order pull.Order, parent Run) (title, task string) {
 	}
 }
 
-const commentsTask = "Reviewers have commented on the pull request. Make the changes that the numbered comments ask for. " +
-	"Answer a question, or a request that would be wrong, without changing the code. The comments without a number are there " +
-	"to show what is meant, and a later one may take back an earlier one: act on none of them by itself."
+const checksTask = "Checks have failed on the pull request's head. Find the cause in the code, and mend it; " +
+	"do not just silence a finding. Where a check gives no cause, run the project's own tests and linters to find it. " +
+	"CI tests the branch together with its base, so merge the base in if the cause lies between them. " +
+	"If you cannot find the cause, or it is outside this repository, change nothing on a guess, and say STUCK."
+
+const commentsTask = "Reviewers have commented on the pull request. Each thread below is in order, oldest first. " +
+	"Make the changes that the numbered comments ask for, unless a later comment, numbered or not, takes that back. " +
+	"The comments without a number only show what is meant: make no change that they alone ask for. " +
+	"Where a comment only wants to know something, asks for what would be wrong, " +
+	"or is unclear without one that is left out, " +
+	"change nothing for it, and say so or answer it in your reply."
 
 // threadsText quotes each thread in its order, and numbers the comments that are to be heeded.
 func threadsText(threads [][]pull.Remark) string {
 	var parts []string
 	due, room := 0, maxContext
+	share := min(maxHeeded/len(pull.Order{Threads: threads}.Comments()), maxComment)
 	for _, thread := range threads {
 		parts = append(parts, threadHeading(thread))
 		for _, remark := range thread {
 			switch {
 			case remark.Due:
 				due++
-				parts = append(parts, fmt.Sprintf("Comment %d:\n%s", due, quoted(commentText(remark.Comment, maxComment))))
+				parts = append(parts, fmt.Sprintf("Comment %d:\n%s", due, quoted(commentText(remark.Comment, share))))
 			case remark.Withheld:
 				parts = append(parts, "A comment is left out here, since its author is not known to have write access.")
 			case room <= 0:
 				parts = append(parts, "A comment is left out here for its length.")
 			default:
-				text := quoted(commentText(remark.Comment, maxComment/2))
+				text := quoted(commentText(remark.Comment, maxAside))
 				parts, room = append(parts, text), room-len(text)
 			}
 		}
@@ -122,14 +140,25 @@ func threadHeading(thread []pull.Remark) string {
 	if c.Path == "" {
 		return "### The main conversation"
 	}
-	return "### A thread on the code\n" + quoted(fmt.Sprintf("On line %d of %s, at the end of\n%s", c.Line, c.Path, clip.Tail(c.Hunk, maxHunk)))
+	place := fmt.Sprintf("line %d", c.Line)
+	switch {
+	case c.Line == 0:
+		return "### A thread on a file\n" + quoted(c.Path)
+	case c.StartLine != 0:
+		place = fmt.Sprintf("lines %d to %d", c.StartLine, c.Line)
+	}
+	where := fmt.Sprintf("On %s of %s, at the end of\n%s", place, c.Path, clip.Tail(c.Hunk, maxHunk))
+	return "### A thread on the code\n" + quoted(where)
 }
 
 func commentText(c pull.Comment, limit int) string {
 	author, body := c.Author, c.Body
-	if c.Ours {
+	switch {
+	case c.Ours:
 		author = "An earlier revision"
 		_, body, _ = strings.Cut(body, "\n") // its first line is our marker
+	case len(body) > limit:
+		body = c.Gist()
 	}
 	return fmt.Sprintf("%s wrote:\n%s", author, clip.Head(body, limit))
 }

@@ -215,6 +215,56 @@ func TestARoundWhoseThreadIsResolvedWhileItIsQueuedCostsNoSession(t *testing.T) 
 	h.said()
 }
 
+func TestARepairWhoseCheckPassesWhileItIsQueuedCostsNoSessionThoughAnotherIsRed(t *testing.T) {
+	h := newHosted(t, hosting{CI: func(hubsim.Build) []hubsim.Job { return []hubsim.Job{{Name: "audit", Conclusion: "failure"}} }})
+	id := h.opened()
+	h.site.Status(h.tip(), "jenkins/test", "pending", "")
+	h.start("42", until(profiles.UntilGreen))
+	h.following(id, pending)
+	h.looks(id)
+	if asked := h.requests("graphql"); len(asked) > 0 {
+		t.Errorf("GraphQL is asked while no revision could follow: %+v", asked)
+	}
+	must(t, h.Pause(run.Party{}, ""))
+	h.site.Status(h.tip(), "jenkins/test", "failure", "")
+	h.round(id, 1)
+	h.site.Status(h.tip(), "jenkins/test", "success", "")
+	must(t, h.Unpause())
+	h.ends(id, run.NeedsHuman, "as they are on its base: audit")
+	h.told()
+}
+
+func TestAPushIsFollowedOnceAcrossARestartAtEachStep(t *testing.T) {
+	t.Parallel()
+	for name, reached := range map[string]func(revision, parent run.Run) bool{
+		"pushing":    func(revision, _ run.Run) bool { return revision.Revision.Publishing() },
+		"pushed":     func(revision, _ run.Run) bool { return revision.Revision.Pushed },
+		"finishing":  func(revision, _ run.Run) bool { return revision.End.Outcome != "" },
+		"taken up":   func(_, parent run.Run) bool { return parent.Follow.For != "" },
+		"its repair": func(_, parent run.Run) bool { return parent.Follow.Pull.Round.Seq > 0 },
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newHosted(t, hosting{CI: redWithBug, Play: revisers(breaks, repair)})
+			id := h.start("42", until(profiles.UntilGreen))
+			h.ends(id, run.Completed, "")
+			asked := h.revise(id, "Use cents")
+			must(t, h.hub.Wait(h.ctx, func() bool {
+				revision, _ := h.Get(asked)
+				parent, _ := h.Get(id)
+				return reached(revision, parent)
+			}))
+			h.whileDown(func() {})
+			if got := h.ends(asked, run.Completed, "").Revision; got.Followed != profiles.UntilGreen {
+				t.Errorf("got %+v", got)
+			}
+			if got := h.ends(id, run.Completed, "").Follow.Pull; got.Head != h.tip() || got.Checks.Color != pull.Green {
+				t.Errorf("got %+v", got)
+			}
+			h.told("Use cents", "want 2, got 3")
+		})
+	}
+}
+
 func TestNothingIsRevisedInTheMergeQueue(t *testing.T) {
 	h := newHosted(t, hosting{CI: passing})
 	id := h.follows(profiles.UntilMerged, awaitsMerge)
@@ -237,7 +287,11 @@ func TestAPullRequestThatIsClosedToRestartCIIsNotGivenUp(t *testing.T) {
 	h := newHosted(t, hosting{CI: redWithout("fix.txt"), Play: revisers(repair)}, func(c *Config) { c.Rules.Pull.Reopen = time.Hour })
 	h.hold("verify")
 	id := h.start("42", until(profiles.UntilGreen))
-	after := h.start("43", run.Options{After: id})
+	next := order("43", run.Options{})
+	next.After = []string{id}
+	queued, _, err := h.Start(h.ctx, operator, next)
+	must(t, err)
+	after := queued.ID
 	h.at("verify", func() { h.site.Pull(1).Close() })
 	round := h.round(id, 1)
 	h.until(round, func(r run.Run) bool { return !r.Revision.Failing.IsZero() })
@@ -286,6 +340,30 @@ func TestAReviserSeesTheThreadThatACommentAnswers(t *testing.T) {
 	contains(t, brief, "> On line 3 of a.go", "\n\n> maintainer wrote:\n> How could we store it?\n\n> An earlier revision wrote:",
 		"Either floats or cents.\n\nA comment is left out here", "Comment 1:\n> maintainer wrote:\n> Take the second.")
 	h.nowhere("Unheeded")
+}
+
+func TestAReviserSeesALongReviewWholeAndABotsFindingBeforeItsAnalysis(t *testing.T) {
+	h := newHosted(t, hosting{CI: passing}, func(c *Config) { c.Bots = []string{"review"} })
+	id := h.follows(profiles.UntilMerged, awaitsMerge)
+	pr := h.site.Pull(1)
+	h.whileDown(func() {
+		pr.Review("maintainer", "CHANGES_REQUESTED", strings.Repeat("This is one of many points.\n", 300)+"Lastly, use cents")
+		analysis := "<details>" + strings.Repeat("grep found nothing\n", 2000) + "</details>"
+		pr.Inline("review[bot]", hubsim.Inline{Path: "a.go", StartLine: 3, Line: 7, Body: analysis + "This leaks a file"})
+	})
+	h.following(id, afterRound(1))
+	contains(t, h.told("Lastly, use cents")[0], "On lines 3 to 7 of a.go", "review[bot] wrote:\n> This leaks a file")
+}
+
+func TestAReviserIsToldOfEveryCheckThatHasFailed(t *testing.T) {
+	h := newHosted(t, hosting{CI: passing})
+	id := h.opened()
+	for _, name := range []string{"a", "b", "c", "d", "the fifth"} {
+		h.site.Status(h.tip(), name, "failure", "")
+	}
+	h.start("42", until(profiles.UntilGreen))
+	h.following(id, afterRound(1))
+	h.told("failed too:\n> the fifth")
 }
 
 func TestAReviserSeesCopilotsFindings(t *testing.T) {

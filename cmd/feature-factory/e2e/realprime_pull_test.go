@@ -114,3 +114,38 @@ func TestRealAfterWaitsForAPull(t *testing.T) {
 	r.drive("start()")
 	r.inRepo("git -C .factory-sandboxes/" + r.view().FactoryID + " merge-base --is-ancestor " + merge + " HEAD")
 }
+
+func TestRealBriefsOfRounds(t *testing.T) {
+	needFactoryCLI(t)
+	r, ep := idleRealRig(t)
+	h := r.host(githubsim.Options{CI: func(githubsim.Build) []githubsim.Job { return []githubsim.Job{{Name: "test"}} }})
+	h.hosted.SetPermission("maintainer", "write")
+	r.serveReal()
+	awaitPeer(t, ep)
+	link := r.publish(h)
+	pr := h.pull(t, link)
+	brief := func(pattern string) {
+		t.Helper()
+		r.expect(pattern)
+		t.Logf("the model is given:\n%s", r.call.messages[len(r.call.messages)-1].Text)
+	}
+
+	thread := pr.Inline("maintainer", githubsim.Inline{Path: "export.txt", Line: 1, Body: "How else could we separate the fields?"})
+	r.ask("--until merged " + r.moveOn().ID)
+	brief(`Comment 1:\n> maintainer wrote:\n> How else`)
+	r.say("REPLY 1: Either by tabs or by semicolons.\nDONE: answered a question")
+	must(t, h.hub.Wait(r.ctx, func() bool { return len(h.said(t, link)) == 2 }))
+
+	pr.Reply(thread, "passer-by", "Neither")
+	pr.Reply(thread, "maintainer", "Take the second.")
+	pr.Comment("maintainer", "Drop the total column")
+	pr.Comment("maintainer", "Never mind, the reports need it")
+	brief(`(?s)tabs or by semicolons.*left out.*Comment \d:\n> maintainer wrote:\n> Take the second`)
+	r.bash(`echo 'id;total' >export.txt; git commit -qam "Use semicolons"`)
+	r.say("DONE: used semicolons")
+	must(t, h.hub.Wait(r.ctx, func() bool { return len(h.said(t, link)) == 4 }))
+
+	h.hosted.CheckRun(pr.Head(), "scan", "failure", "1 new alert", githubsim.Annotation{Path: "export.txt", Line: 1, Message: "A field is not quoted"})
+	h.hosted.Status(pr.Head(), "jenkins", "failure", "The build has failed")
+	brief(`> export.txt:1: failure: A field is not quoted`)
+}

@@ -17,6 +17,7 @@ type Comment struct {
 	Verdict      string // set for a review
 	Path         string // set for an inline comment
 	Line         int
+	StartLine    int
 	ReplyTo      int64 // the first comment of the thread; zero for that one itself
 
 	pull   *Pull
@@ -40,6 +41,8 @@ type Inline struct {
 	Path string
 	Line int
 	Body string
+
+	StartLine int // set for a comment on several lines
 }
 
 const unsent = "PENDING"
@@ -68,7 +71,7 @@ func (p *Pull) Review(author, verdict, body string, inline ...Inline) int64 {
 		author = copilot
 	}
 	for _, c := range inline {
-		p.add(Comment{Author: author, Body: c.Body, Path: c.Path, Line: c.Line, review: review})
+		p.add(Comment{Author: author, Body: c.Body, Path: c.Path, Line: c.Line, StartLine: c.StartLine, review: review})
 	}
 	return review.ID
 }
@@ -103,13 +106,15 @@ func (p *Pull) Inline(author string, c Inline) (thread int64) {
 func (p *Pull) Reply(thread int64, author, body string) int64 {
 	defer p.repo.lock()()
 	first := p.comment(thread)
-	return p.addInline(author, Inline{first.Path, first.Line, body}, thread).ID
+	return p.addInline(author, Inline{first.Path, first.Line, body, first.StartLine}, thread).ID
 }
 
 // addInline wraps a lone inline comment in an empty review, as GitHub does.
 func (p *Pull) addInline(author string, c Inline, thread int64) *Comment {
 	review := p.add(Comment{Author: author, Verdict: "COMMENTED"})
-	return p.add(Comment{Author: author, Body: c.Body, Path: c.Path, Line: c.Line, ReplyTo: thread, review: review})
+	return p.add(Comment{
+		Author: author, Body: c.Body, Path: c.Path, Line: c.Line, StartLine: c.StartLine, ReplyTo: thread, review: review,
+	})
 }
 
 // CommentsBy returns what a user has written, oldest first, without empty reviews.
@@ -149,6 +154,9 @@ func (c *Comment) wireInline() object {
 		"created_at": c.at, "updated_at": c.updated(), "pull_request_review_id": c.review.ID,
 		"path": c.Path, "line": c.Line, "diff_hunk": fmt.Sprintf("@@ -0,0 +%d @@\n+line %[1]d of %s", c.Line, c.Path),
 	})
+	if c.StartLine != 0 {
+		w["start_line"] = c.StartLine
+	}
 	if c.ReplyTo != 0 {
 		w["in_reply_to_id"] = c.ReplyTo
 	}
@@ -209,5 +217,6 @@ func postReply(c call, p *Pull) reply {
 	if !valid || first.ReplyTo != 0 {
 		return fail(http.StatusUnprocessableEntity, "Validation Failed")
 	}
-	return reply{http.StatusCreated, p.addInline(Login, Inline{first.Path, first.Line, body}, first.ID).wireInline()}
+	added := p.addInline(Login, Inline{first.Path, first.Line, body, first.StartLine}, first.ID)
+	return reply{http.StatusCreated, added.wireInline()}
 }

@@ -109,7 +109,8 @@ func (r *Repo) summaries(q graphQuery) reply {
 		if p := find(r.pulls, func(p *Pull) bool { return fmt.Sprint(p.Number) == m[2] }); p != nil {
 			found[m[1]] = p.summary()
 		} else {
-			failures = append(failures, object{"type": "NOT_FOUND", "path": []string{"repository", m[1]}, "message": "No such pull request"})
+			path := []string{"repository", m[1]}
+			failures = append(failures, object{"type": "NOT_FOUND", "path": path, "message": "No such pull request"})
 		}
 	}
 	body := object{"data": object{"repository": found}}
