@@ -31,6 +31,8 @@ type follower struct {
 	screen  *screen.Screen
 	jsonl   bool              // print each change as a line of JSON, and no words
 	seen    map[string]string // by run, what was last told of it
+
+	awaitsGreen bool // a revision's push is followed to the result of its first run
 }
 
 func newFollower(a *app, out io.Writer) (*follower, error) {
@@ -88,6 +90,13 @@ func (f *follower) follow(ctx context.Context, c desk.Command, reply desk.Reply)
 	if !needsAttention(views[0]) || existing || len(reply.Admissions) > 1 {
 		f.screen.Print(wording.Shell.Reply(c, reply))
 	}
+	f.awaitsGreen = c.Verb != desk.Status // watch is for the run that it names
+	return f.await(ctx, reply)
+}
+
+// await is [follower.follow] for a reply that has been shown.
+func (f *follower) await(ctx context.Context, reply desk.Reply) ([]wording.View, error) {
+	views := wording.Shell.Views(reply.Runs)
 	announced := len(reply.Admissions) == 1 && views[0].State != run.Queued // so its start is no news
 	cursors := map[string]int64{}
 	for _, v := range views {
@@ -126,7 +135,7 @@ func (f *follower) follow(ctx context.Context, c desk.Command, reply desk.Reply)
 		}
 		return views, err
 	}
-	if len(views) == 1 && views[0].AwaitsGreen() {
+	if f.awaitsGreen && len(views) == 1 && views[0].AwaitsGreen() {
 		return views, f.followParent(ctx, views[0])
 	}
 	return views, f.conclude(views, reply.Admissions)
@@ -134,10 +143,9 @@ func (f *follower) follow(ctx context.Context, c desk.Command, reply desk.Reply)
 
 // followParent follows the run that takes a revision's push to green.
 func (f *follower) followParent(ctx context.Context, revision wording.View) error {
-	status := desk.Command{Verb: desk.Status, Run: revision.Parent}
-	reply, err := f.journal.Do(ctx, status)
+	reply, err := f.journal.Do(ctx, desk.Command{Verb: desk.Status, Run: revision.Parent})
 	if err == nil {
-		_, err = f.follow(ctx, status, reply)
+		_, err = f.await(ctx, reply)
 	}
 	return err
 }
@@ -192,6 +200,8 @@ func (f *follower) tell(v wording.View, progress bool) {
 	switch {
 	case f.jsonl:
 		_ = f.printJSONLine(v) // a closed pipe ends the program by its signal
+	case f.awaitsGreen && v.AwaitsGreen():
+		f.screen.Print(v.Pushed())
 	case v.State == run.Ended:
 		f.screen.Print(v.Result("feature-factory result " + v.ID))
 	case v.State == run.Waiting:

@@ -104,7 +104,11 @@ func (p *peer) followParent(ctx context.Context, t *thread, revision run.Run) er
 	if t.Notify != run.NotifyNone {
 		p.tell(ctx, t, p.view(revision).Pushed())
 	}
-	p.update(t, func() { t.Follows[0] = follow{Run: revision.Parent, How: supervisor.Joined, Greeted: true} })
+	how := supervisor.Joined
+	if parent, err := p.desk.Get(revision.Parent); err == nil && parent.Follow.For == revision.ID {
+		how = supervisor.Revived // no other thread tells of its repairs, or stops them
+	}
+	p.update(t, func() { t.Follows[0] = follow{Run: revision.Parent, How: how, Greeted: true} })
 	return p.followAll(ctx, t)
 }
 

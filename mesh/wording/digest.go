@@ -192,6 +192,7 @@ func PullState(p desk.Pull) string {
 	case trouble != "":
 		return "open, checks not known: " + trouble
 	}
+	p.Why, _, _ = strings.Cut(p.Why, ". ") // a line has no room for the advice that follows
 	return "open, " + inline(View{View: desk.View{Pull: safePull(p)}}.PullState(), 240)
 }
 

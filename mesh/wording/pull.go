@@ -82,16 +82,23 @@ func (v View) seen() (state, detail string) {
 
 // greenDetail says what a green rests on, and what it leaves out.
 func greenDetail(p *desk.Pull) string {
-	detail := plural(p.Passed, "check") + unlessEmpty("; skipped: %s", few(p.Skipped)) + unlessEmpty("; allowed to fail: %s", few(p.Tolerated))
+	detail := plural(p.Passed, "check")
+	if p.Unproven {
+		detail += ", not known to run tests"
+	}
+	detail += unlessEmpty("; skipped: %s", few(p.Skipped)) + unlessEmpty("; allowed to fail: %s", few(p.Tolerated))
 	if p.Partial {
 		detail += "; the token cannot see other apps' check runs"
 	}
 	return detail
 }
 
+// notGreen opens the reason of a run that has ended on checks which no revision could mend.
+const notGreen = "it is not green"
+
 // whyNotGreen leaves the cause out where the reason for the run's end has it.
 func (v View) whyNotGreen() string {
-	if v.Outcome == run.NeedsHuman && strings.HasPrefix(v.Reason, "it is not green") {
+	if v.Outcome == run.NeedsHuman && strings.HasPrefix(v.Reason, notGreen) {
 		return ""
 	}
 	return unlessEmpty(": %s", v.Pull.Why)
@@ -145,7 +152,7 @@ func (v View) Revised() string {
 		text += "\nIt is not verified, since the base has no verify command."
 	}
 	if r.Followed.Beyond(profiles.UntilPR) {
-		text += fmt.Sprintf("\nIts checks are not known yet: %s follows it until it is %s.", v.Parent, r.Followed)
+		text += fmt.Sprintf("\nFor its checks, see %s, which follows it until it is %s.", v.Parent, r.Followed)
 	}
 	return lines(text, v.keptClone())
 }
@@ -194,6 +201,8 @@ func (v View) nextForPull() string {
 		return "If it is reopened, to follow it again: " + resume
 	case v.Outcome == run.Cancelled:
 		return "Its pull request stays open. To follow it again: " + resume
+	case v.Outcome == run.NeedsHuman && strings.HasPrefix(v.Reason, notGreen):
+		return "When that is put right, to look at its checks again: " + resume
 	default:
 		goal := "follow it"
 		if v.Until == profiles.UntilGreen {

@@ -18,7 +18,7 @@ func pullMessages(x texts, view func(run.State, func(*run.Run)) View) map[string
 			r.Factory.Status, r.Factory.PRURL, r.Terms.Follow.Until, r.End.Outcome = factory.Completed, x.url, profiles.UntilGreen, outcome
 			r.Factory.Dir = "/src/shop/.factory/shop-42"
 			r.Follow = run.Follow{Since: time.Unix(1e9, 0), Revisions: 1, Cost: 0.8}
-			r.Follow.Pull = pull.State{Status: pull.Open, Head: head, Rounds: 1, Checks: pull.Checks{Color: pull.Green, Passed: 3}}
+			r.Follow.Pull = pull.State{Status: pull.Open, Head: head, Rounds: 1, Checks: pull.Checks{Color: pull.Green, Passed: 3, Tested: true}}
 			change(r, &r.Follow.Pull)
 		})
 	}
@@ -51,12 +51,16 @@ func pullMessages(x texts, view func(run.State, func(*run.Run)) View) map[string
 			s.Checks = pull.Checks{Color: pull.Pending, Passed: 2, Running: []string{x.name}, Missing: []string{"deploy"}}
 			s.Feedback.Reviews = map[string]string{"lead": "APPROVED", x.name: "CHANGES_REQUESTED"}
 		}).Status(),
-		"following, revised": followed(run.Following, "", func(r *run.Run, _ *pull.State) { r.Follow.Revising = "ff-0badc0de" }).Status(),
-		"following, blind":   followed(run.Following, "", func(_ *run.Run, s *pull.State) { s.Trouble = x.reason }).Status(),
-		"followed to green":  followed(run.Ended, run.Completed, func(_ *run.Run, s *pull.State) { s.Checks.Partial = true }).Result(""),
-		"followed to merged": followed(run.Ended, run.Completed, func(_ *run.Run, s *pull.State) { s.Status = pull.Merged }).Result(""),
-		"followed to closed": followed(run.Ended, run.Cancelled, func(r *run.Run, s *pull.State) { r.End.Reason, s.Status = x.reason, pull.Closed }).Result(""),
-		"followed to red":    followed(run.Ended, run.NeedsHuman, func(r *run.Run, s *pull.State) { r.End.Reason, s.Checks, s.Rounds = x.reason, red, 3 }).Result(""),
+		"following, revised":  followed(run.Following, "", func(r *run.Run, _ *pull.State) { r.Follow.Revising = "ff-0badc0de" }).Status(),
+		"following, blind":    followed(run.Following, "", func(_ *run.Run, s *pull.State) { s.Trouble = x.reason }).Status(),
+		"followed to green":   followed(run.Ended, run.Completed, func(_ *run.Run, s *pull.State) { s.Checks.Partial = true }).Result(""),
+		"followed to merged":  followed(run.Ended, run.Completed, func(_ *run.Run, s *pull.State) { s.Status = pull.Merged }).Result(""),
+		"followed to closed":  followed(run.Ended, run.Cancelled, func(r *run.Run, s *pull.State) { r.End.Reason, s.Status = x.reason, pull.Closed }).Result(""),
+		"followed to red":     followed(run.Ended, run.NeedsHuman, func(r *run.Run, s *pull.State) { r.End.Reason, s.Checks, s.Rounds = x.reason, red, 3 }).Result(""),
+		"followed to a build": followed(run.Ended, run.Completed, func(_ *run.Run, s *pull.State) { s.Checks.Tested = false }).Result(""),
+		"followed to a person": followed(run.Ended, run.NeedsHuman, func(r *run.Run, s *pull.State) {
+			r.End.Reason, s.Checks = "it is not green: "+x.reason, pull.Checks{Color: pull.Stuck, Why: x.reason}
+		}).Result(""),
 
 		"review, asked":    asked.ReviewQuestion(),
 		"review, outdated": reviewed(run.Ended, run.Completed, pull.Approved, earlier).Result(""),

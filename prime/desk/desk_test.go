@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"feature-factory/prime/journal"
+	"feature-factory/prime/pull"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
@@ -49,7 +50,8 @@ func newDesk(t *testing.T, access Access, runs ...run.Run) Desk {
 	must(t, j.SetSetting("failures", queue.Failures{{Run: heldBy, Reason: "a test", Holds: true}}))
 	must(t, j.Close())
 	sup, err := supervisor.Open(supervisor.Config{
-		StateDir: dir, SocketDir: dir, Log: slog.New(slog.DiscardHandler), Environ: os.Environ(), Rules: run.Rules{Recheck: time.Hour},
+		StateDir: dir, SocketDir: dir, Log: slog.New(slog.DiscardHandler), Environ: os.Environ(),
+		Rules:    run.Rules{Recheck: time.Hour, Pull: pull.DefaultPace()},
 		Settings: supervisor.Settings{Repos: []supervisor.Repo{{Path: "/shop"}}, Profiles: profiles.Builtin()},
 		ReadEnv:  func(string) ([]string, error) { return nil, fs.ErrNotExist },
 	})

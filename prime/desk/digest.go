@@ -13,6 +13,7 @@ import (
 	"feature-factory/prime/queue"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
+	"feature-factory/profiles"
 )
 
 const (
@@ -77,20 +78,27 @@ func (d Desk) digest(ctx context.Context, c call) (Reply, error) {
 	if s.Pulls, err = d.pulls(ctx, c, runs); err != nil {
 		return Reply{}, err
 	}
-	merged := map[string]bool{}
+	pulls := map[string]Pull{}
 	for _, p := range s.Pulls {
-		merged[p.Run] = p.Pull.State == pull.Merged
+		pulls[p.Run] = p.Pull
 	}
 	if s.Needs, err = d.needs(c.caller, runs, since); err != nil {
 		return Reply{}, err
 	}
-	s.Needs = slices.DeleteFunc(s.Needs, func(n Need) bool {
-		return (n.State == run.Ended || n.Merge) && merged[cmp.Or(n.Parent, n.ID)]
-	})
+	s.Needs = slices.DeleteFunc(s.Needs, func(n Need) bool { return isMet(n, pulls[cmp.Or(n.Parent, n.ID)]) })
 	for _, r := range runs {
 		s.add(r)
 	}
 	return Reply{Summary: &s}, nil
+}
+
+// isMet reports whether a pull request has since come as far as the run that needs a person was to take it.
+func isMet(n Need, now Pull) bool {
+	if now.State == pull.Merged {
+		return n.State == run.Ended || n.Merge
+	}
+	wantedOnlyGreen := n.State == run.Ended && n.Pull != nil && n.Until == profiles.UntilGreen && n.Reviewer == ""
+	return wantedOnlyGreen && now.Checks == pull.Green && !now.Conflict
 }
 
 // window returns the live runs that the caller may see, and then about limit of those that have ended since, newest first.

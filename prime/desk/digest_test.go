@@ -74,6 +74,20 @@ func TestAHugeDigestIsRefusedUnread(t *testing.T) {
 	}
 }
 
+func TestARunThatWasToBeGreenNeedsNobodyOnceItIs(t *testing.T) {
+	t.Parallel()
+	var n Need
+	n.State, n.Until, n.Pull = run.Ended, profiles.UntilGreen, &Pull{Checks: pull.Stuck}
+	green := Pull{State: pull.Open, Checks: pull.Green}
+	if !isMet(n, green) || isMet(n, Pull{State: pull.Open, Checks: pull.Red}) || isMet(n, Pull{Checks: pull.Green, Conflict: true}) {
+		t.Error("only a green without a conflict meets it")
+	}
+	n.Reviewer = "critic"
+	if isMet(n, green) {
+		t.Error("its review is forgotten")
+	}
+}
+
 func TestWhichPullRequestsAreRepairable(t *testing.T) {
 	t.Parallel()
 	done, red := ended(1, "/shop", asker, run.Completed, 1), Pull{State: pull.Open, Checks: pull.Red}

@@ -23,6 +23,7 @@ type Pull struct {
 	Failed  []string   `json:"failed,omitempty"`
 	Partial bool       `json:"partial,omitempty"` // the token cannot see other apps' check runs
 
+	Unproven  bool     `json:"no_known_test,omitempty"` // it is green by builds, of which none is known to run tests
 	Skipped   []string `json:"skipped,omitempty"`
 	Tolerated []string `json:"allowed_to_fail,omitempty"` // that have failed, in a workflow that allows it
 	Why       string   `json:"why_not_green,omitempty"`   // where Checks are none or stuck
@@ -94,7 +95,7 @@ func newPull(r run.Run, s pull.State) *Pull {
 	p := &Pull{
 		State: s.Status, Head: s.Head, Conflict: s.Conflict, Trouble: s.Trouble,
 		Checks: c.Color, Passed: c.Passed, Pending: slices.Concat(c.Running, c.Missing, c.Awaited), Partial: c.Partial,
-		Skipped: c.Skipped, Tolerated: c.Tolerated, Why: c.Why,
+		Skipped: c.Skipped, Tolerated: c.Tolerated, Why: c.Why, Unproven: c.Color == pull.Green && !c.Tested,
 		Review: s.Review.Verdict, Reviewed: s.Review.Head,
 		Rounds: f.Pull.Rounds, MaxRounds: r.Terms.Follow.Complete().Rounds, Revisions: f.Revisions, Cost: f.Cost, Unpriced: f.Unpriced,
 	}
@@ -136,7 +137,7 @@ func (p *Pull) addRevisions(r run.Run, revisions []run.Run) {
 		}
 		if live || p.MovedBy != "" {
 			p.Checks, p.Passed, p.Pending, p.Failed, p.Conflict = "", 0, nil, nil, false
-			p.Skipped, p.Tolerated, p.Why = nil, nil, ""
+			p.Skipped, p.Tolerated, p.Why, p.Unproven = nil, nil, "", false
 		}
 	}
 }

@@ -101,10 +101,20 @@ func TestReviseOfARunThatWasToBeGreenAnswersWithGreen(t *testing.T) {
 	first := captured(t, awaitAck(t, r.alice, r.ask(r.alice, "--until green #42"), ` completed: `), `^ff-\w{8}`)
 
 	askID := r.ask(r.alice, "revise #42 Drop the fix")
-	awaitText(t, r.alice, `(?s)^ff-\w{8} pushed: .*dropped it.*`+first+` follows it until it is green`)
+	awaitText(t, r.alice, `(?s)^ff-\w{8} pushed: .*dropped it.*`+first+`, which follows it until it is green`)
 	awaitAck(t, r.alice, askID, `(?s)^`+first+` completed: .*was green on .* 1 of 3 rounds used`)
+	if told := strings.Count(fmt.Sprint(r.alice.Received()), "a revision begins"); told != 2 {
+		t.Errorf("the asker was told of %d of the 2 repairs", told)
+	}
 
-	captured(t, r.output("revise", "42", "Drop the fix again"), `(?s)dropped it.*`+first+` completed: .*was green on`)
+	said := r.output("revise", "42", "Drop the fix again")
+	revision := captured(t, said, `(?s)(ff-\w{8}) pushed: .*dropped it.*`+first+` completed: .*was green on`)
+	if strings.Count(said, " completed: ") != 1 || strings.Contains(said, "being revised") {
+		t.Errorf("the shell was told:\n%s", said)
+	}
+	if watched := r.output("watch", revision); strings.Contains(watched, "was green") {
+		t.Errorf("watch went on to the first run:\n%s", watched)
+	}
 	if !r.origin.has("feature/42", fixFile) {
 		t.Error("the head is red")
 	}
