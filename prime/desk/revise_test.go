@@ -23,7 +23,6 @@ func TestWhoMayReviseReviewAndApproveAPush(t *testing.T) {
 		a.Origin = factory.Remote{URL: "https://github.example/example/shop.git", Repo: "example/shop"} // which has no token, so it waits
 		a.Follow = run.Follow{Since: now, Pull: pull.State{Review: pull.Review{Verdict: pull.Asked, Since: now}}}
 		a.Wait = run.Wait{Seq: 1, Presentation: factory.Presentation{Gate: run.ReviewGate}}
-		a.Origin.URL, a.Origin.Host, a.Origin.Repo = "https://github.example/example/shop", "github.example", "example/shop" // or it would end
 		b.State, b.End, b.Terms.Follow.Reviewer = run.Ended, run.End{Outcome: run.Completed, At: now}, "telegram"
 		c := run.NewRevision(revision, b, asker, "Use cents", run.Terms{Profile: profiles.Builtin()[profiles.Default], Limit: b.Terms.Limit}, now)
 		c.State, c.Revision.Stage, c.Outbox = run.Waiting, run.Pushing, run.Outbox{}
