@@ -56,8 +56,8 @@ func (f Filter) ended() (condition string, args []any) {
 		who := *cmp.Or(s.Asker, &run.Party{})
 		and(true, `(repo IN (SELECT value FROM json_each(?)) OR ? AND EXISTS (
 			SELECT 1 FROM askers WHERE askers.run = runs.id AND
-				(askers.id != '' AND askers.id = ? OR name = ? AND (circle = ? OR circle = '' AND askers.id = ''))))`,
-			asJSON{s.Repos}, s.Asker != nil, who.ID, who.Name, who.Circle)
+				(askers.id != '' AND askers.id = ? OR name = ? AND (circle = ? OR ? OR circle = '' AND askers.id = ''))))`,
+			asJSON{s.Repos}, s.Asker != nil, who.ID, who.Name, who.Circle, who.IsNameOnly())
 	}
 	return condition, args
 }

@@ -74,11 +74,14 @@ func (p Party) Is(q Party) bool {
 	return p.ID != "" && p.ID == q.ID || p.Name == q.Name && p.Circle == q.Circle
 }
 
-// StandsFor reports whether p, as it was recorded, means the caller. A party that the mesh did not know
-// when its ask was read, as just after a restart of the daemon, was recorded by its name alone.
+// StandsFor reports whether p, as it was recorded, means the caller. Either may be known by its name
+// alone, as is any party whose ask is read before it has joined a restarted daemon again.
 func (p Party) StandsFor(caller Party) bool {
-	return p.Is(caller) || p == Party{Name: caller.Name}
+	return p.Is(caller) || p.Name == caller.Name && (p.IsNameOnly() || caller.IsNameOnly())
 }
+
+// IsNameOnly reports whether nothing is known of the party but its name.
+func (p Party) IsNameOnly() bool { return p.ID == "" && p.Circle == "" }
 
 func (p Party) String() string {
 	if p.Name == "" {
