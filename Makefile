@@ -11,7 +11,7 @@ LINT_VERSION := v2.15.0
 LINT     := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 REPOWIRE := .tools/repowire/installed
 
-.PHONY: build demo test test-prime chaos bench fuzz lint install dist
+.PHONY: build demo test test-short test-prime chaos bench fuzz lint install dist
 
 build:
 	$(BUILD) -o bin/feature-factory ./cmd/feature-factory
@@ -23,12 +23,17 @@ demo: build
 test: $(REPOWIRE)
 	go test -race -count=1 -timeout 30m -parallel 6 ./...
 
-# Against the real Prime Agent, with a scripted model: no keys, no cost. With FACTORY_CLI, the
-# absolute path of the factory's factory.js, that model drives the real factory too.
+# This needs only Go and git. It leaves out the slow tests, and those that run another program.
+test-short:
+	go test -short ./...
+
+# This tests against the real Prime Agent, with a scripted model, so it needs no keys and costs nothing.
+# If FACTORY_CLI is the absolute path of the feature skill's factory.js, that model drives the real CLI too.
 # PRIME_AGENT_KERNEL_PYTHON, the Python of an installed kernel, spares each test making its own.
 test-prime: $(REPOWIRE)
-	@test -n "$$PRIME_AGENT_BIN" || { echo 'Name the Prime Agent to test: make test-prime PRIME_AGENT_BIN=prime-agent' >&2; exit 1; }
-	go test -tags realprime -count=1 -timeout 30m -parallel 4 -run '^TestReal' ./prime/agent ./cmd/feature-factory/e2e
+	@test -n "$$PRIME_AGENT_BIN" || { \
+		echo 'Name the Prime Agent to test: make test-prime PRIME_AGENT_BIN=prime-agent' >&2; exit 1; }
+	go test -tags realprime -count=1 -timeout 30m -parallel 4 -run '^TestReal' ./...
 
 # SEED=0 draws a seed, and prints it. OUTAGE is how long the service is left down, suspended or
 # without disk; it must be well over the 15 s by which a run may pass a cap.
@@ -36,12 +41,13 @@ chaos: SEED ?= 0
 chaos: RUNS ?= 200
 chaos: OUTAGE ?= 25s
 chaos: $(REPOWIRE)
-	go test -count=1 -timeout 30m -v -run '^TestChaos(Accidents)?$$' ./cmd/feature-factory/e2e -chaos.seed=$(SEED) -chaos.runs=$(RUNS) -chaos.outage=$(OUTAGE)
+	go test -count=1 -timeout 30m -v ./cmd/feature-factory/e2e/chaos \
+		-chaos.seed=$(SEED) -chaos.runs=$(RUNS) -chaos.outage=$(OUTAGE)
 
 # ROW=idle measures only the rows of that subtest. CHURN is how many runs go through one process.
 bench: CHURN ?= 10000
 bench: $(REPOWIRE)
-	go test -tags bench -count=1 -timeout 60m -v -run '^TestBench$$/($(ROW))' ./cmd/feature-factory/e2e -churn=$(CHURN)
+	go test -tags bench -count=1 -timeout 60m -v -run '^TestBench$$/($(ROW))' ./cmd/feature-factory/e2e/bench -churn=$(CHURN)
 
 # go test fuzzes one target at a time. FUZZTIME may be a span, but one that runs out
 # can be reported as "context deadline exceeded" with no failing input, so the default is a count.
@@ -57,7 +63,7 @@ lint: $(LINT)
 	go vet -tags bench,realprime ./...
 	$(LINT) run
 
-# By rename, so that a running service keeps the binary it started with.
+# The binary is renamed into place, so that a running service keeps the one that it started with.
 install: build
 	mkdir -p '$(PREFIX)/bin'
 	cp bin/feature-factory '$(PREFIX)/bin/.feature-factory.new'
@@ -82,7 +88,8 @@ $(LINT):
 
 $(REPOWIRE): mesh/meshtest/requirements.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \
-		echo "The tests run repowire 0.17, which crashes on Python older than 3.11, and $(PYTHON) is: $$($(PYTHON) --version 2>&1)" >&2; \
+		echo "The tests run repowire 0.17, which crashes on Python older than 3.11." >&2; \
+		echo "$(PYTHON) is: $$($(PYTHON) --version 2>&1)" >&2; \
 		echo "Name a newer one: make test PYTHON=python3.12" >&2; exit 1; }
 	$(PYTHON) -m venv --clear $(@D)
 	$(@D)/bin/pip install --quiet -r $<

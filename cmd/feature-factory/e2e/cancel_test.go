@@ -5,55 +5,54 @@ import (
 	"syscall"
 	"testing"
 
-	"feature-factory/mesh/meshtest"
-	"feature-factory/mesh/wording"
+	"feature-factory/cmd/feature-factory/e2e/rig"
 	primesim "feature-factory/prime/agent/sim"
-	"feature-factory/prime/run"
 )
 
-// helpless are the outages in which the service cannot start, does not answer or cannot write.
-var helpless = map[string]outage{
+// severeOutages are those in which the service cannot start, does not answer or cannot write.
+var severeOutages = map[string]outage{
 	"config typo":     configTypo,
 	"journal damaged": journalDamaged,
 	"suspended":       suspended(syscall.SIGSTOP),
 	"disk full":       diskFull,
 }
 
-// A messenger gives the service a command that names one run, or all. It returns the reply.
-type messenger func(r *spendingRig, verb, run string) string
+// A door gives the service a command that names one run, or all. It returns the reply.
+type door func(r *rig.Rig, verb, run string) string
 
-func byCLI(r *spendingRig, verb, run string) string { return r.output(verb, run) }
+func byCLI(r *rig.Rig, verb, run string) string { return r.Output(verb, run) }
 
-func byMCP(r *spendingRig, verb, run string) string {
-	return r.mcpClient(mcpProtocol).call(verb+"_run", toolArgs{"run": run}).text
+func byMCP(r *rig.Rig, verb, run string) string {
+	return connectMCP(r).call(verb+"_run", toolArgs{"run": run}).text
 }
 
-func byMesh(r *spendingRig, verb, run string) string {
-	return awaitAck(r.tb, r.alice, r.ask(r.alice, verb+" "+run), "")
+func byMesh(r *rig.Rig, verb, run string) string {
+	return r.Exchange(r.Alice, verb+" "+run, "")
 }
 
 type cancelTrial struct {
 	outage outage
-	send   messenger
+	send   door
 }
 
 func cancelTrials() map[string]cancelTrial {
 	trials := map[string]cancelTrial{"disk full, by mesh": {diskFull, byMesh}}
-	for name, outage := range helpless {
-		trials[name+", by CLI"], trials[name+", by MCP"] = cancelTrial{outage, byCLI}, cancelTrial{outage, byMCP}
+	for name, outage := range severeOutages {
+		trials[name+", by CLI"] = cancelTrial{outage, byCLI}
+		trials[name+", by MCP"] = cancelTrial{outage, byMCP}
 	}
 	return trials
 }
 
 func TestStatusWorksThroughAnOutage(t *testing.T) {
 	t.Parallel()
-	together(t, helpless, func(t *testing.T, outage outage) {
-		r := newSpendingRig(t, endless(primesim.ToolLoop))
-		r.start()
-		_, id := r.askHeld("--max-cost 7", "42")
+	rig.Together(t, severeOutages, func(t *testing.T, outage outage) {
+		r := rig.OnSimulatedMesh(t, rig.Endless(primesim.ToolLoop))
+		r.Start()
+		_, id := r.AskHeld("--max-cost 7", "42")
 		outage(r)
-		captured(t, r.output("status"), id)
-		if v := r.status("42"); v.ID != id || v.State != run.Working || v.Budget.Cost != 7 {
+		rig.Match(t, r.Output("status"), id)
+		if v := r.Status("42"); v.ID != id || v.State != "working" || v.Budget.Cost != 7 {
 			t.Errorf("got %+v, want %s at work under $7", v, id)
 		}
 	})
@@ -61,68 +60,70 @@ func TestStatusWorksThroughAnOutage(t *testing.T) {
 
 func TestCancelWorksThroughAnOutage(t *testing.T) {
 	t.Parallel()
-	together(t, cancelTrials(), func(t *testing.T, c cancelTrial) {
-		r := newSpendingRig(t, endless(primesim.ToolLoop))
-		r.start()
-		_, spared := r.askHeld("", "1")
-		others := r.prime.Live()
-		askID, id := r.askHeld("", "2")
+	rig.Together(t, cancelTrials(), func(t *testing.T, c cancelTrial) {
+		r := rig.OnSimulatedMesh(t, rig.Endless(primesim.ToolLoop))
+		r.Start()
+		_, spared := r.AskHeld("", "1")
+		others := r.Prime.Live()
+		askID, id := r.AskHeld("", "2")
 
 		mend := c.outage(r)
-		captured(t, c.send(r, "cancel", id), id+` cancel`)
-		meshtest.Eventually(t, "only the other run's processes to be left", func() bool { return slices.Equal(r.prime.Live(), others) })
+		rig.Match(t, c.send(r, "cancel", id), id+` cancel`)
+		rig.Eventually(t, "only the other run's processes to be left", func() bool {
+			return slices.Equal(r.Prime.Live(), others)
+		})
 		mend()
 
-		awaitAck(t, r.alice, askID, `^`+id+` cancelled: `)
-		if v := r.status(spared); v.State != run.Working {
-			t.Errorf("the other run is %s", wording.Shell.View(v).Line())
+		rig.AwaitAck(t, r.Alice, askID, `^`+id+` cancelled: `)
+		if v := r.Status(spared); v.State != "working" {
+			t.Errorf("the other run is %+v", v)
 		}
-		r.wantPrompts(2)
+		r.WantPrompts(2)
 	})
 }
 
 func TestCancelAllCoversTheBacklogThroughAnOutage(t *testing.T) {
 	t.Parallel()
-	together(t, cancelTrials(), func(t *testing.T, c cancelTrial) {
-		script := endless(primesim.ToolLoop)
+	rig.Together(t, cancelTrials(), func(t *testing.T, c cancelTrial) {
+		script := rig.Endless(primesim.ToolLoop)
 		script.Plays = map[string]primesim.Play{"1": {}, "4": {}}
-		r := newSpendingRig(t, script)
-		r.start()
-		waiting := r.ask(r.alice, "--gated #1")
-		awaitText(t, r.alice, ` waiting: approve the story`)
-		working, _ := r.askHeld("", "2")
-		queued, _ := r.askQueued("3")
+		r := rig.OnSimulatedMesh(t, script)
+		r.Start()
+		waiting := r.Ask(r.Alice, "--gated #1")
+		rig.AwaitText(t, r.Alice, ` waiting: approve the story`)
+		working, _ := r.AskHeld("", "2")
+		queued, _ := r.AskQueued("3")
 
 		mend := c.outage(r)
 		c.send(r, "cancel", "all")
-		r.awaitStop("2", 0)
-		// A service that could not store the cancel takes its memory of it along.
-		r.service.signal(syscall.SIGKILL)
+		r.AwaitStop(0, "2")
+		// The kill loses a cancel that the service has kept only in memory.
+		r.Service.Signal(syscall.SIGKILL)
 		mend()
-		r.restart()
+		r.Restart()
 
 		for _, askID := range []string{waiting, working, queued} {
-			awaitAck(t, r.alice, askID, `^ff-\w{8} cancelled: `)
+			rig.AwaitAck(t, r.Alice, askID, `^ff-\w{8} cancelled: `)
 		}
-		r.wantPrompts(2)
-		r.exchange(r.alice, "#4", completedAck) // it covers nothing that was asked for later
+		r.WantPrompts(2)
+		r.Exchange(r.Alice, "#4", rig.CompletedAck) // The cancel does not cover what is asked for later.
 	})
 }
 
 func TestACancelledRunComesBackOnlyForThoseWhoControlIt(t *testing.T) {
 	t.Parallel()
-	r := newSpendingRig(t, endless(primesim.Compaction))
-	r.start()
-	askID, id := r.askHeld("", "42")
-	r.output("cancel", id)
-	awaitAck(t, r.alice, askID, `^`+id+` cancelled: `)
+	r := rig.OnSimulatedMesh(t, rig.Endless(primesim.Compaction))
+	r.Start()
+	askID, id := r.AskHeld("", "42")
+	r.Output("cancel", id)
+	rig.AwaitAck(t, r.Alice, askID, `^`+id+` cancelled: `)
 
-	r.exchange(r.join("bob"), "#42", `^refused: .*`+id)
-	if v := r.status(id); v.Outcome != run.Cancelled {
-		t.Errorf("after another peer's ask: %s", wording.Shell.View(v).Line())
+	r.Exchange(r.Join("bob"), "#42", `^refused: .*`+id)
+	if v := r.Status(id); v.Outcome != "cancelled" {
+		t.Errorf("after another peer's ask: %+v", v)
 	}
-	r.wantPrompts(1)
+	r.WantPrompts(1)
 
-	must(t, r.prime.Release("42"))
-	r.exchange(r.alice, "#42", `^`+id+` completed: `)
+	r.Release("42")
+	r.Exchange(r.Alice, "#42", `^`+id+` completed: `)
 }

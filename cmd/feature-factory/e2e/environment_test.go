@@ -4,21 +4,19 @@ import (
 	"strings"
 	"testing"
 
-	"feature-factory/mesh/ask"
-	"feature-factory/mesh/repowire"
+	"feature-factory/cmd/feature-factory/e2e/rig"
 	"feature-factory/prime/agent"
 	primesim "feature-factory/prime/agent/sim"
-	"feature-factory/prime/run"
 )
 
 func TestARunCannotStartRuns(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, primesim.Script{}, repowire.Endpoint{})
-	r.env = append(r.env, agent.Mark("ff-0000abce")) // no other test may have this id, since it would end these processes
-	if out, err := r.command("run", "42").CombinedOutput(); err == nil || !strings.Contains(string(out), "part of a run") {
+	r := rig.New(t, primesim.Script{})
+	r.Env = append(r.Env, agent.Mark("ff-0000abce")) // No other test may use this id, since it would end these processes.
+	if out, err := r.Command("run", "42").CombinedOutput(); err == nil || !strings.Contains(string(out), "part of a run") {
 		t.Errorf("%v: %s", err, out)
 	}
-	r.output("list")
+	r.Output("list")
 }
 
 func TestAServiceThatACommandStartsGetsNoneOfItsSecrets(t *testing.T) {
@@ -26,14 +24,14 @@ func TestAServiceThatACommandStartsGetsNoneOfItsSecrets(t *testing.T) {
 	for _, args := range [][]string{{"run", "42"}, {"steer", "42", "Use cents"}} {
 		t.Run(args[0], func(t *testing.T) {
 			t.Parallel()
-			r := newRig(t, primesim.Script{}, repowire.Endpoint{})
-			// The run completes with the token that it is lent. The steer is refused, by the service that it has started.
-			if out, err := r.command(args...).CombinedOutput(); (err == nil) != (args[0] == "run") {
+			r := rig.New(t, primesim.Script{})
+			// The run completes with the caller's token. The steer starts a service, which then refuses it.
+			if out, err := r.Command(args...).CombinedOutput(); (err == nil) != (args[0] == "run") {
 				t.Fatalf("%v: %s", err, out)
 			}
-			_, err := r.client().Do(patient(t), ask.ReadRequest("43", run.Options{}))
+			_, err := r.Submit("43")
 			if err == nil || !strings.Contains(err.Error(), "no GH_TOKEN") {
-				t.Errorf("a run that was lent nothing: %v", err)
+				t.Errorf("a run without the caller's environment: %v", err)
 			}
 		})
 	}

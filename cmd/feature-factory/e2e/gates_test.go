@@ -5,57 +5,56 @@ import (
 	"syscall"
 	"testing"
 
-	"feature-factory/mesh/meshtest"
+	"feature-factory/cmd/feature-factory/e2e/rig"
 	primesim "feature-factory/prime/agent/sim"
-	"feature-factory/prime/factory"
 )
 
 func TestAGatePassedWithNoAnswerFailsTheRun(t *testing.T) {
 	t.Parallel()
 	type trial struct {
-		gate string
-		down bool // the service is away while the driver goes on
+		gate        string
+		serviceDown bool // while the driver goes on
 	}
-	together(t, map[string]trial{
-		"the first gate":               {"story", false},
-		"the last gate":                {"pre_pr", false},
-		"the first gate, service down": {"story", true},
-		"the last gate, service down":  {"pre_pr", true},
+	rig.Together(t, map[string]trial{
+		"the first gate":               {gate: "story"},
+		"the last gate":                {gate: "pre_pr"},
+		"the first gate, service down": {gate: "story", serviceDown: true},
+		"the last gate, service down":  {gate: "pre_pr", serviceDown: true},
 	}, func(t *testing.T, c trial) {
-		r := newSpendingRig(t, primesim.Script{Default: primesim.Play{Mishaps: []primesim.Mishap{{At: c.gate + "-wait", Kind: primesim.SelfApprove}}}})
-		r.start()
-		askID := r.ask(r.alice, "--gated #42")
-		for _, gate := range factory.Gates {
-			shown := awaitText(t, r.alice, ` waiting: approve the `+gate)
+		r := rig.OnSimulatedMesh(t, primesim.Script{Default: rig.Meeting(c.gate+"-wait", primesim.SelfApprove)})
+		r.Start()
+		askID := r.Ask(r.Alice, "--gated #42")
+		for _, gate := range []string{"story", "brief", "pre_pr"} {
+			shown := rig.AwaitText(t, r.Alice, ` waiting: approve the `+gate)
 			if gate == c.gate {
 				break
 			}
-			must(t, r.alice.Ack(patient(t), shown.ID, "approve"))
+			rig.Approve(t, r.Alice, shown)
 		}
-		if c.down {
-			r.service.signal(syscall.SIGKILL)
+		if c.serviceDown {
+			r.Service.Signal(syscall.SIGKILL)
 		}
-		stops := r.counted(primesim.Idle)
-		must(t, r.prime.Release("42"))
-		if c.down {
-			meshtest.Eventually(t, "the driver to stop again", func() bool { return r.counted(primesim.Idle) > stops })
-			r.start()
+		stops := r.Count(primesim.Idle)
+		r.Release("42")
+		if c.serviceDown {
+			rig.Eventually(t, "the driver to stop again", func() bool { return r.Count(primesim.Idle) > stops })
+			r.Start()
 		}
-		awaitAck(t, r.alice, askID, `^ff-\w{8} failed: the `+c.gate+` gate was approved without an answer`)
-		r.awaitStop("42", 0)
+		rig.AwaitAck(t, r.Alice, askID, `^ff-\w{8} failed: the `+c.gate+` gate was approved without an answer`)
+		r.AwaitStop(0, "42")
 	})
 }
 
 func TestAProfileFromTheMeshKeepsTheRepositorysGates(t *testing.T) {
 	t.Parallel()
-	r := newSpendingRig(t, primesim.Script{})
-	r.configure(fmt.Sprintf("repos: [{path: %q, profile: careful}]", r.repo))
-	r.start()
-	r.ask(r.alice, "--profile quick #42")
-	captured(t, awaitText(t, r.alice, ` started: |^\[ack `).Text, `, gated, up to 2h`)
-	awaitText(t, r.alice, ` waiting: approve the story`)
-	r.exchange(r.alice, "--profile quick --autonomous #43", `^refused: .*gates`)
+	r := rig.OnSimulatedMesh(t, primesim.Script{})
+	r.Configure(fmt.Sprintf("repos: [{path: %q, profile: careful}]", r.Repo))
+	r.Start()
+	r.Ask(r.Alice, "--profile quick #42")
+	rig.Match(t, rig.AwaitText(t, r.Alice, ` started: |^\[ack `).Text, `, gated, up to 2h`)
+	rig.AwaitText(t, r.Alice, ` waiting: approve the story`)
+	r.Exchange(r.Alice, "--profile quick --autonomous #43", `^refused: .*gates`)
 
 	// The gates are the operator's to remove.
-	captured(t, r.output("run", "--profile", "quick", "44"), ` completed: `)
+	rig.Match(t, r.Output("run", "--profile", "quick", "44"), ` completed: `)
 }

@@ -1,12 +1,11 @@
 package e2e
 
 import (
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
 
+	"feature-factory/cmd/feature-factory/e2e/rig"
 	"feature-factory/mesh/meshtest"
 	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/github/ghtest"
@@ -18,19 +17,19 @@ func TestAServersTokenGoesOnlyToThatServer(t *testing.T) {
 	t.Parallel()
 	const token = "simulated-token-of-the-server"
 	gh := ghtest.Start(t, "simulated-bot")
-	r := newPatient(t, primesim.Script{}, meshtest.Start(t, meshtest.Options{}).Endpoint())
-	hub := r.host(githubsim.Options{}).hub
-	r.program("gh", `exec env `+strings.Join(gh.Env, " ")+` '`+gh.Exe+`' "$@"`)
-	r.env = append(r.env, "GH_TOKEN=", "GIT_ALLOW_PROTOCOL=file")
-	git := func(args ...string) { must(t, exec.Command("git", append([]string{"-C", r.repo}, args...)...).Run()) }
-	settle := func(variables ...string) {
-		text := strings.Join(append(variables, "FACTORY_PUBLISHING_IDENTITY=simulated-bot"), "\n")
-		must(t, os.WriteFile(r.paths.Env, []byte(text), 0o600))
+	r := newSetUpRig(t, primesim.Script{}, meshtest.Start(t, meshtest.Options{}).Endpoint())
+	hub := r.Host(githubsim.Options{}).Hub
+	r.Program("gh", `exec env `+strings.Join(gh.Env, " ")+` '`+gh.Exe+`' "$@"`)
+	r.Env = append(r.Env, "GH_TOKEN=", "GIT_ALLOW_PROTOCOL=file")
+	git := func(args ...string) { rig.Tool(t, r.Repo, append([]string{"git"}, args...)...) }
+	setVariables := func(variables ...string) {
+		r.WriteEnvFile(append(variables, "FACTORY_PUBLISHING_IDENTITY=simulated-bot")...)
 	}
 	expect := func(want, says, sent string) {
 		t.Helper()
-		problems, text := r.diagnose()
-		problems = slices.DeleteFunc(problems, func(p string) bool { return strings.Contains(p, "mesh") }) // the service may be joining it
+		problems, text := diagnose(r)
+		// The service that `run` has started may still be joining the mesh.
+		problems = slices.DeleteFunc(problems, func(p string) bool { return strings.Contains(p, "mesh") })
 		if strings.Join(problems, ", ") != want || !strings.Contains(text, says) {
 			t.Fatalf("doctor found %q, want %q and %q:\n%s", problems, want, says, text)
 		}
@@ -39,7 +38,7 @@ func TestAServersTokenGoesOnlyToThatServer(t *testing.T) {
 		}
 	}
 
-	settle("GH_TOKEN=" + token)
+	setVariables("GH_TOKEN=" + token)
 	git("remote", "remove", "origin")
 	expect("fail repo", "sent nowhere", "")
 
@@ -48,17 +47,17 @@ func TestAServersTokenGoesOnlyToThatServer(t *testing.T) {
 	git("remote", "set-head", "origin", "main")
 	const fix = "with its token in GH_ENTERPRISE_TOKEN and not in GH_TOKEN"
 	expect("fail token", fix, "")
-	r.converse("", "run 42", 3, "GH_HOST=git.example", fix)
-	r.wantPrompts(0)
+	r.Converse("", "run 42", 3, "GH_HOST=git.example", fix)
+	r.WantPrompts(0)
 	if sent := hub.Requests(); len(sent) > 0 {
 		t.Fatalf("the API was sent %+v", sent)
 	}
 
-	settle("GH_HOST=git.example", "GH_ENTERPRISE_TOKEN="+token)
+	setVariables("GH_HOST=git.example", "GH_ENTERPRISE_TOKEN="+token)
 	expect("", "it belongs to simulated-bot on git.example", "git.example "+token)
 	sent := hub.Requests()
 	if len(sent) == 0 || slices.ContainsFunc(sent, func(request githubsim.Request) bool { return request.Token != token }) {
 		t.Errorf("the API was sent %+v", sent)
 	}
-	r.converse("", "run 42", 0, "completed")
+	r.Converse("", "run 42", 0, "completed")
 }

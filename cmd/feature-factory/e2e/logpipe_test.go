@@ -8,51 +8,48 @@ import (
 	"testing"
 	"time"
 
-	"feature-factory/mesh/repowire"
+	"feature-factory/cmd/feature-factory/e2e/rig"
 	primesim "feature-factory/prime/agent/sim"
 )
 
-// serveInto starts a service that logs to w, has it see a run through, and stops it.
-func (r *rig) serveInto(w *os.File, args ...string) {
-	r.tb.Helper()
-	cmd := r.command(append([]string{"serve"}, args...)...)
-	cmd.Stdout, cmd.Stderr = w, w
-	must(r.tb, errors.Join(cmd.Start(), w.Close()))
-	waiter := r.client()
-	waiter.Start = func() error { return nil } // it is starting already
-	_, err := waiter.Info(patient(r.tb))
-	must(r.tb, err)
-	captured(r.tb, r.output("run", "42"), "completed")
-	must(r.tb, errors.Join(cmd.Process.Signal(syscall.SIGTERM), cmd.Wait()))
+// serveInto starts a service that logs to w, has it complete a run, and stops it.
+func serveInto(r *rig.Rig, w *os.File, args ...string) {
+	r.TB.Helper()
+	service := r.ServeTo(w, args...)
+	rig.Must(r.TB, w.Close())
+	rig.Match(r.TB, r.Output("run", "42"), "completed")
+	service.Signal(syscall.SIGTERM)
+	if !service.ProcessState.Success() {
+		r.TB.Errorf("the service ended with %v", service.ProcessState)
+	}
 }
 
 func TestALogThatNobodyReads(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, primesim.Script{}, repowire.Endpoint{})
+	r := rig.New(t, primesim.Script{})
 	reader, w, err := os.Pipe()
-	must(t, err)
+	rig.Must(t, err)
 	defer reader.Close()
-	// No pipe holds this much, so the write ends only at its deadline, with the pipe full.
-	must(t, w.SetWriteDeadline(time.Now().Add(time.Second)))
-	if n, err := w.Write(make([]byte, 8<<20)); n == 0 || !errors.Is(err, os.ErrDeadlineExceeded) {
-		t.Fatalf("wrote %d bytes to fill the pipe: %v", n, err)
-	}
-	r.serveInto(w)
+	// No pipe holds this much, so a write that has begun ends only at its deadline, with the pipe full.
+	rig.Eventually(t, "the pipe to be full", func() bool {
+		rig.Must(t, w.SetWriteDeadline(time.Now().Add(50*time.Millisecond)))
+		n, err := w.Write(make([]byte, 8<<20))
+		return n > 0 && errors.Is(err, os.ErrDeadlineExceeded)
+	})
+	serveInto(r, w)
 }
 
 func TestALogWhoseReaderHasGone(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, primesim.Script{}, repowire.Endpoint{})
+	r := rig.New(t, primesim.Script{})
 	reader, w, err := os.Pipe()
-	must(t, err)
-	must(t, reader.Close())
+	rig.Must(t, err)
+	rig.Must(t, reader.Close())
 
 	// This Prime first notes how SIGPIPE ends a child of its own: with 141, unless it is ignored.
-	wrapper := filepath.Join(r.home, "noting-prime")
-	script := "#!/bin/sh\nsh -c 'kill -PIPE $$'\necho $? >\"$HOME/sigpipe\"\nexec prime-agent \"$@\"\n"
-	must(t, os.WriteFile(wrapper, []byte(script), 0o700))
-	r.serveInto(w, "--prime", wrapper)
-	status, err := os.ReadFile(filepath.Join(r.home, "sigpipe"))
-	must(t, err)
-	captured(t, string(status), `^141\n$`)
+	wrapper := r.Program("noting-prime", `sh -c 'kill -PIPE $$'; echo $? >"$HOME/sigpipe"; exec prime-agent "$@"`)
+	serveInto(r, w, "--prime", wrapper)
+	status, err := os.ReadFile(filepath.Join(r.Home, "sigpipe"))
+	rig.Must(t, err)
+	rig.Match(t, string(status), `^141\n$`)
 }

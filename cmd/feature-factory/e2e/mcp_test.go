@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,23 +10,19 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"feature-factory/cmd/feature-factory/control"
-	"feature-factory/mesh/repowire"
+	"feature-factory/cmd/feature-factory/e2e/rig"
 	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/desk"
-	"feature-factory/prime/run"
-	"feature-factory/prime/supervisor"
-	"feature-factory/profiles"
 )
 
-const mcpProtocol = mcp.ProtocolVersion20251125
-
-// mcpRig returns a machine on which every run meets these mishaps.
-func mcpRig(t *testing.T, mishaps ...primesim.Mishap) *rig {
+// rigMeeting returns a machine on which every run meets these mishaps.
+func rigMeeting(t *testing.T, mishaps ...primesim.Mishap) *rig.Rig {
 	t.Helper()
-	return newRig(t, primesim.Script{Default: primesim.Play{Mishaps: mishaps}}, repowire.Endpoint{})
+	return rig.New(t, primesim.Script{Default: primesim.Play{Mishaps: mishaps}})
 }
 
 var holdInBuild = primesim.Mishap{At: "build-api", Kind: primesim.Hold}
@@ -37,45 +32,63 @@ func (c *mcpClient) startHeld() toolResult {
 	c.tb.Helper()
 	id := c.call("start_run", toolArgs{"request": "#42"}).ID
 	c.follow(id, 0, func(out toolResult) bool { return len(out.Slices) > 0 && out.Slices[0].Status == "merged" })
-	return c.call("wait_run", toolArgs{"run": id, "timeout": 0}) // a run can be newer than the cursor that comes with it
+	// A run can be newer than the cursor that comes with it, so this fetches the newest cursor.
+	return c.call("wait_run", toolArgs{"run": id, "timeout": 0})
 }
 
 func TestMCPDescribesItsToolsWithoutAService(t *testing.T) {
 	t.Parallel()
-	r := mcpRig(t)
-	got := map[string]string{}
-	for name, tool := range r.mcpClient(mcpProtocol).tools {
+	r := rigMeeting(t)
+	type summary struct {
+		Required              []string
+		ReadOnly, Destructive bool
+	}
+	got := map[string]summary{}
+	for name, tool := range connectMCP(r).tools {
 		a := tool.Annotations
-		got[name] = fmt.Sprint(tool.InputSchema.Required, *a.ReadOnlyHint, *a.DestructiveHint)
+		got[name] = summary{Required: tool.InputSchema.Required, ReadOnly: *a.ReadOnlyHint, Destructive: *a.DestructiveHint}
 		if tool.OutputSchema.Type != "object" || tool.InputSchema.AdditionalProperties != false {
 			t.Errorf("%s has the schemas %+v and %+v", name, tool.InputSchema, tool.OutputSchema)
 		}
 	}
-	want := map[string]string{
-		"start_run": "[request] false false", "get_run": "[run] true false", "wait_run": "[run] true false", "list_runs": "[] true false",
-		"cancel_run": "[run] false true", "steer_run": "[run text] false false", "resume_run": "[run] false false", "answer_gate": "[run decision] false true",
-		"revise_run": "[run text] false false", "retry_run": "[run] false false", "prioritize_run": "[run] false false", "pause_queue": "[] false false",
-		"get_diff": "[run] true false", "get_digest": "[] true false", "clean_runs": "[] false true",
+	want := map[string]summary{
+		"start_run":      {Required: []string{"request"}},
+		"get_run":        {Required: []string{"run"}, ReadOnly: true},
+		"wait_run":       {Required: []string{"run"}, ReadOnly: true},
+		"list_runs":      {ReadOnly: true},
+		"cancel_run":     {Required: []string{"run"}, Destructive: true},
+		"steer_run":      {Required: []string{"run", "text"}},
+		"resume_run":     {Required: []string{"run"}},
+		"answer_gate":    {Required: []string{"run", "decision"}, Destructive: true},
+		"revise_run":     {Required: []string{"run", "text"}},
+		"retry_run":      {Required: []string{"run"}},
+		"prioritize_run": {Required: []string{"run"}},
+		"pause_queue":    {},
+		"get_diff":       {Required: []string{"run"}, ReadOnly: true},
+		"get_digest":     {ReadOnly: true},
+		"clean_runs":     {Destructive: true},
 	}
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("required arguments, read-only, destructive (-want +got):\n%s", diff)
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+		t.Errorf("the tools (-want +got):\n%s", diff)
 	}
-	if _, err := r.client().Info(t.Context()); !errors.Is(err, control.ErrNoService) {
-		t.Errorf("before any call, asking for the service gives %v", err)
-	}
+	r.WantNoService()
 }
 
 func TestMCPTakesAGatedRunToItsPullRequest(t *testing.T) {
 	t.Parallel()
-	for _, protocol := range []string{mcpProtocol, mcp.ProtocolVersion20260728} {
+	for _, protocol := range []string{mcp.ProtocolVersion20251125, mcp.ProtocolVersion20260728} {
 		t.Run(protocol, func(t *testing.T) {
 			t.Parallel()
-			c := mcpRig(t).mcpClient(protocol)
-			out := c.call("start_run", toolArgs{"request": "Export orders as CSV", "mode": "gated", "max_cost": 2.5, "max_tokens": "2M", "timeout": "90m"})
-			if b := out.Budget; out.Repo != "shop" || out.Mode != profiles.Gated || b.Cost != 2.5 || b.Tokens != 2e6 || b.Seconds != 5400 {
-				t.Fatalf("started %+v", out.View)
+			c := newMCPClient(rigMeeting(t), protocol)
+			out := c.call("start_run", toolArgs{
+				"request": "Export orders as CSV", "mode": "gated", "max_cost": 2.5, "max_tokens": "2M", "timeout": "90m",
+			})
+			b := out.Budget
+			if out.Repo != "shop" || out.Mode != "gated" || b.Cost != 2.5 || b.Tokens != 2e6 || b.Seconds != 5400 {
+				t.Fatalf("started %+v", out.Run)
 			}
-			id, seq := out.ID, 0
+			id := out.ID
+			seq := 0
 			for i, gate := range []string{"story", "story", "brief", "pre_pr"} {
 				out = c.follow(id, out.Cursor, func(out toolResult) bool { return out.Wait != nil && out.Wait.Seq > seq })
 				if out.Wait.Gate != gate || !strings.Contains(out.text, fmt.Sprint("seq ", out.Wait.Seq)) {
@@ -88,18 +101,20 @@ func TestMCPTakesAGatedRunToItsPullRequest(t *testing.T) {
 				seq = out.Wait.Seq
 				answer := toolArgs{"run": id, "decision": "Approve", "gate": gate, "seq": seq}
 				if i == 0 {
-					answer["decision"], answer["text"] = "changes", "admins only"
+					answer["decision"] = "changes"
+					answer["text"] = "admins only"
 				}
 				c.call("answer_gate", answer)
 			}
 			out = c.follow(id, out.Cursor, toolResult.ended)
-			if out.Outcome != run.Completed || out.PRURL == "" || !strings.Contains(out.text, out.PRURL) {
+			if out.Outcome != "completed" || out.PRURL == "" || !strings.Contains(out.text, out.PRURL) {
 				t.Fatalf("ended with: %s", out.text)
 			}
 			if report, err := c.read(out.links[0]); err != nil || !strings.Contains(report, "changes at the story gate") {
 				t.Errorf("the report is %q, %v", report, err)
 			}
-			if again := c.call("start_run", toolArgs{"request": "Export orders as CSV", "mode": "gated"}); again.PRURL != out.PRURL || again.Tickets[0].Admission != supervisor.Existing {
+			again := c.call("start_run", toolArgs{"request": "Export orders as CSV", "mode": "gated"})
+			if again.PRURL != out.PRURL || again.Tickets[0].Admission != "existing" {
 				t.Errorf("the same request again gives: %s", again.text)
 			}
 		})
@@ -111,8 +126,8 @@ func checkOpenGate(t *testing.T, c *mcpClient, out toolResult) {
 	if now := c.call("wait_run", toolArgs{"run": out.ID}); now.TimedOut || now.Wait == nil {
 		t.Errorf("a wait without a cursor overlooks the gate: %s", now.text)
 	}
-	listed, err := c.ListResources(patient(t), mcp.ListResourcesRequest{})
-	must(t, err)
+	listed, err := c.ListResources(rig.Context(t), mcp.ListResourcesRequest{})
+	rig.Must(t, err)
 	var uris []string
 	for _, resource := range listed.Resources {
 		uris = append(uris, resource.URI)
@@ -124,7 +139,8 @@ func checkOpenGate(t *testing.T, c *mcpClient, out toolResult) {
 		t.Errorf("the resources are %q and the links %q", uris, out.links)
 	}
 	for _, name := range []string{"run.json", "../../README.md"} {
-		if text, err := c.read("feature-factory://runs/" + out.ID + "/gate/" + name); err == nil || !strings.Contains(err.Error(), "has no artifact") {
+		text, err := c.read("feature-factory://runs/" + out.ID + "/gate/" + name)
+		if err == nil || !strings.Contains(err.Error(), "has no artifact") {
 			t.Errorf("%s is no artifact, and reads as %q, %v", name, text, err)
 		}
 	}
@@ -132,7 +148,7 @@ func checkOpenGate(t *testing.T, c *mcpClient, out toolResult) {
 
 func TestMCPRefusesBadCallsAndStartsNothing(t *testing.T) {
 	t.Parallel()
-	c := mcpRig(t).mcpClient(mcpProtocol)
+	c := connectMCP(rigMeeting(t))
 	for _, call := range []struct {
 		tool string
 		args toolArgs
@@ -146,7 +162,8 @@ func TestMCPRefusesBadCallsAndStartsNothing(t *testing.T) {
 		{"steer_run", toolArgs{"run": "all", "text": "hurry"}, "there is no run"},
 		{"resume_run", toolArgs{"run": "all"}, "the queue is not held"},
 	} {
-		if out := c.try(call.tool, call.args, nil); !out.failed || !strings.HasPrefix(out.text, "refused: ") || !strings.Contains(out.text, call.want) {
+		out := c.try(call.tool, call.args, nil)
+		if !out.failed || !strings.HasPrefix(out.text, "refused: ") || !strings.Contains(out.text, call.want) {
 			t.Errorf("%s %v gives %q, want %q", call.tool, call.args, out.text, call.want)
 		}
 	}
@@ -159,7 +176,7 @@ func TestMCPRefusesBadCallsAndStartsNothing(t *testing.T) {
 
 func TestMCPReportsEveryTicketOfABatch(t *testing.T) {
 	t.Parallel()
-	c := mcpRig(t, holdInBuild).mcpClient(mcpProtocol)
+	c := connectMCP(rigMeeting(t, holdInBuild))
 	var request string
 	for i := range 50 {
 		request += fmt.Sprintf("#%d ", i+1)
@@ -183,21 +200,21 @@ func TestMCPReportsEveryTicketOfABatch(t *testing.T) {
 
 func TestMCPWaitsBlockNothingAndSleepThroughNotes(t *testing.T) {
 	t.Parallel()
-	c := mcpRig(t, holdInBuild).mcpClient(mcpProtocol)
+	c := connectMCP(rigMeeting(t, holdInBuild))
 	held := c.startHeld()
-	results := c.openWaits(10, toolArgs{"run": "#42", "timeout": 600})
+	results := c.openWaits(10, toolArgs{"run": "#42"})
 
 	c.call("steer_run", toolArgs{"run": held.ID, "text": "use the Money type"})
 	noted := c.call("wait_run", toolArgs{"run": held.ID, "cursor": held.Cursor, "timeout": 0.2})
 	if !noted.TimedOut || len(noted.Events) != 1 || noted.Cursor <= held.Cursor {
 		t.Errorf("a note should be reported, and end no wait: %s", noted.text)
 	}
-	if got := c.call("list_runs", nil).Runs; len(got) != 1 || got[0].State != run.Working {
+	if got := c.call("list_runs", nil).Runs; len(got) != 1 || got[0].State != "working" {
 		t.Errorf("listed %+v", got)
 	}
 	c.call("cancel_run", toolArgs{"run": held.ID})
 	for _, out := range results() {
-		if out.Outcome != run.Cancelled || out.TimedOut {
+		if out.Outcome != "cancelled" || out.TimedOut {
 			t.Errorf("a wait ended with: %s", out.text)
 		}
 	}
@@ -205,7 +222,7 @@ func TestMCPWaitsBlockNothingAndSleepThroughNotes(t *testing.T) {
 
 func TestMCPRefusesAWaitThatWouldBlockOtherCalls(t *testing.T) {
 	t.Parallel()
-	c := mcpRig(t, holdInBuild).mcpClient(mcpProtocol)
+	c := connectMCP(rigMeeting(t, holdInBuild))
 	id := c.startHeld().ID
 	results := c.openWaits(90, toolArgs{"run": id})
 	if out := c.try("wait_run", toolArgs{"run": id}, nil); !out.failed || !strings.Contains(out.text, "list_runs") {
@@ -217,25 +234,25 @@ func TestMCPRefusesAWaitThatWouldBlockOtherCalls(t *testing.T) {
 
 func TestMCPCursorMissesNothingAcrossAResume(t *testing.T) {
 	t.Parallel()
-	c := mcpRig(t, primesim.Mishap{At: "build-api", Kind: primesim.Park}).mcpClient(mcpProtocol)
+	c := connectMCP(rigMeeting(t, primesim.Mishap{At: "build-api", Kind: primesim.Park}))
 	parked := c.follow(c.call("start_run", toolArgs{"request": "42"}).ID, 0, toolResult.ended)
-	if parked.Outcome != run.NeedsHuman || !parked.Resumable {
+	if parked.Outcome != "needs-human" || !parked.Resumable {
 		t.Fatalf("ended with: %s", parked.text)
 	}
 	c.call("resume_run", toolArgs{"run": "42", "text": "the token is fixed"})
 	done := c.follow(parked.ID, parked.Cursor, toolResult.ended)
 	whole := c.call("wait_run", toolArgs{"run": parked.ID, "cursor": 0})
-	if diff := cmp.Diff(whole.Events, slices.Concat(parked.Events, done.Events)); diff != "" || done.Outcome != run.Completed {
+	if diff := cmp.Diff(whole.Events, slices.Concat(parked.Events, done.Events)); diff != "" || done.Outcome != "completed" {
 		t.Errorf("ended %s; events (-timeline +waits):\n%s", done.Outcome, diff)
 	}
 }
 
 func TestMCPClientsShareOneServiceAndLeaveItWorking(t *testing.T) {
 	t.Parallel()
-	r := mcpRig(t, holdInBuild)
+	r := rigMeeting(t, holdInBuild)
 	clients := make([]*mcpClient, 4)
 	for i := range clients {
-		clients[i] = r.mcpClient(mcpProtocol)
+		clients[i] = connectMCP(r)
 	}
 	outs := make([]toolResult, len(clients))
 	var calls sync.WaitGroup
@@ -251,22 +268,22 @@ func TestMCPClientsShareOneServiceAndLeaveItWorking(t *testing.T) {
 		admissions[out.Tickets[0]]++
 	}
 	id := outs[0].ID
-	if want := (map[ticket]int{{Run: id, Admission: supervisor.Created}: 1, {Run: id, Admission: supervisor.Joined}: 3}); !maps.Equal(admissions, want) {
+	want := map[ticket]int{{Run: id, Admission: "created"}: 1, {Run: id, Admission: "joined"}: 3}
+	if !maps.Equal(admissions, want) {
 		t.Errorf("got %v, want %v", admissions, want)
 	}
 
-	before, err := r.client().Info(t.Context())
-	must(t, err)
-	must(t, clients[0].process.Process.Kill())
+	before := r.Info().PID
+	rig.Must(t, clients[0].process.Process.Kill())
 	for _, c := range clients[1:] {
-		must(t, c.Close())
+		rig.Must(t, c.Close())
 	}
-	must(t, r.prime.Release("42"))
-	if out := r.mcpClient(mcpProtocol).follow(id, 0, toolResult.ended); out.Outcome != run.Completed {
+	r.Release("42")
+	if out := connectMCP(r).follow(id, 0, toolResult.ended); out.Outcome != "completed" {
 		t.Errorf("ended with: %s", out.text)
 	}
-	if after, err := r.client().Info(t.Context()); err != nil || after.PID != before.PID {
-		t.Errorf("the service was %d, and is %d: %v", before.PID, after.PID, err)
+	if after := r.Info().PID; after != before {
+		t.Errorf("the service was %d, and is %d", before, after)
 	}
 }
 
@@ -275,18 +292,18 @@ func TestMCPWaitOutlivesTheService(t *testing.T) {
 	for _, sig := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
 		t.Run(sig.String(), func(t *testing.T) {
 			t.Parallel()
-			r := mcpRig(t, holdInBuild)
-			first := r.serve()
-			c := r.mcpClient(mcpProtocol)
+			r := rigMeeting(t, holdInBuild)
+			first := r.Serve()
+			c := connectMCP(r)
 			held := c.startHeld()
 			results := c.openWaits(1, toolArgs{"run": held.ID, "cursor": held.Cursor})
-			first.signal(sig)
-			must(t, r.prime.Release("42"))
+			first.Signal(sig)
+			r.Release("42")
 			out := results()[0]
 			if out.failed || len(out.Events) == 0 {
 				t.Fatalf("the wait ended with: %s", out.text)
 			}
-			if out := c.follow(held.ID, out.Cursor, toolResult.ended); out.Outcome != run.Completed {
+			if out := c.follow(held.ID, out.Cursor, toolResult.ended); out.Outcome != "completed" {
 				t.Errorf("ended with: %s", out.text)
 			}
 		})
@@ -295,16 +312,16 @@ func TestMCPWaitOutlivesTheService(t *testing.T) {
 
 func TestMCPNamesBothVersionsInAMismatch(t *testing.T) {
 	t.Parallel()
-	r := mcpRig(t)
-	must(t, r.paths.Prepare())
-	l, err := control.Listen(r.paths.Control())
-	must(t, err)
+	r := rigMeeting(t)
+	rig.Must(t, r.Paths.Prepare())
+	l, err := control.Listen(r.Paths.Control())
+	rig.Must(t, err)
 	served := make(chan error)
 	go func() { served <- control.Serve(t.Context(), l, func() desk.Desk { return desk.Desk{} }, "0.0.1") }()
-	t.Cleanup(func() { must(t, <-served) }) // before the rig would kill its pid, which is ours
+	t.Cleanup(func() { rig.Must(t, <-served) }) // It must stop before the rig kills the service's pid, which is ours.
 
-	out := r.mcpClient(mcpProtocol).try("start_run", toolArgs{"request": "#42"}, nil)
-	for _, want := range []string{"feature-factory 0.0.1", version, "feature-factory service stop"} {
+	out := connectMCP(r).try("start_run", toolArgs{"request": "#42"}, nil)
+	for _, want := range []string{"feature-factory 0.0.1", rig.Version, "feature-factory service stop"} {
 		if !out.failed || !strings.Contains(out.text, want) {
 			t.Errorf("%q lacks %q", out.text, want)
 		}
@@ -313,7 +330,7 @@ func TestMCPNamesBothVersionsInAMismatch(t *testing.T) {
 
 func TestMCPSendsNoLinksToAClientFromBeforeThem(t *testing.T) {
 	t.Parallel()
-	out := mcpRig(t).mcpClient(mcp.ProtocolVersion20241105).call("start_run", toolArgs{"request": "#42"})
+	out := newMCPClient(rigMeeting(t), mcp.ProtocolVersion20241105).call("start_run", toolArgs{"request": "#42"})
 	if len(out.links) > 0 || !strings.HasPrefix(out.text, out.ID) {
 		t.Errorf("got %q with the links %q", out.text, out.links)
 	}
@@ -321,12 +338,14 @@ func TestMCPSendsNoLinksToAClientFromBeforeThem(t *testing.T) {
 
 func TestMCPDoesNotAnswerACancelledWait(t *testing.T) {
 	t.Parallel()
-	r := mcpRig(t, holdInBuild)
-	r.mcpClient(mcpProtocol).startHeld()
-	cmd := r.command("mcp")
-	cmd.Stdin = strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"wait_run","arguments":{"run":"42"}}}
-{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}
-`)
+	r := rigMeeting(t, holdInBuild)
+	connectMCP(r).startHeld()
+	cmd := r.Command("mcp")
+	const (
+		wait   = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"wait_run","arguments":{"run":"42"}}}`
+		cancel = `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}`
+	)
+	cmd.Stdin = strings.NewReader(wait + "\n" + cancel + "\n")
 	if out, err := cmd.CombinedOutput(); err != nil || len(out) > 0 {
 		t.Errorf("answered %q, %v", out, err)
 	}
@@ -334,14 +353,13 @@ func TestMCPDoesNotAnswerACancelledWait(t *testing.T) {
 
 func TestMCPAnswersACommandThatEndsItsInput(t *testing.T) {
 	t.Parallel()
-	r := mcpRig(t)
-	cmd := r.command("mcp")
-	cmd.Stdin = strings.NewReader("not JSON\r\n" + `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"start_run","arguments":{"request":"#42"}}}`)
+	r := rigMeeting(t)
+	cmd := r.Command("mcp")
+	const start = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"start_run","arguments":{"request":"#42"}}}`
+	cmd.Stdin = strings.NewReader("not JSON\r\n" + start)
 	out, err := cmd.Output()
-	must(t, err)
-	reply, err := r.client().Do(t.Context(), desk.Command{Verb: desk.Status, Run: "42"})
-	must(t, err)
-	if !strings.Contains(string(out), "Parse error") || !strings.Contains(string(out), reply.Runs[0].ID) {
+	rig.Must(t, err)
+	if !strings.Contains(string(out), "Parse error") || !strings.Contains(string(out), r.Status("42").ID) {
 		t.Errorf("answered: %s", out)
 	}
 }

@@ -6,99 +6,85 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
-	"testing"
+
+	"feature-factory/cmd/feature-factory/e2e/rig"
 )
 
 // An outage keeps the service from its work, and returns what puts that right.
-type outage func(r *spendingRig) (mend func())
+type outage func(r *rig.Rig) (mend func())
 
-// ended is a service that gets a signal to end it. A terminal's goes to the whole process group.
+// ended is an outage in which a signal ends the service. As a terminal's does, it goes to the whole process group.
 func ended(sig syscall.Signal) outage {
-	return func(r *spendingRig) func() {
-		must(r.tb, syscall.Kill(-r.service.Process.Pid, sig))
-		<-r.service.exited
-		return r.start
+	return func(r *rig.Rig) func() {
+		rig.Must(r.TB, syscall.Kill(-r.Service.Process.Pid, sig))
+		<-r.Service.Exited
+		return func() { r.Start() }
 	}
 }
 
 func suspended(sig syscall.Signal) outage {
-	return func(r *spendingRig) func() {
-		r.service.suspend(r.tb, sig)
-		return r.service.wake
-	}
-}
-
-// suspend stops the service's process group, as Ctrl-Z does.
-func (s *service) suspend(tb testing.TB, sig syscall.Signal) {
-	tb.Helper()
-	must(tb, syscall.Kill(-s.Process.Pid, sig))
-	tb.Cleanup(s.wake)
-}
-
-func (s *service) wake() {
-	select {
-	case <-s.exited:
-	default:
-		_ = syscall.Kill(-s.Process.Pid, syscall.SIGCONT) // it may just have exited
+	return func(r *rig.Rig) func() {
+		r.Service.Suspend(r.TB, sig)
+		return r.Service.Wake
 	}
 }
 
 // pipeLog restarts the service with its log in a pipe that nothing reads.
-func (r *spendingRig) pipeLog() (reader, writer *os.File) {
+func pipeLog(r *rig.Rig) (reader, writer *os.File) {
 	reader, writer, err := os.Pipe()
-	must(r.tb, err)
-	r.tb.Cleanup(func() {
+	rig.Must(r.TB, err)
+	r.TB.Cleanup(func() {
 		reader.Close()
 		writer.Close()
 	})
-	r.service.signal(syscall.SIGKILL)
-	r.service = r.serveTo(writer)
-	awaitPeer(r.tb, r.mesh)
+	r.Service.Signal(syscall.SIGKILL)
+	r.Service = r.ServeTo(writer)
+	rig.AwaitPeer(r.TB, r.Mesh)
 	return reader, writer
 }
 
-func logPipeFull(r *spendingRig) func() {
-	reader, writer := r.pipeLog()
-	go func() { _, _ = writer.Write(make([]byte, 4<<20)) }() // it blocks until the pipe is read or closed
+func logPipeFull(r *rig.Rig) func() {
+	reader, writer := pipeLog(r)
+	go func() { _, _ = writer.Write(make([]byte, 4<<20)) }() // This blocks until the pipe is read or closed.
 	return func() { go func() { _, _ = io.Copy(io.Discard, reader) }() }
 }
 
-func logPipeClosed(r *spendingRig) func() {
-	reader, _ := r.pipeLog()
-	must(r.tb, reader.Close())
-	return r.restart
+func logPipeClosed(r *rig.Rig) func() {
+	reader, _ := pipeLog(r)
+	rig.Must(r.TB, reader.Close())
+	return r.Restart
 }
 
-func diskFull(r *spendingRig) func() { return r.fillDisk(r.service) }
+func diskFull(r *rig.Rig) func() { return r.FillDisk() }
 
 // diskFullForPrimeToo also keeps Prime from writing the session file.
-func diskFullForPrimeToo(r *spendingRig) func() {
-	freeOurs := r.fillDisk(r.service)
-	freePrimes, err := r.prime.FillDisk()
-	must(r.tb, err)
+func diskFullForPrimeToo(r *rig.Rig) func() {
+	freeOurs := r.FillDisk()
+	freePrimes, err := r.Prime.FillDisk()
+	rig.Must(r.TB, err)
 	return func() {
-		must(r.tb, freePrimes())
+		rig.Must(r.TB, freePrimes())
 		freeOurs()
 	}
 }
 
-func configTypo(r *spendingRig) func() { return r.spoil(r.paths.Config, []byte("max_rnus: 3\n")) }
+func configTypo(r *rig.Rig) func() { return spoil(r, r.Paths.Config, []byte("max_rnus: 3\n")) }
 
-func journalDamaged(r *spendingRig) func() {
-	path := filepath.Join(r.paths.State, "journal.db")
-	return r.spoil(path, bytes.Repeat([]byte("not a database\n"), 1000))
+func journalDamaged(r *rig.Rig) func() {
+	path := filepath.Join(r.Paths.State, "journal.db")
+	return spoil(r, path, bytes.Repeat([]byte("not a database\n"), 1000))
 }
 
 // spoil stops the service, and gives a file contents with which it cannot start.
-func (r *spendingRig) spoil(path string, contents []byte) (mend func()) {
-	r.tb.Helper()
-	r.service.signal(syscall.SIGTERM)
-	must(r.tb, os.MkdirAll(filepath.Dir(path), 0o700))
-	before, _ := os.ReadFile(path) // a missing file comes back as an empty one
-	must(r.tb, os.WriteFile(path, contents, 0o600))
-	r.converse("", "serve", 1)
+func spoil(r *rig.Rig, path string, contents []byte) (mend func()) {
+	r.TB.Helper()
+	r.Service.Signal(syscall.SIGTERM)
+	rig.Must(r.TB, os.MkdirAll(filepath.Dir(path), 0o700))
+	before, _ := os.ReadFile(path) // A missing file comes back as an empty one.
+	rig.Must(r.TB, os.WriteFile(path, contents, 0o600))
+	r.Converse("", "serve", 1)
 	return func() {
-		must(r.tb, os.WriteFile(path, before, 0o600))
-		r.start()
+		rig.Must(r.TB, os.WriteFile(path, before, 0o600))
+		r.Start()
 	}
 }

@@ -1,51 +1,47 @@
 package e2e
 
 import (
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
-	"feature-factory/mesh/ask"
-	"feature-factory/mesh/repowire"
+	"feature-factory/cmd/feature-factory/e2e/rig"
 	primesim "feature-factory/prime/agent/sim"
-	"feature-factory/prime/desk"
-	"feature-factory/prime/run"
 )
 
 func TestARunFromAHookInAWorktree(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, primesim.Script{}, repowire.Endpoint{})
-	r.env = append(r.env, "GIT_SSH_COMMAND=false")
-	hooks := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(hooks, "post-commit"), []byte(binary+" run SHOP-42\n"), 0o700))
+	r := rig.New(t, primesim.Script{})
+	r.Env = append(r.Env, "GIT_SSH_COMMAND=false")
+	hooks := filepath.Dir(r.Program("post-commit", rig.Binary+" run SHOP-42"))
 	cmd := exec.Command("sh", "-ec", `git worktree add -qb topic ../topic; cd ../topic
 		git -c core.hooksPath="$0" -c user.name=Test -c user.email=test@example.invalid commit -q --allow-empty -m Hook`, hooks)
-	cmd.Dir, cmd.Env = r.repo, r.env
+	cmd.Dir, cmd.Env = r.Repo, r.Env
 	if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), "completed") {
 		t.Fatalf("%v: %s", err, out)
 	}
 
-	reply, err := r.client().Do(patient(t), ask.ReadRequest("--repo "+r.repo+" SHOP-42", run.Options{}))
-	if must(t, err); reply.Admissions[0].How != "existing" {
-		t.Errorf("in the main checkout it is %s", reply.Admissions[0].How)
+	// The same ticket in the main checkout is the same work, which is done.
+	id := r.Begin("--repo " + r.Repo + " SHOP-42")
+	if runs := r.List(); len(runs) != 1 || runs[0].ID != id || runs[0].Outcome != "completed" {
+		t.Errorf("the main checkout was given %s, and the runs are %+v", id, runs)
 	}
-	if reply, err = r.client().Do(patient(t), desk.Command{Verb: desk.List}); err != nil || len(reply.Runs) != 1 {
-		t.Errorf("%d runs, %v", len(reply.Runs), err)
-	}
+	r.WantPrompts(1)
+
 	// The worker has both the hook's environment and that of the service that the hook started.
-	worker, err := r.prime.Await(patient(t), func(e primesim.Entry) bool { return e.Kind == primesim.WorkerStart })
-	must(t, err)
-	if git := slices.DeleteFunc(worker.Env, func(name string) bool { return !strings.HasPrefix(name, "GIT_") }); !slices.Equal(git, []string{"GIT_SSH_COMMAND"}) {
+	worker, err := r.Prime.Await(rig.Context(t), func(e primesim.Entry) bool { return e.Kind == primesim.WorkerStart })
+	rig.Must(t, err)
+	git := slices.DeleteFunc(worker.Env, func(name string) bool { return !strings.HasPrefix(name, "GIT_") })
+	if !slices.Equal(git, []string{"GIT_SSH_COMMAND"}) {
 		t.Errorf("the run has %q", git)
 	}
 }
 
 func TestTextThatIsNotUTF8IsRefused(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, primesim.Script{}, repowire.Endpoint{})
+	r := rig.New(t, primesim.Script{})
 	const latin1 = "Add a caf\xe9"
 	for _, c := range []struct {
 		args  []string
@@ -61,9 +57,10 @@ func TestTextThatIsNotUTF8IsRefused(t *testing.T) {
 		{[]string{"resume", "42", latin1}, "", 3},
 		{[]string{"launch", "--", latin1}, "", 1},
 	} {
-		cmd := r.command(c.args...)
+		cmd := r.Command(c.args...)
 		cmd.Stdin = strings.NewReader(c.stdin)
-		if out, err := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != c.exit || !strings.Contains(string(out), "is not UTF-8 text") {
+		out, err := cmd.CombinedOutput()
+		if cmd.ProcessState.ExitCode() != c.exit || !strings.Contains(string(out), "is not UTF-8 text") {
 			t.Errorf("%q with %q: %v: %s", c.args, c.stdin, err, out)
 		}
 	}

@@ -1,0 +1,135 @@
+//go:build bench
+
+package bench
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"feature-factory/cmd/feature-factory/e2e/rig"
+)
+
+// TestBench measures the real binary against the real repowire and a Prime that
+// answers at once, and prints a Markdown table. A missed target does not fail it.
+func TestBench(t *testing.T) {
+	var rows []string
+	for _, part := range []struct {
+		name    string
+		measure func(*bench)
+	}{
+		{"ask", (*bench).askToPrompt},
+		{"launch", (*bench).launch},
+		{"status", (*bench).statusRoundTrip},
+		{"notify", (*bench).changeToNotify},
+		{"end", (*bench).endToAck},
+		{"idle", (*bench).idle},
+		{"active", (*bench).active},
+		{"thousand", (*bench).thousand},
+		{"flood", (*bench).flood},
+		{"history", (*bench).history},
+		{"session", (*bench).largeSession},
+		{"churn", (*bench).churn},
+		{"commands", (*bench).commands},
+		{"reading", (*bench).reading},
+		{"doors", (*bench).doors},
+		{"page", (*bench).page},
+		{"revise", (*bench).revisions},
+		{"news", (*bench).news},
+		{"quiet", (*bench).quiet},
+		{"backlog", (*bench).backlog},
+		{"morning", (*bench).morning},
+		{"past", (*bench).past},
+	} {
+		t.Run(part.name, func(t *testing.T) { part.measure(&bench{t: t, rows: &rows}) })
+	}
+	fmt.Printf("\n%s/%s, %d cores, %s\n\n| What | Figure | Baseline | Target | Met |\n|---|---|---|---|---|\n%s\n\n",
+		runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), strings.Join(rows, "\n"))
+}
+
+// A row is one line of the table.
+type row struct {
+	what, figure string
+	baseline     string // what the figure is compared with, if anything
+	target       string
+	met          bool // It is shown only beside a target.
+}
+
+func (b *bench) report(r row) {
+	var met string
+	switch {
+	case r.target == "":
+	case r.met:
+		met = "yes"
+	default:
+		met = "**no**"
+	}
+	*b.rows = append(*b.rows, "| "+strings.Join([]string{r.what, r.figure, r.baseline, r.target, met}, " | ")+" |")
+}
+
+type samples []time.Duration
+
+func sample(n int, do func()) (s samples) {
+	for range n {
+		s = append(s, timed(do))
+	}
+	return s
+}
+
+func timed(do func()) time.Duration {
+	began := time.Now()
+	do()
+	return time.Since(began)
+}
+
+func (s samples) median() time.Duration { return s.rank(0.5) }
+func (s samples) p99() time.Duration    { return s.rank(0.99) }
+
+func (s samples) rank(share float64) time.Duration {
+	return slices.Sorted(slices.Values(s))[int(math.Ceil(share*float64(len(s))))-1]
+}
+
+func (s samples) String() string {
+	if len(s) < 100 {
+		return fmt.Sprintf("%s (median of %d)", ms(s.median()), len(s))
+	}
+	return fmt.Sprintf("%s, p99 %s (of %d)", ms(s.median()), ms(s.p99()), len(s))
+}
+
+func ms(d time.Duration) string {
+	value := float64(d) / float64(time.Millisecond)
+	if value < 20 {
+		return fmt.Sprintf("%.2f ms", value)
+	}
+	return fmt.Sprintf("%.0f ms", value)
+}
+
+// nodeStart returns the least time that the feature skill's own launcher can take, and where that figure is from.
+func (b *bench) nodeStart() (took time.Duration, source string) {
+	if _, err := exec.LookPath("node"); err != nil {
+		return 88 * time.Millisecond, "bare Node start, recorded"
+	}
+	return sample(15, func() { rig.Must(b.t, exec.Command("node", "-e", "").Run()) }).median(), "bare Node start"
+}
+
+// skillPoll returns the CPU time of one `factory status` on a run that is under way, and where that figure is from.
+func (b *bench) skillPoll(id, sandbox string) (took time.Duration, source string) {
+	cli := os.Getenv("FACTORY_CLI")
+	if cli == "" {
+		return 121 * time.Millisecond, "`factory status`, recorded"
+	}
+	var cpu samples
+	for range 9 {
+		cmd := exec.Command("node", cli, "status", id, "--json", "--repo", sandbox)
+		cmd.Env = b.Env
+		rig.Must(b.t, cmd.Run())
+		cpu = append(cpu, cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
+	}
+	return cpu.median(), "`factory status`"
+}

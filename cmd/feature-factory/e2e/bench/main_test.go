@@ -1,0 +1,11 @@
+//go:build bench
+
+package bench
+
+import (
+	"testing"
+
+	"feature-factory/cmd/feature-factory/e2e/rig"
+)
+
+func TestMain(m *testing.M) { rig.Main(m) }

@@ -1,0 +1,9 @@
+package chaos
+
+import (
+	"testing"
+
+	"feature-factory/cmd/feature-factory/e2e/rig"
+)
+
+func TestMain(m *testing.M) { rig.Main(m) }

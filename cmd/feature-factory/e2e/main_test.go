@@ -1,0 +1,9 @@
+package e2e
+
+import (
+	"testing"
+
+	"feature-factory/cmd/feature-factory/e2e/rig"
+)
+
+func TestMain(m *testing.M) { rig.Main(m) }
