@@ -73,7 +73,7 @@ func snapshotRuns(r *rig.Rig) map[string]runSnapshot {
 		var object map[string]any
 		r.Decode(&object, "status", run.ID, "--json")
 		events := agent.call("wait_run", toolArgs{"run": run.ID, "cursor": 0, "timeout": 0}).Events
-		if len(events) == 0 {
+		if len(events) == 0 && run.State != "queued" {
 			r.TB.Errorf("%s has no timeline", run.ID)
 		}
 		snapshots[run.ID] = runSnapshot{fields: flatten(object), timeline: events}
@@ -117,7 +117,11 @@ func (u *upgrade) wantWhole(id string, old, now runSnapshot) {
 		}
 	}
 	kept := now.timeline[:min(len(old.timeline), len(now.timeline))]
-	if diff := cmp.Diff(old.timeline, kept); diff != "" {
+	// Version 1 gave a start the run's title as its text, which later versions do not show.
+	sameEvent := func(a, b event) bool {
+		return a.Seq == b.Seq && a.Kind == b.Kind && (a.Text == b.Text || a.Kind == "started")
+	}
+	if diff := cmp.Diff(old.timeline, kept, cmp.Comparer(sameEvent)); diff != "" {
 		u.TB.Errorf("%s: its timeline has changed (-released +present):\n%s", id, diff)
 	}
 }
@@ -256,6 +260,7 @@ func TestAnUpgradeAdoptsWaitingWorkingAndQueuedRevisions(t *testing.T) {
 		Plays:   map[string]primesim.Play{"feature/2": held},
 	})
 	github := u.Host(githubsim.Options{})
+	u.Configure("max_runs: 1") // A revision at its gate has no session, and holds no slot.
 	u.startReleased()
 
 	// The first run is gated, so its revision waits before it pushes.

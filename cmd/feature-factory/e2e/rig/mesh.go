@@ -76,7 +76,11 @@ func AwaitText(tb testing.TB, a *meshsim.Agent, pattern string) meshsim.Frame {
 	re := regexp.MustCompile(pattern)
 	frame, err := a.Await(Context(tb), func(f meshsim.Frame) bool { return re.MatchString(f.Text) })
 	if err != nil {
-		tb.Fatalf("no message matches %q among %+v", pattern, a.Received())
+		var texts []string
+		for _, f := range a.Received() {
+			texts = append(texts, f.Text)
+		}
+		tb.Fatalf("no message to %s matches %q among:\n%s", a.Name(), pattern, strings.Join(texts, "\n---\n"))
 	}
 	return frame
 }
