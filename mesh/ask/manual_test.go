@@ -44,7 +44,7 @@ func TestReadTemplate(t *testing.T) {
 // The manual's asks are the lines of its exchanges that begin "you", and the rows of its table of readings.
 func TestTheManualReadsAsItSays(t *testing.T) {
 	t.Parallel()
-	manual, err := os.ReadFile("../../docs/asking.md")
+	manual, err := os.ReadFile("../../docs/reference/mesh.md")
 	if err != nil {
 		t.Fatal(err)
 	}

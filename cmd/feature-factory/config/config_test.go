@@ -302,7 +302,7 @@ func TestLoadListsMistakesInOrder(t *testing.T) {
 
 func TestDocumentedExamples(t *testing.T) {
 	t.Setenv("HOME", "/home/user")
-	page, err := os.ReadFile("../../../docs/configuration.md")
+	page, err := os.ReadFile("../../../docs/reference/settings.md")
 	if err != nil {
 		t.Fatal(err)
 	}
