@@ -1,6 +1,7 @@
 package profiles
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -116,12 +117,17 @@ func (s *skillSearch) globalModules(npm []string) string {
 	defer cancel()
 	cmd := exec.CommandContext(ctx, npm[0], slices.Concat(npm[1:], []string{"root", "-g"})...)
 	cmd.Env = append(os.Environ(), "HOME="+s.home, "npm_config_update_notifier=false")
-	cmd.WaitDelay = time.Second
-	out, err := cmd.Output()
-	if err != nil {
+	out, err := cmd.StdoutPipe()
+	if err != nil || cmd.Start() != nil {
 		return ""
 	}
-	return strings.TrimSpace(string(out))
+	// A child of npm's may keep the pipe open, so only the answer's line is read, and only until the time is up.
+	context.AfterFunc(ctx, func() { _ = out.Close() })
+	answer, _ := bufio.NewReader(out).ReadString('\n') // A failure shows in the exit status.
+	if cmd.Wait() != nil {
+		return ""
+	}
+	return strings.TrimSpace(answer)
 }
 
 func (s *skillSearch) visitPackage(dir string) {

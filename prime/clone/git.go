@@ -101,8 +101,7 @@ func (g repo) stream(ctx context.Context, stdout io.Writer, args ...string) erro
 	}
 	cmd.Env = unattended.With(g.env, "LC_ALL=C") // failures are told apart by their words
 	err := unattended.Run(cmd)
-	// Only ssh has a reason to hold the output open. Any other answer that is read must be whole.
-	if err == nil || unattended.Succeeded(err) && (g.online || stdout == io.Discard) {
+	if err == nil {
 		return nil
 	}
 	if limited.Err() != nil {
@@ -112,7 +111,8 @@ func (g repo) stream(ctx context.Context, stdout io.Writer, args ...string) erro
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		f.code = exit.ExitCode()
 	}
-	f.passing = f.code < 0 || unattended.Succeeded(err) || strings.Contains(f.said, " died of signal ") || isBusy(f.said) || g.online && isPassing(f.said)
+	killed := f.code < 0 || strings.Contains(f.said, " died of signal ")
+	f.passing = killed || isBusy(f.said) || g.online && isPassing(f.said)
 	return f
 }
 

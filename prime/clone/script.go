@@ -98,7 +98,7 @@ func (r Revision) script(ctx context.Context, command string, millis int64) (out
 		defer cancel()
 		_ = r.clearLeftovers(brief, before) // failing that, the next call recovers them
 		return outcome{}, ctx.Err()
-	case unattended.Succeeded(err):
+	case err == nil:
 	case limited.Err() != nil:
 		ended.failure = fmt.Sprintf("timed out after %v", limit)
 	case exited && exit.Exited():

@@ -182,7 +182,7 @@ func ask(ctx context.Context, env []string, name string, args ...string) string 
 	var out strings.Builder
 	cmd := exec.CommandContext(ctx, name, args...)
 	cmd.Env, cmd.Stdout = WithoutGitContext(env), &out
-	if !unattended.Succeeded(unattended.Run(cmd)) {
+	if err := unattended.Run(cmd); err != nil {
 		return ""
 	}
 	return out.String()

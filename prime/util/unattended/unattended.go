@@ -1,8 +1,15 @@
-// Package unattended starts programs that nobody is there to answer.
+// Package unattended runs programs that nobody is there to answer. [Run] guarantees that:
+//
+//   - the program has no terminal, and git, ssh and credential managers do not prompt;
+//   - when the context ends, so do the program and the children in its process group;
+//   - all that the program wrote before it exited reaches its writers, however slow they are;
+//   - a child that outlives the program and keeps its output open delays Run only briefly.
 package unattended
 
 import (
+	"cmp"
 	"errors"
+	"io"
 	"os/exec"
 	"slices"
 	"strings"
@@ -27,26 +34,65 @@ func With(env []string, entries ...string) []string {
 	return append(env, entries...)
 }
 
-// Run runs a command that was made with [exec.CommandContext], with no prompts and no
-// terminal. When its context ends, so do the program and its children.
+// grace is how long a program has to exit once it is told to, and how long its children have to close
+// its output once it has exited. Some never do, such as a shared connection that ssh leaves behind.
+const grace = time.Second
+
+// Run runs a command that was made with [exec.CommandContext], and returns the program's error or else a writer's.
+// The command's Stdout and Stderr must be comparable. If they are equal, the two streams keep their order.
 func Run(cmd *exec.Cmd) error {
-	cmd.Env = Env(cmd.Environ())
-	// In a session of its own it has no terminal to prompt on, and its children can be ended with it.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	cancelled := false
-	cmd.Cancel = func() error {
-		cancelled = true
-		return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) // this lets git remove its lock files
+	return run(cmd, grace)
+}
+
+func run(cmd *exec.Cmd, grace time.Duration) error {
+	outputs, err := redirect(cmd)
+	if err == nil {
+		err = runInOwnSession(cmd, grace)
 	}
-	cmd.WaitDelay = time.Second // ssh may leave a shared connection that holds the output open
-	err := cmd.Run()
-	if cancelled {
-		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // most often none is left
+	deadline := time.Now().Add(grace)
+	for _, o := range outputs {
+		err = cmp.Or(err, o.finish(deadline))
 	}
 	return err
 }
 
-// Succeeded reports whether Run's error is none, or says only that the program's output
-// was still open after its success. A child may be holding it; but if this process was
-// suspended at that moment, the end of the output is lost.
-func Succeeded(err error) bool { return err == nil || errors.Is(err, exec.ErrWaitDelay) }
+// redirect puts a pipe in front of each of the command's writers.
+// The caller must finish the outputs that it returns, even after an error.
+func redirect(cmd *exec.Cmd) ([]*output, error) {
+	var outputs []*output
+	pipes := map[io.Writer]io.Writer{}
+	for _, w := range []io.Writer{cmd.Stdout, cmd.Stderr} {
+		if w == nil || pipes[w] != nil {
+			continue
+		}
+		o, err := newOutput(w)
+		if err != nil {
+			return outputs, err
+		}
+		outputs = append(outputs, o)
+		pipes[w] = o.writeEnd
+	}
+	cmd.Stdout = pipes[cmd.Stdout]
+	cmd.Stderr = pipes[cmd.Stderr]
+	return outputs, nil
+}
+
+// runInOwnSession gives the program no terminal to prompt on, and a process group by which its children can be ended.
+func runInOwnSession(cmd *exec.Cmd, grace time.Duration) error {
+	cmd.Env = Env(cmd.Environ())
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cancelled := false
+	cmd.Cancel = func() error {
+		cancelled = true
+		return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) // Unlike SIGKILL, this lets git remove its lock files.
+	}
+	cmd.WaitDelay = grace
+	err := cmd.Run()
+	if cancelled {
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // This fails if no child is left, as is usual.
+	}
+	if errors.Is(err, exec.ErrWaitDelay) { // The program succeeded, and a child holds its input open.
+		return nil
+	}
+	return err
+}
