@@ -28,7 +28,7 @@ var TopLevelSettings = []Setting{
 	{Key: "skills", Help: "The paths of skills to add to every run."},
 	{
 		Key:  "bots",
-		Help: "The GitHub bots whose [comments count](pull-requests.md#comments). `[bot]` is optional, and needs quotes.",
+		Help: "The GitHub bots whose [comments count](pull-requests.md#comments). You can leave `[bot]` off a name.",
 	},
 	{
 		Key: "name", Default: "feature-factory",
