@@ -115,8 +115,8 @@ func countSet(v reflect.Value) int {
 		return 1
 	}
 	count := 0
-	for i := range v.NumField() {
-		count += countSet(v.Field(i))
+	for _, field := range v.Fields() {
+		count += countSet(field)
 	}
 	return count
 }
