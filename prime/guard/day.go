@@ -11,16 +11,17 @@ import (
 
 const dayFile = "day"
 
-// A Day is the service's last word on the daily cap. What a session spends beyond its
-// entry in Counted, the guard adds by itself.
+// A Day is what the service last knew of the daily caps and the day's spend. The guard adds what each session has spent
+// since, which is its spend beyond its entry in Counted.
 type Day struct {
 	queue.Day
-	Counted map[string]float64 `json:"counted,omitempty"` // for each run with a session, how much of its cost the day has
+	// Counted says, for each run that has a session, how much of its cost the day already includes.
+	Counted map[string]float64 `json:"counted,omitempty"`
 	// CountedTokens is Counted for the tokens that have no price.
 	CountedTokens map[string]int `json:"counted_tokens,omitempty"`
 }
 
-// CountedOf returns how much of a run's spend the day has.
+// CountedOf returns how much of a run's spend the day already includes.
 func (d Day) CountedOf(id string) queue.Spend {
 	return queue.Spend{Cost: d.Counted[id], Unpriced: d.CountedTokens[id]}
 }
@@ -34,23 +35,20 @@ func (d Dir) ReadDay() (day Day, err error) {
 	return day, err
 }
 
-// WriteDay replaces the day in one step.
+// WriteDay replaces the day atomically.
 func (d Dir) WriteDay(day Day) error { return d.replace(dayFile, day) }
 
-// A tally holds the daily cap for all of a guard's sessions. It is safe for concurrent use.
+// A tally adds up the day's spend over all of a guard's sessions. It is safe for concurrent use.
 type tally struct {
-	mu      sync.Mutex
-	written os.FileInfo // of the day that was read last
-	day     Day
-	spent   map[string]queue.Spend // the most that each run has been seen to have spent, also after its session has gone
+	mu  sync.Mutex
+	day Day
+	// spent has the highest spend that was observed of each run, and keeps it after the run's session has ended. It is
+	// nil until a day has been read.
+	spent map[string]queue.Spend
 }
 
-// refresh takes up a new day from the service. If there is none, the last one stands.
+// refresh reads the service's latest day. If that fails, the previous day stays in force.
 func (t *tally) refresh(dir Dir) {
-	info, err := os.Stat(dir.path(dayFile))
-	if err != nil || t.written != nil && os.SameFile(info, t.written) && info.ModTime().Equal(t.written.ModTime()) {
-		return
-	}
 	day, err := dir.ReadDay()
 	if err != nil {
 		return
@@ -61,38 +59,42 @@ func (t *tally) refresh(dir Dir) {
 	for id := range day.Counted {
 		spent[id] = t.spent[id]
 	}
-	t.written, t.day, t.spent = info, day, spent
+	t.day = day
+	t.spent = spent
 }
 
 // reached notes what a run has spent, and reports whether the day is at one of its caps.
 func (t *tally) reached(id string, spent queue.Spend) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.spent == nil { // no day has been read
+	if t.spent == nil {
 		return false
 	}
 	t.spent[id] = t.spent[id].Plus(spent.Beyond(t.spent[id]))
-	var unseen queue.Spend
+	var uncounted queue.Spend
 	for id := range t.day.Counted {
-		unseen = unseen.Plus(t.spent[id].Beyond(t.day.CountedOf(id)))
+		uncounted = uncounted.Plus(t.spent[id].Beyond(t.day.CountedOf(id)))
 	}
-	now, day := time.Now(), t.day.Day
+	now := time.Now()
+	day := t.day.Day
 	day.Reached = false
-	return day.Add(now, unseen).At(now).Reached
+	return day.Add(now, uncounted).At(now).Reached
 }
 
-// A dayWatch decides when one session is to be paused at the daily cap.
-type dayWatch struct {
-	capped bool        // at the last look
-	spent  queue.Spend // by the run, when the cap was first seen to be reached
+// A dailyCapWatch decides when one session is to be suspended at the daily cap.
+type dailyCapWatch struct {
+	capped     bool        // The cap was reached at the previous poll.
+	spentAtCap queue.Spend // This is what the run had spent when the cap was reached.
 }
 
-// due reports whether the session must stop. A sandbox whose bootstrap is cut short can
-// never be used, so a run that may be making its own goes on for as long as that costs nothing.
-func (w *dayWatch) due(capped bool, g gauge) bool {
+// mustSuspend reports whether the session must stop. A sandbox whose bootstrap is interrupted can never be used, so a
+// run that may still be creating its sandbox goes on for as long as it spends nothing more.
+func (w *dailyCapWatch) mustSuspend(capped bool, g gauge) bool {
+	spent := queue.SpendOf(g.Meter.Used)
 	if !w.capped {
-		w.spent = queue.SpendOf(g.Meter.Used)
+		w.spentAtCap = spent
 	}
 	w.capped = capped
-	return capped && g.busy && (!g.Early || queue.SpendOf(g.Meter.Used) != w.spent)
+	onlyBootstrapping := g.Early && spent == w.spentAtCap
+	return capped && g.busy && !onlyBootstrapping
 }

@@ -14,7 +14,8 @@ func TestTheGuardHoldsTheDailyCapOnTokensThatHaveNoPrice(t *testing.T) {
 	t.Parallel()
 	dir := At(t.TempDir())
 	day := queue.Day{Cap: 300, TokenCap: 1000}.Add(time.Now(), queue.Spend{Unpriced: 600})
-	if err := dir.WriteDay(Day{Day: day, Counted: map[string]float64{"a": 0}, CountedTokens: map[string]int{"a": 100}}); err != nil {
+	shared := Day{Day: day, Counted: map[string]float64{"a": 0}, CountedTokens: map[string]int{"a": 100}}
+	if err := dir.WriteDay(shared); err != nil {
 		t.Fatal(err)
 	}
 	var tally tally
@@ -49,7 +50,7 @@ func TestTheGuardAddsToTheDayWhatTheServiceHasNotSeen(t *testing.T) {
 	expect("b", 3.99, false, "at $9.99")
 	expect("b", 4, true, "at $10")
 	share(10, 7, map[string]float64{"b": 1})
-	expect("b", 1, true, "when the service has counted one run, and a look at the other is behind")
+	expect("b", 1, true, "when the service has counted one run, and a poll at the other is behind")
 	share(20, 10, map[string]float64{"b": 4})
 	expect("b", 13, false, "at $19 under a raised cap")
 	if err := os.RemoveAll(string(dir)); err != nil {
@@ -63,22 +64,23 @@ func TestTheGuardAddsToTheDayWhatTheServiceHasNotSeen(t *testing.T) {
 
 func TestAtTheDailyCapTheGuardSparesTheIdleAndABootstrapThatCostsNothing(t *testing.T) {
 	t.Parallel()
-	var w dayWatch
-	for i, look := range []struct {
+	var w dailyCapWatch
+	for i, poll := range []struct {
 		capped, busy, early bool
 		cost                float64
 		want                bool
 	}{
-		{false, true, true, 1, false},
-		{true, true, true, 2, false},
-		{true, true, true, 2, false},
-		{true, false, false, 2, false},
-		{true, true, false, 2, true},
-		{true, true, true, 3, true},
+		{busy: true, early: true, cost: 1},
+		{capped: true, busy: true, early: true, cost: 2},
+		{capped: true, busy: true, early: true, cost: 2},
+		{capped: true, cost: 2},
+		{capped: true, busy: true, cost: 2, want: true},
+		{capped: true, busy: true, early: true, cost: 3, want: true},
 	} {
-		g := gauge{Record: Record{Early: look.early}, busy: look.busy}
-		if g.Meter.Used.Cost = look.cost; w.due(look.capped, g) != look.want {
-			t.Errorf("look %d went against %+v", i, look)
+		g := gauge{Record: Record{Early: poll.early}, busy: poll.busy}
+		g.Meter.Used.Cost = poll.cost
+		if w.mustSuspend(poll.capped, g) != poll.want {
+			t.Errorf("poll %d went against %+v", i, poll)
 		}
 	}
 }

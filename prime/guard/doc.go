@@ -1,20 +1,28 @@
-// Package guard holds the runs' caps when the service cannot.
+// Package guard enforces the runs' caps when the service cannot, because it has crashed, hangs or has been stopped.
 //
-// The guard is a second process of this program. It has no terminal, log,
-// environment, configuration or journal. All it knows is a [Record] of each run
-// that has a session, which the service's [Keeper] writes before it prompts.
+// The guard is a second process of this program. It has no terminal, log, environment, configuration or journal, so
+// that no trouble with those can stop it. It shares one directory, a [Dir], with the service and the command line:
+//
+//	ID.json   the [Record] of a run that has a session, which the service's [Keeper] writes before it prompts
+//	day       the [Day]: what all runs together have spent, and the daily caps
+//	halts/    the stop records, each of which says why a session was ended from outside the service
+//	lock      a file that the running guard keeps locked
+//	spare-N   empty files, which become stop records when the disk has no room for a new file
 //
 // The package guarantees that:
 //
-//   - a run is stopped within 15 s of reaching a cap, by the same [run.Meter] as
-//     in the service, whether the service is running, stuck or gone;
-//   - likewise, every session that is at work is stopped once all together have reached a daily
-//     cap, but for one that may be making its sandbox and spends nothing more;
-//   - a service that is at work gets the first chance to stop it, and a session
-//     that is opened after [Keeper.Release] is never taken for the one before;
-//   - the reason is left as a [run.Halt] before a run is stopped, also on a full disk;
-//   - a session whose record has been deleted is stopped once the service is gone too;
-//   - at most one guard is at work on a state directory, and a newer one replaces it;
-//   - a keeper starts another guard when its own dies, and a guard exits when no
-//     run has a session.
+//   - A run is stopped within 15 s of reaching one of its caps, whether or not the service is running. The guard and
+//     the service count with the same [run.Meter].
+//   - Once all runs together reach a daily cap, every working session is stopped. The one exception is a session that
+//     may still be creating its sandbox, which goes on for as long as it spends nothing more.
+//   - A session is stopped if its spend cannot be read for too long, or if its record has been deleted and the
+//     service is gone too.
+//   - A running service gets a few seconds to stop a run itself before the guard does.
+//   - The guard writes a stop record before it ends a session, even on a full disk. The service later reads from it
+//     why the session ended.
+//   - The guard never mistakes a session that was opened after [Keeper.Release] for the run's previous one.
+//   - At most one guard runs for a state directory. A new one replaces the old.
+//   - The service starts another guard if its guard dies, and a guard exits when no run has a session.
+//
+// A later version of the program reads the files of an earlier one, so their names and JSON keys must not change.
 package guard

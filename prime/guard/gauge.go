@@ -12,80 +12,86 @@ import (
 	"feature-factory/prime/run"
 )
 
-// lookLimit bounds one look at a daemon.
-const lookLimit = 5 * time.Second
+// pollLimit is how long a daemon gets to answer one poll.
+const pollLimit = 5 * time.Second
 
-// A sight is what a look at a session showed.
-type sight int
+// A pollResult says what one poll could find out about a session.
+type pollResult int
 
 const (
-	seen   sight = iota // its spend is known
-	hidden              // it may be spending, but Prime does not say
-	adrift              // likewise, and it has no daemon that could
-	gone                // it has no worker, and cannot spend
+	spendKnown   pollResult = iota // Prime has reported what the session has spent.
+	spendUnknown                   // The session may be spending, but Prime does not say.
+	daemonGone                     // The session may be spending, and it has no daemon to ask.
+	sessionGone                    // The session has no worker, so it cannot spend.
 )
 
-// A gauge keeps a record's meter up to date. It only reads.
+// A gauge keeps a record's meter up to date. It never changes the session.
 type gauge struct {
 	Record
-	client  *agent.Client // nil while not connected
-	busy    bool          // at the last look, it was spending or may have been
-	replies int           // as Prime last counted them for a file that cannot be written; 0 otherwise
+	client *agent.Client // It is nil while the gauge is not connected.
+	busy   bool          // At the last poll the session was spending, or may have been.
+	// replies is Prime's last count of the driver's replies. It is 0 unless the session file has stopped growing.
+	replies int
 }
 
-func (g *gauge) look(ctx context.Context) sight {
-	session, usage, err := g.ask(ctx)
+// poll asks Prime and reads the session file, and updates the meter from both.
+func (g *gauge) poll(ctx context.Context) pollResult {
+	session, usage, err := g.query(ctx)
 	if err == nil {
 		g.Place.Worker = session.WorkerPID
 	} else {
 		g.close()
 	}
-	read := g.Cursor.Offset
-	g.Cursor, _, _ = g.Cursor.Advance(g.Place.File) // if the file cannot be read, Prime's totals stand in
-	if g.Cursor.Offset != read {
+	offset := g.Cursor.Offset
+	g.Cursor, _, _ = g.Cursor.Advance(g.Place.File) // If the file cannot be read, Prime's totals are used alone.
+	if g.Cursor.Offset != offset {
 		g.replies = 0
 	} else if err == nil && g.Meter.Read(g.Cursor, usage, 0).Used.Tokens > g.Meter.Used.Tokens {
-		g.countUnfiledTurns(ctx)
+		g.countUnwrittenTurns(ctx)
 	}
 
-	// Unlike the service, the guard sends no nudges, so an idle driver's time is not the run's fault.
-	busy := session.Busy || session.Children || session.QuotaParked || run.Background{Left: g.Left}.Awaits(session.Commands)
+	// The guard cannot nudge an idle driver as the service does, so idle time does not count against the run.
+	awaitsCommand := run.Background{Left: g.Left}.Awaits(session.Commands)
+	busy := session.Busy || session.Children || session.QuotaParked || awaitsCommand
 	g.Meter = g.Meter.Read(g.Cursor, usage, g.Read.WorkedSince(busy, g.Cursor.Active))
-	g.Read, g.busy = Now(), busy || err != nil
+	g.Read = Now()
+	g.busy = busy || err != nil
 
-	anyProcess := agent.Place{Mark: g.Place.Mark} // specialists can outlive both their daemon and the driver
+	anyProcess := agent.Place{Mark: g.Place.Mark} // Specialists can outlive both their daemon and the driver.
 	switch {
 	case err == nil:
-		return seen
+		return spendKnown
 	case errors.Is(err, agent.ErrWorkerFailed),
 		errors.Is(err, agent.ErrUnknownSession) && !g.Place.WorkerLives(),
 		errors.Is(err, agent.ErrNoDaemon) && (g.Cursor.Archived || !anyProcess.WorkerLives()):
-		return gone
+		return sessionGone
 	case errors.Is(err, agent.ErrNoDaemon):
-		return adrift
+		return daemonGone
 	default:
-		return hidden
+		return spendUnknown
 	}
 }
 
-// countUnfiledTurns counts the turns of a driver that spends although its session
-// file stands still, as it does on a full disk.
-func (g *gauge) countUnfiledTurns(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, lookLimit)
+// countUnwrittenTurns counts the turns of a driver that is spending although its session file does not grow, as happens
+// on a full disk.
+func (g *gauge) countUnwrittenTurns(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, pollLimit)
 	defer cancel()
 	replies, err := g.client.Replies(ctx, g.Place.ActiveID)
 	if err != nil {
 		return
 	}
 	turns := &g.Meter.Used.Turns
-	if g.replies > 0 { // a compaction starts Prime's count again, so only its rises are added
+	if g.replies > 0 { // A compaction resets Prime's count, so only increases are added.
 		*turns += max(replies-g.replies, 0)
 	}
-	*turns, g.replies = max(*turns, replies), replies
+	*turns = max(*turns, replies)
+	g.replies = replies
 }
 
-func (g *gauge) ask(ctx context.Context) (session agent.Session, usage agent.Usage, err error) {
-	ctx, cancel := context.WithTimeout(ctx, lookLimit)
+// query asks the daemon for the session's state and usage, and connects first if need be.
+func (g *gauge) query(ctx context.Context) (session agent.Session, usage agent.Usage, err error) {
+	ctx, cancel := context.WithTimeout(ctx, pollLimit)
 	defer cancel()
 	if g.client == nil {
 		if g.client, err = agent.Dial(ctx, g.Place.Socket); err != nil {
@@ -95,8 +101,9 @@ func (g *gauge) ask(ctx context.Context) (session agent.Session, usage agent.Usa
 	if session, err = g.client.State(ctx, g.Place.ActiveID); err != nil {
 		return session, usage, err
 	}
-	if usage, err = g.client.Usage(ctx, g.Place.ActiveID); !g.diskFull() {
-		err = nil // the session file tells as much
+	usage, err = g.client.Usage(ctx, g.Place.ActiveID)
+	if err != nil && !g.diskFull() {
+		err = nil // The session file shows the same spend, as long as it can be written.
 	}
 	return session, usage, err
 }
@@ -115,20 +122,21 @@ func (g *gauge) close() {
 	}
 }
 
-func (g *gauge) halt(outcome run.Outcome) run.Halt {
-	return run.Halt{Run: g.Run, At: run.HaltTime(time.Now(), g.Granted, g.Opened), Outcome: outcome, Used: g.Meter.Used}
+// stopRecord returns a stop record of the session as it is now, without a reason.
+func (g *gauge) stopRecord() run.Halt {
+	return run.Halt{Run: g.Run, At: run.HaltTime(time.Now(), g.Granted, g.Opened), Used: g.Meter.Used}
 }
 
-// Refresh brings the meters of records up to date, as far as their sessions tell.
+// Refresh polls the session of each record once, and updates the record's meter in place.
 func Refresh(ctx context.Context, records []Record) {
-	var looks sync.WaitGroup
+	var polls sync.WaitGroup
 	for i := range records {
-		looks.Go(func() {
+		polls.Go(func() {
 			g := gauge{Record: records[i]}
 			defer g.close()
-			g.look(ctx)
+			g.poll(ctx)
 			records[i] = g.Record
 		})
 	}
-	looks.Wait()
+	polls.Wait()
 }

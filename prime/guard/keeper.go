@@ -14,36 +14,37 @@ import (
 	"feature-factory/prime/agent"
 )
 
-// recordEvery is how often a record's spend is brought up to date. It only saves
-// a new guard from reading a long session file from its start.
+// recordEvery is how often a record is written when only its spend has changed. The guard reads the spend by itself, so
+// these writes only save a new guard from reading a long session file from its start.
 const recordEvery = 30 * time.Second
 
-// A Keeper is the service's side of the guard: it keeps the records, and a guard
-// for as long as there are any. It is safe for concurrent use.
+// A Keeper is the service's side of the guard. It writes the runs' records, and keeps a guard running for as long as
+// there are any. It is safe for concurrent use.
 type Keeper struct {
 	dir       Dir
 	closed    chan struct{}
 	closeOnce sync.Once
-	duty      sync.WaitGroup
+	monitors  sync.WaitGroup
 
 	mu      sync.Mutex
-	records map[string]written
-	running bool // a guard of ours is at work
+	records map[string]writtenRecord
+	running bool // A guard that this keeper has started is running.
 }
 
-type written struct {
+// A writtenRecord is a record and the time at which it was last written.
+type writtenRecord struct {
 	Record
 	at time.Time
 }
 
-// Keep takes charge of the directory. The caller then protects or releases each run that has a record.
+// Keep returns the keeper of a directory. The caller must then protect or release each run that has a record there.
 func Keep(dir Dir) *Keeper {
-	_ = dir.prepare() // Protect tries again, and says what is wrong
-	return &Keeper{dir: dir, closed: make(chan struct{}), records: map[string]written{}}
+	_ = dir.prepare() // If this fails, Protect tries again and reports the error.
+	return &Keeper{dir: dir, closed: make(chan struct{}), records: map[string]writtenRecord{}}
 }
 
-// Protect returns nil once a guard is at work that has the record. It is cheap
-// unless the record has changed.
+// Protect writes a run's record, and returns nil once a guard is running that can read it. The caller must not prompt
+// the run otherwise. It is cheap to call with a record that has not changed.
 func (k *Keeper) Protect(rec Record) error {
 	k.mu.Lock()
 	last, known := k.records[rec.Run]
@@ -56,28 +57,28 @@ func (k *Keeper) Protect(rec Record) error {
 			}
 			return err
 		}
-		last = written{rec, time.Now()}
+		last = writtenRecord{rec, time.Now()}
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.records[rec.Run] = last
-	return k.ensure()
+	return k.ensureGuard()
 }
 
-// adopt keeps a guard at work on the record that an earlier service wrote, if there is one.
+// adopt keeps a guard running for the record that an earlier service wrote, if there is one.
 func (k *Keeper) adopt(id string) {
 	if rec, err := k.dir.read(id); err == nil {
 		k.mu.Lock()
 		defer k.mu.Unlock()
-		k.records[id] = written{Record: rec}
-		_ = k.ensure() // the caller already has an error to report
+		k.records[id] = writtenRecord{Record: rec}
+		_ = k.ensureGuard() // The caller already has an error to report.
 	}
 }
 
-// Release takes back the record of a session that has ended. It returns once
-// nobody outside the service is still stopping that session.
+// Release deletes the record of a session that has ended. It returns once nobody outside the service is still stopping
+// that session, so the caller may then open the next.
 func (k *Keeper) Release(ctx context.Context, id string, place agent.Place) error {
-	_ = os.Remove(k.dir.path(id + recordSuffix)) // one that stays does no harm, since its session is gone
+	_ = os.Remove(k.dir.path(id + recordSuffix)) // A record that stays does no harm, since its session is gone.
 	k.mu.Lock()
 	delete(k.records, id)
 	k.mu.Unlock()
@@ -89,14 +90,14 @@ func (k *Keeper) Release(ctx context.Context, id string, place agent.Place) erro
 	return nil
 }
 
-// Close stops attending. The guard goes on if any run has a session.
+// Close stops the heartbeats. The guard keeps running if any run has a session.
 func (k *Keeper) Close() {
 	k.closeOnce.Do(func() { close(k.closed) })
-	k.duty.Wait()
+	k.monitors.Wait()
 }
 
-// ensure starts a guard unless ours is at work. The caller holds k.mu.
-func (k *Keeper) ensure() error {
+// ensureGuard starts a guard unless this keeper's is running. The caller holds k.mu.
+func (k *Keeper) ensureGuard() error {
 	if k.running {
 		return nil
 	}
@@ -105,27 +106,27 @@ func (k *Keeper) ensure() error {
 		return err
 	}
 	k.running = true
-	k.duty.Go(func() { k.attend(process, exited) })
+	k.monitors.Go(func() { k.monitor(process, exited) })
 	return nil
 }
 
-// attend beats for one guard while it is needed, and replaces it if it dies.
-func (k *Keeper) attend(process *os.Process, exited <-chan struct{}) {
-	beats := time.NewTicker(beat)
+// monitor sends heartbeats to one guard while it is needed, and replaces it if it dies.
+func (k *Keeper) monitor(process *os.Process, exited <-chan struct{}) {
+	beats := time.NewTicker(heartbeat)
 	defer beats.Stop()
 	for {
 		select {
 		case <-k.closed:
-			k.dismiss(process)
+			k.killIfUnneeded(process)
 			return
 		case <-beats.C:
-			if k.dismiss(process) {
+			if k.killIfUnneeded(process) {
 				return
 			}
 			if k.needed() {
-				// If it has died, exited says so.
+				// SIGCONT wakes a guard that someone has stopped. If the guard has died, exited reports that.
 				_ = process.Signal(syscall.SIGCONT)
-				_ = process.Signal(beatSignal)
+				_ = process.Signal(heartbeatSignal)
 			}
 		case <-exited:
 			k.replace(beats.C)
@@ -134,7 +135,7 @@ func (k *Keeper) attend(process *os.Process, exited <-chan struct{}) {
 	}
 }
 
-// replace waits for the next beat, so that a guard that cannot work is not started in a tight loop.
+// replace starts a new guard at the next heartbeat, so that one that cannot work is not started in a tight loop.
 func (k *Keeper) replace(beats <-chan time.Time) {
 	k.mu.Lock()
 	k.running = false
@@ -146,7 +147,7 @@ func (k *Keeper) replace(beats <-chan time.Time) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if len(k.records) > 0 {
-		_ = k.ensure() // the next Protect tries again, and reports it
+		_ = k.ensureGuard() // If this fails, the next Protect tries again and reports the error.
 	}
 }
 
@@ -156,14 +157,14 @@ func (k *Keeper) needed() bool {
 	return len(k.records) > 0
 }
 
-// dismiss ends the guard if no run has a record, and reports whether it did.
-func (k *Keeper) dismiss(process *os.Process) bool {
+// killIfUnneeded ends the guard if no run has a record, and reports whether it did.
+func (k *Keeper) killIfUnneeded(process *os.Process) bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if len(k.records) > 0 || len(k.dir.runs()) > 0 {
 		return false
 	}
-	_ = process.Kill() // it may have exited by itself
+	_ = process.Kill() // The guard may have exited already.
 	k.running = false
 	return true
 }

@@ -15,7 +15,7 @@ import (
 
 const recordSuffix = ".json"
 
-// A Dir is the directory through which the service, the guard and the command line meet.
+// A Dir is the directory that the service, the guard and the command line share. The package comment lists its files.
 type Dir string
 
 // At returns the guard's directory within a state directory.
@@ -23,25 +23,25 @@ func At(stateDir string) Dir { return Dir(filepath.Join(stateDir, "guard")) }
 
 func (d Dir) path(elem ...string) string { return filepath.Join(string(d), filepath.Join(elem...)) }
 
-// A Record is what must be known of a run in order to hold its caps, and to name
-// and cancel it without the journal. It holds no secret. A later version reads the
-// records of an earlier one, so a field never changes its meaning.
+// A Record has what is needed to enforce a run's caps, and to show and cancel the run without the journal. It holds no
+// secret. A later version reads the records of an earlier one, so a field never changes its meaning.
 type Record struct {
 	Run     string      `json:"run"`
-	Granted time.Time   `json:"granted"` // when its present budget began
-	Opened  time.Time   `json:"opened"`  // tells this session from the run's next
+	Granted time.Time   `json:"granted"` // The run's present attempt, and so its budget, began then.
+	Opened  time.Time   `json:"opened"`  // The session was opened then, which tells it from the run's next one.
 	Place   agent.Place `json:"place"`
 	About   About       `json:"about"`
 	Meter   run.Meter   `json:"meter"`
-	Left    []string    `json:"left,omitempty"` // the background commands whose time is not the run's
+	// Left has the ids of the background commands that the driver no longer waits for. Their time is not the run's.
+	Left []string `json:"left,omitempty"`
 	// Early says that the run had no run.json yet, so its sandbox may be half made.
 	Early bool `json:"early,omitempty"`
 
-	Cursor agent.Transcript `json:"cursor"` // how far the session file had been read
-	Read   Moment           `json:"read"`   // when Meter and Cursor were true
+	Cursor agent.Transcript `json:"cursor"` // The session file had been read this far.
+	Read   Moment           `json:"read"`   // Meter and Cursor were up to date at this moment.
 }
 
-// About is what tells people which run a record is of.
+// About describes a run to people, for when the journal cannot be read.
 type About struct {
 	Title     string        `json:"title"`
 	Repo      string        `json:"repo"`
@@ -57,7 +57,8 @@ func RecordOf(r run.Run, place agent.Place) Record {
 	cursor := r.Session.Transcript
 	cursor.LastText, cursor.LastError = "", ""
 	return Record{
-		Run: r.ID, Granted: r.Spend.Granted, Opened: r.Session.Opened, Place: place, Meter: r.Meter(), Left: r.Background.Left,
+		Run: r.ID, Granted: r.Spend.Granted, Opened: r.Session.Opened,
+		Place: place, Meter: r.Meter(), Left: r.Background.Left,
 		Early: r.Kind == run.KindFeature && r.Factory.Status == "",
 		About: About{
 			Title: r.Title, Repo: r.Repo, RepoName: r.RepoName, Base: r.Base,
@@ -72,11 +73,15 @@ func (rec Record) AsRun() run.Run {
 	about := rec.About
 	r := run.Run{
 		ID: rec.Run, State: run.Working, Binding: run.Binding{FactoryID: about.FactoryID},
-		Request: run.Request{Title: about.Title, Repo: about.Repo, RepoName: about.RepoName, Base: about.Base, Asked: rec.Granted, Askers: []run.Party{about.Asker}},
+		Request: run.Request{
+			Title: about.Title, Repo: about.Repo, RepoName: about.RepoName, Base: about.Base,
+			Asked: rec.Granted, Askers: []run.Party{about.Asker},
+		},
 		Spend:   run.Spend{Granted: rec.Granted, Used: rec.Meter.Used, Before: rec.Meter.Before},
 		Session: run.Session{Link: run.Linked, Opened: rec.Opened, ActiveID: rec.Place.ActiveID, Worker: rec.Place.Worker},
 	}
-	r.Terms.Mode, r.Terms.Budget = about.Mode, rec.Meter.Caps
+	r.Terms.Mode = about.Mode
+	r.Terms.Budget = rec.Meter.Caps
 	if rec.Place.Borrowed {
 		r.Host.Socket = rec.Place.Socket
 	} else {
@@ -86,14 +91,15 @@ func (rec Record) AsRun() run.Run {
 	return r
 }
 
-// withoutSpend leaves out what changes with every turn, and what a guard can find out by itself.
+// withoutSpend returns the record without the fields that change at every turn. A guard can read those by itself.
 func (rec Record) withoutSpend() Record {
-	rec.Meter.Used, rec.Cursor, rec.Read = run.Usage{}, agent.Transcript{}, Moment{}
+	rec.Meter.Used = run.Usage{}
+	rec.Cursor = agent.Transcript{}
+	rec.Read = Moment{}
 	return rec
 }
 
-// Write replaces a record in one step. It does not wait for the disk, since
-// nothing that a record describes outlives a loss of power.
+// Write replaces a record atomically. It does not sync the disk, since no session outlives a loss of power.
 func (d Dir) Write(rec Record) error { return d.replace(rec.Run+recordSuffix, rec) }
 
 func (d Dir) replace(name string, v any) error {
@@ -102,14 +108,14 @@ func (d Dir) replace(name string, v any) error {
 		return err
 	}
 	if _, err := os.Stat(d.path(lockFile)); err != nil {
-		_ = d.prepare() // if that fails, so does the write
+		_ = d.prepare() // If this fails, the write below fails too and reports it.
 	}
 	draft := d.path(strings.TrimSuffix(name, recordSuffix) + ".new")
 	if err = os.WriteFile(draft, data, 0o600); err == nil {
 		err = os.Rename(draft, d.path(name))
 	}
 	if err != nil {
-		_ = os.Remove(draft) // it may never have been made
+		_ = os.Remove(draft) // The draft may never have been created.
 		return fmt.Errorf("write the guard's record: %w", err)
 	}
 	return nil
@@ -126,7 +132,7 @@ func (d Dir) read(id string) (rec Record, err error) {
 // runs returns the ids of the runs that have a record.
 func (d Dir) runs() []string {
 	var ids []string
-	files, _ := os.ReadDir(string(d)) // absent until a service has run
+	files, _ := os.ReadDir(string(d)) // The directory is absent until a service has run.
 	for _, file := range files {
 		if id, ok := strings.CutSuffix(file.Name(), recordSuffix); ok {
 			ids = append(ids, id)

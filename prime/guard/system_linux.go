@@ -8,7 +8,7 @@ import (
 
 const awakeClock = unix.CLOCK_MONOTONIC
 
-// self returns this very program, even if its file has since been replaced or deleted.
+// self returns a path to the running program, which works even if its file has been replaced or deleted.
 func self() (string, error) { return "/proc/self/exe", nil }
 
 // rename keeps `killall feature-factory`, which is meant for the service, from ending the guard too.

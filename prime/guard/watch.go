@@ -13,130 +13,183 @@ import (
 	"feature-factory/prime/agent"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
-	"feature-factory/prime/util/stack"
 )
 
-// A pace says how closely the guard watches, and how long it bears with a fault.
+// A pace says how often the guard polls a session, and how long it waits before it stops one.
 type pace struct {
-	look   time.Duration // between looks at a session
-	over   time.Duration // that a run may be over a cap
-	hidden time.Duration // that its spend may be out of sight
+	poll    time.Duration // This is the time between two polls.
+	overCap time.Duration // A run may be over a cap for this long.
+	unknown time.Duration // A run's spend may be unknown for this long.
 }
 
 var (
-	// While the service attends it acts first: it stops a run within three seconds, and
+	// withService leaves a running service the time to act first. The service stops a run within three seconds, and
 	// replaces a silent daemon after a minute.
-	attended = pace{look: 3 * time.Second, over: 4 * time.Second, hidden: 90 * time.Second}
-	// Prime 0.8 takes up to seven seconds to replace its own daemon.
-	alone = pace{look: 2 * time.Second, hidden: 10 * time.Second}
+	withService = pace{poll: 3 * time.Second, overCap: 4 * time.Second, unknown: 90 * time.Second}
+	// withoutService waits only for Prime 0.8, which takes up to seven seconds to replace its own daemon.
+	withoutService = pace{poll: 2 * time.Second, unknown: 10 * time.Second}
 )
 
 // A guard watches the runs of one directory.
 type guard struct {
-	dir   Dir
-	heard atomic.Pointer[time.Time] // the last beat of the service
-	halts atomic.Pointer[[]run.Halt]
-	tally tally
+	dir           Dir
+	lastHeartbeat atomic.Pointer[time.Time]
+	stopRecords   atomic.Pointer[[]run.Halt]
+	tally         tally
 }
 
-func (g *guard) pace() pace {
-	if time.Since(*g.heard.Load()) < beat*5/2 {
-		return attended
-	}
-	return alone
+// serviceIsAway reports whether the service has missed two heartbeats in a row.
+func (g *guard) serviceIsAway() bool {
+	return time.Since(*g.lastHeartbeat.Load()) >= heartbeat*5/2
 }
 
-// watchAll returns once the service is away and no session is left.
+// watchAll watches each run that has a record. It returns once the service is away and no session is left.
 func (g *guard) watchAll(ctx context.Context) {
-	var watched sync.Map // of run ids
+	var watched sync.Map // Its keys are run ids.
 	for {
-		g.halts.Store(new(g.dir.Halts()))
+		g.stopRecords.Store(new(g.dir.Halts()))
 		g.tally.refresh(g.dir)
 		for _, id := range g.dir.runs() {
 			if _, known := watched.LoadOrStore(id, nil); !known {
 				go func() {
 					defer watched.Delete(id)
-					g.watch(ctx, id)
+					w := watcher{guard: g, id: id}
+					w.watch(ctx)
 				}()
 			}
 		}
-		time.Sleep(beat)
-		idle := true
-		watched.Range(func(_, _ any) bool { idle = false; return false })
-		if idle && g.pace() == alone {
+		time.Sleep(heartbeat)
+		if isEmpty(&watched) && g.serviceIsAway() {
 			return
 		}
 	}
 }
 
-// watch returns when a run has no session, having stopped it if need be.
-func (g *guard) watch(ctx context.Context, id string) {
-	var written Record
-	var now gauge
-	defer now.close()
-	var overSince, hiddenSince time.Time
-	var atCap dayWatch
-	for {
-		rec, err := g.dir.read(id)
-		unrecorded := errors.Is(err, fs.ErrNotExist)
-		switch {
-		case err != nil && (written.Run == "" || released(now.Place, err)):
-			return
-		case err != nil: // the record as last read is better than none
-		case written.Run != "" && !rec.Opened.Equal(written.Opened):
-			return // the next watch takes up the new session
-		case !rec.Read.Wall.Equal(written.Read.Wall) || rec.Meter != written.Meter:
-			turns := now.Meter.Used.Turns // which the service cannot count on a full disk
-			written, now.Record = rec, rec
-			now.Meter.Used.Turns = max(turns, rec.Meter.Used.Turns)
-		}
+func isEmpty(m *sync.Map) bool {
+	for range m.Range {
+		return false
+	}
+	return true
+}
 
+// A watcher watches one session of one run.
+type watcher struct {
+	guard *guard
+	id    string
+
+	stored  Record // This is the record as the service wrote it last.
+	deleted bool   // The record's file is gone, although the session lives.
+	gauge   gauge
+	daily   dailyCapWatch
+
+	// These say since when the run has been over a cap, and since when its spend has been unknown. Each is zero while
+	// that is not so.
+	overCapSince, unknownSince time.Time
+}
+
+// watch polls the session, and stops it if need be. It returns when the session has ended.
+func (w *watcher) watch(ctx context.Context) {
+	defer w.gauge.close()
+	for w.reload() {
 		began := time.Now()
-		var sight sight
-		stack.Fresh(func() { sight = now.look(ctx) })
-		over, pause := now.Meter.Reached() != "", atCap.due(g.tally.reached(id, queue.SpendOf(now.Meter.Used)), now)
-		overSince = since(overSince, began, over || pause)
-		hiddenSince = since(hiddenSince, began, sight != seen)
-		pace := g.pace()
-		if sight == adrift || sight == hidden && now.diskFull() { // the service cannot see it either
-			pace.hidden = alone.hidden
-		}
-		switch {
-		case sight == gone:
+		result := w.gauge.poll(ctx)
+		overDailyCap := w.guard.tally.reached(w.id, queue.SpendOf(w.gauge.Meter.Used))
+		mustSuspend := w.daily.mustSuspend(overDailyCap, w.gauge)
+		if result == sessionGone {
 			return
-		case g.cancelled(written) && pace.look == alone.look: // whoever cancelled it was cut short
-			g.stop(ctx, now.Record, now.halt(run.Cancelled))
-		case unrecorded && pace.look == alone.look: // the state directory is gone, so no command could name the run any more
-			why := now.halt("")
-			why.Paused = true
-			g.stop(ctx, now.Record, why)
-		case !overSince.IsZero() && time.Since(overSince) >= pace.over:
-			why := now.halt(run.OutOfBudget)
-			if !over {
-				why.Outcome, why.Paused = "", true
-			}
-			g.stop(ctx, now.Record, why)
-		case !hiddenSince.IsZero() && time.Since(hiddenSince) >= pace.hidden:
-			g.stop(ctx, now.Record, now.halt(""))
 		}
-		if !overSince.IsZero() || !hiddenSince.IsZero() {
-			pace.look = beat
+		w.overCapSince = since(w.overCapSince, began, w.overOwnCap() || mustSuspend)
+		w.unknownSince = since(w.unknownSince, began, result != spendKnown)
+
+		if why, due := w.reasonToStop(result); due {
+			w.guard.stop(ctx, w.gauge.Record, why)
 		}
-		// All runs are looked at on the same beat, which lets the process sleep in between.
-		time.Sleep(time.Until(time.Now().Truncate(pace.look).Add(pace.look)))
+		// All watchers wake at the same moments, which lets the process sleep in between.
+		interval := w.pollInterval()
+		time.Sleep(time.Until(time.Now().Truncate(interval).Add(interval)))
 	}
 }
 
-// released reports whether a record is missing because the service has ended its
-// session. It may instead have gone with the state directory, while the run works on.
+// reload reads the run's record again, and reports whether its session is still to be watched.
+func (w *watcher) reload() bool {
+	rec, err := w.guard.dir.read(w.id)
+	w.deleted = errors.Is(err, fs.ErrNotExist)
+	isFirst := w.stored.Run == ""
+	if err != nil {
+		// The record as it was last read is better than none.
+		return !isFirst && !released(w.gauge.Place, err)
+	}
+	if !isFirst && !rec.Opened.Equal(w.stored.Opened) {
+		return false // The run has a new session, which gets a new watcher.
+	}
+	if !rec.Read.Wall.Equal(w.stored.Read.Wall) || rec.Meter != w.stored.Meter {
+		// On a full disk the service cannot count turns, so the guard's own count may be the higher one.
+		turns := max(w.gauge.Meter.Used.Turns, rec.Meter.Used.Turns)
+		w.stored = rec
+		w.gauge.Record = rec
+		w.gauge.Meter.Used.Turns = turns
+	}
+	return true
+}
+
+func (w *watcher) overOwnCap() bool { return w.gauge.Meter.Reached() != "" }
+
+// reasonToStop returns the stop record for the session, and whether the session is to be stopped now.
+func (w *watcher) reasonToStop(result pollResult) (why run.Halt, due bool) {
+	away := w.guard.serviceIsAway()
+	limits := withService
+	if away {
+		limits = withoutService
+	}
+	if result == daemonGone || result == spendUnknown && w.gauge.diskFull() {
+		// The service cannot read this spend either, so there is no point in waiting for it.
+		limits.unknown = withoutService.unknown
+	}
+
+	why = w.gauge.stopRecord()
+	switch {
+	case away && w.guard.isCancelled(w.stored):
+		// Whoever cancelled the run was interrupted before the session had ended.
+		why.Outcome = run.Cancelled
+	case away && w.deleted:
+		// The state directory is gone, so no command could find the run to cancel it.
+		why.Paused = true
+	case hasLasted(w.overCapSince, limits.overCap):
+		if w.overOwnCap() {
+			why.Outcome = run.OutOfBudget
+		} else {
+			why.Paused = true // The daily cap only suspends a run.
+		}
+	case hasLasted(w.unknownSince, limits.unknown):
+		// Without an outcome the run goes on, in a new session whose spend can be read.
+	default:
+		return run.Halt{}, false
+	}
+	return why, true
+}
+
+// pollInterval returns the time between two polls, which is short while the session may have to be stopped.
+func (w *watcher) pollInterval() time.Duration {
+	switch {
+	case !w.overCapSince.IsZero(), !w.unknownSince.IsZero():
+		return heartbeat
+	case w.guard.serviceIsAway():
+		return withoutService.poll
+	default:
+		return withService.poll
+	}
+}
+
+// released reports whether a record is missing because the service has ended its session. The record may instead
+// have been deleted with the state directory, while the session goes on working.
 func released(place agent.Place, readErr error) bool {
 	return errors.Is(readErr, fs.ErrNotExist) && (place.Worker == 0 || !place.WorkerLives())
 }
 
-// since returns when a condition began to hold, or zero if it does not.
-func since(began, now time.Time, holds bool) time.Time {
+// since returns when a condition became true, or zero if it is false now. began is the previous result.
+func since(began, now time.Time, isTrue bool) time.Time {
 	switch {
-	case !holds:
+	case !isTrue:
 		return time.Time{}
 	case began.IsZero():
 		return now
@@ -145,21 +198,31 @@ func since(began, now time.Time, holds bool) time.Time {
 	}
 }
 
-func (g *guard) cancelled(rec Record) bool {
-	return slices.ContainsFunc(*g.halts.Load(), func(h run.Halt) bool {
-		return h.Outcome == run.Cancelled && h.Covers(rec.Run, rec.Granted)
+// hasLasted reports whether a condition, which became true at began, has been true for that long.
+func hasLasted(began time.Time, limit time.Duration) bool {
+	return !began.IsZero() && time.Since(began) >= limit
+}
+
+// isCancelled reports whether a stop record cancels the run's present attempt.
+func (g *guard) isCancelled(rec Record) bool {
+	return slices.ContainsFunc(*g.stopRecords.Load(), func(stop run.Halt) bool {
+		return stop.Outcome == run.Cancelled && stop.Covers(rec.Run, rec.Granted)
 	})
 }
 
-// stop ends the session of a record, unless the service has already released it.
-// A stop that fails shows at the next look.
+// stop ends the session of a record, unless the service has already released it. If that fails, the next poll finds
+// the session again.
 func (g *guard) stop(ctx context.Context, rec Record, why run.Halt) {
-	defer holdOff(ctx, rec.Place)()
-	if latest, err := g.dir.read(rec.Run); released(rec.Place, err) || err == nil && !latest.Opened.Equal(rec.Opened) {
+	unlock := lockForStop(ctx, rec.Place)
+	defer unlock()
+	latest, err := g.dir.read(rec.Run)
+	replaced := err == nil && !latest.Opened.Equal(rec.Opened)
+	if replaced || released(rec.Place, err) {
 		return
 	}
-	if _, err := os.Stat(string(g.dir)); err == nil { // a state directory that was deleted is not made again
-		_ = g.dir.Leave(why) // the money matters more than the reason
+	// A state directory that someone has deleted is not created again.
+	if _, err := os.Stat(string(g.dir)); err == nil {
+		_ = g.dir.Leave(why) // Ending the spend matters more than recording the reason.
 	}
 	_ = rec.Place.End(ctx)
 }

@@ -13,14 +13,16 @@ import (
 const Window = 24 * time.Hour
 
 const (
-	goOnAt = 0.9  // of a cap that was reached
-	slack  = 1e-9 // sums of cents are not exact
+	// resumeAt is the share of a cap to which the day's spend must fall before runs resume.
+	resumeAt = 0.9
+	// slack allows for the rounding errors in a sum of floats.
+	slack = 1e-9
 )
 
 // A Spend is what counts against the daily caps.
 type Spend struct {
 	Cost     float64 `json:"cost"`
-	Unpriced int     `json:"unpriced,omitempty"` // tokens for which Prime reports no price
+	Unpriced int     `json:"unpriced,omitempty"` // Unpriced counts the tokens for which Prime reports no price.
 }
 
 // SpendOf returns the part of a run's usage that counts against the daily caps.
@@ -38,18 +40,18 @@ func (s Spend) Beyond(other Spend) Spend {
 
 // A Minute is what all runs together have spent in one minute.
 type Minute struct {
-	At int64 `json:"at"` // minutes since the Unix epoch
+	At int64 `json:"at"` // At counts minutes since the Unix epoch.
 	Spend
 }
 
 // MinuteOf returns the minute that holds t.
 func MinuteOf(t time.Time) int64 { return t.Unix() / 60 }
 
-// A Day sets what all runs together have spent against the daily caps. The service and
-// the guard both judge by it. Its methods never change the Minutes of another copy.
+// A Day compares what all runs together have spent with the daily caps. The service and the guard both decide by it.
+// Its methods never change the Minutes of another copy.
 type Day struct {
-	Cap      float64  `json:"cap,omitempty"`       // US dollars; zero or less is none
-	TokenCap int      `json:"token_cap,omitempty"` // on tokens that have no price; likewise
+	Cap      float64  `json:"cap,omitempty"`       // Cap is in US dollars. Zero or less means no cap.
+	TokenCap int      `json:"token_cap,omitempty"` // TokenCap limits unpriced tokens. Zero or less means no cap.
 	Minutes  []Minute `json:"minutes,omitempty"`
 	// Reached says that nothing may be spent. It is set at either cap, and stays so until
 	// a tenth of each is free, or runs would be stopped and started every minute.
@@ -68,7 +70,7 @@ func (d Day) Add(at time.Time, more Spend) Day {
 	return d
 }
 
-// At returns the day as it stands at now: without what has aged, and judged against its caps.
+// At returns the day as it is at now: without the minutes that are older than [Window], and with Reached up to date.
 func (d Day) At(now time.Time) Day {
 	for len(d.Minutes) > 0 && d.Minutes[0].At < MinuteOf(now.Add(-Window)) {
 		d.Minutes = d.Minutes[1:]
@@ -79,10 +81,10 @@ func (d Day) At(now time.Time) Day {
 	return d
 }
 
-func (d Day) nearCap(spent Spend) bool { return d.Cap > 0 && spent.Cost > goOnAt*d.Cap+slack }
+func (d Day) nearCap(spent Spend) bool { return d.Cap > 0 && spent.Cost > resumeAt*d.Cap+slack }
 
 func (d Day) nearTokenCap(spent Spend) bool {
-	return d.TokenCap > 0 && float64(spent.Unpriced) > goOnAt*float64(d.TokenCap)
+	return d.TokenCap > 0 && float64(spent.Unpriced) > resumeAt*float64(d.TokenCap)
 }
 
 // Spent returns the sum of the day's minutes.
@@ -93,14 +95,17 @@ func (d Day) Spent() (spent Spend) {
 	return spent
 }
 
-// Relief is what lets runs go on once a daily cap is reached: either the time, or the caps.
+// Relief says what would let runs resume once a daily cap is reached: waiting until a time, or raising the caps.
 type Relief struct {
-	At       time.Time `json:"at"`                  // when enough has aged, if no more is spent
-	Cap      float64   `json:"cap_usd"`             // the least cap, in whole cents, under which they go on now; 0 if the present one will do
-	TokenCap int       `json:"token_cap,omitempty"` // likewise
+	// At is when enough of the spend will be older than [Window], if no more is spent.
+	At time.Time `json:"at"`
+	// Cap and TokenCap are the lowest caps under which runs would resume now. Each is 0 if the present cap will do.
+	// Cap is rounded up to whole cents.
+	Cap      float64 `json:"cap_usd"`
+	TokenCap int     `json:"token_cap,omitempty"`
 }
 
-// Setting names what to raise.
+// Setting names the settings that must be raised.
 func (r Relief) Setting() string {
 	switch {
 	case r.TokenCap == 0:
@@ -112,17 +117,17 @@ func (r Relief) Setting() string {
 	}
 }
 
-// Relief returns the day's, which is zero unless a cap is reached.
+// Relief returns what would let runs resume. It is zero unless a cap is reached.
 func (d Day) Relief() (r Relief) {
 	if !d.Reached {
 		return r
 	}
 	left := d.Spent()
 	if d.nearCap(left) {
-		r.Cap = math.Ceil(100*(left.Cost-slack)/goOnAt) / 100
+		r.Cap = math.Ceil(100*(left.Cost-slack)/resumeAt) / 100
 	}
 	if d.nearTokenCap(left) {
-		r.TokenCap = int(float64(left.Unpriced)/goOnAt) + 1
+		r.TokenCap = int(float64(left.Unpriced)/resumeAt) + 1
 	}
 	for _, m := range d.Minutes {
 		r.At = time.Unix(60*(m.At+1), 0).Add(Window)

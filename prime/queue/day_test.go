@@ -29,7 +29,8 @@ func TestTokensThatHaveNoPriceHaveACapOfTheirOwn(t *testing.T) {
 
 func TestTheDayIsTheLast24Hours(t *testing.T) {
 	t.Parallel()
-	day := Day{}.Add(midnight.Add(time.Hour), dollars(2)).Add(midnight.Add(59*time.Second), dollars(1)).Add(midnight, dollars(4)) // not in order
+	// The spends are not added in order of time.
+	day := Day{}.Add(midnight.Add(time.Hour), dollars(2)).Add(midnight.Add(59*time.Second), dollars(1)).Add(midnight, dollars(4))
 	for after, want := range map[time.Duration]float64{
 		time.Hour: 7, Window + 59*time.Second: 7, Window + time.Minute: 2, Window + time.Hour: 2, Window + 61*time.Minute: 0,
 	} {
@@ -38,7 +39,8 @@ func TestTheDayIsTheLast24Hours(t *testing.T) {
 		}
 	}
 	before := slices.Clone(day.Minutes)
-	if day.Add(midnight, dollars(1)); !slices.Equal(day.Minutes, before) {
+	day.Add(midnight, dollars(1))
+	if !slices.Equal(day.Minutes, before) {
 		t.Errorf("adding to a copy changed it to %v", day.Minutes)
 	}
 }

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// alikeToHold is how many runs must fail alike before those that would follow are held.
+	// alikeToHold is how many runs must fail for a like reason before the other runs of their scopes are held.
 	alikeToHold = 3
 	maxFailures = 100
 )
@@ -19,17 +19,17 @@ type Failure struct {
 	Scope  run.Scope `json:"scope"`
 	Reason string    `json:"reason"`
 	At     time.Time `json:"at"`
-	Paid   bool      `json:"paid,omitempty"`  // it cost some model calls
-	Holds  bool      `json:"holds,omitempty"` // enough runs have failed alike to hold its scope
+	Paid   bool      `json:"paid,omitempty"`  // The run had made some model calls.
+	Holds  bool      `json:"holds,omitempty"` // Enough runs have failed alike to hold this one's scope.
 }
 
-// Setback returns what the next run of the failure's scope gets in place of the same end.
+// Setback returns the launch failure with which the next run of this scope waits, instead of failing in the same way.
 func (f Failure) Setback() run.Setback {
 	return run.Setback{Reason: f.Reason, Since: f.At, Tried: f.At, Paid: f.Paid, Unforeseen: true}
 }
 
-// Failures are the early failures that no later run has disproved, oldest first. They
-// are how a cause that nobody foresaw is kept from draining the queue. No method changes its receiver.
+// Failures are the early failures that no later run has disproved, oldest first. They keep a cause that nobody foresaw
+// from failing every queued run in turn. No method changes its receiver.
 type Failures []Failure
 
 // With returns the failures after a run has ended early.
@@ -52,15 +52,15 @@ func (all Failures) With(r run.Run) Failures {
 	return all
 }
 
-// Unrefuted returns the failures that still stand now that a run's session has got as far as it has.
-// A session that was opened before a failure says nothing about it.
+// Unrefuted returns the failures without those that r disproves, because its session has the same scope and has got
+// past the point at which they failed. A session that was opened before a failure says nothing about it.
 func (all Failures) Unrefuted(r *run.Run) Failures {
 	return all.without(func(f Failure) bool {
 		return f.Scope == r.Scope() && r.Session.Opened.After(f.At) && r.Session.Proof >= run.ProofAgainst(f.Paid)
 	})
 }
 
-// Unlike returns the failures that have another reason than that.
+// Unlike returns the failures whose reasons are not like that one.
 func (all Failures) Unlike(reason string) Failures {
 	return all.without(func(f Failure) bool { return run.Alike(f.Reason, reason) })
 }

@@ -7,8 +7,8 @@ import (
 	"feature-factory/prime/run"
 )
 
-// Holds are the reasons for which runs are held, by the scope that each concerns.
-// They are not stored: a scope is held for as long as one of its runs has a setback.
+// Holds are the reasons for which runs are held, by scope: the repository, model and credentials that runs share. They
+// are not stored. A scope is held for as long as one of its runs has a launch failure.
 type Holds map[run.Scope]string
 
 // HoldsOf returns the holds that follow from the live runs.
@@ -35,7 +35,7 @@ func HoldsOf(live []*run.Run) Holds {
 	return holds
 }
 
-// countAlike returns how many of the runs have r's scope, and a setback like r's.
+// countAlike returns how many of the runs have r's scope, and a launch failure like r's.
 func countAlike(runs []*run.Run, r *run.Run) (n int) {
 	for _, other := range runs {
 		if other.Scope() == r.Scope() && run.Alike(other.Setback.Reason, r.Setback.Reason) {
@@ -45,7 +45,7 @@ func countAlike(runs []*run.Run, r *run.Run) (n int) {
 	return n
 }
 
-// On returns why a queued run is held, or "" if it is not. One whose try is due is not.
+// On returns why a queued run is held, or "" if it is not. A run that is due to be tried again is not held.
 func (h Holds) On(r *run.Run) string {
 	switch {
 	case r.Setback.Due:
@@ -69,7 +69,7 @@ func (h Holds) String() string {
 	return strings.Join(slices.Compact(reasons), "; ")
 }
 
-// Describe words a run's setback so that it names the repository.
+// Describe words a run's launch failure, and names its repository.
 func Describe(r *run.Run) string {
 	if r.Setback.Unforeseen {
 		return "in " + r.RepoName + ", runs fail before they do any work: " + r.Setback.Reason

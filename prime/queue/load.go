@@ -2,37 +2,40 @@ package queue
 
 import "feature-factory/prime/run"
 
-// Load is how busy the factory is.
+// Load says how busy the service is.
 type Load struct {
-	Active    int `json:"active"` // starting, working or finishing
+	Active    int `json:"active"` // These runs are starting, working or finishing.
 	Waiting   int `json:"waiting"`
 	Following int `json:"following,omitempty"`
 	Queued    int `json:"queued"`
-	Ready     int `json:"ready,omitempty"` // those of the queued that only wait their turn
-	Busy      int `json:"busy"`            // slots in use, which a run that has just begun to wait still is
-	Slots     int `json:"slots"`           // 0 if the settings could not be read
+	Ready     int `json:"ready,omitempty"` // These queued runs only wait for their turn.
+	Busy      int `json:"busy"`            // These slots are in use. A run that begins to wait keeps its slot for a while.
+	Slots     int `json:"slots"`           // It is 0 if the settings could not be read.
 
-	Stuck  int    `json:"stuck,omitempty"`  // those of the queued that are held, or have an obstacle
-	Held   string `json:"held,omitempty"`   // why some are held
-	Paused string `json:"paused,omitempty"` // who has paused the queue, and why
+	Stuck  int    `json:"stuck,omitempty"`  // These queued runs are held, or have a preflight failure.
+	Held   string `json:"held,omitempty"`   // It says why some runs are held.
+	Paused string `json:"paused,omitempty"` // It says who has paused the queue, and why.
 	// Down says why no service looks after the runs. It is "" while one does.
 	Down string `json:"service_down,omitempty"`
 	// Unread says why the journal cannot be read. Only the runs that have a session are known then.
 	Unread string `json:"journal_unread,omitempty"`
 
-	DayCost float64 `json:"day_cost_usd"`          // of all runs in the last 24 hours
-	DayCap  float64 `json:"day_cap_usd,omitempty"` // 0 is none
+	// DayCost is what all runs have cost in the last 24 hours. DayCap is its cap, or 0 if there is none.
+	DayCost float64 `json:"day_cost_usd"`
+	DayCap  float64 `json:"day_cap_usd,omitempty"`
 
-	DayUnpriced int `json:"day_unpriced_tokens,omitempty"` // of the same time; they are not in DayCost
-	DayTokenCap int `json:"day_token_cap,omitempty"`       // on those; 0 is none
+	// DayUnpriced and DayTokenCap are the same for the tokens that have no price, and so are not in DayCost.
+	DayUnpriced int `json:"day_unpriced_tokens,omitempty"`
+	DayTokenCap int `json:"day_token_cap,omitempty"`
 
-	Capped bool   `json:"capped,omitempty"` // one of the two caps is reached
+	Capped bool   `json:"capped,omitempty"` // One of the two daily caps is reached.
 	Relief Relief `json:"cap_relief,omitzero"`
 }
 
 // Count returns the load of the live runs.
 func Count(live []*run.Run, limits Limits) Load {
-	day, holds := limits.Day, HoldsOf(live)
+	day := limits.Day
+	holds := HoldsOf(live)
 	spent := day.Spent()
 	load := Load{
 		Slots: limits.Slots, Held: holds.String(), Paused: limits.Paused,
@@ -46,7 +49,7 @@ func Count(live []*run.Run, limits Limits) Load {
 		switch r.State {
 		case run.Queued:
 			load.Queued++
-			switch limits.bar(r, holds) {
+			switch limits.blocker(r, holds) {
 			case "":
 				load.Ready++
 			case Held, Setup, Base:
@@ -69,7 +72,7 @@ func (l Load) Due() bool { return l.Ready > 0 && l.Busy < l.Slots }
 // Unfinished returns how many runs have not ended.
 func (l Load) Unfinished() int { return l.Active + l.Waiting + l.Queued + l.Following }
 
-// Stoppages returns what keeps the whole queue standing.
+// Stoppages returns the reasons for which no queued run at all can start.
 func (l Load) Stoppages() (reasons []Reason) {
 	if l.Down != "" && l.Unfinished() > 0 {
 		reasons = append(reasons, NoService)

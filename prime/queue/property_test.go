@@ -21,11 +21,12 @@ type night struct {
 	runs    []*run.Run
 	merged  map[string]bool
 	bills   map[time.Time]float64
-	reasons map[Reason]bool // that have been given
+	reasons map[Reason]bool // These reasons have been given so far.
 }
 
 func (n *night) promise(kept bool, format string, args ...any) {
-	if n.t.Helper(); !kept {
+	n.t.Helper()
+	if !kept {
 		n.t.Fatalf("seed %d: %s", n.seed, fmt.Sprintf(format, args...))
 	}
 }
@@ -51,10 +52,12 @@ func (n *night) spent() (cost float64) {
 }
 
 func (n *night) ask() {
-	r := &run.Run{ID: fmt.Sprint(len(n.runs)), Kind: run.KindFeature, State: run.Queued, Queueing: run.Queueing{Since: n.now, Urgent: n.IntN(6) == 0}}
+	r := &run.Run{ID: fmt.Sprint(len(n.runs)), Kind: run.KindFeature, State: run.Queued}
+	r.Queueing = run.Queueing{Since: n.now, Urgent: n.IntN(6) == 0}
 	r.Repo = []string{"/shop", "/billing"}[n.IntN(2)]
 	if n.IntN(4) == 0 {
-		r.Kind, r.Parent = run.KindRevision, fmt.Sprint("parent ", n.IntN(2))
+		r.Kind = run.KindRevision
+		r.Parent = fmt.Sprint("parent ", n.IntN(2))
 	} else {
 		for range min(n.IntN(3), len(n.runs)) {
 			r.Prerequisites.After = append(r.Prerequisites.After, run.Dependency{Run: fmt.Sprint(n.IntN(len(n.runs)))})
@@ -67,12 +70,16 @@ func (n *night) work(r *run.Run) {
 	cost := float64(1 + n.IntN(9))
 	r.Setback = run.Setback{}
 	n.bills[n.now] += cost
-	if n.limits.Day = n.limits.Day.Add(n.now, dollars(cost)); n.IntN(3) == 0 {
+	n.limits.Day = n.limits.Day.Add(n.now, dollars(cost))
+	if n.IntN(3) == 0 {
 		r.State = run.Ended
 	}
 }
 
-func comeBack(r *run.Run) { r.State, r.Queueing.Returning = run.Queued, true }
+func comeBack(r *run.Run) {
+	r.State = run.Queued
+	r.Queueing.Returning = true
+}
 
 func (n *night) survey(r *run.Run) {
 	for i, d := range r.Prerequisites.After {
@@ -96,9 +103,15 @@ func (n *night) happen() {
 	case roll < 82:
 		n.toOne(run.Queued, n.survey)
 	case roll < 85:
-		n.toOne(run.Queued, func(r *run.Run) { r.Prerequisites.Obstacle, r.Prerequisites.Setup = "unreachable", n.IntN(2) == 0 })
+		n.toOne(run.Queued, func(r *run.Run) {
+			r.Prerequisites.Obstacle = "unreachable"
+			r.Prerequisites.Setup = n.IntN(2) == 0
+		})
 	case roll < 88:
-		n.toOne(run.Queued, func(r *run.Run) { r.Queueing.Urgent, r.Queueing.Since = true, n.now })
+		n.toOne(run.Queued, func(r *run.Run) {
+			r.Queueing.Urgent = true
+			r.Queueing.Since = n.now
+		})
 	case roll < 92:
 		n.limits.Paused = []string{"", "by the operator"}[n.IntN(2)]
 	case roll < 95:
@@ -112,7 +125,7 @@ func (n *night) happen() {
 	}
 }
 
-// ahead states the order afresh. No two runs are queued or made urgent in the same minute.
+// ahead is a second statement of the queue's order. No two runs are queued or made urgent in the same minute.
 func ahead(a, b *run.Run) bool {
 	switch p, q := a.Queueing, b.Queueing; {
 	case p.Returning != q.Returning:
@@ -137,7 +150,8 @@ func (n *night) causes(r *run.Run) map[Reason]bool {
 		Base:  r.Prerequisites.Obstacle != "" && !r.Prerequisites.Setup,
 		Setup: r.Prerequisites.Obstacle != "" && r.Prerequisites.Setup,
 		Revising: r.Parent != "" && slices.ContainsFunc(n.runs, func(other *run.Run) bool {
-			return other != r && other.Parent == r.Parent && other.State != run.Ended && (other.State != run.Queued || ahead(other, r))
+			goesFirst := other.State != run.Queued || ahead(other, r)
+			return other != r && other.Parent == r.Parent && other.State != run.Ended && goesFirst
 		}),
 	}
 }
@@ -156,16 +170,18 @@ func (n *night) schedule(pass time.Duration) {
 	}
 
 	live, queued := n.in(run.Queued, run.Working, run.Waiting), n.in(run.Queued)
-	plan, free := Next(live, n.limits), max(n.limits.Slots-len(n.in(run.Working)), 0)
+	plan := Next(live, n.limits)
+	free := max(n.limits.Slots-len(n.in(run.Working)), 0)
 	n.promise(len(plan.Start) <= free, "%v start in %d slots", plan.Start, free)
 	n.promise(len(plan.Start) == 0 || Count(live, n.limits).Due(), "%v would not be looked for", plan.Start)
 	for _, r := range queued {
 		standing, causes := plan.Queued[r.ID], n.causes(r)
 		before := slices.DeleteFunc(slices.Clone(queued), func(other *run.Run) bool { return !ahead(other, r) })
 		n.promise(standing.Place == len(before)+1, "%s has place %d behind %d", r.ID, standing.Place, len(before))
-		n.promise(slices.Contains(plan.Start, r.ID) == (standing.Why == ""), "%s stands at %+v, and %v start", r.ID, standing, plan.Start)
+		starts := slices.Contains(plan.Start, r.ID)
+		n.promise(starts == (standing.Why == ""), "%s stands at %+v, and %v start", r.ID, standing, plan.Start)
 		starting := slices.DeleteFunc(before, func(other *run.Run) bool { return !slices.Contains(plan.Start, other.ID) })
-		causes[NoSlot] = len(starting) == free // so none that is behind it has taken its slot
+		causes[NoSlot] = len(starting) == free // The runs ahead of it, and none behind it, have taken the slots.
 		for why, holds := range causes {
 			n.promise(!holds || standing.Why != "", "%s starts in spite of %s", r.ID, why)
 		}
@@ -174,7 +190,8 @@ func (n *night) schedule(pass time.Duration) {
 	}
 	for _, r := range queued {
 		if slices.Contains(plan.Start, r.ID) {
-			r.State, r.Queueing.Returning = run.Working, false
+			r.State = run.Working
+			r.Queueing.Returning = false
 		}
 	}
 }

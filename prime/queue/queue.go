@@ -4,7 +4,7 @@
 //
 //   - no more runs are started than there are free slots;
 //   - none is started while a daily cap is reached or the queue is frozen, and no new one while it is paused;
-//   - a setback holds the runs of its scope, and no others;
+//   - a launch failure holds the runs that have the same repository, model and credentials, and no others;
 //   - none is started before the pull requests that it comes after are merged and in its base;
 //   - one revision at a time works on a pull request;
 //   - runs start in the order in which they were queued. Those that gave up their slot go
@@ -20,40 +20,40 @@ import (
 
 // Limits are what bounds the queue besides the runs themselves.
 type Limits struct {
-	Slots  int    // how many runs may work at once
-	Paused string // who has paused the queue, and why; "" if nobody has
-	Frozen bool   // the pause also stops the runs that have begun
+	Slots  int    // This many runs may work at once.
+	Paused string // It says who has paused the queue and why, or is "" if nobody has.
+	Frozen bool   // The pause also applies to the runs that have already begun.
 	Day    Day
 }
 
 // A Reason says why a queued run waits.
 type Reason string
 
-// The reasons.
+// These are the reasons for which a run waits.
 const (
 	NoSlot   Reason = "no-slot"
 	Held     Reason = "held"
 	Paused   Reason = "paused"
 	DailyCap Reason = "daily-cap"
-	After    Reason = "after"    // a pull request that it comes after has not been merged
-	Base     Reason = "base"     // its base lacks that merge, or cannot be brought up to date
-	Setup    Reason = "setup"    // something is wrong with the machine, the repository or the credentials
-	Revising Reason = "revising" // another revision of its pull request goes first
+	After    Reason = "after"    // A pull request that the run comes after has not been merged.
+	Base     Reason = "base"     // Its base lacks that merge, or cannot be brought up to date.
+	Setup    Reason = "setup"    // Something is wrong with the machine, the repository or the credentials.
+	Revising Reason = "revising" // Another revision of its pull request goes first.
 
-	NoService Reason = "no-service" // it would start in its turn, but no service is there to start it
+	NoService Reason = "no-service" // The run would start in its turn, but no service is running.
 )
 
-// A Standing is where a queued run stands.
+// A Standing is a queued run's place in the queue, and why it waits.
 type Standing struct {
-	Place int    // counts from 1
-	Why   Reason // "" if the run starts now
-	Hold  string // why its scope is held; "" if it is not
+	Place int    // The first run has place 1.
+	Why   Reason // It is "" if the run starts now.
+	Hold  string // It says why the run's scope is held, or is "" if it is not.
 }
 
 // A Plan is what follows from the live runs and the limits.
 type Plan struct {
-	Start  []string            // the ids of the runs to give a slot now, in order
-	Queued map[string]Standing // of every queued run by its id, those in Start too
+	Start  []string            // These are the ids of the runs that get a slot now, in order.
+	Queued map[string]Standing // It has every queued run by its id, including those in Start.
 }
 
 // Next returns the plan for the live runs.
@@ -61,20 +61,21 @@ func Next(live []*run.Run, limits Limits) Plan {
 	queued := slices.DeleteFunc(slices.Clone(live), func(r *run.Run) bool { return r.State != run.Queued })
 	slices.SortFunc(queued, Compare)
 	plan := Plan{Queued: make(map[string]Standing, len(queued))}
-	free, holds := limits.Slots-Count(live, limits).Busy, HoldsOf(live)
-	revising := map[string]bool{} // by the run that opened the pull request
+	free := limits.Slots - Count(live, limits).Busy
+	holds := HoldsOf(live)
+	revising := map[string]bool{} // Its keys are the ids of the runs that opened the pull requests.
 	for _, r := range live {
 		if r.Kind == run.KindRevision && r.State != run.Queued {
 			revising[r.Parent] = true
 		}
 	}
 	for i, r := range queued {
-		standing := Standing{Place: i + 1, Why: limits.bar(r, holds), Hold: holds.On(r)}
+		standing := Standing{Place: i + 1, Why: limits.blocker(r, holds), Hold: holds.On(r)}
 		switch {
 		case standing.Why != "":
 		case revising[r.Parent]:
 			standing.Why = Revising
-		case len(plan.Start) >= free, r.HoldsSlot(): // its last session is still being closed
+		case len(plan.Start) >= free, r.HoldsSlot(): // A queued run keeps its slot until its last session is closed.
 			standing.Why = NoSlot
 		default:
 			plan.Start = append(plan.Start, r.ID)
@@ -87,8 +88,8 @@ func Next(live []*run.Run, limits Limits) Plan {
 	return plan
 }
 
-// bar returns what keeps a queued run from starting however many slots are free, or "".
-func (l Limits) bar(r *run.Run, holds Holds) Reason {
+// blocker returns what keeps a queued run from starting however many slots are free, or "".
+func (l Limits) blocker(r *run.Run, holds Holds) Reason {
 	switch {
 	case len(r.Prerequisites.Unmerged()) > 0:
 		return After

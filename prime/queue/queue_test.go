@@ -20,9 +20,14 @@ func TestAnAnsweredRunGoesFirstAndTheRestKeepTheirOrder(t *testing.T) {
 	t.Parallel()
 	answered := queued("answered", 9)
 	answered.Queueing.Returning = true
-	live := []*run.Run{queued("late", 3), {ID: "busy", State: run.Working}, answered, {ID: "asleep", State: run.Waiting}, queued("early", 1)}
+	live := []*run.Run{
+		queued("late", 3), {ID: "busy", State: run.Working}, answered, {ID: "asleep", State: run.Waiting}, queued("early", 1),
+	}
 
-	want := Plan{Start: []string{"answered", "early"}, Queued: map[string]Standing{"answered": {Place: 1}, "early": {Place: 2}, "late": {Place: 3, Why: NoSlot}}}
+	want := Plan{
+		Start:  []string{"answered", "early"},
+		Queued: map[string]Standing{"answered": {Place: 1}, "early": {Place: 2}, "late": {Place: 3, Why: NoSlot}},
+	}
 	if diff := cmp.Diff(want, Next(live, Limits{Slots: 3})); diff != "" {
 		t.Error(diff)
 	}
@@ -47,7 +52,8 @@ func TestEveryFreeSlotIsFilledAndNoMore(t *testing.T) {
 			t.Fatalf("seed %d: %+v under %+v, want %d started", seed, plan, load, want)
 		}
 		for id, standing := range plan.Queued {
-			if starts := slices.Contains(plan.Start, id); starts != (standing.Why == "") || starts != (standing.Place <= len(plan.Start)) {
+			starts := slices.Contains(plan.Start, id)
+			if starts != (standing.Why == "") || starts != (standing.Place <= len(plan.Start)) {
 				t.Fatalf("seed %d: %s stands at %+v in %+v", seed, id, standing, plan)
 			}
 		}
@@ -64,7 +70,8 @@ func TestOnlyThreeFailuresInARowThatAreAlikeHoldTheirScopes(t *testing.T) {
 		session := run.Session{Proof: run.Replied, Opened: midnight.Add(time.Duration(opened) * time.Hour)}
 		return &run.Run{Request: run.Request{Repo: repo}, Session: session}
 	}
-	two := Failures{}.With(failed(1, "/shop", "404 no model [request_id: a1]")).With(failed(2, "/billing", "404 no model [request_id: b2]"))
+	one := Failures{}.With(failed(1, "/shop", "404 no model [request_id: a1]"))
+	two := one.With(failed(2, "/billing", "404 no model [request_id: b2]"))
 	third := failed(5, "/shop", "404 no model [request_id: c3]")
 	for name, c := range map[string]struct {
 		failures Failures

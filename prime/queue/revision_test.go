@@ -12,7 +12,9 @@ func TestOneRevisionAtATimeWorksOnAPullRequest(t *testing.T) {
 	t.Parallel()
 	revision := func(id, parent string, since int64, state run.State) *run.Run {
 		r := queued(id, since)
-		r.Kind, r.Parent, r.State = run.KindRevision, parent, state
+		r.Kind = run.KindRevision
+		r.Parent = parent
+		r.State = state
 		return r
 	}
 	approved := revision("approved", "c", 9, run.Queued)
@@ -24,8 +26,13 @@ func TestOneRevisionAtATimeWorksOnAPullRequest(t *testing.T) {
 		queued("feature", 5), queued("last", 6),
 	}
 	want := Plan{Start: []string{"approved", "first", "feature"}, Queued: map[string]Standing{
-		"approved": {Place: 1}, "first": {Place: 2}, "second": {Place: 3, Why: Revising}, "behind the gate": {Place: 4, Why: Revising},
-		"behind the approved": {Place: 5, Why: Revising}, "feature": {Place: 6}, "last": {Place: 7, Why: NoSlot},
+		"approved":            {Place: 1},
+		"first":               {Place: 2},
+		"second":              {Place: 3, Why: Revising},
+		"behind the gate":     {Place: 4, Why: Revising},
+		"behind the approved": {Place: 5, Why: Revising},
+		"feature":             {Place: 6},
+		"last":                {Place: 7, Why: NoSlot},
 	}}
 	if diff := cmp.Diff(want, Next(live, Limits{Slots: 3})); diff != "" {
 		t.Error(diff)
