@@ -10,11 +10,11 @@ import (
 // A Cause says why a model call failed, and so what could cure it.
 type Cause string
 
-// The causes.
+// These are the causes of a failed model call.
 const (
 	// Outage passes with time, as a rate limit does. An error that is not understood counts as one.
 	Outage Cause = ""
-	// BadRequest is this session's own: its request is too long, forbidden or filtered.
+	// BadRequest concerns only this session, whose request is too long, forbidden or filtered.
 	BadRequest Cause = "bad-request"
 	// BadKey is a key that is missing, expired or rejected, or whose credit is spent.
 	BadKey Cause = "bad-key"
@@ -23,15 +23,16 @@ const (
 // CauseOf classifies an error of [Client.Prompt] or [Client.Steer].
 func CauseOf(err error) Cause { return classify("", err.Error()) }
 
-// classify reads a provider's error, before anything in it is redacted. kind is Prime's
-// own class of it, or "". Phrases come last, except where kind and status are known to mislead.
+// classify returns the cause of a provider's error. text must not have been redacted yet. kind is Prime's own class of
+// the error, or "". The kind and the HTTP status decide before any phrase in the text does, except where they are known
+// to mislead.
 func classify(kind, text string) Cause {
 	status, sentence := parseFailure(text)
 	if kind == "" || kind == "unknown" {
 		kind = kindBySentence[sentence]
 	}
 	switch {
-	case status == 429: // whatever it says of plans and billing
+	case status == 429: // A 429 passes with time, even if its text speaks of plans and billing.
 		return Outage
 	case status == 401, status == 402, kind == "payment_required":
 		return BadKey
@@ -39,16 +40,17 @@ func classify(kind, text string) Cause {
 		return Outage
 	case kind == "safety", kind == "refusal":
 		return BadRequest
-	case mentions(text, badKeyPhrases...): // some providers answer these with a 400 or a 403
+	case mentions(text, badKeyPhrases...): // Some providers answer a bad key with a 400 or a 403.
 		return BadKey
-	case kind == "auth" && status != 403: // Prime 0.8 calls a 403 that too
+	case kind == "auth" && status != 403: // Prime 0.8 also gives this kind to a 403.
 		return BadKey
 	case kind == "invalid_request", kind == "permission", status/100 == 4 && status != 408 && status != 409:
 		return BadRequest
 	case mentions(text, "unauthorized", "unauthenticated", "authentication failed", "authentication_error",
 		"credentials may have expired", "payment required"):
 		return BadKey
-	case mentions(text, "content_filter", "context overflow", "context_length_exceeded", "context length", "context window", "prompt is too long"):
+	case mentions(text, "content_filter", "context overflow", "context_length_exceeded", "context length",
+		"context window", "prompt is too long"):
 		return BadRequest
 	}
 	return Outage
@@ -62,7 +64,7 @@ var badKeyPhrases = []string{
 	"usage limit",
 }
 
-// kindBySentence stands in for a message that has lost its diagnostic.
+// kindBySentence gives the kind of an error whose message has no diagnostic, by the sentence with which it begins.
 var kindBySentence = map[string]string{
 	"Provider rejected the request":                    "invalid_request",
 	"Provider authentication failed":                   "auth",

@@ -41,8 +41,10 @@ func TestCauses(t *testing.T) {
 		{"malformed_response", "Provider returned a malformed response", Outage},
 		{"", "Connection error.", Outage},
 	} {
+		diagnostics := `[{"type":"other","details":{"kind":"auth"}},` +
+			`{"type":"provider_stream_failure","details":{"kind":` + quote(c.kind) + `}}]`
 		line := messageLine(`"role":"assistant","stopReason":"error","errorMessage":` + quote(c.text) +
-			`,"diagnostics":[{"type":"other","details":{"kind":"auth"}},{"type":"provider_stream_failure","details":{"kind":` + quote(c.kind) + `}}]`)
+			`,"diagnostics":` + diagnostics)
 		if got, _ := advance(t, Transcript{}, sessionFile(t, line)); got.Cause != c.want {
 			t.Errorf("%q of kind %q has the cause %q, want %q", c.text, c.kind, got.Cause, c.want)
 		}

@@ -19,8 +19,8 @@ const (
 	greetingLimit = 10 * time.Second
 	// queryLimit is for commands that only read.
 	queryLimit = 15 * time.Second
-	// actionLimit is above the 30 s that a daemon gives its worker, so that the
-	// daemon's account of a failure arrives before ours.
+	// actionLimit is longer than the 30 s that a daemon gives its worker, so that the daemon can report a worker's
+	// failure before the call gives up.
 	actionLimit = 45 * time.Second
 )
 
@@ -68,7 +68,7 @@ func Dial(ctx context.Context, socket string) (*Client, error) {
 	return greet(ctx, conn)
 }
 
-// greet makes a client of conn once the daemon has spoken, or closes it.
+// greet waits for the daemon's greeting on conn, and returns a client. If that fails, it closes conn.
 func greet(ctx context.Context, conn net.Conn) (*Client, error) {
 	c := &Client{conn: conn, in: bufio.NewReader(conn), id: rand.Text()}
 	err := c.within(ctx, greetingLimit, func() error {
@@ -110,8 +110,9 @@ func (c *Client) call(ctx context.Context, limit time.Duration, cmd command, res
 		answer  response
 	)
 	err = c.within(ctx, limit, func() (err error) {
-		if written, err = c.conn.Write(append(request, '\n')); err != nil {
-			c.conn.Close() // half a command would spoil the next one
+		written, err = c.conn.Write(append(request, '\n'))
+		if err != nil {
+			c.conn.Close() // Half a command would corrupt the next one.
 			return err
 		}
 		answer, err = c.await(cmd.ID)
@@ -164,13 +165,13 @@ func (c *Client) within(ctx context.Context, limit time.Duration, exchange func(
 	interrupted := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
 		defer close(interrupted)
-		_ = c.conn.SetDeadline(time.Unix(1, 0)) // fails only once closed, which interrupts too
+		_ = c.conn.SetDeadline(time.Unix(1, 0)) // This fails only on a closed connection, which interrupts too.
 	})
 	err := exchange()
 	if stop() {
 		return err
 	}
-	<-interrupted // or it could strike the next call
+	<-interrupted // Otherwise the expired deadline could hit the next call.
 	if err != nil {
 		return ctx.Err()
 	}

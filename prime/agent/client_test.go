@@ -113,7 +113,7 @@ func TestClientOutlivesACancelledCall(t *testing.T) {
 		c := connect(t, greeting, func(r request) string {
 			if first == "" {
 				first = r.ID
-				return `{"type":"session_event","event":` // and the rest comes late
+				return `{"type":"session_event","event":` // The rest of this line comes late.
 			}
 			return "{}}\n" + strings.ReplaceAll(failure("late"), "$ID", first) + success(`{"id":"a"}`)
 		})
@@ -130,6 +130,10 @@ func TestClientOutlivesACancelledCall(t *testing.T) {
 
 func TestCallSkipsWhatIsNotItsAnswer(t *testing.T) {
 	t.Parallel()
+	synctest.Test(t, testCallSkipsWhatIsNotItsAnswer) // The fake clock keeps a slow machine from timing the call out.
+}
+
+func testCallSkipsWhatIsNotItsAnswer(t *testing.T) {
 	noise := "not json\n\n\xff\x00\n[1]\n" +
 		`{"type":"heartbeats_changed"}` + "\n" +
 		`{"type":"session_event","id":"$ID","success":false}` + "\n" +
@@ -145,27 +149,29 @@ func TestCallSkipsWhatIsNotItsAnswer(t *testing.T) {
 
 func TestOversizedAnswerIsRefused(t *testing.T) {
 	t.Parallel()
-	idLast := `{"data":"` + strings.Repeat("x", maxLine) + `","id":"$ID","success":true,"type":"response"}` + "\n"
-	c := answering(t, idLast, success(`{"id":"a"}`))
-	_, err := c.State(t.Context(), "a")
-	wantMention(t, err, "over the limit")
-	_, err = c.State(t.Context(), "a")
-	check(t, err)
+	synctest.Test(t, func(t *testing.T) {
+		idLast := `{"data":"` + strings.Repeat("x", maxLine) + `","id":"$ID","success":true,"type":"response"}` + "\n"
+		c := answering(t, idLast, success(`{"id":"a"}`))
+		_, err := c.State(t.Context(), "a")
+		wantMention(t, err, "over the limit")
+		_, err = c.State(t.Context(), "a")
+		check(t, err)
+	})
 }
 
 func TestCommandIDsNeverRepeat(t *testing.T) {
 	t.Parallel()
-	seen := make(map[string]bool)
+	used := make(map[string]bool)
 	for range 3 {
 		c := connect(t, greeting, func(r request) string {
-			seen[r.ID] = true
+			used[r.ID] = true
 			return success("null")
 		})
 		for range 3 {
 			check(t, c.Abort(t.Context(), "a"))
 		}
 	}
-	equal(t, len(seen), 9)
+	equal(t, len(used), 9)
 }
 
 func TestPromptSaysWhetherItMayHaveRun(t *testing.T) {
@@ -206,7 +212,7 @@ func TestUnsentPromptIsNotUnconfirmed(t *testing.T) {
 
 func TestLineMemoryIsBounded(t *testing.T) {
 	t.Parallel()
-	const size = 100 << 20
+	const size = 4 * maxLine
 	var l line
 	input := io.MultiReader(strings.NewReader("start"), io.LimitReader(filler{}, size), strings.NewReader("end\n"))
 	check(t, l.read(bufio.NewReader(input)))

@@ -3,11 +3,11 @@ package agent
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
-	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -66,19 +66,18 @@ func (d Daemon) start(ctx context.Context) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	process, err := d.spawn(log)
+	cmd, err := d.spawn(log)
 	if err != nil {
 		return nil, err
 	}
-	pid := process.Pid
+	pid := cmd.Process.Pid
 
 	ctx, cancel := context.WithTimeoutCause(ctx, startLimit, fmt.Errorf("no greeting on %s after %v", d.Socket, startLimit))
 	defer cancel()
 	exited := make(chan error, 1)
-	go func() { exited <- reap(process) }()
+	go func() { exited <- waitForExit(cmd) }()
 
-	// The pause grows with the time waited so far, which keeps the delay that
-	// polling adds to a small share of a quick start and of a slow one alike.
+	// The time between tries is a sixteenth of the time waited so far, so polling adds little to a start of any length.
 	for began := time.Now(); ; {
 		if c, err := Dial(ctx, d.Socket); err == nil {
 			return c, nil
@@ -92,13 +91,13 @@ func (d Daemon) start(ctx context.Context) (*Client, error) {
 			}
 			return nil, withOutput(status, log, earlier)
 		case <-ctx.Done():
-			_ = syscall.Kill(-pid, syscall.SIGKILL) // it may have just exited
+			_ = syscall.Kill(-pid, syscall.SIGKILL) // The daemon may have just exited.
 			return nil, withOutput(context.Cause(ctx), log, earlier)
 		}
 	}
 }
 
-func (d Daemon) spawn(log *os.File) (*os.Process, error) {
+func (d Daemon) spawn(log *os.File) (*exec.Cmd, error) {
 	exe, err := exec.LookPath(d.Exe)
 	if err != nil {
 		return nil, err
@@ -108,37 +107,24 @@ func (d Daemon) spawn(log *os.File) (*os.Process, error) {
 		return nil, err
 	}
 	cmd := exec.Command(exe, "--mode", "daemon", "--daemon-socket", d.Socket)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = d.Dir, d.Env, log, log
+	cmd.Dir = d.Dir
+	cmd.Env = d.Env
+	cmd.Stdout, cmd.Stderr = log, log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	err = cmd.Start()
-	return cmd.Process, err
+	return cmd, cmd.Start()
 }
 
-// reap waits for a child to end, and says how it did. [os.Process.Wait] would
-// hold an OS thread for all the hours that each daemon lives.
-func reap(child *os.Process) error {
-	pid := child.Pid
-	_ = child.Release() // fails only on Windows
-	changed := make(chan os.Signal, 1)
-	signal.Notify(changed, syscall.SIGCHLD)
-	defer signal.Stop(changed)
-	for ; ; <-changed {
-		var status syscall.WaitStatus
-		switch reaped, err := syscall.Wait4(pid, &status, syscall.WNOHANG, nil); {
-		case err != nil:
-			return fmt.Errorf("wait: %w", err)
-		case reaped == 0:
-		case status.Signaled():
-			return fmt.Errorf("ended by signal: %v", status.Signal())
-		default:
-			return fmt.Errorf("exited with status %d", status.ExitStatus())
-		}
+// waitForExit waits for a daemon to end, and returns an error that says how it did.
+func waitForExit(cmd *exec.Cmd) error {
+	if err := cmd.Wait(); err != nil {
+		return err
 	}
+	return errors.New("exit status 0")
 }
 
 // withOutput adds to err the end of what was written to log after offset.
 func withOutput(err error, log *os.File, offset int64) error {
-	// The output is a courtesy: failing to read it must not hide err.
+	// The output only helps to explain err, so a failure to read it is ignored.
 	size, _ := log.Seek(0, io.SeekEnd)
 	buf := make([]byte, 2*maxOutput)
 	n, _ := log.ReadAt(buf, max(offset, size-int64(len(buf))))
@@ -150,7 +136,8 @@ func withOutput(err error, log *os.File, offset int64) error {
 
 func checkSocket(path string) error {
 	if len(path) > MaxSocket {
-		return fmt.Errorf("socket path %s has %d bytes, over the limit of %d: use a shorter directory", path, len(path), MaxSocket)
+		return fmt.Errorf("socket path %s has %d bytes, over the limit of %d: use a shorter directory",
+			path, len(path), MaxSocket)
 	}
 	return nil
 }

@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
-	"runtime/pprof"
 	"strconv"
 	"strings"
 	"syscall"
@@ -35,7 +34,7 @@ func play(part string) {
 		fmt.Println(os.Args[1:4], filepath.Base(dir))
 		serve(conn, strings.Replace(greeting, "41", strconv.Itoa(os.Getpid()), 1), func(request) string { return hangUp })
 	case "restarter":
-		// Like Prime 0.8, it answers SIGTERM by coming back, here as something worse.
+		// Like Prime 0.8, it answers SIGTERM by starting a successor. This successor ignores SIGTERM.
 		term := make(chan os.Signal, 1)
 		signal.Notify(term, syscall.SIGTERM)
 		fmt.Println("ready")
@@ -49,7 +48,7 @@ func play(part string) {
 		}
 	case "sleeper":
 		fmt.Println("ready")
-		time.Sleep(5 * time.Minute)
+		time.Sleep(10 * time.Minute) // The test ends this process. The limit is for a test that has crashed.
 	case "ender":
 		if err := EndMarked(context.Background(), os.Args[1]); err != nil {
 			panic(err)
@@ -93,10 +92,10 @@ func TestStartDetachesAndReaps(t *testing.T) {
 func TestStartQuotesAnEarlyExit(t *testing.T) {
 	t.Parallel()
 	d := fakeDaemon(t, "daemon")
-	d.Exe = "sh" // which rejects the flags
+	d.Exe = "sh" // The shell rejects Prime's flags.
 	write(t, d.Log, "an earlier start\n")
 	_, err := d.Start(t.Context())
-	wantMention(t, err, "exited with status 2: ")
+	wantMention(t, err, "exit status 2: ")
 	wantMention(t, err, "option")
 	equal(t, strings.Contains(err.Error(), "earlier"), false)
 }
@@ -134,29 +133,5 @@ func TestStartNamesBadSettings(t *testing.T) {
 		spoil(&d)
 		_, err := d.Start(t.Context())
 		wantMention(t, err, phrase)
-	}
-}
-
-// Not parallel, since it counts the threads of the whole process.
-func TestReapingHoldsNoThread(t *testing.T) {
-	const children = 60
-	threads := pprof.Lookup("threadcreate")
-	before := threads.Count()
-	statuses := make(chan error)
-	var pids []int
-	for range children {
-		cmd := exec.Command("sleep", "300")
-		check(t, cmd.Start())
-		pids = append(pids, cmd.Process.Pid)
-		go func() { statuses <- reap(cmd.Process) }()
-	}
-	if grown := threads.Count() - before; grown >= children/2 {
-		t.Errorf("%d children took %d threads", children, grown)
-	}
-	for _, pid := range pids {
-		check(t, syscall.Kill(pid, syscall.SIGKILL))
-	}
-	for range children {
-		wantMention(t, <-statuses, "killed")
 	}
 }

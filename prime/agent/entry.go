@@ -50,21 +50,23 @@ func ReadEntries(path string, offset int64, yield func(Entry) bool) (next int64,
 	})
 }
 
-// recordToShow is [line.record] without the part of a tool's output that no entry
-// has room for, which is most of a session file.
+// recordToShow is [line.record] without the part of a tool's output that no entry has room for, which is most of a
+// session file. Not decoding that part brings the log of a 200 MB session from over 2 s down to under 0.2 s (see
+// BenchmarkReadEntries).
 func (l line) recordToShow() record {
-	const enough = maxText * 5 / 4 // with its escapes
+	const enough = maxText * 5 / 4 // The extra quarter allows for JSON's escapes.
 	if l.oversized() || l.field("role") != roleTool {
 		return l.record()
 	}
 	start := l.from("text")
 	start = start[:min(len(start), enough)]
-	start = start[:bytes.LastIndexByte(start, ' ')+1] // a space is part of no escape
+	start = start[:bytes.LastIndexByte(start, ' ')+1] // Cutting after a space never splits an escape.
 	var text string
 	if !decode(fmt.Appendf(nil, `"%s"`, start), &text) || len(strings.TrimSpace(text)) <= maxText {
 		return l.record()
 	}
-	return record{Type: "message", Timestamp: l.field("timestamp"), Message: message{Role: roleTool, Content: content{{Type: "text", Text: text}}}}
+	shown := message{Role: roleTool, Content: content{{Type: "text", Text: text}}}
+	return record{Type: "message", Timestamp: l.field("timestamp"), Message: shown}
 }
 
 // actions words an assistant's tool calls and its failure, each on a new line.
@@ -74,7 +76,7 @@ func (m message) actions() string {
 		if b.Type != "toolCall" {
 			continue
 		}
-		// Decoded, so that code reads as code and a secret is not disguised by escapes.
+		// The arguments are decoded, so that code reads as code and no escape hides a secret from redaction.
 		var args map[string]any
 		decode(b.Arguments, &args)
 		fmt.Fprintf(&s, "\n%s:", b.Name)

@@ -42,7 +42,7 @@ func (r refusal) Is(target error) bool {
 	case ErrWorkerRecovering:
 		return mentions(string(r), "worker is recovering", "worker is starting", "worker is stopping", "worker is not connected")
 	case ErrUnconfirmed:
-		// The supervisor passed the command on and then lost its worker.
+		// The daemon passed the command on, and then lost its worker.
 		return mentions(string(r), "timed out", "closed", "disconnected", "uncertain", "econnreset", "epipe",
 			"connection reset", "broken pipe", "invalid daemon worker response")
 	}

@@ -45,15 +45,17 @@ func (l *line) read(r *bufio.Reader) error {
 // returns false. It returns the number of bytes they took.
 func eachLine(r io.Reader, yield func(line) bool) (n int64, err error) {
 	var l line
-	for buffered := bufio.NewReaderSize(r, 32<<10); ; n += l.size {
+	buffered := bufio.NewReaderSize(r, 32<<10)
+	for {
 		switch err := l.read(buffered); {
 		case errors.Is(err, io.EOF):
 			return n, nil
 		case err != nil:
 			return n, err
 		}
+		n += l.size
 		if !yield(l) {
-			return n + l.size, nil
+			return n, nil
 		}
 	}
 }

@@ -50,7 +50,8 @@ func wantMention(t *testing.T, err error, phrase string) {
 	}
 }
 
-// eventually polls, for what another process does without telling us.
+// eventually waits for something that another process does without any signal. Its deadline only turns a hang into a
+// failure.
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
@@ -80,11 +81,6 @@ func read(tb testing.TB, path string) string {
 	data, err := os.ReadFile(path)
 	check(tb, err)
 	return string(data)
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 func quote(s string) string {

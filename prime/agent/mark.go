@@ -14,8 +14,8 @@ import (
 
 const (
 	markPrefix = "PRIME_RUN_MARK="
-	// endGrace is how long marked processes get to tidy up, such as git its
-	// lock files, before they are killed.
+	// endGrace is how long marked processes get to clean up before they are killed. Git, for one, removes its lock
+	// files.
 	endGrace = time.Second
 	endLimit = 15 * time.Second
 )
@@ -24,7 +24,7 @@ const (
 // Prime's internal ones, which make it boot as a worker; those through which it
 // would pass for the caller on the mesh or in tmux; and another run's mark.
 func Environment(env []string) []string {
-	// Never nil, which would mean "inherit everything".
+	// The result is never nil, which to exec would mean "inherit everything".
 	return slices.DeleteFunc(append([]string{}, env...), func(entry string) bool {
 		return slices.ContainsFunc([]string{"PRIME_AGENT_INTERNAL_", "REPOWIRE_", "TMUX", markPrefix},
 			func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
@@ -42,7 +42,7 @@ func OwnMark() string { return os.Getenv(strings.TrimSuffix(markPrefix, "=")) }
 // Marked reports whether another live process carries id's mark. It returns the
 // environment of the oldest, which is the nearest to what the run was given.
 func Marked(id string) (env []string, found bool) {
-	pids, _ := carriers(id) // what cannot be listed is not found
+	pids, _ := carriers(id) // If processes cannot be listed, none is found.
 	born := make(map[int]int64, len(pids))
 	for _, pid := range pids {
 		born[pid] = startTime(pid)
@@ -56,18 +56,17 @@ func Marked(id string) (env []string, found bool) {
 	return nil, false
 }
 
-// EndMarked ends every other process that carries id's mark: politely at first,
-// then by force. It looks again until none is left, since Prime's supervisors
-// and workers restart each other.
+// EndMarked ends every other process that carries id's mark, with SIGTERM at first and then with SIGKILL. It lists the
+// processes again until none is left, since Prime's daemons and workers restart each other.
 func EndMarked(ctx context.Context, id string) error {
 	ctx, cancel := context.WithTimeout(ctx, endLimit)
 	defer cancel()
 	began := time.Now()
-	asked := make(map[int]bool)
-	// A process hides for an instant while it execs, so once some have been
-	// seen it takes two empty looks in a row to be sure.
+	terminated := make(map[int]bool)
+	// A process can start another and exit while the list is being read, and then neither is found. So once any process
+	// has been found, it takes two empty lists in a row to be sure.
 	wasEmpty := true
-	for pause := 2 * time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
+	for delay := 2 * time.Millisecond; ; delay = min(2*delay, 100*time.Millisecond) {
 		pids, err := carriers(id)
 		if err != nil {
 			return fmt.Errorf("list processes: %w", err)
@@ -79,22 +78,21 @@ func EndMarked(ctx context.Context, id string) error {
 		for _, pid := range pids {
 			if time.Since(began) > endGrace {
 				signalMarked(pid, id, syscall.SIGKILL)
-			} else if !asked[pid] {
-				asked[pid] = true
+			} else if !terminated[pid] {
+				terminated[pid] = true
 				signalMarked(pid, id, syscall.SIGTERM)
 			}
 		}
 		select {
-		case <-time.After(pause):
+		case <-time.After(delay):
 		case <-ctx.Done():
 			return fmt.Errorf("end processes %v: %w", pids, ctx.Err())
 		}
 	}
 }
 
-// signalMarked signals pid if it still carries the mark. It takes hold of the
-// process before it checks, so that on Linux a reused pid cannot be hit. A
-// failure shows at the next look.
+// signalMarked signals pid if it still carries the mark. It opens the process before it checks, so that on Linux the
+// signal cannot hit another process that has reused the pid. If it fails, the caller finds the process again.
 func signalMarked(pid int, id string, sig os.Signal) {
 	process, err := os.FindProcess(pid)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"crypto/rand"
 	"os/exec"
+	"runtime"
 	"slices"
 	"testing"
 )
@@ -62,11 +63,31 @@ func TestEndMarkedEndsAllAndOnlyItsOwn(t *testing.T) {
 	cast(t, "sleeper", Mark(id+"2"))
 	cast(t, "sleeper", Mark(other), "COPY_"+Mark(id), "QUOTE=\n"+Mark(id))
 
-	check(t, EndMarked(t.Context(), id)) // while our children are still zombies
+	check(t, EndMarked(t.Context(), id)) // It returns although our children are still zombies.
 	equal(t, isMarked(id), false)
 	equal(t, isMarked(id+"2"), true)
 	equal(t, isMarked(other), true)
 	wantMention(t, polite.Wait(), "signal: ")
+}
+
+// Start returns when the child is in the middle of its exec, during which Linux shows it with no environment.
+func TestAProcessIsFoundWhileItExecs(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux shows that a process is in the middle of an exec")
+	}
+	id := rand.Text()
+	for i := range 30 {
+		cmd := exec.Command("sleep", "600")
+		cmd.Env = []string{Mark(id)}
+		check(t, cmd.Start())
+		found := hasMark(environ(cmd.Process.Pid), id)
+		check(t, cmd.Process.Kill())
+		wantMention(t, cmd.Wait(), "killed")
+		if !found {
+			t.Fatalf("process %d was not found", i)
+		}
+	}
 }
 
 func TestEndMarkedSparesItself(t *testing.T) {

@@ -6,21 +6,21 @@ import (
 	"time"
 )
 
-// Farewell is how long a daemon gets for each step of an orderly stop before it is signalled.
+// Farewell is how long a daemon gets for each step of an orderly stop, before its processes are signalled.
 const Farewell = 3 * time.Second
 
 // A Place says where a session lives: all that another process needs in order to watch or end it.
 type Place struct {
-	Mark     string `json:"mark"` // the id with which its processes are marked
+	Mark     string `json:"mark"` // The session's processes are marked with this id.
 	Socket   string `json:"socket"`
-	Borrowed bool   `json:"borrowed,omitempty"` // the daemon is someone else's, and is never shut down
-	ActiveID string `json:"active_id"`          // "" if no session was made
-	Worker   int    `json:"worker,omitempty"`   // its worker's pid; 0 is unknown
+	Borrowed bool   `json:"borrowed,omitempty"` // The daemon is someone else's, and is never shut down.
+	ActiveID string `json:"active_id"`          // It is "" if no session was created.
+	Worker   int    `json:"worker,omitempty"`   // It is the worker's pid, or 0 if that is unknown.
 	File     string `json:"file"`
 }
 
-// WorkerLives reports whether the session's worker may still be at work. After a
-// reboot its pid may be another process's, but then nothing carries the mark.
+// WorkerLives reports whether the session's worker may still be running. After a reboot its pid may belong to another
+// process, but then no process carries the mark.
 func (p Place) WorkerLives() bool {
 	if p.Worker > 0 && syscall.Kill(p.Worker, 0) != nil {
 		return false
@@ -29,23 +29,30 @@ func (p Place) WorkerLives() bool {
 	return found
 }
 
-// End ends the session and everything that it has started. Asking Prime is a
-// courtesy that lets it save its files; ending the marked processes is the guarantee.
+// End ends the session and every process that it has started. It first asks Prime to stop, which lets Prime save its
+// files. Whether or not that works, it then ends the marked processes.
 func (p Place) End(ctx context.Context) error {
-	politely := func(do func(context.Context) error) bool {
-		ctx, cancel := context.WithTimeout(ctx, Farewell)
-		defer cancel()
-		return do(ctx) == nil
-	}
-	var c *Client
-	if politely(func(ctx context.Context) (err error) { c, err = Dial(ctx, p.Socket); return err }) {
-		if p.ActiveID != "" {
-			politely(func(ctx context.Context) error { return c.Kill(ctx, p.ActiveID) })
-		}
-		if !p.Borrowed {
-			politely(c.Shutdown)
-		}
-		c.Close()
-	}
+	p.askToStop(ctx)
 	return EndMarked(ctx, p.Mark)
+}
+
+// askToStop tells the daemon to stop the session, and then itself. It ignores every failure.
+func (p Place) askToStop(ctx context.Context) {
+	dialCtx, cancel := context.WithTimeout(ctx, Farewell)
+	defer cancel()
+	c, err := Dial(dialCtx, p.Socket)
+	if err != nil {
+		return
+	}
+	defer c.Close()
+	if p.ActiveID != "" {
+		killCtx, cancel := context.WithTimeout(ctx, Farewell)
+		defer cancel()
+		_ = c.Kill(killCtx, p.ActiveID)
+	}
+	if !p.Borrowed {
+		shutdownCtx, cancel := context.WithTimeout(ctx, Farewell)
+		defer cancel()
+		_ = c.Shutdown(shutdownCtx)
+	}
 }

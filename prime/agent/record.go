@@ -13,7 +13,7 @@ import (
 	"strings"
 )
 
-// The roles of messages in a session file.
+// These are the roles of messages in a session file.
 const (
 	roleUser      = "user"
 	roleAssistant = "assistant"

@@ -53,9 +53,8 @@ type Session struct {
 	Busy bool
 	// Children is set while any of its subagents works.
 	Children bool
-	// Commands are the ids of the shell commands that it has left running in the
-	// background. Prime wakes it when one ends. They are known only while it is not
-	// Busy, and Prime 0.8 never tells of them.
+	// Commands are the ids of the shell commands that it has left running in the background. Prime wakes it when one
+	// ends. They are known only while it is not Busy, and Prime 0.8 never reports them.
 	Commands []string
 	// QuotaParked is set while it waits for a provider's quota, and will wake itself.
 	QuotaParked bool
@@ -123,7 +122,7 @@ func (c *Client) State(ctx context.Context, activeID string) (Session, error) {
 	return s, err
 }
 
-// RunningCommands returns the ids of a session's running shell commands, or none if this Prime does not tell.
+// RunningCommands returns the ids of a session's running shell commands, or none if this Prime does not report them.
 func (c *Client) RunningCommands(ctx context.Context, activeID string) (ids []string, err error) {
 	if !slices.Contains(c.Hello.Capabilities, "kernel_bash_activity") {
 		return nil, nil
@@ -136,7 +135,7 @@ func (c *Client) RunningCommands(ctx context.Context, activeID string) (ids []st
 	}
 	err = c.call(ctx, queryLimit, command{Type: "list_kernel_bash", Session: activeID}, &data)
 	if _, refused := errors.AsType[refusal](err); refused {
-		return nil, nil // a session without a working kernel has no command that could wake it
+		return nil, nil // A session without a working kernel has no command that could wake it.
 	}
 	for _, row := range data.Activities {
 		if row.Status == "running" {
@@ -225,7 +224,8 @@ func (c *Client) models(ctx context.Context, activeID string, wanted func(model)
 //
 // After [ErrUnconfirmed] the prompt may have run. After any other error it has not.
 func (c *Client) Prompt(ctx context.Context, activeID, text string) error {
-	return c.call(ctx, actionLimit, command{Type: "prompt", Session: activeID, prompt: &prompt{outgoing(text), "steer"}}, nil)
+	message := &prompt{Message: outgoing(text), WhenBusy: "steer"}
+	return c.call(ctx, actionLimit, command{Type: "prompt", Session: activeID, prompt: message}, nil)
 }
 
 // Steer is [Client.Prompt] for a session that has been aborted. Prime 0.10 accepts
@@ -242,12 +242,14 @@ func (c *Client) Abort(ctx context.Context, activeID string) error {
 
 // Usage returns what the session has spent.
 func (c *Client) Usage(ctx context.Context, activeID string) (Usage, error) {
-	// Not get_session_stats, which every compaction resets.
+	// get_session_stats would not do, since every compaction resets it.
 	var tree contextTree
 	if err := c.call(ctx, queryLimit, command{Type: "get_context_tree", Session: activeID}, &tree); err != nil {
 		return Usage{}, err
 	}
-	return Usage{Tokens: tree.Own.tokens(), TotalTokens: tree.Total.tokens(), Cost: tree.Total.Cost.Total, Unpriced: tree.unpriced()}, nil
+	return Usage{
+		Tokens: tree.Own.tokens(), TotalTokens: tree.Total.tokens(), Cost: tree.Total.Cost.Total, Unpriced: tree.unpriced(),
+	}, nil
 }
 
 // Replies returns how many assistant messages a session has had since it was last
@@ -288,7 +290,7 @@ func (c *Client) Shutdown(ctx context.Context) error {
 	defer c.Close()
 	err := c.call(ctx, actionLimit, command{Type: "shutdown"}, nil)
 	if errors.Is(err, io.EOF) {
-		return nil // it left without saying goodbye
+		return nil // The daemon has exited without an answer.
 	}
 	return err
 }

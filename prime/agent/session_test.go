@@ -173,7 +173,7 @@ func TestStateInBothDialects(t *testing.T) {
 	}
 }
 
-func TestStateTellsOfRunningCommands(t *testing.T) {
+func TestStateReportsRunningCommands(t *testing.T) {
 	t.Parallel()
 	for answer, want := range map[string][]string{
 		success(`{"activities":[{"id":"1","status":"finished"},{"id":"2","status":"running"}]}`): {"2"},
@@ -189,7 +189,8 @@ func TestStateTellsOfRunningCommands(t *testing.T) {
 
 func TestModels(t *testing.T) {
 	t.Parallel()
-	models, err := answering(t, success(`{"models":[{"id":"m","provider":"p"},{"id":"org/m","provider":"q"}]}`)).Models(t.Context(), "a")
+	answer := success(`{"models":[{"id":"m","provider":"p"},{"id":"org/m","provider":"q"}]}`)
+	models, err := answering(t, answer).Models(t.Context(), "a")
 	check(t, err)
 	equal(t, models, []string{"p/m", "q/org/m"})
 }

@@ -23,9 +23,10 @@ func LastEntries(path string, n int) (entries []Entry, err error) {
 		var offset int64
 		if start := size - window; start > 0 {
 			partial, _ := eachLine(io.NewSectionReader(f, start, window), func(line) bool { return false })
-			if offset = start + partial; partial == 0 { // no line ends in the window
-				continue
+			if partial == 0 {
+				continue // No line ends in the window.
 			}
+			offset = start + partial
 		}
 		entries = entries[:0]
 		_, err = ReadEntries(path, offset, func(e Entry) bool {

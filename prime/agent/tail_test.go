@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,7 +10,7 @@ import (
 
 func TestLastEntries(t *testing.T) {
 	message := func(name string, size int) string {
-		return fmt.Sprintf(`{"type":"message","message":{"role":"assistant","content":[{"type":"text","text":"%s %s"}]}}`+"\n", name, strings.Repeat("x", size))
+		return said("assistant", name+" "+strings.Repeat("x", size))
 	}
 	for name, c := range map[string]struct{ file, want string }{
 		"empty":             {"", ""},

@@ -20,8 +20,7 @@ type Transcript struct {
 	Turns     int `json:"turns"`
 	Errors    int `json:"errors,omitempty"`
 	ToolCalls int `json:"tool_calls"`
-	// Tokens and Cost leave out children. They stand in for [Client.Usage] when
-	// the daemon is gone.
+	// Tokens and Cost leave out children. They replace [Client.Usage] when the daemon is gone.
 	Tokens int     `json:"tokens"`
 	Cost   float64 `json:"cost"`
 	// ChildTokens and ChildCost are what the file attributes to children.
@@ -36,7 +35,7 @@ type Transcript struct {
 	Prompted bool `json:"prompted,omitempty"`
 	// LastError is set while the last assistant message is a provider's error.
 	LastError string `json:"last_error,omitempty"`
-	// Cause is that error's.
+	// Cause is the cause of LastError.
 	Cause Cause `json:"cause,omitempty"`
 	// Archived is set from when a session is killed, or its 0.8 daemon is told
 	// to shut down, until it is reopened. A crash or an eviction does not set it.
@@ -61,7 +60,9 @@ func (t Transcript) Advance(path string) (next Transcript, prompts []string, err
 	next = t
 	offset, err := readSession(path, t.Offset, func() { next = Transcript{} }, func(l line) bool {
 		r := record{Type: "message"}
-		if l.field("role") == roleTool { // most of a file's bytes, and none of its totals
+		if l.field("role") == roleTool {
+			// Tools' output is most of a file and adds nothing to its totals, so it is not decoded. That lets a restarted
+			// service catch up with 200 MB in about 0.1 s instead of seconds (see BenchmarkAdvance).
 			r.Timestamp = l.field("timestamp")
 		} else {
 			r = l.record()
@@ -83,9 +84,11 @@ func (t Transcript) Advance(path string) (next Transcript, prompts []string, err
 func (t *Transcript) add(r record) {
 	switch r.Type {
 	case "message":
-		if t.Messages++; r.Message.Role == roleAssistant {
+		t.Messages++
+		switch r.Message.Role {
+		case roleAssistant:
 			t.count(r.Message)
-		} else if r.Message.Role == roleUser {
+		case roleUser:
 			t.Prompted = t.LastText != ""
 		}
 	case "child_usage_attributed":
@@ -109,7 +112,8 @@ func (t *Transcript) count(m message) {
 	t.Cost += m.Usage.Cost.Total
 	t.Unpriced += m.Usage.unpriced()
 	if failure := m.failure(); failure != "" {
-		t.LastError, t.Cause = clip.HeadWords(failure, maxText), classify(m.failureKind(), failure)
+		t.LastError = clip.HeadWords(failure, maxText)
+		t.Cause = classify(m.failureKind(), failure)
 		t.Errors++
 		return
 	}
@@ -121,6 +125,7 @@ func (t *Transcript) count(m message) {
 		}
 	}
 	if text := strings.TrimSpace(m.Content.text()); text != "" {
-		t.LastText, t.Prompted = clip.TailWords(text, maxText), false
+		t.LastText = clip.TailWords(text, maxText)
+		t.Prompted = false
 	}
 }

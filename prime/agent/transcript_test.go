@@ -44,7 +44,8 @@ func TestAdvanceOverARecordedSession(t *testing.T) {
 	t.Parallel()
 	const path = "testdata/session.jsonl"
 	got, prompts := advance(t, Transcript{}, path)
-	equal(t, totals(got), Transcript{Turns: 5, ToolCalls: 3, Tokens: 5250, Cost: 0.01875, LastText: "Run finished.", Archived: true})
+	want := Transcript{Turns: 5, ToolCalls: 3, Tokens: 5250, Cost: 0.01875, LastText: "Run finished.", Archived: true}
+	equal(t, totals(got), want)
 	equal(t, len(prompts), 2)
 	equal(t, Carries(prompts[0], "/skill:feature x @@loop:3 tag=off"), true)
 
@@ -80,12 +81,20 @@ func TestAdvanceFollowsASession(t *testing.T) {
 			Transcript{Turns: 1, Errors: 1, LastText: "Hello.", LastError: "500 down", Archived: true}, nil,
 		},
 		{
-			`{"state":{"status":"active"},"type":"session_state"}` + "\n" + messageLine(`"role":"assistant","timestamp":"odd",`+
-				`"content":[{"type":"thinking"},{"type":"toolCall"}],"usage":{"input":1,"output":2,"cacheRead":90,"cacheWrite":4}`),
+			`{"state":{"status":"active"},"type":"session_state"}` + "\n" +
+				messageLine(`"role":"assistant","timestamp":"odd","content":[{"type":"thinking"},{"type":"toolCall"}],`+
+					`"usage":{"input":1,"output":2,"cacheRead":90,"cacheWrite":4}`),
 			Transcript{Turns: 2, Errors: 1, ToolCalls: 1, Tokens: 7, Unpriced: 7, LastText: "Hello."}, nil,
 		},
-		{said("user", "More."), Transcript{Turns: 2, Errors: 1, ToolCalls: 1, Tokens: 7, Unpriced: 7, LastText: "Hello.", Prompted: true}, []string{"More."}},
-		{said("assistant", "Done."), Transcript{Turns: 3, Errors: 1, ToolCalls: 1, Tokens: 7, Unpriced: 7, LastText: "Done."}, nil},
+		{
+			said("user", "More."),
+			Transcript{Turns: 2, Errors: 1, ToolCalls: 1, Tokens: 7, Unpriced: 7, LastText: "Hello.", Prompted: true},
+			[]string{"More."},
+		},
+		{
+			said("assistant", "Done."),
+			Transcript{Turns: 3, Errors: 1, ToolCalls: 1, Tokens: 7, Unpriced: 7, LastText: "Done."}, nil,
+		},
 	} {
 		text.WriteString(step.line)
 		write(t, path, text.String())
@@ -103,7 +112,8 @@ func TestBookkeepingIsNoActivity(t *testing.T) {
 	equal(t, got.Messages, 10)
 	equal(t, got.Active, parseTime("2027-01-01T04:21:35.394Z"))
 
-	got, _ = advance(t, Transcript{}, sessionFile(t, `{"type":"message","timestamp":"2029-01-01T00:00:00Z","message":{"role":"toolResult"}}`+"\n", status))
+	const result = `{"type":"message","timestamp":"2029-01-01T00:00:00Z","message":{"role":"toolResult"}}` + "\n"
+	got, _ = advance(t, Transcript{}, sessionFile(t, result, status))
 	equal(t, got.Messages, 1)
 	equal(t, got.Active.Year(), 2029)
 }
@@ -135,7 +145,9 @@ func TestOversizedMessages(t *testing.T) {
 	equal(t, totals(got), Transcript{Turns: 1})
 	equal(t, prompts, []string{"next"})
 	texts, next := entries(t, path, 0)
-	equal(t, texts, []string{"tool> (8388697 bytes, too long to show)", "assistant> (8388671 bytes, too long to show)", "user> next"})
+	equal(t, texts, []string{
+		"tool> (8388697 bytes, too long to show)", "assistant> (8388671 bytes, too long to show)", "user> next",
+	})
 	equal(t, next, got.Offset)
 }
 
@@ -244,5 +256,16 @@ func BenchmarkAdvance(b *testing.B) {
 	b.SetBytes(int64(len(text)))
 	for b.Loop() {
 		advance(b, Transcript{}, path)
+	}
+}
+
+func BenchmarkReadEntries(b *testing.B) {
+	turn := said("assistant", "Reading.") + said("toolResult", strings.Repeat("a line of output\n", 3000))
+	text := strings.Repeat(turn, 20<<20/len(turn))
+	path := sessionFile(b, text)
+	b.SetBytes(int64(len(text)))
+	for b.Loop() {
+		_, err := ReadEntries(path, 0, func(Entry) bool { return true })
+		check(b, err)
 	}
 }

@@ -84,8 +84,8 @@ type summary struct {
 	Streaming   bool   `json:"isStreaming"`
 	Compacting  bool   `json:"isCompacting"`
 	QuotaParked bool   `json:"isQuotaParked"`
-	Children    bool   `json:"hasRunningRlmChildren"` // 0.8
-	Subagents   bool   `json:"hasRunningSubagents"`   // 0.10
+	Children    bool   `json:"hasRunningRlmChildren"` // Prime 0.8 sets this one.
+	Subagents   bool   `json:"hasRunningSubagents"`   // Prime 0.10 sets this one.
 	Actions     struct {
 		Queued int `json:"queuedCount"`
 	} `json:"sessionActions"`
@@ -135,7 +135,7 @@ type contextTree struct {
 	Children []contextTree `json:"children"`
 }
 
-// unpriced returns the tokens of those in the tree that have cost nothing.
+// unpriced returns the tokens of the sessions in the tree that have cost nothing.
 func (t contextTree) unpriced() int {
 	if t.Total.Cost.Total == 0 {
 		return t.Total.tokens()

@@ -14,9 +14,9 @@ import (
 	"testing"
 )
 
-// The models. A call of either uses 1,000 input and 50 output tokens.
+// These are the scripted models. A call of either uses 1,000 input and 50 output tokens.
 const (
-	UnpricedModel = "scripted/m1" // the default, which has no cost in models.json
+	UnpricedModel = "scripted/m1" // This is the default. It has no cost in models.json.
 	PricedModel   = "scripted/org/m2"
 )
 
@@ -30,9 +30,9 @@ const (
 // A Prime is the real program, set up in a scratch home.
 type Prime struct {
 	Exe   string
-	Env   []string // a whole environment
-	Temp  string   // its TMPDIR, short enough for sockets
-	Skill string   // a stand-in for the feature skill, which is not installed
+	Env   []string // It is a whole environment.
+	Temp  string   // It is Prime's TMPDIR, and is short enough for sockets.
+	Skill string   // It is the path of a stand-in for the feature skill, which is not installed.
 }
 
 type object = map[string]any
@@ -64,11 +64,12 @@ func Install(tb testing.TB, home string, model Model) Prime {
 		p.Env = append(p.Env, "PRIME_AGENT_KERNEL_PYTHON="+python, "PI_OFFLINE=1", "PRIME_AGENT_INSTALL_UV=0")
 	}
 	write(tb, p.Skill, []byte("---\nname: feature\ndescription: A stand-in.\n---\nStand-in body.\n"))
+	price := object{"input": 3, "output": 15, "cacheRead": 0, "cacheWrite": 0}
 	for name, content := range (object{
 		"settings.json": object{"defaultProvider": "scripted", "defaultModel": "m1"},
 		"models.json": object{"providers": object{"scripted": object{
 			"baseUrl": provider.URL + "/v1", "api": "openai-completions", "apiKey": KeyVariable,
-			"models": []object{{"id": "m1"}, {"id": "org/m2", "cost": object{"input": 3, "output": 15, "cacheRead": 0, "cacheWrite": 0}}},
+			"models": []object{{"id": "m1"}, {"id": "org/m2", "cost": price}},
 		}}},
 	}) {
 		data, err := json.Marshal(content)

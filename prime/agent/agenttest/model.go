@@ -15,12 +15,12 @@ type Model func(ctx context.Context, call Call) Reply
 // A Call is one request to the model.
 type Call struct {
 	Messages []Message  `json:"messages"`
-	Tools    []struct{} `json:"tools"` // none when Prime asks on its own behalf, not a session's
+	Tools    []struct{} `json:"tools"` // There are none when Prime asks for itself and not for a session.
 }
 
 // A Message is one entry of the conversation that Prime sends with each call.
 type Message struct {
-	Role string `json:"role"` // system, user, assistant or tool
+	Role string `json:"role"` // It is system, user, assistant or tool.
 	Text Text   `json:"content"`
 }
 
@@ -73,6 +73,6 @@ func (m Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func encode(o object) string {
-	data, _ := json.Marshal(o) // strings and numbers always encode
+	data, _ := json.Marshal(o) // Strings and numbers always encode.
 	return string(data)
 }

@@ -1,6 +1,6 @@
 //go:build realprime
 
-package agent
+package realprime
 
 import (
 	"context"
@@ -14,24 +14,25 @@ import (
 	"testing"
 	"time"
 
+	"feature-factory/prime/agent"
 	"feature-factory/prime/agent/agenttest"
 )
 
 // obedient runs what follows "@@" in a user's message as Python, and otherwise says that it is done.
 func obedient(_ context.Context, call agenttest.Call) agenttest.Reply {
 	last := call.Messages[len(call.Messages)-1]
-	if _, code, ok := strings.Cut(string(last.Text), "@@"); ok && last.Role == roleUser {
+	if _, code, ok := strings.Cut(string(last.Text), "@@"); ok && last.Role == "user" {
 		return agenttest.Reply{Python: code}
 	}
 	return agenttest.Reply{Words: "Done."}
 }
 
 type realRun struct {
-	*Client
-	daemon  Daemon
-	config  SessionConfig
+	*agent.Client
+	daemon  agent.Daemon
+	config  agent.SessionConfig
 	mark    string
-	session Session
+	session agent.Session
 }
 
 func startReal(t *testing.T) *realRun {
@@ -39,13 +40,14 @@ func startReal(t *testing.T) *realRun {
 	home := shortDir(t)
 	p := agenttest.Install(t, home, obedient)
 	r := &realRun{mark: rand.Text()}
-	r.daemon = Daemon{Exe: p.Exe, Socket: home + "/s/d.sock", Dir: home, Log: home + "/log", Env: append(p.Env, Mark(r.mark))}
-	r.config = SessionConfig{
+	env := slices.Concat(p.Env, []string{agent.Mark(r.mark)})
+	r.daemon = agent.Daemon{Exe: p.Exe, Socket: home + "/s/d.sock", Dir: home, Log: home + "/log", Env: env}
+	r.config = agent.SessionConfig{
 		File: home + "/runs/one/session.jsonl", Dir: home, Model: agenttest.PricedModel, Env: r.daemon.Env,
-		Skills: []string{p.Skill}, Limits: Limits{600, 200, 6e6, time.Hour},
+		Skills: []string{p.Skill}, Limits: agent.Limits{Turns: 600, Continuations: 200, Tokens: 6e6, Time: time.Hour},
 	}
 	check(t, os.MkdirAll(filepath.Dir(r.config.File), 0o700))
-	t.Cleanup(func() { check(t, EndMarked(context.WithoutCancel(t.Context()), r.mark)) })
+	t.Cleanup(func() { check(t, agent.EndMarked(context.WithoutCancel(t.Context()), r.mark)) })
 	r.start(t)
 	r.create(t)
 	return r
@@ -67,14 +69,20 @@ func (r *realRun) create(t *testing.T) {
 	check(t, err)
 }
 
-// say prompts, and waits until the session file has the expanded prompt.
+// say prompts the session with the skill's command, and waits until the session file has the expanded prompt.
 func (r *realRun) say(t *testing.T, args string) {
 	t.Helper()
 	text := "/skill:feature " + args
 	check(t, r.Prompt(t.Context(), r.session.ActiveID, text))
+	r.awaitExpanded(t, text)
+}
+
+func (r *realRun) awaitExpanded(t *testing.T, text string) {
+	t.Helper()
 	eventually(t, "the prompt is expanded", func() bool {
-		_, prompts := advance(t, Transcript{}, r.config.File)
-		return slices.ContainsFunc(prompts, func(p string) bool { return p != text && Carries(p, text) })
+		_, prompts, err := agent.Transcript{}.Advance(r.config.File)
+		check(t, err)
+		return slices.ContainsFunc(prompts, func(p string) bool { return p != text && agent.Carries(p, text) })
 	})
 }
 
@@ -88,7 +96,8 @@ func (r *realRun) settle(t *testing.T) {
 
 func (r *realRun) archived(t *testing.T) bool {
 	t.Helper()
-	transcript, _ := advance(t, Transcript{}, r.config.File)
+	transcript, _, err := agent.Transcript{}.Advance(r.config.File)
+	check(t, err)
 	return transcript.Archived
 }
 
@@ -103,8 +112,16 @@ func TestRealPromptInEveryState(t *testing.T) {
 	check(t, err)
 	equal(t, slices.Contains(models, r.config.Model), true)
 
-	r.say(t, "idle @@import time; time.sleep(2)")
-	r.say(t, "busy @@import time; open('sleeping', 'w').close(); time.sleep(600)")
+	// The first tool runs until the file "go" exists, so the second prompt is sure to meet a busy session.
+	const whileIdle = "/skill:feature idle @@import os, time\nopen('began', 'w').close()\n" +
+		"while not os.path.exists('go'): time.sleep(0.01)"
+	check(t, r.Prompt(ctx, id, whileIdle))
+	eventually(t, "the first tool runs", func() bool { return exists(r.config.Dir + "/began") })
+	const whileBusy = "/skill:feature busy @@import time; open('sleeping', 'w').close(); time.sleep(600)"
+	check(t, r.Prompt(ctx, id, whileBusy))
+	check(t, os.WriteFile(r.config.Dir+"/go", nil, 0o600))
+	r.awaitExpanded(t, whileIdle)
+	r.awaitExpanded(t, whileBusy)
 	eventually(t, "the tool runs", func() bool { return exists(r.config.Dir + "/sleeping") })
 	check(t, r.Abort(ctx, id))
 	check(t, r.Steer(ctx, id, "aborted @@open('steered', 'w').close()"))
@@ -117,7 +134,7 @@ func TestRealPromptInEveryState(t *testing.T) {
 func TestRealUsageSurvivesReopening(t *testing.T) {
 	r := startReal(t)
 	r.say(t, `@@await rlm("work", name="builder")`)
-	var before Usage
+	var before agent.Usage
 	eventually(t, "the child has spent", func() bool {
 		r.settle(t)
 		before, _ = r.Usage(t.Context(), r.session.ActiveID)
@@ -126,10 +143,10 @@ func TestRealUsageSurvivesReopening(t *testing.T) {
 	check(t, r.Kill(t.Context(), r.session.ActiveID))
 	check(t, r.Kill(t.Context(), r.session.ActiveID))
 	_, err := r.State(t.Context(), r.session.ActiveID)
-	wantErr(t, err, ErrUnknownSession)
+	wantErr(t, err, agent.ErrUnknownSession)
 	equal(t, r.archived(t), true)
 	check(t, r.Shutdown(t.Context()))
-	check(t, EndMarked(t.Context(), r.mark))
+	check(t, agent.EndMarked(t.Context(), r.mark))
 
 	r.start(t)
 	r.create(t)
@@ -170,14 +187,20 @@ func TestRealEndMarkedLeavesNothing(t *testing.T) {
 		`open("tmp", "w").write(f"{os.getpid()} {p.pid}"); os.rename("tmp", "pids"); time.sleep(600)`)
 	eventually(t, "the tool runs", func() bool { return exists(r.config.Dir + "/pids") })
 	var kernel, background int
-	_, err := fmt.Sscan(read(t, r.config.Dir+"/pids"), &kernel, &background)
+	written, err := os.ReadFile(r.config.Dir + "/pids")
 	check(t, err)
-	for _, pid := range []int{r.Hello.PID, r.session.WorkerPID, kernel, background} {
-		equal(t, hasMark(environ(pid), r.mark), true)
+	_, err = fmt.Sscan(string(written), &kernel, &background)
+	check(t, err)
+	pids := []int{r.Hello.PID, r.session.WorkerPID, kernel, background}
+	for _, pid := range pids {
+		equal(t, isRunning(t, pid), true)
 	}
-	check(t, EndMarked(t.Context(), r.mark))
-	_, err = Dial(t.Context(), r.daemon.Socket)
-	wantErr(t, err, ErrNoDaemon)
+	check(t, agent.EndMarked(t.Context(), r.mark))
+	for _, pid := range pids {
+		eventually(t, fmt.Sprint("process ", pid, " has ended"), func() bool { return !isRunning(t, pid) })
+	}
+	_, err = agent.Dial(t.Context(), r.daemon.Socket)
+	wantErr(t, err, agent.ErrNoDaemon)
 
 	r.start(t)
 	r.create(t)

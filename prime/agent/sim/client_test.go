@@ -16,7 +16,8 @@ func TestClientRunsAFeature(t *testing.T) {
 		r := install(t, sim.Script{Dialect: d, Faults: []sim.Fault{sim.TimeOut}, Default: holdAtSeed})
 		c, err := agent.Daemon{Exe: r.Exe, Socket: r.socket}.Start(r.ctx)
 		r.check(err)
-		s, err := c.Create(r.ctx, agent.SessionConfig{Name: "run", File: r.file, Dir: r.repo, Model: "sim/specialist", Env: sim.Env()})
+		config := agent.SessionConfig{Name: "run", File: r.file, Dir: r.repo, Model: "sim/specialist", Env: sim.Env()}
+		s, err := c.Create(r.ctx, config)
 		r.check(err)
 		r.equal(s.Model, "sim/specialist")
 		_, skilled, err := c.Skill(r.ctx, s.ActiveID, "feature")
@@ -44,7 +45,9 @@ func TestClientRunsAFeature(t *testing.T) {
 		transcript, prompts, err := agent.Transcript{}.Advance(r.file)
 		r.check(err)
 		r.contains(transcript.LastText, completed)
-		r.equal([]any{transcript.Tokens, transcript.Archived, agent.Carries(prompts[0], request)}, []any{usage.Tokens, true, true})
+		r.equal(transcript.Tokens, usage.Tokens)
+		r.equal(transcript.Archived, true)
+		r.equal(agent.Carries(prompts[0], request), true)
 	})
 }
 

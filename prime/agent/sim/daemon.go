@@ -14,10 +14,10 @@ import (
 	"syscall"
 )
 
-// A daemon is the supervisor process: it owns the socket and relays to workers.
+// A daemon is what Prime calls its supervisor process. It owns the socket, and relays commands to workers.
 type daemon struct {
 	home     home
-	v08      bool // the dialect is 0.8
+	v08      bool // The dialect is 0.8.
 	version  string
 	startID  string
 	socket   string
@@ -35,7 +35,10 @@ func runDaemon(h home, script Script, socket string) error {
 	if err != nil {
 		return err
 	}
-	d := &daemon{home: h, v08: script.Dialect == V08, version: script.version(), startID: "sim:" + randomHex(4), socket: socket, sessions: map[string]*session{}}
+	d := &daemon{
+		home: h, v08: script.Dialect == V08, version: script.version(), startID: "sim:" + randomHex(4),
+		socket: socket, sessions: map[string]*session{},
+	}
 	if !d.v08 {
 		must(os.MkdirAll(filepath.Dir(socket), 0o700))
 	}
@@ -78,7 +81,7 @@ func accept(l net.Listener, serve func(net.Conn)) {
 
 func (d *daemon) send(conn net.Conn, v any) {
 	if !d.muted.Load() {
-		_, _ = conn.Write(jsonLine(v)) // a client may leave at any time
+		_, _ = conn.Write(jsonLine(v)) // A client may leave at any time.
 	}
 }
 
@@ -88,8 +91,9 @@ func (d *daemon) greeting() object {
 		revision, capabilities = 22, capabilities[:1]
 	}
 	return object{
-		"type": "daemon_hello", "socketPath": d.socket, "protocol": spoken, "schemaRevision": revision, "appVersion": d.version,
-		"supervisorPid": os.Getpid(), "supervisorProcessStartId": d.startID, "clientId": randomHex(6), "serverCapabilities": capabilities,
+		"type": "daemon_hello", "socketPath": d.socket, "protocol": spoken, "schemaRevision": revision,
+		"appVersion": d.version, "supervisorPid": os.Getpid(), "supervisorProcessStartId": d.startID,
+		"clientId": randomHex(6), "serverCapabilities": capabilities,
 	}
 }
 
@@ -107,12 +111,13 @@ func (d *daemon) serve(conn net.Conn) {
 		case err != nil:
 			d.send(conn, response{Type: "response", Command: "parse", Error: err.Error()})
 		case env.Type != "command" || env.Protocol != spoken:
-			d.send(conn, response{ID: env.ID, Type: "response", Command: "parse", Error: "Daemon commands require protocol 7 or newer"})
+			const complaint = "Daemon commands require protocol 7 or newer"
+			d.send(conn, response{ID: env.ID, Type: "response", Command: "parse", Error: complaint})
 		case env.Command.Type == "shutdown":
 			d.shutdown()
 			d.send(conn, response{ID: env.ID, Type: "response", Command: "shutdown", Success: true})
 			d.send(conn, object{"type": "daemon_closing", "reason": "shutdown"})
-			// Like Prime, linger until the client has closed its end.
+			// Like Prime, the daemon lingers until the client has closed its end.
 			_ = conn.(*net.UnixConn).CloseWrite()
 			closed = true
 		default:
@@ -140,7 +145,9 @@ func (d *daemon) answer(conn net.Conn, env envelope) {
 		_, _ = conn.Write([]byte("not json\n\n{\"type\":\"response\",\"id\":\n[7]\n\xff\x00\n"))
 		d.send(conn, object{"type": "session_event", "event": object{"text": strings.Repeat("x", 20<<20)}})
 	}
-	r.ID, r.Type, r.Command = env.ID, "response", env.Command.Type
+	r.ID = env.ID
+	r.Type = "response"
+	r.Command = env.Command.Type
 	if fault == Mute {
 		d.muted.Store(true)
 		_, _ = conn.Write(jsonLine(r))
@@ -155,9 +162,10 @@ func (d *daemon) fault(c command) Fault {
 	}
 	var script Script
 	must(readJSON(d.home.path(scriptFile), &script))
-	seen := map[Fault]int{}
+	listed := map[Fault]int{}
 	for _, f := range script.Faults {
-		if seen[f]++; first(d.home.mark("fault", f, seen[f])) {
+		listed[f]++
+		if first(d.home.mark("fault", f, listed[f])) {
 			d.home.record(Entry{Kind: Faulted, Socket: d.socket, Session: c.Session, Text: string(f)})
 			return f
 		}
@@ -193,7 +201,8 @@ func (d *daemon) dispatch(c command) response {
 		return d.create(c)
 	case "list":
 		return d.list()
-	case "get_state", "get_commands", "get_available_models", "get_context_tree", "get_session_stats", "prompt", "steer", "abort", "kill":
+	case "get_state", "get_commands", "get_available_models", "get_context_tree", "get_session_stats",
+		"prompt", "steer", "abort", "kill":
 		return d.relay(c)
 	case "list_kernel_bash":
 		if !d.v08 {
@@ -211,7 +220,8 @@ func (d *daemon) shutdown() {
 	}
 	d.closing = true
 	for _, s := range d.sessions {
-		if d.stop(s, "stop"); d.v08 {
+		d.stop(s, "stop")
+		if d.v08 {
 			s.archive(d.home)
 		}
 	}

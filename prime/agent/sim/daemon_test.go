@@ -168,7 +168,8 @@ func TestCreateClashes(t *testing.T) {
 
 		r.socket += "2"
 		r.boot()
-		r.equal(r.create(object{}).ErrorInfo, object{"code": "session_already_active", "activeSessionId": first, "sessionPath": r.file})
+		want := object{"code": "session_already_active", "activeSessionId": first, "sessionPath": r.file}
+		r.equal(r.create(object{}).ErrorInfo, want)
 
 		named := func() response { return r.do(object{"type": "create", "name": "run", "config": object{"cwd": r.repo}}) }
 		r.session = named().Data["id"].(string)

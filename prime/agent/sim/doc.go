@@ -1,4 +1,4 @@
-// Package sim is a simulated Prime Agent whose model plays a feature-factory run,
+// Package sim is a simulated Prime Agent whose model plays a run of the feature skill,
 // or revises its pull request. It needs no keys and no network, and it keeps
 // the real program's traps.
 //
@@ -76,7 +76,7 @@
 //	resume                            claims and resumes a parked run
 //	revalidate                        validates a branch that has moved, and opens pre_pr again
 //
-// With Git, the factory refuses a head that it has not validated: at the approval of
+// With Git, the feature skill refuses a head that it has not validated: at the approval of
 // pre_pr, and at "pr", after the push. The driver then revalidates. It also does so at
 // a message that begins "The feature branch has moved".
 //
@@ -102,7 +102,7 @@
 // # The reviser
 //
 // A message that begins "You are revising an open pull request." makes a reviser of
-// the session. Its branch, such as feature/42, stands for a factory id in the script,
+// the session. Its branch, such as feature/42, serves as its factory id in the script,
 // the ledger and [Sim.Release]. It follows one [Rule] for each message, in two calls:
 //
 //	revise                            runs the rule's command, which only an abort stops

@@ -19,13 +19,13 @@ import (
 // yet acted on; where the run stands is on disk.
 type driver struct {
 	*worker
-	job      *job
-	heard    int    // how many of the user's messages it has read
-	driving  string // the job whose driver's lock it has tried
-	launched bool   // the request has come, and may claim the run
-	answer   string // to the pending gate
-	question string // that it has asked, until it is told anything but to repeat it
-	moved    bool   // it has learnt that the branch has left the approved commit
+	task     *task
+	heard    int    // It has read this many of the user's messages.
+	driving  string // This is the lock that it last tried to take for a task.
+	launched bool   // The request has come, so it may claim the run.
+	answer   string // This is the answer to the pending gate.
+	question string // It asks this again until it is told anything but to repeat it.
+	moved    bool   // It has learnt that the branch has left the approved commit.
 }
 
 // A move is what the driver would do next: take a step, or stop with some words.
@@ -39,85 +39,86 @@ type move struct {
 // reviser is on its branch from then on, whether or not it has answered anything.
 func (d *driver) recall() {
 	for i, s := range d.log.said {
-		if j := parseJob(s, d.Config.Cwd); j != nil && (i < d.log.answered || j.revising()) {
-			d.job = j
+		if t := parseTask(s, d.Config.Cwd); t != nil && (i < d.log.answered || t.revising()) {
+			d.task = t
 		}
 	}
 	d.heard = d.log.answered
-	if d.job != nil && d.job.revising() {
+	if d.task != nil && d.task.revising() {
 		d.occupy()
 	}
 }
 
-// occupy locks the job for as long as this worker lives, and records it if another
+// occupy locks the task for as long as this worker lives, and records it if another
 // has it. A run that publishes also takes the lock of its branch's revisers.
 func (d *driver) occupy() {
-	j := d.job
-	mark := d.home.mark("driver", cmp.Or(j.root, j.repo), j.id)
+	t := d.task
+	mark := d.home.mark("driver", cmp.Or(t.root, t.repo), t.id)
 	if d.driving == mark {
 		return
 	}
 	d.driving = mark
 	alone := lockForLife(mark)
-	if alone && !j.revising() && d.script.play(j.id).Publish {
-		root, err := rootCommit(j.repo)
-		alone = err != nil || lockForLife(d.home.mark("driver", root, j.branch()))
+	if alone && !t.revising() && d.script.play(t.id).Publish {
+		root, err := rootCommit(t.repo)
+		alone = err != nil || lockForLife(d.home.mark("driver", root, t.branch()))
 	}
 	if !alone {
 		d.record(Entry{Kind: SecondDriver})
 	}
 }
 
-// hear reads the new messages, and says why if all of them are waste.
+// hear reads the new messages. If all of them are waste, it says why; see [Entry].
 func (d *driver) hear(firstMessage bool) (waste string) {
 	for i, s := range d.log.said[d.heard:] {
-		if j := parseJob(s, d.Config.Cwd); j != nil {
-			d.job, d.launched = j, true
+		if t := parseTask(s, d.Config.Cwd); t != nil {
+			d.task = t
+			d.launched = true
 		}
 		if !strings.Contains(s, "question") || !strings.Contains(s, "repeat") {
 			d.question = ""
 		}
 		d.moved = d.moved || strings.HasPrefix(s, "The feature branch has moved")
-		if d.job == nil {
+		if d.task == nil {
 			continue
 		}
-		if run, err := d.job.load(); err == nil && run.gateAt("pending") != "" && decision(s) != "" {
+		if run, err := d.task.load(); err == nil && run.gateAt("pending") != "" && decision(s) != "" {
 			d.answer = s
 		}
 		if i == 0 || waste != "" {
-			waste = d.waste(d.job, s, firstMessage)
+			waste = d.waste(d.task, s, firstMessage)
 		}
 	}
 	d.heard = len(d.log.said)
 	return waste
 }
 
-// waste says what is wrong with saying something about j now; see Entry.Waste.
-func (d *driver) waste(j *job, said string, firstMessage bool) string {
-	if j.revising() {
+// waste says what is wrong with saying something about t now; see Entry.Waste.
+func (d *driver) waste(t *task, said string, firstMessage bool) string {
+	if t.revising() {
 		return d.log.agenda.waste(said)
 	}
-	if d.unparking(j) {
+	if d.unparking(t) {
 		return ""
 	}
-	return j.waste(said, firstMessage)
+	return t.waste(said, firstMessage)
 }
 
-// unparking reports whether j's run is parked, and the request that resumes it has come already.
-func (d *driver) unparking(j *job) bool {
+// unparking reports whether t's run is parked, and the request that resumes it has come already.
+func (d *driver) unparking(t *task) bool {
 	unread := slices.Concat(d.log.said[d.heard:], d.Steering, d.FollowUps)
 	if !d.launched && !slices.ContainsFunc(unread, func(said string) bool { return strings.HasPrefix(said, skillOpen) }) {
 		return false
 	}
-	run, err := j.load()
+	run, err := t.load()
 	return err == nil && run.Status == "needs-human"
 }
 
 // call is one model call.
 func (d *driver) call(ctx context.Context) reply {
 	var play Play
-	if j := d.job; j != nil && j.refusal == nil {
-		play = d.script.play(j.id)
+	if t := d.task; t != nil && t.refusal == nil {
+		play = d.script.play(t.id)
 		d.occupy()
 	}
 	d.unlocked(func() { _ = sleep.For(ctx, play.Pace) })
@@ -132,14 +133,14 @@ func (d *driver) call(ctx context.Context) reply {
 		return reply{words: "Still waiting for the command."}
 	case d.question != "":
 		return reply{words: d.question}
-	case d.job == nil:
+	case d.task == nil:
 		return reply{words: "I have no feature skill to follow, so I have done nothing."}
-	case d.job.refusal != nil:
-		return reply{words: d.job.refusal.Error() + "."}
+	case d.task.refusal != nil:
+		return reply{words: d.task.refusal.Error() + "."}
 	}
 	var m move
 	switch {
-	case d.job.revising():
+	case d.task.revising():
 		m = d.revise(ctx, play)
 	case play.Recording != "":
 		d.unlocked(func() { m = d.replay(play) })
@@ -159,11 +160,12 @@ func (d *driver) call(ctx context.Context) reply {
 // take carries out a move, as the tool of a model call.
 func (d *driver) take(m move) reply {
 	var err error
-	if d.unlocked(func() { err = m.take() }); err != nil {
+	d.unlocked(func() { err = m.take() })
+	if err != nil {
 		return reply{words: err.Error() + "."}
 	}
-	if m.step == "init" { // the CLI prints where it has put the run
-		return reply{tool: m.step, words: fmt.Sprintf(`{"run_id":%q,"run_dir":%q}`, d.job.id, d.job.path(""))}
+	if m.step == "init" { // The feature skill's CLI prints where it has put the run.
+		return reply{tool: m.step, words: fmt.Sprintf(`{"run_id":%q,"run_dir":%q}`, d.task.id, d.task.path(""))}
 	}
 	return reply{tool: m.step}
 }
@@ -172,8 +174,8 @@ func (d *driver) owner() string { return "prime-agent:" + d.log.id }
 
 // next decides between starting, claiming, stopping and getting on with the work.
 func (d *driver) next(play Play) move {
-	j := d.job
-	run, err := j.load()
+	t := d.task
+	run, err := t.load()
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return move{step: "init", take: func() error { return d.initRun(play) }}
@@ -181,17 +183,18 @@ func (d *driver) next(play Play) move {
 		return move{step: "report", words: fmt.Sprintf("I cannot read run.json: %v.", err)}
 	}
 	var held sessionLock
-	_ = readJSON(j.path("factory.lock"), &held) // a lock that cannot be read is no lock
+	_ = readJSON(t.path("factory.lock"), &held) // A lock that cannot be read counts as none.
 	switch {
-	case run.Status == "completed" && exists(j.sandbox()):
-		if readJSON(filepath.Join(j.archive(), "run.json"), new(manifest)) != nil {
+	case run.Status == "completed" && exists(t.sandbox()):
+		if readJSON(filepath.Join(t.archive(), "run.json"), new(manifest)) != nil {
 			return move{step: "archive", take: func() error { return d.archiveRun(play) }}
 		}
-		return move{step: "remove", take: func() error { return os.RemoveAll(j.sandbox()) }}
-	case run.final(), !d.launched && (run.Status == "needs-human" || j.abandoned(run)):
+		return move{step: "remove", take: func() error { return os.RemoveAll(t.sandbox()) }}
+	case run.final(), !d.launched && (run.Status == "needs-human" || t.abandoned(run)):
 		return d.report(run)
 	case held.Session != d.owner() && held.HeartbeatAt > stamp(time.Now().Add(-30*time.Minute)):
-		return move{step: "report", words: fmt.Sprintf("run '%s' is held by session %s (heartbeat %s)", j.id, held.Session, held.HeartbeatAt)}
+		words := fmt.Sprintf("run '%s' is held by session %s (heartbeat %s)", t.id, held.Session, held.HeartbeatAt)
+		return move{step: "report", words: words}
 	case run.Status == "needs-human":
 		return d.change("resume", run, func() error {
 			run.Status = "running"
@@ -206,7 +209,8 @@ func (d *driver) next(play Play) move {
 
 func (d *driver) claim() error {
 	now := stamp(time.Now())
-	return writeJSON(d.job.path("factory.lock"), sessionLock{Session: d.owner(), RunID: d.job.id, ClaimedAt: now, HeartbeatAt: now})
+	claimed := sessionLock{Session: d.owner(), RunID: d.task.id, ClaimedAt: now, HeartbeatAt: now}
+	return writeJSON(d.task.path("factory.lock"), claimed)
 }
 
 // change is a step that edits run and saves it. A run that stops gives up its lock.
@@ -224,17 +228,17 @@ func (d *driver) change(step string, run *manifest, edit func() error) move {
 		}
 		d.launched = false
 		if run.Status == "needs-human" {
-			if err := copyDir(d.job.path(""), filepath.Join(d.job.repo, ".factory", ".parked", d.job.id)); err != nil {
+			if err := copyDir(d.task.path(""), filepath.Join(d.task.repo, ".factory", ".parked", d.task.id)); err != nil {
 				return err
 			}
 		}
-		return os.RemoveAll(d.job.path("factory.lock"))
+		return os.RemoveAll(d.task.path("factory.lock"))
 	}}
 }
 
 func (d *driver) saveRun(step, status, text string) error {
 	began := time.Now()
-	if err := writeFile(d.job.path("run.json"), text); err != nil {
+	if err := writeFile(d.task.path("run.json"), text); err != nil {
 		return err
 	}
 	d.record(Entry{Time: began, Kind: RunWrite, Step: step, Text: status})
@@ -255,5 +259,7 @@ func (d *driver) report(run *manifest) move {
 }
 
 func present(gate string) move {
-	return move{step: gate + "-wait", words: fmt.Sprintf("The %s is ready. Reply approve, changes: <feedback>, or stop.", strings.ReplaceAll(gate, "pre_pr", "branch"))}
+	subject := strings.ReplaceAll(gate, "pre_pr", "branch")
+	words := fmt.Sprintf("The %s is ready. Reply approve, changes: <feedback>, or stop.", subject)
+	return move{step: gate + "-wait", words: words}
 }

@@ -71,7 +71,7 @@ func TestGates(t *testing.T) {
 	r.equal(r.count(wasted), 0)
 
 	r.contains(r.say("looks fine, I suppose"), "The brief is ready")
-	r.equal(r.count(func(e sim.Entry) bool { return e.Waste == "waiting" }), 2) // the prompt and its call
+	r.equal(r.count(func(e sim.Entry) bool { return e.Waste == "waiting" }), 2) // These are the prompt and its call.
 	r.contains(r.say("stop"), "stopped at the brief gate")
 }
 
@@ -87,12 +87,13 @@ func TestSecondDriver(t *testing.T) {
 }
 
 func TestMishaps(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	const nudge = "go on"
 	for _, c := range []struct {
 		sim.Mishap
 		words string
-		cure  string // the prompt after which the run completes, if any does
+		cure  string // The run completes after this prompt, if after any.
 	}{
 		{sim.Mishap{Kind: sim.EndTurn}, "pause", nudge},
 		{sim.Mishap{Kind: sim.Question}, "?", nudge},
@@ -130,7 +131,8 @@ func TestMishaps(t *testing.T) {
 
 func TestCrashStrikesOnceAcrossRestarts(t *testing.T) {
 	t.Parallel()
-	r := setup(t, sim.Script{Default: mishaps(sim.Mishap{At: "spec", Kind: sim.Background}, sim.Mishap{At: "seed", Kind: sim.CrashWorker})})
+	play := mishaps(sim.Mishap{At: "spec", Kind: sim.Background}, sim.Mishap{At: "seed", Kind: sim.CrashWorker})
+	r := setup(t, sim.Script{Default: play})
 	r.prompt(request)
 	r.next(sim.Prompt)
 	r.next(sim.WorkerStart)
@@ -161,19 +163,23 @@ func TestEscapingArtifacts(t *testing.T) {
 }
 
 func TestRecordings(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	const parked, story = "needs-human: headless run", "The story is ready"
-	for name, talk := range map[string][]string{ // the words, then a prompt and the words, and so on
+	// Each conversation has the driver's words, then a prompt and the driver's next words, and so on.
+	for name, talk := range map[string][]string{
 		"autonomous-completed":    {completed},
 		"blocked":                 {"is blocked", request, "is blocked"},
 		"bootstrap-failed":        {"'bootstrap' failed"},
 		"completed-without-pr":    {"is completed: draft-pr-recorded"},
 		"dead-driver":             {"nothing more", "go on", "nothing more"},
 		"headless-parked-resumed": {parked, "go on", parked, request, parked, request, parked, request, completed},
-		"interactive-changes":     {story, "hm", story, "changes: x", story, "approve", "brief", "approve", "branch", "approve", completed},
-		"interactive-stop":        {story, "stop", "stopped at the story gate"},
-		"parked-no-token":         {"needs-human: publishing identity"},
-		"two-runs-one-repo":       {"needs-human: criteria"},
+		"interactive-changes": {
+			story, "hm", story, "changes: x", story, "approve", "brief", "approve", "branch", "approve", completed,
+		},
+		"interactive-stop":  {story, "stop", "stopped at the story gate"},
+		"parked-no-token":   {"needs-human: publishing identity"},
+		"two-runs-one-repo": {"needs-human: criteria"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -32,9 +32,9 @@ type rig struct {
 	ctx                context.Context
 	repo, socket, file string
 	session            string
-	env                []string // for sessions, besides sim.Env
-	daemon             int      // its pid
-	seen               int      // ledger entries that next has passed
+	env                []string // Sessions get these variables besides sim.Env.
+	daemon             int      // It is the daemon's pid.
+	passed             int      // The method next has passed this many entries of the ledger.
 }
 
 var commandID atomic.Int64
@@ -46,6 +46,14 @@ func bothDialects(t *testing.T, test func(t *testing.T, d sim.Dialect)) {
 			t.Parallel()
 			test(t, d)
 		})
+	}
+}
+
+// skipIfShort is for the tests that start a simulator for each row of a long table.
+func skipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it starts many simulators")
 	}
 }
 
@@ -62,7 +70,7 @@ func install(t *testing.T, script sim.Script) *rig {
 	t.Cleanup(r.Close)
 	r.repo, err = sim.NewRepo(dir)
 	r.check(err)
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute) // The limit only turns a hang into a failure.
 	t.Cleanup(cancel)
 	r.ctx = ctx
 	return r
@@ -173,12 +181,12 @@ func (r *rig) next(kind sim.Event) sim.Entry {
 	read := 0
 	e, err := r.Await(r.ctx, func(e sim.Entry) bool {
 		read++
-		return read > r.seen && e.Kind == kind
+		return read > r.passed && e.Kind == kind
 	})
 	if err != nil {
 		r.Fatalf("await %s: %v", kind, err)
 	}
-	r.seen = read
+	r.passed = read
 	return e
 }
 

@@ -28,7 +28,7 @@ type home string
 
 func (h home) path(elem ...string) string { return filepath.Join(string(h), filepath.Join(elem...)) }
 
-// mark names the file that stands for a key. As a counter, its value is its size.
+// mark returns the path of the file that represents a key. Where the file is a counter, its size is the count.
 func (h home) mark(key ...any) string { return h.path("marks", digest(fmt.Sprintf("%#v", key))) }
 
 func count(mark string) int {
@@ -47,10 +47,11 @@ func first(mark string) bool {
 	return err == nil && f.Close() == nil
 }
 
-// lock takes f's lock for as long as f is open. It gives a holder that has just
-// been killed a moment to let go.
+// lock takes f's lock for as long as f is open, and reports whether it could. A holder that has just been killed keeps
+// its locks until the system has run its exit, which can take a while on a busy machine. So lock keeps trying for half
+// a second.
 func lock(f *os.File) bool {
-	for range 50 {
+	for range 250 {
 		if syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil {
 			return true
 		}

@@ -15,59 +15,61 @@ import (
 
 // An Entry is one line of the ledger. Fields that do not apply are zero.
 type Entry struct {
-	Time time.Time // to the nanosecond
+	Time time.Time // It is exact to the nanosecond.
 	Kind Event
-	PID  int // the process that wrote it
+	PID  int // This process wrote the entry.
 
-	Socket      string `json:",omitempty"` // the daemon's
-	Session     string `json:",omitempty"` // the active session id
+	Socket      string `json:",omitempty"` // It is the daemon's socket.
+	Session     string `json:",omitempty"` // It is the active session id.
 	SessionFile string `json:",omitempty"`
 	Repo        string `json:",omitempty"`
-	FactoryID   string `json:",omitempty"` // for a reviser, its branch
+	FactoryID   string `json:",omitempty"` // For a reviser, it is the branch.
 	Step        string `json:",omitempty"`
 	Text        string `json:",omitempty"`
 
-	Config json.RawMessage `json:",omitempty"` // of a Create, as sent
-	Env    []string        `json:",omitempty"` // of a WorkerStart: its variables' names, without values
+	Config json.RawMessage `json:",omitempty"` // A Create has its configuration, as it was sent.
+	Env    []string        `json:",omitempty"` // A WorkerStart has the names of its variables, without values.
 
-	// Waste, on a Prompt or a ModelCall, says why it should not have happened: the
-	// run had "ended" or was "waiting" at a gate. Excused are an answer to that
-	// gate, the request sent again to a parked run and what follows it, and the
-	// request as a worker's first message to a waiting run. The calls with which a driver finishes its own
-	// turn are never waste. A steer that loses the race with the end of a run is.
-	// A reviser that has said its last words has "ended" only for its first message
-	// sent again, and for Prime's own prodding: anything else may be news.
+	// Waste is set on a Prompt or a ModelCall that should not have happened. It is "ended" if the run had ended, and
+	// "waiting" if the run was waiting at a gate. A steer that loses the race with the end of a run is waste too.
+	//
+	// These are not waste: an answer to the pending gate; the request sent again to a parked run, and what follows it;
+	// the request as a worker's first message to a waiting run; and the calls with which a driver finishes its own
+	// turn.
+	//
+	// After a reviser has said its last words, only a repeat of its first message and Prime's own prodding are waste,
+	// since any other message may be news.
 	Waste string `json:",omitempty"`
 }
 
 // An Event is a kind of Entry.
 type Event string
 
-// Events that a supervisor process writes.
+// A daemon writes these events.
 const (
 	DaemonStart Event = "daemon-start"
 	Listening   Event = "listening"
-	Create      Event = "create"   // a new session; Text is its name, and Time is just before its worker was started
-	Faulted     Event = "fault"    // Text is the Fault
-	Shutdown    Event = "shutdown" // its sessions have stopped
+	Create      Event = "create"   // Text is the session's name, and Time is just before its worker was started.
+	Faulted     Event = "fault"    // Text is the Fault.
+	Shutdown    Event = "shutdown" // The daemon's sessions have stopped.
 )
 
-// Events that a worker process writes.
+// A worker writes these events.
 const (
 	WorkerStart  Event = "worker-start"
-	Prompt       Event = "prompt" // admitted; Text is as sent
+	Prompt       Event = "prompt" // A prompt was admitted. Text is as it was sent.
 	ModelCall    Event = "model-call"
-	ChildCall    Event = "child-call" // a specialist's model call
-	RunWrite     Event = "run-write"  // Step wrote run.json, and Time is just before; Text is the status
-	Ran          Event = "ran"        // a Rule's command has ended; Text is its output, and then any failure
-	Struck       Event = "mishap"     // Text is the Trouble
-	Held         Event = "held"       // Sim.Release would now move the run on
-	Idle         Event = "idle"       // Text is the driver's last words
-	BooksKept    Event = "books-kept" // a Bookkeeping mishap has added an entry
+	ChildCall    Event = "child-call" // A specialist has called the model.
+	RunWrite     Event = "run-write"  // Step wrote run.json just after Time. Text is the status.
+	Ran          Event = "ran"        // A Rule's command has ended. Text is its output, and then any failure.
+	Struck       Event = "mishap"     // Text is the Trouble.
+	Held         Event = "held"       // Sim.Release would now move the run on.
+	Idle         Event = "idle"       // Text is the driver's last words.
+	BooksKept    Event = "books-kept" // A Bookkeeping mishap has added an entry.
 	Abort        Event = "abort"
-	Kill         Event = "kill" // if the worker had crashed, its supervisor writes this, with no FactoryID
+	Kill         Event = "kill" // If the worker had crashed, its daemon writes this, with no FactoryID.
 	Evicted      Event = "evicted"
-	SecondDriver Event = "second-driver" // another live worker has driven this run, or worked on this branch
+	SecondDriver Event = "second-driver" // Another live worker has driven this run, or worked on this branch.
 )
 
 // BackgroundStart is written by the process that a Background mishap leaves.
@@ -87,7 +89,9 @@ func (s *Sim) Ledger() ([]Entry, error) {
 // Await returns the first entry, past or future, that match accepts.
 // It shows match each entry once, in order, so match may count.
 func (s *Sim) Await(ctx context.Context, match func(Entry) bool) (Entry, error) {
-	for seen, offset := 0, int64(0); ; {
+	var total int
+	var offset int64
+	for {
 		entries, next, err := s.entriesFrom(offset)
 		if err != nil {
 			return Entry{}, err
@@ -95,9 +99,10 @@ func (s *Sim) Await(ctx context.Context, match func(Entry) bool) (Entry, error) 
 		if i := slices.IndexFunc(entries, match); i >= 0 {
 			return entries[i], nil
 		}
-		seen, offset = seen+len(entries), next
+		total += len(entries)
+		offset = next
 		if sleep.For(ctx, 3*time.Millisecond) != nil {
-			return Entry{}, fmt.Errorf("no match among %d ledger entries: %w", seen, ctx.Err())
+			return Entry{}, fmt.Errorf("no match among %d ledger entries: %w", total, ctx.Err())
 		}
 	}
 }
@@ -113,9 +118,9 @@ func (s *Sim) entriesFrom(offset int64) (entries []Entry, next int64, err error)
 	if err != nil {
 		return nil, 0, fmt.Errorf("read ledger: %w", err)
 	}
-	data = data[:bytes.LastIndexByte(data, '\n')+1] // the rest is still being written
+	data = data[:bytes.LastIndexByte(data, '\n')+1] // The rest is still being written.
 	for line := range bytes.Lines(data) {
-		// Blank lines part the entries, so one torn by kill -9 spoils no other.
+		// Blank lines separate the entries, so one that kill -9 has torn corrupts no other.
 		if e := (Entry{}); json.Unmarshal(line, &e) == nil {
 			entries = append(entries, e)
 		}

@@ -71,14 +71,14 @@ type sessionLock struct {
 }
 
 // load reads the live run, or else the archived one.
-func (j *job) load() (*manifest, error) {
-	if j.refusal != nil {
-		return nil, j.refusal
+func (t *task) load() (*manifest, error) {
+	if t.refusal != nil {
+		return nil, t.refusal
 	}
 	run := new(manifest)
-	err := readJSON(j.path("run.json"), run)
+	err := readJSON(t.path("run.json"), run)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = readJSON(filepath.Join(j.archive(), "run.json"), run)
+		err = readJSON(filepath.Join(t.archive(), "run.json"), run)
 	}
 	if err == nil && run.Version != 1 {
 		err = errors.New("run: unknown version")
@@ -87,8 +87,8 @@ func (j *job) load() (*manifest, error) {
 }
 
 // abandoned reports whether a driver claimed the run and then let go of it.
-func (j *job) abandoned(run *manifest) bool {
-	return run.UpdatedAt != run.CreatedAt && !exists(j.path("factory.lock"))
+func (t *task) abandoned(run *manifest) bool {
+	return run.UpdatedAt != run.CreatedAt && !exists(t.path("factory.lock"))
 }
 
 func (m *manifest) final() bool {

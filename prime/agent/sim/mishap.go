@@ -14,14 +14,14 @@ import (
 	"feature-factory/prime/util/sleep"
 )
 
-// suffer lets the mishaps due before next strike, and reports whether one of
-// them has taken its place.
+// suffer lets the mishaps that are due before the next move strike. It reports whether one of them has replaced that
+// move.
 func (d *driver) suffer(ctx context.Context, play Play, next move) (reply, bool) {
 	for i, m := range play.Mishaps {
 		if m.At != next.step && (m.At != "" || next.take == nil) {
 			continue
 		}
-		tally := d.home.mark("mishap", cmp.Or(d.job.root, d.job.repo), d.job.id, next.step, i, m.Kind)
+		tally := d.home.mark("mishap", cmp.Or(d.task.root, d.task.repo), d.task.id, next.step, i, m.Kind)
 		endless := m.Times == Forever || m.Times == 0 && m.Kind == ToolLoop
 		if !endless && count(tally) >= max(m.Times, 1) {
 			continue
@@ -51,7 +51,8 @@ func (d *driver) strike(ctx context.Context, m Mishap, next move) reply {
 		row := d.startCommand("make test")
 		d.awaiting = true
 		go d.wakeOnRelease(context.Background(), next.step, m.For, func() {
-			row.Status, d.awaiting = "finished", false
+			row.Status = "finished"
+			d.awaiting = false
 			d.log.add("custom_message", object{"customType": "async_bash_completion", "content": "The command has finished."})
 		})
 		return reply{words: cmp.Or(m.Text, "The tests are running.")}
@@ -81,7 +82,8 @@ func (d *driver) strike(ctx context.Context, m Mishap, next move) reply {
 		d.keyless = true
 		return reply{err: cmp.Or(m.Text, "401 the API key has expired")}
 	case Rejected:
-		if d.keyless = d.V08; d.V08 {
+		d.keyless = d.V08
+		if d.V08 {
 			return reply{err: "Provider authentication failed (permission_error, 403): not allowed", kind: "auth"}
 		}
 		return reply{err: "Provider denied access to the requested resource: unauthorized", kind: "permission"}
@@ -97,7 +99,8 @@ func (d *driver) strike(ctx context.Context, m Mishap, next move) reply {
 		}
 		return reply{err: cmp.Or(m.Text, "429 the usage limit has been reached")}
 	case Compaction:
-		d.log.add("compaction", object{"summary": "The run so far.", "firstKeptEntryId": d.log.leaf, "tokensBefore": d.script.usage(d.log.calls).TotalTokens})
+		tokens := d.script.usage(d.log.calls).TotalTokens
+		d.log.add("compaction", object{"summary": "The run so far.", "firstKeptEntryId": d.log.leaf, "tokensBefore": tokens})
 	case Review:
 		d.reviewing = true
 	case CrashWorker:
@@ -108,9 +111,9 @@ func (d *driver) strike(ctx context.Context, m Mishap, next move) reply {
 	case Evict:
 		return reply{words: cmp.Or(next.words, "I will pause here."), evict: true}
 	case Background:
-		must(start(d.home.command("background", "--id", d.job.id)))
+		must(start(d.home.command("background", "--id", d.task.id)))
 	default:
-		run, err := d.job.load()
+		run, err := d.task.load()
 		if err != nil {
 			return reply{words: fmt.Sprintf("The mishap %q needs a run.json: %v.", m.Kind, err)}
 		}
@@ -138,7 +141,7 @@ func (d *driver) keepBooks() {
 func (d *driver) spend(ctx context.Context) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for pace := max(d.script.play(d.job.id).Pace, time.Millisecond); ctx.Err() == nil; {
+	for pace := max(d.script.play(d.task.id).Pace, time.Millisecond); ctx.Err() == nil; {
 		d.childCall()
 		d.unlocked(func() { _ = sleep.For(ctx, pace) })
 	}
@@ -151,7 +154,8 @@ func (d *driver) childCall() {
 
 // spoil is the part of strike that makes trouble with the run's files.
 func (d *driver) spoil(m Mishap, run *manifest) reply {
-	j, step := d.job, string(m.Kind)
+	t := d.task
+	step := string(m.Kind)
 	end := func(status, reason string) reply { return d.take(d.end(step, run, status, reason)) }
 	overwrite := func(status, text string) reply {
 		return d.take(move{step: step, take: func() error { return d.saveRun(step, status, text) }})
@@ -167,14 +171,15 @@ func (d *driver) spoil(m Mishap, run *manifest) reply {
 	case HugeState:
 		return end("needs-human", strings.Repeat("too long. ", 10<<20))
 	case ReleaseLock:
-		return d.take(d.change(step, run, func() error { return os.Remove(j.path("factory.lock")) }))
+		return d.take(d.change(step, run, func() error { return os.Remove(t.path("factory.lock")) }))
 	case BrokenState:
 		return overwrite("", whole[:len(whole)/2])
 	case NewerState:
-		run.Version, run.Status = 2, "shipping"
+		run.Version = 2
+		run.Status = "shipping"
 		return overwrite(run.Status, string(jsonLine(run)))
 	case HalfArchive:
-		must(writeFile(filepath.Join(j.archive(), "run.json"), whole[:len(whole)/2]))
+		must(writeFile(filepath.Join(t.archive(), "run.json"), whole[:len(whole)/2]))
 		return reply{words: "The copy to the archive was interrupted."}
 	case EscapePath, EscapeLink:
 		return d.take(d.change(step, run, func() error { return d.escape(m, run) }))
@@ -183,16 +188,17 @@ func (d *driver) spoil(m Mishap, run *manifest) reply {
 }
 
 func (d *driver) escape(m Mishap, run *manifest) error {
-	name, outside := run.gateAt("pending"), d.home.path("outside.md")
+	name := run.gateAt("pending")
+	outside := d.home.path("outside.md")
 	if name == "" {
 		return errors.New("no gate is pending")
 	}
 	must(writeFile(outside, cmp.Or(m.Text, "This file is outside the run.")))
-	if inside := d.job.path(artifacts[name]); m.Kind == EscapeLink {
+	if inside := d.task.path(artifacts[name]); m.Kind == EscapeLink {
 		return errors.Join(os.Remove(inside), os.Symlink(outside, inside))
 	}
 	outside, _ = filepath.EvalSymlinks(outside)
-	path, err := filepath.Rel(d.job.path(""), outside)
+	path, err := filepath.Rel(d.task.path(""), outside)
 	run.Gates[name] = gate{Status: "pending", Artifact: path}
 	return err
 }
@@ -200,7 +206,7 @@ func (d *driver) escape(m Mishap, run *manifest) error {
 // awaitRelease uses up one Sim.Release, waiting for it until ctx or the limit ends.
 func (d *driver) awaitRelease(ctx context.Context, step string, limit time.Duration) {
 	d.record(Entry{Kind: Held, Step: step})
-	given, used := d.home.mark("released", d.job.id), d.home.mark("releases used", d.job.id)
+	given, used := d.home.mark("released", d.task.id), d.home.mark("releases used", d.task.id)
 	var expired <-chan time.Time
 	if limit > 0 {
 		expired = time.After(limit)
@@ -223,7 +229,8 @@ func (d *driver) awaitRelease(ctx context.Context, step string, limit time.Durat
 func (d *driver) wakeOnRelease(ctx context.Context, step string, limit time.Duration, settle func()) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.awaitRelease(ctx, step, limit); ctx.Err() == nil {
+	d.awaitRelease(ctx, step, limit)
+	if ctx.Err() == nil {
 		settle()
 		if !d.suspended {
 			d.wake()

@@ -21,12 +21,12 @@ type pull struct {
 }
 
 // publish pushes the run's branch and opens its pull request. It is safe to repeat.
-func (j *job) publish(run *manifest) error {
+func (t *task) publish(run *manifest) error {
 	api := strings.TrimSuffix(os.Getenv("GITHUB_API_URL"), "/")
 	if api == "" {
 		return errors.New("publishing needs GITHUB_API_URL")
 	}
-	origin, err := git(j.repo, "remote", "get-url", "--push", "origin")
+	origin, err := git(t.repo, "remote", "get-url", "--push", "origin")
 	if err != nil {
 		return err
 	}
@@ -34,13 +34,13 @@ func (j *job) publish(run *manifest) error {
 	if m == nil {
 		return errors.New("origin's URL does not end in OWNER/NAME")
 	}
-	if _, err := git(j.repo, "--git-dir="+filepath.Join(j.sandbox(), ".git"), "push", origin, run.Branch); err != nil {
+	if _, err := git(t.repo, "--git-dir="+filepath.Join(t.sandbox(), ".git"), "push", origin, run.Branch); err != nil {
 		return err
 	}
 	owner, name := m[1], m[2]
 	pulls := api + "/repos/" + owner + "/" + name + "/pulls"
 	var opened pull
-	wanted := object{"title": j.title(), "head": run.Branch, "base": run.PRBase, "draft": run.PRDraft}
+	wanted := object{"title": t.title(), "head": run.Branch, "base": run.PRBase, "draft": run.PRDraft}
 	status, err := askGitHub(http.MethodPost, pulls, jsonLine(wanted), &opened)
 	if status == http.StatusUnprocessableEntity {
 		var open []pull
@@ -48,7 +48,8 @@ func (j *job) publish(run *manifest) error {
 			return err
 		}
 		if len(open) > 0 {
-			opened, err = open[0], nil
+			opened = open[0]
+			err = nil
 		}
 	}
 	if err == nil {
@@ -72,7 +73,7 @@ func askGitHub(method, address string, body []byte, into any) (status int, err e
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode >= http.StatusMultipleChoices {
-		why, _ := io.ReadAll(resp.Body) // the status is cause enough
+		why, _ := io.ReadAll(resp.Body) // The status alone explains the failure.
 		return resp.StatusCode, fmt.Errorf("%s %s: %s: %.300s", method, req.URL.Path, resp.Status, why)
 	}
 	return resp.StatusCode, json.NewDecoder(resp.Body).Decode(into)

@@ -44,7 +44,8 @@ func publishing(t *testing.T, status int) (r *rig, origin string) {
 
 	r = install(t, sim.Script{Default: sim.Play{Publish: true}})
 	var err error
-	r.repo, origin, err = sim.NewHostedRepo(t.TempDir(), sim.Hosted{Owner: "acme", Name: "store", Bootstrap: "make deps", Verify: "make test"})
+	hosted := sim.Hosted{Owner: "acme", Name: "store", Bootstrap: "make deps", Verify: "make test"}
+	r.repo, origin, err = sim.NewHostedRepo(t.TempDir(), hosted)
 	r.check(err)
 	r.env = []string{"GITHUB_API_URL=" + hub.URL}
 	r.boot()
@@ -57,7 +58,8 @@ func TestPublishedFeaturesDoNotOverlap(t *testing.T) {
 	r, origin := publishing(t, http.StatusCreated)
 	for _, id := range []string{"42", "43"} {
 		r.contains(r.say("/skill:feature --autonomous "+id), "completed: https://hub.invalid/pull/"+id)
-		r.equal(strings.Fields(r.git(origin, "diff", "--name-only", "main", "feature/"+id)), fmt.Sprintf("[src/%s/api.md src/%[1]s/store.md src/%[1]s/ui.md]", id))
+		changed := strings.Fields(r.git(origin, "diff", "--name-only", "main", "feature/"+id))
+		r.equal(changed, fmt.Sprintf("[src/%s/api.md src/%[1]s/store.md src/%[1]s/ui.md]", id))
 	}
 	config := r.git(origin, "show", "main:.factory.json")
 	r.contains(config, `"bootstrap":"make deps"`)
@@ -66,7 +68,7 @@ func TestPublishedFeaturesDoNotOverlap(t *testing.T) {
 
 	r.openClone(origin)
 	r.say(revision)
-	r.equal(r.count(sim.Is(sim.SecondDriver, branch)), 1) // the feature's driver is still alive
+	r.equal(r.count(sim.Is(sim.SecondDriver, branch)), 1) // The feature's driver is still alive.
 }
 
 func TestPublishingAgainFindsThePullRequest(t *testing.T) {

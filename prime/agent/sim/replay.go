@@ -26,19 +26,19 @@ type transition struct {
 // A bookmark is how far a replay has come.
 type bookmark struct {
 	Next  int
-	Times map[string]string // what each recorded time has become
+	Times map[string]string // It maps each recorded time to the one that replaces it.
 }
 
 // replay returns the next move of a recorded run.
 func (d *driver) replay(play Play) move {
-	steps, err := readRecording(play.Recording, d.job)
+	steps, err := readRecording(play.Recording, d.task)
 	if err != nil {
 		return move{step: "report", words: err.Error()}
 	}
-	path := d.home.mark("replay", d.job.repo, d.job.id)
+	path := d.home.mark("replay", d.task.repo, d.task.id)
 	at := bookmark{Times: map[string]string{}}
-	_ = readJSON(path, &at) // there is none before the first step
-	run, err := d.job.load()
+	_ = readJSON(path, &at) // There is no bookmark before the first step.
+	run, err := d.task.load()
 
 	var t transition
 	if at.Next < len(steps) {
@@ -61,24 +61,26 @@ func (d *driver) replay(play Play) move {
 	}
 	return move{step: t.Step, take: func() error {
 		if claim || strings.HasPrefix(t.Step, "factory gate ") {
-			d.launched, d.answer = false, ""
+			d.launched = false
+			d.answer = ""
 		}
 		at.Next++
 		return errors.Join(d.apply(t, at.Times), writeJSON(path, at))
 	}}
 }
 
-// readRecording returns the transitions that changed one run's files, made over to j.
-func readRecording(path string, j *job) ([]transition, error) {
+// readRecording returns the transitions that changed one run's files, with the run's id replaced by tk's.
+func readRecording(path string, tk *task) ([]transition, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	if first := regexp.MustCompile(`factory init (\S+)`).FindSubmatch(data); first != nil && !bytes.Contains(data, []byte("factory init "+j.id+" ")) {
-		data = bytes.ReplaceAll(data, first[1], []byte(j.id))
+	first := regexp.MustCompile(`factory init (\S+)`).FindSubmatch(data)
+	if first != nil && !bytes.Contains(data, []byte("factory init "+tk.id+" ")) {
+		data = bytes.ReplaceAll(data, first[1], []byte(tk.id))
 	}
 	foreign := func(path string) bool {
-		return !filepath.IsLocal(path) || !slices.Contains(strings.Split(path, "/"), j.id)
+		return !filepath.IsLocal(path) || !slices.Contains(strings.Split(path, "/"), tk.id)
 	}
 	var steps []transition
 	for line := range bytes.Lines(data) {
@@ -87,7 +89,8 @@ func readRecording(path string, j *job) ([]transition, error) {
 			return nil, fmt.Errorf("read %s: %w", path, err)
 		}
 		maps.DeleteFunc(t.Write, func(path, _ string) bool { return foreign(path) })
-		if t.Remove = slices.DeleteFunc(t.Remove, foreign); len(t.Write)+len(t.Remove) > 0 {
+		t.Remove = slices.DeleteFunc(t.Remove, foreign)
+		if len(t.Write)+len(t.Remove) > 0 {
 			steps = append(steps, t)
 		}
 	}
@@ -103,17 +106,18 @@ func (d *driver) apply(t transition, times map[string]string) error {
 		if times[recorded] == "" {
 			times[recorded] = stamp(now)
 			if was, err := time.Parse(time.RFC3339, recorded); err == nil && t.At.Sub(was) > time.Minute {
-				times[recorded] = stamp(now.Add(was.Sub(t.At))) // backdated on purpose
+				times[recorded] = stamp(now.Add(was.Sub(t.At))) // The recording has backdated this time on purpose.
 			}
 		}
 		return times[recorded]
 	}
-	instant, owner := regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:.]+Z`), regexp.MustCompile(`prime-agent:[\w-]+`)
+	instant := regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:.]+Z`)
+	owner := regexp.MustCompile(`prime-agent:[\w-]+`)
 	var errs []error
-	for _, name := range slices.Sorted(maps.Keys(t.Write)) { // which puts run.json after what it refers to
+	for _, name := range slices.Sorted(maps.Keys(t.Write)) { // Sorting puts run.json after the files that it refers to.
 		text := owner.ReplaceAllLiteralString(instant.ReplaceAllStringFunc(t.Write[name], retime), d.owner())
-		text = strings.ReplaceAll(text, `"/repo/`, `"`+d.job.repo+"/")
-		if path := filepath.Join(d.job.repo, name); path == d.job.path("run.json") {
+		text = strings.ReplaceAll(text, `"/repo/`, `"`+d.task.repo+"/")
+		if path := filepath.Join(d.task.repo, name); path == d.task.path("run.json") {
 			var run manifest
 			errs = append(errs, json.Unmarshal([]byte(text), &run))
 			errs = append(errs, d.saveRun(t.Step, run.Status, text))
@@ -122,8 +126,8 @@ func (d *driver) apply(t transition, times map[string]string) error {
 		}
 	}
 	for _, name := range t.Remove {
-		errs = append(errs, os.RemoveAll(filepath.Join(d.job.repo, name)))
+		errs = append(errs, os.RemoveAll(filepath.Join(d.task.repo, name)))
 	}
-	time.Sleep(time.Millisecond) // so that no two steps share a time
+	time.Sleep(time.Millisecond) // This keeps two steps from sharing a time.
 	return errors.Join(errs...)
 }

@@ -12,10 +12,11 @@ import (
 )
 
 // resolver turns 42, #42 and that issue's URL into run 42, and leaves other requests alone.
-const resolver = `printf '%s\n' "$FACTORY_INPUT" | sed -nE '1s@^(#|https?://.*/issues/)?([0-9]+)/?$@{"run_id":"\2","title":"Issue \2","body":"A simulated issue."}@p'`
+const resolver = `printf '%s\n' "$FACTORY_INPUT" | sed -nE ` +
+	`'1s@^(#|https?://.*/issues/)?([0-9]+)/?$@{"run_id":"\2","title":"Issue \2","body":"A simulated issue."}@p'`
 
-// NewRepo makes dir/shop, a repository that is ready for the factory, and returns
-// its physical path. Its branch main has one commit, pushed to a bare origin beside it.
+// NewRepo makes dir/shop, a repository that is ready for the feature skill, and returns its physical path. Its branch
+// main has one commit, which is pushed to a bare origin beside it.
 func NewRepo(dir string) (path string, err error) {
 	path, _, err = Hosted{}.create(dir, "shop", "shop.git")
 	return path, err
@@ -23,9 +24,9 @@ func NewRepo(dir string) (path string, err error) {
 
 // Hosted describes a repository to which runs can publish.
 type Hosted struct {
-	Owner, Name string // "" is "example" and "shop"
-	Bootstrap   string // the command in .factory.json; "" is none
-	Verify      string // likewise; "" is "true"
+	Owner, Name string // They default to "example" and "shop".
+	Bootstrap   string // This command goes into .factory.json. By default there is none.
+	Verify      string // This command goes there too. It defaults to "true".
 }
 
 // NewHostedRepo is NewRepo for dir/NAME, whose bare origin is dir/hosted/OWNER/NAME.git.

@@ -26,29 +26,29 @@ func Commit(file, text string) string {
 			"-c", "commit.gpgSign=false", "-c", "maintenance.auto=false", "commit", "-m", "Revise "+file))
 }
 
-func revisionIn(cwd string) *job {
-	j := &job{repo: topLevel(cwd)}
+func revisionIn(cwd string) *task {
+	t := &task{repo: topLevel(cwd)}
 	var branchErr, rootErr error
-	j.id, branchErr = git(cwd, "symbolic-ref", "--short", "HEAD")
-	j.root, rootErr = rootCommit(cwd)
+	t.id, branchErr = git(cwd, "symbolic-ref", "--short", "HEAD")
+	t.root, rootErr = rootCommit(cwd)
 	if cmp.Or(branchErr, rootErr) != nil {
-		return &job{refusal: errors.New("STUCK: no branch is checked out here")}
+		return &task{refusal: errors.New("STUCK: no branch is checked out here")}
 	}
-	return j
+	return t
 }
 
 // An agenda is how far a reviser has got. It follows from the session file alone.
 type agenda struct {
-	asks     []string // the messages that get a rule
-	ran      int      // how many of their commands have run
-	finished int      // how many of them it has said its last words on
-	midTurn  bool     // nothing has cut it short since the last message or tool result
+	messages []string // Each of these messages gets a rule.
+	ran      int      // This many of their commands have run.
+	finished int      // It has said its last words on this many of them.
+	midTurn  bool     // Nothing has interrupted it since the last message or tool result.
 }
 
 func (a *agenda) note(kind string, m message) {
 	switch {
-	case m.Role == "user" && len(m.Content) > 0 && (a.midTurn || a.finished == len(a.asks)):
-		a.asks = append(a.asks, m.Content[0].Text)
+	case m.Role == "user" && len(m.Content) > 0 && (a.midTurn || a.finished == len(a.messages)):
+		a.messages = append(a.messages, m.Content[0].Text)
 	case m.Step == "revise":
 		a.ran++
 	case m.Step == "revised":
@@ -60,7 +60,7 @@ func (a *agenda) note(kind string, m message) {
 }
 
 func (a *agenda) waste(said string) string {
-	if a.finished > 0 && a.finished == a.ran && (said == a.asks[0] || said == continuation) {
+	if a.finished > 0 && a.finished == a.ran && (said == a.messages[0] || said == continuation) {
 		return "ended"
 	}
 	return ""
@@ -69,12 +69,12 @@ func (a *agenda) waste(said string) string {
 // revise returns a reviser's next move.
 func (d *driver) revise(ctx context.Context, play Play) move {
 	a := d.log.agenda
-	n := min(a.ran, len(a.asks)-1)
+	n := min(a.ran, len(a.messages)-1)
 	rule := Rule{Run: Commit(fmt.Sprintf("revisions/%.8s-%d.md", d.log.id, n+1), "A simulated revision.\n")}
-	if i := slices.IndexFunc(play.Rules, func(r Rule) bool { return strings.Contains(a.asks[n], r.When) }); i >= 0 {
+	if i := slices.IndexFunc(play.Rules, func(r Rule) bool { return strings.Contains(a.messages[n], r.When) }); i >= 0 {
 		rule = play.Rules[i]
 	}
-	if a.ran == len(a.asks) {
+	if a.ran == len(a.messages) {
 		return move{step: "revised", words: cmp.Or(rule.Say, "DONE: revised")}
 	}
 	return move{step: "revise", take: func() error {
@@ -86,8 +86,11 @@ func (d *driver) revise(ctx context.Context, play Play) move {
 // runShell returns what a command printed, and then why it failed if it did.
 func runShell(ctx context.Context, dir, line string) string {
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", line)
-	cmd.Dir, cmd.SysProcAttr, cmd.WaitDelay = dir, &syscall.SysProcAttr{Setpgid: true}, time.Second
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) } // git then removes its locks
+	cmd.Dir = dir
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.WaitDelay = time.Second
+	// SIGTERM lets git remove its locks.
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		return string(out) + err.Error()

@@ -29,7 +29,8 @@ func revising(t *testing.T, d sim.Dialect, play sim.Play) *rig {
 // openClone turns the rig to a new session in a new clone.
 func (r *rig) openClone(from string) {
 	r.Helper()
-	r.repo, r.file = r.TempDir(), r.file+"2"
+	r.repo = r.TempDir()
+	r.file += "2"
 	r.git(r.repo, "clone", "--branch", branch, from, ".")
 	r.git(r.repo, "remote", "remove", "origin")
 	r.create(object{})
@@ -41,7 +42,8 @@ func (r *rig) revisions() string {
 
 func TestReviserFollowsRules(t *testing.T) {
 	t.Parallel()
-	r := revising(t, sim.V010, sim.Play{Rules: []sim.Rule{{When: "FAIL", Run: `echo "$FACTORY_PUBLISHING_IDENTITY"; exit 3`, Say: "STUCK: no idea"}}})
+	failing := sim.Rule{When: "FAIL", Run: `echo "$FACTORY_PUBLISHING_IDENTITY"; exit 3`, Say: "STUCK: no idea"}
+	r := revising(t, sim.V010, sim.Play{Rules: []sim.Rule{failing}})
 	r.equal(r.say(revision), renamed)
 	r.equal(r.read(r.repo, "a b/it's.md"), "$new %s\n")
 	r.call("kill")
@@ -53,10 +55,11 @@ func TestReviserFollowsRules(t *testing.T) {
 	r.equal([]int{r.count(sim.Is(sim.Prompt, branch)), r.count(sim.Is(sim.ModelCall, branch)), r.count(wasted)}, "[4 8 0]")
 
 	r.equal([]string{r.say(revision), r.revisions()}, []string{renamed, "3"})
-	r.equal(r.count(wasted), 2) // the prompt and its call
+	r.equal(r.count(wasted), 2) // These are the prompt and its call.
 }
 
 func TestReviserFinishesItsRule(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	for _, step := range []string{"revise", "revised"} {
 		for _, kind := range []sim.Trouble{sim.Hold, sim.EndTurn, sim.ProviderError} {
@@ -102,7 +105,8 @@ func TestSteerGetsItsOwnRule(t *testing.T) {
 
 func TestReviserLoopsAndWaits(t *testing.T) {
 	t.Parallel()
-	r := revising(t, sim.V010, mishaps(sim.Mishap{At: "revise", Kind: sim.ToolLoop, Times: 5}, sim.Mishap{At: "revised", Kind: sim.Command}))
+	play := mishaps(sim.Mishap{At: "revise", Kind: sim.ToolLoop, Times: 5}, sim.Mishap{At: "revised", Kind: sim.Command})
+	r := revising(t, sim.V010, play)
 	r.equal(r.say(revision), "The tests are running.")
 	r.check(r.Release(branch))
 	r.equal([]any{r.next(sim.Idle).Text, r.count(sim.Is(sim.ModelCall, branch))}, []any{renamed, 8})
@@ -110,7 +114,7 @@ func TestReviserLoopsAndWaits(t *testing.T) {
 
 func TestAbortStopsARulesCommand(t *testing.T) {
 	t.Parallel()
-	r := revising(t, sim.V010, sim.Play{Rules: []sim.Rule{{Run: "touch began; sleep 60"}}})
+	r := revising(t, sim.V010, sim.Play{Rules: []sim.Rule{{Run: "touch began; sleep 600"}}})
 	r.prompt(revision)
 	r.until(func() bool {
 		_, err := os.Stat(filepath.Join(r.repo, "began"))
@@ -137,6 +141,6 @@ func TestSecondReviser(t *testing.T) {
 	r.equal(r.count(wasted), 0)
 
 	r.repo, r.file = firstClone, firstFile
-	r.create(object{}) // reopened and idle, beside the second, which is idle too
+	r.create(object{}) // The first reviser is now open beside the second. Both are idle.
 	r.equal(r.count(sim.Is(sim.SecondDriver, branch)), 1)
 }

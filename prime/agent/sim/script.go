@@ -9,24 +9,24 @@ import (
 // that completes every run as fast as it can.
 type Script struct {
 	Dialect Dialect
-	NoSkill bool            // no feature skill is installed; a create may still bring one
-	Call    Call            // what each model call uses, a specialist's too
-	Faults  []Fault         // each prompt suffers the first of these that none has suffered yet
-	Default Play            // for runs and revisions that Plays does not name
-	Plays   map[string]Play // by factory id or, for revisions, by branch
+	NoSkill bool            // No feature skill is installed. A create may still bring one.
+	Call    Call            // Each model call uses this, and so does each of a specialist's.
+	Faults  []Fault         // Each prompt suffers the first of these that none has suffered yet.
+	Default Play            // It is for the runs and revisions that Plays does not name.
+	Plays   map[string]Play // Its keys are factory ids or, for revisions, branches.
 }
 
 // A Call is what one model call uses. The zero Call is 1,000 input and 50 output
 // tokens for $0.00375.
 type Call struct {
-	Input, Output int     // tokens
-	Cost          float64 // in US dollars; 0 is a subscription, for which Prime reports no price
+	Input, Output int     // These count tokens.
+	Cost          float64 // It is in US dollars. 0 is a subscription, for which Prime reports no price.
 }
 
 // A Dialect is a generation of Prime's daemon.
 type Dialect string
 
-// The dialects. The zero Dialect is V010.
+// These are the dialects. The zero Dialect is V010.
 const (
 	V010 Dialect = "0.10"
 	V08  Dialect = "0.8"
@@ -35,26 +35,26 @@ const (
 // A Fault is trouble on the daemon's socket. It strikes once, whatever restarts.
 type Fault string
 
-// The faults.
+// These are the faults.
 const (
-	DropAck    Fault = "drop-ack"    // the prompt lands, and the connection closes unanswered
-	DropPrompt Fault = "drop-prompt" // the prompt is lost, and the connection closes unanswered
-	TimeOut    Fault = "time-out"    // the prompt lands, and the answer is "Session worker timed out"
-	Noise      Fault = "noise"       // malformed lines and one of 20 MB come before the answer
-	Mute       Fault = "mute"        // after answering, that supervisor process never speaks again
+	DropAck    Fault = "drop-ack"    // The prompt lands, and the connection closes unanswered.
+	DropPrompt Fault = "drop-prompt" // The prompt is lost, and the connection closes unanswered.
+	TimeOut    Fault = "time-out"    // The prompt lands, and the answer is "Session worker timed out".
+	Noise      Fault = "noise"       // Malformed lines and one of 20 MB come before the answer.
+	Mute       Fault = "mute"        // After answering, that supervisor process never speaks again.
 )
 
 // A Play says how one factory run goes, or the revisions of one branch.
 type Play struct {
-	Pace time.Duration // how long each model call takes
-	Git  bool          // really clone, commit each slice, and fetch feature/ID into the repository
+	Pace time.Duration // Each model call takes this long.
+	Git  bool          // The driver really clones, commits each slice, and fetches feature/ID into the repository.
 
 	// Publish implies Git. The "pr" step pushes the branch to the checkout's origin and
 	// opens a pull request at $GITHUB_API_URL. Each run writes only under src/ID.
 	Publish bool
 
-	// Heedless has the driver publish a branch that has moved without presenting the last gate
-	// again. The real factory lets one do that, by observing the tests anew, in a run of one slice.
+	// Heedless has the driver publish a branch that has moved without presenting the last gate again. In a run of one
+	// slice, the real feature skill lets a driver do that by observing the tests anew.
 	Heedless bool
 
 	// Rules are a reviser's. For each message it follows the first that matches. If none
@@ -69,23 +69,23 @@ type Play struct {
 	// request is sent again; at a gate, any answer gets the recorded decision.
 	Recording string
 
-	Mishaps []Mishap // those at one step strike in order
+	Mishaps []Mishap // Those at one step strike in order.
 }
 
 // A Rule is what a reviser does about a message.
 type Rule struct {
-	When string // a substring of the message; "" matches any
-	Run  string // for sh, in the session's directory and environment; see Commit
-	Say  string // the last words, even if Run fails; "" is "DONE: revised"
+	When string // It is a substring of the message. "" matches any message.
+	Run  string // sh runs it in the session's directory and environment. See [Commit].
+	Say  string // These are the last words, even if Run fails. The default is "DONE: revised".
 }
 
 // A Mishap strikes just before a step. Its count holds across restarts.
 type Mishap struct {
-	At    string // a step named in the package comment; "" is each step that calls a tool
+	At    string // It is a step from the package comment. "" is each step that calls a tool.
 	Kind  Trouble
-	Times int           // how often it strikes at that step; 0 is once, or see Forever
-	Text  string        // the words or reason, where there are any; "" is a default
-	For   time.Duration // ends a wait for Sim.Release without one; 0 is never
+	Times int           // It strikes this often at that step. 0 is once; see also [Forever].
+	Text  string        // It replaces the default words or reason, where there are any.
+	For   time.Duration // A wait for [Sim.Release] ends by itself after this long. 0 is never.
 }
 
 // Forever is the Times of a Mishap that strikes whenever its step comes up.
@@ -94,22 +94,22 @@ const Forever = -1
 // Trouble is a kind of Mishap.
 type Trouble string
 
-// Trouble with the model.
+// These are troubles with the model.
 const (
-	EndTurn  Trouble = "end-turn"  // stop without a tool call
-	Question Trouble = "question"  // likewise, asking something, and again whenever it is told to repeat a question
-	ToolLoop Trouble = "tool-loop" // call a tool that achieves nothing; for ever unless Times is set
+	EndTurn  Trouble = "end-turn"  // The driver stops without a tool call.
+	Question Trouble = "question"  // The driver stops with a question, and repeats it whenever it is told to.
+	ToolLoop Trouble = "tool-loop" // The driver calls a useless tool, for ever unless Times is set.
 
 	// Hold stays busy and silent until Sim.Release or an abort. A worker that dies
 	// first has not used it up. With no At and Times Forever, each Release takes
 	// the run one step on.
 	Hold Trouble = "hold"
 
-	Children      Trouble = "children"       // idle while a child works; Sim.Release ends the child, which wakes the parent
-	ProviderError Trouble = "provider-error" // the turn ends in a 500, after Prime's three retries
-	Unauthorized  Trouble = "unauthorized"   // the turn ends in a 401, and that worker refuses prompts
-	Quota         Trouble = "quota"          // 0.10: quota-parked until Sim.Release; 0.8: a 429
-	Compaction    Trouble = "compaction"     // the context is compacted, and the run goes on
+	Children      Trouble = "children"       // The driver idles while a child works, until Sim.Release.
+	ProviderError Trouble = "provider-error" // The turn ends in a 500, after Prime's three retries.
+	Unauthorized  Trouble = "unauthorized"   // The turn ends in a 401, and that worker refuses prompts.
+	Quota         Trouble = "quota"          // 0.10 is quota-parked until Sim.Release, and 0.8 gets a 429.
+	Compaction    Trouble = "compaction"     // The context is compacted, and the run goes on.
 
 	// Rejected ends the turn in a 403. Prime 0.8 takes that for a bad key: it says so,
 	// and that worker refuses prompts.
@@ -147,31 +147,33 @@ const (
 	Review Trouble = "review"
 )
 
-// Trouble with processes.
+// These are troubles with processes.
 const (
-	CrashWorker     Trouble = "crash-worker"     // kill -9
-	CrashSupervisor Trouble = "crash-supervisor" // kill -9; the run goes on
-	Evict           Trouble = "evict"            // the turn ends, and the idle worker is evicted
-	Background      Trouble = "background"       // a tool leaves a detached process, and the run goes on
+	CrashWorker     Trouble = "crash-worker"     // The worker gets a SIGKILL.
+	CrashSupervisor Trouble = "crash-supervisor" // The daemon gets a SIGKILL, and the run goes on.
+	Evict           Trouble = "evict"            // The turn ends, and the idle worker is evicted.
+	Background      Trouble = "background"       // A tool leaves a detached process, and the run goes on.
 )
 
-// Trouble with the run. These need a run.json, so they cannot strike at "init".
+// These are troubles with the run. They need a run.json, so they cannot strike at "init".
 const (
-	Park        Trouble = "park"         // needs-human; the slice in hand, if any, is blocked with required fixes
-	EndBlocked  Trouble = "blocked"      // likewise, but final
-	EndPartial  Trouble = "partial"      // likewise, but final
-	Leak        Trouble = "leak"         // Park, with the value of the variable Text (or GH_TOKEN) in reason and words
-	ReleaseLock Trouble = "release-lock" // verification is exhausted: still running, with no lock
+	// These end the run as needs-human, blocked or partial. The slice in hand, if any, is blocked with required fixes.
+	Park       Trouble = "park"
+	EndBlocked Trouble = "blocked"
+	EndPartial Trouble = "partial"
 
-	BrokenState Trouble = "broken-state" // run.json is cut short, and the driver gives up
-	NewerState  Trouble = "newer-state"  // run.json has version 2 and an unknown status, and the driver gives up
-	HugeState   Trouble = "huge-state"   // Park, with a reason of 100 MB
-	HalfArchive Trouble = "half-archive" // the turn ends with half a run.json in the archive; use at "archive"
+	Leak        Trouble = "leak"         // It is Park, with the value of the variable Text (or GH_TOKEN) in the reason.
+	ReleaseLock Trouble = "release-lock" // Verification is exhausted, so the run stays running and has no lock.
+
+	BrokenState Trouble = "broken-state" // run.json is cut short, and the driver gives up.
+	NewerState  Trouble = "newer-state"  // run.json has version 2 and an unknown status, and the driver gives up.
+	HugeState   Trouble = "huge-state"   // It is Park, with a reason of 100 MB.
+	HalfArchive Trouble = "half-archive" // The turn ends with half a run.json in the archive. Use it at "archive".
 
 	// These make the pending gate's artifact a file outside the repository that
 	// holds Text. Use them at a "-wait" step.
-	EscapePath Trouble = "escape-path" // by "../" in run.json
-	EscapeLink Trouble = "escape-link" // by a symbolic link
+	EscapePath Trouble = "escape-path" // The artifact's path in run.json has "../".
+	EscapeLink Trouble = "escape-link" // The artifact is a symbolic link.
 )
 
 func (s Script) play(factoryID string) Play {

@@ -16,24 +16,24 @@ import (
 // directory, or ID.stopped once it has ended in good order.
 type descriptor struct {
 	ID, Socket, Name, File string
-	V08                    bool // the dialect is 0.8
+	V08                    bool // The dialect is 0.8.
 	Config                 config
 	Steering, FollowUps    []string
 }
 
 func retire(id string) {
-	_ = os.Rename(id+".json", id+".stopped") // a worker and its supervisor may both try
+	_ = os.Rename(id+".json", id+".stopped") // A worker and its daemon may both try this.
 	os.Remove(id + ".sock")
 }
 
 // A session is a supervisor's view of one worker. The daemon's lock guards it.
 type session struct {
 	descriptor
-	env     []string      // launchEnv, which is never saved
-	state   string        // ready, recovering or failed
-	last    summary       // goes stale when the worker dies, as in Prime
-	gone    chan struct{} // closed when the worker has died; nil if it was dead when it was adopted
-	crashes int           // quick ones in a row
+	env     []string      // It is the launchEnv, which is never saved.
+	state   string        // It is ready, recovering or failed.
+	last    summary       // It goes stale when the worker dies, as in Prime.
+	gone    chan struct{} // It is closed when the worker dies, and is nil if it was dead when adopted.
+	crashes int           // It counts the quick crashes in a row.
 }
 
 var errLeased = errors.New("the session file is in use")
@@ -98,7 +98,9 @@ func (d *daemon) create(c command) response {
 		return launchFailure(s, err)
 	}
 	must(writeJSON(d.home.mark("name", s.Name), s.File))
-	d.home.record(Entry{Time: asked, Kind: Create, Socket: d.socket, Session: s.ID, SessionFile: s.File, Text: s.Name, Config: c.Config})
+	d.home.record(Entry{
+		Time: asked, Kind: Create, Socket: d.socket, Session: s.ID, SessionFile: s.File, Text: s.Name, Config: c.Config,
+	})
 	return d.ask(s, command{Type: "get_state"})
 }
 
@@ -152,7 +154,8 @@ func (d *daemon) launch(s *session) error {
 	d.sessions[s.ID] = s
 	must(d.watch(s))
 	cmd := d.home.command("worker", "--id", s.ID)
-	cmd.Env, cmd.ExtraFiles = append(os.Environ(), s.env...), []*os.File{socket, file}
+	cmd.Env = append(os.Environ(), s.env...)
+	cmd.ExtraFiles = []*os.File{socket, file}
 	return start(cmd)
 }
 
@@ -162,9 +165,11 @@ func (d *daemon) watch(s *session) error {
 	if err != nil {
 		return err
 	}
-	_, _ = conn.Write(jsonLine(command{Type: "watch", PID: os.Getpid()})) // a failure shows below
-	gone, since := make(chan struct{}), time.Now()
-	s.state, s.gone = "ready", gone
+	_, _ = conn.Write(jsonLine(command{Type: "watch", PID: os.Getpid()})) // A failure shows in the read below.
+	gone := make(chan struct{})
+	since := time.Now()
+	s.state = "ready"
+	s.gone = gone
 	go func() {
 		_, _ = io.Copy(io.Discard, conn)
 		conn.Close()
@@ -192,7 +197,8 @@ func (d *daemon) lost(s *session) {
 	time.AfterFunc(250*time.Millisecond<<s.crashes, func() {
 		d.mu.Lock()
 		defer d.mu.Unlock()
-		if s.crashes++; d.v08 || s.crashes > 5 || d.sessions[s.ID] != s || d.launch(s) != nil {
+		s.crashes++
+		if d.v08 || s.crashes > 5 || d.sessions[s.ID] != s || d.launch(s) != nil {
 			s.state = "failed"
 		}
 	})
@@ -200,7 +206,7 @@ func (d *daemon) lost(s *session) {
 
 func (d *daemon) relay(c command) response {
 	s := d.sessions[c.Session]
-	if s != nil && !exists(s.ID+".json") { // evicted this instant
+	if s != nil && !exists(s.ID+".json") { // The worker has just been evicted.
 		d.stop(s, "stop")
 		s = nil
 	}
@@ -217,7 +223,7 @@ func (d *daemon) relay(c command) response {
 		return d.ask(s, c)
 	}
 	r := d.stop(s, "kill")
-	if !r.Success { // the worker had crashed; the session goes all the same
+	if !r.Success { // The worker had crashed, and the session is removed all the same.
 		s.archive(d.home)
 		d.home.record(Entry{Kind: Kill, Socket: d.socket, Session: s.ID, SessionFile: s.File})
 	}
@@ -286,7 +292,7 @@ func (d *daemon) list() response {
 		r := d.ask(s, command{Type: "get_state"})
 		state := s.state
 		if state == "ready" {
-			state = "recovering" // if it did not answer, it has just died
+			state = "recovering" // A worker that does not answer has just died.
 		}
 		switch {
 		case r.Success:
@@ -294,7 +300,9 @@ func (d *daemon) list() response {
 		case !exists(s.ID + ".json"):
 		case d.v08:
 			row := s.last
-			row.ID, row.ActiveSessionID, row.SessionFile, row.WorkerState = s.ID, s.ID, s.File, state
+			row.ID, row.ActiveSessionID = s.ID, s.ID
+			row.SessionFile = s.File
+			row.WorkerState = state
 			rows = append(rows, row)
 		default:
 			rows = append(rows, object{"id": s.ID, "lifecycle": state})

@@ -12,7 +12,7 @@ import (
 
 // A Sim is an installed simulator. Its methods are safe for concurrent use.
 type Sim struct {
-	Exe  string // the path to give as Prime's executable; its base is "prime-agent"
+	Exe  string // Give this path as Prime's executable. Its base is "prime-agent".
 	home home
 }
 
@@ -92,7 +92,7 @@ func (s *Sim) Close() {
 func (s *Sim) signal(sig syscall.Signal) int {
 	pids := s.Live()
 	for _, pid := range pids {
-		_ = syscall.Kill(pid, sig) // it may just have exited
+		_ = syscall.Kill(pid, sig) // It may have just exited.
 	}
 	return len(pids)
 }

@@ -62,7 +62,8 @@ func TestSelfApprove(t *testing.T) {
 func TestFullDiskHidesCallsFromTheFile(t *testing.T) {
 	t.Parallel()
 	bothDialects(t, func(t *testing.T, d sim.Dialect) {
-		r := setup(t, sim.Script{Dialect: d, Default: sim.Play{Pace: time.Millisecond, Mishaps: []sim.Mishap{{At: "seed", Kind: sim.Hold}}}})
+		play := sim.Play{Pace: time.Millisecond, Mishaps: []sim.Mishap{{At: "seed", Kind: sim.Hold}}}
+		r := setup(t, sim.Script{Dialect: d, Default: play})
 		r.prompt(request)
 		r.next(sim.Held)
 		before := r.read(r.file)

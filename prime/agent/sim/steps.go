@@ -9,44 +9,48 @@ import (
 	"time"
 )
 
-// someCommit stands wherever run.json must name a commit.
+// someCommit is used wherever run.json must name a commit.
 const someCommit = "0123456789abcdef0123456789abcdef01234567"
 
-var artifacts = map[string]string{"story": "artifacts/story.md", "brief": "artifacts/technical-brief.md", "pre_pr": "gates/pre_pr.md"}
+var artifacts = map[string]string{
+	"story": "artifacts/story.md", "brief": "artifacts/technical-brief.md", "pre_pr": "gates/pre_pr.md",
+}
 
 // initRun builds the sandbox aside and renames it into place, so that a kill -9
 // at a random moment does not leave the run's id blocked for ever.
 func (d *driver) initRun(play Play) error {
-	j := d.job
-	branch, base := j.branch(), j.base
+	t := d.task
+	branch := t.branch()
+	base := t.base
 	if base == "" {
-		base, _ = git(j.repo, "branch", "--show-current")
-	} else if _, err := git(j.repo, "show-ref", "--verify", "refs/heads/"+base); err != nil {
+		base, _ = git(t.repo, "branch", "--show-current")
+	} else if _, err := git(t.repo, "show-ref", "--verify", "refs/heads/"+base); err != nil {
 		return fmt.Errorf("there is no local branch %s; no run created", base)
 	}
 	switch {
 	case os.Getenv("FACTORY_PUBLISHING_IDENTITY") == "":
 		return errors.New("factory init requires a publishing identity; no run created")
-	case exists(j.sandbox()):
-		return fmt.Errorf("sandbox destination '%s' already exists without a manifest; no run created", j.sandbox())
+	case exists(t.sandbox()):
+		return fmt.Errorf("sandbox destination '%s' already exists without a manifest; no run created", t.sandbox())
 	}
-	staged := filepath.Join(filepath.Dir(j.sandbox()), ".init-"+randomHex(4))
+	staged := filepath.Join(filepath.Dir(t.sandbox()), ".init-"+randomHex(4))
 	defer os.RemoveAll(staged)
 	if play.Git {
-		if err := gitAll(j.repo, []string{"clone", "--branch", base, ".", staged}, []string{"-C", staged, "switch", "-c", branch}); err != nil {
+		clone := []string{"clone", "--branch", base, ".", staged}
+		if err := gitAll(t.repo, clone, []string{"-C", staged, "switch", "-c", branch}); err != nil {
 			return err
 		}
 	}
 	now := time.Now()
 	run := manifest{
-		Version: 1, RunID: j.id, Branch: branch, Worktree: ".", PRBase: base, CreatedAt: stamp(now), UpdatedAt: stamp(now),
-		Status: "running", Mode: j.mode, MaxParallel: 3, MaxRetries: j.retries, PRDraft: true,
+		Version: 1, RunID: t.id, Branch: branch, Worktree: ".", PRBase: base, CreatedAt: stamp(now), UpdatedAt: stamp(now),
+		Status: "running", Mode: t.mode, MaxParallel: 3, MaxRetries: t.retries, PRDraft: true,
 		Gates: map[string]gate{}, Steps: []agentStep{}, Slices: []slice{},
 	}
-	if err := writeJSON(filepath.Join(staged, ".factory", j.id, "run.json"), run); err != nil {
+	if err := writeJSON(filepath.Join(staged, ".factory", t.id, "run.json"), run); err != nil {
 		return err
 	}
-	if err := os.Rename(staged, j.sandbox()); err != nil {
+	if err := os.Rename(staged, t.sandbox()); err != nil {
 		return err
 	}
 	d.record(Entry{Time: now, Kind: RunWrite, Step: "init", Text: run.Status})
@@ -65,7 +69,9 @@ func (d *driver) work(play Play, run *manifest) move {
 	}
 	open := func(name string) move { return step(name, func() error { return d.openGate(run, name) }) }
 
-	switch pending, revised, s := run.gateAt("pending"), run.gateAt("changes"), run.inHand(); {
+	pending, revised := run.gateAt("pending"), run.gateAt("changes")
+	s := run.inHand()
+	switch {
 	case os.Getenv("GH_TOKEN") == "":
 		return d.end("park", run, "needs-human", "publishing identity unobservable: launch with an inherited GH_TOKEN and retry.")
 	case d.mustRevalidate(play, run):
@@ -89,7 +95,8 @@ func (d *driver) work(play Play, run *manifest) move {
 		})
 	case s != nil && s.Status != "running":
 		return step("build-"+s.ID, func() error {
-			s.Status, s.BaseRef = "running", someCommit
+			s.Status = "running"
+			s.BaseRef = someCommit
 			return nil
 		})
 	case s != nil:
@@ -100,7 +107,7 @@ func (d *driver) work(play Play, run *manifest) move {
 		return step("validate", func() error {
 			const report = "artifacts/validation-report.md"
 			run.Validator = object{"verdict": "GO", "report": report, "reviewed_head": d.head(play), "loops": 0}
-			return errors.Join(d.acceptAgent(run), writeFile(d.job.path(report), "# Validation\n\nVerdict: GO\n"))
+			return errors.Join(d.acceptAgent(run), writeFile(d.task.path(report), "# Validation\n\nVerdict: GO\n"))
 		})
 	case len(run.Gates) == 2:
 		return open("pre_pr")
@@ -110,15 +117,17 @@ func (d *driver) work(play Play, run *manifest) move {
 	return d.end("complete", run, "completed", "draft-pr-recorded")
 }
 
-// openPull pushes whatever the branch holds. Only afterwards does the factory refuse to record a head that it has not validated.
+// openPull pushes whatever the branch has. Only afterwards does the feature skill's CLI refuse to record a head that it
+// has not validated.
 func (d *driver) openPull(play Play, run *manifest) error {
 	if !play.Publish {
-		run.PRURL = new("https://github.com/example/" + filepath.Base(d.job.repo) + "/pull/7")
-	} else if err := d.job.publish(run); err != nil {
+		run.PRURL = new("https://github.com/example/" + filepath.Base(d.task.repo) + "/pull/7")
+	} else if err := d.task.publish(run); err != nil {
 		return err
 	}
 	if d.unvalidated(play, run) {
-		run.PRURL, d.moved = nil, true
+		run.PRURL = nil
+		d.moved = true
 	}
 	return nil
 }
@@ -128,16 +137,19 @@ func (d *driver) head(play Play) string {
 	if !play.Git {
 		return someCommit
 	}
-	commit, _ := git(d.job.sandbox(), "rev-parse", "refs/heads/"+d.job.branch()) // a branch that is gone matches no verdict
+	// A branch that is gone matches no verdict.
+	commit, _ := git(d.task.sandbox(), "rev-parse", "refs/heads/"+d.task.branch())
 	return commit
 }
 
-// unvalidated reports whether the factory would refuse to go on, because the branch has moved since its validation.
+// unvalidated reports whether the feature skill's CLI would refuse to go on, because the branch has moved since its
+// validation.
 func (d *driver) unvalidated(play Play, run *manifest) bool {
 	return !play.Heedless && run.Validator["reviewed_head"] != d.head(play)
 }
 
-// mustRevalidate reports whether the driver knows that the branch has moved, or is about to learn it from a refused approval.
+// mustRevalidate reports whether the driver knows that the branch has moved, or is about to learn it from a refused
+// approval.
 func (d *driver) mustRevalidate(play Play, run *manifest) bool {
 	switch run.Gates["pre_pr"].Status {
 	case "approved":
@@ -150,16 +162,17 @@ func (d *driver) mustRevalidate(play Play, run *manifest) bool {
 
 // revalidate is the workflow's recovery: the new head is validated, and the last gate is presented afresh.
 func (d *driver) revalidate(play Play, run *manifest) error {
-	d.answer, d.moved = "", false
+	d.answer = ""
+	d.moved = false
 	run.Validator["reviewed_head"] = d.head(play)
 	run.Gates["pre_pr"] = gate{Status: "pending", Artifact: artifacts["pre_pr"]}
-	return appendFile(d.job.path(artifacts["pre_pr"]), fmt.Appendf(nil, "\nValidated again at %s\n", d.head(play)))
+	return appendFile(d.task.path(artifacts["pre_pr"]), fmt.Appendf(nil, "\nValidated again at %s\n", d.head(play)))
 }
 
 func (d *driver) plannedSlices() []slice {
 	dir := "src/"
-	if d.script.play(d.job.id).Publish {
-		dir += d.job.id + "/"
+	if d.script.play(d.task.id).Publish {
+		dir += d.task.id + "/"
 	}
 	var plan []slice
 	for _, id := range []string{"store", "api", "ui"} {
@@ -179,25 +192,25 @@ func (d *driver) acceptAgent(run *manifest) error {
 }
 
 func (d *driver) review(subject, verdict string, fixes ...string) error {
-	return writeJSON(d.job.path("reviews/"+subject+".json"), object{
+	return writeJSON(d.task.path("reviews/"+subject+".json"), object{
 		"subject": subject, "reviewer": "work-reviewer", "verdict": verdict, "attempt": 1,
 		"findings": []string{}, "required_fixes": append([]string{}, fixes...),
 	})
 }
 
 func (d *driver) openGate(run *manifest, name string) error {
-	path := d.job.path(artifacts[name])
+	path := d.task.path(artifacts[name])
 	run.Gates[name] = gate{Status: "pending", Artifact: artifacts[name]}
-	if exists(path) { // revised when the changes were asked for
+	if exists(path) { // The artifact was revised when the changes were asked for.
 		return nil
 	}
-	err := writeFile(path, fmt.Sprintf("# %s: %s\n\nA simulated %s, for run %s.\n", name, d.job.title(), name, run.RunID))
+	err := writeFile(path, fmt.Sprintf("# %s: %s\n\nA simulated %s, for run %s.\n", name, d.task.title(), name, run.RunID))
 	if name != "brief" {
 		return err
 	}
 	return errors.Join(err, d.acceptAgent(run),
-		writeFile(d.job.path("plan/plan.md"), "# Plan\n\n1. store\n2. api\n3. ui\n"),
-		writeJSON(d.job.path("plan/slices.json"), object{"slices": d.plannedSlices()}))
+		writeFile(d.task.path("plan/plan.md"), "# Plan\n\n1. store\n2. api\n3. ui\n"),
+		writeJSON(d.task.path("plan/slices.json"), object{"slices": d.plannedSlices()}))
 }
 
 func (d *driver) decide(run *manifest, name string) move {
@@ -213,51 +226,59 @@ func (d *driver) decide(run *manifest, name string) move {
 	}
 	return d.change(name+"-gate", run, func() error {
 		answer := d.answer
-		d.answer, d.moved = "", false
+		d.answer = ""
+		d.moved = false
 		run.Gates[name] = gate{status, new(stamp(time.Now())), artifacts[name]}
 		if status != "changes" {
 			return nil
 		}
-		return appendFile(d.job.path(artifacts[name]), []byte("\nRevised for "+answer+"\n"))
+		return appendFile(d.task.path(artifacts[name]), []byte("\nRevised for "+answer+"\n"))
 	})
 }
 
 func (d *driver) merge(play Play, s *slice) error {
-	s.Status, s.ReviewRef, s.MergeCommit = "merged", new("reviews/"+s.ID+".json"), new(someCommit)
+	s.Status = "merged"
+	s.ReviewRef = new("reviews/" + s.ID + ".json")
+	s.MergeCommit = new(someCommit)
 	if err := d.review(s.ID, "APPROVE"); err != nil || !play.Git {
 		return err
 	}
 	file := s.Paths[0]
-	if err := writeFile(filepath.Join(d.job.sandbox(), file), "Simulated work on: "+d.job.request+"\n"); err != nil {
+	if err := writeFile(filepath.Join(d.task.sandbox(), file), "Simulated work on: "+d.task.request+"\n"); err != nil {
 		return err
 	}
-	return gitAll(d.job.sandbox(), []string{"add", file}, []string{"commit", "--allow-empty", "-m", "Add the " + s.ID + " slice"})
+	commit := []string{"commit", "--allow-empty", "-m", "Add the " + s.ID + " slice"}
+	return gitAll(d.task.sandbox(), []string{"add", file}, commit)
 }
 
 // end is a step that parks or finishes the run. Any slice in hand is to blame.
 func (d *driver) end(step string, run *manifest, status, reason string) move {
 	return d.change(step, run, func() error {
 		s := run.inHand()
-		run.Status, run.Result = status, &result{status, cmp.Or(reason, "the reviewer's findings need a person's decision")}
+		run.Status = status
+		run.Result = &result{status, cmp.Or(reason, "the reviewer's findings need a person's decision")}
 		if s == nil {
 			return nil
 		}
-		s.Status, s.Attempts, s.ReviewRef = "blocked", run.MaxRetries, new("reviews/"+s.ID+".json")
+		s.Status = "blocked"
+		s.Attempts = run.MaxRetries
+		s.ReviewRef = new("reviews/" + s.ID + ".json")
 		return d.review(s.ID, "REJECT", "Escape commas and quotes in exported fields", "Add a test for an empty order list")
 	})
 }
 
 func (d *driver) archiveRun(play Play) error {
-	j := d.job
-	if branch := j.branch(); play.Git {
-		if _, err := git(j.repo, "fetch", j.sandbox(), branch+":"+branch); err != nil {
+	t := d.task
+	if play.Git {
+		branch := t.branch()
+		if _, err := git(t.repo, "fetch", t.sandbox(), branch+":"+branch); err != nil {
 			return err
 		}
 	}
-	return copyDir(j.path(""), j.archive())
+	return copyDir(t.path(""), t.archive())
 }
 
-// copyDir is not atomic, and neither is the factory's copy.
+// copyDir is not atomic, and neither is the feature skill's copy.
 func copyDir(from, to string) error {
 	return errors.Join(os.RemoveAll(to), os.CopyFS(to, os.DirFS(from)))
 }

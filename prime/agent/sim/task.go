@@ -14,20 +14,20 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// What Prime wraps a skill's body in.
+// Prime wraps a skill's body in these.
 const skillOpen, skillClose = `<skill name="feature"`, "\n</skill>"
 
-// A job is one invocation of the feature skill, or a revision, whose id is its branch.
-type job struct {
+// A task is one invocation of the feature skill, or a revision, whose id is its branch.
+type task struct {
 	repo, id            string
 	mode, base, request string
 	retries             int
-	refusal             error  // why no run can come of it
-	root                string // a revision's root commit; "" for a feature
+	refusal             error  // It says why no run can come of the task.
+	root                string // It is the root commit of a revision's repository, or "" for a feature.
 }
 
-// parseJob returns nil unless said invokes the skill or opens a revision.
-func parseJob(said, cwd string) *job {
+// parseTask returns nil unless said invokes the skill or opens a revision.
+func parseTask(said, cwd string) *task {
 	if strings.HasPrefix(said, revisionOpen) {
 		return revisionIn(cwd)
 	}
@@ -35,11 +35,11 @@ func parseJob(said, cwd string) *job {
 	if !ok || !strings.HasPrefix(said, skillOpen) {
 		return nil
 	}
-	j := &job{repo: topLevel(cwd)}
-	if j.refusal = j.readOptions(args); j.refusal == nil {
-		j.id, j.refusal = j.deriveID()
+	t := &task{repo: topLevel(cwd)}
+	if t.refusal = t.readOptions(args); t.refusal == nil {
+		t.id, t.refusal = t.deriveID()
 	}
-	return j
+	return t
 }
 
 func topLevel(cwd string) string {
@@ -60,20 +60,22 @@ func cutWord(s string) (word, rest string) {
 	return s, ""
 }
 
-func (j *job) readOptions(args string) error {
+func (t *task) readOptions(args string) error {
 	values := map[string]string{}
 	for {
 		switch word, rest := cutWord(args); word {
 		case "--autonomous", "--headless":
-			if j.mode != "" && j.mode != word[2:] {
+			if t.mode != "" && t.mode != word[2:] {
 				return errors.New("conflicting mode flags: --autonomous and --headless; choose one")
 			}
-			j.mode, args = word[2:], rest
+			t.mode = word[2:]
+			args = rest
 		case "--base", "--max-retries":
 			if values[word] != "" {
 				return fmt.Errorf("repeated %s; no run created", word)
 			}
-			if values[word], args = cutWord(rest); values[word] == "" {
+			values[word], args = cutWord(rest)
+			if values[word] == "" {
 				return fmt.Errorf("missing value for %s; no run created", word)
 			}
 		case "--background":
@@ -85,27 +87,31 @@ func (j *job) readOptions(args string) error {
 			if err != nil || retries == 0 {
 				return errors.New("--max-retries must be a positive integer; no run created")
 			}
-			j.mode, j.base, j.retries, j.request = cmp.Or(j.mode, "interactive"), values["--base"], int(retries), strings.TrimSpace(args)
+			t.mode = cmp.Or(t.mode, "interactive")
+			t.base = values["--base"]
+			t.retries = int(retries)
+			t.request = strings.TrimSpace(args)
 			return nil
 		}
 	}
 }
 
-func (j *job) deriveID() (string, error) {
-	if j.repo == "" {
+func (t *task) deriveID() (string, error) {
+	if t.repo == "" {
 		return "", errors.New("not a git repository; no session or run created")
 	}
-	if path := filepath.Join(j.repo, ".factory.json"); exists(path) {
+	if path := filepath.Join(t.repo, ".factory.json"); exists(path) {
 		if readJSON(path, new(object)) != nil {
 			return "", errors.New("invalid factory config: .factory.json; no session or run created")
 		}
-		if m := regexp.MustCompile(`^(?:#|https?://\S+/issues/)?([0-9]+)(?:[/?#]\S*)?$`).FindStringSubmatch(j.request); m != nil {
+		issue := regexp.MustCompile(`^(?:#|https?://\S+/issues/)?([0-9]+)(?:[/?#]\S*)?$`)
+		if m := issue.FindStringSubmatch(t.request); m != nil {
 			return m[1], nil
 		}
 	}
-	keys, where := ticketKeys(j.request), ""
+	keys, where := ticketKeys(t.request), ""
 	if len(keys) == 0 {
-		branch, _ := git(j.repo, "branch", "--show-current")
+		branch, _ := git(t.repo, "branch", "--show-current")
 		keys, where = ticketKeys(branch), "branch "
 	}
 	if len(keys) > 1 {
@@ -114,7 +120,7 @@ func (j *job) deriveID() (string, error) {
 	if len(keys) == 1 {
 		return keys[0], nil
 	}
-	plain := regexp.MustCompile(`\pM`).ReplaceAllString(norm.NFKD.String(j.request), "")
+	plain := regexp.MustCompile(`\pM`).ReplaceAllString(norm.NFKD.String(t.request), "")
 	if slug := strings.Trim(regexp.MustCompile(`[^a-z0-9]+`).ReplaceAllString(strings.ToLower(plain), "-"), "-"); slug != "" {
 		return slug, nil
 	}
@@ -136,19 +142,19 @@ func ticketKeys(s string) []string {
 	return keys
 }
 
-func (j *job) revising() bool { return j.root != "" }
+func (t *task) revising() bool { return t.root != "" }
 
-func (j *job) title() string {
-	line, _, _ := strings.Cut(j.request, "\n")
+func (t *task) title() string {
+	line, _, _ := strings.Cut(t.request, "\n")
 	return line
 }
 
-func (j *job) branch() string  { return "feature/" + j.id }
-func (j *job) sandbox() string { return filepath.Join(j.repo, ".factory-sandboxes", j.id) }
-func (j *job) archive() string { return filepath.Join(j.repo, ".factory", j.id) }
+func (t *task) branch() string  { return "feature/" + t.id }
+func (t *task) sandbox() string { return filepath.Join(t.repo, ".factory-sandboxes", t.id) }
+func (t *task) archive() string { return filepath.Join(t.repo, ".factory", t.id) }
 
 // path names a file in the live run's directory.
-func (j *job) path(name string) string { return filepath.Join(j.sandbox(), ".factory", j.id, name) }
+func (t *task) path(name string) string { return filepath.Join(t.sandbox(), ".factory", t.id, name) }
 
 // decision returns the gate status that said asks for, or "" if it is no answer.
 func decision(said string) string {
@@ -164,18 +170,19 @@ func decision(said string) string {
 	return ""
 }
 
-// waste says what is wrong with saying something to this job's driver now; see Entry.Waste.
-func (j *job) waste(said string, firstMessage bool) string {
-	run, err := j.load()
+// waste says what is wrong with saying something to this task's driver now; see Entry.Waste.
+func (t *task) waste(said string, firstMessage bool) string {
+	run, err := t.load()
 	if err != nil {
 		return ""
 	}
-	relaunch, gate := strings.HasPrefix(said, skillOpen), run.gateAt("pending")
+	relaunch := strings.HasPrefix(said, skillOpen)
+	gate := run.gateAt("pending")
 	answer := gate != "" && decision(said) != ""
 	switch {
 	case run.final():
 		return "ended"
-	case run.Status == "needs-human" || j.abandoned(run):
+	case run.Status == "needs-human" || t.abandoned(run):
 		if !relaunch {
 			return "ended"
 		}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
+	"maps"
 	"os"
 	"time"
 
@@ -22,7 +23,8 @@ type message struct {
 	Error       string    `json:"errorMessage,omitempty"`
 	Diagnostics []object  `json:"diagnostics,omitempty"`
 	Timestamp   int64     `json:"timestamp"`
-	Step        string    `json:"simStep,omitempty"` // not Prime's: by it a reopened reviser knows where it was
+	// Step is the simulator's own field. It tells a reopened reviser where it was.
+	Step string `json:"simStep,omitempty"`
 }
 
 type content struct {
@@ -39,17 +41,17 @@ func text(s string) []content { return []content{{Type: "text", Text: s}} }
 type transcript struct {
 	home       home
 	file       *os.File
-	full       bool // the last write found no room, and its entries are lost to the file
+	full       bool // The last write found no room, so its entries are missing from the file.
 	unsaved    []byte
-	replied    bool // there is an assistant message
+	replied    bool // There is an assistant message.
 	id, leaf   string
-	changed    string   // the last entry's time
-	messages   int      // since the last compaction
-	replies    int      // those of them that are the assistant's
-	calls      int      // model calls that were paid for
-	childCalls int      // likewise, by children
-	said       []string // the user's messages
-	answered   int      // how many of them the model has seen
+	changed    string   // This is the time of the last entry.
+	messages   int      // This counts the messages since the last compaction.
+	replies    int      // This counts those of them that are the assistant's.
+	calls      int      // This counts the driver's model calls that were paid for.
+	childCalls int      // This counts its children's.
+	said       []string // These are the user's messages.
+	answered   int      // The model has read this many of them.
 	agenda     agenda
 }
 
@@ -63,16 +65,18 @@ func (h home) openTranscript(file *os.File, cwd string) (*transcript, error) {
 		t.note(line)
 	}
 	if len(data) > 0 && !bytes.HasSuffix(data, []byte("\n")) {
-		t.write([]byte("\n")) // a crash tore the last line
+		t.write([]byte("\n")) // A crash has torn the last line.
 	}
 	if t.id == "" {
-		t.write(jsonLine(object{"type": "session", "version": 3, "id": uuid.NewString(), "timestamp": stamp(time.Now()), "cwd": cwd, "rlmDepth": 0}))
+		t.write(jsonLine(object{
+			"type": "session", "version": 3, "id": uuid.NewString(), "timestamp": stamp(time.Now()), "cwd": cwd, "rlmDepth": 0,
+		}))
 	}
 	return t, nil
 }
 
 func (t *transcript) add(kind string, entry object) {
-	entry["type"], entry["id"], entry["parentId"], entry["timestamp"] = kind, randomHex(4), nil, stamp(time.Now())
+	maps.Copy(entry, object{"type": kind, "id": randomHex(4), "parentId": nil, "timestamp": stamp(time.Now())})
 	if t.leaf != "" {
 		entry["parentId"] = t.leaf
 	}
@@ -93,7 +97,8 @@ func (t *transcript) addMessage(m message) {
 func (t *transcript) write(line []byte) {
 	t.unsaved = append(t.unsaved, line...)
 	if kind := t.note(line); t.replied || kind != "message" {
-		if t.full = exists(t.home.path(fullFile)); !t.full {
+		t.full = exists(t.home.path(fullFile))
+		if !t.full {
 			_, err := t.file.Write(t.unsaved)
 			t.full = err != nil
 		}

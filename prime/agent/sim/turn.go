@@ -13,18 +13,19 @@ const continuation = "No human input is available. If you were asking a question
 
 // A reply is the outcome of one model call.
 type reply struct {
-	tool      string // the step that was taken; "" means that the model stopped
-	stop      string // the step at which it stopped; "" if it was cut short
-	words     string // the tool's output, or the model's last words
-	err       string // a provider's error
-	kind      string // Prime's class of it; "" for none
-	unwritten bool   // the error reaches no message
-	evict     bool   // the worker goes once it is idle
+	tool      string // This step was taken. It is "" if the model stopped.
+	stop      string // The model stopped at this step. It is "" if the model was interrupted.
+	words     string // It is the tool's output, or the model's last words.
+	err       string // It is a provider's error.
+	kind      string // It is Prime's class of that error, if it has one.
+	unwritten bool   // The error is written to no message.
+	evict     bool   // The worker exits once it is idle.
 }
 
 // prompt takes a prompt or a steer.
 func (w *worker) prompt(c command) response {
-	arrived, steers := time.Now(), c.Type == "steer" || c.StreamingBehavior == "steer"
+	arrived := time.Now()
+	steers := c.Type == "steer" || c.StreamingBehavior == "steer"
 	switch plain := !steers && c.StreamingBehavior == ""; {
 	case w.keyless:
 		return failure("No API key found for %s.", w.model.Provider)
@@ -35,8 +36,9 @@ func (w *worker) prompt(c command) response {
 	}
 	said := w.expand(c.Message)
 	entry := Entry{Time: arrived, Kind: Prompt, Text: c.Message}
-	if j := cmp.Or(parseJob(said, w.Config.Cwd), w.driver.job); j != nil {
-		entry.Repo, entry.FactoryID, entry.Waste = j.repo, j.id, w.driver.waste(j, said, !w.prompted)
+	if t := cmp.Or(parseTask(said, w.Config.Cwd), w.driver.task); t != nil {
+		entry.Repo, entry.FactoryID = t.repo, t.id
+		entry.Waste = w.driver.waste(t, said, !w.prompted)
 	}
 	w.record(entry)
 
@@ -51,7 +53,8 @@ func (w *worker) prompt(c command) response {
 	if w.unpark != nil {
 		w.unpark()
 	}
-	w.suspended, w.unpark = w.windingDown && c.Type == "prompt", nil
+	w.unpark = nil
+	w.suspended = w.windingDown && c.Type == "prompt"
 	w.windingDown = false
 	w.wakeIfQueued()
 	w.prompted = true
@@ -106,7 +109,8 @@ func (w *worker) wake() {
 		return
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	w.cancel, w.done = cancel, make(chan struct{})
+	w.cancel = cancel
+	w.done = make(chan struct{})
 	fresh := !w.prompted
 	go func() {
 		w.mu.Lock()
@@ -125,10 +129,12 @@ func (w *worker) wake() {
 
 // converse calls the model until it stops and nothing makes it go on.
 func (w *worker) converse(ctx context.Context, fresh bool) reply {
-	for stopped := true; ; fresh = false {
+	stopped := true
+	for {
 		waste := w.driver.hear(fresh)
+		fresh = false
 		if !stopped {
-			waste = "" // this call was coming anyway
+			waste = "" // This call would have been made without the messages.
 		}
 		w.called(Entry{Kind: ModelCall, Waste: waste})
 		r := w.driver.call(ctx)
@@ -148,7 +154,9 @@ func (w *worker) converse(ctx context.Context, fresh bool) reply {
 }
 
 func (w *worker) transcribe(r reply, aborted bool) {
-	m := message{Role: "assistant", Content: []content{}, Provider: w.model.Provider, Model: w.model.ID, Usage: w.script.usage(0)}
+	m := message{
+		Role: "assistant", Content: []content{}, Provider: w.model.Provider, Model: w.model.ID, Usage: w.script.usage(0),
+	}
 	switch {
 	case aborted:
 		m.StopReason, m.Error = "aborted", "Request was aborted"
@@ -161,20 +169,28 @@ func (w *worker) transcribe(r reply, aborted bool) {
 		}
 		w.log.addMessage(m)
 		if strings.HasPrefix(r.err, "5") || w.V08 && w.keyless {
-			for range 3 { // Prime's own retries
+			for range 3 { // These are Prime's own retries.
 				w.log.addMessage(m)
 			}
 		}
 	case r.tool == "":
 		w.turns++
-		m.StopReason, m.Usage, m.Content, m.Step = "stop", w.script.usage(1), text(r.words), r.stop
+		m.StopReason = "stop"
+		m.Usage = w.script.usage(1)
+		m.Content = text(r.words)
+		m.Step = r.stop
 		w.log.addMessage(m)
 	default:
 		w.turns++
-		call := content{Type: "toolCall", ID: "call_" + randomHex(4), Name: "ipython", Arguments: object{"code": fmt.Sprintf("step(%q)", r.tool)}}
-		m.StopReason, m.Usage, m.Content, m.Step = "toolUse", w.script.usage(1), []content{call}, r.tool
+		code := object{"code": fmt.Sprintf("step(%q)", r.tool)}
+		call := content{Type: "toolCall", ID: "call_" + randomHex(4), Name: "ipython", Arguments: code}
+		m.StopReason = "toolUse"
+		m.Usage = w.script.usage(1)
+		m.Content = []content{call}
+		m.Step = r.tool
 		w.log.addMessage(m)
-		w.log.addMessage(message{Role: "toolResult", ToolCallID: call.ID, ToolName: call.Name, Content: text(cmp.Or(r.words, "ok"))})
+		output := text(cmp.Or(r.words, "ok"))
+		w.log.addMessage(message{Role: "toolResult", ToolCallID: call.ID, ToolName: call.Name, Content: output})
 	}
 }
 

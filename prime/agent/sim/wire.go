@@ -118,16 +118,17 @@ type summary struct {
 		QueuedCount int `json:"queuedCount"`
 	} `json:"sessionActions"`
 
-	RlmChildren *bool `json:"hasRunningRlmChildren,omitempty"` // 0.8
-	Subagents   *bool `json:"hasRunningSubagents,omitempty"`   // 0.10
-	QuotaParked *bool `json:"isQuotaParked,omitempty"`         // 0.10
+	// Prime 0.8 sends the first of these, and 0.10 the other two.
+	RlmChildren *bool `json:"hasRunningRlmChildren,omitempty"`
+	Subagents   *bool `json:"hasRunningSubagents,omitempty"`
+	QuotaParked *bool `json:"isQuotaParked,omitempty"`
 }
 
 // An activity is a row of list_kernel_bash.
 type activity struct {
 	ID      string `json:"id"`
 	Command string `json:"command"`
-	Status  string `json:"status"` // running or finished
+	Status  string `json:"status"` // It is running or finished.
 }
 
 type usage struct {

@@ -28,26 +28,28 @@ type worker struct {
 	descriptor
 	log         *transcript
 	driver      driver
-	supervisor  int                // its pid, or 0 while there is none
-	cancel      context.CancelFunc // ends the turn; nil when idle
-	done        chan struct{}      // closed when that turn has ended
-	prompted    bool               // since this process started
-	suspended   bool               // by an abort
-	windingDown bool               // from an aborted turn, so the next prompt is parked
-	keyless     bool               // since a 401
-	child       bool               // one is working
-	commands    []*activity        // that the driver has started in the background
-	awaiting    bool               // it does nothing until one of them has ended
-	reviewing   bool               // a kill would wait on the model
-	unpark      context.CancelFunc // ends a wait for quota; nil when there is none
+	supervisor  int                // It is the daemon's pid, or 0 while there is no daemon.
+	cancel      context.CancelFunc // It ends the turn, and is nil while the worker is idle.
+	done        chan struct{}      // It is closed when that turn has ended.
+	prompted    bool               // A prompt has come since this process started.
+	suspended   bool               // An abort has suspended plain prompts.
+	windingDown bool               // An aborted turn is winding down, so the next prompt is parked.
+	keyless     bool               // There has been a 401, so prompts are refused.
+	child       bool               // A child is working.
+	commands    []*activity        // The driver has started these in the background.
+	awaiting    bool               // The driver does nothing until one of them has ended.
+	reviewing   bool               // A kill would wait for the model.
+	unpark      context.CancelFunc // It ends a wait for quota, and is nil if there is none.
 
-	// Prime's budget, which starts afresh with each worker.
+	// These count against Prime's budget, which starts afresh with each worker.
 	started              time.Time
 	turns, continuations int
 }
 
 func runWorker(h home, script Script, id string) error {
-	w := &worker{home: h, script: script, started: time.Now(), released: make(chan os.Signal, 1), orphaned: make(chan struct{}, 1)}
+	w := &worker{
+		home: h, script: script, started: time.Now(), released: make(chan os.Signal, 1), orphaned: make(chan struct{}, 1),
+	}
 	signal.Notify(w.released, syscall.SIGUSR1)
 	syscall.CloseOnExec(3)
 	syscall.CloseOnExec(4)
@@ -93,8 +95,8 @@ func chooseModel(c config) model {
 
 func (w *worker) record(e Entry) {
 	e.Socket, e.Session, e.SessionFile = w.Socket, w.ID, w.File
-	if j := w.driver.job; j != nil && e.FactoryID == "" {
-		e.Repo, e.FactoryID = j.repo, j.id
+	if t := w.driver.task; t != nil && e.FactoryID == "" {
+		e.Repo, e.FactoryID = t.repo, t.id
 	}
 	w.home.record(e)
 }
@@ -132,15 +134,18 @@ func (w *worker) serve(conn net.Conn) {
 	case "get_session_stats":
 		r = success(object{"assistantMessages": w.log.replies})
 	case "list_kernel_bash":
-		if r = success(object{"activities": w.commands}); w.commands == nil {
+		r = success(object{"activities": w.commands})
+		if w.commands == nil {
 			r = failure("Kernel is not running")
 		}
 	case "prompt", "steer":
 		r = w.prompt(c)
 	case "abort":
 		w.record(Entry{Kind: Abort})
-		w.suspended, w.awaiting = true, false
-		if done := w.done; w.cancel != nil {
+		w.suspended = true
+		w.awaiting = false
+		if w.cancel != nil {
+			done := w.done
 			w.windingDown = !w.V08
 			w.cancel()
 			w.unlocked(func() { <-done })
@@ -159,7 +164,7 @@ func (w *worker) serve(conn net.Conn) {
 		defer exit()
 		retire(w.ID)
 	}
-	_, _ = conn.Write(jsonLine(r)) // the supervisor may have died
+	_, _ = conn.Write(jsonLine(r)) // The daemon may have died.
 }
 
 func (w *worker) watch(conn net.Conn, supervisor int) {
@@ -182,9 +187,10 @@ func (w *worker) outliveSupervisor() {
 	for w.supervisor == 0 {
 		if w.V08 {
 			w.unlocked(func() { time.Sleep(100 * time.Millisecond) })
-			if cmd := w.home.command("daemon", "--daemon-socket", w.Socket); w.supervisor == 0 && !w.log.full {
+			if w.supervisor == 0 && !w.log.full {
+				cmd := w.home.command("daemon", "--daemon-socket", w.Socket)
 				must(cmd.Start())
-				w.unlocked(func() { _ = cmd.Wait() }) // it loses if another has the socket
+				w.unlocked(func() { _ = cmd.Wait() }) // The daemon exits at once if another has the socket.
 			}
 			continue
 		}
@@ -204,14 +210,15 @@ func (w *worker) outliveSupervisor() {
 
 func (w *worker) crashSupervisor() {
 	if w.supervisor != 0 {
-		_ = syscall.Kill(w.supervisor, syscall.SIGKILL) // it may have died already
+		_ = syscall.Kill(w.supervisor, syscall.SIGKILL) // It may have died already.
 	}
 }
 
 // called records a model call. On a full disk, the complaint that comes with each
 // one ends a 0.8 supervisor, which cannot write it to its log.
 func (w *worker) called(e Entry) {
-	if w.record(e); w.V08 && w.log.full {
+	w.record(e)
+	if w.V08 && w.log.full {
 		w.crashSupervisor()
 	}
 }
@@ -243,23 +250,26 @@ func (w *worker) summary() summary {
 	}
 	s.SessionActions.QueuedCount = len(w.Steering) + len(w.FollowUps)
 	if len(w.log.said) > 0 {
-		s.Lifecycle, s.FirstMessage = "live", w.log.said[0]
+		s.Lifecycle = "live"
+		s.FirstMessage = w.log.said[0]
 	}
 	if w.V08 {
 		s.RlmChildren = &w.child
 	} else {
-		s.Subagents, s.QuotaParked = &w.child, new(w.unpark != nil)
+		s.Subagents = &w.child
+		s.QuotaParked = new(w.unpark != nil)
 	}
 	return s
 }
 
-// contextTree puts the calls of all children down to one.
+// contextTree reports the usage of the session. It attributes the calls of all children to one child.
 func (w *worker) contextTree() object {
 	node := func(id, status string, own, total int, children []object) object {
 		return object{"id": id, "status": status, "model": w.model, "children": children,
 			"ownUsage": w.script.usage(own), "totalUsage": w.script.usage(total)}
 	}
-	children, theirs := []object{}, w.log.childCalls
+	children := []object{}
+	theirs := w.log.childCalls
 	if w.child {
 		children = append(children, node("sub-00000001", "running", theirs, theirs, []object{}))
 	} else if theirs > 0 {
