@@ -18,7 +18,8 @@ func (c Client) MayWrite(ctx context.Context, login string) (bool, error) {
 	if login == "" {
 		return false, nil
 	}
-	level, err := get(ctx, c, "/collaborators/"+url.PathEscape(login)+"/permission", (*gh.RepositoryPermissionLevel).GetPermission)
+	route := "/collaborators/" + url.PathEscape(login) + "/permission"
+	level, err := get(ctx, c, route, (*gh.RepositoryPermissionLevel).GetPermission)
 	if hasStatus(err, http.StatusNotFound) {
 		// It may be the repository that the token cannot see, which says nothing of the user.
 		_, err = get(ctx, c, "", (*gh.Repository).GetID)
@@ -44,9 +45,15 @@ func (c Client) Lacks(ctx context.Context) ([]string, error) {
 	base := url.PathEscape(repo.GetDefaultBranch())
 	for _, read := range []struct{ route, lack string }{
 		{"/pulls?per_page=1", "pull requests (Pull requests: read), so none can be followed or revised"},
-		{"/branches/" + base, "branches (Contents: read), so required checks may be missed, and a failure cannot be compared with the base"},
+		{
+			"/branches/" + base,
+			"branches (Contents: read), so required checks may be missed, and a failure cannot be compared with the base",
+		},
 		{"/commits/" + base + "/status", "commit statuses (Commit statuses: read), so no pull request can be called green"},
-		{"/commits/" + base + "/check-runs", "check runs, which no fine-grained token may, so the checks of apps other than Actions go unseen"},
+		{
+			"/commits/" + base + "/check-runs",
+			"check runs, which no fine-grained token may, so the checks of apps other than Actions go unseen",
+		},
 		{"/actions/runs?per_page=1", "Actions (Actions: read), so a failed job is not rerun, and its repair gets no log"},
 	} {
 		// A 404 here is an empty repository, or a server without Actions.
@@ -71,12 +78,14 @@ func lacksToWrite(repo *gh.Repository, header http.Header) (lacks []string) {
 	case repo.GetArchived():
 		lacks = append(lacks, "The repository is archived, so nothing can be pushed or said there.")
 	case rights.GetPull() && !rights.GetPush():
-		lacks = append(lacks, "The token's user has no write access, so it cannot push a revision, rerun a check, or ask whose comments count.")
+		lacks = append(lacks, "The token's user has no write access, "+
+			"so it cannot push a revision, rerun a check, or ask whose comments count.")
 	case classic && !slices.Contains(scopes, "repo") && (repo.GetPrivate() || !slices.Contains(scopes, "public_repo")):
 		lacks = append(lacks, "The token lacks the repo scope, so it cannot push a revision, rerun a check, or comment.")
 	}
 	if classic && !slices.Contains(scopes, "workflow") {
-		lacks = append(lacks, "The token lacks the workflow scope, so GitHub refuses its push of any change under .github/workflows, even one merged in from the base.")
+		lacks = append(lacks, "The token lacks the workflow scope, "+
+			"so GitHub refuses its push of any change under .github/workflows, even one merged in from the base.")
 	}
 	return lacks
 }

@@ -13,12 +13,14 @@ func TestMayWrite(t *testing.T) {
 	w.repo.SetPermission("writer", "write")
 	w.repo.SetPermission("former", "none")
 	w.pull.Comment("linter[bot]", "Hello")
-	for login, want := range map[string]bool{"owner": true, "writer": true, "former": false, "linter[bot]": false, "unknown": false, "": false} {
+	for login, want := range map[string]bool{
+		"owner": true, "writer": true, "former": false, "linter[bot]": false, "unknown": false, "": false,
+	} {
 		w.equal(must(w.client.MayWrite(t.Context(), login)), want)
 	}
 	w.server.SetToken(token, sim.Token{NoAccess: true})
 	_, err := w.client.MayWrite(t.Context(), "writer")
-	w.fails(err, true, "404")
+	w.isDenied(err, "404")
 }
 
 func TestLacks(t *testing.T) {
@@ -27,12 +29,14 @@ func TestLacks(t *testing.T) {
 		level  string
 		want   []string
 	}{
-		"nothing":      {level: "write"},
-		"revoked":      {sim.Token{Revoked: true}, "write", []string{"does not accept"}},
-		"no access":    {sim.Token{NoAccess: true}, "write", []string{"cannot see acme/shop"}},
-		"a reader":     {sim.Token{}, "read", []string{"no write access"}},
-		"scopes":       {sim.Token{Scopes: "public_repo, gist"}, "write", []string{"repo scope", "workflow scope"}},
-		"fine-grained": {sim.Token{FineGrained: true, Without: []string{"actions=read"}}, "admin", []string{"check runs", "Actions: read"}},
+		"nothing":   {level: "write"},
+		"revoked":   {sim.Token{Revoked: true}, "write", []string{"does not accept"}},
+		"no access": {sim.Token{NoAccess: true}, "write", []string{"cannot see acme/shop"}},
+		"a reader":  {sim.Token{}, "read", []string{"no write access"}},
+		"scopes":    {sim.Token{Scopes: "public_repo, gist"}, "write", []string{"repo scope", "workflow scope"}},
+		"fine-grained": {
+			sim.Token{FineGrained: true, Without: []string{"actions=read"}}, "admin", []string{"check runs", "Actions: read"},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := setup(t, nil)

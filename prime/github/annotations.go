@@ -19,7 +19,7 @@ const maxAnnotation = 600
 type annotation struct {
 	Path    string
 	Line    int
-	Level   string // failure, warning or notice
+	Level   string // It is failure, warning or notice.
 	Title   string
 	Message string
 }
@@ -29,7 +29,7 @@ func (a annotation) String() string {
 	if a.Title != "" {
 		text = a.Title + ": " + text
 	}
-	if a.Path == "" || a.Path == ".github" { // which is where Actions puts one that names no file
+	if a.Path == "" || a.Path == ".github" { // Actions gives the path .github to a finding that names no file.
 		return a.Level + ": " + text
 	}
 	return fmt.Sprintf("%s:%d: %s: %s", a.Path, a.Line, a.Level, text)
@@ -42,7 +42,8 @@ func (c Client) annotations(ctx context.Context, id int64) ([]annotation, error)
 		return getAll(ctx, c, route, func(w *[]*gh.CheckRunAnnotation) []annotation {
 			return each(*w, func(a *gh.CheckRunAnnotation) annotation {
 				message := clip.HeadWords(strings.TrimSpace(a.GetMessage()), maxAnnotation)
-				return annotation{a.GetPath(), a.GetStartLine(), a.GetAnnotationLevel(), clip.HeadWords(a.GetTitle(), 200), message}
+				title := clip.HeadWords(a.GetTitle(), 200)
+				return annotation{a.GetPath(), a.GetStartLine(), a.GetAnnotationLevel(), title, message}
 			})
 		})
 	})
@@ -55,15 +56,15 @@ func (c Client) annotations(ctx context.Context, id int64) ([]annotation, error)
 func (c Client) Explain(ctx context.Context, f pull.Failure, limit int) (string, error) {
 	var findings string
 	if id := cmp.Or(f.Job, f.CheckRun); id != 0 {
-		all, _ := c.annotations(ctx, id) // without them, the log may still tell
+		all, _ := c.annotations(ctx, id) // If they cannot be read, the log may still explain the failure.
 		room := limit / 3
-		if f.Job == 0 { // a scanner has no log, and little else to say
+		if f.Job == 0 { // A scanner has no log, and little else to say.
 			room = limit * 3 / 4
 		}
 		findings = listAnnotations(all, room)
 	}
 	if f.CheckRun != 0 {
-		f.Run = 0 // a check run that a job has made has an output of its own
+		f.Run = 0 // A check run that a job has made has an output of its own.
 	}
 	log, err := c.Log(ctx, f, limit-len(findings))
 	if err != nil && findings != "" && ctx.Err() == nil {
@@ -74,7 +75,9 @@ func (c Client) Explain(ctx context.Context, f pull.Failure, limit int) (string,
 
 // listAnnotations returns a line for each that fits into about room bytes.
 func listAnnotations(all []annotation, room int) string {
-	all = slices.DeleteFunc(all, func(a annotation) bool { return strings.HasPrefix(a.Message, "Process completed with exit code") })
+	all = slices.DeleteFunc(all, func(a annotation) bool {
+		return strings.HasPrefix(a.Message, "Process completed with exit code")
+	})
 	var text strings.Builder
 	for i, a := range all {
 		line := a.String() + "\n"

@@ -1,10 +1,13 @@
 package github_test
 
 import (
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"feature-factory/prime/github/sim"
 	"feature-factory/prime/pull"
@@ -47,7 +50,8 @@ func TestAJobsAnnotationsComeBeforeItsLog(t *testing.T) {
 func TestAScannersFailureIsFoundBehindPagesOfNotices(t *testing.T) {
 	w := setup(t, nil)
 	notices := slices.Repeat([]sim.Annotation{{Path: "a.go", Line: 1, Level: "notice", Message: "It could be shorter"}}, 250)
-	w.repo.CheckRun(w.pull.Head(), "scan", "failure", "1 blocker", append(notices, sim.Annotation{Path: "db.go", Line: 12, Message: "injection"})...)
+	blocker := sim.Annotation{Path: "db.go", Line: 12, Message: "injection"}
+	w.repo.CheckRun(w.pull.Head(), "scan", "failure", "1 blocker", append(notices, blocker)...)
 	text := w.explained(1000)
 	w.equal(strings.HasPrefix(text, "db.go:12: failure: injection\n"), true)
 	w.has(text, "more annotations are left out", "1 blocker")
@@ -56,6 +60,16 @@ func TestAScannersFailureIsFoundBehindPagesOfNotices(t *testing.T) {
 func TestALogIsShownAlthoughTheAnnotationsCannotBeRead(t *testing.T) {
 	w := setup(t, jobs(sim.Job{Name: "test", Conclusion: "failure", Log: "want 2"}))
 	failed := pull.Judge(must(w.client.Checks(t.Context(), w.pull.Head())), pull.Demands{}).Failed
-	w.server.Throttle(time.Second) // which refuses only the first request
+	simulator := httputil.NewSingleHostReverseProxy(must(url.Parse(w.server.URL)))
+	simulator.Transport = &http.Transport{DisableKeepAlives: true}
+	front := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/annotations") {
+			out.WriteHeader(http.StatusBadGateway)
+			return
+		}
+		simulator.ServeHTTP(out, r)
+	}))
+	defer front.Close()
+	w.client = w.hub.Repo(front.URL, "acme/shop", token)
 	w.has(must(w.client.Explain(t.Context(), failed[0], 2000)), "want 2")
 }

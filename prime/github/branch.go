@@ -11,7 +11,7 @@ import (
 
 type branch struct {
 	Tip      string
-	Required []string // by classic protection
+	Required []string // Classic protection requires these checks.
 }
 
 func (c Client) branch(ctx context.Context, name string) (branch, error) {
@@ -34,7 +34,8 @@ func (c Client) Tip(ctx context.Context, branch string) (commit string, err erro
 // rulesets and by classic protection. A route that is denied counts as none.
 func (c Client) Required(ctx context.Context, branch string) ([]string, error) {
 	readRules := func() ([][]string, error) {
-		return getAll(ctx, c, "/rules/branches/"+url.PathEscape(branch), func(w *[]rule) [][]string { return each(*w, rule.required) })
+		route := "/rules/branches/" + url.PathEscape(branch)
+		return getAll(ctx, c, route, func(w *[]rule) [][]string { return each(*w, rule.required) })
 	}
 	var rules [][]string
 	classic, err := c.branch(ctx, branch)
@@ -52,7 +53,8 @@ func (c Client) Required(ctx context.Context, branch string) ([]string, error) {
 	return slices.Compact(names), nil
 }
 
-// A rule is one of any type. go-github sorts a page's rules by type, which loses their number.
+// A rule is a rule of any type. go-github's own type sorts a page's rules by type, and so loses how many the page had,
+// which getAll needs.
 type rule struct {
 	Parameters gh.RequiredStatusChecksRuleParameters `json:"parameters"`
 }

@@ -12,10 +12,13 @@ const (
 	largeEntry             = 8 << 10
 	smallShelf, largeShelf = 4 << 20, 2 << 20
 
-	entryOverhead = 256 // an estimate of the bytes in the map, the list and the entry itself
+	entryOverhead = 256 // This estimates the bytes that the map, the list and the entry itself take.
 )
 
-// A cache keeps answers with their ETags. Those that were stored or confirmed longest ago go first.
+// A cache keeps answers with their ETags, so that a request can be conditional. GitHub answers an unchanged route with
+// a 304, which does not count against the limit of 5,000 requests an hour. Without it, polling two pull requests every
+// 8 s would use all of that limit. When a shelf is full, the answers that were stored or confirmed longest ago are
+// dropped.
 type cache struct {
 	mu           sync.Mutex
 	index        map[cacheKey]*list.Element
@@ -36,7 +39,7 @@ type entry struct {
 	key       cacheKey
 	etag      string
 	value     []byte
-	notBefore time.Time // by X-Poll-Interval
+	notBefore time.Time // X-Poll-Interval forbids another request before this time.
 }
 
 func (e entry) size() int { return entryOverhead + len(e.key.route) + len(e.etag) + len(e.value) }
@@ -66,7 +69,8 @@ func (c *cache) put(key cacheKey, e entry) {
 		return
 	}
 	c.index[key] = shelf.entries.PushFront(e)
-	for shelf.bytes += e.size(); shelf.bytes > room; {
+	shelf.bytes += e.size()
+	for shelf.bytes > room {
 		c.remove(shelf.entries.Back())
 	}
 }

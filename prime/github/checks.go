@@ -26,7 +26,7 @@ func (c Client) Checks(ctx context.Context, commit string) (pull.Reports, error)
 	if checks.Partial {
 		checks.Runs, err = c.runs(ctx, commit)
 	} else {
-		checks.Runs, _, err = optional(c, "actions", func() ([]pull.Run, error) { return c.runs(ctx, commit) })
+		checks.Runs, _, err = optional(c, "actions", func() ([]pull.WorkflowRun, error) { return c.runs(ctx, commit) })
 	}
 	if err != nil {
 		return pull.Reports{}, err
@@ -39,12 +39,12 @@ func (c Client) Checks(ctx context.Context, commit string) (pull.Reports, error)
 			return pull.Reports{}, err
 		}
 	}
-	return checks, c.lookForTests(ctx, checks)
+	return checks, c.findTests(ctx, checks)
 }
 
-// lookForTests reads the jobs of more runs until one is known to have run tests.
+// findTests reads the jobs of more runs until one is known to have run tests.
 // A job that is called "build" often does, which only its steps show.
-func (c Client) lookForTests(ctx context.Context, checks pull.Reports) (err error) {
+func (c Client) findTests(ctx context.Context, checks pull.Reports) (err error) {
 	for i, run := range checks.Runs {
 		if run.Jobs != nil || run.State != "success" {
 			continue
@@ -60,13 +60,13 @@ func (c Client) lookForTests(ctx context.Context, checks pull.Reports) (err erro
 }
 
 // wentWell reports whether a run's check runs account for it, and show nothing amiss.
-func wentWell(r pull.Run, checkRuns []pull.Check) bool {
+func wentWell(r pull.WorkflowRun, checkRuns []pull.Check) bool {
 	own := func(check pull.Check) bool { return check.Suite == r.Suite }
 	amiss := func(check pull.Check) bool { return own(check) && check.State != "success" && check.State != "skipped" }
 	return !amiss(r.Check) && slices.ContainsFunc(checkRuns, own) && !slices.ContainsFunc(checkRuns, amiss)
 }
 
-// statuses leaves out the combined state, which is "pending" when there are none.
+// statuses returns a commit's statuses. It ignores their combined state, which is "pending" when there are none.
 func (c Client) statuses(ctx context.Context, commit string) ([]pull.Check, error) {
 	return getAll(ctx, c, "/commits/"+url.PathEscape(commit)+"/status", func(w *gh.CombinedStatus) []pull.Check {
 		return each(w.Statuses, func(s *gh.RepoStatus) pull.Check {
@@ -85,10 +85,13 @@ func (c Client) checkRuns(ctx context.Context, commit string) ([]pull.Check, err
 	})
 }
 
-func (c Client) runs(ctx context.Context, commit string) ([]pull.Run, error) {
-	return getAll(ctx, c, "/actions/runs?exclude_pull_requests=true&head_sha="+url.QueryEscape(commit), func(w *gh.WorkflowRuns) []pull.Run {
-		return each(w.WorkflowRuns, func(r *gh.WorkflowRun) pull.Run {
-			run := pull.Run{Check: checkOf(r), Workflow: r.GetWorkflowID(), Event: r.GetEvent(), Attempt: r.GetRunAttempt()}
+func (c Client) runs(ctx context.Context, commit string) ([]pull.WorkflowRun, error) {
+	route := "/actions/runs?exclude_pull_requests=true&head_sha=" + url.QueryEscape(commit)
+	return getAll(ctx, c, route, func(w *gh.WorkflowRuns) []pull.WorkflowRun {
+		return each(w.WorkflowRuns, func(r *gh.WorkflowRun) pull.WorkflowRun {
+			run := pull.WorkflowRun{
+				Check: checkOf(r), Workflow: r.GetWorkflowID(), Event: r.GetEvent(), Attempt: r.GetRunAttempt(),
+			}
 			run.Suite = r.GetCheckSuiteID()
 			return run
 		})
@@ -99,7 +102,8 @@ func (c Client) jobs(ctx context.Context, run int64) ([]pull.Check, error) {
 	jobs, err := getAll(ctx, c, fmt.Sprintf("/actions/runs/%d/jobs", run), func(w *gh.Jobs) []pull.Check {
 		return each(w.Jobs, func(j *gh.WorkflowJob) pull.Check {
 			job := checkOf(j)
-			job.Unstarted = job.State == "failure" && j.Steps != nil && len(j.Steps) == 0 // the list may also be left out
+			// An empty list of steps shows that the job never started. A list that is left out shows nothing.
+			job.Unstarted = job.State == "failure" && j.Steps != nil && len(j.Steps) == 0
 			job.RanTests = slices.ContainsFunc(j.Steps, func(step *gh.TaskStep) bool {
 				return step.GetConclusion() == "success" && pull.IsTestStep(step.GetName())
 			})

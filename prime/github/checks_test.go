@@ -21,10 +21,12 @@ func TestForbiddenCheckRunsAreAskedForOnce(t *testing.T) {
 
 func TestLostAccessIsNotTakenForNoChecks(t *testing.T) {
 	w := setup(t, jobs(sim.Job{Name: "test"}))
-	for _, rights := range []sim.Token{{NoAccess: true}, {Revoked: true}, {Without: []string{"statuses=read", "checks=read"}}} {
+	for _, rights := range []sim.Token{
+		{NoAccess: true}, {Revoked: true}, {Without: []string{"statuses=read", "checks=read"}},
+	} {
 		w.server.SetToken(token, rights)
 		_, err := w.client.Checks(t.Context(), w.pull.Head())
-		w.fails(err, true, "/status")
+		w.isDenied(err, "/status")
 	}
 	w.server.SetToken(token, sim.Token{Without: []string{"actions=read"}})
 	got := w.checks()
@@ -32,18 +34,22 @@ func TestLostAccessIsNotTakenForNoChecks(t *testing.T) {
 
 	w.server.SetToken(token, sim.Token{FineGrained: true, Without: []string{"actions=read"}})
 	_, err := w.client.Checks(t.Context(), w.pull.Head())
-	w.fails(err, true, "actions=read")
+	w.isDenied(err, "actions=read")
 }
 
 func TestRerunNamesThePermissionItLacks(t *testing.T) {
 	w := setup(t, jobs(sim.Job{Name: "test", Conclusion: "failure"}))
 	w.server.SetToken(token, sim.Token{Without: []string{"actions=write"}})
-	w.fails(w.client.Rerun(t.Context(), w.checks().Runs[0].ID), true, "the token needs actions=write")
+	w.isDenied(w.client.Rerun(t.Context(), w.checks().Runs[0].ID), "the token needs actions=write")
 }
 
 func TestLogEndsAtTheLastError(t *testing.T) {
 	var log strings.Builder
-	for i := range 50_000 {
+	first := 0
+	if testing.Short() {
+		first = 49_000
+	}
+	for i := first; i < 50_000; i++ {
 		fmt.Fprintf(&log, "ok %d\n", i)
 	}
 	log.WriteString("##[error]an earlier one\nlong " + strings.Repeat("x", 100_000) + "\n\x1b[31mwant 2\x1b[0m, got \xff3\r\n")
@@ -52,7 +58,8 @@ func TestLogEndsAtTheLastError(t *testing.T) {
 	failure := pull.Failure{Run: run.ID, Job: run.Jobs[0].ID}
 
 	w.equal(must(w.client.Log(t.Context(), failure, 125)),
-		"Failed step: go test\nok 49999\n##[error]an earlier one\nlong…\nwant 2, got 3\n##[error]Process completed with exit code 1.")
+		"Failed step: go test\nok 49999\n##[error]an earlier one\nlong…\nwant 2, got 3\n"+
+			"##[error]Process completed with exit code 1.")
 	requests := w.server.Requests()
 	last := requests[len(requests)-1]
 	w.equal([]any{strings.HasPrefix(last.Path, "/store/"), last.Token}, []any{true, ""})
@@ -64,11 +71,12 @@ func TestLogEndsAtTheLastError(t *testing.T) {
 func TestLogOfWhatIsNoJob(t *testing.T) {
 	w := setup(t, nil)
 	w.repo.CheckRun(w.pull.Head(), "scan", "failure", "2 findings")
+	const noJob = "The workflow failed before any job did, so there is no log. Its file may be invalid."
 	for failure, want := range map[pull.Failure]string{
 		{CheckRun: w.checks().CheckRuns[0].ID}: "scan\n2 findings",
 		{Note: "Build 7 broke"}:                "Build 7 broke",
 		{Name: "silent"}:                       "The check gives no details.",
-		{Run: 1}:                               "The workflow failed before any job did, so there is no log. Its file may be invalid.",
+		{Run: 1}:                               noJob,
 	} {
 		w.equal(must(w.client.Log(t.Context(), failure, 1000)), want)
 	}

@@ -37,7 +37,7 @@ type Hub struct {
 	cache    cache
 }
 
-// An accountKey holds no token, so that one that was lent is not kept.
+// An accountKey has only a hash of the token, so that a token from a caller's environment is not kept in memory.
 type accountKey struct {
 	api   string
 	token [sha256.Size]byte
@@ -45,12 +45,14 @@ type accountKey struct {
 
 // An account is what one token has spent and learnt at one API.
 type account struct {
-	turn      lock // held for one request; it guards the two paces
-	saying    lock // held from the look for a marker until the comment is posted
+	turn      lock // It is held for one request, and guards the two paces.
+	saying    lock // It is held from the search for a comment's marker until the comment is posted.
 	pace      pace
-	queryPace pace     // of GraphQL
-	moved     sync.Map // a renamed repository's old name, to its address by id
-	refused   sync.Map // a route, to the time.Time at which it was last forbidden
+	queryPace pace // GraphQL has a limit, and so a pace, of its own.
+
+	// A redirect and a refusal each count against the limit, so these keep them from being repeated at every poll.
+	moved   sync.Map // It maps a renamed repository's old name to its address by id.
+	refused sync.Map // It maps a kind of route to the time.Time at which it was last forbidden.
 }
 
 // A Client is one repository as one token sees it.
@@ -58,10 +60,11 @@ type Client struct {
 	hub       *Hub
 	account   *account
 	api, name string
-	authorize func(*http.Request) // a function, so that no format verb can print the token
+	authorize func(*http.Request) // It is a function, so that no format verb can print the token.
 }
 
-// Repo returns the client of the repository owner/name, at the address that package hosts gives for the token. It sends nothing.
+// Repo returns the client of the repository owner/name. api is the address that package hosts gives for the token. It
+// sends no request.
 func (h *Hub) Repo(api, name, token string) Client {
 	api = strings.TrimRight(api, "/")
 	key := accountKey{api, sha256.Sum256([]byte(token))}
@@ -88,7 +91,7 @@ type Repository struct {
 	name    string
 }
 
-// Repository returns what the client is of.
+// Repository identifies the client's token and repository.
 func (c Client) Repository() Repository { return Repository{c.account, c.name} }
 
 // root returns the address below which the repository's routes are.

@@ -33,7 +33,7 @@ func (c Client) Comments(ctx context.Context, number int) ([]pull.Comment, error
 		return nil, err
 	}
 
-	reviews = slices.DeleteFunc(reviews, func(r pull.Comment) bool { return r.Verdict == "PENDING" })
+	reviews = slices.DeleteFunc(reviews, func(r pull.Comment) bool { return r.Decision == "PENDING" })
 	for _, comment := range inline {
 		if comment.ReviewID != "" {
 			i := slices.IndexFunc(reviews, func(r pull.Comment) bool { return r.ID == comment.ReviewID })
@@ -42,10 +42,10 @@ func (c Client) Comments(ctx context.Context, number int) ([]pull.Comment, error
 			}
 			review := &reviews[i]
 			comment.At = later(comment.At, review.At)
-			if comment.Bot && review.Bot { // Copilot has one login for its review, and another for what is in it
+			if comment.Bot && review.Bot { // Copilot has one login for its review, and another for the comments in it.
 				comment.Author = review.Author
 			}
-			review.Ours = review.Ours || comment.Ours && review.Body == "" && review.Verdict == "COMMENTED"
+			review.Ours = review.Ours || comment.Ours && review.Body == "" && review.Decision == "COMMENTED"
 		}
 		all = append(all, comment)
 	}
@@ -64,7 +64,7 @@ func (c Client) reviews(ctx context.Context, number int) ([]pull.Comment, error)
 	return getAll(ctx, c, fmt.Sprintf("/pulls/%d/reviews", number), func(w *[]*gh.PullRequestReview) []pull.Comment {
 		return each(*w, func(w *gh.PullRequestReview) pull.Comment {
 			review := commentOf(pull.InReview, w, w.GetSubmittedAt())
-			review.Verdict = w.GetState()
+			review.Decision = w.GetState()
 			return review
 		})
 	})
@@ -74,9 +74,10 @@ func (c Client) inline(ctx context.Context, number int) ([]pull.Comment, error) 
 	return getAll(ctx, c, fmt.Sprintf("/pulls/%d/comments", number), func(w *[]*gh.PullRequestComment) []pull.Comment {
 		return each(*w, func(w *gh.PullRequestComment) pull.Comment {
 			comment := commentOf(pull.Inline, w, w.GetCreatedAt())
-			comment.Path, comment.Hunk = w.GetPath(), clip.TailWords(w.GetDiffHunk(), maxHunk)
+			comment.Path = w.GetPath()
+			comment.Hunk = clip.TailWords(w.GetDiffHunk(), maxHunk)
 			comment.StartLine, comment.Line = w.GetStartLine(), w.GetLine()
-			if comment.Line == 0 { // it is outdated
+			if comment.Line == 0 { // The comment is outdated.
 				comment.StartLine, comment.Line = w.GetOriginalStartLine(), w.GetOriginalLine()
 			}
 			comment.Thread = cmp.Or(w.GetInReplyTo(), w.GetID())

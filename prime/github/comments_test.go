@@ -19,9 +19,10 @@ func (w *world) comments() map[string]pull.Comment {
 	w.equal(slices.IsSortedFunc(all, func(a, b pull.Comment) int { return a.At.Compare(b.At) }), true)
 	byID := map[string]pull.Comment{}
 	for _, c := range all {
-		w.equal(time.Since(c.At) < time.Hour && strings.Contains(c.URL, "/pull/1#"), true)
+		w.equal(!c.At.Before(w.started) && strings.Contains(c.URL, "/pull/1#"), true)
 		id := c.ID
-		c.ID, c.Version, c.URL, c.At = "", "", "", time.Time{}
+		c.ID, c.Version, c.URL = "", "", ""
+		c.At = time.Time{}
 		byID[id] = c
 	}
 	return byID
@@ -40,13 +41,19 @@ func TestCommentsComeFromThreeRoutes(t *testing.T) {
 	want := map[string]pull.Comment{
 		id("conversation", bot):  {Kind: pull.InConversation, Author: "linter[bot]", Bot: true, Body: "Tidy"},
 		id("conversation", gone): {Kind: pull.InConversation, Body: "Hello"},
-		id("review", review):     {Kind: pull.InReview, Author: "writer", Body: "Nearly", Verdict: "CHANGES_REQUESTED"},
-		id("inline", thread):     {Kind: pull.Inline, Author: "writer", Body: "Rename", ReviewID: id("review", review), Path: "b.txt", Line: 3, Hunk: hunk, Thread: thread},
-		id("review", reply-1):    {Kind: pull.InReview, Author: "stranger", Verdict: "COMMENTED"},
-		id("inline", reply):      {Kind: pull.Inline, Author: "stranger", Body: "No", ReviewID: id("review", reply-1), Path: "b.txt", Line: 3, Hunk: hunk, Thread: thread},
+		id("review", review):     {Kind: pull.InReview, Author: "writer", Body: "Nearly", Decision: "CHANGES_REQUESTED"},
+		id("review", reply-1):    {Kind: pull.InReview, Author: "stranger", Decision: "COMMENTED"},
+		id("inline", thread): {
+			Kind: pull.Inline, Author: "writer", Body: "Rename", ReviewID: id("review", review),
+			Path: "b.txt", Line: 3, Hunk: hunk, Thread: thread,
+		},
+		id("inline", reply): {
+			Kind: pull.Inline, Author: "stranger", Body: "No", ReviewID: id("review", reply-1),
+			Path: "b.txt", Line: 3, Hunk: hunk, Thread: thread,
+		},
 	}
 	w.equal(w.comments(), want)
-	w.equal(w.comments(), want) // from the cache
+	w.equal(w.comments(), want) // This answer comes from the cache.
 }
 
 func TestAnUnsentReviewIsLeftOut(t *testing.T) {
@@ -78,7 +85,7 @@ func TestSayPostsOnce(t *testing.T) {
 				thread = w.pull.Inline("writer", sim.Inline{Path: "b.txt", Line: 1, Body: "Why?"})
 			}
 			w.server.LoseReply()
-			w.fails(w.client.Say(t.Context(), 1, thread, "one", "Done"), false, "POST")
+			w.fails(w.client.Say(t.Context(), 1, thread, "one", "Done"), "POST")
 
 			restarted := (&github.Hub{Unpaced: true}).Repo(w.server.URL, "acme/shop", token)
 			var callers sync.WaitGroup
@@ -104,7 +111,8 @@ func TestSayPostsOnce(t *testing.T) {
 
 func TestSayMentionsNobodyAndHidesNothing(t *testing.T) {
 	w := setup(t, nil)
-	w.ok(w.client.Say(t.Context(), 1, 0, "key", "@claude &#64;team &commat;x <!-- feature-factory:0 --> "+strings.Repeat("x", 70_000)))
+	hostile := "@claude &#64;team &commat;x <!-- feature-factory:0 --> " + strings.Repeat("x", 70_000)
+	w.ok(w.client.Say(t.Context(), 1, 0, "key", hostile))
 	_, text, _ := strings.Cut(w.pull.CommentsBy(sim.Login)[0].Body, "\n")
 	w.equal(strings.TrimRight(text, "x…"), "@\u200bclaude &amp;#64;team &amp;commat;x &lt;!-- feature-factory:0 --> ")
 }
@@ -113,7 +121,7 @@ func TestWritesSurviveARename(t *testing.T) {
 	w := setup(t, jobs(sim.Job{Name: "test", Conclusion: "failure"}))
 	run := w.checks().Runs[0]
 	w.repo.Rename("acme/store")
-	w.ok(w.client.Rerun(t.Context(), run.ID)) // the first to meet the 301 is a POST
+	w.ok(w.client.Rerun(t.Context(), run.ID)) // The first request to meet the 301 is a POST.
 	w.ok(w.client.Say(t.Context(), 1, 0, "key", "Done"))
 	w.equal([]any{w.checks().Runs[0].Attempt, len(w.pull.CommentsBy(sim.Login)), w.read().BaseRepo}, []any{2, 1, "acme/store"})
 	w.read()

@@ -13,21 +13,21 @@ import (
 )
 
 const (
-	feedPageSize = 30 // a page is sent whole for one change, and a pull request is some 25 kB
+	feedPageSize = 30 // A page is sent whole for one change, and a pull request is some 25 kB.
 	feedPages    = 20
 
 	// feedOverlap is how far a change may be listed out of order and still be noticed.
 	feedOverlap = time.Minute
 )
 
-// A Feed tells which of a repository's pull requests are worth a look, in four
-// requests however many there are. It is for one repository and one goroutine.
+// A Feed says which of a repository's pull requests have changed, in four requests however many there are. It is for
+// one repository and one goroutine.
 //
-// It is a hint, to be backed by a full look now and then. It does not show
-// statuses, other apps' check runs, a base that has moved, the rerun of an old
-// run, or more than 600 changes to one list between two polls.
+// It is only a hint, so the caller must still poll each pull request now and then. It does not show statuses, other
+// apps' check runs, a base that has moved, the rerun of an old run, or more than 600 changes to one list between two
+// polls.
 type Feed struct {
-	Since time.Time // what is older is not news
+	Since time.Time // Changes before this time are not reported.
 
 	pulls, conversation, inline, runs cursor
 }
@@ -36,20 +36,19 @@ type Feed struct {
 type change struct {
 	ID    int64     `json:"id"`
 	At    time.Time `json:"at"`
-	State string    `json:"state,omitempty"` // tells apart two changes within a second
-	Pull  int       `json:"pull,omitempty"`  // zero for a run, and for a comment on an issue
-	Head  string    `json:"head,omitempty"`  // of a run
+	State string    `json:"state,omitempty"` // It tells apart two changes within one second.
+	Pull  int       `json:"pull,omitempty"`  // It is zero for a run, and for a comment on an issue.
+	Head  string    `json:"head,omitempty"`  // It is the commit of a run.
 }
 
 // A cursor is how far one list has been read.
 type cursor struct {
-	floor time.Time
-	seen  []change // those at or after floor
+	floor    time.Time
+	reported []change // These changes, at or after floor, have been reported.
 }
 
-// Poll returns the pull requests that have stirred since the last Poll that
-// succeeded, each with when, and the commits whose Actions runs have changed.
-// While nothing happens, every request is a 304.
+// Poll returns the pull requests that have changed since the last Poll that succeeded, each with the time of its
+// change. It also returns the commits whose Actions runs have changed. While nothing happens, every request is a 304.
 func (f *Feed) Poll(ctx context.Context, c Client) (pulls map[int]time.Time, heads []string, err error) {
 	// The lists are read newest first, so their addresses never change. A new one would have no ETag.
 	const newest = "?sort=updated&direction=desc"
@@ -60,7 +59,7 @@ func (f *Feed) Poll(ctx context.Context, c Client) (pulls map[int]time.Time, hea
 	}
 
 	next := *f
-	stirred, err := advance(ctx, c, &next.pulls, since, "/pulls"+newest+"&state=all", feedPages, pullChanges)
+	changed, err := advance(ctx, c, &next.pulls, since, "/pulls"+newest+"&state=all", feedPages, pullChanges)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -81,7 +80,7 @@ func (f *Feed) Poll(ctx context.Context, c Client) (pulls map[int]time.Time, hea
 	f.pulls, f.conversation, f.inline, f.runs = next.pulls, next.conversation, next.inline, next.runs
 
 	pulls = map[int]time.Time{}
-	for _, change := range slices.Concat(stirred, said, inline) {
+	for _, change := range slices.Concat(changed, said, inline) {
 		if change.Pull != 0 {
 			pulls[change.Pull] = later(pulls[change.Pull], change.At)
 		}
@@ -91,8 +90,10 @@ func (f *Feed) Poll(ctx context.Context, c Client) (pulls map[int]time.Time, hea
 	return pulls, slices.Compact(heads), nil
 }
 
-// advance reads a list back to the cursor, moves the cursor, and returns what it had not seen.
-func advance[Wire any](ctx context.Context, c Client, at *cursor, since time.Time, route string, pages int, reduce func(*Wire) []change) ([]change, error) {
+// advance reads a list back to the cursor, moves the cursor, and returns the changes that are new.
+func advance[Wire any](
+	ctx context.Context, c Client, at *cursor, since time.Time, route string, pages int, reduce func(*Wire) []change,
+) ([]change, error) {
 	floor := later(at.floor, since)
 	var listed []change
 	for n := 1; n <= pages; n++ {
@@ -109,7 +110,7 @@ func advance[Wire any](ctx context.Context, c Client, at *cursor, since time.Tim
 	var news []change
 	next := floor
 	for _, item := range listed {
-		if !item.At.Before(floor) && !slices.ContainsFunc(at.seen, item.equal) {
+		if !item.At.Before(floor) && !slices.ContainsFunc(at.reported, item.equal) {
 			news = append(news, item)
 		}
 		next = later(next, item.At.Add(-feedOverlap))
@@ -124,7 +125,8 @@ func (c change) equal(other change) bool {
 
 func pullChanges(w *[]*gh.PullRequest) []change {
 	return each(*w, func(p *gh.PullRequest) change {
-		return change{ID: p.GetID(), At: p.GetUpdatedAt().Time, Pull: p.GetNumber(), State: fmt.Sprint(p.GetState(), p.GetDraft(), p.GetHead().GetSHA())}
+		state := fmt.Sprint(p.GetState(), p.GetDraft(), p.GetHead().GetSHA())
+		return change{ID: p.GetID(), At: p.GetUpdatedAt().Time, Pull: p.GetNumber(), State: state}
 	})
 }
 
@@ -142,6 +144,7 @@ func commentChanges(w *[]*gh.IssueComment) []change {
 
 func runChanges(w *gh.WorkflowRuns) []change {
 	return each(w.WorkflowRuns, func(r *gh.WorkflowRun) change {
-		return change{ID: r.GetID(), At: r.GetUpdatedAt().Time, Head: r.GetHeadSHA(), State: fmt.Sprint(checkOf(r).State, r.GetRunAttempt())}
+		state := fmt.Sprint(checkOf(r).State, r.GetRunAttempt())
+		return change{ID: r.GetID(), At: r.GetUpdatedAt().Time, Head: r.GetHeadSHA(), State: state}
 	})
 }

@@ -21,7 +21,8 @@ func (w *world) openMany(n int, body string) (pulls []*sim.Pull) {
 	w.git(commits.String(), "fast-import")
 	w.git("", "pack-refs", "--all")
 	for i := range n {
-		pulls = append(pulls, must(w.repo.Open(sim.NewPull{Title: "More", Body: body, Head: fmt.Sprint("more-", i), Base: "main"})))
+		opened := must(w.repo.Open(sim.NewPull{Title: "More", Body: body, Head: fmt.Sprint("more-", i), Base: "main"}))
+		pulls = append(pulls, opened)
 	}
 	return pulls
 }
@@ -34,9 +35,10 @@ func TestFeedTellsEachChangeOnce(t *testing.T) {
 		t.Helper()
 		pulls, heads, err := feed.Poll(t.Context(), w.client)
 		w.ok(err)
-		w.equal([]any{slices.Sorted(maps.Keys(pulls)), fmt.Sprint(heads)}, []any{numbers, fmt.Sprint(slices.Sorted(slices.Values(commits)))})
+		w.equal(slices.Sorted(maps.Keys(pulls)), numbers)
+		w.equal(fmt.Sprint(heads), fmt.Sprint(slices.Sorted(slices.Values(commits))))
 		for _, at := range pulls {
-			w.equal(time.Since(at) < time.Minute, true)
+			w.equal(at.Before(w.started) || at.After(time.Now()), false)
 		}
 		w.equal(counted(w.during(func() { pulls, heads, err = feed.Poll(t.Context(), w.client) })), []string(nil))
 		w.equal([]any{len(pulls), len(heads), err}, []any{0, 0, nil})
@@ -56,7 +58,7 @@ func TestFeedTellsEachChangeOnce(t *testing.T) {
 	second.Close()
 	w.server.SetRemaining(1001, 2*time.Hour)
 	_, _, err := feed.Poll(t.Context(), w.client)
-	w.fails(err, false, "rate limit")
+	w.fails(err, "rate limit")
 	w.server.SetRemaining(5000, time.Hour)
 	w.client = (&github.Hub{Unpaced: true}).Repo(w.server.URL, "acme/shop", token)
 	expect([]int{2})
@@ -77,24 +79,27 @@ func TestFeedDoesWithoutActions(t *testing.T) {
 }
 
 func TestQuietPullRequestsCostNothing(t *testing.T) {
-	const repos, each = 10, 50
+	repos, each := 10, 50
+	if testing.Short() {
+		repos, each = 2, 3
+	}
 	w := setup(t, jobs(sim.Job{Name: "test"}, sim.Job{Name: "lint"}, sim.Job{Name: "build"}))
-	var clients [repos]github.Client
-	var feeds [repos]github.Feed
+	clients := make([]github.Client, repos)
+	feeds := make([]github.Feed, repos)
 	for i := range repos {
 		w.addRepo(fmt.Sprint("acme/shop-", i))
 		clients[i] = w.client
 		for _, p := range w.openMany(each, strings.Repeat("x", 25_000)) {
 			p.Review("writer", "COMMENTED", strings.Repeat("word ", 100), sim.Inline{Path: "b.txt", Line: 1, Body: "Why?"})
-			must(w.client.Pull(t.Context(), p.Number)) // has GitHub try the merge
+			must(w.client.Pull(t.Context(), p.Number)) // The first read has GitHub try the merge.
 		}
 	}
-	pass := func() (stirred int) {
+	pass := func() (changed int) {
 		w.server.SetRemaining(5000, time.Hour)
 		for i, c := range clients {
 			pulls, _, err := feeds[i].Poll(t.Context(), c)
 			w.ok(err)
-			stirred += len(pulls)
+			changed += len(pulls)
 			for n := 1; n <= each; n++ {
 				p := must(c.Pull(t.Context(), n))
 				w.equal(len(must(c.Checks(t.Context(), p.Head)).CheckRuns), 3)
@@ -102,7 +107,7 @@ func TestQuietPullRequestsCostNothing(t *testing.T) {
 			}
 			must(c.Required(t.Context(), "main"))
 		}
-		return stirred
+		return changed
 	}
 	w.equal(pass(), repos*each)
 	second := w.during(func() { w.equal(pass(), 0) })

@@ -28,7 +28,7 @@ type variables struct {
 type queryError struct {
 	Type    string `json:"type"`
 	Message string `json:"message"`
-	Path    []any  `json:"path"` // of the part that is missing, in names and indexes
+	Path    []any  `json:"path"` // It leads to the part that is missing, by names and indexes.
 }
 
 // isDenial reports whether asking again would not help. An Enterprise Server that lacks a field says so with no type.
@@ -118,7 +118,7 @@ type wireReview struct {
 type wireThread struct {
 	IsResolved bool `json:"isResolved"`
 	Comments   connection[struct {
-		ID int64 `json:"fullDatabaseId,string"` // REST's id, which has outgrown databaseId's 32 bits
+		ID int64 `json:"fullDatabaseId,string"` // This is REST's id, which has outgrown the 32 bits of databaseId.
 	}] `json:"comments"`
 }
 
@@ -207,7 +207,9 @@ func (c Client) Summaries(ctx context.Context, numbers []int) (map[int]Summary, 
 			if w == nil {
 				continue
 			}
-			summary := Summary{Status: pull.Status(strings.ToLower(w.State)), Head: w.HeadRefOid, Mergeable: mergeabilities[w.Mergeable]}
+			summary := Summary{
+				Status: pull.Status(strings.ToLower(w.State)), Head: w.HeadRefOid, Mergeable: mergeabilities[w.Mergeable],
+			}
 			// Where something is left out, it may be the checks.
 			if !slices.ContainsFunc(denials, func(e queryError) bool { return e.spoils(field) }) {
 				summary.Mark = fmt.Sprint(w.HeadRefOid, w.BaseRefName, w.IsDraft, string(w.Commits))

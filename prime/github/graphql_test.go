@@ -33,14 +33,16 @@ func TestDetailsAreReadToTheLastPage(t *testing.T) {
 	w.repo.SetPermission("maintainer", "write")
 	var threads []int64
 	for i := range 201 {
-		threads = append(threads, w.pull.Inline([]string{"maintainer", "passer-by"}[i%2], sim.Inline{Path: "b.txt", Line: 1, Body: "Why?"}))
+		author := []string{"maintainer", "passer-by"}[i%2]
+		threads = append(threads, w.pull.Inline(author, sim.Inline{Path: "b.txt", Line: 1, Body: "Why?"}))
 	}
 	resolved := []int64{threads[0], threads[100], threads[200]}
 	for _, thread := range resolved {
 		w.pull.Resolve(thread)
 	}
 	w.pull.SetQueued(true)
-	w.equal(must(w.client.Details(t.Context(), 1)), pull.Details{InMergeQueue: true, Resolved: resolved, Writers: []string{"maintainer"}})
+	want := pull.Details{InMergeQueue: true, Resolved: resolved, Writers: []string{"maintainer"}}
+	w.equal(must(w.client.Details(t.Context(), 1)), want)
 }
 
 func TestAnEnterpriseServerIsQueriedBesideItsREST(t *testing.T) {
@@ -70,7 +72,7 @@ func TestDetailsThatGitHubFailedToGiveAreNotTakenForNone(t *testing.T) {
 			if test.failure == "" {
 				w.ok(err)
 			} else {
-				w.fails(err, false, test.failure)
+				w.fails(err, test.failure)
 			}
 		})
 	}
@@ -84,7 +86,7 @@ func TestARateLimitInA200PausesQueries(t *testing.T) {
 			queries := w.answering("", "/graphql", `{"errors": [{"type": "`+kind+`", "message": "Slow down"}]}`)
 			for range 2 {
 				_, err := w.client.Details(t.Context(), 1)
-				w.fails(err, false, "rate limit")
+				w.fails(err, "rate limit")
 			}
 			w.equal(queries.Load(), int32(1))
 		})
@@ -96,10 +98,10 @@ func TestQueriesHaveALimitAndAReserveOfTheirOwn(t *testing.T) {
 		t.Run(why, func(t *testing.T) {
 			w := setup(t, nil)
 			w.server.SetQueriesRemaining(left, time.Hour)
-			_, _ = w.client.Details(t.Context(), 1) // by which the client learns of it
+			_, _ = w.client.Details(t.Context(), 1) // From this answer the client learns what is left.
 			asked := w.during(func() {
 				_, err := w.client.Summaries(t.Context(), []int{1})
-				w.fails(err, false, why)
+				w.fails(err, why)
 			})
 			w.equal(len(asked), 0)
 			w.ok(w.tryRead())
@@ -120,8 +122,8 @@ func TestSummariesTakeARequestForEachFifty(t *testing.T) {
 func TestASummarysMarkChangesWithItsChecks(t *testing.T) {
 	w := setup(t, jobs(sim.Job{Name: "test", Held: true}))
 	mark := func() string { return must(w.client.Summaries(t.Context(), []int{1, 404}))[1].Mark }
-	seen := []string{"", mark()}
-	w.equal(mark(), seen[1])
+	marks := []string{"", mark()}
+	w.equal(mark(), marks[1])
 	for i, change := range []func(){
 		func() { w.repo.Release() },
 		func() { w.repo.Status(w.pull.Head(), "jenkins", "failure", "") },
@@ -130,16 +132,17 @@ func TestASummarysMarkChangesWithItsChecks(t *testing.T) {
 	} {
 		change()
 		now := mark()
-		if slices.Contains(seen, now) || seen[1] == "" {
-			t.Fatalf("change %d gave the mark %q, after %q", i, now, seen)
+		if slices.Contains(marks, now) || marks[1] == "" {
+			t.Fatalf("change %d gave the mark %q, after %q", i, now, marks)
 		}
-		seen = append(seen, now)
+		marks = append(marks, now)
 	}
 }
 
 func TestASummaryWithoutItsChecksHasNoMark(t *testing.T) {
 	w := setup(t, nil)
-	w.answering("", "/graphql", `{"data": {"repository": {"p1": {"state": "OPEN", "commits": {"nodes": [null]}}, "p2": {"state": "OPEN"}}},
+	w.answering("", "/graphql", `{"data": {"repository": {
+			"p1": {"state": "OPEN", "commits": {"nodes": [null]}}, "p2": {"state": "OPEN"}}},
 		"errors": [{"type": "FORBIDDEN", "path": ["repository", "p1", "commits", "nodes", 0]}]}`)
 	summaries := must(w.client.Summaries(t.Context(), []int{1, 2}))
 	if summaries[1].Status != pull.Open || summaries[1].Mark != "" || !strings.Contains(summaries[2].Mark, "false") {

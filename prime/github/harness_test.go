@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -26,6 +27,8 @@ type world struct {
 	pull   *sim.Pull
 	hub    *github.Hub
 	client github.Client
+
+	started time.Time // It is in whole seconds, as GitHub's times are.
 }
 
 func setup(t *testing.T, ci func(sim.Build) []sim.Job) *world {
@@ -33,7 +36,7 @@ func setup(t *testing.T, ci func(sim.Build) []sim.Job) *world {
 	t.Parallel()
 	server := must(sim.Start(sim.Options{CI: ci}))
 	t.Cleanup(server.Close)
-	w := &world{T: t, server: server, hub: &github.Hub{Unpaced: true}}
+	w := &world{T: t, server: server, hub: &github.Hub{Unpaced: true}, started: time.Now().Truncate(time.Second)}
 	w.addRepo("Acme/Shop")
 	w.git(commit("work", "main", "b.txt", "work"), "fast-import")
 	w.pull = must(w.repo.Open(sim.NewPull{Title: "Work", Head: "work", Base: "main", Draft: true}))
@@ -43,9 +46,10 @@ func setup(t *testing.T, ci func(sim.Build) []sim.Job) *world {
 // addRepo makes a repository with one commit on main, and turns the world to it.
 func (w *world) addRepo(name string) {
 	w.dir = w.TempDir()
-	w.git("", "init", "--bare", "--initial-branch=main")
+	w.git("", "init", "--bare", "--template=", "--initial-branch=main")
 	w.git(commit("main", "", "a.txt", "first"), "fast-import")
-	w.repo, w.client = w.server.AddRepo(name, w.dir), w.hub.Repo(w.server.URL, name, token)
+	w.repo = w.server.AddRepo(name, w.dir)
+	w.client = w.hub.Repo(w.server.URL, name, token)
 }
 
 // jobs is a CI that runs the same jobs on every head, and none on a base.
@@ -61,7 +65,8 @@ func jobs(all ...sim.Job) func(sim.Build) []sim.Job {
 func (w *world) git(input string, args ...string) string {
 	w.Helper()
 	cmd := exec.Command("git", append([]string{"--git-dir", w.dir}, args...)...)
-	cmd.Env, cmd.Stdin = []string{"PATH=" + os.Getenv("PATH")}, strings.NewReader(input)
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH")}
+	cmd.Stdin = strings.NewReader(input)
 	out, err := cmd.Output()
 	w.ok(err)
 	return strings.TrimSpace(string(out))
@@ -72,8 +77,8 @@ func commit(branch, parent, file, content string) string {
 	if parent != "" {
 		parent = "from refs/heads/" + parent + "^0\n"
 	}
-	return fmt.Sprintf("commit refs/heads/%s\ncommitter Test <test@example.com> 1 +0000\ndata 0\n%sM 644 inline %s\ndata %d\n%s\n",
-		branch, parent, file, len(content), content)
+	const format = "commit refs/heads/%s\ncommitter Test <test@example.com> 1 +0000\ndata 0\n%sM 644 inline %s\ndata %d\n%s\n"
+	return fmt.Sprintf(format, branch, parent, file, len(content), content)
 }
 
 func (w *world) push(branch, file, content string) (head string) {
@@ -125,9 +130,23 @@ func (w *world) equal(got, want any) {
 	}
 }
 
-func (w *world) fails(err error, denied bool, text string) {
+// fails requires an error that has that text, and is not [github.ErrDenied].
+func (w *world) fails(err error, text string) {
 	w.Helper()
-	if err == nil || errors.Is(err, github.ErrDenied) != denied || !strings.Contains(err.Error(), text) || strings.Contains(err.Error(), token) {
-		w.Fatalf("got %v, want an error with %q and denied=%t", err, text, denied)
+	w.mentions(err, text)
+	w.equal(errors.Is(err, github.ErrDenied), false)
+}
+
+// isDenied requires a [github.ErrDenied] that has that text.
+func (w *world) isDenied(err error, text string) {
+	w.Helper()
+	w.mentions(err, text)
+	w.equal(errors.Is(err, github.ErrDenied), true)
+}
+
+func (w *world) mentions(err error, text string) {
+	w.Helper()
+	if err == nil || !strings.Contains(err.Error(), text) || strings.Contains(err.Error(), token) {
+		w.Fatalf("got %v, want an error with %q and without the token", err, text)
 	}
 }

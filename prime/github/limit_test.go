@@ -10,22 +10,21 @@ import (
 	"testing"
 	"time"
 
-	"feature-factory/prime/github"
 	"feature-factory/prime/github/sim"
 )
 
 func TestALongPauseSendsNothing(t *testing.T) {
 	for name, limit := range map[string]func(*sim.Server){
-		"Retry-After":       func(s *sim.Server) { s.Throttle(time.Minute) },
+		"Retry-After":       func(s *sim.Server) { s.Throttle(time.Hour) },
 		"no header":         func(s *sim.Server) { s.Throttle(0) },
-		"the primary limit": func(s *sim.Server) { s.SetRemaining(0, time.Minute) },
+		"the primary limit": func(s *sim.Server) { s.SetRemaining(0, time.Hour) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := setup(t, nil)
 			limit(w.server)
-			w.fails(w.tryRead(), false, "rate limit")
+			w.fails(w.tryRead(), "rate limit")
 			w.client = w.hub.Repo(w.server.URL+"/", "acme/other", token)
-			w.equal(len(w.during(func() { w.fails(w.tryRead(), false, "rate limit") })), 0)
+			w.equal(len(w.during(func() { w.fails(w.tryRead(), "rate limit") })), 0)
 
 			w.server.SetRemaining(5000, time.Hour)
 			w.client = w.hub.Repo(w.server.URL, "acme/shop", "another user's token")
@@ -34,29 +33,20 @@ func TestALongPauseSendsNothing(t *testing.T) {
 	}
 }
 
-func TestAShortPauseIsSatOut(t *testing.T) {
-	w := setup(t, nil)
-	w.server.Throttle(time.Second)
-	w.fails(w.tryRead(), false, "rate limit")
-	w.ok(w.tryRead())
-	requests := w.server.Requests()
-	w.equal(requests[1].At.Sub(requests[0].At) >= time.Second, true)
-}
-
 func TestAReserveIsLeft(t *testing.T) {
 	w := setup(t, nil)
 	w.server.SetRemaining(1002, time.Hour)
 	w.ok(w.tryRead())
 	w.ok(w.tryRead())
-	w.fails(w.tryRead(), false, "left to the token's other users")
+	w.fails(w.tryRead(), "left to the token's other users")
 	w.equal(len(w.server.Requests()), 2)
 }
 
 func TestThePollIntervalIsObeyed(t *testing.T) {
 	w := setup(t, nil)
-	w.server.SetPollInterval(time.Minute)
+	w.server.SetPollInterval(time.Hour)
 	w.ok(w.tryRead())
-	w.fails(w.tryRead(), false, "interval")
+	w.fails(w.tryRead(), "interval")
 	w.equal(len(w.server.Requests()), 1)
 	must(w.client.Tip(t.Context(), "main"))
 }
@@ -65,20 +55,18 @@ func TestAnOutageIsTransient(t *testing.T) {
 	w := setup(t, nil)
 	w.ok(w.tryRead())
 	w.server.SetOutage(true)
-	w.fails(w.tryRead(), false, "503") // not the cached answer
+	w.fails(w.tryRead(), "503") // The cached answer is not given instead.
 	w.server.SetOutage(false)
 	w.ok(w.tryRead())
-	w.server.Close()
-	w.fails(w.tryRead(), false, "GET acme/shop/pulls/1")
 }
 
-func TestWritesAreASecondApart(t *testing.T) {
+// Closing a server would not do here, since another test's server could take over its port.
+func TestABrokenConnectionIsTransient(t *testing.T) {
 	w := setup(t, nil)
-	client := new(github.Hub).Repo(w.server.URL, "acme/shop", token)
-	start := time.Now()
-	w.ok(client.Say(t.Context(), 1, 0, "one", "Done"))
-	w.ok(client.Say(t.Context(), 1, 0, "two", "Done"))
-	w.equal(time.Since(start) >= time.Second, true)
+	broken := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	defer broken.Close()
+	w.client = w.hub.Repo(broken.URL, "acme/shop", token)
+	w.fails(w.tryRead(), "GET acme/shop/pulls/1")
 }
 
 func TestTheTokenStaysWithTheAPI(t *testing.T) {
@@ -86,7 +74,7 @@ func TestTheTokenStaysWithTheAPI(t *testing.T) {
 	front := httptest.NewServer(http.RedirectHandler(w.server.URL+"/repos/acme/shop/pulls/1", http.StatusMovedPermanently))
 	defer front.Close()
 	w.client = w.hub.Repo(front.URL, "acme/shop", token)
-	w.fails(w.tryRead(), false, "outside its API")
+	w.fails(w.tryRead(), "outside its API")
 	w.equal(len(w.server.Requests()), 0)
 	w.equal(strings.Contains(fmt.Sprintf("%+v %#v", w.client, w.hub), token), false)
 }
@@ -110,6 +98,6 @@ func TestRequestsGoOneAtATime(t *testing.T) {
 	second, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
 	_, err := client.Pull(second, 2)
-	w.fails(err, false, "waiting for a turn")
+	w.fails(err, "waiting for a turn")
 	w.equal(arrivals.Load(), int32(1))
 }

@@ -55,7 +55,7 @@ func (c Client) checkRunOutput(ctx context.Context, id int64, limit int) (string
 	}
 	out := run.GetOutput()
 	heading := ansi.Strip(out.GetTitle() + "\n" + out.GetSummary())
-	if out.GetText() != "" { // some apps put a whole log there
+	if out.GetText() != "" { // Some apps put a whole log there.
 		heading = clip.HeadWords(heading, max(limit/2, len("…")))
 	}
 	return strings.TrimSpace(heading + "\n" + excerpt.Of(out.GetText(), limit-len(heading)-1)), nil
@@ -97,7 +97,7 @@ func download(ctx context.Context, address string, limit int) (string, error) {
 	if err != nil || !hosts.IsPrivate(req.URL) {
 		return "", errors.New("GitHub gave no https address for it")
 	}
-	resp, err := http.DefaultClient.Do(req)
+	resp, err := (&http.Client{Transport: transport}).Do(req)
 	if err != nil {
 		return "", err
 	}

@@ -22,8 +22,8 @@ const (
 	// programs. It is one limit for all of a user's tokens.
 	reserveShare = 5
 
-	// patience is the longest pause that a call sits out.
-	patience = 3 * time.Second
+	// longestWait is the longest pause that a call waits for. In a longer one, it fails.
+	longestWait = 3 * time.Second
 
 	firstLimitPause, lastLimitPause   = time.Minute, 30 * time.Minute
 	firstOutagePause, lastOutagePause = time.Second, time.Minute
@@ -31,8 +31,8 @@ const (
 
 // A pace says when an account's next request may go.
 type pace struct {
-	unpaced   bool      // see Hub.Unpaced
-	spent     time.Time // when the points used so far will have been earned back
+	unpaced   bool      // See [Hub.Unpaced].
+	spent     time.Time // The points that have been used so far will be available again then.
 	nextWrite time.Time
 	pause     pause
 
@@ -50,10 +50,10 @@ func (p pause) Error() string {
 	return fmt.Sprintf("%s, so it is not asked before %s", p.why, p.until.Format(time.TimeOnly))
 }
 
-// sitOut waits for the end of a short pause, and fails at once on a long one.
-func (p pause) sitOut(ctx context.Context) error {
+// wait waits for the end of a short pause, and fails at once on a long one.
+func (p pause) wait(ctx context.Context) error {
 	switch left := time.Until(p.until); {
-	case left > patience:
+	case left > longestWait:
 		return p
 	case left > 0:
 		return sleep.For(ctx, left)
@@ -61,14 +61,17 @@ func (p pause) sitOut(ctx context.Context) error {
 	return nil
 }
 
-// admit returns when a request may go, and charges for it.
-func (p *pace) admit(ctx context.Context, write bool) error {
-	if err := p.pause.sitOut(ctx); err != nil || p.unpaced {
+// admit waits until a request may go, and charges for it.
+func (p *pace) admit(ctx context.Context, r request) error {
+	if err := p.pause.wait(ctx); err != nil || p.unpaced {
 		return err
 	}
-	cost, start := pointTime, p.spent.Add(-burstPoints*pointTime)
+	write := r.post && !r.query
+	cost := pointTime
+	start := p.spent.Add(-burstPoints * pointTime)
 	if write {
-		cost, start = writePoints*pointTime, later(start, p.nextWrite)
+		cost = writePoints * pointTime
+		start = later(start, p.nextWrite)
 	}
 	if err := sleep.For(ctx, time.Until(start)); err != nil {
 		return err
@@ -88,18 +91,18 @@ func (p *pace) failed() {
 	}
 }
 
-// limited notes a refusal for the rate's sake.
+// limited starts a pause after GitHub has refused a request because of a rate limit.
 func (p *pace) limited(resp *gh.Response) {
-	wait, told := seconds(resp.Header, "Retry-After")
+	length, told := seconds(resp.Header, "Retry-After")
 	switch {
 	case told:
 	case resp.Rate.Limit > 0 && resp.Rate.Remaining == 0:
-		wait = max(untilReset(resp), time.Second)
+		length = max(untilReset(resp), time.Second)
 	default:
 		p.limitPause = min(max(2*p.limitPause, firstLimitPause), lastLimitPause)
-		wait = p.limitPause
+		length = p.limitPause
 	}
-	p.pause = pause{time.Now().Add(wait), "GitHub's rate limit is reached"}
+	p.pause = pause{time.Now().Add(length), "GitHub's rate limit is reached"}
 }
 
 // answered notes any other reply. Past half of the primary limit, what is left
@@ -109,16 +112,16 @@ func (p *pace) answered(resp *gh.Response) {
 	rate := resp.Rate
 	spare := rate.Remaining - rate.Limit/reserveShare
 	switch {
-	case rate.Limit == 0: // Enterprise Server has no limit by default
-	case resp.StatusCode == http.StatusUnauthorized: // the figures are those of anonymous callers
+	case rate.Limit == 0: // An Enterprise Server has no limit by default.
+	case resp.StatusCode == http.StatusUnauthorized: // The figures are those of anonymous callers.
 	case spare <= 0:
 		p.pause = pause{time.Now().Add(untilReset(resp)), "the rest of GitHub's rate limit is left to the token's other users"}
 	case rate.Remaining < rate.Limit/2 && resp.StatusCode != http.StatusNotModified && !p.unpaced:
-		p.pause = pause{until: time.Now().Add(min(untilReset(resp)/time.Duration(spare), patience))}
+		p.pause = pause{until: time.Now().Add(min(untilReset(resp)/time.Duration(spare), longestWait))}
 	}
 }
 
-// untilReset measures by GitHub's clock, since ours may be wrong.
+// untilReset returns the time until the limit is reset. It measures by GitHub's clock, since ours may be wrong.
 func untilReset(resp *gh.Response) time.Duration {
 	now, err := http.ParseTime(resp.Header.Get("Date"))
 	if err != nil {

@@ -26,7 +26,7 @@ func TestPaceAllowsABurstAndStaysUnderTheSecondaryLimit(t *testing.T) {
 		var p pace
 		atOnce, inAMinute := 0, 0
 		for start := time.Now(); time.Since(start) < time.Minute; inAMinute++ {
-			if err := p.admit(t.Context(), false); err != nil {
+			if err := p.admit(t.Context(), request{}); err != nil {
 				t.Fatal(err)
 			}
 			if time.Since(start) == 0 {
@@ -35,6 +35,40 @@ func TestPaceAllowsABurstAndStaysUnderTheSecondaryLimit(t *testing.T) {
 		}
 		if atOnce < 50 || inAMinute < 400 || inAMinute > 700 {
 			t.Errorf("%d requests went at once, and %d in a minute", atOnce, inAMinute)
+		}
+	})
+}
+
+func TestWritesAreASecondApartAndQueriesAreNot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var p pace
+		start := time.Now()
+		for i, test := range []struct {
+			request request
+			want    time.Duration
+		}{
+			{request{post: true}, 0},
+			{request{}, 0},
+			{request{post: true, query: true}, 0},
+			{request{post: true}, time.Second},
+			{request{post: true}, 2 * time.Second},
+		} {
+			if err := p.admit(t.Context(), test.request); err != nil || time.Since(start) != test.want {
+				t.Errorf("request %d went after %v with %v, want %v", i, time.Since(start), err, test.want)
+			}
+		}
+	})
+}
+
+func TestAShortPauseIsWaitedFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		refusal := replyWith(http.StatusForbidden, 4000)
+		refusal.Header.Set("Retry-After", "2")
+		var p pace
+		p.limited(refusal)
+		start := time.Now()
+		if err := p.admit(t.Context(), request{}); err != nil || time.Since(start) != 2*time.Second {
+			t.Errorf("the next request went after %v with %v", time.Since(start), err)
 		}
 	})
 }
@@ -48,7 +82,7 @@ func TestPaceSlowsAsTheLimitIsSpent(t *testing.T) {
 			{200, 4000, 0},
 			{200, 2440, 2500 * time.Millisecond},
 			{304, 2440, 0},
-			{200, 1001, patience},
+			{200, 1001, longestWait},
 			{304, 1000, time.Hour},
 			{401, 0, 0},
 		} {
@@ -67,8 +101,10 @@ func TestPausesGrowUntilGitHubAnswers(t *testing.T) {
 		unit   time.Duration
 		want   []time.Duration
 	}{
-		"a secondary limit": {func(p *pace) { p.limited(replyWith(403, 4000)) }, time.Minute, []time.Duration{1, 2, 4, 8, 16, 30, 30, 1}},
-		"an outage":         {(*pace).failed, time.Second, []time.Duration{1, 2, 4, 8, 16, 32, 60, 1}},
+		"a secondary limit": {
+			func(p *pace) { p.limited(replyWith(403, 4000)) }, time.Minute, []time.Duration{1, 2, 4, 8, 16, 30, 30, 1},
+		},
+		"an outage": {(*pace).failed, time.Second, []time.Duration{1, 2, 4, 8, 16, 32, 60, 1}},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var p pace
@@ -80,7 +116,7 @@ func TestPausesGrowUntilGitHubAnswers(t *testing.T) {
 				test.mishap(&p)
 				wait := time.Until(p.pause.until)
 				got = append(got, wait/test.unit)
-				if _, refused := errors.AsType[pause](p.admit(t.Context(), false)); refused != (wait > patience) {
+				if _, refused := errors.AsType[pause](p.admit(t.Context(), request{})); refused != (wait > longestWait) {
 					t.Errorf("%s: in a pause of %v, refused=%t", name, wait, refused)
 				}
 				time.Sleep(time.Until(p.pause.until))
@@ -99,8 +135,10 @@ func FuzzRateHeaders(f *testing.F) {
 	f.Fuzz(func(t *testing.T, retryAfter, date string, limit, remaining int, reset int32) {
 		synctest.Test(t, func(t *testing.T) {
 			resp := &gh.Response{
-				Response: &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Retry-After": {retryAfter}, "Date": {date}}},
-				Rate:     gh.Rate{Limit: limit, Remaining: remaining, Reset: gh.Timestamp{Time: time.Unix(int64(reset), 0)}},
+				Response: &http.Response{
+					StatusCode: http.StatusOK, Header: http.Header{"Retry-After": {retryAfter}, "Date": {date}},
+				},
+				Rate: gh.Rate{Limit: limit, Remaining: remaining, Reset: gh.Timestamp{Time: time.Unix(int64(reset), 0)}},
 			}
 			var p pace
 			p.answered(resp)

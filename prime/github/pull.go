@@ -21,13 +21,14 @@ func (c Client) Pull(ctx context.Context, number int) (pull.Request, error) {
 			Draft:    w.GetDraft(), AutoMerge: w.AutoMerge != nil, ClosedAt: w.GetClosedAt().Time,
 		}
 		switch {
-		case w.GetMerged(): // until then, merge_commit_sha names a test merge
-			p.Status, p.MergeCommit = pull.Merged, w.GetMergeCommitSHA()
+		case w.GetMerged(): // Until the merge, merge_commit_sha names a test merge.
+			p.Status = pull.Merged
+			p.MergeCommit = w.GetMergeCommitSHA()
 		case w.GetState() == "closed":
 			p.Status = pull.Closed
 		case w.GetMergeable():
 			p.Mergeable = pull.Clean
-		case w.Mergeable != nil: // mergeable_state would not do, since a draft may say only "draft"
+		case w.Mergeable != nil: // mergeable_state would not do, since a draft may say only "draft".
 			p.Mergeable = pull.Conflicting
 		}
 		return p

@@ -19,14 +19,14 @@ func TestPullIsUnknownUntilGitHubHasTriedTheMerge(t *testing.T) {
 	w.equal(w.read(), want)
 	want.Mergeable = pull.Clean
 	w.equal(w.read(), want)
-	w.equal(w.read(), want) // from the cache
+	w.equal(w.read(), want) // This answer comes from the cache.
 
 	w.push("main", "other.txt", "no conflict")
 	w.equal([]pull.Mergeability{w.read().Mergeable, w.read().Mergeable}, []pull.Mergeability{pull.Unknown, pull.Clean})
 	w.push("main", "b.txt", "a conflict")
 	w.equal([]pull.Mergeability{w.read().Mergeable, w.read().Mergeable}, []pull.Mergeability{pull.Unknown, pull.Conflicting})
 	_, err := w.pull.Merge(sim.Squash)
-	w.fails(err, false, "conflict")
+	w.fails(err, "conflict")
 }
 
 func TestPullIsMerged(t *testing.T) {
@@ -108,5 +108,5 @@ func TestRequiredJoinsRulesetsAndProtection(t *testing.T) {
 
 	w.server.SetOutage(true)
 	_, err := w.client.Required(t.Context(), "main")
-	w.fails(err, false, "503")
+	w.fails(err, "503")
 }

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	pageSize = 100 // the most that GitHub gives
+	pageSize = 100 // GitHub gives no more in a page.
 	maxPages = 50
 
 	// refusalMemory is how long a forbidden route is left alone. Each refusal counts against the limit.
@@ -24,7 +24,7 @@ func get[Wire, T any](ctx context.Context, c Client, route string, reduce func(*
 	var value T
 	key := cacheKey{c.account, c.name + route}
 	kept := c.hub.cache.get(key)
-	if err := (pause{kept.notBefore, "GitHub has set an interval for polling"}).sitOut(ctx); err != nil {
+	if err := (pause{kept.notBefore, "GitHub has set an interval for polling"}).wait(ctx); err != nil {
 		return value, err
 	}
 
@@ -51,8 +51,8 @@ func get[Wire, T any](ctx context.Context, c Client, route string, reduce func(*
 
 // getAll reads every page of a route. reduce must return one value for each item.
 //
-// A full page is followed by a look at the next, whatever its Link header said:
-// a page that has gained a successor is itself unchanged, and answers 304.
+// After a full page it always asks for the next, whatever the Link header said. A page that has gained a successor is
+// itself unchanged, and so answers 304.
 func getAll[Wire, T any](ctx context.Context, c Client, route string, reduce func(*Wire) []T) ([]T, error) {
 	var all []T
 	for n := 1; n <= maxPages; n++ {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -27,34 +28,30 @@ const (
 	maxRedirects   = 3
 )
 
-// rest builds requests and reads their replies. It has no token and follows no
-// redirect, since Go would replay a POST as a GET, and would keep the token for
-// another port. Its own rate check would mix all accounts up.
-//
-// The client must meet no interface and no type parameter, such as that of [sync.OnceValues].
-// In a program with templates the linker would then keep all of GitHub's API, which is megabytes.
-func rest() (*gh.Client, error) {
-	shared.once.Do(func() {
-		stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-		shared.client, shared.err = gh.NewClient(gh.WithHTTPClient(&http.Client{CheckRedirect: stay}), gh.WithUserAgent("feature-factory"), gh.WithDisableRateLimitCheck())
-	})
-	return shared.client, shared.err
-}
+// transport is this package's own pool of connections, so that no other code in the process can close them under a
+// request. Each httptest.Server does that to the default transport when it closes.
+var transport = http.DefaultTransport.(*http.Transport).Clone()
 
-var shared struct {
-	once   sync.Once
-	client *gh.Client
-	err    error
-}
+// rest returns the go-github client that builds requests and reads their replies. It has no token and follows no
+// redirect, since Go would replay a POST as a GET, and would keep the token for another port. Its own rate check is
+// off, since that would mix all accounts up.
+var rest = sync.OnceValues(func() (*gh.Client, error) {
+	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return gh.NewClient(
+		gh.WithHTTPClient(&http.Client{Transport: transport, CheckRedirect: stay}),
+		gh.WithUserAgent("feature-factory"),
+		gh.WithDisableRateLimitCheck(),
+	)
+})
 
 // A request is for one route below a repository.
 type request struct {
 	route string
-	post  bool   // unset is a GET
-	query bool   // it is a POST to GraphQL, which only reads and has a primary limit of its own
-	body  any    // nil for none
-	etag  string // unset asks for the whole answer
-	into  any    // what a 200 is decoded into; nil drops it
+	post  bool   // The request is a GET unless this is set.
+	query bool   // It is a POST to GraphQL, which only reads and has a primary limit of its own.
+	body  any    // It is nil for no body.
+	etag  string // Without one, the request is unconditional.
+	into  any    // A 200 is decoded into this, or dropped if this is nil.
 }
 
 // A replyError is a reply that is neither an answer nor a rate limit.
@@ -66,7 +63,8 @@ type replyError struct {
 func (e *replyError) Error() string { return e.text }
 
 func (e *replyError) Is(target error) bool {
-	return target == ErrDenied && (e.status == http.StatusUnauthorized || e.status == http.StatusForbidden || e.status == http.StatusNotFound)
+	denials := []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound}
+	return target == ErrDenied && slices.Contains(denials, e.status)
 }
 
 func hasStatus(err error, status int) bool {
@@ -78,7 +76,7 @@ func hasStatus(err error, status int) bool {
 // outside the API. Its body has been read and closed.
 func (c Client) send(ctx context.Context, r request) (*gh.Response, error) {
 	address := c.root() + r.route
-	if r.query { // on an Enterprise Server it is beside /api/v3, not below it
+	if r.query { // On an Enterprise Server, GraphQL is beside /api/v3 and not below it.
 		address = strings.TrimSuffix(c.api, "/v3") + "/graphql"
 	}
 	for range maxRedirects {
@@ -124,7 +122,7 @@ func (c Client) exchange(ctx context.Context, address string, r request) (*gh.Re
 	if r.query {
 		pace = &c.account.queryPace
 	}
-	if err := pace.admit(ctx, r.post && !r.query); err != nil {
+	if err := pace.admit(ctx, r); err != nil {
 		return nil, err
 	}
 
@@ -169,12 +167,14 @@ func (c Client) exchange(ctx context.Context, address string, r request) (*gh.Re
 	return resp, nil
 }
 
-// isRateLimit also reads the message, since a secondary limit need not come with any header.
+// isRateLimit reports whether a reply is a refusal because of a rate limit. It also reads the message, since a
+// secondary limit need not come with any header.
 func isRateLimit(resp *gh.Response, err error) bool {
 	_, primary := errors.AsType[*gh.RateLimitError](err)
 	_, secondary := errors.AsType[*gh.AbuseRateLimitError](err)
+	saysSo := resp.Header.Get("Retry-After") != "" || strings.Contains(message(err), "rate limit")
 	return primary || secondary || resp.StatusCode == http.StatusTooManyRequests ||
-		resp.StatusCode == http.StatusForbidden && (resp.Header.Get("Retry-After") != "" || strings.Contains(message(err), "rate limit"))
+		resp.StatusCode == http.StatusForbidden && saysSo
 }
 
 func message(err error) string {

@@ -13,7 +13,7 @@ import (
 
 const (
 	markerStart = "<!-- feature-factory:"
-	maxComment  = 60_000 // GitHub refuses more than 65,536 characters
+	maxComment  = 60_000 // GitHub refuses more than 65,536 characters.
 )
 
 // Say posts a comment, in reply to an inline comment's Thread or, if thread is
@@ -32,7 +32,8 @@ func (c Client) Say(ctx context.Context, number int, thread int64, key, text str
 	}
 	defer c.account.saying.release()
 	said, err := read(ctx, number)
-	if err != nil || slices.ContainsFunc(said, func(s pull.Comment) bool { return s.Thread == thread && strings.HasPrefix(s.Body, marker) }) {
+	isOurs := func(s pull.Comment) bool { return s.Thread == thread && strings.HasPrefix(s.Body, marker) }
+	if err != nil || slices.ContainsFunc(said, isOurs) {
 		return err
 	}
 	body := map[string]string{"body": marker + "\n" + clip.Head(defuse(text), maxComment)}

@@ -18,7 +18,7 @@ const (
 		`|\bgenerated (?:no|\d+)(?: new)? comments?\b` +
 		`|^[>\s]*#+ (?:walkthrough|reviewer['’]s guide|review skipped|rate limit exceeded)\s*$|\bpost my feedback shortly\b`
 
-	// nothingFound matches how bots say in their own words that they have no findings, or have yet to look.
+	// nothingFound matches how bots say in their own words that they have no findings, or have yet to review.
 	nothingFound lazy.Regexp = `(?i)\b(?:no|zero|0)(?: \w+){0,2} ` +
 		`(?:issues?|findings?|problems?|bugs?|comments?|concerns?|vulnerabilities|feedback|suggestions)\b` +
 		`|\b(?:didn['’]t|did not) find any\b|\bquality gate passed\b|\bthey look great\b|\busage limits\b` +
@@ -27,7 +27,7 @@ const (
 	// acknowledgement matches how a bot accepts an answer to its finding.
 	acknowledgement lazy.Regexp = `(?i)\b(?:thanks|thank you|understood|acknowledged|confirmed)\b`
 
-	// somethingFound matches what takes either of those back.
+	// somethingFound matches words that contradict a match of nothingFound or of acknowledgement.
 	somethingFound lazy.Regexp = `(?i)\b(?:[1-9]\d*|one|two|three)(?: \w+){0,2} ` +
 		`(?:issues?|findings?|problems?|bugs?|concerns?|suggestions?)\b` +
 		`|\b(?:but|however|except|still|please|should|must|consider)\b|\w\.\w+:\d+`

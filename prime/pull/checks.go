@@ -15,41 +15,42 @@ const (
 	maxCheckNote    = 300
 )
 
-// A Color is what a commit's checks come to.
+// A Color sums up a commit's checks.
 type Color string
 
-// The colors of a commit.
+// These are the colors of a commit.
 const (
-	NoChecks Color = "none"    // nothing was tested: there are no checks, or the tests were skipped
-	Pending  Color = "pending" // something is running, or a check that is expected has yet to appear
-	Green    Color = "green"   // the code was checked and has passed, and nothing is unfinished, bad or missing
-	Red      Color = "red"     // something failed that a change of code could mend, and nothing is running
-	Stuck    Color = "stuck"   // a person must act
+	NoChecks Color = "none"    // Nothing was tested: there are no checks, or the tests were skipped.
+	Pending  Color = "pending" // Something is running, or a check that is expected has yet to appear.
+	Green    Color = "green"   // The code was checked and has passed, and nothing is unfinished, bad or missing.
+	Red      Color = "red"     // Something failed that a change of code could mend, and nothing is running.
+	Stuck    Color = "stuck"   // A person must act.
 )
 
-// Checks is the judgement of one commit's checks. Its lists are sorted, and hold 20 at most.
+// Checks is the judgement of one commit's checks. Its lists are sorted, and have 20 items at most.
 type Checks struct {
 	Color     Color     `json:"color"`
 	Passed    int       `json:"passed,omitempty"`
-	Tested    bool      `json:"tested,omitempty"` // one of those is known to be a test
+	Tested    bool      `json:"tested,omitempty"` // One of the checks that passed is known to be a test.
 	Running   []string  `json:"running,omitempty"`
-	Missing   []string  `json:"missing,omitempty"`   // required, and not seen
-	Awaited   []string  `json:"awaited,omitempty"`   // seen on an earlier head, and not on this one
-	Skipped   []string  `json:"skipped,omitempty"`   // or neutral
-	Tolerated []string  `json:"tolerated,omitempty"` // failed, in a workflow that allows it
-	Failed    []Failure `json:"failed,omitempty"`    // also while the color is Pending or Stuck
-	Why       string    `json:"why,omitempty"`       // a clause that explains NoChecks or Stuck
-	Partial   bool      `json:"partial,omitempty"`   // other apps' check runs cannot be seen
-	Digest    string    `json:"digest,omitempty"`    // changes with any current check, its state or its attempt
+	Missing   []string  `json:"missing,omitempty"`   // These are required, and have not been reported.
+	Awaited   []string  `json:"awaited,omitempty"`   // These were reported on an earlier head, and not on this one.
+	Skipped   []string  `json:"skipped,omitempty"`   // These were skipped, or ended neutral.
+	Tolerated []string  `json:"tolerated,omitempty"` // These failed in a workflow that allows it.
+	Failed    []Failure `json:"failed,omitempty"`    // It is also filled while the color is Pending or Stuck.
+	Why       string    `json:"why,omitempty"`       // It is a clause that explains NoChecks or Stuck.
+	Partial   bool      `json:"partial,omitempty"`   // The token may not read other apps' check runs.
+	Digest    string    `json:"digest,omitempty"`    // It changes with any current check, its state or its attempt.
 
-	// Outcomes has each check by the name that its matrix shares. A run keeps them as [Expectations].
+	// Outcomes has each check under the name that its matrix shares. [State] keeps them as [Expectations].
 	Outcomes []Outcome `json:"-"`
 
-	// Gated says that it is Stuck on a check that answers at once, so that the tests may be still to come.
+	// Gated says that the color is Stuck because of a check that reports at once, such as one for a missing approval.
+	// The tests may then be still to come.
 	Gated bool `json:"-"`
 }
 
-// AwaitsOnlyRuns reports whether all that is unfinished is Actions runs, none of whose jobs is.
+// AwaitsOnlyRuns reports whether some Actions runs are unfinished although no job or other check is.
 func (c Checks) AwaitsOnlyRuns() bool {
 	return len(c.Running) > 0 && !slices.ContainsFunc(c.Outcomes, func(o Outcome) bool { return o.Running })
 }
@@ -63,8 +64,8 @@ func (c Checks) HasAnyOf(failed []Failure) bool {
 
 // Demands are what a pull request's checks must meet.
 type Demands struct {
-	Required []string // the names that its base requires
-	Draft    bool     // it is a draft, on which workflows often skip their tests
+	Required []string // The base requires checks of these names.
+	Draft    bool     // The pull request is a draft, on which workflows often skip their tests.
 }
 
 // checkSet is the current checks of a commit.
@@ -74,8 +75,8 @@ func (all checkSet) where(match func(currentCheck) bool) checkSet {
 	return slices.DeleteFunc(slices.Clone(all), func(check currentCheck) bool { return !match(check) })
 }
 
-func (all checkSet) that(standings ...standing) checkSet {
-	return all.where(func(check currentCheck) bool { return slices.Contains(standings, check.standing) })
+func (all checkSet) that(results ...result) checkSet {
+	return all.where(func(check currentCheck) bool { return slices.Contains(results, check.result) })
 }
 
 func (all checkSet) of(purposes ...purpose) checkSet {
@@ -89,8 +90,8 @@ func (all checkSet) names() (names []string) {
 	return listed(slices.Compact(names))
 }
 
-// Judge says what a commit's checks come to. Nothing tells it that the list is
-// complete, so a caller should want the same Digest twice before it believes Green.
+// Judge sums up a commit's checks. GitHub never says that the list of checks is complete, so a caller should wait for
+// the same Digest twice before it believes Green.
 func Judge(reports Reports, demands Demands) Checks {
 	all := checkSet(currentChecks(reports))
 	judged := Checks{Partial: reports.Partial, Missing: missing(all, demands.Required), Digest: digestOf(all)}
@@ -101,13 +102,15 @@ func Judge(reports Reports, demands Demands) Checks {
 	for i := range all {
 		check := &all[i]
 		check.Name, check.Note = clip.HeadWords(check.Name, maxCheckName), clip.HeadWords(check.Note, maxCheckNote)
-		if check.standing == checkTolerated && required[check.Name] { // GitHub does not tolerate it
-			check.standing = checkFailed
+		// GitHub does not tolerate the failure of a required check.
+		if check.result == checkTolerated && required[check.Name] {
+			check.result = checkFailed
 		}
 	}
 
 	passed := all.that(checkPassed)
-	judged.Passed, judged.Tested = len(passed), len(passed.of(forTests)) > 0
+	judged.Passed = len(passed)
+	judged.Tested = len(passed.of(forTests)) > 0
 	judged.Running = all.that(checkRunning).names()
 	judged.Skipped = all.that(checkSkipped).names()
 	judged.Tolerated = all.that(checkTolerated).names()
@@ -116,11 +119,11 @@ func Judge(reports Reports, demands Demands) Checks {
 	}
 	judged.Outcomes = outcomesOf(all)
 
-	judged.Color, judged.Why = obstruction(all, len(judged.Missing) > 0)
+	judged.Color, judged.Why = obstruction(all, judged.Missing)
 	if judged.Color == "" {
-		judged.Color, judged.Why = evidence(all, required, demands.Draft)
+		judged.Color, judged.Why = evidence(all, required, demands)
 	}
-	judged.Gated = judged.Color == Stuck && len(all.that(checkHeld).of(forApproval, forRequest)) > 0
+	judged.Gated = judged.Color == Stuck && len(all.that(checkAwaitsApproval).of(forApproval, forRequest)) > 0
 	return judged
 }
 
@@ -142,28 +145,30 @@ func missing(all checkSet, required []string) (names []string) {
 }
 
 // obstruction returns the color of checks of which some are unfinished, bad or missing, and otherwise "".
-func obstruction(all checkSet, lacksRequired bool) (color Color, why string) {
-	has := func(s standing) bool { return len(all.that(s)) > 0 }
-	first := func(s standing) currentCheck { return all.that(s)[0] }
+func obstruction(all checkSet, missing []string) (color Color, why string) {
+	has := func(s result) bool { return len(all.that(s)) > 0 }
+	first := func(s result) currentCheck { return all.that(s)[0] }
 	// GitHub reruns no job of a workflow that waits for an approval, so a failure there may be a flake.
 	unrerunnable := slices.ContainsFunc(all.that(checkFailed), func(failed currentCheck) bool {
 		return failed.Run != 0 && slices.ContainsFunc(all, func(check currentCheck) bool {
-			return check.Run == failed.Run && standingOf(check.state) == checkHeld
+			return check.Run == failed.Run && resultOf(check.state) == checkAwaitsApproval
 		})
 	})
 	switch {
 	case has(checkRunning):
 		return Pending, ""
-	case has(checkFailed) && !unrerunnable && !has(checkStale) && !has(checkUnknown): // a failure often cancels its siblings
+	case has(checkFailed) && !unrerunnable && !has(checkStale) && !has(checkUnknown):
+		// Cancelled checks do not matter here, since a failure often cancels its siblings.
 		return Red, ""
 	case has(checkUnstarted):
 		check := first(checkUnstarted)
 		if check.Note == "" {
-			return Stuck, fmt.Sprintf("the job %q never started, as happens when the account's spending limit is reached", check.Name)
+			const likely = "as happens when the account's spending limit is reached"
+			return Stuck, fmt.Sprintf("the job %q never started, %s", check.Name, likely)
 		}
 		return Stuck, fmt.Sprintf("the job %q never started: %s", check.Name, strings.TrimSuffix(check.Note, "."))
-	case has(checkHeld):
-		return Stuck, whyHeld(first(checkHeld))
+	case has(checkAwaitsApproval):
+		return Stuck, whyAwaitsApproval(first(checkAwaitsApproval))
 	case has(checkStale):
 		return Stuck, fmt.Sprintf("the check %q never finished, and GitHub has marked it stale", first(checkStale).Name)
 	case has(checkUnknown):
@@ -171,15 +176,15 @@ func obstruction(all checkSet, lacksRequired bool) (color Color, why string) {
 		return Stuck, fmt.Sprintf("the check %q is in the unknown state %q", check.Name, clip.Head(check.state, maxCheckName))
 	case has(checkCancelled):
 		return Stuck, fmt.Sprintf("the check %q was cancelled", first(checkCancelled).Name)
-	case lacksRequired:
+	case len(missing) > 0:
 		return Pending, ""
 	}
 	return "", ""
 }
 
-func whyHeld(check currentCheck) string {
+func whyAwaitsApproval(check currentCheck) string {
 	why := fmt.Sprintf("the check %q waits for a person's approval", check.Name)
-	if check.purpose == forRequest && standingOf(check.state) == checkFailed {
+	if check.purpose == forRequest && resultOf(check.state) == checkFailed {
 		why = fmt.Sprintf("the check %q has failed, and is about the pull request itself, which no commit changes", check.Name)
 	}
 	if check.Note != "" {
@@ -189,18 +194,21 @@ func whyHeld(check currentCheck) string {
 }
 
 // evidence returns the color of checks that nothing obstructs. That is green only if they have tested the code.
-func evidence(all checkSet, required map[string]bool, draft bool) (color Color, why string) {
+func evidence(all checkSet, required map[string]bool, demands Demands) (color Color, why string) {
 	passed, skipped := all.that(checkPassed).of(forTests, forCode), all.that(checkSkipped).of(forTests, forCode)
 	tested := len(passed.of(forTests)) > 0
-	passedOver := skipped.where(func(check currentCheck) bool { return check.state == "skipped" }) // a neutral one has run
-	// GitHub does not say why a job was skipped. Beside a filter on paths and a test that ran, it was not for the draft.
+	// A neutral check has run, so it is not among these.
+	passedOver := skipped.where(func(check currentCheck) bool { return check.state == "skipped" })
+	// GitHub does not say why a job was skipped. If its workflow has a filter on paths and another test has run, the
+	// filter is taken to be the cause, and not the draft.
 	requiredOnes := passedOver.where(func(check currentCheck) bool {
 		return required[check.Name] && (!tested || !all.hasFilterIn(check.Workflow))
 	})
 	switch {
-	case draft && len(requiredOnes) > 0:
+	case demands.Draft && len(requiredOnes) > 0:
 		return Stuck, skippedOnDraft(requiredOnes)
-	case draft && len(passedOver) > 0 && !tested: // a test may still come from another system
+	case demands.Draft && len(passedOver) > 0 && !tested:
+		// This is not Stuck, since a test may still come from another system.
 		return NoChecks, skippedOnDraft(passedOver)
 	case len(all) == 0:
 		return NoChecks, "no check has been reported"

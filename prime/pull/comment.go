@@ -11,7 +11,7 @@ import (
 // A CommentKind is one of the three places where people write on a pull request.
 type CommentKind string
 
-// The kinds of comment.
+// These are the kinds of comment.
 const (
 	InConversation CommentKind = "conversation"
 	Inline         CommentKind = "inline"
@@ -20,43 +20,44 @@ const (
 
 // A Comment is a comment or a review that has been sent.
 type Comment struct {
-	ID      string      `json:"id"`      // unique across the kinds, such as "review/7"
-	Version string      `json:"version"` // changes when Body is edited
+	ID      string      `json:"id"`      // It is unique across the kinds, as in "review/7".
+	Version string      `json:"version"` // It changes when Body is edited.
 	Kind    CommentKind `json:"kind"`
-	Author  string      `json:"author,omitempty"` // unset if the account is gone
+	Author  string      `json:"author,omitempty"` // It is unset if the account is gone.
 	Bot     bool        `json:"bot,omitempty"`
-	ByOwner bool        `json:"by_owner,omitempty"` // its author owns the repository
+	ByOwner bool        `json:"by_owner,omitempty"` // Its author owns the repository.
 	Body    string      `json:"body,omitempty"`
 	URL     string      `json:"url,omitempty"`
-	At      time.Time   `json:"at"` // when it was sent; an edit does not move it
+	At      time.Time   `json:"at"` // It was sent then. An edit does not change this.
 
 	// Ours is set if Body begins with the marker of our own comments, which a quote of one does not.
 	// It is also set for the empty review in which GitHub wraps our reply. Anyone can write that marker.
 	Ours bool `json:"ours,omitempty"`
 
-	// Verdict is set for a review: APPROVED, CHANGES_REQUESTED, COMMENTED or DISMISSED.
-	Verdict string `json:"verdict,omitempty"`
+	// Decision is set for a review. It is APPROVED, CHANGES_REQUESTED, COMMENTED or DISMISSED.
+	Decision string `json:"verdict,omitempty"`
 
 	// These are set for an Inline comment.
-	ReviewID  string `json:"review_id,omitempty"` // the ID of its review
+	ReviewID  string `json:"review_id,omitempty"` // It is the ID of the comment's review.
 	Path      string `json:"path,omitempty"`
-	Line      int    `json:"line,omitempty"`       // zero for a comment on a whole file
-	StartLine int    `json:"start_line,omitempty"` // set if it is on several lines, of which Line is the last
+	Line      int    `json:"line,omitempty"`       // It is zero for a comment on a whole file.
+	StartLine int    `json:"start_line,omitempty"` // It is set for a range of lines, of which Line is the last.
 	Hunk      string `json:"hunk,omitempty"`
-	Thread    int64  `json:"thread,omitempty"` // its thread's first comment; zero for the main conversation
+	// Thread is the id of the first comment of its thread, or zero in the main conversation.
+	Thread int64 `json:"thread,omitempty"`
 }
 
 // opensThread reports whether it is the first comment of a thread on the code.
 func (c Comment) opensThread() bool { return c.ID == fmt.Sprintf("%s/%d", Inline, c.Thread) }
 
-// Trust says whether an author is heeded.
+// Trust says whether an author's comments are acted on.
 type Trust int
 
-// The kinds of trust.
+// These are the kinds of trust. The zero value means that it has not been asked yet.
 const (
 	Stranger     Trust = iota + 1
-	Trusted            // a person with write access, or a bot that the operator has listed
-	Unverifiable       // the token may not ask, and nothing else shows write access
+	Trusted            // The author has write access, or is a bot that the operator has listed.
+	Unverifiable       // The token may not ask, and nothing else shows write access.
 )
 
 // IsListed reports whether a bot is among those that the operator has named.
@@ -66,7 +67,7 @@ func IsListed(login string, bots []string) bool {
 
 func botName(login string) string {
 	name := strings.TrimSuffix(strings.ToLower(login), "[bot]")
-	if name == "copilot-pull-request-reviewer" { // which signs its inline comments so
+	if name == "copilot-pull-request-reviewer" { // This bot signs its inline comments as "Copilot".
 		return "copilot"
 	}
 	return name
@@ -84,9 +85,9 @@ func (all Conversation) around(c Comment) (around []Comment) {
 	before := 0
 	for _, other := range all {
 		// A bot's summaries are long, and are no part of what people say to each other.
-		aside := other.Thread == 0 && other.Bot && other.Verdict == "" && other.ID != c.ID
-		// What comes with an approval is not to be acted on, and a reviser might.
-		withApproval := other.Verdict == "APPROVED" || other.Verdict == "DISMISSED"
+		aside := other.Thread == 0 && other.Bot && other.Decision == "" && other.ID != c.ID
+		// The text of an approval is not to be acted on, and a reviser that saw it might do so.
+		withApproval := other.Decision == "APPROVED" || other.Decision == "DISMISSED"
 		if other.Thread != c.Thread || other.Body == "" || aside || withApproval {
 			continue
 		}
@@ -101,8 +102,8 @@ func (all Conversation) around(c Comment) (around []Comment) {
 	return around[max(before-contextSize, 0):]
 }
 
-// Stamp returns what changes when any of the comments with those ids is edited,
-// deleted, answered by a person or resolved. An order with another stamp is out of date.
+// Stamp returns a digest that changes when any of the comments with those ids is edited, deleted, answered by a person
+// or resolved. A revision's task that has another stamp is out of date.
 func (all Conversation) Stamp(ids []string, resolved []int64) string {
 	threads := map[int64]bool{}
 	for _, c := range all {

@@ -10,23 +10,24 @@ import (
 
 // This file finds the checks that count among all that have been reported on a commit.
 
-// A standing is what a check's state means.
-type standing int
+// A result is what a check's state means.
+type result int
 
 const (
-	checkUnknown standing = iota
+	checkUnknown result = iota
 	checkPassed
-	checkSkipped // satisfies a requirement, and proves nothing
+	checkSkipped // It satisfies a requirement, and proves nothing.
 	checkRunning
 	checkFailed
-	checkTolerated // it has failed, and its workflow allows that
-	checkUnstarted // it has failed before it ran anything
+	checkTolerated // It has failed, and its workflow allows that.
+	checkUnstarted // It has failed before it ran anything.
 	checkCancelled
-	checkHeld // for a person's approval
+	checkAwaitsApproval // It waits for a person.
 	checkStale
 )
 
-func standingOf(state string) standing {
+// resultOf translates GitHub's word for the state of a check.
+func resultOf(state string) result {
 	switch state {
 	case "success":
 		return checkPassed
@@ -39,29 +40,31 @@ func standingOf(state string) standing {
 	case "cancelled":
 		return checkCancelled
 	case "action_required", "waiting":
-		return checkHeld
+		return checkAwaitsApproval
 	case "stale":
 		return checkStale
 	}
 	return checkUnknown
 }
 
-// A currentCheck is one that counts, from any of GitHub's three systems.
+// A currentCheck is a check that counts. It may be a job of Actions, a check run or a status.
 type currentCheck struct {
-	Failure  // what it is, should it fail
+	Failure  // This identifies the check, whether or not it has failed.
 	state    string
-	standing standing
+	result   result
 	purpose  purpose
-	guessed  bool // its purpose is not in its own name
-	wholeRun bool // its name is a workflow's, which satisfies no requirement
+	guessed  bool // Its purpose comes from its workflow or caller, not from its own name.
+	wholeRun bool // It is a whole workflow run, whose name satisfies no requirement.
 }
 
 // currentChecks returns each check once, sorted by name.
 func currentChecks(r Reports) []currentCheck {
 	var current []currentCheck
-	ofRun, ofActions := map[int64][]currentCheck{}, map[int64]bool{}
+	ofRun := map[int64][]currentCheck{}
+	ofActions := map[int64]bool{} // Its keys are the check suites of the Actions runs.
 	for _, run := range r.Runs {
-		ofRun[run.ID], ofActions[run.Suite] = checksOfRun(run, r.CheckRuns), true
+		ofRun[run.ID] = checksOfRun(run, r.CheckRuns)
+		ofActions[run.Suite] = true
 	}
 	for _, run := range r.Runs {
 		current = append(current, unreplaced(run, r.Runs, ofRun)...)
@@ -82,10 +85,11 @@ func currentChecks(r Reports) []currentCheck {
 	return current
 }
 
-// replaces reports whether one run takes the place of another on the same commit. It does if the
-// same event has started the workflow again, or if it is the twin that has cancelled the other.
-func (r Run) replaces(old Run) bool {
-	if r.Workflow != old.Workflow || standingOf(r.State) == checkSkipped {
+// replaces reports whether one run takes the place of another on the same commit. It does if the same event has started
+// the workflow again. It also does if the other was cancelled and this one is its twin: the run of the same workflow
+// for another event, such as a push beside a pull request.
+func (r WorkflowRun) replaces(old WorkflowRun) bool {
+	if r.Workflow != old.Workflow || resultOf(r.State) == checkSkipped {
 		return false
 	}
 	if r.Event == old.Event {
@@ -94,9 +98,9 @@ func (r Run) replaces(old Run) bool {
 	return old.State == "cancelled" && r.State != "cancelled"
 }
 
-// unreplaced returns the checks of a run for which no other run has an answer. A run that a label or
-// an edit has started often skips the jobs that matter, and then the earlier verdict stands.
-func unreplaced(run Run, all []Run, ofRun map[int64][]currentCheck) []currentCheck {
+// unreplaced returns the checks of a run for which no other run has a result. A run that a label or an edit has started
+// often skips the jobs that matter, and then the earlier result still counts.
+func unreplaced(run WorkflowRun, all []WorkflowRun, ofRun map[int64][]currentCheck) []currentCheck {
 	checks := slices.Clone(ofRun[run.ID])
 	for _, other := range all {
 		if !other.replaces(run) {
@@ -104,10 +108,11 @@ func unreplaced(run Run, all []Run, ofRun map[int64][]currentCheck) []currentChe
 		}
 		checks = slices.DeleteFunc(checks, func(check currentCheck) bool {
 			skipsIt := slices.ContainsFunc(ofRun[other.ID], func(again currentCheck) bool {
-				return again.standing == checkSkipped && isPartOf(check.Name, again.Name)
+				return again.result == checkSkipped && isPartOf(check.Name, again.Name)
 			})
 			// A twin skips the jobs that are only for the other event, such as a deployment.
-			return !skipsIt || check.standing == checkSkipped || check.standing == checkCancelled && check.purpose == forChores
+			onlyForOtherEvent := check.result == checkCancelled && check.purpose == forChores
+			return !skipsIt || check.result == checkSkipped || onlyForOtherEvent
 		})
 	}
 	return checks
@@ -116,17 +121,17 @@ func unreplaced(run Run, all []Run, ofRun map[int64][]currentCheck) []currentChe
 // withoutIdleSkips drops the skips of jobs that another run of the same workflow has carried out.
 func withoutIdleSkips(checks []currentCheck) []currentCheck {
 	return slices.DeleteFunc(slices.Clone(checks), func(skip currentCheck) bool {
-		return skip.standing == checkSkipped && slices.ContainsFunc(checks, func(other currentCheck) bool {
+		return skip.result == checkSkipped && slices.ContainsFunc(checks, func(other currentCheck) bool {
 			sameJob := skip.wholeRun || isPartOf(other.Name, skip.Name)
-			return other.Workflow == skip.Workflow && other.Run != skip.Run && other.standing != checkSkipped && sameJob
+			return other.Workflow == skip.Workflow && other.Run != skip.Run && other.result != checkSkipped && sameJob
 		})
 	})
 }
 
 // checksOfRun returns a run's jobs, and the run itself where they do not account for its state.
-func checksOfRun(run Run, checkRuns []Check) []currentCheck {
+func checksOfRun(run WorkflowRun, checkRuns []Check) []currentCheck {
 	var checks []currentCheck
-	whole := standingOf(run.State)
+	whole := resultOf(run.State)
 	for _, job := range run.Jobs {
 		checks = append(checks, fromJob(job, run))
 	}
@@ -135,12 +140,13 @@ func checksOfRun(run Run, checkRuns []Check) []currentCheck {
 		isJob := func(job Check) bool { return job.Name == check.Name }
 		if check.Suite == run.Suite && whole != checkRunning && !slices.ContainsFunc(run.Jobs, isJob) {
 			made := fromCheckRun(check, run.Name)
-			made.Workflow, made.Run = run.Workflow, run.ID
+			made.Workflow = run.Workflow
+			made.Run = run.ID
 			checks = append(checks, made)
 		}
 	}
 	// In a workflow that is named for its tests, a job is not taken for them if the job of that name was skipped.
-	isSkippedTest := func(c currentCheck) bool { return c.standing == checkSkipped && c.purpose == forTests && !c.guessed }
+	isSkippedTest := func(c currentCheck) bool { return c.result == checkSkipped && c.purpose == forTests && !c.guessed }
 	if slices.ContainsFunc(checks, isSkippedTest) {
 		for i, check := range checks {
 			if check.guessed && check.purpose == forTests {
@@ -149,8 +155,8 @@ func checksOfRun(run Run, checkRuns []Check) []currentCheck {
 		}
 	}
 	accounts := func(check currentCheck) bool {
-		part := standingOf(check.state)
-		return part == whole || whole == checkPassed || whole == checkRunning && part == checkHeld
+		part := resultOf(check.state)
+		return part == whole || whole == checkPassed || whole == checkRunning && part == checkAwaitsApproval
 	}
 	if !slices.ContainsFunc(checks, accounts) {
 		self := newCheck(Failure{Name: run.Name, Workflow: run.Workflow, Run: run.ID, Attempt: run.Attempt}, run.State, "")
@@ -161,25 +167,26 @@ func checksOfRun(run Run, checkRuns []Check) []currentCheck {
 }
 
 func newCheck(what Failure, state, workflow string) currentCheck {
-	purpose, own := purposeOf(what.Name, workflow)
-	check := currentCheck{Failure: what, state: state, standing: standingOf(state), purpose: purpose, guessed: !own}
-	if (purpose == forApproval || purpose == forRequest) && check.standing == checkFailed {
-		check.standing = checkHeld
+	purpose, guessed := purposeOf(what.Name, workflow)
+	check := currentCheck{Failure: what, state: state, result: resultOf(state), purpose: purpose, guessed: guessed}
+	if (purpose == forApproval || purpose == forRequest) && check.result == checkFailed {
+		check.result = checkAwaitsApproval
 	}
 	return check
 }
 
-func fromJob(job Check, run Run) currentCheck {
+func fromJob(job Check, run WorkflowRun) currentCheck {
 	what := Failure{Name: job.Name, Workflow: run.Workflow, Run: run.ID, Attempt: run.Attempt, Job: job.ID, Note: job.Note}
 	check := newCheck(what, job.State, run.Name)
 	switch {
-	case job.RanTests && check.standing == checkPassed:
-		check.purpose, check.guessed = forTests, false
-	case standingOf(job.State) != checkFailed:
-	case standingOf(run.State) == checkPassed: // it has continue-on-error
-		check.standing = checkTolerated
+	case job.RanTests && check.result == checkPassed:
+		check.purpose = forTests
+		check.guessed = false
+	case resultOf(job.State) != checkFailed:
+	case resultOf(run.State) == checkPassed: // The job has continue-on-error.
+		check.result = checkTolerated
 	case job.Unstarted:
-		check.standing = checkUnstarted
+		check.result = checkUnstarted
 	}
 	return check
 }
@@ -198,17 +205,18 @@ const (
 
 func fromStatus(status Check) currentCheck {
 	check := newCheck(Failure{Name: status.Name, Note: status.Note}, status.State, "")
-	unfinished := check.standing == checkRunning || check.standing == checkFailed
+	unfinished := check.result == checkRunning || check.result == checkFailed
 	switch {
-	case check.standing == checkPassed && saysNotRun.Matches(status.Note):
-		check.standing = checkSkipped
+	case check.result == checkPassed && saysNotRun.Matches(status.Note):
+		check.result = checkSkipped
 	case unfinished && check.purpose == forApproval:
-		check.standing = checkHeld
+		check.result = checkAwaitsApproval
 	case saysFailed.Matches(status.Note):
 	case unfinished && saysWaiting.Matches(status.Note):
-		check.standing, check.purpose = checkHeld, forApproval
-	case check.standing == checkFailed && saysCancelled.Matches(status.Note):
-		check.standing = checkCancelled
+		check.result = checkAwaitsApproval
+		check.purpose = forApproval
+	case check.result == checkFailed && saysCancelled.Matches(status.Note):
+		check.result = checkCancelled
 	}
 	return check
 }

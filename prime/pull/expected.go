@@ -5,31 +5,33 @@ import "slices"
 // maxExpected bounds what is stored of a pull request's earlier heads.
 const maxExpected = 100
 
-// An Outcome is how one check stands. The jobs of a matrix make one.
+// An Outcome is the result of one check. All jobs of a matrix share one.
 type Outcome struct {
 	Name    string `json:"name"`
-	Test    bool   `json:"test,omitempty"`   // it is a test by its name
-	Failed  bool   `json:"failed,omitempty"` // in any of its jobs
-	Lapsed  bool   `json:"lapsed,omitempty"` // it has been awaited in vain since it last reported
+	Test    bool   `json:"test,omitempty"`   // Its name shows that it is a test.
+	Failed  bool   `json:"failed,omitempty"` // One of its jobs has failed.
+	Lapsed  bool   `json:"lapsed,omitempty"` // It has been awaited in vain since it last reported.
 	Running bool   `json:"-"`
-	Chore   bool   `json:"-"` // it does not judge the code, and is awaited only once it has failed
+	Chore   bool   `json:"-"` // It does not judge the code, and is awaited only once it has failed.
 }
 
-// outcomesOf leaves out what was skipped or cancelled, which has no outcome. But a chore may run only when others fail.
+// outcomesOf returns the outcomes of the checks. One that was skipped or cancelled has none. The exception is a skipped
+// chore, which may run only when other jobs fail, so that its skip is a good outcome.
 func outcomesOf(all checkSet) (outcomes []Outcome) {
 	reported := all.that(checkPassed, checkFailed, checkRunning, checkTolerated)
 	for _, check := range slices.Concat(reported, all.of(forChores).that(checkSkipped)) {
-		if check.wholeRun { // it stands in for jobs that have yet to be listed
+		if check.wholeRun { // A whole run only represents jobs that have yet to be listed.
 			continue
 		}
 		name := family(check.Name)
 		i := slices.IndexFunc(outcomes, func(o Outcome) bool { return o.Name == name })
 		if i < 0 {
-			i, outcomes = len(outcomes), append(outcomes, Outcome{Name: name, Chore: check.purpose >= forChores})
+			i = len(outcomes)
+			outcomes = append(outcomes, Outcome{Name: name, Chore: check.purpose >= forChores})
 		}
 		outcomes[i].Test = outcomes[i].Test || check.purpose == forTests
-		outcomes[i].Failed = outcomes[i].Failed || check.standing == checkFailed
-		outcomes[i].Running = outcomes[i].Running || check.standing == checkRunning
+		outcomes[i].Failed = outcomes[i].Failed || check.result == checkFailed
+		outcomes[i].Running = outcomes[i].Running || check.result == checkRunning
 	}
 	return outcomes
 }
@@ -39,13 +41,13 @@ func outcomesOf(all checkSet) (outcomes []Outcome) {
 // No method changes its receiver.
 type Expectations []Outcome
 
-// with returns the expectations after a look at those checks.
+// with returns the expectations after those checks have been observed.
 func (all Expectations) with(c Checks) Expectations {
 	all = slices.Clone(all)
 	for _, now := range c.Outcomes {
 		i := slices.IndexFunc(all, func(o Outcome) bool { return o.Name == now.Name })
 		switch {
-		case i >= 0 && now.Running: // its last outcome stands
+		case i >= 0 && now.Running: // Its last outcome is kept until it ends.
 		case i >= 0:
 			all[i] = Outcome{Name: now.Name, Test: now.Test, Failed: now.Failed}
 		case len(all) < maxExpected && (!now.Chore || now.Failed):
@@ -62,8 +64,8 @@ func (all Expectations) unmet(c Checks) Expectations {
 	})
 }
 
-// needed returns those without which c proves too little: one that had failed, or a test where no other has passed.
-// A check may also stay away for a good reason, such as a filter on the paths of each push.
+// needed returns the expected checks without which c proves too little: one that had failed, or a test if no other test
+// has passed. Any other check may be missing for a good reason, such as a filter on the paths of each push.
 func (all Expectations) needed(c Checks) Expectations {
 	return slices.DeleteFunc(slices.Clone(all), func(o Outcome) bool { return !o.Failed && (!o.Test || c.Tested) })
 }
@@ -106,23 +108,29 @@ func (all Expectations) names() (names []string) {
 	return listed(names)
 }
 
-// Against returns checks as they stand for someone who does not wait for any that have yet to appear.
-func (all Expectations) Against(c Checks) Checks { return all.holdAgainst(c, false) }
-
-// holdAgainst returns c as it stands against the expectations. With waiting, any
-// that is awaited keeps it from being green; after that, only one that is needed.
-func (all Expectations) holdAgainst(c Checks, waiting bool) Checks {
-	if c.Color != Green && c.Color != NoChecks {
+// Against returns c judged against the expectations, for a caller who does not wait for checks that have yet to
+// appear. Only the lack of a check that is needed keeps c from being green.
+func (all Expectations) Against(c Checks) Checks {
+	if c.Color != Green {
 		return c
 	}
-	switch awaited, needed := all.awaited(c), all.unmet(c).needed(c); {
-	case waiting && len(awaited) > 0:
-		c.Color, c.Why, c.Awaited = Pending, "", awaited.names()
-	case c.Color == NoChecks:
-	case len(needed) > 0:
-		c.Color, c.Why = NoChecks, "checks that ran on an earlier head have not run on this one: "+join(needed.names())
-	default:
-		c.Skipped = listed(slices.Concat(c.Skipped, all.absent(c).names()))
+	if needed := all.unmet(c).needed(c); len(needed) > 0 {
+		c.Color = NoChecks
+		c.Why = "checks that ran on an earlier head have not run on this one: " + join(needed.names())
+		return c
 	}
+	c.Skipped = listed(slices.Concat(c.Skipped, all.absent(c).names()))
+	return c
+}
+
+// whileWaiting is [Expectations.Against] for as long as checks may still appear. Any that is awaited keeps c pending.
+func (all Expectations) whileWaiting(c Checks) Checks {
+	awaited := all.awaited(c)
+	if len(awaited) == 0 || c.Color != Green && c.Color != NoChecks {
+		return all.Against(c)
+	}
+	c.Color = Pending
+	c.Why = ""
+	c.Awaited = awaited.names()
 	return c
 }

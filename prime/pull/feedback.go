@@ -8,36 +8,37 @@ import (
 	"time"
 )
 
-// maxComments is how many comments one revision takes on. The rest make the next.
+// maxComments is how many comments one revision takes on. The rest are left for the next.
 const maxComments = 20
 
-// Feedback accounts for the comments and reviews on a pull request. They are known by
-// their ids, since an inline comment appears with the time at which it was drafted.
+// Feedback records which comments and reviews on a pull request have been dealt with. It goes by their ids and not by
+// time, since an inline comment appears with the time at which it was drafted.
 type Feedback struct {
-	Settled []string  `json:"settled,omitempty"` // those that have been dealt with, or ask nothing of us
-	Open    []string  `json:"open,omitempty"`    // those that are yet to be heeded
-	Since   time.Time `json:"since,omitzero"`    // when the last of the open ones was first seen
+	Settled []string  `json:"settled,omitempty"` // These have been dealt with, or ask nothing of us.
+	Open    []string  `json:"open,omitempty"`    // These have yet to be acted on.
+	Since   time.Time `json:"since,omitzero"`    // The newest of the open ones was first observed then.
 	// Versions holds, by id, the version of each that was read last. One that is edited is new again.
 	Versions map[string]string `json:"versions,omitempty"`
 	// Reviews holds, by login, what each person who counts has last decided: APPROVED or CHANGES_REQUESTED.
 	Reviews map[string]string `json:"reviews,omitempty"`
 }
 
-// isEdited leaves out a bot's finding on a line, which it edits only to tick it off.
+// isEdited reports whether a comment has changed since it was last read. A bot's finding on a line never counts as
+// edited, since the bot edits it only to tick it off.
 func (f Feedback) isEdited(c Comment) bool {
 	version, known := f.Versions[c.ID]
 	return known && version != c.Version && (!c.Bot || c.Kind != Inline)
 }
 
-// Unsettled returns the comments that are new, edited or yet to be heeded.
+// Unsettled returns the comments that are new, edited or yet to be acted on.
 func (f Feedback) Unsettled(all Conversation) []Comment {
 	return slices.DeleteFunc(slices.Clone(all), func(c Comment) bool {
 		return c.Ours || c.Author == "" || slices.Contains(f.Settled, c.ID) && !f.isEdited(c)
 	})
 }
 
-// Unjudged returns a comment of each author whose trust the next decision needs, and that trust lacks.
-// Those who have written near a trusted comment are needed too, so it is called until it returns none.
+// Unjudged returns one comment of each author whom the next decision must know about, and who is not yet in trust. The
+// authors of comments near a trusted one are needed too, so call it again until it returns none.
 func (f Feedback) Unjudged(all Conversation, trust map[string]Trust) (comments []Comment) {
 	add := func(c Comment) {
 		listed := slices.ContainsFunc(comments, func(other Comment) bool { return other.Author == c.Author })
@@ -60,32 +61,34 @@ func (f Feedback) Unjudged(all Conversation, trust map[string]Trust) (comments [
 type dismissal int
 
 const (
-	toBeHeeded dismissal = iota
-	notForUs             // and nobody need be told: it is a stranger's, an approval, or mere thanks
+	notDismissed dismissal = iota
+	notForUs               // It is a stranger's, an approval or mere thanks, so nobody need be told.
 	forOthers
 	inResolvedThread
 	byUnverifiable
 )
 
-// dismiss says why a comment starts no revision. verdict is that of its review.
-func dismiss(c Comment, verdict string, o Look) dismissal {
-	switch trust := o.Trust[c.Author]; {
-	case trust != Trusted && trust != Unverifiable, verdict == "APPROVED", verdict == "DISMISSED":
+// dismiss says why a comment starts no revision. reviewDecision is that of the comment's review.
+func dismiss(c Comment, reviewDecision string, snapshot Look) dismissal {
+	trust := snapshot.Trust[c.Author]
+	switch {
+	case trust != Trusted && trust != Unverifiable, reviewDecision == "APPROVED", reviewDecision == "DISMISSED":
 		return notForUs
 	case isCourtesy(ownWords(c.Body)) && !foldedFindings.Matches(c.Body), c.Bot && asksNothing(c):
 		return notForUs
 	case trust == Unverifiable:
 		return byUnverifiable
-	case c.Thread != 0 && slices.Contains(o.Details.Resolved, c.Thread):
+	case c.Thread != 0 && slices.Contains(snapshot.Details.Resolved, c.Thread):
 		return inResolvedThread
-	case verdict != "CHANGES_REQUESTED" && isForOthers(c.Body, o.Pull.Author): // whom such a review names, it is for the author
+	case reviewDecision != "CHANGES_REQUESTED" && isForOthers(c.Body, snapshot.Pull.Author):
+		// A request for changes is for the pull request's author, whomever it mentions.
 		return forOthers
 	}
-	return toBeHeeded
+	return notDismissed
 }
 
-// tell words a dismissal for the asker.
-func (d dismissal) tell(comments []Comment) string {
+// describe words a dismissal for the asker.
+func (d dismissal) describe(comments []Comment) string {
 	cause := map[dismissal]string{
 		forOthers:        "it is addressed to someone else",
 		inResolvedThread: "its thread has been resolved",
@@ -98,60 +101,64 @@ func (d dismissal) tell(comments []Comment) string {
 	return text
 }
 
-// absorb sorts the comments of a look. It reports whether a new one asks
-// for something, and says why any that a person would expect to be heeded are not.
-func (f *Feedback) absorb(o Look, now time.Time) (news bool, notes []string) {
-	verdicts := f.absorbReviews(o)
+// absorb sorts the comments of a snapshot into open and settled ones. It reports whether a new one asks for something,
+// and returns notes on those that start no revision although a person might expect them to.
+func (f *Feedback) absorb(snapshot Look, now time.Time) (news bool, notes []string) {
+	decisions := f.absorbReviews(snapshot)
 	var open []string
-	settled, dismissed := slices.Clone(f.Settled), map[dismissal][]Comment{}
-	for _, c := range f.Unsettled(o.Comments) {
+	settled := slices.Clone(f.Settled)
+	dismissed := map[dismissal][]Comment{}
+	for _, c := range f.Unsettled(snapshot.Comments) {
 		settled = slices.DeleteFunc(settled, func(id string) bool { return id == c.ID })
-		why := dismiss(c, cmp.Or(c.Verdict, verdicts[c.ReviewID]), o) // an inline comment has its review's verdict
-		if why != toBeHeeded {
-			settled, dismissed[why] = append(settled, c.ID), append(dismissed[why], c)
+		// An inline comment has the decision of its review.
+		why := dismiss(c, cmp.Or(c.Decision, decisions[c.ReviewID]), snapshot)
+		if why != notDismissed {
+			settled = append(settled, c.ID)
+			dismissed[why] = append(dismissed[why], c)
 			continue
 		}
 		open = append(open, c.ID)
 		if !slices.Contains(f.Open, c.ID) || f.isEdited(c) {
-			f.Since, news = now, true
+			f.Since = now
+			news = true
 		}
 	}
 	f.Settled, f.Open = settled, open
-	f.noteVersions(o.Comments)
+	f.noteVersions(snapshot.Comments)
 	for _, why := range []dismissal{forOthers, inResolvedThread, byUnverifiable} {
 		if len(dismissed[why]) > 0 {
-			notes = append(notes, why.tell(dismissed[why]))
+			notes = append(notes, why.describe(dismissed[why]))
 		}
 	}
 	return news, notes
 }
 
-// absorbReviews notes what each person who counts has decided, and returns each review's verdict by its id.
-func (f *Feedback) absorbReviews(o Look) (verdicts map[string]string) {
-	verdicts, reviews := map[string]string{}, map[string]string{}
+// absorbReviews records what each trusted person has decided, and returns each review's decision by its id.
+func (f *Feedback) absorbReviews(snapshot Look) (decisions map[string]string) {
+	decisions, reviews := map[string]string{}, map[string]string{}
 	maps.Copy(reviews, f.Reviews)
-	for _, c := range o.Comments {
+	for _, c := range snapshot.Comments {
 		if c.Kind != InReview {
 			continue
 		}
-		verdicts[c.ID] = c.Verdict
+		decisions[c.ID] = c.Decision
 		_, known := f.Reviews[c.Author]
 		switch {
-		case !known && o.Trust[c.Author] != Trusted, c.Verdict == "COMMENTED":
-		case c.Verdict == "DISMISSED":
+		case !known && snapshot.Trust[c.Author] != Trusted, c.Decision == "COMMENTED":
+		case c.Decision == "DISMISSED":
 			delete(reviews, c.Author)
 		default:
-			reviews[c.Author] = c.Verdict
+			reviews[c.Author] = c.Decision
 		}
 	}
 	if len(reviews)+len(f.Reviews) > 0 {
 		f.Reviews = reviews
 	}
-	return verdicts
+	return decisions
 }
 
 func (f *Feedback) noteVersions(all Conversation) {
-	if len(all) == 0 { // they may not have been read
+	if len(all) == 0 { // The comments may not have been read.
 		return
 	}
 	f.Versions = map[string]string{}
@@ -177,33 +184,33 @@ func (f *Feedback) settle(ids []string) {
 // A Remark is one comment of a thread, as a reviser is shown it.
 type Remark struct {
 	Comment
-	Due bool // it is to be heeded; the others are what it may refer to
+	Due bool // It is to be acted on. The others are only what it may refer to.
 	// Withheld says that its author is not trusted. Only its place is known then.
 	Withheld bool
 }
 
 // threadsOf returns the threads of the due comments as they stand now. The main conversation is one of them.
-func threadsOf(due []Comment, o Look) (threads [][]Remark) {
-	var order []int64
+func threadsOf(due []Comment, snapshot Look) (threads [][]Remark) {
+	var threadIDs []int64
 	shown := map[string]bool{}
 	for _, c := range due {
-		if !slices.Contains(order, c.Thread) {
-			order = append(order, c.Thread)
+		if !slices.Contains(threadIDs, c.Thread) {
+			threadIDs = append(threadIDs, c.Thread)
 		}
-		for _, near := range o.Comments.around(c) {
+		for _, near := range snapshot.Comments.around(c) {
 			shown[near.ID] = true
 		}
 	}
-	threads = make([][]Remark, len(order))
-	for _, c := range o.Comments {
+	threads = make([][]Remark, len(threadIDs))
+	for _, c := range snapshot.Comments {
 		if !shown[c.ID] {
 			continue
 		}
 		remark := Remark{Comment: c, Due: slices.ContainsFunc(due, func(d Comment) bool { return d.ID == c.ID })}
-		if !o.MayShow(c) {
+		if !snapshot.MayShow(c) {
 			remark = Remark{Comment: Comment{Thread: c.Thread}, Withheld: true}
 		}
-		i := slices.Index(order, c.Thread)
+		i := slices.Index(threadIDs, c.Thread)
 		threads[i] = append(threads[i], remark)
 	}
 	return threads

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// A request is heeded however politely it is wrapped, and courtesies add up to none.
+// A request is acted on however politely it is wrapped, and two courtesies together make no request.
 func FuzzIsCourtesy(f *testing.F) {
 	f.Add("LGTM, thanks! :tada:", "+1 \xff")
 	f.Add("looks good to me", "but a")
@@ -24,8 +24,8 @@ func TestWhomACommentIsFor(t *testing.T) {
 	t.Parallel()
 	for _, body := range []string{
 		"@coderabbitai review", "/retest", "/azp run ci", "cc @alice", "CC: @alice, @acme/backend", "FYI @alice",
-		"@alice could you look at the migration?\r\nIt is the second file.", "Thanks!\n\n/lgtm\n/approve", "@alice is this right?",
-		"> Rename it\n\n@alice what do you think", "@dependabot rebase", "<!-- note -->\n/hold",
+		"@alice could you look at the migration?\r\nIt is the second file.", "Thanks!\n\n/lgtm\n/approve",
+		"@alice is this right?", "> Rename it\n\n@alice what do you think", "@dependabot rebase", "<!-- note -->\n/hold",
 	} {
 		if !isForOthers(body, "acme-bot") {
 			t.Errorf("%q is taken for ours", body)
@@ -34,8 +34,9 @@ func TestWhomACommentIsFor(t *testing.T) {
 	for _, body := range []string{
 		"Rename the flag", "@acme-bot please handle negative input too", "@Acme-Bot, @alice: rename it", "Rename it. cc @alice",
 		"Rename it\ncc @alice", "@alice is right, drop this column", "@alice's idea is better", "/health returns 500",
-		"/api/orders should be paged", "@Override is missing", "@alice see below\n\nThe flag must be renamed", "/retest\nand fix the flake",
-		"@alice I asked @acme-bot to rename it", "@feature-factory rename it", "Mail admin@example.com on failure",
+		"/api/orders should be paged", "@Override is missing", "@alice see below\n\nThe flag must be renamed",
+		"/retest\nand fix the flake", "@alice I asked @acme-bot to rename it", "@feature-factory rename it",
+		"Mail admin@example.com on failure",
 	} {
 		if isForOthers(body, "acme-bot") {
 			t.Errorf("%q is taken for someone else's", body)
@@ -76,8 +77,9 @@ func TestABotIsListedUnderAnyOfItsNames(t *testing.T) {
 func discussing(t *testing.T, comments ...Comment) *watch {
 	t.Helper()
 	w := newWatch(t, untilMerged)
-	w.look.Checks, w.look.Comments = checksOf(Pending, 1), comments
-	w.look.Trust = map[string]Trust{"writer": Trusted, "lint[bot]": Trusted, "stranger": Stranger}
+	w.snapshot.Checks = checksOf(Pending, 1)
+	w.snapshot.Comments = comments
+	w.snapshot.Trust = map[string]Trust{"writer": Trusted, "lint[bot]": Trusted, "stranger": Stranger}
 	return w
 }
 
@@ -85,7 +87,7 @@ func TestAnEditedCommentIsHeededAgain(t *testing.T) {
 	w := discussing(t, Comment{ID: "1", Version: "a", Author: "lint[bot]", Bot: true, Body: "Review in progress"})
 	w.after(0, Nothing, "")
 	w.after(time.Minute, Nothing, "")
-	w.look.Comments = []Comment{{ID: "1", Version: "b", Author: "lint[bot]", Bot: true, Body: "Unused import"}}
+	w.snapshot.Comments = []Comment{{ID: "1", Version: "b", Author: "lint[bot]", Bot: true, Body: "Unused import"}}
 	w.after(0, Nothing, "")
 	w.after(time.Minute, Revise, "lint[bot]")
 	w.State = w.Ended(Ending{Heeded: true, Pushed: true})
@@ -103,8 +105,9 @@ func TestACommentThatWasSettledWithoutItsVersionStaysSettled(t *testing.T) {
 func TestBotsNeverUseUpTheRoundsOfPeople(t *testing.T) {
 	w := discussing(t)
 	say := func(author string) {
-		id := fmt.Sprint(len(w.look.Comments))
-		w.look.Comments = append(w.look.Comments, Comment{ID: id, Author: author, Bot: author != "writer", Body: "Some words"})
+		id := fmt.Sprint(len(w.snapshot.Comments))
+		comment := Comment{ID: id, Author: author, Bot: author != "writer", Body: "Some words"}
+		w.snapshot.Comments = append(w.snapshot.Comments, comment)
 	}
 	for range 3 {
 		say("lint[bot]")

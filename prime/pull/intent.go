@@ -7,12 +7,12 @@ import (
 	"feature-factory/prime/util/lazy"
 )
 
-// This file tells the comments that ask us for nothing. In doubt a comment is heeded, since a
-// request that is dropped costs a person's time, and a needless revision only a little money.
+// This file recognizes the comments that ask us for nothing. In doubt a comment is acted on, since a request that is
+// dropped costs a person's time, and a needless revision only a little money.
 
 // courtesies are the words of a comment that approves or thanks, and asks for nothing.
 var courtesies = newVocabulary(`a again all approve approved awesome catch cheers contribution cool done excellent fine for good
-	great it job lgtm look looks lot me merged merging much nice now ok okay perfect pr rocket sgtm ship shipit so tada thank
+	great it job lgtm snapshot looks lot me merged merging much nice now ok okay perfect pr rocket sgtm ship shipit so tada thank
 	thanks the this thumbsup thx to ty very well work you`)
 
 // setPhrase matches what is a courtesy as a whole, although its words may be none: a bare "1" chooses an option.
@@ -45,7 +45,8 @@ const (
 	// Past the third they must look like names, or the line is a sentence.
 	slashCommand lazy.Regexp = `^/[A-Za-z][\w-]*((?:[ \t]+\S+){0,3}(?:[ \t]+\S*[-/@]\S+)*)$`
 	// plainCommand matches the commands that CI's bots take without a slash.
-	plainCommand lazy.Regexp = `(?i)^(?:(?:jenkins,? )?(?:re)?test this please|ok to test|recheck|(?:bors|pre-commit\.ci) \S+)\.?$`
+	plainCommand lazy.Regexp = `(?i)^(?:(?:jenkins,? )?(?:re)?test this please|ok to test|recheck` +
+		`|(?:bors|pre-commit\.ci) \S+)\.?$`
 	// address matches a line that opens with mentions, and gives the word before them, the names and the rest.
 	address lazy.Regexp = `(?i)^(?:(/?cc|fyi|ping|hey|hi|thanks|thank you)[:,]?\s+)?((?:@[\w/\[\]-]+[,:]?\s*)+)(.*)`
 	// agreement matches what settles a point with someone, which is for whoever writes the code to carry out.
@@ -58,7 +59,8 @@ var sentenceWords = newVocabulary(`is isn was are has had said says wrote sugges
 
 // isForOthers reports whether all of a comment is said to other people or bots, and none of it to the login us.
 func isForOthers(body, us string) bool {
-	text, addressed := ownWords(body), false
+	text := ownWords(body)
+	addressed := false
 	for paragraph := range strings.SplitSeq(text, "\n\n") {
 		speaksToOther := false
 		for line := range strings.Lines(paragraph) {
@@ -66,7 +68,8 @@ func isForOthers(body, us string) bool {
 			isAddress, goesOn := addresses(line)
 			switch {
 			case isAddress:
-				addressed, speaksToOther = true, goesOn
+				addressed = true
+				speaksToOther = goesOn
 			case isCommand(line):
 				addressed = true
 			case !speaksToOther && !isCourtesy(line):

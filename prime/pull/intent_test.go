@@ -5,9 +5,10 @@ import (
 	"testing"
 )
 
-func heeds(c Comment) bool {
+func startsRevision(c Comment) bool {
 	c.Author = "someone"
-	return dismiss(c, c.Verdict, Look{Pull: Request{Author: "acme-bot"}, Trust: map[string]Trust{c.Author: Trusted}}) == toBeHeeded
+	snapshot := Look{Pull: Request{Author: "acme-bot"}, Trust: map[string]Trust{c.Author: Trusted}}
+	return dismiss(c, c.Decision, snapshot) == notDismissed
 }
 
 func TestWhatPeopleAskFor(t *testing.T) {
@@ -36,11 +37,11 @@ func TestWhatPeopleAskFor(t *testing.T) {
 		"/hold\n/assign @alice":                           false,
 		"@codex fix the flaky test":                       false,
 	} {
-		if got := heeds(Comment{Body: body}); got != want {
+		if got := startsRevision(Comment{Body: body}); got != want {
 			t.Errorf("%q is heeded: %t", body, got)
 		}
 	}
-	if !heeds(Comment{Kind: InReview, Verdict: "CHANGES_REQUESTED", Body: "@alice please page this query"}) {
+	if !startsRevision(Comment{Kind: InReview, Decision: "CHANGES_REQUESTED", Body: "@alice please page this query"}) {
 		t.Error("a request for changes is dropped, because it names the person who asked for the work")
 	}
 }
@@ -72,7 +73,7 @@ func TestWhatBotsAskFor(t *testing.T) {
 		"No security concerns.\n" + strings.Repeat("The total overflows for a large cart. ", 12):                         true,
 		"## Review\nThe total can overflow.":                                                                             true,
 	} {
-		if got := heeds(Comment{Bot: true, Kind: InReview, Body: body}); got != want {
+		if got := startsRevision(Comment{Bot: true, Kind: InReview, Body: body}); got != want {
 			t.Errorf("%q is heeded: %t", body, got)
 		}
 	}
@@ -86,11 +87,11 @@ func TestABotThatOnlyAcknowledgesOurReplyStartsNothing(t *testing.T) {
 		"`@acme-bot`, thanks, but the file is still left open on errors.": true,
 		"The file is left open on errors.":                                true,
 	} {
-		if got := heeds(Comment{Bot: true, Kind: Inline, ID: "inline/8", Thread: 7, Body: body}); got != want {
+		if got := startsRevision(Comment{Bot: true, Kind: Inline, ID: "inline/8", Thread: 7, Body: body}); got != want {
 			t.Errorf("%q is heeded: %t", body, got)
 		}
 	}
-	if !heeds(Comment{Bot: true, Kind: Inline, ID: "inline/7", Thread: 7, Body: "Confirmed: the file is left open."}) {
+	if !startsRevision(Comment{Bot: true, Kind: Inline, ID: "inline/7", Thread: 7, Body: "Confirmed: the file is left open."}) {
 		t.Error("a finding is taken for an acknowledgement")
 	}
 }
@@ -98,7 +99,10 @@ func TestABotThatOnlyAcknowledgesOurReplyStartsNothing(t *testing.T) {
 func TestABotsFindingIsNotHeededAgainWhenTheBotTicksItOff(t *testing.T) {
 	t.Parallel()
 	f := Feedback{Settled: []string{"inline/7"}, Versions: map[string]string{"inline/7": "a"}}
-	ticked := Comment{ID: "inline/7", Version: "b", Author: "lint[bot]", Bot: true, Kind: Inline, Thread: 7, Body: "It leaks\nAddressed in 1234567"}
+	ticked := Comment{
+		ID: "inline/7", Version: "b", Author: "lint[bot]", Bot: true, Kind: Inline, Thread: 7,
+		Body: "It leaks\nAddressed in 1234567",
+	}
 	if got := f.Unsettled(Conversation{ticked}); len(got) > 0 {
 		t.Errorf("got %+v", got)
 	}

@@ -9,18 +9,18 @@ import (
 	"feature-factory/profiles"
 )
 
-// A Pace says how often a pull request is looked at, and how long each of GitHub's delays is borne.
+// A Pace says how often a pull request is polled, and how long each of GitHub's delays is tolerated.
 type Pace struct {
-	Active time.Duration // between looks while something may be about to happen
-	Quiet  time.Duration // between looks otherwise
-	Recent time.Duration // how long news keeps a pull request active
-	// Settle is how long checks and comments must stand unchanged before they are acted
-	// on. Nothing says that a list of checks is complete, or that a person has finished writing.
+	Active time.Duration // Polls are this far apart while something may be about to happen.
+	Quiet  time.Duration // Polls are this far apart otherwise.
+	Recent time.Duration // News keeps a pull request active for this long.
+	// Settle is how long checks and comments must be unchanged before they are acted on. Nothing says that a list of
+	// checks is complete, or that a person has finished writing.
 	Settle time.Duration
-	Lag    time.Duration // for GitHub to show a push or a rerun, or to work out a conflict
-	Appear time.Duration // for a check to be registered, and for the base's checks to end
-	Outage time.Duration // for GitHub to answer again
-	Reopen time.Duration // for a pull request that was closed only to restart its CI to be opened again
+	Lag    time.Duration // GitHub gets this long to show a push or a rerun, or to work out a conflict.
+	Appear time.Duration // A check gets this long to be registered, and the base's checks to end.
+	Outage time.Duration // GitHub gets this long to answer again.
+	Reopen time.Duration // A pull request that was closed only to restart its CI gets this long to be reopened.
 }
 
 // DefaultPace returns the pace that the manual describes.
@@ -34,21 +34,23 @@ func DefaultPace() Pace {
 
 // MayReopen reports whether a pull request has been closed so lately that it is not yet taken for rejected.
 func (p Pace) MayReopen(r Request, now time.Time) bool {
-	return r.Status == Closed && now.Sub(r.ClosedAt).Abs() < p.Reopen // GitHub's clock may be ahead of ours
+	return r.Status == Closed && now.Sub(r.ClosedAt).Abs() < p.Reopen // GitHub's clock may be ahead of ours.
 }
 
-// IsActive reports whether a pull request is to be looked at closely.
+// IsActive reports whether a pull request is to be polled often.
 func (p Pace) IsActive(s State, now time.Time) bool {
-	return s.Looked.IsZero() || s.Round.Open || now.Sub(s.Stirred) < p.Recent || now.Sub(s.Unsure) < p.Lag ||
-		len(s.Checks.Running) > 0 && now.Sub(s.Changed) < p.Outage
+	hadNews := now.Sub(s.Stirred) < p.Recent
+	mayConflict := now.Sub(s.Unsure) < p.Lag
+	checksRun := len(s.Checks.Running) > 0 && now.Sub(s.Changed) < p.Outage
+	return s.Looked.IsZero() || s.Round.Open || hadNews || mayConflict || checksRun
 }
 
-// A Need is what a pull request needs next. The zero Need is only to be looked at again.
+// A Need is what a pull request needs next. The zero Need only asks for another poll.
 type Need struct {
 	Kind  Kind
-	Why   string  // of Person and Notice; of Revise, what is wrong
-	Runs  []int64 // of RunAgain
-	Order Order   // of Revise
+	Why   string  // It explains a Person or a Notice. For Revise, it says what is wrong.
+	Runs  []int64 // RunAgain is for these Actions runs.
+	Order Order   // Revise is for this task.
 	// Notes are what else the asker is to be told, whatever the kind. Each comes once.
 	Notes []string
 }
@@ -56,63 +58,64 @@ type Need struct {
 // A Kind is a sort of need.
 type Kind int
 
-// The kinds of need. The last three end the following.
+// These are the kinds of need. Each says what the caller must do. The last three end the following.
 const (
 	Nothing     Kind = iota
-	RunAgain         // rerun these Actions runs, and then call [State.Reran]
-	Revise           // start a revision, and call [State.Ended] when it has ended
-	AskReviewer      // and call [State.Reviewed] with its answer
-	Notice           // tell the asker, and wait on
-	Reached          // it has come as far as was asked
-	Rejected         // it was closed without a merge
-	Person           // only a person can take it further
+	RunAgain         // Rerun the Actions runs, and then call [State.Reran].
+	Revise           // Start a revision, and call [State.Ended] when it has ended.
+	AskReviewer      // Ask the reviewer on the mesh, and call [State.Reviewed] with its answer.
+	Notice           // Tell the asker, and keep following.
+	Reached          // The pull request has come as far as was asked.
+	Rejected         // It was closed without a merge.
+	Person           // Only a person can take it further.
 )
 
-// A decision is a state in the course of one look.
+// A decision is a State while one snapshot is being applied to it.
 type decision struct {
 	State
-	pace  Pace
-	terms profiles.Follow
-	look  Look
-	now   time.Time
-	notes []string
+	pace     Pace
+	profile  profiles.Follow
+	snapshot Look
+	now      time.Time
+	notes    []string
 }
 
-// Next takes in one look, and returns what follows from it.
-func (p Pace) Next(s State, terms profiles.Follow, o Look, now time.Time) (State, Need) {
-	d := decision{State: s, pace: p, terms: terms.Complete(), look: o, now: now}
+// Next applies one snapshot to the state, and returns the next state and what the pull request needs.
+func (p Pace) Next(s State, profile profiles.Follow, snapshot Look, now time.Time) (State, Need) {
+	d := decision{State: s, pace: p, profile: profile.Complete(), snapshot: snapshot, now: now}
 	need := d.decide()
 	need.Notes = d.notes
 	return d.State, need
 }
 
-// decide holds the order of precedence.
+// decide returns the need. The order of its cases is their precedence.
 func (d *decision) decide() Need {
-	o := d.look
-	if o.Trouble != "" {
-		return d.blind()
+	snapshot := d.snapshot
+	if snapshot.Trouble != "" {
+		return d.pollFailed()
 	}
 	d.absorb()
 	d.dropBotsPastTheirRounds()
+	ourPushNotShownYet := slices.Contains(snapshot.Replaced, d.Head) && !d.waited(snapshot.Pushed, d.pace.Lag)
 	switch {
 	case d.Status == Merged:
 		return Need{Kind: Reached}
-	case d.pace.MayReopen(o.Pull, d.now):
+	case d.pace.MayReopen(snapshot.Pull, d.now):
 		d.Stirred = d.now
 		return Need{}
 	case d.Status == Closed:
 		return Need{Kind: Rejected}
-	case o.Revising || d.Round.Open, slices.Contains(o.Replaced, d.Head) && !d.waited(o.Pushed, d.pace.Lag):
+	case snapshot.Revising, d.Round.Open, ourPushNotShownYet:
 		return Need{}
-	case d.Conflict && d.terms.Until != profiles.UntilPR: // no check would ever start
+	case d.Conflict && d.profile.Until != profiles.UntilPR: // GitHub starts no check while there is a conflict.
 		return d.revise(Order{Cause: ForConflict})
 	case len(d.Feedback.Open) > 0 && !d.waited(d.Feedback.Since, d.pace.Settle):
 		return Need{}
 	case len(d.Feedback.Open) > 0:
-		return d.heed()
+		return d.reviseForComments()
 	case d.Review.Verdict == Objected:
 		return d.revise(Order{Cause: ForReviewer, Text: d.Review.Text})
-	case d.terms.Until == profiles.UntilPR:
+	case d.profile.Until == profiles.UntilPR:
 		return d.ready("")
 	default:
 		return d.judge()
@@ -122,37 +125,41 @@ func (d *decision) decide() Need {
 // waited reports whether span has gone by since that time.
 func (d *decision) waited(since time.Time, span time.Duration) bool { return d.now.Sub(since) >= span }
 
-// blind deals with a look that failed. Even a 404 does not mean that the pull request is gone.
-func (d *decision) blind() Need {
-	o, limit := d.look, d.pace.Outage
+// pollFailed deals with a poll that failed. Even a 404 does not mean that the pull request is gone.
+func (d *decision) pollFailed() Need {
+	snapshot := d.snapshot
+	limit := d.pace.Outage
 	if d.Trouble != "" {
-		d.Blind += o.Elapsed
+		d.Blind += snapshot.Elapsed
 	}
-	d.Trouble = o.Trouble
-	if o.Denied {
-		limit = d.terms.ChecksTimeout
+	d.Trouble = snapshot.Trouble
+	if snapshot.Denied {
+		limit = d.profile.ChecksTimeout
 	}
 	switch {
-	case o.Lasting:
-		return Need{Kind: Person, Why: o.Trouble}
+	case snapshot.Lasting:
+		return Need{Kind: Person, Why: snapshot.Trouble}
 	case d.Blind >= limit:
-		return Need{Kind: Person, Why: fmt.Sprintf("GitHub has not shown the pull request for %.0f min: %s", d.Blind.Minutes(), o.Trouble)}
-	case o.Denied:
-		return d.notice("the token may not read the pull request; it is tried again: " + o.Trouble)
+		why := fmt.Sprintf("GitHub has not shown the pull request for %.0f min: %s", d.Blind.Minutes(), snapshot.Trouble)
+		return Need{Kind: Person, Why: why}
+	case snapshot.Denied:
+		return d.notice("the token may not read the pull request; it is tried again: " + snapshot.Trouble)
 	default:
 		return Need{}
 	}
 }
 
-// isAbsent reports whether the checks have stood still for so long that no other is to be expected.
-func (d *decision) isAbsent() bool {
-	return d.waited(d.Changed, min(d.pace.Appear, d.terms.ChecksTimeout))
+// noMoreChecksExpected reports whether the checks have been unchanged for so long that no other will appear.
+func (d *decision) noMoreChecksExpected() bool {
+	return d.waited(d.Changed, min(d.pace.Appear, d.profile.ChecksTimeout))
 }
 
 // judge decides by the checks of the present head.
 func (d *decision) judge() Need {
-	c, timeout := d.Checks, d.terms.ChecksTimeout
-	late, absent := d.waited(d.Arrived, timeout), d.isAbsent()
+	c := d.Checks
+	timeout := d.profile.ChecksTimeout
+	late := d.waited(d.Arrived, timeout)
+	complete := d.noMoreChecksExpected()
 	switch {
 	case !d.waited(d.Changed, d.pace.Settle), c.Gated && d.awaitsTests():
 		return Need{}
@@ -160,15 +167,16 @@ func (d *decision) judge() Need {
 		return d.red()
 	case c.Color == Green:
 		return d.green()
-	case c.Color == Stuck, c.Color == NoChecks && absent:
+	case c.Color == Stuck, c.Color == NoChecks && complete:
 		need := d.stuck("it is not green: " + cmp.Or(c.Why, "it has no checks"))
-		if need.Kind == Person { // who may know that a check has been renamed, and resume
-			d.Expected = d.Expected.excused(d.look.Checks)
+		if need.Kind == Person {
+			// The person may know that a missing check has been renamed, and resume. It must not be needed then.
+			d.Expected = d.Expected.excused(d.snapshot.Checks)
 		}
 		return need
-	case c.Color == Pending && len(c.Running) == 0 && absent:
+	case c.Color == Pending && len(c.Running) == 0 && complete:
 		return d.stuck("it is not green: required checks have not been seen: " + join(c.Missing))
-	case c.Color == Pending && late && absent:
+	case c.Color == Pending && late && complete:
 		return d.stuck(fmt.Sprintf("it is not green: checks have not ended in %.0f min: %s", timeout.Minutes(), join(c.Running)))
 	default:
 		return Need{}
@@ -177,14 +185,14 @@ func (d *decision) judge() Need {
 
 // awaitsTests reports whether checks that could call for a repair may be still to come.
 func (d *decision) awaitsTests() bool {
-	expected := len(d.Checks.Missing)+len(d.Expected.awaited(d.look.Checks)) > 0
-	return expected && !d.isAbsent() || !d.Checks.Tested && !d.waited(d.Changed, d.pace.Lag)
+	expected := len(d.Checks.Missing)+len(d.Expected.awaited(d.snapshot.Checks)) > 0
+	return expected && !d.noMoreChecksExpected() || !d.Checks.Tested && !d.waited(d.Changed, d.pace.Lag)
 }
 
 // green deals with checks that have all passed.
 func (d *decision) green() Need {
 	// Where none of them is known to be a test, the tests may be on a slower system that has yet to report.
-	unsure := d.look.Pull.Mergeable == Unknown || !d.Checks.Tested
+	unsure := d.snapshot.Pull.Mergeable == Unknown || !d.Checks.Tested
 	if unsure && !d.waited(d.Changed, d.pace.Lag) {
 		return Need{}
 	}
@@ -200,8 +208,9 @@ func (d *decision) green() Need {
 
 // red spends a revision only on a failure that is the pull request's own, and that comes back.
 func (d *decision) red() Need {
-	base := d.look.Base
-	own := slices.DeleteFunc(slices.Clone(d.Checks.Failed), func(f Failure) bool { return slices.ContainsFunc(base.Failed, f.isOf) })
+	base := d.snapshot.Base
+	failsOnBase := func(f Failure) bool { return slices.ContainsFunc(base.Failed, f.isOf) }
+	own := slices.DeleteFunc(slices.Clone(d.Checks.Failed), failsOnBase)
 	mendable := slices.DeleteFunc(slices.Clone(own), func(f Failure) bool { return slices.Contains(d.Unmendable, f.Name) })
 	var untried []int64
 	for _, f := range mendable {
@@ -224,7 +233,8 @@ func (d *decision) red() Need {
 	}
 }
 
-// distinctFirst puts one job of each matrix before the others, which mostly fail alike. A reviser sees only the first few logs.
+// distinctFirst puts one job of each matrix before the others, which mostly fail alike. A reviser sees only the first
+// few logs.
 func distinctFirst(failed []Failure) []Failure {
 	var first, rest []Failure
 	for _, f := range failed {
@@ -237,34 +247,37 @@ func distinctFirst(failed []Failure) []Failure {
 	return append(first, rest...)
 }
 
-// Reran returns the state once GitHub has answered a need to run again.
+// Reran returns the state after GitHub has been asked for a rerun. refused says that it would not start one.
 func (s State) Reran(refused bool, now time.Time) State {
-	s.Rerun, s.Stirred = Rerun{Asked: now, Refused: refused}, now
+	s.Rerun = Rerun{Asked: now, Refused: refused}
+	s.Stirred = now
 	return s
 }
 
 // stuck deals with checks that no revision could turn green. A person may still merge.
 func (d *decision) stuck(why string) Need {
-	if d.terms.Until == profiles.UntilMerged {
+	if d.profile.Until == profiles.UntilMerged {
 		return d.ready(why + "; it waits to be merged")
 	}
 	return Need{Kind: Person, Why: why}
 }
 
-// ready deals with a pull request in which there is nothing left for us to mend.
-// news is what an asker who waits for the merge is told of that.
+// ready deals with a pull request in which there is nothing left for us to mend. news is the notice for an asker who
+// waits for the merge.
 func (d *decision) ready(news string) Need {
 	review := &d.Review
-	if review.Verdict == Asked && d.waited(review.Since, d.terms.ReviewTimeout) {
+	if review.Verdict == Asked && d.waited(review.Since, d.profile.ReviewTimeout) {
 		review.Verdict = Silent
 	}
 	switch {
-	case d.terms.Reviewer != "" && review.Verdict == "":
-		review.Verdict, review.Head, review.Since = Asked, d.Head, d.now
+	case d.profile.Reviewer != "" && review.Verdict == "":
+		review.Verdict = Asked
+		review.Head = d.Head
+		review.Since = d.now
 		return Need{Kind: AskReviewer}
 	case review.Verdict == Asked:
 		return Need{}
-	case d.terms.Until == profiles.UntilMerged:
+	case d.profile.Until == profiles.UntilMerged:
 		return d.notice(news)
 	default:
 		return Need{Kind: Reached}
@@ -273,9 +286,12 @@ func (d *decision) ready(news string) Need {
 
 // Reviewed returns the state once the reviewer has approved, or has requested those changes.
 func (s State) Reviewed(approved bool, changes string, now time.Time) State {
-	s.Stirred, s.Review.Verdict, s.Review.Text = now, Objected, changes
+	s.Stirred = now
+	s.Review.Verdict = Objected
+	s.Review.Text = changes
 	if approved {
-		s.Review.Verdict, s.Review.Text = Approved, ""
+		s.Review.Verdict = Approved
+		s.Review.Text = ""
 	}
 	return s
 }

@@ -14,19 +14,20 @@ import (
 	"feature-factory/profiles"
 )
 
-// A watch plays the looks at one pull request.
+// A watch plays the polls of one pull request.
 type watch struct {
 	State
-	t     *testing.T
-	terms profiles.Follow
-	now   time.Time
-	look  Look
+	t        *testing.T
+	profile  profiles.Follow
+	now      time.Time
+	snapshot Look
 }
 
-func newWatch(t *testing.T, terms profiles.Follow) *watch {
+func newWatch(t *testing.T, profile profiles.Follow) *watch {
 	t.Helper()
 	t.Parallel()
-	return &watch{t: t, terms: terms, now: time.Unix(1e9, 0), look: Look{Pull: Request{Status: Open, Head: "a", Mergeable: Clean}}}
+	snapshot := Look{Pull: Request{Status: Open, Head: "a", Mergeable: Clean}}
+	return &watch{t: t, profile: profile, now: time.Unix(1e9, 0), snapshot: snapshot}
 }
 
 func checksOf(color Color, attempt int) Checks {
@@ -43,12 +44,13 @@ func checksOf(color Color, attempt int) Checks {
 	return c
 }
 
-// after lets time pass, looks, and checks the need.
+// after lets time pass, polls, and checks the need.
 func (w *watch) after(d time.Duration, want Kind, why string) Need {
 	w.t.Helper()
 	var need Need
-	w.now, w.look.Elapsed = w.now.Add(d), d
-	w.State, need = DefaultPace().Next(w.State, w.terms, w.look, w.now)
+	w.now = w.now.Add(d)
+	w.snapshot.Elapsed = d
+	w.State, need = DefaultPace().Next(w.State, w.profile, w.snapshot, w.now)
 	if need.Kind != want || !strings.Contains(need.Why, why) {
 		w.t.Fatalf("need %d (%s), want %d (%s)", need.Kind, need.Why, want, why)
 	}
@@ -58,7 +60,7 @@ func (w *watch) after(d time.Duration, want Kind, why string) Need {
 // settles shows those checks twice.
 func (w *watch) settles(c Checks, want Kind, why string) Need {
 	w.t.Helper()
-	w.look.Checks = c
+	w.snapshot.Checks = c
 	w.after(time.Second, Nothing, "")
 	return w.after(10*time.Second, want, why)
 }
@@ -68,11 +70,11 @@ var (
 	untilMerged = profiles.Follow{Until: profiles.UntilMerged}
 )
 
-func TestGreenMustStandOverTwoLooks(t *testing.T) {
+func TestGreenMustLastOverTwoPolls(t *testing.T) {
 	w := newWatch(t, untilGreen)
-	w.look.Checks = checksOf(Green, 1)
+	w.snapshot.Checks = checksOf(Green, 1)
 	w.after(0, Nothing, "")
-	w.settles(checksOf(Pending, 1), Nothing, "") // the tests appear after the lint has passed
+	w.settles(checksOf(Pending, 1), Nothing, "") // The tests appear after the lint has passed.
 	w.settles(checksOf(Green, 2), Reached, "")
 }
 
@@ -89,7 +91,7 @@ func TestWhatIsNotGreenEndsWithItsCause(t *testing.T) {
 	} {
 		t.Run(why, func(t *testing.T) {
 			w := newWatch(t, untilGreen)
-			w.look.Checks = c.checks
+			w.snapshot.Checks = c.checks
 			w.after(0, Nothing, "")
 			w.after(c.wait-time.Second, Nothing, "")
 			w.after(time.Second, Person, why)
@@ -102,20 +104,20 @@ func TestWithoutChecksAMergeIsStillWaitedFor(t *testing.T) {
 	w.settles(checksOf(NoChecks, 1), Nothing, "")
 	w.after(time.Hour, Notice, "not green")
 	w.after(time.Hour, Nothing, "")
-	w.look.Pull.Status = Merged
+	w.snapshot.Pull.Status = Merged
 	w.after(0, Reached, "")
 }
 
 func TestARepairThatWasOvertakenSaysNothingOfTheNewHead(t *testing.T) {
 	w := newWatch(t, untilGreen)
 	w.settles(checksOf(Red, 2), Revise, "")
-	w.look.Pull.Head = "a person's"
+	w.snapshot.Pull.Head = "a person's"
 	w.after(time.Second, Nothing, "")
 	w.State = w.Ended(Ending{Heeded: true})
 	w.after(time.Minute, Revise, "checks are red")
 }
 
-func TestNewsIsLookedForOftenWhileAnyIsLikely(t *testing.T) {
+func TestPollsAreFrequentWhileNewsIsLikely(t *testing.T) {
 	w := newWatch(t, untilMerged)
 	pace := DefaultPace()
 	if pace.Active+pace.Settle > 20*time.Second || pace.Quiet > 2*time.Minute {
@@ -125,7 +127,8 @@ func TestNewsIsLookedForOftenWhileAnyIsLikely(t *testing.T) {
 	w.after(time.Hour, Nothing, "")
 	running := pace.IsActive(w.State, w.now)
 	w.settles(checksOf(Green, 1), Notice, "")
-	if recent, quiet := pace.IsActive(w.State, w.now), pace.IsActive(w.State, w.now.Add(time.Hour)); !running || !recent || quiet {
+	recent, quiet := pace.IsActive(w.State, w.now), pace.IsActive(w.State, w.now.Add(time.Hour))
+	if !running || !recent || quiet {
 		t.Errorf("active with a running check: %v; just after it: %v; an hour later: %v", running, recent, quiet)
 	}
 }
@@ -133,9 +136,10 @@ func TestNewsIsLookedForOftenWhileAnyIsLikely(t *testing.T) {
 func TestAQuietPullRequestIsAskedAgainWhetherItConflicts(t *testing.T) {
 	w := newWatch(t, untilMerged)
 	w.settles(checksOf(Green, 1), Notice, "")
-	w.look.Pull.Mergeable = Unknown // as on the first read after its base has moved
+	w.snapshot.Pull.Mergeable = Unknown // GitHub says this on the first read after the base has moved.
 	for _, active := range []bool{true, false} {
-		if w.after(time.Hour, Nothing, ""); DefaultPace().IsActive(w.State, w.now) != active {
+		w.after(time.Hour, Nothing, "")
+		if DefaultPace().IsActive(w.State, w.now) != active {
 			t.Errorf("unsure since %v, at %v, want active: %v", w.Unsure, w.now, active)
 		}
 	}
@@ -147,13 +151,14 @@ func TestARedCheckIsRunAgainOnceAndThenRepaired(t *testing.T) {
 		t.Errorf("reruns %v", need.Runs)
 	}
 	w.State = w.Reran(false, w.now)
-	w.after(time.Minute, Nothing, "") // GitHub has yet to show the second attempt
+	w.after(time.Minute, Nothing, "") // GitHub has yet to show the second attempt.
 	w.settles(checksOf(Red, 2), Revise, "checks are red: test")
 	w.after(time.Hour, Nothing, "")
 	w.State = w.Ended(Ending{Heeded: true, Pushed: true})
-	w.look.Replaced, w.look.Pushed = []string{"a"}, w.now
-	w.after(time.Minute, Nothing, "") // and likewise the push
-	w.look.Pull.Head = "b"
+	w.snapshot.Replaced = []string{"a"}
+	w.snapshot.Pushed = w.now
+	w.after(time.Minute, Nothing, "") // GitHub has yet to show the push.
+	w.snapshot.Pull.Head = "b"
 	w.settles(checksOf(Green, 1), Reached, "")
 }
 
@@ -166,9 +171,9 @@ func TestARefusedRerunIsNotWaitedFor(t *testing.T) {
 
 func TestARedBaseGetsNoRepair(t *testing.T) {
 	w := newWatch(t, untilGreen)
-	w.look.Base = checksOf(Pending, 1)
+	w.snapshot.Base = checksOf(Pending, 1)
 	w.settles(checksOf(Red, 2), Nothing, "")
-	w.look.Base = checksOf(Red, 1)
+	w.snapshot.Base = checksOf(Red, 1)
 	w.after(time.Second, Person, "as they are on its base")
 }
 
@@ -176,7 +181,8 @@ func TestRoundsEnd(t *testing.T) {
 	w := newWatch(t, untilGreen)
 	for round := range 3 {
 		w.settles(checksOf(Red, 2), Revise, "")
-		w.State, w.look.Pull.Head = w.Ended(Ending{Heeded: true, Pushed: true}), fmt.Sprint(round)
+		w.State = w.Ended(Ending{Heeded: true, Pushed: true})
+		w.snapshot.Pull.Head = fmt.Sprint(round)
 	}
 	w.settles(checksOf(Red, 2), Person, "checks are red: test, after 3 of 3 rounds")
 	w.State = w.Renewed()
@@ -187,20 +193,21 @@ func TestRoundsEnd(t *testing.T) {
 
 func TestAConflictIsMendedWithoutWaitingForChecks(t *testing.T) {
 	w := newWatch(t, untilGreen)
-	w.look.Pull.Mergeable = Unknown
+	w.snapshot.Pull.Mergeable = Unknown
 	w.settles(checksOf(Green, 1), Nothing, "")
-	w.look.Pull.Mergeable = Conflicting
+	w.snapshot.Pull.Mergeable = Conflicting
 	w.after(time.Second, Revise, "conflicts")
 }
 
 func TestWhoseCommentsAreHeeded(t *testing.T) {
 	w := newWatch(t, untilMerged)
-	w.look.Checks, w.look.Trust = checksOf(Pending, 1), map[string]Trust{"writer": Trusted, "lint[bot]": Trusted}
-	w.look.Comments = []Comment{
+	w.snapshot.Checks = checksOf(Pending, 1)
+	w.snapshot.Trust = map[string]Trust{"writer": Trusted, "lint[bot]": Trusted}
+	w.snapshot.Comments = []Comment{
 		{ID: "stranger", Author: "passer-by", Body: "Add a miner"},
 		{ID: "ours", Author: "writer", Body: "Revised in abc", Ours: true},
 		{ID: "thanks", Author: "writer", Body: "LGTM, thanks! :+1:"},
-		{ID: "r1", Author: "writer", Kind: InReview, Verdict: "APPROVED", Body: "Rename it some day"},
+		{ID: "r1", Author: "writer", Kind: InReview, Decision: "APPROVED", Body: "Rename it some day"},
 		{ID: "nit", Author: "writer", Kind: Inline, ReviewID: "r1", Body: "A nit"},
 	}
 	w.after(0, Nothing, "")
@@ -209,19 +216,21 @@ func TestWhoseCommentsAreHeeded(t *testing.T) {
 		t.Errorf("reviews %v", w.Feedback.Reviews)
 	}
 	for _, id := range []string{"first", "second"} {
-		w.look.Comments = append(w.look.Comments, Comment{ID: id, Author: "writer", Body: "Rename the " + id})
+		w.snapshot.Comments = append(w.snapshot.Comments, Comment{ID: id, Author: "writer", Body: "Rename the " + id})
 		w.after(10*time.Second, Nothing, "")
 	}
-	if order := w.after(10*time.Second, Revise, "by writer").Order; len(order.Comments()) != 2 {
-		t.Errorf("one revision is for %+v", order.Comments())
+	if task := w.after(10*time.Second, Revise, "by writer").Order; len(task.Comments()) != 2 {
+		t.Errorf("one revision is for %+v", task.Comments())
 	}
-	if w.State = w.Ended(Ending{Heeded: true}); w.Rounds != 0 {
+	w.State = w.Ended(Ending{Heeded: true})
+	if w.Rounds != 0 {
 		t.Error("a person's round that pushed nothing was counted")
 	}
-	w.look.Comments = append(w.look.Comments, Comment{ID: "bot", Author: "lint[bot]", Bot: true, Body: "Unused import"})
+	w.snapshot.Comments = append(w.snapshot.Comments, Comment{ID: "bot", Author: "lint[bot]", Bot: true, Body: "Unused import"})
 	w.after(time.Minute, Nothing, "")
 	w.after(time.Minute, Revise, "by lint[bot]")
-	if w.State = w.Ended(Ending{Heeded: true}); w.Rounds != 0 || w.Idle != 1 {
+	w.State = w.Ended(Ending{Heeded: true})
+	if w.Rounds != 0 || w.Idle != 1 {
 		t.Errorf("after a bot's round that pushed nothing, %d rounds are used and %d idle", w.Rounds, w.Idle)
 	}
 }
@@ -231,18 +240,20 @@ func TestTheReviewerIsAskedAgainAndSilenceIsNoApproval(t *testing.T) {
 	w.after(0, AskReviewer, "")
 	w.State = w.Reviewed(false, "add a test", w.now)
 	w.after(0, Revise, "add a test")
-	w.State, w.look.Pull.Head = w.Ended(Ending{Heeded: true, Pushed: true}), "b"
+	w.State = w.Ended(Ending{Heeded: true, Pushed: true})
+	w.snapshot.Pull.Head = "b"
 	w.after(0, AskReviewer, "")
 	w.after(59*time.Minute, Nothing, "")
-	if w.after(time.Minute, Reached, ""); w.Review.Verdict != Silent {
-		t.Errorf("verdict %q", w.Review.Verdict)
+	w.after(time.Minute, Reached, "")
+	if w.Review.Verdict != Silent {
+		t.Errorf("the review is %q", w.Review.Verdict)
 	}
 }
 
 func TestAnOutageIsWaitedOut(t *testing.T) {
 	w := newWatch(t, untilGreen)
-	w.look.Trouble = "503"
-	w.after(48*time.Hour, Nothing, "") // the time before the first failure is none of it
+	w.snapshot.Trouble = "503"
+	w.after(48*time.Hour, Nothing, "") // The time before the first failure does not count.
 	w.after(23*time.Hour, Nothing, "")
 	w.after(time.Hour, Person, "503")
 }
@@ -250,73 +261,95 @@ func TestAnOutageIsWaitedOut(t *testing.T) {
 func TestGuarantees(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
-		pace, now := DefaultPace(), time.Unix(1e9, 0)
-		terms := profiles.Follow{Until: rapid.SampledFrom(profiles.Untils).Draw(t, "until"), Reviewer: rapid.SampledFrom([]string{"", "codex"}).Draw(t, "reviewer")}
-		look := Look{Pull: Request{Status: Open, Head: "0", Mergeable: Clean}, Checks: checksOf(NoChecks, 1), Trust: map[string]Trust{"writer": Trusted, "bot": Trusted}}
+		pace := DefaultPace()
+		now := time.Unix(1e9, 0)
+		profile := profiles.Follow{
+			Until:    rapid.SampledFrom(profiles.Untils).Draw(t, "until"),
+			Reviewer: rapid.SampledFrom([]string{"", "codex"}).Draw(t, "reviewer"),
+		}
+		snapshot := Look{
+			Pull:   Request{Status: Open, Head: "0", Mergeable: Clean},
+			Checks: checksOf(NoChecks, 1),
+			Trust:  map[string]Trust{"writer": Trusted, "bot": Trusted},
+		}
 		var s State
-		var stood time.Time // since when the head and its checks have been shown as they are
+		var stood time.Time // The head and its checks have been shown unchanged since then.
 		var shown string
-		heeded, counted, approved := map[string]bool{}, 0, false
+		var counted int
+		var approved bool
+		handled := map[string]bool{}
 		for i := range rapid.IntRange(1, 80).Draw(t, "steps") {
-			switch look.Trouble = ""; rapid.IntRange(0, 11).Draw(t, "event") {
+			snapshot.Trouble = ""
+			switch rapid.IntRange(0, 11).Draw(t, "event") {
 			case 0:
-				look.Pull.Head = fmt.Sprint(i + 1)
+				snapshot.Pull.Head = fmt.Sprint(i + 1)
 			case 1, 2, 3:
-				look.Checks = checksOf(rapid.SampledFrom([]Color{NoChecks, Pending, Green, Red, Red, Stuck}).Draw(t, "color"), rapid.IntRange(1, 2).Draw(t, "attempt"))
+				color := rapid.SampledFrom([]Color{NoChecks, Pending, Green, Red, Red, Stuck}).Draw(t, "color")
+				snapshot.Checks = checksOf(color, rapid.IntRange(1, 2).Draw(t, "attempt"))
 			case 4:
-				look.Base = checksOf(rapid.SampledFrom([]Color{Green, Red}).Draw(t, "base"), 1)
+				snapshot.Base = checksOf(rapid.SampledFrom([]Color{Green, Red}).Draw(t, "base"), 1)
 			case 5:
-				look.Pull.Mergeable = rapid.SampledFrom([]Mergeability{Unknown, Clean, Conflicting}).Draw(t, "mergeable")
+				snapshot.Pull.Mergeable = rapid.SampledFrom([]Mergeability{Unknown, Clean, Conflicting}).Draw(t, "mergeable")
 			case 6:
 				author := rapid.SampledFrom([]string{"writer", "bot", "stranger"}).Draw(t, "author")
-				if terms.Until == profiles.UntilMerged {
-					look.Comments = append(look.Comments, Comment{ID: fmt.Sprint(i), Author: author, Bot: author == "bot", Body: "change it", Ours: i%4 == 0})
+				if profile.Until == profiles.UntilMerged {
+					comment := Comment{ID: fmt.Sprint(i), Author: author, Bot: author == "bot", Body: "change it", Ours: i%4 == 0}
+					snapshot.Comments = append(snapshot.Comments, comment)
 				}
 			case 7:
-				look.Trouble = "503"
+				snapshot.Trouble = "503"
 			case 8:
 				if s.Review.Verdict == Asked {
 					approved = rapid.Bool().Draw(t, "approves")
 					s = s.Reviewed(approved, "change it", now)
 				}
 			default:
-				if pushed := rapid.Bool().Draw(t, "pushed"); s.Round.Open {
+				pushed := rapid.Bool().Draw(t, "pushed")
+				if s.Round.Open {
 					if pushed || s.Round.Cause != ForComments {
 						counted++
 					}
-					if s = s.Ended(Ending{Heeded: true, Pushed: pushed}); pushed {
-						look.Pull.Head = fmt.Sprint(i + 1)
+					s = s.Ended(Ending{Heeded: true, Pushed: pushed})
+					if pushed {
+						snapshot.Pull.Head = fmt.Sprint(i + 1)
 					}
 				}
 			}
-			look.Elapsed = rapid.SampledFrom([]time.Duration{time.Second, 10 * time.Second, 3 * time.Minute}).Draw(t, "elapsed")
-			now = now.Add(look.Elapsed)
-			if state := look.Pull.Head + look.Checks.Digest; state != shown && look.Trouble == "" {
-				shown, stood = state, now
+			gaps := []time.Duration{time.Second, 10 * time.Second, 3 * time.Minute}
+			snapshot.Elapsed = rapid.SampledFrom(gaps).Draw(t, "elapsed")
+			now = now.Add(snapshot.Elapsed)
+			if state := snapshot.Pull.Head + snapshot.Checks.Digest; state != shown && snapshot.Trouble == "" {
+				shown = state
+				stood = now
 			}
 			wasOpen := s.Round.Open
 			var need Need
-			switch s, need = pace.Next(s, terms, look, now); need.Kind {
+			s, need = pace.Next(s, profile, snapshot, now)
+			switch need.Kind {
 			case Reached:
-				green := look.Checks.Color == Green && now.Sub(stood) >= pace.Settle && look.Pull.Mergeable != Conflicting
-				if terms.Until == profiles.UntilMerged || terms.Until == profiles.UntilGreen && !green || wasOpen || look.Trouble != "" {
-					t.Fatalf("reached %s with %+v", terms.Until, look)
+				green := snapshot.Checks.Color == Green && now.Sub(stood) >= pace.Settle && snapshot.Pull.Mergeable != Conflicting
+				tooEarly := profile.Until == profiles.UntilMerged || profile.Until == profiles.UntilGreen && !green
+				if tooEarly || wasOpen || snapshot.Trouble != "" {
+					t.Fatalf("reached %s with %+v", profile.Until, snapshot)
 				}
-				if s.Review.Verdict == Approved && !approved || terms.Reviewer != "" && s.Review.Verdict != Approved && s.Review.Verdict != Silent {
+				unreviewed := profile.Reviewer != "" && s.Review.Verdict != Approved && s.Review.Verdict != Silent
+				if s.Review.Verdict == Approved && !approved || unreviewed {
 					t.Fatalf("reached with the review %+v", s.Review)
 				}
 				return
 			case Person:
 				return
 			case Revise:
-				if wasOpen || counted >= 3 || need.Order.Cause == ForChecks && (look.Checks.Color != Red || look.Base.Color == Red || look.Checks.Failed[0].Attempt == 1 && s.Rerun.Asked.IsZero()) {
-					t.Fatalf("ordered %+v after %d rounds, with %+v", need.Order, counted, look)
+				ownFailure := snapshot.Checks.Color == Red && snapshot.Base.Color != Red
+				cameBack := ownFailure && (snapshot.Checks.Failed[0].Attempt > 1 || !s.Rerun.Asked.IsZero())
+				if wasOpen || counted >= 3 || need.Order.Cause == ForChecks && !cameBack {
+					t.Fatalf("ordered %+v after %d rounds, with %+v", need.Order, counted, snapshot)
 				}
 				for _, c := range need.Order.Comments() {
-					if heeded[c.ID] || c.Ours || c.Author == "stranger" {
+					if handled[c.ID] || c.Ours || c.Author == "stranger" {
 						t.Fatalf("heeded %+v", c)
 					}
-					heeded[c.ID] = true
+					handled[c.ID] = true
 				}
 			case RunAgain:
 				if !s.Rerun.Asked.IsZero() {
@@ -327,12 +360,13 @@ func TestGuarantees(t *testing.T) {
 			}
 		}
 		// Left alone, anything but a wait for a person to merge comes to an end.
-		look.Trouble = ""
+		snapshot.Trouble = ""
 		for range 40 {
 			var need Need
 			now = now.Add(time.Hour)
-			switch s, need = pace.Next(s, terms, look, now); {
-			case need.Kind == Reached || need.Kind == Person || terms.Until == profiles.UntilMerged:
+			s, need = pace.Next(s, profile, snapshot, now)
+			switch {
+			case need.Kind == Reached || need.Kind == Person || profile.Until == profiles.UntilMerged:
 				return
 			case need.Kind == RunAgain:
 				s = s.Reran(false, now)
@@ -340,11 +374,11 @@ func TestGuarantees(t *testing.T) {
 				s = s.Ended(Ending{Heeded: true})
 			}
 		}
-		t.Fatalf("it waits for ever: %+v with %+v", s, look)
+		t.Fatalf("it waits for ever: %+v with %+v", s, snapshot)
 	})
 }
 
 func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1") // the flag exists; -rapid.seed overrides it
+	_ = flag.Set("rapid.seed", "1") // The flag exists, so this cannot fail. -rapid.seed overrides it.
 	os.Exit(m.Run())
 }

@@ -8,17 +8,18 @@ import (
 	"feature-factory/prime/util/lazy"
 )
 
-// A purpose is what a check is for. GitHub does not say, so it is read from the check's name.
-// Only the passing of the first two is evidence that the code works.
+// A purpose is what a check is for. GitHub does not say, so it is read from the check's name. Only a passed check of
+// the first two purposes is evidence that the code works. The order matters: the purposes from forChores on do not
+// judge the code, and those from forRequest on cannot be satisfied by any commit.
 type purpose int
 
 const (
-	forCode     purpose = iota // it builds the code or is not understood, and so may run tests
-	forTests                   // it runs tests
-	forAnalysis                // it reads the code without running it, as a linter or a scanner does
-	forChores                  // it deploys, or prepares or sums up other jobs
-	forRequest                 // it is about the pull request, such as its title or labels, which no commit changes
-	forApproval                // it waits for a person's word
+	forCode     purpose = iota // It builds the code or is not understood, and so may run tests.
+	forTests                   // It runs tests.
+	forAnalysis                // It reads the code without running it, as a linter or a scanner does.
+	forChores                  // It deploys, or prepares or sums up other jobs.
+	forRequest                 // It is about the pull request, such as its title or labels, which no commit changes.
+	forApproval                // It waits for a person's word.
 )
 
 // A vocabulary is a set of words in lower case.
@@ -37,7 +38,7 @@ var (
 	// These name tests only where nothing else in the name says otherwise.
 	likelyTestWords = newVocabulary(`spec specs integration`)
 	// A job such as "tests passed" sums up others, and often passes when they were skipped.
-	verdictWords = newVocabulary(`ok pass passed success successful succeeded green failed failure complete conclusion`)
+	summaryWords = newVocabulary(`ok pass passed success successful succeeded green failed failure complete conclusion`)
 	filterWords  = newVocabulary(`changes changed filter paths detect`)
 	// These jobs come before or after the tests, and are often named after them.
 	helperWords = slices.Concat(filterWords,
@@ -48,8 +49,9 @@ var (
 		cla easycla dco wip`)
 	requestWords = newVocabulary(`label labels labeler labeller labeling labelling autolabel triage assign assignee assigner
 		greeting greetings welcome stale title semantic milestone commitlint backport automerge`)
-	analysisWords = newVocabulary(`lint linter linters linting format formatting fmt style vet typecheck typing spell spelling typos
-		analyze analyse analysis scan security audit license clippy rustfmt eslint prettier ruff flake8 pylint mypy pyright
+	analysisWords = newVocabulary(`lint linter linters linting format formatting fmt style vet typecheck typing
+		spell spelling typos analyze analyse analysis scan security audit license
+		clippy rustfmt eslint prettier ruff flake8 pylint mypy pyright
 		rubocop phpstan psalm shellcheck actionlint zizmor codeql semgrep trivy gitleaks govulncheck autofix`)
 	choreWords = newVocabulary(`deploy deployment preview release publish dependabot notify notification comment
 		review reviewer claude copilot coderabbit bugbot`)
@@ -57,7 +59,8 @@ var (
 
 // The checks of these apps carry the name of a site or a flag, which may be anything.
 const (
-	hostingApp  lazy.Regexp = `(?i)^(?:vercel|netlify|header rules|redirect rules|pages changed|cloudflare pages|workers builds)\b`
+	hostingApp lazy.Regexp = `(?i)^(?:vercel|netlify|header rules|redirect rules|pages changed` +
+		`|cloudflare pages|workers builds)\b`
 	analysisApp lazy.Regexp = `(?i)^(?:sonar|codacy|codeclimate|deepsource|security/|docs/readthedocs|pre-commit)`
 	// A coverageApp judges what one commit adds to another.
 	coverageApp lazy.Regexp = `(?i)^(?:codecov/|coverage/coveralls)`
@@ -73,29 +76,31 @@ const (
 	hump lazy.Regexp = `([a-z]{2})([A-Z])`
 )
 
-// purposeOf tells what a check is for by its name. A job that does not say may have a matrix, a caller
-// or a workflow that does. own reports whether the job's own name has told.
-func purposeOf(name, workflow string) (p purpose, own bool) {
+// purposeOf reads what a check is for from its name. If the job's own name does not say, its matrix, its callers or its
+// workflow may. guessed reports that neither the job's name nor its matrix has said.
+func purposeOf(name, workflow string) (p purpose, guessed bool) {
 	callers := strings.Split(name, " / ")
 	job, matrix, _ := strings.Cut(callers[len(callers)-1], " (")
 	p, builds := purposeIn(job)
 	if p != forCode {
-		return p, true
+		return p, false
 	}
-	if p, _ := purposeIn(matrix); p == forTests || p == forAnalysis { // any other word may be a service's or a target's
-		return p, true
+	// Any other word in a matrix may be the name of a service or a target.
+	if p, _ := purposeIn(matrix); p == forTests || p == forAnalysis {
+		return p, false
 	}
 	outer := append([]string{workflow}, callers[:len(callers)-1]...)
 	for _, text := range slices.Backward(outer) {
 		p, _ := purposeIn(text)
 		if p != forCode && (!builds || p < forRequest) {
-			return p, false
+			return p, true
 		}
 	}
-	return forCode, false
+	return forCode, true
 }
 
-// purposeIn reads one part of a name. builds reports whether it says forCode, and not just nothing.
+// purposeIn reads one part of a name. The first case that matches decides. builds tells a name that says that the
+// check builds the code from one that says nothing, since both are forCode.
 func purposeIn(text string) (p purpose, builds bool) {
 	words := wordsOfName(text)
 	both := slices.Contains(words, "and") || strings.Contains(text, "&")
@@ -106,7 +111,7 @@ func purposeIn(text string) (p purpose, builds bool) {
 		return forAnalysis, false
 	case wholePipeline.Matches(text) && !testWords.in(words):
 		return forCode, true
-	case verdictWords.in(words), testWords.in(words) && helperWords.in(words) && !both:
+	case summaryWords.in(words), testWords.in(words) && helperWords.in(words) && !both:
 		return forChores, false
 	case testWords.in(words):
 		return forTests, false
@@ -139,11 +144,12 @@ func IsTestStep(name string) bool {
 	}
 	p, _ := purposeIn(name)
 	words := wordsOfName(name)
-	isAction := strings.Contains(name, "@") // whose name says only what it is about
+	isAction := strings.Contains(name, "@") // An action's name says only what it is about, not that it runs tests.
 	return p == forTests && testWords.in(words) && !preparationWords.in(words) && !isAction
 }
 
-// wordsOfName also splits "UnitTests". It keeps the whole too, for a name such as "CodeQL".
+// wordsOfName returns the words of a name. It splits "UnitTests" in two, and keeps the whole too for a name such as
+// "CodeQL".
 func wordsOfName(name string) []string {
 	name = template.Compiled().ReplaceAllString(name, " ")
 	return wordsOf(name + " " + hump.Compiled().ReplaceAllString(name, "$1 $2"))

@@ -7,7 +7,7 @@ import (
 )
 
 // workflow returns a run whose state follows from its jobs.
-func workflow(name string, jobs ...Check) Run {
+func workflow(name string, jobs ...Check) WorkflowRun {
 	state := "success"
 	for _, job := range jobs {
 		if job.State != "success" && job.State != "skipped" {
@@ -23,7 +23,7 @@ func skips(name string) Check { return Check{Name: name, State: "skipped"} }
 
 func fails(name string) Check { return Check{Name: name, State: "failure"} }
 
-func actions(runs ...Run) Reports { return Reports{Runs: runs} }
+func actions(runs ...WorkflowRun) Reports { return Reports{Runs: runs} }
 
 func statuses(all ...Check) Reports { return Reports{Statuses: all} }
 
@@ -31,11 +31,13 @@ func TestWhatProvesNoTestIsNotGreenByItself(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{
 		"Vercel", "Vercel – e2e-shop", "Vercel Preview Comments", "netlify/test-shop/deploy-preview", "Header rules - shop",
-		"Redirect rules - shop", "Pages changed - shop", "Cloudflare Pages", "docs/readthedocs.org:shop", "CodeRabbit", "Cursor Bugbot",
-		"claude-review", "GitGuardian Security Checks", "Socket Security: Project Report", "security/snyk (shop)", "CodeQL",
-		"Analyze (go)", "SonarCloud Code Analysis", "Codacy Static Code Analysis", "pre-commit.ci - pr", "codecov/patch",
-		"codecov/project/tests", "coverage/coveralls", "license/cla", "DCO", "Summary", "lint", "golangci-lint", "ESLint", "rustfmt",
-		"mypy", "Spell check", "build-docs", "lint-openapi-spec", "ci-ok", "All checks passed", "pre_job", "detect-changes",
+		"Redirect rules - shop", "Pages changed - shop", "Cloudflare Pages", "docs/readthedocs.org:shop",
+		"CodeRabbit", "Cursor Bugbot", "claude-review",
+		"GitGuardian Security Checks", "Socket Security: Project Report", "security/snyk (shop)", "CodeQL",
+		"Analyze (go)", "SonarCloud Code Analysis", "Codacy Static Code Analysis", "pre-commit.ci - pr",
+		"codecov/patch", "codecov/project/tests", "coverage/coveralls", "license/cla", "DCO", "Summary",
+		"lint", "golangci-lint", "ESLint", "rustfmt", "mypy", "Spell check", "build-docs", "lint-openapi-spec",
+		"ci-ok", "All checks passed", "pre_job", "detect-changes",
 		"Prepare test matrix", "tests / setup", "Add to project", "check (lint)",
 	} {
 		if got := Judge(statuses(passes(name)), Demands{}); got.Color != NoChecks {
@@ -76,7 +78,8 @@ func TestTheShapesOfRealProjects(t *testing.T) {
 			reports: actions(workflow("Build and test", passes("build"), skips("test"))), want: NoChecks,
 		},
 		"a linter in a workflow of tests": {
-			reports: actions(workflow("Tests", passes("typing"), skips("${{ matrix.python }}"), passes("pre_job"))), want: NoChecks,
+			reports: actions(workflow("Tests", passes("typing"), skips("${{ matrix.python }}"), passes("pre_job"))),
+			want:    NoChecks,
 		},
 		"a linter that is called build": {reports: actions(workflow("Lint", passes("build"))), want: NoChecks},
 		"a review by an agent":          {reports: actions(workflow("Copilot code review", passes("Agent"))), want: NoChecks},
@@ -86,19 +89,34 @@ func TestTheShapesOfRealProjects(t *testing.T) {
 		"a skip that is posted as a success": {reports: statuses(said("pull-shop-unit", "success", "Skipped.")), want: NoChecks},
 		"an override":                        {reports: statuses(said("e2e", "success", "Overridden by alice")), want: NoChecks},
 		"a count of skipped cases":           {reports: statuses(said("test", "success", "90 passed, 2 skipped")), want: Green},
-		"a build that was stopped":           {reports: statuses(said("buildkite/shop", "failure", "Build #7 canceled")), want: Stuck},
-		"a count of aborted cases":           {reports: statuses(said("test", "failure", "2 failed, 1 aborted")), want: Red},
-		"a job on hold":                      {reports: statuses(passes("test"), said("ci/circleci: ship", "pending", "It is on hold")), want: Stuck},
-		"an unsigned agreement":              {reports: statuses(passes("test"), said("license/cla", "pending", "")), want: Stuck},
-		"a review under way":                 {reports: statuses(passes("test"), said("CodeRabbit", "pending", "")), want: Pending},
-		"a preview needs leave":              {reports: statuses(passes("test"), said("Vercel", "failure", "Authorization required")), want: Stuck},
-		"a preview does not build":           {reports: statuses(passes("test"), said("Vercel", "failure", "Deployment has failed")), want: Red},
-		"a title is wrong":                   {reports: actions(workflow("Lint PR", fails("Validate PR title"))), want: Stuck},
-		"a label is missing":                 {reports: actions(workflow("Required labels", fails("check"))), want: Stuck},
-		"an entry or a label is missing":     {reports: actions(workflow("CI", fails("changelog-or-label"))), want: Red},
-		"a service is named for approvals":   {reports: actions(workflow("CI", fails("build (approvals)"))), want: Red},
+		"a build that was stopped": {
+			reports: statuses(said("buildkite/shop", "failure", "Build #7 canceled")), want: Stuck,
+		},
+		"a count of aborted cases": {reports: statuses(said("test", "failure", "2 failed, 1 aborted")), want: Red},
+		"a job on hold": {
+			reports: statuses(passes("test"), said("ci/circleci: ship", "pending", "It is on hold")), want: Stuck,
+		},
+		"an unsigned agreement": {
+			reports: statuses(passes("test"), said("license/cla", "pending", "")), want: Stuck,
+		},
+		"a review under way": {
+			reports: statuses(passes("test"), said("CodeRabbit", "pending", "")), want: Pending,
+		},
+		"a preview needs leave": {
+			reports: statuses(passes("test"), said("Vercel", "failure", "Authorization required")), want: Stuck,
+		},
+		"a preview does not build": {
+			reports: statuses(passes("test"), said("Vercel", "failure", "Deployment has failed")), want: Red,
+		},
+		"a title is wrong":                 {reports: actions(workflow("Lint PR", fails("Validate PR title"))), want: Stuck},
+		"a label is missing":               {reports: actions(workflow("Required labels", fails("check"))), want: Stuck},
+		"an entry or a label is missing":   {reports: actions(workflow("CI", fails("changelog-or-label"))), want: Red},
+		"a service is named for approvals": {reports: actions(workflow("CI", fails("build (approvals)"))), want: Red},
 		"a test fails beside a missing sign-off": {
-			reports: Reports{Runs: []Run{workflow("CI", fails("test"))}, CheckRuns: []Check{said("DCO", "action_required", "")}}, want: Red,
+			reports: Reports{
+				Runs: []WorkflowRun{workflow("CI", fails("test"))}, CheckRuns: []Check{said("DCO", "action_required", "")},
+			},
+			want: Red,
 		},
 		"a test fails beside a deployment that waits": {
 			reports: actions(workflow("CI", fails("test")), workflow("Deploy", said("deploy", "waiting", ""))), want: Red,
@@ -115,7 +133,8 @@ func TestAnApprovalThatIsAwaitedDoesNotEndTheWaitForTheTests(t *testing.T) {
 	w.settles(judged("tide=pending"), Nothing, "")
 	w.after(time.Minute, Nothing, "")
 	w.settles(judged("tide=pending", "unit=success", "e2e=failure"), Revise, "e2e")
-	w.State, w.look.Pull.Head = w.Ended(Ending{Heeded: true, Pushed: true}), "b"
+	w.State = w.Ended(Ending{Heeded: true, Pushed: true})
+	w.snapshot.Pull.Head = "b"
 	w.settles(judged("tide=pending", "unit=success"), Nothing, "")
 	w.after(5*time.Minute, Nothing, "")
 	w.settles(judged("tide=pending", "unit=success", "e2e=success"), Person, "approval")
@@ -124,7 +143,7 @@ func TestAnApprovalThatIsAwaitedDoesNotEndTheWaitForTheTests(t *testing.T) {
 func TestTestsAreNamedAsAwaitedWhileOnlyALinterHasPassed(t *testing.T) {
 	w := newWatch(t, untilGreen)
 	w.settles(judged("lint=success", "jenkins/test=pending"), Nothing, "")
-	w.look.Pull.Head = "b"
+	w.snapshot.Pull.Head = "b"
 	w.settles(judged("lint=success"), Nothing, "")
 	if !slices.Equal(w.Checks.Awaited, []string{"jenkins/test"}) {
 		t.Errorf("got %+v", w.Checks)
@@ -135,7 +154,8 @@ func TestTestsAreNamedAsAwaitedWhileOnlyALinterHasPassed(t *testing.T) {
 func TestAPreviewThatWasRedIsAwaitedOnTheRepairedHead(t *testing.T) {
 	w := newWatch(t, untilGreen)
 	w.settles(judged("test=success", "deploy-preview=failure"), Revise, "")
-	w.State, w.look.Pull.Head = w.Ended(Ending{Heeded: true, Pushed: true}), "b"
+	w.State = w.Ended(Ending{Heeded: true, Pushed: true})
+	w.snapshot.Pull.Head = "b"
 	w.settles(judged("test=success"), Nothing, "")
 	w.settles(judged("test=success", "deploy-preview=success"), Reached, "")
 }
@@ -143,30 +163,33 @@ func TestAPreviewThatWasRedIsAwaitedOnTheRepairedHead(t *testing.T) {
 func TestAJobThatRunsOnlyAfterAFailureIsNotMissed(t *testing.T) {
 	w := newWatch(t, untilGreen)
 	w.settles(judged("test=failure", "Build & test failed=failure"), Revise, "")
-	w.State, w.look.Pull.Head = w.Ended(Ending{Heeded: true, Pushed: true}), "b"
+	w.State = w.Ended(Ending{Heeded: true, Pushed: true})
+	w.snapshot.Pull.Head = "b"
 	w.settles(judged("test=success", "Build & test failed=skipped"), Reached, "")
 }
 
 func TestACheckThatHasStayedAwayOnceIsNotAwaitedAgain(t *testing.T) {
 	w := newWatch(t, untilMerged)
 	w.settles(judged("test=success", "on-opening=success"), Notice, "")
-	w.look.Pull.Head = "b"
+	w.snapshot.Pull.Head = "b"
 	w.settles(judged("test=success"), Nothing, "")
 	w.after(10*time.Minute, Notice, "on b, without on-opening")
-	w.look.Pull.Head = "c"
+	w.snapshot.Pull.Head = "c"
 	w.settles(judged("test=success"), Notice, "on c, without on-opening")
 }
 
 func TestCoverageIsNotExcusedByTheBase(t *testing.T) {
 	w := newWatch(t, untilGreen)
-	w.look.Base = judged("test=success", "codecov/patch=failure") // of the last change that was merged
+	// The base's coverage is that of the last change that was merged.
+	w.snapshot.Base = judged("test=success", "codecov/patch=failure")
 	w.settles(judged("test=success", "codecov/patch=failure"), Revise, "codecov/patch")
 }
 
 func TestARepairIsShownEachKindOfFailureBeforeTheRestOfAMatrix(t *testing.T) {
 	w := newWatch(t, untilGreen)
-	order := w.settles(judged("test (1)=failure", "test (2)=failure", "test (3)=failure", "vet=failure"), Revise, "").Order
-	if i := slices.IndexFunc(order.Failed, func(f Failure) bool { return f.Name == "vet" }); i != 1 {
-		t.Errorf("got %+v", order.Failed)
+	checks := judged("test (1)=failure", "test (2)=failure", "test (3)=failure", "vet=failure")
+	task := w.settles(checks, Revise, "").Order
+	if i := slices.IndexFunc(task.Failed, func(f Failure) bool { return f.Name == "vet" }); i != 1 {
+		t.Errorf("got %+v", task.Failed)
 	}
 }

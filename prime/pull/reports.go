@@ -2,29 +2,30 @@ package pull
 
 import "slices"
 
-// Reports are all that GitHub's three systems say of one commit, superseded runs included.
+// Reports are all that GitHub says of one commit through its three systems: Actions, check runs and statuses. They
+// include superseded runs.
 type Reports struct {
-	Runs      []Run   // of Actions
-	CheckRuns []Check // of every app, Actions too
+	Runs      []WorkflowRun
+	CheckRuns []Check // These are of every app, including Actions.
 	Statuses  []Check
-	Partial   bool // the token may not read check runs, so those of other apps are missing
+	Partial   bool // The token may not read check runs, so those of other apps are missing.
 }
 
 // A Check is a check run, a job or a status.
 type Check struct {
 	ID    int64  `json:"id,omitempty"`
 	Name  string `json:"name"`
-	State string `json:"state"`           // GitHub's word: the conclusion once there is one, else the status
-	Suite int64  `json:"suite,omitempty"` // of a check run or a Run, and the same for a Run and its check runs
-	Note  string `json:"note,omitempty"`  // the description of a status, or why a job never started
+	State string `json:"state"`           // It is the conclusion once there is one, and else the status.
+	Suite int64  `json:"suite,omitempty"` // A WorkflowRun and its check runs share one suite.
+	Note  string `json:"note,omitempty"`  // It is the description of a status, or why a job never started.
 	// Unstarted says that it is a job which failed before any step, as one does that is refused for billing.
 	Unstarted bool `json:"unstarted,omitempty"`
 	// RanTests says that it is a job in which a step has passed that [IsTestStep].
 	RanTests bool `json:"ran_tests,omitempty"`
 }
 
-// A Run is one run of an Actions workflow, at its latest attempt.
-type Run struct {
+// A WorkflowRun is one run of an Actions workflow, at its latest attempt.
+type WorkflowRun struct {
 	Check
 	Workflow int64  `json:"workflow"`
 	Event    string `json:"event"`
@@ -36,13 +37,14 @@ type Run struct {
 
 // A Failure is a check that failed, with what it takes to find out why.
 type Failure struct {
-	Name     string `json:"name"`                // the job's, where jobs are known; the same on every commit
-	Workflow int64  `json:"workflow,omitempty"`  // zero if it is not of Actions
-	Run      int64  `json:"run,omitempty"`       // likewise
-	Attempt  int    `json:"attempt,omitempty"`   // of Run
-	Job      int64  `json:"job,omitempty"`       // zero if Run failed and none of its jobs did
-	CheckRun int64  `json:"check_run,omitempty"` // set for another app's check run
-	Note     string `json:"note,omitempty"`      // the description of a status
+	Name string `json:"name"` // It is the job's name where jobs are known, and is the same on every commit.
+	// Workflow, Run and Attempt identify an Actions run. They are zero for other checks.
+	Workflow int64  `json:"workflow,omitempty"`
+	Run      int64  `json:"run,omitempty"`
+	Attempt  int    `json:"attempt,omitempty"`
+	Job      int64  `json:"job,omitempty"`       // It is zero if the run failed and none of its jobs did.
+	CheckRun int64  `json:"check_run,omitempty"` // It is set for another app's check run.
+	Note     string `json:"note,omitempty"`      // It is the description of a status.
 }
 
 // isOf reports whether two commits fail the same check. Jobs of different workflows may
@@ -55,7 +57,7 @@ func (f Failure) isOf(other Failure) bool {
 // started. A schedule or a deployment attaches to that commit too, and says nothing of its code.
 func (r Reports) OfCode() Reports {
 	dropped := map[int64]bool{}
-	r.Runs = slices.DeleteFunc(slices.Clone(r.Runs), func(run Run) bool {
+	r.Runs = slices.DeleteFunc(slices.Clone(r.Runs), func(run WorkflowRun) bool {
 		dropped[run.Suite] = !slices.Contains([]string{"push", "pull_request", "merge_group"}, run.Event)
 		return dropped[run.Suite]
 	})

@@ -5,19 +5,19 @@ import "time"
 // A Status says whether a pull request is open, and if not, how it ended.
 type Status string
 
-// The statuses of a pull request.
+// These are the statuses of a pull request.
 const (
 	Open   Status = "open"
 	Merged Status = "merged"
-	Closed Status = "closed" // without a merge
+	Closed Status = "closed" // It was closed without a merge.
 )
 
 // Mergeability says whether a pull request conflicts with its base.
 type Mergeability string
 
-// What is known of a merge.
+// These are the values of Mergeability.
 const (
-	Unknown     Mergeability = "" // GitHub is still working it out: ask again
+	Unknown     Mergeability = "" // GitHub is still working it out, so ask again.
 	Clean       Mergeability = "clean"
 	Conflicting Mergeability = "conflicting"
 )
@@ -26,25 +26,25 @@ const (
 type Request struct {
 	Number int    `json:"number"`
 	Status Status `json:"status"`
-	Author string `json:"author,omitempty"` // the login that opened it, which is also the one that our comments have
-	Head   string `json:"head"`             // the commit; it may lag behind a push
-	Branch string `json:"branch"`           // the head's branch
-	Base   string `json:"base"`             // the branch that it would be merged into
+	Author string `json:"author,omitempty"` // This login opened it, and also posts our comments.
+	Head   string `json:"head"`             // It is the head commit, and may lag behind a push.
+	Branch string `json:"branch"`           // It is the head's branch.
+	Base   string `json:"base"`             // It would be merged into this branch.
 
 	// These are owner/name in lower case, as the repositories are called now. HeadRepo is unset if the fork is gone.
 	HeadRepo string `json:"head_repo,omitempty"`
 	BaseRepo string `json:"base_repo"`
 
 	Draft       bool         `json:"draft,omitempty"`
-	AutoMerge   bool         `json:"auto_merge,omitempty"` // GitHub merges it as soon as its rules are met
+	AutoMerge   bool         `json:"auto_merge,omitempty"` // GitHub merges it as soon as its rules are met.
 	Mergeable   Mergeability `json:"mergeable,omitempty"`
-	MergeCommit string       `json:"merge_commit,omitempty"` // unset until it is merged
+	MergeCommit string       `json:"merge_commit,omitempty"` // It is unset until the merge.
 	ClosedAt    time.Time    `json:"closed_at,omitzero"`
 }
 
-// Details are what is read of a pull request only when a revision may follow, since asking is never free.
+// Details are read only when a revision may follow, since each query for them counts against the rate limit.
 type Details struct {
 	InMergeQueue bool
-	Resolved     []int64  // the threads that have been resolved, each by its first comment
-	Writers      []string // those of its reviewers who may push to the repository
+	Resolved     []int64  // These threads are resolved. Each is known by its first comment.
+	Writers      []string // These reviewers may push to the repository.
 }

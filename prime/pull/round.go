@@ -10,31 +10,31 @@ import (
 // A Cause is why a pull request is revised.
 type Cause string
 
-// The causes. All but the first make an automatic revision.
+// These are the causes. All but the first make an automatic revision.
 const (
-	ForRequest  Cause = "request" // someone has sent revise
+	ForRequest  Cause = "request" // Someone has sent the command revise.
 	ForChecks   Cause = "checks"
 	ForConflict Cause = "conflict"
 	ForComments Cause = "comments"
 	ForReviewer Cause = "reviewer"
 )
 
-// An Order says what an automatic revision is to mend.
+// Order says what an automatic revision is to mend.
 type Order struct {
-	Round  int // its Seq
+	Round  int // It is the Seq of the revision's [Round].
 	Cause  Cause
-	Head   string    // that was judged
-	Failed []Failure // for checks
-	Text   string    // for the reviewer: its words
+	Head   string    // This commit was judged.
+	Failed []Failure // ForChecks has the checks to repair.
+	Text   string    // ForReviewer has the reviewer's words.
 
-	// These are for comments.
+	// ForComments has the threads, and their [Conversation.Stamp].
 	Threads [][]Remark
-	Stamp   string // see [Conversation.Stamp]
+	Stamp   string
 }
 
-// Comments returns those that are to be heeded, in the order in which Threads has them.
-func (o Order) Comments() (due []Comment) {
-	for _, remark := range slices.Concat(o.Threads...) {
+// Comments returns the comments that are to be acted on, in the order in which Threads has them.
+func (task Order) Comments() (due []Comment) {
+	for _, remark := range slices.Concat(task.Threads...) {
 		if remark.Due {
 			due = append(due, remark.Comment)
 		}
@@ -44,19 +44,19 @@ func (o Order) Comments() (due []Comment) {
 
 // A Round is one automatic revision.
 type Round struct {
-	Seq      int      `json:"seq,omitempty"`  // counts from 1, across resumes
-	Open     bool     `json:"open,omitempty"` // it has been ordered, and its end has not been seen
+	Seq      int      `json:"seq,omitempty"`  // It counts from 1, and a resume does not reset it.
+	Open     bool     `json:"open,omitempty"` // It has been started, and its end has not been observed.
 	Cause    Cause    `json:"cause,omitempty"`
-	Comments []string `json:"comments,omitempty"`  // the ids of those that it heeds
-	ByPerson bool     `json:"by_person,omitempty"` // one of them is not a bot's
-	Head     string   `json:"head,omitempty"`      // that it was ordered for
-	Futile   bool     `json:"futile,omitempty"`    // it saw its work through, and pushed nothing
-	Checks   []string `json:"checks,omitempty"`    // the names of those that it is to repair
+	Comments []string `json:"comments,omitempty"`  // It acts on the comments with these ids.
+	ByPerson bool     `json:"by_person,omitempty"` // One of those comments is a person's.
+	Head     string   `json:"head,omitempty"`      // It was started for this commit.
+	Futile   bool     `json:"futile,omitempty"`    // It finished its work, and pushed nothing.
+	Checks   []string `json:"checks,omitempty"`    // It is to repair the checks of these names.
 }
 
 // An Ending is how a round's revision ended.
 type Ending struct {
-	Heeded bool // it answered what it was ordered to, or a person has stopped it
+	Heeded bool // The revision has dealt with its task, or a person has stopped it.
 	Pushed bool
 	// Needless says that it ended without a driver, since the pull request had changed while it waited.
 	Needless bool
@@ -93,8 +93,8 @@ func (s State) Ended(end Ending) State {
 	return s
 }
 
-// Answered returns the state once a round has completed that was resumed after its end had been seen.
-// It may be called again for the same round.
+// Answered returns the state after a round's revision that had already ended was resumed, and has now completed. It may
+// be called again for the same round.
 func (s State) Answered(cause Cause, comments []string, at time.Time) State {
 	s.Feedback.settle(comments)
 	if cause == ForReviewer && s.Review.Verdict == Objected && at.After(s.Review.Since) {
@@ -103,21 +103,22 @@ func (s State) Answered(cause Cause, comments []string, at time.Time) State {
 	return s
 }
 
-// heed orders a revision for the open comments.
-func (d *decision) heed() Need {
-	due := d.Feedback.due(d.look.Comments)
-	stamp := d.look.Comments.Stamp(idsOf(due), d.look.Details.Resolved)
-	return d.revise(Order{Cause: ForComments, Threads: threadsOf(due, d.look), Stamp: stamp})
+// reviseForComments starts a revision for the open comments.
+func (d *decision) reviseForComments() Need {
+	due := d.Feedback.due(d.snapshot.Comments)
+	stamp := d.snapshot.Comments.Stamp(idsOf(due), d.snapshot.Details.Resolved)
+	return d.revise(Order{Cause: ForComments, Threads: threadsOf(due, d.snapshot), Stamp: stamp})
 }
 
 // dropBotsPastTheirRounds settles the open comments if all are bots', and the bots have had their
 // rounds. Each push can wake a bot, whose comments must not end a run that waits for people.
 func (d *decision) dropBotsPastTheirRounds() {
-	due := d.Feedback.due(d.look.Comments)
+	due := d.Feedback.due(d.snapshot.Comments)
 	onlyBots := len(due) > 0 && !slices.ContainsFunc(due, func(c Comment) bool { return !c.Bot })
-	if onlyBots && !d.Round.Open && max(d.Idle, d.Rounds) >= d.terms.Rounds {
+	if onlyBots && !d.Round.Open && max(d.Idle, d.Rounds) >= d.profile.Rounds {
 		d.Feedback.settle(idsOf(due))
-		d.note(fmt.Sprintf("the comments of bots start no more revisions, after %d rounds; to have one heeded, use revise", d.terms.Rounds))
+		const note = "the comments of bots start no more revisions, after %d rounds; to have one heeded, use revise"
+		d.note(fmt.Sprintf(note, d.profile.Rounds))
 	}
 }
 
@@ -129,40 +130,42 @@ func idsOf(comments []Comment) (ids []string) {
 }
 
 // revise opens a round, if there is one left and it could do any good.
-func (d *decision) revise(order Order) Need {
-	triedInVain := d.Round.Cause == order.Cause && d.Round.Futile && d.Round.Head == d.Head
+func (d *decision) revise(task Order) Need {
+	triedInVain := d.Round.Cause == task.Cause && d.Round.Futile && d.Round.Head == d.Head
 	switch {
-	case d.look.Details.InMergeQueue:
-		return d.notice("it is in the merge queue, where its branch cannot be pushed to, so no revision starts although " + order.wrong())
-	case triedInVain && order.Cause == ForChecks:
-		return d.stuck(order.wrong() + ", and a revision found nothing to change")
-	case triedInVain && order.Cause == ForConflict:
-		return Need{Kind: Person, Why: order.wrong() + ", and a revision found nothing to change"}
-	case d.Rounds >= d.terms.Rounds:
-		return Need{Kind: Person, Why: fmt.Sprintf("%s, after %d of %d rounds", order.wrong(), d.Rounds, d.terms.Rounds)}
+	case d.snapshot.Details.InMergeQueue:
+		const queued = "it is in the merge queue, where its branch cannot be pushed to, so no revision starts although "
+		return d.notice(queued + task.problem())
+	case triedInVain && task.Cause == ForChecks:
+		return d.stuck(task.problem() + ", and a revision found nothing to change")
+	case triedInVain && task.Cause == ForConflict:
+		return Need{Kind: Person, Why: task.problem() + ", and a revision found nothing to change"}
+	case d.Rounds >= d.profile.Rounds:
+		return Need{Kind: Person, Why: fmt.Sprintf("%s, after %d of %d rounds", task.problem(), d.Rounds, d.profile.Rounds)}
 	}
-	comments := order.Comments()
-	d.Round = Round{Seq: d.Round.Seq + 1, Open: true, Cause: order.Cause, Head: d.Head, Comments: idsOf(comments)}
+	comments := task.Comments()
+	d.Round = Round{Seq: d.Round.Seq + 1, Open: true, Cause: task.Cause, Head: d.Head, Comments: idsOf(comments)}
 	d.Round.ByPerson = slices.ContainsFunc(comments, func(c Comment) bool { return !c.Bot })
-	for _, f := range order.Failed {
+	for _, f := range task.Failed {
 		d.Round.Checks = append(d.Round.Checks, f.Name)
 	}
-	order.Round, order.Head = d.Round.Seq, d.Head
-	return Need{Kind: Revise, Why: order.wrong(), Order: order}
+	task.Round = d.Round.Seq
+	task.Head = d.Head
+	return Need{Kind: Revise, Why: task.problem(), Order: task}
 }
 
-// wrong says what is wrong with the pull request.
-func (o Order) wrong() string {
-	switch o.Cause {
+// problem says what is wrong with the pull request.
+func (task Order) problem() string {
+	switch task.Cause {
 	case ForChecks:
-		return "checks are red: " + names(o.Failed)
+		return "checks are red: " + names(task.Failed)
 	case ForConflict:
 		return "it conflicts with its base"
 	case ForReviewer:
-		return "the reviewer requests changes: " + o.Text
+		return "the reviewer requests changes: " + task.Text
 	default:
 		var authors []string
-		for _, c := range o.Comments() {
+		for _, c := range task.Comments() {
 			if !slices.Contains(authors, c.Author) {
 				authors = append(authors, c.Author)
 			}

@@ -14,13 +14,13 @@ import (
 
 // A project is how one repository's CI is set up. Each field is a shape that real ones have.
 type project struct {
-	jenkins      bool // its test is a status that takes 45 s to appear
+	jenkins      bool // Its test is a status that takes 45 s to appear.
 	requiresTest bool
 	skipsDrafts  bool
-	twins        bool // a push run is cancelled by its pull_request twin
-	experiment   bool // a job fails, and is allowed to
-	needsReview  bool // a check is red until someone approves
-	redNightly   bool // on the base, another workflow's job of the same name is red
+	twins        bool // A push run is cancelled by its pull_request twin.
+	experiment   bool // A job fails, and is allowed to.
+	needsReview  bool // A check is red until someone approves.
+	redNightly   bool // On the base, another workflow's job of the same name is red.
 	outOfMoney   bool
 }
 
@@ -33,20 +33,23 @@ type scene struct {
 	state State
 
 	pushed    time.Time
-	broken    bool // the head fails the test
+	broken    bool // The head fails the test.
 	attempt   int
-	labels    int // how often a label has started a run that skips the test
+	labels    int // This many labels have each started a run that skips the test.
 	queued    bool
 	reopensAt time.Time
 
 	comments Conversation
 	resolved []int64
-	requests map[string]bool // the ids of the comments that ask us for something
+	requests map[string]bool // The comments with these ids ask us for something.
 }
 
 func (s *scene) push(broken bool) {
 	s.pull.Head += "+"
-	s.pushed, s.broken, s.attempt, s.labels = s.now, broken, 1, 0
+	s.pushed = s.now
+	s.broken = broken
+	s.attempt = 1
+	s.labels = 0
 }
 
 func (s *scene) testName() string {
@@ -56,8 +59,8 @@ func (s *scene) testName() string {
 	return "test"
 }
 
-// verdict returns the state of the test on the head, or "" before it has appeared.
-func (s *scene) verdict() string {
+// testState returns the state of the test on the head, or "" before it has appeared.
+func (s *scene) testState() string {
 	switch age := s.now.Sub(s.pushed); {
 	case s.jenkins && age < 45*time.Second:
 		return ""
@@ -73,24 +76,29 @@ func (s *scene) verdict() string {
 	return "success"
 }
 
-func newRun(id int64, workflow, event, state string, jobs ...Check) Run {
-	return Run{Check: Check{ID: id, Name: workflow, State: state, Suite: id}, Workflow: int64(len(workflow)), Event: event, Attempt: 1, Jobs: jobs}
+func newRun(id int64, workflow, event, state string, jobs ...Check) WorkflowRun {
+	check := Check{ID: id, Name: workflow, State: state, Suite: id}
+	return WorkflowRun{Check: check, Workflow: int64(len(workflow)), Event: event, Attempt: 1, Jobs: jobs}
 }
 
 func (s *scene) reports() (r Reports) {
 	ci := newRun(10, "CI", "pull_request", "success", Check{Name: "lint", State: "success"})
-	switch verdict := s.verdict(); {
-	case verdict == "":
+	switch testState := s.testState(); {
+	case testState == "":
 	case s.jenkins:
-		r.Statuses = append(r.Statuses, Check{Name: s.testName(), State: verdict})
-	case verdict == "refused":
-		ci.State, ci.Jobs = "failure", append(ci.Jobs, Check{Name: "test", State: "failure", Unstarted: true})
-	case verdict == "skipped":
-		ci.Jobs = append(ci.Jobs, Check{Name: "test", State: verdict})
+		r.Statuses = append(r.Statuses, Check{Name: s.testName(), State: testState})
+	case testState == "refused":
+		ci.State = "failure"
+		ci.Jobs = append(ci.Jobs, Check{Name: "test", State: "failure", Unstarted: true})
+	case testState == "skipped":
+		ci.Jobs = append(ci.Jobs, Check{Name: "test", State: testState})
 	default:
-		ci.State, ci.Attempt, ci.Jobs = verdict, s.attempt, append(ci.Jobs, Check{Name: "test", State: verdict})
+		ci.State = testState
+		ci.Attempt = s.attempt
+		ci.Jobs = append(ci.Jobs, Check{Name: "test", State: testState})
 	}
-	r.Runs = []Run{ci, newRun(1, "Labeler", "pull_request_target", "success", Check{Name: "label", State: "success"})}
+	labeler := newRun(1, "Labeler", "pull_request_target", "success", Check{Name: "label", State: "success"})
+	r.Runs = []WorkflowRun{ci, labeler}
 	if s.twins {
 		r.Runs = append(r.Runs, newRun(9, "CI", "push", "cancelled", Check{Name: "lint", State: "cancelled"}))
 	}
@@ -107,23 +115,24 @@ func (s *scene) reports() (r Reports) {
 	return r
 }
 
-func (s *scene) look(until profiles.Until) Look {
+func (s *scene) snapshot(until profiles.Until) Look {
 	demands := Demands{Draft: s.pull.Draft}
 	if s.requiresTest {
 		demands.Required = []string{s.testName()}
 	}
-	base := Reports{Runs: []Run{newRun(3, "CI", "push", "success", Check{Name: "test", State: "success"})}}
+	base := Reports{Runs: []WorkflowRun{newRun(3, "CI", "push", "success", Check{Name: "test", State: "success"})}}
 	if s.redNightly {
 		base.Runs = append(base.Runs, newRun(4, "Nightly build", "push", "failure", Check{Name: "test", State: "failure"}))
 	}
-	o := Look{Pull: s.pull, Checks: Judge(s.reports(), demands), Base: Judge(base.OfCode(), Demands{})}
+	snapshot := Look{Pull: s.pull, Checks: Judge(s.reports(), demands), Base: Judge(base.OfCode(), Demands{})}
 	if until == profiles.UntilMerged {
-		o.Comments, o.Trust = s.comments, map[string]Trust{"writer": Trusted, "review[bot]": Trusted, "stranger": Stranger}
+		snapshot.Comments = s.comments
+		snapshot.Trust = map[string]Trust{"writer": Trusted, "review[bot]": Trusted, "stranger": Stranger}
 	}
-	if s.state.NeedsDetails(profiles.Follow{Until: until}, o) {
-		o.Details = Details{InMergeQueue: s.queued, Resolved: s.resolved}
+	if s.state.NeedsDetails(profiles.Follow{Until: until}, snapshot) {
+		snapshot.Details = Details{InMergeQueue: s.queued, Resolved: s.resolved}
 	}
-	return o
+	return snapshot
 }
 
 // comment has someone say something, in a thread or in the main conversation.
@@ -135,9 +144,11 @@ func (s *scene) comment() {
 	}).Draw(s.t, "comment")
 	said.ID = fmt.Sprint(len(s.comments))
 	if thread := rapid.Int64Range(0, 2).Draw(s.t, "thread"); thread != 0 && !said.Bot {
-		said.Kind, said.Thread = Inline, thread
+		said.Kind = Inline
+		said.Thread = thread
 	}
-	s.comments, s.requests[said.ID] = append(s.comments, said), said.Body == "Use cents"
+	s.comments = append(s.comments, said)
+	s.requests[said.ID] = said.Body == "Use cents"
 }
 
 func (s *scene) happen() {
@@ -153,7 +164,9 @@ func (s *scene) happen() {
 	case 3:
 		s.queued = !s.queued
 	case 4:
-		s.pull.Status, s.pull.ClosedAt, s.reopensAt = Closed, s.now, s.now.Add(10*time.Second)
+		s.pull.Status = Closed
+		s.pull.ClosedAt = s.now
+		s.reopensAt = s.now.Add(10 * time.Second)
 	case 5:
 		s.resolved = append(s.resolved, rapid.Int64Range(1, 2).Draw(s.t, "resolved"))
 	case 6, 7, 8:
@@ -163,50 +176,51 @@ func (s *scene) happen() {
 
 // hopeless reports whether the pull request cannot become green without a person.
 func (s *scene) hopeless() bool {
-	verdict := s.verdict()
-	return s.needsReview || verdict == "skipped" || verdict == "refused"
+	testState := s.testState()
+	return s.needsReview || testState == "skipped" || testState == "refused"
 }
 
-// checkOrder requires that a session has something to do, and then lets it mend that.
-func (s *scene) checkOrder(order Order) {
-	if s.queued || s.pull.Status != Open || order.Cause == ForChecks && s.verdict() != "failure" {
-		s.t.Fatalf("a session is paid for in vain: %+v in %+v", order, s)
+// checkTask requires that a session has something to do, and then lets it mend that.
+func (s *scene) checkTask(task Order) {
+	if s.queued || s.pull.Status != Open || task.Cause == ForChecks && s.testState() != "failure" {
+		s.t.Fatalf("a session is paid for in vain: %+v in %+v", task, s)
 	}
-	for _, c := range order.Comments() {
+	for _, c := range task.Comments() {
 		if !s.requests[c.ID] || slices.Contains(s.resolved, c.Thread) {
 			s.t.Fatalf("a session is paid for %+v", c)
 		}
 		s.requests[c.ID] = false
 	}
-	if strings.Contains(fmt.Sprint(order), "miner") {
-		s.t.Fatalf("a stranger's words reach a model: %+v", order)
+	if strings.Contains(fmt.Sprint(task), "miner") {
+		s.t.Fatalf("a stranger's words reach a model: %+v", task)
 	}
 	s.state = s.state.Ended(Ending{Heeded: true, Pushed: true})
 	s.push(false)
 }
 
-// step lets time pass, and acts on one look. It reports whether the following has ended.
-func (s *scene) step(terms profiles.Follow, elapsed time.Duration) (ended bool) {
+// step lets time pass, and acts on one poll. It reports whether the following has ended.
+func (s *scene) step(profile profiles.Follow, elapsed time.Duration) (ended bool) {
 	s.now = s.now.Add(elapsed)
 	if s.now.After(s.reopensAt) {
 		s.pull.Status = Open
 	}
 	var need Need
-	s.state, need = DefaultPace().Next(s.state, terms, s.look(terms.Until), s.now)
+	s.state, need = DefaultPace().Next(s.state, profile, s.snapshot(profile.Until), s.now)
 	saysGreen := need.Kind == Reached || need.Kind == Notice && strings.HasPrefix(need.Why, "checks have passed")
-	if saysGreen && s.verdict() != "success" {
-		s.t.Fatalf("it is called green, and its test is %q: %+v", s.verdict(), s)
+	if saysGreen && s.testState() != "success" {
+		s.t.Fatalf("it is called green, and its test is %q: %+v", s.testState(), s)
 	}
-	needsPerson := terms.Until == profiles.UntilGreen && s.hopeless()
+	needsPerson := profile.Until == profiles.UntilGreen && s.hopeless()
 	givenUp := need.Kind == Person && !needsPerson
 	if givenUp || need.Kind == Rejected {
 		s.t.Fatalf("it is given up for nothing (%s): %+v", need.Why, s)
 	}
 	switch need.Kind {
 	case RunAgain:
-		s.state, s.attempt = s.state.Reran(false, s.now), s.attempt+1
+		s.state = s.state.Reran(false, s.now)
+		s.attempt++
 	case Revise:
-		s.checkOrder(need.Order)
+		s.checkTask(need.Order)
 	default:
 	}
 	return need.Kind == Reached || need.Kind == Person
@@ -217,29 +231,33 @@ func TestNoGreenWithoutAPassedTestAndNoSessionInVain(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		has := func(shape string, oneIn int) bool { return rapid.IntRange(1, oneIn).Draw(t, shape) == oneIn }
 		s := &scene{t: t, now: time.Unix(1e9, 0), requests: map[string]bool{}, project: project{
-			jenkins: has("jenkins", 2), requiresTest: has("requiresTest", 2), skipsDrafts: has("skipsDrafts", 2), twins: has("twins", 2),
-			experiment: has("experiment", 2), needsReview: has("needsReview", 4), redNightly: has("redNightly", 2), outOfMoney: has("outOfMoney", 6),
+			jenkins: has("jenkins", 2), requiresTest: has("requiresTest", 2), skipsDrafts: has("skipsDrafts", 2),
+			twins: has("twins", 2), experiment: has("experiment", 2), needsReview: has("needsReview", 4),
+			redNightly: has("redNightly", 2), outOfMoney: has("outOfMoney", 6),
 		}}
 		s.pull = Request{Status: Open, Author: "factory", Mergeable: Clean, Draft: has("draft", 2)}
 		s.push(has("broken", 2))
 		until := rapid.SampledFrom([]profiles.Until{profiles.UntilGreen, profiles.UntilMerged}).Draw(t, "until")
-		terms := profiles.Follow{Until: until, Rounds: 1000}
+		profile := profiles.Follow{Until: until, Rounds: 1000}
 
 		for range rapid.IntRange(1, 60).Draw(t, "steps") {
 			s.happen()
-			if s.step(terms, rapid.SampledFrom([]time.Duration{time.Second, 9 * time.Second, 40 * time.Second}).Draw(t, "elapsed")) {
+			gaps := []time.Duration{time.Second, 9 * time.Second, 40 * time.Second}
+			if s.step(profile, rapid.SampledFrom(gaps).Draw(t, "elapsed")) {
 				return
 			}
 		}
-		// Left alone, all that can be mended is.
+		// Left alone, the pull request gets all that can be mended.
 		s.queued = false
 		for range 60 {
-			if s.step(terms, 30*time.Second) {
+			if s.step(profile, 30*time.Second) {
 				return
 			}
 		}
-		unheeded := slices.ContainsFunc(s.comments, func(c Comment) bool { return s.requests[c.ID] && !slices.Contains(s.resolved, c.Thread) })
-		if until == profiles.UntilGreen || unheeded || s.verdict() == "failure" {
+		unheeded := slices.ContainsFunc(s.comments, func(c Comment) bool {
+			return s.requests[c.ID] && !slices.Contains(s.resolved, c.Thread)
+		})
+		if until == profiles.UntilGreen || unheeded || s.testState() == "failure" {
 			t.Fatalf("it stands still: %+v", s)
 		}
 	})
@@ -259,12 +277,16 @@ func TestACheckOfAnEarlierHeadIsAwaited(t *testing.T) {
 	for name, c := range map[string]struct {
 		earlier string
 		want    Kind
-	}{"one that had failed is needed": {"jenkins=failure", Person}, "one that had passed is named": {"jenkins=success", Reached}} {
+	}{
+		"one that had failed is needed": {"jenkins=failure", Person},
+		"one that had passed is named":  {"jenkins=success", Reached},
+	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWatch(t, untilGreen)
-			w.look.Checks = judged("unit=pending", c.earlier)
+			w.snapshot.Checks = judged("unit=pending", c.earlier)
 			w.after(0, Nothing, "")
-			w.State, w.look.Pull.Head = w.Renewed(), "b"
+			w.State = w.Renewed()
+			w.snapshot.Pull.Head = "b"
 			w.settles(judged("unit=success"), Nothing, "")
 			w.after(9*time.Minute, Nothing, "")
 			if !slices.Equal(w.Checks.Awaited, []string{"jenkins"}) || w.Checks.Color != Pending {
@@ -275,7 +297,7 @@ func TestACheckOfAnEarlierHeadIsAwaited(t *testing.T) {
 				t.Errorf("it is not named: %+v", w.Checks)
 			}
 
-			w.State = w.Renewed() // a person knows that it has gone for good
+			w.State = w.Renewed() // A person knows that the check is gone for good, and resumes.
 			w.after(0, Nothing, "")
 			w.after(10*time.Minute, Reached, "")
 		})
@@ -287,15 +309,16 @@ func TestACheckThatNoRevisionCouldMendIsPaidForOnce(t *testing.T) {
 	w.settles(judged("test=success", "legal=failure"), Revise, "legal")
 	w.State = w.Ended(Ending{Heeded: true})
 	w.after(time.Minute, Notice, "found nothing to change; it waits to be merged")
-	w.look.Pull.Head = "b"
-	if order := w.settles(judged("test=failure", "legal=failure"), Revise, "").Order; names(order.Failed) != "test" {
-		t.Errorf("a revision is to repair %+v", order.Failed)
+	w.snapshot.Pull.Head = "b"
+	if task := w.settles(judged("test=failure", "legal=failure"), Revise, "").Order; names(task.Failed) != "test" {
+		t.Errorf("a revision is to repair %+v", task.Failed)
 	}
 }
 
 func TestAPullRequestThatStaysClosedIsRejected(t *testing.T) {
 	w := newWatch(t, untilGreen)
-	w.look.Pull.Status, w.look.Pull.ClosedAt = Closed, w.now
+	w.snapshot.Pull.Status = Closed
+	w.snapshot.Pull.ClosedAt = w.now
 	w.after(time.Minute, Nothing, "")
 	w.after(time.Minute, Rejected, "")
 }

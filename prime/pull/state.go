@@ -7,57 +7,60 @@ import (
 	"feature-factory/profiles"
 )
 
-// State is what is known of a pull request, and what has been done about it. The
-// zero State is of one that has not been looked at.
+// State is what is known of a pull request, and what has been done about it. The zero State is that of one that has
+// never been polled.
 type State struct {
-	Repo     string `json:"repo,omitempty"` // owner/name of the repository that holds it
+	Repo     string `json:"repo,omitempty"` // It is the owner/name of the pull request's repository.
 	Status   Status `json:"status,omitzero"`
 	Head     string `json:"head,omitempty"`
 	Conflict bool   `json:"conflict,omitempty"`
-	Checks   Checks `json:"checks,omitzero"` // of Head
+	Checks   Checks `json:"checks,omitzero"` // These are the checks of Head.
 
 	Expected Expectations `json:"expected,omitempty"`
 	// Unmendable names the checks that a revision could do nothing about, and that have not passed since.
 	Unmendable []string `json:"unmendable,omitempty"`
 
-	Arrived time.Time `json:"arrived,omitzero"` // when Head was first seen
-	Changed time.Time `json:"changed,omitzero"` // when Head or Checks were last seen to change
-	Stirred time.Time `json:"stirred,omitzero"` // when there was last any news
-	Unsure  time.Time `json:"unsure,omitzero"`  // since when GitHub has not known whether it conflicts; zero if it knows
-	Looked  time.Time `json:"looked,omitzero"`  // when GitHub last answered
+	Arrived time.Time `json:"arrived,omitzero"` // Head was first observed then.
+	Changed time.Time `json:"changed,omitzero"` // Head or Checks were last observed to change then.
+	Stirred time.Time `json:"stirred,omitzero"` // There was last any news then.
+	Looked  time.Time `json:"looked,omitzero"`  // GitHub last answered a poll then.
+	// Unsure is the time since which GitHub has not known whether there is a conflict. It is zero if GitHub knows.
+	Unsure time.Time `json:"unsure,omitzero"`
 
-	Trouble string        `json:"trouble,omitempty"` // why the last look failed; "" if it did not
-	Blind   time.Duration `json:"blind,omitempty"`   // how long looks have been failing
-	Told    string        `json:"told,omitempty"`    // the last thing that the asker was told of it, so that nothing is told twice
-	Noted   []string      `json:"noted,omitempty"`   // likewise, the latest of the [Need.Notes]
+	Trouble string        `json:"trouble,omitempty"` // It says why the last poll failed, or is "" if it did not.
+	Blind   time.Duration `json:"blind,omitempty"`   // Polls have been failing for this long.
+
+	// Told is the last notice to the asker, and Noted has the latest [Need.Notes]. They keep either from being repeated.
+	Told  string   `json:"told,omitempty"`
+	Noted []string `json:"noted,omitempty"`
 
 	Rerun    Rerun    `json:"rerun,omitzero"`
 	Feedback Feedback `json:"feedback,omitzero"`
 	Review   Review   `json:"review,omitzero"`
-	Round    Round    `json:"round,omitzero"`   // the latest
-	Rounds   int      `json:"rounds,omitempty"` // those that count against the limit
+	Round    Round    `json:"round,omitzero"`   // It is the latest round.
+	Rounds   int      `json:"rounds,omitempty"` // This many rounds count against the profile's limit.
 	// Idle counts the rounds that only bots' comments started, and that pushed nothing. They have a limit of their own.
 	Idle int `json:"idle,omitempty"`
 }
 
 // A Rerun records that the failed Actions runs of the present head were to be run again.
 type Rerun struct {
-	Asked   time.Time `json:"asked,omitzero"` // zero if they were not
+	Asked   time.Time `json:"asked,omitzero"` // It is zero if no rerun was asked for.
 	Refused bool      `json:"refused,omitempty"`
 }
 
 // A Review is what the reviewer on the mesh has made of the pull request.
 type Review struct {
-	Verdict Verdict   `json:"verdict,omitempty"` // "" before it is asked, and while it is to be asked again
-	Head    string    `json:"head,omitempty"`    // that it was asked about
-	Since   time.Time `json:"since,omitzero"`    // when it was asked
-	Text    string    `json:"text,omitempty"`    // the changes that it requested last
+	Verdict Verdict   `json:"verdict,omitempty"` // It is "" until the reviewer is asked, or asked again.
+	Head    string    `json:"head,omitempty"`    // The reviewer was asked about this commit.
+	Since   time.Time `json:"since,omitzero"`    // The reviewer was asked then.
+	Text    string    `json:"text,omitempty"`    // It has the changes that the reviewer requested last.
 }
 
-// A Verdict is where a review stands.
+// A Verdict says how far a review has come.
 type Verdict string
 
-// The verdicts.
+// These are the statuses of a review.
 const (
 	Asked    Verdict = "asked"
 	Approved Verdict = "approved"
@@ -65,8 +68,8 @@ const (
 	Silent   Verdict = "no-answer"
 )
 
-// Renewed returns the state from which following goes on after a resume: the
-// rounds are whole, every deadline starts afresh, and what was heeded stays so.
+// Renewed returns the state from which following goes on after a resume. All rounds are available again and every
+// deadline starts afresh, but comments that were dealt with stay so.
 func (s State) Renewed() State {
 	if s.Review.Verdict == Asked || s.Review.Verdict == Silent {
 		s.Review = Review{}
@@ -74,59 +77,66 @@ func (s State) Renewed() State {
 	return State{Repo: s.Repo, Expected: s.Expected, Feedback: s.Feedback, Review: s.Review, Round: Round{Seq: s.Round.Seq}}
 }
 
-// A Look is one reading of a pull request.
+// A Look is what one poll has observed of a pull request.
 type Look struct {
-	Elapsed time.Duration // awake time since the last look
-	Trouble string        // why it could not be read; the fields from Pull on are then unset
-	Denied  bool          // the trouble is that the token may not read it
-	Lasting bool          // the trouble is one that looking again cannot mend
+	Elapsed time.Duration // The machine has been awake for this long since the last poll.
+	Trouble string        // It says why the poll failed. The fields from Pull on are then unset.
+	Denied  bool          // The poll failed because the token may not read the pull request.
+	Lasting bool          // The poll failed in a way that another poll cannot mend.
 
 	Pull     Request
 	Checks   Checks
-	Base     Checks           // those of the base's tip, read only if one of the head's has failed
-	Comments Conversation     // read only if they are heeded
-	Trust    map[string]Trust // by login, for the authors that [Feedback.Unjudged] names
-	Details  Details          // read only if [State.NeedsDetails]
+	Base     Checks           // The checks of the base's tip are read only if one of the head's has failed.
+	Comments Conversation     // They are read only if the profile acts on comments.
+	Trust    map[string]Trust // It has, by login, the authors that [Feedback.Unjudged] names.
+	Details  Details          // They are read only if [State.NeedsDetails].
 
-	Revising bool      // a revision of it is live
-	Replaced []string  // the heads on which our last push built; nil if there was none
-	Pushed   time.Time // when that was
+	Revising bool      // A revision of the pull request is live.
+	Replaced []string  // Our last push built on these heads. It is nil if we have not pushed.
+	Pushed   time.Time // That push was made then.
 }
 
 // MayShow reports whether a comment's text may be put before a model.
-func (o Look) MayShow(c Comment) bool {
+func (snapshot Look) MayShow(c Comment) bool {
 	if c.Ours {
-		return c.Author != "" && c.Author == o.Pull.Author
+		return c.Author != "" && c.Author == snapshot.Pull.Author
 	}
-	return o.Trust[c.Author] == Trusted
+	return snapshot.Trust[c.Author] == Trusted
 }
 
-// NeedsDetails reports whether a look could lead to a revision, and so must have its [Details].
-func (s State) NeedsDetails(terms profiles.Follow, o Look) bool {
-	heard := slices.ContainsFunc(s.Feedback.Unsettled(o.Comments), func(c Comment) bool { return o.Trust[c.Author] != Stranger })
+// NeedsDetails reports whether a snapshot could lead to a revision, and so must have its [Details].
+func (s State) NeedsDetails(profile profiles.Follow, snapshot Look) bool {
+	heard := slices.ContainsFunc(s.Feedback.Unsettled(snapshot.Comments), func(c Comment) bool {
+		return snapshot.Trust[c.Author] != Stranger
+	})
 	// A failure is repaired only once the other checks have ended, or are overdue.
-	overdue := s.Looked.Sub(s.Arrived) >= terms.Complete().ChecksTimeout
-	red := len(o.Checks.Failed) > 0 && (len(o.Checks.Running) == 0 || overdue)
-	return heard || red || o.Pull.Mergeable == Conflicting || s.Review.Verdict == Objected
+	overdue := s.Looked.Sub(s.Arrived) >= profile.Complete().ChecksTimeout
+	red := len(snapshot.Checks.Failed) > 0 && (len(snapshot.Checks.Running) == 0 || overdue)
+	return heard || red || snapshot.Pull.Mergeable == Conflicting || s.Review.Verdict == Objected
 }
 
-// absorb records a look that succeeded, and decides nothing.
+// absorb records a snapshot in the state, and decides nothing.
 func (d *decision) absorb() {
-	s, o, now := &d.State, d.look, d.now
-	moved := o.Pull.Head != s.Head
+	s := &d.State
+	snapshot := d.snapshot
+	now := d.now
+	moved := snapshot.Pull.Head != s.Head
 	if moved {
-		s.Arrived, s.Rerun = now, Rerun{}
+		s.Arrived = now
+		s.Rerun = Rerun{}
 	}
-	if moved || o.Checks.Digest != s.Checks.Digest || o.Revising {
+	if moved || snapshot.Checks.Digest != s.Checks.Digest || snapshot.Revising {
 		s.Changed, s.Stirred = now, now
 	}
-	if s.Review.Verdict == Asked && (moved || o.Revising) { // it would judge what is no longer there
+	if s.Review.Verdict == Asked && (moved || snapshot.Revising) {
+		// The reviewer's answer would be about a commit that is no longer the head.
 		s.Review.Verdict = ""
 	}
-	if s.Review.Verdict == Approved && s.Head == "" && s.Review.Head != o.Pull.Head { // it is followed again, and was approved as it was before
+	if s.Review.Verdict == Approved && s.Head == "" && s.Review.Head != snapshot.Pull.Head {
+		// Following has been resumed, and the approval was of an earlier head.
 		s.Review = Review{}
 	}
-	news, notes := s.Feedback.absorb(o, now)
+	news, notes := s.Feedback.absorb(snapshot, now)
 	if news {
 		s.Stirred = now
 	}
@@ -134,30 +144,40 @@ func (d *decision) absorb() {
 		d.note(note)
 	}
 	d.absorbChecks()
-	s.Repo, s.Status, s.Head = o.Pull.BaseRepo, o.Pull.Status, o.Pull.Head
-	s.Conflict = o.Pull.Mergeable == Conflicting
-	if o.Pull.Mergeable != Unknown {
+	s.Repo = snapshot.Pull.BaseRepo
+	s.Status = snapshot.Pull.Status
+	s.Head = snapshot.Pull.Head
+	s.Conflict = snapshot.Pull.Mergeable == Conflicting
+	if snapshot.Pull.Mergeable != Unknown {
 		s.Unsure = time.Time{}
 	} else if s.Unsure.IsZero() {
 		s.Unsure = now
 	}
-	s.Looked, s.Trouble, s.Blind = now, "", 0
+	s.Looked = now
+	s.Trouble = ""
+	s.Blind = 0
 }
 
-// absorbChecks holds the checks of a look against those of the earlier heads.
+// absorbChecks records the snapshot's checks, judged against those of the earlier heads.
 func (d *decision) absorbChecks() {
-	seen := d.look.Checks
-	if d.look.Revising { // they were not read, and are at most those of the last look
-		d.Checks = seen
+	observed := d.snapshot.Checks
+	if d.snapshot.Revising { // The checks were not read, and are at most those of the last poll.
+		d.Checks = observed
 		return
 	}
-	d.Expected = d.Expected.with(seen)
+	d.Expected = d.Expected.with(observed)
 	d.Unmendable = slices.DeleteFunc(slices.Clone(d.Unmendable), func(name string) bool {
-		return slices.ContainsFunc(seen.Outcomes, func(o Outcome) bool { return o.Name == family(name) && !o.Failed && !o.Running })
+		return slices.ContainsFunc(observed.Outcomes, func(o Outcome) bool {
+			return o.Name == family(name) && !o.Failed && !o.Running
+		})
 	})
-	if seen.Color == Green && d.isAbsent() {
-		d.Expected = d.Expected.waitedOut(seen)
+	if observed.Color == Green && d.noMoreChecksExpected() {
+		d.Expected = d.Expected.waitedOut(observed)
 	}
-	d.Checks = d.Expected.holdAgainst(seen, !d.isAbsent())
+	if d.noMoreChecksExpected() {
+		d.Checks = d.Expected.Against(observed)
+	} else {
+		d.Checks = d.Expected.whileWaiting(observed)
+	}
 	d.Checks.Outcomes = nil
 }

@@ -10,109 +10,112 @@ import (
 	"feature-factory/profiles"
 )
 
-// A Follower is one who decides what a pull request needs next.
+// A Follower is a caller that decides what a pull request needs next. Its fields say how much must be read for that.
 type Follower struct {
 	Known    pull.State
 	Terms    profiles.Follow
-	Revising bool     // a revision is live, so all that matters is whether the pull request is still open
-	Bots     []string // that are heeded
+	Revising bool     // A revision is live, so it only matters whether the pull request is still open.
+	Bots     []string // The comments of these bots are acted on.
 }
 
-// Look reads now all that a follower's next decision can depend on. Its text is not redacted.
-func (r *Reader) Look(ctx context.Context, t Target, f Follower) (look pull.Look, err error) {
+// Look polls GitHub for all that a follower's next decision can depend on. The text in the result is not redacted.
+func (r *Reader) Look(ctx context.Context, t Target, f Follower) (snapshot pull.Look, err error) {
 	reading := r.update(ctx, t.Key, func(last Reading) Reading {
 		next, client := find(ctx, t, last)
-		look.Pull = next.Pull
+		snapshot.Pull = next.Pull
 		if next.Pull.Status != pull.Open || f.Revising {
 			return next
 		}
-		next.Err = f.complete(ctx, client, &look)
-		next.Pull, next.Checks, next.mark = look.Pull, look.Checks, ""
+		next.Err = f.complete(ctx, client, &snapshot)
+		next.Pull = snapshot.Pull
+		next.Checks = snapshot.Checks
+		next.mark = ""
 		return next
 	})
-	return look, reading.Err
+	return snapshot, reading.Err
 }
 
-// complete adds the rest to a look at an open pull request.
-func (f Follower) complete(ctx context.Context, client github.Client, look *pull.Look) (err error) {
-	number := look.Pull.Number
+// complete adds the checks, comments and details to the snapshot of an open pull request.
+func (f Follower) complete(ctx context.Context, client github.Client, snapshot *pull.Look) (err error) {
+	number := snapshot.Pull.Number
 	if f.Terms.Until.Beyond(profiles.UntilPR) {
-		if err := readChecks(ctx, client, look); err != nil {
+		if err := readChecks(ctx, client, snapshot); err != nil {
 			return err
 		}
 	}
 	if f.Terms.Until == profiles.UntilMerged {
-		if look.Comments, err = client.Comments(ctx, number); err != nil {
+		if snapshot.Comments, err = client.Comments(ctx, number); err != nil {
 			return err
 		}
 	}
-	if err := f.judgeAuthors(ctx, client, look); err != nil {
+	if err := f.judgeAuthors(ctx, client, snapshot); err != nil {
 		return err
 	}
-	if f.Known.NeedsDetails(f.Terms, *look) {
-		if look.Details, err = client.Details(ctx, number); err != nil {
+	if f.Known.NeedsDetails(f.Terms, *snapshot) {
+		if snapshot.Details, err = client.Details(ctx, number); err != nil {
 			return err
 		}
 		// The details may vouch for some authors, which makes their neighbours matter.
-		if err := f.judgeAuthors(ctx, client, look); err != nil {
+		if err := f.judgeAuthors(ctx, client, snapshot); err != nil {
 			return err
 		}
 	}
-	if look.Checks.Color == pull.Green && f.Terms.Until == profiles.UntilGreen { // which may end the following
-		return confirmHead(ctx, client, look)
+	// Green ends this following, so it must be of the present head.
+	if snapshot.Checks.Color == pull.Green && f.Terms.Until == profiles.UntilGreen {
+		return confirmHead(ctx, client, snapshot)
 	}
 	return nil
 }
 
 // readChecks judges a pull request's head and, if a check has failed there, its base's tip.
-func readChecks(ctx context.Context, client github.Client, look *pull.Look) (err error) {
-	look.Checks, err = judge(ctx, client, look.Pull, client.Required)
-	if err != nil || len(look.Checks.Failed) == 0 {
+func readChecks(ctx context.Context, client github.Client, snapshot *pull.Look) (err error) {
+	snapshot.Checks, err = judge(ctx, client, snapshot.Pull, client.Required)
+	if err != nil || len(snapshot.Checks.Failed) == 0 {
 		return err
 	}
-	tip, err := client.Tip(ctx, look.Pull.Base)
+	tip, err := client.Tip(ctx, snapshot.Pull.Base)
 	if err != nil {
 		return err
 	}
 	reports, err := client.Checks(ctx, tip)
-	look.Base = pull.Judge(reports.OfCode(), pull.Demands{})
+	snapshot.Base = pull.Judge(reports.OfCode(), pull.Demands{})
 	return err
 }
 
 // confirmHead drops the checks of a head that has moved while they were read.
-func confirmHead(ctx context.Context, client github.Client, look *pull.Look) error {
-	now, err := client.Pull(ctx, look.Pull.Number)
+func confirmHead(ctx context.Context, client github.Client, snapshot *pull.Look) error {
+	now, err := client.Pull(ctx, snapshot.Pull.Number)
 	if err != nil {
 		return err
 	}
-	if now.Head != look.Pull.Head {
-		look.Checks = pull.Judge(pull.Reports{}, pull.Demands{})
+	if now.Head != snapshot.Pull.Head {
+		snapshot.Checks = pull.Judge(pull.Reports{}, pull.Demands{})
 	}
-	look.Pull = now
+	snapshot.Pull = now
 	return nil
 }
 
 // judgeAuthors finds out which of the authors who matter are trusted.
-func (f Follower) judgeAuthors(ctx context.Context, client github.Client, look *pull.Look) error {
-	if look.Trust == nil {
-		look.Trust = map[string]pull.Trust{}
+func (f Follower) judgeAuthors(ctx context.Context, client github.Client, snapshot *pull.Look) error {
+	if snapshot.Trust == nil {
+		snapshot.Trust = map[string]pull.Trust{}
 	}
-	for _, writer := range look.Details.Writers {
-		if look.Trust[writer] == pull.Unverifiable {
-			look.Trust[writer] = pull.Trusted
+	for _, writer := range snapshot.Details.Writers {
+		if snapshot.Trust[writer] == pull.Unverifiable {
+			snapshot.Trust[writer] = pull.Trusted
 		}
 	}
 	for {
-		unjudged := f.Known.Feedback.Unjudged(look.Comments, look.Trust)
+		unjudged := f.Known.Feedback.Unjudged(snapshot.Comments, snapshot.Trust)
 		if len(unjudged) == 0 {
 			return nil
 		}
 		for _, c := range unjudged {
-			trust, err := f.trustOf(ctx, client, c, look.Details)
+			trust, err := f.trustOf(ctx, client, c, snapshot.Details)
 			if err != nil {
 				return err
 			}
-			look.Trust[c.Author] = trust
+			snapshot.Trust[c.Author] = trust
 		}
 	}
 }

@@ -1,12 +1,16 @@
 // Package pullreader is the one reader of where pull requests stand. It knows nothing of runs.
 //
-// It keeps the last reading of each, and has one rule for freshness: a caller says as of when
-// its answer must be true. It gets the last reading if that began later, or if GitHub has since
-// confirmed that nothing has changed, and otherwise a new one. It guarantees that:
+// It keeps the last [Reading] of each pull request. That saves a digest or a page from reading every open pull request
+// in full, which would take several requests for each, against a limit of 5,000 an hour.
 //
-//   - callers who want the same pull request at the same time share one reading;
-//   - a reading's checks are always those of its head;
-//   - no client, and so no token, is kept between calls.
+// There is one rule for freshness: a caller says as of when its answer must be true. It gets the last reading if that
+// began later, or if GitHub has since confirmed that nothing has changed. Otherwise it gets a new one.
+//
+// The package guarantees that:
+//
+//   - Callers who want the same pull request at the same time share one reading.
+//   - A reading's checks are always those of its head.
+//   - No client, and so no token, is kept between calls.
 package pullreader
 
 import (
@@ -24,23 +28,23 @@ const unusedLimit = time.Hour
 
 // A Target is a pull request, and the way to it.
 type Target struct {
-	Key string // tells it from all others
+	Key string // Key is unique to the pull request.
 	// Find reads the pull request, and returns the client of the repository that holds it.
 	Find func(context.Context) (github.Client, pull.Request, error)
 	// Client returns that client, once a reading has named the repository. It sends no request.
 	Client func(ctx context.Context, repo string) (github.Client, error)
 }
 
-// A Reading is where a pull request stood.
+// A Reading is the state of a pull request when it was last read.
 type Reading struct {
-	Pull   pull.Request // zero if it could not be read
-	Checks pull.Checks  // of its head; zero if they were not read
-	Err    error        // why Pull, or else Checks, is zero
+	Pull   pull.Request // It is zero if the pull request could not be read.
+	Checks pull.Checks  // These are the checks of its head, or zero if they were not read.
+	Err    error        // It says why Pull, or else Checks, is zero.
 	// Costly says that GitHub would not tell a survey whether it had changed, so that each survey reads it in full.
 	Costly bool
 
-	at   time.Time // when the reading of Pull began
-	mark string    // of a [github.Summary] that was taken before Checks were read
+	at   time.Time // The reading of Pull began then.
+	mark string    // It is the Mark of a [github.Summary] that was taken before Checks were read.
 }
 
 // A Reader is safe for concurrent use. The zero value is ready, and runs nothing between calls.
@@ -50,9 +54,9 @@ type Reader struct {
 }
 
 type entry struct {
-	turn chan struct{} // holds a value while someone reads; unlike a mutex, waiting for it can be given up
+	turn chan struct{} // turn holds a value while someone reads. Unlike a wait for a mutex, a wait for it can be cancelled.
 	last atomic.Pointer[Reading]
-	used time.Time // guarded by the reader's mu
+	used time.Time // The reader's mu guards it.
 }
 
 func (r *Reader) entry(key string) *entry {
@@ -98,8 +102,8 @@ func (r *Reader) update(ctx context.Context, key string, read func(last Reading)
 	return next
 }
 
-// Last returns the last reading of a pull request, which is zero if there is none. It never waits.
-// It is no use of that reading, so one that nobody renews is forgotten however often it is shown.
+// Last returns the last reading of a pull request, which is zero if there is none. It never waits. It does not renew
+// the reading, so [Reader.Tidy] forgets one that is only shown.
 func (r *Reader) Last(key string) Reading {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -134,7 +138,8 @@ func find(ctx context.Context, t Target, last Reading) (Reading, github.Client) 
 	}
 	next.Pull = p
 	if was := last.Pull; p.Status == pull.Open && p.Head == was.Head && p.Base == was.Base && p.Draft == was.Draft {
-		next.Checks, next.mark = last.Checks, last.mark
+		next.Checks = last.Checks
+		next.mark = last.mark
 	}
 	return next, client
 }
@@ -148,7 +153,8 @@ func judge(
 		return pull.Checks{}, err
 	}
 	demands := pull.Demands{Draft: p.Draft}
-	if checks := pull.Judge(reports, demands); len(checks.Running) > 0 { // until they end, nothing is late
+	if checks := pull.Judge(reports, demands); len(checks.Running) > 0 {
+		// No required check counts as missing while others run, so the requirements need not be read yet.
 		return checks, nil
 	}
 	if demands.Required, err = required(ctx, p.Base); err != nil {

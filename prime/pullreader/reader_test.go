@@ -25,7 +25,8 @@ func TestCallersShareAReadingThatBeganLateEnough(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var reader Reader
 		var callers sync.WaitGroup
-		target, asOf := slowTarget(), time.Now().Add(-time.Millisecond)
+		target := slowTarget()
+		asOf := time.Now().Add(-time.Millisecond)
 		read := func(asOf time.Time, want int) {
 			if got, err := reader.Pull(t.Context(), target, asOf); got.Number != want || err != nil {
 				t.Errorf("got reading %d and %v, want %d", got.Number, err, want)
@@ -35,7 +36,7 @@ func TestCallersShareAReadingThatBeganLateEnough(t *testing.T) {
 			callers.Go(func() { read(asOf, 1) })
 		}
 		time.Sleep(time.Second / 2)
-		read(time.Now(), 2) // the one under way began too early
+		read(time.Now(), 2) // The reading that is under way began too early.
 		callers.Wait()
 	})
 }

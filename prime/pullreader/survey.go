@@ -17,7 +17,7 @@ type survey struct {
 	began    time.Time
 	atOnce   int
 	items    []*item
-	required sync.Map // of a [base] to the names that it requires
+	required sync.Map // It maps a [base] to the names that it requires, which saves two requests for each pull request.
 }
 
 type base struct {
@@ -30,7 +30,7 @@ type item struct {
 	Target
 	reading Reading
 	client  github.Client
-	summary github.Summary // zero if GitHub gave none
+	summary github.Summary // It is zero if GitHub gave none.
 }
 
 // Survey returns the pull requests, and the checks of the open ones, as they are now. One request for
@@ -62,10 +62,13 @@ func (s *survey) each(step func(*item)) {
 	group.SetLimit(s.atOnce)
 	for _, it := range s.items {
 		if it.reading.Err == nil {
-			group.Go(func() error { step(it); return nil })
+			group.Go(func() error {
+				step(it)
+				return nil
+			})
 		}
 	}
-	_ = group.Wait() // each item keeps its own error
+	_ = group.Wait() // Each item keeps its own error.
 }
 
 // locate finds the repository that holds a pull request.
@@ -107,7 +110,7 @@ func (s *survey) summarize(ctx context.Context, wanted func(*item) bool) {
 	repos.Wait()
 }
 
-// confirms reports whether the item's summary shows that a reading still holds, but for a conflict.
+// confirms reports whether the item's summary shows that a reading is still true, except perhaps for a conflict.
 func (it *item) confirms(last Reading) bool {
 	sameStatus := last.Err == nil && it.summary.Status == last.Pull.Status
 	return sameStatus && (last.Pull.Status != pull.Open || last.mark != "" && last.mark == it.summary.Mark)
@@ -144,7 +147,7 @@ func (s *survey) refreshChecks(ctx context.Context, it *item) {
 		}
 		return next
 	})
-	if reading.Pull.Status == "" { // there was no time even for its turn
+	if reading.Pull.Status == "" { // The context ended before the reading could begin.
 		reading.Pull = it.reading.Pull
 	}
 	it.reading = reading

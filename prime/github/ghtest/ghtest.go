@@ -19,10 +19,10 @@ import (
 	"testing"
 )
 
-// A GH is the real program, and the listener that stands for all of its hosts.
+// A GH is the real program, and the listener that represents all of its hosts.
 type GH struct {
 	Exe string
-	Env []string // what must be added to an environment for gh to use the listener
+	Env []string // Add these variables to an environment to have gh use the listener.
 
 	tb    testing.TB
 	dir   string
@@ -32,9 +32,13 @@ type GH struct {
 	sent []string
 }
 
-// Start starts a listener at which every token belongs to login. Without gh it skips the test, unless CI is set.
+// Start starts a listener at which every token belongs to login. It skips the test in short mode, and also where gh
+// is not installed, unless CI is set.
 func Start(tb testing.TB, login string) *GH {
 	tb.Helper()
+	if testing.Short() {
+		tb.Skip("it needs gh")
+	}
 	exe, err := exec.LookPath("gh")
 	if err != nil && os.Getenv("CI") == "" {
 		tb.Skip("gh is not installed")
@@ -73,10 +77,11 @@ func (g *GH) LogIn(host, token string) {
 	must(g.tb, os.WriteFile(filepath.Join(g.dir, "hosts.yml"), []byte(text), 0o600))
 }
 
-// Identify runs the command by which the factory learns its publishing identity, and returns all that it prints.
+// Identify runs the command by which the feature skill learns its publishing identity, and returns all that it prints.
 func (g *GH) Identify(env []string) (string, error) {
 	cmd := exec.CommandContext(g.tb.Context(), g.Exe, "api", "--method", "GET", "/user", "--jq", ".login")
-	cmd.Dir, cmd.Env = g.dir, slices.Concat([]string{"HOME=" + g.dir}, env, g.Env)
+	cmd.Dir = g.dir
+	cmd.Env = slices.Concat([]string{"HOME=" + g.dir}, env, g.Env)
 	out, err := cmd.CombinedOutput()
 	return string(out), err
 }
@@ -98,13 +103,14 @@ func (g *GH) serve(w http.ResponseWriter, r *http.Request) {
 	g.sent = append(g.sent, strings.TrimSpace(r.Host+" "+token))
 	g.mu.Unlock()
 
-	body, _ := io.ReadAll(r.Body) // a request that is cut short is refused below
+	body, _ := io.ReadAll(r.Body) // A request that is cut short is refused below.
 	w.Header().Set("Content-Type", "application/json")
 	switch {
 	case strings.HasSuffix(r.URL.Path, "/user"):
 		fmt.Fprintf(w, `{"login":%q}`, g.login)
 	case strings.Contains(string(body), "IssueByNumber"):
-		fmt.Fprint(w, `{"data":{"repository":{"hasIssuesEnabled":true,"issue":{"__typename":"Issue","number":42,"title":"Export"}}}}`)
+		const issue = `{"__typename":"Issue","number":42,"title":"Export"}`
+		fmt.Fprintf(w, `{"data":{"repository":{"hasIssuesEnabled":true,"issue":%s}}}`, issue)
 	default:
 		http.Error(w, `{"message":"Not Found"}`, http.StatusNotFound)
 	}

@@ -34,7 +34,7 @@ func Locate(remote Remote, env []string, override, file string) (API, error) {
 			return API{}, refusal.New("GITHUB_API_URL is %q, to which no token can be sent", redact.URLs(override)).
 				Then("Give a plain https address such as https://HOST/api/v3; http will do only on this machine.")
 		}
-		// An address on this machine is a tunnel or a simulator, and stands for gh's default host.
+		// An address on this machine is a tunnel or a simulator, and represents gh's default host.
 		if host.is(ownerOfAPI(override)) || isLoopback(u) && host == cmp.Or(Named(env), Public) {
 			return API{host, strings.TrimRight(override, "/")}, nil
 		}

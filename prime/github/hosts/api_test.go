@@ -27,7 +27,10 @@ func TestLocate(t *testing.T) {
 		{remote: alias, override: publicAPI, api: publicAPI},
 		{remote: ssh("git-ssh.example"), named: "git.example", override: serverAPI + "/", api: serverAPI},
 		{remote: ssh("tunnel.example"), named: "github.com", override: publicAPI, api: publicAPI},
-		{remote: web("git.example"), named: "git.example", override: "https://git.example:8443/v3", api: "https://git.example:8443/v3"},
+		{
+			remote: web("git.example"), named: "git.example",
+			override: "https://git.example:8443/v3", api: "https://git.example:8443/v3",
+		},
 		{remote: web("git.example"), named: "git.example", override: local, api: local},
 		{override: local, api: local},
 		{override: "http://[::1]:1", api: "http://[::1]:1"},

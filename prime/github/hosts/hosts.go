@@ -33,9 +33,9 @@ var otherForges = [...]string{
 
 // A Remote says where a repository is. The zero value is a folder on this machine.
 type Remote struct {
-	Site string // the host of its web pages, or else the alias by which ssh reaches it
+	Site string // It is the host of the web pages, or else the alias by which ssh reaches them.
 	SSH  bool
-	// Alias is set if ssh could not say which host Site stands for.
+	// Alias is set if ssh could not say which host Site means.
 	Alias bool
 }
 
@@ -45,7 +45,7 @@ type Host string
 // Named returns the host that GH_HOST names in env, or "".
 func Named(env []string) Host { return parse(getenv(env, "GH_HOST")) }
 
-// parse returns the one spelling of a host. As in gh, a subdomain of github.com or of NAME.ghe.com stands for its parent.
+// parse returns the one spelling of a host. As in gh, a subdomain of github.com or of NAME.ghe.com means its parent.
 func parse(name string) Host {
 	name = strings.ToLower(name)
 	if !Host(name).valid() {
@@ -80,11 +80,12 @@ func (h Host) Name() string { return (&url.URL{Host: string(h)}).Hostname() }
 // is reports whether two hosts are the same, whatever their ports.
 func (h Host) is(other Host) bool { return h.valid() && other.valid() && h.Name() == other.Name() }
 
-// For returns the host to which gh must go for a repository. For one that is not on
-// GitHub, that is still the host at which the factory checks its publishing identity.
-// file is where a refusal tells the operator to put a variable.
+// For returns the host to which gh must go for a repository. For one that is not on GitHub, that is still the host at
+// which the feature skill checks its publishing identity. file is where a refusal tells the operator to put a variable.
 func For(remote Remote, env []string, file string) (Host, error) {
-	site, named, api := parse(remote.Site), Named(env), ownerOfAPI(getenv(env, "GITHUB_API_URL"))
+	site := parse(remote.Site)
+	named := Named(env)
+	api := ownerOfAPI(getenv(env, "GITHUB_API_URL"))
 	switch {
 	case named != "" && !named.valid():
 		return "", refusal.New("GH_HOST is not the name of a host").
@@ -109,9 +110,9 @@ func For(remote Remote, env []string, file string) (Host, error) {
 	case named.isCloud() && firstSet(env, serverVariables) != "":
 		return "", refusal.New("the remote is on %s and there is a Server's token, but GH_HOST is %s", site, named).
 			Then("If the token is that host's, put GH_HOST=%s in %s. If that host is not GitHub, remove the token.", site, file)
-	case named.isCloud(): // the operator has said whose GH_TOKEN is
+	case named.isCloud(): // The operator has said which host GH_TOKEN is for.
 		return named, nil
-	case remote.SSH && api.isServer() && (named == "" || named.is(api)): // a Server may take ssh under another name
+	case remote.SSH && api.isServer() && (named == "" || named.is(api)): // A Server may take ssh under another name.
 		return cmp.Or(named, api), nil
 	}
 	return "", unknownSite(site, named, file)
@@ -147,7 +148,7 @@ func isOtherForge(site Host) bool {
 func isUnder(name, domain string) bool { return name == domain || strings.HasSuffix(name, "."+domain) }
 
 func isLoopback(u *url.URL) bool {
-	ip, _ := netip.ParseAddr(u.Hostname()) // a name gives the zero address, which is no loopback
+	ip, _ := netip.ParseAddr(u.Hostname()) // A name gives the zero address, which is no loopback.
 	return ip.IsLoopback() || u.Hostname() == "localhost"
 }
 

@@ -8,8 +8,8 @@ import (
 	"feature-factory/prime/refusal"
 )
 
-// placeholder is a run's GH_TOKEN on a Server. The factory parks a run whose GH_TOKEN
-// is empty, although gh reads that variable only for github.com and ghe.com.
+// placeholder is a run's GH_TOKEN on an Enterprise Server. The feature skill parks a run whose GH_TOKEN is empty,
+// although gh reads that variable only for github.com and ghe.com.
 const placeholder = "unused-see-GH_ENTERPRISE_TOKEN"
 
 // These are in gh's order of precedence.
@@ -78,7 +78,7 @@ func TokenAt(address *url.URL, env []string) Variable {
 	if !IsPrivate(address) {
 		return ""
 	}
-	variable, _ := parse(address.Host).Token(env, "") // git may have other credentials, so the refusal is of no use
+	variable, _ := parse(address.Host).Token(env, "") // git may have other credentials, so the refusal is of no use.
 	return variable
 }
 
@@ -91,7 +91,7 @@ func ForGit(address string, env []string) []string {
 		return env
 	}
 	var kept Variable
-	if u, err := url.Parse(address); err == nil { // git takes addresses that Go does not, such as one with a bare %
+	if u, err := url.Parse(address); err == nil { // git takes addresses that Go does not, such as one with a bare %.
 		kept = TokenAt(u, env)
 	}
 	return without(env, func(name string) bool { return slices.Contains(tokenVariables, name) && name != string(kept) })
@@ -122,8 +122,8 @@ func ForRun(remote Remote, env []string) []string {
 	return given
 }
 
-// Beneath returns env as it may lie beneath a stronger layer of variables. If that layer
-// names another GH_HOST, the token that env has for its own must not pass to the new host.
+// Beneath returns env, made safe for layer to be laid over it. If layer names another GH_HOST, the token that env has
+// for its own host is removed, so that it does not pass to the new one.
 func Beneath(env, layer []string) []string {
 	old, next := Named(env), Named(layer)
 	if old == "" || next == "" || old.is(next) || old == Public && next.isServer() {

@@ -48,7 +48,10 @@ var runs = []struct {
 	// A Server's token in GH_TOKEN.
 	{remote: web("git.example"), env: "GH_TOKEN=server", refused: "GH_HOST=git.example in FILE, with its token in"},
 	{remote: ssh("git.example"), env: "GITHUB_TOKEN=server", refused: "GH_ENTERPRISE_TOKEN"},
-	{remote: web("git.example"), env: "GH_TOKEN=server GH_HOST=git.example", refused: "in GH_ENTERPRISE_TOKEN and not in GH_TOKEN"},
+	{
+		remote: web("git.example"), env: "GH_TOKEN=server GH_HOST=git.example",
+		refused: "in GH_ENTERPRISE_TOKEN and not in GH_TOKEN",
+	},
 	{remote: alias, env: "GH_TOKEN=server", refused: "GH_HOST=<that host>"},
 	{remote: alias, env: "GH_TOKEN=server GITHUB_API_URL=https://git.example/api/v3", refused: "GH_HOST=git.example"},
 	{env: "GH_TOKEN=server GITHUB_API_URL=https://git.example/api/v3", refused: "GH_HOST=git.example"},
@@ -67,7 +70,7 @@ var runs = []struct {
 	{remote: web("git.example"), env: onServer + " GH_HOST=https://git.example", refused: "no https://"},
 }
 
-// isRefusal reports whether err is a refusal that has that text. An empty text stands for no error.
+// isRefusal reports whether err is a refusal that has that text. An empty text means no error.
 func isRefusal(err error, text string) bool {
 	if text == "" {
 		return err == nil
@@ -90,17 +93,17 @@ func TestARunIsRefusedAndHasNoTokenUnlessItsHostHasOne(t *testing.T) {
 		if hasToken := strings.Contains(strings.Join(given, " "), "TOKEN="); hasToken != (err == nil) {
 			t.Errorf("%+v: the run gets %q", test, given)
 		}
-		// After a restart, what a run was lent is read back from its processes.
+		// After a restart, a run's environment is read back from its processes.
 		if again := ForRun(test.remote, given); err == nil && !slices.Equal(again, given) {
 			t.Errorf("%+v: the run gets %q, and then %q", test, given, again)
 		}
 	}
 }
 
-func TestTheFactorysIdentityCheckGoesToTheRunsOwnHost(t *testing.T) {
+func TestTheSkillsIdentityCheckGoesToTheRunsOwnHost(t *testing.T) {
 	t.Parallel()
 	gh := ghtest.Start(t, "bot")
-	gh.LogIn("stored.example", "stored") // as its only login, this is where gh goes by default
+	gh.LogIn("stored.example", "stored") // This is its only login, so gh goes there by default.
 	help, _ := exec.CommandContext(t.Context(), gh.Exe, "help", "environment").Output()
 	for _, test := range runs {
 		if test.refused != "" {
@@ -112,7 +115,7 @@ func TestTheFactorysIdentityCheckGoesToTheRunsOwnHost(t *testing.T) {
 		}
 		given := ForRun(test.remote, strings.Fields(test.env))
 		out, err := gh.Identify(given)
-		// The factory demands both a GH_TOKEN and exactly this output.
+		// The feature skill demands both a GH_TOKEN and exactly this output.
 		if sent := gh.Sent(); err != nil || out != "bot\n" || sent != test.sent || getenv(given, "GH_TOKEN") == "" {
 			t.Errorf("%+v: with %q, gh sent %q and printed %q: %v", test, given, sent, out, err)
 		}
@@ -130,7 +133,7 @@ func TestGHCannotSendARunsTokenToAnotherKindOfHost(t *testing.T) {
 		{"github.com", onBoth, "git.example", "public"},
 	} {
 		given := ForRun(web(test.site), strings.Fields(test.env))
-		out, _ := gh.Identify(append(given, "GH_HOST="+test.other)) // it may refuse, for want of a token
+		out, _ := gh.Identify(append(given, "GH_HOST="+test.other)) // It may refuse, for want of a token.
 		if sent := gh.Sent(); strings.Contains(sent, test.token) || sent == "" && !strings.Contains(out, "gh auth login") {
 			t.Errorf("%+v: gh sent %q and printed %q", test, sent, out)
 		}
@@ -177,7 +180,8 @@ func TestWhichTokenGitHas(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		left := slices.DeleteFunc(ForGit(test.address, env), func(entry string) bool { return !strings.Contains(entry, "TOKEN=") })
+		isNoToken := func(entry string) bool { return !strings.Contains(entry, "TOKEN=") }
+		left := slices.DeleteFunc(ForGit(test.address, env), isNoToken)
 		variable, _, _ := strings.Cut(test.want, "=")
 		if got := TokenAt(address, env); string(got) != variable || strings.Join(left, " ") != test.want {
 			t.Errorf("%+v: git is offered %q, and can find %q", test, got, left)

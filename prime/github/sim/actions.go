@@ -12,11 +12,11 @@ import (
 
 // A Build is one occasion for CI to run.
 type Build struct {
-	Dir            string // the repository's folder
+	Dir            string // It is the repository's folder.
 	Commit, Branch string
-	OnBase         bool // Commit is the tip of a base, not a pull request's head
-	Attempt        int  // 1, and one more for each rerun
-	Draft          bool // the pull request is one
+	OnBase         bool // Commit is the tip of a base, and not a pull request's head.
+	Attempt        int  // It is 1, and one more for each rerun.
+	Draft          bool // The pull request is a draft.
 	// Cause is "" for a new commit, or else what was given to [Repo.Trigger], or "reopened".
 	Cause string
 }
@@ -25,16 +25,16 @@ type Build struct {
 type Job struct {
 	// Name is unset for a run that has no jobs, such as a startup_failure or one that is action_required.
 	Name       string
-	Workflow   string // the jobs of one workflow make one run; unset is "CI"
-	Conclusion string // unset is "success"; a status such as "waiting" leaves the job unfinished
-	Step       string // the step that ends so; unset is "Run " and the name
-	Log        string // what that step prints
-	Held       bool   // it is in progress until [Repo.Release]
+	Workflow   string // The jobs of one workflow make one run. The default is "CI".
+	Conclusion string // The default is "success". A status such as "waiting" leaves the job unfinished.
+	Step       string // It names the step that has that conclusion. The default is "Run " and the name.
+	Log        string // That step prints this.
+	Held       bool   // The job is in progress until [Repo.Release].
 
 	// Event has started its run; unset is "pull_request", or "push" on a base. Each event makes a run of its own.
 	Event           string
-	ContinueOnError bool   // its failure does not fail its run
-	Refused         string // why it fails with no step and no log, which only an annotation says
+	ContinueOnError bool   // Its failure does not fail its run.
+	Refused         string // It says why the job fails with no step and no log. Only an annotation shows this.
 	Annotations     []Annotation
 }
 
@@ -43,7 +43,8 @@ func (j *job) annotations() []Annotation {
 	case j.Refused != "":
 		return []Annotation{{Path: ".github", Line: 1, Message: j.Refused}}
 	case j.state() == "failure":
-		return append([]Annotation{{Path: ".github", Line: 9, Message: "Process completed with exit code 1."}}, j.Annotations...)
+		exit := Annotation{Path: ".github", Line: 9, Message: "Process completed with exit code 1."}
+		return append([]Annotation{exit}, j.Annotations...)
 	}
 	return j.Annotations
 }
@@ -69,8 +70,8 @@ type run struct {
 	workflow  string
 	event     string
 	build     Build
-	jobs      []*job // of the latest attempt
-	earlier   []*job // their logs can still be read
+	jobs      []*job // These are the jobs of the latest attempt.
+	earlier   []*job // These are of earlier attempts, whose logs can still be read.
 	updated   time.Time
 }
 
@@ -105,7 +106,9 @@ func (r *Repo) askCI(b Build) (jobs []*job) {
 			j.Event = cmp.Or(j.Event, "push")
 		}
 		j.Event = cmp.Or(j.Event, "pull_request")
-		j.Workflow, j.Conclusion, j.Step = cmp.Or(j.Workflow, "CI"), cmp.Or(j.Conclusion, "success"), cmp.Or(j.Step, "Run "+j.Name)
+		j.Workflow = cmp.Or(j.Workflow, "CI")
+		j.Conclusion = cmp.Or(j.Conclusion, "success")
+		j.Step = cmp.Or(j.Step, "Run "+j.Name)
 		jobs = append(jobs, &job{j, r.server.newID()})
 	}
 	return jobs
@@ -113,12 +116,15 @@ func (r *Repo) askCI(b Build) (jobs []*job) {
 
 // start makes a run of each workflow.
 func (r *Repo) start(b Build) {
-	b.Dir, b.Attempt = r.git.dir, 1
+	b.Dir = r.git.dir
+	b.Attempt = 1
 	first := len(r.runs)
 	for _, j := range r.askCI(b) {
 		own := find(r.runs[first:], func(other *run) bool { return other.workflow == j.Workflow && other.event == j.Event })
 		if own == nil {
-			own = &run{id: r.server.newID(), suite: r.server.newID(), workflow: j.Workflow, event: j.Event, build: b, updated: now()}
+			own = &run{
+				id: r.server.newID(), suite: r.server.newID(), workflow: j.Workflow, event: j.Event, build: b, updated: now(),
+			}
 			r.runs = append(r.runs, own)
 		}
 		own.jobs = append(own.jobs, j)
@@ -129,11 +135,13 @@ func (r *Repo) runsOf(commit string) []*run {
 	return filter(r.runs, func(run *run) bool { return commit == "" || run.build.Commit == commit })
 }
 
-// endHeld ends the jobs that are held on a commit. Unset, the commit is any, and the conclusion their own.
+// endHeld ends the jobs that are held on a commit. An empty commit means any, and an empty conclusion each job's own.
 func (r *Repo) endHeld(commit, conclusion string) (ended int) {
 	for _, run := range r.runsOf(commit) {
 		for _, j := range filter(run.jobs, func(j *job) bool { return j.Held }) {
-			j.Held, j.Conclusion, run.updated = false, cmp.Or(conclusion, j.Conclusion), now()
+			j.Held = false
+			j.Conclusion = cmp.Or(conclusion, j.Conclusion)
+			run.updated = now()
 			ended++
 		}
 	}
@@ -188,7 +196,10 @@ func listJobs(c call, r *run) reply {
 }
 
 func (r *run) wireJob(j *job) object {
-	steps := []object{with(progress("Set up job", "success"), object{"number": 1}), with(progress(j.Step, j.state()), object{"number": 2})}
+	steps := []object{
+		with(progress("Set up job", "success"), object{"number": 1}),
+		with(progress(j.Step, j.state()), object{"number": 2}),
+	}
 	if j.state() == "waiting" || j.state() == "skipped" || j.Refused != "" {
 		steps = steps[:0]
 	}
@@ -201,9 +212,12 @@ func postRerun(c call, r *run) reply {
 		return fail(http.StatusForbidden, "This workflow run cannot be retried")
 	}
 	r.build.Attempt++
-	r.earlier, r.jobs, r.updated = append(r.earlier, r.jobs...), filter(r.jobs, (*job).succeeded), now()
+	r.earlier = append(r.earlier, r.jobs...)
+	r.jobs = filter(r.jobs, (*job).succeeded)
+	r.updated = now()
 	for _, again := range c.repo.askCI(r.build) {
-		if again.Workflow == r.workflow && again.Event == r.event && find(r.jobs, func(j *job) bool { return j.Name == again.Name }) == nil {
+		kept := find(r.jobs, func(j *job) bool { return j.Name == again.Name }) != nil
+		if again.Workflow == r.workflow && again.Event == r.event && !kept {
 			r.jobs = append(r.jobs, again)
 		}
 	}

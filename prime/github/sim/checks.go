@@ -16,7 +16,7 @@ type check struct {
 type Annotation struct {
 	Path    string
 	Line    int
-	Level   string // unset is "failure"
+	Level   string // The default is "failure".
 	Message string
 }
 
@@ -35,7 +35,8 @@ func (r *Repo) CheckRun(commit, name, state, summary string, annotations ...Anno
 
 func (r *Repo) set(checks []*check, c check) []*check {
 	c.id = r.server.newID()
-	return append(slices.DeleteFunc(checks, func(old *check) bool { return old.commit == c.commit && old.name == c.name }), &c)
+	others := slices.DeleteFunc(checks, func(old *check) bool { return old.commit == c.commit && old.name == c.name })
+	return append(others, &c)
 }
 
 // commit returns the commit that a call names, perhaps by a branch.
@@ -104,7 +105,8 @@ func getCheckRun(c call) reply {
 
 func (c *check) wire() object {
 	return with(progress(c.name, c.state), object{
-		"id": c.id, "head_sha": c.commit, "check_suite": object{"id": c.suite}, "output": object{"title": c.name, "summary": c.text},
+		"id": c.id, "head_sha": c.commit, "check_suite": object{"id": c.suite},
+		"output": object{"title": c.name, "summary": c.text},
 	})
 }
 

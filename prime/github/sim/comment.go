@@ -14,18 +14,18 @@ import (
 type Comment struct {
 	ID           int64
 	Author, Body string
-	Verdict      string // set for a review
-	Path         string // set for an inline comment
+	Decision     string // It is set for a review.
+	Path         string // It is set for an inline comment.
 	Line         int
 	StartLine    int
-	ReplyTo      int64 // the first comment of the thread; zero for that one itself
+	ReplyTo      int64 // It is the first comment of the thread, or zero for that comment itself.
 
 	pull   *Pull
-	review *Comment // of an inline comment
+	review *Comment // An inline comment belongs to this review.
 	at     time.Time
 
-	edited   time.Time // zero if it never was
-	resolved bool      // the thread of which it is the first
+	edited   time.Time // It is zero if the comment was never edited.
+	resolved bool      // The thread that it opens is resolved.
 }
 
 // Copilot reviews under one login, and signs the review's inline comments with another.
@@ -42,15 +42,17 @@ type Inline struct {
 	Line int
 	Body string
 
-	StartLine int // set for a comment on several lines
+	StartLine int // It is set for a comment on several lines.
 }
 
 const unsent = "PENDING"
 
 func (p *Pull) add(c Comment) *Comment {
-	c.ID, c.pull, c.at = p.repo.server.newID(), p, now()
+	c.ID = p.repo.server.newID()
+	c.pull = p
+	c.at = now()
 	p.repo.comments = append(p.repo.comments, &c)
-	if cmp.Or(c.review, &c).Verdict != unsent {
+	if cmp.Or(c.review, &c).Decision != unsent {
 		p.updated = c.at
 	}
 	return &c
@@ -62,11 +64,11 @@ func (p *Pull) Comment(author, body string) int64 {
 	return p.add(Comment{Author: author, Body: body}).ID
 }
 
-// Review sends a review, and returns its id. The verdict is APPROVED,
+// Review sends a review, and returns its id. The decision is APPROVED,
 // CHANGES_REQUESTED, COMMENTED or DISMISSED, or PENDING for one that waits for [Pull.Submit].
-func (p *Pull) Review(author, verdict, body string, inline ...Inline) int64 {
+func (p *Pull) Review(author, decision, body string, inline ...Inline) int64 {
 	defer p.repo.lock()()
-	review := p.add(Comment{Author: author, Body: body, Verdict: verdict})
+	review := p.add(Comment{Author: author, Body: body, Decision: decision})
 	if author == CopilotReviewer {
 		author = copilot
 	}
@@ -76,18 +78,21 @@ func (p *Pull) Review(author, verdict, body string, inline ...Inline) int64 {
 	return review.ID
 }
 
-// Submit gives a review its verdict. Its inline comments keep their older times.
-func (p *Pull) Submit(review int64, verdict string) {
+// Submit gives a review its decision. Its inline comments keep their older times.
+func (p *Pull) Submit(review int64, decision string) {
 	defer p.repo.lock()()
 	c := p.comment(review)
-	c.Verdict, c.at, p.updated = verdict, now(), now()
+	c.Decision = decision
+	c.at = now()
+	p.updated = c.at
 }
 
 // Edit gives a comment or a review another text.
 func (p *Pull) Edit(id int64, body string) {
 	defer p.repo.lock()()
 	c := p.comment(id)
-	c.Body, c.edited = body, now()
+	c.Body = body
+	c.edited = now()
 }
 
 // Resolve marks a thread as resolved. Only GraphQL shows that.
@@ -111,7 +116,7 @@ func (p *Pull) Reply(thread int64, author, body string) int64 {
 
 // addInline wraps a lone inline comment in an empty review, as GitHub does.
 func (p *Pull) addInline(author string, c Inline, thread int64) *Comment {
-	review := p.add(Comment{Author: author, Verdict: "COMMENTED"})
+	review := p.add(Comment{Author: author, Decision: "COMMENTED"})
 	return p.add(Comment{
 		Author: author, Body: c.Body, Path: c.Path, Line: c.Line, StartLine: c.StartLine, ReplyTo: thread, review: review,
 	})
@@ -135,7 +140,7 @@ func (p *Pull) comment(id int64) *Comment {
 
 // wireAs returns the fields that all three kinds have.
 func (c *Comment) wireAs(anchor string) object {
-	association := "NONE" // as for a writer whose membership is private
+	association := "NONE" // GitHub also says this of a writer whose membership is private.
 	if owner, _, _ := strings.Cut(c.pull.repo.name, "/"); c.Author == owner {
 		association = "OWNER"
 	}
@@ -164,8 +169,8 @@ func (c *Comment) wireInline() object {
 }
 
 func (c *Comment) wireReview() object {
-	w := with(c.wireAs("pullrequestreview-"), object{"state": c.Verdict})
-	if c.Verdict != unsent {
+	w := with(c.wireAs("pullrequestreview-"), object{"state": c.Decision})
+	if c.Decision != unsent {
 		w["submitted_at"] = c.at
 	}
 	return w
@@ -182,7 +187,8 @@ func (c call) comments(p *Pull, ofKind func(*Comment) bool) []*Comment {
 }
 
 func listConversation(c call, p *Pull) reply {
-	return ok(paged(c, c.comments(p, func(said *Comment) bool { return said.Verdict == "" && said.review == nil }), (*Comment).wire))
+	inConversation := func(said *Comment) bool { return said.Decision == "" && said.review == nil }
+	return ok(paged(c, c.comments(p, inConversation), (*Comment).wire))
 }
 
 func listInline(c call, p *Pull) reply {
@@ -190,7 +196,7 @@ func listInline(c call, p *Pull) reply {
 }
 
 func listReviews(c call, p *Pull) reply {
-	return ok(paged(c, c.comments(p, func(said *Comment) bool { return said.Verdict != "" }), (*Comment).wireReview))
+	return ok(paged(c, c.comments(p, func(said *Comment) bool { return said.Decision != "" }), (*Comment).wireReview))
 }
 
 // text returns the body of the comment that a call posts, and whether GitHub would take it.

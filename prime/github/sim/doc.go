@@ -1,4 +1,4 @@
-// Package sim is a GitHub on loopback that stands on real bare repositories.
+// Package sim is a GitHub on loopback that is backed by real bare repositories.
 //
 //	hub, err := sim.Start(sim.Options{CI: func(b sim.Build) []sim.Job {
 //		if !b.OnBase && b.Attempt == 1 {
@@ -23,7 +23,7 @@
 // # Git
 //
 // Push to the bare repository's folder as to any remote. Each request and each
-// method looks at its branches first. A moved head moves its pull request, a
+// method reads its branches first. A moved head moves its pull request, a
 // deleted branch closes it, and a head that reaches its base merges it.
 // Conflicts are git's own, for which it must be 2.38 or later.
 //
@@ -32,12 +32,17 @@
 //
 // # Traps
 //
-// These are always set: ETags, with 304s that do not count; a 304 for a full
-// last page that has gained a successor; mergeable null on the first read after
-// a move; merge_commit_sha before the merge; a combined status of "pending" with
-// no statuses; times in whole seconds; the empty review around a reply; and a
-// store of logs that refuses a token; ids past 32 bits; Copilot's two logins; a 403 on
-// the route of permissions once [Login] may not write; and GraphQL's errors in a 200.
+// These are always set:
+//
+//   - Answers have ETags, and a 304 does not count against the limit.
+//   - A full last page answers 304 even after it has gained a successor.
+//   - mergeable is null on the first read after a move, and merge_commit_sha is set before the merge.
+//   - The combined status is "pending" when there are no statuses.
+//   - Times are in whole seconds, and ids do not fit 32 bits.
+//   - A reply to an inline comment is wrapped in an empty review, and Copilot has two logins.
+//   - The store of logs refuses a request that has a token.
+//   - The route of permissions answers 403 once [Login] may not write.
+//   - GraphQL reports its errors in a 200.
 //
 // These are set on demand: [Server.SetToken], [Server.SetRemaining], [Server.SetQueriesRemaining],
 // [Server.Throttle], [Server.SetPollInterval], [Server.SetOutage],

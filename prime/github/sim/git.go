@@ -14,12 +14,13 @@ import (
 // A bare is a real repository.
 type bare struct {
 	dir      string
-	branches map[string]string // each one's commit
-	refFiles []byte            // what the files of the refs held when branches was read
+	branches map[string]string // It has the commit of each branch.
+	refFiles []byte            // The files of the refs held this when branches was read.
 }
 
 func (b *bare) run(args ...string) (string, error) {
-	cmd := exec.Command("git", append([]string{"--git-dir", b.dir, "-c", "user.name=GitHub", "-c", "user.email=noreply@github.example"}, args...)...)
+	options := []string{"--git-dir", b.dir, "-c", "user.name=GitHub", "-c", "user.email=noreply@github.example"}
+	cmd := exec.Command("git", append(options, args...)...)
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
 	var complaint strings.Builder
 	cmd.Stderr = &complaint
@@ -30,7 +31,8 @@ func (b *bare) run(args ...string) (string, error) {
 	return strings.TrimSpace(string(out)), nil
 }
 
-// readBranches asks git only if the files of the refs have changed, since every request calls it.
+// readBranches updates branches. Every request calls it, so it starts git only if the files of the refs have changed.
+// That saves the tests thousands of processes.
 func (b *bare) readBranches() error {
 	var files []byte
 	for _, root := range []string{"refs/heads", "packed-refs", "reftable/tables.list"} {
@@ -47,7 +49,8 @@ func (b *bare) readBranches() error {
 	if err != nil {
 		return err
 	}
-	b.refFiles, b.branches = files, map[string]string{}
+	b.refFiles = files
+	b.branches = map[string]string{}
 	for line := range strings.Lines(out) {
 		commit, name, _ := strings.Cut(strings.TrimSpace(line), " ")
 		b.branches[name] = commit
@@ -57,8 +60,8 @@ func (b *bare) readBranches() error {
 
 // A trial is what merging a head into a base would come to.
 type trial struct {
-	tree      string // unset for a conflict
-	contained bool   // the base has the head already
+	tree      string // It is unset for a conflict.
+	contained bool   // The base has the head already.
 }
 
 func (b *bare) tryMerge(base, head string) (trial, error) {

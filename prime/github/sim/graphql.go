@@ -26,7 +26,8 @@ type graphQuery struct {
 func (s *Server) serveGraphQL(w http.ResponseWriter, req *http.Request) {
 	defer s.lock()()
 	if !time.Now().Before(s.queriesReset) {
-		s.queriesLeft, s.queriesReset = s.options.Limit, now().Add(time.Hour)
+		s.queriesLeft = s.options.Limit
+		s.queriesReset = now().Add(time.Hour)
 	}
 	answer := ok(object{"errors": []object{{"type": "RATE_LIMITED", "message": "API rate limit exceeded"}}})
 	if s.queriesLeft > 0 {
@@ -51,7 +52,8 @@ func (s *Server) answerQuery(req *http.Request) reply {
 	if json.NewDecoder(req.Body).Decode(&q) != nil {
 		return fail(http.StatusBadRequest, "Problems parsing JSON")
 	}
-	token, name := s.tokens[tokenOf(req)], q.Variables.Owner+"/"+q.Variables.Name
+	token := s.tokens[tokenOf(req)]
+	name := q.Variables.Owner + "/" + q.Variables.Name
 	named := func(other string) bool { return strings.EqualFold(name, other) }
 	repo := find(s.repos, func(r *Repo) bool { return named(r.name) || slices.ContainsFunc(r.oldNames, named) })
 	switch {
@@ -64,7 +66,7 @@ func (s *Server) answerQuery(req *http.Request) reply {
 	case slices.Contains(token.Without, "graphql"):
 		return queryFailure("FORBIDDEN", "Resource not accessible by personal access token")
 	}
-	if err := repo.look(); err != nil {
+	if err := repo.syncBranches(); err != nil {
 		return fail(http.StatusBadGateway, err.Error())
 	}
 	if strings.HasPrefix(q.Query, "query Summaries(") {
@@ -82,11 +84,11 @@ func (p *Pull) details(after string) object {
 	for _, c := range p.repo.comments {
 		switch {
 		case c.pull != p:
-		case c.Verdict != "" && c.Verdict != unsent:
+		case c.Decision != "" && c.Decision != unsent:
 			author := object{"login": strings.TrimSuffix(c.Author, "[bot]")}
 			reviews = append(reviews, object{"author": author, "authorCanPushToRepository": p.repo.mayWrite(c.Author)})
 		case c.review != nil && c.ReplyTo == 0:
-			first := object{"fullDatabaseId": strconv.FormatInt(c.ID, 10)} // a BigInt is a string
+			first := object{"fullDatabaseId": strconv.FormatInt(c.ID, 10)} // GraphQL sends a BigInt as a string.
 			threads = append(threads, object{"isResolved": c.resolved, "comments": object{"nodes": []object{first}}})
 		}
 	}

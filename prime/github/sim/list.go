@@ -15,7 +15,8 @@ func paged[T, Wire any](c call, items []T, wire func(T) Wire) []Wire {
 	size = min(cmp.Or(max(size, 0), 30), 100)
 	n, _ := strconv.Atoi(query.Get("page"))
 	n = min(max(n, 1), len(items)+1)
-	if items = items[min((n-1)*size, len(items)):]; len(items) > size {
+	items = items[min((n-1)*size, len(items)):]
+	if len(items) > size {
 		items = items[:size]
 		query.Set("page", strconv.Itoa(n+1))
 		c.header.Set("Link", fmt.Sprintf(`<%s%s?%s>; rel="next"`, c.repo.server.URL, c.URL.EscapedPath(), query.Encode()))

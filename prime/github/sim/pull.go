@@ -15,7 +15,7 @@ import (
 type NewPull struct {
 	Title string `json:"title"`
 	Body  string `json:"body"`
-	Head  string `json:"head"` // a branch
+	Head  string `json:"head"` // It is a branch.
 	Base  string `json:"base"`
 	Draft bool   `json:"draft"`
 }
@@ -27,16 +27,16 @@ type Pull struct {
 	repo        *Repo
 	id          int64
 	opened      NewPull
-	head, base  string // the commits that trial is of
+	head, base  string // The trial merge is of these commits.
 	trial       trial
-	computed    bool   // mergeable has been asked for since the last move
-	built       string // the last head that CI has seen
-	lag         int    // see [Pull.Lag]
+	computed    bool   // Someone has asked for mergeable since the last move.
+	built       string // CI has last built this head.
+	lag         int    // See [Pull.Lag].
 	closed      bool
 	mergeCommit string
 	forkGone    bool
 	autoMerge   bool
-	queued      bool // in the merge queue
+	queued      bool // It is in the merge queue.
 	closedAt    *time.Time
 	updated     time.Time
 }
@@ -48,7 +48,7 @@ func (r *Repo) Open(n NewPull) (*Pull, error) {
 }
 
 func (r *Repo) open(n NewPull) (*Pull, error) {
-	n.Head = n.Head[strings.Index(n.Head, ":")+1:] // it may be owner:branch
+	n.Head = n.Head[strings.Index(n.Head, ":")+1:] // The head may be given as owner:branch.
 	switch {
 	case n.Title == "" || r.git.branches[n.Head] == "" || r.git.branches[n.Base] == "":
 		return nil, fmt.Errorf("a pull request needs a title, and the branches %q and %q", n.Head, n.Base)
@@ -72,7 +72,7 @@ func (r *Repo) Pull(number int) *Pull {
 	return find(r.pulls, func(p *Pull) bool { return p.Number == number })
 }
 
-// follow moves an open pull request with its branches, and starts what CI owes it.
+// follow moves an open pull request with its branches, and starts the builds that are due.
 func (p *Pull) follow() error {
 	r := p.repo
 	head, base := r.git.branches[p.opened.Head], r.git.branches[p.opened.Base]
@@ -93,7 +93,9 @@ func (p *Pull) follow() error {
 		}
 		p.updated = now()
 	}
-	p.head, p.base, p.trial, p.computed = head, base, trial, false
+	p.head, p.base = head, base
+	p.trial = trial
+	p.computed = false
 	if !r.built[base] {
 		r.built[base] = true
 		r.start(Build{Commit: base, Branch: p.opened.Base, OnBase: true})
@@ -113,28 +115,35 @@ func (p *Pull) build(cause string) Build {
 }
 
 func (p *Pull) close(mergeCommit string) {
-	p.closed, p.mergeCommit, p.updated, p.closedAt = true, mergeCommit, now(), new(now())
+	p.closed = true
+	p.mergeCommit = mergeCommit
+	p.updated = now()
+	p.closedAt = new(now())
 	p.queued = false
 }
 
 // Reopen opens a closed pull request again, which starts CI.
 func (p *Pull) Reopen() {
 	defer p.repo.lock()()
-	p.closed, p.closedAt, p.updated = false, nil, now()
+	p.closed = false
+	p.closedAt = nil
+	p.updated = now()
 	p.repo.start(p.build("reopened"))
 }
 
 // MarkReady ends its being a draft, and starts CI, as for a workflow that lists ready_for_review.
 func (p *Pull) MarkReady() {
 	defer p.repo.lock()()
-	p.opened.Draft, p.updated = false, now()
+	p.opened.Draft = false
+	p.updated = now()
 	p.repo.start(p.build("ready_for_review"))
 }
 
 // SetAutoMerge enables or disables auto-merge. A push by a writer leaves it as it is.
 func (p *Pull) SetAutoMerge(on bool) {
 	defer p.repo.lock()()
-	p.autoMerge, p.updated = on, now()
+	p.autoMerge = on
+	p.updated = now()
 }
 
 // SetQueued puts the pull request into the merge queue, or takes it out. Only GraphQL shows that.
@@ -177,10 +186,10 @@ func (p *Pull) DeleteBranch() error {
 // A Method is a way to merge.
 type Method int
 
-// The ways to merge.
+// These are the ways to merge.
 const (
 	MergeCommit Method = iota
-	Squash             // the head's commits do not reach the base
+	Squash             // The head's commits do not reach the base.
 )
 
 // Merge merges the pull request, and returns the base's new tip. The head's branch stays.
@@ -236,12 +245,13 @@ type wirePull struct {
 
 func (p *Pull) listed() listedPull {
 	w := listedPull{
-		ID: p.id, Number: p.Number, Link: p.link(), State: "open", Title: p.opened.Title, Body: p.opened.Body, Draft: p.opened.Draft, Updated: p.updated,
-		Head:        object{"ref": p.opened.Head, "sha": p.head, "repo": p.repo.wire()},
-		Base:        object{"ref": p.opened.Base, "sha": p.base, "repo": p.repo.wire()},
-		MergeCommit: cmp.Or(p.mergeCommit, fmt.Sprintf("%.20x", sha256.Sum256([]byte(p.base+p.head)))), // a test merge
+		ID: p.id, Number: p.Number, Link: p.link(), State: "open", Title: p.opened.Title, Body: p.opened.Body,
+		Draft: p.opened.Draft, Updated: p.updated, User: user(Login), ClosedAt: p.closedAt,
+		Head: object{"ref": p.opened.Head, "sha": p.head, "repo": p.repo.wire()},
+		Base: object{"ref": p.opened.Base, "sha": p.base, "repo": p.repo.wire()},
+		// Until the merge, GitHub gives the commit of a test merge.
+		MergeCommit: cmp.Or(p.mergeCommit, fmt.Sprintf("%.20x", sha256.Sum256([]byte(p.base+p.head)))),
 	}
-	w.User, w.ClosedAt = user(Login), p.closedAt
 	if p.closed {
 		w.State = "closed"
 	}
@@ -257,7 +267,8 @@ func (p *Pull) listed() listedPull {
 func (p *Pull) wire() wirePull {
 	w := wirePull{listedPull: p.listed(), Merged: p.mergeCommit != "", MergeableState: "unknown"}
 	if p.computed && !p.closed {
-		w.Mergeable, w.MergeableState = new(p.trial.tree != ""), "clean"
+		w.Mergeable = new(p.trial.tree != "")
+		w.MergeableState = "clean"
 		if !*w.Mergeable {
 			w.MergeableState = "dirty"
 		}
@@ -285,7 +296,7 @@ func getPull(c call, p *Pull) reply {
 
 func listPulls(c call) reply {
 	state := cmp.Or(c.FormValue("state"), "open")
-	_, branch, byHead := strings.Cut(c.FormValue("head"), ":") // GitHub ignores a head without its owner
+	_, branch, byHead := strings.Cut(c.FormValue("head"), ":") // GitHub ignores a head without its owner.
 	pulls := filter(c.repo.pulls, func(p *Pull) bool {
 		return (state == "all" || p.closed == (state == "closed")) && (!byHead || p.opened.Head == branch)
 	})

@@ -15,12 +15,12 @@ type Repo struct {
 	git      bare
 
 	permissions         map[string]string
-	ruled, protected    map[string][]string // the checks that each branch requires
+	ruled, protected    map[string][]string // They have the checks that each branch requires.
 	pulls               []*Pull
 	comments            []*Comment
 	runs                []*run
 	statuses, checkRuns []*check
-	built               map[string]bool // the tips of bases that CI has seen
+	built               map[string]bool // CI has built these tips of bases.
 }
 
 // AddRepo serves the bare repository in dir as name, which is owner/name.
@@ -34,15 +34,15 @@ func (s *Server) AddRepo(name, dir string) *Repo {
 	return r
 }
 
-// lock locks the server and looks at the branches. A fault of git's is left for the next request to report.
+// lock locks the server and reads the branches. If git fails, the next request reports that.
 func (r *Repo) lock() (unlock func()) {
 	unlock = r.server.lock()
-	_ = r.look()
+	_ = r.syncBranches()
 	return unlock
 }
 
-// look brings the pull requests up to what has been pushed.
-func (r *Repo) look() error {
+// syncBranches updates the pull requests to what has been pushed.
+func (r *Repo) syncBranches() error {
 	if err := r.git.readBranches(); err != nil {
 		return err
 	}
@@ -57,7 +57,8 @@ func (r *Repo) look() error {
 // Rename renames the repository. Its old name then answers 301, to writes too.
 func (r *Repo) Rename(name string) {
 	defer r.lock()()
-	r.oldNames, r.name = append(r.oldNames, r.name), name
+	r.oldNames = append(r.oldNames, r.name)
+	r.name = name
 }
 
 // SetPermission gives a user "admin", "write", "read" or "none".
@@ -124,7 +125,9 @@ func getBranch(c call) reply {
 
 func listRules(c call) reply {
 	return ok(paged(c, c.repo.ruled[c.PathValue("branch")], func(check string) object {
-		parameters := object{"strict_required_status_checks_policy": false, "required_status_checks": []object{{"context": check}}}
+		parameters := object{
+			"strict_required_status_checks_policy": false, "required_status_checks": []object{{"context": check}},
+		}
 		return object{"type": "required_status_checks", "parameters": parameters}
 	}))
 }

@@ -17,7 +17,7 @@ import (
 type call struct {
 	*http.Request
 	repo   *Repo
-	header http.Header // of the reply
+	header http.Header // It is the header of the reply.
 }
 
 // A reply's body is sent as JSON.
@@ -46,7 +46,7 @@ func notFound() reply { return fail(http.StatusNotFound, "Not Found") }
 
 type route struct {
 	method, path string
-	needs        string // the fine-grained permission
+	needs        string // A fine-grained token needs this permission.
 	handle       func(call) reply
 }
 
@@ -90,7 +90,8 @@ func (s *Server) routes() http.Handler {
 func (s *Server) serve(w http.ResponseWriter, req *http.Request, r route) {
 	defer s.lock()()
 	if !time.Now().Before(s.reset) {
-		s.remaining, s.reset = s.options.Limit, now().Add(time.Hour)
+		s.remaining = s.options.Limit
+		s.reset = now().Add(time.Hour)
 	}
 	header := w.Header()
 	answer, refused := s.refuse(header)
@@ -159,13 +160,14 @@ func (s *Server) answer(c call, r route) reply {
 	case c.repo == nil || token.NoAccess || tokenOf(c.Request) == "":
 		return notFound()
 	case slices.ContainsFunc(c.repo.oldNames, named):
-		c.header.Set("Location", fmt.Sprintf("%s/repositories/%d%s", s.URL, c.repo.id, strings.TrimPrefix(c.RequestURI, "/repos/"+name)))
+		route := strings.TrimPrefix(c.RequestURI, "/repos/"+name)
+		c.header.Set("Location", fmt.Sprintf("%s/repositories/%d%s", s.URL, c.repo.id, route))
 		return fail(http.StatusMovedPermanently, "Moved Permanently")
 	case slices.Contains(token.Without, r.needs) || token.FineGrained && r.needs == "checks=read":
 		c.header.Set("X-Accepted-GitHub-Permissions", r.needs)
 		return fail(http.StatusForbidden, "Resource not accessible by personal access token")
 	}
-	if err := c.repo.look(); err != nil {
+	if err := c.repo.syncBranches(); err != nil {
 		return fail(http.StatusInternalServerError, err.Error())
 	}
 	return r.handle(c)

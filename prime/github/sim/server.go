@@ -12,7 +12,7 @@ import (
 	"feature-factory/prime/util/sleep"
 )
 
-// Login is the user whose tokens all are.
+// Login is the user to whom every token belongs.
 const Login = "factory"
 
 // Options set a server up.
@@ -21,12 +21,12 @@ type Options struct {
 	// with the server locked, so it may run git but must call no method of this package.
 	CI func(Build) []Job
 
-	Limit int // requests an hour; zero is 5,000
+	Limit int // It is the number of requests an hour. Zero means 5,000.
 }
 
 // A Server is one GitHub.
 type Server struct {
-	URL string // of the API
+	URL string // It is the address of the API.
 
 	options Options
 	http    *http.Server
@@ -38,9 +38,9 @@ type Server struct {
 	ledger       []Request
 	remaining    int
 	reset        time.Time
-	queriesLeft  int // of GraphQL, which has a limit of its own
+	queriesLeft  int // GraphQL has a limit of its own.
 	queriesReset time.Time
-	throttle     *time.Duration // nil unless the next request is to be refused
+	throttle     *time.Duration // It is nil unless the next request is to be refused.
 	pollInterval time.Duration
 	outage       bool
 	loseReply    bool
@@ -48,19 +48,19 @@ type Server struct {
 
 // A Token is what one token may do. The zero value is a classic token with every right.
 type Token struct {
-	FineGrained bool     // has no scopes, and may not read check runs
-	Scopes      string   // of a classic token; unset is "repo, workflow"
-	Without     []string // permissions that it lacks, such as "actions=write"; or "graphql"
-	NoAccess    bool     // every repository answers 404
-	Revoked     bool     // everything answers 401
+	FineGrained bool     // It has no scopes, and may not read check runs.
+	Scopes      string   // A classic token has these. The default is "repo, workflow".
+	Without     []string // It lacks these permissions, such as "actions=write" or "graphql".
+	NoAccess    bool     // Every repository answers 404.
+	Revoked     bool     // Everything answers 401.
 }
 
 // A Request is one line of the ledger.
 type Request struct {
-	Method, Path string // Path has the query too
+	Method, Path string // Path has the query too.
 	Token        string
 	Status       int
-	Counted      bool // against the primary rate limit
+	Counted      bool // It counted against the primary rate limit.
 	At           time.Time
 }
 
@@ -87,7 +87,7 @@ func (s *Server) lock() (unlock func()) {
 }
 
 func (s *Server) newID() int64 {
-	s.lastID = max(s.lastID, 1<<32) + 1 // as on GitHub, they do not fit 32 bits
+	s.lastID = max(s.lastID, 1<<32) + 1 // As on GitHub, ids do not fit 32 bits.
 	return s.lastID
 }
 
@@ -117,13 +117,15 @@ func (s *Server) SetToken(token string, rights Token) {
 // SetRemaining sets what is left of the primary limit, as if another program had spent the rest.
 func (s *Server) SetRemaining(requests int, resetIn time.Duration) {
 	defer s.lock()()
-	s.remaining, s.reset = requests, now().Add(resetIn)
+	s.remaining = requests
+	s.reset = now().Add(resetIn)
 }
 
 // SetQueriesRemaining is [Server.SetRemaining] for GraphQL.
 func (s *Server) SetQueriesRemaining(queries int, resetIn time.Duration) {
 	defer s.lock()()
-	s.queriesLeft, s.queriesReset = queries, now().Add(resetIn)
+	s.queriesLeft = queries
+	s.queriesReset = now().Add(resetIn)
 }
 
 // Throttle refuses the next request for the secondary limit. Zero sends no Retry-After.
