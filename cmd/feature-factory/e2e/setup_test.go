@@ -82,11 +82,11 @@ func diagnose(r *rig.Rig) (problems []string, text string) {
 	cmd := r.Command("doctor", "--json")
 	out, _ := cmd.Output() // The exit code is checked below.
 	var report struct {
-		OK       bool
-		Findings []struct{ Status, Code, Fix string }
+		OK     bool
+		Checks []struct{ Status, Code, Fix string }
 	}
 	rig.Must(r.TB, json.Unmarshal(out, &report))
-	for _, f := range report.Findings {
+	for _, f := range report.Checks {
 		if f.Status != "ok" {
 			problems = append(problems, f.Status+" "+f.Code)
 		}
