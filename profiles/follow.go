@@ -10,7 +10,7 @@ import (
 // Until says how far a pull request must have come for its run to be completed.
 type Until string
 
-// The goals, from the nearest to the farthest.
+// These are the goals, from the nearest to the farthest.
 const (
 	UntilPR     Until = "pr"     // it exists
 	UntilGreen  Until = "green"  // its checks have passed
@@ -37,9 +37,9 @@ func (u Until) Beyond(other Until) bool {
 type Follow struct {
 	Until         Until         `json:"until,omitempty"`
 	Reviewer      string        `json:"reviewer,omitempty"`       // the peer that is asked to review it
-	Rounds        int           `json:"rounds,omitempty"`         // automatic revisions under one budget
-	ChecksTimeout time.Duration `json:"checks_timeout,omitempty"` // for the checks of one head to end
-	ReviewTimeout time.Duration `json:"review_timeout,omitempty"` // for the reviewer to answer
+	Rounds        int           `json:"rounds,omitempty"`         // the most automatic revisions under one budget
+	ChecksTimeout time.Duration `json:"checks_timeout,omitempty"` // how long the checks of one head may take
+	ReviewTimeout time.Duration `json:"review_timeout,omitempty"` // how long the reviewer may take to answer
 }
 
 // Or fills f's unset fields from base.

@@ -1,8 +1,9 @@
 // Package profiles says what a run may spend and which models do its work.
 //
 // A run profile belongs to the operator: an ask can tighten it and never loosen
-// it. The specialists' models belong to the factory's own profile file, which
-// this package reads as the Prime adapter does and never writes.
+// it. The models of the specialists, the agents that a driver calls on, belong to
+// the feature skill's own profile file. This package never writes that file, and
+// reads it as "the adapter" does: the npm package that installs the skill in Prime.
 package profiles
 
 import (
@@ -24,7 +25,7 @@ type Budget struct {
 	Turns         int           `json:"turns,omitempty"`         // the driver's own model calls
 	Continuations int           `json:"continuations,omitempty"` // nudges to an idle driver
 	Tokens        int           `json:"tokens,omitempty"`        // the driver's input, output and cache writes
-	Time          time.Duration `json:"time,omitempty"`          // without queueing, waiting for a person or sleep
+	Time          time.Duration `json:"time,omitempty"`          // working time: not queued, waiting for a person or asleep
 	Cost          float64       `json:"cost,omitempty"`          // US dollars, specialists included
 }
 
@@ -101,7 +102,8 @@ func (p Profile) Within(limit Profile) Profile {
 	if p.Mode == Autonomous {
 		p.Mode = limit.Mode
 	}
-	p.MaxRetries, p.Budget = lower(p.MaxRetries, limit.MaxRetries), p.Budget.Within(limit.Budget)
+	p.MaxRetries = lower(p.MaxRetries, limit.MaxRetries)
+	p.Budget = p.Budget.Within(limit.Budget)
 	return p.Or(limit)
 }
 

@@ -40,7 +40,8 @@ func TestTighten(t *testing.T) {
 	if err != nil || got != want {
 		t.Errorf("got %+v, %v; want %+v", got, err, want)
 	}
-	if got, err := (Profile{Budget: Budget{Cost: NoCostCap}}).Tighten(Profile{Budget: Budget{Cost: 500}}); err != nil || got.Budget.Cost != 500 {
+	uncapped := Profile{Budget: Budget{Cost: NoCostCap}}
+	if got, err := uncapped.Tighten(Profile{Budget: Budget{Cost: 500}}); err != nil || got.Budget.Cost != 500 {
 		t.Errorf("a cap where there was none: %+v, %v", got, err)
 	}
 

@@ -6,12 +6,12 @@ import (
 	"slices"
 )
 
-// A Roster says what each of the factory's specialists is spawned with.
+// A Roster says what each of the feature skill's specialists is spawned with.
 type Roster struct {
 	File        string       `json:"file,omitempty"`       // the profile file in force
-	AgentsDir   string       `json:"agents_dir,omitempty"` // empty when the factory was not found
+	AgentsDir   string       `json:"agents_dir,omitempty"` // empty when the feature skill was not found
 	Specialists []Specialist `json:"specialists"`
-	Notes       []string     `json:"notes,omitempty"` // what the adapter skips without a word
+	Notes       []string     `json:"notes,omitempty"` // warnings about what the adapter silently skips
 }
 
 // A Specialist is one of the agents that a run's driver spawns.
@@ -42,7 +42,7 @@ func Specialists(repo, home, skillPath string) Roster {
 	}
 	if len(agents) == 0 {
 		agents = usualAgents
-		roster.note("the factory's agents were not found, so these are its usual ones: " +
+		roster.note("the feature skill's agents were not found, so these are its usual ones: " +
 			"run prime-agent package install npm:prime-agent-feature-factory")
 	}
 
@@ -52,14 +52,18 @@ func Specialists(repo, home, skillPath string) Roster {
 		used[e.label] = true
 		s := Specialist{Name: a.name, Role: a.role}
 		if e.model != "" {
-			s.Model, s.ModelFrom = e.model, e.label
+			s.Model = e.model
+			s.ModelFrom = e.label
 		}
-		level, from := a.effort, "effort"
+		level := a.effort
+		from := "effort"
 		if e.setsThinking {
-			level, from = e.thinking, e.label
+			level = e.thinking
+			from = e.label
 		}
 		if slices.Contains(ThinkingLevels, level) {
-			s.Thinking, s.ThinkingFrom = level, from
+			s.Thinking = level
+			s.ThinkingFrom = from
 		} else if !e.setsThinking && level != "" {
 			roster.note("%s declares the unknown effort %q, so it inherits the driver's level", a.name, level)
 		}
@@ -83,7 +87,7 @@ func (r *Roster) note(format string, args ...any) {
 }
 
 // Pinned returns the distinct models that a run in repo would ask for on behalf
-// of the factory's usual specialists. It reads two small files at most.
+// of the feature skill's usual specialists. It reads two small files at most.
 func Pinned(repo, home string) []string {
 	file := readChoices(repo, home)
 	var models []string

@@ -7,10 +7,10 @@ import (
 	"strings"
 )
 
-// An agent is the front matter of one file in the factory's agents directory.
+// An agent is the front matter of one file in the feature skill's agents directory.
 type agent struct{ name, role, effort string }
 
-// usualAgents are the ones that the factory ships.
+// usualAgents are the ones that the feature skill ships.
 var usualAgents = []agent{
 	{"backend-builder", "builder", "medium"},
 	{"codebase-researcher", "research", "medium"},
@@ -35,7 +35,7 @@ func (a agent) labels() []string {
 func FactoryPackage(skills ...string) string {
 	for _, skill := range skills {
 		resolved, err := filepath.EvalSymlinks(skill)
-		if skill == "" || err != nil { // "" would resolve to the working directory
+		if skill == "" || err != nil { // An empty path would resolve to the working directory.
 			continue
 		}
 		for _, parent := range ancestors(resolved) {
@@ -61,7 +61,7 @@ func ancestors(path string) []string {
 
 func readAgents(dir string) []agent {
 	var agents []agent
-	files, _ := os.ReadDir(dir) // the adapter, too, takes an unreadable directory as empty
+	files, _ := os.ReadDir(dir) // The adapter, too, takes an unreadable directory as empty.
 	for _, file := range files {
 		stem, ok := strings.CutSuffix(file.Name(), ".md")
 		if !ok {
@@ -89,7 +89,8 @@ func frontMatter(text string) map[string]string {
 			break
 		}
 		key, value, _ := strings.Cut(line, ":")
-		if value = strings.Trim(value, " \t"); value != "" && !strings.Contains(value, "\r") {
+		value = strings.Trim(value, " \t")
+		if value != "" && !strings.Contains(value, "\r") {
 			meta[key] = value
 		}
 	}

@@ -20,8 +20,8 @@ const primeDir = ".prime/agent"
 // no types, so the file is read as untyped JSON and judged as JavaScript would.
 type choices struct {
 	path    string
-	entries []entry  // those that set something
-	notes   []string // on this file, and on those that were passed over
+	entries []entry  // the entries that set something
+	notes   []string // warnings about this file, and about any that was passed over
 }
 
 type entry struct {
@@ -38,7 +38,8 @@ func readChoices(repo, home string) (c choices) {
 			continue
 		}
 		path := filepath.Join(base, primeDir, "feature-factory.json")
-		switch object, err := readObject(path); {
+		object, err := readObject(path)
+		switch {
 		case errors.Is(err, fs.ErrNotExist):
 		case c.path != "":
 			c.notes = append(c.notes, fmt.Sprintf("%s is ignored: %s wins, and the two are not merged", path, c.path))
@@ -108,14 +109,15 @@ func (c *choices) readEntry(label string, value any) {
 			c.note("%s.model %q will fail the spawn: write provider/id", label, e.model)
 		}
 	}
-	if e.thinking, _ = thinking.(string); e.setsThinking && !slices.Contains(ThinkingLevels, e.thinking) {
+	e.thinking, _ = thinking.(string)
+	if e.setsThinking && !slices.Contains(ThinkingLevels, e.thinking) {
 		c.note("%s.thinking %q is dropped, and the agents' own effort with it: use one of %s",
 			label, fmt.Sprint(thinking), strings.Join(ThinkingLevels, ", "))
 	}
 	c.entries = append(c.entries, e)
 }
 
-// entryFor returns the most specific entry for a, which wins whole.
+// entryFor returns the most specific entry for a. The adapter takes nothing from any other.
 func (c *choices) entryFor(a agent) entry {
 	for _, label := range a.labels() {
 		if i := slices.IndexFunc(c.entries, func(e entry) bool { return e.label == label }); i >= 0 {

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -22,25 +23,41 @@ import (
 func FindSkills(repo, home string, extra []string) []string {
 	s := skillSearch{home: home, seen: map[string]bool{}}
 	for _, path := range extra {
-		s.visit(s.resolve(repo, path), true)
+		s.visit(s.resolve(repo, path), anyMarkdown)
 	}
 	if repo != "" && repo != home {
-		s.scope(filepath.Join(repo, primeDir), false)
+		s.visitSettings(filepath.Join(repo, primeDir), projectSettings)
 		for _, dir := range ancestors(repo) {
-			s.visit(filepath.Join(dir, ".agents", "skills"), false)
+			s.visit(filepath.Join(dir, ".agents", "skills"), onlyFolders)
 			if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
 				break
 			}
 		}
 	}
-	s.scope(filepath.Join(home, primeDir), true)
-	s.visit(filepath.Join(home, ".agents", "skills"), false)
+	s.visitSettings(filepath.Join(home, primeDir), userSettings)
+	s.visit(filepath.Join(home, ".agents", "skills"), onlyFolders)
 	return s.found
 }
 
+// A settingsLevel says whose settings a directory has.
+type settingsLevel int
+
+const (
+	projectSettings settingsLevel = iota
+	userSettings
+)
+
+// A skillForm says what counts as a skill at the top of a tree.
+type skillForm int
+
+const (
+	onlyFolders skillForm = iota // A skill is a folder with a SKILL.md.
+	anyMarkdown                  // Any Markdown file is a skill too.
+)
+
 type skillSearch struct {
 	home  string
-	seen  map[string]bool // real paths: a link is no duplicate, and a loop of links ends
+	seen  map[string]bool // seen has real paths, so that a link finds no skill twice and a loop of links ends.
 	found []string
 }
 
@@ -65,30 +82,33 @@ func (p *primePackage) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*plain)(p))
 }
 
-// scope searches what one of Prime's settings directories holds and names. The npm packages
-// of the global one, which is the user's, are in npm's global folder.
-func (s *skillSearch) scope(dir string, global bool) {
+// visitSettings searches the skills in one of Prime's settings directories, and those that its settings.json names.
+func (s *skillSearch) visitSettings(dir string, level settingsLevel) {
 	settings := readJSON[primeSettings](filepath.Join(dir, "settings.json"))
 	for _, path := range settings.Skills {
 		s.visitGlob(dir, path)
 	}
-	s.visit(filepath.Join(dir, "skills"), true)
+	s.visit(filepath.Join(dir, "skills"), anyMarkdown)
 
-	modules := filepath.Join(dir, "npm", "node_modules")
+	// Starting npm takes a good part of a second, so it is done at most once, and only for an npm package.
+	modulesDir := sync.OnceValue(func() string {
+		if level == userSettings {
+			return s.globalModules(settings.NPMCommand)
+		}
+		return filepath.Join(dir, "npm", "node_modules")
+	})
 	for _, pkg := range settings.Packages {
 		if pkg.Skills != nil && len(pkg.Skills) == 0 {
 			continue
 		}
 		spec, isNPM := strings.CutPrefix(pkg.Source, "npm:")
-		switch remote := gitRemote(pkg.Source); {
+		remote := gitRemote(pkg.Source)
+		switch {
 		case isNPM:
-			if global {
-				modules, global = s.globalModules(settings.NPMCommand), false // npm is slow, so it is asked once
-			}
 			if at := strings.LastIndex(spec, "@"); at > 0 {
 				spec = spec[:at]
 			}
-			if modules != "" {
+			if modules := modulesDir(); modules != "" {
 				s.visitPackage(filepath.Join(modules, spec))
 			}
 		case remote != "":
@@ -147,13 +167,12 @@ func (s *skillSearch) visitGlob(base, pattern string) {
 	pattern = s.resolve(base, pattern)
 	matches, _ := filepath.Glob(pattern)
 	for _, path := range append(matches, pattern) {
-		s.visit(path, true)
+		s.visit(path, anyMarkdown)
 	}
 }
 
-// visit searches a file or a tree. A folder with a SKILL.md is one skill, and
-// Prime looks no deeper. With loose, other Markdown files at the top count too.
-func (s *skillSearch) visit(path string, loose bool) {
+// visit searches a file or a tree. A folder with a SKILL.md is one skill, and Prime looks no deeper.
+func (s *skillSearch) visit(path string, form skillForm) {
 	resolved, err := filepath.EvalSymlinks(path)
 	if err != nil || s.seen[resolved] {
 		return
@@ -167,13 +186,14 @@ func (s *skillSearch) visit(path string, loose bool) {
 		return
 	}
 	if slices.ContainsFunc(entries, func(e os.DirEntry) bool { return e.Name() == "SKILL.md" }) {
-		s.visit(filepath.Join(path, "SKILL.md"), false)
+		s.visit(filepath.Join(path, "SKILL.md"), onlyFolders)
 		return
 	}
 	for _, e := range entries {
 		name := e.Name()
-		if name[0] != '.' && name != "node_modules" && (loose || !strings.HasSuffix(name, ".md")) {
-			s.visit(filepath.Join(path, name), false)
+		skipped := name[0] == '.' || name == "node_modules" || form == onlyFolders && strings.HasSuffix(name, ".md")
+		if !skipped {
+			s.visit(filepath.Join(path, name), onlyFolders)
 		}
 	}
 }
@@ -188,7 +208,8 @@ func skillName(path string) string {
 }
 
 func (s *skillSearch) resolve(base, path string) string {
-	if path = ExpandHome(path, s.home); filepath.IsAbs(path) {
+	path = ExpandHome(path, s.home)
+	if filepath.IsAbs(path) {
 		return path
 	}
 	return filepath.Join(base, path)

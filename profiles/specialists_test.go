@@ -44,15 +44,16 @@ func TestSpecialists(t *testing.T) {
 	const unset = "coder:@,medium@effort judge:@,@"
 	for _, tt := range []struct {
 		name, project, home string
-		want                string // name:model@from,thinking@from
+		want                string // Each reads name:model@from,thinking@from.
 		notes               []string
 	}{
 		{name: "no file", want: unset, notes: []string{`judge declares the unknown effort "extreme"`}},
 		{
-			name:    "the agent's entry wins whole",
-			project: `{"profiles":{"coder":{"thinking":"off"},"builder":{"model":"a/b"},"default":{"model":"c/d","thinking":"max"}}}`,
-			want:    "coder:@,off@profiles.coder judge:c/d@profiles.default,max@profiles.default",
-			notes:   []string{"profiles.builder is never used"},
+			name: "the agent's entry wins whole",
+			project: `{"profiles":{"coder":{"thinking":"off"},"builder":{"model":"a/b"},
+				"default":{"model":"c/d","thinking":"max"}}}`,
+			want:  "coder:@,off@profiles.coder judge:c/d@profiles.default,max@profiles.default",
+			notes: []string{"profiles.builder is never used"},
 		},
 		{
 			name:  "role, then the fallback",
@@ -128,7 +129,8 @@ func TestSpecialistsFindTheFactory(t *testing.T) {
 		pkg + "feature-factory/agents/crlf.md":  "---\r\nname: lost\r\neffort: low\r\n---\r\n",
 	})
 	roster = Specialists(repo, home, "")
-	if roster.AgentsDir != filepath.Join(repo, pkg, "feature-factory/agents") || !slices.Equal(roster.Specialists, []Specialist{{Name: "crlf"}}) {
+	agentsDir := filepath.Join(repo, pkg, "feature-factory/agents")
+	if roster.AgentsDir != agentsDir || !slices.Equal(roster.Specialists, []Specialist{{Name: "crlf"}}) {
 		t.Errorf("installed in the project: %+v", roster)
 	}
 }
@@ -164,7 +166,8 @@ func TestFindSkills(t *testing.T) {
 	files := map[string]string{
 		"repo/.git/HEAD": "",
 		"home/.prime/agent/settings.json": `{"skills":["~/listed"], "npmCommand":["sh","-c","echo $HOME/modules"], "packages":[
-			"npm:@scope/adapter@1.2.3", "git:git@example.com:owner/tools.git@v1", {"source":"../../local"}, {"source":"npm:off","skills":[]}]}`,
+			"npm:@scope/adapter@1.2.3", "git:git@example.com:owner/tools.git@v1",
+			{"source":"../../local"}, {"source":"npm:off","skills":[]}]}`,
 		"home/modules/@scope/adapter/package.json":  `{"pi":{"skills":["./custom"]}}`,
 		"home/.prime/agent/skills/feature/SKILL.md": "---\nname: another\n---\n",
 	}

@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 )
 
@@ -16,14 +15,14 @@ import (
 const number = `((?:[0-9]{1,3}(?:[,_][0-9]{3})+|[0-9]+)(?:\.[0-9]+)?|\.[0-9]+)`
 
 var (
-	countPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^` + number + ` *([km]?)$`) })
-	spanPattern  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^` + number + ` *([a-z]+) *`) })
-	costPattern  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\$? *` + number + ` *(?:usd)?$`) })
+	countPattern = regexp.MustCompile(`^` + number + ` *([km]?)$`)
+	spanPattern  = regexp.MustCompile(`^` + number + ` *([a-z]+) *`)
+	costPattern  = regexp.MustCompile(`^\$? *` + number + ` *(?:usd)?$`)
 )
 
 // ParseCount reads a positive whole number, such as 600, 500k, 1.5M or 6,000,000.
 func ParseCount(s string) (int, error) {
-	if m := countPattern().FindStringSubmatch(fold(s)); m != nil {
+	if m := countPattern.FindStringSubmatch(fold(s)); m != nil {
 		scale := map[string]int64{"": 1, "k": 1e3, "m": 1e6}[m[2]]
 		n := decimal(m[1])
 		n.Mul(n, big.NewRat(scale, 1))
@@ -40,7 +39,7 @@ func ParseDuration(s string) (time.Duration, error) {
 	var total float64
 	rest := fold(s)
 	for {
-		m := spanPattern().FindStringSubmatch(rest)
+		m := spanPattern.FindStringSubmatch(rest)
 		if m == nil || timeUnit(m[2]) == 0 {
 			break
 		}
@@ -56,7 +55,7 @@ func ParseDuration(s string) (time.Duration, error) {
 
 // ParseCost reads a positive amount of US dollars, such as 10, $10 or 2.50.
 func ParseCost(s string) (float64, error) {
-	if m := costPattern().FindStringSubmatch(fold(s)); m != nil {
+	if m := costPattern.FindStringSubmatch(fold(s)); m != nil {
 		if cost, _ := decimal(m[1]).Float64(); cost > 0 && !math.IsInf(cost, 0) {
 			return cost, nil
 		}
@@ -75,7 +74,7 @@ func ExpandHome(path, home string) string {
 
 func fold(s string) string { return strings.ToLower(strings.TrimSpace(s)) }
 
-// decimal is exact, so that 1.1k is a whole number. s matches [number].
+// decimal parses a match of [number] exactly, so that 1.1k comes out as a whole number.
 func decimal(s string) *big.Rat {
 	n := new(big.Rat)
 	n.SetString(strings.NewReplacer(",", "", "_", "").Replace(s))

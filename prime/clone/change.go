@@ -11,26 +11,28 @@ import (
 )
 
 const (
-	mostCommits  = "20"
+	maxCommits   = "20"
 	subjectLimit = 200
 )
 
 // A change is what a session has done by itself.
 type change struct {
-	start  string // the tree against which the session's head shows it
-	merged string // the base's commit that the session has merged in; "" if none
+	start  string // start is the tree that the session's head is compared with.
+	merged string // merged is the base's commit that the session has merged in, or "".
 	files  []fileChange
 }
 
-// describe fills in the session's own change, and returns it.
+// describe fills in the Commits, Stat, Diff and Digest of c, and returns the change that they describe.
 func (r Revision) describe(ctx context.Context, from string, c *Checked) (change, error) {
 	clean := r.clean()
-	subjects, err := clean.run(ctx, "log", "--topo-order", "--reverse", "--max-count="+mostCommits, "--format=%s", c.Head, "^"+from, "^"+baseRef, "--")
+	subjects, err := clean.run(ctx, "log", "--topo-order", "--reverse", "--max-count="+maxCommits, "--format=%s",
+		c.Head, "^"+from, "^"+baseRef, "--")
 	if err != nil {
 		return change{}, err
 	}
 	for subject := range strings.Lines(subjects) {
-		if subject = strings.TrimSpace(subject); subject != mergeSubject {
+		subject = strings.TrimSpace(subject)
+		if subject != mergeSubject {
 			c.Commits = append(c.Commits, clip.HeadWords(subject, subjectLimit))
 		}
 	}
@@ -64,7 +66,9 @@ func (g repo) compareSelections(ctx context.Context, own change, head string) er
 	var files []*fileChange
 	var names []string
 	for i, f := range own.files {
-		if len(selectorsOf(f.before))+len(selectorsOf(f.after)) > 0 && !strings.Contains(f.before+f.after, "\n") {
+		isSelector := len(selectorsOf(f.before))+len(selectorsOf(f.after)) > 0
+		// Git takes the names one to a line, so it cannot be given one that has a line break.
+		if isSelector && !strings.Contains(f.before+f.after, "\n") {
 			files = append(files, &own.files[i])
 			names = append(names, own.start+":"+f.before, head+":"+f.after)
 		}
@@ -103,7 +107,7 @@ func (r Revision) startingPoint(ctx context.Context, from, head string) (change,
 func (r Revision) mergedTree(ctx context.Context, ours, theirs string) (string, error) {
 	dir := r.mergeDir()
 	remove := func() {
-		// What stays fails the next command, which says why.
+		// If a folder cannot be removed, the next git command fails and says why.
 		_ = os.RemoveAll(dir)
 		_ = os.RemoveAll(filepath.Join(r.cleanDir(), "worktrees"))
 	}
@@ -112,8 +116,10 @@ func (r Revision) mergedTree(ctx context.Context, ours, theirs string) (string, 
 	if err := r.clean().do(ctx, "worktree", "add", "--quiet", "--detach", dir, ours); err != nil {
 		return "", err
 	}
-	scratch := offline(dir, r.Env, asWorkTree).plain().asProgram()
-	if _, err := scratch.find(ctx, "merge", "--quiet", "--no-commit", "--no-ff", "--allow-unrelated-histories", theirs); err != nil {
+	scratch := offline(dir, r.Env, asWorkTree).withoutUserConfig().withIdentity()
+	// Git exits with 1 if there are conflicts, which is no failure here.
+	_, err := scratch.find(ctx, "merge", "--quiet", "--no-commit", "--no-ff", "--allow-unrelated-histories", theirs)
+	if err != nil {
 		return "", err
 	}
 	if err := scratch.do(ctx, "add", "--update"); err != nil {

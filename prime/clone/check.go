@@ -13,7 +13,7 @@ import (
 // A Problem is why a session's work cannot be pushed as it is. The session can put it right.
 type Problem string
 
-// The problems, in the order in which they are looked for.
+// These are the problems, in the order in which [Revision.Check] looks for them.
 const (
 	Uncommitted Problem = "uncommitted" // there are edits, untracked files or an unfinished merge
 	Rewritten   Problem = "rewritten"   // the head does not descend from the remote's, or the branch is not checked out
@@ -23,8 +23,8 @@ const (
 	Unverified  Problem = "unverified"  // verify failed or timed out
 )
 
-// Checked is the judgement of what a session left. Its own change leaves out what
-// it merged in from the base, and is described unless it is Uncommitted or Rewritten.
+// Checked is the result of checking what a session left. The fields from Commits on describe the session's own
+// change, which leaves out what it merged in from the base. They are unset if the Problem is Uncommitted or Rewritten.
 type Checked struct {
 	Head     string  // the branch's commit in the session's clone
 	Problem  Problem // "" if Head may be pushed
@@ -36,11 +36,17 @@ type Checked struct {
 
 	Commits []string // the subjects of the session's last commits, oldest first
 	Stat    string   // such as "2 files changed, 10 insertions(+)"; "" if it only merged the base in
-	Diff    string   // as [Files.Listing] words it, with up to 1 MB of the patch
-	Digest  string   // of the whole diff; merging another's unrelated commit leaves it the same
+	Diff    string   // the text of [Files.Listing], with up to 1 MB of the patch
+	Digest  string   // a hash of the whole diff, which merging someone else's unrelated commit does not change
 	Risks   []string // clauses such as "it edits .github/workflows/ci.yml"
 	// Deselects says that one of the risks is that a test which is still there no longer runs, or no longer counts.
 	Deselects bool
+}
+
+// fail records a problem, with the output that shows it.
+func (c *Checked) fail(problem Problem, output string) {
+	c.Problem = problem
+	c.Output = output
 }
 
 // Check judges what the session left, against the remote head that it builds on.
@@ -61,7 +67,8 @@ func (r Revision) Check(ctx context.Context, from string) (Checked, error) {
 			return Checked{}, err
 		}
 	}
-	if err := r.inspectTree(ctx, &c); err != nil || c.Problem != "" || c.Head == from {
+	err = r.inspectTree(ctx, &c)
+	if err != nil || c.Problem != "" || c.Head == from {
 		return c, err
 	}
 	cfg, err := r.config(ctx)
@@ -73,7 +80,7 @@ func (r Revision) Check(ctx context.Context, from string) (Checked, error) {
 		return c, err
 	}
 	if len(dangling) > 0 {
-		c.Problem, c.Output = Dangling, shownLines(dangling)
+		c.fail(Dangling, joinBounded(dangling))
 		return c, nil
 	}
 	err = r.verify(ctx, cfg, own, &c)
@@ -81,7 +88,7 @@ func (r Revision) Check(ctx context.Context, from string) (Checked, error) {
 }
 
 // catchUp gives the session's clone the large files and the submodules that merges and the session's own
-// commits have made it need. It returns a line for each thing that those commits refer to in vain.
+// commits have made it need. It returns a line for each of them that cannot be found anywhere.
 func (r Revision) catchUp(ctx context.Context, from, head string) (dangling []string, err error) {
 	start, err := r.clean().commit(ctx, startRef)
 	if err != nil {
@@ -95,16 +102,18 @@ func (r Revision) catchUp(ctx context.Context, from, head string) (dangling []st
 	if dangling, err = r.collectContent(ctx, from, head); err != nil {
 		return nil, err
 	}
-	return dangling, furnish(ctx, r.work())
+	return dangling, populate(ctx, r.work())
 }
 
-// judge fills in all that the commits alone can tell.
+// judge fills in the parts of c that follow from the commits alone, without running anything of the repository's.
 func (r Revision) judge(ctx context.Context, from string, cfg config, c *Checked) (change, error) {
 	own, err := r.describe(ctx, from, c)
 	if err != nil {
 		return own, err
 	}
-	c.Risks, c.Deselects = risks(own.files, namedBy(cfg.Bootstrap, cfg.Verify))
+	found := risks(own.files, namedBy(cfg.Bootstrap, cfg.Verify))
+	c.Risks = found.clauses
+	c.Deselects = found.deselects
 	if c.Unsigned, err = r.lacksSignatures(ctx, from, c.Head); err != nil {
 		return own, err
 	}
@@ -115,12 +124,12 @@ func (r Revision) judge(ctx context.Context, from string, cfg config, c *Checked
 	inLFS, err := r.conflictedPointers(ctx, c.Head, own)
 	markers = append(markers, inLFS...)
 	if len(markers) > 0 {
-		c.Problem, c.Output = Conflicted, shownLines(markers)
+		c.fail(Conflicted, joinBounded(markers))
 	}
 	return own, err
 }
 
-// verify runs bootstrap first, as the factory does, since a merge or a commit may have changed the dependencies.
+// verify runs bootstrap first, as the feature skill does, since a merge or a commit may have changed the dependencies.
 func (r Revision) verify(ctx context.Context, cfg config, own change, c *Checked) error {
 	if cfg.Verify == "" {
 		return nil
@@ -129,7 +138,7 @@ func (r Revision) verify(ctx context.Context, cfg config, own change, c *Checked
 	if err != nil {
 		return err
 	} else if ended.failure != "" {
-		c.Problem, c.Output = Unbuilt, ended.report("bootstrap")
+		c.fail(Unbuilt, ended.report("bootstrap"))
 		return nil
 	}
 	ended, err = r.script(ctx, cfg.Verify, cfg.VerifyMillis)
@@ -146,7 +155,7 @@ func (r Revision) verify(ctx context.Context, cfg config, own change, c *Checked
 	case unstartable:
 		return refusal.New("the repository's verify could not run, and %s", ended.quote())
 	default:
-		c.Problem, c.Output = Unverified, ended.report("verify")
+		c.fail(Unverified, ended.report("verify"))
 	}
 	return nil
 }
@@ -167,13 +176,13 @@ func (r Revision) Describe(ctx context.Context, from string) (Checked, error) {
 	return c, err
 }
 
-func shownLines(lines []string) string { return clip.HeadWords(strings.Join(lines, "\n"), shownLimit) }
+func joinBounded(lines []string) string { return clip.HeadWords(strings.Join(lines, "\n"), shownLimit) }
 
-// collect copies the session's head into the clean repository, where nothing that
-// the session has set can colour it, and sees that it builds on from.
+// collect copies the session's head into the clean repository, where no setting of
+// the session's can affect how it is read, and checks that it descends from from.
 func (r Revision) collect(ctx context.Context, from string) (c Checked, err error) {
 	err = r.clean().fetch(ctx, r.Work(), "+"+heads+r.Branch+":"+sessionRef)
-	if complains(err, noSuchRef) {
+	if failedWith(err, noSuchRef) {
 		return Checked{Problem: Rewritten, Output: fmt.Sprintf("The branch %s is gone.", r.Branch)}, nil
 	} else if err != nil {
 		return c, err
@@ -183,7 +192,7 @@ func (r Revision) collect(ctx context.Context, from string) (c Checked, err erro
 	}
 	descends, err := r.clean().contains(ctx, c.Head, from)
 	if !descends {
-		c.Problem, c.Output = Rewritten, fmt.Sprintf("The branch %s no longer contains %s.", r.Branch, from)
+		c.fail(Rewritten, fmt.Sprintf("The branch %s no longer contains %s.", r.Branch, from))
 	}
 	return c, err
 }
@@ -198,19 +207,19 @@ func (r Revision) inspectTree(ctx context.Context, c *Checked) error {
 		return err
 	}
 	if left != "" {
-		c.Problem, c.Output = Uncommitted, left
+		c.fail(Uncommitted, left)
 		return nil
 	}
 	branch, err := r.work().checkedOut(ctx)
 	if branch != heads+r.Branch {
-		c.Problem, c.Output = Rewritten, fmt.Sprintf("The branch %s is not checked out.", r.Branch)
+		c.fail(Rewritten, fmt.Sprintf("The branch %s is not checked out.", r.Branch))
 	}
 	return err
 }
 
 // uncommitted lists what the session's clone holds beside its commits.
 func (r Revision) uncommitted(ctx context.Context) (string, error) {
-	lines, err := r.work().status(ctx, "--ignore-submodules=none") // whatever .gitmodules says
+	lines, err := r.work().status(ctx, "--ignore-submodules=none") // This overrides .gitmodules.
 	if err != nil {
 		return "", err
 	}
@@ -218,5 +227,5 @@ func (r Revision) uncommitted(ctx context.Context) (string, error) {
 	if operation != "" {
 		lines = append([]string{"A " + operation + " is unfinished."}, lines...)
 	}
-	return shownLines(lines), err
+	return joinBounded(lines), err
 }

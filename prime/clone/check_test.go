@@ -12,19 +12,31 @@ func TestCheckFindsProblems(t *testing.T) {
 		problem Problem
 		output  string
 	}{
-		"an edit":               {"echo x >> list.txt", Uncommitted, "M list.txt"},
-		"a new file":            {"put a b; git config status.showUntrackedFiles no; touch notes.txt", Uncommitted, "?? notes.txt"},
-		"an unfinished merge":   {"git checkout -qb side; put a b; git checkout -q topic; git merge -q --no-ff --no-commit -s ours side", Uncommitted, "merge is unfinished"},
-		"an amended commit":     {"git commit -q --amend -m Other", Rewritten, "no longer contains"},
-		"a dropped commit":      {"git reset -q --hard main", Rewritten, "no longer contains"},
-		"a disguised rewrite":   {"old=$(git rev-parse HEAD); git commit -q --amend -m Other; git replace --graft HEAD $old", Rewritten, "no longer contains"},
-		"another branch":        {"git checkout -qb other; put a b", Rewritten, "not checked out"},
-		"a detached head":       {"git checkout -q --detach", Rewritten, "not checked out"},
-		"a renamed branch":      {"git branch -m other", Rewritten, "is gone"},
-		"a failing verify":      {"put verify.sh 'seq 100000; echo FAIL >&2; exit 2'", Unverified, "100000\nFAIL\n(verify exited with 2)"},
+		"an edit":    {"echo x >> list.txt", Uncommitted, "M list.txt"},
+		"a new file": {"put a b; git config status.showUntrackedFiles no; touch notes.txt", Uncommitted, "?? notes.txt"},
+		"an unfinished merge": {
+			"git checkout -qb side; put a b; git checkout -q topic; git merge -q --no-ff --no-commit -s ours side",
+			Uncommitted, "merge is unfinished",
+		},
+		"an amended commit": {"git commit -q --amend -m Other", Rewritten, "no longer contains"},
+		"a dropped commit":  {"git reset -q --hard main", Rewritten, "no longer contains"},
+		"a disguised rewrite": {
+			"old=$(git rev-parse HEAD); git commit -q --amend -m Other; git replace --graft HEAD $old",
+			Rewritten, "no longer contains",
+		},
+		"another branch":   {"git checkout -qb other; put a b", Rewritten, "not checked out"},
+		"a detached head":  {"git checkout -q --detach", Rewritten, "not checked out"},
+		"a renamed branch": {"git branch -m other", Rewritten, "is gone"},
+		"a failing verify": {
+			"put verify.sh 'seq 100000; echo FAIL >&2; exit 2'",
+			Unverified, "100000\nFAIL\n(verify exited with 2)",
+		},
 		"a verify that crashes": {"put verify.sh 'kill -9 0'", Unverified, "signal: killed"},
 		"a verify it broke":     {"put verify.sh no-such-program", Unverified, "exited with 127"},
-		"a verify of its own":   {`put verify.sh false; put .factory.json '{"verify": "true"}'; git branch -f main`, Unverified, "exited with 1"},
+		"a verify of its own": {
+			`put verify.sh false; put .factory.json '{"verify": "true"}'; git branch -f main`,
+			Unverified, "exited with 1",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := setup(t, `{"verify": "sh verify.sh"}`)
@@ -33,22 +45,20 @@ func TestCheckFindsProblems(t *testing.T) {
 			got := r.check(from)
 			equal(t, got.Problem, c.problem)
 			has(t, got.Output, c.output)
-			equal(t, got.Verified || len(got.Output) > shownLimit+100, false)
+			equal(t, got.Verified, false)
+			equal(t, len(got.Output) <= shownLimit+100, true)
 		})
 	}
 }
 
 func TestAVerifyThatHangsIsStopped(t *testing.T) {
-	r := setup(t, `{"verify": "echo started; touch $ROOT/started; sleep 600", "verify_timeout_ms": 1000}`)
+	r := setup(t, `{"verify": "sleep 600", "verify_timeout_ms": 50}`)
 	from := r.prepare().Head
 	r.session("put a b")
-	got, want := r.check(from), "(verify timed out after 1s)"
-	if !absent(r.root + "/started") { // on a busy machine, the time may be up before it has said anything
-		want = "started\n" + want
-	}
+	got := r.check(from)
 	equal(t, got.Problem, Unverified)
 	equal(t, got.Verified, false)
-	has(t, got.Output, want)
+	has(t, got.Output, "(verify timed out after 50ms)")
 }
 
 func TestAHugeTimeoutIsNoLimit(t *testing.T) {
@@ -57,13 +67,15 @@ func TestAHugeTimeoutIsNoLimit(t *testing.T) {
 }
 
 func TestCheckDescribesTheChange(t *testing.T) {
-	r := setup(t, `{"verify": "echo ran >> $ROOT/runs"}`)
-	r.person(`put 'a "b" ü_test.go' 'func TestA(t *testing.T) {}'; put old_test.go 'func TestB(t *testing.T) {}'; put lost_test.go 'func TestC() {}'; git push -q origin topic`)
+	r := setupCore(t, `{"verify": "echo ran >> $ROOT/runs"}`)
+	r.person(`put 'a "b" ü_test.go' 'func TestA(t *testing.T) {}'; put old_test.go 'func TestB(t *testing.T) {}'
+		put lost_test.go 'func TestC() {}'; git push -q origin topic`)
 	from := r.prepare().Head
 	equal(t, fmt.Sprint(r.check(from)), fmt.Sprint(Checked{Head: from}))
 	equal(t, absent(r.root+"/runs"), true)
 
-	head := r.session(`git rm -q a*; git mv old_test.go new_test.go; git mv lost_test.go 'lost ü.txt'; git commit -qm Tidy; put .github/workflows/ci.yml 'on: push'; put .gitattributes '* -diff'
+	head := r.session(`git rm -q a*; git mv old_test.go new_test.go; git mv lost_test.go 'lost ü.txt'; git commit -qm Tidy
+		put .github/workflows/ci.yml 'on: push'; put .gitattributes '* -diff'
 		git config --global diff.noprefix true; git config --global diff.external false; git rev-parse HEAD`)
 	c := r.check(from)
 	equal(t, c.Head, head)
@@ -128,14 +140,15 @@ func TestABootstrapThatTheSessionBrokeGoesBackToIt(t *testing.T) {
 }
 
 func TestVerifysOutputHasAFailureThatManyPassesFollow(t *testing.T) {
-	r := setup(t, `{"verify": "sh verify.sh"}`)
+	r := setupCore(t, `{"verify": "sh verify.sh"}`)
 	from := r.prepare().Head
 	r.session(`put verify.sh 'echo "--- FAIL: TestCart"; echo "  want 2"; seq 3000 | sed "s/^/--- PASS: Test/"; exit 1'`)
 	equal(t, r.check(from).Output, "--- FAIL: TestCart\n  want 2\n(verify exited with 1)")
 }
 
 func TestLeftoversAreNotTheSessions(t *testing.T) {
-	r := setup(t, `{"bootstrap": "mkdir -p deps; touch deps/a; echo lock >> list.txt", "verify": "touch 'c*  ' report.xml; rm feature.txt"}`)
+	r := setupCore(t, `{"bootstrap": "mkdir -p deps; touch deps/a; echo lock >> list.txt",
+		"verify": "touch 'c*  ' report.xml; rm feature.txt"}`)
 	from, _ := r.revise("echo b > a; git add -A; git commit -qm One")
 	equal(t, r.check(from).Problem, "")
 	r.session("echo c > cover; git add -A; git commit -qm Two")
@@ -153,24 +166,39 @@ func TestLeftoversOfACrashAreNotTheSessions(t *testing.T) {
 
 func TestWhatTheBaseBringsIsNotTheSessions(t *testing.T) {
 	for name, c := range map[string]struct{ topic, session, stat, risks, diff string }{
-		"a plain merge":     {session: "git merge -q --no-edit main"},
-		"a merge and a fix": {session: "git merge -q --no-edit main; put a b", stat: "1 file changed, 1 insertion(+)", diff: "+b"},
-		"a dropped base": {session: "git merge -q --no-edit -s ours main", stat: "3 files changed, 1 insertion(+), 3 deletions(-)",
-			risks: "it edits .github/workflows/ci.yml; it deletes the test file new_test.go", diff: "-base"},
-		"a settled conflict": {topic: `put list.txt "topic\n$(seq 2 40)"`, session: `git merge -q main || put list.txt "both\n$(seq 2 40)"`,
-			stat: "1 file changed, 1 insertion(+), 5 deletions(-)", diff: "+both"},
+		"a plain merge": {session: "git merge -q --no-edit main"},
+		"a merge and a fix": {
+			session: "git merge -q --no-edit main; put a b",
+			stat:    "1 file changed, 1 insertion(+)",
+			diff:    "+b",
+		},
+		"a dropped base": {
+			session: "git merge -q --no-edit -s ours main",
+			stat:    "3 files changed, 1 insertion(+), 3 deletions(-)",
+			risks:   "it edits .github/workflows/ci.yml; it deletes the test file new_test.go",
+			diff:    "-base",
+		},
+		"a settled conflict": {
+			topic:   `put list.txt "topic\n$(seq 2 40)"`,
+			session: `git merge -q main || put list.txt "both\n$(seq 2 40)"`,
+			stat:    "1 file changed, 1 insertion(+), 5 deletions(-)",
+			diff:    "+both",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := setup(t, "")
 			r.person(c.topic + `
-				git checkout -q main; put .github/workflows/ci.yml 'on: push'; put new_test.go 'func TestA() {}'; put list.txt "base\n$(seq 2 40)"
+				git checkout -q main; put .github/workflows/ci.yml 'on: push'; put new_test.go 'func TestA() {}'
+				put list.txt "base\n$(seq 2 40)"
 				git checkout -q topic; git push -q origin main topic`)
 			from, head := r.revise(c.session)
 			got := r.check(from)
 			equal(t, got.Stat, c.stat)
 			equal(t, strings.Join(got.Risks, "; "), c.risks)
 			has(t, got.Diff, c.diff)
-			equal(t, got.Verified || len(got.Commits) == 0 || strings.Contains(fmt.Sprint(got.Commits), "new_test.go"), false)
+			equal(t, got.Verified, false)
+			equal(t, len(got.Commits) > 0, true)
+			equal(t, strings.Contains(fmt.Sprint(got.Commits), "new_test.go"), false)
 
 			r.person("put theirs.txt x; git push -q origin topic")
 			equal(t, r.check(r.push(from, head).From).Digest, got.Digest)
@@ -189,7 +217,10 @@ func TestTheDigestAndTheRisksSeePastTheCut(t *testing.T) {
 	equal(t, fmt.Sprint(c.Risks), "[it skips tests in z_test.go]")
 
 	seen := map[string]bool{c.Digest: true}
-	for _, edit := range []string{"printf 0 >> long.txt", "chmod +x long.txt", `printf '\0a' > z.bin`, `printf '\0b' > z.bin`, "echo ' ' >> z_test.go", `printf 'x\n' > z.sh`, `printf 'x\r\n' > z.sh`} {
+	for _, edit := range []string{
+		"printf 0 >> long.txt", "chmod +x long.txt", `printf '\0a' > z.bin`, `printf '\0b' > z.bin`,
+		"echo ' ' >> z_test.go", `printf 'x\n' > z.sh`, `printf 'x\r\n' > z.sh`,
+	} {
 		r.session(edit + "; git add .; git commit -qm Edit")
 		digest := r.check(from).Digest
 		if seen[digest] {

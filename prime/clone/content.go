@@ -19,10 +19,10 @@ type additions struct {
 	entries []entry
 }
 
-// additionsOf returns those of each commit that a push of head would add, head's first.
+// additionsOf returns the additions of each commit that a push of head would send, starting with head's.
 func (r Revision) additionsOf(ctx context.Context, from, head string) ([]additions, error) {
 	clean := r.clean()
-	commits, err := clean.whole(ctx, "rev-list", "--topo-order", head, "^"+from, "^"+baseRef, "--")
+	commits, err := clean.runUnbounded(ctx, "rev-list", "--topo-order", head, "^"+from, "^"+baseRef, "--")
 	if err != nil || commits == "" {
 		return nil, err
 	}
@@ -52,11 +52,11 @@ func (r Revision) additionsOf(ctx context.Context, from, head string) ([]additio
 }
 
 // collectLargeFiles gets the content of the pointers that some commits add into the clean
-// repository, from the session's clone or else from the remote. It returns those that it
-// has the content of, and a line for each whose content is nowhere.
-func (r Revision) collectLargeFiles(ctx context.Context, from string, added []additions) ([]pointer, []string, error) {
-	var held []pointer
-	var lost []string
+// repository, from the session's clone or else from the remote. It returns the pointers whose
+// content it has, and a line for each whose content is nowhere.
+func (r Revision) collectLargeFiles(
+	ctx context.Context, from string, added []additions,
+) (held []pointer, lost []string, err error) {
 	s := r.source(r.URL)
 	for _, a := range added {
 		pointers, err := s.stored().pointers(ctx, a.entries)
@@ -66,11 +66,11 @@ func (r Revision) collectLargeFiles(ctx context.Context, from string, added []ad
 		if err := copyContent(s.gitDir, s.store, pointers); err != nil {
 			return nil, nil, err
 		}
-		wanted, err := s.stored().tracked(ctx, a.commit, lackedBy(s.store, pointers))
+		wanted, err := s.stored().tracked(ctx, a.commit, missingFrom(s.store, pointers))
 		if err != nil {
 			return nil, nil, err
 		}
-		if len(wanted) > 0 || len(lackedBy(s.store, pointers)) < len(pointers) {
+		if len(wanted) > 0 || len(missingFrom(s.store, pointers)) < len(pointers) {
 			if err := s.installLFS(ctx); err != nil {
 				return nil, nil, err
 			}
@@ -79,22 +79,23 @@ func (r Revision) collectLargeFiles(ctx context.Context, from string, added []ad
 		if err := s.download(ctx, from, a.commit, wanted, only(wanted)...); err != nil && !refusal.Is(err) {
 			return nil, nil, err
 		}
-		for _, p := range lackedBy(s.store, wanted) {
+		for _, p := range missingFrom(s.store, wanted) {
 			const text = "In commit %.7s, %s is a pointer of Git LFS whose content is neither here nor on the remote."
-			lost = append(lost, fmt.Sprintf(text, a.commit, shown(p.path)))
+			lost = append(lost, fmt.Sprintf(text, a.commit, displayPath(p.path)))
 		}
-		held = append(held, heldBy(s.store, pointers)...)
+		held = append(held, presentIn(s.store, pointers)...)
 	}
 	return held, lost, linkContent(s.store, s.gitDir, held)
 }
 
-const unplain lazy.Regexp = `[,*\[\]\\!#\s]`
+// patternSyntax matches the characters of a path that Git LFS would read as part of a pattern or of a list.
+const patternSyntax lazy.Regexp = `[,*\[\]\\!#\s]`
 
 // only returns the options with which `git lfs fetch` gets some files, whatever the user's settings exclude.
 func only(pointers []pointer) []string {
 	var patterns []string
 	for _, p := range pointers {
-		patterns = append(patterns, unplain.Compiled().ReplaceAllString(p.path, "?"))
+		patterns = append(patterns, patternSyntax.Compiled().ReplaceAllString(p.path, "?"))
 	}
 	return []string{"--include=" + strings.Join(patterns, ","), "--exclude="}
 }
@@ -111,8 +112,8 @@ func (r Revision) uploadLargeFiles(ctx context.Context, from, head string) error
 	} else if len(lost) > 0 {
 		return refusal.New("nothing was pushed: %s", strings.TrimSuffix(lost[0], "."))
 	}
-	if r.baseURL() != r.URL { // a fork need not have what a merge has brought from the base
-		merged, err := r.heldSince(ctx, from, head)
+	if r.baseURL() != r.URL { // A fork need not have what a merge has brought from the base.
+		merged, err := r.pointersSince(ctx, from, head)
 		if err != nil {
 			return err
 		}
@@ -132,8 +133,8 @@ func (r Revision) uploadLargeFiles(ctx context.Context, from, head string) error
 	return r.source(r.URL).upload(ctx, head, pointers)
 }
 
-// heldSince returns the pointers that head has and from has not, as far as the clean repository has their content.
-func (r Revision) heldSince(ctx context.Context, from, head string) ([]pointer, error) {
+// pointersSince returns the pointers that head has and from has not, as far as the clean repository has their content.
+func (r Revision) pointersSince(ctx context.Context, from, head string) ([]pointer, error) {
 	before, err := r.clean().entries(ctx, from)
 	if err != nil {
 		return nil, err
@@ -147,7 +148,7 @@ func (r Revision) heldSince(ctx context.Context, from, head string) ([]pointer, 
 		had[e.object] = true
 	}
 	pointers, err := r.clean().pointers(ctx, slices.DeleteFunc(after, func(e entry) bool { return had[e.object] }))
-	return heldBy(r.cleanDir(), pointers), err
+	return presentIn(r.cleanDir(), pointers), err
 }
 
 // collectSubmodules fetches the commits of the submodules that head adds or moves.
@@ -170,7 +171,7 @@ func (r Revision) collectSubmodules(ctx context.Context, from, head string) (los
 			continue
 		}
 		if m.url == "" {
-			lost = append(lost, shown(m.path)+" is committed as a submodule, and .gitmodules gives no address for it.")
+			lost = append(lost, displayPath(m.path)+" is committed as a submodule, and .gitmodules gives no address for it.")
 			continue
 		}
 		parent := r.source(r.URL)
@@ -181,7 +182,7 @@ func (r Revision) collectSubmodules(ctx context.Context, from, head string) (los
 		sub := parent.submodule(m, r.baseURL())
 		if _, err := sub.supplySubmodule(ctx, m.commit); refusal.Is(err) {
 			lost = append(lost, fmt.Sprintf("The submodule %s is at %s, which cannot be fetched from its remote: %v",
-				shown(m.path), m.commit, err))
+				displayPath(m.path), m.commit, err))
 		} else if err != nil {
 			return nil, err
 		}
@@ -197,7 +198,7 @@ func (r Revision) submodulesOf(ctx context.Context, commit string) ([]submodule,
 	return r.clean().submodules(ctx, commit, entries)
 }
 
-// collectContent gets all that head refers to, and returns a line for each thing that is nowhere to be had.
+// collectContent gets all that head refers to, and returns a line for each thing that cannot be found anywhere.
 func (r Revision) collectContent(ctx context.Context, from, head string) ([]string, error) {
 	if head == from {
 		return nil, nil

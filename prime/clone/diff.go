@@ -64,21 +64,22 @@ func forkPoint(ctx context.Context, g repo, base, tip string) (string, error) {
 	} else if commit == "" {
 		return "", refusal.New("%s has no %s", g.dir, tip)
 	}
-	names, args := []string{heads + base, originRefs + base}, []string{"merge-base", tip}
+	names := []string{heads + base, originRefs + base}
 	if commitID.Matches(base) {
 		names = []string{base}
 	}
+	var bases []string
 	for _, name := range names {
 		if commit, err := g.commit(ctx, name); err != nil {
 			return "", err
 		} else if commit != "" {
-			args = append(args, commit)
+			bases = append(bases, commit)
 		}
 	}
-	if len(args) == 2 {
+	if len(bases) == 0 {
 		return "", refusal.New("%s has no base %s", g.dir, base)
 	}
-	shared, err := g.find(ctx, args...)
+	shared, err := g.find(ctx, append([]string{"merge-base", tip}, bases...)...)
 	if err == nil && shared == "" {
 		return "", refusal.New("%s shares no history with %s", tip, base)
 	}
@@ -100,8 +101,10 @@ func withNewFiles(ctx context.Context, g repo, scratch string) (repo, error) {
 	if err := copyWithTime(index, copied); err != nil {
 		return g, diskFailure(err)
 	}
-	g = g.borrowing(objects).withEnv("GIT_INDEX_FILE="+copied, "GIT_OBJECT_DIRECTORY="+scratch).with("core.splitIndex=false")
-	untracked, err := g.whole(ctx, "ls-files", "--others", "--exclude-standard", "-z")
+	g = g.withAlternate(objects).
+		withEnv("GIT_INDEX_FILE="+copied, "GIT_OBJECT_DIRECTORY="+scratch).
+		with("core.splitIndex=false")
+	untracked, err := g.runUnbounded(ctx, "ls-files", "--others", "--exclude-standard", "-z")
 	if err != nil {
 		return g, err
 	}
@@ -112,18 +115,22 @@ func withNewFiles(ctx context.Context, g repo, scratch string) (repo, error) {
 			add = append(add, ":(exclude,literal)"+path)
 		}
 	}
-	_, err = g.find(ctx, add...) // it exits with 1 if it had to pass something over
+	_, err = g.find(ctx, add...) // It exits with 1 if it had to pass something over.
 	return g, err
 }
 
 // diffArgs returns a diff command that runs none of the programs which settings may name.
 func diffArgs(args ...string) []string {
-	command := []string{"diff", "--no-ext-diff", "--no-textconv", "--no-color", "--find-renames", "--submodule=short", "--src-prefix=a/", "--dst-prefix=b/"}
+	command := []string{
+		"diff", "--no-ext-diff", "--no-textconv", "--no-color", "--find-renames", "--submodule=short",
+		"--src-prefix=a/", "--dst-prefix=b/",
+	}
 	return append(append(command, args...), "--")
 }
 
 // diffstat lists the first files that differ, and sums up all of them.
 func (g repo) diffstat(ctx context.Context, commits ...string) (string, error) {
-	stat, err := g.run(ctx, diffArgs(append([]string{"--stat=100", "--stat-graph-width=20", "--stat-count=50"}, commits...)...)...)
+	args := append([]string{"--stat=100", "--stat-graph-width=20", "--stat-count=50"}, commits...)
+	stat, err := g.run(ctx, diffArgs(args...)...)
 	return clip.HeadWords(stat, shownLimit), err
 }

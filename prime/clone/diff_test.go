@@ -12,9 +12,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-// sandbox makes a clone of the person's checkout as the factory does, with a slice in a worktree.
+// sandbox makes a clone of the person's checkout as the feature skill does, with a slice in a worktree.
 func (r *rig) sandbox() string {
-	r.sh(r.root, `git clone -q person sand:box; cd sand:box; git config user.name Driver; git config user.email driver@example.invalid
+	r.sh(r.root, `git clone -q person sand:box; cd sand:box
+		git config user.name Driver; git config user.email driver@example.invalid
 		mkdir -p .git/info; echo .factory/ >> .git/info/exclude
 		git checkout -qb feature/shop-1 origin/main; git worktree add -qb factory/shop-1/a .factory/worktrees/shop-1/a`)
 	return r.root + "/sand:box"
@@ -31,13 +32,14 @@ func (r *rig) diff(dir, base, ref string) Files {
 }
 
 func TestDiff(t *testing.T) {
-	r := setup(t, "")
+	r := setupCore(t, "")
 	dir := r.sandbox()
 	r.person("git checkout -q main; put news.txt news")
 	first := r.sh(dir, `git fetch -q; put .gitattributes '* diff=planted'; git rev-parse HEAD; put done.txt committed`)
 	r.sh(dir, `cd .factory/worktrees/shop-1/a; put slice.txt sliced; echo unfinished > more.txt`)
 	r.sh(dir, `echo edited >> done.txt; echo untracked > new.txt; touch -t 200001010000 list.txt; git init -q nested
-		for key in diff.external diff.planted.textconv core.fsmonitor; do git config $key 'touch ran; :'; done; git config color.ui always`)
+		for key in diff.external diff.planted.textconv core.fsmonitor; do git config $key 'touch ran; :'; done
+		git config color.ui always`)
 	before := r.sh(dir, fingerprint)
 	added := func(dir, base, ref string) string {
 		t.Helper()

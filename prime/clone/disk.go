@@ -21,7 +21,7 @@ func emptyDir(dir string) error {
 	return diskFailure(os.MkdirAll(dir, 0o700))
 }
 
-// copyWithTime keeps the time, by which git knows the files that it must read again.
+// copyWithTime copies an index with its modification time, from which git works out which files it must read again.
 func copyWithTime(from, to string) error {
 	info, err := os.Stat(from)
 	if err != nil {

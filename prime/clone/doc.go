@@ -4,8 +4,8 @@
 // A [Revision] is where a session changes a pull request's branch:
 //
 //   - The session's clone has no remote, and whatever runs in it has a [Sealed] environment.
-//   - All talk with the remote, and all judging of commits, happens in a second
-//     repository, which holds no settings or hooks but ours.
+//   - All traffic with the remote, and all judging of commits, happens in a second, "clean"
+//     repository, which has no settings or hooks but ours.
 //   - A token goes only to its own host, and never to a command line or to disk.
 //   - A push is a fast-forward from exactly the commit that the caller names. It never
 //     rewrites a branch, revives a deleted one, or puts back what a person has dropped.

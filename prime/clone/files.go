@@ -37,7 +37,7 @@ type Totals struct {
 	Removed int `json:"removed"`
 }
 
-// String words the totals as git does.
+// String formats the totals as git does.
 func (t Totals) String() string {
 	text := counted(t.Files, "file") + " changed"
 	if t.Added > 0 {
@@ -49,12 +49,12 @@ func (t Totals) String() string {
 	return text
 }
 
-// ParseTotals reads what [Totals.String] or git's --shortstat has worded.
+// ParseTotals reads what [Totals.String] or git's --shortstat has printed.
 func ParseTotals(text string) Totals {
 	var t Totals
 	for part := range strings.SplitSeq(text, ",") {
 		number, noun, _ := strings.Cut(strings.TrimSpace(part), " ")
-		n, _ := strconv.Atoi(number) // other words count for nothing
+		n, _ := strconv.Atoi(number) // What is not a number counts as zero.
 		switch {
 		case strings.HasPrefix(noun, "file"):
 			t.Files = n
@@ -121,7 +121,7 @@ func (files Files) Fit(limit, lineCost int) Files {
 	sizes := make([]int, len(files))
 	for i, f := range files {
 		sizes[i] = len(f.Patch) + lineCost*strings.Count(f.Patch, "\n")
-		if f.Cut && f.Patch != "" { // the start of a long file must not pass for a short one
+		if f.Cut && f.Patch != "" { // Only its start is left, but it must still count as a long file.
 			sizes[i] = math.MaxInt
 		}
 	}
@@ -175,7 +175,7 @@ func (c *Collector) Add(f File) {
 // Files returns every file that was added, fitted to the limit.
 func (c *Collector) Files() Files { return c.files.Fit(c.Limit, 0) }
 
-// The parts of a [File.Row].
+// These are the parts of a [File.Row].
 const (
 	renameMark = " => "
 	countsMark = " | "
@@ -183,7 +183,7 @@ const (
 	cutNote    = " (cut)"
 )
 
-// Row words the file as one line of a list, such as " api/orders.go | +12 -3".
+// Row formats the file as one line of a list, such as " api/orders.go | +12 -3".
 func (f File) Row() string {
 	row := " "
 	if f.RenamedFrom != "" {

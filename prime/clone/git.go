@@ -19,20 +19,20 @@ import (
 )
 
 const (
-	gitLimit    = 15 * time.Minute // enough to clone a large repository
-	briefLimit  = 5 * time.Second  // for what must be done though the context has ended
-	answerLimit = 4 << 20          // bytes of an answer of git's that is read, not shown
-	quoteLimit  = 1500             // bytes of a program's words in an error
-	shownLimit  = 8000             // bytes of a listing or an output that is handed on
+	gitLimit    = 15 * time.Minute // gitLimit bounds any git command, and is enough to clone a large repository.
+	briefLimit  = 5 * time.Second  // briefLimit bounds a step that must be done though the context has ended.
+	answerLimit = 4 << 20          // answerLimit is the most bytes that [repo.run] keeps of git's output.
+	quoteLimit  = 1500             // quoteLimit is the most bytes of a program's output that an error quotes.
+	shownLimit  = 8000             // shownLimit is the most bytes of a list or an output that a caller is given.
 )
 
-// A repo is a repository, and the terms on which git runs in it.
+// A repo is a repository, with the environment and the options that git is run with there.
 type repo struct {
 	dir     string
 	env     []string
-	options []string // git's own, which come before the command
-	online  bool     // a failure may be the network's
-	input   string   // what git reads
+	options []string // options are git's own, which come before the command.
+	online  bool     // online says that a failure may be the network's.
+	input   string   // input is git's standard input.
 }
 
 // Naming the git directory keeps git from settling on a repository further up.
@@ -77,14 +77,14 @@ func (g repo) with(settings ...string) repo {
 	return g
 }
 
-// plain leaves out the user's settings, so that the same commits always give the same answer.
-func (g repo) plain() repo {
+// withoutUserConfig leaves out the user's settings, so that the same commits always give the same answer.
+func (g repo) withoutUserConfig() repo {
 	return g.withEnv("GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "GIT_DIFF_OPTS=").
 		with("core.attributesFile=" + os.DevNull)
 }
 
-// asProgram gives git the name that it wants even for a commit that nobody will see.
-func (g repo) asProgram() repo {
+// withIdentity gives git a committer's name, which it needs even for a commit that nobody will see.
+func (g repo) withIdentity() repo {
 	return g.with("user.name=feature-factory", "user.email=feature-factory@localhost")
 }
 
@@ -92,14 +92,17 @@ func (g repo) asProgram() repo {
 func (g repo) stream(ctx context.Context, stdout io.Writer, args ...string) error {
 	limited, cancel := context.WithTimeout(ctx, gitLimit)
 	defer cancel()
-	g = g.with("core.hooksPath="+os.DevNull, "core.fsmonitor=", "core.quotePath=false", "gc.auto=0", "maintenance.auto=false", "submodule.recurse=false")
-	stderr := &ending{limit: quoteLimit}
+	g = g.with("core.hooksPath="+os.DevNull, "core.fsmonitor=", "core.quotePath=false",
+		"gc.auto=0", "maintenance.auto=false", "submodule.recurse=false")
+	stderr := &tailBuffer{limit: quoteLimit}
 	cmd := exec.CommandContext(limited, "git", append(g.options, args...)...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = g.dir, stdout, stderr
+	cmd.Dir = g.dir
+	cmd.Stdout = stdout
+	cmd.Stderr = stderr
 	if g.input != "" {
 		cmd.Stdin = strings.NewReader(g.input)
 	}
-	cmd.Env = unattended.With(g.env, "LC_ALL=C") // failures are told apart by their words
+	cmd.Env = unattended.With(g.env, "LC_ALL=C") // Failures are told apart by their words.
 	err := unattended.Run(cmd)
 	if err == nil {
 		return nil
@@ -107,24 +110,24 @@ func (g repo) stream(ctx context.Context, stdout io.Writer, args ...string) erro
 	if limited.Err() != nil {
 		return fmt.Errorf("git %s: %w", args[0], limited.Err())
 	}
-	f := &failure{command: args[0], said: cmp.Or(stderr.String(), err.Error())}
+	f := &failure{command: args[0], stderr: cmp.Or(stderr.String(), err.Error())}
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		f.code = exit.ExitCode()
 	}
-	killed := f.code < 0 || strings.Contains(f.said, " died of signal ")
-	f.passing = killed || isBusy(f.said) || g.online && isPassing(f.said)
+	killed := f.code < 0 || strings.Contains(f.stderr, " died of signal ")
+	f.transient = killed || isBusy(f.stderr) || g.online && isTransient(f.stderr)
 	return f
 }
 
-// run returns what a git command prints, less the last line break.
+// run returns up to answerLimit bytes of what a git command prints, less the last line break.
 func (g repo) run(ctx context.Context, args ...string) (string, error) {
-	out := &beginning{limit: answerLimit}
+	out := &headBuffer{limit: answerLimit}
 	err := g.stream(ctx, out, args...)
 	return strings.TrimSuffix(string(out.kept), "\n"), err
 }
 
-// whole returns all that a git command prints, however large the repository is.
-func (g repo) whole(ctx context.Context, args ...string) (string, error) {
+// runUnbounded returns all that a git command prints, however large the repository is.
+func (g repo) runUnbounded(ctx context.Context, args ...string) (string, error) {
 	var out strings.Builder
 	err := g.stream(ctx, &out, args...)
 	return out.String(), err
@@ -138,13 +141,13 @@ func (g repo) do(ctx context.Context, args ...string) error {
 // find is like run, for a command that exits with 1 if it finds nothing. It then returns "".
 func (g repo) find(ctx context.Context, args ...string) (string, error) {
 	out, err := g.run(ctx, args...)
-	if saidNo(err) {
+	if exitedWithOne(err) {
 		return "", nil
 	}
 	return out, err
 }
 
-// commit returns the commit that a name stands for, or "" if there is none.
+// commit returns the commit that a name resolves to, or "" if there is none.
 func (g repo) commit(ctx context.Context, name string) (string, error) {
 	return g.find(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", name+"^{commit}")
 }
@@ -157,7 +160,7 @@ func (g repo) checkedOut(ctx context.Context) (string, error) {
 // contains reports whether a commit is tip, or in its history.
 func (g repo) contains(ctx context.Context, tip, commit string) (bool, error) {
 	err := g.do(ctx, "merge-base", "--is-ancestor", "--end-of-options", commit, tip)
-	if saidNo(err) {
+	if exitedWithOne(err) {
 		return false, nil
 	}
 	return err == nil, err
@@ -177,14 +180,15 @@ func (g repo) commonDir(ctx context.Context) (string, error) {
 	return g.run(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir")
 }
 
-// borrowing lets git read the objects in another folder too.
-func (g repo) borrowing(objects string) repo {
-	return g.withEnv("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + strconv.Quote(objects)) // or a colon would split it
+// withAlternate lets git read the objects in another folder too.
+func (g repo) withAlternate(objects string) repo {
+	return g.withEnv("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + strconv.Quote(objects)) // Unquoted, a colon would split it.
 }
 
 // fetch copies refs, and leaves no note of where they came from.
 func (g repo) fetch(ctx context.Context, from string, refspecs ...string) error {
-	return g.do(ctx, append([]string{"fetch", "--quiet", "--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head", "--", from}, refspecs...)...)
+	args := []string{"fetch", "--quiet", "--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head"}
+	return g.do(ctx, slices.Concat(args, []string{"--", from}, refspecs)...)
 }
 
 // status returns a line such as "?? notes.txt" for each edit and each untracked file or folder.
@@ -206,7 +210,7 @@ const heads = "refs/heads/"
 // checkNames refuses a name that git would read as more than a branch's, such as "a:b" or "*".
 func checkNames(ctx context.Context, env []string, branches ...string) error {
 	for _, branch := range branches {
-		if err := offline("/", env, nil).do(ctx, "check-ref-format", heads+branch); saidNo(err) {
+		if err := offline("/", env, nil).do(ctx, "check-ref-format", heads+branch); exitedWithOne(err) {
 			return refusal.New("%q cannot be the name of a branch", branch)
 		} else if err != nil {
 			return err

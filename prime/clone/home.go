@@ -12,18 +12,18 @@ import (
 	"feature-factory/prime/refusal"
 )
 
-// A Home is the factory's own checkout of a repository that is configured by URL.
-// The factory builds its sandboxes inside it. Any number of goroutines and processes
-// may call its methods at once.
+// A Home is this program's own checkout of a repository that is configured by URL.
+// The feature skill builds its sandboxes inside it. Any number of goroutines and
+// processes may call its methods at once.
 type Home struct {
-	Dir string   // absolute
-	URL string   // with no credentials
-	Env []string // git is offered the token that it has for URL's host, and no other
+	Dir string   // Dir is an absolute path.
+	URL string   // URL has no credentials.
+	Env []string // Git is offered the token that Env has for URL's host, and no other.
 }
 
 const (
 	originRefs = "refs/remotes/origin/"
-	keptRefs   = "refs/kept/" // what Update would otherwise have lost
+	keptRefs   = "refs/kept/" // These refs save work that would otherwise be overwritten.
 )
 
 func (h Home) git() repo { return online(h.Dir, h.Env, asWorkTree, h.URL) }
@@ -48,7 +48,7 @@ func (h Home) locked(ctx context.Context, f func() error) error {
 	return f()
 }
 
-// Make clones the repository if Dir is absent. Nothing half made ever stands at Dir.
+// Make clones the repository if Dir is absent. A half-made clone is never left at Dir.
 // A clone of another URL is pointed at this one if they share history, as after a
 // rename or a change to ssh. Even network trouble is a refusal here.
 func (h Home) Make(ctx context.Context) error {
@@ -65,7 +65,7 @@ const draftSuffix = ".part-"
 
 func (h Home) removeDrafts() {
 	parent := filepath.Dir(h.Dir)
-	entries, _ := os.ReadDir(parent) // a draft that stays is in nobody's way
+	entries, _ := os.ReadDir(parent) // A draft that stays is in nobody's way.
 	for _, entry := range entries {
 		if path := filepath.Join(parent, entry.Name()); strings.HasPrefix(path, h.beside(draftSuffix)) {
 			_ = os.RemoveAll(path)
@@ -80,7 +80,8 @@ func (h Home) clone(ctx context.Context) error {
 		return diskFailure(err)
 	}
 	defer h.removeDrafts()
-	if err := online(draft, h.Env, nil, h.URL).do(ctx, "clone", "--quiet", "--no-local", "--origin=origin", "--", h.URL, "."); err != nil {
+	g := online(draft, h.Env, nil, h.URL)
+	if err := g.do(ctx, "clone", "--quiet", "--no-local", "--origin=origin", "--", h.URL, "."); err != nil {
 		return h.unreachable(ctx, err)
 	}
 	if tip, err := readOnly(draft, h.Env).commit(ctx, originRefs+"HEAD"); err != nil {
@@ -95,7 +96,8 @@ func (h Home) unreachable(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return refusal.New("%s cannot be read: %s", h.URL, strings.TrimSuffix(err.Error(), ".")).Then("Check the URL, the network and the service's credentials.")
+	return refusal.New("%s cannot be read: %s", h.URL, strings.TrimSuffix(err.Error(), ".")).
+		Then("Check the URL, the network and the service's credentials.")
 }
 
 // repoint makes sure that the clone's origin is URL.
@@ -127,13 +129,13 @@ func (h Home) repoint(ctx context.Context) error {
 
 // Update fetches, and makes the local branch base equal to origin's. The work tree
 // follows if that branch is checked out. An empty base is origin's present default
-// branch, which is then checked out, since the factory builds on the current one.
+// branch, which is then checked out, since the feature skill builds on the current one.
 //
 // Commits and edits that this displaces stay under refs/kept. It moves no other
-// branch, moves a feature/ branch only forward, and leaves the factory's folders alone.
+// branch, moves a feature/ branch only forward, and leaves the feature skill's folders alone.
 func (h Home) Update(ctx context.Context, base string) error {
 	return h.locked(ctx, func() error {
-		clearLocks(filepath.Join(h.Dir, ".git"), abandoned)
+		clearLocks(filepath.Join(h.Dir, ".git"), abandonedLockAge)
 		g := h.git()
 		branch, err := h.fetchAll(ctx, base)
 		if err != nil {
@@ -152,13 +154,19 @@ func (h Home) Update(ctx context.Context, base string) error {
 		if err := keepCommits(ctx, g, branch, old, tip); err != nil {
 			return err
 		}
-		switch current, err := g.checkedOut(ctx); {
-		case err != nil, current == heads+branch && old == tip:
+		current, err := g.checkedOut(ctx)
+		if err != nil {
 			return err
-		case current != heads+branch && base != "":
-			return g.setRef(ctx, heads+branch, tip)
 		}
-		return checkOut(ctx, g, branch, tip)
+		isCurrent := current == heads+branch
+		switch {
+		case isCurrent && old == tip:
+			return nil
+		case !isCurrent && base != "":
+			return g.setRef(ctx, heads+branch, tip)
+		default:
+			return checkOut(ctx, g, branch, tip)
+		}
 	})
 }
 
@@ -170,7 +178,8 @@ func (h Home) fetchAll(ctx context.Context, base string) (string, error) {
 		}
 	}
 	g := h.git().with("fetch.pruneTags=false")
-	err := g.do(ctx, "fetch", "--quiet", "--prune", "--no-recurse-submodules", "--no-write-fetch-head", "origin", "+"+heads+"*:"+originRefs+"*")
+	err := g.do(ctx, "fetch", "--quiet", "--prune", "--no-recurse-submodules", "--no-write-fetch-head",
+		"origin", "+"+heads+"*:"+originRefs+"*")
 	if err != nil || base != "" {
 		return base, err
 	}
@@ -203,7 +212,8 @@ func checkOut(ctx context.Context, g repo, branch, tip string) error {
 	}
 	for entry := range strings.Lines(listed) {
 		if fields := strings.Fields(entry); fields[1] != "tree" {
-			return refusal.New("%s has a file %s, which would replace the factory's folder", branch, fields[3]).Then("Remove it from that branch.")
+			return refusal.New("%s has a file %s, which would replace the feature skill's folder", branch, fields[3]).
+				Then("Remove it from that branch.")
 		}
 	}
 	if err := keepWork(ctx, g); err != nil {

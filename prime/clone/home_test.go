@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// home makes the factory's checkout of the rig's remote.
+// home makes this program's checkout of the rig's remote.
 func (r *rig) home() Home {
 	r.Helper()
 	h := Home{Dir: r.root + "/repos/shop", URL: r.URL, Env: r.Env}
@@ -19,7 +19,8 @@ func (r *rig) home() Home {
 func TestHomeIsMadeOnceByManyCallers(t *testing.T) {
 	r := setup(t, "")
 	h := Home{Dir: r.root + "/repos/shop", URL: r.serve(needToken), Env: withToken(r.Env)}
-	r.sh(r.root, "mkdir -p repos/.shop.part-1/.git repos/.other.part-1; git config --global clone.defaultRemoteName up; git config --global credential.helper store")
+	r.sh(r.root, `mkdir -p repos/.shop.part-1/.git repos/.other.part-1
+		git config --global clone.defaultRemoteName up; git config --global credential.helper store`)
 	var callers sync.WaitGroup
 	for _, base := range []string{"", "main", "topic", "", "topic"} {
 		callers.Go(func() { equal(t, errors.Join(h.Make(t.Context()), h.Update(t.Context(), base)), nil) })
@@ -38,14 +39,20 @@ func TestAFailedCloneLeavesNothing(t *testing.T) {
 		return true
 	})
 	h := Home{Dir: r.root + "/repos/shop", Env: r.Env}
-	for url, want := range map[string]string{down: "502", r.root + "/none.git": "cannot be read", r.root + "/empty.git": "no default branch", "--upload-pack=x": "cannot be read"} {
+	for url, want := range map[string]string{
+		down:                  "502",
+		r.root + "/none.git":  "cannot be read",
+		r.root + "/empty.git": "no default branch",
+		"--upload-pack=x":     "cannot be read",
+	} {
 		h.URL = url
 		refused(t, h.Make(t.Context()), url, want)
 		equal(t, r.sh(r.root, "ls -A repos"), ".shop.lock")
 	}
 
 	ctx, wait := r.cancelAtSignal()
-	h.URL, h.Env = "example.invalid:shop.git", append(h.Env, "GIT_SSH_VARIANT=simple", `GIT_SSH_COMMAND=echo > "$ROOT/signal"; sleep 600; :`)
+	h.URL = "example.invalid:shop.git"
+	h.Env = append(h.Env, "GIT_SSH_VARIANT=simple", `GIT_SSH_COMMAND=echo > "$ROOT/signal"; sleep 600; :`)
 	equal(t, h.Make(ctx), context.Canceled)
 	wait()
 	equal(t, r.sh(r.root, "ls -A repos"), ".shop.lock")
@@ -54,8 +61,9 @@ func TestAFailedCloneLeavesNothing(t *testing.T) {
 func TestHomeFollowsItsRepositoryToANewURL(t *testing.T) {
 	r := setup(t, "")
 	h := r.home()
-	r.person("mv ../origin.git ../moved.git; git init -q --bare -b main ../other.git; git checkout -q --orphan new; put a b; git push -q ../other.git new:main")
-	must(t, h.Make(t.Context())) // a clone that stands needs no remote
+	r.person(`mv ../origin.git ../moved.git; git init -q --bare -b main ../other.git
+		git checkout -q --orphan new; put a b; git push -q ../other.git new:main`)
+	must(t, h.Make(t.Context())) // A clone that exists needs no remote.
 
 	h.URL = r.root + "/other.git"
 	refused(t, h.Make(t.Context()), "is not a clone of")
@@ -72,9 +80,13 @@ func TestHomeFollowsItsRepositoryToANewURL(t *testing.T) {
 func TestUpdateFollowsOrigin(t *testing.T) {
 	r := setup(t, "")
 	h := r.home()
-	feature := r.sh(h.Dir, "mkdir .factory .factory-sandboxes; touch .factory/run .factory-sandboxes/box; git branch feature/shop-1; git rev-parse HEAD")
+	feature := r.sh(h.Dir, `mkdir .factory .factory-sandboxes; touch .factory/run .factory-sandboxes/box
+		git branch feature/shop-1; git rev-parse HEAD`)
 	const state = "git branch --show-current; git rev-parse HEAD; ls; git status -s -uno"
-	for _, c := range []struct{ base, change string }{{"", "put news.txt news"}, {"main", "git reset -q --hard HEAD~; put other.txt rewritten"}} {
+	for _, c := range []struct{ base, change string }{
+		{"", "put news.txt news"},
+		{"main", "git reset -q --hard HEAD~; put other.txt rewritten"},
+	} {
 		r.person("git checkout -q main; " + c.change + "; git push -qf origin main")
 		must(t, h.Update(t.Context(), c.base))
 		equal(t, r.sh(h.Dir, state), r.person(state))
@@ -93,10 +105,11 @@ func TestUpdateFollowsOrigin(t *testing.T) {
 }
 
 func TestUpdateLosesNothing(t *testing.T) {
-	r := setup(t, "")
+	r := setupCore(t, "")
 	h := r.home()
 	r.person("git push -q origin main:refs/heads/feature/shop-1")
-	own := r.sh(h.Dir, "git config user.name A; git config user.email a@example.invalid; put own.txt committed; git branch feature/shop-1; echo edited > list.txt; git rev-parse HEAD")
+	own := r.sh(h.Dir, `git config user.name A; git config user.email a@example.invalid
+		put own.txt committed; git branch feature/shop-1; echo edited > list.txt; git rev-parse HEAD`)
 	must(t, h.Update(t.Context(), "main"))
 	equal(t, r.sh(h.Dir, "git status -s; git rev-parse HEAD"), r.person("git rev-parse main"))
 	has(t, r.sh(h.Dir, "git log -p -m --glob=refs/kept"), "+committed", "+edited")
@@ -104,7 +117,7 @@ func TestUpdateLosesNothing(t *testing.T) {
 
 	r.sh(h.Dir, "mkdir .factory; touch .factory/run")
 	r.person("git checkout -q main; put .factory x; git push -q origin main")
-	refused(t, h.Update(t.Context(), "main"), "would replace the factory's folder")
+	refused(t, h.Update(t.Context(), "main"), "would replace the feature skill's folder")
 	equal(t, r.sh(h.Dir, "ls .factory; git rev-parse feature/shop-1"), "run\n"+own)
 }
 
@@ -113,7 +126,7 @@ func TestAFreshLockIsWaitedForAndAnAbandonedOneCleared(t *testing.T) {
 	h := r.home()
 	r.person("git checkout -q main; put a b; git push -q origin main")
 	r.sh(h.Dir, "touch .git/index.lock")
-	passing(t, h.Update(t.Context(), ""))
+	transient(t, h.Update(t.Context(), ""))
 	r.sh(h.Dir, "touch -t 200001010000 .git/index.lock")
 	if err := h.Update(t.Context(), ""); err != nil {
 		t.Fatal(err)

@@ -63,7 +63,7 @@ func keepEdits(ctx context.Context, g repo) error {
 	if err != nil {
 		return err
 	}
-	return withFrankIndex(ctx, g.asProgram(), index, func(g repo) error {
+	return withUnmaskedIndex(ctx, g.withIdentity(), index, func(g repo) error {
 		if status, err := g.status(ctx); err != nil || len(status) == 0 {
 			return err
 		}
@@ -71,7 +71,8 @@ func keepEdits(ctx context.Context, g repo) error {
 		if err != nil {
 			return err
 		}
-		if staged, err := commitIndex(ctx, g, parent, "Keep what was staged"); err == nil { // an index with conflicts makes no commit
+		// An index with conflicts cannot be committed, and then only the work tree is saved.
+		if staged, err := commitIndex(ctx, g, parent, "Keep what was staged"); err == nil {
 			parent = staged
 		}
 		// It exits with 1 if it had to pass something over, such as a nested repository with no commit.
@@ -86,7 +87,7 @@ func keepEdits(ctx context.Context, g repo) error {
 	})
 }
 
-// commitIndex returns a new commit of the index, on no branch. An empty parent is none.
+// commitIndex returns a new commit of the index, on no branch. If parent is "", the commit has none.
 func commitIndex(ctx context.Context, g repo, parent, subject string) (string, error) {
 	tree, err := g.run(ctx, "write-tree")
 	if err != nil {

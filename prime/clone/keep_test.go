@@ -6,7 +6,7 @@ import "testing"
 const kept = "git log -p --glob=refs/kept"
 
 func TestKeepSavesWhatASessionMayRemove(t *testing.T) {
-	r := setup(t, "")
+	r := setupCore(t, "")
 	r.prepare()
 	r.session(`put own.txt committed; git checkout -q --detach; put loose.txt detached; echo staged > feature.txt; git add .
 		echo edited > feature.txt; echo untracked > notes.txt; git init -q nested
@@ -52,8 +52,9 @@ func TestWhatAPersonWritesDuringAScriptIsSaved(t *testing.T) {
 
 func TestPushLeavesAPersonsUnfinishedWorkAlone(t *testing.T) {
 	for name, script := range map[string]string{
-		"a half-settled merge": "git checkout -qb side main; put a side; git checkout -q topic; git merge -q side || echo settled > a",
-		"an edit":              "echo settled > a",
+		"a half-settled merge": `git checkout -qb side main; put a side; git checkout -q topic
+			git merge -q side || echo settled > a`,
+		"an edit": "echo settled > a",
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := setup(t, "")
@@ -118,7 +119,8 @@ func TestABaseThatIsSetAsideTwiceOverwritesNothing(t *testing.T) {
 
 func TestMoveTakesAWorktreeOutsideAlong(t *testing.T) {
 	r := setup(t, "")
-	from, to := r.sandbox(), r.root+"/aside"
+	from := r.sandbox()
+	to := r.root + "/aside"
 	own := r.sh(from, `git worktree remove .factory/worktrees/shop-1/a
 		git worktree add -qb mine ../mine; cd ../mine; put a b; git rev-parse HEAD`)
 	must(t, Move(t.Context(), from, to))

@@ -21,8 +21,8 @@ import (
 // A treeNote is the state of a work tree before a script. That of the session's clone is on disk while the script runs.
 type treeNote struct {
 	Head       string
-	Dirty      []string            // paths
-	Submodules map[string]treeNote `json:",omitempty"` // those that are checked out, by path
+	Dirty      []string            // Dirty has the paths that were edited or untracked.
+	Submodules map[string]treeNote `json:",omitempty"` // Submodules has those that are checked out, by path.
 }
 
 func (r Revision) noteFile() string { return filepath.Join(r.Dir, "before-script.json") }
@@ -32,7 +32,7 @@ func (r Revision) noteTree(ctx context.Context) (treeNote, error) {
 	if err != nil {
 		return note, err
 	}
-	data, _ := json.Marshal(note) // it holds only strings
+	data, _ := json.Marshal(note) // It holds only strings.
 	return note, diskFailure(renameio.WriteFile(r.noteFile(), data, 0o600))
 }
 
@@ -89,7 +89,7 @@ func within(path, folder string) bool {
 
 // clearLeftovers has git ignore the files that a script made, and undoes its edits, as of a lock file.
 func (r Revision) clearLeftovers(ctx context.Context, before treeNote) error {
-	if err := r.clearTree(ctx, r.work(), before, true); err != nil {
+	if err := r.clearTree(ctx, r.work(), before, undoEdits); err != nil {
 		return err
 	}
 	return diskFailure(os.Remove(r.noteFile()))
@@ -103,13 +103,13 @@ func (r Revision) recoverLeftovers(ctx context.Context) error {
 		return nil
 	}
 	var before treeNote
-	if err == nil && json.Unmarshal(data, &before) == nil { // without the note, leftovers cannot be told from work
+	if err == nil && json.Unmarshal(data, &before) == nil { // Without the note, leftovers cannot be told from work.
 		head, err := r.work().commit(ctx, "HEAD")
 		if err != nil {
 			return err
 		}
 		if head == before.Head {
-			if err := r.clearTree(ctx, r.work(), before, false); err != nil {
+			if err := r.clearTree(ctx, r.work(), before, leaveEdits); err != nil {
 				return err
 			}
 		}
@@ -117,19 +117,28 @@ func (r Revision) recoverLeftovers(ctx context.Context) error {
 	return diskFailure(os.Remove(r.noteFile()))
 }
 
-// clearTree clears one work tree and its submodules. It undoes edits only with undo.
-func (r Revision) clearTree(ctx context.Context, tree repo, before treeNote, undo bool) error {
+// An editPolicy says what becomes of the tracked files that have changed since a note was taken.
+type editPolicy int
+
+const (
+	leaveEdits editPolicy = iota
+	undoEdits
+)
+
+// clearTree clears the leftovers from one work tree and its submodules.
+func (r Revision) clearTree(ctx context.Context, tree repo, before treeNote, policy editPolicy) error {
 	submodules, err := checkedOutSubmodules(ctx, tree)
 	if err != nil {
 		return err
 	}
 	for _, path := range submodules {
 		// One that the script has checked out has no note, and all that is in it is the script's.
-		sub, note := tree.inside(path), before.Submodules[path]
-		if err := r.clearTree(ctx, sub, note, undo); err != nil {
+		note := before.Submodules[path]
+		sub := tree.inside(path)
+		if err := r.clearTree(ctx, sub, note, policy); err != nil {
 			return err
 		}
-		if undo && note.Head != "" {
+		if policy == undoEdits && note.Head != "" {
 			if err := r.moveBack(ctx, sub, note.Head); err != nil {
 				return err
 			}
@@ -139,7 +148,7 @@ func (r Revision) clearTree(ctx context.Context, tree repo, before treeNote, und
 	if err != nil {
 		return err
 	}
-	if !undo {
+	if policy == leaveEdits {
 		edited = nil
 	}
 	// Leftovers cannot be told from what a person wrote while the script ran.
@@ -170,7 +179,7 @@ func (r Revision) moveBack(ctx context.Context, submodule repo, commit string) e
 	if err := submodule.do(ctx, "checkout", "--quiet", "--detach", commit, "--"); !refusal.Is(err) {
 		return err
 	}
-	return nil // edits are in the way, which its parent's status shows
+	return nil // Edits are in the way, which its parent's status shows.
 }
 
 // ignore adds paths to a work tree's own list of ignored files.
@@ -182,7 +191,7 @@ func ignore(ctx context.Context, tree repo, paths []string) error {
 	if err != nil {
 		return err
 	}
-	rules, _ := os.ReadFile(file) // at first there is none
+	rules, _ := os.ReadFile(file) // At first there is none.
 	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?", "\r", "?")
 	for _, path := range paths {
 		rules = append(rules, "\n/"+literal.Replace(path)...)

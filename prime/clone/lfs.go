@@ -46,7 +46,7 @@ func (s source) supplyLargeFiles(ctx context.Context, commit string, entries []e
 			return err
 		}
 	}
-	if s.checkout != "" && len(lackedBy(s.store, pointers)) > 0 { // hosts charge for downloads
+	if s.checkout != "" && len(missingFrom(s.store, pointers)) > 0 { // Hosts charge for downloads.
 		if gitDir, err := readOnly(s.checkout, s.env).commonDir(ctx); err == nil {
 			if err := copyContent(gitDir, s.store, pointers); err != nil {
 				return err
@@ -59,7 +59,7 @@ func (s source) supplyLargeFiles(ctx context.Context, commit string, entries []e
 	return linkContent(s.store, s.gitDir, pointers)
 }
 
-// usesLFS spares most repositories the reading of their small files.
+// usesLFS reports whether any .gitattributes names Git LFS. If none does, no file need be read to see if it is a pointer.
 func (g repo) usesLFS(ctx context.Context, entries []entry) (bool, error) {
 	var blobs []string
 	for _, e := range entries {
@@ -78,13 +78,13 @@ func (s source) installLFS(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	return s.given().configure(ctx, slices.Concat(largeFileSettings, filterSettings)...)
+	return s.sessionCopy().configure(ctx, slices.Concat(largeFileSettings, filterSettings)...)
 }
 
-// download fetches a commit's content into the store, if that lacks any of some pointers'.
-// The server is the one that the commit named trusted leads to.
+// download fetches a commit's large files into the store, unless that already has the content of all the pointers.
+// The .lfsconfig of the commit trusted says which server to use, so that a session cannot choose it.
 func (s source) download(ctx context.Context, trusted, commit string, pointers []pointer, options ...string) error {
-	if len(lackedBy(s.store, pointers)) == 0 {
+	if len(missingFrom(s.store, pointers)) == 0 {
 		return nil
 	}
 	remote, err := s.lfsRemote(ctx, trusted)
@@ -92,14 +92,15 @@ func (s source) download(ctx context.Context, trusted, commit string, pointers [
 		return err
 	}
 	err = remote.do(ctx, slices.Concat([]string{"lfs", "fetch"}, options, []string{"origin", commit})...)
-	lacked := lackedBy(s.store, pointers)
-	if err == nil || len(lacked) == 0 { // it also asks for files that only read as pointers
+	lacked := missingFrom(s.store, pointers)
+	if err == nil || len(lacked) == 0 { // Git LFS also fails over files that only look like pointers.
 		return nil
 	}
-	return fmt.Errorf("the content of %s cannot be downloaded from Git LFS: %w", shown(lacked[0].path), err)
+	return fmt.Errorf("the content of %s cannot be downloaded from Git LFS: %w", displayPath(lacked[0].path), err)
 }
 
-// upload sends content from the store, to the server that the commit named trusted leads to. The server skips what it has.
+// upload sends content from the store to the server that the .lfsconfig of the commit trusted names.
+// The server skips what it already has.
 func (s source) upload(ctx context.Context, trusted string, pointers []pointer) error {
 	if len(pointers) == 0 {
 		return nil
@@ -134,12 +135,12 @@ func (s source) lfsRemote(ctx context.Context, trusted string) (repo, error) {
 	}
 	settings := append(s.checkoutSettings(ctx, lfsKeys),
 		setting{"remote.origin.url", s.url},
-		setting{"lfs.storage", "lfs"}, // relative, since a remote that is a folder is read with these settings too
+		setting{"lfs.storage", "lfs"}, // It is relative, since these settings also apply to a remote that is a folder.
 		setting{"lfs.allowIncompletePush", "false"},
 		setting{"lfs.fetchRecentAlways", "false"},
 	)
 	at := func(address string) repo {
-		return online(s.store, s.env, asBare, address).withUnlisted(settings).withEnv("GIT_LFS_SKIP_PUSH=")
+		return online(s.store, s.env, asBare, address).withSecret(settings).withEnv("GIT_LFS_SKIP_PUSH=")
 	}
 	described, err := at(s.url).run(ctx, "lfs", "env")
 	if endpoint := endpointLine.Groups(described); endpoint != nil && strings.HasPrefix(endpoint[1], "http") {
@@ -149,9 +150,9 @@ func (s source) lfsRemote(ctx context.Context, trusted string) (repo, error) {
 }
 
 // adoptLFSConfig has Git LFS heed a commit's .lfsconfig, which in a bare repository it reads from the index or from HEAD.
-// HEAD gets that file alone, since some versions of git would also let its .gitattributes colour each diff.
+// HEAD gets that file alone, since some versions of git would also apply its .gitattributes to each diff.
 func (g repo) adoptLFSConfig(ctx context.Context, commit string) error {
-	listed, err := g.whole(ctx, "ls-tree", commit, "--", ".lfsconfig")
+	listed, err := g.runUnbounded(ctx, "ls-tree", commit, "--", ".lfsconfig")
 	if err != nil {
 		return err
 	}
@@ -164,19 +165,19 @@ func (g repo) adoptLFSConfig(ctx context.Context, commit string) error {
 	if err := g.do(ctx, "read-tree", tree); err != nil {
 		return err
 	}
-	head, err := commitIndex(ctx, g.asProgram(), "", "Hold the settings of Git LFS")
+	head, err := commitIndex(ctx, g.withIdentity(), "", "Hold the settings of Git LFS")
 	if err != nil {
 		return err
 	}
 	return g.do(ctx, "update-ref", "--no-deref", "HEAD", head)
 }
 
-// withUnlisted is [repo.with] for settings that may hold a password, and so must not be on a command line.
-func (g repo) withUnlisted(settings []setting) repo {
+// withSecret is [repo.with] for settings that may hold a password, and so must not be on a command line.
+func (g repo) withSecret(settings []setting) repo {
 	count := 0
 	for _, entry := range g.env {
 		if value, ok := strings.CutPrefix(entry, "GIT_CONFIG_COUNT="); ok {
-			count, _ = strconv.Atoi(value) // git itself complains of one that is no number
+			count, _ = strconv.Atoi(value) // Git itself rejects one that is not a number.
 		}
 	}
 	for _, s := range settings {

@@ -65,7 +65,7 @@ func (s *lfsServer) answer(w http.ResponseWriter, req *http.Request) bool {
 	case route == "objects/batch":
 		s.batch(w, req, "http://"+req.Host+root+"/info/lfs/content/")
 	case req.Method == http.MethodPut:
-		s.objects[path.Base(route)], _ = io.ReadAll(req.Body) // a test that gets half of it fails
+		s.objects[path.Base(route)], _ = io.ReadAll(req.Body) // A test that gets half of it fails.
 	case strings.HasPrefix(route, "content/"):
 		s.downloads++
 		_, _ = w.Write(s.objects[path.Base(route)])
@@ -89,7 +89,8 @@ func (s *lfsServer) batch(w http.ResponseWriter, req *http.Request, href string)
 		return
 	}
 	for i, object := range batch.Objects {
-		switch held := s.objects[object.OID] != nil; {
+		held := s.objects[object.OID] != nil
+		switch {
 		case held == (batch.Operation == "download"):
 			batch.Objects[i].Actions = map[string]lfsAction{batch.Operation: {href + object.OID}}
 		case !held:
@@ -117,7 +118,7 @@ func setupLFS(t *testing.T, config string) *rig {
 func (r *rig) serveLFS() *lfsServer {
 	server := r.moveContent()
 	r.URL = r.serve(func(w http.ResponseWriter, req *http.Request) bool { return needToken(w, req) || server.answer(w, req) })
-	r.person(`git config lfs.url "$1"`, r.serve(server.answer)+"/info/lfs") // people come in by a door with no lock
+	r.person(`git config lfs.url "$1"`, r.serve(server.answer)+"/info/lfs") // The person's server needs no token.
 	return server
 }
 
@@ -242,11 +243,11 @@ func TestContentIsUploadedBeforeThePush(t *testing.T) {
 	r.session("put mine.bin mine")
 	head := run.check(from).Head
 
-	for status, mayPass := range map[int]bool{403: false, 429: true, 500: true, 503: true, 507: false} {
+	for status, wantTransient := range map[int]bool{403: false, 429: true, 500: true, 503: true, 507: false} {
 		server.set(func() { server.broken = status })
 		_, err := run.Push(t.Context(), from, head)
-		if mayPass {
-			passing(t, err)
+		if wantTransient {
+			transient(t, err)
 		} else {
 			refused(t, err, "cannot be uploaded")
 		}
@@ -304,7 +305,8 @@ func TestTheSessionCannotChooseWhereContentGoes(t *testing.T) {
 func TestAForkGetsTheContentThatAMergeBrings(t *testing.T) {
 	r := setupLFS(t, "")
 	r.person("git init -q --bare ../fork.git; git remote add fork $ROOT/fork.git; git push -q fork topic")
-	r.URL, r.BaseURL = r.root+"/fork.git", r.URL
+	r.BaseURL = r.URL
+	r.URL = r.root + "/fork.git"
 	r.push(r.revise("git merge -q --no-edit main"))
 	equal(t, r.sh(r.root, "cat fork.git/lfs/objects/*/*/"+oidOf("news")), "news")
 }

@@ -35,8 +35,8 @@ func (g repo) listing(ctx context.Context, from, to string) (string, error) {
 	return collector.Files().Listing(), err
 }
 
-// ParseListing reads a listing. It also reads a bare patch, as earlier versions stored one.
-// If that was cut, it lacks the files after the cut, and complete is false.
+// ParseListing reads a listing. It also reads a bare patch, which is what earlier releases stored in
+// a run's folder. If such a patch was cut, the files after the cut are missing, and complete is false.
 func ParseListing(text string) (files Files, complete bool) {
 	var listed Files
 	cutShort := false
@@ -70,13 +70,13 @@ func parseRow(row string) File {
 		f.RenamedFrom = f.Path
 		f.Path, row = cutName(renamed)
 	}
-	_, _ = fmt.Sscanf(strings.TrimPrefix(row, countsMark), "+%d -%d", &f.Added, &f.Removed) // a damaged row still names its file
+	_, _ = fmt.Sscanf(strings.TrimPrefix(row, countsMark), "+%d -%d", &f.Added, &f.Removed) // A damaged row still names its file.
 	f.Binary = strings.Contains(row, binaryNote)
 	f.Cut = strings.Contains(row, cutNote)
 	return f
 }
 
-// cutName splits off the path with which a row goes on.
+// cutName splits off the path at the start of row.
 func cutName(row string) (path, rest string) {
 	if quoted, err := strconv.QuotedPrefix(row); err == nil && row[0] == '"' {
 		return unquote(quoted), row[len(quoted):]

@@ -8,14 +8,14 @@ import (
 	"time"
 )
 
-// abandoned is the age at which a lock in a [Home] is taken for one that a crash has left.
-// A factory's git works there too, and holds none for more than seconds.
-const abandoned = 10 * time.Minute
+// abandonedLockAge is the age at which a lock in a [Home] is assumed to have been left by a crash.
+// The feature skill runs git there too, and holds no lock for more than seconds.
+const abandonedLockAge = 10 * time.Minute
 
 // clearLocks removes the lock files in a git directory that are at least that old. A git
 // that is killed leaves its own, and every later one would refuse to work until a person came.
 func clearLocks(gitDir string, age time.Duration) {
-	// What cannot be read or removed here, the next git names.
+	// If a lock cannot be found or removed here, the next git command fails and names it.
 	_ = filepath.WalkDir(gitDir, func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
@@ -39,7 +39,7 @@ func (r Revision) unlock() {
 func (r Revision) unlockWork() {
 	var age time.Duration
 	if r.Attended {
-		age = lockPatience
+		age = liveLockAge
 	}
 	clearLocks(filepath.Join(r.Work(), ".git"), age)
 }

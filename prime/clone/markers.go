@@ -13,7 +13,7 @@ import (
 	"feature-factory/prime/util/lazy"
 )
 
-// Some files hold lines that look like conflict markers by right: a test's fixture, a guide to merging, a
+// Some files are meant to have lines that look like conflict markers: a test's fixture, a guide to merging, a
 // heading's underline. So only those count that a file has in excess of what the two sides of a merge gave it.
 
 const usualMarkerSize = 7
@@ -35,11 +35,11 @@ func (m marker) isUnmistakable() bool {
 	return m.text != m.sign() && (m.text[0] == '<' || m.text[0] == '>')
 }
 
-// markers returns those in each text file of a tree.
+// markers returns the markers in each text file of a tree, by path.
 func (g repo) markers(ctx context.Context, tree string) (map[string][]marker, error) {
 	const pattern = "^((<{7,}|>{7,}|\\|{7,})( |\r?$)|={7,}\r?$)"
-	listed, err := g.whole(ctx, "grep", "-z", "-n", "-I", "-E", "-e", pattern, tree, "--")
-	if err != nil && !saidNo(err) {
+	listed, err := g.runUnbounded(ctx, "grep", "-z", "-n", "-I", "-E", "-e", pattern, tree, "--")
+	if err != nil && !exitedWithOne(err) {
 		return nil, err
 	}
 	found := map[string][]marker{}
@@ -49,14 +49,14 @@ func (g repo) markers(ctx context.Context, tree string) (map[string][]marker, er
 		path, listed, _ = strings.Cut(strings.TrimPrefix(listed, tree+":"), "\x00")
 		number, listed, _ = strings.Cut(listed, "\x00")
 		text, listed, _ = strings.Cut(listed, "\n")
-		line, _ := strconv.Atoi(number) // it is git's own
+		line, _ := strconv.Atoi(number) // Git always prints a number here.
 		found[path] = append(found[path], marker{line, strings.TrimRight(text, " \r")})
 	}
 	return found, nil
 }
 
-// A markerCensus has the markers of the trees against which a session's are judged.
-type markerCensus struct {
+// A markerBaseline has the markers, by path, of each tree that the session's head is compared with.
+type markerBaseline struct {
 	ours     map[string][]marker // the remote's branch
 	theirs   map[string][]marker // the base, as far as it has been merged
 	ancestor map[string][]marker // what those two share
@@ -64,7 +64,7 @@ type markerCensus struct {
 }
 
 // allowance returns how many markers with a sign a file may have, under any of its names.
-func (c markerCensus) allowance(sign string, names []string) int {
+func (c markerBaseline) allowance(sign string, names []string) int {
 	most := func(tree map[string][]marker) (n int) {
 		for _, name := range names {
 			n = max(n, len(withSign(tree[name], sign)))
@@ -80,10 +80,10 @@ func withSign(markers []marker, sign string) []marker {
 }
 
 // surplus returns a file's markers of each sign of which it has too many. names are its path, and any that it had before.
-func (c markerCensus) surplus(markers []marker, size int, names ...string) []marker {
+func (c markerBaseline) surplus(markers []marker, size int, names ...string) []marker {
 	for _, tree := range []map[string][]marker{c.ours, c.theirs} {
 		for _, others := range tree {
-			if slices.Equal(markers, others) && slices.ContainsFunc(others, marker.isUnmistakable) { // it is a copy
+			if slices.Equal(markers, others) && slices.ContainsFunc(others, marker.isUnmistakable) { // The file is a copy.
 				return nil
 			}
 		}
@@ -109,14 +109,14 @@ func (r Revision) conflictMarkers(ctx context.Context, from, head string, own ch
 	if err != nil || len(inHead) == 0 {
 		return nil, err
 	}
-	census, err := r.takeCensus(ctx, from, own)
+	baseline, err := r.readBaseline(ctx, from, own)
 	if err != nil {
 		return nil, err
 	}
 	paths := slices.DeleteFunc(slices.Sorted(maps.Keys(inHead)), func(path string) bool {
-		return slices.Equal(inHead[path], census.ours[path])
+		return slices.Equal(inHead[path], baseline.ours[path])
 	})
-	// This attribute is how git itself is told that a file has such lines by right.
+	// This attribute is how git itself is told that a file is meant to have such lines.
 	sizes, err := clean.attribute(ctx, head, "conflict-marker-size", paths)
 	if err != nil {
 		return nil, err
@@ -131,30 +131,30 @@ func (r Revision) conflictMarkers(ctx context.Context, from, head string, own ch
 		if i := slices.IndexFunc(own.files, func(f fileChange) bool { return f.after == path }); i >= 0 {
 			names = append(names, own.files[i].before)
 		}
-		for _, m := range census.surplus(inHead[path], size, names...) {
-			lines = append(lines, fmt.Sprintf("%s:%d: %s", shown(path), m.line, m.text))
+		for _, m := range baseline.surplus(inHead[path], size, names...) {
+			lines = append(lines, fmt.Sprintf("%s:%d: %s", displayPath(path), m.line, m.text))
 		}
 	}
 	return lines, nil
 }
 
-func (r Revision) takeCensus(ctx context.Context, from string, own change) (census markerCensus, err error) {
+func (r Revision) readBaseline(ctx context.Context, from string, own change) (baseline markerBaseline, err error) {
 	clean := r.clean()
-	if census.ours, err = clean.markers(ctx, from); err != nil || own.merged == "" {
-		return census, err
+	if baseline.ours, err = clean.markers(ctx, from); err != nil || own.merged == "" {
+		return baseline, err
 	}
-	if census.theirs, err = clean.markers(ctx, own.merged); err != nil {
-		return census, err
+	if baseline.theirs, err = clean.markers(ctx, own.merged); err != nil {
+		return baseline, err
 	}
-	if census.merged, err = clean.markers(ctx, own.start); err != nil {
-		return census, err
+	if baseline.merged, err = clean.markers(ctx, own.start); err != nil {
+		return baseline, err
 	}
 	ancestor, err := clean.find(ctx, "merge-base", from, own.merged)
 	if err != nil || ancestor == "" {
-		return census, err
+		return baseline, err
 	}
-	census.ancestor, err = clean.markers(ctx, ancestor)
-	return census, err
+	baseline.ancestor, err = clean.markers(ctx, ancestor)
+	return baseline, err
 }
 
 // conflictedPointers returns a line for each file in Git LFS whose content is a conflict between two of its
@@ -177,9 +177,9 @@ func (r Revision) conflictedPointers(ctx context.Context, head string, own chang
 		if info, err := os.Stat(p.in(r.cleanDir())); err != nil || info.Size() > 4*longestPointer {
 			continue
 		}
-		content, _ := os.ReadFile(p.in(r.cleanDir())) // what cannot be read cannot be uploaded either
+		content, _ := os.ReadFile(p.in(r.cleanDir())) // What cannot be read cannot be uploaded either.
 		if pointerConflict.Matches(string(content)) {
-			lines = append(lines, shown(p.path)+": its content is the conflict between its two pointers of Git LFS")
+			lines = append(lines, displayPath(p.path)+": its content is the conflict between its two pointers of Git LFS")
 		}
 	}
 	return lines, err

@@ -6,10 +6,11 @@ func TestConflictMarkers(t *testing.T) {
 	const (
 		fixture = `'<<<<<<< HEAD\nours\n=======\ntheirs\n>>>>>>> side'`
 		// These make list.txt conflict in its first line.
-		ours, theirs = `put list.txt "topic\n$(seq 2 40)"; `, `put list.txt "base\n$(seq 2 40)"; `
-		merge        = `git merge -q main > /dev/null || true; `
-		commit       = `; git add -A; git commit -qm Done`
-		drop         = `drop() { grep -v "$1" list.txt > new; mv new list.txt; }; `
+		ours   = `put list.txt "topic\n$(seq 2 40)"; `
+		theirs = `put list.txt "base\n$(seq 2 40)"; `
+		merge  = `git merge -q main > /dev/null || true; `
+		commit = `; git add -A; git commit -qm Done`
+		drop   = `drop() { grep -v "$1" list.txt > new; mv new list.txt; }; `
 	)
 	for name, c := range map[string]struct{ both, topic, base, session, want string }{
 		"all left": {topic: ours, base: theirs, session: merge + "true" + commit,
@@ -27,7 +28,7 @@ func TestConflictMarkers(t *testing.T) {
 			want: "a b.txt:1: <<<<<<< Updated upstream\na b.txt:4: >>>>>>> Stashed changes"},
 		"of another size": {both: "put .gitattributes '* conflict-marker-size=9'", topic: ours, base: theirs,
 			session: merge + drop + `drop '^[=>]'` + commit, want: "list.txt:1: <<<<<<<<< HEAD"},
-		"in a file that has some by right": {
+		"in a file that is meant to have some": {
 			both: `put case.txt "1\n2\n3\n4\n5\n"` + fixture, topic: `put case.txt "a\n$(sed 1d case.txt)"`,
 			base:    `put case.txt "b\n$(sed 1d case.txt)"`,
 			session: merge + `grep -v '^[=>]' case.txt > new; mv new case.txt` + commit,

@@ -22,7 +22,7 @@ func (a audit) inNested(ctx context.Context) (string, error) {
 			continue
 		}
 		found, err := uncommittedIn(ctx, readOnly(tree, a.env))
-		if complains(err, "not a git repository") || complains(err, "gitfile") { // packages ship such files by mistake
+		if failedWith(err, "not a git repository") || failedWith(err, "gitfile") { // Packages ship a stray .git.
 			continue
 		}
 		if err != nil || found != "" {
@@ -36,7 +36,7 @@ func (a audit) inNested(ctx context.Context) (string, error) {
 		if lone, err := a.hasUnpushed(ctx, gitDir); err != nil {
 			return "", err
 		} else if lone {
-			return "commits that exist only in the repository " + shown(strings.TrimSuffix(gitDir, "/.git")), nil
+			return "commits that exist only in the repository " + displayPath(strings.TrimSuffix(gitDir, "/.git")), nil
 		}
 	}
 	return "", nil
@@ -78,7 +78,7 @@ func (a audit) hasUnpushed(ctx context.Context, gitDir string) (bool, error) {
 	args := []string{"rev-list", "--max-count=1", "--ignore-missing", "--all", "--not", "--remotes", "--glob=" + givenRefs + "*"}
 	// A dependency is often fetched at one commit, which no branch of its remote names.
 	for _, name := range []string{"shallow", "FETCH_HEAD"} {
-		listed, _ := os.ReadFile(filepath.Join(gitDir, name)) // most have neither
+		listed, _ := os.ReadFile(filepath.Join(gitDir, name)) // Most repositories have neither file.
 		for line := range strings.Lines(string(listed)) {
 			if commit, _, _ := strings.Cut(strings.TrimSpace(line), "\t"); isObjectID(commit) {
 				args = append(args, commit)
@@ -86,7 +86,7 @@ func (a audit) hasUnpushed(ctx context.Context, gitDir string) (bool, error) {
 		}
 	}
 	g := readOnly(gitDir, a.env)
-	g.options = []string{"--git-dir=.", "--work-tree=."} // the work tree that a submodule's settings name may be gone
+	g.options = []string{"--git-dir=.", "--work-tree=."} // The work tree that a submodule's settings name may be gone.
 	lone, err := g.run(ctx, append(args, "--")...)
 	return lone != "", err
 }

@@ -57,21 +57,24 @@ func readNumstat(out *bufio.Reader) (Files, error) {
 		}
 		return strings.TrimSuffix(record, "\x00")
 	}
-	for record := next(); record != "" && failure == nil; record = next() {
+	for {
+		record := next()
+		if record == "" || failure != nil {
+			return files, failure
+		}
 		fields := strings.SplitN(record, "\t", 3)
 		if len(fields) != 3 {
-			return nil, fmt.Errorf("git diff: %.80q is no count of lines", record)
+			return nil, fmt.Errorf("git diff: %.80q is not a count of lines", record)
 		}
 		f := File{Path: fields[2], Binary: fields[0] == "-"}
-		f.Added, _ = strconv.Atoi(fields[0]) // a binary file has a dash for each
+		f.Added, _ = strconv.Atoi(fields[0]) // A binary file has a dash for each.
 		f.Removed, _ = strconv.Atoi(fields[1])
-		if f.Path == "" { // the two paths of a rename follow as records of their own
+		if f.Path == "" { // The two paths of a rename follow as records of their own.
 			f.RenamedFrom = next()
 			f.Path = next()
 		}
 		files = append(files, f)
 	}
-	return files, failure
 }
 
 // attachPatches yields each of the listed files in turn, with its part of the patch. If time runs
@@ -110,14 +113,17 @@ func attachPatches(listed Files, patch *bufio.Reader, yield func(File)) error {
 // splitPatch yields each file's part of a patch of any length, with at most [fileLimit] bytes.
 func splitPatch(patch *bufio.Reader, yield func(File)) error {
 	var (
-		heading []byte // the first line of the part that is being read
+		heading []byte // This is the first line of the part that is being read.
 		kept    []byte
 		cut     bool
-		midLine bool // the last piece was not the end of its line
+		midLine bool // The last piece was not the end of its line.
 	)
 	flush := func() {
 		if heading != nil {
-			yield(describePart(string(kept[:bytes.LastIndexByte(kept, '\n')+1]), cut))
+			wholeLines := kept[:bytes.LastIndexByte(kept, '\n')+1]
+			part := describePart(string(wholeLines))
+			part.Cut = cut
+			yield(part)
 		}
 	}
 	for {
@@ -145,9 +151,9 @@ func splitPatch(patch *bufio.Reader, yield func(File)) error {
 }
 
 // describePart returns what one file's part of a patch says of that file.
-func describePart(patch string, cut bool) File {
+func describePart(patch string) File {
 	header, hunks, _ := strings.Cut(patch, hunkStart)
-	f := File{Patch: patch, Cut: cut, Added: strings.Count(hunks, "\n+"), Removed: strings.Count(hunks, "\n-")}
+	f := File{Patch: patch, Added: strings.Count(hunks, "\n+"), Removed: strings.Count(hunks, "\n-")}
 	for line := range strings.SplitSeq(header, "\n") {
 		switch {
 		case strings.HasPrefix(line, fileStart):

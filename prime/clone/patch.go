@@ -31,14 +31,17 @@ func readPatch(patch io.Reader) (files []fileChange, digest string, err error) {
 		switch {
 		case strings.HasPrefix(line, fileStart):
 			path := headingPath(line)
-			files, inHunk = append(files, fileChange{before: path, after: path}), false
+			files = append(files, fileChange{before: path, after: path})
 			file = &files[len(files)-1]
+			inHunk = false
 		case strings.HasPrefix(line, "@@ "):
-			line, inHunk = "@@", true
+			line = "@@"
+			inHunk = true
 		case inHunk:
 			file.read(line)
 		case strings.HasPrefix(line, "index "):
-			blobs, line = line, ""
+			blobs = line
+			line = ""
 		case strings.HasPrefix(line, "similarity index "):
 			line = ""
 		case strings.HasPrefix(line, "Binary files "):
@@ -53,7 +56,7 @@ func readPatch(patch io.Reader) (files []fileChange, digest string, err error) {
 			file.after = unquote(strings.TrimPrefix(line, "rename to "))
 		}
 		sum.Write([]byte("\n" + line))
-		for errors.Is(err, bufio.ErrBufferFull) { // the rest of a long line counts only for the digest
+		for errors.Is(err, bufio.ErrBufferFull) { // The rest of a long line counts only for the digest.
 			piece, err = lines.ReadSlice('\n')
 			sum.Write(bytes.TrimSuffix(piece, []byte("\n")))
 		}

@@ -40,15 +40,15 @@ func FuzzPatchTellsChangesApart(f *testing.F) {
 }
 
 func FuzzPatchIsReadTheSameInAnyPieces(f *testing.F) {
-	f.Add(adding("a_test.go", "\tt.Skip()") + "diff --git a/a b/b\nsimilarity index 90%\nrename from a\nrename to \"b\nBinary files differ")
+	f.Add(adding("a_test.go", "\tt.Skip()") +
+		"diff --git a/a b/b\nsimilarity index 90%\nrename from a\nrename to \"b\nBinary files differ")
 	f.Add("@@ \n-x\ndiff --git \n")
 	f.Fuzz(func(t *testing.T, patch string) {
 		files, digest, err := readPatch(strings.NewReader(patch))
 		must(t, err)
 		equal(t, fmt.Sprint(readPatch(iotest.OneByteReader(strings.NewReader(patch)))), fmt.Sprint(files, digest, nil))
 		equal(t, len(files), strings.Count("\n"+patch, "\ndiff --git "))
-		found, _ := risks(files, namedBy("make"))
-		for _, risk := range found {
+		for _, risk := range risks(files, namedBy("make")).clauses {
 			equal(t, strings.ContainsAny(risk, "\r\n"), false)
 		}
 	})

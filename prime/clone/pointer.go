@@ -22,18 +22,22 @@ type pointer struct {
 	oid  string // the SHA-256 of the content
 }
 
-// Git LFS takes no blob for a pointer that is longer than this, and none can be shorter.
-const shortestPointer, longestPointer = 100, 1023
+// Git LFS accepts a blob as a pointer only if its size in bytes is within these bounds.
+const (
+	shortestPointer = 100
+	longestPointer  = 1023
+)
 
 const pointerText lazy.Regexp = `^version https://(?:git-lfs|hawser)\.github\.com/spec/v1\r?\n(?:ext-.*\n)*` +
 	`oid sha256:([0-9a-f]{64})\r?\nsize [1-9]\d*\s*$`
 
-// pointers returns those of some entries that read as pointers.
+// pointers returns the entries whose text has the form of a pointer.
 func (g repo) pointers(ctx context.Context, entries []entry) ([]pointer, error) {
 	var paths, blobs []string
 	for _, e := range entries {
 		if e.size >= shortestPointer && e.size <= longestPointer {
-			paths, blobs = append(paths, e.path), append(blobs, e.object)
+			paths = append(paths, e.path)
+			blobs = append(blobs, e.object)
 		}
 	}
 	texts, err := g.texts(ctx, blobs...)
@@ -61,14 +65,14 @@ func (p pointer) in(gitDir string) string {
 	return filepath.Join(gitDir, "lfs", "objects", p.oid[:2], p.oid[2:4], p.oid)
 }
 
-// lackedBy returns the pointers whose content a git directory does not have.
-func lackedBy(gitDir string, pointers []pointer) []pointer {
+// missingFrom returns the pointers whose content a git directory does not have.
+func missingFrom(gitDir string, pointers []pointer) []pointer {
 	return slices.DeleteFunc(slices.Clone(pointers), func(p pointer) bool { return !absent(p.in(gitDir)) })
 }
 
 // copyContent copies to one git directory what it lacks, as far as another has it undamaged.
 func copyContent(from, to string, pointers []pointer) error {
-	for _, p := range lackedBy(to, pointers) {
+	for _, p := range missingFrom(to, pointers) {
 		if err := p.copy(from, to); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return diskFailure(err)
 		}
@@ -91,29 +95,33 @@ func (p pointer) copy(from, to string) error {
 	}
 	defer copied.Cleanup() //nolint:errcheck // a file that stays is in nobody's way
 	sum := sha256.New()
-	if _, err := io.Copy(io.MultiWriter(copied, sum), content); err != nil || hex.EncodeToString(sum.Sum(nil)) != p.oid {
+	if _, err := io.Copy(io.MultiWriter(copied, sum), content); err != nil {
 		return err
+	}
+	if hex.EncodeToString(sum.Sum(nil)) != p.oid {
+		return nil // Damaged content is left out, as missing content is.
 	}
 	return copied.CloseAtomicallyReplace()
 }
 
-// linkContent is copyContent within one revision, where it takes no more room.
+// linkContent is copyContent by hard links, which take no room. Both git directories must be in one revision.
 func linkContent(from, to string, pointers []pointer) error {
-	for _, p := range lackedBy(to, pointers) {
+	for _, p := range missingFrom(to, pointers) {
 		if absent(p.in(from)) {
 			continue
 		}
 		if err := os.MkdirAll(filepath.Dir(p.in(to)), 0o700); err != nil {
 			return diskFailure(err)
 		}
-		if err := os.Link(p.in(from), p.in(to)); err != nil && !errors.Is(err, fs.ErrExist) { // two paths may share their content
+		// Two paths may share their content, so the link may have just been made.
+		if err := os.Link(p.in(from), p.in(to)); err != nil && !errors.Is(err, fs.ErrExist) {
 			return diskFailure(err)
 		}
 	}
 	return nil
 }
 
-// heldBy returns the pointers whose content a git directory has.
-func heldBy(gitDir string, pointers []pointer) []pointer {
+// presentIn returns the pointers whose content a git directory has.
+func presentIn(gitDir string, pointers []pointer) []pointer {
 	return slices.DeleteFunc(slices.Clone(pointers), func(p pointer) bool { return absent(p.in(gitDir)) })
 }

@@ -20,8 +20,11 @@ const (
 
 // Pushed says what became of a push.
 type Pushed struct {
-	Landed bool   // the remote branch has the commit
-	From   string // if not: the head that another has pushed, now merged into the session's clone, against which to check again
+	// Landed says that the remote branch has the commit.
+	Landed bool
+	// From is set if the push did not land because someone else had pushed first. It is their head,
+	// which has been merged into the session's clone. The caller must check again against it.
+	From string
 }
 
 // Push makes head, which Check has returned, the branch's tip by a fast-forward from
@@ -39,10 +42,12 @@ func (r Revision) Push(ctx context.Context, from, head string) (Pushed, error) {
 	if errors.Is(err, errNoDescent) {
 		return Pushed{}, refusal.New("%s does not descend from %s, so pushing it would rewrite %s", head, from, r.Branch)
 	} else if err != nil {
-		look, cancel := briefly(ctx)
+		brief, cancel := briefly(ctx)
 		defer cancel()
-		var unseen error
-		if tip, unseen = r.fetchBranch(look); unseen != nil || tip == from && from != head {
+		var fetchErr error
+		tip, fetchErr = r.fetchBranch(brief)
+		didNotLand := tip == from && from != head
+		if fetchErr != nil || didNotLand {
 			return Pushed{}, err
 		}
 	}
@@ -58,7 +63,7 @@ func (r Revision) Push(ctx context.Context, from, head string) (Pushed, error) {
 	if ctx.Err() != nil {
 		return Pushed{}, ctx.Err()
 	}
-	if err := r.takeIn(rest, from, tip); err != nil {
+	if err := r.mergeNewTip(rest, from, tip); err != nil {
 		return Pushed{}, err
 	}
 	return Pushed{From: tip}, nil
@@ -99,8 +104,8 @@ func (r Revision) send(ctx context.Context, from, head string) (tip string, err 
 	return head, err
 }
 
-// takeIn merges the branch's new tip into the session's clone. Doing so twice changes nothing.
-func (r Revision) takeIn(ctx context.Context, from, tip string) error {
+// mergeNewTip merges the branch's new tip into the session's clone. Doing so twice changes nothing.
+func (r Revision) mergeNewTip(ctx context.Context, from, tip string) error {
 	if err := r.checkOnlyAdded(ctx, from, tip); err != nil {
 		return err
 	}
@@ -147,13 +152,14 @@ func (r Revision) takeIn(ctx context.Context, from, tip string) error {
 	if failed == nil {
 		return nil
 	}
-	conflicts, _ := work.run(ctx, diffArgs("--name-only", "--diff-filter=U")...) // without them, git's complaint will do
+	conflicts, _ := work.run(ctx, diffArgs("--name-only", "--diff-filter=U")...) // If this fails, the merge's error will do.
 	if err := abortMerge(ctx, work); err != nil {
 		return err
 	} else if conflicts == "" {
 		return fmt.Errorf("merging what was pushed to %s meanwhile: %w", r.Branch, failed)
 	}
-	return refusal.New("what was pushed to %s meanwhile conflicts with this revision in %s", r.Branch, clip.HeadWords(strings.ReplaceAll(conflicts, "\n", ", "), quoteLimit)).
+	paths := clip.HeadWords(strings.ReplaceAll(conflicts, "\n", ", "), quoteLimit)
+	return refusal.New("what was pushed to %s meanwhile conflicts with this revision in %s", r.Branch, paths).
 		Then("Nothing was pushed; the revision's commits are in %s.", r.Work())
 }
 
@@ -163,15 +169,15 @@ func (r Revision) checkOnlyAdded(ctx context.Context, from, tip string) error {
 	// After a crash, the caller does not know of the last head that was merged.
 	if merged, err := r.clean().commit(ctx, mergedRef); err != nil {
 		return err
-	} else if has, _ := r.work().contains(ctx, heads+r.Branch, merged); has { // an error means that it is not there
+	} else if has, _ := r.work().contains(ctx, heads+r.Branch, merged); has { // An error means that it is not there.
 		taken = append(taken, merged)
 	}
 	for _, commit := range taken {
 		if kept, err := r.clean().contains(ctx, tip, commit); err != nil {
 			return err
 		} else if !kept {
-			return refusal.New("%s was rewound or rewritten on the remote, and pushing would put back what was dropped", r.Branch).
-				Then("Nothing was pushed; the revision's commits are in %s.", r.Work())
+			const cause = "%s was rewound or rewritten on the remote, and pushing would put back what was dropped"
+			return refusal.New(cause, r.Branch).Then("Nothing was pushed; the revision's commits are in %s.", r.Work())
 		}
 	}
 	return nil
@@ -179,11 +185,11 @@ func (r Revision) checkOnlyAdded(ctx context.Context, from, tip string) error {
 
 // abortOwnMerge undoes a merge that Push began, and leaves a person's alone.
 func (r Revision) abortOwnMerge(ctx context.Context) error {
-	message, _ := os.ReadFile(filepath.Join(r.Work(), ".git", "MERGE_MSG")) // absent unless a merge is under way
+	message, _ := os.ReadFile(filepath.Join(r.Work(), ".git", "MERGE_MSG")) // It exists only during a merge.
 	if !strings.HasPrefix(string(message), mergeSubject) {
 		return nil
 	}
-	if r.Attended { // they may have begun to settle it
+	if r.Attended { // A person may have begun to resolve the conflicts.
 		if err := keepEdits(ctx, r.work()); err != nil {
 			return err
 		}

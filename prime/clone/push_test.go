@@ -8,7 +8,7 @@ import (
 )
 
 func TestPushLandsOnce(t *testing.T) {
-	r := setup(t, `{"verify": "test -f fix.txt"}`)
+	r := setupCore(t, `{"verify": "test -f fix.txt"}`)
 	from, head := r.revise("put fix.txt fixed; git tag -am Private private")
 	r.sh(r.root, "git config --global push.followTags true")
 	for range 2 {
@@ -19,13 +19,14 @@ func TestPushLandsOnce(t *testing.T) {
 
 	r.person("git push -qf origin topic")
 	equal(t, r.push(from, head), Pushed{Landed: true})
-	equal(t, r.tip(), from) // the person dropped it, and it stays dropped
+	equal(t, r.tip(), from) // The person dropped it, and it stays dropped.
 }
 
 func TestLocksThatACrashLeftStopNothing(t *testing.T) {
 	r := setup(t, "")
 	from, head := r.revise("put fix.txt fixed")
-	const crash = "mkdir -p clean.git/refs/revision; touch clean.git/refs/revision/merged.lock clean.git/packed-refs.lock work/.git/index.lock"
+	const crash = `mkdir -p clean.git/refs/revision
+		touch clean.git/refs/revision/merged.lock clean.git/packed-refs.lock work/.git/index.lock`
 	theirs := r.person("put other.txt theirs; git push -q origin topic; git rev-parse HEAD")
 	r.sh(filepath.Join(r.root, "revision"), crash)
 	equal(t, r.push(from, head), Pushed{From: theirs})
@@ -34,10 +35,11 @@ func TestLocksThatACrashLeftStopNothing(t *testing.T) {
 }
 
 func TestPushMergesAPersonsCommit(t *testing.T) {
-	r := setup(t, "")
+	r := setupCore(t, "")
 	from, head := r.revise("sed -i.bak s/^30$/thirty/ list.txt; rm list.txt.bak; git commit -qam Spell")
 	before := r.check(from)
-	theirs := r.person(`put list.txt "zero\n$(seq 40)"; git push -q origin topic; git rev-parse HEAD; git config --global merge.ff only`)
+	theirs := r.person(`put list.txt "zero\n$(seq 40)"; git push -q origin topic; git rev-parse HEAD
+		git config --global merge.ff only`)
 	equal(t, r.push(from, head), Pushed{From: theirs})
 	merged := r.session("git rev-parse HEAD")
 	equal(t, r.push(from, head), Pushed{From: theirs})
@@ -52,7 +54,7 @@ func TestPushMergesAPersonsCommit(t *testing.T) {
 	has(t, r.person("git pull -q origin topic; cat list.txt"), "zero", "thirty")
 }
 
-// Each case is tried twice: before Push looks at the remote, and between that look and the push itself.
+// Each case is tried twice: before Push fetches from the remote, and between that fetch and the push itself.
 func TestPushKeepsWhatAPersonDid(t *testing.T) {
 	for name, c := range map[string]struct{ person, refusal string }{
 		"added":      {"put theirs.txt x; git push -q origin topic", ""},
@@ -88,7 +90,7 @@ func TestPushKeepsWhatAPersonDid(t *testing.T) {
 }
 
 func TestPushNeverRewrites(t *testing.T) {
-	r := setup(t, "")
+	r := setupCore(t, "")
 	from := r.prepare().Head
 	r.session("git commit -q --amend -m Other")
 	_, err := r.Push(t.Context(), from, r.check(from).Head)
@@ -124,15 +126,22 @@ func TestPushFindsThatItHasLanded(t *testing.T) {
 func TestARejectedPushIsQuoted(t *testing.T) {
 	r := setup(t, "")
 	from, head := r.revise("put a b")
-	r.sh(r.root, `mkdir -p origin.git/hooks; cd origin.git/hooks; printf '#!/bin/sh\necho "a check timed out on this protected branch"; exit 1' > pre-receive; chmod +x pre-receive`)
+	r.sh(r.root, `mkdir -p origin.git/hooks; cd origin.git/hooks
+		printf '#!/bin/sh\necho "a check timed out on this protected branch"; exit 1' > pre-receive; chmod +x pre-receive`)
 	_, err := r.Push(t.Context(), from, head)
 	refused(t, err, "refused the push to topic", "a check timed out on this protected branch")
 }
 
 func TestPushTellsTheTruthAfterAFailure(t *testing.T) {
 	const land = "git -C $ROOT/revision/work push -q $ROOT/origin.git topic; "
-	const drop, hang = "echo 'Connection reset by peer' >&2; exit 255", "echo > $ROOT/signal; sleep 600"
-	for name, script := range map[string]string{"dropped": drop, "dropped after landing": land + drop, "cancelled": hang, "cancelled after landing": land + hang} {
+	const drop = "echo 'Connection reset by peer' >&2; exit 255"
+	const hang = "echo > $ROOT/signal; sleep 600"
+	for name, script := range map[string]string{
+		"dropped":                 drop,
+		"dropped after landing":   land + drop,
+		"cancelled":               hang,
+		"cancelled after landing": land + hang,
+	} {
 		t.Run(name, func(t *testing.T) {
 			r := setup(t, "")
 			r.overSSH()
@@ -148,7 +157,7 @@ func TestPushTellsTheTruthAfterAFailure(t *testing.T) {
 			if strings.HasPrefix(script, land) {
 				must(t, err)
 			} else {
-				passing(t, err)
+				transient(t, err)
 			}
 			equal(t, pushed, Pushed{Landed: r.tip() == head})
 		})

@@ -39,7 +39,11 @@ func (r *rig) onPush(script string) {
 func (r *rig) serve(front func(http.ResponseWriter, *http.Request) (answered bool)) string {
 	git, err := exec.LookPath("git")
 	must(r.T, err)
-	backend := &cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + r.root, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=run"}}
+	backend := &cgi.Handler{
+		Path: git,
+		Args: []string{"http-backend"},
+		Env:  []string{"GIT_PROJECT_ROOT=" + r.root, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=run"},
+	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		if !front(w, req) {
 			backend.ServeHTTP(w, req)
@@ -59,18 +63,21 @@ func needToken(w http.ResponseWriter, req *http.Request) bool {
 }
 
 func TestOnlyTheRemoteGetsTheToken(t *testing.T) {
-	r := setup(t, `{"bootstrap": "env > $ROOT/bootstrap.env", "verify": "env > $ROOT/verify.env"}`)
+	r := setupCore(t, `{"bootstrap": "env > $ROOT/bootstrap.env", "verify": "env > $ROOT/verify.env"}`)
 	r.URL = r.serve(needToken)
 	r.sh(r.root, `mkdir hooks bin; printf '#!/bin/sh\nenv >> "$ROOT/hook.env"\n' > hooks/pre-push; chmod +x hooks/*
 		for name in reference-transaction post-merge post-checkout post-index-change; do cp hooks/pre-push hooks/$name; done
 		printf '#!/bin/sh\nenv >> "$ROOT/filter.env"; cat\n' > bin/filter; chmod +x bin/filter
-		git config --global credential.helper store; git config --global "credential.$1.helper" store; git config --global core.hooksPath "$ROOT/hooks"`, r.URL)
+		git config --global credential.helper store; git config --global "credential.$1.helper" store
+		git config --global core.hooksPath "$ROOT/hooks"`, r.URL)
 	trusted := r.Revision
-	trusted.Env = append(withToken(trusted.Env), "COPY="+token, "GIT_TRACE="+r.root+"/commands", "GIT_CONFIG_PARAMETERS='credential.helper=store'")
+	trusted.Env = append(withToken(trusted.Env), "COPY="+token, "GIT_TRACE="+r.root+"/commands",
+		"GIT_CONFIG_PARAMETERS='credential.helper=store'")
 
 	p, err := trusted.Prepare(t.Context())
 	must(t, err)
-	r.session(`put .gitattributes '* filter=planted'; git config filter.planted.smudge "$ROOT/bin/filter"; git config filter.planted.clean "$ROOT/bin/filter"
+	r.session(`put .gitattributes '* filter=planted'
+		git config filter.planted.smudge "$ROOT/bin/filter"; git config filter.planted.clean "$ROOT/bin/filter"
 		git config core.fsmonitor "$ROOT/hooks/pre-push"; git config "url.$ROOT/astray.insteadOf" "$1"`, r.URL)
 	r.person(`put theirs.txt x; git push -q origin topic; rm -f "$ROOT/hook.env" "$ROOT/filter.env"`)
 	for pushed := (Pushed{From: p.Head}); !pushed.Landed; {
@@ -163,10 +170,11 @@ func TestOnlyNetworkTroubleIsWorthAnotherTry(t *testing.T) {
 		return true
 	})
 	r.Env = withToken(r.Env)
-	for code, mayPass := range map[int32]bool{0: true, 429: true, 500: true, 503: true, 401: false, 403: false, 404: false} {
+	transientByStatus := map[int32]bool{0: true, 429: true, 500: true, 503: true, 401: false, 403: false, 404: false}
+	for code, wantTransient := range transientByStatus {
 		status.Store(code)
-		if _, err := r.Prepare(t.Context()); mayPass {
-			passing(t, err)
+		if _, err := r.Prepare(t.Context()); wantTransient {
+			transient(t, err)
 		} else {
 			refused(t, err)
 		}
@@ -181,7 +189,7 @@ func TestOnlyNetworkTroubleIsWorthAnotherTry(t *testing.T) {
 		"SSL certificate problem: self-signed certificate":                                      false,
 		"fatal: write error: No space left on device\nfatal: fetch-pack: unexpected disconnect": false,
 	} {
-		if isPassing(complaint) != want {
+		if isTransient(complaint) != want {
 			t.Errorf("%q: want %v", complaint, want)
 		}
 	}

@@ -15,11 +15,11 @@ import (
 
 // A Revision is the place where one session changes a pull request's branch.
 type Revision struct {
-	Dir          string   // private, and absolute; it holds the session's clone and our clean repository
-	URL, BaseURL string   // where the branch and the base are, with no credentials; an empty BaseURL means URL
-	Branch, Base string   // untrusted names
-	Checkout     string   // the user's, which is only read; it may be gone
-	Env          []string // the run's whole environment, with its token
+	Dir          string   // Dir is a private, absolute folder for the session's clone and our clean repository.
+	URL, BaseURL string   // These say where the branch and the base are, without credentials. An empty BaseURL means URL.
+	Branch, Base string   // These names come from the pull request, and are not trusted.
+	Checkout     string   // Checkout is the user's own. It is only read, and may be gone.
+	Env          []string // Env is the run's whole environment, with its token.
 	// Attended says that a person may be at work in the session's clone. What is cleared
 	// away after a script is then saved first, and a fresh lock is left to its holder.
 	Attended bool
@@ -29,9 +29,9 @@ type Revision struct {
 const (
 	startRef   = "refs/revision/start"   // the branch's head when the clone was made
 	baseRef    = "refs/revision/base"    // the base's tip at the last Prepare
-	seenRef    = "refs/revision/seen"    // the branch's head when the remote was last seen
+	fetchedRef = "refs/revision/seen"    // the branch's head at the last fetch from the remote
 	sessionRef = "refs/revision/session" // the session's head at the last Check
-	mergedRef  = "refs/revision/merged"  // the last head of another's that Push set out to merge
+	mergedRef  = "refs/revision/merged"  // the last head of someone else's that Push began to merge
 	landedRef  = "refs/revision/landed"  // the last head that is known to have reached the remote
 	seedRef    = "refs/revision/seed"    // history from the checkout, which need not be downloaded
 )
@@ -50,10 +50,10 @@ func (r Revision) work() repo {
 	return offline(r.Work(), r.Env, asWorkTree).withEnv("GIT_LFS_SKIP_SMUDGE=0")
 }
 
-func (r Revision) clean() repo  { return offline(r.cleanDir(), r.Env, asBare).plain() }
+func (r Revision) clean() repo  { return offline(r.cleanDir(), r.Env, asBare).withoutUserConfig() }
 func (r Revision) remote() repo { return online(r.cleanDir(), r.Env, asBare, r.URL) }
 
-// localBase returns the base's name in the session's clone. A fork's branch may have taken its own.
+// localBase returns the base's name in the session's clone. It differs from Base if a fork's branch clashes with that.
 func (r Revision) localBase() string {
 	if strings.HasPrefix(r.Branch+"/", r.Base+"/") || strings.HasPrefix(r.Base, r.Branch+"/") {
 		return "base-" + r.Base
@@ -67,8 +67,8 @@ type Prepared struct {
 	Base              string // the local branch that has the base's tip; it has the base's name unless Branch does
 	Stat              string // the pull request's diffstat, bounded
 	Bootstrap, Verify string // the base's commands; "" if it has none
-	UnavailableExit   int    // with which verify says that it cannot run here; 0 if there is none
-	Submodules        bool   // the branch or the base has some
+	UnavailableExit   int    // the exit code by which verify says that it cannot run here; 0 if there is none
+	Submodules        bool   // whether the branch or the base has submodules
 	Lacking           string // a line for each submodule that could not be fetched, with the cause
 }
 
@@ -95,12 +95,17 @@ func (r Revision) Prepare(ctx context.Context) (Prepared, error) {
 	if err != nil {
 		return Prepared{}, err
 	}
-	p := Prepared{Head: head, Base: r.localBase()}
-	p.Bootstrap, p.Verify, p.UnavailableExit = cfg.Bootstrap, cfg.Verify, cfg.UnavailableExit
+	p := Prepared{
+		Head:            head,
+		Base:            r.localBase(),
+		Bootstrap:       cfg.Bootstrap,
+		Verify:          cfg.Verify,
+		UnavailableExit: cfg.UnavailableExit,
+	}
 	if p.Stat, err = r.clean().diffstat(ctx, baseRef+"..."+head); err != nil {
 		return Prepared{}, err
 	}
-	if err := r.equip(ctx, &p); err != nil {
+	if err := r.finishClone(ctx, &p); err != nil {
 		return Prepared{}, err
 	}
 	if err := r.recoverLeftovers(ctx); err != nil {
@@ -115,8 +120,9 @@ func (r Revision) Prepare(ctx context.Context) (Prepared, error) {
 	return p, nil
 }
 
-// equip gives the session's clone what a plain clone has beside its commits.
-func (r Revision) equip(ctx context.Context, p *Prepared) error {
+// finishClone gives the session's clone what an ordinary clone has beside its commits:
+// remote-tracking branches, settings for signing, large files and submodules.
+func (r Revision) finishClone(ctx context.Context, p *Prepared) error {
 	work := r.work()
 	marks := []setting{{"branch." + r.Branch + branchMark, "true"}, {"branch." + r.localBase() + branchMark, "true"}}
 	if err := work.configure(ctx, slices.Concat(marks, largeFileSettings)...); err != nil {
@@ -144,7 +150,7 @@ func (r Revision) equip(ctx context.Context, p *Prepared) error {
 	slices.Sort(lacking)
 	p.Lacking = clip.HeadWords(strings.Join(slices.Compact(lacking), "\n"), quoteLimit)
 	p.Submodules = !absent(filepath.Join(r.Work(), ".git", "modules"))
-	return furnish(ctx, work)
+	return populate(ctx, work)
 }
 
 // trackRemote gives the session's clone the names, such as origin/main, against which many scripts compare.
@@ -156,7 +162,7 @@ func (r Revision) trackRemote(ctx context.Context, head string) error {
 	if err := work.do(ctx, "symbolic-ref", originRefs+"HEAD", originRefs+r.Base); err != nil {
 		return err
 	}
-	if r.localBase() != r.Base { // the two names would clash
+	if r.localBase() != r.Base { // The two names would clash.
 		return nil
 	}
 	return work.setRef(ctx, originRefs+r.Branch, head)
@@ -169,7 +175,8 @@ func (r Revision) create(ctx context.Context) error {
 		if err := emptyDir(args[0]); err != nil {
 			return err
 		}
-		if err := offline(r.Dir, r.Env, nil).do(ctx, append([]string{"init", "--quiet", "--template=", "--object-format=sha1"}, args...)...); err != nil {
+		command := append([]string{"init", "--quiet", "--template=", "--object-format=sha1"}, args...)
+		if err := offline(r.Dir, r.Env, nil).do(ctx, command...); err != nil {
 			return err
 		}
 	}
@@ -189,7 +196,7 @@ func (r Revision) create(ctx context.Context) error {
 	if err := r.fill(ctx, draft, head); err != nil {
 		return err
 	}
-	_ = os.Remove(r.Work()) // an empty folder would be in the way; anything else fails the rename
+	_ = os.Remove(r.Work()) // An empty folder would be in the way; anything else fails the rename.
 	return diskFailure(os.Rename(draft.dir, r.Work()))
 }
 
@@ -215,7 +222,8 @@ func (r Revision) fill(ctx context.Context, draft repo, head string) error {
 	if err := draft.do(ctx, "symbolic-ref", "HEAD", "refs/unborn"); err != nil {
 		return err
 	}
-	if err := draft.fetch(ctx, r.cleanDir(), startRef+":"+heads+r.Branch, baseRef+":"+heads+r.localBase(), "refs/tags/*:refs/tags/*"); err != nil {
+	refspecs := []string{startRef + ":" + heads + r.Branch, baseRef + ":" + heads + r.localBase(), "refs/tags/*:refs/tags/*"}
+	if err := draft.fetch(ctx, r.cleanDir(), refspecs...); err != nil {
 		return err
 	}
 	if err := draft.do(ctx, "symbolic-ref", "HEAD", heads+r.Branch); err != nil {
@@ -224,13 +232,14 @@ func (r Revision) fill(ctx context.Context, draft repo, head string) error {
 	if err := draft.do(ctx, "reset", "--quiet", "--hard"); err != nil {
 		return err
 	}
+	// Commits get the checkout's identity, or else that of the author of the branch's head.
 	for key, ofAuthor := range map[string]string{"user.name": "%an", "user.email": "%ae"} {
 		value, err := r.clean().run(ctx, "log", "-1", "--format="+ofAuthor, head)
 		if err != nil {
 			return err
 		}
 		if r.Checkout != "" {
-			own, _ := readOnly(r.Checkout, r.Env).run(ctx, "config", key) // the checkout may be gone
+			own, _ := readOnly(r.Checkout, r.Env).run(ctx, "config", key) // The checkout may be gone.
 			value = cmp.Or(own, value)
 		}
 		if err := draft.do(ctx, "config", "--", key, value); err != nil {
@@ -245,7 +254,8 @@ func (r Revision) refresh(ctx context.Context) error {
 	if err := r.fetchBase(ctx); err != nil {
 		return err
 	}
-	work, base := r.work(), r.localBase()
+	work := r.work()
+	base := r.localBase()
 	// Git refuses only to replace a tag that someone has made in the clone, and fetches the rest.
 	if err := work.fetch(ctx, r.cleanDir(), "refs/tags/*:refs/tags/*"); err != nil && !refusal.Is(err) {
 		return err
@@ -284,7 +294,7 @@ func unusedBranch(ctx context.Context, g repo, stem string) (string, error) {
 func (r Revision) fetchBase(ctx context.Context) error {
 	err := r.remote().do(ctx, "fetch", "--quiet", "--no-recurse-submodules", "--no-write-fetch-head", "--", r.baseURL(),
 		"+"+heads+r.Base+":"+baseRef)
-	if complains(err, noSuchRef) {
+	if failedWith(err, noSuchRef) {
 		return refusal.New("the base %s is no longer on the remote", r.Base)
 	}
 	return err
@@ -294,12 +304,12 @@ const noSuchRef = "couldn't find remote ref"
 
 // fetchBranch returns the branch's head on the remote, or "" if it has been deleted.
 func (r Revision) fetchBranch(ctx context.Context) (string, error) {
-	if err := r.remote().fetch(ctx, r.URL, "+"+heads+r.Branch+":"+seenRef); complains(err, noSuchRef) {
+	if err := r.remote().fetch(ctx, r.URL, "+"+heads+r.Branch+":"+fetchedRef); failedWith(err, noSuchRef) {
 		return "", nil
 	} else if err != nil {
 		return "", err
 	}
-	return r.clean().run(ctx, "rev-parse", "--verify", seenRef)
+	return r.clean().run(ctx, "rev-parse", "--verify", fetchedRef)
 }
 
 func (r Revision) deleted() error {

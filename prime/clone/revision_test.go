@@ -1,6 +1,7 @@
 package clone
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -10,15 +11,17 @@ import (
 )
 
 func TestPrepareMakesACloneThatStandsAlone(t *testing.T) {
-	r := setup(t, `{"bootstrap": "echo ready > deps.txt", "verify": "true"}`)
+	r := setupCore(t, `{"bootstrap": "echo ready > deps.txt", "verify": "true"}`)
 	r.person(`git tag v1 main; put .factory.json '{"bootstrap": "exit 1", "verify": "exit 1"}'; git push -q origin topic v1
 		git config user.name '-Another Name'`)
 	p := r.prepare()
 	has(t, p.Stat, "feature.txt", "2 files changed")
 	equal(t, p, Prepared{Head: r.tip(), Base: "main", Stat: p.Stat, Bootstrap: "echo ready > deps.txt", Verify: "true"})
 	equal(t, r.sh(r.cleanDir(), "git rev-parse "+seedRef), r.person("git rev-parse main"))
-	equal(t, r.session("git branch --format='%(HEAD)%(refname)'; git tag; cat deps.txt"), "refs/heads/main\n*refs/heads/topic\nv1\nready")
-	equal(t, r.session(`git remote; git status -s; grep -rl "$ROOT/origin" .git || true; find .git -name alternates -o -type f -links +1`), "")
+	equal(t, r.session("git branch --format='%(HEAD)%(refname)'; git tag; cat deps.txt"),
+		"refs/heads/main\n*refs/heads/topic\nv1\nready")
+	equal(t, r.session(`git remote; git status -s; grep -rl "$ROOT/origin" .git || true
+		find .git -name alternates -o -type f -links +1`), "")
 
 	r.session(`rm -rf "$ROOT/person" ../clean.git; git fsck --no-dangling; put a b`)
 	equal(t, r.session("git log -1 --format='%an %ae'"), "-Another Name person@example.invalid")
@@ -26,16 +29,19 @@ func TestPrepareMakesACloneThatStandsAlone(t *testing.T) {
 
 func TestPrepareNeedsNoWholeCheckout(t *testing.T) {
 	for name, spoil := range map[string]string{
-		"gone":    "rm -rf person",
-		"shallow": `(cd person; git checkout -q main; put a b; git push -q origin main); rm -rf person; git clone -q --depth 1 "file://$ROOT/origin.git" person`,
-		"partial": `git -C origin.git config uploadpack.allowFilter true; rm -rf person; git clone -q -n --filter=blob:none "file://$ROOT/origin.git" person`,
+		"gone": "rm -rf person",
+		"shallow": `(cd person; git checkout -q main; put a b; git push -q origin main)
+			rm -rf person; git clone -q --depth 1 "file://$ROOT/origin.git" person`,
+		"partial": `git -C origin.git config uploadpack.allowFilter true
+			rm -rf person; git clone -q -n --filter=blob:none "file://$ROOT/origin.git" person`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := setup(t, "")
 			const files = "find person -type f 2>&1 | sort"
 			before := r.sh(r.root, spoil+"; "+files)
 			equal(t, r.prepare().Head, r.tip())
-			equal(t, r.session("git fsck --no-dangling; git rev-parse --is-shallow-repository; put a c; git log -1 --format=%an"), "false\nPerson")
+			equal(t, r.session("git fsck --no-dangling; git rev-parse --is-shallow-repository"), "false")
+			equal(t, r.session("put a c; git log -1 --format=%an"), "Person")
 			equal(t, r.sh(r.root, files), before)
 		})
 	}
@@ -43,12 +49,15 @@ func TestPrepareNeedsNoWholeCheckout(t *testing.T) {
 
 func TestPrepareAgain(t *testing.T) {
 	r := setup(t, `{"bootstrap": "echo run >> $ROOT/runs"}`)
-	r.sh(r.root, "mkdir -p revision/work revision/work.part/.git revision/clean.git; touch revision/clean.git/config.lock revision/work.part/junk")
+	r.sh(r.root, `mkdir -p revision/work revision/work.part/.git revision/clean.git
+		touch revision/clean.git/config.lock revision/work.part/junk`)
 	first := r.prepare()
 	own := r.session("put fix.txt fixed; echo more >> list.txt; echo note > notes.txt; git rev-parse HEAD")
-	base := r.person("put theirs.txt x; git checkout -q main; put news.txt news; git push -q origin main topic; git rev-parse main")
+	base := r.person(`put theirs.txt x; git checkout -q main; put news.txt news
+		git push -q origin main topic; git rev-parse main`)
 	equal(t, r.prepare(), first)
-	equal(t, r.session("git rev-parse HEAD main; git status -s; cat $ROOT/runs"), own+"\n"+base+"\n M list.txt\n?? notes.txt\nrun\nrun")
+	equal(t, r.session("git rev-parse HEAD main; git status -s; cat $ROOT/runs"),
+		own+"\n"+base+"\n M list.txt\n?? notes.txt\nrun\nrun")
 
 	astray := r.session("git checkout -q main; put astray.txt x; git rev-parse HEAD")
 	r.prepare()
@@ -59,7 +68,8 @@ func TestNamesStayText(t *testing.T) {
 	for _, name := range []string{"--upload-pack=x", "$(touch${IFS}$ROOT/ran);'\"", "+plus", "list.txt", "änderung/日本"} {
 		t.Run(name, func(t *testing.T) {
 			r := setup(t, "")
-			r.Branch, r.Base = name, name+"-base"
+			r.Branch = name
+			r.Base = name + "-base"
 			r.person(`git push -q origin "topic:refs/heads/$1" "main:refs/heads/$1-base"`, name)
 			r.prepare()
 			from, head := r.revise("put a b")
@@ -73,7 +83,9 @@ func TestNamesStayText(t *testing.T) {
 func TestAForksBranchMayHaveTheBasesName(t *testing.T) {
 	r := setup(t, "")
 	base := r.person("git init -q --bare ../fork.git; git push -q ../fork.git topic:main; git rev-parse main")
-	r.URL, r.BaseURL, r.Branch = r.root+"/fork.git", r.URL, "main"
+	r.BaseURL = r.URL
+	r.URL = r.root + "/fork.git"
+	r.Branch = "main"
 	equal(t, r.prepare().Base, "base-main")
 	from, head := r.revise("put a b")
 	r.push(from, head)
@@ -95,11 +107,8 @@ func TestPrepareRefuses(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			r := setup(t, c.config)
-			for field, value := range map[*string]string{&r.Branch: c.branch, &r.Base: c.base} {
-				if value != "" {
-					*field = value
-				}
-			}
+			r.Branch = cmp.Or(c.branch, r.Branch)
+			r.Base = cmp.Or(c.base, r.Base)
 			r.URL += c.url
 			_, err := r.Prepare(t.Context())
 			refused(t, err, want)
@@ -146,20 +155,20 @@ func TestAScriptAndItsChildrenEndWithTheContext(t *testing.T) {
 	r := setup(t, `{"bootstrap": "touch half; (trap '' TERM; echo; sleep 600) > $ROOT/signal & wait"}`)
 	ctx, wait := r.cancelAtSignal()
 	_, err := r.Prepare(ctx)
-	passing(t, err)
+	transient(t, err)
 	equal(t, errors.Is(err, context.Canceled), true)
 	wait()
 	equal(t, r.session("git status -s"), "")
 }
 
-func TestOutputIsCutBetweenWords(t *testing.T) {
+func TestOutputIsBoundedAndItsTailIsCutBetweenWords(t *testing.T) {
 	t.Parallel()
-	start, end := &beginning{limit: 30}, &ending{limit: 30}
+	start, end := &headBuffer{limit: 30}, &tailBuffer{limit: 30}
 	for range 100 {
 		_, err := io.WriteString(io.MultiWriter(start, end), "whole-secret ")
 		must(t, err)
 	}
-	equal(t, start.String(), "whole-secret whole-secret…")
+	equal(t, string(start.kept), "whole-secret whole-secret whol")
 	equal(t, strings.Fields(end.String())[1], "whole-secret")
-	equal(t, len(start.kept)+len(end.kept), 62)
+	equal(t, len(end.kept), 31)
 }

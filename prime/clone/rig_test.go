@@ -22,8 +22,17 @@ const prelude = `set -e
 put() { mkdir -p "$(dirname "$1")"; printf '%b\n' "$2" > "$1"; git add -- "$1"; git commit -qm "Write $1"; }
 `
 
-// setup makes a rig whose base has this .factory.json, or none for "".
+// setup is [setupCore] for a test that `go test -short` skips.
 func setup(t *testing.T, config string) *rig {
+	if testing.Short() {
+		t.Skip("it is slow, since it starts git many times")
+	}
+	return setupCore(t, config)
+}
+
+// setupCore makes a rig whose base has this .factory.json, or none for "". Only the tests of the package's
+// main promises call it directly, since they run under `go test -short` too. They must need no program but git.
+func setupCore(t *testing.T, config string) *rig {
 	t.Parallel()
 	root, err := filepath.EvalSymlinks(t.TempDir())
 	must(t, err)
@@ -41,7 +50,8 @@ func setup(t *testing.T, config string) *rig {
 func (r *rig) sh(dir, script string, args ...string) string {
 	r.Helper()
 	cmd := exec.Command("/bin/sh", append([]string{"-c", prelude + script, "sh"}, args...)...)
-	cmd.Dir, cmd.Env = dir, r.Env
+	cmd.Dir = dir
+	cmd.Env = r.Env
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		r.Fatalf("%s: %v\n%s", script, err, out)
@@ -135,9 +145,9 @@ func refused(t *testing.T, err error, parts ...string) {
 	has(t, err.Error(), parts...)
 }
 
-func passing(t *testing.T, err error) {
+func transient(t *testing.T, err error) {
 	t.Helper()
 	if err == nil || refusal.Is(err) {
-		t.Fatalf("got %v, want an error that may pass", err)
+		t.Fatalf("got %v, want a transient error", err)
 	}
 }

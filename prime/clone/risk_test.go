@@ -8,9 +8,14 @@ import (
 
 func TestRisks(t *testing.T) {
 	t.Parallel()
-	const skips, removes, edits, runs = "it skips tests in %", "it removes a test from %", "it edits %", "it edits %, which bootstrap or verify runs"
+	const (
+		skips   = "it skips tests in %"
+		removes = "it removes a test from %"
+		edits   = "it edits %"
+		runs    = "it edits %, which bootstrap or verify runs"
+	)
 	named := namedBy(`cd web && ./setup.sh; "$PWD/tools/deps.py"`, "make check && npm run lint && sh scripts/verify.sh ./...")
-	for _, c := range []struct{ file, lines, want string }{ // file is a path, or "before>after"
+	for _, c := range []struct{ file, lines, want string }{ // A file is a path, or "before>after".
 		{".github/workflows/ci.yml", "+x", edits},
 		{".github/actions/setup/run.js", "+x", edits},
 		{".gitlab-ci.yml", "", edits},
@@ -94,9 +99,9 @@ func TestRisks(t *testing.T) {
 		for line := range strings.SplitSeq(c.lines, "\n") {
 			f.read(line)
 		}
-		found, deselects := risks([]fileChange{f}, named)
-		equal(t, deselects, c.want == skips || strings.HasPrefix(c.want, "it renames"))
-		if got, want := strings.Join(found, "; "), strings.ReplaceAll(c.want, "%", c.file); got != want {
+		found := risks([]fileChange{f}, named)
+		equal(t, found.deselects, c.want == skips || strings.HasPrefix(c.want, "it renames"))
+		if got, want := strings.Join(found.clauses, "; "), strings.ReplaceAll(c.want, "%", c.file); got != want {
 			t.Errorf("%s with %q: got %q, want %q", c.file, c.lines, got, want)
 		}
 	}
@@ -104,7 +109,7 @@ func TestRisks(t *testing.T) {
 
 func TestRisksAreBounded(t *testing.T) {
 	t.Parallel()
-	all, _ := risks(slices.Repeat([]fileChange{{before: "a_test.go"}}, 100), nil)
-	equal(t, len(all), mostRisks)
-	equal(t, all[mostRisks-1], "it makes 81 more such changes")
+	all := risks(slices.Repeat([]fileChange{{before: "a_test.go"}}, 100), nil).clauses
+	equal(t, len(all), maxRisks)
+	equal(t, all[maxRisks-1], "it makes 81 more such changes")
 }

@@ -18,7 +18,7 @@ import (
 
 const (
 	configFile  = ".factory.json"
-	scriptLimit = 15 * time.Minute // as in the factory
+	scriptLimit = 15 * time.Minute // The feature skill has the same default.
 )
 
 // config is what a revision takes from .factory.json.
@@ -82,27 +82,32 @@ func (r Revision) script(ctx context.Context, command string, millis int64) (out
 	}
 	limit := scriptLimit
 	if millis > 0 {
-		limit = time.Duration(min(millis, math.MaxInt64/int64(time.Millisecond))) * time.Millisecond // more would overflow
+		limit = time.Duration(min(millis, math.MaxInt64/int64(time.Millisecond))) * time.Millisecond // More would overflow.
 	}
 	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	output := new(excerpt.Writer)
 	cmd := exec.CommandContext(limited, "/bin/sh", "-c", command)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = r.Work(), Sealed(r.Env), output, output
+	cmd.Dir = r.Work()
+	cmd.Env = Sealed(r.Env)
+	cmd.Stdout = output
+	cmd.Stderr = output
 	err = unattended.Run(cmd)
 
 	ended := outcome{output: output}
-	switch exit, exited := errors.AsType[*exec.ExitError](err); {
+	exit, exited := errors.AsType[*exec.ExitError](err)
+	switch {
 	case ctx.Err() != nil:
 		brief, cancel := briefly(ctx)
 		defer cancel()
-		_ = r.clearLeftovers(brief, before) // failing that, the next call recovers them
+		_ = r.clearLeftovers(brief, before) // If this fails, the next call recovers them.
 		return outcome{}, ctx.Err()
 	case err == nil:
 	case limited.Err() != nil:
 		ended.failure = fmt.Sprintf("timed out after %v", limit)
 	case exited && exit.Exited():
-		ended.failure, ended.code = fmt.Sprintf("exited with %d", exit.ExitCode()), exit.ExitCode()
+		ended.code = exit.ExitCode()
+		ended.failure = fmt.Sprintf("exited with %d", ended.code)
 	case exited:
 		ended.failure = fmt.Sprintf("was ended by a %v", exit)
 	default:

@@ -11,14 +11,16 @@ import (
 	"feature-factory/prime/util/unattended"
 )
 
-// shortestToken keeps a placeholder such as GH_TOKEN=x from taking PATH with it.
+// shortestToken is the length below which a value is not searched for in other variables.
+// A placeholder such as GH_TOKEN=x would otherwise remove every variable with an x in it.
 const shortestToken = 8
 
 const (
 	tokenName  lazy.Regexp = `(?i)(^|_)(GH|GITHUB)_(\w+_)?(TOKEN|PAT|PASSWORD|SECRET|PRIVATE_KEY)(_|$)`
 	tokenShape lazy.Regexp = `gh[pousr]_[A-Za-z0-9]{20,}|\b(ghs|github_pat)_[\w.-]{20,}`
 	// accessName matches the variables that lead to credentials without holding any.
-	accessName lazy.Regexp = `^(SSH_(AUTH_SOCK|AGENT_PID|ASKPASS)|GIT_SSH(_COMMAND)?|VSCODE_GIT_\w+|GIT_CONFIG_(COUNT|PARAMETERS|KEY_\d+|VALUE_\d+))$`
+	accessName lazy.Regexp = `^(SSH_(AUTH_SOCK|AGENT_PID|ASKPASS)|GIT_SSH(_COMMAND)?|VSCODE_GIT_\w+` +
+		`|GIT_CONFIG_(COUNT|PARAMETERS|KEY_\d+|VALUE_\d+))$`
 	base64Word lazy.Regexp = `[A-Za-z0-9+/]{11,}`
 )
 
@@ -30,7 +32,8 @@ func Sealed(env []string) []string {
 	for _, entry := range env {
 		name, value, _ := strings.Cut(entry, "=")
 		// A variable such as GITHUB_TOKEN_FILE holds a path, which others may well share.
-		if value = strings.TrimSpace(value); tokenName.Matches(name) && len(value) >= shortestToken && value[0] != '/' {
+		value = strings.TrimSpace(value)
+		if tokenName.Matches(name) && len(value) >= shortestToken && value[0] != '/' {
 			tokens = append(tokens, value)
 		}
 	}
@@ -47,9 +50,10 @@ func Sealed(env []string) []string {
 func holdsToken(value string, tokens []string) bool {
 	texts := []string{value}
 	for _, word := range base64Word.Compiled().FindAllString(value, -1) {
-		decoded, _ := base64.RawStdEncoding.DecodeString(word) // what comes before an error is enough
+		decoded, _ := base64.RawStdEncoding.DecodeString(word) // What comes before an error is enough.
 		texts = append(texts, string(decoded))
 	}
 	text := strings.Join(texts, "\n")
-	return tokenShape.Matches(text) || slices.ContainsFunc(tokens, func(token string) bool { return strings.Contains(text, token) })
+	hasKnownToken := slices.ContainsFunc(tokens, func(token string) bool { return strings.Contains(text, token) })
+	return hasKnownToken || tokenShape.Matches(text)
 }

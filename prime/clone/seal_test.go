@@ -17,12 +17,18 @@ func TestSealed(t *testing.T) {
 	gone := []string{
 		"GH_TOKEN=" + secret, "GITHUB_TOKEN=x", "GH_ENTERPRISE_TOKEN=b", "GITHUB_ENTERPRISE_TOKEN=f",
 		"COPILOT_GITHUB_TOKEN=c", "HOMEBREW_GITHUB_API_TOKEN=d", "github_pat=e",
-		"GITHUB_TOKEN_FILE=/usr/bin", "MIRROR=https://me:" + secret + "@example.invalid/", "HEADER=" + basic(secret), "OTHER_HEADER=" + basic(shaped),
-		"NODE_AUTH=" + shaped, "FINE=github_pat_" + strings.Repeat("A_1", 20), "SSH_AUTH_SOCK=/agent", "SSH_ASKPASS=ask", "GIT_ASKPASS=ask",
-		"GIT_SSH_COMMAND=ssh -i key", "GIT_CONFIG_COUNT=2", "GIT_CONFIG_KEY_0=a.b", "GIT_CONFIG_KEY_1=a.c", "GIT_CONFIG_VALUE_1=d",
+		"GITHUB_TOKEN_FILE=/usr/bin", "MIRROR=https://me:" + secret + "@example.invalid/",
+		"HEADER=" + basic(secret), "OTHER_HEADER=" + basic(shaped),
+		"NODE_AUTH=" + shaped, "FINE=github_pat_" + strings.Repeat("A_1", 20),
+		"SSH_AUTH_SOCK=/agent", "SSH_ASKPASS=ask", "GIT_ASKPASS=ask",
+		"GIT_SSH_COMMAND=ssh -i key",
+		"GIT_CONFIG_COUNT=2", "GIT_CONFIG_KEY_0=a.b", "GIT_CONFIG_KEY_1=a.c", "GIT_CONFIG_VALUE_1=d",
 		"GIT_CONFIG_PARAMETERS='a.b=c'", "GH_CONFIG_DIR=/gh", "GIT_TERMINAL_PROMPT=1", "GIT_DIR=/elsewhere",
 	}
-	kept := []string{"PATH=/usr/bin:/x", "GITHUB_PATH=/p", "GITHUB_API_URL=https://example.invalid", "ANTHROPIC_API_KEY=sk-" + strings.Repeat("z", 30), "HF_TOKEN=hf_abcdefghijk", "HIGH_TOKEN_LIMIT=9"}
+	kept := []string{
+		"PATH=/usr/bin:/x", "GITHUB_PATH=/p", "GITHUB_API_URL=https://example.invalid",
+		"ANTHROPIC_API_KEY=sk-" + strings.Repeat("z", 30), "HF_TOKEN=hf_abcdefghijk", "HIGH_TOKEN_LIMIT=9",
+	}
 	env := slices.Concat(gone, kept)
 	sealed := Sealed(env)
 	for _, entry := range env {
@@ -35,7 +41,7 @@ func TestSealed(t *testing.T) {
 }
 
 func TestSealedGitAsksNoHelper(t *testing.T) {
-	r := setup(t, "")
+	r := setupCore(t, "")
 	const ask = `printf 'url=https://example.invalid\n\n' | git credential fill 2>&1 || true`
 	r.sh(r.root, `git config --global credential.https://example.invalid.helper '!echo username=me; echo password=stored; :'`)
 	has(t, r.sh(r.root, ask), "password=stored")

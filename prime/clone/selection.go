@@ -16,7 +16,7 @@ import (
 
 // A selector is a kind of file that has a say in how tests are chosen.
 type selector struct {
-	files lazy.Regexp // matches the path
+	files lazy.Regexp // files matches the path of such a file.
 	// part returns what matters of such a file's text. If it is nil, any change matters.
 	part func(text string) string
 	// byPresence says that adding or deleting the file matters, whatever it holds.
@@ -100,7 +100,7 @@ var selectors = []selector{
 		`|cibuild))$`},
 }
 
-// selectorsOf returns those that a file is one of.
+// selectorsOf returns the selectors that match a file's path.
 func selectorsOf(file string) []selector {
 	return slices.DeleteFunc(slices.Clone(selectors), func(s selector) bool { return !s.files.Matches(file) })
 }
@@ -139,9 +139,10 @@ func meaningful(text string) []string {
 func blocks(opening lazy.Regexp) func(string) string {
 	return func(text string) string {
 		var picked strings.Builder
-		depth := -1 // of the line that opened the block; -1 outside one
+		depth := -1 // This is the indentation of the line that opened the block, or -1 outside a block.
 		for _, line := range meaningful(text) {
-			if indent := len(line) - len(strings.TrimLeft(line, " \t")); depth < 0 || indent <= depth {
+			indent := len(line) - len(strings.TrimLeft(line, " \t"))
+			if depth < 0 || indent <= depth {
 				depth = -1
 				if opening.Matches(line) {
 					depth = indent
@@ -157,7 +158,7 @@ func blocks(opening lazy.Regexp) func(string) string {
 
 const sectionHeading lazy.Regexp = `^\s*\[+\s*([^\[\],=]+?)\s*\]+\s*(#.*)?$`
 
-// sections picks those of a TOML or INI file whose names match.
+// sections picks the sections of a TOML or INI file whose names match.
 func sections(name lazy.Regexp) func(string) string {
 	return func(text string) string {
 		var picked strings.Builder
@@ -199,7 +200,7 @@ const (
 func packageTests(text string) string {
 	var manifest map[string]any
 	if json.Unmarshal([]byte(text), &manifest) != nil {
-		return text // what cannot be read may say anything
+		return text // What cannot be read may say anything.
 	}
 	var picked strings.Builder
 	for _, key := range []string{"jest", "mocha", "ava", "tap", "vitest", "workspaces"} {

@@ -36,7 +36,8 @@ func (g repo) signs(ctx context.Context) (bool, error) {
 // setUpSigning has the session's clone sign its commits as the checkout does. Where that
 // needs a person or the ssh agent, it is turned off, since no commit could be made.
 func (r Revision) setUpSigning(ctx context.Context) error {
-	user, work := r.userRepo(ctx), r.work()
+	user := r.userRepo(ctx)
+	work := r.work()
 	signs, err := user.signs(ctx)
 	if err != nil {
 		return err
@@ -77,7 +78,7 @@ func (r Revision) lacksSignatures(ctx context.Context, from, head string) (bool,
 	if signs, err := r.userRepo(ctx).signs(ctx); err != nil || !signs {
 		return false, err
 	}
-	commits, err := r.clean().whole(ctx, "rev-list", head, "^"+from, "^"+baseRef, "--")
+	commits, err := r.clean().runUnbounded(ctx, "rev-list", head, "^"+from, "^"+baseRef, "--")
 	if err != nil {
 		return false, err
 	}

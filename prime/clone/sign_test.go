@@ -10,13 +10,14 @@ const sshKey = `ssh-keygen -q -t ed25519 -N "$1" -f .git/key; echo "person@examp
 	git config gpg.format ssh; git config user.signingKey .git/key; git config gpg.ssh.allowedSignersFile .git/signers
 	git config commit.gpgSign true`
 
-// signatures returns what the checkout makes of those of the last commits on the remote's branch: G for each good one.
+// signatures returns a letter for each of the last commits on the remote's branch: G for a good signature, and N for none.
 func (r *rig) signatures(count string) string {
 	r.Helper()
 	return r.person("git fetch -q origin; git log --first-parent -$1 --format=%G? origin/topic | tr -d '\n'", count)
 }
 
-// reviseAndMerge makes a commit, and has it overtaken, merged and pushed. It reports whether either check found it unsigned.
+// reviseAndMerge makes a commit, and has it overtaken, merged and pushed. It reports
+// whether the check before the merge found an unsigned commit, and whether the check after it did.
 func (r *rig) reviseAndMerge(between func()) (before, after bool) {
 	r.Helper()
 	from, head := r.revise("put a b")

@@ -14,7 +14,7 @@ import (
 // A source is a repository on a remote: the pull request's own, or one of its submodules.
 type source struct {
 	url      string
-	env      []string // with whatever credentials it may be offered
+	env      []string // an environment with whatever credentials the remote may be offered
 	store    string   // our bare copy
 	gitDir   string   // the session's copy
 	mirrors  string   // the folder of the stores of all submodules
@@ -29,14 +29,14 @@ func (r Revision) source(url string) source {
 	}
 }
 
-func (s source) stored() repo { return offline(s.store, s.env, asBare).plain() }
+func (s source) stored() repo { return offline(s.store, s.env, asBare).withoutUserConfig() }
 
-// given returns the session's copy, for commands that need no work tree.
-func (s source) given() repo {
-	return offline(s.gitDir, s.env, []string{"--git-dir=.", "--work-tree=."}) // the work tree that its settings name may be gone
+// sessionCopy returns the session's copy, for commands that need no work tree.
+func (s source) sessionCopy() repo {
+	return offline(s.gitDir, s.env, []string{"--git-dir=.", "--work-tree=."}) // The work tree that its settings name may be gone.
 }
 
-// checkoutSettings returns those of the user's checkout, which may be gone.
+// checkoutSettings returns the matching settings of the user's checkout, or none if that is gone.
 func (s source) checkoutSettings(ctx context.Context, pattern string) []setting {
 	if s.checkout == "" {
 		return nil
@@ -46,7 +46,7 @@ func (s source) checkoutSettings(ctx context.Context, pattern string) []setting 
 }
 
 // supply gives the session's copy the large files and the submodules of a commit that came from the remote.
-// Submodules are fetched from beside home if their addresses are relative. One that cannot be
+// A submodule's relative address is resolved against the address home. One that cannot be
 // fetched is left out, as a plain clone would leave it, and a sentence for each says why.
 func (s source) supply(ctx context.Context, commit, home string) (lacking []string, err error) {
 	entries, err := s.stored().entries(ctx, commit)
@@ -66,22 +66,23 @@ func (s source) supply(ctx context.Context, commit, home string) (lacking []stri
 		}
 		sub := s.submodule(m, home)
 		nested, err := sub.supplySubmodule(ctx, m.commit)
+		worthRetrying := !refusal.Is(err) && hostOf(sub.url) == hostOf(home)
 		switch {
 		case err == nil:
 			lacking = append(lacking, nested...)
-		case ctx.Err() != nil, !refusal.Is(err) && hostOf(sub.url) == hostOf(home):
+		case ctx.Err() != nil, worthRetrying:
 			return nil, err
-		default: // another host may be down for good, and the build may not need it
+		default: // Another host may be down for good, and the build may not need it.
 			cause := strings.Join(strings.Fields(err.Error()), " ")
-			lacking = append(lacking, "The submodule "+shown(m.path)+" could not be fetched: "+cause)
+			lacking = append(lacking, "The submodule "+displayPath(m.path)+" could not be fetched: "+cause)
 		}
 	}
 	return lacking, nil
 }
 
-// furnish makes a work tree show its submodules and the content of its large files, as far as they have been supplied.
+// populate makes a work tree show its submodules and the content of its large files, as far as they have been supplied.
 // It overwrites no edit, and does not move a submodule that someone else has moved.
-func furnish(ctx context.Context, tree repo) error {
+func populate(ctx context.Context, tree repo) error {
 	head, err := tree.commit(ctx, "HEAD")
 	if err != nil || head == "" {
 		return err

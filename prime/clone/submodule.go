@@ -32,16 +32,17 @@ type submodule struct {
 	optional     bool   // .gitmodules says that it is not to be updated
 }
 
-// submodules returns those among the entries of a commit.
+// submodules returns the submodules among the entries of a commit.
 func (g repo) submodules(ctx context.Context, commit string, entries []entry) ([]submodule, error) {
 	if !slices.ContainsFunc(entries, func(e entry) bool { return e.submodule }) {
 		return nil, nil
 	}
 	settings, err := g.settings(ctx, `^submodule\..+\.(path|url|update)$`, "--blob="+commit+":.gitmodules")
-	if err != nil && !refusal.Is(err) { // a file that git cannot read describes nothing
+	if err != nil && !refusal.Is(err) { // A file that git cannot read describes nothing.
 		return nil, err
 	}
-	values, names := map[string]string{}, map[string]string{}
+	values := map[string]string{} // These are keyed as "NAME.url".
+	names := map[string]string{}  // These are keyed by path.
 	for _, s := range settings {
 		key := strings.TrimPrefix(s.key, "submodule.")
 		values[key] = s.value
@@ -57,7 +58,9 @@ func (g repo) submodules(ctx context.Context, commit string, entries []entry) ([
 		m := submodule{path: e.path, commit: e.object}
 		// The name becomes that of a folder, and must not lead out of the git directory.
 		if name := names[e.path]; filepath.IsLocal(name) && filepath.Clean(name) == name && values[name+".url"] != "" {
-			m.name, m.url, m.optional = name, values[name+".url"], values[name+".update"] == "none"
+			m.name = name
+			m.url = values[name+".url"]
+			m.optional = values[name+".update"] == "none"
 		}
 		all = append(all, m)
 	}
@@ -96,7 +99,8 @@ func resolveURL(home, url string) string {
 			url = rest
 		} else if rest, ok := strings.CutPrefix(url, "../"); ok {
 			parent := strings.LastIndexAny(strings.TrimSuffix(home, "/"), "/:")
-			url, home = rest, home[:parent+1]
+			home = home[:parent+1]
+			url = rest
 		} else {
 			return home + url
 		}
@@ -113,7 +117,7 @@ func (s source) supplySubmodule(ctx context.Context, commit string) (lacking []s
 	if err := s.mirror(ctx, commit); err != nil {
 		return nil, err
 	}
-	if err := s.handOn(ctx); err != nil {
+	if err := s.copyToSession(ctx); err != nil {
 		return nil, err
 	}
 	return s.supply(ctx, commit, s.url)
@@ -156,12 +160,12 @@ func (s source) holds(ctx context.Context, commit string) (bool, error) {
 	return err == nil && lone == "", err
 }
 
-// handOn copies the store into the session's copy, where `git submodule update` finds it with no network.
-func (s source) handOn(ctx context.Context) error {
+// copyToSession copies the store into the session's copy, where `git submodule update` finds it with no network.
+func (s source) copyToSession(ctx context.Context) error {
 	if err := initBare(ctx, s.gitDir, s.env); err != nil {
 		return err
 	}
-	given := s.given()
+	given := s.sessionCopy()
 	err := given.configure(ctx, append(slices.Clone(largeFileSettings),
 		setting{"core.bare", "false"},
 		setting{"remote.origin.url", s.url},
@@ -177,7 +181,7 @@ func (s source) handOn(ctx context.Context) error {
 
 // initBare makes a repository, or finishes one that a crash has left half made.
 func initBare(ctx context.Context, dir string, env []string) error {
-	if !absent(filepath.Join(dir, "objects", "pack")) { // git makes this last
+	if !absent(filepath.Join(dir, "objects", "pack")) { // Git makes this last.
 		return nil
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
@@ -205,11 +209,11 @@ func (m submodule) checkOut(ctx context.Context, parent repo) error {
 	}
 	switch head {
 	case m.commit:
-	case "": // it is new, or a crash has cut its first checkout short
+	case "": // It is new, or a crash has cut its first checkout short.
 		err = tree.do(ctx, "checkout", "--quiet", "--force", "--detach", m.commit, "--")
-	case placed: // a merge has changed the commit, and git leaves submodules as they are
+	case placed: // A merge has changed the commit, and git leaves submodules as they are.
 		err = tree.do(ctx, "checkout", "--quiet", "--detach", m.commit, "--")
-		if refusal.Is(err) { // edits are in the way, which its parent's status shows
+		if refusal.Is(err) { // Edits are in the way, which its parent's status shows.
 			return nil
 		}
 	default:
@@ -221,7 +225,7 @@ func (m submodule) checkOut(ctx context.Context, parent repo) error {
 	if err := tree.configure(ctx, setting{placedKey, m.commit}); err != nil {
 		return err
 	}
-	return furnish(ctx, tree)
+	return populate(ctx, tree)
 }
 
 // link returns a submodule's work tree, which it first ties to the session's copy if its folder is empty.
@@ -239,7 +243,7 @@ func (m submodule) link(ctx context.Context, parent repo) (tree repo, ok bool, e
 	if err != nil || absent(gitDir) {
 		return tree, false, err
 	}
-	given := source{gitDir: gitDir, env: parent.env}.given()
+	given := source{gitDir: gitDir, env: parent.env}.sessionCopy()
 	if supplied, err := given.commit(ctx, m.commit); err != nil || supplied == "" {
 		return tree, false, err
 	}
@@ -281,9 +285,9 @@ func attach(ctx context.Context, g repo, folder string) error {
 	return diskFailure(renameio.WriteFile(filepath.Join(folder, ".git"), link, 0o600, renameio.WithTempDir(g.dir)))
 }
 
-// checkedOutSubmodules returns the paths of those that a work tree has checked out.
+// checkedOutSubmodules returns the paths of the submodules that a work tree has checked out.
 func checkedOutSubmodules(ctx context.Context, tree repo) ([]string, error) {
 	index, err := readIndex(ctx, tree)
-	paths := slices.Compact(index.submodules) // one with a conflict is listed for each side
+	paths := slices.Compact(index.submodules) // One with a conflict is listed for each side.
 	return slices.DeleteFunc(paths, func(path string) bool { return absent(filepath.Join(tree.dir, path, ".git")) }), err
 }

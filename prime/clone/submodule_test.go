@@ -42,7 +42,7 @@ func TestSubmodulesAreCheckedOutAndFollowEachMerge(t *testing.T) {
 
 	r.person("git merge -q --no-edit main; git -C lib checkout -q v3; git commit -qam Bump; git push -q origin topic")
 	from := run.push(p.Head, c.Head).From
-	equal(t, run.push(p.Head, c.Head).From, from) // as after a crash
+	equal(t, run.push(p.Head, c.Head).From, from) // This repeats the push, as after a crash.
 	equal(t, run.push(from, run.check(from).Head).Landed, true)
 	equal(t, r.sh(r.root, "echo $(cat verified)"), "two one three one")
 	equal(t, r.Unsaved(t.Context()), "")
@@ -206,7 +206,7 @@ func TestASubmoduleThatCannotBeFetched(t *testing.T) {
 			return broken
 		})
 		_, err := r.Prepare(t.Context())
-		passing(t, err)
+		transient(t, err)
 		down.Store(false)
 		r.prepare()
 		equal(t, r.session("cat lib/lib.txt"), "one")

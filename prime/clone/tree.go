@@ -10,13 +10,13 @@ import (
 // An entry is a file or a submodule in a commit.
 type entry struct {
 	path, object string
-	size         int // of a file
+	size         int // It is zero for a submodule.
 	submodule    bool
 }
 
 // entries lists all that a commit holds, but for its symbolic links.
 func (g repo) entries(ctx context.Context, commit string) ([]entry, error) {
-	listed, err := g.whole(ctx, "ls-tree", "-r", "-z", "--long", "--full-tree", commit)
+	listed, err := g.runUnbounded(ctx, "ls-tree", "-r", "-z", "--long", "--full-tree", commit)
 	if err != nil {
 		return nil, err
 	}
@@ -25,7 +25,7 @@ func (g repo) entries(ctx context.Context, commit string) ([]entry, error) {
 		// A record reads "100644 blob OBJECT SIZE\tPATH".
 		facts, path, _ := strings.Cut(record, "\t")
 		fields := strings.Fields(facts)
-		size, _ := strconv.Atoi(fields[3]) // a submodule has none
+		size, _ := strconv.Atoi(fields[3]) // A submodule has none.
 		if fields[0] != "120000" {
 			all = append(all, entry{path: path, object: fields[2], size: size, submodule: fields[1] == "commit"})
 		}
@@ -39,7 +39,7 @@ func (g repo) texts(ctx context.Context, names ...string) ([]string, error) {
 		return nil, nil
 	}
 	g.input = strings.Join(names, "\n") + "\n"
-	rest, err := g.whole(ctx, "cat-file", "--batch=%(objectsize)")
+	rest, err := g.runUnbounded(ctx, "cat-file", "--batch=%(objectsize)")
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +54,8 @@ func (g repo) texts(ctx context.Context, names ...string) ([]string, error) {
 		if err != nil || size >= len(rest) {
 			return nil, fmt.Errorf("git cat-file answered %q for %s", heading, names[i])
 		}
-		texts[i], rest = rest[:size], rest[size+1:]
+		texts[i] = rest[:size]
+		rest = rest[size+1:]
 	}
 	return texts, nil
 }
@@ -70,17 +71,17 @@ func (g repo) attribute(ctx context.Context, commit, name string, paths []string
 		return nil, err
 	}
 	g.input = strings.Join(paths, "\x00") + "\x00"
-	listed, err := g.whole(ctx, "check-attr", "--cached", "--stdin", "-z", name)
+	listed, err := g.runUnbounded(ctx, "check-attr", "--cached", "--stdin", "-z", name)
 	for fields := records(listed); len(fields) >= 3; fields = fields[3:] {
 		values[fields[0]] = fields[2]
 	}
 	return values, err
 }
 
-// A setting is one of git's. Its key is in lower case, but for any middle part.
+// A setting is an entry of git's configuration. Git prints its key in lower case, except for any middle part.
 type setting struct{ key, value string }
 
-// settings returns those whose keys match a pattern, in the order in which git reads them.
+// settings returns the settings whose keys match a pattern, in the order in which git reads them.
 // where may name a place, such as "--blob=HEAD:.gitmodules".
 func (g repo) settings(ctx context.Context, pattern string, where ...string) ([]setting, error) {
 	args := append([]string{"config", "--null"}, where...)

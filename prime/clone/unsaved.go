@@ -15,7 +15,7 @@ import (
 )
 
 // Unsaved says what deleting the sandbox at dir would lose, in a clause such as "it has
-// 2 commits that exist nowhere else", or returns "". In doubt, it says so. It looks for:
+// 2 commits that exist nowhere else", or returns "". If it cannot tell, the clause says that. It looks for:
 //
 //   - edits, untracked files and unfinished merges in any worktree, even those that the index hides;
 //   - stashes, and the commits, branches, tags and LFS files that the repository at elsewhere lacks;
@@ -31,13 +31,13 @@ func Unsaved(ctx context.Context, dir, elsewhere string) string {
 }
 
 // Unsaved is the function [Unsaved] for the session's clone, against what the remote
-// was last seen to have. It uses no network, and needs only Dir and Env.
+// had at the last fetch. It uses no network, and needs only Dir and Env.
 func (r Revision) Unsaved(ctx context.Context) string {
-	entries, _ := os.ReadDir(r.Dir) // if it cannot be read, neither can the clone, which says why
+	entries, _ := os.ReadDir(r.Dir) // If it cannot be read, neither can the clone, which says why.
 	ours := []string{r.Work(), r.draftDir(), r.cleanDir(), r.mergeDir(), r.noteFile()}
 	for _, entry := range entries {
 		if path := filepath.Join(r.Dir, entry.Name()); !slices.Contains(ours, path) && !strings.HasPrefix(entry.Name(), ".") {
-			return "it has " + shown(path) + " beside it"
+			return "it has " + displayPath(path) + " beside it"
 		}
 	}
 	return audit{
@@ -51,7 +51,7 @@ type audit struct {
 	env       []string
 	dir       string
 	elsewhere string   // the repository that keeps what is saved; "" for none
-	except    []string // refs of elsewhere that prove nothing
+	except    []string // refs of elsewhere that do not show that a commit is saved
 	// ownBranches returns those of the clone's branches that the run itself has made.
 	ownBranches func(ctx context.Context, g repo, all []string) ([]string, error)
 }
@@ -63,14 +63,14 @@ func (a audit) unsaved(ctx context.Context) string {
 		return ""
 	}
 	var err error
-	if a.dir, err = filepath.EvalSymlinks(a.dir); err != nil { // git records its worktrees by their physical paths
-		return doubt(err)
+	if a.dir, err = filepath.EvalSymlinks(a.dir); err != nil { // Git records its worktrees by their physical paths.
+		return cannotTell(err)
 	}
 	var lost []string
 	for _, find := range []func(context.Context) (string, error){a.inWorktrees, a.stash, a.inRefs, a.largeFiles, a.inNested} {
 		found, err := find(ctx)
 		if err != nil {
-			return doubt(err)
+			return cannotTell(err)
 		}
 		if found != "" {
 			lost = append(lost, found)
@@ -82,17 +82,17 @@ func (a audit) unsaved(ctx context.Context) string {
 	return "it has " + strings.Join(lost, " and ")
 }
 
-func doubt(err error) string {
+func cannotTell(err error) string {
 	return "what it holds cannot be told (" + clip.HeadWords(strings.Join(strings.Fields(err.Error()), " "), 300) + ")"
 }
 
-// worktrees returns those of the clone's work trees that still stand, its own first.
+// worktrees returns those of the clone's work trees that still exist, its own first.
 func (a audit) worktrees() []string { return slices.DeleteFunc(factory.Worktrees(a.dir), absent) }
 
 func (a audit) inWorktrees(ctx context.Context) (string, error) {
 	for _, tree := range a.worktrees() {
 		if !within(tree+"/", a.dir+"/") {
-			return "a linked worktree, " + shown(tree), nil
+			return "a linked worktree, " + displayPath(tree), nil
 		}
 		if found, err := uncommittedIn(ctx, readOnly(tree, a.env)); err != nil || found != "" {
 			return found, err
@@ -110,7 +110,7 @@ func (a audit) stash(ctx context.Context) (string, error) {
 
 // inRefs names the commits that only the clone has. If there are none, it names a branch or a tag that only it has.
 func (a audit) inRefs(ctx context.Context) (string, error) {
-	switch n, err := a.countLoneCommits(ctx, "--exclude="+keptRefs+"*", "--all"); {
+	switch n, err := a.countUnsavedCommits(ctx, "--exclude="+keptRefs+"*", "--all"); {
 	case err != nil:
 		return "", err
 	case n == 1:
@@ -118,16 +118,16 @@ func (a audit) inRefs(ctx context.Context) (string, error) {
 	case n > 1:
 		return fmt.Sprintf("%d commits that exist nowhere else", n), nil
 	}
-	if n, err := a.countLoneCommits(ctx, "--all"); err != nil {
+	if n, err := a.countUnsavedCommits(ctx, "--all"); err != nil {
 		return "", err
 	} else if n > 0 {
 		return "earlier edits or commits, which are saved under " + keptRefs, nil
 	}
-	return a.loneName(ctx)
+	return a.unsavedRef(ctx)
 }
 
-// countLoneCommits counts the commits that some of the clone's refs reach, and that elsewhere does not keep.
-func (a audit) countLoneCommits(ctx context.Context, refs ...string) (int, error) {
+// countUnsavedCommits counts the commits that some of the clone's refs reach, and that elsewhere does not keep.
+func (a audit) countUnsavedCommits(ctx context.Context, refs ...string) (int, error) {
 	// With --all come the detached heads of all worktrees, but the other refs only of the one that is asked.
 	listTips := slices.Concat([]string{"rev-list", "--no-walk", "--exclude=refs/remotes/*", "--exclude=refs/stash"}, refs)
 	var tips []string
@@ -142,13 +142,15 @@ func (a audit) countLoneCommits(ctx context.Context, refs ...string) (int, error
 		return 0, nil
 	}
 	slices.Sort(tips)
-	g, args := a.git(), append([]string{"rev-list", "--count"}, slices.Compact(tips)...)
+	g := a.git()
+	args := append([]string{"rev-list", "--count"}, slices.Compact(tips)...)
 	if a.elsewhere != "" {
 		objects, err := g.path(ctx, "objects")
 		if err != nil {
 			return 0, err
 		}
-		g, args = readOnly(a.elsewhere, a.env).borrowing(objects), append(args, "--not")
+		g = readOnly(a.elsewhere, a.env).withAlternate(objects)
+		args = append(args, "--not")
 		for _, ref := range a.except {
 			args = append(args, "--exclude="+ref)
 		}
@@ -161,8 +163,8 @@ func (a audit) countLoneCommits(ctx context.Context, refs ...string) (int, error
 	return strconv.Atoi(count)
 }
 
-// loneName names a branch or a tag that someone has added to the clone.
-func (a audit) loneName(ctx context.Context) (string, error) {
+// unsavedRef names a branch or a tag that someone has added to the clone.
+func (a audit) unsavedRef(ctx context.Context) (string, error) {
 	if a.elsewhere == "" {
 		return "", nil
 	}
@@ -177,7 +179,7 @@ func (a audit) loneName(ctx context.Context) (string, error) {
 	var branches []string
 	for ref, object := range here {
 		if tag, ok := strings.CutPrefix(ref, "refs/tags/"); ok && there[ref] != object {
-			return "the tag " + shown(tag), nil
+			return "the tag " + displayPath(tag), nil
 		}
 		if branch, ok := strings.CutPrefix(ref, heads); ok && there[ref] == "" {
 			branches = append(branches, branch)
@@ -189,24 +191,23 @@ func (a audit) loneName(ctx context.Context) (string, error) {
 		return "", err
 	}
 	if i := slices.IndexFunc(branches, func(branch string) bool { return !slices.Contains(own, branch) }); i >= 0 {
-		return "the branch " + shown(branches[i]), nil
+		return "the branch " + displayPath(branches[i]), nil
 	}
 	return "", nil
 }
 
-// branchesAndTags returns the object of each, by its full name.
+// branchesAndTags returns the object of each branch and tag, by the ref's full name.
 func branchesAndTags(ctx context.Context, g repo) (map[string]string, error) {
-	var listed strings.Builder
-	err := g.stream(ctx, &listed, "for-each-ref", "--format=%(refname) %(objectname)", heads, "refs/tags/")
+	listed, err := g.runUnbounded(ctx, "for-each-ref", "--format=%(refname) %(objectname)", heads, "refs/tags/")
 	objects := map[string]string{}
-	for line := range strings.Lines(listed.String()) {
+	for line := range strings.Lines(listed) {
 		ref, object, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
 		objects[ref] = object
 	}
 	return objects, err
 }
 
-// factoryBranches returns the branches that are named as the factory names a feature's and its slices'.
+// factoryBranches returns the branches that are named as the feature skill names a feature's and its slices'.
 func factoryBranches(_ context.Context, _ repo, all []string) ([]string, error) {
 	return slices.DeleteFunc(slices.Clone(all), func(branch string) bool {
 		return !strings.HasPrefix(branch, "feature/") && !strings.HasPrefix(branch, "factory/")
@@ -216,7 +217,8 @@ func factoryBranches(_ context.Context, _ repo, all []string) ([]string, error) 
 // branchMark ends the name of the setting that marks a branch which a revision's clone was given.
 const branchMark = ".given"
 
-// markedBranches returns the branches that [Revision.Prepare] has marked. Where it marked none, none can be told from the rest.
+// markedBranches returns the branches that [Revision.Prepare] has marked.
+// An earlier release marked none, and all the branches of such a clone count as its own.
 func markedBranches(ctx context.Context, g repo, all []string) ([]string, error) {
 	listed, err := g.find(ctx, "config", "--local", "--null", "--name-only", "--get-regexp", `^branch\..*\`+branchMark+`$`)
 	if listed == "" {

@@ -37,7 +37,8 @@ var ownWork = map[string]struct{ script, want string }{
 	"a worktree outside": {"git worktree add -q --detach $ROOT/mine", "a linked worktree"},
 	"a worktree's edit":  {"git worktree add -q --detach tmp/w; echo x >> tmp/w/list.txt", "list.txt in "},
 	"a worktree's own ref": {
-		"git worktree add -q --detach tmp/w; cd tmp/w; put a b; git update-ref refs/worktree/a HEAD; git checkout -q HEAD~", aCommit,
+		"git worktree add -q --detach tmp/w; cd tmp/w; put a b; git update-ref refs/worktree/a HEAD; git checkout -q HEAD~",
+		aCommit,
 	},
 	"a worktree with no work": {"git worktree add -q --detach tmp/w", ""},
 	"another's worktree": {
@@ -97,16 +98,16 @@ func TestUnsaved(t *testing.T) {
 		submodule = "library; git submodule -q add $ROOT/lib sub; git config submodule.sub.ignore all; " + save
 	)
 	for name, c := range map[string]struct{ script, want string }{
-		"the factory's files":     {"touch .factory/plan.md", ""},
-		"a new file in a slice":   {slice + "touch new.txt", "new.txt in "},
-		"commits":                 {"put a b; " + slice + "put c d", "it has 2 commits that exist nowhere else"},
-		"a detached slice":        {slice + "git checkout -q --detach; put a b", aCommit},
-		"a slice that was erased": {slice + `git checkout -q --detach; put a b; rm -rf "$PWD"`, aCommit},
-		"a saved commit":          {"put a b; git push -q origin HEAD", ""},
-		"an object with no ref":   {"put a b; git push -q origin HEAD; git -C ../person branch -qD feature/shop-1", aCommit},
-		"a checkout that is gone": {"rm -rf ../person", "cannot be told"},
-		"a broken slice":          {slice + "rm .git", "cannot be told"},
-		"no repository":           {"rm -rf .git", "cannot be told"},
+		"the feature skill's files": {"touch .factory/plan.md", ""},
+		"a new file in a slice":     {slice + "touch new.txt", "new.txt in "},
+		"commits":                   {"put a b; " + slice + "put c d", "it has 2 commits that exist nowhere else"},
+		"a detached slice":          {slice + "git checkout -q --detach; put a b", aCommit},
+		"a slice that was erased":   {slice + `git checkout -q --detach; put a b; rm -rf "$PWD"`, aCommit},
+		"a saved commit":            {"put a b; git push -q origin HEAD", ""},
+		"an object with no ref":     {"put a b; git push -q origin HEAD; git -C ../person branch -qD feature/shop-1", aCommit},
+		"a checkout that is gone":   {"rm -rf ../person", "cannot be told"},
+		"a broken slice":            {slice + "rm .git", "cannot be told"},
+		"no repository":             {"rm -rf .git", "cannot be told"},
 		"a saved large file": {
 			"for d in . ../person; do mkdir -p $d/.git/lfs/objects/ab; touch $d/.git/lfs/objects/ab/abcd; done", "",
 		},
@@ -132,7 +133,7 @@ func TestUnsaved(t *testing.T) {
 }
 
 func TestUnsavedElsewhere(t *testing.T) {
-	r := setup(t, "")
+	r := setupCore(t, "")
 	dir := r.sandbox()
 	equal(t, Unsaved(t.Context(), dir, r.URL), "")
 	equal(t, Unsaved(t.Context(), dir+"/gone", ""), "")
@@ -142,7 +143,7 @@ func TestUnsavedElsewhere(t *testing.T) {
 }
 
 func TestARevisionIsSavedOnceItIsPushed(t *testing.T) {
-	r := setup(t, `{"verify": "touch report.xml"}`)
+	r := setupCore(t, `{"verify": "touch report.xml"}`)
 	equal(t, r.Unsaved(t.Context()), "")
 	r.prepare()
 	equal(t, r.Unsaved(t.Context()), "")

@@ -33,14 +33,14 @@ func uncommittedIn(ctx context.Context, g repo) (string, error) {
 	if operation, err := g.unfinished(ctx); err != nil {
 		return "", err
 	} else if operation != "" {
-		return "an unfinished " + operation + " in " + shown(g.dir), nil
+		return "an unfinished " + operation + " in " + displayPath(g.dir), nil
 	}
 	index, err := readIndex(ctx, g)
 	if err != nil {
 		return "", err
 	}
 	var changed []string
-	err = withFrankIndex(ctx, g, index, func(g repo) error {
+	err = withUnmaskedIndex(ctx, g, index, func(g repo) error {
 		status, err := g.status(ctx)
 		for _, line := range status {
 			changed = append(changed, statusPath(line))
@@ -60,7 +60,7 @@ func uncommittedIn(ctx context.Context, g repo) (string, error) {
 	if len(changed) == 0 {
 		return "", nil
 	}
-	return "uncommitted changes, such as to " + shown(changed[0]) + " in " + shown(g.dir), nil
+	return "uncommitted changes, such as to " + displayPath(changed[0]) + " in " + displayPath(g.dir), nil
 }
 
 // An index has the paths about which `git status` may keep silent.
@@ -70,12 +70,12 @@ type index struct {
 }
 
 func readIndex(ctx context.Context, g repo) (index, error) {
-	var listed strings.Builder // all of it, however large the repository is
-	if err := g.stream(ctx, &listed, "ls-files", "-z", "-v", "--stage"); err != nil {
+	listed, err := g.runUnbounded(ctx, "ls-files", "-z", "-v", "--stage")
+	if err != nil {
 		return index{}, err
 	}
 	var found index
-	for _, record := range records(listed.String()) {
+	for _, record := range records(listed) {
 		// A record reads "H 100644 OBJECT 0\tPATH". H is a plain file, and M is one with a conflict.
 		facts, path, _ := strings.Cut(record, "\t")
 		if strings.Contains(facts, " 160000 ") {
@@ -88,8 +88,8 @@ func readIndex(ctx context.Context, g repo) (index, error) {
 	return found, nil
 }
 
-// withFrankIndex calls use with a copy of a work tree's index, in which no edit is hidden.
-func withFrankIndex(ctx context.Context, g repo, index index, use func(repo) error) error {
+// withUnmaskedIndex calls use with a copy of a work tree's index, in which no edit is hidden.
+func withUnmaskedIndex(ctx context.Context, g repo, index index, use func(repo) error) error {
 	original, err := g.path(ctx, "index")
 	if err != nil {
 		return err
@@ -100,14 +100,14 @@ func withFrankIndex(ctx context.Context, g repo, index index, use func(repo) err
 	}
 	defer os.RemoveAll(scratch)
 	copied := filepath.Join(scratch, "index")
-	if !absent(original) { // a new repository has none
+	if !absent(original) { // A new repository has none.
 		if err := copyWithTime(original, copied); err != nil {
 			return diskFailure(err)
 		}
 	}
 	g = g.withEnv("GIT_INDEX_FILE="+copied).with("core.splitIndex=false", "core.sparseCheckout=false", "core.ignoreStat=false")
 	for paths := range slices.Chunk(index.hidden, pathsAtOnce) {
-		for _, option := range []string{"--no-skip-worktree", "--no-assume-unchanged"} { // git heeds one at a time
+		for _, option := range []string{"--no-skip-worktree", "--no-assume-unchanged"} { // Git heeds one at a time.
 			if err := g.do(ctx, append([]string{"update-index", option, "--"}, paths...)...); err != nil {
 				return err
 			}

@@ -22,10 +22,10 @@ import (
 )
 
 const (
-	maxLine = 2000 // bytes that are read of one line
-	// When a Writer holds mostHeld lines, it keeps the latest of them, whose meaning
+	maxLine = 2000 // maxLine is the most bytes that are kept of one line.
+	// When a Writer holds maxHeld lines, it keeps the latest of them, whose meaning
 	// may depend on what comes next, and the best of the rest.
-	mostHeld   = 12_000
+	maxHeld    = 12_000
 	latestKept = 3000
 	bestKept   = 1000
 )
@@ -54,7 +54,7 @@ func (w *Writer) endLine() {
 	if l, ok := w.reader.read(raw); ok {
 		w.lines = append(w.lines, l)
 	}
-	if len(w.lines) >= mostHeld {
+	if len(w.lines) >= maxHeld {
 		w.thin()
 	}
 }
@@ -63,14 +63,14 @@ func (w *Writer) endLine() {
 func (w *Writer) thin() {
 	first := w.lines[len(w.lines)-latestKept].number
 	w.lines = slices.DeleteFunc(w.lines, func(l line) bool { return l.kind == routine && l.number < first })
-	if len(w.lines) < mostHeld-latestKept {
+	if len(w.lines) < maxHeld-latestKept {
 		return
 	}
 	older := len(w.lines) - latestKept
 	best := slices.DeleteFunc(rank(w.lines), func(i int) bool { return i >= older })
 	best = best[:min(len(best), bestKept)]
 	slices.Sort(best)
-	kept := make([]line, 0, mostHeld)
+	kept := make([]line, 0, maxHeld)
 	for _, i := range best {
 		kept = append(kept, w.lines[i])
 	}
@@ -104,7 +104,7 @@ func (w *Writer) Text(limit int) string {
 // Of returns the excerpt of a log that is at hand.
 func Of(log string, limit int) string {
 	var w Writer
-	_, _ = w.Write([]byte(log)) // it never fails
+	_, _ = w.Write([]byte(log)) // It never fails.
 	return w.Text(limit)
 }
 

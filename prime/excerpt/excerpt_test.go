@@ -34,7 +34,7 @@ func onActions(output string) string {
 func asJSON(output string) string {
 	var events strings.Builder
 	for line := range strings.Lines(output) {
-		text, _ := json.Marshal(line) // a string always encodes
+		text, _ := json.Marshal(line) // A string always encodes.
 		fmt.Fprintf(&events, `{"Time":"2026-01-02T03:04:05Z","Action":"output","Package":"shop","Output":%s}`+"\n", text)
 	}
 	return events.String()
@@ -77,7 +77,7 @@ func TestTheFailureIsFoundWhereverItIs(t *testing.T) {
 		"go, amid errors": {times(200, goNoise) + goFailure + times(200, goNoise) + goEnd, []string{"total is 3, want 2"}},
 		"go, as JSON": {asJSON(goFailure + times(300, goPass) + goEnd),
 			[]string{"    cart_test.go:5: total is 3, want 2\n"}},
-		"go, a subtest whose verdict comes late": {
+		"go, a subtest whose result comes late": {
 			"=== RUN   TestCart\n=== RUN   TestCart/empty\n    cart_test.go:9: the total is 3\n" +
 				times(300, "=== RUN   TestCart/#N\n    cart_test.go:7: input #N\n") +
 				"--- FAIL: TestCart (0.00s)\n    --- FAIL: TestCart/empty (0.00s)\n" + times(300,
@@ -197,12 +197,12 @@ func TestALogThatFitsIsGivenWhole(t *testing.T) {
 func TestAHugeLogTakesBoundedMemory(t *testing.T) {
 	t.Parallel()
 	var w Writer
-	filler := times(mostHeld, "request #N failed\n")
+	filler := times(maxHeld, "request #N failed\n")
 	for _, part := range []string{goFailure, filler, "src/tax.c:7:3: error: no such rate\n", filler, goEnd} {
 		if _, err := w.Write([]byte(part)); err != nil {
 			t.Fatal(err)
 		}
-		if len(w.lines) >= mostHeld {
+		if len(w.lines) >= maxHeld {
 			t.Fatalf("it holds %d lines", len(w.lines))
 		}
 	}

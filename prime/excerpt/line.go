@@ -17,8 +17,8 @@ type line struct {
 	kind   kind
 	number int      // its place among all such lines
 	place  int      // its place among those that are not routine
-	step   *outcome // of the step of Actions that printed it; nil outside one
-	test   *outcome // of the test that printed it; nil if that is not known
+	step   *outcome // how the step of Actions that printed it ended; nil outside a step
+	test   *outcome // how the test that printed it ended; nil if the test is not known
 }
 
 // An outcome is how a step or a test ended, which a log tells only after its output.
@@ -26,7 +26,7 @@ type outcome struct {
 	passed, failed bool
 }
 
-// The marks of Actions' runner.
+// The runner of GitHub Actions starts lines with these marks.
 const (
 	stepMark  = "##[group]Run "
 	errorMark = "##[error]"
@@ -52,7 +52,8 @@ func (r *reader) read(raw string) (line, bool) {
 		r.places++
 	}
 	r.followSteps(text)
-	l.step, l.test = r.step, r.followTests(text)
+	l.step = r.step
+	l.test = r.followTests(text)
 	return l, true
 }
 
@@ -63,17 +64,17 @@ func plain(raw string) string {
 	if _, err := time.Parse(time.RFC3339, stamp); err == nil {
 		text = rest
 	}
-	if len(raw) >= 2*maxLine { // its end was not kept, and may have left half a word
+	if len(raw) >= 2*maxLine { // Its end was not kept, and may have left half a word.
 		text = clip.HeadWords(text, len(text)-1)
 	}
-	if strings.HasPrefix(text, `{"`) && strings.Contains(text, `"Action":"`) { // an event of `go test -json`
+	if strings.HasPrefix(text, `{"`) && strings.Contains(text, `"Action":"`) { // This is an event of `go test -json`.
 		var event struct{ Output string }
 		if json.Unmarshal([]byte(text), &event) == nil {
 			text = event.Output
 		}
 	}
 	text = strings.TrimRight(strings.ToValidUTF8(ansi.Strip(text), ""), " \t\r\n")
-	text = text[strings.LastIndexByte(text, '\r')+1:] // a progress bar draws over itself
+	text = text[strings.LastIndexByte(text, '\r')+1:] // A progress bar draws over itself.
 	return clip.HeadWords(text, maxLine)
 }
 
@@ -101,14 +102,14 @@ func (r *reader) followSteps(text string) {
 	}
 }
 
-// mostTests bounds the memory that a log of tests which never end can take.
-const mostTests = 50_000
+// maxTests bounds the memory that a log of tests which never end can take.
+const maxTests = 50_000
 
 // followTests returns the outcome of the test that printed a line. `go test -v` prints a test's
-// messages as they come, which may be long before its verdict and among those of other tests.
+// messages as they come, which may be long before its result and among those of other tests.
 func (r *reader) followTests(text string) *outcome {
 	text = strings.TrimLeft(text, " ")
-	if strings.HasPrefix(text, "=====") && strings.Contains(text, "= ") { // a section of pytest's report
+	if strings.HasPrefix(text, "=====") && strings.Contains(text, "= ") { // A section of pytest's report begins.
 		r.test = &outcome{passed: strings.Contains(text, "= PASSES =") || strings.Contains(text, "= warnings summary =")}
 	}
 	if !strings.HasPrefix(text, "=== ") && !strings.HasPrefix(text, "--- ") {
@@ -118,9 +119,10 @@ func (r *reader) followTests(text string) *outcome {
 	if len(words) < 3 {
 		return r.test
 	}
-	switch verb, name := words[1], words[2]; verb {
+	verb, name := words[1], words[2]
+	switch verb {
 	case "RUN":
-		if r.tests == nil || len(r.tests) >= mostTests {
+		if r.tests == nil || len(r.tests) >= maxTests {
 			r.tests = map[string]*outcome{}
 		}
 		r.test = new(outcome)
@@ -129,7 +131,8 @@ func (r *reader) followTests(text string) *outcome {
 		r.test = r.tests[name]
 	case "PASS:", "SKIP:", "FAIL:":
 		if test := r.tests[name]; test != nil {
-			test.passed, test.failed = verb != "FAIL:", verb == "FAIL:"
+			test.failed = verb == "FAIL:"
+			test.passed = !test.failed
 		}
 		delete(r.tests, name)
 		r.test = nil

@@ -8,22 +8,30 @@ import (
 	"unicode"
 )
 
-// Each line gets a cost, and the cheapest are shown. A line that tells of trouble has a cost of
-// its own, and any line costs at most as much as one near it plus the way from there.
+// Each line gets a cost, and the cheapest are shown. A line that reports trouble has a cost of its
+// own. Any line costs at most as much as a nearby one, plus a cost for the distance between them.
 const (
-	afterCost  = 2  // of each line's way down, since details follow a failure's heading
-	beforeCost = 8  // of each line's way up
-	detourCost = 20 // of a way that passes routine lines, which mostly part one test from the next
+	// afterCost is added for each line below a cheaper one. It is low, since details follow a failure's heading.
+	afterCost = 2
+	// beforeCost is added for each line above a cheaper one.
+	beforeCost = 8
+	// detourCost is added for crossing routine lines, which mostly separate one test from the next.
+	detourCost = 20
 
-	endCost        = 5  // of each line's way up from the log's end, where the totals are
-	routineEndCost = 60 // the same for a routine line: the last may name a test that hangs
+	// endCost is added for each line above the log's end, where the totals are.
+	endCost = 5
+	// routineEndCost is endCost for a routine line. The last of them may name a test that hangs.
+	routineEndCost = 60
 
-	laterCost   = 2  // for each failure that came before
-	repeatCost  = 15 // for each earlier failure that differs only in its numbers
-	suspectCost = 70 // of a line that is only suspect, and again for each earlier one like it
+	// laterCost is added for each failure that came before.
+	laterCost = 2
+	// repeatCost is added for each earlier failure that differs only in its numbers.
+	repeatCost = 15
+	// suspectCost is the cost of a line that is only suspect. It is added again for each earlier line like it.
+	suspectCost = 70
 
-	// Once a failure is recognised, dearer lines are left out even if there is room. They would only mislead.
-	mostCost = 300
+	// Once a failure is recognised, lines that cost more than this are left out even if there is room. They would only mislead.
+	maxCost = 300
 	// passedCost puts the lines of a step or a test that passed after all others.
 	passedCost = never / 2
 	never      = math.MaxInt32 / 2
@@ -42,13 +50,13 @@ func rank(lines []line) []int {
 		switch {
 		case l.kind == routine:
 			costs[i] = (last.number - l.number) * routineEndCost
-			worthIt = !recognised && costs[i] <= mostCost
-		case l.hasPassed(): // a step may hide its tests' failure, for a later one to report
-			worthIt = !recognised && costs[i] <= mostCost
+			worthIt = !recognised && costs[i] <= maxCost
+		case l.hasPassed(): // A step may hide its tests' failure, for a later one to report.
+			worthIt = !recognised && costs[i] <= maxCost
 			costs[i] += passedCost
 		default:
 			costs[i] = min(costs[i], (last.place-l.place)*endCost)
-			worthIt = !recognised || costs[i] <= mostCost
+			worthIt = !recognised || costs[i] <= maxCost
 		}
 		if worthIt {
 			shown = append(shown, i)
@@ -82,7 +90,8 @@ func ownCosts(lines []line) []int {
 			continue
 		}
 		if l.step != lastStep {
-			repeats, failures = map[string]int{}, 0
+			clear(repeats)
+			failures = 0
 		}
 		lastStep = l.step
 		shape := strings.Map(withoutDigits, l.text)
@@ -117,11 +126,11 @@ func spread(lines []line, own []int) []int {
 	down, up := slices.Clone(own), slices.Clone(own)
 	for n := 1; n < len(telling); n++ {
 		above, i := telling[n-1], telling[n]
-		down[i] = min(down[i], down[above]+way(lines[above], lines[i], afterCost))
+		down[i] = min(down[i], down[above]+distanceCost(lines[above], lines[i], afterCost))
 	}
 	for n := len(telling) - 2; n >= 0; n-- {
 		i, below := telling[n], telling[n+1]
-		up[i] = min(up[i], up[below]+way(lines[i], lines[below], beforeCost))
+		up[i] = min(up[i], up[below]+distanceCost(lines[i], lines[below], beforeCost))
 	}
 	for i := range down {
 		down[i] = min(down[i], up[i])
@@ -129,12 +138,12 @@ func spread(lines []line, own []int) []int {
 	return down
 }
 
-// way returns the cost of going between two lines that are not routine.
-func way(above, below line, perLine int) int {
+// distanceCost returns the cost of the distance between two lines that are not routine.
+func distanceCost(above, below line, perLine int) int {
 	apart := below.place - above.place
 	switch {
 	case above.step != below.step:
-		return mostCost + 1
+		return maxCost + 1
 	case below.number-above.number > apart:
 		return apart*perLine + detourCost
 	default:

@@ -1,5 +1,5 @@
 package factory
 
-// AsidePath returns where the sandbox of the run with that id of ours lies once it has
-// been retried. It is beside the others, so it is ignored by git and gets there by a rename.
+// AsidePath returns where a run's sandbox is moved when the run is retried. runID is our id, not the
+// feature skill's. The path is beside the other sandboxes, so git ignores it and a rename can reach it.
 func AsidePath(repo, runID string) string { return SandboxPath(repo, "retried."+runID) }

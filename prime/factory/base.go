@@ -20,7 +20,8 @@ func (c Checkout) Base(ctx context.Context, env []string, want string) (string, 
 	case !c.CanPush:
 		return "", c.Check()
 	default:
-		if _, want = c.askOrigin(ctx, env, "HEAD"); want == "" {
+		want = c.queryOrigin(ctx, env, "HEAD").branch
+		if want == "" {
 			return "", refusal.New("%s does not record the default branch of origin, and origin did not tell it", c.Root).
 				Then("Name the branch to build on with --base, or record it there: git remote set-head origin BRANCH")
 		}
@@ -35,7 +36,7 @@ func (c Checkout) checkBranch(name string) error {
 	return refusal.New("%s has no local branch %q", c.Root, name).Then("Check it out there once, or name another with --base.")
 }
 
-// CheckBase refuses a base that the factory could not bring up to date before it
+// CheckBase refuses a base that the feature skill could not update before it
 // makes the sandbox of id: one that has diverged from origin's, or is behind it and
 // checked out with edits. Origin is asked, with env, only about a base that has
 // edits or commits of its own. If it gives no answer, the launch may go on.
@@ -43,29 +44,33 @@ func (c Checkout) CheckBase(ctx context.Context, env []string, base, id string) 
 	if err := c.checkBranch(base); err != nil || hasSandbox(c.Root, id) {
 		return err
 	}
-	local, fetched := c.heads[base], c.fetched[base]
+	local := c.heads[base]
+	fetched := c.fetched[base]
 	edited := local.worktree == c.Root && c.edited
 	if local.worktree != "" && local.worktree != c.Root {
-		edited, _, _ = readStatus(ctx, local.worktree) // a worktree that has gone has no edits
+		status, _ := readStatus(ctx, local.worktree) // A worktree that has gone has no edits.
+		edited = status.edited
 	}
 	pushed := local.pushed || local.commit == fetched || fetched != "" && c.contains(ctx, fetched, local.commit)
 	if pushed && !edited {
 		return nil
 	}
 
-	tip, _ := c.askOrigin(ctx, env, "refs/heads/"+base)
+	tip := c.queryOrigin(ctx, env, "refs/heads/"+base).commit
 	if tip == "" || tip == local.commit || c.contains(ctx, local.commit, tip) {
 		return nil
 	}
-	// Where origin's tip has not been fetched, the last fetch is all there is to go by.
 	_, err := git(ctx, c.Root, "merge-base", "--is-ancestor", local.commit, tip)
+	notAncestor := exitedWith(err, 1)
+	// Git cannot compare with a tip that has not been fetched. Origin has then moved on, so a commit of ours diverges.
+	bothMoved := err != nil && !pushed && fetched != ""
 	switch {
-	case exitedWith(err, 1), err != nil && !pushed && fetched != "":
+	case notAncestor || bothMoved:
 		return refusal.New("the branch %s of %s has diverged from origin's", base, c.Root).
 			Then("Rebase it on origin's with `git pull --rebase`, or name another with --base.")
 	case edited:
 		return refusal.New("the branch %s is behind origin's, and has uncommitted edits in %s", base, local.worktree).
-			Then("Stash the edits or pull, since the factory updates the branch before it starts.")
+			Then("Stash the edits or pull, since the feature skill updates the branch before it starts.")
 	}
 	return nil
 }

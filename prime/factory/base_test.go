@@ -17,8 +17,9 @@ const (
 	unreachable = "mv ../shop.git ../gone; "
 	edit        = "echo more >> README.md; "
 	commit      = "git commit -q --allow-empty -m Ours; "
-	theirCommit = "git -C ../shop.git update-ref refs/heads/main $(git -C ../shop.git commit-tree -p main -m Theirs main^{tree}); "
-	fetch       = "git fetch -q; "
+	theirCommit = "git -C ../shop.git update-ref refs/heads/main " +
+		"$(git -C ../shop.git commit-tree -p main -m Theirs main^{tree}); "
+	fetch = "git fetch -q; "
 )
 
 // traced returns an environment in which git logs the commands that it is given, and a reader of that log.
@@ -26,7 +27,7 @@ func traced(t *testing.T) (env []string, log func() string) {
 	t.Helper()
 	file := filepath.Join(t.TempDir(), "trace")
 	return append(os.Environ(), "GIT_TRACE="+file), func() string {
-		data, _ := os.ReadFile(file) // absent if git never ran
+		data, _ := os.ReadFile(file) // It is absent if git never ran.
 		return string(data)
 	}
 }
@@ -34,12 +35,18 @@ func traced(t *testing.T) (env []string, log func() string) {
 func TestBase(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ script, want, base, refusal string }{
-		"recorded":              {script: "git checkout -qb private; " + unreachable, base: "main"},
-		"told by origin":        {script: noDefault, base: "main"},
-		"recorded and now gone": {script: "git checkout -qb private; git symbolic-ref refs/remotes/origin/HEAD refs/remotes/origin/master", base: "main"},
+		"recorded":       {script: "git checkout -qb private; " + unreachable, base: "main"},
+		"told by origin": {script: noDefault, base: "main"},
+		"recorded and now gone": {
+			script: "git checkout -qb private; git symbolic-ref refs/remotes/origin/HEAD refs/remotes/origin/master",
+			base:   "main",
+		},
 		"named":                 {script: noDefault + unreachable, want: "private", base: "private"},
 		"origin is unreachable": {script: noDefault + unreachable, refusal: "origin did not tell it"},
-		"origin has no default": {script: noDefault + "git -C ../shop.git symbolic-ref HEAD refs/heads/unborn", refusal: "origin did not tell it"},
+		"origin has no default": {
+			script:  noDefault + "git -C ../shop.git symbolic-ref HEAD refs/heads/unborn",
+			refusal: "origin did not tell it",
+		},
 		"no origin":             {script: "git remote remove origin", refusal: "no origin to push to"},
 		"default is not local":  {script: noDefault + "git branch -D main", refusal: `no local branch "main"`},
 		"a name with an option": {want: "main --autonomous", refusal: "no local branch"},
@@ -47,7 +54,8 @@ func TestBase(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			base, err := checkout(t, c.script).Base(t.Context(), os.Environ(), c.want)
-			if wantRefusal(t, err, c.refusal); err == nil && base != c.base {
+			wantRefusal(t, err, c.refusal)
+			if err == nil && base != c.base {
 				t.Errorf("the base is %q", base)
 			}
 		})
@@ -56,31 +64,37 @@ func TestBase(t *testing.T) {
 
 func TestCheckBase(t *testing.T) {
 	t.Parallel()
-	const behind, diverged = "is behind origin's, and has uncommitted edits", "has diverged"
+	const behind = "is behind origin's, and has uncommitted edits"
+	const diverged = "has diverged"
 	for name, c := range map[string]struct {
 		script, refusal string
 		asks            bool
 	}{
-		"level":                          {},
-		"behind":                         {script: theirCommit},
-		"behind, fetched":                {script: theirCommit + fetch},
-		"behind, fetched, no upstream":   {script: theirCommit + fetch + "git branch --unset-upstream"},
-		"behind, a new file":             {script: theirCommit + "touch notes"},
-		"behind, another branch edited":  {script: theirCommit + "git checkout -qb topic; " + edit},
-		"behind, edited, begun":          {script: theirCommit + edit + "mkdir -p .factory-sandboxes/42"},
-		"edited":                         {script: edit, asks: true},
-		"ahead, edited":                  {script: commit + edit, asks: true},
-		"never pushed":                   {script: edit + "git -C ../shop.git update-ref -d refs/heads/main", asks: true},
-		"behind, edited, unreachable":    {script: theirCommit + fetch + edit + unreachable, asks: true},
-		"diverged, unreachable":          {script: theirCommit + fetch + commit + unreachable, asks: true},
-		"behind, edited":                 {script: theirCommit + edit, asks: true, refusal: behind},
-		"behind, fetched, staged":        {script: theirCommit + fetch + edit + "git add README.md", asks: true, refusal: behind},
-		"behind, edited in its worktree": {script: theirCommit + "git checkout -qb topic; git worktree add -q ../other main; echo more >> ../other/README.md", asks: true, refusal: behind},
-		"diverged":                       {script: theirCommit + commit, asks: true, refusal: diverged},
-		"diverged, fetched":              {script: theirCommit + fetch + commit, asks: true, refusal: diverged},
-		"diverged, not checked out":      {script: theirCommit + commit + "git checkout -qb topic", asks: true, refusal: diverged},
+		"level":                         {},
+		"behind":                        {script: theirCommit},
+		"behind, fetched":               {script: theirCommit + fetch},
+		"behind, fetched, no upstream":  {script: theirCommit + fetch + "git branch --unset-upstream"},
+		"behind, a new file":            {script: theirCommit + "touch notes"},
+		"behind, another branch edited": {script: theirCommit + "git checkout -qb topic; " + edit},
+		"behind, edited, begun":         {script: theirCommit + edit + "mkdir -p .factory-sandboxes/42"},
+		"edited":                        {script: edit, asks: true},
+		"ahead, edited":                 {script: commit + edit, asks: true},
+		"never pushed":                  {script: edit + "git -C ../shop.git update-ref -d refs/heads/main", asks: true},
+		"behind, edited, unreachable":   {script: theirCommit + fetch + edit + unreachable, asks: true},
+		"diverged, unreachable":         {script: theirCommit + fetch + commit + unreachable, asks: true},
+		"behind, edited":                {script: theirCommit + edit, asks: true, refusal: behind},
+		"behind, fetched, staged":       {script: theirCommit + fetch + edit + "git add README.md", asks: true, refusal: behind},
+		"behind, edited in its worktree": {
+			script: theirCommit + "git checkout -qb topic; git worktree add -q ../other main; echo more >> ../other/README.md",
+			asks:   true, refusal: behind,
+		},
+		"diverged":                  {script: theirCommit + commit, asks: true, refusal: diverged},
+		"diverged, fetched":         {script: theirCommit + fetch + commit, asks: true, refusal: diverged},
+		"diverged, not checked out": {script: theirCommit + commit + "git checkout -qb topic", asks: true, refusal: diverged},
 		"diverged, in a partial clone": {
-			script: theirCommit + commit + "git config remote.origin.promisor true; git -C ../shop.git config uploadpack.allowFilter true", asks: true, refusal: diverged,
+			script: theirCommit + commit +
+				"git config remote.origin.promisor true; git -C ../shop.git config uploadpack.allowFilter true",
+			asks: true, refusal: diverged,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -93,7 +107,7 @@ func TestCheckBase(t *testing.T) {
 				return objects
 			}
 			before := stored()
-			for range 2 { // as in a batch
+			for range 2 { // A batch checks the base for each ticket.
 				wantRefusal(t, repo.CheckBase(t.Context(), env, "main", "42"), c.refusal)
 			}
 			if asked := strings.Count(log(), "git ls-remote"); asked > 1 || (asked == 1) != c.asks {
@@ -151,11 +165,11 @@ func TestAnOriginThatHangsIsGivenUpWithItsProcesses(t *testing.T) {
 	go func() {
 		checked <- c.CheckBase(ctx, append(os.Environ(), "GIT_SSH_COMMAND="+ssh, "GIT_SSH_VARIANT=simple"), "main", "42")
 	}()
-	alive, err := os.Open(ssh + ".alive") // returns when the stand-in has started
+	alive, err := os.Open(ssh + ".alive") // This returns when the stand-in has started.
 	cancel()
 	must(t, err)
 	defer alive.Close()
 	must(t, <-checked)
-	_, err = io.ReadAll(alive) // returns when it has ended
+	_, err = io.ReadAll(alive) // This returns when it has ended.
 	must(t, err)
 }

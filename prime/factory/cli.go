@@ -10,13 +10,14 @@ import (
 	"feature-factory/profiles"
 )
 
-// The releases of the factory that brought the commands for a parked run.
+// These are the releases of the feature skill's CLI that brought what this program may rely on.
 var (
 	sinceDecide     = []int{0, 9, 0}
 	sinceGrantRetry = []int{0, 10, 1}
+	sinceBaseUpdate = []int{0, 12, 0}
 )
 
-// A CLI is the factory's command line. Installing the skill puts it on nobody's
+// A CLI is the feature skill's CLI. Installing the skill puts it on nobody's
 // PATH, so it is run as the driver runs it: by node, from inside its package.
 // The zero CLI is one that was not found.
 type CLI struct {
@@ -34,12 +35,12 @@ func FindCLI(skills ...string) CLI {
 	var manifest struct {
 		Version string `json:"version"`
 	}
-	_ = readJSON(dir, "package.json", &manifest) // the version is then unknown
+	_ = readJSON(dir, "package.json", &manifest) // The version is then unknown.
 	return CLI{Path: path, Version: manifest.Version}
 }
 
 // UpdatesBase reports whether a driver of this release is known to fetch the base before it makes its sandbox.
-func (c CLI) UpdatesBase() bool { return c.Version != "" && c.has([]int{0, 12, 0}) }
+func (c CLI) UpdatesBase() bool { return c.Version != "" && c.has(sinceBaseUpdate) }
 
 // has reports whether the CLI is at least that release.
 func (c CLI) has(release []int) bool {
@@ -48,7 +49,7 @@ func (c CLI) has(release []int) bool {
 	return err != nil || slices.Compare([]int{major, minor, patch}, release) >= 0
 }
 
-// call words one call of the CLI. It must stand in a [CLI.line].
+// call returns one call of the CLI as shell text, which the caller must pass through [CLI.line].
 func (c CLI) call(args ...string) string {
 	if c.Path == "" {
 		return `node "$FACTORY_CLI" ` + shell.Join(args...)
@@ -60,7 +61,8 @@ func (c CLI) call(args ...string) string {
 // of them until it has been told where that is, and says so.
 func (c CLI) line(calls string) string {
 	if c.Path == "" {
-		return `: "${FACTORY_CLI:?set it to bin/factory.js in the npm package feature-factory that the feature skill uses}"; ` + calls
+		const hint = "set it to bin/factory.js in the npm package feature-factory that the feature skill uses"
+		return `: "${FACTORY_CLI:?` + hint + `}"; ` + calls
 	}
 	return calls
 }

@@ -19,12 +19,12 @@ const (
 	maxFile = 1 << 20
 )
 
-// SandboxPath returns the clone in which the factory builds a run.
+// SandboxPath returns the clone in which the feature skill builds a run.
 func SandboxPath(repo, id string) string { return filepath.Join(repo, sandboxesDir, id) }
 
-// places lists where a run's directory can be. The live one comes first,
-// because the archive is copied file by file while the live one still stands.
-func places(repo, id string) [2]string {
+// runDirs lists where a run's directory can be. The live one comes first,
+// because the archive is copied file by file while the live one still exists.
+func runDirs(repo, id string) [2]string {
 	return [2]string{filepath.Join(SandboxPath(repo, id), controlDir, id), filepath.Join(repo, controlDir, id)}
 }
 
@@ -36,7 +36,7 @@ func ReadFile(dir, name string) ([]byte, error) {
 		return nil, err
 	}
 	defer root.Close()
-	f, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // opening a FIFO must not block
+	f, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // Opening a FIFO must not block.
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +61,7 @@ func readJSON(dir, name string, v any) error {
 	return json.Unmarshal(data, v)
 }
 
-// lockOwner returns the session that holds a run, or "". Like the factory, it
+// lockOwner returns the session that holds a run, or "". Like the feature skill, it
 // takes an unreadable lock for none.
 func lockOwner(dir string) string {
 	var lock struct {

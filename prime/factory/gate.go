@@ -21,14 +21,14 @@ const StoryArtifact = "artifacts/story.md"
 // PrePR is the last gate, whose approval lets the driver push the branch.
 const PrePR = "pre_pr"
 
-// Gates lists the factory's gates in the order a run meets them.
+// Gates lists the feature skill's gates in the order a run meets them.
 var Gates = []string{"story", "brief", PrePR}
 
 // A Presentation is what a person is shown at a gate.
 type Presentation struct {
 	Gate      string   `json:"gate,omitempty"`
-	Digest    string   `json:"digest,omitempty"` // of the gate and its artifacts' bytes
-	Commit    string   `json:"commit,omitempty"` // whose diff the gate is about; "" at one that comes before any code
+	Digest    string   `json:"digest,omitempty"` // a hash of the gate's name and its artifacts
+	Commit    string   `json:"commit,omitempty"` // the commit that is up for approval; "" at a gate before any code
 	Summary   string   `json:"summary,omitempty"`
 	Artifacts []string `json:"artifacts,omitempty"` // readable with [ReadFile] in the run's directory
 }
@@ -106,7 +106,8 @@ func facts(s State, m manifest, secrets redact.Secrets) string {
 			pushed += fmt.Sprintf(" at commit %.7s", s.Head.Commit)
 		}
 		line := "Approving pushes " + pushed + " and opens the pull request."
-		switch judged := m.Validator.ReviewedHead; {
+		judged := m.Validator.ReviewedHead
+		switch {
 		case s.Verdict == "":
 		case judged != "" && s.Head.Commit != "" && judged != s.Head.Commit:
 			line += " The validator has not seen this commit. Its verdict on an earlier one was " + s.Verdict + "."

@@ -14,16 +14,16 @@ import (
 // gitContext lists what ties git to one repository or one command: the names from
 // `git rev-parse --local-env-vars` that hold no settings, and those that hooks are given.
 var gitContext = []string{
-	"GIT_ALTERNATE_OBJECT_DIRECTORIES=", "GIT_COMMON_DIR=", "GIT_CONFIG=", "GIT_DIR=", "GIT_GRAFT_FILE=", "GIT_IMPLICIT_WORK_TREE=",
-	"GIT_INDEX_FILE=", "GIT_INTERNAL_SUPER_PREFIX=", "GIT_NO_REPLACE_OBJECTS=", "GIT_OBJECT_DIRECTORY=", "GIT_PREFIX=",
-	"GIT_REPLACE_REF_BASE=", "GIT_SHALLOW_FILE=", "GIT_WORK_TREE=",
+	"GIT_ALTERNATE_OBJECT_DIRECTORIES=", "GIT_COMMON_DIR=", "GIT_CONFIG=", "GIT_DIR=", "GIT_GRAFT_FILE=",
+	"GIT_IMPLICIT_WORK_TREE=", "GIT_INDEX_FILE=", "GIT_INTERNAL_SUPER_PREFIX=", "GIT_NO_REPLACE_OBJECTS=",
+	"GIT_OBJECT_DIRECTORY=", "GIT_PREFIX=", "GIT_REPLACE_REF_BASE=", "GIT_SHALLOW_FILE=", "GIT_WORK_TREE=",
 
 	"GIT_AUTHOR_DATE=", "GIT_COMMITTER_DATE=", "GIT_CHERRY_PICK_HELP=", "GIT_NAMESPACE=", "GIT_PROTOCOL=", "GIT_PUSH_CERT",
 	"GIT_PUSH_OPTION_", "GIT_QUARANTINE_PATH=", "GIT_REFLOG_ACTION=", "GITHEAD_",
 }
 
 // WithoutGitContext returns env less what a git command gives to its hooks and
-// aliases, which would turn every later git command on that command's repository,
+// aliases, which would point every later git command at that command's repository,
 // index and author. The user's own settings stay.
 func WithoutGitContext(env []string) []string {
 	among := func(prefixes ...string) func(string) bool {
@@ -31,7 +31,7 @@ func WithoutGitContext(env []string) []string {
 			return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
 		}
 	}
-	// A user may set the rest too, so they go only beside a sign that git has set them.
+	// A user may set the rest too, so they are dropped only if another variable shows that git has set them.
 	drop := slices.Clone(gitContext)
 	if slices.ContainsFunc(env, among(gitContext...)) {
 		drop = append(drop, "GIT_CONFIG_PARAMETERS=", "GIT_EDITOR=", "GIT_EXEC_PATH=")

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	headLimit = 10 * time.Second // for git to name a branch's commit
-	headRetry = 10 * time.Second // before a git that has failed is asked again
+	headLimit = 10 * time.Second // headLimit is how long git may take to name a branch's commit.
+	headRetry = 10 * time.Second // headRetry is the wait before git is tried again after a failure.
 )
 
 // A Head is where a branch is. The zero Head means that it is not known.
@@ -21,14 +21,15 @@ type Head struct {
 	Written time.Time `json:"written,omitzero"` // the branch has not moved since then
 }
 
-// A BranchWatcher follows the head of one branch. It starts git only when one of the files that can
-// hold the branch has changed, so it can be asked several times a second. It is for use by one goroutine.
+// A BranchWatcher follows the head of one branch. It caches the head, and starts git only when a file that
+// can store the branch has changed. That saves five processes a second for each run that waits at its last gate.
+// It is for use by one goroutine.
 type BranchWatcher struct {
 	repo, branch string
 
-	files  []string      // that can hold the branch, in the order in which git consults them
-	seen   []fs.FileInfo // their identities at the last read; nil for one that was absent
-	failed time.Time     // when git failed to read them; zero if it did not
+	files  []string      // files can store the branch, and are in the order in which git consults them.
+	infos  []fs.FileInfo // infos describes the files at the last read. It has nil for one that was absent.
+	failed time.Time     // failed is when git failed to read the branch, or zero.
 	head   Head
 }
 
@@ -45,8 +46,10 @@ func (w *BranchWatcher) Read(ctx context.Context, repo, branch string) Head {
 		filepath.Join(common, "reftable", "tables.list"),
 		filepath.Join(common, "packed-refs"),
 	}
-	w.seen, w.failed, w.head = w.identities(), time.Time{}, Head{} // before git reads them, so that no change is missed
-	holder := slices.IndexFunc(w.seen, func(info fs.FileInfo) bool { return info != nil })
+	w.infos = w.statFiles() // This must come before git reads the files, or a change in between would be missed.
+	w.failed = time.Time{}
+	w.head = Head{}
+	holder := slices.IndexFunc(w.infos, func(info fs.FileInfo) bool { return info != nil })
 	if holder < 0 {
 		return w.head
 	}
@@ -55,8 +58,8 @@ func (w *BranchWatcher) Read(ctx context.Context, repo, branch string) Head {
 	// Naming the git directory keeps git from settling on the checkout that a sandbox lies in.
 	commit, err := git(ctx, repo, "--git-dir=.git", "rev-parse", "--quiet", "--verify", "refs/heads/"+branch)
 	if err == nil {
-		w.head = Head{Commit: strings.TrimSpace(commit), Written: w.seen[holder].ModTime()}
-	} else if !exitedWith(err, 1) { // which means that there is no such branch
+		w.head = Head{Commit: strings.TrimSpace(commit), Written: w.infos[holder].ModTime()}
+	} else if !exitedWith(err, 1) { // Git exits with 1 if there is no such branch.
 		w.failed = time.Now()
 	}
 	return w.head
@@ -67,7 +70,7 @@ func (w *BranchWatcher) Changed() bool {
 	if !w.failed.IsZero() && time.Since(w.failed) >= headRetry {
 		return true
 	}
-	return !slices.EqualFunc(w.identities(), w.seen, func(now, then fs.FileInfo) bool {
+	return !slices.EqualFunc(w.statFiles(), w.infos, func(now, then fs.FileInfo) bool {
 		if now == nil || then == nil {
 			return now == nil && then == nil
 		}
@@ -75,10 +78,10 @@ func (w *BranchWatcher) Changed() bool {
 	})
 }
 
-func (w *BranchWatcher) identities() []fs.FileInfo {
+func (w *BranchWatcher) statFiles() []fs.FileInfo {
 	infos := make([]fs.FileInfo, len(w.files))
 	for i, file := range w.files {
-		infos[i], _ = os.Stat(file) // at most two of them exist
+		infos[i], _ = os.Stat(file) // At most two of them exist.
 	}
 	return infos
 }
@@ -87,7 +90,8 @@ func (w *BranchWatcher) identities() []fs.FileInfo {
 func firstHead(ctx context.Context, repo, branch string) string {
 	ctx, cancel := context.WithTimeout(ctx, headLimit)
 	defer cancel()
-	log, _ := git(ctx, repo, "--git-dir=.git", "rev-list", "--walk-reflogs", "refs/heads/"+branch, "--") // the branch may be gone
+	// This fails if the branch is gone, which leaves the log empty.
+	log, _ := git(ctx, repo, "--git-dir=.git", "rev-list", "--walk-reflogs", "refs/heads/"+branch, "--")
 	commits := strings.Fields(log)
 	if len(commits) == 0 {
 		return ""

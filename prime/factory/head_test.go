@@ -31,7 +31,7 @@ func TestABranchIsWatchedWithoutStartingGit(t *testing.T) {
 	trace := filepath.Join(t.TempDir(), "trace")
 	t.Setenv("GIT_TRACE", trace)
 	starts := func() int {
-		log, _ := os.ReadFile(trace) // absent if git never ran
+		log, _ := os.ReadFile(trace) // It is absent if git never ran.
 		return strings.Count(string(log), "built-in: git ")
 	}
 	repo := t.TempDir()
@@ -40,7 +40,7 @@ func TestABranchIsWatchedWithoutStartingGit(t *testing.T) {
 		script string
 		starts int
 	}{
-		{"true", 0}, // there is no repository
+		{"true", 0}, // There is no repository.
 		{"git init -q -b topic; " + commitOnce, 1},
 		{commitOnce, 1},
 		{"git pack-refs --all", 1},
@@ -83,15 +83,18 @@ func TestABranchInAReftableIsWatched(t *testing.T) {
 func TestARunsHeadIsFollowedIntoItsArchive(t *testing.T) {
 	t.Parallel()
 	repo := checkout(t, "git clone -q . .factory-sandboxes/42; git -C .factory-sandboxes/42 switch -qc feature/42").Root
-	sandbox, w := SandboxPath(repo, "42"), Watcher{Repo: repo, ID: "42"}
+	sandbox := SandboxPath(repo, "42")
+	w := Watcher{Repo: repo, ID: "42"}
 	record := func(dir, mode, status, gate string) {
 		write(t, filepath.Join(dir, ".factory/42/run.json"),
-			`{"version":1,"branch":"feature/42","mode":"`+mode+`","status":"`+status+`","gates":{"pre_pr":{"status":"`+gate+`"}}}`)
+			`{"version":1,"branch":"feature/42","mode":"`+mode+`","status":"`+status+`",
+			"gates":{"pre_pr":{"status":"`+gate+`"}}}`)
 	}
 	wantHead := func(want string) State {
 		t.Helper()
 		s := w.Read()
-		if s.Head = w.ReadHead(t.Context(), s); s.Head.Commit != want || w.Changed() {
+		s.Head = w.ReadHead(t.Context(), s)
+		if s.Head.Commit != want || w.Changed() {
 			t.Fatalf("the head is %q, want %q", s.Head.Commit, want)
 		}
 		return s
@@ -101,7 +104,8 @@ func TestARunsHeadIsFollowedIntoItsArchive(t *testing.T) {
 	record(sandbox, "autonomous", "running", "pending")
 	wantHead("")
 	record(sandbox, "interactive", "running", "pending")
-	if p := Present(wantHead(head), nil); p.Commit != head || !strings.Contains(p.Summary, "pushes feature/42 at commit "+head[:7]) {
+	p := Present(wantHead(head), nil)
+	if p.Commit != head || !strings.Contains(p.Summary, "pushes feature/42 at commit "+head[:7]) {
 		t.Errorf("the gate shows %+v", p)
 	}
 	head = shellIn(t, sandbox, commitOnce+"git rev-parse HEAD")
@@ -111,7 +115,7 @@ func TestARunsHeadIsFollowedIntoItsArchive(t *testing.T) {
 	record(sandbox, "interactive", "completed", "approved")
 	wantHead(head)
 
-	// The workflow's own fetch, a sandbox that is half deleted, and then a person's commit.
+	// The feature skill fetches the branch and begins to delete the sandbox. A person then commits to the branch.
 	shellIn(t, repo, `git fetch -q --atomic --no-tags .factory-sandboxes/42 refs/heads/feature/42:refs/heads/feature/42
 		rm -rf .factory-sandboxes/42/.git; git switch -q feature/42; `+commitOnce)
 	wantHead(head)

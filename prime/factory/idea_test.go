@@ -7,7 +7,8 @@ import (
 )
 
 func TestKeyLikeAgreesWithTheFormOfAKey(t *testing.T) {
-	key, alphabet := regexp.MustCompile(`[A-Za-z][A-Za-z0-9]*-[1-9]`), []rune("aZé019-- _")
+	key := regexp.MustCompile(`[A-Za-z][A-Za-z0-9]*-[1-9]`)
+	alphabet := []rune("aZé019-- _")
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 20000 {
 		runes := make([]rune, random.IntN(9))

@@ -45,7 +45,8 @@ func (in Invocation) Prompt() string {
 // skill would refuse only after a model had been paid to read them. It drops
 // the credentials in URLs.
 func ParseInvocation(args string) (Invocation, error) {
-	in, args := Invocation{Mode: profiles.Gated}, redact.URLs(args)
+	in := Invocation{Mode: profiles.Gated}
+	args = redact.URLs(args)
 	for {
 		option, rest := cutWord(args)
 		switch option {
@@ -127,7 +128,9 @@ func ticketKeys(text string) []string {
 		parts := strings.Split(strings.ToLower(token), "-")
 		for i := 1; i < len(parts); i++ {
 			name, number := parts[i-1], parts[i]
-			if name != "" && name[0] >= 'a' && number != "" && number[0] != '0' && strings.Trim(number, "0123456789") == "" {
+			startsWithLetter := name != "" && name[0] >= 'a'
+			isNumber := number != "" && number[0] != '0' && strings.Trim(number, "0123456789") == ""
+			if startsWithLetter && isNumber {
 				keys = append(keys, name+"-"+number)
 			}
 		}

@@ -9,10 +9,11 @@ import (
 	"feature-factory/profiles"
 )
 
-// Status is the factory's own word for where a run stands.
+// Status is the feature skill's own word for where a run stands.
 type Status string
 
-// The statuses. NeedsHuman is a park and can be resumed; the last three are final.
+// These are the statuses. A run that is NeedsHuman is parked, as the feature skill calls it: it has
+// stopped for a person, and can be resumed. The last three are final.
 const (
 	Running    Status = "running"
 	NeedsHuman Status = "needs-human"
@@ -21,10 +22,10 @@ const (
 	Blocked    Status = "blocked"
 )
 
-// Final reports whether the factory will never work on the run again.
+// Final reports whether the feature skill will never work on the run again.
 func (s Status) Final() bool { return s == Completed || s == Partial || s == Blocked }
 
-// manifest is the part of run.json that matters here. The factory adds keys
+// manifest is the part of run.json that matters here. The feature skill adds keys
 // without raising the version, so unknown ones are ignored.
 type manifest struct {
 	Version    int             `json:"version"`
@@ -74,7 +75,7 @@ type validator struct {
 
 func parseManifest(data []byte) (manifest, error) {
 	var m manifest
-	err := json.Unmarshal(data, &m) // fills what it can, so a newer file still tells its version
+	err := json.Unmarshal(data, &m) // This fills in what it can, so even a newer file gives its version.
 	switch {
 	case m.Version > 1:
 		return m, fmt.Errorf("it has version %d and this program reads version 1; upgrade feature-factory", m.Version)
@@ -103,7 +104,7 @@ func (m manifest) mode() profiles.Mode {
 	return profiles.Mode(m.Mode)
 }
 
-// reviews lists the review files that may hold fixes still owed.
+// reviews lists the review files that may require fixes which have not been made.
 func (m manifest) reviews() []string {
 	var refs []string
 	for _, s := range m.Slices {

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Phase is a stage of the factory's pipeline. A run can go back to an earlier one.
+// Phase is a stage of the feature skill's pipeline. A run can go back to an earlier one.
 type Phase string
 
 // Phases lists the stages in order.
@@ -13,8 +13,8 @@ var Phases = []Phase{"story", "research", "spec", "plan", "build", "validate", "
 
 // progress derives the phase, and a few words on it, from run.json alone. The
 // CLI's own "next" is the driver's resume point and says neither.
-func (m manifest) progress() (Phase, string) {
-	phase, detail := m.stage()
+func (m manifest) progress() (phase Phase, detail string) {
+	phase, detail = m.stage()
 	if gate := m.gateAt("pending"); gate != "" {
 		return phase, "at the " + gate + " gate"
 	}
@@ -24,7 +24,8 @@ func (m manifest) progress() (Phase, string) {
 	return phase, detail
 }
 
-func (m manifest) stage() (Phase, string) {
+// stage is progress without regard to a gate that is pending.
+func (m manifest) stage() (phase Phase, detail string) {
 	merged := 0
 	for _, s := range m.Slices {
 		if s.Status == "merged" {
@@ -75,8 +76,8 @@ func (m manifest) building(merged int) string {
 	return strings.Join(parts, ", ")
 }
 
-// attemptOf reports whether an agent has a step, and words any retry of it.
-func (m manifest) attemptOf(agent string) (string, bool) {
+// attemptOf reports whether an agent has started its step. The note is such as ", attempt 2", or "" for the first.
+func (m manifest) attemptOf(agent string) (note string, started bool) {
 	for _, s := range m.Steps {
 		if s.Agent == agent && s.Attempts > 1 {
 			return fmt.Sprintf(", attempt %d", s.Attempts), true

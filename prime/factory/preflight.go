@@ -43,7 +43,7 @@ func (c Checkout) CheckReference(ref Reference) error {
 }
 
 // CheckID refuses a launch that what is already on disk under its id would
-// defeat. A parked or abandoned run is no obstacle: launching resumes it.
+// defeat. A parked or abandoned run is not refused: launching resumes it.
 // ours lists the lock owners that the launch may take over from. findCLI can be
 // slow, and is called only to word a refusal.
 func (c Checkout) CheckID(id string, mode profiles.Mode, ours []string, findCLI func() CLI) error {
@@ -53,7 +53,9 @@ func (c Checkout) CheckID(id string, mode profiles.Mode, ours []string, findCLI 
 	state := (&Watcher{Repo: c.Root, ID: id}).Read()
 	sandbox := SandboxPath(c.Root, id)
 	leftover := func(cause string, args ...any) error {
-		return refusal.New(cause, args...).Then("Save what you need from %s and delete it, or ask for an idea with --again. If that run was made here, `retry %s` sets it aside.", sandbox, id)
+		const fix = "Save what you need from %s and delete it, or ask for an idea with --again. " +
+			"If that run was made here, `retry %s` sets it aside."
+		return refusal.New(cause, args...).Then(fix, sandbox, id)
 	}
 	branch := "feature/" + id
 	blocker := slices.IndexFunc(c.Branches, func(b string) bool { return b == "feature" || strings.HasPrefix(b, branch+"/") })
@@ -61,13 +63,15 @@ func (c Checkout) CheckID(id string, mode profiles.Mode, ours []string, findCLI 
 	case state.Problem != "":
 		return leftover("%s", state.Problem)
 	case state.Status == "" && (slices.Contains(c.Branches, branch) || slices.Contains(c.Tags, branch)):
-		return refusal.New("a branch or tag %s already exists in %s", branch, c.Root).Then("Rename or delete it, or ask for an idea with --again.")
-	case state.Status == "" && blocker >= 0: // the factory finds out only when the work is done
-		return refusal.New("git cannot make the branch %s beside the branch %s in %s", branch, c.Branches[blocker], c.Root).Then("Rename or delete that branch.")
+		return refusal.New("a branch or tag %s already exists in %s", branch, c.Root).
+			Then("Rename or delete it, or ask for an idea with --again.")
+	case state.Status == "" && blocker >= 0: // The feature skill would find out only when the work is done.
+		return refusal.New("git cannot make the branch %s beside the branch %s in %s", branch, c.Branches[blocker], c.Root).
+			Then("Rename or delete that branch.")
 	case state.Status == "":
 		return c.checkOtherWorktrees(id)
 	case state.Status == Completed:
-		return refusal.New("the factory has already finished %s (%s)", id, cmp.Or(state.PRURL, "no pull request")).
+		return refusal.New("the feature skill has already finished %s (%s)", id, cmp.Or(state.PRURL, "no pull request")).
 			Then("To build it again, move %s away, or ask for an idea with --again.", state.Dir)
 	case state.Status.Final():
 		return leftover("an earlier run of %s ended %s and left its sandbox", id, state.Status)
@@ -94,7 +98,7 @@ func (c Checkout) checkOtherWorktrees(id string) error {
 	return nil
 }
 
-// CheckPublishing refuses an environment in which the factory could not publish to
+// CheckPublishing refuses an environment in which the feature skill could not publish to
 // origin, or would send a token to another host. file is where the user should correct it.
 func CheckPublishing(origin hosts.Remote, env []string, file string) error {
 	host, err := hosts.For(origin, env, file)

@@ -17,7 +17,7 @@ func ParsePull(word string) (link string, ok bool) {
 		word = "https://" + word
 	}
 	u, err := url.Parse(word)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || strings.ContainsFunc(word, unicode.IsSpace) {
+	if err != nil || !isWeb(u) || strings.ContainsFunc(word, unicode.IsSpace) {
 		return "", false
 	}
 	m := pullPath.Groups(u.Path)

@@ -13,9 +13,9 @@ import (
 // A Reference names a ticket that the repository's resolver can fetch.
 type Reference struct {
 	Text  string // as written, less any credentials: 42, #42, GH-42, owner/name#42, SHOP-42 or a link
-	Plain string // Text as a resolver and the factory's id rules understand it; see [Checkout.Locate]
-	ID    string // the factory id it should get, equal for all spellings of one ticket
-	Host  string // of a link, in lower case and without a port; empty for any other spelling
+	Plain string // Text as a resolver and the feature skill's id rules understand it; see [Checkout.Locate]
+	ID    string // the id that the feature skill should give it, equal for all spellings of one ticket
+	Host  string // a link's host, in lower case and without a port; empty for any other spelling
 	Repo  string // "owner/name" in lower case; empty if Text names no repository
 }
 
@@ -47,7 +47,8 @@ func ParseReference(word string) (Reference, bool) {
 	word = urlUser.Compiled().ReplaceAllString(redact.URLs(word), "$1")
 	ref := Reference{Text: word, Plain: word}
 	if m := issueNumber.Groups(word); m != nil {
-		if ref.ID = m[2]; m[1] != "" { // the factory would take GH-42 for a key
+		ref.ID = m[2]
+		if m[1] != "" { // The feature skill would take GH-42 for a key.
 			ref.Plain = "#" + ref.ID
 		}
 		return ref, true
@@ -60,7 +61,8 @@ func ParseReference(word string) (Reference, bool) {
 		return parseLink(word, "https://"+word)
 	}
 	if m := issueOfRepo.Groups(word); m != nil {
-		ref.ID, ref.Repo = m[2], strings.ToLower(m[1])
+		ref.ID = m[2]
+		ref.Repo = strings.ToLower(m[1])
 		return ref, true
 	}
 	return parseLink(word, word)
@@ -69,17 +71,19 @@ func ParseReference(word string) (Reference, bool) {
 // A Ticket is a reference as one checkout sees it.
 type Ticket struct {
 	Request string // what the skill is given
-	Source  string // whose number it is, if not origin's; tickets with equal ids and sources are one
+	Source  string // the tracker or repository that numbers it, unless that is origin; with the id, it identifies the ticket
 	Foreign bool   // it is an issue of a repository that is neither origin nor upstream
 }
 
 // Locate works out whose ticket a reference names. No resolver need know
 // owner/name#42: it becomes a number if the issue is origin's, and else a link.
 func (c Checkout) Locate(ctx context.Context, ref Reference) Ticket {
-	t, short, home := Ticket{Request: cmp.Or(ref.Plain, ref.Text)}, ref.Host == "", c.Upstream
+	t := Ticket{Request: cmp.Or(ref.Plain, ref.Text)}
+	short := ref.Host == "" // It was written as owner/name#42, and not as a link.
+	home := c.Upstream      // A short reference becomes a link to this remote's site.
 	switch {
 	case ref.Repo == "":
-		if !ticketKey.Matches(ref.ID) { // each tracker has a ticket 42
+		if !ticketKey.Matches(ref.ID) { // Every tracker has a ticket 42, so a number needs its host.
 			t.Source = ref.Host
 		}
 		return t
@@ -89,12 +93,14 @@ func (c Checkout) Locate(ctx context.Context, ref Reference) Ticket {
 		}
 		return t
 	case c.Upstream.Has(ctx, ref):
-	case c.Origin.Repo == "" && !short: // origin is a folder, which may mirror any repository
+	case c.Origin.Repo == "" && !short: // Origin is a folder, which may mirror any repository.
 		return t
 	default:
-		t.Foreign, home = true, c.Origin
+		t.Foreign = true
+		home = c.Origin
 	}
-	if t.Source = ref.Repo; ref.Repo == c.Origin.Repo {
+	t.Source = ref.Repo
+	if ref.Repo == c.Origin.Repo { // It has origin's name, but is on another host.
 		t.Source = ref.Host + "/" + ref.Repo
 	}
 	if short {
@@ -106,22 +112,25 @@ func (c Checkout) Locate(ctx context.Context, ref Reference) Ticket {
 // parseLink reads the address of a ticket's page, or of a board that shows one ticket.
 func parseLink(text, link string) (Reference, bool) {
 	u, err := url.Parse(link)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || len(strings.Fields(link)) > 1 {
+	if err != nil || !isWeb(u) || u.Host == "" || len(strings.Fields(link)) > 1 {
 		return Reference{}, false
 	}
 	ref := Reference{Text: text, Plain: link, Host: hostName(u.Hostname())}
 	if m := keyPath.Groups(u.Path); m != nil {
-		// The factory refuses a request with two keys, and a title or a site's name can look like one.
-		ref.ID, ref.Plain = strings.ToLower(m[2]), (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: m[1]}).String()
+		// The feature skill refuses a request with two keys, and a title or a site's name can look like one.
+		ref.ID = strings.ToLower(m[2])
+		ref.Plain = (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: m[1]}).String()
 		if len(ticketKeys(ref.Plain)) > 1 {
 			ref.Plain = m[2]
 		}
 	} else if m := repoIssuePath.Groups(u.Path); m != nil {
-		ref.ID, ref.Repo = m[2], strings.ToLower(m[1])
+		ref.ID = m[2]
+		ref.Repo = strings.ToLower(m[1])
 	} else if m := numberPath.Groups(u.Path); m != nil {
 		ref.ID = m[1]
 	} else if key := selectedKey(u.Query()); key != "" {
-		ref.ID, ref.Plain = strings.ToLower(key), key
+		ref.ID = strings.ToLower(key)
+		ref.Plain = key
 	} else {
 		return Reference{}, false
 	}
@@ -137,6 +146,8 @@ func selectedKey(query url.Values) string {
 	}
 	return ""
 }
+
+func isWeb(u *url.URL) bool { return u.Scheme == "http" || u.Scheme == "https" }
 
 // hostName returns the one spelling of a host under which it is compared.
 func hostName(host string) string {

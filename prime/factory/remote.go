@@ -17,8 +17,8 @@ import (
 	"feature-factory/prime/util/unattended"
 )
 
-// askLimit is how long a remote, or ssh, may take to answer.
-const askLimit = 5 * time.Second
+// queryLimit is how long a remote, or ssh, may take to answer.
+const queryLimit = 5 * time.Second
 
 // A Remote is where a repository is hosted. One on this machine has only a URL.
 type Remote struct {
@@ -31,7 +31,9 @@ type Remote struct {
 // ParseRemote reads the address of a remote of the checkout at root.
 func ParseRemote(root, address string) Remote {
 	r := parseHost(address)
-	if r.URL = redact.URLs(address); r.Host == "" && address != "" && !strings.Contains(address, "://") && !filepath.IsAbs(address) {
+	r.URL = redact.URLs(address)
+	isPath := r.Host == "" && address != "" && !strings.Contains(address, "://")
+	if isPath && !filepath.IsAbs(address) {
 		r.URL = filepath.Join(root, address)
 	}
 	return r
@@ -49,7 +51,8 @@ func ReadOrigin(ctx context.Context, root string) Remote {
 // Named returns r with a Repo. A folder that stands in for a repository on
 // GitHub is taken to lie at a path that ends with that repository's name.
 func (r Remote) Named() Remote {
-	if dir, name := path.Split(strings.TrimSuffix(strings.TrimRight(r.URL, "/"), ".git")); r.Repo == "" && name != "" {
+	dir, name := path.Split(strings.TrimSuffix(strings.TrimRight(r.URL, "/"), ".git"))
+	if r.Repo == "" && name != "" {
 		r.Repo = strings.ToLower(path.Base(dir) + "/" + name)
 	}
 	return r
@@ -59,7 +62,7 @@ func (r Remote) Named() Remote {
 func (c Checkout) NamedOrigin(ctx context.Context) Remote {
 	origin := c.Origin
 	if origin.Repo == "" {
-		written, _ := git(ctx, c.Root, "config", "--get", "remote.origin.url") // "" if there is none
+		written, _ := git(ctx, c.Root, "config", "--get", "remote.origin.url") // The checkout may have no origin.
 		origin.Repo = parseHost(strings.TrimSpace(written)).Repo
 	}
 	return origin.Named()
@@ -84,28 +87,30 @@ func parseHost(address string) Remote {
 // of an alias that ssh does not know, it is taken to be GitHub.
 func (r Remote) Site(ctx context.Context) string { return cmp.Or(r.site(ctx), "github.com") }
 
-// Where returns what decides which token the remote may be sent.
+// Where returns the remote as package hosts needs it, to choose the token that may be sent there.
 func (r Remote) Where(ctx context.Context) hosts.Remote {
 	site := r.site(ctx)
 	return hosts.Remote{Site: cmp.Or(site, r.Host), SSH: r.SSH, Alias: r.SSH && site == ""}
 }
 
-// site returns "" for a host that cannot be told.
+// site is [Remote.Site], but returns "" if the host cannot be worked out.
 func (r Remote) site(ctx context.Context) string {
 	if !r.SSH {
 		return hostName(r.Host)
 	}
 	host := resolveAlias(ctx, r.Host)
-	if dot := strings.LastIndex(host, "."); dot < 0 || strings.ContainsAny(host[dot:], "-_") { // work, github.com-work
+	// A name such as "work" or "github.com-work" is an alias that ssh has not resolved.
+	if dot := strings.LastIndex(host, "."); dot < 0 || strings.ContainsAny(host[dot:], "-_") {
 		return ""
 	}
 	return strings.TrimPrefix(strings.TrimPrefix(hostName(host), "ssh."), "altssh.")
 }
 
-// aliasKept is how long ssh's word on an alias stands. Each ticket of a batch, and each look at a pull request, needs it.
-const aliasKept = 10 * time.Second
+// aliasTTL is how long an entry of aliases is used, and so how long a change to ssh's settings may go unnoticed.
+const aliasTTL = 10 * time.Second
 
-// aliases maps an ssh command and an alias to a resolvedAlias.
+// aliases caches a resolvedAlias for each ssh command and alias. Running ssh takes about 5 ms, and
+// each ticket of a batch needs the answer several times, as does each poll of a pull request.
 var aliases sync.Map
 
 type resolvedAlias struct {
@@ -117,11 +122,11 @@ type resolvedAlias struct {
 func resolveAlias(ctx context.Context, name string) string {
 	ssh := cmp.Or(os.Getenv("GIT_SSH_COMMAND"), "ssh")
 	key := [2]string{ssh, name}
-	if last, ok := aliases.Load(key); ok && time.Since(last.(resolvedAlias).at) < aliasKept {
+	if last, ok := aliases.Load(key); ok && time.Since(last.(resolvedAlias).at) < aliasTTL {
 		return last.(resolvedAlias).host
 	}
 	// With -G, ssh prints its settings for a host and connects to nothing.
-	settings := ask(ctx, os.Environ(), "/bin/sh", "-c", ssh+` -G -- "$1"`, "ssh", name)
+	settings := query(ctx, os.Environ(), "/bin/sh", "-c", ssh+` -G -- "$1"`, "ssh", name)
 	for line := range strings.Lines(settings) {
 		if host, ok := strings.CutPrefix(line, "hostname "); ok {
 			host = strings.TrimSpace(host)
@@ -150,38 +155,47 @@ func domain(host string) string {
 	return strings.Join(labels[max(len(labels)-2, 0):], ".")
 }
 
-// askOrigin returns the commit that a ref has on origin and, if the ref is
-// symbolic, the branch that it names. Both are "" if origin has no such ref or
-// gives no answer. It fetches nothing. env is the run's, which has its credentials.
-func (c Checkout) askOrigin(ctx context.Context, env []string, ref string) (commit, branch string) {
-	key := strings.Join(append([]string{ref}, env...), "\x00") // other credentials may get another answer
-	out, asked := c.answers.Load(key)
-	if !asked {
-		address := ask(ctx, env, "git", "-C", c.Root, "remote", "get-url", "origin")
+// An originRef is what origin says of one ref. It is zero if origin has no such ref, or gives no answer.
+type originRef struct {
+	commit string
+	branch string // branch is the one that a symbolic ref names.
+}
+
+// queryOrigin looks a ref up on origin, and fetches nothing. env is the run's, which has its credentials.
+func (c Checkout) queryOrigin(ctx context.Context, env []string, ref string) originRef {
+	key := strings.Join(append([]string{ref}, env...), "\x00") // Other credentials may get another answer.
+	out, cached := c.answers.Load(key)
+	if !cached {
+		address := query(ctx, env, "git", "-C", c.Root, "remote", "get-url", "origin")
 		env = hosts.ForGit(strings.TrimSpace(address), env)
-		out = ask(ctx, env, "git", "-C", c.Root, "ls-remote", "--symref", "origin", ref)
+		out = query(ctx, env, "git", "-C", c.Root, "ls-remote", "--symref", "origin", ref)
 		if ctx.Err() == nil {
 			c.answers.Store(key, out)
 		}
 	}
+	var found originRef
 	for line := range strings.Lines(out.(string)) {
 		value, ok := strings.CutSuffix(line, "\t"+ref+"\n")
-		if target, symbolic := strings.CutPrefix(value, "ref: refs/heads/"); ok && symbolic {
-			branch = target
-		} else if ok {
-			commit = value
+		if !ok {
+			continue
+		}
+		if branch, symbolic := strings.CutPrefix(value, "ref: refs/heads/"); symbolic {
+			found.branch = branch
+		} else {
+			found.commit = value
 		}
 	}
-	return commit, branch
+	return found
 }
 
-// ask returns what a program prints, or "" if it fails or outlasts askLimit.
-func ask(ctx context.Context, env []string, name string, args ...string) string {
-	ctx, cancel := context.WithTimeout(ctx, askLimit)
+// query returns what a program prints, or "" if it fails or outlasts queryLimit.
+func query(ctx context.Context, env []string, name string, args ...string) string {
+	ctx, cancel := context.WithTimeout(ctx, queryLimit)
 	defer cancel()
 	var out strings.Builder
 	cmd := exec.CommandContext(ctx, name, args...)
-	cmd.Env, cmd.Stdout = WithoutGitContext(env), &out
+	cmd.Env = WithoutGitContext(env)
+	cmd.Stdout = &out
 	if err := unattended.Run(cmd); err != nil {
 		return ""
 	}

@@ -27,7 +27,7 @@ func TestAskingOriginLeavesAUsersHelperNoOtherHostsToken(t *testing.T) {
 	}
 	env := []string{"PATH=" + os.Getenv("PATH"), "GH_TOKEN=-public", "GH_ENTERPRISE_TOKEN=-server"}
 	for host, want := range map[string]string{"git.example": "own", "127.0.0.1": "own-server"} {
-		c.askOrigin(t.Context(), slices.Concat(env, []string{"GH_HOST=" + host}), "HEAD")
+		c.queryOrigin(t.Context(), slices.Concat(env, []string{"GH_HOST=" + host}), "HEAD")
 		if len(passwords) != 1 {
 			t.Fatalf("with GH_HOST=%s origin got %d passwords", host, len(passwords))
 		}

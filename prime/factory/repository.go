@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// These read git's files and start no process, because every command uses them.
+// The functions here read git's files and start no process, because every command uses them.
 
 // Repository returns the name that all worktrees of the checkout at root have in
 // common. It is the main checkout's top level or, where the common git directory
@@ -22,14 +22,15 @@ func Repository(root string) string {
 
 // Worktrees returns root, and then the top level of each other checkout of its repository.
 func Worktrees(root string) []string {
-	roots, common := []string{root}, commonDir(root)
+	roots := []string{root}
+	common := commonDir(root)
 	add := func(dotGit string) {
 		if other := filepath.Dir(dotGit); filepath.Base(dotGit) == ".git" && !slices.Contains(roots, other) {
 			roots = append(roots, other)
 		}
 	}
 	add(common)
-	linked, _ := os.ReadDir(filepath.Join(common, "worktrees")) // absent if there are none
+	linked, _ := os.ReadDir(filepath.Join(common, "worktrees")) // The folder is absent if there are none.
 	for _, entry := range linked {
 		add(follow(filepath.Join(common, "worktrees", entry.Name(), "gitdir")))
 	}

@@ -30,11 +30,14 @@ func TestWorktreesAreOneRepository(t *testing.T) {
 }
 
 func TestAnIssueBelongsToARemoteOnItsHost(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs ssh")
+	}
 	if _, err := exec.LookPath("ssh"); err != nil {
 		t.Skip("ssh is not installed")
 	}
 	config := filepath.Join(t.TempDir(), "config")
-	must(t, os.WriteFile(config, []byte("Host work hub.example\n HostName github.com\nHost lab\n HostName gitlab.example\n"), 0o600))
+	write(t, config, "Host work hub.example\n HostName github.com\nHost lab\n HostName gitlab.example\n")
 	t.Setenv("GIT_SSH_COMMAND", "ssh -F "+config)
 	ref, _ := ParseReference("https://github.com/acme/shop/issues/42")
 	for address, want := range map[string]bool{
@@ -67,9 +70,12 @@ func TestAnIssueBelongsToARemoteOnItsHost(t *testing.T) {
 func TestWhatGitGivesAHookGoes(t *testing.T) {
 	t.Parallel()
 	own := []string{"GIT_ASKPASS=ask", "GIT_CONFIG_COUNT=0", "GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_SSH_COMMAND=ssh -i key"}
-	c := checkout(t, `mkdir .git/hooks; printf '#!/bin/sh\nenv > %s/hook.env\n' "$PWD" > .git/hooks/pre-commit; chmod +x .git/hooks/*
+	c := checkout(t, `mkdir .git/hooks; printf '#!/bin/sh\nenv > %s/hook.env\n' "$PWD" > .git/hooks/pre-commit
+		chmod +x .git/hooks/*
 		git worktree add -qb topic ../other; cd ../other
-		env -i PATH="$PATH" '`+strings.Join(own, "' '")+`' git -c user.name=Test -c user.email=test@example.invalid commit -q --allow-empty -m Hook; cd ../shop`)
+		env -i PATH="$PATH" '`+strings.Join(own, "' '")+`' \
+			git -c user.name=Test -c user.email=test@example.invalid commit -q --allow-empty -m Hook
+		cd ../shop`)
 	given, err := os.ReadFile(filepath.Join(c.Root, "hook.env"))
 	must(t, err)
 	local, err := git(t.Context(), c.Root, "rev-parse", "--local-env-vars")
@@ -79,7 +85,8 @@ func TestWhatGitGivesAHookGoes(t *testing.T) {
 		env = append(env, name+"=x")
 	}
 	left := slices.DeleteFunc(WithoutGitContext(env), func(entry string) bool { return !strings.HasPrefix(entry, "GIT") })
-	if slices.Sort(left); !slices.Equal(left, own) {
+	slices.Sort(left)
+	if !slices.Equal(left, own) {
 		t.Errorf("left: %q", left)
 	}
 
@@ -94,7 +101,8 @@ func TestInspectIsNotTurnedByAHook(t *testing.T) {
 	t.Setenv("GIT_DIR", root+".git")
 	t.Setenv("GIT_INDEX_FILE", root+"/none")
 	c, err := Inspect(t.Context(), root)
-	if must(t, err); c.Current != "topic" || c.Check() != nil {
+	must(t, err)
+	if c.Current != "topic" || c.Check() != nil {
 		t.Errorf("%+v", c)
 	}
 }

@@ -37,16 +37,22 @@ func TestAnyIdeaYieldsOneIDAndArrivesWhole(t *testing.T) {
 	}
 	dirs := []string{"/state/requests", "/home/user-1/my state-22/requests"}
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 3000 {
+	ideas := 3000
+	if testing.Short() {
+		ideas = 300
+	}
+	for range ideas {
 		text := ""
 		for range 1 + random.IntN(12) {
 			text = strings.Join([]string{text, pieces[random.IntN(len(pieces))]}, "")
 		}
-		if text = strings.TrimSpace(text); text == "" {
+		text = strings.TrimSpace(text)
+		if text == "" {
 			continue
 		}
 		idea := NewIdea(text, nil, dirs[random.IntN(2)], "")
-		in, err := ParseInvocation(strings.TrimPrefix(Invocation{Mode: profiles.Gated, Base: "main", Request: idea.Request}.Prompt(), "/skill:feature"))
+		prompt := Invocation{Mode: profiles.Gated, Base: "main", Request: idea.Request}.Prompt()
+		in, err := ParseInvocation(strings.TrimPrefix(prompt, "/skill:feature"))
 		if err != nil || in.Mode != profiles.Gated || in.Base != "main" || in.Request != idea.Request {
 			t.Fatalf("%q reads as %+v, %v", text, in, err)
 		}

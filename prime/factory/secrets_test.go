@@ -13,7 +13,7 @@ import (
 func TestNoSecretDamagesWhatAResultNeeds(t *testing.T) {
 	t.Parallel()
 	w := Watcher{Repo: filepath.Join(t.TempDir(), "k8s-operator"), ID: "i18n-42"}
-	dir := places(w.Repo, w.ID)[0]
+	dir := runDirs(w.Repo, w.ID)[0]
 	write(t, filepath.Join(dir, lockFile), `{"session":"prime-agent:0199"}`)
 	write(t, filepath.Join(dir, "orders.md"), "The plan.")
 	write(t, filepath.Join(dir, "artifacts/technical-brief.md"), "The brief.")
@@ -23,8 +23,8 @@ func TestNoSecretDamagesWhatAResultNeeds(t *testing.T) {
 		"gates":{"brief":{"status":"pending","artifact":"orders.md"}},"slices":[{"id":"orders","status":"blocked"}],
 		"terminal_result":{"reason":"publishing identity is not set in /home/example/k8s-operator/env"}}`)
 	want := w.Read()
-	for password := range strings.FieldsSeq(`github example k8s-operator feature/i18n-42 i18n-42 prime-agent headless orders blocked
-		identity publishing GO-WITH-NITS artifacts/technical-brief.md`) {
+	for password := range strings.FieldsSeq(`github example k8s-operator feature/i18n-42 i18n-42 prime-agent
+		headless orders blocked identity publishing GO-WITH-NITS artifacts/technical-brief.md`) {
 		w := Watcher{Repo: w.Repo, ID: w.ID, Secrets: redact.From([]string{"DB_PASSWORD=" + password})}
 		got := w.Read()
 		if diff := cmp.Diff(want, got) + cmp.Diff(Present(want, nil), Present(got, w.Secrets)); diff != "" {

@@ -11,7 +11,7 @@ import (
 	"feature-factory/profiles"
 )
 
-// Bounds on what is kept of a run's files.
+// These bound what is kept of a run's files.
 const (
 	maxName   = 120
 	maxDetail = 300
@@ -20,17 +20,17 @@ const (
 	maxFixes  = 8
 )
 
-// The factory's fixed openings of a reason.
+// The feature skill starts some kinds of reason with these fixed words.
 const (
 	identityOpening = "publishing identity "
 	cleanupOpening  = "cleanup "
 )
 
 // State is what a run's directory says at one moment. Its text is redacted and
-// bounded. The zero State means that the factory has written nothing.
+// bounded. The zero State means that the feature skill has written nothing.
 type State struct {
 	ID      string `json:"id,omitempty"`
-	Dir     string `json:"dir,omitempty"`     // holds run.json
+	Dir     string `json:"dir,omitempty"`     // the directory that has run.json
 	Problem string `json:"problem,omitempty"` // why run.json cannot be read; the fields below are then unset
 
 	Status   Status               `json:"status,omitempty"`
@@ -39,20 +39,20 @@ type State struct {
 	Updated  time.Time            `json:"updated,omitzero"`
 	Owner    string               `json:"owner,omitempty"`    // the session that holds the lock
 	Pending  string               `json:"pending,omitempty"`  // the gate that awaits a decision
-	Approved []string             `json:"approved,omitempty"` // gates
-	Decided  map[string]time.Time `json:"decided,omitempty"`  // when each of them was approved, which tells one approval from the next
-	Stopped  string               `json:"stopped,omitempty"`  // the gate at which the run was stopped, though Status stays Running
+	Approved []string             `json:"approved,omitempty"` // the gates that have been approved
+	Decided  map[string]time.Time `json:"decided,omitempty"`  // when each was approved, which identifies the approval
+	Stopped  string               `json:"stopped,omitempty"`  // the gate at which it was stopped; Status stays Running
 
 	Phase    Phase   `json:"phase,omitempty"`
 	Detail   string  `json:"detail,omitempty"`
 	Slices   []Slice `json:"slices,omitempty"`
 	Verdict  string  `json:"verdict,omitempty"`
-	Override bool    `json:"override,omitempty"` // published over a NO-GO
+	Override bool    `json:"override,omitempty"` // whether it was published despite a NO-GO
 
 	Reason string   `json:"reason,omitempty"` // unset while Running, when the file may still hold that of an old park
 	Fixes  []string `json:"fixes,omitempty"`  // what reviewers last required of a run that did not complete
 	Branch string   `json:"branch,omitempty"`
-	Head   Head     `json:"head,omitzero"` // of Branch; only [Watcher.ReadHead] tells it
+	Head   Head     `json:"head,omitzero"` // the head of Branch, which the caller gets from [Watcher.ReadHead]
 	PRURL  string   `json:"pr_url,omitempty"`
 	Draft  bool     `json:"draft,omitempty"`
 
@@ -67,12 +67,12 @@ type Slice struct {
 	Attempts int    `json:"attempts"`
 }
 
-// Over reports whether the factory has no work left for a driver.
+// Over reports whether the feature skill has no work left for a driver.
 func (s State) Over() bool { return s.Status.Final() || s.Status == NeedsHuman || s.Stopped != "" }
 
 // Sandbox returns the clone that holds the run, or "" once it has been archived.
 func (s State) Sandbox(repo string) string {
-	if s.Dir != places(repo, s.ID)[0] {
+	if s.Dir != runDirs(repo, s.ID)[0] {
 		return ""
 	}
 	return SandboxPath(repo, s.ID)
@@ -81,30 +81,39 @@ func (s State) Sandbox(repo string) string {
 func (m manifest) state(dir string, secrets redact.Secrets) State {
 	phase, detail := m.progress()
 	s := State{
-		Status: m.Status, Mode: profiles.Mode(secrets.Name(string(m.mode()), maxName)),
-		Created: m.CreatedAt, Updated: m.UpdatedAt,
-		Pending: m.gateAt("pending"), Stopped: m.gateAt("stop"),
-		Phase: phase, Detail: secrets.Name(detail, maxDetail),
-		Verdict: secrets.Name(m.Validator.Verdict, maxName), Override: m.Validator.Override != nil,
-		Branch: secrets.Name(m.Branch, maxDetail), PRURL: secrets.HideTokens(webURL(redact.URLs(m.PRURL))), Draft: m.PRDraft,
+		Status:   m.Status,
+		Mode:     profiles.Mode(secrets.Name(string(m.mode()), maxName)),
+		Created:  m.CreatedAt,
+		Updated:  m.UpdatedAt,
+		Pending:  m.gateAt("pending"),
+		Stopped:  m.gateAt("stop"),
+		Phase:    phase,
+		Detail:   secrets.Name(detail, maxDetail),
+		Verdict:  secrets.Name(m.Validator.Verdict, maxName),
+		Override: m.Validator.Override != nil,
+		Branch:   secrets.Name(m.Branch, maxDetail),
+		PRURL:    secrets.HideTokens(webURL(redact.URLs(m.PRURL))),
+		Draft:    m.PRDraft,
 	}
 	s.Decided = map[string]time.Time{}
 	for _, gate := range Gates {
 		if m.approved(gate) {
-			s.Approved, s.Decided[gate] = append(s.Approved, gate), m.Gates[gate].At
+			s.Approved = append(s.Approved, gate)
+			s.Decided[gate] = m.Gates[gate].At
 		}
 	}
 	for _, sl := range m.Slices[:min(len(m.Slices), maxSlices)] {
 		s.Slices = append(s.Slices, Slice{secrets.Name(sl.ID, maxName), secrets.Name(sl.Status, maxName), sl.Attempts})
 	}
 	if m.Status != Running {
-		s.Reason, s.Undecided = quoteReason(m.Result.Reason, secrets), asksForDecision(m.Result.Reason)
+		s.Reason = quoteReason(m.Result.Reason, secrets)
+		s.Undecided = asksForDecision(m.Result.Reason)
 		s.Fixes = requiredFixes(dir, m.reviews(), secrets)
 	}
 	return s
 }
 
-// quoteReason keeps the openings by which the factory says what kind of reason follows.
+// quoteReason redacts a reason, but not the fixed opening that says what kind of reason it is.
 func quoteReason(reason string, secrets redact.Secrets) string {
 	for _, opening := range []string{identityOpening, cleanupOpening} {
 		if rest, ok := strings.CutPrefix(strings.TrimSpace(reason), opening); ok {
@@ -118,8 +127,8 @@ func quoteReason(reason string, secrets redact.Secrets) string {
 func webURL(s string) string {
 	s = strings.TrimSpace(s)
 	u, err := url.Parse(s)
-	if err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" ||
-		len(s) > maxDetail || strings.ContainsFunc(s, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }) {
+	isOneWord := !strings.ContainsFunc(s, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
+	if err != nil || u.Host == "" || !isWeb(u) || len(s) > maxDetail || !isOneWord {
 		return ""
 	}
 	return s
@@ -129,7 +138,7 @@ func requiredFixes(dir string, reviews []string, secrets redact.Secrets) []strin
 	var fixes []string
 	for _, name := range reviews[:min(len(reviews), maxSlices)] {
 		var review struct {
-			Fixes []json.RawMessage `json:"required_fixes"` // the factory does not check their type
+			Fixes []json.RawMessage `json:"required_fixes"` // The feature skill does not check their type.
 		}
 		if readJSON(dir, name, &review) != nil {
 			continue

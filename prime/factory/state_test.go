@@ -29,7 +29,7 @@ func write(t *testing.T, path, text string) {
 	must(t, os.Rename(path+".tmp", path))
 }
 
-// replay plays what the real factory CLI wrote, and returns each different state that a watcher saw.
+// replay plays what the feature skill's real CLI wrote, and returns each different state that a watcher saw.
 func replay(t *testing.T, recording, id string) (states []State) {
 	t.Helper()
 	f, err := os.Open("../agent/sim/testdata/factory/" + recording + ".jsonl")
@@ -73,7 +73,8 @@ func TestProgressOfARealRun(t *testing.T) {
 		t.Error(diff)
 	}
 	last := states[len(states)-1]
-	if last.Status != Completed || last.PRURL != "https://github.com/example/shop/pull/7" || !last.Draft || strings.Contains(last.Dir, sandboxesDir) {
+	published := last.PRURL == "https://github.com/example/shop/pull/7" && last.Draft
+	if last.Status != Completed || !published || strings.Contains(last.Dir, sandboxesDir) {
 		t.Errorf("after the archive: %+v", last)
 	}
 }
@@ -104,7 +105,7 @@ func TestABlockedRunCarriesItsFixes(t *testing.T) {
 func stateOf(t *testing.T, manifest string) State {
 	t.Helper()
 	w := Watcher{Repo: t.TempDir(), ID: "42", Secrets: redact.From([]string{"PASSWORD=hunter22"})}
-	write(t, filepath.Join(places(w.Repo, "42")[0], manifestFile), manifest)
+	write(t, filepath.Join(runDirs(w.Repo, "42")[0], manifestFile), manifest)
 	return w.Read()
 }
 
@@ -126,7 +127,8 @@ func TestHostileManifests(t *testing.T) {
 			t.Errorf("%q passed for a pull request", url)
 		}
 	}
-	s := stateOf(t, `{"status":"needs-human","later_key":[1],"terminal_result":{"reason":"hunter22 `+strings.Repeat("x", 9000)+`"}}`)
+	s := stateOf(t, `{"status":"needs-human","later_key":[1],
+		"terminal_result":{"reason":"hunter22 `+strings.Repeat("x", 9000)+`"}}`)
 	if len(s.Reason) > maxReason || !strings.HasPrefix(s.Reason, "[redacted] x") {
 		t.Errorf("reason of %d bytes: %.30q", len(s.Reason), s.Reason)
 	}
@@ -144,7 +146,9 @@ func TestPresentStaysInsideTheRun(t *testing.T) {
 	} {
 		s := stateOf(t, `{"status":"running","gates":{"story":{"status":"pending","artifact":"`+artifact+`"}}}`)
 		must(t, prepare(filepath.Join(s.Dir, artifact)))
-		if p := Present(s, nil); p.Gate != "story" || len(p.Artifacts) > 0 || !strings.HasPrefix(p.Summary, "Not shown") || strings.Contains(p.Summary, "private\n") {
+		p := Present(s, nil)
+		leaked := len(p.Artifacts) > 0 || strings.Contains(p.Summary, "private\n")
+		if p.Gate != "story" || leaked || !strings.HasPrefix(p.Summary, "Not shown") {
 			t.Errorf("%s: %+v", artifact, p)
 		}
 	}
@@ -164,8 +168,10 @@ func TestAPresentationChangesWithAnyArtifact(t *testing.T) {
 }
 
 func FuzzManifest(f *testing.F) {
-	f.Add(`{"version":1,"status":"completed","pr_url":"https://example.com/pull/1","validator":{"verdict":"NO-GO","override":{}}}`)
-	f.Add(`{"status":"running","gates":{"brief":{"status":"approved"}},"steps":[{"agent":"spec-writer"}],"slices":[{"id":"a","status":"review","attempts":2}]}`)
+	f.Add(`{"version":1,"status":"completed","pr_url":"https://example.com/pull/1",
+		"validator":{"verdict":"NO-GO","override":{}}}`)
+	f.Add(`{"status":"running","gates":{"brief":{"status":"approved"}},"steps":[{"agent":"spec-writer"}],
+		"slices":[{"id":"a","status":"review","attempts":2}]}`)
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, data string) {
 		m, err := parseManifest([]byte(data))
@@ -173,7 +179,8 @@ func FuzzManifest(f *testing.F) {
 			return
 		}
 		s := m.state(dir, nil)
-		if !slices.Contains(Phases, s.Phase) || len(s.Reason) > maxReason || len(s.Detail) > maxDetail || strings.ContainsAny(s.PRURL, " \n") {
+		tooLong := len(s.Reason) > maxReason || len(s.Detail) > maxDetail
+		if !slices.Contains(Phases, s.Phase) || tooLong || strings.ContainsAny(s.PRURL, " \n") {
 			t.Errorf("%+v", s)
 		}
 	})

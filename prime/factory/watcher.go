@@ -19,14 +19,13 @@ type Watcher struct {
 	Repo    string
 	ID      string // the id the run has, or is expected to get
 	Secrets redact.Secrets
-	Branch  BranchWatcher // of the run's branch, while its head matters
+	Branch  BranchWatcher // Branch watches the run's branch while an approval depends on its head.
 
-	path     string      // of the run.json last read
-	seen     fs.FileInfo // and its identity
-	last     State
-	branch   string        // the name that it gives the branch, with nothing hidden
-	fetched  BranchWatcher // of the checkout's copy of the branch
-	archived Head          // that the factory has fetched into the checkout; zero until that is known
+	path     string        // path is the run.json that was last read.
+	info     fs.FileInfo   // info describes that file as it was then. It is nil if there was none.
+	branch   string        // branch is the name that run.json gives the branch, not redacted.
+	fetched  BranchWatcher // fetched watches the checkout's copy of the branch.
+	archived Head          // archived is the head that the feature skill fetched into the checkout, once that is known.
 }
 
 // Changed reports whether run.json differs from the last Read, or a branch that is watched may have
@@ -35,49 +34,52 @@ func (w *Watcher) Changed() bool {
 	if w.Branch.Changed() {
 		return true
 	}
-	if w.seen == nil {
+	if w.info == nil {
 		_, info := w.locate()
 		return info != nil
 	}
 	info, err := os.Stat(w.path)
-	return err != nil || !sameVersion(info, w.seen)
+	return err != nil || !sameVersion(info, w.info)
 }
 
 // Read returns the run's state now.
 func (w *Watcher) Read() State {
 	path, info := w.locate()
 	if info == nil {
-		w.seen = nil
+		w.info = nil
 		sandbox := SandboxPath(w.Repo, w.ID)
-		if _, err := os.Lstat(sandbox); err == nil && w.ID != "" { // a clone under way, or a failed bootstrap
+		if _, err := os.Lstat(sandbox); err == nil && w.ID != "" { // Its clone is under way, or its bootstrap has failed.
 			return State{Problem: "the leftover sandbox " + sandbox + " has no run.json, and blocks this id until it is deleted"}
 		}
 		return State{}
 	}
 	dir := filepath.Dir(path)
-	if w.seen == nil || !sameVersion(info, w.seen) || w.last.Problem != "" {
-		data, err := ReadFile(dir, manifestFile)
-		if errors.Is(err, fs.ErrNotExist) { // archived this very moment
-			w.seen = nil
-			return State{}
-		}
-		w.path, w.seen, w.last = path, info, w.parse(dir, data, err)
+	data, err := ReadFile(dir, manifestFile)
+	if errors.Is(err, fs.ErrNotExist) { // The run is being archived at this very moment.
+		w.info = nil
+		return State{}
 	}
-	state := w.last
-	state.ID, state.Dir, state.Owner = w.ID, dir, w.Secrets.Name(lockOwner(dir), maxDetail)
+	w.path = path
+	w.info = info
+	state := w.parse(dir, data, err)
+	state.ID = w.ID
+	state.Dir = dir
+	state.Owner = w.Secrets.Name(lockOwner(dir), maxDetail)
 	return state
 }
 
 // ReadHead returns where the branch of a run in that state is. It is zero unless a person's
 // approval is bound to it, which is so from the last gate on in a run that is not autonomous.
 func (w *Watcher) ReadHead(ctx context.Context, s State) Head {
-	if s.Mode == profiles.Autonomous || s.Pending != PrePR && !slices.Contains(s.Approved, PrePR) {
+	reachedLastGate := s.Pending == PrePR || slices.Contains(s.Approved, PrePR)
+	if s.Mode == profiles.Autonomous || !reachedLastGate {
 		w.Branch = BranchWatcher{}
 		return Head{}
 	}
 	sandbox := s.Sandbox(w.Repo)
 	if s.Status != Completed {
-		return w.Branch.Read(ctx, cmp.Or(sandbox, w.Repo), w.branch) // a run that predates sandboxes works in the checkout
+		// An old release of the feature skill makes no sandbox, and works in the checkout.
+		return w.Branch.Read(ctx, cmp.Or(sandbox, w.Repo), w.branch)
 	}
 	if sandbox != "" {
 		if head := w.Branch.Read(ctx, sandbox, w.branch); head != (Head{}) {
@@ -94,6 +96,7 @@ func (w *Watcher) ReadHead(ctx context.Context, s State) Head {
 	return w.archived
 }
 
+// parse returns the state that a run.json describes. err is the error from reading it, if any.
 func (w *Watcher) parse(dir string, data []byte, err error) State {
 	secrets := w.Secrets.Public(dir, "feature/"+w.ID)
 	var m manifest
@@ -107,11 +110,12 @@ func (w *Watcher) parse(dir string, data []byte, err error) State {
 	return m.state(dir, secrets)
 }
 
+// locate finds the run's run.json. The info is nil if there is none.
 func (w *Watcher) locate() (string, fs.FileInfo) {
 	if w.ID == "" {
 		return "", nil
 	}
-	for _, dir := range places(w.Repo, w.ID) {
+	for _, dir := range runDirs(w.Repo, w.ID) {
 		path := filepath.Join(dir, manifestFile)
 		if info, err := os.Stat(path); err == nil {
 			return path, info
@@ -128,12 +132,12 @@ func sameVersion(a, b fs.FileInfo) bool {
 // given time, with the session that holds each. A resolver may choose any id,
 // so this is how a run that is not where it was expected gets found.
 func Recent(repo string, since time.Time) map[string]string {
-	since = since.Add(-2 * time.Second) // file times can be that coarse
+	since = since.Add(-2 * time.Second) // File times can be that coarse.
 	owners := map[string]string{}
 	for i, parent := range []string{sandboxesDir, controlDir} {
-		entries, _ := os.ReadDir(filepath.Join(repo, parent)) // absent until the first run
+		entries, _ := os.ReadDir(filepath.Join(repo, parent)) // It is absent until the first run.
 		for _, e := range entries {
-			dir := places(repo, e.Name())[i]
+			dir := runDirs(repo, e.Name())[i]
 			if info, err := os.Stat(dir); err == nil && info.ModTime().After(since) && validID.Matches(e.Name()) {
 				owners[e.Name()] = lockOwner(dir)
 			}
@@ -142,8 +146,8 @@ func Recent(repo string, since time.Time) map[string]string {
 	return owners
 }
 
-// Owners lists the names under which a Prime session holds a lock: the adapter
-// has used both its id and its file.
+// Owners lists the names under which a Prime session may hold a run's lock. Some releases of
+// the feature skill's Prime adapter use the session's id, and others the name of its file.
 func Owners(sessionID, sessionFile string) []string {
 	return []string{"prime-agent:" + sessionID, "prime-agent:" + filepath.Base(sessionFile)}
 }

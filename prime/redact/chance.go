@@ -16,12 +16,12 @@ const (
 	asProse   style = iota
 	asName          // a link, an id, a path, a branch or a command
 	asCode          // any file in a patch
-	asProgram       // one in a language whose bare words are names, so that a password would be quoted
+	asProgram       // a file in a language whose bare words are names, so that a password would be quoted
 )
 
 func (as style) isCode() bool { return as == asCode || as == asProgram }
 
-// mask returns what stands for a secret. Code keeps its lines, so that those after it keep their numbers.
+// mask returns what replaces a secret. Code keeps its lines, so that those after it keep their numbers.
 func (as style) mask(secret string) string {
 	if !as.isCode() {
 		return Hidden
@@ -35,7 +35,7 @@ func (as style) mask(secret string) string {
 	return strings.Join(lines, "\n")
 }
 
-// reach bounds the work on a text without spaces or line breaks.
+// reach is how many bytes on each side of a match are examined. It bounds the work on a text without line breaks.
 const reach = 300
 
 // StockPasswords are those of tutorials and test databases. Anyone would try them
@@ -69,8 +69,8 @@ var location = lazy.Regexp(strings.Join([]string{
 	`\B\.\w+\.\w+`,                 // a file such as .env.example
 }, "|"))
 
-// standsAt reports whether the secret's letters at that place in text could be the secret itself.
-func (s secret) standsAt(text string, at span, as style) bool {
+// isSecretAt reports whether the secret's letters at that place in text could be the secret itself.
+func (s secret) isSecretAt(text string, at span, as style) bool {
 	before := text[max(at.start-reach, 0):at.start]
 	before = before[strings.LastIndexByte(before, '\n')+1:]
 	after := text[at.end:]
@@ -83,20 +83,20 @@ func (s secret) standsAt(text string, at span, as style) bool {
 		return true
 	case as == asName:
 		return false
-	case strings.HasSuffix(before, ":") && strings.HasPrefix(after, "@"): // as in user:password@host
+	case strings.HasSuffix(before, ":") && strings.HasPrefix(after, "@"): // It is in a login such as user:password@host.
 		return true
 	case inLocation(text, at):
 		return false
 	case as == asProse:
 		return true
 	default:
-		return s.weakStandsInCode(before, as)
+		return s.isWeakSecretInCode(before, as)
 	}
 }
 
-// weakStandsInCode decides on a weak secret in a line of code that begins with before. Whoever
+// isWeakSecretInCode decides on a weak secret in a line of code that begins with before. Whoever
 // approves code must read it as it is, and to hide a common word in it would give the password away.
-func (s secret) weakStandsInCode(before string, as style) bool {
+func (s secret) isWeakSecretInCode(before string, as style) bool {
 	couldBeName := !strings.ContainsAny(s.value, digits) || isNumber(s.value)
 	if as == asProgram && couldBeName && !quoteOrComment.Matches(before) {
 		return false
@@ -138,7 +138,8 @@ func inLocation(text string, at span) bool {
 	if isPath(text[at.start:at.end]) {
 		return true
 	}
-	before, after := text[max(at.start-reach, 0):at.start], text[at.end:min(at.end+reach, len(text))]
+	before := text[max(at.start-reach, 0):at.start]
+	after := text[at.end:min(at.end+reach, len(text))]
 	before = before[strings.LastIndexAny(before, " \t\n")+1:]
 	if i := strings.IndexAny(after, " \t\n"); i >= 0 {
 		after = after[:i]
@@ -147,7 +148,8 @@ func inLocation(text string, at span) bool {
 		return false
 	}
 	word := before + text[at.start:at.end] + strings.TrimRight(after, ".")
-	start, end := len(before), len(before)+at.end-at.start
+	start := len(before)
+	end := start + at.end - at.start
 	for _, m := range location.Compiled().FindAllStringIndex(word, -1) {
 		if m[0] <= start && end <= m[1] && m[1]-m[0] > end-start {
 			return true

@@ -99,7 +99,7 @@ func TestNoPasswordAltersAPatchOfThisProject(t *testing.T) {
 	secrets := Of("letmein", "qwerty", "monkey", "dragon", "example", "postgres", "password",
 		"secret", "changeme", "service", "123456")
 	for _, file := range files {
-		if strings.HasSuffix(file, "_test.go") { // which hold passwords on purpose
+		if strings.HasSuffix(file, "_test.go") { // Tests have passwords in them on purpose.
 			continue
 		}
 		source, err := os.ReadFile(file)
@@ -116,8 +116,12 @@ func TestNoRandomTokenPassesForWords(t *testing.T) {
 	t.Parallel()
 	random := rand.NewChaCha8([32]byte{1})
 	data := make([]byte, 48)
-	for range 20_000 {
-		_, _ = random.Read(data) // it never fails
+	tokens := 20_000
+	if testing.Short() {
+		tokens = 2000
+	}
+	for range tokens {
+		_, _ = random.Read(data) // It never fails.
 		short := base64.RawURLEncoding.EncodeToString(data[:15])
 		for _, text := range []string{"glpat-" + short, "Bearer " + short,
 			keyMark + " " + base64.StdEncoding.EncodeToString(data)} {

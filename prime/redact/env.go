@@ -15,10 +15,12 @@ const (
 )
 
 const (
-	secretName lazy.Regexp = `(?i)TOKEN(S?$|_)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|COOKIE|WEBHOOK|KEY$|(^|_)(KEY|PASS|PAT|AUTH|DSN)(_|$)`
+	secretName lazy.Regexp = `(?i)TOKEN(S?$|_)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|COOKIE|WEBHOOK|KEY$|` +
+		`(^|_)(KEY|PASS|PAT|AUTH|DSN)(_|$)`
 	// A name's last word says what it holds: AUTH_PROVIDER is about secrets, and is none.
-	settingName lazy.Regexp = `(?i)_(PROVIDERS?|METHODS?|TYPE|MODE|SCHEME|STRATEGY|BACKEND|DRIVER|STORE|HELPER|ALGORITHM|FORMAT|POLICY|` +
-		`NAME|USER|USERNAME|EMAIL|HOST|DOMAIN|REGION|REALM|ISSUER|AUDIENCE|SCOPES?|PREFIX|BRANCH|REPO|TTL|TIMEOUT|EXPIRY|LENGTH|LIMIT)$`
+	settingName lazy.Regexp = `(?i)_(PROVIDERS?|METHODS?|TYPE|MODE|SCHEME|STRATEGY|BACKEND|DRIVER|STORE|HELPER|` +
+		`ALGORITHM|FORMAT|POLICY|NAME|USER|USERNAME|EMAIL|HOST|DOMAIN|REGION|REALM|ISSUER|AUDIENCE|SCOPES?|` +
+		`PREFIX|BRANCH|REPO|TTL|TIMEOUT|EXPIRY|LENGTH|LIMIT)$`
 	settingValue lazy.Regexp = `(?i)^(enabled|disabled|required|optional)$`
 	// The values of these names may look random, as a commit's id and LS_COLORS do.
 	publicName lazy.Regexp = `(?i)_(SHA\d*|COMMIT|REVISION|VERSION|MODEL|EMAIL|COLORS)$|` +
@@ -49,21 +51,22 @@ func From(env []string) Secrets {
 		name, value, _ := strings.Cut(entry, "=")
 		value = strings.TrimSpace(value)
 		if _, address, ok := strings.Cut(value, "://"); ok {
-			if _, password, _, _ := cutUserinfo(address); !placeholder.Matches(password) {
-				add(password)
+			if login, found := parseLogin(address); found && !placeholder.Matches(login.password) {
+				add(login.password)
 			}
 		}
 		if !isSecret(name, value) {
 			continue
 		}
 		add(value)
-		for line := range strings.Lines(value) { // an excerpt or a patch may have only some lines of a key
-			if line = strings.TrimSpace(line); len(line) >= longValue && !strings.Contains(line, " ") {
+		for line := range strings.Lines(value) { // An excerpt or a patch may have only some lines of a key.
+			line = strings.TrimSpace(line)
+			if len(line) >= longValue && !strings.Contains(line, " ") {
 				add(line)
 			}
 		}
 	}
-	return s.With(nil)
+	return s.distinct()
 }
 
 func isSecret(name, value string) bool {
@@ -76,18 +79,22 @@ func isSecret(name, value string) bool {
 		return true
 	case settingName.Matches(name) || settingValue.Matches(value):
 		return false
-	case strings.HasSuffix(name, "_TOKENS") && isNumber(value): // a model's limit
+	case strings.HasSuffix(name, "_TOKENS") && isNumber(value): // This is a model's limit, such as MAX_TOKENS.
 		return false
 	}
 	// AUTH_URL=https://github.com/login is only an address. A webhook's has a key in it.
-	plainAddress := strings.HasPrefix(value, "http") && strings.Contains(value, "://") && !strings.ContainsAny(value, "@?") && isWords(value)
+	isLink := strings.HasPrefix(value, "http") && strings.Contains(value, "://")
+	plainAddress := isLink && !strings.ContainsAny(value, "@?") && isWords(value)
 	return !plainAddress || strings.Contains(strings.ToUpper(name), "WEBHOOK")
 }
 
 // looksRandom catches a key kept under a name that does not give it away.
 func looksRandom(value string) bool {
-	return len(value) >= longValue && !strings.ContainsAny(value, "/ ") &&
-		strings.ContainsAny(value, "0123456789") && strings.ToUpper(value) != strings.ToLower(value) && !isWords(value)
+	if len(value) < longValue || strings.ContainsAny(value, "/ ") {
+		return false
+	}
+	hasLetter := strings.ToUpper(value) != strings.ToLower(value)
+	return hasLetter && strings.ContainsAny(value, digits) && !isWords(value)
 }
 
 // isOptions reports whether value is a list of plain settings, such as --max-old-space-size=4096.
@@ -106,7 +113,8 @@ func isPath(value string) bool {
 
 // isWords reports whether a person could have chosen value as a name.
 func isWords(value string) bool {
-	for part := range strings.FieldsFuncSeq(value, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("-_./:~", r) }) {
+	isSeparator := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("-_./:~", r) }
+	for part := range strings.FieldsFuncSeq(value, isSeparator) {
 		if !word.Matches(part) {
 			return false
 		}

@@ -17,7 +17,7 @@ const (
 )
 
 // HidePatch is Hide for a patch, in which every line stays one line. It also finds a secret of several lines,
-// each of which the patch has begun with its mark. It hides no name of a file, and as little code as is safe.
+// though each begins with a diff's +, - or space. It hides no name of a file, and as little code as is safe.
 func (s Secrets) HidePatch(patch string) string {
 	var out strings.Builder
 	for header, hunks := range SplitPatch(patch) {
@@ -62,11 +62,12 @@ func (s Secrets) HideHunks(header, hunks string) string {
 	if programFile.Matches(header) {
 		as = asProgram
 	}
-	hasKey := strings.Contains(hunks, keyMark) // when a key is replaced, its heading is in neither stretch
+	// When a key is replaced, its heading is context, and so is in neither the removed nor the added block.
+	hasKey := strings.Contains(hunks, keyMark)
 	var out []string
-	for mark, text := range stretches(hunks) {
+	for mark, text := range blocks(hunks) {
 		text = s.hide(text, as)
-		if hasKey { // also in the heading of a hunk, where git repeats an earlier line
+		if hasKey { // This covers the heading of a hunk too, where git repeats an earlier line.
 			text = hideKeyLines(text)
 		}
 		out = append(out, mark+strings.ReplaceAll(text, "\n", "\n"+mark))
@@ -74,8 +75,8 @@ func (s Secrets) HideHunks(header, hunks string) string {
 	return strings.Join(out, "\n")
 }
 
-// stretches yields each run of lines that have the same mark, as one text without the marks.
-func stretches(hunks string) iter.Seq2[string, string] {
+// blocks yields each sequence of lines that have the same mark (+, - or a space), as one text without the marks.
+func blocks(hunks string) iter.Seq2[string, string] {
 	return func(yield func(mark, text string) bool) {
 		for lines := strings.Split(hunks, "\n"); len(lines) > 0; {
 			mark := ""

@@ -7,16 +7,26 @@ import (
 )
 
 func TestAKeyIsHiddenHoweverItIsWritten(t *testing.T) {
-	const heading, ending = "-----BEGIN PRIVATE KEY-----", "-----END PRIVATE KEY-----"
+	const heading = "-----BEGIN PRIVATE KEY-----"
+	const ending = "-----END PRIVATE KEY-----"
 	line := strings.Repeat("MIIEvFake/+0", 5)
 	for name, parts := range map[string][2]string{
-		"a file": {"\n", "\n"}, "CRLF": {"\r\n", "\r\n"}, "JSON": {`\n`, `\n`}, "one line": {" ", " "}, "YAML": {"\n    ", "\n    "},
-		"deleted": {"\n-", "\n-"}, "added": {"\n+", "\n+"}, "numbered": {"\n  2\t", "\n  3\t"}, "strings": {`\n" +` + "\n\t\"", `\n" +` + "\n\t\""},
+		"a file":    {"\n", "\n"},
+		"CRLF":      {"\r\n", "\r\n"},
+		"JSON":      {`\n`, `\n`},
+		"one line":  {" ", " "},
+		"YAML":      {"\n    ", "\n    "},
+		"deleted":   {"\n-", "\n-"},
+		"added":     {"\n+", "\n+"},
+		"numbered":  {"\n  2\t", "\n  3\t"},
+		"strings":   {`\n" +` + "\n\t\"", `\n" +` + "\n\t\""},
 		"encrypted": {"\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,00\n\n", "\n"},
 	} {
 		key := heading + parts[0] + line + parts[1] + line
 		for _, text := range []string{key, key + parts[1] + ending + " and on"} {
-			if got := Secrets(nil).Hide(text); strings.Contains(got, "MIIE") || strings.HasSuffix(text, "on") != strings.HasSuffix(got, ending+" and on") {
+			got := Secrets(nil).Hide(text)
+			keepsEnding := strings.HasSuffix(text, "on") == strings.HasSuffix(got, ending+" and on")
+			if strings.Contains(got, "MIIE") || !keepsEnding {
 				t.Errorf("%s: %q", name, got)
 			}
 		}
@@ -25,7 +35,8 @@ func TestAKeyIsHiddenHoweverItIsWritten(t *testing.T) {
 
 func TestAKeyWithEscapedSlashesIsHidden(t *testing.T) {
 	line := strings.Repeat(`MIIEvFake\/+0`, 5)
-	if got := Secrets(nil).Hide(`{"key":"-----BEGIN PRIVATE KEY-----\n` + line + `\n` + line + `\nMIIE\n-----END PRIVATE KEY-----"}`); strings.Contains(got, "MIIE") {
+	text := `{"key":"-----BEGIN PRIVATE KEY-----\n` + line + `\n` + line + `\nMIIE\n-----END PRIVATE KEY-----"}`
+	if got := Secrets(nil).Hide(text); strings.Contains(got, "MIIE") {
 		t.Error(got)
 	}
 }
@@ -43,14 +54,17 @@ func TestCodeThatNamesAKeysHeadingStaysWhole(t *testing.T) {
 func TestAKeyIsHiddenWithoutItsHeading(t *testing.T) {
 	old, fresh := strings.Repeat("MIIEvOld0/+a", 5), strings.Repeat("MIIEvNew0/+b", 5)
 	const hash = "+integrity: sha512-0123456789abcdefABCDEF0123456789abcdefABCDEF0123456789\n"
-	replaced := "diff --git a/k b/k\n@@ -1,3 +1,3 @@\n -----BEGIN PRIVATE KEY-----\n-" + old + "\n+" + fresh + "\n -----END PRIVATE KEY-----\ndiff --git a/l b/l\n" + hash
-	if got := Secrets(nil).HidePatch(replaced); !strings.Contains(got, "\n-[redacted]\n+[redacted]\n") || !strings.HasSuffix(got, hash) {
+	replaced := "diff --git a/k b/k\n@@ -1,3 +1,3 @@\n -----BEGIN PRIVATE KEY-----\n-" + old + "\n+" + fresh +
+		"\n -----END PRIVATE KEY-----\ndiff --git a/l b/l\n" + hash
+	got := Secrets(nil).HidePatch(replaced)
+	if !strings.Contains(got, "\n-[redacted]\n+[redacted]\n") || !strings.HasSuffix(got, hash) {
 		t.Errorf("a key that is replaced: %q", got)
 	}
 	if got := Secrets(nil).Hide("…" + old + "\n-----END PRIVATE KEY-----\nFAIL"); strings.Contains(got, "MIIE") {
 		t.Errorf("the end of a key: %q", got)
 	}
-	if got := Secrets(nil).HidePatch("@@ -3,3 +3,4 @@ " + old + "\n -----END PRIVATE KEY-----\n+more\n"); strings.Contains(got, "MIIE") {
+	hunk := "@@ -3,3 +3,4 @@ " + old + "\n -----END PRIVATE KEY-----\n+more\n"
+	if got := Secrets(nil).HidePatch(hunk); strings.Contains(got, "MIIE") {
 		t.Errorf("the heading of a hunk: %q", got)
 	}
 	given := From([]string{"SIGNING_KEY=-----BEGIN PRIVATE KEY-----\n" + old + "\n" + fresh + "\n-----END PRIVATE KEY-----"})
@@ -81,7 +95,8 @@ func FuzzHidePatch(f *testing.F) {
 	f.Fuzz(func(t *testing.T, before, after string) {
 		patch := before + "\n+key = " + token + " " + after
 		got := secrets.HidePatch(patch)
-		if strings.Contains(got, token) || strings.Count(got, "\n+") > strings.Count(patch, "\n+") || strings.Count(got, "\n-") > strings.Count(patch, "\n-") {
+		gained := func(mark string) bool { return strings.Count(got, "\n"+mark) > strings.Count(patch, "\n"+mark) }
+		if strings.Contains(got, token) || gained("+") || gained("-") {
 			t.Errorf("%q became %q", patch, got)
 		}
 	})

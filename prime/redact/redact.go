@@ -8,7 +8,7 @@
 // never hidden inside a longer word, a link, a path or a name, and in code only
 // where it could be a password. Any other secret is a token, and is hidden everywhere.
 //
-// Nothing is hidden on a guess at a value that is gone. A [Memory] stands in for such values.
+// Nothing is hidden on a guess at a value that is gone. A [Memory] has what could be shown while it was known.
 package redact
 
 import (
@@ -21,9 +21,9 @@ import (
 )
 
 const (
-	// Hidden stands where a secret was.
+	// Hidden replaces a secret.
 	Hidden = "[redacted]"
-	// Withheld stands for a whole text that cannot be shown safely.
+	// Withheld replaces a whole text that cannot be shown safely.
 	Withheld = "[not shown: it may hold a secret whose value is no longer known]"
 )
 
@@ -50,19 +50,22 @@ func Of(values ...string) Secrets {
 	for _, value := range values {
 		s = append(s, secret{value: value})
 	}
-	return s.With(nil)
+	return s.distinct()
 }
 
 // With returns the secrets of both.
-func (s Secrets) With(more Secrets) Secrets {
-	var distinct Secrets
-	for _, next := range slices.Concat(s, more) {
-		same := func(seen secret) bool { return seen.value == next.value }
-		if next.memory != nil || !slices.ContainsFunc(distinct, same) {
-			distinct = append(distinct, next)
+func (s Secrets) With(more Secrets) Secrets { return slices.Concat(s, more).distinct() }
+
+// distinct returns the secrets with each value once, and with every memory.
+func (s Secrets) distinct() Secrets {
+	var kept Secrets
+	for _, next := range s {
+		same := func(earlier secret) bool { return earlier.value == next.value }
+		if next.memory != nil || !slices.ContainsFunc(kept, same) {
+			kept = append(kept, next)
 		}
 	}
-	return distinct
+	return kept
 }
 
 // WithMemory returns secrets that first ask m about each text. Prose and code
@@ -123,7 +126,7 @@ func (s Secrets) recall(text string) (shown string, ok bool) {
 	return text, true
 }
 
-// hide finds all before it replaces any, so that secrets which overlap are hidden whole.
+// hide finds all the secrets before it replaces any, so that secrets which overlap are hidden whole.
 func (s Secrets) hide(text string, as style) string {
 	var spans []span
 	for _, sec := range s {
@@ -148,13 +151,17 @@ func (s Secrets) hide(text string, as style) string {
 // places yields where the secret has to be hidden in text.
 func (s secret) places(text string, as style) iter.Seq[span] {
 	return func(yield func(span) bool) {
-		for from := 0; s.value != ""; {
+		if s.value == "" {
+			return
+		}
+		from := 0
+		for {
 			i := strings.Index(text[from:], s.value)
 			if i < 0 {
 				return
 			}
 			at := span{from + i, from + i + len(s.value)}
-			if s.standsAt(text, at, as) && !yield(at) {
+			if s.isSecretAt(text, at, as) && !yield(at) {
 				return
 			}
 			from = at.end

@@ -50,8 +50,9 @@ func TestCuttingLeavesNoHalfSecretOrHalfCharacter(t *testing.T) {
 func TestSettingsAreNoSecrets(t *testing.T) {
 	t.Parallel()
 	for _, entry := range []string{
-		"AUTH_PROVIDER=github", "TOKEN_TYPE=bearer", "SECRET_NAME=billing", "BASIC_AUTH_USER=deployer", "AUTH=disabled", "COOKIE_DOMAIN=example.com",
-		"AUTH_URL=https://github.com/login", "ANTHROPIC_MODEL=claude-sonnet-4-5-20250929", "GITHUB_SHA=9eb594a3c61349c6d419fcab0a02bb638fb01b3d",
+		"AUTH_PROVIDER=github", "TOKEN_TYPE=bearer", "SECRET_NAME=billing", "BASIC_AUTH_USER=deployer", "AUTH=disabled",
+		"COOKIE_DOMAIN=example.com", "AUTH_URL=https://github.com/login", "ANTHROPIC_MODEL=claude-sonnet-4-5-20250929",
+		"GITHUB_SHA=9eb594a3c61349c6d419fcab0a02bb638fb01b3d",
 		"INVOCATION_ID=5f0c1d7e9b2a4c368e1f7a90b3d4c5e6", "TERM_SESSION_ID=3F2A9C1E-7B4D-4E8A-9C21-5D6E7F8A9B0C",
 	} {
 		if s := From([]string{entry}); len(s) > 0 {
@@ -59,7 +60,8 @@ func TestSettingsAreNoSecrets(t *testing.T) {
 		}
 	}
 	for _, entry := range []string{
-		"BASIC_AUTH=me:letmein", "AUTH_HEADER=Basic bWU6", "AUTH_PROVIDER=q8Zr4mW1xK9vB2nL7pT5", "WEBHOOK_URL=https://example.com/hook/open",
+		"BASIC_AUTH=me:letmein", "AUTH_HEADER=Basic bWU6", "AUTH_PROVIDER=q8Zr4mW1xK9vB2nL7pT5",
+		"WEBHOOK_URL=https://example.com/hook/open",
 		"AUTH_URL=https://example.com/q8Zr4mW1xK9v", "SSH_AUTH_SOCK=/run/agent", "SECRET_KEY_BASE=changeme",
 	} {
 		if s := From([]string{entry}); len(s) == 0 {

@@ -38,8 +38,8 @@ const (
 // Code that reads keys has their heading too, and whoever approves that code must see what
 // follows it. So only what could be the body of a key is hidden.
 const (
-	keyMark   = "PRIVATE KEY-----"                 // ends both the first and the last line, of which an excerpt may have either
-	lineBreak = ` *(?:\r?\n|(?:\\r)?\\n|\z)[ \t]*` // also as a string spells it
+	keyMark   = "PRIVATE KEY-----"                 // It ends a key's first and last lines. An excerpt may have either.
+	lineBreak = ` *(?:\r?\n|(?:\\r)?\\n|\z)[ \t]*` // It may be escaped, as in a string.
 
 	keyDigit = `(?:[A-Za-z0-9+/=]|\\/)` // some JSON escapes a slash
 
@@ -59,7 +59,9 @@ func hideKeyLines(text string) string {
 			}
 		}
 		// Base64 has two capitals in five, and a path or a link next to none.
-		if capitals < len(line)/7 || capitals < len(line)/3 && camelCase.Matches(line) {
+		isPathLike := capitals < len(line)/7
+		isName := capitals < len(line)/3 && camelCase.Matches(line)
+		if isPathLike || isName {
 			return line
 		}
 		return Hidden

@@ -23,7 +23,7 @@ const (
 	userinfo lazy.Regexp = `^([^/?#:,;()']*)(?::([^@]*@(?:[^/?#,;()'@]*@)*)|@)`
 	// Nobody's token is a short word in lower case, as in https://alice@host.
 	loginName lazy.Regexp = `^[a-z._-]{0,15}$`
-	// A placeholder stands for a credential in an example or a script.
+	// A placeholder takes the place of a credential in an example or a script.
 	placeholder lazy.Regexp = `^(\$[A-Z_][A-Z0-9_]*|\$?\{.*|\$\(.*|%[sv]|[*.…]*|\[redacted\]?)$`
 	// In code a credential is more often built than written: from a variable in any language's
 	// way, or from a word that tells the reader what to put there.
@@ -33,9 +33,10 @@ const (
 	parameter lazy.Regexp = `([?#]|&amp;|&)([\w.-]+)=([^&#')\]]*[^&#')\].,;:!?])`
 	// credentialParameter names are never anything else. Those of vagueParameter,
 	// as in ?key=title, hold a credential only when the value looks like one.
-	credentialParameter lazy.Regexp = `(?i)(token|secret|passw(or)?d|api[_-]?key|access[_-]?key|signature|credentials?)$|^(pwd|pass|sig|jwt)$`
-	vagueParameter      lazy.Regexp = `(?i)key$|^(auth|authorization|code|session|sessionid|sid)$`
-	pagingParameter     lazy.Regexp = `(?i)page|next|continuation`
+	credentialParameter lazy.Regexp = `(?i)(token|secret|passw(or)?d|api[_-]?key|access[_-]?key|signature|credentials?)$` +
+		`|^(pwd|pass|sig|jwt)$`
+	vagueParameter  lazy.Regexp = `(?i)key$|^(auth|authorization|code|session|sessionid|sid)$`
+	pagingParameter lazy.Regexp = `(?i)page|next|continuation`
 )
 
 // URLs returns text without the credentials in its URLs: a password and its user,
@@ -57,45 +58,55 @@ func replaceCredentials(text, marker string, as style) string {
 	}
 	var b strings.Builder
 	b.Grow(len(text))
-	for b.WriteString(before); more; {
-		web := strings.Contains(strings.ToLower(before[max(len(before)-len("https"), 0):]), "http")
+	b.WriteString(before)
+	for more {
+		scheme := before[max(len(before)-len("https"), 0):]
 		before, rest, more = strings.Cut(rest, "://")
 		url := before
 		if end := strings.IndexAny(url, ends); end >= 0 {
 			url = url[:end]
 		}
 		b.WriteString("://")
-		b.WriteString(replaceParameters(replaceUserinfo(url, web, marker, as), marker, as))
+		b.WriteString(replaceParameters(replaceUserinfo(scheme, url, marker, as), marker, as))
 		b.WriteString(before[len(url):])
 	}
 	return b.String()
 }
 
-// cutUserinfo splits what follows a URL's "://". It reports false if that names no user.
-func cutUserinfo(s string) (user, password, rest string, found bool) {
+// A login is the user and the password in a URL.
+type login struct {
+	user     string
+	password string
+	rest     string // rest is what follows the "@".
+}
+
+// parseLogin reads what follows a URL's "://". It reports false if that names no user.
+func parseLogin(s string) (login, bool) {
 	if !strings.Contains(s, "@") {
-		return "", "", s, false
+		return login{}, false
 	}
 	m := userinfo.Groups(cmp.Or(throughPort.Compiled().FindString(s), s))
 	if m == nil {
-		return "", "", s, false
+		return login{}, false
 	}
-	return m[1], strings.TrimSuffix(m[2], "@"), s[len(m[0]):], true
+	return login{user: m[1], password: strings.TrimSuffix(m[2], "@"), rest: s[len(m[0]):]}, true
 }
 
-func replaceUserinfo(s string, web bool, marker string, as style) string {
-	user, password, rest, found := cutUserinfo(s)
+// replaceUserinfo takes the text on each side of a URL's "://", and returns the second without its credentials.
+func replaceUserinfo(scheme, s, marker string, as style) string {
+	l, found := parseLogin(s)
 	if !found {
 		return s
 	}
-	token := !as.isPlaceholder(user) && (web && !loginName.Matches(user) || looksRandom(user))
+	isWeb := strings.Contains(strings.ToLower(scheme), "http")
+	userIsToken := !as.isPlaceholder(l.user) && (isWeb && !loginName.Matches(l.user) || looksRandom(l.user))
 	switch {
-	case !token && as.isPlaceholder(password):
+	case !userIsToken && as.isPlaceholder(l.password):
 		return s
 	case marker == "":
-		return rest
+		return l.rest
 	}
-	return marker + "@" + rest
+	return marker + "@" + l.rest
 }
 
 func replaceParameters(s, marker string, as style) string {
@@ -104,9 +115,10 @@ func replaceParameters(s, marker string, as style) string {
 		return s
 	}
 	path, s := s[:query], s[query:]
-	// From the end, so that the earlier positions stay right.
+	// The loop starts from the end, so that a replacement does not move the matches that are still to come.
 	for _, at := range slices.Backward(parameter.Compiled().FindAllStringSubmatchIndex(s, -1)) {
-		lead, name, value, after := s[at[2]:at[3]], s[at[4]:at[5]], s[at[6]:at[7]], s[at[1]:]
+		lead, name, value := s[at[2]:at[3]], s[at[4]:at[5]], s[at[6]:at[7]]
+		after := s[at[1]:]
 		switch {
 		case !isCredential(name, value) || as.isPlaceholder(value):
 		case marker != "":

@@ -41,11 +41,14 @@ func TestURLsLoseTheirCredentials(t *testing.T) {
 func TestHarmlessURLsStay(t *testing.T) {
 	t.Parallel()
 	for _, text := range []string{
-		"ssh://git@host/repo", "ssh://ec2-user@host:22/a@b", "ssh://git@host:team/repo", "git@github.com:example/shop.git", "https://alice@bitbucket.org/team/shop",
+		"ssh://git@host/repo", "ssh://ec2-user@host:22/a@b", "ssh://git@host:team/repo", "git@github.com:example/shop.git",
+		"https://alice@bitbucket.org/team/shop",
 		"https://medium.com/@alice", "http://localhost:3000/@vite/client", "http://[::1]:80/@me", "http://localhost:$PORT/@me",
 		"https://example.com?to=a@example.com", "https://example.com,bob@example.com", "docker://alpine/git:2@sha256:abc",
-		"https://x-access-token:${GH_TOKEN}@github.com/a/b", "postgres://user:<password>@host", "https://user:***@host", "https://$TOKEN@host",
-		"https://example.com/?key=title&page_token=abc123&code=404", "https://example.com/reset?token={token}", "https://example.com/reset?token=...",
+		"https://x-access-token:${GH_TOKEN}@github.com/a/b", "postgres://user:<password>@host", "https://user:***@host",
+		"https://$TOKEN@host",
+		"https://example.com/?key=title&page_token=abc123&code=404", "https://example.com/reset?token={token}",
+		"https://example.com/reset?token=...",
 		"the token=abc of a?token=abc",
 	} {
 		if got := URLs(text); got != text {

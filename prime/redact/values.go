@@ -18,7 +18,7 @@ func (s Secrets) Needed() []string {
 }
 
 var (
-	// A transcript and a manifest are searched as they stand on disk, in JSON.
+	// A transcript and a manifest are searched as they are on disk, in JSON.
 	escapeAsJSON = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`, "\t", `\t`)
 	dropMarks    = strings.NewReplacer("\n+", "\n", "\n-", "\n", "\n ", "\n")
 )
@@ -31,7 +31,7 @@ func (s Secrets) NeededInProse(text string) []string {
 	})
 }
 
-// NeededInCode is [Secrets.NeededInProse] for a file, or for any stretch of a patch.
+// NeededInCode is [Secrets.NeededInProse] for a file, or for any part of a patch.
 func (s Secrets) NeededInCode(text string) []string {
 	return s.valuesThat(func(sec secret) bool {
 		severalLines := strings.Contains(sec.value, "\n")

@@ -13,7 +13,7 @@ import (
 // An Error says why a request cannot be followed, and what would let it.
 type Error struct {
 	Cause string
-	Fix   string // unset where Cause already says both
+	Fix   string // Fix is empty if Cause already says what to do.
 }
 
 // New starts a refusal from its cause.

@@ -8,7 +8,7 @@
 //
 // The [Record] says whether a reader lacks a value. The package guarantees that:
 //
-//   - no value is stored, and no text is ever searched by what is stored of one;
+//   - no value is stored, and a value's checksum is never used to search a text for it;
 //   - a value stops being needed only when all that was written with it has been read, and lacks it;
 //   - a crash or a full disk can only make a reader show less.
 //

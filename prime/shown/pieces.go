@@ -11,9 +11,9 @@ import (
 )
 
 // A file of pieces has a line for each: its key, a space, and then either its redacted text
-// in quotes or [asItIs]. A line that a crash has cut short has neither, and counts for nothing.
+// in quotes or [unchanged]. A line that a crash has cut short has neither, and counts for nothing.
 
-const asItIs = "="
+const unchanged = "="
 
 func keyOf(text string) string {
 	sum := sha256.Sum256([]byte(text))
@@ -23,7 +23,7 @@ func keyOf(text string) string {
 // line returns the line for a piece.
 func line(text, shown string) string {
 	if shown == text {
-		return keyOf(text) + " " + asItIs + "\n"
+		return keyOf(text) + " " + unchanged + "\n"
 	}
 	return keyOf(text) + " " + strconv.Quote(shown) + "\n"
 }
@@ -32,18 +32,19 @@ func line(text, shown string) string {
 func (s Store) Memory() redact.Memory {
 	pieces := map[string]string{}
 	for _, path := range []string{s.WorkFile(), s.transcriptFile()} {
-		data, _ := os.ReadFile(path) // what cannot be read is withheld
+		data, _ := os.ReadFile(path) // What cannot be read is withheld.
 		for line := range strings.SplitSeq(string(data), "\n") {
 			key, stored, _ := strings.Cut(line, " ")
-			// A text may have been stored twice, and once with a secret that was not known the other time.
-			if stored == asItIs && pieces[key] == "" || strings.HasSuffix(stored, `"`) {
+			// If a text was stored twice, the redacted form wins: its secret may not have been known the other time.
+			isRedacted := strings.HasSuffix(stored, `"`)
+			if isRedacted || stored == unchanged && pieces[key] == "" {
 				pieces[key] = stored
 			}
 		}
 	}
 	return func(text string) (string, bool) {
 		stored := pieces[keyOf(text)]
-		if stored == asItIs {
+		if stored == unchanged {
 			return text, true
 		}
 		shown, err := strconv.Unquote(stored)

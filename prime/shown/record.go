@@ -31,33 +31,33 @@ func (s Store) transcriptFile() string { return filepath.Join(string(s), "transc
 // or each run that was given the value would store other bits of it.
 type Check string
 
-// Unknown is the check of a value of which nothing is known. No value has it.
+// Unknown is the checksum of a value of which nothing is known. No value has it.
 const Unknown Check = "unknown"
 
-// ChecksOf returns the checks of some values.
+// ChecksOf returns the checksums of some values.
 func ChecksOf(values []string) []Check {
 	var checks []Check
 	for _, value := range values {
-		checks = append(checks, checkOf(value))
+		checks = append(checks, checksumOf(value))
 	}
 	return union(checks)
 }
 
-func checkOf(value string) Check {
+func checksumOf(value string) Check {
 	sum := sha256.Sum256([]byte(value))
 	check := Check(hex.EncodeToString(sum[:2]))
 	if slices.Contains(redact.StockPasswords, value) {
-		return "stock-" + check // so that no other value is taken for it
+		return "stock-" + check // The prefix keeps any other value from being mistaken for it.
 	}
 	return check
 }
 
-// StockAmong returns the stock passwords that have one of the checks. Such a word is in most transcripts
+// StockAmong returns the stock passwords that have one of the checksums. Such a word is in most transcripts
 // by chance, and anyone could guess it, so nothing is ever withheld for its sake.
 func StockAmong(checks []Check) redact.Secrets {
 	var values []string
 	for _, value := range redact.StockPasswords {
-		if slices.Contains(checks, checkOf(value)) {
+		if slices.Contains(checks, checksumOf(value)) {
 			values = append(values, value)
 		}
 	}
@@ -87,10 +87,10 @@ type Record struct {
 	Advice  string `json:"advice,omitempty"`
 }
 
-// Needs returns what is needed for the run's own text, and for that of a run which can read its files.
+// Needs returns the values needed to redact the run's own text, or that of another run which can read its files.
 func (r Record) Needs() []Check { return union(r.Given, r.Exposed) }
 
-// PatchNeeds returns what is needed for the text of a run that can read only its commits.
+// PatchNeeds returns the values needed to redact the text of another run that can read only this one's commits.
 func (r Record) PatchNeeds() []Check { return union(r.Given, r.InPatch) }
 
 // Opened returns the record of a run that is about to write, and may then come across those values.
@@ -120,7 +120,7 @@ func Lacks(secrets redact.Secrets, needed []Check) bool {
 	return slices.ContainsFunc(needed, func(c Check) bool { return !slices.Contains(known, c) })
 }
 
-// Unreadable returns what stands for a record that cannot be read. It vouches for nothing.
+// Unreadable returns the record to use in place of one that cannot be read. With it, all text is withheld.
 func Unreadable() Record {
 	return Record{Given: []Check{Unknown}, Request: redact.Withheld, Advice: redact.Withheld}
 }
@@ -157,5 +157,5 @@ func (s Store) replace(path string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(dir.Sync(), dir.Close()) // or the old file could come back
+	return errors.Join(dir.Sync(), dir.Close()) // Without the sync, a power cut could bring the old file back.
 }

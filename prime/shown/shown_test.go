@@ -110,10 +110,11 @@ func TestADamagedRecordVouchesForNothing(t *testing.T) {
 	}
 }
 
-func TestACheckCannotConfirmAGuess(t *testing.T) {
-	stored, fitting := ChecksOf([]string{"pw123456"}), 0
+func TestAChecksumCannotConfirmAGuess(t *testing.T) {
+	stored := checksumOf("pw123456")
+	fitting := 0
 	for guess := range 1_000_000 {
-		if slices.Equal(ChecksOf([]string{fmt.Sprintf("pw%06d", guess)}), stored) {
+		if checksumOf(fmt.Sprintf("pw%06d", guess)) == stored {
 			fitting++
 		}
 	}

@@ -29,7 +29,8 @@ func (w *Writer) AddRequest(request, advice string) {
 	w.Record.Advice = w.hideFurther(advice, w.Record.Advice)
 }
 
-// hideFurther goes on from what is stored of a text, in which values that are gone may be hidden.
+// hideFurther redacts a text, and returns "" if it has no secret. It starts from the
+// stored form if there is one, since that may hide values which are no longer known.
 func (w *Writer) hideFurther(text, stored string) string {
 	if stored != "" {
 		return w.SecretsIn(stored).Hide(stored)
@@ -55,11 +56,11 @@ func (w *Writer) AddTranscript(ctx context.Context, path string, limit int) erro
 	if err != nil {
 		return err
 	}
-	if to < from { // the file has been rewritten
+	if to < from { // The file has been rewritten.
 		from = 0
 	}
 	// A driver that is resumed remembers more than is ever shown, such as the end of a long output.
-	err = eachStretch(ctx, io.NewSectionReader(session, from, to-from), w.searchProse)
+	err = eachChunk(ctx, io.NewSectionReader(session, from, to-from), w.searchProse)
 	if err != nil {
 		return err
 	}
@@ -75,7 +76,7 @@ func (w *Writer) appendMessages(ctx context.Context, path string, limit int) (of
 	}
 	// The buffer keeps its first error for Flush.
 	out := bufio.NewWriter(f)
-	_, _ = out.WriteString("\n") // which ends any line that was cut short
+	_, _ = out.WriteString("\n") // This ends any line that a crash has cut short.
 	offset, err = agent.ReadEntries(path, w.Record.Offset, func(e agent.Entry) bool {
 		_, _ = out.WriteString(w.proseLine(e.Text))
 		limit--
@@ -101,10 +102,10 @@ func (w *Writer) expose(values []string) {
 	}
 }
 
-// AddDocument takes a file of the factory's, for [Writer.SaveWork].
+// AddDocument takes a file that the feature skill has written, for [Writer.SaveWork].
 func (w *Writer) AddDocument(text string) {
 	w.work.WriteString(w.proseLine(text))
-	w.searchProse(text) // in JSON, a value may be escaped
+	w.searchProse(text) // In JSON, a value may be escaped.
 }
 
 // AddName takes a path, for [Writer.SaveWork]. A name is never withheld, so only one that has to be changed is stored.
@@ -129,7 +130,7 @@ func (w *Writer) SaveWork() error {
 
 // SearchPatch notes the values in a whole patch of any length.
 func (w *Writer) SearchPatch(ctx context.Context, patch io.Reader) error {
-	return eachStretch(ctx, patch, func(text string) {
+	return eachChunk(ctx, patch, func(text string) {
 		values := w.SecretsIn(text).NeededInCode(text)
 		w.expose(values)
 		w.Record.InPatch = union(w.Record.InPatch, ChecksOf(values))
@@ -139,15 +140,15 @@ func (w *Writer) SearchPatch(ctx context.Context, patch io.Reader) error {
 // SearchFile notes the values in a file that is in no patch.
 func (w *Writer) SearchFile(text string) { w.expose(w.SecretsIn(text).NeededInCode(text)) }
 
-// eachStretch yields a text of any length in stretches that overlap, so that any secret is whole in one of them.
-func eachStretch(ctx context.Context, r io.Reader, yield func(string)) error {
+// eachChunk yields a text of any length in chunks that overlap, so that any secret is whole in one of them.
+func eachChunk(ctx context.Context, r io.Reader, yield func(string)) error {
 	const size, overlap = 1 << 20, 16 << 10
 	carried := ""
 	for ctx.Err() == nil {
-		var stretch strings.Builder
-		stretch.WriteString(carried)
-		_, err := io.CopyN(&stretch, r, size)
-		text := stretch.String()
+		var chunk strings.Builder
+		chunk.WriteString(carried)
+		_, err := io.CopyN(&chunk, r, size)
+		text := chunk.String()
 		yield(text)
 		if errors.Is(err, io.EOF) {
 			return nil

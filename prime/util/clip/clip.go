@@ -19,7 +19,7 @@ func Prefix(text string, limit int) string {
 			return text[:end]
 		}
 	}
-	return text[:limit] // it is not UTF-8 here
+	return text[:limit] // The text is not UTF-8 here, so there is no character to keep whole.
 }
 
 // Head returns the start of text, and marks the cut.

@@ -1,4 +1,5 @@
-// Package searchpath works on a PATH that need not be this process's.
+// Package searchpath joins and searches a PATH that need not be this process's.
+// It never finds a program through a relative directory.
 package searchpath
 
 import (

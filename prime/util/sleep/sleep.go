@@ -1,4 +1,4 @@
-// Package sleep waits in a way that can be interrupted.
+// Package sleep waits for a time, and never beyond the end of a context.
 package sleep
 
 import (

@@ -99,8 +99,7 @@ func TestRunReturnsAllOutputInOrderWithTheExitCode(t *testing.T) {
 			cmd.Stdout = &got
 			cmd.Stderr = &got
 			cmd.ExtraFiles = []*os.File{held}
-			// With next to no grace, every writer is too slow.
-			err = run(cmd, time.Nanosecond)
+			err = run(cmd, time.Nanosecond) // The output must be whole however short the grace is.
 			if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 3 {
 				t.Errorf("got %v, want the exit code 3", err)
 			}
