@@ -10,7 +10,7 @@ import (
 )
 
 // Move renames the clone at from, whole, and points its worktrees at its new
-// place. Left as they were, they would belong to whatever clone next stands at from.
+// place. Left as they were, they would belong to whatever clone is next made at from.
 // It may be repeated after a crash, and does nothing if neither path exists.
 func Move(ctx context.Context, from, to string) error {
 	if _, err := os.Lstat(to); err != nil {

@@ -69,7 +69,7 @@ func (r Revision) Push(ctx context.Context, from, head string) (Pushed, error) {
 	return Pushed{From: tip}, nil
 }
 
-// NoteLanded records that the remote has head, which Check has returned. The push stands even
+// NoteLanded records that the remote has head, which Check has returned. The push counts even
 // if that cannot be recorded: [Revision.Unsaved] then only counts its commits as unsaved.
 func (r Revision) NoteLanded(ctx context.Context, head string) {
 	_ = r.clean().setRef(ctx, landedRef, head)

@@ -17,7 +17,7 @@ var (
 	sinceBaseUpdate = []int{0, 12, 0}
 )
 
-// A CLI is the feature skill's CLI. Installing the skill puts it on nobody's
+// A CLI locates the feature skill's CLI. Installing the skill puts it on nobody's
 // PATH, so it is run as the driver runs it: by node, from inside its package.
 // The zero CLI is one that was not found.
 type CLI struct {

@@ -7,7 +7,7 @@ import (
 	"feature-factory/prime/util/lazy"
 )
 
-// The rules here tell a secret from the same letters that stand in a text by chance.
+// The rules here tell a secret from the same letters that appear in a text by chance.
 
 // A style is a kind of text.
 type style int

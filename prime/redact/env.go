@@ -102,7 +102,7 @@ func isOptions(value string) bool {
 	return isWords(strings.NewReplacer("=", " ", ",", " ").Replace(value)) && !secretOption.Matches(value)
 }
 
-// isToken reports whether a secret could be nothing else, wherever it stands.
+// isToken reports whether a secret could be nothing else, wherever it appears.
 func isToken(value string) bool {
 	return !isPath(value) && (len(value) >= longValue || !isWords(value))
 }

@@ -86,7 +86,7 @@ func TestInAPatchACredentialEndsWhereCodeMayBegin(t *testing.T) {
 	}
 }
 
-// Whatever stands around a token in a patch, it is hidden, and no line comes to pass for another kind.
+// Whatever is around a token in a patch, it is hidden, and no line comes to pass for another kind.
 func FuzzHidePatch(f *testing.F) {
 	f.Add("@@ -1 +1 @@\n-a\n", "\n b\n")
 	f.Add("diff --git a/k b/k\n+-----BEGIN PRIVATE KEY-----\n+MIIE\n", "\n+x = 'https://a:b@c'\n")

@@ -45,7 +45,7 @@ const (
 
 	// keyLine is one line of a key that is quoted, numbered, encrypted or cut.
 	keyLine lazy.Regexp = keyDigit + `{48,}`
-	// wholeKey is a key as it stands in its file.
+	// wholeKey is a key as it appears in its file.
 	wholeKey lazy.Regexp = `-----BEGIN [A-Z ]*` + keyMark + lineBreak + `(?:` + keyDigit + `+` + lineBreak + `)+`
 )
 
