@@ -57,7 +57,7 @@ func TestRequestsStart(t *testing.T) {
 	t.Parallel()
 	var tickets []int
 	for _, text := range examples(t, block("ask")) {
-		c := ask.Read(text, skills.Name)
+		c := ask.Read(text, skills.Name).Command
 		if c.Verb != desk.Start {
 			t.Errorf("%q reads as %+v", text, c)
 		}
@@ -71,12 +71,12 @@ func TestRequestsStart(t *testing.T) {
 func TestCommandsAndAnswersReadAsTheirFirstWord(t *testing.T) {
 	t.Parallel()
 	for text := range strings.Lines(examples(t, block("commands"))[0]) {
-		if c := ask.Read(text, skills.Name); string(c.Verb) != strings.Fields(text)[0] {
+		if c := ask.Read(text, skills.Name).Command; string(c.Verb) != strings.Fields(text)[0] {
 			t.Errorf("%q reads as %+v", text, c)
 		}
 	}
 	for text := range strings.Lines(examples(t, block("answers"))[0]) {
-		a := ask.ReadAnswer(text, skills.Name, "ff-3f9a2c1d", "brief")
+		a := ask.Read(text, skills.Name).Answer("ff-3f9a2c1d", "brief")
 		if string(a.Decision) != strings.TrimSuffix(strings.Fields(text)[0], ":") {
 			t.Errorf("%q reads as %+v", text, a)
 		}
@@ -88,7 +88,7 @@ func TestEveryOptionIsTaughtAndAccepted(t *testing.T) {
 	taught := map[string]bool{}
 	for _, option := range examples(t, "`(--[^`]+)`") {
 		taught[strings.Fields(option)[0]] = true
-		if c := ask.Read(option+" Add tags", skills.Name); c.Text != "Add tags" {
+		if c := ask.Read(option+" Add tags", skills.Name).Command; c.Text != "Add tags" {
 			t.Errorf("%q reads as %+v", option, c)
 		}
 	}

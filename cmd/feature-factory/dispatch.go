@@ -87,12 +87,12 @@ func answerOpening(ctx context.Context, dir, text string, watch func() error) st
 		return wording.Failure("", err)
 	}
 	client.Dir, client.Role = dir, desk.Stranger
-	command := ask.Unattended(ask.Read(text, info.Name))
-	reply, err := client.Do(ctx, command)
+	reading := ask.Read(text, info.Name).Unattended()
+	reply, err := reading.Submit(func(c desk.Command) (desk.Reply, error) { return client.Do(ctx, c) })
 	if err != nil {
-		return wording.Failure(command.Verb, err)
+		return wording.Unanswered(reading, err)
 	}
-	if text = wording.Mesh.Reply(command, reply); len(reply.Admissions) > 0 {
+	if text = wording.Mesh.Answer(reading, reply); len(reply.Admissions) > 0 {
 		text += "\nThe spawner is not known, so it will not be told the result. Any peer can ask: result RUN"
 	}
 	return text

@@ -111,8 +111,8 @@ func checkExample(example string) error {
 		_, _, err = verb{desk.Verbs[i]}.read(flags, args)
 	} else if err == nil && len(args) > 0 && c.name == "run" {
 		args, err = requestWords(flags, args)
-		if read := ask.ReadRequest(strings.Join(args, " "), run.Options{}); err == nil && flags.ArgsLenAtDash() < 0 && read.Verb == desk.Garbled {
-			err = errors.New(read.Why)
+		if read := ask.ReadRequest(strings.Join(args, " "), run.Options{}); err == nil && flags.ArgsLenAtDash() < 0 {
+			err = read.Err()
 		}
 	}
 	if errors.Is(err, pflag.ErrHelp) {

@@ -49,7 +49,11 @@ func runCommand(row desk.Row) command {
 				if flags.ArgsLenAtDash() >= 0 {
 					text = "-- " + text
 				}
-				return startRuns(ctx, a, ask.ReadRequest(text, options), *detach, *asJSON)
+				request := ask.ReadRequest(text, options)
+				if err := request.Err(); err != nil {
+					return err
+				}
+				return startRuns(ctx, a, request.Command, *detach, *asJSON)
 			}
 		},
 	}
@@ -111,14 +115,11 @@ func areSeveralIdeas(words []string) bool {
 }
 
 func onlyReferences(words []string) bool {
-	c := ask.ReadRequest(strings.Join(words, " "), run.Options{})
+	c := ask.ReadRequest(strings.Join(words, " "), run.Options{}).Command
 	return len(c.References) > 0 && c.Text == ""
 }
 
 func startRuns(ctx context.Context, a *app, c desk.Command, detach, asJSON bool) error {
-	if c.Verb == desk.Garbled {
-		return &refusal.Error{Cause: c.Why}
-	}
 	_, reply, err := a.do(ctx, c)
 	if err != nil {
 		return err

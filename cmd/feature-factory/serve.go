@@ -260,7 +260,7 @@ func stayOnMesh(ctx context.Context, sup *supervisor.Supervisor, live *liveSetti
 		go func() { live.awaitMove(stay, s); leave() }()
 		err := peer.Run(stay, live.desk(sup), peer.Config{
 			Find:   func() (repowire.Endpoint, error) { return repowire.Discover(s.Mesh, os.Getenv) },
-			Circle: s.Circle, Path: s.paths.State,
+			Circle: s.Circle, Path: s.paths.State, Store: peer.StoreIn(sup.Journal()),
 			Policy: func() peer.Policy { return live.current().forPeer() },
 			Pace:   peer.DefaultPace(), Log: log,
 		})

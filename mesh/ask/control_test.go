@@ -9,8 +9,6 @@ import (
 	"feature-factory/prime/run"
 )
 
-func read(text string) desk.Command { return Read(text, peerName) }
-
 func TestACommandCountsOnlyAsTheWholeMessage(t *testing.T) {
 	t.Parallel()
 	around := [][2]string{
@@ -19,13 +17,17 @@ func TestACommandCountsOnlyAsTheWholeMessage(t *testing.T) {
 		{"", " 👎"}, {"", " :-1:"}, {"", " :thumbsdown:"}, {"", ": 👎"}, {"", "?"}, {"", "？"}, {"", "..."}, {"", " for now"}, {"", "\nor maybe not"},
 		{"", " if it fails"}, {"", ": if it fails"}, {"", ", wenn es fehlschlägt"}, {"", " 吗"}, {"", ", ¿o no?"}, {"", ": ¿seguro?"}, {"", " and #43"}, {"", ": and #43"},
 	}
-	for _, command := range []string{"cancel #42", "cancel all", "stop 42", "approve #42", "cancel " + sampleRun, "approve " + sampleRun, "approve", "lgtm", "stop", "cancel"} {
+	for _, command := range []string{
+		"cancel #42", "cancel all", "stop 42", "approve #42", "cancel " + sampleRun, "approve " + sampleRun,
+		"approve", "lgtm", "stop", "cancel",
+	} {
 		for _, marks := range around {
 			text := marks[0] + command + marks[1]
-			if c, reply := read(text), ReadAbout(text, peerName, sampleRun); c.Verb != desk.Talk || reply.Verb != desk.Talk {
-				t.Errorf("%q reads as %s, and in a reply as %s", text, c.Verb, reply.Verb)
+			m := Read(text, peerName)
+			if reply := m.About(sampleRun); !m.IsRemark() || !reply.IsRemark() {
+				t.Errorf("%q reads as %+v, and in a reply as %+v", text, m.Reading, reply)
 			}
-			if a, bare := ReadAnswer(text, peerName, sampleRun, "brief"), ReadBareAnswer(text, peerName); a != (Answer{}) || bare != (Answer{}) {
+			if a, bare := m.Answer(sampleRun, "brief"), m.BareAnswer(); a != (Answer{}) || bare != (Answer{}) {
 				t.Errorf("%q answers a gate with %+v, and unasked with %+v", text, a, bare)
 			}
 		}
@@ -34,15 +36,15 @@ func TestACommandCountsOnlyAsTheWholeMessage(t *testing.T) {
 
 func TestWhatMayFollowACommand(t *testing.T) {
 	t.Parallel()
-	checkCommands(t, read, map[string]desk.Command{
-		"cancel #63: wrong ticket":            {Verb: desk.Cancel, Run: "#63", Text: "wrong ticket"},
-		"stop 142 : not needed":               {Verb: desk.Stop, Run: "142", Text: "not needed"},
-		"abort SHOP-7: see https://a.test/?b": {Verb: desk.Cancel, Run: "SHOP-7", Text: "see https://a.test/?b"},
-		"cancel all: wrong night":             {Verb: desk.Cancel, All: true, Text: "wrong night"},
-		"cancel example/shop#12":              {Verb: desk.Cancel, Run: "example/shop#12"},
-		"`cancel #63`":                        {Verb: desk.Cancel, Run: "#63"},
-		"Hi, could you cancel #63? Thanks":    {Verb: desk.Cancel, Run: "#63"},
-		"cancel #63\n\nSent from my iPhone":   {Verb: desk.Cancel, Run: "#63"},
+	checkReadings(t, read, cases{
+		"cancel #63: wrong ticket":            command{Verb: desk.Cancel, Run: "#63", Text: "wrong ticket"},
+		"stop 142 : not needed":               command{Verb: desk.Stop, Run: "142", Text: "not needed"},
+		"abort SHOP-7: see https://a.test/?b": command{Verb: desk.Cancel, Run: "SHOP-7", Text: "see https://a.test/?b"},
+		"cancel all: wrong night":             command{Verb: desk.Cancel, All: true, Text: "wrong night"},
+		"cancel example/shop#12":              command{Verb: desk.Cancel, Run: "example/shop#12"},
+		"`cancel #63`":                        command{Verb: desk.Cancel, Run: "#63"},
+		"Hi, could you cancel #63? Thanks":    command{Verb: desk.Cancel, Run: "#63"},
+		"cancel #63\n\nSent from my iPhone":   command{Verb: desk.Cancel, Run: "#63"},
 		"cancel #63 wrong ticket":             nearly(desk.Cancel, "#63", itself),
 		"cancel ff-3f9a2c1d, wrong ticket":    nearly(desk.Cancel, sampleRun, ""),
 		"resume #63 tomorrow":                 nearly(desk.Resume, "#63", itself),
@@ -55,38 +57,39 @@ func TestWhatMayFollowACommand(t *testing.T) {
 
 func TestOperands(t *testing.T) {
 	t.Parallel()
-	checkCommands(t, read, map[string]desk.Command{
-		"list --outcome Blocked --since 8h":        {Verb: desk.List, Filter: desk.Filter{Outcome: "blocked", Since: "8h"}},
-		"ls —since 2 days --asker=@bob, thanks":    {Verb: desk.List, Filter: desk.Filter{Since: "2 days", Asker: "@bob"}},
-		"list --before 2026-03-01 18:00 --repo ui": {Verb: desk.List, Filter: desk.Filter{Before: "2026-03-01 18:00", Repo: "ui"}},
-		"list --state done":                        {Verb: desk.Garbled, Why: "queued, starting"},
-		"list --limit 5":                           {Verb: desk.Garbled, Why: "--repo, --state"},
-		"diff 42":                                  {Verb: desk.Diff, Run: "42"},
-		"diff 42 .github/ci.yml, please":           {Verb: desk.Diff, Run: "42", Text: ".github/ci.yml"},
-		"diff #42 path/to.go":                      {Verb: desk.Diff, Run: "#42", Text: "path/to.go"},
-		"diff #42 `my notes.md`":                   {Verb: desk.Diff, Run: "#42", Text: "my notes.md"},
-		"digest":                                   {Verb: desk.Digest},
-		"digest for the last 2 days, please":       {Verb: desk.Digest, Text: "2 days"},
-		"digest --since 18:00":                     {Verb: desk.Digest, Text: "18:00"},
-		"digest 2026-03-01T18:00:00+02:00":         {Verb: desk.Digest, Text: "2026-03-01T18:00:00+02:00"},
-		"digest since Monday":                      {Verb: desk.Digest, Text: "Monday"},
-		"clean":                                    {Verb: desk.Clean},
-		"Clean all.":                               {Verb: desk.Clean, All: true},
-		"clean 42":                                 {Verb: desk.Clean, Run: "42"},
+	checkReadings(t, read, cases{
+		"list --outcome Blocked --since 8h":        command{Verb: desk.List, Filter: desk.Filter{Outcome: "blocked", Since: "8h"}},
+		"ls —since 2 days --asker=@bob, thanks":    command{Verb: desk.List, Filter: desk.Filter{Since: "2 days", Asker: "@bob"}},
+		"list --before 2026-03-01 18:00 --repo ui": command{Verb: desk.List, Filter: desk.Filter{Before: "2026-03-01 18:00", Repo: "ui"}},
+		"list --state done":                        refused("queued, starting"),
+		"list --limit 5":                           refused("--repo, --state"),
+		"diff 42":                                  command{Verb: desk.Diff, Run: "42"},
+		"diff 42 .github/ci.yml, please":           command{Verb: desk.Diff, Run: "42", Text: ".github/ci.yml"},
+		"diff #42 path/to.go":                      command{Verb: desk.Diff, Run: "#42", Text: "path/to.go"},
+		"diff #42 `my notes.md`":                   command{Verb: desk.Diff, Run: "#42", Text: "my notes.md"},
+		"digest":                                   command{Verb: desk.Digest},
+		"digest for the last 2 days, please":       command{Verb: desk.Digest, Text: "2 days"},
+		"digest --since 18:00":                     command{Verb: desk.Digest, Text: "18:00"},
+		"digest 2026-03-01T18:00:00+02:00":         command{Verb: desk.Digest, Text: "2026-03-01T18:00:00+02:00"},
+		"digest since Monday":                      command{Verb: desk.Digest, Text: "Monday"},
+		"clean":                                    command{Verb: desk.Clean},
+		"Clean all.":                               command{Verb: desk.Clean, All: true},
+		"clean 42":                                 command{Verb: desk.Clean, Run: "42"},
 		"clean all?":                               nearly(desk.Clean, "", itself),
-		"pause all: release day":                   {Verb: desk.Pause, Text: "release day"},
-		"pause " + sampleRun:                       {Verb: desk.Garbled, Why: "only the whole queue pauses"},
+		"pause all: release day":                   command{Verb: desk.Pause, Text: "release day"},
+		"pause " + sampleRun:                       refused("only the whole queue pauses"),
 	})
 }
 
 // A driver may well ask whether to retry, to pause or to clean.
 func TestAnEverydayWordInAReplyChangesNothing(t *testing.T) {
 	t.Parallel()
+	const none desk.Verb = ""
 	for text, want := range map[string]desk.Verb{
-		"retry": desk.Talk, "Retry with backoff": desk.Talk, "pause": desk.Talk, "clean": desk.Talk, "clean it": desk.Talk, "urgent": desk.Talk,
+		"retry": none, "Retry with backoff": none, "pause": none, "clean": none, "clean it": none, "urgent": none,
 		"retry: with backoff": desk.Retry, "retry " + sampleRun: desk.Retry, "pause all": desk.Pause, "diff": desk.Diff, "diff api/orders.go": desk.Diff,
 	} {
-		if c := ReadAbout(text, peerName, sampleRun); c.Verb != want {
+		if c := Read(text, peerName).About(sampleRun); c.Command.Verb != want || c.Refusal != "" {
 			t.Errorf("%q reads as %+v, want %s", text, c, want)
 		}
 	}
@@ -101,42 +104,42 @@ func TestANewRowIsRead(t *testing.T) {
 		desk.Row{Verb: "freeze", Name: "freeze", Right: desk.MayControl},
 		desk.Row{Verb: "recap", Name: "recap", Takes: "[SINCE]", Right: desk.MayRead},
 	)
-	checkCommands(t, read, map[string]desk.Command{
-		"rework #42 use cents":       {Verb: "amend", Run: "#42", Text: "use cents"},
-		"amend #42":                  {Verb: desk.Garbled, Why: "has no text"},
+	checkReadings(t, read, cases{
+		"rework #42 use cents":       command{Verb: "amend", Run: "#42", Text: "use cents"},
+		"amend #42":                  refused("has no text"),
 		"Amend orders after payment": nearly("amend", "", itself),
-		"Please freeze.":             {Verb: "freeze"},
+		"Please freeze.":             command{Verb: "freeze"},
 		"freeze?":                    nearly("freeze", "", ""),
 		"Freeze the header row":      nearly("freeze", "", itself),
-		"recap":                      {Verb: "recap"},
-		"recap 8h please":            {Verb: "recap", Text: "8h"},
-		"recap since yesterday?":     {Verb: "recap", Text: "yesterday"},
+		"recap":                      command{Verb: "recap"},
+		"recap 8h please":            command{Verb: "recap", Text: "8h"},
+		"recap since yesterday?":     command{Verb: "recap", Text: "yesterday"},
 		"Recap emails for customers": nearly("recap", "", itself),
 	})
 }
 
 func TestTheWord(t *testing.T) {
 	t.Parallel()
-	word := talk(desk.RunWord, "")
+	word := remark(RunWord, "")
 	gated := word
-	gated.Options = gatedOptions
-	checkCommands(t, read, map[string]desk.Command{
+	gated.Remark.Options = gatedOptions
+	checkReadings(t, read, cases{
 		"run": word, "Run.": word, "`run`": word, "yes, run it please": word, "@feature-factory run": word,
 		"run --gated": gated, "run it —gated, thanks": gated,
-		"run --gatd":         {Verb: desk.Garbled, Why: "Did you mean --gated?"},
-		"run:":               {Verb: desk.Garbled, Why: "no request"},
-		"run --gated tags":   {Verb: desk.Start, Text: "tags", Options: gatedOptions},
-		"run #42":            {Verb: desk.Start, References: referencesTo("#42")},
-		"run the tests":      kept(""),
-		"run if it is cheap": kept(""),
-		"don't run":          kept(""),
-		"run?":               talk(desk.Nod, ""),
-		"run 👎":              talk(desk.Nod, ""),
-		"yes please":         talk(desk.Nod, ""),
-		"go ahead":           talk(desk.Nod, ""),
+		"run --gatd":         refused("Did you mean --gated?"),
+		"run:":               refused("no request"),
+		"run --gated tags":   command{Verb: desk.Start, Text: "tags", Options: gatedOptions},
+		"run #42":            command{Verb: desk.Start, References: referencesTo("#42")},
+		"run the tests":      unsure(""),
+		"run if it is cheap": unsure(""),
+		"don't run":          unsure(""),
+		"run?":               remark(Nod, ""),
+		"run 👎":              remark(Nod, ""),
+		"yes please":         remark(Nod, ""),
+		"go ahead":           remark(Nod, ""),
 	})
 	for _, text := range []string{"run", "yes, run", "ok run it"} {
-		if a := ReadAnswer(text, peerName, sampleRun, "brief"); a.Decision != "" {
+		if a := Read(text, peerName).Answer(sampleRun, "brief"); a.Decision != "" {
 			t.Errorf("%q answers a gate with %s", text, a.Decision)
 		}
 	}
@@ -145,7 +148,7 @@ func TestTheWord(t *testing.T) {
 func TestAStopAtAGateKeepsItsReason(t *testing.T) {
 	t.Parallel()
 	for _, text := range []string{"stop: too dear", "cancel: too dear", "Please stop " + sampleRun + ": too dear"} {
-		if a := ReadAnswer(text, peerName, sampleRun, "brief"); a != (Answer{run.Stop, "too dear"}) {
+		if a := Read(text, peerName).Answer(sampleRun, "brief"); a != (Answer{run.Stop, "too dear"}) {
 			t.Errorf("%q reads as %+v", text, a)
 		}
 	}
@@ -175,44 +178,44 @@ func TestAVerbWithATextTakesOneRun(t *testing.T) {
 			pull + "1 <" + pull + "2|#2> merge main", "`#21` `#27` merge main",
 		} {
 			text := verb + " " + rest
-			for _, c := range []desk.Command{read(text), ReadAbout(text, peerName, sampleRun)} {
-				if c.Verb != desk.Garbled || !strings.Contains(c.Why, "takes one run") || !strings.Contains(c.Why, "put a colon") {
+			for _, c := range []Reading{read(text), Read(text, peerName).About(sampleRun)} {
+				if !strings.Contains(c.Refusal, "takes one run") || !strings.Contains(c.Refusal, "put a colon") {
 					t.Errorf("%q reads as %+v", text, c)
 				}
 			}
 		}
 	}
-	checkCommands(t, read, map[string]desk.Command{
-		"resume 21 27":                     {Verb: desk.Garbled, Why: "takes one run"},
-		"retry 21 and 27":                  {Verb: desk.Garbled, Why: "takes one run"},
-		"revise 21 404 pages need a link":  {Verb: desk.Garbled, Why: "as in `revise 21: 404 …`"},
-		"revise 21: 404 pages need a link": {Verb: desk.Revise, Run: "21", Text: desk.Literal("404 pages need a link")},
-		"revise #21 404 pages need a link": {Verb: desk.Revise, Run: "#21", Text: "404 pages need a link"},
-		"steer SHOP-7 UTF-8 only":          {Verb: desk.Steer, Run: "SHOP-7", Text: "UTF-8 only"},
-		"steer 21 2":                       {Verb: desk.Steer, Run: "21", Text: "2"},
+	checkReadings(t, read, cases{
+		"resume 21 27":                     refused("takes one run"),
+		"retry 21 and 27":                  refused("takes one run"),
+		"revise 21 404 pages need a link":  refused("as in `revise 21: 404 …`"),
+		"revise 21: 404 pages need a link": command{Verb: desk.Revise, Run: "21", Text: desk.Literal("404 pages need a link")},
+		"revise #21 404 pages need a link": command{Verb: desk.Revise, Run: "#21", Text: "404 pages need a link"},
+		"steer SHOP-7 UTF-8 only":          command{Verb: desk.Steer, Run: "SHOP-7", Text: "UTF-8 only"},
+		"steer 21 2":                       command{Verb: desk.Steer, Run: "21", Text: "2"},
 		"Retry 502, 503 and 504 responses": nearly(desk.Retry, "", itself),
 	})
-	if a := ReadAnswer("changes #21 #27 use cents", peerName, "#21", "brief"); a != (Answer{}) {
+	if a := Read("changes #21 #27 use cents", peerName).Answer("#21", "brief"); a != (Answer{}) {
 		t.Errorf("changes for two runs answer a gate with %+v", a)
 	}
 }
 
 func TestAnApprovalMayNameItsCommit(t *testing.T) {
 	t.Parallel()
-	checkCommands(t, read, map[string]desk.Command{
-		"approve 42 c0ffee1":                       {Verb: desk.Approve, Run: "42", Text: "c0ffee1"},
-		"approve 42 1234567":                       {Verb: desk.Approve, Run: "42", Text: "1234567"},
-		"approve #42 pre_pr `c0ffee1`, thanks":     {Verb: desk.Approve, Run: "#42", Gate: "pre_pr", Text: "c0ffee1"},
-		"approve " + sampleRun + " commit c0ffee1": {Verb: desk.Approve, Run: sampleRun, Text: "c0ffee1"},
+	checkReadings(t, read, cases{
+		"approve 42 c0ffee1":                       command{Verb: desk.Approve, Run: "42", Text: "c0ffee1"},
+		"approve 42 1234567":                       command{Verb: desk.Approve, Run: "42", Text: "1234567"},
+		"approve #42 pre_pr `c0ffee1`, thanks":     command{Verb: desk.Approve, Run: "#42", Gate: "pre_pr", Text: "c0ffee1"},
+		"approve " + sampleRun + " commit c0ffee1": command{Verb: desk.Approve, Run: sampleRun, Text: "c0ffee1"},
 		"approve " + sampleRun + " c0ffee":         nearly(desk.Approve, sampleRun, ""),
 		"approve " + sampleRun + " c0ffee1?":       nearly(desk.Approve, sampleRun, ""),
 		"approve " + sampleRun + " c0ffee1 later":  nearly(desk.Approve, sampleRun, ""),
 	})
 	want := Answer{Decision: run.Approve, Text: "c0ffee1"}
 	for _, got := range []Answer{
-		ReadAnswer("approve c0ffee1", peerName, sampleRun, "push"),
-		ReadAnswer("approve "+sampleRun+" push c0ffee1", peerName, sampleRun, "push"),
-		ReadBareAnswer("approve c0ffee1", peerName),
+		Read("approve c0ffee1", peerName).Answer(sampleRun, "push"),
+		Read("approve "+sampleRun+" push c0ffee1", peerName).Answer(sampleRun, "push"),
+		Read("approve c0ffee1", peerName).BareAnswer(),
 	} {
 		if got != want {
 			t.Errorf("got %+v", got)

@@ -7,38 +7,43 @@ import (
 	"feature-factory/prime/redact"
 )
 
-// program begins the messages that are about no run, under whatever name the
-// factory serves, so that any factory knows them for another's.
+// program begins our messages that are about no run, whatever the peer is called,
+// so that another copy of this program knows them for ours.
 const program = "feature-factory"
 
-// An Envelope is what the mesh, a job or a habit put around a message.
-type Envelope struct {
-	Job       Job    // zero unless the message is a repowire job
-	Addressed bool   // the message began with @name
-	Body      string // the message itself
+// unwrap takes off what the mesh, a job or a habit has put around a message, in whatever
+// order that was put on, and removes the credentials from its URLs. It leaves the reading unset.
+func unwrap(text, name string) Message {
+	m := Message{Raw: text, name: name, body: cutSignature(trimBlank(redact.URLs(text)))}
+	for {
+		rest, ok := m.cutEnvelope()
+		if !ok {
+			return m
+		}
+		m.body = trimBlank(rest)
+	}
 }
 
-// Unwrap takes the envelopes off, in whatever order they were put on, and the
-// credentials out of URLs.
-func Unwrap(text, name string) Envelope {
-	e := Envelope{Body: cutSignature(trimBlank(redact.URLs(text)))}
-	for {
-		s := e.Body
-		if rest, ok := cutName(s, "@"+name); ok {
-			s, e.Addressed = rest, true
-		} else if rest, ok := cutName(s, "/feature", "/skill:feature", "/"+name); ok {
-			s = rest
-		} else if rest, ok := cutFold(s, name+",", program+","); ok { // no message of ours begins so
-			s = rest
-		} else if rest, ok := cutFold(s, "[Repowire durable job]"); ok {
-			s, e.Job = cutJob(rest)
-		} else if rest, ok := cutFold(s, "[delegated by ", "[reassigned by "); ok {
-			s = cutNote(rest)
-		} else {
-			return e
-		}
-		e.Body = trimBlank(s)
+// cutEnvelope returns the body without its outermost envelope, and records what that says.
+func (m *Message) cutEnvelope() (rest string, ok bool) {
+	if rest, ok := cutName(m.body, "@"+m.name); ok {
+		m.Addressed = true
+		return rest, true
 	}
+	if rest, ok := cutName(m.body, "/feature", "/skill:feature", "/"+m.name); ok {
+		return rest, true
+	}
+	if rest, ok := cutFold(m.body, m.name+",", program+","); ok { // No message of ours begins so.
+		return rest, true
+	}
+	if rest, ok := cutFold(m.body, "[Repowire durable job]"); ok {
+		rest, m.Job = cutJob(rest)
+		return rest, true
+	}
+	if rest, ok := cutFold(m.body, "[delegated by ", "[reassigned by "); ok {
+		return cutNote(rest), true
+	}
+	return m.body, false
 }
 
 // cutSignature removes the last line of s if a phone added it.
@@ -63,7 +68,7 @@ func cutName(s string, names ...string) (string, bool) {
 	return s, false
 }
 
-// cutNote removes the rest of a bracketed note, which may hold brackets itself.
+// cutNote removes the rest of a bracketed note, which may itself contain brackets.
 func cutNote(s string) string {
 	first, rest, _ := strings.Cut(s, "\n")
 	if strings.HasSuffix(trimBlank(first), "]") {
@@ -73,6 +78,7 @@ func cutNote(s string) string {
 	return rest
 }
 
+// cutJob separates a job's prompt from the header and the contract that repowire puts around it.
 func cutJob(s string) (prompt string, job Job) {
 	field := func(label string) (value string) {
 		if rest, ok := cutFold(trimBlank(s), label); ok {
@@ -88,13 +94,18 @@ func cutJob(s string) (prompt string, job Job) {
 	return s, job
 }
 
-// isEcho reports whether a factory, or the mesh on its behalf, wrote body.
+// ownOpenings begin those of our messages, and the mesh's, that begin with neither a name nor an id.
+var ownOpenings = []string{
+	"refused:", "nothing started:", "error: the factory", "no runs", "[ack #", "[ask #", "[declined", "[nudge from",
+}
+
+// isEcho reports whether a copy of this program, or the mesh on its behalf, wrote body.
 func isEcho(body, name string) bool {
 	first, rest := nextField(body)
 	if count, rest := nextField(rest); first == "batch:" && isNumber(count) && strings.HasPrefix(rest, " of ") {
 		return true
 	}
-	_, ok := cutFold(body, "refused:", "nothing started:", "error: the factory", "no runs", "[ack #", "[ask #", "[declined", "[nudge from")
+	_, ok := cutFold(body, ownOpenings...)
 	first = strings.TrimRight(first, ":,.")
 	return ok || first != "" && (first == name || first == program || desk.IsID(first))
 }

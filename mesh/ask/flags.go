@@ -13,9 +13,9 @@ import (
 	"feature-factory/profiles"
 )
 
-// optionName returns the name in a field that is written as an option. Phones
-// turn two hyphens into a dash. That may be punctuation, and one hyphen a bullet,
-// so these count only before a name that we know.
+// optionName returns the name in a field that is written as an option. Phones turn two hyphens
+// into a dash. A dash may also be punctuation, and one hyphen a bullet, so those two count only
+// before a name that we know.
 func optionName(field string) (name string, ok bool) { return flagName(field, nearestOption) }
 
 func flagName(field string, nearest func(string) *pflag.Flag) (name string, ok bool) {
@@ -34,12 +34,12 @@ func startsOption(s string) bool {
 	return ok || field == "--"
 }
 
-// nearestOption returns the option that name is, or is a slip for.
+// nearestOption returns the option that name is, or is one letter away from. It is nil if there is none.
 func nearestOption(name string) *pflag.Flag { return nearestIn(desk.Flags(new(run.Options)), name) }
 
 func nearestIn(flags *pflag.FlagSet, name string) (nearest *pflag.Flag) {
 	flags.VisitAll(func(f *pflag.Flag) {
-		if oneSlip(name, f.Name) {
+		if withinOneTypo(name, f.Name) {
 			nearest = f
 		}
 	})
@@ -55,7 +55,7 @@ func cutOption(s string, o *run.Options) (rest string, err error) {
 		if near := nearestOption(name); near != nil {
 			return "", fmt.Errorf("unknown option %q. Did you mean --%s? Send the request again", field, near.Name)
 		}
-		return "", fmt.Errorf("unknown option %q. Send help for the options, or put -- before an idea that starts like one", field)
+		return "", fmt.Errorf("unknown option %q. Send `help` for the options, or put -- before an idea that starts like one", field)
 	}
 	if rest, err = setFlag(f, s); err != nil {
 		return "", fmt.Errorf("%w. Correct the options and send the request again", err)
@@ -84,7 +84,8 @@ func setFlag(f *pflag.Flag, s string) (rest string, err error) {
 	case "outcome":
 		value, rest = extend(value, rest, desk.AreOutcomes)
 	case "after":
-		if value, rest, err = extendRuns(value, rest); err != nil {
+		value, rest, err = extendRuns(value, rest)
+		if err != nil {
 			return "", err
 		}
 	}
@@ -101,12 +102,13 @@ func readFilters(s string) (filter desk.Filter, whole bool, err error) {
 		field, rest := nextField(s)
 		name, ok := flagName(field, func(name string) *pflag.Flag { return nearestIn(flags, name) })
 		_, rest = nextField(rest)
-		switch f := flags.Lookup(name); {
+		f := flags.Lookup(name)
+		switch {
 		case ok && f != nil:
 			s, err = setFlag(f, s)
 		case ok && (closings.fill(rest) || startsOption(rest)):
 			err = fmt.Errorf("unknown filter %q. They are %s", field, desk.FilterNames())
-		default: // "List --verbose among the options in the help"
+		default: // It is prose, as "List --verbose among the options in the help" is.
 			return desk.Filter{}, false, nil
 		}
 	}
@@ -119,7 +121,8 @@ const quotes = "\"'`“”‘’"
 func nextValue(s string) (value, rest string) {
 	s = trimStart(s)
 	value, rest = nextField(s)
-	if opening, size := utf8.DecodeRuneInString(s); strings.ContainsRune(quotes, opening) && !strings.ContainsAny(value[size:], quotes) {
+	opening, size := utf8.DecodeRuneInString(s)
+	if strings.ContainsRune(quotes, opening) && !strings.ContainsAny(value[size:], quotes) {
 		if end := strings.IndexAny(openingLine(rest), quotes); end >= 0 {
 			_, rest = nextField(rest[end:])
 		}
@@ -138,11 +141,14 @@ func extendRuns(value, rest string) (names, after string, err error) {
 		field, more := nextField(rest)
 		name, named := asRun(bareValue(field))
 		if _, ticket := asTicket(name); ticket {
-			return "", "", fmt.Errorf("%s may be a run to come after, or the work. Part runs with a comma and no space, and put no comma before the work", name)
-		} else if !named {
+			return "", "", fmt.Errorf("it is not clear whether %s is a run to wait for or the work to build. "+
+				"Separate the runs with commas and no spaces, and put no comma before the work, as in: --after 40,41 42", name)
+		}
+		if !named {
 			break
 		}
-		value, rest = value+field, more
+		value += field
+		rest = more
 	}
 	all := strings.Split(bareValue(value), ",")
 	for i, name := range all {
@@ -191,7 +197,7 @@ func strayOption(text string) (field string, found bool) {
 // endsWithOption reports whether only its value and politeness follow the option
 // that s starts with. rest is s after the option's name.
 func endsWithOption(name, s, rest string) bool {
-	const longestValue = 4 // fields, as in "1 hour 30 min"
+	const longestValue = 4 // "1 hour 30 min" has four fields.
 	for range longestValue {
 		_, rest = nextField(rest)
 	}
@@ -204,7 +210,8 @@ func endsWithOption(name, s, rest string) bool {
 	}
 	rest, err := cutOption(s, new(run.Options))
 	if err != nil {
-		if _, rest = nextField(s); f.NoOptDefVal == "" {
+		_, rest = nextField(s)
+		if f.NoOptDefVal == "" {
 			_, rest = nextField(rest)
 		}
 	}

@@ -14,11 +14,11 @@ func TestBeingCalledByName(t *testing.T) {
 	for text, want := range map[string]desk.Verb{
 		"feature-factory, add a sitemap": desk.Start,
 		"Builder, status?":               desk.Status,
-		"feature-factory, thanks!":       desk.Talk,
-		"feature-factory: add a sitemap": desk.Talk, // as our lists and our errors begin
+		"feature-factory, thanks!":       "",
+		"feature-factory: add a sitemap": "", // Our listings and our errors begin so.
 	} {
 		// Only @name counts as an address, which is what lets a broadcast start a run.
-		if c := Read(text, "builder"); c.Verb != want || Unwrap(text, "builder").Addressed {
+		if c := Read(text, "builder"); c.Command.Verb != want || c.Refusal != "" || c.Addressed {
 			t.Errorf("%q reads as %+v, want %s", text, c, want)
 		}
 	}
@@ -35,10 +35,19 @@ func TestReadTemplate(t *testing.T) {
 		{"#$1 --gated", "42", "refused", ""},
 	} {
 		c := ReadTemplate("--notify all "+tt.template, run.Options{}, strings.NewReplacer("$1", tt.captured).Replace)
-		if readingOf(c) != tt.reading || c.Text != tt.text || c.Verb == desk.Start && c.Options != (run.Options{Notify: run.NotifyAll}) {
+		wrongOptions := c.IsCommand() && c.Command.Options != run.Options{Notify: run.NotifyAll}
+		if readingOf(c) != tt.reading || c.Command.Text != tt.text || wrongOptions {
 			t.Errorf("%+v reads as %+v", tt, c)
 		}
 	}
+}
+
+// isUnderstood reports whether a message leads anywhere: at once, on the word "run", or at a gate.
+func isUnderstood(m Message) bool {
+	if !m.IsRemark() {
+		return m.IsCommand()
+	}
+	return m.Remark.Pending() || m.Remark.Kind == RunWord || m.Answer(sampleRun, "story").Decision != ""
 }
 
 // The manual's asks are the lines of its exchanges that begin "you", and the rows of its table of readings.
@@ -48,26 +57,36 @@ func TestTheManualReadsAsItSays(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	readings := map[string]string{"An idea": "idea", "A reference": "reference", "A batch": "batch", "Nothing": "nothing", "Kept": "kept", "Refused": "refused", "`status`": "status", "`cancel`": "cancel"}
+	readings := map[string]string{
+		"An idea": "idea", "A reference": "reference", "A batch": "batch", "Nothing": "nothing", "Kept": "kept",
+		"Refused": "refused", "`status`": "status", "`cancel`": "cancel",
+	}
 	examples := 0
 	for line := range strings.Lines(string(manual)) {
 		if text, ok := strings.CutPrefix(line, "you     "); ok {
-			if examples++; Read(text, peerName).Verb == desk.Talk && !Read(text, peerName).Keeps() && Read(text, peerName).Finding.Kind != desk.RunWord && ReadAnswer(text, peerName, sampleRun, "story").Decision == "" || Read(text, peerName).Verb == desk.Garbled {
+			examples++
+			if !isUnderstood(Read(text, peerName)) {
 				t.Errorf("%q is not understood", text)
 			}
-		} else if cells := strings.Split(line, " | "); len(cells) == 2 && readings[strings.TrimPrefix(cells[0], "| ")] != "" {
-			for i, text := range strings.Split(cells[1], "`") {
-				if i%2 == 0 {
-					continue
-				}
-				c := Read(text, peerName)
-				reading := readingOf(c)
-				if c.Keeps() {
-					reading = "kept"
-				}
-				if examples++; reading != readings[strings.TrimPrefix(cells[0], "| ")] {
-					t.Errorf("%q reads as %s, not as the manual says", text, reading)
-				}
+			continue
+		}
+		cells := strings.Split(line, " | ")
+		want := readings[strings.TrimPrefix(cells[0], "| ")]
+		if len(cells) != 2 || want == "" {
+			continue
+		}
+		for i, text := range strings.Split(cells[1], "`") {
+			if i%2 == 0 { // This part is outside the backticks.
+				continue
+			}
+			examples++
+			r := read(text)
+			got := readingOf(r)
+			if r.Remark.Pending() {
+				got = "kept"
+			}
+			if got != want {
+				t.Errorf("%q reads as %s, not as the manual says", text, got)
 			}
 		}
 	}
@@ -78,7 +97,7 @@ func TestTheManualReadsAsItSays(t *testing.T) {
 
 func TestAnEnvelopeGivesItsJobAndItsAddress(t *testing.T) {
 	t.Parallel()
-	e := Unwrap("[Repowire durable job]\r\njob_id: work-1\r\nattempt_id: attempt-2\r\n\r\n@Builder: Add tags", "builder")
+	e := Read("[Repowire durable job]\r\njob_id: work-1\r\nattempt_id: attempt-2\r\n\r\n@Builder: Add tags", "builder")
 	if e.Job != (Job{"work-1", "attempt-2"}) || !e.Addressed {
 		t.Errorf("got %+v", e)
 	}

@@ -8,10 +8,11 @@ import (
 	"feature-factory/prime/util/lazy"
 )
 
-// standards are written as keys are, as in UTF-8, and are no tickets.
-var standards = list("utf, sha, iso, rfc, md, aes, rsa, tls, http, oauth, wcag, ecma, es, ieee, pep, base, crc, ean, ascii, latin, covid, gpt, h, x, pci, soc, fips, top, tier, level, step, phase")
+// standards begin words that look like a ticket's key and are not, as UTF-8.
+var standards = list(`utf, sha, iso, rfc, md, aes, rsa, tls, http, oauth, wcag, ecma, es, ieee, pep, base, crc, ean, ascii,
+	latin, covid, gpt, h, x, pci, soc, fips, top, tier, level, step, phase`)
 
-// markup matches a name in the dress of Slack or Markdown. One of its groups is the name.
+// markup matches a name inside Slack's or Markdown's markup. One of its groups is the name.
 const markup lazy.Regexp = `^(?:<([^|>\s]+)(?:\|[^>]*)?>|\[[^\]]*\]\(([^)\s]+)\)|\[([^\]\s]+)\]|\*\*([^*\s]+)\*\*|` + "`([^`\\s]+)`)"
 
 // nextName splits s after what may name a run or a ticket. The punctuation that
@@ -25,7 +26,7 @@ func nextName(s string) (name, rest string) {
 	}
 	name, _ = nextField(s)
 	stops := ",;:?!(—–，：？"
-	if strings.Contains(name, "://") || strings.Contains(name, "=") { // a link, in which most marks are its own
+	if strings.Contains(name, "://") || strings.Contains(name, "=") { // Most marks in a link are part of it.
 		stops = ","
 	}
 	if i := strings.IndexAny(name, stops); i >= 0 {
@@ -67,7 +68,8 @@ func asRun(name string) (string, bool) {
 func mentionedRun(s string) (ticket string) {
 	for field := range strings.FieldsSeq(openingLine(s)) {
 		name, _ := nextName(strings.Trim(field, `()"'~`))
-		switch name, ok := asRun(strings.TrimSuffix(name, "'s")); {
+		name, ok := asRun(strings.TrimSuffix(name, "'s"))
+		switch {
 		case desk.IsID(name):
 			return name
 		case ok && ticket == "" && !isNumber(name):

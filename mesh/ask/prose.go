@@ -21,49 +21,57 @@ var (
 	wishes   = list("i want, i'd like, i would like, i need")
 	criteria = list("acceptance criteria, acceptance, definition of done, done when")
 
-	// ownWork is what a request is not about: a run, git, a pull request, the queue or the factory.
-	ownWork = list(`run, runs, queue, slot, slots, budget, spend, cap, the timeout, gate, gated, factory, approver, reviewer, reviewers, review,
-		repo, pr, prs, pull request, branch, commit, commits, merge, rebase, ci, the build, ticket, tickets, issue, issues, release`)
+	// ownWork names what a request is not about: a run, git, a pull request, the queue or this program.
+	ownWork = list(`run, runs, queue, slot, slots, budget, spend, cap, the timeout, gate, gated, factory, approver, reviewer,
+		reviewers, review, repo, pr, prs, pull request, branch, commit, commits, merge, rebase, ci, the build, ticket, tickets,
+		issue, issues, release`)
 	// pointing words need a conversation, or a diff, to mean anything.
-	pointing = list("it, this, these, those, them, here, there, above, below, line, too, also, as well, instead, same, again, me, you, your, i, we, us, our, my")
-	// nits are what reviews ask for, and chores.
-	nits = list("comment, comments, docstring, note, todo, newline, space, spaces, whitespace, typo, indentation, a test, sure, sense, summary, overview, feedback, meeting")
-	// reporting words make a statement of what opens as an order: "Export fails on Safari".
-	reporting = list("is, are, was, were, has, does, doesn't, not, fails, failed, failing, failure, broken, crashes, works, looks, done, complete")
-	// clauses open a part of an order that may well report: "Show a badge when stock is low".
+	pointing = list(`it, this, these, those, them, here, there, above, below, line, too, also, as well, instead, same, again,
+		me, you, your, i, we, us, our, my`)
+	// nits are the objects of review comments and of chores.
+	nits = list(`comment, comments, docstring, note, todo, newline, space, spaces, whitespace, typo, indentation, a test, sure,
+		sense, summary, overview, feedback, meeting`)
+	// reporting words make a statement of what opens as an instruction, as in "Export fails on Safari".
+	reporting = list(`is, are, was, were, has, does, doesn't, not, fails, failed, failing, failure, broken, crashes, works,
+		looks, done, complete`)
+	// clauses open a part of an instruction in which reporting words are normal, as in "Show a badge when stock is low".
 	clauses = []string{" when ", " if ", " that ", " which ", " so "}
-	// asides label a review's remark or a report, where a scope would stand.
-	asides = list("nit, nitpick, minor, optional, suggestion, question, thought, note, todo, re, reminder, remaining, next, plan, error, warning", news)
-	// holding words put the work off, wherever they stand.
-	holding = list("don't start, do not start, not yet, don't build, do not build, do not implement, don't implement, do not write code, no code, no action, never mind")
+	// asides label a review comment or a report, in the place where a request has its scope.
+	asides = list(`nit, nitpick, minor, optional, suggestion, question, thought, note, todo, re, reminder, remaining, next,
+		plan, error, warning`, news)
+	// postponing words put the work off, wherever they stand.
+	postponing = list(`don't start, do not start, not yet, don't build, do not build, do not implement, don't implement,
+		do not write code, no code, no action, never mind`)
 
-	// news is what is said of a ticket, and statements how the saying begins.
-	news = list(`done, complete, completed, finished, fixed, merged, shipped, landed, deployed, closed, resolved, implemented, ready, blocked,
-		duplicate, in progress, starting, working, fyi, lgtm, thanks, i, we, me, you, my`)
-	statements = list("status update, is, are, was, were, has, have, had, can, will, would, should, may, might, did, does, isn't, won't, still, just, now, already, also, not, no, to, in, on, at, from, for, of, or, vs")
+	// news words say how a ticket stands.
+	news = list(`done, complete, completed, finished, fixed, merged, shipped, landed, deployed, closed, resolved, implemented,
+		ready, blocked, duplicate, in progress, starting, working, fyi, lgtm, thanks, i, we, me, you, my`)
+	// statements begin a statement about the ticket that they follow.
+	statements = list(`status update, is, are, was, were, has, have, had, can, will, would, should, may, might, did, does,
+		isn't, won't, still, just, now, already, also, not, no, to, in, on, at, from, for, of, or, vs`)
 	// acknowledgements beside a lone ticket show that it is an answer to something.
 	acknowledgements = list("ok, okay, yes", thanks)
-	// continuations carry an order on past its ticket.
+	// continuations carry an instruction on past its ticket.
 	continuations = list("but, and, with, without, using")
 )
 
 // isSure reports whether prose is a request beyond doubt. It is if it carries a
-// label, is a user story or a brief, or opens with an order to build; and is about
-// the product, not about the work.
+// label, is a user story or a brief, or opens with an instruction to build;
+// and if it is about the product, not about the work on it.
 func isSure(s string) bool {
 	title := strings.TrimLeft(openingLine(openings.skip(s)), "#* ")
 	switch {
-	case ownWork.occur(title), mentionedRun(title) != "", isHeldBack(s):
+	case ownWork.occur(title), mentionedRun(title) != "", isPostponed(s):
 		return false
 	case isLabelled(title), stories.opens(title) && wishes.occur(title):
 		return true
-	case asks(title) && !entreaties.occur(openingLine(s)):
+	case asks(title) && !politeQuestions.occur(openingLine(s)):
 		return false
 	}
-	return isBrief(s) && !news.occur(title) || isOrder(openingSentence(cutScope(title)))
+	return isBrief(s) && !news.occur(title) || isInstruction(openingSentence(cutScope(title)))
 }
 
-func isHeldBack(s string) bool { return holding.occur(headOf(s)) || holding.occur(tailOf(s)) }
+func isPostponed(s string) bool { return postponing.occur(headOf(s)) || postponing.occur(tailOf(s)) }
 
 // isLabelled reports whether a title opens as "Feature: ...", "[Feature] ..." or "feat(ui): ..." does.
 func isLabelled(title string) bool {
@@ -82,7 +90,8 @@ func cutScope(title string) string {
 		return title
 	}
 	scope := strings.TrimPrefix(title[:i], "[")
-	if len(strings.Fields(scope)) > 2 || isPast(scope) || strings.Contains(scope, "@") || buildingVerbs.opens(scope) || asides.occur(scope) {
+	isSentence := len(strings.Fields(scope)) > 2 || isPast(scope) || buildingVerbs.opens(scope)
+	if isSentence || strings.Contains(scope, "@") || asides.occur(scope) {
 		return title
 	}
 	return strings.TrimLeft(title[i:], "]: ")
@@ -101,15 +110,15 @@ func isBrief(s string) bool {
 	return false
 }
 
-// isOrder reports whether a sentence is a building verb and an object that stands by itself.
-func isOrder(sentence string) bool {
-	const broadObject = 4 // words
+// isInstruction reports whether a sentence is a building verb and an object that stands by itself.
+func isInstruction(sentence string) bool {
+	const minBroadObject = 4 // A broad verb needs so many words after it.
 	object, ok := buildingVerbs.cut(sentence)
 	words := strings.Fields(object)
 	switch {
 	case !ok || len(words) == 0 || !isBlank(firstRune(object)) || closings.fill(object):
 		return false
-	case broadVerbs.opens(sentence) && len(words) < broadObject, isPast(words[0]) && broadVerbs.opens(sentence):
+	case broadVerbs.opens(sentence) && (len(words) < minBroadObject || isPast(words[0])):
 		return false
 	}
 	main := object
@@ -119,42 +128,46 @@ func isOrder(sentence string) bool {
 	return !pointing.occur(object) && !nits.occur(object) && !reporting.occur(main) && !strings.HasSuffix(trimBlank(object), ":")
 }
 
-// areOrdered reports whether a message surely asks for its tickets to be built,
+// areRequested reports whether a message surely asks for its tickets to be built,
 // and does not just talk of them. In a reply, a bare number may be anything.
-func (t tickets) areOrdered(message string, reply bool) bool {
-	ordered, words := taking.occur(t.intro), trimCalm(t.rest)
+func (t tickets) areRequested(message string, reply bool) bool {
+	if t.rest == "" {
+		numberInReply := reply && isNumber(t.last)
+		acknowledges := len(t.refs) == 1 && acknowledgements.occur(headOf(message))
+		return t.intro != "" || !numberInReply && !acknowledges
+	}
+	words := trimNeutral(t.rest)
 	title := openingLine(words)
 	switch {
-	case t.rest == "":
-		return t.intro != "" || (!reply || !isNumber(t.last)) && (len(t.refs) > 1 || !acknowledgements.occur(headOf(message)))
-	case !strings.ContainsFunc(words, inWord), asks(title), isHeldBack(words), hedges.opens(words) && !contrasts.opens(words):
+	case !strings.ContainsFunc(words, inWord), asks(title), isPostponed(words), hedges.opens(words) && !contrasts.opens(words):
 		return false
-	case mentionedRun(title) != "": // perhaps a ticket to build as well, which must not be dropped
+	case mentionedRun(title) != "": // That may be another ticket to build, which must not be dropped.
 		return false
 	case t.titled:
 		return !isNews(strings.TrimPrefix(title, "("))
-	case ordered && (continuations.opens(words) || t.setOff() && !statements.opens(words)):
+	case taking.occur(t.intro) && (continuations.opens(words) || t.setOff() && !statements.opens(words)):
 		return true
 	case isNews(title):
 		return false
 	}
 	first, _ := nextWord(title)
 	capital := unicode.IsUpper(firstRune(first))
-	if isKey(t.last) && capital { // a key is followed by its title, whatever that is about
+	if isKey(t.last) && capital { // A key is followed by its title, whatever that is about.
 		return !ownWork.opens(title)
 	}
 	// A number is as often a pull request's or a build's, and "needs" or "looks" opens a remark on it.
 	if ownWork.occur(title) || strings.HasSuffix(first, "s") && !strings.HasSuffix(first, "ss") {
 		return false
 	}
-	return isKey(t.last) || contrasts.opens(title) || buildingVerbs.opens(title) || capital && title != first && !strings.HasPrefix(t.rest, ".")
+	isTitle := capital && title != first && !strings.HasPrefix(t.rest, ".")
+	return isKey(t.last) || contrasts.opens(title) || buildingVerbs.opens(title) || isTitle
 }
 
 // isNews reports whether the words after a ticket say how it stands, and not what it is.
 func isNews(words string) bool {
 	first, rest := nextWord(words)
-	label := strings.HasPrefix(rest, ":") // "update: ..."
-	return isPast(first) || label && !unicode.IsUpper(firstRune(first)) || statements.opens(words) || news.occur(words) && !buildingVerbs.opens(words)
+	labelled := strings.HasPrefix(rest, ":") && !unicode.IsUpper(firstRune(first)) // It opens as "update: ..." does.
+	return isPast(first) || labelled || statements.opens(words) || news.occur(words) && !buildingVerbs.opens(words)
 }
 
 func isPast(word string) bool {

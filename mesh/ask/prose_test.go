@@ -14,7 +14,7 @@ func TestWhatIsSure(t *testing.T) {
 		"Feature: dark mode", "[Feature Request] Gift cards", "feat(cart): saved baskets", "As a buyer, I want to pay later",
 		"# Webhook retries\n\nDeliveries get lost.\n\n**Acceptance criteria:**\n- three attempts",
 	} {
-		checkCommands(t, read, map[string]desk.Command{text: {Verb: desk.Start, Text: text}})
+		checkReadings(t, read, cases{text: command{Verb: desk.Start, Text: text}})
 	}
 	for _, text := range []string{
 		"dark mode", "Añade un filtro por talla", "深色模式", "Thank you page", "Add dark mode?", "Debounce the file watcher",
@@ -23,7 +23,7 @@ func TestWhatIsSure(t *testing.T) {
 		"Add dark mode, but don't start yet", "Add more slots", "Create a branch for the hotfix", "Fix the merge conflict in the cart",
 		"Webhook retries\n\nAcceptance criteria\n- [x] three attempts", "> Add a sitemap", "@reviewer: add a sitemap",
 	} {
-		checkCommands(t, read, map[string]desk.Command{text: kept("")})
+		checkReadings(t, read, cases{text: unsure("")})
 	}
 }
 
@@ -33,7 +33,7 @@ func TestReferencesAsPeopleWriteThem(t *testing.T) {
 	start := func(text string, refs ...string) desk.Command {
 		return desk.Command{Verb: desk.Start, References: referencesTo(refs...), Text: text}
 	}
-	checkCommands(t, read, map[string]desk.Command{
+	checkReadings(t, read, cases{
 		"example/shop#12":                      start("", "example/shop#12"),
 		"GH-42 and #42":                        start("", "GH-42"),
 		"Please build " + board + ", thanks":   start("", board),
@@ -45,47 +45,47 @@ func TestReferencesAsPeopleWriteThem(t *testing.T) {
 		"First #42, then #43 please":           start("", "#42", "#43"),
 		"SHOP-1 Gift cards\nSHOP-2 Dark mode":  start("SHOP-1 Gift cards\nSHOP-2 Dark mode", "SHOP-1", "SHOP-2"),
 
-		"#43 after #42":           kept("#43"),
-		"#42 Looks good":          kept("#42"),
-		"#42, thanks":             kept("#42"),
-		"SHOP-42: Added tests":    kept("SHOP-42"),
-		"SHOP-42 needs a design":  kept("SHOP-42"),
-		"SHOP-42 update: halfway": kept("SHOP-42"),
-		"SHOP-42 PR is up":        kept("SHOP-42"),
-		"UTF-8 filenames":         kept(""),
-		"ok 2":                    kept(""),
-		"100%":                    kept(""),
-		"+100":                    kept(""),
-		"+1":                      talk(desk.Thanks, ""),
-		":100:":                   talk(desk.Thanks, ""),
+		"#43 after #42":           unsure("#43"),
+		"#42 Looks good":          unsure("#42"),
+		"#42, thanks":             unsure("#42"),
+		"SHOP-42: Added tests":    unsure("SHOP-42"),
+		"SHOP-42 needs a design":  unsure("SHOP-42"),
+		"SHOP-42 update: halfway": unsure("SHOP-42"),
+		"SHOP-42 PR is up":        unsure("SHOP-42"),
+		"UTF-8 filenames":         unsure(""),
+		"ok 2":                    unsure(""),
+		"100%":                    unsure(""),
+		"+100":                    unsure(""),
+		"+1":                      remark(Thanks, ""),
+		":100:":                   remark(Thanks, ""),
 	})
 }
 
-func TestAKeptMessageShowsWhatItWouldStart(t *testing.T) {
+func TestAPendingMessageShowsWhatItWouldStart(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{
 		"## Goal\nGift cards\n\nThey never expire.": "Gift cards",
 		"Issue 204 is ready, go ahead":              "204",
 		"feature-factory: add a sitemap":            "add a sitemap",
 	} {
-		if c := read(text); !c.Keeps() || c.Finding.Title != want {
+		if c := read(text); !c.Remark.Pending() || c.Remark.Title != want {
 			t.Errorf("%q reads as %+v, want the title %q", text, c, want)
 		}
 	}
-	if c := read("Gift cards --gated"); c.Verb != desk.Garbled {
+	if c := read("Gift cards --gated"); c.Refusal == "" {
 		t.Errorf("the word would lose the option of %+v", c)
 	}
 }
 
 func TestUnattended(t *testing.T) {
 	t.Parallel()
-	checkCommands(t, func(text string) desk.Command { return Unattended(read(text)) }, map[string]desk.Command{
-		"dark mode":                  {Verb: desk.Start, Text: itself},
-		"Cancel unpaid orders":       {Verb: desk.Start, Text: itself},
-		"status":                     {Verb: desk.Status},
+	checkReadings(t, func(text string) Reading { return read(text).Unattended() }, cases{
+		"dark mode":                  command{Verb: desk.Start, Text: itself},
+		"Cancel unpaid orders":       command{Verb: desk.Start, Text: itself},
+		"status":                     command{Verb: desk.Status},
 		"cancel #42 if it fails":     nearly(desk.Cancel, "#42", ""),
-		"how is ff-3f9a2c1d going?":  talk(desk.Unsure, sampleRun),
-		"Hi, thanks for joining!":    talk(desk.Thanks, ""),
-		"nothing started: dark mode": talk(desk.Echo, ""),
+		"how is ff-3f9a2c1d going?":  remark(Unsure, sampleRun),
+		"Hi, thanks for joining!":    remark(Thanks, ""),
+		"nothing started: dark mode": remark(Echo, ""),
 	})
 }

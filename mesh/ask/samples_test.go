@@ -56,12 +56,18 @@ func loadSamples(tb testing.TB, pattern string) (samples []sample) {
 	return samples
 }
 
-// readingOf names c as the samples do.
-func readingOf(c desk.Command) string {
-	if c.Verb != desk.Start {
-		return string(c.Verb)
+// readingOf names r as the samples do.
+func readingOf(r Reading) string {
+	switch {
+	case r.IsRemark():
+		return "nothing"
+	case !r.IsCommand():
+		return "refused"
+	case r.Command.Verb != desk.Start:
+		return string(r.Command.Verb)
+	default:
+		return []string{"idea", "reference", "batch"}[min(len(r.Command.References), 2)]
 	}
-	return []string{"idea", "reference", "batch"}[min(len(c.References), 2)]
 }
 
 func TestReadSamples(t *testing.T) {
@@ -75,7 +81,8 @@ func TestReadSamples(t *testing.T) {
 	}
 	for _, s := range loadSamples(t, "asks*.jsonl") {
 		if options, ok := refusedLater[s.Text]; ok {
-			s.Expect, s.Options = "idea", options
+			s.Expect = "idea"
+			s.Options = options
 		}
 		if s.Text == "implement other/planning#14" {
 			s.Expect = "reference"
@@ -86,17 +93,23 @@ func TestReadSamples(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		c := Read(s.Text, peerName)
-		if c.Keeps() && s.Expect == "idea" {
-			c = ReadRequest(c.Text, run.Options{})
+		r := read(s.Text)
+		if r.Remark.Pending() && s.Expect == "idea" {
+			r = ReadRequest(r.Remark.Text, run.Options{})
+		}
+		c := r.Command
+		got := c.Options
+		if r.IsRemark() {
+			got = r.Remark.Options
 		}
 		switch {
-		case s.Expect == "kept" && c.Keeps():
-		case s.Expect == "idea" && isNumber(c.Run) && c.Text != "": // the peer keeps it, once it finds no run of that number
-		case readingOf(c) != s.Expect:
-			t.Errorf("%q reads as %s, want %s", s.Text, readingOf(c), s.Expect)
-		case c.Options != want:
-			t.Errorf("%q has the options %+v, want %+v", s.Text, c.Options, want)
+		case s.Expect == "kept" && r.Remark.Pending():
+		case s.Expect == "idea" && isNumber(c.Run) && c.Text != "":
+			// The peer leaves it pending, once it finds no run of that number.
+		case readingOf(r) != s.Expect:
+			t.Errorf("%q reads as %s, want %s", s.Text, readingOf(r), s.Expect)
+		case got != want:
+			t.Errorf("%q has the options %+v, want %+v", s.Text, got, want)
 		case s.Reference != "" && c.References[0].Text != s.Reference:
 			t.Errorf("%q refers to %s, want %s", s.Text, c.References[0].Text, s.Reference)
 		}
@@ -107,7 +120,7 @@ func TestReadAnswerSamples(t *testing.T) {
 	t.Parallel()
 	for _, s := range loadSamples(t, "gate-replies*.jsonl") {
 		want := run.Decision(strings.TrimPrefix(s.Expect, "unclear"))
-		if got := ReadAnswer(s.Text, peerName, sampleRun, "brief"); got.Decision != want {
+		if got := Read(s.Text, peerName).Answer(sampleRun, "brief"); got.Decision != want {
 			t.Errorf("%q reads as %q, want %s", s.Text, got.Decision, s.Expect)
 		}
 	}
@@ -116,7 +129,8 @@ func TestReadAnswerSamples(t *testing.T) {
 func TestNoRequestAnswersAGate(t *testing.T) {
 	t.Parallel()
 	for _, s := range loadSamples(t, "asks*.jsonl") {
-		if a := ReadBareAnswer(s.Text, peerName); a.Decision != "" && !slices.Contains([]string{"nothing", "refused"}, s.Expect) {
+		a := Read(s.Text, peerName).BareAnswer()
+		if a.Decision != "" && !slices.Contains([]string{"nothing", "refused"}, s.Expect) {
 			t.Errorf("%q is %s, but answers a gate with %s", s.Text, s.Expect, a.Decision)
 		}
 	}

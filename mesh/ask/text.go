@@ -9,16 +9,16 @@ import (
 	"feature-factory/prime/util/clip"
 )
 
-// How much of a message is looked at, in bytes.
+// These limits say how many bytes of a message are examined.
 const (
 	maxField = 512
 	headSize = 2048
 	tailSize = 512
 )
 
-// calm is the punctuation that changes no meaning, with the emoji that agree. Any
-// other mark, such as a question mark, a quote or a thumb down, may.
-const calm = ",.!;:👍✅🚀🙏🎉\ufe0f🏻🏼🏽🏾🏿"
+// neutral is the punctuation that changes no meaning, together with the emoji that agree.
+// Any other mark, such as a question mark, a quote or a thumb down, may change it.
+const neutral = ",.!;:👍✅🚀🙏🎉\ufe0f🏻🏼🏽🏾🏿"
 
 // phrases match whole words in any letter case. The longest comes first.
 type phrases []string
@@ -28,8 +28,9 @@ func list(text string, others ...phrases) phrases {
 	all := slices.Concat(others...)
 	for phrase := range strings.SplitSeq(text, ",") {
 		phrase = strings.TrimSpace(phrase)
-		if all = append(all, phrase); strings.Contains(phrase, "'") {
-			all = append(all, strings.ReplaceAll(phrase, "'", "’")) // as phones type it
+		all = append(all, phrase)
+		if strings.Contains(phrase, "'") {
+			all = append(all, strings.ReplaceAll(phrase, "'", "’")) // Phones type a curly apostrophe.
 		}
 	}
 	slices.SortStableFunc(all, func(a, b string) int { return len(b) - len(a) })
@@ -52,19 +53,19 @@ func (p phrases) opens(s string) bool {
 	return ok
 }
 
-// skip removes all the phrases that s opens with, and the calm marks after each.
+// skip removes all the phrases that s opens with, and the neutral marks after each.
 func (p phrases) skip(s string) string {
 	for {
 		rest, ok := p.cut(s)
 		if !ok {
 			return trimStart(s)
 		}
-		s = trimCalm(rest)
+		s = trimNeutral(rest)
 	}
 }
 
-// fill reports whether s holds nothing but phrases and calm marks.
-func (p phrases) fill(s string) bool { return p.skip(trimCalm(s)) == "" }
+// fill reports whether s has nothing but phrases and neutral marks.
+func (p phrases) fill(s string) bool { return p.skip(trimNeutral(s)) == "" }
 
 // occur reports whether a phrase is anywhere in s, which should be short.
 func (p phrases) occur(s string) bool { return p.find(s) != "" }
@@ -112,14 +113,14 @@ func trimBlank(s string) string { return strings.TrimFunc(s, isBlank) }
 
 func trimStart(s string) string { return strings.TrimLeftFunc(s, isBlank) }
 
-// trimCalm removes the calm marks that s opens with, and a dash that stands alone
-// among them. It stops at an ellipsis, which hesitates.
-func trimCalm(s string) string {
+// trimNeutral removes the neutral marks that s opens with, and a dash that stands alone
+// among them. It stops at an ellipsis, which shows hesitation.
+func trimNeutral(s string) string {
 	for {
 		s = trimStart(s)
 		r, size := utf8.DecodeRuneInString(s)
 		dash := strings.ContainsRune("-–—", r) && isBlank(firstRune(s[size:]))
-		if !dash && !strings.ContainsRune(calm, r) || strings.HasPrefix(s, "..") {
+		if !dash && !strings.ContainsRune(neutral, r) || strings.HasPrefix(s, "..") {
 			return s
 		}
 		s = s[size:]
@@ -173,9 +174,9 @@ func openingSentence(s string) string {
 	return s
 }
 
-// oneSlip reports whether typed is want with at most one letter added, dropped,
+// withinOneTypo reports whether typed is want with at most one letter added, dropped,
 // replaced, or swapped with the next.
-func oneSlip(typed, want string) bool {
+func withinOneTypo(typed, want string) bool {
 	for typed != "" && want != "" && typed[0] == want[0] {
 		typed, want = typed[1:], want[1:]
 	}

@@ -26,16 +26,17 @@ const (
 // A Trigger starts a run from a broadcast that matches its pattern.
 type Trigger struct {
 	Pattern *regexp.Regexp
-	Request string // may begin with options, and use the pattern's groups as $1 or ${name}
+	// Request may begin with options, and may use the pattern's groups as $1 or ${name}.
+	Request string
 	Repo    string
 	Profile string
 }
 
-// command returns the command for a broadcast, and false if it does not match.
-func (t Trigger) command(text string) (desk.Command, bool) {
+// read returns the start that a broadcast comes to, or its refusal, and false if the broadcast does not match.
+func (t Trigger) read(text string) (ask.Reading, bool) {
 	match := t.Pattern.FindStringSubmatchIndex(text)
 	if match == nil {
-		return desk.Command{}, false
+		return ask.Reading{}, false
 	}
 	return ask.ReadTemplate(t.Request, run.Options{Repo: t.Repo, Profile: t.Profile}, func(template string) string {
 		return string(t.Pattern.ExpandString(nil, template, text, match))
@@ -48,68 +49,85 @@ type broadcastStart struct {
 	At   time.Time `json:"at"`
 }
 
-// hear opens a thread for a broadcast that is meant for us, and ignores any other.
-func (p *peer) hear(m repowire.Message) {
-	broken := p.desk.Refresh()
-	command := ask.Read(m.Text, p.desk.Name)
-	addressed := ask.Unwrap(m.Text, p.desk.Name).Addressed
-	meant := addressed
-	// A run's id shows that the text is some factory's, whoever has passed it on.
-	if !addressed && !slices.ContainsFunc(strings.FieldsFunc(m.Text, outsideID), run.IsID) {
-		for _, trigger := range p.Policy().Triggers {
-			if triggered, ok := trigger.command(strings.TrimSpace(strings.ReplaceAll(m.Text, "\r\n", "\n"))); ok {
-				command, meant = triggered, true
-				break
-			}
-		}
+// receiveBroadcast puts a broadcast that is meant for us in the inbox, and ignores any other.
+func (p *peer) receiveBroadcast(m repowire.Message) {
+	brokenSettings := p.desk.Refresh()
+	message := ask.Read(m.Text, p.desk.Name)
+	reading, meant := message.Reading, message.Addressed
+	if !message.Addressed {
+		reading, meant = p.triggered(m.Text)
 	}
-	if !meant || slices.Contains([]desk.FindingKind{desk.Thanks, desk.Nod, desk.Echo}, command.Finding.Kind) {
+	needsNoAnswer := slices.Contains([]ask.RemarkKind{ask.Thanks, ask.Nod, ask.Echo}, reading.Remark.Kind)
+	if !meant || needsNoAnswer {
 		return
 	}
-	// Asked here, so that a stranger's broadcasts use up nobody else's share.
+
+	// The sender is checked here already, so that a stranger's broadcasts do not use up the hour's limit.
 	who, err := p.client.Asker(p.ctx, m)
 	if err != nil {
 		who = repowire.Peer{Name: m.From}
 	}
-	allowed := p.desk.CurrentAccess().Allows(partyOf(who))
-	if isFactory(who) || !addressed && !allowed {
+	allowed := p.desk.CurrentAccess().Allows(senderOf(who).Party)
+	if isFactory(who) || !message.Addressed && !allowed {
 		return
 	}
-	if (command.Verb.Awaited() || command.Verb == desk.Resume) && allowed {
-		if broken != nil { // not rationed, so that it can be sent again once the settings are mended
-			command = garbled("%v", broken)
-		} else if err := p.ration(command, m.Sent); err != nil && !addressed {
+
+	startsWork := allowed && (reading.Command.Verb.Awaited() || reading.Command.Verb == desk.Resume)
+	if startsWork && brokenSettings != nil { // It is not counted, so it can be sent again once the settings are mended.
+		reading = refusef("%v", brokenSettings)
+	} else if startsWork {
+		err := p.countBroadcastStart(reading.Command, m.Sent)
+		if err != nil && !message.Addressed {
 			p.Log.Info("ignored a broadcast", "from", who.Name, "cause", err)
 			return
-		} else if err != nil {
-			command = garbled("%v", err)
+		}
+		if err != nil {
+			reading = refusef("%v", err)
 		}
 	}
 	m.Text = ""
-	_ = p.open(&thread{ID: fmt.Sprint("broadcast-", m.Sent.UnixNano()), Message: m, Prepared: &command}) // open has logged it, and a broadcast has no receipt
+	in := &inbound{ID: fmt.Sprint("broadcast-", m.Sent.UnixNano()), Message: m, Prepared: &prepared{reading}}
+	_ = p.add(in, ask.Message{Reading: reading}) // A failure has been logged, and a broadcast has no receipt.
 }
 
-// outsideID reports whether r can be no part of a run's id.
+// triggered returns the reading of the first trigger that matches a broadcast, and false if none does.
+func (p *peer) triggered(text string) (ask.Reading, bool) {
+	// A run's id shows that a copy of this program wrote the text, whoever has passed it on.
+	if slices.ContainsFunc(strings.FieldsFunc(text, outsideID), run.IsID) {
+		return ask.Reading{}, false
+	}
+	text = strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n"))
+	for _, trigger := range p.Policy().Triggers {
+		if reading, ok := trigger.read(text); ok {
+			return reading, true
+		}
+	}
+	return ask.Reading{}, false
+}
+
+// outsideID reports whether r cannot be part of a run's id.
 func outsideID(r rune) bool { return r != '-' && (r < '0' || r > '9') && (r < 'a' || r > 'z') }
 
-// ration counts a start against the limit, and refuses one that is over it or repeats a recent one.
-func (p *peer) ration(command desk.Command, now time.Time) error {
-	p.mu.Lock() // the word "run" is rationed when it is carried out, and any other broadcast when it is heard
+// countBroadcastStart counts a start against the hour's limit. It refuses one that
+// is over the limit, or that repeats a recent one.
+func (p *peer) countBroadcastStart(c desk.Command, now time.Time) error {
+	// The word "run" is counted when it is carried out, and any other broadcast when it arrives, so calls may overlap.
+	p.mu.Lock()
 	defer p.mu.Unlock()
 	var recent []broadcastStart
-	if err := p.journal.Setting(broadcastSetting, &recent); err != nil {
+	if err := p.Store.Setting(broadcastSetting, &recent); err != nil {
 		return err
 	}
 	recent = slices.DeleteFunc(recent, func(s broadcastStart) bool { return now.Sub(s.At) > broadcastWindow })
-	work := fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, command.Verb, command.Options, command.References, command.Run, command.Text)))
+	work := fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, c.Verb, c.Options, c.References, c.Run, c.Text)))
 	if slices.ContainsFunc(recent, func(s broadcastStart) bool { return s.Work == work }) {
 		return refusal.New("a broadcast has asked for the same within the hour").Then("To get its result, send it as an ask.")
 	}
-	for range max(len(command.References), 1) {
+	for range max(len(c.References), 1) {
 		recent = append(recent, broadcastStart{work, now})
 	}
 	if len(recent) > broadcastStarts {
 		return refusal.New("broadcasts may start %d runs an hour", broadcastStarts).Then("Send it as an ask.")
 	}
-	return p.journal.SetSetting(broadcastSetting, recent)
+	return p.Store.SetSetting(broadcastSetting, recent)
 }

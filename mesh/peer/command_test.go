@@ -20,7 +20,7 @@ func TestTheMorningsVerbs(t *testing.T) {
 			for i := range 60 {
 				r := run.New(fmt.Sprintf("ff-%08x", i), run.Request{Title: "Export orders as CSV", Repo: s.repo, Askers: []run.Party{{}}}, run.Terms{}, "", 0, time.Now())
 				r.State, r.End, r.Spend.Used.Cost = run.Ended, run.End{Outcome: run.Failed, Reason: "the tests do not pass", At: time.Now()}, 0.25
-				w.check(s.desk.Journal().Add(r, ""))
+				w.check(s.journal.Add(r, ""))
 			}
 			ack := a.schedule("digest")
 			_, path, _ := strings.Cut(w.has(ack, "Needs a person: 60", "Runs: 60 (60 failed)", "Total cost: $15.00"), "All of it: ")

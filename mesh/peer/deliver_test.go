@@ -122,7 +122,7 @@ var faults = scenarios{
 		squatter, a := s.agent(sim.AgentConfig{Name: s.name}), s.agent(sim.AgentConfig{})
 		s.launch()
 		var self string
-		w.until("the service to join", func() bool { return s.desk.Journal().Setting("mesh.peer_id", &self) == nil && self != "" })
+		w.until("the service to join", func() bool { return s.journal.Setting("mesh.peer_id", &self) == nil && self != "" })
 		id, err := a.Ask(w.ctx, self, "#1")
 		w.check(err)
 		s.await(primesim.Held, "1")

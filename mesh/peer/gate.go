@@ -8,10 +8,11 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
+	"feature-factory/mesh/ask"
 	"feature-factory/mesh/repowire"
+	"feature-factory/prime/delivery"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/journal"
 	"feature-factory/prime/run"
@@ -24,20 +25,29 @@ const maxAskAgain = 4 * time.Hour
 
 var errSettled = errors.New("the wait is over, or has another addressee")
 
-// keepGates keeps one goroutine asking about each wait of each run, and replaces
-// it when the wait gets another addressee.
-func (p *peer) keepGates() {
+var gateChoices = []repowire.Choice{
+	{ID: string(run.Approve), Title: "Approve"},
+	{ID: string(run.Changes), Title: "Request changes"},
+	{ID: string(run.Stop), Title: "Stop"},
+}
+
+// askAtGates keeps one goroutine asking about each gate, question or review that a run waits
+// for, and replaces it when the addressee changes. It returns when the peer stops.
+func (p *peer) askAtGates() {
 	asking := map[journal.Question]context.CancelCauseFunc{}
 	for p.ctx.Err() == nil {
 		changed := p.desk.Changed("")
 		open := map[journal.Question]bool{}
 		for _, r := range p.desk.Waiting() {
-			to, ok := p.written().Addressee(r) // unlike a resolved name, this does not change as we join
+			// Unlike a resolved name, the configured one does not change as we join.
+			to, onMesh := p.configuredAccess().Addressee(r)
 			q := journal.Question{Run: r.ID, Seq: r.Wait.Seq, Gate: r.Wait.Gate, To: strings.ToLower(to.Name)}
-			if open[q] = true; ok && asking[q] == nil {
+			open[q] = true
+			if onMesh && asking[q] == nil {
 				ctx, stop := context.WithCancelCause(p.ctx)
 				asking[q] = stop
-				p.duties.Go(func() { p.askUntilAnswered(ctx, r, q, to) })
+				inquiry := &inquiry{p: p, run: r, to: to, question: q}
+				p.goroutines.Go(func() { inquiry.askUntilAnswered(ctx) })
 			}
 		}
 		for q, stop := range asking {
@@ -53,158 +63,208 @@ func (p *peer) keepGates() {
 	}
 }
 
-// askUntilAnswered puts q to its addressee, and again after each reply that settles
-// nothing, until ctx is done. A question that was put before a restart is waited for, not repeated.
-func (p *peer) askUntilAnswered(ctx context.Context, r run.Run, q journal.Question, to run.Party) {
-	switch stored, err := p.journal.LastQuestion(r.ID); {
-	case err != nil || stored.Seq != q.Seq:
-	case stored.To == q.To || stored.To == "":
-		q = stored
-	default: // it was put to someone whose answer no longer counts
-		p.withdrawQuestion(stored)
-	}
-	note, pause := "", p.Pace.AskAgain
-	typed := false // a person has chosen "Request changes", and has yet to say which
-	escalate := sync.OnceFunc(func() { p.escalate(r, to) })
+// An inquiry asks one addressee about what one run waits for, as often as it takes.
+type inquiry struct {
+	p   *peer
+	run run.Run
+	to  run.Party
+	// question has the id of our open ask, or "" while there is none.
+	question journal.Question
+
+	note       string // note tells the addressee why the question is asked again.
+	wantsWords bool   // A person has chosen "Request changes", and has yet to say which.
+	escalated  bool
+}
+
+// askUntilAnswered asks, and asks again after each reply that decides nothing, until ctx is done.
+func (q *inquiry) askUntilAnswered(ctx context.Context) {
+	q.adoptStoredAsk()
+	pause := q.p.Pace.AskAgain
 	for {
 		var reply repowire.Reply
-		err := persist(ctx, func() (err error) {
-			if q.Ask == "" {
-				if q.Ask, err = p.put(ctx, r, to, note, typed); err != nil {
-					if time.Since(r.Wait.Since) > p.Pace.Inbox && !r.AwaitsReview() && !errors.Is(err, repowire.ErrAway) {
-						escalate()
-					}
-					return err
-				}
-				p.warn(p.journal.AddQuestion(q), "cannot store a question", "run", q.Run)
-			}
-			waiting, cancel := context.WithTimeout(ctx, maxAskAgain)
-			defer cancel()
-			// The reply that is pushed to us could be anyone's; the wait is the daemon's word.
-			if reply, err = p.client.Wait(waiting, q.Ask); errors.Is(err, repowire.ErrNotFound) {
-				q.Ask = "" // the daemon restarted
-			} else if err != nil && ctx.Err() == nil && waiting.Err() != nil {
-				err = p.client.Ack(ctx, q.Ask, "") // silence; the next wait finds it closed, and it is asked again
-				return cmp.Or(err, errAbsent)
-			}
+		err := delivery.Retry(ctx, func() (err error) {
+			reply, err = q.awaitReply(ctx)
 			return err
 		})
 		if err != nil {
-			if errors.Is(context.Cause(ctx), errSettled) && q.Ask != "" {
-				p.withdrawQuestion(q)
+			if errors.Is(context.Cause(ctx), errSettled) && q.question.Ask != "" {
+				q.p.withdrawQuestion(q.question)
 			}
 			return
 		}
-		note = "The approver had changed, so your reply decided nothing."
-		if _ = p.desk.Refresh(); p.written().Addresses(r, to) { // under broken settings the last good ones hold
-			note = p.decide(ctx, q, to, reply)
-		}
-		if note == "" || sleep.For(ctx, pause) != nil {
+
+		q.note = q.decide(ctx, reply)
+		if q.note == "" || sleep.For(ctx, pause) != nil {
 			return
 		}
-		q.Ask, pause = "", min(5*pause, maxAskAgain)
-		typed = typed || reply.Choice == string(run.Changes)
+		q.question.Ask = ""
+		q.wantsWords = q.wantsWords || reply.Choice == string(run.Changes)
+		pause = min(5*pause, maxAskAgain)
 	}
 }
 
-// withdrawQuestion closes an ask of ours whose answer is no longer wanted. If the
-// daemon refuses, it lingers as an open ask, and no worse.
-func (p *peer) withdrawQuestion(q journal.Question) {
-	p.duties.Go(func() { _ = p.ackOnce(p.ctx, q.Ask, "") })
+// adoptStoredAsk finds an ask that was sent before a restart, so that it is waited for and not repeated.
+func (q *inquiry) adoptStoredAsk() {
+	stored, err := q.p.Store.LastQuestion(q.run.ID)
+	if err != nil || stored.Seq != q.question.Seq {
+		return
+	}
+	if stored.To == q.question.To || stored.To == "" {
+		q.question = stored
+	} else { // It went to someone whose answer no longer counts.
+		q.p.withdrawQuestion(stored)
+	}
 }
 
-// escalate tells people of a question that cannot be put to its addressee, such
-// as an agent without a socket. A person may answer any run's.
-func (p *peer) escalate(r run.Run, to run.Party) {
-	p.Log.Warn("its question cannot reach "+to.Name, "run", r.ID)
-	text := fmt.Sprintf("%s %s cannot be reached. Read it with: status %s", p.view(r).Line(), clip.Head(to.Name, 64), r.ID)
+// awaitReply sends the ask unless it is open, and waits for its reply. After an error it is to be called again.
+func (q *inquiry) awaitReply(ctx context.Context) (repowire.Reply, error) {
+	if q.question.Ask == "" {
+		id, err := q.send(ctx)
+		if err != nil {
+			q.escalateIfOverdue(err)
+			return repowire.Reply{}, err
+		}
+		q.question.Ask = id
+		q.p.warn(q.p.Store.AddQuestion(q.question), "cannot store a question", "run", q.run.ID)
+	}
+
+	waiting, cancel := context.WithTimeout(ctx, maxAskAgain)
+	defer cancel()
+	// A reply that is pushed to us could be forged by anyone. One that we wait for comes from the daemon.
+	reply, err := q.p.client.Wait(waiting, q.question.Ask)
+	switch {
+	case errors.Is(err, repowire.ErrNotFound): // The daemon has restarted.
+		q.question.Ask = ""
+	case err != nil && ctx.Err() == nil && waiting.Err() != nil:
+		// After so long a silence we close the ask. The next wait finds it closed, and it is asked again.
+		err = cmp.Or(q.p.client.Ack(ctx, q.question.Ask, ""), errAbsent)
+	}
+	return reply, err
+}
+
+// withdrawQuestion closes an ask of ours whose answer is no longer wanted.
+func (p *peer) withdrawQuestion(q journal.Question) {
+	p.goroutines.Go(func() { _ = p.sendAck(p.ctx, q.Ask, "") }) // At worst it lingers as an open ask.
+}
+
+// escalateIfOverdue tells people, once, of a question that has long failed to reach its addressee,
+// such as an agent without a socket. A person may answer any run's. cause is the latest failure.
+func (q *inquiry) escalateIfOverdue(cause error) {
+	p, r := q.p, q.run
+	overdue := time.Since(r.Wait.Since) > p.Pace.Inbox
+	if q.escalated || !overdue || r.AwaitsReview() || errors.Is(cause, repowire.ErrAway) {
+		return
+	}
+	q.escalated = true
+	p.Log.Warn("its question cannot reach "+q.to.Name, "run", r.ID)
+
+	text := fmt.Sprintf("%s %s cannot be reached. Read it with: status %s", p.view(r).Line(), clip.Head(q.to.Name, 64), r.ID)
 	names := slices.Clone(p.Policy().ReportTo)
 	if human, ok := p.client.Human(); ok {
 		names = append(names, human.Name)
 	}
 	for _, name := range names {
-		p.copyTo(run.Party{Name: name}, fmt.Sprintf("%s/%d", r.ID, r.Wait.Seq), text)
+		if p.copyTo(run.Party{Name: name}, fmt.Sprintf("%s/%d", r.ID, r.Wait.Seq), text) != nil {
+			q.escalated = false // The next failure tries again, and nobody gets the text twice.
+		}
 	}
 }
 
-// put sends a run's question, with its artifacts, and returns the ask's id.
-// typed says that the answer must be words.
-func (p *peer) put(ctx context.Context, r run.Run, to run.Party, note string, typed bool) (string, error) {
-	who, err := p.locate(ctx, to)
+// send sends the question, with the run's artifacts, and returns the ask's id.
+func (q *inquiry) send(ctx context.Context) (string, error) {
+	p := q.p
+	who, err := p.locate(ctx, q.to)
 	switch {
-	case errors.Is(err, repowire.ErrNotFound) && repowire.Peer{Name: to.Name}.IsHuman():
-		who = repowire.Peer{ID: to.Name, Name: to.Name} // an older daemon's dashboard is no registered peer
+	case errors.Is(err, repowire.ErrNotFound) && repowire.Peer{Name: q.to.Name}.IsHuman():
+		who = repowire.Peer{ID: q.to.Name, Name: q.to.Name} // An older daemon's dashboard is not a registered peer.
 	case err != nil:
 		return "", err
 	case !who.Connected && !who.IsHuman():
 		return "", errAbsent
 	}
-	if r.AwaitsReview() {
-		return p.client.Ask(ctx, repowire.Question{To: who.ID, Text: strings.TrimSpace(p.view(r).ReviewQuestion() + "\n" + note)})
+
+	v := p.view(q.run)
+	if q.run.AwaitsReview() {
+		return p.client.Ask(ctx, repowire.Question{To: who.ID, Text: strings.TrimSpace(v.ReviewQuestion() + "\n" + q.note)})
 	}
-	q := repowire.Question{To: who.ID, Text: p.view(r).Question()}
-	// An agent may have no tool to pick an option with, and the inbox refuses a
-	// typed reply to a question that has options.
-	if inbox := p.isInbox(who); who.IsHuman() && r.Wait.Gate != "" && (!inbox || !typed) {
-		if inbox {
-			q.Text = p.view(r).ChoiceQuestion()
+	question := repowire.Question{To: who.ID, Text: v.Question()}
+	// Only a person gets choices, since an agent may have no tool to pick one with.
+	// The human peer, unlike a chat surface, refuses a typed reply to a question that has choices.
+	choicesOnly := p.isHumanPeer(who)
+	if who.IsHuman() && q.run.Wait.Gate != "" && (!choicesOnly || !q.wantsWords) {
+		question.Choices = gateChoices
+		if choicesOnly {
+			question.Text = v.ChoiceQuestion()
 		}
-		q.Choices = []repowire.Choice{{ID: string(run.Approve), Title: "Approve"}, {ID: string(run.Changes), Title: "Request changes"}, {ID: string(run.Stop), Title: "Stop"}}
 	}
-	if note != "" {
-		q.Text += "\n" + note
+	if q.note != "" {
+		question.Text += "\n" + q.note
 	}
 	if who.Connected {
-		for _, name := range r.Wait.Artifacts {
-			// The question names each file's path too, so one that cannot be attached is not lost.
-			if content, err := p.desk.Artifact(r, name); err == nil {
-				if a, err := p.client.Upload(ctx, path.Base(name), []byte(content)); err == nil {
-					q.Attachments = append(q.Attachments, a)
-				}
-			}
-		}
+		question.Attachments = p.uploadArtifacts(ctx, q.run)
 	}
-	return p.client.Ask(ctx, q)
+	return p.client.Ask(ctx, question)
 }
 
-// decide acts on the reply to a question. If that settles nothing, it returns
-// what to say when asking again.
-func (p *peer) decide(ctx context.Context, q journal.Question, asked run.Party, reply repowire.Reply) (note string) {
+// uploadArtifacts gives the daemon the files that a gate shows. One that
+// cannot be attached is left out, since the question names its path too.
+func (p *peer) uploadArtifacts(ctx context.Context, r run.Run) []repowire.Attachment {
+	var attachments []repowire.Attachment
+	for _, name := range r.Wait.Artifacts {
+		content, err := p.desk.Artifact(r, name)
+		if err != nil {
+			continue
+		}
+		if a, err := p.client.Upload(ctx, path.Base(name), []byte(content)); err == nil {
+			attachments = append(attachments, a)
+		}
+	}
+	return attachments
+}
+
+// decide acts on a reply. If that decides nothing, it returns what to say when asking again.
+func (q *inquiry) decide(ctx context.Context, reply repowire.Reply) (note string) {
+	p := q.p
+	_ = p.desk.Refresh() // While the settings are broken, the last good ones stay in force.
 	text := cmp.Or(reply.Choice, reply.Text)
 	switch {
+	case !p.configuredAccess().Addresses(q.run, q.to):
+		return "The approver had changed, so your reply decided nothing."
 	case reply.Choice == string(run.Changes):
-		return fmt.Sprintf("Say what should change: changes %s <what>", q.Run)
-	case reply.Reason == "reply_to": // it comes as an ask of its own, which has its own reply
+		return fmt.Sprintf("Say what should change: changes %s <what>", q.run.ID)
+	case reply.Reason == "reply_to": // The reply comes as an ask of its own, which gets its own answer.
 		return "Your last reply left this open."
 	case text == "" || reply.Reason == "declined":
 		return "An ack without an answer decides nothing."
 	}
-	req := p.replyTo(q, text)
-	if req.Run != q.Run || req.Verb.Reads() || req.Verb == desk.Talk || req.Verb == desk.Garbled {
+
+	command := p.asAnswer(q.question, ask.Read(text, p.desk.Name)).Command
+	if command.Run != q.run.ID || command.Verb.Reads() {
 		return "Your reply was no clear answer, so nothing was decided."
 	}
-	caller, err := p.responder(ctx, asked, reply)
+	caller, err := q.responder(ctx, reply)
 	if err == nil {
-		caller.Key = q.Ask
-		_, err = p.desk.Do(ctx, caller, req)
+		caller.Key = q.question.Ask
+		_, err = p.desk.Do(ctx, caller, command)
 	}
 	if err != nil {
-		p.warn(err, "cannot use an answer", "run", q.Run)
+		p.warn(err, "cannot use an answer", "run", q.run.ID)
 		return fmt.Sprintf("The answer of %s could not be used.", clip.Head(caller.Name, 64))
 	}
-	if req.Verb == desk.Steer && q.Gate != "" {
+	if command.Verb == desk.Steer && q.question.Gate != "" {
 		return "Your words will reach the driver, but the gate is still open."
 	}
 	return ""
 }
 
-// responder returns who has answered a question. If it was handed on, that is
-// its last holder, who has no rights but its own.
-func (p *peer) responder(ctx context.Context, asked run.Party, reply repowire.Reply) (desk.Caller, error) {
-	if reply.Responder == "" || p.sameName(reply.Responder, asked.Name) {
-		asked.Name = p.client.Resolve(asked.Name)
-		return desk.Caller{Party: asked, Role: desk.Peer}, nil
+// responder returns who has answered. If the question was passed on, that is
+// the last peer to have had it, who has no rights but its own.
+func (q *inquiry) responder(ctx context.Context, reply repowire.Reply) (desk.Caller, error) {
+	if reply.Responder == "" || q.p.sameName(reply.Responder, q.to.Name) {
+		addressee := q.to
+		addressee.Name = q.p.client.Resolve(addressee.Name)
+		return desk.Caller{Party: addressee, Role: desk.Peer}, nil
 	}
-	who, err := p.identify(ctx, repowire.Message{From: reply.Responder}, false)
-	return callerOf(who, false), err
+	who, err := q.p.identify(ctx, repowire.Message{From: reply.Responder})
+	return who.Caller, err
 }

@@ -12,62 +12,70 @@ import (
 	"feature-factory/prime/util/clip"
 )
 
-// wrap gives text the form that its route calls for, when it goes by notify.
-func (p *peer) wrap(t *thread, text string) string {
-	switch t.Route.By {
+// notifyText returns the answer in the form that its route calls for, when it goes as a notify.
+func (o *outgoing) notifyText() string {
+	switch o.in.Route.By {
 	case byFrame:
-		return fmt.Sprintf("[ack #%s from @%s] %s", t.ID, p.desk.Name, text)
+		return fmt.Sprintf("[ack #%s from @%s] %s", o.in.ID, o.p.desk.Name, o.text)
 	case byPointer:
-		first, _, _ := strings.Cut(text, "\n")
-		return fmt.Sprintf("%s (in full: the ack of %s, or ask: result %[2]s)", clip.Head(first, 300), t.ID)
+		first, _, _ := strings.Cut(o.text, "\n")
+		return fmt.Sprintf("%s (in full: the ack of %s, or ask: result %[2]s)", clip.Head(first, 300), o.in.ID)
 	default:
-		return text
+		return o.text
 	}
 }
 
-// notifyUntilSeen looks for the asker until text has reached it, and leaves a
-// result that is long in arriving with the daemon's human peer too.
-func (p *peer) notifyUntilSeen(ctx context.Context, t *thread, text string, result bool) error {
-	began := time.Now()
-	return persist(ctx, func() error {
-		err := p.notifyOnce(ctx, t, text, t.holds(result))
-		switch {
-		case err == nil, errors.Is(err, repowire.ErrNotFound) && t.Asker.ID == "" && !result: // it never was on the mesh
-			return nil
-		case result && !t.Inboxed && time.Since(began) > p.Pace.Inbox && !errors.Is(err, repowire.ErrAway):
-			p.leaveInInbox(t, text)
-		}
-		return err
-	})
+// notify tries once to get the answer to its asker as a notify, and returns nil if nothing is left
+// to do. A result that has been undeliverable for long is left with the daemon's human peer too.
+func (o *outgoing) notify(ctx context.Context) error {
+	if o.in.Route.By == byPointer {
+		o.isResult = false // The daemon has the result itself, so the pointer to it is worth no more than a reply.
+	}
+	if o.firstNotify.IsZero() {
+		o.firstNotify = time.Now()
+	}
+	err := o.sendNotify(ctx)
+	neverOnMesh := errors.Is(err, repowire.ErrNotFound) && !o.in.Asker.isRegistered()
+	if err == nil || neverOnMesh && !o.isResult {
+		return nil
+	}
+	overdue := o.isResult && time.Since(o.firstNotify) > o.p.Pace.Inbox
+	if overdue && !o.in.LeftWithHuman && !errors.Is(err, repowire.ErrAway) {
+		o.p.leaveWithHuman(o.in, o.notifyText())
+	}
+	return err
 }
 
-// notifyOnce sends text unless the daemon has already queued it for the id under
-// which the asker turns up, and succeeds if it has arrived. A message that is
-// held needs a socket both before and after the sending. One that is queued has
-// arrived when that id has a socket, or at once if the asker never had one.
-func (p *peer) notifyOnce(ctx context.Context, t *thread, text string, held bool) error {
-	who, err := p.locate(ctx, partyOf(t.Asker))
-	if err == nil && who.ID != t.Route.QueuedFor && (who.Connected || !held) {
+// sendNotify sends the answer, unless the daemon has already queued it for the id that the asker
+// now has. It returns nil if the answer has arrived.
+//
+// One that waits for a socket needs a socket both before and after the sending. One that
+// is queued has arrived when that id has a socket, or at once if the asker never had one.
+func (o *outgoing) sendNotify(ctx context.Context) error {
+	p, in := o.p, o.in
+	who, err := p.locate(ctx, in.Asker.Party)
+	if err == nil && who.ID != in.Route.QueuedFor && (who.Connected || !o.waitsForSocket()) {
 		var queued bool
-		if queued, err = p.client.Notify(p.sending, who.ID, text); queued {
-			p.update(t, func() { t.Route.QueuedFor = who.ID })
-		} else if err == nil && (!held || p.connected(ctx, who.ID)) {
+		queued, err = p.client.Notify(p.sending, who.ID, o.notifyText())
+		if queued {
+			p.update(in, func() { in.Route.QueuedFor = who.ID })
+		} else if err == nil && (!o.waitsForSocket() || p.connected(ctx, who.ID)) {
 			return nil
 		}
 	}
-	if id := t.Route.QueuedFor; id != "" && (!t.Asker.Connected || who.ID == id && p.connected(ctx, id)) {
+	if id := in.Route.QueuedFor; id != "" && (!in.Asker.hadSocket || who.ID == id && p.connected(ctx, id)) {
 		return nil
 	}
 	return cmp.Or(err, errAbsent)
 }
 
-// tell sends one line of status, unless it would only pile up: while the asker
-// is away, or still in the turn that holds back the line before.
-func (p *peer) tell(ctx context.Context, t *thread, text string) {
-	who, err := p.locate(ctx, partyOf(t.Asker))
-	if err != nil || !who.Connected || who.Status == "busy" && t.backlog.Load() {
+// sendStatus sends one line of status, unless it would only pile up: while the asker
+// is away, or is still busy with the turn behind which the line before is queued.
+func (p *peer) sendStatus(ctx context.Context, in *inbound, text string) {
+	who, err := p.locate(ctx, in.Asker.Party)
+	if err != nil || !who.Connected || who.Status == "busy" && in.statusQueued.Load() {
 		return
 	}
-	queued, _ := p.client.Notify(p.sending, who.ID, text) // the next line, or the result, makes up for it
-	t.backlog.Store(queued)
+	queued, _ := p.client.Notify(p.sending, who.ID, text) // The next line, or the result, makes up for one that is lost.
+	in.statusQueued.Store(queued)
 }

@@ -1,12 +1,3 @@
-// Package peer is the factory as a member of the repowire mesh. It takes asks
-// and broadcasts to the desk, and delivers status, gates and results.
-//
-// An ask is in the journal before its receipt is sent, and stays there until its
-// answer has reached the asker. So every ask is carried out once and answered,
-// whatever restarts; only a crash in the instant of sending repeats an answer.
-// Runs start in the order in which they were asked for, and a command waits
-// behind them only if it names a run that does not exist yet. Status is best
-// effort: a notify that fails is dropped, and never disturbs a run.
 package peer
 
 import (
@@ -16,27 +7,27 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
-
 	"feature-factory/mesh/repowire"
+	"feature-factory/prime/delivery"
 	"feature-factory/prime/desk"
-	"feature-factory/prime/journal"
 	"feature-factory/prime/redact"
 )
 
 const (
 	peerIDSetting = "mesh.peer_id"
-	// farewell is how long a stop waits for what is being sent.
-	farewell = 3 * time.Second
+	// stopGrace is how long a stop waits for what is being sent.
+	stopGrace = 3 * time.Second
 )
 
-// Config says who the factory is on the mesh, and whom it serves.
+// Config says who the peer is on the mesh, and whom it serves.
 type Config struct {
 	Find   func() (repowire.Endpoint, error)
 	Circle string
-	Path   string // a lasting directory, which is part of our identity
+	// Path is a lasting directory. The mesh takes it as part of the peer's identity.
+	Path  string
+	Store Store
 
-	// Policy returns the policy as of the supervisor's last Refresh. It is called
+	// Policy returns the policy as of the desk's last Refresh. It is called
 	// often, and must not block. Nil means the zero Policy.
 	Policy func() Policy
 
@@ -46,54 +37,94 @@ type Config struct {
 
 // A Policy is what the operator may change while the peer stays on the mesh.
 type Policy struct {
-	ReportTo []string // get every result
+	// ReportTo names the peers that get a copy of every result.
+	ReportTo []string
 	Triggers []Trigger
+}
+
+// Pace says how often an asker hears of a run. Each notify can cost it a paid turn.
+type Pace struct {
+	// Gap is the least time between two reports of a new phase.
+	Gap time.Duration
+	// Heartbeat is the longest silence while a run works.
+	Heartbeat time.Duration
+	// AskAgain is the pause before a gate that got no clear answer is asked again. It grows fivefold each time.
+	AskAgain time.Duration
+	// JobPoll is the time between two checks of whether a job has been cancelled.
+	JobPoll time.Duration
+	// Inbox is how long a result or a gate can be undeliverable before the daemon's human peer is told too.
+	Inbox time.Duration
+}
+
+// DefaultPace returns the pace that the manual describes.
+func DefaultPace() Pace {
+	return Pace{
+		Gap:       2 * time.Minute,
+		Heartbeat: time.Hour,
+		AskAgain:  2 * time.Second,
+		JobPoll:   5 * time.Second,
+		Inbox:     10 * time.Minute,
+	}
 }
 
 type peer struct {
 	Config
-	desk    desk.Desk          // its access has the names under which the mesh delivers
-	written func() desk.Access // the access with the names that the operator wrote
-	journal *journal.Journal
-	client  *repowire.Client
+	client *repowire.Client
+	// desk knows people by the names under which the mesh delivers their messages.
+	desk desk.Desk
+	// configuredAccess returns the access with the names that the operator wrote.
+	configuredAccess func() desk.Access
 
-	ctx     context.Context // of all that the peer has under way
-	sending context.Context // outlasts ctx, since a send cut short may have arrived and would be repeated
-	duties  sync.WaitGroup
-	joined  chan struct{} // signals each join to keepDescription
-	senders senders
+	// ctx ends all that the peer has under way.
+	ctx context.Context
+	// sending outlasts ctx, since a send that is cut short may have arrived, and would be repeated.
+	sending    context.Context
+	goroutines sync.WaitGroup
+	// joined tells maintainDescription of each join.
+	joined    chan struct{}
+	senders   senderCache
+	sequencer sequencer
 
 	mu      sync.Mutex
-	stopped bool                     // no duty may be added
-	threads map[string]*thread       // those with something owed
-	lanes   map[string]chan struct{} // see takeTurn; each is closed when the last command in its lane has been carried out
+	stopped bool                // Once it is set, no message gets a goroutine.
+	inbox   map[string]*inbound // These messages have yet to be answered.
 }
 
-// Run serves the mesh until ctx is done, or returns [repowire.ErrKilled]. The next Run
-// takes up all that this one still owes, even under another name or in another circle.
+// Run serves the mesh until ctx is done, or returns [repowire.ErrKilled]. The next Run resumes
+// all that this one leaves unanswered, even under another name or in another circle.
 func Run(ctx context.Context, d desk.Desk, cfg Config) error {
 	if cfg.Policy == nil {
 		cfg.Policy = func() Policy { return Policy{} }
 	}
-	p := &peer{Config: cfg, desk: d, journal: d.Journal(), joined: make(chan struct{}, 1), threads: map[string]*thread{}, lanes: map[string]chan struct{}{}}
+	p := &peer{
+		Config:           cfg,
+		desk:             d,
+		configuredAccess: d.CurrentAccess,
+		joined:           make(chan struct{}, 1),
+		inbox:            map[string]*inbound{},
+	}
+	p.desk.Access = p.resolvedAccess
+
 	var id string
-	owed, err := journal.OpenThreads[*thread](p.journal)
-	reported, reportErr := p.reported()
-	if err := errors.Join(err, reportErr, p.journal.Setting(peerIDSetting, &id)); err != nil {
+	idErr := p.Store.Setting(peerIDSetting, &id)
+	unanswered, inboxErr := loadInbox(p.Store)
+	copied, copiedErr := p.loadCopiesCursor()
+	if err := errors.Join(idErr, inboxErr, copiedErr); err != nil {
 		return err
 	}
-	p.client = repowire.New(repowire.Config{Find: cfg.Find, Name: d.Name, Circle: cfg.Circle, Path: cfg.Path, PeerID: id, Log: cfg.Log})
-	p.written, p.desk.Access = d.CurrentAccess, p.resolvedAccess
+	p.client = repowire.New(repowire.Config{
+		Find: cfg.Find, Name: d.Name, Circle: cfg.Circle, Path: cfg.Path, PeerID: id, Log: cfg.Log,
+	})
 
 	var stop, leave context.CancelFunc
 	p.ctx, stop = context.WithCancel(ctx)
 	p.sending, leave = context.WithCancel(context.WithoutCancel(ctx))
-	for _, t := range owed {
-		p.take(t)
+	for _, in := range unanswered {
+		p.serve(in, in.read(d.Name))
 	}
-	p.duties.Go(p.keepGates)
-	p.duties.Go(p.keepDescription)
-	p.duties.Go(func() { p.keepReporting(reported) })
+	p.goroutines.Go(p.askAtGates)
+	p.goroutines.Go(p.maintainDescription)
+	p.goroutines.Go(func() { p.copyResults(copied) })
 	left := make(chan error, 1)
 	go func() {
 		defer stop()
@@ -101,21 +132,22 @@ func Run(ctx context.Context, d desk.Desk, cfg Config) error {
 	}()
 
 	<-p.ctx.Done()
-	defer time.AfterFunc(farewell, leave).Stop()
+	defer time.AfterFunc(stopGrace, leave).Stop()
 	p.mu.Lock()
 	p.stopped = true
 	p.mu.Unlock()
-	p.duties.Wait()
+	p.goroutines.Wait()
 	leave()
-	if err := <-left; ctx.Err() == nil {
-		return err
+	err := <-left
+	if ctx.Err() != nil {
+		return nil //nolint:nilerr // The caller asked for the stop, so the client's error is only its echo.
 	}
-	return nil
+	return err
 }
 
 // Joined implements [repowire.Handler].
 func (p *peer) Joined(self repowire.Peer) {
-	p.warn(p.journal.SetSetting(peerIDSetting, self.ID), "cannot store our peer id")
+	p.warn(p.Store.SetSetting(peerIDSetting, self.ID), "cannot store our peer id")
 	select {
 	case p.joined <- struct{}{}:
 	default:
@@ -128,10 +160,10 @@ func (p *peer) Receive(m repowire.Message) error {
 	m.Text = redact.URLs(m.Text)
 	switch m.Kind {
 	case repowire.Ask:
-		return p.open(&thread{ID: m.ID, Message: m})
+		return p.receiveAsk(m)
 	case repowire.Broadcast:
-		p.hear(m)
-	default: // a notify never starts anything
+		p.receiveBroadcast(m)
+	default: // A notify never starts anything.
 		if id, ok := m.Withdrawn(); ok {
 			p.withdraw(id)
 		}
@@ -141,7 +173,7 @@ func (p *peer) Receive(m repowire.Message) error {
 
 // awaitMesh waits until we are on the mesh. It fails only if ctx is done first.
 func (p *peer) awaitMesh(ctx context.Context) error {
-	return persist(ctx, func() error {
+	return delivery.Retry(ctx, func() error {
 		if _, joined := p.client.Self(); !joined {
 			return repowire.ErrAway
 		}
@@ -151,33 +183,25 @@ func (p *peer) awaitMesh(ctx context.Context) error {
 
 // latestPolicy returns the policy with any edit that the operator has just saved.
 func (p *peer) latestPolicy() Policy {
-	_ = p.desk.Refresh() // the last good policy holds, and the supervisor refuses new work itself
+	_ = p.desk.Refresh() // While the settings are broken, the last good policy stays in force.
 	return p.Policy()
 }
 
+// warn logs err unless it is nil, or the peer is stopping.
 func (p *peer) warn(err error, what string, args ...any) {
 	if err != nil && p.ctx.Err() == nil {
 		p.Log.Warn(what, append(args, "error", err)...)
 	}
 }
 
-// persist calls try until it succeeds, returns a [backoff.Permanent] error, or ctx is
-// done. The pause is about a third of the time spent so far, and at most a minute.
-func persist(ctx context.Context, try func() error) error {
-	pauses := &backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, Multiplier: 1.3, RandomizationFactor: 0.2, MaxInterval: time.Minute}
-	_, err := backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, try() },
-		backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0))
-	return err
-}
-
-// whileAway repeats a call for as long as the daemon is away, and returns its
-// last error, or ctx's if that is done first.
+// whileAway repeats a call for as long as the daemon is away. It returns
+// the call's last error, or ctx's if that is done first.
 func whileAway(ctx context.Context, call func() error) error {
-	return persist(ctx, func() error {
+	return delivery.Retry(ctx, func() error {
 		err := call()
 		if errors.Is(err, repowire.ErrAway) {
 			return err
 		}
-		return backoff.Permanent(err) // which is nil for nil
+		return delivery.Permanent(err)
 	})
 }

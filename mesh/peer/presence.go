@@ -1,6 +1,7 @@
 package peer
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -11,36 +12,30 @@ import (
 )
 
 const (
-	// motto starts our description. It is also how we recognise another factory.
-	motto = "Builds features; ask it: help."
+	// tagline starts our description. It is also how we recognise another copy of this program.
+	tagline = "Builds features; ask it: help."
 	// describeEvery is well within the 15 minutes after which the daemon blanks a description.
 	describeEvery = 5 * time.Minute
 	// describeGap is the least time between two descriptions.
 	describeGap = 500 * time.Millisecond
 )
 
+// isFactory reports whether a peer is a copy of this program.
 func isFactory(who repowire.Peer) bool {
-	return strings.HasPrefix(who.Description, motto) || who.Role == "service" && strings.HasPrefix(who.Name, "feature-factory")
+	return strings.HasPrefix(who.Description, tagline) || who.Role == "service" && strings.HasPrefix(who.Name, "feature-factory")
 }
 
-// keepDescription shows our load beside our name. The status stays idle, because
-// some daemons hide asks from a busy peer.
-func (p *peer) keepDescription() {
+// maintainDescription shows our load beside our name, and tidies the store now and then,
+// until the peer stops. Our status stays idle, because some daemons hide asks from a busy peer.
+func (p *peer) maintainDescription() {
 	refresh := time.NewTicker(describeEvery)
 	defer refresh.Stop()
-	for shown := ""; ; {
+	var shown string
+	for {
 		changed := p.desk.Changed("")
-		var names []string
-		for _, repo := range p.desk.Repos() {
-			names = append(names, repo.Name)
-		}
-		text := fmt.Sprintf("%s To start one: run: <request>. %s. Repositories: %s", motto, wording.Load(p.desk.Load()), strings.Join(names, ", "))
-		if len(names) == 0 {
-			text += "none"
-		}
-		if text != shown && p.client.Describe(p.ctx, text) == nil {
+		if text := p.description(); text != shown && p.client.Describe(p.ctx, text) == nil {
 			shown = text
-			_ = sleep.For(p.ctx, describeGap)
+			_ = sleep.For(p.ctx, describeGap) // The select below sees a stop.
 		}
 		select {
 		case <-changed:
@@ -48,9 +43,14 @@ func (p *peer) keepDescription() {
 			shown = ""
 		case now := <-refresh.C:
 			shown = ""
-			p.warn(p.journal.Tidy(now), "cannot tidy the journal")
+			p.warn(p.Store.Tidy(now), "cannot tidy the journal")
 		case <-p.ctx.Done():
 			return
 		}
 	}
+}
+
+func (p *peer) description() string {
+	repos := cmp.Or(strings.Join(p.desk.RepoNames(), ", "), "none")
+	return fmt.Sprintf("%s To start one: run: <request>. %s. Repositories: %s", tagline, wording.Load(p.desk.Load()), repos)
 }

@@ -41,6 +41,8 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("feature-factory/prime/guard.Dir.start.func1"))
 }
 
+var operator = desk.Caller{Role: desk.Operator}
+
 type object = map[string]any
 
 // A world is one scenario's view of a mesh.
@@ -153,6 +155,7 @@ type service struct {
 	policy     peer.Policy // takes effect at the next start
 	access     desk.Access // likewise
 	desk       desk.Desk
+	journal    *journal.Journal
 	stop       func()
 }
 
@@ -208,6 +211,8 @@ func (s *service) launch() {
 	s.check(err)
 	access := s.access
 	s.desk = desk.Desk{Supervisor: sup, Name: s.name, Access: func() desk.Access { return access }}
+	s.journal = sup.Journal()
+	s.peer.Store = peer.StoreIn(s.journal)
 	policy := s.policy
 	s.peer.Policy = func() peer.Policy { return policy }
 	ctx, cancel := context.WithCancel(s.ctx)
@@ -267,7 +272,7 @@ func (s *service) awaitHeld(factoryID string) {
 func (s *service) release(factoryID string) { s.Helper(); s.check(s.prime.Release(factoryID)) }
 
 func (s *service) run(name string) run.Run {
-	r, _ := s.desk.Find(desk.Caller{Role: desk.Operator}, name) // zero while there is none
+	r, _ := s.desk.Find(operator, name) // zero while there is none
 	return r
 }
 
@@ -280,7 +285,7 @@ func (s *service) awaitState(name string, state run.State) run.Run {
 // owed returns the journal's state of each ask that has something owed.
 func (s *service) owed() (states []string) {
 	s.Helper()
-	all, err := journal.OpenThreads[json.RawMessage](s.desk.Journal())
+	all, err := journal.OpenThreads[json.RawMessage](s.journal)
 	s.check(err)
 	for _, state := range all {
 		states = append(states, string(state))
@@ -295,7 +300,7 @@ func (s *service) awaitOwed(part string) {
 
 func (s *service) awaitQuestion(askID string) {
 	s.Helper()
-	s.until("the question to be stored", func() bool { _, err := s.desk.Journal().Question(askID); return err == nil })
+	s.until("the question to be stored", func() bool { _, err := s.journal.Question(askID); return err == nil })
 }
 
 // awaitSettled waits until the service owes nothing.
@@ -345,8 +350,8 @@ func (s *service) agent(cfg sim.AgentConfig) agent {
 			if !framed {
 				text = f.Text
 			}
-			if verb := ask.Read(text, "another").Verb; verb != desk.Talk || len(f.Text) >= 4000 {
-				s.Errorf("a message of %d bytes reads as %s:\n%s", len(f.Text), verb, f.Text)
+			if m := ask.Read(text, "another"); !m.IsRemark() || len(f.Text) >= 4000 {
+				s.Errorf("a message of %d bytes reads as %+v:\n%s", len(f.Text), m.Reading, f.Text)
 			}
 			if s.Failed() {
 				s.Logf("%s got the %s: %s", cfg.Name, f.Type, f.Text)

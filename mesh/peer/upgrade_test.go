@@ -13,13 +13,13 @@ import (
 	"feature-factory/prime/run"
 )
 
-// The journal stores this package's threads beside the runs, so only here can both be read.
+// The journal stores this package's inbox beside the runs, so only here can both be read.
 func TestEveryReleasedJournalOpensWhole(t *testing.T) {
 	t.Parallel()
 	const dir = "../../prime/journal/testdata"
 	released := map[string]struct {
-		live, owed int
-		waiting    string
+		live, unanswered int
+		waiting          string
 	}{"v1.sql": {3, 3, "ff-563a69f2"}, "v3.sql": {6, 5, "ff-c0e7c813"}}
 	dumps, err := filepath.Glob(filepath.Join(dir, "v*.sql"))
 	if err != nil || len(dumps) != len(released) {
@@ -42,13 +42,13 @@ func TestEveryReleasedJournalOpensWhole(t *testing.T) {
 		defer j.Close()
 
 		live, liveErr := j.Live()
-		owed, owedErr := journal.OpenThreads[*thread](j)
-		if len(live) != want.live || len(owed) != want.owed || errors.Join(liveErr, owedErr) != nil {
-			t.Errorf("%s: %d live runs and %d open asks, want %+v: %v, %v", dump, len(live), len(owed), want, liveErr, owedErr)
+		unanswered, inboxErr := loadInbox(StoreIn(j))
+		if len(live) != want.live || len(unanswered) != want.unanswered || errors.Join(liveErr, inboxErr) != nil {
+			t.Errorf("%s: %d live runs and %d open asks, want %+v: %v, %v", dump, len(live), len(unanswered), want, liveErr, inboxErr)
 		}
 		readsWhole[run.Run](t, db, `SELECT run FROM runs`)
 		readsWhole[run.Event](t, db, `SELECT event FROM events`)
-		readsWhole[thread](t, db, `SELECT state FROM threads`)
+		readsWhole[inbound](t, db, `SELECT state FROM threads`)
 		if q, err := j.LastQuestion(want.waiting); q.Gate != "story" || q.Ask == "" {
 			t.Errorf("%s: the open question is %+v: %v", dump, q, err)
 		}

@@ -39,7 +39,7 @@ To stop for now, cancel all: work is kept; resume each later, with a new budget.
 func commands() string {
 	var all []string
 	for _, row := range desk.Verbs {
-		if row.Name != "" && row.Verb != desk.Start && row.Verb != desk.Help {
+		if row.Verb != desk.Start && row.Verb != desk.Help {
 			all = append(all, fmt.Sprintf("  %-27s %s", row.Usage(), row.Summary))
 		}
 	}

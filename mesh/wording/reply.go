@@ -11,12 +11,17 @@ import (
 	"feature-factory/prime/supervisor"
 )
 
-// Reply words what a command came to. A listing leads with a service that is down.
+// Reply words what a command came to.
 func (d Door) Reply(c desk.Command, reply desk.Reply) string {
+	return withOutage(reply, d.reply(c, reply))
+}
+
+// withOutage begins the text of a listing with the fact that the service is down, if it is.
+func withOutage(reply desk.Reply, text string) string {
 	if outage := Outage(reply.Load); outage != "" && reply.Listing {
-		return outage + "\n" + d.reply(c, reply)
+		return outage + "\n" + text
 	}
-	return d.reply(c, reply)
+	return text
 }
 
 func (d Door) reply(c desk.Command, reply desk.Reply) string {
@@ -24,8 +29,6 @@ func (d Door) reply(c desk.Command, reply desk.Reply) string {
 	switch {
 	case c.Verb == desk.Help:
 		return Help(reply.Name)
-	case c.Verb == desk.Talk:
-		return d.talk(c, reply)
 	case c.Verb == desk.Pause:
 		return heading("nothing new starts, and runs at work go on. " + Load(reply.Load))
 	case reply.Work != nil:
@@ -142,7 +145,7 @@ func failure(verb desk.Verb, cause string, fault bool) string {
 	switch cause = inline(cause, 2000); {
 	case !fault:
 		return "refused: " + cause
-	case verb.Awaited(), verb == desk.Talk:
+	case verb.Awaited():
 		return "nothing started: the factory has a fault, and the request is not to blame: " + cause
 	default:
 		return "error: the factory has a fault: " + cause

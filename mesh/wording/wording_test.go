@@ -71,7 +71,8 @@ func messages(x texts) map[string]string {
 	})
 	refusals := []string{"#9 " + Failure(desk.Start, refusal.New("%s", x.reason))}
 	talk := func(v View) string {
-		return Mesh.Reply(desk.Command{Verb: desk.Talk, Text: x.reason, Finding: desk.Finding{Kind: desk.Unsure, Title: v.Title}}, desk.Reply{Runs: []desk.View{v.View}})
+		pending := ask.Remark{Kind: ask.Unsure, Text: x.reason, Title: v.Title}
+		return Mesh.Answer(ask.Reading{Remark: pending}, desk.Reply{Runs: []desk.View{v.View}})
 	}
 	shell, mcp := gate, gate
 	shell.door, mcp.door = Shell, MCP
@@ -170,8 +171,8 @@ func TestHostileTextStaysQuoted(t *testing.T) {
 			if strings.Contains(next, " "+sampleRun) && !strings.HasSuffix(got, "\n"+next) {
 				fail("has lost its next command")
 			}
-			if verb := ask.Read(got, peerName).Verb; verb != desk.Talk {
-				fail("reads as " + string(verb))
+			if m := ask.Read(got, peerName); !m.IsRemark() {
+				fail("reads as " + string(m.Command.Verb) + m.Refusal)
 			}
 		}
 	}
@@ -193,10 +194,10 @@ func TestOurMessagesStartNothing(t *testing.T) {
 	all["help"], all["cancel all"] = Help("builder"), heading("cancelling 2")
 	for name, text := range all {
 		for _, envelope := range []string{"", "@other ", "[ack #ask-50a5a752 from @builder] "} {
-			if c := ask.Read(envelope+text, "other"); c.Finding.Kind != desk.Echo {
+			if c := ask.Read(envelope+text, "other"); c.Remark.Kind != ask.Echo {
 				t.Errorf("%s, after %q, reads as %+v", name, envelope, c)
 			}
-			if a := ask.ReadAnswer(envelope+text, "other", sampleRun, "brief"); a.Decision != "" {
+			if a := ask.Read(envelope+text, "other").Answer(sampleRun, "brief"); a.Decision != "" {
 				t.Errorf("%s, after %q, answers a gate with %s", name, envelope, a.Decision)
 			}
 		}
@@ -249,7 +250,9 @@ func TestADigestSaysHowToRepairARedPullRequest(t *testing.T) {
 	got := Mesh.Digest(desk.Summary{Pulls: []desk.PullReport{{Run: sampleRun, Repairable: true, Pull: desk.Pull{State: pull.Open, Checks: pull.Red}}}})
 	_, command, _ := strings.Cut(got, "To repair it: ")
 	command, _, _ = strings.Cut(command, "\n")
-	if c := ask.Read(command, "feature-factory"); c.Verb != desk.Start || c.Text != sampleRun || c.Options.Follow.Until != profiles.UntilGreen || strings.Contains(got, "Nothing needs") {
+	c := ask.Read(command, "feature-factory").Command
+	repairs := c.Verb == desk.Start && c.Text == sampleRun && c.Options.Follow.Until == profiles.UntilGreen
+	if !repairs || strings.Contains(got, "Nothing needs") {
 		t.Errorf("%s\nIts command reads as %+v", got, c)
 	}
 }

@@ -148,7 +148,7 @@ func (d Desk) permit(row Row, c call) error {
 	case row.Right == MayManage && !access.trusts(who):
 		return refusal.New("%s affects everyone, so it is for the operator, the approver and people", row.Name).Then("Ask one of them, or have your user run: feature-factory %s", row.Name)
 	case row.Right == MayDecide && overruled:
-		return refusal.New("gates here are answered by %s", access.Approver).Then("Nothing was decided.")
+		return refusal.New("gates here are answered by %s", access.Approver).Then("Nothing was decided. Ask them to answer it.")
 	case c.run.ID != "" && !c.asker.Controls(c.run):
 		return refusal.New("%s was asked for by %s, and only its asker, the approver, a person or the operator may control it", c.run.ID, c.run.Asker()).
 			Then("Ask one of them.")

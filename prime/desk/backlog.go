@@ -61,11 +61,6 @@ func amends(o run.Options) bool {
 	return o != run.Options{} && o == run.Options{Follow: o.Follow, Urgent: o.Urgent, After: o.After, Budget: o.Budget}
 }
 
-// toAmend says how to give a run options that [amends] accepts.
-func toAmend(name string) string {
-	return "To give it lower caps, --until, --reviewer, --after or --urgent, ask for a run with only those and its id, as in: run --reviewer PEER " + name
-}
-
 // amend takes options and a run's name as it would the same work asked for again with them.
 func (d Desk) amend(ctx context.Context, c call, name string) (Reply, error) {
 	c, order, err := d.amendment(c, name)
@@ -104,7 +99,7 @@ func (d Desk) pause(_ context.Context, c call) (Reply, error) {
 }
 
 func (d Desk) retry(ctx context.Context, c call) (Reply, error) {
-	if err := noOptions(c, "A retry has the terms of the run that it repeats."); err != nil {
+	if err := refuseOption(c); err != nil {
 		return Reply{}, err
 	}
 	text, err := d.textOf(c)

@@ -57,7 +57,7 @@ func (d Desk) cancelBatch(ctx context.Context, caller Caller, cmd Command) (repl
 
 func (d Desk) steer(_ context.Context, c call) (Reply, error) {
 	if c.Seq == 0 && onlyOptions(c.Text) { // the answer to a driver's question may be anything
-		return Reply{}, refusal.New("steer takes no options, so nothing would change").Then("To lower a cap, ask for a run with only that and its id, as in: run --max-cost 5 %s", c.run.ID)
+		return Reply{}, refuseOption(c)
 	}
 	text, err := d.textOf(c)
 	if err != nil {
@@ -94,14 +94,15 @@ func (d Desk) approve(ctx context.Context, c call, in run.Answer) (Reply, error)
 }
 
 func (d Desk) resume(ctx context.Context, c call) (reply Reply, err error) {
-	if err := noOptions(c, "Ask for the same work again with it, which also resumes the run."); err != nil {
+	if err := refuseOption(c); err != nil {
 		return reply, err
 	}
 	if c.Text, err = d.textOf(c); err != nil {
 		return reply, err
 	}
 	if end := c.run.End; end.Ungated && (c.Unwarned || !c.Given.IsZero() && c.Given.Before(end.At)) {
-		return reply, refusal.New("%s has since ended because %s, which a resume would accept", c.run.ID, end.Reason).Then("To accept that, resume it again.")
+		return reply, refusal.New("%s has since ended because %s, which a resume would accept", c.run.ID, end.Reason).
+			Then("To accept that, resume it again: resume %s", c.run.ID)
 	}
 	runs, how := make([]run.Run, 1), supervisor.Revived
 	if c.All {
@@ -120,14 +121,6 @@ func (d Desk) resume(ctx context.Context, c call) (reply Reply, err error) {
 		reply.Admissions = append(reply.Admissions, Admission{Run: r.ID, How: how})
 	}
 	return reply, nil
-}
-
-// noOptions refuses a text that begins with an option of a run, and says what to do instead.
-func noOptions(c call, instead string) error {
-	if words := strings.Fields(c.Text); len(words) > 0 && optionIn(words[0]) != nil {
-		return refusal.New("%s takes no options, so --%s would be lost", c.Verb, optionIn(words[0]).Name).Then("%s", instead)
-	}
-	return nil
 }
 
 // optionIn returns the option of a run that word sets, or nil. Phones turn two hyphens into a dash.

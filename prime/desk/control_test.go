@@ -17,7 +17,7 @@ func TestASteerOfOnlyOptionsIsRefused(t *testing.T) {
 		"--gated needs a line in the manual": false, "--verbose": false, "again": false,
 	} {
 		_, err := d.Do(t.Context(), operator, Command{Verb: Steer, Run: id, Text: text})
-		if (err != nil) != refused || refused && (!refusal.Is(err) || !strings.Contains(err.Error(), "run --max-cost 5 "+id)) {
+		if (err != nil) != refused || refused && (!refusal.Is(err) || !strings.Contains(err.Error(), "that option: run --")) {
 			t.Errorf("steer %q: %v", text, err)
 		}
 	}

@@ -43,14 +43,13 @@ func (d Desk) Load() queue.Load {
 type Command struct {
 	Verb Verb
 	// Run is a run's id, its ask's id, its pull request's URL, its ticket or its factory id,
-	// or "" if none was named. With [Talk] it is what the message talks about.
+	// or "" if none was named.
 	Run string
 	All bool // every run, in place of one
 	// Text is the idea of a [Start], or the words after its references; or the text of a verb that takes one.
-	// With [Talk] it is the message, if that is to be kept.
 	Text string
 
-	Options     run.Options         // of a Start, or after the word "run"
+	Options     run.Options         // of a Start
 	References  []factory.Reference // of a Start: distinct and in order; none for an idea
 	Attachments []string            // of a Start: paths
 
@@ -62,14 +61,7 @@ type Command struct {
 	Limit int       // the most runs for a listing to return; 0 is what fits a message
 
 	Unwarned bool `json:",omitempty"` // of a Resume: its sender has not been shown a gate that was got round, and so accepts none
-
-	Finding Finding `json:",omitzero"` // of [Talk]
-	Why     string  // of [Garbled]: the cause of its refusal
 }
-
-// Keeps reports whether the command stands for a message that starts nothing
-// now, and that its sender may yet start with the word "run".
-func (c Command) Keeps() bool { return c.Verb == Talk && c.Text != "" }
 
 // Reads reports whether the command asks only to be shown something.
 func (c Command) Reads() bool { return c.Verb.Reads() || c.Verb == Clean && c.Run == "" && !c.All }
@@ -119,12 +111,12 @@ func (d Desk) Do(ctx context.Context, caller Caller, cmd Command) (Reply, error)
 		c.run, unknown = d.Find(caller, cmd.Run)
 		c.run = d.meant(c)
 	case row.Run.Required():
-		unknown = refusal.New("%s does not say which run", row.Name).Then("Name it: %s", row.Usage())
+		unknown = refusal.New("%s does not say which run", row.Name).Then("Name one that `list` shows: %s", row.Usage())
 	}
 	if err := d.permit(row, c); err != nil {
 		return Reply{}, err
 	}
-	if unknown != nil && cmd.Verb != Talk { // talk may be of something that has no run
+	if unknown != nil {
 		return Reply{}, unknown
 	}
 	reply, err := row.do(d, ctx, c)

@@ -36,7 +36,7 @@ var (
 var Filters = []Flag[Filter]{
 	{"repo", Word, "only in the repository with this `NAME` or path", func(f *Filter) setter { return setOnce(&f.Repo, parseName) }},
 	{"state", Word, "only in this `STATE`: " + choices(States), func(f *Filter) setter { return setOnce(&f.State, parseState) }},
-	{"outcome", Word, "only with this `OUTCOME`: " + choices(Outcomes) + "; part several with commas", func(f *Filter) setter { return addOutcomes(&f.Outcome) }},
+	{"outcome", Word, "only with this `OUTCOME`: " + choices(Outcomes) + "; separate several with commas", func(f *Filter) setter { return addOutcomes(&f.Outcome) }},
 	{"asker", Word, "only those last asked for by this `PEER`, or by operator, or by me", func(f *Filter) setter { return setOnce(&f.Asker, parseName) }},
 	{"since", Word, "only the live ones, and those ended since `TIME`: 8h, 2d, today, yesterday, 18:00, a date or RFC 3339", func(f *Filter) setter { return setOnce(&f.Since, parseMoment) }},
 	{"before", Word, "only those ended before `TIME`", func(f *Filter) setter { return setOnce(&f.Before, parseMoment) }},
@@ -44,7 +44,7 @@ var Filters = []Flag[Filter]{
 
 func parseState(s string) (run.State, error) {
 	if AreOutcomes(s) {
-		return "", fmt.Errorf("%q is an outcome, and no state: use --outcome", s)
+		return "", fmt.Errorf("%q is an outcome, not a state: use --outcome %[1]s", s)
 	}
 	return parseOneOf(States)(s)
 }

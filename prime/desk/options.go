@@ -55,7 +55,7 @@ var Options = []Option{
 	{"until", Word, "give the result once the pull request has reached this `GOAL`: pr (the default), green or merged", func(o *run.Options) setter { return setOnce(&o.Follow.Until, profiles.ParseUntil) }},
 	{"reviewer", Word, "have the `PEER` on the mesh review the pull request", func(o *run.Options) setter { return setOnce(&o.Follow.Reviewer, parsePeer) }},
 	{"urgent", Switch, "go to the head of the queue", func(o *run.Options) setter { return switchOn(setOnce(&o.Urgent, strconv.ParseBool)) }},
-	{"after", Word, "start only once the pull request of this `RUN` is merged; part several with commas; none ends the wait", func(o *run.Options) setter { return addName(&o.After) }},
+	{"after", Word, "start only once the pull request of this `RUN` is merged; separate several with commas; none ends the wait", func(o *run.Options) setter { return addName(&o.After) }},
 	{"notify", Word, "send status at this `LEVEL`: all, phases (the default) or none", func(o *run.Options) setter { return setOnce(&o.Notify, parseOneOf(notifyLevels)) }},
 	{"again", Switch, "start an idea afresh although it was asked before", func(o *run.Options) setter { return switchOn(setOnce(&o.Again, strconv.ParseBool)) }},
 }

@@ -156,7 +156,3 @@ func (d Desk) listing(c call, ended int) (Reply, error) {
 }
 
 func (d Desk) help(context.Context, call) (Reply, error) { return Reply{Name: d.Name}, nil }
-
-func (Desk) refuse(_ context.Context, c call) (Reply, error) {
-	return Reply{}, refusal.New("%s", c.Why)
-}

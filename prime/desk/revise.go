@@ -8,7 +8,7 @@ import (
 )
 
 func (d Desk) revise(ctx context.Context, c call) (Reply, error) {
-	if err := noOptions(c, "A revision has the caps of the run that opened the pull request. "+toAmend(c.run.Root())); err != nil {
+	if err := refuseOption(c); err != nil {
 		return Reply{}, err
 	}
 	text, err := d.textOf(c)

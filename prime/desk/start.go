@@ -90,10 +90,13 @@ func soleRun(text string) string {
 // checkIdea refuses an idea that only names a run.
 func checkIdea(text string) error {
 	if id := onlyID(text); id != "" {
-		return refusal.New("%s is an id, and no work to build", id).Then("%s. To resume its run: resume %s", toAmend(id), id)
+		return refusal.New("%s is an id, not work to build", id).
+			Then("To go on with its run: resume %s. To lower one of its caps: run --max-cost USD %[1]s. "+
+				"--until, --reviewer, --after and --urgent can be given in the same way, and no other option can.", id)
 	}
 	if link, ok := factory.ParsePull(text); ok {
-		return refusal.New("%s is a pull request, and no work to build", link).Then("If a run opened it, have it changed with: revise %s <text>", link)
+		return refusal.New("%s is a pull request, not work to build", link).
+			Then("If a run opened it, have it changed with: revise %s <text>", link)
 	}
 	return nil
 }

@@ -17,7 +17,7 @@ func TestAnIDIsNoRequest(t *testing.T) {
 		"ff-fe2b0a0a": "ff-fe2b0a0a", "`FF-FE2B0A0A`.": "ff-fe2b0a0a", "#ask-50a5a752": "ask-50a5a752", "ff-00000001, ff-00000002": "ff-00000001",
 	} {
 		_, err := d.Do(t.Context(), operator, Command{Verb: Start, Text: text})
-		if !refusal.Is(err) || !strings.Contains(err.Error(), "lower caps") || !strings.Contains(err.Error(), "resume "+id) {
+		if !refusal.Is(err) || !strings.Contains(err.Error(), "run --max-cost USD "+id) || !strings.Contains(err.Error(), "resume "+id) {
 			t.Errorf("%q: %v", text, err)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 // A Verb is what a command asks of the factory.
 type Verb string
 
-// The verbs. The last two stand for messages that are no command.
+// The verbs.
 const (
 	Start   Verb = "start"
 	Status  Verb = "status"
@@ -29,8 +29,6 @@ const (
 	Approve Verb = "approve"
 	Changes Verb = "changes"
 	Stop    Verb = "stop"
-	Talk    Verb = "nothing" // does nothing; its [Finding] says why
-	Garbled Verb = "refused" // cannot be followed as written
 )
 
 // A Row is all that the doors need to know of a verb. The mesh's grammar, help,
@@ -38,7 +36,7 @@ const (
 // handler, and the wording of its reply.
 type Row struct {
 	Verb    Verb
-	Name    string   // as it is typed; "" for what nobody types
+	Name    string   // as it is typed
 	Aliases []string // that the mesh takes too
 	Run     RunArg
 	Takes   Operand
@@ -229,10 +227,6 @@ var Verbs = []Row{{
 }, {
 	Verb: Stop, Name: "stop", Run: OneRun, Takes: Reason, Right: MayControl, Vital: true, do: Desk.answer,
 	Summary: "End a run at its gate; with none open, cancel it", Example: "ff-3f9a2c1d",
-}, {
-	Verb: Talk, Run: OptionalRun, Right: MayRead, do: Desk.status,
-}, {
-	Verb: Garbled, Right: MayRead, do: Desk.refuse,
 }}
 
 // Row returns the verb's row, and false if it has none.
@@ -246,7 +240,7 @@ func (v Verb) Row() (Row, bool) {
 // Reads reports whether the verb asks only to be shown something.
 func (v Verb) Reads() bool {
 	row, ok := v.Row()
-	return ok && row.Right == MayRead && row.Name != ""
+	return ok && row.Right == MayRead
 }
 
 // Awaited reports whether the verb's answer is the result of the run that it makes.

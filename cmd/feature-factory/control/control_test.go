@@ -125,7 +125,7 @@ func (h *host) client() *control.Client {
 }
 
 var (
-	afresh = ask.ReadRequest("Export the orders", run.Options{Again: true}) // a new run each time
+	afresh = ask.ReadRequest("Export the orders", run.Options{Again: true}).Command // a new run each time
 	list   = desk.Command{Verb: desk.List}
 )
 
@@ -215,7 +215,7 @@ func TestAFaultIsNoRefusal(t *testing.T) {
 	h := newHost(t)
 	must(t, h.serve(nil))
 	must(t, os.WriteFile(filepath.Join(h.cfg.StateDir, "requests"), nil, 0o600)) // where a folder must be made
-	_, err := h.client().Do(t.Context(), ask.ReadRequest("Support UTF-8", run.Options{}))
+	_, err := h.client().Do(t.Context(), ask.ReadRequest("Support UTF-8", run.Options{}).Command)
 	if err == nil || refusal.Is(err) || !strings.Contains(err.Error(), "store the request") {
 		t.Errorf("got %#v", err)
 	}

@@ -126,7 +126,7 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 func (s *scratch) runPeer(ctx context.Context, find func() (repowire.Endpoint, error)) error {
 	pace := peer.DefaultPace()
 	pace.Gap = 3 * s.Pace // two minutes, on the demo's scale
-	return peer.Run(ctx, s.desk, peer.Config{Find: find, Path: s.dir, Pace: pace, Log: s.log})
+	return peer.Run(ctx, s.desk, peer.Config{Find: find, Path: s.dir, Store: peer.StoreIn(s.desk.Journal()), Pace: pace, Log: s.log})
 }
 
 // serveOwnMesh waits for asks on the user's own mesh.

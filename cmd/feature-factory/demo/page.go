@@ -124,7 +124,7 @@ func (s *scratch) keepBusy(ctx context.Context) error {
 
 // start asks for the nth run.
 func (s *scratch) start(ctx context.Context, n int, options, idea string) (desk.View, error) {
-	c := ask.ReadRequest(fmt.Sprintf("--max-cost 12 --timeout 10m %s %s", options, idea), run.Options{})
+	c := ask.ReadRequest(fmt.Sprintf("--max-cost 12 --timeout 10m %s %s", options, idea), run.Options{}).Command
 	reply, err := s.desk.Do(ctx, desk.Caller{Party: askers[n%len(askers)], Role: desk.Operator, Dir: s.repo}, c)
 	if err != nil {
 		return desk.View{}, err

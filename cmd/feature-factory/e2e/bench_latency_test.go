@@ -196,8 +196,8 @@ func (b *bench) reading() {
 	read := func(size int) samples {
 		text := prose("Add a CSV export to the orders page", size)
 		return sample(51, func() {
-			if c := ask.Read(text, "feature-factory"); c.Verb != desk.Start {
-				b.t.Fatalf("read as %s: %s", c.Verb, c.Why)
+			if c := ask.Read(text, "feature-factory"); c.Command.Verb != desk.Start {
+				b.t.Fatalf("read as %s: %s", c.Command.Verb, c.Refusal)
 			}
 		})
 	}

@@ -31,7 +31,7 @@ func TestAServiceThatACommandStartsGetsNoneOfItsSecrets(t *testing.T) {
 			if out, err := r.command(args...).CombinedOutput(); (err == nil) != (args[0] == "run") {
 				t.Fatalf("%v: %s", err, out)
 			}
-			_, err := r.client().Do(patient(t), ask.ReadRequest("43", run.Options{}))
+			_, err := r.client().Do(patient(t), ask.ReadRequest("43", run.Options{}).Command)
 			if err == nil || !strings.Contains(err.Error(), "no GH_TOKEN") {
 				t.Errorf("a run that was lent nothing: %v", err)
 			}

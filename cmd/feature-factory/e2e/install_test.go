@@ -49,7 +49,7 @@ func cloneProject(t *testing.T) (clone, commit string) {
 // begin starts a run through the service's socket.
 func (r *rig) begin(request string) string {
 	r.tb.Helper()
-	reply, err := r.client().Do(patient(r.tb), ask.ReadRequest(request, run.Options{}))
+	reply, err := r.client().Do(patient(r.tb), ask.ReadRequest(request, run.Options{}).Command)
 	must(r.tb, err)
 	return reply.Runs[0].ID
 }
@@ -113,11 +113,11 @@ func TestInstalledFarFromTheCheckout(t *testing.T) {
 			t.Cleanup(func() { _, _ = serve.Process.Kill(), serve.Wait() })
 			client := r.client()
 			client.Version, client.Start = built, func() error { return nil }
-			_, err := client.Do(patient(t), ask.Read("42", ""))
+			_, err := client.Do(patient(t), ask.Read("42", "").Command)
 			must(t, err)
 			_, err = r.prime.Await(patient(t), primesim.Is(primesim.Shutdown, ""))
 			must(t, err)
-			if reply, err := client.Do(patient(t), ask.Read("status 42", "")); err != nil || reply.Runs[0].PRURL == "" {
+			if reply, err := client.Do(patient(t), ask.Read("status 42", "").Command); err != nil || reply.Runs[0].PRURL == "" {
 				t.Errorf("got %+v, %v", reply, err)
 			}
 

@@ -28,7 +28,7 @@ func TestARunFromAHookInAWorktree(t *testing.T) {
 		t.Fatalf("%v: %s", err, out)
 	}
 
-	reply, err := r.client().Do(patient(t), ask.ReadRequest("--repo "+r.repo+" SHOP-42", run.Options{}))
+	reply, err := r.client().Do(patient(t), ask.ReadRequest("--repo "+r.repo+" SHOP-42", run.Options{}).Command)
 	if must(t, err); reply.Admissions[0].How != "existing" {
 		t.Errorf("in the main checkout it is %s", reply.Admissions[0].How)
 	}

@@ -7,7 +7,6 @@ import (
 
 	"feature-factory/mesh/ask"
 	"feature-factory/prime/desk"
-	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/profiles"
 )
@@ -38,9 +37,6 @@ func readStart(args arguments) (desk.Command, error) {
 	if err := setFlags(startOptions(), desk.Flags(&options), args); err != nil {
 		return desk.Command{}, err
 	}
-	c := ask.ReadRequest(args.values["request"], options)
-	if c.Verb == desk.Garbled {
-		return desk.Command{}, &refusal.Error{Cause: c.Why}
-	}
-	return c, nil
+	request := ask.ReadRequest(args.values["request"], options)
+	return request.Command, request.Err()
 }

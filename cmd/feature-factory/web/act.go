@@ -146,11 +146,11 @@ func readStart(text string, values url.Values) (desk.Command, error) {
 	if err != nil {
 		return desk.Command{Verb: desk.Start}, err
 	}
-	c := ask.ReadRequest(text, options)
-	if c.Verb == desk.Garbled {
-		return c, &refusal.Error{Cause: c.Why}
+	request := ask.ReadRequest(text, options)
+	if err := request.Err(); err != nil {
+		return desk.Command{Verb: desk.Start}, err
 	}
-	return c, nil
+	return request.Command, nil
 }
 
 func isMode(option string) bool { return slices.Contains(profiles.Modes, profiles.Mode(option)) }

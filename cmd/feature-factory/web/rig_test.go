@@ -121,7 +121,7 @@ func (r *rig) do(c desk.Command) desk.Reply {
 
 func (r *rig) start(request string) (id string) {
 	r.t.Helper()
-	return r.do(ask.ReadRequest(request, run.Options{})).Runs[0].ID
+	return r.do(ask.ReadRequest(request, run.Options{}).Command).Runs[0].ID
 }
 
 func (r *rig) await(id string, is func(desk.View) bool) desk.View {

@@ -23,9 +23,9 @@ type change struct {
 
 var began = time.Date(2026, 1, 1, 9, 0, 0, 0, time.UTC)
 
-// listen plays changes to a cadence, and returns when it says what.
+// listen plays changes to a throttle, and returns when it says what.
 func listen(level run.Notify, minutes int, changes ...change) (heard []string) {
-	c := cadence{Pace: DefaultPace(), level: level, since: began}
+	c := throttle{Pace: DefaultPace(), level: level, since: began}
 	v := wording.Mesh.View(desk.View{ID: "ff", State: run.Working})
 	for minute := range minutes + 1 {
 		now := began.Add(time.Duration(minute) * time.Minute)
@@ -42,7 +42,7 @@ func listen(level run.Notify, minutes int, changes ...change) (heard []string) {
 				v.State, v.Wait = run.Waiting, &desk.Wait{Gate: ch.text}
 			}
 		}
-		for _, line := range c.news(v, events, "", now) {
+		for _, line := range c.lines(v, events, "", now) {
 			words := strings.Fields(line)
 			heard = append(heard, fmt.Sprint(minute, " ", strings.TrimSuffix(words[1]+words[2], `:""`)))
 		}
@@ -50,7 +50,7 @@ func listen(level run.Notify, minutes int, changes ...change) (heard []string) {
 	return heard
 }
 
-func TestCadence(t *testing.T) {
+func TestThrottle(t *testing.T) {
 	t.Parallel()
 	start := change{0, run.EventStarted, ""}
 	busy := []change{start, {0, run.EventPhase, "story"}, {3, run.EventPhase, "spec"}, {4, run.EventPhase, "plan"}, {5, run.EventPhase, "build"}, {8, run.EventProgress, "api"}, {9, run.EventAlert, "paused"}}
@@ -97,8 +97,8 @@ func TestNoBacklogAfterARestart(t *testing.T) {
 		{At: began, Type: run.EventPhase, Text: "build"},
 	}
 	for state, want := range map[run.State]int{run.Working: 2, run.Ended: 0} {
-		c := cadence{Pace: DefaultPace(), level: run.NotifyAll, since: began}
-		if lines := c.news(wording.Mesh.View(desk.View{State: state}), events, "", began.Add(time.Hour)); len(lines) != want {
+		c := throttle{Pace: DefaultPace(), level: run.NotifyAll, since: began}
+		if lines := c.lines(wording.Mesh.View(desk.View{State: state}), events, "", began.Add(time.Hour)); len(lines) != want {
 			t.Errorf("of a run that is %s, told %q", state, lines)
 		}
 	}

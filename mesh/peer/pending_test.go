@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
+	"feature-factory/mesh/ask"
 	"feature-factory/mesh/repowire"
 	"feature-factory/mesh/repowire/sim"
 	primesim "feature-factory/prime/agent/sim"
-	"feature-factory/prime/desk"
 	"feature-factory/prime/journal"
 	"feature-factory/prime/run"
 )
@@ -25,7 +25,7 @@ func (a agent) party() run.Party {
 func (a agent) cancelAll() {
 	a.s.Helper()
 	a.says("cancel all", "cancelling")
-	a.s.until("every run to end", func() bool { return len(a.s.desk.Live()) == 0 })
+	a.s.until("every run to end", func() bool { return len(a.s.desk.Visible(operator)) == 0 })
 }
 
 func TestKeptMessages(t *testing.T) {
@@ -76,10 +76,10 @@ func TestKeptMessages(t *testing.T) {
 		},
 		"an old one needs reply_to": func(w world) {
 			s, a := w.serve(primesim.Play{})
-			old := journal.Kept{Ask: "ask-0000000a", From: a.party(), Sent: time.Now().Add(-desk.KeptFor - time.Second), Text: "gift cards"}
+			old := journal.Kept{Ask: "ask-0000000a", From: a.party(), Sent: time.Now().Add(-ask.PendingFor - time.Second), Text: "gift cards"}
 			lost := journal.Kept{Ask: "ask-0000000b", From: a.party(), Sent: old.Sent.Add(-time.Hour), Text: "like this", Attachments: []string{filepath.Join(w.TempDir(), "gone.png")}}
-			w.check(s.desk.Journal().Keep(old))
-			w.check(s.desk.Journal().Keep(lost))
+			w.check(s.journal.Keep(old))
+			w.check(s.journal.Keep(lost))
 			a.says("run", `"gift cards" was kept over 10 minutes ago`)
 			a.says("dark mode")
 			other := s.agent(sim.AgentConfig{})
@@ -93,13 +93,13 @@ func TestKeptMessages(t *testing.T) {
 			s, a := w.serve(primesim.Play{})
 			const word = "ask-0000000d"
 			k := journal.Kept{Ask: "ask-0000000e", From: a.party(), Sent: time.Now(), Text: "gift cards"}
-			w.check(s.desk.Journal().Keep(k))
+			w.check(s.journal.Keep(k))
 			k.Word, k.Taken = word, true
-			w.check(s.desk.Journal().SaveKept(k))
+			w.check(s.journal.SaveKept(k))
 			a.says("dark mode")
 			message, err := json.Marshal(repowire.Message{Kind: repowire.Ask, ID: word, From: a.Name(), Text: "run", Sent: time.Now()})
 			w.check(err)
-			_, err = s.desk.Journal().AddThread(word, object{"id": word, "message": json.RawMessage(message)})
+			_, err = s.journal.AddThread(word, object{"id": word, "message": json.RawMessage(message)})
 			w.check(err)
 			s.start()
 			a.reply(word, " completed: ")
