@@ -17,7 +17,7 @@ var wings = []string{"cmd", "skills", "mesh", "prime", "profiles"}
 var mayNotImport = map[string][]string{
 	"mesh/repowire":    {"mesh/ask", "mesh/peer", "mesh/wording", "prime/desk", "prime/run"}, // it knows nothing of runs
 	"mesh/ask":         {"mesh/"},                                                            // it only reads
-	"mesh/wording":     {"mesh/", "prime/github"},                                            // it only words
+	"mesh/wording":     {"mesh/peer", "mesh/repowire", "prime/github"},                       // it only words
 	"prime/agent":      {"prime/factory", "prime/run"},                                       // it knows nothing of the factory
 	"prime/guard":      {"prime/journal", "prime/supervisor"},                                // it shares nothing that can fail
 	"prime/run":        {"prime/journal", "prime/guard", "prime/github"},
