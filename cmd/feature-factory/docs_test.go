@@ -235,8 +235,5 @@ func checkRequest(flags *pflag.FlagSet, args []string) error {
 	if err != nil || flags.ArgsLenAtDash() >= 0 {
 		return err
 	}
-	if read := ask.ReadRequest(strings.Join(words, " "), run.Options{}); read.Verb == desk.Garbled {
-		return errors.New(read.Why)
-	}
-	return nil
+	return ask.ReadRequest(strings.Join(words, " "), run.Options{}).Err()
 }

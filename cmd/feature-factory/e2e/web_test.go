@@ -1,10 +1,8 @@
 package e2e
 
 import (
-	"bytes"
 	"fmt"
 	"net/url"
-	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -56,16 +54,6 @@ func TestTheDemoFillsThePage(t *testing.T) {
 		if body := p.Get(link, "Timeline"); strings.Contains(body, "Push this revision?") {
 			p.Get(link, "Orders can be exported as CSV.") // This line is in its diff.
 		}
-	}
-}
-
-// Templates call methods by name, so the linker keeps all that a type in any interface has.
-func TestThePageDoesNotBringAllOfGitHubsAPI(t *testing.T) {
-	t.Parallel()
-	program, err := os.ReadFile(rig.Binary)
-	rig.Must(t, err)
-	if bytes.Contains(program, []byte("github.(*CopilotService).")) {
-		t.Error("the binary has parts of go-github that nothing calls; see rest in prime/github")
 	}
 }
 

@@ -138,7 +138,7 @@ func (r *Rig) Client() *control.Client {
 // Submit asks for a run through [Rig.Client], and returns its id. Unlike one that a command
 // asks for, the run gets none of the caller's environment.
 func (r *Rig) Submit(request string) (id string, err error) {
-	reply, err := r.Client().Do(Context(r.TB), ask.ReadRequest(request, run.Options{}))
+	reply, err := r.Client().Do(Context(r.TB), ask.ReadRequest(request, run.Options{}).Command)
 	if err != nil {
 		return "", err
 	}
