@@ -22,8 +22,20 @@ type session struct {
 	WorkerPID int    `json:"workerPid"`
 }
 
-// session asks the run's daemon for its one session, as a person would with Prime's own command line.
-func (r *realRig) session() (session, error) {
+// awaitSession returns the run's session once a daemon lists it, other than the daemon of that pid, which may be 0.
+func (r *realRig) awaitSession(oldDaemon int) session {
+	r.TB.Helper()
+	var s session
+	rig.Eventually(r.TB, "a daemon to list the session", func() bool {
+		var err error
+		s, err = r.listSession()
+		return err == nil && s.DaemonPID != oldDaemon
+	})
+	return s
+}
+
+// listSession asks the run's daemon for its one session, as a person would with Prime's own command line.
+func (r *realRig) listSession() (session, error) {
 	sockets, err := filepath.Glob(filepath.Join(r.Paths.Sockets, r.view().ID+"*.sock"))
 	if err != nil || len(sockets) != 1 {
 		return session{}, errors.Join(err, fmt.Errorf("the run has the sockets %q, want one", sockets))
@@ -33,7 +45,8 @@ func (r *realRig) session() (session, error) {
 		return session{}, err
 	}
 	defer conn.Close()
-	if err := conn.SetDeadline(time.Now().Add(rig.Patience)); err != nil {
+	// A daemon that is starting may accept a connection and never answer on it, so the caller must try again.
+	if err := conn.SetDeadline(time.Now().Add(10 * time.Second)); err != nil {
 		return session{}, err
 	}
 	lines := json.NewDecoder(conn)
