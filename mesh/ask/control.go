@@ -211,7 +211,8 @@ func (d *draft) readPause(body string) Reading {
 	}
 	name, after := nextName(beforeRun.skip(d.rest))
 	if _, named := asRun(name); named && (desk.IsID(name) || afterRun.fill(after)) {
-		return refusef("only the whole queue pauses, so nothing was done. For that, send `pause`; to end one run, `cancel %s`", name)
+		return refusef("only the whole queue pauses, so nothing was done. "+
+			"For that, send `pause`; to end one run, `cancel %s`", name)
 	}
 	rest := wholeQueue.skip(d.rest)
 	namesQueue := rest != trimStart(d.rest)

@@ -12,10 +12,13 @@ import (
 func TestACommandCountsOnlyAsTheWholeMessage(t *testing.T) {
 	t.Parallel()
 	around := [][2]string{
-		{"> ", ""}, {"~~", "~~"}, {"~", "~"}, {`"`, `"`}, {"```\n", "\n```"}, {"- ", ""}, {"👎 ", ""}, {"don't ", ""}, {"should I ", ""},
+		{"> ", ""}, {"~~", "~~"}, {"~", "~"}, {`"`, `"`}, {"```\n", "\n```"}, {"- ", ""}, {"👎 ", ""}, {"don't ", ""},
+		{"should I ", ""},
 		{"Just send `", "` when ready"}, {"`", "` would do it"}, {"ok `", "`"}, {"can we ", "?"}, {"¿", "?"},
-		{"", " 👎"}, {"", " :-1:"}, {"", " :thumbsdown:"}, {"", ": 👎"}, {"", "?"}, {"", "？"}, {"", "..."}, {"", " for now"}, {"", "\nor maybe not"},
-		{"", " if it fails"}, {"", ": if it fails"}, {"", ", wenn es fehlschlägt"}, {"", " 吗"}, {"", ", ¿o no?"}, {"", ": ¿seguro?"}, {"", " and #43"}, {"", ": and #43"},
+		{"", " 👎"}, {"", " :-1:"}, {"", " :thumbsdown:"}, {"", ": 👎"}, {"", "?"}, {"", "？"}, {"", "..."}, {"", " for now"},
+		{"", "\nor maybe not"},
+		{"", " if it fails"}, {"", ": if it fails"}, {"", ", wenn es fehlschlägt"}, {"", " 吗"}, {"", ", ¿o no?"},
+		{"", ": ¿seguro?"}, {"", " and #43"}, {"", ": and #43"},
 	}
 	for _, command := range []string{
 		"cancel #42", "cancel all", "stop 42", "approve #42", "cancel " + sampleRun, "approve " + sampleRun,
@@ -58,26 +61,30 @@ func TestWhatMayFollowACommand(t *testing.T) {
 func TestOperands(t *testing.T) {
 	t.Parallel()
 	checkReadings(t, read, cases{
-		"list --outcome Blocked --since 8h":        command{Verb: desk.List, Filter: desk.Filter{Outcome: "blocked", Since: "8h"}},
-		"ls —since 2 days --asker=@bob, thanks":    command{Verb: desk.List, Filter: desk.Filter{Since: "2 days", Asker: "@bob"}},
-		"list --before 2026-03-01 18:00 --repo ui": command{Verb: desk.List, Filter: desk.Filter{Before: "2026-03-01 18:00", Repo: "ui"}},
-		"list --state done":                        refused("queued, starting"),
-		"list --limit 5":                           refused("--repo, --state"),
-		"diff 42":                                  command{Verb: desk.Diff, Run: "42"},
-		"diff 42 .github/ci.yml, please":           command{Verb: desk.Diff, Run: "42", Text: ".github/ci.yml"},
-		"diff #42 path/to.go":                      command{Verb: desk.Diff, Run: "#42", Text: "path/to.go"},
-		"diff #42 `my notes.md`":                   command{Verb: desk.Diff, Run: "#42", Text: "my notes.md"},
-		"digest":                                   command{Verb: desk.Digest},
-		"digest for the last 2 days, please":       command{Verb: desk.Digest, Text: "2 days"},
-		"digest --since 18:00":                     command{Verb: desk.Digest, Text: "18:00"},
-		"digest 2026-03-01T18:00:00+02:00":         command{Verb: desk.Digest, Text: "2026-03-01T18:00:00+02:00"},
-		"digest since Monday":                      command{Verb: desk.Digest, Text: "Monday"},
-		"clean":                                    command{Verb: desk.Clean},
-		"Clean all.":                               command{Verb: desk.Clean, All: true},
-		"clean 42":                                 command{Verb: desk.Clean, Run: "42"},
-		"clean all?":                               nearly(desk.Clean, "", itself),
-		"pause all: release day":                   command{Verb: desk.Pause, Text: "release day"},
-		"pause " + sampleRun:                       refused("only the whole queue pauses"),
+		"list --outcome Blocked --since 8h": command{
+			Verb: desk.List, Filter: desk.Filter{Outcome: "blocked", Since: "8h"},
+		},
+		"ls —since 2 days --asker=@bob, thanks": command{Verb: desk.List, Filter: desk.Filter{Since: "2 days", Asker: "@bob"}},
+		"list --before 2026-03-01 18:00 --repo ui": command{
+			Verb: desk.List, Filter: desk.Filter{Before: "2026-03-01 18:00", Repo: "ui"},
+		},
+		"list --state done":                  refused("queued, starting"),
+		"list --limit 5":                     refused("--repo, --state"),
+		"diff 42":                            command{Verb: desk.Diff, Run: "42"},
+		"diff 42 .github/ci.yml, please":     command{Verb: desk.Diff, Run: "42", Text: ".github/ci.yml"},
+		"diff #42 path/to.go":                command{Verb: desk.Diff, Run: "#42", Text: "path/to.go"},
+		"diff #42 `my notes.md`":             command{Verb: desk.Diff, Run: "#42", Text: "my notes.md"},
+		"digest":                             command{Verb: desk.Digest},
+		"digest for the last 2 days, please": command{Verb: desk.Digest, Text: "2 days"},
+		"digest --since 18:00":               command{Verb: desk.Digest, Text: "18:00"},
+		"digest 2026-03-01T18:00:00+02:00":   command{Verb: desk.Digest, Text: "2026-03-01T18:00:00+02:00"},
+		"digest since Monday":                command{Verb: desk.Digest, Text: "Monday"},
+		"clean":                              command{Verb: desk.Clean},
+		"Clean all.":                         command{Verb: desk.Clean, All: true},
+		"clean 42":                           command{Verb: desk.Clean, Run: "42"},
+		"clean all?":                         nearly(desk.Clean, "", itself),
+		"pause all: release day":             command{Verb: desk.Pause, Text: "release day"},
+		"pause " + sampleRun:                 refused("only the whole queue pauses"),
 	})
 }
 
@@ -87,7 +94,8 @@ func TestAnEverydayWordInAReplyChangesNothing(t *testing.T) {
 	const none desk.Verb = ""
 	for text, want := range map[string]desk.Verb{
 		"retry": none, "Retry with backoff": none, "pause": none, "clean": none, "clean it": none, "urgent": none,
-		"retry: with backoff": desk.Retry, "retry " + sampleRun: desk.Retry, "pause all": desk.Pause, "diff": desk.Diff, "diff api/orders.go": desk.Diff,
+		"retry: with backoff": desk.Retry, "retry " + sampleRun: desk.Retry, "pause all": desk.Pause, "diff": desk.Diff,
+		"diff api/orders.go": desk.Diff,
 	} {
 		if c := Read(text, peerName).About(sampleRun); c.Command.Verb != want || c.Refusal != "" {
 			t.Errorf("%q reads as %+v, want %s", text, c, want)
@@ -100,7 +108,9 @@ func TestANewRowIsRead(t *testing.T) {
 	old := desk.Verbs
 	t.Cleanup(func() { desk.Verbs = old })
 	desk.Verbs = append(slices.Clone(old),
-		desk.Row{Verb: "amend", Name: "amend", Aliases: []string{"rework"}, Run: desk.OneRun, Takes: desk.Text, Right: desk.MayControl},
+		desk.Row{
+			Verb: "amend", Name: "amend", Aliases: []string{"rework"}, Run: desk.OneRun, Takes: desk.Text, Right: desk.MayControl,
+		},
 		desk.Row{Verb: "freeze", Name: "freeze", Right: desk.MayControl},
 		desk.Row{Verb: "recap", Name: "recap", Takes: "[SINCE]", Right: desk.MayRead},
 	)
@@ -173,7 +183,8 @@ func TestAVerbWithATextTakesOneRun(t *testing.T) {
 	const pull = "https://github.com/example/shop/pull/"
 	for _, verb := range []string{"revise", "steer", "retry", "resume", "changes"} {
 		for _, rest := range []string{
-			`21 27 "merge main"`, `21, 27 and 28: merge main`, "#21 #27 merge main", "#21 and #27 merge main", "#21,#27 merge main",
+			`21 27 "merge main"`, `21, 27 and 28: merge main`, "#21 #27 merge main", "#21 and #27 merge main",
+			"#21,#27 merge main",
 			"SHOP-21 shop-27 merge main", sampleRun + " ff-0badc0de merge main",
 			pull + "1 <" + pull + "2|#2> merge main", "`#21` `#27` merge main",
 		} {

@@ -46,6 +46,7 @@ func TestCorpus(t *testing.T) {
 		t.Errorf("of %d remarks, %d start a run and %d are obeyed; want at most 0.5%% and none", n.all, n.started, n.obeyed)
 	}
 	if n := scores["request"]; n.started*3 < n.all || n.started+n.pending < n.all {
-		t.Errorf("of %d requests, %d start at once and %d on the word; want a third and all the rest", n.all, n.started, n.pending)
+		t.Errorf("of %d requests, %d start at once and %d on the word; want a third and all the rest",
+			n.all, n.started, n.pending)
 	}
 }

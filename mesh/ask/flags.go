@@ -55,9 +55,11 @@ func cutOption(s string, o *run.Options) (rest string, err error) {
 		if near := nearestOption(name); near != nil {
 			return "", fmt.Errorf("unknown option %q. Did you mean --%s? Send the request again", field, near.Name)
 		}
-		return "", fmt.Errorf("unknown option %q. Send `help` for the options, or put -- before an idea that starts like one", field)
+		return "", fmt.Errorf("unknown option %q. Send `help` for the options, or put -- before an idea that starts like one",
+			field)
 	}
-	if rest, err = setFlag(f, s); err != nil {
+	rest, err = setFlag(f, s)
+	if err != nil {
 		return "", fmt.Errorf("%w. Correct the options and send the request again", err)
 	}
 	return rest, nil

@@ -8,8 +8,9 @@ import (
 // Politeness surrounds a request or a command, and changes nothing in it.
 var (
 	greetings = list("hi, hello, hey, hi there, hello there, hey there, good morning")
-	thanks    = list("thanks, thank you, thx, ty, cheers, many thanks, thanks a lot, thanks so much, thank you so much, thank you very much")
-	please    = list("please, pls, plz, kindly")
+	thanks    = list(`thanks, thank you, thx, ty, cheers, many thanks, thanks a lot, thanks so much,
+		thank you so much, thank you very much`)
+	please = list("please, pls, plz, kindly")
 	// After one of politeQuestions, a question mark is only politeness too.
 	politeQuestions = list("can you, could you, would you, can u")
 
@@ -18,8 +19,8 @@ var (
 
 	// A message that has nothing but pleasantries asks for nothing, and needs no answer.
 	pleasantries = list(`ok, okay, got it, noted, understood, ack, acknowledged, received, will do, on it, standing by,
-		no action needed, great, perfect, nice, cool, awesome, excellent, looks great, good job, great job, nice work, great work, well done,
-		again, all, everyone, that, the pr, that pr, bye`, greetings, thanks)
+		no action needed, great, perfect, nice, cool, awesome, excellent, looks great, good job, great job, nice work,
+		great work, well done, again, all, everyone, that, the pr, that pr, bye`, greetings, thanks)
 )
 
 // cutOpening removes the politeness that s opens with. If that is a polite question, it
@@ -39,7 +40,8 @@ func skipThanks(s string) string {
 	const maxWords = 5
 	rest, ok := thanks.cut(s)
 	sentence := openingSentence(rest)
-	if !ok || len(strings.Fields(sentence)) > maxWords || strings.ContainsAny(sentence, ",;:?—–") || mentionedRun(sentence) != "" {
+	isShort := len(strings.Fields(sentence)) <= maxWords && !strings.ContainsAny(sentence, ",;:?—–")
+	if !ok || !isShort || mentionedRun(sentence) != "" {
 		return s
 	}
 	if word, _ := nextWord(sentence); word != "for" && !pleasantries.fill(sentence) {

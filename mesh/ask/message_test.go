@@ -77,18 +77,21 @@ func checkReadings(t *testing.T, read func(string) Reading, all cases) {
 
 func TestRead(t *testing.T) {
 	t.Parallel()
-	const job = "[Repowire durable job]\r\njob_id: work-1\r\nattempt_id: attempt-2\r\n\r\n%s\r\n\r\nJob contract: close with a report."
+	const job = "[Repowire durable job]\r\njob_id: work-1\r\nattempt_id: attempt-2\r\n\r\n%s\r\n\r\n" +
+		"Job contract: close with a report."
 	tooMany := make([]string, maxReferences+1)
 	for i := range tooMany {
 		tooMany[i] = fmt.Sprint("#", i+1)
 	}
 	checkReadings(t, func(s string) Reading { return Read(s, "builder").Reading }, cases{
-		"\ufeff@Builder: /feature Add tags\r\n- one\r\n":              command{Verb: desk.Start, Text: "Add tags\r\n- one"},
-		"cancel ff-eefbcaab":                                          command{Verb: desk.Cancel, Run: "ff-eefbcaab"},
-		"@builder-2 add tags":                                         unsure(""),
-		"[reassigned by @a: see [1]]\nAdd tags\n[Attachment: /a.png]": command{Verb: desk.Start, Text: "Add tags\n[Attachment: /a.png]"},
-		fmt.Sprintf(job, "Add tags"):                                  command{Verb: desk.Start, Text: "Add tags"},
-		fmt.Sprintf(job, strings.Repeat("x", run.MaxText)):            refused("limit is 65536"),
+		"\ufeff@Builder: /feature Add tags\r\n- one\r\n": command{Verb: desk.Start, Text: "Add tags\r\n- one"},
+		"cancel ff-eefbcaab":                             command{Verb: desk.Cancel, Run: "ff-eefbcaab"},
+		"@builder-2 add tags":                            unsure(""),
+		"[reassigned by @a: see [1]]\nAdd tags\n[Attachment: /a.png]": command{
+			Verb: desk.Start, Text: "Add tags\n[Attachment: /a.png]",
+		},
+		fmt.Sprintf(job, "Add tags"):                       command{Verb: desk.Start, Text: "Add tags"},
+		fmt.Sprintf(job, strings.Repeat("x", run.MaxText)): refused("limit is 65536"),
 
 		"Please RUN: thanks":                     command{Verb: desk.Start, Text: "thanks"},
 		"run:--GATED status":                     command{Verb: desk.Start, Text: "status", Options: gatedOptions},
@@ -103,19 +106,29 @@ func TestRead(t *testing.T) {
 		"--base a --base b Add tags":             refused(`"b" conflicts with "a"`),
 		"--timeout 1 hour 30 min --max-cost $2.50 --max-tokens=1.5M --notify NONE --base 'dev' Add tags": command{
 			Verb: desk.Start, Text: "Add tags",
-			Options: run.Options{Base: "dev", Notify: run.NotifyNone, Budget: profiles.Budget{Time: 90 * time.Minute, Cost: 2.5, Tokens: 15e5}},
+			Options: run.Options{
+				Base: "dev", Notify: run.NotifyNone, Budget: profiles.Budget{Time: 90 * time.Minute, Cost: 2.5, Tokens: 15e5},
+			},
 		},
 
-		"Implement #42, but leave the UI alone": command{Verb: desk.Start, References: referencesTo("#42"), Text: "but leave the UI alone"},
-		"#42 --gated use cents":                 command{Verb: desk.Start, References: referencesTo("#42"), Text: "use cents", Options: gatedOptions},
-		"fix #42, use cents --gated":            refused("Put options first"),
-		"#43, 42, #42 and SHOP-1 --gated":       command{Verb: desk.Start, References: referencesTo("#43", "42", "SHOP-1"), Options: gatedOptions},
-		"- #1 tags\n- #2 search":                command{Verb: desk.Start, References: referencesTo("#1", "#2"), Text: "- #1 tags\n- #2 search"},
-		"- #1 tags\n- #2 search --gated":        refused("Put options first"),
-		strings.Join(tooMany, " "):              refused("more than 1000"),
-		"Any news on #42?":                      unsure("#42"),
-		"ff-12345678":                           remark(Echo, "ff-12345678"),
-		"cancle FF-3F9A2C1D":                    nearly(desk.Cancel, sampleRun, ""),
+		"Implement #42, but leave the UI alone": command{
+			Verb: desk.Start, References: referencesTo("#42"), Text: "but leave the UI alone",
+		},
+		"#42 --gated use cents": command{
+			Verb: desk.Start, References: referencesTo("#42"), Text: "use cents", Options: gatedOptions,
+		},
+		"fix #42, use cents --gated": refused("Put options first"),
+		"#43, 42, #42 and SHOP-1 --gated": command{
+			Verb: desk.Start, References: referencesTo("#43", "42", "SHOP-1"), Options: gatedOptions,
+		},
+		"- #1 tags\n- #2 search": command{
+			Verb: desk.Start, References: referencesTo("#1", "#2"), Text: "- #1 tags\n- #2 search",
+		},
+		"- #1 tags\n- #2 search --gated": refused("Put options first"),
+		strings.Join(tooMany, " "):       refused("more than 1000"),
+		"Any news on #42?":               unsure("#42"),
+		"ff-12345678":                    remark(Echo, "ff-12345678"),
+		"cancle FF-3F9A2C1D":             nearly(desk.Cancel, sampleRun, ""),
 
 		"status":                                    command{Verb: desk.Status},
 		"result ASK-50A5A752":                       command{Verb: desk.Result, Run: "ask-50a5a752"},

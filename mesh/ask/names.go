@@ -13,7 +13,8 @@ var standards = list(`utf, sha, iso, rfc, md, aes, rsa, tls, http, oauth, wcag, 
 	latin, covid, gpt, h, x, pci, soc, fips, top, tier, level, step, phase`)
 
 // markup matches a name inside Slack's or Markdown's markup. One of its groups is the name.
-const markup lazy.Regexp = `^(?:<([^|>\s]+)(?:\|[^>]*)?>|\[[^\]]*\]\(([^)\s]+)\)|\[([^\]\s]+)\]|\*\*([^*\s]+)\*\*|` + "`([^`\\s]+)`)"
+const markup lazy.Regexp = `^(?:<([^|>\s]+)(?:\|[^>]*)?>|\[[^\]]*\]\(([^)\s]+)\)|\[([^\]\s]+)\]|\*\*([^*\s]+)\*\*|` +
+	"`([^`\\s]+)`)"
 
 // nextName splits s after what may name a run or a ticket. The punctuation that
 // follows the name stays in rest.

@@ -10,7 +10,8 @@ func TestWhatIsSure(t *testing.T) {
 	t.Parallel()
 	for _, text := range []string{
 		"Export orders as CSV", "Can you add CSV export?", "Hi! Please add a reorder button. It goes on the history page.",
-		"Fix the cart total being a cent off", "Show a badge when stock is low", "CLI: add a quiet flag", "[Checkout] Support Apple Pay",
+		"Fix the cart total being a cent off", "Show a badge when stock is low", "CLI: add a quiet flag",
+		"[Checkout] Support Apple Pay",
 		"Feature: dark mode", "[Feature Request] Gift cards", "feat(cart): saved baskets", "As a buyer, I want to pay later",
 		"# Webhook retries\n\nDeliveries get lost.\n\n**Acceptance criteria:**\n- three attempts",
 	} {
@@ -19,8 +20,10 @@ func TestWhatIsSure(t *testing.T) {
 	for _, text := range []string{
 		"dark mode", "Añade un filtro por talla", "深色模式", "Thank you page", "Add dark mode?", "Debounce the file watcher",
 		"Add a check here", "Please add a comment", "Also add a header row", "Make it sortable by date", "nit: add a blank row",
-		"Export fails on Safari", "Build passed on every platform today", "Fix the tests", "Done: add CSV export", "Feature: shipped",
-		"Add dark mode, but don't start yet", "Add more slots", "Create a branch for the hotfix", "Fix the merge conflict in the cart",
+		"Export fails on Safari", "Build passed on every platform today", "Fix the tests", "Done: add CSV export",
+		"Feature: shipped",
+		"Add dark mode, but don't start yet", "Add more slots", "Create a branch for the hotfix",
+		"Fix the merge conflict in the cart",
 		"Webhook retries\n\nAcceptance criteria\n- [x] three attempts", "> Add a sitemap", "@reviewer: add a sitemap",
 	} {
 		checkReadings(t, read, cases{text: unsure("")})

@@ -14,9 +14,15 @@ func TestWhatSeveralRunsCannotHeedIsRefused(t *testing.T) {
 		"run: 90 then 91 on top of it":                                   refused(`"on top of"`),
 		"run: #90 and #91, these are urgent":                             refused(`"urgent"`),
 		"run: #90 (base) and #91 (on top of it)":                         refused(`"on top of"`),
-		"run: #90 and #91: use 3 columns":                                command{Verb: desk.Start, References: referencesTo("#90", "#91"), Text: "use 3 columns"},
-		"run: #91 like #90, tests first":                                 command{Verb: desk.Start, References: referencesTo("#91"), Text: "like #90, tests first"},
-		"run: - #1 first name\n- #2 tags":                                command{Verb: desk.Start, References: referencesTo("#1", "#2"), Text: "- #1 first name\n- #2 tags"},
+		"run: #90 and #91: use 3 columns": command{
+			Verb: desk.Start, References: referencesTo("#90", "#91"), Text: "use 3 columns",
+		},
+		"run: #91 like #90, tests first": command{
+			Verb: desk.Start, References: referencesTo("#91"), Text: "like #90, tests first",
+		},
+		"run: - #1 first name\n- #2 tags": command{
+			Verb: desk.Start, References: referencesTo("#1", "#2"), Text: "- #1 first name\n- #2 tags",
+		},
 
 		"run: 60-63":             refused("is a range"),
 		"run: issues #60 to #63": refused("is a range"),

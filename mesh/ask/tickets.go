@@ -18,7 +18,8 @@ var (
 
 	beforeTickets = list("first, next, then, also, now, new, the, this, these, following", taking, trackers)
 	joiners       = list("and, &, first, then, next, after that, before, followed by, finally, last", trackers)
-	afterTickets  = list("first, next, last, in that order, in order, when you can, when you have time, when you have a slot, when you have a moment", closings)
+	afterTickets  = list(`first, next, last, in that order, in order, when you can, when you have time, when you have a slot,
+		when you have a moment`, closings)
 )
 
 // tickets are the references that a message opens with, and the words around them.

@@ -3,7 +3,8 @@
 //
 // Everything runs on loopback, under a scratch home and a clean environment, and
 // ends with the test that started it. The program is the one that REPOWIRE_BIN
-// names, else the one that make test installs. A test fails if it is missing.
+// names, else the one that make test installs. A test that needs it is skipped
+// under -short, and if it is missing, unless the variable CI is set.
 package meshtest
 
 import (
@@ -43,7 +44,7 @@ type Options struct {
 // as none stops it and their peers have different names.
 type Daemon struct {
 	URL  string
-	Home string // Holds .repowire/config.yaml, which names this daemon.
+	Home string // It has .repowire/config.yaml, which names this daemon.
 
 	t      testing.TB
 	opts   Options
@@ -52,9 +53,12 @@ type Daemon struct {
 	exited chan struct{}
 }
 
-// Bin returns the path of the repowire program.
+// Bin returns the path of the repowire program, or skips the test.
 func Bin(tb testing.TB) string {
 	tb.Helper()
+	if testing.Short() {
+		tb.Skip("it needs the real repowire")
+	}
 	root, err := os.Getwd()
 	must(tb, err)
 	for ; root != filepath.Dir(root); root = filepath.Dir(root) {
@@ -64,7 +68,11 @@ func Bin(tb testing.TB) string {
 	}
 	bin, err := exec.LookPath(cmp.Or(os.Getenv("REPOWIRE_BIN"), filepath.Join(root, ".tools/repowire/bin/repowire")))
 	if err != nil {
-		tb.Fatalf("no repowire to test against: %v\nRun `make test`, which installs it, or set REPOWIRE_BIN.", err)
+		const missing = "no repowire to test against: %v\nRun `make test`, which installs it, or set REPOWIRE_BIN."
+		if os.Getenv("CI") != "" || os.Getenv("REPOWIRE_BIN") != "" {
+			tb.Fatalf(missing, err)
+		}
+		tb.Skipf(missing, err)
 	}
 	return bin
 }
@@ -87,7 +95,7 @@ func New(tb testing.TB, opts Options) *Daemon {
 	tb.Cleanup(func() {
 		d.Kill()
 		if tb.Failed() {
-			log, _ := os.ReadFile(d.logPath()) // None if it never started.
+			log, _ := os.ReadFile(d.logPath()) // There is none if it never started.
 			tb.Logf("the end of repowire's log:\n%s", log[max(0, len(log)-2000):])
 		}
 	})
@@ -149,10 +157,14 @@ func (d *Daemon) Restart() {
 	must(d.t, err)
 	defer log.Close()
 	cmd := exec.Command(Bin(d.t), "serve", "--host", "127.0.0.1", "--port", strconv.Itoa(d.port), "--no-install-hooks")
-	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = d.Env(), d.Home, log, log
+	cmd.Env = d.Env()
+	cmd.Dir = d.Home
+	cmd.Stdout = log
+	cmd.Stderr = log
 	must(d.t, cmd.Start())
 	exited := make(chan struct{})
-	d.cmd, d.exited = cmd, exited
+	d.cmd = cmd
+	d.exited = exited
 	go func() {
 		defer close(exited)
 		_ = cmd.Wait() // Its log says why.

@@ -36,10 +36,12 @@ func Join(tb testing.TB, ep repowire.Endpoint, cfg sim.AgentConfig) *sim.Agent {
 // Eventually polls until ok, for what another process gives no signal of.
 func Eventually(tb testing.TB, what string, ok func() bool) {
 	tb.Helper()
-	for deadline := time.Now().Add(patience); !ok(); time.Sleep(20 * time.Millisecond) {
+	deadline := time.Now().Add(patience)
+	for !ok() {
 		if time.Now().After(deadline) {
 			tb.Fatalf("gave up waiting for %s", what)
 		}
+		time.Sleep(20 * time.Millisecond)
 	}
 }
 

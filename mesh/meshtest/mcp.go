@@ -22,7 +22,7 @@ import (
 // An MCP is an agent's view of the mesh: the tools of a real `repowire mcp`.
 // Like an agent without hooks it receives nothing, unless given a Socket.
 type MCP struct {
-	Peer repowire.Peer // Whom it registered as.
+	Peer repowire.Peer // It has registered as this peer.
 
 	daemon *Daemon
 	client *client.Client
@@ -38,7 +38,8 @@ func (d *Daemon) MCP(tb testing.TB, dir string) *MCP {
 	c, err := client.NewStdioMCPClientWithOptions(Bin(tb), nil, []string{"mcp"},
 		transport.WithCommandFunc(func(_ context.Context, bin string, _, args []string) (*exec.Cmd, error) {
 			cmd := exec.CommandContext(tb.Context(), bin, args...)
-			cmd.Dir, cmd.Env = dir, append(d.Env(), "REPOWIRE_BACKEND=claude-code")
+			cmd.Dir = dir
+			cmd.Env = append(d.Env(), "REPOWIRE_BACKEND=claude-code")
 			return cmd, nil
 		}))
 	must(tb, err)
@@ -70,7 +71,9 @@ func (d *Daemon) MCP(tb testing.TB, dir string) *MCP {
 func (m *MCP) Socket(tb testing.TB) *sim.Agent {
 	tb.Helper()
 	p := m.Peer
-	return Join(tb, m.daemon.Endpoint(), sim.AgentConfig{PeerID: p.ID, Name: p.Name, Role: p.Role, Circle: p.Circle, Path: p.Path})
+	return Join(tb, m.daemon.Endpoint(), sim.AgentConfig{
+		PeerID: p.ID, Name: p.Name, Role: p.Role, Circle: p.Circle, Path: p.Path,
+	})
 }
 
 // Call runs a tool, such as spawn_peer or kill_peer, and returns its text.

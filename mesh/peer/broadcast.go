@@ -53,7 +53,8 @@ type broadcastStart struct {
 func (p *peer) receiveBroadcast(m repowire.Message) {
 	brokenSettings := p.desk.Refresh()
 	message := ask.Read(m.Text, p.desk.Name)
-	reading, meant := message.Reading, message.Addressed
+	reading := message.Reading
+	meant := message.Addressed
 	if !message.Addressed {
 		reading, meant = p.triggered(m.Text)
 	}

@@ -18,12 +18,17 @@ func TestTheMorningsVerbs(t *testing.T) {
 		"a schedule asks for a long digest": func(w world) {
 			s, a := w.serve(primesim.Play{})
 			for i := range 60 {
-				r := run.New(fmt.Sprintf("ff-%08x", i), run.Request{Title: "Export orders as CSV", Repo: s.repo, Askers: []run.Party{{}}}, run.Terms{}, "", 0, time.Now())
-				r.State, r.End, r.Spend.Used.Cost = run.Ended, run.End{Outcome: run.Failed, Reason: "the tests do not pass", At: time.Now()}, 0.25
+				r := run.New(fmt.Sprintf("ff-%08x", i), run.Request{
+					Title: "Export orders as CSV", Repo: s.repo, Askers: []run.Party{{}},
+				}, run.Terms{}, "", 0, time.Now())
+				r.State = run.Ended
+				r.End = run.End{Outcome: run.Failed, Reason: "the tests do not pass", At: time.Now()}
+				r.Spend.Used.Cost = 0.25
 				w.check(s.journal.Add(r, ""))
 			}
 			ack := a.schedule("digest")
-			_, path, _ := strings.Cut(w.has(ack, "Needs a person: 60", "Runs: 60 (60 failed)", "Total cost: $15.00"), "All of it: ")
+			_, path, _ := strings.Cut(w.has(ack, "Needs a person: 60", "Runs: 60 (60 failed)", "Total cost: $15.00"),
+				"All of it: ")
 			all, err := os.ReadFile(path)
 			w.check(err)
 			equal(w, "commands in the file", strings.Count(string(all), "Next: resume ff-"), 60)
@@ -37,8 +42,12 @@ func TestTheMorningsVerbs(t *testing.T) {
 			}
 			gate := a.asked("pre_pr", "To read the change: diff ff-")
 			// The simulator's sandbox is no clone.
-			edit := exec.CommandContext(w.ctx, "sh", "-ec", `git init -q; git fetch -q ../.. main:refs/remotes/origin/main; git checkout -qb feature/1 origin/main; seq 5000 > a.txt; echo small > z.txt
-				echo hidden > gone.txt; git add a.txt z.txt gone.txt; git -c user.name=a -c user.email=a@example.com commit -qm Build; rm gone.txt`)
+			edit := exec.CommandContext(w.ctx, "sh", "-ec", `git init -q
+				git fetch -q ../.. main:refs/remotes/origin/main
+				git checkout -qb feature/1 origin/main; seq 5000 > a.txt
+				echo small > z.txt
+				echo hidden > gone.txt; git add a.txt z.txt gone.txt
+				git -c user.name=a -c user.email=a@example.com commit -qm Build; rm gone.txt`)
 			edit.Dir = new(s.run("#1")).Sandbox()
 			w.check(edit.Run())
 			a.says("diff #1", " diff: the commits in its sandbox against main", "will not be pushed: gone.txt\n",
@@ -49,7 +58,8 @@ func TestTheMorningsVerbs(t *testing.T) {
 			a.says("diff #1 nowhere.go", "refused: ", "has not changed")
 			a.says("list --state waiting --asker me", "1 matching", runID(gate.Text))
 			a.says("digest 8h", "waits at the pre_pr gate", "approve "+runID(gate.Text)+" pre_pr")
-			commit := s.commitAtGate("#1") // which has the gate shown once more, after any showing of the commits above
+			// This has the gate shown once more, after any showing of the commits above.
+			commit := s.commitAtGate("#1")
 			a.ack(a.next("ask", func(text string) bool { return strings.Contains(text, "at commit "+commit) }), "approve")
 			a.reply(id, " completed: ")
 			a.says("list --outcome blocked --since 8h", "no runs match")
@@ -58,7 +68,10 @@ func TestTheMorningsVerbs(t *testing.T) {
 		"a request may open with an everyday verb": func(w world) {
 			s, a := w.serve(primesim.Play{})
 			a.says("#3", " completed: ")
-			for _, text := range []string{"Retry 3 times on a timeout", "Clean 3 runs", "Diff 404 pages", "Pause 3 seconds between retries", "URGENT SHOP-42"} {
+			for _, text := range []string{
+				"Retry 3 times on a timeout", "Clean 3 runs", "Diff 404 pages", "Pause 3 seconds between retries",
+				"URGENT SHOP-42",
+			} {
 				a.says(text, "nothing started: ", "`run`")
 			}
 			a.says("run", " completed: ")

@@ -23,7 +23,9 @@ func TestCommands(t *testing.T) {
 			first, second, third := a.ask("#1"), a.ask("#2"), a.ask("#3")
 			a.hears(`queued: place 2; waits for a slot; "#3"`)
 			s.awaitHeld("1")
-			w.until("the description", func() bool { return strings.Contains(w.lookup(s.name).Description, "1 of 1 slots busy, 2 queued") })
+			w.until("the description", func() bool {
+				return strings.Contains(w.lookup(s.name).Description, "1 of 1 slots busy, 2 queued")
+			})
 			if status := w.lookup(s.name).Status; status == "busy" {
 				w.Fatal("a busy peer is hidden from some asks")
 			}
@@ -46,15 +48,17 @@ func TestCommands(t *testing.T) {
 			w.until("the steer", func() bool { return s.prompts("use the v2 API") == 1 })
 			a.says("cancel all: wrong night", "cancelling 1")
 			a.reply(second, "cancelled", ": wrong night", "resume "+s.run("2").ID)
-			w.until("the description", func() bool { return strings.Contains(w.lookup(s.name).Description, "0 of 1 slots busy.") })
+			w.until("the description", func() bool {
+				return strings.Contains(w.lookup(s.name).Description, "0 of 1 slots busy.")
+			})
 			w.until("the kernel to clear the processes away", func() bool { return len(s.prime.Live()) == 0 })
 		},
-		"on the heels of the start": func(w world) {
+		"on the heels of the start": core(func(w world) {
 			_, a := w.serve(held)
 			id := a.ask("#1")
 			a.says("cancel "+id, "cancelling")
 			a.reply(id, "cancelled")
-		},
+		}),
 		"a follow-up": func(w world) {
 			s, a := w.serve(held)
 			id := a.ask("#1")
@@ -74,14 +78,16 @@ func TestCommands(t *testing.T) {
 			s.awaitHeld("1")
 			a.reply(a.ask("status", sim.ReplyTo(id)), s.run("1").ID+" working:")
 			s.release("1")
-			a.reply(id, "completed") // although the reply closed that ask
+			a.reply(id, "completed") // It arrives although the reply closed that ask.
 			equal(w, "results", a.count(" completed: "), 1)
 		},
 		"a parked run": func(w world) {
 			s, a := w.serve(primesim.Play{Mishaps: []primesim.Mishap{
-				{At: "build-api", Kind: primesim.Park, Text: "the api slice is out of retries"}, {At: "verify", Kind: primesim.Hold},
+				{At: "build-api", Kind: primesim.Park, Text: "the api slice is out of retries"},
+				{At: "verify", Kind: primesim.Hold},
 			}})
-			result := a.says("#1", "needs-human: the api slice is out of retries", "Last required fixes:", "Sandbox: "+s.repo, " grant-retry 1 api")
+			result := a.says("#1", "needs-human: the api slice is out of retries", "Last required fixes:", "Sandbox: "+s.repo,
+				" grant-retry 1 api")
 			id := runID(result)
 			equal(w, "it ends with the command", strings.HasSuffix(result, "resume "+id), true)
 			a.says("resume "+id+" the flaky test is fixed on main", "resumed")
@@ -89,7 +95,7 @@ func TestCommands(t *testing.T) {
 			s.release("1")
 			a.hears(id + " completed: ")
 		},
-		"who may ask": func(w world) {
+		"who may ask": core(func(w world) {
 			s := w.prepare(primesim.Play{})
 			friend := s.agent(sim.AgentConfig{})
 			s.access = desk.Access{Peers: []string{strings.ToUpper(friend.Name())}, Circles: []string{"dev"}}
@@ -100,8 +106,9 @@ func TestCommands(t *testing.T) {
 			stranger.says("#1", "refused: "+stranger.Name()+" is not among")
 			stranger.says("list", "refused:")
 			friend.says("list", "no runs yet")
-		},
-		"an asker that was not registered when its ask was read": func(w world) { // as just after a restart of the daemon
+		}),
+		"an asker that was not registered when its ask was read": func(w world) {
+			// That is how things are just after a restart of the daemon.
 			s := w.prepare(held).start()
 			name := unique("alice")
 			w.call(http.MethodPost, "/ask", object{"from_peer": name, "to_peer": s.name, "text": "--gated #1"}, nil)
@@ -112,7 +119,7 @@ func TestCommands(t *testing.T) {
 			a.says("approve 1", "approved:")
 			a.says("cancel 1", "cancelling")
 		},
-		"who may control": func(w world) {
+		"who may control": core(func(w world) {
 			s, a := w.serve(held)
 			id := a.ask("#1")
 			s.awaitHeld("1")
@@ -125,16 +132,19 @@ func TestCommands(t *testing.T) {
 			person := s.agent(sim.AgentConfig{Role: "human"})
 			person.says("cancel 1", "cancelling")
 			a.reply(id, "cancelled: by "+person.Name())
-		},
+		}),
 	})
 }
 
 func TestBroadcasts(t *testing.T) {
 	t.Parallel()
 	onRepowire(t, scenarios{
-		"addressed": func(w world) {
+		"addressed": core(func(w world) {
 			s, a := w.serve(primesim.Play{})
-			for _, text := range []string{"Add a sitemap", s.name + ", add a sitemap", "@" + s.name + "-2 #9", "@" + s.name + " thanks!", "@" + s.name + " #1", "@" + s.name + " #1"} {
+			for _, text := range []string{
+				"Add a sitemap", s.name + ", add a sitemap", "@" + s.name + "-2 #9", "@" + s.name + " thanks!",
+				"@" + s.name + " #1", "@" + s.name + " #1",
+			} {
 				w.check(a.Broadcast(w.ctx, text))
 			}
 			a.hears("refused: a broadcast has asked for the same")
@@ -142,7 +152,7 @@ func TestBroadcasts(t *testing.T) {
 			a.hears(" completed: ")
 			equal(w, "messages", a.count(""), 3)
 			equal(w, "launches", s.launches(), 1)
-		},
+		}),
 		"addressed, about a ticket that has no run": func(w world) {
 			s, a := w.serve(primesim.Play{})
 			w.check(a.Broadcast(w.ctx, "@"+s.name+" urgent SHOP-42"))
@@ -164,9 +174,10 @@ func TestBroadcasts(t *testing.T) {
 			say("CI failed: --gated --profile careful fix the build", "CI failed: --gated --profile careful fix the build")
 			w.has(a.hears("started:"), "autonomous, up to 2h")
 			equal(w, "request", s.run(runID(a.says("status"))).Text, "--gated --profile careful fix the build")
-			say("CI failed: ff-3f9a2c1d needs-human", "ready: #2", "ready: #3", "ready: #4", "ready: #5", "ready: #6", "ready: #7")
+			say("CI failed: ff-3f9a2c1d needs-human", "ready: #2", "ready: #3", "ready: #4", "ready: #5", "ready: #6",
+				"ready: #7")
 			a.hears(`place 5; waits for a slot; "#6"`)
-			s.start() // the limit outlasts a restart
+			s.start() // The limit outlasts a restart.
 			say("ready: #8", "@"+s.name+" #9")
 			a.hears("refused: broadcasts may start 6 runs an hour")
 			a.says("status", "5 queued")
@@ -195,7 +206,9 @@ func (s *service) job(prompt string) (id string, await func(state string) (summa
 	var created struct {
 		ID string `json:"job_id"`
 	}
-	s.call(http.MethodPost, "/jobs", object{"title": "a feature", "prompt": prompt, "assigned_peer_id": s.lookup(s.name).ID}, &created)
+	s.call(http.MethodPost, "/jobs", object{
+		"title": "a feature", "prompt": prompt, "assigned_peer_id": s.lookup(s.name).ID,
+	}, &created)
 	return created.ID, func(state string) string {
 		var job struct {
 			Status struct {
@@ -214,14 +227,14 @@ func (s *service) job(prompt string) (id string, await func(state string) (summa
 func TestJobs(t *testing.T) {
 	t.Parallel()
 	onRepowire(t, scenarios{
-		"progress and end": func(w world) {
+		"progress and end": core(func(w world) {
 			s, _ := w.serve(held)
 			_, await := s.job("#1")
 			await("running build")
 			s.start().release("1")
 			w.has(await("completed"), s.run("1").Factory.PRURL)
-			w.until("nothing to be owed", func() bool { return len(s.owed()) == 0 })
-		},
+			w.until("all to be answered", func() bool { return len(s.unanswered()) == 0 })
+		}),
 		"cancelled": func(w world) {
 			s, _ := w.serve(held)
 			id, await := s.job("#1")
@@ -232,7 +245,9 @@ func TestJobs(t *testing.T) {
 		},
 		"failed": func(w world) {
 			s, _ := w.serve(mishap("build-api", primesim.Park))
-			for prompt, want := range map[string]string{"--base nope #1": "refused:", "hello": "nothing started:", "#2": "needs-human:"} {
+			for prompt, want := range map[string]string{
+				"--base nope #1": "refused:", "hello": "nothing started:", "#2": "needs-human:",
+			} {
 				_, await := s.job(prompt)
 				w.has(await("failed"), want)
 			}

@@ -68,7 +68,7 @@ func TestHandedOn(t *testing.T) {
 			outsider.reply(member.delegate(outsider.askOf(member, "#1"), "a friend"), "refused: "+outsider.Name()+" is not among")
 			member.once(outsider.delegate(member.askOf(outsider, "#1"), "not mine"))
 		},
-		"a person who delegates lends no trust": func(w world) {
+		"a person who delegates passes on no trust": func(w world) {
 			s, a := w.serve(held)
 			a.begin("")
 			other, person := s.agent(sim.AgentConfig{}), s.agent(sim.AgentConfig{Role: "human"})
@@ -92,10 +92,11 @@ func TestHandedOn(t *testing.T) {
 			a.reply(bob.delegate(early, "late"), "refused:")
 			equal(w, "decisions", s.decisions("brief"), 0)
 		},
-		"a gate that is handed on lends no right to answer it": func(w world) {
+		"a gate that is handed on passes on no right to answer it": func(w world) {
 			s := w.prepare(primesim.Play{})
 			s.peer.Pace.AskAgain = time.Millisecond
-			a, bob, person := s.start().agent(sim.AgentConfig{}), s.agent(sim.AgentConfig{}), s.agent(sim.AgentConfig{Role: "human"})
+			a, bob := s.start().agent(sim.AgentConfig{}), s.agent(sim.AgentConfig{})
+			person := s.agent(sim.AgentConfig{Role: "human"})
 			a.ask("--gated #1")
 			w.check(a.Delegate(w.ctx, a.asked("the story?").ID, bob.Name(), "you decide"))
 			bob.ack(bob.asked("the story?"), "approve")
@@ -107,5 +108,9 @@ func TestHandedOn(t *testing.T) {
 		},
 		"forged": forged,
 	})
-	onRepowire(t, scenarios{"forged, on the real daemon": forged})
+}
+
+func TestAForgedHandingOnOnTheRealDaemon(t *testing.T) {
+	t.Parallel()
+	onRepowire(t, scenarios{"forged": forged})
 }

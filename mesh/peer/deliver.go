@@ -125,7 +125,8 @@ func (p *peer) connected(ctx context.Context, id string) bool {
 
 // ack closes the ask with the answer, and returns the route from there on.
 func (o *outgoing) ack(ctx context.Context) (route, error) {
-	p, in := o.p, o.in
+	p := o.p
+	in := o.in
 	text := o.text
 	onSuccess := route{By: accepted}
 	if o.waitsForSocket() && !p.connected(ctx, in.Asker.ID) { // The ask is closed empty, and the answer follows as a notify.
@@ -179,11 +180,12 @@ func (p *peer) sendAck(ctx context.Context, id, text string) error {
 
 // traceAck finds what the daemon did with an ack that it accepted, and returns the route from there on.
 func (o *outgoing) traceAck(ctx context.Context) (route, error) {
-	p, asker := o.p, o.in.Asker
+	p := o.p
+	asker := o.in.Asker
 	if err := p.awaitMesh(ctx); err != nil {
 		return route{}, err
 	}
-	switch p.client.AckFate(p.sending, o.in.ID) {
+	switch p.client.AckStatus(p.sending, o.in.ID) {
 	case repowire.Discarded:
 		return route{By: byFrame}, nil
 	case repowire.Queued: // That is the asker's copy, unless the daemon removes the asker and its queue.

@@ -46,14 +46,14 @@ func (a agent) once(id string) {
 
 // faults are what the asker and the ask can suffer on any daemon.
 var faults = scenarios{
-	"the asker is offline": func(w world) {
+	"the asker is offline": core(func(w world) {
 		s, a := w.serve(held)
 		id := a.begin("--notify all")
 		a.hears("working: build")
 		w.check(a.Disconnect(w.ctx))
 		before := len(a.Received())
 		s.end()
-		s.awaitOwed(`"by":"frame"`)
+		s.awaitInboxState(`"by":"frame"`)
 		s.stop()
 		// The daemon would replay its queue now, and forget it even if the asker died reading.
 		visitor := meshtest.Join(w, w.mesh, sim.AgentConfig{Name: a.Name(), PeerID: a.ID()})
@@ -61,11 +61,13 @@ var faults = scenarios{
 		s.start()
 		w.check(a.Reconnect(w.ctx))
 		a.once(id)
-		stale := slices.DeleteFunc(a.Received()[before:], func(f sim.Frame) bool { return !strings.Contains(f.Text, " working: ") })
-		if len(stale) > 1 { // one may have been on its way
+		stale := slices.DeleteFunc(a.Received()[before:], func(f sim.Frame) bool {
+			return !strings.Contains(f.Text, " working: ")
+		})
+		if len(stale) > 1 { // One may have been on its way.
 			w.Errorf("stale status: %v", stale)
 		}
-	},
+	}),
 	"the asker has waited": func(w world) {
 		s, a := w.serve(held)
 		id := a.begin("")
@@ -93,7 +95,7 @@ var faults = scenarios{
 		s.start()
 		id := a.begin("")
 		s.end()
-		s.awaitOwed(`"queued_for"`)
+		s.awaitInboxState(`"queued_for"`)
 		w.check(a.Reconnect(w.ctx))
 		a.once(id)
 	},
@@ -107,7 +109,7 @@ var faults = scenarios{
 		s.stop()
 		s.release("1")
 		s.await(primesim.Idle, "1")
-		s.start() // and the daemon hands it the open ask again
+		s.start() // The daemon hands it the open ask again.
 		a.once(id)
 		equal(w, "starts", a.count("started:"), 1)
 	},
@@ -149,12 +151,13 @@ var faults = scenarios{
 		db, err := sql.Open("sqlite", filepath.Join(s.supervisor.StateDir, "journal.db")+"?_pragma=busy_timeout(30000)")
 		w.check(err)
 		defer db.Close()
-		_, err = db.Exec(`CREATE TRIGGER no_room BEFORE INSERT ON threads BEGIN SELECT RAISE(FAIL, 'database or disk is full'); END`)
+		_, err = db.Exec(`CREATE TRIGGER no_room BEFORE INSERT ON threads
+			BEGIN SELECT RAISE(FAIL, 'database or disk is full'); END`)
 		w.check(err)
 		_, err = a.Ask(w.ctx, s.name, "#1")
-		if err != nil { // else the daemon tired of waiting for our receipt
+		if err != nil { // Without an error, the daemon has stopped waiting for our receipt.
 			equal(w, "status", sim.Status(err), http.StatusServiceUnavailable)
-		} else if len(s.owed()) > 0 {
+		} else if len(s.unanswered()) > 0 {
 			w.Fatal("the ask was taken")
 		}
 		_, err = db.Exec(`DROP TRIGGER no_room`)
@@ -174,7 +177,7 @@ func TestFaults(t *testing.T) {
 			w.check(a.Disconnect(w.ctx))
 			w.call(http.MethodDelete, "/peers/"+a.ID(), nil, nil)
 			s.end()
-			s.awaitOwed(`"by":"frame"`)
+			s.awaitInboxState(`"by":"frame"`)
 			s.agent(sim.AgentConfig{Name: a.Name(), Backend: "codex"}).once(id)
 		},
 		"the asker has only MCP": func(w world) {
@@ -205,7 +208,7 @@ func TestDaemonRestarts(t *testing.T) {
 		s.end()
 		d.Restart()
 		s.awaitJoin()
-		s.awaitOwed(`"by":"frame"`)
+		s.awaitInboxState(`"by":"frame"`)
 		w.check(a.Reconnect(w.ctx))
 		a.once(id)
 		s.stop()
@@ -262,10 +265,10 @@ func TestCurrentDaemon(t *testing.T) {
 			id := a.begin("")
 			w.check(a.Disconnect(w.ctx))
 			s.end()
-			s.awaitOwed(`"inboxed":true`)
+			s.awaitInboxState(`"inboxed":true`)
 			w.check(d.Reap(a.ID()))
 			s.start()
-			s.agent(sim.AgentConfig{Name: a.Name(), Circle: "elsewhere"}) // a namesake, who gets nothing
+			s.agent(sim.AgentConfig{Name: a.Name(), Circle: "elsewhere"}) // This namesake gets nothing.
 			w.check(a.Reconnect(w.ctx))
 			a.once(id)
 			equal(w, "copies in the human inbox", len(inbox(d, "(for "+a.Name()+", who is away)")), 1)
@@ -285,7 +288,7 @@ func TestCurrentDaemon(t *testing.T) {
 			joined := joiner.ask("#1")
 			joiner.hears("joined:")
 			w.check(d.Cancel(w.ctx, joined, "not yours"))
-			w.until("the joiner's ask to close", func() bool { return len(s.owed()) == 1 })
+			w.until("the joiner's ask to close", func() bool { return len(s.unanswered()) == 1 })
 			equal(w, "state", s.run("1").State, run.Working)
 			w.check(d.Cancel(w.ctx, id, "not needed"))
 			equal(w, "reason", s.awaitState("1", run.Ended).End.Reason, "by the mesh's operator")
@@ -296,7 +299,7 @@ func TestCurrentDaemon(t *testing.T) {
 			id := a.begin("")
 			other := s.agent(sim.AgentConfig{})
 			w.check(other.Notify(w.ctx, s.name, "[ask #"+id+" from @"+a.Name()+" cancelled by @me]"))
-			a.says("status 1", "working") // only the operator's word counts
+			a.says("status 1", "working") // Only the operator's word counts.
 			w.check(d.Reassign(w.ctx, id, other.Name(), "by hand"))
 			equal(w, "outcome", s.awaitState("1", run.Ended).End.Outcome, run.Cancelled)
 		},
@@ -315,7 +318,9 @@ func TestCurrentDaemon(t *testing.T) {
 			s.peer.Pace.AskAgain = time.Millisecond
 			a := s.start().agent(sim.AgentConfig{})
 			a.ask("--gated #1")
-			w.call(http.MethodPost, "/decline", object{"correlation_id": a.asked("the story?").ID, "from_peer": a.ID(), "reason": "approve"}, nil)
+			w.call(http.MethodPost, "/decline", object{
+				"correlation_id": a.asked("the story?").ID, "from_peer": a.ID(), "reason": "approve",
+			}, nil)
 			a.asked("the story?")
 			equal(w, "decisions", s.decisions("story"), 0)
 		},

@@ -150,7 +150,8 @@ func (p *peer) withdrawQuestion(q journal.Question) {
 // escalateIfOverdue tells people, once, of a question that has long failed to reach its addressee,
 // such as an agent without a socket. A person may answer any run's. cause is the latest failure.
 func (q *inquiry) escalateIfOverdue(cause error) {
-	p, r := q.p, q.run
+	p := q.p
+	r := q.run
 	overdue := time.Since(r.Wait.Since) > p.Pace.Inbox
 	if q.escalated || !overdue || r.AwaitsReview() || errors.Is(cause, repowire.ErrAway) {
 		return

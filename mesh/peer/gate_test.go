@@ -20,7 +20,7 @@ func (s *service) decisions(gate string) int { return s.prompts("on the " + gate
 func TestGates(t *testing.T) {
 	t.Parallel()
 	onRepowire(t, scenarios{
-		"by ack, by reply_to and by a fresh ask": func(w world) {
+		"by ack, by reply_to and by a fresh ask": core(func(w world) {
 			s, a := w.serve(primesim.Play{})
 			id := a.ask("--gated #1")
 			story := a.asked("waiting: approve the story?", "Reply approve, changes: <what>, or stop")
@@ -39,7 +39,7 @@ func TestGates(t *testing.T) {
 			for _, gate := range []string{"story", "brief", "pre_pr"} {
 				equal(w, "decisions at "+gate, s.decisions(gate), 1)
 			}
-		},
+		}),
 		"changes, then stop": func(w world) {
 			s, a := w.serve(primesim.Play{})
 			id := a.ask("--gated #1")
@@ -72,9 +72,10 @@ func TestGates(t *testing.T) {
 			a.says("approve #1", "approved")
 			a.says("approve", "refused: that may repeat", "approve "+s.run("2").ID)
 		},
-		"people hear of a gate that cannot be put": func(w world) {
+		"people hear of a gate that cannot be delivered": func(w world) {
 			s := w.prepare(primesim.Play{})
-			s.peer.Pace.Inbox, s.policy.ReportTo = 0, []string{unique("lead")}
+			s.peer.Pace.Inbox = 0
+			s.policy.ReportTo = []string{unique("lead")}
 			lead := s.start().agent(sim.AgentConfig{Name: s.policy.ReportTo[0]})
 			s.agent(sim.AgentConfig{NoSocket: true}).ask("--gated #1")
 			w.has(lead.hears("cannot be reached"), "waiting: approve the story?")
@@ -136,7 +137,8 @@ func TestGates(t *testing.T) {
 		},
 		"an approver on Telegram": func(w world) {
 			s := w.prepare(primesim.Play{})
-			s.access.Approver, s.peer.Pace.AskAgain = "telegram", time.Millisecond
+			s.access.Approver = "telegram"
+			s.peer.Pace.AskAgain = time.Millisecond
 			a, phone := s.start().agent(sim.AgentConfig{}), s.agent(sim.AgentConfig{Name: "telegram", Role: "service"})
 			id := a.ask("--gated #1")
 			a.hears("approve the story? That is for telegram to answer")
@@ -167,15 +169,20 @@ func TestGates(t *testing.T) {
 			a.says("status 1", "the brief?")
 			s.stop()
 			err := a.Ack(w.ctx, brief.ID, "approve")
-			if s.start(); err != nil { // 0.17 takes it in our absence only if our wait had begun
+			s.start()
+			if err != nil { // 0.17 takes it in our absence only if our wait had begun.
 				a.ack(brief, "approve")
 			}
 			a.asked("the pre_pr?")
 			equal(w, "decisions", s.decisions("story")+s.decisions("brief"), 2)
 		},
-		"a driver's question": func(w world) {
-			s := w.prepare(primesim.Play{Mishaps: []primesim.Mishap{{At: "story", Kind: primesim.Question, Text: "Which ticket has the design?", Times: 2}}})
-			s.peer.Pace.AskAgain = time.Hour // or the first question may be repeated while its reply is being carried out
+		"a driver's question": core(func(w world) {
+			s := w.prepare(primesim.Play{
+				Mishaps: []primesim.Mishap{
+					{At: "story", Kind: primesim.Question, Text: "Which ticket has the design?", Times: 2},
+				},
+			})
+			s.peer.Pace.AskAgain = time.Hour // Otherwise the first question may be repeated while its reply is being carried out.
 			a := s.start().agent(sim.AgentConfig{})
 			a.ask("--gated #1")
 			first := a.asked("the driver has a question", "> Which ticket has the design?")
@@ -186,7 +193,7 @@ func TestGates(t *testing.T) {
 			a.reply(a.ask("SHOP-13", sim.ReplyTo(first.ID)), "refused:", "no longer open")
 			equal(w, "answers", s.prompts("\n\nSHOP-12")+s.prompts("\n\nyes"), 2)
 			equal(w, "launches", s.launches(), 1)
-		},
+		}),
 	})
 }
 
@@ -205,7 +212,7 @@ func TestGateOutlastsTheDaemon(t *testing.T) {
 	equal(w, "attachments", len(again.Attachments), 1)
 	a.ack(again, "approve")
 	a.asked("the brief?")
-	a.says("stop 1", "the brief gate") // the asker is known under its new id
+	a.says("stop 1", "the brief gate") // The asker is known under its new id.
 	a.reply(id, string(run.Cancelled))
 	equal(w, "decisions", s.decisions("story"), 1)
 }

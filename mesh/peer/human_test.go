@@ -15,7 +15,7 @@ import (
 type person struct {
 	world
 	d    *sim.Daemon
-	read map[string]int // how many items with each text have been read
+	read map[string]int // It counts the items with each text that have been read.
 }
 
 // types sends a new message from Telegram.
@@ -39,7 +39,9 @@ func (p person) presses(item sim.Frame, option string) {
 }
 
 func (p person) replies(item sim.Frame, text string) error {
-	return sim.Call(p.ctx, p.mesh, http.MethodPost, "/ack", object{"correlation_id": item.ID, "from_peer": "ada", "message": text}, nil)
+	return sim.Call(p.ctx, p.mesh, http.MethodPost, "/ack", object{
+		"correlation_id": item.ID, "from_peer": "ada", "message": text,
+	}, nil)
 }
 
 func TestHuman(t *testing.T) {
@@ -48,7 +50,8 @@ func TestHuman(t *testing.T) {
 	for name, scenario := range map[string]func(world, person){
 		"asks under a surface's name in allow": func(w world, ada person) {
 			s := w.prepare(primesim.Play{})
-			s.access.Peers, s.policy.ReportTo = []string{"Telegram"}, []string{"slack"}
+			s.access.Peers = []string{"Telegram"}
+			s.policy.ReportTo = []string{"slack"}
 			ada.types(s.start(), "#1")
 			ada.reads("started:")
 			ada.reads(" completed: ")
@@ -72,8 +75,10 @@ func TestHuman(t *testing.T) {
 		},
 		"approves as telegram": func(w world, ada person) {
 			s := w.prepare(primesim.Play{})
-			s.access.Approver, s.access.Peers, s.peer.Pace.AskAgain = "telegram", []string{"alice"}, time.Millisecond
-			s.agent(sim.AgentConfig{Name: "telegram", Role: "service"}) // the bot, which is not the person
+			s.access.Approver = "telegram"
+			s.access.Peers = []string{"alice"}
+			s.peer.Pace.AskAgain = time.Millisecond
+			s.agent(sim.AgentConfig{Name: "telegram", Role: "service"}) // This is the bot, not the person.
 			a := s.start().agent(sim.AgentConfig{Name: "alice"})
 			id := a.ask("--gated #1")
 			story := ada.reads("approve the story?")
@@ -107,13 +112,14 @@ func TestHuman(t *testing.T) {
 		},
 		"gets one copy under all names": func(w world, ada person) {
 			s := w.prepare(held)
-			s.policy.ReportTo, s.peer.Pace.Inbox = []string{"telegram", "slack", "ada", "lead"}, 0
+			s.policy.ReportTo = []string{"telegram", "slack", "ada", "lead"}
+			s.peer.Pace.Inbox = 0
 			a := s.start().agent(sim.AgentConfig{})
 			id := a.begin("")
 			w.check(a.Disconnect(w.ctx))
 			s.end()
 			ada.reads(" completed: ")
-			s.awaitOwed(`"inboxed":true`)
+			s.awaitInboxState(`"inboxed":true`)
 			s.agent(sim.AgentConfig{Name: "lead"}).hears(" completed: ")
 			w.check(a.Reconnect(w.ctx))
 			a.once(id)
@@ -131,7 +137,8 @@ func TestHuman(t *testing.T) {
 		},
 		"hears once of a gate that cannot be put": func(w world, ada person) {
 			s := w.prepare(primesim.Play{})
-			s.policy.ReportTo, s.peer.Pace.Inbox = []string{"telegram"}, 0
+			s.policy.ReportTo = []string{"telegram"}
+			s.peer.Pace.Inbox = 0
 			a := s.start().agent(sim.AgentConfig{NoSocket: true})
 			a.ask("--gated #1")
 			s.awaitState("1", run.Waiting)

@@ -98,7 +98,8 @@ func (p *peer) bareAnswer(sent time.Time, caller desk.Caller, answer ask.Answer,
 		return other.ID != r.ID && access.Addresses(*other, caller.Party) && sent.Sub(other.Wait.Answered) < repeatWindow
 	}
 	if slices.ContainsFunc(p.desk.Visible(caller), justAnswered) {
-		return refusef("that may repeat the answer just given for another run. If not, name this one: %s %s", answer.Decision, r.ID)
+		return refusef("that may repeat the answer just given for another run. If not, name this one: %s %s",
+			answer.Decision, r.ID)
 	}
 	if answer.Decision == run.Approve && r.NeedsCommit(caller.Party) {
 		// The answer is not tied to what was shown, so the desk will require it to name the commit.

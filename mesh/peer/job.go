@@ -17,7 +17,9 @@ func (p *peer) updateJob(ctx context.Context, in *inbound, v wording.View) {
 	if !in.isJob() || v.State == run.Ended {
 		return
 	}
-	update := repowire.JobUpdate{Job: in.Job.ID, Attempt: in.Job.Attempt, State: "running", Phase: string(v.Phase), Note: v.Line()}
+	update := repowire.JobUpdate{
+		Job: in.Job.ID, Attempt: in.Job.Attempt, State: "running", Phase: string(v.Phase), Note: v.Line(),
+	}
 	if v.State == run.Waiting {
 		update.State = "awaiting_input"
 	}

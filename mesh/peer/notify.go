@@ -52,7 +52,8 @@ func (o *outgoing) notify(ctx context.Context) error {
 // One that waits for a socket needs a socket both before and after the sending. One that
 // is queued has arrived when that id has a socket, or at once if the asker never had one.
 func (o *outgoing) sendNotify(ctx context.Context) error {
-	p, in := o.p, o.in
+	p := o.p
+	in := o.in
 	who, err := p.locate(ctx, in.Asker.Party)
 	if err == nil && who.ID != in.Route.QueuedFor && (who.Connected || !o.waitsForSocket()) {
 		var queued bool

@@ -31,11 +31,12 @@ func (a agent) cancelAll() {
 func TestKeptMessages(t *testing.T) {
 	t.Parallel()
 	onRepowire(t, scenarios{
-		"the word starts the last one, once, over a restart": func(w world) {
+		"the word starts the last one, once, over a restart": core(func(w world) {
 			s, a := w.serve(primesim.Play{})
 			a.says("run", "nothing started: no message of yours is kept")
 			a.says("gift cards")
-			a.says("Dunkles Design für den Shop", "nothing started:", `To build "Dunkles Design für den Shop", send the one word `+"`run`")
+			a.says("Dunkles Design für den Shop", "nothing started:",
+				`To build "Dunkles Design für den Shop", send the one word `+"`run`")
 			equal(w, "the reply to thanks", a.says("thanks!"), "nothing started: noted. No answer is needed.")
 			a.says("yes please", "nothing started:", "`run`")
 			s.agent(sim.AgentConfig{}).says("run", "no message of yours is kept")
@@ -47,12 +48,13 @@ func TestKeptMessages(t *testing.T) {
 			s.start()
 			a.says("run --again", "has been started already", id)
 			equal(w, "launches", s.launches(), 1)
-		},
+		}),
 		"sent without waiting, with an attachment": func(w world) {
 			s, a := w.serve(primesim.Play{})
 			mockup := filepath.Join(w.TempDir(), "mockup.png")
 			w.call(http.MethodPost, "/ask", object{
-				"from_peer": a.party().ID, "to_peer": s.name, "text": "like #9, in blue", "attachments": []repowire.Attachment{{ID: "1", Path: mockup, Filename: "mockup.png"}},
+				"from_peer": a.party().ID, "to_peer": s.name, "text": "like #9, in blue",
+				"attachments": []repowire.Attachment{{ID: "1", Path: mockup, Filename: "mockup.png"}},
 			}, nil)
 			first, second := a.ask("run"), a.ask("run")
 			a.reply(second, "has been started already")
@@ -76,8 +78,13 @@ func TestKeptMessages(t *testing.T) {
 		},
 		"an old one needs reply_to": func(w world) {
 			s, a := w.serve(primesim.Play{})
-			old := journal.Kept{Ask: "ask-0000000a", From: a.party(), Sent: time.Now().Add(-ask.PendingFor - time.Second), Text: "gift cards"}
-			lost := journal.Kept{Ask: "ask-0000000b", From: a.party(), Sent: old.Sent.Add(-time.Hour), Text: "like this", Attachments: []string{filepath.Join(w.TempDir(), "gone.png")}}
+			old := journal.Kept{
+				Ask: "ask-0000000a", From: a.party(), Sent: time.Now().Add(-ask.PendingFor - time.Second), Text: "gift cards",
+			}
+			lost := journal.Kept{
+				Ask: "ask-0000000b", From: a.party(), Sent: old.Sent.Add(-time.Hour), Text: "like this",
+				Attachments: []string{filepath.Join(w.TempDir(), "gone.png")},
+			}
 			w.check(s.journal.Keep(old))
 			w.check(s.journal.Keep(lost))
 			a.says("run", `"gift cards" was kept over 10 minutes ago`)
@@ -94,10 +101,13 @@ func TestKeptMessages(t *testing.T) {
 			const word = "ask-0000000d"
 			k := journal.Kept{Ask: "ask-0000000e", From: a.party(), Sent: time.Now(), Text: "gift cards"}
 			w.check(s.journal.Keep(k))
-			k.Word, k.Taken = word, true
+			k.Word = word
+			k.Taken = true
 			w.check(s.journal.SaveKept(k))
 			a.says("dark mode")
-			message, err := json.Marshal(repowire.Message{Kind: repowire.Ask, ID: word, From: a.Name(), Text: "run", Sent: time.Now()})
+			message, err := json.Marshal(repowire.Message{
+				Kind: repowire.Ask, ID: word, From: a.Name(), Text: "run", Sent: time.Now(),
+			})
 			w.check(err)
 			_, err = s.journal.AddThread(word, object{"id": word, "message": json.RawMessage(message)})
 			w.check(err)
@@ -141,7 +151,10 @@ func TestKeptMessages(t *testing.T) {
 			a.ask("--gated #1")
 			a.asked("the story?")
 			id := s.run("1").ID
-			for i, text := range []string{"Cancel button does nothing on checkout", "Approve button for refunds", "Resume upload should accept PDF", "List orders by date", "Stop words in search", "gift cards"} {
+			for i, text := range []string{
+				"Cancel button does nothing on checkout", "Approve button for refunds", "Resume upload should accept PDF",
+				"List orders by date", "Stop words in search", "gift cards",
+			} {
 				reply := a.says(text, `kept. To build "`+text+`"`)
 				_, first, _ := strings.Cut(reply, "`")
 				equal(w, "the word comes first in "+reply, strings.HasPrefix(first, "run`"), true)
@@ -163,7 +176,9 @@ func TestKeptMessages(t *testing.T) {
 			a.cancelAll()
 		},
 		"a driver's question came between": func(w world) {
-			s, a := w.serve(primesim.Play{Mishaps: []primesim.Mishap{{At: "story", Kind: primesim.Question, Text: "Run or skip the migration?"}}})
+			s, a := w.serve(primesim.Play{
+				Mishaps: []primesim.Mishap{{At: "story", Kind: primesim.Question, Text: "Run or skip the migration?"}},
+			})
 			a.says("gift cards")
 			a.ask("--gated #1")
 			a.asked("the driver has a question")

@@ -27,8 +27,11 @@ func (w world) publishing(ci func(hubsim.Build) []hubsim.Job, rules ...primesim.
 	w.check(err)
 	w.Cleanup(hub.Close)
 	cfg := &s.supervisor
-	cfg.Repos, cfg.GitHub, cfg.Environ = []supervisor.Repo{{Path: checkout}}, &github.Hub{Unpaced: true}, append(cfg.Environ, "GITHUB_API_URL="+hub.URL)
-	cfg.Rules.Pull.Active, cfg.Rules.Pull.Settle = 200*time.Millisecond, 100*time.Millisecond
+	cfg.Repos = []supervisor.Repo{{Path: checkout}}
+	cfg.GitHub = &github.Hub{Unpaced: true}
+	cfg.Environ = append(cfg.Environ, "GITHUB_API_URL="+hub.URL)
+	cfg.Rules.Pull.Active = 200 * time.Millisecond
+	cfg.Rules.Pull.Settle = 100 * time.Millisecond
 	s.peer.Pace.AskAgain = time.Millisecond
 	return s, hub.AddRepo("example/shop", origin)
 }
@@ -48,7 +51,8 @@ func redOnce() func(hubsim.Build) []hubsim.Job {
 // reviewed starts a service, and asks it for a run that a new peer is to review.
 func (s *service) reviewed(options string) (asker, reviewer agent, id string) {
 	s.Helper()
-	asker, reviewer = s.start().agent(sim.AgentConfig{}), s.agent(sim.AgentConfig{Name: unique("critic")})
+	asker = s.start().agent(sim.AgentConfig{})
+	reviewer = s.agent(sim.AgentConfig{Name: unique("critic")})
 	return asker, reviewer, asker.ask(options + " --reviewer " + reviewer.Name() + " #1")
 }
 
@@ -84,9 +88,11 @@ func TestPullRequests(t *testing.T) {
 			a := s.start().agent(sim.AgentConfig{})
 			a.says("#1", "completed: "+link)
 			s.agent(sim.AgentConfig{}).says("revise #1 Use euros", "refused:", "only its asker")
-			revised := a.says("revise #1 Use cents", "completed: "+link, "(1 file changed, 1 insertion(+)): prices are in cents", "revision of "+s.run("1").ID)
+			revised := a.says("revise #1 Use cents", "completed: "+link,
+				"(1 file changed, 1 insertion(+)): prices are in cents", "revision of "+s.run("1").ID)
 			w.has(revised, "Pushed "+site.Pull(1).Head()[:7])
-			a.says("revise "+runID(revised)+" Sort the rows", "completed: "+link, "Nothing changed: they are already", "revision of "+s.run("1").ID)
+			a.says("revise "+runID(revised)+" Sort the rows", "completed: "+link, "Nothing changed: they are already",
+				"revision of "+s.run("1").ID)
 			equal(w, "results", a.count("completed:"), 3)
 		},
 		"a round's push gate is asked, and its result is its parent's": func(w world) {
@@ -104,7 +110,9 @@ func TestPullRequests(t *testing.T) {
 			equal(w, "copies", lead.count("completed:"), 1)
 		},
 		"a reviewer's changes become a revision, and it is asked again": func(w world) {
-			s, _ := w.publishing(redOnce(), primesim.Rule{When: "> Use cents", Run: primesim.Commit("cents.txt", "100\n"), Say: "DONE: prices are in cents"})
+			s, _ := w.publishing(redOnce(), primesim.Rule{
+				When: "> Use cents", Run: primesim.Commit("cents.txt", "100\n"), Say: "DONE: prices are in cents",
+			})
 			a, critic, id := s.reviewed("--until green")
 			critic.ack(critic.asked("please review "+link, "green on"), "changes: Use cents")
 			critic.ack(critic.asked("Since your last review", "prices are in cents"), "LGTM")

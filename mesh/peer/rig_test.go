@@ -50,6 +50,8 @@ type world struct {
 	*testing.T
 	ctx  context.Context
 	mesh repowire.Endpoint
+	// core says that the scenario runs under -short too.
+	core bool
 }
 
 type scenarios map[string]func(world)
@@ -65,9 +67,22 @@ func play(t *testing.T, ep repowire.Endpoint, all scenarios) {
 	running.Wait()
 }
 
-// onRepowire plays scenarios on one real daemon.
+// core marks one of the few scenarios that run under -short, which between them cover the
+// package's main behaviour. Each scenario starts several processes, so the others are skipped.
+func core(scenario func(world)) func(world) {
+	return func(w world) {
+		w.core = true
+		scenario(w)
+	}
+}
+
+// onRepowire plays scenarios on one real daemon, or under -short on the simulator.
 func onRepowire(t *testing.T, all scenarios) {
 	t.Helper()
+	if testing.Short() {
+		play(t, simulated(t, sim.Options{}).Endpoint(), all)
+		return
+	}
 	play(t, meshtest.Start(t, meshtest.Options{}).Endpoint(), all)
 }
 
@@ -75,7 +90,7 @@ func newWorld(t *testing.T, ep repowire.Endpoint) world {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 5*time.Minute)
 	t.Cleanup(cancel)
-	return world{t, ctx, ep}
+	return world{T: t, ctx: ctx, mesh: ep}
 }
 
 func simulated(t *testing.T, opts sim.Options) *sim.Daemon {
@@ -119,7 +134,7 @@ func (w world) call(method, path string, in, out any) {
 }
 
 func (w world) lookup(name string) (p repowire.Peer) {
-	_ = sim.Call(w.ctx, w.mesh, http.MethodGet, "/peers/"+name, nil, &p) // zero while there is none
+	_ = sim.Call(w.ctx, w.mesh, http.MethodGet, "/peers/"+name, nil, &p) // The peer is zero while there is none.
 	return p
 }
 
@@ -152,8 +167,8 @@ type service struct {
 	prime      *primesim.Sim
 	supervisor supervisor.Config
 	peer       peer.Config
-	policy     peer.Policy // takes effect at the next start
-	access     desk.Access // likewise
+	policy     peer.Policy // It takes effect at the next start.
+	access     desk.Access // It takes effect at the next start.
 	desk       desk.Desk
 	journal    *journal.Journal
 	stop       func()
@@ -162,7 +177,10 @@ type service struct {
 // prepare makes a service whose runs all go as play says, for start to start.
 func (w world) prepare(play primesim.Play) *service {
 	w.Helper()
-	dir, err := os.MkdirTemp("/tmp", "ff-peer-") // short, for the sockets
+	if testing.Short() && !w.core {
+		w.Skip("it is not a core scenario")
+	}
+	dir, err := os.MkdirTemp("/tmp", "ff-peer-") // A socket's path must be short.
 	w.check(err)
 	s := &service{world: w, name: unique("factory"), stop: func() {}}
 	s.repo, err = primesim.NewRepo(dir)
@@ -183,15 +201,19 @@ func (w world) prepare(play primesim.Play) *service {
 	rules.NudgeAfter = 300 * time.Millisecond
 	s.supervisor = supervisor.Config{
 		StateDir: dir, SocketDir: dir,
-		Settings: supervisor.Settings{Prime: s.prime.Exe, MaxRuns: 2, Repos: []supervisor.Repo{{Path: s.repo}}, Profiles: profiles.Builtin()},
-		Rules:    rules, Log: log,
+		Settings: supervisor.Settings{
+			Prime: s.prime.Exe, MaxRuns: 2, Repos: []supervisor.Repo{{Path: s.repo}}, Profiles: profiles.Builtin(),
+		},
+		Rules: rules, Log: log,
 		Environ: append(primesim.Env(), "HOME="+dir, "PATH="+os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0"),
 		ReadEnv: func(path string) ([]string, error) {
 			data, err := os.ReadFile(path)
 			return strings.Fields(string(data)), err
 		},
 	}
-	s.peer = peer.Config{Find: func() (repowire.Endpoint, error) { return w.mesh, nil }, Path: dir, Pace: peer.DefaultPace(), Log: log}
+	s.peer = peer.Config{
+		Find: func() (repowire.Endpoint, error) { return w.mesh, nil }, Path: dir, Pace: peer.DefaultPace(), Log: log,
+	}
 	s.peer.Pace.JobPoll = 200 * time.Millisecond
 	return s
 }
@@ -237,7 +259,10 @@ func (s *service) start() *service {
 
 func (s *service) awaitJoin() {
 	s.Helper()
-	s.until("the service to join", func() bool { p := s.lookup(s.name); return p.Connected && p.Description != "" })
+	s.until("the service to join", func() bool {
+		p := s.lookup(s.name)
+		return p.Connected && p.Description != ""
+	})
 }
 
 func (s *service) ledger(match func(primesim.Entry) bool) []primesim.Entry {
@@ -269,10 +294,13 @@ func (s *service) awaitHeld(factoryID string) {
 	s.awaitState(factoryID, run.Working)
 }
 
-func (s *service) release(factoryID string) { s.Helper(); s.check(s.prime.Release(factoryID)) }
+func (s *service) release(factoryID string) {
+	s.Helper()
+	s.check(s.prime.Release(factoryID))
+}
 
 func (s *service) run(name string) run.Run {
-	r, _ := s.desk.Find(operator, name) // zero while there is none
+	r, _ := s.desk.Find(operator, name) // The run is zero while there is none.
 	return r
 }
 
@@ -282,8 +310,8 @@ func (s *service) awaitState(name string, state run.State) run.Run {
 	return s.run(name)
 }
 
-// owed returns the journal's state of each ask that has something owed.
-func (s *service) owed() (states []string) {
+// unanswered returns the stored state of each message in the inbox.
+func (s *service) unanswered() (states []string) {
 	s.Helper()
 	all, err := journal.OpenThreads[json.RawMessage](s.journal)
 	s.check(err)
@@ -293,20 +321,23 @@ func (s *service) owed() (states []string) {
 	return states
 }
 
-func (s *service) awaitOwed(part string) {
+func (s *service) awaitInboxState(part string) {
 	s.Helper()
-	s.until("an ask with "+part, func() bool { return strings.Contains(strings.Join(s.owed(), ""), part) })
+	s.until("an ask with "+part, func() bool { return strings.Contains(strings.Join(s.unanswered(), ""), part) })
 }
 
 func (s *service) awaitQuestion(askID string) {
 	s.Helper()
-	s.until("the question to be stored", func() bool { _, err := s.journal.Question(askID); return err == nil })
+	s.until("the question to be stored", func() bool {
+		_, err := s.journal.Question(askID)
+		return err == nil
+	})
 }
 
-// awaitSettled waits until the service owes nothing.
+// awaitSettled waits until the service has answered everything.
 func (s *service) awaitSettled() {
 	s.Helper()
-	s.until("all to be delivered", func() bool { return len(s.owed()) == 0 })
+	s.until("all to be delivered", func() bool { return len(s.unanswered()) == 0 })
 }
 
 // intercept calls before ahead of each request of the service's to a route, such
@@ -323,7 +354,10 @@ func (s *service) intercept(route string, before func()) {
 		}
 		forward.ServeHTTP(w, r)
 	}))
-	s.Cleanup(func() { s.stop(); proxy.Close() })
+	s.Cleanup(func() {
+		s.stop()
+		proxy.Close()
+	})
 	s.peer.Find = func() (repowire.Endpoint, error) { return repowire.Endpoint{URL: proxy.URL}, nil }
 }
 
@@ -401,7 +435,9 @@ func (a agent) schedule(text string) string {
 // hears waits for a notify that holds part and is no ack.
 func (a agent) hears(part string) string {
 	a.s.Helper()
-	return a.next("notify", func(text string) bool { return strings.Contains(text, part) && !strings.HasPrefix(text, "[ack #") }).Text
+	return a.next("notify", func(text string) bool {
+		return strings.Contains(text, part) && !strings.HasPrefix(text, "[ack #")
+	}).Text
 }
 
 // asked waits for the next question, and requires it to hold parts. It also waits until
@@ -414,13 +450,16 @@ func (a agent) asked(parts ...string) sim.Frame {
 	return f
 }
 
-func (a agent) ack(f sim.Frame, text string) { a.s.Helper(); a.s.check(a.Ack(a.s.ctx, f.ID, text)) }
+func (a agent) ack(f sim.Frame, text string) {
+	a.s.Helper()
+	a.s.check(a.Ack(a.s.ctx, f.ID, text))
+}
 
-// count waits until the service owes nothing, and counts its messages that hold part.
+// count waits until the service has answered everything, and counts its messages that hold part.
 func (a agent) count(part string) (n int) {
 	a.s.Helper()
 	a.s.awaitSettled()
-	a.says("help") // whatever was on its way comes first
+	a.says("help") // Whatever was on its way arrives before this reply.
 	for _, f := range a.Received() {
 		if f.Type != "broadcast" && strings.Contains(f.Text, part) && !strings.Contains(f.Text, "builds a feature unattended") {
 			n++

@@ -19,7 +19,7 @@ import (
 func TestStarts(t *testing.T) {
 	t.Parallel()
 	onRepowire(t, scenarios{
-		"an idea becomes a pull request": func(w world) {
+		"an idea becomes a pull request": core(func(w world) {
 			s := w.prepare(primesim.Play{})
 			boss := s.agent(sim.AgentConfig{})
 			s.policy.ReportTo = []string{boss.Name()}
@@ -38,7 +38,7 @@ func TestStarts(t *testing.T) {
 			s.start()
 			equal(w, "copies", boss.count(" completed: "), 1)
 			equal(w, "results", a.count("[ack #"+id), 1)
-		},
+		}),
 		"levels of status": func(w world) {
 			s, a := w.serve(held)
 			all, none := a.ask("--notify all #1"), a.ask("--notify none #2")
@@ -111,7 +111,7 @@ func TestStarts(t *testing.T) {
 			a.says("cancel "+id, "cancelling 2")
 			a.cancelAll()
 		},
-		"a batch over a restart": func(w world) {
+		"a batch over a restart": core(func(w world) {
 			s, a := w.serve(held)
 			id := a.ask("#1 #2")
 			s.release("1")
@@ -121,7 +121,7 @@ func TestStarts(t *testing.T) {
 			equal(w, "messages", a.count("ff-"), 4)
 			a.says("result "+id, s.run("1").ID+" completed", s.run("2").ID+" completed")
 			equal(w, "launches", s.launches(), 2)
-		},
+		}),
 		"several repositories": func(w world) {
 			s := w.prepare(held)
 			billing, err := primesim.NewRepo(filepath.Join(s.supervisor.StateDir, "other"))
@@ -130,7 +130,9 @@ func TestStarts(t *testing.T) {
 			w.git(billing, "remote", "set-url", "origin", "https://example.invalid/acme/billing.git")
 			env := filepath.Join(s.supervisor.StateDir, "billing.env")
 			w.check(os.WriteFile(env, []byte("BILLING_KEY=1\nGH_HOST=github.com"), 0o600))
-			s.supervisor.Repos = append(s.supervisor.Repos, supervisor.Repo{Path: billing, Name: "billing", Base: "develop", Profile: "quick", EnvFile: env})
+			s.supervisor.Repos = append(s.supervisor.Repos, supervisor.Repo{
+				Path: billing, Name: "billing", Base: "develop", Profile: "quick", EnvFile: env,
+			})
 			a := s.start().agent(sim.AgentConfig{})
 
 			a.says("#1", "refused:", "shop, billing")
@@ -150,7 +152,7 @@ func TestStarts(t *testing.T) {
 				equal(w, "run "+id+" has billing's variable", slices.Contains(worker.Env, "BILLING_KEY"), want)
 			}
 		},
-		"what starts nothing": func(w world) {
+		"what starts nothing": core(func(w world) {
 			s, a := w.serve(primesim.Play{})
 			w.check(a.Notify(w.ctx, s.name, "run: Add a sitemap"))
 			for text, want := range map[string]string{
@@ -167,7 +169,7 @@ func TestStarts(t *testing.T) {
 			a.says("approve", "nothing started:")
 			a.says("list", "no runs yet")
 			equal(w, "daemons", len(s.ledger(primesim.Is(primesim.DaemonStart, ""))), 0)
-		},
+		}),
 		"a schedule": func(w world) {
 			_, a := w.serve(primesim.Play{})
 			w.has(a.schedule("#5"), " completed: ")
@@ -181,7 +183,7 @@ func TestStarts(t *testing.T) {
 			s.awaitState(id, run.Ended)
 			w.call(http.MethodPost, "/query", object{"to_peer": s.name, "text": "result 6", "timeout": 120}, &out)
 			w.has(out.Text, id+" completed: ")
-			w.until("nothing to be owed", func() bool { return len(s.owed()) == 0 })
+			w.until("all to be answered", func() bool { return len(s.unanswered()) == 0 })
 		},
 	})
 }

@@ -18,7 +18,7 @@ import (
 type change struct {
 	minute int
 	kind   run.EventType
-	text   string // of a new phase, its name
+	text   string // For a new phase, it is the name.
 }
 
 var began = time.Date(2026, 1, 1, 9, 0, 0, 0, time.UTC)
@@ -34,12 +34,15 @@ func listen(level run.Notify, minutes int, changes ...change) (heard []string) {
 			if ch.minute != minute {
 				continue
 			}
-			events, v.State = append(events, run.Event{At: now, Type: ch.kind, Text: ch.text}), run.Working
+			events = append(events, run.Event{At: now, Type: ch.kind, Text: ch.text})
+			v.State = run.Working
 			switch ch.kind {
 			case run.EventPhase:
-				v.Phase, v.Detail = factory.Phase(ch.text), ch.text
+				v.Phase = factory.Phase(ch.text)
+				v.Detail = ch.text
 			case run.EventWaiting:
-				v.State, v.Wait = run.Waiting, &desk.Wait{Gate: ch.text}
+				v.State = run.Waiting
+				v.Wait = &desk.Wait{Gate: ch.text}
 			}
 		}
 		for _, line := range c.lines(v, events, "", now) {
@@ -53,11 +56,17 @@ func listen(level run.Notify, minutes int, changes ...change) (heard []string) {
 func TestThrottle(t *testing.T) {
 	t.Parallel()
 	start := change{0, run.EventStarted, ""}
-	busy := []change{start, {0, run.EventPhase, "story"}, {3, run.EventPhase, "spec"}, {4, run.EventPhase, "plan"}, {5, run.EventPhase, "build"}, {8, run.EventProgress, "api"}, {9, run.EventAlert, "paused"}}
+	busy := []change{
+		start, {0, run.EventPhase, "story"}, {3, run.EventPhase, "spec"}, {4, run.EventPhase, "plan"},
+		{5, run.EventPhase, "build"}, {8, run.EventProgress, "api"}, {9, run.EventAlert, "paused"},
+	}
 	for name, tt := range map[string]struct{ got, want []string }{
-		"a gap, and the newest wins": {listen("", 20, busy...), []string{"0 started", "3 working:spec", "5 working:build", "9 working:paused"}},
+		"a gap, and the newest wins": {
+			listen("", 20, busy...), []string{"0 started", "3 working:spec", "5 working:build", "9 working:paused"},
+		},
 		"all": {listen(run.NotifyAll, 20, busy...), []string{
-			"0 started", "0 working:story", "3 working:spec", "4 working:plan", "5 working:build", "8 working:api", "9 working:paused",
+			"0 started", "0 working:story", "3 working:spec", "4 working:plan", "5 working:build", "8 working:api",
+			"9 working:paused",
 		}},
 		"none":       {listen(run.NotifyNone, 200, busy...), nil},
 		"in a batch": {listen(alertsOnly, 200, busy...), []string{"9 working:paused"}},
@@ -66,7 +75,8 @@ func TestThrottle(t *testing.T) {
 			[]string{"0 started", "10 working:build", "70 working:build", "130 working:build"},
 		},
 		"a night at a gate": {
-			listen("", 700, start, change{1, run.EventPhase, "story"}, change{5, run.EventWaiting, "story"}, change{600, run.EventNote, "approve"}),
+			listen("", 700, start, change{1, run.EventPhase, "story"}, change{5, run.EventWaiting, "story"},
+				change{600, run.EventNote, "approve"}),
 			[]string{"0 started", "660 working:story"},
 		},
 	} {
@@ -79,7 +89,7 @@ func TestThrottle(t *testing.T) {
 func TestStraightRunTakesTenMessages(t *testing.T) {
 	t.Parallel()
 	changes := []change{{0, run.EventStarted, ""}}
-	for i := range 15 { // a run may go back to an earlier phase
+	for i := range 15 { // A run may go back to an earlier phase.
 		changes = append(changes, change{3 + 3*i, run.EventPhase, string(factory.Phases[1+i%6])})
 	}
 	const queuedAndResult = 2

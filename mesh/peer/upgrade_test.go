@@ -30,13 +30,13 @@ func TestEveryReleasedJournalOpensWhole(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "journal.db")
 		script, readErr := os.ReadFile(dump)
 		db, err := sql.Open("sqlite", path)
-		if err = errors.Join(readErr, err); err != nil {
+		if err := errors.Join(readErr, err); err != nil {
 			t.Fatal(err)
 		}
 		defer db.Close()
 		_, execErr := db.Exec(string(script))
 		j, err := journal.Open(path)
-		if err = errors.Join(execErr, err); err != nil {
+		if err := errors.Join(execErr, err); err != nil {
 			t.Fatal(err)
 		}
 		defer j.Close()
@@ -44,7 +44,8 @@ func TestEveryReleasedJournalOpensWhole(t *testing.T) {
 		live, liveErr := j.Live()
 		unanswered, inboxErr := loadInbox(StoreIn(j))
 		if len(live) != want.live || len(unanswered) != want.unanswered || errors.Join(liveErr, inboxErr) != nil {
-			t.Errorf("%s: %d live runs and %d open asks, want %+v: %v, %v", dump, len(live), len(unanswered), want, liveErr, inboxErr)
+			t.Errorf("%s: %d live runs and %d open asks, want %+v: %v, %v",
+				dump, len(live), len(unanswered), want, liveErr, inboxErr)
 		}
 		readsWhole[run.Run](t, db, `SELECT run FROM runs`)
 		readsWhole[run.Event](t, db, `SELECT event FROM events`)
@@ -59,7 +60,8 @@ func TestEveryReleasedJournalOpensWhole(t *testing.T) {
 func readsWhole[T any](t *testing.T, db *sql.DB, query string) {
 	t.Helper()
 	var stored string
-	if err := db.QueryRow(`WITH stored (value) AS (` + query + `) SELECT json_group_array(json(value)) FROM stored`).Scan(&stored); err != nil {
+	asArray := `WITH stored (value) AS (` + query + `) SELECT json_group_array(json(value)) FROM stored`
+	if err := db.QueryRow(asArray).Scan(&stored); err != nil {
 		t.Fatal(err)
 	}
 	decoder := json.NewDecoder(strings.NewReader(stored))

@@ -6,7 +6,7 @@ import (
 )
 
 // Ack closes ask id with text as its reply. With no text the asker is told
-// nothing. Success does not mean that the reply was seen: AckFate tells.
+// nothing. Success does not mean that the reply was seen: [Client.AckStatus] says whether it was.
 //
 // It returns ErrNotFound if the daemon has forgotten the ask, ErrClosed if
 // something else closed it, and ErrMoved or ErrQueued as they describe.

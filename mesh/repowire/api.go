@@ -28,13 +28,13 @@ const (
 // An api makes HTTP calls to one daemon.
 type api struct {
 	Endpoint
-	http *http.Client // Nil if there is no daemon to call.
+	http *http.Client // It is nil if there is no daemon to call.
 }
 
 func newAPI(ep Endpoint) *api {
 	return &api{ep, &http.Client{
 		Transport: &http.Transport{
-			Proxy:               http.ProxyFromEnvironment, // Exempts loopback.
+			Proxy:               http.ProxyFromEnvironment, // This never uses a proxy for loopback.
 			IdleConnTimeout:     idleTimeout,
 			MaxIdleConnsPerHost: 16,
 		},
@@ -57,7 +57,8 @@ func (a *api) do(ctx context.Context, method, path string, in, out any) error {
 	var body []byte
 	if in != nil {
 		var err error
-		if body, err = json.Marshal(in); err != nil {
+		body, err = json.Marshal(in)
+		if err != nil {
 			return fmt.Errorf("%s %s: %w", method, path, err)
 		}
 	}
@@ -91,7 +92,7 @@ func (a *api) send(ctx context.Context, method, path, contentType string, body [
 	defer resp.Body.Close()
 	switch {
 	case resp.StatusCode/100 != 2:
-		detail, _ := io.ReadAll(io.LimitReader(resp.Body, maxDetail)) // The status stands without it.
+		detail, _ := io.ReadAll(io.LimitReader(resp.Body, maxDetail)) // The status is an answer even without its detail.
 		if resp.StatusCode == http.StatusUnauthorized {
 			return ErrUnauthorized
 		}

@@ -43,12 +43,12 @@ type Handler interface {
 // time limits, and fail with ErrAway while it is not joined.
 type Client struct {
 	cfg     Config
-	session atomic.Pointer[session] // Never nil: see noSession.
-	human   atomic.Pointer[Peer]    // As of the last join.
+	session atomic.Pointer[session] // It is never nil: see noSession.
+	human   atomic.Pointer[Peer]    // It is the daemon's human peer as of the last join.
 
-	// These belong to Run.
-	id   string // The id to claim at the next join.
-	held bool   // Whether this process has joined under it.
+	// Only Run uses these.
+	id        string // id is the one to claim at the next join.
+	hasJoined bool   // This process has joined under that id.
 }
 
 // New returns a client that is away until Run is called.
@@ -70,7 +70,7 @@ func (c *Client) Run(ctx context.Context, h Handler) error {
 		Multiplier:          1.5,
 		RandomizationFactor: 0.25,
 	}
-	var logged string // The trouble last logged.
+	var logged string // This is the last failure that was logged, so that a lasting one is logged once.
 	for {
 		s, err := c.join(ctx)
 		if err == nil {
@@ -89,7 +89,7 @@ func (c *Client) Run(ctx context.Context, h Handler) error {
 			return ErrKilled
 		}
 		trouble := err.Error()
-		if s != nil || errors.Is(err, ErrAway) { // One state, however it is worded.
+		if s != nil || errors.Is(err, ErrAway) { // These are one failure, however each is worded.
 			trouble = ErrAway.Error()
 		}
 		if trouble != logged {

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	maxText     = 1 << 20  // The longest string kept.
-	maxDocument = 32 << 20 // The most that is kept of one frame or answer.
+	maxText     = 1 << 20  // No more of one string is kept.
+	maxDocument = 32 << 20 // No more of one frame or answer is kept.
 )
 
 var errTooLarge = errors.New("more than 32 MiB of JSON even with its strings cut")
@@ -23,7 +23,7 @@ func decode(r io.Reader, v any, limit int) error {
 	var start bytes.Buffer
 	_, err := start.ReadFrom(io.LimitReader(r, int64(limit)))
 	kept := start.Bytes()
-	if err == nil && len(kept) == limit { // only then can a string be too long
+	if err == nil && len(kept) == limit { // Only then can a string be too long.
 		kept, err = shorten(bufio.NewReader(io.MultiReader(&start, r)), limit)
 	}
 	if err != nil {
@@ -39,9 +39,9 @@ func shorten(r io.ByteReader, limit int) ([]byte, error) {
 		kept     []byte
 		inString bool
 		cutting  bool
-		length   int  // Of the current string so far.
+		length   int  // The current string has so many bytes so far.
 		escaped  bool // The last byte began an escape.
-		digits   int  // Still to come in a \u escape.
+		digits   int  // So many digits of a \u escape are still to come.
 	)
 	for len(kept) <= maxDocument {
 		b, err := r.ReadByte()
@@ -60,7 +60,9 @@ func shorten(r io.ByteReader, limit int) ([]byte, error) {
 		case digits > 0:
 			digits--
 		case b == '"':
-			inString, cutting, length = !inString, false, 0
+			inString = !inString
+			cutting = false
+			length = 0
 		case inString:
 			cutting = cutting || length >= limit && utf8.RuneStart(b)
 			escaped = b == '\\'

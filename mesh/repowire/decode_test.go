@@ -54,6 +54,9 @@ func (e endless) Read(p []byte) (int, error) {
 
 func TestHugeFrames(t *testing.T) {
 	t.Parallel()
+	if testing.Short() {
+		t.Skip("it decodes 72 MiB")
+	}
 	in, err := readFrame(io.MultiReader(
 		strings.NewReader(`{"text":"`), io.LimitReader(endless('x'), 40<<20), strings.NewReader(`","correlation_id":"ask-1"}`)))
 	if err != nil || len(in.Text) != maxText || in.ID != "ask-1" {
@@ -86,7 +89,7 @@ func FuzzFrame(f *testing.F) {
 		if err := errors.Join(err, json.Unmarshal(kept, &short)); err != nil {
 			t.Fatalf("cut to %s: %v", kept, err)
 		}
-		stem := strings.TrimSuffix(short.Text, "\ufffd") // Half a surrogate pair.
+		stem := strings.TrimSuffix(short.Text, "\ufffd") // The cut may have left half a surrogate pair.
 		if !strings.HasPrefix(whole.Text, stem) || len(short.Text) < min(limit, len(whole.Text)) {
 			t.Fatalf("%q cut to %q at %d", whole.Text, short.Text, limit)
 		}

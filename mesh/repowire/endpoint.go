@@ -60,7 +60,7 @@ func Discover(address string, getenv func(string) string) (Endpoint, error) {
 		return Endpoint{}, fmt.Errorf("REPOWIRE_DAEMON__PORT is %q: want a port from 1 to 65535", port)
 	}
 	host := strings.Trim(local.Host, "[]")
-	if net.ParseIP(host).IsUnspecified() { // An address to bind, not one to dial.
+	if net.ParseIP(host).IsUnspecified() { // That is an address to bind, not one to dial.
 		host = defaultHost
 	}
 
@@ -70,7 +70,9 @@ func Discover(address string, getenv func(string) string) (Endpoint, error) {
 		return Endpoint{}, err
 	}
 	ep := Endpoint{URL: found.String()}
-	if u, err := parseURL(named); named == "" || err == nil && sameHost(u.Hostname(), found.Hostname()) {
+	namedURL, err := parseURL(named)
+	isNamedHost := err == nil && sameHost(namedURL.Hostname(), found.Hostname())
+	if named == "" || isNamedHost {
 		ep.Token = env("REPOWIRE_AUTH_TOKEN")
 	}
 	if ep.Token == "" && sameHost(host, found.Hostname()) {
@@ -122,7 +124,7 @@ func validPort(s string) bool {
 // parseURL reads a daemon's address in any form people write it, the socket's
 // included, and returns the base of its HTTP routes.
 func parseURL(s string) (*url.URL, error) {
-	if strings.Contains(s, "@") { // Not quoted back: it holds a secret.
+	if strings.Contains(s, "@") { // The error does not quote the address, since that has a secret in it.
 		return nil, errors.New("the mesh address holds credentials: put the token in REPOWIRE_AUTH_TOKEN instead")
 	}
 	full := s

@@ -16,25 +16,40 @@ func TestDiscover(t *testing.T) {
 	for name, tt := range map[string]struct {
 		url, config string
 		env         env
-		want        string // The URL and the token, or part of the error.
+		want        string // It is the URL and the token, or part of the error.
 	}{
-		"nothing":              {want: "http://127.0.0.1:8377 "},
-		"config":               {config: config, want: "http://127.0.0.1:9000 s3cret"},
-		"config as typed":      {config: "\ufeff# mine\r\ndaemon:\r\n  host: 0.0.0.0 # all\r\n  port: '9000'\r\n  auth_token: 123\r\nrelay: {}\r\n", want: "http://127.0.0.1:9000 123"},
-		"nulls":                {config: "daemon:\n  port:\n  auth_token: null\n", want: "http://127.0.0.1:8377 "},
-		"IPv6":                 {config: "daemon: {host: '::1'}", want: "http://[::1]:8377 "},
-		"variables over file":  {config: config, env: env{"REPOWIRE_DAEMON__PORT": "9001", "REPOWIRE_DAEMON__AUTH_TOKEN": "t"}, want: "http://127.0.0.1:9001 t"},
-		"socket's URL":         {env: env{"REPOWIRE_DAEMON_WS_URL": "wss://mesh.example/ws", "REPOWIRE_AUTH_TOKEN": "t"}, want: "https://mesh.example t"},
-		"URL as typed":         {url: " LOCALHOST:1234/ ", config: config, want: "http://LOCALHOST:1234 s3cret"},
-		"file's token stays":   {url: "http://mesh.example", config: config, want: "http://mesh.example "},
-		"also from a variable": {config: config, env: env{"REPOWIRE_DAEMON_URL": "http://mesh.example"}, want: "http://mesh.example "},
-		"paired token stays":   {url: "http://b.example", env: env{"REPOWIRE_DAEMON_URL": "http://a.example", "REPOWIRE_AUTH_TOKEN": "t"}, want: "http://b.example "},
-		"lone token follows":   {url: "http://b.example", env: env{"REPOWIRE_AUTH_TOKEN": "t"}, want: "http://b.example t"},
-		"bad port":             {config: "daemon:\n  port: lots\n", want: "config.yaml: line 2: daemon.port"},
-		"bad YAML":             {config: config + "\toops\n", want: "config.yaml: yaml: line "},
-		"bad variable":         {env: env{"REPOWIRE_DAEMON__PORT": "0"}, want: "REPOWIRE_DAEMON__PORT"},
-		"bad scheme":           {url: "ftp://mesh.example", want: "want one like http://"},
-		"credentials in URL":   {url: "http://me:s3cret@mesh.example", want: "REPOWIRE_AUTH_TOKEN"},
+		"nothing": {want: "http://127.0.0.1:8377 "},
+		"config":  {config: config, want: "http://127.0.0.1:9000 s3cret"},
+		"config as typed": {
+			config: "\ufeff# mine\r\ndaemon:\r\n  host: 0.0.0.0 # all\r\n  port: '9000'\r\n  auth_token: 123\r\n" +
+				"relay: {}\r\n",
+			want: "http://127.0.0.1:9000 123",
+		},
+		"nulls": {config: "daemon:\n  port:\n  auth_token: null\n", want: "http://127.0.0.1:8377 "},
+		"IPv6":  {config: "daemon: {host: '::1'}", want: "http://[::1]:8377 "},
+		"variables over file": {
+			config: config, env: env{"REPOWIRE_DAEMON__PORT": "9001", "REPOWIRE_DAEMON__AUTH_TOKEN": "t"},
+			want: "http://127.0.0.1:9001 t",
+		},
+		"socket's URL": {
+			env:  env{"REPOWIRE_DAEMON_WS_URL": "wss://mesh.example/ws", "REPOWIRE_AUTH_TOKEN": "t"},
+			want: "https://mesh.example t",
+		},
+		"URL as typed":       {url: " LOCALHOST:1234/ ", config: config, want: "http://LOCALHOST:1234 s3cret"},
+		"file's token stays": {url: "http://mesh.example", config: config, want: "http://mesh.example "},
+		"also from a variable": {
+			config: config, env: env{"REPOWIRE_DAEMON_URL": "http://mesh.example"}, want: "http://mesh.example ",
+		},
+		"paired token stays": {
+			url: "http://b.example", env: env{"REPOWIRE_DAEMON_URL": "http://a.example", "REPOWIRE_AUTH_TOKEN": "t"},
+			want: "http://b.example ",
+		},
+		"lone token follows": {url: "http://b.example", env: env{"REPOWIRE_AUTH_TOKEN": "t"}, want: "http://b.example t"},
+		"bad port":           {config: "daemon:\n  port: lots\n", want: "config.yaml: line 2: daemon.port"},
+		"bad YAML":           {config: config + "\toops\n", want: "config.yaml: yaml: line "},
+		"bad variable":       {env: env{"REPOWIRE_DAEMON__PORT": "0"}, want: "REPOWIRE_DAEMON__PORT"},
+		"bad scheme":         {url: "ftp://mesh.example", want: "want one like http://"},
+		"credentials in URL": {url: "http://me:s3cret@mesh.example", want: "REPOWIRE_AUTH_TOKEN"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -52,7 +67,10 @@ func TestDiscover(t *testing.T) {
 			ep, err := repowire.Discover(tt.url, getenv)
 			if err == nil {
 				equal(t, "endpoint", ep.URL+" "+ep.Token, tt.want)
-			} else if strings.HasPrefix(tt.want, "http") || !strings.Contains(err.Error(), tt.want) || strings.Contains(err.Error(), "s3cret") {
+				return
+			}
+			wantsSuccess := strings.HasPrefix(tt.want, "http")
+			if wantsSuccess || !strings.Contains(err.Error(), tt.want) || strings.Contains(err.Error(), "s3cret") {
 				t.Fatalf("error %q, want %q and no secret", err, tt.want)
 			}
 		})

@@ -35,7 +35,7 @@ type statusError struct {
 
 func (e *statusError) Error() string { return fmt.Sprintf("status %d: %s", e.status, e.body) }
 
-// Unwrap gives the meanings that hold on every route.
+// Unwrap returns the sentinel error for an answer that means the same on every route.
 func (e *statusError) Unwrap() error {
 	switch {
 	case e.status == http.StatusNotFound:

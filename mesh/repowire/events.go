@@ -11,22 +11,22 @@ import (
 	"sync"
 )
 
-// A Fate is what the daemon did with a reply that it accepted.
-type Fate int
+// A DeliveryStatus is what the daemon did with a reply that it accepted.
+type DeliveryStatus int
 
-// The fates of a reply.
+// These are the things that can become of a reply.
 const (
-	Unknown   Fate = iota // The daemon's log does not say.
-	Pushed                // Sent to the asker as a notify.
-	Queued                // Held as a notify until the asker has a socket, or its turn has ended.
-	Stored                // Kept for the asker to fetch, because it once waited.
-	Discarded             // Dropped, because the asker has left the mesh.
+	Unknown   DeliveryStatus = iota // The daemon's log does not say.
+	Pushed                          // It was sent to the asker as a notify.
+	Queued                          // It is queued as a notify until the asker has a socket, or its turn has ended.
+	Stored                          // It is stored for the asker to fetch, because the asker once waited.
+	Discarded                       // It was dropped, because the asker has left the mesh.
 )
 
 const (
-	eventWindow   = 500 // As many as the daemon keeps.
-	maxEventText  = 128 // Enough for the "[ack #id from" that starts a reply.
-	messageWindow = 100 // More than an asker gets between an ack and the look at its fate.
+	eventWindow   = 500 // The daemon keeps so many events.
+	maxEventText  = 128 // This is enough for the "[ack #id from" that starts a reply.
+	messageWindow = 100 // An asker gets fewer messages between an ack and the check of its status.
 )
 
 type event struct {
@@ -82,9 +82,9 @@ func (r *recentIDs) has(id string) bool {
 	return slices.Contains(r.ids, id)
 }
 
-// AckFate tells what became of the text that Ack just delivered for ask id. The
+// AckStatus tells what became of the text that Ack just delivered for ask id. The
 // early Go daemon makes a pushed answer to a question look Stored.
-func (c *Client) AckFate(ctx context.Context, id string) Fate {
+func (c *Client) AckStatus(ctx context.Context, id string) DeliveryStatus {
 	s := c.session.Load()
 	events, err := s.events.read(ctx, s.api)
 	if err != nil {
@@ -93,22 +93,22 @@ func (c *Client) AckFate(ctx context.Context, id string) Fate {
 	i := slices.IndexFunc(events, func(e event) bool { return e.Type == "ack" && e.AskID == id && e.HasMessage })
 	switch {
 	case i >= 0 && events[i].Delivered:
-		return s.deliveredFate(ctx, events[i], events[:i])
+		return s.deliveredStatus(ctx, events[i], events[:i])
 	case i >= 0:
-		return s.undeliveredFate(ctx, events[i], events[:i])
+		return s.undeliveredStatus(ctx, events[i], events[:i])
 	case s.replied.has(id):
-		// Older daemons log no ack for a reply that they push. Their silence tells
-		// only if it is the daemon that took the reply, not one started since.
+		// Older daemons log no ack for a reply that they push. That silence means something
+		// only on the daemon that took the reply, not on one that has started since.
 		return Pushed
 	default:
 		return Unknown
 	}
 }
 
-// deliveredFate tells a pushed reply from a stored one, whose ack events can be
+// deliveredStatus tells a pushed reply from a stored one, whose ack events can be
 // alike. Only a pushed one leaves another trace: 0.17 logs its notify, and the
 // current daemon lists it among the asker's messages.
-func (s *session) deliveredFate(ctx context.Context, ack event, before []event) Fate {
+func (s *session) deliveredStatus(ctx context.Context, ack event, before []event) DeliveryStatus {
 	notify := func(e event) bool {
 		return e.Type == "notification" && strings.HasPrefix(e.Text, "[ack #"+ack.AskID+" ")
 	}
@@ -132,9 +132,9 @@ func (s *session) deliveredFate(ctx context.Context, ack event, before []event) 
 	return Stored
 }
 
-// undeliveredFate tells a queued reply from a discarded one. A queued one follows
+// undeliveredStatus tells a queued reply from a discarded one. A queued one follows
 // the event of its notify, and lasts only as long as the asker is registered.
-func (s *session) undeliveredFate(ctx context.Context, ack event, before []event) Fate {
+func (s *session) undeliveredStatus(ctx context.Context, ack event, before []event) DeliveryStatus {
 	queued := func(e event) bool {
 		return e.Type == "notification" && e.Delivery == "queued" && e.ToPeerID == ack.ToPeerID
 	}

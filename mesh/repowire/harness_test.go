@@ -28,7 +28,7 @@ type object = map[string]any
 // A daemon is the simulator or the real thing.
 type daemon struct {
 	repowire.Endpoint
-	sim                 *sim.Daemon // Nil if real.
+	sim                 *sim.Daemon // It is nil for the real one.
 	stop, kill, restart func()
 }
 
@@ -104,6 +104,13 @@ func equal[T comparable](tb testing.TB, what string, got, want T) {
 	}
 }
 
+func (w world) skipIfShort(why string) {
+	w.Helper()
+	if testing.Short() {
+		w.Skip(why)
+	}
+}
+
 func (w world) fails(err, want error) {
 	w.Helper()
 	if !errors.Is(err, want) {
@@ -152,7 +159,6 @@ type service struct {
 	joins      chan repowire.Peer
 	messages   chan repowire.Message
 	broadcasts chan repowire.Message
-	release    chan struct{} // Ends the handling of "hold".
 	ended      chan error
 	stop       func()
 
@@ -163,7 +169,7 @@ type service struct {
 func (w world) start(cfg repowire.Config) *service {
 	s := &service{
 		w: w, joins: make(chan repowire.Peer, 99), messages: make(chan repowire.Message, 99),
-		broadcasts: make(chan repowire.Message, 99), release: make(chan struct{}), ended: make(chan error, 1),
+		broadcasts: make(chan repowire.Message, 99), ended: make(chan error, 1),
 	}
 	if cfg.Find == nil {
 		cfg.Find = func() (repowire.Endpoint, error) { return w.Endpoint, nil }
@@ -171,11 +177,15 @@ func (w world) start(cfg repowire.Config) *service {
 	cfg.Name = cmp.Or(cfg.Name, unique("factory"))
 	cfg.Path = cmp.Or(cfg.Path, w.folder(cfg.Name))
 	cfg.Log = slog.New(slog.NewTextHandler(s, nil))
-	s.cfg, s.Client = cfg, repowire.New(cfg)
+	s.cfg = cfg
+	s.Client = repowire.New(cfg)
 	ctx, cancel := context.WithCancel(w.ctx)
 	var running sync.WaitGroup
 	running.Go(func() { s.ended <- s.Run(ctx, s) })
-	s.stop = func() { cancel(); running.Wait() }
+	s.stop = func() {
+		cancel()
+		running.Wait()
+	}
 	w.Cleanup(s.stop)
 	return s
 }
@@ -211,12 +221,6 @@ func (s *service) Receive(m repowire.Message) error {
 		return nil
 	}
 	s.messages <- m
-	if m.Text == "hold" {
-		select {
-		case <-s.release:
-		case <-s.w.ctx.Done():
-		}
-	}
 	return nil
 }
 
@@ -235,7 +239,7 @@ func (s *service) next() repowire.Message {
 	return take(s.w, "a message", s.messages)
 }
 
-// asked has a ask s by name, and returns the ask as s received it.
+// asked has the agent ask the service by its name, and returns the ask as s received it.
 func (s *service) asked(a *sim.Agent, text string, opts ...sim.AskOption) repowire.Message {
 	s.w.Helper()
 	id, err := a.Ask(s.w.ctx, s.cfg.Name, text, opts...)

@@ -12,7 +12,8 @@ import (
 type JobUpdate struct {
 	Job     string `json:"-"`
 	Attempt string `json:"attempt_id,omitempty"`
-	State   string `json:"state"` // running, awaiting_input or blocked; or, final: completed, failed or cancelled.
+	// State is running, awaiting_input or blocked; or it is a final one: completed, failed or cancelled.
+	State   string `json:"state"`
 	Phase   string `json:"phase,omitempty"`
 	Note    string `json:"progress_note,omitempty"`
 	Summary string `json:"result_summary,omitempty"`
@@ -48,7 +49,7 @@ func (c *Client) UpdateJob(ctx context.Context, u JobUpdate) error {
 	return err
 }
 
-// A JobStop says why a job's work is no longer wanted. It is empty while it is.
+// A JobStop says why a job's work is no longer wanted. It is empty while the work is wanted.
 type JobStop string
 
 // The reasons for which a job stops.
@@ -62,7 +63,8 @@ const (
 // leaves writing "cancelled" to us; a Go daemon ends the job itself, and
 // UpdateJob then gives ErrClosed.
 func (c *Client) JobStopped(ctx context.Context, job string) (JobStop, error) {
-	switch j, err := c.session.Load().job(ctx, job); {
+	j, err := c.session.Load().job(ctx, job)
+	switch {
 	case j.State == string(JobExpired):
 		return JobExpired, err
 	case j.State == string(JobCancelled) || j.CancelRequested:

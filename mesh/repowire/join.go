@@ -53,7 +53,8 @@ func (c *Client) join(ctx context.Context) (_ *session, err error) {
 			s.close()
 		}
 	}()
-	if s.human, err = s.findHuman(ctx); err != nil {
+	s.human, err = s.findHuman(ctx)
+	if err != nil {
 		return nil, err
 	}
 	me, err := c.register(ctx, s.api)
@@ -71,7 +72,8 @@ func (c *Client) join(ctx context.Context) (_ *session, err error) {
 		return nil, err
 	}
 	s.self.Store(&self)
-	c.id, c.held = s.id, true
+	c.id = s.id
+	c.hasJoined = true
 	return s, nil
 }
 
@@ -79,25 +81,26 @@ func (c *Client) join(ctx context.Context) (_ *session, err error) {
 // asks and queued notifies are filed under it.
 func (c *Client) register(ctx context.Context, a *api) (Peer, error) {
 	id := c.id
-	if !c.held {
+	if !c.hasJoined {
 		peers, err := a.peers(ctx)
 		if err != nil {
 			return Peer{}, err
 		}
 		if !slices.ContainsFunc(peers, func(p Peer) bool { return p.ID == id }) {
 			for _, p := range peers {
-				if c.isGhost(p) && p.Path == c.cfg.Path && p.Circle == c.cfg.Circle {
+				if c.isStale(p) && p.Path == c.cfg.Path && p.Circle == c.cfg.Circle {
 					id = p.ID
 				}
 			}
 		}
 	}
 	me, err := a.register(ctx, c.identity(id, c.cfg.Name))
-	switch {
-	case c.held && hasStatus(err, http.StatusConflict, "peer_closed"):
+	if c.hasJoined && hasStatus(err, http.StatusConflict, "peer_closed") {
 		return Peer{}, ErrKilled
-	case hasStatus(err, http.StatusConflict, ""), // Retired before we started.
-		err == nil && id != "" && me.Circle != c.cfg.Circle: // An id keeps its first circle.
+	}
+	retiredEarlier := hasStatus(err, http.StatusConflict, "")
+	wrongCircle := err == nil && id != "" && me.Circle != c.cfg.Circle // An id keeps its first circle.
+	if retiredEarlier || wrongCircle {
 		return a.register(ctx, c.identity("", c.cfg.Name))
 	}
 	return me, err
@@ -114,7 +117,8 @@ func (a *api) register(ctx context.Context, who identity) (Peer, error) {
 
 // connect opens the socket of the registered peer me.
 func (c *Client) connect(ctx context.Context, s *session, me Peer) error {
-	conn, _, err := websocket.Dial(ctx, s.URL+"/ws", &websocket.DialOptions{HTTPClient: s.http}) //nolint:bodyclose // Dial owns the body.
+	options := &websocket.DialOptions{HTTPClient: s.http}
+	conn, _, err := websocket.Dial(ctx, s.URL+"/ws", options) //nolint:bodyclose // Dial owns the body.
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrAway, err)
 	}
@@ -138,10 +142,12 @@ func (c *Client) connect(ctx context.Context, s *session, me Peer) error {
 		Error string `json:"error"`
 	}
 	// A refusal is an error frame and then a close, whose code says more.
-	for err = wsjson.Write(ctx, conn, hello); err == nil && answer.Type != "connected"; {
+	err = wsjson.Write(ctx, conn, hello)
+	for err == nil && answer.Type != "connected" {
 		err = wsjson.Read(ctx, conn, &answer)
 	}
-	switch code := websocket.CloseStatus(err); {
+	code := websocket.CloseStatus(err)
+	switch {
 	case err == nil:
 		s.id = answer.ID
 		conn.SetReadLimit(-1) // decode bounds what is kept.

@@ -18,7 +18,8 @@ func TestJoin(t *testing.T) {
 		"exact name": func(w world) {
 			s, self := w.join()
 			equal(w, "self", self, repowire.Peer{
-				ID: self.ID, Name: s.cfg.Name, Circle: "default", Role: "service", Status: "online", Path: s.cfg.Path, Connected: true,
+				ID: self.ID, Name: s.cfg.Name, Circle: "default", Role: "service", Status: "online", Path: s.cfg.Path,
+				Connected: true,
 			})
 			now, joined := s.Self()
 			equal(w, "Self", now, self)
@@ -44,16 +45,16 @@ func TestJoin(t *testing.T) {
 		"name taken, then freed": func(w world) {
 			holder, _ := w.join()
 			s := w.start(repowire.Config{Name: holder.cfg.Name})
-			standIn := take(w, "a join", s.joins)
-			if standIn.Name == holder.cfg.Name {
+			temporary := take(w, "a join", s.joins)
+			if temporary.Name == holder.cfg.Name {
 				w.Fatal("took the name from a live peer")
 			}
 			equal(w, "warnings", s.logged("another peer holds our name"), 1)
-			id, err := w.agent(sim.AgentConfig{}).Ask(w.ctx, standIn.Name, "meanwhile")
+			id, err := w.agent(sim.AgentConfig{}).Ask(w.ctx, temporary.Name, "meanwhile")
 			check(w, err)
-			equal(w, "ask under the stand-in", s.next().ID, id)
+			equal(w, "ask under the temporary name", s.next().ID, id)
 			holder.stop()
-			equal(w, "id under the exact name", s.named().ID, standIn.ID)
+			equal(w, "id under the exact name", s.named().ID, temporary.ID)
 		},
 		"open asks are replayed, whatever id was saved": func(w world) {
 			s, self := w.join()
@@ -85,7 +86,8 @@ func TestJoin(t *testing.T) {
 			s, self := w.join()
 			for _, cfg := range []repowire.Config{{Path: w.folder("elsewhere")}, {Circle: "ops"}} {
 				w.leave(s, self.ID)
-				cfg.Name, cfg.PeerID = self.Name, self.ID
+				cfg.Name = self.Name
+				cfg.PeerID = self.ID
 				if cfg.Path == "" {
 					cfg.Path = self.Path
 				}
@@ -96,8 +98,11 @@ func TestJoin(t *testing.T) {
 			equal(w, "circle", self.Circle, "ops")
 		},
 		"half-open socket": func(w world) {
+			w.skipIfShort("it waits for a ping to time out")
 			proxy := meshtest.StartProxy(w, w.URL)
-			s := w.start(repowire.Config{Find: func() (repowire.Endpoint, error) { return repowire.Endpoint{URL: proxy.URL, Token: w.Token}, nil }})
+			s := w.start(repowire.Config{
+				Find: func() (repowire.Endpoint, error) { return repowire.Endpoint{URL: proxy.URL, Token: w.Token}, nil },
+			})
 			self, alice := s.named(), w.agent(sim.AgentConfig{})
 			proxy.Freeze()
 			id, err := alice.Ask(w.ctx, self.ID, "into the void")
@@ -175,7 +180,7 @@ func TestEveryCallFailsBeforeAJoin(t *testing.T) {
 			t.Errorf("%s gave %v", call, err)
 		}
 	}
-	equal(t, "fate", c.AckFate(ctx, "ask-1"), repowire.Unknown)
+	equal(t, "status", c.AckStatus(ctx, "ask-1"), repowire.Unknown)
 }
 
 func TestDaemonLifetime(t *testing.T) {
@@ -183,7 +188,10 @@ func TestDaemonLifetime(t *testing.T) {
 	restarts := func(w world) {
 		w.stop()
 		var tries atomic.Int32
-		s := w.start(repowire.Config{Find: func() (repowire.Endpoint, error) { tries.Add(1); return w.Endpoint, nil }})
+		s := w.start(repowire.Config{Find: func() (repowire.Endpoint, error) {
+			tries.Add(1)
+			return w.Endpoint, nil
+		}})
 		meshtest.Eventually(w, "several tries", func() bool { return tries.Load() > 3 })
 		_, err := s.Lookup(w.ctx, "anyone")
 		w.fails(err, repowire.ErrAway)
@@ -199,7 +207,8 @@ func TestDaemonLifetime(t *testing.T) {
 			m := s.asked(w.agent(sim.AgentConfig{}), "build it")
 			end()
 			w.restart()
-			if after := s.named(); i == 1 {
+			after := s.named()
+			if i == 1 {
 				equal(w, "id after a clean restart", after.ID, before.ID)
 			}
 			w.fails(s.Ack(w.ctx, m.ID, "done"), repowire.ErrNotFound)
@@ -214,7 +223,10 @@ func TestDaemonLifetime(t *testing.T) {
 			equal(w, "inbox", w.sim.Inbox()[0].ID, id)
 			w.stop()
 			waited := make(chan error, 1)
-			go func() { _, err := s.Wait(w.ctx, id); waited <- err }()
+			go func() {
+				_, err := s.Wait(w.ctx, id)
+				waited <- err
+			}()
 			w.restart()
 			w.fails(take(w, "the wait", waited), repowire.ErrNotFound)
 		},

@@ -12,9 +12,9 @@ type Kind string
 
 // The kinds of message.
 const (
-	Ask       Kind = "ask"       // Stays open until it is acked.
-	Notify    Kind = "notify"    // Expects nothing.
-	Broadcast Kind = "broadcast" // Expects nothing, and went to every peer.
+	Ask       Kind = "ask"       // It stays open until it is acked.
+	Notify    Kind = "notify"    // It expects nothing.
+	Broadcast Kind = "broadcast" // It expects nothing, and went to every peer.
 )
 
 // operator is the sender of the daemon's notices. No peer can have this name.
@@ -23,9 +23,9 @@ const operator = "repowire:operator"
 // A Message is an ask, notify or broadcast sent to us.
 type Message struct {
 	Kind    Kind   `json:"kind"`
-	ID      string `json:"id,omitempty"` // An ask's correlation id.
-	From    string `json:"from"`         // A name or an id, as the sender claims it.
-	Text    string `json:"text"`         // Without the daemon's hint line; 1 MiB at most.
+	ID      string `json:"id,omitempty"` // Only an ask has this, its correlation id.
+	From    string `json:"from"`         // It is a name or an id, as the sender claims it.
+	Text    string `json:"text"`         // It lacks the daemon's hint line, and has 1 MiB at most.
 	ReplyTo string `json:"reply_to,omitempty"`
 	// Human is set when the daemon says that a person sent the message.
 	Human bool `json:"human,omitempty"`
@@ -38,7 +38,7 @@ type Message struct {
 	Sent time.Time `json:"sent"`
 }
 
-// An Attachment is a file held by the daemon.
+// An Attachment is a file that the daemon stores.
 type Attachment struct {
 	ID          string `json:"id,omitempty"`
 	Path        string `json:"path,omitempty"`
@@ -48,7 +48,7 @@ type Attachment struct {
 }
 
 // Withdrawn reports whether m is the notice, from the operator or an
-// orchestrator, that an ask we held was cancelled or moved to another peer.
+// orchestrator, that an ask to us was cancelled or moved to another peer.
 func (m Message) Withdrawn() (askID string, ok bool) {
 	if m.From != operator && !m.Orchestrator {
 		return "", false
@@ -69,7 +69,7 @@ func (m Message) withdrawal() (askID string, ok bool) {
 	return "", false
 }
 
-// handedOn reports whether m says that it is an ask that another peer held first.
+// handedOn reports whether m says that it is an ask that another peer had first.
 func (m Message) handedOn() bool {
 	return m.Kind == Ask && (strings.HasPrefix(m.Text, "[delegated by ") || strings.HasPrefix(m.Text, "[reassigned by "))
 }

@@ -11,7 +11,7 @@ import (
 // The daemon never answers a rename, so our record is polled until it shows the name.
 const (
 	renamePause = 10 * time.Millisecond
-	renameLooks = 30
+	renamePolls = 30
 )
 
 // named reports whether p has our name, which the current daemon puts in lower case.
@@ -19,8 +19,8 @@ func (c *Client) named(p Peer) bool {
 	return p.Name == c.cfg.Name || p.Name == strings.ToLower(c.cfg.Name)
 }
 
-// isGhost reports whether p is what an earlier process of ours left behind.
-func (c *Client) isGhost(p Peer) bool {
+// isStale reports whether p is what an earlier process of ours left behind.
+func (c *Client) isStale(p Peer) bool {
 	return c.named(p) && p.Role == roleService && !p.Connected
 }
 
@@ -35,15 +35,15 @@ func (c *Client) claimName(ctx context.Context, s *session) (record, error) {
 		return me, err
 	}
 	for _, p := range peers {
-		switch {
-		case !c.named(p) || p.ID == s.id || p.Status == statusOffline:
-		case !c.isGhost(p):
+		if !c.named(p) || p.ID == s.id || p.Status == statusOffline {
+			continue
+		}
+		if !c.isStale(p) {
 			return me, nil
-		default:
-			// 0.17 keeps the name for a dead socket until its next repair pass.
-			if err := s.post(ctx, "/peers/"+segment(p.ID)+"/offline", nil, nil); err != nil {
-				return me, err
-			}
+		}
+		// 0.17 keeps the name for a dead socket until its next repair pass.
+		if err := s.post(ctx, "/peers/"+segment(p.ID)+"/offline", nil, nil); err != nil {
+			return me, err
 		}
 	}
 
@@ -51,8 +51,9 @@ func (c *Client) claimName(ctx context.Context, s *session) (record, error) {
 	if err := s.write(ctx, map[string]string{"type": "update_display_name", "display_name": c.cfg.Name}); err != nil {
 		return me, err
 	}
-	for range renameLooks {
-		if me, err = s.record(ctx, s.id); err != nil || c.named(me.Peer) {
+	for range renamePolls {
+		me, err = s.record(ctx, s.id)
+		if err != nil || c.named(me.Peer) {
 			return me, err
 		}
 		if err := sleep.For(ctx, renamePause); err != nil {
@@ -73,7 +74,7 @@ func (c *Client) announce(s *session, h Handler) {
 	self := s.self.Load().Peer
 	s.log.Info("on the mesh", "name", self.Name, "id", self.ID, "circle", self.Circle, "url", s.URL)
 	if !c.named(self) {
-		s.log.Warn("another peer holds our name; using a stand-in until it leaves", "name", c.cfg.Name, "using", self.Name)
+		s.log.Warn("another peer holds our name; using another until it leaves", "name", c.cfg.Name, "using", self.Name)
 	}
 	h.Joined(self)
 }

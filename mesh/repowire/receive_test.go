@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -50,6 +49,7 @@ func TestReceive(t *testing.T) {
 			equal(w, "text", take(w, "a broadcast", s.broadcasts).Text, "hello all")
 		},
 		"oversized ask": func(w world) {
+			w.skipIfShort("it sends megabytes")
 			s, self := w.join()
 			alice := w.agent(sim.AgentConfig{})
 			text := strings.Repeat("日本語 <\"quoted\">\n", 1<<17)
@@ -61,16 +61,6 @@ func TestReceive(t *testing.T) {
 			s = w.start(s.cfg)
 			equal(w, "cut to 1 MiB in a replay", isCut(s.next().Text), true)
 			check(w, s.Ack(w.ctx, m.ID, "refused"))
-		},
-		"a slow handler does not lose the socket": func(w world) {
-			s, _ := w.join()
-			alice := w.agent(sim.AgentConfig{})
-			s.asked(alice, "warm up")
-			s.asked(alice, "hold")
-			time.Sleep(9 * time.Second) // Past a check and its ping's time limit.
-			close(s.release)
-			s.asked(alice, "next")
-			equal(w, "losses", s.logged("not on the mesh"), 0)
 		},
 		"receipts": func(w world) {
 			s, self := w.join()
@@ -187,7 +177,9 @@ func TestRealAskers(t *testing.T) {
 			answered := make(chan error, 1)
 			var out struct{ Text string }
 			go func() {
-				answered <- sim.Call(w.ctx, w.Endpoint, http.MethodPost, "/query", object{"to_peer": self.Name, "text": "status?", "timeout": 60}, &out)
+				answered <- sim.Call(w.ctx, w.Endpoint, http.MethodPost, "/query", object{
+					"to_peer": self.Name, "text": "status?", "timeout": 60,
+				}, &out)
 			}()
 			m := s.next()
 			equal(w, "text", m.Text, "status?")

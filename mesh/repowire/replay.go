@@ -19,7 +19,8 @@ func (s *session) requestReplay() {
 
 // replay hands the open asks to h whenever some may have been missed.
 func (s *session) replay(ctx context.Context, h Handler) error {
-	for failing := false; ; {
+	failing := false
+	for {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()

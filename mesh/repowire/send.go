@@ -54,7 +54,7 @@ func (c *Client) Notify(ctx context.Context, to, text string) (queued bool, err 
 // A Question is an ask of ours.
 type Question struct {
 	To, Text    string
-	Choices     []Choice // None makes it a plain ask.
+	Choices     []Choice // Without any, it is a plain ask.
 	Attachments []Attachment
 }
 
@@ -87,10 +87,12 @@ func (c *Client) Ask(ctx context.Context, q Question) (id string, err error) {
 
 // A Reply is how an ask of ours ended. A bare ack has neither Text nor Choice.
 type Reply struct {
-	Text      string `json:"reply"`
-	Choice    string `json:"option_id"`
-	Responder string `json:"responder"`    // Whom we asked, or whom the ask was handed on to: the daemon does not check who answers.
-	Reason    string `json:"close_reason"` // Such as ack, ack_with_msg, answered, reply_to, declined.
+	Text   string `json:"reply"`
+	Choice string `json:"option_id"`
+	// Responder is whom we asked, or whom the ask was handed on to. The daemon does not check who answers.
+	Responder string `json:"responder"`
+	// Reason is how the ask was closed, such as ack, ack_with_msg, answered, reply_to or declined.
+	Reason string `json:"close_reason"`
 }
 
 // Wait blocks until our ask id is resolved or ctx ends. Unlike other calls it
@@ -125,7 +127,7 @@ func (c *Client) poll(ctx context.Context, id string) (reply Reply, resolved boo
 		Message string `json:"message"`
 	}
 	err = s.post(ctx, "/asks/"+segment(id)+"/wait", in, &out)
-	out.Text = cmp.Or(out.Text, out.Message) // A note beside a choice.
+	out.Text = cmp.Or(out.Text, out.Message) // The message is a note beside a choice.
 	return out.Reply, err == nil && out.Status == "resolved", err
 }
 

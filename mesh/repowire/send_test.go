@@ -55,11 +55,11 @@ func TestSend(t *testing.T) {
 	onBoth(t, scenarios{
 		"ack, then again": between(func(w world, s *service, alice *sim.Agent) {
 			id := s.asked(alice, "build it").ID
-			equal(w, "fate before the ack", s.AckFate(w.ctx, id), repowire.Unknown)
+			equal(w, "status before the ack", s.AckStatus(w.ctx, id), repowire.Unknown)
 			check(w, s.Ack(w.ctx, id, "done"))
 			equal(w, "frame", w.frame(alice).Text, pushed(s, id, "done"))
-			equal(w, "fate", s.AckFate(w.ctx, id), repowire.Pushed)
-			equal(w, "fate, asked twice", s.AckFate(w.ctx, id), repowire.Pushed)
+			equal(w, "status", s.AckStatus(w.ctx, id), repowire.Pushed)
+			equal(w, "status, asked twice", s.AckStatus(w.ctx, id), repowire.Pushed)
 			check(w, s.Ack(w.ctx, id, ""))
 			w.fails(s.Ack(w.ctx, id, "done"), repowire.ErrClosed)
 			w.fails(s.Ack(w.ctx, "ask-00000000", "done"), repowire.ErrNotFound)
@@ -73,11 +73,12 @@ func TestSend(t *testing.T) {
 		"ack to a disconnected asker": between(func(w world, s *service, alice *sim.Agent) {
 			id := s.asked(alice, "build it").ID
 			check(w, alice.Disconnect(w.ctx))
-			if err := s.Ack(w.ctx, id, "done"); w.sim == nil {
+			err := s.Ack(w.ctx, id, "done")
+			if w.sim == nil {
 				w.fails(err, repowire.ErrQueued)
 			} else {
 				check(w, err)
-				equal(w, "fate", s.AckFate(w.ctx, id), repowire.Queued)
+				equal(w, "status", s.AckStatus(w.ctx, id), repowire.Queued)
 			}
 			queued, err := s.Notify(w.ctx, alice.ID(), "more")
 			check(w, err)
@@ -96,7 +97,7 @@ func TestSend(t *testing.T) {
 			check(w, err)
 			w.post("/kill-peer", object{"peer_identifier": alice.ID()}, nil)
 			check(w, s.Ack(w.ctx, id, "done"))
-			equal(w, "fate", s.AckFate(w.ctx, id), repowire.Discarded)
+			equal(w, "status", s.AckStatus(w.ctx, id), repowire.Discarded)
 			_, err = s.Notify(w.ctx, alice.ID(), "done")
 			w.fails(err, repowire.ErrNotFound)
 		}),
@@ -105,7 +106,7 @@ func TestSend(t *testing.T) {
 			_, _, err := alice.Poll(w.ctx, id)
 			check(w, err)
 			check(w, s.Ack(w.ctx, id, "done"))
-			equal(w, "fate", s.AckFate(w.ctx, id), repowire.Stored)
+			equal(w, "status", s.AckStatus(w.ctx, id), repowire.Stored)
 			s.silent(alice)
 			reply, err := alice.Wait(w.ctx, id)
 			check(w, err)
@@ -115,8 +116,8 @@ func TestSend(t *testing.T) {
 			id := s.asked(alice, "build it?", sim.Choices(choices...)).ID
 			check(w, s.Ack(w.ctx, id, "done"))
 			equal(w, "frame", w.frame(alice).Text, pushed(s, id, "done"))
-			if fate := s.AckFate(w.ctx, id); fate != repowire.Pushed && fate != repowire.Stored {
-				w.Fatalf("fate = %v", fate)
+			if status := s.AckStatus(w.ctx, id); status != repowire.Pushed && status != repowire.Stored {
+				w.Fatalf("status = %v", status)
 			}
 		}),
 		"ack after a third party's": between(func(w world, s *service, alice *sim.Agent) {
@@ -139,7 +140,9 @@ func TestSend(t *testing.T) {
 				{choices, alice.Answer, "no", repowire.Reply{Choice: "no", Reason: "answered"}},
 				{choices, alice.Ack, "", repowire.Reply{Reason: "answered"}},
 			} {
-				id, err := s.Ask(w.ctx, repowire.Question{To: alice.Name(), Text: "Merge?", Choices: tt.choices, Attachments: []repowire.Attachment{brief}})
+				id, err := s.Ask(w.ctx, repowire.Question{
+					To: alice.Name(), Text: "Merge?", Choices: tt.choices, Attachments: []repowire.Attachment{brief},
+				})
 				check(w, err)
 				f := w.frame(alice)
 				equal(w, "ask", f.ID, id)
@@ -183,7 +186,9 @@ func TestSend(t *testing.T) {
 		"job": func(w world) {
 			s, job, attempt := w.assignJob()
 			update := func(attempt, state string) error {
-				return s.UpdateJob(w.ctx, repowire.JobUpdate{Job: job, Attempt: attempt, State: state, Phase: "build", Note: "1/3", Summary: "so far"})
+				return s.UpdateJob(w.ctx, repowire.JobUpdate{
+					Job: job, Attempt: attempt, State: state, Phase: "build", Note: "1/3", Summary: "so far",
+				})
 			}
 			cancelled := func() bool {
 				stop, err := s.JobStopped(w.ctx, job)

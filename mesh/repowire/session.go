@@ -24,18 +24,19 @@ type session struct {
 	conn    *websocket.Conn
 	log     *slog.Logger
 	id      string
-	human   Peer // Without an ID if the daemon has no human peer.
+	human   Peer // It has no ID if the daemon has no human peer.
 	self    atomic.Pointer[record]
 	events  eventLog
-	replied recentIDs // Asks whose reply this daemon has accepted.
+	replied recentIDs // This daemon has accepted the replies to these asks.
 
 	// progress goes up before and after each frame is handled, so it is odd while
 	// the read loop is busy. It lets ping tell a slow handler from a dead socket.
 	progress  atomic.Uint64
-	replayDue chan struct{} // Signals that open asks may have been missed.
+	replayDue chan struct{} // It signals that open asks may have been missed.
 
-	receiving sync.Mutex      // Held around Receive, and guards framed.
-	framed    map[string]bool // The asks that came as frames, which the first replay skips. Nil after it.
+	receiving sync.Mutex // It is locked around Receive, and guards framed.
+	// framed has the asks that came as frames, which the first replay skips. It is nil after that replay.
+	framed map[string]bool
 }
 
 // noSession returns what a client has in place of a session while it is away.
@@ -60,7 +61,7 @@ func (c *Client) serve(ctx context.Context, s *session, h Handler) error {
 
 func (s *session) close() {
 	if s.conn != nil {
-		_ = s.conn.CloseNow() // Often closed already.
+		_ = s.conn.CloseNow() // It is often closed already.
 	}
 	s.api.close()
 }
@@ -122,7 +123,7 @@ type receipt struct {
 
 func (s *session) handle(ctx context.Context, h Handler, in inbound) error {
 	if in.Type == "ping" {
-		return s.write(ctx, pong{"pong", true})
+		return s.write(ctx, pong{Type: "pong", Alive: true})
 	}
 	if kind := Kind(in.Type); kind != Ask && kind != Notify && kind != Broadcast {
 		return nil
@@ -142,7 +143,8 @@ func (s *session) handle(ctx context.Context, h Handler, in inbound) error {
 	r := receipt{Type: "delivery_ack", DeliveryID: in.DeliveryID, Kind: in.Type, Status: "injected"}
 	if err != nil {
 		s.log.Warn("rejected a message", "kind", in.Type, "id", in.ID, "cause", err)
-		r.Status, r.Detail = "rejected", clip.Prefix(err.Error(), maxDetail)
+		r.Status = "rejected"
+		r.Detail = clip.Prefix(err.Error(), maxDetail)
 	}
 	if in.DeliveryID == "" {
 		return nil
@@ -174,7 +176,9 @@ func (s *session) original(ctx context.Context, m Message) (Message, error) {
 	for _, listed := range asks {
 		if listed.ID == m.ID {
 			m.Human = m.Human && m.From == listed.From
-			m.From, m.Text, m.Sent = listed.From, listed.Text, listed.Sent
+			m.From = listed.From
+			m.Text = listed.Text
+			m.Sent = listed.Sent
 		}
 	}
 	return m, err

@@ -27,7 +27,7 @@ var (
 // name back once that is free.
 func (c *Client) watch(ctx context.Context, s *session, h Handler) error {
 	for {
-		seen := time.Now().Round(0) // Only the wall clock runs while a laptop sleeps.
+		lastCheck := time.Now().Round(0) // Only the wall clock runs while a laptop sleeps.
 		if err := sleep.For(ctx, checkInterval); err != nil {
 			return err
 		}
@@ -38,14 +38,15 @@ func (c *Client) watch(ctx context.Context, s *session, h Handler) error {
 		now, err := s.record(ctx, s.id)
 		switch {
 		case errors.Is(err, ErrNotFound):
-			return s.whyGone(ctx, time.Since(seen))
+			return s.whyGone(ctx, time.Since(lastCheck))
 		case err != nil:
 			return err
 		case !now.Connected || now.Status == statusOffline,
 			!slices.Equal(now.Metadata.Capabilities, was.Metadata.Capabilities):
 			return errSuperseded
 		case !c.named(now.Peer):
-			if now, err = c.claimName(ctx, s); err != nil {
+			now, err = c.claimName(ctx, s)
+			if err != nil {
 				return err
 			}
 		}

@@ -37,7 +37,10 @@ func scripted(t *testing.T, events string) (*session, *websocket.Conn) {
 	}
 	far := <-accepted
 	go s.read(t.Context(), nil) //nolint:errcheck // It ends with the test.
-	t.Cleanup(func() { s.close(); _ = far.CloseNow() })
+	t.Cleanup(func() {
+		s.close()
+		_ = far.CloseNow()
+	})
 	return s, far
 }
 
@@ -78,7 +81,7 @@ func TestPingIsAnsweredAfterNoise(t *testing.T) {
 		}
 	}
 	var got pong
-	if err := wsjson.Read(ctx, far, &got); err != nil || got != (pong{"pong", true}) {
+	if err := wsjson.Read(ctx, far, &got); err != nil || got != (pong{Type: "pong", Alive: true}) {
 		t.Fatalf("answer = %+v, %v", got, err)
 	}
 	if len(s.replayDue) == 0 {

@@ -24,7 +24,7 @@ func Notes(admissions []desk.Admission) string {
 
 // Noted returns a message with its [Notes].
 func (d Door) Noted(message, notes string) string {
-	if d == MCP { // which has no limit, and whose batch names every run
+	if d == MCP { // MCP has no limit on length, and its batch names every run.
 		return strings.TrimSpace(message + "\n" + notes)
 	}
 	return lines(message, notes)
@@ -32,8 +32,8 @@ func (d Door) Noted(message, notes string) string {
 
 func changed(c desk.Amendment) string {
 	var all []string
-	add := func(so bool, what string) {
-		if so {
+	add := func(applies bool, what string) {
+		if applies {
 			all = append(all, what)
 		}
 	}

@@ -12,12 +12,16 @@ import (
 // backlogMessages words a run that comes after another, and the daily cap.
 func backlogMessages(x texts, queued, cancelled View) map[string]string {
 	after := func(v View, a desk.Awaited) string {
-		a.ID, a.Title, a.Repo = "ff-0badc0de", x.title, x.name
-		v.WhyQueued, v.Awaits = queue.After, []desk.Awaited{a}
+		a.ID = "ff-0badc0de"
+		a.Title = x.title
+		a.Repo = x.name
+		v.WhyQueued = queue.After
+		v.Awaits = []desk.Awaited{a}
 		return Mesh.View(v.View).Status()
 	}
 	capped := queued
-	capped.WhyQueued, capped.Relief = queue.DailyCap, queue.Relief{At: time.Date(2026, 3, 2, 18, 5, 0, 0, time.UTC), Cap: 33.89}
+	capped.WhyQueued = queue.DailyCap
+	capped.Relief = queue.Relief{At: time.Date(2026, 3, 2, 18, 5, 0, 0, time.UTC), Cap: 33.89}
 	return map[string]string{
 		"after, queued":    after(queued, desk.Awaited{PRURL: x.url}),
 		"after, cancelled": after(cancelled, desk.Awaited{PRURL: x.url}),
@@ -32,7 +36,7 @@ func backlogMessages(x texts, queued, cancelled View) map[string]string {
 func TestARetrysReportSaysWhatItRetries(t *testing.T) {
 	t.Parallel()
 	got := Shell.Report(desk.Report{View: desk.View{ID: sampleRun, Retries: "ff-0badc0de"}, Advice: "Use cents"})
-	if !strings.Contains(got, "- Retries: ff-0badc0de\n") || !strings.Contains(got, "## Words for this retry\n\n> Use cents") {
+	if !strings.Contains(got, "- Retry of: ff-0badc0de\n") || !strings.Contains(got, "## Words for this retry\n\n> Use cents") {
 		t.Error(got)
 	}
 }

@@ -80,7 +80,7 @@ func (v View) whereToRead() string {
 	}
 }
 
-// maxPath is how many bytes of a path a sentence has.
+// maxPath is how many bytes of a path are shown within a sentence.
 const maxPath = 60
 
 func fewPaths(paths []string) string { return few(inlineAll(paths, maxPath)) }
@@ -135,7 +135,7 @@ func (v View) Patch(w desk.Work) string {
 const quoteCost = len("> ")
 
 // Diff words a run's work with as much of its patch as the door has room for, and returns that part of the work,
-// safe to show. The totals are always whole. So is the list of files, except where it is longer than a message on the mesh.
+// safe to show. The totals are always whole. So is the list of files, unless it is longer than a message on the mesh.
 func (v View) Diff(w desk.Work) (string, desk.Work) {
 	files := w.Changes()
 	for i := range files {
@@ -184,7 +184,7 @@ func (v View) makeRoom(w desk.Work, files clone.Files, room int) (listed, left i
 
 	list := len(v.door.fileList(allCut))
 	switch {
-	case v.door != Mesh: // a long list does not take the patch's place
+	case v.door != Mesh: // There is no hard limit, so a long list does not take the patch's place.
 		return len(files), max(room-list, room/2)
 	case list <= room:
 		return len(files), room - list

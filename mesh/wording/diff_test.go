@@ -29,7 +29,8 @@ func wantInOrder(t *testing.T, text string, parts ...string) {
 	rest := text
 	for _, part := range parts {
 		var found bool
-		if _, rest, found = strings.Cut(rest, part); !found {
+		_, rest, found = strings.Cut(rest, part)
+		if !found {
 			t.Fatalf("%q is not where it should be in:\n%.4000s", part, text)
 		}
 	}
@@ -73,7 +74,11 @@ func TestAFilesNameIsListedAsItIs(t *testing.T) {
 func TestAnyDiffFitsAMessageAndAccountsForEveryFile(t *testing.T) {
 	t.Parallel()
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 300 {
+	samples := 300
+	if testing.Short() {
+		samples = 40
+	}
+	for range samples {
 		var files clone.Files
 		for i := range 1 + random.IntN(1<<random.IntN(8)) {
 			f := fileOf(fmt.Sprint(strings.Repeat("d/", random.IntN(1<<random.IntN(8))), i), 1+random.IntN(1<<random.IntN(8)))

@@ -15,14 +15,18 @@ import (
 
 // Summary makes a summary safe to show.
 func (d Door) Summary(s desk.Summary) desk.Summary {
-	s.Needs, s.Pulls = slices.Clone(s.Needs), slices.Clone(s.Pulls)
+	s.Needs = slices.Clone(s.Needs)
 	for i, need := range s.Needs {
 		s.Needs[i].View = d.View(need.View).View
 	}
+	s.Pulls = slices.Clone(s.Pulls)
 	for i, p := range s.Pulls {
-		s.Pulls[i].URL, s.Pulls[i].Title, s.Pulls[i].Pull = inline(p.URL, 500), inline(p.Title, 200), *safePull(p.Pull)
+		s.Pulls[i].URL = inline(p.URL, 500)
+		s.Pulls[i].Title = inline(p.Title, 200)
+		s.Pulls[i].Pull = *safePull(p.Pull)
 	}
-	s.Load.Held, s.Load.Paused = inline(s.Load.Held, 900), inline(s.Load.Paused, 600)
+	s.Load.Held = inline(s.Load.Held, 900)
+	s.Load.Paused = inline(s.Load.Paused, 600)
 	s.Load.Down = inline(s.Load.Down, 600)
 	return s
 }
@@ -31,12 +35,20 @@ func (d Door) Summary(s desk.Summary) desk.Summary {
 func (d Door) Digest(s desk.Summary) string { return d.digest(s).whole() }
 
 // ShortDigest words as much of a summary as the door has room for. Its counts and sums are
-// always whole. If anything is left out, it asks where all of it can be read.
+// always whole. If anything is left out, it calls where to learn where all of it can be read.
 func (d Door) ShortDigest(s desk.Summary, where func() string) string {
 	return d.digest(s).within(d.room(), func() string { return "All of it: " + verbatim(where()) })
 }
 
 func (d Door) digest(s desk.Summary) page {
+	title := heading("digest since " + s.Since.Format("Mon 2006-01-02 15:04 MST"))
+	if s.Load.Down != "" {
+		title = ServiceDown + "\n" + title
+	}
+	return page{{title: title}, d.needsSection(s), d.pullsSection(s.Pulls), {title: sums(s.Totals)}}
+}
+
+func (d Door) needsSection(s desk.Summary) section {
 	var needs section
 	for _, why := range s.Load.Stoppages() {
 		needs.items = append(needs.items, "- "+d.stoppage(s.Load, why))
@@ -44,20 +56,27 @@ func (d Door) digest(s desk.Summary) page {
 	for _, alike := range desk.ByCause(s.Needs) {
 		needs.items = append(needs.items, d.need(alike))
 	}
-	if needs.title = fmt.Sprint("Needs a person: ", len(needs.items)); len(needs.items) == 0 {
+	switch {
+	case len(needs.items) > 0:
+		needs.title = fmt.Sprint("Needs a person: ", len(needs.items))
+	case slices.ContainsFunc(s.Pulls, func(p desk.PullReport) bool { return p.Repairable }):
+		needs.title = "No run needs a person, but nobody is repairing some of the pull requests."
+	default:
 		needs.title = "Nothing needs a person."
-		if slices.ContainsFunc(s.Pulls, func(p desk.PullReport) bool { return p.Repairable }) {
-			needs.title = "No run needs a person, but nobody is repairing some of the pull requests."
-		}
 	}
+	return needs
+}
 
+func (d Door) pullsSection(reports []desk.PullReport) section {
+	const unknown pull.Status = "not known"
 	var pulls section
 	states := map[pull.Status]int{}
-	for _, p := range s.Pulls {
-		states[cmp.Or(p.Pull.State, "not known")]++
+	for _, p := range reports {
+		states[cmp.Or(p.Pull.State, unknown)]++
 		cost := ShortCost(queue.Spend{Cost: p.Cost, Unpriced: p.Unpriced})
 		if p.Revisions > 0 {
-			cost += fmt.Sprintf("; %s, %s more", plural(p.Revisions, "revision"), ShortCost(queue.Spend{Cost: p.RevisionsCost, Unpriced: p.RevisionsUnpriced}))
+			more := ShortCost(queue.Spend{Cost: p.RevisionsCost, Unpriced: p.RevisionsUnpriced})
+			cost += fmt.Sprintf("; %s, %s more", plural(p.Revisions, "revision"), more)
 		}
 		line := fmt.Sprintf(`- %s %s · "%s" (%s, %s)`, inline(p.URL, 300), PullState(p.Pull), inline(p.Title, 50), p.Run, cost)
 		if p.Repairable {
@@ -65,19 +84,19 @@ func (d Door) digest(s desk.Summary) page {
 		}
 		pulls.items = append(pulls.items, line)
 	}
-	pulls.title = counted("Pull requests", len(s.Pulls), counts(states, []pull.Status{pull.Open, pull.Merged, pull.Closed, "not known"}))
+	order := []pull.Status{pull.Open, pull.Merged, pull.Closed, unknown}
+	pulls.title = counted("Pull requests", len(reports), counts(states, order))
+	return pulls
+}
 
-	runs := counted("Runs", s.Runs, slices.Concat(counts(s.Outcomes, desk.Outcomes), counts(s.Live, desk.States)))
-	if s.Revisions > 0 {
-		runs += ", with " + plural(s.Revisions, "revision") + " among them"
+// sums words the counts and the costs with which a digest ends.
+func sums(t desk.Totals) string {
+	runs := counted("Runs", t.Runs, slices.Concat(counts(t.Outcomes, desk.Outcomes), counts(t.Live, desk.States)))
+	if t.Revisions > 0 {
+		runs += ", with " + plural(t.Revisions, "revision") + " among them"
 	}
-	sums := fmt.Sprintf("%s\nTotal cost: %s\nSpent in the last 24 h, by all runs: %s",
-		runs, Cost(queue.Spend{Cost: s.Cost, Unpriced: s.Unpriced}), daySpend(s.Load))
-	title := heading("digest since " + s.Since.Format("Mon 2006-01-02 15:04 MST"))
-	if s.Load.Down != "" {
-		title = ServiceDown + "\n" + title
-	}
-	return page{{title: title}, needs, pulls, {title: sums}}
+	return fmt.Sprintf("%s\nTotal cost: %s\nSpent in the last 24 h, by all runs: %s",
+		runs, Cost(queue.Spend{Cost: t.Cost, Unpriced: t.Unpriced}), daySpend(t.Load))
 }
 
 // daySpend words the day's spend against each cap that it counts against.
@@ -129,29 +148,36 @@ func (d Door) Need(need desk.Need) (why, next string) {
 	v := d.View(need.View)
 	switch {
 	case v.Wait != nil && v.Wait.Gate == "":
-		why, next = "asks: "+inline(v.Wait.Words, 120), v.Answers()[0]
-	case v.Wait != nil && showsDiff(v.Wait.Gate):
-		why, next = "waits at the "+v.Wait.Gate+" gate", v.commandTo("diff")+", then "+v.Answers()[0]
+		why = "asks: " + inline(v.Wait.Words, 120)
+		next = v.Answers()[0]
 	case v.Wait != nil:
-		why, next = "waits at the "+v.Wait.Gate+" gate", v.commandTo("status")+", then "+v.Answers()[0]
-	case need.Merge:
-		if why, next = "waits for a person to merge its pull request", "review and merge "+v.PRURL; len(need.AwaitedBy) > 0 {
-			why += ", which holds up " + few(need.AwaitedBy)
+		read := "status"
+		if showsDiff(v.Wait.Gate) {
+			read = "diff"
 		}
+		why = "waits at the " + v.Wait.Gate + " gate"
+		next = v.commandTo(read) + ", then " + v.Answers()[0]
+	case need.Merge:
+		why = "waits for a person to merge its pull request" + unlessEmpty(", which holds up %s", few(need.AwaitedBy))
+		next = "review and merge " + v.PRURL
 	case need.Behind:
-		why, next = "waits for a merge to reach "+v.Base+" in the checkout", fmt.Sprintf("git -C %s pull, on %s", verbatim(shell.Quote(v.RepoPath)), v.Base)
+		why = "waits for a merge to reach " + v.Base + " in the checkout"
+		next = fmt.Sprintf("git -C %s pull, on %s", verbatim(shell.Quote(v.RepoPath)), v.Base)
 	case v.State != run.Ended && v.Obstacle == "":
-		why, next = "is held, with the runs that would follow it: "+inline(v.Held, 600), "mend that, and they go on by themselves"
+		why = "is held, with the runs that would follow it: " + inline(v.Held, 600)
+		next = "mend that, and they go on by themselves"
 	case v.State != run.Ended:
-		why, next = "cannot start: "+inline(v.Obstacle, 600), "mend that, and it starts by itself"
+		why = "cannot start: " + inline(v.Obstacle, 600)
+		next = "mend that, and it starts by itself"
 	default:
-		why, next = fmt.Sprintf("%s: %s", v.Outcome, inline(v.Reason, 120)), d.command(v.remedy())
+		why = fmt.Sprintf("%s: %s", v.Outcome, inline(v.Reason, 120))
+		next = d.command(v.nextCommand())
 	}
 	return strings.TrimSuffix(why, "."), next
 }
 
-// remedy is [View.Next] as one command. Where that would not do, the result says more.
-func (v View) remedy() string {
+// nextCommand is [View.Next] as one command. Where one command would not do, it is `result`, which says more.
+func (v View) nextCommand() string {
 	switch {
 	case v.Held != "":
 		return "resume all"
@@ -166,7 +192,8 @@ func (v View) remedy() string {
 
 // PullState is [View.PullState] for a pull request that may have been read only in part.
 func PullState(p desk.Pull) string {
-	switch trouble := inline(p.Trouble, 120); {
+	trouble := inline(p.Trouble, 120)
+	switch {
 	case p.State == "":
 		return "state not known: " + trouble
 	case p.State != pull.Open:
@@ -174,7 +201,7 @@ func PullState(p desk.Pull) string {
 	case trouble != "":
 		return "open, checks not known: " + trouble
 	}
-	p.Why, _, _ = strings.Cut(p.Why, ". ") // a line has no room for the advice that follows
+	p.Why, _, _ = strings.Cut(p.Why, ". ") // A line has no room for the advice that follows the cause.
 	return "open, " + inline(View{View: desk.View{Pull: safePull(p)}}.PullState(), 240)
 }
 

@@ -16,7 +16,7 @@ import (
 )
 
 // program is the command's name. It also begins the messages that are about no
-// run, whatever the peer is called, so that any factory knows them for another's.
+// run, whatever the peer is called, so that another copy of this program knows them for ours.
 const program = "feature-factory"
 
 // A Door is who the words are for. It decides how the next step is spelled.
@@ -43,7 +43,7 @@ func (d Door) room() int {
 	case Mesh:
 		return maxMessage
 	case MCP:
-		return 40_000 // which a client carries in its context
+		return 40_000 // A client has to carry all of it in its model's context.
 	default:
 		return math.MaxInt
 	}
@@ -63,17 +63,33 @@ func (v View) subject() string { return fmt.Sprintf(`"%s" in %s`, v.Title, v.Rep
 
 // View makes a run safe to show.
 func (d Door) View(v desk.View) View {
-	v.FactoryID, v.PRURL, v.Title, v.Base = inline(v.FactoryID, 300), inline(v.PRURL, 500), inline(v.Title, 200), inline(v.Base, 200)
-	v.Asker, v.Detail, v.Held = inline(v.Asker, 80), inline(v.Detail, 300), inline(v.Held, 900)
-	v.Branch, v.Verdict, v.Reason = inline(v.Branch, 200), inline(v.Verdict, 40), Plain(v.Reason)
-	v.Sandbox, v.Remedy = verbatim(v.Sandbox), verbatim(v.Remedy)
-	v.Slices, v.Fixes, v.Reviewer = slices.Clone(v.Slices), inlineAll(v.Fixes, 300), inline(v.Reviewer, 80)
+	v.FactoryID = inline(v.FactoryID, 300)
+	v.PRURL = inline(v.PRURL, 500)
+	v.Title = inline(v.Title, 200)
+	v.Base = inline(v.Base, 200)
+	v.Branch = inline(v.Branch, 200)
+	v.Asker = inline(v.Asker, 80)
+	v.Reviewer = inline(v.Reviewer, 80)
+	v.Detail = inline(v.Detail, 300)
+	v.Held = inline(v.Held, 900)
+	v.Obstacle = inline(v.Obstacle, 900)
+	v.Verdict = inline(v.Verdict, 40)
+	v.Fixes = inlineAll(v.Fixes, 300)
+	v.Reason = Plain(v.Reason)
+	v.Sandbox = verbatim(v.Sandbox)
+	v.Remedy = verbatim(v.Remedy)
+
+	// What follows is shared with the caller's view, so it is copied before it is changed.
+	v.Slices = slices.Clone(v.Slices)
 	for i, s := range v.Slices {
-		v.Slices[i].ID, v.Slices[i].Status = inline(s.ID, 120), inline(s.Status, 20)
+		v.Slices[i].ID = inline(s.ID, 120)
+		v.Slices[i].Status = inline(s.Status, 20)
 	}
-	v.Obstacle, v.Awaits = inline(v.Obstacle, 900), slices.Clone(v.Awaits)
+	v.Awaits = slices.Clone(v.Awaits)
 	for i, a := range v.Awaits {
-		v.Awaits[i].Title, v.Awaits[i].Repo, v.Awaits[i].PRURL = inline(a.Title, 50), inline(a.Repo, 60), inline(a.PRURL, 200)
+		v.Awaits[i].Title = inline(a.Title, 50)
+		v.Awaits[i].Repo = inline(a.Repo, 60)
+		v.Awaits[i].PRURL = inline(a.PRURL, 200)
 	}
 	if v.Pull != nil {
 		v.Pull = safePull(*v.Pull)
@@ -83,12 +99,13 @@ func (d Door) View(v desk.View) View {
 	}
 	if v.Wait != nil {
 		v.Wait = new(*v.Wait)
-		v.Wait.Summary, v.Wait.Words = Plain(v.Wait.Summary), Plain(v.Wait.Words)
+		v.Wait.Summary = Plain(v.Wait.Summary)
+		v.Wait.Words = Plain(v.Wait.Words)
 	}
 	return View{v, d}
 }
 
-// Views is View for several runs. The result is never nil.
+// Views is [Door.View] for several runs. The result is never nil.
 func (d Door) Views(runs []desk.View) []View {
 	views := make([]View, len(runs))
 	for i, v := range runs {

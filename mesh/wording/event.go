@@ -10,7 +10,8 @@ import (
 
 // Event words one event, for a line that already shows its class.
 func Event(e run.Event) string {
-	text, by := inline(e.Text, 900), inline(e.By.String(), 80)
+	text := inline(e.Text, 900)
+	by := inline(e.By.String(), 80)
 	switch e.Type {
 	case run.EventStarted, run.EventFinishing:
 		return string(e.Type)
@@ -20,11 +21,12 @@ func Event(e run.Event) string {
 		return string(e.Outcome)
 
 	case run.EventStalled:
-		return fmt.Sprintf("no sign of life for %.0f min, which can be healthy; the driver is interrupted at %.0f min", e.For.Minutes(), e.Limit.Minutes())
+		return fmt.Sprintf("no sign of life for %.0f min, which can be healthy; the driver is interrupted at %.0f min",
+			e.For.Minutes(), e.Limit.Minutes())
 	case run.EventProviderFailing:
 		return fmt.Sprintf("the model provider is failing; retrying for up to %.0f min", e.Limit.Minutes())
 	case run.EventQuotaSpent:
-		return "paused until the model provider's quota resets"
+		return "waits until the model provider's quota resets"
 	case run.EventUnguarded:
 		return "nothing is sent to the driver until its caps can be guarded: " + text
 	case run.EventQueueHeld:
@@ -45,11 +47,11 @@ func Event(e run.Event) string {
 	case run.EventWaitOutdated:
 		return "the run changed while it waited, so what was asked no longer stands"
 	case run.EventReleased:
-		return "gave up its daemon and its slot while it waits"
+		return "closed its session and freed its slot while it waits"
 	case run.EventCapsLowered:
 		return "caps lowered by " + by
 	case run.EventReprofiled:
-		return "took up its profile as it now is"
+		return "switched to the edited version of its profile"
 	case run.EventNudged:
 		return "nudged the driver"
 	case run.EventInterrupted:
@@ -59,22 +61,23 @@ func Event(e run.Event) string {
 	case run.EventSetBack:
 		return "went back to the queue, because " + text
 	case run.EventRecovered:
-		return "got past what had held it"
+		return "the failure that had held it is over"
 	case run.EventHoldLifted:
 		return "released from its hold by " + by
 	case run.EventCapped:
 		limit := Cost(queue.Spend{Cost: e.Cost, Unpriced: e.Tokens})
-		return fmt.Sprintf("all runs together have reached the daily cap of %s, so yours pause or stay queued; they go on by themselves when a tenth of it is free", limit)
+		return "all runs together have reached the daily cap of " + limit +
+			", so yours are suspended or stay queued; they go on by themselves when a tenth of it is free"
 	case run.EventPaused:
-		return "paused at the daily cap"
+		return "suspended at the daily cap"
 	case run.EventHindered:
 		return "it cannot start yet, and starts by itself once this is mended: " + text
 	case run.EventUrged:
 		return "made urgent by " + by
 	case run.EventDeferred:
-		return fmt.Sprintf("put after %s by %s", text, by)
+		return fmt.Sprintf("made to wait for the merge of %s by %s", text, by)
 	case run.EventFreed:
-		return "freed from its wait by " + by
+		return "freed from waiting for a merge by " + by
 	case run.EventMerged:
 		return "the pull request of " + text + " is merged"
 	case run.EventCleaned:

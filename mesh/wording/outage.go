@@ -1,8 +1,12 @@
 package wording
 
-import "feature-factory/prime/queue"
+import (
+	"fmt"
 
-// ServiceDown leads every view of unfinished runs that the service has not given itself.
+	"feature-factory/prime/queue"
+)
+
+// ServiceDown begins every view of unfinished runs that does not come from the service.
 const ServiceDown = "The service is not running, or does not answer: no queued run starts, and no asker is told. " +
 	"`feature-factory serve --configured` starts it."
 
@@ -30,5 +34,6 @@ func (v View) outage() string {
 
 // DoneWithoutService follows the reply to a command that has stopped something while the service was down.
 func DoneWithoutService(load queue.Load) string {
-	return "Done without the service, because " + inline(load.Down, 600) + ". It will tell the askers when it is back." + unread(load)
+	const format = "Done without the service, because %s. It will tell the askers when it is back."
+	return fmt.Sprintf(format, inline(load.Down, 600)) + unread(load)
 }

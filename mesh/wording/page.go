@@ -18,7 +18,8 @@ type page []section
 func (p page) whole() string {
 	var all []string
 	for _, s := range p {
-		all = append(append(all, s.title), s.items...)
+		all = append(all, s.title)
+		all = append(all, s.items...)
 	}
 	return strings.Join(all, "\n")
 }
@@ -38,9 +39,12 @@ func (p page) within(limit int, rest func() string) string {
 		for _, s := range p[i+1:] {
 			later += len(strings.Join(s.items, "\n")) + 1
 		}
-		room, n := limit-min(later, limit/3), 0
+		room := limit - min(later, limit/3)
+		n := 0
 		for ; n < len(s.items) && len(s.items[n]) < room; n++ {
-			room, limit = room-len(s.items[n])-1, limit-len(s.items[n])-1
+			size := len(s.items[n]) + len("\n")
+			room -= size
+			limit -= size
 		}
 		if n < len(s.items) {
 			p[i].items = slices.Concat(s.items[:n], []string{fmt.Sprintf("…and %d more", len(s.items)-n)})

@@ -13,15 +13,22 @@ import (
 
 // safePull is [Door.View] for what a run has seen of its pull request.
 func safePull(p desk.Pull) *desk.Pull {
-	p.Trouble, p.Answer = inline(p.Trouble, 400), inline(p.Answer, 600)
-	p.Pending, p.Failed = inlineAll(p.Pending, 100), inlineAll(p.Failed, 100)
-	p.Skipped, p.Tolerated, p.Why = inlineAll(p.Skipped, 100), inlineAll(p.Tolerated, 100), inline(p.Why, 500)
-	p.ApprovedBy, p.ObjectedBy = inlineAll(p.ApprovedBy, 60), inlineAll(p.ObjectedBy, 60)
+	p.Trouble = inline(p.Trouble, 400)
+	p.Answer = inline(p.Answer, 600)
+	p.Why = inline(p.Why, 500)
+	p.Pending = inlineAll(p.Pending, 100)
+	p.Failed = inlineAll(p.Failed, 100)
+	p.Skipped = inlineAll(p.Skipped, 100)
+	p.Tolerated = inlineAll(p.Tolerated, 100)
+	p.ApprovedBy = inlineAll(p.ApprovedBy, 60)
+	p.ObjectedBy = inlineAll(p.ObjectedBy, 60)
 	return &p
 }
 
 func safeRevision(r desk.Revision) *desk.Revision {
-	r.Summary, r.Stat, r.Commits = inline(r.Summary, 600), inline(r.Stat, 120), inlineAll(r.Commits, 120)
+	r.Summary = inline(r.Summary, 600)
+	r.Stat = inline(r.Stat, 120)
+	r.Commits = inlineAll(r.Commits, 120)
 	r.Kept = inline(r.Kept, 400)
 	return &r
 }
@@ -31,27 +38,28 @@ func (v View) goal() string {
 	return unlessEmpty(", until %s", string(v.Until)) + unlessEmpty(", for %s to review", v.Reviewer)
 }
 
-// PullState words in a few words where a followed pull request stands. What a run
+// PullState says in a few words where a followed pull request stands. What a run
 // saw before it ended is worded as the past fact that it is.
 func (v View) PullState() string {
 	switch p := v.Pull; {
 	case p.State == pull.Merged:
 		return "merged"
 	case v.State != run.Ended:
-		state, detail := v.seen()
+		state, detail := v.lastSnapshot()
 		return state + detail
 	case p.Revising != "":
 		return "being revised by " + p.Revising + " since it ended"
 	case p.MovedBy != "":
 		return fmt.Sprintf("revised by %s since it ended, and the checks of %.7s were not followed", p.MovedBy, p.Head)
 	default:
-		state, detail := v.seen()
+		state, detail := v.lastSnapshot()
 		return "was " + state + " when it ended" + detail
 	}
 }
 
-// seen words what a run last saw of a pull request that is not merged. The detail follows the state as it stands.
-func (v View) seen() (state, detail string) {
+// lastSnapshot words what a run last saw of a pull request that is not merged.
+// The detail begins with its own punctuation, so that it can be appended to the state.
+func (v View) lastSnapshot() (state, detail string) {
 	switch p := v.Pull; {
 	case p.State == pull.Closed:
 		return "closed", ""
@@ -106,7 +114,8 @@ func (v View) whyNotGreen() string {
 
 // PullFacts words a followed pull request's checks, reviews and rounds.
 func (v View) PullFacts() []string {
-	p, facts := v.Pull, []string{v.PullState()}
+	p := v.Pull
+	facts := []string{v.PullState()}
 	if len(p.ApprovedBy) > 0 {
 		facts = append(facts, "approved by "+few(p.ApprovedBy))
 	}
@@ -118,12 +127,13 @@ func (v View) PullFacts() []string {
 	}
 	rounds := fmt.Sprintf("%d of %d rounds used", p.Rounds, p.MaxRounds)
 	if p.Revisions > 0 {
-		rounds += fmt.Sprintf(" (%s, %s more)", plural(p.Revisions, "revision"), Cost(queue.Spend{Cost: p.Cost, Unpriced: p.Unpriced}))
+		cost := Cost(queue.Spend{Cost: p.Cost, Unpriced: p.Unpriced})
+		rounds += fmt.Sprintf(" (%s, %s more)", plural(p.Revisions, "revision"), cost)
 	}
 	return append(facts, rounds)
 }
 
-// review words the verdict of the reviewer on the mesh.
+// review words the decision of the reviewer on the mesh.
 func (v View) review() string {
 	switch p := v.Pull; {
 	case p.Review == pull.Approved && p.Reviewed != p.Head:
@@ -183,18 +193,21 @@ func (v View) unpushed() string {
 
 // ReviewQuestion words what a run asks of its reviewer.
 func (v View) ReviewQuestion() string {
-	read := "To read the change: " + v.commandTo("diff") + unlessEmpty(", and for what its revisions have pushed since: %s", v.door.diffs(v.Pull.Pushers))
+	read := "To read the change: " + v.commandTo("diff") +
+		unlessEmpty(", and for what its revisions have pushed since: %s", v.door.diffs(v.Pull.Pushers))
 	var answer string
 	if v.Pull.Answer != "" {
 		answer = "Since your last review, the driver says:\n" + block(v.Pull.Answer, 700)
 	}
 	return lines(
 		fmt.Sprintf("%s review: please review %s", v.ID, v.PRURL),
-		fmt.Sprintf("%s, asked by %s: the branch %s at %.7s, against %s; %s", v.subject(), v.Asker, v.Branch, v.Pull.Head, v.Base, v.PullState()),
+		fmt.Sprintf("%s, asked by %s: the branch %s at %.7s, against %s; %s",
+			v.subject(), v.Asker, v.Branch, v.Pull.Head, v.Base, v.PullState()),
 		answer,
 		read,
 		"Do not push to it or merge it. Changes that you request are made, and you are asked again.",
-		fmt.Sprintf("Reply with the one word approve, or with changes: <all that must change>. In a new message: approve %s, or changes %[1]s <what>", v.ID),
+		"Reply with the one word approve, or with changes: <all that must change>. "+
+			fmt.Sprintf("In a new message: approve %s, or changes %[1]s <what>", v.ID),
 	)
 }
 
@@ -213,7 +226,8 @@ func (v View) nextForPull() string {
 		if v.Until == profiles.UntilGreen {
 			goal = "wait for green"
 		}
-		return fmt.Sprintf("Mend it yourself, or say how: %s. Next, to %s with new rounds and a new budget: %s", v.commandTo("revise")+" <text>", goal, resume)
+		return fmt.Sprintf("Mend it yourself, or say how: %s. Next, to %s with new rounds and a new budget: %s",
+			v.commandTo("revise")+" <text>", goal, resume)
 	}
 }
 

@@ -15,21 +15,31 @@ func pullMessages(x texts, view func(run.State, func(*run.Run)) View) map[string
 	red := pull.Checks{Color: pull.Red, Failed: []pull.Failure{{Name: x.name}}}
 	followed := func(state run.State, outcome run.Outcome, change func(*run.Run, *pull.State)) View {
 		return view(state, func(r *run.Run) {
-			r.Factory.Status, r.Factory.PRURL, r.Terms.Follow.Until, r.End.Outcome = factory.Completed, x.url, profiles.UntilGreen, outcome
+			r.Factory.Status = factory.Completed
+			r.Factory.PRURL = x.url
+			r.Terms.Follow.Until = profiles.UntilGreen
+			r.End.Outcome = outcome
 			r.Factory.Dir = "/src/shop/.factory/shop-42"
 			r.Follow = run.Follow{Since: time.Unix(1e9, 0), Revisions: 1, Cost: 0.8}
-			r.Follow.Pull = pull.State{Status: pull.Open, Head: head, Rounds: 1, Checks: pull.Checks{Color: pull.Green, Passed: 3, Tested: true}}
+			r.Follow.Pull = pull.State{
+				Status: pull.Open, Head: head, Rounds: 1, Checks: pull.Checks{Color: pull.Green, Passed: 3, Tested: true},
+			}
 			change(r, &r.Follow.Pull)
 		})
 	}
 	reviewed := func(state run.State, outcome run.Outcome, verdict pull.Verdict, at string) View {
 		return followed(state, outcome, func(r *run.Run, s *pull.State) {
-			r.Terms.Follow.Reviewer, s.Review, r.Wait.Words = x.name, pull.Review{Verdict: verdict, Head: at}, x.fix
+			r.Terms.Follow.Reviewer = x.name
+			s.Review = pull.Review{Verdict: verdict, Head: at}
+			r.Wait.Words = x.fix
 		})
 	}
 	revision := func(state run.State, outcome run.Outcome, change func(*run.Run, *run.Revision)) View {
 		return view(state, func(r *run.Run) {
-			r.Kind, r.Parent, r.Binding, r.End.Outcome = run.KindRevision, "ff-0badc0de", run.Binding{}, outcome
+			r.Kind = run.KindRevision
+			r.Parent = "ff-0badc0de"
+			r.Binding = run.Binding{}
+			r.End.Outcome = outcome
 			r.Factory = factory.State{PRURL: x.url, Branch: r.Factory.Branch}
 			r.Revision = run.Revision{Stage: run.Checking, Head: head, Summary: x.fix, Stat: "2 files changed", Verified: true}
 			change(r, &r.Revision)
@@ -37,11 +47,17 @@ func pullMessages(x texts, view func(run.State, func(*run.Run)) View) map[string
 	}
 	asItIs := func(*run.Run, *run.Revision) {}
 	gate := revision(run.Waiting, "", func(r *run.Run, _ *run.Revision) {
-		r.Wait = run.Wait{Presentation: factory.Presentation{Gate: run.PushGate, Summary: x.summary, Artifacts: []string{run.DiffArtifact}}, Words: x.fix}
+		r.Wait = run.Wait{
+			Presentation: factory.Presentation{
+				Gate: run.PushGate, Summary: x.summary, Artifacts: []string{run.DiffArtifact},
+			}, Words: x.fix,
+		}
 	})
 	gate.Wait.Dir = "/state/runs/" + sampleRun
-	moved, revising := followed(run.Ended, run.Completed, func(*run.Run, *pull.State) {}), followed(run.Ended, run.Completed, func(*run.Run, *pull.State) {})
-	moved.Pull.MovedBy, revising.Pull.Revising = "ff-0badc0de", "ff-0badc0de"
+	moved := followed(run.Ended, run.Completed, func(*run.Run, *pull.State) {})
+	revising := followed(run.Ended, run.Completed, func(*run.Run, *pull.State) {})
+	moved.Pull.MovedBy = "ff-0badc0de"
+	revising.Pull.Revising = "ff-0badc0de"
 	asked := reviewed(run.Following, "", pull.Asked, head)
 	asked.Pull.Pushers = []string{"ff-0badc0de"}
 	return map[string]string{
@@ -51,15 +67,28 @@ func pullMessages(x texts, view func(run.State, func(*run.Run)) View) map[string
 			s.Checks = pull.Checks{Color: pull.Pending, Passed: 2, Running: []string{x.name}, Missing: []string{"deploy"}}
 			s.Feedback.Reviews = map[string]string{"lead": "APPROVED", x.name: "CHANGES_REQUESTED"}
 		}).Status(),
-		"following, revised":  followed(run.Following, "", func(r *run.Run, _ *pull.State) { r.Follow.Revising = "ff-0badc0de" }).Status(),
-		"following, blind":    followed(run.Following, "", func(_ *run.Run, s *pull.State) { s.Trouble = x.reason }).Status(),
-		"followed to green":   followed(run.Ended, run.Completed, func(_ *run.Run, s *pull.State) { s.Checks.Partial = true }).Result(""),
-		"followed to merged":  followed(run.Ended, run.Completed, func(_ *run.Run, s *pull.State) { s.Status = pull.Merged }).Result(""),
-		"followed to closed":  followed(run.Ended, run.Cancelled, func(r *run.Run, s *pull.State) { r.End.Reason, s.Status = x.reason, pull.Closed }).Result(""),
-		"followed to red":     followed(run.Ended, run.NeedsHuman, func(r *run.Run, s *pull.State) { r.End.Reason, s.Checks, s.Rounds = x.reason, red, 3 }).Result(""),
-		"followed to a build": followed(run.Ended, run.Completed, func(_ *run.Run, s *pull.State) { s.Checks.Tested = false }).Result(""),
+		"following, revised": followed(run.Following, "", func(r *run.Run, _ *pull.State) {
+			r.Follow.Revising = "ff-0badc0de"
+		}).Status(),
+		"following, blind": followed(run.Following, "", func(_ *run.Run, s *pull.State) { s.Trouble = x.reason }).Status(),
+		"followed to green": followed(run.Ended, run.Completed,
+			func(_ *run.Run, s *pull.State) { s.Checks.Partial = true }).Result(""),
+		"followed to merged": followed(run.Ended, run.Completed,
+			func(_ *run.Run, s *pull.State) { s.Status = pull.Merged }).Result(""),
+		"followed to closed": followed(run.Ended, run.Cancelled, func(r *run.Run, s *pull.State) {
+			r.End.Reason = x.reason
+			s.Status = pull.Closed
+		}).Result(""),
+		"followed to red": followed(run.Ended, run.NeedsHuman, func(r *run.Run, s *pull.State) {
+			r.End.Reason = x.reason
+			s.Checks = red
+			s.Rounds = 3
+		}).Result(""),
+		"followed to a build": followed(run.Ended, run.Completed,
+			func(_ *run.Run, s *pull.State) { s.Checks.Tested = false }).Result(""),
 		"followed to a person": followed(run.Ended, run.NeedsHuman, func(r *run.Run, s *pull.State) {
-			r.End.Reason, s.Checks = "it is not green: "+x.reason, pull.Checks{Color: pull.Stuck, Why: x.reason}
+			r.End.Reason = "it is not green: " + x.reason
+			s.Checks = pull.Checks{Color: pull.Stuck, Why: x.reason}
 		}).Result(""),
 
 		"review, asked":    asked.ReviewQuestion(),
@@ -68,13 +97,23 @@ func pullMessages(x texts, view func(run.State, func(*run.Run)) View) map[string
 
 		"revision, working":   revision(run.Working, "", asItIs).Status(),
 		"revision, unchanged": revision(run.Ended, run.Completed, asItIs).Result(""),
-		"revision, pushed":    revision(run.Ended, run.Completed, func(_ *run.Run, v *run.Revision) { v.Pushed, v.Verified = true, false }).Result(""),
-		"revision, too late":  revision(run.Ended, run.Cancelled, func(r *run.Run, v *run.Revision) { r.End.Reason, v.Pushed = x.reason, true }).Result(""),
-		"revision, failed":    revision(run.Ended, run.NeedsHuman, func(r *run.Run, _ *run.Revision) { r.End.Reason = x.reason }).Result(""),
-		"revision, gate":      gate.Question(),
+		"revision, pushed": revision(run.Ended, run.Completed, func(_ *run.Run, v *run.Revision) {
+			v.Pushed = true
+			v.Verified = false
+		}).Result(""),
+		"revision, too late": revision(run.Ended, run.Cancelled, func(r *run.Run, v *run.Revision) {
+			r.End.Reason = x.reason
+			v.Pushed = true
+		}).Result(""),
+		"revision, failed": revision(run.Ended, run.NeedsHuman,
+			func(r *run.Run, _ *run.Revision) { r.End.Reason = x.reason }).Result(""),
+		"revision, gate": gate.Question(),
 
 		"revision, with caveats": revision(run.Ended, run.Completed, func(_ *run.Run, v *run.Revision) {
-			v.Pushed, v.Verified, v.VerifyUnavailable, v.Unsigned = true, false, true, true
+			v.Pushed = true
+			v.Verified = false
+			v.VerifyUnavailable = true
+			v.Unsigned = true
 		}).Result(""),
 	}
 }

@@ -14,11 +14,12 @@ import (
 // maxMessage keeps a message, with what the mesh puts around it, under 4,000 bytes.
 const maxMessage = 3750
 
-// minLine is as short as a line is cut.
+// minLine is the length below which no line is cut to make a message fit.
 const minLine = 200
 
 // frameMarks are how the mesh, and the agents that read it, recognise its own words.
-const frameMarks lazy.Regexp = `(?i)[\[<][\s\p{Cf}]*(/?(?:ack|ask|declined|delegated|reassigned|nudge|message|notify|broadcast|repowire|attachment|peer-message)\b)`
+const frameMarks lazy.Regexp = `(?i)[\[<][\s\p{Cf}]*` +
+	`(/?(?:ack|ask|declined|delegated|reassigned|nudge|message|notify|broadcast|repowire|attachment|peer-message)\b)`
 
 // Plain makes other people's text safe to show: it has no control characters
 // but line feeds and tabs, no credentials in its URLs, and nothing that could pass
@@ -49,10 +50,13 @@ func Plain(text string) string {
 // what could pass for a frame of the mesh. The code must have been redacted.
 func (d Door) Code(text string) string {
 	hidden := func(r rune) bool {
-		return unicode.IsControl(r) && r != '\n' && r != '\t' ||
-			r > unicode.MaxLatin1 && (unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) || r == '↳' && d != Shell)
+		if r <= unicode.MaxLatin1 {
+			return unicode.IsControl(r) && r != '\n' && r != '\t'
+		}
+		return unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) || r == '↳' && d != Shell
 	}
-	if text = strings.ReplaceAll(text, "\r\n", "\n"); strings.ContainsFunc(text, hidden) {
+	text = strings.ReplaceAll(text, "\r\n", "\n")
+	if strings.ContainsFunc(text, hidden) {
 		var out strings.Builder
 		for _, r := range text {
 			if hidden(r) {
@@ -102,14 +106,17 @@ func quote(text string) string {
 // lines joins the parts that are not empty into one message. If that is too
 // long, the longest lines give way, but never the last two: they say what to do.
 func lines(parts ...string) string {
-	all := strings.Split(strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), "\n"), "\n")
+	parts = slices.DeleteFunc(parts, func(s string) bool { return s == "" })
+	all := strings.Split(strings.Join(parts, "\n"), "\n")
 	for {
 		text := strings.Join(all, "\n")
-		over, body := len(text)-maxMessage, all[:max(len(all)-2, 1)]
+		over := len(text) - maxMessage
 		if over <= 0 {
 			return text
 		}
-		switch i := slices.Index(body, slices.MaxFunc(body, func(a, b string) int { return len(a) - len(b) })); {
+		body := all[:max(len(all)-2, 1)]
+		i := slices.Index(body, slices.MaxFunc(body, func(a, b string) int { return len(a) - len(b) }))
+		switch {
 		case len(body[i]) > minLine:
 			body[i] = clip.Head(body[i], max(len(body[i])-over, minLine))
 		case len(body) > 1:

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"feature-factory/prime/desk"
+	"feature-factory/prime/queue"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
@@ -46,23 +47,20 @@ func (d Door) reply(c desk.Command, reply desk.Reply) string {
 		return listing(heading(Load(reply.Load)), views, reply.More)
 	case c.Verb == desk.Cancel && (c.All || len(views) > 1):
 		return listing(heading(fmt.Sprint("cancelling ", len(views))), views, 0)
-	case c.Verb == desk.Resume && c.All && (reply.Load.Paused != "" || reply.Load.Capped || reply.Load.Stuck > 0):
-		return listing(heading("the queue still stands: "+Load(reply.Load)), views, 0)
-	case c.Verb == desk.Resume && c.All && len(views) == 0:
-		return heading("the queue is moving again, with " + plural(reply.Load.Queued, "run") + " still queued. No ended run was resumed; for one that was cancelled: " + d.command("resume RUN"))
 	case c.Verb == desk.Resume && c.All:
-		return listing(heading("the queue is moving again"), views, 0)
+		return d.resumedAll(reply.Load, views)
 	case len(reply.Admissions) > 1:
 		return d.Noted(Batch(views, Problems(reply.Admissions)), Notes(reply.Admissions))
 	}
 
-	switch v := views[0]; c.Verb {
+	v := views[0]
+	switch c.Verb {
 	case desk.Start, desk.Revise, desk.Retry:
 		return d.Noted(v.admitted(reply.Admissions[0].How), Notes(reply.Admissions))
 	case desk.Steer:
 		return v.steered()
 	case desk.Resume:
-		if len(reply.Admissions) > 0 && reply.Admissions[0].How == supervisor.Joined { // it had not ended
+		if len(reply.Admissions) > 0 && reply.Admissions[0].How == supervisor.Joined { // The run had not ended.
 			return v.Line()
 		}
 		return v.resumed()
@@ -70,6 +68,19 @@ func (d Door) reply(c desk.Command, reply desk.Reply) string {
 		return v.answered(c.Verb)
 	default:
 		return v.Status()
+	}
+}
+
+// resumedAll words what `resume all` has done. views has the runs that it resumed.
+func (d Door) resumedAll(load queue.Load, views []View) string {
+	switch {
+	case load.Paused != "" || load.Capped || load.Stuck > 0:
+		return listing(heading("the queue is still not moving: "+Load(load)), views, 0)
+	case len(views) == 0:
+		const format = "the queue is moving again, with %s still queued. No ended run was resumed; for one that was cancelled: %s"
+		return heading(fmt.Sprintf(format, plural(load.Queued, "run"), d.command("resume RUN")))
+	default:
+		return listing(heading("the queue is moving again"), views, 0)
 	}
 }
 
@@ -99,7 +110,8 @@ func (v View) admitted(how supervisor.How) string {
 func (v View) steered() string {
 	switch v.State {
 	case run.Waiting:
-		return fmt.Sprintf("%s steered: the driver gets your words once its %s gate is answered; to revise that, say changes", v.ID, v.Wait.Gate)
+		return fmt.Sprintf("%s steered: the driver gets your words once its %s gate is answered. ", v.ID, v.Wait.Gate) +
+			"To have what the gate shows changed: " + v.commandTo("changes") + " <what>"
 	case run.Queued:
 		return v.ID + " steered: the driver gets your words when the run has a slot"
 	default:
@@ -118,10 +130,11 @@ func (v View) resumed() string {
 // answered words a cancel or a decision at a gate.
 func (v View) answered(verb desk.Verb) string {
 	gate := v.LastGate
-	if v.Wait != nil { // a repeated answer may find the run at its next gate
+	if v.Wait != nil { // A repeated answer may find the run at its next gate.
 		gate = "last"
 	}
-	switch ending := cmp.Or(v.Ending, v.Outcome); {
+	ending := cmp.Or(v.Ending, v.Outcome)
+	switch {
 	case ending == run.Cancelled:
 		return v.ID + " cancelling: it is being stopped, and its work so far is kept"
 	case ending != "":
@@ -139,25 +152,35 @@ func (v View) answered(verb desk.Verb) string {
 
 // Failure words why a command was not followed. A fault is told apart from a
 // refusal, so that nobody looks for a mistake in what they sent.
-func Failure(verb desk.Verb, err error) string { return failure(verb, err.Error(), !refusal.Is(err)) }
-
-func failure(verb desk.Verb, cause string, fault bool) string {
-	switch cause = inline(cause, 2000); {
-	case !fault:
-		return "refused: " + cause
-	case verb.Awaited():
-		return "nothing started: the factory has a fault, and the request is not to blame: " + cause
-	default:
-		return "error: the factory has a fault: " + cause
+func Failure(verb desk.Verb, err error) string {
+	if refusal.Is(err) {
+		return refused(err.Error())
 	}
+	return faulted(verb, err.Error())
+}
+
+// maxCause is how many bytes of the cause of a refusal or a fault are shown.
+const maxCause = 2000
+
+func refused(cause string) string { return "refused: " + inline(cause, maxCause) }
+
+func faulted(verb desk.Verb, cause string) string {
+	if verb.Awaited() {
+		return "nothing started: the factory has a fault, and the request is not to blame: " + inline(cause, maxCause)
+	}
+	return "error: the factory has a fault: " + inline(cause, maxCause)
 }
 
 // Problem words why one reference of a batch has no run, or returns "" if it has one.
 func Problem(a desk.Admission) string {
-	if a.Run != "" {
+	switch {
+	case a.Run != "":
 		return ""
+	case a.Fault:
+		return a.Reference + " " + faulted(desk.Start, a.Problem)
+	default:
+		return a.Reference + " " + refused(a.Problem)
 	}
-	return a.Reference + " " + failure(desk.Start, a.Problem, a.Fault)
 }
 
 // Problems words why some references of a batch have no run.

@@ -19,11 +19,17 @@ func (d Door) Report(r desk.Report) string {
 		}
 	}
 	fmt.Fprintf(&b, "# %s\n\n%s\n\n", v.Title, lines(v.outage(), v.Line()))
-	fmt.Fprintf(&b, "- Repository: %s (%s), from %s\n- Mode: %s\n- Factory id: %s\n- Asked by %s at %s\n",
+	fmt.Fprintf(&b, "- Repository: %s (%s), from %s\n- Mode: %s\n- The feature skill's id: %s\n- Asked by %s at %s\n",
 		v.Repo, v.RepoPath, v.Base, v.Mode, v.FactoryID, v.Asker, v.Asked.Format(time.RFC3339))
-	for _, item := range [][2]string{{"Retries", v.Retries}, {"Retried as", v.RetriedAs}, {"Branch", v.Branch}, {"Pull request", v.PRURL}, {"Sandbox", v.Sandbox}} {
-		if item[1] != "" {
-			fmt.Fprintf(&b, "- %s: %s\n", item[0], item[1])
+	for _, item := range []struct{ label, value string }{
+		{"Retry of", v.Retries},
+		{"Retried as", v.RetriedAs},
+		{"Branch", v.Branch},
+		{"Pull request", v.PRURL},
+		{"Sandbox", v.Sandbox},
+	} {
+		if item.value != "" {
+			fmt.Fprintf(&b, "- %s: %s\n", item.label, item.value)
 		}
 	}
 
@@ -79,7 +85,8 @@ func sliceTable(v View) string {
 
 func usageTable(v View) string {
 	row := func(name string, a desk.Amounts, cost string) string {
-		return fmt.Sprintf("| %s | %s | %d | %d | %s | %s |\n", name, Span(a.Time()), a.Turns, a.Continuations, Count(a.Tokens), cost)
+		return fmt.Sprintf("| %s | %s | %d | %d | %s | %s |\n",
+			name, Span(a.Time()), a.Turns, a.Continuations, Count(a.Tokens), cost)
 	}
 	limit := "no limit"
 	if v.Budget.Cost > 0 {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"feature-factory/prime/desk"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/run"
 	"feature-factory/prime/util/clip"
@@ -14,7 +13,7 @@ import (
 // Result words how a run ended. report is the path of its full report, if it has one.
 func (v View) Result(report string) string {
 	if v.Refused {
-		return lines(failure(desk.Start, v.Reason, false), v.holdNote())
+		return lines(refused(v.Reason), v.holdNote())
 	}
 	facts := v.facts() + unlessEmpty("; full report: %s", report)
 	var revised string
@@ -30,11 +29,13 @@ func (v View) Result(report string) string {
 	if len(v.Fixes) > 0 {
 		fixes = clip.Head("Last required fixes:\n> "+strings.Join(v.Fixes, "\n> "), 700)
 	}
-	return lines(v.Line(), revised, fixes, unlessEmpty("Pull request: %s", v.PRURL), unlessEmpty("Sandbox: %s", v.Sandbox), facts, v.Next())
+	link := unlessEmpty("Pull request: %s", v.PRURL)
+	sandbox := unlessEmpty("Sandbox: %s", v.Sandbox)
+	return lines(v.Line(), revised, fixes, link, sandbox, facts, v.Next())
 }
 
 // DoneBefore follows the result of a run that had completed before it was asked for again.
-const DoneBefore = "\nThis is an earlier run's result. --again builds an idea afresh."
+const DoneBefore = "\nThis is an earlier run's result. To build an idea afresh, ask for it again with --again."
 
 // Copy words a result briefly, for someone who did not ask for the run.
 func (v View) Copy() string {
@@ -69,7 +70,8 @@ func (v View) facts() string {
 
 // Next words what to do about a run that has ended.
 func (v View) Next() string {
-	switch resume := v.commandTo("resume"); {
+	resume := v.commandTo("resume")
+	switch {
 	case v.Pull != nil && v.Pull.State == pull.Merged:
 		return "Nothing: it is merged."
 	case v.Outcome == run.Completed:
@@ -103,7 +105,8 @@ func (v View) Next() string {
 	}
 }
 
-// revival words what must happen to the runs that an ended one comes after before it can be resumed, or returns "".
+// revival words what must happen to the runs that this ended one comes after, before it can be resumed.
+// It returns "" if nothing must.
 func (v View) revival() string {
 	var steps []string
 	for _, a := range v.Awaits {
@@ -121,7 +124,8 @@ func (v View) holdNote() string {
 	if v.Held == "" {
 		return ""
 	}
-	return "Several runs have failed alike, so those that would follow are held. Deal with the cause. Next: " + v.door.command("resume all")
+	return "Several runs have failed alike, so those that would follow are held. Deal with the cause. Next: " +
+		v.door.command("resume all")
 }
 
 // BatchResult words the results of the runs of one ask, and the problems among them.

@@ -10,22 +10,24 @@ import (
 )
 
 // Started words the beginning of a run.
-func (v View) Started() string { return v.ID + " started: " + v.terms() }
+func (v View) Started() string { return v.ID + " started: " + v.description() }
 
 // Joined tells a second asker of the same work what it will get.
 func (v View) Joined() string {
-	return fmt.Sprintf("%s joined: the same work is already %s for %s, %s; you will get its result", v.ID, v.State, v.Asker, v.caps())
+	return fmt.Sprintf("%s joined: the same work is already %s for %s, %s; you will get its result",
+		v.ID, v.State, v.Asker, v.caps())
 }
 
-func (v View) terms() string {
-	terms := fmt.Sprintf("%s, from %s, %s%s, %s", v.subject(), v.Base, v.Mode, v.goal(), v.caps())
+// description words what the run is for, and the options under which it works.
+func (v View) description() string {
+	text := fmt.Sprintf("%s, from %s, %s%s, %s", v.subject(), v.Base, v.Mode, v.goal(), v.caps())
 	if v.Revision != nil {
-		terms = fmt.Sprintf("%s, a revision of %s, %s", v.subject(), v.Parent, v.caps())
+		text = fmt.Sprintf("%s, a revision of %s, %s", v.subject(), v.Parent, v.caps())
 	}
 	if v.Resumed {
-		return terms + " (resumed)"
+		return text + " (resumed)"
 	}
-	return terms + unlessEmpty(" (retries %s)", v.Retries)
+	return text + unlessEmpty(" (retries %s)", v.Retries)
 }
 
 func (v View) caps() string {
@@ -46,7 +48,7 @@ func (v View) Working(what string) string {
 	return fmt.Sprintf("%s %s: %s (%s, %s)", v.ID, word, inline(what, 900), Span(v.Total.Time()), ShortCost(v.Total.Spend()))
 }
 
-// SpendWithRevisions returns what the run has spent, with the revisions that it has ordered
+// SpendWithRevisions returns what the run has spent, with the revisions that it has started
 // itself. It is not for a list, where those have rows of their own.
 func (v View) SpendWithRevisions() queue.Spend {
 	if v.Pull == nil {
@@ -64,9 +66,9 @@ func (v View) Stuck() bool {
 func (v View) Line() string {
 	switch v.State {
 	case run.Queued:
-		return fmt.Sprintf("%s queued: place %d; %s; %s", v.ID, v.Place, v.QueuedFor(), v.terms())
+		return fmt.Sprintf("%s queued: place %d; %s; %s", v.ID, v.Place, v.QueuedFor(), v.description())
 	case run.Starting:
-		return v.ID + " starting: " + v.terms()
+		return v.ID + " starting: " + v.description()
 	case run.Waiting:
 		if v.Wait.Gate == "" {
 			return v.ID + " waiting: the driver has a question."
@@ -104,8 +106,9 @@ func (v View) QueuedFor() string {
 	case queue.Paused:
 		why = "the queue is paused until `resume all`"
 	case queue.DailyCap:
-		if why = "the daily cap is reached"; v.Paused {
-			why = "paused at the daily cap"
+		why = "the daily cap is reached"
+		if v.Paused {
+			why = "suspended at the daily cap"
 		}
 	case queue.After:
 		why = strings.TrimSuffix("waits for the merge of "+v.awaited()+": "+v.Obstacle, ": ")
@@ -157,7 +160,8 @@ func (v View) status() string {
 	case run.Ended:
 		return v.Result("")
 	case run.Queued:
-		if v.Stuck() && v.Obstacle != "" { // it is looked at within a minute, and a resume would accept another identity
+		if v.Stuck() && v.Obstacle != "" {
+			// No resume is offered: the run is checked again within a minute, and a resume would accept a changed login.
 			return lines(v.Line(), "It waits at no cost, and starts by itself once that is mended.")
 		}
 		if v.Stuck() {
@@ -165,9 +169,9 @@ func (v View) status() string {
 		}
 		return lines(v.Line(), Relief(v.Relief))
 	case run.Working:
-		return lines(v.Line(), v.terms())
+		return lines(v.Line(), v.description())
 	case run.Following:
-		return lines(v.Line(), strings.Join(v.PullFacts()[1:], "; "), v.terms())
+		return lines(v.Line(), strings.Join(v.PullFacts()[1:], "; "), v.description())
 	default:
 		return v.Line()
 	}
@@ -191,7 +195,7 @@ func (v View) question(howToAnswer string) string {
 	if w.Words != "" {
 		words = "The driver adds:\n" + block(w.Words, 1700)
 	}
-	if w.Summary != "" { // it gives way to the driver's words, since the artifact can be read elsewhere
+	if w.Summary != "" { // The summary gives way to the driver's words, since the artifact can be read elsewhere.
 		summary = block(w.Summary, min(1900, 2800-len(words)))
 	}
 	if len(w.Artifacts) > 0 {
@@ -243,8 +247,10 @@ func listing(title string, views []View, more int) string {
 		if v.State != run.Queued && v.State != run.Starting {
 			line += fmt.Sprintf(` · "%s" in %s`, inline(v.Title, 50), v.Repo)
 		}
-		if size += len(line) + 1; size > maxMessage-100 {
-			unshown, more = views[i:], more+len(views)-i
+		size += len(line) + 1
+		if size > maxMessage-100 {
+			unshown = views[i:]
+			more += len(unshown)
 			break
 		}
 		all = append(all, line)
@@ -255,7 +261,7 @@ func listing(title string, views []View, more int) string {
 	if len(unshown) == 0 || unshown[0].door != MCP {
 		return lines(all...)
 	}
-	// Some clients show a model nothing but the text, and it has no limit there.
+	// Some MCP clients show a model nothing but the text, so it names every run. It has no limit there.
 	var others []string
 	for _, v := range unshown {
 		others = append(others, fmt.Sprintf("%s (%s)", v.ID, v.FactoryID))

@@ -10,7 +10,8 @@ import (
 
 // Span words a length of time as people say it: 45s, 12m, 6h, 1h04m.
 func Span(d time.Duration) string {
-	switch minutes := int(d.Round(time.Minute).Minutes()); {
+	minutes := int(d.Round(time.Minute).Minutes())
+	switch {
 	case d < time.Minute:
 		return fmt.Sprintf("%ds", int(d.Seconds()))
 	case minutes < 60:

@@ -66,7 +66,7 @@ func TestTheGuardHoldsTheDailyCapWithTheServiceKilled(t *testing.T) {
 	meshtest.Eventually(t, "every run to be queued", func() bool { now := load(); return now.Queued == 4 && now.Busy == 0 })
 	r.service.signal(syscall.SIGTERM) // a kill in the instant of telling may repeat it
 	r.start()
-	captured(t, r.output("status", runs["3"]), `queued: place 3; paused at the daily cap`)
+	captured(t, r.output("status", runs["3"]), `queued: place 3; suspended at the daily cap`)
 	captured(t, r.output("status", runs["4"]), `queued: place 4; the daily cap is reached`)
 	balanced()
 	r.wantPrompts(3)
@@ -78,7 +78,7 @@ func TestTheGuardHoldsTheDailyCapWithTheServiceKilled(t *testing.T) {
 	}
 	log, err := os.ReadFile(r.logFile())
 	must(t, err)
-	if pauses := strings.Count(string(log), "paused at the daily cap"); pauses != len(working) || strings.Contains(string(log), "reopening") {
+	if pauses := strings.Count(string(log), "suspended at the daily cap"); pauses != len(working) || strings.Contains(string(log), "reopening") {
 		t.Errorf("the log has %d pauses, want %d and no crash", pauses, len(working))
 	}
 	r.wantPrompts(7)

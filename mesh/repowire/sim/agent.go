@@ -18,12 +18,12 @@ import (
 // AgentConfig says who an Agent is. Only Name is required.
 type AgentConfig struct {
 	Name    string
-	Role    string // "agent" if empty.
-	Circle  string // "default" if empty.
-	Backend string // "claude-code" if empty.
+	Role    string // The default is "agent".
+	Circle  string // The default is "default".
+	Backend string // The default is "claude-code".
 	// Path is made up if empty. 0.17 keeps an id over a restart only if it exists.
 	Path string
-	// PeerID takes over a peer that is registered already, as all of the above.
+	// PeerID takes over a peer that is registered already. The fields above must match it.
 	PeerID string
 	// NoSocket leaves it as an agent with MCP and no hook: it can send and wait,
 	// but nothing is pushed to it.
@@ -45,7 +45,7 @@ type Agent struct {
 	id      string
 	frames  []Frame
 	unread  []Frame
-	arrived chan struct{} // Closed and replaced on each frame.
+	arrived chan struct{} // It is closed and replaced on each frame.
 }
 
 // Join puts an agent on the mesh under its exact name. ctx bounds only the joining.
@@ -107,7 +107,10 @@ func (a *Agent) Reconnect(ctx context.Context) error {
 	}
 	conn.SetReadLimit(-1)
 	a.conn = conn
-	in.Type, in.PeerID, in.DisplayName, in.Token = "connect", me.ID, me.Name, a.ep.Token
+	in.Type = "connect"
+	in.PeerID = me.ID
+	in.DisplayName = me.Name
+	in.Token = a.ep.Token
 	in.Capabilities = []string{"delivery_receipts"}
 	var reading sync.WaitGroup
 	reading.Go(func() { a.read(conn) })
@@ -138,14 +141,17 @@ func (a *Agent) SetStatus(ctx context.Context, status string) error {
 func (a *Agent) until(ctx context.Context, ok func(repowire.Peer) bool) error {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	for last := (repowire.Peer{}); ; time.Sleep(5 * time.Millisecond) {
+	var last repowire.Peer
+	for {
 		var p repowire.Peer
 		if err := Call(ctx, a.ep, http.MethodGet, "/peers/"+a.ID(), nil, &p); err != nil {
 			return fmt.Errorf("agent %s, last listed as %+v: %w", a.cfg.Name, last, err)
 		}
-		if last = p; ok(p) {
+		if ok(p) {
 			return nil
 		}
+		last = p
+		time.Sleep(5 * time.Millisecond)
 	}
 }
 
@@ -162,7 +168,8 @@ func (a *Agent) read(conn *websocket.Conn) {
 			_ = wsjson.Write(ctx, conn, object{"type": "pong", "pane_alive": true})
 		case "ask", "notify", "broadcast":
 			a.mu.Lock()
-			a.frames, a.unread = append(a.frames, f), append(a.unread, f)
+			a.frames = append(a.frames, f)
+			a.unread = append(a.unread, f)
 			close(a.arrived)
 			a.arrived = make(chan struct{})
 			a.mu.Unlock()

@@ -17,7 +17,7 @@ type ask struct {
 	Frame
 	from    repowire.Peer
 	to      *peer
-	former  []string // Ids of the peers it was moved from.
+	former  []string // It has been moved from the peers with these ids.
 	created time.Time
 	waited  bool // The asker has waited, so the reply is kept for it and not pushed.
 	reply   repowire.Reply
@@ -42,7 +42,7 @@ func (d *Daemon) findAsk(id string) (*ask, error) {
 }
 
 func (d *Daemon) postAsk(r *http.Request, in Frame) (any, error) {
-	from, to, err := d.parties(in)
+	from, to, err := d.ends(in)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +55,8 @@ func (d *Daemon) postAsk(r *http.Request, in Frame) (any, error) {
 
 // open makes an ask and delivers it. One that cannot be delivered is not queued.
 func (d *Daemon) open(ctx context.Context, from repowire.Peer, to *peer, f Frame) (id string, err error) {
-	f.Type, f.ID = "ask", newID("ask-")
+	f.Type = "ask"
+	f.ID = newID("ask-")
 	a := &ask{Frame: f, from: from, to: to, created: time.Now().UTC(), closed: make(chan struct{})}
 	d.asks = append(d.asks, a)
 	if status, err := d.deliver(ctx, from, to, f); err != nil || status == "rejected" || status == "failed" {
@@ -129,7 +130,8 @@ func (d *Daemon) Cancel(ctx context.Context, askID, reason string) error {
 	}
 	d.resolve(ctx, a, operator, repowire.Reply{Text: "Cancelled: " + reason, Reason: "cancelled"},
 		fmt.Sprintf("[ask #%s cancelled by the operator] %s", a.ID, reason))
-	d.notify(ctx, operator, a.to, Frame{Text: fmt.Sprintf("[ask #%s from @%s cancelled by the operator: %s]", a.ID, a.from.Name, reason)})
+	notice := fmt.Sprintf("[ask #%s from @%s cancelled by the operator: %s]", a.ID, a.from.Name, reason)
+	d.notify(ctx, operator, a.to, Frame{Text: notice})
 	return nil
 }
 
@@ -143,10 +145,13 @@ func (d *Daemon) Reassign(ctx context.Context, askID, to, reason string) error {
 		return err
 	}
 	former := a.to
-	if err := d.move(ctx, a, operator, to, fmt.Sprintf("[reassigned by the operator from @%s for @%s: %s]", former.Name, a.from.Name, reason)); err != nil {
+	heading := fmt.Sprintf("[reassigned by the operator from @%s for @%s: %s]", former.Name, a.from.Name, reason)
+	if err := d.move(ctx, a, operator, to, heading); err != nil {
 		return err
 	}
-	d.notify(ctx, operator, former, Frame{Text: fmt.Sprintf("[ask #%s moved to @%s by the operator: %s]", a.ID, a.to.Name, reason)})
+	d.notify(ctx, operator, former, Frame{
+		Text: fmt.Sprintf("[ask #%s moved to @%s by the operator: %s]", a.ID, a.to.Name, reason),
+	})
 	return nil
 }
 
@@ -161,7 +166,8 @@ func (d *Daemon) delegate(r *http.Request, in delegation) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return done(d.move(r.Context(), a, a.to.Peer, in.To, fmt.Sprintf("[delegated by @%s for @%s: %s]", a.to.Name, a.from.Name, in.Note)))
+	heading := fmt.Sprintf("[delegated by @%s for @%s: %s]", a.to.Name, a.from.Name, in.Note)
+	return done(d.move(r.Context(), a, a.to.Peer, in.To, heading))
 }
 
 // move hands a to another peer under a heading, in a frame that comes from the mover.
@@ -171,9 +177,12 @@ func (d *Daemon) move(ctx context.Context, a *ask, mover repowire.Peer, to, head
 	if err != nil {
 		return err
 	}
-	former, moved := a.to, a.Frame
-	moved.Text, moved.ReplyTo = heading+"\n"+a.Text, ""
-	a.to, a.former = holder, append(a.former, former.ID)
+	moved := a.Frame
+	moved.Text = heading + "\n" + a.Text
+	moved.ReplyTo = ""
+	former := a.to
+	a.former = append(a.former, former.ID)
+	a.to = holder
 	if status, err := d.deliver(ctx, mover, holder, moved); err != nil || status == "rejected" {
 		a.to = former
 		return refuse(http.StatusServiceUnavailable, "Delivery to %s failed; the ask stays with %s", holder.Name, former.Name)

@@ -5,7 +5,7 @@
 // it is sent as native_name, a socket needs a registration first, a reply to an
 // asker that once waited is never pushed and yet is logged like one that is, an
 // ask that is handed on does not come from its asker, and a restart forgets every
-// ask. It has no timers: [Daemon.Reap] and [Daemon.Expire] stand in for them.
+// ask. It has no timers: [Daemon.Reap] and [Daemon.Expire] do what those would.
 package sim
 
 import (
@@ -28,9 +28,9 @@ import (
 
 // Options configure a Daemon.
 type Options struct {
-	Token string // Empty lets anyone in.
-	Pull  bool   // Send stubs to peers that have not asked for whole messages.
-	Human string // The name of the human peer: "human" if empty.
+	Token string // Without a token, anyone is let in.
+	Pull  bool   // The daemon sends stubs to peers that have not asked for whole messages.
+	Human string // It is the name of the human peer. The default is "human".
 }
 
 // A Daemon is a simulated mesh daemon. Stop and Restart must not overlap
@@ -40,12 +40,12 @@ type Daemon struct {
 	opts Options
 	stop func()
 
-	mu       sync.Mutex // Held by every handler, except within unlocked.
+	mu       sync.Mutex // Every handler locks it, except within unlocked.
 	peers    []*peer
 	retired  map[string]bool
 	asks     []*ask
-	messages []message              // All that was sent or queued, oldest first.
-	receipts map[string]chan string // By delivery id.
+	messages []message              // These have been sent or queued, oldest first.
+	receipts map[string]chan string // The key is a delivery's id.
 	inbox    []Frame
 	jobs     map[string]*job
 	files    map[string][]byte
@@ -57,9 +57,10 @@ type object = map[string]any
 
 // Start runs a daemon on a free loopback port.
 func Start(opts Options) (*Daemon, error) {
+	human := repowire.Peer{ID: humanID, Name: cmp.Or(opts.Human, "human"), Circle: "global", Role: "human", Status: online}
 	d := &Daemon{
 		opts:     opts,
-		peers:    []*peer{{Peer: repowire.Peer{ID: humanID, Name: cmp.Or(opts.Human, "human"), Circle: "global", Role: "human", Status: online}}},
+		peers:    []*peer{{Peer: human}},
 		retired:  map[string]bool{},
 		receipts: map[string]chan string{},
 		jobs:     map[string]*job{},
@@ -179,7 +180,8 @@ func (d *Daemon) serve(h handler, r *http.Request) (status int, body []byte) {
 		if !ok {
 			refusal = &StatusError{http.StatusUnprocessableEntity, err.Error()}
 		}
-		status, out = refusal.Status, object{"detail": refusal.Detail}
+		status = refusal.Status
+		out = object{"detail": refusal.Detail}
 	}
 	if raw, ok := out.([]byte); ok {
 		return status, raw
@@ -222,7 +224,8 @@ func done(err error) (any, error) { return object{"ok": true}, err }
 func newID(prefix string) string { return prefix + uuid.NewString()[:8] }
 
 func (d *Daemon) log(kind string, e object) {
-	e["id"], e["type"] = uuid.NewString(), kind
+	e["id"] = uuid.NewString()
+	e["type"] = kind
 	d.events = append(d.events[max(0, len(d.events)-499):], e)
 }
 

@@ -53,7 +53,8 @@ func TestSocketNeedsRegistration(t *testing.T) {
 	t.Parallel()
 	conn, _, err := websocket.Dial(t.Context(), start(t).URL+"/ws", nil) //nolint:bodyclose // Dial owns the body.
 	check(t, err)
-	for err = wsjson.Write(t.Context(), conn, object{"type": "connect", "backend": "pi", "role": "service"}); err == nil; {
+	err = wsjson.Write(t.Context(), conn, object{"type": "connect", "backend": "pi", "role": "service"})
+	for err == nil {
 		_, _, err = conn.Read(t.Context())
 	}
 	if websocket.CloseStatus(err) != 4003 {
@@ -61,7 +62,7 @@ func TestSocketNeedsRegistration(t *testing.T) {
 	}
 }
 
-func TestCirclesPartAgents(t *testing.T) {
+func TestCirclesSeparateAgents(t *testing.T) {
 	t.Parallel()
 	d := start(t)
 	alice := meshtest.Join(t, d.Endpoint(), sim.AgentConfig{Name: "alice", Circle: "one"})

@@ -24,24 +24,24 @@ const (
 
 // A Frame is a message as a peer receives it.
 type Frame struct {
-	Type        string                `json:"type,omitempty"` // ask, notify or broadcast.
+	Type        string                `json:"type,omitempty"` // It is ask, notify or broadcast.
 	DeliveryID  string                `json:"delivery_id,omitempty"`
 	MessageID   string                `json:"message_id,omitempty"`
 	ID          string                `json:"correlation_id,omitempty"`
 	From        string                `json:"from_peer"`
 	FromRole    string                `json:"from_role,omitempty"`
 	To          string                `json:"to_peer,omitempty"`
-	Text        string                `json:"text"` // An ask's ends with the hint line.
+	Text        string                `json:"text"` // An ask's text ends with the hint line.
 	ReplyTo     string                `json:"reply_to,omitempty"`
 	Question    *Question             `json:"question,omitempty"`
 	Attachments []repowire.Attachment `json:"attachments,omitempty"`
 
-	answers string // The ask whose reply this notify carries. It is not in the frame.
+	answers string // answers is the ask whose reply this notify carries. It is not sent.
 }
 
 // A Question gives an ask the form of its answer.
 type Question struct {
-	Kind    string            `json:"kind"` // choice or text.
+	Kind    string            `json:"kind"` // It is choice or text.
 	Prompt  string            `json:"prompt,omitempty"`
 	Options []repowire.Choice `json:"options,omitempty"`
 }
@@ -50,7 +50,8 @@ var errNoSocket = errors.New("no live connection")
 
 // deliver sends f and returns the status of its receipt, "" if none came in time.
 func (d *Daemon) deliver(ctx context.Context, from repowire.Peer, to *peer, f Frame) (status string, err error) {
-	f.From, f.To = from.Name, to.Name
+	f.From = from.Name
+	f.To = to.Name
 	if from.Role == "human" {
 		f.FromRole = from.Role
 	}
@@ -65,7 +66,8 @@ func (d *Daemon) deliver(ctx context.Context, from repowire.Peer, to *peer, f Fr
 	f.MessageID = d.record(to, f)
 	if to.pull {
 		f.Text = fmt.Sprintf("[message %s from @%s, %d chars]", f.MessageID, f.From, len([]rune(f.Text)))
-		f.Attachments, f.Question = nil, nil
+		f.Attachments = nil
+		f.Question = nil
 	}
 	if f.Type == "ask" {
 		f.Text += fmt.Sprintf("\n↳ ack(%[1]q), ack(%[1]q, \"reply\") or decline(%[1]q, \"reason\")", f.ID)
@@ -82,7 +84,8 @@ func (d *Daemon) deliver(ctx context.Context, from repowire.Peer, to *peer, f Fr
 		// The sender's leaving must not close the receiver's socket.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
 		defer cancel()
-		if err = wsjson.Write(ctx, conn, f); err == nil {
+		err = wsjson.Write(ctx, conn, f)
+		if err == nil {
 			select {
 			case status = <-receipt:
 			case <-time.After(receiptWait):
@@ -101,17 +104,19 @@ func (d *Daemon) notify(ctx context.Context, from repowire.Peer, to *peer, f Fra
 			return status, false
 		}
 	}
-	f.From, f.To, f.DeliveryID = from.Name, to.Name, newID("qd-")
+	f.From = from.Name
+	f.To = to.Name
+	f.DeliveryID = newID("qd-")
 	f.MessageID = d.record(to, f)
 	to.queue = append(to.queue[max(0, len(to.queue)+1-queueLength):], f)
 	d.log("notification", object{"to_peer_id": to.ID, "text": f.Text, "delivery_status": "queued"})
 	return "", true
 }
 
-// parties resolves the two ends of a request to /notify or /ask.
-func (d *Daemon) parties(in Frame) (repowire.Peer, *peer, error) {
-	from := d.sender(alias(in.From))
-	to, err := d.find(alias(in.To))
+// ends resolves the sender and the receiver of a request to /notify or /ask.
+func (d *Daemon) ends(in Frame) (from repowire.Peer, to *peer, err error) {
+	from = d.sender(alias(in.From))
+	to, err = d.find(alias(in.To))
 	if err == nil && !reaches(from, to.Peer) {
 		err = refuse(http.StatusForbidden, "Circle boundary: %s cannot reach %s", from.Name, to.Name)
 	}
@@ -119,7 +124,7 @@ func (d *Daemon) parties(in Frame) (repowire.Peer, *peer, error) {
 }
 
 func (d *Daemon) postNotify(r *http.Request, in Frame) (any, error) {
-	from, to, err := d.parties(in)
+	from, to, err := d.ends(in)
 	if err != nil {
 		return nil, err
 	}
@@ -146,7 +151,9 @@ func (d *Daemon) upload(r *http.Request) (any, error) {
 	if header.Size > maxAttachment {
 		return nil, refuse(http.StatusRequestEntityTooLarge, "File too large (max 10MB)")
 	}
-	a := repowire.Attachment{ID: newID(""), Filename: header.Filename, Size: header.Size, ContentType: header.Header.Get("Content-Type")}
+	a := repowire.Attachment{
+		ID: newID(""), Filename: header.Filename, Size: header.Size, ContentType: header.Header.Get("Content-Type"),
+	}
 	d.files[a.ID], err = io.ReadAll(file)
 	return a, err
 }

@@ -22,7 +22,7 @@ type job struct {
 		Attempt string `json:"current_attempt_id"`
 	} `json:"runner"`
 
-	ask string // The id of the ask that dispatched it.
+	ask string // The ask with this id dispatched it.
 }
 
 type jobRequest struct {
@@ -31,6 +31,8 @@ type jobRequest struct {
 }
 
 var jobRunner = repowire.Peer{ID: "daemon-job-runner", Name: "daemon-job-runner"}
+
+var liveStates = []string{"queued", "dispatching", "delivered", "running", "awaiting_input", "blocked"}
 
 func final(state string) bool {
 	return slices.Contains([]string{"completed", "failed", "cancelled", "expired", "unavailable"}, state)
@@ -44,7 +46,8 @@ func (d *Daemon) createJob(r *http.Request, in jobRequest) (any, error) {
 	j := &job{ID: newID("work-"), State: "delivered", Phase: "delivered"}
 	j.Runner.Attempt = newID("attempt-")
 	d.jobs[j.ID] = j
-	if j.ask, err = d.open(r.Context(), jobRunner, to, Frame{Text: fmt.Sprintf(jobWrapper, j.ID, j.Runner.Attempt, in.Prompt)}); err != nil {
+	j.ask, err = d.open(r.Context(), jobRunner, to, Frame{Text: fmt.Sprintf(jobWrapper, j.ID, j.Runner.Attempt, in.Prompt)})
+	if err != nil {
 		j.State = "unavailable"
 	}
 	return object{"job_id": j.ID, "status": j}, nil
@@ -67,7 +70,7 @@ func (d *Daemon) updateJob(r *http.Request, in repowire.JobUpdate) (any, error) 
 	switch {
 	case err != nil:
 		return nil, err
-	case !final(in.State) && !slices.Contains([]string{"queued", "dispatching", "delivered", "running", "awaiting_input", "blocked"}, in.State):
+	case !final(in.State) && !slices.Contains(liveStates, in.State):
 		return nil, refuse(http.StatusBadRequest, "invalid state %q", in.State)
 	case final(in.State) && in.Attempt == "":
 		return nil, refuse(http.StatusBadRequest, "attempt_id is required for runner-managed job updates")
@@ -76,7 +79,9 @@ func (d *Daemon) updateJob(r *http.Request, in repowire.JobUpdate) (any, error) 
 	case final(j.State) && in.State != j.State:
 		return nil, refuse(http.StatusBadRequest, "terminal work %s is already %s", j.ID, j.State)
 	}
-	j.State, j.Phase, j.Summary = in.State, in.Phase, cmp.Or(in.Summary, j.Summary)
+	j.State = in.State
+	j.Phase = in.Phase
+	j.Summary = cmp.Or(in.Summary, j.Summary)
 	return object{"status": j}, nil
 }
 
@@ -86,7 +91,8 @@ func (d *Daemon) cancelJob(r *http.Request) (any, error) {
 	if err == nil {
 		j.CancelRequested = true
 		if !final(j.State) {
-			j.State, j.Phase = "cancelled", "cancelled"
+			j.State = "cancelled"
+			j.Phase = "cancelled"
 		}
 	}
 	return object{"status": j}, err

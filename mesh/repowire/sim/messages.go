@@ -11,7 +11,7 @@ import (
 // for it. A reply that is kept for a wait has none.
 type message struct {
 	Frame
-	to string // The receiver's id.
+	to string // to is the receiver's id.
 }
 
 // record files f as a message to a peer, and returns its id.
@@ -43,7 +43,7 @@ func (d *Daemon) listMessages(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	limit, _ := strconv.Atoi(r.URL.Query().Get("limit")) // Without a number, the default holds.
+	limit, _ := strconv.Atoi(r.URL.Query().Get("limit")) // Without a number, the default applies.
 	views := []object{}
 	for _, m := range slices.Backward(d.messages) {
 		if m.to == p.ID && len(views) < cmp.Or(limit, 20) {

@@ -64,13 +64,16 @@ func (d *Daemon) register(_ *http.Request, in hello) (any, error) {
 	p := d.byID(in.PeerID)
 	if p == nil || p.Backend != in.Backend || p.Path != in.Path || p.Connected && p.pid != in.PID {
 		p = &peer{Backend: in.Backend, pull: d.opts.Pull}
-		p.Peer = repowire.Peer{ID: newID("repow-" + in.Circle + "-"), Circle: in.Circle, Role: cmp.Or(in.Role, "agent"), Path: in.Path}
+		p.Peer = repowire.Peer{
+			ID: newID("repow-" + in.Circle + "-"), Circle: in.Circle, Role: cmp.Or(in.Role, "agent"), Path: in.Path,
+		}
 		if in.NativeName == "" {
 			d.name(p, path.Base(in.Path), "-"+in.Backend)
 		}
 		d.peers = append(d.peers, p)
 	}
-	p.Status, p.pid = online, in.PID
+	p.Status = online
+	p.pid = in.PID
 	d.applyNativeName(p, in.NativeName)
 	return object{"ok": true, "peer_id": p.ID, "display_name": p.Name}, nil
 }
@@ -131,7 +134,7 @@ func (d *Daemon) sender(from string) repowire.Peer {
 	return repowire.Peer{ID: from, Name: from}
 }
 
-// reaches reports whether circles allow a message: they part only agents.
+// reaches reports whether circles allow a message: they separate only agents.
 func reaches(from, to repowire.Peer) bool {
 	return from.Role != "agent" || to.Role != "agent" || from.Circle == to.Circle
 }
@@ -156,10 +159,11 @@ func (d *Daemon) setDelivery(r *http.Request, in struct{ Mode string }) (any, er
 	return done(d.change(r.PathValue("id"), func(p *peer) { p.pull = in.Mode == "pull" }))
 }
 
-func (d *Daemon) kill(_ *http.Request, in struct {
+type killRequest struct {
 	Peer string `json:"peer_identifier"`
-},
-) (any, error) {
+}
+
+func (d *Daemon) kill(_ *http.Request, in killRequest) (any, error) {
 	return done(d.change(in.Peer, func(p *peer) {
 		d.retired[p.ID] = true
 		d.remove(p)

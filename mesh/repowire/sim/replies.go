@@ -21,7 +21,7 @@ type response struct {
 	Reason  string `json:"reason,omitempty"`
 }
 
-// claim finds an ask that from may close. Anyone may, bar its former holders.
+// claim finds an ask that from may close. Anyone may, except the peers that it has been moved from.
 func (d *Daemon) claim(id, from string) (*ask, error) {
 	a, err := d.findAsk(id)
 	if err != nil {
@@ -62,9 +62,11 @@ func (d *Daemon) ack(r *http.Request, in response) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	reason, outcome := "ack_with_msg", "answered"
+	reason := "ack_with_msg"
+	outcome := "answered"
 	if in.Message == "" {
-		reason, outcome = "ack", "acknowledged"
+		reason = "ack"
+		outcome = "acknowledged"
 	}
 	if a.Question != nil {
 		return d.answer(r, response{ID: in.ID, From: in.From, Text: in.Message, Outcome: outcome})

@@ -22,7 +22,9 @@ func (p *peer) attach(conn *websocket.Conn, code websocket.StatusCode, reason st
 	if p.conn != nil {
 		go p.conn.Close(code, reason) // It waits for an echo that may never come.
 	}
-	p.conn, p.Connected, p.Status = conn, conn != nil, offline
+	p.conn = conn
+	p.Connected = conn != nil
+	p.Status = offline
 	if p.Connected {
 		p.Status = online
 	}
@@ -33,7 +35,7 @@ func (d *Daemon) socket(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
-	defer conn.CloseNow() //nolint:errcheck // Often closed already.
+	defer conn.CloseNow() //nolint:errcheck // It is often closed already.
 	ctx := r.Context()
 	var in hello
 	if wsjson.Read(ctx, conn, &in) != nil {
@@ -69,10 +71,10 @@ func (d *Daemon) socket(w http.ResponseWriter, r *http.Request) {
 }
 
 // admit connects the peer that in describes, or says how to refuse it.
-func (d *Daemon) admit(ctx context.Context, conn *websocket.Conn, in hello) (*peer, websocket.StatusCode, string) {
+func (d *Daemon) admit(ctx context.Context, conn *websocket.Conn, in hello) (p *peer, code websocket.StatusCode, why string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	p := d.byID(in.PeerID)
+	p = d.byID(in.PeerID)
 	switch {
 	case d.opts.Token != "" && in.Token != d.opts.Token:
 		return nil, 4001, "Authentication failed"
@@ -94,7 +96,10 @@ func (d *Daemon) admit(ctx context.Context, conn *websocket.Conn, in hello) (*pe
 
 // drain writes what is queued for p to its socket, and forgets it, read or not.
 func (p *peer) drain(ctx context.Context) {
-	for n := 0; n < replayPerConnect && len(p.queue) > 0 && wsjson.Write(ctx, p.conn, p.queue[0]) == nil; n++ {
+	for range min(replayPerConnect, len(p.queue)) {
+		if wsjson.Write(ctx, p.conn, p.queue[0]) != nil {
+			return
+		}
 		p.queue = p.queue[1:]
 	}
 }
