@@ -6,10 +6,15 @@ import "feature-factory/prime/desk"
 func commands() []command {
 	all := []command{serveCommand()}
 
-	// A verb gets the plain command that its row describes, unless a terminal can do better by it.
-	own := map[desk.Verb]func(desk.Row) command{desk.Start: runCommand, desk.List: listCommand, desk.Result: resultCommand, desk.Diff: diffCommand}
+	// Most verbs get the plain command that their row describes. These have options or output that only a shell needs.
+	custom := map[desk.Verb]func(desk.Row) command{
+		desk.Start:  runCommand,
+		desk.List:   listCommand,
+		desk.Result: resultCommand,
+		desk.Diff:   diffCommand,
+	}
 	for _, row := range desk.Verbs {
-		if build, ok := own[row.Verb]; ok {
+		if build, ok := custom[row.Verb]; ok {
 			all = append(all, build(row))
 		} else if row.Name != "" && row.Verb != desk.Help {
 			all = append(all, verbCommand(row))

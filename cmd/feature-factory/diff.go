@@ -14,7 +14,9 @@ import (
 
 func diffCommand(row desk.Row) command {
 	return command{
-		name: row.Name, usage: "[--json] " + row.Arguments(), summary: row.Summary + ", as a patch",
+		name:     row.Name,
+		usage:    "[--json] " + row.Arguments(),
+		summary:  row.Summary + ", as a patch",
 		examples: []string{"diff " + row.Example, "diff 42 | less", "diff 42 > work.patch"},
 		setup: func(flags *pflag.FlagSet) action {
 			asJSON := jsonFlag(flags)
@@ -23,7 +25,7 @@ func diffCommand(row desk.Row) command {
 				if err != nil {
 					return err
 				}
-				_, reply, err := a.do(ctx, c)
+				reply, err := a.do(ctx, c)
 				if err != nil {
 					return err
 				}
@@ -37,8 +39,9 @@ func diffCommand(row desk.Row) command {
 	}
 }
 
-// printWork keeps standard output for the patch, which only a terminal gets with its control characters spelled out.
-// Whoever reads a file or a pipe may never see standard error, so there a patch that lacks anything says so itself.
+// printWork prints the patch on standard output, and its heading and statistics on standard error.
+// A terminal gets the patch with its control characters spelled out. The reader of a file or a pipe
+// may never see standard error, so there an incomplete patch says so itself.
 func (a *app) printWork(v wording.View, w desk.Work) error {
 	fmt.Fprintln(a.stderr, v.DiffHeading(w))
 	if w.Cut {

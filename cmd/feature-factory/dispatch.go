@@ -19,11 +19,17 @@ import (
 	"feature-factory/prime/refusal"
 )
 
-// dispatchCommand is what repowire runs for a pi spawn, once setup has been run.
+// dispatchCommand returns the command that setup puts in front of repowire's command for spawning a pi agent.
 func dispatchCommand() command {
-	return command{name: "dispatch", hidden: true, verbatim: true, setup: func(*pflag.FlagSet) action { return dispatch }}
+	return command{
+		name:     "dispatch",
+		hidden:   true,
+		verbatim: true,
+		setup:    func(*pflag.FlagSet) action { return dispatch },
+	}
 }
 
+// dispatch starts the service if the spawn is for this program. Otherwise it becomes the user's own pi command.
 func dispatch(ctx context.Context, a *app, args []string) error {
 	dir, err := os.Getwd()
 	if err != nil {
@@ -38,18 +44,20 @@ func dispatch(ctx context.Context, a *app, args []string) error {
 		return syscall.Exec(path, own, os.Environ())
 	}
 
-	defer setup.HoldTerminal(a.stdin)()
+	restoreTerminal := setup.HoldTerminal(a.stdin)
+	defer restoreTerminal()
 	spawn := setup.FindSpawn(ctx, os.Getenv, dir)
 	if configured {
-		dir = "" // the marker's folder is no repository, though one may hold it
+		dir = "" // The spawn folder is no repository, even if it lies inside one.
 	}
-	var code int // set before served is closed
+	var code int // It is set before served is closed.
 	served := make(chan struct{})
 	go func() {
 		defer close(served)
-		code = exitCode(a.stderr, serveCommand(), serve(ctx, a, serveOptions{circle: spawn.Circle, configured: configured}))
+		err := serve(ctx, a, serveOptions{circle: spawn.Circle, configured: configured})
+		code = reportError(a.stderr, serveCommand(), err)
 	}()
-	watch := func() error {
+	watchStart := func() error {
 		select {
 		case <-served:
 			if code != 0 {
@@ -60,15 +68,17 @@ func dispatch(ctx context.Context, a *app, args []string) error {
 		return nil
 	}
 
-	// Even a spawn that has failed or handed over stays for its message, to keep it from the shell.
-	text, err := spawn.Opening(a.stdin)
-	if text != "" {
-		text = answerOpening(ctx, dir, text, watch)
-	} else if err != nil {
-		text = wording.Failure("", &refusal.Error{Cause: err.Error()})
+	// The opening message is read even if the service has failed, or another was already running.
+	// Left unread, it would reach the terminal's shell, which would run it as commands.
+	var answer string
+	switch message, err := spawn.Opening(a.stdin); {
+	case err != nil:
+		answer = wording.Failure("", &refusal.Error{Cause: err.Error()})
+	case message != "":
+		answer = answerOpening(ctx, dir, message, watchStart)
 	}
-	if text != "" {
-		fmt.Fprintf(a.stdout, "In reply to the opening message:\n%s\n", text)
+	if answer != "" {
+		fmt.Fprintf(a.stdout, "In reply to the opening message:\n%s\n", answer)
 	}
 	<-served
 	return exitError(code)
@@ -76,24 +86,26 @@ func dispatch(ctx context.Context, a *app, args []string) error {
 
 // answerOpening treats a spawn's opening message as an ask. It comes from an
 // unnamed peer, so it gets a stranger's rights although the socket is the operator's.
-func answerOpening(ctx context.Context, dir, text string, watch func() error) string {
+func answerOpening(ctx context.Context, dir, text string, watchStart func() error) string {
 	paths, err := preparedPaths()
 	if err != nil {
 		return wording.Failure("", err)
 	}
-	client := operatorClient(paths, watch)
+	client := operatorClient(paths, watchStart)
 	info, err := client.Info(ctx)
 	if err != nil {
 		return wording.Failure("", err)
 	}
-	client.Dir, client.Role = dir, desk.Stranger
+	client.Dir = dir
+	client.Role = desk.Stranger
 	command := ask.Unattended(ask.Read(text, info.Name))
 	reply, err := client.Do(ctx, command)
 	if err != nil {
 		return wording.Failure(command.Verb, err)
 	}
-	if text = wording.Mesh.Reply(command, reply); len(reply.Admissions) > 0 {
-		text += "\nThe spawner is not known, so it will not be told the result. Any peer can ask: result RUN"
+	answer := wording.Mesh.Reply(command, reply)
+	if len(reply.Admissions) > 0 {
+		answer += "\nThe spawner is not known, so it will not be told the result. Any peer can ask: result RUN"
 	}
-	return text
+	return answer
 }

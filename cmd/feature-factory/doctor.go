@@ -12,40 +12,56 @@ import (
 
 func doctorCommand() command {
 	return command{
-		name: "doctor", usage: "[--json]", summary: "Check everything that a run needs, at no cost",
+		name:    "doctor",
+		usage:   "[--json]",
+		summary: "Check everything that a run needs, at no cost",
 		setup: func(flags *pflag.FlagSet) action {
 			asJSON := jsonFlag(flags)
 			return withoutArguments("", func(ctx context.Context, a *app) error {
-				binary, err := os.Executable()
-				if err != nil {
-					return err
-				}
-				s := settings{environ: os.Environ()}
-				m := doctor.Machine{Binary: binary, Version: version()}
-				if s.paths, m.PathsError = preparedPaths(); m.PathsError == nil {
-					s.Config, m.ConfigError = config.Load(s.paths.Config)
-					// This is what a service would do if it were started here.
-					shell, _ := config.ReadShell(s.paths.Shell) // a broken file is one of the findings
-					if s.adopted, err = shell.Adopt(s.environ); err != nil {
-						return err
-					}
-				}
-				m.Paths, m.Config, m.Launch = s.paths, s.Config, s.supervisorConfig()
-
-				report := doctor.Examine(ctx, m)
-				switch {
-				case ctx.Err() != nil:
-					return ctx.Err() // checks that were cut short prove nothing
-				case *asJSON:
-					err = a.printJSON(report)
-				default:
-					report.Print(a.stdout)
-				}
-				if err == nil && !report.OK {
-					return exitError(exitFailure)
-				}
-				return err
+				return runDoctor(ctx, a, *asJSON)
 			})
 		},
 	}
+}
+
+func runDoctor(ctx context.Context, a *app, asJSON bool) error {
+	machine, err := describeMachine()
+	if err != nil {
+		return err
+	}
+	report := doctor.Examine(ctx, machine)
+	if err := ctx.Err(); err != nil {
+		return err // Checks that were cut short prove nothing.
+	}
+	if !asJSON {
+		report.Print(a.stdout)
+	} else if err := a.printJSON(report); err != nil {
+		return err
+	}
+	if !report.OK {
+		return exitError(exitFailure)
+	}
+	return nil
+}
+
+// describeMachine reads the settings as a service would if it were started here. A mistake
+// in them is no error: it is part of the description, for doctor to report.
+func describeMachine() (doctor.Machine, error) {
+	binary, err := os.Executable()
+	if err != nil {
+		return doctor.Machine{}, err
+	}
+	m := doctor.Machine{Binary: binary, Version: version()}
+	m.Paths, m.PathsError = preparedPaths()
+	s := settings{paths: m.Paths, environ: os.Environ()}
+	if m.PathsError == nil {
+		s.Config, m.ConfigError = config.Load(s.paths.Config)
+		shell, _ := config.ReadShell(s.paths.Shell) // Doctor reads the file again, and reports a broken one.
+		if s.shellEnv, err = shell.Adopt(s.environ); err != nil {
+			return doctor.Machine{}, err
+		}
+	}
+	m.Config = s.Config
+	m.Launch = s.supervisorConfig()
+	return m, nil
 }

@@ -23,14 +23,15 @@ import (
 
 const defaultPrime = "prime-agent"
 
-// launchOptions are the flags of the Prime adapter's launch.js.
+// launchOptions are the flags of launch. They are those of launch.js, the feature skill's
+// own launcher for Prime Agent, so that a script can use either.
 type launchOptions struct {
 	supervisor.Launch
 	cwd, prime string
 	timeoutMS  int
 }
 
-// A handle is the line that launch.js prints.
+// A handle is the line of JSON that names a launched session, in the form that launch.js prints.
 type handle struct {
 	Socket   string `json:"socket"`
 	ActiveID string `json:"activeSessionId"`
@@ -40,26 +41,32 @@ type handle struct {
 
 func launchCommand() command {
 	return command{
-		name: "launch", usage: "[options] -- <feature arguments>", summary: "Start a run at once, as launch.js does, and supervise it",
-		examples: []string{"launch -- --autonomous 42", "launch --cwd ~/src/shop --max-turns 300 -- --autonomous --base main SHOP-42"},
-		oneExit:  true,
+		name:    "launch",
+		usage:   "[options] -- <feature arguments>",
+		summary: "Start a run at once, in place of the feature skill's launch.js",
+		examples: []string{
+			"launch -- --autonomous 42",
+			"launch --cwd ~/src/shop --max-turns 300 -- --autonomous --base main SHOP-42",
+		},
+		oneExit: true,
 		setup: func(flags *pflag.FlagSet) action {
 			var o launchOptions
 			flags.StringVar(&o.cwd, "cwd", ".", "work in `DIR`")
-			flags.StringVar(&o.prime, "prime", "", "Prime Agent's `EXE` (default "+defaultPrime+")")
-			flags.StringVar(&o.Host.Socket, "socket", "", "use the daemon at `PATH`, or start one there; it is never shut down")
+			flags.StringVar(&o.prime, "prime", "", "run Prime Agent from `EXE` (default "+defaultPrime+")")
+			flags.StringVar(&o.Host.Socket, "socket", "",
+				"use Prime's daemon at `PATH`, or start one there; it is never shut down")
 			flags.StringArrayVar(&o.Host.Skills, "skill", nil, "give the run the skill at `PATH`; may be repeated")
-			flags.StringVar(&o.Host.Name, "name", "", "the session's `NAME`")
-			flags.Func("max-turns", "cap the driver's model calls at `N`", positive(&o.Budget.Turns))
-			flags.Func("max-continuations", "nudge an idle driver at most `N` times", positive(&o.Budget.Continuations))
-			flags.Func("max-tokens", "cap the driver's tokens at `N`", positive(&o.Budget.Tokens))
+			flags.StringVar(&o.Host.Name, "name", "", "give the Prime session this `NAME`")
+			flags.Func("max-turns", "cap the run's model at `N` calls", positive(&o.Budget.Turns))
+			flags.Func("max-continuations", "tell an idle model to go on at most `N` times", positive(&o.Budget.Continuations))
+			flags.Func("max-tokens", "cap the run's model at `N` tokens", positive(&o.Budget.Tokens))
 			flags.Func("timeout-ms", "cap the working time at `N` milliseconds", positive(&o.timeoutMS))
 			return func(ctx context.Context, a *app, args []string) error {
 				if flags.ArgsLenAtDash() != 0 || len(args) == 0 {
-					return usagef("the feature's arguments go after --")
+					return usagef("the feature skill's arguments go after --, as in: feature-factory launch -- --autonomous 42")
 				}
 				o.Arguments = strings.Join(args, " ")
-				if err := o.settle(); err != nil {
+				if err := o.resolve(); err != nil {
 					return err
 				}
 				return launch(ctx, a, o)
@@ -68,23 +75,28 @@ func launchCommand() command {
 	}
 }
 
-func positive(n *int) func(string) error {
-	return func(s string) (err error) {
-		if *n, err = strconv.Atoi(s); err != nil || s[0] < '1' {
+// positive returns the parser of a flag that stores a positive integer in dst.
+func positive(dst *int) func(string) error {
+	return func(s string) error {
+		n, err := strconv.Atoi(s)
+		if err != nil || s[0] < '1' { // Like launch.js, it takes neither a sign nor a leading zero.
 			return errors.New("it must be a positive integer")
 		}
+		*dst = n
 		return nil
 	}
 }
 
-// settle refuses what can be refused without a service, and fixes whatever
-// depends on this process's directory or PATH, since the service has its own.
-func (o *launchOptions) settle() error {
+// resolve checks the options as far as that is possible without a service. It also makes absolute
+// whatever depends on this process's directory or PATH, since the service has its own.
+func (o *launchOptions) resolve() error {
 	if _, err := factory.ParseInvocation(o.Arguments); err != nil {
 		return usageError{err}
 	}
-	o.Budget.Time = time.Duration(min(int64(o.timeoutMS), math.MaxInt64/int64(time.Millisecond))) * time.Millisecond
-	o.cwd, o.Host.Skills = absolute(o.cwd), allAbsolute(o.Host.Skills)
+	const longestMS = math.MaxInt64 / int64(time.Millisecond) // A longer time would overflow a Duration.
+	o.Budget.Time = time.Duration(min(int64(o.timeoutMS), longestMS)) * time.Millisecond
+	o.cwd = absolute(o.cwd)
+	o.Host.Skills = allAbsolute(o.Host.Skills)
 	for _, path := range append([]string{o.cwd}, o.Host.Skills...) {
 		if _, err := os.Stat(path); err != nil {
 			return err
@@ -94,16 +106,17 @@ func (o *launchOptions) settle() error {
 		return err
 	}
 	if o.Host.Socket != "" {
-		if o.Host.Socket = absolute(o.Host.Socket); len(o.Host.Socket) > agent.MaxSocket {
-			return usagef("the path of --socket has %d bytes, over the limit of %d", len(o.Host.Socket), agent.MaxSocket)
+		o.Host.Socket = absolute(o.Host.Socket)
+		if size := len(o.Host.Socket); size > agent.MaxSocket {
+			return usagef("the path of --socket has %d bytes, over the limit of %d. Choose a shorter one", size, agent.MaxSocket)
 		}
 	}
 	switch exe, err := exec.LookPath(cmp.Or(o.prime, defaultPrime)); {
 	case err == nil:
 		o.Host.Exe = absolute(exe)
-	case o.Host.Socket != "": // a daemon that listens there needs none
+	case o.Host.Socket != "": // If a daemon already listens there, no executable is needed.
 		o.Host.Exe = o.prime
-	case o.prime != "": // and without --prime, the configuration may name one
+	case o.prime != "": // Without --prime it is no error, since config.yaml may name the executable.
 		return fmt.Errorf("--prime: %w", err)
 	}
 	return nil
@@ -114,19 +127,22 @@ func launch(ctx context.Context, a *app, o launchOptions) error {
 	if err != nil {
 		return err
 	}
-	client.Dir, client.Env = o.cwd, os.Environ()
-	l, err := client.Launch(ctx, o.Launch)
+	client.Dir = o.cwd
+	client.Env = os.Environ()
+	launched, err := client.Launch(ctx, o.Launch)
 	if err != nil {
 		return err
 	}
-	if l.ActiveID != "" { // a session exists, so even a failure says how to stop it
-		stop := fmt.Sprintf("PRIME_AGENT_DAEMON_SOCKET=%s %s stop %s", shell.Quote(l.Socket), shell.Quote(cmp.Or(o.prime, defaultPrime)), shell.Quote(l.ActiveID))
-		if err := a.printJSONLine(handle{Socket: l.Socket, ActiveID: l.ActiveID, Stop: stop, Prompt: l.Prompt}); err != nil {
+	if launched.ActiveID != "" { // A session exists, so even a failed launch says how to stop it.
+		stop := fmt.Sprintf("PRIME_AGENT_DAEMON_SOCKET=%s %s stop %s",
+			shell.Quote(launched.Socket), shell.Quote(cmp.Or(o.prime, defaultPrime)), shell.Quote(launched.ActiveID))
+		line := handle{Socket: launched.Socket, ActiveID: launched.ActiveID, Stop: stop, Prompt: launched.Prompt}
+		if err := a.printJSONLine(line); err != nil {
 			return err
 		}
 	}
-	if l.Prompt != "" {
-		return errors.New(wording.Plain(l.Failure))
+	if launched.Prompt != "" { // The prompt was refused, or is unconfirmed.
+		return errors.New(wording.Plain(launched.Failure))
 	}
 	return nil
 }

@@ -10,16 +10,20 @@ import (
 
 const module = "feature-factory/"
 
-// Imports point from each wing to those after it.
+// wings are the top-level folders. A package may import only from its own layer and those after it.
 var wings = []string{"cmd", "skills", "mesh", "prime", "profiles"}
 
-// These packages are kept from more than their wing is. Tests are not held to this.
+// mayNotImport holds the import prefixes that a package must avoid although its layer allows them. Its tests may use them.
 var mayNotImport = map[string][]string{
-	"mesh/repowire":    {"mesh/ask", "mesh/peer", "mesh/wording", "prime/desk", "prime/run"}, // it knows nothing of runs
-	"mesh/ask":         {"mesh/"},                                                            // it only reads
-	"mesh/wording":     {"mesh/", "prime/github"},                                            // it only words
-	"prime/agent":      {"prime/factory", "prime/run"},                                       // it knows nothing of the factory
-	"prime/guard":      {"prime/journal", "prime/supervisor"},                                // it shares nothing that can fail
+	// The mesh's client knows nothing of runs.
+	"mesh/repowire": {"mesh/ask", "mesh/peer", "mesh/wording", "prime/desk", "prime/run"},
+	// Prime's client knows nothing of the feature skill.
+	"prime/agent": {"prime/factory", "prime/run"},
+	// The guard must work when the service cannot, so it shares nothing with it that can fail.
+	"prime/guard": {"prime/journal", "prime/supervisor"},
+	// The rest only parse, word or decide, or serve those that do.
+	"mesh/ask":         {"mesh/"},
+	"mesh/wording":     {"mesh/", "prime/github"},
 	"prime/run":        {"prime/journal", "prime/guard", "prime/github"},
 	"prime/pull":       {"prime/github", "prime/run"},
 	"prime/pullreader": {"prime/run"},
@@ -36,24 +40,25 @@ func TestImportsFollowTheFlow(t *testing.T) {
 	if err != nil || !strings.Contains(string(out), module+"prime/run") {
 		t.Fatalf("go list: %v\n%s", err, out)
 	}
-	wing := func(path string) int { return slices.Index(wings, strings.Split(path, "/")[0]) }
+	layer := func(path string) int { return slices.Index(wings, strings.Split(path, "/")[0]) }
 	for line := range strings.Lines(string(out)) {
 		fields := strings.Fields(line)
 		if len(fields) != 3 || !strings.HasPrefix(fields[1], module) {
 			continue
 		}
 		from, to := strings.TrimPrefix(fields[0], module), strings.TrimPrefix(fields[1], module)
-		barred := fields[2] == "code" && slices.ContainsFunc(mayNotImport[from], func(prefix string) bool { return strings.HasPrefix(to, prefix) })
-		if barred || wing(from) < 0 || wing(to) < wing(from) {
+		matches := func(prefix string) bool { return strings.HasPrefix(to, prefix) }
+		barred := fields[2] == "code" && slices.ContainsFunc(mayNotImport[from], matches)
+		if barred || layer(from) < 0 || layer(to) < layer(from) {
 			t.Errorf("%s imports %s", from, to)
 		}
 	}
 }
 
-func TestTheWingsHoldPackagesOnly(t *testing.T) {
+func TestMeshAndPrimeHoldPackagesOnly(t *testing.T) {
 	t.Parallel()
-	for _, wing := range []string{"mesh", "prime"} {
-		if loose, _ := filepath.Glob("../../" + wing + "/*.*"); len(loose) > 0 {
+	for _, layer := range []string{"mesh", "prime"} {
+		if loose, _ := filepath.Glob("../../" + layer + "/*.*"); len(loose) > 0 {
 			t.Errorf("loose files: %v", loose)
 		}
 	}

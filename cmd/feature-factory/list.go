@@ -16,13 +16,15 @@ import (
 
 func listCommand(row desk.Row) command {
 	return command{
-		name: row.Name, usage: "[filters] [--limit N] [--sandboxes] [--json]", summary: row.Summary + ", and their sandboxes",
+		name:     row.Name,
+		usage:    "[filters] [--limit N] [--sandboxes] [--json]",
+		summary:  row.Summary + ", and their sandboxes",
 		examples: []string{"list", "list --outcome blocked --since 8h", "list --repo . --limit 200 --json", "list --sandboxes"},
 		setup: func(flags *pflag.FlagSet) action {
 			var filter desk.Filter
 			flags.AddFlagSet(desk.FilterFlags(&filter))
 			limit := flags.Int("limit", 50, "list at most `N` runs: the live ones, then those that ended last")
-			sizes := flags.Bool("sandboxes", false, "list only the sandboxes, with their sizes, largest first")
+			sizes := flags.Bool("sandboxes", false, "list only the sandboxes (the runs' working copies), largest first")
 			asJSON := jsonFlag(flags)
 			return withoutArguments("; for one run: feature-factory status RUN", func(ctx context.Context, a *app) error {
 				switch {
@@ -41,31 +43,42 @@ func listCommand(row desk.Row) command {
 }
 
 func list(ctx context.Context, a *app, c desk.Command, asJSON bool) error {
-	client, reply, err := a.do(ctx, c)
+	reply, err := a.do(ctx, c)
 	if err != nil {
 		return err
 	}
 	if reply.More > 0 || reply.Older {
 		defer fmt.Fprintf(a.stderr, "There are more than these %d; raise --limit to see them.\n", len(reply.Runs))
 	}
-	var boxes []supervisor.Holding
+	var sandboxes []supervisor.Holding
 	switch {
 	case asJSON:
 		a.warnOfOutage(reply)
-		return a.printRuns(wording.Shell.Views(reply.Runs), true)
+		return a.printJSON(wording.Shell.Views(reply.Runs))
 	case c.Filter == desk.Filter{}:
-		if boxes, err = client.Sandboxes(ctx, false); err != nil {
+		client, err := reader()
+		if err != nil {
+			return err
+		}
+		if sandboxes, err = client.Sandboxes(ctx, withoutSizes); err != nil {
 			return err
 		}
 	case len(reply.Runs) == 0:
 		_, err := fmt.Fprintln(a.stdout, wording.Shell.Reply(c, reply))
 		return err
 	}
-	listRuns(screen.New(a.stdout), reply, boxes, c.Limit)
+	printRunTable(screen.New(a.stdout), reply, sandboxes, c.Limit)
 	return nil
 }
 
-func listRuns(s *screen.Screen, reply desk.Reply, boxes []supervisor.Holding, limit int) {
+// These say whether a listing of sandboxes measures them, which takes a walk of each.
+const (
+	withSizes    = true
+	withoutSizes = false
+)
+
+// printRunTable prints the runs of a reply, and then at most limit of the sandboxes.
+func printRunTable(s *screen.Screen, reply desk.Reply, sandboxes []supervisor.Holding, limit int) {
 	if len(reply.Runs) == 0 {
 		s.Print("No runs yet. To ask for one: feature-factory run <request>")
 		return
@@ -76,25 +89,31 @@ func listRuns(s *screen.Screen, reply desk.Reply, boxes []supervisor.Holding, li
 	var rows [][]string
 	for _, v := range wording.Shell.Views(reply.Runs) {
 		rows = append(rows, []string{
-			v.ID, screen.State(v), screen.Line(v.Repo), wording.ShortCost(v.Total.Spend()), clip.Head(v.Title, 60), clip.Head(screen.Detail(v), 120),
+			v.ID,
+			screen.State(v),
+			screen.Line(v.Repo),
+			wording.ShortCost(v.Total.Spend()),
+			clip.Head(v.Title, 60),
+			clip.Head(screen.Detail(v), 120),
 		})
 	}
 	s.Table([]string{"RUN", "STATE", "REPO", "COST", "TITLE", "DETAIL"}, rows)
 	s.Print("\n" + wording.Load(reply.Load))
-	if len(boxes) == 0 {
+	if len(sandboxes) == 0 {
 		return
 	}
-	s.Print(fmt.Sprintf("\nSandboxes on disk: %d. For their sizes: feature-factory list --sandboxes", len(boxes)))
-	for _, box := range boxes[:min(len(boxes), limit)] {
-		s.Print("  " + sandboxLine(box))
+	s.Print(fmt.Sprintf("\nSandboxes on disk: %d. For their sizes: feature-factory list --sandboxes", len(sandboxes)))
+	for _, sandbox := range sandboxes[:min(len(sandboxes), limit)] {
+		s.Print("  " + sandboxLine(sandbox))
 	}
 }
 
-func sandboxLine(box supervisor.Holding) string {
-	if box = wording.Holding(box); box.Run == "" {
-		return box.Path
+func sandboxLine(sandbox supervisor.Holding) string {
+	shown := wording.Holding(sandbox)
+	if shown.Run == "" {
+		return shown.Path
 	}
-	return fmt.Sprintf("%s (%s, %s)", box.Path, box.Run, box.State)
+	return fmt.Sprintf("%s (%s, %s)", shown.Path, shown.Run, shown.State)
 }
 
 func listSizes(ctx context.Context, a *app, asJSON bool) error {
@@ -102,17 +121,20 @@ func listSizes(ctx context.Context, a *app, asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	boxes, err := client.Sandboxes(ctx, true)
+	sandboxes, err := client.Sandboxes(ctx, withSizes)
 	if err != nil {
 		return err
-	} else if asJSON {
-		return a.printJSON(boxes)
+	}
+	if asJSON {
+		return a.printJSON(sandboxes)
 	}
 	var total uint64
-	for _, box := range boxes {
-		total += box.Bytes
-		fmt.Fprintf(a.stdout, "%8s  %s\n", humanize.Bytes(box.Bytes), sandboxLine(box))
+	for _, sandbox := range sandboxes {
+		total += sandbox.Bytes
+		fmt.Fprintf(a.stdout, "%8s  %s\n", humanize.Bytes(sandbox.Bytes), sandboxLine(sandbox))
 	}
-	_, err = fmt.Fprintf(a.stdout, "%8s  in all. A sandbox holds the only copy of its run's unpublished work. For what can go: feature-factory clean\n", humanize.Bytes(total))
+	const advice = "A sandbox holds the only copy of its run's unpublished work. " +
+		"To see what can be deleted: feature-factory clean"
+	_, err = fmt.Fprintf(a.stdout, "%8s  in all. %s\n", humanize.Bytes(total), advice)
 	return err
 }

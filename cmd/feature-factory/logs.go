@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"time"
@@ -21,42 +22,54 @@ import (
 
 func logsCommand() command {
 	return command{
-		name: "logs", usage: "RUN [--follow] [--json]", summary: "Print the driver's transcript, without its secrets",
+		name:     "logs",
+		usage:    "RUN [--follow] [--json]",
+		summary:  "Print what a run's model has said and done, with secrets hidden",
 		examples: []string{"logs ff-3f9a2c1d", "logs -f 42"},
 		setup: func(flags *pflag.FlagSet) action {
-			follow := flags.BoolP("follow", "f", false, "keep printing until the run ends")
-			asJSON := flags.Bool("json", false, "print a line of JSON for each message")
+			var o logOptions
+			flags.BoolVarP(&o.follow, "follow", "f", false, "keep printing until the run ends")
+			flags.BoolVar(&o.asJSON, "json", false, "print a line of JSON for each message")
 			return func(ctx context.Context, a *app, args []string) error {
 				name, err := runArg(args)
 				if err != nil {
 					return err
 				}
-				return printLogs(ctx, a, name, *follow, *asJSON)
+				return printLogs(ctx, a, name, o)
 			}
 		},
 	}
 }
 
-func printLogs(ctx context.Context, a *app, name string, follow, asJSON bool) error {
-	f, err := newFollower(a, a.stdout)
+// logOptions are the flags of logs.
+type logOptions struct {
+	follow bool
+	asJSON bool
+}
+
+func printLogs(ctx context.Context, a *app, name string, o logOptions) error {
+	w, err := newWatcher(a, a.stdout)
 	if err != nil {
 		return err
 	}
-	f.service.Env, f.journal.Env = os.Environ(), os.Environ() // so that its secrets are hidden too
-	reply, err := f.journal.Do(ctx, statusOf(name))           // a ticket may come to mean another run
+	// The caller's environment is sent so that its secrets are hidden too.
+	w.service.Env = os.Environ()
+	w.fallback.Env = os.Environ()
+	// The name is resolved once, because a ticket may come to mean another run meanwhile.
+	reply, err := w.fallback.Do(ctx, statusOf(name))
 	if err != nil {
 		return err
 	}
-	req := logReading{LogRequest: desk.LogRequest{Run: reply.Runs[0].ID}}
-	err = f.repeat(ctx, func(c *control.Client) (bool, error) {
-		ended, err := a.printPages(ctx, c, &req, asJSON)
+	printer := logPrinter{app: a, asJSON: o.asJSON, next: desk.LogRequest{Run: reply.Runs[0].ID}}
+	err = w.repeat(ctx, func(c *control.Client) (bool, error) {
+		ended, err := printer.catchUp(ctx, c)
 		switch {
 		case err != nil || ended:
 			return ended, err
-		case follow:
-			return false, sleep.For(ctx, glance)
+		case o.follow:
+			return false, sleep.For(ctx, pollInterval)
 		}
-		f.note("The run goes on. To keep reading: feature-factory logs -f " + req.Run)
+		w.note("The run goes on. To keep reading: feature-factory logs -f " + printer.next.Run)
 		return true, nil
 	})
 	if ctx.Err() != nil {
@@ -65,64 +78,70 @@ func printLogs(ctx context.Context, a *app, name string, follow, asJSON bool) er
 	return err
 }
 
-// A logReading is how far a transcript has been printed.
-type logReading struct {
-	desk.LogRequest
-	toldOfFile bool // the reader knows where the messages are that are withheld
+// A logPrinter prints one run's transcript, and remembers how far it has come.
+type logPrinter struct {
+	*app
+	asJSON    bool
+	next      desk.LogRequest // This asks for the first page that has not been printed.
+	namedFile bool            // The file that has the withheld messages has been named.
 }
 
-// printPages moves req to the present end of the transcript, and reports whether
-// the run has ended. It prints each page while it fetches the next.
-func (a *app) printPages(ctx context.Context, c *control.Client, req *logReading, asJSON bool) (ended bool, err error) {
-	printer, ctx := errgroup.WithContext(ctx)
-	printer.SetLimit(1) // which keeps the pages in order
+// catchUp prints the transcript up to its present end, and reports whether the run has ended.
+// It prints each page while it fetches the next, since a night's transcript has tens of megabytes.
+func (p *logPrinter) catchUp(ctx context.Context, c *control.Client) (ended bool, err error) {
+	printing, ctx := errgroup.WithContext(ctx)
+	printing.SetLimit(1) // One at a time keeps the pages in order.
 	for {
-		page, err := c.Log(ctx, req.LogRequest)
+		page, err := c.Log(ctx, p.next)
 		if err != nil {
-			return false, cmp.Or(printer.Wait(), err)
+			return false, cmp.Or(printing.Wait(), err)
 		}
 		if page.Deleted {
-			fmt.Fprintf(a.stderr, "The transcript of %s has been deleted, as `clean` does. Its report stays: feature-factory result %[1]s\n", req.Run)
+			fmt.Fprintf(p.stderr, "The transcript of %s has been deleted, as `clean` does. "+
+				"Its report stays: feature-factory result %[1]s\n", p.next.Run)
 		} else if page.Ended && page.Offset == 0 {
-			fmt.Fprintf(a.stderr, "%s ended before its driver had said anything.\n", req.Run)
+			fmt.Fprintf(p.stderr, "%s ended before its model had said anything.\n", p.next.Run)
 		}
-		if page.Unredacted != "" && !req.toldOfFile {
-			fmt.Fprintf(a.stderr, "Some messages are not shown. This file has them all, with any secrets: %s\n", page.Unredacted)
-			req.toldOfFile = true
+		if page.Unredacted != "" && !p.namedFile {
+			fmt.Fprintf(p.stderr, "Some messages are not shown. This file has them all, with any secrets: %s\n", page.Unredacted)
+			p.namedFile = true
 		}
-		req.Offset = page.Offset
+		p.next.Offset = page.Offset
 		if len(page.Entries) == 0 {
-			return page.Ended, printer.Wait()
+			return page.Ended, printing.Wait()
 		}
-		printer.Go(func() error { return a.printEntries(page.Entries, asJSON) })
+		printing.Go(func() error { return p.printPage(page.Entries) })
 	}
 }
 
-// printEntries prints a page in a few large writes.
-func (a *app) printEntries(entries []agent.Entry, asJSON bool) error {
-	out := bufio.NewWriterSize(a.stdout, 64<<10)
-	buffered := &app{stdout: out}
+// printPage prints a page's entries in a few large writes.
+func (p *logPrinter) printPage(entries []agent.Entry) error {
+	out := bufio.NewWriterSize(p.stdout, 64<<10)
 	for _, entry := range entries {
-		if err := buffered.printEntry(entry, asJSON); err != nil {
+		if err := p.printEntry(out, entry); err != nil {
 			return err
 		}
 	}
 	return out.Flush()
 }
 
-func (a *app) printEntry(e agent.Entry, asJSON bool) error {
-	if e.Text = wording.Plain(e.Text); asJSON {
-		return a.printJSONLine(struct {
-			At   time.Time `json:"at,omitzero"`
-			Role string    `json:"role"`
-			Text string    `json:"text"`
-		}{e.At, e.Role, e.Text})
+// A logLine is an entry of a transcript as --json gives it.
+type logLine struct {
+	At   time.Time `json:"at,omitzero"`
+	Role string    `json:"role"`
+	Text string    `json:"text"`
+}
+
+func (p *logPrinter) printEntry(out io.Writer, e agent.Entry) error {
+	text := wording.Plain(e.Text)
+	if p.asJSON {
+		return writeJSONLine(out, logLine{At: e.At, Role: e.Role, Text: text})
 	}
 	at := "--:--:--"
 	if !e.At.IsZero() {
 		at = e.At.Local().Format(time.TimeOnly)
 	}
-	// Indented, so that nothing in a message can pass for the start of another.
-	_, err := fmt.Fprintf(a.stdout, "%s %s: %s\n", at, e.Role, strings.ReplaceAll(e.Text, "\n", "\n    "))
+	// Later lines are indented, so that nothing in a message can pass for the start of another.
+	_, err := fmt.Fprintf(out, "%s %s: %s\n", at, e.Role, strings.ReplaceAll(text, "\n", "\n    "))
 	return err
 }

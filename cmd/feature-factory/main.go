@@ -1,6 +1,15 @@
 // Command feature-factory builds features on request. As a service it joins the
 // repowire mesh and supervises runs in Prime Agent; its other subcommands are
 // clients of that service, or set it up.
+//
+// Each subcommand is a [command], in a file of its name, and [commands] lists them.
+// All of them guarantee that:
+//
+//   - a mistake in the command line exits with 2, a refusal with 3, and any other failure with 1
+//     (but every failure of launch exits with 1, as launch.js does);
+//   - with --json, standard output holds nothing but JSON;
+//   - a command that only reads or stops never starts a service, and works without one;
+//   - credentials in a URL are removed from the arguments before anything is sent or quoted.
 package main
 
 import (
@@ -24,28 +33,29 @@ import (
 	"feature-factory/prime/refusal"
 )
 
-// Exit codes.
+// These are the program's exit codes.
 const (
-	exitFailure     = 1 // also a run that did not complete
-	exitUsage       = 2
-	exitRefused     = 3
-	exitInterrupted = 130 // as a shell reports Ctrl-C
+	exitFailure     = 1 // Something went wrong, or a run did not complete.
+	exitUsage       = 2 // The command line has a mistake.
+	exitRefused     = 3 // The request cannot be followed, and the message says what would let it.
+	exitInterrupted = 130
 )
 
 // A command is one subcommand.
 type command struct {
 	name     string
-	usage    string // what follows the name
+	usage    string // This follows the name in a line of usage.
 	summary  string
 	examples []string
-	hidden   bool
-	verbatim bool // its arguments are another program's, and are not parsed
-	text     bool // it takes free text, so its options end at the first argument
-	oneExit  bool // every failure exits with exitFailure
+	hidden   bool // Help does not list it.
+	verbatim bool // Its arguments are another program's, and are not parsed.
+	text     bool // It takes free text, so its options end at the first argument.
+	oneExit  bool // Every failure exits with exitFailure.
 	// setup declares the command's flags, and returns what runs once they are parsed.
 	setup func(*pflag.FlagSet) action
 }
 
+// An action carries a command out. args are the arguments that are not options.
 type action func(ctx context.Context, a *app, args []string) error
 
 // A usageError is a mistake in the command line.
@@ -67,6 +77,8 @@ type exitError int
 func (e exitError) Error() string { return fmt.Sprint("exit status ", int(e)) }
 
 func main() {
+	// This binary is also the demo's simulated Prime and the guard. Each of these
+	// calls returns at once, unless the process was started in that role.
 	sim.Main()
 	guard.Main()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
@@ -75,29 +87,33 @@ func main() {
 	os.Exit(code)
 }
 
+// execute runs the command that args name, and returns the exit code.
 func execute(ctx context.Context, a *app, args []string) int {
 	if len(args) == 0 {
 		printCommands(a.stderr)
 		return exitUsage
 	}
-	if args[0] != "dispatch" { // its arguments are another program's
+	if args[0] != "dispatch" { // Its arguments and its environment are meant for another program.
 		args = withoutCredentials(args)
-		leaveGitHook()
+		unsetGitHookVariables()
 	}
-	name, args := strings.ToLower(args[0]), args[1:]
-	switch {
-	case name == "--version":
+	name := strings.ToLower(args[0])
+	args = args[1:]
+	switch name {
+	case "--version":
 		name = "version"
-	case name != "help" && name != "--help" && name != "-h":
-	case len(args) > 0:
-		name, args = args[0], []string{"--help"}
-	default:
-		printCommands(a.stdout)
-		return 0
+	case "help", "--help", "-h":
+		if len(args) == 0 {
+			printCommands(a.stdout)
+			return 0
+		}
+		name = args[0]
+		args = []string{"--help"}
 	}
 	c, ok := findCommand(name)
 	if !ok {
-		fmt.Fprintf(a.stderr, "feature-factory: there is no command %q.\nSee `feature-factory help`; to ask for a feature: feature-factory run <request>\n", name)
+		fmt.Fprintf(a.stderr, "feature-factory: there is no command %q.\n", name)
+		fmt.Fprintln(a.stderr, "See `feature-factory help`; to ask for a feature: feature-factory run <request>")
 		return exitUsage
 	}
 	err := c.run(ctx, a, args)
@@ -105,21 +121,21 @@ func execute(ctx context.Context, a *app, args []string) int {
 		fmt.Fprintf(a.stderr, "feature-factory %s: interrupted. `feature-factory status` shows what is under way.\n", c.name)
 		return exitInterrupted
 	}
-	if code := exitCode(a.stderr, c, err); code == 0 || !c.oneExit {
-		return code
+	code := reportError(a.stderr, c, err)
+	if code != 0 && c.oneExit {
+		return exitFailure
 	}
-	return exitFailure
+	return code
 }
 
-// leaveGitHook unsets what git gives to a hook, so that nothing started from here
-// inherits it: no service, no run and no git command.
-func leaveGitHook() {
+// unsetGitHookVariables unsets the variables that git sets for a hook, such as GIT_DIR. A service, a run
+// or a git command that inherited them would work on the hook's repository in place of its own.
+func unsetGitHookVariables() {
 	env := os.Environ()
 	kept := factory.WithoutGitContext(env)
 	for _, entry := range env {
 		if !slices.Contains(kept, entry) {
-			name, _, _ := strings.Cut(entry, "=")
-			os.Unsetenv(name)
+			os.Unsetenv(variableName(entry))
 		}
 	}
 }
@@ -146,6 +162,7 @@ func (c command) run(ctx context.Context, a *app, args []string) error {
 	return err
 }
 
+// declare returns the command's flags, and the action that reads them once they are parsed.
 func (c command) declare() (*pflag.FlagSet, action) {
 	flags := pflag.NewFlagSet(c.name, pflag.ContinueOnError)
 	flags.SortFlags = false
@@ -169,7 +186,8 @@ func (c command) parse(flags *pflag.FlagSet, args []string) ([]string, error) {
 	return flags.Args(), badOption(err)
 }
 
-func exitCode(stderr io.Writer, c command, err error) int {
+// reportError prints the error with which a command has ended, if any, and returns the exit code for it.
+func reportError(stderr io.Writer, c command, err error) int {
 	if err == nil {
 		return 0
 	}
@@ -177,7 +195,8 @@ func exitCode(stderr io.Writer, c command, err error) int {
 		return int(code)
 	}
 	if _, ok := errors.AsType[usageError](err); ok {
-		fmt.Fprintf(stderr, "feature-factory %s: %v\nUsage: feature-factory %[1]s %[3]s\nSee `feature-factory %[1]s --help`.\n", c.name, err, c.usage)
+		fmt.Fprintf(stderr, "feature-factory %s: %v\n", c.name, err)
+		fmt.Fprintf(stderr, "Usage: feature-factory %s %s\nSee `feature-factory %[1]s --help`.\n", c.name, c.usage)
 		return exitUsage
 	}
 	if refusal.Is(err) {
@@ -188,8 +207,16 @@ func exitCode(stderr io.Writer, c command, err error) int {
 	return exitFailure
 }
 
+// introduction opens the help, and explains the words that the commands' summaries use.
+const introduction = `feature-factory builds a feature on request, unattended, and answers with a pull request.
+
+A run is the work on one request; RUN stands for its id or its ticket. Its driver is the model
+that does the work, in a working copy called the sandbox. At a gate, a run waits for your approval.
+The service is the background process that looks after the runs. It starts when it is needed.
+`
+
 func printCommands(w io.Writer) {
-	fmt.Fprint(w, "feature-factory builds a feature on request, unattended, and answers with a pull request.\n\nCommands:\n")
+	fmt.Fprint(w, introduction+"\nCommands:\n")
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	for _, c := range commands() {
 		if !c.hidden {
@@ -203,7 +230,7 @@ func printCommands(w io.Writer) {
 func (c command) printHelp(w io.Writer, flags *pflag.FlagSet) {
 	fmt.Fprintf(w, "%s.\n\nUsage: feature-factory %s\n", c.summary, strings.TrimSpace(c.name+" "+c.usage))
 	if flags.HasAvailableFlags() {
-		const value = "[=true|false]" // which nobody gives a switch
+		const value = "[=true|false]" // pflag shows this after a switch of our own type, where it is only noise.
 		usages := strings.ReplaceAll(flags.FlagUsagesWrapped(80), value, strings.Repeat(" ", len(value)))
 		fmt.Fprintf(w, "\nOptions:\n%s", usages)
 	}

@@ -35,6 +35,9 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"feature-factory": main})
 }
 
+// shortScripts are the scripts that run under -short. They cover usage, one whole run and its gates.
+var shortScripts = []string{"testdata/script/usage.txtar", "testdata/script/gates.txtar"}
+
 // TestScripts runs each script in a repository named shop, with a home of its
 // own, no mesh, and a simulated Prime that plays the script's prime.json.
 func TestScripts(t *testing.T) {
@@ -45,8 +48,15 @@ func TestScripts(t *testing.T) {
 			do(ts.Value(machineKey{}).(*machine), ts, args)
 		}
 	}
+	scripts, err := filepath.Glob("testdata/script/*.txtar")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if testing.Short() {
+		scripts = shortScripts
+	}
 	testscript.Run(t, testscript.Params{
-		Dir: "testdata/script", Setup: newMachine, RequireExplicitExec: true,
+		Files: scripts, Setup: newMachine, RequireExplicitExec: true,
 		Cmds: map[string]scriptCommand{
 			"ff": on((*machine).run), "start": on((*machine).start), "finish": on((*machine).finish),
 			"until": on((*machine).until), "prime": on((*machine).simulator), "service": on((*machine).service),
@@ -56,8 +66,9 @@ func TestScripts(t *testing.T) {
 
 type machineKey struct{}
 
+// A machine is what one script runs on.
 type machine struct {
-	ctx     context.Context // turns a hang into a failure
+	ctx     context.Context // Its deadline turns a hang into a failure.
 	env     []string
 	paths   config.Paths
 	prime   *sim.Sim
@@ -82,8 +93,8 @@ func newMachine(env *testscript.Env) error {
 	}
 	noMesh := httptest.NewServer(http.NotFoundHandler())
 	env.Defer(noMesh.Close)
-	// It finds whatever the script leaves, services that commands started included. A longer
-	// one would look like a secret, and be kept from them.
+	// Every process of the script inherits this mark, by which it is found and ended afterwards. A longer
+	// mark would look like a secret, and be kept from the services that commands start.
 	mark := uuid.NewString()[:13]
 	env.Vars = slices.Concat(env.Vars, sim.Env(), []string{
 		"HOME=" + home, "PATH=" + filepath.Dir(m.prime.Exe) + ":" + env.Getenv("PATH"),
@@ -94,7 +105,9 @@ func newMachine(env *testscript.Env) error {
 	}
 	env.Setenv("SOCKETS", m.paths.Sockets)
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
-	m.ctx, m.env, env.Values[machineKey{}] = ctx, env.Vars, m
+	m.ctx = ctx
+	m.env = env.Vars
+	env.Values[machineKey{}] = m
 	env.Defer(func() {
 		cancel()
 		if err := agent.EndMarked(context.Background(), mark); err != nil {
@@ -129,7 +142,9 @@ func (m *machine) start(ts *testscript.TestScript, args []string) {
 	ts.Check(err)
 	defer out.Close()
 	cmd := exec.CommandContext(m.ctx, "feature-factory", args[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = ts.MkAbs("."), m.env, out, out
+	cmd.Dir = ts.MkAbs(".")
+	cmd.Env = m.env
+	cmd.Stdout, cmd.Stderr = out, out
 	ts.Check(cmd.Start())
 	m.started[args[0]] = cmd
 }
@@ -148,7 +163,8 @@ func (m *machine) finish(ts *testscript.TestScript, args []string) {
 // until NAME PATTERN waits for a started program to say something.
 func (m *machine) until(ts *testscript.TestScript, args []string) {
 	pattern := regexp.MustCompile("(?m)" + args[1])
-	for path := filepath.Join(ts.Getenv("WORK"), args[0]); !pattern.MatchString(ts.ReadFile(path)); {
+	path := filepath.Join(ts.Getenv("WORK"), args[0])
+	for !pattern.MatchString(ts.ReadFile(path)) {
 		if sleep.For(m.ctx, 10*time.Millisecond) != nil {
 			ts.Fatalf("no match in:\n%s", ts.ReadFile(path))
 		}
@@ -160,7 +176,8 @@ func (m *machine) until(ts *testscript.TestScript, args []string) {
 // number of its processes.
 func (m *machine) simulator(ts *testscript.TestScript, args []string) {
 	var lines []string
-	switch args = append(args, ""); args[0] {
+	args = append(args, "") // The ID is optional.
+	switch args[0] {
 	case "await":
 		_, err := m.prime.Await(m.ctx, sim.Is(sim.Event(args[1]), args[2]))
 		ts.Check(err)
@@ -184,20 +201,25 @@ func (m *machine) simulator(ts *testscript.TestScript, args []string) {
 // service up waits for the service, service stop ends it, and service down checks that none runs.
 func (m *machine) service(ts *testscript.TestScript, args []string) {
 	client := &control.Client{Socket: m.paths.Control()}
-	if args[0] == "up" {
-		client.Start = func() error { return nil } // the script has started it
-	}
 	info, err := client.Info(m.ctx)
-	if args[0] == "down" {
+	switch args[0] {
+	case "up":
+		for errors.Is(err, control.ErrNoService) {
+			ts.Check(sleep.For(m.ctx, 10*time.Millisecond))
+			_, err = client.Info(m.ctx)
+		}
+		ts.Check(err)
+	case "down":
 		if !errors.Is(err, control.ErrNoService) {
 			ts.Fatalf("a service runs: pid %d, error %v", info.PID, err)
 		}
-		return
-	}
-	if ts.Check(err); args[0] == "stop" {
+	case "stop":
+		ts.Check(err)
 		ts.Check(syscall.Kill(info.PID, syscall.SIGTERM))
 		lock := flock.New(filepath.Join(m.paths.State, "service.lock"))
 		_, err := lock.TryLockContext(m.ctx, 10*time.Millisecond)
 		ts.Check(errors.Join(err, lock.Close()))
+	default:
+		ts.Fatalf("unknown: service %s", args[0])
 	}
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/spf13/pflag"
@@ -12,12 +11,16 @@ import (
 
 func mcpCommand() command {
 	return command{
-		name: "mcp", summary: "Serve MCP over stdio, for an agent to start and follow runs",
+		name:    "mcp",
+		summary: "Serve MCP over stdio, for an agent to start and follow runs",
 		setup: func(*pflag.FlagSet) action {
 			return withoutArguments("", func(ctx context.Context, a *app) error {
 				client, err := commander()
-				paths, unlocated := preparedPaths()
-				if err := cmp.Or(err, unlocated); err != nil {
+				if err != nil {
+					return err
+				}
+				paths, err := preparedPaths()
+				if err != nil {
 					return err
 				}
 				if client.Start != nil {

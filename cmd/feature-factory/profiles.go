@@ -34,9 +34,17 @@ type profileView struct {
 	ReviewSeconds int            `json:"review_timeout_seconds"`
 }
 
+// A profilesReport is all that profiles --json prints.
+type profilesReport struct {
+	Profiles []profileView `json:"profiles"`
+	profiles.Roster
+}
+
 func profilesCommand() command {
 	return command{
-		name: "profiles", usage: "[--repo PATH] [--json]", summary: "Show the run profiles, and which model each specialist gets",
+		name:     "profiles",
+		usage:    "[--repo PATH] [--json]",
+		summary:  "Show the profiles: the modes, caps and models that runs can have",
 		examples: []string{"profiles", "profiles --repo ~/src/shop --json"},
 		setup: func(flags *pflag.FlagSet) action {
 			repo := flags.String("repo", "", "for the repository at `PATH`, or configured under that name (default: this one)")
@@ -51,10 +59,7 @@ func profilesCommand() command {
 					return err
 				}
 				if *asJSON {
-					return a.printJSON(struct {
-						Profiles []profileView `json:"profiles"`
-						profiles.Roster
-					}{s.profileViews(), roster})
+					return a.printJSON(profilesReport{Profiles: s.profileViews(), Roster: roster})
 				}
 				out := screen.New(a.stdout)
 				printProfiles(out, s.profileViews())
@@ -71,22 +76,32 @@ func (s settings) profileViews() (views []profileView) {
 		p := s.Profiles[name]
 		follow := p.Follow.Complete()
 		views = append(views, profileView{
-			Name: name, Mode: p.Mode, MaxRetries: p.MaxRetries, Budget: desk.AmountsOf(p.Budget), Model: p.Model, Thinking: p.Thinking,
-			Until: follow.Until, Reviewer: follow.Reviewer, MaxRounds: follow.Rounds,
-			ChecksSeconds: int(follow.ChecksTimeout.Seconds()), ReviewSeconds: int(follow.ReviewTimeout.Seconds()),
+			Name:          name,
+			Mode:          p.Mode,
+			MaxRetries:    p.MaxRetries,
+			Budget:        desk.AmountsOf(p.Budget),
+			Model:         p.Model,
+			Thinking:      p.Thinking,
+			Until:         follow.Until,
+			Reviewer:      follow.Reviewer,
+			MaxRounds:     follow.Rounds,
+			ChecksSeconds: int(follow.ChecksTimeout.Seconds()),
+			ReviewSeconds: int(follow.ReviewTimeout.Seconds()),
 		})
 	}
 	return views
 }
 
-// roster resolves the specialists of a run in the named repository. Outside
-// any repository, and with none named, only the user's own file counts.
+// roster returns the specialists of a run in the named repository: the models to which its driver
+// hands parts of the work. Outside any repository, and with none named, only the user's own file counts.
 func (s settings) roster(name string) (profiles.Roster, error) {
-	path, uncloned := name, false
+	path := name
+	uncloned := false
 	for _, repo := range s.forRuns().Repos {
 		if repo.Name == name {
-			_, err := os.Stat(repo.Path)
-			path, uncloned = repo.Path, repo.URL != "" && err != nil
+			path = repo.Path
+			_, err := os.Stat(path)
+			uncloned = repo.URL != "" && err != nil
 		}
 	}
 	root, err := factory.Root(absolute(path))
@@ -95,8 +110,9 @@ func (s settings) roster(name string) (profiles.Roster, error) {
 	} else if err != nil && name != "" {
 		return profiles.Roster{}, err
 	}
-	home, skill := os.Getenv("HOME"), ""
-	if len(s.Skills) > 0 { // otherwise Specialists looks where Prime does
+	home := os.Getenv("HOME")
+	var skill string // If it stays empty, Specialists looks where Prime does.
+	if len(s.Skills) > 0 {
 		if found := profiles.FindSkills(root, home, s.Skills); len(found) > 0 {
 			skill = found[0]
 		}
@@ -111,19 +127,27 @@ func (s settings) roster(name string) (profiles.Roster, error) {
 func printProfiles(s *screen.Screen, views []profileView) {
 	var rows [][]string
 	for _, p := range views {
-		b, cost, retries := p.Budget, "none", "-"
-		if b.Cost > 0 {
-			cost = wording.Dollars(b.Cost)
+		cost := "none"
+		if p.Budget.Cost > 0 {
+			cost = wording.Dollars(p.Budget.Cost)
 		}
+		retries := "-"
 		if p.MaxRetries > 0 {
 			retries = fmt.Sprint(p.MaxRetries)
 		}
 		rows = append(rows, []string{
-			p.Name, string(p.Mode), wording.Span(b.Time()), fmt.Sprint(b.Turns), fmt.Sprint(b.Continuations), wording.Count(b.Tokens), cost, retries,
+			p.Name,
+			string(p.Mode),
+			wording.Span(p.Budget.Time()),
+			fmt.Sprint(p.Budget.Turns),
+			fmt.Sprint(p.Budget.Continuations),
+			wording.Count(p.Budget.Tokens),
+			cost,
+			retries,
 			cmp.Or(screen.Line(p.Model+" "+p.Thinking), "Prime's own"),
 		})
 	}
-	s.Table([]string{"PROFILE", "MODE", "TIME", "TURNS", "NUDGES", "TOKENS", "COST", "RETRIES", "MODEL"}, rows)
+	s.Table([]string{"PROFILE", "MODE", "TIME", "TURNS", "CONTINUATIONS", "TOKENS", "COST", "RETRIES", "MODEL"}, rows)
 }
 
 func printFollowing(s *screen.Screen, views []profileView) {
@@ -131,16 +155,33 @@ func printFollowing(s *screen.Screen, views []profileView) {
 	s.Print("\nOnce there is a pull request")
 	var rows [][]string
 	for _, p := range views {
-		rows = append(rows, []string{p.Name, string(p.Until), cmp.Or(screen.Line(p.Reviewer), "-"), fmt.Sprint(p.MaxRounds), span(p.ChecksSeconds), span(p.ReviewSeconds)})
+		rows = append(rows, []string{
+			p.Name,
+			string(p.Until),
+			cmp.Or(screen.Line(p.Reviewer), "-"),
+			fmt.Sprint(p.MaxRounds),
+			span(p.ChecksSeconds),
+			span(p.ReviewSeconds),
+		})
 	}
 	s.Table([]string{"PROFILE", "UNTIL", "REVIEWER", "ROUNDS", "CHECKS TIMEOUT", "REVIEW TIMEOUT"}, rows)
 }
 
 func printRoster(s *screen.Screen, r profiles.Roster) {
-	s.Print("\nSpecialists, by " + cmp.Or(wording.Plain(r.File), "no profile file (.prime/agent/feature-factory.json)"))
+	source := "there is no .prime/agent/feature-factory.json to choose them"
+	if r.File != "" {
+		source = "chosen by " + wording.Plain(r.File)
+	}
+	s.Print("\nSpecialists, the models to which the feature skill hands parts of the work; " + source)
 	var rows [][]string
 	for _, sp := range r.Specialists {
-		row := []string{sp.Name, cmp.Or(sp.Model, "Prime's own"), cmp.Or(sp.ModelFrom, "-"), cmp.Or(sp.Thinking, "the driver's"), cmp.Or(sp.ThinkingFrom, "-")}
+		row := []string{
+			sp.Name,
+			cmp.Or(sp.Model, "Prime's own"),
+			cmp.Or(sp.ModelFrom, "-"),
+			cmp.Or(sp.Thinking, "the driver's"),
+			cmp.Or(sp.ThinkingFrom, "-"),
+		}
 		for i := range row {
 			row[i] = screen.Line(row[i])
 		}

@@ -12,27 +12,32 @@ import (
 	"feature-factory/cmd/feature-factory/config"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/supervisor"
+	"feature-factory/prime/util/sleep"
 )
 
-// reloadEvery is how often the file is read while no ask has it read.
-const reloadEvery = time.Second
+// reloadInterval is how often config.yaml is read for edits. Each ask has it read as well.
+const reloadInterval = time.Second
 
 // liveSettings are the settings of a running service, which follow the operator's edits.
 type liveSettings struct {
 	paths    config.Paths
-	environ  []string // with which the service was started
+	environ  []string // The service was started with this environment.
 	file     *config.File
-	override func(*settings) // applies the flags, which beat the file
-	good     atomic.Pointer[edition]
-	edited   chan struct{} // signals that there is a new edition
+	override func(*settings) // This applies the flags of serve, which take precedence over the file.
+	lastGood atomic.Pointer[settingsSnapshot]
+	edited   chan struct{} // This signals that lastGood has changed.
 }
 
-// An edition is one good state of the file and of the shell that setup saved.
-type edition struct {
+// A settingsSnapshot is the settings at one time when the files had no mistake. It is never modified.
+type settingsSnapshot struct {
 	settings
+
+	// These are what the settings were made from, by which an edit is noticed.
 	source *config.Config
 	shell  config.Shell
-	runs   supervisor.Settings // kept, since the supervisor takes another pointer for an edit
+
+	// runs is the supervisor's part. It is stored because the supervisor takes a new pointer to mean an edit.
+	runs supervisor.Settings
 }
 
 func openSettings(override func(*settings)) (*liveSettings, error) {
@@ -40,23 +45,29 @@ func openSettings(override func(*settings)) (*liveSettings, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &liveSettings{paths: paths, environ: os.Environ(), file: config.Open(paths.Config), override: override, edited: make(chan struct{}, 1)}
+	l := &liveSettings{
+		paths:    paths,
+		environ:  os.Environ(),
+		file:     config.Open(paths.Config),
+		override: override,
+		edited:   make(chan struct{}, 1),
+	}
 	_, err = l.reload()
 	return l, err
 }
 
-// current returns the last good settings, without looking at the file.
-func (l *liveSettings) current() *edition { return l.good.Load() }
+// current returns the last good settings, without reading the file.
+func (l *liveSettings) current() *settingsSnapshot { return l.lastGood.Load() }
 
-// desk returns the desk under the name that the factory now has.
+// desk returns the desk under the name that the service now has.
 func (l *liveSettings) desk(sup *supervisor.Supervisor) desk.Desk {
 	return desk.Desk{Supervisor: sup, Name: l.current().Name, Access: func() desk.Access { return l.current().forDesk() }}
 }
 
-// reload is the supervisor's [supervisor.Config.Reload]. All others call
-// [supervisor.Supervisor.Refresh], which makes one call at a time.
+// reload reads the files again. It is the supervisor's [supervisor.Config.Reload], and is not safe for
+// concurrent use. Everyone else calls [supervisor.Supervisor.Refresh], which makes one call at a time.
 func (l *liveSettings) reload() (*supervisor.Settings, error) {
-	c, err := l.file.Read()
+	source, err := l.file.Read()
 	if err != nil {
 		return nil, err
 	}
@@ -64,55 +75,59 @@ func (l *liveSettings) reload() (*supervisor.Settings, error) {
 	if err != nil {
 		return nil, err
 	}
-	if e := l.current(); e == nil || e.source != c || !maps.Equal(e.shell, shell) {
-		s := settings{Config: *c, paths: l.paths, environ: l.environ}
-		if s.adopted, err = shell.Adopt(l.environ); err != nil {
-			return nil, err
-		}
-		l.override(&s)
-		l.good.Store(&edition{settings: s, source: c, shell: shell, runs: s.forRuns()})
-		select {
-		case l.edited <- struct{}{}:
-		default:
-		}
+	if last := l.current(); last != nil && last.source == source && maps.Equal(last.shell, shell) {
+		return &last.runs, nil
 	}
-	return &l.current().runs, nil
+
+	s := settings{Config: *source, paths: l.paths, environ: l.environ}
+	if s.shellEnv, err = shell.Adopt(l.environ); err != nil {
+		return nil, err
+	}
+	l.override(&s)
+	next := &settingsSnapshot{settings: s, source: source, shell: shell, runs: s.forRuns()}
+	l.lastGood.Store(next)
+	select {
+	case l.edited <- struct{}{}:
+	default: // A signal is already pending.
+	}
+	return &next.runs, nil
 }
 
-// watch brings edits to the queue until ctx is done, and logs each of them once.
+// watch has the supervisor apply edits until ctx is done. It logs each edit, and each mistake, once.
 func (l *liveSettings) watch(ctx context.Context, sup *supervisor.Supervisor, log *slog.Logger) {
-	logged, trouble, repos := l.current(), "", sup.Repos()
-	for tick := time.Tick(reloadEvery); ; {
-		select {
-		case <-tick:
-		case <-ctx.Done():
-			return
-		}
+	loggedSettings := l.current()
+	loggedRepos := sup.Repos()
+	loggedMistake := ""
+	for sleep.For(ctx, reloadInterval) == nil {
 		if err := sup.Refresh(); err != nil {
-			if err.Error() != trouble {
-				trouble = err.Error()
+			if err.Error() != loggedMistake {
+				loggedMistake = err.Error()
 				log.Warn("new asks are refused", "cause", err)
 			}
 			continue
 		}
 		now := l.current()
 		switch {
-		case trouble != "":
+		case loggedMistake != "":
 			log.Info("the configuration is mended, and applies from now on")
-		case now != logged:
+		case now != loggedSettings:
 			log.Info("the configuration was edited, and applies from now on")
 		}
-		if now != logged && !slices.Equal(repos, sup.Repos()) {
-			repos = sup.Repos()
-			logRepos(log, repos)
+		if now != loggedSettings && !slices.Equal(loggedRepos, sup.Repos()) {
+			loggedRepos = sup.Repos()
+			logRepos(log, loggedRepos)
 		}
-		logged, trouble = now, ""
+		loggedSettings = now
+		loggedMistake = ""
 	}
 }
 
-// awaitMove waits until ctx is done, or the settings put the peer elsewhere than from does.
-func (l *liveSettings) awaitMove(ctx context.Context, from *edition) {
-	for now := l.current(); now.Name == from.Name && now.Circle == from.Circle && now.Mesh == from.Mesh; now = l.current() {
+// awaitMove waits until ctx is done, or an edit gives the peer another name, circle or mesh than it has in from.
+func (l *liveSettings) awaitMove(ctx context.Context, from *settingsSnapshot) {
+	for {
+		if now := l.current(); now.Name != from.Name || now.Circle != from.Circle || now.Mesh != from.Mesh {
+			return
+		}
 		select {
 		case <-l.edited:
 		case <-ctx.Done():

@@ -11,9 +11,17 @@ import (
 	"feature-factory/prime/desk"
 )
 
+// A resultView is a run as result --json gives it.
+type resultView struct {
+	wording.View
+	Report string `json:"report"`
+}
+
 func resultCommand(row desk.Row) command {
 	return command{
-		name: row.Name, usage: row.Arguments() + " [--json]", summary: row.Summary + ", as Markdown",
+		name:     row.Name,
+		usage:    row.Arguments() + " [--json]",
+		summary:  row.Summary + ", as Markdown",
 		examples: []string{"result " + row.Example, "result 42 > report.md"},
 		setup: func(flags *pflag.FlagSet) action {
 			asJSON := jsonFlag(flags)
@@ -22,7 +30,11 @@ func resultCommand(row desk.Row) command {
 				if err != nil {
 					return err
 				}
-				client, reply, err := a.do(ctx, statusOf(name))
+				client, err := reader()
+				if err != nil {
+					return err
+				}
+				reply, err := client.Do(ctx, statusOf(name))
 				if err != nil {
 					return err
 				}
@@ -31,10 +43,7 @@ func resultCommand(row desk.Row) command {
 					return err
 				}
 				if *asJSON {
-					return a.printJSON(struct {
-						wording.View
-						Report string `json:"report"`
-					}{wording.Shell.View(report.View), wording.Mesh.Report(report)})
+					return a.printJSON(resultView{View: wording.Shell.View(report.View), Report: wording.Mesh.Report(report)})
 				}
 				_, err = fmt.Fprintln(a.stdout, strings.TrimSpace(wording.Shell.Report(report)))
 				return err

@@ -24,137 +24,164 @@ import (
 	"feature-factory/prime/supervisor"
 )
 
-// lastWords is how long a service that is about to go gets to tell the next asker of a cancelled run.
-const lastWords = 5 * time.Second
+// deliveryTimeout is how long a service that is about to end gets to deliver each result that is still pending.
+const deliveryTimeout = 5 * time.Second
+
+// uninstallOptions say what uninstall does with unfinished runs. With neither, it asks.
+type uninstallOptions struct {
+	cancelRuns bool
+	keepRuns   bool
+}
 
 func serviceCommand() command {
 	return command{
-		name: "service", usage: "install | stop | uninstall [--cancel-runs | --keep-runs]",
+		name:     "service",
+		usage:    "install | stop | uninstall [--cancel-runs | --keep-runs]",
 		summary:  "Keep the service running under systemd or launchd, or stop it",
 		examples: []string{"service install", "service stop", "service uninstall --cancel-runs"},
 		setup: func(flags *pflag.FlagSet) action {
-			cancel := flags.Bool("cancel-runs", false, "uninstall: cancel the unfinished runs without asking")
-			keep := flags.Bool("keep-runs", false, "uninstall: leave them working, without asking")
+			var options uninstallOptions
+			flags.BoolVar(&options.cancelRuns, "cancel-runs", false, "with uninstall: cancel the unfinished runs, without asking")
+			flags.BoolVar(&options.keepRuns, "keep-runs", false, "with uninstall: leave them working, without asking")
 			return func(ctx context.Context, a *app, args []string) error {
 				verb := strings.ToLower(strings.Join(args, " "))
 				switch {
 				case !slices.Contains([]string{"install", "stop", "uninstall"}, verb):
 					return usagef("say install, stop or uninstall")
-				case *cancel && *keep, (*cancel || *keep) && verb != "uninstall":
+				case options.cancelRuns && options.keepRuns, options != uninstallOptions{} && verb != "uninstall":
 					return usagef("only uninstall takes --cancel-runs or --keep-runs, and only one of them")
 				}
 				paths, err := preparedPaths()
 				if err != nil {
 					return err
 				}
-				o := operator{app: a, paths: paths, running: operatorClient(paths, nil)}
-				if o.unit, err = service.New(runtime.GOOS, os.Getenv); err != nil {
+				unit, err := service.New(runtime.GOOS, os.Getenv)
+				if err != nil {
 					return err
 				}
+				o := operator{app: a, paths: paths, unit: unit, running: operatorClient(paths, nil)}
 				switch verb {
 				case "install":
 					return o.install(ctx)
 				case "stop":
 					return o.stop(ctx, o.unit.Stop)
 				default:
-					return o.uninstall(ctx, *cancel, *keep)
+					return o.uninstall(ctx, options)
 				}
 			}
 		},
 	}
 }
 
-// operatorClient returns a client that starts no service. With watch, it waits for
-// one that someone else is starting, until watch says why that has failed.
-func operatorClient(paths config.Paths, watch func() error) *control.Client {
-	return &control.Client{Socket: paths.Control(), Version: version(), Role: desk.Operator, Start: watch}
+// operatorClient returns a client that starts no service. If watchStart is not nil, the client waits
+// for a service that someone else is starting, until watchStart returns why that has failed.
+func operatorClient(paths config.Paths, watchStart func() error) *control.Client {
+	return &control.Client{Socket: paths.Control(), Version: version(), Role: desk.Operator, Start: watchStart}
 }
 
-// An operator works on the service, which may be running outside its unit.
+// An operator installs, stops and uninstalls the service.
 type operator struct {
 	*app
 	paths   config.Paths
 	unit    *service.Service
-	running *control.Client
+	running *control.Client // This reaches whichever service runs, which may not be the unit's.
 }
 
 func (o operator) install(ctx context.Context) error {
-	s, err := loadSettings() // a mistake there would have the manager restart it for ever
-	if err != nil {
+	// With a mistake in the settings, the manager would restart the service for ever.
+	if _, err := loadSettings(); err != nil {
 		return err
 	}
 	binary, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	// The unit's service would only wait for a running one.
-	was, err := service.Find(ctx, o.running, o.paths)
+	// A service that is running is ended first, since the unit's service would only wait for it.
+	previous, err := service.Find(ctx, o.running, o.paths)
 	if err == nil {
-		err = service.End(ctx, was, o.paths)
+		err = service.End(ctx, previous, o.paths)
 	}
 	if err != nil && !errors.Is(err, control.ErrNoService) {
 		return err
 	}
-	if was.PID != 0 {
-		fmt.Fprintf(o.stdout, "Stopped the running service (pid %d); the new one takes up its runs.\n", was.PID)
+	wasRunning := previous.PID != 0
+	if wasRunning {
+		fmt.Fprintf(o.stdout, "Stopped the running service (pid %d); the new one takes over its runs.\n", previous.PID)
 	}
 
-	var now control.Info
+	var installed control.Info
 	notes, err := o.unit.Install(ctx, binary)
 	if err == nil {
-		watching, stop := context.WithCancel(ctx)
-		defer stop()
-		if now, err = operatorClient(s.paths, func() error { return o.unit.Watch(watching) }).Info(ctx); err != nil {
-			err = fmt.Errorf("installed %s, but %w\nIts log: %s", o.unit.File, err, o.unit.Logs)
-		}
-	}
-	if err != nil && was.PID != 0 { // its runs must not be left unwatched
-		o.running.Start = func() error { return startService(wholeEnvironment) }
-		if failed := o.running.Serve(ctx, was.Repos); failed != nil {
-			return errors.Join(err, fmt.Errorf("start the service again: %w", failed))
-		}
-		fmt.Fprintln(o.stdout, "Started the service again, outside the service manager.")
+		installed, err = o.awaitUnit(ctx)
 	}
 	if err != nil {
+		if wasRunning {
+			return errors.Join(err, o.restartUnmanaged(ctx, previous))
+		}
 		return err
 	}
 
-	fmt.Fprintf(o.stdout, "Installed %s.\n%s is running (pid %d), and serves: %s\n", o.unit.File, now.Name, now.PID, repoPaths(now.Repos))
-	dropped := slices.DeleteFunc(was.Repos, func(old supervisor.Repo) bool {
-		return slices.ContainsFunc(now.Repos, func(r supervisor.Repo) bool { return r.Path == old.Path })
+	fmt.Fprintf(o.stdout, "Installed %s.\n", o.unit.File)
+	fmt.Fprintf(o.stdout, "%s is running (pid %d), and serves: %s\n", installed.Name, installed.PID, repoPaths(installed.Repos))
+	dropped := slices.DeleteFunc(previous.Repos, func(old supervisor.Repo) bool {
+		return slices.ContainsFunc(installed.Repos, func(r supervisor.Repo) bool { return r.Path == old.Path })
 	})
 	if len(dropped) > 0 {
-		fmt.Fprintf(o.stdout, "It no longer serves: %s\nTo keep one, run `feature-factory setup` in it, and install again.\n", repoPaths(dropped))
+		fmt.Fprintf(o.stdout, "It no longer serves: %s\n", repoPaths(dropped))
+		fmt.Fprintln(o.stdout, "To keep one, run `feature-factory setup` in it, and install again.")
 	}
 	fmt.Fprintf(o.stdout, "Its log: %s\n%s\n", o.unit.Logs, strings.Join(notes, "\n"))
 	return nil
 }
 
-// stop has the manager stop or remove the unit, which it would otherwise restart, and then ends whichever service runs.
-func (o operator) stop(ctx context.Context, manage func(context.Context) error) error {
-	_ = service.NoteStop(o.paths) // a full disk must not keep it running
-	was, err := service.Find(ctx, o.running, o.paths)
-	managed := manage(ctx)
-	if errors.Is(managed, service.ErrNotInstalled) {
-		managed = nil
+// awaitUnit waits until the service that has just been installed answers, or has failed.
+func (o operator) awaitUnit(ctx context.Context) (control.Info, error) {
+	watching, stop := context.WithCancel(ctx)
+	defer stop()
+	info, err := operatorClient(o.paths, func() error { return o.unit.Watch(watching) }).Info(ctx)
+	if err != nil {
+		return info, fmt.Errorf("installed %s, but %w\nIts log: %s", o.unit.File, err, o.unit.Logs)
+	}
+	return info, nil
+}
+
+// restartUnmanaged brings back the service that a failed install has stopped, so that its runs are not left unwatched.
+func (o operator) restartUnmanaged(ctx context.Context, previous control.Info) error {
+	o.running.Start = func() error { return startService(wholeEnvironment) }
+	if err := o.running.Serve(ctx, previous.Repos); err != nil {
+		return fmt.Errorf("start the service again: %w", err)
+	}
+	fmt.Fprintln(o.stdout, "Started the service again, outside the service manager.")
+	return nil
+}
+
+// stop ends whichever service runs. It calls stopUnit first, or the manager would restart the service.
+func (o operator) stop(ctx context.Context, stopUnit func(context.Context) error) error {
+	_ = service.NoteStop(o.paths) // A full disk must not keep the service running.
+	found, err := service.Find(ctx, o.running, o.paths)
+	unitErr := stopUnit(ctx)
+	if errors.Is(unitErr, service.ErrNotInstalled) {
+		unitErr = nil
 	}
 	if err == nil {
-		err = service.End(ctx, was, o.paths)
+		err = service.End(ctx, found, o.paths)
 	}
 	switch {
 	case errors.Is(err, control.ErrNoService):
 		fmt.Fprintln(o.stdout, "No service was running.")
-		err = nil
-	case err == nil:
-		fmt.Fprintf(o.stdout, "Stopped %s (pid %d).\n", was.Name, was.PID)
-		if load := was.Load; load.Unfinished() > 0 {
-			fmt.Fprintf(o.stdout, "It had %s. Runs go on working unwatched, within their caps, until it starts again.\n", wording.Load(load))
-		}
+		return unitErr
+	case err != nil:
+		return errors.Join(err, unitErr)
 	}
-	return errors.Join(err, managed)
+	fmt.Fprintf(o.stdout, "Stopped %s (pid %d).\n", found.Name, found.PID)
+	if found.Load.Unfinished() > 0 {
+		fmt.Fprintf(o.stdout, "It had %s. Runs go on working unwatched, within their caps, until it starts again.\n",
+			wording.Load(found.Load))
+	}
+	return unitErr
 }
 
-func (o operator) uninstall(ctx context.Context, cancel, keep bool) error {
+func (o operator) uninstall(ctx context.Context, options uninstallOptions) error {
 	d, err := standbyDesk(ctx, control.Need{})
 	if err != nil {
 		return err
@@ -166,8 +193,10 @@ func (o operator) uninstall(ctx context.Context, cancel, keep bool) error {
 		for _, r := range live {
 			fmt.Fprintln(o.stdout, " ", wording.Shell.View(d.View(*r)).Line())
 		}
-		if !cancel && !keep {
-			if cancel, err = setup.Confirm(ctx, o.stdin, o.stdout, "Cancel them?", "pass --cancel-runs or --keep-runs"); err != nil {
+		cancel := options.cancelRuns
+		if !options.cancelRuns && !options.keepRuns {
+			cancel, err = setup.Confirm(ctx, o.stdin, o.stdout, "Cancel them?", "pass --cancel-runs or --keep-runs")
+			if err != nil {
 				return fmt.Errorf("nothing was changed: %w", err)
 			}
 		}
@@ -186,7 +215,7 @@ func (o operator) uninstall(ctx context.Context, cancel, keep bool) error {
 	})
 }
 
-// cancelAll returns once every run has ended, which leaves none of its processes.
+// cancelAll cancels every run, and returns once they have ended and their processes are gone.
 func (o operator) cancelAll(ctx context.Context, j *journal.Journal) error {
 	client, err := commander()
 	if err != nil {
@@ -196,7 +225,7 @@ func (o operator) cancelAll(ctx context.Context, j *journal.Journal) error {
 	if err != nil {
 		return err
 	}
-	// Only a service can tell the askers. Every run is cancelled, so it launches nothing.
+	// Only a service can tell the askers, so one is started if need be. Every run is cancelled, so it launches nothing.
 	client.StartsToRead = func() bool { return true }
 	for _, v := range reply.Runs {
 		update := desk.Update{Run: v}
@@ -214,16 +243,16 @@ func (o operator) cancelAll(ctx context.Context, j *journal.Journal) error {
 	return nil
 }
 
-// awaitDeliveries lets a service that is about to go answer its askers, for as long
-// as it gets any further with that, and reports whether it has answered all.
+// awaitDeliveries gives a service that is about to end the time to answer its askers.
+// It waits for as long as the service makes progress, and reports whether all were answered.
 func awaitDeliveries(ctx context.Context, j *journal.Journal) bool {
-	owed := func() int {
-		threads, _ := journal.OpenThreads[json.RawMessage](j) // what cannot be read is not waited for
+	countPending := func() int {
+		threads, _ := journal.OpenThreads[json.RawMessage](j) // What cannot be read is not waited for.
 		return len(threads)
 	}
-	for before := owed(); before > 0; before = owed() {
-		limited, stop := context.WithTimeout(ctx, lastWords)
-		err := service.Await(limited, func() bool { return owed() < before })
+	for pending := countPending(); pending > 0; pending = countPending() {
+		limited, stop := context.WithTimeout(ctx, deliveryTimeout)
+		err := service.Await(limited, func() bool { return countPending() < pending })
 		stop()
 		if err != nil {
 			return false

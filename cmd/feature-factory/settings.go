@@ -12,12 +12,14 @@ import (
 	"feature-factory/prime/supervisor"
 )
 
-// settings are the operator's files, read.
+// settings are what the operator's files say, and where the program keeps its own.
 type settings struct {
 	config.Config
 	paths   config.Paths
-	environ []string // with which this process was started
-	adopted []string // what setup's shell lays over that; nil until it is adopted
+	environ []string // This process was started with this environment.
+	// shellEnv holds the variables that setup saved from the operator's shell, which take precedence
+	// over environ. It is set only where runs are launched or checked: in the service and in doctor.
+	shellEnv []string
 }
 
 // preparedPaths returns the paths, having made sure that the private ones exist and are ours.
@@ -29,27 +31,43 @@ func preparedPaths() (config.Paths, error) {
 	return paths, paths.Prepare()
 }
 
-func loadSettings() (s settings, err error) {
-	s.environ = os.Environ()
-	if s.paths, err = preparedPaths(); err == nil {
-		s.Config, err = config.Load(s.paths.Config)
+// loadSettings reads config.yaml. If only that file has a mistake, the paths are returned with the error.
+func loadSettings() (settings, error) {
+	paths, err := preparedPaths()
+	s := settings{paths: paths, environ: os.Environ()}
+	if err != nil {
+		return s, err
 	}
+	s.Config, err = config.Load(paths.Config)
 	return s, err
 }
 
 // supervisorConfig returns the configuration of a supervisor that logs nothing and sees no edits.
 func (s settings) supervisorConfig() supervisor.Config {
 	return supervisor.Config{
-		StateDir: s.paths.State, SocketDir: s.paths.Sockets, Settings: s.forRuns(), Rules: run.DefaultRules(),
-		Environ: s.environ, EnvFile: s.paths.Env, ReadEnv: config.ReadEnv, Log: slog.New(slog.DiscardHandler), Word: wording.Event,
+		StateDir:  s.paths.State,
+		SocketDir: s.paths.Sockets,
+		Settings:  s.forRuns(),
+		Rules:     run.DefaultRules(),
+		Environ:   s.environ,
+		EnvFile:   s.paths.Env,
+		ReadEnv:   config.ReadEnv,
+		Log:       slog.New(slog.DiscardHandler),
+		Word:      wording.Event,
 	}
 }
 
 // forRuns returns the part of the settings that the supervisor needs.
 func (s settings) forRuns() supervisor.Settings {
 	settings := supervisor.Settings{
-		Prime: s.Prime, Shell: s.adopted, Skills: s.Skills, Bots: s.Bots, Profiles: s.Profiles,
-		MaxRuns: s.MaxRuns, MaxDailyCost: s.MaxDailyCost, MaxDailyTokens: s.MaxDailyTokens,
+		Prime:          s.Prime,
+		Shell:          s.shellEnv,
+		Skills:         s.Skills,
+		Bots:           s.Bots,
+		Profiles:       s.Profiles,
+		MaxRuns:        s.MaxRuns,
+		MaxDailyCost:   s.MaxDailyCost,
+		MaxDailyTokens: s.MaxDailyTokens,
 	}
 	for _, repo := range s.Repos {
 		if repo.URL != "" {
@@ -65,7 +83,7 @@ func (s settings) forDesk() desk.Access {
 	return desk.Access{Approver: s.Approver, Peers: s.Allow.Peers, Circles: s.Allow.Circles}
 }
 
-// forPeer returns the part of the settings that the peer can take up without rejoining.
+// forPeer returns the part of the settings that the peer can apply without joining the mesh again.
 func (s settings) forPeer() peer.Policy {
 	policy := peer.Policy{ReportTo: s.ReportTo}
 	for _, trigger := range s.Triggers {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"os"
 
 	"github.com/spf13/pflag"
@@ -12,7 +11,9 @@ import (
 
 func setupCommand() command {
 	return command{
-		name: "setup", usage: "[--yes | --dry-run] [--undo]", summary: "Serve this repository, and connect repowire and your agents",
+		name:     "setup",
+		usage:    "[--yes | --dry-run] [--undo]",
+		summary:  "Add this repository, and connect your agents and repowire",
 		examples: []string{"setup", "setup --dry-run", "setup --undo --yes"},
 		setup: func(flags *pflag.FlagSet) action {
 			o := setup.Options{Getenv: os.Getenv}
@@ -20,12 +21,14 @@ func setupCommand() command {
 			flags.BoolVar(&o.DryRun, "dry-run", false, "show the changes, and make none")
 			flags.BoolVar(&o.Undo, "undo", false, "remove what setup added")
 			return withoutArguments(": run it in the repository to serve", func(ctx context.Context, a *app) error {
-				binary, noBinary := os.Executable()
-				dir, noDir := os.Getwd()
-				if err := errors.Join(noBinary, noDir); err != nil {
+				var err error
+				if o.Binary, err = os.Executable(); err != nil {
 					return err
 				}
-				o.In, o.Out, o.Binary, o.Dir = a.stdin, a.stdout, binary, dir
+				if o.Dir, err = os.Getwd(); err != nil {
+					return err
+				}
+				o.In, o.Out = a.stdin, a.stdout
 				return setup.Run(ctx, o)
 			})
 		},

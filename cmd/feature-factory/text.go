@@ -17,7 +17,8 @@ import (
 	"feature-factory/prime/refusal"
 )
 
-// maxStdin is far over what a request may have, so that a refusal can still give its size.
+// maxStdin is how many bytes of standard input are read. It is far more than a request
+// may have, so that the refusal of a long one can give its real size.
 const maxStdin = 16 << 20
 
 // parseLeading parses the options that args start with, and returns the rest.
@@ -35,6 +36,9 @@ func parseLeading(flags *pflag.FlagSet, args []string) ([]string, error) {
 	return slices.Concat(flags.Args(), args[end:]), err
 }
 
+// sawDashes reports whether the options that have been parsed ended with --, after which everything is text.
+func sawDashes(flags *pflag.FlagSet) bool { return flags.ArgsLenAtDash() >= 0 }
+
 // withoutCredentials returns arguments that are safe to send on, and to quote in an error.
 func withoutCredentials(args []string) []string {
 	clean := make([]string, len(args))
@@ -48,7 +52,14 @@ func hasSpace(s string) bool { return strings.ContainsFunc(s, unicode.IsSpace) }
 
 // isSwitch reports whether arg is an option of the command line itself, which the mesh does not have.
 func isSwitch(flags *pflag.FlagSet, arg string) bool {
-	return arg == "--help" || arg == "-h" || (arg == "--json" || arg == "--detach") && flags.Lookup(arg[2:]) != nil
+	switch arg {
+	case "--help", "-h":
+		return true
+	case "--json", "--detach":
+		return flags.Lookup(strings.TrimPrefix(arg, "--")) != nil
+	default:
+		return false
+	}
 }
 
 // splitSwitches sorts args into those that [isSwitch] accepts and the rest.
@@ -70,9 +81,10 @@ func (a *app) text(ctx context.Context, words []string) (string, error) {
 	}
 	var data []byte
 	read := make(chan error, 1)
-	go func() { // so that Ctrl-C is heard meanwhile
+	go func() { // A read cannot be cancelled, and Ctrl-C must be heard meanwhile.
 		var err error
-		data, err = io.ReadAll(transform.NewReader(io.LimitReader(a.stdin, maxStdin), textunicode.BOMOverride(transform.Nop)))
+		decoded := transform.NewReader(io.LimitReader(a.stdin, maxStdin), textunicode.BOMOverride(transform.Nop))
+		data, err = io.ReadAll(decoded)
 		read <- err
 	}()
 	select {

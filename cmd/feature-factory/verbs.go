@@ -16,7 +16,8 @@ import (
 	"feature-factory/prime/supervisor"
 )
 
-const everyRun = math.MaxInt32 // as the limit of a listing
+// everyRun is the limit of a listing that leaves no run out.
+const everyRun = math.MaxInt32
 
 // A verb is the plain command for one row of [desk.Verbs].
 type verb struct{ desk.Row }
@@ -27,67 +28,80 @@ func verbCommand(row desk.Row) command {
 		switches = "[--detach] " + switches
 	}
 	return command{
-		name: row.Name, usage: switches + strings.Replace(row.Arguments(), "<text>", "<text | ->", 1),
-		summary: row.Summary, examples: []string{strings.TrimSpace(row.Name + " " + row.Example)},
-		text: row.Takes.IsText(), setup: verb{row}.setup,
+		name:     row.Name,
+		usage:    switches + strings.Replace(row.Arguments(), "<text>", "<text | ->", 1),
+		summary:  row.Summary,
+		examples: []string{strings.TrimSpace(row.Name + " " + row.Example)},
+		text:     row.Takes.IsText(),
+		setup:    verb{row}.setup,
 	}
 }
 
 func (v verb) setup(flags *pflag.FlagSet) action {
-	asJSON, detach := jsonFlag(flags), new(bool)
+	var output outputOptions
+	output.declareJSON(flags)
 	if v.Awaited {
-		detach = detachFlag(flags)
+		output.declareDetach(flags)
 	}
-	since := new(string)
+	var since string
 	if v.Takes == desk.Since {
-		since = flags.String("since", "", "sum up from this `TIME`, as the argument does")
+		flags.StringVar(&since, "since", "", "sum up from this `TIME`, as the argument does")
 	}
 	return func(ctx context.Context, a *app, args []string) error {
-		if *since != "" {
-			args = append([]string{*since}, args...)
+		if since != "" {
+			args = append([]string{since}, args...)
 		}
 		c, err := v.command(ctx, a, flags, args)
 		if err != nil {
 			return err
 		}
 		if v.Awaited {
-			return startRuns(ctx, a, c, *detach, *asJSON)
+			return startRuns(ctx, a, c, output)
 		}
-		if *asJSON {
+		if output.asJSON {
 			c.Limit = everyRun
 		}
-		_, reply, err := a.do(ctx, c)
-		switch {
-		case err != nil:
+		reply, err := a.do(ctx, c)
+		if err != nil {
 			return err
-		case *asJSON:
+		}
+		if output.asJSON {
 			a.warnOfOutage(reply)
-			err = a.printReply(c, reply)
-		default:
+			err = a.printJSON(jsonReply(c, reply))
+		} else {
 			_, err = fmt.Fprintln(a.stdout, wording.Shell.Reply(c, reply))
 		}
-		if reply.Disk != nil && slices.ContainsFunc(reply.Disk.Holdings, func(h supervisor.Holding) bool { return h.Stays == supervisor.StaysFailed }) {
+		if failedToDelete(reply) {
 			return exitError(exitFailure)
 		}
 		return err
 	}
 }
 
-// printReply prints a reply as JSON.
-func (a *app) printReply(c desk.Command, reply desk.Reply) error {
+// failedToDelete reports whether the reply is that of a clean which could not delete something.
+func failedToDelete(reply desk.Reply) bool {
+	failed := func(item supervisor.Holding) bool { return item.Stays == supervisor.StaysFailed }
+	return reply.Disk != nil && slices.ContainsFunc(reply.Disk.Holdings, failed)
+}
+
+// jsonReply returns what --json prints for a reply. A command that may be about several runs
+// gets an array, however many there are.
+func jsonReply(c desk.Command, reply desk.Reply) any {
 	switch {
 	case reply.Summary != nil:
-		return a.printJSON(wording.Shell.Summary(*reply.Summary))
+		return wording.Shell.Summary(*reply.Summary)
 	case reply.Disk != nil:
-		return a.printJSON(reply.Disk)
+		return reply.Disk
 	case c.Verb == desk.Pause:
-		return a.printJSON(reply.Load)
+		return reply.Load
+	case c.All || reply.Listing || len(reply.Runs) > 1:
+		return wording.Shell.Views(reply.Runs)
 	default:
-		return a.printRuns(wording.Shell.Views(reply.Runs), c.All || reply.Listing || len(reply.Runs) > 1)
+		return wording.Shell.View(reply.Runs[0])
 	}
 }
 
-// command returns the command that args give, with its text.
+// command returns the command that args give. It reads the text from standard input if args say so.
 func (v verb) command(ctx context.Context, a *app, flags *pflag.FlagSet, args []string) (desk.Command, error) {
 	c, words, err := v.read(flags, args)
 	if err != nil {
@@ -99,7 +113,7 @@ func (v verb) command(ctx context.Context, a *app, flags *pflag.FlagSet, args []
 	c.Text = strings.TrimSpace(c.Text)
 	switch {
 	case c.Text == "" && v.Takes.Required():
-		return c, usagef("the text is missing. Say what the driver should do")
+		return c, usagef("the text is missing. Say what the run should do, as in: feature-factory %s %s", v.Name, v.Example)
 	case !v.Takes.IsText() || c.Text == "":
 	case isMarkedAsText(args, words):
 		c.Text = desk.Literal(c.Text)
@@ -117,49 +131,36 @@ func isMarkedAsText(args, words []string) bool {
 	return quoted || words[0] == "-" || strings.HasSuffix(args[0], ":") || args[1] == ":" || args[1] == "--"
 }
 
-// read returns the command that args give, and the words of its text.
+// read returns the command that args give, without its text, and the words of that text.
 func (v verb) read(flags *pflag.FlagSet, args []string) (c desk.Command, words []string, err error) {
 	c.Verb = v.Verb
 	if v.Takes == desk.Reason && v.Run == desk.NoRun {
 		words, err = pauseReason(args)
 		return c, words, err
 	}
-	if v.Takes != desk.Nothing && v.Run == desk.NoRun {
-		args, words = nil, args
-	} else if v.Takes != desk.Nothing && len(args) > 1 {
-		args, words = args[:1], args[1:]
-	}
-	var labelled bool // a colon marks the words as a reason or a text
-	if (v.Takes == desk.Reason || v.Takes.IsText()) && len(args) > 0 {
-		args = slices.Clone(args)
-		args[0], words, labelled = cutColon(args[0], words)
-	}
-	switch {
-	case v.Run.Required():
-		c.Run, err = runArg(args)
-	case v.Run != desk.NoRun:
-		c.Run, err = optionalRunArg(args)
-	case len(args) > 0:
-		err = usagef("it takes no arguments")
-	}
-	if err != nil {
+	parts := v.split(args)
+	if c.Run, err = v.readRun(parts.run); err != nil {
 		return c, nil, err
 	}
 	if v.Run.TakesAll() && strings.EqualFold(strings.TrimSpace(c.Run), "all") {
-		c.Run, c.All = "", true
+		c.Run = ""
+		c.All = true
 	}
-	for v.Awaited && flags.ArgsLenAtDash() < 0 && len(words) > 0 && isSwitch(flags, words[0]) {
-		if err := flags.Parse(words[:1]); err != nil {
-			return c, nil, badOption(err)
+	words = parts.words
+	if v.Awaited && !sawDashes(flags) {
+		if words, err = parseLeadingSwitches(flags, words); err != nil {
+			return c, nil, err
 		}
-		words = words[1:]
 	}
-	switch switches, rest := splitSwitches(flags, words); {
+
+	switch {
 	case len(words) == 0:
 	case v.Takes == desk.Reason:
-		// After "all", words with no colon may be meant to narrow it.
-		if reason := strings.Join(words, " "); c.All && !labelled || !ask.IsReason(reason) {
-			err = usagef("it takes one run and acts at once, and %q follows. To go ahead: feature-factory %s %s", reason, v.Verb, strings.TrimPrefix(args[0], "#"))
+		reason := strings.Join(words, " ")
+		mayNarrowAll := c.All && !parts.colon // "cancel all queued" must not cancel more than it says.
+		if mayNarrowAll || !ask.IsReason(reason) {
+			err = usagef("it takes one run and acts at once, and %q follows. To go ahead: feature-factory %s %s",
+				reason, v.Verb, strings.TrimPrefix(parts.run[0], "#"))
 		}
 	case v.Takes == desk.Path && len(words) > 1:
 		err = usagef("it takes one file or folder")
@@ -167,20 +168,83 @@ func (v verb) read(flags *pflag.FlagSet, args []string) (c desk.Command, words [
 		words = words[1:]
 	case v.Takes == desk.Gate:
 		c.Gate, words, err = readApproval(words)
-	case flags.ArgsLenAtDash() >= 0:
-	case words[0] == "--":
-		words = words[1:]
-	case len(switches) > 0 && (len(rest) == 0 || len(rest) == 1 && (hasSpace(rest[0]) || rest[0] == "-")):
-		// Outside the quotes, so they are no words of the text.
-		words, err = rest, badOption(flags.Parse(switches))
+	default:
+		words, err = textWords(flags, words)
 	}
 	return c, words, err
+}
+
+// verbArgs are a verb's arguments, split into the run and what follows it.
+type verbArgs struct {
+	run   []string // This has more than one element only by a mistake of the user's.
+	words []string
+	colon bool // A colon followed the run, which marks the words as a reason or a text.
+}
+
+// split sorts args into the run and the rest. It drops a colon between them, as the mesh does.
+func (v verb) split(args []string) verbArgs {
+	switch {
+	case v.Takes == desk.Nothing || len(args) == 0:
+		return verbArgs{run: args}
+	case v.Run == desk.NoRun:
+		return verbArgs{words: args}
+	case v.Takes != desk.Reason && !v.Takes.IsText():
+		return verbArgs{run: args[:1], words: args[1:]}
+	case len(args) > 1 && args[1] == ":":
+		return verbArgs{run: args[:1], words: args[2:], colon: true}
+	default:
+		name, colon := strings.CutSuffix(args[0], ":")
+		return verbArgs{run: []string{name}, words: args[1:], colon: colon}
+	}
+}
+
+// readRun returns the run that args name, or "" if the verb needs none and they name none.
+func (v verb) readRun(args []string) (string, error) {
+	switch {
+	case v.Run.Required():
+		return runArg(args)
+	case v.Run != desk.NoRun:
+		return optionalRunArg(args)
+	case len(args) > 0:
+		return "", usagef("it takes no arguments")
+	default:
+		return "", nil
+	}
+}
+
+// parseLeadingSwitches parses the switches that words start with, and returns the rest.
+func parseLeadingSwitches(flags *pflag.FlagSet, words []string) ([]string, error) {
+	for len(words) > 0 && isSwitch(flags, words[0]) {
+		if err := flags.Parse(words[:1]); err != nil {
+			return nil, badOption(err)
+		}
+		words = words[1:]
+	}
+	return words, nil
+}
+
+// textWords returns the words of a verb's text. A switch among them is part of the text,
+// unless the text is in quotes or comes from standard input, and then the switch is parsed.
+func textWords(flags *pflag.FlagSet, words []string) ([]string, error) {
+	if sawDashes(flags) {
+		return words, nil
+	}
+	if words[0] == "--" {
+		return words[1:], nil
+	}
+	switches, rest := splitSwitches(flags, words)
+	textIsDelimited := len(rest) == 1 && (hasSpace(rest[0]) || rest[0] == "-")
+	if len(switches) > 0 && (len(rest) == 0 || textIsDelimited) {
+		return rest, badOption(flags.Parse(switches))
+	}
+	return words, nil
 }
 
 // readApproval returns the gate that the words of an approval name, and the commit that may follow it.
 func readApproval(words []string) (gate string, commit []string, err error) {
 	if last := len(words) - 1; run.IsCommit(words[last]) {
-		words, commit = words[:last], words[last:]
+		commit = words[last:]
+		words = words[:last]
 	}
 	if len(words) == 0 {
 		return "", commit, nil
@@ -204,13 +268,4 @@ func pauseReason(args []string) ([]string, error) {
 		return nil, usagef("it pauses the whole queue, at once. To stop one run: feature-factory cancel RUN")
 	}
 	return words, nil
-}
-
-// cutColon removes the colon that may part a run from its reason or its text, as on the mesh.
-func cutColon(name string, words []string) (run string, reason []string, found bool) {
-	if len(words) > 0 && words[0] == ":" {
-		return name, words[1:], true
-	}
-	run, found = strings.CutSuffix(name, ":")
-	return run, words, found
 }

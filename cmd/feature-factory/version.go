@@ -11,7 +11,7 @@ import (
 
 const release = "0.3.0"
 
-// commit is set by the Makefile. A plain go build leaves it to the toolchain's record.
+// commit is set by the Makefile. After a plain go build it is empty, and the toolchain's record is used.
 var commit string
 
 func buildCommit() string {
@@ -29,7 +29,9 @@ func version() string { return fmt.Sprintf("%s (commit %s)", release, buildCommi
 
 func versionCommand() command {
 	return command{
-		name: "version", usage: "[--json]", summary: "Print the version and its commit",
+		name:    "version",
+		usage:   "[--json]",
+		summary: "Print the version and its commit",
 		setup: func(flags *pflag.FlagSet) action {
 			asJSON := jsonFlag(flags)
 			return func(_ context.Context, a *app, _ []string) error {

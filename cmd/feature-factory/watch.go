@@ -15,7 +15,9 @@ import (
 
 func watchCommand() command {
 	return command{
-		name: "watch", usage: "[RUN] [--json]", summary: "Follow one run to its end, or all runs until Ctrl-C",
+		name:     "watch",
+		usage:    "[RUN] [--json]",
+		summary:  "Show one run until it ends, or all runs until Ctrl-C",
 		examples: []string{"watch", "watch ff-3f9a2c1d", "watch 42 --json"},
 		setup: func(flags *pflag.FlagSet) action {
 			asJSON := flags.Bool("json", false, "print a line of JSON whenever a run changes")
@@ -28,54 +30,59 @@ func watchCommand() command {
 				if *asJSON {
 					out = io.Discard
 				}
-				f, err := newFollower(a, out)
+				w, err := newWatcher(a, out)
 				if err != nil {
 					return err
 				}
-				if f.jsonl = *asJSON; name == "" {
-					return f.followAll(ctx)
+				w.jsonLines = *asJSON
+				if name == "" {
+					return w.watchAll(ctx)
 				}
-				reply, err := f.journal.Do(ctx, statusOf(name))
+				reply, err := w.fallback.Do(ctx, statusOf(name))
 				if err != nil {
 					return err
 				}
-				_, err = f.follow(ctx, statusOf(name), reply)
+				_, err = w.watch(ctx, statusOf(name), reply)
 				return err
 			}
 		},
 	}
 }
 
-// followAll shows every run, those yet to be asked for too, until ctx is done.
-func (f *follower) followAll(ctx context.Context) error {
+// watchAll shows every live run, and each that is asked for later, until ctx is done.
+func (w *watcher) watchAll(ctx context.Context) error {
 	var live []wording.View
-	err := f.repeat(ctx, func(c *control.Client) (bool, error) {
+	err := w.repeat(ctx, func(c *control.Client) (bool, error) {
 		reply, err := c.Do(ctx, desk.Command{Verb: desk.Status, Limit: everyRun})
 		if err != nil {
 			return false, err
 		}
+		// The status lists only live runs, so one that has left the list has a result to print.
 		for _, was := range live {
 			if !slices.ContainsFunc(reply.Runs, func(v desk.View) bool { return v.ID == was.ID }) {
 				ended, err := c.Do(ctx, statusOf(was.ID))
 				if err != nil {
 					return false, err
 				}
-				f.tell(wording.Shell.View(ended.Runs[0]), false)
+				w.printStatus(wording.Shell.View(ended.Runs[0]))
 			}
 		}
 		views := wording.Shell.Views(reply.Runs)
 		for _, v := range views {
-			f.tell(v, !f.screen.Live())
+			changed := w.printStatus(v)
+			if changed && !needsAttention(v) && !w.screen.Live() { // Without a frame, progress is shown as lines.
+				w.screen.Print(v.Line())
+			}
 		}
 		live = unended(views)
-		f.screen.Show(live, wording.Load(reply.Load)+" · Ctrl-C leaves")
-		return false, sleep.For(ctx, refresh)
+		w.screen.Show(live, wording.Load(reply.Load)+" · Ctrl-C leaves")
+		return false, sleep.For(ctx, refreshInterval)
 	})
 	if ctx.Err() == nil {
 		return err
 	}
 	if len(live) > 0 {
-		f.note("Detached; the work goes on.\nTo cancel: feature-factory cancel RUN|all")
+		w.note("Detached; the work goes on.\nTo cancel: feature-factory cancel RUN|all")
 	}
 	return exitError(exitInterrupted)
 }

@@ -16,7 +16,9 @@ import (
 
 func webCommand() command {
 	return command{
-		name: "web", usage: "[--port N] [--no-open]", summary: "Read gates and watch the spend in a browser",
+		name:     "web",
+		usage:    "[--port N] [--no-open]",
+		summary:  "Watch runs, answer their gates and see the spend in a browser",
 		examples: []string{"web", "web --port 7420 --no-open"},
 		setup: func(flags *pflag.FlagSet) action {
 			port := flags.Int("port", 0, "listen on port `N` of 127.0.0.1 (default any that is free)")
@@ -44,12 +46,19 @@ func webCommand() command {
 	}
 }
 
-// pageClient returns the client that the command line would use for a verb. What
-// it reads has this process's secrets hidden too, as with logs.
+// pageClient returns the client that the command line would use for a verb. Every verb that
+// reads gets this process's environment too, so that its secrets are hidden from the page.
 func pageClient(verb desk.Verb) (*control.Client, error) {
-	c, err := clientFor(verb.Reads())
-	if err == nil && (verb.Reads() || verb.Awaited() || verb == desk.Resume) {
-		c.Env = os.Environ()
+	newClient := commander
+	if verb.Reads() {
+		newClient = reader
 	}
-	return c, err
+	client, err := newClient()
+	if err != nil {
+		return nil, err
+	}
+	if verb.Reads() || usesCallersEnvironment(verb) {
+		client.Env = os.Environ()
+	}
+	return client, nil
 }

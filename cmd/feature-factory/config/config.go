@@ -22,46 +22,74 @@ import (
 
 // Config is config.yaml with its defaults filled in and its paths made absolute.
 type Config struct {
-	Name           string   // on the mesh
-	Circle         string   // empty is unset
-	Mesh           string   // the daemon's URL; empty leaves it to repowire's own settings
-	Prime          string   // Prime's executable: a path, or a name to find on PATH
-	Skills         []string // skill paths to add to every run
-	MaxRuns        int      // how many runs work at once
-	MaxDailyCost   float64  // of all runs together in 24 hours; [profiles.NoCostCap] is none
-	MaxDailyTokens int      // likewise, of the tokens that have no price; a negative number is none
-	Approver       string   // the peer that answers gates; empty is each run's asker
-	ReportTo       []string // peers that hear of every result
-	Bots           []string // whose comments on a pull request are heeded
-	Allow          struct{ Peers, Circles []string }
-	Repos          []Repo
-	Profiles       map[string]profiles.Profile // the built-in ones too
-	Triggers       []Trigger
+	// Name is the service's name on the mesh.
+	Name string
+	// Circle is the circle that it joins there. Empty leaves the choice to the peer.
+	Circle string
+	// Mesh is the URL of repowire's daemon. Empty leaves it to repowire's own settings.
+	Mesh string
+	// Prime is Prime Agent's executable: a path, or a name to find on PATH.
+	Prime string
+	// Skills are the paths of skills that every run gets.
+	Skills []string
+
+	// MaxRuns is how many runs work at once.
+	MaxRuns int
+	// MaxDailyCost caps what all runs together spend in 24 hours. [profiles.NoCostCap] lifts the cap.
+	MaxDailyCost float64
+	// MaxDailyTokens does the same for tokens that have no price. A negative number lifts the cap.
+	MaxDailyTokens int
+
+	// Approver is the peer that answers gates. Empty leaves each gate to its run's asker.
+	Approver string
+	// ReportTo names the peers that are told every result.
+	ReportTo []string
+	// Bots names the GitHub bots whose comments on a pull request are acted on.
+	Bots []string
+	// Allow says who may ask. If it names nobody, everyone may.
+	Allow struct{ Peers, Circles []string }
+
+	Repos []Repo
+	// Profiles holds the built-in profiles too.
+	Profiles map[string]profiles.Profile
+	Triggers []Trigger
 }
 
-// A Repo is a repository served to the mesh.
+// defaults returns the settings that hold without a file.
+func defaults() Config {
+	return Config{
+		Name:           program,
+		Prime:          "prime-agent",
+		MaxRuns:        2,
+		MaxDailyCost:   300,
+		MaxDailyTokens: 500_000_000,
+		Profiles:       profiles.Builtin(),
+	}
+}
+
+// A Repo is a repository in which runs may be asked for. It has either a Path or a URL.
 type Repo struct {
-	Path    string // empty for one that has a URL
-	URL     string // of one that the factory clones itself
-	Name    string // unique; the folder's name unless set
-	Base    string // empty is the remote's default branch
-	Profile string // empty is the default profile
-	EnvFile string // variables for this repository's runs; empty is none
+	Path    string // This is a checkout of the user's.
+	URL     string // The service makes a clone of its own from this address.
+	Name    string // It is unique, and is the folder's name unless the file sets one.
+	Base    string // Runs start from this branch. Empty means the remote's default branch.
+	Profile string // Empty means the default profile.
+	EnvFile string // If set, this file has more variables for the repository's runs.
 }
 
 // Load reads the file at path. A missing or empty file gives the defaults, unless
-// a [Misnamed] file stands in the place of a missing one.
+// a [Misnamed] file seems meant to be the missing one.
 func Load(path string) (Config, error) { return decode(path, read(path)) }
 
 func decode(path string, f contents) (Config, error) {
-	if f.trouble != "" {
-		return Config{}, errors.New(f.trouble)
+	if f.problem != "" {
+		return Config{}, errors.New(f.problem)
 	}
 	root, err := parse(path, f.text)
 	if err != nil {
 		return Config{}, err
 	}
-	c := Config{Name: program, Prime: "prime-agent", MaxRuns: 2, MaxDailyCost: 300, MaxDailyTokens: 500_000_000, Profiles: profiles.Builtin()}
+	c := defaults()
 	r := &reader{file: path}
 
 	// These sections refer to one another, so they are read last and in order.
@@ -99,14 +127,15 @@ func decode(path string, f contents) (Config, error) {
 // parse returns the root of the file's one document, or nil if it has none.
 func parse(path, text string) (*yaml.Node, error) {
 	var root *yaml.Node
-	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	for {
 		var doc yaml.Node
 		switch err := decoder.Decode(&doc); {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
 			return nil, SyntaxError(path, err)
-		case unset(doc.Content[0]):
+		case unset(doc.Content[0]): // An empty document, as after a closing ---, is harmless.
 		case root != nil:
 			return nil, fmt.Errorf("%s:%d: a second document starts here: remove the ---", path, doc.Line)
 		default:
@@ -127,7 +156,7 @@ func SyntaxError(path string, err error) error {
 	case strings.Contains(cause, "anchor"):
 		return fmt.Errorf("%s: %s: %s", path, cause, hint)
 	}
-	return fmt.Errorf("%s:1: %s: %s", path, cause, hint) // the parser numbers every line but the first
+	return fmt.Errorf("%s:1: %s: %s", path, cause, hint) // The parser gives the number of every line but the first.
 }
 
 func (c *Config) readAllow(r *reader, n *yaml.Node) {
@@ -176,14 +205,14 @@ func (c *Config) readProfiles(r *reader, section *yaml.Node) {
 
 func (c *Config) readRepo(r *reader, n *yaml.Node) {
 	var repo Repo
-	if n.Kind == yaml.ScalarNode {
-		if r.key = "path"; isAddress(n.Value) {
-			r.key = "url"
-			value(r, &repo.URL, r.remote)(n)
-		} else {
-			value(r, &repo.Path, r.path)(n)
-		}
-	} else {
+	switch {
+	case n.Kind == yaml.ScalarNode && isAddress(n.Value):
+		r.key = "url"
+		value(r, &repo.URL, r.remote)(n)
+	case n.Kind == yaml.ScalarNode:
+		r.key = "path"
+		value(r, &repo.Path, r.path)(n)
+	default:
 		before := len(r.mistakes)
 		r.fields(n, fields{
 			"url":      value(r, &repo.URL, r.remote),
@@ -193,7 +222,8 @@ func (c *Config) readRepo(r *reader, n *yaml.Node) {
 			"profile":  value(r, &repo.Profile, c.profileName),
 			"env_file": value(r, &repo.EnvFile, r.path),
 		})
-		if (repo.Path == "") == (repo.URL == "") && len(r.mistakes) == before {
+		hasExactlyOne := (repo.Path == "") != (repo.URL == "")
+		if !hasExactlyOne && len(r.mistakes) == before {
 			r.fail(n, "a repository needs either a path or a url")
 		}
 	}
@@ -201,8 +231,9 @@ func (c *Config) readRepo(r *reader, n *yaml.Node) {
 		return
 	}
 	if repo.URL != "" {
-		repo.Name = cmp.Or(repo.Name, strings.TrimSuffix(repo.URL[strings.LastIndexAny(repo.URL, "/:")+1:], ".git"))
-		if _, err := MeshName(repo.Name); err != nil || repo.Name[0] == '.' { // it names the clone's folder
+		lastPart := repo.URL[strings.LastIndexAny(repo.URL, "/:")+1:]
+		repo.Name = cmp.Or(repo.Name, strings.TrimSuffix(lastPart, ".git"))
+		if _, err := MeshName(repo.Name); err != nil || repo.Name[0] == '.' { // The name becomes that of the clone's folder.
 			r.fail(n, "%q cannot name a clone: give it a name of letters, digits, dots, hyphens and underscores", repo.Name)
 		}
 	}

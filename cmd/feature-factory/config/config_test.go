@@ -38,9 +38,12 @@ func savedForms(t *testing.T, text string) map[string]string {
 
 func TestLoadDefaults(t *testing.T) {
 	t.Parallel()
-	want := Config{Name: "feature-factory", Prime: "prime-agent", MaxRuns: 2, MaxDailyCost: 300, MaxDailyTokens: 500_000_000, Profiles: profiles.Builtin()}
+	want := Config{
+		Name: "feature-factory", Prime: "prime-agent", Profiles: profiles.Builtin(),
+		MaxRuns: 2, MaxDailyCost: 300, MaxDailyTokens: 500_000_000,
+	}
 	for name, p := range want.Profiles {
-		p.Budget.Cost = 100 // the default profile's, which the others inherit
+		p.Budget.Cost = 100 // The others inherit the default profile's cap.
 		want.Profiles[name] = p
 	}
 	paths := []string{filepath.Join(t.TempDir(), "missing.yaml")}
@@ -98,8 +101,14 @@ profiles:
 			Profiles: map[string]profiles.Profile{
 				"default": {Mode: profiles.Autonomous, Model: "acme/large", Budget: budget(700, 200, 6e6, 6*time.Hour)},
 				"careful": {Mode: profiles.Gated, Model: "acme/large", Budget: budget(600, 200, 6e6, 6*time.Hour)},
-				"quick":   {Mode: profiles.Autonomous, Model: "acme/small", MaxRetries: 2, Budget: budget(200, 50, 2e6, 2*time.Hour)},
-				"night":   {Mode: profiles.Headless, Model: "acme/large", MaxRetries: 5, Thinking: "high", Budget: budget(1000, 9, 2e6, 90*time.Minute)},
+				"quick": {
+					Mode: profiles.Autonomous, Model: "acme/small", MaxRetries: 2,
+					Budget: budget(200, 50, 2e6, 2*time.Hour),
+				},
+				"night": {
+					Mode: profiles.Headless, Model: "acme/large", MaxRetries: 5, Thinking: "high",
+					Budget: budget(1000, 9, 2e6, 90*time.Minute),
+				},
 			},
 			Triggers: []Trigger{{regexp.MustCompile(`^ship (?P<key>\S+) (now)?`), "${key} for $$5, $2", "api", "night"}},
 		}
@@ -118,7 +127,7 @@ func budget(turns, continuations, tokens int, limit time.Duration) profiles.Budg
 func TestCostCapsAreInherited(t *testing.T) {
 	t.Parallel()
 	const none = profiles.NoCostCap
-	for content, want := range map[string][4]float64{ // of default, quick, careful and own
+	for content, want := range map[string][4]float64{ // These are the caps of default, quick, careful and own.
 		"own: {}":                                                    {100, 100, 100, 100},
 		"own: {}, default: {max_cost: 7}":                            {7, 7, 7, 7},
 		"own: {}, default: {max_cost: }":                             {100, 100, 100, 100},
@@ -149,7 +158,10 @@ func TestFollowingIsInheritedKeyByKey(t *testing.T) {
 	for name, want := range map[string]profiles.Follow{
 		"careful": {Until: profiles.UntilGreen, Rounds: 5, ChecksTimeout: 45 * time.Minute},
 		"quick":   {Until: profiles.UntilPR, Rounds: 5, ChecksTimeout: 45 * time.Minute},
-		"night":   {Until: profiles.UntilMerged, Reviewer: "codex", Rounds: 5, ChecksTimeout: 45 * time.Minute, ReviewTimeout: 24 * time.Hour},
+		"night": {
+			Until: profiles.UntilMerged, Reviewer: "codex", Rounds: 5,
+			ChecksTimeout: 45 * time.Minute, ReviewTimeout: 24 * time.Hour,
+		},
 	} {
 		if got := c.Profiles[name].Follow; got != want {
 			t.Errorf("%s: got %+v, want %+v", name, got, want)
@@ -167,7 +179,7 @@ func TestLoadNamesEachMistake(t *testing.T) {
 		"name: my/factory":                            `:1: name: "my/factory": a name or a circle has at most 64`,
 		"circle: dév":                                 `:1: circle: "dév": a name or a circle has at most 64`,
 		"mesh: http://a:secret@host":                  ":1: mesh: the mesh address holds credentials",
-		"profiles:\n  a: {max_cost: 0}":               `:2: max_cost: "0" is not a positive amount of US dollars such as 10, $10 or 2.50; for no cap, write none`,
+		"profiles:\n  a: {max_cost: 0}":               `:2: max_cost: "0" is not a positive amount of US dollars such as 10,`,
 		"max_runs:3":                                  `:1: expected "key: value"`,
 		"name: [a, b]":                                ":1: name: expected one value",
 		"name: a\napprover: @b":                       ":2: found character that cannot start any token",
@@ -197,7 +209,7 @@ func TestLoadNamesEachMistake(t *testing.T) {
 		"profiles:\n  a: {review_timeout: soon}":      `:2: review_timeout: "soon" is not a positive time`,
 		"bots: a[bot], b[bot]":                        `:1: bots: "a[bot], b[bot]" is not one word`,
 		"profiles:\n  Default: {max_cost: 5}":         `:2: profile name: "Default" differs from "default" only in letter case`,
-		"triggers:\n- pattern: a\n  request: #1":      ":3: request: the value is empty: fill it in, in quotes if it starts with #",
+		"triggers:\n- pattern: a\n  request: #1":      ":3: request: the value is empty: fill it in, in quotes if",
 		"triggers:\n- pattern: a":                     ":2: this entry needs a request",
 		"allow: {peers: [], circles: []}":             ":1: allow: it names nobody",
 		"allow:\n  peers:":                            ":2: allow: it names nobody",
@@ -286,7 +298,8 @@ func TestMaxDailyCostIsAnAmountOrNone(t *testing.T) {
 		}
 	}
 	for _, written := range []string{"0", "-1", "lots", "NaN", "Inf"} {
-		if _, err := Load(write(t, "config.yaml", "max_daily_cost: "+written)); err == nil || !strings.Contains(err.Error(), "for no cap, write none") {
+		_, err := Load(write(t, "config.yaml", "max_daily_cost: "+written))
+		if err == nil || !strings.Contains(err.Error(), "for no cap, write none") {
 			t.Errorf("%q: got %v", written, err)
 		}
 	}

@@ -30,7 +30,8 @@ func ReadEnv(path string) ([]string, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read env file: %w", err)
 	}
-	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", path, err)
 	}
 	source := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
@@ -46,7 +47,8 @@ func ReadEnv(path string) ([]string, error) {
 		}
 		length, err := assign(vars, rest)
 		if err != nil {
-			return nil, fmt.Errorf("%s:%d: %w", path, 1+strings.Count(source[:len(source)-len(rest)], "\n"), err)
+			line := 1 + strings.Count(source[:len(source)-len(rest)], "\n")
+			return nil, fmt.Errorf("%s:%d: %w", path, line, err)
 		}
 		rest = rest[length:]
 	}
@@ -78,9 +80,10 @@ func assign(vars map[string]string, source string) (int, error) {
 		return 0, errors.New("the value's closing quote is missing, or text follows it")
 	case strings.IndexAny(bare, "‘’“”") == 0:
 		return 0, errors.New("the value is in curly quotes: use straight ones")
-	case strings.HasPrefix(written, "'"):
+	case strings.HasPrefix(written, "'"): // In single quotes, every character means itself.
 	case strings.ContainsAny(written, "$`"):
-		return 0, errors.New("variables and commands are not expanded: write the value out, or put it in single quotes to keep its $ or `")
+		return 0, errors.New("variables and commands are not expanded: " +
+			"write the value out, or put it in single quotes to keep its $ or `")
 	case strings.Contains(strings.ReplaceAll(quoted, `\n`, ""), `\`):
 		return 0, errors.New(`\n is the only escape in double quotes: put the value in single quotes`)
 	}

@@ -22,19 +22,19 @@ func TestFileFollowsEdits(t *testing.T) {
 	t.Parallel()
 	const gone = "(no file)"
 	for name, c := range map[string]struct {
-		stages  []string // what the file holds, each for one pause and the last for good
+		stages  []string // The file holds each of these for one pause, and the last for good.
 		pause   time.Duration
 		maxRuns int
-		trouble string
+		problem string
 	}{
 		"an edit of the same size":  {stages: []string{"max_runs: 4\n"}, maxRuns: 4},
 		"emptied, and then written": {stages: []string{"", "max_runs: 4\n"}, pause: time.Second, maxRuns: 4},
 		"moved, and then written":   {stages: []string{gone, "", "max_runs: 4\n"}, pause: time.Second, maxRuns: 4},
-		"written in pieces":         {stages: []string{"# mine\n", "# mine\nmax_r", "# mine\nmax_runs: 4\n"}, pause: settleText / 2, maxRuns: 4},
+		"written in pieces":         {stages: []string{"#\n", "#\nmax_r", "#\nmax_runs: 4\n"}, pause: settleText / 2, maxRuns: 4},
 		"deleted":                   {stages: []string{gone}, maxRuns: 2},
 		"left with a comment":       {stages: []string{"# max_runs: 3\n"}, maxRuns: 2},
-		"left empty":                {stages: []string{""}, trouble: "it has become empty"},
-		"left with a mistake":       {stages: []string{"\nmax_runs: x\n"}, trouble: "config.yaml:2: max_runs"},
+		"left empty":                {stages: []string{""}, problem: "it has become empty"},
+		"left with a mistake":       {stages: []string{"\nmax_runs: x\n"}, problem: "config.yaml:2: max_runs"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -48,12 +48,14 @@ func TestFileFollowsEdits(t *testing.T) {
 						} else if err := os.Remove(path); err != nil {
 							t.Error(err)
 						}
-						time.Sleep(c.pause + time.Microsecond) // so that no save falls on the instant of a look
+						time.Sleep(c.pause + time.Microsecond) // No save may fall on the very instant of a reading.
 					}
 				}()
 				synctest.Wait()
 				got, err := f.Read()
-				if err == nil && got.MaxRuns != c.maxRuns || err != nil && (c.trouble == "" || !strings.Contains(err.Error(), c.trouble)) {
+				wrongValue := err == nil && got.MaxRuns != c.maxRuns
+				wrongError := err != nil && (c.problem == "" || !strings.Contains(err.Error(), c.problem))
+				if wrongValue || wrongError {
 					t.Fatalf("got %+v, %v", got, err)
 				}
 				if again, errAgain := f.Read(); again != got || !errors.Is(errAgain, err) {
@@ -73,7 +75,8 @@ func TestFileThatNeverSettles(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		path := write(t, "config.yaml", "")
-		f, done := Open(path), make(chan struct{})
+		f := Open(path)
+		done := make(chan struct{})
 		go func() {
 			defer close(done)
 			for i := range 100 {
@@ -95,14 +98,16 @@ func TestFileThatNeverSettles(t *testing.T) {
 func TestLoadNamesAMisnamedFile(t *testing.T) {
 	t.Parallel()
 	for name, misnamed := range map[string]bool{
-		"config.yml": true, "Config.YML": true, "config.yaml.txt": true, "config.yaml.yaml": true, "config": true, "config.json": true,
-		"config.toml": true, "settings.yaml": true, "feature-factory.yaml": true, "../feature-factory.yml": true,
+		"config.yml": true, "Config.YML": true, "config.yaml.txt": true, "config.yaml.yaml": true,
+		"config": true, "config.json": true, "config.toml": true, "settings.yaml": true,
+		"feature-factory.yaml": true, "../feature-factory.yml": true,
 		"env": false, "config.yaml~": false, "config.yaml.bak": false, ".config.yaml.swp": false, "config/notes": false,
 	} {
 		dir := filepath.Join(t.TempDir(), program)
 		path, other := filepath.Join(dir, "config.yaml"), filepath.Join(dir, name)
 		save(t, other, "max_runs: 3\n")
-		if _, err := Load(path); (err != nil) != misnamed || misnamed && err.Error() != other+" is not read: rename it to "+path {
+		_, err := Load(path)
+		if (err != nil) != misnamed || misnamed && err.Error() != other+" is not read: rename it to "+path {
 			t.Errorf("%s: %v", name, err)
 		}
 		save(t, path, "max_runs: 4\n")
@@ -118,7 +123,8 @@ func TestLoadRefusesADanglingLink(t *testing.T) {
 	if err := os.Symlink("dotfiles/config.yaml", path); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := Load(path); err == nil || !strings.Contains(err.Error(), "a link to dotfiles/config.yaml, which does not exist") {
+	_, err := Load(path)
+	if err == nil || !strings.Contains(err.Error(), "a link to dotfiles/config.yaml, which does not exist") {
 		t.Errorf("got %v", err)
 	}
 }

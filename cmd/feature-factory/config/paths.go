@@ -19,11 +19,11 @@ const (
 
 // Paths says where the program keeps its files.
 type Paths struct {
-	Config  string // config.yaml
-	Env     string // the variables that every run gets
-	Shell   string // the [Shell] that setup saved
-	State   string // the directory of the journal and the runs' files
-	Sockets string // a private directory of at most 70 bytes
+	Config  string // This is config.yaml.
+	Env     string // This file has the variables that every run gets.
+	Shell   string // This file has the [Shell] that setup saved.
+	State   string // This directory has the journal and the runs' files.
+	Sockets string // This directory is private, and its path has at most 70 bytes.
 }
 
 // Locate finds the paths as XDG says, on macOS too. It touches no file.
@@ -45,7 +45,8 @@ func Locate(getenv func(string) string) (Paths, error) {
 	}, nil
 }
 
-// xdg ignores a relative value, as the specification requires.
+// xdg returns the program's folder in the directory that an XDG variable names.
+// It ignores a relative value, as the specification requires.
 func xdg(getenv func(string) string, variable, underHome string) (string, error) {
 	if dir := getenv(variable); filepath.IsAbs(dir) {
 		return filepath.Join(dir, program), nil
@@ -56,9 +57,9 @@ func xdg(getenv func(string) string, variable, underHome string) (string, error)
 	return "", errors.New("no home directory: set HOME, or XDG_CONFIG_HOME and XDG_STATE_HOME, to an absolute path")
 }
 
-// socketDir depends on the user and the state directory alone. TMPDIR and
-// XDG_RUNTIME_DIR differ between a service, a shell and an MCP client, which
-// must all meet, and the system clears /var/tmp far less often than either.
+// socketDir returns the directory for sockets, which depends only on the user and the state directory.
+// It avoids TMPDIR and XDG_RUNTIME_DIR, because they differ between a service, a shell and an MCP client,
+// which must all find the same socket. The system also clears /var/tmp far less often than either.
 func socketDir(state string) string {
 	if dir := filepath.Join(state, "sockets"); len(dir) <= maxSocketDir {
 		return dir
@@ -83,6 +84,7 @@ func (p Paths) Prepare() error {
 	return nil
 }
 
+// makePrivate makes dir if need be, and closes it to other users. It refuses one that another user could have put there.
 func makePrivate(dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err

@@ -79,8 +79,12 @@ func TestPrepare(t *testing.T) {
 	if err := p.Prepare(); err == nil || !strings.Contains(err.Error(), "symbolic link") {
 		t.Errorf("a link in a shared directory: %v", err)
 	}
+}
 
-	p.Sockets = p.State
+func TestPrepareRefusesAnotherUsersDirectory(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	p := Paths{State: dir, Sockets: dir}
 	if os.Chown(p.State, os.Getuid()+1, -1) != nil {
 		t.Skip("only root can give a directory away")
 	}

@@ -11,11 +11,11 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// A reader walks a YAML tree and collects every mistake in it, so that one
-// look at the error is enough to repair the file.
+// A reader walks a YAML tree and collects every mistake in it, so that the
+// file can be repaired in one edit.
 type reader struct {
 	file     string
-	key      string // the setting being read
+	key      string // This is the setting being read, for the messages.
 	mistakes []mistake
 }
 
@@ -124,6 +124,7 @@ func items(n *yaml.Node) []*yaml.Node {
 	return members
 }
 
+// unset reports whether a value was left out, or left empty.
 func unset(n *yaml.Node) bool {
 	return n == nil || n.Kind == yaml.ScalarNode && (n.Tag == "!!null" || n.Value == "")
 }

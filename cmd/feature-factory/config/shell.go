@@ -27,7 +27,8 @@ var (
 	shellVariables = slices.Concat(proxyVariables, []string{
 		"PATH", "NO_PROXY", "no_proxy", "NODE_USE_ENV_PROXY",
 		"SSL_CERT_FILE", "SSL_CERT_DIR", "NIX_SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "NODE_USE_SYSTEM_CA",
-		"GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "AWS_CA_BUNDLE", "CARGO_HTTP_CAINFO",
+		"GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE",
+		"PIP_CERT", "AWS_CA_BUNDLE", "CARGO_HTTP_CAINFO",
 	})
 )
 
@@ -80,17 +81,17 @@ func ReadShell(path string) (Shell, error) {
 
 // Bytes returns the file that [ReadShell] reads.
 func (s Shell) Bytes() []byte {
-	data, _ := json.MarshalIndent(s, "", "  ") // strings always marshal
+	data, _ := json.MarshalIndent(s, "", "  ") // A map of strings always marshals.
 	return append(data, '\n')
 }
 
 // Names returns the names of the variables, sorted.
 func (s Shell) Names() []string { return slices.Sorted(maps.Keys(s)) }
 
-// Adopt lays s over own, the environment with which this process was started, and
-// makes that the process's, in place of any shell that it adopted before. So the
-// process finds Prime and git where its runs do. The directories of its own PATH
-// follow those of s. Adopt returns the variables that s decides, as KEY=value.
+// Adopt sets this process's variables from s, so that it finds Prime and git where its runs do.
+// own is the environment with which the process was started. A variable that s lacks goes back to its
+// value there, which undoes any shell adopted before, and the directories of its PATH follow those of s.
+// Adopt returns the variables that s decides, as KEY=value.
 func (s Shell) Adopt(own []string) (decided []string, err error) {
 	for _, name := range shellVariables {
 		value := factory.Getenv(own, name)
@@ -98,7 +99,8 @@ func (s Shell) Adopt(own []string) (decided []string, err error) {
 			if name == "PATH" {
 				saved = searchpath.Join(saved, value)
 			}
-			value, decided = saved, append(decided, name+"="+saved)
+			value = saved
+			decided = append(decided, name+"="+saved)
 		}
 		if value == "" {
 			err = os.Unsetenv(name)

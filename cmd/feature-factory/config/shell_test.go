@@ -21,8 +21,10 @@ func TestCaptureShell(t *testing.T) {
 	}
 	env := map[string]string{
 		"PATH":        dir + "/fnm_multishells/7_1:.:/it's $here::bin:" + dir + "/profiles/default:/it's $here",
-		"HTTPS_PROXY": "http://me:s3cret@proxy.invalid", "http_proxy": "me:s3cret@proxy.invalid:3128", "ALL_PROXY": "http://proxy.invalid/?key=s3cret",
-		"HTTP_PROXY": "http://proxy.invalid", "no_proxy": ".corp", "SSL_CERT_FILE": "/opt/openssl@3/cert.pem", "GH_TOKEN": "s3cret",
+		"HTTPS_PROXY": "http://me:s3cret@proxy.invalid", "http_proxy": "me:s3cret@proxy.invalid:3128",
+		"ALL_PROXY":  "http://proxy.invalid/?key=s3cret",
+		"HTTP_PROXY": "http://proxy.invalid", "no_proxy": ".corp",
+		"SSL_CERT_FILE": "/opt/openssl@3/cert.pem", "GH_TOKEN": "s3cret",
 	}
 	shell, withheld := CaptureShell(func(name string) string { return env[name] })
 	got, err := ReadShell(write(t, "shell.json", string(shell.Bytes())))
@@ -30,7 +32,8 @@ func TestCaptureShell(t *testing.T) {
 		"PATH":       dir + ":/it's $here:" + dir + "/profiles/default",
 		"HTTP_PROXY": "http://proxy.invalid", "no_proxy": ".corp", "SSL_CERT_FILE": "/opt/openssl@3/cert.pem",
 	}
-	if diff := cmp.Diff(want, got) + cmp.Diff([]string{"HTTPS_PROXY", "ALL_PROXY", "http_proxy"}, withheld); diff != "" || err != nil {
+	wantWithheld := []string{"HTTPS_PROXY", "ALL_PROXY", "http_proxy"}
+	if diff := cmp.Diff(want, got) + cmp.Diff(wantWithheld, withheld); diff != "" || err != nil {
 		t.Errorf("%v\n%s", err, diff)
 	}
 }
@@ -47,7 +50,7 @@ func TestReadShellThatIsMissingOrBroken(t *testing.T) {
 
 func TestAdoptingAShellReplacesTheLast(t *testing.T) {
 	for _, name := range shellVariables {
-		t.Setenv(name, "") // so that it is restored
+		t.Setenv(name, "") // This has the variable restored when the test ends.
 	}
 	own := []string{"PATH=/bin:/own", "HTTPS_PROXY=own"}
 	for _, step := range []struct {
@@ -55,12 +58,17 @@ func TestAdoptingAShellReplacesTheLast(t *testing.T) {
 		decided []string
 		process string
 	}{
-		{Shell{"PATH": "/nvm:/bin", "HTTPS_PROXY": "a", "NO_PROXY": "b"}, []string{"HTTPS_PROXY=a", "PATH=/nvm:/bin:/own", "NO_PROXY=b"}, "/nvm:/bin:/own a b"},
+		{
+			Shell{"PATH": "/nvm:/bin", "HTTPS_PROXY": "a", "NO_PROXY": "b"},
+			[]string{"HTTPS_PROXY=a", "PATH=/nvm:/bin:/own", "NO_PROXY=b"},
+			"/nvm:/bin:/own a b",
+		},
 		{Shell{"PATH": "/volta"}, []string{"PATH=/volta:/bin:/own"}, "/volta:/bin:/own own "},
 		{nil, nil, "/bin:/own own "},
 	} {
 		decided, err := step.shell.Adopt(own)
-		if process := os.ExpandEnv("$PATH $HTTPS_PROXY $NO_PROXY"); err != nil || process != step.process || !slices.Equal(decided, step.decided) {
+		process := os.ExpandEnv("$PATH $HTTPS_PROXY $NO_PROXY")
+		if err != nil || process != step.process || !slices.Equal(decided, step.decided) {
 			t.Errorf("%v: decided %q, and the process has %q; %v", step.shell, decided, process, err)
 		}
 	}

@@ -13,17 +13,21 @@ import (
 // A Trigger starts a run from a broadcast that matches its pattern.
 type Trigger struct {
 	Pattern *regexp.Regexp
-	Request string // a template for [regexp.Regexp.Expand], whose groups all exist
-	Repo    string // empty is chosen as for any ask
-	Profile string // empty is the repository's
+	Request string // This is a template for [regexp.Regexp.Expand], and each group that it names exists.
+	Repo    string // If it is empty, the repository is chosen as for any ask.
+	Profile string // Empty means the repository's profile.
 }
 
 func (c *Config) readTrigger(r *reader, n *yaml.Node) {
 	var t Trigger
-	request := n
+	requestNode := n // A mistake in the template is reported at its own line.
+	readRequest := func(n *yaml.Node) {
+		requestNode = n
+		value(r, &t.Request, text)(n)
+	}
 	r.fields(n, fields{
 		"pattern": value(r, &t.Pattern, pattern),
-		"request": func(n *yaml.Node) { request = n; value(r, &t.Request, text)(n) },
+		"request": readRequest,
 		"repo":    value(r, &t.Repo, c.repoName),
 		"profile": value(r, &t.Profile, c.profileName),
 	}, "pattern", "request")
@@ -31,7 +35,7 @@ func (c *Config) readTrigger(r *reader, n *yaml.Node) {
 		return
 	}
 	if err := t.checkGroups(); err != nil {
-		r.fail(request, "request: %v", err)
+		r.fail(requestNode, "request: %v", err)
 	}
 	for _, other := range c.Triggers {
 		if other.Pattern.String() == t.Pattern.String() {
@@ -41,6 +45,7 @@ func (c *Config) readTrigger(r *reader, n *yaml.Node) {
 	c.Triggers = append(c.Triggers, t)
 }
 
+// pattern reads a regular expression that requires some text, or every broadcast would start a run.
 func pattern(s string) (*regexp.Regexp, error) {
 	re, err := regexp.Compile(s)
 	if err == nil && re.MatchString("") {

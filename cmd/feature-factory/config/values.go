@@ -18,6 +18,8 @@ import (
 	"feature-factory/profiles"
 )
 
+// Each function in this file parses one kind of value. Its error says what to write instead.
+
 var errEmpty = errors.New("the value is empty: fill it in or remove it")
 
 func text(s string) (string, error) {
@@ -27,7 +29,7 @@ func text(s string) (string, error) {
 	return s, nil
 }
 
-// word refuses "a, b", which would otherwise pass for one name that nobody has.
+// word reads one word. It refuses "a, b", which would otherwise pass for one name that nobody has.
 func word(s string) (string, error) {
 	s, err := text(s)
 	if strings.ContainsFunc(s, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
@@ -36,6 +38,7 @@ func word(s string) (string, error) {
 	return s, err
 }
 
+// peer reads a peer's name, with or without its @.
 func peer(s string) (string, error) {
 	return word(strings.TrimPrefix(strings.TrimSpace(s), "@"))
 }
@@ -76,7 +79,7 @@ func slots(s string) (int, error) {
 	return n, nil
 }
 
-// costCap reads an amount, or the word that lifts the cap. An ask has no such word.
+// costCap reads an amount, or "none", which lifts the cap. Only the operator may do that, so an ask has no such word.
 func costCap(s string) (float64, error) {
 	if strings.EqualFold(strings.TrimSpace(s), "none") {
 		return profiles.NoCostCap, nil
@@ -88,7 +91,7 @@ func costCap(s string) (float64, error) {
 	return cost, nil
 }
 
-// tokenCap reads a count, or the word that lifts the cap.
+// tokenCap reads a count, or "none", which lifts the cap.
 func tokenCap(s string) (int, error) {
 	if strings.EqualFold(strings.TrimSpace(s), "none") {
 		return -1, nil
@@ -109,13 +112,16 @@ func thinking(s string) (string, error) { return oneOf(s, "level", profiles.Thin
 
 func model(s string) (string, error) {
 	s, err := word(s)
-	if provider, id, _ := strings.Cut(s, "/"); err == nil && (provider == "" || id == "") {
+	if err != nil {
+		return "", err
+	}
+	if provider, id, _ := strings.Cut(s, "/"); provider == "" || id == "" {
 		return "", fmt.Errorf("%q is not a model: write provider/id", s)
 	}
-	return s, err
+	return s, nil
 }
 
-// meshURL does not quote a bad URL, which may hold a password.
+// meshURL reads the address of repowire's daemon. It does not quote a bad one, which may hold a password.
 func meshURL(s string) (string, error) {
 	s = strings.TrimSpace(s)
 	u, err := url.Parse(s)
@@ -133,7 +139,8 @@ func (r *reader) path(s string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if s = profiles.ExpandHome(s, os.Getenv("HOME")); strings.HasPrefix(s, "~") || strings.HasPrefix(s, "$") {
+	s = profiles.ExpandHome(s, os.Getenv("HOME"))
+	if strings.HasPrefix(s, "~") || strings.HasPrefix(s, "$") {
 		return "", fmt.Errorf("%q: only ~/ is expanded, so write the path in full", s)
 	}
 	if !filepath.IsAbs(s) {
@@ -142,7 +149,7 @@ func (r *reader) path(s string) (string, error) {
 	return filepath.Abs(s)
 }
 
-// executable leaves a bare name to be found on PATH.
+// executable reads a program's path, or a bare name that is left to be found on PATH.
 func (r *reader) executable(s string) (string, error) {
 	if strings.Contains(s, "/") {
 		return r.path(s)
@@ -175,7 +182,8 @@ func (r *reader) remote(s string) (string, error) {
 	}
 	s = strings.TrimRight(s, "/")
 	remote := factory.ParseRemote("", s)
-	hosted := remote.Host != "" && remote.Repo != "" && !strings.HasPrefix(remote.Repo, ":") // two colons would name a program for git to run
+	namesProgram := strings.HasPrefix(remote.Repo, ":") // After two colons, as in ext::sh, git expects a program to run.
+	hosted := remote.Host != "" && remote.Repo != "" && !namesProgram
 	switch {
 	case redact.URLs(s) != s:
 		return "", errors.New("it has credentials in it: take them out, and put a token in the env file")

@@ -25,15 +25,22 @@ var repair = primesim.Rule{
 // checkChangelog is the simulated CI. It fails a pull request's head for as long as that lacks a changelog.
 func checkChangelog(b githubsim.Build) []githubsim.Job {
 	check := githubsim.Job{Name: "changelog"}
-	if !b.OnBase && exec.CommandContext(context.Background(), "git", "--git-dir", b.Dir, "cat-file", "-e", b.Commit+":"+changelog).Run() != nil {
-		check.Conclusion, check.Log = "failure", complaint
+	if !b.OnBase && !hasChangelog(b) {
+		check.Conclusion = "failure"
+		check.Log = complaint
 	}
 	return []githubsim.Job{{Name: "test"}, check}
 }
 
-// rules returns the usual rules, but with a look at the pull request as often as the model is called.
+func hasChangelog(b githubsim.Build) bool {
+	cmd := exec.CommandContext(context.Background(), "git", "--git-dir", b.Dir, "cat-file", "-e", b.Commit+":"+changelog)
+	return cmd.Run() == nil
+}
+
+// rules returns the usual rules, except that the pull request is polled as often as the model is called.
 func rules(pace time.Duration) run.Rules {
 	rules := run.DefaultRules()
-	rules.Pull.Active, rules.Pull.Settle = pace, pace
+	rules.Pull.Active = pace
+	rules.Pull.Settle = pace
 	return rules
 }

@@ -12,7 +12,7 @@ import (
 	meshsim "feature-factory/mesh/repowire/sim"
 )
 
-// converse plays an agent that asks for the impossible and then for a feature, and prints what it gets.
+// converse plays an agent that asks twice, first for a base branch that does not exist, and prints what it gets.
 func (s *scratch) converse(ctx context.Context, ep repowire.Endpoint) error {
 	agent, err := meshsim.Join(ctx, ep, meshsim.AgentConfig{Name: "shop-claude-code", Path: s.repo})
 	if err != nil {
@@ -22,27 +22,28 @@ func (s *scratch) converse(ctx context.Context, ep repowire.Endpoint) error {
 
 	began := time.Now()
 	show := func(kind, text string) {
-		fmt.Fprintf(s.out, "%4.1fs  %-6s  %s\n", time.Since(began).Seconds(), kind, strings.ReplaceAll(text, "\n", "\n"+strings.Repeat(" ", 15)))
+		indented := strings.ReplaceAll(text, "\n", "\n"+strings.Repeat(" ", 15))
+		fmt.Fprintf(s.out, "%4.1fs  %-6s  %s\n", time.Since(began).Seconds(), kind, indented)
 	}
 	for _, text := range []string{"run: --base staging Export orders as CSV", "run: --until green Export orders as CSV"} {
-		// The factory may still be joining.
+		// The ask is repeated, since the service may still be joining the mesh.
 		id, err := backoff.Retry(ctx, func() (string, error) { return agent.Ask(ctx, name, text) },
 			backoff.WithBackOff(backoff.NewConstantBackOff(20*time.Millisecond)), backoff.WithMaxElapsedTime(30*time.Second))
 		if err != nil {
 			return err
 		}
 		show("ask", text)
-		for acked := false; !acked; {
+		ackPrefix := fmt.Sprintf("[ack #%s from @%s] ", id, name)
+		for {
 			frame, err := agent.Next(ctx)
 			if err != nil {
 				return err
 			}
-			var reply string
-			if reply, acked = strings.CutPrefix(frame.Text, fmt.Sprintf("[ack #%s from @%s] ", id, name)); acked {
+			if reply, isAck := strings.CutPrefix(frame.Text, ackPrefix); isAck {
 				show("ack", reply)
-			} else {
-				show(frame.Type, frame.Text)
+				break
 			}
+			show(frame.Type, frame.Text)
 		}
 	}
 	return nil

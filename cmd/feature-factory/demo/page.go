@@ -18,12 +18,13 @@ import (
 )
 
 const (
-	pageSlots    = 8 // four of which are held by runs that wait for the visitor
+	pageSlots    = 8 // Runs that wait for the visitor hold four of them.
 	pageDailyCap = 150
-	backlog      = 3 // runs that are kept in the queue
+	backlog      = 3 // This many runs are kept in the queue.
+	ticksApart   = 8 // New runs are started this far apart, or they would all move in step.
 )
 
-// showPage serves the page of a factory that is kept busy, until ctx is done.
+// showPage serves the page of a service that is kept busy, until ctx is done.
 func (s *scratch) showPage(ctx context.Context) error {
 	if err := s.makeUpHistory(); err != nil {
 		return err
@@ -40,7 +41,7 @@ func (s *scratch) showPage(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(s.out, `Real:      this program's page and supervisor, a scratch git repository, and each revision's clone, verify and push.
+	fmt.Fprintf(s.out, `Real:      this program and its page, a scratch git repository, and each revision's tests and push.
 Simulated: Prime Agent and its model, which builds the same files whatever is asked; GitHub and its checks.
            The past runs and all costs are made up, and links to pull requests lead nowhere.
 
@@ -66,21 +67,23 @@ Answer the gates, or start a run. Ctrl-C ends the demo and deletes the repositor
 
 // setScene starts a run for each part, and returns how many gates of each run to approve.
 func (s *scratch) setScene(ctx context.Context) (approvals map[string]int, err error) {
-	// The simulator knows a run by its factory id, so none may start before the script has them all.
+	// The simulator knows a run by the feature skill's id for it, so none may start before the script has them all.
 	if err := s.desk.Pause(run.Party{}, "to set the scene"); err != nil {
 		return nil, err
 	}
-	script, approvals := sceneScript(s.Pace), map[string]int{}
+	script := sceneScript(s.Pace)
+	approvals = map[string]int{}
 	var last desk.View
 	for i, p := range scene {
-		if p.follows {
+		if p.afterPrevious {
 			p.options += " --after " + last.ID
 		}
 		if last, err = s.start(ctx, i, p.options, p.idea); err != nil {
 			return nil, err
 		}
 		approvals[last.ID] = p.approvals
-		script.Plays[last.FactoryID], script.Plays["feature/"+last.FactoryID] = p.play(s.Pace), p.play(s.Pace) // the run, and its revisions
+		script.Plays[last.FactoryID] = p.play(s.Pace)
+		script.Plays["feature/"+last.FactoryID] = p.play(s.Pace) // The simulator knows its revisions by their branch.
 	}
 	if err := s.prime.SetScript(script); err != nil {
 		return nil, err
@@ -95,31 +98,41 @@ func (s *scratch) keepBusy(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for n, tick := 0, 1; ; tick++ {
-		for _, r := range s.desk.Waiting() {
-			if r.Wait.Seq <= approvals[r.ID] {
-				_, err := s.desk.Do(ctx, desk.Caller{Role: desk.Operator}, desk.Command{Verb: desk.Approve, Run: r.ID, Seq: r.Wait.Seq})
-				if err != nil && !refusal.Is(err) { // the visitor may have been quicker
-					return err
-				}
-			}
+	started := 0
+	for tick := 1; ; tick++ {
+		if err := s.approveScripted(ctx, approvals); err != nil {
+			return err
 		}
 		load := s.desk.Load()
-		if load.DayCost > 0.8*load.DayCap { // or the simulated model would soon have spent a day's money
+		if load.DayCost > 0.8*load.DayCap { // The simulated model would soon reach the cap, and the demo would stop.
 			raised := *s.settings.Load()
 			raised.MaxDailyCost += pageDailyCap / 3
 			s.settings.Store(&raised)
 		}
-		if load.Queued < backlog && tick%8 == 0 { // apart, or they would all move in step
-			if _, err := s.start(ctx, n, "--again", ideas[n%len(ideas)]); err != nil && !refusal.Is(err) {
+		if load.Queued < backlog && tick%ticksApart == 0 {
+			if _, err := s.start(ctx, started, "--again", ideas[started%len(ideas)]); err != nil && !refusal.Is(err) {
 				return err
 			}
-			n++
+			started++
 		}
 		if err := sleep.For(ctx, max(s.Pace, 50*time.Millisecond)); err != nil {
 			return err
 		}
 	}
+}
+
+// approveScripted approves the open gates that come before the one which is left to the visitor.
+func (s *scratch) approveScripted(ctx context.Context, approvals map[string]int) error {
+	for _, r := range s.desk.Waiting() {
+		if r.Wait.Seq > approvals[r.ID] {
+			continue
+		}
+		_, err := s.desk.Do(ctx, desk.Caller{Role: desk.Operator}, desk.Command{Verb: desk.Approve, Run: r.ID, Seq: r.Wait.Seq})
+		if err != nil && !refusal.Is(err) { // It is refused if the visitor has been quicker.
+			return err
+		}
+	}
+	return nil
 }
 
 // start asks for the nth run.

@@ -26,8 +26,10 @@ import (
 
 const (
 	checkTimeout = 2 * time.Minute
-	callTimeout  = 20 * time.Second // for one program or server to answer
-	atOnce       = 6                // how many checks run together, since one for each repository starts a Prime
+	// callTimeout is how long one program or server gets to answer.
+	callTimeout = 20 * time.Second
+	// maxParallel limits how many checks run together, since each repository has one that starts Prime.
+	maxParallel = 6
 )
 
 // A Machine is what the program has found of its own settings.
@@ -35,30 +37,31 @@ type Machine struct {
 	Binary, Version string
 
 	Paths       config.Paths
-	PathsError  error // if set, nothing else can be checked
+	PathsError  error // If it is set, nothing else can be checked.
 	Config      config.Config
-	ConfigError error // if set, only what needs no settings is checked
+	ConfigError error // If it is set, only what needs no settings is checked.
 	Launch      supervisor.Config
 }
 
-// An exam is a machine, and what several checks need to know of it.
-type exam struct {
+// A checker makes the checks of one machine, and holds what several of them need to know.
+type checker struct {
 	Machine
-	client  *control.Client // nil inside the service
-	service control.Info    // zero if none runs
-	sites   []site
+	client  *control.Client // It is nil inside the service.
+	service control.Info    // It is zero if no service runs.
+	targets []target
 }
 
-// A site is where a run would work. Without a repository its Path is empty.
-type site struct {
+// A target is a repository to check, with the environment that its runs would get.
+// If there is no repository at all, there is one target, whose Path is empty.
+type target struct {
 	supervisor.Repo
-	env []string // nil until the env files are read
+	env []string // It is nil until the env files have been read.
 }
 
-// uncloned reports whether it is a repository by URL that no ask has needed yet.
-func (s site) uncloned() bool {
-	_, err := os.Lstat(s.Path)
-	return s.URL != "" && err != nil
+// uncloned reports whether the target is a repository by URL that no ask has needed yet.
+func (repo target) uncloned() bool {
+	_, err := os.Lstat(repo.Path)
+	return repo.URL != "" && err != nil
 }
 
 type check func(context.Context) []Finding
@@ -68,87 +71,89 @@ func Examine(ctx context.Context, m Machine) Report {
 	if m.PathsError != nil {
 		return newReport(nil, topic{"state", "State directory"}.fail(m.PathsError))
 	}
-	e := &exam{Machine: m, client: &control.Client{Socket: m.Paths.Control(), Version: m.Version, Role: desk.Operator}}
-	service := e.findService(ctx)
-	e.findSites()
+	c := &checker{Machine: m, client: &control.Client{Socket: m.Paths.Control(), Version: m.Version, Role: desk.Operator}}
+	serviceFindings := c.findService(ctx)
+	c.findTargets()
 
-	environment := e.checkEnvironment
-	if e.service.PID != 0 && service[0].Status != Fail { // one that fails must be replaced anyway
-		environment = e.askService
+	checkEnvironment := c.checkEnvironment
+	if c.service.PID != 0 && serviceFindings[0].Status != Fail { // A service that fails must be replaced anyway.
+		checkEnvironment = c.askService
 	}
-	findings := slices.Concat(e.checkConfig(), service, e.checkShell(), e.checkSpawn(), e.checkDisk(), environment(ctx))
+	findings := slices.Concat(
+		c.checkConfig(), serviceFindings, c.checkShell(), c.checkSpawn(), c.checkDisk(), checkEnvironment(ctx))
 	if m.ConfigError == nil {
-		findings = append(findings, e.checkOrphans()...)
+		findings = append(findings, c.checkOrphans()...)
 	}
 	return newReport(redact.From(m.Launch.Environ), findings)
 }
 
 // checkEnvironment makes the checks that depend on this process's environment.
 // Its findings are free of the secrets in that, and in the env files.
-func (e *exam) checkEnvironment(ctx context.Context) []Finding {
+func (c *checker) checkEnvironment(ctx context.Context) []Finding {
 	var findings []Finding
 	var checks []check
-	if e.ConfigError == nil {
-		checks = append(checks, e.checkMesh)
+	if c.ConfigError == nil {
+		checks = append(checks, c.checkMesh)
 	}
-	secrets := redact.From(e.Launch.Environ)
-	for _, s := range e.sites {
+	secrets := redact.From(c.Launch.Environ)
+	for _, repo := range c.targets {
 		var err error
-		s.env, err = e.Launch.Environment(s.Repo, nil)
-		if findings = append(findings, s.label(e.checkEnv(s.Repo, err))...); err != nil {
+		repo.env, err = c.Launch.Environment(repo.Repo, nil)
+		findings = append(findings, repo.label(c.checkEnv(repo.Repo, err))...)
+		if err != nil {
 			continue
 		}
-		secrets = secrets.With(redact.From(s.env))
-		siteChecks := []func(context.Context, site) []Finding{e.checkNode, e.checkToken}
-		if e.ConfigError == nil {
-			siteChecks = append(siteChecks, e.checkPrime, checkRepo, e.checkRights, e.checkHost)
+		secrets = secrets.With(redact.From(repo.env))
+		targetChecks := []func(context.Context, target) []Finding{c.checkNode, c.checkToken}
+		if c.ConfigError == nil {
+			targetChecks = append(targetChecks, c.checkPrime, checkRepo, c.checkRights, c.checkHost)
 		}
-		for _, c := range siteChecks {
-			checks = append(checks, func(ctx context.Context) []Finding { return s.label(c(ctx, s)) })
+		for _, targetCheck := range targetChecks {
+			checks = append(checks, func(ctx context.Context) []Finding { return repo.label(targetCheck(ctx, repo)) })
 		}
 	}
-	return newReport(secrets, append(findings, makeAll(ctx, checks)...)).Findings
+	return newReport(secrets, append(findings, runChecks(ctx, checks)...)).Findings
 }
 
-// makeAll makes several checks at once, and returns their findings in order.
-func makeAll(ctx context.Context, checks []check) []Finding {
+// runChecks makes several checks at once, and returns their findings in order.
+func runChecks(ctx context.Context, checks []check) []Finding {
 	results := make([][]Finding, len(checks))
 	var g errgroup.Group
-	g.SetLimit(atOnce)
-	for i, c := range checks {
+	g.SetLimit(maxParallel)
+	for i, check := range checks {
 		g.Go(func() error {
 			ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 			defer cancel()
-			results[i] = c(ctx)
+			results[i] = check(ctx)
 			return nil
 		})
 	}
-	_ = g.Wait() // trouble is a finding
+	_ = g.Wait() // A check reports its failure as a finding, never as an error.
 	return slices.Concat(results...)
 }
 
-// findSites takes the repositories that are served, or else the one that serve would take.
-func (e *exam) findSites() {
-	repos := slices.Clone(e.Launch.Repos)
-	for _, served := range e.service.Repos {
+// findTargets lists the repositories that are configured or served. Without any, it takes the working directory's, as serve does.
+func (c *checker) findTargets() {
+	repos := slices.Clone(c.Launch.Repos)
+	for _, served := range c.service.Repos {
 		if !slices.ContainsFunc(repos, func(r supervisor.Repo) bool { return r.Name == served.Name }) {
 			repos = append(repos, served)
 		}
 	}
 	if len(repos) == 0 {
-		root, _ := factory.Root(".") // "" outside a repository
+		root, _ := factory.Root(".") // It is "" outside a repository.
 		repos = []supervisor.Repo{{Path: root}}
 	}
 	for _, repo := range repos {
-		e.sites = append(e.sites, site{Repo: repo})
+		c.targets = append(c.targets, target{Repo: repo})
 	}
 }
 
 // label marks findings as this repository's.
-func (s site) label(findings []Finding) []Finding {
+func (repo target) label(findings []Finding) []Finding {
 	for i := range findings {
-		if s.Name != "" {
-			findings[i].Repos = []string{s.Name}
+		if repo.Name != "" {
+			findings[i].Repos = []string{repo.Name}
 		}
 	}
 	return findings

@@ -17,43 +17,50 @@ import (
 	"feature-factory/prime/supervisor"
 )
 
-const minNode = 22
+const (
+	// minNode is the oldest major version of Node on which the feature skill's CLI runs.
+	minNode = 22
+	// exitNotFound is the exit code of env when it cannot find the program.
+	exitNotFound = 127
+)
 
 var errMissing = errors.New("it is not on the runs' PATH")
 
-func (e *exam) checkConfig() []Finding {
+func (c *checker) checkConfig() []Finding {
 	t := topic{"config", "Configuration"}
-	if e.ConfigError != nil {
-		return t.fail(refusal.New("%v", e.ConfigError).Then("Correct the file. Until then the mesh, Prime, the repositories and the runs go unchecked."))
+	if c.ConfigError != nil {
+		return t.fail(refusal.New("%v", c.ConfigError).
+			Then("Correct the file. Until then the mesh, Prime, the repositories and the runs go unchecked."))
 	}
-	if _, err := os.Stat(e.Paths.Config); err != nil {
-		return t.ok("the defaults, as there is no %s", e.Paths.Config)
+	if _, err := os.Stat(c.Paths.Config); err != nil {
+		return t.ok("the defaults, as there is no %s", c.Paths.Config)
 	}
-	if other := config.Misnamed(e.Paths.Config); other != "" {
-		return t.warn(refusal.New("%s is not read", other).Then("Move its settings into %s, and delete it.", e.Paths.Config))
+	if other := config.Misnamed(c.Paths.Config); other != "" {
+		return t.warn(refusal.New("%s is not read", other).Then("Move its settings into %s, and delete it.", c.Paths.Config))
 	}
-	return t.ok("%s", e.Paths.Config)
+	return t.ok("%s", c.Paths.Config)
 }
 
-// checkEnv reports on a repository's env files, which reading gave err.
-func (e *exam) checkEnv(repo supervisor.Repo, err error) []Finding {
+// checkEnv reports on a repository's env files. err is the result of reading them.
+func (c *checker) checkEnv(repo supervisor.Repo, err error) []Finding {
 	t := topic{"env", "Env files"}
 	if err != nil {
 		return t.fail(err)
 	}
-	for _, path := range []string{e.Paths.Env, repo.EnvFile} {
+	for _, path := range []string{c.Paths.Env, repo.EnvFile} {
 		if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o077 != 0 {
 			return t.warn(refusal.New("%s is open to other users", path).Then("chmod 600 %q", path))
 		}
 	}
-	files := e.Launch
-	files.Environ = nil
-	filed, _ := files.Environment(repo, nil) // the files have just been read
-	whole, _ := e.Launch.Environment(repo, nil)
-	lacking, ok := errors.AsType[*refusal.Error](e.Launch.CheckCredentials(repo, factory.Remote{}, filed))
-	if ok && e.Launch.CheckCredentials(repo, factory.Remote{}, whole) == nil {
+	// Credentials that only the process's own environment has are lost when someone else starts the service.
+	filesOnly := c.Launch
+	filesOnly.Environ = nil
+	fromFiles, _ := filesOnly.Environment(repo, nil) // The files have just been read without an error.
+	whole, _ := c.Launch.Environment(repo, nil)
+	lacking, filesLack := errors.AsType[*refusal.Error](c.Launch.CheckCredentials(repo, factory.Remote{}, fromFiles))
+	if filesLack && c.Launch.CheckCredentials(repo, factory.Remote{}, whole) == nil {
 		source := "this shell, which a spawned or installed service does not share"
-		if e.service.PID != 0 {
+		if c.service.PID != 0 {
 			source = "the shell that started the service, which the next service may not share"
 		}
 		return t.warn(refusal.New("the GitHub credentials come from %s", source).Then("%s", lacking.Fix))
@@ -61,22 +68,22 @@ func (e *exam) checkEnv(repo supervisor.Repo, err error) []Finding {
 	return t.ok("no mistakes, and none is open to other users")
 }
 
-func (e *exam) checkDisk() []Finding {
-	return topic{"disk", "Disk"}.okUnless(factory.CheckDisk(e.Paths.State), "there is room under %s", e.Paths.State)
+func (c *checker) checkDisk() []Finding {
+	return topic{"disk", "Disk"}.okUnless(factory.CheckDisk(c.Paths.State), "there is room under %s", c.Paths.State)
 }
 
 // checkHost reports whatever a launch refuses that no other check has found.
-func (e *exam) checkHost(ctx context.Context, s site) []Finding {
-	if err := e.Launch.CheckHost(run.Host{}, s.Repo, s.Origin(ctx), s.env); err != nil {
-		return topic{"preflight", "Preflight"}.fail(err)
+func (c *checker) checkHost(ctx context.Context, repo target) []Finding {
+	if err := c.Launch.CheckHost(run.Host{}, repo.Repo, repo.Origin(ctx), repo.env); err != nil {
+		return topic{"preflight", "Starting a run"}.fail(err)
 	}
 	return nil
 }
 
-func (e *exam) checkNode(ctx context.Context, s site) []Finding {
+func (c *checker) checkNode(ctx context.Context, repo target) []Finding {
 	t := topic{"node", "Node"}
-	const fix = "Install Node %d or newer, first on PATH, and run `feature-factory setup`: the factory's own commands need it."
-	out, err := e.output(ctx, s, "node", "--version")
+	const fix = "The feature skill's CLI needs Node %d or newer. Install it, first on PATH, and run `feature-factory setup`."
+	out, err := c.output(ctx, repo, "node", "--version")
 	if err != nil {
 		return t.fail(refusal.New("node does not run: %v", err).Then(fix, minNode))
 	}
@@ -86,23 +93,25 @@ func (e *exam) checkNode(ctx context.Context, s site) []Finding {
 	return t.ok("%s", out)
 }
 
-func checkRepo(ctx context.Context, s site) []Finding {
+func checkRepo(ctx context.Context, repo target) []Finding {
 	t := topic{"repo", "Repository"}
-	if s.Path == "" {
-		return t.warn(refusal.New("none is configured, and this directory is not in one").Then("Run `feature-factory setup` in each that the factory should serve."))
+	if repo.Path == "" {
+		return t.warn(refusal.New("none is configured, and this directory is not in one").
+			Then("Run `feature-factory setup` in each repository that you want features built in."))
 	}
-	if s.uncloned() {
-		return t.ok("%s will be cloned into %s at the first ask, and can be checked then", s.URL, s.Path)
+	if repo.uncloned() {
+		return t.ok("%s will be cloned into %s at the first ask, and can be checked then", repo.URL, repo.Path)
 	}
-	if _, err := factory.Root(s.Path); err != nil {
-		return t.fail(refusal.New("%s is not a git repository", s.Path).Then("Correct or remove it under repos in the configuration."))
+	if _, err := factory.Root(repo.Path); err != nil {
+		return t.fail(refusal.New("%s is not a git repository", repo.Path).
+			Then("Correct or remove it under repos in config.yaml."))
 	}
-	checkout, err := factory.Inspect(ctx, s.Path)
+	checkout, err := factory.Inspect(ctx, repo.Path)
 	if err != nil {
 		return t.fail(err)
 	}
-	base, err := checkout.Base(ctx, s.env, s.Base)
-	if s.URL != "" && s.Base != "" { // an ask makes that branch
+	base, err := checkout.Base(ctx, repo.env, repo.Base)
+	if repo.URL != "" && repo.Base != "" { // The service's own clone gets that branch at the first ask.
 		err = nil
 	}
 	if err = cmp.Or(checkout.Check(), err); err != nil {
@@ -115,17 +124,20 @@ func checkRepo(ctx context.Context, s site) []Finding {
 }
 
 // output runs a program as a run would find it, and returns all that it printed.
-func (e *exam) output(ctx context.Context, s site, command ...string) (string, error) {
+func (c *checker) output(ctx context.Context, repo target, command ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, "/usr/bin/env", command...) // env searches the run's PATH, and exec only ours
-	cmd.Env, cmd.Dir, cmd.WaitDelay = s.env, e.Paths.State, time.Second
+	// env searches the run's PATH, where exec would search this process's.
+	cmd := exec.CommandContext(ctx, "/usr/bin/env", command...)
+	cmd.Env = repo.env
+	cmd.Dir = c.Paths.State
+	cmd.WaitDelay = time.Second
 	data, err := cmd.CombinedOutput()
 	out := strings.TrimSpace(string(data))
 	switch {
 	case err == nil:
 		return out, nil
-	case cmd.ProcessState.ExitCode() == 127:
+	case cmd.ProcessState.ExitCode() == exitNotFound:
 		return out, errMissing
 	}
 	return out, fmt.Errorf("%w: %s", cmp.Or(ctx.Err(), err), out)

@@ -15,9 +15,9 @@ import (
 	"feature-factory/prime/refusal"
 )
 
-func (e *exam) checkMesh(ctx context.Context) []Finding {
+func (c *checker) checkMesh(ctx context.Context) []Finding {
 	t := topic{"mesh", "Mesh"}
-	ep, err := repowire.Discover(e.Config.Mesh, os.Getenv)
+	ep, err := repowire.Discover(c.Config.Mesh, os.Getenv)
 	if err != nil {
 		return t.fail(err)
 	}
@@ -25,47 +25,50 @@ func (e *exam) checkMesh(ctx context.Context) []Finding {
 	defer cancel()
 	version, peers, err := repowire.Probe(ctx, ep)
 	if errors.Is(err, repowire.ErrUnauthorized) {
-		return t.fail(refusal.New("the daemon at %s refuses our token", ep.URL).Then("Set REPOWIRE_AUTH_TOKEN to its daemon.auth_token."))
-	} else if err != nil {
+		return t.fail(refusal.New("the daemon at %s refuses our token", ep.URL).
+			Then("Set REPOWIRE_AUTH_TOKEN to the daemon.auth_token in repowire's config.yaml."))
+	}
+	if err != nil {
 		cause := redact.From([]string{"TOKEN=" + ep.Token}).Hide(err.Error())
 		return t.fail(refusal.New("no repowire daemon answers at %s: %s", ep.URL, cause).
-			Then("Start it with `repowire serve`, or give its URL as mesh in the configuration."))
+			Then("Start it with `repowire serve`, or give its URL as mesh in config.yaml."))
 	}
-	return append(t.ok("repowire at %s, version %s", ep.URL, version), e.checkName(peers)...)
+	return append(t.ok("repowire at %s, version %s", ep.URL, version), c.checkName(peers)...)
 }
 
-func (e *exam) checkName(peers []repowire.Peer) []Finding {
-	t, name := topic{"mesh.name", "Name on the mesh"}, cmp.Or(e.service.Name, e.Config.Name)
-	state, _ := os.Stat(e.Paths.State) // it was made a moment ago
+func (c *checker) checkName(peers []repowire.Peer) []Finding {
+	t := topic{"mesh.name", "Name on the mesh"}
+	name := cmp.Or(c.service.Name, c.Config.Name)
+	state, _ := os.Stat(c.Paths.State) // The directory was made a moment ago.
 	ours := func(p repowire.Peer) bool {
 		dir, err := os.Stat(p.Path)
 		return err == nil && os.SameFile(dir, state)
 	}
-	// A service without a socket is what an earlier one left behind, and gives the name up.
+	// A service that is not connected is only the record of an earlier one, which gives the name up.
 	holders := slices.DeleteFunc(peers, func(p repowire.Peer) bool {
 		return !strings.EqualFold(p.Name, name) || p.Status == "offline" || p.Role == "service" && !p.Connected
 	})
 	switch other := slices.IndexFunc(holders, func(p repowire.Peer) bool { return !ours(p) }); {
 	case other >= 0:
 		return t.fail(refusal.New("%s is held by another peer, %s in %s", name, holders[other].ID, holders[other].Path).
-			Then("Stop that peer, or set another name in the configuration."))
+			Then("Stop that peer, or set another name in config.yaml."))
 	case len(holders) > 0:
 		return t.ok("the service is %s, in the circle %s", name, holders[0].Circle)
-	case e.service.PID != 0:
+	case c.service.PID != 0:
 		return t.warn(refusal.New("the service is running, but is not on this mesh as %s", name).
 			Then("It keeps trying to join. If this lasts, see its log, or restart it with this configuration."))
 	}
 	return t.ok("%s is free", name)
 }
 
-// checkSpawn only warns, since the service can be started in other ways.
-func (e *exam) checkSpawn() []Finding {
-	t := topic{"spawn", "Spawn recipe"}
-	if err := setup.RecipeInstalled(os.Getenv, e.Binary); err != nil {
+// checkSpawn reports whether repowire can start the service. It only warns, since there are other ways to start it.
+func (c *checker) checkSpawn() []Finding {
+	t := topic{"spawn", "Starting from repowire"}
+	if err := setup.CheckSpawn(os.Getenv, c.Binary); err != nil {
 		return t.warn(err)
 	}
 	if _, err := exec.LookPath("tmux"); err != nil {
 		return t.warn(refusal.New("tmux is not on PATH").Then("Install it: repowire spawns peers in its windows."))
 	}
-	return t.ok("in %s", repowire.ConfigPath(os.Getenv))
+	return t.ok("it is set up in %s", repowire.ConfigPath(os.Getenv))
 }

@@ -22,35 +22,38 @@ import (
 )
 
 const (
-	protocol        = 7
-	upgradePrime    = "Install Prime Agent 0.10.4 or newer, or name one with prime in the configuration."
-	shutdownTimeout = 3 * time.Second // for a daemon to stop when asked
+	// protocol is the version of the daemon's protocol that this program speaks.
+	protocol     = 7
+	upgradePrime = "Install Prime Agent 0.10.4 or newer, or give its path as prime in config.yaml."
+	// shutdownTimeout is how long a daemon gets to stop when it is asked to.
+	shutdownTimeout = 3 * time.Second
 )
 
 var daemonTopic = topic{"prime.daemon", "Prime's daemon"}
 
-func (e *exam) checkPrime(ctx context.Context, s site) []Finding {
+func (c *checker) checkPrime(ctx context.Context, repo target) []Finding {
 	t := topic{"prime.version", "Prime Agent"}
-	exe, err := exec.LookPath(e.Launch.Prime)
+	exe, err := exec.LookPath(c.Launch.Prime)
 	if err != nil {
-		return t.fail(cmp.Or(e.Launch.CheckHost(run.Host{}, s.Repo, s.Origin(ctx), s.env), err))
+		return t.fail(cmp.Or(c.Launch.CheckHost(run.Host{}, repo.Repo, repo.Origin(ctx), repo.env), err))
 	}
-	out, err := e.output(ctx, s, exe, "--version") // 0.8 prints it on standard error
+	out, err := c.output(ctx, repo, exe, "--version") // Prime 0.8 prints it on standard error.
 	if err != nil {
 		return t.fail(refusal.New("%s does not run: %v", exe, err).Then(upgradePrime))
 	}
 	findings := judgePrime(t, exe, out)
-	if _, err := os.Stat(s.Path); err != nil {
-		s.Path = e.Paths.State // checkRepo has said why
+	if _, err := os.Stat(repo.Path); err != nil {
+		repo.Path = c.Paths.State // checkRepo reports why the repository is not there.
 	}
-	return slices.Concat(findings, e.checkDaemon(ctx, s), e.checkSkillCopies(s))
+	return slices.Concat(findings, c.checkDaemon(ctx, repo), c.checkSkillCopies(repo))
 }
 
 // checkDaemon starts a daemon as a launch would, and leaves nothing of it.
-func (e *exam) checkDaemon(ctx context.Context, s site) (findings []Finding) {
+func (c *checker) checkDaemon(ctx context.Context, repo target) (findings []Finding) {
 	id := "doctor-" + strings.ToLower(rand.Text()[:8])
-	dir, socket := filepath.Join(e.Paths.State, id), filepath.Join(e.Paths.Sockets, id+".sock")
-	s.env = append(slices.Clip(s.env), agent.Mark(id))
+	dir := filepath.Join(c.Paths.State, id)
+	socket := filepath.Join(c.Paths.Sockets, id+".sock")
+	repo.env = append(slices.Clip(repo.env), agent.Mark(id))
 	if err := os.MkdirAll(filepath.Join(dir, "sessions"), 0o700); err != nil {
 		return daemonTopic.fail(err)
 	}
@@ -61,59 +64,64 @@ func (e *exam) checkDaemon(ctx context.Context, s site) (findings []Finding) {
 		}
 	}()
 
-	c, err := agent.Daemon{Exe: e.Launch.Prime, Socket: socket, Dir: s.Path, Env: s.env, Log: filepath.Join(dir, "daemon.log")}.Start(ctx)
+	log := filepath.Join(dir, "daemon.log")
+	daemon := agent.Daemon{Exe: c.Launch.Prime, Socket: socket, Dir: repo.Path, Env: repo.env, Log: log}
+	prime, err := daemon.Start(ctx)
 	if err != nil {
 		return daemonTopic.fail(refusal.New("%v", err).Then("Make prime-agent work in a terminal first."))
 	}
 	defer func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
 		defer cancel()
-		_ = c.Shutdown(ctx) // a courtesy: EndMarked is the guarantee
+		_ = prime.Shutdown(ctx) // If this fails, EndMarked still ends the daemon.
 	}()
-	if spoken := c.Hello.Protocol.Version; spoken != protocol {
-		return daemonTopic.fail(refusal.New("it speaks protocol %d, and this program speaks %d", spoken, protocol).Then("Upgrade the older of the two."))
+	if spoken := prime.Hello.Protocol.Version; spoken != protocol {
+		return daemonTopic.fail(refusal.New("it speaks protocol %d, and this program speaks %d", spoken, protocol).
+			Then("Upgrade the older of the two."))
 	}
-	return append(daemonTopic.ok("it starts, and speaks protocol %d", protocol), e.checkSessions(ctx, c, s, dir)...)
+	return append(daemonTopic.ok("it starts, and speaks protocol %d", protocol), c.checkSessions(ctx, prime, repo, dir)...)
 }
 
 // checkSessions opens a session for each driver's model that a profile names.
-func (e *exam) checkSessions(ctx context.Context, c *agent.Client, s site, dir string) (findings []Finding) {
+func (c *checker) checkSessions(ctx context.Context, prime *agent.Client, repo target, dir string) (findings []Finding) {
 	var models []string
-	for _, profile := range e.Launch.Profiles {
+	for _, profile := range c.Launch.Profiles {
 		models = append(models, profile.Model)
 	}
 	slices.Sort(models)
 	for i, model := range slices.Compact(models) {
-		name := "doctor-" + rand.Text() // Prime 0.8 never frees a name
-		session, err := c.Create(ctx, agent.SessionConfig{
-			Name: name, File: filepath.Join(dir, "sessions", name+".jsonl"), Dir: s.Path,
-			Model: model, Skills: e.Launch.Skills, Env: s.env, Interactive: true,
+		name := "doctor-" + rand.Text() // Prime 0.8 never frees a name.
+		session, err := prime.Create(ctx, agent.SessionConfig{
+			Name: name, File: filepath.Join(dir, "sessions", name+".jsonl"), Dir: repo.Path,
+			Model: model, Skills: c.Launch.Skills, Env: repo.env, Interactive: true,
 		})
 		if err != nil {
-			return append(findings, daemonTopic.fail(refusal.New("it cannot open a session: %v", err).Then("Make prime-agent work in %s first.", s.Path))...)
+			why := refusal.New("it cannot open a session: %v", err).Then("Make prime-agent work in %s first.", repo.Path)
+			return append(findings, daemonTopic.fail(why)...)
 		}
 		if i == 0 {
-			_, err := supervisor.CheckSkill(ctx, c, session)
+			_, err := supervisor.CheckSkill(ctx, prime, session)
 			findings = topic{"skill", "Feature skill"}.okUnless(err, "Prime has it")
 		}
-		err = supervisor.CheckModels(ctx, c, session, model, s.Path, s.env)
-		findings = append(findings, topic{"models", "Models"}.okUnless(err, "Prime offers %s, and any that the specialists are pinned to", session.Model)...)
+		err = supervisor.CheckModels(ctx, prime, session, model, repo.Path, repo.env)
+		const offered = "Prime offers %s, and any other that the feature skill is set to use"
+		findings = append(findings, topic{"models", "Models"}.okUnless(err, offered, session.Model)...)
 		if err == nil {
-			findings = append(findings, e.checkPrices(ctx, c, session, s)...)
+			findings = append(findings, c.checkPrices(ctx, prime, session, repo)...)
 		}
-		_ = c.Kill(ctx, session.ActiveID) // or it ends with its daemon
+		_ = prime.Kill(ctx, session.ActiveID) // If this fails, the session ends with its daemon.
 	}
 	return findings
 }
 
 // checkPrices warns of a model that a run would use, and whose calls no cap on cost can count.
-func (e *exam) checkPrices(ctx context.Context, c *agent.Client, session agent.Session, s site) []Finding {
+func (c *checker) checkPrices(ctx context.Context, prime *agent.Client, session agent.Session, repo target) []Finding {
 	t := topic{"models.price", "Models' prices"}
-	unpriced, err := c.UnpricedModels(ctx, session.ActiveID)
+	unpriced, err := prime.UnpricedModels(ctx, session.ActiveID)
 	if err != nil {
 		return t.warn(err)
 	}
-	used := append(profiles.Pinned(s.Path, factory.Getenv(s.env, "HOME")), session.Model)
+	used := append(profiles.Pinned(repo.Path, factory.Getenv(repo.env, "HOME")), session.Model)
 	unpriced = slices.DeleteFunc(unpriced, func(offered string) bool {
 		return !slices.ContainsFunc(used, func(model string) bool { return supervisor.NamesModel(model, offered) })
 	})
@@ -121,20 +129,20 @@ func (e *exam) checkPrices(ctx context.Context, c *agent.Client, session agent.S
 		return nil
 	}
 	limit := "max_daily_tokens is none, so no daily cap holds for them"
-	if e.Launch.MaxDailyTokens > 0 {
-		limit = "max_daily_tokens holds them to " + wording.Count(e.Launch.MaxDailyTokens) + " tokens a day"
+	if c.Launch.MaxDailyTokens > 0 {
+		limit = "max_daily_tokens holds them to " + wording.Count(c.Launch.MaxDailyTokens) + " tokens a day"
 	}
 	return t.warn(refusal.New("Prime has no price for %s, so max_cost and max_daily_cost do not count those calls; %s",
 		strings.Join(unpriced, " and "), limit).
 		Then("Unless it is free or on a subscription, give it a cost in Prime's models.json."))
 }
 
-func (e *exam) checkSkillCopies(s site) []Finding {
-	found := profiles.FindSkills(s.Path, factory.Getenv(s.env, "HOME"), e.Launch.Skills)
+func (c *checker) checkSkillCopies(repo target) []Finding {
+	found := profiles.FindSkills(repo.Path, factory.Getenv(repo.env, "HOME"), c.Launch.Skills)
 	if len(found) < 2 {
 		return nil
 	}
 	return topic{"skill.duplicate", "Feature skill"}.warn(
 		refusal.New("several skills are named %s, and Prime uses only one:\n%s", factory.Skill, strings.Join(found, "\n")).
-			Then("Remove all but the one that you mean. One named under skills in the configuration wins."))
+			Then("Remove all but the one that you mean. One named under skills in config.yaml wins."))
 }

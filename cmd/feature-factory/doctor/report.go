@@ -12,39 +12,41 @@ import (
 	"feature-factory/prime/refusal"
 )
 
+// maxText limits a finding's detail and its fix, which may quote another program's output.
 const maxText = 2000
 
 // A Status says how a check came out.
 type Status string
 
-// The statuses.
+// These are the statuses.
 const (
 	OK   Status = "ok"
-	Warn Status = "warn" // runs can succeed, or the check could not be made
+	Warn Status = "warn" // Runs can succeed all the same, or the check could not be made.
 	Fail Status = "fail"
 )
 
 // A Finding is the result of one check.
 type Finding struct {
-	Code   string   `json:"code"` // stable, for scripts
+	Code   string   `json:"code"` // It is stable, for scripts.
 	Title  string   `json:"title"`
 	Status Status   `json:"status"`
 	Detail string   `json:"detail"`
 	Fix    string   `json:"fix,omitempty"`
-	Repos  []string `json:"repos,omitempty"` // those for which it was found
+	Repos  []string `json:"repos,omitempty"` // It was found for these repositories.
 }
 
 // A Report is every finding.
 type Report struct {
-	OK       bool      `json:"ok"` // none failed
+	OK       bool      `json:"ok"` // No check failed.
 	Findings []Finding `json:"checks"`
 }
 
-// newReport hides the secrets, and says once what several checks have found.
+// newReport hides the secrets in the findings, and merges those that say the same of several repositories.
 func newReport(secrets redact.Secrets, findings []Finding) Report {
 	r := Report{OK: true}
 	for _, f := range findings {
-		f.Detail, f.Fix = wording.Plain(secrets.Excerpt(f.Detail, maxText)), wording.Plain(secrets.Excerpt(f.Fix, maxText))
+		f.Detail = wording.Plain(secrets.Excerpt(f.Detail, maxText))
+		f.Fix = wording.Plain(secrets.Excerpt(f.Fix, maxText))
 		r.OK = r.OK && f.Status != Fail
 		i := slices.IndexFunc(r.Findings, func(g Finding) bool { return g.Detail == f.Detail && g.Fix == f.Fix })
 		if i < 0 {
@@ -94,7 +96,8 @@ func (t topic) okUnless(err error, format string, args ...any) []Finding {
 }
 
 func (t topic) problem(status Status, err error) []Finding {
-	f := Finding{Code: t.code, Title: t.title, Status: status, Detail: err.Error(), Fix: "Remove that cause, and run doctor again."}
+	const usualFix = "Remove that cause, and run `feature-factory doctor` again."
+	f := Finding{Code: t.code, Title: t.title, Status: status, Detail: err.Error(), Fix: usualFix}
 	if why, ok := errors.AsType[*refusal.Error](err); ok {
 		f.Detail, f.Fix = why.Cause, why.Fix
 	}

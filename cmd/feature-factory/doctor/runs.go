@@ -17,34 +17,41 @@ import (
 	"feature-factory/prime/supervisor"
 )
 
-// abandoned is how long a stranger's run may go unwritten. A healthy one can go an hour.
-const abandoned = 2 * time.Hour
+// abandonedAfter is how long a run of someone else's session may leave its run.json
+// unwritten before it is reported. A healthy run can do so for an hour.
+const abandonedAfter = 2 * time.Hour
 
-func (e *exam) findService(ctx context.Context) []Finding {
+// findService sets c.service if a service answers, and returns one finding about it.
+func (c *checker) findService(ctx context.Context) []Finding {
 	t := topic{"service", "Service"}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	var err error
-	if e.service, err = e.client.Info(ctx); errors.Is(err, control.ErrNoService) {
+	c.service, err = c.client.Info(ctx)
+	if errors.Is(err, control.ErrNoService) {
 		return t.ok("not running")
-	} else if err != nil {
-		return t.fail(refusal.New("it does not answer on %s: %v", e.client.Socket, err).Then("End its process, and start it again; its runs go on working."))
 	}
-	if _, err := e.client.Do(ctx, desk.Command{Verb: desk.Help}); err != nil { // only Info crosses versions
+	if err != nil {
+		return t.fail(refusal.New("it does not answer on %s: %v", c.client.Socket, err).
+			Then("End it with `feature-factory service stop`, and start it again; its runs go on working."))
+	}
+	// A service of any version answers Info, so it takes a command to find out whether it is this one.
+	if _, err := c.client.Do(ctx, desk.Command{Verb: desk.Help}); err != nil {
 		return t.fail(refusal.New("%v", err).Then("`feature-factory service install` restarts it as this version."))
 	}
-	if held := e.service.Load.Held; held != "" {
+	if held := c.service.Load.Held; held != "" {
 		return t.warn(refusal.New("runs are held: %s", held).Then("They go on by themselves once that is mended."))
 	}
-	if stuck := e.service.Load.Stuck; stuck > 0 {
+	if stuck := c.service.Load.Stuck; stuck > 0 {
 		return t.warn(refusal.New("%d of its queued runs cannot start", stuck).Then("To see why: feature-factory digest"))
 	}
-	return t.ok("pid %d, %s", e.service.PID, wording.Load(e.service.Load))
+	return t.ok("pid %d, %s", c.service.PID, wording.Load(c.service.Load))
 }
 
-func (e *exam) checkOrphans() []Finding {
+// checkOrphans reports the runs that nothing looks after: ours if no service runs, and the feature skill's without a driver.
+func (c *checker) checkOrphans() []Finding {
 	t := topic{"runs", "Runs"}
-	sup, err := supervisor.Inspect(e.Launch)
+	sup, err := supervisor.Inspect(c.Launch)
 	if err != nil {
 		return t.fail(err)
 	}
@@ -53,30 +60,30 @@ func (e *exam) checkOrphans() []Finding {
 	if err != nil {
 		return t.fail(err)
 	}
-	for _, s := range e.sites {
-		if root, err := factory.Root(s.Path); err == nil && s.Path != "" && !s.uncloned() {
+	for _, repo := range c.targets {
+		if root, err := factory.Root(repo.Path); err == nil && repo.Path != "" && !repo.uncloned() {
 			repos = append(repos, root)
 		}
 	}
 
-	findings := e.checkUnwatched(sup.Live())
+	findings := c.checkUnwatched(sup.Live())
 	slices.Sort(repos)
 	for _, repo := range slices.Compact(repos) {
 		for _, id := range slices.Sorted(maps.Keys(factory.Recent(repo, time.Time{}))) {
-			if err := e.driverless(sup, repo, id); err != nil {
-				findings = append(findings, topic{"runs.driverless", "Run without a driver"}.warn(err)...)
+			if err := c.driverless(sup, repo, id); err != nil {
+				findings = append(findings, topic{"runs.driverless", "Abandoned run"}.warn(err)...)
 			}
 		}
 	}
 	if len(findings) == 0 {
-		return t.ok("none is orphaned")
+		return t.ok("none is orphaned: each unfinished run is being looked after")
 	}
 	return findings
 }
 
 // checkUnwatched fails if a run may be spending, since only the service nudges its driver and tells its asker.
-func (e *exam) checkUnwatched(live []*run.Run) []Finding {
-	if len(live) == 0 || e.service.PID != 0 {
+func (c *checker) checkUnwatched(live []*run.Run) []Finding {
+	if len(live) == 0 || c.service.PID != 0 {
 		return nil
 	}
 	status := Warn
@@ -89,11 +96,11 @@ func (e *exam) checkUnwatched(live []*run.Run) []Finding {
 	}
 	return topic{"runs.unwatched", "Runs without a service"}.problem(status,
 		refusal.New("no service looks after %s", strings.Join(ids, ", ")).
-			Then("Start the service, which takes them up, or end them: feature-factory cancel all"))
+			Then("Go on with them: `feature-factory serve --configured`. Or end them: `feature-factory cancel all`."))
 }
 
-// driverless returns an error if a factory run says running, and nothing drives it.
-func (e *exam) driverless(sup *supervisor.Supervisor, repo, id string) error {
+// driverless returns an error if the feature skill's run.json says that a run is running, and no session drives it.
+func (c *checker) driverless(sup *supervisor.Supervisor, repo, id string) error {
 	state := (&factory.Watcher{Repo: repo, ID: id}).Read()
 	if state.Status != factory.Running || state.Over() {
 		return nil
@@ -102,7 +109,8 @@ func (e *exam) driverless(sup *supervisor.Supervisor, repo, id string) error {
 	if err != nil {
 		return err
 	}
-	stale := refusal.New("%s in %s says running, and has not been written for %s", id, repo, wording.Span(time.Since(state.Updated)))
+	idle := time.Since(state.Updated)
+	stale := refusal.New("%s in %s says running, and has not been written for %s", id, repo, wording.Span(idle))
 	leftover := factory.SandboxPath(repo, id)
 	if i := slices.IndexFunc(runs, func(r run.Run) bool { return r.Repo == repo }); i >= 0 {
 		r := runs[i]
@@ -111,7 +119,7 @@ func (e *exam) driverless(sup *supervisor.Supervisor, repo, id string) error {
 		}
 		if state.Owner == "" || slices.Contains(factory.Owners(r.Session.ID, sup.SessionFile(r.ID)), state.Owner) {
 			if r.End.Outcome == run.Cancelled || r.End.Outcome == run.OutOfBudget {
-				return nil // its driver was stopped on purpose, and nothing else writes run.json
+				return nil // Its driver was stopped on purpose, and nothing else writes run.json.
 			}
 			return stale.Then("It ended %s. Go on with `feature-factory resume %s`, or delete %s.", r.End.Outcome, r.ID, leftover)
 		}
@@ -119,9 +127,9 @@ func (e *exam) driverless(sup *supervisor.Supervisor, repo, id string) error {
 	switch {
 	case state.Owner == "":
 		return stale.Then("If no session of yours is driving it, ask for the same work again, or delete %s.", leftover)
-	case time.Since(state.Updated) < abandoned:
-		return nil // someone else's session holds it
+	case idle < abandonedAfter:
+		return nil // Someone else's session holds it, and may still be at work.
 	}
 	return stale.Then("If the session %s is gone, delete %s, or ask for the same work again after you release its lock: %s",
-		state.Owner, leftover, state.Release(repo, e.Launch.FindCLI(run.Host{}, repo)))
+		state.Owner, leftover, state.Release(repo, c.Launch.FindCLI(run.Host{}, repo)))
 }

@@ -16,17 +16,17 @@ const examineCall control.Extension[examineArgs, []Finding] = "/examine"
 
 type examineArgs struct {
 	Service control.Info
-	Sites   []site // without their environments
+	Targets []target // Their environments are not sent.
 }
 
 // askService returns what the running service finds.
-func (e *exam) askService(ctx context.Context) []Finding {
-	ctx, cancel := context.WithTimeout(ctx, checkTimeout*time.Duration(1+len(e.sites)))
+func (c *checker) askService(ctx context.Context) []Finding {
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout*time.Duration(1+len(c.targets)))
 	defer cancel()
-	findings, err := examineCall.Call(ctx, e.client, examineArgs{e.service, e.sites})
+	findings, err := examineCall.Call(ctx, c.client, examineArgs{c.service, c.targets})
 	if err != nil {
 		return topic{"service.checks", "The service's environment"}.fail(refusal.New("it went unchecked: %v", err).
-			Then("Stop the service with `feature-factory service stop`, start it again, and run doctor again."))
+			Then("Stop the service with `feature-factory service stop`, start it again, and run `feature-factory doctor` again."))
 	}
 	return findings
 }
@@ -36,7 +36,7 @@ type Examiner struct {
 	// Machine returns the service's settings as they are now.
 	Machine func() Machine
 
-	examining sync.RWMutex // each exam holds it for reading
+	examining sync.RWMutex // Each call holds it for reading, so that Close can wait for them all.
 }
 
 // Handler returns the service's end of doctor's call.
@@ -46,10 +46,10 @@ func (x *Examiner) Handler() control.Handler {
 			return nil, errors.New("the service is stopping")
 		}
 		defer x.examining.RUnlock()
-		e := &exam{Machine: x.Machine(), service: args.Service, sites: args.Sites}
-		return e.checkEnvironment(ctx), nil
+		c := &checker{Machine: x.Machine(), service: args.Service, targets: args.Targets}
+		return c.checkEnvironment(ctx), nil
 	})
 }
 
-// Close waits until the exams under way have ended their processes, and refuses any more.
+// Close waits until the checks under way have ended their processes, and refuses any more.
 func (x *Examiner) Close() { x.examining.Lock() }

@@ -14,41 +14,42 @@ import (
 
 // checkShell compares doctor's own shell with the one that setup saved, which is
 // all that a service can count on, whoever starts it next.
-func (e *exam) checkShell() []Finding {
-	t := topic{"shell", "Saved shell"}
-	saved, err := config.ReadShell(e.Paths.Shell)
+func (c *checker) checkShell() []Finding {
+	t := topic{"shell", "Shell settings saved by setup"}
+	saved, err := config.ReadShell(c.Paths.Shell)
 	if err != nil {
 		return t.fail(err)
 	}
 	const fix = "Run `feature-factory setup` in the shell whose programs, proxy and certificates runs should use."
 	if saved == nil {
-		return t.warn(refusal.New("there is none, so runs find only what the service was started with").Then(fix))
+		return t.warn(refusal.New("there are none, so runs have only the PATH that the service was started with").Then(fix))
 	}
-	own, withheld := config.CaptureShell(func(name string) string { return factory.Getenv(e.Launch.Environ, name) })
+	own, withheld := config.CaptureShell(func(name string) string { return factory.Getenv(c.Launch.Environ, name) })
 
 	var differences []string
-	for _, program := range []string{e.Config.Prime, "node", "gh", "git"} {
+	for _, program := range []string{c.Config.Prime, "node", "gh", "git"} {
 		found := searchpath.Find(own["PATH"], program)
 		if found != "" && !filepath.IsAbs(program) && !sameFile(found, searchpath.Find(saved["PATH"], program)) {
 			differences = append(differences, fmt.Sprintf("this shell's %s, %s", program, found))
 		}
 	}
-	for _, name := range e.Paths.MissingFromEnv(own.Names()) { // checkEnv reports a broken file
+	for _, name := range c.Paths.MissingFromEnv(own.Names()) { // checkEnv reports an env file that is broken.
 		if name != "PATH" && own[name] != saved[name] {
 			differences = append(differences, "this shell's "+name)
 		}
 	}
 	if len(differences) > 0 {
-		return t.warn(refusal.New("it does not give runs %s", strings.Join(differences, "; ")).Then(fix))
+		return t.warn(refusal.New("they do not give runs %s", strings.Join(differences, "; ")).Then(fix))
 	}
-	if missing := strings.Join(e.Paths.MissingFromEnv(withheld), " and "); missing != "" {
-		return t.warn(refusal.New("it lacks %s, since a proxy that may hold a password is not saved", missing).Then("Put %s in %s.", missing, e.Paths.Env))
+	if missing := strings.Join(c.Paths.MissingFromEnv(withheld), " and "); missing != "" {
+		return t.warn(refusal.New("they lack %s, since a proxy that may hold a password is not saved", missing).
+			Then("Put %s in %s.", missing, c.Paths.Env))
 	}
-	return t.ok("runs get its %s", strings.Join(saved.Names(), ", "))
+	return t.ok("runs get that shell's %s", strings.Join(saved.Names(), ", "))
 }
 
 func sameFile(a, b string) bool {
-	first, _ := os.Stat(a) // nil if it is missing, which is the same as no file
+	first, _ := os.Stat(a) // It is nil if the file is missing, and then equals no other.
 	second, _ := os.Stat(b)
 	return os.SameFile(first, second)
 }

@@ -19,9 +19,9 @@ var (
 func judgePrime(t topic, exe, printed string) []Finding {
 	switch found := parseVersion(printed); {
 	case found.before(minPrime):
-		return t.fail(refusal.New("%s is version %s, which is too old for the factory", exe, printed).Then(upgradePrime))
+		return t.fail(refusal.New("%s is version %s, which is too old", exe, printed).Then(upgradePrime))
 	case found.before(exactPrime):
-		const cause = "%s is version %s, which undercounts what specialists and gateways cost, so a run can spend past its caps"
+		const cause = "%s is version %s, which undercounts the cost of subagents and gateways, so a run can spend past its caps"
 		return t.warn(refusal.New(cause, exe, printed).Then(upgradePrime))
 	}
 	return t.ok("%s, at %s", printed, exe)

@@ -10,8 +10,8 @@ import (
 var errAbandoned = errors.New("abandoned by its client")
 
 // dropAbandoned keeps the answers to such calls off the wire. MCP says to send
-// none and clients report one as an error, but mcp-go answers every call. It
-// writes a message at a time.
+// none and clients report one as an error, but mcp-go answers every call.
+// This relies on mcp-go writing each message in one call of Write.
 type dropAbandoned struct{ io.Writer }
 
 func (w dropAbandoned) Write(message []byte) (int, error) {

@@ -34,7 +34,7 @@ type param struct {
 	help     string
 	required bool
 	choices  []string
-	units    bool // a number that may also be text, such as "2M"
+	units    bool // It is a number that may also be given as text with a unit, such as "2M".
 }
 
 func (p param) schema() map[string]any {
@@ -54,7 +54,7 @@ func (p param) schema() map[string]any {
 // One that was left out, null, blank or false is "". None has credentials in a URL.
 type arguments struct {
 	values   map[string]string
-	progress mcp.ProgressToken // nil unless the caller wants progress
+	progress mcp.ProgressToken // It is nil unless the caller wants to hear of progress.
 }
 
 // bind checks a call against params. mcp-go's validator would refuse what models
@@ -65,10 +65,10 @@ func bind(params []param, req mcp.CallToolRequest) (arguments, error) {
 		args.progress = req.Params.Meta.ProgressToken
 	}
 	raw := []byte(req.Params.RawArguments)
-	if !utf8.Valid(raw) { // decoding has replaced the bytes
+	if !utf8.Valid(raw) { // The raw bytes are checked, because decoding has replaced any that were invalid.
 		return args, refusal.New("the arguments are not UTF-8 text, so nothing was done").Then("Send them as UTF-8.")
 	}
-	if quoted, ok := req.Params.Arguments.(string); ok { // some clients pass on a model's JSON as a string
+	if quoted, ok := req.Params.Arguments.(string); ok { // Some clients pass on a model's JSON as a string.
 		raw = []byte(quoted)
 	}
 	var names []string
@@ -95,22 +95,32 @@ func bind(params []param, req mcp.CallToolRequest) (arguments, error) {
 	return args, nil
 }
 
-// truth holds the spellings of a boolean that have one reading, each with its value as an argument.
-var truth = map[string]string{"true": "true", "1": "true", "false": "", "0": "", "": ""}
+// booleans holds the spellings of a boolean that have one reading, each with its value as an argument.
+var booleans = map[string]string{"true": "true", "1": "true", "false": "", "0": "", "": ""}
 
-func (p param) read(given any) (value string, err error) {
-	fits := given == nil
+// asText returns a JSON value as it would be typed on a command line, and whether the parameter can take it.
+func (p param) asText(given any) (value string, fits bool) {
 	switch v := given.(type) {
-	case string: // a number in quotes is left to its parser
-		value, fits = strings.TrimSpace(strings.TrimPrefix(redact.URLs(v), "\ufeff")), true
+	case nil:
+		return "", true
+	case string: // A number in quotes is left to its parser.
+		return strings.TrimSpace(strings.TrimPrefix(redact.URLs(v), "\ufeff")), true
 	case float64:
-		// Only a ticket's kind of number is surely the text that was meant: 1.10 arrives as 1.1.
-		value, fits = strconv.FormatFloat(v, 'f', -1, 64), p.kind != text || v == math.Trunc(v) && v >= 1 && v < 1<<53
+		// Where text is wanted, only a ticket's kind of number is surely what was meant: 1.10 arrives as 1.1.
+		isTicketNumber := v == math.Trunc(v) && v >= 1 && v < 1<<53
+		return strconv.FormatFloat(v, 'f', -1, 64), p.kind != text || isTicketNumber
 	case bool:
-		value, fits = strconv.FormatBool(v), p.kind == boolean
+		return strconv.FormatBool(v), p.kind == boolean
+	default:
+		return "", false
 	}
+}
+
+// read checks the JSON value that was given for the parameter, and returns it as an argument.
+func (p param) read(given any) (string, error) {
+	value, fits := p.asText(given)
 	if fits && p.kind == boolean {
-		value, fits = truth[strings.ToLower(value)]
+		value, fits = booleans[strings.ToLower(value)]
 	}
 	switch {
 	case !fits:
@@ -125,15 +135,15 @@ func (p param) read(given any) (value string, err error) {
 	return strings.ToLower(value), nil
 }
 
-// whole returns an argument that is a whole number of at least least, or else unset.
-func (a arguments) whole(name string, least, unset int) (int, error) {
+// wholeNumber returns the named argument, which must be at least minimum. If it was left out, it returns fallback.
+func (a arguments) wholeNumber(name string, minimum, fallback int) (int, error) {
 	value := a.values[name]
 	if value == "" {
-		return unset, nil
+		return fallback, nil
 	}
 	n, err := strconv.Atoi(value)
-	if err != nil || n < least {
-		return 0, refusal.New("%s cannot be %q", name, value).Then("Give a whole number from %d, or leave it out.", least)
+	if err != nil || n < minimum {
+		return 0, refusal.New("%s cannot be %q", name, value).Then("Give a whole number from %d, or leave it out.", minimum)
 	}
 	return n, nil
 }

@@ -37,9 +37,11 @@ func bound(t *testing.T, name, text string) arguments {
 func TestStartReadsOptions(t *testing.T) {
 	t.Parallel()
 	for args, want := range map[string]run.Options{
-		`{"request":"Add tags","repo":null,"base":"","again":false}`:  {},
-		`{"request":"\ufeff Add tags\r\n","mode":" Gated"}`:           {Mode: profiles.Gated},
-		`{"request":"run: --gated Add tags","max_tokens":"1.5M"}`:     {Mode: profiles.Gated, Budget: profiles.Budget{Tokens: 1.5e6}},
+		`{"request":"Add tags","repo":null,"base":"","again":false}`: {},
+		`{"request":"\ufeff Add tags\r\n","mode":" Gated"}`:          {Mode: profiles.Gated},
+		`{"request":"run: --gated Add tags","max_tokens":"1.5M"}`: {
+			Mode: profiles.Gated, Budget: profiles.Budget{Tokens: 1.5e6},
+		},
 		`{"request":"Add tags","max_turns":"30","max_cost":"$10.50"}`: {Budget: profiles.Budget{Turns: 30, Cost: 10.5}},
 		`{"request":"Add tags","repo":"shop","profile":"quick","base":"dev","mode":"headless","max_retries":2,"max_turns":3,
 		  "max_continuations":4,"max_tokens":2e6,"timeout":"2 hours","max_cost":0.5,"again":true}`: {
@@ -76,7 +78,7 @@ func TestArgumentsWithOneReadingAreTaken(t *testing.T) {
 
 func TestStartOffersEveryOptionOfAnAsk(t *testing.T) {
 	t.Parallel()
-	offered := []string{"notify"} // there is nobody to notify
+	offered := []string{"notify"} // An MCP client has no peer to notify.
 	for _, p := range startParams(desk.Verbs[0]) {
 		offered = append(append(offered, strings.ReplaceAll(p.name, "_", "-")), p.choices...)
 	}
@@ -133,7 +135,8 @@ func TestBadArgumentsNeverReachTheService(t *testing.T) {
 
 func TestApprovalMayCarryCourtesies(t *testing.T) {
 	t.Parallel()
-	req, err := readAnswer(bound(t, "answer_gate", `{"run":"42","decision":"APPROVE","text":"Looks good, thanks!","gate":"Brief","seq":2}`))
+	const args = `{"run":"42","decision":"APPROVE","text":"Looks good, thanks!","gate":"Brief","seq":2}`
+	req, err := readAnswer(bound(t, "answer_gate", args))
 	if err != nil || req.Verb != desk.Approve || req.Gate != "brief" || req.Seq != 2 {
 		t.Errorf("got %+v, %v", req, err)
 	}

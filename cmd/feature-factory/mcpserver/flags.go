@@ -11,9 +11,17 @@ import (
 
 func paramName(flag string) string { return strings.ReplaceAll(flag, "-", "_") }
 
-// flagParams returns an argument for each of a table's flags.
+// kinds holds the JSON type of each kind of flag.
+var kinds = map[desk.ValueKind]kind{
+	desk.Word:     text,
+	desk.Count:    integer,
+	desk.BigCount: integer,
+	desk.Amount:   number,
+	desk.Switch:   boolean,
+}
+
+// flagParams returns a parameter for each of a table's flags.
 func flagParams[T any](table []desk.Flag[T]) (params []param) {
-	kinds := map[desk.ValueKind]kind{desk.Word: text, desk.Count: integer, desk.BigCount: integer, desk.Amount: number, desk.Switch: boolean}
 	for _, f := range table {
 		help := strings.ToUpper(f.Help[:1]) + strings.ReplaceAll(f.Help[1:], "`", "") + "."
 		params = append(params, param{name: paramName(f.Name), kind: kinds[f.Kind], units: f.Kind == desk.BigCount, help: help})

@@ -15,9 +15,10 @@ import (
 )
 
 const (
-	runsURI   = "feature-factory://runs/"
-	markdown  = "text/markdown"
-	maxListed = 100 // runs whose resources are listed; the templates reach the rest
+	runsURI  = "feature-factory://runs/"
+	markdown = "text/markdown"
+	// maxListed is how many runs have their resources listed. The templates reach the rest.
+	maxListed = 100
 )
 
 func (d *door) templates() []server.ServerResourceTemplate {
@@ -27,9 +28,9 @@ func (d *door) templates() []server.ServerResourceTemplate {
 		Handler: func(ctx context.Context, req mcp.ReadResourceRequest) ([]mcp.ResourceContents, error) {
 			report, err := d.service.Report(ctx, variable(req, "run"))
 			if err != nil {
-				return contents(ctx, req, markdown, "", err)
+				return nil, resourceError(ctx, req, err)
 			}
-			return contents(ctx, req, markdown, wording.MCP.Report(report), nil)
+			return contents(req, markdown, wording.MCP.Report(report)), nil
 		},
 	}, {
 		Template: mcp.NewResourceTemplate(runsURI+"{run}/gate/{+name}", "gate artifact",
@@ -37,7 +38,10 @@ func (d *door) templates() []server.ServerResourceTemplate {
 		Handler: func(ctx context.Context, req mcp.ReadResourceRequest) ([]mcp.ResourceContents, error) {
 			name := variable(req, "name")
 			artifact, err := d.service.Artifact(ctx, variable(req, "run"), name)
-			return contents(ctx, req, mimeType(name), artifact, err)
+			if err != nil {
+				return nil, resourceError(ctx, req, err)
+			}
+			return contents(req, mimeType(name), artifact), nil
 		},
 	}}
 }
@@ -48,16 +52,19 @@ func variable(req mcp.ReadResourceRequest, name string) string {
 	return strings.Join(parts, ",")
 }
 
-func contents(ctx context.Context, req mcp.ReadResourceRequest, mimeType, text string, err error) ([]mcp.ResourceContents, error) {
-	if refusal.Is(err) {
-		return nil, server.NewHandlerError(notFound{err, req.Params.URI, server.IsModernRequest(ctx)})
-	} else if err != nil {
-		return nil, err
-	}
-	return []mcp.ResourceContents{mcp.TextResourceContents{URI: req.Params.URI, MIMEType: mimeType, Text: text}}, nil
+func contents(req mcp.ReadResourceRequest, mimeType, text string) []mcp.ResourceContents {
+	return []mcp.ResourceContents{mcp.TextResourceContents{URI: req.Params.URI, MIMEType: mimeType, Text: text}}
 }
 
-// notFound has the code that the client's revision of MCP gives a missing resource.
+// resourceError returns a failed read's error as MCP wants it. A read is refused when it names something that is not there.
+func resourceError(ctx context.Context, req mcp.ReadResourceRequest, err error) error {
+	if refusal.Is(err) {
+		return server.NewHandlerError(notFound{error: err, uri: req.Params.URI, modern: server.IsModernRequest(ctx)})
+	}
+	return err
+}
+
+// A notFound error has the code that the client's version of MCP gives a missing resource.
 type notFound struct {
 	error
 	uri    string
@@ -101,7 +108,7 @@ func resourcesOf(v desk.View) []mcp.Resource {
 func (d *door) listResources(ctx context.Context, _ any, _ *mcp.ListResourcesRequest, result *mcp.ListResourcesResult) {
 	reply, err := d.service.Do(ctx, desk.Command{Verb: desk.List, Limit: maxListed})
 	if err != nil {
-		d.log.Printf("list resources: %v", err) // a hook cannot fail its request
+		d.log.Printf("list resources: %v", err) // A hook cannot fail its request.
 	}
 	for _, v := range reply.Runs {
 		result.Resources = append(result.Resources, resourcesOf(safe(v))...)

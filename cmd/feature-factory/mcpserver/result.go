@@ -17,11 +17,13 @@ import (
 // Some clients show a model only a result's text and others only its structured
 // content, so each says all that the next call needs.
 
+// A oneRun is the structured result of a tool that is about one run.
 type oneRun struct {
 	desk.View
 	Message string `json:"message"`
 }
 
+// A waitedRun is the structured result of wait_run.
 type waitedRun struct {
 	oneRun
 	Events   []event `json:"events"`
@@ -29,13 +31,34 @@ type waitedRun struct {
 	TimedOut bool    `json:"timed_out"`
 }
 
+// A runDiff is the structured result of get_diff.
 type runDiff struct {
 	ID string `json:"id"`
 	desk.Work
 	Message string `json:"message"`
 }
 
-// someRuns has either one run's fields or Runs.
+// A digest is the structured result of get_digest.
+type digest struct {
+	desk.Summary
+	LeftOut digestLeftOut `json:"left_out"`
+	Message string        `json:"message"`
+}
+
+// digestLeftOut counts the items that each list of a digest lacks.
+type digestLeftOut struct {
+	Needs int `json:"needs_a_person"`
+	Pulls int `json:"pull_requests"`
+}
+
+// A diskUse is the structured result of clean_runs.
+type diskUse struct {
+	desk.Disk
+	LeftOut int    `json:"left_out"`
+	Message string `json:"message"`
+}
+
+// A someRuns is the structured result of a tool that may be about several runs. It has either one run's fields or Runs.
 type someRuns struct {
 	*desk.View
 	Runs       []desk.View `json:"runs,omitzero"`
@@ -82,7 +105,8 @@ func (o outline) schema() mcp.ToolOutputSchema {
 // resultAbout returns a result about one run, with links to its resources.
 func resultAbout(ctx context.Context, v desk.View, structured any, message string) *mcp.CallToolResult {
 	result := mcp.NewToolResultStructured(structured, message)
-	if server.RequestProtocolVersion(ctx) >= mcp.ProtocolVersion20250618 { // to an older client, a link spoils the whole result
+	// An older client rejects the whole result if it has a link.
+	if server.RequestProtocolVersion(ctx) >= mcp.ProtocolVersion20250618 {
 		for _, r := range resourcesOf(v) {
 			result.Content = append(result.Content, mcp.NewResourceLink(r.URI, r.Name, r.Description, r.MIMEType))
 		}
@@ -92,7 +116,7 @@ func resultAbout(ctx context.Context, v desk.View, structured any, message strin
 
 // aboutOne returns the result of a verb that is about one run.
 func aboutOne(ctx context.Context, c desk.Command, reply desk.Reply) *mcp.CallToolResult {
-	out := oneRun{safe(reply.Runs[0]), wording.MCP.Reply(c, reply)}
+	out := oneRun{View: safe(reply.Runs[0]), Message: wording.MCP.Reply(c, reply)}
 	return resultAbout(ctx, out.View, out, out.Message)
 }
 
@@ -103,7 +127,7 @@ func aboutSome(ctx context.Context, c desk.Command, reply desk.Reply) *mcp.CallT
 		out.Message += "\n" + wording.DoneWithoutService(reply.Load)
 	}
 	for _, a := range reply.Admissions {
-		out.Admissions = append(out.Admissions, admission{a.Run, a.How, wording.Problem(a)})
+		out.Admissions = append(out.Admissions, admission{Run: a.Run, How: a.How, Refusal: wording.Problem(a)})
 	}
 	if !reply.Listing && !c.All && len(reply.Admissions) <= 1 && len(reply.Runs) == 1 {
 		out.View = new(safe(reply.Runs[0]))
@@ -117,41 +141,40 @@ func aboutSome(ctx context.Context, c desk.Command, reply desk.Reply) *mcp.CallT
 }
 
 func diffResult(_ context.Context, _ desk.Command, reply desk.Reply) *mcp.CallToolResult {
-	out := runDiff{ID: reply.Runs[0].ID}
-	// The message says only what the patch is of, since the patch stands beside it.
 	v := wording.MCP.View(reply.Runs[0])
 	text, shown := v.Diff(*reply.Work)
-	if out.Work, out.Message = shown, v.DiffHeading(shown); shown.Cut {
+	// The message says only what the patch is of, since the patch is in the same result.
+	out := runDiff{ID: reply.Runs[0].ID, Work: shown, Message: v.DiffHeading(shown)}
+	if shown.Cut {
 		out.Message += "\n" + v.DiffCut(shown)
 	}
-	out.Files = nil // stat lists them all, in a third of the room
+	out.Files = nil // Stat lists them all, in a third of the room.
 	return mcp.NewToolResultStructured(out, text)
 }
 
-// maxItems is how many runs, pull requests or holdings a result has in full. Its sums are over all of them.
+// maxItems is how many items a list in a result has at most. The result's sums are over all of them.
 const maxItems = 25
 
+// firstItems returns at most maxItems of a list, and how many it has left out.
+func firstItems[T any](all []T) (kept []T, leftOut int) {
+	kept = all[:min(len(all), maxItems)]
+	return kept, len(all) - len(kept)
+}
+
 func digestResult(_ context.Context, c desk.Command, reply desk.Reply) *mcp.CallToolResult {
-	s, message := *reply.Summary, wording.MCP.Reply(c, reply)
-	more := map[string]int{"needs_a_person": max(len(s.Needs)-maxItems, 0), "pull_requests": max(len(s.Pulls)-maxItems, 0)}
-	s.Needs, s.Pulls = s.Needs[:min(len(s.Needs), maxItems)], s.Pulls[:min(len(s.Pulls), maxItems)]
-	return mcp.NewToolResultStructured(struct {
-		desk.Summary
-		LeftOut map[string]int `json:"left_out"`
-		Message string         `json:"message"`
-	}{wording.MCP.Summary(s), more, message}, message)
+	out := digest{Message: wording.MCP.Reply(c, reply)}
+	summary := *reply.Summary
+	summary.Needs, out.LeftOut.Needs = firstItems(summary.Needs)
+	summary.Pulls, out.LeftOut.Pulls = firstItems(summary.Pulls)
+	out.Summary = wording.MCP.Summary(summary)
+	return mcp.NewToolResultStructured(out, out.Message)
 }
 
 func cleanResult(_ context.Context, c desk.Command, reply desk.Reply) *mcp.CallToolResult {
-	disk, message := *reply.Disk, wording.MCP.Reply(c, reply)
-	more := max(len(disk.Holdings)-maxItems, 0)
-	disk.Holdings = disk.Holdings[:len(disk.Holdings)-more]
-	for i, h := range disk.Holdings {
-		disk.Holdings[i] = wording.Holding(h)
+	out := diskUse{Disk: *reply.Disk, Message: wording.MCP.Reply(c, reply)}
+	out.Holdings, out.LeftOut = firstItems(out.Holdings)
+	for i, item := range out.Holdings {
+		out.Holdings[i] = wording.Holding(item)
 	}
-	return mcp.NewToolResultStructured(struct {
-		desk.Disk
-		LeftOut int    `json:"left_out"`
-		Message string `json:"message"`
-	}{disk, more, message}, message)
+	return mcp.NewToolResultStructured(out, out.Message)
 }

@@ -24,10 +24,12 @@ func startParams(row desk.Row) []param {
 	mode := param{name: "mode", kind: text}
 	for _, o := range desk.Options {
 		if isMode(o) {
-			mode.choices, mode.help = append(mode.choices, o.Name), strings.TrimSpace(fmt.Sprintf("%s %s: %s.", mode.help, o.Name, o.Help))
+			mode.choices = append(mode.choices, o.Name)
+			mode.help = strings.TrimSpace(fmt.Sprintf("%s %s: %s.", mode.help, o.Name, o.Help))
 		}
 	}
-	params := append([]param{{name: "request", kind: text, required: true, help: row.Tool.Operand}, mode}, flagParams(startOptions())...)
+	request := param{name: "request", kind: text, required: true, help: row.Tool.Operand}
+	params := append([]param{request, mode}, flagParams(startOptions())...)
 	repo := slices.IndexFunc(params, func(p param) bool { return p.name == "repo" })
 	params[repo].help += " It may be a path. The default is the repository that this server was started in."
 	return params

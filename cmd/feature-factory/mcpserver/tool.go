@@ -11,7 +11,7 @@ import (
 	"feature-factory/prime/refusal"
 )
 
-// A tool is one verb.
+// A tool is what MCP offers for a verb, or for several.
 type tool struct {
 	desk.Tool
 	readOnly bool
@@ -26,7 +26,8 @@ func (t tool) describe(name string) mcp.Tool {
 	described := mcp.NewTool(name, mcp.WithDescription(t.Help), mcp.WithTitleAnnotation(t.Title),
 		mcp.WithReadOnlyHintAnnotation(t.readOnly), mcp.WithDestructiveHintAnnotation(t.Destructive),
 		mcp.WithIdempotentHintAnnotation(t.Idempotent || t.readOnly), mcp.WithOpenWorldHintAnnotation(t.Spends))
-	described.Title, described.OutputSchema = t.Title, t.output.schema()
+	described.Title = t.Title
+	described.OutputSchema = t.output.schema()
 	described.InputSchema.AdditionalProperties = false
 	for _, p := range t.params {
 		described.InputSchema.Properties[p.name] = p.schema()

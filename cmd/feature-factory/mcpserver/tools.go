@@ -26,30 +26,7 @@ var oneRunParam = param{name: "run", kind: text, required: true, help: runHelp +
 
 // tools returns a tool for each verb whose row names one, and the two that are MCP's own.
 func (d *door) tools() map[string]tool {
-	tools := map[string]tool{
-		"wait_run": {
-			Tool:     desk.Tool{Title: "Wait for a run", Help: "Return a run when it changes, ends or needs an answer, or else after the timeout. Stop calling once its state is ended or waiting."},
-			readOnly: true, params: append([]param{oneRunParam}, waitParams()...), output: runOutline.with(outline{"waiting_for": object, "events": array, "cursor": integer, "timed_out": boolean}), call: d.wait,
-		},
-		"answer_gate": {
-			Tool: desk.Tool{
-				Title: "Answer a gate", Destructive: true, Spends: true,
-				Help: "Decide the gate that a run is waiting at. Read its artifacts first. Approving pre_pr pushes the branch and opens the pull request.",
-			},
-			output: runOutline, call: d.carryOut(readAnswer, aboutOne),
-			params: []param{
-				oneRunParam,
-				{
-					name: "decision", kind: text, required: true, choices: []string{string(run.Approve), string(run.Changes), string(run.Stop)},
-					help: "Either approve; or changes, after which the gate is asked again; or stop, which ends the run.",
-				},
-				{name: "text", kind: text, help: "With changes, what to change. With stop, why. An approval with text is refused."},
-				{name: "gate", kind: text, choices: append(slices.Clone(factory.Gates), run.PushGate), help: "The gate that you read, from waiting_for.gate. Any other is left undecided."},
-				{name: "seq", kind: integer, help: "The showing that you read, from waiting_for.seq. Any other is left undecided."},
-				{name: "commit", kind: text, help: "With approve, the commit that you read. Needed, or seq, once the branch has moved."},
-			},
-		},
-	}
+	tools := map[string]tool{"wait_run": d.waitTool(), "answer_gate": d.answerTool()}
 	for _, row := range desk.Verbs {
 		if row.Tool.Name != "" {
 			tools[row.Tool.Name] = d.toolOf(row)
@@ -58,26 +35,67 @@ func (d *door) tools() map[string]tool {
 	return tools
 }
 
-// toolOf returns the plain tool that a verb's row describes, unless the verb has arguments or a result of its own.
+// answerTool returns answer_gate, which is the verbs approve, changes and stop in one.
+func (d *door) answerTool() tool {
+	return tool{
+		Tool: desk.Tool{
+			Title: "Answer a gate",
+			Help: "Decide the gate that a run is waiting at. Read its artifacts first. " +
+				"Approving pre_pr pushes the branch and opens the pull request.",
+			Destructive: true,
+			Spends:      true,
+		},
+		params: []param{oneRunParam, {
+			name: "decision", kind: text, required: true,
+			choices: []string{string(run.Approve), string(run.Changes), string(run.Stop)},
+			help:    "Either approve; or changes, after which the gate is asked again; or stop, which ends the run.",
+		}, {
+			name: "text", kind: text,
+			help: "With changes, what to change. With stop, why. An approval with text is refused.",
+		}, {
+			name: "gate", kind: text,
+			choices: append(slices.Clone(factory.Gates), run.PushGate),
+			help:    "The gate that you read, from waiting_for.gate. Any other is left undecided.",
+		}, {
+			name: "seq", kind: integer,
+			help: "The waiting_for.seq that you read. If the gate has been shown anew since, it is left undecided.",
+		}, {
+			name: "commit", kind: text,
+			help: "With approve, the commit that you read. Once the branch has moved, this or seq is needed.",
+		}},
+		output: runOutline,
+		call:   d.carryOut(readAnswer, aboutOne),
+	}
+}
+
+// toolOf returns the tool that a verb's row describes. A few verbs have arguments or a result of their own.
 func (d *door) toolOf(row desk.Row) tool {
 	t := tool{Tool: row.Tool, readOnly: row.Verb.Reads(), params: paramsOf(row), output: runOutline.with(outline{"runs": array})}
-	read, result := readAs(row), aboutSome
+	read := parserOf(row)
+	result := aboutSome
 	switch {
 	case row.Verb == desk.Start:
-		t.params, read = startParams(row), readStart
+		t.params = startParams(row)
+		read = readStart
 	case row.Verb == desk.List:
-		t.params = append(flagParams(desk.Filters), param{name: "limit", kind: integer, help: "The most runs to return. By default, as many as fit a short message."})
-		t.output, read = outline{"runs": array}, readList
+		limit := param{name: "limit", kind: integer, help: "The most runs to return. By default, as many as fit a short message."}
+		t.params = append(flagParams(desk.Filters), limit)
+		t.output = outline{"runs": array}
+		read = readList
 	case row.Verb == desk.Diff:
-		t.output, result = outline{"stat": text, "patch": text, "cut": boolean}, diffResult
+		t.output = outline{"stat": text, "patch": text, "cut": boolean}
+		result = diffResult
 	case row.Verb == desk.Digest:
-		t.output, result = outline{"needs_a_person": array, "pull_requests": array, "outcomes": object, "cost_usd": number}, digestResult
+		t.output = outline{"needs_a_person": array, "pull_requests": array, "outcomes": object, "cost_usd": number}
+		result = digestResult
 	case row.Verb == desk.Clean:
-		t.output, result = outline{"deleted": boolean, "free_bytes": integer, "holdings": array}, cleanResult
+		t.output = outline{"deleted": boolean, "free_bytes": integer, "holdings": array}
+		result = cleanResult
 	case row.Verb == desk.Pause:
 		t.output = outline{}
 	case row.Run == desk.OneRun || row.Run == desk.OptionalRun:
-		t.output, result = runOutline, aboutOne
+		t.output = runOutline
+		result = aboutOne
 	}
 	t.call = d.carryOut(read, result)
 	return t
@@ -85,13 +103,14 @@ func (d *door) toolOf(row desk.Row) tool {
 
 func paramsOf(row desk.Row) (params []param) {
 	switch row.Run {
-	case desk.OneRun, desk.OptionalRun: // list_runs is there for all of them
+	case desk.OneRun, desk.OptionalRun: // The run is required even where it is optional, since list_runs shows them all.
 		params = append(params, oneRunParam)
 	case desk.RunOrAll, desk.OptionalRunOrAll:
 		params = append(params, param{name: "run", kind: text, required: row.Run.Required(), help: runHelp + `; or "all".`})
 	}
 	if row.Tool.Operand != "" {
-		params = append(params, param{name: operandName(row), kind: text, required: row.Takes.Required(), help: row.Tool.Operand})
+		operand := param{name: operandName(row), kind: text, required: row.Takes.Required(), help: row.Tool.Operand}
+		params = append(params, operand)
 	}
 	return params
 }
@@ -104,43 +123,56 @@ func operandName(row desk.Row) string {
 	return cmp.Or(strings.ToLower(row.Takes.Word()), "text")
 }
 
-// A reading turns a call's arguments into a request to the desk.
-type reading func(arguments) (desk.Command, error)
+// A parser turns a call's arguments into a command for the desk.
+type parser func(arguments) (desk.Command, error)
 
-func readAs(row desk.Row) reading {
+// A presenter turns the desk's reply to a command into the call's result.
+type presenter func(context.Context, desk.Command, desk.Reply) *mcp.CallToolResult
+
+// parserOf returns the parser of the arguments that [paramsOf] declares.
+func parserOf(row desk.Row) parser {
 	return func(args arguments) (desk.Command, error) {
 		c := desk.Command{Verb: row.Verb, Run: args.values["run"], Text: args.values[operandName(row)]}
 		if row.Run.TakesAll() && strings.EqualFold(c.Run, "all") {
-			c.Run, c.All = "", true
+			c.Run = ""
+			c.All = true
 		}
 		return c, nil
 	}
 }
 
-func readList(args arguments) (c desk.Command, err error) {
-	c.Verb = desk.List
-	if c.Limit, err = args.whole("limit", 1, 0); err == nil {
-		err = setFlags(desk.Filters, desk.FilterFlags(&c.Filter), args)
+func readList(args arguments) (desk.Command, error) {
+	limit, err := args.wholeNumber("limit", 1, 0)
+	if err != nil {
+		return desk.Command{}, err
 	}
+	c := desk.Command{Verb: desk.List, Limit: limit}
+	err = setFlags(desk.Filters, desk.FilterFlags(&c.Filter), args)
 	return c, err
 }
 
 func readAnswer(args arguments) (desk.Command, error) {
-	c := desk.Command{Verb: desk.Verb(args.values["decision"]), Run: args.values["run"], Text: args.values["text"], Gate: args.values["gate"]}
+	c := desk.Command{
+		Verb: desk.Verb(args.values["decision"]),
+		Run:  args.values["run"],
+		Text: args.values["text"],
+		Gate: args.values["gate"],
+	}
 	if commit := args.values["commit"]; commit != "" && c.Verb == desk.Approve {
 		if !run.IsCommit(commit) {
-			return c, refusal.New("commit cannot be %q", commit).Then("Give 7 or more hex digits of its id, as the gate names it.")
+			return c, refusal.New("commit cannot be %q", commit).
+				Then("Give 7 or more hex digits of its id, as the gate names it.")
 		}
-		c.Text = cmp.Or(c.Text, commit) // with any other text, the approval is refused
+		c.Text = cmp.Or(c.Text, commit) // Any other text is kept, so that the desk can refuse it.
 	}
 	var err error
-	c.Seq, err = args.whole("seq", 1, 0)
+	c.Seq, err = args.wholeNumber("seq", 1, 0)
 	return c, err
 }
 
 // carryOut makes the handler of a verb. It sees a command through even if its client
 // leaves, since mcp-go cancels every call at the end of the input.
-func (d *door) carryOut(read reading, result func(context.Context, desk.Command, desk.Reply) *mcp.CallToolResult) handler {
+func (d *door) carryOut(read parser, result presenter) handler {
 	return func(ctx context.Context, args arguments) (*mcp.CallToolResult, error) {
 		c, err := read(args)
 		if err != nil {
@@ -152,7 +184,8 @@ func (d *door) carryOut(read reading, result func(context.Context, desk.Command,
 		case err == nil:
 			return result(ctx, c, reply), nil
 		case ctx.Err() != nil:
-			return nil, fmt.Errorf("the service gave no answer in %s, and may yet act on this call; check with list_runs", wording.Span(commandLimit))
+			return nil, fmt.Errorf("the service gave no answer in %s, and may yet act on this call; check with list_runs",
+				wording.Span(commandLimit))
 		default:
 			return nil, err
 		}

@@ -28,7 +28,9 @@ func TestOnlyAnOpenWaitThatIsNewEndsALongWait(t *testing.T) {
 			t.Errorf("%s: got %t", name, got)
 		}
 	}
-	for value, want := range map[string]time.Duration{"": usualWait, "3h": 3 * time.Hour, "7200": 2 * time.Hour, "9d": longestEndOrGate} {
+	for value, want := range map[string]time.Duration{
+		"": usualWait, "3h": 3 * time.Hour, "7200": 2 * time.Hour, "9d": longestEndOrGate,
+	} {
 		if got, err := readTimeout(value, longestEndOrGate); got != want || err != nil {
 			t.Errorf("%q reads as %v, %v; want %v", value, got, err, want)
 		}

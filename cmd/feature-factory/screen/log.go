@@ -30,7 +30,7 @@ func Logger(w io.Writer) (log *slog.Logger, flush func()) {
 // A lineHandler writes each record in one call, which keeps it whole among goroutines.
 type lineHandler struct {
 	w      io.Writer
-	screen *Screen // only for its colours
+	screen *Screen // It is used only for its colours.
 	attrs  []slog.Attr
 }
 
@@ -41,47 +41,61 @@ func (h lineHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
 	return h
 }
 
-// WithGroup flattens: a person has no use for qualified keys.
+// WithGroup ignores the group, since a person has no use for qualified keys.
 func (h lineHandler) WithGroup(string) slog.Handler { return h }
 
-func (h lineHandler) Handle(_ context.Context, r slog.Record) error {
-	s, message := h.screen, Line(r.Message)
-	var id, kind string
-	var causes, rest []string
-	read := func(a slog.Attr) bool {
-		switch value := Line(a.Value.Resolve().String()); {
-		case value == "":
-		case a.Key == "run":
-			id = value
-		case a.Key == "kind" && id != "":
-			kind = value
-		case a.Key == "pr", a.Key == "reason", a.Key == "error", a.Key == "cause":
-			causes = append(causes, ": "+value)
-		case strings.Contains(value, " "):
-			rest = append(rest, a.Key+`="`+value+`"`)
-		default:
-			rest = append(rest, a.Key+"="+value)
-		}
-		return true
-	}
-	for _, a := range h.attrs {
-		read(a)
-	}
-	r.Attrs(read)
+// lineFields are a record's attributes, sorted by their place in its line.
+type lineFields struct {
+	run    string   // This is the run's id.
+	kind   string   // This is the kind of the run's event.
+	causes []string // These follow the message, each after a colon.
+	others []string // These come last, as key=value.
+}
 
-	t := toneOf(kind)
+func (f *lineFields) add(a slog.Attr) {
+	switch value := Line(a.Value.Resolve().String()); {
+	case value == "":
+	case a.Key == "run":
+		f.run = value
+	case a.Key == "kind" && f.run != "":
+		f.kind = value
+	case a.Key == "pr", a.Key == "reason", a.Key == "error", a.Key == "cause":
+		f.causes = append(f.causes, ": "+value)
+	case strings.Contains(value, " "):
+		f.others = append(f.others, a.Key+`="`+value+`"`)
+	default:
+		f.others = append(f.others, a.Key+"="+value)
+	}
+}
+
+func (h lineHandler) Handle(_ context.Context, r slog.Record) error {
+	var fields lineFields
+	for _, a := range h.attrs {
+		fields.add(a)
+	}
+	for a := range r.Attrs {
+		fields.add(a)
+	}
+
+	s := h.screen
+	message := Line(r.Message)
+	label := s.paint(toneOf(fields.kind), fields.kind)
 	switch {
 	case r.Level >= slog.LevelError:
-		kind, t = "error", bad
+		label = s.paint(bad, "error")
 	case r.Level >= slog.LevelWarn:
-		kind, t = "warning", wary
-	case kind == "ended": // its message is the outcome
+		label = s.paint(warning, "warning")
+	case fields.kind == "ended": // The message of this event is the run's outcome.
 		message = s.paint(toneOf(message), message)
 	}
 	parts := []string{
-		s.paint(faint, r.Time.Format(time.TimeOnly)), s.paint(strong, id), s.paint(t, kind),
-		message + strings.Join(causes, ""), s.paint(faint, strings.Join(rest, " ")),
+		s.paint(faint, r.Time.Format(time.TimeOnly)),
+		s.paint(strong, fields.run),
+		label,
+		message + strings.Join(fields.causes, ""),
+		s.paint(faint, strings.Join(fields.others, " ")),
 	}
-	_, err := io.WriteString(h.w, strings.Join(slices.DeleteFunc(parts, func(p string) bool { return p == "" }), " ")+"\n")
+	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
+	_, err := io.WriteString(h.w, strings.Join(parts, " ")+"\n")
 	return err
 }

@@ -24,9 +24,11 @@ func (s *Screen) Show(views []wording.View, footer string) {
 
 func (s *Screen) layout(views []wording.View, footer string, width, height int) []string {
 	var lines []string
-	room := height - 1 // the footer's
+	room := height - 1 // The footer takes a line.
 	for _, v := range views {
-		if lines = append(append(lines, s.card(v)...), ""); len(lines) > room {
+		lines = append(lines, s.card(v)...)
+		lines = append(lines, "")
+		if len(lines) > room {
 			break
 		}
 	}
@@ -46,7 +48,15 @@ func (s *Screen) rows(views []wording.View, width int) []string {
 	}
 	rows := make([][]string, len(views))
 	for i, v := range views {
-		rows[i] = []string{v.ID, s.state(v), s.pipeline(v, false), wording.Span(v.Spent.Time()), wording.ShortCost(v.Spent.Spend()), v.Title, Detail(v)}
+		rows[i] = []string{
+			v.ID,
+			s.state(v),
+			s.shortPipeline(v),
+			wording.Span(v.Spent.Time()),
+			wording.ShortCost(v.Spent.Spend()),
+			v.Title,
+			Detail(v),
+		}
 	}
 	return align(rows, width)
 }
@@ -56,9 +66,9 @@ func (s *Screen) card(v wording.View) []string {
 	if v.State == run.Queued {
 		return []string{head, "  " + Detail(v)}
 	}
-	lines := []string{head, "  " + s.pipeline(v, true), "  " + s.bar(v.Slices) + Detail(v), "  " + s.spending(v)}
+	lines := []string{head, "  " + s.pipeline(v), "  " + s.bar(v.Slices) + Detail(v), "  " + s.spending(v)}
 	if v.Wait != nil {
-		lines = append(lines, "  "+s.paint(wary, "▶ "+v.Answers()[0]))
+		lines = append(lines, "  "+s.paint(warning, "▶ "+v.Answers()[0]))
 	}
 	return lines
 }
@@ -74,7 +84,7 @@ func toneOf(word string) tone {
 	case string(run.Completed):
 		return good
 	case string(run.Waiting), string(run.Cancelled), string(run.EventAlert):
-		return wary
+		return warning
 	case string(run.Failed), string(run.Blocked), string(run.Partial), string(run.NeedsHuman), string(run.OutOfBudget):
 		return bad
 	case string(run.Queued), string(run.EventNote), string(run.EventProgress):
@@ -84,7 +94,7 @@ func toneOf(word string) tone {
 	}
 }
 
-// Detail words what a run is at, or what it came to.
+// Detail says in a few words what a run is doing, or how it has ended.
 func Detail(v wording.View) string {
 	switch {
 	case v.Outcome == run.Completed:
@@ -104,31 +114,45 @@ func Detail(v wording.View) string {
 	}
 }
 
-// pipeline marks each phase as done, in hand or to come.
-func (s *Screen) pipeline(v wording.View, named bool) string {
+// pipeline names the feature skill's phases, and marks each as done, under way or to come.
+func (s *Screen) pipeline(v wording.View) string {
 	if v.Revision != nil {
 		return "revises " + v.Parent
 	}
-	at := slices.Index(factory.Phases, v.Phase)
-	marks := make([]string, len(factory.Phases))
+	var parts []string
 	for i, phase := range factory.Phases {
-		mark, t := "○", faint
-		if i < at {
-			mark, t = "✓", good
-		} else if i == at {
-			mark, t = "●", toneOf(State(v))
-		}
-		if named {
-			mark += " " + string(phase)
-		}
-		marks[i] = s.paint(t, mark)
+		mark, t := phaseMark(v, i)
+		parts = append(parts, s.paint(t, mark+" "+string(phase)))
 	}
-	if named {
-		return strings.Join(marks, s.paint(faint, " ─ "))
-	}
-	return strings.Join(marks, "")
+	return strings.Join(parts, s.paint(faint, " ─ "))
 }
 
+// shortPipeline is [Screen.pipeline] with only the marks.
+func (s *Screen) shortPipeline(v wording.View) string {
+	if v.Revision != nil {
+		return "revises " + v.Parent
+	}
+	var marks strings.Builder
+	for i := range factory.Phases {
+		mark, t := phaseMark(v, i)
+		marks.WriteString(s.paint(t, mark))
+	}
+	return marks.String()
+}
+
+// phaseMark returns the mark of the ith phase of a run, and its tone.
+func phaseMark(v wording.View, i int) (mark string, t tone) {
+	switch current := slices.Index(factory.Phases, v.Phase); {
+	case i < current:
+		return "✓", good
+	case i == current:
+		return "●", toneOf(State(v))
+	default:
+		return "○", faint
+	}
+}
+
+// bar draws how many of a run's slices have been merged.
 func (s *Screen) bar(all []factory.Slice) string {
 	if len(all) == 0 {
 		return ""
@@ -140,14 +164,16 @@ func (s *Screen) bar(all []factory.Slice) string {
 		}
 	}
 	full := barWidth * merged / len(all)
-	return fmt.Sprintf("%s%s %d/%d slices · ", s.paint(good, strings.Repeat("█", full)), s.paint(faint, strings.Repeat("░", barWidth-full)), merged, len(all))
+	bar := s.paint(good, strings.Repeat("█", full)) + s.paint(faint, strings.Repeat("░", barWidth-full))
+	return fmt.Sprintf("%s %d/%d slices · ", bar, merged, len(all))
 }
 
+// spending sets what a run has spent beside its caps.
 func (s *Screen) spending(v wording.View) string {
-	// of warns when four fifths of a limit are gone.
+	// The amount turns yellow when four fifths of its cap are gone.
 	of := func(spent, limit string, share float64) string {
 		if share >= 0.8 {
-			spent = s.paint(wary, spent)
+			spent = s.paint(warning, spent)
 		}
 		return spent + s.paint(faint, " of "+limit)
 	}

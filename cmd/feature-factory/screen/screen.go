@@ -18,16 +18,17 @@ import (
 // place. It is for one goroutine.
 type Screen struct {
 	w     io.Writer
-	tty   *os.File // nil unless w is a terminal
-	live  bool
-	frame string // as it stands on the terminal
+	tty   *os.File // It is nil unless w is a terminal.
+	live  bool     // The screen has colours and a frame.
+	frame string   // This is what was last drawn, and is empty if no frame is showing.
 }
 
 // New returns a screen that writes to w.
 func New(w io.Writer) *Screen {
 	s := &Screen{w: w}
 	if f, ok := w.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
-		s.tty, s.live = f, os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+		s.tty = f
+		s.live = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 	}
 	return s
 }
@@ -35,7 +36,7 @@ func New(w io.Writer) *Screen {
 // Live reports whether the screen has colours and a frame.
 func (s *Screen) Live() bool { return s.live }
 
-// size leaves out the last column, where terminals differ on when to wrap.
+// size returns the terminal's size without its last column, where terminals differ on when to wrap.
 func (s *Screen) size() (width, height int) {
 	width, height, err := term.GetSize(int(s.tty.Fd()))
 	if err != nil || width < 2 || height < 2 {
@@ -73,16 +74,16 @@ func (s *Screen) draw(lines []string, width int) {
 	}
 }
 
-// A tone is what a piece of text means to the eye.
+// A tone is a colour or a weight, named for what it tells the reader.
 type tone = ansi.Style
 
 var (
-	strong = tone{}.Bold()
-	faint  = tone{}.Faint()
-	good   = tone{}.ForegroundColor(ansi.Green)
-	busy   = tone{}.ForegroundColor(ansi.Cyan)
-	wary   = tone{}.ForegroundColor(ansi.Yellow)
-	bad    = tone{}.ForegroundColor(ansi.Red)
+	strong  = tone{}.Bold()
+	faint   = tone{}.Faint()
+	good    = tone{}.ForegroundColor(ansi.Green)
+	busy    = tone{}.ForegroundColor(ansi.Cyan)
+	warning = tone{}.ForegroundColor(ansi.Yellow)
+	bad     = tone{}.ForegroundColor(ansi.Red)
 )
 
 func (s *Screen) paint(t tone, text string) string {

@@ -19,7 +19,8 @@ import (
 
 func building() wording.View {
 	return wording.Shell.View(desk.View{
-		ID: "ff-3f9a2c1d", State: run.Working, Repo: "shop", Title: "Export orders as CSV", Phase: "build", Detail: "api attempt 2 of 3",
+		ID: "ff-3f9a2c1d", State: run.Working, Repo: "shop", Title: "Export orders as CSV",
+		Phase: "build", Detail: "api attempt 2 of 3",
 		Slices: []factory.Slice{{Status: "merged"}, {Status: "merged"}, {Status: "running"}},
 		Spent:  desk.Amounts{Turns: 120, Tokens: 1_900_000, Seconds: 4320, Cost: 4.1},
 		Budget: desk.Amounts{Turns: 600, Tokens: 6_000_000, Seconds: 21600, Cost: 20},
@@ -29,7 +30,8 @@ func building() wording.View {
 func TestCard(t *testing.T) {
 	t.Parallel()
 	v := building()
-	v.State, v.Wait = run.Waiting, &desk.Wait{Gate: "brief"}
+	v.State = run.Waiting
+	v.Wait = &desk.Wait{Gate: "brief"}
 	want := []string{
 		"ff-3f9a2c1d waiting in shop: Export orders as CSV",
 		"  ✓ story ─ ✓ research ─ ✓ spec ─ ✓ plan ─ ● build ─ ○ validate ─ ○ pr",
@@ -51,7 +53,8 @@ func TestFrameFitsAndAccountsForEveryRun(t *testing.T) {
 	for n := range 30 {
 		for _, size := range [][2]int{{79, 23}, {19, 5}, {199, 60}, {1, 1}} {
 			var out strings.Builder
-			s, width, height := &Screen{w: &out, live: true}, size[0], size[1]
+			s := &Screen{w: &out, live: true}
+			width, height := size[0], size[1]
 			frame := s.layout(views, "footer", width, height)
 			s.draw(frame, width)
 			if len(frame) > height {
@@ -90,7 +93,8 @@ func TestAPipeGetsPlainLines(t *testing.T) {
 	s := New(&out)
 	s.Show([]wording.View{building()}, "footer")
 	s.Table([]string{"TITLE", "STATE"}, [][]string{{"注文の書き出し", "working"}, {"CSV", "queued"}})
-	if diff := cmp.Diff("TITLE           STATE\n注文の書き出し  working\nCSV             queued\n", out.String()); diff != "" {
+	const want = "TITLE           STATE\n注文の書き出し  working\nCSV             queued\n"
+	if diff := cmp.Diff(want, out.String()); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -10,7 +10,9 @@ import (
 )
 
 const (
-	spoolLines = 1024 // how many lines may wait for a slow reader
+	// spoolLines is how many lines may wait for a slow reader.
+	spoolLines = 1024
+	// flushLimit is how long closing waits for them.
 	flushLimit = time.Second
 )
 
@@ -18,15 +20,21 @@ const (
 // from a goroutine of its own. Each Write is one line.
 type spool struct {
 	w       io.Writer
-	direct  slog.Handler // writes to w, for the spool's own notice
+	direct  slog.Handler // It writes to w, and is for the spool's own notice of dropped lines.
 	lines   chan string
-	dropped atomic.Int64 // since the last notice
+	dropped atomic.Int64 // This counts the lines dropped since the last notice.
 	closing chan struct{}
 	closed  chan struct{}
 }
 
 func newSpool(w io.Writer, direct slog.Handler) *spool {
-	s := &spool{w: w, direct: direct, lines: make(chan string, spoolLines), closing: make(chan struct{}), closed: make(chan struct{})}
+	s := &spool{
+		w:       w,
+		direct:  direct,
+		lines:   make(chan string, spoolLines),
+		closing: make(chan struct{}),
+		closed:  make(chan struct{}),
+	}
 	go s.drain()
 	return s
 }

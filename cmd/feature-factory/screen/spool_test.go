@@ -17,7 +17,10 @@ func TestLogCountsWhatAStalledReaderMissed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var got strings.Builder
 		reading := make(chan struct{})
-		log, flush := Logger(writerFunc(func(p []byte) (int, error) { <-reading; return got.Write(p) }))
+		log, flush := Logger(writerFunc(func(p []byte) (int, error) {
+			<-reading
+			return got.Write(p)
+		}))
 		log.Info("stuck")
 		synctest.Wait()
 		for i := range spoolLines + 7 {
@@ -26,7 +29,9 @@ func TestLogCountsWhatAStalledReaderMissed(t *testing.T) {
 		close(reading)
 		flush()
 		lines := strings.Split(strings.TrimSpace(got.String()), "\n")
-		if n := len(lines); n != spoolLines+2 || !strings.HasSuffix(lines[n-2], fmt.Sprint("line-", spoolLines-1)) || !strings.Contains(lines[n-1], "dropped 7 lines") {
+		n := len(lines)
+		lastKept := fmt.Sprint("line-", spoolLines-1)
+		if n != spoolLines+2 || !strings.HasSuffix(lines[n-2], lastKept) || !strings.Contains(lines[n-1], "dropped 7 lines") {
 			t.Errorf("%d lines, ending %q", n, lines[n-2:])
 		}
 	})
@@ -34,7 +39,7 @@ func TestLogCountsWhatAStalledReaderMissed(t *testing.T) {
 
 func TestLogCountsFailedWrites(t *testing.T) {
 	t.Parallel()
-	synctest.Test(t, func(t *testing.T) { // on the real clock, a busy machine could outlast flush's limit
+	synctest.Test(t, func(t *testing.T) { // On the real clock, a busy machine could outlast flush's limit.
 		var got strings.Builder
 		log, flush := Logger(writerFunc(func(p []byte) (int, error) {
 			if strings.Contains(string(p), "lost") {
@@ -58,7 +63,7 @@ func TestFlushGivesUpOnAStalledReader(t *testing.T) {
 		r, w := io.Pipe()
 		log, flush := Logger(w)
 		log.Info("last words")
-		flush() // the bubble fails the test if this waits for ever
+		flush() // synctest fails the test if this waits for ever.
 		if err := r.Close(); err != nil {
 			t.Error(err)
 		}

@@ -11,7 +11,7 @@ import (
 
 const (
 	gutter    = "  "
-	narrowest = 13 // no column is cut below this, so ids and states stay whole
+	narrowest = 13 // No column is cut below this width, so that ids and states stay whole.
 )
 
 // Table prints rows under their headings. On a terminal the widest columns are cut to fit.
@@ -37,8 +37,10 @@ func align(rows [][]string, width int) []string {
 	for _, w := range widths {
 		total += w
 	}
-	for ; width > 0 && total > width && slices.Max(widths) > narrowest; total-- {
-		widths[slices.Index(widths, slices.Max(widths))]--
+	for width > 0 && total > width && slices.Max(widths) > narrowest {
+		widest := slices.Index(widths, slices.Max(widths))
+		widths[widest]--
+		total--
 	}
 
 	lines := make([]string, len(rows))
@@ -61,5 +63,5 @@ func cut(cell string, width int) string {
 	return ansi.Truncate(cell, width, "…")
 }
 
-// Line makes other people's text fit to stand within a line.
+// Line returns other people's text on one line, without its control characters.
 func Line(text string) string { return strings.Join(strings.Fields(wording.Plain(text)), " ") }

@@ -12,8 +12,8 @@ import (
 )
 
 // Detach starts binary as a service that has no manager and outlives this
-// process, and then watches it as a [control.Client.Start] does. One that finds
-// another service running ends well, so several may be started at once.
+// process. It then watches the service, as a [control.Client.Start] may, and returns why it failed
+// to come up. A service that finds another running exits with 0, so several may be started at once.
 func Detach(binary string, paths config.Paths, env []string) error {
 	log, err := os.OpenFile(paths.Log(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
@@ -22,13 +22,15 @@ func Detach(binary string, paths config.Paths, env []string) error {
 	defer log.Close()
 	written := tail(paths.Log())
 	cmd := exec.Command(binary, "serve", "--configured")
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = paths.State, env, log, log
+	cmd.Dir = paths.State
+	cmd.Env = env
+	cmd.Stdout, cmd.Stderr = log, log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("start the service: %w", err)
 	}
 	ended := make(chan error, 1)
-	go func() { ended <- cmd.Wait() }() // it also keeps a long-lived client free of zombies
+	go func() { ended <- cmd.Wait() }() // Waiting also keeps a long-lived client free of zombies.
 	select {
 	case err := <-ended:
 		if err == nil {
@@ -36,6 +38,6 @@ func Detach(binary string, paths config.Paths, env []string) error {
 		}
 		return failure(fmt.Sprintf("ended as it started (%v)", err), written())
 	case <-time.After(control.Patience):
-		return failure(unanswering, written())
+		return failure(noAnswer, written())
 	}
 }

@@ -13,14 +13,14 @@ import (
 )
 
 const (
-	maxRead   = 1 << 20 // of a log, in bytes
-	maxQuoted = 1500
+	maxRead   = 1 << 20 // At most this many bytes of a log are read.
+	maxQuoted = 1500    // At most this many of them are quoted in an error.
 )
 
-var unanswering = "has not answered in " + control.Patience.String()
+var noAnswer = "has not answered in " + control.Patience.String()
 
-// tail returns a function that reads what has since been added to a log. The
-// log is a courtesy, so one that cannot be read is taken for empty.
+// tail returns a function that reads what has been added to a log since tail was called.
+// The log only adds detail to an error, so one that cannot be read is taken for empty.
 func tail(path string) (written func() string) {
 	var from int64
 	if info, err := os.Stat(path); err == nil {

@@ -68,7 +68,7 @@ func (l launchd) start(ctx context.Context, file string) error {
 	return run(ctx, "launchctl", "bootstrap", domain(), file)
 }
 
-// stop asks until the job is gone: bootout may return, or fail, while it is still ending.
+// stop repeats its request until the job is gone, since bootout may return, or fail, while it is still ending.
 func (launchd) stop(ctx context.Context) error {
 	_, err := backoff.Retry(ctx, func() (struct{}, error) {
 		err := run(ctx, "launchctl", "print", job())
@@ -85,7 +85,8 @@ func (launchd) stop(ctx context.Context) error {
 
 // failed looks for launchctl's account of a job that has ended since it was loaded.
 func (launchd) failed(ctx context.Context) bool {
-	return regexp.MustCompile(`last exit code = [1-9]|last terminating signal = `).MatchString(query(ctx, "launchctl", "print", job()))
+	endedBadly := regexp.MustCompile(`last exit code = [1-9]|last terminating signal = `)
+	return endedBadly.MatchString(query(ctx, "launchctl", "print", job()))
 }
 
 func (l launchd) tail() func(context.Context) string {
@@ -96,9 +97,10 @@ func (l launchd) tail() func(context.Context) string {
 func (launchd) remove(_ context.Context, file string) error { return os.Remove(file) }
 
 func (launchd) advice() string {
-	return "launchd runs the service while you are logged in, and runs pause while the Mac sleeps."
+	return "launchd runs the service while you are logged in, and runs make no progress while the Mac sleeps."
 }
 
 func domain() string { return fmt.Sprintf("gui/%d", os.Getuid()) }
 
+// job returns the service's name as launchctl takes it. "Job" is launchd's word.
 func job() string { return domain() + "/" + label }

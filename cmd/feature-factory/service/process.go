@@ -35,7 +35,7 @@ func Find(ctx context.Context, client *control.Client, paths config.Paths) (cont
 			return control.Info{PID: pid, Name: "feature-factory"}, nil
 		}
 	}
-	if err == nil && info.PID <= 0 { // kill would take it for a process group
+	if err == nil && info.PID <= 0 { // kill would take such a pid for a process group.
 		err = errors.New("the service does not tell its process id")
 	}
 	return info, err
@@ -52,7 +52,7 @@ func End(ctx context.Context, found control.Info, paths config.Paths) error {
 		if err := syscall.Kill(found.PID, signal); err != nil && !errors.Is(err, syscall.ESRCH) {
 			return fmt.Errorf("stop the service (pid %d): %w", found.PID, err)
 		}
-		_ = syscall.Kill(found.PID, syscall.SIGCONT) // it may be suspended, or gone already
+		_ = syscall.Kill(found.PID, syscall.SIGCONT) // A suspended process acts on SIGTERM only once it is continued.
 		limited, cancel := context.WithTimeout(ctx, endTimeout)
 		err = Await(limited, gone)
 		cancel()
@@ -72,7 +72,7 @@ func isReplaced(found control.Info, paths config.Paths) bool {
 	return holder > 0 && holder != found.PID
 }
 
-// Await polls another process until done, or until ctx is.
+// Await polls done until it reports true, or until ctx is done. It is for what another process does without a signal.
 func Await(ctx context.Context, done func() bool) error {
 	for !done() {
 		if err := sleep.For(ctx, 50*time.Millisecond); err != nil {
@@ -82,7 +82,7 @@ func Await(ctx context.Context, done func() bool) error {
 	return nil
 }
 
-// The operator's stop is noted in a file, so that an agent which only looks does not undo it.
+// stoppedFile returns the file that records the operator's stop, so that an agent which only reads does not undo it.
 func stoppedFile(paths config.Paths) string { return filepath.Join(paths.State, "stopped") }
 
 // NoteStop records that the operator has stopped the service.

@@ -30,23 +30,29 @@ var ErrNotInstalled = errors.New("the service is not installed")
 
 // A Service is the program's unit in one user's service manager.
 type Service struct {
-	File string // the unit or property list
-	Logs string // a command that shows the service's output
+	File string // This is the unit or the property list.
+	Logs string // This is a command that shows the service's output.
 
 	getenv  func(string) string
 	paths   config.Paths
 	manager manager
-	logged  func(context.Context) string // reads what the service has logged since Install
+	logged  func(context.Context) string // It reads what the service has logged since Install.
 }
 
 // A manager is what differs between systemd and launchd.
 type manager interface {
+	// render returns the unit that runs command in env.
 	render(command []string, env []variable) []byte
-	start(ctx context.Context, file string) error // starts or restarts it, and has it start at every login
+	// start starts or restarts the unit in file, and has it start at every login.
+	start(ctx context.Context, file string) error
 	stop(ctx context.Context) error
+	// remove deletes a unit that has been stopped.
 	remove(ctx context.Context, file string) error
-	failed(ctx context.Context) bool    // whether the service has ended badly since start
-	tail() func(context.Context) string // returns a function that reads what is logged from now on
+	// failed reports whether the service has ended badly since start.
+	failed(ctx context.Context) bool
+	// tail returns a function that reads what the service logs from now on.
+	tail() func(context.Context) string
+	// advice returns what a user should know of when this manager runs the service.
 	advice() string
 }
 
@@ -62,14 +68,17 @@ func New(goos string, getenv func(string) string) (*Service, error) {
 	switch home := getenv("HOME"); {
 	case goos == "linux":
 		configHome := filepath.Dir(filepath.Dir(paths.Config))
-		s.manager, s.File = systemd{}, filepath.Join(configHome, "systemd", "user", unit)
+		s.manager = systemd{}
+		s.File = filepath.Join(configHome, "systemd", "user", unit)
 		s.Logs = "journalctl --user --unit " + unit
 	case goos == "darwin" && filepath.IsAbs(home):
 		log := paths.Log()
-		s.manager, s.File = launchd{log}, filepath.Join(home, "Library", "LaunchAgents", label+".plist")
+		s.manager = launchd{log}
+		s.File = filepath.Join(home, "Library", "LaunchAgents", label+".plist")
 		s.Logs = fmt.Sprintf("tail -f %q", log)
 	default:
-		return nil, errors.New("a service needs Linux or macOS, and HOME: run feature-factory serve --configured yourself")
+		return nil, errors.New("installing the service needs Linux or macOS, and HOME set. " +
+			"To run it yourself: feature-factory serve --configured")
 	}
 	return s, nil
 }
@@ -92,28 +101,31 @@ func (s *Service) Install(ctx context.Context, binary string) (notes []string, e
 	if err := os.MkdirAll(filepath.Dir(s.File), 0o700); err != nil {
 		return nil, fmt.Errorf("write unit: %w", err)
 	}
-	fresh := !s.installed()
-	if err := renameio.WriteFile(s.File, s.manager.render([]string{binary, "serve", "--configured", "--wait"}, env), 0o644); err != nil {
+	isFirstInstall := !s.installed()
+	text := s.manager.render([]string{binary, "serve", "--configured", "--wait"}, env)
+	if err := renameio.WriteFile(s.File, text, 0o644); err != nil {
 		return nil, fmt.Errorf("write unit: %w", err)
 	}
 	s.logged = s.manager.tail()
 	if err := s.manager.start(ctx, s.File); err != nil {
-		if fresh { // without a manager that works, Uninstall could never remove it
-			_, _ = s.manager.remove(ctx, s.File), os.Remove(s.File)
+		if isFirstInstall {
+			// Without a manager that works, Uninstall could never remove the unit, so it is removed now by either means.
+			_ = s.manager.remove(ctx, s.File)
+			_ = os.Remove(s.File)
 		}
 		return nil, fmt.Errorf("the service manager could not start it: %w", err)
 	}
 	return append(notes, s.manager.advice()), nil
 }
 
-// Watch watches the service that Install has started, as a [control.Client.Start]
-// does, or until ctx is done.
+// Watch waits until the service that Install has started fails, its time to come up is over, or ctx is done.
+// It always returns an error, which as that of a [control.Client.Start] counts only if no service answers.
 func (s *Service) Watch(ctx context.Context) error {
 	limited, cancel := context.WithTimeout(ctx, control.Patience)
 	defer cancel()
 	how := "ended as it started"
 	if Await(limited, func() bool { return s.manager.failed(limited) }) != nil {
-		how = unanswering
+		how = noAnswer
 	}
 	return failure(how, s.logged(ctx))
 }
@@ -140,15 +152,16 @@ func (s *Service) installed() bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// environment picks the variables that say where things are. Anyone on the
-// machine may be able to read a unit, so they are picked by name.
+// environment returns the variables for the unit, and notes on those that it leaves out. Anyone on the
+// machine may be able to read a unit, so it gets only variables known to hold no secret.
 func (s *Service) environment() (env []variable, notes []string) {
 	shell, withheld := config.CaptureShell(s.getenv)
 	for _, name := range shell.Names() {
 		env = append(env, variable{name, shell[name]})
 	}
 	for _, name := range s.paths.MissingFromEnv(withheld) {
-		notes = append(notes, name+" may hold a password, so the service does not get it: for runs to use it, put it in "+s.paths.Env+".")
+		notes = append(notes, name+" may hold a password, so the service does not get it: "+
+			"for runs to use it, put it in "+s.paths.Env+".")
 	}
 	for _, name := range []string{
 		"XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME",

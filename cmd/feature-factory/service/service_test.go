@@ -44,7 +44,8 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// setup returns a service in a scratch home, and the calls to its manager since the last look.
+// setup returns a service in a scratch home, and a function that returns the new calls to its manager.
+// It writes programs and then runs them, so no test that calls it may be parallel with one that forks.
 func setup(t *testing.T, goos string, env map[string]string) (*Service, func() string) {
 	t.Helper()
 	dir := t.TempDir()
@@ -82,11 +83,14 @@ func TestLifecycle(t *testing.T) {
 	} {
 		t.Run(goos, func(t *testing.T) {
 			s, calls := setup(t, goos, nil)
-			install := func() error { _, err := s.Install(t.Context(), "/bin/feature-factory"); return err }
+			install := func() error {
+				_, err := s.Install(t.Context(), "/bin/feature-factory")
+				return err
+			}
+			stop := func() error { return s.Stop(t.Context()) }
+			uninstall := func() error { return s.Uninstall(t.Context()) }
 			var got []string
-			for _, step := range []func() error{
-				install, install, func() error { return s.Stop(t.Context()) }, func() error { return s.Uninstall(t.Context()) },
-			} {
+			for _, step := range []func() error{install, install, stop, uninstall} {
 				must(t, step())
 				got = append(got, calls())
 			}
@@ -112,7 +116,8 @@ func TestUnitStaysWhileTheServiceMayRun(t *testing.T) {
 
 func TestUnitHoldsPlacesAndNoSecret(t *testing.T) {
 	s, _ := setup(t, "linux", map[string]string{
-		"PATH": "/a:.::/b", "REPOWIRE_DAEMON__PORT": "9000", "HTTP_PROXY": "http://proxy.invalid", "HTTPS_PROXY": "http://me:s3cret@proxy.invalid",
+		"PATH": "/a:.::/b", "REPOWIRE_DAEMON__PORT": "9000",
+		"HTTP_PROXY": "http://proxy.invalid", "HTTPS_PROXY": "http://me:s3cret@proxy.invalid",
 		"GH_TOKEN": "s3cret", "REPOWIRE_AUTH_TOKEN": "s3cret", "REPOWIRE_DAEMON_URL": "http://me:s3cret@127.0.0.1",
 	})
 	notes, err := s.Install(t.Context(), "/bin/feature-factory")
@@ -166,6 +171,9 @@ func TestGoldenUnits(t *testing.T) {
 }
 
 func TestSystemdAcceptsTheUnit(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs systemd-analyze")
+	}
 	if _, err := exec.LookPath("systemd-analyze"); err != nil {
 		t.Skip(err)
 	}
@@ -198,7 +206,8 @@ func TestWatchQuotesTheLogOfAServiceThatEnded(t *testing.T) {
 			}
 			t.Setenv("ENDED", "the journal is spoilt")
 			must(t, os.WriteFile(s.paths.Log(), []byte("earlier\nthe journal is spoilt\nthe journal is spoilt\n"), 0o600))
-			if err := s.Watch(t.Context()); err == nil || err.Error() != "the service ended as it started: the journal is spoilt" {
+			err = s.Watch(t.Context())
+			if err == nil || err.Error() != "the service ended as it started: the journal is spoilt" {
 				t.Errorf("got %v", err)
 			}
 		})

@@ -70,7 +70,7 @@ func (systemd) start(ctx context.Context, file string) error {
 
 func (systemd) stop(ctx context.Context) error { return systemctl(ctx, "stop", unit) }
 
-// failed counts the pause before a restart, which is where a unit like ours spends its time.
+// failed also counts the wait before a restart, since a unit that always restarts never stays in the state "failed".
 func (systemd) failed(ctx context.Context) bool {
 	state := query(ctx, "systemctl", "--user", "show", "--property=SubState", "--value", unit)
 	return state == "failed" || strings.HasPrefix(state, "auto-restart")

@@ -18,9 +18,9 @@ import (
 // An agent is a coding agent that takes MCP servers through "mcp add".
 type agent struct {
 	name     string
-	scope    []string // the options that make a server the user's, in every project
-	settings string   // a pattern for the file that it keeps them in, which setup only reads
-	noRemove bool     // it has no "mcp remove"
+	scope    []string // These options add a server for all of the user's projects.
+	settings string   // This pattern matches the file that lists its servers, which setup only reads.
+	noRemove bool     // It has no "mcp remove".
 }
 
 func (p *plan) agents() []agent {
@@ -36,18 +36,32 @@ func (p *plan) agents() []agent {
 	}
 }
 
-// listed reports whether a's settings have a server of our name, and whether
-// they could be read. Asking the agent would make it start that server.
-func (a agent) listed() (listed, known bool) {
+// A presence says whether an agent's settings have an MCP server with this program's name.
+type presence int
+
+const (
+	unknown presence = iota // No file of settings could be read.
+	absent
+	present
+)
+
+// serverPresence looks for the server in a's settings. Asking the agent would make it start that server.
+func (a agent) serverPresence() presence {
 	entry := regexp.MustCompile(`"` + program + `"\s*:\s*\{|(?m)^\s*\[mcp_servers\."?` + program + `"?\]`)
 	dir, pattern := filepath.Split(a.settings)
 	names, _ := fs.Glob(os.DirFS(dir), pattern)
+	found := unknown
 	for _, name := range names {
-		if data, err := os.ReadFile(dir + name); err == nil {
-			listed, known = listed || entry.Match(data), true
+		data, err := os.ReadFile(dir + name)
+		if err != nil {
+			continue
 		}
+		if entry.Match(data) {
+			return present
+		}
+		found = absent
 	}
-	return listed, known
+	return found
 }
 
 // file returns the usual name of a's settings.
@@ -79,20 +93,20 @@ func (p *plan) register() {
 		if lookPath(p.Getenv, a.name) == "" {
 			continue
 		}
-		listed, known := a.listed()
-		given, ours := p.record.Agents[a.name]
-		ours = ours && (listed || !known)
+		found := a.serverPresence()
+		given, recorded := p.record.Agents[a.name]
+		ours := recorded && found != absent // If it is absent, the user has since removed the one that setup added.
 		if ours && slices.Equal(given, server) {
 			continue
 		}
-		if listed && !ours {
+		if found == present && !ours {
 			p.note("%s already has an MCP server named %s, which is left as it is.", a.name, program)
 			continue
 		}
 		add := slices.Concat(a.args("add"), []string{"--"}, server)
-		byHand := fmt.Sprintf("Upgrade %s and run setup again, or do it by hand: in %s, add a stdio MCP server named %s with the command\n\n  %s",
-			a.name, a.file(), program, shell.Join(server...))
-		p.attempt("run "+a.name+" "+strings.Join(add, " "), byHand, func(ctx context.Context) error {
+		byHand := fmt.Sprintf("Upgrade %s and run setup again, or do it by hand: "+
+			"in %s, add a stdio MCP server named %s with the command\n\n  %s", a.name, a.file(), program, shell.Join(server...))
+		p.addOptional("run "+a.name+" "+strings.Join(add, " "), byHand, func(ctx context.Context) error {
 			if ours && !a.noRemove {
 				if err := p.removeServer(ctx, a); err != nil {
 					return err
@@ -112,12 +126,13 @@ func (p *plan) unregister() {
 	for _, a := range p.agents() {
 		_, ours := p.record.Agents[a.name]
 		byHand := fmt.Sprintf("Remove the MCP server %s from %s's settings by hand, in %s.", program, a.name, a.file())
-		switch listed, known := a.listed(); {
-		case !ours, known && !listed:
+		switch {
+		case !ours, a.serverPresence() == absent:
 		case a.noRemove || lookPath(p.Getenv, a.name) == "":
 			p.note("%s There is no command here to do it.", byHand)
 		default:
-			p.attempt("run "+a.name+" "+strings.Join(a.args("remove"), " "), byHand, func(ctx context.Context) error { return p.removeServer(ctx, a) })
+			what := "run " + a.name + " " + strings.Join(a.args("remove"), " ")
+			p.addOptional(what, byHand, func(ctx context.Context) error { return p.removeServer(ctx, a) })
 		}
 	}
 }
@@ -130,7 +145,7 @@ func (p *plan) removeServer(ctx context.Context, a agent) error {
 	return err
 }
 
-// skill plans the skill's files. All the agents but Claude share one folder.
+// skill plans the files of the skill that teaches agents to ask. All the agents but Claude share one folder for skills.
 func (p *plan) skill() error {
 	home := p.Getenv("HOME")
 	roots := []string{filepath.Join(home, ".agents")}
@@ -142,9 +157,14 @@ func (p *plan) skill() error {
 			return err
 		}
 		data, err := fs.ReadFile(skills.FS, name)
-		for _, root := range roots {
-			err = cmp.Or(err, p.provide(filepath.Join(root, "skills", name), data, "teaches agents to hand over features"))
+		if err != nil {
+			return err
 		}
-		return err
+		for _, root := range roots {
+			if err := p.provide(filepath.Join(root, "skills", name), data, "teaches agents to hand over features"); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }

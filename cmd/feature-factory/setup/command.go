@@ -31,14 +31,16 @@ func execute(ctx context.Context, getenv func(string) string, name string, args 
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, path, args...)
-	cmd.Dir, cmd.WaitDelay = getenv("HOME"), time.Second
+	cmd.Dir = getenv("HOME")
+	cmd.WaitDelay = time.Second
 	for _, variable := range slices.Concat(os.Environ(), []string{"HOME", "PATH", "TMUX"}) {
 		if key, _, _ := strings.Cut(variable, "="); getenv(key) != "" {
 			cmd.Env = append(cmd.Env, key+"="+getenv(key))
 		}
 	}
 	out, err := cmd.CombinedOutput()
-	if out = bytes.TrimSpace(out); err != nil {
+	out = bytes.TrimSpace(out)
+	if err != nil {
 		return "", fmt.Errorf("%w: %.300s", err, out)
 	}
 	return string(out), nil

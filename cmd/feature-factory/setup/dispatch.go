@@ -13,9 +13,12 @@ import (
 )
 
 const (
-	profileFlag  = "--" + program
-	marker       = "." + program
-	hintLifetime = 5 * time.Minute // repowire's own
+	// profileFlag is what this program's spawn profile adds to the pi command.
+	profileFlag = "--" + program
+	// marker is the name of the file that marks the spawn folder.
+	marker = "." + program
+	// hintLifetime is how long repowire itself heeds a hint.
+	hintLifetime = 5 * time.Minute
 )
 
 // InSpawnDir reports whether dir is the folder that setup has marked. A spawn there
@@ -43,16 +46,17 @@ func OwnCommand(args []string) []string {
 	return args
 }
 
-// A Spawn is what repowire meant by a spawn, and does not pass on.
+// A Spawn holds the details of a spawn that repowire does not pass to the command.
 type Spawn struct {
-	Circle string // "" if unknown
-	Silent bool   // no opening message is on its way
+	Circle string // It is empty if the circle is unknown.
+	Silent bool   // No opening message is on its way.
 }
 
 // FindSpawn reads the hints that repowire leaves for a spawn in dir. Without
 // any, the circle is the name of the tmux session.
 func FindSpawn(ctx context.Context, getenv func(string) string, dir string) Spawn {
-	// Earlier spawns may have left theirs, and two at once cannot tell whose is whose.
+	// Earlier spawns may have left hints too, and two spawns at once cannot tell whose is whose.
+	// So the last hint gives the circle, and a message is expected if any hint promises one.
 	if hints := freshHints(getenv("HOME"), dir); len(hints) > 0 {
 		return Spawn{
 			Circle: hints[len(hints)-1].Circle,
@@ -61,18 +65,21 @@ func FindSpawn(ctx context.Context, getenv func(string) string, dir string) Spaw
 	}
 	pane := getenv("TMUX_PANE")
 	if pane == "" {
-		return Spawn{Silent: true} // tmux would answer for some other session
+		return Spawn{Silent: true} // Without a pane, tmux would answer for some other session.
 	}
-	name, _ := execute(ctx, getenv, "tmux", "display-message", "-p", "-t", pane, "#{session_name}") // "" if it fails
+	// If tmux fails, the circle stays unknown.
+	name, _ := execute(ctx, getenv, "tmux", "display-message", "-p", "-t", pane, "#{session_name}")
 	return Spawn{Circle: name}
 }
 
+// A hint is what repowire stores about a spawn, for the spawned agent's hooks to read.
 type hint struct {
 	Circle  string  `json:"circle"`
 	Unix    float64 `json:"ts"`
 	Message bool    `json:"pending_first_turn"`
 }
 
+// freshHints returns the hints for a pi spawn in dir that have not expired, oldest first.
 func freshHints(home, dir string) (hints []hint) {
 	key := sha256.Sum256([]byte(realPath(dir) + "::pi"))
 	data, err := os.ReadFile(filepath.Join(home, ".cache", "repowire", "spawn-hints", fmt.Sprintf("%x.json", key[:8])))

@@ -83,6 +83,7 @@ func TestFindSpawn(t *testing.T) {
 	expect(Spawn{Circle: "session-of-%3"})
 	m.write(hints, fmt.Sprintf(`[{"circle": "earlier", "ts": %d}, {"circle": "dev", "ts": %[1]d.5}]`, time.Now().Unix()))
 	expect(Spawn{Circle: "dev", Silent: true})
-	m.write(hints, fmt.Sprintf(`[{"circle": "dev", "ts": %d, "pending_first_turn": true}, {"circle": "dev", "ts": %[1]d}]`, time.Now().Unix()))
+	const withMessage = `[{"circle": "dev", "ts": %d, "pending_first_turn": true}, {"circle": "dev", "ts": %[1]d}]`
+	m.write(hints, fmt.Sprintf(withMessage, time.Now().Unix()))
 	expect(Spawn{Circle: "dev"})
 }

@@ -17,14 +17,14 @@ import (
 )
 
 // A document is a YAML file being edited, comments and all. Values are named by
-// dotted paths. The first edit that cannot be made is the error of bytes.
+// dotted paths. Edits return no error: [document.bytes] reports the first that could not be made.
 type document struct {
 	file
 
-	text     string     // the source, with LF line ends
-	crlf     bool       // the source had CRLF line ends
-	preamble string     // the source, if it is nothing but comments
-	top      *yaml.Node // the document node
+	text     string     // This is the source, with LF line ends.
+	crlf     bool       // The source had CRLF line ends.
+	preamble string     // This is the source if it has nothing but comments, which the parser drops.
+	top      *yaml.Node // This is the document node, whose one child is the root mapping.
 	err      error
 }
 
@@ -54,6 +54,7 @@ func readDocument(path string) (*document, error) {
 	return d, nil
 }
 
+// bytes returns the edited file.
 func (d *document) bytes() ([]byte, error) {
 	if d.err != nil {
 		return nil, d.err
@@ -76,7 +77,7 @@ func (d *document) keepParagraphs() {
 	lines := strings.Split(d.text, "\n")
 	root := d.top.Content[0].Content
 	for i := 2; i < len(root); i += 2 {
-		above := root[i].Line - 2
+		above := root[i].Line - 2 // This indexes the line above the key, since Line counts from 1.
 		for above >= 0 && above < len(lines) && strings.HasPrefix(lines[above], "#") {
 			above--
 		}
@@ -116,39 +117,42 @@ func (d *document) list(path string) []string {
 	return values
 }
 
+// set makes the value at path a string, and keeps its style of quotes.
 func (d *document) set(path, value string) {
 	n := d.reach(path, yaml.ScalarNode)
 	n.Style &= yaml.SingleQuotedStyle | yaml.DoubleQuotedStyle
 	n.SetString(value)
 }
 
+// push appends value to the sequence at path.
 func (d *document) push(path string, value any) {
-	n, item := d.reach(path, yaml.SequenceNode), &yaml.Node{}
+	n := d.reach(path, yaml.SequenceNode)
+	item := &yaml.Node{}
 	d.err = cmp.Or(d.err, item.Encode(value))
 	n.Content = append(n.Content, item)
 }
 
 // reach returns the node at path for editing, and makes what is missing on the way.
 func (d *document) reach(path string, kind yaml.Kind) *yaml.Node {
-	holder, n := d.top, d.top.Content[0]
+	keyNode, n := d.top, d.top.Content[0] // The root has no key, so its comments go to the document.
 	for key := range strings.SplitSeq(path, ".") {
-		if !d.shape(holder, n, yaml.MappingNode, path) {
+		if !d.convert(keyNode, n, yaml.MappingNode, path) {
 			return &yaml.Node{}
 		}
 		if valueIndex(n, key) < 0 {
 			n.Content = append(n.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: key}, &yaml.Node{})
 		}
 		i := valueIndex(n, key)
-		holder, n = n.Content[i-1], n.Content[i]
+		keyNode, n = n.Content[i-1], n.Content[i]
 	}
-	if !d.shape(holder, n, kind, path) {
+	if !d.convert(keyNode, n, kind, path) {
 		return &yaml.Node{}
 	}
 	return n
 }
 
-// shape makes n, the value of key, a node of the given kind if that loses nothing.
-func (d *document) shape(key, n *yaml.Node, kind yaml.Kind, path string) bool {
+// convert makes n, the value of key, a node of the given kind, and reports whether that was possible without loss.
+func (d *document) convert(key, n *yaml.Node, kind yaml.Kind, path string) bool {
 	var cause string
 	switch {
 	case n.Alias != nil || n.Anchor != "" || valueIndex(n, "<<") >= 0:
@@ -157,8 +161,8 @@ func (d *document) shape(key, n *yaml.Node, kind yaml.Kind, path string) bool {
 		// A block has no line of its own for the comment that followed {} or null.
 		key.LineComment = cmp.Or(key.LineComment, n.LineComment)
 		*n = yaml.Node{Kind: kind, HeadComment: n.HeadComment, FootComment: n.FootComment}
-	case null(n), n.Kind == kind:
-	case kind == yaml.SequenceNode:
+	case null(n), n.Kind == kind: // It can be set as it is.
+	case kind == yaml.SequenceNode: // A lone value becomes a sequence of one.
 		only := *n
 		*n = yaml.Node{Kind: kind, Content: []*yaml.Node{&only}}
 	default:
@@ -183,7 +187,8 @@ func (d *document) drop(path, value string) {
 
 // remove deletes the key at path, and every mapping above it that this empties.
 func (d *document) remove(path string) {
-	parent, above, key := d.top.Content[0], "", path
+	parent := d.top.Content[0]
+	above, key := "", path
 	if dot := strings.LastIndex(path, "."); dot >= 0 {
 		above, key = path[:dot], path[dot+1:]
 		parent = d.find(above)
@@ -209,7 +214,10 @@ func (d *document) cut(n *yaml.Node, from, to int) {
 // valueIndex finds key's value among a mapping's children, or returns -1. Of two
 // equal keys the last counts, as it does for repowire.
 func valueIndex(n *yaml.Node, key string) int {
-	for i := len(n.Content) - 2; i >= 0 && n.Kind == yaml.MappingNode; i -= 2 {
+	if n.Kind != yaml.MappingNode {
+		return -1
+	}
+	for i := len(n.Content) - 2; i >= 0; i -= 2 {
 		if n.Content[i].Value == key {
 			return i + 1
 		}

@@ -13,7 +13,8 @@ import (
 func (p *plan) saveShell() error {
 	shell, withheld := config.CaptureShell(p.Getenv)
 	if missing := p.paths.MissingFromEnv(withheld); len(missing) > 0 {
-		p.note("Setup saves no proxy that may hold a password. For runs to use it, put %s in %s.", strings.Join(missing, " and "), p.paths.Env)
+		p.note("Setup saves no proxy that may hold a password. For runs to use it, put %s in %s.",
+			strings.Join(missing, " and "), p.paths.Env)
 	}
 	f, err := readFile(p.paths.Shell)
 	data := shell.Bytes()
@@ -22,7 +23,7 @@ func (p *plan) saveShell() error {
 	}
 	p.add("write "+f.path+": gives runs this shell's "+strings.Join(shell.Names(), ", "), func(context.Context) error {
 		p.record.Files[f.path] = written{Sum: sum(data)}
-		return replace(f.path, data) // its folder is the record's, which exists by now
+		return replace(f.path, data) // Its folder is the record's too, so it exists by now.
 	})
 	return nil
 }

@@ -11,7 +11,8 @@ const shellFile = ".local/state/feature-factory/shell.json"
 func TestSetupSavesTheShellAndNoPassword(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
-	m.env["HTTPS_PROXY"], m.env["NODE_EXTRA_CA_CERTS"] = "http://me:s3cret@proxy.invalid", "/etc/corp.pem"
+	m.env["HTTPS_PROXY"] = "http://me:s3cret@proxy.invalid"
+	m.env["NODE_EXTRA_CA_CERTS"] = "/etc/corp.pem"
 	out := m.setup()
 	m.contains(out, "this shell's NODE_EXTRA_CA_CERTS, PATH", "put HTTPS_PROXY in "+m.home+"/"+envFile)
 	m.contains(m.snapshot(m.home)[shellFile], "-rw------- ", m.env["PATH"], "/etc/corp.pem")

@@ -30,7 +30,7 @@ func readFile(path string) (file, error) {
 	return file{path: path, data: data, exists: true}, err
 }
 
-// unchanged guards against an edit made while the question was open.
+// unchanged returns an error if the file has been edited since the plan was made, as while the user was being asked.
 func (f file) unchanged() error {
 	now, err := readFile(f.path)
 	if err == nil && !bytes.Equal(now.data, f.data) {
@@ -65,7 +65,7 @@ func (r *record) write(f file, data []byte) error {
 		if err := replace(next.Backup, f.data); err != nil {
 			return err
 		}
-		if known {
+		if known { // The user has edited what setup wrote, so undoing must never roll this file back.
 			next.Sum = ""
 		}
 	}
@@ -76,7 +76,7 @@ func (r *record) write(f file, data []byte) error {
 	return nil
 }
 
-// describe words the writing of f.
+// describe says what writing f would do, for the plan.
 func (r *record) describe(f file) string {
 	switch {
 	case !f.exists:
@@ -90,15 +90,19 @@ func (r *record) describe(f file) string {
 // provide plans a file that is setup's to write until the user edits it.
 func (p *plan) provide(path string, data []byte, why string) error {
 	f, err := readFile(path)
-	if err == nil && (!f.exists || p.record.owns(f) && !bytes.Equal(f.data, data)) {
+	if err != nil {
+		return err
+	}
+	outdated := p.record.owns(f) && !bytes.Equal(f.data, data)
+	if !f.exists || outdated {
 		p.add(p.record.describe(f)+": "+why, func(context.Context) error { return p.record.write(f, data) })
 	}
-	return err
+	return nil
 }
 
 // original returns what f was before setup wrote it, and whether f can go back to that
 // without losing an edit. The original of a file that setup made does not exist.
-func (r *record) original(f file) (file, bool) {
+func (r *record) original(f file) (before file, revertible bool) {
 	name := r.Files[f.path].Backup
 	if !r.owns(f) || name == "" {
 		return file{}, r.owns(f)
@@ -114,9 +118,9 @@ func (p *plan) revertFiles() error {
 		if err != nil {
 			return err
 		}
-		switch backup, ok := p.record.original(f); {
+		switch backup, revertible := p.record.original(f); {
 		case !f.exists:
-		case !ok:
+		case !revertible:
 			p.note("%s is kept: it holds changes of your own.", path)
 		case backup.exists:
 			p.add("restore "+path+" from its backup", func(context.Context) error {
@@ -156,7 +160,7 @@ func realPath(path string) string {
 	return path
 }
 
-// backupPath never names a file that exists.
+// backupPath returns a name for a backup of path that no file has yet.
 func backupPath(path string) string {
 	name := path + ".bak"
 	for n := 2; ; n++ {

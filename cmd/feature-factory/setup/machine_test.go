@@ -75,7 +75,7 @@ func (m *machine) agent(name, body string) {
 	m.script(filepath.Join(m.env["PATH"], name), `echo "`+name+` $*" >>../calls; `+body)
 }
 
-// calls returns what the agents were asked since the last look.
+// calls returns what the agents were asked since it was last called.
 func (m *machine) calls() string {
 	calls := m.read("../calls")
 	_ = os.Remove(m.root + "/calls")
@@ -84,7 +84,10 @@ func (m *machine) calls() string {
 
 func (m *machine) try(o Options) (string, error) {
 	var out strings.Builder
-	o.Out, o.Getenv, o.Binary, o.Dir = &out, m.getenv, m.binary, m.repo
+	o.Out = &out
+	o.Getenv = m.getenv
+	o.Binary = m.binary
+	o.Dir = m.repo
 	err := Run(m.Context(), o)
 	return out.String(), err
 }
@@ -96,9 +99,15 @@ func (m *machine) run(o Options) string {
 	return out
 }
 
-func (m *machine) setup() string { m.Helper(); return m.run(Options{Yes: true}) }
+func (m *machine) setup() string {
+	m.Helper()
+	return m.run(Options{Yes: true})
+}
 
-func (m *machine) undo() string { m.Helper(); return m.run(Options{Yes: true, Undo: true}) }
+func (m *machine) undo() string {
+	m.Helper()
+	return m.run(Options{Yes: true, Undo: true})
+}
 
 // snapshot returns the mode and content of everything under dir.
 func (m *machine) snapshot(dir string) map[string]string {

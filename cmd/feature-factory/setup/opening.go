@@ -13,12 +13,15 @@ import (
 // the spawn, line feeds and all, and presses Enter a moment later. If this
 // program is not there to read it, the pane's shell runs it as commands.
 const (
+	// openingWindow is how long the message, or the rest of a line of it, is waited for.
 	openingWindow = 15 * time.Second
-	openingQuiet  = time.Second // after a line's end, shows that it was the last
-	cookedLine    = 1023        // the most of a line that macOS's line editor keeps; Linux keeps 4,095
+	// openingQuiet is the silence after a line's end which shows that the line was the last.
+	openingQuiet = time.Second
+	// maxEditedLine is the most of a line that macOS keeps while line editing is on. Linux keeps 4,095 bytes.
+	maxEditedLine = 1023
 )
 
-var errCutShort = errors.New("it came before the factory had started, and the terminal may have cut it short: send it as an ask")
+var errCutShort = errors.New("it came before the service had started, and the terminal may have cut it short: send it as an ask")
 
 // HoldTerminal turns line editing off, if in is a terminal, so that no line is
 // too long to be read and Enter differs from a line feed. Ctrl-C still works.
@@ -26,7 +29,7 @@ func HoldTerminal(in io.Reader) (restore func()) {
 	stty := func(args ...string) string {
 		cmd := exec.Command("stty", args...)
 		cmd.Stdin = in
-		out, _ := cmd.Output() // fails if there is no terminal, and then nothing edits lines
+		out, _ := cmd.Output() // It fails if there is no terminal, and then nothing edits lines.
 		return strings.TrimSpace(string(out))
 	}
 	saved := stty("-g")
@@ -38,7 +41,8 @@ func HoldTerminal(in io.Reader) (restore func()) {
 // Whatever is typed later is read and dropped, since it would otherwise wait for
 // the shell, and a person who mistakes the pane for one must not start a run.
 func (s Spawn) Opening(in io.Reader) (string, error) {
-	chunks, done := make(chan []byte), make(chan struct{})
+	chunks := make(chan []byte)
+	done := make(chan struct{})
 	defer close(done)
 	go func() {
 		defer close(chunks)
@@ -59,15 +63,17 @@ func (s Spawn) Opening(in io.Reader) (string, error) {
 	}
 
 	var typed []byte
-	for wait := openingWindow; ; {
+	for {
+		wait := openingWindow
+		if endsLine(typed) {
+			wait = openingQuiet
+		}
 		select {
 		case chunk, open := <-chunks:
 			if !open {
 				return entered(typed)
 			}
-			if typed, wait = append(typed, chunk...), openingWindow; endsLine(typed) {
-				wait = openingQuiet
-			}
+			typed = append(typed, chunk...)
 		case <-time.After(wait):
 			return entered(typed)
 		}
@@ -81,9 +87,9 @@ func entered(typed []byte) (string, error) {
 	if !endsLine(typed) {
 		return "", nil
 	}
-	if typed[len(typed)-1] == '\n' { // line editing was still on
+	if typed[len(typed)-1] == '\n' { // Enter became a line feed, so line editing was still on.
 		for line := range bytes.Lines(typed) {
-			if len(line) >= cookedLine {
+			if len(line) >= maxEditedLine {
 				return "", errCutShort
 			}
 		}

@@ -15,7 +15,7 @@ func TestOpening(t *testing.T) {
 	for name, c := range map[string]struct {
 		spawn Spawn
 		after time.Duration
-		keys  []string // typed 200 ms apart
+		keys  []string // They are typed 200 ms apart.
 		want  string
 		err   error
 	}{

@@ -14,16 +14,20 @@ import (
 type record struct {
 	path string
 
-	Files  map[string]written  `json:"files"`
-	Dirs   []string            `json:"dirs"`   // each after its parent
-	Agents map[string][]string `json:"agents"` // the server command that each was given
-	Recipe additions           `json:"recipe"`
+	// Files holds each file that setup wrote, by its path.
+	Files map[string]written `json:"files"`
+	// Dirs are the directories that it made, each after its parent.
+	Dirs []string `json:"dirs"`
+	// Agents holds the MCP server's command as each agent was given it.
+	Agents map[string][]string `json:"agents"`
+	// Spawn is what it added to repowire's configuration.
+	Spawn additions `json:"recipe"`
 }
 
 // written is a file as setup left it.
 type written struct {
-	Sum    string `json:"sum"`              // empty once the user's edits are mixed in
-	Backup string `json:"backup,omitempty"` // empty if setup made the file
+	Sum    string `json:"sum"`              // It is empty once the file has the user's edits as well.
+	Backup string `json:"backup,omitempty"` // It is empty if setup made the file.
 }
 
 func loadRecord(path string) (*record, error) {
@@ -42,7 +46,7 @@ func (r *record) save() error {
 	if err := r.makeDir(filepath.Dir(r.path)); err != nil {
 		return fmt.Errorf("record the changes: %w", err)
 	}
-	data, _ := json.MarshalIndent(r, "", "  ") // it holds only strings and booleans, which always marshal
+	data, _ := json.MarshalIndent(r, "", "  ") // It holds only strings and booleans, which always marshal.
 	return replace(r.path, data)
 }
 
@@ -62,7 +66,7 @@ func (r *record) makeDir(dir string) error {
 func (r *record) erase() error {
 	err := os.Remove(r.path)
 	for _, dir := range slices.Backward(r.Dirs) {
-		_ = os.Remove(dir) // one that is not empty is in use, and stays
+		_ = os.Remove(dir) // One that is not empty is in use, and stays.
 	}
 	return err
 }

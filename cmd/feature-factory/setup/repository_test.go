@@ -18,7 +18,8 @@ func (m *machine) suggested(file, command string, env ...string) (string, error)
 	var commands map[string]string
 	m.must(json.Unmarshal([]byte(file), &commands))
 	cmd := exec.Command("sh", "-c", commands[command])
-	cmd.Dir, cmd.Env = m.repo, append([]string{"PATH=" + m.root + "/bin:" + os.Getenv("PATH")}, env...)
+	cmd.Dir = m.repo
+	cmd.Env = append([]string{"PATH=" + m.root + "/bin:" + os.Getenv("PATH")}, env...)
 	out, err := cmd.CombinedOutput()
 	return strings.TrimSpace(string(out)), err
 }
@@ -35,7 +36,8 @@ func TestSuggestedResolver(t *testing.T) {
 		"https://github.com/example/other/issues/42": "",
 		"https://git.example/example/shop/issues/42": "",
 	} {
-		out, err := m.suggested(factoryJSON("github.com/example/shop", "git.example/acme/shop"), "resolve", "FACTORY_INPUT="+request)
+		file := factoryJSON("github.com/example/shop", "git.example/acme/shop")
+		out, err := m.suggested(file, "resolve", "FACTORY_INPUT="+request)
 		if err != nil || out != want {
 			t.Errorf("%q: got %q, %v; want %q", request, out, err, want)
 		}
@@ -44,6 +46,9 @@ func TestSuggestedResolver(t *testing.T) {
 
 func TestSuggestedCommandsSendATokenOnlyToItsOwnHost(t *testing.T) {
 	t.Parallel()
+	if testing.Short() {
+		t.Skip("it needs gh")
+	}
 	env := []string{"GH_TOKEN=public", "GH_HOST=git.example", "GH_ENTERPRISE_TOKEN=server"}
 	for _, c := range []struct{ origin, upstream, own, upstreams string }{
 		{"git.example", "git.example", "git.example server", "git.example server"},
@@ -53,7 +58,8 @@ func TestSuggestedCommandsSendATokenOnlyToItsOwnHost(t *testing.T) {
 		{"github.com", "git.example", "api.github.com public", "git.example stored"},
 	} {
 		t.Run(c.origin+" from "+c.upstream, func(t *testing.T) {
-			gh, m := ghtest.Start(t, "bot"), newMachine(t)
+			gh := ghtest.Start(t, "bot")
+			m := newMachine(t)
 			gh.LogIn(c.upstream, "stored")
 			origin, upstream := c.origin+"/me/shop", c.upstream+"/acme/shop"
 			m.addRemote("origin", "https://"+origin)
@@ -66,7 +72,7 @@ func TestSuggestedCommandsSendATokenOnlyToItsOwnHost(t *testing.T) {
 				cmd.Dir = m.repo
 				cmd.Env = slices.Concat(hosts.ForRun(hosts.Remote{Site: c.origin}, env), gh.Env, inputs,
 					[]string{"HOME=" + m.home, "PATH=" + os.Getenv("PATH"), "GIT_ALLOW_PROTOCOL=file"})
-				out, _ := cmd.CombinedOutput() // the listener opens no pull request
+				out, _ := cmd.CombinedOutput() // Publishing fails, since the listener opens no pull request.
 				return string(out)
 			}
 
@@ -76,7 +82,8 @@ func TestSuggestedCommandsSendATokenOnlyToItsOwnHost(t *testing.T) {
 					t.Errorf("for %s gh sent %q, want %q; it printed %s", request, sent, want, out)
 				}
 			}
-			out := run("publish", "PR_DRAFT=true", "PR_BASE=main", "FEATURE_BRANCH=feature/42", "PR_TITLE=Export", "PR_BODY_FILE=body")
+			out := run("publish",
+				"PR_DRAFT=true", "PR_BASE=main", "FEATURE_BRANCH=feature/42", "PR_TITLE=Export", "PR_BODY_FILE=body")
 			if sent := gh.Sent(); sent != c.own {
 				t.Errorf("to publish gh sent %q, want %q; it printed %s", sent, c.own, out)
 			}
@@ -111,14 +118,14 @@ func TestSuggestedPublishHonoursPRDraft(t *testing.T) {
 	}{
 		{`{}`, "true", true},
 		{`{}`, "false", false},
-		{`{"pr_draft":false}`, "true", true}, // the file was edited after the run began
+		{`{"pr_draft":false}`, "true", true}, // The file was edited after the run began.
 		{`{}`, "", true},
 		{`{"pr_draft":true}`, "", true},
 		{`{"pr_draft":false}`, "", false},
 	} {
 		t.Run(c.file+c.passed, func(t *testing.T) {
-			if _, err := exec.LookPath("node"); err != nil && c.passed == "" {
-				t.Skip("node is not installed")
+			if _, err := exec.LookPath("node"); c.passed == "" && (err != nil || testing.Short()) {
+				t.Skip("it needs node")
 			}
 			m := newMachine(t)
 			m.must(os.WriteFile(m.repo+"/.factory.json", []byte(c.file), 0o600))

@@ -22,6 +22,7 @@ const configHeader = `# Settings of feature-factory. All are optional; docs/conf
 
 `
 
+// envText is the first content of the env file.
 // The assignments are commented out, because an empty one would hide the variable of a shell that has it.
 const envText = `# Variables for every run, read at each launch. Keep this file private.
 # A value that holds a $ goes in single quotes.
@@ -33,7 +34,7 @@ const envText = `# Variables for every run, read at each launch. Keep this file 
 # GH_HOST=
 # GH_ENTERPRISE_TOKEN=
 
-# The login of the token's account. The factory will not publish as any other.
+# The login of the token's account. The feature skill will not publish as any other.
 # FACTORY_PUBLISHING_IDENTITY=
 `
 
@@ -50,7 +51,7 @@ func (p *plan) configure(checkout factory.Checkout) ([]string, error) {
 		if repo.URL == "" {
 			repos = append(repos, repo.Path)
 		} else if sameRemote(factory.ParseRemote("", repo.URL), checkout.Origin) {
-			p.note("%s was not added, as its origin is served as %s, from a clone of the factory's own.", checkout.Root, repo.Name)
+			p.note("%s was not added, as its origin is served as %s, from the service's own clone.", checkout.Root, repo.Name)
 			root = ""
 		}
 	}
@@ -58,7 +59,8 @@ func (p *plan) configure(checkout factory.Checkout) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	if root == "" || slices.ContainsFunc(repos, func(path string) bool { return realPath(path) == realPath(root) }) {
+	isRoot := func(path string) bool { return realPath(path) == realPath(root) }
+	if root == "" || slices.ContainsFunc(repos, isRoot) { // There is nothing to add.
 		if d.exists {
 			return repos, nil
 		}
@@ -88,8 +90,11 @@ func sameRemote(a, b factory.Remote) bool {
 // freeName returns a name for root that is one word and that no repository has.
 func freeName(repos []config.Repo, root string) string {
 	base := strings.Join(strings.Fields(strings.ReplaceAll(filepath.Base(root), ",", " ")), "-")
+	taken := func(name string) bool {
+		return slices.ContainsFunc(repos, func(r config.Repo) bool { return strings.EqualFold(r.Name, name) })
+	}
 	name := base
-	for n := 2; slices.ContainsFunc(repos, func(r config.Repo) bool { return strings.EqualFold(r.Name, name) }); n++ {
+	for n := 2; taken(name); n++ {
 		name = fmt.Sprintf("%s-%d", base, n)
 	}
 	return name

@@ -24,15 +24,15 @@ const program = "feature-factory"
 
 // Options say what [Run] does, and where.
 type Options struct {
-	In     io.Reader // answers the question; unused with Yes or DryRun
+	In     io.Reader // The user's answer is read from here, unless Yes or DryRun is set.
 	Out    io.Writer
 	Getenv func(string) string
-	Binary string // this program's absolute path
-	Dir    string // the working directory, whose repository will be served
+	Binary string // This is the program's own absolute path.
+	Dir    string // The repository that holds this directory will be served.
 
-	Yes    bool // do not ask
-	DryRun bool // show the plan and stop
-	Undo   bool // remove what setup added
+	Yes    bool // Make the changes without asking.
+	DryRun bool // Show the plan and stop.
+	Undo   bool // Remove what setup added.
 }
 
 // A plan is the difference between the machine and what was asked for.
@@ -42,7 +42,7 @@ type plan struct {
 	paths   config.Paths
 	record  *record
 	changes []change
-	notes   []string // what is left to the user
+	notes   []string // These say what is left to the user.
 }
 
 // A change is one step, described in the imperative.
@@ -80,7 +80,8 @@ func Run(ctx context.Context, o Options) error {
 	p.show()
 	if len(p.changes) > 0 && !o.DryRun {
 		if !o.Yes {
-			if yes, err := Confirm(ctx, o.In, o.Out, "Go ahead?", "pass --yes to go ahead without asking"); !yes {
+			yes, err := Confirm(ctx, o.In, o.Out, "Go ahead?", "pass --yes to go ahead without asking")
+			if !yes {
 				fmt.Fprintln(o.Out, "Nothing was changed.")
 				return err
 			}
@@ -93,6 +94,17 @@ func Run(ctx context.Context, o Options) error {
 	return err
 }
 
+// nextSteps is setup's last note. It takes the token's variables, the env file and the spawn folder.
+const nextSteps = `Next: put %s and FACTORY_PUBLISHING_IDENTITY (the token's GitHub login) in %s.
+Then check this machine, and ask for a feature:
+
+  feature-factory doctor
+  feature-factory run "Export the orders table as CSV"
+
+For agents on a repowire mesh to ask, start the service there:
+
+  repowire peer new %s --backend pi --profile feature-factory --circle default`
+
 func (p *plan) install(ctx context.Context) error {
 	checkout := p.inspect(ctx)
 	repos, err := p.configure(checkout)
@@ -100,28 +112,26 @@ func (p *plan) install(ctx context.Context) error {
 		return err
 	}
 	err = p.provide(p.paths.Env, []byte(envText), "a private file for the runs' secrets")
-	if err := errors.Join(err, p.saveShell(), p.recipe(repos), p.skill()); err != nil {
+	if err := errors.Join(err, p.saveShell(), p.enableSpawn(repos), p.skill()); err != nil {
 		return err
 	}
 	p.register()
-	p.note("Next: put %s and FACTORY_PUBLISHING_IDENTITY in %s, run %s doctor, then\n\n"+
-		"  repowire peer new %s --backend pi --profile %s --circle default",
-		tokenSettings(ctx, checkout.Origin), p.paths.Env, program, shell.Quote(SpawnDir(p.paths)), program)
+	p.note(nextSteps, tokenSettings(ctx, checkout.Origin), p.paths.Env, shell.Quote(SpawnDir(p.paths)))
 	return nil
 }
 
 func (p *plan) undo() error {
 	p.unregister()
-	return errors.Join(p.removeRecipe(), p.revertFiles())
+	return errors.Join(p.disableSpawn(), p.revertFiles())
 }
 
 func (p *plan) add(what string, apply func(context.Context) error) {
 	p.changes = append(p.changes, change{what: what, apply: apply})
 }
 
-// attempt adds a step that depends on another program, whose versions differ.
-func (p *plan) attempt(what, byHand string, apply func(context.Context) error) {
-	p.changes = append(p.changes, change{what, apply, byHand})
+// addOptional adds a step that may fail, because it depends on another program whose versions differ.
+func (p *plan) addOptional(what, byHand string, apply func(context.Context) error) {
+	p.changes = append(p.changes, change{what: what, apply: apply, byHand: byHand})
 }
 
 func (p *plan) note(format string, args ...any) {
@@ -142,12 +152,12 @@ func (p *plan) show() {
 	}
 }
 
-// Confirm asks a question that only a yes affirms. inScripts says what to do
-// instead where there is nobody to answer.
+// Confirm asks a question, and reports whether the answer is yes. If there is
+// nobody to answer, it returns an error that ends with inScripts, which says what to do instead.
 func Confirm(ctx context.Context, in io.Reader, out io.Writer, question, inScripts string) (bool, error) {
 	fmt.Fprint(out, question, " [y/N] ")
 	lines := make(chan string, 1)
-	go func() { // a read from a terminal cannot be cancelled
+	go func() { // A read from a terminal cannot be cancelled.
 		line, _ := bufio.NewReader(in).ReadString('\n')
 		lines <- line
 	}()
@@ -163,6 +173,7 @@ func Confirm(ctx context.Context, in io.Reader, out io.Writer, question, inScrip
 	}
 }
 
+// apply makes the changes, and saves the record after each.
 func (p *plan) apply(ctx context.Context) error {
 	// Nothing is changed that could not be recorded.
 	if err := p.record.save(); err != nil {

@@ -24,11 +24,12 @@ func TestSetupTwiceThenUndo(t *testing.T) {
 
 	m.contains(m.setup(), ".gitignore", `"resolve"`, "restart its daemon", "repowire peer new")
 	once := m.snapshot(m.home)
-	m.must(RecipeInstalled(m.getenv, m.binary))
+	m.must(CheckSpawn(m.getenv, m.binary))
 	m.contains(once[envFile], "-rw------- ", "GH_TOKEN")
 	m.contains(once[".agents/skills/"+skills.Name+"/SKILL.md"], "name: "+skills.Name)
 	m.contains(once[".claude/skills/"+skills.Name+"/SKILL.md"], "name: "+skills.Name)
-	m.contains(m.calls(), "claude mcp add --scope user feature-factory -- BINARY mcp\ncodex mcp add feature-factory -- BINARY mcp\n")
+	m.contains(m.calls(),
+		"claude mcp add --scope user feature-factory -- BINARY mcp\ncodex mcp add feature-factory -- BINARY mcp\n")
 	if c, err := config.Load(filepath.Join(m.home, configFile)); err != nil || len(c.Repos) != 1 || c.Repos[0].Path != m.repo {
 		t.Errorf("repositories: %v, %v", c.Repos, err)
 	}
@@ -69,13 +70,16 @@ func TestOnlyYesChangesAnything(t *testing.T) {
 		t.Errorf("made %v, and ran %q", files, calls)
 	}
 	m.run(Options{In: strings.NewReader(" Y\r\n")})
-	m.must(RecipeInstalled(m.getenv, m.binary))
+	m.must(CheckSpawn(m.getenv, m.binary))
 }
 
-// answerAfter says yes, once it has called itself.
+// An answerAfter is a user who does something while the question is open, and then says yes.
 type answerAfter func()
 
-func (f answerAfter) Read(p []byte) (int, error) { f(); return copy(p, "y\n"), io.EOF }
+func (f answerAfter) Read(p []byte) (int, error) {
+	f()
+	return copy(p, "y\n"), io.EOF
+}
 
 func TestEditWhileAskingIsKept(t *testing.T) {
 	t.Parallel()
@@ -127,7 +131,7 @@ func TestSetupOutsideARepository(t *testing.T) {
 	m := newMachine(t)
 	m.must(os.RemoveAll(m.repo + "/.git"))
 	m.contains(m.setup(), "No repository was added")
-	m.must(RecipeInstalled(m.getenv, m.binary))
+	m.must(CheckSpawn(m.getenv, m.binary))
 }
 
 func TestAgents(t *testing.T) {
@@ -158,7 +162,8 @@ func TestAgents(t *testing.T) {
 	m.binary = "/moved/feature-factory"
 	m.write(".claude.json", "{}")
 	m.setup()
-	expect("moved", "claude mcp add --scope user"+add+"opencode mcp add"+add+"prime-agent mcp remove feature-factory\nprime-agent mcp add"+add)
+	expect("moved", "claude mcp add --scope user"+add+"opencode mcp add"+add+
+		"prime-agent mcp remove feature-factory\nprime-agent mcp add"+add)
 
 	m.agent("prime-agent", "echo unknown command; exit 2")
 	m.contains(m.undo(), "opencode's settings by hand", "unknown command", "prime-agent's settings by hand")
@@ -174,7 +179,8 @@ func TestARepositoryByURLIsNeitherAddedAgainNorOpenedToSpawns(t *testing.T) {
 	m.contains(m.setup(), "its origin is served as shop")
 	paths, err := config.Locate(m.getenv)
 	m.must(err)
-	if diff := cmp.Diff(settings, m.read(configFile)) + cmp.Diff([]string{SpawnDir(paths)}, m.repowire().list(allowedPaths)); diff != "" {
+	allowed := m.repowire().list(allowedPaths)
+	if diff := cmp.Diff(settings, m.read(configFile)) + cmp.Diff([]string{SpawnDir(paths)}, allowed); diff != "" {
 		t.Error(diff)
 	}
 	m.contains(m.setup(), "Nothing to change.")

@@ -7,7 +7,7 @@ import (
 	"feature-factory/prime/util/shell"
 )
 
-// repowire types a spawn command into a shell and appends a profile's arguments.
+// These are the parts of a wrapped command. repowire types it into a shell, with a spawn profile's arguments appended.
 const (
 	dispatchWords = " dispatch -- "
 	scriptPrefix  = "sh -c "
@@ -30,11 +30,14 @@ func wrap(binary, own string) string {
 func unwrap(command, binary string) (dispatcher, own string) {
 	word, own, ok := strings.Cut(command, dispatchWords)
 	dispatcher = shell.Unquote(word)
-	if !ok || shell.Quote(dispatcher) != word || dispatcher != binary && !strings.Contains(filepath.Base(dispatcher), program) {
+	isOneWord := shell.Quote(dispatcher) == word
+	isThisProgram := dispatcher == binary || strings.Contains(filepath.Base(dispatcher), program)
+	if !ok || !isOneWord || !isThisProgram {
 		return "", command
 	}
 	script := shell.Unquote(strings.TrimSuffix(strings.TrimPrefix(own, scriptPrefix), scriptSuffix))
-	if script = strings.TrimSuffix(script, scriptArgs); wrap(dispatcher, script) == command {
+	script = strings.TrimSuffix(script, scriptArgs)
+	if wrap(dispatcher, script) == command { // It was wrap that gave the user's command a shell of its own.
 		return dispatcher, script
 	}
 	return dispatcher, own

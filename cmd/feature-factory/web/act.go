@@ -22,63 +22,87 @@ import (
 	"feature-factory/profiles"
 )
 
-// A receipt is what the last command came to, kept for the page to which it led.
-type receipt struct{ key, text string }
+// A receipt is the reply to the last command, kept for the page to which the browser is sent next.
+type receipt struct {
+	key  string // This is the command's key, which that page's address has as "done".
+	text string
+}
 
-// act carries out a form's command. If that is not done, the page comes back with the form as it was sent.
+// act returns the handler that carries out a form's command, and then redirects. If the command must
+// first be confirmed, or fails, the page that build makes comes back with the form as it was sent.
 func (s *Server) act(build builder) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if err := r.ParseForm(); err != nil {
 			http.Error(w, "The form cannot be read: "+err.Error(), http.StatusBadRequest)
 			return
 		}
-		sent := attempt{Values: r.PostForm}
+		sent := &sentForm{Values: r.PostForm}
 		c, err := readCommand(sent.Values)
-		if err == nil && c.Verb == desk.Start && !s.wasSent(sent.Values) {
-			sent.Question, err = s.preview(r, c)
-			// The answer holds for just this form and this question. If either has changed, it is asked again.
-			sent.Sure = fingerprint(url.Values{"form": {fingerprint(sent.Values, "key", "sure")}, "question": {sent.Question}})
-			if err == nil && sent.Values.Get("sure") != sent.Sure {
-				s.render(w, r, http.StatusOK, build, &page{attempt: &sent})
-				return
-			}
-			sent.Question = ""
-		}
-		// The key covers the whole form, since one that is edited and sent again is a new command.
-		key := fingerprint(sent.Values)
-		var reply desk.Reply
-		if err == nil {
-			reply, err = s.do(context.WithoutCancel(r.Context()), key, c) // a second click abandons the first request
+		fail := func(err error) {
+			sent.Problem = wording.Failure(c.Verb, err)
+			s.render(w, r, http.StatusUnprocessableEntity, build, &page{sent: sent})
 		}
 		if err != nil {
-			sent.Problem = wording.Failure(c.Verb, err)
-			s.render(w, r, http.StatusUnprocessableEntity, build, &page{attempt: &sent})
+			fail(err)
+			return
+		}
+
+		if c.Verb == desk.Start && !s.wasSent(sent.Values) {
+			question, err := s.preview(r, c)
+			if err != nil {
+				fail(err)
+				return
+			}
+			if sure := confirmation(sent.Values, question); sent.Values.Get("sure") != sure {
+				sent.Question = question
+				sent.Sure = sure
+				s.render(w, r, http.StatusOK, build, &page{sent: sent})
+				return
+			}
+		}
+
+		// The key covers the whole form, since one that is edited and sent again is a new command.
+		key := fingerprint(sent.Values)
+		// A second click makes the browser abandon the first request, whose command must go on.
+		reply, err := s.do(context.WithoutCancel(r.Context()), key, c)
+		if err != nil {
+			fail(err)
 			return
 		}
 		text := wording.Mesh.Reply(c, reply)
 		if reply.Load.Down != "" {
 			text += "\n" + wording.DoneWithoutService(reply.Load)
 		}
-		s.last.Store(&receipt{key, text})
-		next := *r.URL
-		if c.Verb.Awaited() && len(reply.Admissions) == 1 {
-			next = url.URL{Path: "/runs/" + reply.Admissions[0].Run}
-		}
-		query := next.Query()
-		query.Set("done", key)
-		next.RawQuery = query.Encode()
-		http.Redirect(w, r, next.RequestURI(), http.StatusSeeOther)
+		s.lastReceipt.Store(&receipt{key: key, text: text})
+		http.Redirect(w, r, nextPage(*r.URL, c, reply, key), http.StatusSeeOther)
 	}
 }
 
+// confirmation returns the value that answers a question about a form. It holds for just
+// that form and that question, so if either has changed, the question is asked again.
+func confirmation(form url.Values, question string) string {
+	return fingerprint(url.Values{"form": {fingerprint(form, "key", "sure")}, "question": {question}})
+}
+
+// nextPage returns the address that shows a command's receipt: that of the one run which it has made, or else the form's own.
+func nextPage(next url.URL, c desk.Command, reply desk.Reply, key string) string {
+	if c.Verb.Awaited() && len(reply.Admissions) == 1 {
+		next = url.URL{Path: "/runs/" + reply.Admissions[0].Run}
+	}
+	query := next.Query()
+	query.Set("done", key)
+	next.RawQuery = query.Encode()
+	return next.RequestURI()
+}
+
 // wasSent reports whether this very form has been confirmed before, as on a second click.
-// What it has started would otherwise be asked about as work to join.
+// Without this, the second click would be asked whether to join the run that the first has started.
 func (s *Server) wasSent(values url.Values) bool {
 	_, sent := s.confirmed.Load(fingerprint(values))
 	return sent
 }
 
-// preview returns the question that a start must be confirmed by, or its refusal.
+// preview returns the question by which the user confirms a start, or the error with which it would be refused.
 func (s *Server) preview(r *http.Request, c desk.Command) (string, error) {
 	client, err := s.client(desk.Start)
 	if err != nil {
@@ -88,6 +112,7 @@ func (s *Server) preview(r *http.Request, c desk.Command) (string, error) {
 	return startQuestion(previews), err
 }
 
+// do carries out a command once, however often it is given with the same key.
 func (s *Server) do(ctx context.Context, key string, c desk.Command) (desk.Reply, error) {
 	if c.Verb == desk.Start {
 		s.confirmed.Store(key, nil)
@@ -113,22 +138,35 @@ func fingerprint(values url.Values, except ...string) string {
 	return hex.EncodeToString(sum[:16])
 }
 
-// readCommand reads a form into the command that it stands for.
-func readCommand(values url.Values) (c desk.Command, err error) {
-	c = desk.Command{
-		Verb: desk.Verb(values.Get("verb")), Run: values.Get("run"), Gate: values.Get("gate"),
-		Text: strings.TrimSpace(strings.ReplaceAll(strings.ToValidUTF8(values.Get("text"), "\uFFFD"), "\r\n", "\n")),
+var (
+	// gateVerbs answer a gate, so their forms must say which gate was on the page.
+	gateVerbs = []desk.Verb{desk.Approve, desk.Changes, desk.Stop}
+	// controlVerbs are the others that have a form, apart from a start.
+	controlVerbs = []desk.Verb{desk.Steer, desk.Cancel, desk.Resume, desk.Retry, desk.Revise, desk.Urgent, desk.Pause}
+)
+
+// readCommand reads a form into its command. With an error, the command still has its verb.
+func readCommand(values url.Values) (desk.Command, error) {
+	text := strings.ToValidUTF8(values.Get("text"), "\uFFFD")
+	seq, err := strconv.Atoi(cmp.Or(values.Get("seq"), "0"))
+	c := desk.Command{
+		Verb: desk.Verb(values.Get("verb")),
+		Run:  values.Get("run"),
+		Gate: values.Get("gate"),
+		Seq:  seq,
+		Text: strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")),
 	}
-	c.All = c.Verb == desk.Resume && c.Run == ""
-	c.Unwarned = c.Verb == desk.Resume && !values.Has("accepts")
-	c.Seq, err = strconv.Atoi(cmp.Or(values.Get("seq"), "0"))
-	answer := slices.Contains([]desk.Verb{desk.Approve, desk.Changes, desk.Stop}, c.Verb)
+	if c.Verb == desk.Resume {
+		c.All = c.Run == ""
+		c.Unwarned = !values.Has("accepts")
+	}
+	answersGate := slices.Contains(gateVerbs, c.Verb)
 	switch {
-	case err != nil, values.Get("key") == "", answer && (c.Gate == "" || c.Seq <= 0):
+	case err != nil, values.Get("key") == "", answersGate && (c.Gate == "" || c.Seq <= 0):
 		return c, refusal.New("the form is incomplete").Then("Reload the page.")
 	case c.Verb == desk.Start:
 		return readStart(c.Text, values)
-	case answer, slices.Contains([]desk.Verb{desk.Steer, desk.Cancel, desk.Resume, desk.Retry, desk.Revise, desk.Urgent, desk.Pause}, c.Verb):
+	case answersGate, slices.Contains(controlVerbs, c.Verb):
 		return c, nil
 	default:
 		return c, refusal.New("the page has no form for %.40q", c.Verb)

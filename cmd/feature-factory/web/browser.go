@@ -32,12 +32,12 @@ func (s *Server) Open(ctx context.Context) error {
 		return err
 	}
 	cmd := exec.Command(program, file)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // Ctrl-C is not meant for the browser
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // Ctrl-C is not meant for the browser.
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("open a browser: %w", err)
 	}
-	go cmd.Wait() //nolint:errcheck // It may be the browser itself, whose end is no concern of ours.
-	_ = sleep.For(ctx, time.Minute)
+	go cmd.Wait()                   //nolint:errcheck // It may be the browser itself, whose end is no concern of ours.
+	_ = sleep.For(ctx, time.Minute) // Nothing says when the browser has read the file.
 	return nil
 }
 

@@ -18,6 +18,9 @@ import (
 
 func TestBrowser(t *testing.T) {
 	t.Parallel()
+	if testing.Short() {
+		t.Skip("it needs a browser")
+	}
 	browser := startChromium(t)
 	for name, test := range map[string]func(context.Context, *testing.T){
 		"hostile text": hostileText, "stale tab": staleTab, "double click": doubleClick,
@@ -33,7 +36,8 @@ func TestBrowser(t *testing.T) {
 func hostileText(browser context.Context, t *testing.T) {
 	const hostile = `</textarea></pre><img src=x onerror=window.hit=1><script>window.hit=1</script>`
 	_, secret, _ := strings.Cut(primesim.Env()[0], "=")
-	words := hostile + " " + secret + "\n\n[link](javascript:window.hit=1) ![image](/assets/icon.svg) " + strings.Repeat("wide", 200)
+	const links = "[link](javascript:window.hit=1) ![image](/assets/icon.svg)"
+	words := hostile + " " + secret + "\n\n" + links + " " + strings.Repeat("wide", 200)
 	r := newRig(t, primesim.Play{Git: true, Mishaps: []primesim.Mishap{{At: "validate", Kind: primesim.EndTurn, Text: words}}})
 	v := r.atLastGate(hostile)
 	must(t, os.WriteFile(filepath.Join(v.Wait.Dir, "gates/pre_pr.md"), []byte(words), 0o600))
@@ -77,7 +81,8 @@ func staleTab(browser context.Context, t *testing.T) {
 	reader.until(`document.querySelector("#gate-1")`)
 	reader.click("#moved button", 1)
 	reader.see("#gate-2", "Revised for")
-	reader.until(`document.querySelector("#text-changes").checkVisibility() && document.querySelector("#text-changes").value === "Half a tho"`)
+	reader.until(`document.querySelector("#text-changes").checkVisibility()`)
+	reader.until(`document.querySelector("#text-changes").value === "Half a tho"`)
 }
 
 func doubleClick(browser context.Context, t *testing.T) {
@@ -124,7 +129,8 @@ func updates(browser context.Context, t *testing.T) {
 	r.do(desk.Command{Verb: desk.Steer, Run: id, Text: "And the docs"})
 	b.until(`document.querySelector("#timeline").innerText.split("steered by").length === 3`)
 	b.see("form[id^=steer] .problem", "steer takes no options")
-	b.until(`document.querySelector("#text-steer").value === "--max-cost 5" && document.querySelector("#text-changes").value === "Leave out"`)
+	b.until(`document.querySelector("#text-steer").value === "--max-cost 5"`)
+	b.until(`document.querySelector("#text-changes").value === "Leave out"`)
 }
 
 func serviceAway(browser context.Context, t *testing.T) {

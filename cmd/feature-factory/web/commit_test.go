@@ -13,6 +13,7 @@ import (
 
 func TestAnApprovalFromThePageHoldsForItsCommit(t *testing.T) {
 	t.Parallel()
+	skipIfShort(t)
 	r := newRig(t, primesim.Play{Git: true, Heedless: true})
 	v := r.atLastGate("Export orders as CSV")
 	approve := func(seq int) answer {
@@ -20,7 +21,8 @@ func TestAnApprovalFromThePageHoldsForItsCommit(t *testing.T) {
 		return r.request("/runs/"+v.ID, sent)
 	}
 	cmd := exec.CommandContext(t.Context(), "sh", "-ec", `echo unseen > unseen.txt; git add unseen.txt
-		git -c user.name=Person -c user.email=person@example.invalid -c commit.gpgSign=false commit -qm Unseen; git rev-parse HEAD`)
+		git -c user.name=Person -c user.email=person@example.invalid -c commit.gpgSign=false commit -qm Unseen
+		git rev-parse HEAD`)
 	cmd.Dir = v.Sandbox
 	commit, err := cmd.Output()
 	must(t, err)

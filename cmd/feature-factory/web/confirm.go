@@ -26,17 +26,19 @@ func previewLine(p desk.Preview) string {
 	}
 	v := wording.Mesh.View(p.Run)
 	work := fmt.Sprintf("“%s” in %s (%s)", v.Title, v.Repo, v.RepoPath)
+	caps := capsOf(v.Budget)
 	switch {
 	case p.How == supervisor.Created:
-		return fmt.Sprintf("Start a new run for %s, from %s. It may spend %s, and opens a pull request.", work, v.Base, capsOf(v.Budget))
+		return fmt.Sprintf("Start a new run for %s, from %s. It may spend %s, and opens a pull request.", work, v.Base, caps)
 	case p.How == supervisor.Joined:
-		return fmt.Sprintf("Join %s, which is already under way for %s. Nothing new starts, and it may spend %s.", v.ID, work, capsOf(v.Budget))
+		return fmt.Sprintf("Join %s, which is already under way for %s. Nothing new starts, and it may spend %s.",
+			v.ID, work, caps)
 	case p.How == supervisor.Existing:
 		return fmt.Sprintf("Show the result of %s, which has completed %s. Nothing starts, and nothing is spent.", v.ID, work)
 	case v.State == run.Following:
-		return fmt.Sprintf("Resume %s, to follow the pull request of %s. Its repairs may spend %s.", v.ID, work, capsOf(v.Budget))
+		return fmt.Sprintf("Resume %s, to follow the pull request of %s. Its repairs may spend %s.", v.ID, work, caps)
 	default:
-		return fmt.Sprintf("Resume %s, the ended run of %s. It gets a new budget, and may spend %s.", v.ID, work, capsOf(v.Budget))
+		return fmt.Sprintf("Resume %s, the ended run of %s. It gets a new budget, and may spend %s.", v.ID, work, caps)
 	}
 }
 

@@ -14,12 +14,12 @@ import (
 	"feature-factory/prime/util/clip"
 )
 
-// How much of a diff a page has. Every file is listed, and the rest of its lines are a link away.
+// These limit how much of a diff a page has. Every file is listed, and the rest of its lines are a link away.
 const (
-	maxLines     = 3000
-	maxFileLines = 400    // among other files
-	maxLoneLines = 10_000 // of the only file
-	leastLines   = 20     // that are worth showing of a long file
+	maxLines     = 3000   // This is for all files together.
+	maxFileLines = 400    // This is for one file among others.
+	maxLoneLines = 10_000 // This is for the only file of a page.
+	leastLines   = 20     // Fewer lines of a long file are not worth showing.
 	maxLineBytes = 2000
 )
 
@@ -27,24 +27,24 @@ const (
 type diff struct {
 	desk.Work
 	Run, Title string
-	Heading    string // what it is of, its totals, and what it leaves out
-	Problem    string // why it cannot be shown
+	Heading    string // This says what the diff is of, its totals, and what it leaves out.
+	Problem    string // If set, this says why it cannot be shown.
 
 	Files          []file
-	Added, Removed int // in all, as git counts
-	Shortened      int // how many of the files are not shown whole
+	Added, Removed int // These are git's totals, which count the lines that are not shown too.
+	Shortened      int // This many of the files are not shown whole.
 }
 
 // A file is one file's part of a diff.
 type file struct {
 	Path           string
-	Notes          []string // that it is new, renamed, binary, of another mode or not committed
+	Notes          []string // These say that it is new, renamed, binary, of another mode or not committed.
 	Added, Removed int
 	Lines          []line
-	Omitted        int    // lines after those, as far as the reply had them
-	Clipped        bool   // one of its lines is cut
-	Cut            bool   // the reply had only the start of its patch, or none
-	Problem        string // why its lines cannot be laid out
+	Omitted        int    // The reply had this many more lines.
+	Clipped        bool   // One of its lines is cut.
+	Cut            bool   // The reply had only the start of its patch, or none.
+	Problem        string // If set, this says why its lines cannot be laid out.
 }
 
 // Shortened reports whether the page has less than the whole of the file's changes, for lack of room.
@@ -52,8 +52,8 @@ func (f file) Shortened() bool { return f.Omitted > 0 || f.Clipped || f.Cut || f
 
 // A line is a line of code, or the head of a hunk.
 type line struct {
-	Kind     string // "add", "del", "hunk", or "" for context
-	Old, New int32  // its numbers; 0 on a side that lacks it
+	Kind     string // It is "add", "del" or "hunk", or empty for context.
+	Old, New int32  // These are its line numbers, with 0 on a side that lacks it.
 	Text     string
 }
 
@@ -62,11 +62,15 @@ func readDiff(ctx context.Context, c *control.Client, run, path string) (*diff, 
 	if err != nil {
 		return nil, err
 	}
-	v, d := wording.Shell.View(reply.Runs[0]), layOut(*reply.Work)
-	d.Run, d.Title, d.Heading = v.ID, v.Title, strings.TrimPrefix(v.DiffHeading(*reply.Work), v.ID+" diff: ")
+	v := wording.Shell.View(reply.Runs[0])
+	d := layOut(*reply.Work)
+	d.Run = v.ID
+	d.Title = v.Title
+	d.Heading = strings.TrimPrefix(v.DiffHeading(*reply.Work), v.ID+" diff: ")
 	return d, nil
 }
 
+// layOut parses each file's patch, and shares the page's lines out among the files.
 func layOut(w desk.Work) *diff {
 	d := &diff{Work: w, Added: w.Totals.Added, Removed: w.Totals.Removed}
 	room, most := maxLines, maxFileLines
@@ -105,7 +109,7 @@ func newFile(changed clone.File) file {
 	if err != nil {
 		f.Problem = err.Error()
 	}
-	for _, part := range parts { // a file that becomes a link has two
+	for _, part := range parts { // A file that becomes a link has two parts.
 		for _, header := range part.Extended {
 			if word, _, _ := strings.Cut(header, " "); word == "new" || word == "old" || word == "deleted" {
 				f.Notes = append(f.Notes, strings.TrimSuffix(header, " file mode 100644"))

@@ -10,6 +10,7 @@ import (
 
 func TestAPageListsEveryFileOfAHugeDiff(t *testing.T) {
 	t.Parallel()
+	skipIfShort(t)
 	r := newRig(t, primesim.Play{Git: true})
 	v := r.atLastGate("42")
 	grow := exec.CommandContext(t.Context(), "sh", "-ec", `git reset -q --hard origin/main

@@ -15,32 +15,32 @@ import (
 // A form is one command that a page offers.
 type form struct {
 	Verb desk.Verb
-	Run  string // "" for the whole factory
+	Run  string // It is empty for a command to the queue as a whole.
 	Gate string
 	Seq  int
-	// Accepts says that it is a resume which warns of a gate that was got round.
+	// Accepts marks a resume whose warning says that the run went past a gate without approval. Sending it accepts that.
 	Accepts bool
 
-	Label    string // of the button that opens it; "" if it stands open
-	Warning  string // what it will destroy, spend or publish
-	Prompt   string // the label of its text; "" if it takes none
-	Required bool   // that text
-	Button   string
-	Tone     string // "primary", "danger" or ""
+	Label    string // This is on the button that opens the form. Without one, the form is always open.
+	Warning  string // This says what the command will destroy, spend or publish.
+	Prompt   string // This labels the form's text field. Without one, there is no such field.
+	Required bool   // The text field must be filled in.
+	Button   string // This is on the button that sends the form.
+	Tone     string // It is "primary", "danger" or empty.
 
-	attempt // zero unless it has just been sent
+	sentForm // It is zero unless the form has just been sent.
 }
 
-// An attempt is a form that was sent, and that comes back.
-type attempt struct {
+// A sentForm is a form that was sent and comes back, because its command has failed or must be confirmed.
+type sentForm struct {
 	Values   url.Values
-	Problem  string // why it was not followed
-	Question string // what is asked first
-	Sure     string // the value that answers Question for just these Values
-	placed   bool   // the page still has its form
+	Problem  string // This says why the command failed.
+	Question string // This is what the user must confirm.
+	Sure     string // This value confirms Question, for just these Values.
+	placed   bool   // The page still has the form, and shows all this in it.
 }
 
-// ID tells the form from all others on its page, and from those of another showing.
+// ID tells the form from all others on its page, and from those that answered an earlier gate.
 func (f form) ID() string {
 	id := fmt.Sprintf("%s-%s-%d", f.Verb, cmp.Or(f.Run, "all"), f.Seq)
 	if f.Accepts {
@@ -49,88 +49,134 @@ func (f form) ID() string {
 	return id
 }
 
-// Key returns what tells this rendering of the form from every other.
+// Key returns a new random value for each rendering of the form, by which a form that is sent twice acts once.
 func (form) Key() string { return rand.Text() }
 
-// offer returns the forms, of which one may have come back.
+// offer returns the forms for the page to show. If one of them has just been sent, it gets back what was typed in it.
 func (p *page) offer(forms ...form) []form {
 	for i, f := range forms {
-		if a := p.attempt; a != nil && a.Values.Get("form") == f.ID() {
-			forms[i].attempt, a.placed = *a, true
+		if p.sent != nil && p.sent.Values.Get("form") == f.ID() {
+			forms[i].sentForm = *p.sent
+			p.sent.placed = true
 		}
 	}
 	return forms
 }
 
-// Stray returns the attempt whose form the page no longer has, or nil.
-func (p *page) Stray() *attempt {
-	if p.attempt == nil || p.attempt.placed {
+// Stray returns the form that has just been sent, if the page no longer offers it. Otherwise it returns nil.
+func (p *page) Stray() *sentForm {
+	if p.sent == nil || p.sent.placed {
 		return nil
 	}
-	return p.attempt
+	return p.sent
 }
 
 // answers returns the forms that answer a waiting run.
 func answers(v wording.View) []form {
 	w := v.Wait
 	if w.Gate == "" {
-		return []form{{Verb: desk.Steer, Run: v.ID, Seq: w.Seq, Prompt: "Your answer", Required: true, Button: "Send the answer", Tone: "primary"}}
+		return []form{{
+			Verb: desk.Steer, Run: v.ID, Seq: w.Seq,
+			Prompt: "Your answer", Required: true, Button: "Send the answer", Tone: "primary",
+		}}
 	}
-	approve := form{Verb: desk.Approve, Button: "Approve", Tone: "primary"}
-	switch w.Gate {
-	case "pre_pr":
-		approve.Label, approve.Button = "Approve", "Push and open the pull request"
-		approve.Warning = fmt.Sprintf("This pushes %s of %s, and opens a pull request against %s, for others to see.", v.Branch, v.Repo, v.Base)
-	case run.PushGate:
-		approve.Label, approve.Button = "Approve", "Push to the pull request"
-		approve.Warning = fmt.Sprintf("This pushes the diff to %s of %s, where the pull request's checks will run it.", v.Branch, v.Repo)
-	}
-	forms := []form{
-		approve,
-		{Verb: desk.Changes, Label: "Request changes", Prompt: "What should change", Required: true, Button: "Send to the driver"},
-		{Verb: desk.Stop, Label: "Stop", Warning: "This ends the run at this gate.", Prompt: "Why", Button: "Stop the run", Tone: "danger"},
-	}
+	forms := []form{approveForm(v), {
+		Verb: desk.Changes, Label: "Request changes",
+		Prompt: "What should change", Required: true, Button: "Send to the driver",
+	}, {
+		Verb: desk.Stop, Label: "Stop", Warning: "This ends the run at this gate.",
+		Prompt: "Why", Button: "Stop the run", Tone: "danger",
+	}}
 	for i := range forms {
-		forms[i].Run, forms[i].Gate, forms[i].Seq = v.ID, w.Gate, w.Seq
+		forms[i].Run = v.ID
+		forms[i].Gate = w.Gate
+		forms[i].Seq = w.Seq
 	}
 	return forms
 }
 
-// controls returns the forms of the other verbs that apply to a run as it stands.
-func controls(v wording.View, next desk.NextBudgets) (forms []form) {
-	add := func(applies bool, f form) {
-		if f.Run = v.ID; applies {
-			forms = append(forms, f)
-		}
+// approveForm returns the form that approves a run's gate. An approval that publishes takes a second click, after a warning.
+func approveForm(v wording.View) form {
+	f := form{Verb: desk.Approve, Button: "Approve", Tone: "primary"}
+	switch v.Wait.Gate {
+	case "pre_pr":
+		f.Label = "Approve"
+		f.Button = "Push and open the pull request"
+		f.Warning = fmt.Sprintf("This pushes %s of %s, and opens a pull request against %s, for others to see.",
+			v.Branch, v.Repo, v.Base)
+	case run.PushGate:
+		f.Label = "Approve"
+		f.Button = "Push to the pull request"
+		f.Warning = fmt.Sprintf("This pushes the diff to %s of %s, where the pull request's checks will run it.",
+			v.Branch, v.Repo)
 	}
+	return f
+}
+
+// controls returns the forms of the other verbs that apply to a run in its present state.
+func controls(v wording.View, next desk.NextBudgets) []form {
 	live := v.State != run.Ended && v.State != run.Finishing
-	resume := form{
-		Verb: desk.Resume, Label: "Resume", Button: "Resume the run", Tone: "primary",
-		Warning: fmt.Sprintf("This resumes it in %s, with a new budget. It may spend %s.", v.Repo, capsOf(next.Resumed)),
+	pullIsClosed := v.Pull != nil && (v.Pull.State == pull.Merged || v.Pull.State == pull.Closed)
+	asksQuestion := v.Wait != nil && v.Wait.Gate == "" // The form that answers it is a steer already.
+
+	var forms []form
+	if v.Resumable {
+		forms = append(forms, resumeForm(v, next.Resumed))
 	}
-	if v.Pull == nil { // one that follows its pull request has no driver to tell
-		resume.Prompt = "What the driver should know"
+	if v.Stuck() {
+		forms = append(forms, form{
+			Verb: desk.Resume, Label: "Try now", Button: "Try it now",
+			Warning: fmt.Sprintf("This tries it at once, with the credentials that %s has now. It may spend %s.",
+				v.Repo, capsOf(v.Budget)),
+		})
 	}
-	if resume.Accepts = v.Ungated; v.Ungated {
-		resume.Warning += " It also accepts that " + v.Reason + "."
+	if v.Retriable {
+		forms = append(forms, form{
+			Verb: desk.Retry, Label: "Retry", Prompt: "What to do differently", Button: "Start afresh",
+			Warning: fmt.Sprintf("This sets its sandbox aside, and starts a new run in %s. It may spend %s.",
+				v.Repo, capsOf(next.Afresh)),
+		})
 	}
-	add(v.Resumable, resume)
-	add(v.Stuck(), form{
-		Verb: desk.Resume, Label: "Try now", Button: "Try it now",
-		Warning: "This tries it at once, with the credentials that " + v.Repo + " has now. It may spend " + capsOf(v.Budget) + ".",
-	})
-	add(v.Retriable, form{
-		Verb: desk.Retry, Label: "Retry", Prompt: "What to do differently", Button: "Start afresh",
-		Warning: fmt.Sprintf("This sets its sandbox aside, and starts a new run in %s. It may spend %s.", v.Repo, capsOf(next.Afresh)),
-	})
-	add(v.PRURL != "" && v.Revision == nil && (v.Pull == nil || v.Pull.State != pull.Merged && v.Pull.State != pull.Closed), form{
-		Verb: desk.Revise, Label: "Revise", Prompt: "What should change", Required: true, Button: "Start a revision",
-		Warning: fmt.Sprintf("This starts a new run in %s, which pushes to the pull request. It may spend %s.", v.Repo, capsOf(next.Afresh)),
-	})
-	add(v.State == run.Queued && !v.Urgent, form{Verb: desk.Urgent, Button: "Make urgent"})
-	add(live && v.State != run.Following && (v.Wait == nil || v.Wait.Gate != ""), form{
-		Verb: desk.Steer, Label: "Steer", Prompt: "What the driver should know or do", Required: true, Button: "Send to the driver",
-	})
-	add(live, form{Verb: desk.Cancel, Label: "Cancel", Warning: "This ends the run. Its work so far is kept.", Prompt: "Why", Button: "Cancel the run", Tone: "danger"})
+	if v.PRURL != "" && v.Revision == nil && !pullIsClosed {
+		forms = append(forms, form{
+			Verb: desk.Revise, Label: "Revise", Prompt: "What should change", Required: true, Button: "Start a revision",
+			Warning: fmt.Sprintf("This starts a new run in %s, which pushes to the pull request. It may spend %s.",
+				v.Repo, capsOf(next.Afresh)),
+		})
+	}
+	if v.State == run.Queued && !v.Urgent {
+		forms = append(forms, form{Verb: desk.Urgent, Button: "Make urgent"})
+	}
+	if live && v.State != run.Following && !asksQuestion {
+		forms = append(forms, form{
+			Verb: desk.Steer, Label: "Steer",
+			Prompt: "What the driver should know or do", Required: true, Button: "Send to the driver",
+		})
+	}
+	if live {
+		forms = append(forms, form{
+			Verb: desk.Cancel, Label: "Cancel", Warning: "This ends the run. Its work so far is kept.",
+			Prompt: "Why", Button: "Cancel the run", Tone: "danger",
+		})
+	}
+	for i := range forms {
+		forms[i].Run = v.ID
+	}
 	return forms
+}
+
+// resumeForm returns the form that resumes an ended run, which would then have the given budget.
+func resumeForm(v wording.View, budget desk.Amounts) form {
+	f := form{
+		Verb: desk.Resume, Label: "Resume", Button: "Resume the run", Tone: "primary",
+		Warning: fmt.Sprintf("This resumes it in %s, with a new budget. It may spend %s.", v.Repo, capsOf(budget)),
+	}
+	if v.Pull == nil { // A run that follows its pull request has no driver to tell.
+		f.Prompt = "What the driver should know"
+	}
+	if v.Ungated {
+		f.Accepts = true
+		f.Warning += " It also accepts that " + v.Reason + "."
+	}
+	return f
 }

@@ -20,17 +20,17 @@ type home struct {
 	desk.Overview
 	Working, Following, Queued group
 
-	Things int  // how many need a person
-	Empty  bool // there has never been a run
+	Things int  // This many things need a person.
+	Empty  bool // There has never been a run.
 	Plot   plot
 
 	Start  form
-	Queue  []form            // for the queue as a whole
-	Urgent map[string][]form // by run
+	Queue  []form            // These are for the queue as a whole.
+	Urgent map[string][]form // These are for the queued runs, by id.
 
-	Query    url.Values // with the filters as they were typed
+	Query    url.Values // It has the filters as they were typed.
 	Outcomes []run.Outcome
-	// These are the addresses of other pages of results; "" if there is none.
+	// These are the addresses of other pages of results. Each is empty if there is no such page.
 	OlderPage, NewestPage string
 }
 
@@ -50,23 +50,25 @@ func buildHome(r *http.Request, c *control.Client, p *page) error {
 		return err
 	}
 	if mistake != nil {
-		o.Ended, o.Older, o.Refusal = nil, false, mistake.Error()
+		o.Ended = nil
+		o.Older = false
+		o.Refusal = mistake.Error()
 	}
-	o.LeftOpen = wording.Mesh.Summary(desk.Summary{Pulls: o.LeftOpen}).Pulls
-	in := func(state run.State) group { return group{o.Live[state], state} }
+	o.LeftOpen = wording.Mesh.Summary(desk.Summary{Pulls: o.LeftOpen}).Pulls // This makes their text safe to show.
+	in := func(state run.State) group { return group{Group: o.Live[state], State: state} }
 	h := home{
-		Overview: o, Working: in(run.Working), Following: in(run.Following), Queued: in(run.Queued),
-		Empty: len(o.Live)+len(o.Ended) == 0 && filter == desk.Filter{} && mistake == nil, Plot: newPlot(o.Days, o.Today, o.Load.DayCap),
-		Start: p.offer(form{Verb: desk.Start})[0], Urgent: map[string][]form{}, Query: query, Outcomes: desk.Outcomes,
-	}
-	h.Things = len(o.Load.Stoppages()) + o.NeedCount
-	if o.Load.Paused != "" || o.Load.Stuck > 0 {
-		h.Queue = p.offer(form{
-			Verb: desk.Resume, Label: "Resume the queue", Button: "Resume the queue", Tone: "primary",
-			Warning: "Queued runs are tried at once, and spend if they can start. So do any whose failures have held others.",
-		})
-	} else {
-		h.Queue = p.offer(form{Verb: desk.Pause, Label: "Pause the queue", Warning: "Nothing new will start, for anyone. Runs at work go on.", Prompt: "Why", Button: "Pause"})
+		Overview:  o,
+		Working:   in(run.Working),
+		Following: in(run.Following),
+		Queued:    in(run.Queued),
+		Things:    len(o.Load.Stoppages()) + o.NeedCount,
+		Empty:     len(o.Live)+len(o.Ended) == 0 && filter == desk.Filter{} && mistake == nil,
+		Plot:      newPlot(o.Days, o.Today, o.Load.DayCap),
+		Start:     p.offer(form{Verb: desk.Start})[0],
+		Queue:     p.offer(queueForm(o.Load)),
+		Urgent:    map[string][]form{},
+		Query:     query,
+		Outcomes:  desk.Outcomes,
 	}
 	for _, v := range h.Queued.Runs {
 		if !v.Urgent {
@@ -80,13 +82,28 @@ func buildHome(r *http.Request, c *control.Client, p *page) error {
 		h.NewestPage = resultsBefore(query, "")
 	}
 
-	p.template, p.Title, p.Body, p.Live = "home", o.Name, h, true
+	p.content = content{template: "home", Title: o.Name, Body: h, Live: true}
 	if h.Things > 0 {
 		p.Title = fmt.Sprintf("(%d) %s", h.Things, o.Name)
 	}
 	return nil
 }
 
+// queueForm returns the form that resumes the queue if anything keeps it from moving, and otherwise the one that pauses it.
+func queueForm(load queue.Load) form {
+	if load.Paused != "" || load.Stuck > 0 {
+		return form{
+			Verb: desk.Resume, Label: "Resume the queue", Button: "Resume the queue", Tone: "primary",
+			Warning: "Queued runs are tried at once, and spend if they can start. So do any whose failures have held others.",
+		}
+	}
+	return form{
+		Verb: desk.Pause, Label: "Pause the queue", Prompt: "Why", Button: "Pause",
+		Warning: "Nothing new will start, for anyone. Runs at work go on.",
+	}
+}
+
+// resultsBefore returns the address of the results that ended before a moment, under the same filters.
 func resultsBefore(query url.Values, moment string) string {
 	query = maps.Clone(query)
 	query.Set("before", moment)
@@ -94,7 +111,7 @@ func resultsBefore(query url.Values, moment string) string {
 	return "/?" + query.Encode() + "#results"
 }
 
-// Options returns those of a start that the form has no field of their own for. A page has nobody to notify.
+// Options returns the options of a start that the form lists under "More options". It has no notify, since a page is no peer.
 func (home) Options() []desk.Option {
 	return slices.DeleteFunc(slices.Clone(desk.Options), func(o desk.Option) bool {
 		return isMode(o.Name) || slices.Contains([]string{"repo", "max-cost", "until", "notify"}, o.Name)
@@ -120,5 +137,5 @@ func (h home) DayGauges() (gauges []gauge) {
 	return gauges
 }
 
-// Summary words how busy the factory is.
+// Summary words how busy the service is.
 func (h home) Summary() string { return wording.Load(h.Load) }

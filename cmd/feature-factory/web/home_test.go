@@ -12,21 +12,35 @@ import (
 )
 
 func TestTheMorningsPage(t *testing.T) {
+	t.Parallel()
 	v := desk.View{
-		ID: "ff-00000001", State: run.Ended, Outcome: run.Completed, PRURL: "https://example.invalid/pull/7", Total: desk.Amounts{Cost: 6},
+		ID: "ff-00000001", State: run.Ended, Outcome: run.Completed,
+		PRURL: "https://example.invalid/pull/7", Total: desk.Amounts{Cost: 6},
 		Pull: &desk.Pull{State: pull.Open, Head: "c0ffee1", MovedBy: "ff-00000002", Revisions: 1, Cost: 0.5},
 	}
 	behind := desk.View{ID: "ff-00000003", State: run.Queued, RepoPath: "/shop", Base: "main"}
+	inConflict := desk.Pull{State: pull.Open, Head: "c0ffee1", Conflict: true}
 	o := desk.Overview{
-		Load:  queue.Load{Paused: "by lead", Capped: true, Relief: queue.Relief{At: time.Now(), Cap: 33.89}},
-		Needs: []desk.Need{{View: v, Merge: true, AwaitedBy: []string{"ff-00000004"}}, {View: behind, Behind: true}}, NeedCount: 2, Ended: []desk.View{v},
+		Load:      queue.Load{Paused: "by lead", Capped: true, Relief: queue.Relief{At: time.Now(), Cap: 33.89}},
+		Needs:     []desk.Need{{View: v, Merge: true, AwaitedBy: []string{"ff-00000004"}}, {View: behind, Behind: true}},
+		NeedCount: 2,
+		Ended:     []desk.View{v},
 	}
-	o.LeftOpen = []desk.PullReport{{Run: v.ID, Title: "Export", URL: v.PRURL, Pull: desk.Pull{State: pull.Open, Head: "c0ffee1", Conflict: true}}}
+	o.LeftOpen = []desk.PullReport{{Run: v.ID, Title: "Export", URL: v.PRURL, Pull: inConflict}}
+	body := home{Overview: o, Things: 4, Plot: newPlot([]queue.Spend{{Cost: 1}}, time.Now(), 0)}
 	var out strings.Builder
-	must(t, newRig(t, holding).server.templates.ExecuteTemplate(&out, "home.html", &page{Body: home{Overview: o, Things: 4, Plot: newPlot([]queue.Spend{{Cost: 1}}, time.Now(), 0)}}))
+	must(t, newLoneServer(t).templates.ExecuteTemplate(&out, "home.html", &page{content: content{Body: body}}))
 	for text, want := range map[string]bool{
-		`id="paused"`: true, "raised to 33.89": true, "holds up ff-00000004": true, "git -C /shop pull": true, "<code>ff-00000001</code>": true,
-		"revised by ff-00000002": true, "badge good": false, "$6.00": true, "$6.50": false,
+		`id="paused"`:              true,
+		"raised to 33.89":          true,
+		"holds up ff-00000004":     true,
+		"git -C /shop pull":        true,
+		"<code>ff-00000001</code>": true,
+		"revised by ff-00000002":   true,
+		"badge good":               false,
+		"$6.00":                    true,
+		"$6.50":                    false,
+
 		`dot bad">open, in conflict with its base`: true,
 	} {
 		if strings.Contains(out.String(), text) != want {

@@ -28,15 +28,19 @@ type markdown struct {
 }
 
 func newMarkdown() markdown {
-	instead := func(html.NodeRenderer) html.NodeRenderer { return html.NodeRendererFunc(renderInert) }
+	inert := func(html.NodeRenderer) html.NodeRenderer { return html.NodeRendererFunc(renderInert) }
+	// A cell is aligned by an attribute, because the page's policy allows no inline style.
+	tables := extension.NewTableHTMLRenderer(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute))
 	return markdown{
-		parser.New(parser.WithExtensions(extension.NewGFMParser())),
-		html.New(
-			html.WithExtensions(
-				extension.NewTableHTMLRenderer(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)), // the policy allows no style
-				extension.NewStrikethroughHTMLRenderer(), extension.NewTaskListItemHTMLRenderer()),
+		parser: parser.New(parser.WithExtensions(extension.NewGFMParser())),
+		renderer: html.New(
+			html.WithExtensions(tables, extension.NewStrikethroughHTMLRenderer(), extension.NewTaskListItemHTMLRenderer()),
 			html.WithNodeRendererDecorators(map[ast.NodeKind]html.NodeRendererDecorator{
-				ast.KindHTMLBlock: instead, ast.KindRawHTML: instead, ast.KindLink: instead, ast.KindAutoLink: instead, ast.KindImage: instead,
+				ast.KindHTMLBlock: inert,
+				ast.KindRawHTML:   inert,
+				ast.KindLink:      inert,
+				ast.KindAutoLink:  inert,
+				ast.KindImage:     inert,
 			})),
 	}
 }
@@ -46,9 +50,11 @@ func (m markdown) render(text string) (template.HTML, error) {
 	var out strings.Builder
 	err := m.renderer.Render(&out, []byte(text), m.parser.Parse([]byte(text)))
 	if lost := linesLeftOut(text, out.String()); lost != "" {
-		fmt.Fprintf(&out, `<p class="cut">Markdown leaves some of these words out, but a model reads them:</p><pre>%s</pre>`, template.HTMLEscapeString(lost))
+		fmt.Fprintf(&out, `<p class="cut">Markdown leaves some of these words out, but a model reads them:</p><pre>%s</pre>`,
+			template.HTMLEscapeString(lost))
 	}
-	return template.HTML(wording.Shell.Code(out.String())), err // an entity may have become a hidden character
+	// Hidden characters are spelled out a second time, since rendering may have turned an entity into one.
+	return template.HTML(wording.Shell.Code(out.String())), err
 }
 
 // linesLeftOut returns the lines of a source with a word that its rendering has less often.
@@ -59,7 +65,7 @@ func linesLeftOut(source, rendered string) string {
 	}
 	missing := map[string]int{}
 	for word := range words(source) {
-		if len(word) > 1 { // the x of a task is drawn
+		if len(word) > 1 { // Single letters do not count, since the x of a task becomes a checkbox.
 			missing[word]++
 		}
 	}
@@ -92,17 +98,20 @@ func renderInert(w io.Writer, source []byte, node ast.Node, entering bool, rc re
 	case *ast.Link:
 		writeLink(w, n.Destination.Value(source), entering)
 	case *ast.AutoLink:
-		if writeLink(w, n.Destination.Value(source), entering); entering {
+		writeLink(w, n.Destination.Value(source), entering)
+		if entering {
 			_, err = n.Label.WriteTo(html.ContextTextWriter(rc), source)
 		}
 	case *ast.Image:
-		if writeLink(w, n.Destination.Value(source), entering); entering {
+		writeLink(w, n.Destination.Value(source), entering)
+		if entering {
 			fmt.Fprint(w, "[image] ")
 		}
 	}
 	return ast.WalkContinue, err
 }
 
+// writeLink writes a link's opening tag when its node is entered, and its closing tag when the node is left.
 func writeLink(w io.Writer, address string, entering bool) {
 	switch escaped := template.HTMLEscapeString(address); {
 	case entering && isWebLink(address):

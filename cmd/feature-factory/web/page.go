@@ -13,41 +13,52 @@ import (
 	"feature-factory/prime/refusal"
 )
 
-// patience is how long the factory gets to answer what only reads.
-const patience = 10 * time.Second
+// readTimeout ends a page's reads if they hang. It is long, because a large diff is slow on a machine that is busy
+// with runs. A service that does not answer at all is given up within seconds, by the client.
+const readTimeout = 2 * time.Minute
 
 // A page is what every template is given.
 type page struct {
-	template string
+	content
+
+	Showing int  // This is the Seq of the gate or the question that the page shows, or 0.
+	Away    bool // The service is down, so the page shows what the journal and the runs' files have.
+
+	Receipt string    // This is the reply to the command that led here.
+	sent    *sentForm // This form has just been sent, and comes back. It is nil if there is none.
+}
+
+// content is the part of a page that every builder sets.
+type content struct {
+	template string // This is the name of the template's file, without its extension.
 	Title    string
-	Body     any // the template's own
-
-	Live    bool // it updates by itself
-	Showing int  // the Seq of the gate or question that it shows; 0 is none
-	Away    bool // the service is down, so it shows what the journal and the runs' files have
-
-	Receipt string   // what the command that led here came to
-	attempt *attempt // the form that was just sent and is not done with; nil if there is none
+	Body     any  // Each template has its own type of body.
+	Live     bool // The page updates by itself.
 }
 
 // A builder fills a page in with what the client reads.
 type builder func(*http.Request, *control.Client, *page) error
 
+// show returns the handler of a page.
 func (s *Server) show(build builder) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		p := &page{}
-		if last := s.last.Load(); last != nil && last.key == r.URL.Query().Get("done") {
+		if last := s.lastReceipt.Load(); last != nil && last.key == r.URL.Query().Get("done") {
 			p.Receipt = last.text
 		}
 		s.render(w, r, http.StatusOK, build, p)
 	}
 }
 
+// render builds a page and writes it. If it cannot be built, the page says why, under the status for that.
 func (s *Server) render(w http.ResponseWriter, r *http.Request, status int, build builder, p *page) {
-	var err error
-	if p.Away, err = s.read(r, func(r *http.Request, c *control.Client) error { return build(r, c, p) }); err != nil {
+	away, err := s.read(r, func(r *http.Request, c *control.Client) error { return build(r, c, p) })
+	p.Away = away
+	if err != nil {
 		status = statusOf(err)
-		p.template, p.Title, p.Body, p.Live = "trouble", "This cannot be shown", visible(err.Error()), !refusal.Is(err)
+		// A fault may pass, so its page keeps trying. A refusal will not.
+		mayPass := !refusal.Is(err)
+		p.content = content{template: "trouble", Title: "This cannot be shown", Body: visible(err.Error()), Live: mayPass}
 	}
 	var out bytes.Buffer
 	if err := s.templates.ExecuteTemplate(&out, p.template+".html", p); err != nil {
@@ -56,7 +67,7 @@ func (s *Server) render(w http.ResponseWriter, r *http.Request, status int, buil
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(status)
-	_, _ = out.WriteTo(w) // fails only for a browser that has left
+	_, _ = out.WriteTo(w) // This fails only if the browser has left.
 }
 
 // plain serves a text as it is, for whoever wants all of what a page has cut.
@@ -82,19 +93,20 @@ func (s *Server) read(r *http.Request, do func(*http.Request, *control.Client) e
 	if err != nil {
 		return false, err
 	}
-	ctx, cancel := context.WithTimeout(r.Context(), patience)
+	ctx, cancel := context.WithTimeout(r.Context(), readTimeout)
 	defer cancel()
 	if standby := c.Standby; standby != nil {
 		c.Standby = func(ctx context.Context, need control.Need) (desk.Desk, error) {
-			if !away { // the page's other calls need not wait for a silent service again
-				away, c.Socket = true, ""
+			if !away {
+				away = true
+				c.Socket = "" // The page's other calls then fail at once, and need not wait for a silent service again.
 			}
 			return standby(ctx, need)
 		}
 	}
 	err = do(r.WithContext(ctx), c)
 	if errors.Is(err, context.DeadlineExceeded) {
-		err = fmt.Errorf("the service has not answered in %v", patience)
+		err = fmt.Errorf("the service has not answered in %v", readTimeout)
 	}
 	return away, err
 }

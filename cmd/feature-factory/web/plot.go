@@ -7,7 +7,7 @@ import (
 	"feature-factory/prime/queue"
 )
 
-// The plot's measures, in the units of its viewBox.
+// These are the plot's measures, in the units of its viewBox.
 const (
 	plotWidth  = 280.0
 	plotHeight = 96.0
@@ -19,7 +19,7 @@ type plot struct {
 	Bars  []bar
 	Total queue.Spend
 	Peak  float64
-	Cap   float64 // 0 is none
+	Cap   float64 // It is 0 if there is no daily cap.
 	CapY  float64
 }
 
@@ -41,7 +41,7 @@ func newPlot(days []queue.Spend, today time.Time, limit float64) plot {
 	p.CapY = tenths(plotHeight - height(limit))
 	step := plotWidth / float64(len(days))
 	for i, day := range days {
-		h := max(height(day.Cost), 1) // a day without spend keeps its place
+		h := max(height(day.Cost), 1) // A day without spend still gets a sliver of a bar.
 		p.Total = p.Total.Plus(day)
 		p.Bars = append(p.Bars, bar{
 			Day: today.AddDate(0, 0, i+1-len(days)), Spend: day, Capped: limit > 0 && day.Cost >= limit,

@@ -43,9 +43,12 @@ func FuzzMarkdown(f *testing.F) {
 	for text := range documents {
 		f.Add(text)
 	}
-	m, tags := newMarkdown(), regexp.MustCompile(`<[^>]*>?`)
-	inert := regexp.MustCompile(`^</?(p|h[1-6]|em|strong|del|code|pre|blockquote|[uo]l|li|hr|br|table|thead|tbody|t[rhd]|input|a)` +
-		`( (href="(?i:https?)://[^"]*"|(title|rel|align|start|checked|disabled)="[^"]*"|type="checkbox"|class="(cut|language-[^" ]*)"))*>$`)
+	m := newMarkdown()
+	tags := regexp.MustCompile(`<[^>]*>?`)
+	inert := regexp.MustCompile(`^</?(p|h[1-6]|em|strong|del|code|pre|blockquote|` +
+		`[uo]l|li|hr|br|table|thead|tbody|t[rhd]|input|a)` +
+		`( (href="(?i:https?)://[^"]*"|(title|rel|align|start|checked|disabled)="[^"]*"|` +
+		`type="checkbox"|class="(cut|language-[^" ]*)"))*>$`)
 	f.Fuzz(func(t *testing.T, text string) {
 		got, err := m.render(text)
 		must(t, err)
@@ -107,12 +110,19 @@ func TestLongFilesLeaveRoomForShortOnes(t *testing.T) {
 func TestLayOut(t *testing.T) {
 	want := []file{
 		{Path: "api.go", Added: 1, Removed: 1, Lines: []line{
-			{"hunk", 0, 0, "@@ -7,3 +7,3 @@ func list() {"}, {"", 7, 7, "same"}, {"del", 8, 0, "-- a comment in SQL"}, {"add", 0, 8, "<message>‹U+001B›[0m"}, {"", 9, 9, "last"},
+			{"hunk", 0, 0, "@@ -7,3 +7,3 @@ func list() {"},
+			{"", 7, 7, "same"},
+			{"del", 8, 0, "-- a comment in SQL"},
+			{"add", 0, 8, "<message>‹U+001B›[0m"},
+			{"", 9, 9, "last"},
 		}},
 		{Path: "new name", Notes: []string{"rename from old name"}},
 		{Path: "logo.png", Notes: []string{"new", "binary"}},
 		{Path: "run.sh", Notes: []string{"old mode 100644", "new mode 100755"}},
-		{Path: "café", Notes: []string{"deleted"}, Removed: 1, Lines: []line{{"hunk", 0, 0, "@@ -1,900 +0,0 @@ "}, {"del", 1, 0, "cut after this"}}},
+		{Path: "café", Notes: []string{"deleted"}, Removed: 1, Lines: []line{
+			{"hunk", 0, 0, "@@ -1,900 +0,0 @@ "},
+			{"del", 1, 0, "cut after this"},
+		}},
 	}
 	got := layOutPatch(somePatch)
 	if diff := cmp.Diff(want, got.Files, cmpopts.EquateEmpty()); diff != "" || got.Problem != "" {
@@ -122,7 +132,8 @@ func TestLayOut(t *testing.T) {
 
 // No line of a file's may pass for the diff's own structure, and so hide from whoever approves it.
 func FuzzLayOut(f *testing.F) {
-	for _, seed := range [][2]string{{"a", "b"}, {"-- a/other", "++ b/other"}, {"diff --git a/x b/x", "@@ -1 +1 @@"}, {"", "\r"}} {
+	seeds := [][2]string{{"a", "b"}, {"-- a/other", "++ b/other"}, {"diff --git a/x b/x", "@@ -1 +1 @@"}, {"", "\r"}}
+	for _, seed := range seeds {
 		f.Add(seed[0], seed[1])
 	}
 	f.Fuzz(func(t *testing.T, removed, added string) {
@@ -161,7 +172,10 @@ func TestOnlyShallowJSONIsIndented(t *testing.T) {
 
 func TestAFormThatSpendsNamesTheRepositoryAndTheNextCap(t *testing.T) {
 	t.Parallel()
-	v := desk.View{ID: "ff-00000001", Repo: "shop", State: run.Ended, Resumable: true, Retriable: true, PRURL: "https://github.com/example/shop/pull/7"}
+	v := desk.View{
+		ID: "ff-00000001", Repo: "shop", State: run.Ended, Resumable: true, Retriable: true,
+		PRURL: "https://github.com/example/shop/pull/7",
+	}
 	v.Budget.Cost = 100
 	next := desk.NextBudgets{Resumed: desk.Amounts{Cost: 20}, Afresh: desk.Amounts{Cost: 30}}
 	want := map[desk.Verb]string{desk.Resume: "$20.00", desk.Retry: "$30.00", desk.Revise: "$30.00"}
@@ -180,9 +194,11 @@ func TestOnlyAResumeThatSaysSoAcceptsAGate(t *testing.T) {
 	t.Parallel()
 	ids := map[string]bool{}
 	for _, ungated := range []bool{false, true} {
-		f := controls(wording.Mesh.View(desk.View{ID: "ff-00000001", State: run.Ended, Resumable: true, Ungated: ungated}), desk.NextBudgets{})[0]
+		v := desk.View{ID: "ff-00000001", State: run.Ended, Resumable: true, Ungated: ungated}
+		f := controls(wording.Mesh.View(v), desk.NextBudgets{})[0]
+		ids[f.ID()] = true
 		values := filled(f)
-		if ids[f.ID()] = true; f.Accepts {
+		if f.Accepts {
 			values.Set("accepts", "true")
 		}
 		if c, err := readCommand(values); err != nil || c.Verb != desk.Resume || c.Unwarned == ungated {
@@ -208,7 +224,8 @@ func TestMarkdownHidesNoWordsFromAnApprover(t *testing.T) {
 			t.Errorf("%q is shown as %q, %v", source, got, err)
 		}
 	}
-	const usual = "# Story\n\n1. **Export** orders, see [the docs](https://example.com/docs)\n2. A & B <br>\n\n- [x] `done`\n\n```go\nx := 1\n```\n\n| One | Two |\n|:--|--:|\n| yes | no |\n"
+	const usual = "# Story\n\n1. **Export** orders, see [the docs](https://example.com/docs)\n2. A & B <br>\n\n" +
+		"- [x] `done`\n\n```go\nx := 1\n```\n\n| One | Two |\n|:--|--:|\n| yes | no |\n"
 	if got, _ := newMarkdown().render(usual); strings.Contains(string(got), lost) {
 		t.Errorf("got %s", got)
 	}

@@ -28,7 +28,30 @@ import (
 func TestMain(m *testing.M) {
 	primesim.Main()
 	guard.Main()
+	// The page sorts spend by calendar day. In a zone where it is now noon, no test can straddle midnight.
+	hour, minute, _ := time.Now().UTC().Clock()
+	time.Local = time.FixedZone("noon", ((12-hour)*60-minute)*60)
 	os.Exit(m.Run())
+}
+
+// hangLimit turns a hang into a failure that says what was awaited. No test relies on it.
+const hangLimit = 5 * time.Minute
+
+// skipIfShort skips a test that takes a run through its phases with real git.
+func skipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it is slow")
+	}
+}
+
+// newLoneServer returns a server that has no service, and serves nothing.
+func newLoneServer(t *testing.T) *Server {
+	t.Helper()
+	s, err := Listen(Config{})
+	must(t, err)
+	t.Cleanup(func() { s.listener.Close() })
+	return s
 }
 
 // holding keeps every run at work.
@@ -39,9 +62,9 @@ type rig struct {
 	t      *testing.T
 	desk   desk.Desk
 	server *Server
-	origin string // such as http://127.0.0.1:1234
+	origin string // It has the form http://127.0.0.1:1234.
 	socket string
-	leave  func() // takes the service's socket away
+	leave  func() // It takes the service's socket away.
 }
 
 func must(t *testing.T, err error) {
@@ -62,9 +85,12 @@ func newRig(t *testing.T, play primesim.Play) *rig {
 	t.Cleanup(prime.Close)
 	cfg := supervisor.Config{
 		StateDir: dir, SocketDir: dir, Rules: run.DefaultRules(), Log: slog.New(slog.DiscardHandler), Word: wording.Event,
-		Settings: supervisor.Settings{Prime: prime.Exe, MaxRuns: 2, MaxDailyCost: 50, Repos: []supervisor.Repo{{Path: repo}}, Profiles: profiles.Builtin()},
-		Environ:  append(primesim.Env(), "HOME="+dir, "PATH="+os.Getenv("PATH")),
-		ReadEnv:  func(string) ([]string, error) { return nil, fs.ErrNotExist },
+		Settings: supervisor.Settings{
+			Prime: prime.Exe, MaxRuns: 2, MaxDailyCost: 50,
+			Repos: []supervisor.Repo{{Path: repo}}, Profiles: profiles.Builtin(),
+		},
+		Environ: append(primesim.Env(), "HOME="+dir, "PATH="+os.Getenv("PATH")),
+		ReadEnv: func(string) ([]string, error) { return nil, fs.ErrNotExist },
 	}
 	sup, err := supervisor.Open(cfg)
 	must(t, err)
@@ -126,12 +152,14 @@ func (r *rig) start(request string) (id string) {
 
 func (r *rig) await(id string, is func(desk.View) bool) desk.View {
 	r.t.Helper()
-	for limit := time.After(time.Minute); ; {
+	limit := time.After(hangLimit)
+	for {
 		changed := r.desk.Changed(id)
 		v := r.do(desk.Command{Verb: desk.Status, Run: id}).Runs[0]
 		if is(v) {
 			return v
-		} else if ended(v) {
+		}
+		if ended(v) {
 			r.t.Fatalf("%s has ended %s: %s", id, v.Outcome, v.Reason)
 		}
 		select {

@@ -19,37 +19,38 @@ import (
 )
 
 const (
-	// showingHeader is the script's word for which showing of a gate it has.
+	// showingHeader is the header in which the page's script sends the Seq of the gate that it has.
 	showingHeader = "Page-Showing"
-	maxDocument   = 64 << 10 // bytes of an artifact on a page
-	maxEvents     = 200
+	// maxDocument is how many bytes of an artifact a page has.
+	maxDocument = 64 << 10
+	maxEvents   = 200
 )
 
 // A runPage is the page of one run.
 type runPage struct {
 	desk.Dossier
 	Run      wording.View
-	Timeline []run.Event // newest first
-	Earlier  int         // events that it leaves out
+	Timeline []run.Event // The newest comes first.
+	Earlier  int         // The timeline leaves out this many older events.
 
 	Answers, Controls []form
-	Evidence          *evidence // nil if there is no gate, or the browser has it already
+	Evidence          *evidence // It is nil if there is no gate, or if the browser has it already.
 }
 
-// Evidence is what a person judges at a gate.
+// evidence is what a person judges at a gate.
 type evidence struct {
-	Facts     string // what the gate's summary says besides quoting an artifact
+	Facts     string // This is what the gate's summary says besides quoting an artifact.
 	Documents []document
-	Diff      *diff // nil at a gate that comes before any code
+	Diff      *diff // It is nil at a gate that comes before any code.
 }
 
 // A document is a file of a run's.
 type document struct {
 	Name, Text string
 	Markdown   bool
-	Cut        bool
-	Whole      string // the address of all of it
-	Problem    string // why it cannot be read
+	Cut        bool   // Text is only its start.
+	Whole      string // This is the address of all of it.
+	Problem    string // If set, this says why it cannot be read.
 }
 
 func buildRun(r *http.Request, c *control.Client, p *page) error {
@@ -62,29 +63,32 @@ func buildRun(r *http.Request, c *control.Client, p *page) error {
 	body.Timeline = d.Events[body.Earlier:]
 	slices.Reverse(body.Timeline)
 	if v.Wait != nil {
-		p.Showing, body.Answers = v.Wait.Seq, p.offer(answers(v)...)
-		// The run is read before its files, so an answer is never for a later showing than they are of.
+		p.Showing = v.Wait.Seq
+		body.Answers = p.offer(answers(v)...)
+		// The run is read before its files. If the gate is shown anew in between, the forms
+		// have the old Seq and are refused, so nothing is approved that was not on the page.
 		if v.Wait.Gate != "" && r.Header.Get(showingHeader) != strconv.Itoa(v.Wait.Seq) {
 			body.Evidence = gather(r, c, d.View)
 		}
 	}
-	p.template, p.Title, p.Body, p.Live = "run", v.Title, body, true
+	p.content = content{template: "run", Title: v.Title, Body: body, Live: true}
 	return nil
 }
 
-// gather reads a gate's evidence. What cannot be read is said in its place, so that the gate can still be answered.
+// gather reads a gate's evidence. A part that cannot be read is replaced by the error, so that the gate can still be answered.
 func gather(r *http.Request, c *control.Client, v desk.View) *evidence {
 	e := &evidence{Facts: v.Wait.Summary}
 	for _, name := range v.Wait.Artifacts {
 		if name == run.DiffArtifact && v.Wait.Gate == run.PushGate {
-			continue
+			continue // The diff is laid out below.
 		}
 		text, err := c.Artifact(r.Context(), v.ID, name)
 		doc := newDocument(v.ID, name, text)
 		if err != nil {
 			doc.Problem = err.Error()
 		}
-		e.Documents, e.Facts = append(e.Documents, doc), withoutExcerpt(e.Facts, text)
+		e.Documents = append(e.Documents, doc)
+		e.Facts = withoutExcerpt(e.Facts, text)
 	}
 	if v.Wait.Gate == "pre_pr" || v.Wait.Gate == run.PushGate {
 		var err error
@@ -96,16 +100,30 @@ func gather(r *http.Request, c *control.Client, v desk.View) *evidence {
 }
 
 func newDocument(run, name, text string) document {
-	var indented bytes.Buffer
-	// Indenting squares the size of what is deeply nested.
-	shallow := strings.Count(text, "[")+strings.Count(text, "{") < 1000
-	if path.Ext(name) == ".json" && shallow && len(text) <= maxDocument/4 && json.Indent(&indented, []byte(text), "", "  ") == nil && indented.Len() <= maxDocument {
-		text = indented.String()
+	if path.Ext(name) == ".json" {
+		text = indentJSON(text)
 	}
 	return document{
-		Name: name, Text: clip.Prefix(text, maxDocument), Cut: len(text) > maxDocument, Markdown: path.Ext(name) == ".md",
-		Whole: "/runs/" + run + "/artifact?name=" + url.QueryEscape(name),
+		Name:     name,
+		Text:     clip.Prefix(text, maxDocument),
+		Cut:      len(text) > maxDocument,
+		Markdown: path.Ext(name) == ".md",
+		Whole:    "/runs/" + run + "/artifact?name=" + url.QueryEscape(name),
 	}
+}
+
+// indentJSON returns text indented, or as it is if it is no JSON or would no longer fit a page.
+func indentJSON(text string) string {
+	// Indenting squares the size of what is deeply nested, so that is not even tried.
+	mayBeDeep := strings.Count(text, "[")+strings.Count(text, "{") >= 1000
+	if mayBeDeep || len(text) > maxDocument/4 {
+		return text
+	}
+	var indented bytes.Buffer
+	if err := json.Indent(&indented, []byte(text), "", "  "); err != nil || indented.Len() > maxDocument {
+		return text
+	}
+	return indented.String()
 }
 
 // withoutExcerpt returns a summary without the start of the document, if it ends with that.
@@ -122,19 +140,21 @@ func withoutExcerpt(summary, document string) string {
 
 func buildDiff(r *http.Request, c *control.Client, p *page) error {
 	d, err := readDiff(r.Context(), c, r.PathValue("run"), r.URL.Query().Get("path"))
-	if err == nil {
-		p.template, p.Title, p.Body = "diff", cmp.Or(visible(d.Path), "Diff")+" · "+d.Title, d
+	if err != nil {
+		return err
 	}
-	return err
+	p.content = content{template: "diff", Title: cmp.Or(visible(d.Path), "Diff") + " · " + d.Title, Body: d}
+	return nil
 }
 
 func buildReport(r *http.Request, c *control.Client, p *page) error {
 	report, err := c.Report(r.Context(), r.PathValue("run"))
-	if err == nil {
-		p.template, p.Title = "report", "Report of "+report.View.ID
-		p.Body = document{Name: report.View.ID, Text: wording.Shell.Report(report)}
+	if err != nil {
+		return err
 	}
-	return err
+	body := document{Name: report.View.ID, Text: wording.Shell.Report(report)}
+	p.content = content{template: "report", Title: "Report of " + report.View.ID, Body: body}
+	return nil
 }
 
 func artifact(r *http.Request, c *control.Client) (string, error) {

@@ -24,7 +24,10 @@ func startChromium(t *testing.T) context.Context {
 		t.Skip("the page is not tested in a browser: there is no chromium on PATH, and CHROMIUM_BIN names none")
 	}
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU,
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+		chromedp.StartTimeout(hangLimit), // A busy machine can exceed the default.
+		chromedp.Flag("disable-quic", true),
+		chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0))
 	ctx, stop := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), options...)
 	t.Cleanup(stop)
 	ctx, stop = chromedp.NewContext(ctx)
@@ -43,12 +46,13 @@ type tab struct {
 func (r *rig) open(browser context.Context, path string) tab {
 	ctx, stop := chromedp.NewContext(browser, chromedp.WithNewWindow(true))
 	r.t.Cleanup(stop)
-	ctx, stop = context.WithTimeout(ctx, 5*time.Minute)
+	ctx, stop = context.WithTimeout(ctx, 2*hangLimit)
 	r.t.Cleanup(stop)
-	b, file := tab{r, ctx}, filepath.Join(r.t.TempDir(), "open.html")
+	b := tab{r, ctx}
+	file := filepath.Join(r.t.TempDir(), "open.html")
 	must(r.t, os.WriteFile(file, []byte(forwardTo(r.server.Link())), 0o600))
 	b.act(chromedp.EmulateViewport(1100, 500))
-	_ = chromedp.Do(ctx, chromedp.Navigate("file://"+file)) // which is left before it has loaded
+	_ = chromedp.Do(ctx, chromedp.Navigate("file://"+file)) // This may fail, since the page is left before it has loaded.
 	b.see("#bar", "feature-factory")
 	b.until(fmt.Sprintf(`location.href === %q && document.referrer === ""`, r.origin+"/"))
 	b.visit(path)
@@ -71,10 +75,11 @@ func (b tab) run(script string) {
 // until waits for a condition, across any change of page.
 func (b tab) until(condition string) {
 	b.t.Helper()
-	for began := time.Now(); time.Since(began) < 2*time.Minute; time.Sleep(25 * time.Millisecond) {
+	for deadline := time.Now().Add(hangLimit); time.Now().Before(deadline); {
 		if met, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+condition+")")); met {
 			return
 		}
+		time.Sleep(25 * time.Millisecond)
 	}
 	text, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("location.href + '\\n' + document.body.innerText"))
 	b.t.Fatalf("never true: %s\n%.3000s %v", condition, text, err)
@@ -83,15 +88,21 @@ func (b tab) until(condition string) {
 // see waits until an element is visible and has that text.
 func (b tab) see(selector, text string) {
 	b.t.Helper()
-	b.until(fmt.Sprintf(`[...document.querySelectorAll(%q)].some(e => e.checkVisibility() && e.innerText.includes(%q))`, selector, text))
+	const isSeen = `[...document.querySelectorAll(%q)].some(e => e.checkVisibility() && e.innerText.includes(%q))`
+	b.until(fmt.Sprintf(isSeen, selector, text))
 }
 
 // click clicks in one place so many times, whatever comes to be there.
 func (b tab) click(selector string, times int) {
 	b.t.Helper()
 	b.see(selector, "")
-	at, err := chromedp.Run(b.ctx, chromedp.Evaluate[[2]float64](fmt.Sprintf(
-		`{ const e = document.querySelector(%q); e.scrollIntoView({block: "nearest"}); const r = e.getBoundingClientRect(); [r.x + r.width / 2, r.y + r.height / 2] }`, selector)))
+	const findCentre = `{
+		const element = document.querySelector(%q);
+		element.scrollIntoView({block: "nearest"});
+		const box = element.getBoundingClientRect();
+		[box.x + box.width / 2, box.y + box.height / 2]
+	}`
+	at, err := chromedp.Run(b.ctx, chromedp.Evaluate[[2]float64](fmt.Sprintf(findCentre, selector)))
 	must(b.t, err)
 	for n := range times {
 		b.act(chromedp.MouseClickXY(at[0], at[1], chromedp.ClickCount(n+1)))
@@ -103,9 +114,10 @@ func (b tab) press(keys string) { b.act(chromedp.KeyEvent(keys)) }
 // tabTo presses Tab until the focus is on the element.
 func (b tab) tabTo(selector string) {
 	b.t.Helper()
+	hasFocus := fmt.Sprintf(`document.activeElement.matches(%q)`, selector)
 	for range 60 {
 		b.press("\t")
-		if there, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool](fmt.Sprintf(`document.activeElement.matches(%q)`, selector))); there {
+		if there, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool](hasFocus)); there {
 			return
 		}
 	}

@@ -1,11 +1,11 @@
-// Package web is the browser's door: pages that show the factory, and forms that give it commands.
+// Package web is the browser's door: pages that show the runs, and forms that give the service commands.
 //
 // It is a client of the service's socket, and listens on loopback only. It guarantees that:
 //
 //   - nothing is shown or done without the link's token, nor for another host or origin;
 //   - other people's text stays text, and a page loads nothing from elsewhere;
-//   - an answer is for the showing of the gate that was on the page, and a form that is sent twice acts once;
-//   - looking starts no service.
+//   - an answer counts only for the gate as it was on the page, and a form that is sent twice acts once;
+//   - reading a page starts no service.
 //
 // Every form works without scripts. The one script updates a page in place.
 package web
@@ -33,11 +33,10 @@ import (
 //go:embed assets templates
 var files embed.FS
 
-// Config says how the pages reach the factory.
+// Config says how the pages reach the service.
 type Config struct {
-	Port int // 0 is any that is free
-	// Client returns a new client that is fit for the verb. That for a verb
-	// which only reads must start no service.
+	Port int // Zero means any port that is free.
+	// Client returns a new client for the verb. If the verb only reads, the client must start no service.
 	Client func(desk.Verb) (*control.Client, error)
 }
 
@@ -49,9 +48,9 @@ type Server struct {
 	templates *template.Template
 	markdown  markdown
 
-	acting    singleflight.Group // by key, so that a double click's second half waits for its first
-	confirmed sync.Map           // the keys of the starts that have been confirmed
-	last      atomic.Pointer[receipt]
+	acting      singleflight.Group // It has a double click's second request wait for the first.
+	confirmed   sync.Map           // Its keys are those of the starts that have been confirmed.
+	lastReceipt atomic.Pointer[receipt]
 }
 
 // Listen opens the port. The caller must go on to call [Server.Serve], which closes it.
@@ -81,8 +80,9 @@ func (s *Server) Serve(ctx context.Context) error {
 	mux.Handle("GET /runs/{run}/artifact", s.plain(artifact))
 	mux.Handle("GET /assets/{file}", http.FileServerFS(files))
 
-	server := &http.Server{Handler: s.guard(mux), ReadHeaderTimeout: 10 * time.Second}
-	defer context.AfterFunc(ctx, func() { server.Close() })()
+	server := &http.Server{Handler: s.authorize(mux), ReadHeaderTimeout: 10 * time.Second}
+	stop := context.AfterFunc(ctx, func() { server.Close() })
+	defer stop()
 	if err := server.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}

@@ -11,8 +11,11 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/desk"
@@ -20,7 +23,7 @@ import (
 	"feature-factory/profiles"
 )
 
-func TestGuard(t *testing.T) {
+func TestOnlyTheServersOwnPagesAreLetIn(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, holding)
 	set := func(name, value string) func(*http.Request) {
@@ -57,7 +60,8 @@ func TestGuard(t *testing.T) {
 		"a form without limit": {"/", url.Values{"text": {strings.Repeat("x", maxForm)}}, set("Accept", "*/*"), 400},
 	} {
 		got := r.request(c.path, c.form, c.edit)
-		if got.status != c.want || got.header.Get("Content-Security-Policy") != policy || strings.Contains(got.body, r.server.token) {
+		hasPolicy := got.header.Get("Content-Security-Policy") == policy
+		if got.status != c.want || !hasPolicy || strings.Contains(got.body, r.server.token) {
 			t.Errorf("%s: got %d, want %d with the policy and no token: %.200s", name, got.status, c.want, got.body)
 		}
 	}
@@ -71,22 +75,32 @@ func TestGuard(t *testing.T) {
 }
 
 func TestLinkStaysOffTheCommandLine(t *testing.T) {
-	r, dir := newRig(t, holding), t.TempDir()
-	browser := filepath.Join(dir, "browser")
-	must(t, os.WriteFile(browser, []byte(`#!/bin/sh`+"\n"+`{ echo "$@"; cat "$1"; } >"$0.part" && mv "$0.part" "$0.saw"`), 0o700))
+	// No service runs beside this server, since a fork of its own while the script is open would keep the script from running.
+	server := newLoneServer(t)
+	browser := filepath.Join(t.TempDir(), "browser")
+	const script = `#!/bin/sh
+		{ echo "$@"; cat "$1"; } >"$0.fifo"`
+	must(t, os.WriteFile(browser, []byte(script), 0o700))
+	must(t, syscall.Mkfifo(browser+".fifo", 0o600))
 	t.Setenv("BROWSER", browser)
-	stop := r.keep(r.server.Open)
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+
+	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	saw, err := os.ReadFile(browser + ".saw")
-	for ; err != nil && ctx.Err() == nil; saw, err = os.ReadFile(browser + ".saw") {
-		time.Sleep(10 * time.Millisecond) // nothing signals another program's write
-	}
+	var saw []byte
+	var reading errgroup.Group
+	reading.Go(func() (err error) {
+		defer cancel() // The browser has read the link, so Open need wait no longer.
+		saw, err = os.ReadFile(browser + ".fifo")
+		return err
+	})
+	must(t, server.Open(ctx))
+	must(t, reading.Wait())
+
 	file, page, _ := strings.Cut(string(saw), "\n")
-	if strings.Contains(file, r.server.token) || !strings.Contains(page, r.server.Link()) {
+	if strings.Contains(file, server.token) || !strings.Contains(page, server.Link()) {
 		t.Errorf("the browser was given %q, which holds %q", file, page)
 	}
-	if stop(); !strings.HasSuffix(file, ".html") || os.Remove(file) == nil {
+	if !strings.HasSuffix(file, ".html") || os.Remove(file) == nil {
 		t.Errorf("%q was left behind", file)
 	}
 }
@@ -97,7 +111,8 @@ func TestStartWithoutScripts(t *testing.T) {
 	r.want(r.request("/", nil), 200, "No runs yet", "feature-factory run")
 
 	values := filled(form{Verb: desk.Start}, "text", "Export <b>orders</b>\r\nas CSV", "mode", "gated", "max-cost", "lots")
-	r.want(r.request("/", values), 422, "refused: max-cost", "Export &lt;b&gt;orders&lt;/b&gt;", `value="lots"`, `value="gated" selected`)
+	r.want(r.request("/", values), 422,
+		"refused: max-cost", "Export &lt;b&gt;orders&lt;/b&gt;", `value="lots"`, `value="gated" selected`)
 	confirm := func(question string) {
 		asked := r.request("/", values)
 		r.want(asked, 200, question)
@@ -105,14 +120,18 @@ func TestStartWithoutScripts(t *testing.T) {
 	}
 	values.Set("max-cost", "5")
 	confirm("It may spend up to $5.00")
-	values.Set("max-cost", "7") // which the first yes does not cover
+	values.Set("max-cost", "7") // The first confirmation does not cover this.
 	confirm("up to $7.00")
 	if len(r.desk.Live()) > 0 {
 		t.Fatal("a run has started before the question was answered")
 	}
 	r.want(r.request("/", values), 200, "<h1>Export &lt;b&gt;orders")
-	if live := r.desk.Live(); len(live) != 1 || live[0].Terms.Mode != profiles.Gated || live[0].Terms.Budget.Cost != 7 || strings.Contains(live[0].Text, "\r") {
-		t.Errorf("the form started %+v", live)
+	live := r.desk.Live()
+	if len(live) != 1 {
+		t.Fatalf("the form started %d runs", len(live))
+	}
+	if got := live[0]; got.Terms.Mode != profiles.Gated || got.Terms.Budget.Cost != 7 || strings.Contains(got.Text, "\r") {
+		t.Errorf("the form started %+v", got)
 	}
 }
 
@@ -129,7 +148,7 @@ func TestAFormActsOnce(t *testing.T) {
 	r.want(r.request("/runs/"+id, values), 200, id+" steered")
 	r.wantEvents(id, run.EventSteered, 1)
 
-	values.Set("text", "And keep v1") // after the Back button
+	values.Set("text", "And keep v1") // The user has gone back, and edited the same form.
 	r.request("/runs/"+id, values)
 	r.wantEvents(id, run.EventSteered, 2)
 }
@@ -178,11 +197,14 @@ func TestResultsAndSpend(t *testing.T) {
 	midnight := time.Date(year, month, day, 0, 0, 0, 0, time.Local)
 	for i := range 40 {
 		at := midnight.Add(-time.Duration(i) * time.Minute)
-		past := run.New(fmt.Sprintf("ff-%08x", i), run.Request{Title: "Past", Work: fmt.Sprint(i), RepoName: "shop", Askers: []run.Party{{}}}, run.Terms{}, "", 0, at)
-		past.State, past.End = run.Ended, run.End{Outcome: []run.Outcome{run.Completed, run.NeedsHuman}[i%2], At: at}
+		request := run.Request{Title: "Past", Work: fmt.Sprint(i), RepoName: "shop", Askers: []run.Party{{}}}
+		past := run.New(fmt.Sprintf("ff-%08x", i), request, run.Terms{}, "", 0, at)
+		past.State = run.Ended
+		past.End = run.End{Outcome: []run.Outcome{run.Completed, run.NeedsHuman}[i%2], At: at}
 		past.Remains.Cleaned = i > 1
 		must(t, r.desk.Journal().Add(past, ""))
-		past.Spend.Used.Cost, past.Spend.Rose = 2, at
+		past.Spend.Used.Cost = 2
+		past.Spend.Rose = at
 		must(t, r.desk.Journal().Save(past, nil, ""))
 	}
 	r.want(r.request("/", nil), 200, "<title>(1) ", `id="needs-ff-00000001"`, "daily cap $50.00",
@@ -216,11 +238,16 @@ func TestALongQueueIsCut(t *testing.T) {
 
 func TestWhatIsCutHasAWayToTheRest(t *testing.T) {
 	t.Parallel()
+	skipIfShort(t)
 	r := newRig(t, primesim.Play{Git: true})
 	v := r.atLastGate("42")
-	must(t, os.WriteFile(filepath.Join(v.Wait.Dir, "gates/pre_pr.md"), []byte(strings.Repeat("A long report.\n\n", 10_000)+"The end."), 0o600))
-	must(t, os.WriteFile(filepath.Join(v.Sandbox, "a long & odd.txt"), []byte(strings.Repeat("line\n", 1000)+"the last line\n"), 0o600))
-	must(t, os.WriteFile(filepath.Join(v.Sandbox, "vast.txt"), []byte(strings.Repeat("a line of a generated file\n", 100_000)), 0o600))
+	for path, text := range map[string]string{
+		filepath.Join(v.Wait.Dir, "gates/pre_pr.md"): strings.Repeat("A long report.\n\n", 10_000) + "The end.",
+		filepath.Join(v.Sandbox, "a long & odd.txt"): strings.Repeat("line\n", 1000) + "the last line\n",
+		filepath.Join(v.Sandbox, "vast.txt"):         strings.Repeat("a line of a generated file\n", 100_000),
+	} {
+		must(t, os.WriteFile(path, []byte(text), 0o600))
+	}
 	gate := r.request("/runs/"+v.ID, nil)
 	r.want(gate, 200, "This is only the start", "602 more lines are not shown", "too long to show whole")
 	if len(gate.body) > 300_000 {

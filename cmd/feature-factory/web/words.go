@@ -20,11 +20,38 @@ import (
 // functions returns what the templates may call.
 func (s *Server) functions() template.FuncMap {
 	return template.FuncMap{
-		"view": wording.Mesh.View, "dollars": wording.Dollars, "span": wording.Span, "count": wording.Count, "event": wording.TimelineEntry,
-		"markdown": s.markdown.render, "visible": visible, "brief": brief, "ago": ago, "clock": clock,
-		"asks": asks, "ending": ending, "standing": standing, "tone": tone, "pullTone": pullTone, "pullState": wording.PullState, "phases": phases, "merged": merged, "gauges": gauges,
-		"cost": wording.Cost, "shortCost": wording.ShortCost,
-		"need": need, "relief": wording.Relief, "isWebLink": isWebLink, "base": path.Base,
+		// These word numbers and times.
+		"ago":       ago,
+		"clock":     clock,
+		"cost":      wording.Cost,
+		"count":     wording.Count,
+		"dollars":   wording.Dollars,
+		"shortCost": wording.ShortCost,
+		"span":      wording.Span,
+
+		// These make other people's text safe to show.
+		"base":      path.Base,
+		"brief":     brief,
+		"isWebLink": isWebLink,
+		"markdown":  s.markdown.render,
+		"view":      wording.Mesh.View,
+		"visible":   visible,
+
+		// These describe a run.
+		"ending":    ending,
+		"event":     wording.TimelineEntry,
+		"gauges":    gauges,
+		"merged":    merged,
+		"need":      need,
+		"phases":    phases,
+		"pullState": wording.PullState,
+		"pullTone":  pullTone,
+		"question":  question,
+		"relief":    wording.Relief,
+		"status":    status,
+		"tone":      tone,
+
+		// These describe an option of a start.
 		"isSwitch": func(o desk.Option) bool { return o.Kind == desk.Switch },
 		"help":     func(o desk.Option) string { return strings.ReplaceAll(o.Help, "`", "") },
 	}
@@ -58,8 +85,8 @@ func clock(t time.Time) string {
 	return t.Format("Jan 2 15:04")
 }
 
-// asks words what a waiting run asks.
-func asks(v wording.View) string {
+// question words what a waiting run asks.
+func question(v wording.View) string {
 	switch gate := v.Wait.Gate; gate {
 	case "":
 		return "The driver has a question"
@@ -84,15 +111,19 @@ func need(n desk.Need) string {
 // ending words how a run has ended, as a heading.
 func ending(v wording.View) string {
 	return cmp.Or(map[run.Outcome]string{
-		run.Completed: "Completed", run.Partial: "Partly done", run.Blocked: "Blocked", run.NeedsHuman: "Stopped for a person",
-		run.OutOfBudget: "Out of budget", run.Cancelled: "Cancelled",
+		run.Completed:   "Completed",
+		run.Partial:     "Partly done",
+		run.Blocked:     "Blocked",
+		run.NeedsHuman:  "Stopped for a person",
+		run.OutOfBudget: "Out of budget",
+		run.Cancelled:   "Cancelled",
 	}[v.Outcome], "Failed")
 }
 
-// standing returns the one word for where a run stands.
-func standing(v wording.View) string { return cmp.Or(string(v.Outcome), string(v.State)) }
+// status returns a run's state or, once it has ended, its outcome.
+func status(v wording.View) string { return cmp.Or(string(v.Outcome), string(v.State)) }
 
-// tone returns the class that colors where a run stands.
+// tone returns the CSS class that colours a run's status.
 func tone(v wording.View) string {
 	switch p := v.Pull; {
 	case p != nil && p.Revising != "" && (v.State == run.Following || v.Outcome == run.Completed):
@@ -126,10 +157,10 @@ func pullTone(p desk.Pull) string {
 	}
 }
 
-// A step is one phase of the factory's, as a run has or has not come to it.
+// A step is one of the feature skill's phases, and whether a run has reached it.
 type step struct {
 	Phase factory.Phase
-	Class string // "done", "now" or ""
+	Class string // It is "done" or "now", or empty for a phase that is still to come.
 }
 
 func phases(v wording.View) (steps []step) {
@@ -146,6 +177,7 @@ func phases(v wording.View) (steps []step) {
 	return steps
 }
 
+// merged counts the slices that have been merged.
 func merged(all []factory.Slice) (n int) {
 	for _, s := range all {
 		if s.Status == "merged" {
@@ -158,20 +190,21 @@ func merged(all []factory.Slice) (n int) {
 // A gauge is what a run has spent against one of its caps.
 type gauge struct {
 	Name, Spent string
-	Cap         string // "" is none
-	Unit        string // follows both, if they do not say what they count
+	Cap         string // It is empty if there is no cap.
+	Unit        string // It follows both figures, if they do not say what they count.
 	Percent     int
 }
 
 func newGauge[T int | float64 | time.Duration](name string, spent, limit T, word func(T) string) gauge {
 	g := gauge{Name: name, Spent: word(spent)}
 	if limit > 0 {
-		g.Cap, g.Percent = word(limit), int(min(100*float64(spent)/float64(limit), 100))
+		g.Cap = word(limit)
+		g.Percent = int(min(100*float64(spent)/float64(limit), 100))
 	}
 	return g
 }
 
-// costGauge shows no cap beside a spend that the cap does not count.
+// costGauge returns the gauge of cost. It shows no cap if none of the run's calls has a price, since the cap counts none.
 func costGauge(spent desk.Amounts, limit float64) gauge {
 	if spent.Cost == 0 && spent.Unpriced > 0 {
 		limit = 0
@@ -181,7 +214,7 @@ func costGauge(spent desk.Amounts, limit float64) gauge {
 	return g
 }
 
-// gauges returns a run's, with cost and time first.
+// gauges returns a run's gauges, with cost and time first.
 func gauges(v wording.View) []gauge {
 	spent, limit := v.Spent, v.Budget
 	return []gauge{

@@ -1,12 +1,12 @@
 // This script updates the page in place, and sends its forms without leaving it.
 // The server renders everything; without the script, the same forms and a reload do the same.
 
-const pause = 2000; // between two updates, in milliseconds
-const hiddenPause = 20000; // a tab that is not looked at only keeps the count in its title
+const interval = 2000; // This many milliseconds pass between two updates.
+const hiddenInterval = 20000; // A hidden tab only needs to keep the count in its title.
 
 const byID = (id) => document.getElementById(id);
-const drafts = new Map(); // what has been typed and not sent, by the id of its field
-let turn = 0; // rises with each request, so that a late answer cannot undo a newer one
+const drafts = new Map(); // This holds what has been typed and not sent, by the id of its field.
+let turn = 0; // It rises with each request, so that a late answer cannot undo a newer one.
 let sending = false;
 let timer, receiptTimer;
 
@@ -34,8 +34,8 @@ async function load(options) {
 
 const hasDraft = (node) => [...(node.querySelectorAll?.("textarea") ?? [])].some((field) => drafts.get(field.id));
 
-// morph makes a node like a fresh one, and touches only what differs. What is the reader's stays:
-// forms with their text and their key, open details, and a gate's evidence.
+// morph makes a node like a fresh one, and touches only what differs. It leaves alone what the reader
+// is using: forms with their text and their key, open details, and a gate's evidence.
 function morph(node, fresh) {
 	if (node.nodeType !== Node.ELEMENT_NODE) {
 		if (node.nodeValue !== fresh.nodeValue) node.nodeValue = fresh.nodeValue;
@@ -66,6 +66,7 @@ function morph(node, fresh) {
 	}
 }
 
+// adopt makes the page like a fresh document, and keeps the reader's drafts and focus.
 function adopt(fresh) {
 	const focused = document.activeElement;
 	document.title = fresh.title;
@@ -80,8 +81,8 @@ function adopt(fresh) {
 	byID("moved").hidden = true;
 }
 
-// update brings the page up to date. It never swaps the gate under a reader's
-// eyes, where a click meant for one showing could approve the next, unless they ask.
+// update brings the page up to date. It replaces a gate only if the reader has asked for that,
+// since a click meant for one gate could otherwise approve the next.
 async function update({ asked = false } = {}) {
 	clearTimeout(timer);
 	const { live, showing } = byID("page").dataset;
@@ -98,9 +99,10 @@ async function update({ asked = false } = {}) {
 		if (mine !== turn) return;
 		say("trouble", error.message);
 	}
-	timer = setTimeout(update, document.hidden ? hiddenPause : pause);
+	timer = setTimeout(update, document.hidden ? hiddenInterval : interval);
 }
 
+// send posts a form, and shows the page that comes back without a reload.
 async function send(form, submitter) {
 	sending = true;
 	turn++;
@@ -126,7 +128,8 @@ async function send(form, submitter) {
 		if (again) form.replaceWith(document.importNode(again, true));
 		// Only an answer that was taken or refused is a reason to leave the gate that was being read.
 		const { showing } = byID("page").dataset;
-		if (showing === "0" || form.elements.seq || !again || showing === fresh.getElementById("page").dataset.showing) adopt(fresh);
+		const sameGate = showing === fresh.getElementById("page").dataset.showing;
+		if (showing === "0" || form.elements.seq || !again || sameGate) adopt(fresh);
 		(byID(form.id) ?? byID("stray"))?.querySelector("[role=alert]")?.focus();
 	} catch (error) {
 		say("trouble", `${error.message} Your command may not have been carried out; it is safe to send it again.`);
@@ -134,7 +137,7 @@ async function send(form, submitter) {
 		sending = false;
 		form.ariaBusy = null;
 		clearTimeout(timer);
-		timer = setTimeout(update, pause / 4);
+		timer = setTimeout(update, interval / 4);
 	}
 }
 
@@ -172,4 +175,4 @@ if (address.searchParams.has("done")) {
 	history.replaceState(null, "", address);
 	showReceipt(byID("receipt").textContent);
 }
-timer = setTimeout(update, pause);
+timer = setTimeout(update, interval);

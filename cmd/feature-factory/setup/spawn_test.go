@@ -33,7 +33,7 @@ logging:
 # the end
 `
 
-func TestRecipeKeepsTheUsersFile(t *testing.T) {
+func TestEnablingSpawnKeepsTheUsersFile(t *testing.T) {
 	t.Parallel()
 	for name, before := range map[string]string{
 		"commented":     commented,
@@ -42,20 +42,22 @@ func TestRecipeKeepsTheUsersFile(t *testing.T) {
 		"only comments": "# nothing yet",
 		"bare document": "# start\n---\n",
 		"null spawn":    "daemon:\n  spawn: # later\n",
-		"as dumped":     "daemon:\n  auth_token: null\n  spawn:\n    allowed_paths: [] # none\n    commands: {}\n    profiles: {}\n",
-		"flow":          "{daemon: {spawn: {commands: {pi: 'cd /x && pi'}, profiles: {pi: {fast: {args: [-f]}}}}}}",
+		"as dumped": "daemon:\n  auth_token: null\n  spawn:\n" +
+			"    allowed_paths: [] # none\n    commands: {}\n    profiles: {}\n",
+		"flow": "{daemon: {spawn: {commands: {pi: 'cd /x && pi'}, profiles: {pi: {fast: {args: [-f]}}}}}}",
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			m := newMachine(t)
 			m.write(repowireFile, before)
-			original, own := m.snapshot(m.home), m.repowire().scalar(piCommand)
+			original := m.snapshot(m.home)
+			own := m.repowire().scalar(piCommand)
 			comments := regexp.MustCompile(`#[^\r\n]*`).FindAllString(before, -1)
 
 			if out := m.setup(); strings.Contains(out, "s3cret") {
 				t.Errorf("showed a secret:\n%s", out)
 			}
-			m.must(RecipeInstalled(m.getenv, m.binary))
+			m.must(CheckSpawn(m.getenv, m.binary))
 			m.contains(m.snapshot(m.home)[repowireFile], append(comments, original[repowireFile][:10])...)
 			if m.read(repowireFile+".bak") != before {
 				t.Error("the backup differs")
@@ -77,11 +79,11 @@ func TestRecipeKeepsTheUsersFile(t *testing.T) {
 	}
 }
 
-func TestRecipeText(t *testing.T) {
+func TestSpawnSettingsAsWritten(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
 	m.binary = "/opt/my tools/feature-factory"
-	m.enter("home/work/shop") // allowed already
+	m.enter("home/work/shop") // repowire's file allows this path already.
 	m.write(repowireFile, commented)
 	m.setup()
 	const want = `# my mesh
@@ -116,7 +118,7 @@ logging:
 	}
 }
 
-func TestRecipeFollowsAMovedBinaryAndALinkedFile(t *testing.T) {
+func TestEnablingSpawnFollowsAMovedBinaryAndALinkedFile(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
 	m.write("dotfiles/repowire.yaml", commented)
@@ -124,7 +126,7 @@ func TestRecipeFollowsAMovedBinaryAndALinkedFile(t *testing.T) {
 	m.must(os.Symlink("dotfiles/repowire.yaml", m.env["REPOWIRE_CONFIG"]))
 	m.setup()
 	m.binary = "/moved/feature-factory"
-	if err := RecipeInstalled(m.getenv, m.binary); err == nil || !strings.Contains(err.Error(), "not /moved/") {
+	if err := CheckSpawn(m.getenv, m.binary); err == nil || !strings.Contains(err.Error(), "not /moved/") {
 		t.Errorf("before setup: %v", err)
 	}
 	m.setup()
@@ -135,7 +137,7 @@ func TestRecipeFollowsAMovedBinaryAndALinkedFile(t *testing.T) {
 	}
 }
 
-func TestRecipeCarriesOverLegacyCommands(t *testing.T) {
+func TestEnablingSpawnCarriesOverLegacyCommands(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
 	m.write(repowireFile, "daemon:\n  spawn:\n    allowed_commands: [claude --a, claude --b, pi -x, vim]\n")
@@ -166,19 +168,20 @@ func TestUnusableFileChangesNothing(t *testing.T) {
 	}
 }
 
-func TestRecipeInstalledNamesWhatIsMissing(t *testing.T) {
+func TestCheckSpawnNamesWhatIsMissing(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
 	spawn := map[string]any{}
+	ourProfile := map[string]any{program: map[string]any{"args": []string{profileFlag}}}
 	for _, step := range []struct {
 		want, key string
 		value     any
 	}{
 		{"does not start", "commands", map[string]string{"pi": wrap(m.binary, "pi")}},
-		{"no spawn profile", "profiles", map[string]any{"pi": map[string]any{program: map[string]any{"args": []string{profileFlag}}}}},
+		{"no spawn profile", "profiles", map[string]any{"pi": ourProfile}},
 		{"turns spawning off", "allowed_paths", []string{"/src"}},
 	} {
-		if err := RecipeInstalled(m.getenv, m.binary); err == nil || !strings.Contains(err.Error(), step.want) {
+		if err := CheckSpawn(m.getenv, m.binary); err == nil || !strings.Contains(err.Error(), step.want) {
 			t.Errorf("got %v, want %s", err, step.want)
 		}
 		spawn[step.key] = step.value
@@ -186,7 +189,7 @@ func TestRecipeInstalledNamesWhatIsMissing(t *testing.T) {
 		m.must(err)
 		m.write(repowireFile, string(data))
 	}
-	m.must(RecipeInstalled(m.getenv, m.binary))
+	m.must(CheckSpawn(m.getenv, m.binary))
 	m.setup()
 	m.write(repowireFile, m.read(repowireFile)+"# edited\n")
 	m.undo()

@@ -15,8 +15,13 @@ import (
 	"feature-factory/profiles"
 )
 
-// The settings of repowire that the recipe reads or writes. It borrows the pi
-// backend because repowire will not load a file that names a backend it lacks.
+// This file edits repowire's configuration so that it can spawn the service.
+//
+// repowire will not load a file that names a backend it lacks, so the service is spawned as a pi agent.
+// The pi command is put behind this program's dispatch, and a spawn profile adds a flag by which
+// dispatch knows that the service is meant.
+
+// These are the settings of repowire's that are read or written.
 const (
 	commands       = "daemon.spawn.commands"
 	legacyCommands = "daemon.spawn.allowed_commands"
@@ -27,9 +32,9 @@ const (
 
 const restartNote = "repowire reads its spawn settings when it starts: restart its daemon after this change."
 
-// additions are the parts of the recipe that repowire's file did not have.
+// additions are the spawn settings that repowire's file did not have before setup.
 type additions struct {
-	Command bool     `json:"command"` // there was no pi command
+	Command bool     `json:"command"` // There was no pi command.
 	Profile bool     `json:"profile"`
 	Paths   []string `json:"paths"`
 }
@@ -38,8 +43,8 @@ type additions struct {
 // repositories. repowire tells the spawner that the peer has the folder's name.
 func SpawnDir(paths config.Paths) string { return filepath.Join(paths.State, "spawn", program) }
 
-// RecipeInstalled says what keeps repowire from spawning binary, if anything does.
-func RecipeInstalled(getenv func(string) string, binary string) error {
+// CheckSpawn returns an error that says what keeps repowire from spawning binary, if anything does.
+func CheckSpawn(getenv func(string) string, binary string) error {
 	d, err := readDocument(repowire.ConfigPath(getenv))
 	if err != nil {
 		return err
@@ -62,8 +67,8 @@ func RecipeInstalled(getenv func(string) string, binary string) error {
 	return refusal.New("%s: %s", d.path, cause).Then("Run `%s setup`, and restart repowire's daemon.", program)
 }
 
-// recipe plans the spawn folder and the edit to repowire's configuration.
-func (p *plan) recipe(repos []string) error {
+// enableSpawn plans the spawn folder and the edit to repowire's configuration.
+func (p *plan) enableSpawn(repos []string) error {
 	dir := SpawnDir(p.paths)
 	const explanation = "A pi spawn in this folder starts feature-factory, for its configured repositories.\n"
 	if err := p.provide(filepath.Join(dir, marker), []byte(explanation), "marks the folder to spawn in"); err != nil {
@@ -74,7 +79,7 @@ func (p *plan) recipe(repos []string) error {
 		return err
 	}
 
-	added := p.record.Recipe
+	added := p.record.Spawn
 	edits := carryOverLegacy(d)
 	current := d.scalar(piCommand)
 	if dispatcher, own := unwrap(current, p.Binary); dispatcher != p.Binary {
@@ -105,7 +110,7 @@ func (p *plan) recipe(repos []string) error {
 		if err := p.record.write(d.file, data); err != nil {
 			return err
 		}
-		p.record.Recipe = added
+		p.record.Spawn = added
 		return nil
 	})
 	p.note(restartNote)
@@ -138,21 +143,21 @@ func (p *plan) within(root, path string) bool {
 	return filepath.IsAbs(root) && err == nil && filepath.IsLocal(rel)
 }
 
-// removeRecipe plans to pick the recipe out of a file that has changed since
-// setup. One that has not is put back whole, with the other files.
-func (p *plan) removeRecipe() error {
+// disableSpawn plans to take setup's additions out of repowire's configuration, if the user has edited
+// that since. If not, [plan.revertFiles] puts the file back whole.
+func (p *plan) disableSpawn() error {
 	d, err := readDocument(repowire.ConfigPath(p.Getenv))
 	if err != nil {
 		return err
 	}
-	if _, ok := p.record.original(d.file); ok {
+	if _, revertible := p.record.original(d.file); revertible {
 		p.note(restartNote)
 		return nil
 	}
 	delete(p.record.Files, d.path)
 
 	var edits []string
-	added := p.record.Recipe
+	added := p.record.Spawn
 	if dispatcher, own := unwrap(d.scalar(piCommand), p.Binary); dispatcher != "" {
 		if added.Command && own == "pi" {
 			d.remove(piCommand)

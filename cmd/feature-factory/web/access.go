@@ -11,14 +11,21 @@ import (
 )
 
 const (
+	// policy is the Content-Security-Policy of every response.
 	policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 	// maxForm leaves room for the longest text that a run takes, escaped, so that the desk is the one to refuse it.
 	maxForm = 2 << 20
 )
 
-// guard lets through only the requests that this server's own pages could have made.
-func (s *Server) guard(next http.Handler) http.Handler {
+// These are the answers to a request that is turned away.
+const (
+	wrongHost = "This page answers only at 127.0.0.1 or localhost. From another machine, reach it through ssh -L."
+	noToken   = "Open the link that `feature-factory web` has printed. It has a new one each time it starts."
+)
+
+// authorize lets through only the requests that this server's own pages could have made.
+func (s *Server) authorize(next http.Handler) http.Handler {
 	next = http.NewCrossOriginProtection().Handler(http.MaxBytesHandler(next, maxForm))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()
@@ -35,14 +42,17 @@ func (s *Server) guard(next http.Handler) http.Handler {
 		name := "feature-factory-" + host.Port()
 		switch cookie, err := r.Cookie(name); {
 		case !slices.Contains([]string{"127.0.0.1", "localhost", "::1"}, strings.ToLower(host.Hostname())):
-			http.Error(w, "This page answers only at 127.0.0.1 or localhost. From another machine, reach it through ssh -L.", http.StatusMisdirectedRequest)
+			http.Error(w, wrongHost, http.StatusMisdirectedRequest)
 		case r.Method == http.MethodGet && s.isToken(r.URL.Query().Get("token")):
-			http.SetCookie(w, &http.Cookie{Name: name, Value: s.token, Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode})
-			// After a redirect the visit would still count as another site's, and lack the strict cookie.
+			http.SetCookie(w, &http.Cookie{
+				Name: name, Value: s.token, Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode,
+			})
+			// A page forwards the browser, because after a redirect the visit would
+			// still count as coming from another site, and so lack the strict cookie.
 			h.Set("Content-Type", "text/html; charset=utf-8")
 			fmt.Fprint(w, forwardTo("/"))
 		case err != nil || !s.isToken(cookie.Value):
-			http.Error(w, "Open the link that `feature-factory web` has printed. It has a new one each time it starts.", http.StatusUnauthorized)
+			http.Error(w, noToken, http.StatusUnauthorized)
 		default:
 			next.ServeHTTP(w, r)
 		}
@@ -55,6 +65,7 @@ func (s *Server) isToken(text string) bool {
 
 // forwardTo returns a page that gives its place in the browser's history to another.
 func forwardTo(address string) string {
-	return fmt.Sprintf(`<!doctype html><meta name="color-scheme" content="light dark"><meta http-equiv="refresh" content="0; url=%s">`+
+	return fmt.Sprintf(`<!doctype html><meta name="color-scheme" content="light dark">`+
+		`<meta http-equiv="refresh" content="0; url=%s">`+
 		`<title>feature-factory</title><a href="%[1]s">Open feature-factory</a>`, html.EscapeString(address))
 }
