@@ -35,8 +35,8 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"feature-factory": main})
 }
 
-// shortScripts are the scripts that run under -short. They cover usage, one whole run and its gates.
-var shortScripts = []string{"testdata/script/usage.txtar", "testdata/script/gates.txtar"}
+// shortScripts are the scripts that run under -short. They cover usage, whole runs and gates.
+var shortScripts = []string{"testdata/script/usage.txtar", "testdata/script/run.txtar", "testdata/script/gates.txtar"}
 
 // TestScripts runs each script in a repository named shop, with a home of its
 // own, no mesh, and a simulated Prime that plays the script's prime.json.

@@ -31,7 +31,8 @@ func (c *checker) checkMesh(ctx context.Context) []Finding {
 	if err != nil {
 		cause := redact.From([]string{"TOKEN=" + ep.Token}).Hide(err.Error())
 		return t.fail(refusal.New("no repowire daemon answers at %s: %s", ep.URL, cause).
-			Then("Start it with `repowire serve`, or give its URL as mesh in config.yaml."))
+			Then("Start it with `repowire serve`, or give its URL as mesh in config.yaml. " +
+				"Only asks from the mesh need it: the shell, MCP and the web page work without."))
 	}
 	return append(t.ok("repowire at %s, version %s", ep.URL, version), c.checkName(peers)...)
 }
