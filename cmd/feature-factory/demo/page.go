@@ -59,10 +59,11 @@ Answer the gates, or start a run. Ctrl-C ends the demo and deletes the repositor
 			fmt.Fprintf(s.out, "Open the link yourself: %v\n", err)
 		}
 	}
-	if err := g.Wait(); ctx.Err() == nil {
-		return err
+	err = g.Wait()
+	if ctx.Err() != nil {
+		return nil // Ctrl-C is how this demo ends.
 	}
-	return nil
+	return err
 }
 
 // setScene starts a run for each part, and returns how many gates of each run to approve.

@@ -33,7 +33,7 @@ func (c *checker) checkToken(ctx context.Context, repo target) []Finding {
 		return t.fail(err)
 	}
 	if origin.URL == "" {
-		return t.ok("there is one, but it was sent nowhere to be tried, since only a repository's origin says which host it is for")
+		return t.ok("there is one, but it was sent nowhere to be tried, since only a repository's origin names its host")
 	}
 	host, token, err := hostAndToken(where, repo.env)
 	if err != nil {

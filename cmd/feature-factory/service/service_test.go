@@ -150,7 +150,8 @@ func TestGoldenUnits(t *testing.T) {
 	command := []string{"/opt/" + oddName + "/feature-factory", "serve", "--configured"}
 	env := []variable{{"PATH", "/usr/bin:/opt/" + oddName}, {"XDG_STATE_HOME", "/state"}}
 	for name, m := range map[string]manager{unit: systemd{}, label + ".plist": launchd{"/state/service.log"}} {
-		got, path := m.render(command, env), filepath.Join("testdata", name)
+		got := m.render(command, env)
+		path := filepath.Join("testdata", name)
 		if *update {
 			must(t, os.WriteFile(path, got, 0o644))
 		}

@@ -66,7 +66,8 @@ func TestOnlyYesChangesAnything(t *testing.T) {
 	if _, err := m.try(Options{In: strings.NewReader("")}); err == nil || !strings.Contains(err.Error(), "--yes") {
 		t.Errorf("without an answer: %v", err)
 	}
-	if files, calls := m.snapshot(m.home), m.calls(); len(files) != 1 || calls != "" {
+	files := m.snapshot(m.home)
+	if calls := m.calls(); len(files) != 1 || calls != "" {
 		t.Errorf("made %v, and ran %q", files, calls)
 	}
 	m.run(Options{In: strings.NewReader(" Y\r\n")})

@@ -113,7 +113,8 @@ func renderInert(w io.Writer, source []byte, node ast.Node, entering bool, rc re
 
 // writeLink writes a link's opening tag when its node is entered, and its closing tag when the node is left.
 func writeLink(w io.Writer, address string, entering bool) {
-	switch escaped := template.HTMLEscapeString(address); {
+	escaped := template.HTMLEscapeString(address)
+	switch {
 	case entering && isWebLink(address):
 		fmt.Fprintf(w, `<a href="%s" title="%[1]s" rel="noreferrer">`, escaped)
 	case entering:
