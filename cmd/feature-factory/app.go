@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"feature-factory/cmd/feature-factory/config"
 	"feature-factory/cmd/feature-factory/control"
 	"feature-factory/cmd/feature-factory/service"
 	"feature-factory/mesh/repowire"
@@ -20,13 +19,15 @@ import (
 	"feature-factory/prime/supervisor"
 )
 
-// An app is what every command has to work with.
+// An app is the standard streams, which every command is given.
 type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 }
 
-func jsonFlag(flags *pflag.FlagSet) *bool { return flags.Bool("json", false, "print JSON") }
+const jsonHelp = "print JSON"
+
+func jsonFlag(flags *pflag.FlagSet) *bool { return flags.Bool("json", false, jsonHelp) }
 
 func (a *app) printJSON(v any) error {
 	enc := json.NewEncoder(a.stdout)
@@ -35,20 +36,25 @@ func (a *app) printJSON(v any) error {
 	return enc.Encode(v)
 }
 
-func (a *app) printJSONLine(v any) error {
-	enc := json.NewEncoder(a.stdout)
+func (a *app) printJSONLine(v any) error { return writeJSONLine(a.stdout, v) }
+
+func writeJSONLine(w io.Writer, v any) error {
+	enc := json.NewEncoder(w)
 	enc.SetEscapeHTML(false)
 	return enc.Encode(v)
 }
 
-// reader returns a client that reads the journal itself when no service runs.
+// reader returns a client that never starts a service. When none runs, it reads the journal itself.
 func reader() (*control.Client, error) {
 	paths, err := preparedPaths()
 	if err != nil {
 		return nil, err
 	}
 	dir, err := os.Getwd()
-	return &control.Client{Socket: paths.Control(), Version: version(), Dir: dir, Role: localRole(), Standby: standbyDesk}, err
+	if err != nil {
+		return nil, err
+	}
+	return &control.Client{Socket: paths.Control(), Version: version(), Dir: dir, Role: localRole(), Standby: standbyDesk}, nil
 }
 
 // localRole returns this process's role, which is the operator's unless a run has started it.
@@ -59,8 +65,8 @@ func localRole() desk.Role {
 	return desk.Operator
 }
 
-// standbyDesk opens the desk that stands in for the service. For what is vital it
-// depends on neither the settings nor the journal.
+// standbyDesk opens a desk in this process, to answer a call while the service does not.
+// For a vital call, such as a cancel, it does so even if the settings or the journal cannot be read.
 func standbyDesk(ctx context.Context, need control.Need) (desk.Desk, error) {
 	s, err := loadSettings()
 	if err != nil && (!need.Vital || s.paths.State == "") {
@@ -85,26 +91,26 @@ func standbyDesk(ctx context.Context, need control.Need) (desk.Desk, error) {
 // commander returns a client that starts the service when none runs.
 func commander() (*control.Client, error) {
 	c, err := reader()
-	if err == nil && c.Role != desk.Insider { // a service that a run started would end with it
-		c.Start = func() error {
-			return startService(func(paths config.Paths) []string { return inheritance(paths, c.Env != nil) })
+	if err != nil {
+		return nil, err
+	}
+	if c.Role == desk.Insider { // A service that a run had started would be ended with that run.
+		return c, nil
+	}
+	c.Start = func() error {
+		if c.Env != nil {
+			return startService(withoutSecrets)
 		}
+		return startService(withKnownSecrets)
 	}
-	return c, err
-}
-
-// clientFor returns a [reader] for what only reads, and otherwise a [commander].
-func clientFor(reads bool) (*control.Client, error) {
-	if reads {
-		return reader()
-	}
-	return commander()
+	return c, nil
 }
 
 // startService starts a service that outlives this process. It serves the mesh
-// only the configured repositories, whatever this one's directory is.
-func startService(env func(config.Paths) []string) error {
-	s, err := loadSettings() // a mistake there is better told now than left in the log
+// only the configured repositories, whatever this process's directory is.
+func startService(env environmentRule) error {
+	// A mistake in the settings is reported here, where the user sees it, and not only in the service's log.
+	s, err := loadSettings()
 	if err == nil {
 		_, err = repowire.Discover(s.Mesh, os.Getenv)
 	}

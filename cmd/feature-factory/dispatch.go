@@ -98,12 +98,12 @@ func answerOpening(ctx context.Context, dir, text string, watchStart func() erro
 	}
 	client.Dir = dir
 	client.Role = desk.Stranger
-	command := ask.Unattended(ask.Read(text, info.Name))
-	reply, err := client.Do(ctx, command)
+	reading := ask.Read(text, info.Name).Unattended()
+	reply, err := reading.Submit(func(c desk.Command) (desk.Reply, error) { return client.Do(ctx, c) })
 	if err != nil {
-		return wording.Failure(command.Verb, err)
+		return wording.Unanswered(reading, err)
 	}
-	answer := wording.Mesh.Reply(command, reply)
+	answer := wording.Mesh.Answer(reading, reply)
 	if len(reply.Admissions) > 0 {
 		answer += "\nThe spawner is not known, so it will not be told the result. Any peer can ask: result RUN"
 	}

@@ -23,7 +23,7 @@ var mayNotImport = map[string][]string{
 	"prime/guard": {"prime/journal", "prime/supervisor"},
 	// The rest only parse, word or decide, or serve those that do.
 	"mesh/ask":         {"mesh/"},
-	"mesh/wording":     {"mesh/", "prime/github"},
+	"mesh/wording":     {"mesh/peer", "mesh/repowire", "prime/github"},
 	"prime/run":        {"prime/journal", "prime/guard", "prime/github"},
 	"prime/pull":       {"prime/github", "prime/run"},
 	"prime/pullreader": {"prime/run"},

@@ -52,7 +52,11 @@ func runCommand(row desk.Row) command {
 				if sawDashes(flags) {
 					text = "-- " + text
 				}
-				return startRuns(ctx, a, ask.ReadRequest(text, options), output)
+				request := ask.ReadRequest(text, options)
+				if err := request.Err(); err != nil {
+					return err
+				}
+				return startRuns(ctx, a, request.Command, output)
 			}
 		},
 	}
@@ -148,15 +152,12 @@ func areSeveralIdeas(words []string) bool {
 
 // onlyReferences reports whether words name tickets and say nothing else.
 func onlyReferences(words []string) bool {
-	c := ask.ReadRequest(strings.Join(words, " "), run.Options{})
+	c := ask.ReadRequest(strings.Join(words, " "), run.Options{}).Command
 	return len(c.References) > 0 && c.Text == ""
 }
 
 // startRuns carries out a command that makes runs, and watches them to their end unless it is to detach.
 func startRuns(ctx context.Context, a *app, c desk.Command, output outputOptions) error {
-	if c.Verb == desk.Garbled {
-		return &refusal.Error{Cause: c.Why}
-	}
 	reply, err := a.do(ctx, c)
 	if err != nil {
 		return err

@@ -27,11 +27,10 @@ import (
 	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/supervisor"
-	"feature-factory/prime/util/resident"
 	"feature-factory/prime/util/sleep"
 )
 
-// serveOptions are the flags of serve, which beat the configuration.
+// serveOptions are the flags of serve, which take precedence over config.yaml.
 type serveOptions struct {
 	repos, skills             []string
 	name, circle, mesh, prime string
@@ -41,17 +40,19 @@ type serveOptions struct {
 
 func serveCommand() command {
 	return command{
-		name: "serve", usage: "[options]", summary: "Join the mesh and supervise runs",
+		name:     "serve",
+		usage:    "[options]",
+		summary:  "Run the service in this terminal, and join the repowire mesh",
 		examples: []string{"serve", "serve --repo ~/src/shop --repo ~/src/billing --max-runs 4"},
 		setup: func(flags *pflag.FlagSet) action {
 			var o serveOptions
 			flags.StringArrayVar(&o.repos, "repo", nil, "serve the repository at `PATH`; may be repeated (default: this one)")
-			flags.BoolVar(&o.configured, "configured", false, "serve the configured repositories only")
-			flags.BoolVar(&o.wait, "wait", false, "if a service is running, wait to take its place, and hand it nothing")
-			flags.StringVar(&o.name, "name", "", "the peer's `NAME` (default feature-factory)")
-			flags.StringVar(&o.circle, "circle", "", "the `CIRCLE` to join")
+			flags.BoolVar(&o.configured, "configured", false, "serve only the repositories in config.yaml")
+			flags.BoolVar(&o.wait, "wait", false, "if a service is running, wait until it ends, and then take its place")
+			flags.StringVar(&o.name, "name", "", "join the mesh as `NAME` (default feature-factory)")
+			flags.StringVar(&o.circle, "circle", "", "join this `CIRCLE` of the mesh")
 			flags.StringVar(&o.mesh, "mesh", "", "the repowire daemon's `URL` (default: as repowire is configured)")
-			flags.StringVar(&o.prime, "prime", "", "Prime Agent's `EXE` (default prime-agent)")
+			flags.StringVar(&o.prime, "prime", "", "run Prime Agent from `EXE` (default prime-agent)")
 			flags.StringArrayVar(&o.skills, "skill", nil, "give runs the skill at `PATH`; may be repeated")
 			flags.IntVar(&o.maxRuns, "max-runs", 0, "work on `N` runs at once (default 2)")
 			return func(ctx context.Context, a *app, args []string) error {
@@ -74,13 +75,14 @@ func serveCommand() command {
 	}
 }
 
+// serve runs the service until ctx is done. If one is running already, it hands that its repositories and returns.
 func serve(ctx context.Context, a *app, o serveOptions) error {
 	// A write to a log whose reader has gone would end the process. The signal is
 	// caught and not ignored, because the runs' processes would inherit an ignored one.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	log, flush := screen.Logger(a.stderr)
 	defer flush()
-	slog.SetDefault(log) // for libraries, such as net/http
+	slog.SetDefault(log) // Libraries such as net/http log there.
 
 	live, err := openSettings(o.override)
 	if err != nil {
@@ -88,8 +90,9 @@ func serve(ctx context.Context, a *app, o serveOptions) error {
 	}
 	s := live.current().settings
 	cfg := s.supervisorConfig()
-	cfg.Log, cfg.Reload = log, live.reload
-	extra, err := o.extraRepos(len(cfg.Repos) > 0)
+	cfg.Log = log
+	cfg.Reload = live.reload
+	extra, err := o.extraRepos(cfg.Repos)
 	if err != nil {
 		return err
 	}
@@ -101,27 +104,17 @@ func serve(ctx context.Context, a *app, o serveOptions) error {
 		log.Info("another service is running; this one takes its place when it ends")
 		for supervisor.IsHeld(s.paths.State) {
 			if sleep.For(ctx, time.Second) != nil {
-				return nil // it was stopped while it waited
+				return nil // It was stopped while it waited.
 			}
 		}
 	}
 
-	// A service that holds the lock but does not answer is just starting, or just stopping.
-	slow := time.AfterFunc(control.Patience/2, func() { log.Warn("not started yet: another service may hold " + s.paths.State + " without answering") })
-	sup, err := backoff.Retry(ctx, func() (*supervisor.Supervisor, error) {
-		sup, err := supervisor.Open(cfg)
-		if errors.Is(err, supervisor.ErrRunning) {
-			if err = handOver(ctx, a, s, extra); errors.Is(err, control.ErrNoService) {
-				return nil, supervisor.ErrRunning
-			}
-		}
-		return sup, backoff.Permanent(err)
-	}, backoff.WithBackOff(backoff.NewConstantBackOff(20*time.Millisecond)), backoff.WithMaxElapsedTime(30*time.Second))
-	if slow.Stop(); sup == nil {
+	sup, err := openOrHandOver(ctx, cfg, func() error { return handOver(ctx, a, s, extra) })
+	if sup == nil {
 		return err
 	}
 	defer sup.Close()
-	if err := recordSecretNames(s.paths); err != nil { // a full disk must not keep it from holding the caps
+	if err := recordSecretNames(s.paths); err != nil { // A full disk must not keep the service from holding the caps.
 		log.Warn("cannot note the names of its secrets, so a service that takes its place may lack them", "error", err)
 	}
 	if err := cmp.Or(service.NoteStart(s.paths), sup.Serve(extra...)); err != nil {
@@ -130,10 +123,37 @@ func serve(ctx context.Context, a *app, o serveOptions) error {
 	return openDoors(ctx, sup, live, log)
 }
 
+// openOrHandOver opens the supervisor. If another service has the state directory, it calls handOver
+// instead, and returns no supervisor. A service that has the directory but does not answer is
+// just starting or just stopping, so then both are tried again.
+func openOrHandOver(ctx context.Context, cfg supervisor.Config, handOver func() error) (*supervisor.Supervisor, error) {
+	warning := time.AfterFunc(control.Patience/2, func() {
+		cfg.Log.Warn("not started yet: another service may hold " + cfg.StateDir + " without answering")
+	})
+	defer warning.Stop()
+	try := func() (*supervisor.Supervisor, error) {
+		sup, err := supervisor.Open(cfg)
+		if !errors.Is(err, supervisor.ErrRunning) {
+			return sup, backoff.Permanent(err)
+		}
+		err = handOver()
+		if errors.Is(err, control.ErrNoService) {
+			return nil, supervisor.ErrRunning
+		}
+		return nil, backoff.Permanent(err)
+	}
+	return backoff.Retry(ctx, try,
+		backoff.WithBackOff(backoff.NewConstantBackOff(20*time.Millisecond)), backoff.WithMaxElapsedTime(30*time.Second))
+}
+
+// override lays the flags that were given over the settings.
 func (o serveOptions) override(s *settings) {
-	s.Name, s.Circle, s.Mesh = cmp.Or(o.name, s.Name), cmp.Or(o.circle, s.Circle), cmp.Or(o.mesh, s.Mesh)
+	s.Name = cmp.Or(o.name, s.Name)
+	s.Circle = cmp.Or(o.circle, s.Circle)
+	s.Mesh = cmp.Or(o.mesh, s.Mesh)
 	s.MaxRuns = cmp.Or(o.maxRuns, s.MaxRuns)
-	if s.Prime = cmp.Or(o.prime, s.Prime); strings.Contains(s.Prime, "/") {
+	s.Prime = cmp.Or(o.prime, s.Prime)
+	if strings.Contains(s.Prime, "/") {
 		s.Prime = absolute(s.Prime)
 	}
 	if len(o.skills) > 0 {
@@ -141,10 +161,13 @@ func (o serveOptions) override(s *settings) {
 	}
 }
 
-// absolute fixes a path against the working directory, since runs have another.
+// absolute resolves a path against the working directory, since runs have another.
 func absolute(path string) string {
-	abs, _ := filepath.Abs(path) // "" without a working directory, and then the path is refused as it stands
-	return cmp.Or(abs, path)
+	abs, err := filepath.Abs(path)
+	if err != nil {
+		return path // There is no working directory, so whoever uses the path will refuse it.
+	}
+	return abs
 }
 
 func allAbsolute(paths []string) (fixed []string) {
@@ -154,11 +177,14 @@ func allAbsolute(paths []string) (fixed []string) {
 	return fixed
 }
 
-// extraRepos returns the repositories to serve besides the configured ones.
-func (o serveOptions) extraRepos(anyConfigured bool) ([]supervisor.Repo, error) {
+// extraRepos returns the repositories to serve besides the configured ones. Without --repo or --configured,
+// that is the working directory's. Being in none is an error only if there would be nothing to serve.
+func (o serveOptions) extraRepos(configured []supervisor.Repo) ([]supervisor.Repo, error) {
 	paths := o.repos
-	if _, err := factory.Root("."); len(paths) == 0 && !o.configured && (err == nil || !anyConfigured) {
-		paths = []string{"."}
+	if len(paths) == 0 && !o.configured {
+		if _, err := factory.Root("."); err == nil || len(configured) == 0 {
+			paths = []string{"."}
+		}
 	}
 	var repos []supervisor.Repo
 	for _, path := range allAbsolute(paths) {
@@ -178,11 +204,13 @@ func handOver(ctx context.Context, a *app, s settings, repos []supervisor.Repo) 
 		return err
 	}
 	info, err := client.Info(ctx)
-	if err == nil {
-		fmt.Fprintf(a.stdout, "%s is already running (pid %d), with its own flags and environment. It now serves: %s\n"+
-			"To use this shell's instead, first: feature-factory service stop\n", info.Name, info.PID, repoPaths(info.Repos))
+	if err != nil {
+		return err
 	}
-	return err
+	fmt.Fprintf(a.stdout, "%s is already running (pid %d), with its own flags and environment. It now serves: %s\n",
+		info.Name, info.PID, repoPaths(info.Repos))
+	fmt.Fprintln(a.stdout, "To use this shell's instead, first: feature-factory service stop")
+	return nil
 }
 
 func repoPaths(repos []supervisor.Repo) string {
@@ -202,40 +230,44 @@ func openDoors(ctx context.Context, sup *supervisor.Supervisor, live *liveSettin
 	logRepos(log, sup.Repos())
 
 	examiner := &doctor.Examiner{Machine: func() doctor.Machine {
-		broken := sup.Refresh()
+		configErr := sup.Refresh()
 		s := live.current()
-		return doctor.Machine{Paths: s.paths, Config: s.Config, ConfigError: broken, Launch: s.supervisorConfig()}
+		return doctor.Machine{Paths: s.paths, Config: s.Config, ConfigError: configErr, Launch: s.supervisorConfig()}
 	}}
 	defer examiner.Close()
 
-	defer time.AfterFunc(2*time.Second, resident.Trim).Stop() // by then it has joined the mesh
 	g, ctx := errgroup.WithContext(ctx)
 	g.Go(func() error {
 		sup.AwaitFirstLooks(ctx)
 		return control.Serve(ctx, listener, func() desk.Desk { return live.desk(sup) }, version(), examiner.Handler())
 	})
 	g.Go(func() error { return stayOnMesh(ctx, sup, live, log) })
-	g.Go(func() error { live.watch(ctx, sup, log); return nil })
+	g.Go(func() error {
+		live.watch(ctx, sup, log)
+		return nil
+	})
 	g.Go(func() error { return awaitEviction(ctx, sup) })
-	if err = g.Wait(); errors.Is(err, repowire.ErrKilled) {
+	err = g.Wait()
+	if errors.Is(err, repowire.ErrKilled) {
 		log.Info(err.Error())
 		err = nil
 	} else if err != nil {
-		log.Error(err.Error()) // printed in the usual way, it could wait for ever on a full pipe
+		log.Error(err.Error()) // The log never blocks, where printing the error could wait for ever on a full pipe.
 		err = exitError(exitFailure)
 	}
 	log.Info(fmt.Sprintf("stopping; the next start takes up %d unfinished runs", sup.Load().Unfinished()))
 	return err
 }
 
-// awaitEviction winds the service up if it loses its state directory before ctx is done.
+// awaitEviction waits until ctx is done, or the service has lost its state directory. In that case
+// it ends the runs, which no later service would know of, and tells their askers.
 func awaitEviction(ctx context.Context, sup *supervisor.Supervisor) error {
 	select {
 	case <-ctx.Done():
 		return nil
 	case <-sup.Evicted():
 	}
-	err := sup.WindUp(context.WithoutCancel(ctx)) // nothing else could end its runs
+	err := sup.WindUp(context.WithoutCancel(ctx)) // Even a signal must not cut this short.
 	if !errors.Is(err, supervisor.ErrRunning) {
 		awaitDeliveries(ctx, sup.Journal())
 	}
@@ -252,19 +284,23 @@ func logRepos(log *slog.Logger, repos []supervisor.Repo) {
 }
 
 // stayOnMesh runs the peer, and starts it again whenever an edit gives it another
-// name, circle or mesh. What it owes is in the journal, so this loses nothing.
+// name, circle or mesh. Its pending messages are in the journal, so this loses nothing.
 func stayOnMesh(ctx context.Context, sup *supervisor.Supervisor, live *liveSettings, log *slog.Logger) error {
 	for ctx.Err() == nil {
 		s := live.current()
 		stay, leave := context.WithCancel(ctx)
-		go func() { live.awaitMove(stay, s); leave() }()
+		go func() {
+			live.awaitMove(stay, s)
+			leave()
+		}()
 		err := peer.Run(stay, live.desk(sup), peer.Config{
 			Find:   func() (repowire.Endpoint, error) { return repowire.Discover(s.Mesh, os.Getenv) },
-			Circle: s.Circle, Path: s.paths.State,
+			Circle: s.Circle, Path: s.paths.State, Store: peer.StoreIn(sup.Journal()),
 			Policy: func() peer.Policy { return live.current().forPeer() },
 			Pace:   peer.DefaultPace(), Log: log,
 		})
-		if leave(); err != nil {
+		leave()
+		if err != nil {
 			return err
 		}
 	}
