@@ -11,7 +11,7 @@ import (
 	"feature-factory/prime/factory"
 )
 
-const configHeader = `# Settings of feature-factory. All are optional; docs/configuration.md lists them.
+const configHeader = `# Settings of feature-factory. All are optional; docs/reference/settings.md lists them.
 # An edit applies as soon as it is saved. These are some of the defaults:
 #
 # max_runs: 2
