@@ -220,7 +220,7 @@ func (s *scratch) showResult(ctx context.Context) error {
 		_, text, _ := strings.Cut(comment.Body, "\n") // The first line is a hidden marker.
 		fmt.Fprintf(s.out, "\nThe comment on the pull request:\n  %s\n", text)
 	}
-	fmt.Fprintf(s.out, "\nTimes that the model stopped with work left, and was told to go on: %d.\n", r.Spend.Used.Continuations)
+	fmt.Fprintf(s.out, "\nReminders to a model that stopped with work left: %d. ", r.Spend.Used.Continuations)
 	fmt.Fprintf(s.out, "Model calls after the end: %d. Processes left: %d.\n", wasted, len(s.prime.Live()))
 	return nil
 }
