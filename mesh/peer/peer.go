@@ -140,7 +140,7 @@ func Run(ctx context.Context, d desk.Desk, cfg Config) error {
 	leave()
 	err := <-left
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // The caller asked for the stop, so the client's error is only its echo.
+		return nil // The caller asked for the stop, so the client's error is only its echo.
 	}
 	return err
 }
