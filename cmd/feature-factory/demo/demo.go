@@ -40,24 +40,25 @@ import (
 // DefaultPace makes the demo last about twenty seconds.
 const DefaultPace = 550 * time.Millisecond
 
+// name is the demo's name on the mesh.
 const name = "feature-factory"
 
 // Options shape the demo.
 type Options struct {
-	OwnMesh bool          // join the user's mesh and wait, in place of playing an asker
-	Web     bool          // serve the page of a busy factory, in place of that
-	NoOpen  bool          // with Web: open no browser
-	Pace    time.Duration // of each simulated model call
+	OwnMesh bool          // Join the user's mesh and wait for asks, in place of playing an asker.
+	Web     bool          // Serve the page of a busy service, in place of playing an asker.
+	NoOpen  bool          // With Web, open no browser.
+	Pace    time.Duration // Each simulated model call takes this long.
 }
 
-// A scratch is the factory that the demo sets up.
+// A scratch is the service that the demo sets up, with its repository and its simulators.
 type scratch struct {
 	Options
 	log    *slog.Logger
 	out    io.Writer
 	dir    string
 	repo   string
-	origin string // the bare repository on which the simulated GitHub stands
+	origin string // This is the bare repository that the simulated GitHub serves.
 	hosted *githubsim.Repo
 	prime  *primesim.Sim
 	desk   desk.Desk
@@ -67,7 +68,7 @@ type scratch struct {
 
 // Run plays the demo, and writes what happens to out.
 func Run(ctx context.Context, out io.Writer, o Options) error {
-	dir, err := os.MkdirTemp("/tmp", "ff-demo-") // short, for the sockets
+	dir, err := os.MkdirTemp("/tmp", "ff-demo-") // The path must be short, since it will hold sockets.
 	if err != nil {
 		return err
 	}
@@ -84,10 +85,17 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 	}
 	defer hub.Close()
 	s.hosted = hub.AddRepo("example/shop", s.origin)
-	play := primesim.Play{Pace: o.Pace, Publish: true, Rules: []primesim.Rule{repair}, Mishaps: []primesim.Mishap{{At: "build-api", Kind: primesim.EndTurn}}}
-	script, settings := primesim.Script{Default: play}, supervisor.Settings{MaxRuns: 2, Repos: []supervisor.Repo{{Path: s.repo}}, Profiles: profiles.Builtin()}
+	script := primesim.Script{Default: primesim.Play{
+		Pace:    o.Pace,
+		Publish: true,
+		Rules:   []primesim.Rule{repair},
+		Mishaps: []primesim.Mishap{{At: "build-api", Kind: primesim.EndTurn}}, // The driver stops early, and is nudged.
+	}}
+	settings := supervisor.Settings{MaxRuns: 2, Repos: []supervisor.Repo{{Path: s.repo}}, Profiles: profiles.Builtin()}
 	if o.Web {
-		script, settings.MaxRuns, settings.MaxDailyCost = sceneScript(o.Pace), pageSlots, pageDailyCap
+		script = sceneScript(o.Pace)
+		settings.MaxRuns = pageSlots
+		settings.MaxDailyCost = pageDailyCap
 	}
 	if s.prime, err = primesim.Install(filepath.Join(dir, "prime"), script); err != nil {
 		return err
@@ -122,28 +130,32 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 	}
 }
 
-// runPeer keeps the factory on the mesh that find gives, until ctx is done.
+// runPeer keeps the service on the mesh that find gives, until ctx is done.
 func (s *scratch) runPeer(ctx context.Context, find func() (repowire.Endpoint, error)) error {
 	pace := peer.DefaultPace()
-	pace.Gap = 3 * s.Pace // two minutes, on the demo's scale
-	return peer.Run(ctx, s.desk, peer.Config{Find: find, Path: s.dir, Store: peer.StoreIn(s.desk.Journal()), Pace: pace, Log: s.log})
+	pace.Gap = 3 * s.Pace // This is the usual two minutes, on the demo's scale.
+	store := peer.StoreIn(s.desk.Journal())
+	return peer.Run(ctx, s.desk, peer.Config{Find: find, Path: s.dir, Store: store, Pace: pace, Log: s.log})
 }
 
 // serveOwnMesh waits for asks on the user's own mesh.
 func (s *scratch) serveOwnMesh(ctx context.Context) error {
 	find := func() (repowire.Endpoint, error) { return repowire.Discover("", os.Getenv) }
-	isRealFactory := func(p repowire.Peer) bool { return p.Name == name && p.Connected }
-	// The demo takes another name beside a real factory, or real work could be sent to the simulator.
-	if ep, err := find(); err != nil {
+	endpoint, err := find()
+	if err != nil {
 		return err
-	} else if _, peers, err := repowire.Probe(ctx, ep); err == nil && slices.ContainsFunc(peers, isRealFactory) {
+	}
+	// The demo takes another name beside a real service, or real work could be sent to the simulator.
+	isRealService := func(p repowire.Peer) bool { return p.Name == name && p.Connected }
+	if _, peers, err := repowire.Probe(ctx, endpoint); err == nil && slices.ContainsFunc(peers, isRealService) {
 		s.desk.Name = name + "-demo"
 	}
-	fmt.Fprintf(s.out, `Real:      your mesh, this program's peer and supervisor, and the git repository %s
-Simulated: Prime Agent and its model, which builds the same files whatever is asked; GitHub and its checks. The link leads nowhere.
+	fmt.Fprintf(s.out, `Real:      your mesh, this program, and the git repository %s
+Simulated: Prime Agent and its model, which builds the same files whatever is asked; GitHub and its checks.
+           The link to the pull request leads nowhere.
 
 Have one of your agents call: ask(%q, "run: --until green Export orders as CSV")
-Only the mesh reaches this demo: the MCP tools and the other commands go to your real factory.
+Only the mesh reaches this demo: the MCP tools and the other commands go to your real service.
 Ctrl-C ends the demo and deletes the repository.
 
 `, s.repo, s.desk.Name)
@@ -160,7 +172,7 @@ func (s *scratch) playAsker(ctx context.Context) error {
 		return err
 	}
 	defer daemon.Stop()
-	fmt.Fprint(s.out, `Real:      this program's peer and supervisor, a scratch git repository, and the repair's clone, verify and push.
+	fmt.Fprint(s.out, `Real:      this program, a scratch git repository, and the testing and pushing of a fix for a failed check.
 Simulated: the repowire daemon, Prime Agent and its model, GitHub and its checks. The link and the cost are made up,
            and every wait is shortened.
 
@@ -188,11 +200,15 @@ func (s *scratch) showResult(ctx context.Context) error {
 		return errors.Join(errors.New("the run did not complete"), err)
 	}
 	r := runs[0]
-	commits, err := exec.CommandContext(ctx, "git", "--git-dir", s.origin, "log", "--format=  %h %s", r.Base+".."+r.Factory.Branch).Output()
+	log := exec.CommandContext(ctx, "git", "--git-dir", s.origin, "log", "--format=  %h %s", r.Base+".."+r.Factory.Branch)
+	commits, err := log.Output()
 	if err != nil {
 		return fmt.Errorf("read the feature branch: %w", err)
 	}
 	ledger, err := s.prime.Ledger()
+	if err != nil {
+		return err
+	}
 	wasted := 0
 	for _, entry := range ledger {
 		if entry.Kind == primesim.ModelCall && entry.Waste != "" {
@@ -201,10 +217,10 @@ func (s *scratch) showResult(ctx context.Context) error {
 	}
 	fmt.Fprintf(s.out, "\nThe branch %s in %s:\n%s\n", r.Factory.Branch, s.origin, strings.TrimRight(string(commits), "\n"))
 	for _, comment := range s.hosted.Pull(1).CommentsBy(githubsim.Login) {
-		_, text, _ := strings.Cut(comment.Body, "\n") // after its hidden marker
+		_, text, _ := strings.Cut(comment.Body, "\n") // The first line is a hidden marker.
 		fmt.Fprintf(s.out, "\nThe comment on the pull request:\n  %s\n", text)
 	}
-	fmt.Fprintf(s.out, "\nNudges to a driver that stopped with work left: %d. Model calls after the end: %d. Processes left: %d.\n",
-		r.Spend.Used.Continuations, wasted, len(s.prime.Live()))
-	return err
+	fmt.Fprintf(s.out, "\nReminders to a model that stopped with work left: %d. ", r.Spend.Used.Continuations)
+	fmt.Fprintf(s.out, "Model calls after the end: %d. Processes left: %d.\n", wasted, len(s.prime.Live()))
+	return nil
 }

@@ -51,7 +51,7 @@ func TestTheGuardHoldsTheDailyCapWithTheServiceKilled(t *testing.T) {
 	})
 	r.Service.Signal(syscall.SIGTERM) // A kill in the instant of sending the notice may repeat it.
 	r.Start()
-	rig.Match(t, r.Output("status", runs["3"]), `queued: place 3; paused at the daily cap`)
+	rig.Match(t, r.Output("status", runs["3"]), `queued: place 3; suspended at the daily cap`)
 	rig.Match(t, r.Output("status", runs["4"]), `queued: place 4; the daily cap is reached`)
 	balanced()
 	r.WantPrompts(3)
@@ -62,7 +62,7 @@ func TestTheGuardHoldsTheDailyCapWithTheServiceKilled(t *testing.T) {
 		rig.AwaitAck(t, r.Alice, asks[issue], `^`+id+` completed: `)
 	}
 	log := r.Log()
-	if got := strings.Count(log, "paused at the daily cap"); got != len(working) || strings.Contains(log, "reopening") {
+	if got := strings.Count(log, "suspended at the daily cap"); got != len(working) || strings.Contains(log, "reopening") {
 		t.Errorf("the log has %d suspensions, want %d and no crash", got, len(working))
 	}
 	r.WantPrompts(7)
