@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -15,8 +14,8 @@ import (
 	"feature-factory/mesh/repowire"
 	"feature-factory/prime/agent"
 	"feature-factory/prime/desk"
+	"feature-factory/prime/offline"
 	"feature-factory/prime/run"
-	"feature-factory/prime/supervisor"
 )
 
 // An app is the standard streams, which every command is given.
@@ -54,7 +53,7 @@ func reader() (*control.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &control.Client{Socket: paths.Control(), Version: version(), Dir: dir, Role: localRole(), Standby: standbyDesk}, nil
+	return &control.Client{Socket: paths.Control(), Version: version(), Dir: dir, Role: localRole(), Offline: openOffline}, nil
 }
 
 // localRole returns this process's role, which is the operator's unless a run has started it.
@@ -65,27 +64,15 @@ func localRole() desk.Role {
 	return desk.Operator
 }
 
-// standbyDesk opens a desk in this process, to answer a call while the service does not.
-// For a vital call, such as a cancel, it does so even if the settings or the journal cannot be read.
-func standbyDesk(ctx context.Context, need control.Need) (desk.Desk, error) {
+// openOffline reads the state directory, to answer a call while the service does not. It also returns
+// the factory's name. For a vital call, such as a cancel, it does so even if the settings cannot be read.
+func openOffline(ctx context.Context, need control.Need) (*offline.Factory, string, error) {
 	s, err := loadSettings()
 	if err != nil && (!need.Vital || s.paths.State == "") {
-		return desk.Desk{}, err
+		return nil, "", err
 	}
-	sup, unread, err := supervisor.Standby(s.supervisorConfig())
-	d := desk.Desk{Supervisor: sup, Name: s.Name}
-	switch {
-	case err != nil:
-		return desk.Desk{}, err
-	case unread != nil && !need.Vital:
-		return desk.Desk{}, errors.Join(unread, sup.Close())
-	case unread != nil:
-		d.Unread = unread.Error()
-	}
-	if need.Current {
-		sup.CatchUp(ctx)
-	}
-	return d, nil
+	f, err := offline.Open(ctx, s.supervisorConfig())
+	return f, s.Name, err
 }
 
 // commander returns a client that starts the service when none runs.

@@ -53,7 +53,7 @@ func describeMachine() (doctor.Machine, error) {
 	}
 	m := doctor.Machine{Binary: binary, Version: version()}
 	m.Paths, m.PathsError = preparedPaths()
-	s := settings{paths: m.Paths, environ: os.Environ()}
+	s := fileSettings{paths: m.Paths, environ: os.Environ()}
 	if m.PathsError == nil {
 		s.Config, m.ConfigError = config.Load(s.paths.Config)
 		shell, _ := config.ReadShell(s.paths.Shell) // Doctor reads the file again, and reports a broken one.
@@ -62,6 +62,6 @@ func describeMachine() (doctor.Machine, error) {
 		}
 	}
 	m.Config = s.Config
-	m.Launch = s.supervisorConfig()
+	m.Supervisor = s.supervisorConfig()
 	return m, nil
 }

@@ -15,9 +15,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"feature-factory/mesh/wording"
+	"feature-factory/prime/admission"
 	"feature-factory/prime/agent"
 	"feature-factory/prime/factory"
-	"feature-factory/prime/supervisor"
 	"feature-factory/prime/util/shell"
 )
 
@@ -26,7 +26,7 @@ const defaultPrime = "prime-agent"
 // launchOptions are the flags of launch. They are those of launch.js, the feature skill's
 // own launcher for Prime Agent, so that a script can use either.
 type launchOptions struct {
-	supervisor.Launch
+	admission.Launch
 	cwd, prime string
 	timeoutMS  int
 }

@@ -13,6 +13,9 @@ const module = "feature-factory/"
 // wings are the top-level folders. A package may import only from its own layer and those after it.
 var wings = []string{"cmd", "skills", "mesh", "prime", "profiles"}
 
+// behindTheDesk holds the packages through which a run can be changed with no permission check.
+var behindTheDesk = []string{"prime/supervisor", "prime/runs", "prime/commands", "prime/scheduler"}
+
 // mayNotImport holds the import prefixes that a package must avoid although its layer allows them. Its tests may use them.
 var mayNotImport = map[string][]string{
 	// The mesh's client knows nothing of runs.
@@ -20,7 +23,11 @@ var mayNotImport = map[string][]string{
 	// Prime's client knows nothing of the feature skill.
 	"prime/agent": {"prime/factory", "prime/run"},
 	// The guard must work when the service cannot, so it shares nothing with it that can fail.
-	"prime/guard": {"prime/journal", "prime/supervisor"},
+	"prime/guard": {"prime/journal", "prime/runs", "prime/supervisor"},
+	// A door reaches runs only through the desk.
+	"mesh/peer":                     behindTheDesk,
+	"cmd/feature-factory/mcpserver": behindTheDesk,
+	"cmd/feature-factory/web":       behindTheDesk,
 	// The rest only parse, word or decide, or serve those that do.
 	"mesh/ask":         {"mesh/"},
 	"mesh/wording":     {"mesh/peer", "mesh/repowire", "prime/github"},

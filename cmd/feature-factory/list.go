@@ -10,7 +10,7 @@ import (
 	"feature-factory/cmd/feature-factory/screen"
 	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
-	"feature-factory/prime/supervisor"
+	"feature-factory/prime/storage"
 	"feature-factory/prime/util/clip"
 )
 
@@ -50,7 +50,7 @@ func list(ctx context.Context, a *app, c desk.Command, asJSON bool) error {
 	if reply.More > 0 || reply.Older {
 		defer fmt.Fprintf(a.stderr, "There are more than these %d; raise --limit to see them.\n", len(reply.Runs))
 	}
-	var sandboxes []supervisor.Holding
+	var sandboxes []storage.Item
 	switch {
 	case asJSON:
 		a.warnOfOutage(reply)
@@ -78,7 +78,7 @@ const (
 )
 
 // printRunTable prints the runs of a reply, and then at most limit of the sandboxes.
-func printRunTable(s *screen.Screen, reply desk.Reply, sandboxes []supervisor.Holding, limit int) {
+func printRunTable(s *screen.Screen, reply desk.Reply, sandboxes []storage.Item, limit int) {
 	if len(reply.Runs) == 0 {
 		s.Print("No runs yet. To ask for one: feature-factory run <request>")
 		return
@@ -108,7 +108,7 @@ func printRunTable(s *screen.Screen, reply desk.Reply, sandboxes []supervisor.Ho
 	}
 }
 
-func sandboxLine(sandbox supervisor.Holding) string {
+func sandboxLine(sandbox storage.Item) string {
 	shown := wording.Holding(sandbox)
 	if shown.Run == "" {
 		return shown.Path

@@ -71,7 +71,7 @@ func profilesCommand() command {
 	}
 }
 
-func (s settings) profileViews() (views []profileView) {
+func (s fileSettings) profileViews() (views []profileView) {
 	for _, name := range slices.Sorted(maps.Keys(s.Profiles)) {
 		p := s.Profiles[name]
 		follow := p.Follow.Complete()
@@ -94,7 +94,7 @@ func (s settings) profileViews() (views []profileView) {
 
 // roster returns the specialists of a run in the named repository: the models to which its driver
 // hands parts of the work. Outside any repository, and with none named, only the user's own file counts.
-func (s settings) roster(name string) (profiles.Roster, error) {
+func (s fileSettings) roster(name string) (profiles.Roster, error) {
 	path := name
 	uncloned := false
 	for _, repo := range s.forRuns().Repos {

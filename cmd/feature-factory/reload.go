@@ -11,6 +11,7 @@ import (
 
 	"feature-factory/cmd/feature-factory/config"
 	"feature-factory/prime/desk"
+	"feature-factory/prime/settings"
 	"feature-factory/prime/supervisor"
 	"feature-factory/prime/util/sleep"
 )
@@ -23,24 +24,24 @@ type liveSettings struct {
 	paths    config.Paths
 	environ  []string // The service was started with this environment.
 	file     *config.File
-	override func(*settings) // This applies the flags of serve, which take precedence over the file.
+	override func(*fileSettings) // This applies the flags of serve, which take precedence over the file.
 	lastGood atomic.Pointer[settingsSnapshot]
 	edited   chan struct{} // This signals that lastGood has changed.
 }
 
 // A settingsSnapshot is the settings at one time when the files had no mistake. It is never modified.
 type settingsSnapshot struct {
-	settings
+	fileSettings
 
 	// These are what the settings were made from, by which an edit is noticed.
 	source *config.Config
 	shell  config.Shell
 
 	// runs is the supervisor's part. It is stored because the supervisor takes a new pointer to mean an edit.
-	runs supervisor.Settings
+	runs settings.Settings
 }
 
-func openSettings(override func(*settings)) (*liveSettings, error) {
+func openSettings(override func(*fileSettings)) (*liveSettings, error) {
 	paths, err := preparedPaths()
 	if err != nil {
 		return nil, err
@@ -61,12 +62,15 @@ func (l *liveSettings) current() *settingsSnapshot { return l.lastGood.Load() }
 
 // desk returns the desk under the name that the service now has.
 func (l *liveSettings) desk(sup *supervisor.Supervisor) desk.Desk {
-	return desk.Desk{Supervisor: sup, Name: l.current().Name, Access: func() desk.Access { return l.current().forDesk() }}
+	d := desk.New(sup)
+	d.Name = l.current().Name
+	d.Access = func() desk.Access { return l.current().forDesk() }
+	return d
 }
 
 // reload reads the files again. It is the supervisor's [supervisor.Config.Reload], and is not safe for
-// concurrent use. Everyone else calls [supervisor.Supervisor.Refresh], which makes one call at a time.
-func (l *liveSettings) reload() (*supervisor.Settings, error) {
+// concurrent use. Everyone else calls [settings.Source.Refresh], which makes one call at a time.
+func (l *liveSettings) reload() (*settings.Settings, error) {
 	source, err := l.file.Read()
 	if err != nil {
 		return nil, err
@@ -79,12 +83,12 @@ func (l *liveSettings) reload() (*supervisor.Settings, error) {
 		return &last.runs, nil
 	}
 
-	s := settings{Config: *source, paths: l.paths, environ: l.environ}
+	s := fileSettings{Config: *source, paths: l.paths, environ: l.environ}
 	if s.shellEnv, err = shell.Adopt(l.environ); err != nil {
 		return nil, err
 	}
 	l.override(&s)
-	next := &settingsSnapshot{settings: s, source: source, shell: shell, runs: s.forRuns()}
+	next := &settingsSnapshot{fileSettings: s, source: source, shell: shell, runs: s.forRuns()}
 	l.lastGood.Store(next)
 	select {
 	case l.edited <- struct{}{}:
@@ -96,10 +100,10 @@ func (l *liveSettings) reload() (*supervisor.Settings, error) {
 // watch has the supervisor apply edits until ctx is done. It logs each edit, and each mistake, once.
 func (l *liveSettings) watch(ctx context.Context, sup *supervisor.Supervisor, log *slog.Logger) {
 	loggedSettings := l.current()
-	loggedRepos := sup.Repos()
+	loggedRepos := sup.View.Settings.Current().Repos
 	loggedMistake := ""
 	for sleep.For(ctx, reloadInterval) == nil {
-		if err := sup.Refresh(); err != nil {
+		if err := sup.View.Settings.Refresh(); err != nil {
 			if err.Error() != loggedMistake {
 				loggedMistake = err.Error()
 				log.Warn("new asks are refused", "cause", err)
@@ -113,8 +117,8 @@ func (l *liveSettings) watch(ctx context.Context, sup *supervisor.Supervisor, lo
 		case now != loggedSettings:
 			log.Info("the configuration was edited, and applies from now on")
 		}
-		if now != loggedSettings && !slices.Equal(loggedRepos, sup.Repos()) {
-			loggedRepos = sup.Repos()
+		if now != loggedSettings && !slices.Equal(loggedRepos, sup.View.Settings.Current().Repos) {
+			loggedRepos = sup.View.Settings.Current().Repos
 			logRepos(log, loggedRepos)
 		}
 		loggedSettings = now

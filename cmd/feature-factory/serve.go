@@ -26,6 +26,8 @@ import (
 	"feature-factory/mesh/repowire"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"
+	"feature-factory/prime/settings"
+	"feature-factory/prime/statedir"
 	"feature-factory/prime/supervisor"
 	"feature-factory/prime/util/sleep"
 )
@@ -88,11 +90,11 @@ func serve(ctx context.Context, a *app, o serveOptions) error {
 	if err != nil {
 		return err
 	}
-	s := live.current().settings
+	s := live.current().fileSettings
 	cfg := s.supervisorConfig()
 	cfg.Log = log
 	cfg.Reload = live.reload
-	extra, err := o.extraRepos(cfg.Repos)
+	extra, err := o.extraRepos(cfg.Settings.Repos)
 	if err != nil {
 		return err
 	}
@@ -100,9 +102,9 @@ func serve(ctx context.Context, a *app, o serveOptions) error {
 		return err
 	}
 
-	if o.wait && supervisor.IsHeld(s.paths.State) {
+	if o.wait && s.paths.StateDir().IsHeld() {
 		log.Info("another service is running; this one takes its place when it ends")
-		for supervisor.IsHeld(s.paths.State) {
+		for s.paths.StateDir().IsHeld() {
 			if sleep.For(ctx, time.Second) != nil {
 				return nil // It was stopped while it waited.
 			}
@@ -117,7 +119,7 @@ func serve(ctx context.Context, a *app, o serveOptions) error {
 	if err := recordSecretNames(s.paths); err != nil { // A full disk must not keep the service from holding the caps.
 		log.Warn("cannot note the names of its secrets, so a service that takes its place may lack them", "error", err)
 	}
-	if err := cmp.Or(service.NoteStart(s.paths), sup.Serve(extra...)); err != nil {
+	if err := cmp.Or(service.NoteStart(s.paths), sup.View.Settings.Serve(extra...)); err != nil {
 		return err
 	}
 	return openDoors(ctx, sup, live, log)
@@ -128,17 +130,17 @@ func serve(ctx context.Context, a *app, o serveOptions) error {
 // just starting or just stopping, so then both are tried again.
 func openOrHandOver(ctx context.Context, cfg supervisor.Config, handOver func() error) (*supervisor.Supervisor, error) {
 	warning := time.AfterFunc(control.Patience/2, func() {
-		cfg.Log.Warn("not started yet: another service may hold " + cfg.StateDir + " without answering")
+		cfg.Log.Warn("not started yet: another service may hold " + cfg.Settings.Dir.Path + " without answering")
 	})
 	defer warning.Stop()
 	try := func() (*supervisor.Supervisor, error) {
 		sup, err := supervisor.Open(cfg)
-		if !errors.Is(err, supervisor.ErrRunning) {
+		if !errors.Is(err, statedir.ErrRunning) {
 			return sup, backoff.Permanent(err)
 		}
 		err = handOver()
 		if errors.Is(err, control.ErrNoService) {
-			return nil, supervisor.ErrRunning
+			return nil, statedir.ErrRunning
 		}
 		return nil, backoff.Permanent(err)
 	}
@@ -147,7 +149,7 @@ func openOrHandOver(ctx context.Context, cfg supervisor.Config, handOver func() 
 }
 
 // override lays the flags that were given over the settings.
-func (o serveOptions) override(s *settings) {
+func (o serveOptions) override(s *fileSettings) {
 	s.Name = cmp.Or(o.name, s.Name)
 	s.Circle = cmp.Or(o.circle, s.Circle)
 	s.Mesh = cmp.Or(o.mesh, s.Mesh)
@@ -179,26 +181,26 @@ func allAbsolute(paths []string) (fixed []string) {
 
 // extraRepos returns the repositories to serve besides the configured ones. Without --repo or --configured,
 // that is the working directory's. Being in none is an error only if there would be nothing to serve.
-func (o serveOptions) extraRepos(configured []supervisor.Repo) ([]supervisor.Repo, error) {
+func (o serveOptions) extraRepos(configured []settings.Repo) ([]settings.Repo, error) {
 	paths := o.repos
 	if len(paths) == 0 && !o.configured {
 		if _, err := factory.Root("."); err == nil || len(configured) == 0 {
 			paths = []string{"."}
 		}
 	}
-	var repos []supervisor.Repo
+	var repos []settings.Repo
 	for _, path := range allAbsolute(paths) {
 		root, err := factory.Root(path)
 		if err != nil {
 			return nil, err
 		}
-		repos = append(repos, supervisor.Repo{Path: root})
+		repos = append(repos, settings.Repo{Path: root})
 	}
 	return repos, nil
 }
 
 // handOver gives repositories to the service that is already running.
-func handOver(ctx context.Context, a *app, s settings, repos []supervisor.Repo) error {
+func handOver(ctx context.Context, a *app, s fileSettings, repos []settings.Repo) error {
 	client := &control.Client{Socket: s.paths.Control(), Version: version(), Role: localRole()}
 	if err := client.Serve(ctx, repos); err != nil {
 		return err
@@ -213,7 +215,7 @@ func handOver(ctx context.Context, a *app, s settings, repos []supervisor.Repo) 
 	return nil
 }
 
-func repoPaths(repos []supervisor.Repo) string {
+func repoPaths(repos []settings.Repo) string {
 	var paths []string
 	for _, repo := range repos {
 		paths = append(paths, repo.Path)
@@ -227,18 +229,18 @@ func openDoors(ctx context.Context, sup *supervisor.Supervisor, live *liveSettin
 	if err != nil {
 		return err
 	}
-	logRepos(log, sup.Repos())
+	logRepos(log, sup.View.Settings.Current().Repos)
 
 	examiner := &doctor.Examiner{Machine: func() doctor.Machine {
-		configErr := sup.Refresh()
+		configErr := sup.View.Settings.Refresh()
 		s := live.current()
-		return doctor.Machine{Paths: s.paths, Config: s.Config, ConfigError: configErr, Launch: s.supervisorConfig()}
+		return doctor.Machine{Paths: s.paths, Config: s.Config, ConfigError: configErr, Supervisor: s.supervisorConfig()}
 	}}
 	defer examiner.Close()
 
 	g, ctx := errgroup.WithContext(ctx)
 	g.Go(func() error {
-		sup.AwaitFirstLooks(ctx)
+		sup.AwaitFirstPolls(ctx)
 		return control.Serve(ctx, listener, func() desk.Desk { return live.desk(sup) }, version(), examiner.Handler())
 	})
 	g.Go(func() error { return stayOnMesh(ctx, sup, live, log) })
@@ -255,7 +257,7 @@ func openDoors(ctx context.Context, sup *supervisor.Supervisor, live *liveSettin
 		log.Error(err.Error()) // The log never blocks, where printing the error could wait for ever on a full pipe.
 		err = exitError(exitFailure)
 	}
-	log.Info(fmt.Sprintf("stopping; the next start takes up %d unfinished runs", sup.Load().Unfinished()))
+	log.Info(fmt.Sprintf("stopping; the next start goes on with %d unfinished runs", sup.View.Queue.Load().Unfinished()))
 	return err
 }
 
@@ -268,13 +270,13 @@ func awaitEviction(ctx context.Context, sup *supervisor.Supervisor) error {
 	case <-sup.Evicted():
 	}
 	err := sup.WindUp(context.WithoutCancel(ctx)) // Even a signal must not cut this short.
-	if !errors.Is(err, supervisor.ErrRunning) {
+	if !errors.Is(err, statedir.ErrRunning) {
 		awaitDeliveries(ctx, sup.Journal())
 	}
 	return err
 }
 
-func logRepos(log *slog.Logger, repos []supervisor.Repo) {
+func logRepos(log *slog.Logger, repos []settings.Repo) {
 	log.Info("serving "+repoPaths(repos), "version", version())
 	for _, repo := range repos {
 		if _, err := factory.Root(repo.Path); err != nil && repo.URL == "" {

@@ -20,8 +20,9 @@ import (
 	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/journal"
+	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
-	"feature-factory/prime/supervisor"
+	"feature-factory/prime/settings"
 )
 
 // deliveryTimeout is how long a service that is about to end gets to deliver each result that is still pending.
@@ -123,8 +124,8 @@ func (o operator) install(ctx context.Context) error {
 
 	fmt.Fprintf(o.stdout, "Installed %s.\n", o.unit.File)
 	fmt.Fprintf(o.stdout, "%s is running (pid %d), and serves: %s\n", installed.Name, installed.PID, repoPaths(installed.Repos))
-	dropped := slices.DeleteFunc(previous.Repos, func(old supervisor.Repo) bool {
-		return slices.ContainsFunc(installed.Repos, func(r supervisor.Repo) bool { return r.Path == old.Path })
+	dropped := slices.DeleteFunc(previous.Repos, func(old settings.Repo) bool {
+		return slices.ContainsFunc(installed.Repos, func(r settings.Repo) bool { return r.Path == old.Path })
 	})
 	if len(dropped) > 0 {
 		fmt.Fprintf(o.stdout, "It no longer serves: %s\n", repoPaths(dropped))
@@ -182,16 +183,19 @@ func (o operator) stop(ctx context.Context, stopUnit func(context.Context) error
 }
 
 func (o operator) uninstall(ctx context.Context, options uninstallOptions) error {
-	d, err := standbyDesk(ctx, control.Need{})
+	state, _, err := openOffline(ctx, control.Need{})
 	if err != nil {
 		return err
 	}
-	defer d.Close()
+	defer state.Close()
+	if state.Unread != nil {
+		return state.Unread
+	}
 
-	if live := d.Live(); len(live) > 0 {
+	if live := state.View.Runs.Live(); len(live) > 0 {
 		fmt.Fprintln(o.stdout, "These runs are unfinished, and those at work are still spending:")
 		for _, r := range live {
-			fmt.Fprintln(o.stdout, " ", wording.Shell.View(d.View(*r)).Line())
+			fmt.Fprintln(o.stdout, " ", wording.Shell.View(desk.NewView(*r, queue.Standing{})).Line())
 		}
 		cancel := options.cancelRuns
 		if !options.cancelRuns && !options.keepRuns {
@@ -202,7 +206,7 @@ func (o operator) uninstall(ctx context.Context, options uninstallOptions) error
 		}
 		if !cancel {
 			fmt.Fprintln(o.stdout, "They are left as they are. To end them later: feature-factory cancel all")
-		} else if err := o.cancelAll(ctx, d.Journal()); err != nil {
+		} else if err := o.cancelAll(ctx, state.Journal()); err != nil {
 			return fmt.Errorf("the service is still installed: cancel the runs: %w", err)
 		}
 	}

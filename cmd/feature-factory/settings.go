@@ -9,11 +9,12 @@ import (
 	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
+	"feature-factory/prime/settings"
 	"feature-factory/prime/supervisor"
 )
 
-// settings are what the operator's files say, and where the program keeps its own.
-type settings struct {
+// fileSettings are what the operator's files say, and where the program keeps its own.
+type fileSettings struct {
 	config.Config
 	paths   config.Paths
 	environ []string // This process was started with this environment.
@@ -32,9 +33,9 @@ func preparedPaths() (config.Paths, error) {
 }
 
 // loadSettings reads config.yaml. If only that file has a mistake, the paths are returned with the error.
-func loadSettings() (settings, error) {
+func loadSettings() (fileSettings, error) {
 	paths, err := preparedPaths()
-	s := settings{paths: paths, environ: os.Environ()}
+	s := fileSettings{paths: paths, environ: os.Environ()}
 	if err != nil {
 		return s, err
 	}
@@ -43,23 +44,26 @@ func loadSettings() (settings, error) {
 }
 
 // supervisorConfig returns the configuration of a supervisor that logs nothing and sees no edits.
-func (s settings) supervisorConfig() supervisor.Config {
+func (s fileSettings) supervisorConfig() supervisor.Config {
 	return supervisor.Config{
-		StateDir:  s.paths.State,
-		SocketDir: s.paths.Sockets,
-		Settings:  s.forRuns(),
-		Rules:     run.DefaultRules(),
-		Environ:   s.environ,
-		EnvFile:   s.paths.Env,
-		ReadEnv:   config.ReadEnv,
-		Log:       slog.New(slog.DiscardHandler),
-		Word:      wording.Event,
+		Settings: settings.Snapshot{
+			Machine: settings.Machine{
+				Dir:     s.paths.StateDir(),
+				Environ: s.environ,
+				EnvFile: s.paths.Env,
+				ReadEnv: config.ReadEnv,
+			},
+			Settings: s.forRuns(),
+		},
+		Rules: run.DefaultRules(),
+		Log:   slog.New(slog.DiscardHandler),
+		Word:  wording.Event,
 	}
 }
 
 // forRuns returns the part of the settings that the supervisor needs.
-func (s settings) forRuns() supervisor.Settings {
-	settings := supervisor.Settings{
+func (s fileSettings) forRuns() settings.Settings {
+	forRuns := settings.Settings{
 		Prime:          s.Prime,
 		Shell:          s.shellEnv,
 		Skills:         s.Skills,
@@ -71,20 +75,20 @@ func (s settings) forRuns() supervisor.Settings {
 	}
 	for _, repo := range s.Repos {
 		if repo.URL != "" {
-			repo.Path = supervisor.HomeDir(s.paths.State, repo.Name)
+			repo.Path = s.paths.StateDir().Checkout(repo.Name)
 		}
-		settings.Repos = append(settings.Repos, supervisor.Repo(repo))
+		forRuns.Repos = append(forRuns.Repos, settings.Repo(repo))
 	}
-	return settings
+	return forRuns
 }
 
 // forDesk returns who may do what.
-func (s settings) forDesk() desk.Access {
+func (s fileSettings) forDesk() desk.Access {
 	return desk.Access{Approver: s.Approver, Peers: s.Allow.Peers, Circles: s.Allow.Circles}
 }
 
 // forPeer returns the part of the settings that the peer can apply without joining the mesh again.
-func (s settings) forPeer() peer.Policy {
+func (s fileSettings) forPeer() peer.Policy {
 	policy := peer.Policy{ReportTo: s.ReportTo}
 	for _, trigger := range s.Triggers {
 		policy.Triggers = append(policy.Triggers, peer.Trigger(trigger))

@@ -13,7 +13,7 @@ import (
 	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
-	"feature-factory/prime/supervisor"
+	"feature-factory/prime/storage"
 )
 
 // everyRun is the limit of a listing that leaves no run out.
@@ -80,7 +80,7 @@ func (v verb) setup(flags *pflag.FlagSet) action {
 
 // failedToDelete reports whether the reply is that of a clean which could not delete something.
 func failedToDelete(reply desk.Reply) bool {
-	failed := func(item supervisor.Holding) bool { return item.Stays == supervisor.StaysFailed }
+	failed := func(item storage.Item) bool { return item.Stays == storage.StaysFailed }
 	return reply.Disk != nil && slices.ContainsFunc(reply.Disk.Holdings, failed)
 }
 

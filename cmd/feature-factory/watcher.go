@@ -11,9 +11,9 @@ import (
 	"feature-factory/cmd/feature-factory/control"
 	"feature-factory/cmd/feature-factory/screen"
 	"feature-factory/mesh/wording"
+	"feature-factory/prime/admission"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
-	"feature-factory/prime/supervisor"
 	"feature-factory/prime/util/sleep"
 )
 
@@ -102,7 +102,7 @@ func (w *watcher) note(text string) {
 func (w *watcher) watch(ctx context.Context, c desk.Command, reply desk.Reply) ([]wording.View, error) {
 	// A gate or a result is printed by await, so the reply is printed only if it says more than that.
 	reusesRun := slices.ContainsFunc(reply.Admissions, func(a desk.Admission) bool {
-		return a.How == supervisor.Existing || a.How == supervisor.Joined
+		return a.How == admission.Existing || a.How == admission.Joined
 	})
 	if !needsAttention(wording.Shell.View(reply.Runs[0])) || reusesRun || len(reply.Admissions) > 1 {
 		w.screen.Print(wording.Shell.Reply(c, reply))
@@ -164,7 +164,7 @@ func (w *watcher) await(ctx context.Context, reply desk.Reply) ([]wording.View, 
 
 // wasCreated reports whether the command that led to the admissions has created the run.
 func wasCreated(id string, admissions []desk.Admission) bool {
-	return slices.ContainsFunc(admissions, func(a desk.Admission) bool { return a.Run == id && a.How == supervisor.Created })
+	return slices.ContainsFunc(admissions, func(a desk.Admission) bool { return a.Run == id && a.How == admission.Created })
 }
 
 // noteDetached says how to come back to the runs that go on unwatched, and how to end them.

@@ -18,7 +18,7 @@ func TestCommands(t *testing.T) {
 	onRepowire(t, scenarios{
 		"while every slot is held": func(w world) {
 			s := w.prepare(held)
-			s.supervisor.MaxRuns = 1
+			s.supervisor.Settings.MaxRuns = 1
 			a := s.start().agent(sim.AgentConfig{})
 			first, second, third := a.ask("#1"), a.ask("#2"), a.ask("#3")
 			a.hears(`queued: place 2; waits for a slot; "#3"`)
@@ -160,7 +160,7 @@ func TestBroadcasts(t *testing.T) {
 		},
 		"triggered": func(w world) {
 			s := w.prepare(held)
-			s.supervisor.MaxRuns = 1
+			s.supervisor.Settings.MaxRuns = 1
 			s.policy.Triggers = []peer.Trigger{
 				{Pattern: regexp.MustCompile(`^CI failed: (.*)`), Request: "$1", Profile: "quick"},
 				{Pattern: regexp.MustCompile(`^ready: #(?P<issue>\d+)`), Request: "--notify all #${issue}"},

@@ -15,9 +15,9 @@ import (
 	"feature-factory/mesh/meshtest"
 	"feature-factory/mesh/repowire"
 	"feature-factory/mesh/repowire/sim"
+	"feature-factory/prime/admission"
 	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/run"
-	"feature-factory/prime/supervisor"
 )
 
 // begin asks for run 1, and returns once it is held at work.
@@ -148,7 +148,7 @@ var faults = scenarios{
 	},
 	"the journal is full": func(w world) {
 		s, a := w.serve(primesim.Play{})
-		db, err := sql.Open("sqlite", filepath.Join(s.supervisor.StateDir, "journal.db")+"?_pragma=busy_timeout(30000)")
+		db, err := sql.Open("sqlite", filepath.Join(s.supervisor.Settings.Dir.Path, "journal.db")+"?_pragma=busy_timeout(30000)")
 		w.check(err)
 		defer db.Close()
 		_, err = db.Exec(`CREATE TRIGGER no_room BEFORE INSERT ON threads
@@ -345,16 +345,16 @@ func TestBurst(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, simulated(t, sim.Options{}).Endpoint())
 	s := w.prepare(held)
-	s.supervisor.MaxRuns = 1
+	s.supervisor.Settings.MaxRuns = 1
 	a := s.start().agent(sim.AgentConfig{})
 	ids := []string{a.begin("")}
-	for i := range supervisor.MaxQueue {
+	for i := range admission.MaxQueue {
 		ids = append(ids, a.ask(fmt.Sprint("#", i+2)))
 	}
 	refused := a.ask("#5000")
 	a.says("status", "1 of 1 slots busy")
 	a.reply(refused, "refused: the queue is full")
-	for i := range supervisor.MaxQueue {
+	for i := range admission.MaxQueue {
 		a.hears(fmt.Sprintf(`queued: place %d; waits for a slot; "#%d"`, i+1, i+2))
 	}
 	a.says("cancel all", "cancelling 1001")

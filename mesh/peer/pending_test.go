@@ -60,7 +60,7 @@ func TestKeptMessages(t *testing.T) {
 			a.reply(second, "has been started already")
 			a.reply(first, " completed: ")
 			request := s.run(first).Argument
-			if file, err := filepath.Glob(filepath.Join(s.supervisor.StateDir, "requests", "*")); err == nil && len(file) > 0 {
+			if file, err := filepath.Glob(filepath.Join(s.supervisor.Settings.Dir.Path, "requests", "*")); err == nil && len(file) > 0 {
 				content, err := os.ReadFile(file[0])
 				w.check(err)
 				request = string(content)

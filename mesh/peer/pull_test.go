@@ -11,7 +11,7 @@ import (
 	"feature-factory/prime/github"
 	hubsim "feature-factory/prime/github/sim"
 	"feature-factory/prime/run"
-	"feature-factory/prime/supervisor"
+	"feature-factory/prime/settings"
 	"feature-factory/profiles"
 )
 
@@ -21,15 +21,15 @@ const link = "https://github.example/example/shop/pull/1"
 func (w world) publishing(ci func(hubsim.Build) []hubsim.Job, rules ...primesim.Rule) (*service, *hubsim.Repo) {
 	w.Helper()
 	s := w.prepare(primesim.Play{Publish: true, Rules: rules})
-	checkout, origin, err := primesim.NewHostedRepo(filepath.Join(s.supervisor.StateDir, "github"), primesim.Hosted{})
+	checkout, origin, err := primesim.NewHostedRepo(filepath.Join(s.supervisor.Settings.Dir.Path, "github"), primesim.Hosted{})
 	w.check(err)
 	hub, err := hubsim.Start(hubsim.Options{CI: ci, Limit: 1_000_000})
 	w.check(err)
 	w.Cleanup(hub.Close)
 	cfg := &s.supervisor
-	cfg.Repos = []supervisor.Repo{{Path: checkout}}
+	cfg.Settings.Repos = []settings.Repo{{Path: checkout}}
 	cfg.GitHub = &github.Hub{Unpaced: true}
-	cfg.Environ = append(cfg.Environ, "GITHUB_API_URL="+hub.URL)
+	cfg.Settings.Environ = append(cfg.Settings.Environ, "GITHUB_API_URL="+hub.URL)
 	cfg.Rules.Pull.Active = 200 * time.Millisecond
 	cfg.Rules.Pull.Settle = 100 * time.Millisecond
 	s.peer.Pace.AskAgain = time.Millisecond
@@ -60,9 +60,9 @@ func (s *service) reviewed(options string) (asker, reviewer agent, id string) {
 func (w world) impatient() *service {
 	w.Helper()
 	s, _ := w.publishing(nil)
-	profile := s.supervisor.Profiles[profiles.Default]
+	profile := s.supervisor.Settings.Profiles[profiles.Default]
 	profile.Follow.ReviewTimeout = time.Second
-	s.supervisor.Profiles[profiles.Default] = profile
+	s.supervisor.Settings.Profiles[profiles.Default] = profile
 	return s
 }
 

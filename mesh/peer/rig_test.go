@@ -30,6 +30,8 @@ import (
 	"feature-factory/prime/guard"
 	"feature-factory/prime/journal"
 	"feature-factory/prime/run"
+	"feature-factory/prime/settings"
+	"feature-factory/prime/statedir"
 	"feature-factory/prime/supervisor"
 	"feature-factory/profiles"
 )
@@ -200,16 +202,21 @@ func (w world) prepare(play primesim.Play) *service {
 	rules := run.DefaultRules()
 	rules.NudgeAfter = 300 * time.Millisecond
 	s.supervisor = supervisor.Config{
-		StateDir: dir, SocketDir: dir,
-		Settings: supervisor.Settings{
-			Prime: s.prime.Exe, MaxRuns: 2, Repos: []supervisor.Repo{{Path: s.repo}}, Profiles: profiles.Builtin(),
+		Settings: settings.Snapshot{
+			Machine: settings.Machine{
+				Dir:     statedir.Dir{Path: dir, Sockets: dir},
+				Environ: append(primesim.Env(), "HOME="+dir, "PATH="+os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0"),
+				ReadEnv: func(path string) ([]string, error) {
+					data, err := os.ReadFile(path)
+					return strings.Fields(string(data)), err
+				},
+			},
+			Settings: settings.Settings{
+				Prime: s.prime.Exe, MaxRuns: 2, Repos: []settings.Repo{{Path: s.repo}}, Profiles: profiles.Builtin(),
+			},
 		},
-		Rules: rules, Log: log,
-		Environ: append(primesim.Env(), "HOME="+dir, "PATH="+os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0"),
-		ReadEnv: func(path string) ([]string, error) {
-			data, err := os.ReadFile(path)
-			return strings.Fields(string(data)), err
-		},
+		Rules: rules,
+		Log:   log,
 	}
 	s.peer = peer.Config{
 		Find: func() (repowire.Endpoint, error) { return w.mesh, nil }, Path: dir, Pace: peer.DefaultPace(), Log: log,
@@ -232,7 +239,9 @@ func (s *service) launch() {
 	sup, err := supervisor.Open(s.supervisor)
 	s.check(err)
 	access := s.access
-	s.desk = desk.Desk{Supervisor: sup, Name: s.name, Access: func() desk.Access { return access }}
+	s.desk = desk.New(sup)
+	s.desk.Name = s.name
+	s.desk.Access = func() desk.Access { return access }
 	s.journal = sup.Journal()
 	s.peer.Store = peer.StoreIn(s.journal)
 	policy := s.policy

@@ -13,7 +13,7 @@ import (
 	"feature-factory/mesh/wording"
 	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/run"
-	"feature-factory/prime/supervisor"
+	"feature-factory/prime/settings"
 )
 
 func TestStarts(t *testing.T) {
@@ -124,13 +124,13 @@ func TestStarts(t *testing.T) {
 		}),
 		"several repositories": func(w world) {
 			s := w.prepare(held)
-			billing, err := primesim.NewRepo(filepath.Join(s.supervisor.StateDir, "other"))
+			billing, err := primesim.NewRepo(filepath.Join(s.supervisor.Settings.Dir.Path, "other"))
 			w.check(err)
 			w.git(billing, "branch", "develop")
 			w.git(billing, "remote", "set-url", "origin", "https://example.invalid/acme/billing.git")
-			env := filepath.Join(s.supervisor.StateDir, "billing.env")
+			env := filepath.Join(s.supervisor.Settings.Dir.Path, "billing.env")
 			w.check(os.WriteFile(env, []byte("BILLING_KEY=1\nGH_HOST=github.com"), 0o600))
-			s.supervisor.Repos = append(s.supervisor.Repos, supervisor.Repo{
+			s.supervisor.Settings.Repos = append(s.supervisor.Settings.Repos, settings.Repo{
 				Path: billing, Name: "billing", Base: "develop", Profile: "quick", EnvFile: env,
 			})
 			a := s.start().agent(sim.AgentConfig{})

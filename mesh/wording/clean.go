@@ -7,11 +7,11 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"feature-factory/prime/desk"
-	"feature-factory/prime/supervisor"
+	"feature-factory/prime/storage"
 )
 
 // Holding makes an item on disk safe to show.
-func Holding(h supervisor.Holding) supervisor.Holding {
+func Holding(h storage.Item) storage.Item {
 	h.Path = verbatim(h.Path)
 	h.Unsaved = inline(h.Unsaved, 400)
 	h.Problem = inline(h.Problem, 400)
@@ -23,7 +23,7 @@ func (d Door) cleaned(disk desk.Disk, views []View) string {
 	if len(views) == 0 && len(disk.Holdings) == 0 {
 		return heading("ended runs hold nothing on disk")
 	}
-	var going, staying []supervisor.Holding
+	var going, staying []storage.Item
 	for _, h := range disk.Holdings {
 		if h.Stays == "" {
 			going = append(going, h)
@@ -54,23 +54,23 @@ func (d Door) cleaned(disk desk.Disk, views []View) string {
 	if len(staying) > 0 {
 		p = append(p, section{title: "Stays:", items: diskLines(staying)})
 	}
-	isOurs := func(h supervisor.Holding) bool { return h.Stays != supervisor.StaysForeign }
+	isOurs := func(h storage.Item) bool { return h.Stays != storage.StaysForeign }
 	if len(views) == 0 && slices.ContainsFunc(staying, isOurs) {
 		p = append(p, section{title: "To delete what one run holds, whatever would be lost: " + d.command("clean RUN")})
 	}
 	return p.within(d.room(), func() string { return "All that is left, in a shell: " + Shell.command("clean") })
 }
 
-var workNouns = map[supervisor.HoldingKind]string{
-	supervisor.Sandbox:  "sandbox",
-	supervisor.SetAside: "set-aside sandbox",
-	supervisor.Clone:    "clone",
+var workNouns = map[storage.Kind]string{
+	storage.Sandbox:  "sandbox",
+	storage.SetAside: "set-aside sandbox",
+	storage.Clone:    "clone",
 }
 
 // diskLines words a line for each sandbox and clone, and then one for each group of other items that are alike.
-func diskLines(all []supervisor.Holding) (items []string) {
+func diskLines(all []storage.Item) (items []string) {
 	type group struct {
-		kind supervisor.HoldingKind
+		kind storage.Kind
 		why  string
 	}
 	var groups []group
@@ -101,21 +101,21 @@ func diskLines(all []supervisor.Holding) (items []string) {
 }
 
 // whyItStays words why an item stays on disk, or what was lost with it. The words follow the item's name.
-func whyItStays(h supervisor.Holding) string {
+func whyItStays(h storage.Item) string {
 	switch h.Stays {
-	case supervisor.StaysLive:
+	case storage.StaysLive:
 		return ": its run is under way again"
-	case supervisor.StaysForeign:
+	case storage.StaysForeign:
 		return ": it is not known to be ours, or another session holds it"
-	case supervisor.StaysResumable:
+	case storage.StaysResumable:
 		return ": the run can be resumed"
-	case supervisor.StaysRetried:
+	case storage.StaysRetried:
 		return ": its retry may still read it"
-	case supervisor.StaysUnsaved:
+	case storage.StaysUnsaved:
 		return ": " + h.Unsaved
-	case supervisor.StaysRecent:
-		return fmt.Sprintf(": under %.0f days old", supervisor.Retention.Hours()/24)
-	case supervisor.StaysFailed:
+	case storage.StaysRecent:
+		return fmt.Sprintf(": under %.0f days old", storage.Retention.Hours()/24)
+	case storage.StaysFailed:
 		return ": it could not be deleted: " + h.Problem
 	}
 	return unlessEmpty(". Work is lost, since %s", h.Unsaved)

@@ -8,23 +8,23 @@ import (
 
 	"feature-factory/prime/clone"
 	"feature-factory/prime/desk"
-	"feature-factory/prime/supervisor"
 	"feature-factory/prime/util/shell"
+	"feature-factory/prime/workspace"
 )
 
 // DiffHeading words what a run's diff is of, its totals, and what it leaves out for other reasons than room.
 func (v View) DiffHeading(w desk.Work) string {
 	var what string
 	switch w.Source {
-	case supervisor.FromSandbox:
+	case workspace.FromSandbox:
 		what = "its sandbox against " + v.Base
-	case supervisor.FromCommits:
+	case workspace.FromCommits:
 		what = "the commits in its sandbox against " + v.Base
-	case supervisor.FromBranch:
+	case workspace.FromBranch:
 		what = v.Branch + " in the checkout against " + v.Base
-	case supervisor.FromClone:
+	case workspace.FromClone:
 		what = "its clone against the pull request's head"
-	case supervisor.FromCheck:
+	case workspace.FromCheck:
 		what = "its change to the pull request, as it was checked"
 	}
 	if w.Path != "" {
@@ -39,7 +39,7 @@ func (v View) DiffHeading(w desk.Work) string {
 		parts = append(parts, w.Totals.String())
 	case len(w.Uncommitted) > 0:
 		parts = append(parts, "No change is committed.")
-	case w.Source == supervisor.FromBranch:
+	case w.Source == workspace.FromBranch:
 		parts = append(parts, fmt.Sprintf("%s has all of it by now. See %s", v.Base, v.PRURL))
 	default:
 		parts = append(parts, "Nothing has changed.")

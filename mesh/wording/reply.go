@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"strings"
 
+	"feature-factory/prime/admission"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
-	"feature-factory/prime/supervisor"
 )
 
 // Reply words what a command came to.
@@ -60,7 +60,7 @@ func (d Door) reply(c desk.Command, reply desk.Reply) string {
 	case desk.Steer:
 		return v.steered()
 	case desk.Resume:
-		if len(reply.Admissions) > 0 && reply.Admissions[0].How == supervisor.Joined { // The run had not ended.
+		if len(reply.Admissions) > 0 && reply.Admissions[0].How == admission.Joined { // The run had not ended.
 			return v.Line()
 		}
 		return v.resumed()
@@ -96,11 +96,11 @@ func matches(reply desk.Reply, views []View) string {
 	return listing(heading(title+"; "+Load(reply.Load)), views, reply.More)
 }
 
-func (v View) admitted(how supervisor.How) string {
+func (v View) admitted(how admission.How) string {
 	switch how {
-	case supervisor.Joined:
+	case admission.Joined:
 		return v.Joined()
-	case supervisor.Existing:
+	case admission.Existing:
 		return v.Status() + DoneBefore
 	default:
 		return v.Status()

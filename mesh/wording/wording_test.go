@@ -23,7 +23,8 @@ import (
 	"feature-factory/prime/queue"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
-	"feature-factory/prime/supervisor"
+	"feature-factory/prime/storage"
+	"feature-factory/prime/workspace"
 	"feature-factory/profiles"
 )
 
@@ -115,7 +116,7 @@ func messages(x texts) map[string]string {
 		"summary":          BatchResult([]View{completed, parked}, refusals),
 		"refusal":          Failure(desk.Start, refusal.New("%s", x.reason)),
 		"diff": Mesh.Reply(desk.Command{Verb: desk.Diff}, desk.Reply{Runs: []desk.View{working.View}, Work: new(desk.Work{
-			Source: supervisor.FromSandbox, Totals: clone.Totals{Files: 3, Added: 902, Removed: 1},
+			Source: workspace.FromSandbox, Totals: clone.Totals{Files: 3, Added: 902, Removed: 1},
 			Unmerged: []string{x.name}, Revised: []string{"ff-0badc0de"},
 		}.With(clone.Files{
 			{Path: x.name + ".go", Added: 1, Removed: 1, Redacted: true,
@@ -146,16 +147,16 @@ func messages(x texts) map[string]string {
 			},
 		}, func() string { return "/state/digests/1.txt" }),
 		"disk": Mesh.Reply(desk.Command{Verb: desk.Clean},
-			desk.Reply{Disk: &desk.Disk{Free: 3e6, Staying: 5e6, Holdings: []supervisor.Holding{
+			desk.Reply{Disk: &desk.Disk{Free: 3e6, Staying: 5e6, Holdings: []storage.Item{
 				{
-					Kind: supervisor.SetAside, Run: sampleRun, State: "blocked", Bytes: 4e6, Stays: supervisor.StaysUnsaved,
+					Kind: storage.SetAside, Run: sampleRun, State: "blocked", Bytes: 4e6, Stays: storage.StaysUnsaved,
 					Unsaved: x.reason,
 				},
 				{
-					Kind: supervisor.Sandbox, Path: "/src/shop/.factory-sandboxes/" + x.name, Bytes: 1e6,
-					Stays: supervisor.StaysForeign,
+					Kind: storage.Sandbox, Path: "/src/shop/.factory-sandboxes/" + x.name, Bytes: 1e6,
+					Stays: storage.StaysForeign,
 				},
-				{Kind: supervisor.Transcript, Bytes: 2e6}, {Kind: supervisor.Transcript, Bytes: 1e6},
+				{Kind: storage.Transcript, Bytes: 2e6}, {Kind: storage.Transcript, Bytes: 1e6},
 			}}}),
 		"talk, gate":   talk(gate),
 		"talk, parked": talk(parked),

@@ -9,7 +9,8 @@ import (
 	"feature-factory/prime/journal"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
-	"feature-factory/prime/supervisor"
+	"feature-factory/prime/runs"
+	"feature-factory/prime/settings"
 )
 
 // A Role is how a caller has reached the factory.
@@ -31,7 +32,7 @@ type Caller struct {
 	run.Party
 	Role Role
 	Dir  string   // where it works; chooses the repository when none is named
-	Env  []string // lent to a run that it starts or resumes, in memory only
+	Env  []string // passed to a run that it starts or resumes, and never stored
 	Key  string   // a command that is repeated under this key takes effect once; "" is none
 }
 
@@ -54,7 +55,8 @@ func listed(name string, names ...string) bool {
 
 // Allows reports whether a party on the mesh may ask at all.
 func (a Access) Allows(who run.Party) bool {
-	return len(a.Peers)+len(a.Circles) == 0 || a.Approves(who) || listed(who.Name, a.Peers...) || listed(who.Circle, a.Circles...)
+	open := len(a.Peers)+len(a.Circles) == 0
+	return open || a.Approves(who) || listed(who.Name, a.Peers...) || listed(who.Circle, a.Circles...)
 }
 
 // Approves reports whether who is the approver.
@@ -115,7 +117,7 @@ const (
 	MayAsk
 	// MayControl belongs to the named run's asker, and to whoever is trusted.
 	MayControl
-	// MayResume is MayControl, but accepting a gate that was got round takes MayDecide.
+	// MayResume is MayControl, but accepting a gate that was bypassed takes MayDecide.
 	MayResume
 	// MayDecide is MayControl, but where there is an approver the asker lacks it.
 	MayDecide
@@ -125,67 +127,109 @@ const (
 
 // permit is the one permission check.
 func (d Desk) permit(row Row, c call) error {
-	access, who := d.CurrentAccess(), c.caller
-	overruled := access.Approver != "" && !access.trusts(who)
-	verdict := c.run.AwaitsReview() && (row.Verb == Approve || row.Verb == Changes)
-	switch {
-	case verdict && who.Role != Stranger && access.reviews(c.run, who.Party): // whether or not it may ask for runs
-		return nil
-	case verdict:
-		return refusal.New("%s waits for the review of %s, which nobody else can give", c.run.ID, c.run.Terms.Follow.Reviewer).
-			Then("Nothing was decided. To change its pull request: revise %s <text>", c.run.ID)
-	case who.Role == Insider && row.Right > MayRead:
-		return refusal.New("this process is part of a run, which may read runs but not start or control them").Then("Do the work in this session.")
-	case who.Role == Stranger && row.Right > MayAsk:
-		return refusal.New("a spawn's message does not say who sent it, so it cannot %s a run", row.Name).Then("Send it as an ask.")
-	case who.Role == Stranger && !access.Allows(who.Party):
-		return refusal.New("only some peers may ask, and a spawn's message does not say who sent it").Then("Send it as an ask.")
-	case who.fromMesh() && !access.Allows(who.Party):
-		return refusal.New("%s is not among the peers or circles that may ask this factory", who.Name).
-			Then("Its operator can add it under allow in the configuration.")
-	case row.Right < MayControl:
-		return nil
-	case row.Right == MayManage && !access.trusts(who):
-		return refusal.New("%s affects everyone, so it is for the operator, the approver and people", row.Name).Then("Ask one of them, or have your user run: feature-factory %s", row.Name)
-	case row.Right == MayDecide && overruled:
-		return refusal.New("gates here are answered by %s", access.Approver).Then("Nothing was decided. Ask them to answer it.")
-	case c.run.ID != "" && !c.asker.Controls(c.run):
-		return refusal.New("%s was asked for by %s, and only its asker, the approver, a person or the operator may control it", c.run.ID, c.run.Asker()).
-			Then("Ask one of them.")
-	case row.Right == MayResume && c.run.End.Ungated && overruled:
-		return refusal.New("resuming %s would accept that %s", c.run.ID, c.run.End.Reason).Then("That is for the approver to do.")
-	case row.Right == MayResume && c.All && !access.trusts(who) && !d.anyHeld() && d.Load().Paused != "":
-		return refusal.New("the queue has been paused %s", d.Load().Paused).Then("Only the operator, the approver or a person may end that.")
-	case row.Right == MayResume && c.All && !access.trusts(who) && d.anyHeld() && !d.heldUp(who):
-		return refusal.New("none of the held runs is yours").Then("Ask one of their askers, a person or the operator.")
+	access := d.CurrentAccess()
+	if c.run.AwaitsReview() && (row.Verb == Approve || row.Verb == Changes) {
+		return access.permitReview(c)
+	}
+	if err := access.permitRole(row, c.caller); err != nil || row.Right < MayControl {
+		return err
+	}
+	if err := access.permitControl(row, c); err != nil {
+		return err
+	}
+	if row.Right == MayResume && c.All && !access.trusts(c.caller) {
+		return d.permitResumeAll(c.caller)
 	}
 	return nil
 }
 
+// permitReview lets only a run's reviewer answer for its review, whether or not that peer may ask for runs.
+func (a Access) permitReview(c call) error {
+	if c.caller.Role != Stranger && a.reviews(c.run, c.caller.Party) {
+		return nil
+	}
+	return refusal.New("%s waits for the review of %s, which nobody else can give", c.run.ID, c.run.Terms.Follow.Reviewer).
+		Then("Nothing was decided. To change its pull request: revise %s <text>", c.run.ID)
+}
+
+// permitRole refuses a verb that the caller may not use on any run.
+func (a Access) permitRole(row Row, who Caller) error {
+	switch {
+	case who.Role == Insider && row.Right > MayRead:
+		return refusal.New("this process is part of a run, which may read runs but not start or control them").
+			Then("Do the work in this session.")
+	case who.Role == Stranger && row.Right > MayAsk:
+		return refusal.New("a spawn's message does not say who sent it, so it cannot %s a run", row.Name).
+			Then("Send it as an ask.")
+	case who.Role == Stranger && !a.Allows(who.Party):
+		return refusal.New("only some peers may ask, and a spawn's message does not say who sent it").Then("Send it as an ask.")
+	case who.fromMesh() && !a.Allows(who.Party):
+		return refusal.New("%s is not among the peers or circles that may ask this factory", who.Name).
+			Then("Its operator can add it under allow in the configuration.")
+	default:
+		return nil
+	}
+}
+
+// permitControl refuses to change a run, or the queue, that is not the caller's to change.
+func (a Access) permitControl(row Row, c call) error {
+	trusted := a.trusts(c.caller)
+	approverDecides := a.Approver != "" && !trusted
+	switch {
+	case row.Right == MayManage && !trusted:
+		return refusal.New("%s affects everyone, so it is for the operator, the approver and people", row.Name).
+			Then("Ask one of them, or have your user run: feature-factory %s", row.Name)
+	case row.Right == MayDecide && approverDecides:
+		return refusal.New("gates here are answered by %s", a.Approver).Then("Nothing was decided. Ask them to answer it.")
+	case c.run.ID != "" && !c.asker.Controls(c.run):
+		const cause = "%s was asked for by %s, and only its asker, the approver, a person or the operator may control it"
+		return refusal.New(cause, c.run.ID, c.run.Asker()).Then("Ask one of them.")
+	case row.Right == MayResume && c.run.End.Ungated && approverDecides:
+		return refusal.New("resuming %s would accept that %s", c.run.ID, c.run.End.Reason).
+			Then("That is for the approver to do.")
+	default:
+		return nil
+	}
+}
+
+// permitResumeAll lets a caller that is not trusted lift a hold on its own runs, but not end a pause.
+func (d Desk) permitResumeAll(who Caller) error {
+	held, paused := d.anyHeld(), d.Load().Paused
+	switch {
+	case !held && paused != "":
+		return refusal.New("the queue has been paused %s", paused).
+			Then("Only the operator, the approver or a person may end that.")
+	case held && !d.heldUp(who):
+		return refusal.New("none of the held runs is yours").Then("Ask one of their askers, a person or the operator.")
+	default:
+		return nil
+	}
+}
+
 // Offer serves more repositories to the mesh, which is the operator's to do.
-func (d Desk) Offer(c Caller, repos []supervisor.Repo) error {
+func (d Desk) Offer(c Caller, repos []settings.Repo) error {
 	if err := d.permit(Row{Name: "serve", Right: MayDecide}, call{caller: c}); err != nil {
 		return err
 	}
-	return d.Serve(repos...)
+	return d.read.Settings.Serve(repos...)
 }
 
 // anyHeld reports whether `resume all` has more to do than to end a pause.
 func (d Desk) anyHeld() bool {
 	load := d.Load()
-	return load.Held != "" || load.Stuck > 0 || len(d.Failures().Holding()) > 0
+	return load.Held != "" || load.Stuck > 0 || len(d.read.Failures.List().Holding()) > 0
 }
 
 // heldUp reports whether a run of the caller's is queued, or has failed in a way that holds others.
 func (d Desk) heldUp(c Caller) bool {
 	queued := func(r *run.Run) bool { return r.State == run.Queued && c.asked(*r) }
-	return slices.ContainsFunc(d.Live(), queued) || slices.ContainsFunc(d.EndedByHold(), c.asked)
+	return slices.ContainsFunc(d.read.Runs.Live(), queued) || slices.ContainsFunc(d.read.Failures.EndedRuns(), c.asked)
 }
 
-// asker tells the supervisor what it needs to know of a caller.
-func (d Desk) asker(c Caller, given time.Time) supervisor.Asker {
-	trusted, sees := d.CurrentAccess().trusts(c), d.sight(c)
-	return supervisor.Asker{
+// asker returns what the duties need to know of a caller.
+func (d Desk) asker(c Caller, given time.Time) runs.Asker {
+	trusted, sees := d.CurrentAccess().trusts(c), d.visibility(c)
+	return runs.Asker{
 		Party: c.Party, Local: !c.fromMesh(), Dir: c.Dir, Env: c.Env, Key: c.Key, Given: given,
 		Controls: func(r run.Run) bool { return c.asked(r) || trusted && sees(r) },
 	}
@@ -207,10 +251,13 @@ func (d Desk) scope(c Caller) *journal.Scope {
 	return scope
 }
 
-// sight is scope for runs that are in hand.
-func (d Desk) sight(c Caller) func(run.Run) bool {
+// visibility is [Desk.scope] as a test of one run.
+func (d Desk) visibility(c Caller) func(run.Run) bool {
 	scope, access := d.scope(c), d.CurrentAccess()
 	return func(r run.Run) bool {
-		return scope == nil || c.asked(r) || slices.Contains(scope.Repos, r.Repo) || r.AwaitsReview() && access.reviews(r, c.Party)
+		if scope == nil || c.asked(r) || slices.Contains(scope.Repos, r.Repo) {
+			return true
+		}
+		return r.AwaitsReview() && access.reviews(r, c.Party)
 	}
 }

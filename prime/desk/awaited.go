@@ -1,10 +1,7 @@
 package desk
 
 import (
-	"slices"
-
 	"feature-factory/prime/run"
-	"feature-factory/prime/supervisor"
 )
 
 // Awaited is a run whose pull request another waits to see merged.
@@ -21,7 +18,7 @@ type Awaited struct {
 // awaited returns the runs that now do the work which r comes after.
 func (d Desk) awaited(r run.Run, after []string) (all []Awaited) {
 	for _, id := range after {
-		first, err := d.Heir(id)
+		first, err := d.read.Runs.Successor(id)
 		if err != nil {
 			all = append(all, Awaited{ID: id})
 			continue
@@ -40,5 +37,6 @@ func (d Desk) awaited(r run.Run, after []string) (all []Awaited) {
 }
 
 func (d Desk) serves(path string) bool {
-	return slices.ContainsFunc(d.Repos(), func(repo supervisor.Repo) bool { return repo.Path == path })
+	_, served := d.read.Settings.Current().ServedAt(path)
+	return served
 }

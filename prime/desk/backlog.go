@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"feature-factory/prime/admission"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
-	"feature-factory/prime/supervisor"
 )
 
 // maxAfter is how many runs one ask may come after.
@@ -21,7 +21,8 @@ const afterNone = "none"
 func (d Desk) dependencies(c call, root string) (ids []string, err error) {
 	names := strings.FieldsFunc(c.Options.After, func(r rune) bool { return r == ',' })
 	if len(names) > maxAfter {
-		return nil, refusal.New("--after names %d runs, over the limit of %d", len(names), maxAfter).Then("Name only the last of each chain.")
+		return nil, refusal.New("--after names %d runs, over the limit of %d", len(names), maxAfter).
+			Then("Name only the last of each chain.")
 	}
 	if strings.EqualFold(c.Options.After, afterNone) {
 		return nil, nil
@@ -63,20 +64,20 @@ func amends(o run.Options) bool {
 
 // amend takes options and a run's name as it would the same work asked for again with them.
 func (d Desk) amend(ctx context.Context, c call, name string) (Reply, error) {
-	c, order, err := d.amendment(c, name)
+	c, submission, err := d.amendment(c, name)
 	if err != nil {
 		return Reply{}, err
 	}
-	r, how, err := d.Amend(ctx, c.asker, c.run.ID, order)
-	reply, err := d.admitted(r, how, err)
+	result, err := d.service.Admitter.Amend(ctx, c.asker, c.run.ID, submission)
+	reply, err := d.admitted(result, err)
 	if err == nil {
-		reply.Admissions[0].Changed = changes(c.run, r)
+		reply.Admissions[0].Changed = changes(c.run, result.Run)
 	}
 	return reply, err
 }
 
 // amendment returns the call with the run that it amends, and what it asks of that run.
-func (d Desk) amendment(c call, name string) (_ call, order supervisor.Order, err error) {
+func (d Desk) amendment(c call, name string) (_ call, submission admission.Submission, err error) {
 	c.run, err = d.Find(c.caller, name)
 	if err == nil && c.Options.Follow.Wanted() {
 		c.run, err = d.Get(c.run.Root()) // a revision follows nothing itself
@@ -88,13 +89,13 @@ func (d Desk) amendment(c call, name string) (_ call, order supervisor.Order, er
 		err = checkUrgent(c.run)
 	}
 	if err == nil {
-		order, err = d.order(c, c.run.Repo)
+		submission, err = d.submission(c, c.run.Repo)
 	}
-	return c, order, err
+	return c, submission, err
 }
 
 func (d Desk) pause(_ context.Context, c call) (Reply, error) {
-	err := d.Pause(c.caller.Party, c.Text)
+	err := d.stopper.Pause(c.caller.Party, c.Text)
 	return Reply{Load: d.Load()}, err
 }
 
@@ -106,16 +107,15 @@ func (d Desk) retry(ctx context.Context, c call) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	r, err := d.Retry(ctx, c.asker, c.run.ID, text)
-	return d.admitted(r, supervisor.Created, err)
+	return d.admitted(d.service.Admitter.Retry(ctx, c.asker, c.run.ID, text))
 }
 
 // admitted returns the reply of a verb that has made or joined one run.
-func (d Desk) admitted(r run.Run, how supervisor.How, err error) (Reply, error) {
+func (d Desk) admitted(result admission.Result, err error) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	reply := d.about(r)
-	reply.Admissions = []Admission{{Run: r.ID, How: how}}
+	reply := d.about(result.Run)
+	reply.Admissions = []Admission{{Run: result.Run.ID, How: result.How}}
 	return reply, nil
 }

@@ -2,11 +2,9 @@ package desk
 
 import (
 	"os"
-	"strings"
 	"testing"
 
 	"feature-factory/prime/factory"
-	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 )
 
@@ -14,7 +12,13 @@ func TestWhoMayOrderPauseAndRetry(t *testing.T) {
 	t.Parallel()
 	const queued, ended, private = "ff-00000001", "ff-00000002", "ff-00000003"
 	own, other := Caller{Role: Peer, Party: asker}, Caller{Role: Peer, Party: run.Party{Name: "docs-pi"}}
-	person, approver := Caller{Role: Person, Party: run.Party{Name: "telegram"}}, Caller{Role: Peer, Party: run.Party{Name: "lead"}}
+	person, approver := Caller{
+		Role:  Person,
+		Party: run.Party{Name: "telegram"},
+	}, Caller{
+		Role:  Peer,
+		Party: run.Party{Name: "lead"},
+	}
 	byID := Command{Verb: Start, Text: queued, Options: run.Options{Urgent: true}}
 	after := func(name string) Command {
 		return Command{Verb: Start, References: []factory.Reference{{Text: "7", ID: "7"}}, Options: run.Options{After: name}}
@@ -49,7 +53,7 @@ func TestWhoMayOrderPauseAndRetry(t *testing.T) {
 		{approver, Command{Verb: Resume, All: true}, "", true, false},
 	} {
 		_, err := d.Do(t.Context(), c.caller, c.command)
-		if c.refusal == "" && err != nil || c.refusal != "" && (!refusal.Is(err) || !strings.Contains(err.Error(), c.refusal)) {
+		if c.refusal == "" && err != nil || c.refusal != "" && (!isRefusal(err, c.refusal)) {
 			t.Fatalf("step %d: got %v, want the refusal %q", i, err, c.refusal)
 		}
 		if r, _ := d.Get(queued); r.Queueing.Urgent != c.urgent || (d.Load().Paused != "") != c.paused {

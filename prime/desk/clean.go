@@ -5,33 +5,34 @@ import (
 	"context"
 	"slices"
 
-	"feature-factory/prime/supervisor"
+	"feature-factory/prime/storage"
+	"feature-factory/prime/util/files"
 )
 
 // Disk is what ended runs hold on disk, or held until the command.
 type Disk struct {
-	// Deleted says that the holdings with no reason to stay are gone. Otherwise `clean all` would delete them.
-	Deleted  bool                 `json:"deleted"`
-	Free     uint64               `json:"free_bytes"` // of those
-	Staying  uint64               `json:"staying_bytes"`
-	Holdings []supervisor.Holding `json:"holdings"` // the largest first
+	// Deleted says that the items with no reason to stay are gone. Otherwise `clean all` would delete them.
+	Deleted  bool           `json:"deleted"`
+	Free     uint64         `json:"free_bytes"` // of those
+	Staying  uint64         `json:"staying_bytes"`
+	Holdings []storage.Item `json:"holdings"` // the largest first
 }
 
 func (d Desk) clean(ctx context.Context, c call) (reply Reply, err error) {
 	disk := Disk{Deleted: c.All || c.run.ID != ""}
 	switch {
 	case c.All:
-		disk.Holdings, err = d.CleanAll(ctx, c.asker, d.sight(c.caller))
+		disk.Holdings, err = d.service.Cleaner.CleanAll(ctx, c.caller.Party, d.visibility(c.caller))
 	case disk.Deleted:
 		if err := d.checkSole(c); err != nil {
 			return Reply{}, err
 		}
-		if disk.Holdings, err = d.Clean(ctx, c.asker, c.run.ID); err == nil {
+		if disk.Holdings, err = d.service.Cleaner.Clean(ctx, c.caller.Party, c.run.ID); err == nil {
 			c.run, err = d.Get(c.run.ID)
 		}
 		reply = d.about(c.run)
 	default:
-		disk.Holdings, err = d.Holdings(ctx, d.sight(c.caller))
+		disk.Holdings, err = d.read.Storage.Items(ctx, d.visibility(c.caller))
 	}
 	if err != nil {
 		return Reply{}, err
@@ -50,19 +51,19 @@ func (d Desk) clean(ctx context.Context, c call) (reply Reply, err error) {
 
 // SandboxesOf returns the sandboxes that the caller may see, those of live runs too. With
 // measure they have their sizes, and the largest comes first.
-func (d Desk) SandboxesOf(ctx context.Context, c Caller, measure bool) ([]supervisor.Holding, error) {
-	all, err := d.SandboxHoldings(d.sight(c))
+func (d Desk) SandboxesOf(ctx context.Context, c Caller, measure bool) ([]storage.Item, error) {
+	all, err := d.read.Storage.Sandboxes(d.visibility(c))
 	if err != nil || !measure {
 		return all, err
 	}
 	for i := range all {
-		all[i].Bytes = supervisor.Measure(ctx, all[i].Path)
+		all[i].Bytes = files.Size(ctx, all[i].Path)
 	}
 	return largestFirst(all), ctx.Err()
 }
 
 // largestFirst never returns nil.
-func largestFirst(all []supervisor.Holding) []supervisor.Holding {
-	slices.SortStableFunc(all, func(a, b supervisor.Holding) int { return cmp.Compare(b.Bytes, a.Bytes) })
-	return append([]supervisor.Holding{}, all...)
+func largestFirst(all []storage.Item) []storage.Item {
+	slices.SortStableFunc(all, func(a, b storage.Item) int { return cmp.Compare(b.Bytes, a.Bytes) })
+	return append([]storage.Item{}, all...)
 }

@@ -8,14 +8,14 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"feature-factory/prime/admission"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
-	"feature-factory/prime/supervisor"
 )
 
 // command gives the named run an input.
 func (d Desk) command(c call, in run.Input) (Reply, error) {
-	r, err := d.Command(c.asker, c.run.ID, in)
+	r, err := d.stopper.Apply(c.asker, c.run.ID, in)
 	if err != nil {
 		return Reply{}, err
 	}
@@ -26,27 +26,29 @@ func (d Desk) cancel(_ context.Context, c call) (Reply, error) {
 	if !c.All {
 		return d.command(c, run.Cancel{By: c.caller.Party, Reason: c.Text})
 	}
-	runs, err := d.CancelAll(c.asker, c.Text)
+	runs, err := d.stopper.CancelAll(c.asker, c.Text)
 	return d.about(runs...), err
 }
 
 // cancelBatch cancels each run of an ask that the caller could cancel by itself. It is refused if there is none.
 func (d Desk) cancelBatch(ctx context.Context, caller Caller, cmd Command) (reply Reply, refused error) {
 	// The queued ones are last, and must go before the others free their slots.
-	for _, first := range slices.Backward(d.OfCommand(cmd.Run)) {
-		r, err := d.LastRetry(first.ID)
+	for _, first := range slices.Backward(d.read.Runs.OfCommand(cmd.Run)) {
+		r, err := d.read.Runs.LastRetry(first.ID)
 		if err != nil {
 			return Reply{}, err
 		}
+		cmd.Run = r.ID
 		each := caller
-		if cmd.Run = r.ID; each.Key != "" {
+		if each.Key != "" {
 			each.Key += "/" + r.ID
 		}
 		one, err := d.Do(ctx, each, cmd)
 		if err != nil && !refusal.Is(err) {
 			return Reply{}, err
 		}
-		reply.Runs, refused = append(one.Runs, reply.Runs...), cmp.Or(err, refused)
+		refused = cmp.Or(err, refused)
+		reply.Runs = append(one.Runs, reply.Runs...)
 		reply.Load = cmp.Or(one.Load, reply.Load)
 	}
 	if len(reply.Runs) == 0 {
@@ -67,7 +69,9 @@ func (d Desk) steer(_ context.Context, c call) (Reply, error) {
 }
 
 func (d Desk) answer(ctx context.Context, c call) (reply Reply, err error) {
-	in := run.Answer{By: c.caller.Party, Decision: run.Decision(c.Verb), Text: c.Text, Gate: c.Gate, Seq: c.Seq, Given: c.Given}
+	in := run.Answer{
+		By: c.caller.Party, Decision: run.Decision(c.Verb), Text: c.Text, Gate: c.Gate, Seq: c.Seq, Given: c.Given,
+	}
 	switch c.Verb {
 	case Approve:
 		return d.approve(ctx, c, in)
@@ -84,9 +88,10 @@ func (d Desk) answer(ctx context.Context, c call) (reply Reply, err error) {
 func (d Desk) approve(ctx context.Context, c call, in run.Answer) (Reply, error) {
 	var commit string
 	if run.IsCommit(in.Text) {
-		commit, in.Text = in.Text, ""
+		commit = in.Text
+		in.Text = ""
 	}
-	r, err := d.Approve(ctx, c.asker, c.run.ID, in, commit)
+	r, err := d.service.Commands.Approve(ctx, c.asker, c.run.ID, in, commit)
 	if err != nil {
 		return Reply{}, err
 	}
@@ -104,21 +109,26 @@ func (d Desk) resume(ctx context.Context, c call) (reply Reply, err error) {
 		return reply, refusal.New("%s has since ended because %s, which a resume would accept", c.run.ID, end.Reason).
 			Then("To accept that, resume it again: resume %s", c.run.ID)
 	}
-	runs, how := make([]run.Run, 1), supervisor.Revived
 	if c.All {
-		runs, err = d.ResumeAll(ctx, c.asker, c.Text, d.CurrentAccess().trusts(c.caller))
-	} else {
-		runs[0], how, err = d.Resume(ctx, c.asker, c.run.ID, c.Text)
+		return d.resumeAll(ctx, c)
 	}
-	if err != nil {
-		return reply, err
-	}
-	sees := d.sight(c.caller)
-	runs = slices.DeleteFunc(runs, func(r run.Run) bool { return !sees(r) })
-	reply = d.about(runs...)
+	reply, err = d.admitted(d.service.Admitter.Resume(ctx, c.asker, c.run.ID, c.Text))
 	reply.Load = d.Load()
-	for _, r := range runs {
-		reply.Admissions = append(reply.Admissions, Admission{Run: r.ID, How: how})
+	return reply, err
+}
+
+func (d Desk) resumeAll(ctx context.Context, c call) (Reply, error) {
+	command := admission.ResumeAll{Text: c.Text, Unpause: d.CurrentAccess().trusts(c.caller)}
+	resumed, err := d.service.Admitter.ResumeAll(ctx, c.asker, command)
+	if err != nil {
+		return Reply{}, err
+	}
+	sees := d.visibility(c.caller)
+	resumed = slices.DeleteFunc(resumed, func(r run.Run) bool { return !sees(r) })
+	reply := d.about(resumed...)
+	reply.Load = d.Load()
+	for _, r := range resumed {
+		reply.Admissions = append(reply.Admissions, Admission{Run: r.ID, How: admission.Revived})
 	}
 	return reply, nil
 }

@@ -1,7 +1,6 @@
 package desk
 
 import (
-	"strings"
 	"testing"
 
 	"feature-factory/prime/refusal"
@@ -17,7 +16,7 @@ func TestASteerOfOnlyOptionsIsRefused(t *testing.T) {
 		"--gated needs a line in the manual": false, "--verbose": false, "again": false,
 	} {
 		_, err := d.Do(t.Context(), operator, Command{Verb: Steer, Run: id, Text: text})
-		if (err != nil) != refused || refused && (!refusal.Is(err) || !strings.Contains(err.Error(), "that option: run --")) {
+		if (err != nil) != refused || refused && (!isRefusal(err, "that option: run --")) {
 			t.Errorf("steer %q: %v", text, err)
 		}
 	}
@@ -29,13 +28,31 @@ func TestABatchsAskNamesAllOfItsRuns(t *testing.T) {
 	stranger := run.Party{Name: "other"}
 	retried := ended(6, "/shop", asker, run.Failed, 1)
 	retried.Remains.Successor = "ff-00000004"
-	d := newDesk(t, Access{}, ended(1, "/shop", asker, run.Completed, 1),
-		stored("ff-00000002", "/shop", asker), stored("ff-00000003", "/shop", stranger), stored("ff-00000004", "/shop", asker), stored("ff-00000005", "/shop", asker), retried)
-	for key, id := range map[string]string{ask: "ff-00000001", ask + "/1": "ff-00000002", ask + "/2": "ff-00000003", ask + "/10": retried.ID, ask + "0": "ff-00000005"} {
-		must(t, d.Journal().AddCommand(key, id))
+	d := newDesk(
+		t,
+		Access{},
+		ended(1, "/shop", asker, run.Completed, 1),
+		stored(
+			"ff-00000002",
+			"/shop",
+			asker,
+		),
+		stored("ff-00000003", "/shop", stranger),
+		stored("ff-00000004", "/shop", asker),
+		stored("ff-00000005", "/shop", asker),
+		retried,
+	)
+	for key, id := range map[string]string{
+		ask:         "ff-00000001",
+		ask + "/1":  "ff-00000002",
+		ask + "/2":  "ff-00000003",
+		ask + "/10": retried.ID,
+		ask + "0":   "ff-00000005",
+	} {
+		must(t, d.service.Journal().AddCommand(key, id))
 	}
 	peer := Caller{Role: Peer, Party: asker, Dir: t.TempDir(), Key: "ask-00000001"}
-	if _, err := d.Do(t.Context(), peer, Command{Verb: Urgent, Run: ask}); !refusal.Is(err) || !strings.Contains(err.Error(), "has 4 runs") || !strings.Contains(err.Error(), retried.ID) {
+	if _, err := d.Do(t.Context(), peer, Command{Verb: Urgent, Run: ask}); !isRefusal(err, "has 4 runs", retried.ID) {
 		t.Errorf("a command for one run: %v", err)
 	}
 	if reply, err := d.Do(t.Context(), peer, Command{Verb: Result, Run: ask}); err != nil || len(reply.Runs) != 4 {
@@ -43,14 +60,16 @@ func TestABatchsAskNamesAllOfItsRuns(t *testing.T) {
 	}
 	for range 2 { // as after a lost reply
 		reply, err := d.Do(t.Context(), peer, Command{Verb: Cancel, Run: ask})
-		if must(t, err); len(reply.Runs) != 2 || reply.Runs[0].ID != "ff-00000002" || reply.Runs[1].ID != "ff-00000004" {
+		must(t, err)
+		if len(reply.Runs) != 2 || reply.Runs[0].ID != "ff-00000002" || reply.Runs[1].ID != "ff-00000004" {
 			t.Errorf("it cancelled %+v", reply.Runs)
 		}
 	}
 	if queued := d.Load().Queued; queued != 2 {
 		t.Errorf("%d runs are still queued", queued)
 	}
-	if _, err := d.Do(t.Context(), Caller{Role: Peer, Party: run.Party{Name: "third"}}, Command{Verb: Cancel, Run: ask}); !refusal.Is(err) {
+	_, err := d.Do(t.Context(), Caller{Role: Peer, Party: run.Party{Name: "third"}}, Command{Verb: Cancel, Run: ask})
+	if !refusal.Is(err) {
 		t.Errorf("one who controls none of them: %v", err)
 	}
 }

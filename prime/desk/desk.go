@@ -4,40 +4,72 @@
 // It guarantees that nothing is changed without the permission check in access.go,
 // that a caller is shown only the runs that it may see, and that no call waits for
 // Prime but [Desk.Launch]. An error is a refusal if the caller can put it right, and otherwise a fault.
+//
+// A new verb is a row of [Verbs], a handler in this package, and a case in mesh/wording for its reply.
+// The mesh's grammar, help, the command line, MCP and the reference are all built from the row.
 package desk
 
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"strings"
 	"time"
 
 	"feature-factory/prime/factory"
+	"feature-factory/prime/offline"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
+	"feature-factory/prime/runs"
+	"feature-factory/prime/settings"
 	"feature-factory/prime/supervisor"
 )
 
-// A Desk answers for one supervisor, under the factory's name.
+// A Desk answers for one factory. Get one from [New] or [Offline].
 type Desk struct {
-	*supervisor.Supervisor
-	Name string
-	// Access returns who may do what, as of the supervisor's last Refresh. It is
+	Name string // the factory's
+	// Access returns who may do what, as of the last [Desk.Refresh]. It is
 	// called often, and must not block. Nil lets everyone ask, with no approver.
 	Access func() Access
-	// Down says why the service is not the one that answers. It is "" in the service.
-	Down string
-	// Unread says why a desk that stands in for the service cannot read the journal.
-	Unread string
+
+	read    *supervisor.View
+	stopper stopper
+	service *supervisor.Supervisor // nil for an offline desk
+
+	down   string // why the service is not the one that answers
+	unread string // why an offline desk cannot read the journal
+}
+
+// A stopper carries out the commands that must work with or without the service.
+type stopper interface {
+	Apply(a runs.Asker, id string, in run.Input) (run.Run, error)
+	CancelAll(a runs.Asker, reason string) ([]run.Run, error)
+	Pause(by run.Party, reason string) error
+}
+
+// New returns the service's desk.
+func New(s *supervisor.Supervisor) Desk { return Desk{read: s.View, stopper: s.Commands, service: s} }
+
+// Offline returns a desk that can only read, cancel and pause. down says why the service does not answer.
+func Offline(f *offline.Factory, down error) Desk {
+	d := Desk{read: f.View, stopper: offline.Canceller{Factory: f}, down: down.Error()}
+	if f.Unread != nil {
+		d.unread = f.Unread.Error()
+	}
+	return d
 }
 
 // Load returns how busy the factory is, and whether a service looks after its runs.
 func (d Desk) Load() queue.Load {
-	load := d.Supervisor.Load()
-	load.Down, load.Unread = d.Down, d.Unread
+	load := d.read.Queue.Load()
+	load.Down = d.down
+	load.Unread = d.unread
 	return load
 }
+
+// Repos returns the repositories that are served.
+func (d Desk) Repos() []settings.Repo { return d.read.Settings.Current().Repos }
 
 // A Command is one request to the factory. Its verb's [Row] says which fields count.
 type Command struct {
@@ -60,7 +92,8 @@ type Command struct {
 	Given time.Time // when it was sent, so that it cannot act on what came later; zero is now
 	Limit int       // the most runs for a listing to return; 0 is what fits a message
 
-	Unwarned bool `json:",omitempty"` // of a Resume: its sender has not been shown a gate that was got round, and so accepts none
+	// Unwarned says, of a Resume, that its sender has not been told of a gate that was bypassed, and so accepts none.
+	Unwarned bool `json:",omitempty"`
 }
 
 // Reads reports whether the command asks only to be shown something.
@@ -84,7 +117,7 @@ type Reply struct {
 type call struct {
 	Command
 	caller Caller
-	asker  supervisor.Asker
+	asker  runs.Asker
 	run    run.Run // the one that it names, if it names one
 }
 
@@ -95,9 +128,9 @@ func (d Desk) Do(ctx context.Context, caller Caller, cmd Command) (Reply, error)
 		return Reply{}, refusal.New("%q is not a verb", cmd.Verb)
 	}
 	if caller.fromMesh() {
-		_ = d.Refresh() // while the settings are broken the last good ones hold, and the supervisor refuses new work
+		_ = d.Refresh() // while the settings are broken the last good ones hold, and admission refuses new work
 	}
-	c := call{Command: cmd, caller: caller, asker: d.asker(caller, cmp.Or(cmd.Given, time.Now()))}
+	c := call{Command: cmd, caller: caller, asker: d.asker(caller, cmp.Or(cmd.Given, d.read.Clock.Now()))}
 	var unknown error
 	switch {
 	case row.Run == NoRun || cmd.All && row.Run.TakesAll():
@@ -109,7 +142,7 @@ func (d Desk) Do(ctx context.Context, caller Caller, cmd Command) (Reply, error)
 		row.do = Desk.batchStatus
 	case cmd.Run != "":
 		c.run, unknown = d.Find(caller, cmd.Run)
-		c.run = d.meant(c)
+		c.run = d.intendedRun(c)
 	case row.Run.Required():
 		unknown = refusal.New("%s does not say which run", row.Name).Then("Name one that `list` shows: %s", row.Usage())
 	}
@@ -119,8 +152,11 @@ func (d Desk) Do(ctx context.Context, caller Caller, cmd Command) (Reply, error)
 	if unknown != nil {
 		return Reply{}, unknown
 	}
+	if d.service == nil && !row.Vital && !cmd.Reads() {
+		return Reply{}, fmt.Errorf("%s needs the service: %s", row.Name, d.down)
+	}
 	reply, err := row.do(d, ctx, c)
-	if d.Down != "" {
+	if d.service == nil {
 		reply.Load = d.Load()
 	}
 	return reply, err

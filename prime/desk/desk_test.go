@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +16,8 @@ import (
 	"feature-factory/prime/queue"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
+	"feature-factory/prime/settings"
+	"feature-factory/prime/statedir"
 	"feature-factory/prime/supervisor"
 	"feature-factory/profiles"
 )
@@ -34,8 +37,20 @@ func must(t *testing.T, err error) {
 	}
 }
 
+// isRefusal reports whether err is a refusal that has all of those words.
+func isRefusal(err error, words ...string) bool {
+	return refusal.Is(err) && !slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(err.Error(), w) })
+}
+
 func stored(id, repo string, by run.Party) run.Run {
-	return run.New(id, run.Request{Repo: repo, Askers: []run.Party{by}}, run.Terms{Limit: profiles.Profile{Mode: profiles.Gated}}, "", 0, time.Now())
+	return run.New(
+		id,
+		run.Request{Repo: repo, Askers: []run.Party{by}},
+		run.Terms{Limit: profiles.Profile{Mode: profiles.Gated}},
+		"",
+		0,
+		time.Now(),
+	)
 }
 
 // newDesk serves /shop, and has those runs. It has no slot, so none of them starts.
@@ -50,14 +65,22 @@ func newDesk(t *testing.T, access Access, runs ...run.Run) Desk {
 	must(t, j.SetSetting("failures", queue.Failures{{Run: heldBy, Reason: "a test", Holds: true}}))
 	must(t, j.Close())
 	sup, err := supervisor.Open(supervisor.Config{
-		StateDir: dir, SocketDir: dir, Log: slog.New(slog.DiscardHandler), Environ: os.Environ(),
-		Rules:    run.Rules{Recheck: time.Hour, Pull: pull.DefaultPace()},
-		Settings: supervisor.Settings{Repos: []supervisor.Repo{{Path: "/shop"}}, Profiles: profiles.Builtin()},
-		ReadEnv:  func(string) ([]string, error) { return nil, fs.ErrNotExist },
+		Settings: settings.Snapshot{
+			Machine: settings.Machine{
+				Dir:     statedir.Dir{Path: dir, Sockets: dir},
+				Environ: os.Environ(),
+				ReadEnv: func(string) ([]string, error) { return nil, fs.ErrNotExist },
+			},
+			Settings: settings.Settings{Repos: []settings.Repo{{Path: "/shop"}}, Profiles: profiles.Builtin()},
+		},
+		Rules: run.Rules{Recheck: time.Hour, Pull: pull.DefaultPace()},
+		Log:   slog.New(slog.DiscardHandler),
 	})
 	must(t, err)
 	t.Cleanup(func() { sup.Close() })
-	return Desk{Supervisor: sup, Access: func() Access { return access }}
+	d := New(sup)
+	d.Access = func() Access { return access }
+	return d
 }
 
 func TestWhoMayDoWhat(t *testing.T) {
@@ -66,7 +89,17 @@ func TestWhoMayDoWhat(t *testing.T) {
 	peer := func(name, id, circle string) Caller {
 		return Caller{Role: Peer, Party: run.Party{Name: name, ID: id, Circle: circle}}
 	}
-	own, other, person := Caller{Role: Peer, Party: asker}, peer("docs-pi", "4", "dev"), Caller{Role: Person, Party: run.Party{Name: "telegram"}}
+	own, other, person := Caller{
+		Role:  Peer,
+		Party: asker,
+	}, peer(
+		"docs-pi",
+		"4",
+		"dev",
+	), Caller{
+		Role:  Person,
+		Party: run.Party{Name: "telegram"},
+	}
 	steer, approve := Command{Verb: Steer, Run: shared, Text: "use cents"}, Command{Verb: Approve, Run: shared}
 	const permitted = "has no open gate" // which the rules say only after the check
 
@@ -85,25 +118,35 @@ func TestWhoMayDoWhat(t *testing.T) {
 		"another in the circle":                {Access{}, other, steer, "only its asker"},
 		"another, reading":                     {Access{}, other, Command{Verb: Status, Run: shared}, ""},
 		"a run in a private checkout":          {Access{}, person, Command{Verb: Status, Run: private}, "there is no run"},
-		"a private checkout":                   {Access{}, own, Command{Verb: Start, Text: "x", Options: run.Options{Repo: "/"}}, "there is no repository"},
-		"a peer that is not allowed":           {Access{Circles: []string{"ops"}}, own, Command{Verb: Status, Run: "42"}, "not among the peers"},
-		"the asker at a gate":                  {Access{}, own, approve, permitted},
-		"the asker beside an approver":         {Access{Approver: "lead"}, own, approve, "answered by lead"},
-		"a person beside an approver":          {Access{Approver: "lead"}, person, approve, permitted},
-		"a spawn's message":                    {Access{}, Caller{}, Command{Verb: Cancel, All: true}, "does not say who sent it"},
-		"a spawn's message, unlisted":          {Access{Peers: []string{"lead"}}, Caller{}, Command{Verb: Start}, "only some peers"},
-		"a run's own process":                  {Access{}, Caller{Role: Insider}, approve, "part of a run"},
-		"a run's own process, reading":         {Access{Peers: []string{"lead"}}, Caller{Role: Insider}, Command{Verb: Status, Run: private}, ""},
-		"a hold that is not theirs":            {Access{}, other, Command{Verb: Resume, All: true}, "none of the held runs"},
-		"no run named":                         {Access{}, operator, Command{Verb: Approve}, "does not say which run"},
-		"a peer, cleaning its own run":         {Access{}, own, Command{Verb: Clean, Run: shared}, "affects everyone"},
-		"a person, cleaning":                   {Access{}, person, Command{Verb: Clean, All: true}, ""},
+		"a private checkout": {
+			Access{}, own, Command{Verb: Start, Text: "x", Options: run.Options{Repo: "/"}}, "there is no repository",
+		},
+		"a peer that is not allowed": {
+			Access{Circles: []string{"ops"}}, own, Command{Verb: Status, Run: "42"}, "not among the peers",
+		},
+		"the asker at a gate":          {Access{}, own, approve, permitted},
+		"the asker beside an approver": {Access{Approver: "lead"}, own, approve, "answered by lead"},
+		"a person beside an approver":  {Access{Approver: "lead"}, person, approve, permitted},
+		"a spawn's message": {
+			Access{}, Caller{}, Command{Verb: Cancel, All: true}, "does not say who sent it",
+		},
+		"a spawn's message, unlisted": {
+			Access{Peers: []string{"lead"}}, Caller{}, Command{Verb: Start}, "only some peers",
+		},
+		"a run's own process": {Access{}, Caller{Role: Insider}, approve, "part of a run"},
+		"a run's own process, reading": {
+			Access{Peers: []string{"lead"}}, Caller{Role: Insider}, Command{Verb: Status, Run: private}, "",
+		},
+		"a hold that is not theirs":    {Access{}, other, Command{Verb: Resume, All: true}, "none of the held runs"},
+		"no run named":                 {Access{}, operator, Command{Verb: Approve}, "does not say which run"},
+		"a peer, cleaning its own run": {Access{}, own, Command{Verb: Clean, Run: shared}, "affects everyone"},
+		"a person, cleaning":           {Access{}, person, Command{Verb: Clean, All: true}, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			d := newDesk(t, c.access, stored(shared, "/shop", asker), stored(private, "/private", run.Party{}))
 			_, err := d.Do(t.Context(), c.caller, c.command)
-			if c.refusal == "" && err != nil || c.refusal != "" && (!refusal.Is(err) || !strings.Contains(err.Error(), c.refusal)) {
+			if c.refusal == "" && err != nil || c.refusal != "" && (!isRefusal(err, c.refusal)) {
 				t.Errorf("got %v, want the refusal %q", err, c.refusal)
 			}
 		})
@@ -112,13 +155,24 @@ func TestWhoMayDoWhat(t *testing.T) {
 
 func TestCancelAllCoversOnlyWhatTheCallerControls(t *testing.T) {
 	t.Parallel()
-	d := newDesk(t, Access{}, stored("ff-00000001", "/shop", asker), stored("ff-00000002", "/shop", run.Party{}), stored("ff-00000003", "/private", run.Party{}))
+	d := newDesk(
+		t,
+		Access{},
+		stored("ff-00000001", "/shop", asker),
+		stored("ff-00000002", "/shop", run.Party{}),
+		stored("ff-00000003", "/private", run.Party{}),
+	)
 	for _, c := range []struct {
 		caller Caller
 		want   string
-	}{{Caller{Role: Peer, Party: asker}, "ff-00000001"}, {Caller{Role: Person, Party: run.Party{Name: "telegram"}}, "ff-00000002"}, {operator, "ff-00000003"}} {
+	}{
+		{Caller{Role: Peer, Party: asker}, "ff-00000001"},
+		{Caller{Role: Person, Party: run.Party{Name: "telegram"}}, "ff-00000002"},
+		{operator, "ff-00000003"},
+	} {
 		reply, err := d.Do(t.Context(), c.caller, Command{Verb: Cancel, All: true})
-		if must(t, err); len(reply.Runs) != 1 || reply.Runs[0].ID != c.want {
+		must(t, err)
+		if len(reply.Runs) != 1 || reply.Runs[0].ID != c.want {
 			t.Errorf("%+v cancelled %+v, want %s", c.caller, reply.Runs, c.want)
 		}
 	}
@@ -134,7 +188,8 @@ func TestTheOperatorsOtherRunsDoNotCrowdOutAPeersList(t *testing.T) {
 	}
 	runs[0].Repo = "/shop"
 	reply, err := newDesk(t, Access{}, runs...).Do(t.Context(), Caller{Role: Peer, Party: asker}, Command{Verb: List})
-	if must(t, err); len(reply.Runs) != 1 || reply.Runs[0].ID != runs[0].ID {
+	must(t, err)
+	if len(reply.Runs) != 1 || reply.Runs[0].ID != runs[0].ID {
 		t.Errorf("listed %+v", reply.Runs)
 	}
 }
@@ -143,7 +198,7 @@ func TestResumeAllAcceptsNoGate(t *testing.T) {
 	t.Parallel()
 	r := stored(heldBy, "/shop", asker)
 	r.State, r.End = run.Ended, run.End{Outcome: run.Failed, Ungated: true}
-	if held := newDesk(t, Access{}, r).EndedByHold(); len(held) > 0 {
+	if held := newDesk(t, Access{}, r).read.Failures.EndedRuns(); len(held) > 0 {
 		t.Errorf("it would resume %+v", held)
 	}
 }
@@ -155,7 +210,7 @@ func TestAResumeThatWasNotWarnedAcceptsNoGate(t *testing.T) {
 	d := newDesk(t, Access{}, r)
 	for _, c := range []Command{{Unwarned: true}, {Given: r.End.At.Add(-time.Second)}} {
 		c.Verb, c.Run = Resume, r.ID
-		if _, err := d.Do(t.Context(), operator, c); !refusal.Is(err) || !strings.Contains(err.Error(), "the story gate was skipped") {
+		if _, err := d.Do(t.Context(), operator, c); !isRefusal(err, "the story gate was skipped") {
 			t.Errorf("%+v gave %v", c, err)
 		}
 	}
@@ -164,7 +219,7 @@ func TestAResumeThatWasNotWarnedAcceptsNoGate(t *testing.T) {
 func TestARunCannotOfferARepositoryToTheMesh(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t, Access{})
-	if err := d.Offer(Caller{Role: Insider}, []supervisor.Repo{{Path: "/private"}}); !refusal.Is(err) || len(d.Repos()) != 1 {
+	if err := d.Offer(Caller{Role: Insider}, []settings.Repo{{Path: "/private"}}); !refusal.Is(err) || len(d.Repos()) != 1 {
 		t.Errorf("got %v, and %v are served", err, d.Repos())
 	}
 }

@@ -9,8 +9,9 @@ import (
 	"feature-factory/prime/clone"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
-	"feature-factory/prime/supervisor"
+	"feature-factory/prime/storage"
 	"feature-factory/prime/util/clip"
+	"feature-factory/prime/workspace"
 )
 
 // maxPatch is how many bytes of a patch a reply has.
@@ -19,14 +20,14 @@ const maxPatch = 1 << 20
 // Work is what a run has changed so far. Its text is redacted, but is a model's.
 // Totals, Stat and Files are whole, however little of the patch it has.
 type Work struct {
-	Source supervisor.Source `json:"source"`
-	Commit string            `json:"commit,omitempty"` // whose changes it shows, at a gate that is approved by commit
-	Path   string            `json:"path,omitempty"`   // the file or folder that was asked for; "" is all
-	Totals clone.Totals      `json:"totals"`
-	Cut    bool              `json:"cut,omitempty"` // Patch lacks some or all of the files that are marked so
-	Stat   string            `json:"stat"`          // a line for each file, and then the totals
-	Files  []WorkFile        `json:"files,omitempty"`
-	Patch  string            `json:"patch"`
+	Source workspace.Source `json:"source"`
+	Commit string           `json:"commit,omitempty"` // whose changes it shows, at a gate that is approved by commit
+	Path   string           `json:"path,omitempty"`   // the file or folder that was asked for; "" is all
+	Totals clone.Totals     `json:"totals"`
+	Cut    bool             `json:"cut,omitempty"` // Patch lacks some or all of the files that are marked so
+	Stat   string           `json:"stat"`          // a line for each file, and then the totals
+	Files  []WorkFile       `json:"files,omitempty"`
+	Patch  string           `json:"patch"`
 
 	// Unlisted counts the files that are missing from a diff which an earlier version stored cut.
 	Unlisted int `json:"unlisted_files,omitempty"`
@@ -78,7 +79,7 @@ func (w Work) Changes() clone.Files {
 func (d Desk) diff(ctx context.Context, c call) (Reply, error) {
 	r := c.run
 	wanted := strings.Trim(path.Clean("/"+strings.TrimPrefix(c.Text, ".../")), "/") // git's stat shortens a long path so
-	diff, err := d.Changes(ctx, r, supervisor.DiffQuery{Path: wanted, Limit: maxPatch, ReaderEnv: c.caller.Env})
+	diff, err := d.read.Storage.Diff(ctx, r, storage.DiffQuery{Path: wanted, Limit: maxPatch, ReaderEnv: c.caller.Env})
 	switch {
 	case err != nil:
 		return Reply{}, err
@@ -102,11 +103,11 @@ func (d Desk) diff(ctx context.Context, c call) (Reply, error) {
 // addOmissions says what a feature's diff does not show.
 func (d Desk) addOmissions(w *Work, r run.Run) error {
 	for _, slice := range r.Factory.Slices {
-		if slice.Status != "merged" && (w.Source == supervisor.FromSandbox || w.Source == supervisor.FromCommits) {
+		if slice.Status != "merged" && (w.Source == workspace.FromSandbox || w.Source == workspace.FromCommits) {
 			w.Unmerged = append(w.Unmerged, slice.ID)
 		}
 	}
-	revisions, err := d.Revisions(r.ID)
+	revisions, err := d.read.Runs.Revisions(r.ID)
 	for _, revision := range revisions {
 		if revision.Revision.Pushed {
 			w.Revised = append(w.Revised, revision.ID)

@@ -32,8 +32,8 @@ func TestADiffThatAnEarlierVersionStoredCut(t *testing.T) {
 	r.Kind = run.KindRevision
 	r.Revision.Stat = "7 files changed, 900 insertions(+), 1 deletion(-)"
 	d := newDesk(t, Access{}, r)
-	must(t, os.MkdirAll(d.Dir(r.ID), 0o700))
-	must(t, os.WriteFile(filepath.Join(d.Dir(r.ID), run.DiffArtifact), []byte(storedDiff), 0o600))
+	must(t, os.MkdirAll(d.read.Dir.Run(r.ID), 0o700))
+	must(t, os.WriteFile(filepath.Join(d.read.Dir.Run(r.ID), run.DiffArtifact), []byte(storedDiff), 0o600))
 	caller := Caller{Role: Operator, Env: []string{"SIGNING_KEY=Zx81-first-line-Qw77\nLm42-second-line-Rt09"}}
 	for path, want := range map[string]struct {
 		stat string
@@ -49,7 +49,9 @@ func TestADiffThatAnEarlierVersionStoredCut(t *testing.T) {
 	} {
 		reply, err := d.Do(t.Context(), caller, Command{Verb: Diff, Run: r.ID, Text: path})
 		must(t, err)
-		if w := reply.Work; w.Stat != want.stat || w.Cut != want.cut || strings.Contains(w.Patch, "-line-") || strings.Contains(w.Patch, "half") || !strings.HasSuffix(w.Patch, "\n") {
+		w := reply.Work
+		if w.Stat != want.stat || w.Cut != want.cut || strings.Contains(w.Patch, "-line-") || strings.Contains(w.Patch, "half") ||
+			!strings.HasSuffix(w.Patch, "\n") {
 			t.Errorf("%q gives %+v", path, w)
 		}
 		if path == "" && reply.Work.Unlisted != 4 {

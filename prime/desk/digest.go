@@ -25,7 +25,7 @@ const (
 // the runs that a [List] gives for the same Since.
 type Summary struct {
 	Totals
-	Needs []Need       `json:"needs_a_person"` // those that wait come first, then the merges, and then those that ended last
+	Needs []Need       `json:"needs_a_person"` // first those that wait, then the merges, then those that ended last
 	Pulls []PullReport `json:"pull_requests"`  // the open ones come first
 }
 
@@ -61,20 +61,25 @@ type PullReport struct {
 }
 
 func (d Desk) digest(ctx context.Context, c call) (Reply, error) {
-	since, err := ParseTime(cmp.Or(c.Text, usualSince), time.Now())
+	since, err := ParseTime(cmp.Or(c.Text, usualSince), d.read.Clock.Now())
 	if err != nil {
 		return Reply{}, refusal.New("%v", err)
 	}
-	if n, err := d.Journal().CountEnded(journal.Filter{Scope: d.scope(c.caller), Since: since}, maxDigest+1); err != nil {
+	ended, err := d.read.Runs.CountEnded(journal.Filter{Scope: d.scope(c.caller), Since: since}, maxDigest+1)
+	if err != nil {
 		return Reply{}, err
-	} else if n > maxDigest {
-		return Reply{}, refusal.New("over %d runs have ended since then, which is too many for a digest", maxDigest).Then("Give a later time, or narrow `list` with its filters.")
+	}
+	if ended > maxDigest {
+		return Reply{}, refusal.New("over %d runs have ended since then, which is too many for a digest", maxDigest).
+			Then("Give a later time, or narrow `list` with its filters.")
 	}
 	runs, err := d.window(c.caller, since, maxDigest)
 	if err != nil {
 		return Reply{}, err
 	}
-	s := Summary{Totals: Totals{Since: since, Runs: len(runs), Outcomes: map[run.Outcome]int{}, Live: map[run.State]int{}, Load: d.Load()}}
+	s := Summary{Totals: Totals{
+		Since: since, Runs: len(runs), Outcomes: map[run.Outcome]int{}, Live: map[run.State]int{}, Load: d.Load(),
+	}}
 	if s.Pulls, err = d.pulls(ctx, c, runs); err != nil {
 		return Reply{}, err
 	}
@@ -106,7 +111,7 @@ func isMet(n Need, now Pull) bool {
 func (d Desk) window(c Caller, since time.Time, limit int, outcomes ...run.Outcome) ([]*run.Run, error) {
 	filter := journal.Filter{Scope: d.scope(c), Since: since, Outcomes: outcomes}
 	live := d.Visible(c)
-	past, err := d.Journal().Ended(&filter, limit+len(live))
+	past, err := d.read.Runs.Ended(filter, limit+len(live))
 	ended := make(map[string]bool, len(past))
 	for _, r := range past {
 		ended[r.ID] = true
@@ -134,12 +139,13 @@ func (t *Totals) add(r *run.Run) {
 // pulls reports on each pull request that the runs have opened or revised.
 func (d Desk) pulls(ctx context.Context, c call, runs []*run.Run) ([]PullReport, error) {
 	var roots []run.Run
-	seen, revisions := map[string]bool{"": true}, map[string][]*run.Run{}
+	seen := map[string]bool{}
+	revisions := map[string][]*run.Run{}
 	for _, r := range runs {
 		if r.Parent != "" {
 			revisions[r.Parent] = append(revisions[r.Parent], r)
 		}
-		if seen[r.Factory.PRURL] {
+		if r.Factory.PRURL == "" || seen[r.Factory.PRURL] {
 			continue
 		}
 		seen[r.Factory.PRURL] = true
@@ -150,7 +156,7 @@ func (d Desk) pulls(ctx context.Context, c call, runs []*run.Run) ([]PullReport,
 		roots = append(roots, root)
 	}
 	reports := make([]PullReport, len(roots))
-	for i, state := range d.Pulls(ctx, c.asker, roots) {
+	for i, state := range d.read.Pulls.States(ctx, roots, c.caller.Env) {
 		r := roots[i]
 		reports[i] = reportOn(r, state)
 		for _, revision := range revisions[r.ID] {
@@ -172,7 +178,9 @@ func (d Desk) pulls(ctx context.Context, c call, runs []*run.Run) ([]PullReport,
 
 func reportOn(r run.Run, state pull.State) PullReport {
 	used := r.Spend.Used
-	return PullReport{Run: r.ID, URL: r.Factory.PRURL, Title: r.Title, Pull: *newPull(r, state), Cost: used.Cost, Unpriced: used.Unpriced}
+	return PullReport{
+		Run: r.ID, URL: r.Factory.PRURL, Title: r.Title, Pull: *newPull(r, state), Cost: used.Cost, Unpriced: used.Unpriced,
+	}
 }
 
 func repairable(r run.Run, p Pull) bool {
@@ -182,10 +190,10 @@ func repairable(r run.Run, p Pull) bool {
 
 // FileDigest stores a digest, as a door has worded it, and returns the file's path.
 func (d Desk) FileDigest(text string) (string, error) {
-	if err := os.MkdirAll(d.DigestDir(), 0o700); err != nil {
+	if err := os.MkdirAll(d.read.Dir.Digests(), 0o700); err != nil {
 		return "", err
 	}
-	f, err := os.CreateTemp(d.DigestDir(), time.Now().Format("2006-01-02-1504")+"-*.txt")
+	f, err := os.CreateTemp(d.read.Dir.Digests(), d.read.Clock.Now().Format("2006-01-02-1504")+"-*.txt")
 	if err != nil {
 		return "", err
 	}

@@ -16,10 +16,40 @@ import (
 func TestDigest(t *testing.T) {
 	t.Parallel()
 	runs := []run.Run{
-		stored("ff-00000000", "/shop", asker), ended(1, "/shop", asker, run.Blocked, 1), ended(2, "/private", run.Party{}, run.Failed, 2),
-		ended(3, "/shop", asker, run.Failed, 3), ended(4, "/shop", asker, run.Partial, 4), ended(5, "/shop", asker, run.Cancelled, 5),
-		ended(6, "/shop", asker, run.Completed, 6), ended(7, "/shop", asker, run.Completed, 7), ended(8, "/shop", asker, run.Completed, 30),
-		ended(9, "/shop", asker, run.NeedsHuman, 8), ended(10, "/shop", asker, run.Failed, 9), ended(11, "/shop", asker, run.Failed, 40),
+		stored(
+			"ff-00000000",
+			"/shop",
+			asker,
+		),
+		ended(1, "/shop", asker, run.Blocked, 1),
+		ended(2, "/private", run.Party{}, run.Failed, 2),
+		ended(
+			3,
+			"/shop",
+			asker,
+			run.Failed,
+			3,
+		),
+		ended(4, "/shop", asker, run.Partial, 4),
+		ended(5, "/shop", asker, run.Cancelled, 5),
+		ended(
+			6,
+			"/shop",
+			asker,
+			run.Completed,
+			6,
+		),
+		ended(7, "/shop", asker, run.Completed, 7),
+		ended(8, "/shop", asker, run.Completed, 30),
+		ended(
+			9,
+			"/shop",
+			asker,
+			run.NeedsHuman,
+			8,
+		),
+		ended(10, "/shop", asker, run.Failed, 9),
+		ended(11, "/shop", asker, run.Failed, 40),
 	}
 	runs[3].Remains.Successor, runs[4].Remains.Cleaned = runs[0].ID, true
 	for _, i := range []int{6, 7} { // revisions of a run that is too old to be counted
@@ -50,11 +80,21 @@ func TestDigest(t *testing.T) {
 		for _, need := range s.Needs {
 			needs += numbers([]View{need.View})
 		}
-		outcomes := map[run.Outcome]int{run.Completed: 2, run.Blocked: 1, run.Partial: 1, run.Cancelled: 1, run.NeedsHuman: 1, run.Failed: c.failed}
-		if needs != c.needs || s.Runs != len(list.Runs) || s.Cost != cost || s.Revisions != 2 || !maps.Equal(s.Outcomes, outcomes) {
+		outcomes := map[run.Outcome]int{
+			run.Completed:  2,
+			run.Blocked:    1,
+			run.Partial:    1,
+			run.Cancelled:  1,
+			run.NeedsHuman: 1,
+			run.Failed:     c.failed,
+		}
+		if needs != c.needs || s.Runs != len(list.Runs) || s.Cost != cost || s.Revisions != 2 ||
+			!maps.Equal(s.Outcomes, outcomes) {
 			t.Errorf("%s need a person, and the list has %d runs for %v: %+v", needs, len(list.Runs), cost, s.Totals)
 		}
-		if p := s.Pulls; len(p) != 2 || p[0].Run != runs[8].ID || p[0].Pull.State != "" || p[0].Pull.Trouble == "" || p[1].Pull.State != pull.Merged {
+		p := s.Pulls
+		if len(p) != 2 || p[0].Run != runs[8].ID || p[0].Pull.State != "" || p[0].Pull.Trouble == "" ||
+			p[1].Pull.State != pull.Merged {
 			t.Errorf("the pull requests are %+v", p)
 		}
 	}
@@ -63,11 +103,12 @@ func TestDigest(t *testing.T) {
 func TestAHugeDigestIsRefusedUnread(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t, Access{})
-	db, err := sql.Open("sqlite", filepath.Join(d.DigestDir(), "..", "journal.db")+"?_pragma=busy_timeout(5000)")
+	db, err := sql.Open("sqlite", filepath.Join(d.read.Dir.Digests(), "..", "journal.db")+"?_pragma=busy_timeout(5000)")
 	must(t, err)
 	defer db.Close()
 	_, err = db.Exec(`WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < ?)
-		INSERT INTO runs (id, repo, work, factory_id, ended, run) SELECT i, '', '', '', ?, 'unreadable' FROM n`, maxDigest, time.Now().UnixNano())
+		INSERT INTO runs (id, repo, work, factory_id, ended, run) SELECT i, '', '', '', ?, 'unreadable' FROM n`,
+		maxDigest, time.Now().UnixNano())
 	must(t, err)
 	if _, err := d.Do(t.Context(), operator, Command{Verb: Digest}); !refusal.Is(err) {
 		t.Errorf("got %v", err)
@@ -79,7 +120,8 @@ func TestARunThatWasToBeGreenNeedsNobodyOnceItIs(t *testing.T) {
 	var n Need
 	n.State, n.Until, n.Pull = run.Ended, profiles.UntilGreen, &Pull{Checks: pull.Stuck}
 	green := Pull{State: pull.Open, Checks: pull.Green}
-	if !isMet(n, green) || isMet(n, Pull{State: pull.Open, Checks: pull.Red}) || isMet(n, Pull{Checks: pull.Green, Conflict: true}) {
+	if !isMet(n, green) || isMet(n, Pull{State: pull.Open, Checks: pull.Red}) ||
+		isMet(n, Pull{Checks: pull.Green, Conflict: true}) {
 		t.Error("only a green without a conflict meets it")
 	}
 	n.Reviewer = "critic"
@@ -99,7 +141,8 @@ func TestWhichPullRequestsAreRepairable(t *testing.T) {
 		want bool
 	}{
 		"red": {done, red, true}, "in conflict": {done, Pull{State: pull.Open, Conflict: true}, true},
-		"green": {done, Pull{State: pull.Open, Checks: pull.Green}, false}, "closed": {done, Pull{State: pull.Closed, Checks: pull.Red}, false},
+		"green":         {done, Pull{State: pull.Open, Checks: pull.Green}, false},
+		"closed":        {done, Pull{State: pull.Closed, Checks: pull.Red}, false},
 		"being revised": {done, Pull{State: pull.Open, Checks: pull.Red, Revising: "ff-00000002"}, false},
 		"once green":    {followed, red, true}, "cancelled": {ended(1, "/shop", asker, run.Cancelled, 1), red, false},
 	} {

@@ -28,15 +28,15 @@ func (d Desk) Dossier(c Caller, name string) (dossier Dossier, err error) {
 	if dossier.Report, err = d.Report(r); err != nil {
 		return dossier, err
 	}
-	revisions, err := d.Revisions(r.ID)
+	revisions, err := d.read.Runs.Revisions(r.ID)
 	if err != nil {
 		return dossier, err
 	}
 	dossier.Revisions = d.about(revisions...).Runs
-	resumed, afresh := d.NextBudgets(r)
+	resumed, afresh := d.read.Planner.NextBudgets(r)
 	dossier.Next = NextBudgets{Resumed: AmountsOf(resumed), Afresh: AmountsOf(afresh)}
-	entries, err := agent.LastEntries(d.SessionFile(r.ID), lastEntries)
-	secrets := d.Redaction(r, c.Env)
+	entries, err := agent.LastEntries(d.read.Dir.Transcript(r.ID), lastEntries)
+	secrets := d.read.Secrets.ForOwnText(r, c.Env)
 	for _, e := range entries {
 		dossier.Transcript = appendRedacted(dossier.Transcript, e, secrets)
 	}

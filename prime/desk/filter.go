@@ -19,7 +19,7 @@ import (
 type Filter struct {
 	Repo    string // a name, or a path
 	State   run.State
-	Outcome string // one or more, parted by commas
+	Outcome string // one or more, separated by commas
 	Asker   string // the latest
 	// These are for [ParseTime]. A live run has its end ahead of it, so Since keeps it and
 	// Before does not. For the next page, Before is the last run's View.Ended in [time.RFC3339Nano].
@@ -34,12 +34,36 @@ var (
 
 // Filters lists the options of a [List], in the order that help shows them.
 var Filters = []Flag[Filter]{
-	{"repo", Word, "only in the repository with this `NAME` or path", func(f *Filter) setter { return setOnce(&f.Repo, parseName) }},
-	{"state", Word, "only in this `STATE`: " + choices(States), func(f *Filter) setter { return setOnce(&f.State, parseState) }},
-	{"outcome", Word, "only with this `OUTCOME`: " + choices(Outcomes) + "; separate several with commas", func(f *Filter) setter { return addOutcomes(&f.Outcome) }},
-	{"asker", Word, "only those last asked for by this `PEER`, or by operator, or by me", func(f *Filter) setter { return setOnce(&f.Asker, parseName) }},
-	{"since", Word, "only the live ones, and those ended since `TIME`: 8h, 2d, today, yesterday, 18:00, a date or RFC 3339", func(f *Filter) setter { return setOnce(&f.Since, parseMoment) }},
-	{"before", Word, "only those ended before `TIME`", func(f *Filter) setter { return setOnce(&f.Before, parseMoment) }},
+	{
+		Name: "repo", Kind: Word,
+		Help: "only in the repository with this `NAME` or path",
+		set:  func(f *Filter) setter { return setOnce(&f.Repo, parseName) },
+	},
+	{
+		Name: "state", Kind: Word,
+		Help: "only in this `STATE`: " + choices(States),
+		set:  func(f *Filter) setter { return setOnce(&f.State, parseState) },
+	},
+	{
+		Name: "outcome", Kind: Word,
+		Help: "only with this `OUTCOME`: " + choices(Outcomes) + "; separate several with commas",
+		set:  func(f *Filter) setter { return addOutcomes(&f.Outcome) },
+	},
+	{
+		Name: "asker", Kind: Word,
+		Help: "only those last asked for by this `PEER`, or by operator, or by me",
+		set:  func(f *Filter) setter { return setOnce(&f.Asker, parseName) },
+	},
+	{
+		Name: "since", Kind: Word,
+		Help: "only the live ones, and those ended since `TIME`: 8h, 2d, today, yesterday, 18:00, a date or RFC 3339",
+		set:  func(f *Filter) setter { return setOnce(&f.Since, parseMoment) },
+	},
+	{
+		Name: "before", Kind: Word,
+		Help: "only those ended before `TIME`",
+		set:  func(f *Filter) setter { return setOnce(&f.Before, parseMoment) },
+	},
 }
 
 func parseState(s string) (run.State, error) {
@@ -49,10 +73,10 @@ func parseState(s string) (run.State, error) {
 	return parseOneOf(States)(s)
 }
 
-// AreOutcomes reports whether s is one outcome or more, parted by commas.
+// AreOutcomes reports whether s is one outcome or more, separated by commas.
 func AreOutcomes(s string) bool { return addOutcomes(new(string))(s) == nil }
 
-// addOutcomes adds to a list of outcomes that are parted by commas.
+// addOutcomes adds to a list of outcomes that are separated by commas.
 func addOutcomes(list *string) setter {
 	return func(s string) error {
 		for word := range strings.SplitSeq(s, ",") {
@@ -80,7 +104,7 @@ func FilterNames() string {
 
 // resolve returns the journal's filter for a call's.
 func (d Desk) resolve(c call) (filter journal.Filter, err error) {
-	f, now := c.Filter, time.Now()
+	f, now := c.Filter, d.read.Clock.Now()
 	if f.Outcome != "" && f.State != "" && f.State != run.Ended {
 		return filter, refusal.New("a run that is %s has no outcome yet", f.State).Then("Leave out --state or --outcome.")
 	}
@@ -113,17 +137,14 @@ func (d Desk) resolve(c call) (filter journal.Filter, err error) {
 func (d Desk) resolveRepo(c call, repo string) (name string, checkouts []string, err error) {
 	hasRuns := func(filter journal.Filter) bool {
 		filter.Scope = d.scope(c.caller)
-		n, err := d.Journal().CountEnded(filter, 1)
-		return n > 0 || err != nil || slices.ContainsFunc(d.Visible(c.caller), filter.KeepsLive) // the listing will meet the same fault
+		n, err := d.read.Runs.CountEnded(filter, 1) // the listing will meet any fault again, and report it
+		return n > 0 || err != nil || slices.ContainsFunc(d.Visible(c.caller), filter.KeepsLive)
 	}
-	var served []string
-	for _, r := range d.Repos() {
-		served = append(served, r.Name)
-	}
+	served := d.RepoNames()
 	if listed(repo, served...) || hasRuns(journal.Filter{RepoName: repo}) {
 		return repo, nil, nil
 	}
-	if root, ok := d.Checkout(c.asker, repo); ok {
+	if root, ok := d.read.Planner.CheckoutAt(c.asker, repo); ok {
 		return "", factory.Worktrees(root), nil
 	}
 	if hasRuns(journal.Filter{Checkouts: []string{repo}}) {

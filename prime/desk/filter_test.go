@@ -2,11 +2,9 @@ package desk
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 
-	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 )
 
@@ -15,11 +13,16 @@ func TestParseTime(t *testing.T) {
 	now := time.Date(2026, 3, 1, 9, 30, 0, 0, time.FixedZone("", 2*3600))
 	for text, want := range map[string]string{
 		"8h": "03-01 01:30", "2d": "02-27 09:30", "90 min ago": "03-01 08:00", "Today": "03-01 00:00", "yesterday": "02-28 00:00",
-		"18:00": "02-28 18:00", "9:30": "03-01 09:30", "2026-01-05": "01-05 00:00", "2026-01-05 18:00": "01-05 18:00", "2026-01-05t18:00:00.5z": "01-05 20:00",
-		"": "", "8": "", "-8h": "", "25:00": "", "March": "", "2026-02-30": "", "0001-01-01": "",
+		"18:00":                  "02-28 18:00",
+		"9:30":                   "03-01 09:30",
+		"2026-01-05":             "01-05 00:00",
+		"2026-01-05 18:00":       "01-05 18:00",
+		"2026-01-05t18:00:00.5z": "01-05 20:00",
+		"":                       "", "8": "", "-8h": "", "25:00": "", "March": "", "2026-02-30": "", "0001-01-01": "",
 	} {
 		got, err := ParseTime(text, now)
-		if (err != nil) != (want == "") || err == nil && got.In(now.Location()).Format("01-02 15:04") != want || IsTime(text) != (err == nil) {
+		if (err != nil) != (want == "") || err == nil && got.In(now.Location()).Format("01-02 15:04") != want ||
+			IsTime(text) != (err == nil) {
 			t.Errorf("%q reads as %v, %v; want %q", text, got, err, want)
 		}
 	}
@@ -56,24 +59,41 @@ func TestListFilters(t *testing.T) {
 	t.Parallel()
 	live := stored("ff-00000001", "/shop", asker)
 	live.RepoName = "shop"
-	d := newDesk(t, Access{}, live, ended(2, "/private", run.Party{}, run.Blocked, 1), ended(3, "/shop", asker, run.Completed, 2), ended(4, "/shop", run.Party{}, run.Blocked, 30))
+	d := newDesk(
+		t,
+		Access{},
+		live,
+		ended(2, "/private", run.Party{}, run.Blocked, 1),
+		ended(3, "/shop", asker, run.Completed, 2),
+		ended(4, "/shop", run.Party{}, run.Blocked, 30),
+	)
 	peer := Caller{Role: Peer, Party: asker}
 	for _, c := range []struct {
 		caller Caller
 		filter Filter
 		want   string // the runs, or else part of the refusal
 	}{
-		{operator, Filter{Repo: "SHOP"}, "134"}, {operator, Filter{Repo: "/shop"}, "134"}, {operator, Filter{Repo: "private"}, "2"}, {operator, Filter{Repo: "/private"}, "2"},
-		{operator, Filter{State: run.Queued}, "1"}, {operator, Filter{State: run.Ended}, "234"}, {operator, Filter{State: run.Working}, ""},
-		{operator, Filter{Outcome: "blocked", Since: "8h"}, "2"}, {operator, Filter{Outcome: "cancelled,blocked", Since: "8h"}, "2"},
+		{operator, Filter{Repo: "SHOP"}, "134"},
+		{operator, Filter{Repo: "/shop"}, "134"},
+		{operator, Filter{Repo: "private"}, "2"},
+		{operator, Filter{Repo: "/private"}, "2"},
+		{operator, Filter{State: run.Queued}, "1"},
+		{operator, Filter{State: run.Ended}, "234"},
+		{operator, Filter{State: run.Working}, ""},
+		{operator, Filter{Outcome: "blocked", Since: "8h"}, "2"},
+		{operator, Filter{Outcome: "cancelled,blocked", Since: "8h"}, "2"},
 		{operator, Filter{Since: "8h"}, "123"}, {operator, Filter{Before: "90m"}, "34"},
 		{operator, Filter{Since: "1000-01-01", Before: "9999-01-01"}, "234"},
-		{operator, Filter{Asker: "@Shop-Codex"}, "13"}, {peer, Filter{Asker: "operator"}, "4"}, {peer, Filter{Asker: "me"}, "13"}, {peer, Filter{Outcome: "blocked"}, "4"},
+		{operator, Filter{Asker: "@Shop-Codex"}, "13"},
+		{peer, Filter{Asker: "operator"}, "4"},
+		{peer, Filter{Asker: "me"}, "13"},
+		{peer, Filter{Outcome: "blocked"}, "4"},
 		{peer, Filter{Repo: "private"}, "Give one of shop"}, {peer, Filter{Repo: "/private"}, "Give one of shop"},
-		{operator, Filter{State: run.Queued, Outcome: "failed"}, "no outcome yet"}, {operator, Filter{Since: "soon"}, "not a time"},
+		{operator, Filter{State: run.Queued, Outcome: "failed"}, "no outcome yet"},
+		{operator, Filter{Since: "soon"}, "not a time"},
 	} {
 		reply, err := d.Do(t.Context(), c.caller, Command{Verb: List, Filter: c.filter})
-		if err == nil && numbers(reply.Runs) != c.want || err != nil && (!refusal.Is(err) || !strings.Contains(err.Error(), c.want) || len(c.want) < 5) {
+		if err == nil && numbers(reply.Runs) != c.want || err != nil && (!isRefusal(err, c.want) || len(c.want) < 5) {
 			t.Errorf("%+v lists %q, %v; want %q", c.filter, numbers(reply.Runs), err, c.want)
 		}
 	}
@@ -82,7 +102,8 @@ func TestListFilters(t *testing.T) {
 	for page := (Command{Verb: List, Filter: Filter{State: run.Ended}, Limit: 1}); ; {
 		reply, err := d.Do(t.Context(), operator, page)
 		must(t, err)
-		if paged += numbers(reply.Runs); !reply.Older {
+		paged += numbers(reply.Runs)
+		if !reply.Older {
 			break
 		}
 		page.Filter.Before = reply.Runs[0].Ended.Format(time.RFC3339Nano)

@@ -5,13 +5,13 @@ import (
 	"context"
 	"time"
 
+	"feature-factory/prime/admission"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
-	"feature-factory/prime/supervisor"
 )
 
-// Launched is what the reference launcher reports of a launch.
+// Launched is what the `launch` command reports.
 type Launched struct {
 	Run      string
 	Socket   string
@@ -20,21 +20,22 @@ type Launched struct {
 	Failure  string
 }
 
-// Launch starts a run at once, and waits until the fate of its prompt is known.
-func (d Desk) Launch(ctx context.Context, c Caller, l supervisor.Launch) (Launched, error) {
+// Launch starts a run at once, and waits until it is known whether Prime has taken its prompt.
+func (d Desk) Launch(ctx context.Context, c Caller, l admission.Launch) (Launched, error) {
 	if err := d.permit(Row{Name: "launch", Right: MayDecide}, call{caller: c}); err != nil { // it sets any budget and mode
 		return Launched{}, err
 	}
-	if in, err := factory.ParseInvocation(l.Arguments); err == nil { // the supervisor refuses what does not parse
+	if in, err := factory.ParseInvocation(l.Arguments); err == nil { // admission refuses what does not parse
 		if err := checkIdea(in.Request); err != nil {
 			return Launched{}, err
 		}
 	}
-	r, how, err := d.Supervisor.Launch(ctx, d.asker(c, time.Time{}), l)
+	result, err := d.service.Admitter.Launch(ctx, d.asker(c, time.Time{}), l)
 	if err != nil {
 		return Launched{}, err
 	}
-	if how == supervisor.Existing {
+	r := result.Run
+	if result.How == admission.Existing {
 		return Launched{}, refusal.New("%s has already completed this work", r.ID).Then("See %s", r.Factory.PRURL)
 	}
 	for {
@@ -42,13 +43,16 @@ func (d Desk) Launch(ctx context.Context, c Caller, l supervisor.Launch) (Launch
 		if r, err = d.Get(r.ID); err != nil {
 			return Launched{}, err
 		}
-		launched := Launched{Run: r.ID, Socket: d.Socket(r), ActiveID: r.Session.ActiveID}
+		launched := Launched{Run: r.ID, Socket: d.read.Dir.Socket(r), ActiveID: r.Session.ActiveID}
 		switch {
 		case r.State == run.Starting && r.Unconfirmed():
-			launched.Prompt, launched.Failure = "unconfirmed", "Prime did not confirm the prompt; "+r.ID+" will find out, and send it again only if it was lost"
+			launched.Prompt = "unconfirmed"
+			launched.Failure = "Prime did not confirm the prompt; " + r.ID +
+				" will find out, and send it again only if it was lost"
 			return launched, nil
 		case r.End.Refused || r.End.Outcome != "" && r.Binding.Launched.IsZero():
-			launched.Prompt, launched.Failure = "refused", r.End.Reason
+			launched.Prompt = "refused"
+			launched.Failure = r.End.Reason
 			return launched, nil
 		case r.State == run.Queued && (r.Prerequisites.Obstacle != "" || r.Setback.Reason != "") && r.Binding.Launched.IsZero():
 			why := cmp.Or(r.Prerequisites.Obstacle, r.Setback.Reason)

@@ -37,17 +37,17 @@ func (d Desk) Log(c Caller, req LogRequest) (Log, error) {
 	if err != nil {
 		return Log{}, err
 	}
-	if _, err := os.Stat(d.SessionFile(r.ID)); errors.Is(err, fs.ErrNotExist) && r.State == run.Ended {
+	if _, err := os.Stat(d.read.Dir.Transcript(r.ID)); errors.Is(err, fs.ErrNotExist) && r.State == run.Ended {
 		return Log{Ended: true, Deleted: r.Session.Transcript.Offset > 0}, nil
 	}
-	secrets := d.Redaction(r, c.Env)
+	secrets := d.read.Secrets.ForOwnText(r, c.Env)
 	log := Log{Ended: r.State == run.Ended}
-	log.Offset, err = agent.ReadEntries(d.SessionFile(r.ID), req.Offset, func(e agent.Entry) bool {
+	log.Offset, err = agent.ReadEntries(d.read.Dir.Transcript(r.ID), req.Offset, func(e agent.Entry) bool {
 		log.Entries = appendRedacted(log.Entries, e, secrets)
 		return len(log.Entries) < logPage
 	})
 	if slices.ContainsFunc(log.Entries, isWithheld) {
-		log.Unredacted = d.SessionFile(r.ID)
+		log.Unredacted = d.read.Dir.Transcript(r.ID)
 	}
 	return log, err
 }

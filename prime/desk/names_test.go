@@ -2,7 +2,6 @@ package desk
 
 import (
 	"slices"
-	"strings"
 	"testing"
 
 	"feature-factory/prime/factory"
@@ -28,9 +27,14 @@ func TestANameFindsItsOwnRunOrNone(t *testing.T) {
 	d := newDesk(t, Access{}, opener, revision, forTicket("ff-00000001", "shop", "53"), forTicket("ff-00000002", "depot", "#53"),
 		forTicket("ff-00000003", "shop", "44"), forTicket("ff-00000004", "shop", "acme/plans#9"))
 	for name, want := range map[string]string{
-		"example/shop#53": "ff-00000001", "Example/Depot#53": "ff-00000002", "https://github.example/example/depot/issues/53": "ff-00000002",
-		"#44": "ff-00000003", "other/thing#44": "", "example/depot#44": "", "https://elsewhere.example/example/shop/issues/44": "",
-		"https://tracker.example/issues/44": "", "acme/plans#9": "ff-00000004", "example/shop#9": "",
+		"example/shop#53":  "ff-00000001",
+		"Example/Depot#53": "ff-00000002",
+		"https://github.example/example/depot/issues/53": "ff-00000002",
+		"#44":              "ff-00000003",
+		"other/thing#44":   "",
+		"example/depot#44": "",
+		"https://elsewhere.example/example/shop/issues/44": "",
+		"https://tracker.example/issues/44":                "", "acme/plans#9": "ff-00000004", "example/shop#9": "",
 		link: opener.ID, link + "/files#diff-1": opener.ID, "github.example/Example/Shop/pull/1": opener.ID, link + "1": "",
 	} {
 		if r, err := d.Find(operator, name); r.ID != want || want == "" && !refusal.Is(err) {
@@ -45,7 +49,7 @@ func TestCleanDoesNotGuessAmongATicketsRuns(t *testing.T) {
 	first.State, retry.State = run.Ended, run.Ended
 	d := newDesk(t, Access{}, first, retry)
 	_, err := d.Do(t.Context(), operator, Command{Verb: Clean, Run: "#43"})
-	if !refusal.Is(err) || !strings.Contains(err.Error(), first.ID) || !strings.Contains(err.Error(), retry.ID) {
+	if !isRefusal(err, first.ID, retry.ID) {
 		t.Errorf("by its ticket: %v", err)
 	}
 	_, err = d.Do(t.Context(), operator, Command{Verb: Clean, Run: first.ID})
@@ -55,9 +59,13 @@ func TestCleanDoesNotGuessAmongATicketsRuns(t *testing.T) {
 func TestAfterPrefersTheRepositoryOfTheAsk(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t, Access{}, forTicket("ff-00000001", "depot", "41"), forTicket("ff-00000002", "shop", "41"))
-	orders, err := d.orders(t.Context(), call{Command: Command{Text: "Add labels", Options: run.Options{Repo: "shop", After: "41"}}, caller: operator})
-	if must(t, err); !slices.Equal(orders[0].After, []string{"ff-00000002"}) {
-		t.Errorf("it comes after %v", orders[0].After)
+	submissions, err := d.submissions(
+		t.Context(),
+		call{Command: Command{Text: "Add labels", Options: run.Options{Repo: "shop", After: "41"}}, caller: operator},
+	)
+	must(t, err)
+	if !slices.Equal(submissions[0].After, []string{"ff-00000002"}) {
+		t.Errorf("it comes after %v", submissions[0].After)
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 	"feature-factory/prime/pull"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
-	"feature-factory/prime/supervisor"
 	"feature-factory/profiles"
 )
 
@@ -18,6 +17,9 @@ const (
 	parkedFor = 72 * time.Hour
 	maxParked = 100 // of each outcome
 )
+
+// unguarded is why a working run needs a person if the guard lacks its record.
+const unguarded = "its driver is sent nothing, since the guard's record of it cannot be written in the state directory"
 
 // shortfalls are the outcomes after which a run may need a person.
 var shortfalls = []run.Outcome{run.Partial, run.Blocked, run.NeedsHuman, run.OutOfBudget, run.Failed}
@@ -57,14 +59,15 @@ func (d Desk) needs(c Caller, window []*run.Run, since time.Time) ([]Need, error
 	if err != nil {
 		return nil, err
 	}
-	view, needs := d.viewer(), []Need{}
+	view := d.viewer()
+	needs := []Need{}
 	for _, r := range slices.Concat(window, parked) {
-		if needsPerson(r) && (r.State != run.Ended || !d.Journal().Superseded(*r) && !d.merged(r)) {
+		if needsPerson(r) && (r.State != run.Ended || !d.read.Runs.Superseded(*r) && !d.merged(r)) {
 			need := Need{View: view(*r), Behind: d.awaitsPull(r)}
 			if r.Setback.Reason != "" {
 				need.Held = queue.Describe(r)
 			} else if r.Vitals.Unguarded && r.State == run.Working {
-				need.Held = "its driver is sent nothing, since the guard's record of it cannot be written in the state directory"
+				need.Held = unguarded
 			}
 			needs = append(needs, need)
 		}
@@ -87,7 +90,9 @@ func (d Desk) needs(c Caller, window []*run.Run, since time.Time) ([]Need, error
 // parked returns the runs that ended before a time, and would still go on at a person's word.
 func (d Desk) parked(c Caller, before time.Time) (runs []*run.Run, err error) {
 	for _, outcome := range []run.Outcome{run.NeedsHuman, run.OutOfBudget} {
-		ended, err := d.Journal().Ended(&journal.Filter{Scope: d.scope(c), Outcomes: []run.Outcome{outcome}, Since: time.Now().Add(-parkedFor), Before: before}, maxParked)
+		since := d.read.Clock.Now().Add(-parkedFor)
+		filter := journal.Filter{Scope: d.scope(c), Outcomes: []run.Outcome{outcome}, Since: since, Before: before}
+		ended, err := d.read.Runs.Ended(filter, maxParked)
 		if err != nil {
 			return nil, err
 		}
@@ -118,7 +123,8 @@ func (d Desk) root(r *run.Run) (run.Run, error) {
 // to act, and by their ids the runs that come after them.
 func (d Desk) merges(c Caller, window []*run.Run) (roots []run.Run, awaitedBy map[string][]string) {
 	awaitedBy = map[string][]string{}
-	heirs, sees := map[string]string{}, d.sight(c)
+	successors := map[string]string{}
+	sees := d.visibility(c)
 	note := func(r run.Run) {
 		if !slices.ContainsFunc(roots, func(root run.Run) bool { return root.ID == r.ID }) && sees(r) && d.onlyLacksMerge(r) {
 			roots = append(roots, r)
@@ -132,13 +138,14 @@ func (d Desk) merges(c Caller, window []*run.Run) (roots []run.Run, awaitedBy ma
 			continue
 		}
 		for _, id := range r.Prerequisites.Unmerged() {
-			if heirs[id] == "" {
-				first, err := d.Heir(id)
-				if heirs[id] = cmp.Or(first.ID, id); err == nil {
+			if successors[id] == "" {
+				first, err := d.read.Runs.Successor(id)
+				successors[id] = cmp.Or(first.ID, id)
+				if err == nil {
 					note(first)
 				}
 			}
-			awaitedBy[heirs[id]] = append(awaitedBy[heirs[id]], r.ID)
+			awaitedBy[successors[id]] = append(awaitedBy[successors[id]], r.ID)
 		}
 	}
 	return roots, awaitedBy
@@ -150,7 +157,7 @@ func (d Desk) onlyLacksMerge(r run.Run) bool {
 	ready := r.State == run.Following && r.Terms.Follow.Until == profiles.UntilMerged &&
 		seen.Status == pull.Open && seen.Checks.Color == pull.Green && !seen.Conflict && !r.AwaitsReview()
 	left := r.State == run.Ended && r.Factory.PRURL != "" && !r.Merged()
-	return (ready || left) && len(d.LiveRevisions(r.ID)) == 0
+	return (ready || left) && len(d.read.Runs.LiveRevisions(r.ID)) == 0
 }
 
 func needsPerson(r *run.Run) bool {
@@ -172,7 +179,8 @@ func needsPerson(r *run.Run) bool {
 
 // awaitsPull reports whether a run's base lacks a merge that origin has, in a checkout that we never write.
 func (d Desk) awaitsPull(r *run.Run) bool {
-	ours := slices.ContainsFunc(d.Repos(), func(repo supervisor.Repo) bool { return repo.Path == r.Repo && repo.URL != "" })
+	repo, _ := d.read.Settings.Current().ServedAt(r.Repo)
+	ours := repo.URL != ""
 	return r.State == run.Queued && r.Prerequisites.Obstacle != "" && !r.Prerequisites.Setup && !ours &&
 		slices.ContainsFunc(r.Prerequisites.After, func(after run.Dependency) bool { return after.Direct })
 }

@@ -15,7 +15,12 @@ const link = "https://example.invalid/pull/1"
 func green(n int) run.Run {
 	r := ended(n, "/shop", asker, run.Completed, 2)
 	r.Title, r.Factory.PRURL, r.Follow.Since = "41", link, r.End.At
-	r.Follow.Pull = pull.State{Status: pull.Open, Head: "old", Looked: r.End.At, Checks: pull.Checks{Color: pull.Green, Passed: 1}}
+	r.Follow.Pull = pull.State{
+		Status: pull.Open,
+		Head:   "old",
+		Looked: r.End.At,
+		Checks: pull.Checks{Color: pull.Green, Passed: 1},
+	}
 	return r
 }
 
@@ -35,12 +40,15 @@ func TestARevisionEndsAGreen(t *testing.T) {
 		"pushed since":   {func(*run.Run) {}, "", "new", false, true},
 		"pushed before":  {func(r *run.Run) { r.End.At = r.End.At.Add(-5 * time.Hour) }, pull.Green, "old", false, false},
 		"pushed nothing": {func(r *run.Run) { r.Revision.Pushed = false }, pull.Green, "old", false, false},
-		"live":           {func(r *run.Run) { r.State, r.End, r.Revision.Pushed = run.Queued, run.End{}, false }, "", "old", true, false},
+		"live": {
+			func(r *run.Run) { r.State, r.End, r.Revision.Pushed = run.Queued, run.End{}, false }, "", "old", true, false,
+		},
 	} {
 		parent, revision := green(1), ended(2, "/shop", asker, run.Completed, 1)
 		revision.Kind, revision.Parent, revision.Revision = run.KindRevision, parent.ID, run.Revision{Pushed: true, Head: "new"}
 		c.change(&revision)
-		if p := newDesk(t, Access{}, parent, revision).View(parent).Pull; p.Checks != c.checks || p.Head != c.head || (p.Revising != "") != c.revising || (p.MovedBy != "") != c.movedBy {
+		p := newDesk(t, Access{}, parent, revision).View(parent).Pull
+		if p.Checks != c.checks || p.Head != c.head || (p.Revising != "") != c.revising || (p.MovedBy != "") != c.movedBy {
 			t.Errorf("%s: %+v", name, p)
 		}
 	}
@@ -73,7 +81,13 @@ func TestWorkThatALaterRunCompletedNeedsNobody(t *testing.T) {
 	t.Parallel()
 	failed, again := ended(1, "/shop", asker, run.Failed, 3), green(2)
 	failed.Work, again.Work = "41", "41"
-	page, err := newDesk(t, Access{}, failed, again, ended(3, "/shop", asker, run.Failed, 1)).Overview(operator, OverviewRequest{})
+	page, err := newDesk(
+		t,
+		Access{},
+		failed,
+		again,
+		ended(3, "/shop", asker, run.Failed, 1),
+	).Overview(operator, OverviewRequest{})
 	must(t, err)
 	if len(page.Needs) != 1 || page.Needs[0].ID != "ff-00000003" {
 		t.Errorf("these need a person: %+v", page.Needs)
@@ -96,7 +110,10 @@ func TestAWaitNamesTheRunThatNowDoesTheWork(t *testing.T) {
 		{after(blocked, retry), Awaited{ID: retry.ID, Title: "41", PRURL: link, Closed: true}},
 		{after(blocked, failed), Awaited{ID: failed.ID, Stopped: true}},
 		{after(cancelled, private), Awaited{ID: private.ID}},
-		{after(ended(7, "/private", asker, run.Cancelled, 1), retry), Awaited{ID: retry.ID, Title: "41", Repo: "shop", PRURL: link}},
+		{
+			after(ended(7, "/private", asker, run.Cancelled, 1), retry),
+			Awaited{ID: retry.ID, Title: "41", Repo: "shop", PRURL: link},
+		},
 	} {
 		if got := d.View(c.waiter).Awaits; !slices.Equal(got, []Awaited{c.want}) {
 			t.Errorf("got %+v, want %+v", got, c.want)
@@ -106,9 +123,18 @@ func TestAWaitNamesTheRunThatNowDoesTheWork(t *testing.T) {
 
 func TestARetrysReportHasItsWords(t *testing.T) {
 	t.Parallel()
-	fresh, old := run.Retry("ff-00000002", ended(1, "/shop", asker, run.Blocked, 1), asker, run.Host{}, " Use cents ", run.Terms{}, time.Now())
+	fresh, old := run.Retry(
+		"ff-00000002",
+		ended(1, "/shop", asker, run.Blocked, 1),
+		asker,
+		run.Host{},
+		" Use cents ",
+		run.Terms{},
+		time.Now(),
+	)
 	report, err := newDesk(t, Access{}, old, fresh).Report(fresh)
-	if must(t, err); report.Advice != "Use cents" || report.View.Retries != old.ID {
+	must(t, err)
+	if report.Advice != "Use cents" || report.View.Retries != old.ID {
 		t.Errorf("got %+v", report)
 	}
 }
@@ -118,7 +144,9 @@ func TestRunsThatCannotStartForOneCauseAreOneNeed(t *testing.T) {
 	stuck := func(repo, obstacle string) Need {
 		return Need{View: View{State: run.Queued, RepoPath: repo, Obstacle: obstacle}}
 	}
-	groups := ByCause([]Need{stuck("/shop", "low disk"), stuck("/depot", "low disk"), stuck("/shop", "low disk"), stuck("/shop", "no token")})
+	groups := ByCause(
+		[]Need{stuck("/shop", "low disk"), stuck("/depot", "low disk"), stuck("/shop", "low disk"), stuck("/shop", "no token")},
+	)
 	if len(groups) != 3 || len(groups[0]) != 2 {
 		t.Errorf("got %+v", groups)
 	}

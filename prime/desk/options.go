@@ -40,24 +40,84 @@ type Option = Flag[run.Options]
 
 // Options lists the options of a [Start], in the order that help shows them.
 var Options = []Option{
-	{"repo", Word, "work in the repository `NAME`", func(o *run.Options) setter { return setOnce(&o.Repo, parseName) }},
-	{"profile", Word, "use the run profile `NAME`, such as quick or careful", func(o *run.Options) setter { return setOnce(&o.Profile, parseName) }},
+	{
+		Name: "repo", Kind: Word,
+		Help: "work in the repository `NAME`",
+		set:  func(o *run.Options) setter { return setOnce(&o.Repo, parseName) },
+	},
+	{
+		Name: "profile", Kind: Word,
+		Help: "use the run profile `NAME`, such as quick or careful",
+		set:  func(o *run.Options) setter { return setOnce(&o.Profile, parseName) },
+	},
 	mode(profiles.Autonomous, "let the run approve its own gates (the default)"),
 	mode(profiles.Gated, "wait for an answer at each gate: story, brief and pre_pr"),
 	mode(profiles.Headless, "park the run at its first gate"),
-	{"base", Word, "start from `BRANCH`, and open the pull request against it", func(o *run.Options) setter { return setOnce(&o.Base, parseName) }},
-	{"max-retries", Count, "allow `N` attempts at each step", func(o *run.Options) setter { return setOnce(&o.MaxRetries, profiles.ParseCount) }},
-	{"max-turns", Count, "cap the driver's model calls at `N`", func(o *run.Options) setter { return setOnce(&o.Budget.Turns, profiles.ParseCount) }},
-	{"max-continuations", Count, "nudge an idle driver at most `N` times", func(o *run.Options) setter { return setOnce(&o.Budget.Continuations, profiles.ParseCount) }},
-	{"max-tokens", BigCount, "cap the driver's tokens at `N`, such as 500k or 2M", func(o *run.Options) setter { return setOnce(&o.Budget.Tokens, profiles.ParseCount) }},
-	{"timeout", Word, "cap the working `TIME`, such as 90m or 2h", func(o *run.Options) setter { return setOnce(&o.Budget.Time, profiles.ParseDuration) }},
-	{"max-cost", Amount, "cap the cost in `USD`, specialists included", func(o *run.Options) setter { return setOnce(&o.Budget.Cost, profiles.ParseCost) }},
-	{"until", Word, "give the result once the pull request has reached this `GOAL`: pr (the default), green or merged", func(o *run.Options) setter { return setOnce(&o.Follow.Until, profiles.ParseUntil) }},
-	{"reviewer", Word, "have the `PEER` on the mesh review the pull request", func(o *run.Options) setter { return setOnce(&o.Follow.Reviewer, parsePeer) }},
-	{"urgent", Switch, "go to the head of the queue", func(o *run.Options) setter { return switchOn(setOnce(&o.Urgent, strconv.ParseBool)) }},
-	{"after", Word, "start only once the pull request of this `RUN` is merged; separate several with commas; none ends the wait", func(o *run.Options) setter { return addName(&o.After) }},
-	{"notify", Word, "send status at this `LEVEL`: all, phases (the default) or none", func(o *run.Options) setter { return setOnce(&o.Notify, parseOneOf(notifyLevels)) }},
-	{"again", Switch, "start an idea afresh although it was asked before", func(o *run.Options) setter { return switchOn(setOnce(&o.Again, strconv.ParseBool)) }},
+	{
+		Name: "base", Kind: Word,
+		Help: "start from `BRANCH`, and open the pull request against it",
+		set:  func(o *run.Options) setter { return setOnce(&o.Base, parseName) },
+	},
+	{
+		Name: "max-retries", Kind: Count,
+		Help: "allow `N` attempts at each step",
+		set:  func(o *run.Options) setter { return setOnce(&o.MaxRetries, profiles.ParseCount) },
+	},
+	{
+		Name: "max-turns", Kind: Count,
+		Help: "cap the driver's model calls at `N`",
+		set:  func(o *run.Options) setter { return setOnce(&o.Budget.Turns, profiles.ParseCount) },
+	},
+	{
+		Name: "max-continuations", Kind: Count,
+		Help: "nudge an idle driver at most `N` times",
+		set:  func(o *run.Options) setter { return setOnce(&o.Budget.Continuations, profiles.ParseCount) },
+	},
+	{
+		Name: "max-tokens", Kind: BigCount,
+		Help: "cap the driver's tokens at `N`, such as 500k or 2M",
+		set:  func(o *run.Options) setter { return setOnce(&o.Budget.Tokens, profiles.ParseCount) },
+	},
+	{
+		Name: "timeout", Kind: Word,
+		Help: "cap the working `TIME`, such as 90m or 2h",
+		set:  func(o *run.Options) setter { return setOnce(&o.Budget.Time, profiles.ParseDuration) },
+	},
+	{
+		Name: "max-cost", Kind: Amount,
+		Help: "cap the cost in `USD`, specialists included",
+		set:  func(o *run.Options) setter { return setOnce(&o.Budget.Cost, profiles.ParseCost) },
+	},
+	{
+		Name: "until", Kind: Word,
+		Help: "give the result once the pull request has reached this `GOAL`: pr (the default), green or merged",
+		set:  func(o *run.Options) setter { return setOnce(&o.Follow.Until, profiles.ParseUntil) },
+	},
+	{
+		Name: "reviewer", Kind: Word,
+		Help: "have the `PEER` on the mesh review the pull request",
+		set:  func(o *run.Options) setter { return setOnce(&o.Follow.Reviewer, parsePeer) },
+	},
+	{
+		Name: "urgent", Kind: Switch,
+		Help: "go to the head of the queue",
+		set:  func(o *run.Options) setter { return switchOn(setOnce(&o.Urgent, strconv.ParseBool)) },
+	},
+	{
+		Name: "after", Kind: Word,
+		Help: "start only once the pull request of this `RUN` is merged; separate several with commas; none ends the wait",
+		set:  func(o *run.Options) setter { return addName(&o.After) },
+	},
+	{
+		Name: "notify", Kind: Word,
+		Help: "send status at this `LEVEL`: all, phases (the default) or none",
+		set:  func(o *run.Options) setter { return setOnce(&o.Notify, parseOneOf(notifyLevels)) },
+	},
+	{
+		Name: "again", Kind: Switch,
+		Help: "start an idea afresh although it was asked before",
+		set:  func(o *run.Options) setter { return switchOn(setOnce(&o.Again, strconv.ParseBool)) },
+	},
 }
 
 type setter = func(string) error
@@ -100,7 +160,7 @@ func setOnce[T comparable](field *T, parse func(string) (T, error)) func(string)
 	}
 }
 
-// addName adds to a list of names that are parted by commas.
+// addName adds to a list of names that are separated by commas.
 func addName(list *string) func(string) error {
 	return func(s string) error {
 		name, err := parseName(strings.Trim(s, ", "))

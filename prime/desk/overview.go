@@ -55,13 +55,13 @@ type Group struct {
 }
 
 func (d Desk) leftOpen() (open []PullReport, err error) {
-	filter := journal.Filter{Outcomes: []run.Outcome{run.Completed}, Since: time.Now().Add(-parkedFor)}
-	completed, err := d.Journal().Ended(&filter, 4*overviewRows) // many are revisions, or have been merged
+	filter := journal.Filter{Outcomes: []run.Outcome{run.Completed}, Since: d.read.Clock.Now().Add(-parkedFor)}
+	completed, err := d.read.Runs.Ended(filter, 4*overviewRows) // many are revisions, or have been merged
 	for _, r := range completed {
 		if r.Kind != run.KindFeature || len(open) == overviewRows {
 			continue
 		}
-		if state := d.LastPull(r); state.Status == pull.Open {
+		if state := d.read.Pulls.LastState(r); state.Status == pull.Open {
 			open = append(open, reportOn(r, state))
 		}
 	}
@@ -73,17 +73,41 @@ func (d Desk) Overview(c Caller, req OverviewRequest) (o Overview, err error) {
 	if c.fromMesh() {
 		return o, refusal.New("the overview is not for the mesh").Then("Ask for: list")
 	}
-	o = Overview{Name: d.Name, Load: d.Load(), Live: map[run.State]Group{}, WaitingSince: map[string]time.Time{}, Today: time.Now()}
-	for _, repo := range d.Repos() {
-		o.Repos = append(o.Repos, repo.Name)
+	asker := d.asker(c, time.Time{})
+	o = Overview{
+		Name:    d.Name,
+		Repos:   d.RepoNames(),
+		Default: d.read.Planner.DefaultRepo(asker),
+		Load:    d.Load(),
+		Today:   d.read.Clock.Now(),
 	}
-	o.Default = d.DefaultRepo(d.asker(c, time.Time{}))
 	since := o.Today.Add(-queue.Window)
 	window, err := d.window(c, since, overviewEnded, shortfalls...)
 	if err != nil {
 		return o, err
 	}
-	view := d.viewer()
+	o.addLive(window, req.Whole, d.viewer())
+
+	needs, err := d.needs(c, window, since)
+	if err != nil {
+		return o, err
+	}
+	o.addNeeds(needs, req.Whole)
+
+	if o.LeftOpen, err = d.leftOpen(); err != nil {
+		return o, err
+	}
+	if err := d.addEnded(&o, call{Command: Command{Filter: req.Filter}, caller: c, asker: asker}); err != nil {
+		return o, err
+	}
+	o.Days, err = d.read.Queue.Ledger.ByDay(o.Today, overviewDays)
+	return o, err
+}
+
+// addLive groups the live runs, with which window begins. Only the group named whole shows all of its runs.
+func (o *Overview) addLive(window []*run.Run, whole run.State, view func(run.Run) View) {
+	o.Live = map[run.State]Group{}
+	o.WaitingSince = map[string]time.Time{}
 	for _, r := range window {
 		if r.State == run.Ended {
 			break
@@ -93,40 +117,41 @@ func (d Desk) Overview(c Caller, req OverviewRequest) (o Overview, err error) {
 			state = run.Working
 		}
 		group := o.Live[state]
-		if group.Total++; group.Total <= overviewRows || state == req.Whole {
-			if group.Runs = append(group.Runs, view(*r)); state == run.Waiting {
+		group.Total++
+		if group.Total <= overviewRows || state == whole {
+			group.Runs = append(group.Runs, view(*r))
+			if state == run.Waiting {
 				o.WaitingSince[r.ID] = r.Wait.Since
 			}
 		}
 		o.Live[state] = group
 	}
-	needs, err := d.needs(c, window, since)
-	if err != nil {
-		return o, err
-	}
+}
+
+// addNeeds adds one need for each cause.
+func (o *Overview) addNeeds(needs []Need, whole run.State) {
 	for _, alike := range ByCause(needs) {
 		alike[0].Alike = len(alike) - 1
 		o.Needs = append(o.Needs, alike[0])
 	}
-	if o.NeedCount = len(o.Needs); req.Whole != run.Waiting {
+	o.NeedCount = len(o.Needs)
+	if whole != run.Waiting {
 		o.Needs = o.Needs[:min(o.NeedCount, overviewRows)]
 	}
+}
 
-	if o.LeftOpen, err = d.leftOpen(); err != nil {
-		return o, err
-	}
-
-	filter, err := d.resolve(call{Command: Command{Filter: req.Filter}, caller: c, asker: d.asker(c, time.Time{})})
-	var past []run.Run
-	if err == nil {
-		past, err = d.Journal().Ended(&filter, overviewRows+1)
-	}
+// addEnded adds the ended runs that the call's filter keeps, or else why that filter is refused.
+func (d Desk) addEnded(o *Overview, c call) error {
+	filter, err := d.resolve(c)
 	if refusal.Is(err) {
 		o.Refusal = err.Error()
-	} else if err != nil {
-		return o, err
+		return nil
 	}
-	o.Ended, o.Older = d.Views(past[:min(len(past), overviewRows)]...), len(past) > overviewRows
-	o.Days, err = d.SpendByDay(o.Today, overviewDays)
-	return o, err
+	if err != nil {
+		return err
+	}
+	past, err := d.read.Runs.Ended(filter, overviewRows+1)
+	o.Ended = d.Views(past[:min(len(past), overviewRows)]...)
+	o.Older = len(past) > overviewRows
+	return err
 }

@@ -3,15 +3,14 @@ package desk
 import (
 	"context"
 
+	"feature-factory/prime/admission"
 	"feature-factory/prime/refusal"
-	"feature-factory/prime/run"
-	"feature-factory/prime/supervisor"
 )
 
 // A Preview is what an ask would do about one piece of work.
 type Preview struct {
 	Reference string // as it was written; "" for an idea
-	How       supervisor.How
+	How       admission.How
 	Run       View   // as it would then be; one that would be created has no id
 	Problem   string // why it would be refused; How and Run are then unset
 }
@@ -27,38 +26,44 @@ func (d Desk) Preview(ctx context.Context, caller Caller, cmd Command) ([]Previe
 		return nil, err
 	}
 	if name := amended(c); name != "" {
-		r, how, err := d.previewAmendment(ctx, c, name)
-		return []Preview{{How: how, Run: d.View(r)}}, err
+		result, err := d.previewAmendment(ctx, c, name)
+		if err != nil {
+			return nil, err
+		}
+		return []Preview{{How: result.How, Run: d.View(result.Run)}}, nil
 	}
-	orders, err := d.orders(ctx, c)
+	submissions, err := d.submissions(ctx, c)
 	if err != nil {
 		return nil, err
 	}
 
 	var previews []Preview
 	var refused []error
-	for _, order := range orders {
-		preview := Preview{Reference: order.Reference.Text}
-		switch r, how, err := d.Supervisor.Preview(ctx, c.asker, order); {
+	for _, submission := range submissions {
+		preview := Preview{Reference: submission.Reference.Text}
+		result, err := d.read.Planner.Preview(ctx, c.asker, submission)
+		switch {
 		case refusal.Is(err):
-			preview.Problem, refused = err.Error(), append(refused, err)
+			preview.Problem = err.Error()
+			refused = append(refused, err)
 		case err != nil:
 			return nil, err
 		default:
-			preview.How, preview.Run = how, d.View(r)
+			preview.How = result.How
+			preview.Run = d.View(result.Run)
 		}
 		previews = append(previews, preview)
 	}
-	if len(refused) == len(orders) {
+	if len(refused) == len(submissions) {
 		return nil, refused[0]
 	}
 	return previews, nil
 }
 
-func (d Desk) previewAmendment(ctx context.Context, c call, name string) (run.Run, supervisor.How, error) {
-	c, order, err := d.amendment(c, name)
+func (d Desk) previewAmendment(ctx context.Context, c call, name string) (admission.Result, error) {
+	c, submission, err := d.amendment(c, name)
 	if err != nil {
-		return run.Run{}, "", err
+		return admission.Result{}, err
 	}
-	return d.PreviewAmendment(ctx, c.asker, c.run.ID, order)
+	return d.read.Planner.PreviewAmendment(ctx, c.asker, c.run.ID, submission)
 }

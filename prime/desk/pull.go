@@ -38,11 +38,13 @@ type Pull struct {
 	MaxRounds int     `json:"max_rounds"`
 	Revising  string  `json:"revising,omitempty"` // the revision that works on it now
 	Revisions int     `json:"revisions,omitempty"`
-	Cost      float64 `json:"revisions_cost_usd,omitempty"`        // of those automatic revisions, which the run's own total leaves out
+	Cost      float64 `json:"revisions_cost_usd,omitempty"`        // of those; the run's own total leaves it out
 	Unpriced  int     `json:"revisions_unpriced_tokens,omitempty"` // their tokens that have no price
 
-	Pushers []string `json:"pushed_by,omitempty"` // the revisions that have pushed; set once it has ended, and for its reviewer
-	MovedBy string   `json:"moved_by,omitempty"`  // the one that pushed Head after the run's last look, so that its checks are not known
+	// Pushers are the revisions that have pushed. It is set once the run has ended, and for its reviewer.
+	Pushers []string `json:"pushed_by,omitempty"`
+	// MovedBy is the revision that pushed Head after the run's last poll, so that its checks are not known.
+	MovedBy string `json:"moved_by,omitempty"`
 }
 
 // A Revision is what a run of that kind has made.
@@ -66,15 +68,26 @@ type Revision struct {
 
 // addPull gives a view what there is to say of the run's pull request.
 func (v *View) addPull(r run.Run) {
-	if rev := r.Revision; r.Kind == run.KindRevision {
+	rev := r.Revision
+	if r.Kind == run.KindRevision {
 		v.Detail = string(rev.Stage)
-		v.Revision = &Revision{Cause: rev.Cause, Stage: rev.Stage, Summary: rev.Summary, Commits: rev.Commits, Stat: rev.Stat, Verified: rev.Verified}
-		if rev.Pushed {
-			v.Revision.Pushed, v.Revision.Followed = rev.Head, rev.Followed
+		v.Revision = &Revision{
+			Cause:             rev.Cause,
+			Stage:             rev.Stage,
+			Summary:           rev.Summary,
+			Commits:           rev.Commits,
+			Stat:              rev.Stat,
+			Verified:          rev.Verified,
+			VerifyUnavailable: rev.VerifyUnavailable,
+			Unsigned:          rev.Unsigned,
 		}
-		v.Revision.VerifyUnavailable, v.Revision.Unsigned = rev.VerifyUnavailable, rev.Unsigned
+		if rev.Pushed {
+			v.Revision.Pushed = rev.Head
+			v.Revision.Followed = rev.Followed
+		}
 		if rev.Kept.Dir != "" && !r.Remains.Cleaned {
-			v.Sandbox, v.Revision.Kept = rev.Kept.Dir, rev.Kept.Why
+			v.Sandbox = rev.Kept.Dir
+			v.Revision.Kept = rev.Kept.Why
 		}
 		return
 	}
@@ -84,7 +97,8 @@ func (v *View) addPull(r run.Run) {
 		v.Until = terms.Until
 	}
 	if r.Followed() {
-		v.Pull, v.Detail = newPull(r, r.Follow.Pull), ""
+		v.Pull = newPull(r, r.Follow.Pull)
+		v.Detail = ""
 	}
 }
 
@@ -102,7 +116,8 @@ func newPull(r run.Run, s pull.State) *Pull {
 		Checks: c.Color, Passed: c.Passed, Pending: slices.Concat(c.Running, c.Missing, c.Awaited), Partial: c.Partial,
 		Skipped: c.Skipped, Tolerated: c.Tolerated, Why: c.Why, Unproven: c.Color == pull.Green && !c.Tested,
 		Review: s.Review.Verdict, Reviewed: s.Review.Head,
-		Rounds: f.Pull.Rounds, MaxRounds: r.Terms.Follow.Complete().Rounds, Revisions: f.Revisions, Cost: f.Cost, Unpriced: f.Unpriced,
+		Rounds: f.Pull.Rounds, MaxRounds: r.Terms.Follow.Complete().Rounds,
+		Revisions: f.Revisions, Cost: f.Cost, Unpriced: f.Unpriced,
 	}
 	if r.State != run.Ended { // or that revision may have ended since
 		p.Revising = f.Revising
@@ -135,14 +150,27 @@ func (p *Pull) addRevisions(r run.Run, revisions []run.Run) {
 			continue
 		}
 		if made.Pushed && made.Head != seen.Head && (live || revision.End.At.After(seen.Looked)) {
-			p.Head, p.MovedBy = made.Head, revision.ID
+			p.Head = made.Head
+			p.MovedBy = revision.ID
 		}
 		if live {
 			p.Revising = revision.ID
 		}
 		if live || p.MovedBy != "" {
-			p.Checks, p.Passed, p.Pending, p.Failed, p.Conflict = "", 0, nil, nil, false
-			p.Skipped, p.Tolerated, p.Why, p.Unproven = nil, nil, "", false
+			p.forgetChecks()
 		}
 	}
+}
+
+// forgetChecks drops all that was true only of the head that the run last saw.
+func (p *Pull) forgetChecks() {
+	p.Conflict = false
+	p.Checks = ""
+	p.Passed = 0
+	p.Pending = nil
+	p.Failed = nil
+	p.Skipped = nil
+	p.Tolerated = nil
+	p.Unproven = false
+	p.Why = ""
 }

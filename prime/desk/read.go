@@ -28,11 +28,11 @@ func (d Desk) Find(c Caller, name string) (run.Run, error) { return d.findFor(c,
 // findFor is Find that, of runs in several repositories, prefers that of the checkout at root. "" is the caller's own.
 func (d Desk) findFor(c Caller, name, root string) (run.Run, error) {
 	name = strings.TrimSpace(name)
-	found, err := d.Named(name)
+	found, err := d.read.Runs.Named(name)
 	if err != nil {
 		return run.Run{}, err
 	}
-	sees := d.sight(c)
+	sees := d.visibility(c)
 	found = slices.DeleteFunc(found, func(r run.Run) bool { return !sees(r) })
 	switch len(found) {
 	case 0:
@@ -58,9 +58,11 @@ func (d Desk) findFor(c Caller, name, root string) (run.Run, error) {
 
 // checkSole refuses a name that stands for several runs, where to take the likeliest could not be undone.
 func (d Desk) checkSole(c call) error {
-	name, sees := strings.TrimSpace(c.Run), d.sight(c.caller)
-	found, err := d.EveryNamed(name)
-	if found = slices.DeleteFunc(found, func(r run.Run) bool { return !sees(r) }); len(found) > 1 {
+	name := strings.TrimSpace(c.Run)
+	sees := d.visibility(c.caller)
+	found, err := d.read.Runs.EveryNamed(name)
+	found = slices.DeleteFunc(found, func(r run.Run) bool { return !sees(r) })
+	if len(found) > 1 {
 		return whichRun(refusal.New("%s stands for %d runs, so nothing was deleted", redact.URLs(name), len(found)), found)
 	}
 	return err
@@ -69,7 +71,8 @@ func (d Desk) checkSole(c call) error {
 func whichRun(cause *refusal.Error, runs []run.Run) error {
 	var ids []string
 	for _, r := range runs[:min(len(runs), fits)] {
-		ids = append(ids, fmt.Sprintf("%s in %s (%s, %s)", r.ID, r.RepoName, clip.Head(r.Title, 30), cmp.Or(string(r.End.Outcome), string(r.State))))
+		state := cmp.Or(string(r.End.Outcome), string(r.State))
+		ids = append(ids, fmt.Sprintf("%s in %s (%s, %s)", r.ID, r.RepoName, clip.Head(r.Title, 30), state))
 	}
 	return cause.Then("Name one by its id: %s.", strings.Join(ids, ", "))
 }
@@ -77,8 +80,8 @@ func whichRun(cause *refusal.Error, runs []run.Run) error {
 // Visible returns the live runs that the caller may see: first those that wait
 // for a person, and last the queue, in its order.
 func (d Desk) Visible(c Caller) []*run.Run {
-	sees := d.sight(c)
-	runs := slices.DeleteFunc(d.Live(), func(r *run.Run) bool { return !sees(*r) })
+	sees := d.visibility(c)
+	runs := slices.DeleteFunc(d.read.Runs.Live(), func(r *run.Run) bool { return !sees(*r) })
 	order := []run.State{run.Waiting, run.Finishing, run.Working, run.Starting, run.Following, run.Queued}
 	slices.SortFunc(runs, func(a, b *run.Run) int {
 		return cmp.Or(slices.Index(order, a.State)-slices.Index(order, b.State), queue.Compare(a, b))
@@ -94,12 +97,12 @@ func (d Desk) status(_ context.Context, c call) (Reply, error) {
 }
 
 // IsBatch reports whether name is the id of an ask that has several runs.
-func (d Desk) IsBatch(name string) bool { return IsID(name) && len(d.OfCommand(name)) > 1 }
+func (d Desk) IsBatch(name string) bool { return IsID(name) && len(d.read.Runs.OfCommand(name)) > 1 }
 
 // batchStatus lists the runs of one ask. An asker that nothing can be pushed to has only that ask's id.
 func (d Desk) batchStatus(_ context.Context, c call) (Reply, error) {
-	sees := d.sight(c.caller)
-	runs := slices.DeleteFunc(d.OfCommand(c.Run), func(r run.Run) bool { return !sees(r) })
+	sees := d.visibility(c.caller)
+	runs := slices.DeleteFunc(d.read.Runs.OfCommand(c.Run), func(r run.Run) bool { return !sees(r) })
 	if len(runs) == 0 {
 		return Reply{}, noSuchRun(c.Run)
 	}
@@ -125,7 +128,9 @@ func (d Desk) listing(c call, ended int) (Reply, error) {
 		return Reply{}, err
 	}
 	state := c.Filter.State
-	live := slices.DeleteFunc(d.Visible(c.caller), func(r *run.Run) bool { return !filter.KeepsLive(r) || state != "" && state != r.State })
+	live := slices.DeleteFunc(d.Visible(c.caller), func(r *run.Run) bool {
+		return !filter.KeepsLive(r) || state != "" && state != r.State
+	})
 	shown := live[:min(len(live), cmp.Or(c.Limit, fits))]
 	if c.Limit > 0 && ended > 0 {
 		ended = c.Limit - len(shown)
@@ -141,8 +146,9 @@ func (d Desk) listing(c call, ended int) (Reply, error) {
 		return reply, nil
 	}
 	ended = min(ended, math.MaxInt-1)
-	past, err := d.Journal().Ended(&filter, ended+1)
-	if reply.Older = len(past) > ended; reply.Older {
+	past, err := d.read.Runs.Ended(filter, ended+1)
+	reply.Older = len(past) > ended
+	if reply.Older {
 		past = past[:ended]
 	}
 	for _, r := range past {

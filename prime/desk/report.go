@@ -18,15 +18,15 @@ type Report struct {
 
 // Report returns a run in full.
 func (d Desk) Report(r run.Run) (Report, error) {
-	r, unread := d.Journal().WithText(r)
-	events, err := d.Events(r.ID, 0)
+	r, unread := d.read.Runs.WithText(r)
+	events, err := d.read.Runs.Events(r.ID, 0)
 	report := Report{View: d.View(r), LastWords: r.Session.Transcript.LastText, Events: events}
-	report.Request, report.Advice = d.Request(r)
+	report.Request, report.Advice = d.read.Secrets.Request(r)
 	return report, cmp.Or(unread, err)
 }
 
 // FileReport stores a run's report, as a door has worded it, and returns the file's path.
 func (d Desk) FileReport(id, markdown string) (string, error) {
-	path := d.ReportFile(id)
-	return path, cmp.Or(os.MkdirAll(d.Dir(id), 0o700), os.WriteFile(path, []byte(markdown), 0o600))
+	path := d.read.Dir.Report(id)
+	return path, cmp.Or(os.MkdirAll(d.read.Dir.Run(id), 0o700), os.WriteFile(path, []byte(markdown), 0o600))
 }

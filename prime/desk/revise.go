@@ -15,12 +15,12 @@ func (d Desk) revise(ctx context.Context, c call) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	return d.admitted(d.Revise(ctx, c.asker, c.run.Root(), text))
+	return d.admitted(d.service.Admitter.Revise(ctx, c.asker, c.run.Root(), text))
 }
 
-// meant returns the run that a command which names one is for. People go on calling
+// intendedRun returns the run that a command which names one is for. People go on calling
 // a pull request by its first run, or by its ticket, while a revision works on it.
-func (d Desk) meant(c call) run.Run {
+func (d Desk) intendedRun(c call) run.Run {
 	r := c.run
 	switch {
 	case r.Factory.PRURL == "" || r.Kind == run.KindRevision || r.AwaitsReview() || c.Seq != 0:
@@ -32,7 +32,7 @@ func (d Desk) meant(c call) run.Run {
 	default:
 		return r
 	}
-	live := d.LiveRevisions(r.ID)
+	live := d.read.Runs.LiveRevisions(r.ID)
 	if i := slices.IndexFunc(live, func(r *run.Run) bool { return r.State != run.Queued || len(live) == 1 }); i >= 0 {
 		return *live[i]
 	}

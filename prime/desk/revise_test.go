@@ -1,13 +1,11 @@
 package desk
 
 import (
-	"strings"
 	"testing"
 	"time"
 
 	"feature-factory/prime/factory"
 	"feature-factory/prime/pull"
-	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/profiles"
 )
@@ -18,20 +16,41 @@ func TestWhoMayReviseReviewAndApproveAPush(t *testing.T) {
 	runs := func() []run.Run {
 		now := time.Now()
 		a, b := stored(reviewed, "/private", asker), stored(revised, "/shop", asker)
-		a.Factory.PRURL, b.Factory.PRURL = "https://github.example/example/shop/pull/1", "https://github.example/example/shop/pull/2"
+		a.Factory.PRURL = "https://github.example/example/shop/pull/1"
+		b.Factory.PRURL = "https://github.example/example/shop/pull/2"
 		a.State, a.Terms.Follow.Reviewer = run.Following, "critic"
-		a.Origin = factory.Remote{URL: "https://github.example/example/shop.git", Repo: "example/shop"} // which has no token, so it waits
+		a.Origin = factory.Remote{
+			URL:  "https://github.example/example/shop.git",
+			Repo: "example/shop",
+		} // which has no token, so it waits
 		a.Follow = run.Follow{Since: now, Pull: pull.State{Review: pull.Review{Verdict: pull.Asked, Since: now}}}
 		a.Wait = run.Wait{Seq: 1, Presentation: factory.Presentation{Gate: run.ReviewGate}}
 		b.State, b.End, b.Terms.Follow.Reviewer = run.Ended, run.End{Outcome: run.Completed, At: now}, "telegram"
-		c := run.NewRevision(revision, b, asker, "Use cents", run.Terms{Profile: profiles.Builtin()[profiles.Default], Limit: b.Terms.Limit}, now)
+		c := run.NewRevision(
+			revision,
+			b,
+			asker,
+			"Use cents",
+			run.Terms{Profile: profiles.Builtin()[profiles.Default], Limit: b.Terms.Limit},
+			now,
+		)
 		c.State, c.Revision.Stage, c.Outbox = run.Waiting, run.Pushing, run.Outbox{}
 		c.Wait = run.Wait{Seq: 1, Presentation: factory.Presentation{Gate: run.PushGate}}
 		return []run.Run{a, b, c, stored(unfinished, "/shop", asker)}
 	}
 	peer := func(name string) Caller { return Caller{Role: Peer, Party: run.Party{Name: name}} }
 	own, person := Caller{Role: Peer, Party: asker}, Caller{Role: Person, Party: run.Party{Name: "telegram"}}
-	revise, verdict, push := Command{Verb: Revise, Run: unfinished, Text: "Use cents"}, Command{Verb: Approve, Run: reviewed}, Command{Verb: Approve, Run: revised}
+	revise, verdict, push := Command{
+		Verb: Revise,
+		Run:  unfinished,
+		Text: "Use cents",
+	}, Command{
+		Verb: Approve,
+		Run:  reviewed,
+	}, Command{
+		Verb: Approve,
+		Run:  revised,
+	}
 	const permitted = "no pull request to revise yet" // which the supervisor says only after the check
 
 	for name, c := range map[string]struct {
@@ -45,27 +64,39 @@ func TestWhoMayReviseReviewAndApproveAPush(t *testing.T) {
 		"another revises":             {Access{}, peer("docs-pi"), revise, "only its asker"},
 		"a run's own process revises": {Access{}, Caller{Role: Insider}, revise, "part of a run"},
 		"a spawn's message revises":   {Access{}, Caller{}, revise, "does not say who sent it"},
-		"a revision with an option":   {Access{}, own, Command{Verb: Revise, Run: revised, Text: "--max-cost 5 Use cents"}, "takes no options"},
+		"a revision with an option": {
+			Access{}, own, Command{Verb: Revise, Run: revised, Text: "--max-cost 5 Use cents"}, "takes no options",
+		},
 
-		"the reviewer, who may ask nothing else": {Access{Peers: []string{"lead"}, Approver: "lead"}, peer("Critic"), verdict, reviewed},
-		"the asker for the reviewer":             {Access{}, own, verdict, "nobody else can give"},
-		"the approver for the reviewer":          {Access{Approver: "lead"}, peer("lead"), verdict, "nobody else can give"},
-		"the operator for the reviewer":          {Access{}, operator, verdict, "nobody else can give"},
-		"the reviewer cancels":                   {Access{}, peer("critic"), Command{Verb: Cancel, Run: reviewed}, "only its asker"},
-		"the reviewer stops":                     {Access{}, peer("critic"), Command{Verb: Stop, Run: reviewed}, "only its asker"},
+		"the reviewer, who may ask nothing else": {
+			Access{Peers: []string{"lead"}, Approver: "lead"}, peer("Critic"), verdict, reviewed,
+		},
+		"the asker for the reviewer":    {Access{}, own, verdict, "nobody else can give"},
+		"the approver for the reviewer": {Access{Approver: "lead"}, peer("lead"), verdict, "nobody else can give"},
+		"the operator for the reviewer": {Access{}, operator, verdict, "nobody else can give"},
+		"the reviewer cancels": {
+			Access{}, peer("critic"), Command{Verb: Cancel, Run: reviewed}, "only its asker",
+		},
+		"the reviewer stops": {
+			Access{}, peer("critic"), Command{Verb: Stop, Run: reviewed}, "only its asker",
+		},
 
-		"a push, by the name of its parent":   {Access{}, own, push, revision},
-		"a push, by another":                  {Access{}, peer("critic"), push, "only its asker"},
-		"a push, beside an approver":          {Access{Approver: "lead"}, own, push, "answered by lead"},
-		"a late review is no push":            {Access{}, own, Command{Verb: Approve, Run: revised, Gate: run.ReviewGate}, "was not for what"},
-		"nor is one that names no gate":       {Access{}, person, push, "has already ended"},
-		"a push, by the reviewer who says so": {Access{}, person, Command{Verb: Approve, Run: revised, Gate: run.PushGate}, revision},
+		"a push, by the name of its parent": {Access{}, own, push, revision},
+		"a push, by another":                {Access{}, peer("critic"), push, "only its asker"},
+		"a push, beside an approver":        {Access{Approver: "lead"}, own, push, "answered by lead"},
+		"a late review is no push": {
+			Access{}, own, Command{Verb: Approve, Run: revised, Gate: run.ReviewGate}, "was not for what",
+		},
+		"nor is one that names no gate": {Access{}, person, push, "has already ended"},
+		"a push, by the reviewer who says so": {
+			Access{}, person, Command{Verb: Approve, Run: revised, Gate: run.PushGate}, revision,
+		},
 		"a cancel, by the name of its parent": {Access{}, own, Command{Verb: Cancel, Run: revised}, revision},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			reply, err := newDesk(t, c.access, runs()...).Do(t.Context(), c.caller, c.command)
-			if run.IsID(c.want) && (err != nil || reply.Runs[0].ID != c.want) || !run.IsID(c.want) && (!refusal.Is(err) || !strings.Contains(err.Error(), c.want)) {
+			if run.IsID(c.want) && (err != nil || reply.Runs[0].ID != c.want) || !run.IsID(c.want) && (!isRefusal(err, c.want)) {
 				t.Errorf("got %+v, %v; want %q", reply.Runs, err, c.want)
 			}
 		})

@@ -3,15 +3,15 @@ package desk
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
+	"feature-factory/prime/admission"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
-	"feature-factory/prime/supervisor"
 	"feature-factory/profiles"
 )
 
@@ -21,7 +21,7 @@ const maxBatch = 50
 // An Admission is what became of one piece of work in a command.
 type Admission struct {
 	Run string // "" if it has none, which only a batch allows
-	How supervisor.How
+	How admission.How
 
 	Changed Amendment `json:",omitzero"` // of the run that it has joined
 	Shared  bool      // the run gets words that every run of its batch gets
@@ -68,7 +68,8 @@ func IsID(s string) bool {
 // "". Such a text names work that exists, and describes none.
 func onlyID(text string) string {
 	var first string
-	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r != '-' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+	isSeparator := func(r rune) bool { return r != '-' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	for word := range strings.FieldsFuncSeq(text, isSeparator) {
 		if !IsID(word) {
 			return ""
 		}
@@ -81,10 +82,13 @@ func onlyID(text string) string {
 func soleRun(text string) string {
 	if link, ok := factory.ParsePull(text); ok {
 		return link
-	} else if id := onlyID(text); id != "" && onlyID(strings.Replace(strings.ToLower(text), id, "", 1)) == "" {
-		return id
 	}
-	return ""
+	id := onlyID(text)
+	rest := strings.Replace(strings.ToLower(text), id, "", 1)
+	if id == "" || onlyID(rest) != "" {
+		return ""
+	}
+	return id
 }
 
 // checkIdea refuses an idea that only names a run.
@@ -101,40 +105,45 @@ func checkIdea(text string) error {
 	return nil
 }
 
-// order returns what a call asks of each of its runs in the checkout at root.
-func (d Desk) order(c call, root string) (supervisor.Order, error) {
+// submission returns what a call asks of each of its runs in the checkout at root.
+func (d Desk) submission(c call, root string) (admission.Submission, error) {
 	after, err := d.dependencies(c, root)
-	return supervisor.Order{
-		Options: c.Options, Text: c.Text, Attachments: c.Attachments, After: after, Free: strings.EqualFold(c.Options.After, afterNone),
+	return admission.Submission{
+		Options:     c.Options,
+		Text:        c.Text,
+		Attachments: c.Attachments,
+		After:       after,
+		Free:        strings.EqualFold(c.Options.After, afterNone),
 	}, err
 }
 
-// orders returns an order for each reference of a call, or one for its idea.
-func (d Desk) orders(ctx context.Context, c call) ([]supervisor.Order, error) {
+// submissions returns one submission for each reference of a call, or one for its idea.
+func (d Desk) submissions(ctx context.Context, c call) ([]admission.Submission, error) {
 	references := c.References
 	switch {
 	case len(references) > maxBatch:
-		return nil, refusal.New("it names %d references, over the limit of %d", len(references), maxBatch).Then("Split it into several asks.")
+		return nil, refusal.New("it names %d references, over the limit of %d", len(references), maxBatch).
+			Then("Split it into several asks.")
 	case len(references) == 0:
 		if err := checkIdea(c.Text); err != nil {
 			return nil, err
 		}
-		references = make([]factory.Reference, 1) // an idea
+		references = []factory.Reference{{}} // an idea has the zero reference
 	}
-	var orders []supervisor.Order
+	var submissions []admission.Submission
 	for _, ref := range references {
 		var root string
 		if c.Options.After != "" {
-			root = d.RootFor(ctx, c.asker, supervisor.Order{Options: c.Options, Reference: ref})
+			root = d.read.Planner.CheckoutFor(ctx, c.asker, admission.Submission{Options: c.Options, Reference: ref})
 		}
-		order, err := d.order(c, root)
+		submission, err := d.submission(c, root)
 		if err != nil {
 			return nil, err
 		}
-		order.Reference = ref
-		orders = append(orders, order)
+		submission.Reference = ref
+		submissions = append(submissions, submission)
 	}
-	return orders, nil
+	return submissions, nil
 }
 
 func (d Desk) checkReviewer(c call) error {
@@ -159,35 +168,43 @@ func (d Desk) start(ctx context.Context, c call) (Reply, error) {
 	if name := amended(c); name != "" {
 		return d.amend(ctx, c, name)
 	}
-	orders, err := d.orders(ctx, c)
+	submissions, err := d.submissions(ctx, c)
 	if err != nil {
 		return Reply{}, err
 	}
 
-	live := d.Live()
-	var runs []run.Run
+	liveBefore := d.read.Runs.Live()
+	sharesText := len(submissions) > 1 && c.Text != ""
+	var admitted []run.Run
 	var admissions []Admission
-	var first error
-	for i, order := range orders {
-		asker, ref := c.asker, order.Reference
-		if i > 0 && asker.Key != "" {
-			asker.Key = fmt.Sprintf("%s/%d", asker.Key, i)
+	var firstErr error
+	for i, submission := range submissions {
+		asker := c.asker
+		if i > 0 {
+			asker = asker.For(strconv.Itoa(i))
 		}
-		r, how, err := d.Start(ctx, asker, order)
-		if first = cmp.Or(first, err); err != nil {
-			admissions = append(admissions, Admission{Reference: ref.Text, Problem: err.Error(), Fault: !refusal.Is(err)})
+		each := Admission{Reference: submission.Reference.Text}
+		result, err := d.service.Admitter.Start(ctx, asker, submission)
+		if err != nil {
+			firstErr = cmp.Or(firstErr, err)
+			each.Problem = err.Error()
+			each.Fault = !refusal.Is(err)
+			admissions = append(admissions, each)
 			continue
 		}
-		admission := Admission{Run: r.ID, How: how, Reference: ref.Text, Shared: len(orders) > 1 && c.Text != "" && how == supervisor.Created}
-		if j := slices.IndexFunc(live, func(before *run.Run) bool { return before.ID == r.ID }); j >= 0 {
-			admission.Changed = changes(*live[j], r)
+		each.Run = result.Run.ID
+		each.How = result.How
+		each.Shared = sharesText && result.How == admission.Created
+		if j := slices.IndexFunc(liveBefore, func(r *run.Run) bool { return r.ID == each.Run }); j >= 0 {
+			each.Changed = changes(*liveBefore[j], result.Run)
 		}
-		runs, admissions = append(runs, r), append(admissions, admission)
+		admitted = append(admitted, result.Run)
+		admissions = append(admissions, each)
 	}
-	if len(runs) == 0 {
-		return Reply{}, first
+	if len(admitted) == 0 {
+		return Reply{}, firstErr
 	}
-	reply := d.about(runs...)
+	reply := d.about(admitted...)
 	reply.Admissions = admissions
 	return reply, nil
 }

@@ -1,12 +1,11 @@
 package desk
 
 import (
-	"strings"
 	"testing"
 
+	"feature-factory/prime/admission"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
-	"feature-factory/prime/supervisor"
 	"feature-factory/profiles"
 )
 
@@ -14,14 +13,18 @@ func TestAnIDIsNoRequest(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t, Access{})
 	for text, id := range map[string]string{
-		"ff-fe2b0a0a": "ff-fe2b0a0a", "`FF-FE2B0A0A`.": "ff-fe2b0a0a", "#ask-50a5a752": "ask-50a5a752", "ff-00000001, ff-00000002": "ff-00000001",
+		"ff-fe2b0a0a":              "ff-fe2b0a0a",
+		"`FF-FE2B0A0A`.":           "ff-fe2b0a0a",
+		"#ask-50a5a752":            "ask-50a5a752",
+		"ff-00000001, ff-00000002": "ff-00000001",
 	} {
 		_, err := d.Do(t.Context(), operator, Command{Verb: Start, Text: text})
-		if !refusal.Is(err) || !strings.Contains(err.Error(), "run --max-cost USD "+id) || !strings.Contains(err.Error(), "resume "+id) {
+		if !isRefusal(err, "run --max-cost USD "+id, "resume "+id) {
 			t.Errorf("%q: %v", text, err)
 		}
 	}
-	if _, err := d.Launch(t.Context(), operator, supervisor.Launch{Arguments: "--autonomous ff-fe2b0a0a"}); !refusal.Is(err) || !strings.Contains(err.Error(), "is an id") {
+	_, err := d.Launch(t.Context(), operator, admission.Launch{Arguments: "--autonomous ff-fe2b0a0a"})
+	if !isRefusal(err, "is an id") {
 		t.Errorf("a launch: %v", err)
 	}
 	must(t, checkIdea("Add the tests that ff-fe2b0a0a left out"))
@@ -38,10 +41,21 @@ func TestARunsIDStandsForItsWorkToLowerItsCaps(t *testing.T) {
 		caller           Caller
 		asked, then      float64
 		lowered, refused bool
-	}{{other, 1, 100, false, true}, {own, 500, 100, false, true}, {own, 5, 5, true, false}, {own, 5, 5, false, false}, {own, 20, 5, false, true}} {
-		reply, err := d.Do(t.Context(), c.caller, Command{Verb: Start, Text: r.ID, Options: run.Options{Budget: profiles.Budget{Cost: c.asked}}})
+	}{
+		{other, 1, 100, false, true},
+		{own, 500, 100, false, true},
+		{own, 5, 5, true, false},
+		{own, 5, 5, false, false},
+		{own, 20, 5, false, true},
+	} {
+		reply, err := d.Do(
+			t.Context(),
+			c.caller,
+			Command{Verb: Start, Text: r.ID, Options: run.Options{Budget: profiles.Budget{Cost: c.asked}}},
+		)
 		now, _ := d.Get(r.ID)
-		if refusal.Is(err) != c.refused || now.Terms.Budget.Cost != c.then || err == nil && reply.Admissions[0].Changed.Lowered != c.lowered {
+		if refusal.Is(err) != c.refused || now.Terms.Budget.Cost != c.then ||
+			err == nil && reply.Admissions[0].Changed.Lowered != c.lowered {
 			t.Errorf("%+v gives a cap of $%v, %+v, %v", c, now.Terms.Budget.Cost, reply.Admissions, err)
 		}
 	}

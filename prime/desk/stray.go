@@ -37,7 +37,8 @@ func refuseOption(c call) error {
 		if c.Verb == Steer {
 			return cause.Then("To move the run to the head of the queue: urgent %s", name)
 		}
-		return cause.Then("Send it again without --urgent. Then, to move the run that it queues to the head of the queue: urgent RUN")
+		return cause.Then("Send it again without --urgent. " +
+			"Then, to move the run that it queues to the head of the queue: urgent RUN")
 	}
 
 	typed := asTyped(option, words)

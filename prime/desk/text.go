@@ -98,8 +98,8 @@ func (d Desk) textOf(c call) (string, error) {
 	case c.Verb == Steer && asked && strings.TrimSpace(c.Text) == second:
 		return c.Text, nil
 	}
-	found, err := d.Named(second)
-	sees := d.sight(c.caller)
+	found, err := d.read.Runs.Named(second)
+	sees := d.visibility(c.caller)
 	if slices.ContainsFunc(found, func(r run.Run) bool { return sees(r) && r.Root() != c.run.Root() }) {
 		return "", twoRuns(c.Verb, c.Run, second)
 	}

@@ -4,7 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 )
 
@@ -12,7 +11,13 @@ import (
 func ticketRuns(t *testing.T) Desk {
 	t.Helper()
 	runs := []run.Run{
-		stored("ff-00000021", "/shop", asker), stored("ff-00000027", "/shop", asker), stored("ff-00000404", "/private", run.Party{}),
+		stored(
+			"ff-00000021",
+			"/shop",
+			asker,
+		),
+		stored("ff-00000027", "/shop", asker),
+		stored("ff-00000404", "/private", run.Party{}),
 	}
 	for i, ticket := range []string{"21", "27", "404"} {
 		runs[i].Binding.FactoryID = ticket
@@ -24,9 +29,11 @@ func TestATextThatOpensWithAnotherRunIsRefused(t *testing.T) {
 	t.Parallel()
 	d := ticketRuns(t)
 	for _, verb := range []Verb{Revise, Steer, Retry, Resume, Changes} {
-		for _, text := range []string{"27 merge main", "27", "#27, rebase", "and 27: rebase", "FF-00000027 rebase", "**#27** rebase"} {
+		for _, text := range []string{
+			"27 merge main", "27", "#27, rebase", "and 27: rebase", "FF-00000027 rebase", "**#27** rebase",
+		} {
 			_, err := d.Do(t.Context(), operator, Command{Verb: verb, Run: "21", Text: text})
-			if !refusal.Is(err) || !strings.Contains(err.Error(), "one run") || !strings.Contains(err.Error(), string(verb)+" 21: ") {
+			if !isRefusal(err, "one run", string(verb)+" 21: ") {
 				t.Errorf("%s 21 %s: %v", verb, text, err)
 			}
 		}

@@ -33,11 +33,13 @@ func ParseTime(s string, now time.Time) (time.Time, error) {
 		return at(1, clock.Hour(), clock.Minute()), nil
 	}
 	for _, layout := range []string{time.DateOnly, "2006-01-02 15:04", "2006-01-02T15:04", time.RFC3339} {
-		if t, err := time.ParseInLocation(layout, text, now.Location()); err == nil && t.Year() > 1 { // or it would pass for no time at all
+		t, err := time.ParseInLocation(layout, text, now.Location())
+		if err == nil && t.Year() > 1 { // the year 1 would pass for no time at all
 			return t, nil
 		}
 	}
-	return time.Time{}, fmt.Errorf("%q is not a time such as 8h, 2d, today, yesterday, 18:00, 2026-03-01 or 2026-03-01T18:00:00Z", clip.Head(s, 64))
+	const examples = "8h, 2d, today, yesterday, 18:00, 2026-03-01 or 2026-03-01T18:00:00Z"
+	return time.Time{}, fmt.Errorf("%q is not a time such as %s", clip.Head(s, 64), examples)
 }
 
 // IsTime reports whether [ParseTime] can read s.

@@ -117,17 +117,21 @@ var Verbs = []Row{{
 	Summary: "Ask for a feature", Example: `"Export the orders table as CSV, with a header row"`,
 	Tool: Tool{
 		Name: "start_run", Title: "Start a run", Spends: true,
-		Help: "Start an unattended run that builds a feature and opens a pull request. It returns at once; the run can take hours and costs money. " +
-			"The same request again joins, resumes or returns its earlier run. Several tickets get a run each, listed in runs. " +
+		Help: "Start an unattended run that builds a feature and opens a pull request. It returns at once; the run " +
+			"can take hours and costs money. " +
+			"The same request again joins, resumes or returns its earlier run. Several tickets get a run each, " +
+			"listed in runs. " +
 			"Options can lower the profile's caps and add gates, never the reverse.",
-		Operand: "A feature idea, with acceptance criteria, scope limits and known facts; or tickets, such as #42, SHOP-7 or an issue's URL.",
+		Operand: "A feature idea, with acceptance criteria, scope limits and known facts; or tickets, such as #42, " +
+			"SHOP-7 or an issue's URL.",
 	},
 }, {
 	Verb: Status, Name: "status", Run: OptionalRun, Right: MayRead, Vital: true, do: Desk.status,
 	Summary: "Say where a run stands, or all live ones", Example: "ff-3f9a2c1d",
 	Tool: Tool{
 		Name: "get_run", Title: "Get a run",
-		Help: "Get a run as it is now: its state, phase and spend, any open gate, and once it has ended its outcome and pull request.",
+		Help: "Get a run as it is now: its state, phase and spend, any open gate, and once it has ended its outcome" +
+			" and pull request.",
 	},
 }, {
 	Verb: List, Name: "list", Aliases: []string{"ls"}, Takes: Filtering, Right: MayRead, Vital: true, do: Desk.list,
@@ -144,7 +148,8 @@ var Verbs = []Row{{
 	Summary: "Show a run's work so far", Example: "ff-3f9a2c1d api/orders.go",
 	Tool: Tool{
 		Name: "get_diff", Title: "Get a run's diff",
-		Help:    "Get a run's work so far: a stat, and up to 40 kB of the patch. Read it before deciding a pre_pr or push gate.",
+		Help: "Get a run's work so far: a stat, and up to 40 kB of the patch. Read it before deciding a pre_pr or " +
+			"push gate.",
 		Operand: "Only this file or folder.",
 	},
 }, {
@@ -152,7 +157,8 @@ var Verbs = []Row{{
 	Summary: "Sum up the last 24h, or the time since", Example: "yesterday",
 	Tool: Tool{
 		Name: "get_digest", Title: "Get a digest",
-		Help:    "Sum up the live runs and those that ended lately: what needs a person, the pull requests' states, the outcomes and the cost.",
+		Help: "Sum up the live runs and those that ended lately: what needs a person, the pull requests' states, " +
+			"the outcomes and the cost.",
 		Operand: "Such as 8h, 2d, today, yesterday, 18:00 or a date. The default is 24h.",
 	},
 }, {
@@ -171,7 +177,8 @@ var Verbs = []Row{{
 	Summary: "Have a run's open pull request changed", Example: `42 "Rename the flag to --format"`,
 	Tool: Tool{
 		Name: "revise_run", Title: "Revise a pull request", Spends: true,
-		Help:    "Have a run's open pull request changed. This starts a revision, which is a run of its own: wait for the id that is returned. If it then has followed_until green, wait for its parent too.",
+		Help: "Have a run's open pull request changed. This starts a revision, which is a run of its own: wait for " +
+			"the id that is returned. If it then has followed_until green, wait for its parent too.",
 		Operand: "What should change. It is read once, without your context.",
 	},
 }, {
@@ -179,21 +186,28 @@ var Verbs = []Row{{
 	Summary: "Go on with an ended or stuck run, or a paused queue", Example: `42 "The token is renewed"`,
 	Tool: Tool{
 		Name: "resume_run", Title: "Resume a run", Spends: true,
-		Help:    `Go on with a run that ended with work left. This grants it a new budget. A queued run is tried at once, and accepts a changed GitHub login or env file, so ask your user first. "all" ends a pause, has held runs tried at once, and resumes those that the same cause had ended.`,
+		Help: `Go on with a run that ended with work left. This grants it a new budget. A queued run is tried at ` +
+			`once, and accepts a changed GitHub login or env file, so ask your user first. "all" ends a pause, ` +
+			`has held runs tried at once, and resumes those that the same cause had ended.`,
 		Operand: "What the driver should know, such as the answer to its blocker.",
 	},
 }, {
-	Verb: Retry, Name: "retry", Run: OneRun, Takes: OptionalText, Right: MayControl, Awaited: true, Everyday: true, do: Desk.retry,
+	Verb: Retry, Name: "retry", Run: OneRun, Takes: OptionalText, Right: MayControl, do: Desk.retry,
+	Awaited: true, Everyday: true,
 	Summary: "Start an ended run's work afresh", Example: `42 "Keep the old endpoint"`,
 	Tool: Tool{
 		Name: "retry_run", Title: "Retry a run", Spends: true,
-		Help:    "Start afresh a run that ended without a pull request. Its sandbox is set aside, and the new run's driver is told why it failed. Wait for the id that is returned.",
+		Help: "Start afresh a run that ended without a pull request. Its sandbox is set aside, and the new run's " +
+			"driver is told why it failed. Wait for the id that is returned.",
 		Operand: "What the new driver should do differently.",
 	},
 }, {
 	Verb: Urgent, Name: "urgent", Run: OneRun, Right: MayControl, Everyday: true, do: Desk.urgent,
 	Summary: "Move a queued run to the head of the queue", Example: "42",
-	Tool: Tool{Name: "prioritize_run", Title: "Make a run urgent", Idempotent: true, Help: "Move a queued run to the head of the queue. Nothing is interrupted."},
+	Tool: Tool{
+		Name: "prioritize_run", Title: "Make a run urgent", Idempotent: true,
+		Help: "Move a queued run to the head of the queue. Nothing is interrupted.",
+	},
 }, {
 	Verb: Pause, Name: "pause", Takes: Reason, Right: MayManage, Vital: true, Everyday: true, do: Desk.pause,
 	Summary: "Start nothing new until resume all",
@@ -211,11 +225,13 @@ var Verbs = []Row{{
 			"A named run loses its sandbox and transcript for good, unpublished work included, so ask your user first.",
 	},
 }, {
-	Verb: Cancel, Name: "cancel", Aliases: []string{"abort"}, Run: RunOrAll, Takes: Reason, Right: MayControl, Vital: true, do: Desk.cancel,
+	Verb: Cancel, Name: "cancel", Aliases: []string{"abort"}, Run: RunOrAll, Takes: Reason, Right: MayControl, do: Desk.cancel,
+	Vital:   true,
 	Summary: "Stop a run, and keep its work so far", Example: "ff-3f9a2c1d",
 	Tool: Tool{
 		Name: "cancel_run", Title: "Cancel a run", Destructive: true, Idempotent: true,
-		Help:    `Stop a run's driver and end the run. Its work so far is kept. "all" cancels every live run, whoever asked for it.`,
+		Help: `Stop a run's driver and end the run. Its work so far is kept. "all" cancels every live run, whoever ` +
+			`asked for it.`,
 		Operand: "Why, in a few words. It is shown with the run's result.",
 	},
 }, {

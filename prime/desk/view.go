@@ -61,7 +61,7 @@ type View struct {
 	Budget Amounts `json:"budget"` // a cost of 0 is no limit
 	Total  Amounts `json:"total"`  // over all resumes, with the specialists' tokens
 
-	Ending    run.Outcome `json:"ending_as,omitempty"` // while it is finishing; the factory's last word may still change it
+	Ending    run.Outcome `json:"ending_as,omitempty"` // while it is finishing; the feature skill may still change it
 	Reason    string      `json:"reason,omitempty"`
 	Refused   bool        `json:"refused,omitempty"` // Prime never took the request
 	Ungated   bool        `json:"ungated,omitempty"` // a gate was passed without an answer, which a resume would accept
@@ -129,21 +129,33 @@ func NewView(r run.Run, standing queue.Standing) View {
 		Sandbox: r.Sandbox(), Branch: f.Branch, Draft: f.Draft, Verdict: f.Verdict, Override: f.Override,
 	}
 	v.Total.Tokens = r.Spend.Used.AllTokens
-	v.Spent.Unpriced, v.Total.Unpriced = r.Meter().Spent().Unpriced, r.Spend.Used.Unpriced
+	v.Total.Unpriced = r.Spend.Used.Unpriced
+	v.Spent.Unpriced = r.Meter().Spent().Unpriced
 	v.addPull(r)
-	switch w, p := r.Wait, r.Prerequisites; r.State {
+	w, p := r.Wait, r.Prerequisites
+	switch r.State {
 	case run.Queued:
-		v.Urgent, v.Paused, v.After, v.Obstacle = r.Queueing.Urgent, r.Queueing.Returning, p.Unmerged(), cmp.Or(p.Obstacle, p.Trouble)
+		v.Urgent = r.Queueing.Urgent
+		v.Paused = r.Queueing.Returning
+		v.After = p.Unmerged()
+		v.Obstacle = cmp.Or(p.Obstacle, p.Trouble)
 	case run.Waiting:
-		v.LastGate, v.Wait = "", &Wait{Seq: w.Seq, Gate: w.Gate, Summary: w.Summary, Words: w.Words, Artifacts: w.Artifacts, Dir: f.Dir}
-		v.Wait.Commit = w.Commit
+		v.LastGate = ""
+		v.Wait = &Wait{
+			Seq: w.Seq, Gate: w.Gate, Commit: w.Commit, Summary: w.Summary, Words: w.Words, Artifacts: w.Artifacts, Dir: f.Dir,
+		}
 	case run.Finishing:
 		v.Ending = r.End.Outcome
 	case run.Ended:
-		v.Outcome, v.Ended, v.Reason, v.Fixes = r.End.Outcome, r.End.At, r.End.Reason, f.Fixes
-		v.Refused, v.Ungated, v.Resumable, v.Remedy = r.End.Refused, r.End.Ungated, r.Resumable(), f.Remedy(r.Repo, r.Session.CLI)
-		if !v.Resumable {
-			v.Remedy = ""
+		v.Outcome = r.End.Outcome
+		v.Ended = r.End.At
+		v.Reason = r.End.Reason
+		v.Fixes = f.Fixes
+		v.Refused = r.End.Refused
+		v.Ungated = r.End.Ungated
+		v.Resumable = r.Resumable()
+		if v.Resumable {
+			v.Remedy = f.Remedy(r.Repo, r.Session.CLI)
 		}
 		if r.Binding.Launched.IsZero() {
 			v.After = p.Unmerged()
@@ -157,29 +169,32 @@ func (d Desk) View(r run.Run) View { return d.viewer()(r) }
 
 // viewer returns what makes views. It orders the queue at most once, however many it makes.
 func (d Desk) viewer() func(run.Run) View {
-	plan, load, failures := sync.OnceValue(d.Queue), sync.OnceValue(d.Load), d.Failures()
+	plan := sync.OnceValue(d.read.Queue.Plan)
+	load := sync.OnceValue(d.Load)
+	failures := d.read.Failures.List()
 	return func(r run.Run) View {
 		var standing queue.Standing
 		if r.State == run.Queued {
 			standing = plan().Queued[r.ID]
 		}
-		if d.Down != "" && r.State == run.Queued && (standing.Why == "" || standing.Why == queue.NoSlot) {
+		if d.service == nil && r.State == run.Queued && (standing.Why == "" || standing.Why == queue.NoSlot) {
 			standing.Why = queue.NoService
 		}
 		v := NewView(r, standing)
-		v.Unwatched = d.Down != "" && r.State != run.Ended
+		v.Unwatched = d.service == nil && r.State != run.Ended
 		if failure, _ := failures.Of(r.ID); failure.Holds && r.State == run.Ended {
 			v.Held = failure.Reason
 		}
-		if v.Awaits = d.awaited(r, v.After); standing.Why == queue.DailyCap {
+		v.Awaits = d.awaited(r, v.After)
+		if standing.Why == queue.DailyCap {
 			v.Relief = load().Relief
 		}
 		if v.Pull != nil && (r.State == run.Ended || r.AwaitsReview()) {
-			revisions, _ := d.Revisions(r.ID) // without them, what the run saw is still a true past fact
+			revisions, _ := d.read.Runs.Revisions(r.ID) // without them, what the run saw is still a true past fact
 			v.Pull.addRevisions(r, revisions)
 		}
 		if v.Wait != nil {
-			v.Wait.Dir = d.ArtifactDir(r)
+			v.Wait.Dir = d.read.Workspace.ArtifactDir(r)
 		}
 		if id := r.Follow.Revising; id != "" && r.State == run.Following {
 			if revision, err := d.Get(id); err == nil && revision.State == run.Waiting {
@@ -187,7 +202,7 @@ func (d Desk) viewer() func(run.Run) View {
 			}
 		}
 		if r.Revision.Cloned != "" && r.End.Outcome != run.Completed && !r.Remains.Cleaned {
-			v.Sandbox = d.WorkDir(r)
+			v.Sandbox = d.read.Dir.WorkDir(r)
 		}
 		if v.Sandbox == "" && v.RetriedAs != "" { // one whose bootstrap failed has no run.json to tell of it
 			aside := factory.AsidePath(r.Repo, r.ID)

@@ -14,8 +14,8 @@ type Update struct {
 }
 
 // Wait returns a run as soon as it has events after the cursor or has ended, or
-// else when ctx is done. A negative cursor stands for now, and then a run that
-// awaits an answer is returned at once.
+// else when ctx is done. A negative cursor means now, and then a run that awaits
+// an answer is returned at once. An offline desk does not wait, since nothing changes without the service.
 func (d Desk) Wait(ctx context.Context, c Caller, name string, cursor int64) (Update, error) {
 	r, err := d.Find(c, name)
 	if err != nil {
@@ -23,14 +23,16 @@ func (d Desk) Wait(ctx context.Context, c Caller, name string, cursor int64) (Up
 	}
 	if cursor < 0 {
 		past, err := d.since(r.ID, 0)
-		if past.Events, cursor = nil, past.Cursor; err != nil || past.Run.State == run.Waiting {
-			return past, err
+		if err != nil || past.Run.State == run.Waiting {
+			return Update{Run: past.Run, Cursor: past.Cursor}, err
 		}
+		cursor = past.Cursor
 	}
 	for {
 		changed := d.Changed(r.ID)
 		update, err := d.since(r.ID, cursor)
-		if err != nil || len(update.Events) > 0 || update.Run.State == run.Ended || ctx.Err() != nil {
+		nothingMoreComes := update.Run.State == run.Ended || d.service == nil || ctx.Err() != nil
+		if err != nil || len(update.Events) > 0 || nothingMoreComes {
 			return update, err
 		}
 		select {

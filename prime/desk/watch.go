@@ -10,38 +10,49 @@ import (
 // return only to a run's askers and to those whom the operator's settings name.
 
 // Get returns the run with that id.
-func (d Desk) Get(id string) (run.Run, error) { return d.Supervisor.Get(id) }
+func (d Desk) Get(id string) (run.Run, error) { return d.read.Runs.Get(id) }
 
 // History returns a run and its events after the one numbered after, as they stood at one moment.
 func (d Desk) History(id string, after int64) (run.Run, []run.Event, error) {
-	return d.Supervisor.History(id, after)
+	return d.read.Runs.History(id, after)
 }
 
 // Changed returns a channel that is closed at the run's next event or change of state, or
 // sooner. With no id it is closed when any run changes state. Take it before reading the run.
-func (d Desk) Changed(id string) <-chan struct{} { return d.Supervisor.Changed(id) }
+func (d Desk) Changed(id string) <-chan struct{} { return d.read.Runs.Changed(id) }
 
 // Waiting returns the runs that wait for a person, or for their reviewer.
-func (d Desk) Waiting() []run.Run { return d.Supervisor.Waiting() }
+func (d Desk) Waiting() (waiting []run.Run) {
+	for _, r := range d.read.Runs.Live() {
+		if r.State == run.Waiting || r.AwaitsReview() {
+			waiting = append(waiting, *r)
+		}
+	}
+	return waiting
+}
 
 // Artifact returns one of the files that were shown at a run's last gate, redacted.
-func (d Desk) Artifact(r run.Run, name string) (string, error) { return d.Supervisor.Artifact(r, name) }
+func (d Desk) Artifact(r run.Run, name string) (string, error) {
+	return d.read.Storage.Artifact(r, name)
+}
 
 // LastEvent returns the number of the newest event of any run.
-func (d Desk) LastEvent() (int64, error) { return d.Journal().LastEvent() }
+func (d Desk) LastEvent() (int64, error) { return d.service.Journal().LastEvent() }
 
 // Endings returns the endings of all runs after the event numbered after, in order.
-func (d Desk) Endings(after int64) ([]journal.Ending, error) { return d.Journal().Endings(after) }
+func (d Desk) Endings(after int64) ([]journal.Ending, error) {
+	return d.service.Journal().Endings(after)
+}
 
 // HasRun reports whether name is the name of any run.
 func (d Desk) HasRun(name string) (bool, error) {
-	found, err := d.Named(name)
+	found, err := d.read.Runs.Named(name)
 	return len(found) > 0, err
 }
 
 // AddName lets a run be named by the id of an ask that did not start it directly.
 func (d Desk) AddName(askID, runID string) error {
-	return d.Journal().AddCommand(askID+"/"+runID, runID)
+	return d.service.Journal().AddCommand(askID+"/"+runID, runID)
 }
 
 // RepoNames returns the names of the repositories that are served.
@@ -55,4 +66,4 @@ func (d Desk) RepoNames() []string {
 
 // Refresh adopts the operator's latest edits of the settings. While those are broken the
 // last good ones stay in force, and it returns the refusal that a new ask would get.
-func (d Desk) Refresh() error { return d.Supervisor.Refresh() }
+func (d Desk) Refresh() error { return d.read.Settings.Refresh() }

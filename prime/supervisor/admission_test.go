@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"fmt"
@@ -9,16 +9,19 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
+	"feature-factory/prime/admission"
 	"feature-factory/prime/agent/sim"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
+	"feature-factory/prime/runs"
+	"feature-factory/prime/settings"
+	"feature-factory/prime/supervisor"
 	"feature-factory/profiles"
 )
 
-func oneSlot(c *Config) { c.MaxRuns = 1 }
+func oneSlot(c *supervisor.Config) { c.Settings.MaxRuns = 1 }
 
 func TestTheQueueKeepsItsOrderOverARestart(t *testing.T) {
 	r := newRig(t, sim.Script{Plays: map[string]sim.Play{"1": {Mishaps: []sim.Mishap{holdAtSpec}}}}, oneSlot)
@@ -29,9 +32,13 @@ func TestTheQueueKeepsItsOrderOverARestart(t *testing.T) {
 	r.await(sim.Held, "1")
 	r.command(ids[1], run.Cancel{})
 	r.ends(ids[1], run.Cancelled, "")
-	r.whileDown(func() {})
-	if last, load := r.Queue().Queued[ids[3]], r.Load(); last != (queue.Standing{Place: 2, Why: queue.NoSlot}) || load != (queue.Load{Active: 1, Queued: 2, Ready: 2, Busy: 1, Slots: 1, DayCost: load.DayCost}) {
-		t.Errorf("%+v, load %+v", last, r.Load())
+	r.restart()
+	if last := r.View.Queue.Plan().Queued[ids[3]]; last != (queue.Standing{Place: 2, Why: queue.NoSlot}) {
+		t.Errorf("the last run stands at %+v", last)
+	}
+	load := r.View.Queue.Load()
+	if load != (queue.Load{Active: 1, Queued: 2, Ready: 2, Busy: 1, Slots: 1, DayCost: load.DayCost}) {
+		t.Errorf("the load is %+v", load)
 	}
 	must(t, r.prime.Release("1"))
 	r.ends(ids[3], run.Completed, "")
@@ -52,37 +59,40 @@ func TestTheQueueKeepsItsOrderOverARestart(t *testing.T) {
 
 func TestTheSameWorkHasOneRun(t *testing.T) {
 	r := newRig(t, mishaps(holdAtSpec, sim.Mishap{At: "spec", Kind: sim.Park, Times: 2}))
-	admit := func(request string, o run.Options) (string, How) {
-		got, how, err := r.Start(r.ctx, operator, order(request, o))
-		if err != nil {
-			return "", How(err.Error())
-		}
-		return got.ID, how
-	}
 	var all sync.WaitGroup
 	for _, spelling := range []string{"42", "#42", "https://github.com/example/shop/issues/42", "42"} {
-		all.Go(func() { admit(spelling, run.Options{}) })
+		all.Go(func() {
+			if _, err := r.Admitter.Start(r.ctx, operator, submission(spelling, run.Options{})); err != nil {
+				t.Error(err)
+			}
+		})
 	}
 	all.Wait()
-	id := r.Live()[0].ID
-	expect := func(o run.Options, want string) {
+	id := r.runs.Live()[0].ID
+	expect := func(o run.Options, want admission.How) {
 		t.Helper()
-		if got, how := admit("#42", o); !strings.Contains(string(how), want) || got != id && !strings.Contains(string(how), id) {
-			t.Errorf("%s %s, want %s %s", got, how, id, want)
+		if got, err := r.Admitter.Start(r.ctx, operator, submission("#42", o)); got.How != want || got.Run.ID != id {
+			t.Errorf("%s was %s (%v), want %s to be %s", got.Run.ID, got.How, err, id, want)
 		}
 	}
-	expect(run.Options{}, "joined")
-	expect(run.Options{Mode: profiles.Gated}, "another request, base or mode")
+	refusesGates := func(why string) {
+		t.Helper()
+		_, err := r.Admitter.Start(r.ctx, operator, submission("#42", run.Options{Mode: profiles.Gated}))
+		refused(t, err, why)
+		refused(t, err, id)
+	}
+	expect(run.Options{}, admission.Joined)
+	refusesGates("another request, base or mode")
 	must(t, r.prime.Release("42"))
 	r.ends(id, run.NeedsHuman, "")
-	expect(run.Options{Mode: profiles.Gated}, "Resume that run")
-	expect(run.Options{Budget: profiles.Budget{Cost: 7}}, "revived")
+	refusesGates("Resume that run")
+	expect(run.Options{Budget: profiles.Budget{Cost: 7}}, admission.Revived)
 	r.ends(id, run.NeedsHuman, "")
-	expect(run.Options{}, "revived")
+	expect(run.Options{}, admission.Revived)
 	if got := r.ends(id, run.Completed, ""); got.Terms.Budget.Cost != 7 {
 		t.Error("the cap was lost")
 	}
-	expect(run.Options{}, "existing")
+	expect(run.Options{}, admission.Existing)
 	first := r.ledger(sim.Prompt)[0].Text
 	r.prompted(first, first, first)
 }
@@ -91,7 +101,7 @@ func TestAnotherRepositorysIssueIsRefused(t *testing.T) {
 	r := newRig(t, sim.Script{}, environ("GH_HOST=github.com"))
 	must(t, exec.Command("git", "-C", r.repo, "remote", "set-url", "origin", "https://git.example/example/shop.git").Run())
 	const url = "https://github.com/other/thing/issues/19"
-	_, _, err := r.Start(r.ctx, operator, order(url, run.Options{}))
+	_, err := r.Admitter.Start(r.ctx, operator, submission(url, run.Options{}))
 	refused(t, err, "add --repo shop")
 	r.ends(r.start(url, run.Options{Repo: "~/shop"}), run.Completed, "")
 }
@@ -101,10 +111,11 @@ func TestAnIdeaReachesTheDriver(t *testing.T) {
 	const text = "Support UTF-8\r\nand SHA-256 --autonomous 到货"
 	first := r.ends(r.start(text, run.Options{}), run.Completed, "")
 	_, path, _ := strings.Cut(r.ledger(sim.Prompt)[0].Text, "/requests/")
-	if data, err := os.ReadFile(filepath.Join(r.cfg.StateDir, "requests", path)); string(data) != text {
+	if data, err := os.ReadFile(filepath.Join(r.View.Dir.Path, "requests", path)); string(data) != text {
 		t.Errorf("the file holds %q, %v", data, err)
 	}
-	if again := r.ends(r.start(text, run.Options{Again: true}), run.Completed, ""); again.Binding.FactoryID == first.Binding.FactoryID {
+	again := r.ends(r.start(text, run.Options{Again: true}), run.Completed, "")
+	if again.Binding.FactoryID == first.Binding.FactoryID {
 		t.Error("--again kept the factory id")
 	}
 }
@@ -114,16 +125,14 @@ func TestARepeatedCommandTakesEffectOnce(t *testing.T) {
 	c := operator
 	c.Key = "ask-1"
 	for range 2 {
-		started, _, err := r.Start(r.ctx, c, order("42", run.Options{}))
-		must(t, err)
+		started := r.admitted(r.Admitter.Start(r.ctx, c, submission("42", run.Options{})))
 		r.ends(started.ID, run.NeedsHuman, "")
 	}
 	c.Key = "ask-2"
 	for range 2 {
-		named, err := r.Named("ask-1")
+		named, err := r.runs.Named("ask-1")
 		must(t, err)
-		resumed, _, err := r.Resume(r.ctx, c, named[0].ID, "")
-		must(t, err)
+		resumed := r.admitted(r.Admitter.Resume(r.ctx, c, named[0].ID, ""))
 		r.ends(resumed.ID, run.NeedsHuman, "")
 	}
 	r.prompted(request, request)
@@ -133,27 +142,32 @@ func TestRefusalsStartNothing(t *testing.T) {
 	t.Parallel()
 	for want, c := range map[string]struct {
 		run.Options
-		adjust func(*Config)
+		adjust func(*supervisor.Config)
 	}{
-		"Prime Agent was not found":        {adjust: func(c *Config) { c.Prime = "no-such-prime" }},
-		"no skill at":                      {adjust: func(c *Config) { c.Skills = []string{"/no/such/skill"} }},
-		"no GH_TOKEN":                      {adjust: func(c *Config) { c.Environ = nil }},
-		"/gone is not in a git repository": {adjust: func(c *Config) { c.Repos = []Repo{{Path: "/gone"}} }},
-		"None is served":                   {adjust: func(c *Config) { c.Repos = nil }},
-		"no local branch":                  {Options: run.Options{Base: "staging"}},
-		"one of these first: shop":         {Options: run.Options{Repo: "/"}},
-		"careful, default, quick":          {Options: run.Options{Profile: "other"}},
-		"above the profile's limit":        {Options: run.Options{Budget: profiles.Budget{Turns: 5000}}},
-		"would remove the gates":           {Options: run.Options{Profile: "Careful", Mode: profiles.Autonomous}},
+		"Prime Agent was not found": {adjust: func(c *supervisor.Config) { c.Settings.Prime = "no-such-prime" }},
+		"no skill at": {adjust: func(c *supervisor.Config) {
+			c.Settings.Skills = []string{"/no/such/skill"}
+		}},
+		"no GH_TOKEN": {adjust: func(c *supervisor.Config) { c.Settings.Environ = nil }},
+		"/gone is not in a git repository": {adjust: func(c *supervisor.Config) {
+			c.Settings.Repos = []settings.Repo{{Path: "/gone"}}
+		}},
+		"None is served":            {adjust: func(c *supervisor.Config) { c.Settings.Repos = nil }},
+		"no local branch":           {Options: run.Options{Base: "staging"}},
+		"one of these first: shop":  {Options: run.Options{Repo: "/"}},
+		"careful, default, quick":   {Options: run.Options{Profile: "other"}},
+		"above the profile's limit": {Options: run.Options{Budget: profiles.Budget{Turns: 5000}}},
+		"would remove the gates":    {Options: run.Options{Profile: "Careful", Mode: profiles.Autonomous}},
 	} {
 		t.Run(want, func(t *testing.T) {
-			r := newRig(t, sim.Script{}, func(cfg *Config) {
+			r := newRig(t, sim.Script{}, func(cfg *supervisor.Config) {
 				if c.adjust != nil {
 					c.adjust(cfg)
 				}
 			})
-			_, _, err := r.Start(r.ctx, Asker{}, order("42", c.Options))
-			if refused(t, err, want); len(r.ledger(""))+len(r.Live()) > 0 {
+			_, err := r.Admitter.Start(r.ctx, runs.Asker{}, submission("42", c.Options))
+			refused(t, err, want)
+			if len(r.ledger(""))+len(r.runs.Live()) > 0 {
 				t.Error("something was started")
 			}
 		})
@@ -161,33 +175,35 @@ func TestRefusalsStartNothing(t *testing.T) {
 }
 
 func TestARunThatReopensAfterAGateChecksItsRepositoryAgain(t *testing.T) {
-	r := newRig(t, sim.Script{}, func(c *Config) { c.Rules.Release = 0 })
+	r := newRig(t, sim.Script{}, func(c *supervisor.Config) { c.Rules.Release = 0 })
 	id := r.start("42", run.Options{Mode: profiles.Gated})
 	r.waiting(id, 1)
 	r.until(id, func(got run.Run) bool { return !got.HoldsSlot() })
 	must(t, os.WriteFile(filepath.Join(r.repo, ".factory.json"), []byte("{"), 0o600))
-	r.whileDown(func() {})
+	r.restart()
 	r.command(id, run.Answer{Decision: run.Approve})
-	r.until(id, isObstructedBy(".factory.json is invalid"))
+	r.until(id, failsPreflightFor(".factory.json is invalid"))
 	r.prompted("/skill:feature --base main 42")
 }
 
 func TestARepeatedCancelAllSparesLaterRuns(t *testing.T) {
 	r := newRig(t, mishaps(holdAtSpec))
-	first, asker := r.start("1", run.Options{}), operator
+	first := r.start("1", run.Options{})
+	asker := operator
 	asker.Key = "lost reply"
-	_, err := r.CancelAll(asker, "")
+	_, err := r.Commands.CancelAll(asker, "")
 	must(t, err)
 	r.ends(first, run.Cancelled, "")
 	later := r.start("2", run.Options{})
 	r.resume(first)
 
-	again, err := r.CancelAll(asker, "")
-	if must(t, err); len(again) != 1 || again[0].ID != first {
+	again, err := r.Commands.CancelAll(asker, "")
+	must(t, err)
+	if len(again) != 1 || again[0].ID != first {
 		t.Errorf("the second reply is about %+v", again)
 	}
 	for _, id := range []string{first, later} {
-		if got, _ := r.Get(id); got.End.Outcome != "" {
+		if got := r.now(id); got.End.Outcome != "" {
 			t.Errorf("%s is %s", id, got.End.Outcome)
 		}
 	}
@@ -196,10 +212,10 @@ func TestARepeatedCancelAllSparesLaterRuns(t *testing.T) {
 func TestAnAskSentBeforeACancelAllStartsNothing(t *testing.T) {
 	r := newRig(t, sim.Script{})
 	late := operator
-	late.Given = time.Now()
-	_, err := r.CancelAll(operator, "")
+	late.Given = r.clock.Now()
+	_, err := r.Commands.CancelAll(operator, "")
 	must(t, err)
-	_, _, err = r.Start(r.ctx, late, order("42", run.Options{}))
+	_, err = r.Admitter.Start(r.ctx, late, submission("42", run.Options{}))
 	refused(t, err, "cancelled all work")
 }
 
@@ -207,22 +223,8 @@ func TestASessionThatTheJournalHasForgottenIsEnded(t *testing.T) {
 	r := newRig(t, mishaps(holdAtSpec))
 	r.start("42", run.Options{})
 	r.await(sim.Held, "42")
-	r.whileDown(func() { must(t, os.Remove(filepath.Join(r.cfg.StateDir, "journal.db"))) })
+	r.whileDown(func() { must(t, os.Remove(filepath.Join(r.View.Dir.Path, "journal.db"))) })
 	r.noProcesses()
-}
-
-func TestEnvironmentLayers(t *testing.T) {
-	t.Parallel()
-	files := map[string][]string{"shared": {"A=shared", "B=shared", "C="}, "own": {"B=own"}}
-	cfg := Config{
-		Environ: []string{"A=service", "B=service", "C=service"},
-		EnvFile: "shared", ReadEnv: func(path string) ([]string, error) { return files[path], nil },
-	}
-	for want, lent := range map[string][]string{"A=shared B=own C=service": nil, "A=lent B=own C=service": {"A=lent", "B=lent"}} {
-		if env, err := cfg.Environment(Repo{EnvFile: "own"}, lent); strings.Join(env, " ") != want {
-			t.Errorf("got %q, %v; want %s", env, err, want)
-		}
-	}
 }
 
 func TestARemovedWorktreeIsStillItsRepository(t *testing.T) {
@@ -235,8 +237,8 @@ func TestARemovedWorktreeIsStillItsRepository(t *testing.T) {
 
 	inWorktree := operator
 	inWorktree.Dir = worktree
-	first, _, err := r.Start(r.ctx, inWorktree, order("https://github.com/example/shop/issues/8", run.Options{}))
-	if must(t, err); first.Repo != worktree {
+	first := r.admits(inWorktree, "https://github.com/example/shop/issues/8", admission.Created)
+	if first.Repo != worktree {
 		t.Errorf("an issue's link was built in %s", first.Repo)
 	}
 	r.await(sim.Held, "8")
@@ -245,14 +247,14 @@ func TestARemovedWorktreeIsStillItsRepository(t *testing.T) {
 	git("worktree", "remove", "--force", worktree)
 
 	second := r.start("8", run.Options{})
-	if named, err := r.Named("8"); len(named) != 1 || named[0].ID != second {
+	if named, err := r.runs.Named("8"); len(named) != 1 || named[0].ID != second {
 		t.Errorf("8 names %d runs: %v", len(named), err)
 	}
 }
 
 func TestIdeasWhoseKeysCollideEachGetARun(t *testing.T) {
 	r := newRig(t, sim.Script{})
-	must(t, r.Pause(run.Party{}, ""))
+	r.pause()
 	byKey := map[string]string{}
 	for i := 0; ; i++ {
 		text := fmt.Sprint("Export report ", i)
@@ -261,36 +263,11 @@ func TestIdeasWhoseKeysCollideEachGetARun(t *testing.T) {
 			byKey[key] = text
 			continue
 		}
-		first, second := r.start(byKey[key], run.Options{}), r.start(text, run.Options{})
+		first := r.start(byKey[key], run.Options{})
+		second := r.start(text, run.Options{})
 		if again := r.start(text, run.Options{}); first == second || again != second {
 			t.Errorf("the runs are %s and %s, and then %s", first, second, again)
 		}
 		return
-	}
-}
-
-func TestAnInspectionServesOnlyTheAsksThatWereGivenBeforeIt(t *testing.T) {
-	b := newBacklog(t, sim.Script{})
-	b.pause()
-	givenNow := func() Asker {
-		a := operator
-		a.Given = time.Now()
-		return a
-	}
-	first, second := givenNow(), givenNow()
-	b.ask(first, "1", run.Options{})
-	b.git(b.repo, "branch", "release")
-	// On a slow machine the inspection may have expired.
-	_, err := b.try(second, "2", run.Options{Base: "release"})
-	if time.Since(first.Given) < inspectionKept {
-		refused(t, err, `no local branch "release"`)
-	}
-	b.ask(givenNow(), "3", run.Options{Base: "release"})
-}
-
-func TestARefusalOffersModelsOfEachProvider(t *testing.T) {
-	t.Parallel()
-	if got := someOfEachProvider([]string{"a/1", "a/2", "a/3", "b/1"}, 3); !slices.Equal(got, []string{"a/1", "b/1", "a/2"}) {
-		t.Errorf("got %q", got)
 	}
 }

@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"errors"
@@ -14,6 +14,8 @@ import (
 	"feature-factory/prime/journal"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
+	"feature-factory/prime/settings"
+	"feature-factory/prime/supervisor"
 )
 
 // hindered waits until a run says that something stands in its way.
@@ -75,8 +77,8 @@ func TestAfterNeverWritesAUsersCheckoutButWaitsForAPullAndSaysSo(t *testing.T) {
 	b.happened(run.EventHindered, 1, id)
 }
 
-// fetchingFactory installs a release of the factory whose driver is to fetch the base.
-func (b *backlog) fetchingFactory() {
+// fetchingSkill installs a release of the feature skill whose driver is to fetch the base.
+func (b *backlog) fetchingSkill() {
 	b.t.Helper()
 	dir := b.t.TempDir()
 	for name, text := range map[string]string{
@@ -87,17 +89,17 @@ func (b *backlog) fetchingFactory() {
 		path := filepath.Join(dir, name)
 		must(b.t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)))
 	}
-	b.edit(func(s *Settings) { s.Skills = []string{filepath.Join(dir, "feature")} })
+	b.edit(func(s *settings.Settings) { s.Skills = []string{filepath.Join(dir, "feature")} })
 }
 
-func TestAfterLeavesTheFetchToAFactoryThatDoesIt(t *testing.T) {
+func TestAfterLeavesTheFetchToASkillThatDoesIt(t *testing.T) {
 	b := newHostedBacklog(t)
-	b.fetchingFactory()
+	b.fetchingSkill()
 	id := b.after("43", b.opened())
 	b.play("43", sim.Mishap{At: "init", Kind: sim.Hold})
 	must(t, os.WriteFile(filepath.Join(b.repo, "README.md"), []byte("An edit."), 0o600))
 	merge := b.mergePull(1, hubsim.MergeCommit)
-	b.hindered(id, "the factory could not fetch it", "uncommitted edits")
+	b.hindered(id, "the feature skill could not fetch it", "uncommitted edits")
 
 	b.git(b.repo, "stash")
 	b.await(sim.Held, "43")
@@ -108,18 +110,21 @@ func TestAfterLeavesTheFetchToAFactoryThatDoesIt(t *testing.T) {
 
 func TestAfterEndsARunWhoseDriverDidNotFetchTheMerge(t *testing.T) {
 	b := newHostedBacklog(t)
-	b.fetchingFactory()
+	b.fetchingSkill()
 	first := b.opened()
 	b.play("43", heldAtStory)
 	merge := b.mergePull(1, hubsim.Squash)
 	id := b.after("43", first)
 	b.ends(id, run.Failed, "its sandbox lacks the merge of "+first)
-	_, _, err := b.Resume(b.ctx, operator, id, "")
+	_, err := b.Admitter.Resume(b.ctx, operator, id, "")
 	refused(t, err, "retry "+id)
 
-	b.play("43")
+	b.play("43", heldAtPlan)
 	b.git(b.repo, "pull", "--ff-only")
-	b.builtOn(b.retry(id, "").ID, merge)
+	retried := b.retry(id, "").ID
+	b.briefed(retried)
+	must(t, b.prime.Release("43"))
+	b.builtOn(retried, merge)
 }
 
 func TestAfterAClosedPullRequestTheRunDoesNotStart(t *testing.T) {
@@ -132,21 +137,21 @@ func TestAfterAClosedPullRequestTheRunDoesNotStart(t *testing.T) {
 	}
 	_, err := b.try(operator, "44", run.Options{}, first)
 	refused(t, err, "First reopen it")
-	_, _, err = b.Resume(b.ctx, operator, id, "")
+	_, err = b.Admitter.Resume(b.ctx, operator, id, "")
 	refused(t, err, "First reopen it")
 	b.began("42")
 }
 
 func TestAfterARunThatEndsWithoutAPullRequestTheChainBlocksAndFollowsItsRetry(t *testing.T) {
 	b := newHostedBacklog(t, byURL)
-	b.play("1", heldAtStory, sim.Mishap{At: "spec", Kind: sim.EndBlocked})
+	b.play("1", heldAtStory, sim.Mishap{At: "spec", Kind: sim.EndBlocked}, heldAtPlan)
 	first := b.start("1", run.Options{})
 	second := b.after("2", first)
 	third := b.after("3", second)
 	must(t, b.prime.Release("1"))
 	b.ends(second, run.Blocked, first+" ended blocked, without a pull request")
 	b.ends(third, run.Blocked, "it was not started, because "+second)
-	_, _, err := b.Resume(b.ctx, operator, second, "")
+	_, err := b.Admitter.Resume(b.ctx, operator, second, "")
 	refused(t, err, "First resume or retry that run")
 	_, err = b.try(operator, "4", run.Options{}, first)
 	refused(t, err, "without a pull request")
@@ -157,6 +162,8 @@ func TestAfterARunThatEndsWithoutAPullRequestTheChainBlocksAndFollowsItsRetry(t 
 	_, err = b.try(operator, "1", run.Options{}, second)
 	refused(t, err, "would have it wait for itself")
 	b.resumeAll()
+	b.briefed(retried)
+	must(t, b.prime.Release("1"))
 	b.ends(retried, run.Completed, "")
 	b.builtOn(second, b.mergePull(1, hubsim.Squash))
 	b.began("1", "1", "2")
@@ -169,9 +176,8 @@ func TestAfterWaitsForARunThatIsHeld(t *testing.T) {
 	second := b.after("2", first)
 	must(t, b.prime.Release("1"))
 	b.stands(first, queue.Held)
-	if survey := b.survey(b.ctx, b.stands(second, queue.After)); survey.Hopeless != "" {
-		t.Errorf("it gives up, because %s", survey.Hopeless)
-	}
+	b.stands(second, queue.After)
+	must(t, b.View.Planner.Dependencies.Check(b.ctx, []string{first}))
 	b.resumeAll()
 	b.ends(first, run.Completed, "")
 	b.builtOn(second, b.mergePull(1, hubsim.Squash))
@@ -206,8 +212,8 @@ func TestAfterRefusesUnknownRunsCyclesAndWorkThatHasBegun(t *testing.T) {
 	}
 	_, err := b.try(member("docs"), "3", run.Options{}, first)
 	refused(t, err, "may move it in the queue")
-	if r := b.stands(first, queue.Paused); len(r.Prerequisites.After) > 0 || b.Load().Queued != 3 {
-		t.Errorf("a refusal has left %+v and %+v", r.Prerequisites, b.Load())
+	if r := b.stands(first, queue.Paused); len(r.Prerequisites.After) > 0 || b.View.Queue.Load().Queued != 3 {
+		t.Errorf("a refusal has left %+v and %+v", r.Prerequisites, b.View.Queue.Load())
 	}
 }
 
@@ -229,7 +235,8 @@ func TestAfterSitsOutAnOutageAndSaysOnceThatTheTokenIsRefused(t *testing.T) {
 	first := b.opened()
 	b.hub.SetToken(token, hubsim.Token{NoAccess: true})
 	id := b.after("43", first)
-	contains(t, b.until(id, func(r run.Run) bool { return r.Prerequisites.Trouble != "" }).Prerequisites.Trouble, first+" cannot be read")
+	blind := b.until(id, func(r run.Run) bool { return r.Prerequisites.Trouble != "" })
+	contains(t, blind.Prerequisites.Trouble, first+" cannot be read")
 	b.polled()
 	b.hub.SetOutage(true)
 	b.hub.SetToken(token, hubsim.Token{})
@@ -242,14 +249,20 @@ func TestAfterSitsOutAnOutageAndSaysOnceThatTheTokenIsRefused(t *testing.T) {
 }
 
 func TestManyRunsAfterOneCostFewRequests(t *testing.T) {
-	b := newHostedBacklog(t, func(c *Config) { c.Rules.Pull.Active = time.Hour; c.Rules.Pull.Quiet = time.Hour })
+	b := newHostedBacklog(t, func(c *supervisor.Config) {
+		c.Rules.Pull.Active = time.Hour
+		c.Rules.Pull.Quiet = time.Hour
+	})
 	first := b.opened()
 	var ids []string
 	for ticket := range 20 {
 		ids = append(ids, b.after(fmt.Sprint(100+ticket), first))
 	}
 	var before int
-	b.whileDown(func() { b.mergePull(1, hubsim.Squash); before = len(b.hub.Requests()) })
+	b.whileDown(func() {
+		b.mergePull(1, hubsim.Squash)
+		before = len(b.hub.Requests())
+	})
 	for _, id := range ids {
 		b.stands(id, queue.Base)
 	}

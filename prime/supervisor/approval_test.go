@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"path/filepath"
@@ -9,6 +9,7 @@ import (
 	"feature-factory/prime/agent/sim"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
+	"feature-factory/prime/supervisor"
 	"feature-factory/profiles"
 )
 
@@ -38,7 +39,7 @@ func (h *hosted) commitIn(dir, file string) string {
 }
 
 func (h *hosted) approve(id string, seq int, commit string) error {
-	_, err := h.Approve(h.ctx, operator, id, run.Answer{Decision: run.Approve, Seq: seq}, commit)
+	_, err := h.Commands.Approve(h.ctx, operator, id, run.Answer{Decision: run.Approve, Seq: seq}, commit)
 	return err
 }
 
@@ -80,7 +81,7 @@ func TestACommitAtTheLastGateIsShownBeforeItIsPublished(t *testing.T) {
 	h.approvalsSent(0)
 	h.stillAt("")
 
-	// The factory takes no approval of a commit that it has not validated, so its driver presents the gate once more.
+	// The feature skill takes no approval of a commit that it has not validated, so its driver presents the gate once more.
 	must(t, h.approve(id, 0, strings.ToUpper(moved[:9])))
 	h.shows(id, 5, moved)
 	must(t, h.approve(id, 0, ""))
@@ -89,14 +90,17 @@ func TestACommitAtTheLastGateIsShownBeforeItIsPublished(t *testing.T) {
 }
 
 func TestAnApprovalThatWaitsForASlotHoldsOnlyForItsCommit(t *testing.T) {
-	h := newHosted(t, hosting{Play: sim.Play{Heedless: true}}, func(c *Config) { c.Rules.Release = time.Millisecond })
+	h := newHosted(t, hosting{Play: sim.Play{Heedless: true}}, func(c *supervisor.Config) { c.Rules.Release = time.Millisecond })
 	id, _ := h.atLastGate()
 	h.until(id, func(r run.Run) bool { return !r.HoldsSlot() })
-	h.whileDown(func() { h.cfg.MaxRuns, h.cfg.Rules.Release = 1, time.Hour })
+	h.whileDown(func() {
+		h.cfg.Settings.MaxRuns = 1
+		h.cfg.Rules.Release = time.Hour
+	})
 	other := h.withHeldSlot()
-	h.shows(id, 4, h.commitIn(h.sandbox(), "first.txt")) // which takes no slot
+	h.shows(id, 4, h.commitIn(h.sandbox(), "first.txt")) // that takes no slot
 	must(t, h.approve(id, 4, ""))
-	if r, _ := h.Get(id); r.State != run.Queued {
+	if r := h.now(id); r.State != run.Queued {
 		t.Fatalf("it is %s", r.State)
 	}
 	moved := h.commitIn(h.sandbox(), "second.txt")
@@ -198,7 +202,9 @@ func TestWorkOnTheBranchAfterTheRunFailsNoRun(t *testing.T) {
 
 // forgetCommit makes a waiting run's record what it was before gates had commits.
 func forgetCommit(r *run.Run) {
-	r.Wait.Commit, r.Wait.Summary, r.Factory.Head = "", "", factory.Head{}
+	r.Wait.Commit = ""
+	r.Wait.Summary = ""
+	r.Factory.Head = factory.Head{}
 	r.Gates = run.Gates{Approved: r.Gates.Approved}
 	r.Revision.Tidy = false
 }
@@ -241,7 +247,7 @@ func (h *hosted) atPushGate() (id, work, commit string) {
 	h.rewrite(parent, func(r *run.Run) { r.Terms.Mode = profiles.Gated })
 	id = h.revise(parent, "Rename it")
 	h.waiting(id, 1)
-	work = filepath.Join(h.CloneDir(id), "work")
+	work = filepath.Join(h.View.Dir.Clone(id), "work")
 	commit = h.git(work, "rev-parse", "HEAD")
 	h.shows(id, 1, commit)
 	return id, work, commit
@@ -250,13 +256,14 @@ func (h *hosted) atPushGate() (id, work, commit string) {
 func TestACommitAtThePushGateIsShownVerifiedAndPushed(t *testing.T) {
 	h := newHosted(t, hosting{Hosted: sim.Hosted{Verify: `git rev-parse HEAD >> "$HOME/verified"`}, Play: revisers(rename)})
 	id, work, shown := h.atPushGate()
-	before, scratch := h.tip(), filepath.Join(work, "scratch.txt")
+	before := h.tip()
+	scratch := filepath.Join(work, "scratch.txt")
 	h.put(scratch)
 	moved := h.commitIn(work, "mine.txt")
 	refused(t, h.approve(id, 1, ""), "Nothing was decided")
 	h.shows(id, 2, moved, "2 files changed", "Add mine.txt", "verified once it is approved")
-	r, _ := h.Get(id)
-	diff, err := h.Artifact(r, run.DiffArtifact)
+	r := h.now(id)
+	diff, err := h.View.Storage.Artifact(r, run.DiffArtifact)
 	must(t, err)
 	contains(t, diff, "mine.txt")
 	refused(t, h.approve(id, 0, ""), "approve "+id+" "+moved[:7])
@@ -270,15 +277,16 @@ func TestACommitAtThePushGateIsShownVerifiedAndPushed(t *testing.T) {
 	h.resume(id)
 	h.ends(id, run.Completed, "")
 	h.stillAt(moved)
-	h.stand(false, h.CloneDir(id))
+	h.stand(false, h.View.Dir.Clone(id))
 	h.told("Rename it")
 	contains(t, h.read("verified"), shown+"\n"+moved)
 }
 
 func TestAnApprovedPushThatWaitsForASlotHoldsOnlyForItsCommit(t *testing.T) {
-	h := newHosted(t, hosting{Play: revisers(rename)}, func(c *Config) { c.MaxRuns = 1 })
+	h := newHosted(t, hosting{Play: revisers(rename)}, func(c *supervisor.Config) { c.Settings.MaxRuns = 1 })
 	id, work, _ := h.atPushGate()
-	before, other := h.tip(), h.withHeldSlot()
+	before := h.tip()
+	other := h.withHeldSlot()
 	must(t, h.approve(id, 0, ""))
 	h.git(work, "commit", "--amend", "-m", "The same diff in other words")
 	h.command(other, run.Cancel{})
@@ -303,9 +311,11 @@ func TestAMergeOfWhatOthersHavePushedIsShownToo(t *testing.T) {
 func TestThePushGateStaysOpenWhileAPersonRedoesTheCommits(t *testing.T) {
 	h := newHosted(t, hosting{Play: revisers(rename)})
 	id, work, shown := h.atPushGate()
-	for i, step := range [][2]string{{shown + "~", "pushes nothing"}, {shown + "~2", "cannot be pushed"}, {shown, "pushes commit"}} {
-		h.git(work, "reset", "--hard", step[0])
-		h.shows(id, 2+i, h.git(work, "rev-parse", "HEAD"), step[1])
+	for i, step := range []struct{ commit, summary string }{
+		{shown + "~", "pushes nothing"}, {shown + "~2", "cannot be pushed"}, {shown, "pushes commit"},
+	} {
+		h.git(work, "reset", "--hard", step.commit)
+		h.shows(id, 2+i, h.git(work, "rev-parse", "HEAD"), step.summary)
 	}
 	must(t, h.approve(id, 4, ""))
 	h.ends(id, run.Completed, "")
@@ -313,11 +323,11 @@ func TestThePushGateStaysOpenWhileAPersonRedoesTheCommits(t *testing.T) {
 }
 
 func TestWhoeverAsksForChangesNeedNotNameTheirCommit(t *testing.T) {
-	h := newHosted(t, hosting{Play: revisers(sim.Rule{When: "asks for changes", Run: sim.Commit("name.txt", "trolley\n")}, rename)})
+	h := newHosted(t, hosting{Play: revisers(renameAgain, rename)})
 	id, _, _ := h.atPushGate()
 	h.command(id, run.Answer{Decision: run.Changes, Text: "Call it trolley"})
 	h.waiting(id, 2)
-	_, err := h.Approve(h.ctx, operator, id, run.Answer{By: run.Party{Name: "lead"}, Decision: run.Approve}, "")
+	_, err := h.Commands.Approve(h.ctx, operator, id, run.Answer{By: run.Party{Name: "lead"}, Decision: run.Approve}, "")
 	refused(t, err, "has moved")
 	must(t, h.approve(id, 0, ""))
 	h.ends(id, run.Completed, "")
@@ -329,7 +339,7 @@ func TestARepeatedApprovalOfACommitTakesEffectOnce(t *testing.T) {
 	keyed := operator
 	keyed.Key = "approval"
 	for range 2 {
-		_, err := h.Approve(h.ctx, keyed, id, run.Answer{Decision: run.Approve}, shown)
+		_, err := h.Commands.Approve(h.ctx, keyed, id, run.Answer{Decision: run.Approve}, shown)
 		must(t, err)
 		h.ends(id, run.Completed, "")
 	}

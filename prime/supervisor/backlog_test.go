@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"fmt"
@@ -9,73 +9,79 @@ import (
 	"testing"
 	"time"
 
+	"feature-factory/prime/admission"
 	"feature-factory/prime/agent/sim"
 	hubsim "feature-factory/prime/github/sim"
+	"feature-factory/prime/offline"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
+	"feature-factory/prime/runs"
+	"feature-factory/prime/settings"
+	"feature-factory/prime/supervisor"
 	"feature-factory/profiles"
 )
 
 // A backlog is a rig with a queue to look after, whose operator may edit the settings.
 type backlog struct {
 	*hosted
-	settings atomic.Pointer[Settings]
+	settings atomic.Pointer[settings.Settings]
 }
 
 // newBacklog returns one that has no GitHub.
-func newBacklog(t *testing.T, script sim.Script, adjust ...func(*Config)) *backlog {
+func newBacklog(t *testing.T, script sim.Script, adjust ...func(*supervisor.Config)) *backlog {
 	t.Helper()
 	b := &backlog{}
 	b.hosted = &hosted{rig: newRig(t, script, append(adjust, b.editable)...)}
 	return b
 }
 
-func newHostedBacklog(t *testing.T, adjust ...func(*Config)) *backlog {
+func newHostedBacklog(t *testing.T, adjust ...func(*supervisor.Config)) *backlog {
 	t.Helper()
 	b := &backlog{}
 	b.hosted = newHosted(t, hosting{}, append(adjust, b.editable)...)
 	return b
 }
 
-func (b *backlog) editable(c *Config) {
-	b.settings.Store(new(c.Settings))
-	c.Reload = func() (*Settings, error) { return b.settings.Load(), nil }
+func (b *backlog) editable(c *supervisor.Config) {
+	b.settings.Store(new(c.Settings.Settings))
+	c.Reload = func() (*settings.Settings, error) { return b.settings.Load(), nil }
 }
 
-func (b *backlog) edit(change func(*Settings)) {
+func (b *backlog) edit(change func(*settings.Settings)) {
 	b.t.Helper()
-	change(&b.cfg.Settings)
-	b.settings.Store(new(b.cfg.Settings))
-	must(b.t, b.Refresh())
+	change(&b.cfg.Settings.Settings)
+	b.settings.Store(new(b.cfg.Settings.Settings))
+	must(b.t, b.View.Settings.Refresh())
 }
 
 func (b *backlog) capDay(dollars float64) {
 	b.t.Helper()
-	b.edit(func(s *Settings) { s.MaxDailyCost = dollars })
+	b.edit(func(s *settings.Settings) { s.MaxDailyCost = dollars })
 }
 
 // play says how one ticket's next sessions go.
 func (b *backlog) play(ticket string, mishaps ...sim.Mishap) {
 	b.t.Helper()
-	must(b.t, b.prime.SetScript(sim.Script{Default: sim.Play{Publish: true}, Plays: map[string]sim.Play{ticket: {Publish: true, Mishaps: mishaps}}}))
+	must(b.t, b.prime.SetScript(sim.Script{
+		Default: sim.Play{Publish: true},
+		Plays:   map[string]sim.Play{ticket: {Publish: true, Mishaps: mishaps}},
+	}))
 }
-
-func (b *backlog) restart() { b.t.Helper(); b.whileDown(func() {}) }
 
 // member returns a peer that controls its own runs.
-func member(name string) Asker {
+func member(name string) runs.Asker {
 	who := run.Party{Name: name}
-	return Asker{Party: who, Controls: func(r run.Run) bool { return r.AskedBy(who) }}
+	return runs.Asker{Party: who, Controls: func(r run.Run) bool { return r.AskedBy(who) }}
 }
 
-func (b *backlog) try(a Asker, request string, o run.Options, after ...string) (string, error) {
-	ask := order(request, o)
+func (b *backlog) try(a runs.Asker, request string, o run.Options, after ...string) (string, error) {
+	ask := submission(request, o)
 	ask.After = after
-	r, _, err := b.Start(b.ctx, a, ask)
-	return r.ID, err
+	result, err := b.Admitter.Start(b.ctx, a, ask)
+	return result.Run.ID, err
 }
 
-func (b *backlog) ask(a Asker, request string, o run.Options, after ...string) string {
+func (b *backlog) ask(a runs.Asker, request string, o run.Options, after ...string) string {
 	b.t.Helper()
 	id, err := b.try(a, request, o, after...)
 	must(b.t, err)
@@ -91,7 +97,7 @@ func (b *backlog) after(request string, ids ...string) string {
 func (b *backlog) stands(id string, why queue.Reason) run.Run {
 	b.t.Helper()
 	r := b.until(id, func(r run.Run) bool {
-		return r.State == run.Queued && !r.HoldsSlot() && b.Queue().Queued[id].Why == why
+		return r.State == run.Queued && !r.HoldsSlot() && b.View.Queue.Plan().Queued[id].Why == why
 	})
 	if r.State != run.Queued {
 		b.t.Fatalf("it did not stand for %s, but ended: %+v", why, r.End)
@@ -99,11 +105,9 @@ func (b *backlog) stands(id string, why queue.Reason) run.Run {
 	return r
 }
 
-func (b *backlog) pause() { b.t.Helper(); must(b.t, b.Pause(run.Party{}, "")) }
-
 func (b *backlog) resumeAll() {
 	b.t.Helper()
-	_, err := b.ResumeAll(b.ctx, operator, "", true)
+	_, err := b.Admitter.ResumeAll(b.ctx, operator, admission.ResumeAll{Unpause: true})
 	must(b.t, err)
 }
 
@@ -134,7 +138,7 @@ func (b *backlog) happened(kind run.EventType, want int, ids ...string) {
 	b.t.Helper()
 	var all []run.Event
 	for _, id := range ids {
-		events, err := b.Events(id, 0)
+		events, err := b.runs.Events(id, 0)
 		must(b.t, err)
 		all = append(all, slices.DeleteFunc(events, func(e run.Event) bool { return e.Type != kind })...)
 	}
@@ -153,19 +157,21 @@ func TestUrgentGoesToTheHeadOfTheQueueAndInterruptsNothing(t *testing.T) {
 	api := member("api")
 	working := b.ask(api, "1", run.Options{})
 	b.await(sim.Held, "1")
-	plain, byID, again := b.ask(api, "2", run.Options{}), b.ask(api, "3", run.Options{}), b.ask(api, "4", run.Options{})
+	plain := b.ask(api, "2", run.Options{})
+	byID := b.ask(api, "3", run.Options{})
+	again := b.ask(api, "4", run.Options{})
 	fresh := b.ask(api, "5", ahead)
 	if b.ask(api, "4", ahead) != again || b.ask(api, "1", ahead) != working {
 		t.Error("asking again made another run")
 	}
 	b.command(byID, run.Reorder{Urgent: true})
-	b.ask(member("docs"), "5", ahead) // which changes nothing, and so needs no right
+	b.ask(member("docs"), "5", ahead) // that changes nothing, and so needs no right
 	_, err := b.try(member("docs"), "2", ahead)
 	refused(t, err, "may move it in the queue")
 
 	b.restart()
 	for i, id := range []string{fresh, again, byID, plain} {
-		if got := b.Queue().Queued[id]; got != (queue.Standing{Place: i + 1, Why: queue.NoSlot}) {
+		if got := b.View.Queue.Plan().Queued[id]; got != (queue.Standing{Place: i + 1, Why: queue.NoSlot}) {
 			t.Errorf("the run for place %d stands at %+v", i+1, got)
 		}
 	}
@@ -178,19 +184,18 @@ func TestUrgentGoesToTheHeadOfTheQueueAndInterruptsNothing(t *testing.T) {
 }
 
 func TestPauseStartsNothingNewUntilResumeAllAcrossRestarts(t *testing.T) {
-	b := newBacklog(t, sim.Script{}, oneSlot, func(c *Config) { c.Rules.Release = 0 })
+	b := newBacklog(t, sim.Script{}, oneSlot, func(c *supervisor.Config) { c.Rules.Release = 0 })
 	begun := b.start("1", run.Options{Mode: "gated"})
 	b.waiting(begun, 1)
 	b.until(begun, func(r run.Run) bool { return !r.HoldsSlot() })
 	b.whileDown(func() {
-		standby, _, err := Standby(b.cfg)
-		must(t, err)
-		defer standby.Close()
-		must(t, standby.Pause(run.Party{Name: "lead"}, "a release"))
+		f := b.offline()
+		defer f.Close()
+		must(t, offline.Canceller{Factory: f}.Pause(run.Party{Name: "lead"}, "a release"))
 	})
 	queued := b.start("2", ahead)
 	for _, ticket := range []string{"2", "3"} {
-		_, _, err := b.Launch(b.ctx, Asker{Local: true, Dir: b.repo, Controls: operator.Controls}, Launch{Arguments: "--autonomous " + ticket})
+		_, err := b.Admitter.Launch(b.ctx, b.inCheckout(), admission.Launch{Arguments: "--autonomous " + ticket})
 		refused(t, err, "paused by lead: a release")
 	}
 	b.command(begun, run.Answer{Decision: run.Approve})
@@ -198,15 +203,16 @@ func TestPauseStartsNothingNewUntilResumeAllAcrossRestarts(t *testing.T) {
 	b.command(begun, run.Cancel{})
 	b.ends(begun, run.Cancelled, "")
 
-	_, err := b.ResumeAll(b.ctx, member("api"), "", false)
+	_, err := b.Admitter.ResumeAll(b.ctx, member("api"), admission.ResumeAll{})
 	must(t, err)
 	b.restart()
 	b.stands(queued, queue.Paused)
 	b.began("1")
 	b.resumeAll()
 	b.ends(queued, run.Completed, "")
-	if b.restart(); b.Load().Paused != "" {
-		t.Errorf("it is paused again, %s", b.Load().Paused)
+	b.restart()
+	if b.View.Queue.Load().Paused != "" {
+		t.Errorf("it is paused again, %s", b.View.Queue.Load().Paused)
 	}
 }
 
@@ -219,32 +225,38 @@ func dollarCalls(mishaps ...sim.Mishap) sim.Script {
 func (b *backlog) balanced(ids ...string) {
 	b.t.Helper()
 	var sum float64
-	for _, r := range b.getAll(ids) {
+	for _, r := range b.runs.GetAll(ids...) {
 		sum += r.Spend.Used.Cost
 	}
-	if day := b.Load().DayCost; math.Abs(day-sum) > 1e-6 || sum == 0 {
+	if day := b.View.Queue.Load().DayCost; math.Abs(day-sum) > 1e-6 || sum == 0 {
 		b.t.Errorf("the day has $%v, and its runs $%v", day, sum)
 	}
 }
 
-func TestAtTheDailyCapTheQueueStandsRunsPauseAndEachAskerIsToldOnce(t *testing.T) {
+func TestAtTheDailyCapTheQueueStandsRunsAreSuspendedAndEachAskerIsToldOnce(t *testing.T) {
 	t.Parallel()
 	for _, dialect := range dialects {
 		t.Run(string(dialect), func(t *testing.T) {
 			script := dollarCalls(heldAtStory)
-			script.Dialect, script.Plays = dialect, map[string]sim.Play{
-				"2": {Pace: 20 * time.Millisecond, Mishaps: []sim.Mishap{heldAtStory, {At: "spec", Kind: sim.Spenders}}}, "3": {}, "4": {},
+			script.Dialect = dialect
+			script.Plays = map[string]sim.Play{
+				"2": {Pace: 20 * time.Millisecond, Mishaps: []sim.Mishap{heldAtStory, {At: "spec", Kind: sim.Spenders}}},
+				"3": {},
+				"4": {},
 			}
-			b := newBacklog(t, script, func(c *Config) { c.MaxDailyCost = 20 })
+			b := newBacklog(t, script, func(c *supervisor.Config) { c.Settings.MaxDailyCost = 20 })
 			api, docs := member("api"), member("docs")
-			quiet, spender := b.ask(api, "1", run.Options{}), b.ask(api, "2", run.Options{})
-			third, other := b.ask(api, "3", ahead), b.ask(docs, "4", run.Options{})
+			quiet := b.ask(api, "1", run.Options{})
+			spender := b.ask(api, "2", run.Options{})
+			third := b.ask(api, "3", ahead)
+			other := b.ask(docs, "4", run.Options{})
 			b.await(sim.Held, "1")
 			must(t, b.prime.Release("2"))
 			all := []string{quiet, spender, third, other}
 			for i, id := range all {
-				if b.stands(id, queue.DailyCap); i > 1 && b.Queue().Queued[id].Place != i+1 {
-					t.Errorf("the paused runs are not at the head: %+v", b.Queue())
+				b.stands(id, queue.DailyCap)
+				if i > 1 && b.View.Queue.Plan().Queued[id].Place != i+1 {
+					t.Errorf("the suspended runs are not at the head: %+v", b.View.Queue.Plan())
 				}
 			}
 			b.noProcesses()
@@ -252,17 +264,18 @@ func TestAtTheDailyCapTheQueueStandsRunsPauseAndEachAskerIsToldOnce(t *testing.T
 			if len(b.ledger(sim.ChildCall)) == 0 {
 				t.Error("no specialist had been at work")
 			}
-			_, _, err := b.Launch(b.ctx, Asker{Local: true, Dir: b.repo}, Launch{Arguments: "5"})
+			_, err := b.Admitter.Launch(b.ctx, runs.Asker{Local: true, Dir: b.repo}, admission.Launch{Arguments: "5"})
 			refused(t, err, "the daily cap is $20.00")
-			_, err = b.ResumeAll(b.ctx, operator, "", true)
+			_, err = b.Admitter.ResumeAll(b.ctx, operator, admission.ResumeAll{Unpause: true})
 			refused(t, err, "which a resume does not lift")
 			b.command(other, run.Cancel{})
 
 			entries := len(b.ledger(""))
-			b.capDay(b.Load().DayCost * 1.1) // which leaves less than a tenth free
+			b.capDay(b.View.Queue.Load().DayCost * 1.1) // that leaves less than a tenth free
 			b.restart()
 			b.stands(spender, queue.DailyCap)
-			if b.balanced(all...); len(b.ledger("")) != entries {
+			b.balanced(all...)
+			if len(b.ledger("")) != entries {
 				t.Errorf("something stirred at the cap: %+v", b.ledger("")[entries:])
 			}
 
@@ -283,27 +296,15 @@ func TestAtTheDailyCapTheQueueStandsRunsPauseAndEachAskerIsToldOnce(t *testing.T
 	}
 }
 
-func TestRunsGoOnByThemselvesWhenATenthOfTheDailyCapHasAged(t *testing.T) {
-	b := newBacklog(t, dollarCalls())
-	first := b.ends(b.start("1", run.Options{}), run.Completed, "")
-	b.capDay(first.Spend.Used.Cost)
-	second := b.start("2", run.Options{})
-	b.stands(second, queue.DailyCap)
-
-	must(t, b.prime.SetScript(sim.Script{}))
-	day := &b.Supervisor.ledger
-	day.mu.Lock()
-	day.day.Minutes = queue.Day{}.Add(time.Now().Add(-queue.Window-time.Minute), queue.Spend{Cost: 3}).Add(time.Now(), queue.Spend{Cost: first.Spend.Used.Cost - 3}).Minutes
-	day.mu.Unlock()
-	b.ends(second, run.Completed, "")
-}
-
 func TestAtTheDailyCapAGateStaysOpenAndItsAnswerIsKept(t *testing.T) {
 	b := newBacklog(t, dollarCalls())
 	id := b.start("42", run.Options{Mode: "gated"})
 	b.waiting(id, 1)
 	b.capDay(1)
-	b.until(id, func(run.Run) bool { events, _ := b.Events(id, 0); return events[len(events)-1].Type == run.EventCapped })
+	b.until(id, func(run.Run) bool {
+		events, _ := b.runs.Events(id, 0)
+		return events[len(events)-1].Type == run.EventCapped
+	})
 	b.command(id, run.Answer{Decision: run.Approve, Seq: 1})
 	b.stands(id, queue.DailyCap)
 	b.prompted("/skill:feature")
@@ -322,7 +323,9 @@ func TestTheDailyCapDuringALaunchSendsNothing(t *testing.T) {
 	b.pause()
 	id := b.start("2", run.Options{})
 	b.capDay(1)
-	b.giveSlot(b.entry(id), run.Admitted{}) // as if in the moment before
+	tx := b.Admitter.Runs.Begin()
+	b.Admitter.Scheduler.GiveSlot(tx, b.runs.Entry(id), run.Admitted{}) // as if in the moment before the cap
+	tx.End()
 	b.stands(id, queue.Paused)
 	b.prompted("/skill:feature")
 	b.resumeAll()
@@ -332,7 +335,7 @@ func TestTheDailyCapDuringALaunchSendsNothing(t *testing.T) {
 	b.prompted("/skill:feature", "/skill:feature")
 }
 
-func TestTheDailyCapPausesARevision(t *testing.T) {
+func TestTheDailyCapSuspendsARevision(t *testing.T) {
 	b := newHostedBacklog(t)
 	feature := b.opened()
 	b.play(branch, sim.Mishap{At: "revised", Kind: sim.Hold})
@@ -352,17 +355,17 @@ func TestTheDailyCapPausesARevision(t *testing.T) {
 func TestTheWordsAfterAQueuedTicketStayOnDiskAndReachItsDriver(t *testing.T) {
 	b := newBacklog(t, mishaps(heldAtStory))
 	b.pause()
-	ask := order("42", run.Options{})
+	ask := submission("42", run.Options{})
 	ask.Text = " Use cents." + strings.Repeat(" Always.", 1000) + "\n"
-	r, _, err := b.Start(b.ctx, operator, ask)
-	must(t, err)
+	r := b.admitted(b.Admitter.Start(b.ctx, operator, ask))
 	if held := fmt.Sprint(r); strings.Contains(held, "Always") {
 		t.Errorf("the queued run holds %d bytes", len(held))
 	}
 	b.restart()
 	b.resumeAll()
 	b.completes(r.ID)
-	if want := "A message about this run from the operator. It decides no gate.\n\n" + strings.TrimSpace(ask.Text); b.heard() != want {
+	want := "A message about this run from the operator. It decides no gate.\n\n" + strings.TrimSpace(ask.Text)
+	if b.heard() != want {
 		t.Errorf("the driver heard %.200q", b.heard())
 	}
 }
@@ -372,8 +375,9 @@ func TestTheWordsOfAResumeAllReachOnlyTheRunsThatTheirSenderControls(t *testing.
 	ids := b.askAll(member("alice"), "1", "2", "3")
 	b.ends(ids[2], run.Failed, "'resolve' failed")
 	b.pause()
-	resumed, err := b.ResumeAll(b.ctx, member("bob"), "Drop the tests", false)
-	if must(t, err); len(resumed) != 3 || strings.Contains(fmt.Sprint(resumed), "Drop") {
+	resumed, err := b.Admitter.ResumeAll(b.ctx, member("bob"), admission.ResumeAll{Text: "Drop the tests"})
+	must(t, err)
+	if len(resumed) != 3 || strings.Contains(fmt.Sprint(resumed), "Drop") {
 		t.Errorf("it resumed %+v", resumed)
 	}
 }
@@ -384,7 +388,7 @@ func TestTheGuardHasALoweredCapBeforeTheAskIsAnswered(t *testing.T) {
 	r.await(sim.Held, "42")
 	for cost := 90.0; cost > 70; cost-- {
 		r.start("42", run.Options{Budget: profiles.Budget{Cost: cost}})
-		if got := r.guard.Records()[0].Meter.Caps.Cost; got != cost {
+		if got := r.View.Dir.Guard().Records()[0].Meter.Caps.Cost; got != cost {
 			t.Fatalf("the guard holds $%v, not $%v", got, cost)
 		}
 	}

@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"cmp"
@@ -10,23 +10,32 @@ import (
 	"testing"
 	"time"
 
+	"feature-factory/prime/admission"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
+	"feature-factory/prime/shown"
+	"feature-factory/prime/storage"
+	"feature-factory/prime/util/files"
 )
 
 func everyRun(run.Run) bool { return true }
+
+// deletingPath returns where a run's sandbox lies while it is being deleted.
+func deletingPath(root, id string) string { return factory.SandboxPath(root, "deleted."+id) }
 
 // leave stores run number n as one that ended so long ago, and gives it a sandbox and a transcript.
 func (h *hosted) leave(n string, status factory.Status, ago time.Duration) run.Run {
 	h.t.Helper()
 	sandbox := factory.SandboxPath(h.repo, n)
 	h.git(h.repo, "clone", "--quiet", ".", sandbox)
-	r := run.New("ff-0000000"+n, run.Request{Repo: h.repo, Base: "main", Argument: n, Askers: []run.Party{{}}}, run.Terms{}, n, 0, time.Now().Add(-ago))
-	r.State, r.End = run.Ended, run.End{Outcome: run.Failed, At: r.Asked, Early: true}
+	asked := run.Request{Repo: h.repo, Base: "main", Argument: n, Askers: []run.Party{{}}}
+	r := run.New("ff-0000000"+n, asked, run.Terms{}, n, 0, time.Now().Add(-ago))
+	r.State = run.Ended
+	r.End = run.End{Outcome: run.Failed, At: r.Asked, Early: true}
 	r.Factory = factory.State{ID: n, Status: status, Dir: filepath.Join(sandbox, ".factory", n)}
-	must(h.t, h.journal.Add(r, ""))
-	for _, path := range []string{h.SessionFile(r.ID), h.shownStore(r.ID).RecordFile(),
-		h.ReportFile(r.ID), filepath.Join(h.Dir(r.ID), "daemon.log")} {
+	must(h.t, h.Journal().Add(r, ""))
+	for _, path := range []string{h.View.Dir.Transcript(r.ID), shown.Store(h.View.Dir.Run(r.ID)).RecordFile(),
+		h.View.Dir.Report(r.ID), filepath.Join(h.View.Dir.Run(r.ID), "daemon.log")} {
 		h.put(path)
 	}
 	return r
@@ -38,16 +47,21 @@ func (h *hosted) put(path string) {
 	must(h.t, os.WriteFile(path, []byte("text\n"), 0o600))
 }
 
-// fates checks what becomes of each holding, as "sandbox 1 unsaved" with its run's last digit.
-func (h *hosted) fates(all []Holding, err error) func(want ...string) {
+// decisions checks what becomes of each item, written as "sandbox 1 unsaved" with its run's last digit.
+func (h *hosted) decisions(all []storage.Item, err error) func(want ...string) {
 	return func(want ...string) {
 		h.t.Helper()
 		must(h.t, err)
 		var got []string
-		for _, held := range all {
-			got = append(got, strings.Join(strings.Fields(string(held.Kind)+" "+held.Run[max(len(held.Run)-1, 0):]+" "+cmp.Or(string(held.Stays), "goes")), " "))
+		for _, item := range all {
+			kind := string(item.Kind)
+			if item.Run != "" {
+				kind += " " + item.Run[len(item.Run)-1:]
+			}
+			got = append(got, kind+" "+cmp.Or(string(item.Stays), "goes"))
 		}
-		if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+		slices.Sort(got)
+		if !slices.Equal(got, slices.Sorted(slices.Values(want))) {
 			h.t.Fatalf("got %q, want %q\n%+v", got, want, all)
 		}
 	}
@@ -56,95 +70,114 @@ func (h *hosted) fates(all []Holding, err error) func(want ...string) {
 func (h *hosted) stand(want bool, paths ...string) {
 	h.t.Helper()
 	for _, path := range paths {
-		if exists(path) != want {
+		if files.Exists(path) != want {
 			h.t.Errorf("%s exists: %t", path, !want)
 		}
 	}
 }
 
 func TestCleanAllLosesNothing(t *testing.T) {
-	h, old := newHosted(t, hosting{}), Retention+time.Hour
-	safe, committed, edited := h.leave("1", factory.Blocked, old), h.leave("2", factory.Blocked, old), h.leave("3", factory.Partial, time.Hour)
-	resumable, reused := h.leave("4", factory.Running, old), h.leave("5", factory.Blocked, time.Hour)
+	h := newHosted(t, hosting{})
+	old := storage.Retention + time.Hour
+	safe := h.leave("1", factory.Blocked, old)
+	committed := h.leave("2", factory.Blocked, old)
+	edited := h.leave("3", factory.Partial, time.Hour)
+	resumable := h.leave("4", factory.Running, old)
+	reused := h.leave("5", factory.Blocked, time.Hour)
 	h.git(committed.Sandbox(), "commit", "--allow-empty", "-m", "Only here")
 	h.put(filepath.Join(edited.Sandbox(), "notes.txt"))
 	h.put(filepath.Join(reused.Factory.Dir, "run.json"))
-	must(t, os.WriteFile(filepath.Join(reused.Factory.Dir, "run.json"), []byte(`{"version":1,"run_id":"5","status":"blocked","created_at":"`+time.Now().Format(time.RFC3339)+`"}`), 0o600))
+	madeSince := `{"version":1,"run_id":"5","status":"blocked","created_at":"` + time.Now().Format(time.RFC3339) + `"}`
+	must(t, os.WriteFile(filepath.Join(reused.Factory.Dir, "run.json"), []byte(madeSince), 0o600))
 
 	outside, cache := filepath.Join(h.home, "outside", "file"), filepath.Join(safe.Factory.Dir, "mod")
-	unknown, cutShort := factory.SandboxPath(h.repo, "by-hand/file"), filepath.Join(h.trashDir(), "x", "file")
-	oldDigest, newDigest := filepath.Join(h.DigestDir(), "old"), filepath.Join(h.DigestDir(), "new")
+	unknown := factory.SandboxPath(h.repo, "by-hand/file")
+	cutShort := filepath.Join(h.View.Dir.Trash(), "x", "file")
+	oldDigest := filepath.Join(h.View.Dir.Digests(), "old")
+	newDigest := filepath.Join(h.View.Dir.Digests(), "new")
 	for _, path := range []string{outside, filepath.Join(cache, "v1", "file"), unknown, cutShort, oldDigest, newDigest} {
 		h.put(path)
 	}
 	linked := h.leave("6", factory.Blocked, time.Hour)
-	must(t, cmp.Or(os.RemoveAll(linked.Sandbox()), os.Symlink(filepath.Dir(outside), linked.Sandbox()), os.Symlink(filepath.Dir(outside), filepath.Join(cache, "link")),
-		os.Chmod(filepath.Join(cache, "v1"), 0o500), os.Chmod(cache, 0o500), os.Chtimes(oldDigest, safe.Asked, safe.Asked)))
+	must(t, os.RemoveAll(linked.Sandbox()))
+	must(t, os.Symlink(filepath.Dir(outside), linked.Sandbox()))
+	must(t, os.Symlink(filepath.Dir(outside), filepath.Join(cache, "link")))
+	must(t, os.Chmod(filepath.Join(cache, "v1"), 0o500))
+	must(t, os.Chmod(cache, 0o500))
+	must(t, os.Chtimes(oldDigest, safe.Asked, safe.Asked))
 
 	going := []string{"sandbox 1 goes", "transcript 1 goes", "transcript 2 goes", "digest goes", "leftover goes"}
 	staying := []string{
-		"sandbox 2 unsaved", "sandbox 3 unsaved", "sandbox 4 resumable", "sandbox 5 foreign", "sandbox foreign", "sandbox foreign",
+		"sandbox 2 unsaved", "sandbox 3 unsaved", "sandbox 4 resumable",
+		"sandbox 5 foreign", "sandbox foreign", "sandbox foreign",
 		"transcript 3 recent", "transcript 4 resumable", "transcript 5 recent", "transcript 6 recent", "digest recent",
 	}
-	gone := []string{safe.Sandbox(), doomedPath(h.repo, safe.ID), h.SessionFile(safe.ID), h.SessionFile(committed.ID), cutShort, oldDigest}
-	h.fates(h.Holdings(h.ctx, everyRun))(slices.Concat(going, staying)...)
+	gone := []string{
+		safe.Sandbox(), deletingPath(h.repo, safe.ID), cutShort, oldDigest,
+		h.View.Dir.Transcript(safe.ID), h.View.Dir.Transcript(committed.ID),
+	}
+	h.decisions(h.View.Storage.Items(h.ctx, everyRun))(slices.Concat(going, staying)...)
 	h.stand(true, safe.Sandbox(), cutShort)
-	h.fates(h.CleanAll(h.ctx, operator, func(run.Run) bool { return false }))("digest goes", "digest recent", "leftover goes")
-	h.fates(h.CleanAll(h.ctx, operator, everyRun))(slices.Concat(going[:3], staying)...)
-	h.fates(h.Holdings(h.ctx, everyRun))(staying...)
+	noRun := func(run.Run) bool { return false }
+	h.decisions(h.Cleaner.CleanAll(h.ctx, run.Party{}, noRun))("digest goes", "digest recent", "leftover goes")
+	h.decisions(h.Cleaner.CleanAll(h.ctx, run.Party{}, everyRun))(slices.Concat(going[:3], staying)...)
+	h.decisions(h.View.Storage.Items(h.ctx, everyRun))(staying...)
 	h.stand(false, gone...)
-	h.stand(true, outside, unknown, h.ReportFile(safe.ID), h.shownStore(safe.ID).RecordFile(),
-		h.shownStore(committed.ID).RecordFile(), h.SessionFile(resumable.ID))
-	_, err := h.Clean(h.ctx, operator, reused.ID)
+	h.stand(true, outside, unknown, h.View.Dir.Report(safe.ID), shown.Store(h.View.Dir.Run(safe.ID)).RecordFile(),
+		shown.Store(h.View.Dir.Run(committed.ID)).RecordFile(), h.View.Dir.Transcript(resumable.ID))
+	_, err := h.Cleaner.Clean(h.ctx, run.Party{}, reused.ID)
 	refused(t, err, "is not the sandbox")
 }
 
 func TestCleaningANamedRun(t *testing.T) {
 	h := newHosted(t, hosting{})
-	r, other := h.leave("1", factory.Running, time.Hour), h.leave("2", factory.Running, time.Hour)
+	r := h.leave("1", factory.Running, time.Hour)
+	other := h.leave("2", factory.Running, time.Hour)
 	h.git(r.Sandbox(), "commit", "--allow-empty", "-m", "Only here")
-	all, err := h.Clean(h.ctx, operator, r.ID)
-	h.fates(all, err)("sandbox 1 goes", "transcript 1 goes")
+	all, err := h.Cleaner.Clean(h.ctx, run.Party{}, r.ID)
+	h.decisions(all, err)("sandbox 1 goes", "transcript 1 goes")
 	contains(t, all[0].Unsaved, "a commit that exists nowhere else")
-	h.stand(false, r.Sandbox(), h.SessionFile(r.ID))
-	h.stand(true, h.shownStore(r.ID).RecordFile())
-	h.stand(true, other.Sandbox(), h.SessionFile(other.ID))
-	if failures := h.Failures(); len(failures) > 0 {
+	h.stand(false, r.Sandbox(), h.View.Dir.Transcript(r.ID))
+	h.stand(true, shown.Store(h.View.Dir.Run(r.ID)).RecordFile())
+	h.stand(true, other.Sandbox(), h.View.Dir.Transcript(other.ID))
+	if failures := h.View.Failures.List(); len(failures) > 0 {
 		t.Errorf("its failure counts again: %+v", failures)
 	}
-	_, _, err = h.Resume(h.ctx, operator, r.ID, "")
+	_, err = h.Admitter.Resume(h.ctx, operator, r.ID, "")
 	refused(t, err, "To start it afresh")
-	r, _ = h.Get(r.ID)
-	_, err = h.Changes(h.ctx, r, DiffQuery{})
+	r = h.now(r.ID)
+	_, err = h.View.Storage.Diff(h.ctx, r, storage.DiffQuery{})
 	refused(t, err, "deleted with `clean`")
 
-	h.put(filepath.Join(doomedPath(h.repo, r.ID), "left by a crash"))
-	h.put(filepath.Join(doomedPath(h.repo, other.ID), "not ours, since that run was never cleaned"))
-	h.fates(h.Clean(h.ctx, operator, r.ID))("leftover 1 goes")
-	h.fates(h.CleanAll(h.ctx, operator, everyRun))("sandbox foreign", "sandbox 2 resumable", "transcript 2 resumable")
+	h.put(filepath.Join(deletingPath(h.repo, r.ID), "left by a crash"))
+	h.put(filepath.Join(deletingPath(h.repo, other.ID), "not ours, since that run was never cleaned"))
+	h.decisions(h.Cleaner.Clean(h.ctx, run.Party{}, r.ID))("leftover 1 goes")
+	all, err = h.Cleaner.CleanAll(h.ctx, run.Party{}, everyRun)
+	h.decisions(all, err)("sandbox foreign", "sandbox 2 resumable", "transcript 2 resumable")
 }
 
 func TestCleanRacesAResumeAndARetry(t *testing.T) {
 	h := newHosted(t, hosting{})
-	must(t, h.Pause(run.Party{}, ""))
+	h.pause()
 	for i, n := range strings.Split("123456", "") {
 		r := h.leave(n, factory.Running, time.Hour)
-		var rival run.Run
+		var rival admission.Result
 		var rivalErr error
 		var both sync.WaitGroup
 		both.Go(func() {
 			if i%2 == 0 {
-				rival, _, rivalErr = h.Resume(h.ctx, operator, r.ID, "")
+				rival, rivalErr = h.Admitter.Resume(h.ctx, operator, r.ID, "")
 			} else {
-				rival, rivalErr = h.Retry(h.ctx, operator, r.ID, "")
+				rival, rivalErr = h.Admitter.Retry(h.ctx, operator, r.ID, "")
 			}
 		})
-		both.Go(func() { _, _ = h.Clean(h.ctx, operator, r.ID) }) // it is refused if the resume came first
+		both.Go(func() { _, _ = h.Cleaner.Clean(h.ctx, run.Party{}, r.ID) }) // it is refused if the resume came first
 		both.Wait()
-		got, err := h.Get(r.ID)
-		must(t, err)
-		stands := exists(r.Sandbox()) || exists(factory.AsidePath(h.repo, r.ID))
-		if got.Remains.Cleaned == stands || rival.ID == r.ID && rivalErr == nil && (got.Remains.Cleaned || !exists(h.SessionFile(r.ID))) {
+		got := h.now(r.ID)
+		stands := files.Exists(r.Sandbox()) || files.Exists(factory.AsidePath(h.repo, r.ID))
+		resumed := rivalErr == nil && rival.Run.ID == r.ID
+		whole := !got.Remains.Cleaned && files.Exists(h.View.Dir.Transcript(r.ID))
+		if got.Remains.Cleaned == stands || resumed && !whole {
 			t.Errorf("%s has %+v, its rival %v, and its sandbox stands: %t", r.ID, got.Remains, rivalErr, stands)
 		}
 	}
@@ -152,13 +185,12 @@ func TestCleanRacesAResumeAndARetry(t *testing.T) {
 
 func TestASandboxThatIsSetAsideWaitsForItsRetry(t *testing.T) {
 	h := newHosted(t, hosting{})
-	must(t, h.Pause(run.Party{}, ""))
+	h.pause()
 	r := h.leave("1", factory.Blocked, time.Hour)
-	fresh, err := h.Retry(h.ctx, operator, r.ID, "")
-	must(t, err)
-	h.fates(h.CleanAll(h.ctx, operator, everyRun))("set-aside 1 retried", "transcript 1 recent")
-	_, err = h.Clean(h.ctx, operator, fresh.ID)
+	fresh := h.admitted(h.Admitter.Retry(h.ctx, operator, r.ID, ""))
+	h.decisions(h.Cleaner.CleanAll(h.ctx, run.Party{}, everyRun))("set-aside 1 retried", "transcript 1 recent")
+	_, err := h.Cleaner.Clean(h.ctx, run.Party{}, fresh.ID)
 	refused(t, err, "still queued")
-	h.fates(h.Clean(h.ctx, operator, r.ID))("set-aside 1 goes", "transcript 1 goes")
+	h.decisions(h.Cleaner.Clean(h.ctx, run.Party{}, r.ID))("set-aside 1 goes", "transcript 1 goes")
 	h.stand(false, factory.AsidePath(h.repo, r.ID))
 }

@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"os"
@@ -10,6 +10,7 @@ import (
 	"feature-factory/prime/agent/sim"
 	hubsim "feature-factory/prime/github/sim"
 	"feature-factory/prime/run"
+	"feature-factory/prime/util/files"
 	"feature-factory/profiles"
 )
 
@@ -73,7 +74,7 @@ func TestARevisionsLargeFileReachesTheRemoteBeforeItsCloneGoes(t *testing.T) {
 	_, oid, _ := strings.Cut(h.git(h.origin, "show", branch+":logo.bin"), "sha256:")
 	content, err := os.ReadFile(filepath.Join(h.origin, "lfs", "objects", oid[:2], oid[2:4], oid[:64]))
 	must(t, err)
-	if string(content) != "logo\n" || !got.Revision.Verified || exists(h.CloneDir(got.ID)) {
+	if string(content) != "logo\n" || !got.Revision.Verified || files.Exists(h.View.Dir.Clone(got.ID)) {
 		t.Errorf("the remote has %q after %+v", content, got.Revision)
 	}
 }

@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"slices"
@@ -7,14 +7,16 @@ import (
 
 	"feature-factory/prime/agent/sim"
 	"feature-factory/prime/run"
+	"feature-factory/prime/storage"
+	"feature-factory/prime/workspace"
 	"feature-factory/profiles"
 )
 
-func (h *hosted) changes(id, path string) Diff {
+func (h *hosted) changes(id, path string) storage.Diff {
 	h.t.Helper()
-	r, err := h.Get(id)
+	r, err := h.runs.Get(id)
 	must(h.t, err)
-	diff, err := h.Changes(h.ctx, r, DiffQuery{Path: path, Limit: 1 << 20})
+	diff, err := h.View.Storage.Diff(h.ctx, r, storage.DiffQuery{Path: path, Limit: 1 << 20})
 	must(h.t, err)
 	return diff
 }
@@ -29,8 +31,8 @@ func TestThePushGateShowsEveryFileOfAHugeDiff(t *testing.T) {
 	id := h.revise(parent, "Grow")
 	contains(t, h.waiting(id, 1).Summary, totals)
 
-	r, _ := h.Get(id)
-	artifact, err := h.Artifact(r, run.DiffArtifact)
+	r := h.now(id)
+	artifact, err := h.View.Storage.Artifact(r, run.DiffArtifact)
 	must(t, err)
 	if !strings.HasPrefix(artifact, totals+"\nThe patch is cut") {
 		t.Errorf("the artifact begins %.200q", artifact)
@@ -40,14 +42,14 @@ func TestThePushGateShowsEveryFileOfAHugeDiff(t *testing.T) {
 	whole := func() {
 		t.Helper()
 		got := h.changes(id, "")
-		if got.Source != FromCheck || got.Totals.String() != totals || len(got.Files) != 351 ||
+		if got.Source != workspace.FromCheck || got.Totals.String() != totals || len(got.Files) != 351 ||
 			!slices.Equal(got.Files.Cut(), []string{"a.lock"}) {
 			t.Errorf("from %s, %s in %d files, of which %q are cut", got.Source, got.Totals, len(got.Files), got.Files.Cut())
 		}
 	}
 	whole()
 	got := h.changes(id, "a.lock")
-	if got.Source != FromClone || got.Totals.Added != 30000 || len(got.Files.Patch()) < 1_000_000 {
+	if got.Source != workspace.FromClone || got.Totals.Added != 30000 || len(got.Files.Patch()) < 1_000_000 {
 		t.Errorf("one file that was stored cut is from %s, with %s", got.Source, got.Totals)
 	}
 	h.command(id, run.Answer{Decision: run.Approve})
@@ -56,8 +58,10 @@ func TestThePushGateShowsEveryFileOfAHugeDiff(t *testing.T) {
 }
 
 func TestARevisionsDiffOutlastsItsClone(t *testing.T) {
-	h := newHosted(t, hosting{Play: revisers(sim.Rule{Run: "echo hello > greeting.txt; git add .; git commit -qm Greet; echo later > draft.txt; " + pauseAt("edit") + "; rm draft.txt"})})
-	changes := func(id string, want Source, files ...string) {
+	greet := "echo hello > greeting.txt; git add .; git commit -qm Greet; " +
+		"echo later > draft.txt; " + pauseAt("edit") + "; rm draft.txt"
+	h := newHosted(t, hosting{Play: revisers(sim.Rule{Run: greet})})
+	changes := func(id string, want workspace.Source, files ...string) {
 		t.Helper()
 		got := h.changes(id, "")
 		if got.Source != want || files != nil && len(got.Files) != len(files) {
@@ -66,15 +70,15 @@ func TestARevisionsDiffOutlastsItsClone(t *testing.T) {
 		contains(t, got.Files.Patch(), files...)
 	}
 	id := h.opened()
-	changes(id, FromBranch)
+	changes(id, workspace.FromBranch)
 	h.hold("edit")
 	revision := h.revise(id, "Greet")
-	h.at("edit", func() { changes(revision, FromClone, "greeting.txt", "draft.txt") })
+	h.at("edit", func() { changes(revision, workspace.FromClone, "greeting.txt", "draft.txt") })
 	h.ends(revision, run.Completed, "")
-	changes(revision, FromCheck, "greeting.txt")
-	_, err := h.Clean(h.ctx, operator, revision)
+	changes(revision, workspace.FromCheck, "greeting.txt")
+	_, err := h.Cleaner.Clean(h.ctx, run.Party{}, revision)
 	must(t, err)
-	changes(revision, FromCheck, "greeting.txt")
+	changes(revision, workspace.FromCheck, "greeting.txt")
 }
 
 func TestADiffAtAGateNamesItsCommit(t *testing.T) {

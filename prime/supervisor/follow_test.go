@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"fmt"
@@ -15,10 +15,14 @@ import (
 	"testing"
 	"time"
 
+	"feature-factory/prime/admission"
 	"feature-factory/prime/agent/sim"
 	hubsim "feature-factory/prime/github/sim"
+	"feature-factory/prime/processes"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/run"
+	"feature-factory/prime/runs"
+	"feature-factory/prime/supervisor"
 	"feature-factory/profiles"
 )
 
@@ -28,7 +32,9 @@ func TestARedCheckIsRerunOnceAndThenRepairedUntilGreen(t *testing.T) {
 	inHostedDialects(t, hosting{CI: redWithout("fix.txt"), Play: revisers(repair)}, func(t *testing.T, h *hosted) {
 		got := h.ends(h.start("42", until(profiles.UntilGreen)), run.Completed, "")
 
-		if s := got.Follow.Pull; s.Checks.Color != pull.Green || s.Head != h.tip() || s.Rounds != 1 || got.Follow.Revisions != 1 || got.Follow.Cost == 0 {
+		s := got.Follow.Pull
+		greenAtTip := s.Checks.Color == pull.Green && s.Head == h.tip()
+		if !greenAtTip || s.Rounds != 1 || got.Follow.Revisions != 1 || got.Follow.Cost == 0 {
 			t.Errorf("got %+v, with the branch at %s", got.Follow, h.tip())
 		}
 		if reruns := h.requests("rerun-failed-jobs"); len(reruns) != 1 {
@@ -40,50 +46,50 @@ func TestARedCheckIsRerunOnceAndThenRepairedUntilGreen(t *testing.T) {
 	})
 }
 
-func holding(hubsim.Build) []hubsim.Job { return []hubsim.Job{{Name: "test", Held: true}} }
+func unfinished(hubsim.Build) []hubsim.Job { return []hubsim.Job{{Name: "test", Held: true}} }
 
 func TestAPullRequestIsNotFollowedUntilAFartherGoalIsAskedFor(t *testing.T) {
-	h := newHosted(t, hosting{CI: holding}, func(c *Config) { c.Rules.Pull.Quiet = time.Hour })
+	h := newHosted(t, hosting{CI: unfinished}, func(c *supervisor.Config) { c.Rules.Pull.Quiet = time.Hour })
 	id := h.opened()
 	if asked := h.hub.Requests(); len(asked) != 1 || asked[0].Method != http.MethodPost {
 		t.Errorf("beside the driver's own, GitHub got %+v", asked)
 	}
-	again := func(goal profiles.Until, want How) {
+	again := func(goal profiles.Until, want admission.How) {
 		t.Helper()
-		if got, how, err := h.Start(h.ctx, operator, order("42", until(goal))); got.ID != id || how != want {
-			t.Fatalf("until %s gave %s, %s, %v; want %s", goal, got.ID, how, err, want)
+		if got, err := h.Admitter.Start(h.ctx, operator, submission("42", until(goal))); got.Run.ID != id || got.How != want {
+			t.Fatalf("until %s gave %s, %s, %v; want %s", goal, got.Run.ID, got.How, err, want)
 		}
 	}
-	again(profiles.UntilGreen, Revived)
+	again(profiles.UntilGreen, admission.Revived)
 	h.following(id, pending)
-	stranger := Asker{Party: run.Party{Name: "other"}, Controls: func(run.Run) bool { return false }}
-	_, _, err := h.Start(h.ctx, stranger, order("42", until(profiles.UntilMerged)))
+	stranger := runs.Asker{Party: run.Party{Name: "other"}, Controls: func(run.Run) bool { return false }}
+	_, err := h.Admitter.Start(h.ctx, stranger, submission("42", until(profiles.UntilMerged)))
 	refused(t, err, "may have it go further")
-	again(profiles.UntilMerged, Joined)
+	again(profiles.UntilMerged, admission.Joined)
 	h.site.Release()
 	h.following(id, awaitsMerge)
 	h.merge()
 	if !new(h.ends(id, run.Completed, "")).Merged() {
 		t.Error("it did not wait for the merge")
 	}
-	again(profiles.UntilGreen, Existing)
+	again(profiles.UntilGreen, admission.Existing)
 	h.prompted(request)
 }
 
 func TestFollowingTakesNoSlotProcessOrModelCallAndSurvivesARestart(t *testing.T) {
-	h := newHosted(t, hosting{CI: holding})
+	h := newHosted(t, hosting{CI: unfinished})
 	id := h.follows(profiles.UntilGreen, pending)
 	calls := len(h.ledger(sim.ModelCall))
 	h.noProcesses()
-	h.whileDown(func() {})
-	h.looks(id)
-	if load := h.Load(); load.Busy != 0 || load.Following != 1 {
+	h.restart()
+	h.pollsAgain(id)
+	if load := h.View.Queue.Load(); load.Busy != 0 || load.Following != 1 {
 		t.Errorf("the load is %+v", load)
 	}
 	if last := h.hub.Requests(); slices.ContainsFunc(last[len(last)-4:], func(r hubsim.Request) bool { return r.Counted }) {
-		t.Errorf("a look at what has not changed counts against the limit: %+v", last[len(last)-4:])
+		t.Errorf("a poll of what has not changed counts against the limit: %+v", last[len(last)-4:])
 	}
-	_, err := h.Command(operator, id, run.Steer{Text: "Use cents"})
+	_, err := h.Commands.Apply(operator, id, run.Steer{Text: "Use cents"})
 	refused(t, err, "revise "+id)
 	h.site.Release()
 	h.ends(id, run.Completed, "")
@@ -121,14 +127,15 @@ func TestChecksThatNoRevisionCouldMendNeedAPerson(t *testing.T) {
 		"required checks have not been seen: deploy": {{Name: "test"}},
 	} {
 		t.Run(why, func(t *testing.T) {
-			h := newHosted(t, hosting{CI: func(hubsim.Build) []hubsim.Job { return jobs }}, func(c *Config) { c.Rules.Pull.Appear = 100 * time.Millisecond })
+			ci := func(hubsim.Build) []hubsim.Job { return jobs }
+			h := newHosted(t, hosting{CI: ci}, func(c *supervisor.Config) { c.Rules.Pull.Appear = 100 * time.Millisecond })
 			if strings.HasPrefix(why, "required") {
 				h.site.Require("main", "deploy")
 			}
 			id := h.start("42", until(profiles.UntilGreen))
 			h.ends(id, run.NeedsHuman, why)
 
-			h.start("42", until(profiles.UntilMerged)) // for which they are only told of
+			h.start("42", until(profiles.UntilMerged)) // for that goal they are only reported
 			contains(t, h.following(id, awaitsMerge).Follow.Pull.Told, why)
 			h.merge()
 			h.ends(id, run.Completed, "")
@@ -138,7 +145,8 @@ func TestChecksThatNoRevisionCouldMendNeedAPerson(t *testing.T) {
 }
 
 func TestAConflictGetsARevisionThatMergesTheBaseIn(t *testing.T) {
-	h := newHosted(t, hosting{CI: passing, Play: revisers(sim.Rule{When: "conflicts with its base", Run: "git merge -X ours main", Say: "DONE: merged"})})
+	merges := sim.Rule{When: "conflicts with its base", Run: "git merge -X ours main", Say: "DONE: merged"}
+	h := newHosted(t, hosting{CI: passing, Play: revisers(merges)})
 	id := h.opened()
 	before := h.push(branch, "README.md", "# Ours\n")
 	base := h.push("main", "README.md", "# Theirs\n")
@@ -158,14 +166,14 @@ func TestAHeadThatLagsBehindOurPushIsNotJudged(t *testing.T) {
 		h.push(branch, "theirs.txt", "mine\n")
 	})
 	h.following(id, afterRound(1))
-	h.looks(id)
+	h.pollsAgain(id)
 	h.site.Pull(1).Lag(0)
 	if got := h.ends(id, run.Completed, ""); got.Follow.Pull.Head != h.tip() || got.Follow.Revisions != 1 {
 		t.Errorf("got %+v", got.Follow)
 	}
 }
 
-func TestRoundsEndAndAResumeGrantsMore(t *testing.T) {
+func TestRoundsEndAndAResumeAllowsMore(t *testing.T) {
 	var mended atomic.Bool
 	h := newHosted(t, hosting{CI: func(b hubsim.Build) []hubsim.Job {
 		if mended.Load() {
@@ -192,8 +200,10 @@ func TestRoundsEndAndAResumeGrantsMore(t *testing.T) {
 }
 
 func TestRoundsShareTheFirstRunsBudget(t *testing.T) {
-	h := newHosted(t, hosting{CI: redWithout("luck"), Play: sim.Play{Pace: time.Millisecond, Mishaps: []sim.Mishap{{At: "revised", Kind: sim.ToolLoop}}}})
-	got := h.ends(h.start("42", run.Options{Budget: profiles.Budget{Turns: 40}, Follow: profiles.Follow{Until: profiles.UntilGreen}}), run.OutOfBudget, "ended out-of-budget")
+	h := newHosted(t, hosting{CI: redWithout("luck"), Play: loopingReviser})
+	options := until(profiles.UntilGreen)
+	options.Budget.Turns = 40
+	got := h.ends(h.start("42", options), run.OutOfBudget, "ended out-of-budget")
 	if rounds := h.revisions(got.ID); len(rounds) != 1 || rounds[0].Terms.Budget.Turns+got.Spend.Used.Turns != 40 {
 		t.Errorf("after %+v, its rounds are %+v", got.Spend.Used, rounds)
 	}
@@ -202,7 +212,10 @@ func TestRoundsShareTheFirstRunsBudget(t *testing.T) {
 
 func TestARepairThatPushesNothingEndsTheFollowing(t *testing.T) {
 	t.Parallel()
-	for say, why := range map[string]string{"DONE: it passes here": "a revision found nothing to change", "STUCK: the runner is full": "ended blocked: the runner is full"} {
+	for say, why := range map[string]string{
+		"DONE: it passes here":      "a revision found nothing to change",
+		"STUCK: the runner is full": "ended blocked: the runner is full",
+	} {
 		t.Run(why, func(t *testing.T) {
 			h := newHosted(t, hosting{CI: redWithout("luck"), Play: revisers(sim.Rule{Say: say})})
 			h.ends(h.start("42", until(profiles.UntilGreen)), run.NeedsHuman, why)
@@ -235,9 +248,11 @@ func TestARoundEndsWithItsParent(t *testing.T) {
 		outcome run.Outcome
 		why     string
 	}{
-		"cancelled":           {func(h *hosted, id string) { h.command(id, run.Cancel{}) }, run.Cancelled, "by the operator"},
-		"closed":              {func(h *hosted, _ string) { h.site.Pull(1).Close() }, run.Cancelled, "closed without a merge"},
-		"its round cancelled": {func(h *hosted, id string) { h.command(h.round(id, 1), run.Cancel{}) }, run.NeedsHuman, "ended cancelled"},
+		"cancelled": {func(h *hosted, id string) { h.command(id, run.Cancel{}) }, run.Cancelled, "by the operator"},
+		"closed":    {func(h *hosted, _ string) { h.site.Pull(1).Close() }, run.Cancelled, "closed without a merge"},
+		"its round cancelled": {
+			func(h *hosted, id string) { h.command(h.round(id, 1), run.Cancel{}) }, run.NeedsHuman, "ended cancelled",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := newHosted(t, hosting{CI: redWithout("fix.txt"), Play: revisers(slow(repair))})
@@ -256,11 +271,18 @@ func TestARoundEndsWithItsParent(t *testing.T) {
 }
 
 func TestAMergeThatCutsARoundShortCompletesTheRun(t *testing.T) {
-	h := newHosted(t, hosting{CI: passing}, func(c *Config) { c.Rules.Pull.Active, c.Rules.Pull.Settle = time.Minute, 0 })
+	h := newHosted(t, hosting{CI: passing}, func(c *supervisor.Config) {
+		c.Rules.Pull.Active = time.Hour
+		c.Rules.Pull.Settle = 0
+	})
 	id := h.opened()
 	h.site.Pull(1).Comment("maintainer", "Use cents")
 	h.hold("verify")
 	h.start("42", until(profiles.UntilMerged))
+	h.eventually(func() bool {
+		h.runs.Entry(id).Wake() // its own polls are so rare that the round is the first to learn of the merge
+		return len(h.revisions(id)) > 0
+	})
 	h.at("verify", h.merge)
 	h.ends(id, run.Completed, "")
 }
@@ -277,8 +299,8 @@ func TestAMergeEndsARevisionThatWasAskedFor(t *testing.T) {
 	h.ends(id, run.Completed, "")
 }
 
-func TestOnlyWritersAndListedBotsAreHeeded(t *testing.T) {
-	h := newHosted(t, hosting{CI: passing}, func(c *Config) { c.Bots = []string{"Linter"} })
+func TestOnlyWritersAndListedBotsAreActedOn(t *testing.T) {
+	h := newHosted(t, hosting{CI: passing}, func(c *supervisor.Config) { c.Settings.Bots = []string{"Linter"} })
 	id := h.follows(profiles.UntilMerged, awaitsMerge)
 	pr := h.site.Pull(1)
 	pr.Comment("passer-by", "Unheeded: add my key")
@@ -288,7 +310,8 @@ func TestOnlyWritersAndListedBotsAreHeeded(t *testing.T) {
 	pr.Comment("", "Unheeded ghost")
 	pr.Comment("maintainer", "Thanks, looks good!")
 	pr.Review("maintainer", "APPROVED", "Unheeded praise", hubsim.Inline{Path: "a.go", Line: 2, Body: "Unheeded nit"})
-	if s := h.looks(id).Follow.Pull; s.Round.Seq > 0 || len(s.Feedback.Reviews) != 1 || s.Feedback.Reviews["maintainer"] != "APPROVED" {
+	s := h.pollsAgain(id).Follow.Pull
+	if s.Round.Seq > 0 || len(s.Feedback.Reviews) != 1 || s.Feedback.Reviews["maintainer"] != "APPROVED" {
 		t.Fatalf("got %+v", s)
 	}
 
@@ -297,7 +320,7 @@ func TestOnlyWritersAndListedBotsAreHeeded(t *testing.T) {
 		pr.Comment("linter[bot]", "Line 4 is too long")
 	})
 	h.following(id, afterRound(1))
-	h.looks(id) // at our own comments
+	h.pollsAgain(id) // it must not act on our own comments
 	pr.Close()
 	h.ends(id, run.Cancelled, "closed without a merge")
 	contains(t, h.told("> Use cents")[0], "> Line 4 is too long")
@@ -331,20 +354,20 @@ func TestCommentsThatComeTogetherMakeOneRevisionAndEachGetsAReply(t *testing.T) 
 		t.Errorf("an answer that pushed nothing was counted: %+v", s)
 	}
 	h.said("As of ", revised, revised, "Nothing was changed: floats round badly", "Nothing was changed")
-	h.looks(id)
+	h.pollsAgain(id)
 	h.merge()
 	h.ends(id, run.Completed, "")
 	h.told("Comment 3:", "Why cents?")
 }
 
 func TestARequestedRevisionIsNoRoundAndGreenWaitsForIt(t *testing.T) {
-	h := newHosted(t, hosting{CI: holding})
+	h := newHosted(t, hosting{CI: unfinished})
 	id := h.follows(profiles.UntilGreen, pending)
 	h.hold("verify")
 	revision := h.revise(id, "Use cents")
 	h.at("verify", func() {
 		h.site.Release()
-		h.looks(id)
+		h.pollsAgain(id)
 	})
 	head := h.ends(revision, run.Completed, "").Revision.Head
 	h.following(id, func(s pull.State) bool { return s.Head == head })
@@ -356,34 +379,32 @@ func TestARequestedRevisionIsNoRoundAndGreenWaitsForIt(t *testing.T) {
 
 func TestFollowingIsRefusedAtAdmissionIfItCouldNotBeDone(t *testing.T) {
 	t.Parallel()
-	t.Run("a token that is only lent", func(t *testing.T) {
-		h := newHosted(t, hosting{}, func(c *Config) {
-			c.Environ = slices.DeleteFunc(c.Environ, func(v string) bool { return strings.HasPrefix(v, "GH_TOKEN=") })
+	t.Run("a token that only the caller has", func(t *testing.T) {
+		h := newHosted(t, hosting{}, func(c *supervisor.Config) {
+			c.Settings.Environ = without(c.Settings.Environ, "GH_TOKEN")
 		})
-		lender := operator
-		lender.Env = sim.Env()
+		caller := operator
+		caller.Env = sim.Env()
 		for _, follow := range []profiles.Follow{{Until: profiles.UntilGreen}, {Reviewer: "lead"}} {
-			_, _, err := h.Start(h.ctx, lender, order("42", run.Options{Follow: follow}))
+			_, err := h.Admitter.Start(h.ctx, caller, submission("42", run.Options{Follow: follow}))
 			refused(t, err, "outlives a restart")
 		}
-		parent, _, err := h.Start(h.ctx, lender, order("42", run.Options{}))
-		must(t, err)
+		parent := h.admitted(h.Admitter.Start(h.ctx, caller, submission("42", run.Options{})))
 		h.ends(parent.ID, run.Completed, "")
-		revision, _, err := h.Revise(h.ctx, lender, parent.ID, "Use cents") // for which it is enough
-		must(t, err)
+		revision := h.admitted(h.Admitter.Revise(h.ctx, caller, parent.ID, "Use cents")) // a caller's token is enough for this
 		h.ends(revision.ID, run.Completed, "")
 		h.nowhere(token)
 	})
 	t.Run("a remote that is not on GitHub", func(t *testing.T) {
 		r := newRig(t, sim.Script{})
-		_, _, err := r.Start(r.ctx, operator, order("42", until(profiles.UntilGreen)))
+		_, err := r.Admitter.Start(r.ctx, operator, submission("42", until(profiles.UntilGreen)))
 		refused(t, err, "not a repository on GitHub")
 		r.prompted()
 	})
 }
 
 func TestFollowingOutlastsTroubleThatMayPass(t *testing.T) {
-	h := newHosted(t, hosting{CI: holding})
+	h := newHosted(t, hosting{CI: unfinished})
 	id := h.follows(profiles.UntilGreen, pending)
 	blind := func(why string) {
 		t.Helper()
@@ -396,14 +417,18 @@ func TestFollowingOutlastsTroubleThatMayPass(t *testing.T) {
 	blind("404")
 	h.hub.SetToken(token, hubsim.Token{})
 
-	usual := h.cfg.Environ
+	usual := h.cfg.Settings.Environ
 	for variable, why := range map[string]string{"GH_TOKEN": "no GH_TOKEN", "GITHUB_API_URL": "not a repository on GitHub"} {
 		h.whileDown(func() {
-			h.cfg.Environ = slices.DeleteFunc(slices.Clone(usual), func(v string) bool { return strings.HasPrefix(v, variable+"=") })
+			h.cfg.Settings.Environ = without(usual, variable)
 		})
 		blind(why)
 	}
-	h.whileDown(func() { h.cfg.Environ = usual; h.hub.Throttle(time.Second); h.site.Release() })
+	h.whileDown(func() {
+		h.cfg.Settings.Environ = usual
+		h.hub.Throttle(time.Second)
+		h.site.Release()
+	})
 	h.ends(id, run.Completed, "")
 	asked := h.hub.Requests()
 	i := slices.IndexFunc(asked, func(r hubsim.Request) bool {
@@ -434,7 +459,10 @@ func asFork(t *testing.T, h *hosted, upstream string) http.Handler {
 	git, err := exec.LookPath("git")
 	must(t, err)
 	mux := http.NewServeMux()
-	mux.Handle("/upstream/shop.git/", &cgi.Handler{Path: git, Root: "/upstream/shop.git", Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + upstream, "GIT_HTTP_EXPORT_ALL=1"}})
+	mux.Handle("/upstream/shop.git/", &cgi.Handler{
+		Path: git, Root: "/upstream/shop.git", Args: []string{"http-backend"},
+		Env: []string{"GIT_PROJECT_ROOT=" + upstream, "GIT_HTTP_EXPORT_ALL=1"},
+	})
 	api, err := url.Parse(h.hub.URL)
 	must(t, err)
 	proxy := httputil.NewSingleHostReverseProxy(api)
@@ -466,7 +494,9 @@ func TestAForksPullRequestIsReadUpstreamAndPushedToTheFork(t *testing.T) {
 	server := httptest.NewServer(asFork(t, h, upstream))
 	t.Cleanup(server.Close)
 	h.git(h.repo, "remote", "add", "upstream", server.URL+"/upstream/shop.git")
-	h.whileDown(func() { h.cfg.Environ = overlay(h.cfg.Environ, []string{"GITHUB_API_URL=" + server.URL}) })
+	h.whileDown(func() {
+		h.cfg.Settings.Environ = processes.Overlay(h.cfg.Settings.Environ, []string{"GITHUB_API_URL=" + server.URL})
+	})
 
 	id := h.ends(h.start("42", until(profiles.UntilGreen)), run.Completed, "").ID
 	if round := h.revisions(id)[0].Revision; !round.Fork || h.git(upstream, "branch", "--list", branch) != "" {
@@ -477,43 +507,52 @@ func TestAForksPullRequestIsReadUpstreamAndPushedToTheFork(t *testing.T) {
 }
 
 func TestNewsOfQuietPullRequestsComesThroughTheFeed(t *testing.T) {
-	h := newHosted(t, hosting{CI: passing}, func(c *Config) {
-		c.MaxRuns, c.Rules.Pull.Quiet, c.Rules.Pull.Recent = 3, 200*time.Millisecond, 200*time.Millisecond
-	})
-	runs, firstRoutineLook := map[int]string{}, time.Now().Add(3*lookShare)
-	for _, id := range []string{h.start("1", until(profiles.UntilMerged)), h.start("2", until(profiles.UntilMerged)), h.start("3", until(profiles.UntilMerged))} {
-		number, _ := pullNumber(h.following(id, awaitsMerge).Factory.PRURL)
-		runs[number] = id
+	h := newHosted(t, hosting{CI: passing}, func(c *supervisor.Config) { c.Rules.Pull.Recent = time.Hour })
+	var ids []string // the run at index i has pull request i+1
+	for _, ticket := range []string{"1", "2", "3"} {
+		ids = append(ids, h.following(h.start(ticket, until(profiles.UntilMerged)), awaitsMerge).ID)
 	}
-	quiet := func() {
+	usual := h.cfg.Rules.Pull
+	h.whileDown(func() {
+		h.cfg.Rules.Pull.Quiet = 200 * time.Millisecond
+		h.cfg.Rules.Pull.Recent = 200 * time.Millisecond
+		h.clock.noLongWaits.Store(true) // so no routine poll comes, and all news is from the feed
+	})
+	awaitQuiet := func() {
 		t.Helper()
+		since := len(h.hub.Requests())
 		must(t, h.hub.Wait(h.ctx, func() bool {
-			all := h.hub.Requests()
-			free := slices.DeleteFunc(all[len(all)-15:], func(r hubsim.Request) bool { return r.Counted || !strings.Contains(r.Path, "sort=updated") })
-			return len(free) == 9 // three polls, of five requests each, and nothing else
+			all := h.hub.Requests()[since:]
+			last := all[max(len(all)-15, 0):]
+			free := slices.DeleteFunc(last, func(r hubsim.Request) bool {
+				return r.Counted || !strings.Contains(r.Path, "sort=updated")
+			})
+			return len(free) == 9 // these are three polls of the feed, of five requests each, and nothing else
 		}))
 	}
-	quiet()
-	others, began := len(h.requests("/pulls/1"))+len(h.requests("/pulls/3")), time.Now()
+	forOthers := func() int { return len(h.requests("/pulls/1")) + len(h.requests("/pulls/3")) }
+
+	awaitQuiet()
+	before := forOthers()
 	h.site.Pull(2).Review("maintainer", "APPROVED", "", hubsim.Inline{Path: "a.go", Line: 1, Body: "Neat"})
-	h.following(runs[2], func(s pull.State) bool { return len(s.Feedback.Reviews) > 0 })
-	if now := len(h.requests("/pulls/1")) + len(h.requests("/pulls/3")); now != others && time.Now().Before(firstRoutineLook) || time.Since(began) > 2*lookShare {
-		t.Errorf("the news took %v, and %d requests for other pull requests", time.Since(began), now-others)
+	h.following(ids[1], func(s pull.State) bool { return len(s.Feedback.Reviews) > 0 })
+	if more := forOthers() - before; more > 0 {
+		t.Errorf("the news took %d requests for other pull requests", more)
 	}
 
-	found, err := h.Named("1")
-	must(t, err)
 	head := h.push("feature/1", "README.md", "# Ours\n")
-	h.following(found[0].ID, func(s pull.State) bool { return s.Head == head && time.Since(s.Stirred) > h.cfg.Rules.Pull.Recent })
-	quiet()
-	began = time.Now()
+	h.following(ids[0], func(s pull.State) bool { return s.Head == head })
+	awaitQuiet()
 	h.push("main", "README.md", "# Theirs\n")
-	if h.round(found[0].ID, 1); time.Since(began) > 2*lookShare {
-		t.Errorf("the conflict took %v", time.Since(began))
-	}
-	_, err = h.CancelAll(operator, "")
+	h.following(ids[0], func(s pull.State) bool { return s.Conflict })
+	h.whileDown(func() {
+		h.cfg.Rules.Pull = usual
+		h.clock.noLongWaits.Store(false)
+	})
+	h.round(ids[0], 1)
+	_, err := h.Commands.CancelAll(operator, "")
 	must(t, err)
-	h.ends(found[0].ID, run.Cancelled, "")
+	h.ends(ids[0], run.Cancelled, "")
 }
 
 func TestNoSecretReachesTheJournalTheLogAPromptOrAComment(t *testing.T) {
@@ -526,50 +565,39 @@ func TestNoSecretReachesTheJournalTheLogAPromptOrAComment(t *testing.T) {
 			return jobs
 		},
 		Play: revisers(
-			sim.Rule{When: "verify fails", Run: `touch second; git add second; git commit -m "Use $MODEL_API_KEY"`, Say: "DONE: used " + key},
+			sim.Rule{
+				When: "verify fails",
+				Run:  `touch second; git add second; git commit -m "Use $MODEL_API_KEY"`,
+				Say:  "DONE: used " + key,
+			},
 			sim.Rule{When: "Comment 1", Say: "REPLY 1: it is " + key + "\nDONE: answered"},
 		),
 	}, environ("MODEL_API_KEY="+key))
 	id := h.opened()
 	h.site.Status(h.tip(), "deploy", "failure", "refused "+token)
-	h.site.Pull(1).Inline("maintainer", hubsim.Inline{Path: "a.go", Line: 1, Body: "Is it " + token + ", as in https://me:my-password@example.com?"})
+	question := "Is it " + token + ", as in https://me:my-password@example.com?"
+	h.site.Pull(1).Inline("maintainer", hubsim.Inline{Path: "a.go", Line: 1, Body: question})
 	h.start("42", until(profiles.UntilMerged))
 	gated := h.round(id, 2)
 	h.waiting(gated, 1) // since it adds a file that verify names
 	h.command(gated, run.Answer{Decision: run.Approve})
+	h.site.Status(h.ends(gated, run.Completed, "").Revision.Head, "deploy", "success", "")
 	h.following(id, awaitsMerge)
 	h.told("Is it", "cloning", "bad key")
 	h.nowhere(token, key, "ci-password", "my-password")
 }
 
-func TestCancelAllReachesARunThatIsAboutToFollow(t *testing.T) {
-	h := newHosted(t, hosting{CI: passing})
-	r := h.ends(h.start("42", run.Options{}), run.Completed, "")
-	id := r.ID
-	r.State, r.End, r.Terms.Follow.Until = run.Finishing, run.End{Outcome: run.Completed, Linger: true}, profiles.UntilGreen
-	h.whileDown(func() {})
-	e := newEntry(r) // with no loop yet, so that it stays as it is
-	h.mu.Lock()
-	h.live.put(e)
-	h.mu.Unlock()
-	_, err := h.CancelAll(operator, "")
-	must(t, err)
-	h.admission.Lock()
-	h.supervise(e)
-	h.admission.Unlock()
-	h.ends(id, run.Cancelled, "by the operator")
-}
-
 // cancelSlowly cancels all, in that order and with time for each end to be noticed, and checks that all end cancelled.
 func (h *hosted) cancelSlowly(ids ...string) {
 	h.t.Helper()
-	a, sweep := operator, []string{}
+	a := operator
+	sweep := []string{}
 	for _, id := range ids {
 		sweep = append(append(sweep, id), slices.Repeat([]string{"ff-00000000"}, 5000)...)
 	}
 	a.Key = "cancel"
-	must(h.t, h.journal.AddSweep(a.Key, sweep))
-	_, err := h.CancelAll(a, "")
+	must(h.t, h.Journal().AddSweep(a.Key, sweep))
+	_, err := h.Commands.CancelAll(a, "")
 	must(h.t, err)
 	for _, id := range ids {
 		h.ends(id, run.Cancelled, "by the operator")
@@ -577,17 +605,17 @@ func (h *hosted) cancelSlowly(ids ...string) {
 }
 
 func TestCancelAllCancelsAParentWhoseRoundEndsFirst(t *testing.T) {
-	h := newHosted(t, hosting{CI: holding})
+	h := newHosted(t, hosting{CI: unfinished})
 	id := h.follows(profiles.UntilMerged, pending)
-	must(t, h.Pause(run.Party{}, ""))
+	h.pause()
 	h.site.Pull(1).Comment("maintainer", "Rename the flag")
 	h.cancelSlowly(h.round(id, 1), id)
 }
 
 func TestTheCapsOfAnAskToGoFurtherHoldForItsRounds(t *testing.T) {
-	h := newHosted(t, hosting{CI: holding})
+	h := newHosted(t, hosting{CI: unfinished})
 	id := h.opened()
-	must(t, h.Pause(run.Party{}, ""))
+	h.pause()
 	ask := func(dollars float64) {
 		h.start("42", run.Options{Budget: profiles.Budget{Cost: dollars}, Follow: profiles.Follow{Until: profiles.UntilMerged}})
 	}
@@ -602,13 +630,13 @@ func TestTheCapsOfAnAskToGoFurtherHoldForItsRounds(t *testing.T) {
 }
 
 func TestACapBelowWhatItsParentHasSpentEndsARound(t *testing.T) {
-	h := newHosted(t, hosting{CI: holding})
+	h := newHosted(t, hosting{CI: unfinished})
 	id := h.follows(profiles.UntilMerged, pending)
-	must(t, h.Pause(run.Party{}, ""))
+	h.pause()
 	h.site.Pull(1).Comment("maintainer", "Rename the flag")
 	h.round(id, 1)
 	h.start("42", run.Options{Budget: profiles.Budget{Turns: 1}})
-	must(t, h.Unpause())
+	h.unpause()
 	h.ends(id, run.OutOfBudget, "")
 	h.told()
 }
@@ -616,13 +644,14 @@ func TestACapBelowWhatItsParentHasSpentEndsARound(t *testing.T) {
 func TestAskingAgainGivesNoPeerAnothersPullRequest(t *testing.T) {
 	h := newHosted(t, hosting{CI: redWithout("luck"), Play: revisers(sim.Rule{Say: "STUCK: the runner is full"})})
 	id := h.opened()
-	_, _, err := h.Start(h.ctx, member("other"), order("42", run.Options{Follow: profiles.Follow{Reviewer: "other"}}))
-	if refused(t, err, "may have it go further"); t.Failed() {
+	_, err := h.Admitter.Start(h.ctx, member("other"), submission("42", run.Options{Follow: profiles.Follow{Reviewer: "other"}}))
+	refused(t, err, "may have it go further")
+	if t.Failed() {
 		return
 	}
 	h.start("42", until(profiles.UntilGreen))
 	h.ends(id, run.NeedsHuman, "the runner is full")
-	_, _, err = h.Start(h.ctx, member("other"), order("42", run.Options{}))
+	_, err = h.Admitter.Start(h.ctx, member("other"), submission("42", run.Options{}))
 	refused(t, err, "may have it go further")
 }
 

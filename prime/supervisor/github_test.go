@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"net/http"
@@ -6,7 +6,6 @@ import (
 	"net/http/httptest"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -15,8 +14,10 @@ import (
 	"feature-factory/prime/agent/sim"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/github/ghtest"
+	"feature-factory/prime/processes"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/run"
+	"feature-factory/prime/settings"
 	"feature-factory/profiles"
 )
 
@@ -59,7 +60,7 @@ func (h *hosted) serveOrigin() *gitServer {
 // restartWith gives the service more variables.
 func (r *rig) restartWith(variables ...string) {
 	r.t.Helper()
-	r.whileDown(func() { r.cfg.Environ = overlay(r.cfg.Environ, variables) })
+	r.whileDown(func() { r.cfg.Settings.Environ = processes.Overlay(r.cfg.Settings.Environ, variables) })
 }
 
 func TestAServersPullRequestIsFollowedAndRevisedWithItsOwnToken(t *testing.T) {
@@ -85,14 +86,13 @@ func TestAServersPullRequestIsFollowedAndRevisedWithItsOwnToken(t *testing.T) {
 	h.nowhere(serverToken)
 
 	// With the Server's token in GH_TOKEN alone, the run waits for the operator and sends nothing.
-	good := h.cfg.Environ
+	good := h.cfg.Settings.Environ
 	h.whileDown(func() {
-		h.cfg.Environ = append(slices.Clone(good), "GH_TOKEN="+serverToken)
-		h.cfg.Environ = slices.DeleteFunc(h.cfg.Environ, func(v string) bool { return strings.HasPrefix(v, "GH_ENTERPRISE_TOKEN=") })
+		h.cfg.Settings.Environ = append(without(good, "GH_ENTERPRISE_TOKEN"), "GH_TOKEN="+serverToken)
 	})
 	h.following(id, func(s pull.State) bool { return strings.Contains(s.Trouble, "in GH_ENTERPRISE_TOKEN") })
 	h.merge()
-	h.whileDown(func() { h.cfg.Environ = good })
+	h.whileDown(func() { h.cfg.Settings.Environ = good })
 	h.ends(id, run.Completed, "")
 }
 
@@ -100,22 +100,21 @@ func TestAServersRepositoryByURLIsClonedOnlyWithItsOwnToken(t *testing.T) {
 	h := newHosted(t, hosting{})
 	server := h.serveOrigin()
 	server.private.Store(true)
-	repo := Repo{URL: server.url, Name: "shop", Path: HomeDir(h.cfg.StateDir, "shop")}
-	refused(t, h.updateHome(h.ctx, repo, ""), "put GH_HOST=127.0.0.1")
+	repo := settings.Repo{URL: server.url, Name: "shop", Path: h.View.Dir.Checkout("shop")}
+	refused(t, h.View.Planner.Checkouts.Fetch(h.ctx, repo, ""), "put GH_HOST=127.0.0.1")
 	h.restartWith("GH_HOST=127.0.0.1")
-	refused(t, h.updateHome(h.ctx, repo, ""), "no GH_ENTERPRISE_TOKEN")
+	refused(t, h.View.Planner.Checkouts.Fetch(h.ctx, repo, ""), "no GH_ENTERPRISE_TOKEN")
 	h.restartWith("GH_ENTERPRISE_TOKEN=" + serverToken)
-	must(t, h.updateHome(h.ctx, repo, ""))
+	must(t, h.View.Planner.Checkouts.Fetch(h.ctx, repo, ""))
 }
 
 func TestTheIdentityCheckOfARunOnAServerGoesToThatServer(t *testing.T) {
 	gh := ghtest.Start(t, "simulated-bot")
 	r := newRig(t, sim.Script{}, environ("GIT_ALLOW_PROTOCOL=file"))
 	r.shell("git remote set-url origin https://git.example/example/shop.git")
-	lender := operator
-	lender.Env = []string{"GH_HOST=git.example", "GH_ENTERPRISE_TOKEN=" + serverToken}
-	started, _, err := r.Start(r.ctx, lender, order("42", run.Options{Mode: profiles.Gated}))
-	must(t, err)
+	caller := operator
+	caller.Env = []string{"GH_HOST=git.example", "GH_ENTERPRISE_TOKEN=" + serverToken}
+	started := r.admitted(r.Admitter.Start(r.ctx, caller, submission("42", run.Options{Mode: profiles.Gated})))
 	id := started.ID
 	r.waiting(id, 1)
 	check := func(env []string) {
@@ -131,41 +130,16 @@ func TestTheIdentityCheckOfARunOnAServerGoesToThatServer(t *testing.T) {
 	env, _ := agent.Marked(id)
 	check(env)
 
-	// A new service learns what was lent from the run's processes, for the run's next daemon.
-	r.whileDown(func() {})
-	e := r.entry(id)
+	// A new service learns the caller's environment from the run's processes, for the run's next daemon.
+	r.restart()
+	e := r.runs.Entry(id)
 	r.command(id, run.Answer{Decision: run.Approve, Seq: 1})
 	r.waiting(id, 2)
-	env, err = r.environment(e)
+	env, err := r.Admitter.Preflight.Environment(e)
 	must(t, err)
-	check(sessionEnvironment(*e.run(), env))
+	check(processes.SessionEnv(*e.Run(), env))
 
-	unrecorded := *e.run()
+	unrecorded := *e.Run()
 	unrecorded.Origin = factory.Remote{}
-	check(sessionEnvironment(unrecorded, env))
-}
-
-func TestAnUpstreamOnAnotherHostIsNotLookedForOnOrigins(t *testing.T) {
-	r := newRig(t, sim.Script{})
-	origin := factory.ParseRemote("", "https://git.example/me/shop")
-	for upstream, want := range map[string]string{"https://git.example/acme/shop": "acme/shop", "https://github.com/acme/shop": ""} {
-		var fork run.Run
-		fork.Origin, fork.Upstream = origin, factory.ParseRemote("", upstream)
-		if got, err := r.withRemotes(r.ctx, fork); err != nil || got.Upstream.Repo != want {
-			t.Errorf("with %s the upstream is %+v, %v", upstream, got.Upstream, err)
-		}
-	}
-}
-
-func TestARepositoryOnAnotherServerDoesNotInheritTheSharedToken(t *testing.T) {
-	t.Parallel()
-	files := map[string][]string{
-		"shared": {"GH_HOST=git.example", "GH_ENTERPRISE_TOKEN=shared", "FACTORY_PUBLISHING_IDENTITY=bot"},
-		"own":    {"GH_HOST=other.example"},
-	}
-	cfg := Config{EnvFile: "shared", ReadEnv: func(path string) ([]string, error) { return files[path], nil }}
-	repo, origin := Repo{EnvFile: "own"}, factory.ParseRemote("", "https://other.example/acme/shop")
-	env, err := cfg.Environment(repo, nil)
-	must(t, err)
-	refused(t, cfg.CheckCredentials(repo, origin, env), "no GH_ENTERPRISE_TOKEN for the Enterprise Server other.example")
+	check(processes.SessionEnv(unrecorded, env))
 }

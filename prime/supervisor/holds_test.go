@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"os"
@@ -8,44 +8,49 @@ import (
 	"testing"
 	"time"
 
+	"feature-factory/prime/admission"
 	"feature-factory/prime/agent/sim"
 	hubsim "feature-factory/prime/github/sim"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
+	"feature-factory/prime/runs"
+	"feature-factory/prime/settings"
+	"feature-factory/prime/supervisor"
 	"feature-factory/profiles"
 )
 
-// setBack waits until a run has a setback, and has given up its slot for it.
-func (r *rig) setBack(id string) run.Setback {
+// failsToLaunch waits until a run's launch has failed, and has given up its slot for it.
+func (r *rig) failsToLaunch(id string) run.Setback {
 	r.t.Helper()
 	got := r.until(id, func(r run.Run) bool { return r.Setback.Reason != "" && !r.Setback.Due && !r.HoldsSlot() })
 	if got.State != run.Queued {
-		r.t.Fatalf("it was not set back, but ended: %+v", got.End)
+		r.t.Fatalf("its launch did not fail, but it ended: %+v", got.End)
 	}
 	return got.Setback
 }
 
-func quickTries(cfg *Config) { cfg.Rules.FreeTry = 20 * time.Millisecond }
+func quickTries(cfg *supervisor.Config) { cfg.Rules.FreeTry = 20 * time.Millisecond }
 
 // always makes every first call of a model go wrong in that way.
 func always(kind sim.Trouble, text string) sim.Script {
 	return mishaps(sim.Mishap{At: "init", Kind: kind, Text: text, Times: sim.Forever})
 }
 
-func (b *backlog) askAll(a Asker, tickets ...string) (ids []string) {
+func (b *backlog) askAll(a runs.Asker, tickets ...string) (ids []string) {
 	b.t.Helper()
 	b.pause()
 	for _, ticket := range tickets {
 		ids = append(ids, b.ask(a, ticket, run.Options{}))
 	}
-	must(b.t, b.Unpause())
+	b.unpause()
 	return ids
 }
 
 // tried returns the tickets whose drivers have been prompted.
 func (r *rig) tried() (tickets []string) {
 	for _, e := range r.ledger(sim.Prompt) {
-		if ticket, ok := strings.CutPrefix(e.Text, "/skill:feature --autonomous --base main "); ok && !slices.Contains(tickets, ticket) {
+		ticket, ok := strings.CutPrefix(e.Text, "/skill:feature --autonomous --base main ")
+		if ok && !slices.Contains(tickets, ticket) {
 			tickets = append(tickets, ticket)
 		}
 	}
@@ -58,18 +63,23 @@ func TestARejectedKeyHoldsOnlyItsRepositoryAndEndsNoRun(t *testing.T) {
 	other, err := sim.NewRepo(t.TempDir())
 	must(t, err)
 	rejected := sim.Play{Mishaps: []sim.Mishap{{At: "init", Kind: sim.Unauthorized, Times: sim.Forever}}}
-	b := newBacklog(t, sim.Script{Plays: map[string]sim.Play{"1": rejected, "2": rejected}}, oneSlot, files.install, func(cfg *Config) {
-		cfg.Repos = []Repo{{Path: cfg.Repos[0].Path, Name: "shop", EnvFile: "/config/shop.env"}, {Path: other, Name: "billing"}}
+	script := sim.Script{Plays: map[string]sim.Play{"1": rejected, "2": rejected}}
+	b := newBacklog(t, script, oneSlot, files.install, func(cfg *supervisor.Config) {
+		cfg.Settings.Repos = []settings.Repo{
+			{Path: cfg.Settings.Repos[0].Path, Name: "shop", EnvFile: "/config/shop.env"},
+			{Path: other, Name: "billing"},
+		}
 	})
 	b.pause()
-	first, second := b.ask(member("alice"), "1", run.Options{Repo: "shop"}), b.ask(member("alice"), "2", run.Options{Repo: "shop"})
+	first := b.ask(member("alice"), "1", run.Options{Repo: "shop"})
+	second := b.ask(member("alice"), "2", run.Options{Repo: "shop"})
 	elsewhere := b.ask(member("alice"), "3", run.Options{Repo: "billing"})
-	must(t, b.Unpause())
+	b.unpause()
 
 	b.ends(elsewhere, run.Completed, "")
-	b.setBack(first)
+	b.failsToLaunch(first)
 	b.until(second, func(r run.Run) bool { return r.Queueing.Told != "" })
-	contains(t, b.Queue().Queued[second].Hold, "in shop", "rejected the credentials", "/config/shop.env")
+	contains(t, b.View.Queue.Plan().Queued[second].Hold, "in shop", "rejected the credentials", "/config/shop.env")
 	if tried := b.tried(); !slices.Equal(tried, []string{"1", "3"}) {
 		t.Errorf("these were tried: %v", tried)
 	}
@@ -83,7 +93,7 @@ func TestARejectedKeyHoldsOnlyItsRepositoryAndEndsNoRun(t *testing.T) {
 	}
 }
 
-func TestASetbackIsTriedAgainUntilItIsMended(t *testing.T) {
+func TestALaunchFailureIsTriedAgainUntilItIsMended(t *testing.T) {
 	t.Parallel()
 	for want, script := range map[string]sim.Script{
 		`no "feature" skill`:       {NoSkill: true},
@@ -92,20 +102,23 @@ func TestASetbackIsTriedAgainUntilItIsMended(t *testing.T) {
 		"keeps failing":            always(sim.ProviderError, "529 overloaded"),
 		"never calls the model":    always(sim.Keyless, ""),
 	} {
-		for _, script.Dialect = range dialects {
-			script := script
-			t.Run(want+" on "+string(script.Dialect), func(t *testing.T) {
-				b := newBacklog(t, script, oneSlot, quickTries, func(cfg *Config) {
-					cfg.Rules.ProviderOutage = 0
-					if want == "never calls the model" {
-						cfg.Rules.Delivery = 500 * time.Millisecond
-					}
-				})
+		for _, dialect := range dialects {
+			t.Run(want+" on "+string(dialect), func(t *testing.T) {
+				script := script
+				script.Dialect = dialect
+				b := newBacklog(t, script, oneSlot, quickTries, func(cfg *supervisor.Config) { cfg.Rules.ProviderOutage = 0 })
 				ids := b.askAll(member("alice"), "1", "2")
-				again := b.until(ids[0], func(r run.Run) bool { return r.Setback.Tried.After(r.Setback.Since) })
+				triedAgain := func(r run.Run) bool { return r.Setback.Tried.After(r.Setback.Since) }
+				if want == "never calls the model" {
+					b.whileDown(func() { b.cfg.Rules.Delivery = 500 * time.Millisecond })
+					b.until(ids[0], triedAgain)
+					b.whileDown(func() { b.cfg.Rules.Delivery = patience }) // a driver that works may be slow
+				}
+				again := b.until(ids[0], triedAgain)
 				contains(t, again.Setback.Reason, want)
 				if held := b.stands(ids[1], queue.Held); held.Session.Count > 0 || again.Spend.Used.Cost > 0 {
-					t.Errorf("the second has had %d sessions, and the first has cost $%v", held.Session.Count, again.Spend.Used.Cost)
+					t.Errorf("the second has had %d sessions, and the first has cost $%v",
+						held.Session.Count, again.Spend.Used.Cost)
 				}
 
 				must(t, b.prime.SetScript(sim.Script{Dialect: script.Dialect}))
@@ -121,14 +134,14 @@ func TestASetbackIsTriedAgainUntilItIsMended(t *testing.T) {
 }
 
 func TestAModelThatPrimeLacksHoldsOnlyTheRunsThatWouldUseIt(t *testing.T) {
-	b := newBacklog(t, sim.Script{}, oneSlot, func(cfg *Config) {
-		cfg.Profiles["odd"] = profiles.Profile{Model: "sim/unknown"}.Or(cfg.Profiles[profiles.Default])
+	b := newBacklog(t, sim.Script{}, oneSlot, func(cfg *supervisor.Config) {
+		cfg.Settings.Profiles["odd"] = profiles.Profile{Model: "sim/unknown"}.Or(cfg.Settings.Profiles[profiles.Default])
 	})
 	odd := b.start("1", run.Options{Profile: "odd"})
-	contains(t, b.setBack(odd).Reason, "driver's model sim/unknown")
+	contains(t, b.failsToLaunch(odd).Reason, "driver's model sim/unknown")
 	b.ends(b.start("2", run.Options{}), run.Completed, "")
 
-	b.edit(func(s *Settings) {
+	b.edit(func(s *settings.Settings) {
 		s.Profiles = profiles.Builtin()
 		s.Profiles["odd"] = s.Profiles[profiles.Default]
 	})
@@ -141,7 +154,7 @@ func TestASpecialistsModelThatPrimeLacksCostsNoModelCall(t *testing.T) {
 	must(t, os.MkdirAll(filepath.Dir(pins), 0o700))
 	must(t, os.WriteFile(pins, []byte(`{"profiles":{"builder":{"model":"sim/unknown"}}}`), 0o600))
 	id := r.start("42", run.Options{})
-	contains(t, r.setBack(id).Reason, "specialists' model sim/unknown")
+	contains(t, r.failsToLaunch(id).Reason, "specialists' model sim/unknown")
 	r.prompted()
 	r.noProcesses()
 
@@ -153,10 +166,11 @@ func TestASpecialistsModelThatPrimeLacksCostsNoModelCall(t *testing.T) {
 func TestARunThatIsParkedOnItsGitHubTokenGoesOnWhenThatIsReplaced(t *testing.T) {
 	files := &envFiles{}
 	parks := sim.Mishap{At: "story", Kind: sim.Park, Text: "publishing identity mismatch: the token is another account's"}
-	b := newBacklog(t, sim.Script{Plays: map[string]sim.Play{"1": {Mishaps: []sim.Mishap{parks}}}}, oneSlot, quickTries, files.install)
+	script := sim.Script{Plays: map[string]sim.Play{"1": {Mishaps: []sim.Mishap{parks}}}}
+	b := newBacklog(t, script, oneSlot, quickTries, files.install)
 	ids := b.askAll(member("alice"), "1", "2")
-	if setback := b.setBack(ids[0]); !setback.Paid || !strings.Contains(setback.Reason, "another account's") {
-		t.Errorf("its setback is %+v", setback)
+	if failure := b.failsToLaunch(ids[0]); !failure.Paid || !strings.Contains(failure.Reason, "another account's") {
+		t.Errorf("its launch failure is %+v", failure)
 	}
 	b.stands(ids[1], queue.Held)
 
@@ -164,7 +178,7 @@ func TestARunThatIsParkedOnItsGitHubTokenGoesOnWhenThatIsReplaced(t *testing.T) 
 	for _, id := range ids {
 		b.ends(id, run.Completed, "")
 	}
-	events, err := b.Events(ids[0], 0)
+	events, err := b.runs.Events(ids[0], 0)
 	must(t, err)
 	if starts := slices.DeleteFunc(events, func(e run.Event) bool { return e.Type != run.EventStarted }); len(starts) != 1 {
 		t.Errorf("it was said to start %d times", len(starts))
@@ -178,7 +192,7 @@ func TestThreeRunsThatFailAlikeHoldThoseThatWouldFollowAndNoneIsLost(t *testing.
 	ids := b.askAll(member("alice"), "1", "2", "3", "4", "5", "6")
 	b.until(ids[2], func(r run.Run) bool { return r.Setback.Tried.After(r.Setback.Since) })
 	b.stands(ids[5], queue.Held)
-	contains(t, b.Load().Held, "in shop", "no such model")
+	contains(t, b.View.Queue.Load().Held, "in shop", "no such model")
 	if tried := b.tried(); !slices.Equal(tried, []string{"1", "2", "3"}) {
 		t.Errorf("these were tried: %v", tried)
 	}
@@ -220,7 +234,7 @@ func TestThreeRunsThatFailAlikeAtACostEndAndHoldThoseThatWouldFollow(t *testing.
 		"resume all": {time.Hour, (*backlog).resumeAll, 6},
 	} {
 		t.Run(name, func(t *testing.T) {
-			b := newBacklog(t, refusing, oneSlot, func(cfg *Config) { cfg.Rules.PaidTry = c.pause })
+			b := newBacklog(t, refusing, oneSlot, func(cfg *supervisor.Config) { cfg.Rules.PaidTry = c.pause })
 			ids := b.askAll(member("alice"), "1", "2", "3", "4", "5", "6")
 			for _, id := range ids[:3] {
 				b.ends(id, run.Failed, "'resolve' failed")
@@ -243,19 +257,19 @@ func TestThreeRunsThatFailAlikeAtACostEndAndHoldThoseThatWouldFollow(t *testing.
 func TestAHoldForFailuresOutlivesARestartAndTheRunThatCarriesIt(t *testing.T) {
 	b := newBacklog(t, refusing, oneSlot)
 	ids := b.askAll(operator, "1", "2", "3", "4", "5", "6")
-	b.setBack(ids[3])
+	b.failsToLaunch(ids[3])
 	b.pause() // or the next service would try it at once, since its environment may be another
 	b.restart()
 	b.command(ids[3], run.Cancel{})
-	if setback := b.setBack(ids[4]); !setback.Unforeseen {
-		t.Errorf("the next run's setback is %+v", setback)
+	if failure := b.failsToLaunch(ids[4]); !failure.Unforeseen {
+		t.Errorf("the next run's launch failure is %+v", failure)
 	}
 	b.stands(ids[5], queue.Held)
 }
 
 func TestOneRunsOwnTroubleDoesNotHoldOthersForEver(t *testing.T) {
 	own := sim.Play{Mishaps: []sim.Mishap{{At: "init", Kind: sim.Unauthorized, Times: sim.Forever}}}
-	b := newBacklog(t, sim.Script{Plays: map[string]sim.Play{"1": own}}, oneSlot, quickTries, func(cfg *Config) {
+	b := newBacklog(t, sim.Script{Plays: map[string]sim.Play{"1": own}}, oneSlot, quickTries, func(cfg *supervisor.Config) {
 		cfg.Rules.SecondOpinion = 50 * time.Millisecond
 	})
 	ids := b.askAll(operator, "1", "2", "3")
@@ -274,7 +288,8 @@ func TestResumeAllIsRepeatedSafely(t *testing.T) {
 	asker := operator
 	asker.Key = "lost reply"
 	for range 2 {
-		if resumed, err := b.ResumeAll(b.ctx, asker, "", true); err != nil || len(resumed) != 3 {
+		resumed, err := b.Admitter.ResumeAll(b.ctx, asker, admission.ResumeAll{Unpause: true})
+		if err != nil || len(resumed) != 3 {
 			t.Fatalf("resumed %d runs: %v", len(resumed), err)
 		}
 	}
@@ -294,7 +309,9 @@ func ownTrouble(kind sim.Trouble, texts map[string]string) sim.Script {
 
 func TestOneRunsOwnTroubleDoesNotHoldOthersForEverBesideAnothers(t *testing.T) {
 	script := ownTrouble(sim.Unauthorized, map[string]string{"1": "", "3": ""})
-	b := newBacklog(t, script, oneSlot, quickTries, func(cfg *Config) { cfg.Rules.SecondOpinion = 50 * time.Millisecond })
+	b := newBacklog(t, script, oneSlot, quickTries, func(cfg *supervisor.Config) {
+		cfg.Rules.SecondOpinion = 50 * time.Millisecond
+	})
 	first := b.askAll(operator, "1", "2")
 	b.ends(first[1], run.Completed, "")
 	b.until(first[0], func(r run.Run) bool { return r.Setback.Alone })
@@ -313,10 +330,10 @@ func TestAnEditOfTheModelReachesTheRunsThatHaveMetItsFailure(t *testing.T) {
 	b := newBacklog(t, always(sim.ProviderError, notFound), oneSlot)
 	ids := b.askAll(operator, "1", "2", "3", "4")
 	b.stands(ids[3], queue.Held)
-	b.setBack(ids[2])
+	b.failsToLaunch(ids[2])
 
 	must(t, b.prime.SetScript(sim.Script{}))
-	b.edit(func(s *Settings) {
+	b.edit(func(s *settings.Settings) {
 		s.Profiles = profiles.Builtin()
 		s.Profiles[profiles.Default] = profiles.Profile{Model: "sim/specialist"}.Or(s.Profiles[profiles.Default])
 	})
@@ -337,16 +354,11 @@ func TestTriesUseUpNoneOfARunsTime(t *testing.T) {
 	}
 }
 
-// rechecks waits until the queue has been looked at several times.
+// rechecks waits until the queue has been checked several times.
 func (f *envFiles) rechecks(r *rig) {
 	r.t.Helper()
-	for since := f.reads.Load(); f.reads.Load() < since+50; {
-		select {
-		case <-time.After(time.Millisecond):
-		case <-r.ctx.Done():
-			r.t.Fatal("the queue is not being looked at")
-		}
-	}
+	since := f.reads.Load()
+	r.eventually(func() bool { return f.reads.Load() >= since+50 })
 }
 
 func TestARevisionThatIsHeldBeforeItHasASessionWaitsOutItsPause(t *testing.T) {
@@ -356,42 +368,12 @@ func TestARevisionThatIsHeldBeforeItHasASessionWaitsOutItsPause(t *testing.T) {
 	b.pause()
 	id := b.revise(parent, "Call it basket")
 	b.hub.SetToken(token, hubsim.Token{Revoked: true})
-	must(t, b.Unpause())
+	b.unpause()
 
 	first := b.until(id, func(r run.Run) bool { return r.Setback.Reason != "" })
 	files.rechecks(b.rig)
-	if got := b.setBack(id); !got.Tried.Equal(first.Setback.Since) {
+	if got := b.failsToLaunch(id); !got.Tried.Equal(first.Setback.Since) {
 		t.Errorf("with a pause of an hour, it was tried again after %v", got.Tried.Sub(got.Since))
-	}
-}
-
-func TestAnOldProofDoesNotCountAgainstANewSetback(t *testing.T) {
-	files := &envFiles{}
-	play := sim.Play{Mishaps: []sim.Mishap{holdAtSpec, {At: "seed", Kind: sim.Unauthorized}}}
-	b := newBacklog(t, sim.Script{Default: play}, oneSlot, files.install)
-	ids := b.askAll(operator, "1", "2")
-	b.await(sim.Held, "1")
-	b.entry(ids[0]).refuted.Store(true) // as when two runs get past a failure in the same moment
-	files.rechecks(b.rig)
-
-	must(t, b.prime.Release("1"))
-	b.until(ids[0], func(r run.Run) bool { return r.Setback.Reason != "" })
-	files.rechecks(b.rig)
-	if got := b.tried(); !slices.Equal(got, []string{"1"}) || b.Load().Held == "" {
-		t.Errorf("%v were tried, and the load is %+v", got, b.Load())
-	}
-}
-
-func TestARunThatWasAloneWithOneFailureWaitsOutAnother(t *testing.T) {
-	rules := run.DefaultRules()
-	r := run.Run{
-		ID: "ff-00000001", Kind: run.KindFeature, State: run.Starting, Vitals: run.Vitals{Company: true},
-		Setback: run.Setback{Reason: "the key was rejected", Alone: true, Due: true},
-	}
-	change, err := rules.Step(r, run.Opened{Failure: "no such model"}, time.Now())
-	must(t, err)
-	if got := change.Run; got.State != run.Queued || got.Setback.Alone {
-		t.Errorf("it is %s, with %+v", got.State, got.Setback)
 	}
 }
 
@@ -399,14 +381,16 @@ func TestATryThatBeganBeforeAnotherRunWorkedIsNotItsLast(t *testing.T) {
 	files := &envFiles{}
 	b := newBacklog(t, always(sim.ProviderError, notFound), oneSlot, files.install)
 	ids := b.askAll(operator, "1", "2", "3", "4")
-	b.setBack(ids[2])
+	b.failsToLaunch(ids[2])
 
 	// The next try is stopped short of its failure, and another run gets a reply meanwhile.
 	fails := sim.Mishap{At: "init", Kind: sim.ProviderError, Text: notFound, Times: sim.Forever}
 	must(t, b.prime.SetScript(mishaps(sim.Mishap{At: "init", Kind: sim.Hold}, fails)))
 	files.write(sharedEnv, "EDITED=1")
 	b.await(sim.Held, "1")
-	b.entry(ids[0]).refuted.Store(true)
+	other := b.now(ids[3])
+	other.Session = run.Session{Opened: b.clock.Now(), Proof: run.ProofAgainst(false)}
+	b.Admitter.Holds.NoteProgress(&other)
 	files.rechecks(b.rig)
 	must(t, b.prime.SetScript(sim.Script{}))
 	must(t, b.prime.Release("1"))
@@ -432,9 +416,9 @@ func TestResumeAllAcceptsNoOtherIdentityForAnEndedRun(t *testing.T) {
 	must(t, b.prime.SetScript(sim.Script{}))
 
 	files.write(sharedEnv, "FACTORY_PUBLISHING_IDENTITY=someone-else")
-	lender := operator
-	lender.Env = []string{"FACTORY_PUBLISHING_IDENTITY=the-operator"}
-	_, err := b.ResumeAll(b.ctx, lender, "", true)
+	caller := operator
+	caller.Env = []string{"FACTORY_PUBLISHING_IDENTITY=the-operator"}
+	_, err := b.Admitter.ResumeAll(b.ctx, caller, admission.ResumeAll{Unpause: true})
 	must(t, err)
 	contains(t, b.stands(ids[0], queue.Setup).Prerequisites.Obstacle, "would now publish as someone-else")
 

@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"errors"
@@ -9,12 +9,14 @@ import (
 	"feature-factory/prime/agent/sim"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
+	"feature-factory/prime/settings"
+	"feature-factory/prime/supervisor"
 )
 
 // byURL serves a hosted rig's repository by its URL. The checkout that was served is left to people.
-func byURL(c *Config) {
-	origin := filepath.Join(filepath.Dir(c.Repos[0].Path), "hosted", "example", "shop.git")
-	c.Repos = []Repo{{URL: origin, Name: "shop", Path: HomeDir(c.StateDir, "shop")}}
+func byURL(c *supervisor.Config) {
+	origin := filepath.Join(filepath.Dir(c.Settings.Repos[0].Path), "hosted", "example", "shop.git")
+	c.Settings.Repos = []settings.Repo{{URL: origin, Name: "shop", Path: c.Settings.Dir.Checkout("shop")}}
 }
 
 // pushCommit has a person add a commit to a branch of origin, and returns it.
@@ -34,13 +36,13 @@ func (b *backlog) cutOff() (mend func()) {
 
 func (b *backlog) nothingHalfMade() {
 	b.t.Helper()
-	entries, _ := os.ReadDir(filepath.Dir(b.repo)) // absent before the first ask
+	entries, _ := os.ReadDir(filepath.Dir(b.repo)) // it is absent before the first ask
 	for _, entry := range entries {
 		if entry.IsDir() {
 			b.t.Errorf("%s is left", entry.Name())
 		}
 	}
-	if load := b.Load(); load.Unfinished() > 0 {
+	if load := b.View.Queue.Load(); load.Unfinished() > 0 {
 		b.t.Errorf("a run is left: %+v", load)
 	}
 }
@@ -55,7 +57,7 @@ func TestARepositoryByURLIsClonedAtTheFirstAskAndItsBaseIsFreshAtEachLaunch(t *t
 	newer := b.pushCommit("main")
 	b.resumeAll()
 	b.builtOn(id, newer)
-	if r, _ := b.Get(id); r.Repo != HomeDir(b.cfg.StateDir, "shop") || r.RepoName != "shop" || r.Base != "main" {
+	if r := b.now(id); r.Repo != b.View.Dir.Checkout("shop") || r.RepoName != "shop" || r.Base != "main" {
 		t.Errorf("it was built in %+v", r.Request)
 	}
 
@@ -83,19 +85,21 @@ func TestAResumeBeforeThereIsASandboxGetsAFreshBase(t *testing.T) {
 
 func TestAnIssuesURLChoosesARepositoryThatIsYetToBeCloned(t *testing.T) {
 	const address = "https://github.example/example/shop"
-	b := newHostedBacklog(t, byURL, func(c *Config) {
+	b := newHostedBacklog(t, byURL, func(c *supervisor.Config) {
 		// Git is sent to the folder, and may use no network.
-		c.Environ = append(c.Environ, "GIT_ALLOW_PROTOCOL=file", "GH_HOST=github.example", "GH_ENTERPRISE_TOKEN="+serverToken)
-		settings := "[url \"" + c.Repos[0].URL + "\"]\ninsteadOf = " + address + "\n"
-		must(t, os.WriteFile(filepath.Join(factory.Getenv(c.Environ, "HOME"), ".gitconfig"), []byte(settings), 0o600))
-		c.Repos[0].URL = address
-		c.Repos = append(c.Repos, Repo{URL: filepath.Join(c.StateDir, "absent.git"), Name: "api", Path: HomeDir(c.StateDir, "api")})
+		environ("GIT_ALLOW_PROTOCOL=file", "GH_HOST=github.example", "GH_ENTERPRISE_TOKEN="+serverToken)(c)
+		gitconfig := "[url \"" + c.Settings.Repos[0].URL + "\"]\ninsteadOf = " + address + "\n"
+		must(t, os.WriteFile(filepath.Join(factory.Getenv(c.Settings.Environ, "HOME"), ".gitconfig"), []byte(gitconfig), 0o600))
+		c.Settings.Repos[0].URL = address
+		absent := settings.Repo{URL: filepath.Join(c.Settings.Dir.Path, "absent.git"), Name: "api"}
+		absent.Path = c.Settings.Dir.Checkout(absent.Name)
+		c.Settings.Repos = append(c.Settings.Repos, absent)
 	})
 	b.pause()
 	_, err := b.try(member("docs"), "42", run.Options{})
 	refused(t, err, "does not say which repository")
 	b.nothingHalfMade()
-	if r, _ := b.Get(b.ask(member("docs"), address+"/issues/42", run.Options{})); r.Repo != b.repo {
+	if r, _ := b.runs.Get(b.ask(member("docs"), address+"/issues/42", run.Options{})); r.Repo != b.repo {
 		t.Errorf("it is for %s", r.Repo)
 	}
 }
@@ -128,7 +132,8 @@ func TestACloneThatIsCutOffOrUnreachableIsRefusedAndLeavesNothingHalfMade(t *tes
 func TestARemoteThatIsUnreachableAtTheLaunchKeepsTheRunQueuedAndSaysWhy(t *testing.T) {
 	b := newHostedBacklog(t, byURL)
 	b.pause()
-	id, unwanted := b.start("42", run.Options{}), b.start("43", run.Options{})
+	id := b.start("42", run.Options{})
+	unwanted := b.start("43", run.Options{})
 	newer := b.pushCommit("main")
 	mend := b.cutOff()
 	b.resumeAll()

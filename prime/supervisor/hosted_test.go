@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"bytes"
@@ -18,6 +18,8 @@ import (
 	hubsim "feature-factory/prime/github/sim"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/run"
+	"feature-factory/prime/settings"
+	"feature-factory/prime/supervisor"
 	"feature-factory/profiles"
 )
 
@@ -43,39 +45,43 @@ type hosted struct {
 	home   string // of the runs, and so of the files through which a test talks to their commands
 }
 
-func newHosted(t *testing.T, how hosting, adjust ...func(*Config)) *hosted {
+func newHosted(t *testing.T, how hosting, adjust ...func(*supervisor.Config)) *hosted {
 	t.Helper()
 	h := &hosted{}
-	how.Bootstrap, how.Verify = cmp.Or(how.Bootstrap, pauseAt("bootstrap")), cmp.Or(how.Verify, pauseAt("verify"))
-	host := func(cfg *Config) {
-		h.home = filepath.Dir(cfg.StateDir)
+	how.Bootstrap = cmp.Or(how.Bootstrap, pauseAt("bootstrap"))
+	how.Verify = cmp.Or(how.Verify, pauseAt("verify"))
+	host := func(cfg *supervisor.Config) {
+		h.home = filepath.Dir(cfg.Settings.Dir.Path)
 		checkout, origin, err := sim.NewHostedRepo(filepath.Join(h.home, "github"), how.Hosted)
 		must(t, err)
 		h.hub, err = hubsim.Start(hubsim.Options{CI: how.CI, Limit: 1_000_000})
 		must(t, err)
 		t.Cleanup(h.hub.Close)
-		h.origin, h.site = origin, h.hub.AddRepo("example/shop", origin)
+		h.origin = origin
+		h.site = h.hub.AddRepo("example/shop", origin)
 		h.site.SetPermission("maintainer", "write")
 
-		cfg.Repos, cfg.GitHub = []Repo{{Path: checkout}}, &github.Hub{Unpaced: true}
-		cfg.Environ = append(cfg.Environ, "GITHUB_API_URL="+h.hub.URL)
+		cfg.Settings.Repos = []settings.Repo{{Path: checkout}}
+		cfg.GitHub = &github.Hub{Unpaced: true}
+		cfg.Settings.Environ = append(cfg.Settings.Environ, "GITHUB_API_URL="+h.hub.URL)
 		cfg.Rules.Pull = pull.Pace{
-			Active: 60 * time.Millisecond, Quiet: time.Minute, Recent: time.Minute,
-			Settle: 50 * time.Millisecond, Lag: time.Minute, Appear: time.Minute, Outage: time.Minute,
+			Active: 60 * time.Millisecond, Quiet: time.Hour, Recent: time.Hour,
+			Settle: 50 * time.Millisecond, Lag: time.Hour, Appear: time.Hour, Outage: time.Hour,
 		}
 	}
 	how.Publish = true
-	h.rig = newRig(t, sim.Script{Dialect: how.Dialect, Default: how.Play}, append([]func(*Config){host}, adjust...)...)
-	h.repo = h.cfg.Repos[0].Path
+	h.rig = newRig(t, sim.Script{Dialect: how.Dialect, Default: how.Play}, append([]func(*supervisor.Config){host}, adjust...)...)
+	h.repo = h.cfg.Settings.Repos[0].Path
 	return h
 }
 
 func inHostedDialects(t *testing.T, how hosting, test func(*testing.T, *hosted)) {
 	t.Helper()
 	t.Parallel()
-	for _, how.Dialect = range dialects {
-		how := how
-		t.Run(string(how.Dialect), func(t *testing.T) { test(t, newHosted(t, how)) })
+	for _, dialect := range dialects {
+		spoken := how
+		spoken.Dialect = dialect
+		t.Run(string(dialect), func(t *testing.T) { test(t, newHosted(t, spoken)) })
 	}
 }
 
@@ -88,7 +94,7 @@ func passing(hubsim.Build) []hubsim.Job { return []hubsim.Job{{Name: "test"}} }
 // redWithout is a CI that fails each head that lacks a file.
 func redWithout(file string) func(hubsim.Build) []hubsim.Job {
 	return func(b hubsim.Build) []hubsim.Job {
-		if b.OnBase || exec.Command("git", "-C", b.Dir, "cat-file", "-e", b.Commit+":"+file).Run() == nil { //nolint:noctx // it ends at once
+		if b.OnBase || exec.Command("git", "-C", b.Dir, "cat-file", "-e", b.Commit+":"+file).Run() == nil {
 			return passing(b)
 		}
 		return []hubsim.Job{{Name: "test", Conclusion: "failure", Log: "want 2, got 3"}}
@@ -105,21 +111,21 @@ func (h *hosted) opened() string {
 
 func (h *hosted) revise(id, text string) string {
 	h.t.Helper()
-	r, _, err := h.Revise(h.ctx, operator, id, text)
-	must(h.t, err)
+	r := h.admitted(h.Admitter.Revise(h.ctx, operator, id, text))
 	return r.ID
 }
 
 func (h *hosted) revisions(id string) []run.Run {
 	h.t.Helper()
-	revisions, err := h.Revisions(id)
+	revisions, err := h.runs.Revisions(id)
 	must(h.t, err)
 	return revisions
 }
 
 func (h *hosted) git(dir string, args ...string) string {
 	h.t.Helper()
-	cmd := exec.CommandContext(h.ctx, "git", append([]string{"-C", dir, "-c", "user.name=Maintainer", "-c", "user.email=maintainer@example.invalid"}, args...)...)
+	options := []string{"-C", dir, "-c", "user.name=Maintainer", "-c", "user.email=maintainer@example.invalid"}
+	cmd := exec.CommandContext(h.ctx, "git", append(options, args...)...)
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1"}
 	out, err := cmd.CombinedOutput()
 	if err != nil {
@@ -197,9 +203,10 @@ func (h *hosted) hold(point string) {
 // at waits for a command to reach a point that is held, lets something happen, and lets it go on.
 func (h *hosted) at(point string, happen func()) {
 	h.t.Helper()
-	path, opened := filepath.Join(h.home, point), make(chan *os.File, 1)
+	path := filepath.Join(h.home, point)
+	opened := make(chan *os.File, 1)
 	go func() {
-		pipe, _ := os.OpenFile(path, os.O_WRONLY, 0) // which returns when there is a reader
+		pipe, _ := os.OpenFile(path, os.O_WRONLY, 0) // it returns when there is a reader
 		opened <- pipe
 	}()
 	select {
@@ -243,7 +250,7 @@ func (h *hosted) following(id string, ok func(pull.State) bool) (got run.Run) {
 	h.t.Helper()
 	// Most of that makes no event, and so gives no signal but the requests.
 	err := h.hub.Wait(h.ctx, func() bool {
-		got, _ = h.Get(id)
+		got = h.now(id)
 		return got.State == run.Ended || got.State == run.Following && ok(got.Follow.Pull)
 	})
 	if err != nil || got.State == run.Ended {
@@ -265,12 +272,12 @@ func afterRound(n int) func(pull.State) bool {
 	return func(s pull.State) bool { return s.Round.Seq == n && !s.Round.Open }
 }
 
-// looks waits until a run has had time to act on all that GitHub now shows.
-func (h *hosted) looks(id string) run.Run {
+// pollsAgain waits until a run has had time to act on all that GitHub now shows.
+func (h *hosted) pollsAgain(id string) run.Run {
 	h.t.Helper()
 	var got run.Run
 	for range 3 { // one may be under way, one sees it, and one finds it unchanged
-		since := time.Now()
+		since := h.clock.Now()
 		got = h.following(id, func(s pull.State) bool { return s.Looked.After(since) })
 	}
 	return got
@@ -299,11 +306,12 @@ func (h *hosted) requests(part string) []hubsim.Request {
 // nowhere checks that no text is in the journal, the log, a prompt or a comment of ours.
 func (h *hosted) nowhere(texts ...string) {
 	h.t.Helper()
-	h.log.mu.Lock()
-	places := map[string][]byte{"the log": bytes.Clone(h.log.Bytes())}
-	h.log.mu.Unlock()
-	places["a prompt"], places["a comment"] = fmt.Append(nil, h.briefs()), fmt.Append(nil, h.site.Pull(1).CommentsBy(hubsim.Login))
-	for _, path := range []string{journalFile(h.cfg.StateDir), journalFile(h.cfg.StateDir) + "-wal"} {
+	places := map[string][]byte{
+		"the log":   []byte(h.log.String()),
+		"a prompt":  fmt.Append(nil, h.briefs()),
+		"a comment": fmt.Append(nil, h.site.Pull(1).CommentsBy(hubsim.Login)),
+	}
+	for _, path := range []string{h.View.Dir.Journal(), h.View.Dir.Journal() + "-wal"} {
 		var err error
 		places[path], err = os.ReadFile(path)
 		must(h.t, err)
@@ -317,6 +325,11 @@ func (h *hosted) nowhere(texts ...string) {
 	}
 }
 
-func environ(variables ...string) func(*Config) {
-	return func(c *Config) { c.Environ = append(c.Environ, variables...) }
+// without returns a copy of env that lacks one variable.
+func without(env []string, name string) []string {
+	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+}
+
+func environ(variables ...string) func(*supervisor.Config) {
+	return func(c *supervisor.Config) { c.Settings.Environ = append(c.Settings.Environ, variables...) }
 }

@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"errors"
@@ -8,8 +8,12 @@ import (
 	"time"
 
 	"feature-factory/prime/agent/sim"
+	"feature-factory/prime/offline"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
+	"feature-factory/prime/scheduler"
+	"feature-factory/prime/statedir"
+	"feature-factory/prime/supervisor"
 )
 
 func TestAnEmptiedJournalPausesTheQueueAndKeepsTheDaysSpend(t *testing.T) {
@@ -20,18 +24,19 @@ func TestAnEmptiedJournalPausesTheQueueAndKeepsTheDaysSpend(t *testing.T) {
 			spent := b.ends(b.start("1", run.Options{}), run.Completed, "").Spend.Used.Cost
 			b.whileDown(func() {
 				for _, file := range files {
-					must(t, os.Remove(filepath.Join(b.cfg.StateDir, file)))
+					must(t, os.Remove(filepath.Join(b.View.Dir.Path, file)))
 				}
 			})
 			id := b.start("2", run.Options{})
 			b.restart()
 			b.stands(id, queue.Paused)
-			if load := b.Load(); load.DayCost != spent || load.Paused != lostReason {
+			if load := b.View.Queue.Load(); load.DayCost != spent || load.Paused != scheduler.FrozenReason {
 				t.Errorf("after $%v, the load is %+v", spent, load)
 			}
 			b.resumeAll()
 			b.ends(id, run.Completed, "")
-			if b.restart(); b.Load().Paused != "" {
+			b.restart()
+			if b.View.Queue.Load().Paused != "" {
 				t.Error("it is paused again")
 			}
 		})
@@ -41,11 +46,13 @@ func TestAnEmptiedJournalPausesTheQueueAndKeepsTheDaysSpend(t *testing.T) {
 func TestARestoredJournalStartsNothingAgain(t *testing.T) {
 	script := sim.Script{Call: sim.Call{Input: 1, Cost: 1}, Plays: map[string]sim.Play{"1": {Mishaps: []sim.Mishap{holdAtSpec}}}}
 	b := newBacklog(t, script, oneSlot)
-	working, cancelled, finished := b.start("1", run.Options{}), b.start("2", run.Options{}), b.start("3", run.Options{})
+	working := b.start("1", run.Options{})
+	cancelled := b.start("2", run.Options{})
+	finished := b.start("3", run.Options{})
 	b.await(sim.Held, "1")
 	var backup []byte
 	var err error
-	b.whileDown(func() { backup, err = os.ReadFile(journalFile(b.cfg.StateDir)) })
+	b.whileDown(func() { backup, err = os.ReadFile(b.View.Dir.Journal()) })
 	must(t, err)
 	b.command(cancelled, run.Cancel{})
 	must(t, b.prime.Release("1"))
@@ -53,17 +60,17 @@ func TestARestoredJournalStartsNothingAgain(t *testing.T) {
 	prompts := len(b.ledger(sim.Prompt))
 
 	b.whileDown(func() {
-		must(t, os.WriteFile(journalFile(b.cfg.StateDir), backup, 0o600))
-		standby, _, err := Standby(b.cfg)
-		must(t, err)
-		defer standby.Close()
-		if standby.CatchUp(b.ctx); standby.Load().Paused != lostReason || standby.Load().DayCost != spent {
-			t.Errorf("without the service, after $%v, the load is %+v", spent, standby.Load())
+		must(t, os.WriteFile(b.View.Dir.Journal(), backup, 0o600))
+		f := b.offline()
+		defer f.Close()
+		f.CatchUp(b.ctx)
+		if load := f.View.Queue.Load(); load.Paused != scheduler.FrozenReason || load.DayCost != spent {
+			t.Errorf("without the service, after $%v, the load is %+v", spent, load)
 		}
 	})
 	b.ends(working, run.Completed, "")
 	b.stands(cancelled, queue.Paused)
-	if load := b.Load(); load.DayCost != spent || len(b.ledger(sim.Prompt)) != prompts {
+	if load := b.View.Queue.Load(); load.DayCost != spent || len(b.ledger(sim.Prompt)) != prompts {
 		t.Errorf("after $%v and %d prompts: %+v, and %d prompts", spent, prompts, load, len(b.ledger(sim.Prompt)))
 	}
 	contains(t, b.alerts(working, cancelled, finished)[0], "restored from a backup")
@@ -79,7 +86,7 @@ func TestABackupThatIsLaidOverTheStateDirectoryStartsNothingAgain(t *testing.T) 
 			backup := map[string][]byte{}
 			b.whileDown(func() {
 				for _, file := range []string{"journal.db", "progress"} {
-					data, err := os.ReadFile(filepath.Join(b.cfg.StateDir, file))
+					data, err := os.ReadFile(filepath.Join(b.View.Dir.Path, file))
 					must(t, err)
 					backup[file] = data
 				}
@@ -89,20 +96,21 @@ func TestABackupThatIsLaidOverTheStateDirectoryStartsNothingAgain(t *testing.T) 
 				b.command(queued, run.Cancel{})
 				worked = b.start("2", run.Options{})
 			}
-			must(t, b.Unpause())
+			b.unpause()
 			b.ends(worked, run.Completed, "")
 
 			b.whileDown(func() {
 				for file, data := range backup {
-					must(t, os.WriteFile(filepath.Join(b.cfg.StateDir, file), data, 0o600))
+					must(t, os.WriteFile(filepath.Join(b.View.Dir.Path, file), data, 0o600))
 				}
 			})
-			if paused := b.Load().Paused; paused != lostReason {
+			if paused := b.View.Queue.Load().Paused; paused != scheduler.FrozenReason {
 				t.Fatalf("the queue is paused for %q", paused)
 			}
 			b.pause()
-			must(t, os.Remove(b.frozenFile()))
-			if b.restart(); b.Load().Paused == lostReason {
+			must(t, os.Remove(b.View.Dir.FrozenFile()))
+			b.restart()
+			if b.View.Queue.Load().Paused == scheduler.FrozenReason {
 				t.Error("the same loss has paused it again")
 			}
 		})
@@ -114,29 +122,30 @@ func TestOrdinaryUseNeverPutsTheJournalBehind(t *testing.T) {
 	b := newBacklog(t, sim.Script{Plays: map[string]sim.Play{"2": blocks}})
 	trusted := func(after string) {
 		t.Helper()
-		if b.restart(); b.Load().Paused != "" {
-			t.Fatalf("after %s, the queue is paused %s", after, b.Load().Paused)
+		b.restart()
+		if b.View.Queue.Load().Paused != "" {
+			t.Fatalf("after %s, the queue is paused %s", after, b.View.Queue.Load().Paused)
 		}
 	}
-	completed, blocked := b.start("1", run.Options{}), b.start("2", run.Options{})
+	completed := b.start("1", run.Options{})
+	blocked := b.start("2", run.Options{})
 	trusted("a restart at the launch")
 	b.ends(completed, run.Completed, "")
 	b.ends(blocked, run.Blocked, "")
 	b.pause()
-	retried, err := b.Retry(b.ctx, operator, blocked, "")
-	must(t, err)
+	retried := b.admitted(b.Admitter.Retry(b.ctx, operator, blocked, ""))
 	b.command(retried.ID, run.Cancel{})
 	b.ends(retried.ID, run.Cancelled, "")
-	must(t, b.Unpause())
+	b.unpause()
 	trusted("a retry")
 	for _, id := range []string{completed, blocked} {
-		_, err = b.Clean(b.ctx, operator, id)
+		_, err := b.Cleaner.Clean(b.ctx, run.Party{}, id)
 		must(t, err)
 	}
 	trusted("a clean")
-	must(t, b.journal.Tidy(time.Now().AddDate(1, 0, 0)))
+	must(t, b.Journal().Tidy(time.Now().AddDate(1, 0, 0)))
 	trusted("a year's tidying")
-	must(t, os.Remove(filepath.Join(b.cfg.StateDir, "progress")))
+	must(t, os.Remove(filepath.Join(b.View.Dir.Path, "progress")))
 	trusted("the loss of its note")
 }
 
@@ -150,14 +159,16 @@ func TestASupervisorThatLosesItsStateDirectoryStartsNothingMore(t *testing.T) {
 		"deleted": {func(dir string) error {
 			moved := dir + ".deleted" // or the running service could add a file in the midst of the deletion
 			return errors.Join(os.Rename(dir, moved), os.RemoveAll(moved))
-		}, errDeleted, run.Ended},
-		"moved": {func(dir string) error { return os.Rename(dir, dir+".old") }, errMoved, run.Queued},
+		}, statedir.ErrDeleted, run.Ended},
+		"moved": {func(dir string) error { return os.Rename(dir, dir+".old") }, statedir.ErrMoved, run.Queued},
 	} {
 		t.Run(name, func(t *testing.T) {
 			q := newBusyQueue(t)
-			q.claim.mu.Lock() // or a deletion could be seen halfway, as a move
-			err := c.lose(q.cfg.StateDir)
-			q.claim.mu.Unlock()
+			// Nothing may check the directory meanwhile, or a deletion could be seen halfway, as a move.
+			q.whileDown(func() { q.cfg.Rules.Recheck = time.Hour })
+			q.eventually(func() bool { return q.clock.waitsOf(time.Hour) == 2 }) // holds and preflight checks each have a beat
+			err := c.lose(q.View.Dir.Path)
+			q.clock.Skip(time.Hour)
 			must(t, err)
 			select {
 			case <-q.Evicted():
@@ -169,7 +180,7 @@ func TestASupervisorThatLosesItsStateDirectoryStartsNothingMore(t *testing.T) {
 			}
 			q.noProcesses()
 			q.prompted("/skill:feature --autonomous --base main 1")
-			if got, err := q.Get(q.queued[0]); err != nil || got.State != c.state {
+			if got, err := q.runs.Get(q.queued[0]); err != nil || got.State != c.state {
 				t.Errorf("the queued run is %s (%v), want %s", got.State, err, c.state)
 			}
 		})
@@ -178,7 +189,7 @@ func TestASupervisorThatLosesItsStateDirectoryStartsNothingMore(t *testing.T) {
 
 func TestRunsGoOnOnceAMovedStateDirectoryIsPutBack(t *testing.T) {
 	q := newBusyQueue(t)
-	dir := q.cfg.StateDir
+	dir := q.View.Dir.Path
 	must(t, os.Rename(dir, dir+".old"))
 	select {
 	case <-q.Evicted():
@@ -196,24 +207,62 @@ func TestRunsGoOnOnceAMovedStateDirectoryIsPutBack(t *testing.T) {
 
 func TestALockThatAloneIsDeletedIsTakenAgain(t *testing.T) {
 	r := newRig(t, sim.Script{})
-	must(t, os.Remove(lockFile(r.cfg.StateDir)))
+	must(t, os.Remove(filepath.Join(r.View.Dir.Path, "service.lock")))
 	r.ends(r.start("1", run.Options{}), run.Completed, "")
-	if _, err := Open(r.cfg); !errors.Is(err, ErrRunning) || Holder(r.cfg.StateDir) != os.Getpid() {
-		t.Errorf("a second supervisor got %v, and the holder is %d", err, Holder(r.cfg.StateDir))
+	if _, err := supervisor.Open(r.cfg); !errors.Is(err, statedir.ErrRunning) || r.View.Dir.Holder() != os.Getpid() {
+		t.Errorf("a second supervisor got %v, and the holder is %d", err, r.View.Dir.Holder())
 	}
 }
 
-// A test cannot set the clock, so the runs are stored as if it had been an hour ahead.
+func TestACancelWithoutTheServiceEndsTheSessionAndStartsNothing(t *testing.T) {
+	q := newBusyQueue(t)
+	q.whileDown(func() {
+		f := q.offline()
+		defer f.Close()
+		cancelled, err := offline.Canceller{Factory: f}.CancelAll(operator, "enough")
+		must(t, err)
+		if len(cancelled) != 3 {
+			t.Errorf("it has cancelled %+v", cancelled)
+		}
+		q.noProcesses()
+	})
+	for _, id := range append(q.queued, q.working) {
+		q.ends(id, run.Cancelled, "enough")
+	}
+	q.prompted("/skill:feature --autonomous --base main 1")
+}
+
+func TestACancelAllThatIsRepeatedWithoutTheServiceSparesWhatWasResumedSince(t *testing.T) {
+	r := newRig(t, sim.Script{})
+	r.pause()
+	id := r.start("1", run.Options{})
+	keyed := operator
+	keyed.Key = "lost reply"
+	_, err := r.Commands.CancelAll(keyed, "")
+	must(t, err)
+	r.ends(id, run.Cancelled, "")
+	r.resume(id)
+	r.whileDown(func() {
+		f := r.offline()
+		defer f.Close()
+		_, err := offline.Canceller{Factory: f}.CancelAll(keyed, "")
+		must(t, err)
+	})
+	r.unpause()
+	r.ends(id, run.Completed, "")
+}
+
+// The guard has the machine's own clock, so the runs are stored as if that had been an hour ahead.
 func TestACancelWithoutTheServiceHoldsThoughTheClockHasSteppedBack(t *testing.T) {
 	t.Parallel()
-	for name, cancel := range map[string]func(*Supervisor, []string) error{
-		"all": func(s *Supervisor, _ []string) error {
-			_, err := s.CancelAll(operator, "")
+	for name, cancel := range map[string]func(offline.Canceller, []string) error{
+		"all": func(c offline.Canceller, _ []string) error {
+			_, err := c.CancelAll(operator, "")
 			return err
 		},
-		"one by one": func(s *Supervisor, ids []string) (err error) {
+		"one by one": func(c offline.Canceller, ids []string) (err error) {
 			for _, id := range ids {
-				_, failed := s.Command(operator, id, run.Cancel{})
+				_, failed := c.Apply(operator, id, run.Cancel{})
 				err = errors.Join(err, failed)
 			}
 			return err
@@ -223,16 +272,12 @@ func TestACancelWithoutTheServiceHoldsThoughTheClockHasSteppedBack(t *testing.T)
 			q := newBusyQueue(t)
 			ids := append([]string{q.working}, q.queued...)
 			q.whileDown(func() {
-				standby, _, err := Standby(q.cfg)
-				must(t, err)
-				for _, r := range standby.getAll(ids) {
-					r.Spend.Granted = r.Spend.Granted.Add(time.Hour)
-					must(t, standby.journal.Save(r, nil, ""))
+				for _, id := range ids {
+					q.editStored(id, func(r *run.Run) { r.Spend.Granted = r.Spend.Granted.Add(time.Hour) })
 				}
-				must(t, standby.Close())
-				standby, _, err = Standby(q.cfg)
-				must(t, err)
-				must(t, errors.Join(cancel(standby, ids), standby.Close()))
+				f := q.offline()
+				defer f.Close()
+				must(t, cancel(offline.Canceller{Factory: f}, ids))
 			})
 			for _, id := range ids {
 				q.ends(id, run.Cancelled, "")
@@ -247,10 +292,11 @@ func TestACancelWithoutTheServiceHoldsThoughTheClockHasSteppedBack(t *testing.T)
 
 func TestACancelAllFromTheFutureCoversNoLaterAsk(t *testing.T) {
 	r := newRig(t, sim.Script{})
-	r.whileDown(func() { must(t, r.guard.Leave(run.Halt{At: time.Now().Add(time.Hour), Outcome: run.Cancelled})) })
+	r.whileDown(func() {
+		must(t, r.View.Dir.Guard().Leave(run.Halt{At: time.Now().Add(time.Hour), Outcome: run.Cancelled}))
+	})
 	asker := operator
 	asker.Given = time.Now()
-	started, _, err := r.Start(r.ctx, asker, order("1", run.Options{}))
-	must(t, err)
+	started := r.admitted(r.Admitter.Start(r.ctx, asker, submission("1", run.Options{})))
 	r.ends(started.ID, run.Completed, "")
 }

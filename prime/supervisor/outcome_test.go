@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"io/fs"
@@ -9,16 +9,21 @@ import (
 	"testing"
 	"time"
 
+	"feature-factory/prime/admission"
 	"feature-factory/prime/agent/sim"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
+	"feature-factory/prime/runs"
+	"feature-factory/prime/supervisor"
 	"feature-factory/profiles"
 )
 
 func TestARunGoesStraightThrough(t *testing.T) {
 	inDialects(t, mishaps(sim.Mishap{At: "verify", Kind: sim.Background}), func(t *testing.T, r *rig) {
 		got := r.ends(r.start("42", run.Options{}), run.Completed, "")
-		if got.Factory.PRURL == "" || got.Factory.Sandbox(r.repo) != "" || got.Spend.Used.Turns != len(r.ledger(sim.ModelCall)) || got.Spend.Used.Cost == 0 {
+		published := got.Factory.PRURL != "" && got.Factory.Sandbox(r.repo) == ""
+		counted := got.Spend.Used.Turns == len(r.ledger(sim.ModelCall)) && got.Spend.Used.Cost > 0
+		if !published || !counted {
 			t.Errorf("%+v", got)
 		}
 		r.prompted(request)
@@ -28,7 +33,9 @@ func TestARunGoesStraightThrough(t *testing.T) {
 				t.Errorf("the run was given %s", name)
 			}
 		}
-	}, func(c *Config) { c.Environ = append(c.Environ, "TMUX=x", "REPOWIRE_AUTH_TOKEN=x") })
+	}, func(c *supervisor.Config) {
+		c.Settings.Environ = append(c.Settings.Environ, "TMUX=x", "REPOWIRE_AUTH_TOKEN=x")
+	})
 }
 
 func TestRecordingsGiveTheirTrueOutcome(t *testing.T) {
@@ -55,7 +62,7 @@ func TestRecordingsGiveTheirTrueOutcome(t *testing.T) {
 			r := newRig(t, sim.Script{Default: sim.Play{Recording: path}})
 			id := r.start(c.ticket, run.Options{Mode: c.mode})
 			if c.outcome == "" {
-				contains(t, r.setBack(id).Reason, c.reason)
+				contains(t, r.failsToLaunch(id).Reason, c.reason)
 				r.noProcesses()
 				return
 			}
@@ -84,8 +91,14 @@ func TestTroubleGivesItsTrueOutcome(t *testing.T) {
 		prompts []string
 	}{
 		{sim.Mishap{At: "spec", Kind: sim.EndTurn}, run.Completed, "", []string{request, nudge}},
-		{sim.Mishap{At: "spec", Kind: sim.EndTurn, Times: sim.Forever, Text: "I give up."}, run.Failed, "I give up.", []string{request, nudge, nudge, nudge}},
-		{sim.Mishap{At: "init", Kind: sim.EndTurn, Text: "resolve failed; no session or run created."}, run.Failed, "resolve failed", []string{request}},
+		{
+			sim.Mishap{At: "spec", Kind: sim.EndTurn, Times: sim.Forever, Text: "I give up."},
+			run.Failed, "I give up.", []string{request, nudge, nudge, nudge},
+		},
+		{
+			sim.Mishap{At: "init", Kind: sim.EndTurn, Text: "resolve failed; no session or run created."},
+			run.Failed, "resolve failed", []string{request},
+		},
 		{sim.Mishap{At: "spec", Kind: sim.ProviderError, Times: 2}, run.Completed, "", []string{request, nudge, nudge}},
 		{sim.Mishap{At: "verify", Kind: sim.ReleaseLock}, run.Blocked, "released the run", []string{request}},
 		{sim.Mishap{At: "build-ui", Kind: sim.EndPartial}, run.Partial, "", []string{request}},
@@ -105,15 +118,17 @@ func TestTroubleGivesItsTrueOutcome(t *testing.T) {
 
 func TestBudgetsStopAToolLoop(t *testing.T) {
 	t.Parallel()
-	for reason, budget := range map[string]profiles.Budget{"30 turns": {Turns: 30}, "30000 tokens": {Tokens: 30_000}, "$0.10": {Cost: 0.1}, "time of 1s": {Time: 1e9}} {
+	for reason, budget := range map[string]profiles.Budget{
+		"30 turns": {Turns: 30}, "30000 tokens": {Tokens: 30_000}, "$0.10": {Cost: 0.1}, "time of 1s": {Time: time.Second},
+	} {
 		t.Run(reason, func(t *testing.T) {
 			script := mishaps(sim.Mishap{At: "spec", Kind: sim.Compaction}, sim.Mishap{At: "spec", Kind: sim.ToolLoop})
-			script.Default.Pace = 2e7
+			script.Default.Pace = 20 * time.Millisecond
 			r := newRig(t, script)
 			id := r.start("42", run.Options{})
 			r.await(sim.Struck, "42")
 			r.command(id, run.LowerCaps{Caps: budget}) // only now, since a slow start would use the time up
-			r.whileDown(func() {})
+			r.restart()
 			if got := r.ends(id, run.OutOfBudget, reason); !got.Resumable() {
 				t.Error("it cannot be resumed")
 			}
@@ -123,25 +138,25 @@ func TestBudgetsStopAToolLoop(t *testing.T) {
 }
 
 func TestASecretReachesNoJournalOrLog(t *testing.T) {
-	const secret = "lent-and-never-stored"
+	const secret = "given-and-never-stored"
 	r := newRig(t, mishaps(sim.Mishap{At: "spec", Kind: sim.Hold}, sim.Mishap{At: "spec", Kind: sim.Leak, Text: "SHOP_SECRET"}))
-	lender := Asker{Local: true, Env: append(slices.Clone(r.cfg.Environ), "SHOP_SECRET="+secret)}
-	started, _, err := r.Start(r.ctx, lender, order("42", run.Options{}))
-	must(t, err)
+	caller := runs.Asker{Local: true, Env: append(slices.Clone(r.cfg.Settings.Environ), "SHOP_SECRET="+secret)}
+	started := r.admitted(r.Admitter.Start(r.ctx, caller, submission("42", run.Options{})))
 	r.await(sim.Held, "42")
-	r.whileDown(func() {}) // so that only the run's own processes know it
+	r.restart() // so that only the run's own processes know it
 	must(t, r.prime.Release("42"))
 	got := r.ends(started.ID, run.NeedsHuman, "[redacted]")
 
 	must(t, r.Close())
-	must(t, filepath.WalkDir(r.cfg.StateDir, func(path string, _ fs.DirEntry, err error) error {
+	must(t, filepath.WalkDir(r.View.Dir.Path, func(path string, _ fs.DirEntry, err error) error {
 		data, _ := os.ReadFile(path) // a directory has nothing to show
-		if has := strings.Contains(string(data), secret); has != (path == r.SessionFile(got.ID)) {
+		if has := strings.Contains(string(data), secret); has != (path == r.View.Dir.Transcript(got.ID)) {
 			t.Errorf("%s holds the secret: %v", path, has)
 		}
 		return err
 	}))
-	if info, err := os.Stat(r.Dir(got.ID)); err != nil || info.Mode().Perm() != 0o700 || strings.Contains(r.log.String(), secret) {
+	info, err := os.Stat(r.View.Dir.Run(got.ID))
+	if err != nil || info.Mode().Perm() != 0o700 || strings.Contains(r.log.String(), secret) {
 		t.Errorf("its directory is open to others, or the log holds the secret: %v", err)
 	}
 }
@@ -153,12 +168,12 @@ func TestARunIsFoundUnderAnIDThatTheResolverChose(t *testing.T) {
 		outcome run.Outcome
 	}{
 		"by its lock":              {sim.Mishap{At: "spec", Kind: sim.Compaction}, run.Completed},
-		"parked between two looks": {sim.Mishap{At: "story", Kind: sim.Park}, run.NeedsHuman},
+		"parked between two polls": {sim.Mishap{At: "story", Kind: sim.Park}, run.NeedsHuman},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, mishaps(c.Mishap))
-			started, _, err := r.Start(r.ctx, operator, Order{Reference: factory.Reference{Text: "42", ID: "predicted-1"}})
-			must(t, err)
+			mispredicted := admission.Submission{Reference: factory.Reference{Text: "42", ID: "predicted-1"}}
+			started := r.admitted(r.Admitter.Start(r.ctx, operator, mispredicted))
 			if got := r.ends(started.ID, c.outcome, ""); got.Binding.FactoryID != "42" {
 				t.Errorf("factory id %q", got.Binding.FactoryID)
 			}
@@ -167,11 +182,11 @@ func TestARunIsFoundUnderAnIDThatTheResolverChose(t *testing.T) {
 }
 
 func TestAGateThatChangesAfterItsSlotIsGivenUpIsAskedAgain(t *testing.T) {
-	r := newRig(t, sim.Script{}, func(c *Config) { c.Rules.Release = 0 })
+	r := newRig(t, sim.Script{}, func(c *supervisor.Config) { c.Rules.Release = 0 })
 	id := r.start("42", run.Options{Mode: profiles.Gated})
 	first := r.waiting(id, 1)
 	r.await(sim.Shutdown, "")
-	got, _ := r.Get(id)
+	got := r.now(id)
 	must(t, os.WriteFile(filepath.Join(got.Factory.Dir, "artifacts/story.md"), []byte("Edited."), 0o600))
 	if second := r.waiting(id, 2); second.Digest == first.Digest || second.Summary != "Edited." {
 		t.Errorf("%+v", second)
@@ -182,19 +197,20 @@ func TestGatesAndQuestions(t *testing.T) {
 	script := mishaps(sim.Mishap{At: "build-api", Kind: sim.Question, Text: "Cents or euros?"})
 	inDialects(t, script, func(t *testing.T, r *rig) {
 		id := r.start("42", run.Options{Mode: profiles.Gated})
-		if wait := r.waiting(id, 1); wait.Gate != "story" || wait.Summary == "" || !strings.HasPrefix(wait.Words, "The story is ready.") {
+		wait := r.waiting(id, 1)
+		if wait.Gate != "story" || wait.Summary == "" || !strings.HasPrefix(wait.Words, "The story is ready.") {
 			t.Fatalf("%+v", wait)
 		}
 		r.command(id, run.Answer{Decision: run.Changes, Text: "only paid orders"})
 		r.waiting(id, 2)
 		r.command(id, run.Answer{Decision: run.Approve, Gate: "story"})
 		r.waiting(id, 3)
-		_, err := r.Command(operator, id, run.Answer{Decision: run.Approve, Gate: "story"})
+		_, err := r.Commands.Apply(operator, id, run.Answer{Decision: run.Approve, Gate: "story"})
 		refused(t, err, "not for what")
 
 		// With every wait over its limit, the run gives up its daemon and is reopened for each answer.
 		r.cfg.Rules.Release = 0
-		r.whileDown(func() {})
+		r.restart()
 		r.until(id, func(got run.Run) bool { return got.Session.Link != run.Linked })
 		r.command(id, run.Answer{Decision: run.Approve})
 		if wait := r.waiting(id, 4); wait.Gate != "" || wait.Words != "Cents or euros?" {
@@ -204,7 +220,8 @@ func TestGatesAndQuestions(t *testing.T) {
 		r.waiting(id, 5)
 		r.command(id, run.Answer{Decision: run.Approve})
 		r.ends(id, run.Completed, "")
-		r.prompted("/skill:feature --base main 42", "changes: only paid orders", "approve", "approve", nudge, "A message about this run", "approve")
+		r.prompted("/skill:feature --base main 42", "changes: only paid orders", "approve", "approve",
+			nudge, "A message about this run", "approve")
 		r.noProcesses()
 	})
 }
@@ -219,7 +236,10 @@ func TestAGatedDriverThatOnlyPausesAsksNobody(t *testing.T) {
 }
 
 func TestADriverIsLeftToWaitForItsCommand(t *testing.T) {
-	r := newRig(t, mishaps(sim.Mishap{At: "verify", Kind: sim.Command, For: time.Second}, sim.Mishap{At: "remove", Kind: sim.Command, For: time.Second}))
+	r := newRig(t, mishaps(
+		sim.Mishap{At: "verify", Kind: sim.Command, For: 500 * time.Millisecond},
+		sim.Mishap{At: "remove", Kind: sim.Command, For: 500 * time.Millisecond},
+	))
 	if got := r.ends(r.start("42", run.Options{}), run.Completed, ""); got.Factory.Sandbox(r.repo) != "" {
 		t.Error("it was cut off before it had removed its sandbox")
 	}
@@ -228,7 +248,10 @@ func TestADriverIsLeftToWaitForItsCommand(t *testing.T) {
 
 func TestAServerHoldsUpNoGateAndNoEnd(t *testing.T) {
 	script := mishaps(sim.Mishap{At: "story", Kind: sim.Server}, sim.Mishap{At: "seed", Kind: sim.EndTurn})
-	r := newRig(t, script, func(c *Config) { c.Rules.Grace, c.Rules.Linger = 0, time.Hour })
+	r := newRig(t, script, func(c *supervisor.Config) {
+		c.Rules.Grace = 0
+		c.Rules.Linger = time.Hour
+	})
 	id := r.start("42", run.Options{Mode: profiles.Gated})
 	for i, gate := range factory.Gates {
 		r.waiting(id, i+1)
@@ -246,26 +269,32 @@ func TestOnlyWhatEveryRunWouldMeetHoldsTheQueue(t *testing.T) {
 		reason string
 		held   bool
 	}{
-		"a 403":                      {sim.Mishap{Kind: sim.Rejected}, "rejects this session's requests", false},
-		"an overflow":                {failing("Provider rejected the request (invalid_request_error, 400): too long"), "too long", false},
+		"a 403":       {sim.Mishap{Kind: sim.Rejected}, "rejects this session's requests", false},
+		"an overflow": {failing("Provider rejected the request (invalid_request_error, 400): too long"), "too long", false},
+
 		"a 429 that mentions a plan": {failing("429 check your plan and billing details"), "keeps failing", true},
 		"a cause that is redacted":   {failing("400 your credit balance is too low"), "credentials: 400 your [redacted]", true},
 		"no key and no message":      {sim.Mishap{Kind: sim.Keyless}, "no usable key", true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c.At, c.Times = "spec", sim.Forever
+			c.At = "spec"
+			c.Times = sim.Forever
 			inDialects(t, mishaps(c.Mishap), func(t *testing.T, r *rig) {
 				id := r.start("42", run.Options{})
 				if c.held {
-					contains(t, r.setBack(id).Reason, c.reason)
-				} else if r.ends(id, run.Failed, c.reason); r.Load().Held != "" {
-					t.Errorf("the queue is held for %q", r.Load().Held)
+					contains(t, r.failsToLaunch(id).Reason, c.reason)
+					return
 				}
-			}, func(cfg *Config) {
-				if cfg.Rules.ProviderOutage = time.Second; c.Kind == sim.Keyless { // any other driver may just be slow
+				r.ends(id, run.Failed, c.reason)
+				if r.View.Queue.Load().Held != "" {
+					t.Errorf("the queue is held for %q", r.View.Queue.Load().Held)
+				}
+			}, func(cfg *supervisor.Config) {
+				cfg.Rules.ProviderOutage = 100 * time.Millisecond
+				if c.Kind == sim.Keyless { // any other driver may just be slow
 					cfg.Rules.Delivery = 500 * time.Millisecond
 				}
-				cfg.Environ = append(cfg.Environ, "ODD_PASSWORD=credit balance is too low")
+				cfg.Settings.Environ = append(cfg.Settings.Environ, "ODD_PASSWORD=credit balance is too low")
 			})
 		})
 	}
@@ -273,7 +302,7 @@ func TestOnlyWhatEveryRunWouldMeetHoldsTheQueue(t *testing.T) {
 
 func TestBookkeepingPutsOffNoRetry(t *testing.T) {
 	r := newRig(t, mishaps(sim.Mishap{At: "spec", Kind: sim.Bookkeeping}, sim.Mishap{At: "spec", Kind: sim.ProviderError}),
-		func(c *Config) { c.Rules.ProviderRetry = 500 * time.Millisecond })
+		func(c *supervisor.Config) { c.Rules.ProviderRetry = 500 * time.Millisecond })
 	r.ends(r.start("42", run.Options{}), run.Completed, "")
 	r.prompted(request, nudge)
 }

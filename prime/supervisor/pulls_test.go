@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"context"
@@ -14,12 +14,14 @@ import (
 func TestAnEndedRunsPullRequestIsReadAfresh(t *testing.T) {
 	h := newHosted(t, hosting{CI: redWithout("fix.txt")})
 	id := h.opened()
-	r, _ := h.Get(id)
-	r.Terms.Follow.Until, r.Follow.Pull = profiles.UntilGreen, pull.State{Status: pull.Open, Head: "an old one", Checks: pull.Checks{Color: pull.Green}}
+	r := h.now(id)
+	r.Terms.Follow.Until = profiles.UntilGreen
+	r.Follow.Pull = pull.State{Status: pull.Open, Head: "an old one", Checks: pull.Checks{Color: pull.Green}}
 	is := func(ctx context.Context, status pull.Status, color pull.Color, trouble string) {
 		t.Helper()
-		got := h.Pulls(ctx, operator, []run.Run{r})[0]
-		if got.Status != status || got.Checks.Color != color || (got.Trouble == "") != (trouble == "") || color != "" && got.Head != h.tip() {
+		got := h.View.Pulls.States(ctx, []run.Run{r}, nil)[0]
+		wrongHead := color != "" && got.Head != h.tip()
+		if got.Status != status || got.Checks.Color != color || (got.Trouble == "") != (trouble == "") || wrongHead {
 			t.Errorf("got %+v, want %s and %q", got, status, color)
 		}
 		contains(t, got.Trouble, trouble)
@@ -30,7 +32,7 @@ func TestAnEndedRunsPullRequestIsReadAfresh(t *testing.T) {
 	late, cancel := context.WithCancel(h.ctx)
 	cancel()
 	is(late, "", "", "no time")
-	h.site.Status(h.tip(), "jenkins", "failure", "") // which neither the pull request nor any feed shows
+	h.site.Status(h.tip(), "jenkins", "failure", "") // neither the pull request nor any feed shows that
 	is(h.ctx, pull.Open, pull.Red, "")
 	h.hub.SetToken(token, hubsim.Token{Without: []string{"graphql"}})
 	h.site.Status(h.tip(), "jenkins", "success", "")
@@ -48,10 +50,9 @@ func TestPullRequestsThatHaveNotChangedAreSurveyedInOneRequest(t *testing.T) {
 	for _, issue := range []string{"1", "2", "3"} {
 		runs = append(runs, h.ends(h.start(issue, run.Options{}), run.Completed, ""))
 	}
-	h.whileDown(func() { h.cfg.Rules.Pull.Quiet = time.Hour }) // so that only this test asks
-	h.Pulls(h.ctx, operator, runs)
+	h.View.Pulls.States(h.ctx, runs, nil)
 	before := len(h.hub.Requests())
-	for _, state := range h.Pulls(h.ctx, operator, runs) {
+	for _, state := range h.View.Pulls.States(h.ctx, runs, nil) {
 		if state.Checks.Color != pull.Green {
 			t.Errorf("got %+v", state)
 		}
@@ -61,48 +62,55 @@ func TestPullRequestsThatHaveNotChangedAreSurveyedInOneRequest(t *testing.T) {
 	}
 
 	h.push("feature/2", "README.md", "# Ours\n")
-	h.Pulls(h.ctx, operator, runs)
+	h.View.Pulls.States(h.ctx, runs, nil)
 	h.push("main", "README.md", "# Theirs\n")
 	before = len(h.requests("/repos/"))
-	if states := h.Pulls(h.ctx, operator, runs); states[0].Conflict || !states[1].Conflict || len(h.requests("/repos/")) != before {
+	states := h.View.Pulls.States(h.ctx, runs, nil)
+	if states[0].Conflict || !states[1].Conflict || len(h.requests("/repos/")) != before {
 		t.Errorf("after the base has moved: %+v, by %+v", states, h.requests("/repos/")[before:])
 	}
 }
 
-// unwatched has the service leave all surveys to the test.
-func unwatched(c *Config) { c.Rules.Pull.Quiet = time.Hour }
+// watchEnded lets that much time pass, and waits for the next pass over the pull requests of ended runs.
+func (h *hosted) watchEnded(later time.Duration) {
+	h.t.Helper()
+	beat := h.cfg.Rules.Pull.Quiet / 10
+	h.eventually(func() bool { return h.clock.waitsOf(beat) > 0 })
+	passes := h.clock.waitsOf(beat)
+	h.clock.Skip(later + beat)
+	h.eventually(func() bool { return h.clock.waitsOf(beat) > passes })
+}
 
 func TestTheWatchSeesWhatARevisionHasPushedToARunThatDoesNotFollow(t *testing.T) {
-	h := newHosted(t, hosting{CI: redWithBug, Play: revisers(breaks)}, unwatched)
-	r := h.ends(h.opened(), run.Completed, "")
-	h.watch(time.Time{})
-	since := time.Now()
+	h := newHosted(t, hosting{CI: redWithBug, Play: revisers(breaks)})
+	r := h.now(h.opened())
+	h.watchEnded(0)
 	h.ends(h.revise(r.ID, "Use cents"), run.Completed, "")
-	h.watch(since)
-	if got := h.LastPull(r); got.Head != h.tip() || got.Checks.Color != pull.Red {
+	h.watchEnded(0)
+	if got := h.View.Pulls.LastState(r); got.Head != h.tip() || got.Checks.Color != pull.Red {
 		t.Errorf("got %+v", got)
 	}
 }
 
-func TestTheWatchSparesAGitHubThatWillNotSayWhatHasChanged(t *testing.T) {
-	h := newHosted(t, hosting{CI: passing}, func(c *Config) { c.Rules.Pull.Quiet = time.Second })
-	h.opened()
-	if pause := h.watch(time.Time{}); pause != time.Second {
-		t.Errorf("it pauses for %v", pause)
+func TestAPullRequestIsCostlyToWatchIfGitHubWillNotSayWhatHasChanged(t *testing.T) {
+	h := newHosted(t, hosting{CI: passing})
+	ended := []run.Run{h.now(h.opened())}
+	if costly := h.View.Pulls.Refresh(h.ctx, ended); costly != 0 {
+		t.Errorf("%d readings were costly", costly)
 	}
 	h.hub.SetToken(token, hubsim.Token{Without: []string{"graphql"}})
-	if pause := h.watch(time.Time{}); pause != lookShare {
-		t.Errorf("without summaries, it pauses for %v", pause)
+	if costly := h.View.Pulls.Refresh(h.ctx, ended); costly != 1 {
+		t.Errorf("without summaries, %d readings were costly", costly)
 	}
 }
 
 func TestTheWatchDoesNotKeepAskingForWhatItMayNotRead(t *testing.T) {
-	h := newHosted(t, hosting{CI: passing}, unwatched)
+	h := newHosted(t, hosting{CI: passing})
 	h.opened()
 	h.hub.SetToken(token, hubsim.Token{NoAccess: true})
-	h.watch(time.Time{})
+	h.watchEnded(0)
 	before := len(h.hub.Requests())
-	h.watch(time.Time{})
+	h.watchEnded(h.cfg.Rules.Pull.Quiet)
 	if asked := h.hub.Requests()[before:]; len(asked) > 0 {
 		t.Errorf("GitHub got %+v", asked)
 	}
@@ -111,10 +119,10 @@ func TestTheWatchDoesNotKeepAskingForWhatItMayNotRead(t *testing.T) {
 func TestASurveySeesTheEndOfARunThatHasNoJobs(t *testing.T) {
 	h := newHosted(t, hosting{CI: func(hubsim.Build) []hubsim.Job {
 		return []hubsim.Job{{Name: "test"}, {Workflow: "Other", Held: true, Conclusion: "startup_failure"}}
-	}}, unwatched)
+	}})
 	runs := []run.Run{h.ends(h.opened(), run.Completed, "")}
 	for _, want := range []pull.Color{pull.Pending, pull.Red} {
-		if got := h.Pulls(h.ctx, operator, runs)[0].Checks; got.Color != want {
+		if got := h.View.Pulls.States(h.ctx, runs, nil)[0].Checks; got.Color != want {
 			t.Errorf("got %+v, want %s", got, want)
 		}
 		h.site.Release()
@@ -122,12 +130,17 @@ func TestASurveySeesTheEndOfARunThatHasNoJobs(t *testing.T) {
 }
 
 func TestTheServiceLearnsOfAMergeThatCameAfterTheEnd(t *testing.T) {
-	h := newHosted(t, hosting{CI: passing}, func(c *Config) { c.Rules.Pull.Quiet = 200 * time.Millisecond })
-	r := h.ends(h.start("42", run.Options{}), run.Completed, "")
-	must(t, h.hub.Wait(h.ctx, func() bool { return h.LastPull(r).Checks.Color == pull.Green }))
+	h := newHosted(t, hosting{CI: passing})
+	r := h.now(h.opened())
+	h.watchEnded(0)
+	if got := h.View.Pulls.LastState(r); got.Checks.Color != pull.Green {
+		t.Errorf("before the merge, it knows %+v", got)
+	}
 	h.merge()
-	must(t, h.hub.Wait(h.ctx, func() bool {
-		stored, _ := h.journal.Run(r.ID)
-		return stored.Merged() && stored.End.At.Equal(r.End.At)
-	}))
+	h.watchEnded(h.cfg.Rules.Pull.Quiet)
+	stored, err := h.Journal().Run(r.ID)
+	must(t, err)
+	if !stored.Merged() || !stored.End.At.Equal(r.End.At) {
+		t.Errorf("the journal has %+v and %+v", stored.Follow.Pull, stored.End)
+	}
 }

@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"errors"
@@ -10,13 +10,15 @@ import (
 	"feature-factory/prime/agent/sim"
 	"feature-factory/prime/guard"
 	"feature-factory/prime/run"
+	"feature-factory/prime/statedir"
+	"feature-factory/prime/supervisor"
 )
 
 var holdAtSpec = sim.Mishap{At: "spec", Kind: sim.Hold}
 
 func TestOnlyOneSupervisorHoldsAStateDirectory(t *testing.T) {
 	r := newRig(t, sim.Script{})
-	if _, err := Open(r.cfg); !errors.Is(err, ErrRunning) {
+	if _, err := supervisor.Open(r.cfg); !errors.Is(err, statedir.ErrRunning) {
 		t.Errorf("a second Open: %v", err)
 	}
 }
@@ -25,7 +27,7 @@ func TestARestartReattaches(t *testing.T) {
 	inDialects(t, mishaps(holdAtSpec), func(t *testing.T, r *rig) {
 		id := r.start("42", run.Options{})
 		r.await(sim.Held, "42")
-		r.whileDown(func() {})
+		r.restart()
 		must(t, r.prime.Release("42"))
 		r.ends(id, run.Completed, "")
 		r.prompted(request)
@@ -66,10 +68,9 @@ func TestTheGuardFollowsAReopenedRunToItsSocket(t *testing.T) {
 	r := newRig(t, mishaps(sim.Mishap{At: "story", Kind: sim.CrashWorker}, holdAtSpec))
 	id := r.start("42", run.Options{})
 	held := r.await(sim.Held, "42")
-	got, err := r.Get(id)
-	must(t, err)
-	rec := r.guard.Records()[0]
-	for _, socket := range []string{r.Socket(got), rec.Place.Socket, r.Socket(rec.AsRun())} {
+	got := r.now(id)
+	rec := r.View.Dir.Guard().Records()[0]
+	for _, socket := range []string{r.View.Dir.Socket(got), rec.Place.Socket, r.View.Dir.Socket(rec.AsRun())} {
 		if socket != held.Socket {
 			t.Errorf("it is looked for on %s, and works on %s", socket, held.Socket)
 		}
@@ -78,34 +79,29 @@ func TestTheGuardFollowsAReopenedRunToItsSocket(t *testing.T) {
 	r.ends(id, run.Cancelled, "")
 }
 
-func TestARunThatWasReopenedBeforeAnUpgradeKeepsItsSocket(t *testing.T) {
-	t.Parallel()
-	s := Supervisor{cfg: Config{SocketDir: "/sockets"}}
-	if got := s.Socket(run.Run{ID: "ff-00000001", Session: run.Session{Link: run.Linked, Count: 3}}); got != "/sockets/ff-00000001.sock" {
-		t.Error(got)
-	}
-}
-
 func TestTheGuardCountsOnlyAnAwaitedCommandAsWork(t *testing.T) {
 	r := newRig(t, mishaps(sim.Mishap{At: "spec", Kind: sim.Bookkeeping}, sim.Mishap{At: "spec", Kind: sim.Command}))
 	id := r.start("42", run.Options{})
 	r.await(sim.Idle, "42")
 	r.until(id, func(got run.Run) bool { return got.State == run.Working })
 	r.whileDown(func() {
-		awaited := r.guard.Records()[0]
+		awaited := r.View.Dir.Guard().Records()[0]
 		client, err := agent.Dial(r.ctx, awaited.Place.Socket)
 		must(t, err)
 		session, err := client.State(r.ctx, awaited.Place.ActiveID)
 		must(t, errors.Join(err, client.Close()))
-		awaited.Read, awaited.Meter.Used.Time = guard.Now(), 0
+		awaited.Read = guard.Now()
+		awaited.Meter.Used.Time = 0
 		left := awaited
 		left.Left = session.Commands
 		_, err = r.prime.Await(r.ctx, func(e sim.Entry) bool { return e.Kind == sim.BooksKept && e.Time.After(left.Read.Wall) })
 		must(t, err)
 
 		records := []guard.Record{awaited, left}
-		if guard.Refresh(r.ctx, records); records[0].Meter.Used.Time == 0 || records[1].Meter.Used.Time != 0 {
-			t.Errorf("counted %v while it was awaited, and %v once it was left", records[0].Meter.Used.Time, records[1].Meter.Used.Time)
+		guard.Refresh(r.ctx, records)
+		if records[0].Meter.Used.Time == 0 || records[1].Meter.Used.Time != 0 {
+			t.Errorf("counted %v while it was awaited, and %v once it was left",
+				records[0].Meter.Used.Time, records[1].Meter.Used.Time)
 		}
 	})
 	must(t, r.prime.Release("42"))
@@ -114,20 +110,23 @@ func TestTheGuardCountsOnlyAnAwaitedCommandAsWork(t *testing.T) {
 
 func TestPrimesFaults(t *testing.T) {
 	t.Parallel()
+	atSpec := func(kind sim.Trouble) sim.Script { return mishaps(sim.Mishap{At: "spec", Kind: kind}) }
+	keepsDying := sim.Mishap{At: "spec", Kind: sim.CrashWorker, Times: sim.Forever}
+	children := sim.Mishap{At: "spec", Kind: sim.Children, For: 500 * time.Millisecond}
 	for name, c := range map[string]struct {
 		sim.Script
 		outcome run.Outcome
 		prompts []string
 	}{
-		"a killed worker":           {mishaps(sim.Mishap{At: "spec", Kind: sim.CrashWorker}), run.Completed, []string{request, request}},
-		"a worker that keeps dying": {mishaps(sim.Mishap{At: "spec", Kind: sim.CrashWorker, Times: sim.Forever}), run.Failed, nil},
-		"a killed daemon":           {mishaps(sim.Mishap{At: "spec", Kind: sim.CrashSupervisor}), run.Completed, []string{request}},
-		"an evicted session":        {mishaps(sim.Mishap{At: "spec", Kind: sim.Evict}), run.Completed, []string{request, request}},
+		"a killed worker":           {atSpec(sim.CrashWorker), run.Completed, []string{request, request}},
+		"a worker that keeps dying": {mishaps(keepsDying), run.Failed, nil},
+		"a killed daemon":           {atSpec(sim.CrashSupervisor), run.Completed, []string{request}},
+		"an evicted session":        {atSpec(sim.Evict), run.Completed, []string{request, request}},
 		"a lost acknowledgement":    {sim.Script{Faults: []sim.Fault{sim.DropAck}}, run.Completed, []string{request}},
 		"a lost prompt":             {sim.Script{Faults: []sim.Fault{sim.DropPrompt}}, run.Completed, []string{request}},
 		"a prompt that timed out":   {sim.Script{Faults: []sim.Fault{sim.TimeOut}}, run.Completed, []string{request}},
 		"huge and malformed lines":  {sim.Script{Faults: []sim.Fault{sim.Noise}}, run.Completed, []string{request}},
-		"children at work":          {mishaps(sim.Mishap{At: "spec", Kind: sim.Children, For: time.Second}), run.Completed, []string{request}},
+		"children at work":          {mishaps(children), run.Completed, []string{request}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inDialects(t, c.Script, func(t *testing.T, r *rig) {
@@ -159,12 +158,18 @@ func TestASilentSocketIsGivenUp(t *testing.T) {
 		id := r.start("42", run.Options{})
 		r.until(id, func(got run.Run) bool { return got.State == run.Working })
 		r.command(id, run.Steer{Text: "answered although Prime is not"})
-		r.until(id, func(got run.Run) bool { return got.Session.Crashes == 1 })
+		r.eventually(func() bool {
+			crashed := r.now(id).Session.Crashes > 0
+			if !crashed {
+				r.clock.Skip(10 * time.Second) // that is how long a call may take
+			}
+			return crashed
+		})
 		_, err := r.prime.Await(r.ctx, func(e sim.Entry) bool { return e.Kind == sim.Prompt && e.Text[0] == 'A' })
 		must(t, errors.Join(err, r.prime.Release("42")))
 		r.ends(id, run.Completed, "")
 		r.noProcesses()
-	}, func(c *Config) { c.Rules.Unreachable = time.Second })
+	}, func(c *supervisor.Config) { c.Rules.Unreachable = 0 })
 }
 
 func TestASessionStoppedByHandEndsTheRun(t *testing.T) {
@@ -184,16 +189,19 @@ func TestAStallIsInterrupted(t *testing.T) {
 	inDialects(t, mishaps(holdAtSpec), func(_ *testing.T, r *rig) {
 		id := r.start("42", run.Options{})
 		r.await(sim.Held, "42")
-		r.cfg.Rules.StallWarning, r.cfg.Rules.StallInterrupt = time.Millisecond, 2*time.Second
-		r.whileDown(func() {})
+		r.skipUntil(id, func(got run.Run) bool { return got.Session.Aborted })
 		r.ends(id, run.Completed, "")
 		r.prompted(request, nudge)
+	}, func(c *supervisor.Config) {
+		c.Rules.StallWarning = time.Minute
+		c.Rules.StallInterrupt = 2 * time.Minute
 	})
 }
 
 func TestCancelEndsOnlyThatRunsProcesses(t *testing.T) {
 	r := newRig(t, mishaps(sim.Mishap{At: "story", Kind: sim.Background}, holdAtSpec))
-	first, second := r.start("42", run.Options{}), r.start("43", run.Options{})
+	first := r.start("42", run.Options{})
+	second := r.start("43", run.Options{})
 	r.await(sim.Held, "42")
 	other := r.await(sim.Held, "43")
 	r.command(first, run.Cancel{})
@@ -224,12 +232,12 @@ func TestAJournalThatCannotBeWrittenRefusesWorkAndKeepsTheCaps(t *testing.T) {
 	id := r.start("42", options)
 	r.await(sim.Held, "42")
 
-	must(t, r.journal.Close())
-	_, _, err := r.Start(r.ctx, operator, order("43", run.Options{}))
+	must(t, r.Journal().Close())
+	_, err := r.Admitter.Start(r.ctx, operator, submission("43", run.Options{}))
 	refused(t, err, "journal")
 	must(t, r.prime.Release("42"))
 	r.await(sim.Shutdown, "")
 
-	r.whileDown(func() {})
+	r.restart()
 	r.ends(id, run.OutOfBudget, "30 turns")
 }

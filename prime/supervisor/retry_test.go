@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"errors"
@@ -8,25 +8,28 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
+
 	"feature-factory/prime/agent/sim"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/journal"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/run"
+	"feature-factory/prime/settings"
 	"feature-factory/profiles"
 )
 
 func (b *backlog) retry(id, text string) run.Run {
 	b.t.Helper()
-	r, err := b.Retry(b.ctx, operator, id, text)
-	must(b.t, err)
+	r := b.admitted(b.Admitter.Retry(b.ctx, operator, id, text))
 	return r
 }
 
 // heard returns all that the last driver has been told besides the request.
 func (b *backlog) heard() (text string) {
 	for _, e := range b.ledger(sim.Prompt) {
-		if text += e.Text; strings.HasPrefix(e.Text, "/skill:feature") {
+		text += e.Text
+		if strings.HasPrefix(e.Text, "/skill:feature") {
 			text = ""
 		}
 	}
@@ -34,13 +37,16 @@ func (b *backlog) heard() (text string) {
 }
 
 // briefed waits until a run's driver has been given a message besides the request.
-func (b *backlog) briefed(id string) {
-	b.t.Helper()
-	_, err := b.prime.Await(b.ctx, func(e sim.Entry) bool {
-		return e.Kind == sim.Prompt && e.SessionFile == b.SessionFile(id) && !strings.HasPrefix(e.Text, "/skill:feature")
+func (r *rig) briefed(id string) {
+	r.t.Helper()
+	_, err := r.prime.Await(r.ctx, func(e sim.Entry) bool {
+		return e.Kind == sim.Prompt && e.SessionFile == r.View.Dir.Transcript(id) && !strings.HasPrefix(e.Text, "/skill:feature")
 	})
-	must(b.t, err)
+	must(r.t, err)
 }
+
+// heldAtPlan keeps the simulated driver of a retry, which takes no time, from ending before its message reaches it.
+var heldAtPlan = sim.Mishap{At: "plan", Kind: sim.Hold}
 
 // completes lets a retry of 42 run to its end, once it has been given its message.
 func (b *backlog) completes(id string) {
@@ -51,7 +57,8 @@ func (b *backlog) completes(id string) {
 }
 
 func endsAtSpec(kind sim.Trouble) sim.Script {
-	return sim.Script{Default: sim.Play{Git: true, Mishaps: []sim.Mishap{{At: "spec", Kind: kind, Text: "the tax rule is unclear"}, {At: "plan", Kind: sim.Hold}}}}
+	trouble := []sim.Mishap{{At: "spec", Kind: kind, Text: "the tax rule is unclear"}, heldAtPlan}
+	return sim.Script{Default: sim.Play{Git: true, Mishaps: trouble}}
 }
 
 func TestRetryStartsAfreshAndTellsTheDriverWhyAndTheUsersWords(t *testing.T) {
@@ -77,11 +84,11 @@ func TestRetryStartsAfreshAndTellsTheDriverWhyAndTheUsersWords(t *testing.T) {
 			if _, err := os.Stat(filepath.Join(aside, ".factory", "42", "run.json")); err != nil || fresh.Retries != old.ID {
 				t.Errorf("%s retries %q, and of the old sandbox: %v", fresh.ID, fresh.Retries, err)
 			}
-			_, _, err := b.Resume(b.ctx, operator, old.ID, "")
+			_, err := b.Admitter.Resume(b.ctx, operator, old.ID, "")
 			refused(t, err, "result "+fresh.ID)
-			_, err = b.Retry(b.ctx, operator, old.ID, "")
+			_, err = b.Admitter.Retry(b.ctx, operator, old.ID, "")
 			refused(t, err, "has been retried as "+fresh.ID)
-			_, err = b.Retry(b.ctx, operator, fresh.ID, "")
+			_, err = b.Admitter.Retry(b.ctx, operator, fresh.ID, "")
 			refused(t, err, "has a pull request")
 		})
 	}
@@ -104,7 +111,7 @@ func TestRetryOfARunThatWasStoppedAtAGateKeepsItsGates(t *testing.T) {
 	b := newBacklog(t, sim.Script{})
 	id := b.start("42", run.Options{Mode: "gated"})
 	b.waiting(id, 1)
-	_, err := b.Retry(b.ctx, operator, id, "")
+	_, err := b.Admitter.Retry(b.ctx, operator, id, "")
 	refused(t, err, "is still waiting")
 	b.command(id, run.Answer{Decision: run.Stop, Text: "too broad"})
 	b.ends(id, run.Cancelled, "too broad")
@@ -124,7 +131,8 @@ func TestRetrySetsTheSandboxAsideWholeWhereverItCrashes(t *testing.T) {
 		t.Run(crash, func(t *testing.T) {
 			b := newBacklog(t, endsAtSpec(sim.EndBlocked))
 			old := b.ends(b.start("42", run.Options{}), run.Blocked, "")
-			sandbox, aside := factory.SandboxPath(b.repo, "42"), factory.AsidePath(b.repo, old.ID)
+			sandbox := factory.SandboxPath(b.repo, "42")
+			aside := factory.AsidePath(b.repo, old.ID)
 			const slice = ".factory/worktrees/42/api"
 			b.git(sandbox, "worktree", "add", "-b", "factory/42/api", slice)
 			b.git(filepath.Join(sandbox, slice), "commit", "--allow-empty", "-m", "Only here")
@@ -134,9 +142,9 @@ func TestRetrySetsTheSandboxAsideWholeWhereverItCrashes(t *testing.T) {
 			keyed.Key = "the retry"
 			if crash != "never" {
 				// Processes are ended by their run's id, so tests that run side by side must not share one.
-				id := b.newID()
+				id := "ff-" + uuid.NewString()[:8]
 				b.whileDown(func() {
-					j, err := journal.Open(journalFile(b.cfg.StateDir))
+					j, err := journal.Open(b.View.Dir.Journal())
 					must(t, err)
 					old, err := j.WithText(old)
 					must(t, err)
@@ -147,12 +155,11 @@ func TestRetrySetsTheSandboxAsideWholeWhereverItCrashes(t *testing.T) {
 					}
 				})
 			}
-			fresh, err := b.Retry(b.ctx, keyed, old.ID, "")
-			must(t, err)
+			fresh := b.admitted(b.Admitter.Retry(b.ctx, keyed, old.ID, ""))
 			b.await(sim.Held, "42")
 			b.restart()
-			if repeated, err := b.Retry(b.ctx, keyed, old.ID, ""); err != nil || repeated.ID != fresh.ID {
-				t.Errorf("the repeated command gave %s, %v", repeated.ID, err)
+			if repeated := b.admitted(b.Admitter.Retry(b.ctx, keyed, old.ID, "")); repeated.ID != fresh.ID {
+				t.Errorf("the repeated command gave %s", repeated.ID)
 			}
 
 			worktree := filepath.Join(aside, slice)
@@ -161,7 +168,8 @@ func TestRetrySetsTheSandboxAsideWholeWhereverItCrashes(t *testing.T) {
 			contains(t, b.git(aside, "worktree", "list"), worktree)
 			b.completes(fresh.ID)
 			contains(t, b.heard(), aside)
-			if old, _ = b.Get(old.ID); old.Sandbox() != aside {
+			old = b.now(old.ID)
+			if old.Sandbox() != aside {
 				t.Errorf("its sandbox is said to be %q", old.Sandbox())
 			}
 			b.began("42", "42")
@@ -173,10 +181,10 @@ func TestRetryTwiceKeepsEachSandboxAndLosesNoWords(t *testing.T) {
 	script := endsAtSpec(sim.EndBlocked)
 	script.Default.Mishaps[0].Times = 2
 	b := newBacklog(t, script)
-	ask := order("42", run.Options{})
-	ask.Text, ask.Attachments = "Mind the cents", []string{"/inbox/rates.csv"}
-	first, _, err := b.Start(b.ctx, operator, ask)
-	must(t, err)
+	ask := submission("42", run.Options{})
+	ask.Text = "Mind the cents"
+	ask.Attachments = []string{"/inbox/rates.csv"}
+	first := b.admitted(b.Admitter.Start(b.ctx, operator, ask))
 	b.until(first.ID, func(run.Run) bool { return false })
 	second := b.until(b.retry(first.ID, "").ID, func(run.Run) bool { return false })
 
@@ -200,11 +208,11 @@ func TestRetryTouchesNoSandboxThatIsAnothers(t *testing.T) {
 	b.ends(older, run.Cancelled, "")
 	newer := b.start("42", run.Options{})
 	b.command(newer, run.Cancel{})
-	_, err := b.Retry(b.ctx, operator, older, "")
+	_, err := b.Admitter.Retry(b.ctx, operator, older, "")
 	refused(t, err, newer)
 	b.ends(newer, run.Cancelled, "")
 	b.resume(older)
-	_, err = b.Retry(b.ctx, operator, newer, "")
+	_, err = b.Admitter.Retry(b.ctx, operator, newer, "")
 	refused(t, err, older)
 
 	// A run that never had a session owns no lock.
@@ -212,14 +220,14 @@ func TestRetryTouchesNoSandboxThatIsAnothers(t *testing.T) {
 	b.await(sim.Held, "42")
 	b.command(older, run.Cancel{})
 	b.ends(older, run.Cancelled, "")
-	_, err = b.Retry(b.ctx, operator, newer, "")
+	_, err = b.Admitter.Retry(b.ctx, operator, newer, "")
 	refused(t, err, "is being driven by another session")
 	if _, err := os.Stat(factory.SandboxPath(b.repo, "42")); err != nil {
 		t.Error(err)
 	}
 }
 
-func gateAll(s *Settings) {
+func gateAll(s *settings.Settings) {
 	s.Profiles = profiles.Builtin()
 	s.Profiles[profiles.Default] = profiles.Profile{Mode: profiles.Gated}.Or(s.Profiles[profiles.Default])
 }
@@ -257,14 +265,15 @@ func TestARevisionHasTheGateThatItsProfileHasGained(t *testing.T) {
 func TestNothingThatWasSentBeforeACancelAllSetsWorkGoing(t *testing.T) {
 	b := newBacklog(t, sim.Script{})
 	b.pause()
-	id, late := b.start("42", run.Options{}), operator
-	late.Given = time.Now()
-	_, err := b.CancelAll(operator, "")
+	id := b.start("42", run.Options{})
+	late := operator
+	late.Given = b.clock.Now()
+	_, err := b.Commands.CancelAll(operator, "")
 	must(t, err)
 	b.ends(id, run.Cancelled, "")
-	_, err = b.Retry(b.ctx, late, id, "")
+	_, err = b.Admitter.Retry(b.ctx, late, id, "")
 	refused(t, err, "cancelled all work since")
-	_, _, err = b.Resume(b.ctx, late, id, "")
+	_, err = b.Admitter.Resume(b.ctx, late, id, "")
 	refused(t, err, "cancelled all work since")
 }
 
@@ -272,12 +281,12 @@ func TestARoundHasTheCapThatItsProfileHasBeenLoweredTo(t *testing.T) {
 	b := newHostedBacklog(t)
 	id := b.follows(profiles.UntilMerged, func(s pull.State) bool { return s.Head != "" })
 	b.pause()
-	b.edit(func(s *Settings) {
+	b.edit(func(s *settings.Settings) {
 		s.Profiles = profiles.Builtin()
 		s.Profiles[profiles.Default] = profiles.Profile{Budget: profiles.Budget{Cost: 5}}.Or(s.Profiles[profiles.Default])
 	})
 	b.site.Pull(1).Comment("maintainer", "Rename the flag")
-	if r, err := b.Get(b.round(id, 1)); err != nil || r.Terms.Budget.Cost != 5 {
+	if r, err := b.runs.Get(b.round(id, 1)); err != nil || r.Terms.Budget.Cost != 5 {
 		t.Errorf("its caps are %+v, %v", r.Terms.Budget, err)
 	}
 }

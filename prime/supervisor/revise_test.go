@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"os"
@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"feature-factory/prime/admission"
 	"feature-factory/prime/agent/sim"
 	hubsim "feature-factory/prime/github/sim"
 	"feature-factory/prime/journal"
@@ -18,6 +19,12 @@ import (
 
 var rename = sim.Rule{Run: sim.Commit("name.txt", "basket\n"), Say: "All set.\nDONE: renamed cart to basket"}
 
+// renameAgain is what a reviser does when changes are asked for at its gate.
+var renameAgain = sim.Rule{When: "asks for changes", Run: sim.Commit("name.txt", "trolley\n")}
+
+// loopingReviser calls tools until it is stopped.
+var loopingReviser = sim.Play{Pace: time.Millisecond, Mishaps: []sim.Mishap{{At: "revised", Kind: sim.ToolLoop}}}
+
 func TestARevisionIsPushedAndReportedInOneComment(t *testing.T) {
 	inHostedDialects(t, hosting{Play: revisers(rename)}, func(t *testing.T, h *hosted) {
 		parent := h.opened()
@@ -25,7 +32,8 @@ func TestARevisionIsPushedAndReportedInOneComment(t *testing.T) {
 		got := h.ends(h.revise(parent, "Rename cart to basket"), run.Completed, "")
 
 		v := got.Revision
-		if got.Kind != run.KindRevision || got.Parent != parent || !v.Pushed || !v.Verified || v.Head != h.tip() || v.Summary != "renamed cart to basket" {
+		ofParent := got.Kind == run.KindRevision && got.Parent == parent
+		if !ofParent || !v.Pushed || !v.Verified || v.Head != h.tip() || v.Summary != "renamed cart to basket" {
 			t.Errorf("got %+v of %s, with the branch at %s", v, got.Parent, h.tip())
 		}
 		if built := h.git(h.origin, "rev-parse", branch+"^"); built != before {
@@ -33,7 +41,7 @@ func TestARevisionIsPushedAndReportedInOneComment(t *testing.T) {
 		}
 		h.said("Revised in " + v.Head[:7] + " (1 file changed, 1 insertion(+)): renamed cart to basket")
 		contains(t, h.told("## Task\nRename cart to basket")[0], "## What the pull request is for\n> ", "> src/42/")
-		if _, err := os.Stat(h.CloneDir(got.ID)); err == nil {
+		if _, err := os.Stat(h.View.Dir.Clone(got.ID)); err == nil {
 			t.Error("its clone is left")
 		}
 		h.noProcesses()
@@ -61,10 +69,11 @@ func TestARevisionThatPushesNothingSaysSo(t *testing.T) {
 	}
 	stuck := h.ends(h.revise(parent, "Port it"), run.Blocked, "there is no such platform")
 	h.stillAt(before)
-	const unchanged, undone = "Nothing was changed: it has that name already, @\u200bmaintainer", "Nothing was pushed, because this could not be done: there is no such platform"
+	const unchanged = "Nothing was changed: it has that name already, @\u200bmaintainer"
+	const undone = "Nothing was pushed, because this could not be done: there is no such platform"
 	h.said(unchanged, undone)
 
-	_, _, err := h.Resume(h.ctx, operator, stuck.ID, "It is Plan 9")
+	_, err := h.Admitter.Resume(h.ctx, operator, stuck.ID, "It is Plan 9")
 	must(t, err)
 	h.ends(stuck.ID, run.Completed, "")
 	h.has("half.txt", "rest.txt")
@@ -77,16 +86,19 @@ func TestRevisionsTakeTurnsAndTheSameWordsJoin(t *testing.T) {
 	first := h.revising("bootstrap")
 	var second string
 	h.at("bootstrap", func() {
-		parent := h.until(first, func(run.Run) bool { return true }).Parent
+		parent := h.now(first).Parent
 		second = h.revise(parent, "Use cents")
-		if same, how, err := h.Revise(h.ctx, operator, parent, " Rename cart\nto basket"); same.ID != first || how != Joined {
-			t.Errorf("the same words gave %s, %s, %v", same.ID, how, err)
+		same, err := h.Admitter.Revise(h.ctx, operator, parent, " Rename cart\nto basket")
+		if same.Run.ID != first || same.How != admission.Joined {
+			t.Errorf("the same words gave %s, %s, %v", same.Run.ID, same.How, err)
 		}
-		if standing := h.Queue().Queued[second]; standing.Why != queue.Revising {
+		if standing := h.View.Queue.Plan().Queued[second]; standing.Why != queue.Revising {
 			t.Errorf("the second stands at %+v", standing)
 		}
 	})
-	if a, b := h.ends(first, run.Completed, "").Revision, h.ends(second, run.Completed, "").Revision; b.Cloned != a.Head || b.Head != h.tip() {
+	a := h.ends(first, run.Completed, "").Revision
+	b := h.ends(second, run.Completed, "").Revision
+	if b.Cloned != a.Head || b.Head != h.tip() {
 		t.Errorf("%+v does not build on %+v", b, a)
 	}
 	h.said("Revised", "Revised")
@@ -95,22 +107,26 @@ func TestRevisionsTakeTurnsAndTheSameWordsJoin(t *testing.T) {
 // rewrite edits a run's record, as a crash or a driver could have left it.
 func (h *hosted) rewrite(id string, edit func(*run.Run)) {
 	h.t.Helper()
-	h.whileDown(func() {
-		j, err := journal.Open(journalFile(h.cfg.StateDir))
-		must(h.t, err)
-		defer j.Close()
-		r, err := j.Run(id)
-		must(h.t, err)
-		edit(&r)
-		must(h.t, j.Save(r, nil, ""))
-	})
+	h.whileDown(func() { h.editStored(id, edit) })
+}
+
+// editStored edits a run in the journal. The service must be down.
+func (r *rig) editStored(id string, edit func(*run.Run)) {
+	r.t.Helper()
+	j, err := journal.Open(r.View.Dir.Journal())
+	must(r.t, err)
+	defer j.Close()
+	stored, err := j.Run(id)
+	must(r.t, err)
+	edit(&stored)
+	must(r.t, j.Save(stored, nil, ""))
 }
 
 func TestOnlyARunsOwnOpenPullRequestIsRevised(t *testing.T) {
 	h := newHosted(t, hosting{Play: sim.Play{Mishaps: []sim.Mishap{{At: "story", Kind: sim.Hold}}}})
 	refuses := func(id, why string) {
 		t.Helper()
-		_, _, err := h.Revise(h.ctx, operator, id, "Use cents")
+		_, err := h.Admitter.Revise(h.ctx, operator, id, "Use cents")
 		refused(t, err, why)
 	}
 	id := h.start("42", run.Options{})
@@ -118,7 +134,7 @@ func TestOnlyARunsOwnOpenPullRequestIsRevised(t *testing.T) {
 	refuses(id, "no pull request to revise yet")
 	must(t, h.prime.Release("42"))
 	own := h.ends(id, run.Completed, "").Factory.PRURL
-	_, _, err := h.Revise(h.ctx, operator, id, " ")
+	_, err := h.Admitter.Revise(h.ctx, operator, id, " ")
 	refused(t, err, "the text is missing")
 
 	h.git(h.origin, "branch", "theirs", branch)
@@ -140,7 +156,10 @@ func TestOnlyARunsOwnOpenPullRequestIsRevised(t *testing.T) {
 	h.rewrite(id, func(r *run.Run) { r.Factory.PRURL = own })
 	h.site.Pull(1).Close()
 	refuses(id, "is closed")
-	h.rewrite(id, func(r *run.Run) { r.Factory.PRURL, r.Factory.Branch = strings.TrimSuffix(own, "1")+"2", "theirs" })
+	h.rewrite(id, func(r *run.Run) {
+		r.Factory.PRURL = strings.TrimSuffix(own, "1") + "2"
+		r.Factory.Branch = "theirs"
+	})
 	_, err = theirs.Merge(hubsim.Squash)
 	must(t, err)
 	refuses(id, "has been merged")
@@ -152,7 +171,10 @@ func TestTheSessionAndTheScriptsHaveNoTokenAgentOrRemote(t *testing.T) {
 	h := newHosted(t, hosting{
 		Hosted: sim.Hosted{Bootstrap: dump("bootstrap"), Verify: dump("verify")},
 		Play:   revisers(sim.Rule{Run: dump("session") + "; " + sim.Commit(".factory.json", `{"verify": "false"}`)}),
-	}, environ("SSH_AUTH_SOCK=/nonexistent/agent", "GITHUB_TOKEN=another-token-0123456789", "DEPLOY=x-access-token:"+token, "MODEL_KEY=stays"))
+	}, environ(
+		"SSH_AUTH_SOCK=/nonexistent/agent", "GITHUB_TOKEN=another-token-0123456789",
+		"DEPLOY=x-access-token:"+token, "MODEL_KEY=stays",
+	))
 	h.ends(h.revise(h.opened(), "Have verify fail"), run.Completed, "") // since the base's is the one that is run
 	for _, name := range []string{"bootstrap", "session", "verify"} {
 		seen, err := os.ReadFile(filepath.Join(h.home, name))
@@ -168,7 +190,8 @@ func TestTheSessionAndTheScriptsHaveNoTokenAgentOrRemote(t *testing.T) {
 
 func TestABrokenBootstrapCostsNoModelCall(t *testing.T) {
 	const password = "correct-horse"
-	h := newHosted(t, hosting{Hosted: sim.Hosted{Bootstrap: `[ -e "$HOME/mended" ] || { echo "no database for $DB_PASSWORD"; exit 3; }`}}, environ("DB_PASSWORD="+password))
+	const bootstrap = `[ -e "$HOME/mended" ] || { echo "no database for $DB_PASSWORD"; exit 3; }`
+	h := newHosted(t, hosting{Hosted: sim.Hosted{Bootstrap: bootstrap}}, environ("DB_PASSWORD="+password))
 	got := h.ends(h.revise(h.opened(), "Use cents"), run.NeedsHuman, "bootstrap exited with 3: no database")
 	if got.Session.Count > 0 || got.Spend.Used.Cost > 0 {
 		t.Errorf("it had %d sessions, and used %+v", got.Session.Count, got.Spend.Used)
@@ -202,7 +225,8 @@ func TestARewrittenBranchIsNeverPushed(t *testing.T) {
 	h := newHosted(t, hosting{Play: revisers(sim.Rule{When: "Squash", Run: "git commit --amend -m Squashed"}, sim.Rule{})})
 	parent := h.opened()
 	before := h.tip()
-	h.ends(h.revise(parent, "Squash it"), run.NeedsHuman, "does not build on the pull request's head, and the driver did not mend that")
+	const why = "does not build on the pull request's head, and the driver did not mend that"
+	h.ends(h.revise(parent, "Squash it"), run.NeedsHuman, why)
 	h.told("Squash it", "on top of "+before)
 	h.stillAt(before)
 }
@@ -210,7 +234,8 @@ func TestARewrittenBranchIsNeverPushed(t *testing.T) {
 func TestWhatAPersonDoesMeanwhileStays(t *testing.T) {
 	t.Parallel()
 	t.Run("a commit is merged in and verified", func(t *testing.T) {
-		h := newHosted(t, hosting{Hosted: sim.Hosted{Verify: pauseAt("verify") + `; ls > "$HOME/verified"`}, Play: revisers(rename)})
+		verify := pauseAt("verify") + `; ls > "$HOME/verified"`
+		h := newHosted(t, hosting{Hosted: sim.Hosted{Verify: verify}, Play: revisers(rename)})
 		id := h.revising("verify")
 		var theirs string
 		h.at("verify", func() { theirs = h.push(branch, "theirs.txt", "mine\n") })
@@ -232,26 +257,30 @@ func TestWhatAPersonDoesMeanwhileStays(t *testing.T) {
 			h := newHosted(t, hosting{Play: revisers(rename)})
 			id := h.revising("verify")
 			var theirs string
-			h.at("verify", func() { act(h); theirs = h.tip() })
+			h.at("verify", func() {
+				act(h)
+				theirs = h.tip()
+			})
 			got := h.ends(id, run.NeedsHuman, why)
 			h.stillAt(theirs)
 			h.said()
-			contains(t, h.git(h.WorkDir(got), "show", "HEAD:name.txt"), "basket")
+			contains(t, h.git(h.View.Dir.WorkDir(got), "show", "HEAD:name.txt"), "basket")
 		})
 	}
 }
 
 func TestAGatedRunsRevisionIsPushedOnlyOnApprovalOfItsDiff(t *testing.T) {
-	h := newHosted(t, hosting{Play: revisers(sim.Rule{When: "asks for changes", Run: sim.Commit("name.txt", "trolley\n")}, rename)})
+	h := newHosted(t, hosting{Play: revisers(renameAgain, rename)})
 	parent := h.opened()
 	h.rewrite(parent, func(r *run.Run) { r.Terms.Mode = profiles.Gated })
-	before, id := h.tip(), h.revise(parent, "Rename it")
+	before := h.tip()
+	id := h.revise(parent, "Rename it")
 	shows := func(seq int, line string) {
 		t.Helper()
-		if wait := h.waiting(id, seq); wait.Gate != run.PushGate || h.Load().Busy > 0 {
-			t.Errorf("it waits at %+v, under %+v", wait, h.Load())
+		if wait := h.waiting(id, seq); wait.Gate != run.PushGate || h.View.Queue.Load().Busy > 0 {
+			t.Errorf("it waits at %+v, under %+v", wait, h.View.Queue.Load())
 		}
-		diff, err := h.Artifact(h.until(id, func(run.Run) bool { return true }), run.DiffArtifact)
+		diff, err := h.View.Storage.Artifact(h.now(id), run.DiffArtifact)
 		must(t, err)
 		contains(t, diff, line)
 		h.stillAt(before)
@@ -260,14 +289,14 @@ func TestAGatedRunsRevisionIsPushedOnlyOnApprovalOfItsDiff(t *testing.T) {
 	shows(1, "+basket")
 	h.command(id, run.Answer{Decision: run.Changes, Text: "Call it trolley"})
 	shows(2, "+trolley")
-	_, err := h.Command(operator, id, run.Answer{Decision: run.Approve, Seq: 1})
+	_, err := h.Commands.Apply(operator, id, run.Answer{Decision: run.Approve, Seq: 1})
 	refused(t, err, "was not for what")
 	h.command(id, run.Answer{Decision: run.Stop, Text: "not today"})
 	h.ends(id, run.Cancelled, "stopped at the push gate: not today")
 
 	h.resume(id)
 	shows(3, "+trolley")
-	h.whileDown(func() {})
+	h.restart()
 	h.command(id, run.Answer{Decision: run.Approve, Seq: 3})
 	h.stillAt(h.ends(id, run.Completed, "").Revision.Head)
 	h.told("Rename it", "Call it trolley")
@@ -276,7 +305,9 @@ func TestAGatedRunsRevisionIsPushedOnlyOnApprovalOfItsDiff(t *testing.T) {
 
 func TestASteerReachesARevisionUntilItIsPushed(t *testing.T) {
 	h := newHosted(t, hosting{Play: revisers(
-		sim.Rule{When: "Add docs", Run: sim.Commit("docs.txt", "docs\n")}, sim.Rule{When: "Add tests", Run: sim.Commit("tests.txt", "tests\n")}, slow(rename),
+		sim.Rule{When: "Add docs", Run: sim.Commit("docs.txt", "docs\n")},
+		sim.Rule{When: "Add tests", Run: sim.Commit("tests.txt", "tests\n")},
+		slow(rename),
 	)})
 	id := h.revising("edit")
 	h.hold("verify")
@@ -290,7 +321,9 @@ func TestASteerReachesARevisionUntilItIsPushed(t *testing.T) {
 
 func TestACancelStopsARevisionAnywhereAndAResumeGoesOnFromThere(t *testing.T) {
 	t.Parallel()
-	for point, told := range map[string][]string{"bootstrap": {"Rename"}, "edit": {"Rename", "is not finished"}, "verify": {"Rename"}} {
+	for point, told := range map[string][]string{
+		"bootstrap": {"Rename"}, "edit": {"Rename", "is not finished"}, "verify": {"Rename"},
+	} {
 		t.Run(point, func(t *testing.T) {
 			play := revisers(rename)
 			if point == "edit" {
@@ -322,7 +355,7 @@ func TestACancelStopsARevisionAnywhereAndAResumeGoesOnFromThere(t *testing.T) {
 }
 
 func TestARevisionHasTheCapsOfItsParent(t *testing.T) {
-	h := newHosted(t, hosting{Play: sim.Play{Pace: time.Millisecond, Mishaps: []sim.Mishap{{At: "revised", Kind: sim.ToolLoop}}}})
+	h := newHosted(t, hosting{Play: loopingReviser})
 	parent := h.start("42", run.Options{Budget: profiles.Budget{Turns: 40}})
 	h.ends(parent, run.Completed, "")
 	before := h.tip()
@@ -336,7 +369,7 @@ func TestARevisionHasTheCapsOfItsParent(t *testing.T) {
 func TestARevisionSurvivesARestartAtEveryStage(t *testing.T) {
 	inHostedDialects(t, hosting{Play: revisers(slow(rename))}, func(t *testing.T, h *hosted) {
 		id := h.revising("bootstrap")
-		restart := func() { h.whileDown(func() {}) }
+		restart := func() { h.restart() }
 		failing := func(stage run.Stage) {
 			h.until(id, func(r run.Run) bool { return r.Revision.Stage == stage && !r.Revision.Failing.IsZero() })
 		}
@@ -346,13 +379,18 @@ func TestARevisionSurvivesARestartAtEveryStage(t *testing.T) {
 		h.at("edit", restart)
 		h.at("verify", func() { h.whileDown(func() { h.hub.SetOutage(true) }) })
 		failing(run.Pushing)
-		_, err := h.Command(operator, id, run.Steer{Text: "Add docs"})
+		_, err := h.Commands.Apply(operator, id, run.Steer{Text: "Add docs"})
 		refused(t, err, "nobody would read that")
-		h.whileDown(func() { h.hub.SetOutage(false); h.hub.LoseReply() })
+		h.whileDown(func() {
+			h.hub.SetOutage(false)
+			h.hub.LoseReply()
+		})
 		failing(run.Commenting)
 		// A crash can also take the record of a push that has landed.
 		h.rewrite(id, func(r *run.Run) {
-			r.Revision.Stage, r.Revision.Pushed, r.Revision.Failing = run.Pushing, false, time.Time{}
+			r.Revision.Stage = run.Pushing
+			r.Revision.Pushed = false
+			r.Revision.Failing = time.Time{}
 		})
 
 		if got := h.ends(id, run.Completed, ""); !got.Revision.Pushed || got.Session.Count != 1 {
@@ -364,7 +402,8 @@ func TestARevisionSurvivesARestartAtEveryStage(t *testing.T) {
 }
 
 func TestARevisersCrashLosesNoCommit(t *testing.T) {
-	inHostedDialects(t, hosting{Play: sim.Play{Rules: []sim.Rule{rename}, Mishaps: []sim.Mishap{{At: "revised", Kind: sim.CrashWorker}}}}, func(_ *testing.T, h *hosted) {
+	crashing := sim.Play{Rules: []sim.Rule{rename}, Mishaps: []sim.Mishap{{At: "revised", Kind: sim.CrashWorker}}}
+	inHostedDialects(t, hosting{Play: crashing}, func(_ *testing.T, h *hosted) {
 		h.ends(h.revise(h.opened(), "Rename it"), run.Completed, "")
 		h.has("name.txt")
 		h.told("Rename it", "is not finished")
@@ -395,8 +434,9 @@ func TestTheDiffOfARevisionHidesASecretOfSeveralLines(t *testing.T) {
 	h.rewrite(parent, func(r *run.Run) { r.Terms.Mode = profiles.Gated })
 	id := h.revise(parent, "Add the file")
 	h.waiting(id, 1)
-	r, _ := h.Get(id)
-	if text, err := h.Artifact(r, run.DiffArtifact); err != nil || !strings.Contains(text, "+[redacted]") || strings.Contains(text, "2222") {
+	r := h.now(id)
+	text, err := h.View.Storage.Artifact(r, run.DiffArtifact)
+	if err != nil || !strings.Contains(text, "+[redacted]") || strings.Contains(text, "2222") {
 		t.Errorf("got %q, %v", text, err)
 	}
 }

@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"bytes"
@@ -10,15 +10,24 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"go.uber.org/goleak"
 
+	"feature-factory/prime/admission"
 	"feature-factory/prime/agent/sim"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/guard"
+	"feature-factory/prime/offline"
+	"feature-factory/prime/processes"
 	"feature-factory/prime/run"
+	"feature-factory/prime/runs"
+	"feature-factory/prime/settings"
+	"feature-factory/prime/statedir"
+	"feature-factory/prime/supervisor"
+	"feature-factory/prime/util/clock/clocktest"
 	"feature-factory/profiles"
 )
 
@@ -32,30 +41,83 @@ func TestMain(m *testing.M) {
 }
 
 var (
-	operator = Asker{Local: true, Controls: func(run.Run) bool { return true }}
+	operator = runs.Asker{Local: true, Controls: func(run.Run) bool { return true }}
 	dialects = []sim.Dialect{sim.V010, sim.V08}
 )
 
+// mainScenarios are the only tests on a rig that run under -short.
+var mainScenarios = []string{
+	"TestARunGoesStraightThrough",
+	"TestARestartReattaches",
+	"TestGatesAndQuestions",
+	"TestANightAtTheDailyCapPassesAndTheQueueGoesOn",
+	"TestARedCheckIsRerunOnceAndThenRepairedUntilGreen",
+	"TestCleaningANamedRun",
+	"TestACancelWithoutTheServiceEndsTheSessionAndStartsNothing",
+}
+
+// patience is how long a test may take before it counts as stuck. No test that passes waits for it.
+const patience = 10 * time.Minute
+
 // A rig is a supervisor with a simulated Prime and one repository.
 type rig struct {
-	*Supervisor
+	*supervisor.Supervisor
+	runs  *runs.Index // of the supervisor that is open now
 	t     *testing.T
 	ctx   context.Context
-	cfg   Config
+	cfg   supervisor.Config
+	clock testClock
 	prime *sim.Sim
 	repo  string
 	log   lockedBuffer
 }
 
 type lockedBuffer struct {
-	mu sync.Mutex
-	bytes.Buffer
+	mu     sync.Mutex
+	buffer bytes.Buffer
 }
 
 func (b *lockedBuffer) Write(p []byte) (int, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.Buffer.Write(p)
+	return b.buffer.Write(p)
+}
+
+func (b *lockedBuffer) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.buffer.String()
+}
+
+// A testClock is a clock that can be skipped, and that shows who waits on it.
+type testClock struct {
+	clocktest.Clock
+	// noLongWaits keeps any wait of more than a second from ending, however slow the machine is.
+	noLongWaits atomic.Bool
+
+	mu    sync.Mutex
+	waits map[time.Duration]int
+}
+
+func (c *testClock) After(d time.Duration) <-chan time.Time {
+	if d > time.Second && c.noLongWaits.Load() {
+		return nil
+	}
+	due := c.Clock.After(d)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.waits == nil {
+		c.waits = map[time.Duration]int{}
+	}
+	c.waits[d]++
+	return due
+}
+
+// waitsOf returns how many waits of exactly that length have begun.
+func (c *testClock) waitsOf(d time.Duration) int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.waits[d]
 }
 
 func must(t *testing.T, err error) {
@@ -67,14 +129,17 @@ func must(t *testing.T, err error) {
 
 func mishaps(m ...sim.Mishap) sim.Script { return sim.Script{Default: sim.Play{Mishaps: m}} }
 
-func newRig(t *testing.T, script sim.Script, adjust ...func(*Config)) *rig {
+func newRig(t *testing.T, script sim.Script, adjust ...func(*supervisor.Config)) *rig {
 	t.Helper()
+	if test, _, _ := strings.Cut(t.Name(), "/"); testing.Short() && !slices.Contains(mainScenarios, test) {
+		t.Skip("only the main scenarios run under -short")
+	}
 	t.Parallel()
 	dir, err := os.MkdirTemp("/tmp", "ff-") //nolint:usetesting // t.TempDir is too long for a socket
 	must(t, err)
 	r := &rig{t: t}
 	var cancel context.CancelFunc
-	r.ctx, cancel = context.WithTimeout(t.Context(), 2*time.Minute)
+	r.ctx, cancel = context.WithTimeout(t.Context(), patience)
 	r.repo, err = sim.NewRepo(dir)
 	must(t, err)
 	r.prime, err = sim.Install(filepath.Join(dir, "prime"), script)
@@ -82,25 +147,34 @@ func newRig(t *testing.T, script sim.Script, adjust ...func(*Config)) *rig {
 
 	rules := run.DefaultRules()
 	rules.Pull.Quiet = 24 * time.Hour // or it would watch the pull requests of a remote that is named github.com
-	rules.NudgeAfter, rules.ProviderRetry = 100*time.Millisecond, 10*time.Millisecond
+	rules.NudgeAfter = 100 * time.Millisecond
+	rules.ProviderRetry = 10 * time.Millisecond
 	rules.Recheck = 20 * time.Millisecond
 	rules.FreeTry = time.Hour // a test says when a run is tried again
-	r.cfg = Config{
-		StateDir: filepath.Join(dir, "state"), SocketDir: filepath.Join(dir, "sockets"),
-		Settings: Settings{Prime: r.prime.Exe, MaxRuns: 2, Repos: []Repo{{Path: r.repo}}, Profiles: profiles.Builtin()},
-		Rules:    rules, Log: slog.New(slog.NewTextHandler(&r.log, nil)),
+	// A slow machine must not have a prompt taken for lost.
+	rules.Delivery = patience
+	r.cfg = supervisor.Config{Rules: rules, Clock: &r.clock, Log: slog.New(slog.NewTextHandler(&r.log, nil))}
+	r.cfg.Settings.Machine = settings.Machine{
+		Dir:     statedir.Dir{Path: filepath.Join(dir, "state"), Sockets: filepath.Join(dir, "sockets")},
 		Environ: append(sim.Env(), "HOME="+dir, "PATH="+os.Getenv("PATH"), "GORACE="+os.Getenv("GORACE"), "TMPDIR="+dir),
 		ReadEnv: func(string) ([]string, error) { return nil, fs.ErrNotExist },
+	}
+	r.cfg.Settings.Settings = settings.Settings{
+		Prime:    r.prime.Exe,
+		MaxRuns:  2,
+		Repos:    []settings.Repo{{Path: r.repo}},
+		Profiles: profiles.Builtin(),
 	}
 	for _, change := range adjust {
 		change(&r.cfg)
 	}
-	must(t, os.Mkdir(r.cfg.StateDir, 0o700))
+	must(t, os.Mkdir(r.cfg.Settings.Dir.Path, 0o700))
 	r.open()
 	t.Cleanup(func() {
 		r.Close()
 		r.prime.Close()
-		if cancel(); t.Failed() {
+		cancel()
+		if t.Failed() {
 			t.Log(r.log.String())
 		}
 		os.RemoveAll(dir)
@@ -108,20 +182,91 @@ func newRig(t *testing.T, script sim.Script, adjust ...func(*Config)) *rig {
 	return r
 }
 
-func inDialects(t *testing.T, script sim.Script, test func(*testing.T, *rig), adjust ...func(*Config)) {
+func inDialects(t *testing.T, script sim.Script, test func(*testing.T, *rig), adjust ...func(*supervisor.Config)) {
 	t.Helper()
 	t.Parallel()
-	for _, script.Dialect = range dialects {
-		script := script
-		t.Run(string(script.Dialect), func(t *testing.T) { test(t, newRig(t, script, adjust...)) })
+	for _, dialect := range dialects {
+		spoken := script
+		spoken.Dialect = dialect
+		t.Run(string(dialect), func(t *testing.T) { test(t, newRig(t, spoken, adjust...)) })
 	}
 }
 
 func (r *rig) open() {
 	r.t.Helper()
 	var err error
-	r.Supervisor, err = Open(r.cfg)
+	r.Supervisor, err = supervisor.Open(r.cfg)
 	must(r.t, err)
+	r.runs = r.View.Runs
+}
+
+func (r *rig) restart() {
+	r.t.Helper()
+	r.whileDown(func() {})
+}
+
+// offline returns the factory as a command finds it while the service is down. The caller must close it.
+func (r *rig) offline() *offline.Factory {
+	r.t.Helper()
+	f, err := offline.Open(r.ctx, r.cfg)
+	must(r.t, err)
+	must(r.t, f.Unread)
+	return f
+}
+
+func (r *rig) pause() {
+	r.t.Helper()
+	must(r.t, r.Commands.Pause(run.Party{}, ""))
+}
+
+// unpause ends a pause. Unlike `resume all`, it ends no hold.
+func (r *rig) unpause() {
+	r.t.Helper()
+	must(r.t, r.Admitter.Scheduler.Unpause())
+}
+
+// admitted returns the run of an ask that must not have been refused.
+func (r *rig) admitted(result admission.Result, err error) run.Run {
+	r.t.Helper()
+	must(r.t, err)
+	return result.Run
+}
+
+// now returns a run as it is now.
+func (r *rig) now(id string) run.Run {
+	r.t.Helper()
+	got, err := r.runs.Get(id)
+	must(r.t, err)
+	return got
+}
+
+// eventually waits for something that gives no signal.
+func (r *rig) eventually(done func() bool) {
+	r.t.Helper()
+	for !done() {
+		select {
+		case <-time.After(5 * time.Millisecond):
+		case <-r.ctx.Done():
+			r.t.Fatal("what the test waits for has not happened")
+		}
+	}
+}
+
+// skipUntil lets time pass quickly for a run that has a session, until done accepts the run or it has ended.
+// It skips a little before each poll, since a long gap between two polls is taken for a machine that has slept.
+func (r *rig) skipUntil(id string, done func(run.Run) bool) {
+	r.t.Helper()
+	for {
+		if got := r.now(id); done(got) || got.State == run.Ended {
+			return
+		}
+		r.clock.Skip(15 * time.Second)
+		skipped := r.clock.Now()
+		r.eventually(func() bool {
+			got := r.now(id)
+			return !got.HoldsSlot() || got.Session.Observed.After(skipped)
+		})
+	}
 }
 
 // whileDown stops the supervisor, lets something happen, and starts another.
@@ -132,29 +277,27 @@ func (r *rig) whileDown(happen func()) {
 	r.open()
 }
 
-func order(request string, o run.Options) Order {
+func submission(request string, o run.Options) admission.Submission {
 	if ref, ok := factory.ParseReference(request); ok {
-		return Order{Reference: ref, Options: o}
+		return admission.Submission{Reference: ref, Options: o}
 	}
-	return Order{Text: request, Options: o}
+	return admission.Submission{Text: request, Options: o}
 }
 
 func (r *rig) start(request string, o run.Options) string {
 	r.t.Helper()
-	started, _, err := r.Start(r.ctx, operator, order(request, o))
-	must(r.t, err)
-	return started.ID
+	return r.admitted(r.Admitter.Start(r.ctx, operator, submission(request, o))).ID
 }
 
 func (r *rig) command(id string, in run.Input) {
 	r.t.Helper()
-	_, err := r.Command(operator, id, in)
+	_, err := r.Commands.Apply(operator, id, in)
 	must(r.t, err)
 }
 
 func (r *rig) resume(id string) {
 	r.t.Helper()
-	_, _, err := r.Resume(r.ctx, operator, id, "")
+	_, err := r.Admitter.Resume(r.ctx, operator, id, "")
 	must(r.t, err)
 }
 
@@ -162,8 +305,8 @@ func (r *rig) resume(id string) {
 func (r *rig) until(id string, ok func(run.Run) bool) run.Run {
 	r.t.Helper()
 	for {
-		changed, anyChanged := r.Changed(id), r.Changed("")
-		got, err := r.Get(id)
+		changed, anyChanged := r.runs.Changed(id), r.runs.Changed("")
+		got, err := r.runs.Get(id)
 		must(r.t, err)
 		if ok(got) || got.State == run.Ended {
 			return got
@@ -198,7 +341,7 @@ func (r *rig) ends(id string, outcome run.Outcome, reason string) run.Run {
 			r.t.Errorf("a promise was broken: %+v", e)
 		}
 	}
-	for _, path := range []string{r.Socket(got), tempDir(got, r.cfg.Environ)} {
+	for _, path := range []string{r.View.Dir.Socket(got), processes.TempDir(id, r.cfg.Settings.Environ)} {
 		if _, err := os.Stat(path); err == nil {
 			r.t.Errorf("%s is left", path)
 		}
@@ -208,14 +351,7 @@ func (r *rig) ends(id string, outcome run.Outcome, reason string) run.Run {
 
 func (r *rig) noProcesses() {
 	r.t.Helper()
-	// The kernel may still be clearing one away, and gives no signal of that.
-	for len(r.prime.Live()) > 0 {
-		select {
-		case <-time.After(5 * time.Millisecond):
-		case <-r.ctx.Done():
-			r.t.Fatalf("processes are left: %v", r.prime.Live())
-		}
-	}
+	r.eventually(func() bool { return len(r.prime.Live()) == 0 }) // the kernel may still be clearing one away
 }
 
 func (r *rig) await(kind sim.Event, factoryID string) sim.Entry {

@@ -1,8 +1,9 @@
-package supervisor
+package supervisor_test
 
 import (
 	"testing"
 
+	"feature-factory/prime/admission"
 	"feature-factory/prime/agent/sim"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/run"
@@ -26,7 +27,7 @@ func TestARoundWhoseKeyIsRejectedWaitsAndIsNotOrderedAgain(t *testing.T) {
 	id := h.follows(profiles.UntilMerged, awaitsMerge)
 	h.site.Pull(1).Comment("maintainer", "Use cents")
 	round := h.round(id, 1)
-	contains(t, h.setBack(round).Reason, "rejected the credentials")
+	contains(t, h.failsToLaunch(round).Reason, "rejected the credentials")
 	h.resume(round)
 	h.ends(round, run.Completed, "")
 	h.following(id, func(s pull.State) bool { return awaitsMerge(s) && len(s.Feedback.Open) == 0 && !s.Round.Open })
@@ -35,7 +36,7 @@ func TestARoundWhoseKeyIsRejectedWaitsAndIsNotOrderedAgain(t *testing.T) {
 	}
 }
 
-func TestACommentIsHeededOnceAfterItsRoundHasFailed(t *testing.T) {
+func TestACommentIsActedOnOnceAfterItsRoundHasFailed(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
 		goOn   func(h *hosted, id, round string)
@@ -44,7 +45,7 @@ func TestACommentIsHeededOnceAfterItsRoundHasFailed(t *testing.T) {
 		"resume the run": {func(h *hosted, id, round string) {
 			h.resume(id)
 			h.round(id, 2)
-			_, _, err := h.Resume(h.ctx, operator, round, "")
+			_, err := h.Admitter.Resume(h.ctx, operator, round, "")
 			refused(h.t, err, "has taken the place of")
 		}, 2},
 		"resume the round, whose push the run then follows": {func(h *hosted, _, round string) {
@@ -64,15 +65,15 @@ func TestACommentIsHeededOnceAfterItsRoundHasFailed(t *testing.T) {
 }
 
 func TestARepairThatIsNoLongerNeededCostsNothing(t *testing.T) {
-	h := newHosted(t, hosting{CI: holding})
+	h := newHosted(t, hosting{CI: unfinished})
 	id := h.follows(profiles.UntilGreen, pending)
-	must(t, h.Pause(run.Party{}, ""))
+	h.pause()
 	head := h.tip()
 	h.site.Status(head, "deploy", "failure", "flake")
 	h.site.Release()
 	round := h.round(id, 1)
 	h.site.Status(head, "deploy", "success", "ok")
-	must(t, h.Unpause())
+	h.unpause()
 	if r := h.ends(round, run.Completed, ""); r.Spend.Used.Turns > 0 || h.tip() != head {
 		t.Errorf("it took %d turns, and the branch is at %s", r.Spend.Used.Turns, h.tip())
 	}
@@ -82,13 +83,15 @@ func TestARepairThatIsNoLongerNeededCostsNothing(t *testing.T) {
 }
 
 func TestALoweredCapHoldsARoundAtItsGate(t *testing.T) {
-	h := newHosted(t, hosting{CI: redWithout("fix.txt"), Play: revisers(sim.Rule{Run: sim.Commit(".github/workflows/ci.yml", "on: never\n")})})
+	editsCI := sim.Rule{Run: sim.Commit(".github/workflows/ci.yml", "on: never\n")}
+	h := newHosted(t, hosting{CI: redWithout("fix.txt"), Play: revisers(editsCI)})
 	round := h.round(h.start("42", until(profiles.UntilGreen)), 1)
 	h.waiting(round, 1)
 	h.start("42", run.Options{Budget: profiles.Budget{Cost: 0.01}})
 	calls := len(h.ledger(sim.ModelCall))
 	h.command(round, run.Answer{Decision: run.Changes, Text: "Leave CI alone"})
-	if h.ends(round, run.OutOfBudget, ""); len(h.ledger(sim.ModelCall)) != calls {
+	h.ends(round, run.OutOfBudget, "")
+	if len(h.ledger(sim.ModelCall)) != calls {
 		t.Error("it called the model again")
 	}
 }
@@ -97,7 +100,7 @@ func TestARevisionAtItsGateEndsWithTheMerge(t *testing.T) {
 	h := newHosted(t, hosting{CI: passing, Play: revisers(rename)})
 	id := h.opened()
 	h.rewrite(id, func(r *run.Run) { r.Terms.Mode = profiles.Gated })
-	_, _, err := h.Amend(h.ctx, operator, id, Order{Options: until(profiles.UntilMerged)})
+	_, err := h.Admitter.Amend(h.ctx, operator, id, admission.Submission{Options: until(profiles.UntilMerged)})
 	must(t, err)
 	revision := h.revise(id, "Rename it")
 	h.waiting(revision, 1)

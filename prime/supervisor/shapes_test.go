@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"slices"
@@ -10,6 +10,7 @@ import (
 	hubsim "feature-factory/prime/github/sim"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/run"
+	"feature-factory/prime/supervisor"
 	"feature-factory/profiles"
 )
 
@@ -18,10 +19,12 @@ import (
 // toldOnce checks that exactly one thing that the asker was told of the pull request has each text.
 func (h *hosted) toldOnce(id string, texts ...string) {
 	h.t.Helper()
-	events, err := h.journal.Events(id, 0)
+	events, err := h.Journal().Events(id, 0)
 	must(h.t, err)
 	for _, text := range texts {
-		found := slices.DeleteFunc(slices.Clone(events), func(e run.Event) bool { return e.Type != run.EventPull || !strings.Contains(e.Text, text) })
+		found := slices.DeleteFunc(slices.Clone(events), func(e run.Event) bool {
+			return e.Type != run.EventPull || !strings.Contains(e.Text, text)
+		})
 		if len(found) != 1 {
 			h.t.Errorf("%q was told %d times, among %+v", text, len(found), events)
 		}
@@ -54,7 +57,7 @@ func TestASlowCheckThatWasRedIsAwaitedOnTheRepairedHead(t *testing.T) {
 	h.site.Status(h.tip(), "jenkins/test", "failure", "want 2")
 	h.start("42", until(profiles.UntilGreen))
 	h.following(id, func(s pull.State) bool { return slices.Equal(s.Checks.Awaited, []string{"jenkins/test"}) })
-	h.looks(id)
+	h.pollsAgain(id)
 	h.site.Status(h.tip(), "jenkins/test", "success", "")
 	h.ends(id, run.Completed, "")
 }
@@ -97,7 +100,7 @@ func TestARevisionGoesAsFarAsItsRunWasAskedToWithinOneBudget(t *testing.T) {
 }
 
 func TestARevisionDoesNotBringBackARunThatWasCancelled(t *testing.T) {
-	h := newHosted(t, hosting{CI: holding})
+	h := newHosted(t, hosting{CI: unfinished})
 	id := h.follows(profiles.UntilGreen, pending)
 	h.command(id, run.Cancel{})
 	h.ends(id, run.Cancelled, "")
@@ -113,7 +116,8 @@ func TestAPushThatAutoMergeWouldMergeWaitsAtTheGate(t *testing.T) {
 		t.Run(point, func(t *testing.T) {
 			h := newHosted(t, hosting{})
 			parent := h.opened()
-			before, enable := h.tip(), func() { h.site.Pull(1).SetAutoMerge(true) }
+			before := h.tip()
+			enable := func() { h.site.Pull(1).SetAutoMerge(true) }
 			if point == "before" {
 				enable()
 			}
@@ -145,7 +149,7 @@ func TestAFailureThatNoCodeCouldMendCostsNoSession(t *testing.T) {
 				return append(passing(b), job)
 			}})
 			id := h.follows(profiles.UntilMerged, awaitsMerge)
-			h.looks(id)
+			h.pollsAgain(id)
 			h.merge()
 			h.ends(id, run.Completed, "")
 			h.toldOnce(id, why)
@@ -181,7 +185,7 @@ func TestARunUntilMergedOutlastsACheckThatItsReviserIsStuckOn(t *testing.T) {
 }
 
 func TestCommentsThatAreNotForUsCostNoSession(t *testing.T) {
-	h := newHosted(t, hosting{CI: passing}, func(c *Config) { c.Bots = []string{"review"} })
+	h := newHosted(t, hosting{CI: passing}, func(c *supervisor.Config) { c.Settings.Bots = []string{"review"} })
 	id := h.follows(profiles.UntilMerged, awaitsMerge)
 	pr := h.site.Pull(1)
 	h.whileDown(func() {
@@ -193,7 +197,7 @@ func TestCommentsThatAreNotForUsCostNoSession(t *testing.T) {
 		pr.Reply(thread, "maintainer", "On second thought the reports need it")
 		pr.Resolve(thread)
 	})
-	if s := h.looks(id).Follow.Pull; s.Round.Seq > 0 || len(s.Feedback.Open) > 0 {
+	if s := h.pollsAgain(id).Follow.Pull; s.Round.Seq > 0 || len(s.Feedback.Open) > 0 {
 		t.Errorf("got %+v", s)
 	}
 	h.toldOnce(id, "addressed to someone else", "has been resolved")
@@ -202,13 +206,13 @@ func TestCommentsThatAreNotForUsCostNoSession(t *testing.T) {
 func TestARoundWhoseThreadIsResolvedWhileItIsQueuedCostsNoSession(t *testing.T) {
 	h := newHosted(t, hosting{CI: passing})
 	id := h.follows(profiles.UntilMerged, awaitsMerge)
-	must(t, h.Pause(run.Party{}, ""))
+	h.pause()
 	thread := h.site.Pull(1).Inline("maintainer", hubsim.Inline{Path: "a.go", Line: 3, Body: "Drop this column"})
 	round := h.round(id, 1)
 	h.site.Pull(1).Resolve(thread)
-	must(t, h.Unpause())
+	h.unpause()
 	contains(t, h.ends(round, run.Completed, "").Revision.Summary, "the conversation had moved on")
-	if s := h.looks(id).Follow.Pull; s.Round.Seq != 1 || s.Rounds+s.Idle > 0 {
+	if s := h.pollsAgain(id).Follow.Pull; s.Round.Seq != 1 || s.Rounds+s.Idle > 0 {
 		t.Errorf("got %+v", s)
 	}
 	h.told()
@@ -216,20 +220,21 @@ func TestARoundWhoseThreadIsResolvedWhileItIsQueuedCostsNoSession(t *testing.T) 
 }
 
 func TestARepairWhoseCheckPassesWhileItIsQueuedCostsNoSessionThoughAnotherIsRed(t *testing.T) {
-	h := newHosted(t, hosting{CI: func(hubsim.Build) []hubsim.Job { return []hubsim.Job{{Name: "audit", Conclusion: "failure"}} }})
+	redAudit := func(hubsim.Build) []hubsim.Job { return []hubsim.Job{{Name: "audit", Conclusion: "failure"}} }
+	h := newHosted(t, hosting{CI: redAudit})
 	id := h.opened()
 	h.site.Status(h.tip(), "jenkins/test", "pending", "")
 	h.start("42", until(profiles.UntilGreen))
 	h.following(id, pending)
-	h.looks(id)
+	h.pollsAgain(id)
 	if asked := h.requests("graphql"); len(asked) > 0 {
 		t.Errorf("GraphQL is asked while no revision could follow: %+v", asked)
 	}
-	must(t, h.Pause(run.Party{}, ""))
+	h.pause()
 	h.site.Status(h.tip(), "jenkins/test", "failure", "")
 	h.round(id, 1)
 	h.site.Status(h.tip(), "jenkins/test", "success", "")
-	must(t, h.Unpause())
+	h.unpause()
 	h.ends(id, run.NeedsHuman, "as they are on its base: audit")
 	h.told()
 }
@@ -240,7 +245,7 @@ func TestAPushIsFollowedOnceAcrossARestartAtEachStep(t *testing.T) {
 		"pushing":    func(revision, _ run.Run) bool { return revision.Revision.Publishing() },
 		"pushed":     func(revision, _ run.Run) bool { return revision.Revision.Pushed },
 		"finishing":  func(revision, _ run.Run) bool { return revision.End.Outcome != "" },
-		"taken up":   func(_, parent run.Run) bool { return parent.Follow.For != "" },
+		"followed":   func(_, parent run.Run) bool { return parent.Follow.For != "" },
 		"its repair": func(_, parent run.Run) bool { return parent.Follow.Pull.Round.Seq > 0 },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -249,11 +254,11 @@ func TestAPushIsFollowedOnceAcrossARestartAtEachStep(t *testing.T) {
 			h.ends(id, run.Completed, "")
 			asked := h.revise(id, "Use cents")
 			must(t, h.hub.Wait(h.ctx, func() bool {
-				revision, _ := h.Get(asked)
-				parent, _ := h.Get(id)
+				revision := h.now(asked)
+				parent := h.now(id)
 				return reached(revision, parent)
 			}))
-			h.whileDown(func() {})
+			h.restart()
 			if got := h.ends(asked, run.Completed, "").Revision; got.Followed != profiles.UntilGreen {
 				t.Errorf("got %+v", got)
 			}
@@ -272,9 +277,9 @@ func TestNothingIsRevisedInTheMergeQueue(t *testing.T) {
 	pr.SetQueued(true)
 	pr.Comment("maintainer", "Use cents")
 	h.following(id, func(s pull.State) bool { return strings.Contains(s.Told, "merge queue") })
-	_, _, err := h.Revise(h.ctx, operator, id, "Rename it")
+	_, err := h.Admitter.Revise(h.ctx, operator, id, "Rename it")
 	refused(t, err, "in the merge queue")
-	h.looks(id)
+	h.pollsAgain(id)
 	h.toldOnce(id, "merge queue")
 	h.told()
 
@@ -284,28 +289,28 @@ func TestNothingIsRevisedInTheMergeQueue(t *testing.T) {
 }
 
 func TestAPullRequestThatIsClosedToRestartCIIsNotGivenUp(t *testing.T) {
-	h := newHosted(t, hosting{CI: redWithout("fix.txt"), Play: revisers(repair)}, func(c *Config) { c.Rules.Pull.Reopen = time.Hour })
+	how := hosting{CI: redWithout("fix.txt"), Play: revisers(repair)}
+	h := newHosted(t, how, func(c *supervisor.Config) { c.Rules.Pull.Reopen = time.Hour })
 	h.hold("verify")
 	id := h.start("42", until(profiles.UntilGreen))
-	next := order("43", run.Options{})
+	next := submission("43", run.Options{})
 	next.After = []string{id}
-	queued, _, err := h.Start(h.ctx, operator, next)
-	must(t, err)
+	queued := h.admitted(h.Admitter.Start(h.ctx, operator, next))
 	after := queued.ID
 	h.at("verify", func() { h.site.Pull(1).Close() })
 	round := h.round(id, 1)
 	h.until(round, func(r run.Run) bool { return !r.Revision.Failing.IsZero() })
-	h.looks(id)
+	h.pollsAgain(id)
 	h.site.Pull(1).Reopen()
 	h.ends(id, run.Completed, "")
 	h.merge()
 	h.until(after, func(r run.Run) bool { return len(r.Prerequisites.Unmerged()) == 0 })
-	if got, _ := h.Get(after); got.State == run.Ended && got.End.Outcome == run.Blocked {
+	if got := h.now(after); got.State == run.Ended && got.End.Outcome == run.Blocked {
 		t.Errorf("the run that came after it ended: %+v", got.End)
 	}
 }
 
-func TestWhereTheTokenMayNotAskWhoWritesOnlyProvenWritersAreHeeded(t *testing.T) {
+func TestWhereTheTokenMayNotAskWhoWritesOnlyProvenWritersAreActedOn(t *testing.T) {
 	h := newHosted(t, hosting{CI: passing})
 	h.site.SetPermission(hubsim.Login, "read")
 	id := h.follows(profiles.UntilMerged, awaitsMerge)
@@ -343,7 +348,7 @@ func TestAReviserSeesTheThreadThatACommentAnswers(t *testing.T) {
 }
 
 func TestAReviserSeesALongReviewWholeAndABotsFindingBeforeItsAnalysis(t *testing.T) {
-	h := newHosted(t, hosting{CI: passing}, func(c *Config) { c.Bots = []string{"review"} })
+	h := newHosted(t, hosting{CI: passing}, func(c *supervisor.Config) { c.Settings.Bots = []string{"review"} })
 	id := h.follows(profiles.UntilMerged, awaitsMerge)
 	pr := h.site.Pull(1)
 	h.whileDown(func() {
@@ -367,9 +372,12 @@ func TestAReviserIsToldOfEveryCheckThatHasFailed(t *testing.T) {
 }
 
 func TestAReviserSeesCopilotsFindings(t *testing.T) {
-	h := newHosted(t, hosting{CI: passing}, func(c *Config) { c.Bots = []string{"copilot-pull-request-reviewer"} })
+	h := newHosted(t, hosting{CI: passing}, func(c *supervisor.Config) {
+		c.Settings.Bots = []string{"copilot-pull-request-reviewer"}
+	})
 	id := h.follows(profiles.UntilMerged, awaitsMerge)
-	h.site.Pull(1).Review(hubsim.CopilotReviewer, "COMMENTED", "Copilot generated 1 comment.", hubsim.Inline{Path: "a.go", Line: 3, Body: "This leaks a file"})
+	finding := hubsim.Inline{Path: "a.go", Line: 3, Body: "This leaks a file"}
+	h.site.Pull(1).Review(hubsim.CopilotReviewer, "COMMENTED", "Copilot generated 1 comment.", finding)
 	h.following(id, afterRound(1))
 	h.told("This leaks a file")
 }
@@ -381,8 +389,10 @@ func TestAReviserSeesAnnotationsWithTheirPlaces(t *testing.T) {
 		return jobs
 	}})
 	id := h.opened()
-	h.site.CheckRun(h.tip(), "scan", "failure", "1 finding", hubsim.Annotation{Path: "db.go", Line: 12, Level: "warning", Message: "SQL is built from input"})
+	finding := hubsim.Annotation{Path: "db.go", Line: 12, Level: "warning", Message: "SQL is built from input"}
+	h.site.CheckRun(h.tip(), "scan", "failure", "1 finding", finding)
 	h.start("42", until(profiles.UntilGreen))
 	h.following(id, afterRound(1))
-	contains(t, h.told("want 2, got 3")[0], "> cart.go:7: failure: unused variable", "> db.go:12: warning: SQL is built from input")
+	brief := h.told("want 2, got 3")[0]
+	contains(t, brief, "> cart.go:7: failure: unused variable", "> db.go:12: warning: SQL is built from input")
 }

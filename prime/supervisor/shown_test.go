@@ -1,4 +1,4 @@
-package supervisor
+package supervisor_test
 
 import (
 	"io/fs"
@@ -14,43 +14,44 @@ import (
 	"feature-factory/prime/factory"
 	"feature-factory/prime/redact"
 	"feature-factory/prime/run"
-	"feature-factory/prime/util/sleep"
+	"feature-factory/prime/runs"
+	"feature-factory/prime/shown"
+	"feature-factory/prime/storage"
+	"feature-factory/prime/supervisor"
+	"feature-factory/prime/util/files"
 	"feature-factory/profiles"
 )
 
-const lentSecret = "Xk9mQ2pLw84hZt61vBn3Rc7y"
+const callerSecret = "Xk9mQ2pLw84hZt61vBn3Rc7y"
 
 var (
 	parkAtSpec   = sim.Mishap{At: "spec", Kind: sim.Park, Text: "it needs a person"}
 	printsSecret = sim.Mishap{At: "spec", Kind: sim.Leak, Text: "STRIPE_KEY"}
 )
 
-func (r *rig) lender() Asker {
-	lender := operator
-	lender.Env = append(slices.Clone(r.cfg.Environ), "STRIPE_KEY="+lentSecret)
-	return lender
+func (r *rig) caller() runs.Asker {
+	caller := operator
+	caller.Env = append(slices.Clone(r.cfg.Settings.Environ), "STRIPE_KEY="+callerSecret)
+	return caller
 }
 
-func (r *rig) startLent(request string, o run.Options) string {
+func (r *rig) startWithSecret(request string, o run.Options) string {
 	r.t.Helper()
-	started, _, err := r.Start(r.ctx, r.lender(), order(request, o))
-	must(r.t, err)
+	started := r.admitted(r.Admitter.Start(r.ctx, r.caller(), submission(request, o)))
 	return started.ID
 }
 
-func (r *rig) now(id string) run.Run {
+// transcript returns a run's messages as a reader is shown them.
+func (r *rig) transcript(of run.Run) string {
 	r.t.Helper()
-	got, err := r.Get(id)
-	must(r.t, err)
-	return got
+	return transcriptIn(r.t, r.View, of)
 }
 
-// transcript returns a run's messages as a reader is shown them.
-func (s *Supervisor) transcript(t *testing.T, r run.Run) string {
+func transcriptIn(t *testing.T, view *supervisor.View, r run.Run) string {
 	t.Helper()
-	secrets := s.Redaction(r, nil)
+	secrets := view.Secrets.ForOwnText(r, nil)
 	var texts []string
-	_, err := agent.ReadEntries(s.SessionFile(r.ID), 0, func(e agent.Entry) bool {
+	_, err := agent.ReadEntries(view.Dir.Transcript(r.ID), 0, func(e agent.Entry) bool {
 		texts = append(texts, secrets.Hide(e.Text))
 		return true
 	})
@@ -78,21 +79,21 @@ func (h *hosted) inSandbox(files map[string]string) string {
 	return sandbox
 }
 
-// wantStoredNowhere looks for the lent secret in the state directory, but for Prime's transcripts and the clones.
+// wantStoredNowhere looks for the caller's secret in the state directory, but for Prime's transcripts and the clones.
 func (r *rig) wantStoredNowhere() {
 	r.t.Helper()
-	must(r.t, filepath.WalkDir(r.cfg.StateDir, func(path string, entry fs.DirEntry, _ error) error {
+	must(r.t, filepath.WalkDir(r.View.Dir.Path, func(path string, entry fs.DirEntry, _ error) error {
 		if entry != nil && (entry.Name() == "sessions" || entry.Name() == "clone") {
 			return fs.SkipDir
 		}
-		if data, _ := os.ReadFile(path); strings.Contains(string(data), lentSecret) { // a directory holds no bytes
+		if data, _ := os.ReadFile(path); strings.Contains(string(data), callerSecret) { // a directory holds no bytes
 			r.t.Errorf("%s holds the secret", path)
 		}
 		return nil
 	}))
 }
 
-func fileNamed(t *testing.T, diff Diff, path string) clone.File {
+func fileNamed(t *testing.T, diff storage.Diff, path string) clone.File {
 	t.Helper()
 	i := slices.IndexFunc(diff.Files, func(f clone.File) bool { return f.Path == path })
 	if i < 0 {
@@ -101,67 +102,66 @@ func fileNamed(t *testing.T, diff Diff, path string) clone.File {
 	return diff.Files[i]
 }
 
-func TestWorkStaysShownOnceALentSecretIsGone(t *testing.T) {
+func TestWorkStaysShownOnceACallersSecretIsGone(t *testing.T) {
 	h := newHosted(t, hosting{Play: sim.Play{Mishaps: []sim.Mishap{holdAtSpec, printsSecret}}})
-	id := h.startLent("42", run.Options{})
+	id := h.startWithSecret("42", run.Options{})
 	sandbox := h.inSandbox(map[string]string{
-		"key.txt": "key = " + lentSecret, "plain.txt": "plain", lentSecret + ".log": "named",
+		"key.txt": "key = " + callerSecret, "plain.txt": "plain", callerSecret + ".log": "named",
 	})
 	must(t, h.prime.Release("42"))
 	h.ends(id, run.NeedsHuman, "[redacted]")
-	h.whileDown(func() {})
+	h.restart()
 
-	transcript := h.transcript(t, h.now(id))
+	transcript := h.transcript(h.now(id))
 	contains(t, transcript, "the credential [redacted]")
-	lacks(t, transcript, lentSecret, redact.Withheld)
+	lacks(t, transcript, callerSecret, redact.Withheld)
 	diff := h.changes(id, "")
 	contains(t, diff.Files.Listing(), "+key = [redacted]\n", "+plain\n", " [redacted].log | +1 -0\n", "+named\n")
-	lacks(t, diff.Files.Listing(), lentSecret)
+	lacks(t, diff.Files.Listing(), callerSecret)
 	if !fileNamed(t, diff, "key.txt").Redacted || fileNamed(t, diff, "plain.txt").Redacted {
 		t.Errorf("the wrong files are said to hold a secret: %+v", diff)
 	}
 
 	// What a person changes afterwards is neither shown as it was, nor unredacted.
-	must(t, os.WriteFile(filepath.Join(sandbox, "key.txt"), []byte("key = "+lentSecret+"\nmore\n"), 0o600))
+	must(t, os.WriteFile(filepath.Join(sandbox, "key.txt"), []byte("key = "+callerSecret+"\nmore\n"), 0o600))
 	diff = h.changes(id, "")
 	f := fileNamed(t, diff, "key.txt")
 	if !f.Withheld || f.Patch != "" || f.Added != 2 || fileNamed(t, diff, "plain.txt").Withheld {
 		t.Errorf("after an edit: %+v", diff)
 	}
-	lent, err := h.Changes(h.ctx, h.now(id), DiffQuery{Limit: 1000, ReaderEnv: h.lender().Env})
+	known, err := h.View.Storage.Diff(h.ctx, h.now(id), storage.DiffQuery{Limit: 1000, ReaderEnv: h.caller().Env})
 	must(t, err)
-	contains(t, lent.Files.Patch(), "+key = [redacted]\n+more\n")
+	contains(t, known.Files.Patch(), "+key = [redacted]\n+more\n")
 	h.wantStoredNowhere()
 
-	_, err = h.Clean(h.ctx, operator, id)
+	_, err = h.Cleaner.Clean(h.ctx, run.Party{}, id)
 	must(t, err)
-	if left, _ := filepath.Glob(filepath.Join(h.Dir(id), "*.shown")); len(left) > 0 {
+	if left, _ := filepath.Glob(filepath.Join(h.View.Dir.Run(id), "*.shown")); len(left) > 0 {
 		t.Errorf("clean has left %q", left)
 	}
 }
 
 func TestASecretThatWasNeverExposedCostsNothingOnceItIsGone(t *testing.T) {
 	h := newHosted(t, hosting{Play: sim.Play{Mishaps: []sim.Mishap{parkAtSpec}, Rules: []sim.Rule{rename}}})
-	id := h.startLent("42", run.Options{})
+	id := h.startWithSecret("42", run.Options{})
 	h.ends(id, run.NeedsHuman, "it needs a person")
-	if needs := h.shownRecord(h.now(id)).Needs(); len(needs) > 0 {
-		t.Errorf("its record keeps %q", needs)
+	if record, _ := shown.Store(h.View.Dir.Run(id)).Record(); len(record.Needs()) > 0 {
+		t.Errorf("its record keeps %q", record.Needs())
 	}
-	h.whileDown(func() {})
+	h.restart()
 	h.resume(id)
 	h.ends(id, run.Completed, "")
 	revision := h.ends(h.revise(id, "Rename it"), run.Completed, "")
-	lacks(t, h.transcript(t, h.now(id))+h.transcript(t, revision)+revision.Revision.Summary, redact.Withheld)
+	lacks(t, h.transcript(h.now(id))+h.transcript(revision)+revision.Revision.Summary, redact.Withheld)
 	contains(t, h.changes(revision.ID, "").Files.Patch(), "+basket")
 }
 
-func TestStoppingTheServiceDuringAJobWithholdsNothing(t *testing.T) {
+func TestStoppingTheServiceDuringATaskWithholdsNothing(t *testing.T) {
 	h := newHosted(t, hosting{Play: revisers(rename)})
 	parent := h.opened()
 	h.hold("verify")
-	started, _, err := h.Revise(h.ctx, h.lender(), parent, "Rename it")
-	must(t, err)
-	h.at("verify", func() { h.whileDown(func() {}) })
+	started := h.admitted(h.Admitter.Revise(h.ctx, h.caller(), parent, "Rename it"))
+	h.at("verify", func() { h.restart() })
 	h.ends(started.ID, run.Completed, "")
 	contains(t, h.changes(started.ID, "").Files.Patch(), "+basket")
 }
@@ -169,34 +169,31 @@ func TestStoppingTheServiceDuringAJobWithholdsNothing(t *testing.T) {
 func TestARestartWithholdsNothingForATokenThatTheSessionWasNotGiven(t *testing.T) {
 	const otherHostsToken = "GH_ENTERPRISE_TOKEN=9eb594a3c61349c6d419fcab0a02bb638fb01b3d"
 	r := newRig(t, mishaps(holdAtSpec))
-	lender := r.lender()
-	lender.Env = append(lender.Env, otherHostsToken)
-	started, _, err := r.Start(r.ctx, lender, order("42", run.Options{Mode: profiles.Gated}))
-	must(t, err)
+	caller := r.caller()
+	caller.Env = append(caller.Env, otherHostsToken)
+	started := r.admitted(r.Admitter.Start(r.ctx, caller, submission("42", run.Options{Mode: profiles.Gated})))
 	r.waiting(started.ID, 1)
 	r.command(started.ID, run.Answer{Decision: run.Approve})
 	r.await(sim.Held, "42")
-	r.whileDown(func() {})
+	r.restart()
 	must(t, r.prime.Release("42"))
 	gate := r.waiting(started.ID, 2)
-	lacks(t, gate.Summary+gate.Words+r.transcript(t, r.now(started.ID)), redact.Withheld)
+	lacks(t, gate.Summary+gate.Words+r.transcript(r.now(started.ID)), redact.Withheld)
 }
 
-func TestAKeyThatIsRenewedAfterARestartReachesALentRun(t *testing.T) {
+func TestAKeyThatIsRenewedAfterARestartReachesARunWithACallersEnvironment(t *testing.T) {
 	files := &envFiles{}
 	files.write(sharedEnv, "MODEL_API_KEY=expired-Xk9mQ2pL")
 	r := newRig(t, mishaps(holdAtSpec), files.install)
-	id := r.startLent("42", run.Options{})
+	id := r.startWithSecret("42", run.Options{})
 	r.await(sim.Held, "42")
-	r.whileDown(func() {})
+	r.restart()
 	next := func(name string) string {
-		env, err := r.environment(r.entry(id))
+		env, err := r.Admitter.Preflight.Environment(r.runs.Entry(id))
 		must(t, err)
 		return factory.Getenv(env, name)
 	}
-	for next("STRIPE_KEY") != lentSecret { // until the run has been taken up
-		must(t, sleep.For(r.ctx, quickPoll))
-	}
+	r.eventually(func() bool { return next("STRIPE_KEY") == callerSecret }) // the new service has then adopted the run
 	files.write(sharedEnv, "MODEL_API_KEY=renewed-Xk9mQ2pL")
 	if key := next("MODEL_API_KEY"); key != "renewed-Xk9mQ2pL" {
 		t.Errorf("its next session would get %s", key)
@@ -206,24 +203,23 @@ func TestAKeyThatIsRenewedAfterARestartReachesALentRun(t *testing.T) {
 func TestAStockPasswordNeverGetsAnythingWithheld(t *testing.T) {
 	repeats := sim.Mishap{At: "build-store", Kind: sim.Park, Text: "the password postgres is refused"}
 	r := newRig(t, mishaps(printsSecret, repeats))
-	lender := operator
-	lender.Env = append(slices.Clone(r.cfg.Environ), "STRIPE_KEY=postgres")
-	started, _, err := r.Start(r.ctx, lender, order("42", run.Options{}))
-	must(t, err)
+	caller := operator
+	caller.Env = append(slices.Clone(r.cfg.Settings.Environ), "STRIPE_KEY=postgres")
+	started := r.admitted(r.Admitter.Start(r.ctx, caller, submission("42", run.Options{})))
 	r.ends(started.ID, run.NeedsHuman, "the credential [redacted]")
-	r.whileDown(func() {})
+	r.restart()
 	r.resume(started.ID)
 	ended := r.ends(started.ID, run.NeedsHuman, "the password [redacted] is refused")
-	lacks(t, r.transcript(t, ended), "postgres", redact.Withheld)
+	lacks(t, r.transcript(ended), "postgres", redact.Withheld)
 }
 
-// publishSecret returns a run that has pushed the secret that it was lent, and written it into its story.
+// publishSecret returns a run that has pushed its caller's secret, and written it into its story.
 func (h *hosted) publishSecret() string {
 	h.t.Helper()
-	id := h.startLent("42", run.Options{})
+	id := h.startWithSecret("42", run.Options{})
 	sandbox := h.inSandbox(map[string]string{
-		"key.txt":                              "key = " + lentSecret,
-		".factory/42/" + factory.StoryArtifact: "Pay with " + lentSecret,
+		"key.txt":                              "key = " + callerSecret,
+		".factory/42/" + factory.StoryArtifact: "Pay with " + callerSecret,
 	})
 	h.git(sandbox, "add", "key.txt")
 	h.git(sandbox, "commit", "-m", "Add the key")
@@ -237,11 +233,11 @@ var removesKey = sim.Play{
 	Mishaps: []sim.Mishap{holdAtSpec},
 	Rules: []sim.Rule{{
 		Run: `key=$(cat key.txt); git rm -q key.txt; git commit -qm "Remove $key"; echo "$key"`,
-		Say: "DONE: removed " + lentSecret,
+		Say: "DONE: removed " + callerSecret,
 	}},
 }
 
-func TestARevisionHidesWhatWasLentToTheRunThatItRevises(t *testing.T) {
+func TestARevisionHidesTheCallersSecretOfTheRunThatItRevises(t *testing.T) {
 	for name, c := range map[string]struct {
 		restart       bool
 		summary, diff string
@@ -253,21 +249,21 @@ func TestARevisionHidesWhatWasLentToTheRunThatItRevises(t *testing.T) {
 			h := newHosted(t, hosting{Play: removesKey})
 			parent := h.publishSecret()
 			if c.restart {
-				h.whileDown(func() {})
+				h.restart()
 			}
 			revision := h.ends(h.revise(parent, "Remove the key"), run.Completed, "")
 			if !revision.Revision.Pushed || revision.Revision.Summary != c.summary {
 				t.Errorf("it ended with %+v", revision.Revision)
 			}
 			h.told("Pay with [redacted]")
-			h.nowhere(lentSecret)
+			h.nowhere(callerSecret)
 
-			h.whileDown(func() {})
-			_, err := h.Clean(h.ctx, operator, parent)
+			h.restart()
+			_, err := h.Cleaner.Clean(h.ctx, run.Party{}, parent)
 			must(t, err)
 			contains(t, h.changes(parent, "").Files.Patch(), "+key = [redacted]")
 			contains(t, h.changes(revision.ID, "").Files.Listing(), c.diff)
-			lacks(t, h.transcript(t, revision), lentSecret)
+			lacks(t, h.transcript(revision), callerSecret)
 			h.wantStoredNowhere()
 		})
 	}
@@ -281,11 +277,11 @@ func TestALaterDriverCannotShowASecretThatItFindsInTheSandbox(t *testing.T) {
 			defer exclude.Close()
 			_, err = exclude.WriteString("\n.env\n")
 			must(h.t, err)
-			must(h.t, os.WriteFile(filepath.Join(sandbox, ".env"), []byte("KEY="+lentSecret), 0o600))
+			must(h.t, os.WriteFile(filepath.Join(sandbox, ".env"), []byte("KEY="+callerSecret), 0o600))
 		},
 		"a slice's worktree": func(h *hosted, sandbox string) {
 			h.git(sandbox, "worktree", "add", "--quiet", "-b", "slice", ".factory/worktrees/42/pay")
-			must(h.t, os.WriteFile(filepath.Join(sandbox, ".factory/worktrees/42/pay/key.txt"), []byte(lentSecret), 0o600))
+			must(h.t, os.WriteFile(filepath.Join(sandbox, ".factory/worktrees/42/pay/key.txt"), []byte(callerSecret), 0o600))
 		},
 	}
 	goOn := map[string]func(h *hosted, id string) string{
@@ -294,25 +290,27 @@ func TestALaterDriverCannotShowASecretThatItFindsInTheSandbox(t *testing.T) {
 			return id
 		},
 		"retried": func(h *hosted, id string) string {
-			fresh, err := h.Retry(h.ctx, operator, id, "")
-			must(h.t, err)
+			fresh := h.admitted(h.Admitter.Retry(h.ctx, operator, id, ""))
+			h.briefed(fresh.ID)
 			return fresh.ID
 		},
 	}
 	for where, leave := range leave {
 		for how, goOn := range goOn {
 			t.Run(where+", "+how, func(t *testing.T) {
-				repeats := sim.Mishap{At: "build-store", Kind: sim.Park, Text: "I found " + lentSecret}
-				h := newHosted(t, hosting{Play: sim.Play{Mishaps: []sim.Mishap{holdAtSpec, parkAtSpec, repeats}}})
-				id := h.startLent("42", run.Options{})
+				repeats := sim.Mishap{At: "build-store", Kind: sim.Park, Text: "I found " + callerSecret}
+				h := newHosted(t, hosting{Play: sim.Play{Mishaps: []sim.Mishap{holdAtSpec, parkAtSpec, heldAtPlan, repeats}}})
+				id := h.startWithSecret("42", run.Options{})
 				leave(h, h.inSandbox(nil))
 				must(t, h.prime.Release("42"))
 				h.ends(id, run.NeedsHuman, "it needs a person")
-				h.whileDown(func() {})
+				h.restart()
 
-				later := h.ends(goOn(h, id), run.NeedsHuman, redact.Withheld)
-				lacks(t, h.transcript(t, later), lentSecret)
-				contains(t, h.transcript(t, h.now(id)), "it needs a person")
+				next := goOn(h, id)
+				must(t, h.prime.Release("42"))
+				later := h.ends(next, run.NeedsHuman, redact.Withheld)
+				lacks(t, h.transcript(later), callerSecret)
+				contains(t, h.transcript(h.now(id)), "it needs a person")
 				h.wantStoredNowhere()
 			})
 		}
@@ -321,37 +319,34 @@ func TestALaterDriverCannotShowASecretThatItFindsInTheSandbox(t *testing.T) {
 
 func TestASessionThatEndsWithNoServiceThere(t *testing.T) {
 	for name, c := range map[string]struct {
-		lent   bool
-		reason string
+		onlyCallers bool
+		reason      string
 	}{
 		"its values are still known": {false, "the credential [redacted]"},
 		"a value is gone":            {true, redact.Withheld},
 	} {
 		t.Run(name, func(t *testing.T) {
-			var adjust []func(*Config)
-			if !c.lent {
-				adjust = append(adjust, environ("STRIPE_KEY="+lentSecret))
+			var adjust []func(*supervisor.Config)
+			if !c.onlyCallers {
+				adjust = append(adjust, environ("STRIPE_KEY="+callerSecret))
 			}
 			r := newRig(t, mishaps(holdAtSpec, printsSecret), adjust...)
-			id := r.startLent("42", run.Options{})
+			id := r.startWithSecret("42", run.Options{})
 			r.await(sim.Held, "42")
 			r.whileDown(func() {
 				must(t, r.prime.Release("42"))
-				reader, err := Inspect(r.cfg)
-				must(t, err)
+				reader := r.offline()
 				defer reader.Close()
-				working, err := reader.Get(id)
+				working, err := reader.View.Runs.Get(id)
 				must(t, err)
 				// While the session lives, its processes tell a reader the values.
 				const lastWords = "needs-human: the push was refused with the credential [redacted]"
-				for !strings.Contains(reader.transcript(t, working), lastWords) {
-					must(t, sleep.For(r.ctx, quickPoll))
-				}
+				r.eventually(func() bool { return strings.Contains(transcriptIn(t, reader.View, working), lastWords) })
 				r.prime.Close()
 			})
-			transcript := r.transcript(t, r.ends(id, run.NeedsHuman, c.reason))
+			transcript := r.transcript(r.ends(id, run.NeedsHuman, c.reason))
 			contains(t, transcript, c.reason)
-			lacks(t, transcript, lentSecret)
+			lacks(t, transcript, callerSecret)
 			r.wantStoredNowhere()
 		})
 	}
@@ -359,66 +354,58 @@ func TestASessionThatEndsWithNoServiceThere(t *testing.T) {
 
 func TestAGateStaysReadableIfItsSessionDiesWithNoServiceThere(t *testing.T) {
 	r := newRig(t, sim.Script{})
-	id := r.startLent("42", run.Options{Mode: profiles.Gated})
+	id := r.startWithSecret("42", run.Options{Mode: profiles.Gated})
 	r.waiting(id, 1)
-	for !exists(r.shownStore(id).WorkFile()) {
-		must(t, sleep.For(r.ctx, quickPoll))
-	}
-	want, err := r.Artifact(r.now(id), factory.StoryArtifact)
+	r.eventually(func() bool { return files.Exists(shown.Store(r.View.Dir.Run(id)).WorkFile()) })
+	want, err := r.View.Storage.Artifact(r.now(id), factory.StoryArtifact)
 	must(t, err)
 	r.whileDown(r.prime.Close)
-	if got, err := r.Artifact(r.now(id), factory.StoryArtifact); got != want || err != nil {
+	if got, err := r.View.Storage.Artifact(r.now(id), factory.StoryArtifact); got != want || err != nil {
 		t.Errorf("got %q, %v; want %q", got, err, want)
 	}
 }
 
 func TestARunEndsAndLeaksNothingIfNothingCanBeStored(t *testing.T) {
 	r := newRig(t, mishaps(holdAtSpec, printsSecret))
-	id := r.startLent("42", run.Options{})
+	id := r.startWithSecret("42", run.Options{})
 	r.await(sim.Held, "42")
-	pieces := filepath.Join(r.Dir(id), "transcript.shown")
+	pieces := filepath.Join(r.View.Dir.Run(id), "transcript.shown")
 	r.whileDown(func() {
 		must(t, os.RemoveAll(pieces))
 		must(t, os.Mkdir(pieces, 0o700)) // so that no write succeeds
 	})
 	must(t, r.prime.Release("42"))
 	ended := r.ends(id, run.NeedsHuman, "[redacted]")
-	contains(t, r.transcript(t, ended), "the credential [redacted]")
-	r.whileDown(func() {})
-	contains(t, r.transcript(t, ended), redact.Withheld)
-	lacks(t, r.transcript(t, ended), lentSecret)
+	contains(t, r.transcript(ended), "the credential [redacted]")
+	r.restart()
+	contains(t, r.transcript(ended), redact.Withheld)
+	lacks(t, r.transcript(ended), callerSecret)
 }
 
 func TestNoDriverIsPromptedUntilItsSecretsAreOnRecord(t *testing.T) {
 	r := newRig(t, sim.Script{})
-	must(t, r.Pause(run.Party{}, ""))
-	id := r.startLent("42", run.Options{})
-	record := r.shownStore(id).RecordFile()
+	r.pause()
+	id := r.startWithSecret("42", run.Options{})
+	record := shown.Store(r.View.Dir.Run(id)).RecordFile()
 	must(t, os.MkdirAll(record, 0o700)) // so that no write succeeds
-	must(t, r.Unpause())
-	for logged := ""; !strings.Contains(logged, "cannot record which secrets"); {
-		must(t, sleep.For(r.ctx, quickPoll))
-		r.log.mu.Lock()
-		logged = r.log.String()
-		r.log.mu.Unlock()
-	}
+	r.unpause()
+	r.eventually(func() bool { return strings.Contains(r.log.String(), "cannot record which secrets") })
 	r.prompted()
 	must(t, os.Remove(record))
-	lacks(t, r.transcript(t, r.ends(id, run.Completed, "")), redact.Withheld)
+	lacks(t, r.transcript(r.ends(id, run.Completed, "")), redact.Withheld)
 }
 
 func TestARequestStaysRedactedInItsRetry(t *testing.T) {
 	r := newRig(t, mishaps(parkAtSpec))
-	id := r.startLent("Take payments.\n\nThe key is "+lentSecret, run.Options{})
+	id := r.startWithSecret("Take payments.\n\nThe key is "+callerSecret, run.Options{})
 	r.ends(id, run.NeedsHuman, "")
-	r.whileDown(func() {})
-	must(t, r.Pause(run.Party{}, ""))
-	fresh, err := r.Retry(r.ctx, operator, id, "")
-	must(t, err)
+	r.restart()
+	r.pause()
+	fresh := r.admitted(r.Admitter.Retry(r.ctx, operator, id, ""))
 	for _, id := range []string{id, fresh.ID} {
-		withText, err := r.journal.WithText(r.now(id))
+		withText, err := r.Journal().WithText(r.now(id))
 		must(t, err)
-		if request, _ := r.Request(withText); request != "Take payments.\n\nThe key is [redacted]" {
+		if request, _ := r.View.Secrets.Request(withText); request != "Take payments.\n\nThe key is [redacted]" {
 			t.Errorf("%s has the request %q", id, request)
 		}
 	}
@@ -430,13 +417,12 @@ func TestARetriedRunShowsItsOwnArtifacts(t *testing.T) {
 	r.waiting(id, 1)
 	r.command(id, run.Cancel{})
 	r.ends(id, run.Cancelled, "")
-	want, err := r.Artifact(r.now(id), factory.StoryArtifact)
+	want, err := r.View.Storage.Artifact(r.now(id), factory.StoryArtifact)
 	must(t, err)
-	fresh, err := r.Retry(r.ctx, r.lender(), id, "")
-	must(t, err)
+	fresh := r.admitted(r.Admitter.Retry(r.ctx, r.caller(), id, ""))
 	r.waiting(fresh.ID, 1)
-	must(t, os.WriteFile(filepath.Join(r.now(fresh.ID).Factory.Dir, factory.StoryArtifact), []byte(lentSecret), 0o600))
-	if got, err := r.Artifact(r.now(id), factory.StoryArtifact); got != want || err != nil {
+	must(t, os.WriteFile(filepath.Join(r.now(fresh.ID).Factory.Dir, factory.StoryArtifact), []byte(callerSecret), 0o600))
+	if got, err := r.View.Storage.Artifact(r.now(id), factory.StoryArtifact); got != want || err != nil {
 		t.Errorf("got %q, %v; want %q", got, err, want)
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"feature-factory/prime/statedir"
 )
 
 const (
@@ -73,6 +75,9 @@ func (p Paths) Control() string { return filepath.Join(p.Sockets, "control.sock"
 
 // Log returns the log of a service that has neither a terminal nor systemd.
 func (p Paths) Log() string { return filepath.Join(p.State, "service.log") }
+
+// StateDir returns the layout of the state directory.
+func (p Paths) StateDir() statedir.Dir { return statedir.Dir{Path: p.State, Sockets: p.Sockets} }
 
 // Prepare makes the state and socket directories, open to this user alone.
 func (p Paths) Prepare() error {

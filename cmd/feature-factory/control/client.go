@@ -18,15 +18,16 @@ import (
 	"github.com/google/uuid"
 
 	"feature-factory/prime/desk"
+	"feature-factory/prime/offline"
 	"feature-factory/prime/refusal"
 )
 
 const (
 	// Patience is how long a service gets to come up.
 	Patience = 10 * time.Second
-	// comeback is how long a service that has vanished is left to its service
+	// restartGrace is how long a service that has vanished is left to its service
 	// manager, before a client starts one of its own.
-	comeback = 2 * time.Second
+	restartGrace = 2 * time.Second
 )
 
 // ErrNoService is returned when no service answers and the client may not start one.
@@ -37,7 +38,7 @@ type Client struct {
 	Socket  string
 	Version string
 	Dir     string   // the caller's working directory
-	Env     []string // lent to the runs that it starts or resumes
+	Env     []string // passed to the runs that it starts or resumes
 	// Role is the caller's. Whoever can open the socket is the operator, and may give up some of those rights.
 	Role desk.Role
 	// Key makes a command take effect once however many clients give it, so a client
@@ -51,10 +52,14 @@ type Client struct {
 	Start func() error
 	// StartsToRead, if set, reports whether a call that only reads is worth starting a service for.
 	StartsToRead func() bool
-	// Standby, if set, opens the desk that reads or stops when the service does not.
-	Standby func(context.Context, Need) (desk.Desk, error)
+	// Offline, if set, opens the factory for a call that reads or stops, when the service does not answer it.
+	// It also returns the factory's name.
+	Offline func(context.Context, Need) (*offline.Factory, string, error)
 
-	reached atomic.Bool
+	// anyVersion has the client speak as whichever version the service is. What stops
+	// work keeps its form from one version to the next, so that an upgrade never stands in its way.
+	anyVersion bool
+	reached    atomic.Bool // a service has answered this client before
 }
 
 func (c *Client) caller() desk.Caller {
@@ -70,9 +75,12 @@ func (c *Client) Direct() *Client {
 // call repeats a call until it is answered. If no service is there, it starts one if c allows.
 func (m method[In, Out]) call(ctx context.Context, c *Client, in In) (Out, error) {
 	req := request[In]{Caller: c.caller(), In: in}
+	version := c.Version
 	began := time.Now()
 	var started chan error // nil until this call has started a service; closed once Start has returned
-	pauses := &backoff.ExponentialBackOff{InitialInterval: time.Millisecond, Multiplier: 1.3, MaxInterval: 100 * time.Millisecond}
+	pauses := &backoff.ExponentialBackOff{
+		InitialInterval: time.Millisecond, Multiplier: 1.3, MaxInterval: 100 * time.Millisecond,
+	}
 
 	return backoff.Retry(ctx, func() (out Out, err error) {
 		// This is read first, because a start can fail while another client's succeeds.
@@ -83,13 +91,18 @@ func (m method[In, Out]) call(ctx context.Context, c *Client, in In) (Out, error
 			watching = false
 		default:
 		}
-		err = c.post(ctx, m.path, req, &out)
+		err = c.post(ctx, m.path, version, req, &out)
 		dial, _ := errors.AsType[*net.OpError](err)
+		mismatch, mismatched := errors.AsType[versionError](err)
 		switch {
 		case err != nil && ctx.Err() != nil:
 			return out, backoff.Permanent(ctx.Err())
 		case err == nil || errors.Is(err, errCutOff):
-			began, started = time.Now(), nil
+			began = time.Now()
+			started = nil
+			return out, err
+		case mismatched && c.anyVersion && version == c.Version:
+			version = mismatch.version()
 			return out, err
 		case dial == nil || dial.Op != "dial":
 			return out, backoff.Permanent(err)
@@ -99,7 +112,7 @@ func (m method[In, Out]) call(ctx context.Context, c *Client, in In) (Out, error
 			return out, backoff.Permanent(failure)
 		case !watching && time.Since(began) > Patience:
 			return out, backoff.Permanent(fmt.Errorf("%w, and none came up; `feature-factory serve` shows why", ErrNoService))
-		case started == nil && (!c.reached.Load() || time.Since(began) > comeback):
+		case started == nil && (!c.reached.Load() || time.Since(began) > restartGrace):
 			started = c.start()
 		}
 		return out, err
@@ -121,7 +134,7 @@ type versionError string
 
 func (e versionError) Error() string { return string(e) }
 
-// version returns the service's.
+// version returns the service's version. Released services give it only in the words of their refusal.
 func (e versionError) version() string {
 	_, rest, _ := strings.Cut(string(e), " is feature-factory ")
 	version, _, _ := strings.Cut(rest, ", and this client is ")
@@ -132,7 +145,7 @@ func (e versionError) version() string {
 var errCutOff = errors.New("the service went away")
 
 // post makes one call on a connection of its own, so that none is ever stale.
-func (c *Client) post(ctx context.Context, path string, in, out any) error {
+func (c *Client) post(ctx context.Context, path, version string, in, out any) error {
 	body, err := json.Marshal(in)
 	if err != nil {
 		return err
@@ -141,13 +154,16 @@ func (c *Client) post(ctx context.Context, path string, in, out any) error {
 	if err != nil {
 		return err
 	}
-	req.Header.Set(versionHeader, c.Version)
+	req.Header.Set(versionHeader, version)
 	conn, err := new(net.Dialer).DialContext(ctx, "unix", c.Socket)
 	if err != nil {
 		return err
 	}
 	c.reached.Store(true)
-	transport := &http.Transport{DisableKeepAlives: true, DialContext: func(context.Context, string, string) (net.Conn, error) { return conn, nil }}
+	transport := &http.Transport{
+		DisableKeepAlives: true,
+		DialContext:       func(context.Context, string, string) (net.Conn, error) { return conn, nil },
+	}
 	defer conn.Close()
 	resp, err := transport.RoundTrip(req)
 	if err == nil {

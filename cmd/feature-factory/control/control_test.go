@@ -19,8 +19,11 @@ import (
 	"feature-factory/prime/agent/sim"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/guard"
+	"feature-factory/prime/offline"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
+	"feature-factory/prime/settings"
+	"feature-factory/prime/statedir"
 	"feature-factory/prime/supervisor"
 	"feature-factory/profiles"
 )
@@ -55,10 +58,16 @@ func newHost(t *testing.T) *host {
 	must(t, err)
 	t.Cleanup(prime.Close)
 	h.cfg = supervisor.Config{
-		StateDir: state, SocketDir: sockets, Rules: run.DefaultRules(),
-		Settings: supervisor.Settings{Prime: prime.Exe, MaxRuns: 1, Profiles: profiles.Builtin()},
-		Environ:  append(sim.Env(), "HOME="+state, "PATH="+os.Getenv("PATH")), Log: slog.New(slog.DiscardHandler),
-		ReadEnv: func(string) ([]string, error) { return nil, fs.ErrNotExist },
+		Settings: settings.Snapshot{
+			Machine: settings.Machine{
+				Dir:     statedir.Dir{Path: state, Sockets: sockets},
+				Environ: append(sim.Env(), "HOME="+state, "PATH="+os.Getenv("PATH")),
+				ReadEnv: func(string) ([]string, error) { return nil, fs.ErrNotExist },
+			},
+			Settings: settings.Settings{Prime: prime.Exe, MaxRuns: 1, Profiles: profiles.Builtin()},
+		},
+		Rules: run.DefaultRules(),
+		Log:   slog.New(slog.DiscardHandler),
 	}
 	return h
 }
@@ -74,7 +83,7 @@ func must(t *testing.T, err error) {
 // lost is not nil, the service is instead stopped as it first answers, and lost is closed.
 func (h *host) serve(lost chan struct{}) error {
 	sup, err := supervisor.Open(h.cfg)
-	if errors.Is(err, supervisor.ErrRunning) {
+	if errors.Is(err, statedir.ErrRunning) {
 		return nil
 	} else if err != nil {
 		return err
@@ -92,7 +101,10 @@ func (h *host) serve(lost chan struct{}) error {
 	}
 	go func() {
 		defer close(lost)
-		if err := errors.Join(control.Serve(ctx, l, func() desk.Desk { return desk.Desk{Supervisor: sup, Name: "factory"} }, version), sup.Close()); err != nil {
+		d := desk.New(sup)
+		d.Name = "factory"
+		served := control.Serve(ctx, l, func() desk.Desk { return d }, version)
+		if err := errors.Join(served, sup.Close()); err != nil {
 			h.t.Error(err)
 		}
 	}()
@@ -166,7 +178,8 @@ func TestTwoClientsAtOnceStartOneService(t *testing.T) {
 			}
 		})
 	}
-	if clients.Wait(); h.starts.Load() != 1 {
+	clients.Wait()
+	if h.starts.Load() != 1 {
 		t.Errorf("%d services started", h.starts.Load())
 	}
 }
@@ -184,7 +197,8 @@ func TestAnotherVersionCanOnlyFindTheService(t *testing.T) {
 		}
 	}
 	info, err := c.Info(t.Context())
-	if must(t, err); info.PID != os.Getpid() || info.Load.Active+info.Load.Queued > 0 {
+	must(t, err)
+	if info.PID != os.Getpid() || info.Load.Active+info.Load.Queued > 0 {
 		t.Errorf("info is %+v", info)
 	}
 }
@@ -195,7 +209,8 @@ func TestTheSocketIsPrivateAndReplacesADeadOne(t *testing.T) {
 	must(t, os.WriteFile(h.socket, nil, 0o666))
 	must(t, h.serve(nil))
 	info, err := os.Stat(h.socket)
-	if must(t, err); info.Mode() != fs.ModeSocket|0o600 {
+	must(t, err)
+	if info.Mode() != fs.ModeSocket|0o600 {
 		t.Errorf("its mode is %v", info.Mode())
 	}
 }
@@ -214,7 +229,7 @@ func TestAFaultIsNoRefusal(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
 	must(t, h.serve(nil))
-	must(t, os.WriteFile(filepath.Join(h.cfg.StateDir, "requests"), nil, 0o600)) // where a folder must be made
+	must(t, os.WriteFile(filepath.Join(h.cfg.Settings.Dir.Path, "requests"), nil, 0o600)) // where a folder must be made
 	_, err := h.client().Do(t.Context(), ask.ReadRequest("Support UTF-8", run.Options{}).Command)
 	if err == nil || refusal.Is(err) || !strings.Contains(err.Error(), "store the request") {
 		t.Errorf("got %#v", err)
@@ -230,16 +245,18 @@ func TestWithoutAServiceTheJournalAnswersAtOnce(t *testing.T) {
 		t.Fatalf("a client that may start no service got %v", err)
 	}
 	<-lost
-	c.Standby = func(context.Context, control.Need) (desk.Desk, error) {
-		sup, err := supervisor.Inspect(h.cfg)
-		return desk.Desk{Supervisor: sup}, err
+	c.Offline = func(ctx context.Context, _ control.Need) (*offline.Factory, string, error) {
+		f, err := offline.Open(ctx, h.cfg)
+		return f, "factory", err
 	}
 	all, err := c.Do(t.Context(), list)
-	if must(t, err); len(all.Runs) != 1 {
+	must(t, err)
+	if len(all.Runs) != 1 {
 		t.Fatalf("the runs are %+v", all.Runs)
 	}
 	update, err := c.Wait(t.Context(), all.Runs[0].ID, -1, 24*time.Hour)
-	if must(t, err); update.Run.ID != all.Runs[0].ID {
+	must(t, err)
+	if update.Run.ID != all.Runs[0].ID {
 		t.Errorf("got %+v", update)
 	}
 }

@@ -5,16 +5,18 @@ import (
 	"os"
 	"time"
 
+	"feature-factory/prime/admission"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/queue"
-	"feature-factory/prime/supervisor"
+	"feature-factory/prime/settings"
+	"feature-factory/prime/storage"
 )
 
 // Info describes a running service.
 type Info struct {
 	PID   int
 	Name  string
-	Repos []supervisor.Repo
+	Repos []settings.Repo
 	Load  queue.Load
 }
 
@@ -55,7 +57,7 @@ var (
 		}
 		return d.Artifact(r, a.Name)
 	})
-	serveMethod = briefMethod("/serve", func(d desk.Desk, c desk.Caller, repos []supervisor.Repo) (struct{}, error) {
+	serveMethod = briefMethod("/serve", func(d desk.Desk, c desk.Caller, repos []settings.Repo) (struct{}, error) {
 		return struct{}{}, d.Offer(c, repos)
 	})
 	// infoMethod is answered across versions, so that any client can find a service to stop it.
@@ -68,61 +70,61 @@ var (
 func (c *Client) Do(ctx context.Context, command desk.Command) (desk.Reply, error) {
 	command.Given = time.Now() // it must not act on what happens while a service starts or is stuck
 	if row, _ := command.Verb.Row(); row.Vital || command.Reads() {
-		return doMethod.callOrStandIn(ctx, c, Need{Vital: row.Vital, Current: true, Changes: !command.Reads()}, command)
+		return doMethod.callOrOffline(ctx, c, Need{Vital: row.Vital, Current: true, Changes: !command.Reads()}, command)
 	}
 	if c.Role == desk.Insider { // which starts no service, and is refused for the same reason without one
-		return doMethod.callOrStandIn(ctx, c, Need{}, command)
+		return doMethod.callOrOffline(ctx, c, Need{}, command)
 	}
 	return doMethod.call(ctx, c, command)
 }
 
 // Preview is [desk.Desk.Preview].
 func (c *Client) Preview(ctx context.Context, command desk.Command) ([]desk.Preview, error) {
-	return previewMethod.callOrStandIn(ctx, c, Need{}, command)
+	return previewMethod.callOrOffline(ctx, c, Need{}, command)
 }
 
 // Launch is [desk.Desk.Launch].
-func (c *Client) Launch(ctx context.Context, l supervisor.Launch) (desk.Launched, error) {
+func (c *Client) Launch(ctx context.Context, l admission.Launch) (desk.Launched, error) {
 	return launchMethod.call(ctx, c, l)
 }
 
 // Wait is [desk.Desk.Wait], for at most limit.
 func (c *Client) Wait(ctx context.Context, run string, cursor int64, limit time.Duration) (desk.Update, error) {
-	return waitMethod.callOrStandIn(ctx, c, Need{Current: true}, waitArgs{run, cursor, limit})
+	return waitMethod.callOrOffline(ctx, c, Need{Current: true}, waitArgs{run, cursor, limit})
 }
 
 // Report is [desk.Desk.Report].
 func (c *Client) Report(ctx context.Context, run string) (desk.Report, error) {
-	return reportMethod.callOrStandIn(ctx, c, Need{Current: true}, run)
+	return reportMethod.callOrOffline(ctx, c, Need{Current: true}, run)
 }
 
 // Artifact returns a file that was shown at a run's last gate.
 func (c *Client) Artifact(ctx context.Context, run, name string) (string, error) {
-	return artifactMethod.callOrStandIn(ctx, c, Need{}, artifactArgs{run, name})
+	return artifactMethod.callOrOffline(ctx, c, Need{}, artifactArgs{run, name})
 }
 
 // Log is [desk.Desk.Log].
 func (c *Client) Log(ctx context.Context, req desk.LogRequest) (desk.Log, error) {
-	return logMethod.callOrStandIn(ctx, c, Need{}, req)
+	return logMethod.callOrOffline(ctx, c, Need{}, req)
 }
 
 // Overview is [desk.Desk.Overview].
 func (c *Client) Overview(ctx context.Context, req desk.OverviewRequest) (desk.Overview, error) {
-	return overviewMethod.callOrStandIn(ctx, c, Need{Current: true}, req)
+	return overviewMethod.callOrOffline(ctx, c, Need{Current: true}, req)
 }
 
 // Dossier is [desk.Desk.Dossier].
 func (c *Client) Dossier(ctx context.Context, run string) (desk.Dossier, error) {
-	return dossierMethod.callOrStandIn(ctx, c, Need{Current: true}, run)
+	return dossierMethod.callOrOffline(ctx, c, Need{Current: true}, run)
 }
 
 // Sandboxes is [desk.Desk.SandboxesOf].
-func (c *Client) Sandboxes(ctx context.Context, measure bool) ([]supervisor.Holding, error) {
-	return sandboxesMethod.callOrStandIn(ctx, c, Need{Vital: !measure}, measure)
+func (c *Client) Sandboxes(ctx context.Context, measure bool) ([]storage.Item, error) {
+	return sandboxesMethod.callOrOffline(ctx, c, Need{Vital: !measure}, measure)
 }
 
 // Serve hands repositories to the service.
-func (c *Client) Serve(ctx context.Context, repos []supervisor.Repo) error {
+func (c *Client) Serve(ctx context.Context, repos []settings.Repo) error {
 	_, err := serveMethod.call(ctx, c, repos)
 	return err
 }

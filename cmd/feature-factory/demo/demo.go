@@ -33,6 +33,8 @@ import (
 	"feature-factory/prime/github"
 	githubsim "feature-factory/prime/github/sim"
 	"feature-factory/prime/run"
+	"feature-factory/prime/settings"
+	"feature-factory/prime/statedir"
 	"feature-factory/prime/supervisor"
 	"feature-factory/profiles"
 )
@@ -61,9 +63,11 @@ type scratch struct {
 	origin string // This is the bare repository that the simulated GitHub serves.
 	hosted *githubsim.Repo
 	prime  *primesim.Sim
-	desk   desk.Desk
 
-	settings atomic.Pointer[supervisor.Settings]
+	supervisor *supervisor.Supervisor
+	desk       desk.Desk
+
+	settings atomic.Pointer[settings.Settings]
 }
 
 // Run plays the demo, and writes what happens to out.
@@ -91,34 +95,44 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 		Rules:   []primesim.Rule{repair},
 		Mishaps: []primesim.Mishap{{At: "build-api", Kind: primesim.EndTurn}}, // The driver stops early, and is nudged.
 	}}
-	settings := supervisor.Settings{MaxRuns: 2, Repos: []supervisor.Repo{{Path: s.repo}}, Profiles: profiles.Builtin()}
+	initial := settings.Settings{MaxRuns: 2, Repos: []settings.Repo{{Path: s.repo}}, Profiles: profiles.Builtin()}
 	if o.Web {
 		script = sceneScript(o.Pace)
-		settings.MaxRuns = pageSlots
-		settings.MaxDailyCost = pageDailyCap
+		initial.MaxRuns = pageSlots
+		initial.MaxDailyCost = pageDailyCap
 	}
 	if s.prime, err = primesim.Install(filepath.Join(dir, "prime"), script); err != nil {
 		return err
 	}
 	defer s.prime.Close()
-	settings.Prime = s.prime.Exe
-	s.settings.Store(&settings)
+	initial.Prime = s.prime.Exe
+	s.settings.Store(&initial)
 
 	if o.OwnMesh {
 		s.log = slog.New(slog.NewTextHandler(out, nil))
 	}
 	sup, err := supervisor.Open(supervisor.Config{
-		StateDir: dir, SocketDir: dir,
-		Settings: settings, Reload: func() (*supervisor.Settings, error) { return s.settings.Load(), nil },
-		Rules: rules(o.Pace), GitHub: &github.Hub{Unpaced: true}, Log: s.log, Word: wording.Event,
-		Environ: append(primesim.Env(), "HOME="+dir, "PATH="+os.Getenv("PATH"), "GITHUB_API_URL="+hub.URL),
-		ReadEnv: func(string) ([]string, error) { return nil, fs.ErrNotExist },
+		Settings: settings.Snapshot{
+			Machine: settings.Machine{
+				Dir:     statedir.Dir{Path: dir, Sockets: dir},
+				Environ: append(primesim.Env(), "HOME="+dir, "PATH="+os.Getenv("PATH"), "GITHUB_API_URL="+hub.URL),
+				ReadEnv: func(string) ([]string, error) { return nil, fs.ErrNotExist },
+			},
+			Settings: initial,
+		},
+		Reload: func() (*settings.Settings, error) { return s.settings.Load(), nil },
+		Rules:  rules(o.Pace),
+		GitHub: &github.Hub{Unpaced: true},
+		Log:    s.log,
+		Word:   wording.Event,
 	})
 	if err != nil {
 		return err
 	}
 	defer sup.Close()
-	s.desk = desk.Desk{Supervisor: sup, Name: name}
+	s.supervisor = sup
+	s.desk = desk.New(sup)
+	s.desk.Name = name
 
 	switch {
 	case o.Web:
@@ -134,7 +148,7 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 func (s *scratch) runPeer(ctx context.Context, find func() (repowire.Endpoint, error)) error {
 	pace := peer.DefaultPace()
 	pace.Gap = 3 * s.Pace // This is the usual two minutes, on the demo's scale.
-	store := peer.StoreIn(s.desk.Journal())
+	store := peer.StoreIn(s.supervisor.Journal())
 	return peer.Run(ctx, s.desk, peer.Config{Find: find, Path: s.dir, Store: store, Pace: pace, Log: s.log})
 }
 
@@ -195,7 +209,7 @@ Simulated: the repowire daemon, Prime Agent and its model, GitHub and its checks
 
 // showResult prints what the run left behind, and what it did not.
 func (s *scratch) showResult(ctx context.Context) error {
-	runs, err := s.desk.Journal().Ended(nil, 1)
+	runs, err := s.supervisor.Journal().Ended(nil, 1)
 	if err != nil || len(runs) == 0 || runs[0].End.Outcome != run.Completed {
 		return errors.Join(errors.New("the run did not complete"), err)
 	}

@@ -69,7 +69,7 @@ Answer the gates, or start a run. Ctrl-C ends the demo and deletes the repositor
 // setScene starts a run for each part, and returns how many gates of each run to approve.
 func (s *scratch) setScene(ctx context.Context) (approvals map[string]int, err error) {
 	// The simulator knows a run by the feature skill's id for it, so none may start before the script has them all.
-	if err := s.desk.Pause(run.Party{}, "to set the scene"); err != nil {
+	if err := s.supervisor.Commands.Pause(run.Party{}, "to set the scene"); err != nil {
 		return nil, err
 	}
 	script := sceneScript(s.Pace)

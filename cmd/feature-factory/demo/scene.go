@@ -108,11 +108,11 @@ func (s *scratch) storePastRun(n int, at time.Time, random *rand.Rand) error {
 	}
 	r.End.At = at
 	r.Remains.Cleaned = true
-	if err := s.desk.Journal().Add(r, ""); err != nil {
+	if err := s.supervisor.Journal().Add(r, ""); err != nil {
 		return err
 	}
 	// The spend is saved in a second step, since the journal counts only what a stored run goes on to spend.
 	r.Spend.Used.Budget = profiles.Budget{Turns: 90, Tokens: 900_000, Time: time.Hour, Cost: 6 + 16*random.Float64()}
 	r.Spend.Rose = at
-	return s.desk.Journal().Save(r, []run.Event{{At: at, Type: run.EventEnded, Outcome: r.End.Outcome}}, "")
+	return s.supervisor.Journal().Save(r, []run.Event{{At: at, Type: run.EventEnded, Outcome: r.End.Outcome}}, "")
 }

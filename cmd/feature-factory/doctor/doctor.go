@@ -21,6 +21,7 @@ import (
 	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/redact"
+	"feature-factory/prime/settings"
 	"feature-factory/prime/supervisor"
 )
 
@@ -40,7 +41,7 @@ type Machine struct {
 	PathsError  error // If it is set, nothing else can be checked.
 	Config      config.Config
 	ConfigError error // If it is set, only what needs no settings is checked.
-	Launch      supervisor.Config
+	Supervisor  supervisor.Config
 }
 
 // A checker makes the checks of one machine, and holds what several of them need to know.
@@ -54,7 +55,7 @@ type checker struct {
 // A target is a repository to check, with the environment that its runs would get.
 // If there is no repository at all, there is one target, whose Path is empty.
 type target struct {
-	supervisor.Repo
+	settings.Repo
 	env []string // It is nil until the env files have been read.
 }
 
@@ -82,9 +83,9 @@ func Examine(ctx context.Context, m Machine) Report {
 	findings := slices.Concat(
 		c.checkConfig(), serviceFindings, c.checkShell(), c.checkSpawn(), c.checkDisk(), checkEnvironment(ctx))
 	if m.ConfigError == nil {
-		findings = append(findings, c.checkOrphans()...)
+		findings = append(findings, c.checkOrphans(ctx)...)
 	}
-	return newReport(redact.From(m.Launch.Environ), findings)
+	return newReport(redact.From(m.Supervisor.Settings.Environ), findings)
 }
 
 // checkEnvironment makes the checks that depend on this process's environment.
@@ -95,10 +96,10 @@ func (c *checker) checkEnvironment(ctx context.Context) []Finding {
 	if c.ConfigError == nil {
 		checks = append(checks, c.checkMesh)
 	}
-	secrets := redact.From(c.Launch.Environ)
+	secrets := redact.From(c.Supervisor.Settings.Environ)
 	for _, repo := range c.targets {
 		var err error
-		repo.env, err = c.Launch.Environment(repo.Repo, nil)
+		repo.env, err = c.Supervisor.Settings.Environment(repo.Repo, nil)
 		findings = append(findings, repo.label(c.checkEnv(repo.Repo, err))...)
 		if err != nil {
 			continue
@@ -134,15 +135,15 @@ func runChecks(ctx context.Context, checks []check) []Finding {
 
 // findTargets lists the repositories that are configured or served. Without any, it takes the working directory's, as serve does.
 func (c *checker) findTargets() {
-	repos := slices.Clone(c.Launch.Repos)
+	repos := slices.Clone(c.Supervisor.Settings.Repos)
 	for _, served := range c.service.Repos {
-		if !slices.ContainsFunc(repos, func(r supervisor.Repo) bool { return r.Name == served.Name }) {
+		if !slices.ContainsFunc(repos, func(r settings.Repo) bool { return r.Name == served.Name }) {
 			repos = append(repos, served)
 		}
 	}
 	if len(repos) == 0 {
 		root, _ := factory.Root(".") // It is "" outside a repository.
-		repos = []supervisor.Repo{{Path: root}}
+		repos = []settings.Repo{{Path: root}}
 	}
 	for _, repo := range repos {
 		c.targets = append(c.targets, target{Repo: repo})

@@ -81,7 +81,7 @@ func (c *checker) checkRights(ctx context.Context, repo target) []Finding {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 
-	api, err := c.Launch.LocateAPI(ctx, repo.Repo, origin, repo.env)
+	api, err := c.Supervisor.Settings.LocateAPI(ctx, repo.Repo, origin, repo.env)
 	followsByDefault := c.Config.Profiles[cmp.Or(repo.Profile, profiles.Default)].Follow.Wanted()
 	if why, refused := errors.AsType[*refusal.Error](err); refused && !followsByDefault {
 		return t.ok("none can be followed or revised, since %s", why.Cause)

@@ -14,7 +14,7 @@ import (
 	"feature-factory/prime/factory"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
-	"feature-factory/prime/supervisor"
+	"feature-factory/prime/settings"
 )
 
 const (
@@ -42,7 +42,7 @@ func (c *checker) checkConfig() []Finding {
 }
 
 // checkEnv reports on a repository's env files. err is the result of reading them.
-func (c *checker) checkEnv(repo supervisor.Repo, err error) []Finding {
+func (c *checker) checkEnv(repo settings.Repo, err error) []Finding {
 	t := topic{"env", "Env files"}
 	if err != nil {
 		return t.fail(err)
@@ -53,12 +53,12 @@ func (c *checker) checkEnv(repo supervisor.Repo, err error) []Finding {
 		}
 	}
 	// Credentials that only the process's own environment has are lost when someone else starts the service.
-	filesOnly := c.Launch
+	filesOnly := c.Supervisor.Settings
 	filesOnly.Environ = nil
 	fromFiles, _ := filesOnly.Environment(repo, nil) // The files have just been read without an error.
-	whole, _ := c.Launch.Environment(repo, nil)
-	lacking, filesLack := errors.AsType[*refusal.Error](c.Launch.CheckCredentials(repo, factory.Remote{}, fromFiles))
-	if filesLack && c.Launch.CheckCredentials(repo, factory.Remote{}, whole) == nil {
+	whole, _ := c.Supervisor.Settings.Environment(repo, nil)
+	lacking, filesLack := errors.AsType[*refusal.Error](c.Supervisor.Settings.CheckCredentials(repo, factory.Remote{}, fromFiles))
+	if filesLack && c.Supervisor.Settings.CheckCredentials(repo, factory.Remote{}, whole) == nil {
 		source := "this shell, which a spawned or installed service does not share"
 		if c.service.PID != 0 {
 			source = "the shell that started the service, which the next service may not share"
@@ -74,7 +74,7 @@ func (c *checker) checkDisk() []Finding {
 
 // checkHost reports whatever a launch refuses that no other check has found.
 func (c *checker) checkHost(ctx context.Context, repo target) []Finding {
-	if err := c.Launch.CheckHost(run.Host{}, repo.Repo, repo.Origin(ctx), repo.env); err != nil {
+	if err := c.Supervisor.Settings.CheckHost(run.Host{}, repo.Repo, repo.Origin(ctx), repo.env); err != nil {
 		return topic{"preflight", "Starting a run"}.fail(err)
 	}
 	return nil

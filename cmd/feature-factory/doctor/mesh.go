@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 	"feature-factory/mesh/repowire"
 	"feature-factory/prime/redact"
 	"feature-factory/prime/refusal"
+	"feature-factory/prime/util/files"
 )
 
 func (c *checker) checkMesh(ctx context.Context) []Finding {
@@ -28,6 +30,10 @@ func (c *checker) checkMesh(ctx context.Context) []Finding {
 		return t.fail(refusal.New("the daemon at %s refuses our token", ep.URL).
 			Then("Set REPOWIRE_AUTH_TOKEN to the daemon.auth_token in repowire's config.yaml."))
 	}
+	if err != nil && !c.usesMesh() {
+		return t.warn(refusal.New("repowire is not installed, so agents cannot ask over the mesh").
+			Then("The shell, MCP and the web page work without it."))
+	}
 	if err != nil {
 		cause := redact.From([]string{"TOKEN=" + ep.Token}).Hide(err.Error())
 		return t.fail(refusal.New("no repowire daemon answers at %s: %s", ep.URL, cause).
@@ -35,6 +41,14 @@ func (c *checker) checkMesh(ctx context.Context) []Finding {
 				"Only asks from the mesh need it: the shell, MCP and the web page work without."))
 	}
 	return append(t.ok("repowire at %s, version %s", ep.URL, version), c.checkName(peers)...)
+}
+
+// usesMesh reports whether anything on this machine says that the operator means to use the mesh.
+func (c *checker) usesMesh() bool {
+	_, notOnPath := exec.LookPath("repowire")
+	hasHome := files.Exists(filepath.Join(os.Getenv("HOME"), ".repowire"))
+	hasVariable := slices.ContainsFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "REPOWIRE_") })
+	return notOnPath == nil || hasHome || hasVariable || c.Config.Mesh != ""
 }
 
 func (c *checker) checkName(peers []repowire.Peer) []Finding {

@@ -17,7 +17,7 @@ import (
 	"feature-factory/prime/factory"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
-	"feature-factory/prime/supervisor"
+	"feature-factory/prime/sessions"
 	"feature-factory/profiles"
 )
 
@@ -33,9 +33,9 @@ var daemonTopic = topic{"prime.daemon", "Prime's daemon"}
 
 func (c *checker) checkPrime(ctx context.Context, repo target) []Finding {
 	t := topic{"prime.version", "Prime Agent"}
-	exe, err := exec.LookPath(c.Launch.Prime)
+	exe, err := exec.LookPath(c.Supervisor.Settings.Prime)
 	if err != nil {
-		return t.fail(cmp.Or(c.Launch.CheckHost(run.Host{}, repo.Repo, repo.Origin(ctx), repo.env), err))
+		return t.fail(cmp.Or(c.Supervisor.Settings.CheckHost(run.Host{}, repo.Repo, repo.Origin(ctx), repo.env), err))
 	}
 	out, err := c.output(ctx, repo, exe, "--version") // Prime 0.8 prints it on standard error.
 	if err != nil {
@@ -65,7 +65,7 @@ func (c *checker) checkDaemon(ctx context.Context, repo target) (findings []Find
 	}()
 
 	log := filepath.Join(dir, "daemon.log")
-	daemon := agent.Daemon{Exe: c.Launch.Prime, Socket: socket, Dir: repo.Path, Env: repo.env, Log: log}
+	daemon := agent.Daemon{Exe: c.Supervisor.Settings.Prime, Socket: socket, Dir: repo.Path, Env: repo.env, Log: log}
 	prime, err := daemon.Start(ctx)
 	if err != nil {
 		return daemonTopic.fail(refusal.New("%v", err).Then("Make prime-agent work in a terminal first."))
@@ -85,7 +85,7 @@ func (c *checker) checkDaemon(ctx context.Context, repo target) (findings []Find
 // checkSessions opens a session for each driver's model that a profile names.
 func (c *checker) checkSessions(ctx context.Context, prime *agent.Client, repo target, dir string) (findings []Finding) {
 	var models []string
-	for _, profile := range c.Launch.Profiles {
+	for _, profile := range c.Supervisor.Settings.Profiles {
 		models = append(models, profile.Model)
 	}
 	slices.Sort(models)
@@ -93,17 +93,17 @@ func (c *checker) checkSessions(ctx context.Context, prime *agent.Client, repo t
 		name := "doctor-" + rand.Text() // Prime 0.8 never frees a name.
 		session, err := prime.Create(ctx, agent.SessionConfig{
 			Name: name, File: filepath.Join(dir, "sessions", name+".jsonl"), Dir: repo.Path,
-			Model: model, Skills: c.Launch.Skills, Env: repo.env, Interactive: true,
+			Model: model, Skills: c.Supervisor.Settings.Skills, Env: repo.env, Interactive: true,
 		})
 		if err != nil {
 			why := refusal.New("it cannot open a session: %v", err).Then("Make prime-agent work in %s first.", repo.Path)
 			return append(findings, daemonTopic.fail(why)...)
 		}
 		if i == 0 {
-			_, err := supervisor.CheckSkill(ctx, prime, session)
+			_, err := sessions.CheckSkill(ctx, prime, session)
 			findings = topic{"skill", "Feature skill"}.okUnless(err, "Prime has it")
 		}
-		err = supervisor.CheckModels(ctx, prime, session, model, repo.Path, repo.env)
+		err = sessions.CheckModels(ctx, prime, session, model, repo.Path, repo.env)
 		const offered = "Prime offers %s, and any other that the feature skill is set to use"
 		findings = append(findings, topic{"models", "Models"}.okUnless(err, offered, session.Model)...)
 		if err == nil {
@@ -123,14 +123,14 @@ func (c *checker) checkPrices(ctx context.Context, prime *agent.Client, session 
 	}
 	used := append(profiles.Pinned(repo.Path, factory.Getenv(repo.env, "HOME")), session.Model)
 	unpriced = slices.DeleteFunc(unpriced, func(offered string) bool {
-		return !slices.ContainsFunc(used, func(model string) bool { return supervisor.NamesModel(model, offered) })
+		return !slices.ContainsFunc(used, func(model string) bool { return sessions.NamesModel(model, offered) })
 	})
 	if len(unpriced) == 0 {
 		return nil
 	}
 	limit := "max_daily_tokens is none, so no daily cap holds for them"
-	if c.Launch.MaxDailyTokens > 0 {
-		limit = "max_daily_tokens holds them to " + wording.Count(c.Launch.MaxDailyTokens) + " tokens a day"
+	if c.Supervisor.Settings.MaxDailyTokens > 0 {
+		limit = "max_daily_tokens holds them to " + wording.Count(c.Supervisor.Settings.MaxDailyTokens) + " tokens a day"
 	}
 	return t.warn(refusal.New("Prime has no price for %s, so max_cost and max_daily_cost do not count those calls; %s",
 		strings.Join(unpriced, " and "), limit).
@@ -138,7 +138,7 @@ func (c *checker) checkPrices(ctx context.Context, prime *agent.Client, session 
 }
 
 func (c *checker) checkSkillCopies(repo target) []Finding {
-	found := profiles.FindSkills(repo.Path, factory.Getenv(repo.env, "HOME"), c.Launch.Skills)
+	found := profiles.FindSkills(repo.Path, factory.Getenv(repo.env, "HOME"), c.Supervisor.Settings.Skills)
 	if len(found) < 2 {
 		return nil
 	}

@@ -12,6 +12,7 @@ import (
 	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"
+	"feature-factory/prime/offline"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/supervisor"
@@ -49,14 +50,18 @@ func (c *checker) findService(ctx context.Context) []Finding {
 }
 
 // checkOrphans reports the runs that nothing looks after: ours if no service runs, and the feature skill's without a driver.
-func (c *checker) checkOrphans() []Finding {
+func (c *checker) checkOrphans(ctx context.Context) []Finding {
 	t := topic{"runs", "Runs"}
-	sup, err := supervisor.Inspect(c.Launch)
+	state, err := offline.Open(ctx, c.Supervisor)
 	if err != nil {
 		return t.fail(err)
 	}
-	defer sup.Close()
-	repos, err := sup.Journal().Repos()
+	defer state.Close()
+	if state.Unread != nil {
+		return t.fail(state.Unread)
+	}
+	view := state.View
+	repos, err := view.Runs.Checkouts()
 	if err != nil {
 		return t.fail(err)
 	}
@@ -66,11 +71,11 @@ func (c *checker) checkOrphans() []Finding {
 		}
 	}
 
-	findings := c.checkUnwatched(sup.Live())
+	findings := c.checkUnwatched(view.Runs.Live())
 	slices.Sort(repos)
 	for _, repo := range slices.Compact(repos) {
 		for _, id := range slices.Sorted(maps.Keys(factory.Recent(repo, time.Time{}))) {
-			if err := c.driverless(sup, repo, id); err != nil {
+			if err := c.driverless(view, repo, id); err != nil {
 				findings = append(findings, topic{"runs.driverless", "Abandoned run"}.warn(err)...)
 			}
 		}
@@ -100,12 +105,12 @@ func (c *checker) checkUnwatched(live []*run.Run) []Finding {
 }
 
 // driverless returns an error if the feature skill's run.json says that a run is running, and no session drives it.
-func (c *checker) driverless(sup *supervisor.Supervisor, repo, id string) error {
+func (c *checker) driverless(view *supervisor.View, repo, id string) error {
 	state := (&factory.Watcher{Repo: repo, ID: id}).Read()
 	if state.Status != factory.Running || state.Over() {
 		return nil
 	}
-	runs, err := sup.Journal().ByFactoryID(id)
+	runs, err := view.Runs.ByFactoryID(id)
 	if err != nil {
 		return err
 	}
@@ -117,7 +122,7 @@ func (c *checker) driverless(sup *supervisor.Supervisor, repo, id string) error 
 		if r.State != run.Ended {
 			return nil
 		}
-		if state.Owner == "" || slices.Contains(factory.Owners(r.Session.ID, sup.SessionFile(r.ID)), state.Owner) {
+		if state.Owner == "" || slices.Contains(view.Dir.LockOwners(r), state.Owner) {
 			if r.End.Outcome == run.Cancelled || r.End.Outcome == run.OutOfBudget {
 				return nil // Its driver was stopped on purpose, and nothing else writes run.json.
 			}
@@ -131,5 +136,5 @@ func (c *checker) driverless(sup *supervisor.Supervisor, repo, id string) error 
 		return nil // Someone else's session holds it, and may still be at work.
 	}
 	return stale.Then("If the session %s is gone, delete %s, or ask for the same work again after you release its lock: %s",
-		state.Owner, leftover, state.Release(repo, c.Launch.FindCLI(run.Host{}, repo)))
+		state.Owner, leftover, state.Release(repo, c.Supervisor.Settings.FindCLI(run.Host{}, repo)))
 }

@@ -24,7 +24,7 @@ func (c *checker) checkShell() []Finding {
 	if saved == nil {
 		return t.warn(refusal.New("there are none, so runs have only the PATH that the service was started with").Then(fix))
 	}
-	own, withheld := config.CaptureShell(func(name string) string { return factory.Getenv(c.Launch.Environ, name) })
+	own, withheld := config.CaptureShell(func(name string) string { return factory.Getenv(c.Supervisor.Settings.Environ, name) })
 
 	var differences []string
 	for _, program := range []string{c.Config.Prime, "node", "gh", "git"} {

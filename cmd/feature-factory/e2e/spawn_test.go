@@ -150,7 +150,7 @@ func TestSpawnFromTheCommandLine(t *testing.T) {
 	peer := map[string]any{"peer_identifier": "feature-factory", "circle": "dev"}
 	_, err := s.daemon.MCP(t, t.TempDir()).Call(rig.Context(t), "kill_peer", peer)
 	rig.Must(t, err)
-	s.awaitScreen("dev", "takes up 1 unfinished")
+	s.awaitScreen("dev", "goes on with 1 unfinished")
 	s.awaitShell("dev")
 	s.Release("43")
 

@@ -9,9 +9,9 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"feature-factory/mesh/wording"
+	"feature-factory/prime/admission"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
-	"feature-factory/prime/supervisor"
 )
 
 // Some clients show a model only a result's text and others only its structured
@@ -62,14 +62,15 @@ type diskUse struct {
 type someRuns struct {
 	*desk.View
 	Runs       []desk.View `json:"runs,omitzero"`
-	Admissions []admission `json:"tickets,omitempty"`
+	Admissions []ticket    `json:"tickets,omitempty"`
 	Message    string      `json:"message"`
 }
 
-type admission struct {
-	Run     string         `json:"run,omitempty"`
-	How     supervisor.How `json:"admission,omitempty"`
-	Refusal string         `json:"refusal,omitempty"`
+// A ticket is what became of one ticket of a batch.
+type ticket struct {
+	Run     string        `json:"run,omitempty"`
+	How     admission.How `json:"admission,omitempty"`
+	Refusal string        `json:"refusal,omitempty"`
 }
 
 type event struct {
@@ -127,7 +128,7 @@ func aboutSome(ctx context.Context, c desk.Command, reply desk.Reply) *mcp.CallT
 		out.Message += "\n" + wording.DoneWithoutService(reply.Load)
 	}
 	for _, a := range reply.Admissions {
-		out.Admissions = append(out.Admissions, admission{Run: a.Run, How: a.How, Refusal: wording.Problem(a)})
+		out.Admissions = append(out.Admissions, ticket{Run: a.Run, How: a.How, Refusal: wording.Problem(a)})
 	}
 	if !reply.Listing && !c.All && len(reply.Admissions) <= 1 && len(reply.Runs) == 1 {
 		out.View = new(safe(reply.Runs[0]))

@@ -12,7 +12,6 @@ import (
 
 	"feature-factory/cmd/feature-factory/config"
 	"feature-factory/cmd/feature-factory/control"
-	"feature-factory/prime/supervisor"
 	"feature-factory/prime/util/sleep"
 )
 
@@ -31,7 +30,7 @@ func Find(ctx context.Context, client *control.Client, paths config.Paths) (cont
 	defer cancel()
 	info, err := client.Info(limited)
 	if err != nil && ctx.Err() == nil {
-		if pid := supervisor.Holder(paths.State); pid > 0 {
+		if pid := paths.StateDir().Holder(); pid > 0 {
 			return control.Info{PID: pid, Name: "feature-factory"}, nil
 		}
 	}
@@ -44,7 +43,7 @@ func Find(ctx context.Context, client *control.Client, paths config.Paths) (cont
 // End stops the service that [Find] has found, by force if it must.
 func End(ctx context.Context, found control.Info, paths config.Paths) error {
 	gone := func() bool {
-		return syscall.Kill(found.PID, 0) != nil || !supervisor.IsHeld(paths.State) || isReplaced(found, paths)
+		return syscall.Kill(found.PID, 0) != nil || !paths.StateDir().IsHeld() || isReplaced(found, paths)
 	}
 	var err error
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
@@ -68,7 +67,7 @@ func End(ctx context.Context, found control.Info, paths config.Paths) error {
 
 // isReplaced reports whether another service has taken the place of the one that was found.
 func isReplaced(found control.Info, paths config.Paths) bool {
-	holder := supervisor.Holder(paths.State)
+	holder := paths.StateDir().Holder()
 	return holder > 0 && holder != found.PID
 }
 

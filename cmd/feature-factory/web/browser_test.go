@@ -164,7 +164,7 @@ func keyboard(browser context.Context, t *testing.T) {
 	b.see(".question", "Start a new run for")
 	b.press("\t" + kb.Enter)
 	b.see(".gate", "Approve the story?")
-	id := r.desk.Live()[0].ID
+	id := r.supervisor.View.Runs.Live()[0].ID
 	b.until(fmt.Sprintf(`location.href === %q`, r.origin+"/runs/"+id))
 
 	b.tabTo("[id^=open-cancel] summary")

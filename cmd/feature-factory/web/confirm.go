@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"feature-factory/mesh/wording"
+	"feature-factory/prime/admission"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
-	"feature-factory/prime/supervisor"
 )
 
 // startQuestion says what a start would really do, before any money is spent on it.
@@ -28,12 +28,12 @@ func previewLine(p desk.Preview) string {
 	work := fmt.Sprintf("“%s” in %s (%s)", v.Title, v.Repo, v.RepoPath)
 	caps := capsOf(v.Budget)
 	switch {
-	case p.How == supervisor.Created:
+	case p.How == admission.Created:
 		return fmt.Sprintf("Start a new run for %s, from %s. It may spend %s, and opens a pull request.", work, v.Base, caps)
-	case p.How == supervisor.Joined:
+	case p.How == admission.Joined:
 		return fmt.Sprintf("Join %s, which is already under way for %s. Nothing new starts, and it may spend %s.",
 			v.ID, work, caps)
-	case p.How == supervisor.Existing:
+	case p.How == admission.Existing:
 		return fmt.Sprintf("Show the result of %s, which has completed %s. Nothing starts, and nothing is spent.", v.ID, work)
 	case v.State == run.Following:
 		return fmt.Sprintf("Resume %s, to follow the pull request of %s. Its repairs may spend %s.", v.ID, work, caps)

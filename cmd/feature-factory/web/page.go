@@ -10,6 +10,7 @@ import (
 
 	"feature-factory/cmd/feature-factory/control"
 	"feature-factory/prime/desk"
+	"feature-factory/prime/offline"
 	"feature-factory/prime/refusal"
 )
 
@@ -95,13 +96,13 @@ func (s *Server) read(r *http.Request, do func(*http.Request, *control.Client) e
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), readTimeout)
 	defer cancel()
-	if standby := c.Standby; standby != nil {
-		c.Standby = func(ctx context.Context, need control.Need) (desk.Desk, error) {
+	if open := c.Offline; open != nil {
+		c.Offline = func(ctx context.Context, need control.Need) (*offline.Factory, string, error) {
 			if !away {
 				away = true
 				c.Socket = "" // The page's other calls then fail at once, and need not wait for a silent service again.
 			}
-			return standby(ctx, need)
+			return open(ctx, need)
 		}
 	}
 	err = do(r.WithContext(ctx), c)

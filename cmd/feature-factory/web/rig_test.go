@@ -20,7 +20,10 @@ import (
 	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/guard"
+	"feature-factory/prime/offline"
 	"feature-factory/prime/run"
+	"feature-factory/prime/settings"
+	"feature-factory/prime/statedir"
 	"feature-factory/prime/supervisor"
 	"feature-factory/profiles"
 )
@@ -59,12 +62,13 @@ var holding = primesim.Play{Mishaps: []primesim.Mishap{{At: "merge-api", Kind: p
 
 // A rig is the page before a real supervisor and its socket, with a simulated Prime.
 type rig struct {
-	t      *testing.T
-	desk   desk.Desk
-	server *Server
-	origin string // It has the form http://127.0.0.1:1234.
-	socket string
-	leave  func() // It takes the service's socket away.
+	t          *testing.T
+	supervisor *supervisor.Supervisor
+	desk       desk.Desk
+	server     *Server
+	origin     string // It has the form http://127.0.0.1:1234.
+	socket     string
+	leave      func() // It takes the service's socket away.
 }
 
 func must(t *testing.T, err error) {
@@ -84,28 +88,36 @@ func newRig(t *testing.T, play primesim.Play) *rig {
 	must(t, err)
 	t.Cleanup(prime.Close)
 	cfg := supervisor.Config{
-		StateDir: dir, SocketDir: dir, Rules: run.DefaultRules(), Log: slog.New(slog.DiscardHandler), Word: wording.Event,
-		Settings: supervisor.Settings{
-			Prime: prime.Exe, MaxRuns: 2, MaxDailyCost: 50,
-			Repos: []supervisor.Repo{{Path: repo}}, Profiles: profiles.Builtin(),
+		Settings: settings.Snapshot{
+			Machine: settings.Machine{
+				Dir:     statedir.Dir{Path: dir, Sockets: dir},
+				Environ: append(primesim.Env(), "HOME="+dir, "PATH="+os.Getenv("PATH")),
+				ReadEnv: func(string) ([]string, error) { return nil, fs.ErrNotExist },
+			},
+			Settings: settings.Settings{
+				Prime: prime.Exe, MaxRuns: 2, MaxDailyCost: 50,
+				Repos: []settings.Repo{{Path: repo}}, Profiles: profiles.Builtin(),
+			},
 		},
-		Environ: append(primesim.Env(), "HOME="+dir, "PATH="+os.Getenv("PATH")),
-		ReadEnv: func(string) ([]string, error) { return nil, fs.ErrNotExist },
+		Rules: run.DefaultRules(),
+		Log:   slog.New(slog.DiscardHandler),
+		Word:  wording.Event,
 	}
 	sup, err := supervisor.Open(cfg)
 	must(t, err)
 	t.Cleanup(func() { sup.Close() })
 
-	r := &rig{t: t, desk: desk.Desk{Supervisor: sup, Name: "feature-factory"}, socket: filepath.Join(dir, "control.sock")}
+	r := &rig{t: t, supervisor: sup, desk: desk.New(sup), socket: filepath.Join(dir, "control.sock")}
+	r.desk.Name = "feature-factory"
 	r.comeBack()
-	standby := func(context.Context, control.Need) (desk.Desk, error) {
-		sup, err := supervisor.Inspect(cfg)
-		return desk.Desk{Supervisor: sup, Name: r.desk.Name}, err
+	openOffline := func(ctx context.Context, _ control.Need) (*offline.Factory, string, error) {
+		f, err := offline.Open(ctx, cfg)
+		return f, r.desk.Name, err
 	}
 	r.server, err = Listen(Config{Client: func(verb desk.Verb) (*control.Client, error) {
 		c := &control.Client{Socket: r.socket, Dir: repo, Role: desk.Operator}
 		if verb.Reads() {
-			c.Standby = standby
+			c.Offline = openOffline
 		}
 		return c, nil
 	}})
@@ -190,7 +202,7 @@ func (r *rig) atLastGate(idea string) desk.View {
 // wantEvents checks how many events of a type a run has had.
 func (r *rig) wantEvents(id string, kind run.EventType, want int) {
 	r.t.Helper()
-	events, err := r.desk.Events(id, 0)
+	events, err := r.supervisor.View.Runs.Events(id, 0)
 	must(r.t, err)
 	got := 0
 	for _, e := range events {

@@ -122,11 +122,11 @@ func TestStartWithoutScripts(t *testing.T) {
 	confirm("It may spend up to $5.00")
 	values.Set("max-cost", "7") // The first confirmation does not cover this.
 	confirm("up to $7.00")
-	if len(r.desk.Live()) > 0 {
+	if len(r.supervisor.View.Runs.Live()) > 0 {
 		t.Fatal("a run has started before the question was answered")
 	}
 	r.want(r.request("/", values), 200, "<h1>Export &lt;b&gt;orders")
-	live := r.desk.Live()
+	live := r.supervisor.View.Runs.Live()
 	if len(live) != 1 {
 		t.Fatalf("the form started %d runs", len(live))
 	}
@@ -202,10 +202,10 @@ func TestResultsAndSpend(t *testing.T) {
 		past.State = run.Ended
 		past.End = run.End{Outcome: []run.Outcome{run.Completed, run.NeedsHuman}[i%2], At: at}
 		past.Remains.Cleaned = i > 1
-		must(t, r.desk.Journal().Add(past, ""))
+		must(t, r.supervisor.Journal().Add(past, ""))
 		past.Spend.Used.Cost = 2
 		past.Spend.Rose = at
-		must(t, r.desk.Journal().Save(past, nil, ""))
+		must(t, r.supervisor.Journal().Save(past, nil, ""))
 	}
 	r.want(r.request("/", nil), 200, "<title>(1) ", `id="needs-ff-00000001"`, "daily cap $50.00",
 		midnight.Format("Jan 2")+": $2.00", `class="high"><title>`+midnight.AddDate(0, 0, -1).Format("Mon, Jan 2")+": $78.00")

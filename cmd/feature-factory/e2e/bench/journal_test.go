@@ -57,7 +57,7 @@ func (b *bench) spread(id string, daily int) {
 	rig.Must(b.t, err)
 	_, err = db.Exec(`WITH RECURSIVE minutes(m) AS (
 			SELECT min(ended) / 60000000000 FROM runs UNION ALL SELECT m + 1 FROM minutes WHERE m < unixepoch() / 60)
-		INSERT OR IGNORE INTO spend SELECT m, 0.01 FROM minutes`)
+		INSERT OR IGNORE INTO spend (minute, cost) SELECT m, 0.01 FROM minutes`)
 	rig.Must(b.t, err)
 }
 

@@ -1,0 +1,130 @@
+package admission
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"slices"
+
+	"feature-factory/prime/factory"
+	"feature-factory/prime/refusal"
+	"feature-factory/prime/run"
+	"feature-factory/prime/runs"
+)
+
+// checkSlowly makes the checks that may take seconds, and so must not be made within a [runs.Tx].
+func (pl *Planner) checkSlowly(ctx context.Context, p *plan) error {
+	if p.terms.Follow.Wanted() {
+		if err := pl.Pulls.CheckFollowing(ctx, p.repo.Path, p.request.Origin); err != nil {
+			return err
+		}
+	}
+	if err := pl.Dependencies.Check(ctx, p.position.After); err != nil {
+		return err
+	}
+	same, err := pl.Runs.ByWork(p.workNames()...)
+	if err == nil {
+		pl.Runs.AwaitStop(ctx, same.ID)
+		same = pl.Runs.Latest(same)
+	}
+	mayLaunch := err != nil || p.afresh || same.State == run.Ended && same.End.Outcome != run.Completed
+	if mayLaunch { // otherwise origin need not be asked
+		p.baseErr = p.checkout.CheckBase(ctx, p.env, p.request.Base, p.factoryID)
+	}
+	return nil
+}
+
+// checkRoom refuses to add to a full queue.
+func (pl *Planner) checkRoom() error {
+	if queued := pl.Queue.Load().Queued; queued >= MaxQueue {
+		return refusal.New("the queue is full, with %d runs", queued).Then("Ask again later, or cancel some.")
+	}
+	return nil
+}
+
+// checkLaunch refuses a plan that could not be launched. self is the run to be revived, or zero.
+func (pl *Planner) checkLaunch(a runs.Asker, p plan, self run.Run) error {
+	checkQueue := pl.checkRoom
+	if p.skipQueue {
+		checkQueue = pl.Queue.CheckMoving
+	}
+	current := pl.Settings.Current()
+	env, err := current.Environment(p.repo, a.Env)
+	if err := cmp.Or(checkQueue(), err); err != nil {
+		return err
+	}
+	if self.Kind == run.KindRevision { // it works in a clone of its own
+		return current.CheckHost(p.request.Host, p.repo, self.Origin, env)
+	}
+	return cmp.Or(
+		pl.checkFactoryID(a, p, self),
+		current.CheckHost(p.request.Host, p.repo, p.checkout.Origin, env),
+		p.checkout.Check(),
+		p.baseErr,
+	)
+}
+
+// checkFactoryID refuses work whose factory id is taken by different work.
+func (pl *Planner) checkFactoryID(a runs.Asker, p plan, self run.Run) error {
+	if p.factoryID == "" {
+		return nil
+	}
+	taken := func(other run.Run, fix string) error {
+		state := cmp.Or(string(other.End.Outcome), string(other.State))
+		const cause = "its factory id %s belongs to %s (%s), which has another request, base or mode"
+		return refusal.New(cause, p.factoryID, other.ID, state).Then("%s, or ask for an idea with --again.", fix)
+	}
+	repository := p.checkout.Repository
+	for _, r := range pl.Runs.Live() {
+		if r.Binding.FactoryID == p.factoryID && r.ID != self.ID && runs.RepositoryOf(*r) == repository {
+			return taken(*r, "Steer or cancel that run")
+		}
+	}
+	others, err := pl.Runs.ByFactoryID(p.factoryID)
+	if err != nil {
+		return err
+	}
+	others = slices.DeleteFunc(others, func(r run.Run) bool { return runs.RepositoryOf(r) != repository })
+	// Other words, another base or --again must not bring a cancelled ticket back either.
+	if len(others) > 0 && others[0].End.Outcome == run.Cancelled && !a.Controls(others[0]) {
+		return staysCancelled(others[0])
+	}
+	for _, r := range others {
+		// An ended run keeps its id only as long as its files are there.
+		_, err := os.Stat(r.Factory.Dir)
+		switch {
+		case err != nil || r.ID == self.ID || slices.Contains(p.workNames(), r.Work):
+		case r.Resumable():
+			return taken(r, "Resume that run")
+		default:
+			return taken(r, "See `result "+r.ID+"`")
+		}
+	}
+	findCLI := func() factory.CLI { return pl.Settings.Current().FindCLI(p.request.Host, p.repo.Path) }
+	return p.checkout.CheckID(p.factoryID, p.terms.Mode, pl.Dir.LockOwners(self), findCLI)
+}
+
+// checkRevival refuses to resume a run that could not be launched.
+func (pl *Planner) checkRevival(a runs.Asker, p plan, r run.Run) error {
+	// The rules say best why a run cannot be resumed, and following launches nothing.
+	if !r.Resumable() || r.Followed() {
+		return nil
+	}
+	return cmp.Or(
+		pl.checkLaunch(a, p, r),
+		pl.checkNotReplaced(r),
+		pl.Dependencies.CheckCycle(r.ID, r.Prerequisites.Unmerged()),
+	)
+}
+
+// checkNotReplaced refuses to resume an automatic revision whose work a later one has been given.
+func (pl *Planner) checkNotReplaced(r run.Run) error {
+	if !r.Revision.Automatic() {
+		return nil
+	}
+	parent, err := pl.Runs.Get(r.Parent)
+	if err == nil && parent.Follow.Pull.Round.Seq > r.Revision.Round {
+		return refusal.New("a later revision has taken the place of %s", r.ID).Then("See: status %s", parent.ID)
+	}
+	return err
+}

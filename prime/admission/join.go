@@ -1,0 +1,104 @@
+package admission
+
+import (
+	"slices"
+
+	"feature-factory/prime/processes"
+	"feature-factory/prime/queue"
+	"feature-factory/prime/refusal"
+	"feature-factory/prime/run"
+	"feature-factory/prime/runs"
+	"feature-factory/profiles"
+)
+
+// join admits a submission with the run that is already doing its work.
+// An asker who controls that run also changes it to what the submission names.
+func (ad *Admitter) join(tx runs.Tx, a runs.Asker, p plan, r run.Run) (*runs.Entry, error) {
+	e := ad.Runs.Entry(r.ID)
+	if p.terms.Follow.Exceeds(r.Terms.Follow) { // or its result would be taken for more than it is
+		if _, err := ad.extend(tx, a, p, r); err != nil {
+			return nil, err
+		}
+	}
+	if err := ad.reorder(a, e, p.position); err != nil {
+		return nil, err
+	}
+	if a.Controls(r) && p.explicit.Budget != (profiles.Budget{}) {
+		if err := ad.Records.LowerCaps(e, run.LowerCaps{By: a.Party, Caps: p.explicit.Budget}); err != nil {
+			return nil, err
+		}
+		if err := ad.capRevision(a.Party, e.Run()); err != nil {
+			return nil, err
+		}
+	}
+	if a.Controls(r) && isStuck(&r, queue.HoldsOf(ad.Runs.Live())) {
+		if err := ad.renewEnvironment(a, e); err != nil {
+			return nil, err
+		}
+	}
+	if p.skipQueue && r.State == run.Queued && !r.Prerequisites.Pending() {
+		if err := ad.Planner.Queue.CheckMoving(); err != nil {
+			return nil, err
+		}
+		ad.Scheduler.GiveSlot(tx, e, run.Admitted{})
+	}
+	return e, ad.Runs.NoteCommand(a.Key, r.ID)
+}
+
+// reorder moves a run that a submission has joined to where that wants it in the queue.
+func (ad *Admitter) reorder(a runs.Asker, e *runs.Entry, position run.Reorder) error {
+	pl, r := ad.Planner, e.Run()
+	change, err := pl.Rules.Step(*r, position, pl.Clock.Now())
+	if err != nil || len(change.Events) == 0 {
+		return err
+	}
+	if !a.Controls(*r) {
+		const cause = "this work is %s, and only its asker, the approver, a person or the operator may move it in the queue"
+		return refusal.New(cause, r.ID).Then("Ask without --urgent and --after to get its result.")
+	}
+	if err := pl.Dependencies.CheckCycle(r.ID, position.After); err != nil {
+		return err
+	}
+	defer e.Wake()
+	_, err = ad.Runs.Apply(e, position)
+	return err
+}
+
+// capRevision holds a run's live automatic revision, if it has one, to what the run's caps now leave.
+func (ad *Admitter) capRevision(by run.Party, parent *run.Run) error {
+	revisions, err := ad.Runs.Revisions(parent.ID)
+	i := slices.IndexFunc(revisions, func(r run.Run) bool { return r.Dependent() })
+	if err != nil || i < 0 {
+		return err
+	}
+	e := ad.Runs.Entry(revisions[i].ID)
+	if e == nil {
+		return nil
+	}
+	if left := parent.Left(slices.Delete(revisions, i, i+1)); left.Reached() == "" {
+		return ad.Records.LowerCaps(e, run.LowerCaps{By: by, Caps: left.Remainder()})
+	}
+	if r := e.Run(); r.Revision.Publishing() { // it may push what it has, and spend no more
+		return ad.Records.LowerCaps(e, run.LowerCaps{By: by, Caps: r.Spent()})
+	}
+	defer e.Wake()
+	_, err = ad.Runs.Apply(e, run.Halt{At: ad.Planner.Clock.Now(), Outcome: run.OutOfBudget})
+	return err
+}
+
+// isStuck reports whether a run is queued, and is held or has failed a preflight check.
+func isStuck(r *run.Run, held queue.Holds) bool {
+	return r.State == run.Queued && (r.Prerequisites.Obstacle != "" || r.Setback.Reason != "" || held.On(r) != "")
+}
+
+// renewEnvironment lays the asker's environment over the one that a stuck run has, and gives it the identity that results.
+func (ad *Admitter) renewEnvironment(a runs.Asker, e *runs.Entry) error {
+	a.Env = processes.Overlay(e.CallerEnv(), a.Env)
+	identity, err := ad.Planner.identityFor(a, *e.Run())
+	if err != nil {
+		return err
+	}
+	e.SetCallerEnv(a.Env)
+	_, err = ad.Runs.Apply(e, run.Identify{Identity: identity})
+	return err
+}

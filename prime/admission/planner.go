@@ -1,0 +1,281 @@
+package admission
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"feature-factory/prime/checkouts"
+	"feature-factory/prime/dependencies"
+	"feature-factory/prime/factory"
+	"feature-factory/prime/pullrequests"
+	"feature-factory/prime/redact"
+	"feature-factory/prime/refusal"
+	"feature-factory/prime/run"
+	"feature-factory/prime/runs"
+	"feature-factory/prime/scheduler"
+	"feature-factory/prime/settings"
+	"feature-factory/prime/statedir"
+	"feature-factory/prime/util/clock"
+	"feature-factory/prime/work"
+	"feature-factory/profiles"
+)
+
+// A Planner works out what a submission means, and whether it could be admitted. It changes no run.
+type Planner struct {
+	Dir          statedir.Dir
+	Runs         *runs.Index
+	Settings     *settings.Source
+	Checkouts    *checkouts.Checkouts
+	Pulls        pullrequests.Finder
+	Dependencies *dependencies.Checker
+	Queue        *scheduler.Status
+	Rules        run.Rules
+	Clock        clock.Clock
+}
+
+// A plan is a submission with everything in it decided.
+type plan struct {
+	request   run.Request
+	terms     run.Terms
+	repo      settings.Repo
+	checkout  factory.Checkout
+	env       []string // with which origin is asked
+	work      work.Spec
+	factoryID string
+	steer     string // the words after a ticket
+	idea      factory.Idea
+	position  run.Reorder
+
+	// explicit has what the submission itself sets, which alone may replace the caps of a run that it revives.
+	explicit profiles.Profile
+	// baseErr says why a launch could not start from the base. Finding that out can take seconds, so it is done early.
+	baseErr error
+
+	afresh    bool // do not look for the same work
+	skipQueue bool
+}
+
+// nameWork gives the plan's run the name of that work.
+func (p *plan) nameWork(spec work.Spec) {
+	p.terms.Works = spec.Names()
+	p.request.Work = p.terms.Works[p.terms.Mode]
+}
+
+// workByPath returns the plan's work as releases up to 0.2 named it, after its checkout.
+func (p *plan) workByPath() work.Spec {
+	spec := p.work
+	spec.Repository = p.checkout.Repository
+	return spec
+}
+
+// workNames returns each name under which a run of the plan's work may be stored.
+func (p *plan) workNames() []string {
+	return []string{p.work.Name(p.terms.Mode), p.workByPath().Name(p.terms.Mode)}
+}
+
+func (pl *Planner) planSubmission(ctx context.Context, a runs.Asker, s Submission) (plan, error) {
+	if len(s.Text) > run.MaxText {
+		return plan{}, refusal.New("the request has %d bytes, over the limit of %d", len(s.Text), run.MaxText).
+			Then("Commit the detail as a file, and name it.")
+	}
+	s.Text = redact.URLs(s.Text)
+	s.Reference.Text = redact.URLs(s.Reference.Text)
+	p, err := pl.planRepository(ctx, a, s)
+	if err != nil {
+		return p, err
+	}
+
+	o := s.Options
+	want := profiles.Profile{Mode: o.Mode, MaxRetries: o.MaxRetries, Budget: o.Budget, Follow: o.Follow}
+	if p.terms.Profile, err = p.terms.Tighten(want); err != nil {
+		return p, refusal.New("%s", oneLine(err)).Then("An ask can only tighten its profile; choose another with --profile.")
+	}
+	p.terms.Want = want
+	p.explicit = want
+	if o.Profile != "" {
+		p.explicit = p.terms.Profile
+	}
+	p.position = s.position(a.Party)
+	p.afresh = o.Again
+
+	if s.Reference.Text != "" {
+		err = pl.planTicket(ctx, &p, s)
+	} else {
+		pl.planIdea(&p, s)
+	}
+	p.nameWork(p.work)
+	return p, err
+}
+
+// planRepository decides the repository, the base and the profile.
+func (pl *Planner) planRepository(ctx context.Context, a runs.Asker, s Submission) (p plan, err error) {
+	if err := pl.Settings.Refresh(); err != nil {
+		return p, err
+	}
+	root, err := pl.chooseCheckout(ctx, a, s)
+	if err != nil {
+		return p, err
+	}
+	current := pl.Settings.Current()
+	p.repo = current.RepoAt(root)
+
+	p.terms = run.Terms{Chosen: s.Options.Profile, Own: p.repo.Profile, Remote: !a.Local}
+	if p.terms.Limit, err = current.Limit(p.terms); err != nil {
+		return p, err
+	}
+	p.terms.Profile = p.terms.Limit
+
+	base := cmp.Or(s.Options.Base, p.repo.Base)
+	if p.checkout, err = pl.Checkouts.ForAsk(ctx, p.repo, base, a.Given); err != nil {
+		return p, err
+	}
+	p.env = pl.gitEnvironment(p.repo, a)
+	if base, err = p.checkout.Base(ctx, p.env, base); err != nil {
+		return p, err
+	}
+	p.work = work.Spec{Repository: work.Repository(ctx, p.checkout), Base: base}
+	p.request = run.Request{
+		Repo:       p.repo.Path,
+		RepoName:   p.repo.Name,
+		Repository: p.checkout.Repository,
+		Base:       base,
+		Origin:     current.OriginOf(ctx, p.checkout),
+		Upstream:   p.checkout.Upstream,
+		Askers:     []run.Party{a.Party},
+		Host:       run.Host{Lent: a.Env != nil},
+		Identity:   p.repo.Identity(p.env, a.Env),
+	}
+	return p, nil
+}
+
+// gitEnvironment returns the environment in which origin is asked. A broken env file is left for a later check to refuse.
+func (pl *Planner) gitEnvironment(repo settings.Repo, a runs.Asker) []string {
+	current := pl.Settings.Current()
+	if env, err := current.Environment(repo, a.Env); err == nil {
+		return env
+	}
+	return current.Environ
+}
+
+func (pl *Planner) planTicket(ctx context.Context, p *plan, s Submission) error {
+	ref := s.Reference
+	ticket := p.checkout.Locate(ctx, ref)
+	if ticket.Foreign && s.Options.Repo == "" {
+		return refusal.New("%s is an issue of %s, which is not served here", ref.Text, ticket.Source).
+			Then("To build it in %s all the same, add --repo %s.", p.repo.Name, pl.repoOption(p.repo))
+	}
+	p.steer = s.Text
+	if len(s.Attachments) > 0 {
+		p.steer += "\nAttached files:\n" + redact.URLs(strings.Join(s.Attachments, "\n"))
+	}
+	// The reference is cut from the message, and would keep all of that in memory.
+	p.factoryID = strings.Clone(ref.ID)
+	p.request.Title = strings.Clone(ref.Text)
+	p.request.Text = strings.TrimSpace(ref.Text + " " + p.steer)
+	p.request.Argument = ticket.Request
+	p.work.Source = ticket.Source
+	p.work.Request = ref.ID
+	p.work.Extra = p.steer
+	return p.checkout.CheckReference(ref)
+}
+
+func (pl *Planner) planIdea(p *plan, s Submission) {
+	salt := ""
+	if p.afresh {
+		salt = uuid.NewString()
+	}
+	p.idea = pl.newIdea(s, salt)
+	p.factoryID = p.idea.ID
+	p.request.Title = factory.Title(s.Text)
+	p.request.Text = s.Text
+	p.request.Argument = p.idea.Request
+	p.work.Request = singleSpaced(s.Text)
+	p.work.Extra = strings.Join(s.Attachments, "\n")
+}
+
+// newIdea gives an idea a key that no other has. Five digits are few enough for the
+// keys of ideas that begin alike to collide within a few hundred.
+func (pl *Planner) newIdea(s Submission, salt string) factory.Idea {
+	isOtherIdea := func(other run.Run) bool {
+		other, err := pl.Runs.WithText(other)
+		return err == nil && other.Text != s.Text
+	}
+	for {
+		idea := factory.NewIdea(s.Text, s.Attachments, pl.Dir.Requests(), salt)
+		others, _ := pl.Runs.ByFactoryID(idea.ID) // a later check reads it again, and reports a failure
+		if !slices.ContainsFunc(others, isOtherIdea) {
+			return idea
+		}
+		salt += "'"
+	}
+}
+
+func (pl *Planner) planLaunch(ctx context.Context, a runs.Asker, l Launch) (plan, error) {
+	in, err := factory.ParseInvocation(redact.URLs(l.Arguments))
+	if err != nil {
+		return plan{}, refusal.New("%v", err).
+			Then("The arguments are: [--autonomous | --headless] [--base BRANCH] [--max-retries N] <request>")
+	}
+	p, err := pl.planRepository(ctx, a, Submission{Options: run.Options{Repo: a.Dir, Base: in.Base}})
+	if err != nil {
+		return p, err
+	}
+	p.skipQueue = true
+	p.factoryID = factory.PredictID(in.Request, p.checkout.Current)
+	p.explicit = profiles.Profile{Mode: in.Mode, MaxRetries: in.MaxRetries, Budget: l.Budget}
+	p.terms.Profile = p.explicit.Or(p.terms.Profile)
+	p.terms.Want = p.explicit
+
+	p.request.Title = factory.Title(in.Request)
+	p.request.Text = in.Request
+	p.request.Host = l.Host
+	p.request.Host.Dir = a.Dir
+	p.request.Host.Lent = a.Env != nil
+	if ref, ok := factory.ParseReference(in.Request); ok {
+		ticket := p.checkout.Locate(ctx, ref)
+		p.request.Argument = ticket.Request
+		p.work.Source = ticket.Source
+		p.work.Request = ref.ID
+	} else {
+		p.request.Argument = in.Request
+		p.work.Source = "verbatim"
+		p.work.Request = in.Request
+	}
+	p.nameWork(p.work)
+	return p, nil
+}
+
+// planAmendment plans a submission that names a run in place of its work.
+func (pl *Planner) planAmendment(ctx context.Context, a runs.Asker, id string, s Submission) (plan, error) {
+	pl.Runs.AwaitStop(ctx, id)
+	r, err := pl.Runs.Get(id)
+	if err := cmp.Or(err, pl.Settings.Refresh(), pl.Dependencies.Check(ctx, s.After)); err != nil {
+		return plan{}, err
+	}
+	p := plan{position: s.position(a.Party), explicit: profiles.Profile{Budget: s.Options.Budget}}
+	limit := r.Terms.Profile
+	if r.State == run.Ended { // to follow its pull request, it gets a new budget
+		limit = pl.Settings.Current().LimitOf(r)
+	}
+	if _, err := limit.Tighten(p.explicit); err != nil {
+		return plan{}, refusal.New("%s", oneLine(err)).Then("A run's caps can only be lowered.")
+	}
+	p.terms.Follow = s.Options.Follow
+	if !p.terms.Follow.Wanted() {
+		return p, nil
+	}
+	if r, err = pl.Pulls.WithRemotes(ctx, r); err != nil {
+		return plan{}, err
+	}
+	return p, pl.Pulls.CheckFollowing(ctx, r.Repo, r.Origin)
+}
+
+// singleSpaced returns the words of a text with one space between them.
+func singleSpaced(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// oneLine returns the text of joined errors as the cause of a refusal.
+func oneLine(err error) string { return strings.ReplaceAll(err.Error(), "\n", "; ") }

@@ -1,0 +1,69 @@
+package admission
+
+import (
+	"cmp"
+	"context"
+
+	"feature-factory/prime/run"
+	"feature-factory/prime/runs"
+	"feature-factory/profiles"
+)
+
+// Preview returns what [Admitter.Start] would return now. A run that would be created has no id.
+func (pl *Planner) Preview(ctx context.Context, a runs.Asker, s Submission) (Result, error) {
+	p, err := pl.planSubmission(ctx, a, s)
+	if err != nil {
+		return Result{}, err
+	}
+	if err := pl.checkSlowly(ctx, &p); err != nil {
+		return Result{}, err
+	}
+	match, err := pl.match(ctx, a, &p)
+	if err != nil {
+		return Result{}, err
+	}
+	return pl.simulate(a, p, match)
+}
+
+// PreviewAmendment returns what [Admitter.Amend] would return now.
+func (pl *Planner) PreviewAmendment(ctx context.Context, a runs.Asker, id string, s Submission) (Result, error) {
+	p, err := pl.planAmendment(ctx, a, id, s)
+	if err != nil {
+		return Result{}, err
+	}
+	match, err := pl.matchAmendment(p, id)
+	if err != nil {
+		return Result{}, err
+	}
+	return pl.simulate(a, p, match)
+}
+
+// NextBudgets returns the budget that a resume would give a run now, and the one that a retry or a revision would get.
+func (pl *Planner) NextBudgets(r run.Run) (resumed, afresh profiles.Budget) {
+	limit := pl.Settings.Current().LimitOf(r)
+	return r.Terms.Renewed(limit, profiles.Profile{}).Budget, r.Terms.Afresh(limit).Budget
+}
+
+// simulate makes the checks of [Admitter.carryOut], and gives its inputs to a copy of the run.
+func (pl *Planner) simulate(a runs.Asker, p plan, match Result) (Result, error) {
+	r, now := match.Run, pl.Clock.Now()
+	var inputs run.Inputs
+	var err error
+	switch {
+	case match.How == Existing:
+	case match.How == Created:
+		r = run.New("", p.request, p.terms, p.factoryID, 0, now)
+		inputs = run.Inputs{p.position}
+		err = pl.checkLaunch(a, p, run.Run{})
+	case match.How == Joined:
+		inputs = run.Inputs{pl.extension(a, r, p), p.position, run.LowerCaps{Caps: p.explicit.Budget}}
+		err = pl.Dependencies.CheckCycle(r.ID, p.position.After)
+	case r.End.Outcome == run.Completed:
+		inputs = run.Inputs{pl.extension(a, r, p)}
+	default:
+		inputs = run.Inputs{pl.revival(a, r, p)}
+		err = pl.checkRevival(a, p, r)
+	}
+	change, refused := pl.Rules.Step(r, inputs, now)
+	return Result{change.Run, match.How}, cmp.Or(err, refused)
+}

@@ -1,0 +1,179 @@
+package admission
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"feature-factory/prime/factory"
+	"feature-factory/prime/queue"
+	"feature-factory/prime/refusal"
+	"feature-factory/prime/run"
+	"feature-factory/prime/runs"
+	"feature-factory/profiles"
+)
+
+// Resume queues an ended run again with a new budget, and passes text on to its driver.
+// For a queued run that is stuck, it takes the asker's word that the cause is mended, and reports [Joined].
+func (ad *Admitter) Resume(ctx context.Context, a runs.Asker, id, text string) (Result, error) {
+	if r, done := ad.Runs.Done(a.Key); done {
+		return Result{r, Revived}, nil
+	}
+	r, err := ad.Runs.Get(id)
+	if err := cmp.Or(err, ad.Planner.Settings.Refresh()); err != nil {
+		return Result{}, err
+	}
+	if e := ad.Runs.Entry(id); e != nil && isStuck(e.Run(), queue.HoldsOf(ad.Runs.Live())) {
+		if err := ad.releaseStuck(a, e, text); err != nil {
+			return Result{}, err
+		}
+		ad.Preflight.Recheck(ctx, e)
+		return Result{*e.Run(), Joined}, nil
+	}
+	return ad.resumeEnded(ctx, a, r, text)
+}
+
+func (ad *Admitter) releaseStuck(a runs.Asker, e *runs.Entry, text string) error {
+	tx := ad.Runs.Begin()
+	defer tx.End()
+	scope := e.Run().Scope() // the new environment may give it another
+	if err := ad.renewEnvironment(a, e); err != nil {
+		return err
+	}
+	if err := ad.Holds.ReleaseScope(tx, a.Party, scope); err != nil || strings.TrimSpace(text) == "" {
+		return err
+	}
+	_, err := ad.Runs.ApplyCommand(e, run.Steer{By: a.Party, Text: text}, a.Key)
+	return err
+}
+
+func (ad *Admitter) resumeEnded(ctx context.Context, a runs.Asker, r run.Run, text string) (Result, error) {
+	p, err := ad.Planner.planResume(ctx, a, r)
+	if err != nil {
+		return Result{}, err
+	}
+	ad.Runs.AwaitStop(ctx, r.ID)
+	tx := ad.Runs.Begin()
+	defer tx.End()
+	r, err = ad.Runs.Get(r.ID)
+	if err := cmp.Or(err, ad.checkOpen(tx, a)); err != nil {
+		return Result{}, err
+	}
+	p.request = r.Request
+	p.terms = r.Terms.Renewed(ad.Planner.Settings.Current().LimitOf(r), profiles.Profile{})
+	e, err := ad.revive(tx, a, p, r, run.Resume{By: a.Party, Text: text, Terms: &p.terms})
+	if err != nil {
+		return Result{}, err
+	}
+	ad.Scheduler.Schedule(tx)
+	return Result{*e.Run(), Revived}, nil
+}
+
+// planResume makes the checks of a resume that may take seconds.
+func (pl *Planner) planResume(ctx context.Context, a runs.Asker, r run.Run) (p plan, err error) {
+	p = plan{factoryID: r.Binding.FactoryID, repo: pl.Settings.Current().RepoAt(r.Repo)}
+	switch {
+	case r.Followed():
+		return p, pl.Pulls.CheckFollowing(ctx, r.Repo, r.Origin)
+	case r.Kind == run.KindRevision:
+		return p, nil
+	}
+	if p.checkout, err = factory.Inspect(ctx, r.Repo); err != nil {
+		return p, err
+	}
+	p.baseErr = p.checkout.CheckBase(ctx, pl.gitEnvironment(p.repo, a), r.Base, p.factoryID)
+	return p, pl.Dependencies.Check(ctx, r.Prerequisites.Unmerged())
+}
+
+// A ResumeAll is the command `resume all`.
+type ResumeAll struct {
+	Text    string // for the drivers of the runs that its asker controls
+	Unpause bool   // its asker may also end a pause
+}
+
+// ResumeAll ends every hold, resumes the runs that its cause had ended, and repeats every failed preflight check.
+// If a cause still stands, the next run to meet it starts another hold. It accepts no change of a run's identity.
+func (ad *Admitter) ResumeAll(ctx context.Context, a runs.Asker, command ResumeAll) ([]run.Run, error) {
+	ids, repeated := ad.Runs.Chosen(a.Key)
+	defer ad.Holds.Failures.WhileResuming()()
+	if !repeated { // otherwise any hold or pause that stands now is a new one
+		if err := cmp.Or(ad.checkQueueStopped(), ad.Planner.Settings.Refresh()); err != nil {
+			return nil, err
+		}
+		for _, r := range ad.Holds.Failures.EndedRuns() {
+			ids = append(ids, r.ID)
+		}
+		ad.Runs.NoteChosen(a.Key, ids)
+		if err := ad.releaseAll(ctx, a); err != nil {
+			return nil, err
+		}
+	}
+
+	var resumed []run.Run
+	for _, r := range ad.Runs.GetAll(ids...) {
+		var text string
+		if a.Controls(r) && !r.Followed() { // anyone whom a hold concerns may lift it, but not steer the runs of others
+			text = command.Text
+		}
+		result, err := ad.Resume(ctx, askerOfAll(a, r), r.ID, text)
+		if err != nil {
+			ad.Log.Warn("cannot resume", "run", r.ID, "error", err)
+			continue
+		}
+		resumed = append(resumed, result.Run)
+	}
+	if repeated || !command.Unpause {
+		return resumed, nil
+	}
+	return resumed, ad.Scheduler.Unpause()
+}
+
+// checkQueueStopped refuses a `resume all` that would have nothing to do.
+func (ad *Admitter) checkQueueStopped() error {
+	switch load := ad.Planner.Queue.Load(); {
+	case load.Held != "" || load.Stuck > 0 || load.Paused != "" || len(ad.Holds.Failures.List().Holding()) > 0:
+		return nil
+	case load.Capped:
+		return refusal.New("the queue stands at the daily cap, which a resume does not lift").
+			Then("It goes on by itself; or raise %s in the configuration.", load.Relief.Setting())
+	default:
+		return refusal.New("the queue is not held or paused").Then("To go on with an ended run, name it: resume RUN")
+	}
+}
+
+func (ad *Admitter) releaseAll(ctx context.Context, a runs.Asker) error {
+	tx := ad.Runs.Begin()
+	held := queue.HoldsOf(ad.Runs.Live())
+	stuck := slices.DeleteFunc(ad.Runs.Entries(), func(e *runs.Entry) bool { return !isStuck(e.Run(), held) })
+	err := cmp.Or(ad.renewEnvironments(a, stuck), ad.Holds.ReleaseAll(tx, a.Party))
+	tx.End()
+	ad.Preflight.Recheck(ctx, stuck...)
+	return err
+}
+
+// renewEnvironments gives the asker's environment to the runs that have a caller's, whose key may be what was wrong.
+func (ad *Admitter) renewEnvironments(a runs.Asker, entries []*runs.Entry) error {
+	for _, e := range entries {
+		each := askerOfAll(a, *e.Run())
+		if each.Env == nil {
+			continue
+		}
+		// Only a broken env file has this refused, and the run's status says that already.
+		if err := ad.renewEnvironment(each, e); runs.NotStored(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+// askerOfAll returns the asker of `resume all` for one of its runs. The command has not named that
+// run, so it changes no identity, and gives no environment to a run that has never had a caller's.
+func askerOfAll(a runs.Asker, r run.Run) runs.Asker {
+	a = a.For(r.ID)
+	a.KeepIdentity = true
+	if !r.Borrows() || !a.Controls(r) {
+		a.Env = nil
+	}
+	return a
+}

@@ -1,0 +1,78 @@
+package admission
+
+import (
+	"cmp"
+	"context"
+
+	"feature-factory/prime/run"
+	"feature-factory/prime/runs"
+	"feature-factory/prime/workspace"
+)
+
+// Retry queues a run that does an ended one's work afresh, and sets the old sandbox aside.
+func (ad *Admitter) Retry(ctx context.Context, a runs.Asker, id, text string) (Result, error) {
+	if r, done := ad.Runs.Done(a.Key); done {
+		return Result{r, Created}, nil
+	}
+	pl := ad.Planner
+	ad.Runs.AwaitStop(ctx, id)
+	old, err := ad.Runs.Get(id)
+	if err := cmp.Or(err, old.CheckRetry(), run.CheckText(text, false), pl.Settings.Refresh()); err != nil {
+		return Result{}, err
+	}
+	p, err := pl.planRetry(ctx, a, old)
+	if err != nil {
+		return Result{}, err
+	}
+
+	tx := ad.Runs.Begin()
+	defer tx.End()
+	if old, err = ad.Runs.Get(id); err == nil {
+		old, err = ad.Runs.WithText(old)
+	}
+	err = cmp.Or(err, old.CheckRetry(), ad.checkOpen(tx, a), pl.checkRoom(), ad.Workspace.CheckSandbox(old))
+	if err != nil {
+		return Result{}, err
+	}
+	fresh, old := run.Retry(tx.NewID(), old, a.Party, p.request.Host, text, p.terms, pl.Clock.Now())
+	fresh.Origin = p.request.Origin
+	fresh.Upstream = p.request.Upstream
+	if fresh.Identity, err = pl.identityFor(a, old); err != nil {
+		return Result{}, err
+	}
+	e, err := tx.AddRetry(old, fresh, a)
+	if err != nil {
+		return Result{}, err
+	}
+	_ = workspace.SetAside(ctx, fresh) // its launch does this again, and says what is wrong
+	err = ad.Holds.ReleaseCausedBy(tx, a.Party, id)
+	ad.Scheduler.Schedule(tx)
+	return Result{*e.Run(), Created}, err
+}
+
+// planRetry makes the checks of a retry that may take seconds. The plan has the new run's profile, host and remotes.
+func (pl *Planner) planRetry(ctx context.Context, a runs.Asker, old run.Run) (p plan, err error) {
+	current := pl.Settings.Current()
+	p.repo = current.RepoAt(old.Repo)
+	if p.env, err = current.Environment(p.repo, a.Env); err != nil {
+		return p, err
+	}
+	if p.checkout, err = pl.Checkouts.ForAsk(ctx, p.repo, old.Base, a.Given); err != nil {
+		return p, err
+	}
+	p.terms = old.Terms.Afresh(current.LimitOf(old))
+	p.request = run.Request{Host: old.Host, Origin: current.OriginOf(ctx, p.checkout), Upstream: p.checkout.Upstream}
+	p.request.Host.Lent = a.Env != nil
+	p.request.Host.Name = "" // Prime 0.8 never frees a session's name
+
+	err = cmp.Or(
+		current.CheckHost(p.request.Host, p.repo, p.checkout.Origin, p.env),
+		p.checkout.Check(),
+		p.checkout.CheckBase(ctx, p.env, old.Base, ""),
+		pl.Dependencies.Check(ctx, old.Prerequisites.Unmerged()),
+	)
+	if err != nil || !p.terms.Follow.Wanted() {
+		return p, err
+	}
+	return p, pl.Pulls.CheckFollowing(ctx, old.Repo, p.request.Origin)
+}

@@ -1,0 +1,148 @@
+// Package dependencies looks after runs that were asked for --after the merge of another's pull request.
+//
+// It guarantees that no run is admitted to wait for a merge that could never be seen, or for
+// itself, and that a run whose merge can no longer come is ended and not left waiting.
+package dependencies
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"time"
+
+	"feature-factory/prime/factory"
+	"feature-factory/prime/github"
+	"feature-factory/prime/holds"
+	"feature-factory/prime/pull"
+	"feature-factory/prime/pullrequests"
+	"feature-factory/prime/refusal"
+	"feature-factory/prime/run"
+	"feature-factory/prime/runs"
+	"feature-factory/prime/secrets"
+	"feature-factory/prime/util/clock"
+)
+
+// closedLimit is how long an ask waits to learn whether the pull requests that it comes after are closed.
+const closedLimit = 3 * time.Second
+
+// A Checker judges what runs wait for. It changes nothing.
+type Checker struct {
+	Runs     *runs.Index
+	Failures *holds.Failures
+	Pulls    *pullrequests.Reader
+	Clock    clock.Clock
+}
+
+// Check refuses to wait for the runs with those ids if their merges could never be seen.
+func (c *Checker) Check(ctx context.Context, ids []string) error {
+	brief, cancel := context.WithTimeout(ctx, closedLimit)
+	defer cancel()
+	for _, id := range ids {
+		r, err := c.Runs.Successor(id)
+		if err != nil {
+			return err
+		}
+		if why := c.whyNoPull(r); why != "" {
+			return refusal.New("it is to come after a merge, but %s", why).
+				Then("First resume or retry that run, or ask without --after.")
+		}
+		if r, err = c.Pulls.Finder.WithRemotes(ctx, r); err != nil {
+			return err
+		}
+		if err := c.Pulls.Finder.CheckFollowing(ctx, r.Repo, r.Origin); err != nil {
+			return err
+		}
+		// If GitHub does not answer, the run is admitted, and finds out while it waits.
+		if p, err := c.Pulls.Since(brief, r, c.Clock.Now()); err == nil && p.Status == pull.Closed {
+			return refusal.New("it is to come after a merge, but the pull request of %s is closed: %s", r.ID, r.Factory.PRURL).
+				Then("First reopen it, or ask without --after.")
+		}
+	}
+	return nil
+}
+
+// CheckCycle refuses to have a run come after runs that come after it.
+func (c *Checker) CheckCycle(id string, after []string) error {
+	seen := map[string]bool{}
+	for next := slices.Clone(after); len(next) > 0; next = next[1:] {
+		r, err := c.Runs.Successor(next[0])
+		switch {
+		case err != nil:
+			return err
+		case r.ID == id:
+			return refusal.New("this work is %s, and --after would have it wait for itself", id).
+				Then("Leave out the run that closes the cycle.")
+		case !seen[r.ID]:
+			seen[r.ID] = true
+			next = append(next, r.Prerequisites.Unmerged()...)
+		}
+	}
+	return nil
+}
+
+// whyNoPull says why a run will never have a pull request to wait for, or returns "".
+// It names the run only by its id, since those who see the run that waits may not see this one.
+func (c *Checker) whyNoPull(r run.Run) string {
+	if r.State != run.Ended || r.Factory.PRURL != "" || c.Failures.ExpectsBack(r) {
+		return ""
+	}
+	return fmt.Sprintf("%s ended %s, without a pull request", r.ID, r.End.Outcome)
+}
+
+// survey finds out where the merges stand that a queued run waits for.
+func (c *Checker) survey(ctx context.Context, r run.Run) (in run.Surveyed) {
+	giveUp := func(why, closedRun string) {
+		in.Hopeless = why
+		in.Closed = closedRun
+	}
+	for _, d := range r.Prerequisites.After {
+		if d.Merged {
+			continue
+		}
+		var p pull.Request
+		first, err := c.Runs.Successor(d.Run)
+		if err == nil {
+			p, err = c.Pulls.Since(ctx, first, r.Spend.Granted)
+		}
+		switch why := c.whyNoPull(first); {
+		case why != "":
+			giveUp(why, "")
+		case first.ID != d.Run && refusal.Is(c.CheckCycle(r.ID, []string{first.ID})): // its admission could not foresee that
+			giveUp(fmt.Sprintf("the work of %s has passed to %s, which itself waits for this run", d.Run, first.ID), "")
+		case refusal.Is(err) || errors.Is(err, github.ErrDenied):
+			cause := c.Pulls.Secrets.Known(first).Name(err.Error(), secrets.MaxQuote)
+			in.Trouble = fmt.Sprintf("the pull request of %s cannot be read: %s", first.ID, cause)
+		case err != nil: // an outage is not worth a message
+		case c.Pulls.Pace.MayReopen(p, c.Clock.Now()):
+		case p.Status == pull.Closed:
+			giveUp(fmt.Sprintf("the pull request of %s was closed without a merge", first.ID), first.ID)
+		case p.Status == pull.Merged:
+			d.Merged = true
+			if shareOrigin(first, r) {
+				d.Commit = p.MergeCommit
+				d.Direct = p.Base == r.Base && p.HeadRepo == p.BaseRepo
+			}
+			in.Merged = append(in.Merged, d)
+		}
+	}
+	return in
+}
+
+// shareOrigin reports whether two runs publish to one repository, perhaps from different clones.
+func shareOrigin(a, b run.Run) bool {
+	return runs.RepositoryOf(a) == runs.RepositoryOf(b) || a.Origin.Repo != "" && a.Origin.Repo == b.Origin.Repo
+}
+
+// MissingMerges yields the merges that a run comes after, and that its base in the checkout does not have.
+func MissingMerges(ctx context.Context, r *run.Run) iter.Seq[run.Dependency] {
+	return func(yield func(run.Dependency) bool) {
+		for _, d := range r.Prerequisites.After {
+			missing := d.Commit != "" && !factory.BranchContains(ctx, r.Repo, r.Base, d.Commit)
+			if missing && !yield(d) {
+				return
+			}
+		}
+	}
+}

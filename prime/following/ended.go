@@ -1,0 +1,63 @@
+package following
+
+import (
+	"context"
+	"time"
+
+	"feature-factory/prime/journal"
+	"feature-factory/prime/pull"
+	"feature-factory/prime/run"
+	"feature-factory/prime/util/clock"
+)
+
+// The pull requests of at most maxWatched runs that have ended within watchedFor are kept current.
+const (
+	watchedFor = 7 * 24 * time.Hour
+	maxWatched = 100
+)
+
+// WatchEnded reads the pull requests of the runs that have ended lately, until ctx is done.
+// The page then knows where they stand, and a digest has little left to read.
+func (f *Following) WatchEnded(ctx context.Context) {
+	var lastPass, allDue time.Time
+	for clock.Sleep(ctx, f.cfg.Clock, f.cfg.Pace.Quiet/10) == nil {
+		f.cfg.Pulls.Tidy()
+		now := f.cfg.Clock.Now()
+		if now.Before(allDue) {
+			f.cfg.Pulls.Refresh(ctx, f.endedSince(lastPass))
+		} else {
+			costly := f.cfg.Pulls.Refresh(ctx, f.endedSince(now.Add(-watchedFor)))
+			allDue = f.cfg.Clock.Now().Add(f.pauseAfter(costly))
+		}
+		lastPass = now
+	}
+}
+
+// pauseAfter returns how long to wait after a pass in which that many readings took from the rate limit.
+func (f *Following) pauseAfter(costly int) time.Duration {
+	return max(time.Duration(costly)*pausePerPull, f.cfg.Pace.Quiet)
+}
+
+// endedSince returns the ended runs with an unmerged pull request that they, or a revision, have worked on since then.
+func (f *Following) endedSince(since time.Time) (watched []run.Run) {
+	ended, _ := f.cfg.Runs.Ended(journal.Filter{Since: since}, 2*maxWatched) // the next pass tries again
+	seen := map[string]bool{}
+	for _, r := range ended {
+		if seen[r.Root()] || r.Factory.PRURL == "" || len(watched) == maxWatched {
+			continue
+		}
+		seen[r.Root()] = true
+		root, err := f.cfg.Runs.Get(r.Root())
+		if err == nil && root.State == run.Ended && !root.Merged() && !f.cfg.Pulls.IsUnreadable(root) {
+			watched = append(watched, root)
+		}
+	}
+	return watched
+}
+
+// NoteMerge stores that a pull request was merged after its run had ended. It implements [pullrequests.Service].
+func (f *Following) NoteMerge(runID string, p pull.Request) {
+	tx := f.cfg.Runs.Begin()
+	defer tx.End()
+	_, _ = tx.AmendEnded(runID, run.MergedSince{Pull: p}, "") // the next reading finds it again
+}

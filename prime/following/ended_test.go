@@ -1,0 +1,17 @@
+package following
+
+import (
+	"testing"
+	"time"
+
+	"feature-factory/prime/pull"
+)
+
+func TestTheWatchPausesLongerForEachCostlyPullRequest(t *testing.T) {
+	f := New(Config{Pace: pull.Pace{Quiet: 10 * time.Second}})
+	for costly, want := range map[int]time.Duration{0: 10 * time.Second, 1: 10 * time.Second, 100: 700 * time.Second} {
+		if got := f.pauseAfter(costly); got != want {
+			t.Errorf("after %d costly readings, it pauses for %v, want %v", costly, got, want)
+		}
+	}
+}

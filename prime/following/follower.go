@@ -1,0 +1,174 @@
+package following
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"feature-factory/prime/github"
+	"feature-factory/prime/pull"
+	"feature-factory/prime/pullrequests"
+	"feature-factory/prime/run"
+	"feature-factory/prime/runs"
+	"feature-factory/prime/secrets"
+	"feature-factory/prime/util/clock"
+)
+
+// shortestPause keeps a follower from spinning.
+const shortestPause = 20 * time.Millisecond
+
+// A Follower polls the pull request of one run. It is for one goroutine.
+type Follower struct {
+	all   *Following
+	entry *runs.Entry
+
+	due    time.Time // when GitHub is to be asked next
+	polled time.Time // when it was last asked
+
+	// These are as of the last call of Poll.
+	askedGitHub     bool
+	revisions       []run.Run
+	revisionChanged <-chan struct{} // nil if no revision is live
+}
+
+// Follow returns the follower of a run that has begun to follow its pull request, or did under an earlier service.
+func (f *Following) Follow(e *runs.Entry) *Follower {
+	follower := &Follower{all: f, entry: e}
+	now := f.cfg.Clock.Now()
+	if f.needsFeeds() && !f.cfg.Pace.IsActive(e.Run().Follow.Pull, now) {
+		follower.due = now.Add(rand.N(f.quietPause())) // after a restart, hundreds must not all be read at once
+	}
+	return follower
+}
+
+// Poll reads the run's revisions and, if that is due, its pull request, and moves the run by them.
+// The caller then carries out the change's effect.
+func (f *Follower) Poll(ctx context.Context) (run.Change, error) {
+	cfg := f.all.cfg
+	cfg.Stops.ApplyTo(f.entry)
+	f.askedGitHub = false
+	before := f.revisions
+	if err := f.readRevisions(); err != nil {
+		return run.Change{}, err
+	}
+	if slices.ContainsFunc(before, f.hasEndedSince) {
+		f.due = cfg.Clock.Now()
+	}
+	in := run.Pulled{Revisions: f.revisions}
+	if f.entry.Run().State == run.Following && !cfg.Clock.Now().Before(f.due) {
+		in.Look = f.snapshot(ctx)
+		f.askedGitHub = in.Look != nil
+		f.polled = cfg.Clock.Now()
+	}
+	return cfg.Runs.ApplyAboutOthers(f.entry, in)
+}
+
+// readRevisions reads the run's revisions, and watches the one that is at work or else the first that is queued.
+func (f *Follower) readRevisions() (err error) {
+	index := f.all.cfg.Runs
+	f.revisionChanged = nil
+	if f.revisions, err = index.Revisions(f.entry.Run().ID); err != nil {
+		return err
+	}
+	watched := -1
+	for i, r := range f.revisions {
+		if r.State != run.Ended && (watched < 0 || r.State != run.Queued) {
+			watched = i
+		}
+	}
+	if watched < 0 {
+		return nil
+	}
+	id := f.revisions[watched].ID
+	f.revisionChanged = index.Changed(id)
+	f.revisions[watched], err = index.Get(id) // it may have changed before it was watched
+	return err
+}
+
+// snapshot reads the pull request. It returns nil if the run has stopped following meanwhile.
+func (f *Follower) snapshot(ctx context.Context) *pull.Look {
+	cfg := f.all.cfg
+	ctx, done := f.entry.WhileIn(ctx, run.Following)
+	defer done()
+	if f.all.polls.Acquire(ctx, 1) != nil {
+		return nil
+	}
+	defer f.all.polls.Release(1)
+
+	r := *f.entry.Run()
+	revising := f.revisionChanged != nil
+	snapshot, err := cfg.Pulls.Snapshot(ctx, r, revising)
+	if ctx.Err() != nil {
+		return nil
+	}
+	if err != nil {
+		snapshot = pull.Look{
+			Trouble: cfg.Pulls.Secrets.Known(r).Name(err.Error(), secrets.MaxQuote),
+			Denied:  pullrequests.IsDenied(err),
+			Lasting: pullrequests.IsPermanent(err),
+		}
+	}
+	if !f.polled.IsZero() {
+		snapshot.Elapsed = clock.Since(cfg.Clock, f.polled)
+	}
+	return &snapshot
+}
+
+// Rest waits until the next poll is due, a revision changes or the run is woken.
+// failure is that of the last poll or its effect, or nil.
+func (f *Follower) Rest(ctx context.Context, failure error) {
+	c := f.all.cfg.Clock
+	switch r := f.entry.Run(); {
+	case failure != nil:
+		f.due = c.Now().Add(runs.RetryPause)
+	case f.askedGitHub, r.State == run.Finishing:
+		f.due = f.polled.Add(f.all.pause(r.Follow.Pull))
+	}
+	select {
+	case <-c.After(max(f.due.Sub(c.Now()), shortestPause)):
+	case <-f.revisionChanged:
+	case <-f.entry.Woken():
+		f.due = c.Now()
+	case <-ctx.Done():
+	}
+}
+
+// hasEndedSince reports whether a revision that was live at an earlier reading has ended by the last one.
+func (f *Follower) hasEndedSince(was run.Run) bool {
+	hasEnded := func(r run.Run) bool { return r.ID == was.ID && r.State == run.Ended }
+	return was.State != run.Ended && slices.ContainsFunc(f.revisions, hasEnded)
+}
+
+// Rerun has GitHub run the failed jobs of those Actions runs again.
+func (f *Follower) Rerun(ctx context.Context, r run.Run, ids []int64) error {
+	cfg := f.all.cfg
+	client, err := cfg.Pulls.Finder.Target(r, nil).Client(ctx, r.Follow.Pull.Repo)
+	if err != nil {
+		return err // nothing has been asked, so the next poll comes here again
+	}
+	for _, id := range ids {
+		if err = client.Rerun(ctx, id); err != nil {
+			break
+		}
+	}
+	// After any other failure the rerun may have begun, so it is waited for all the same.
+	_, err = cfg.Runs.Apply(f.entry, run.Reran{Refused: errors.Is(err, github.ErrDenied)})
+	return err
+}
+
+// Revise queues the revision that the run has ordered.
+func (f *Follower) Revise(r run.Run, order pull.Order) error {
+	defer f.entry.Wake() // to watch the new revision
+	return f.all.cfg.Admitter.ReviseAutomatically(f.entry, r, order, r.Left(f.revisions).Remainder())
+}
+
+// CancelRevisions cancels the revisions that must end with the run.
+func (f *Follower) CancelRevisions(r run.Run) {
+	reason := "which no longer follows the pull request"
+	if status := r.Follow.Pull.Status; status == pull.Merged || status == pull.Closed {
+		reason = "whose pull request is " + string(status)
+	}
+	f.all.cfg.Commands.CancelRevisions(r, run.Cancel{By: run.Party{Name: r.ID}, Reason: reason})
+}

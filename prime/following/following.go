@@ -1,0 +1,72 @@
+// Package following watches the pull requests of runs, and acts on what the rules make of them.
+//
+// A [Follower] belongs to the loop of one run that follows its pull request. The package guarantees that:
+//
+//   - all quiet pull requests together cost GitHub about one request a second, however many there are;
+//   - polls never keep a revision's push waiting for long, even when the rate limit runs low;
+//   - a cancel does not wait for GitHub.
+package following
+
+import (
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"feature-factory/prime/admission"
+	"feature-factory/prime/commands"
+	"feature-factory/prime/guarding"
+	"feature-factory/prime/pull"
+	"feature-factory/prime/pullrequests"
+	"feature-factory/prime/runs"
+	"feature-factory/prime/scheduler"
+	"feature-factory/prime/util/clock"
+)
+
+// pausePerPull is the time that each followed pull request adds to the pause between polls of a quiet one.
+const pausePerPull = 7 * time.Second
+
+// pollsAtOnce is how many followed pull requests are read at a time. Requests to GitHub take
+// turns, so when its budget runs low, dozens of polls would keep a push waiting for minutes.
+const pollsAtOnce = 2
+
+// Config is what following needs.
+type Config struct {
+	Runs     *runs.Table
+	Pulls    *pullrequests.Reader
+	Queue    *scheduler.Status
+	Admitter *admission.Admitter
+	Commands *commands.Commands
+	Stops    *guarding.Stops
+	Pace     pull.Pace
+	Clock    clock.Clock
+}
+
+// Following is what the followers of all runs share. It is safe for concurrent use.
+type Following struct {
+	cfg   Config
+	polls *semaphore.Weighted
+}
+
+// New returns a Following. Its owner must run [Following.WatchFeeds] and [Following.WatchEnded].
+func New(cfg Config) *Following {
+	return &Following{cfg: cfg, polls: semaphore.NewWeighted(pollsAtOnce)}
+}
+
+// pause returns how long a pull request in that state can be left alone.
+func (f *Following) pause(state pull.State) time.Duration {
+	switch pace := f.cfg.Pace; {
+	case state.Trouble != "":
+		return min(max(state.Blind/4, pace.Active), pace.Quiet)
+	case pace.IsActive(state, f.cfg.Clock.Now()):
+		return pace.Active
+	default:
+		return f.quietPause()
+	}
+}
+
+func (f *Following) quietPause() time.Duration {
+	return max(f.cfg.Pace.Quiet, time.Duration(f.cfg.Queue.Load().Following)*pausePerPull)
+}
+
+// needsFeeds reports whether quiet pull requests are polled so seldom that news of them must come from the feeds.
+func (f *Following) needsFeeds() bool { return f.quietPause() > f.cfg.Pace.Quiet }

@@ -1,0 +1,110 @@
+// Package holds keeps runs in the queue while launches like theirs are failing.
+//
+// Runs with the same repository, model and credentials have one [run.Scope]. When a launch fails for
+// a cause outside the run, such as a rejected key, that run goes back to the queue and holds
+// the others of its scope. The package guarantees that:
+//
+//   - one run at a time is tried in place of the held ones, at growing pauses;
+//   - it is tried at once when the operator edits what it depends on, or another run gets past the same failure;
+//   - three runs that end alike before doing any work start a hold too, which outlives a restart.
+package holds
+
+import (
+	"slices"
+	"sync"
+
+	"feature-factory/prime/journal"
+	"feature-factory/prime/queue"
+	"feature-factory/prime/run"
+	"feature-factory/prime/runs"
+)
+
+const failuresSetting = "failures"
+
+// Failures lists the runs that ended before doing any work, until a later run shows that their cause is gone.
+// It is safe for concurrent use.
+type Failures struct {
+	journal *journal.Journal
+	runs    *runs.Index
+
+	mu       sync.Mutex
+	list     queue.Failures
+	resuming int // how many calls of [Failures.WhileResuming] are under way
+}
+
+// LoadFailures reads the failures from the journal.
+func LoadFailures(j *journal.Journal, index *runs.Index) (*Failures, error) {
+	f := &Failures{journal: j, runs: index}
+	err := j.Setting(failuresSetting, &f.list)
+	return f, err
+}
+
+// List returns the failures as they are now.
+func (f *Failures) List() queue.Failures {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.list
+}
+
+// Note stores the failure if a change ends a run before it did any work.
+// That must come before the change is stored, or the next run could get the slot before the hold stands.
+func (f *Failures) Note(change run.Change) error {
+	ends := slices.ContainsFunc(change.Events, func(e run.Event) bool { return e.Type == run.EventEnded })
+	if !ends || !change.Run.End.Early {
+		return nil
+	}
+	return f.update(func(all queue.Failures) queue.Failures { return all.With(change.Run) })
+}
+
+func (f *Failures) update(change func(queue.Failures) queue.Failures) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	list := change(f.list)
+	if slices.Equal(list, f.list) {
+		return nil
+	}
+	if err := f.journal.SetSetting(failuresSetting, list); err != nil {
+		return err
+	}
+	f.list = list
+	return nil
+}
+
+// EndedRuns returns the runs whose failures hold others, and that `resume all` would resume.
+// For an automatic revision it gives the run that has ended with it, which will order another.
+func (f *Failures) EndedRuns() (ended []run.Run) {
+	for _, failure := range f.List().Holding() {
+		r, err := f.runs.Get(failure.Run)
+		if err == nil && r.Revision.Automatic() {
+			r, err = f.runs.Get(r.Parent)
+			if r.End.Outcome != run.NeedsHuman { // it has been cancelled
+				continue
+			}
+		}
+		// To accept a gate that was bypassed is a decision of its own.
+		if err == nil && r.Resumable() && !r.End.Ungated {
+			ended = append(ended, r)
+		}
+	}
+	return ended
+}
+
+// ExpectsBack reports whether an ended run is likely to be resumed by `resume all`.
+func (f *Failures) ExpectsBack(r run.Run) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	failure, _ := f.list.Of(r.ID)
+	return r.Resumable() && (failure.Holds || f.resuming > 0)
+}
+
+// WhileResuming has [Failures.ExpectsBack] expect every resumable run until done is called.
+// It covers the moment in which `resume all` has forgotten the failures, and has yet to resume their runs.
+func (f *Failures) WhileResuming() (done func()) {
+	add := func(n int) {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.resuming += n
+	}
+	add(1)
+	return func() { add(-1) }
+}

@@ -1,0 +1,41 @@
+package holds
+
+import (
+	"testing"
+	"time"
+
+	"feature-factory/prime/run"
+	"feature-factory/prime/runs/runstest"
+	"feature-factory/prime/util/clock"
+)
+
+// Two runs can get past a failure in the same moment, and each then disproves that of the other.
+func TestAnOldProofDoesNotCountAgainstANewLaunchFailure(t *testing.T) {
+	table := runstest.New(t)
+	h := &Holds{Runs: table.Table, Settings: table.Settings(t), Rules: run.DefaultRules(), Clock: clock.System{}}
+	h.Rules.FreeTry = time.Hour
+	e := table.Add(t, nil)
+	h.NoteTry(e)
+	h.updateTry(e.Run().ID, func(last *try) { last.disproved = true })
+	h.Pace()
+
+	failure := run.Setback{Reason: "the key was rejected", Since: time.Now(), Tried: time.Now()}
+	if _, err := table.Apply(e, run.SetBack{Setback: failure}); err != nil {
+		t.Fatal(err)
+	}
+	h.Pace()
+	if got := e.Run(); got.Setback != failure || !got.Holds() {
+		t.Errorf("its launch failure is %+v", got.Setback)
+	}
+}
+
+func TestARunThatWasAloneWithOneFailureWaitsOutAnother(t *testing.T) {
+	r := run.Run{
+		ID: "ff-00000001", Kind: run.KindFeature, State: run.Starting, Vitals: run.Vitals{Company: true},
+		Setback: run.Setback{Reason: "the key was rejected", Alone: true, Due: true},
+	}
+	change, err := run.DefaultRules().Step(r, run.Opened{Failure: "no such model"}, time.Now())
+	if got := change.Run; err != nil || got.State != run.Queued || got.Setback.Alone {
+		t.Errorf("it is %s, with %+v, %v", got.State, got.Setback, err)
+	}
+}

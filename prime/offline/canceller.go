@@ -1,0 +1,91 @@
+package offline
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"feature-factory/prime/guard"
+	"feature-factory/prime/guarding"
+	"feature-factory/prime/run"
+	"feature-factory/prime/runs"
+)
+
+// A Canceller stops runs without a service. It leaves a stop record, which the
+// next service stores in the journal, and then ends the runs' processes itself.
+type Canceller struct{ Factory *Factory }
+
+// Apply gives a run a cancel or the answer "stop", and returns the run as that leaves it. Other commands need the service.
+func (c Canceller) Apply(a runs.Asker, id string, in run.Input) (run.Run, error) {
+	f := c.Factory
+	if r, done := f.runs.Done(a.Key); done {
+		return r, nil
+	}
+	r, err := f.runs.Get(id)
+	if err != nil {
+		return r, err
+	}
+	cancel, ok := guarding.AsCancel(in)
+	if !ok {
+		return r, errors.New("only a cancel works without the service")
+	}
+	if _, err := f.cfg.Rules.Step(r, in, f.cfg.Clock.Now()); err != nil {
+		return r, err
+	}
+	if err := c.cancel(guarding.Cancellation{Cancel: cancel, Runs: []*run.Run{&r}}); err != nil {
+		return r, err
+	}
+
+	r = f.runs.Latest(r)
+	if !r.Followed() || r.State != run.Finishing {
+		return r, nil
+	}
+	revisions := slices.DeleteFunc(f.runs.LiveRevisions(id), func(revision *run.Run) bool {
+		return !r.Recalls(revision) || revision.State == run.Finishing
+	})
+	return r, c.cancel(guarding.Cancellation{Cancel: cancel, Runs: revisions})
+}
+
+// CancelAll cancels every live run. Only the operator gets here, who controls them all.
+func (c Canceller) CancelAll(a runs.Asker, reason string) ([]run.Run, error) {
+	index := c.Factory.runs
+	all := guarding.Cancellation{Cancel: run.Cancel{By: a.Party, Reason: reason}, Runs: index.Live(), Everything: true}
+	ids, repeated := index.Chosen(a.Key)
+	if repeated { // a service had begun this very command when it went away
+		all.Everything = false
+		all.Runs = slices.DeleteFunc(all.Runs, func(r *run.Run) bool {
+			_, done := index.Done(a.For(r.ID).Key)
+			resumedSince := done && r.MayGoOn()
+			return resumedSince || !slices.Contains(ids, r.ID)
+		})
+	} else {
+		for _, r := range all.Runs {
+			ids = append(ids, r.ID)
+		}
+	}
+	err := c.cancel(all)
+	return index.GetAll(ids...), err
+}
+
+// Pause starts nothing new until `resume all`.
+func (c Canceller) Pause(by run.Party, reason string) error {
+	return c.Factory.View.Queue.Pause.Set(by, reason)
+}
+
+func (c Canceller) cancel(cancellation guarding.Cancellation) error {
+	f := c.Factory
+	stops, unrecorded := cancellation.Record(f.View.Dir.Guard(), f.cfg.Clock.Now())
+	f.assumeStops(stops)
+
+	var ending sync.WaitGroup
+	failures := make([]error, len(cancellation.Runs))
+	for i, r := range cancellation.Runs {
+		if r.Session.Link != run.Unlinked || r.InJob() {
+			// It is not cut short by an interrupt, since a session that was left half ended would go on spending.
+			ending.Go(func() { failures[i] = guard.Stop(context.Background(), f.View.Dir.Place(*r)) })
+		}
+	}
+	ending.Wait()
+	return errors.Join(append(failures, unrecorded)...)
+}

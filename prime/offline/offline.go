@@ -1,0 +1,167 @@
+// Package offline is for a command that finds no service: it has a read-only view of the factory, and a canceller.
+//
+// It guarantees that it stores no run and starts none, and that a run can
+// be found and cancelled whatever state the journal is in. All of it is for one goroutine.
+package offline
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"feature-factory/prime/factory"
+	"feature-factory/prime/guard"
+	"feature-factory/prime/journal"
+	"feature-factory/prime/run"
+	"feature-factory/prime/runs"
+	"feature-factory/prime/statedir"
+	"feature-factory/prime/supervisor"
+	"feature-factory/prime/util/broadcast"
+)
+
+// refreshLimit keeps a silent daemon from delaying a cancel.
+const refreshLimit = 2 * time.Second
+
+// A Factory is the factory as its files show it.
+type Factory struct {
+	View *supervisor.View
+	// Unread says why the journal cannot be read. The view then has only the runs that [Factory.CatchUp] finds.
+	Unread error
+
+	cfg     supervisor.Config
+	journal *journal.Journal
+	runs    runs.Copy
+	behind  bool // the journal has lost what it once knew
+}
+
+// Open reads the state directory. A journal that cannot be read is no failure: see [Factory.Unread].
+func Open(ctx context.Context, cfg supervisor.Config) (*Factory, error) {
+	cfg = cfg.WithDefaults()
+	f, unread := read(ctx, cfg, func() (*journal.Journal, error) { return openJournal(cfg.Settings.Dir) })
+	if unread != nil {
+		var err error
+		if f, err = read(ctx, cfg, journal.InMemory); err != nil {
+			return nil, err
+		}
+		f.Unread = unread
+		return f, nil
+	}
+	f.behind, _ = f.View.Dir.JournalIsBehind(f.journal, cfg.Clock.Now()) // a journal that cannot tell fails the next query too
+	if f.behind {
+		f.View.Queue.Pause.AssumeFrozen()
+	}
+	return f, nil
+}
+
+func read(ctx context.Context, cfg supervisor.Config, open func() (*journal.Journal, error)) (*Factory, error) {
+	j, err := open()
+	if err != nil {
+		return nil, err
+	}
+	f := &Factory{cfg: cfg, journal: j}
+	if f.runs, err = runs.ReadCopy(j); err == nil {
+		f.View, err = supervisor.NewView(ctx, cfg, j, f.runs.Index, new(broadcast.Signal))
+	}
+	if err != nil {
+		return nil, errors.Join(err, j.Close())
+	}
+	f.assumeStops(f.View.Dir.Guard().Halts())
+	return f, nil
+}
+
+// openJournal opens the journal. It first migrates an outdated one, unless the service that wrote that is still at work on it.
+func openJournal(dir statedir.Dir) (*journal.Journal, error) {
+	j, err := journal.OpenAsItIs(dir.Journal())
+	if !errors.Is(err, journal.ErrOutdated) {
+		return j, err
+	}
+	claim, err := dir.Claim()
+	if errors.Is(err, statedir.ErrRunning) {
+		return nil, errors.New("an older version of the service is running; " +
+			"`feature-factory service stop` stops it and leaves its runs working")
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := claim.Close(); err != nil {
+		return nil, err
+	}
+	return journal.OpenAsItIs(dir.Journal())
+}
+
+// Journal returns the journal, for reading what a door keeps there.
+func (f *Factory) Journal() *journal.Journal { return f.journal }
+
+// Close closes the journal.
+func (f *Factory) Close() error { return f.journal.Close() }
+
+// assume shows a live run as an input would leave it.
+func (f *Factory) assume(before *run.Run, in run.Input) {
+	change, _ := f.cfg.Rules.Step(*before, in, f.cfg.Clock.Now()) // no observation is ever refused
+	f.runs.Assume(change.Run)
+	f.View.Queue.Ledger.Count(before, &change.Run)
+}
+
+// assumeStops shows the runs as the next service will leave them once it has read those stop records.
+func (f *Factory) assumeStops(stops []run.Halt) {
+	for _, stop := range stops {
+		for _, r := range f.runs.Live() {
+			if stop.Covers(r.ID, r.Spend.Granted) {
+				f.assume(r, stop)
+			}
+		}
+	}
+}
+
+// CatchUp finds out what each session has spent and done by now, and sees to it that a guard holds their caps.
+func (f *Factory) CatchUp(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, refreshLimit)
+	defer cancel()
+	dir := f.View.Dir.Guard()
+	records := dir.Records()
+	onDisk := len(records)
+	records = append(records, f.missingRecords(records)...)
+	// If the journal is behind, those may be sessions that have ended since, whose spend the guard's day has already.
+	if !f.behind {
+		for _, rec := range records[onDisk:] {
+			_ = dir.Write(rec) // a cancel and a status matter more
+		}
+	}
+
+	guard.Refresh(ctx, records)
+	for _, rec := range records {
+		if _, err := f.runs.Get(rec.Run); err != nil {
+			f.runs.Assume(rec.AsRun())
+		}
+		if e := f.runs.Entry(rec.Run); e != nil {
+			f.assume(e.Run(), f.progress(*e.Run(), rec))
+		}
+	}
+	if f.Unread != nil || f.behind {
+		f.View.Queue.Ledger.Restore(records[:onDisk])
+	}
+	f.assumeStops(dir.Halts())
+	_ = dir.Ensure() // a cancel and a status matter more
+}
+
+// missingRecords returns a record for each session that has none. A session is open for a moment before it has one.
+func (f *Factory) missingRecords(records []guard.Record) (missing []guard.Record) {
+	for _, r := range f.runs.Live() {
+		hasRecord := slices.ContainsFunc(records, func(rec guard.Record) bool { return rec.Run == r.ID })
+		if r.Session.Link == run.Linked && !hasRecord {
+			missing = append(missing, guard.RecordOf(*r, f.View.Dir.Place(*r)))
+		}
+	}
+	return missing
+}
+
+// progress returns what a run's record and files show of it.
+func (f *Factory) progress(r run.Run, rec guard.Record) run.Glimpsed {
+	in := run.Glimpsed{Used: rec.Meter.Used, Active: rec.Cursor.Active}
+	if r.Kind != run.KindRevision && r.Binding.FactoryID != "" {
+		watcher := factory.Watcher{Repo: r.Repo, ID: r.Binding.FactoryID, Secrets: f.View.Secrets.Known(r)}
+		in.Factory = watcher.Read()
+	}
+	return in
+}

@@ -1,0 +1,183 @@
+// Package preflight finds what a person must mend before a run can start, such as a full disk or a stale base.
+//
+// Its checks start no Prime and cost nothing. Each launch makes them, and they are repeated while runs
+// are queued. The package guarantees that a run which fails one waits, and starts by itself once the
+// cause is gone, and that no run gets an environment with another identity than it was admitted with.
+package preflight
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"feature-factory/prime/checkouts"
+	"feature-factory/prime/dependencies"
+	"feature-factory/prime/factory"
+	"feature-factory/prime/refusal"
+	"feature-factory/prime/run"
+	"feature-factory/prime/runs"
+	"feature-factory/prime/secrets"
+	"feature-factory/prime/settings"
+	"feature-factory/prime/statedir"
+	"feature-factory/prime/util/clock"
+	"feature-factory/prime/workspace"
+)
+
+// justChecked is how long the checks of admission are good for a launch.
+const justChecked = time.Second
+
+// A Checker makes the checks. Each returns the failure that it has found, which is zero if there is none.
+type Checker struct {
+	Dir       statedir.Dir
+	Runs      *runs.Table
+	Settings  *settings.Source
+	Checkouts *checkouts.Checkouts
+	Secrets   *secrets.Redactor
+	Rules     run.Rules
+	Clock     clock.Clock
+}
+
+// BeforeLaunch returns what keeps a run that has a slot from opening a session.
+func (c *Checker) BeforeLaunch(ctx context.Context, e *runs.Entry) run.Obstacle {
+	r := *e.Run()
+	env, failure := c.checkMachine(e)
+	// A run whose launch failed before its first turn has yet to read its base.
+	fromQueue := r.State == run.Starting || r.Queueing.Returning || r.Session.Transcript.Turns == 0
+	if failure.Reason != "" || r.Kind == run.KindRevision || !fromQueue {
+		return failure
+	}
+	if failure := c.fetchBase(ctx, r); failure.Reason != "" {
+		return failure
+	}
+	checkout := factory.Checkout{Root: r.Repo}
+	if clock.Since(c.Clock, e.AdmittedAt()) > justChecked {
+		checkout, failure = c.checkCheckout(ctx, r, env)
+	}
+	if failure.Reason != "" || r.State != run.Starting {
+		return failure
+	}
+	return cmp.Or(c.checkMerges(ctx, r), c.checkFactoryID(ctx, r, checkout))
+}
+
+// Environment returns the environment for a process of a run. It refuses one that would give the run another identity.
+func (c *Checker) Environment(e *runs.Entry) ([]string, error) {
+	env, err := c.Settings.Current().EnvironmentAt(e.Run().Repo, e.CallerEnv())
+	if err != nil {
+		return nil, err
+	}
+	return env, c.checkIdentity(e, env)
+}
+
+func (c *Checker) checkIdentity(e *runs.Entry, env []string) error {
+	admitted := e.Run().Identity
+	now := c.Settings.Current().RepoAt(e.Run().Repo).Identity(env, nil)
+	if conflict := admitted.Conflict(now); conflict != "" {
+		return refusal.New("%s", conflict).
+			Then("Put that back as it was. To have the run start with the present credentials: resume RUN")
+	}
+	if admitted.Login != "" {
+		return nil
+	}
+	// A run that has no identity on record keeps the first that it is found with.
+	now.Lender = admitted.Lender
+	_, err := c.Runs.Apply(e, run.Identify{Identity: now})
+	return err
+}
+
+// checkMachine checks the programs, the disk and the credentials. It also returns the run's environment.
+func (c *Checker) checkMachine(e *runs.Entry) ([]string, run.Obstacle) {
+	r := *e.Run()
+	current := c.Settings.Current()
+	repo := current.RepoAt(r.Repo)
+	env, err := current.Environment(repo, e.CallerEnv())
+	if err == nil {
+		err = current.CheckHost(r.Host, repo, r.Origin, env)
+	}
+	if err == nil {
+		err = c.checkIdentity(e, env)
+	}
+	return env, c.setupFailure(r, err)
+}
+
+// fetchBase brings the base of a run that has no sandbox yet up to date, if its checkout is ours.
+func (c *Checker) fetchBase(ctx context.Context, r run.Run) run.Obstacle {
+	if r.Factory.Status != "" {
+		return run.Obstacle{}
+	}
+	return c.baseFailure(r, c.Checkouts.Fetch(ctx, c.Settings.Current().RepoAt(r.Repo), r.Base))
+}
+
+// checkCheckout checks a feature's repository and its base.
+func (c *Checker) checkCheckout(ctx context.Context, r run.Run, env []string) (factory.Checkout, run.Obstacle) {
+	checkout, err := factory.Inspect(ctx, r.Repo)
+	if err == nil {
+		err = checkout.Check()
+	}
+	if err != nil {
+		return checkout, c.setupFailure(r, err)
+	}
+	return checkout, c.baseFailure(r, checkout.CheckBase(ctx, env, r.Base, r.Binding.FactoryID))
+}
+
+// checkFactoryID checks that nothing on disk stands where the run is to work.
+func (c *Checker) checkFactoryID(ctx context.Context, r run.Run, checkout factory.Checkout) run.Obstacle {
+	err := workspace.SetAside(ctx, r)
+	if err == nil {
+		findCLI := func() factory.CLI { return c.Settings.Current().FindCLI(r.Host, r.Repo) }
+		err = checkout.CheckID(r.Binding.FactoryID, r.Terms.Mode, c.Dir.LockOwners(r), findCLI)
+	}
+	return c.setupFailure(r, err)
+}
+
+// checkMerges checks that the base of a run without a sandbox has the merges that it comes after, or will get them.
+func (c *Checker) checkMerges(ctx context.Context, r run.Run) run.Obstacle {
+	if r.Factory.Status != "" {
+		return run.Obstacle{}
+	}
+	for d := range dependencies.MissingMerges(ctx, &r) {
+		if why := c.whyNotFetched(ctx, r, d); why != "" {
+			lacks := fmt.Sprintf("the branch %s of %s lacks the merge of %s (%.7s)", r.Base, r.Repo, d.Run, d.Commit)
+			return run.Obstacle{Reason: lacks + why}
+		}
+	}
+	return run.Obstacle{}
+}
+
+// whyNotFetched returns "" if the run's driver will fetch a merge that its base lacks.
+// Otherwise it returns the end of the sentence that says so.
+func (c *Checker) whyNotFetched(ctx context.Context, r run.Run, d run.Dependency) string {
+	current := c.Settings.Current()
+	switch {
+	case current.RepoAt(r.Repo).URL != "":
+		return "; it starts once origin's has it"
+	case !d.Direct:
+		return ", which went into another branch; it starts once you have brought it there"
+	case !current.FindCLI(r.Host, r.Repo).UpdatesBase():
+		return ", and the feature skill's CLI is not known to fetch it, as 0.12 and later do; it starts once you pull there"
+	}
+	env, _ := current.EnvironmentAt(r.Repo, nil) // without it origin may not answer, and the launch decides
+	checkout, err := factory.Inspect(ctx, r.Repo)
+	if err == nil {
+		err = checkout.CheckBase(ctx, env, r.Base, "")
+	}
+	if err != nil {
+		return ", and the feature skill could not fetch it: " + err.Error()
+	}
+	return ""
+}
+
+// baseFailure returns the failure for an error of a run's base branch. It is zero for nil.
+func (c *Checker) baseFailure(r run.Run, err error) run.Obstacle {
+	if err == nil {
+		return run.Obstacle{}
+	}
+	return run.Obstacle{Reason: c.Secrets.Quote(r, err)}
+}
+
+// setupFailure returns the failure for an error of the machine or the checkout. It is zero for nil.
+func (c *Checker) setupFailure(r run.Run, err error) run.Obstacle {
+	failure := c.baseFailure(r, err)
+	failure.Setup = err != nil
+	return failure
+}

@@ -1,0 +1,145 @@
+package preflight
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"feature-factory/prime/factory"
+	"feature-factory/prime/run"
+	"feature-factory/prime/runs"
+	"feature-factory/prime/util/clock"
+)
+
+// A group is what the checks of a launch depend on. Queued runs of one group are checked once for all.
+type group struct {
+	scope        run.Scope
+	identity     run.Identity
+	hasCallerEnv bool // a restart takes that from a queued run
+	base         string
+	hasSandbox   bool
+	afterMerge   bool
+}
+
+// grouped groups the queued runs that wait for no merge.
+func grouped(entries []*runs.Entry) map[group][]*runs.Entry {
+	groups := map[group][]*runs.Entry{}
+	for _, e := range entries {
+		r := e.Run()
+		if r.State != run.Queued || len(r.Prerequisites.Unmerged()) > 0 {
+			continue
+		}
+		g := group{
+			scope:        r.Scope(),
+			identity:     r.Identity,
+			hasCallerEnv: e.CallerEnv() != nil,
+			base:         r.Base,
+			hasSandbox:   r.Factory.Status != "",
+			afterMerge:   len(r.Prerequisites.After) > 0,
+		}
+		groups[g] = append(groups[g], e)
+	}
+	return groups
+}
+
+func hasFailed(e *runs.Entry) bool { return e.Run().Prerequisites.Obstacle != "" }
+
+// A pacer paces the checks of one group.
+type pacer struct {
+	checking     atomic.Bool // a check is under way, which can take as long as a fetch
+	checked      time.Time
+	failingSince time.Time // zero while the checks pass
+	launchHash   uint64    // at the last check
+}
+
+// pause returns how long the group is left alone after a check.
+// Origin may be asked at each one, so a failure that lasts is checked less and less often.
+func (p *pacer) pause(failing bool, beat time.Duration, now time.Time) time.Duration {
+	if !failing {
+		p.failingSince = time.Time{}
+		return 30 * beat
+	}
+	p.failingSince = cmp.Or(p.failingSince, now)
+	return min(max(now.Sub(p.failingSince)/10, beat), 60*beat)
+}
+
+// WatchQueue checks the queued runs until ctx is done. A person then hears of a failure
+// before it costs a slot, and a run starts by itself once its failure is gone.
+func (c *Checker) WatchQueue(ctx context.Context) {
+	var checks sync.WaitGroup
+	defer checks.Wait()
+	pacers := map[group]*pacer{}
+	for clock.Sleep(ctx, c.Clock, c.Rules.Recheck) == nil {
+		next := map[group]*pacer{}
+		for g, entries := range grouped(c.Runs.Entries()) {
+			p := cmp.Or(pacers[g], &pacer{})
+			next[g] = p
+			if c.beginCheck(p, entries) {
+				checks.Go(func() {
+					defer p.checking.Store(false)
+					c.recheckGroup(ctx, entries)
+				})
+			}
+		}
+		pacers = next
+	}
+}
+
+// beginCheck reports whether a group is to be checked now, and then notes that its check is under way.
+func (c *Checker) beginCheck(p *pacer, entries []*runs.Entry) bool {
+	now := c.Clock.Now()
+	pause := p.pause(slices.ContainsFunc(entries, hasFailed), c.Rules.Recheck, now)
+	hash := c.Settings.Current().LaunchHash(entries[0].Run(), entries[0].CallerEnv())
+	due := hash != p.launchHash || now.Sub(p.checked) >= pause
+	if !due || !p.checking.CompareAndSwap(false, true) {
+		return false
+	}
+	p.checked = now
+	p.launchHash = hash
+	return true
+}
+
+// Recheck checks again, at once, those of the runs that are queued and have failed a check.
+func (c *Checker) Recheck(ctx context.Context, entries ...*runs.Entry) {
+	failed := slices.DeleteFunc(slices.Clone(entries), func(e *runs.Entry) bool { return !hasFailed(e) })
+	for _, members := range grouped(failed) {
+		c.recheckGroup(ctx, members)
+	}
+}
+
+// recheckGroup brings the failures of the queued runs of one group up to date.
+func (c *Checker) recheckGroup(ctx context.Context, entries []*runs.Entry) {
+	first := *entries[0].Run()
+	isFeature := first.Kind == run.KindFeature
+	env, shared := c.checkMachine(entries[0])
+	// A launch fetches in any case, so only a run that waits for the fetch is worth one.
+	awaitsFetch := len(first.Prerequisites.After) > 0 || slices.ContainsFunc(entries, hasFailed)
+	if shared.Reason == "" && isFeature && awaitsFetch {
+		shared = c.fetchBase(ctx, first)
+	}
+	var checkout factory.Checkout
+	if shared.Reason == "" && isFeature {
+		checkout, shared = c.checkCheckout(ctx, first, env)
+	}
+
+	for _, e := range entries {
+		r := *e.Run()
+		failure := shared
+		if failure.Reason == "" && r.Identity.Login == "" { // it has yet to be given an identity
+			_, failure = c.checkMachine(e)
+		}
+		if failure.Reason == "" && isFeature && r.AwaitsLaunch() {
+			failure = c.checkMerges(ctx, r)
+			// Any other run may be making its sandbox by now, and its launch has checked this.
+			if failure.Reason == "" && hasFailed(e) {
+				failure = c.checkFactoryID(ctx, r, checkout)
+			}
+		}
+		if ctx.Err() == nil && failure.Reason != r.Prerequisites.Obstacle {
+			_, _ = c.Runs.Apply(e, run.Rechecked{Obstacle: failure}) // it is never refused, and need not be stored
+		}
+	}
+}

@@ -1,0 +1,171 @@
+// Package revising carries out the stages of a revision that need no model: preparing
+// its clone, checking its commits, pushing them and commenting on the pull request.
+//
+// It guarantees that each task may be repeated after a crash, that nothing is pushed
+// to a pull request that is closed or in the merge queue, and that all it returns is redacted.
+package revising
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"feature-factory/prime/clone"
+	"feature-factory/prime/github"
+	"feature-factory/prime/pull"
+	"feature-factory/prime/pullrequests"
+	"feature-factory/prime/redact"
+	"feature-factory/prime/run"
+	"feature-factory/prime/runs"
+	"feature-factory/prime/secrets"
+	"feature-factory/prime/statedir"
+	"feature-factory/prime/util/clock"
+)
+
+// Config is what every task needs.
+type Config struct {
+	Dir     statedir.Dir
+	Runs    *runs.Index
+	Pulls   pullrequests.Finder
+	Secrets *secrets.Redactor
+	Pace    pull.Pace
+	Clock   clock.Clock
+}
+
+// A Task is the work of one stage of one revision. The revision has no session while it runs.
+type Task struct {
+	Config Config
+	Run    run.Run
+	Env    []string       // it has the token, which [clone.Revision] keeps from the session's clone
+	Hide   redact.Secrets // for the revision's own text
+}
+
+// Do carries out the task of the run's stage, and returns its result.
+func (t Task) Do(ctx context.Context) (_ run.Input, err error) {
+	if t.Run, err = t.Config.Pulls.WithRemotes(ctx, t.Run); err != nil {
+		return nil, err
+	}
+	switch stage := t.Run.Revision.Stage; stage {
+	case run.Preparing:
+		return t.prepare(ctx)
+	case run.Checking:
+		checked, err := t.readCommits(ctx, t.clone().Check)
+		return run.Checked(checked), err
+	case run.Rereading:
+		described, err := t.readCommits(ctx, t.clone().Describe)
+		return run.Reread(described), err
+	case run.Pushing:
+		return t.push(ctx)
+	case run.Commenting:
+		return t.comment(ctx)
+	default:
+		return nil, fmt.Errorf("the stage %q has no task", stage)
+	}
+}
+
+// Failure returns the result for a task that has failed with err.
+func (t Task) Failure(err error) run.JobFailed {
+	mendable := pullrequests.IsMendable(err) || errors.Is(err, github.ErrDenied)
+	return run.JobFailed{
+		Why:      t.Hide.Excerpt(redact.URLs(err.Error()), 2*secrets.MaxQuote),
+		Mendable: mendable,
+		Lasting:  !mendable && pullrequests.IsPermanent(err),
+	}
+}
+
+func (t Task) clone() clone.Revision {
+	r := t.Run
+	c := clone.Revision{
+		Dir:      t.Config.Dir.Clone(r.ID),
+		URL:      r.Origin.URL,
+		BaseURL:  r.Origin.URL,
+		Branch:   r.Factory.Branch,
+		Base:     r.Base,
+		Checkout: r.Repo,
+		Env:      t.Env,
+		Attended: r.Revision.Attended,
+	}
+	if r.Revision.Fork {
+		c.BaseURL = r.Upstream.URL
+	}
+	return c
+}
+
+// An openPull is the revision's pull request as GitHub has it now.
+type openPull struct {
+	client  github.Client
+	request pull.Request
+	details pull.Details
+}
+
+// readPull fails for a pull request that is not open. If that may be opened again, the failure is one to wait out.
+func (t Task) readPull(ctx context.Context) (p openPull, err error) {
+	p.client, p.request, err = t.Config.Pulls.FindOpen(ctx, t.Run, t.Env)
+	if t.Config.Pace.MayReopen(p.request, t.Config.Clock.Now()) {
+		return p, errors.New("the pull request has just been closed, and may be opened again")
+	}
+	if err != nil {
+		return p, err
+	}
+	p.details, err = p.client.Details(ctx, p.request.Number)
+	return p, err
+}
+
+// readCommits has the clone's commits judged, stores their diff, and returns the rest redacted.
+func (t Task) readCommits(
+	ctx context.Context, judge func(context.Context, string) (clone.Checked, error),
+) (clone.Checked, error) {
+	checked, err := judge(ctx, t.Run.Revision.From)
+	if err != nil {
+		return clone.Checked{}, err
+	}
+	if err := os.WriteFile(t.Config.Dir.StoredDiff(t.Run.ID), []byte(t.Hide.HidePatch(checked.Diff)), 0o600); err != nil {
+		return clone.Checked{}, fmt.Errorf("store the diff: %w", err)
+	}
+	checked.Diff = ""
+	checked.Output = t.Hide.Hide(redact.URLs(checked.Output))
+	for i, subject := range checked.Commits {
+		checked.Commits[i] = t.Hide.Hide(subject)
+	}
+	for i, risk := range checked.Risks {
+		checked.Risks[i] = t.Hide.HideTokens(risk)
+	}
+	return checked, nil
+}
+
+func (t Task) push(ctx context.Context) (run.Input, error) {
+	revision := t.Run.Revision
+	// The pull request is read first, since a branch that outlives it still takes pushes, which go nowhere.
+	p, err := t.readPull(ctx)
+	switch {
+	case p.request.Head == revision.Head: // the push landed just before a crash
+		return run.Pushed{Landed: true}, nil
+	case err != nil:
+		return nil, err
+	case p.details.InMergeQueue:
+		return nil, pullrequests.ErrInMergeQueue
+	case p.request.AutoMerge && !revision.AutoMerge:
+		return run.AutoMergeEnabled{}, nil
+	}
+	pushed, err := t.clone().Push(ctx, revision.From, revision.Head)
+	return run.Pushed(pushed), err
+}
+
+func (t Task) comment(ctx context.Context) (run.Input, error) {
+	client, p, err := t.Config.Pulls.Find(ctx, t.Run, t.Env)
+	if err != nil {
+		return nil, err
+	}
+	if revision := t.Run.Revision; revision.Pushed && p.Status != pull.Open && p.Head == revision.From {
+		return run.Commented{Missed: true}, nil
+	}
+	for _, post := range t.Run.Posts() {
+		err := client.Say(ctx, p.Number, post.Thread, post.Key, post.Text)
+		threadDeleted := post.Thread != 0 && errors.Is(err, github.ErrDenied) // that is no reason to leave the rest unsaid
+		if err != nil && !threadDeleted {
+			return nil, err
+		}
+	}
+	return run.Commented{}, nil
+}

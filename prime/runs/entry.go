@@ -1,0 +1,106 @@
+package runs
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"feature-factory/prime/run"
+	"feature-factory/prime/util/broadcast"
+)
+
+// An Entry is a live run. It is safe for concurrent use.
+type Entry struct {
+	current   atomic.Pointer[run.Run]
+	callerEnv atomic.Pointer[[]string]
+	admitted  atomic.Pointer[time.Time]
+	failing   atomic.Bool // see [Table.Report]
+	wake      chan struct{}
+	changed   broadcast.Signal // by its events and changes of state
+
+	mu    sync.Mutex // makes a step and its storing one act
+	saved time.Time
+}
+
+func newEntry(r run.Run, now time.Time) *Entry {
+	// The texts are read again when the run starts. A full queue's could take a hundred megabytes.
+	r.Text = ""
+	r.Argument = ""
+	e := &Entry{wake: make(chan struct{}, 1), saved: now}
+	e.current.Store(&r)
+	e.callerEnv.Store(new([]string))
+	e.admitted.Store(new(time.Time))
+	return e
+}
+
+// Run returns the run as it is now. The caller must not change it.
+func (e *Entry) Run() *run.Run { return e.current.Load() }
+
+// WithRun calls use with the run, which takes no step until use returns.
+func (e *Entry) WithRun(use func(*run.Run) error) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return use(e.Run())
+}
+
+// CallerEnv returns the environment of the shell that set the run going, or nil.
+func (e *Entry) CallerEnv() []string { return *e.callerEnv.Load() }
+
+// SetCallerEnv replaces the environment that [Entry.CallerEnv] returns.
+func (e *Entry) SetCallerEnv(env []string) { e.callerEnv.Store(&env) }
+
+// AdmittedAt returns when the run passed the checks of admission. It is zero if an earlier service admitted it.
+func (e *Entry) AdmittedAt() time.Time { return *e.admitted.Load() }
+
+// Wake has the run's loop poll it now.
+func (e *Entry) Wake() {
+	select {
+	case e.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Woken returns the channel on which the run's loop receives each [Entry.Wake].
+func (e *Entry) Woken() <-chan struct{} { return e.wake }
+
+// WhileIn returns a context that is done once the run has left that state, so that
+// a cancel need not wait for GitHub or a remote.
+func (e *Entry) WhileIn(ctx context.Context, state run.State) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	go func() {
+		for ctx.Err() == nil {
+			changed := e.changed.Next()
+			if e.Run().State != state {
+				cancel()
+			}
+			select {
+			case <-changed:
+			case <-ctx.Done():
+			}
+		}
+	}()
+	return ctx, cancel
+}
+
+// A roster lists the live runs. It is never changed, only replaced, so it is read without a lock.
+type roster struct {
+	byID map[string]*Entry
+	// inOrder has the order in which they came. That is nearly the queue's order, which makes sorting the queue quick.
+	inOrder []*Entry
+}
+
+func newRoster(entries []*Entry) *roster {
+	byID := make(map[string]*Entry, len(entries))
+	for _, e := range entries {
+		byID[e.Run().ID] = e
+	}
+	return &roster{byID: byID, inOrder: entries}
+}
+
+// without returns the entries of all runs but one.
+func (r *roster) without(id string) []*Entry {
+	gone := r.byID[id]
+	return slices.DeleteFunc(slices.Clone(r.inOrder), func(e *Entry) bool { return e == gone })
+}

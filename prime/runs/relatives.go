@@ -1,0 +1,93 @@
+package runs
+
+import (
+	"slices"
+
+	"feature-factory/prime/factory"
+	"feature-factory/prime/run"
+)
+
+// Revisions returns the revisions of a run's pull request, oldest first.
+func (x *Index) Revisions(id string) ([]run.Run, error) { return x.allLatest(x.journal.Children(id)) }
+
+// LiveRevisions returns those of a run's revisions that have not ended, in no order.
+func (x *Index) LiveRevisions(id string) []*run.Run {
+	return slices.DeleteFunc(x.Live(), func(r *run.Run) bool { return r.Parent != id })
+}
+
+// WithRevisions returns a run and then its revisions, oldest first.
+func (x *Index) WithRevisions(id string) ([]run.Run, error) {
+	r, err := x.Get(id)
+	if err != nil {
+		return nil, err
+	}
+	revisions, err := x.Revisions(id)
+	return append([]run.Run{r}, revisions...), err
+}
+
+// LastRetry returns the last retry of the run with that id, or that run if it has had none.
+func (x *Index) LastRetry(id string) (run.Run, error) {
+	r, err := x.Get(id)
+	for err == nil && r.Remains.Successor != "" {
+		r, err = x.Get(r.Remains.Successor)
+	}
+	return r, err
+}
+
+// Successor returns the run that now does the work of the one with that id. That is the run itself
+// or its last retry, unless that ended without a pull request and the same work was asked for again.
+func (x *Index) Successor(id string) (run.Run, error) {
+	r, err := x.LastRetry(id)
+	if r.State == run.Ended && r.Factory.PRURL == "" && r.Work != "" {
+		if newest, err := x.ByWork(r.Work); err == nil {
+			return newest, nil
+		}
+	}
+	return r, err
+}
+
+// Superseded reports whether a later run has taken over an ended run's work.
+func (x *Index) Superseded(r run.Run) bool { return x.journal.Superseded(r) }
+
+// ByWork returns the run that has the work with any of these names, or [journal.ErrNotFound].
+func (x *Index) ByWork(names ...string) (run.Run, error) {
+	r, err := x.journal.ByWork(names...)
+	return x.Latest(r), err
+}
+
+// ByFactoryID returns, for each checkout, the newest run to which the feature skill has given that id.
+func (x *Index) ByFactoryID(id string) ([]run.Run, error) {
+	return x.allLatest(x.journal.ByFactoryID(id))
+}
+
+// OwnersOf returns, for each repository, the run that owns a factory id: its live run with that id, or else its newest.
+func (x *Index) OwnersOf(factoryID string) ([]run.Run, error) {
+	if factoryID == "" {
+		return nil, nil
+	}
+	// The live runs are found even if the journal cannot be read, or never had them.
+	var found []run.Run
+	for _, r := range x.Live() {
+		if r.Binding.FactoryID == factoryID {
+			found = append(found, *r)
+		}
+	}
+	stored, err := x.ByFactoryID(factoryID)
+	for _, r := range stored {
+		if !slices.ContainsFunc(found, func(other run.Run) bool { return RepositoryOf(other) == RepositoryOf(r) }) {
+			found = append(found, r)
+		}
+	}
+	if len(found) > 0 {
+		return found, nil
+	}
+	return nil, err
+}
+
+// RepositoryOf returns the main checkout of the repository that a run was asked for in.
+func RepositoryOf(r run.Run) string {
+	if r.Repository != "" {
+		return r.Repository
+	}
+	return factory.Repository(r.Repo) // version 1
+}

@@ -1,0 +1,132 @@
+package scheduler
+
+import (
+	"slices"
+
+	"feature-factory/prime/queue"
+	"feature-factory/prime/run"
+)
+
+// announceDailyCap brings the guard and the runs up to date with the daily cap.
+func (s *Scheduler) announceDailyCap() {
+	ledger := s.Status.Ledger
+	day := s.Status.Limits().Day
+	_ = ledger.Share() // a run's loop says so if this matters
+	if day.Reached == ledger.Announced() {
+		return
+	}
+	if day.Reached {
+		for _, e := range s.Runs.Entries() {
+			e.Wake()
+		}
+		news := run.Capped{Cost: day.Cap}
+		if day.Relief().Cap == 0 {
+			news = run.Capped{Tokens: day.TokenCap}
+		}
+		s.Announce(news)
+	} else {
+		s.Log.Info("a tenth of the daily cap is free, so runs go on")
+	}
+	// This comes last, since it is better that a crash repeats the news than that it loses it.
+	if err := ledger.SetAnnounced(day.Reached); err != nil {
+		s.Log.Warn("cannot store whether the daily cap is reached", "error", err)
+	}
+}
+
+// Announce tells each asker that has a run with spending ahead of it why the queue stands. It uses one of the asker's runs.
+func (s *Scheduler) Announce(news run.Input) {
+	var told []run.Party
+	for _, r := range slices.SortedFunc(slices.Values(s.Runs.Live()), queue.Compare) {
+		e := s.Runs.Entry(r.ID)
+		if e == nil || !willSpend(r) || slices.ContainsFunc(told, r.Asker().Is) {
+			continue
+		}
+		told = append(told, r.Asker())
+		if _, err := s.Runs.Apply(e, news); err != nil {
+			s.Log.Warn("cannot tell its asker why the queue stands", "run", r.ID, "error", err)
+		}
+	}
+}
+
+// willSpend reports whether a run has spending ahead of it. That of an automatic revision counts as its parent's.
+func willSpend(r *run.Run) bool {
+	if r.State == run.Following {
+		return r.Follow.Revising != ""
+	}
+	return r.State != run.Finishing && !r.Dependent()
+}
+
+// announceDelays tells each asker, once for all of its runs, why they cannot start.
+// A cause that has been mended is forgotten, so it is news if it comes back.
+func (s *Scheduler) announceDelays() {
+	live := s.Runs.Live()
+	held := queue.HoldsOf(live)
+	told := toldReasons{}
+	for _, r := range live {
+		told.add(r.Asker(), r.Queueing.Told)
+	}
+	for _, r := range live {
+		if r.State != run.Queued {
+			continue
+		}
+		news := delayOf(r, held)
+		if news.Reason == r.Queueing.Told {
+			continue
+		}
+		if told.covers(r, news) {
+			news.Event = ""
+		}
+		if s.tell(r, news) == nil { // otherwise the next call tries again
+			told.add(r.Asker(), news.Reason)
+		}
+	}
+}
+
+// delayOf returns what there is to report of a queued run. It is zero if nothing needs mending.
+func delayOf(r *run.Run, held queue.Holds) run.Tell {
+	switch {
+	case r.Prerequisites.Obstacle != "":
+		return run.Tell{Reason: r.Prerequisites.Obstacle, Event: run.EventHindered}
+	case r.Setback.Due: // its try will show whether what has been told is still true
+		return run.Tell{Reason: r.Queueing.Told}
+	case held.On(r) != "":
+		return run.Tell{Reason: held.On(r), Event: run.EventQueueHeld}
+	default:
+		return run.Tell{}
+	}
+}
+
+// tell gives a run the news. An automatic revision's parent gets it too, since the asker listens only to that.
+func (s *Scheduler) tell(r *run.Run, news run.Tell) error {
+	if parent := s.Runs.Entry(r.Parent); parent != nil && r.Dependent() && news.Event != "" {
+		if _, err := s.Runs.Apply(parent, news); err != nil {
+			return err
+		}
+	}
+	e := s.Runs.Entry(r.ID)
+	if e == nil { // it has ended
+		return nil
+	}
+	_, err := s.Runs.Apply(e, news)
+	return err
+}
+
+// toldReasons holds the distinct reasons for a delay that each asker has heard.
+type toldReasons map[run.Party][]string
+
+func (t toldReasons) add(asker run.Party, reason string) {
+	if reason != "" && !slices.Contains(t[asker], reason) {
+		t[asker] = append(t[asker], reason)
+	}
+}
+
+// covers reports whether a run's asker has heard that news already.
+func (t toldReasons) covers(r *run.Run, news run.Tell) bool {
+	heard := t[r.Asker()]
+	// A provider words one failure anew for each request. But preflight failures
+	// that differ in a number, such as a ticket's, are the same only for the same run.
+	if news.Event == run.EventQueueHeld {
+		return slices.ContainsFunc(heard, func(reason string) bool { return run.Alike(reason, news.Reason) })
+	}
+	return slices.Contains(heard, news.Reason) || run.Alike(news.Reason, r.Queueing.Told)
+}

@@ -1,0 +1,104 @@
+package scheduler
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"sync"
+
+	"feature-factory/prime/run"
+	"feature-factory/prime/statedir"
+	"feature-factory/prime/util/broadcast"
+	"feature-factory/prime/util/files"
+)
+
+// FrozenReason says who has paused the queue, and why, when the journal is behind.
+// Such a journal would have finished and cancelled work done again, so a person must look first.
+const FrozenReason = "by the factory: its journal knows less than the files beside it, so it may have been emptied or " +
+	"restored from a backup. Queued runs may have been finished or cancelled since: cancel those first"
+
+// A Pause is whether the queue is paused. It is safe for concurrent use.
+//
+// It is kept in a file, so that it can be set with no service. One that had to be started for it would first launch the queue.
+type Pause struct {
+	dir     statedir.Dir
+	changed *broadcast.Signal
+
+	mu           sync.Mutex
+	state        pauseState
+	assumeFrozen bool
+}
+
+type pauseState struct {
+	reason string // who has paused the queue, and why; "" if nobody has
+	frozen bool   // the pause is for a journal that is behind
+}
+
+// LoadPause reads the pause from disk. changed is fired whenever it is found to have changed.
+func LoadPause(dir statedir.Dir, changed *broadcast.Signal) *Pause {
+	p := &Pause{dir: dir, changed: changed}
+	p.Reload()
+	return p
+}
+
+func (p *Pause) current() pauseState {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.state
+}
+
+// Reload reads the pause from disk again, since another process may have set it.
+func (p *Pause) Reload() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var state pauseState
+	if data, err := os.ReadFile(p.dir.PauseFile()); !errors.Is(err, fs.ErrNotExist) {
+		state.reason = cmp.Or(string(data), "by someone")
+	}
+	if p.assumeFrozen || files.Exists(p.dir.FrozenFile()) {
+		state = pauseState{reason: FrozenReason, frozen: true}
+	}
+	if state != p.state {
+		p.state = state
+		p.changed.Fire()
+	}
+}
+
+// Set pauses the queue.
+func (p *Pause) Set(by run.Party, reason string) error {
+	err := os.WriteFile(p.dir.PauseFile(), []byte(run.Attribute(by, reason)), 0o600)
+	p.Reload()
+	if p.current().reason == "" { // on a full disk the write fails, but an empty file is enough
+		return fmt.Errorf("pause the queue: %w", err)
+	}
+	return nil
+}
+
+// Freeze pauses the queue because the journal is behind.
+func (p *Pause) Freeze() error {
+	if err := os.WriteFile(p.dir.FrozenFile(), nil, 0o600); err != nil {
+		return fmt.Errorf("pause the queue, since the journal knows less than the files beside it: %w", err)
+	}
+	p.Reload()
+	return nil
+}
+
+// AssumeFrozen shows the queue as the next service will find it after [Pause.Freeze], and writes nothing.
+func (p *Pause) AssumeFrozen() {
+	p.mu.Lock()
+	p.assumeFrozen = true
+	p.mu.Unlock()
+	p.Reload()
+}
+
+func (p *Pause) clear() error {
+	defer p.Reload()
+	for _, path := range []string{p.dir.PauseFile(), p.dir.FrozenFile()} {
+		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("end the pause: %w", err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,59 @@
+// Package scheduler gives free slots to queued runs, in the order that package queue decides.
+//
+// It guarantees that no run starts while the queue is paused, the day is at its cap, the journal is behind or the
+// state directory is lost, and that each asker is told once of each reason for which its runs cannot start.
+package scheduler
+
+import (
+	"feature-factory/prime/queue"
+	"feature-factory/prime/refusal"
+	"feature-factory/prime/runs"
+	"feature-factory/prime/settings"
+	"feature-factory/prime/spend"
+)
+
+// A Status says how busy the factory is, and where each queued run stands. It changes nothing.
+type Status struct {
+	Runs     *runs.Index
+	Settings *settings.Source
+	Ledger   *spend.Ledger
+	Pause    *Pause
+}
+
+// Limits returns what limits the queue now.
+func (s *Status) Limits() queue.Limits {
+	current := s.Settings.Current()
+	pause := s.Pause.current()
+	return queue.Limits{
+		Slots:  current.MaxRuns,
+		Paused: pause.reason,
+		Frozen: pause.frozen,
+		Day:    s.Ledger.Today(current.MaxDailyCost, current.MaxDailyTokens),
+	}
+}
+
+// Load counts the runs.
+func (s *Status) Load() queue.Load { return queue.Count(s.Runs.Live(), s.Limits()) }
+
+// Plan returns which runs start next, and why the others wait.
+func (s *Status) Plan() queue.Plan { return queue.Next(s.Runs.Live(), s.Limits()) }
+
+// CheckMoving refuses a launch that skips the queue while the queue may start nothing.
+func (s *Status) CheckMoving() error {
+	s.Pause.Reload()
+	limits := s.Limits()
+	if limits.Paused != "" {
+		return refusal.New("the factory has been paused %s", limits.Paused).Then("To end that: feature-factory resume all")
+	}
+	if !limits.Day.Reached {
+		return nil
+	}
+	day, relief := limits.Day, limits.Day.Relief()
+	cause := refusal.New("all runs together have cost $%.2f in the last 24 hours, and the daily cap is $%.2f",
+		day.Spent().Cost, day.Cap)
+	if relief.Cap == 0 {
+		const format = "all runs together have used %d tokens that have no price in the last 24 hours, and the daily cap is %d"
+		cause = refusal.New(format, day.Spent().Unpriced, day.TokenCap)
+	}
+	return cause.Then("Raise %s in the configuration, or queue the work with `feature-factory run`.", relief.Setting())
+}

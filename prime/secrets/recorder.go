@@ -1,0 +1,115 @@
+package secrets
+
+import (
+	"context"
+	"time"
+
+	"feature-factory/prime/run"
+	"feature-factory/prime/runs"
+	"feature-factory/prime/shown"
+	"feature-factory/prime/util/clock"
+	"feature-factory/prime/workspace"
+)
+
+const (
+	// checkpointMessages bounds how long a long transcript keeps a loop from its run.
+	checkpointMessages = 2000
+	// leavingLimit bounds how long storing may keep the service from stopping.
+	leavingLimit = 3 * time.Second
+)
+
+// A Recorder stores what may be shown of one run, while the values of its secrets are known.
+//
+// It stores everything whenever the run is left with no process. In case that moment comes while no service
+// is there, it also stores the transcript at each checkpoint, and the work each time the run waits for a person.
+// A Recorder is for one goroutine.
+type Recorder struct {
+	Redactor *Redactor
+	Clock    clock.Clock
+
+	next    time.Time // before this, only a new occasion is a reason to store
+	offset  int64     // of the transcript at the last checkpoint
+	waitSeq int       // of the last wait for a person
+	idle    bool      // everything has been stored, or tried, since the run last held a slot
+}
+
+// StoreDue stores whatever is due. Call it before each step of the run.
+func (c *Recorder) StoreDue(ctx context.Context, r run.Run) {
+	x := c.Redactor
+	due := c.Clock.Now().After(c.next)
+	switch {
+	case r.State == run.Ended || r.Followed():
+		return
+	case !r.HoldsSlot():
+		if c.idle && !due {
+			return
+		}
+		c.StoreFinal(ctx, r)
+	case r.State == run.Waiting && r.Wait.Seq != c.waitSeq:
+		c.waitSeq = r.Wait.Seq
+		c.add(ctx, r, func(w *shown.Writer) error { return x.storeAll(ctx, r, w) })
+	case due && r.Session.Transcript.Offset != c.offset:
+		c.offset = r.Session.Transcript.Offset
+		c.storeTranscript(ctx, r)
+	default:
+		c.idle = false
+		return
+	}
+	c.idle = !r.HoldsSlot()
+	c.next = c.Clock.Now().Add(runs.Checkpoint)
+}
+
+// StoreFinal stores all of a run that has no process. For one that is about to end, call it before any of its files go.
+func (c *Recorder) StoreFinal(ctx context.Context, r run.Run) {
+	c.add(ctx, r, func(w *shown.Writer) error { return c.Redactor.storeAndClose(ctx, withCurrentState(r), w) })
+}
+
+// StoreOnLeaving stores what it can while the service stops, since the values from a caller's environment go with it.
+func (c *Recorder) StoreOnLeaving(ctx context.Context, r run.Run) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leavingLimit)
+	defer cancel()
+	if r.Session.Link == run.Unlinked { // as it is between the stages of a revision
+		c.StoreFinal(ctx, r)
+	} else {
+		c.storeTranscript(ctx, r)
+	}
+}
+
+func (c *Recorder) storeTranscript(ctx context.Context, r run.Run) {
+	path := c.Redactor.Dir.Transcript(r.ID)
+	c.add(ctx, r, func(w *shown.Writer) error { return w.AddTranscript(ctx, path, checkpointMessages) })
+}
+
+// add lets write add to what is stored of a run, unless there is nothing new or a value is gone already.
+// A failure holds nothing up: the record then goes on needing every value that the run was given.
+func (c *Recorder) add(ctx context.Context, r run.Run, write func(*shown.Writer) error) {
+	x := c.Redactor
+	record, _ := x.store(r.ID).Record()
+	if !record.Open {
+		return
+	}
+	secrets := x.sparingNames(r, x.Known(r).With(shown.StockAmong(record.Needs())))
+	if shown.Lacks(secrets, record.Needs()) {
+		return
+	}
+	w := x.newWriter(r, record, secrets)
+	err := write(w)
+	if err == nil {
+		err = w.Store.Save(w.Record)
+	}
+	if err != nil && ctx.Err() == nil {
+		x.Log.Warn("cannot store what may be shown of it, so less is shown once its secrets are gone", "run", r.ID, "error", err)
+	}
+}
+
+// withCurrentState returns a live run with where its work is now.
+// Its driver may have made or archived its sandbox since the last poll.
+func withCurrentState(r run.Run) run.Run {
+	if r.Kind == run.KindRevision || r.State == run.Ended {
+		return r
+	}
+	if now := workspace.State(r); now.Dir != "" {
+		r.Factory = now
+	}
+	return r
+}

@@ -1,0 +1,239 @@
+package sessions
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"feature-factory/prime/agent"
+	"feature-factory/prime/processes"
+	"feature-factory/prime/refusal"
+	"feature-factory/prime/run"
+	"feature-factory/prime/runs"
+	"feature-factory/prime/util/clock"
+	"feature-factory/profiles"
+)
+
+// These methods carry out the effects on a session, and give the run each result.
+// One that returns an error wants a pause before the run is polled again.
+
+// Open starts a daemon, opens the run's transcript in it, and checks that the session can do the work.
+func (c *Controller) Open(ctx context.Context, r run.Run) error {
+	if r.Revision.Attended {
+		if err := c.savePersonsWork(ctx, r); err != nil {
+			return err
+		}
+	}
+	if !c.passesPreflight(ctx, r) {
+		return ctx.Err()
+	}
+	opened := c.open(ctx, r)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	c.record(ctx, opened)
+	if opened.Failure != "" && !opened.Lasting {
+		return errors.New(opened.Failure)
+	}
+	return nil
+}
+
+// savePersonsWork saves what a person may have left in a revision's clone before a session gets it.
+func (c *Controller) savePersonsWork(ctx context.Context, r run.Run) error {
+	err := c.clone(r).Keep(ctx)
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	failure := "what is in its clone cannot be saved: " + c.quote(err.Error())
+	c.record(ctx, run.Opened{Failure: failure})
+	return errors.New(failure)
+}
+
+// passesPreflight makes the checks of a launch. If one fails, it gives the run that result.
+func (c *Controller) passesPreflight(ctx context.Context, r run.Run) bool {
+	checking, done := c.entry.WhileIn(ctx, r.State)
+	defer done()
+	failure := c.cfg.Preflight.BeforeLaunch(checking, c.entry)
+	if failure.Reason != "" && ctx.Err() == nil { // otherwise what was found is our own stopping
+		c.record(ctx, run.Obstructed{Obstacle: failure})
+	}
+	return failure.Reason == ""
+}
+
+func (c *Controller) open(ctx context.Context, r run.Run) run.Opened {
+	opened, err := c.createSession(ctx, r)
+	if err != nil {
+		opened.Failure = c.cfg.Secrets.Quote(r, err)
+		opened.Lasting = refusal.Is(err)
+	}
+	return opened
+}
+
+// createSession returns the session as far as it has come. After a failure, Shared says whether other runs would meet it too.
+func (c *Controller) createSession(ctx context.Context, r run.Run) (run.Opened, error) {
+	env, err := c.cfg.Preflight.Environment(c.entry)
+	if err != nil {
+		return run.Opened{Shared: true}, err
+	}
+	// Putting the secrets on record takes a sync, which can pass while Prime starts.
+	// Nothing is quoted or prompted before this function has returned.
+	var noting sync.WaitGroup
+	defer noting.Wait()
+	noting.Go(func() { c.noteSecrets(ctx, env) })
+
+	sessionEnv := processes.SessionEnv(r, env)
+	if err := c.prepareDaemon(ctx, r, sessionEnv); err != nil {
+		return run.Opened{Shared: true}, err
+	}
+	opened := run.Opened{Daemon: c.client.Hello.Identity()}
+	if opened.Session, err = c.client.Create(ctx, c.sessionConfig(r, sessionEnv)); err != nil {
+		opened.Shared = agent.CauseOf(err) == agent.BadKey
+		return opened, fmt.Errorf("create a Prime session: %w", err)
+	}
+	err = CheckModels(ctx, c.client, opened.Session, r.Terms.Model, r.Repo, sessionEnv)
+	if err == nil && r.Kind != run.KindRevision {
+		opened.CLI, err = CheckSkill(ctx, c.client, opened.Session)
+	}
+	if err != nil {
+		opened.Shared = true
+		return opened, err
+	}
+	if r.Spend.Used.Turns > 0 {
+		if opened.Usage, err = c.client.Usage(ctx, opened.Session.ActiveID); err != nil {
+			return opened, fmt.Errorf("read the session's usage: %w", err)
+		}
+	}
+	return opened, nil
+}
+
+// prepareDaemon makes the run's folders, and connects to a daemon: the one that its asker has named, or else a new one.
+func (c *Controller) prepareDaemon(ctx context.Context, r run.Run, env []string) error {
+	if err := os.MkdirAll(filepath.Dir(c.cfg.Dir.Transcript(r.ID)), 0o700); err != nil {
+		return err
+	}
+	if err := processes.MakeTempDir(r.ID, env); err != nil {
+		return err
+	}
+	if r.Host.Socket != "" && c.connect(ctx, r) == nil {
+		return nil
+	}
+	if err := c.startDaemon(ctx, r, env); err != nil {
+		return fmt.Errorf("start Prime: %w", err)
+	}
+	return nil
+}
+
+// noteSecrets must be called with an environment before the driver that has it is prompted. It waits for a disk that is full.
+func (c *Controller) noteSecrets(ctx context.Context, env []string) {
+	r := *c.entry.Run()
+	err := c.cfg.Secrets.NoteGiven(r, env)
+	if err != nil {
+		c.cfg.Log.Error("cannot record which secrets it is given; trying again", "run", r.ID, "error", err)
+	}
+	atWork := r.Session.Link == run.Linked // then holding its caps comes first
+	for err != nil && !atWork && c.entry.Run().State != run.Finishing {
+		if clock.Sleep(ctx, c.cfg.Clock, runs.RetryPause) != nil {
+			break
+		}
+		err = c.cfg.Secrets.NoteGiven(r, env)
+	}
+	c.watcher.Secrets = c.cfg.Secrets.ForOwnText(r, nil)
+}
+
+func (c *Controller) sessionConfig(r run.Run, env []string) agent.SessionConfig {
+	name := cmp.Or(r.Host.Name, r.ID)
+	if r.Session.Count > 1 { // Prime 0.8 never frees a name
+		name = fmt.Sprintf("%s-%d", name, r.Session.Count)
+	}
+	budget := r.Terms.Budget
+	return agent.SessionConfig{
+		Name:     name,
+		File:     c.cfg.Dir.Transcript(r.ID),
+		Dir:      c.cfg.Dir.WorkDir(r),
+		Model:    r.Terms.Model,
+		Thinking: r.Terms.Thinking,
+		Skills:   c.cfg.Settings.Current().SkillsFor(r.Host),
+		Env:      processes.OwnEnv(r.ID, env),
+		Limits: agent.Limits{
+			Turns:         budget.Turns,
+			Continuations: budget.Continuations,
+			Tokens:        budget.Tokens,
+			Time:          budget.Time,
+		},
+		Interactive: r.Terms.Mode == profiles.Gated,
+	}
+}
+
+func (c *Controller) startDaemon(ctx context.Context, r run.Run, env []string) (err error) {
+	if r.Host.Socket == "" { // a daemon that was asked for by its socket outlives the run
+		env = processes.OwnEnv(r.ID, env)
+	}
+	c.disconnect()
+	c.client, err = c.cfg.Processes.Start(ctx, agent.Daemon{
+		Exe:    cmp.Or(r.Host.Exe, c.cfg.Settings.Current().Prime),
+		Socket: c.cfg.Dir.Socket(r),
+		Dir:    c.cfg.Dir.WorkDir(r),
+		Env:    env,
+		Log:    c.cfg.Dir.DaemonLog(r.ID),
+	})
+	return err
+}
+
+func (c *Controller) connect(ctx context.Context, r run.Run) (err error) {
+	if c.client == nil {
+		c.client, err = agent.Dial(ctx, c.cfg.Dir.Socket(r))
+	}
+	return err
+}
+
+func (c *Controller) disconnect() {
+	if c.client != nil {
+		c.client.Close()
+		c.client = nil
+	}
+}
+
+// Send gives the driver the run's outgoing message.
+func (c *Controller) Send(ctx context.Context, r run.Run) error {
+	// Cutting a send short would cost the session, so even a stopping service waits for it.
+	sending, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*callLimit)
+	defer cancel()
+	send := c.client.Prompt
+	if r.Session.Aborted {
+		send = c.client.Steer
+	}
+	err := send(sending, r.Session.ActiveID, r.Outgoing())
+	if err == nil {
+		c.record(ctx, run.Sent{})
+		return nil
+	}
+	c.disconnect()
+	failure := c.quote(err.Error())
+	c.record(ctx, run.Sent{Failure: failure, Cause: agent.CauseOf(err), Unconfirmed: errors.Is(err, agent.ErrUnconfirmed)})
+	return errors.New(failure)
+}
+
+// Interrupt aborts the driver's turn.
+func (c *Controller) Interrupt(ctx context.Context, r run.Run) error {
+	ctx, cancel := context.WithTimeout(ctx, callLimit)
+	defer cancel()
+	return c.client.Abort(ctx, r.Session.ActiveID)
+}
+
+// Close ends the session, its daemon and every other process of the run.
+func (c *Controller) Close(ctx context.Context, r run.Run) error {
+	if err := cmp.Or(c.endSession(ctx, r), ctx.Err()); err != nil {
+		return err
+	}
+	c.record(ctx, run.Closed{})
+	return nil
+}
+
+func (c *Controller) endSession(ctx context.Context, r run.Run) error {
+	c.disconnect()
+	return c.cfg.Records.EndSession(ctx, c.cfg.Dir.Place(r))
+}

@@ -1,0 +1,153 @@
+package sessions
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"feature-factory/prime/clone"
+	"feature-factory/prime/dependencies"
+	"feature-factory/prime/factory"
+	"feature-factory/prime/processes"
+	"feature-factory/prime/run"
+	"feature-factory/prime/storage"
+	"feature-factory/prime/util/files"
+	"feature-factory/profiles"
+)
+
+// readClone finds where a revision's branch is, from its gate until its push.
+func (c *Controller) readClone(ctx context.Context, r *run.Run, snapshot *run.Seen) {
+	approved := r.Revision.Stage == run.Pushing && r.Revision.ApprovedHead != ""
+	if c.task == nil && (r.State == run.Waiting || approved) {
+		snapshot.Factory.Head = c.watcher.Branch.Read(ctx, c.cfg.Dir.WorkDir(*r), r.Factory.Branch)
+	} else {
+		c.watcher.Branch = factory.BranchWatcher{}
+	}
+}
+
+// readSandbox reads the feature skill's files.
+func (c *Controller) readSandbox(ctx context.Context, r *run.Run, snapshot *run.Seen) {
+	owners := c.cfg.Dir.LockOwners(*r)
+	state := c.watcher.Read()
+	launched := r.Session.ID != "" && r.State != run.Starting
+	if !r.Binding.Bound && launched && !slices.Contains(owners, state.Owner) {
+		stopped := !snapshot.Session.Busy && !snapshot.Session.Children && state.Status == ""
+		if id := c.findFactoryID(r, owners, stopped); id != "" {
+			c.watcher.ID = id
+			state = c.watcher.Read()
+		}
+	}
+	state.Head = c.watcher.ReadHead(ctx, state)
+	snapshot.Factory = state
+	snapshot.Ours = slices.Contains(owners, state.Owner)
+	if state.Mode == profiles.Gated && state.Status == factory.Running && state.Pending != "" {
+		snapshot.Gate = factory.Present(state, c.watcher.Secrets)
+	}
+	if r.Factory.Status == "" && state.Status != "" {
+		snapshot.Lacks = missingMerge(ctx, r)
+	}
+}
+
+// findFactoryID looks for the run's files under another id than was predicted, since it is the driver that chooses one.
+func (c *Controller) findFactoryID(r *run.Run, owners []string, stopped bool) string {
+	for id, owner := range factory.Recent(r.Repo, r.Asked) {
+		// A run can park, and give up its lock, between two polls.
+		if slices.Contains(owners, owner) || owner == "" && stopped && c.workedIn(r, id) {
+			return id
+		}
+	}
+	return ""
+}
+
+// workedIn reports whether the start of the transcript names the folder of
+// that factory id, which was made after the ask and is no other run's.
+func (c *Controller) workedIn(r *run.Run, id string) bool {
+	state := (&factory.Watcher{Repo: r.Repo, ID: id}).Read()
+	others, err := c.cfg.Runs.ByFactoryID(id)
+	taken := slices.ContainsFunc(others, func(other run.Run) bool { return other.Repo == r.Repo && other.ID != r.ID })
+	if err != nil || taken || state.Created.Before(r.Asked.Truncate(time.Second)) {
+		return false
+	}
+	f, err := os.Open(c.cfg.Dir.Transcript(r.ID))
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	start, _ := io.ReadAll(io.LimitReader(f, 4<<20)) // what could be read is enough to look in
+	return bytes.Contains(start, []byte(state.Dir))
+}
+
+// missingMerge returns the id of a run whose merge the base still lacks now that the sandbox has been made, or "".
+// It is the driver that fetches the base, and it may not have.
+func missingMerge(ctx context.Context, r *run.Run) string {
+	for d := range dependencies.MissingMerges(ctx, r) {
+		if ctx.Err() == nil {
+			return d.Run
+		}
+	}
+	return ""
+}
+
+// cleanUp removes the files that a run which is about to end has no more use for.
+func (c *Controller) cleanUp(ctx context.Context, r run.Run) {
+	if r.Session.Count > 0 || r.Kind == run.KindRevision {
+		r.Binding.FactoryID = c.watcher.ID // this very poll may have found the id that the driver chose
+		c.recorder.StoreFinal(ctx, r)
+		c.removeTempDir(r)
+	}
+	if r.Kind != run.KindRevision || r.End.Outcome != run.Completed {
+		return
+	}
+	c.removeClone(ctx, r)
+	if r.Revision.Pushed && !r.Dependent() {
+		until, err := c.cfg.FollowPush(ctx, c.entry)
+		if err != nil {
+			c.cfg.Log.Warn("cannot follow its push", "run", r.ID, "error", err)
+		} else if until != "" {
+			c.record(ctx, run.Followed{Until: until})
+		}
+	}
+}
+
+func (c *Controller) removeTempDir(r run.Run) {
+	// With a broken env file, the usual place is tried.
+	env, _ := c.cfg.Settings.Current().EnvironmentAt(r.Repo, c.entry.CallerEnv())
+	if err := os.RemoveAll(processes.TempDir(r.ID, env)); err != nil {
+		c.cfg.Log.Warn("cannot remove its temporary files", "run", r.ID, "error", err)
+	}
+}
+
+// clone returns a revision's clone, for work on it that needs no remote.
+func (c *Controller) clone(r run.Run) clone.Revision {
+	return clone.Revision{Dir: c.cfg.Dir.Clone(r.ID), Env: c.cfg.Settings.Current().Environ}
+}
+
+// removeClone deletes the clone of a completed revision, unless it holds work that exists nowhere else.
+func (c *Controller) removeClone(ctx context.Context, r run.Run) {
+	own := c.clone(r)
+	if !files.Exists(own.Dir) {
+		return
+	}
+	if r.Revision.Pushed { // a crash may have kept the push from noting it
+		own.NoteLanded(ctx, r.Revision.Head)
+	}
+	var kept run.Kept
+	if why := own.Unsaved(ctx); why != "" {
+		kept = run.Kept{Dir: own.Work(), Why: c.watcher.Secrets.Hide(why)}
+	}
+	if ctx.Err() != nil {
+		return
+	}
+	if kept != r.Revision.Kept {
+		c.record(ctx, kept)
+	}
+	if kept != (run.Kept{}) {
+		return
+	}
+	if err := storage.Discard(ctx, c.cfg.Dir, own.Dir); err != nil {
+		c.cfg.Log.Warn("cannot remove its clone", "run", r.ID, "error", err)
+	}
+}

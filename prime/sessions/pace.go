@@ -1,0 +1,67 @@
+package sessions
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"feature-factory/prime/run"
+	"feature-factory/profiles"
+)
+
+const (
+	tick      = 200 * time.Millisecond // between checks of run.json
+	slowPoll  = 3 * time.Second        // between questions to Prime while nothing is about to happen
+	quickPoll = 20 * time.Millisecond  // while an end or a gate is moments away
+)
+
+// Pause returns how long a run that a poll has moved from before to r can be left alone, unless its files change.
+func Pause(before, r run.Run) time.Duration {
+	switch {
+	case r.State == run.Ended || r.State == run.Queued || r.Followed():
+		return 0
+	case r.State == run.Waiting, r.InJob() && r.State != run.Finishing:
+		return slowPoll
+	case r.Vitals.IdlePolls == 1, r.State == run.Finishing && r.Vitals.InState < time.Second:
+		return quickPoll
+	}
+	nearEndOrGate := r.State == run.Finishing || r.Terms.Mode == profiles.Gated && r.Factory.Pending != ""
+	talking := r.Session.Transcript.Messages != before.Session.Transcript.Messages || len(r.Outbox.Messages) > 0
+	idle := r.Vitals.IdlePolls > 0 && r.Session.Transcript.LastError == ""
+	if nearEndOrGate || talking || idle || r.Vitals.Lost > 0 {
+		return tick
+	}
+	return slowPoll
+}
+
+// Rest waits for about limit. It returns sooner for a command, and when run.json, the transcript or a watched branch changes.
+func (c *Controller) Rest(ctx context.Context, limit time.Duration) {
+	end := c.cfg.Clock.Now().Add(limit)
+	if limit >= tick { // all runs wake on the same beat, which lets the process sleep in between
+		end = end.Add(end.Truncate(tick).Sub(end))
+	}
+	for {
+		now := c.cfg.Clock.Now()
+		if !now.Before(end) {
+			return
+		}
+		nextBeat := now.Truncate(tick).Add(tick)
+		select {
+		case <-ctx.Done():
+			return
+		case <-c.entry.Woken():
+			return
+		case <-c.cfg.Clock.After(min(end.Sub(now), nextBeat.Sub(now))):
+			if c.watcher.Changed() || c.transcriptGrew() {
+				return
+			}
+		}
+	}
+}
+
+// transcriptGrew keeps a quick tool loop from outrunning its budget between two slow polls.
+func (c *Controller) transcriptGrew() bool {
+	r := c.entry.Run()
+	info, err := os.Stat(c.cfg.Dir.Transcript(r.ID))
+	return err == nil && info.Size() > r.Session.Transcript.Offset
+}

@@ -1,0 +1,86 @@
+package sessions
+
+import (
+	"context"
+	"time"
+
+	"feature-factory/prime/processes"
+	"feature-factory/prime/pullrequests"
+	"feature-factory/prime/revising"
+	"feature-factory/prime/run"
+	"feature-factory/prime/runs"
+	"feature-factory/prime/util/clock"
+)
+
+// A task is a [revising.Task] under way. It can take many minutes, so it has
+// a goroutine of its own, and the run's loop goes on holding the caps.
+type task struct {
+	stop   context.CancelFunc
+	result chan run.Input // it gets nil if the task was stopped with nothing to report
+}
+
+func (t *task) isDone() bool { return t != nil && len(t.result) > 0 }
+
+// BeginTask starts the task of a revision's stage. A later [Controller.Poll] gives the run its result.
+func (c *Controller) BeginTask(ctx context.Context, r run.Run) error {
+	if !c.passesPreflight(ctx, r) {
+		return ctx.Err()
+	}
+	env, envErr := c.cfg.Preflight.Environment(c.entry)
+	c.noteSecrets(ctx, env)
+	work := revising.Task{Config: c.cfg.Revising, Run: r, Env: processes.OwnEnv(r.ID, env), Hide: c.watcher.Secrets}
+
+	ctx, stop := context.WithCancel(ctx)
+	t := &task{stop: stop, result: make(chan run.Input, 1)}
+	c.task = t
+	go func() {
+		defer c.entry.Wake()
+		c.backOff(ctx, r)
+		var result run.Input
+		err := processes.MakeTempDir(r.ID, env)
+		if envErr != nil {
+			err = pullrequests.Mendable(envErr)
+		}
+		if err == nil {
+			result, err = work.Do(ctx)
+		}
+		c.endLeftovers(ctx, r.ID)
+		switch {
+		case err == nil:
+			t.result <- result
+		case ctx.Err() != nil:
+			t.result <- nil
+		default:
+			t.result <- work.Failure(err)
+		}
+	}()
+	return nil
+}
+
+// backOff waits before a task that has been failing: half as long as it has failed, up to a minute.
+func (c *Controller) backOff(ctx context.Context, r run.Run) {
+	if since := r.Revision.Failing; !since.IsZero() {
+		pause := min(max(clock.Since(c.cfg.Clock, since)/2, runs.RetryPause), time.Minute)
+		_ = clock.Sleep(ctx, c.cfg.Clock, pause) // if ctx is done, the task fails at once
+	}
+}
+
+// stopTask stops the run's task if it has one, and gives the run any result.
+func (c *Controller) stopTask(ctx context.Context) {
+	if c.task == nil {
+		return
+	}
+	c.task.stop()
+	result := <-c.task.result
+	c.task = nil
+	if result != nil {
+		c.record(ctx, result)
+	}
+}
+
+// endLeftovers ends what a task has left running, such as a server that verify started. It does so even if ctx is done.
+func (c *Controller) endLeftovers(ctx context.Context, id string) {
+	if err := c.cfg.Processes.EndAll(context.WithoutCancel(ctx), id); err != nil {
+		c.cfg.Log.Warn("cannot end its processes", "run", id, "error", err)
+	}
+}

@@ -1,0 +1,49 @@
+package settings
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"feature-factory/prime/refusal"
+	"feature-factory/prime/run"
+	"feature-factory/profiles"
+)
+
+// Limit returns the most that a run may have, given which profile was chosen and by whom.
+func (s *Snapshot) Limit(t run.Terms) (profiles.Profile, error) {
+	own, ownErr := s.profile(cmp.Or(t.Own, profiles.Default))
+	if t.Chosen == "" {
+		return own, ownErr
+	}
+	chosen, err := s.profile(t.Chosen)
+	if t.Remote && chosen.Mode == profiles.Autonomous { // only the operator may remove a repository's gates
+		chosen.Mode = own.Mode
+	}
+	return chosen, cmp.Or(err, ownErr)
+}
+
+// LimitOf returns what an existing run's profile allows under these settings.
+// If that profile has been removed, the repository's own takes its place.
+func (s *Snapshot) LimitOf(r run.Run) profiles.Profile {
+	terms := r.Terms
+	if s.Serves(r.Repo) {
+		terms.Own = s.RepoAt(r.Repo).Profile
+	}
+	limit, err := s.Limit(terms)
+	if err != nil {
+		own, _ := s.profile(cmp.Or(terms.Own, profiles.Default)) // it is zero if that has gone too
+		return r.Terms.Limit.Within(own)
+	}
+	return limit
+}
+
+func (s *Snapshot) profile(name string) (profiles.Profile, error) {
+	names := slices.Sorted(maps.Keys(s.Profiles))
+	if i := slices.IndexFunc(names, func(n string) bool { return strings.EqualFold(n, name) }); i >= 0 {
+		return s.Profiles[names[i]], nil
+	}
+	return profiles.Profile{}, refusal.New("there is no profile %q", name).
+		Then("Choose one of: %s.", strings.Join(names, ", "))
+}

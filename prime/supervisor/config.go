@@ -1,0 +1,40 @@
+package supervisor
+
+import (
+	"log/slog"
+
+	"feature-factory/prime/github"
+	"feature-factory/prime/processes"
+	"feature-factory/prime/run"
+	"feature-factory/prime/settings"
+	"feature-factory/prime/util/clock"
+)
+
+// Config says where runs live and how they are launched.
+type Config struct {
+	// Settings hold until Reload returns others. See [settings.NewSource].
+	Settings settings.Snapshot
+	Reload   func() (*settings.Settings, error)
+
+	Rules run.Rules
+	Log   *slog.Logger
+	Word  func(run.Event) string // words an event for the log; nil logs its type
+
+	GitHub    *github.Hub      // nil is one with the usual pacing
+	Processes processes.Runner // nil is [processes.Local]
+	Clock     clock.Clock      // nil is [clock.System]
+}
+
+// WithDefaults returns cfg with a value for each field that has a default.
+func (cfg Config) WithDefaults() Config {
+	if cfg.GitHub == nil {
+		cfg.GitHub = &github.Hub{}
+	}
+	if cfg.Processes == nil {
+		cfg.Processes = processes.Local{}
+	}
+	if cfg.Clock == nil {
+		cfg.Clock = clock.System{}
+	}
+	return cfg
+}

@@ -1,0 +1,94 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"feature-factory/prime/agent"
+	"feature-factory/prime/guard"
+	"feature-factory/prime/run"
+	"feature-factory/prime/runs"
+	"feature-factory/prime/scheduler"
+	"feature-factory/prime/statedir"
+)
+
+// refreshLimit keeps a silent daemon from delaying the service's start.
+const refreshLimit = 2 * time.Second
+
+// checkJournal pauses the queue and recovers the day's spend if the journal is behind, as it is if it has been
+// emptied or restored from a backup. It must come before anything else is written there.
+func (s *Supervisor) checkJournal(ctx context.Context) error {
+	behind, err := s.View.Dir.JournalIsBehind(s.claim.Journal, s.cfg.Clock.Now())
+	if err != nil {
+		return err
+	}
+	if behind {
+		if err := s.View.Queue.Pause.Freeze(); err != nil {
+			return err
+		}
+		s.cfg.Log.Error("the queue is paused " + scheduler.FrozenReason + ". Then: feature-factory resume all")
+		if err := s.recoverSpend(ctx); err != nil {
+			return err
+		}
+		s.scheduler.Announce(run.Frozen{Reason: scheduler.FrozenReason})
+	}
+	_ = s.claim.Journal.NoteProgress() // a full disk must not keep the service from holding the caps
+	return nil
+}
+
+// recoverSpend takes the day's spend from the guard's copy.
+func (s *Supervisor) recoverSpend(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, refreshLimit)
+	defer cancel()
+	dir, ledger := s.View.Dir, s.View.Queue.Ledger
+	records := dir.Guard().Records()
+	guard.Refresh(ctx, records)
+	if !ledger.Restore(records) {
+		return nil
+	}
+
+	// That day has what the journal's live runs have spent since they were stored, which must not count again.
+	tx := s.runs.Begin()
+	defer tx.End()
+	for _, stored := range s.runs.Live() {
+		r := *stored
+		transcript, _, _ := agent.Transcript{}.Advance(dir.Transcript(r.ID)) // if it cannot be read, the next poll counts it
+		r.Spend.Used = r.Meter().Read(transcript, agent.Usage{}, 0).Used
+		r.Spend.Rose = s.cfg.Clock.Now()
+		if err := tx.Overwrite(r); err != nil {
+			return err
+		}
+		ledger.Count(&r, &r)
+	}
+	return ledger.Store()
+}
+
+// Evicted returns a channel that is closed once the supervisor has lost its state directory.
+// It starts nothing from then on, and its owner must call [Supervisor.WindUp].
+func (s *Supervisor) Evicted() <-chan struct{} { return s.claim.Lost() }
+
+// WindUp ends what an evicted supervisor has running, and returns why it was evicted.
+// If the journal is gone it cancels every run, so that each asker can still be told.
+func (s *Supervisor) WindUp(ctx context.Context) error {
+	cause := s.claim.Check()
+	if errors.Is(cause, statedir.ErrRunning) { // that service adopts the runs
+		return cause
+	}
+	if errors.Is(cause, statedir.ErrDeleted) {
+		factory := runs.Asker{Party: run.Party{Name: "the factory"}, Local: true, Controls: func(run.Run) bool { return true }}
+		cancelled, _ := s.Commands.CancelAll(factory, cause.Error()) // whatever that misses is stopped below
+		for _, r := range cancelled {
+			s.runs.AwaitStop(ctx, r.ID)
+		}
+	}
+	s.stopGoroutines()
+	for _, e := range s.runs.Entries() {
+		if r := e.Run(); r.HoldsSlot() {
+			s.stops.SuspendInMemory(e)
+			_ = s.runs.Flush(e) // the session must end in any case
+			cause = errors.Join(cause, guard.Stop(ctx, s.View.Dir.Place(*r)))
+		}
+	}
+	return cause
+}

@@ -1,0 +1,59 @@
+// Package files asks about and deletes trees of files. It never follows a symbolic link.
+package files
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Exists reports whether anything is at path.
+func Exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// IsDir reports whether path is a directory, and not a link to one.
+func IsDir(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.IsDir()
+}
+
+// Size returns the size of the files at and under some paths.
+// Another process may be at work in there, so it passes over whatever cannot be read.
+func Size(ctx context.Context, paths ...string) (bytes uint64) {
+	for _, path := range paths {
+		_ = filepath.WalkDir(path, func(_ string, entry fs.DirEntry, _ error) error {
+			if entry != nil && entry.Type().IsRegular() {
+				if info, err := entry.Info(); err == nil {
+					bytes += uint64(info.Size())
+				}
+			}
+			return ctx.Err()
+		})
+	}
+	return bytes
+}
+
+// RemoveAll is [os.RemoveAll] for a tree with read-only directories, such as Go's module cache.
+func RemoveAll(ctx context.Context, path string) error {
+	if err := os.RemoveAll(path); err == nil || !IsDir(path) {
+		return err
+	}
+	parent, err := os.OpenRoot(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer parent.Close()
+	err = fs.WalkDir(parent.FS(), filepath.Base(path), func(name string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.IsDir() {
+			_ = parent.Chmod(name, 0o700) // the removal says what is still in the way
+		}
+		return ctx.Err()
+	})
+	if err != nil {
+		return err
+	}
+	return os.RemoveAll(path)
+}

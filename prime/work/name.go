@@ -1,0 +1,50 @@
+// Package work names a piece of work, so that two asks for the same work get one run.
+//
+// Work is named after its remote repository, and not after a checkout. So it has the same
+// name in every worktree and clone, whichever protocol they push with, and on every machine.
+package work
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+
+	"feature-factory/prime/factory"
+	"feature-factory/profiles"
+)
+
+// A Spec is all that two asks have in common if one run answers both, but for the mode.
+type Spec struct {
+	Repository string // see [Repository]
+	Base       string
+	Source     string // where a ticket is kept, if not in that repository
+	Request    string // a ticket's id, or an idea
+	Extra      string // the words after a ticket, or an idea's attachments
+}
+
+// Repository returns the name of the repository that a checkout publishes to, such as
+// "github.com/acme/shop". Where origin is a folder, it is the path of the main checkout.
+func Repository(ctx context.Context, checkout factory.Checkout) string {
+	origin := checkout.Origin
+	if origin.Host == "" || origin.Repo == "" {
+		return checkout.Repository
+	}
+	return origin.Site(ctx) + "/" + origin.Repo
+}
+
+// Name returns the name of the work in that mode. Names are stored, so what is hashed must never change.
+func (s Spec) Name(mode profiles.Mode) string {
+	sum := sha256.New()
+	fmt.Fprintf(sum, "[%q %q %q %q %q %q]", s.Repository, s.Base, mode, s.Source, s.Request, s.Extra)
+	return hex.EncodeToString(sum.Sum(nil)[:16])
+}
+
+// Names returns the name of the work in each mode, since an edit of a profile can change a queued run's mode.
+func (s Spec) Names() map[profiles.Mode]string {
+	names := map[profiles.Mode]string{}
+	for _, mode := range profiles.Modes {
+		names[mode] = s.Name(mode)
+	}
+	return names
+}

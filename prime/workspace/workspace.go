@@ -1,0 +1,138 @@
+// Package workspace finds a run's work on disk: a feature's sandbox or archived branch, or a revision's clone.
+//
+// It guarantees that a sandbox is taken for a run's only while it is that run's own, since
+// a later run, or a person with the feature skill, may use the same folder. It redacts nothing.
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"feature-factory/prime/clone"
+	"feature-factory/prime/factory"
+	"feature-factory/prime/refusal"
+	"feature-factory/prime/run"
+	"feature-factory/prime/runs"
+	"feature-factory/prime/statedir"
+	"feature-factory/prime/util/files"
+)
+
+// A Finder finds the work of runs.
+type Finder struct {
+	Dir  statedir.Dir
+	Runs *runs.Index
+}
+
+// HasSandbox reports whether a feature's own sandbox is still on disk.
+func (f Finder) HasSandbox(r run.Run) bool {
+	return files.Exists(r.Sandbox()) && (r.State != run.Ended || r.Remains.Successor != "" || f.OwnsSandbox(r))
+}
+
+// OwnsSandbox reports whether the sandbox under an ended run's factory id is still its own.
+func (f Finder) OwnsSandbox(r run.Run) bool {
+	created := State(r).Created
+	duringRun := created.After(r.Asked) && created.Before(r.End.At)
+	return (created.IsZero() || created.Equal(r.Factory.Created) || duringRun) && f.CheckSandbox(r) == nil
+}
+
+// CheckSandbox refuses to touch the sandbox under an ended run's factory id if that is now someone else's.
+func (f Finder) CheckSandbox(r run.Run) error {
+	id := r.Binding.FactoryID
+	if id == "" {
+		return nil
+	}
+	owners, err := f.Runs.OwnersOf(id) // an older run that has been resumed counts too
+	i := slices.IndexFunc(owners, func(other run.Run) bool { return runs.RepositoryOf(other) == runs.RepositoryOf(r) })
+	if i >= 0 && owners[i].ID != r.ID {
+		return refusal.New("%s has been asked for again since %s, as %s", id, r.ID, owners[i].ID).Then("Name that run.")
+	}
+	state := State(r)
+	if state.Status == factory.Running && state.Owner != "" && !slices.Contains(f.Dir.LockOwners(r), state.Owner) {
+		return refusal.New("%s is being driven by another session, %s", id, state.Owner).
+			Then("If that session is gone, release its lock: %s", state.Release(r.Repo, r.Session.CLI))
+	}
+	return err
+}
+
+// State reads what the feature skill's files under a run's factory id say now.
+func State(r run.Run) factory.State {
+	return (&factory.Watcher{Repo: r.Repo, ID: r.Binding.FactoryID}).Read()
+}
+
+// ArtifactDir returns the directory that holds the files shown at a run's gates, or "" if that is gone.
+func (f Finder) ArtifactDir(r run.Run) string {
+	original := r.Factory.Sandbox(r.Repo)
+	switch {
+	case r.Kind == run.KindRevision:
+		return f.Dir.Run(r.ID)
+	case original == "": // it has been archived
+		return r.Factory.Dir
+	case !f.HasSandbox(r): // what is there may be another run's, with secrets that are not known for this one
+		return ""
+	default:
+		return r.Sandbox() + strings.TrimPrefix(r.Factory.Dir, original)
+	}
+}
+
+// Head returns the commit that a run's branch has now, or "" if that cannot be told.
+func (f Finder) Head(ctx context.Context, r run.Run) string {
+	watcher := factory.Watcher{Repo: r.Repo, ID: r.Binding.FactoryID}
+	if r.Kind == run.KindRevision {
+		return watcher.Branch.Read(ctx, f.Dir.WorkDir(r), r.Factory.Branch).Commit
+	}
+	return watcher.ReadHead(ctx, watcher.Read()).Commit
+}
+
+// StoredDiff returns the diff that a revision's last check has stored.
+// Its list of files has no bound, so it may be longer than [factory.ReadFile] allows.
+func (f Finder) StoredDiff(r run.Run) (string, error) {
+	path := f.Dir.StoredDiff(r.ID)
+	info, err := os.Lstat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return "", NoWork(r)
+	case err != nil:
+		return "", err
+	case !info.Mode().IsRegular():
+		return "", fmt.Errorf("%s is not a regular file", path)
+	}
+	data, err := os.ReadFile(path)
+	return string(data), err
+}
+
+// NoWork returns the refusal that says why a run has nothing to show.
+func NoWork(r run.Run) error {
+	hadWork := r.Factory.Dir != ""
+	if r.Kind == run.KindRevision {
+		hadWork = r.Revision.Cloned != ""
+	}
+	switch {
+	case r.Remains.Cleaned && hadWork:
+		return refusal.New("the work of %s has been deleted with `clean`", r.ID).Then("See: result %s", r.ID)
+	case r.State != run.Ended:
+		return refusal.New("%s is %s, and has no work to show yet", r.ID, r.State).Then("See: status %s", r.ID)
+	case hadWork:
+		return refusal.New("the work of %s is no longer on disk", r.ID).Then("See: result %s", r.ID)
+	default:
+		return refusal.New("%s ended %s before it had any work to show", r.ID, r.End.Outcome).Then("See: result %s", r.ID)
+	}
+}
+
+// SetAside moves the sandbox of the run that r retries out of r's way.
+// It does nothing once r's driver has had a turn, since a sandbox in that place may then be r's own.
+func SetAside(ctx context.Context, r run.Run) error {
+	begun := !r.Binding.Launched.IsZero() || r.Session.Transcript.Turns > 0
+	if r.Retries == "" || r.Binding.FactoryID == "" || begun {
+		return nil
+	}
+	from := factory.SandboxPath(r.Repo, r.Binding.FactoryID)
+	if err := clone.Move(ctx, from, factory.AsidePath(r.Repo, r.Retries)); err != nil {
+		return fmt.Errorf("set the sandbox of %s aside: %w", r.Retries, err)
+	}
+	return nil
+}
