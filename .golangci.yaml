@@ -11,8 +11,10 @@ linters:
     - copyloopvar
     - durationcheck
     - errorlint
+    - gochecksumtype
     - gocritic
     - intrange
+    - lll
     - misspell
     - modernize
     - nilerr
@@ -27,11 +29,13 @@ linters:
     - usetesting
     - wastedassign
   settings:
+    gochecksumtype: {default-signifies-exhaustive: false}
+    lll: {line-length: 130, tab-width: 1}
     nolintlint: {require-explanation: true, require-specific: true}
   exclusions:
     presets: [std-error-handling]
     rules:
-      - {linters: [unparam], text: '\.apply - result 0'} # the signature is the interface's
+      - {linters: [gochecksumtype], path: '_test\.go'} # A test plays only the effects that its kind of run has.
 
 formatters:
   enable: [gofmt, goimports]

@@ -10,8 +10,8 @@ import (
 
 const module = "feature-factory/"
 
-// wings are the top-level folders. A package may import only from its own layer and those after it.
-var wings = []string{"cmd", "skills", "mesh", "prime", "profiles"}
+// layers are the top-level folders. A package may import only from its own layer and those after it.
+var layers = []string{"cmd", "skills", "mesh", "prime", "profiles"}
 
 // behindTheDesk holds the packages through which a run can be changed with no permission check.
 var behindTheDesk = []string{"prime/supervisor", "prime/runs", "prime/commands", "prime/scheduler"}
@@ -47,7 +47,7 @@ func TestImportsFollowTheFlow(t *testing.T) {
 	if err != nil || !strings.Contains(string(out), module+"prime/run") {
 		t.Fatalf("go list: %v\n%s", err, out)
 	}
-	layer := func(path string) int { return slices.Index(wings, strings.Split(path, "/")[0]) }
+	layer := func(path string) int { return slices.Index(layers, strings.Split(path, "/")[0]) }
 	for line := range strings.Lines(string(out)) {
 		fields := strings.Fields(line)
 		if len(fields) != 3 || !strings.HasPrefix(fields[1], module) {

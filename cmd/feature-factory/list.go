@@ -109,7 +109,7 @@ func printRunTable(s *screen.Screen, reply desk.Reply, sandboxes []storage.Item,
 }
 
 func sandboxLine(sandbox storage.Item) string {
-	shown := wording.Holding(sandbox)
+	shown := wording.DiskItem(sandbox)
 	if shown.Run == "" {
 		return shown.Path
 	}

@@ -144,7 +144,8 @@ func (m *machine) start(ts *testscript.TestScript, args []string) {
 	cmd := exec.CommandContext(m.ctx, "feature-factory", args[1:]...)
 	cmd.Dir = ts.MkAbs(".")
 	cmd.Env = m.env
-	cmd.Stdout, cmd.Stderr = out, out
+	cmd.Stdout = out
+	cmd.Stderr = out
 	ts.Check(cmd.Start())
 	m.started[args[0]] = cmd
 }

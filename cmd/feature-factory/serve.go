@@ -269,7 +269,7 @@ func awaitEviction(ctx context.Context, sup *supervisor.Supervisor) error {
 		return nil
 	case <-sup.Evicted():
 	}
-	err := sup.WindUp(context.WithoutCancel(ctx)) // Even a signal must not cut this short.
+	err := sup.EndAfterEviction(context.WithoutCancel(ctx)) // Even a signal must not cut this short.
 	if !errors.Is(err, statedir.ErrRunning) {
 		awaitDeliveries(ctx, sup.Journal())
 	}

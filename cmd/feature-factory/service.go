@@ -195,7 +195,7 @@ func (o operator) uninstall(ctx context.Context, options uninstallOptions) error
 	if live := state.View.Runs.Live(); len(live) > 0 {
 		fmt.Fprintln(o.stdout, "These runs are unfinished, and those at work are still spending:")
 		for _, r := range live {
-			fmt.Fprintln(o.stdout, " ", wording.Shell.View(desk.NewView(*r, queue.Standing{})).Line())
+			fmt.Fprintln(o.stdout, " ", wording.Shell.View(desk.NewView(*r, queue.Position{})).Line())
 		}
 		cancel := options.cancelRuns
 		if !options.cancelRuns && !options.keepRuns {
@@ -251,7 +251,7 @@ func (o operator) cancelAll(ctx context.Context, j *journal.Journal) error {
 // It waits for as long as the service makes progress, and reports whether all were answered.
 func awaitDeliveries(ctx context.Context, j *journal.Journal) bool {
 	countPending := func() int {
-		threads, _ := journal.OpenThreads[json.RawMessage](j) // What cannot be read is not waited for.
+		threads, _ := journal.OpenInbound[json.RawMessage](j) // What cannot be read is not waited for.
 		return len(threads)
 	}
 	for pending := countPending(); pending > 0; pending = countPending() {

@@ -28,7 +28,8 @@ func setupCommand() command {
 				if o.Dir, err = os.Getwd(); err != nil {
 					return err
 				}
-				o.In, o.Out = a.stdin, a.stdout
+				o.In = a.stdin
+				o.Out = a.stdout
 				return setup.Run(ctx, o)
 			})
 		},

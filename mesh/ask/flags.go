@@ -166,7 +166,8 @@ func isDuration(s string) bool {
 
 // extend joins the fields of a value such as "90 min" or "1 hour 30 min", as far as they are valid together.
 func extend(value, rest string, valid func(string) bool) (longest, after string) {
-	longest, after = value, rest
+	longest = value
+	after = rest
 	for range 3 {
 		if next := strings.TrimLeft(rest, " \t\r"); next == "" || next[0] == '\n' {
 			break
@@ -175,7 +176,8 @@ func extend(value, rest string, valid func(string) bool) (longest, after string)
 		field, rest = nextField(rest)
 		value += " " + field
 		if valid(bareValue(value)) {
-			longest, after = value, rest
+			longest = value
+			after = rest
 		}
 	}
 	return longest, after

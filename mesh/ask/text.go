@@ -178,7 +178,8 @@ func openingSentence(s string) string {
 // replaced, or swapped with the next.
 func withinOneTypo(typed, want string) bool {
 	for typed != "" && want != "" && typed[0] == want[0] {
-		typed, want = typed[1:], want[1:]
+		typed = typed[1:]
+		want = want[1:]
 	}
 	if typed == "" || want == "" {
 		return len(typed)+len(want) <= 1

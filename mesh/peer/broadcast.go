@@ -68,7 +68,7 @@ func (p *peer) receiveBroadcast(m repowire.Message) {
 	if err != nil {
 		who = repowire.Peer{Name: m.From}
 	}
-	allowed := p.desk.CurrentAccess().Allows(senderOf(who).Party)
+	allowed := p.desk.CurrentAccess().Allows(senderOf(who).Principal)
 	if isFactory(who) || !message.Addressed && !allowed {
 		return
 	}

@@ -83,13 +83,13 @@ func (p *peer) carryOut(ctx context.Context, in *inbound, message ask.Message) b
 // submit gets the desk's reply for a reading, and returns the reading that the reply is to.
 // The two readings differ when the word "run" has become the start of a pending message.
 func (p *peer) submit(ctx context.Context, in *inbound, caller desk.Caller, r ask.Reading) (ask.Reading, desk.Reply, error) {
-	if r.Remark.Kind == ask.RunWord && p.desk.CurrentAccess().Allows(caller.Party) {
+	if r.Remark.Kind == ask.RunWord && p.desk.CurrentAccess().Allows(caller.Principal) {
 		return p.startPending(ctx, in, caller, r.Remark)
 	}
 	reply, err := p.do(ctx, in.Message, caller, r)
 	if err == nil && r.Remark.Pending() { // By now the desk has refused a sender who may not ask.
-		r.Remark.Displaces = p.displaces(in, caller.Party)
-		err = p.addPending(in, caller.Party, r.Remark.Text)
+		r.Remark.Displaces = p.displaces(in, caller.Principal)
+		err = p.addPending(in, caller.Principal, r.Remark.Text)
 	}
 	return r, reply, err
 }

@@ -19,8 +19,8 @@ func TestTheMorningsVerbs(t *testing.T) {
 			s, a := w.serve(primesim.Play{})
 			for i := range 60 {
 				r := run.New(fmt.Sprintf("ff-%08x", i), run.Request{
-					Title: "Export orders as CSV", Repo: s.repo, Askers: []run.Party{{}},
-				}, run.Terms{}, "", 0, time.Now())
+					Title: "Export orders as CSV", Repo: s.repo, Askers: []run.Principal{{}},
+				}, run.Profile{}, "", 0, time.Now())
 				r.State = run.Ended
 				r.End = run.End{Outcome: run.Failed, Reason: "the tests do not pass", At: time.Now()}
 				r.Spend.Used.Cost = 0.25

@@ -53,26 +53,26 @@ func (p *peer) copyResults(cursor int64) {
 
 // copyResult puts the result of r in the inbox for its earlier askers, and for those whom the policy names.
 func (p *peer) copyResult(_ context.Context, r run.Run) error {
-	if r.Revision.Automatic() && r.Spend.Granted.Equal(r.Asked) {
+	if r.Revision().Automatic() && r.Spend.AttemptStart.Equal(r.Asked) {
 		return nil // Its parent's result covers it.
 	}
 	var errs []error
 	// If someone else resumed the run, its first askers have heard only of its earlier end.
 	for _, asker := range r.Askers {
-		if asker.ID != "" && !asker.Is(r.Spend.GrantedBy) {
+		if asker.ID != "" && !asker.Is(r.Spend.AttemptBy) {
 			errs = append(errs, p.copyTo(asker, resultKey(r), p.resultText(r)))
 		}
 	}
 	for _, name := range p.latestPolicy().ReportTo {
-		if !p.sameName(name, r.Spend.GrantedBy.Name) {
-			errs = append(errs, p.copyTo(run.Party{Name: name}, resultKey(r), p.view(r).Copy()))
+		if !p.sameName(name, r.Spend.AttemptBy.Name) {
+			errs = append(errs, p.copyTo(run.Principal{Name: name}, resultKey(r), p.view(r).Copy()))
 		}
 	}
 	return errors.Join(errs...)
 }
 
 // resultKey tells the result of a run's present attempt from those of its earlier ones.
-func resultKey(r run.Run) string { return fmt.Sprintf("%s/%d", r.ID, r.Spend.Granted.UnixNano()) }
+func resultKey(r run.Run) string { return fmt.Sprintf("%s/%d", r.ID, r.Spend.AttemptStart.UnixNano()) }
 
 func copyID(key, name string) string { return "report/" + key + "/" + strings.ToLower(name) }
 
@@ -84,7 +84,7 @@ func (p *peer) skipCopy(name, runID string) {
 }
 
 // copyTo puts text in the inbox, to be delivered as a notify once for each key and peer.
-func (p *peer) copyTo(to run.Party, key, text string) error {
+func (p *peer) copyTo(to run.Principal, key, text string) error {
 	to.Name = p.client.Resolve(to.Name)
 	id := copyID(key, to.Name)
 	if told, _ := p.Store.Told(id); told { // In doubt, a second copy is better than none.
@@ -94,7 +94,7 @@ func (p *peer) copyTo(to run.Party, key, text string) error {
 		ID:         id,
 		Message:    repowire.Message{Kind: repowire.Notify},
 		CarriedOut: true,
-		Asker:      sender{Caller: desk.Caller{Party: to}},
+		Asker:      sender{Caller: desk.Caller{Principal: to}},
 		Reply:      text,
 	}, ask.Message{})
 }

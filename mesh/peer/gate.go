@@ -67,7 +67,7 @@ func (p *peer) askAtGates() {
 type inquiry struct {
 	p   *peer
 	run run.Run
-	to  run.Party
+	to  run.Principal
 	// question has the id of our open ask, or "" while there is none.
 	question journal.Question
 
@@ -165,7 +165,7 @@ func (q *inquiry) escalateIfOverdue(cause error) {
 		names = append(names, human.Name)
 	}
 	for _, name := range names {
-		if p.copyTo(run.Party{Name: name}, fmt.Sprintf("%s/%d", r.ID, r.Wait.Seq), text) != nil {
+		if p.copyTo(run.Principal{Name: name}, fmt.Sprintf("%s/%d", r.ID, r.Wait.Seq), text) != nil {
 			q.escalated = false // The next failure tries again, and nobody gets the text twice.
 		}
 	}
@@ -264,7 +264,7 @@ func (q *inquiry) responder(ctx context.Context, reply repowire.Reply) (desk.Cal
 	if reply.Responder == "" || q.p.sameName(reply.Responder, q.to.Name) {
 		addressee := q.to
 		addressee.Name = q.p.client.Resolve(addressee.Name)
-		return desk.Caller{Party: addressee, Role: desk.Peer}, nil
+		return desk.Caller{Principal: addressee, Role: desk.Peer}, nil
 	}
 	who, err := q.p.identify(ctx, repowire.Message{From: reply.Responder})
 	return who.Caller, err

@@ -43,7 +43,7 @@ func (p *peer) leaveWithHuman(in *inbound, text string) {
 	getsCopies := slices.ContainsFunc(p.Policy().ReportTo, func(name string) bool { return p.sameName(name, human.Name) })
 	isNews := slices.ContainsFunc(in.Subscriptions, func(s subscription) bool {
 		r, err := p.desk.Get(s.Run)
-		return err != nil || !r.AskedBy(senderOf(human).Party)
+		return err != nil || !r.AskedBy(senderOf(human).Principal)
 	})
 	if isNews && !getsCopies {
 		text += "\n(for " + clip.Head(in.Asker.Name, 64) + ", who is away)"

@@ -109,7 +109,7 @@ func (p *peer) add(in *inbound, message ask.Message) error {
 	if in.Message.Kind != repowire.Ask {
 		in.Route.By = byNotify
 	}
-	added, err := p.Store.AddThread(in.ID, in)
+	added, err := p.Store.AddInbound(in.ID, in)
 	p.warn(err, "cannot store an ask", "ask", in.ID)
 	if added {
 		p.serve(in, message)
@@ -141,7 +141,7 @@ func (p *peer) serve(in *inbound, message ask.Message) {
 
 		answered := carriedOut && p.answer(ctx, in) == nil
 		if errors.Is(context.Cause(ctx), errWithdrawn) {
-			p.cancelRuns(in, run.Party{Name: "the mesh's operator"})
+			p.cancelRuns(in, run.Principal{Name: "the mesh's operator"})
 		} else if !answered {
 			return // The service is stopping, and the next one resumes the message.
 		}
@@ -184,7 +184,7 @@ func (p *peer) update(in *inbound, change func()) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	change()
-	p.warn(p.Store.SaveThread(in.ID, in), "cannot store the state of an ask", "ask", in.ID)
+	p.warn(p.Store.SaveInbound(in.ID, in), "cannot store the state of an ask", "ask", in.ID)
 }
 
 // remove takes a message that needs nothing more out of the inbox.
@@ -192,7 +192,7 @@ func (p *peer) remove(in *inbound) {
 	p.mu.Lock()
 	delete(p.inbox, in.ID)
 	p.mu.Unlock()
-	p.warn(p.Store.CloseThread(in.ID), "cannot close an ask", "ask", in.ID)
+	p.warn(p.Store.CloseInbound(in.ID), "cannot close an ask", "ask", in.ID)
 }
 
 // withdraw gives up an ask that the mesh's operator has cancelled or moved to another peer.
@@ -207,7 +207,7 @@ func (p *peer) withdraw(id string) {
 }
 
 // cancelRuns cancels the runs that a message started. Those that it only joined are someone else's.
-func (p *peer) cancelRuns(in *inbound, by run.Party) {
+func (p *peer) cancelRuns(in *inbound, by run.Principal) {
 	in.mu.Lock()
 	subscriptions := slices.Clone(in.Subscriptions)
 	in.mu.Unlock()
@@ -217,7 +217,7 @@ func (p *peer) cancelRuns(in *inbound, by run.Party) {
 		if err != nil || !s.startedRun() || r.State == run.Ended {
 			continue
 		}
-		_, err = p.desk.Do(p.ctx, desk.Caller{Party: by, Role: desk.Operator}, desk.Command{Verb: desk.Cancel, Run: s.Run})
+		_, err = p.desk.Do(p.ctx, desk.Caller{Principal: by, Role: desk.Operator}, desk.Command{Verb: desk.Cancel, Run: s.Run})
 		p.warn(err, "cannot cancel", "run", s.Run)
 	}
 }

@@ -95,13 +95,13 @@ func (p *peer) bareAnswer(sent time.Time, caller desk.Caller, answer ask.Answer,
 	// Someone who presses a button may also type the word.
 	access := p.desk.CurrentAccess()
 	justAnswered := func(other *run.Run) bool {
-		return other.ID != r.ID && access.Addresses(*other, caller.Party) && sent.Sub(other.Wait.Answered) < repeatWindow
+		return other.ID != r.ID && access.Addresses(*other, caller.Principal) && sent.Sub(other.Wait.Answered) < repeatWindow
 	}
 	if slices.ContainsFunc(p.desk.Visible(caller), justAnswered) {
 		return refusef("that may repeat the answer just given for another run. If not, name this one: %s %s",
 			answer.Decision, r.ID)
 	}
-	if answer.Decision == run.Approve && r.NeedsCommit(caller.Party) {
+	if answer.Decision == run.Approve && r.NeedsCommit(caller.Principal) {
 		// The answer is not tied to what was shown, so the desk will require it to name the commit.
 		return decision(answer, r.ID, 0)
 	}
@@ -111,7 +111,7 @@ func (p *peer) bareAnswer(sent time.Time, caller desk.Caller, answer ask.Answer,
 // waitingFor returns the runs whose gates and questions are the caller's to answer.
 func (p *peer) waitingFor(caller desk.Caller) []run.Run {
 	access := p.desk.CurrentAccess()
-	return slices.DeleteFunc(p.desk.Waiting(), func(r run.Run) bool { return !access.Addresses(r, caller.Party) })
+	return slices.DeleteFunc(p.desk.Waiting(), func(r run.Run) bool { return !access.Addresses(r, caller.Principal) })
 }
 
 // pendingIfNoRun returns the command if the run that it names exists. Otherwise m may well
@@ -129,7 +129,7 @@ func (p *peer) likelyRun(caller desk.Caller, kind ask.RemarkKind, waiting []run.
 	if len(waiting) == 1 {
 		return waiting[0].ID
 	}
-	own := slices.DeleteFunc(p.desk.Visible(caller), func(r *run.Run) bool { return !r.AskedBy(caller.Party) })
+	own := slices.DeleteFunc(p.desk.Visible(caller), func(r *run.Run) bool { return !r.AskedBy(caller.Principal) })
 	if len(own) == 1 && kind == ask.Unsure {
 		return own[0].ID
 	}

@@ -46,10 +46,10 @@ func (p *peer) pollJob(ctx context.Context, in *inbound) {
 		cause, _ := p.client.JobStopped(ctx, in.Job.ID) // After an error, the next poll will do.
 		switch cause {
 		case repowire.JobCancelled:
-			p.cancelRuns(in, run.Party{Name: "its job"})
+			p.cancelRuns(in, run.Principal{Name: "its job"})
 			return
 		case repowire.JobExpired:
-			p.cancelRuns(in, run.Party{Name: "its job's deadline"})
+			p.cancelRuns(in, run.Principal{Name: "its job's deadline"})
 			return
 		}
 	}

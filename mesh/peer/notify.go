@@ -54,7 +54,7 @@ func (o *outgoing) notify(ctx context.Context) error {
 func (o *outgoing) sendNotify(ctx context.Context) error {
 	p := o.p
 	in := o.in
-	who, err := p.locate(ctx, in.Asker.Party)
+	who, err := p.locate(ctx, in.Asker.Principal)
 	if err == nil && who.ID != in.Route.QueuedFor && (who.Connected || !o.waitsForSocket()) {
 		var queued bool
 		queued, err = p.client.Notify(p.sending, who.ID, o.notifyText())
@@ -73,7 +73,7 @@ func (o *outgoing) sendNotify(ctx context.Context) error {
 // sendStatus sends one line of status, unless it would only pile up: while the asker
 // is away, or is still busy with the turn behind which the line before is queued.
 func (p *peer) sendStatus(ctx context.Context, in *inbound, text string) {
-	who, err := p.locate(ctx, in.Asker.Party)
+	who, err := p.locate(ctx, in.Asker.Principal)
 	if err != nil || !who.Connected || who.Status == "busy" && in.statusQueued.Load() {
 		return
 	}

@@ -42,20 +42,20 @@ func (p *peer) isScheduledProse(m ask.Message) bool {
 	})
 }
 
-func (p *peer) addPending(in *inbound, from run.Party, text string) error {
-	return p.Store.Keep(journal.Kept{
+func (p *peer) addPending(in *inbound, from run.Principal, text string) error {
+	return p.Store.AddPending(journal.Pending{
 		Ask: in.ID, From: from, Sent: in.Message.Sent, Text: text, Attachments: attachmentPaths(in.Message),
 	})
 }
 
 // displaces reports whether a message takes the place of one that the word would have started.
-func (p *peer) displaces(in *inbound, who run.Party) bool {
-	last, err := p.Store.LastKept(who, in.Message.Sent)
+func (p *peer) displaces(in *inbound, who run.Principal) bool {
+	last, err := p.Store.LastPending(who, in.Message.Sent)
 	return err == nil && last.Ask != in.ID && !last.Taken && !lapsed(last, in)
 }
 
 // lapsed reports whether a pending message was too old for the bare word "run" when in was sent.
-func lapsed(pending journal.Kept, in *inbound) bool {
+func lapsed(pending journal.Pending, in *inbound) bool {
 	return in.Message.Sent.Sub(pending.Sent) > ask.PendingFor
 }
 
@@ -69,7 +69,7 @@ func (p *peer) startPending(
 		reply, err := p.do(ctx, in.Message, caller, reading)
 		return reading, reply, err
 	}
-	pending, err := p.pendingFor(in, caller.Party)
+	pending, err := p.pendingFor(in, caller.Principal)
 	if errors.Is(err, journal.ErrNotFound) {
 		return explain(word)
 	}
@@ -106,20 +106,20 @@ func (p *peer) startPending(
 }
 
 // pendingFor returns the message that a word is meant for.
-func (p *peer) pendingFor(in *inbound, who run.Party) (journal.Kept, error) {
-	chosenBeforeCrash, err := p.Store.KeptAs(who, in.ID)
+func (p *peer) pendingFor(in *inbound, who run.Principal) (journal.Pending, error) {
+	chosenBeforeCrash, err := p.Store.PendingByAsk(who, in.ID)
 	switch {
 	case !errors.Is(err, journal.ErrNotFound):
 		return chosenBeforeCrash, err
 	case in.Message.ReplyTo != "":
-		return p.Store.KeptAs(who, in.Message.ReplyTo)
+		return p.Store.PendingByAsk(who, in.Message.ReplyTo)
 	default:
-		return p.Store.LastKept(who, in.Message.Sent)
+		return p.Store.LastPending(who, in.Message.Sent)
 	}
 }
 
 // whyNotStart returns why a word does not start a pending message, and false if it does start it.
-func (p *peer) whyNotStart(in *inbound, caller desk.Caller, pending journal.Kept) (why ask.Remark, barred bool) {
+func (p *peer) whyNotStart(in *inbound, caller desk.Caller, pending journal.Pending) (why ask.Remark, barred bool) {
 	if pending.Word == in.ID {
 		return ask.Remark{}, false
 	}
@@ -145,7 +145,7 @@ func (p *peer) whyNotStart(in *inbound, caller desk.Caller, pending journal.Kept
 }
 
 // claim records that the word in has started a pending message, unless that start is to be refused.
-func (p *peer) claim(in *inbound, start desk.Command, pending *journal.Kept) error {
+func (p *peer) claim(in *inbound, start desk.Command, pending *journal.Pending) error {
 	if lapsed(*pending, in) { // The daemon deletes its files after a day or a week.
 		for _, path := range pending.Attachments {
 			if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
@@ -161,11 +161,11 @@ func (p *peer) claim(in *inbound, start desk.Command, pending *journal.Kept) err
 	}
 	pending.Word = in.ID
 	pending.Taken = true
-	return p.Store.SaveKept(*pending)
+	return p.Store.SavePending(*pending)
 }
 
 // release lets another word start a message whose start has failed.
-func (p *peer) release(pending journal.Kept) {
+func (p *peer) release(pending journal.Pending) {
 	pending.Taken = false
-	p.warn(p.Store.SaveKept(pending), "cannot release a pending message", "ask", pending.Ask)
+	p.warn(p.Store.SavePending(pending), "cannot release a pending message", "ask", pending.Ask)
 }

@@ -17,9 +17,9 @@ import (
 	"feature-factory/prime/run"
 )
 
-func (a agent) party() run.Party {
+func (a agent) party() run.Principal {
 	p := a.s.lookup(a.Name())
-	return run.Party{Name: p.Name, ID: p.ID, Circle: p.Circle}
+	return run.Principal{Name: p.Name, ID: p.ID, Circle: p.Circle}
 }
 
 func (a agent) cancelAll() {
@@ -78,15 +78,15 @@ func TestKeptMessages(t *testing.T) {
 		},
 		"an old one needs reply_to": func(w world) {
 			s, a := w.serve(primesim.Play{})
-			old := journal.Kept{
+			old := journal.Pending{
 				Ask: "ask-0000000a", From: a.party(), Sent: time.Now().Add(-ask.PendingFor - time.Second), Text: "gift cards",
 			}
-			lost := journal.Kept{
+			lost := journal.Pending{
 				Ask: "ask-0000000b", From: a.party(), Sent: old.Sent.Add(-time.Hour), Text: "like this",
 				Attachments: []string{filepath.Join(w.TempDir(), "gone.png")},
 			}
-			w.check(s.journal.Keep(old))
-			w.check(s.journal.Keep(lost))
+			w.check(s.journal.AddPending(old))
+			w.check(s.journal.AddPending(lost))
 			a.says("run", `"gift cards" was kept over 10 minutes ago`)
 			a.says("dark mode")
 			other := s.agent(sim.AgentConfig{})
@@ -99,17 +99,17 @@ func TestKeptMessages(t *testing.T) {
 		"a crash after the word took it": func(w world) {
 			s, a := w.serve(primesim.Play{})
 			const word = "ask-0000000d"
-			k := journal.Kept{Ask: "ask-0000000e", From: a.party(), Sent: time.Now(), Text: "gift cards"}
-			w.check(s.journal.Keep(k))
+			k := journal.Pending{Ask: "ask-0000000e", From: a.party(), Sent: time.Now(), Text: "gift cards"}
+			w.check(s.journal.AddPending(k))
 			k.Word = word
 			k.Taken = true
-			w.check(s.journal.SaveKept(k))
+			w.check(s.journal.SavePending(k))
 			a.says("dark mode")
 			message, err := json.Marshal(repowire.Message{
 				Kind: repowire.Ask, ID: word, From: a.Name(), Text: "run", Sent: time.Now(),
 			})
 			w.check(err)
-			_, err = s.journal.AddThread(word, object{"id": word, "message": json.RawMessage(message)})
+			_, err = s.journal.AddInbound(word, object{"id": word, "message": json.RawMessage(message)})
 			w.check(err)
 			s.start()
 			a.reply(word, " completed: ")

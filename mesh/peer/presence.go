@@ -43,7 +43,7 @@ func (p *peer) maintainDescription() {
 			shown = ""
 		case now := <-refresh.C:
 			shown = ""
-			p.warn(p.Store.Tidy(now), "cannot tidy the journal")
+			p.warn(p.Store.Prune(now), "cannot tidy the journal")
 		case <-p.ctx.Done():
 			return
 		}

@@ -30,7 +30,7 @@ func (w world) releasedAsk(dump string) string {
 	j, err := journal.Open(path)
 	w.check(err)
 	defer j.Close()
-	states, err := journal.OpenThreads[json.RawMessage](j)
+	states, err := journal.OpenInbound[json.RawMessage](j)
 	w.check(err)
 	return string(states[0])
 }
@@ -54,7 +54,7 @@ func TestAnAskStoredByAReleasedVersionIsAnswered(t *testing.T) {
 			s.awaitHeld("1")
 			state = strings.NewReplacer(runID(state), s.run("1").ID, stored.Asker.ID, a.ID(), stored.Asker.Name, a.Name()).
 				Replace(state)
-			_, err = s.journal.AddThread(stored.ID, json.RawMessage(state))
+			_, err = s.journal.AddInbound(stored.ID, json.RawMessage(state))
 			w.check(err)
 
 			s.start().end()

@@ -322,7 +322,7 @@ func (s *service) awaitState(name string, state run.State) run.Run {
 // unanswered returns the stored state of each message in the inbox.
 func (s *service) unanswered() (states []string) {
 	s.Helper()
-	all, err := journal.OpenThreads[json.RawMessage](s.journal)
+	all, err := journal.OpenInbound[json.RawMessage](s.journal)
 	s.check(err)
 	for _, state := range all {
 		states = append(states, string(state))

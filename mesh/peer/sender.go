@@ -23,7 +23,7 @@ type sender struct {
 
 func senderOf(who repowire.Peer) sender {
 	s := sender{hadSocket: who.Connected}
-	s.Caller = desk.Caller{Party: run.Party{Name: who.Name, ID: who.ID, Circle: who.Circle}, Role: desk.Peer, Dir: who.Path}
+	s.Caller = desk.Caller{Principal: run.Principal{Name: who.Name, ID: who.ID, Circle: who.Circle}, Role: desk.Peer, Dir: who.Path}
 	if who.IsHuman() {
 		s.Role = desk.Person
 	}
@@ -106,7 +106,7 @@ func (p *peer) identifyFor(ctx context.Context, m repowire.Message, verb desk.Ve
 
 // locate finds someone on the mesh now. One who has lost their id is known by name
 // and circle, and then a peer with a socket comes before one without.
-func (p *peer) locate(ctx context.Context, who run.Party) (repowire.Peer, error) {
+func (p *peer) locate(ctx context.Context, who run.Principal) (repowire.Peer, error) {
 	// A chat surface's name means the person, and not the bot that is registered under it.
 	// An agent that has the person's name in another circle goes by its id.
 	if human, ok := p.client.Human(); ok && p.sameName(who.Name, human.Name) {

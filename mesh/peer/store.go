@@ -12,16 +12,16 @@ import (
 // Its methods are the journal's, which documents them.
 type Store interface {
 	// The inbox has each inbound message until it has been answered.
-	AddThread(id string, state any) (added bool, err error)
-	SaveThread(id string, state any) error
-	CloseThread(id string) error
+	AddInbound(id string, state any) (added bool, err error)
+	SaveInbound(id string, state any) error
+	CloseInbound(id string) error
 	Unanswered() ([]json.RawMessage, error)
 
 	// A pending message waits for its sender's word "run".
-	Keep(journal.Kept) error
-	SaveKept(journal.Kept) error
-	KeptAs(who run.Party, ask string) (journal.Kept, error)
-	LastKept(who run.Party, by time.Time) (journal.Kept, error)
+	AddPending(journal.Pending) error
+	SavePending(journal.Pending) error
+	PendingByAsk(who run.Principal, ask string) (journal.Pending, error)
+	LastPending(who run.Principal, by time.Time) (journal.Pending, error)
 
 	// A question is an ask of ours about a gate, or about what a driver wants to know.
 	AddQuestion(journal.Question) error
@@ -36,8 +36,8 @@ type Store interface {
 	Setting(name string, value any) error
 	SetSetting(name string, value any) error
 
-	// Tidy deletes what has long been of no use.
-	Tidy(now time.Time) error
+	// Prune deletes what has long been of no use.
+	Prune(now time.Time) error
 }
 
 // StoreIn returns the store that is part of a journal.
@@ -47,5 +47,5 @@ type journalStore struct{ *journal.Journal }
 
 // Unanswered returns the state of each message in the inbox, oldest first.
 func (s journalStore) Unanswered() ([]json.RawMessage, error) {
-	return journal.OpenThreads[json.RawMessage](s.Journal)
+	return journal.OpenInbound[json.RawMessage](s.Journal)
 }

@@ -169,7 +169,7 @@ func (f *statusFeed) subscription(to delivery.Destination) *delivery.Subscriptio
 // arrives: status that came late would only mislead, and the next line or the result makes up for it.
 func (f *statusFeed) Progress(ctx context.Context, r run.Run, events []run.Event) (delivery.Receipt, error) {
 	var answerer string // This is who gets the run's questions, unless the asker does.
-	if access := f.p.desk.CurrentAccess(); !access.Addresses(r, f.in.Asker.Party) {
+	if access := f.p.desk.CurrentAccess(); !access.Addresses(r, f.in.Asker.Principal) {
 		to, _ := access.Addressee(r)
 		answerer = to.String()
 	}
@@ -260,9 +260,9 @@ func (s *singleRun) handToParent(ctx context.Context, revision run.Run, v wordin
 		s.p.sendStatus(ctx, s.in, v.Pushed())
 	}
 	how := joined
-	if parent, err := s.p.desk.Get(revision.Parent); err == nil && parent.Follow.For == revision.ID {
+	if parent, err := s.p.desk.Get(revision.Parent()); err == nil && parent.Follower().For == revision.ID {
 		how = revived // No other ask reports the parent's repairs, or can stop them.
 	}
-	s.p.update(s.in, func() { s.in.Subscriptions[0] = subscription{Run: revision.Parent, How: how, Greeted: true} })
+	s.p.update(s.in, func() { s.in.Subscriptions[0] = subscription{Run: revision.Parent(), How: how, Greeted: true} })
 	s.handedToParent = true
 }

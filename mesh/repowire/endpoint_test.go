@@ -60,7 +60,8 @@ func TestDiscover(t *testing.T) {
 				}
 				return tt.env[name]
 			}
-			if path := repowire.ConfigPath(getenv); tt.config != "" {
+			path := repowire.ConfigPath(getenv)
+			if tt.config != "" {
 				check(t, os.Mkdir(filepath.Dir(path), 0o700))
 				check(t, os.WriteFile(path, []byte(tt.config), 0o600))
 			}

@@ -38,7 +38,8 @@ func (w world) assignJob() (s *service, job, attempt string) {
 	s, self := w.join()
 	w.post("/jobs", object{"title": "feat", "prompt": "add login", "assigned_peer_id": self.ID}, nil)
 	words := strings.Fields(s.next().Text)
-	job, attempt = words[4], words[6]
+	job = words[4]
+	attempt = words[6]
 	meshtest.Eventually(w, "the daemon to note the delivery", func() bool {
 		var out struct{ Status struct{ State string } }
 		check(w, sim.Call(w.ctx, w.Endpoint, http.MethodGet, "/jobs/"+job, nil, &out))

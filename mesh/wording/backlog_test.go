@@ -35,7 +35,7 @@ func backlogMessages(x texts, queued, cancelled View) map[string]string {
 
 func TestARetrysReportSaysWhatItRetries(t *testing.T) {
 	t.Parallel()
-	got := Shell.Report(desk.Report{View: desk.View{ID: sampleRun, Retries: "ff-0badc0de"}, Advice: "Use cents"})
+	got := Shell.Report(desk.Report{View: desk.View{ID: sampleRun, RetryOf: "ff-0badc0de"}, Advice: "Use cents"})
 	if !strings.Contains(got, "- Retry of: ff-0badc0de\n") || !strings.Contains(got, "## Words for this retry\n\n> Use cents") {
 		t.Error(got)
 	}

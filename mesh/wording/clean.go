@@ -10,8 +10,8 @@ import (
 	"feature-factory/prime/storage"
 )
 
-// Holding makes an item on disk safe to show.
-func Holding(h storage.Item) storage.Item {
+// DiskItem makes an item on disk safe to show.
+func DiskItem(h storage.Item) storage.Item {
 	h.Path = verbatim(h.Path)
 	h.Unsaved = inline(h.Unsaved, 400)
 	h.Problem = inline(h.Problem, 400)
@@ -77,7 +77,7 @@ func diskLines(all []storage.Item) (items []string) {
 	count := map[group]int{}
 	bytes := map[group]uint64{}
 	for _, h := range all {
-		h = Holding(h)
+		h = DiskItem(h)
 		size := humanize.Bytes(h.Bytes)
 		switch {
 		case h.Kind.IsWork() && h.Run == "":

@@ -163,11 +163,11 @@ func (d Door) Need(need desk.Need) (why, next string) {
 	case need.Behind:
 		why = "waits for a merge to reach " + v.Base + " in the checkout"
 		next = fmt.Sprintf("git -C %s pull, on %s", verbatim(shell.Quote(v.RepoPath)), v.Base)
-	case v.State != run.Ended && v.Obstacle == "":
+	case v.State != run.Ended && v.PreflightFailure == "":
 		why = "is held, with the runs that would follow it: " + inline(v.Held, 600)
 		next = "mend that, and they go on by themselves"
 	case v.State != run.Ended:
-		why = "cannot start: " + inline(v.Obstacle, 600)
+		why = "cannot start: " + inline(v.PreflightFailure, 600)
 		next = "mend that, and it starts by itself"
 	default:
 		why = fmt.Sprintf("%s: %s", v.Outcome, inline(v.Reason, 120))

@@ -72,7 +72,7 @@ func (d Door) View(v desk.View) View {
 	v.Reviewer = inline(v.Reviewer, 80)
 	v.Detail = inline(v.Detail, 300)
 	v.Held = inline(v.Held, 900)
-	v.Obstacle = inline(v.Obstacle, 900)
+	v.PreflightFailure = inline(v.PreflightFailure, 900)
 	v.Verdict = inline(v.Verdict, 40)
 	v.Fixes = inlineAll(v.Fixes, 300)
 	v.Reason = Plain(v.Reason)

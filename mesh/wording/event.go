@@ -58,7 +58,7 @@ func Event(e run.Event) string {
 		return fmt.Sprintf("interrupted the driver after %.0f min without a sign of life", e.For.Minutes())
 	case run.EventReopening:
 		return text + "; reopening it"
-	case run.EventSetBack:
+	case run.EventLaunchFailed:
 		return "went back to the queue, because " + text
 	case run.EventRecovered:
 		return "the failure that had held it is over"
@@ -68,9 +68,9 @@ func Event(e run.Event) string {
 		limit := Cost(queue.Spend{Cost: e.Cost, Unpriced: e.Tokens})
 		return "all runs together have reached the daily cap of " + limit +
 			", so yours are suspended or stay queued; they go on by themselves when a tenth of it is free"
-	case run.EventPaused:
+	case run.EventSuspended:
 		return "suspended at the daily cap"
-	case run.EventHindered:
+	case run.EventCannotStart:
 		return "it cannot start yet, and starts by itself once this is mended: " + text
 	case run.EventUrged:
 		return "made urgent by " + by
@@ -88,7 +88,7 @@ func Event(e run.Event) string {
 		return "a revision begins, because " + text
 	case run.EventRevisionWaits:
 		return fmt.Sprintf("its revision %s waits for its diff to be approved; see `status %[1]s`", text)
-	case run.EventJobFailing:
+	case run.EventTaskFailing:
 		return fmt.Sprintf("the remote or GitHub cannot be reached; retrying for up to %.0f min: %s", e.Limit.Minutes(), text)
 	case run.EventExtended:
 		return "asked by " + by + " to go further with its pull request"

@@ -6,6 +6,7 @@ import (
 	"feature-factory/prime/factory"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/run"
+	"feature-factory/prime/run/runtest"
 	"feature-factory/profiles"
 )
 
@@ -15,34 +16,40 @@ func pullMessages(x texts, view func(run.State, func(*run.Run)) View) map[string
 	red := pull.Checks{Color: pull.Red, Failed: []pull.Failure{{Name: x.name}}}
 	followed := func(state run.State, outcome run.Outcome, change func(*run.Run, *pull.State)) View {
 		return view(state, func(r *run.Run) {
-			r.Factory.Status = factory.Completed
-			r.Factory.PRURL = x.url
-			r.Terms.Follow.Until = profiles.UntilGreen
+			r.Profile.Follow.Until = profiles.UntilGreen
 			r.End.Outcome = outcome
-			r.Factory.Dir = "/src/shop/.factory/shop-42"
-			r.Follow = run.Follow{Since: time.Unix(1e9, 0), Revisions: 1, Cost: 0.8}
-			r.Follow.Pull = pull.State{
-				Status: pull.Open, Head: head, Rounds: 1, Checks: pull.Checks{Color: pull.Green, Passed: 3, Tested: true},
-			}
-			change(r, &r.Follow.Pull)
+			s := pull.State{Status: pull.Open, Head: head, Rounds: 1, Checks: pull.Checks{Color: pull.Green, Passed: 3, Tested: true}}
+			change(r, &s)
+			runtest.Follow(r, func(f *run.Follower) {
+				f.Skill.Status = factory.Completed
+				f.Skill.PRURL = x.url
+				f.Skill.Dir = "/src/shop/.factory/shop-42"
+				f.Since = time.Unix(1e9, 0)
+				f.Revisions = 1
+				f.Cost = 0.8
+				f.Pull = s
+			})
 		})
 	}
-	reviewed := func(state run.State, outcome run.Outcome, verdict pull.Verdict, at string) View {
+	reviewed := func(state run.State, outcome run.Outcome, verdict pull.ReviewState, at string) View {
 		return followed(state, outcome, func(r *run.Run, s *pull.State) {
-			r.Terms.Follow.Reviewer = x.name
-			s.Review = pull.Review{Verdict: verdict, Head: at}
+			r.Profile.Follow.Reviewer = x.name
+			s.Review = pull.Review{State: verdict, Head: at}
 			r.Wait.Words = x.fix
 		})
 	}
 	revision := func(state run.State, outcome run.Outcome, change func(*run.Run, *run.Revision)) View {
 		return view(state, func(r *run.Run) {
-			r.Kind = run.KindRevision
-			r.Parent = "ff-0badc0de"
-			r.Binding = run.Binding{}
 			r.End.Outcome = outcome
-			r.Factory = factory.State{PRURL: x.url, Branch: r.Factory.Branch}
-			r.Revision = run.Revision{Stage: run.Checking, Head: head, Summary: x.fix, Stat: "2 files changed", Verified: true}
-			change(r, &r.Revision)
+			v := run.Revision{
+				Parent:    "ff-0badc0de",
+				Pull:      run.PullRef{URL: x.url, Branch: r.PullRef().Branch},
+				Stage:     run.Checking,
+				Summary:   x.fix,
+				Candidate: run.Candidate{Head: head, Stat: "2 files changed", Verified: true},
+			}
+			change(r, &v)
+			r.Kind = v
 		})
 	}
 	asItIs := func(*run.Run, *run.Revision) {}
@@ -68,7 +75,7 @@ func pullMessages(x texts, view func(run.State, func(*run.Run)) View) map[string
 			s.Feedback.Reviews = map[string]string{"lead": "APPROVED", x.name: "CHANGES_REQUESTED"}
 		}).Status(),
 		"following, revised": followed(run.Following, "", func(r *run.Run, _ *pull.State) {
-			r.Follow.Revising = "ff-0badc0de"
+			runtest.Follow(r, func(f *run.Follower) { f.Revising = "ff-0badc0de" })
 		}).Status(),
 		"following, blind": followed(run.Following, "", func(_ *run.Run, s *pull.State) { s.Trouble = x.reason }).Status(),
 		"followed to green": followed(run.Ended, run.Completed,

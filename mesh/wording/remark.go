@@ -132,7 +132,8 @@ func howToPassOn(reply desk.Reply) string {
 	}
 	verb := desk.Steer
 	name := "RUN"
-	if v := reply.Runs[0]; !reply.Listing {
+	v := reply.Runs[0]
+	if !reply.Listing {
 		name = v.ID
 		if v.State == run.Waiting && v.Wait.Gate != "" {
 			verb = desk.Changes

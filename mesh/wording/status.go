@@ -27,7 +27,7 @@ func (v View) description() string {
 	if v.Resumed {
 		return text + " (resumed)"
 	}
-	return text + unlessEmpty(" (retries %s)", v.Retries)
+	return text + unlessEmpty(" (retries %s)", v.RetryOf)
 }
 
 func (v View) caps() string {
@@ -107,13 +107,13 @@ func (v View) QueuedFor() string {
 		why = "the queue is paused until `resume all`"
 	case queue.DailyCap:
 		why = "the daily cap is reached"
-		if v.Paused {
+		if v.Returning {
 			why = "suspended at the daily cap"
 		}
 	case queue.After:
-		why = strings.TrimSuffix("waits for the merge of "+v.awaited()+": "+v.Obstacle, ": ")
+		why = strings.TrimSuffix("waits for the merge of "+v.awaited()+": "+v.PreflightFailure, ": ")
 	case queue.Base, queue.Setup:
-		why = strings.TrimSuffix(v.Obstacle, ".")
+		why = strings.TrimSuffix(v.PreflightFailure, ".")
 	case queue.Revising:
 		why = "waits for another revision of its pull request"
 	default:
@@ -160,7 +160,7 @@ func (v View) status() string {
 	case run.Ended:
 		return v.Result("")
 	case run.Queued:
-		if v.Stuck() && v.Obstacle != "" {
+		if v.Stuck() && v.PreflightFailure != "" {
 			// No resume is offered: the run is checked again within a minute, and a resume would accept a changed login.
 			return lines(v.Line(), "It waits at no cost, and starts by itself once that is mended.")
 		}

@@ -23,6 +23,7 @@ import (
 	"feature-factory/prime/queue"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
+	"feature-factory/prime/run/runtest"
 	"feature-factory/prime/storage"
 	"feature-factory/prime/workspace"
 	"feature-factory/profiles"
@@ -45,40 +46,45 @@ var ordinary = texts{
 // messages words a run that holds those texts in every way there is.
 func messages(x texts) map[string]string {
 	view := func(state run.State, change func(*run.Run)) View {
-		r := run.Run{
-			ID: sampleRun, State: state, Binding: run.Binding{FactoryID: "shop-42"},
+		r := run.Run{Common: run.Common{
+			ID: sampleRun, State: state,
 			Request: run.Request{
-				Title: x.title, Repo: "/src/shop", RepoName: "shop", Base: "main", Askers: []run.Party{{Name: x.name}},
+				Title: x.title, Repo: "/src/shop", RepoName: "shop", Base: "main", Askers: []run.Principal{{Name: x.name}},
 			},
-			Terms: run.Terms{Profile: profiles.Builtin()[profiles.Default]},
+			Profile: run.Profile{Profile: profiles.Builtin()[profiles.Default]},
 			Spend: run.Spend{
 				Used: run.Usage{Budget: profiles.Budget{Time: 124 * time.Minute, Cost: 11.2}, AllTokens: 1_900_000},
 			},
-			Session: run.Session{CLI: factory.CLI{Path: "/lib/node_modules/feature-factory/bin/factory.js"}},
-			Factory: factory.State{
-				ID: "shop-42", Dir: "/src/shop/.factory-sandboxes/shop-42/.factory/shop-42", Status: factory.Running,
-				Detail: x.detail, Branch: "feature/" + x.name,
-				Slices: []factory.Slice{{ID: "store", Status: "merged"}, {ID: x.name, Status: "blocked"}},
-			},
+		}}
+		skill := factory.State{
+			ID: "shop-42", Dir: "/src/shop/.factory-sandboxes/shop-42/.factory/shop-42", Status: factory.Running,
+			Detail: x.detail, Branch: "feature/" + x.name,
+			Slices: []factory.Slice{{ID: "store", Status: "merged"}, {ID: x.name, Status: "blocked"}},
 		}
+		session := run.Session{CLI: factory.CLI{Path: "/lib/node_modules/feature-factory/bin/factory.js"}}
+		r.Kind = run.Feature{Build: run.Build{FactoryID: "shop-42", Skill: skill}, Driver: run.Driver{Session: session}}
 		change(&r)
-		return Mesh.View(desk.NewView(r, queue.Standing{Place: 3}))
+		return Mesh.View(desk.NewView(r, queue.Position{Place: 3}))
 	}
 	same := func(*run.Run) {}
 	ended := func(outcome run.Outcome, status factory.Status) View {
 		return view(run.Ended, func(r *run.Run) {
 			r.End = run.End{Outcome: outcome, Reason: x.reason}
-			r.Factory.Status = status
-			r.Factory.Fixes = []string{x.fix, x.fix}
+			runtest.EditBuild(r, func(b *run.Build) {
+				b.Skill.Status = status
+				b.Skill.Fixes = []string{x.fix, x.fix}
+			})
 		})
 	}
 	queued, working, parked := view(run.Queued, same), view(run.Working, same), ended(run.NeedsHuman, factory.NeedsHuman)
 	completed := view(run.Ended, func(r *run.Run) {
 		r.End.Outcome = run.Completed
-		r.Factory.Status = factory.Completed
-		r.Factory.PRURL = x.url
-		r.Factory.Draft = true
-		r.Factory.Verdict = "GO"
+		runtest.EditBuild(r, func(b *run.Build) {
+			b.Skill.Status = factory.Completed
+			b.Skill.PRURL = x.url
+			b.Skill.Draft = true
+			b.Skill.Verdict = "GO"
+		})
 	})
 	gate := view(run.Waiting, func(r *run.Run) {
 		r.Wait = run.Wait{
@@ -235,7 +241,8 @@ func TestRemedyOutlastsAHugeReason(t *testing.T) {
 func TestOurMessagesStartNothing(t *testing.T) {
 	t.Parallel()
 	all := messages(ordinary)
-	all["help"], all["cancel all"] = Help("builder"), heading("cancelling 2")
+	all["help"] = Help("builder")
+	all["cancel all"] = heading("cancelling 2")
 	for name, text := range all {
 		for _, envelope := range []string{"", "@other ", "[ack #ask-50a5a752 from @builder] "} {
 			if c := ask.Read(envelope+text, "other"); c.Remark.Kind != ask.Echo {

@@ -37,7 +37,7 @@ type Admitter struct {
 // Start admits a submission, or refuses it.
 func (ad *Admitter) Start(ctx context.Context, a runs.Asker, s Submission) (Result, error) {
 	if r, done := ad.Runs.Done(a.Key); done {
-		if !r.AskedBy(a.Party) {
+		if !r.AskedBy(a.Principal) {
 			return Result{r, Joined}, nil
 		}
 		return Result{r, Created}, nil
@@ -147,7 +147,7 @@ func (ad *Admitter) create(tx runs.Tx, a runs.Asker, p plan) (*runs.Entry, error
 			return nil, fmt.Errorf("store the request: %w", err)
 		}
 	}
-	r := run.New(tx.NewID(), p.request, p.terms, p.factoryID, len(strings.TrimSpace(p.steer)), pl.Clock.Now())
+	r := run.New(tx.NewID(), p.request, p.profile, p.factoryID, len(strings.TrimSpace(p.steer)), pl.Clock.Now())
 	placed, err := pl.Rules.Step(r, p.position, r.Asked)
 	if err != nil {
 		return nil, err
@@ -164,7 +164,7 @@ func (ad *Admitter) revive(tx runs.Tx, a runs.Asker, p plan, r run.Run, resume r
 	if err != nil {
 		return nil, err
 	}
-	return e, ad.Holds.ReleaseCausedBy(tx, a.Party, r.ID)
+	return e, ad.Holds.ReleaseCausedBy(tx, a.Principal, r.ID)
 }
 
 // extend has a run go as far with its pull request as a new ask for its work wants.

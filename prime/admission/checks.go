@@ -14,7 +14,7 @@ import (
 
 // checkSlowly makes the checks that may take seconds, and so must not be made within a [runs.Tx].
 func (pl *Planner) checkSlowly(ctx context.Context, p *plan) error {
-	if p.terms.Follow.Wanted() {
+	if p.profile.Follow.Wanted() {
 		if err := pl.Pulls.CheckFollowing(ctx, p.repo.Path, p.request.Origin); err != nil {
 			return err
 		}
@@ -53,7 +53,7 @@ func (pl *Planner) checkLaunch(a runs.Asker, p plan, self run.Run) error {
 	if err := cmp.Or(checkQueue(), err); err != nil {
 		return err
 	}
-	if self.Kind == run.KindRevision { // it works in a clone of its own
+	if self.IsRevision() { // it works in a clone of its own
 		return current.CheckHost(p.request.Host, p.repo, self.Origin, env)
 	}
 	return cmp.Or(
@@ -76,7 +76,7 @@ func (pl *Planner) checkFactoryID(a runs.Asker, p plan, self run.Run) error {
 	}
 	repository := p.checkout.Repository
 	for _, r := range pl.Runs.Live() {
-		if r.Binding.FactoryID == p.factoryID && r.ID != self.ID && runs.RepositoryOf(*r) == repository {
+		if r.Build().FactoryID == p.factoryID && r.ID != self.ID && r.Repository == repository {
 			return taken(*r, "Steer or cancel that run")
 		}
 	}
@@ -84,14 +84,14 @@ func (pl *Planner) checkFactoryID(a runs.Asker, p plan, self run.Run) error {
 	if err != nil {
 		return err
 	}
-	others = slices.DeleteFunc(others, func(r run.Run) bool { return runs.RepositoryOf(r) != repository })
+	others = slices.DeleteFunc(others, func(r run.Run) bool { return r.Repository != repository })
 	// Other words, another base or --again must not bring a cancelled ticket back either.
 	if len(others) > 0 && others[0].End.Outcome == run.Cancelled && !a.Controls(others[0]) {
 		return staysCancelled(others[0])
 	}
 	for _, r := range others {
 		// An ended run keeps its id only as long as its files are there.
-		_, err := os.Stat(r.Factory.Dir)
+		_, err := os.Stat(r.Build().Skill.Dir)
 		switch {
 		case err != nil || r.ID == self.ID || slices.Contains(p.workNames(), r.Work):
 		case r.Resumable():
@@ -101,13 +101,13 @@ func (pl *Planner) checkFactoryID(a runs.Asker, p plan, self run.Run) error {
 		}
 	}
 	findCLI := func() factory.CLI { return pl.Settings.Current().FindCLI(p.request.Host, p.repo.Path) }
-	return p.checkout.CheckID(p.factoryID, p.terms.Mode, pl.Dir.LockOwners(self), findCLI)
+	return p.checkout.CheckID(p.factoryID, p.profile.Mode, pl.Dir.LockOwners(self), findCLI)
 }
 
 // checkRevival refuses to resume a run that could not be launched.
 func (pl *Planner) checkRevival(a runs.Asker, p plan, r run.Run) error {
 	// The rules say best why a run cannot be resumed, and following launches nothing.
-	if !r.Resumable() || r.Followed() {
+	if !r.Resumable() || !r.HasDriver() {
 		return nil
 	}
 	return cmp.Or(
@@ -119,11 +119,11 @@ func (pl *Planner) checkRevival(a runs.Asker, p plan, r run.Run) error {
 
 // checkNotReplaced refuses to resume an automatic revision whose work a later one has been given.
 func (pl *Planner) checkNotReplaced(r run.Run) error {
-	if !r.Revision.Automatic() {
+	if !r.Revision().Automatic() {
 		return nil
 	}
-	parent, err := pl.Runs.Get(r.Parent)
-	if err == nil && parent.Follow.Pull.Round.Seq > r.Revision.Round {
+	parent, err := pl.Runs.Get(r.Parent())
+	if err == nil && parent.PullState().Round.Seq > r.Revision().Round {
 		return refusal.New("a later revision has taken the place of %s", r.ID).Then("See: status %s", parent.ID)
 	}
 	return err

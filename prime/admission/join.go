@@ -15,7 +15,7 @@ import (
 // An asker who controls that run also changes it to what the submission names.
 func (ad *Admitter) join(tx runs.Tx, a runs.Asker, p plan, r run.Run) (*runs.Entry, error) {
 	e := ad.Runs.Entry(r.ID)
-	if p.terms.Follow.Exceeds(r.Terms.Follow) { // or its result would be taken for more than it is
+	if p.profile.Follow.Exceeds(r.Profile.Follow) { // or its result would be taken for more than it is
 		if _, err := ad.extend(tx, a, p, r); err != nil {
 			return nil, err
 		}
@@ -24,10 +24,10 @@ func (ad *Admitter) join(tx runs.Tx, a runs.Asker, p plan, r run.Run) (*runs.Ent
 		return nil, err
 	}
 	if a.Controls(r) && p.explicit.Budget != (profiles.Budget{}) {
-		if err := ad.Records.LowerCaps(e, run.LowerCaps{By: a.Party, Caps: p.explicit.Budget}); err != nil {
+		if err := ad.Records.LowerCaps(e, run.LowerCaps{By: a.Principal, Caps: p.explicit.Budget}); err != nil {
 			return nil, err
 		}
-		if err := ad.capRevision(a.Party, e.Run()); err != nil {
+		if err := ad.capRevision(a.Principal, e.Run()); err != nil {
 			return nil, err
 		}
 	}
@@ -65,7 +65,7 @@ func (ad *Admitter) reorder(a runs.Asker, e *runs.Entry, position run.Reorder) e
 }
 
 // capRevision holds a run's live automatic revision, if it has one, to what the run's caps now leave.
-func (ad *Admitter) capRevision(by run.Party, parent *run.Run) error {
+func (ad *Admitter) capRevision(by run.Principal, parent *run.Run) error {
 	revisions, err := ad.Runs.Revisions(parent.ID)
 	i := slices.IndexFunc(revisions, func(r run.Run) bool { return r.Dependent() })
 	if err != nil || i < 0 {
@@ -78,17 +78,17 @@ func (ad *Admitter) capRevision(by run.Party, parent *run.Run) error {
 	if left := parent.Left(slices.Delete(revisions, i, i+1)); left.Reached() == "" {
 		return ad.Records.LowerCaps(e, run.LowerCaps{By: by, Caps: left.Remainder()})
 	}
-	if r := e.Run(); r.Revision.Publishing() { // it may push what it has, and spend no more
+	if r := e.Run(); r.Revision().Publishing() { // it may push what it has, and spend no more
 		return ad.Records.LowerCaps(e, run.LowerCaps{By: by, Caps: r.Spent()})
 	}
 	defer e.Wake()
-	_, err = ad.Runs.Apply(e, run.Halt{At: ad.Planner.Clock.Now(), Outcome: run.OutOfBudget})
+	_, err = ad.Runs.Apply(e, run.StopRecord{At: ad.Planner.Clock.Now(), Outcome: run.OutOfBudget})
 	return err
 }
 
 // isStuck reports whether a run is queued, and is held or has failed a preflight check.
 func isStuck(r *run.Run, held queue.Holds) bool {
-	return r.State == run.Queued && (r.Prerequisites.Obstacle != "" || r.Setback.Reason != "" || held.On(r) != "")
+	return r.State == run.Queued && (r.Prerequisites.PreflightFailure != "" || r.LaunchFailure.Reason != "" || held.On(r) != "")
 }
 
 // renewEnvironment lays the asker's environment over the one that a stuck run has, and gives it the identity that results.

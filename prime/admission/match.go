@@ -30,17 +30,17 @@ func (pl *Planner) match(ctx context.Context, a runs.Asker, p *plan) (Result, er
 	case same.State != run.Ended:
 		return Result{same, Joined}, nil
 	case same.End.Outcome == run.Completed:
-		return pl.matchCompleted(same, p.terms.Follow), nil
+		return pl.matchCompleted(same, p.profile.Follow), nil
 	case same.End.Outcome == run.Cancelled && !a.Controls(same):
 		return Result{}, staysCancelled(same)
-	case same.Followed() && !a.Controls(same):
+	case !same.HasDriver() && !a.Controls(same):
 		return Result{}, anothersPull(same)
 	case !sameRepository(same.Repo, p.repo.Path):
 		// Its sandbox is in another clone, or has gone with its worktree.
 	case same.Resumable() && same.End.Ungated:
 		return Result{}, refusal.New("this work is %s, which ended because %s", same.ID, same.End.Reason).
 			Then("To accept that: resume %s", same.ID)
-	case same.Resumable() && !same.Binding.Launched.IsZero():
+	case same.Resumable() && !same.Launched.IsZero():
 		return Result{same, Revived}, pl.moveToSandbox(ctx, p, same)
 	}
 	return Result{How: Created}, nil
@@ -57,7 +57,7 @@ func (pl *Planner) matchAmendment(p plan, id string) (Result, error) {
 	case r.End.Outcome != run.Completed:
 		return Result{}, refusal.New("%s has ended %s", id, r.End.Outcome).Then("Resume or retry it first.")
 	default:
-		return pl.matchCompleted(r, p.terms.Follow), nil
+		return pl.matchCompleted(r, p.profile.Follow), nil
 	}
 }
 
@@ -67,11 +67,11 @@ func (pl *Planner) matchCompleted(r run.Run, want profiles.Follow) Result {
 		return Result{r, Existing}
 	}
 	// Checks and the base may have changed since, so an old green never does.
-	if want.Until.Beyond(profiles.UntilPR) || want.Exceeds(r.Terms.Follow) {
+	if want.Until.Beyond(profiles.UntilPR) || want.Exceeds(r.Profile.Follow) {
 		return Result{r, Revived}
 	}
 	revisions, err := pl.Runs.Revisions(r.ID)
-	changesPull := func(v run.Run) bool { return v.State != run.Ended || v.Revision.Pushed && v.End.At.After(r.End.At) }
+	changesPull := func(v run.Run) bool { return v.State != run.Ended || v.Revision().Pushed && v.End.At.After(r.End.At) }
 	if err != nil || slices.ContainsFunc(revisions, changesPull) {
 		return Result{r, Revived}
 	}
@@ -80,7 +80,7 @@ func (pl *Planner) matchCompleted(r run.Run, want profiles.Follow) Result {
 
 // moveToSandbox makes a plan one for the worktree that has a run's sandbox.
 func (pl *Planner) moveToSandbox(ctx context.Context, p *plan, r run.Run) (err error) {
-	p.factoryID = r.Binding.FactoryID
+	p.factoryID = r.Build().FactoryID
 	if r.Repo == p.repo.Path {
 		return nil
 	}
@@ -93,18 +93,18 @@ func (pl *Planner) moveToSandbox(ctx context.Context, p *plan, r run.Run) (err e
 
 // revival returns the input that resumes a run whose work is asked for again. What that ask names replaces what the run had.
 func (pl *Planner) revival(a runs.Asker, r run.Run, p plan) run.Resume {
-	if p.terms.Chosen != "" {
-		r.Terms.Chosen = p.terms.Chosen
-		r.Terms.Remote = p.terms.Remote
+	if p.profile.Chosen != "" {
+		r.Profile.Chosen = p.profile.Chosen
+		r.Profile.Remote = p.profile.Remote
 	}
-	terms := r.Terms.Renewed(pl.Settings.Current().LimitOf(r), p.explicit)
-	return run.Resume{By: a.Party, Host: &p.request.Host, Terms: &terms, Order: p.position}
+	profile := r.Profile.Renewed(pl.Settings.Current().LimitOf(r), p.explicit)
+	return run.Resume{By: a.Principal, Host: &p.request.Host, Profile: &profile, Reorder: p.position}
 }
 
 // extension returns the input that has a run go as far with its pull request as a new ask for its work wants.
 func (pl *Planner) extension(a runs.Asker, r run.Run, p plan) run.Extend {
-	caps := pl.revival(a, r, p).Terms.Budget
-	return run.Extend{By: a.Party, Follow: p.terms.Follow, Caps: caps, Again: r.State == run.Ended}
+	caps := pl.revival(a, r, p).Profile.Budget
+	return run.Extend{By: a.Principal, Follow: p.profile.Follow, Caps: caps, Again: r.State == run.Ended}
 }
 
 // identityFor returns the identity with which an asker sets a run going again, or carries on from it.

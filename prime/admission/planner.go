@@ -40,7 +40,7 @@ type Planner struct {
 // A plan is a submission with everything in it decided.
 type plan struct {
 	request   run.Request
-	terms     run.Terms
+	profile   run.Profile
 	repo      settings.Repo
 	checkout  factory.Checkout
 	env       []string // with which origin is asked
@@ -61,8 +61,8 @@ type plan struct {
 
 // nameWork gives the plan's run the name of that work.
 func (p *plan) nameWork(spec work.Spec) {
-	p.terms.Works = spec.Names()
-	p.request.Work = p.terms.Works[p.terms.Mode]
+	p.profile.Works = spec.Names()
+	p.request.Work = p.profile.Works[p.profile.Mode]
 }
 
 // workByPath returns the plan's work as releases up to 0.2 named it, after its checkout.
@@ -74,7 +74,7 @@ func (p *plan) workByPath() work.Spec {
 
 // workNames returns each name under which a run of the plan's work may be stored.
 func (p *plan) workNames() []string {
-	return []string{p.work.Name(p.terms.Mode), p.workByPath().Name(p.terms.Mode)}
+	return []string{p.work.Name(p.profile.Mode), p.workByPath().Name(p.profile.Mode)}
 }
 
 func (pl *Planner) planSubmission(ctx context.Context, a runs.Asker, s Submission) (plan, error) {
@@ -91,15 +91,15 @@ func (pl *Planner) planSubmission(ctx context.Context, a runs.Asker, s Submissio
 
 	o := s.Options
 	want := profiles.Profile{Mode: o.Mode, MaxRetries: o.MaxRetries, Budget: o.Budget, Follow: o.Follow}
-	if p.terms.Profile, err = p.terms.Tighten(want); err != nil {
+	if p.profile.Profile, err = p.profile.Tighten(want); err != nil {
 		return p, refusal.New("%s", oneLine(err)).Then("An ask can only tighten its profile; choose another with --profile.")
 	}
-	p.terms.Want = want
+	p.profile.Want = want
 	p.explicit = want
 	if o.Profile != "" {
-		p.explicit = p.terms.Profile
+		p.explicit = p.profile.Profile
 	}
-	p.position = s.position(a.Party)
+	p.position = s.position(a.Principal)
 	p.afresh = o.Again
 
 	if s.Reference.Text != "" {
@@ -123,11 +123,11 @@ func (pl *Planner) planRepository(ctx context.Context, a runs.Asker, s Submissio
 	current := pl.Settings.Current()
 	p.repo = current.RepoAt(root)
 
-	p.terms = run.Terms{Chosen: s.Options.Profile, Own: p.repo.Profile, Remote: !a.Local}
-	if p.terms.Limit, err = current.Limit(p.terms); err != nil {
+	p.profile = run.Profile{Chosen: s.Options.Profile, Own: p.repo.Profile, Remote: !a.Local}
+	if p.profile.Limit, err = current.Limit(p.profile); err != nil {
 		return p, err
 	}
-	p.terms.Profile = p.terms.Limit
+	p.profile.Profile = p.profile.Limit
 
 	base := cmp.Or(s.Options.Base, p.repo.Base)
 	if p.checkout, err = pl.Checkouts.ForAsk(ctx, p.repo, base, a.Given); err != nil {
@@ -145,8 +145,8 @@ func (pl *Planner) planRepository(ctx context.Context, a runs.Asker, s Submissio
 		Base:       base,
 		Origin:     current.OriginOf(ctx, p.checkout),
 		Upstream:   p.checkout.Upstream,
-		Askers:     []run.Party{a.Party},
-		Host:       run.Host{Lent: a.Env != nil},
+		Askers:     []run.Principal{a.Principal},
+		Host:       run.Host{CallerEnv: a.Env != nil},
 		Identity:   p.repo.Identity(p.env, a.Env),
 	}
 	return p, nil
@@ -227,14 +227,14 @@ func (pl *Planner) planLaunch(ctx context.Context, a runs.Asker, l Launch) (plan
 	p.skipQueue = true
 	p.factoryID = factory.PredictID(in.Request, p.checkout.Current)
 	p.explicit = profiles.Profile{Mode: in.Mode, MaxRetries: in.MaxRetries, Budget: l.Budget}
-	p.terms.Profile = p.explicit.Or(p.terms.Profile)
-	p.terms.Want = p.explicit
+	p.profile.Profile = p.explicit.Or(p.profile.Profile)
+	p.profile.Want = p.explicit
 
 	p.request.Title = factory.Title(in.Request)
 	p.request.Text = in.Request
 	p.request.Host = l.Host
 	p.request.Host.Dir = a.Dir
-	p.request.Host.Lent = a.Env != nil
+	p.request.Host.CallerEnv = a.Env != nil
 	if ref, ok := factory.ParseReference(in.Request); ok {
 		ticket := p.checkout.Locate(ctx, ref)
 		p.request.Argument = ticket.Request
@@ -256,16 +256,16 @@ func (pl *Planner) planAmendment(ctx context.Context, a runs.Asker, id string, s
 	if err := cmp.Or(err, pl.Settings.Refresh(), pl.Dependencies.Check(ctx, s.After)); err != nil {
 		return plan{}, err
 	}
-	p := plan{position: s.position(a.Party), explicit: profiles.Profile{Budget: s.Options.Budget}}
-	limit := r.Terms.Profile
+	p := plan{position: s.position(a.Principal), explicit: profiles.Profile{Budget: s.Options.Budget}}
+	limit := r.Profile.Profile
 	if r.State == run.Ended { // to follow its pull request, it gets a new budget
 		limit = pl.Settings.Current().LimitOf(r)
 	}
 	if _, err := limit.Tighten(p.explicit); err != nil {
 		return plan{}, refusal.New("%s", oneLine(err)).Then("A run's caps can only be lowered.")
 	}
-	p.terms.Follow = s.Options.Follow
-	if !p.terms.Follow.Wanted() {
+	p.profile.Follow = s.Options.Follow
+	if !p.profile.Follow.Wanted() {
 		return p, nil
 	}
 	if r, err = pl.Pulls.WithRemotes(ctx, r); err != nil {

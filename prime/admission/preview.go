@@ -41,7 +41,7 @@ func (pl *Planner) PreviewAmendment(ctx context.Context, a runs.Asker, id string
 // NextBudgets returns the budget that a resume would give a run now, and the one that a retry or a revision would get.
 func (pl *Planner) NextBudgets(r run.Run) (resumed, afresh profiles.Budget) {
 	limit := pl.Settings.Current().LimitOf(r)
-	return r.Terms.Renewed(limit, profiles.Profile{}).Budget, r.Terms.Afresh(limit).Budget
+	return r.Profile.Renewed(limit, profiles.Profile{}).Budget, r.Profile.Afresh(limit).Budget
 }
 
 // simulate makes the checks of [Admitter.carryOut], and gives its inputs to a copy of the run.
@@ -52,7 +52,7 @@ func (pl *Planner) simulate(a runs.Asker, p plan, match Result) (Result, error) 
 	switch {
 	case match.How == Existing:
 	case match.How == Created:
-		r = run.New("", p.request, p.terms, p.factoryID, 0, now)
+		r = run.New("", p.request, p.profile, p.factoryID, 0, now)
 		inputs = run.Inputs{p.position}
 		err = pl.checkLaunch(a, p, run.Run{})
 	case match.How == Joined:

@@ -41,10 +41,10 @@ func (ad *Admitter) releaseStuck(a runs.Asker, e *runs.Entry, text string) error
 	if err := ad.renewEnvironment(a, e); err != nil {
 		return err
 	}
-	if err := ad.Holds.ReleaseScope(tx, a.Party, scope); err != nil || strings.TrimSpace(text) == "" {
+	if err := ad.Holds.ReleaseScope(tx, a.Principal, scope); err != nil || strings.TrimSpace(text) == "" {
 		return err
 	}
-	_, err := ad.Runs.ApplyCommand(e, run.Steer{By: a.Party, Text: text}, a.Key)
+	_, err := ad.Runs.ApplyCommand(e, run.Steer{By: a.Principal, Text: text}, a.Key)
 	return err
 }
 
@@ -61,8 +61,8 @@ func (ad *Admitter) resumeEnded(ctx context.Context, a runs.Asker, r run.Run, te
 		return Result{}, err
 	}
 	p.request = r.Request
-	p.terms = r.Terms.Renewed(ad.Planner.Settings.Current().LimitOf(r), profiles.Profile{})
-	e, err := ad.revive(tx, a, p, r, run.Resume{By: a.Party, Text: text, Terms: &p.terms})
+	p.profile = r.Profile.Renewed(ad.Planner.Settings.Current().LimitOf(r), profiles.Profile{})
+	e, err := ad.revive(tx, a, p, r, run.Resume{By: a.Principal, Text: text, Profile: &p.profile})
 	if err != nil {
 		return Result{}, err
 	}
@@ -72,11 +72,11 @@ func (ad *Admitter) resumeEnded(ctx context.Context, a runs.Asker, r run.Run, te
 
 // planResume makes the checks of a resume that may take seconds.
 func (pl *Planner) planResume(ctx context.Context, a runs.Asker, r run.Run) (p plan, err error) {
-	p = plan{factoryID: r.Binding.FactoryID, repo: pl.Settings.Current().RepoAt(r.Repo)}
+	p = plan{factoryID: r.Build().FactoryID, repo: pl.Settings.Current().RepoAt(r.Repo)}
 	switch {
-	case r.Followed():
+	case !r.HasDriver():
 		return p, pl.Pulls.CheckFollowing(ctx, r.Repo, r.Origin)
-	case r.Kind == run.KindRevision:
+	case r.IsRevision():
 		return p, nil
 	}
 	if p.checkout, err = factory.Inspect(ctx, r.Repo); err != nil {
@@ -113,7 +113,7 @@ func (ad *Admitter) ResumeAll(ctx context.Context, a runs.Asker, command ResumeA
 	var resumed []run.Run
 	for _, r := range ad.Runs.GetAll(ids...) {
 		var text string
-		if a.Controls(r) && !r.Followed() { // anyone whom a hold concerns may lift it, but not steer the runs of others
+		if a.Controls(r) && r.HasDriver() { // anyone whom a hold concerns may lift it, but not steer the runs of others
 			text = command.Text
 		}
 		result, err := ad.Resume(ctx, askerOfAll(a, r), r.ID, text)
@@ -146,7 +146,7 @@ func (ad *Admitter) releaseAll(ctx context.Context, a runs.Asker) error {
 	tx := ad.Runs.Begin()
 	held := queue.HoldsOf(ad.Runs.Live())
 	stuck := slices.DeleteFunc(ad.Runs.Entries(), func(e *runs.Entry) bool { return !isStuck(e.Run(), held) })
-	err := cmp.Or(ad.renewEnvironments(a, stuck), ad.Holds.ReleaseAll(tx, a.Party))
+	err := cmp.Or(ad.renewEnvironments(a, stuck), ad.Holds.ReleaseAll(tx, a.Principal))
 	tx.End()
 	ad.Preflight.Recheck(ctx, stuck...)
 	return err
@@ -172,7 +172,7 @@ func (ad *Admitter) renewEnvironments(a runs.Asker, entries []*runs.Entry) error
 func askerOfAll(a runs.Asker, r run.Run) runs.Asker {
 	a = a.For(r.ID)
 	a.KeepIdentity = true
-	if !r.Borrows() || !a.Controls(r) {
+	if !r.UsesCallerEnv() || !a.Controls(r) {
 		a.Env = nil
 	}
 	return a

@@ -17,7 +17,7 @@ func (ad *Admitter) Retry(ctx context.Context, a runs.Asker, id, text string) (R
 	pl := ad.Planner
 	ad.Runs.AwaitStop(ctx, id)
 	old, err := ad.Runs.Get(id)
-	if err := cmp.Or(err, old.CheckRetry(), run.CheckText(text, false), pl.Settings.Refresh()); err != nil {
+	if err := cmp.Or(err, old.CheckRetry(), run.CheckLength(text), pl.Settings.Refresh()); err != nil {
 		return Result{}, err
 	}
 	p, err := pl.planRetry(ctx, a, old)
@@ -34,7 +34,7 @@ func (ad *Admitter) Retry(ctx context.Context, a runs.Asker, id, text string) (R
 	if err != nil {
 		return Result{}, err
 	}
-	fresh, old := run.Retry(tx.NewID(), old, a.Party, p.request.Host, text, p.terms, pl.Clock.Now())
+	fresh, old := run.Retry(tx.NewID(), old, a.Principal, p.request.Host, text, p.profile, pl.Clock.Now())
 	fresh.Origin = p.request.Origin
 	fresh.Upstream = p.request.Upstream
 	if fresh.Identity, err = pl.identityFor(a, old); err != nil {
@@ -45,7 +45,7 @@ func (ad *Admitter) Retry(ctx context.Context, a runs.Asker, id, text string) (R
 		return Result{}, err
 	}
 	_ = workspace.SetAside(ctx, fresh) // its launch does this again, and says what is wrong
-	err = ad.Holds.ReleaseCausedBy(tx, a.Party, id)
+	err = ad.Holds.ReleaseCausedBy(tx, a.Principal, id)
 	ad.Scheduler.Schedule(tx)
 	return Result{*e.Run(), Created}, err
 }
@@ -60,9 +60,9 @@ func (pl *Planner) planRetry(ctx context.Context, a runs.Asker, old run.Run) (p 
 	if p.checkout, err = pl.Checkouts.ForAsk(ctx, p.repo, old.Base, a.Given); err != nil {
 		return p, err
 	}
-	p.terms = old.Terms.Afresh(current.LimitOf(old))
+	p.profile = old.Profile.Afresh(current.LimitOf(old))
 	p.request = run.Request{Host: old.Host, Origin: current.OriginOf(ctx, p.checkout), Upstream: p.checkout.Upstream}
-	p.request.Host.Lent = a.Env != nil
+	p.request.Host.CallerEnv = a.Env != nil
 	p.request.Host.Name = "" // Prime 0.8 never frees a session's name
 
 	err = cmp.Or(
@@ -71,7 +71,7 @@ func (pl *Planner) planRetry(ctx context.Context, a runs.Asker, old run.Run) (p 
 		p.checkout.CheckBase(ctx, p.env, old.Base, ""),
 		pl.Dependencies.Check(ctx, old.Prerequisites.Unmerged()),
 	)
-	if err != nil || !p.terms.Follow.Wanted() {
+	if err != nil || !p.profile.Follow.Wanted() {
 		return p, err
 	}
 	return p, pl.Pulls.CheckFollowing(ctx, old.Repo, p.request.Origin)

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"feature-factory/prime/pull"
 	"feature-factory/prime/pullrequests"
 	"feature-factory/prime/redact"
 	"feature-factory/prime/refusal"
@@ -25,7 +24,7 @@ func (ad *Admitter) Revise(ctx context.Context, a runs.Asker, id, text string) (
 	}
 	pl := ad.Planner
 	parent, err := ad.Runs.Get(id)
-	if err := cmp.Or(err, run.CheckText(text, true), pl.Settings.Refresh(), checkHasPull(parent)); err != nil {
+	if err := cmp.Or(err, run.CheckText(text), pl.Settings.Refresh(), checkHasPull(parent)); err != nil {
 		return Result{}, err
 	}
 	if parent, err = pl.checkRevisable(ctx, a, parent); err != nil {
@@ -41,12 +40,12 @@ func (ad *Admitter) Revise(ctx context.Context, a runs.Asker, id, text string) (
 	if err := cmp.Or(ad.checkOpen(tx, a), pl.checkRoom()); err != nil {
 		return Result{}, err
 	}
-	parent.Host.Lent = a.Env != nil
+	parent.Host.CallerEnv = a.Env != nil
 	if parent.Identity, err = pl.identityFor(a, parent); err != nil {
 		return Result{}, err
 	}
-	terms := parent.Terms.Afresh(pl.Settings.Current().LimitOf(parent))
-	e, err := tx.Add(run.NewRevision(tx.NewID(), parent, a.Party, text, terms, pl.Clock.Now()), a)
+	profile := parent.Profile.Afresh(pl.Settings.Current().LimitOf(parent))
+	e, err := tx.Add(run.NewRevision(tx.NewID(), parent, a.Principal, text, profile, pl.Clock.Now()), a)
 	if err != nil {
 		return Result{}, err
 	}
@@ -71,14 +70,14 @@ func (pl *Planner) sameRevision(id, text string) (run.Run, bool) {
 // checkHasPull refuses to revise a run that is not done with opening a pull request.
 func checkHasPull(r run.Run) error {
 	switch {
-	case r.Followed():
+	case !r.HasDriver():
 		return nil
 	case r.State != run.Ended:
 		return refusal.New("%s is still %s, so it has no pull request to revise yet", r.ID, r.State).
 			Then("To tell its driver something: steer %s <text>", r.ID)
 	case r.Resumable():
 		return refusal.New("%s ended %s with work left", r.ID, r.End.Outcome).Then("To go on with it: resume %s <text>", r.ID)
-	case r.Factory.PRURL == "":
+	case r.PullRef().URL == "":
 		return refusal.New("%s ended %s, and has no pull request", r.ID, r.End.Outcome).Then("See: result %s", r.ID)
 	default:
 		return nil
@@ -116,17 +115,17 @@ func (pl *Planner) checkRevisable(ctx context.Context, a runs.Asker, r run.Run) 
 }
 
 // ReviseAutomatically queues the revision that a run has ordered while it follows its pull request.
-// The revision may spend what is left, and is not added if the run has stopped following meanwhile.
-func (ad *Admitter) ReviseAutomatically(e *runs.Entry, parent run.Run, order pull.Order, left profiles.Budget) error {
+// The revision is not added if the run has stopped following meanwhile.
+func (ad *Admitter) ReviseAutomatically(e *runs.Entry, parent run.Run, effect run.Revise) error {
 	tx := ad.Runs.Begin()
 	defer tx.End()
 	if e.Run().State != run.Following || tx.Closed() {
 		return nil
 	}
 	pl := ad.Planner
-	parent.Terms = parent.Terms.Afresh(pl.Settings.Current().LimitOf(parent))
-	revision := run.NewRound(tx.NewID(), parent, order, left, pl.Clock.Now())
-	_, err := tx.Add(revision, runs.Asker{Party: run.Party{Name: parent.ID}, Env: e.CallerEnv()})
+	parent.Profile = parent.Profile.Afresh(pl.Settings.Current().LimitOf(parent))
+	revision := run.NewRound(tx.NewID(), parent, effect, pl.Clock.Now())
+	_, err := tx.Add(revision, runs.Asker{Principal: run.Principal{Name: parent.ID}, Env: e.CallerEnv()})
 	ad.Scheduler.Schedule(tx)
 	return err
 }
@@ -135,18 +134,18 @@ func (ad *Admitter) ReviseAutomatically(e *runs.Entry, parent run.Run, order pul
 // that run was asked to go. It returns how far that is, or "" if the run follows no pushes.
 func (ad *Admitter) FollowPush(ctx context.Context, revision *runs.Entry) (profiles.Until, error) {
 	r := revision.Run()
-	ad.Runs.AwaitStop(ctx, r.Parent)
+	ad.Runs.AwaitStop(ctx, r.Parent())
 	tx := ad.Runs.Begin()
 	defer tx.End()
-	parent, err := ad.Runs.Get(r.Parent)
-	if err != nil || !parent.TakesUpPushes() {
+	parent, err := ad.Runs.Get(r.Parent())
+	if err != nil || !parent.FollowsPushes() {
 		return "", err
 	}
 	if parent.State == run.Ended {
-		a := runs.Asker{Party: r.Spend.GrantedBy, Env: revision.CallerEnv()}
-		if _, err := ad.applyReviving(tx, a, parent, run.FollowPush{By: a.Party, Revision: r.ID}); err != nil {
+		a := runs.Asker{Principal: r.Spend.AttemptBy, Env: revision.CallerEnv()}
+		if _, err := ad.applyReviving(tx, a, parent, run.FollowPush{By: a.Principal, Revision: r.ID}); err != nil {
 			return "", err
 		}
 	}
-	return parent.Terms.Follow.Complete().Until, nil
+	return parent.Profile.Follow.Complete().Until, nil
 }

@@ -20,7 +20,7 @@ type Submission struct {
 }
 
 // position returns where in the queue the submission wants its run.
-func (s Submission) position(by run.Party) run.Reorder {
+func (s Submission) position(by run.Principal) run.Reorder {
 	return run.Reorder{By: by, Urgent: s.Options.Urgent, After: s.After, Free: s.Free}
 }
 

@@ -109,7 +109,8 @@ func (d Daemon) spawn(log *os.File) (*exec.Cmd, error) {
 	cmd := exec.Command(exe, "--mode", "daemon", "--daemon-socket", d.Socket)
 	cmd.Dir = d.Dir
 	cmd.Env = d.Env
-	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Stdout = log
+	cmd.Stderr = log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	return cmd, cmd.Start()
 }

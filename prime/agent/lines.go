@@ -27,7 +27,8 @@ func (l line) oversized() bool { return l.size > maxLine }
 // read replaces l with the next line of r, reusing its memory. Input that ends
 // without a newline is an error, not a line.
 func (l *line) read(r *bufio.Reader) error {
-	l.data, l.size = l.data[:0], 0
+	l.data = l.data[:0]
+	l.size = 0
 	for {
 		chunk, err := r.ReadSlice('\n')
 		l.size += int64(len(chunk))

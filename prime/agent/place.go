@@ -13,7 +13,7 @@ const Farewell = 3 * time.Second
 type Place struct {
 	Mark     string `json:"mark"` // The session's processes are marked with this id.
 	Socket   string `json:"socket"`
-	Borrowed bool   `json:"borrowed,omitempty"` // The daemon is someone else's, and is never shut down.
+	External bool   `json:"borrowed,omitempty"` // The daemon is someone else's, and is never shut down.
 	ActiveID string `json:"active_id"`          // It is "" if no session was created.
 	Worker   int    `json:"worker,omitempty"`   // It is the worker's pid, or 0 if that is unknown.
 	File     string `json:"file"`
@@ -50,7 +50,7 @@ func (p Place) askToStop(ctx context.Context) {
 		defer cancel()
 		_ = c.Kill(killCtx, p.ActiveID)
 	}
-	if !p.Borrowed {
+	if !p.External {
 		shutdownCtx, cancel := context.WithTimeout(ctx, Farewell)
 		defer cancel()
 		_ = c.Shutdown(shutdownCtx)

@@ -80,7 +80,8 @@ func (c *Client) Create(ctx context.Context, cfg SessionConfig) (Session, error)
 	}
 	provider, id, ok := strings.Cut(cfg.Model, "/")
 	if !ok {
-		provider, id = "", cfg.Model
+		provider = ""
+		id = cfg.Model
 	}
 	env := make(map[string]string, len(cfg.Env))
 	for _, entry := range cfg.Env {

@@ -31,7 +31,8 @@ func outgoing(text string) string {
 // [Client.Prompt] or [Client.Steer], which Prime may have trimmed or expanded from "/skill:name".
 func Carries(prompt, sent string) bool {
 	// The trip through runes replaces invalid UTF-8 as the wire did.
-	prompt, sent = trim(prompt), trim(string([]rune(sent)))
+	prompt = trim(prompt)
+	sent = trim(string([]rune(sent)))
 	prompt = escapeSkills(prompt)
 	if prompt == escapeSkills(sent) {
 		return true

@@ -117,7 +117,8 @@ func (t *Transcript) count(m message) {
 		t.Errors++
 		return
 	}
-	t.LastError, t.Cause = "", ""
+	t.LastError = ""
+	t.Cause = ""
 	t.Turns++
 	for _, b := range m.Content {
 		if b.Type == "toolCall" {

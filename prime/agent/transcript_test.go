@@ -26,7 +26,9 @@ func said(role, text string) string {
 }
 
 func totals(t Transcript) Transcript {
-	t.Offset, t.Messages, t.Active = 0, 0, time.Time{}
+	t.Offset = 0
+	t.Messages = 0
+	t.Active = time.Time{}
 	return t
 }
 

@@ -12,7 +12,8 @@ import (
 func adding(file, content string) string {
 	a, b := "a/"+file, "b/"+file
 	if quoted := strconv.Quote(a); quoted != `"`+a+`"` {
-		a, b = quoted, strconv.Quote(b)
+		a = quoted
+		b = strconv.Quote(b)
 	}
 	return fmt.Sprintf("diff --git %s %s\nnew file mode 100644\nindex 0..1\n--- /dev/null\n+++ %[2]s\n@@ -0,0 +1 @@\n+%s\n",
 		a, b, strings.ReplaceAll(content, "\n", "\n+"))

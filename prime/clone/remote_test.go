@@ -173,7 +173,8 @@ func TestOnlyNetworkTroubleIsWorthAnotherTry(t *testing.T) {
 	transientByStatus := map[int32]bool{0: true, 429: true, 500: true, 503: true, 401: false, 403: false, 404: false}
 	for code, wantTransient := range transientByStatus {
 		status.Store(code)
-		if _, err := r.Prepare(t.Context()); wantTransient {
+		_, err := r.Prepare(t.Context())
+		if wantTransient {
 			transient(t, err)
 		} else {
 			refused(t, err)

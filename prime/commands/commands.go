@@ -36,7 +36,7 @@ func (c *Commands) Apply(a runs.Asker, id string, in run.Input) (run.Run, error)
 	}
 	err := c.apply(e, in, a.Key)
 	r := *e.Run()
-	if cancel, ok := guarding.AsCancel(in); ok && err == nil && r.Followed() && r.State == run.Finishing {
+	if cancel, ok := guarding.AsCancel(in); ok && err == nil && !r.HasDriver() && r.State == run.Finishing {
 		c.CancelRevisions(r, cancel) // its loop would too, but not while the journal cannot be written
 	}
 	return r, err
@@ -65,7 +65,7 @@ func (c *Commands) CancelRevisions(parent run.Run, cancel run.Cancel) {
 func (c *Commands) CancelAll(a runs.Asker, reason string) ([]run.Run, error) {
 	tx := c.Runs.Begin() // or the queue would refill the slots as fast as they are freed
 	defer tx.End()
-	unstored := guarding.Cancellation{Cancel: run.Cancel{By: a.Party, Reason: reason}}
+	unstored := guarding.Cancellation{Cancel: run.Cancel{By: a.Principal, Reason: reason}}
 	ids, repeated := c.Runs.Chosen(a.Key)
 	if !repeated {
 		ids, unstored.Everything = c.cancellable(a)
@@ -115,4 +115,4 @@ func (c *Commands) isDone(key string) bool {
 }
 
 // Pause starts nothing new until `resume all`.
-func (c *Commands) Pause(by run.Party, reason string) error { return c.Scheduler.Pause(by, reason) }
+func (c *Commands) Pause(by run.Principal, reason string) error { return c.Scheduler.Pause(by, reason) }

@@ -65,7 +65,7 @@ func (s *store) History(id string, after int64) (run.Run, []run.Event, error) {
 		return run.Run{}, nil, errDown
 	}
 	events := slices.DeleteFunc(slices.Clone(s.events[id]), func(e run.Event) bool { return e.Seq <= after })
-	return run.Run{ID: id, State: s.states[id]}, events, nil
+	return run.Run{Common: run.Common{ID: id, State: s.states[id]}}, events, nil
 }
 
 func (s *store) Get(id string) (run.Run, error) {

@@ -56,7 +56,7 @@ func (c *Checker) Check(ctx context.Context, ids []string) error {
 		}
 		// If GitHub does not answer, the run is admitted, and finds out while it waits.
 		if p, err := c.Pulls.Since(brief, r, c.Clock.Now()); err == nil && p.Status == pull.Closed {
-			return refusal.New("it is to come after a merge, but the pull request of %s is closed: %s", r.ID, r.Factory.PRURL).
+			return refusal.New("it is to come after a merge, but the pull request of %s is closed: %s", r.ID, r.PullRef().URL).
 				Then("First reopen it, or ask without --after.")
 		}
 	}
@@ -85,14 +85,14 @@ func (c *Checker) CheckCycle(id string, after []string) error {
 // whyNoPull says why a run will never have a pull request to wait for, or returns "".
 // It names the run only by its id, since those who see the run that waits may not see this one.
 func (c *Checker) whyNoPull(r run.Run) string {
-	if r.State != run.Ended || r.Factory.PRURL != "" || c.Failures.ExpectsBack(r) {
+	if r.State != run.Ended || r.PullRef().URL != "" || c.Failures.ExpectsBack(r) {
 		return ""
 	}
 	return fmt.Sprintf("%s ended %s, without a pull request", r.ID, r.End.Outcome)
 }
 
-// survey finds out where the merges stand that a queued run waits for.
-func (c *Checker) survey(ctx context.Context, r run.Run) (in run.Surveyed) {
+// poll finds out where the merges stand that a queued run waits for.
+func (c *Checker) poll(ctx context.Context, r run.Run) (in run.DependencySnapshot) {
 	giveUp := func(why, closedRun string) {
 		in.Hopeless = why
 		in.Closed = closedRun
@@ -104,7 +104,7 @@ func (c *Checker) survey(ctx context.Context, r run.Run) (in run.Surveyed) {
 		var p pull.Request
 		first, err := c.Runs.Successor(d.Run)
 		if err == nil {
-			p, err = c.Pulls.Since(ctx, first, r.Spend.Granted)
+			p, err = c.Pulls.Since(ctx, first, r.Spend.AttemptStart)
 		}
 		switch why := c.whyNoPull(first); {
 		case why != "":
@@ -132,7 +132,7 @@ func (c *Checker) survey(ctx context.Context, r run.Run) (in run.Surveyed) {
 
 // shareOrigin reports whether two runs publish to one repository, perhaps from different clones.
 func shareOrigin(a, b run.Run) bool {
-	return runs.RepositoryOf(a) == runs.RepositoryOf(b) || a.Origin.Repo != "" && a.Origin.Repo == b.Origin.Repo
+	return a.Repository == b.Repository || a.Origin.Repo != "" && a.Origin.Repo == b.Origin.Repo
 }
 
 // MissingMerges yields the merges that a run comes after, and that its base in the checkout does not have.

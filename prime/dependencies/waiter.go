@@ -40,9 +40,9 @@ func (w *Waiter) Wait(ctx context.Context, e *runs.Entry) {
 func (w *Waiter) poll(ctx context.Context, e *runs.Entry) {
 	ctx, done := e.WhileIn(ctx, run.Queued)
 	defer done()
-	surveyed := w.Checker.survey(ctx, *e.Run())
+	snapshot := w.Checker.poll(ctx, *e.Run())
 	if ctx.Err() == nil {
-		_, err := w.Runs.ApplyAboutOthers(e, surveyed)
+		_, err := w.Runs.ApplyAboutOthers(e, snapshot)
 		w.Runs.Report(e, err)
 	}
 }

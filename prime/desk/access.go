@@ -29,7 +29,7 @@ const (
 
 // A Caller is whoever gives a command.
 type Caller struct {
-	run.Party
+	run.Principal
 	Role Role
 	Dir  string   // where it works; chooses the repository when none is named
 	Env  []string // passed to a run that it starts or resumes, and never stored
@@ -38,7 +38,7 @@ type Caller struct {
 
 func (c Caller) fromMesh() bool { return c.Role < Insider }
 
-func (c Caller) asked(r run.Run) bool { return c.Role != Stranger && r.AskedBy(c.Party) }
+func (c Caller) asked(r run.Run) bool { return c.Role != Stranger && r.AskedBy(c.Principal) }
 
 // Access is the operator's word on who may do what from the mesh.
 type Access struct {
@@ -54,39 +54,39 @@ func listed(name string, names ...string) bool {
 }
 
 // Allows reports whether a party on the mesh may ask at all.
-func (a Access) Allows(who run.Party) bool {
+func (a Access) Allows(who run.Principal) bool {
 	open := len(a.Peers)+len(a.Circles) == 0
 	return open || a.Approves(who) || listed(who.Name, a.Peers...) || listed(who.Circle, a.Circles...)
 }
 
 // Approves reports whether who is the approver.
-func (a Access) Approves(who run.Party) bool { return listed(who.Name, a.Approver) }
+func (a Access) Approves(who run.Principal) bool { return listed(who.Name, a.Approver) }
 
 // Addressee returns who is asked a run's questions, and false if nobody on the mesh is.
-func (a Access) Addressee(r run.Run) (run.Party, bool) {
+func (a Access) Addressee(r run.Run) (run.Principal, bool) {
 	if r.AwaitsReview() {
-		return run.Party{Name: r.Terms.Follow.Reviewer}, true
+		return run.Principal{Name: r.Profile.Follow.Reviewer}, true
 	}
 	if a.Approver != "" {
-		return run.Party{Name: a.Approver}, true
+		return run.Principal{Name: a.Approver}, true
 	}
 	return r.Asker(), r.Asker().Name != ""
 }
 
 // Addresses reports whether a run's questions go to who.
-func (a Access) Addresses(r run.Run, who run.Party) bool {
+func (a Access) Addresses(r run.Run, who run.Principal) bool {
 	if r.AwaitsReview() {
 		return a.reviews(r, who)
 	}
 	if a.Approver != "" {
 		return a.Approves(who)
 	}
-	return r.Asker().StandsFor(who)
+	return r.Asker().Represents(who)
 }
 
 // reviews reports whether who is a run's reviewer.
-func (a Access) reviews(r run.Run, who run.Party) bool {
-	name := r.Terms.Follow.Reviewer
+func (a Access) reviews(r run.Run, who run.Principal) bool {
+	name := r.Profile.Follow.Reviewer
 	if name != "" && a.Resolve != nil {
 		name = a.Resolve(name)
 	}
@@ -95,7 +95,7 @@ func (a Access) reviews(r run.Run, who run.Party) bool {
 
 // trusts reports whether the caller may control and decide for any run that it can see.
 func (a Access) trusts(c Caller) bool {
-	return c.Role == Operator || c.Role == Person || a.Approves(c.Party)
+	return c.Role == Operator || c.Role == Person || a.Approves(c.Principal)
 }
 
 // CurrentAccess returns who may do what now.
@@ -145,10 +145,10 @@ func (d Desk) permit(row Row, c call) error {
 
 // permitReview lets only a run's reviewer answer for its review, whether or not that peer may ask for runs.
 func (a Access) permitReview(c call) error {
-	if c.caller.Role != Stranger && a.reviews(c.run, c.caller.Party) {
+	if c.caller.Role != Stranger && a.reviews(c.run, c.caller.Principal) {
 		return nil
 	}
-	return refusal.New("%s waits for the review of %s, which nobody else can give", c.run.ID, c.run.Terms.Follow.Reviewer).
+	return refusal.New("%s waits for the review of %s, which nobody else can give", c.run.ID, c.run.Profile.Follow.Reviewer).
 		Then("Nothing was decided. To change its pull request: revise %s <text>", c.run.ID)
 }
 
@@ -161,9 +161,9 @@ func (a Access) permitRole(row Row, who Caller) error {
 	case who.Role == Stranger && row.Right > MayAsk:
 		return refusal.New("a spawn's message does not say who sent it, so it cannot %s a run", row.Name).
 			Then("Send it as an ask.")
-	case who.Role == Stranger && !a.Allows(who.Party):
+	case who.Role == Stranger && !a.Allows(who.Principal):
 		return refusal.New("only some peers may ask, and a spawn's message does not say who sent it").Then("Send it as an ask.")
-	case who.fromMesh() && !a.Allows(who.Party):
+	case who.fromMesh() && !a.Allows(who.Principal):
 		return refusal.New("%s is not among the peers or circles that may ask this factory", who.Name).
 			Then("Its operator can add it under allow in the configuration.")
 	default:
@@ -230,7 +230,7 @@ func (d Desk) heldUp(c Caller) bool {
 func (d Desk) asker(c Caller, given time.Time) runs.Asker {
 	trusted, sees := d.CurrentAccess().trusts(c), d.visibility(c)
 	return runs.Asker{
-		Party: c.Party, Local: !c.fromMesh(), Dir: c.Dir, Env: c.Env, Key: c.Key, Given: given,
+		Principal: c.Principal, Local: !c.fromMesh(), Dir: c.Dir, Env: c.Env, Key: c.Key, Given: given,
 		Controls: func(r run.Run) bool { return c.asked(r) || trusted && sees(r) },
 	}
 }
@@ -238,7 +238,7 @@ func (d Desk) asker(c Caller, given time.Time) runs.Asker {
 // scope returns the runs that the caller may see, or nil for all. It keeps the
 // operator's other repositories from the mesh.
 func (d Desk) scope(c Caller) *journal.Scope {
-	if !c.fromMesh() || d.CurrentAccess().Approves(c.Party) {
+	if !c.fromMesh() || d.CurrentAccess().Approves(c.Principal) {
 		return nil
 	}
 	scope := &journal.Scope{}
@@ -246,7 +246,7 @@ func (d Desk) scope(c Caller) *journal.Scope {
 		scope.Repos = append(scope.Repos, factory.Worktrees(repo.Path)...)
 	}
 	if c.Role != Stranger {
-		scope.Asker = &c.Party
+		scope.Asker = &c.Principal
 	}
 	return scope
 }
@@ -258,6 +258,6 @@ func (d Desk) visibility(c Caller) func(run.Run) bool {
 		if scope == nil || c.asked(r) || slices.Contains(scope.Repos, r.Repo) {
 			return true
 		}
-		return r.AwaitsReview() && access.reviews(r, c.Party)
+		return r.AwaitsReview() && access.reviews(r, c.Principal)
 	}
 }

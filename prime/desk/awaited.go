@@ -23,10 +23,11 @@ func (d Desk) awaited(r run.Run, after []string) (all []Awaited) {
 			all = append(all, Awaited{ID: id})
 			continue
 		}
-		link := first.Factory.PRURL
+		link := first.PullRef().URL
 		a := Awaited{ID: first.ID, Stopped: first.State == run.Ended && link == "", Closed: r.End.Closed == first.ID}
 		if first.Repo == r.Repo || d.serves(first.Repo) || !d.serves(r.Repo) {
-			a.Title, a.PRURL = first.Title, link
+			a.Title = first.Title
+			a.PRURL = link
 			if first.RepoName != r.RepoName {
 				a.Repo = first.RepoName
 			}

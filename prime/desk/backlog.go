@@ -45,7 +45,7 @@ func (d Desk) urgent(_ context.Context, c call) (Reply, error) {
 	if err := checkUrgent(c.run); err != nil {
 		return Reply{}, err
 	}
-	return d.command(c, run.Reorder{By: c.caller.Party, Urgent: true})
+	return d.command(c, run.Reorder{By: c.caller.Principal, Urgent: true})
 }
 
 func checkUrgent(r run.Run) error {
@@ -95,7 +95,7 @@ func (d Desk) amendment(c call, name string) (_ call, submission admission.Submi
 }
 
 func (d Desk) pause(_ context.Context, c call) (Reply, error) {
-	err := d.stopper.Pause(c.caller.Party, c.Text)
+	err := d.stopper.Pause(c.caller.Principal, c.Text)
 	return Reply{Load: d.Load()}, err
 }
 

@@ -6,26 +6,28 @@ import (
 
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
+	"feature-factory/prime/run/runtest"
 )
 
 func TestWhoMayOrderPauseAndRetry(t *testing.T) {
 	t.Parallel()
 	const queued, ended, private = "ff-00000001", "ff-00000002", "ff-00000003"
-	own, other := Caller{Role: Peer, Party: asker}, Caller{Role: Peer, Party: run.Party{Name: "docs-pi"}}
+	own, other := Caller{Role: Peer, Principal: asker}, Caller{Role: Peer, Principal: run.Principal{Name: "docs-pi"}}
 	person, approver := Caller{
-		Role:  Person,
-		Party: run.Party{Name: "telegram"},
+		Role:      Person,
+		Principal: run.Principal{Name: "telegram"},
 	}, Caller{
-		Role:  Peer,
-		Party: run.Party{Name: "lead"},
+		Role:      Peer,
+		Principal: run.Principal{Name: "lead"},
 	}
 	byID := Command{Verb: Start, Text: queued, Options: run.Options{Urgent: true}}
 	after := func(name string) Command {
 		return Command{Verb: Start, References: []factory.Reference{{Text: "7", ID: "7"}}, Options: run.Options{After: name}}
 	}
 	over := stored(ended, "/shop", asker)
-	over.State, over.Queueing.Urgent = run.Ended, true
-	d := newDesk(t, Access{Approver: "lead"}, stored(queued, "/shop", asker), over, stored(private, "/private", run.Party{}))
+	over.State = run.Ended
+	over.Queueing.Urgent = true
+	d := newDesk(t, Access{Approver: "lead"}, stored(queued, "/shop", asker), over, stored(private, "/private", run.Principal{}))
 
 	for i, c := range []struct {
 		caller         Caller
@@ -65,7 +67,8 @@ func TestWhoMayOrderPauseAndRetry(t *testing.T) {
 func TestASandboxThatNeverHadAManifestIsShownWhereItWasSetAside(t *testing.T) {
 	t.Parallel()
 	r := stored("ff-00000001", t.TempDir(), asker)
-	r.State, r.Remains.Successor = run.Ended, "ff-00000002"
+	r.State = run.Ended
+	runtest.Edit(&r, func(f *run.Feature) { f.Successor = "ff-00000002" })
 	d, aside := newDesk(t, Access{}, r), factory.AsidePath(r.Repo, r.ID)
 	before := d.View(r).Sandbox
 	must(t, os.MkdirAll(aside, 0o700))

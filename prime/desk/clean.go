@@ -22,12 +22,12 @@ func (d Desk) clean(ctx context.Context, c call) (reply Reply, err error) {
 	disk := Disk{Deleted: c.All || c.run.ID != ""}
 	switch {
 	case c.All:
-		disk.Holdings, err = d.service.Cleaner.CleanAll(ctx, c.caller.Party, d.visibility(c.caller))
+		disk.Holdings, err = d.service.Cleaner.CleanAll(ctx, c.caller.Principal, d.visibility(c.caller))
 	case disk.Deleted:
 		if err := d.checkSole(c); err != nil {
 			return Reply{}, err
 		}
-		if disk.Holdings, err = d.service.Cleaner.Clean(ctx, c.caller.Party, c.run.ID); err == nil {
+		if disk.Holdings, err = d.service.Cleaner.Clean(ctx, c.caller.Principal, c.run.ID); err == nil {
 			c.run, err = d.Get(c.run.ID)
 		}
 		reply = d.about(c.run)

@@ -24,7 +24,7 @@ func (d Desk) command(c call, in run.Input) (Reply, error) {
 
 func (d Desk) cancel(_ context.Context, c call) (Reply, error) {
 	if !c.All {
-		return d.command(c, run.Cancel{By: c.caller.Party, Reason: c.Text})
+		return d.command(c, run.Cancel{By: c.caller.Principal, Reason: c.Text})
 	}
 	runs, err := d.stopper.CancelAll(c.asker, c.Text)
 	return d.about(runs...), err
@@ -65,12 +65,12 @@ func (d Desk) steer(_ context.Context, c call) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	return d.command(c, run.Steer{By: c.caller.Party, Text: text, Seq: c.Seq})
+	return d.command(c, run.Steer{By: c.caller.Principal, Text: text, Seq: c.Seq})
 }
 
 func (d Desk) answer(ctx context.Context, c call) (reply Reply, err error) {
 	in := run.Answer{
-		By: c.caller.Party, Decision: run.Decision(c.Verb), Text: c.Text, Gate: c.Gate, Seq: c.Seq, Given: c.Given,
+		By: c.caller.Principal, Decision: run.Decision(c.Verb), Text: c.Text, Gate: c.Gate, Seq: c.Seq, Given: c.Given,
 	}
 	switch c.Verb {
 	case Approve:

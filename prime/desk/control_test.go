@@ -5,6 +5,7 @@ import (
 
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
+	"feature-factory/prime/run/runtest"
 )
 
 func TestASteerOfOnlyOptionsIsRefused(t *testing.T) {
@@ -25,9 +26,9 @@ func TestASteerOfOnlyOptionsIsRefused(t *testing.T) {
 func TestABatchsAskNamesAllOfItsRuns(t *testing.T) {
 	t.Parallel()
 	const ask = "ask-50a5a752"
-	stranger := run.Party{Name: "other"}
+	stranger := run.Principal{Name: "other"}
 	retried := ended(6, "/shop", asker, run.Failed, 1)
-	retried.Remains.Successor = "ff-00000004"
+	runtest.Edit(&retried, func(f *run.Feature) { f.Successor = "ff-00000004" })
 	d := newDesk(
 		t,
 		Access{},
@@ -51,7 +52,7 @@ func TestABatchsAskNamesAllOfItsRuns(t *testing.T) {
 	} {
 		must(t, d.service.Journal().AddCommand(key, id))
 	}
-	peer := Caller{Role: Peer, Party: asker, Dir: t.TempDir(), Key: "ask-00000001"}
+	peer := Caller{Role: Peer, Principal: asker, Dir: t.TempDir(), Key: "ask-00000001"}
 	if _, err := d.Do(t.Context(), peer, Command{Verb: Urgent, Run: ask}); !isRefusal(err, "has 4 runs", retried.ID) {
 		t.Errorf("a command for one run: %v", err)
 	}
@@ -68,7 +69,7 @@ func TestABatchsAskNamesAllOfItsRuns(t *testing.T) {
 	if queued := d.Load().Queued; queued != 2 {
 		t.Errorf("%d runs are still queued", queued)
 	}
-	_, err := d.Do(t.Context(), Caller{Role: Peer, Party: run.Party{Name: "third"}}, Command{Verb: Cancel, Run: ask})
+	_, err := d.Do(t.Context(), Caller{Role: Peer, Principal: run.Principal{Name: "third"}}, Command{Verb: Cancel, Run: ask})
 	if !refusal.Is(err) {
 		t.Errorf("one who controls none of them: %v", err)
 	}

@@ -45,7 +45,7 @@ type Desk struct {
 type stopper interface {
 	Apply(a runs.Asker, id string, in run.Input) (run.Run, error)
 	CancelAll(a runs.Asker, reason string) ([]run.Run, error)
-	Pause(by run.Party, reason string) error
+	Pause(by run.Principal, reason string) error
 }
 
 // New returns the service's desk.

@@ -23,7 +23,7 @@ import (
 )
 
 var (
-	asker    = run.Party{Name: "shop-codex", ID: "1", Circle: "dev"}
+	asker    = run.Principal{Name: "shop-codex", ID: "1", Circle: "dev"}
 	operator = Caller{Role: Operator}
 )
 
@@ -42,11 +42,11 @@ func isRefusal(err error, words ...string) bool {
 	return refusal.Is(err) && !slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(err.Error(), w) })
 }
 
-func stored(id, repo string, by run.Party) run.Run {
+func stored(id, repo string, by run.Principal) run.Run {
 	return run.New(
 		id,
-		run.Request{Repo: repo, Askers: []run.Party{by}},
-		run.Terms{Limit: profiles.Profile{Mode: profiles.Gated}},
+		run.Request{Repo: repo, Askers: []run.Principal{by}},
+		run.Profile{Limit: profiles.Profile{Mode: profiles.Gated}},
 		"",
 		0,
 		time.Now(),
@@ -87,18 +87,18 @@ func TestWhoMayDoWhat(t *testing.T) {
 	t.Parallel()
 	const shared, private = "ff-00000001", "ff-00000002"
 	peer := func(name, id, circle string) Caller {
-		return Caller{Role: Peer, Party: run.Party{Name: name, ID: id, Circle: circle}}
+		return Caller{Role: Peer, Principal: run.Principal{Name: name, ID: id, Circle: circle}}
 	}
 	own, other, person := Caller{
-		Role:  Peer,
-		Party: asker,
+		Role:      Peer,
+		Principal: asker,
 	}, peer(
 		"docs-pi",
 		"4",
 		"dev",
 	), Caller{
-		Role:  Person,
-		Party: run.Party{Name: "telegram"},
+		Role:      Person,
+		Principal: run.Principal{Name: "telegram"},
 	}
 	steer, approve := Command{Verb: Steer, Run: shared, Text: "use cents"}, Command{Verb: Approve, Run: shared}
 	const permitted = "has no open gate" // which the rules say only after the check
@@ -144,7 +144,7 @@ func TestWhoMayDoWhat(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			d := newDesk(t, c.access, stored(shared, "/shop", asker), stored(private, "/private", run.Party{}))
+			d := newDesk(t, c.access, stored(shared, "/shop", asker), stored(private, "/private", run.Principal{}))
 			_, err := d.Do(t.Context(), c.caller, c.command)
 			if c.refusal == "" && err != nil || c.refusal != "" && (!isRefusal(err, c.refusal)) {
 				t.Errorf("got %v, want the refusal %q", err, c.refusal)
@@ -159,15 +159,15 @@ func TestCancelAllCoversOnlyWhatTheCallerControls(t *testing.T) {
 		t,
 		Access{},
 		stored("ff-00000001", "/shop", asker),
-		stored("ff-00000002", "/shop", run.Party{}),
-		stored("ff-00000003", "/private", run.Party{}),
+		stored("ff-00000002", "/shop", run.Principal{}),
+		stored("ff-00000003", "/private", run.Principal{}),
 	)
 	for _, c := range []struct {
 		caller Caller
 		want   string
 	}{
-		{Caller{Role: Peer, Party: asker}, "ff-00000001"},
-		{Caller{Role: Person, Party: run.Party{Name: "telegram"}}, "ff-00000002"},
+		{Caller{Role: Peer, Principal: asker}, "ff-00000001"},
+		{Caller{Role: Person, Principal: run.Principal{Name: "telegram"}}, "ff-00000002"},
 		{operator, "ff-00000003"},
 	} {
 		reply, err := d.Do(t.Context(), c.caller, Command{Verb: Cancel, All: true})
@@ -182,12 +182,13 @@ func TestTheOperatorsOtherRunsDoNotCrowdOutAPeersList(t *testing.T) {
 	t.Parallel()
 	var runs []run.Run
 	for i := range 2 * recent {
-		r := stored(fmt.Sprintf("ff-%08x", i), "/private", run.Party{})
-		r.State, r.End.At = run.Ended, time.Unix(int64(i), 0)
+		r := stored(fmt.Sprintf("ff-%08x", i), "/private", run.Principal{})
+		r.State = run.Ended
+		r.End.At = time.Unix(int64(i), 0)
 		runs = append(runs, r)
 	}
 	runs[0].Repo = "/shop"
-	reply, err := newDesk(t, Access{}, runs...).Do(t.Context(), Caller{Role: Peer, Party: asker}, Command{Verb: List})
+	reply, err := newDesk(t, Access{}, runs...).Do(t.Context(), Caller{Role: Peer, Principal: asker}, Command{Verb: List})
 	must(t, err)
 	if len(reply.Runs) != 1 || reply.Runs[0].ID != runs[0].ID {
 		t.Errorf("listed %+v", reply.Runs)
@@ -197,7 +198,8 @@ func TestTheOperatorsOtherRunsDoNotCrowdOutAPeersList(t *testing.T) {
 func TestResumeAllAcceptsNoGate(t *testing.T) {
 	t.Parallel()
 	r := stored(heldBy, "/shop", asker)
-	r.State, r.End = run.Ended, run.End{Outcome: run.Failed, Ungated: true}
+	r.State = run.Ended
+	r.End = run.End{Outcome: run.Failed, Ungated: true}
 	if held := newDesk(t, Access{}, r).read.Failures.EndedRuns(); len(held) > 0 {
 		t.Errorf("it would resume %+v", held)
 	}
@@ -206,10 +208,12 @@ func TestResumeAllAcceptsNoGate(t *testing.T) {
 func TestAResumeThatWasNotWarnedAcceptsNoGate(t *testing.T) {
 	t.Parallel()
 	r := stored("ff-00000001", "/shop", asker)
-	r.State, r.End = run.Ended, run.End{Outcome: run.Failed, Reason: "the story gate was skipped", Ungated: true, At: time.Now()}
+	r.State = run.Ended
+	r.End = run.End{Outcome: run.Failed, Reason: "the story gate was skipped", Ungated: true, At: time.Now()}
 	d := newDesk(t, Access{}, r)
 	for _, c := range []Command{{Unwarned: true}, {Given: r.End.At.Add(-time.Second)}} {
-		c.Verb, c.Run = Resume, r.ID
+		c.Verb = Resume
+		c.Run = r.ID
 		if _, err := d.Do(t.Context(), operator, c); !isRefusal(err, "the story gate was skipped") {
 			t.Errorf("%+v gave %v", c, err)
 		}

@@ -102,14 +102,14 @@ func (d Desk) diff(ctx context.Context, c call) (Reply, error) {
 
 // addOmissions says what a feature's diff does not show.
 func (d Desk) addOmissions(w *Work, r run.Run) error {
-	for _, slice := range r.Factory.Slices {
+	for _, slice := range r.Build().Skill.Slices {
 		if slice.Status != "merged" && (w.Source == workspace.FromSandbox || w.Source == workspace.FromCommits) {
 			w.Unmerged = append(w.Unmerged, slice.ID)
 		}
 	}
 	revisions, err := d.read.Runs.Revisions(r.ID)
 	for _, revision := range revisions {
-		if revision.Revision.Pushed {
+		if revision.Revision().Pushed {
 			w.Revised = append(w.Revised, revision.ID)
 		} else if revision.State != run.Ended && revision.State != run.Queued {
 			w.Revising = revision.ID

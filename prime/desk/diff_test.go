@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"feature-factory/prime/run"
+	"feature-factory/prime/run/runtest"
 )
 
 const storedDiff = `diff --git a/api/orders.go b/api/orders.go
@@ -29,8 +30,7 @@ diff --git "a/web/\"q\".js" "b/web/\"q\".js"
 func TestADiffThatAnEarlierVersionStoredCut(t *testing.T) {
 	t.Parallel()
 	r := ended(1, "/shop", asker, run.Completed, 1)
-	r.Kind = run.KindRevision
-	r.Revision.Stat = "7 files changed, 900 insertions(+), 1 deletion(-)"
+	runtest.Edit(&r, func(v *run.Revision) { v.Stat = "7 files changed, 900 insertions(+), 1 deletion(-)" })
 	d := newDesk(t, Access{}, r)
 	must(t, os.MkdirAll(d.read.Dir.Run(r.ID), 0o700))
 	must(t, os.WriteFile(filepath.Join(d.read.Dir.Run(r.ID), run.DiffArtifact), []byte(storedDiff), 0o600))
@@ -41,7 +41,7 @@ func TestADiffThatAnEarlierVersionStoredCut(t *testing.T) {
 	}{
 		"": {
 			" api/orders.go | +3 -1\n old name.md => docs/new name.md | +0 -0\n" +
-				" web/\"q\".js | +0 -0 (cut)\n " + r.Revision.Stat, true,
+				" web/\"q\".js | +0 -0 (cut)\n " + r.Revision().Stat, true,
 		},
 		"./api/":          {" api/orders.go | +3 -1\n 1 file changed, 3 insertions(+), 1 deletion(-)", false},
 		".../new name.md": {" old name.md => docs/new name.md | +0 -0\n 1 file changed", false},

@@ -126,7 +126,7 @@ func (d Desk) window(c Caller, since time.Time, limit int, outcomes ...run.Outco
 func (t *Totals) add(r *run.Run) {
 	t.Cost += r.Spend.Used.Cost
 	t.Unpriced += r.Spend.Used.Unpriced
-	if r.Kind == run.KindRevision {
+	if r.IsRevision() {
 		t.Revisions++
 	}
 	if r.State == run.Ended {
@@ -142,13 +142,13 @@ func (d Desk) pulls(ctx context.Context, c call, runs []*run.Run) ([]PullReport,
 	seen := map[string]bool{}
 	revisions := map[string][]*run.Run{}
 	for _, r := range runs {
-		if r.Parent != "" {
-			revisions[r.Parent] = append(revisions[r.Parent], r)
+		if r.Parent() != "" {
+			revisions[r.Parent()] = append(revisions[r.Parent()], r)
 		}
-		if r.Factory.PRURL == "" || seen[r.Factory.PRURL] {
+		if r.PullRef().URL == "" || seen[r.PullRef().URL] {
 			continue
 		}
-		seen[r.Factory.PRURL] = true
+		seen[r.PullRef().URL] = true
 		root, err := d.root(r)
 		if err != nil {
 			return nil, err
@@ -179,7 +179,7 @@ func (d Desk) pulls(ctx context.Context, c call, runs []*run.Run) ([]PullReport,
 func reportOn(r run.Run, state pull.State) PullReport {
 	used := r.Spend.Used
 	return PullReport{
-		Run: r.ID, URL: r.Factory.PRURL, Title: r.Title, Pull: *newPull(r, state), Cost: used.Cost, Unpriced: used.Unpriced,
+		Run: r.ID, URL: r.PullRef().URL, Title: r.Title, Pull: *newPull(r, state), Cost: used.Cost, Unpriced: used.Unpriced,
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"feature-factory/prime/pull"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
+	"feature-factory/prime/run/runtest"
 	"feature-factory/profiles"
 )
 
@@ -22,7 +23,7 @@ func TestDigest(t *testing.T) {
 			asker,
 		),
 		ended(1, "/shop", asker, run.Blocked, 1),
-		ended(2, "/private", run.Party{}, run.Failed, 2),
+		ended(2, "/private", run.Principal{}, run.Failed, 2),
 		ended(
 			3,
 			"/shop",
@@ -51,14 +52,20 @@ func TestDigest(t *testing.T) {
 		ended(10, "/shop", asker, run.Failed, 9),
 		ended(11, "/shop", asker, run.Failed, 40),
 	}
-	runs[3].Remains.Successor, runs[4].Remains.Cleaned = runs[0].ID, true
+	runtest.Edit(&runs[3], func(f *run.Feature) { f.Successor = runs[0].ID })
+	runs[4].Cleaned = true
 	for _, i := range []int{6, 7} { // revisions of a run that is too old to be counted
-		runs[i].Kind, runs[i].Parent, runs[i].Factory.PRURL = run.KindRevision, runs[8].ID, "https://example.invalid/pull/1"
+		runs[i].Kind = run.Revision{Parent: runs[8].ID, Pull: run.PullRef{URL: "https://example.invalid/pull/1"}}
 	}
-	runs[8].Factory.PRURL = runs[6].Factory.PRURL
-	runs[9].Factory.PRURL, runs[9].Follow = "https://example.invalid/pull/2", run.Follow{Since: time.Now(), Cost: 100}
-	runs[9].Follow.Pull.Status = pull.Merged
-	runs[1].Work, runs[10].Work = "asked again", "asked again"
+	runtest.EditBuild(&runs[8], func(b *run.Build) { b.Skill.PRURL = runs[6].PullRef().URL })
+	runtest.Follow(&runs[9], func(f *run.Follower) {
+		f.Skill.PRURL = "https://example.invalid/pull/2"
+		f.Since = time.Now()
+		f.Cost = 100
+		f.Pull.Status = pull.Merged
+	})
+	runs[1].Work = "asked again"
+	runs[10].Work = "asked again"
 	for i := range runs {
 		runs[i].Spend.Used.Cost = 1.25
 	}
@@ -68,7 +75,7 @@ func TestDigest(t *testing.T) {
 		caller Caller
 		needs  string
 		failed int
-	}{{operator, "12", 3}, {Caller{Role: Peer, Party: asker}, "1", 2}} {
+	}{{operator, "12", 3}, {Caller{Role: Peer, Principal: asker}, "1", 2}} {
 		reply, err := d.Do(t.Context(), c.caller, Command{Verb: Digest})
 		must(t, err)
 		list, err := d.Do(t.Context(), c.caller, Command{Verb: List, Filter: Filter{Since: usualSince}})
@@ -118,7 +125,9 @@ func TestAHugeDigestIsRefusedUnread(t *testing.T) {
 func TestARunThatWasToBeGreenNeedsNobodyOnceItIs(t *testing.T) {
 	t.Parallel()
 	var n Need
-	n.State, n.Until, n.Pull = run.Ended, profiles.UntilGreen, &Pull{Checks: pull.Stuck}
+	n.State = run.Ended
+	n.Until = profiles.UntilGreen
+	n.Pull = &Pull{Checks: pull.Stuck}
 	green := Pull{State: pull.Open, Checks: pull.Green}
 	if !isMet(n, green) || isMet(n, Pull{State: pull.Open, Checks: pull.Red}) ||
 		isMet(n, Pull{Checks: pull.Green, Conflict: true}) {
@@ -134,7 +143,7 @@ func TestWhichPullRequestsAreRepairable(t *testing.T) {
 	t.Parallel()
 	done, red := ended(1, "/shop", asker, run.Completed, 1), Pull{State: pull.Open, Checks: pull.Red}
 	followed := done
-	followed.Terms.Follow.Until = profiles.UntilGreen
+	followed.Profile.Follow.Until = profiles.UntilGreen
 	for name, c := range map[string]struct {
 		run  run.Run
 		pull Pull

@@ -116,7 +116,7 @@ func (d Desk) resolve(c call) (filter journal.Filter, err error) {
 	case "me":
 		filter.Asker = c.caller.String()
 	case "operator":
-		filter.Asker = run.Party{}.String()
+		filter.Asker = run.Principal{}.String()
 	}
 	for moment, text := range map[*time.Time]string{&filter.Since: f.Since, &filter.Before: f.Before} {
 		if text == "" {

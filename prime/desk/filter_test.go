@@ -40,9 +40,10 @@ func FuzzParseTime(f *testing.F) {
 }
 
 // ended returns run number n, which ended so that many hours ago.
-func ended(n int, repo string, by run.Party, outcome run.Outcome, hours float64) run.Run {
+func ended(n int, repo string, by run.Principal, outcome run.Outcome, hours float64) run.Run {
 	r := stored(fmt.Sprintf("ff-%08x", n), repo, by)
-	r.RepoName, r.State = repo[1:], run.Ended
+	r.RepoName = repo[1:]
+	r.State = run.Ended
 	r.End = run.End{Outcome: outcome, At: time.Now().Add(-time.Duration(hours * float64(time.Hour)))}
 	return r
 }
@@ -63,11 +64,11 @@ func TestListFilters(t *testing.T) {
 		t,
 		Access{},
 		live,
-		ended(2, "/private", run.Party{}, run.Blocked, 1),
+		ended(2, "/private", run.Principal{}, run.Blocked, 1),
 		ended(3, "/shop", asker, run.Completed, 2),
-		ended(4, "/shop", run.Party{}, run.Blocked, 30),
+		ended(4, "/shop", run.Principal{}, run.Blocked, 30),
 	)
-	peer := Caller{Role: Peer, Party: asker}
+	peer := Caller{Role: Peer, Principal: asker}
 	for _, c := range []struct {
 		caller Caller
 		filter Filter

@@ -36,28 +36,28 @@ func (d Desk) Launch(ctx context.Context, c Caller, l admission.Launch) (Launche
 	}
 	r := result.Run
 	if result.How == admission.Existing {
-		return Launched{}, refusal.New("%s has already completed this work", r.ID).Then("See %s", r.Factory.PRURL)
+		return Launched{}, refusal.New("%s has already completed this work", r.ID).Then("See %s", r.PullRef().URL)
 	}
 	for {
 		changed := d.Changed(r.ID)
 		if r, err = d.Get(r.ID); err != nil {
 			return Launched{}, err
 		}
-		launched := Launched{Run: r.ID, Socket: d.read.Dir.Socket(r), ActiveID: r.Session.ActiveID}
+		launched := Launched{Run: r.ID, Socket: d.read.Dir.Socket(r), ActiveID: r.Session().ActiveID}
 		switch {
-		case r.State == run.Starting && r.Unconfirmed():
+		case r.State == run.Starting && r.Driver().Unconfirmed():
 			launched.Prompt = "unconfirmed"
 			launched.Failure = "Prime did not confirm the prompt; " + r.ID +
 				" will find out, and send it again only if it was lost"
 			return launched, nil
-		case r.End.Refused || r.End.Outcome != "" && r.Binding.Launched.IsZero():
+		case r.End.Refused || r.End.Outcome != "" && r.Launched.IsZero():
 			launched.Prompt = "refused"
 			launched.Failure = r.End.Reason
 			return launched, nil
-		case r.State == run.Queued && (r.Prerequisites.Obstacle != "" || r.Setback.Reason != "") && r.Binding.Launched.IsZero():
-			why := cmp.Or(r.Prerequisites.Obstacle, r.Setback.Reason)
+		case r.State == run.Queued && (r.Prerequisites.PreflightFailure != "" || r.LaunchFailure.Reason != "") && r.Launched.IsZero():
+			why := cmp.Or(r.Prerequisites.PreflightFailure, r.LaunchFailure.Reason)
 			return Launched{}, refusal.New("this work is %s, which is queued and cannot start yet: %s", r.ID, why)
-		case r.State != run.Queued && r.State != run.Starting, r.Setback.Reason != "" && r.State == run.Queued:
+		case r.State != run.Queued && r.State != run.Starting, r.LaunchFailure.Reason != "" && r.State == run.Queued:
 			return launched, nil
 		}
 		select {

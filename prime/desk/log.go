@@ -38,7 +38,7 @@ func (d Desk) Log(c Caller, req LogRequest) (Log, error) {
 		return Log{}, err
 	}
 	if _, err := os.Stat(d.read.Dir.Transcript(r.ID)); errors.Is(err, fs.ErrNotExist) && r.State == run.Ended {
-		return Log{Ended: true, Deleted: r.Session.Transcript.Offset > 0}, nil
+		return Log{Ended: true, Deleted: r.Session().Transcript.Offset > 0}, nil
 	}
 	secrets := d.read.Secrets.ForOwnText(r, c.Env)
 	log := Log{Ended: r.State == run.Ended}

@@ -7,13 +7,16 @@ import (
 	"feature-factory/prime/factory"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
+	"feature-factory/prime/run/runtest"
 )
 
 // forTicket returns a queued run in the repository example/repo.
 func forTicket(id, repo, ticket string) run.Run {
 	r := stored(id, "/"+repo, asker)
 	ref, _ := factory.ParseReference(ticket)
-	r.Title, r.RepoName, r.Binding.FactoryID = ticket, repo, ref.ID
+	r.Title = ticket
+	r.RepoName = repo
+	runtest.EditBuild(&r, func(b *run.Build) { b.FactoryID = ref.ID })
 	r.Origin = factory.ParseRemote("", "https://github.example/example/"+repo+".git")
 	return r
 }
@@ -22,8 +25,10 @@ func TestANameFindsItsOwnRunOrNone(t *testing.T) {
 	t.Parallel()
 	const link = "https://github.example/example/shop/pull/1"
 	opener, revision := forTicket("ff-00000005", "shop", "7"), stored("ff-00000006", "/shop", asker)
-	opener.State, opener.Factory.PRURL = run.Ended, link
-	revision.State, revision.Kind, revision.Parent, revision.Factory.PRURL = run.Ended, run.KindRevision, opener.ID, link
+	opener.State = run.Ended
+	runtest.EditBuild(&opener, func(b *run.Build) { b.Skill.PRURL = link })
+	revision.State = run.Ended
+	revision.Kind = run.Revision{Parent: opener.ID, Pull: run.PullRef{URL: link}}
 	d := newDesk(t, Access{}, opener, revision, forTicket("ff-00000001", "shop", "53"), forTicket("ff-00000002", "depot", "#53"),
 		forTicket("ff-00000003", "shop", "44"), forTicket("ff-00000004", "shop", "acme/plans#9"))
 	for name, want := range map[string]string{
@@ -46,7 +51,8 @@ func TestANameFindsItsOwnRunOrNone(t *testing.T) {
 func TestCleanDoesNotGuessAmongATicketsRuns(t *testing.T) {
 	t.Parallel()
 	first, retry := forTicket("ff-00000001", "shop", "43"), forTicket("ff-00000002", "shop", "43")
-	first.State, retry.State = run.Ended, run.Ended
+	first.State = run.Ended
+	retry.State = run.Ended
 	d := newDesk(t, Access{}, first, retry)
 	_, err := d.Do(t.Context(), operator, Command{Verb: Clean, Run: "#43"})
 	if !isRefusal(err, first.ID, retry.ID) {
@@ -75,10 +81,10 @@ func TestAfterNoneEndsAWait(t *testing.T) {
 	second.Prerequisites.After = []run.Dependency{{Run: first.ID}}
 	d := newDesk(t, Access{}, first, second)
 	free := Command{Verb: Start, Text: second.ID, Options: run.Options{After: "none", Urgent: true}}
-	if _, err := d.Do(t.Context(), Caller{Role: Peer, Party: run.Party{Name: "docs-pi"}}, free); !refusal.Is(err) {
+	if _, err := d.Do(t.Context(), Caller{Role: Peer, Principal: run.Principal{Name: "docs-pi"}}, free); !refusal.Is(err) {
 		t.Errorf("another peer: %v", err)
 	}
-	reply, err := d.Do(t.Context(), Caller{Role: Peer, Party: asker}, free)
+	reply, err := d.Do(t.Context(), Caller{Role: Peer, Principal: asker}, free)
 	must(t, err)
 	r, _ := d.Get(second.ID)
 	if changed := reply.Admissions[0].Changed; !changed.Freed || !changed.Urgent || r.Prerequisites.Pending() {

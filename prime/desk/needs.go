@@ -38,8 +38,8 @@ type Need struct {
 func ByCause(needs []Need) (groups [][]Need) {
 	first := map[string]int{}
 	for _, need := range needs {
-		cause := need.RepoPath + "\n" + need.Obstacle + need.Held
-		stuck := need.State != run.Ended && need.Obstacle+need.Held != ""
+		cause := need.RepoPath + "\n" + need.PreflightFailure + need.Held
+		stuck := need.State != run.Ended && need.PreflightFailure+need.Held != ""
 		if i, seen := first[cause]; stuck && seen {
 			groups[i] = append(groups[i], need)
 			continue
@@ -64,9 +64,9 @@ func (d Desk) needs(c Caller, window []*run.Run, since time.Time) ([]Need, error
 	for _, r := range slices.Concat(window, parked) {
 		if needsPerson(r) && (r.State != run.Ended || !d.read.Runs.Superseded(*r) && !d.merged(r)) {
 			need := Need{View: view(*r), Behind: d.awaitsPull(r)}
-			if r.Setback.Reason != "" {
+			if r.LaunchFailure.Reason != "" {
 				need.Held = queue.Describe(r)
-			} else if r.Vitals.Unguarded && r.State == run.Working {
+			} else if r.Driver().Vitals.Unguarded && r.State == run.Working {
 				need.Held = unguarded
 			}
 			needs = append(needs, need)
@@ -113,10 +113,10 @@ func (d Desk) merged(r *run.Run) bool {
 
 // root returns the run that opened r's pull request: its parent, or itself.
 func (d Desk) root(r *run.Run) (run.Run, error) {
-	if r.Parent == "" {
+	if r.Parent() == "" {
 		return *r, nil
 	}
-	return d.Get(r.Parent)
+	return d.Get(r.Parent())
 }
 
 // merges returns the runs whose merges some live run waits for, with only a person left
@@ -153,10 +153,10 @@ func (d Desk) merges(c Caller, window []*run.Run) (roots []run.Run, awaitedBy ma
 
 // onlyLacksMerge reports whether the factory has done all that it will for a run's open pull request.
 func (d Desk) onlyLacksMerge(r run.Run) bool {
-	seen := r.Follow.Pull
-	ready := r.State == run.Following && r.Terms.Follow.Until == profiles.UntilMerged &&
+	seen := r.PullState()
+	ready := r.State == run.Following && r.Profile.Follow.Until == profiles.UntilMerged &&
 		seen.Status == pull.Open && seen.Checks.Color == pull.Green && !seen.Conflict && !r.AwaitsReview()
-	left := r.State == run.Ended && r.Factory.PRURL != "" && !r.Merged()
+	left := r.State == run.Ended && r.PullRef().URL != "" && !r.Merged()
 	return (ready || left) && len(d.read.Runs.LiveRevisions(r.ID)) == 0
 }
 
@@ -166,12 +166,13 @@ func needsPerson(r *run.Run) bool {
 		return true
 	case run.Queued:
 		// One that is about to be tried again still needs a person, unless another run has got past the same failure.
-		setBack := r.Setback.Reason != "" && (!r.Setback.Due || !r.Setback.Alone)
-		return r.Prerequisites.Obstacle != "" || r.Prerequisites.Trouble != "" || setBack
+		setBack := r.LaunchFailure.Reason != "" && (!r.LaunchFailure.Due || !r.LaunchFailure.Alone)
+		return r.Prerequisites.PreflightFailure != "" || r.Prerequisites.Trouble != "" || setBack
 	case run.Starting, run.Working:
-		return r.Holds() || r.State == run.Working && r.Vitals.Unguarded
+		return r.Holds() || r.State == run.Working && r.Driver().Vitals.Unguarded
 	case run.Ended: // what an automatic revision has left undone is its parent's to tell
-		return slices.Contains(shortfalls, r.End.Outcome) && r.Remains == run.Remains{} && !r.Revision.Automatic()
+		dealtWith := r.Cleaned || r.Successor() != ""
+		return slices.Contains(shortfalls, r.End.Outcome) && !dealtWith && !r.Revision().Automatic()
 	default:
 		return false
 	}
@@ -181,6 +182,6 @@ func needsPerson(r *run.Run) bool {
 func (d Desk) awaitsPull(r *run.Run) bool {
 	repo, _ := d.read.Settings.Current().ServedAt(r.Repo)
 	ours := repo.URL != ""
-	return r.State == run.Queued && r.Prerequisites.Obstacle != "" && !r.Prerequisites.Setup && !ours &&
+	return r.State == run.Queued && r.Prerequisites.PreflightFailure != "" && !r.Prerequisites.Setup && !ours &&
 		slices.ContainsFunc(r.Prerequisites.After, func(after run.Dependency) bool { return after.Direct })
 }

@@ -7,6 +7,7 @@ import (
 
 	"feature-factory/prime/pull"
 	"feature-factory/prime/run"
+	"feature-factory/prime/run/runtest"
 )
 
 const link = "https://example.invalid/pull/1"
@@ -14,13 +15,12 @@ const link = "https://example.invalid/pull/1"
 // green returns a run that completed two hours ago with its pull request green.
 func green(n int) run.Run {
 	r := ended(n, "/shop", asker, run.Completed, 2)
-	r.Title, r.Factory.PRURL, r.Follow.Since = "41", link, r.End.At
-	r.Follow.Pull = pull.State{
-		Status: pull.Open,
-		Head:   "old",
-		Looked: r.End.At,
-		Checks: pull.Checks{Color: pull.Green, Passed: 1},
-	}
+	r.Title = "41"
+	runtest.Follow(&r, func(f *run.Follower) {
+		f.Skill.PRURL = link
+		f.Since = r.End.At
+		f.Pull = pull.State{Status: pull.Open, Head: "old", Polled: r.End.At, Checks: pull.Checks{Color: pull.Green, Passed: 1}}
+	})
 	return r
 }
 
@@ -37,15 +37,21 @@ func TestARevisionEndsAGreen(t *testing.T) {
 		head              string
 		revising, movedBy bool
 	}{
-		"pushed since":   {func(*run.Run) {}, "", "new", false, true},
-		"pushed before":  {func(r *run.Run) { r.End.At = r.End.At.Add(-5 * time.Hour) }, pull.Green, "old", false, false},
-		"pushed nothing": {func(r *run.Run) { r.Revision.Pushed = false }, pull.Green, "old", false, false},
+		"pushed since":  {func(*run.Run) {}, "", "new", false, true},
+		"pushed before": {func(r *run.Run) { r.End.At = r.End.At.Add(-5 * time.Hour) }, pull.Green, "old", false, false},
+		"pushed nothing": {
+			func(r *run.Run) { runtest.Edit(r, func(v *run.Revision) { v.Pushed = false }) }, pull.Green, "old", false, false,
+		},
 		"live": {
-			func(r *run.Run) { r.State, r.End, r.Revision.Pushed = run.Queued, run.End{}, false }, "", "old", true, false,
+			func(r *run.Run) {
+				r.State = run.Queued
+				r.End = run.End{}
+				runtest.Edit(r, func(v *run.Revision) { v.Pushed = false })
+			}, "", "old", true, false,
 		},
 	} {
 		parent, revision := green(1), ended(2, "/shop", asker, run.Completed, 1)
-		revision.Kind, revision.Parent, revision.Revision = run.KindRevision, parent.ID, run.Revision{Pushed: true, Head: "new"}
+		revision.Kind = run.Revision{Parent: parent.ID, Pushed: true, Candidate: run.Candidate{Head: "new"}}
 		c.change(&revision)
 		p := newDesk(t, Access{}, parent, revision).View(parent).Pull
 		if p.Checks != c.checks || p.Head != c.head || (p.Revising != "") != c.revising || (p.MovedBy != "") != c.movedBy {
@@ -57,9 +63,9 @@ func TestARevisionEndsAGreen(t *testing.T) {
 func TestThePageAndTheDigestNeedTheSame(t *testing.T) {
 	t.Parallel()
 	dead, retry := ended(1, "/shop", asker, run.Blocked, 3), green(2)
-	dead.Remains.Successor = retry.ID
+	runtest.Edit(&dead, func(f *run.Feature) { f.Successor = retry.ID })
 	waiter := after(stored("ff-00000003", "/shop", asker), dead)
-	waiter.Prerequisites.Trouble = "there is no token" // as its first survey will find
+	waiter.Prerequisites.Trouble = "there is no token" // as its first poll will find
 	d := newDesk(t, Access{}, dead, retry, waiter, green(4), ended(5, "/shop", asker, run.Failed, 1),
 		ended(6, "/shop", asker, run.NeedsHuman, 50), ended(7, "/shop", asker, run.Failed, 50))
 	reply, err := d.Do(t.Context(), operator, Command{Verb: Digest})
@@ -80,7 +86,8 @@ func TestThePageAndTheDigestNeedTheSame(t *testing.T) {
 func TestWorkThatALaterRunCompletedNeedsNobody(t *testing.T) {
 	t.Parallel()
 	failed, again := ended(1, "/shop", asker, run.Failed, 3), green(2)
-	failed.Work, again.Work = "41", "41"
+	failed.Work = "41"
+	again.Work = "41"
 	page, err := newDesk(
 		t,
 		Access{},
@@ -97,7 +104,9 @@ func TestWorkThatALaterRunCompletedNeedsNobody(t *testing.T) {
 func TestAWaitNamesTheRunThatNowDoesTheWork(t *testing.T) {
 	t.Parallel()
 	dead, retry, private := ended(1, "/shop", asker, run.Blocked, 3), green(2), green(3)
-	dead.Remains.Successor, private.Repo, private.RepoName = retry.ID, "/private", "private"
+	runtest.Edit(&dead, func(f *run.Feature) { f.Successor = retry.ID })
+	private.Repo = "/private"
+	private.RepoName = "private"
 	failed, blocked := ended(4, "/shop", asker, run.Failed, 1), ended(5, "/shop", asker, run.Blocked, 1)
 	blocked.End.Closed = retry.ID
 	cancelled := ended(6, "/shop", asker, run.Cancelled, 1)
@@ -129,12 +138,12 @@ func TestARetrysReportHasItsWords(t *testing.T) {
 		asker,
 		run.Host{},
 		" Use cents ",
-		run.Terms{},
+		run.Profile{},
 		time.Now(),
 	)
 	report, err := newDesk(t, Access{}, old, fresh).Report(fresh)
 	must(t, err)
-	if report.Advice != "Use cents" || report.View.Retries != old.ID {
+	if report.Advice != "Use cents" || report.View.RetryOf != old.ID {
 		t.Errorf("got %+v", report)
 	}
 }
@@ -142,7 +151,7 @@ func TestARetrysReportHasItsWords(t *testing.T) {
 func TestRunsThatCannotStartForOneCauseAreOneNeed(t *testing.T) {
 	t.Parallel()
 	stuck := func(repo, obstacle string) Need {
-		return Need{View: View{State: run.Queued, RepoPath: repo, Obstacle: obstacle}}
+		return Need{View: View{State: run.Queued, RepoPath: repo, PreflightFailure: obstacle}}
 	}
 	groups := ByCause(
 		[]Need{stuck("/shop", "low disk"), stuck("/depot", "low disk"), stuck("/shop", "low disk"), stuck("/shop", "no token")},

@@ -58,7 +58,7 @@ func (d Desk) leftOpen() (open []PullReport, err error) {
 	filter := journal.Filter{Outcomes: []run.Outcome{run.Completed}, Since: d.read.Clock.Now().Add(-parkedFor)}
 	completed, err := d.read.Runs.Ended(filter, 4*overviewRows) // many are revisions, or have been merged
 	for _, r := range completed {
-		if r.Kind != run.KindFeature || len(open) == overviewRows {
+		if r.IsRevision() || len(open) == overviewRows {
 			continue
 		}
 		if state := d.read.Pulls.LastState(r); state.Status == pull.Open {

@@ -28,11 +28,11 @@ type Pull struct {
 	Tolerated []string `json:"allowed_to_fail,omitempty"` // that have failed, in a workflow that allows it
 	Why       string   `json:"why_not_green,omitempty"`   // where Checks are none or stuck
 
-	ApprovedBy []string     `json:"approved_by,omitempty"` // on GitHub
-	ObjectedBy []string     `json:"changes_requested_by,omitempty"`
-	Review     pull.Verdict `json:"review,omitempty"`        // the reviewer's on the mesh
-	Reviewed   string       `json:"reviewed_head,omitempty"` // the head that it was asked about
-	Answer     string       `json:"answer,omitempty"`        // while it is asked: what was done about its last review
+	ApprovedBy []string         `json:"approved_by,omitempty"` // on GitHub
+	ObjectedBy []string         `json:"changes_requested_by,omitempty"`
+	Review     pull.ReviewState `json:"review,omitempty"`        // the reviewer's on the mesh
+	Reviewed   string           `json:"reviewed_head,omitempty"` // the head that it was asked about
+	Answer     string           `json:"answer,omitempty"`        // while it is asked: what was done about its last review
 
 	Rounds    int     `json:"rounds"`
 	MaxRounds int     `json:"max_rounds"`
@@ -69,35 +69,35 @@ type Revision struct {
 // addPull gives a view what there is to say of the run's pull request.
 func (v *View) addPull(r run.Run) {
 	rev := r.Revision
-	if r.Kind == run.KindRevision {
-		v.Detail = string(rev.Stage)
+	if r.IsRevision() {
+		v.Detail = string(rev().Stage)
 		v.Revision = &Revision{
-			Cause:             rev.Cause,
-			Stage:             rev.Stage,
-			Summary:           rev.Summary,
-			Commits:           rev.Commits,
-			Stat:              rev.Stat,
-			Verified:          rev.Verified,
-			VerifyUnavailable: rev.VerifyUnavailable,
-			Unsigned:          rev.Unsigned,
+			Cause:             rev().Cause,
+			Stage:             rev().Stage,
+			Summary:           rev().Summary,
+			Commits:           rev().Commits,
+			Stat:              rev().Stat,
+			Verified:          rev().Verified,
+			VerifyUnavailable: rev().VerifyUnavailable,
+			Unsigned:          rev().Unsigned,
 		}
-		if rev.Pushed {
-			v.Revision.Pushed = rev.Head
-			v.Revision.Followed = rev.Followed
+		if rev().Pushed {
+			v.Revision.Pushed = rev().Head
+			v.Revision.Followed = rev().Followed
 		}
-		if rev.Kept.Dir != "" && !r.Remains.Cleaned {
-			v.Sandbox = rev.Kept.Dir
-			v.Revision.Kept = rev.Kept.Why
+		if rev().Kept.Dir != "" && !r.Cleaned {
+			v.Sandbox = rev().Kept.Dir
+			v.Revision.Kept = rev().Kept.Why
 		}
 		return
 	}
-	terms := r.Terms.Follow.Complete()
-	v.Reviewer = terms.Reviewer
-	if terms.Until != profiles.UntilPR {
-		v.Until = terms.Until
+	profile := r.Profile.Follow.Complete()
+	v.Reviewer = profile.Reviewer
+	if profile.Until != profiles.UntilPR {
+		v.Until = profile.Until
 	}
-	if r.Followed() {
-		v.Pull = newPull(r, r.Follow.Pull)
+	if !r.HasDriver() {
+		v.Pull = newPull(r, r.PullState())
 		v.Detail = ""
 	}
 }
@@ -110,13 +110,13 @@ func (v View) AwaitsGreen() bool {
 
 // newPull returns the view of a run's pull request in that state.
 func newPull(r run.Run, s pull.State) *Pull {
-	f, c := r.Follow, s.Checks
+	f, c := r.Follower(), s.Checks
 	p := &Pull{
 		State: s.Status, Head: s.Head, Conflict: s.Conflict, Trouble: s.Trouble,
 		Checks: c.Color, Passed: c.Passed, Pending: slices.Concat(c.Running, c.Missing, c.Awaited), Partial: c.Partial,
 		Skipped: c.Skipped, Tolerated: c.Tolerated, Why: c.Why, Unproven: c.Color == pull.Green && !c.Tested,
-		Review: s.Review.Verdict, Reviewed: s.Review.Head,
-		Rounds: f.Pull.Rounds, MaxRounds: r.Terms.Follow.Complete().Rounds,
+		Review: s.Review.State, Reviewed: s.Review.Head,
+		Rounds: f.Pull.Rounds, MaxRounds: r.Profile.Follow.Complete().Rounds,
 		Revisions: f.Revisions, Cost: f.Cost, Unpriced: f.Unpriced,
 	}
 	if r.State != run.Ended { // or that revision may have ended since
@@ -140,17 +140,17 @@ func newPull(r run.Run, s pull.State) *Pull {
 
 // addRevisions brings what a run last saw of its pull request up to date with its revisions.
 func (p *Pull) addRevisions(r run.Run, revisions []run.Run) {
-	seen := r.Follow.Pull
+	seen := r.PullState()
 	for _, revision := range revisions {
 		made, live := revision.Revision, revision.State != run.Ended
-		if made.Pushed {
+		if made().Pushed {
 			p.Pushers = append(p.Pushers, revision.ID)
 		}
 		if r.State != run.Ended || r.Merged() {
 			continue
 		}
-		if made.Pushed && made.Head != seen.Head && (live || revision.End.At.After(seen.Looked)) {
-			p.Head = made.Head
+		if made().Pushed && made().Head != seen.Head && (live || revision.End.At.After(seen.Polled)) {
+			p.Head = made().Head
 			p.MovedBy = revision.ID
 		}
 		if live {

@@ -20,7 +20,7 @@ type Report struct {
 func (d Desk) Report(r run.Run) (Report, error) {
 	r, unread := d.read.Runs.WithText(r)
 	events, err := d.read.Runs.Events(r.ID, 0)
-	report := Report{View: d.View(r), LastWords: r.Session.Transcript.LastText, Events: events}
+	report := Report{View: d.View(r), LastWords: r.Session().Transcript.LastText, Events: events}
 	report.Request, report.Advice = d.read.Secrets.Request(r)
 	return report, cmp.Or(unread, err)
 }

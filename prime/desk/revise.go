@@ -23,9 +23,9 @@ func (d Desk) revise(ctx context.Context, c call) (Reply, error) {
 func (d Desk) intendedRun(c call) run.Run {
 	r := c.run
 	switch {
-	case r.Factory.PRURL == "" || r.Kind == run.KindRevision || r.AwaitsReview() || c.Seq != 0:
+	case r.PullRef().URL == "" || r.IsRevision() || r.AwaitsReview() || c.Seq != 0:
 		return r
-	case (c.Verb == Approve || c.Verb == Changes) && c.Gate != run.PushGate && d.CurrentAccess().reviews(r, c.caller.Party):
+	case (c.Verb == Approve || c.Verb == Changes) && c.Gate != run.PushGate && d.CurrentAccess().reviews(r, c.caller.Principal):
 		return r // these are the words of a review, which may be late
 	case c.Verb == Steer, c.Verb == Approve, c.Verb == Changes:
 	case (c.Verb == Cancel || c.Verb == Stop) && r.State == run.Ended:

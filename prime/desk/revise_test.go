@@ -7,6 +7,7 @@ import (
 	"feature-factory/prime/factory"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/run"
+	"feature-factory/prime/run/runtest"
 	"feature-factory/profiles"
 )
 
@@ -16,30 +17,37 @@ func TestWhoMayReviseReviewAndApproveAPush(t *testing.T) {
 	runs := func() []run.Run {
 		now := time.Now()
 		a, b := stored(reviewed, "/private", asker), stored(revised, "/shop", asker)
-		a.Factory.PRURL = "https://github.example/example/shop/pull/1"
-		b.Factory.PRURL = "https://github.example/example/shop/pull/2"
-		a.State, a.Terms.Follow.Reviewer = run.Following, "critic"
+		runtest.EditBuild(&a, func(b *run.Build) { b.Skill.PRURL = "https://github.example/example/shop/pull/1" })
+		runtest.EditBuild(&b, func(b *run.Build) { b.Skill.PRURL = "https://github.example/example/shop/pull/2" })
+		a.State = run.Following
+		a.Profile.Follow.Reviewer = "critic"
 		a.Origin = factory.Remote{
 			URL:  "https://github.example/example/shop.git",
 			Repo: "example/shop",
 		} // which has no token, so it waits
-		a.Follow = run.Follow{Since: now, Pull: pull.State{Review: pull.Review{Verdict: pull.Asked, Since: now}}}
+		a.Kind = run.Follower{Build: a.Build(), Since: now, Pull: pull.State{Review: pull.Review{State: pull.Asked, Since: now}}}
 		a.Wait = run.Wait{Seq: 1, Presentation: factory.Presentation{Gate: run.ReviewGate}}
-		b.State, b.End, b.Terms.Follow.Reviewer = run.Ended, run.End{Outcome: run.Completed, At: now}, "telegram"
+		b.State = run.Ended
+		b.End = run.End{Outcome: run.Completed, At: now}
+		b.Profile.Follow.Reviewer = "telegram"
 		c := run.NewRevision(
 			revision,
 			b,
 			asker,
 			"Use cents",
-			run.Terms{Profile: profiles.Builtin()[profiles.Default], Limit: b.Terms.Limit},
+			run.Profile{Profile: profiles.Builtin()[profiles.Default], Limit: b.Profile.Limit},
 			now,
 		)
-		c.State, c.Revision.Stage, c.Outbox = run.Waiting, run.Pushing, run.Outbox{}
+		c.State = run.Waiting
+		runtest.Edit(&c, func(v *run.Revision) {
+			v.Stage = run.Pushing
+			v.Driver.Outbox = run.Outbox{}
+		})
 		c.Wait = run.Wait{Seq: 1, Presentation: factory.Presentation{Gate: run.PushGate}}
 		return []run.Run{a, b, c, stored(unfinished, "/shop", asker)}
 	}
-	peer := func(name string) Caller { return Caller{Role: Peer, Party: run.Party{Name: name}} }
-	own, person := Caller{Role: Peer, Party: asker}, Caller{Role: Person, Party: run.Party{Name: "telegram"}}
+	peer := func(name string) Caller { return Caller{Role: Peer, Principal: run.Principal{Name: name}} }
+	own, person := Caller{Role: Peer, Principal: asker}, Caller{Role: Person, Principal: run.Principal{Name: "telegram"}}
 	revise, verdict, push := Command{
 		Verb: Revise,
 		Run:  unfinished,

@@ -45,11 +45,11 @@ func changes(before, now run.Run) (c Amendment) {
 	c.After = slices.DeleteFunc(now.Prerequisites.Unmerged(), func(id string) bool { return slices.Contains(waited, id) })
 	c.Freed = len(before.Prerequisites.After) > 0 && len(now.Prerequisites.After) == 0
 	c.Urgent = now.Queueing.Urgent && !before.Queueing.Urgent
-	c.Lowered = before.State != run.Ended && now.Terms.Budget != before.Terms.Budget
-	if until := now.Terms.Follow.Until; until != before.Terms.Follow.Until {
+	c.Lowered = before.State != run.Ended && now.Profile.Budget != before.Profile.Budget
+	if until := now.Profile.Follow.Until; until != before.Profile.Follow.Until {
 		c.Follow.Until = until
 	}
-	if reviewer := now.Terms.Follow.Reviewer; reviewer != before.Terms.Follow.Reviewer {
+	if reviewer := now.Profile.Follow.Reviewer; reviewer != before.Profile.Follow.Reviewer {
 		c.Follow.Reviewer = reviewer
 	}
 	return c

@@ -33,10 +33,10 @@ func TestAnIDIsNoRequest(t *testing.T) {
 func TestARunsIDStandsForItsWorkToLowerItsCaps(t *testing.T) {
 	t.Parallel()
 	r := stored("ff-00000001", "/shop", asker)
-	r.Terms.Limit = profiles.Builtin()[profiles.Default]
-	r.Terms.Profile = r.Terms.Limit
+	r.Profile.Limit = profiles.Builtin()[profiles.Default]
+	r.Profile.Profile = r.Profile.Limit
 	d := newDesk(t, Access{}, r)
-	own, other := Caller{Role: Peer, Party: asker}, Caller{Role: Peer, Party: run.Party{Name: "other"}}
+	own, other := Caller{Role: Peer, Principal: asker}, Caller{Role: Peer, Principal: run.Principal{Name: "other"}}
 	for _, c := range []struct {
 		caller           Caller
 		asked, then      float64
@@ -54,9 +54,9 @@ func TestARunsIDStandsForItsWorkToLowerItsCaps(t *testing.T) {
 			Command{Verb: Start, Text: r.ID, Options: run.Options{Budget: profiles.Budget{Cost: c.asked}}},
 		)
 		now, _ := d.Get(r.ID)
-		if refusal.Is(err) != c.refused || now.Terms.Budget.Cost != c.then ||
+		if refusal.Is(err) != c.refused || now.Profile.Budget.Cost != c.then ||
 			err == nil && reply.Admissions[0].Changed.Lowered != c.lowered {
-			t.Errorf("%+v gives a cap of $%v, %+v, %v", c, now.Terms.Budget.Cost, reply.Admissions, err)
+			t.Errorf("%+v gives a cap of $%v, %+v, %v", c, now.Profile.Budget.Cost, reply.Admissions, err)
 		}
 	}
 }

@@ -27,7 +27,7 @@ func TestAStrayOptionIsRefusedWithTheCommandThatAppliesIt(t *testing.T) {
 		{Retry, "--gated", ": retry " + id},
 		{Revise, "--base dev Use cents", ": revise " + id + " <text>"},
 	} {
-		c := call{Command: Command{Verb: tt.verb, Text: tt.text}, run: run.Run{ID: id}}
+		c := call{Command: Command{Verb: tt.verb, Text: tt.text}, run: run.Run{Common: run.Common{ID: id}}}
 		err := refuseOption(c)
 		if !refusal.Is(err) || !strings.HasSuffix(err.Error(), tt.want) {
 			t.Errorf("%s %s: got %v, want a refusal that ends %q", tt.verb, tt.text, err, tt.want)

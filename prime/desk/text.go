@@ -77,7 +77,8 @@ func Literal(text string) string {
 }
 
 func twoRuns(verb Verb, first, second string) error {
-	first, second = clip.Head(first, maxOpening), clip.Head(second, maxOpening)
+	first = clip.Head(first, maxOpening)
+	second = clip.Head(second, maxOpening)
 	return refusal.New("%s takes one run, and %q follows, so nothing was done", verb, second).
 		Then("Give one command for each run. If it is part of the text, put a colon before the text, as in `%s %s: %s …`.",
 			verb, first, second)

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"feature-factory/prime/run"
+	"feature-factory/prime/run/runtest"
 )
 
 // ticketRuns returns a desk with queued runs for the tickets 21 and 27, and one for 404 that the mesh cannot see.
@@ -17,10 +18,10 @@ func ticketRuns(t *testing.T) Desk {
 			asker,
 		),
 		stored("ff-00000027", "/shop", asker),
-		stored("ff-00000404", "/private", run.Party{}),
+		stored("ff-00000404", "/private", run.Principal{}),
 	}
 	for i, ticket := range []string{"21", "27", "404"} {
-		runs[i].Binding.FactoryID = ticket
+		runtest.EditBuild(&runs[i], func(b *run.Build) { b.FactoryID = ticket })
 	}
 	return newDesk(t, Access{}, runs...)
 }
@@ -52,11 +53,11 @@ func TestATextMayOpenWithANumber(t *testing.T) {
 		Literal("27 rows are too few"): "27 rows are too few",
 		":-) looks good so far":        ":-) looks good so far",
 	} {
-		_, err := d.Do(t.Context(), Caller{Role: Peer, Party: asker}, Command{Verb: Steer, Run: "21", Text: given})
+		_, err := d.Do(t.Context(), Caller{Role: Peer, Principal: asker}, Command{Verb: Steer, Run: "21", Text: given})
 		must(t, err)
 		r, err := d.Get("ff-00000021")
 		must(t, err)
-		if got := r.Outbox.Messages[len(r.Outbox.Messages)-1].Text; !strings.HasSuffix(got, "\n\n"+want) {
+		if got := r.Driver().Outbox.Messages[len(r.Driver().Outbox.Messages)-1].Text; !strings.HasSuffix(got, "\n\n"+want) {
 			t.Errorf("for %q the driver gets %q", given, got)
 		}
 	}

@@ -23,7 +23,7 @@ type View struct {
 	FactoryID string      `json:"factory_id"`
 	PRURL     string      `json:"pr_url"`
 
-	Kind     run.Kind      `json:"kind"`
+	Kind     run.KindName  `json:"kind"`
 	Parent   string        `json:"parent,omitempty"` // of a revision: the run that opened its pull request
 	Title    string        `json:"title"`
 	RepoPath string        `json:"repo_path"`
@@ -36,20 +36,20 @@ type View struct {
 	// Unwatched says that the run is live and the service is down, so nothing moves it on or tells its asker.
 	Unwatched bool `json:"unwatched,omitempty"`
 
-	Place     int             `json:"place,omitempty"` // in the queue
-	Held      string          `json:"held,omitempty"`  // why it is held, or why its failure holds others
-	WhyQueued queue.Reason    `json:"why_queued,omitempty"`
-	Urgent    bool            `json:"urgent,omitempty"`
-	After     []string        `json:"after,omitempty"`     // the runs whose merges it still waits for
-	Awaits    []Awaited       `json:"awaits,omitempty"`    // the runs that now do the work of those
-	Relief    queue.Relief    `json:"cap_relief,omitzero"` // while it waits at the daily cap
-	Obstacle  string          `json:"obstacle,omitempty"`  // what a person must mend before it can start
-	Paused    bool            `json:"paused,omitempty"`    // it has begun, and is queued to go on
-	Phase     factory.Phase   `json:"phase,omitempty"`
-	Detail    string          `json:"detail,omitempty"`
-	Slices    []factory.Slice `json:"slices,omitempty"`
-	LastGate  string          `json:"last_gate,omitempty"` // the gate that was shown last, once it is no longer open
-	Wait      *Wait           `json:"waiting_for,omitempty"`
+	Place            int             `json:"place,omitempty"` // in the queue
+	Held             string          `json:"held,omitempty"`  // why it is held, or why its failure holds others
+	WhyQueued        queue.Reason    `json:"why_queued,omitempty"`
+	Urgent           bool            `json:"urgent,omitempty"`
+	After            []string        `json:"after,omitempty"`     // the runs whose merges it still waits for
+	Awaits           []Awaited       `json:"awaits,omitempty"`    // the runs that now do the work of those
+	Relief           queue.Relief    `json:"cap_relief,omitzero"` // while it waits at the daily cap
+	PreflightFailure string          `json:"obstacle,omitempty"`  // what a person must mend before it can start
+	Returning        bool            `json:"paused,omitempty"`    // it has begun, and is queued to go on
+	Phase            factory.Phase   `json:"phase,omitempty"`
+	Detail           string          `json:"detail,omitempty"`
+	Slices           []factory.Slice `json:"slices,omitempty"`
+	LastGate         string          `json:"last_gate,omitempty"` // the gate that was shown last, once it is no longer open
+	Wait             *Wait           `json:"waiting_for,omitempty"`
 
 	Until         profiles.Until `json:"until,omitempty"` // unset for pr
 	Reviewer      string         `json:"reviewer,omitempty"`
@@ -67,7 +67,7 @@ type View struct {
 	Ungated   bool        `json:"ungated,omitempty"` // a gate was passed without an answer, which a resume would accept
 	Resumable bool        `json:"resumable,omitempty"`
 	Retriable bool        `json:"retriable,omitempty"`
-	Retries   string      `json:"retries,omitempty"` // the run whose work it does afresh
+	RetryOf   string      `json:"retries,omitempty"` // the run whose work it does afresh
 	RetriedAs string      `json:"retried_as,omitempty"`
 	Cleaned   bool        `json:"cleaned,omitempty"` // its work on disk has been deleted
 	Fixes     []string    `json:"required_fixes,omitempty"`
@@ -116,17 +116,17 @@ func AmountsOf(b profiles.Budget) Amounts {
 func (a Amounts) Spend() queue.Spend { return queue.Spend{Cost: a.Cost, Unpriced: a.Unpriced} }
 
 // NewView returns the view of a run that stands so in the queue.
-func NewView(r run.Run, standing queue.Standing) View {
-	f := r.Factory
+func NewView(r run.Run, standing queue.Position) View {
+	f, published := r.Build().Skill, r.PullRef()
 	v := View{
-		ID: r.ID, State: r.State, Repo: r.RepoName, FactoryID: r.Binding.FactoryID, PRURL: f.PRURL,
-		Kind: r.Kind, Parent: r.Parent, Title: r.Title, RepoPath: r.Repo, Base: r.Base, Mode: r.Terms.Mode,
+		ID: r.ID, State: r.State, Repo: r.RepoName, FactoryID: r.Build().FactoryID, PRURL: published.URL,
+		Kind: r.KindName(), Parent: r.Parent(), Title: r.Title, RepoPath: r.Repo, Base: r.Base, Mode: r.Profile.Mode,
 		Asker: r.Asker().String(), Asked: r.Asked, Resumed: r.Spend.Before.Turns > 0,
 		Place: standing.Place, WhyQueued: standing.Why, Held: standing.Hold,
 		Phase: f.Phase, Detail: f.Detail, Slices: f.Slices, LastGate: r.Wait.Gate,
-		Spent: AmountsOf(r.Spent()), Budget: AmountsOf(r.Terms.Budget), Total: AmountsOf(r.Spend.Used.Budget),
-		Retries: r.Retries, RetriedAs: r.Remains.Successor, Retriable: r.CheckRetry() == nil, Cleaned: r.Remains.Cleaned,
-		Sandbox: r.Sandbox(), Branch: f.Branch, Draft: f.Draft, Verdict: f.Verdict, Override: f.Override,
+		Spent: AmountsOf(r.Spent()), Budget: AmountsOf(r.Profile.Budget), Total: AmountsOf(r.Spend.Used.Budget),
+		RetryOf: r.Build().RetryOf, RetriedAs: r.Successor(), Retriable: r.CheckRetry() == nil, Cleaned: r.Cleaned,
+		Sandbox: r.Sandbox(), Branch: published.Branch, Draft: published.Draft, Verdict: f.Verdict, Override: f.Override,
 	}
 	v.Total.Tokens = r.Spend.Used.AllTokens
 	v.Total.Unpriced = r.Spend.Used.Unpriced
@@ -136,9 +136,9 @@ func NewView(r run.Run, standing queue.Standing) View {
 	switch r.State {
 	case run.Queued:
 		v.Urgent = r.Queueing.Urgent
-		v.Paused = r.Queueing.Returning
+		v.Returning = r.Queueing.Returning
 		v.After = p.Unmerged()
-		v.Obstacle = cmp.Or(p.Obstacle, p.Trouble)
+		v.PreflightFailure = cmp.Or(p.PreflightFailure, p.Trouble)
 	case run.Waiting:
 		v.LastGate = ""
 		v.Wait = &Wait{
@@ -155,9 +155,9 @@ func NewView(r run.Run, standing queue.Standing) View {
 		v.Ungated = r.End.Ungated
 		v.Resumable = r.Resumable()
 		if v.Resumable {
-			v.Remedy = f.Remedy(r.Repo, r.Session.CLI)
+			v.Remedy = f.Remedy(r.Repo, r.Session().CLI)
 		}
-		if r.Binding.Launched.IsZero() {
+		if r.Launched.IsZero() {
 			v.After = p.Unmerged()
 		}
 	}
@@ -173,7 +173,7 @@ func (d Desk) viewer() func(run.Run) View {
 	load := sync.OnceValue(d.Load)
 	failures := d.read.Failures.List()
 	return func(r run.Run) View {
-		var standing queue.Standing
+		var standing queue.Position
 		if r.State == run.Queued {
 			standing = plan().Queued[r.ID]
 		}
@@ -196,12 +196,12 @@ func (d Desk) viewer() func(run.Run) View {
 		if v.Wait != nil {
 			v.Wait.Dir = d.read.Workspace.ArtifactDir(r)
 		}
-		if id := r.Follow.Revising; id != "" && r.State == run.Following {
+		if id := r.Follower().Revising; id != "" && r.State == run.Following {
 			if revision, err := d.Get(id); err == nil && revision.State == run.Waiting {
 				v.RevisionWaits = id
 			}
 		}
-		if r.Revision.Cloned != "" && r.End.Outcome != run.Completed && !r.Remains.Cleaned {
+		if r.Revision().Cloned != "" && r.End.Outcome != run.Completed && !r.Cleaned {
 			v.Sandbox = d.read.Dir.WorkDir(r)
 		}
 		if v.Sandbox == "" && v.RetriedAs != "" { // one whose bootstrap failed has no run.json to tell of it

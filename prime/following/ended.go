@@ -21,7 +21,7 @@ const (
 func (f *Following) WatchEnded(ctx context.Context) {
 	var lastPass, allDue time.Time
 	for clock.Sleep(ctx, f.cfg.Clock, f.cfg.Pace.Quiet/10) == nil {
-		f.cfg.Pulls.Tidy()
+		f.cfg.Pulls.Prune()
 		now := f.cfg.Clock.Now()
 		if now.Before(allDue) {
 			f.cfg.Pulls.Refresh(ctx, f.endedSince(lastPass))
@@ -43,7 +43,7 @@ func (f *Following) endedSince(since time.Time) (watched []run.Run) {
 	ended, _ := f.cfg.Runs.Ended(journal.Filter{Since: since}, 2*maxWatched) // the next pass tries again
 	seen := map[string]bool{}
 	for _, r := range ended {
-		if seen[r.Root()] || r.Factory.PRURL == "" || len(watched) == maxWatched {
+		if seen[r.Root()] || r.PullRef().URL == "" || len(watched) == maxWatched {
 			continue
 		}
 		seen[r.Root()] = true

@@ -54,8 +54,8 @@ func (f *Following) followersBySource() map[source][]*run.Run {
 	}
 	followers := map[source][]*run.Run{}
 	for _, r := range f.cfg.Runs.Live() {
-		if r.State == run.Following && r.Follow.Pull.Repo != "" {
-			from := source{r.Repo, r.Follow.Pull.Repo}
+		if r.State == run.Following && r.PullState().Repo != "" {
+			from := source{r.Repo, r.PullState().Repo}
 			followers[from] = append(followers[from], r)
 		}
 	}
@@ -63,15 +63,15 @@ func (f *Following) followersBySource() map[source][]*run.Run {
 }
 
 func newFeed(followers []*run.Run) *feed {
-	oldest := slices.MinFunc(followers, func(a, b *run.Run) int { return a.Follow.Pull.Looked.Compare(b.Follow.Pull.Looked) })
-	return &feed{news: github.Feed{Since: oldest.Follow.Pull.Looked.Add(-skew)}, tips: map[string]string{}}
+	oldest := slices.MinFunc(followers, func(a, b *run.Run) int { return a.PullState().Polled.Compare(b.PullState().Polled) })
+	return &feed{news: github.Feed{Since: oldest.PullState().Polled.Add(-skew)}, tips: map[string]string{}}
 }
 
 // readFeed reads a feed for the runs of its repository. What fails is read the next time,
 // and a lasting failure shows in each run's own polls.
 func (f *Following) readFeed(ctx context.Context, fd *feed, followers []*run.Run) {
 	first := *followers[0]
-	client, err := f.cfg.Pulls.Finder.Target(first, nil).Client(ctx, first.Follow.Pull.Repo)
+	client, err := f.cfg.Pulls.Finder.Target(first, nil).Client(ctx, first.PullState().Repo)
 	if err != nil {
 		return
 	}
@@ -81,9 +81,9 @@ func (f *Following) readFeed(ctx context.Context, fd *feed, followers []*run.Run
 		if _, asked := baseMoved[r.Base]; !asked {
 			baseMoved[r.Base] = fd.hasMoved(ctx, client, r.Base)
 		}
-		seen := r.Follow.Pull
-		number, _ := pullrequests.Number(r.Factory.PRURL)
-		hasNews := baseMoved[r.Base] || updated[number].After(seen.Looked.Add(-skew)) || slices.Contains(checkedHeads, seen.Head)
+		seen := r.PullState()
+		number, _ := pullrequests.Number(r.PullRef().URL)
+		hasNews := baseMoved[r.Base] || updated[number].After(seen.Polled.Add(-skew)) || slices.Contains(checkedHeads, seen.Head)
 		if e := f.cfg.Runs.Entry(r.ID); e != nil && hasNews {
 			e.Wake()
 		}

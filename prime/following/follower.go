@@ -37,7 +37,7 @@ type Follower struct {
 func (f *Following) Follow(e *runs.Entry) *Follower {
 	follower := &Follower{all: f, entry: e}
 	now := f.cfg.Clock.Now()
-	if f.needsFeeds() && !f.cfg.Pace.IsActive(e.Run().Follow.Pull, now) {
+	if f.needsFeeds() && !f.cfg.Pace.IsActive(e.Run().PullState(), now) {
 		follower.due = now.Add(rand.N(f.quietPause())) // after a restart, hundreds must not all be read at once
 	}
 	return follower
@@ -56,10 +56,10 @@ func (f *Follower) Poll(ctx context.Context) (run.Change, error) {
 	if slices.ContainsFunc(before, f.hasEndedSince) {
 		f.due = cfg.Clock.Now()
 	}
-	in := run.Pulled{Revisions: f.revisions}
+	in := run.PullSnapshot{Revisions: f.revisions}
 	if f.entry.Run().State == run.Following && !cfg.Clock.Now().Before(f.due) {
-		in.Look = f.snapshot(ctx)
-		f.askedGitHub = in.Look != nil
+		in.GitHub = f.snapshot(ctx)
+		f.askedGitHub = in.GitHub != nil
 		f.polled = cfg.Clock.Now()
 	}
 	return cfg.Runs.ApplyAboutOthers(f.entry, in)
@@ -88,7 +88,7 @@ func (f *Follower) readRevisions() (err error) {
 }
 
 // snapshot reads the pull request. It returns nil if the run has stopped following meanwhile.
-func (f *Follower) snapshot(ctx context.Context) *pull.Look {
+func (f *Follower) snapshot(ctx context.Context) *pull.Snapshot {
 	cfg := f.all.cfg
 	ctx, done := f.entry.WhileIn(ctx, run.Following)
 	defer done()
@@ -104,7 +104,7 @@ func (f *Follower) snapshot(ctx context.Context) *pull.Look {
 		return nil
 	}
 	if err != nil {
-		snapshot = pull.Look{
+		snapshot = pull.Snapshot{
 			Trouble: cfg.Pulls.Secrets.Known(r).Name(err.Error(), secrets.MaxQuote),
 			Denied:  pullrequests.IsDenied(err),
 			Lasting: pullrequests.IsPermanent(err),
@@ -124,7 +124,7 @@ func (f *Follower) Rest(ctx context.Context, failure error) {
 	case failure != nil:
 		f.due = c.Now().Add(runs.RetryPause)
 	case f.askedGitHub, r.State == run.Finishing:
-		f.due = f.polled.Add(f.all.pause(r.Follow.Pull))
+		f.due = f.polled.Add(f.all.pause(r.PullState()))
 	}
 	select {
 	case <-c.After(max(f.due.Sub(c.Now()), shortestPause)):
@@ -141,14 +141,14 @@ func (f *Follower) hasEndedSince(was run.Run) bool {
 	return was.State != run.Ended && slices.ContainsFunc(f.revisions, hasEnded)
 }
 
-// Rerun has GitHub run the failed jobs of those Actions runs again.
-func (f *Follower) Rerun(ctx context.Context, r run.Run, ids []int64) error {
+// Rerun has GitHub run the failed jobs of some Actions runs again.
+func (f *Follower) Rerun(ctx context.Context, r run.Run, effect run.Rerun) error {
 	cfg := f.all.cfg
-	client, err := cfg.Pulls.Finder.Target(r, nil).Client(ctx, r.Follow.Pull.Repo)
+	client, err := cfg.Pulls.Finder.Target(r, nil).Client(ctx, effect.Repo)
 	if err != nil {
 		return err // nothing has been asked, so the next poll comes here again
 	}
-	for _, id := range ids {
+	for _, id := range effect.WorkflowRuns {
 		if err = client.Rerun(ctx, id); err != nil {
 			break
 		}
@@ -159,16 +159,12 @@ func (f *Follower) Rerun(ctx context.Context, r run.Run, ids []int64) error {
 }
 
 // Revise queues the revision that the run has ordered.
-func (f *Follower) Revise(r run.Run, order pull.Order) error {
+func (f *Follower) Revise(r run.Run, effect run.Revise) error {
 	defer f.entry.Wake() // to watch the new revision
-	return f.all.cfg.Admitter.ReviseAutomatically(f.entry, r, order, r.Left(f.revisions).Remainder())
+	return f.all.cfg.Admitter.ReviseAutomatically(f.entry, r, effect)
 }
 
-// CancelRevisions cancels the revisions that must end with the run.
-func (f *Follower) CancelRevisions(r run.Run) {
-	reason := "which no longer follows the pull request"
-	if status := r.Follow.Pull.Status; status == pull.Merged || status == pull.Closed {
-		reason = "whose pull request is " + string(status)
-	}
-	f.all.cfg.Commands.CancelRevisions(r, run.Cancel{By: run.Party{Name: r.ID}, Reason: reason})
+// Recall cancels the revisions that must end with the run.
+func (f *Follower) Recall(r run.Run, effect run.Recall) {
+	f.all.cfg.Commands.CancelRevisions(r, effect.Cancel)
 }

@@ -62,8 +62,8 @@ func (c Client) findTests(ctx context.Context, checks pull.Reports) (err error) 
 // wentWell reports whether a run's check runs account for it, and show nothing amiss.
 func wentWell(r pull.WorkflowRun, checkRuns []pull.Check) bool {
 	own := func(check pull.Check) bool { return check.Suite == r.Suite }
-	amiss := func(check pull.Check) bool { return own(check) && check.State != "success" && check.State != "skipped" }
-	return !amiss(r.Check) && slices.ContainsFunc(checkRuns, own) && !slices.ContainsFunc(checkRuns, amiss)
+	unexpected := func(check pull.Check) bool { return own(check) && check.State != "success" && check.State != "skipped" }
+	return !unexpected(r.Check) && slices.ContainsFunc(checkRuns, own) && !slices.ContainsFunc(checkRuns, unexpected)
 }
 
 // statuses returns a commit's statuses. It ignores their combined state, which is "pending" when there are none.

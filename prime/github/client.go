@@ -76,7 +76,8 @@ func (h *Hub) Repo(api, name, token string) Client {
 	}
 	if h.accounts[key] == nil {
 		h.accounts[key] = &account{turn: make(lock, 1), saying: make(lock, 1)}
-		h.accounts[key].pace.unpaced, h.accounts[key].queryPace.unpaced = h.Unpaced, h.Unpaced
+		h.accounts[key].pace.unpaced = h.Unpaced
+		h.accounts[key].queryPace.unpaced = h.Unpaced
 	}
 	return Client{hub: h, account: h.accounts[key], api: api, name: strings.ToLower(name), authorize: func(r *http.Request) {
 		if token != "" {

@@ -76,9 +76,11 @@ func (c Client) inline(ctx context.Context, number int) ([]pull.Comment, error) 
 			comment := commentOf(pull.Inline, w, w.GetCreatedAt())
 			comment.Path = w.GetPath()
 			comment.Hunk = clip.TailWords(w.GetDiffHunk(), maxHunk)
-			comment.StartLine, comment.Line = w.GetStartLine(), w.GetLine()
+			comment.StartLine = w.GetStartLine()
+			comment.Line = w.GetLine()
 			if comment.Line == 0 { // The comment is outdated.
-				comment.StartLine, comment.Line = w.GetOriginalStartLine(), w.GetOriginalLine()
+				comment.StartLine = w.GetOriginalStartLine()
+				comment.Line = w.GetOriginalLine()
 			}
 			comment.Thread = cmp.Or(w.GetInReplyTo(), w.GetID())
 			if id := w.GetPullRequestReviewID(); id != 0 {

@@ -21,7 +21,9 @@ func (w *world) comments() map[string]pull.Comment {
 	for _, c := range all {
 		w.equal(!c.At.Before(w.started) && strings.Contains(c.URL, "/pull/1#"), true)
 		id := c.ID
-		c.ID, c.Version, c.URL = "", "", ""
+		c.ID = ""
+		c.Version = ""
+		c.URL = ""
 		c.At = time.Time{}
 		byID[id] = c
 	}

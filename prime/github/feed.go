@@ -77,7 +77,10 @@ func (f *Feed) Poll(ctx context.Context, c Client) (pulls map[int]time.Time, hea
 	if err != nil {
 		return nil, nil, err
 	}
-	f.pulls, f.conversation, f.inline, f.runs = next.pulls, next.conversation, next.inline, next.runs
+	f.pulls = next.pulls
+	f.conversation = next.conversation
+	f.inline = next.inline
+	f.runs = next.runs
 
 	pulls = map[int]time.Time{}
 	for _, change := range slices.Concat(changed, said, inline) {

@@ -81,7 +81,8 @@ func TestFeedDoesWithoutActions(t *testing.T) {
 func TestQuietPullRequestsCostNothing(t *testing.T) {
 	repos, each := 10, 50
 	if testing.Short() {
-		repos, each = 2, 3
+		repos = 2
+		each = 3
 	}
 	w := setup(t, jobs(sim.Job{Name: "test"}, sim.Job{Name: "lint"}, sim.Job{Name: "build"}))
 	clients := make([]github.Client, repos)

@@ -108,7 +108,8 @@ func (p *pace) limited(resp *gh.Response) {
 // answered notes any other reply. Past half of the primary limit, what is left
 // above the reserve is spread over the time until the limit is reset.
 func (p *pace) answered(resp *gh.Response) {
-	p.limitPause, p.outagePause = 0, 0
+	p.limitPause = 0
+	p.outagePause = 0
 	rate := resp.Rate
 	spare := rate.Remaining - rate.Limit/reserveShare
 	switch {

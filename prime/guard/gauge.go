@@ -123,8 +123,8 @@ func (g *gauge) close() {
 }
 
 // stopRecord returns a stop record of the session as it is now, without a reason.
-func (g *gauge) stopRecord() run.Halt {
-	return run.Halt{Run: g.Run, At: run.HaltTime(time.Now(), g.Granted, g.Opened), Used: g.Meter.Used}
+func (g *gauge) stopRecord() run.StopRecord {
+	return run.StopRecord{Run: g.Run, At: run.StopTime(time.Now(), g.AttemptStart, g.Opened), Used: g.Meter.Used}
 }
 
 // Refresh polls the session of each record once, and updates the record's meter in place.

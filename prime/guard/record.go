@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"feature-factory/prime/agent"
+	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
 	"feature-factory/profiles"
 )
@@ -26,12 +27,12 @@ func (d Dir) path(elem ...string) string { return filepath.Join(string(d), filep
 // A Record has what is needed to enforce a run's caps, and to show and cancel the run without the journal. It holds no
 // secret. A later version reads the records of an earlier one, so a field never changes its meaning.
 type Record struct {
-	Run     string      `json:"run"`
-	Granted time.Time   `json:"granted"` // The run's present attempt, and so its budget, began then.
-	Opened  time.Time   `json:"opened"`  // The session was opened then, which tells it from the run's next one.
-	Place   agent.Place `json:"place"`
-	About   About       `json:"about"`
-	Meter   run.Meter   `json:"meter"`
+	Run          string      `json:"run"`
+	AttemptStart time.Time   `json:"granted"` // The run's present attempt, and so its budget, began then.
+	Opened       time.Time   `json:"opened"`  // The session was opened then, which tells it from the run's next one.
+	Place        agent.Place `json:"place"`
+	About        About       `json:"about"`
+	Meter        run.Meter   `json:"meter"`
 	// Left has the ids of the background commands that the driver no longer waits for. Their time is not the run's.
 	Left []string `json:"left,omitempty"`
 	// Early says that the run had no run.json yet, so its sandbox may be half made.
@@ -49,46 +50,50 @@ type About struct {
 	Base      string        `json:"base"`
 	Mode      profiles.Mode `json:"mode"`
 	FactoryID string        `json:"factory_id"`
-	Asker     run.Party     `json:"asker"`
+	Asker     run.Principal `json:"asker"`
 }
 
 // RecordOf returns the record of a run whose session is at that place.
 func RecordOf(r run.Run, place agent.Place) Record {
-	cursor := r.Session.Transcript
-	cursor.LastText, cursor.LastError = "", ""
+	cursor := r.Session().Transcript
+	cursor.LastText = ""
+	cursor.LastError = ""
 	return Record{
-		Run: r.ID, Granted: r.Spend.Granted, Opened: r.Session.Opened,
-		Place: place, Meter: r.Meter(), Left: r.Background.Left,
-		Early: r.Kind == run.KindFeature && r.Factory.Status == "",
+		Run: r.ID, AttemptStart: r.Spend.AttemptStart, Opened: r.Session().Opened,
+		Place: place, Meter: r.Meter(), Left: r.Driver().Background.Left,
+		Early: !r.IsRevision() && r.Build().Skill.Status == "",
 		About: About{
 			Title: r.Title, Repo: r.Repo, RepoName: r.RepoName, Base: r.Base,
-			Mode: r.Terms.Mode, FactoryID: r.Binding.FactoryID, Asker: r.Asker(),
+			Mode: r.Profile.Mode, FactoryID: r.Build().FactoryID, Asker: r.Asker(),
 		},
-		Cursor: cursor, Read: Moment{r.Session.Observed, r.Session.Uptime},
+		Cursor: cursor, Read: Moment{r.Session().Observed, r.Session().Uptime},
 	}
 }
 
 // AsRun returns as much of the run as the record knows.
 func (rec Record) AsRun() run.Run {
 	about := rec.About
-	r := run.Run{
-		ID: rec.Run, State: run.Working, Binding: run.Binding{FactoryID: about.FactoryID},
+	session := run.Session{Opened: rec.Opened, ActiveID: rec.Place.ActiveID, Worker: rec.Place.Worker}
+	common := run.Common{
+		ID:    rec.Run,
+		State: run.Working,
 		Request: run.Request{
 			Title: about.Title, Repo: about.Repo, RepoName: about.RepoName, Base: about.Base,
-			Asked: rec.Granted, Askers: []run.Party{about.Asker},
+			Asked: rec.AttemptStart, Askers: []run.Principal{about.Asker},
 		},
-		Spend:   run.Spend{Granted: rec.Granted, Used: rec.Meter.Used, Before: rec.Meter.Before},
-		Session: run.Session{Link: run.Linked, Opened: rec.Opened, ActiveID: rec.Place.ActiveID, Worker: rec.Place.Worker},
+		Spend: run.Spend{AttemptStart: rec.AttemptStart, Used: rec.Meter.Used, Before: rec.Meter.Before},
 	}
-	r.Terms.Mode = about.Mode
-	r.Terms.Budget = rec.Meter.Caps
-	if rec.Place.Borrowed {
-		r.Host.Socket = rec.Place.Socket
+	common.Profile.Mode = about.Mode
+	common.Profile.Budget = rec.Meter.Caps
+	if rec.Place.External {
+		common.Host.Socket = rec.Place.Socket
 	} else {
-		r.Session.Socket = filepath.Base(rec.Place.Socket)
+		session.Socket = filepath.Base(rec.Place.Socket)
 	}
-	r.Factory.Detail = "its progress is not known"
-	return r
+	return run.Run{Common: common, Kind: run.Feature{
+		Build:  run.Build{FactoryID: about.FactoryID, Skill: factory.State{Detail: "its progress is not known"}},
+		Driver: run.Driver{Link: run.Linked, Session: session},
+	}}
 }
 
 // withoutSpend returns the record without the fields that change at every turn. A guard can read those by itself.

@@ -14,6 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"feature-factory/prime/agent"
+	"feature-factory/prime/processes"
 	"feature-factory/prime/run"
 	"feature-factory/prime/util/clip"
 )
@@ -44,8 +45,8 @@ func (d Dir) spare(i int) string { return d.path("spare-" + strconv.Itoa(i)) }
 
 func touch(path string) error { return os.WriteFile(path, nil, 0o600) }
 
-func (d Dir) stopFile(stop run.Halt) string {
-	if stop.Paused {
+func (d Dir) stopFile(stop run.StopRecord) string {
+	if stop.Suspended {
 		stop.Outcome = suspended
 	}
 	by := url.PathEscape(clip.Head(stop.By.Name, maxName))
@@ -59,7 +60,7 @@ func (d Dir) stopFile(stop run.Halt) string {
 }
 
 // Leave writes a stop record, which survives any crash and stays until [Dir.Forget] deletes it.
-func (d Dir) Leave(stop run.Halt) error {
+func (d Dir) Leave(stop run.StopRecord) error {
 	path := d.stopFile(stop)
 	err := os.MkdirAll(filepath.Dir(path), 0o700)
 	if err == nil && os.WriteFile(path, []byte(stop.Reason), 0o600) != nil {
@@ -80,12 +81,12 @@ func (d Dir) Leave(stop run.Halt) error {
 	return nil
 }
 
-// Halts returns the stop records, oldest first.
-func (d Dir) Halts() []run.Halt {
-	var stops []run.Halt
+// StopRecords returns the stop records, oldest first.
+func (d Dir) StopRecords() []run.StopRecord {
+	var stops []run.StopRecord
 	files, _ := os.ReadDir(d.path(stopsDir)) // The directory is absent until a service has run.
 	for _, file := range files {
-		var stop run.Halt
+		var stop run.StopRecord
 		var at int64
 		var by string
 		used := &stop.Used
@@ -100,7 +101,7 @@ func (d Dir) Halts() []run.Halt {
 		stop.At = time.Unix(0, at)
 		if stop.Outcome == suspended {
 			stop.Outcome = ""
-			stop.Paused = true
+			stop.Suspended = true
 		}
 		stop.By.Name, _ = url.PathUnescape(by)                  // This cannot fail, since stopFile has escaped it.
 		reason, _ := os.ReadFile(d.path(stopsDir, file.Name())) // The record is valid without its reason.
@@ -111,16 +112,16 @@ func (d Dir) Halts() []run.Halt {
 }
 
 // Forget deletes a stop record once the journal has what it says, and replaces any spare file that was used.
-func (d Dir) Forget(stop run.Halt) error {
+func (d Dir) Forget(stop run.StopRecord) error {
 	return errors.Join(os.Remove(d.stopFile(stop)), d.prepare())
 }
 
 // Stop ends a run's session from outside the service. Write a stop record first, or the service will open another
 // session.
-func Stop(ctx context.Context, place agent.Place) error {
+func Stop(ctx context.Context, runner processes.Runner, place agent.Place) error {
 	unlock := lockForStop(ctx, place)
 	defer unlock()
-	return place.End(ctx)
+	return runner.EndSession(ctx, place)
 }
 
 // stopLock returns the lock on a run's folder. All sessions of a run share one process mark, so ending an old session

@@ -10,6 +10,7 @@ import (
 
 	"feature-factory/prime/agent"
 	"feature-factory/prime/run"
+	"feature-factory/prime/run/runtest"
 	"feature-factory/profiles"
 )
 
@@ -18,11 +19,11 @@ func TestAStopRecordIsKeptWhole(t *testing.T) {
 	dir := At(t.TempDir())
 	budget := profiles.Budget{Turns: 600, Tokens: 6e9, Time: 600 * time.Hour, Cost: 1234.5678901234567}
 	used := run.Usage{Budget: budget, AllTokens: 6e10}
-	stops := []run.Halt{
+	stops := []run.StopRecord{
 		{At: time.Unix(1e9, 1), Outcome: run.Cancelled},
 		{
 			Run: "ff-00000001", At: time.Unix(1e9, 2), Outcome: run.Cancelled,
-			By: run.Party{Name: `a/../"b" c`}, Reason: "wrong ticket", Used: used,
+			By: run.Principal{Name: `a/../"b" c`}, Reason: "wrong ticket", Used: used,
 		},
 		{Run: "ff-00000002", At: time.Unix(1e9, 3), Used: used},
 	}
@@ -31,16 +32,16 @@ func TestAStopRecordIsKeptWhole(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if diff := cmp.Diff(stops, dir.Halts()); diff != "" {
+	if diff := cmp.Diff(stops, dir.StopRecords()); diff != "" {
 		t.Error(diff)
 	}
 
-	longest := run.Halt{Run: "ff-00000003", At: time.Now(), Outcome: run.OutOfBudget, Used: used}
+	longest := run.StopRecord{Run: "ff-00000003", At: time.Now(), Outcome: run.OutOfBudget, Used: used}
 	longest.By.Name = strings.Repeat("é", 99)
 	if err := dir.Leave(longest); err != nil {
 		t.Fatal(err)
 	}
-	for _, stop := range dir.Halts() {
+	for _, stop := range dir.StopRecords() {
 		if err := dir.Forget(stop); err != nil {
 			t.Error(err)
 		}
@@ -53,7 +54,7 @@ func TestAStopRecordIsKeptWhole(t *testing.T) {
 // The service and the guard may be of different versions, so the name of a stop record must not change.
 func TestTheNameOfAStopRecord(t *testing.T) {
 	t.Parallel()
-	stop := run.Halt{Run: "ff-00000001", At: time.Unix(1, 2), Paused: true}
+	stop := run.StopRecord{Run: "ff-00000001", At: time.Unix(1, 2), Suspended: true}
 	stop.Used.Cost = 1.5
 	stop.Used.Unpriced = 7
 	const want = `/state/guard/halts/1000000002 "ff-00000001" "paused" by "" turns 0 tokens 0 all 0 time 0 cost 1.5 unpriced 7`
@@ -64,9 +65,11 @@ func TestTheNameOfAStopRecord(t *testing.T) {
 
 func TestARecordHoldsNoWordsOfTheDriver(t *testing.T) {
 	t.Parallel()
-	request := run.Request{Title: "42", Text: "the request", Askers: []run.Party{{}}}
-	r := run.New("ff-00000001", request, run.Terms{}, "42", 0, time.Now())
-	r.Session.Transcript = agent.Transcript{Offset: 7, LastText: "the last words", LastError: "an error"}
+	request := run.Request{Title: "42", Text: "the request", Askers: []run.Principal{{}}}
+	r := run.New("ff-00000001", request, run.Profile{}, "42", 0, time.Now())
+	runtest.Edit(&r, func(f *run.Feature) {
+		f.Driver.Session.Transcript = agent.Transcript{Offset: 7, LastText: "the last words", LastError: "an error"}
+	})
 	if rec := RecordOf(r, agent.Place{}); rec.Cursor != (agent.Transcript{Offset: 7}) {
 		t.Errorf("its cursor is %+v", rec.Cursor)
 	}

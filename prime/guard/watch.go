@@ -34,7 +34,7 @@ var (
 type guard struct {
 	dir           Dir
 	lastHeartbeat atomic.Pointer[time.Time]
-	stopRecords   atomic.Pointer[[]run.Halt]
+	stopRecords   atomic.Pointer[[]run.StopRecord]
 	tally         tally
 }
 
@@ -47,7 +47,7 @@ func (g *guard) serviceIsAway() bool {
 func (g *guard) watchAll(ctx context.Context) {
 	var watched sync.Map // Its keys are run ids.
 	for {
-		g.stopRecords.Store(new(g.dir.Halts()))
+		g.stopRecords.Store(new(g.dir.StopRecords()))
 		g.tally.refresh(g.dir)
 		for _, id := range g.dir.runs() {
 			if _, known := watched.LoadOrStore(id, nil); !known {
@@ -135,7 +135,7 @@ func (w *watcher) reload() bool {
 func (w *watcher) overOwnCap() bool { return w.gauge.Meter.Reached() != "" }
 
 // reasonToStop returns the stop record for the session, and whether the session is to be stopped now.
-func (w *watcher) reasonToStop(result pollResult) (why run.Halt, due bool) {
+func (w *watcher) reasonToStop(result pollResult) (why run.StopRecord, due bool) {
 	away := w.guard.serviceIsAway()
 	limits := withService
 	if away {
@@ -153,17 +153,17 @@ func (w *watcher) reasonToStop(result pollResult) (why run.Halt, due bool) {
 		why.Outcome = run.Cancelled
 	case away && w.deleted:
 		// The state directory is gone, so no command could find the run to cancel it.
-		why.Paused = true
+		why.Suspended = true
 	case hasLasted(w.overCapSince, limits.overCap):
 		if w.overOwnCap() {
 			why.Outcome = run.OutOfBudget
 		} else {
-			why.Paused = true // The daily cap only suspends a run.
+			why.Suspended = true // The daily cap only suspends a run.
 		}
 	case hasLasted(w.unknownSince, limits.unknown):
 		// Without an outcome the run goes on, in a new session whose spend can be read.
 	default:
-		return run.Halt{}, false
+		return run.StopRecord{}, false
 	}
 	return why, true
 }
@@ -205,14 +205,14 @@ func hasLasted(began time.Time, limit time.Duration) bool {
 
 // isCancelled reports whether a stop record cancels the run's present attempt.
 func (g *guard) isCancelled(rec Record) bool {
-	return slices.ContainsFunc(*g.stopRecords.Load(), func(stop run.Halt) bool {
-		return stop.Outcome == run.Cancelled && stop.Covers(rec.Run, rec.Granted)
+	return slices.ContainsFunc(*g.stopRecords.Load(), func(stop run.StopRecord) bool {
+		return stop.Outcome == run.Cancelled && stop.Covers(rec.Run, rec.AttemptStart)
 	})
 }
 
 // stop ends the session of a record, unless the service has already released it. If that fails, the next poll finds
 // the session again.
-func (g *guard) stop(ctx context.Context, rec Record, why run.Halt) {
+func (g *guard) stop(ctx context.Context, rec Record, why run.StopRecord) {
 	unlock := lockForStop(ctx, rec.Place)
 	defer unlock()
 	latest, err := g.dir.read(rec.Run)

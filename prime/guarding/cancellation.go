@@ -18,13 +18,13 @@ type Cancellation struct {
 
 // Record leaves the stop records of the cancellation in the guard's directory, and returns them.
 // It fails only if a run depends on a record that could not be written.
-func (c Cancellation) Record(dir guard.Dir, now time.Time) (stops []run.Halt, err error) {
+func (c Cancellation) Record(dir guard.Dir, now time.Time) (stops []run.StopRecord, err error) {
 	if c.Everything {
-		stops = append(stops, run.Halt{At: now})
+		stops = append(stops, run.StopRecord{At: now})
 	}
 	for _, r := range c.Runs {
 		// A run with a session gets a record of its own in any case, which keeps what it has spent.
-		if !c.Everything || r.Session.Link != run.Unlinked {
+		if !c.Everything || r.Link() != run.Unlinked {
 			stop := stopFor(r, now)
 			stop.Used = r.Spend.Used
 			stops = append(stops, stop)
@@ -36,7 +36,7 @@ func (c Cancellation) Record(dir guard.Dir, now time.Time) (stops []run.Halt, er
 		stop.By = c.Cancel.By
 		stop.Reason = c.Cancel.Reason
 		// An ended session is evidence enough, so only a run without one depends on the record.
-		depends := func(r *run.Run) bool { return covers(*stop, r) && r.Session.Link == run.Unlinked }
+		depends := func(r *run.Run) bool { return covers(*stop, r) && r.Link() == run.Unlinked }
 		if failure := dir.Leave(*stop); failure != nil && slices.ContainsFunc(c.Runs, depends) {
 			err = failure
 		}

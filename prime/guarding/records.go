@@ -39,7 +39,7 @@ type Records struct {
 func (g *Records) Protect(e *runs.Entry) error {
 	// The run takes no step meanwhile, or an older record could be written over a newer one.
 	return e.WithRun(func(r *run.Run) error {
-		if r.Session.Link != run.Linked {
+		if r.Link() != run.Linked {
 			return nil
 		}
 		dayErr := g.Ledger.Share()
@@ -63,7 +63,7 @@ func (g *Records) EndSession(ctx context.Context, place agent.Place) error {
 	if err := g.Processes.EndSession(ctx, place); err != nil {
 		return err
 	}
-	if err := g.Keeper.Release(ctx, place.Mark, place); err != nil || place.Borrowed {
+	if err := g.Keeper.Release(ctx, place.Mark, place); err != nil || place.External {
 		return err
 	}
 	return errors.Join(os.RemoveAll(place.Socket), os.RemoveAll(place.Socket+".lock"))
@@ -73,7 +73,7 @@ func (g *Records) EndSession(ctx context.Context, place agent.Place) error {
 // was deleted. Nothing could report on them, and no command could name them.
 func (g *Records) EndStrays(ctx context.Context) {
 	for _, rec := range g.Dir.Guard().Records() {
-		if e := g.Runs.Entry(rec.Run); e != nil && e.Run().Session.Link != run.Unlinked {
+		if e := g.Runs.Entry(rec.Run); e != nil && e.Run().Link() != run.Unlinked {
 			continue
 		}
 		g.Log.Warn("ending a session that the journal does not know; its work stays in "+rec.About.Repo, "run", rec.Run)

@@ -23,9 +23,9 @@ type Stops struct {
 }
 
 // ApplyTo applies the stop records that are meant for a run.
-func (s *Stops) ApplyTo(e *runs.Entry) { s.apply(e, s.Guard.Halts()...) }
+func (s *Stops) ApplyTo(e *runs.Entry) { s.apply(e, s.Guard.StopRecords()...) }
 
-func (s *Stops) apply(e *runs.Entry, stops ...run.Halt) {
+func (s *Stops) apply(e *runs.Entry, stops ...run.StopRecord) {
 	for _, stop := range stops {
 		before := e.Run()
 		if !covers(stop, before) {
@@ -38,11 +38,11 @@ func (s *Stops) apply(e *runs.Entry, stops ...run.Halt) {
 	}
 }
 
-func covers(stop run.Halt, r *run.Run) bool { return stop.Covers(r.ID, r.Spend.Granted) }
+func covers(stop run.StopRecord, r *run.Run) bool { return stop.Covers(r.ID, r.Spend.AttemptStart) }
 
 // stopFor returns a stop record that covers a run as it is now.
-func stopFor(r *run.Run, now time.Time) run.Halt {
-	return run.Halt{Run: r.ID, At: run.HaltTime(now, r.Spend.Granted, r.Session.Opened)}
+func stopFor(r *run.Run, now time.Time) run.StopRecord {
+	return run.StopRecord{Run: r.ID, At: run.StopTime(now, r.Spend.AttemptStart, r.Session().Opened)}
 }
 
 // OutOfBudget ends a run that has reached a cap, without the journal.
@@ -60,13 +60,13 @@ func (s *Stops) Suspend(e *runs.Entry) { s.leave(e, s.suspension(e)) }
 // SuspendInMemory is [Stops.Suspend] for a service that has lost its state directory, and must not make another.
 func (s *Stops) SuspendInMemory(e *runs.Entry) { s.apply(e, s.suspension(e)) }
 
-func (s *Stops) suspension(e *runs.Entry) run.Halt {
+func (s *Stops) suspension(e *runs.Entry) run.StopRecord {
 	stop := stopFor(e.Run(), s.Clock.Now())
-	stop.Paused = true
+	stop.Suspended = true
 	return stop
 }
 
-func (s *Stops) leave(e *runs.Entry, stop run.Halt) {
+func (s *Stops) leave(e *runs.Entry, stop run.StopRecord) {
 	_ = s.Guard.Leave(stop) // it holds in memory in any case
 	s.apply(e, stop)
 }
@@ -85,7 +85,7 @@ func (s *Stops) Cancel(c Cancellation) error {
 // Sweep applies every stop record, and deletes those that the journal has caught up with.
 // It fails while a record for all runs has to be kept, since that would also cover any new run.
 func (s *Stops) Sweep(runs.Tx) (err error) {
-	stops := s.Guard.Halts()
+	stops := s.Guard.StopRecords()
 	if len(stops) == 0 {
 		return nil
 	}
@@ -105,7 +105,7 @@ func (s *Stops) Sweep(runs.Tx) (err error) {
 }
 
 // forgetCancelAll deletes a stop record for all runs, once the journal has what it did to each.
-func (s *Stops) forgetCancelAll(stop run.Halt) error {
+func (s *Stops) forgetCancelAll(stop run.StopRecord) error {
 	for _, e := range s.Runs.Entries() {
 		if err := s.Runs.Flush(e); err != nil {
 			return fmt.Errorf("store an earlier `cancel all`: %w", err)

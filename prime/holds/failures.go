@@ -75,8 +75,8 @@ func (f *Failures) update(change func(queue.Failures) queue.Failures) error {
 func (f *Failures) EndedRuns() (ended []run.Run) {
 	for _, failure := range f.List().Holding() {
 		r, err := f.runs.Get(failure.Run)
-		if err == nil && r.Revision.Automatic() {
-			r, err = f.runs.Get(r.Parent)
+		if err == nil && r.Revision().Automatic() {
+			r, err = f.runs.Get(r.Parent())
 			if r.End.Outcome != run.NeedsHuman { // it has been cancelled
 				continue
 			}

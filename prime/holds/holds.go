@@ -66,9 +66,9 @@ func (h *Holds) NoteProgress(r *run.Run) {
 		h.Log.Warn("cannot store that runs get to work again", "run", r.ID, "error", err)
 	}
 	for _, other := range h.Runs.Live() {
-		failure := other.Setback
+		failure := other.LaunchFailure
 		shared := failure.Reason != "" && !failure.Alone && other.ID != r.ID && other.Scope() == r.Scope()
-		gotPast := r.Session.Opened.After(failure.Since) && r.Session.Proof >= run.ProofAgainst(failure.Paid)
+		gotPast := r.Session().Opened.After(failure.Since) && r.Session().Proof >= failure.Disproof()
 		if shared && gotPast {
 			h.updateTry(other.ID, func(t *try) { t.disproved = true })
 		}
@@ -80,8 +80,8 @@ func (h *Holds) NoteProgress(r *run.Run) {
 func (h *Holds) HasUntriedPeer(r *run.Run) bool {
 	return slices.ContainsFunc(h.Runs.Live(), func(other *run.Run) bool {
 		ready := other.State == run.Queued && !other.Prerequisites.Pending()
-		unanswered := (other.State == run.Starting || other.State == run.Working) && other.Session.Proof == run.NoProof
-		ours, theirs := r.Setback, other.Setback
+		unanswered := (other.State == run.Starting || other.State == run.Working) && other.Session().Proof == run.NoProof
+		ours, theirs := r.LaunchFailure, other.LaunchFailure
 		failsOtherwise := ours.Unconfirmed && theirs.Unconfirmed && !run.Alike(ours.Reason, theirs.Reason)
 		return (ready || unanswered) && !failsOtherwise && other.ID != r.ID && other.Scope() == r.Scope()
 	})
@@ -91,22 +91,22 @@ func (h *Holds) HasUntriedPeer(r *run.Run) bool {
 func (h *Holds) HoldAfterFailures(runs.Tx) {
 	for _, failure := range slices.Backward(h.Failures.List().Holding()) {
 		if queue.HoldsOf(h.Runs.Live())[failure.Scope] == "" {
-			h.chooseRunToTry(failure.Scope, failure.Setback())
+			h.chooseRunToTry(failure.Scope, failure.LaunchFailure())
 		}
 	}
 }
 
 // chooseRunToTry gives a launch failure to the first run of a scope that has none and could be tried.
-func (h *Holds) chooseRunToTry(scope run.Scope, failure run.Setback) {
+func (h *Holds) chooseRunToTry(scope run.Scope, failure run.LaunchFailure) {
 	candidates := slices.DeleteFunc(h.Runs.Live(), func(r *run.Run) bool {
-		return r.State != run.Queued || r.Setback.Reason != "" || r.Prerequisites.Pending() || r.Scope() != scope
+		return r.State != run.Queued || r.LaunchFailure.Reason != "" || r.Prerequisites.Pending() || r.Scope() != scope
 	})
 	if len(candidates) == 0 {
 		return
 	}
 	if e := h.Runs.Entry(slices.MinFunc(candidates, queue.Compare).ID); e != nil {
 		h.NoteTry(e)
-		_, _ = h.Runs.Apply(e, run.SetBack{Setback: failure}) // it is never refused, and need not be stored
+		_, _ = h.Runs.Apply(e, run.ShareFailure{LaunchFailure: failure}) // it is never refused, and need not be stored
 	}
 }
 
@@ -121,7 +121,7 @@ func (h *Holds) Pace() {
 
 func (h *Holds) paceTry(e *runs.Entry) {
 	r := e.Run()
-	failed := r.Setback.Reason != ""
+	failed := r.LaunchFailure.Reason != ""
 	if failed && r.State != run.Queued { // a try that began before the cause was mended must not count against it
 		return
 	}
@@ -129,7 +129,7 @@ func (h *Holds) paceTry(e *runs.Entry) {
 	if !failed {
 		return
 	}
-	due := !r.Setback.Due && (h.Rules.IsDue(r.Setback, h.Clock.Now()) || last.launchHash != h.launchHash(e))
+	due := !r.LaunchFailure.Due && (h.Rules.IsDue(r.LaunchFailure, h.Clock.Now()) || last.launchHash != h.launchHash(e))
 	if due || last.disproved {
 		_, _ = h.Runs.Apply(e, run.TryAgain{Alone: last.disproved}) // it is never refused, and need not be stored
 	}
@@ -151,14 +151,14 @@ func (h *Holds) takeTry(id string) try {
 func (h *Holds) trySecondRuns() {
 	live := h.Runs.Live()
 	for scope := range queue.HoldsOf(live) {
-		var failures []run.Setback
+		var failures []run.LaunchFailure
 		for _, r := range live {
 			if r.Holds() && r.Scope() == scope {
-				failures = append(failures, r.Setback)
+				failures = append(failures, r.LaunchFailure)
 			}
 		}
 		failure := failures[0]
-		triedSecond := slices.ContainsFunc(failures, func(f run.Setback) bool { return f.Second })
+		triedSecond := slices.ContainsFunc(failures, func(f run.LaunchFailure) bool { return f.Second })
 		if !triedSecond && failure.Tried.Sub(failure.Since) >= h.Rules.SecondOpinion {
 			failure.Due = true
 			failure.Second = true

@@ -19,23 +19,24 @@ func TestAnOldProofDoesNotCountAgainstANewLaunchFailure(t *testing.T) {
 	h.updateTry(e.Run().ID, func(last *try) { last.disproved = true })
 	h.Pace()
 
-	failure := run.Setback{Reason: "the key was rejected", Since: time.Now(), Tried: time.Now()}
-	if _, err := table.Apply(e, run.SetBack{Setback: failure}); err != nil {
+	failure := run.LaunchFailure{Reason: "the key was rejected", Since: time.Now(), Tried: time.Now()}
+	if _, err := table.Apply(e, run.ShareFailure{LaunchFailure: failure}); err != nil {
 		t.Fatal(err)
 	}
 	h.Pace()
-	if got := e.Run(); got.Setback != failure || !got.Holds() {
-		t.Errorf("its launch failure is %+v", got.Setback)
+	if got := e.Run(); got.LaunchFailure != failure || !got.Holds() {
+		t.Errorf("its launch failure is %+v", got.LaunchFailure)
 	}
 }
 
 func TestARunThatWasAloneWithOneFailureWaitsOutAnother(t *testing.T) {
+	failure := run.LaunchFailure{Reason: "the key was rejected", Alone: true, Due: true}
 	r := run.Run{
-		ID: "ff-00000001", Kind: run.KindFeature, State: run.Starting, Vitals: run.Vitals{Company: true},
-		Setback: run.Setback{Reason: "the key was rejected", Alone: true, Due: true},
+		Common: run.Common{ID: "ff-00000001", State: run.Starting, LaunchFailure: failure},
+		Kind:   run.Feature{Driver: run.Driver{Vitals: run.Vitals{HasUntriedPeer: true}}},
 	}
 	change, err := run.DefaultRules().Step(r, run.Opened{Failure: "no such model"}, time.Now())
-	if got := change.Run; err != nil || got.State != run.Queued || got.Setback.Alone {
-		t.Errorf("it is %s, with %+v, %v", got.State, got.Setback, err)
+	if got := change.Run; err != nil || got.State != run.Queued || got.LaunchFailure.Alone {
+		t.Errorf("it is %s, with %+v, %v", got.State, got.LaunchFailure, err)
 	}
 }

@@ -11,7 +11,7 @@ import (
 // These methods end holds because a person says that their cause is mended.
 
 // ReleaseAll ends every hold.
-func (h *Holds) ReleaseAll(tx runs.Tx, by run.Party) error {
+func (h *Holds) ReleaseAll(tx runs.Tx, by run.Principal) error {
 	return cmp.Or(
 		h.Failures.update(func(queue.Failures) queue.Failures { return nil }),
 		h.release(tx, by, func(*run.Run) bool { return true }),
@@ -19,7 +19,7 @@ func (h *Holds) ReleaseAll(tx runs.Tx, by run.Party) error {
 }
 
 // ReleaseScope ends all that holds the runs of a scope.
-func (h *Holds) ReleaseScope(tx runs.Tx, by run.Party, scope run.Scope) error {
+func (h *Holds) ReleaseScope(tx runs.Tx, by run.Principal, scope run.Scope) error {
 	for _, failure := range h.Failures.List().Holding() {
 		if failure.Scope != scope {
 			continue
@@ -33,10 +33,10 @@ func (h *Holds) ReleaseScope(tx runs.Tx, by run.Party, scope run.Scope) error {
 
 // ReleaseCausedBy ends any hold that stands because of an ended run or one of its automatic revisions.
 // Whoever resumes or retries that run has dealt with the cause.
-func (h *Holds) ReleaseCausedBy(tx runs.Tx, by run.Party, id string) error {
+func (h *Holds) ReleaseCausedBy(tx runs.Tx, by run.Principal, id string) error {
 	for _, failure := range h.Failures.List() {
 		r, err := h.Runs.Get(failure.Run)
-		if err == nil && (r.ID == id || r.Parent == id && r.Revision.Automatic()) {
+		if err == nil && (r.ID == id || r.Parent() == id && r.Revision().Automatic()) {
 			return h.forgetFailure(tx, by, failure)
 		}
 	}
@@ -44,16 +44,18 @@ func (h *Holds) ReleaseCausedBy(tx runs.Tx, by run.Party, id string) error {
 }
 
 // forgetFailure forgets a failure and all that are like it, and ends the holds that they have caused.
-func (h *Holds) forgetFailure(tx runs.Tx, by run.Party, failure queue.Failure) error {
+func (h *Holds) forgetFailure(tx runs.Tx, by run.Principal, failure queue.Failure) error {
 	if err := h.Failures.update(func(all queue.Failures) queue.Failures { return all.Unlike(failure.Reason) }); err != nil {
 		return err
 	}
-	return h.release(tx, by, func(r *run.Run) bool { return r.Setback.Unforeseen && run.Alike(r.Setback.Reason, failure.Reason) })
+	return h.release(tx, by, func(r *run.Run) bool {
+		return r.LaunchFailure.Unforeseen && run.Alike(r.LaunchFailure.Reason, failure.Reason)
+	})
 }
 
-func (h *Holds) release(_ runs.Tx, by run.Party, match func(*run.Run) bool) error {
+func (h *Holds) release(_ runs.Tx, by run.Principal, match func(*run.Run) bool) error {
 	for _, e := range h.Runs.Entries() {
-		if r := e.Run(); r.Setback.Reason == "" || !match(r) {
+		if r := e.Run(); r.LaunchFailure.Reason == "" || !match(r) {
 			continue
 		}
 		if _, err := h.Runs.Apply(e, run.Release{By: by}); err != nil {

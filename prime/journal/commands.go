@@ -26,10 +26,12 @@ func (j *Journal) ByCommand(key string) (run.Run, error) {
 // AllByCommand is ByCommand for a command that may have been about several runs, each under
 // its key, a slash and more. They come oldest first.
 func (j *Journal) AllByCommand(key string) ([]run.Run, error) {
-	return j.runs(`WHERE id IN (SELECT run FROM commands WHERE key = ?1 OR key > ?1 || '/' AND key < ?1 || '0') ORDER BY runs.rowid`, key) // 0 follows the slash
+	// The character 0 follows the slash, so the range holds every key that begins with both.
+	return j.runs(`WHERE id IN (SELECT run FROM commands WHERE key = ?1 OR key > ?1 || '/' AND key < ?1 || '0')
+		ORDER BY runs.rowid`, key)
 }
 
-// sweepsKept is how many sweeps outlast a [Journal.Tidy]. A command is repeated
+// sweepsKept is how many sweeps outlast a [Journal.Prune]. A command is repeated
 // only until its reply arrives, so the newest are all that can be asked for.
 const sweepsKept = 100
 

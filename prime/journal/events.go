@@ -4,7 +4,8 @@ import "feature-factory/prime/run"
 
 // Events returns a run's events after the one numbered after, in order.
 func (j *Journal) Events(runID string, after int64) ([]run.Event, error) {
-	return queryAll[run.Event](j, `SELECT json_set(event, '$.seq', seq) FROM events WHERE run = ? AND seq > ? ORDER BY seq`, runID, after)
+	return queryAll[run.Event](j, `SELECT json_set(event, '$.seq', seq) FROM events
+		WHERE run = ? AND seq > ? ORDER BY seq`, runID, after)
 }
 
 // LastEvent returns the number of the newest event of any run.

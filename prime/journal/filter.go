@@ -13,7 +13,7 @@ import (
 // A Scope is the runs that someone may see: those in some repositories, and those that they asked for.
 type Scope struct {
 	Repos []string
-	Asker *run.Party // nil for someone who cannot have asked
+	Asker *run.Principal // nil for someone who cannot have asked
 }
 
 // A Filter chooses among the runs. A zero field excludes none.
@@ -21,7 +21,7 @@ type Filter struct {
 	Scope     *Scope
 	Checkouts []string      // any of these top levels
 	RepoName  string        // in any letter case
-	Asker     string        // the latest, as [run.Party.String] gives it; likewise
+	Asker     string        // the latest, as [run.Principal.String] gives it, in any letter case
 	Outcomes  []run.Outcome // any of these
 	Since     time.Time     // ended at or after this time, or not yet
 	Before    time.Time     // ended before this time
@@ -30,31 +30,43 @@ type Filter struct {
 // KeepsLive reports whether the filter chooses a run that has not ended. It takes no account of Scope.
 func (f Filter) KeepsLive(r *run.Run) bool {
 	is := func(want, name string) bool { return want == "" || strings.EqualFold(want, name) }
-	return len(f.Outcomes) == 0 && f.Before.IsZero() && is(f.RepoName, r.RepoName) && is(f.Asker, r.Asker().String()) &&
-		(f.Checkouts == nil || slices.Contains(f.Checkouts, r.Repo))
+	wantsEnded := len(f.Outcomes) > 0 || !f.Before.IsZero()
+	inCheckouts := f.Checkouts == nil || slices.Contains(f.Checkouts, r.Repo)
+	return !wantsEnded && inCheckouts && is(f.RepoName, r.RepoName) && is(f.Asker, r.Asker().String())
 }
 
 // ended returns the condition for the ended runs that the filter chooses. It names
 // only the fields that are set, so that SQLite can take the index of one.
 func (f Filter) ended() (condition string, args []any) {
 	condition = `ended IS NOT NULL`
-	and := func(set bool, term string, values ...any) {
-		if set {
-			condition, args = condition+` AND `+term, append(args, values...)
-		}
+	and := func(term string, values ...any) {
+		condition += ` AND ` + term
+		args = append(args, values...)
 	}
-	and(f.Checkouts != nil, `repo IN (SELECT value FROM json_each(?))`, asJSON{f.Checkouts})
-	and(f.RepoName != "", `repo_name = ?`, f.RepoName)
-	and(f.Asker != "", `asker = ?`, f.Asker)
-	if len(f.Outcomes) == 1 { // for which the index is in the listing's order
-		and(true, `outcome = ?`, f.Outcomes[0])
+	if f.Checkouts != nil {
+		and(`repo IN (SELECT value FROM json_each(?))`, asJSON{f.Checkouts})
 	}
-	and(len(f.Outcomes) > 1, `outcome IN (SELECT value FROM json_each(?))`, asJSON{f.Outcomes})
-	and(!f.Since.IsZero(), `ended >= ?`, nanoseconds(f.Since))
-	and(!f.Before.IsZero(), `ended < ?`, nanoseconds(f.Before))
+	if f.RepoName != "" {
+		and(`repo_name = ?`, f.RepoName)
+	}
+	if f.Asker != "" {
+		and(`asker = ?`, f.Asker)
+	}
+	if len(f.Outcomes) == 1 { // For one outcome, the index is in the listing's order.
+		and(`outcome = ?`, f.Outcomes[0])
+	}
+	if len(f.Outcomes) > 1 {
+		and(`outcome IN (SELECT value FROM json_each(?))`, asJSON{f.Outcomes})
+	}
+	if !f.Since.IsZero() {
+		and(`ended >= ?`, nanoseconds(f.Since))
+	}
+	if !f.Before.IsZero() {
+		and(`ended < ?`, nanoseconds(f.Before))
+	}
 	if s := f.Scope; s != nil {
-		who := *cmp.Or(s.Asker, &run.Party{})
-		and(true, `(repo IN (SELECT value FROM json_each(?)) OR ? AND EXISTS (
+		who := *cmp.Or(s.Asker, &run.Principal{})
+		and(`(repo IN (SELECT value FROM json_each(?)) OR ? AND EXISTS (
 			SELECT 1 FROM askers WHERE askers.run = runs.id AND
 				(askers.id != '' AND askers.id = ? OR name = ? AND (circle = ? OR ? OR circle = '' AND askers.id = ''))))`,
 			asJSON{s.Repos}, s.Asker != nil, who.ID, who.Name, who.Circle, who.IsNameOnly())

@@ -1,4 +1,4 @@
-// Package journal stores runs, their events, and what is owed to the mesh, in SQLite.
+// Package journal stores runs, their events, and the messages from the mesh, in SQLite.
 //
 // A write is on disk when it returns, and a run commits together with its
 // events and the key of the command that caused them. The file is readable by
@@ -39,12 +39,12 @@ var ErrOutdated = errors.New("it has yet to be migrated")
 
 // Open opens the journal at path, creating or migrating it if need be. A program
 // of an older version must not have it open.
-func Open(path string) (*Journal, error) { return open(path, migrations, true) }
+func Open(path string) (*Journal, error) { return open(path, migrations, migrateIfOlder) }
 
 // OpenAsItIs is Open without the migration.
-func OpenAsItIs(path string) (*Journal, error) { return open(path, migrations, false) }
+func OpenAsItIs(path string) (*Journal, error) { return open(path, migrations, refuseIfOlder) }
 
-func open(path string, schema []string, migrate bool) (*Journal, error) {
+func open(path string, schema []migration, policy upgradePolicy) (*Journal, error) {
 	// SQLite gives its side files the mode of this one. Closing a descriptor
 	// would drop SQLite's locks on it, so an existing file is left alone.
 	f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600)
@@ -62,7 +62,7 @@ func open(path string, schema []string, migrate bool) (*Journal, error) {
 	}
 	db.SetMaxOpenConns(1)
 	j := &Journal{db: db, path: path}
-	if err := j.migrate(schema, migrate); err != nil {
+	if err := j.migrate(schema, policy); err != nil {
 		db.Close()
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
@@ -75,9 +75,9 @@ func InMemory() (*Journal, error) {
 	if err != nil {
 		return nil, err
 	}
-	db.SetMaxOpenConns(1) // each connection would have a database of its own
+	db.SetMaxOpenConns(1) // Each connection would have a database of its own.
 	j := &Journal{db: db}
-	return j, j.migrate(migrations, true)
+	return j, j.migrate(migrations, migrateIfOlder)
 }
 
 // Close closes the journal.
@@ -127,7 +127,8 @@ func (j *Journal) batch(statements func(execFunc)) error {
 	var unprepared error
 	statements(func(query string, args ...any) {
 		stmt, err := j.prepare(query)
-		steps, unprepared = append(steps, step{stmt, args}), cmp.Or(unprepared, err)
+		steps = append(steps, step{stmt, args})
+		unprepared = cmp.Or(unprepared, err)
 	})
 	if unprepared != nil {
 		return written(unprepared)

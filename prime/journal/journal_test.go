@@ -33,8 +33,10 @@ func must(t *testing.T, err error) {
 }
 
 func sample(id string) run.Run {
-	request := run.Request{Text: "'); DROP TABLE runs; -- 日本語", Work: "work", Repo: "/shop", Askers: []run.Party{{Name: "asker"}}}
-	return run.New(id, request, run.Terms{}, "42", 3, time.Unix(1e9, 0).UTC())
+	request := run.Request{
+		Text: "'); DROP TABLE runs; -- 日本語", Work: "work", Repo: "/shop", Askers: []run.Principal{{Name: "asker"}},
+	}
+	return run.New(id, request, run.Profile{}, "42", 3, time.Unix(1e9, 0).UTC())
 }
 
 func TestARunIsFoundEveryWayAfterReopening(t *testing.T) {
@@ -80,28 +82,28 @@ func TestARunIsFoundEveryWayAfterReopening(t *testing.T) {
 	}
 }
 
-func TestAThreadIsNewOnce(t *testing.T) {
+func TestAnInboundMessageIsNewOnce(t *testing.T) {
 	j, _ := setup(t)
 	added := func() bool {
-		added, err := j.AddThread("ask-1", "first")
+		added, err := j.AddInbound("ask-1", "first")
 		must(t, err)
 		return added
 	}
 	if !added() || added() {
 		t.Fatal("want the first added, and not the second")
 	}
-	must(t, j.SaveThread("ask-1", "told"))
-	if open, err := OpenThreads[string](j); err != nil || !slices.Equal(open, []string{"told"}) {
+	must(t, j.SaveInbound("ask-1", "told"))
+	if open, err := OpenInbound[string](j); err != nil || !slices.Equal(open, []string{"told"}) {
 		t.Fatalf("open: %v, %v", open, err)
 	}
-	must(t, j.CloseThread("ask-1"))
-	must(t, j.Tidy(time.Now()))
-	if open, _ := OpenThreads[string](j); len(open) > 0 || added() {
-		t.Fatal("a closed thread is open, or forgotten")
+	must(t, j.CloseInbound("ask-1"))
+	must(t, j.Prune(time.Now()))
+	if open, _ := OpenInbound[string](j); len(open) > 0 || added() {
+		t.Fatal("a closed message is open, or forgotten")
 	}
-	must(t, j.Tidy(time.Now().Add(2*remember)))
+	must(t, j.Prune(time.Now().Add(2*remember)))
 	if !added() {
-		t.Fatal("an old thread is kept for ever")
+		t.Fatal("an old message is kept for ever")
 	}
 }
 
@@ -110,11 +112,12 @@ func TestMigrationKeepsRunsAndANewerSchemaIsRefused(t *testing.T) {
 	must(t, j.Add(sample("ff-00000001"), ""))
 	must(t, j.Close())
 
-	next := `ALTER TABLE runs ADD COLUMN note TEXT;`
-	if _, err := open(path, append(slices.Clone(migrations), next, `nonsense;`), true); err == nil {
+	next := migration{sql: `ALTER TABLE runs ADD COLUMN note TEXT;`}
+	if _, err := open(path, append(slices.Clone(migrations), next, migration{sql: `nonsense;`}), migrateIfOlder); err == nil {
 		t.Fatal("a broken migration passed")
 	}
-	newer, err := open(path, append(slices.Clone(migrations), next), true) // fails if the broken one left its first step behind
+	// This fails if the broken migration has left its first step behind.
+	newer, err := open(path, append(slices.Clone(migrations), next), migrateIfOlder)
 	must(t, err)
 	_, err = newer.Run("ff-00000001")
 	must(t, errors.Join(err, newer.Close()))
@@ -145,21 +148,22 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 
 func TestEndedRunsAreFilteredBeforeTheyAreCounted(t *testing.T) {
 	j, _ := setup(t)
-	peer := run.Party{Name: "peer", ID: "p1"}
+	peer := run.Principal{Name: "peer", ID: "p1"}
 	for i, request := range []run.Request{
-		{Repo: "/served", Askers: []run.Party{{}}},
-		{Repo: "/private", Askers: []run.Party{peer}},
-		{Repo: "/private", Askers: []run.Party{{Name: "unregistered"}}},
-		{Repo: "/private", Askers: []run.Party{{}}},
+		{Repo: "/served", Askers: []run.Principal{{}}},
+		{Repo: "/private", Askers: []run.Principal{peer}},
+		{Repo: "/private", Askers: []run.Principal{{Name: "unregistered"}}},
+		{Repo: "/private", Askers: []run.Principal{{}}},
 	} {
-		r := run.New(fmt.Sprint(i), request, run.Terms{}, "", 0, time.Now())
-		r.State, r.End.At = run.Ended, time.Unix(int64(i), 0)
+		r := run.New(fmt.Sprint(i), request, run.Profile{}, "", 0, time.Now())
+		r.State = run.Ended
+		r.End.At = time.Unix(int64(i), 0)
 		must(t, j.Add(r, ""))
 	}
 	for want, scope := range map[string]*Scope{
 		"32": nil,
-		"10": {Repos: []string{"/served"}, Asker: &run.Party{Name: "renamed", ID: "p1"}},
-		"2":  {Asker: &run.Party{Name: "unregistered", ID: "p2", Circle: "default"}},
+		"10": {Repos: []string{"/served"}, Asker: &run.Principal{Name: "renamed", ID: "p1"}},
+		"2":  {Asker: &run.Principal{Name: "unregistered", ID: "p2", Circle: "default"}},
 		"0":  {Repos: []string{"/served"}},
 		"":   {},
 	} {
@@ -177,7 +181,8 @@ func TestEndedRunsAreFilteredBeforeTheyAreCounted(t *testing.T) {
 func TestARequestsTextIsStoredOnce(t *testing.T) {
 	j, _ := setup(t)
 	r := sample("ff-00000001")
-	r.Text, r.Argument = strings.Repeat("text ", 10_000), strings.Repeat("argument ", 5000)
+	r.Text = strings.Repeat("text ", 10_000)
+	r.Argument = strings.Repeat("argument ", 5000)
 	must(t, errors.Join(j.Add(r, ""), j.Save(r, nil, "")))
 	var size int
 	must(t, j.queryJSON(&size, `SELECT length(run) FROM runs`))
@@ -195,7 +200,7 @@ func TestTidySparesTheNewestSweeps(t *testing.T) {
 	for i := range sweepsKept + 1 {
 		must(t, j.AddSweep(fmt.Sprint(i), []string{"ff-00000001"}))
 	}
-	must(t, j.Tidy(time.Now()))
+	must(t, j.Prune(time.Now()))
 	if _, err := j.Sweep("0"); !errors.Is(err, ErrNotFound) {
 		t.Errorf("the oldest sweep: %v, want it gone", err)
 	}

@@ -45,7 +45,8 @@ INSERT INTO runs VALUES ('ff-0000000f', '/shop', 'work', 'shop-42', NULL, '{
 	"launched": "2001-01-01T00:00:03Z", "observed": "2001-01-01T00:00:04Z", "end": {"reason": "why"},
 	"factory_id": "shop-42", "bound": true, "factory": {"status": "running"}, "approved": ["story"], "cleared": "brief",
 	"session": {"link": "closing", "count": 2, "id": "s", "carried": {"cost": 0.25}}, "transcript": {"offset": 7},
-	"outbox": [{"kind": "verdict", "decision": "approve"}, {"kind": "request", "fate": "unsure"}, {"kind": "words", "text": "hi"}],
+	"outbox": [{"kind": "verdict", "decision": "approve"}, {"kind": "request", "fate": "unsure"},
+		{"kind": "words", "text": "hi"}],
 	"wait": {"seq": 3, "gate": "brief"}, "used": {"turns": 8, "all_tokens": 90},
 	"grant": {"at": "2001-01-01T00:00:05Z", "by": {"name": "a"}, "before": {"turns": 1}, "prior": "2001-01-01T00:00:06Z",
 		"held": true, "asked_at": 4, "crashes": 2, "parked": true, "retry": true},
@@ -56,7 +57,8 @@ INSERT INTO events (run, event) VALUES
 	('ff-0000000f', '{"at": "2001-01-01T00:00:07Z", "kind": "alert", "text": "paused"}'),
 	('ff-0000000f', '{"at": "2001-01-01T00:00:07Z", "kind": "ended", "text": "failed"}');
 INSERT INTO subscribers VALUES ('report/ff-0000000f/1/lead', 1, 'null'),
-	('ask-f', NULL, '{"id": "ask-f", "prepared": {"Verb": "refused", "Job": {"ID": "job", "Attempt": "2"}, "Addressed": true}}');`
+	('ask-f', NULL,
+		'{"id": "ask-f", "prepared": {"Verb": "refused", "Job": {"ID": "job", "Attempt": "2"}, "Addressed": true}}');`
 
 func TestVersion1KeepsEveryField(t *testing.T) {
 	t.Parallel()
@@ -69,28 +71,40 @@ func TestVersion1KeepsEveryField(t *testing.T) {
 	must(t, err)
 	got, err = j.WithText(got)
 	must(t, err)
-	want := run.Run{
-		ID: "ff-0000000f", Kind: run.KindFeature, State: run.Queued,
+	var want run.Run
+	want.Common = run.Common{
+		ID: "ff-0000000f", State: run.Queued, Launched: at(3),
 		Request: run.Request{
-			Title: "Title", Text: "Text '日本語'", Argument: "Argument", Work: "work", Repo: "/shop", RepoName: "shop", Base: "main",
-			Asked: at(1), Askers: []run.Party{{}, {Name: "a", ID: "1", Circle: "c"}}, Host: run.Host{Exe: "prime", Lent: true},
+			Title: "Title", Text: "Text '日本語'", Argument: "Argument", Work: "work",
+			Repo: "/shop", RepoName: "shop", Repository: "/shop", Base: "main", Asked: at(1),
+			Askers: []run.Principal{{}, {Name: "a", ID: "1", Circle: "c"}}, Host: run.Host{Exe: "prime", CallerEnv: true},
 		},
-		Terms: run.Terms{Profile: profiles.Profile{Mode: profiles.Gated, Budget: profiles.Budget{Turns: 9, Cost: 2.5}}},
+		Profile: run.Profile{Profile: profiles.Profile{Mode: profiles.Gated, Budget: profiles.Budget{Turns: 9, Cost: 2.5}}},
 		Spend: run.Spend{
-			Granted: at(5), GrantedBy: run.Party{Name: "a"}, Used: run.Usage{Budget: profiles.Budget{Turns: 8}, AllTokens: 90, Unpriced: 90},
-			Before: run.Usage{Budget: profiles.Budget{Turns: 1}}, Carried: run.Usage{Budget: profiles.Budget{Cost: 0.25}},
+			AttemptStart: at(5),
+			AttemptBy:    run.Principal{Name: "a"},
+			Used:         run.Usage{Budget: profiles.Budget{Turns: 8}, AllTokens: 90, Unpriced: 90},
+			Before:       run.Usage{Budget: profiles.Budget{Turns: 1}},
+			Carried:      run.Usage{Budget: profiles.Budget{Cost: 0.25}},
 		},
 		Queueing: run.Queueing{Since: at(2), Returning: true},
-		Session:  run.Session{Link: run.Closing, Count: 2, Crashes: 2, Opened: at(5), ID: "s", Transcript: agent.Transcript{Offset: 7}, Observed: at(4)},
-		Outbox: run.Outbox{Refusals: 1, LaunchTurn: 4, Messages: []run.Message{
-			{Kind: run.Decided, Decision: run.Approve}, {Kind: run.Launch, Fate: run.Unsure}, {Kind: run.Words, Text: "hi"},
-		}},
-		Vitals:  run.Vitals{Stale: 5, QuotaParked: true},
-		Factory: factory.State{Status: factory.Running},
-		Binding: run.Binding{FactoryID: "shop-42", Bound: true, Launched: at(3), Prior: at(6), Locked: true, WasParked: true},
+		Wait:     run.Wait{Seq: 3, Presentation: factory.Presentation{Gate: "brief"}},
+		End:      run.End{Reason: "why"},
+	}
+	want.Kind = run.Feature{
+		Build: run.Build{FactoryID: "shop-42", Skill: factory.State{Status: factory.Running}},
+		Driver: run.Driver{
+			Link: run.Closing,
+			Session: run.Session{
+				Count: 2, Crashes: 2, Opened: at(5), ID: "s", Transcript: agent.Transcript{Offset: 7}, Observed: at(4),
+			},
+			Outbox: run.Outbox{Refusals: 1, LaunchTurn: 4, Messages: []run.Message{
+				{Kind: run.Decided, Decision: run.Approve}, {Kind: run.Launch, Status: run.Unsure}, {Kind: run.Words, Text: "hi"},
+			}},
+			Vitals: run.Vitals{Stale: 5, QuotaParked: true},
+		},
+		Binding: run.Binding{Bound: true, Prior: at(6), Locked: true, WasParked: true},
 		Gates:   run.Gates{Approved: []string{"story"}, Cleared: "brief"},
-		Wait:    run.Wait{Seq: 3, Presentation: factory.Presentation{Gate: "brief"}},
-		End:     run.End{Reason: "why"},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("the run (-want +got):\n%s", diff)
@@ -112,8 +126,31 @@ func TestVersion1KeepsEveryField(t *testing.T) {
 		t.Errorf("the mark is lost: %v", err)
 	}
 	var job string
-	if err := j.queryJSON(&job, `SELECT state -> '$.job.ID' FROM threads WHERE id = 'ask-f'`); job != "job" {
-		t.Errorf("the thread's job is %q: %v", job, err)
+	err = j.queryJSON(&job, `SELECT state -> '$.job.ID' FROM threads WHERE id = 'ask-f'`)
+	if job != "job" {
+		t.Errorf("the inbound message's job is %q: %v", job, err)
+	}
+}
+
+func TestVersion1RunsGetTheirCheckoutsRemotesWhereThoseAreSafe(t *testing.T) {
+	t.Parallel()
+	for address, want := range map[string]string{
+		"https://github.com/example/shop.git": "example/shop",
+		"/srv/git/example/shop.git":           "example/shop",
+		"https://elsewhere.example/a/shop":    "", // A driver may have put it there.
+	} {
+		root, err := filepath.EvalSymlinks(t.TempDir())
+		must(t, err)
+		for _, args := range [][]string{{"init"}, {"remote", "add", "origin", address}, {"remote", "add", "upstream", address}} {
+			must(t, exec.Command("git", append([]string{"-C", root}, args...)...).Run())
+		}
+		j, err := Open(releasedJournal(t, 1, fmt.Sprintf(`UPDATE runs SET repo = '%s';`, root)))
+		must(t, err)
+		r, err := j.Run("ff-563a69f2")
+		must(t, errors.Join(err, j.Close()))
+		if r.Repository != root || r.Origin.Repo != want || want == "" && r.Upstream.URL != "" {
+			t.Errorf("with %s, the run is of %s, with origin %+v and upstream %+v", address, r.Repository, r.Origin, r.Upstream)
+		}
 	}
 }
 
@@ -124,8 +161,11 @@ func TestAMigrationThatIsKilledLosesNothing(t *testing.T) {
 		sqlite.MustRegisterScalarFunction("die", 0, func(*sqlite.FunctionContext, []driver.Value) (driver.Value, error) {
 			return nil, syscall.Kill(os.Getpid(), syscall.SIGKILL)
 		})
-		_, err := open(path, []string{version1, version2 + "SELECT die();"}, true)
+		_, err := open(path, []migration{{sql: version1}, {sql: version2 + "SELECT die();"}}, migrateIfOlder)
 		t.Fatalf("it survived: %v", err)
+	}
+	if testing.Short() {
+		t.Skip("it migrates 600 runs three times")
 	}
 	t.Parallel()
 	// So many runs overflow SQLite's cache, so that half of the migration is on disk at the kill.

@@ -37,7 +37,7 @@ func (j *Journal) NoteProgress() error {
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(f, "%020d\n", n) // in place and of one length, which a full disk still takes
+	_, err = fmt.Fprintf(f, "%020d\n", n) // A full disk still takes a write in place and of one length.
 	return errors.Join(err, f.Close())
 }
 
@@ -63,7 +63,7 @@ func (j *Journal) Behind() (bool, error) {
 func (j *Journal) changeRuns(statements func(execFunc)) error {
 	err := j.batch(statements)
 	if err == nil {
-		_ = j.NoteProgress() // the change is stored, and the next one notes both
+		_ = j.NoteProgress() // The change is stored, and the next one notes both.
 	}
 	return err
 }

@@ -21,9 +21,10 @@ func (j *Journal) Replace(old, fresh run.Run, key string) error {
 }
 
 func add(exec execFunc, r run.Run, key string) {
-	exec(`INSERT INTO runs (id, kind, parent, repo, repo_name, asked, asker, work, factory_id, state, outcome, ended, cost, unpriced, pull, run)
+	exec(`INSERT INTO runs (id, kind, parent, repo, repo_name, asked,
+			asker, work, factory_id, state, outcome, ended, cost, unpriced, pull, run)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		append([]any{r.ID, r.Kind, r.Parent, r.Repo, r.RepoName, r.Asked.Unix()}, changing(r)...)...)
+		append([]any{r.ID, r.KindName(), r.Parent(), r.Repo, r.RepoName, r.Asked.Unix()}, changing(r)...)...)
 	exec(`INSERT INTO requests VALUES (?, ?, ?)`, r.ID, r.Text, r.Argument)
 	exec(`INSERT OR IGNORE INTO repos VALUES (?)`, r.Repo)
 	for _, who := range r.Askers {
@@ -37,7 +38,7 @@ func add(exec execFunc, r run.Run, key string) {
 func (j *Journal) Save(r run.Run, events []run.Event, key string) error {
 	return j.changeRuns(func(exec execFunc) {
 		update(exec, r)
-		if r.State == run.Queued || r.State == run.Following { // it may have been revived by someone new
+		if r.State == run.Queued || r.State == run.Following { // It may have been revived by someone new.
 			addAsker(exec, r.ID, r.Asker())
 		}
 		for _, e := range events {
@@ -49,7 +50,8 @@ func (j *Journal) Save(r run.Run, events []run.Event, key string) error {
 
 func update(exec execFunc, r run.Run) {
 	addSpend(exec, r)
-	exec(`UPDATE runs SET asker = ?, work = ?, factory_id = ?, state = ?, outcome = ?, ended = ?, cost = ?, unpriced = ?, pull = ?, run = ?
+	exec(`UPDATE runs
+		SET asker = ?, work = ?, factory_id = ?, state = ?, outcome = ?, ended = ?, cost = ?, unpriced = ?, pull = ?, run = ?
 		WHERE id = ?`, append(changing(r), r.ID)...)
 }
 
@@ -58,30 +60,39 @@ func changing(r run.Run) []any {
 	var outcome run.Outcome
 	var ended sql.NullInt64
 	if r.State == run.Ended {
-		outcome, ended = r.End.Outcome, sql.NullInt64{Int64: r.End.At.UnixNano(), Valid: true}
+		outcome = r.End.Outcome
+		ended = sql.NullInt64{Int64: r.End.At.UnixNano(), Valid: true}
 	}
 	return []any{
-		r.Asker().String(), r.Work, r.Binding.FactoryID, r.State, outcome, ended,
-		r.Spend.Used.Cost, r.Spend.Used.Unpriced, strings.TrimRight(r.Factory.PRURL, "/"), asJSON{r},
+		r.Asker().String(), r.Work, r.Build().FactoryID, r.State, outcome, ended,
+		r.Spend.Used.Cost, r.Spend.Used.Unpriced, strings.TrimRight(r.PullRef().URL, "/"), asJSON{r},
 	}
 }
 
-func addAsker(exec execFunc, id string, who run.Party) {
+func addAsker(exec execFunc, id string, who run.Principal) {
 	exec(`INSERT OR IGNORE INTO askers VALUES (?, ?, ?, ?)`, id, who.Name, who.Circle, who.ID)
 }
 
 // runs returns the runs that the rest of a query selects, without their requests' texts.
 func (j *Journal) runs(rest string, args ...any) ([]run.Run, error) {
-	return queryAll[run.Run](j, `SELECT run FROM runs `+rest, args...)
+	return scanAll(j, func(rows *sql.Rows) (r run.Run, err error) {
+		var data sql.RawBytes
+		if err = rows.Scan(&data); err == nil {
+			err = r.UnmarshalJSON(data) // json.Unmarshal would first scan the text twice more.
+		}
+		return r, err
+	}, `SELECT run FROM runs `+rest, args...)
 }
 
 // WithText returns r with the texts of its request, which no other query reads.
 func (j *Journal) WithText(r run.Run) (run.Run, error) {
-	texts, err := first(scanAll(j, func(rows *sql.Rows) (texts [2]string, err error) {
-		err = rows.Scan(&texts[0], &texts[1])
-		return texts, err
+	type texts struct{ text, argument string }
+	found, err := first(scanAll(j, func(rows *sql.Rows) (t texts, err error) {
+		err = rows.Scan(&t.text, &t.argument)
+		return t, err
 	}, `SELECT text, argument FROM requests WHERE run = ?`, r.ID))
-	r.Text, r.Argument = texts[0], texts[1]
+	r.Text = found.text
+	r.Argument = found.argument
 	return r, err
 }
 
@@ -96,12 +107,15 @@ func (j *Journal) ByWork(names ...string) (run.Run, error) {
 // Superseded reports whether another run of an ended one's work is live, or has ended since.
 // If that cannot be read it reports false, so that the run is not passed over.
 func (j *Journal) Superseded(r run.Run) bool {
-	return r.Work != "" && j.queryJSON(new(int), `SELECT 1 FROM runs WHERE work = ? AND (ended IS NULL OR ended > ?) LIMIT 1`, r.Work, r.End.At.UnixNano()) == nil
+	const query = `SELECT 1 FROM runs WHERE work = ? AND (ended IS NULL OR ended > ?) LIMIT 1`
+	return r.Work != "" && j.queryJSON(new(int), query, r.Work, r.End.At.UnixNano()) == nil
 }
 
 // ByFactoryID returns the newest run with that factory id in each checkout.
 func (j *Journal) ByFactoryID(id string) ([]run.Run, error) {
-	return j.runs(`WHERE runs.rowid IN (SELECT max(rowid) FROM runs INDEXED BY runs_by_factory_id WHERE factory_id = ? GROUP BY repo) ORDER BY runs.rowid DESC`, id)
+	return j.runs(`WHERE runs.rowid IN (
+			SELECT max(rowid) FROM runs INDEXED BY runs_by_factory_id WHERE factory_id = ? GROUP BY repo)
+		ORDER BY runs.rowid DESC`, id)
 }
 
 // AllByFactoryID returns every run with that factory id, newest first.
@@ -112,7 +126,8 @@ func (j *Journal) AllByFactoryID(id string) ([]run.Run, error) {
 // ByPull returns the newest run in each checkout that has opened the pull request
 // with that URL, in any letter case. A revision opens none.
 func (j *Journal) ByPull(link string) ([]run.Run, error) {
-	return j.runs(`WHERE runs.rowid IN (SELECT max(rowid) FROM runs INDEXED BY runs_by_pull WHERE pull = ? AND pull != '' AND parent = '' GROUP BY repo)`, link)
+	return j.runs(`WHERE runs.rowid IN (
+		SELECT max(rowid) FROM runs INDEXED BY runs_by_pull WHERE pull = ? AND pull != '' AND parent = '' GROUP BY repo)`, link)
 }
 
 // Children returns the runs that have that parent, oldest first.

@@ -17,17 +17,22 @@ func TestSpendIsEnteredOnceHoweverOftenARunIsStored(t *testing.T) {
 	must(t, err)
 	defer j.Close()
 	for _, id := range []string{"a", "b"} {
-		r := run.New(id, run.Request{Askers: []run.Party{{}}}, run.Terms{}, "", 0, time.Now())
+		r := run.New(id, run.Request{Askers: []run.Principal{{}}}, run.Profile{}, "", 0, time.Now())
 		must(t, j.Add(r, ""))
 		for minute, cost := range []float64{0, 1.5, 1.5, 4} {
-			r.Spend.Used.Cost, r.Spend.Rose = cost, time.Unix(60*int64(minute), 0)
+			r.Spend.Used.Cost = cost
+			r.Spend.Rose = time.Unix(60*int64(minute), 0)
 			r.Spend.Used.Unpriced = 100 * (minute / 2)
 			must(t, j.Save(r, nil, ""))
 		}
-		must(t, j.Replace(r, run.New(id+" again", r.Request, run.Terms{}, "", 0, time.Now()), ""))
+		must(t, j.Replace(r, run.New(id+" again", r.Request, run.Profile{}, "", 0, time.Now()), ""))
 	}
 	got, err := j.Spend(time.Unix(119, 0))
-	want := []queue.Minute{{At: 1, Spend: queue.Spend{Cost: 3}}, {At: 2, Spend: queue.Spend{Unpriced: 200}}, {At: 3, Spend: queue.Spend{Cost: 5}}}
+	want := []queue.Minute{
+		{At: 1, Spend: queue.Spend{Cost: 3}},
+		{At: 2, Spend: queue.Spend{Unpriced: 200}},
+		{At: 3, Spend: queue.Spend{Cost: 5}},
+	}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
@@ -36,7 +41,8 @@ func TestSpendIsEnteredOnceHoweverOftenARunIsStored(t *testing.T) {
 func TestTheSpendOfAVersion1JournalIsMigrated(t *testing.T) {
 	t.Parallel()
 	j, err := Open(releasedJournal(t, 1, `UPDATE runs SET run = json_set(run, '$.used.cost', 2.5);
-		UPDATE runs SET run = json_set(run, '$.transcript.modified', '2090-01-01T02:00:30.123456789+02:00') WHERE id = 'ff-563a69f2';`))
+		UPDATE runs SET run = json_set(run, '$.transcript.modified', '2090-01-01T02:00:30.123456789+02:00')
+			WHERE id = 'ff-563a69f2';`))
 	must(t, err)
 	defer j.Close()
 	runs, err := j.Live()
@@ -51,7 +57,8 @@ func TestTheSpendOfAVersion1JournalIsMigrated(t *testing.T) {
 	all, err := j.Spend(time.Time{})
 	must(t, err)
 	want := queue.Minute{At: queue.MinuteOf(time.Date(2090, 1, 1, 0, 0, 0, 0, time.UTC)), Spend: queue.Spend{Cost: 2.5}}
-	if total := (queue.Day{Minutes: all}).Spent().Cost; total != 2.5*float64(len(runs)) || all[len(all)-1] != want || all[0].At <= 0 {
+	total := queue.Day{Minutes: all}.Spent().Cost
+	if total != 2.5*float64(len(runs)) || all[len(all)-1] != want || all[0].At <= 0 {
 		t.Errorf("%d runs have left %v, want $2.50 of each at its last message, such as %v", len(runs), all, want)
 	}
 }

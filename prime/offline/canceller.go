@@ -38,7 +38,7 @@ func (c Canceller) Apply(a runs.Asker, id string, in run.Input) (run.Run, error)
 	}
 
 	r = f.runs.Latest(r)
-	if !r.Followed() || r.State != run.Finishing {
+	if r.HasDriver() || r.State != run.Finishing {
 		return r, nil
 	}
 	revisions := slices.DeleteFunc(f.runs.LiveRevisions(id), func(revision *run.Run) bool {
@@ -50,7 +50,7 @@ func (c Canceller) Apply(a runs.Asker, id string, in run.Input) (run.Run, error)
 // CancelAll cancels every live run. Only the operator gets here, who controls them all.
 func (c Canceller) CancelAll(a runs.Asker, reason string) ([]run.Run, error) {
 	index := c.Factory.runs
-	all := guarding.Cancellation{Cancel: run.Cancel{By: a.Party, Reason: reason}, Runs: index.Live(), Everything: true}
+	all := guarding.Cancellation{Cancel: run.Cancel{By: a.Principal, Reason: reason}, Runs: index.Live(), Everything: true}
 	ids, repeated := index.Chosen(a.Key)
 	if repeated { // a service had begun this very command when it went away
 		all.Everything = false
@@ -69,7 +69,7 @@ func (c Canceller) CancelAll(a runs.Asker, reason string) ([]run.Run, error) {
 }
 
 // Pause starts nothing new until `resume all`.
-func (c Canceller) Pause(by run.Party, reason string) error {
+func (c Canceller) Pause(by run.Principal, reason string) error {
 	return c.Factory.View.Queue.Pause.Set(by, reason)
 }
 
@@ -81,9 +81,9 @@ func (c Canceller) cancel(cancellation guarding.Cancellation) error {
 	var ending sync.WaitGroup
 	failures := make([]error, len(cancellation.Runs))
 	for i, r := range cancellation.Runs {
-		if r.Session.Link != run.Unlinked || r.InJob() {
+		if r.Link() != run.Unlinked || r.InTask() {
 			// It is not cut short by an interrupt, since a session that was left half ended would go on spending.
-			ending.Go(func() { failures[i] = guard.Stop(context.Background(), f.View.Dir.Place(*r)) })
+			ending.Go(func() { failures[i] = guard.Stop(context.Background(), f.cfg.Processes, f.View.Dir.Place(*r)) })
 		}
 	}
 	ending.Wait()

@@ -66,7 +66,7 @@ func read(ctx context.Context, cfg supervisor.Config, open func() (*journal.Jour
 	if err != nil {
 		return nil, errors.Join(err, j.Close())
 	}
-	f.assumeStops(f.View.Dir.Guard().Halts())
+	f.assumeStops(f.View.Dir.Guard().StopRecords())
 	return f, nil
 }
 
@@ -104,10 +104,10 @@ func (f *Factory) assume(before *run.Run, in run.Input) {
 }
 
 // assumeStops shows the runs as the next service will leave them once it has read those stop records.
-func (f *Factory) assumeStops(stops []run.Halt) {
+func (f *Factory) assumeStops(stops []run.StopRecord) {
 	for _, stop := range stops {
 		for _, r := range f.runs.Live() {
-			if stop.Covers(r.ID, r.Spend.Granted) {
+			if stop.Covers(r.ID, r.Spend.AttemptStart) {
 				f.assume(r, stop)
 			}
 		}
@@ -141,7 +141,7 @@ func (f *Factory) CatchUp(ctx context.Context) {
 	if f.Unread != nil || f.behind {
 		f.View.Queue.Ledger.Restore(records[:onDisk])
 	}
-	f.assumeStops(dir.Halts())
+	f.assumeStops(dir.StopRecords())
 	_ = dir.Ensure() // a cancel and a status matter more
 }
 
@@ -149,7 +149,7 @@ func (f *Factory) CatchUp(ctx context.Context) {
 func (f *Factory) missingRecords(records []guard.Record) (missing []guard.Record) {
 	for _, r := range f.runs.Live() {
 		hasRecord := slices.ContainsFunc(records, func(rec guard.Record) bool { return rec.Run == r.ID })
-		if r.Session.Link == run.Linked && !hasRecord {
+		if r.Link() == run.Linked && !hasRecord {
 			missing = append(missing, guard.RecordOf(*r, f.View.Dir.Place(*r)))
 		}
 	}
@@ -157,11 +157,11 @@ func (f *Factory) missingRecords(records []guard.Record) (missing []guard.Record
 }
 
 // progress returns what a run's record and files show of it.
-func (f *Factory) progress(r run.Run, rec guard.Record) run.Glimpsed {
-	in := run.Glimpsed{Used: rec.Meter.Used, Active: rec.Cursor.Active}
-	if r.Kind != run.KindRevision && r.Binding.FactoryID != "" {
-		watcher := factory.Watcher{Repo: r.Repo, ID: r.Binding.FactoryID, Secrets: f.View.Secrets.Known(r)}
-		in.Factory = watcher.Read()
+func (f *Factory) progress(r run.Run, rec guard.Record) run.OfflineSnapshot {
+	in := run.OfflineSnapshot{Used: rec.Meter.Used, Active: rec.Cursor.Active}
+	if !r.IsRevision() && r.Build().FactoryID != "" {
+		watcher := factory.Watcher{Repo: r.Repo, ID: r.Build().FactoryID, Secrets: f.View.Secrets.Known(r)}
+		in.Skill = watcher.Read()
 	}
 	return in
 }

@@ -39,12 +39,12 @@ type Checker struct {
 }
 
 // BeforeLaunch returns what keeps a run that has a slot from opening a session.
-func (c *Checker) BeforeLaunch(ctx context.Context, e *runs.Entry) run.Obstacle {
+func (c *Checker) BeforeLaunch(ctx context.Context, e *runs.Entry) run.PreflightFailure {
 	r := *e.Run()
 	env, failure := c.checkMachine(e)
 	// A run whose launch failed before its first turn has yet to read its base.
-	fromQueue := r.State == run.Starting || r.Queueing.Returning || r.Session.Transcript.Turns == 0
-	if failure.Reason != "" || r.Kind == run.KindRevision || !fromQueue {
+	fromQueue := r.State == run.Starting || r.Queueing.Returning || r.Session().Transcript.Turns == 0
+	if failure.Reason != "" || r.IsRevision() || !fromQueue {
 		return failure
 	}
 	if failure := c.fetchBase(ctx, r); failure.Reason != "" {
@@ -80,13 +80,13 @@ func (c *Checker) checkIdentity(e *runs.Entry, env []string) error {
 		return nil
 	}
 	// A run that has no identity on record keeps the first that it is found with.
-	now.Lender = admitted.Lender
+	now.CallerSecrets = admitted.CallerSecrets
 	_, err := c.Runs.Apply(e, run.Identify{Identity: now})
 	return err
 }
 
 // checkMachine checks the programs, the disk and the credentials. It also returns the run's environment.
-func (c *Checker) checkMachine(e *runs.Entry) ([]string, run.Obstacle) {
+func (c *Checker) checkMachine(e *runs.Entry) ([]string, run.PreflightFailure) {
 	r := *e.Run()
 	current := c.Settings.Current()
 	repo := current.RepoAt(r.Repo)
@@ -101,15 +101,15 @@ func (c *Checker) checkMachine(e *runs.Entry) ([]string, run.Obstacle) {
 }
 
 // fetchBase brings the base of a run that has no sandbox yet up to date, if its checkout is ours.
-func (c *Checker) fetchBase(ctx context.Context, r run.Run) run.Obstacle {
-	if r.Factory.Status != "" {
-		return run.Obstacle{}
+func (c *Checker) fetchBase(ctx context.Context, r run.Run) run.PreflightFailure {
+	if r.Build().Skill.Status != "" {
+		return run.PreflightFailure{}
 	}
 	return c.baseFailure(r, c.Checkouts.Fetch(ctx, c.Settings.Current().RepoAt(r.Repo), r.Base))
 }
 
 // checkCheckout checks a feature's repository and its base.
-func (c *Checker) checkCheckout(ctx context.Context, r run.Run, env []string) (factory.Checkout, run.Obstacle) {
+func (c *Checker) checkCheckout(ctx context.Context, r run.Run, env []string) (factory.Checkout, run.PreflightFailure) {
 	checkout, err := factory.Inspect(ctx, r.Repo)
 	if err == nil {
 		err = checkout.Check()
@@ -117,31 +117,31 @@ func (c *Checker) checkCheckout(ctx context.Context, r run.Run, env []string) (f
 	if err != nil {
 		return checkout, c.setupFailure(r, err)
 	}
-	return checkout, c.baseFailure(r, checkout.CheckBase(ctx, env, r.Base, r.Binding.FactoryID))
+	return checkout, c.baseFailure(r, checkout.CheckBase(ctx, env, r.Base, r.Build().FactoryID))
 }
 
 // checkFactoryID checks that nothing on disk stands where the run is to work.
-func (c *Checker) checkFactoryID(ctx context.Context, r run.Run, checkout factory.Checkout) run.Obstacle {
+func (c *Checker) checkFactoryID(ctx context.Context, r run.Run, checkout factory.Checkout) run.PreflightFailure {
 	err := workspace.SetAside(ctx, r)
 	if err == nil {
 		findCLI := func() factory.CLI { return c.Settings.Current().FindCLI(r.Host, r.Repo) }
-		err = checkout.CheckID(r.Binding.FactoryID, r.Terms.Mode, c.Dir.LockOwners(r), findCLI)
+		err = checkout.CheckID(r.Build().FactoryID, r.Profile.Mode, c.Dir.LockOwners(r), findCLI)
 	}
 	return c.setupFailure(r, err)
 }
 
 // checkMerges checks that the base of a run without a sandbox has the merges that it comes after, or will get them.
-func (c *Checker) checkMerges(ctx context.Context, r run.Run) run.Obstacle {
-	if r.Factory.Status != "" {
-		return run.Obstacle{}
+func (c *Checker) checkMerges(ctx context.Context, r run.Run) run.PreflightFailure {
+	if r.Build().Skill.Status != "" {
+		return run.PreflightFailure{}
 	}
 	for d := range dependencies.MissingMerges(ctx, &r) {
 		if why := c.whyNotFetched(ctx, r, d); why != "" {
 			lacks := fmt.Sprintf("the branch %s of %s lacks the merge of %s (%.7s)", r.Base, r.Repo, d.Run, d.Commit)
-			return run.Obstacle{Reason: lacks + why}
+			return run.PreflightFailure{Reason: lacks + why}
 		}
 	}
-	return run.Obstacle{}
+	return run.PreflightFailure{}
 }
 
 // whyNotFetched returns "" if the run's driver will fetch a merge that its base lacks.
@@ -168,15 +168,15 @@ func (c *Checker) whyNotFetched(ctx context.Context, r run.Run, d run.Dependency
 }
 
 // baseFailure returns the failure for an error of a run's base branch. It is zero for nil.
-func (c *Checker) baseFailure(r run.Run, err error) run.Obstacle {
+func (c *Checker) baseFailure(r run.Run, err error) run.PreflightFailure {
 	if err == nil {
-		return run.Obstacle{}
+		return run.PreflightFailure{}
 	}
-	return run.Obstacle{Reason: c.Secrets.Quote(r, err)}
+	return run.PreflightFailure{Reason: c.Secrets.Quote(r, err)}
 }
 
 // setupFailure returns the failure for an error of the machine or the checkout. It is zero for nil.
-func (c *Checker) setupFailure(r run.Run, err error) run.Obstacle {
+func (c *Checker) setupFailure(r run.Run, err error) run.PreflightFailure {
 	failure := c.baseFailure(r, err)
 	failure.Setup = err != nil
 	return failure

@@ -37,7 +37,7 @@ func grouped(entries []*runs.Entry) map[group][]*runs.Entry {
 			identity:     r.Identity,
 			hasCallerEnv: e.CallerEnv() != nil,
 			base:         r.Base,
-			hasSandbox:   r.Factory.Status != "",
+			hasSandbox:   r.Build().Skill.Status != "",
 			afterMerge:   len(r.Prerequisites.After) > 0,
 		}
 		groups[g] = append(groups[g], e)
@@ -45,7 +45,7 @@ func grouped(entries []*runs.Entry) map[group][]*runs.Entry {
 	return groups
 }
 
-func hasFailed(e *runs.Entry) bool { return e.Run().Prerequisites.Obstacle != "" }
+func hasFailed(e *runs.Entry) bool { return e.Run().Prerequisites.PreflightFailure != "" }
 
 // A pacer paces the checks of one group.
 type pacer struct {
@@ -113,7 +113,7 @@ func (c *Checker) Recheck(ctx context.Context, entries ...*runs.Entry) {
 // recheckGroup brings the failures of the queued runs of one group up to date.
 func (c *Checker) recheckGroup(ctx context.Context, entries []*runs.Entry) {
 	first := *entries[0].Run()
-	isFeature := first.Kind == run.KindFeature
+	isFeature := !first.IsRevision()
 	env, shared := c.checkMachine(entries[0])
 	// A launch fetches in any case, so only a run that waits for the fetch is worth one.
 	awaitsFetch := len(first.Prerequisites.After) > 0 || slices.ContainsFunc(entries, hasFailed)
@@ -138,8 +138,8 @@ func (c *Checker) recheckGroup(ctx context.Context, entries []*runs.Entry) {
 				failure = c.checkFactoryID(ctx, r, checkout)
 			}
 		}
-		if ctx.Err() == nil && failure.Reason != r.Prerequisites.Obstacle {
-			_, _ = c.Runs.Apply(e, run.Rechecked{Obstacle: failure}) // it is never refused, and need not be stored
+		if ctx.Err() == nil && failure.Reason != r.Prerequisites.PreflightFailure {
+			_, _ = c.Runs.Apply(e, run.PreflightChecked{PreflightFailure: failure}) // it is never refused, and need not be stored
 		}
 	}
 }

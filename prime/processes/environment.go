@@ -39,15 +39,11 @@ func Overlay(layers ...[]string) []string {
 // SessionEnv returns the part of a run's environment that its session gets. A revision's session
 // only makes commits, so it gets no token. A feature's gets the token of its repository's host.
 func SessionEnv(r run.Run, env []string) []string {
-	if r.Kind == run.KindRevision {
+	if r.IsRevision() {
 		return clone.Sealed(env)
 	}
-	ctx := context.Background() // git and ssh only read their settings
-	origin := r.Origin
-	if origin.URL == "" {
-		origin = factory.ReadOrigin(ctx, r.Repo)
-	}
-	return hosts.ForRun(origin.Where(ctx), env)
+	ctx := context.Background() // The call to ssh only reads its settings.
+	return hosts.ForRun(r.Origin.Where(ctx), env)
 }
 
 // OwnEnv returns env for processes that belong to the run alone, and that must end with it.

@@ -101,7 +101,8 @@ func Judge(reports Reports, demands Demands) Checks {
 	}
 	for i := range all {
 		check := &all[i]
-		check.Name, check.Note = clip.HeadWords(check.Name, maxCheckName), clip.HeadWords(check.Note, maxCheckNote)
+		check.Name = clip.HeadWords(check.Name, maxCheckName)
+		check.Note = clip.HeadWords(check.Note, maxCheckNote)
 		// GitHub does not tolerate the failure of a required check.
 		if check.result == checkTolerated && required[check.Name] {
 			check.result = checkFailed

@@ -1,7 +1,7 @@
 // Package pull decides what a pull request needs next. It is pure: package github reads the facts, package pullreader
 // gathers them for one poll, and package run acts on the decision.
 //
-// [Pace.Next] takes the stored [State] of a pull request and one [Look] of it, and returns the next State
+// [Pace.Next] takes the stored [State] of a pull request and one [Snapshot] of it, and returns the next State
 // and at most one [Need], such as a rerun, a revision or a person.
 //
 // # Guarantees

@@ -69,7 +69,7 @@ const (
 )
 
 // dismiss says why a comment starts no revision. reviewDecision is that of the comment's review.
-func dismiss(c Comment, reviewDecision string, snapshot Look) dismissal {
+func dismiss(c Comment, reviewDecision string, snapshot Snapshot) dismissal {
 	trust := snapshot.Trust[c.Author]
 	switch {
 	case trust != Trusted && trust != Unverifiable, reviewDecision == "APPROVED", reviewDecision == "DISMISSED":
@@ -103,7 +103,7 @@ func (d dismissal) describe(comments []Comment) string {
 
 // absorb sorts the comments of a snapshot into open and settled ones. It reports whether a new one asks for something,
 // and returns notes on those that start no revision although a person might expect them to.
-func (f *Feedback) absorb(snapshot Look, now time.Time) (news bool, notes []string) {
+func (f *Feedback) absorb(snapshot Snapshot, now time.Time) (news bool, notes []string) {
 	decisions := f.absorbReviews(snapshot)
 	var open []string
 	settled := slices.Clone(f.Settled)
@@ -123,7 +123,8 @@ func (f *Feedback) absorb(snapshot Look, now time.Time) (news bool, notes []stri
 			news = true
 		}
 	}
-	f.Settled, f.Open = settled, open
+	f.Settled = settled
+	f.Open = open
 	f.noteVersions(snapshot.Comments)
 	for _, why := range []dismissal{forOthers, inResolvedThread, byUnverifiable} {
 		if len(dismissed[why]) > 0 {
@@ -134,7 +135,7 @@ func (f *Feedback) absorb(snapshot Look, now time.Time) (news bool, notes []stri
 }
 
 // absorbReviews records what each trusted person has decided, and returns each review's decision by its id.
-func (f *Feedback) absorbReviews(snapshot Look) (decisions map[string]string) {
+func (f *Feedback) absorbReviews(snapshot Snapshot) (decisions map[string]string) {
 	decisions, reviews := map[string]string{}, map[string]string{}
 	maps.Copy(reviews, f.Reviews)
 	for _, c := range snapshot.Comments {
@@ -190,7 +191,7 @@ type Remark struct {
 }
 
 // threadsOf returns the threads of the due comments as they stand now. The main conversation is one of them.
-func threadsOf(due []Comment, snapshot Look) (threads [][]Remark) {
+func threadsOf(due []Comment, snapshot Snapshot) (threads [][]Remark) {
 	var threadIDs []int64
 	shown := map[string]bool{}
 	for _, c := range due {

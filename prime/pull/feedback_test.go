@@ -90,7 +90,7 @@ func TestAnEditedCommentIsHeededAgain(t *testing.T) {
 	w.snapshot.Comments = []Comment{{ID: "1", Version: "b", Author: "lint[bot]", Bot: true, Body: "Unused import"}}
 	w.after(0, Nothing, "")
 	w.after(time.Minute, Revise, "lint[bot]")
-	w.State = w.Ended(Ending{Heeded: true, Pushed: true})
+	w.State = w.Ended(Ending{Handled: true, Pushed: true})
 	w.after(time.Minute, Nothing, "")
 	w.after(time.Minute, Nothing, "")
 }
@@ -113,7 +113,7 @@ func TestBotsNeverUseUpTheRoundsOfPeople(t *testing.T) {
 		say("lint[bot]")
 		w.after(0, Nothing, "")
 		w.after(time.Minute, Revise, "")
-		w.State = w.Ended(Ending{Heeded: true})
+		w.State = w.Ended(Ending{Handled: true})
 	}
 	for _, notes := range []int{1, 0} {
 		say("lint[bot]")

@@ -7,7 +7,7 @@ import (
 
 func startsRevision(c Comment) bool {
 	c.Author = "someone"
-	snapshot := Look{Pull: Request{Author: "acme-bot"}, Trust: map[string]Trust{c.Author: Trusted}}
+	snapshot := Snapshot{Pull: Request{Author: "acme-bot"}, Trust: map[string]Trust{c.Author: Trusted}}
 	return dismiss(c, c.Decision, snapshot) == notDismissed
 }
 

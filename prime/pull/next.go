@@ -39,18 +39,18 @@ func (p Pace) MayReopen(r Request, now time.Time) bool {
 
 // IsActive reports whether a pull request is to be polled often.
 func (p Pace) IsActive(s State, now time.Time) bool {
-	hadNews := now.Sub(s.Stirred) < p.Recent
+	hadNews := now.Sub(s.LastNews) < p.Recent
 	mayConflict := now.Sub(s.Unsure) < p.Lag
 	checksRun := len(s.Checks.Running) > 0 && now.Sub(s.Changed) < p.Outage
-	return s.Looked.IsZero() || s.Round.Open || hadNews || mayConflict || checksRun
+	return s.Polled.IsZero() || s.Round.Open || hadNews || mayConflict || checksRun
 }
 
 // A Need is what a pull request needs next. The zero Need only asks for another poll.
 type Need struct {
-	Kind  Kind
-	Why   string  // It explains a Person or a Notice. For Revise, it says what is wrong.
-	Runs  []int64 // RunAgain is for these Actions runs.
-	Order Order   // Revise is for this task.
+	Kind   Kind
+	Why    string  // It explains a Person or a Notice. For Revise, it says what is wrong.
+	Runs   []int64 // RunAgain is for these Actions runs.
+	Repair Repair  // Revise is for this task.
 	// Notes are what else the asker is to be told, whatever the kind. Each comes once.
 	Notes []string
 }
@@ -75,13 +75,13 @@ type decision struct {
 	State
 	pace     Pace
 	profile  profiles.Follow
-	snapshot Look
+	snapshot Snapshot
 	now      time.Time
 	notes    []string
 }
 
 // Next applies one snapshot to the state, and returns the next state and what the pull request needs.
-func (p Pace) Next(s State, profile profiles.Follow, snapshot Look, now time.Time) (State, Need) {
+func (p Pace) Next(s State, profile profiles.Follow, snapshot Snapshot, now time.Time) (State, Need) {
 	d := decision{State: s, pace: p, profile: profile.Complete(), snapshot: snapshot, now: now}
 	need := d.decide()
 	need.Notes = d.notes
@@ -101,20 +101,20 @@ func (d *decision) decide() Need {
 	case d.Status == Merged:
 		return Need{Kind: Reached}
 	case d.pace.MayReopen(snapshot.Pull, d.now):
-		d.Stirred = d.now
+		d.LastNews = d.now
 		return Need{}
 	case d.Status == Closed:
 		return Need{Kind: Rejected}
 	case snapshot.Revising, d.Round.Open, ourPushNotShownYet:
 		return Need{}
 	case d.Conflict && d.profile.Until != profiles.UntilPR: // GitHub starts no check while there is a conflict.
-		return d.revise(Order{Cause: ForConflict})
+		return d.revise(Repair{Cause: ForConflict})
 	case len(d.Feedback.Open) > 0 && !d.waited(d.Feedback.Since, d.pace.Settle):
 		return Need{}
 	case len(d.Feedback.Open) > 0:
 		return d.reviseForComments()
-	case d.Review.Verdict == Objected:
-		return d.revise(Order{Cause: ForReviewer, Text: d.Review.Text})
+	case d.Review.State == Objected:
+		return d.revise(Repair{Cause: ForReviewer, Text: d.Review.Text})
 	case d.profile.Until == profiles.UntilPR:
 		return d.ready("")
 	default:
@@ -229,7 +229,7 @@ func (d *decision) red() Need {
 		len(base.Running) > 0 && !d.waited(d.Changed, d.pace.Appear):
 		return Need{}
 	default:
-		return d.revise(Order{Cause: ForChecks, Failed: distinctFirst(mendable)})
+		return d.revise(Repair{Cause: ForChecks, Failed: distinctFirst(mendable)})
 	}
 }
 
@@ -250,7 +250,7 @@ func distinctFirst(failed []Failure) []Failure {
 // Reran returns the state after GitHub has been asked for a rerun. refused says that it would not start one.
 func (s State) Reran(refused bool, now time.Time) State {
 	s.Rerun = Rerun{Asked: now, Refused: refused}
-	s.Stirred = now
+	s.LastNews = now
 	return s
 }
 
@@ -266,16 +266,16 @@ func (d *decision) stuck(why string) Need {
 // waits for the merge.
 func (d *decision) ready(news string) Need {
 	review := &d.Review
-	if review.Verdict == Asked && d.waited(review.Since, d.profile.ReviewTimeout) {
-		review.Verdict = Silent
+	if review.State == Asked && d.waited(review.Since, d.profile.ReviewTimeout) {
+		review.State = Silent
 	}
 	switch {
-	case d.profile.Reviewer != "" && review.Verdict == "":
-		review.Verdict = Asked
+	case d.profile.Reviewer != "" && review.State == "":
+		review.State = Asked
 		review.Head = d.Head
 		review.Since = d.now
 		return Need{Kind: AskReviewer}
-	case review.Verdict == Asked:
+	case review.State == Asked:
 		return Need{}
 	case d.profile.Until == profiles.UntilMerged:
 		return d.notice(news)
@@ -286,11 +286,11 @@ func (d *decision) ready(news string) Need {
 
 // Reviewed returns the state once the reviewer has approved, or has requested those changes.
 func (s State) Reviewed(approved bool, changes string, now time.Time) State {
-	s.Stirred = now
-	s.Review.Verdict = Objected
+	s.LastNews = now
+	s.Review.State = Objected
 	s.Review.Text = changes
 	if approved {
-		s.Review.Verdict = Approved
+		s.Review.State = Approved
 		s.Review.Text = ""
 	}
 	return s

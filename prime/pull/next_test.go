@@ -20,13 +20,13 @@ type watch struct {
 	t        *testing.T
 	profile  profiles.Follow
 	now      time.Time
-	snapshot Look
+	snapshot Snapshot
 }
 
 func newWatch(t *testing.T, profile profiles.Follow) *watch {
 	t.Helper()
 	t.Parallel()
-	snapshot := Look{Pull: Request{Status: Open, Head: "a", Mergeable: Clean}}
+	snapshot := Snapshot{Pull: Request{Status: Open, Head: "a", Mergeable: Clean}}
 	return &watch{t: t, profile: profile, now: time.Unix(1e9, 0), snapshot: snapshot}
 }
 
@@ -113,7 +113,7 @@ func TestARepairThatWasOvertakenSaysNothingOfTheNewHead(t *testing.T) {
 	w.settles(checksOf(Red, 2), Revise, "")
 	w.snapshot.Pull.Head = "a person's"
 	w.after(time.Second, Nothing, "")
-	w.State = w.Ended(Ending{Heeded: true})
+	w.State = w.Ended(Ending{Handled: true})
 	w.after(time.Minute, Revise, "checks are red")
 }
 
@@ -154,7 +154,7 @@ func TestARedCheckIsRunAgainOnceAndThenRepaired(t *testing.T) {
 	w.after(time.Minute, Nothing, "") // GitHub has yet to show the second attempt.
 	w.settles(checksOf(Red, 2), Revise, "checks are red: test")
 	w.after(time.Hour, Nothing, "")
-	w.State = w.Ended(Ending{Heeded: true, Pushed: true})
+	w.State = w.Ended(Ending{Handled: true, Pushed: true})
 	w.snapshot.Replaced = []string{"a"}
 	w.snapshot.Pushed = w.now
 	w.after(time.Minute, Nothing, "") // GitHub has yet to show the push.
@@ -181,13 +181,13 @@ func TestRoundsEnd(t *testing.T) {
 	w := newWatch(t, untilGreen)
 	for round := range 3 {
 		w.settles(checksOf(Red, 2), Revise, "")
-		w.State = w.Ended(Ending{Heeded: true, Pushed: true})
+		w.State = w.Ended(Ending{Handled: true, Pushed: true})
 		w.snapshot.Pull.Head = fmt.Sprint(round)
 	}
 	w.settles(checksOf(Red, 2), Person, "checks are red: test, after 3 of 3 rounds")
 	w.State = w.Renewed()
 	w.settles(checksOf(Red, 2), Revise, "")
-	w.State = w.Ended(Ending{Heeded: true})
+	w.State = w.Ended(Ending{Handled: true})
 	w.after(time.Minute, Person, "found nothing to change")
 }
 
@@ -219,17 +219,17 @@ func TestWhoseCommentsAreHeeded(t *testing.T) {
 		w.snapshot.Comments = append(w.snapshot.Comments, Comment{ID: id, Author: "writer", Body: "Rename the " + id})
 		w.after(10*time.Second, Nothing, "")
 	}
-	if task := w.after(10*time.Second, Revise, "by writer").Order; len(task.Comments()) != 2 {
+	if task := w.after(10*time.Second, Revise, "by writer").Repair; len(task.Comments()) != 2 {
 		t.Errorf("one revision is for %+v", task.Comments())
 	}
-	w.State = w.Ended(Ending{Heeded: true})
+	w.State = w.Ended(Ending{Handled: true})
 	if w.Rounds != 0 {
 		t.Error("a person's round that pushed nothing was counted")
 	}
 	w.snapshot.Comments = append(w.snapshot.Comments, Comment{ID: "bot", Author: "lint[bot]", Bot: true, Body: "Unused import"})
 	w.after(time.Minute, Nothing, "")
 	w.after(time.Minute, Revise, "by lint[bot]")
-	w.State = w.Ended(Ending{Heeded: true})
+	w.State = w.Ended(Ending{Handled: true})
 	if w.Rounds != 0 || w.Idle != 1 {
 		t.Errorf("after a bot's round that pushed nothing, %d rounds are used and %d idle", w.Rounds, w.Idle)
 	}
@@ -240,13 +240,13 @@ func TestTheReviewerIsAskedAgainAndSilenceIsNoApproval(t *testing.T) {
 	w.after(0, AskReviewer, "")
 	w.State = w.Reviewed(false, "add a test", w.now)
 	w.after(0, Revise, "add a test")
-	w.State = w.Ended(Ending{Heeded: true, Pushed: true})
+	w.State = w.Ended(Ending{Handled: true, Pushed: true})
 	w.snapshot.Pull.Head = "b"
 	w.after(0, AskReviewer, "")
 	w.after(59*time.Minute, Nothing, "")
 	w.after(time.Minute, Reached, "")
-	if w.Review.Verdict != Silent {
-		t.Errorf("the review is %q", w.Review.Verdict)
+	if w.Review.State != Silent {
+		t.Errorf("the review is %q", w.Review.State)
 	}
 }
 
@@ -267,7 +267,7 @@ func TestGuarantees(t *testing.T) {
 			Until:    rapid.SampledFrom(profiles.Untils).Draw(t, "until"),
 			Reviewer: rapid.SampledFrom([]string{"", "codex"}).Draw(t, "reviewer"),
 		}
-		snapshot := Look{
+		snapshot := Snapshot{
 			Pull:   Request{Status: Open, Head: "0", Mergeable: Clean},
 			Checks: checksOf(NoChecks, 1),
 			Trust:  map[string]Trust{"writer": Trusted, "bot": Trusted},
@@ -299,7 +299,7 @@ func TestGuarantees(t *testing.T) {
 			case 7:
 				snapshot.Trouble = "503"
 			case 8:
-				if s.Review.Verdict == Asked {
+				if s.Review.State == Asked {
 					approved = rapid.Bool().Draw(t, "approves")
 					s = s.Reviewed(approved, "change it", now)
 				}
@@ -309,7 +309,7 @@ func TestGuarantees(t *testing.T) {
 					if pushed || s.Round.Cause != ForComments {
 						counted++
 					}
-					s = s.Ended(Ending{Heeded: true, Pushed: pushed})
+					s = s.Ended(Ending{Handled: true, Pushed: pushed})
 					if pushed {
 						snapshot.Pull.Head = fmt.Sprint(i + 1)
 					}
@@ -332,8 +332,8 @@ func TestGuarantees(t *testing.T) {
 				if tooEarly || wasOpen || snapshot.Trouble != "" {
 					t.Fatalf("reached %s with %+v", profile.Until, snapshot)
 				}
-				unreviewed := profile.Reviewer != "" && s.Review.Verdict != Approved && s.Review.Verdict != Silent
-				if s.Review.Verdict == Approved && !approved || unreviewed {
+				unreviewed := profile.Reviewer != "" && s.Review.State != Approved && s.Review.State != Silent
+				if s.Review.State == Approved && !approved || unreviewed {
 					t.Fatalf("reached with the review %+v", s.Review)
 				}
 				return
@@ -342,10 +342,10 @@ func TestGuarantees(t *testing.T) {
 			case Revise:
 				ownFailure := snapshot.Checks.Color == Red && snapshot.Base.Color != Red
 				cameBack := ownFailure && (snapshot.Checks.Failed[0].Attempt > 1 || !s.Rerun.Asked.IsZero())
-				if wasOpen || counted >= 3 || need.Order.Cause == ForChecks && !cameBack {
-					t.Fatalf("ordered %+v after %d rounds, with %+v", need.Order, counted, snapshot)
+				if wasOpen || counted >= 3 || need.Repair.Cause == ForChecks && !cameBack {
+					t.Fatalf("ordered %+v after %d rounds, with %+v", need.Repair, counted, snapshot)
 				}
-				for _, c := range need.Order.Comments() {
+				for _, c := range need.Repair.Comments() {
 					if handled[c.ID] || c.Ours || c.Author == "stranger" {
 						t.Fatalf("heeded %+v", c)
 					}
@@ -371,7 +371,7 @@ func TestGuarantees(t *testing.T) {
 			case need.Kind == RunAgain:
 				s = s.Reran(false, now)
 			case s.Round.Open:
-				s = s.Ended(Ending{Heeded: true})
+				s = s.Ended(Ending{Handled: true})
 			}
 		}
 		t.Fatalf("it waits for ever: %+v with %+v", s, snapshot)

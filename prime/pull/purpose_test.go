@@ -133,7 +133,7 @@ func TestAnApprovalThatIsAwaitedDoesNotEndTheWaitForTheTests(t *testing.T) {
 	w.settles(judged("tide=pending"), Nothing, "")
 	w.after(time.Minute, Nothing, "")
 	w.settles(judged("tide=pending", "unit=success", "e2e=failure"), Revise, "e2e")
-	w.State = w.Ended(Ending{Heeded: true, Pushed: true})
+	w.State = w.Ended(Ending{Handled: true, Pushed: true})
 	w.snapshot.Pull.Head = "b"
 	w.settles(judged("tide=pending", "unit=success"), Nothing, "")
 	w.after(5*time.Minute, Nothing, "")
@@ -154,7 +154,7 @@ func TestTestsAreNamedAsAwaitedWhileOnlyALinterHasPassed(t *testing.T) {
 func TestAPreviewThatWasRedIsAwaitedOnTheRepairedHead(t *testing.T) {
 	w := newWatch(t, untilGreen)
 	w.settles(judged("test=success", "deploy-preview=failure"), Revise, "")
-	w.State = w.Ended(Ending{Heeded: true, Pushed: true})
+	w.State = w.Ended(Ending{Handled: true, Pushed: true})
 	w.snapshot.Pull.Head = "b"
 	w.settles(judged("test=success"), Nothing, "")
 	w.settles(judged("test=success", "deploy-preview=success"), Reached, "")
@@ -163,7 +163,7 @@ func TestAPreviewThatWasRedIsAwaitedOnTheRepairedHead(t *testing.T) {
 func TestAJobThatRunsOnlyAfterAFailureIsNotMissed(t *testing.T) {
 	w := newWatch(t, untilGreen)
 	w.settles(judged("test=failure", "Build & test failed=failure"), Revise, "")
-	w.State = w.Ended(Ending{Heeded: true, Pushed: true})
+	w.State = w.Ended(Ending{Handled: true, Pushed: true})
 	w.snapshot.Pull.Head = "b"
 	w.settles(judged("test=success", "Build & test failed=skipped"), Reached, "")
 }
@@ -188,7 +188,7 @@ func TestCoverageIsNotExcusedByTheBase(t *testing.T) {
 func TestARepairIsShownEachKindOfFailureBeforeTheRestOfAMatrix(t *testing.T) {
 	w := newWatch(t, untilGreen)
 	checks := judged("test (1)=failure", "test (2)=failure", "test (3)=failure", "vet=failure")
-	task := w.settles(checks, Revise, "").Order
+	task := w.settles(checks, Revise, "").Repair
 	if i := slices.IndexFunc(task.Failed, func(f Failure) bool { return f.Name == "vet" }); i != 1 {
 		t.Errorf("got %+v", task.Failed)
 	}

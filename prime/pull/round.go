@@ -19,8 +19,8 @@ const (
 	ForReviewer Cause = "reviewer"
 )
 
-// Order says what an automatic revision is to mend.
-type Order struct {
+// Repair says what an automatic revision is to mend.
+type Repair struct {
 	Round  int // It is the Seq of the revision's [Round].
 	Cause  Cause
 	Head   string    // This commit was judged.
@@ -33,7 +33,7 @@ type Order struct {
 }
 
 // Comments returns the comments that are to be acted on, in the order in which Threads has them.
-func (task Order) Comments() (due []Comment) {
+func (task Repair) Comments() (due []Comment) {
 	for _, remark := range slices.Concat(task.Threads...) {
 		if remark.Due {
 			due = append(due, remark.Comment)
@@ -56,8 +56,8 @@ type Round struct {
 
 // An Ending is how a round's revision ended.
 type Ending struct {
-	Heeded bool // The revision has dealt with its task, or a person has stopped it.
-	Pushed bool
+	Handled bool // The revision has dealt with its task, or a person has stopped it.
+	Pushed  bool
 	// Needless says that it ended without a driver, since the pull request had changed while it waited.
 	Needless bool
 }
@@ -74,12 +74,12 @@ func (s State) Ended(end Ending) State {
 	case !r.ByPerson:
 		s.Idle++
 	}
-	if !end.Heeded {
+	if !end.Handled {
 		return s
 	}
 	s.Feedback.settle(r.Comments)
 	if r.Cause == ForReviewer {
-		s.Review.Verdict = ""
+		s.Review.State = ""
 	}
 	r.Futile = !end.Pushed
 	if r.Futile && r.Head == s.Head {
@@ -97,8 +97,8 @@ func (s State) Ended(end Ending) State {
 // be called again for the same round.
 func (s State) Answered(cause Cause, comments []string, at time.Time) State {
 	s.Feedback.settle(comments)
-	if cause == ForReviewer && s.Review.Verdict == Objected && at.After(s.Review.Since) {
-		s.Review.Verdict = ""
+	if cause == ForReviewer && s.Review.State == Objected && at.After(s.Review.Since) {
+		s.Review.State = ""
 	}
 	return s
 }
@@ -107,7 +107,7 @@ func (s State) Answered(cause Cause, comments []string, at time.Time) State {
 func (d *decision) reviseForComments() Need {
 	due := d.Feedback.due(d.snapshot.Comments)
 	stamp := d.snapshot.Comments.Stamp(idsOf(due), d.snapshot.Details.Resolved)
-	return d.revise(Order{Cause: ForComments, Threads: threadsOf(due, d.snapshot), Stamp: stamp})
+	return d.revise(Repair{Cause: ForComments, Threads: threadsOf(due, d.snapshot), Stamp: stamp})
 }
 
 // dropBotsPastTheirRounds settles the open comments if all are bots', and the bots have had their
@@ -130,7 +130,7 @@ func idsOf(comments []Comment) (ids []string) {
 }
 
 // revise opens a round, if there is one left and it could do any good.
-func (d *decision) revise(task Order) Need {
+func (d *decision) revise(task Repair) Need {
 	triedInVain := d.Round.Cause == task.Cause && d.Round.Futile && d.Round.Head == d.Head
 	switch {
 	case d.snapshot.Details.InMergeQueue:
@@ -151,11 +151,11 @@ func (d *decision) revise(task Order) Need {
 	}
 	task.Round = d.Round.Seq
 	task.Head = d.Head
-	return Need{Kind: Revise, Why: task.problem(), Order: task}
+	return Need{Kind: Revise, Why: task.problem(), Repair: task}
 }
 
 // problem says what is wrong with the pull request.
-func (task Order) problem() string {
+func (task Repair) problem() string {
 	switch task.Cause {
 	case ForChecks:
 		return "checks are red: " + names(task.Failed)

@@ -115,7 +115,7 @@ func (s *scene) reports() (r Reports) {
 	return r
 }
 
-func (s *scene) snapshot(until profiles.Until) Look {
+func (s *scene) snapshot(until profiles.Until) Snapshot {
 	demands := Demands{Draft: s.pull.Draft}
 	if s.requiresTest {
 		demands.Required = []string{s.testName()}
@@ -124,7 +124,7 @@ func (s *scene) snapshot(until profiles.Until) Look {
 	if s.redNightly {
 		base.Runs = append(base.Runs, newRun(4, "Nightly build", "push", "failure", Check{Name: "test", State: "failure"}))
 	}
-	snapshot := Look{Pull: s.pull, Checks: Judge(s.reports(), demands), Base: Judge(base.OfCode(), Demands{})}
+	snapshot := Snapshot{Pull: s.pull, Checks: Judge(s.reports(), demands), Base: Judge(base.OfCode(), Demands{})}
 	if until == profiles.UntilMerged {
 		snapshot.Comments = s.comments
 		snapshot.Trust = map[string]Trust{"writer": Trusted, "review[bot]": Trusted, "stranger": Stranger}
@@ -181,7 +181,7 @@ func (s *scene) hopeless() bool {
 }
 
 // checkTask requires that a session has something to do, and then lets it mend that.
-func (s *scene) checkTask(task Order) {
+func (s *scene) checkTask(task Repair) {
 	if s.queued || s.pull.Status != Open || task.Cause == ForChecks && s.testState() != "failure" {
 		s.t.Fatalf("a session is paid for in vain: %+v in %+v", task, s)
 	}
@@ -194,7 +194,7 @@ func (s *scene) checkTask(task Order) {
 	if strings.Contains(fmt.Sprint(task), "miner") {
 		s.t.Fatalf("a stranger's words reach a model: %+v", task)
 	}
-	s.state = s.state.Ended(Ending{Heeded: true, Pushed: true})
+	s.state = s.state.Ended(Ending{Handled: true, Pushed: true})
 	s.push(false)
 }
 
@@ -220,7 +220,7 @@ func (s *scene) step(profile profiles.Follow, elapsed time.Duration) (ended bool
 		s.state = s.state.Reran(false, s.now)
 		s.attempt++
 	case Revise:
-		s.checkTask(need.Order)
+		s.checkTask(need.Repair)
 	default:
 	}
 	return need.Kind == Reached || need.Kind == Person
@@ -307,10 +307,10 @@ func TestACheckOfAnEarlierHeadIsAwaited(t *testing.T) {
 func TestACheckThatNoRevisionCouldMendIsPaidForOnce(t *testing.T) {
 	w := newWatch(t, untilMerged)
 	w.settles(judged("test=success", "legal=failure"), Revise, "legal")
-	w.State = w.Ended(Ending{Heeded: true})
+	w.State = w.Ended(Ending{Handled: true})
 	w.after(time.Minute, Notice, "found nothing to change; it waits to be merged")
 	w.snapshot.Pull.Head = "b"
-	if task := w.settles(judged("test=failure", "legal=failure"), Revise, "").Order; names(task.Failed) != "test" {
+	if task := w.settles(judged("test=failure", "legal=failure"), Revise, "").Repair; names(task.Failed) != "test" {
 		t.Errorf("a revision is to repair %+v", task.Failed)
 	}
 }

@@ -20,10 +20,10 @@ type State struct {
 	// Unmendable names the checks that a revision could do nothing about, and that have not passed since.
 	Unmendable []string `json:"unmendable,omitempty"`
 
-	Arrived time.Time `json:"arrived,omitzero"` // Head was first observed then.
-	Changed time.Time `json:"changed,omitzero"` // Head or Checks were last observed to change then.
-	Stirred time.Time `json:"stirred,omitzero"` // There was last any news then.
-	Looked  time.Time `json:"looked,omitzero"`  // GitHub last answered a poll then.
+	Arrived  time.Time `json:"arrived,omitzero"` // Head was first observed then.
+	Changed  time.Time `json:"changed,omitzero"` // Head or Checks were last observed to change then.
+	LastNews time.Time `json:"stirred,omitzero"` // There was last any news then.
+	Polled   time.Time `json:"looked,omitzero"`  // GitHub last answered a poll then.
 	// Unsure is the time since which GitHub has not known whether there is a conflict. It is zero if GitHub knows.
 	Unsure time.Time `json:"unsure,omitzero"`
 
@@ -51,34 +51,34 @@ type Rerun struct {
 
 // A Review is what the reviewer on the mesh has made of the pull request.
 type Review struct {
-	Verdict Verdict   `json:"verdict,omitempty"` // It is "" until the reviewer is asked, or asked again.
-	Head    string    `json:"head,omitempty"`    // The reviewer was asked about this commit.
-	Since   time.Time `json:"since,omitzero"`    // The reviewer was asked then.
-	Text    string    `json:"text,omitempty"`    // It has the changes that the reviewer requested last.
+	State ReviewState `json:"verdict,omitempty"` // It is "" until the reviewer is asked, or asked again.
+	Head  string      `json:"head,omitempty"`    // The reviewer was asked about this commit.
+	Since time.Time   `json:"since,omitzero"`    // The reviewer was asked then.
+	Text  string      `json:"text,omitempty"`    // It has the changes that the reviewer requested last.
 }
 
-// A Verdict says how far a review has come.
-type Verdict string
+// A ReviewState says how far a review has come.
+type ReviewState string
 
 // These are the statuses of a review.
 const (
-	Asked    Verdict = "asked"
-	Approved Verdict = "approved"
-	Objected Verdict = "changes-requested"
-	Silent   Verdict = "no-answer"
+	Asked    ReviewState = "asked"
+	Approved ReviewState = "approved"
+	Objected ReviewState = "changes-requested"
+	Silent   ReviewState = "no-answer"
 )
 
 // Renewed returns the state from which following goes on after a resume. All rounds are available again and every
 // deadline starts afresh, but comments that were dealt with stay so.
 func (s State) Renewed() State {
-	if s.Review.Verdict == Asked || s.Review.Verdict == Silent {
+	if s.Review.State == Asked || s.Review.State == Silent {
 		s.Review = Review{}
 	}
 	return State{Repo: s.Repo, Expected: s.Expected, Feedback: s.Feedback, Review: s.Review, Round: Round{Seq: s.Round.Seq}}
 }
 
-// A Look is what one poll has observed of a pull request.
-type Look struct {
+// A Snapshot is what one poll has observed of a pull request.
+type Snapshot struct {
 	Elapsed time.Duration // The machine has been awake for this long since the last poll.
 	Trouble string        // It says why the poll failed. The fields from Pull on are then unset.
 	Denied  bool          // The poll failed because the token may not read the pull request.
@@ -97,7 +97,7 @@ type Look struct {
 }
 
 // MayShow reports whether a comment's text may be put before a model.
-func (snapshot Look) MayShow(c Comment) bool {
+func (snapshot Snapshot) MayShow(c Comment) bool {
 	if c.Ours {
 		return c.Author != "" && c.Author == snapshot.Pull.Author
 	}
@@ -105,14 +105,14 @@ func (snapshot Look) MayShow(c Comment) bool {
 }
 
 // NeedsDetails reports whether a snapshot could lead to a revision, and so must have its [Details].
-func (s State) NeedsDetails(profile profiles.Follow, snapshot Look) bool {
+func (s State) NeedsDetails(profile profiles.Follow, snapshot Snapshot) bool {
 	heard := slices.ContainsFunc(s.Feedback.Unsettled(snapshot.Comments), func(c Comment) bool {
 		return snapshot.Trust[c.Author] != Stranger
 	})
 	// A failure is repaired only once the other checks have ended, or are overdue.
-	overdue := s.Looked.Sub(s.Arrived) >= profile.Complete().ChecksTimeout
+	overdue := s.Polled.Sub(s.Arrived) >= profile.Complete().ChecksTimeout
 	red := len(snapshot.Checks.Failed) > 0 && (len(snapshot.Checks.Running) == 0 || overdue)
-	return heard || red || snapshot.Pull.Mergeable == Conflicting || s.Review.Verdict == Objected
+	return heard || red || snapshot.Pull.Mergeable == Conflicting || s.Review.State == Objected
 }
 
 // absorb records a snapshot in the state, and decides nothing.
@@ -126,19 +126,20 @@ func (d *decision) absorb() {
 		s.Rerun = Rerun{}
 	}
 	if moved || snapshot.Checks.Digest != s.Checks.Digest || snapshot.Revising {
-		s.Changed, s.Stirred = now, now
+		s.Changed = now
+		s.LastNews = now
 	}
-	if s.Review.Verdict == Asked && (moved || snapshot.Revising) {
+	if s.Review.State == Asked && (moved || snapshot.Revising) {
 		// The reviewer's answer would be about a commit that is no longer the head.
-		s.Review.Verdict = ""
+		s.Review.State = ""
 	}
-	if s.Review.Verdict == Approved && s.Head == "" && s.Review.Head != snapshot.Pull.Head {
+	if s.Review.State == Approved && s.Head == "" && s.Review.Head != snapshot.Pull.Head {
 		// Following has been resumed, and the approval was of an earlier head.
 		s.Review = Review{}
 	}
 	news, notes := s.Feedback.absorb(snapshot, now)
 	if news {
-		s.Stirred = now
+		s.LastNews = now
 	}
 	for _, note := range notes {
 		d.note(note)
@@ -153,7 +154,7 @@ func (d *decision) absorb() {
 	} else if s.Unsure.IsZero() {
 		s.Unsure = now
 	}
-	s.Looked = now
+	s.Polled = now
 	s.Trouble = ""
 	s.Blind = 0
 }

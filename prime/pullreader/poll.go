@@ -13,13 +13,13 @@ import (
 // A Follower is a caller that decides what a pull request needs next. Its fields say how much must be read for that.
 type Follower struct {
 	Known    pull.State
-	Terms    profiles.Follow
+	Follow   profiles.Follow
 	Revising bool     // A revision is live, so it only matters whether the pull request is still open.
 	Bots     []string // The comments of these bots are acted on.
 }
 
-// Look polls GitHub for all that a follower's next decision can depend on. The text in the result is not redacted.
-func (r *Reader) Look(ctx context.Context, t Target, f Follower) (snapshot pull.Look, err error) {
+// Poll polls GitHub for all that a follower's next decision can depend on. The text in the result is not redacted.
+func (r *Reader) Poll(ctx context.Context, t Target, f Follower) (snapshot pull.Snapshot, err error) {
 	reading := r.update(ctx, t.Key, func(last Reading) Reading {
 		next, client := find(ctx, t, last)
 		snapshot.Pull = next.Pull
@@ -36,14 +36,14 @@ func (r *Reader) Look(ctx context.Context, t Target, f Follower) (snapshot pull.
 }
 
 // complete adds the checks, comments and details to the snapshot of an open pull request.
-func (f Follower) complete(ctx context.Context, client github.Client, snapshot *pull.Look) (err error) {
+func (f Follower) complete(ctx context.Context, client github.Client, snapshot *pull.Snapshot) (err error) {
 	number := snapshot.Pull.Number
-	if f.Terms.Until.Beyond(profiles.UntilPR) {
+	if f.Follow.Until.Beyond(profiles.UntilPR) {
 		if err := readChecks(ctx, client, snapshot); err != nil {
 			return err
 		}
 	}
-	if f.Terms.Until == profiles.UntilMerged {
+	if f.Follow.Until == profiles.UntilMerged {
 		if snapshot.Comments, err = client.Comments(ctx, number); err != nil {
 			return err
 		}
@@ -51,7 +51,7 @@ func (f Follower) complete(ctx context.Context, client github.Client, snapshot *
 	if err := f.judgeAuthors(ctx, client, snapshot); err != nil {
 		return err
 	}
-	if f.Known.NeedsDetails(f.Terms, *snapshot) {
+	if f.Known.NeedsDetails(f.Follow, *snapshot) {
 		if snapshot.Details, err = client.Details(ctx, number); err != nil {
 			return err
 		}
@@ -61,14 +61,14 @@ func (f Follower) complete(ctx context.Context, client github.Client, snapshot *
 		}
 	}
 	// Green ends this following, so it must be of the present head.
-	if snapshot.Checks.Color == pull.Green && f.Terms.Until == profiles.UntilGreen {
+	if snapshot.Checks.Color == pull.Green && f.Follow.Until == profiles.UntilGreen {
 		return confirmHead(ctx, client, snapshot)
 	}
 	return nil
 }
 
 // readChecks judges a pull request's head and, if a check has failed there, its base's tip.
-func readChecks(ctx context.Context, client github.Client, snapshot *pull.Look) (err error) {
+func readChecks(ctx context.Context, client github.Client, snapshot *pull.Snapshot) (err error) {
 	snapshot.Checks, err = judge(ctx, client, snapshot.Pull, client.Required)
 	if err != nil || len(snapshot.Checks.Failed) == 0 {
 		return err
@@ -83,7 +83,7 @@ func readChecks(ctx context.Context, client github.Client, snapshot *pull.Look) 
 }
 
 // confirmHead drops the checks of a head that has moved while they were read.
-func confirmHead(ctx context.Context, client github.Client, snapshot *pull.Look) error {
+func confirmHead(ctx context.Context, client github.Client, snapshot *pull.Snapshot) error {
 	now, err := client.Pull(ctx, snapshot.Pull.Number)
 	if err != nil {
 		return err
@@ -96,7 +96,7 @@ func confirmHead(ctx context.Context, client github.Client, snapshot *pull.Look)
 }
 
 // judgeAuthors finds out which of the authors who matter are trusted.
-func (f Follower) judgeAuthors(ctx context.Context, client github.Client, snapshot *pull.Look) error {
+func (f Follower) judgeAuthors(ctx context.Context, client github.Client, snapshot *pull.Snapshot) error {
 	if snapshot.Trust == nil {
 		snapshot.Trust = map[string]pull.Trust{}
 	}

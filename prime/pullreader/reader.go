@@ -40,7 +40,7 @@ type Reading struct {
 	Pull   pull.Request // It is zero if the pull request could not be read.
 	Checks pull.Checks  // These are the checks of its head, or zero if they were not read.
 	Err    error        // It says why Pull, or else Checks, is zero.
-	// Costly says that GitHub would not tell a survey whether it had changed, so that each survey reads it in full.
+	// Costly says that GitHub would not tell a batch whether it had changed, so that each batch reads it in full.
 	Costly bool
 
 	at   time.Time // The reading of Pull began then.
@@ -75,8 +75,8 @@ func (r *Reader) entry(key string) *entry {
 	return e
 }
 
-// Tidy forgets the readings that have not been renewed or confirmed for an hour.
-func (r *Reader) Tidy() {
+// Prune forgets the readings that have not been renewed or confirmed for an hour.
+func (r *Reader) Prune() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for key, e := range r.entries {
@@ -103,7 +103,7 @@ func (r *Reader) update(ctx context.Context, key string, read func(last Reading)
 }
 
 // Last returns the last reading of a pull request, which is zero if there is none. It never waits. It does not renew
-// the reading, so [Reader.Tidy] forgets one that is only shown.
+// the reading, so [Reader.Prune] forgets one that is only shown.
 func (r *Reader) Last(key string) Reading {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -60,7 +60,7 @@ func TestAReadingThatIsOnlyShownIsForgotten(t *testing.T) {
 		}
 		for _, want := range []pull.Status{pull.Open, ""} {
 			time.Sleep(unusedLimit * 2 / 3)
-			reader.Tidy()
+			reader.Prune()
 			if got := reader.Last("a").Pull.Status; got != want {
 				t.Errorf("got %q, want %q", got, want)
 			}

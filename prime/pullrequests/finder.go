@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"net/url"
 	"path"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -64,15 +63,12 @@ func (f Finder) CheckFollowing(ctx context.Context, root string, origin factory.
 	return err
 }
 
-// WithRemotes returns r with an origin, and with no upstream on another host. No pull request
+// WithRemotes returns r with its origin named, and with no upstream on another host. No pull request
 // crosses hosts, and a repository of the upstream's name on origin's host would be a stranger's.
 func (f Finder) WithRemotes(ctx context.Context, r run.Run) (run.Run, error) {
-	if r.Origin.URL == "" { // version 1
-		var err error
-		r.Origin, r.Upstream, err = f.unrecordedRemotes(ctx, r)
-		if err != nil {
-			return r, err
-		}
+	if r.Origin.URL == "" {
+		return r, refusal.New("%s has no remote on record, so its pull request cannot be found", r.ID).
+			Then("Look after that pull request by hand.")
 	}
 	r.Origin = r.Origin.Named()
 	if !hosts.Same(r.Origin.Where(ctx), r.Upstream.Where(ctx)) {
@@ -81,41 +77,18 @@ func (f Finder) WithRemotes(ctx context.Context, r run.Run) (run.Run, error) {
 	return r, nil
 }
 
-// unrecordedRemotes returns the checkout's remotes for a run that has none on record. Its
-// driver could have edited them, so they must be on github.com or a host that the operator names.
-func (f Finder) unrecordedRemotes(ctx context.Context, r run.Run) (origin, upstream factory.Remote, err error) {
-	checkout, err := factory.Inspect(ctx, r.Repo)
-	if err != nil {
-		return origin, upstream, err
-	}
-	current := f.Settings.Current()
-	env, _ := current.EnvironmentAt(r.Repo, nil) // a broken env file names no host
-	known := []string{hosts.Public, hosts.Named(env).Name()}
-	if api, err := url.Parse(current.APIOverride()); err == nil {
-		known = append(known, api.Hostname())
-	}
-	origin, upstream = checkout.NamedOrigin(ctx), checkout.Upstream
-	for _, remote := range []factory.Remote{origin, upstream} {
-		if site := remote.Site(ctx); !slices.Contains(known, site) {
-			err = refusal.New("%s has no remote on record, and %s is not known to be its GitHub", r.ID, site).
-				Then("If it is, put GH_HOST=%s in the env file.", site)
-		}
-	}
-	return origin, upstream, err
-}
-
 // Find reads the pull request that a run has opened. It returns a refusal if what the run's link points to is not its own.
 func (f Finder) Find(ctx context.Context, r run.Run, env []string) (github.Client, pull.Request, error) {
 	r, err := f.WithRemotes(ctx, r)
 	if err != nil {
 		return github.Client{}, pull.Request{}, err
 	}
-	number, ok := Number(r.Factory.PRURL)
+	number, ok := Number(r.PullRef().URL)
 	if !ok {
-		return github.Client{}, pull.Request{}, refusal.New("%s is not the address of a pull request on GitHub", r.Factory.PRURL)
+		return github.Client{}, pull.Request{}, refusal.New("%s is not the address of a pull request on GitHub", r.PullRef().URL)
 	}
 	names := []string{r.Origin.Repo, r.Upstream.Repo}
-	if known := r.Follow.Pull.Repo; known != "" {
+	if known := r.PullState().Repo; known != "" {
 		names = []string{known}
 	}
 	var failure error
@@ -132,7 +105,7 @@ func (f Finder) Find(ctx context.Context, r run.Run, env []string) (github.Clien
 		case err == nil && isFromBranchOf(r, p):
 			return client, p, nil
 		case err == nil:
-			failure = refusal.New("pull request %d of %s is not from this run's branch, %s", number, name, r.Factory.Branch)
+			failure = refusal.New("pull request %d of %s is not from this run's branch, %s", number, name, r.PullRef().Branch)
 		case errors.Is(err, github.ErrDenied):
 			failure = cmp.Or(failure, err)
 		default:
@@ -151,7 +124,7 @@ func isFromBranchOf(r run.Run, p pull.Request) bool {
 	forkDeleted := p.HeadRepo == "" && p.Status != pull.Open
 	fromOrigin := p.HeadRepo == r.Origin.Repo || originRenamed || forkDeleted
 	fromBase := p.Branch == r.Base && p.HeadRepo == p.BaseRepo
-	return fromOrigin && p.Branch == r.Factory.Branch && !fromBase
+	return fromOrigin && p.Branch == r.PullRef().Branch && !fromBase
 }
 
 // Number returns the number in a link to a pull request.
@@ -168,7 +141,7 @@ func Number(link string) (int, bool) {
 // FindOpen is [Finder.Find] for work that needs the pull request to be open.
 func (f Finder) FindOpen(ctx context.Context, r run.Run, env []string) (github.Client, pull.Request, error) {
 	client, p, err := f.Find(ctx, r, env)
-	link := r.Factory.PRURL
+	link := r.PullRef().URL
 	switch {
 	case errors.Is(err, github.ErrDenied):
 		denied := refusal.New("the token may not read %s: %v", link, err).Then("`feature-factory doctor` says what it lacks.")

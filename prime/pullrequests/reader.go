@@ -16,10 +16,10 @@ import (
 )
 
 const (
-	// surveyLimit is how long GitHub gets for all the pull requests of one command.
-	surveyLimit = 20 * time.Second
-	// surveyors is how many are read at once for a command, so that a host that hangs holds up no other.
-	surveyors = 8
+	// readAllLimit is how long GitHub gets for all the pull requests of one command.
+	readAllLimit = 20 * time.Second
+	// readersPerCommand is how many are read at once for a command, so that a host that hangs holds up no other.
+	readersPerCommand = 8
 )
 
 // A Reader reads where the pull requests of runs stand, and returns that redacted. It is safe for concurrent use.
@@ -43,11 +43,11 @@ type Service interface {
 // States returns where the runs' pull requests stand now, in the same order.
 // Where a state or its checks are unset, its Trouble says why.
 func (x *Reader) States(ctx context.Context, all []run.Run, callerEnv []string) []pull.State {
-	ctx, cancel := context.WithTimeout(ctx, surveyLimit)
+	ctx, cancel := context.WithTimeout(ctx, readAllLimit)
 	defer cancel()
 	unknown := slices.DeleteFunc(slices.Clone(all), x.isKnown)
 	readings := map[string]pullreader.Reading{}
-	for i, reading := range x.survey(ctx, unknown, callerEnv, surveyors) {
+	for i, reading := range x.readAll(ctx, unknown, callerEnv, readersPerCommand) {
 		readings[unknown[i].ID] = reading
 	}
 
@@ -55,7 +55,7 @@ func (x *Reader) States(ctx context.Context, all []run.Run, callerEnv []string) 
 	for i, r := range all {
 		reading, wasRead := readings[r.ID]
 		if !wasRead {
-			states[i] = r.Follow.Pull
+			states[i] = r.PullState()
 			continue
 		}
 		states[i] = x.stateOf(r, reading)
@@ -70,14 +70,14 @@ func (x *Reader) States(ctx context.Context, all []run.Run, callerEnv []string) 
 // Its Status is unset if that is not known.
 func (x *Reader) LastState(r run.Run) pull.State {
 	if x.isKnown(r) {
-		return r.Follow.Pull
+		return r.PullState()
 	}
 	return x.stateOf(r, x.cache.Last(r.ID))
 }
 
 // isKnown reports whether a run itself has its pull request's present state: it follows it, or has seen it merged.
 func (x *Reader) isKnown(r run.Run) bool {
-	seen := r.Follow.Pull
+	seen := r.PullState()
 	followed := x.Service != nil && r.State == run.Following && seen.Trouble == "" && seen.Checks.Color != ""
 	return followed || r.Merged()
 }
@@ -88,7 +88,7 @@ func (x *Reader) stateOf(r run.Run, reading pullreader.Reading) pull.State {
 	if reading.Err != nil {
 		state.Trouble = x.Secrets.Known(r).Name(reading.Err.Error(), secrets.MaxQuote)
 	} else {
-		state.Checks = x.redactChecks(r, r.Follow.Pull.Expected.Against(reading.Checks))
+		state.Checks = x.redactChecks(r, r.PullState().Expected.Against(reading.Checks))
 	}
 	return state
 }
@@ -107,12 +107,12 @@ func (x *Reader) redactChecks(r run.Run, c pull.Checks) pull.Checks {
 	return c
 }
 
-func (x *Reader) survey(ctx context.Context, all []run.Run, callerEnv []string, atOnce int) []pullreader.Reading {
+func (x *Reader) readAll(ctx context.Context, all []run.Run, callerEnv []string, atOnce int) []pullreader.Reading {
 	targets := make([]pullreader.Target, len(all))
 	for i, r := range all {
 		targets[i] = x.Finder.Target(r, callerEnv)
 	}
-	readings := x.cache.Survey(ctx, targets, atOnce)
+	readings := x.cache.ReadAll(ctx, targets, atOnce)
 	for i, reading := range readings {
 		if reading.Pull.Status == pull.Merged && x.Service != nil {
 			x.Service.NoteMerge(all[i].ID, reading.Pull)
@@ -123,7 +123,7 @@ func (x *Reader) survey(ctx context.Context, all []run.Run, callerEnv []string, 
 
 // Refresh reads the pull requests of ended runs one at a time, and returns how many of them took from the rate limit.
 func (x *Reader) Refresh(ctx context.Context, ended []run.Run) (costly int) {
-	for _, reading := range x.survey(ctx, ended, nil, 1) {
+	for _, reading := range x.readAll(ctx, ended, nil, 1) {
 		if reading.Costly {
 			costly++
 		}
@@ -131,19 +131,19 @@ func (x *Reader) Refresh(ctx context.Context, ended []run.Run) (costly int) {
 	return costly
 }
 
-// IsUnreadable reports whether the last reading of a run's pull request was refused, until [Reader.Tidy] forgets that.
+// IsUnreadable reports whether the last reading of a run's pull request was refused, until [Reader.Prune] forgets that.
 func (x *Reader) IsUnreadable(r run.Run) bool {
 	err := x.cache.Last(r.ID).Err
 	return refusal.Is(err) || errors.Is(err, github.ErrDenied)
 }
 
-// Tidy forgets old readings.
-func (x *Reader) Tidy() { x.cache.Tidy() }
+// Prune forgets old readings.
+func (x *Reader) Prune() { x.cache.Prune() }
 
 // Since returns a run's pull request as it was at some time after since. It is zero if the run has none.
 // However many runs wait for it, it is read only once in a while.
 func (x *Reader) Since(ctx context.Context, r run.Run, since time.Time) (pull.Request, error) {
-	if r.Factory.PRURL == "" {
+	if r.PullRef().URL == "" {
 		return pull.Request{}, nil
 	}
 	maxAge := x.Pace.Active
@@ -160,19 +160,19 @@ func (x *Reader) Since(ctx context.Context, r run.Run, since time.Time) (pull.Re
 }
 
 // Snapshot reads all that a run which follows its pull request needs. revising says that a revision is at work on it.
-func (x *Reader) Snapshot(ctx context.Context, r run.Run, revising bool) (pull.Look, error) {
+func (x *Reader) Snapshot(ctx context.Context, r run.Run, revising bool) (pull.Snapshot, error) {
 	follower := pullreader.Follower{
-		Known:    r.Follow.Pull,
-		Terms:    r.Terms.Follow,
+		Known:    r.PullState(),
+		Follow:   r.Profile.Follow,
 		Revising: revising,
 		Bots:     x.Finder.Settings.Current().Bots,
 	}
-	snapshot, err := x.cache.Look(ctx, x.Finder.Target(r, nil), follower)
+	snapshot, err := x.cache.Poll(ctx, x.Finder.Target(r, nil), follower)
 	if err != nil {
-		return pull.Look{}, err
+		return pull.Snapshot{}, err
 	}
-	if revising && snapshot.Pull.Head == r.Follow.Pull.Head {
-		snapshot.Checks = r.Follow.Pull.Checks
+	if revising && snapshot.Pull.Head == r.PullState().Head {
+		snapshot.Checks = r.PullState().Checks
 	}
 	snapshot.Checks = x.redactChecks(r, snapshot.Checks)
 	if len(snapshot.Trust) == 0 { // no comment is new, so none will be quoted

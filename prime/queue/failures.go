@@ -23,9 +23,9 @@ type Failure struct {
 	Holds  bool      `json:"holds,omitempty"` // Enough runs have failed alike to hold this one's scope.
 }
 
-// Setback returns the launch failure with which the next run of this scope waits, instead of failing in the same way.
-func (f Failure) Setback() run.Setback {
-	return run.Setback{Reason: f.Reason, Since: f.At, Tried: f.At, Paid: f.Paid, Unforeseen: true}
+// LaunchFailure returns the failure with which the next run of this scope waits, instead of failing in the same way.
+func (f Failure) LaunchFailure() run.LaunchFailure {
+	return run.LaunchFailure{Reason: f.Reason, Since: f.At, Tried: f.At, Paid: f.Paid, Unforeseen: true}
 }
 
 // Failures are the early failures that no later run has disproved, oldest first. They keep a cause that nobody foresaw
@@ -56,7 +56,7 @@ func (all Failures) With(r run.Run) Failures {
 // past the point at which they failed. A session that was opened before a failure says nothing about it.
 func (all Failures) Unrefuted(r *run.Run) Failures {
 	return all.without(func(f Failure) bool {
-		return f.Scope == r.Scope() && r.Session.Opened.After(f.At) && r.Session.Proof >= run.ProofAgainst(f.Paid)
+		return f.Scope == r.Scope() && r.Session().Opened.After(f.At) && r.Session().Proof >= f.LaunchFailure().Disproof()
 	})
 }
 

@@ -19,7 +19,7 @@ func HoldsOf(live []*run.Run) Holds {
 		if !r.Holds() {
 			continue
 		}
-		if r.Setback.Unconfirmed {
+		if r.LaunchFailure.Unconfirmed {
 			unconfirmed = append(unconfirmed, r)
 			if countAlike(unconfirmed, r) < alikeToHold {
 				continue
@@ -38,7 +38,7 @@ func HoldsOf(live []*run.Run) Holds {
 // countAlike returns how many of the runs have r's scope, and a launch failure like r's.
 func countAlike(runs []*run.Run, r *run.Run) (n int) {
 	for _, other := range runs {
-		if other.Scope() == r.Scope() && run.Alike(other.Setback.Reason, r.Setback.Reason) {
+		if other.Scope() == r.Scope() && run.Alike(other.LaunchFailure.Reason, r.LaunchFailure.Reason) {
 			n++
 		}
 	}
@@ -48,9 +48,9 @@ func countAlike(runs []*run.Run, r *run.Run) (n int) {
 // On returns why a queued run is held, or "" if it is not. A run that is due to be tried again is not held.
 func (h Holds) On(r *run.Run) string {
 	switch {
-	case r.Setback.Due:
+	case r.LaunchFailure.Due:
 		return ""
-	case r.Setback.Reason != "":
+	case r.LaunchFailure.Reason != "":
 		return Describe(r)
 	case len(h) == 0:
 		return ""
@@ -71,8 +71,8 @@ func (h Holds) String() string {
 
 // Describe words a run's launch failure, and names its repository.
 func Describe(r *run.Run) string {
-	if r.Setback.Unforeseen {
-		return "in " + r.RepoName + ", runs fail before they do any work: " + r.Setback.Reason
+	if r.LaunchFailure.Unforeseen {
+		return "in " + r.RepoName + ", runs fail before they do any work: " + r.LaunchFailure.Reason
 	}
-	return "in " + r.RepoName + ", " + r.Setback.Reason
+	return "in " + r.RepoName + ", " + r.LaunchFailure.Reason
 }

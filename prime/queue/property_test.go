@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"feature-factory/prime/run"
+	"feature-factory/prime/run/runtest"
 )
 
 // A night is a backlog, and all that happens around it. It keeps its own account of
@@ -52,12 +53,11 @@ func (n *night) spent() (cost float64) {
 }
 
 func (n *night) ask() {
-	r := &run.Run{ID: fmt.Sprint(len(n.runs)), Kind: run.KindFeature, State: run.Queued}
+	r := &run.Run{Common: run.Common{ID: fmt.Sprint(len(n.runs)), State: run.Queued}, Kind: run.Feature{}}
 	r.Queueing = run.Queueing{Since: n.now, Urgent: n.IntN(6) == 0}
 	r.Repo = []string{"/shop", "/billing"}[n.IntN(2)]
 	if n.IntN(4) == 0 {
-		r.Kind = run.KindRevision
-		r.Parent = fmt.Sprint("parent ", n.IntN(2))
+		runtest.Edit(r, func(v *run.Revision) { v.Parent = fmt.Sprint("parent ", n.IntN(2)) })
 	} else {
 		for range min(n.IntN(3), len(n.runs)) {
 			r.Prerequisites.After = append(r.Prerequisites.After, run.Dependency{Run: fmt.Sprint(n.IntN(len(n.runs)))})
@@ -68,7 +68,7 @@ func (n *night) ask() {
 
 func (n *night) work(r *run.Run) {
 	cost := float64(1 + n.IntN(9))
-	r.Setback = run.Setback{}
+	r.LaunchFailure = run.LaunchFailure{}
 	n.bills[n.now] += cost
 	n.limits.Day = n.limits.Day.Add(n.now, dollars(cost))
 	if n.IntN(3) == 0 {
@@ -81,11 +81,11 @@ func comeBack(r *run.Run) {
 	r.Queueing.Returning = true
 }
 
-func (n *night) survey(r *run.Run) {
+func (n *night) pollDependencies(r *run.Run) {
 	for i, d := range r.Prerequisites.After {
 		r.Prerequisites.After[i].Merged = n.merged[d.Run]
 	}
-	r.Prerequisites.Obstacle = ""
+	r.Prerequisites.PreflightFailure = ""
 }
 
 func (n *night) happen() {
@@ -101,10 +101,10 @@ func (n *night) happen() {
 	case roll < 72:
 		n.toOne(run.Ended, func(r *run.Run) { n.merged[r.ID] = true })
 	case roll < 82:
-		n.toOne(run.Queued, n.survey)
+		n.toOne(run.Queued, n.pollDependencies)
 	case roll < 85:
 		n.toOne(run.Queued, func(r *run.Run) {
-			r.Prerequisites.Obstacle = "unreachable"
+			r.Prerequisites.PreflightFailure = "unreachable"
 			r.Prerequisites.Setup = n.IntN(2) == 0
 		})
 	case roll < 88:
@@ -116,7 +116,7 @@ func (n *night) happen() {
 		n.limits.Paused = []string{"", "by the operator"}[n.IntN(2)]
 	case roll < 95:
 		n.toOne(run.Queued, func(r *run.Run) {
-			r.Setback = run.Setback{Reason: "no key", Due: n.IntN(3) == 0, Alone: n.IntN(3) == 0}
+			r.LaunchFailure = run.LaunchFailure{Reason: "no key", Due: n.IntN(3) == 0, Alone: n.IntN(3) == 0}
 		})
 	case roll < 97:
 		n.limits.Day.Cap = []float64{-1, 20, 60}[n.IntN(3)]
@@ -140,18 +140,19 @@ func ahead(a, b *run.Run) bool {
 // causes returns every reason but the lack of a slot that is true of a queued run.
 func (n *night) causes(r *run.Run) map[Reason]bool {
 	holdsIt := func(other *run.Run) bool {
-		shares := other.Repo == r.Repo && other.Kind == r.Kind && !other.Setback.Alone && !other.Prerequisites.Pending()
-		return other.Setback.Reason != "" && (other == r || shares)
+		sameScope := other.Repo == r.Repo && other.KindName() == r.KindName()
+		shares := sameScope && !other.LaunchFailure.Alone && !other.Prerequisites.Pending()
+		return other.LaunchFailure.Reason != "" && (other == r || shares)
 	}
 	return map[Reason]bool{
-		Held:   !r.Setback.Due && slices.ContainsFunc(n.runs, holdsIt),
+		Held:   !r.LaunchFailure.Due && slices.ContainsFunc(n.runs, holdsIt),
 		Paused: n.limits.Paused != "" && !r.Queueing.Returning, DailyCap: n.limits.Day.Reached,
 		After: slices.ContainsFunc(r.Prerequisites.After, func(d run.Dependency) bool { return !d.Merged }),
-		Base:  r.Prerequisites.Obstacle != "" && !r.Prerequisites.Setup,
-		Setup: r.Prerequisites.Obstacle != "" && r.Prerequisites.Setup,
-		Revising: r.Parent != "" && slices.ContainsFunc(n.runs, func(other *run.Run) bool {
+		Base:  r.Prerequisites.PreflightFailure != "" && !r.Prerequisites.Setup,
+		Setup: r.Prerequisites.PreflightFailure != "" && r.Prerequisites.Setup,
+		Revising: r.Parent() != "" && slices.ContainsFunc(n.runs, func(other *run.Run) bool {
 			goesFirst := other.State != run.Queued || ahead(other, r)
-			return other != r && other.Parent == r.Parent && other.State != run.Ended && goesFirst
+			return other != r && other.Parent() == r.Parent() && other.State != run.Ended && goesFirst
 		}),
 	}
 }
@@ -217,8 +218,8 @@ func TestNothingStarvesAndNoSlotPauseCapOrDependencyIsBroken(t *testing.T) {
 			n.toOne(run.Waiting, comeBack)
 			for _, r := range n.runs {
 				n.merged[r.ID] = r.State == run.Ended
-				n.survey(r)
-				r.Setback.Due = true
+				n.pollDependencies(r)
+				r.LaunchFailure.Due = true
 			}
 			n.schedule(3 * time.Hour)
 		}

@@ -43,8 +43,8 @@ const (
 	NoService Reason = "no-service" // The run would start in its turn, but no service is running.
 )
 
-// A Standing is a queued run's place in the queue, and why it waits.
-type Standing struct {
+// A Position is a queued run's place in the queue, and why it waits.
+type Position struct {
 	Place int    // The first run has place 1.
 	Why   Reason // It is "" if the run starts now.
 	Hold  string // It says why the run's scope is held, or is "" if it is not.
@@ -53,27 +53,27 @@ type Standing struct {
 // A Plan is what follows from the live runs and the limits.
 type Plan struct {
 	Start  []string            // These are the ids of the runs that get a slot now, in order.
-	Queued map[string]Standing // It has every queued run by its id, including those in Start.
+	Queued map[string]Position // It has every queued run by its id, including those in Start.
 }
 
 // Next returns the plan for the live runs.
 func Next(live []*run.Run, limits Limits) Plan {
 	queued := slices.DeleteFunc(slices.Clone(live), func(r *run.Run) bool { return r.State != run.Queued })
 	slices.SortFunc(queued, Compare)
-	plan := Plan{Queued: make(map[string]Standing, len(queued))}
+	plan := Plan{Queued: make(map[string]Position, len(queued))}
 	free := limits.Slots - Count(live, limits).Busy
 	holds := HoldsOf(live)
 	revising := map[string]bool{} // Its keys are the ids of the runs that opened the pull requests.
 	for _, r := range live {
-		if r.Kind == run.KindRevision && r.State != run.Queued {
-			revising[r.Parent] = true
+		if r.IsRevision() && r.State != run.Queued {
+			revising[r.Parent()] = true
 		}
 	}
 	for i, r := range queued {
-		standing := Standing{Place: i + 1, Why: limits.blocker(r, holds), Hold: holds.On(r)}
+		standing := Position{Place: i + 1, Why: limits.blocker(r, holds), Hold: holds.On(r)}
 		switch {
 		case standing.Why != "":
-		case revising[r.Parent]:
+		case revising[r.Parent()]:
 			standing.Why = Revising
 		case len(plan.Start) >= free, r.HoldsSlot(): // A queued run keeps its slot until its last session is closed.
 			standing.Why = NoSlot
@@ -81,8 +81,8 @@ func Next(live []*run.Run, limits Limits) Plan {
 			plan.Start = append(plan.Start, r.ID)
 		}
 		plan.Queued[r.ID] = standing
-		if r.Kind == run.KindRevision {
-			revising[r.Parent] = true
+		if r.IsRevision() {
+			revising[r.Parent()] = true
 		}
 	}
 	return plan
@@ -93,9 +93,9 @@ func (l Limits) blocker(r *run.Run, holds Holds) Reason {
 	switch {
 	case len(r.Prerequisites.Unmerged()) > 0:
 		return After
-	case r.Prerequisites.Obstacle != "" && r.Prerequisites.Setup:
+	case r.Prerequisites.PreflightFailure != "" && r.Prerequisites.Setup:
 		return Setup
-	case r.Prerequisites.Obstacle != "":
+	case r.Prerequisites.PreflightFailure != "":
 		return Base
 	case holds.On(r) != "":
 		return Held

@@ -13,7 +13,11 @@ import (
 )
 
 func queued(id string, since int64) *run.Run {
-	return &run.Run{ID: id, State: run.Queued, Queueing: run.Queueing{Since: time.Unix(since, 0)}}
+	return &run.Run{Common: run.Common{ID: id, State: run.Queued, Queueing: run.Queueing{Since: time.Unix(since, 0)}}}
+}
+
+func inState(id string, state run.State) *run.Run {
+	return &run.Run{Common: run.Common{ID: id, State: state}}
 }
 
 func TestAnAnsweredRunGoesFirstAndTheRestKeepTheirOrder(t *testing.T) {
@@ -21,12 +25,12 @@ func TestAnAnsweredRunGoesFirstAndTheRestKeepTheirOrder(t *testing.T) {
 	answered := queued("answered", 9)
 	answered.Queueing.Returning = true
 	live := []*run.Run{
-		queued("late", 3), {ID: "busy", State: run.Working}, answered, {ID: "asleep", State: run.Waiting}, queued("early", 1),
+		queued("late", 3), inState("busy", run.Working), answered, inState("asleep", run.Waiting), queued("early", 1),
 	}
 
 	want := Plan{
 		Start:  []string{"answered", "early"},
-		Queued: map[string]Standing{"answered": {Place: 1}, "early": {Place: 2}, "late": {Place: 3, Why: NoSlot}},
+		Queued: map[string]Position{"answered": {Place: 1}, "early": {Place: 2}, "late": {Place: 3, Why: NoSlot}},
 	}
 	if diff := cmp.Diff(want, Next(live, Limits{Slots: 3})); diff != "" {
 		t.Error(diff)
@@ -64,11 +68,11 @@ func TestOnlyThreeFailuresInARowThatAreAlikeHoldTheirScopes(t *testing.T) {
 	t.Parallel()
 	failed := func(n int, repo, reason string) run.Run {
 		end := run.End{Early: true, Reason: reason, At: midnight.Add(time.Duration(n) * time.Hour)}
-		return run.Run{ID: fmt.Sprint(n), Request: run.Request{Repo: repo}, End: end}
+		return run.Run{Common: run.Common{ID: fmt.Sprint(n), Request: run.Request{Repo: repo}, End: end}}
 	}
 	replied := func(repo string, opened int) *run.Run {
 		session := run.Session{Proof: run.Replied, Opened: midnight.Add(time.Duration(opened) * time.Hour)}
-		return &run.Run{Request: run.Request{Repo: repo}, Session: session}
+		return &run.Run{Common: run.Common{Request: run.Request{Repo: repo}}, Kind: run.Feature{Driver: run.Driver{Session: session}}}
 	}
 	one := Failures{}.With(failed(1, "/shop", "404 no model [request_id: a1]"))
 	two := one.With(failed(2, "/billing", "404 no model [request_id: b2]"))

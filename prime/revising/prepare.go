@@ -25,7 +25,7 @@ func (t Task) prepare(ctx context.Context) (run.Input, error) {
 	if err != nil {
 		return nil, err
 	}
-	if why := t.whyNeedless(ctx, p); why != "" && t.Run.Binding.Launched.IsZero() {
+	if why := t.whyNeedless(ctx, p); why != "" && t.Run.Launched.IsZero() {
 		return run.Needless{Why: why}, nil
 	}
 	if p.details.InMergeQueue {
@@ -43,7 +43,7 @@ func (t Task) prepare(ctx context.Context) (run.Input, error) {
 	}
 	// A pull request can be given another base, as one in a stack is when the one below it is merged.
 	t.Run.Base = prepared.Target
-	t.Run.Revision.Fork = prepared.Fork
+	t.Revision.Fork = prepared.Fork
 	if prepared.Prepared, err = t.clone().Prepare(ctx); err != nil {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ func (t Task) prepare(ctx context.Context) (run.Input, error) {
 
 // failureLogs returns an excerpt of the log of each of the first few failed checks.
 func (t Task) failureLogs(ctx context.Context, client github.Client) (logs []string) {
-	failed := t.Run.Revision.Failed
+	failed := t.Revision.Failed
 	failed = failed[:min(len(failed), maxLogs)]
 	for _, failure := range failed {
 		log, err := client.Explain(ctx, failure, logBudget/len(failed))
@@ -71,7 +71,7 @@ func (t Task) failureLogs(ctx context.Context, client github.Client) (logs []str
 // been all night, or returns "". What cannot be read counts as unchanged.
 func (t Task) whyNeedless(ctx context.Context, p openPull) string {
 	const mended = "there was nothing left to repair"
-	switch revision := t.Run.Revision; {
+	switch revision := t.Revision; {
 	case revision.Automatic() && p.details.InMergeQueue:
 		return "the pull request had joined the merge queue while this waited"
 	case revision.Cause == pull.ForConflict && p.request.Mergeable == pull.Clean:
@@ -84,7 +84,7 @@ func (t Task) whyNeedless(ctx context.Context, p openPull) string {
 		}
 	case revision.Stamp != "":
 		comments, err := p.client.Comments(ctx, p.request.Number)
-		if err == nil && pull.Conversation(comments).Stamp(revision.Comments(), p.details.Resolved) != revision.Stamp {
+		if err == nil && pull.Conversation(comments).Stamp(revision.CommentIDs(), p.details.Resolved) != revision.Stamp {
 			return "the conversation had moved on while this waited"
 		}
 	}
@@ -100,7 +100,7 @@ func namesOf(failed []pull.Failure) (names []string) {
 
 // story returns what the run that opened the pull request was to build.
 func (t Task) story() string {
-	parent, err := t.Config.Runs.Get(t.Run.Parent)
+	parent, err := t.Config.Runs.Get(t.Revision.Parent)
 	if err == nil {
 		parent, err = t.Config.Runs.WithText(parent)
 	}

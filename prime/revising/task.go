@@ -35,10 +35,11 @@ type Config struct {
 
 // A Task is the work of one stage of one revision. The revision has no session while it runs.
 type Task struct {
-	Config Config
-	Run    run.Run
-	Env    []string       // it has the token, which [clone.Revision] keeps from the session's clone
-	Hide   redact.Secrets // for the revision's own text
+	Config   Config
+	Run      run.Run
+	Revision run.Revision   // the run's kind
+	Env      []string       // it has the token, which [clone.Revision] keeps from the session's clone
+	Hide     redact.Secrets // for the revision's own text
 }
 
 // Do carries out the task of the run's stage, and returns its result.
@@ -46,7 +47,7 @@ func (t Task) Do(ctx context.Context) (_ run.Input, err error) {
 	if t.Run, err = t.Config.Pulls.WithRemotes(ctx, t.Run); err != nil {
 		return nil, err
 	}
-	switch stage := t.Run.Revision.Stage; stage {
+	switch stage := t.Revision.Stage; stage {
 	case run.Preparing:
 		return t.prepare(ctx)
 	case run.Checking:
@@ -65,9 +66,9 @@ func (t Task) Do(ctx context.Context) (_ run.Input, err error) {
 }
 
 // Failure returns the result for a task that has failed with err.
-func (t Task) Failure(err error) run.JobFailed {
+func (t Task) Failure(err error) run.TaskFailed {
 	mendable := pullrequests.IsMendable(err) || errors.Is(err, github.ErrDenied)
-	return run.JobFailed{
+	return run.TaskFailed{
 		Why:      t.Hide.Excerpt(redact.URLs(err.Error()), 2*secrets.MaxQuote),
 		Mendable: mendable,
 		Lasting:  !mendable && pullrequests.IsPermanent(err),
@@ -80,13 +81,13 @@ func (t Task) clone() clone.Revision {
 		Dir:      t.Config.Dir.Clone(r.ID),
 		URL:      r.Origin.URL,
 		BaseURL:  r.Origin.URL,
-		Branch:   r.Factory.Branch,
+		Branch:   r.PullRef().Branch,
 		Base:     r.Base,
 		Checkout: r.Repo,
 		Env:      t.Env,
-		Attended: r.Revision.Attended,
+		Attended: t.Revision.Attended,
 	}
-	if r.Revision.Fork {
+	if t.Revision.Fork {
 		c.BaseURL = r.Upstream.URL
 	}
 	return c
@@ -116,7 +117,7 @@ func (t Task) readPull(ctx context.Context) (p openPull, err error) {
 func (t Task) readCommits(
 	ctx context.Context, judge func(context.Context, string) (clone.Checked, error),
 ) (clone.Checked, error) {
-	checked, err := judge(ctx, t.Run.Revision.From)
+	checked, err := judge(ctx, t.Revision.From)
 	if err != nil {
 		return clone.Checked{}, err
 	}
@@ -135,7 +136,7 @@ func (t Task) readCommits(
 }
 
 func (t Task) push(ctx context.Context) (run.Input, error) {
-	revision := t.Run.Revision
+	revision := t.Revision
 	// The pull request is read first, since a branch that outlives it still takes pushes, which go nowhere.
 	p, err := t.readPull(ctx)
 	switch {
@@ -157,7 +158,7 @@ func (t Task) comment(ctx context.Context) (run.Input, error) {
 	if err != nil {
 		return nil, err
 	}
-	if revision := t.Run.Revision; revision.Pushed && p.Status != pull.Open && p.Head == revision.From {
+	if revision := t.Revision; revision.Pushed && p.Status != pull.Open && p.Head == revision.From {
 		return run.Commented{Missed: true}, nil
 	}
 	for _, post := range t.Run.Posts() {

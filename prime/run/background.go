@@ -27,38 +27,36 @@ func (b Background) Awaits(running []string) bool {
 // leave stops waiting for the commands that are running now.
 func (b *Background) leave() { b.Left = b.Running }
 
-// AtWork reports whether a look found the driver, a specialist or an awaited command at work.
-// A turn that failed waits for nothing.
-func (r *Run) AtWork(o Seen) bool {
-	return o.busy() || o.Presence == Live && r.State != Waiting && o.Transcript.LastError == "" && r.Background.Awaits(o.Session.Commands)
+// AtWork reports whether a poll found the driver, a specialist or an awaited command at work.
+func (r *Run) AtWork(o Snapshot) bool { return r.Driver().Background.atWork(r.State, o) }
+
+func (b Background) atWork(state State, o Snapshot) bool {
+	// A driver that waits for a person, or whose turn has failed, waits for no command.
+	mayWait := o.Presence == Live && state != Waiting && o.Transcript.LastError == ""
+	return o.busy() || mayWait && b.Awaits(o.Session.Commands)
 }
 
-// absorbBackground notes what runs, and what has been left. before is the run as it was before this look.
-func (s *step) absorbBackground(before Run, o Seen) {
+// absorbBackground notes which commands run, and which have been left.
+func (s *driverStep) absorbBackground(o Snapshot, p progress) {
 	b := &s.Background
 	// A command can write run.json too, so it takes a tool call to show that the driver did.
-	if s.advanced(before) && o.Transcript.ToolCalls > b.ToolCalls {
+	if p.advanced && o.Transcript.ToolCalls > b.ToolCalls {
 		b.leave()
 	}
 	// One turn can last for many phases, so the commands are also noted at the start of each.
-	if o.Presence != Live || o.Session.Busy && (s.Factory.Phase == before.Factory.Phase || o.Session.Commands == nil) {
+	atPhaseStart := p.newPhase && o.Session.Commands != nil
+	if o.Presence != Live || o.Session.Busy && !atPhaseStart {
 		return
 	}
-	b.Running, b.ToolCalls = o.Session.Commands, o.Transcript.ToolCalls
+	b.Running = o.Session.Commands
+	b.ToolCalls = o.Transcript.ToolCalls
 	if o.Session.Busy {
 		return
 	}
-	if s.Terms.Mode == profiles.Gated && strings.HasSuffix(o.Transcript.LastText, "?") { // it waits for a person, whatever runs
-		b.leave()
-	}
-	if s.Kind == KindRevision {
-		if _, concluded := readConclusion(o.Transcript.LastText); concluded {
-			b.leave()
-		}
-	}
-	due := o.Gate.Gate != "" && !s.Wait.shows(o.Gate) || s.Binding.over(o)
-	silent := o.Transcript.Messages == before.Session.Transcript.Messages && !s.advanced(before)
-	if due && silent && s.Vitals.Quiet >= s.rules.Grace {
+	asksPerson := s.Profile.Mode == profiles.Gated && strings.HasSuffix(o.Transcript.LastText, "?")
+	silent := o.Transcript.Messages == s.before.Session().Transcript.Messages && !p.advanced
+	graceIsOver := p.pending && silent && s.Vitals.Quiet >= s.rules.Grace
+	if asksPerson || p.concluded || graceIsOver {
 		b.leave()
 	}
 }

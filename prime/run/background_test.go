@@ -8,29 +8,30 @@ import (
 
 	"feature-factory/prime/agent"
 	"feature-factory/prime/factory"
+	"feature-factory/prime/run/prompt"
 	"feature-factory/profiles"
 )
 
 // stops has the driver end its turn after a tool call, with those commands running.
 func (b *bench) stops(commands ...string) {
-	b.seen.Session = agent.Session{Commands: commands}
-	b.seen.Transcript.ToolCalls++
-	b.seen.Transcript.Turns++
-	b.seen.Transcript.Messages++
+	b.snapshot.Session = agent.Session{Commands: commands}
+	b.snapshot.Transcript.ToolCalls++
+	b.snapshot.Transcript.Turns++
+	b.snapshot.Transcript.Messages++
 }
 
 func TestADriverThatWaitsForItsCommandIsAtWork(t *testing.T) {
 	b := working(t, profiles.Profile{Mode: profiles.Gated})
 	b.stops("lint", "test")
 	b.pass(10 * time.Minute)
-	b.seen.Factory.Updated = b.now // by one of the commands
+	b.snapshot.Sandbox.Skill.Updated = b.now // by one of the commands
 	b.pass(10 * time.Minute)
 	b.stops("test")
 	b.pass(10 * time.Minute)
 	b.want(Working, "")
 	b.wantSent(0)
 
-	b.seen.Session.Commands = nil // and Prime fails to wake it
+	b.snapshot.Session.Commands = nil // and Prime fails to wake it
 	b.pass(3 * time.Second)
 	b.wantSent(1)
 }
@@ -39,11 +40,13 @@ func TestACommandThatHangsIsAStall(t *testing.T) {
 	b := working(t, profiles.Profile{})
 	b.stops("test")
 	b.pass(119 * time.Minute)
-	if b.wantSent(0); b.alerts() != 1 {
+	b.wantSent(0)
+	if b.alerts() != 1 {
 		t.Fatalf("%d alerts, want 1", b.alerts())
 	}
 	b.pass(2 * time.Minute)
-	if !slices.Equal(b.effects[:3], []Effect{Interrupt, Send, Send}) || !strings.Contains(b.sent[0], stallText) {
+	interrupted := slices.Equal(b.effects[:3], []string{"Interrupt", "Send", "Send"})
+	if !interrupted || !strings.Contains(b.sent[0], string(prompt.StallAdvice)) {
 		t.Errorf("effects %v and messages %q, want an interrupt, and no more waiting for that command", b.effects, b.sent)
 	}
 }
@@ -53,7 +56,7 @@ func TestAServerIsLeftOnceTheRunGoesOnWithoutIt(t *testing.T) {
 	b.stops("server", "test")
 	b.pass(time.Minute)
 	b.stops("server", "another test")
-	b.seen.Factory.Updated = b.now
+	b.snapshot.Sandbox.Skill.Updated = b.now
 	b.pass(time.Minute)
 	b.wantSent(0)
 	b.stops("server")
@@ -64,11 +67,13 @@ func TestAServerIsLeftOnceTheRunGoesOnWithoutIt(t *testing.T) {
 func TestACommandDelaysAGateOnlyBriefly(t *testing.T) {
 	b := working(t, profiles.Profile{Mode: profiles.Gated})
 	b.stops("server")
-	b.seen.Factory.Pending, b.seen.Gate = "brief", factory.Presentation{Gate: "brief", Digest: "1"}
+	b.snapshot.Sandbox.Skill.Pending = "brief"
+	b.snapshot.Sandbox.Gate = factory.Presentation{Gate: "brief", Digest: "1"}
 	b.pass(20 * time.Second)
 	b.want(Working, "")
 	b.pass(20 * time.Minute)
-	if b.want(Waiting, ""); b.Spend.Used.Time > time.Minute {
+	b.want(Waiting, "")
+	if b.Spend.Used.Time > time.Minute {
 		t.Errorf("the server's %v were counted", b.Spend.Used.Time)
 	}
 
@@ -83,7 +88,9 @@ func TestACommandDelaysAGateOnlyBriefly(t *testing.T) {
 func TestACommandDelaysAnEndByFiveMinutesAtMost(t *testing.T) {
 	b := working(t, profiles.Profile{})
 	b.stops("archive")
-	b.seen.Factory = factory.State{ID: "42", Status: factory.Completed, PRURL: "https://example.com/pull/1", Updated: b.now.Add(time.Second)}
+	b.snapshot.Sandbox.Skill = factory.State{
+		ID: "42", Status: factory.Completed, PRURL: "https://example.com/pull/1", Updated: b.now.Add(time.Second),
+	}
 	b.pass(4 * time.Minute)
 	b.want(Finishing, Completed)
 	b.pass(2 * time.Minute)
@@ -93,20 +100,21 @@ func TestACommandDelaysAnEndByFiveMinutesAtMost(t *testing.T) {
 func TestAFailedTurnWaitsForNoCommand(t *testing.T) {
 	b := working(t, profiles.Profile{})
 	b.stops("server")
-	b.seen.Transcript.LastError = "500"
+	b.snapshot.Transcript.LastError = "500"
 	b.pass(15 * time.Second)
 	b.wantSent(1)
 }
 
 func TestAServerFromEarlierInALongTurnIsNotWaitedFor(t *testing.T) {
 	b := working(t, profiles.Profile{})
-	b.seen.Session.Commands = []string{"server"}
+	b.snapshot.Session.Commands = []string{"server"}
 	for _, phase := range []factory.Phase{"spec", "build"} {
-		b.seen.Transcript.ToolCalls++
-		b.seen.Factory.Phase, b.seen.Factory.Updated = phase, b.now.Add(time.Millisecond)
+		b.snapshot.Transcript.ToolCalls++
+		b.snapshot.Sandbox.Skill.Phase = phase
+		b.snapshot.Sandbox.Skill.Updated = b.now.Add(time.Millisecond)
 		b.pass(time.Second)
 	}
-	b.seen.Session.Busy = false
+	b.snapshot.Session.Busy = false
 	b.pass(5 * time.Second)
 	if len(b.sent) == 0 {
 		t.Error("the driver was not nudged")
@@ -115,7 +123,8 @@ func TestAServerFromEarlierInALongTurnIsNotWaitedFor(t *testing.T) {
 
 func TestACommandDoesNotHideAQuestion(t *testing.T) {
 	b := working(t, profiles.Profile{Mode: profiles.Gated})
-	b.seen.Session, b.seen.Transcript.LastText = agent.Session{Commands: []string{"server"}}, "Euros or dollars?"
+	b.snapshot.Session = agent.Session{Commands: []string{"server"}}
+	b.snapshot.Transcript.LastText = "Euros or dollars?"
 	b.pass(time.Minute)
 	b.want(Waiting, "")
 }

@@ -5,10 +5,10 @@ import "time"
 // An EventType says what happened. The doors put it into words.
 type EventType string
 
-// The types of event, each with the fields that it sets.
+// These are the types of event, each with the fields that it sets.
 const (
 	EventStarted  EventType = "started"
-	EventPhase    EventType = "phase"    // Text: the factory has entered a new phase
+	EventPhase    EventType = "phase"    // Text: the feature skill has entered a new phase
 	EventProgress EventType = "progress" // Text: it has moved on within one
 	EventWaiting  EventType = "waiting"  // Gate, which is "" for a question
 	EventEnded    EventType = "ended"    // Outcome
@@ -23,11 +23,11 @@ const (
 	EventPull            EventType = "pull"           // Text: what there is to say of the pull request
 	EventRevising        EventType = "revising"       // Text: what is wrong
 	EventRevisionWaits   EventType = "revision-waits" // Text: its id
-	EventJobFailing      EventType = "job-failing"    // Text: why, and Limit: how long it is retried
+	EventTaskFailing     EventType = "job-failing"    // Text: why, and Limit: how long it is retried
 	EventCapped          EventType = "capped"         // Cost or Tokens: the daily cap
 	EventFrozen          EventType = "frozen"         // Text: why the journal is not trusted
-	EventHindered        EventType = "hindered"       // Text: why it cannot start
-	EventAlert           EventType = "alert"          // Text: all that a version 1 journal kept of an alert
+	EventCannotStart     EventType = "hindered"       // Text: why it cannot start
+	EventAlert           EventType = "alert"          // the class of all alerts; as a type, Text is all that is known
 
 	// Notes are for the timeline only.
 	EventSteered       EventType = "steered"        // By
@@ -35,6 +35,7 @@ const (
 	EventAnswered      EventType = "answered"       // By, Gate, Decision
 	EventAnswerDropped EventType = "answer-dropped" // Gate
 	EventGateReopened  EventType = "gate-reopened"  // Gate
+	EventBranchMoved   EventType = "branch-moved"   // Text: from which approved commit to which other
 	EventWaitOutdated  EventType = "wait-outdated"
 	EventReleased      EventType = "released"
 	EventCapsLowered   EventType = "caps-lowered" // By
@@ -52,8 +53,8 @@ const (
 	EventStage         EventType = "stage"         // Text: a revision's
 	EventGivenBack     EventType = "given-back"    // Text: why
 	EventOvertaken     EventType = "overtaken"
-	EventPaused        EventType = "paused"
-	EventSetBack       EventType = "set-back" // Text: why
+	EventSuspended     EventType = "paused"
+	EventLaunchFailed  EventType = "set-back" // Text: why
 	EventRecovered     EventType = "recovered"
 	EventHoldLifted    EventType = "hold-lifted" // By
 	EventUrged         EventType = "urged"       // By
@@ -62,7 +63,7 @@ const (
 	EventMerged        EventType = "merged"      // Text: the run that it came after
 	EventCleaned       EventType = "cleaned"     // By
 	EventFinishing     EventType = "finishing"
-	EventNote          EventType = "note" // Text: all that a version 1 journal kept of a note
+	EventNote          EventType = "note" // the class of all notes; as a type, Text is all that is known
 )
 
 // Class returns [EventAlert] for any alert, [EventNote] for any note, and otherwise t.
@@ -71,7 +72,7 @@ func (t EventType) Class() EventType {
 	case EventStarted, EventPhase, EventProgress, EventWaiting, EventEnded:
 		return t
 	case EventStalled, EventProviderFailing, EventQuotaSpent, EventUnguarded, EventQueueHeld, EventAlert,
-		EventPublished, EventPull, EventRevising, EventRevisionWaits, EventJobFailing, EventCapped, EventFrozen, EventHindered:
+		EventPublished, EventPull, EventRevising, EventRevisionWaits, EventTaskFailing, EventCapped, EventFrozen, EventCannotStart:
 		return EventAlert
 	default:
 		return EventNote
@@ -84,7 +85,7 @@ type Event struct {
 	At   time.Time `json:"at"`
 	Type EventType `json:"type"`
 
-	By       Party         `json:"by,omitzero"`
+	By       Principal     `json:"by,omitzero"`
 	Gate     string        `json:"gate,omitempty"`
 	Decision Decision      `json:"decision,omitempty"`
 	Outcome  Outcome       `json:"outcome,omitempty"`
@@ -92,5 +93,5 @@ type Event struct {
 	Limit    time.Duration `json:"limit,omitempty"`
 	Cost     float64       `json:"cost,omitempty"`
 	Tokens   int           `json:"tokens,omitempty"`
-	Text     string        `json:"text,omitempty"` // quoted from the factory or from an error
+	Text     string        `json:"text,omitempty"` // quoted from the feature skill or from an error
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"feature-factory/prime/clone"
-	"feature-factory/prime/factory"
 	"feature-factory/prime/pull"
 	"feature-factory/profiles"
 )
@@ -27,7 +26,7 @@ type forge struct {
 	comments []pull.Comment
 }
 
-// A reviser is a revision with its session, its clone and its job.
+// A reviser is a revision with its session, its clone and its task.
 type reviser struct {
 	*world
 	cloned, head string
@@ -39,19 +38,18 @@ type reviser struct {
 	digest       int
 	landed       string
 
-	job    bool
-	result Input // of the job, until it is collected
+	task   bool
+	result Input // of the task, until it is collected
 }
 
 func newForge(seed uint64, step stepFunc) *forge {
-	f := &forge{history: newHistory(seed, step), left: map[string]int{}, pull: pull.Request{Status: pull.Open, Mergeable: pull.Clean}}
-	terms := Terms{Profile: profiles.Builtin()[profiles.Default]}
-	terms.Mode, terms.Budget.Turns = profiles.Modes[f.IntN(len(profiles.Modes))], 4+f.IntN(16)
-	terms.Follow.Rounds = 1 + f.IntN(3)
-	r := New("ff-00000001", Request{Askers: []Party{{}}}, terms, "42", 0, f.now)
-	r.State, r.End.Outcome, r.Outbox, r.Spend.Used.Turns = Ended, Completed, Outbox{}, 2
-	r.Factory = factory.State{Status: factory.Completed, PRURL: "https://example.com/pull/1"}
-	f.parent = &world{history: f.history, run: r}
+	f := &forge{history: newHistory(seed, step), left: map[string]int{}}
+	f.pull = pull.Request{Status: pull.Open, Mergeable: pull.Clean}
+	profile := Profile{Profile: profiles.Builtin()[profiles.Default]}
+	profile.Mode = profiles.Modes[f.IntN(len(profiles.Modes))]
+	profile.Budget.Turns = 4 + f.IntN(16)
+	profile.Follow.Rounds = 1 + f.IntN(3)
+	f.parent = &world{history: f.history, run: completed(profile, f.now)}
 	f.moveHead(f.commit())
 
 	follow := profiles.Follow{Until: profiles.Untils[f.IntN(3)]}
@@ -67,7 +65,11 @@ func (f *forge) commit() string {
 	return fmt.Sprint("c", f.commits)
 }
 
-func (f *forge) moveHead(to string) { f.pull.Head, f.color, f.attempt = to, pull.Pending, 1 }
+func (f *forge) moveHead(to string) {
+	f.pull.Head = to
+	f.color = pull.Pending
+	f.attempt = 1
+}
 
 func (f *forge) runs() (all []Run) {
 	for _, r := range f.revisions {
@@ -80,13 +82,14 @@ func (f *forge) runs() (all []Run) {
 func (f *forge) apply(w *world, in Input) (Change, error) {
 	change, err := f.step(w.run, in, f.now)
 	r := change.Run
-	f.log("%s %T: %s %s %q effect %d %v", r.ID, in, r.State, r.Revision.Stage, r.Session.Link, change.Effect, err)
+	f.log("%s %T: %s %s %q effect %T %v", r.ID, in, r.State, r.Revision().Stage, r.Link(), change.Effect, err)
 	if err != nil {
 		return change, err
 	}
-	switch w.run = r; in.(type) {
-	case Seen, Pulled, Admitted:
-		if len(change.Events) == 0 && change.Effect == None {
+	w.run = r
+	switch in.(type) {
+	case Snapshot, PullSnapshot, Admitted:
+		if len(change.Events) == 0 && change.Effect == nil {
 			return change, nil
 		}
 	}
@@ -101,21 +104,24 @@ func (f *forge) crashes() bool {
 	f.log("the service crashes")
 	f.parent.run = f.parent.stored
 	for _, r := range f.revisions {
-		r.run, r.job, r.result = r.stored, false, nil
+		r.run = r.stored
+		r.task = false
+		r.result = nil
 	}
 	return true
 }
 
 func (f *forge) add(r Run) {
-	w := &world{history: f.history, run: r, stored: r, looked: f.now}
+	w := &world{history: f.history, run: r, stored: r, polled: f.now}
 	f.revisions = append(f.revisions, &reviser{world: w, checked: map[string]string{}})
 }
 
-func (f *forge) read() *pull.Look {
+func (f *forge) read() *pull.Snapshot {
 	if f.unlucky(10) {
-		return &pull.Look{Trouble: "503"}
+		return &pull.Snapshot{Trouble: "503"}
 	}
-	look, until := &pull.Look{Pull: f.pull}, f.parent.run.Terms.Follow.Complete().Until
+	look := &pull.Snapshot{Pull: f.pull}
+	until := f.parent.run.Profile.Follow.Complete().Until
 	if until != profiles.UntilPR {
 		look.Checks = pull.Checks{Color: f.color, Tested: f.color == pull.Green, Digest: fmt.Sprint(f.color, f.attempt)}
 		switch f.color {
@@ -127,40 +133,52 @@ func (f *forge) read() *pull.Look {
 		}
 	}
 	if until == profiles.UntilMerged {
-		look.Comments, look.Trust = f.comments, map[string]pull.Trust{"writer": pull.Trusted}
+		look.Comments = f.comments
+		look.Trust = map[string]pull.Trust{"writer": pull.Trusted}
 	}
 	return look
 }
 
 // follow is one turn of the parent's loop.
 func (f *forge) follow() {
-	was, revisions, look := f.parent.run, f.runs(), f.read()
-	change, _ := f.apply(f.parent, Pulled{Look: look, Revisions: revisions})
-	r, live := change.Run, slices.ContainsFunc(revisions, func(r Run) bool { return r.State != Ended })
-	if until := r.Terms.Follow.Complete().Until; was.State == Following && r.End.Outcome == Completed && f.pull.Status != pull.Merged {
-		f.promise(until == profiles.UntilPR || until == profiles.UntilGreen && f.color == pull.Green, "it completed with %s checks, and no merge", f.color)
+	was := f.parent.run
+	revisions := f.runs()
+	look := f.read()
+	change, _ := f.apply(f.parent, PullSnapshot{GitHub: look, Revisions: revisions})
+	r := change.Run
+	live := slices.ContainsFunc(revisions, func(r Run) bool { return r.State != Ended })
+	if was.State == Following && r.End.Outcome == Completed && f.pull.Status != pull.Merged {
+		until := r.Profile.Follow.Complete().Until
+		reached := until == profiles.UntilPR || until == profiles.UntilGreen && f.color == pull.Green
+		f.promise(reached, "it completed with %s checks, and no merge", f.color)
 		f.promise(!live, "it completed while a revision was live")
 	}
-	f.promise(was.State != Following || look.Pull.Status != pull.Merged || r.End.Outcome == Completed, "a merge was reported as %s", r.End.Outcome)
-	f.promise(r.State != Ended || was.State == Ended || !slices.ContainsFunc(revisions, func(child Run) bool { return child.Dependent() }), "a round outlived its parent")
-	if change.Effect == None || f.crashes() {
+	sawMerge := was.State == Following && look.Pull.Status == pull.Merged
+	f.promise(!sawMerge || r.End.Outcome == Completed, "a merge was reported as %s", r.End.Outcome)
+	hasRound := slices.ContainsFunc(revisions, func(child Run) bool { return child.Dependent() })
+	f.promise(r.State != Ended || was.State == Ended || !hasRound, "a round outlived its parent")
+	if change.Effect == nil || f.crashes() {
 		return
 	}
-	switch change.Effect {
+	switch effect := change.Effect.(type) {
 	case Rerun:
 		f.promise(f.attempt == 1, "a check was run a third time")
-		if f.color, f.attempt = pull.Pending, f.attempt+1; !f.crashes() {
+		f.color = pull.Pending
+		f.attempt++
+		if !f.crashes() {
 			_, _ = f.apply(f.parent, Reran{})
 		}
 	case Revise:
 		f.promise(!live, "a round was ordered beside a live revision")
-		f.addRound(NewRound(fmt.Sprint("round", len(revisions)), r, change.Need.Order, r.Left(revisions).Remainder(), f.now))
-	default:
+		f.addRound(NewRound(fmt.Sprint("round", len(revisions)), r, effect, f.now))
+	case Recall:
 		for _, child := range f.revisions {
 			if child.run.Dependent() {
-				_, _ = f.apply(child.world, Cancel{})
+				_, _ = f.apply(child.world, effect.Cancel)
 			}
 		}
+	default:
+		f.promise(false, "a follower cannot carry out a %T", effect)
 	}
 }
 
@@ -168,16 +186,16 @@ func (f *forge) addRound(round Run) {
 	parent := f.parent.run
 	turns, counted := parent.Spent().Turns, 0
 	for _, r := range f.revisions {
-		if v := r.run.Revision; v.Automatic() && !r.run.Asked.Before(parent.Spend.Granted) {
+		if v := r.run.Revision(); v.Automatic() && !r.run.Asked.Before(parent.Spend.AttemptStart) {
 			turns += r.run.Spend.Used.Turns
-			needless := r.run.End.Outcome == Completed && r.run.Binding.Launched.IsZero()
+			needless := r.run.End.Outcome == Completed && r.run.Launched.IsZero()
 			if !needless && (v.Pushed || v.Cause != pull.ForComments) {
 				counted++
 			}
 		}
 	}
-	f.left[round.ID] = parent.Terms.Budget.Turns - turns
-	f.promise(counted < parent.Terms.Follow.Rounds, "there was a round too many")
+	f.left[round.ID] = parent.Profile.Budget.Turns - turns
+	f.promise(counted < parent.Profile.Follow.Rounds, "there was a round too many")
 	f.promise(!strings.Contains(round.Text, "stranger"), "a stranger was heeded")
 	f.add(round)
 }
@@ -192,48 +210,59 @@ func (f *forge) next() (first *reviser) {
 	return first
 }
 
-// look is one turn of a revision's loop.
-func (f *forge) look(r *reviser) {
+// poll is one turn of a revision's loop.
+func (f *forge) poll(r *reviser) {
 	if r.run.State == Queued && !r.run.HoldsSlot() {
 		_, _ = f.apply(r.world, Admitted{})
 	}
 	if r.result != nil {
 		_, _ = f.apply(r.world, r.result)
 	}
-	r.job, r.result = r.job && r.result == nil && r.run.State != Finishing, nil
+	r.task = r.task && r.result == nil && r.run.State != Finishing
+	r.result = nil
 
 	// The session file is read on from where it was left, so what has been consumed stays so.
-	seen := Seen{Elapsed: min(f.now.Sub(r.looked), time.Minute), Job: r.job, Transcript: r.transcript, Prompts: r.file[r.run.Session.Transcript.Offset>>20:]}
-	if r.looked = f.now; r.said <= r.run.Session.Transcript.Messages {
-		seen.Transcript.LastText = r.run.Session.Transcript.LastText
+	seen := Snapshot{
+		Elapsed:    min(f.now.Sub(r.polled), time.Minute),
+		Transcript: r.transcript,
+		Prompts:    r.file[r.run.Session().Transcript.Offset>>20:],
+		Clone:      CloneSnapshot{TaskRunning: r.task, Head: r.head},
 	}
-	seen.Factory.Head.Commit = r.head
+	r.polled = f.now
+	if r.said <= r.run.Session().Transcript.Messages {
+		seen.Transcript.LastText = r.run.Session().Transcript.LastText
+	}
 	seen.Transcript.Prompted = len(r.file) > r.heard
-	if r.live && r.run.Session.Link == Linked {
-		seen.Presence, seen.Session.Busy = Live, r.busy || len(r.inbox) > 0
+	if r.live && r.run.Link() == Linked {
+		seen.Presence = Live
+		seen.Session.Busy = r.busy || len(r.inbox) > 0
 	}
 	change, _ := f.apply(r.world, seen)
-	if end := change.Run.End; change.Run.State == Ended {
-		f.promise(!r.processes && !r.job, "an ended revision left processes")
-		f.promise(change.Run.Revision.Pushed == (r.landed != "") || end.Outcome != Completed && r.landed != "", "its result is wrong about its push")
+	end := change.Run.End
+	if change.Run.State == Ended {
+		f.promise(!r.processes && !r.task, "an ended revision left processes")
+		f.promise(change.Run.Revision().Pushed == (r.landed != "") || end.Outcome != Completed && r.landed != "",
+			"its result is wrong about its push")
 	}
-	if change.Effect == None || f.crashes() {
+	if change.Effect == nil || f.crashes() {
 		return
 	}
-	switch change.Effect {
-	case Job:
-		f.promise(!r.processes && !r.job, "a job began beside a session")
-		f.promise(change.Run.Revision.Stage != Checking || r.heard == len(r.file), "work was checked while a message was unanswered")
-		r.job = true
+	switch effect := change.Effect.(type) {
+	case StartTask:
+		f.promise(!r.processes && !r.task, "a task began beside a session")
+		f.promise(effect.Revision.Stage != Checking || r.heard == len(r.file), "work was checked while a message was unanswered")
+		r.task = true
 		return
 	case Open:
-		f.promise(!r.job, "a session was opened beside a job")
+		f.promise(!r.task, "a session was opened beside a task")
 	case Send:
-		text := change.Run.Outgoing()
-		f.promise(!r.run.Dependent() || r.transcript.Turns < f.left[r.run.ID], "a round spent more than was left of its parent's budget")
+		text := effect.Text
+		f.promise(!r.run.Dependent() || r.transcript.Turns < f.left[r.run.ID],
+			"a round spent more than was left of its parent's budget")
 		done := r.done && r.heard == len(r.file)
-		briefed := strings.HasPrefix(text, briefOpening) && r.transcript.Turns > 0
-		f.promise(!briefed && (!done || !strings.HasPrefix(text, revisionNudgeText)), "a prompt had no purpose: %q", text)
+		briefed := strings.HasPrefix(text, "You are revising") && r.transcript.Turns > 0
+		f.promise(!briefed && (!done || !strings.HasPrefix(text, "The revision is not finished.")),
+			"a prompt had no purpose: %q", text)
 	default:
 	}
 	if result := r.perform(change); result != nil && !f.crashes() {
@@ -249,35 +278,41 @@ func (f *forge) turn(r *reviser) {
 	r.read()
 	r.transcript.Messages++
 	r.transcript.Turns++
-	if r.busy = f.IntN(2) == 0; r.busy {
+	r.busy = f.IntN(2) == 0
+	if r.busy {
 		r.transcript.ToolCalls++
-		r.head, r.risky, r.digest = f.commit(), r.risky || f.IntN(5) == 0, r.digest+1
+		r.head = f.commit()
+		r.risky = r.risky || f.IntN(5) == 0
+		r.digest++
 	}
-	switch r.done = !r.busy && !f.unlucky(6); {
-	case r.busy: // a tool call comes with no words
+	r.done = !r.busy && !f.unlucky(6)
+	switch {
+	case r.busy: // A tool call comes with no words.
 		return
 	case !r.done:
 		r.transcript.LastText = "Let me see."
 	case f.unlucky(10):
-		r.transcript.LastText, r.done = "STUCK: it cannot be", false // so a resume may ask it to try again
+		r.transcript.LastText = "STUCK: it cannot be" // so a resume may ask it to try again
+		r.done = false
 	default:
 		r.transcript.LastText = "DONE: it"
 	}
-	r.said, r.heard = r.transcript.Messages, len(r.file)
+	r.said = r.transcript.Messages
+	r.heard = len(r.file)
 	f.log("%s says %q at %s", r.run.ID, r.transcript.LastText, r.head)
 }
 
 // pickFailure returns a failure for a number below 8. Most are passing ones.
-func pickFailure(n int) JobFailed {
-	return JobFailed{Why: "no route", Lasting: n < 2, Mendable: n == 2}
+func pickFailure(n int) TaskFailed {
+	return TaskFailed{Why: "no route", Lasting: n < 2, Mendable: n == 2}
 }
 
-// work carries a revision's job out.
+// work carries a revision's task out.
 func (f *forge) work(r *reviser) {
-	if !r.job || r.result != nil {
+	if !r.task || r.result != nil {
 		return
 	}
-	switch v := r.run.Revision; {
+	switch v := r.run.Revision(); {
 	case f.unlucky(8):
 		r.result = pickFailure(f.IntN(8))
 	case v.Stage == Checking:
@@ -286,7 +321,8 @@ func (f *forge) work(r *reviser) {
 			in.Risks = []string{"it edits CI"}
 		}
 		if f.unlucky(4) {
-			in.Problem, r.done = clone.Unverified, false
+			in.Problem = clone.Unverified
+			r.done = false
 		} else {
 			r.checked[r.head] = v.From
 		}
@@ -298,20 +334,24 @@ func (f *forge) work(r *reviser) {
 	case v.Stage == Pushing && v.Head == r.landed:
 		r.result = Pushed{Landed: true}
 	case f.pull.Status != pull.Open:
-		r.result = JobFailed{Why: "it is not open", Lasting: true}
+		r.result = TaskFailed{Why: "it is not open", Lasting: true}
 	case v.Stage == Preparing:
 		if r.cloned == "" {
-			r.cloned, r.head = f.pull.Head, f.pull.Head
+			r.cloned = f.pull.Head
+			r.head = f.pull.Head
 		}
 		r.result = Prepared{Prepared: clone.Prepared{Head: r.cloned}}
 	case f.pull.Head != v.From:
-		r.head, r.result = f.commit(), Pushed{From: f.pull.Head}
+		r.head = f.commit()
+		r.result = Pushed{From: f.pull.Head}
 	default:
-		gated := f.parent.run.Terms.Mode != profiles.Autonomous || v.Automatic() && r.risky
+		gated := f.parent.run.Profile.Mode != profiles.Autonomous || v.Automatic() && r.risky
 		f.promise(r.checked[v.Head] == v.From, "a push was unchecked")
 		f.promise(!gated || r.approved == v.Head, "a push lacked its approval")
 		f.moveHead(v.Head)
-		r.landed, r.result, f.pull.Mergeable = v.Head, Pushed{Landed: true}, pull.Clean
+		r.landed = v.Head
+		r.result = Pushed{Landed: true}
+		f.pull.Mergeable = pull.Clean
 	}
 }
 
@@ -328,26 +368,29 @@ func (f *forge) answer(r *reviser, decision Decision) {
 
 // happenTo has something happen to the revision whose turn it is.
 func (f *forge) happenTo(r *reviser) {
-	if stage := r.run.Revision.Stage; (stage == Pushing || stage == Rereading) && r.landed == "" && f.IntN(15) == 0 {
-		r.head, r.digest = f.commit(), r.digest+f.IntN(2) // some commits leave the diff as it was
+	if stage := r.run.Revision().Stage; (stage == Pushing || stage == Rereading) && r.landed == "" && f.IntN(15) == 0 {
+		r.head = f.commit() // Some commits leave the diff as it was.
+		r.digest += f.IntN(2)
 		f.log("a person commits %s in the clone", r.head)
 	}
 	switch n := f.IntN(100); {
 	case n < 55:
-		f.look(r)
+		f.poll(r)
 	case n < 72:
 		f.turn(r)
 	case n < 90:
 		f.work(r)
 	case n < 96:
 		f.answer(r, []Decision{Approve, Approve, Approve, Approve, Changes, Changes, Stop}[f.IntN(7)])
-	case n < 97 && f.pull.Status == pull.Open && r.run.Revision.Stage == Pushing:
+	case n < 97 && f.pull.Status == pull.Open && r.run.Revision().Stage == Pushing:
 		f.pull.Status = pull.Merged
 	case n < 98:
 		_, _ = f.apply(r.world, Steer{Text: fmt.Sprintf("steer %d.", len(f.trace))})
 	case n < 99:
 		f.log("the worker dies")
-		r.live, r.busy, r.inbox = false, false, nil
+		r.live = false
+		r.busy = false
+		r.inbox = nil
 	case f.IntN(3) == 0:
 		_, _ = f.apply(r.world, Cancel{})
 	}
@@ -375,7 +418,7 @@ func (f *forge) happen() {
 	case n < 173:
 		f.pull.Mergeable = pull.Conflicting
 	case n < 176:
-		f.add(NewRevision(fmt.Sprint("asked", len(f.revisions)), f.parent.run, Party{}, "more", f.parent.run.Terms, f.now))
+		f.add(NewRevision(fmt.Sprint("asked", len(f.revisions)), f.parent.run, Principal{}, "more", f.parent.run.Profile, f.now))
 	case n < 182:
 		f.crashes()
 	case n < 188:
@@ -397,15 +440,20 @@ func (f *forge) play() error {
 	f.calm = true
 	for range 1000 {
 		r := f.next()
-		if f.now = f.now.Add(2 * time.Second); r != nil {
-			f.look(r)
+		f.now = f.now.Add(2 * time.Second)
+		if r == nil && f.parent.run.State == Ended {
+			break
+		}
+		if r != nil {
+			f.poll(r)
 			f.turn(r)
 			f.work(r)
 			f.answer(r, Approve)
-		} else if f.parent.run.State == Ended {
-			break
-		} else if f.now = f.now.Add(20 * time.Minute); f.parent.run.Terms.Follow.Complete().Until == profiles.UntilMerged && f.IntN(10) == 0 {
-			f.pull.Status = pull.Merged // the one wait that has no deadline
+		} else {
+			f.now = f.now.Add(20 * time.Minute)
+			if f.parent.run.Profile.Follow.Complete().Until == profiles.UntilMerged && f.IntN(10) == 0 {
+				f.pull.Status = pull.Merged // This is the one wait that has no deadline.
+			}
 		}
 		f.follow()
 	}

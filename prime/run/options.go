@@ -31,7 +31,7 @@ type Options struct {
 // Notify says how much status an asker wants.
 type Notify string
 
-// The levels of status. Unset means NotifyPhases.
+// These are the levels of status. Unset means NotifyPhases.
 const (
 	NotifyAll    Notify = "all"
 	NotifyPhases Notify = "phases"
@@ -41,7 +41,7 @@ const (
 // A Decision is a person's answer at a gate.
 type Decision string
 
-// The decisions that the factory knows.
+// These are the decisions that the feature skill knows.
 const (
 	Approve Decision = "approve"
 	Changes Decision = "changes"

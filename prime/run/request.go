@@ -23,33 +23,32 @@ type Request struct {
 	Repo     string `json:"repo"` // the top level of the checkout
 	RepoName string `json:"repo_name"`
 	Base     string `json:"base"`
-	// Repository is what all worktrees of Repo have in common, which cannot be learnt
-	// once Repo is gone. It is "" for a run from a version 1 journal.
+	// Repository is what all worktrees of Repo have in common, which cannot be learnt once Repo is gone.
 	Repository string `json:"repository,omitempty"`
 	// Origin is where the checkout pushed to before the run, and Upstream what that is a fork of.
 	// A driver can edit the checkout's settings, so a token goes only where these say.
-	// Both are zero for a run that was stored before they were recorded.
 	Origin   factory.Remote `json:"origin,omitzero"`
 	Upstream factory.Remote `json:"upstream,omitzero"`
 
-	Asked  time.Time `json:"asked"`
-	Askers []Party   `json:"askers"` // who asked first, and whoever has revived it by asking again; never empty
-	Host   Host      `json:"host,omitzero"`
+	Asked  time.Time   `json:"asked"`
+	Askers []Principal `json:"askers"` // who asked first, and whoever has revived it by asking again; never empty
+	Host   Host        `json:"host,omitzero"`
 
 	Identity Identity `json:"identity,omitzero"`
 }
 
-// Asker returns the party that last set the run going, to whom its questions go.
-func (r Request) Asker() Party { return r.Askers[len(r.Askers)-1] }
+// Asker returns the principal that last set the run going, to whom its questions go.
+func (r Request) Asker() Principal { return r.Askers[len(r.Askers)-1] }
 
 // AskedBy reports whether who is among the askers.
-func (r Request) AskedBy(who Party) bool {
-	return slices.ContainsFunc(r.Askers, func(asker Party) bool { return asker.StandsFor(who) })
+func (r Request) AskedBy(who Principal) bool {
+	return slices.ContainsFunc(r.Askers, func(asker Principal) bool { return asker.Represents(who) })
 }
 
 // askAgain makes by the latest asker.
-func (r *Request) askAgain(by Party, host Host) {
-	r.Askers, r.Host = append(slices.DeleteFunc(slices.Clone(r.Askers), by.Is), by), host
+func (r *Request) askAgain(by Principal, host Host) {
+	r.Askers = append(slices.DeleteFunc(slices.Clone(r.Askers), by.Is), by)
+	r.Host = host
 }
 
 // Host overrides where a run's session lives. Zero fields mean the service's own settings.
@@ -59,31 +58,32 @@ type Host struct {
 	Skills []string `json:"skills,omitempty"`
 	Name   string   `json:"name,omitempty"` // of the session
 	Dir    string   `json:"dir,omitempty"`  // its working directory, inside the repository
-	Lent   bool     `json:"lent,omitempty"` // the asker lent its environment, which is never stored
+	// CallerEnv says that the run uses the caller's environment, which is never stored.
+	CallerEnv bool `json:"lent,omitempty"`
 }
 
-// A Party is someone who asks or commands. The zero Party is the local operator.
-type Party struct {
+// A Principal is someone who asks or commands. The zero Principal is the local operator.
+type Principal struct {
 	Name   string `json:"name,omitempty"`
 	ID     string `json:"id,omitempty"`
 	Circle string `json:"circle,omitempty"` // in which Name is unique
 }
 
-// Is reports whether p and q are one party, which may have come back under a new id or a new name.
-func (p Party) Is(q Party) bool {
+// Is reports whether p and q are one principal, which may have come back under a new id or a new name.
+func (p Principal) Is(q Principal) bool {
 	return p.ID != "" && p.ID == q.ID || p.Name == q.Name && p.Circle == q.Circle
 }
 
-// StandsFor reports whether p, as it was recorded, means the caller. Either may be known by its name
-// alone, as is any party whose ask is read before it has joined a restarted daemon again.
-func (p Party) StandsFor(caller Party) bool {
+// Represents reports whether p, as it was recorded, means the caller. Either may be known by its name
+// alone, as is any asker whose ask is read before it has joined a restarted daemon again.
+func (p Principal) Represents(caller Principal) bool {
 	return p.Is(caller) || p.Name == caller.Name && (p.IsNameOnly() || caller.IsNameOnly())
 }
 
-// IsNameOnly reports whether nothing is known of the party but its name.
-func (p Party) IsNameOnly() bool { return p.ID == "" && p.Circle == "" }
+// IsNameOnly reports whether nothing is known of the principal but its name.
+func (p Principal) IsNameOnly() bool { return p.ID == "" && p.Circle == "" }
 
-func (p Party) String() string {
+func (p Principal) String() string {
 	if p.Name == "" {
 		return "the operator"
 	}

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -11,30 +12,34 @@ import (
 	"feature-factory/profiles"
 )
 
-// A bench holds one run at work, and what the next look at it will show.
+// A bench holds one run at work, and what the next poll of it will show.
 type bench struct {
 	t *testing.T
 	Run
-	seen    Seen
-	now     time.Time
-	events  []Event
-	sent    []string
-	effects []Effect
-	keyless bool // Prime takes messages, and does not call the model
+	snapshot Snapshot
+	now      time.Time
+	events   []Event
+	sent     []string
+	effects  []string // the names of their types
+	keyless  bool     // Prime takes messages, and does not call the model
 }
 
 func working(t *testing.T, want profiles.Profile) *bench {
 	t.Helper()
 	t.Parallel()
 	b := &bench{t: t, now: time.Unix(1e9, 0)}
-	request := Request{Argument: "42", Base: "main", Askers: []Party{{Name: "asker"}}}
-	b.Run = New("ff-00000001", request, Terms{Profile: want.Or(profiles.Builtin()[profiles.Default])}, "42", 0, b.now)
+	request := Request{Argument: "42", Base: "main", Askers: []Principal{{Name: "asker"}}}
+	b.Run = New("ff-00000001", request, Profile{Profile: want.Or(profiles.Builtin()[profiles.Default])}, "42", 0, b.now)
 	b.do(Admitted{})
 	b.pass(3 * time.Second)
-	b.seen.Factory = factory.State{ID: "42", Status: factory.Running, Owner: "ours", Updated: b.now, Phase: "story", Detail: "writing the story"}
-	b.seen.Ours = true
+	b.snapshot.Sandbox.Skill = factory.State{
+		ID: "42", Status: factory.Running, Owner: "ours", Updated: b.now, Phase: "story", Detail: "writing the story",
+	}
+	b.snapshot.Sandbox.Ours = true
 	b.pass(time.Second)
-	b.events, b.sent, b.effects = nil, nil, nil
+	b.events = nil
+	b.sent = nil
+	b.effects = nil
 	b.want(Working, "")
 	return b
 }
@@ -45,47 +50,51 @@ func (b *bench) do(in Input) Effect {
 	if err != nil {
 		b.t.Fatal(err)
 	}
-	b.Run, b.events = change.Run, append(b.events, change.Events...)
+	b.Run = change.Run
+	b.events = append(b.events, change.Events...)
 	return change.Effect
 }
 
-// pass lets time go by, a look a second, with a Prime that does as it is told.
+// pass lets time go by, a poll a second, with a Prime that does as it is told.
 func (b *bench) pass(d time.Duration) {
 	b.t.Helper()
 	for ; d > 0 && b.State != Ended; d -= time.Second {
-		b.now, b.seen.Elapsed = b.now.Add(time.Second), time.Second
-		effect := b.do(b.seen)
-		b.seen.Prompts = nil
-		switch effect {
-		case None:
+		b.now = b.now.Add(time.Second)
+		b.snapshot.Elapsed = time.Second
+		effect := b.do(b.snapshot)
+		b.snapshot.Prompts = nil
+		switch effect := effect.(type) {
+		case nil:
 			continue
 		case Open:
-			b.seen.Presence, b.seen.Session.Busy = Live, false
-			b.do(Opened{Session: agent.Session{ID: "s", ActiveID: "a"}, Usage: b.seen.Usage})
+			b.snapshot.Presence = Live
+			b.snapshot.Session.Busy = false
+			b.do(Opened{Session: agent.Session{ID: "s", ActiveID: "a"}, Usage: b.snapshot.Usage})
 		case Send:
-			b.sent, b.seen.Prompts = append(b.sent, b.Outgoing()), []string{b.Outgoing()}
-			b.seen.Session.Busy = b.seen.Session.Busy || b.State == Starting
+			b.sent = append(b.sent, effect.Text)
+			b.snapshot.Prompts = []string{effect.Text}
+			b.snapshot.Session.Busy = b.snapshot.Session.Busy || b.State == Starting
 			b.reply()
 			b.do(Sent{})
 		case Close:
-			b.seen.Presence = Absent
+			b.snapshot.Presence = Absent
 			b.do(Closed{})
 		}
-		b.effects = append(b.effects, effect)
+		b.effects = append(b.effects, reflect.TypeOf(effect).Name())
 	}
 }
 
 // reply has the model answer a message, or fail as it did before.
 func (b *bench) reply() {
-	switch file := &b.seen.Transcript; {
+	switch file := &b.snapshot.Transcript; {
 	case b.keyless:
-		b.seen.Session.Busy = false
+		b.snapshot.Session.Busy = false
 	case file.LastError != "":
 		file.Errors++
 	default:
 		file.Turns++
 	}
-	b.seen.Transcript.Messages++
+	b.snapshot.Transcript.Messages++
 }
 
 func (b *bench) want(state State, outcome Outcome) {
@@ -107,8 +116,9 @@ func (b *bench) alerts() int {
 }
 
 func (b *bench) reachGate() {
-	b.seen.Session.Busy, b.seen.Factory.Pending = false, "brief"
-	b.seen.Gate = factory.Presentation{Gate: "brief", Digest: "1"}
+	b.snapshot.Session.Busy = false
+	b.snapshot.Sandbox.Skill.Pending = "brief"
+	b.snapshot.Sandbox.Gate = factory.Presentation{Gate: "brief", Digest: "1"}
 	b.pass(3 * time.Second)
 	b.want(Waiting, "")
 }
@@ -124,7 +134,7 @@ func TestStallIsToldOnceAndThenInterrupted(t *testing.T) {
 		t.Fatalf("after 119 minutes: %d alerts and effects %v, want one alert", b.alerts(), b.effects)
 	}
 	b.pass(2 * time.Minute)
-	if !slices.Equal(b.effects, []Effect{Interrupt, Send}) {
+	if !slices.Equal(b.effects, []string{"Interrupt", "Send"}) {
 		t.Fatalf("effects %v, want an interrupt and a nudge", b.effects)
 	}
 	b.want(Working, "")
@@ -132,9 +142,9 @@ func TestStallIsToldOnceAndThenInterrupted(t *testing.T) {
 
 func TestWorkingChildrenAreASignOfLife(t *testing.T) {
 	b := working(t, profiles.Profile{})
-	b.seen.Session = agent.Session{Children: true}
+	b.snapshot.Session = agent.Session{Children: true}
 	for range 6 {
-		b.seen.Usage.TotalTokens += 1000
+		b.snapshot.Usage.TotalTokens += 1000
 		b.pass(40 * time.Minute)
 	}
 	if b.alerts() != 0 || len(b.effects) != 0 {
@@ -144,30 +154,33 @@ func TestWorkingChildrenAreASignOfLife(t *testing.T) {
 
 func TestQuotaWaitIsLeftAlone(t *testing.T) {
 	b := working(t, profiles.Profile{})
-	b.seen.Session = agent.Session{QuotaParked: true}
+	b.snapshot.Session = agent.Session{QuotaParked: true}
 	b.do(Steer{Text: "use cents"})
 	b.pass(3 * time.Hour)
 	b.want(Working, "")
-	if b.wantSent(0); b.alerts() != 1 {
+	b.wantSent(0)
+	if b.alerts() != 1 {
 		t.Fatalf("%d alerts, want 1", b.alerts())
 	}
 }
 
 func TestThreeFruitlessNudgesEndTheRun(t *testing.T) {
 	b := working(t, profiles.Profile{})
-	b.seen.Session.Busy, b.seen.Transcript.LastText = false, "I am done."
+	b.snapshot.Session.Busy = false
+	b.snapshot.Transcript.LastText = "I am done."
 	b.pass(time.Minute)
 	b.want(Ended, Failed)
-	if b.wantSent(3); !strings.HasSuffix(b.End.Reason, "I am done.") {
+	b.wantSent(3)
+	if !strings.HasSuffix(b.End.Reason, "I am done.") {
 		t.Errorf("reason %q lacks the last words", b.End.Reason)
 	}
 }
 
 func TestFruitfulNudgesGoOnToTheBudget(t *testing.T) {
 	b := working(t, profiles.Profile{Budget: profiles.Budget{Continuations: 9}})
-	b.seen.Session.Busy = false
+	b.snapshot.Session.Busy = false
 	for range 1000 {
-		b.seen.Transcript.ToolCalls++
+		b.snapshot.Transcript.ToolCalls++
 		b.pass(time.Second)
 	}
 	b.want(Ended, OutOfBudget)
@@ -176,8 +189,9 @@ func TestFruitfulNudgesGoOnToTheBudget(t *testing.T) {
 
 // keepsChecking plays a driver that makes a tool call for each nudge, and gets nowhere.
 func (b *bench) keepsChecking(d time.Duration) {
-	for b.seen.Session.Busy = false; d > 0; d -= time.Second {
-		b.seen.Transcript.ToolCalls = len(b.sent)
+	b.snapshot.Session.Busy = false
+	for ; d > 0; d -= time.Second {
+		b.snapshot.Transcript.ToolCalls = len(b.sent)
 		b.pass(time.Second)
 	}
 }
@@ -194,21 +208,25 @@ func TestASlowBackgroundCommandCostsFewNudges(t *testing.T) {
 
 func TestABootstrapInTheBackgroundIsNoLeftover(t *testing.T) {
 	b := working(t, profiles.Profile{})
-	b.Factory, b.seen.Factory = factory.State{}, factory.State{Problem: "no run.json"}
+	edit(&b.Run, func(f *Feature) { f.Skill = factory.State{} })
+	b.snapshot.Sandbox.Skill = factory.State{Problem: "no run.json"}
 	b.keepsChecking(15 * time.Minute)
 	b.want(Working, "")
 	b.keepsChecking(15 * time.Minute)
-	if b.want(Ended, Failed); b.End.Reason != "no run.json" || !strings.HasPrefix(b.sent[0], firstNudgeText) {
+	b.want(Ended, Failed)
+	if b.End.Reason != "no run.json" || !strings.HasPrefix(b.sent[0], "No feature run exists yet.") {
 		t.Errorf("reason %q after %q", b.End.Reason, b.sent[0])
 	}
 }
 
 func TestOneSessionsBadRequestsHoldNobodyElse(t *testing.T) {
 	b := working(t, profiles.Profile{})
-	b.seen.Session.Busy, b.seen.Transcript.LastError = false, "400 prompt is too long"
-	b.seen.Transcript.Cause = agent.BadRequest
+	b.snapshot.Session.Busy = false
+	b.snapshot.Transcript.LastError = "400 prompt is too long"
+	b.snapshot.Transcript.Cause = agent.BadRequest
 	b.pass(2 * time.Minute)
-	if b.want(Ended, Failed); b.End.Early {
+	b.want(Ended, Failed)
+	if b.End.Early {
 		t.Error("the failure counts towards a hold")
 	}
 }
@@ -220,9 +238,10 @@ func TestADriverCannotGetRoundItsGates(t *testing.T) {
 	} {
 		t.Run(reason, func(t *testing.T) {
 			b := working(t, profiles.Profile{Mode: profiles.Gated})
-			cheat(&b.seen.Factory)
+			cheat(&b.snapshot.Sandbox.Skill)
 			b.pass(2 * time.Second)
-			if b.want(Ended, Failed); !strings.Contains(b.End.Reason, reason) {
+			b.want(Ended, Failed)
+			if !strings.Contains(b.End.Reason, reason) {
 				t.Errorf("reason %q", b.End.Reason)
 			}
 		})
@@ -232,14 +251,15 @@ func TestADriverCannotGetRoundItsGates(t *testing.T) {
 func TestADriverThatWakesAtAShownGateCannotApproveIt(t *testing.T) {
 	b := working(t, profiles.Profile{Mode: profiles.Gated})
 	b.reachGate()
-	b.seen.Prompts = []string{"Your background command has finished."}
+	b.snapshot.Prompts = []string{"Your background command has finished."}
 	b.recordApproval()
-	if b.want(Ended, Failed); !b.End.Ungated {
+	b.want(Ended, Failed)
+	if !b.End.Ungated {
 		t.Errorf("%+v", b.End)
 	}
 }
 
-func TestAGateReopenedAndApprovedBetweenTwoLooksIsCaught(t *testing.T) {
+func TestAGateReopenedAndApprovedBetweenTwoPollsIsCaught(t *testing.T) {
 	b := working(t, profiles.Profile{Mode: profiles.Gated})
 	b.reachGate()
 	b.do(Answer{Decision: Approve})
@@ -258,12 +278,14 @@ func TestAHeadlessDriverCannotApproveItsGate(t *testing.T) {
 
 func TestAPersonApprovesAHeadlessGateWhileTheRunIsParked(t *testing.T) {
 	b := working(t, profiles.Profile{Mode: profiles.Headless})
-	b.seen.Session.Busy = false
-	b.seen.Factory = factory.State{ID: "42", Status: factory.NeedsHuman, Pending: "story", Updated: b.now.Add(time.Second)}
+	b.snapshot.Session.Busy = false
+	b.snapshot.Sandbox.Skill = factory.State{
+		ID: "42", Status: factory.NeedsHuman, Pending: "story", Updated: b.now.Add(time.Second),
+	}
 	b.pass(5 * time.Second)
 	b.want(Ended, NeedsHuman)
 
-	b.seen.Factory = factory.State{ID: "42", Status: factory.Running, Approved: []string{"story"}, Updated: b.now}
+	b.snapshot.Sandbox.Skill = factory.State{ID: "42", Status: factory.Running, Approved: []string{"story"}, Updated: b.now}
 	b.do(Resume{})
 	b.do(Admitted{})
 	b.pass(time.Minute)
@@ -274,15 +296,18 @@ func TestACancelDoesNotHideAnUnansweredGate(t *testing.T) {
 	b := working(t, profiles.Profile{Mode: profiles.Gated})
 	b.do(Cancel{})
 	b.recordApproval()
-	if b.want(Ended, Failed); !b.End.Ungated {
+	b.want(Ended, Failed)
+	if !b.End.Ungated {
 		t.Errorf("%+v", b.End)
 	}
 }
 
 func (b *bench) recordApproval() {
-	b.seen.Session.Busy, b.seen.Gate = true, factory.Presentation{}
-	b.seen.Factory.Pending, b.seen.Factory.Approved = "", []string{"brief"}
-	b.seen.Factory.Decided = map[string]time.Time{"brief": b.now}
+	b.snapshot.Session.Busy = true
+	b.snapshot.Sandbox.Gate = factory.Presentation{}
+	b.snapshot.Sandbox.Skill.Pending = ""
+	b.snapshot.Sandbox.Skill.Approved = []string{"brief"}
+	b.snapshot.Sandbox.Skill.Decided = map[string]time.Time{"brief": b.now}
 	b.pass(time.Minute)
 }
 
@@ -294,53 +319,61 @@ func TestAnApprovalIsGoodOnce(t *testing.T) {
 	b.recordApproval()
 	b.want(Working, "")
 
-	b.seen.Factory.Pending, b.seen.Factory.Approved = "brief", nil // reopened, as after a late finding
+	b.snapshot.Sandbox.Skill.Pending = "brief" // reopened, as after a late finding
+	b.snapshot.Sandbox.Skill.Approved = nil
 	b.pass(time.Second)
 	b.recordApproval()
-	if b.want(Ended, Failed); !b.End.Ungated {
+	b.want(Ended, Failed)
+	if !b.End.Ungated {
 		t.Errorf("%+v", b.End)
 	}
 }
 
 func TestAPullRequestOpenedWithoutAnAnswerFails(t *testing.T) {
 	b := working(t, profiles.Profile{Mode: profiles.Gated})
-	b.seen.Session.Busy = false
-	b.seen.Factory = factory.State{Status: factory.Completed, PRURL: "https://example.com/pull/1", Approved: factory.Gates, Updated: b.now.Add(1)}
+	b.snapshot.Session.Busy = false
+	b.snapshot.Sandbox.Skill = factory.State{
+		Status: factory.Completed, PRURL: "https://example.com/pull/1", Approved: factory.Gates, Updated: b.now.Add(1),
+	}
 	b.pass(time.Minute)
-	if b.want(Ended, Failed); b.End.Reason != "the story gate was approved without an answer from here" {
+	b.want(Ended, Failed)
+	if b.End.Reason != "the story gate was approved without an answer from here" {
 		t.Errorf("reason %q", b.End.Reason)
 	}
 }
 
 func TestProviderOutageIsWaitedOutWithBackOff(t *testing.T) {
 	b := working(t, profiles.Profile{})
-	b.seen.Session.Busy, b.seen.Transcript.LastError = false, "529 overloaded"
+	b.snapshot.Session.Busy = false
+	b.snapshot.Transcript.LastError = "529 overloaded"
 	b.pass(29 * time.Minute)
 	b.want(Working, "")
 	b.pass(2 * time.Minute)
 	b.want(Queued, "")
-	if b.wantSent(9); !b.Holds() || b.Spend.Used.Continuations != 0 {
-		t.Errorf("%+v with %d continuations, want a setback and none", b.Setback, b.Spend.Used.Continuations)
+	b.wantSent(9)
+	if !b.Holds() || b.Spend.Used.Continuations != 0 {
+		t.Errorf("%+v with %d continuations, want a launch failure and none", b.LaunchFailure, b.Spend.Used.Continuations)
 	}
 }
 
 func TestEachBudgetStopsABusyDriver(t *testing.T) {
 	for reason, spend := range map[string]func(*bench){
-		"600 turns":                             func(b *bench) { b.seen.Transcript.Turns = 600 },
-		"6000000 tokens":                        func(b *bench) { b.seen.Usage.Tokens = 6_000_000 },
-		"60000000 tokens, specialists included": func(b *bench) { b.seen.Usage.TotalTokens = 60_000_000 },
-		"$5.00":                                 func(b *bench) { b.seen.Usage.Cost = 5 },
-		"time of 6h":                            func(b *bench) { b.seen.Unwatched = 6 * time.Hour },
+		"600 turns":                             func(b *bench) { b.snapshot.Transcript.Turns = 600 },
+		"6000000 tokens":                        func(b *bench) { b.snapshot.Usage.Tokens = 6_000_000 },
+		"60000000 tokens, specialists included": func(b *bench) { b.snapshot.Usage.TotalTokens = 60_000_000 },
+		"$5.00":                                 func(b *bench) { b.snapshot.Usage.Cost = 5 },
+		"time of 6h":                            func(b *bench) { b.snapshot.Unwatched = 6 * time.Hour },
 	} {
 		t.Run(reason, func(t *testing.T) {
 			b := working(t, profiles.Profile{Budget: profiles.Budget{Cost: 5}})
 			spend(b)
 			b.pass(2 * time.Second)
-			if b.want(Ended, OutOfBudget); !strings.Contains(b.End.Reason, reason) {
+			b.want(Ended, OutOfBudget)
+			if !strings.Contains(b.End.Reason, reason) {
 				t.Errorf("reason %q", b.End.Reason)
 			}
 
-			b.seen.Unwatched = 0
+			b.snapshot.Unwatched = 0
 			b.do(Resume{})
 			b.do(Admitted{})
 			b.pass(time.Minute)
@@ -349,50 +382,54 @@ func TestEachBudgetStopsABusyDriver(t *testing.T) {
 	}
 }
 
-func TestAHaltGivesItsReasonAndItsSpend(t *testing.T) {
+func TestAStopRecordGivesItsReasonAndItsSpend(t *testing.T) {
 	b := working(t, profiles.Profile{Budget: profiles.Budget{Cost: 5}})
-	halt := Halt{Run: b.ID, At: b.now, Outcome: OutOfBudget, Used: Usage{Budget: profiles.Budget{Cost: 5.5}}}
-	b.seen.Presence = Stopped
-	b.do(halt)
+	record := StopRecord{Run: b.ID, At: b.now, Outcome: OutOfBudget, Used: Usage{Budget: profiles.Budget{Cost: 5.5}}}
+	b.snapshot.Presence = Stopped
+	b.do(record)
 	b.pass(2 * time.Second)
-	if b.want(Ended, OutOfBudget); b.End.Reason != "it has used its $5.00" || b.Spend.Used.Cost != 5.5 {
+	b.want(Ended, OutOfBudget)
+	if b.End.Reason != "it has used its $5.00" || b.Spend.Used.Cost != 5.5 {
 		t.Errorf("%q, with $%v spent", b.End.Reason, b.Spend.Used.Cost)
 	}
 	b.do(Resume{})
-	b.do(halt)
+	b.do(record)
 	b.want(Queued, "")
 }
 
 func TestAnUnguardedRunIsNotPrompted(t *testing.T) {
 	b := working(t, profiles.Profile{})
-	b.seen.Unguarded = "no space left on device"
+	b.snapshot.Unguarded = "no space left on device"
 	b.do(Steer{Text: "use cents"})
 	b.pass(time.Minute)
-	if b.wantSent(0); b.alerts() != 1 {
+	b.wantSent(0)
+	if b.alerts() != 1 {
 		t.Errorf("%d alerts, want 1", b.alerts())
 	}
-	b.seen.Unguarded = ""
+	b.snapshot.Unguarded = ""
 	b.pass(time.Second)
 	b.wantSent(1)
 }
 
 func TestCapsAreLoweredAndNeverRaised(t *testing.T) {
 	b := working(t, profiles.Profile{Budget: profiles.Budget{Turns: 50}})
-	b.seen.Usage.Cost = 2
+	b.snapshot.Usage.Cost = 2
 	b.do(LowerCaps{Caps: profiles.Budget{Turns: 100, Cost: 1}})
 	b.pass(2 * time.Second)
-	if b.want(Ended, OutOfBudget); b.Terms.Budget.Turns != 50 {
-		t.Errorf("the caps are %+v", b.Terms.Budget)
+	b.want(Ended, OutOfBudget)
+	if b.Profile.Budget.Turns != 50 {
+		t.Errorf("the caps are %+v", b.Profile.Budget)
 	}
 }
 
 func TestSpendThatPrimeForgetsStillCounts(t *testing.T) {
 	b := working(t, profiles.Profile{Budget: profiles.Budget{Cost: 5}})
-	b.seen.Usage.Cost = 3
+	b.snapshot.Usage.Cost = 3
 	b.pass(time.Second)
-	b.seen.Presence, b.seen.Usage.Cost = Absent, 0
+	b.snapshot.Presence = Absent
+	b.snapshot.Usage.Cost = 0
 	b.pass(3 * time.Second)
-	b.seen.Usage.Cost = 2
+	b.snapshot.Usage.Cost = 2
 	b.pass(2 * time.Second)
 	b.want(Ended, OutOfBudget)
 }
@@ -406,18 +443,21 @@ func TestAnOvernightGateCostsNothingAndGoesToTheHeadOfTheQueue(t *testing.T) {
 		t.Fatal("gave up its slot before 30 minutes")
 	}
 	b.pass(9 * time.Hour)
-	if b.want(Waiting, ""); b.HoldsSlot() || b.Spend.Used.Time > time.Minute {
+	b.want(Waiting, "")
+	if b.HoldsSlot() || b.Spend.Used.Time > time.Minute {
 		t.Fatalf("holds a slot: %v, used %v", b.HoldsSlot(), b.Spend.Used.Time)
 	}
 	b.wantSent(0)
 
 	b.do(Answer{Decision: Approve})
-	if b.want(Queued, ""); !b.Queueing.Returning {
+	b.want(Queued, "")
+	if !b.Queueing.Returning {
 		t.Error("it queues behind older asks")
 	}
 	b.do(Admitted{})
 	b.pass(2 * time.Second)
-	if b.wantSent(1); !strings.HasPrefix(b.sent[0], "approve\n") {
+	b.wantSent(1)
+	if !strings.HasPrefix(b.sent[0], "approve\n") {
 		t.Errorf("sent %q", b.sent)
 	}
 }
@@ -441,8 +481,10 @@ func TestAnAnswerMustBeForWhatIsShown(t *testing.T) {
 
 func TestAParkThatPredatesAResumeIsNotItsResult(t *testing.T) {
 	b := working(t, profiles.Profile{})
-	b.seen.Session.Busy = false
-	b.seen.Factory = factory.State{ID: "42", Status: factory.NeedsHuman, Reason: "which currency?", Updated: b.now.Add(time.Second)}
+	b.snapshot.Session.Busy = false
+	b.snapshot.Sandbox.Skill = factory.State{
+		ID: "42", Status: factory.NeedsHuman, Reason: "which currency?", Updated: b.now.Add(time.Second),
+	}
 	b.pass(5 * time.Second)
 	b.want(Ended, NeedsHuman)
 	b.wantSent(0)
@@ -450,23 +492,27 @@ func TestAParkThatPredatesAResumeIsNotItsResult(t *testing.T) {
 	b.do(Resume{Text: "euros"})
 	b.do(Admitted{})
 	b.pass(time.Minute)
-	b.seen.Factory.Reason, b.seen.Factory.Updated = "which currency? (decided)", b.now
+	b.snapshot.Sandbox.Skill.Reason = "which currency? (decided)"
+	b.snapshot.Sandbox.Skill.Updated = b.now
 	b.pass(10 * time.Minute)
 	b.want(Working, "")
-	if b.wantSent(2); b.sent[0] != "/skill:feature --autonomous --base main 42" || !strings.HasSuffix(b.sent[1], "euros") {
+	b.wantSent(2)
+	if b.sent[0] != "/skill:feature --autonomous --base main 42" || !strings.HasSuffix(b.sent[1], "euros") {
 		t.Errorf("sent %q", b.sent)
 	}
 
-	b.keepsChecking(10 * time.Minute) // it still holds the lock, so its bootstrap may be running
+	b.keepsChecking(10 * time.Minute) // It still holds the lock, so its bootstrap may be running.
 	b.want(Working, "")
-	b.seen.Ours = false
+	b.snapshot.Sandbox.Ours = false
 	b.pass(5 * time.Second)
 	b.want(Ended, NeedsHuman)
 }
 
 func TestADriverGetsFiveMinutesToArchive(t *testing.T) {
 	b := working(t, profiles.Profile{})
-	b.seen.Factory = factory.State{ID: "42", Status: factory.Completed, PRURL: "https://example.com/pull/1", Updated: b.now.Add(time.Second)}
+	b.snapshot.Sandbox.Skill = factory.State{
+		ID: "42", Status: factory.Completed, PRURL: "https://example.com/pull/1", Updated: b.now.Add(time.Second),
+	}
 	b.pass(4 * time.Minute)
 	b.do(Cancel{})
 	b.pass(50 * time.Second)
@@ -478,22 +524,24 @@ func TestADriverGetsFiveMinutesToArchive(t *testing.T) {
 func TestARunIsReopenedThreeTimesAtMost(t *testing.T) {
 	b := working(t, profiles.Profile{})
 	for range maxCrashes {
-		b.seen.Presence = Unreachable
+		b.snapshot.Presence = Unreachable
 		b.pass(65 * time.Second)
-		b.seen.Session.Busy = true
+		b.snapshot.Session.Busy = true
 		b.want(Working, "")
 	}
-	b.seen.Presence = Absent
+	b.snapshot.Presence = Absent
 	b.pass(2 * time.Second)
 	b.want(Ended, Failed)
 }
 
 func TestAGatedDriverIsNudgedBeforeEachQuestionIsRelayed(t *testing.T) {
 	b := working(t, profiles.Profile{Mode: profiles.Gated})
-	b.seen.Session.Busy, b.seen.Transcript.LastText = false, "Cents or euros?"
+	b.snapshot.Session.Busy = false
+	b.snapshot.Transcript.LastText = "Cents or euros?"
 	b.pass(time.Minute)
 	b.want(Waiting, "")
-	if b.wantSent(1); !strings.HasSuffix(b.sent[0], askText) || b.Wait.Words != "Cents or euros?" {
+	b.wantSent(1)
+	if !strings.HasSuffix(b.sent[0], "it will be passed on.") || b.Wait.Words != "Cents or euros?" {
 		t.Errorf("sent %q, and relayed %q", b.sent, b.Wait.Words)
 	}
 	b.do(Steer{Text: "cents"})
@@ -511,7 +559,8 @@ func TestAQuestionIsRelayedAlthoughTheDriverCallsATool(t *testing.T) {
 
 func TestAGatedRunOutOfNudgesAsksAPerson(t *testing.T) {
 	b := working(t, profiles.Profile{Mode: profiles.Gated})
-	b.seen.Session.Busy, b.Spend.Used.Continuations = false, b.Terms.Budget.Continuations
+	b.snapshot.Session.Busy = false
+	b.Spend.Used.Continuations = b.Profile.Budget.Continuations
 	b.pass(time.Minute)
 	b.want(Waiting, "")
 	b.wantSent(0)
@@ -519,32 +568,38 @@ func TestAGatedRunOutOfNudgesAsksAPerson(t *testing.T) {
 
 func TestAGateComesWithWhatTheDriverSaidOfIt(t *testing.T) {
 	b := working(t, profiles.Profile{Mode: profiles.Gated})
-	b.seen.Transcript.LastText = "I doubt the second criterion."
-	if b.reachGate(); b.Wait.Words != "I doubt the second criterion." {
+	b.snapshot.Transcript.LastText = "I doubt the second criterion."
+	b.reachGate()
+	if b.Wait.Words != "I doubt the second criterion." {
 		t.Errorf("the words are %q", b.Wait.Words)
 	}
-	b.seen.Gate.Gate = "pre_pr"
-	if b.pass(5 * time.Second); b.Wait.Gate != "pre_pr" || b.Wait.Words != "" {
+	b.snapshot.Sandbox.Gate.Gate = "pre_pr"
+	b.pass(5 * time.Second)
+	if b.Wait.Gate != "pre_pr" || b.Wait.Words != "" {
 		t.Errorf("the %s gate comes with %q", b.Wait.Gate, b.Wait.Words)
 	}
 }
 
 func TestASessionThatNeverCallsTheModelIsReopenedOnce(t *testing.T) {
 	b := working(t, profiles.Profile{Mode: profiles.Gated})
-	b.seen.Session.Busy, b.keyless = false, true
+	b.snapshot.Session.Busy = false
+	b.keyless = true
 	b.pass(time.Minute)
-	if b.want(Queued, ""); !b.Holds() || b.Session.Count != 2 || b.Wait.Seq != 0 {
-		t.Errorf("%+v after %d openings and %d waits", b.Setback, b.Session.Count, b.Wait.Seq)
+	b.want(Queued, "")
+	if !b.Holds() || b.Session().Count != 2 || b.Wait.Seq != 0 {
+		t.Errorf("%+v after %d openings and %d waits", b.LaunchFailure, b.Session().Count, b.Wait.Seq)
 	}
 }
 
 func TestAnErrorFromBeforeATryIsNotItsResult(t *testing.T) {
 	b := working(t, profiles.Profile{})
-	b.seen.Session.Busy, b.seen.Transcript.LastError, b.seen.Transcript.Cause = false, "401", agent.BadKey
+	b.snapshot.Session.Busy = false
+	b.snapshot.Transcript.LastError = "401"
+	b.snapshot.Transcript.Cause = agent.BadKey
 	b.pass(5 * time.Second)
 	b.want(Queued, "")
 
-	b.keyless = true // it is only slow to start
+	b.keyless = true // It is only slow to start.
 	b.do(Admitted{})
 	b.pass(8 * time.Second)
 	b.want(Working, "")

@@ -1,15 +1,17 @@
 package run
 
 import (
+	"cmp"
 	"time"
 
 	"feature-factory/prime/factory"
+	"feature-factory/prime/pull"
 )
 
 // State is where a run is in its life.
 type State string
 
-// The states, each with what moves a run on.
+// These are the states, each with what moves a run on.
 const (
 	Queued    State = "queued"    // until it is given a slot
 	Starting  State = "starting"  // until Prime has taken the request
@@ -20,48 +22,71 @@ const (
 	Ended     State = "ended"     // for good, or until it is resumed
 )
 
-// Kind says what sort of work a run does.
-type Kind string
-
-// The kinds.
-const (
-	KindFeature  Kind = "feature"  // a run of the feature skill, from a request to a pull request
-	KindRevision Kind = "revision" // a plain session that changes its parent's pull request
-)
-
-// A Run is one piece of work and all that is known of it. Each part stands in the
-// file of its name, with its invariant and the rules that keep it. The JSON form
-// is what the journal stores.
+// A Run is one piece of work and all that is known of it.
 type Run struct {
-	ID      string `json:"id"`
-	Kind    Kind   `json:"kind"`
-	Parent  string `json:"parent,omitempty"`  // the run whose work this one continues; "" for none
-	Retries string `json:"retries,omitempty"` // the ended run whose work this one does afresh; "" for none
-	Advice  string `json:"advice,omitempty"`  // the start of the words that came with that retry
-	State   State  `json:"state"`
+	Common
+	Kind Kind
+}
 
-	Request       `json:"request"`
-	Terms         Terms         `json:"terms"`
-	Spend         Spend         `json:"spend"`
+// Common is what runs of every kind have.
+type Common struct {
+	ID    string `json:"id"`
+	State State  `json:"state"`
+	// InState is how long the run has been observed in its State. The machine's sleep does not count.
+	InState time.Duration `json:"in_state,omitempty"`
+	// Launched is when Prime first took the request. It is zero if Prime never has.
+	Launched time.Time `json:"launched,omitzero"`
+
+	Request `json:"request"`
+	Profile Profile `json:"terms"`
+	Spend   Spend   `json:"spend"`
+
 	Queueing      Queueing      `json:"queueing"`
 	Prerequisites Prerequisites `json:"prerequisites,omitzero"`
-	Setback       Setback       `json:"setback,omitzero"`
+	LaunchFailure LaunchFailure `json:"launch_failure,omitzero"`
 
-	Session    Session    `json:"session,omitzero"`
-	Outbox     Outbox     `json:"outbox,omitzero"`
-	Vitals     Vitals     `json:"vitals,omitzero"`
-	Background Background `json:"background,omitzero"`
+	Wait Wait `json:"wait,omitzero"`
+	End  End  `json:"end,omitzero"`
+	// CancelReason says who has cancelled this attempt, and why. It is kept apart from End,
+	// because a feature that completes before the cancel reaches it must still not be followed.
+	CancelReason string `json:"cancel_reason,omitempty"`
+	// Cleaned says that the run's sandbox or clone has been deleted, so its driver cannot be resumed.
+	Cleaned bool `json:"cleaned,omitempty"`
+}
 
-	Factory factory.State `json:"factory,omitzero"` // as it was last read successfully; a revision has only its parent's link and branch
-	Binding Binding       `json:"binding"`
-	Gates   Gates         `json:"gates,omitzero"`
-	Wait    Wait          `json:"wait,omitzero"`
+// A Kind is a [Feature], a [Revision] or a [Follower]. A run holds it by value, so that a change
+// to one copy of the run never shows in another. Code that needs one kind's fields uses a type
+// switch, and other code uses the methods of [Run], which answer for every kind.
+type Kind interface {
+	// Name returns the kind as askers know it.
+	Name() KindName
 
-	Follow   Follow   `json:"follow,omitzero"`
-	Revision Revision `json:"revision,omitzero"`
+	// next applies an input, and returns the kind as it then is. The step collects the other changes.
+	next(s *step, in Input) (Kind, error)
 
-	End     End     `json:"end,omitzero"`
-	Remains Remains `json:"remains,omitzero"`
+	driver() Driver
+	build() Build
+	pullRef() PullRef
+	pullState() pull.State
+	holdsSlot(state State) bool
+	// resumable reports whether a run that has ended has work left.
+	resumable(c *Common) bool
+}
+
+// A KindName says what sort of work a run does. A [Follower] is still a feature to its asker.
+type KindName string
+
+// These are the names of the kinds.
+const (
+	KindFeature  KindName = "feature"
+	KindRevision KindName = "revision"
+)
+
+// A PullRef says where a run's work is published.
+type PullRef struct {
+	URL    string `json:"url,omitempty"` // "" until there is a pull request
+	Branch string `json:"branch,omitempty"`
+	Draft  bool   `json:"draft,omitempty"`
 }
 
 // Queueing is what the queue needs to know of a run.
@@ -76,58 +101,96 @@ type Queueing struct {
 	Told string `json:"told,omitempty"`
 }
 
-// New returns a queued run. The last steer bytes of the request's text, if any, follow the launch as a message.
-func New(id string, request Request, terms Terms, factoryID string, steer int, now time.Time) Run {
-	request.Asked = now
-	r := Run{ID: id, Kind: KindFeature, Request: request, Terms: terms, Binding: Binding{FactoryID: factoryID}}
-	if r.enqueue("", request.Asker(), now); steer > 0 {
-		words := r.wordsFrom(request.Asker(), "")
-		words.Tail = steer
-		r.Outbox.add(words)
+// kind lets the methods below answer for the zero Run, which a failed lookup returns.
+func (r *Run) kind() Kind {
+	if r.Kind == nil {
+		return Feature{}
+	}
+	return r.Kind
+}
+
+// Driver returns the run's driver. A follower's is only the record of its last session.
+func (r Run) Driver() Driver { return r.kind().driver() }
+
+// Session returns the run's current, or last, Prime session.
+func (r Run) Session() Session { return r.Driver().Session }
+
+// KindName returns the run's kind as askers know it.
+func (r Run) KindName() KindName { return r.kind().Name() }
+
+// IsRevision reports whether the run is a [Revision].
+func (r Run) IsRevision() bool { return r.KindName() == KindRevision }
+
+// Link returns how far the opening or closing of the run's session has come.
+func (r Run) Link() Link { return r.Driver().Link }
+
+// Build returns what is known of the feature skill's work. It is zero for a revision.
+func (r Run) Build() Build { return r.kind().build() }
+
+// WithBuild returns the run with a later reading of the feature skill's work, for a caller that will
+// not store it. A revision has none, and is returned as it is.
+func (r Run) WithBuild(b Build) Run {
+	switch kind := r.Kind.(type) {
+	case Feature:
+		kind.Build = b
+		r.Kind = kind
+	case Follower:
+		kind.Build = b
+		r.Kind = kind
 	}
 	return r
 }
 
-// enqueue begins a grant: the run gets a whole budget, and will be launched.
-func (r *Run) enqueue(text string, by Party, now time.Time) {
-	r.Spend.grant(by, now)
-	r.Binding.relaunch()
-	if r.Outbox.launch(); text != "" {
-		r.Outbox.add(r.wordsFrom(by, text))
-	}
-	r.Queueing = Queueing{Since: now}
-	r.State, r.Vitals, r.End = Queued, Vitals{}, End{}
-	r.Session.Crashes, r.Session.Failures = 0, 0
-	r.Prerequisites.Obstacle = ""
-	if r.Follow.Declined = ""; r.Kind == KindRevision {
-		r.Revision.Stage, r.Revision.Failing, r.Revision.Rejected, r.Revision.Stuck = Preparing, time.Time{}, "", false
-	}
-}
+// PullRef returns the run's branch and its pull request.
+func (r Run) PullRef() PullRef { return r.kind().pullRef() }
 
-// HoldsSlot reports whether the run counts against the limit on runs. It is asked
-// of every live run at each change of any, so it does not copy the run.
-func (r *Run) HoldsSlot() bool {
-	hasWorked := r.Session.Count > 0 || r.Kind == KindRevision // one that is cancelled in the queue never had a slot
-	return r.Session.Link != Unlinked || r.State == Starting || r.State == Working || r.State == Finishing && hasWorked
-}
+// PullState returns what the run last learnt of its pull request.
+func (r Run) PullState() pull.State { return r.kind().pullState() }
+
+// Merged reports whether the run's pull request has been seen merged.
+func (r *Run) Merged() bool { return r.PullState().Status == pull.Merged }
+
+// Root returns the id of the run that opened the pull request: the run's parent, or the run itself.
+func (r *Run) Root() string { return cmp.Or(r.Parent(), r.ID) }
+
+// HoldsSlot reports whether the run counts against the limit on runs.
+func (r *Run) HoldsSlot() bool { return r.kind().holdsSlot(r.State) }
 
 // AwaitsLaunch reports whether the run is queued to be launched or resumed, and
 // not just to get back the slot that it gave up at a gate.
-func (r *Run) AwaitsLaunch() bool { return r.State == Queued && r.Outbox.launching() }
+func (r *Run) AwaitsLaunch() bool { return r.State == Queued && r.Driver().Outbox.launching() }
 
 // Resumable reports whether the run has ended with work that could still be done.
-func (r *Run) Resumable() bool {
-	if r.Remains != (Remains{}) && !r.Followed() {
-		return false
-	}
-	if r.Kind == KindRevision || r.Followed() {
-		return r.State == Ended && r.End.Outcome != Completed && !r.Revision.Pushed
-	}
-	return r.State == Ended && !r.Factory.Status.Final() && r.Factory.Stopped == "" && !r.End.Stale
+func (r *Run) Resumable() bool { return r.State == Ended && r.kind().resumable(&r.Common) }
+
+// Prompt returns the message that starts a feature. It also resumes one, since
+// the feature skill would take the run's id for a different request.
+func (c *Common) Prompt() string {
+	return factory.Invocation{Mode: c.Profile.Mode, Base: c.Base, MaxRetries: c.Profile.MaxRetries, Request: c.Argument}.Prompt()
 }
 
-// Prompt returns the message that starts the run. It also resumes it: the
-// factory would take the run's id for a different request.
-func (r *Run) Prompt() string {
-	return factory.Invocation{Mode: r.Terms.Mode, Base: r.Base, MaxRetries: r.Terms.MaxRetries, Request: r.Argument}.Prompt()
+func (c *Common) enter(state State) {
+	c.State = state
+	c.InState = 0
+}
+
+// beginAttempt gives the run a whole budget, and forgets how its last attempt ended.
+func (c *Common) beginAttempt(by Principal, now time.Time) {
+	c.Spend.AttemptStart = now
+	c.Spend.AttemptBy = by
+	c.Spend.Before = c.Spend.Used
+	c.End = End{}
+	c.CancelReason = ""
+}
+
+// enqueue begins an attempt in which that driver will be launched.
+func (c *Common) enqueue(d *Driver, by Principal, now time.Time) {
+	c.beginAttempt(by, now)
+	c.enter(Queued)
+	c.Queueing = Queueing{Since: now}
+	c.Prerequisites.PreflightFailure = ""
+	d.Outbox.launch()
+	d.Vitals = Vitals{}
+	d.Session.Crashes = 0
+	d.Session.Failures = 0
 }

@@ -20,15 +20,15 @@ const (
 	Closing  Link = "closing"
 )
 
-// Session is the run's current, or last, Prime session.
-//
-// Invariant: Link is Unlinked only while the run has no process, and a session is opened only then.
+// unfinished reports whether an opening or a closing failed or was cut short, so that anything may be running.
+func (l Link) unfinished() bool { return l == Opening || l == Closing }
+
+// Session is the record of a driver's current, or last, Prime session.
 type Session struct {
-	Link    Link      `json:"link,omitempty"`
 	Count   int       `json:"count,omitempty"`   // how often it has been opened
-	Crashes int       `json:"crashes,omitempty"` // how often it has been reopened after a fault, under this grant
+	Crashes int       `json:"crashes,omitempty"` // how often it has been reopened after a fault, in this attempt
 	Opened  time.Time `json:"opened,omitzero"`   // when the last opening began
-	Halted  time.Time `json:"halted,omitzero"`   // the time of the last [Halt] that has ended a session
+	Stopped time.Time `json:"halted,omitzero"`   // the time of the last [StopRecord] that has ended a session
 
 	Failures  int   `json:"failures,omitempty"`   // openings in a row that have failed
 	FirstTurn int   `json:"first_turn,omitempty"` // the driver's turns when the last opening began
@@ -50,96 +50,126 @@ type Session struct {
 	Uptime     time.Duration    `json:"uptime,omitempty"`    // the machine's at that moment; 0 is unknown
 }
 
-func (s *step) open() {
-	if s.Outbox.rewind(); !s.Outbox.has(func(m Message) bool { return m.Kind != Words || s.Kind == KindRevision }) {
-		s.Outbox.putFirst(s.wakeUp())
-	}
-	s.Session.Link, s.Session.Opened, s.Session.Aborted = Opening, s.now, false
-	s.Session.FirstTurn, s.Session.Proof = s.Session.Transcript.Turns, NoProof
-	if s.Session.Count++; s.Session.Count > 1 { // a daemon on a path that was used before brings that path's workers back
+// hasHadTurn reports whether the model has answered a call since the last opening began.
+func (s *Session) hasHadTurn() bool { return s.Transcript.Turns > s.FirstTurn }
+
+// forgetProof makes what the session shows from now on count as that of a new opening.
+func (s *Session) forgetProof() {
+	s.FirstTurn = s.Transcript.Turns
+	s.Proof = NoProof
+}
+
+// Opened is the result of [Open].
+type Opened struct {
+	Session agent.Session
+	Daemon  string
+	CLI     factory.CLI
+	Usage   agent.Usage
+	Failure string // why the session is unusable
+	Lasting bool   // trying again at once would not help
+	Shared  bool   // no other run of its scope could open one either
+}
+
+// Closed is the result of [Close]: none of the run's processes is left.
+type Closed struct{}
+
+// open begins to open a session. The outbox must already hold what will set its driver going.
+func (s *driverStep) open(effect Open) {
+	s.Link = Opening
+	s.Session.Opened = s.now
+	s.Session.Aborted = false
+	s.Session.forgetProof()
+	s.Session.Count++
+	if s.Session.Count > 1 { // A daemon on a path that was used before would bring that path's workers back.
 		s.Session.Socket = fmt.Sprintf("%s-%d.sock", s.ID, s.Session.Count)
 	}
-	s.effect = Open
+	s.effect = effect
 }
 
-// wakeUp returns what sets a reopened driver going. One that has not had a turn
-// since the request already has it as its last message, and must not get it twice.
-func (s *step) wakeUp() Message {
-	if s.Session.Transcript.Turns == s.Outbox.LaunchTurn || s.Kind == KindRevision {
-		return s.nudgeMessage(waitText)
-	}
-	return Message{Kind: Relaunch}
-}
-
-func (in Opened) apply(s *step) error {
+func (s *driverStep) opened(in Opened) {
 	if in.Session.ActiveID != "" {
-		s.Session.ID, s.Session.ActiveID = in.Session.ID, in.Session.ActiveID
-		s.Session.Daemon, s.Session.Worker = in.Daemon, in.Session.WorkerPID
+		s.Session.ID = in.Session.ID
+		s.Session.ActiveID = in.Session.ActiveID
+		s.Session.Daemon = in.Daemon
+		s.Session.Worker = in.Session.WorkerPID
 	}
-	if in.Failure == "" {
-		s.Session.Link, s.Session.Transcript.Archived = Linked, false
-		s.Session.CLI = in.CLI
-		s.Spend.reopen(in.Usage)
-		s.Spend.Used = s.Meter().Read(s.Session.Transcript, in.Usage, 0).Used // Prime may know of spend that nobody saw
-		s.Outbox.Refusals, s.Session.Failures, s.Queueing.Returning = 0, 0, false
-		return nil
+	if in.Failure != "" {
+		s.failedToOpen(in)
+		return
 	}
-	s.Session.Link = Closing
+	s.Link = Linked
+	s.Session.Transcript.Archived = false
+	s.Session.CLI = in.CLI
+	s.Session.Failures = 0
+	s.Outbox.Refusals = 0
+	s.Queueing.Returning = false
+	s.Spend.reopen(in.Usage)
+	s.Spend.Used = s.Meter().Read(s.Session.Transcript, in.Usage, 0).Used // Prime may know of spend that nobody saw.
+}
+
+func (s *driverStep) failedToOpen(in Opened) {
+	s.Link = Closing
 	s.Session.Failures++
 	switch {
 	case s.State == Finishing:
-	case !in.Lasting && s.Session.Failures <= maxCrashes && s.Setback.Reason == "":
+	case !in.Lasting && s.Session.Failures <= maxCrashes && s.LaunchFailure.Reason == "":
 		s.emit(Event{Type: EventReopening, Text: in.Failure})
 	case in.Shared:
-		s.setBack(in.Failure, false)
+		s.failLaunch(in.Failure, freeTries)
 	default:
-		s.conclude(End{Outcome: Failed, Reason: in.Failure, Refused: s.State == Starting})
+		s.giveUp(End{Outcome: Failed, Reason: in.Failure, Refused: s.State == Starting})
 	}
-	return nil
 }
 
-func (s *step) close() {
-	s.Session.Link = Closing
-	s.effect = Close
+func (s *driverStep) close() {
+	s.Link = Closing
+	s.effect = Close{}
 }
 
-func (Closed) apply(s *step) error {
-	s.Session.Link = Unlinked
-	s.Vitals.IdlePolls, s.Vitals.Lost, s.Vitals.Unanswered = 0, 0, false
+func (s *driverStep) closed() {
+	s.Link = Unlinked
+	s.Vitals.IdlePolls = 0
+	s.Vitals.Lost = 0
+	s.Vitals.Unanswered = false
 	s.Background = Background{}
-	return nil
 }
 
-// sound reports whether the open session can be worked with. If it is beyond
-// hope, sound closes it, and a later step opens another.
-func (s *step) sound(o Seen) bool {
+// fault says why the open session is beyond use, or returns "".
+func (s *driverStep) fault(o Snapshot) string {
+	was, is := s.Session.Worker, o.Session.WorkerPID
 	switch {
 	case o.Presence == Absent:
-		s.crashed("the driver's session was lost")
-	case o.Presence == Live && o.Session.WorkerPID != s.Session.Worker && min(o.Session.WorkerPID, s.Session.Worker) > 0:
-		s.crashed("the driver's worker crashed") // Prime relaunched it, but without its turn and its children
+		return "the driver's session was lost"
+	case o.Presence == Live && was > 0 && is > 0 && was != is:
+		return "the driver's worker crashed" // Prime relaunched it, but without its turn and its children.
 	case s.Outbox.find(Unsure) >= 0:
-		// It may still be in flight, so only a stopped session's file can tell.
-		s.crashed("Prime did not confirm a message")
-	case o.Presence == Live:
-		s.Session.Daemon = o.Daemon
-		return true
-	case s.Vitals.Lost >= s.rules.Unreachable:
-		s.crashed("Prime stopped answering")
-	default:
-		return false
+		return "Prime did not confirm a message" // It may still be in flight, so only a stopped session's file can tell.
+	case o.Presence != Live && s.Vitals.Lost >= s.rules.Unreachable:
+		return "Prime stopped answering"
 	}
-	s.close()
-	return false
+	return ""
+}
+
+// unhealthy reports whether a session is open that cannot be worked with just now.
+func (s *driverStep) unhealthy(o Snapshot) bool {
+	return s.Link == Linked && (o.Presence != Live || s.fault(o) != "")
+}
+
+// recoverSession closes an unhealthy session once it is beyond hope. A later step opens another.
+func (s *driverStep) recoverSession(o Snapshot) {
+	if why := s.fault(o); why != "" {
+		s.crashed(why)
+		s.close()
+	}
 }
 
 // crashed gives the session up, and the run too if that keeps happening.
-func (s *step) crashed(why string) {
-	s.Session.Link = Closing
+func (s *driverStep) crashed(why string) {
+	s.Link = Closing
 	switch {
-	case s.State == Waiting: // nothing was under way
+	case s.State == Waiting: // Nothing was under way.
 	case s.Session.Crashes >= maxCrashes:
-		s.conclude(End{Outcome: Failed, Reason: fmt.Sprintf("%s, after %d reopenings", why, maxCrashes)})
+		s.giveUp(End{Outcome: Failed, Reason: fmt.Sprintf("%s, after %d reopenings", why, maxCrashes)})
 	default:
 		s.Session.Crashes++
 		s.emit(Event{Type: EventReopening, Text: why})

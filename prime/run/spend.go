@@ -22,8 +22,10 @@ type Usage struct {
 
 // AtLeast returns the higher of each pair of counts.
 func (u Usage) AtLeast(other Usage) Usage {
-	u.Turns, u.Tokens = max(u.Turns, other.Turns), max(u.Tokens, other.Tokens)
-	u.Time, u.Cost = max(u.Time, other.Time), max(u.Cost, other.Cost)
+	u.Turns = max(u.Turns, other.Turns)
+	u.Tokens = max(u.Tokens, other.Tokens)
+	u.Time = max(u.Time, other.Time)
+	u.Cost = max(u.Cost, other.Cost)
 	u.AllTokens = max(u.AllTokens, other.AllTokens, u.Tokens)
 	u.Unpriced = max(u.Unpriced, other.Unpriced)
 	return u
@@ -31,8 +33,12 @@ func (u Usage) AtLeast(other Usage) Usage {
 
 // Plus returns the sum of each pair of counts.
 func (u Usage) Plus(other Usage) Usage {
-	u.Turns, u.Continuations, u.Tokens = u.Turns+other.Turns, u.Continuations+other.Continuations, u.Tokens+other.Tokens
-	u.Time, u.Cost, u.AllTokens = u.Time+other.Time, u.Cost+other.Cost, u.AllTokens+other.AllTokens
+	u.Turns += other.Turns
+	u.Continuations += other.Continuations
+	u.Tokens += other.Tokens
+	u.Time += other.Time
+	u.Cost += other.Cost
+	u.AllTokens += other.AllTokens
 	u.Unpriced += other.Unpriced
 	return u
 }
@@ -80,9 +86,11 @@ func (m Meter) Spent() Usage {
 // Remainder returns the caps less what has been spent, for a meter that has reached none.
 func (m Meter) Remainder() profiles.Budget {
 	left, spent := m.Caps, m.Spent()
-	left.Turns, left.Time = left.Turns-spent.Turns, left.Time-spent.Time
-	left.Continuations = max(left.Continuations-spent.Continuations, 1) // zero would be no cap at all
-	if left.Tokens -= max(spent.Tokens, spent.AllTokens/AllTokensFactor); left.Cost > 0 {
+	left.Turns -= spent.Turns
+	left.Time -= spent.Time
+	left.Continuations = max(left.Continuations-spent.Continuations, 1) // Zero would be no cap at all.
+	left.Tokens -= max(spent.Tokens, spent.AllTokens/AllTokensFactor)
+	if left.Cost > 0 {
 		left.Cost -= spent.Cost
 	}
 	return left
@@ -91,7 +99,8 @@ func (m Meter) Remainder() profiles.Budget {
 // Reached names a cap that the run has reached, or returns "". Prime checks its
 // own caps only when the model stops, so a tool loop would outrun them.
 func (m Meter) Reached() string {
-	switch spent := m.Spent(); {
+	spent := m.Spent()
+	switch {
 	case spent.Turns >= m.Caps.Turns:
 		return fmt.Sprintf("%d turns", m.Caps.Turns)
 	case spent.Tokens >= m.Caps.Tokens:
@@ -106,20 +115,18 @@ func (m Meter) Reached() string {
 	return ""
 }
 
-// Spend is what a run has used, and under which grant. A grant lasts from a launch
+// Spend is what a run has used, and in which attempt. An attempt lasts from a launch
 // or a resume to the next, and comes with a whole budget.
 //
 // Invariant: no count in Used ever falls, whatever Prime forgets.
 type Spend struct {
-	Granted   time.Time `json:"granted"`
-	GrantedBy Party     `json:"granted_by,omitzero"`
-	Used      Usage     `json:"used,omitzero"`    // over the run's whole life
-	Rose      time.Time `json:"rose,omitzero"`    // when the last of Used.Cost or Used.Unpriced was spent
-	Before    Usage     `json:"before,omitzero"`  // under earlier grants
-	Carried   Usage     `json:"carried,omitzero"` // what Prime forgot when it last reopened the session
+	AttemptStart time.Time `json:"granted"`
+	AttemptBy    Principal `json:"granted_by,omitzero"`
+	Used         Usage     `json:"used,omitzero"`    // over the run's whole life
+	Rose         time.Time `json:"rose,omitzero"`    // when the last of Used.Cost or Used.Unpriced was spent
+	Before       Usage     `json:"before,omitzero"`  // in earlier attempts
+	Carried      Usage     `json:"carried,omitzero"` // what Prime forgot when it last reopened the session
 }
-
-func (s *Spend) grant(by Party, now time.Time) { s.Granted, s.GrantedBy, s.Before = now, by, s.Used }
 
 // reopen takes in the totals of a reopened session, which may be lower than what was spent.
 func (s *Spend) reopen(live agent.Usage) {
@@ -130,27 +137,32 @@ func (s *Spend) reopen(live agent.Usage) {
 }
 
 // Meter returns the run's spend against its caps.
-func (r *Run) Meter() Meter {
-	return Meter{Caps: r.Terms.Budget, Used: r.Spend.Used, Before: r.Spend.Before, Carried: r.Spend.Carried}
+func (c *Common) Meter() Meter {
+	return Meter{Caps: c.Profile.Budget, Used: c.Spend.Used, Before: c.Spend.Before, Carried: c.Spend.Carried}
 }
 
 // Spent returns what counts against the current budget.
-func (r *Run) Spent() profiles.Budget { return r.Meter().Spent().Budget }
+func (c *Common) Spent() profiles.Budget { return c.Meter().Spent().Budget }
 
-func outOfBudget(reached string) End {
-	return End{Outcome: OutOfBudget, Reason: "it has used its " + reached}
-}
-
-// spentAt returns when the cost was spent by which a run has risen from before. What
-// was spent while nobody looked must not count against the day on which it is found.
-func spentAt(before, r Run, in Input, now time.Time) time.Time {
+// spentAt returns when the cost was spent by which an input has raised a run's. What
+// was spent while nobody watched must not count against the day on which it is found.
+func spentAt(r Run, in Input, now time.Time) time.Time {
+	session := r.Session()
+	active := session.Transcript.Active
+	if snapshot, ok := in.(Snapshot); ok {
+		active = snapshot.Transcript.Active
+	}
 	at := now
-	if halt, ok := in.(Halt); ok {
-		at = halt.At
-	} else if glimpse, ok := in.(Glimpsed); ok && !glimpse.Active.IsZero() {
-		at = glimpse.Active
-	} else if active := r.Session.Transcript.Active; now.Sub(before.Session.Observed) > time.Hour && active.After(before.Session.Observed) {
+	if now.Sub(session.Observed) > time.Hour && active.After(session.Observed) {
 		at = active
+	}
+	switch in := in.(type) {
+	case StopRecord:
+		at = in.At
+	case OfflineSnapshot:
+		if !in.Active.IsZero() {
+			at = in.Active
+		}
 	}
 	if at.After(now) {
 		return now

@@ -7,46 +7,58 @@ import "time"
 // Invariant: a clock advances only by observed time, so the machine's sleep runs
 // none of them out, and it is zero whenever its condition does not hold.
 type Vitals struct {
-	IdlePolls int           `json:"idle_polls,omitempty"` // looks in a row that found the driver idle
+	IdlePolls int           `json:"idle_polls,omitempty"` // polls in a row that found the driver idle
 	Idle      time.Duration `json:"idle,omitempty"`       // how long it has been idle
 	Quiet     time.Duration `json:"quiet,omitempty"`      // how long it has given no sign of life
 	Lost      time.Duration `json:"lost,omitempty"`       // how long Prime has not answered
 	Outage    time.Duration `json:"outage,omitempty"`     // how long the provider has been failing
-	InState   time.Duration `json:"in_state,omitempty"`   // how long the run has been in its State
 
-	Fruitless int `json:"fruitless,omitempty"` // nudges since the driver's last tool call
-	Stale     int `json:"stale,omitempty"`     // nudges since run.json last changed
-	Retries   int `json:"retries,omitempty"`   // prompts sent during the present outage
+	Fruitless     int `json:"fruitless,omitempty"` // nudges since the driver's last tool call
+	Stale         int `json:"stale,omitempty"`     // nudges since run.json last changed
+	OutagePrompts int `json:"retries,omitempty"`   // prompts sent during the present outage
 
 	Unanswered bool `json:"unanswered,omitempty"` // no model call has ended since the last message was sent
 	Ignored    bool `json:"ignored,omitempty"`    // the session was reopened for that, and none has ended since
 
-	Company     bool `json:"company,omitempty"`   // see [Seen]
-	Warned      bool `json:"warned,omitempty"`    // the asker has been told of the present silence
-	QuotaParked bool `json:"parked,omitempty"`    // the driver waits for the provider's quota, and will wake itself
-	Unguarded   bool `json:"unguarded,omitempty"` // the guard lacks the run's record, so nothing is sent
+	HasUntriedPeer bool `json:"company,omitempty"`   // see [Snapshot]
+	Warned         bool `json:"warned,omitempty"`    // the asker has been told of the present silence
+	QuotaParked    bool `json:"parked,omitempty"`    // the driver waits for the provider's quota, and will wake itself
+	Unguarded      bool `json:"unguarded,omitempty"` // the guard lacks the run's record, so nothing is sent
 }
 
 // idle reports whether the driver, its children and the commands that it waits for have
-// stopped. One look is not enough: Prime reports a session idle between taking a message
+// stopped. One poll is not enough: Prime reports a session idle between taking a message
 // and starting on it.
 func (v Vitals) idle() bool { return v.IdlePolls >= 2 }
 
-// absorbVitals advances the clocks by one look. before is the run as it was before that look.
-func (s *step) absorbVitals(before Run, o Seen) {
-	v, file, was := &s.Vitals, o.Transcript, before.Session.Transcript
-	parked, unguarded := o.Presence == Live && o.Session.QuotaParked, o.Unguarded != ""
+// forbidPrompts reports whether nothing may be sent to the driver just now.
+func (v Vitals) forbidPrompts() bool { return v.QuotaParked || v.Unguarded }
+
+// nudgesAreFutile reports whether the last few nudges have brought no tool call, or patience of them no progress.
+func (v Vitals) nudgesAreFutile(patience int) bool {
+	return v.Fruitless >= maxFruitless || v.Stale >= patience
+}
+
+// absorbVitals advances the clocks by one poll.
+func (s *driverStep) absorbVitals(o Snapshot, p progress) {
+	v := &s.Vitals
+	file, was := o.Transcript, s.before.Session().Transcript
+	parked := o.Presence == Live && o.Session.QuotaParked
+	unguarded := o.Unguarded != ""
 	if unguarded && !v.Unguarded && s.State != Starting {
 		s.emit(Event{Type: EventUnguarded, Text: o.Unguarded})
 	}
 	if parked && !v.QuotaParked {
 		s.emit(Event{Type: EventQuotaSpent})
 	}
-	v.QuotaParked, v.Unguarded, v.Company = parked, unguarded, o.Company
+	v.QuotaParked = parked
+	v.Unguarded = unguarded
+	v.HasUntriedPeer = o.HasUntriedPeer
 
-	idle := o.Presence == Live && !s.AtWork(o) && !parked
-	spoke, advanced := file.Messages != was.Messages, s.advanced(before)
-	alive := parked || spoke || advanced || s.State != Working || s.Spend.Used.AllTokens != before.Spend.Used.AllTokens
+	idle := o.Presence == Live && !s.Background.atWork(s.State, o) && !parked
+	spoke := file.Messages != was.Messages
+	usedTokens := s.Spend.Used.AllTokens != s.before.Spend.Used.AllTokens
+	alive := parked || spoke || usedTokens || p.advanced || s.State != Working
 	if !idle || spoke {
 		v.IdlePolls = 0
 	}
@@ -57,25 +69,23 @@ func (s *step) absorbVitals(before Run, o Seen) {
 	v.Quiet = while(!alive, v.Quiet, o.Elapsed)
 	v.Lost = while(o.Presence == Unreachable, v.Lost, o.Elapsed)
 	v.Outage = while(file.LastError != "" && s.State == Working, v.Outage, o.Elapsed)
-	v.InState += o.Elapsed
+	s.InState += o.Elapsed
 	v.Warned = v.Warned && !alive
 
 	if file.Replies() != was.Replies() {
-		v.Unanswered, v.Ignored = false, false
+		v.Unanswered = false
+		v.Ignored = false
 	}
 	if file.LastError == "" {
-		v.Retries = 0
+		v.OutagePrompts = 0
 	}
-	if advanced || file.ToolCalls > was.ToolCalls {
+	if p.advanced || file.ToolCalls > was.ToolCalls {
 		v.Fruitless = 0
 	}
-	if advanced {
+	if p.advanced {
 		v.Stale = 0
 	}
 }
-
-// advanced reports whether run.json has been written since before.
-func (r *Run) advanced(before Run) bool { return !r.Factory.Updated.Equal(before.Factory.Updated) }
 
 // while advances a clock as long as its condition holds, and otherwise resets it.
 func while(condition bool, clock, elapsed time.Duration) time.Duration {

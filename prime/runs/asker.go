@@ -10,7 +10,7 @@ import (
 
 // An Asker is whoever gives a command. The desk has already decided that they may give it.
 type Asker struct {
-	run.Party
+	run.Principal
 	Local bool      // the operator, who may name any repository and choose any profile
 	Dir   string    // where they work; it chooses the repository when none is named
 	Env   []string  // passed to a run that they start or resume, and never stored

@@ -59,11 +59,8 @@ func isFor(r run.Run, ref factory.Reference) bool {
 	case own.Host != "":
 		return false
 	}
-	ctx := context.Background() // git and ssh only read their settings
+	ctx := context.Background() // The call to ssh only reads its settings.
 	origin := r.Origin
-	if origin.URL == "" { // version 1
-		origin = factory.ReadOrigin(ctx, r.Repo)
-	}
 	if origin.Host != "" {
 		return origin.Has(ctx, ref)
 	}

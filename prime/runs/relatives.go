@@ -3,7 +3,6 @@ package runs
 import (
 	"slices"
 
-	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
 )
 
@@ -12,7 +11,7 @@ func (x *Index) Revisions(id string) ([]run.Run, error) { return x.allLatest(x.j
 
 // LiveRevisions returns those of a run's revisions that have not ended, in no order.
 func (x *Index) LiveRevisions(id string) []*run.Run {
-	return slices.DeleteFunc(x.Live(), func(r *run.Run) bool { return r.Parent != id })
+	return slices.DeleteFunc(x.Live(), func(r *run.Run) bool { return r.Parent() != id })
 }
 
 // WithRevisions returns a run and then its revisions, oldest first.
@@ -28,8 +27,8 @@ func (x *Index) WithRevisions(id string) ([]run.Run, error) {
 // LastRetry returns the last retry of the run with that id, or that run if it has had none.
 func (x *Index) LastRetry(id string) (run.Run, error) {
 	r, err := x.Get(id)
-	for err == nil && r.Remains.Successor != "" {
-		r, err = x.Get(r.Remains.Successor)
+	for err == nil && r.Successor() != "" {
+		r, err = x.Get(r.Successor())
 	}
 	return r, err
 }
@@ -38,7 +37,7 @@ func (x *Index) LastRetry(id string) (run.Run, error) {
 // or its last retry, unless that ended without a pull request and the same work was asked for again.
 func (x *Index) Successor(id string) (run.Run, error) {
 	r, err := x.LastRetry(id)
-	if r.State == run.Ended && r.Factory.PRURL == "" && r.Work != "" {
+	if r.State == run.Ended && r.PullRef().URL == "" && r.Work != "" {
 		if newest, err := x.ByWork(r.Work); err == nil {
 			return newest, nil
 		}
@@ -68,13 +67,13 @@ func (x *Index) OwnersOf(factoryID string) ([]run.Run, error) {
 	// The live runs are found even if the journal cannot be read, or never had them.
 	var found []run.Run
 	for _, r := range x.Live() {
-		if r.Binding.FactoryID == factoryID {
+		if r.Build().FactoryID == factoryID {
 			found = append(found, *r)
 		}
 	}
 	stored, err := x.ByFactoryID(factoryID)
 	for _, r := range stored {
-		if !slices.ContainsFunc(found, func(other run.Run) bool { return RepositoryOf(other) == RepositoryOf(r) }) {
+		if !slices.ContainsFunc(found, func(other run.Run) bool { return other.Repository == r.Repository }) {
 			found = append(found, r)
 		}
 	}
@@ -82,12 +81,4 @@ func (x *Index) OwnersOf(factoryID string) ([]run.Run, error) {
 		return found, nil
 	}
 	return nil, err
-}
-
-// RepositoryOf returns the main checkout of the repository that a run was asked for in.
-func RepositoryOf(r run.Run) string {
-	if r.Repository != "" {
-		return r.Repository
-	}
-	return factory.Repository(r.Repo) // version 1
 }

@@ -73,14 +73,14 @@ func (t *Table) ApplyCommand(e *Entry, in run.Input, key string) (run.Change, er
 
 	checkpointDue := after.HoldsSlot() && now.Sub(e.saved) > Checkpoint
 	switch {
-	case !isRepeatable(in) || len(change.Events) > 0 || change.Effect != run.None || checkpointDue:
-		_, isStop := in.(run.Halt)
+	case !isRepeatable(in) || len(change.Events) > 0 || change.Effect != nil || checkpointDue:
+		_, isStop := in.(run.StopRecord)
 		if err := t.save(change, key); err == nil {
 			e.saved = now
 		} else if !isStop {
 			return change, err
 		}
-	case after.Prerequisites.Obstacle != before.Prerequisites.Obstacle:
+	case after.Prerequisites.PreflightFailure != before.Prerequisites.PreflightFailure:
 		// Views read the journal while the service is down. But a full disk is such a cause too, and must still show.
 		_ = t.save(change, key)
 	}
@@ -153,7 +153,8 @@ func NotStored(err error) bool { return err != nil && !refusal.Is(err) }
 // isRepeatable reports whether what an input changes can be worked out again after a crash.
 func isRepeatable(in run.Input) bool {
 	switch in.(type) {
-	case run.Seen, run.Pulled, run.Surveyed, run.Halt, run.Admitted, run.Rechecked, run.Tell, run.SetBack, run.TryAgain:
+	case run.Snapshot, run.PullSnapshot, run.DependencySnapshot, run.StopRecord,
+		run.Admitted, run.PreflightChecked, run.Tell, run.ShareFailure, run.TryAgain:
 		return true
 	default:
 		return false
@@ -162,7 +163,7 @@ func isRepeatable(in run.Input) bool {
 
 func mattersToAsker(before, after *run.Run) bool {
 	return after.State != before.State ||
-		after.Prerequisites.Obstacle != before.Prerequisites.Obstacle ||
+		after.Prerequisites.PreflightFailure != before.Prerequisites.PreflightFailure ||
 		after.Queueing.Told != before.Queueing.Told
 }
 
@@ -172,7 +173,7 @@ func mattersToQueue(before, after *run.Run) bool {
 		after.AwaitsReview() != before.AwaitsReview() ||
 		after.Wait.Seq != before.Wait.Seq || // a gate can be shown again with no change of state
 		after.Prerequisites.Pending() != before.Prerequisites.Pending() ||
-		after.Setback != before.Setback
+		after.LaunchFailure != before.LaunchFailure
 }
 
 func (t *Table) save(change run.Change, key string) error {
@@ -189,7 +190,7 @@ func (t *Table) logEvents(change run.Change) {
 		switch {
 		case event.Type != run.EventEnded:
 		case r.End.Outcome == run.Completed:
-			args = append(args, "pr", r.Factory.PRURL)
+			args = append(args, "pr", r.PullRef().URL)
 		default:
 			args = append(args, "reason", r.End.Reason)
 		}

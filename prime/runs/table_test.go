@@ -32,7 +32,7 @@ func TestOnlyAStopRecordTakesEffectWithoutTheJournal(t *testing.T) {
 	if _, err := table.Apply(e, run.Cancel{}); !runs.NotStored(err) || e.Run().State != run.Queued {
 		t.Errorf("a cancel gave %v, and left it %s", err, e.Run().State)
 	}
-	stop := run.Halt{Run: e.Run().ID, At: time.Now(), Outcome: run.Cancelled}
+	stop := run.StopRecord{Run: e.Run().ID, At: time.Now(), Outcome: run.Cancelled}
 	if _, err := table.Apply(e, stop); err != nil || e.Run().End.Outcome != run.Cancelled {
 		t.Errorf("a stop record gave %v, and left %+v", err, e.Run().End)
 	}

@@ -35,7 +35,7 @@ func (s *Scheduler) announceDailyCap() {
 
 // Announce tells each asker that has a run with spending ahead of it why the queue stands. It uses one of the asker's runs.
 func (s *Scheduler) Announce(news run.Input) {
-	var told []run.Party
+	var told []run.Principal
 	for _, r := range slices.SortedFunc(slices.Values(s.Runs.Live()), queue.Compare) {
 		e := s.Runs.Entry(r.ID)
 		if e == nil || !willSpend(r) || slices.ContainsFunc(told, r.Asker().Is) {
@@ -51,7 +51,7 @@ func (s *Scheduler) Announce(news run.Input) {
 // willSpend reports whether a run has spending ahead of it. That of an automatic revision counts as its parent's.
 func willSpend(r *run.Run) bool {
 	if r.State == run.Following {
-		return r.Follow.Revising != ""
+		return r.Follower().Revising != ""
 	}
 	return r.State != run.Finishing && !r.Dependent()
 }
@@ -85,9 +85,9 @@ func (s *Scheduler) announceDelays() {
 // delayOf returns what there is to report of a queued run. It is zero if nothing needs mending.
 func delayOf(r *run.Run, held queue.Holds) run.Tell {
 	switch {
-	case r.Prerequisites.Obstacle != "":
-		return run.Tell{Reason: r.Prerequisites.Obstacle, Event: run.EventHindered}
-	case r.Setback.Due: // its try will show whether what has been told is still true
+	case r.Prerequisites.PreflightFailure != "":
+		return run.Tell{Reason: r.Prerequisites.PreflightFailure, Event: run.EventCannotStart}
+	case r.LaunchFailure.Due: // its try will show whether what has been told is still true
 		return run.Tell{Reason: r.Queueing.Told}
 	case held.On(r) != "":
 		return run.Tell{Reason: held.On(r), Event: run.EventQueueHeld}
@@ -98,7 +98,7 @@ func delayOf(r *run.Run, held queue.Holds) run.Tell {
 
 // tell gives a run the news. An automatic revision's parent gets it too, since the asker listens only to that.
 func (s *Scheduler) tell(r *run.Run, news run.Tell) error {
-	if parent := s.Runs.Entry(r.Parent); parent != nil && r.Dependent() && news.Event != "" {
+	if parent := s.Runs.Entry(r.Parent()); parent != nil && r.Dependent() && news.Event != "" {
 		if _, err := s.Runs.Apply(parent, news); err != nil {
 			return err
 		}
@@ -112,9 +112,9 @@ func (s *Scheduler) tell(r *run.Run, news run.Tell) error {
 }
 
 // toldReasons holds the distinct reasons for a delay that each asker has heard.
-type toldReasons map[run.Party][]string
+type toldReasons map[run.Principal][]string
 
-func (t toldReasons) add(asker run.Party, reason string) {
+func (t toldReasons) add(asker run.Principal, reason string) {
 	if reason != "" && !slices.Contains(t[asker], reason) {
 		t[asker] = append(t[asker], reason)
 	}

@@ -67,7 +67,7 @@ func (p *Pause) Reload() {
 }
 
 // Set pauses the queue.
-func (p *Pause) Set(by run.Party, reason string) error {
+func (p *Pause) Set(by run.Principal, reason string) error {
 	err := os.WriteFile(p.dir.PauseFile(), []byte(run.Attribute(by, reason)), 0o600)
 	p.Reload()
 	if p.current().reason == "" { // on a full disk the write fails, but an empty file is enough

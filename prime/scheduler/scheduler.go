@@ -89,11 +89,11 @@ func (s *Scheduler) ApplySettings(tx runs.Tx) error {
 	for _, e := range s.Runs.Entries() {
 		r := e.Run()
 		// A run whose launch has failed may have been out of the queue at the time of the edit.
-		upToDate := current == s.applied && r.Setback.Reason == ""
+		upToDate := current == s.applied && r.LaunchFailure.Reason == ""
 		if upToDate || !r.FollowsProfile() {
 			continue
 		}
-		if limit := current.LimitOf(*r); limit != r.Terms.Limit {
+		if limit := current.LimitOf(*r); limit != r.Profile.Limit {
 			if _, err := s.Runs.Apply(e, run.Reprofile{Limit: limit}); err != nil {
 				return err
 			}
@@ -107,7 +107,7 @@ func (s *Scheduler) ApplySettings(tx runs.Tx) error {
 }
 
 // Pause starts nothing new until [Scheduler.Unpause].
-func (s *Scheduler) Pause(by run.Party, reason string) error {
+func (s *Scheduler) Pause(by run.Principal, reason string) error {
 	tx := s.Runs.Begin()
 	defer tx.End()
 	return s.Status.Pause.Set(by, reason)

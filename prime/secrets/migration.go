@@ -112,7 +112,7 @@ func (x *Redactor) migrateRun(ctx context.Context, r run.Run, fingerprints []fin
 	w.SecretsIn = func(text string) redact.Secrets {
 		return x.sparingNames(r, known.With(redact.Of(findValues(gone, text)...)))
 	}
-	w.AddRequest(r.Text, r.Advice)
+	w.AddRequest(r.Text, r.Build().Advice)
 	if err := os.MkdirAll(x.Dir.Run(r.ID), 0o700); err != nil { // a revision that is still queued has none
 		return err
 	}
@@ -127,11 +127,11 @@ func (x *Redactor) migrateRun(ctx context.Context, r run.Run, fingerprints []fin
 
 // migratedNeeds is [Redactor.inheritedNeeds] for use while the lock on the run's fingerprints is held.
 func (x *Redactor) migratedNeeds(r run.Run) []shown.Check {
-	if r.Kind != run.KindRevision {
+	if !r.IsRevision() {
 		return x.inheritedNeeds(r) // those runs have files and locks of their own
 	}
 	var needs []shown.Check
-	family, _ := x.Runs.WithRevisions(r.Parent) // the caller has just read them
+	family, _ := x.Runs.WithRevisions(r.Parent()) // the caller has just read them
 	for _, other := range family {
 		record, _ := x.store(other.ID).Record()
 		needs = append(needs, record.PatchNeeds()...)

@@ -23,8 +23,8 @@ func (x *Redactor) record(r run.Run) shown.Record {
 			return shown.Unreadable()
 		}
 	}
-	if r.Retries != "" && record.Request == "" { // it has the request of the run that it retries
-		if earlier, err := x.Runs.Get(r.Retries); err == nil {
+	if r.Build().RetryOf != "" && record.Request == "" { // it has the request of the run that it retries
+		if earlier, err := x.Runs.Get(r.Build().RetryOf); err == nil {
 			record.Request = x.record(earlier).Request
 		}
 	}
@@ -38,8 +38,8 @@ func (x *Redactor) inheritedNeeds(r run.Run) []shown.Check {
 	for _, earlier := range x.earlierTries(r) {
 		needs = append(needs, x.record(earlier).Needs()...)
 	}
-	if r.Kind == run.KindRevision {
-		needs = append(needs, x.branchNeeds(r.Parent)...)
+	if r.IsRevision() {
+		needs = append(needs, x.branchNeeds(r.Parent())...)
 	}
 	return needs
 }
@@ -47,10 +47,10 @@ func (x *Redactor) inheritedNeeds(r run.Run) []shown.Check {
 // earlierTries returns the run that r retries, the one which that run retried, and so on.
 func (x *Redactor) earlierTries(r run.Run) []run.Run {
 	var earlier []run.Run
-	for r.Retries != "" {
-		before, err := x.Runs.Get(r.Retries)
+	for r.Build().RetryOf != "" {
+		before, err := x.Runs.Get(r.Build().RetryOf)
 		if err != nil {
-			before = run.Run{ID: r.Retries} // its record can still be read
+			before = run.Run{Common: run.Common{ID: r.Build().RetryOf}} // its record can still be read
 		}
 		earlier = append(earlier, before)
 		r = before
@@ -86,7 +86,7 @@ func (x *Redactor) NoteGiven(r run.Run, env []string) error {
 		return nil
 	}
 	w := x.newWriter(r, before.Opened(shown.ChecksOf(given.Needed()), inherited), x.Known(r))
-	w.AddRequest(r.Text, r.Advice)
+	w.AddRequest(r.Text, r.Build().Advice)
 	if stored, _ := w.Store.Record(); reflect.DeepEqual(w.Record, stored) {
 		return nil
 	}

@@ -38,7 +38,7 @@ func (c *Recorder) StoreDue(ctx context.Context, r run.Run) {
 	x := c.Redactor
 	due := c.Clock.Now().After(c.next)
 	switch {
-	case r.State == run.Ended || r.Followed():
+	case r.State == run.Ended || !r.HasDriver():
 		return
 	case !r.HoldsSlot():
 		if c.idle && !due {
@@ -48,8 +48,8 @@ func (c *Recorder) StoreDue(ctx context.Context, r run.Run) {
 	case r.State == run.Waiting && r.Wait.Seq != c.waitSeq:
 		c.waitSeq = r.Wait.Seq
 		c.add(ctx, r, func(w *shown.Writer) error { return x.storeAll(ctx, r, w) })
-	case due && r.Session.Transcript.Offset != c.offset:
-		c.offset = r.Session.Transcript.Offset
+	case due && r.Session().Transcript.Offset != c.offset:
+		c.offset = r.Session().Transcript.Offset
 		c.storeTranscript(ctx, r)
 	default:
 		c.idle = false
@@ -68,7 +68,7 @@ func (c *Recorder) StoreFinal(ctx context.Context, r run.Run) {
 func (c *Recorder) StoreOnLeaving(ctx context.Context, r run.Run) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leavingLimit)
 	defer cancel()
-	if r.Session.Link == run.Unlinked { // as it is between the stages of a revision
+	if r.Link() == run.Unlinked { // as it is between the stages of a revision
 		c.StoreFinal(ctx, r)
 	} else {
 		c.storeTranscript(ctx, r)
@@ -105,11 +105,12 @@ func (c *Recorder) add(ctx context.Context, r run.Run, write func(*shown.Writer)
 // withCurrentState returns a live run with where its work is now.
 // Its driver may have made or archived its sandbox since the last poll.
 func withCurrentState(r run.Run) run.Run {
-	if r.Kind == run.KindRevision || r.State == run.Ended {
+	if r.IsRevision() || r.State == run.Ended {
 		return r
 	}
+	build := r.Build()
 	if now := workspace.State(r); now.Dir != "" {
-		r.Factory = now
+		build.Skill = now
 	}
-	return r
+	return r.WithBuild(build)
 }

@@ -68,7 +68,7 @@ func (x *Redactor) Known(r run.Run) redact.Secrets {
 
 // sparingNames keeps a secret that is part of the run's own names from being hidden in those.
 func (x *Redactor) sparingNames(r run.Run, secrets redact.Secrets) redact.Secrets {
-	return secrets.Public(r.Repo, r.RepoName, r.Base, r.Binding.FactoryID, x.Dir.Run(r.ID))
+	return secrets.Public(r.Repo, r.RepoName, r.Base, r.Build().FactoryID, x.Dir.Run(r.ID))
 }
 
 // Quote returns the text of an error that concerns a run, without its secrets.
@@ -104,7 +104,7 @@ func (x *Redactor) covering(r run.Run, readerEnv []string, needed []shown.Check)
 
 // inProcesses returns the secrets in the environment of a run's session, if that is still alive.
 func (x *Redactor) inProcesses(r run.Run) redact.Secrets {
-	if r.Session.Link == run.Unlinked {
+	if r.Link() == run.Unlinked {
 		return nil
 	}
 	return redact.From(x.Processes.Environment(r.ID))
@@ -114,8 +114,8 @@ func (x *Redactor) inProcesses(r run.Run) redact.Secrets {
 func (x *Redactor) Request(r run.Run) (request, advice string) {
 	record := x.record(r)
 	secrets := x.Known(r)
-	if r.Advice != "" {
-		advice = secrets.Hide(cmp.Or(record.Advice, r.Advice))
+	if r.Build().Advice != "" {
+		advice = secrets.Hide(cmp.Or(record.Advice, r.Build().Advice))
 	}
 	return secrets.Hide(cmp.Or(record.Request, r.Text)), advice
 }

@@ -42,7 +42,7 @@ func (x *Redactor) storeAll(ctx context.Context, r run.Run, w *shown.Writer) err
 	if err := w.AddTranscript(ctx, x.Dir.Transcript(r.ID), math.MaxInt); err != nil {
 		return err
 	}
-	if r.Kind != run.KindRevision {
+	if !r.IsRevision() {
 		addDocuments(x.Workspace.ArtifactDir(r), w)
 	}
 	comparisons, _ := x.Workspace.Comparisons(r) // a run may have no work
@@ -93,7 +93,7 @@ func (x *Redactor) searchWork(ctx context.Context, r run.Run, w *shown.Writer) e
 		return clone.WholePatch(ctx, work.Dir, work.Base, work.Ref, searchPatch)
 	}
 	// An edit may have taken out of a file what a commit still has.
-	if err := clone.WholePatch(ctx, work.Dir, work.Base, r.Factory.Branch, searchPatch); err != nil {
+	if err := clone.WholePatch(ctx, work.Dir, work.Base, r.PullRef().Branch, searchPatch); err != nil {
 		return err
 	}
 	for _, tree := range factory.Worktrees(work.Dir) {

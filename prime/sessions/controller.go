@@ -77,15 +77,15 @@ func Attach(ctx context.Context, cfg *Config, e *runs.Entry) *Controller {
 	c := &Controller{
 		cfg:      cfg,
 		entry:    e,
-		watcher:  factory.Watcher{Repo: r.Repo, ID: r.Binding.FactoryID},
+		watcher:  factory.Watcher{Repo: r.Repo, ID: r.Build().FactoryID},
 		recorder: secrets.Recorder{Redactor: cfg.Secrets, Clock: cfg.Clock},
 	}
-	if r.Session.Link != run.Unlinked {
+	if r.Link() != run.Unlinked {
 		c.recoverEnvironment(r)
-	} else if r.InJob() {
+	} else if r.InTask() {
 		c.endLeftovers(ctx, r.ID) // the last service may have begun its task
 	}
-	if r.Session.Count > 0 && !r.Followed() { // otherwise nothing of it is quoted before it is opened
+	if r.Session().Count > 0 && r.HasDriver() { // otherwise nothing of it is quoted before it is opened
 		c.watcher.Secrets = cfg.Secrets.ForOwnText(r, nil)
 	}
 	return c
@@ -94,11 +94,11 @@ func Attach(ctx context.Context, cfg *Config, e *runs.Entry) *Controller {
 // recoverEnvironment reads a run's environment from its own processes, since it was never stored.
 func (c *Controller) recoverEnvironment(r run.Run) {
 	env := c.cfg.Processes.Environment(r.ID)
-	if r.Kind == run.KindRevision { // what seals its session was never the caller's, and would hamper a push
+	if r.IsRevision() { // what seals its session was never the caller's, and would hamper a push
 		env = without(env, clone.Sealed(nil))
 	}
 	c.cfg.Secrets.Remember(r, redact.From(env))
-	if env == nil || !r.Host.Lent {
+	if env == nil || !r.Host.CallerEnv {
 		return
 	}
 	// Its TMPDIR is the run's own, which lies in the caller's.
@@ -147,17 +147,17 @@ func (c *Controller) Poll(ctx context.Context) (run.Change, error) {
 	limits := c.cfg.Queue.Limits()
 	snapshot.Capped = limits.Day.Reached
 	snapshot.Frozen = limits.Frozen
-	snapshot.Job = c.task != nil
+	snapshot.Clone.TaskRunning = c.task != nil
 	// Only a session that may be failing needs to know of its peers, and finding out takes a pass over all runs.
-	mayBeFailing := before.Session.Proof == run.NoProof || snapshot.Transcript.LastError != ""
-	snapshot.Company = mayBeFailing && c.cfg.Holds.HasUntriedPeer(before)
+	mayBeFailing := before.Session().Proof == run.NoProof || snapshot.Transcript.LastError != ""
+	snapshot.HasUntriedPeer = mayBeFailing && c.cfg.Holds.HasUntriedPeer(before)
 
 	// Whoever stops a session leaves the stop record first, so reading those last misses none.
 	c.cfg.Stops.ApplyTo(e)
-	snapshot.Untidy = true
-	if r := e.Run(); r.State == run.Finishing && r.Session.Link == run.Unlinked && c.task == nil {
+	snapshot.NeedsCleanup = true
+	if r := e.Run(); r.State == run.Finishing && r.Link() == run.Unlinked && c.task == nil {
 		c.cleanUp(ctx, *r)
-		snapshot.Untidy = ctx.Err() != nil
+		snapshot.NeedsCleanup = ctx.Err() != nil
 	}
 
 	change, err := c.cfg.Runs.Apply(e, snapshot)
@@ -175,10 +175,10 @@ func (c *Controller) holdCapsWithoutJournal(ctx context.Context, change run.Chan
 		c.cfg.Stops.OutOfBudget(e, change.Run.Spend.Used)
 		c.unstored = 0
 	}
-	if change.Effect != run.Close {
+	if _, closes := change.Effect.(run.Close); !closes {
 		return
 	}
-	if r := e.Run(); r.Session.Link == run.Linked && r.State != run.Finishing {
+	if r := e.Run(); r.Link() == run.Linked && r.State != run.Finishing {
 		c.cfg.Stops.Suspend(e)
 	}
 	_ = c.endSession(ctx, change.Run) // the next poll comes here again

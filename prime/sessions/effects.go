@@ -22,8 +22,8 @@ import (
 // One that returns an error wants a pause before the run is polled again.
 
 // Open starts a daemon, opens the run's transcript in it, and checks that the session can do the work.
-func (c *Controller) Open(ctx context.Context, r run.Run) error {
-	if r.Revision.Attended {
+func (c *Controller) Open(ctx context.Context, r run.Run, effect run.Open) error {
+	if effect.SaveEdits {
 		if err := c.savePersonsWork(ctx, r); err != nil {
 			return err
 		}
@@ -31,7 +31,7 @@ func (c *Controller) Open(ctx context.Context, r run.Run) error {
 	if !c.passesPreflight(ctx, r) {
 		return ctx.Err()
 	}
-	opened := c.open(ctx, r)
+	opened := c.open(ctx, r, effect)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -59,13 +59,13 @@ func (c *Controller) passesPreflight(ctx context.Context, r run.Run) bool {
 	defer done()
 	failure := c.cfg.Preflight.BeforeLaunch(checking, c.entry)
 	if failure.Reason != "" && ctx.Err() == nil { // otherwise what was found is our own stopping
-		c.record(ctx, run.Obstructed{Obstacle: failure})
+		c.record(ctx, run.PreflightFailed{PreflightFailure: failure})
 	}
 	return failure.Reason == ""
 }
 
-func (c *Controller) open(ctx context.Context, r run.Run) run.Opened {
-	opened, err := c.createSession(ctx, r)
+func (c *Controller) open(ctx context.Context, r run.Run, effect run.Open) run.Opened {
+	opened, err := c.createSession(ctx, r, effect)
 	if err != nil {
 		opened.Failure = c.cfg.Secrets.Quote(r, err)
 		opened.Lasting = refusal.Is(err)
@@ -74,7 +74,7 @@ func (c *Controller) open(ctx context.Context, r run.Run) run.Opened {
 }
 
 // createSession returns the session as far as it has come. After a failure, Shared says whether other runs would meet it too.
-func (c *Controller) createSession(ctx context.Context, r run.Run) (run.Opened, error) {
+func (c *Controller) createSession(ctx context.Context, r run.Run, effect run.Open) (run.Opened, error) {
 	env, err := c.cfg.Preflight.Environment(c.entry)
 	if err != nil {
 		return run.Opened{Shared: true}, err
@@ -94,8 +94,8 @@ func (c *Controller) createSession(ctx context.Context, r run.Run) (run.Opened, 
 		opened.Shared = agent.CauseOf(err) == agent.BadKey
 		return opened, fmt.Errorf("create a Prime session: %w", err)
 	}
-	err = CheckModels(ctx, c.client, opened.Session, r.Terms.Model, r.Repo, sessionEnv)
-	if err == nil && r.Kind != run.KindRevision {
+	err = CheckModels(ctx, c.client, opened.Session, r.Profile.Model, r.Repo, sessionEnv)
+	if err == nil && effect.NeedsSkill {
 		opened.CLI, err = CheckSkill(ctx, c.client, opened.Session)
 	}
 	if err != nil {
@@ -134,7 +134,7 @@ func (c *Controller) noteSecrets(ctx context.Context, env []string) {
 	if err != nil {
 		c.cfg.Log.Error("cannot record which secrets it is given; trying again", "run", r.ID, "error", err)
 	}
-	atWork := r.Session.Link == run.Linked // then holding its caps comes first
+	atWork := r.Link() == run.Linked // then holding its caps comes first
 	for err != nil && !atWork && c.entry.Run().State != run.Finishing {
 		if clock.Sleep(ctx, c.cfg.Clock, runs.RetryPause) != nil {
 			break
@@ -146,16 +146,16 @@ func (c *Controller) noteSecrets(ctx context.Context, env []string) {
 
 func (c *Controller) sessionConfig(r run.Run, env []string) agent.SessionConfig {
 	name := cmp.Or(r.Host.Name, r.ID)
-	if r.Session.Count > 1 { // Prime 0.8 never frees a name
-		name = fmt.Sprintf("%s-%d", name, r.Session.Count)
+	if r.Session().Count > 1 { // Prime 0.8 never frees a name
+		name = fmt.Sprintf("%s-%d", name, r.Session().Count)
 	}
-	budget := r.Terms.Budget
+	budget := r.Profile.Budget
 	return agent.SessionConfig{
 		Name:     name,
 		File:     c.cfg.Dir.Transcript(r.ID),
 		Dir:      c.cfg.Dir.WorkDir(r),
-		Model:    r.Terms.Model,
-		Thinking: r.Terms.Thinking,
+		Model:    r.Profile.Model,
+		Thinking: r.Profile.Thinking,
 		Skills:   c.cfg.Settings.Current().SkillsFor(r.Host),
 		Env:      processes.OwnEnv(r.ID, env),
 		Limits: agent.Limits{
@@ -164,7 +164,7 @@ func (c *Controller) sessionConfig(r run.Run, env []string) agent.SessionConfig 
 			Tokens:        budget.Tokens,
 			Time:          budget.Time,
 		},
-		Interactive: r.Terms.Mode == profiles.Gated,
+		Interactive: r.Profile.Mode == profiles.Gated,
 	}
 }
 
@@ -197,16 +197,16 @@ func (c *Controller) disconnect() {
 	}
 }
 
-// Send gives the driver the run's outgoing message.
-func (c *Controller) Send(ctx context.Context, r run.Run) error {
+// Send gives the driver a message.
+func (c *Controller) Send(ctx context.Context, r run.Run, message run.Send) error {
 	// Cutting a send short would cost the session, so even a stopping service waits for it.
 	sending, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*callLimit)
 	defer cancel()
 	send := c.client.Prompt
-	if r.Session.Aborted {
+	if message.AsSteer {
 		send = c.client.Steer
 	}
-	err := send(sending, r.Session.ActiveID, r.Outgoing())
+	err := send(sending, r.Session().ActiveID, message.Text)
 	if err == nil {
 		c.record(ctx, run.Sent{})
 		return nil
@@ -221,7 +221,7 @@ func (c *Controller) Send(ctx context.Context, r run.Run) error {
 func (c *Controller) Interrupt(ctx context.Context, r run.Run) error {
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
-	return c.client.Abort(ctx, r.Session.ActiveID)
+	return c.client.Abort(ctx, r.Session().ActiveID)
 }
 
 // Close ends the session, its daemon and every other process of the run.

@@ -19,21 +19,21 @@ import (
 )
 
 // readClone finds where a revision's branch is, from its gate until its push.
-func (c *Controller) readClone(ctx context.Context, r *run.Run, snapshot *run.Seen) {
-	approved := r.Revision.Stage == run.Pushing && r.Revision.ApprovedHead != ""
+func (c *Controller) readClone(ctx context.Context, r *run.Run, revision run.Revision, snapshot *run.Snapshot) {
+	approved := revision.Stage == run.Pushing && revision.ApprovedHead != ""
 	if c.task == nil && (r.State == run.Waiting || approved) {
-		snapshot.Factory.Head = c.watcher.Branch.Read(ctx, c.cfg.Dir.WorkDir(*r), r.Factory.Branch)
+		snapshot.Clone.Head = c.watcher.Branch.Read(ctx, c.cfg.Dir.WorkDir(*r), r.PullRef().Branch).Commit
 	} else {
 		c.watcher.Branch = factory.BranchWatcher{}
 	}
 }
 
 // readSandbox reads the feature skill's files.
-func (c *Controller) readSandbox(ctx context.Context, r *run.Run, snapshot *run.Seen) {
+func (c *Controller) readSandbox(ctx context.Context, r *run.Run, feature run.Feature, snapshot *run.Snapshot) {
 	owners := c.cfg.Dir.LockOwners(*r)
 	state := c.watcher.Read()
-	launched := r.Session.ID != "" && r.State != run.Starting
-	if !r.Binding.Bound && launched && !slices.Contains(owners, state.Owner) {
+	launched := r.Session().ID != "" && r.State != run.Starting
+	if !feature.Binding.Bound && launched && !slices.Contains(owners, state.Owner) {
 		stopped := !snapshot.Session.Busy && !snapshot.Session.Children && state.Status == ""
 		if id := c.findFactoryID(r, owners, stopped); id != "" {
 			c.watcher.ID = id
@@ -41,13 +41,13 @@ func (c *Controller) readSandbox(ctx context.Context, r *run.Run, snapshot *run.
 		}
 	}
 	state.Head = c.watcher.ReadHead(ctx, state)
-	snapshot.Factory = state
-	snapshot.Ours = slices.Contains(owners, state.Owner)
+	snapshot.Sandbox.Skill = state
+	snapshot.Sandbox.Ours = slices.Contains(owners, state.Owner)
 	if state.Mode == profiles.Gated && state.Status == factory.Running && state.Pending != "" {
-		snapshot.Gate = factory.Present(state, c.watcher.Secrets)
+		snapshot.Sandbox.Gate = factory.Present(state, c.watcher.Secrets)
 	}
-	if r.Factory.Status == "" && state.Status != "" {
-		snapshot.Lacks = missingMerge(ctx, r)
+	if feature.Skill.Status == "" && state.Status != "" {
+		snapshot.Sandbox.Lacks = missingMerge(ctx, r)
 	}
 }
 
@@ -93,21 +93,22 @@ func missingMerge(ctx context.Context, r *run.Run) string {
 
 // cleanUp removes the files that a run which is about to end has no more use for.
 func (c *Controller) cleanUp(ctx context.Context, r run.Run) {
-	if r.Session.Count > 0 || r.Kind == run.KindRevision {
-		r.Binding.FactoryID = c.watcher.ID // this very poll may have found the id that the driver chose
-		c.recorder.StoreFinal(ctx, r)
+	if r.Session().Count > 0 || r.IsRevision() {
+		build := r.Build()
+		build.FactoryID = c.watcher.ID // This very poll may have found the id that the driver chose.
+		c.recorder.StoreFinal(ctx, r.WithBuild(build))
 		c.removeTempDir(r)
 	}
-	if r.Kind != run.KindRevision || r.End.Outcome != run.Completed {
+	if !r.IsRevision() || r.End.Outcome != run.Completed {
 		return
 	}
 	c.removeClone(ctx, r)
-	if r.Revision.Pushed && !r.Dependent() {
+	if r.Revision().Pushed && !r.Dependent() {
 		until, err := c.cfg.FollowPush(ctx, c.entry)
 		if err != nil {
 			c.cfg.Log.Warn("cannot follow its push", "run", r.ID, "error", err)
 		} else if until != "" {
-			c.record(ctx, run.Followed{Until: until})
+			c.record(ctx, run.PushFollowed{Until: until})
 		}
 	}
 }
@@ -131,20 +132,20 @@ func (c *Controller) removeClone(ctx context.Context, r run.Run) {
 	if !files.Exists(own.Dir) {
 		return
 	}
-	if r.Revision.Pushed { // a crash may have kept the push from noting it
-		own.NoteLanded(ctx, r.Revision.Head)
+	if r.Revision().Pushed { // a crash may have kept the push from noting it
+		own.NoteLanded(ctx, r.Revision().Head)
 	}
-	var kept run.Kept
+	var kept run.CloneKept
 	if why := own.Unsaved(ctx); why != "" {
-		kept = run.Kept{Dir: own.Work(), Why: c.watcher.Secrets.Hide(why)}
+		kept = run.CloneKept{Dir: own.Work(), Why: c.watcher.Secrets.Hide(why)}
 	}
 	if ctx.Err() != nil {
 		return
 	}
-	if kept != r.Revision.Kept {
+	if kept != r.Revision().Kept {
 		c.record(ctx, kept)
 	}
-	if kept != (run.Kept{}) {
+	if kept != (run.CloneKept{}) {
 		return
 	}
 	if err := storage.Discard(ctx, c.cfg.Dir, own.Dir); err != nil {

@@ -25,9 +25,9 @@ const (
 )
 
 // observe asks Prime first and reads the files after, so that an idle driver is never judged by files older than its last turn.
-func (c *Controller) observe(ctx context.Context, r *run.Run) run.Seen {
-	var snapshot run.Seen
-	linked := r.Session.Link == run.Linked
+func (c *Controller) observe(ctx context.Context, r *run.Run) run.Snapshot {
+	var snapshot run.Snapshot
+	linked := r.Link() == run.Linked
 	if linked {
 		c.askPrime(ctx, r, &snapshot)
 	}
@@ -36,25 +36,26 @@ func (c *Controller) observe(ctx context.Context, r *run.Run) run.Seen {
 		snapshot.Presence = run.Stopped // neither a crash nor an eviction archives the file
 	}
 	c.askUsage(ctx, r, &snapshot)
-	if r.Kind == run.KindRevision {
-		c.readClone(ctx, r, &snapshot)
-	} else {
-		c.readSandbox(ctx, r, &snapshot)
+	switch kind := r.Kind.(type) {
+	case run.Feature:
+		c.readSandbox(ctx, r, kind, &snapshot)
+	case run.Revision:
+		c.readClone(ctx, r, kind, &snapshot)
 	}
 	c.measureTime(r, &snapshot)
 	return snapshot
 }
 
-func (c *Controller) askPrime(ctx context.Context, r *run.Run, snapshot *run.Seen) {
+func (c *Controller) askPrime(ctx context.Context, r *run.Run, snapshot *run.Snapshot) {
 	ctx, cancel := clock.WithTimeout(ctx, c.cfg.Clock, callLimit)
 	defer cancel()
 	err := c.connect(ctx, *r)
 	if err == nil {
 		snapshot.Daemon = c.client.Hello.Identity()
-		snapshot.Session, err = c.client.State(ctx, r.Session.ActiveID)
+		snapshot.Session, err = c.client.State(ctx, r.Session().ActiveID)
 	}
 	if err == nil && snapshot.Session.Busy && c.watcher.Changed() { // a long turn may have started a server
-		snapshot.Session.Commands, err = c.client.RunningCommands(ctx, r.Session.ActiveID)
+		snapshot.Session.Commands, err = c.client.RunningCommands(ctx, r.Session().ActiveID)
 	}
 	workerLives := func() bool { return c.cfg.Processes.Alive(c.cfg.Dir.Place(*r)) }
 	switch {
@@ -65,7 +66,7 @@ func (c *Controller) askPrime(ctx context.Context, r *run.Run, snapshot *run.See
 	case errors.Is(err, agent.ErrWorkerRecovering):
 		snapshot.Presence = run.Unreachable
 	case errors.Is(err, agent.ErrUnknownSession):
-		if snapshot.Daemon != r.Session.Daemon && workerLives() {
+		if snapshot.Daemon != r.Session().Daemon && workerLives() {
 			snapshot.Presence = run.Unreachable // it has yet to join the new daemon
 		}
 	case errors.Is(err, agent.ErrNoDaemon):
@@ -80,15 +81,15 @@ func (c *Controller) askPrime(ctx context.Context, r *run.Run, snapshot *run.See
 }
 
 // askUsage asks Prime what the session has spent, if that may have changed.
-func (c *Controller) askUsage(ctx context.Context, r *run.Run, snapshot *run.Seen) {
-	wrote := snapshot.Transcript.Offset != r.Session.Transcript.Offset
+func (c *Controller) askUsage(ctx context.Context, r *run.Run, snapshot *run.Snapshot) {
+	wrote := snapshot.Transcript.Offset != r.Session().Transcript.Offset
 	mayHaveSpent := wrote || snapshot.Session.Children || r.State == run.Finishing
 	if snapshot.Presence != run.Live || !mayHaveSpent {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
-	snapshot.Usage, _ = c.client.Usage(ctx, r.Session.ActiveID) // zero is unknown, and the transcript is used instead
+	snapshot.Usage, _ = c.client.Usage(ctx, r.Session().ActiveID) // zero is unknown, and the transcript is used instead
 }
 
 func (c *Controller) reviveDaemon(ctx context.Context, r run.Run) {
@@ -111,8 +112,8 @@ func (c *Controller) quote(text string) string {
 	return c.watcher.Secrets.Excerpt(text, secrets.MaxQuote)
 }
 
-func (c *Controller) readTranscript(r *run.Run, snapshot *run.Seen) {
-	last := r.Session.Transcript
+func (c *Controller) readTranscript(r *run.Run, snapshot *run.Snapshot) {
+	last := r.Session().Transcript
 	now, prompts, err := last.Advance(c.cfg.Dir.Transcript(r.ID))
 	if err != nil {
 		c.cfg.Runs.Report(c.entry, err)
@@ -132,7 +133,7 @@ func (c *Controller) readTranscript(r *run.Run, snapshot *run.Seen) {
 func (c *Controller) hideLastWords(r *run.Run, text string) string {
 	hidden := c.watcher.Secrets.Hide(text)
 	switch {
-	case r.Kind != run.KindRevision:
+	case !r.IsRevision():
 		return clip.Tail(hidden, secrets.MaxQuote)
 	case hidden == redact.Withheld:
 		return run.LabelsOnly(text, redact.Withheld)
@@ -142,18 +143,18 @@ func (c *Controller) hideLastWords(r *run.Run, text string) string {
 }
 
 // measureTime finds out how long the run has worked since the last poll.
-func (c *Controller) measureTime(r *run.Run, snapshot *run.Seen) {
+func (c *Controller) measureTime(r *run.Run, snapshot *run.Snapshot) {
 	now := c.cfg.Clock.Now()
 	snapshot.Uptime = guard.Now().Uptime
 	snapshot.Unwatched = c.unstored
 	c.unstored = 0
 	if elapsed := now.Sub(c.polled); !c.polled.IsZero() && elapsed < longestGap {
 		snapshot.Elapsed = elapsed
-	} else if r.Session.Link != run.Unlinked { // the service was down or suspended
+	} else if r.Link() != run.Unlinked { // the service was down or suspended
 		// At a gate or an end, a command that is still running is more likely a server than work.
-		inCommand := r.AtWork(*snapshot) && snapshot.Gate.Gate == "" && !snapshot.Factory.Over()
+		inCommand := r.AtWork(*snapshot) && snapshot.Sandbox.Gate.Gate == "" && !snapshot.Sandbox.Skill.Over()
 		busy := snapshot.Session.Busy || snapshot.Session.Children || inCommand
-		lastPoll := guard.Moment{Wall: r.Session.Observed, Uptime: r.Session.Uptime}
+		lastPoll := guard.Moment{Wall: r.Session().Observed, Uptime: r.Session().Uptime}
 		snapshot.Unwatched = lastPoll.WorkedSince(busy, snapshot.Transcript.Active)
 	}
 	c.polled = now

@@ -18,17 +18,17 @@ const (
 // Pause returns how long a run that a poll has moved from before to r can be left alone, unless its files change.
 func Pause(before, r run.Run) time.Duration {
 	switch {
-	case r.State == run.Ended || r.State == run.Queued || r.Followed():
+	case r.State == run.Ended || r.State == run.Queued || !r.HasDriver():
 		return 0
-	case r.State == run.Waiting, r.InJob() && r.State != run.Finishing:
+	case r.State == run.Waiting, r.InTask() && r.State != run.Finishing:
 		return slowPoll
-	case r.Vitals.IdlePolls == 1, r.State == run.Finishing && r.Vitals.InState < time.Second:
+	case r.Driver().Vitals.IdlePolls == 1, r.State == run.Finishing && r.InState < time.Second:
 		return quickPoll
 	}
-	nearEndOrGate := r.State == run.Finishing || r.Terms.Mode == profiles.Gated && r.Factory.Pending != ""
-	talking := r.Session.Transcript.Messages != before.Session.Transcript.Messages || len(r.Outbox.Messages) > 0
-	idle := r.Vitals.IdlePolls > 0 && r.Session.Transcript.LastError == ""
-	if nearEndOrGate || talking || idle || r.Vitals.Lost > 0 {
+	nearEndOrGate := r.State == run.Finishing || r.Profile.Mode == profiles.Gated && r.Build().Skill.Pending != ""
+	talking := r.Session().Transcript.Messages != before.Session().Transcript.Messages || len(r.Driver().Outbox.Messages) > 0
+	idle := r.Driver().Vitals.IdlePolls > 0 && r.Session().Transcript.LastError == ""
+	if nearEndOrGate || talking || idle || r.Driver().Vitals.Lost > 0 {
 		return tick
 	}
 	return slowPoll
@@ -63,5 +63,5 @@ func (c *Controller) Rest(ctx context.Context, limit time.Duration) {
 func (c *Controller) transcriptGrew() bool {
 	r := c.entry.Run()
 	info, err := os.Stat(c.cfg.Dir.Transcript(r.ID))
-	return err == nil && info.Size() > r.Session.Transcript.Offset
+	return err == nil && info.Size() > r.Session().Transcript.Offset
 }

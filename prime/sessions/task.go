@@ -21,21 +21,27 @@ type task struct {
 
 func (t *task) isDone() bool { return t != nil && len(t.result) > 0 }
 
-// BeginTask starts the task of a revision's stage. A later [Controller.Poll] gives the run its result.
-func (c *Controller) BeginTask(ctx context.Context, r run.Run) error {
+// StartTask starts the task of a revision's stage. A later [Controller.Poll] gives the run its result.
+func (c *Controller) StartTask(ctx context.Context, r run.Run, effect run.StartTask) error {
 	if !c.passesPreflight(ctx, r) {
 		return ctx.Err()
 	}
 	env, envErr := c.cfg.Preflight.Environment(c.entry)
 	c.noteSecrets(ctx, env)
-	work := revising.Task{Config: c.cfg.Revising, Run: r, Env: processes.OwnEnv(r.ID, env), Hide: c.watcher.Secrets}
+	work := revising.Task{
+		Config:   c.cfg.Revising,
+		Run:      r,
+		Revision: effect.Revision,
+		Env:      processes.OwnEnv(r.ID, env),
+		Hide:     c.watcher.Secrets,
+	}
 
 	ctx, stop := context.WithCancel(ctx)
 	t := &task{stop: stop, result: make(chan run.Input, 1)}
 	c.task = t
 	go func() {
 		defer c.entry.Wake()
-		c.backOff(ctx, r)
+		c.backOff(ctx, effect.Revision.Failing)
 		var result run.Input
 		err := processes.MakeTempDir(r.ID, env)
 		if envErr != nil {
@@ -58,9 +64,9 @@ func (c *Controller) BeginTask(ctx context.Context, r run.Run) error {
 }
 
 // backOff waits before a task that has been failing: half as long as it has failed, up to a minute.
-func (c *Controller) backOff(ctx context.Context, r run.Run) {
-	if since := r.Revision.Failing; !since.IsZero() {
-		pause := min(max(clock.Since(c.cfg.Clock, since)/2, runs.RetryPause), time.Minute)
+func (c *Controller) backOff(ctx context.Context, failingSince time.Time) {
+	if !failingSince.IsZero() {
+		pause := min(max(clock.Since(c.cfg.Clock, failingSince)/2, runs.RetryPause), time.Minute)
 		_ = clock.Sleep(ctx, c.cfg.Clock, pause) // if ctx is done, the task fails at once
 	}
 }

@@ -73,16 +73,16 @@ var hashSeed = maphash.MakeSeed()
 // LaunchHash returns a number that changes when the operator edits anything that a run's launch depends on.
 func (s *Snapshot) LaunchHash(r *run.Run, callerEnv []string) uint64 {
 	env, _ := s.EnvironmentAt(r.Repo, callerEnv) // a broken file gives none, which is a change too
-	inputs := slices.Concat(env, s.SkillsFor(r.Host), []string{s.Prime, r.Terms.Model})
+	inputs := slices.Concat(env, s.SkillsFor(r.Host), []string{s.Prime, r.Profile.Model})
 	return maphash.String(hashSeed, strings.Join(inputs, "\x00"))
 }
 
 // Identity returns who a run in the repository publishes as, given its whole environment and the caller's part of that.
 func (r Repo) Identity(env, callerEnv []string) run.Identity {
 	return run.Identity{
-		Login:   factory.Getenv(env, "FACTORY_PUBLISHING_IDENTITY"),
-		EnvFile: r.EnvFile,
-		Lender:  hashSecrets(callerEnv),
+		Login:         factory.Getenv(env, "FACTORY_PUBLISHING_IDENTITY"),
+		EnvFile:       r.EnvFile,
+		CallerSecrets: hashSecrets(callerEnv),
 	}
 }
 

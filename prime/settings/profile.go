@@ -12,7 +12,7 @@ import (
 )
 
 // Limit returns the most that a run may have, given which profile was chosen and by whom.
-func (s *Snapshot) Limit(t run.Terms) (profiles.Profile, error) {
+func (s *Snapshot) Limit(t run.Profile) (profiles.Profile, error) {
 	own, ownErr := s.profile(cmp.Or(t.Own, profiles.Default))
 	if t.Chosen == "" {
 		return own, ownErr
@@ -27,14 +27,14 @@ func (s *Snapshot) Limit(t run.Terms) (profiles.Profile, error) {
 // LimitOf returns what an existing run's profile allows under these settings.
 // If that profile has been removed, the repository's own takes its place.
 func (s *Snapshot) LimitOf(r run.Run) profiles.Profile {
-	terms := r.Terms
+	profile := r.Profile
 	if s.Serves(r.Repo) {
-		terms.Own = s.RepoAt(r.Repo).Profile
+		profile.Own = s.RepoAt(r.Repo).Profile
 	}
-	limit, err := s.Limit(terms)
+	limit, err := s.Limit(profile)
 	if err != nil {
-		own, _ := s.profile(cmp.Or(terms.Own, profiles.Default)) // it is zero if that has gone too
-		return r.Terms.Limit.Within(own)
+		own, _ := s.profile(cmp.Or(profile.Own, profiles.Default)) // it is zero if that has gone too
+		return r.Profile.Limit.Within(own)
 	}
 	return limit
 }

@@ -72,7 +72,7 @@ func (l *Ledger) Today(maxCost float64, maxTokens int) queue.Day {
 func (l *Ledger) Count(before, after *run.Run) bool {
 	spent := queue.SpendOf(after.Spend.Used)
 	more := spent.Beyond(queue.SpendOf(before.Spend.Used))
-	hasSession := after.Session.Link != run.Unlinked
+	hasSession := after.Link() != run.Unlinked
 
 	l.mu.Lock()
 	defer l.mu.Unlock()

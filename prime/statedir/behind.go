@@ -56,5 +56,5 @@ func (d Dir) folderKnowsMore(j *journal.Journal, id string) bool {
 	if errors.Is(err, journal.ErrNotFound) {
 		return true
 	}
-	return started && r.State == run.Queued && r.Session.Count == 0
+	return started && r.State == run.Queued && r.Session().Count == 0
 }

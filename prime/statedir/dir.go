@@ -83,15 +83,15 @@ func (d Dir) Transcript(id string) string {
 
 // LockOwners lists the names under which a run's session holds the feature skill's lock.
 func (d Dir) LockOwners(r run.Run) []string {
-	if r.Session.ID == "" {
+	if r.Session().ID == "" {
 		return nil
 	}
-	return factory.Owners(r.Session.ID, d.Transcript(r.ID))
+	return factory.Owners(r.Session().ID, d.Transcript(r.ID))
 }
 
 // WorkDir returns the working directory of a run's session.
 func (d Dir) WorkDir(r run.Run) string {
-	if r.Kind == run.KindRevision {
+	if r.IsRevision() {
 		return clone.Revision{Dir: d.Clone(r.ID)}.Work()
 	}
 	return cmp.Or(r.Host.Dir, r.Repo)
@@ -102,7 +102,7 @@ func (d Dir) Socket(r run.Run) string {
 	if r.Host.Socket != "" {
 		return r.Host.Socket
 	}
-	return filepath.Join(d.Sockets, cmp.Or(r.Session.Socket, r.ID+".sock"))
+	return filepath.Join(d.Sockets, cmp.Or(r.Session().Socket, r.ID+".sock"))
 }
 
 // Place returns all that another process needs in order to watch or end a run's session.
@@ -110,9 +110,9 @@ func (d Dir) Place(r run.Run) agent.Place {
 	return agent.Place{
 		Mark:     r.ID,
 		Socket:   d.Socket(r),
-		Borrowed: r.Host.Socket != "",
-		ActiveID: r.Session.ActiveID,
-		Worker:   r.Session.Worker,
+		External: r.Host.Socket != "",
+		ActiveID: r.Session().ActiveID,
+		Worker:   r.Session().Worker,
 		File:     d.Transcript(r.ID),
 	}
 }

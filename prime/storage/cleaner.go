@@ -33,7 +33,7 @@ type Cleaner struct {
 func deletingPath(root, id string) string { return factory.SandboxPath(root, "deleted."+id) }
 
 // CleanAll deletes those of [Reader.Items] that have no reason to stay, and returns them all.
-func (c *Cleaner) CleanAll(ctx context.Context, by run.Party, sees Visibility) ([]Item, error) {
+func (c *Cleaner) CleanAll(ctx context.Context, by run.Principal, sees Visibility) ([]Item, error) {
 	items, err := c.Reader.Items(ctx, sees)
 	if err != nil {
 		return nil, err
@@ -50,7 +50,7 @@ func (c *Cleaner) CleanAll(ctx context.Context, by run.Party, sees Visibility) (
 
 // Clean deletes an ended run's sandbox or clone whatever it holds, and then its
 // transcript, unless the run can still be resumed. It returns what the run had.
-func (c *Cleaner) Clean(ctx context.Context, by run.Party, id string) ([]Item, error) {
+func (c *Cleaner) Clean(ctx context.Context, by run.Principal, id string) ([]Item, error) {
 	c.Runs.AwaitStop(ctx, id)
 	r, err := c.Runs.Get(id)
 	if err != nil {
@@ -115,7 +115,7 @@ func sortForDeletion(items []Item) {
 }
 
 // delete deletes an assessed item, unless it has a reason to stay or has got one since.
-func (c *Cleaner) delete(ctx context.Context, by run.Party, item Item, chosen selector) Item {
+func (c *Cleaner) delete(ctx context.Context, by run.Principal, item Item, chosen selector) Item {
 	if item.Stays != "" {
 		return item
 	}
@@ -132,7 +132,7 @@ func (c *Cleaner) delete(ctx context.Context, by run.Party, item Item, chosen se
 
 // moveAway puts an item out of every run's reach, and returns where it then is. If its run
 // has changed since it was assessed, it returns "", and says in the item why that stays.
-func (c *Cleaner) moveAway(by run.Party, item *Item, chosen selector) (string, error) {
+func (c *Cleaner) moveAway(by run.Principal, item *Item, chosen selector) (string, error) {
 	if item.Kind == Leftover || item.Kind == Digest {
 		return item.Path, nil
 	}
@@ -165,9 +165,9 @@ func (c *Cleaner) moveAway(by run.Party, item *Item, chosen selector) (string, e
 }
 
 // markCleaned records that what an ended run holds is about to be deleted.
-func (c *Cleaner) markCleaned(tx runs.Tx, by run.Party, id string) error {
+func (c *Cleaner) markCleaned(tx runs.Tx, by run.Principal, id string) error {
 	r, err := c.Runs.Get(id)
-	if err != nil || r.Remains.Cleaned && r.State == run.Ended {
+	if err != nil || r.Cleaned && r.State == run.Ended {
 		return err
 	}
 	_, err = tx.AmendEnded(id, run.Clean{By: by}, "")

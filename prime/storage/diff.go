@@ -17,7 +17,7 @@ import (
 func (s *Reader) Diff(ctx context.Context, r run.Run, q DiffQuery) (Diff, error) {
 	comparisons, err := s.Workspace.Comparisons(r)
 	switch {
-	case r.Kind == run.KindRevision:
+	case r.IsRevision():
 		return s.revisionDiff(ctx, r, q, comparisons)
 	case err != nil:
 		return Diff{}, err
@@ -29,7 +29,7 @@ func (s *Reader) Diff(ctx context.Context, r run.Run, q DiffQuery) (Diff, error)
 // revisionDiff reads a revision's clone, or the diff that its last check has stored. It has no comparisons without a clone.
 func (s *Reader) revisionDiff(ctx context.Context, r run.Run, q DiffQuery, comparisons []workspace.Comparison) (Diff, error) {
 	// Only the stored diff leaves out what a merge of the base has brought, as the gate's must.
-	checked := r.State == run.Waiting && r.Wait.Gate == run.PushGate || r.Revision.Publishing()
+	checked := r.State == run.Waiting && r.Wait.Gate == run.PushGate || r.Revision().Publishing()
 	hasClone := len(comparisons) > 0
 	if hasClone && !checked {
 		return s.compare(ctx, r, q, comparisons)
@@ -66,7 +66,7 @@ func (s *Reader) compare(ctx context.Context, r run.Run, q DiffQuery, comparison
 			return Diff{}, err
 		case source == workspace.FromBranch:
 			return Diff{}, refusal.New("the branch of %s cannot be read: %v", r.ID, err).
-				Then("See its pull request: %s", r.Factory.PRURL)
+				Then("See its pull request: %s", r.PullRef().URL)
 		default:
 			return Diff{}, refusal.New("the sandbox of %s cannot be read: %v", r.ID, err).Then("It is %s.", c.Dir)
 		}
@@ -91,7 +91,7 @@ func (s *Reader) storedDiff(r run.Run, q DiffQuery) (Diff, error) {
 	}
 	diff := chosen.diff(workspace.FromCheck)
 	if !complete {
-		whole := clone.ParseTotals(r.Revision.Stat)
+		whole := clone.ParseTotals(r.Revision().Stat)
 		diff.Unlisted = max(whole.Files-len(listed), 0)
 		if q.Path == "" && whole.Files > 0 {
 			diff.Totals = whole
@@ -105,7 +105,7 @@ func (s *Reader) Artifact(r run.Run, name string) (string, error) {
 	if !slices.Contains(r.Wait.Artifacts, name) {
 		return "", refusal.New("%s has no artifact %q", r.ID, name).Then("Its artifacts are listed with its gate.")
 	}
-	if r.Kind == run.KindRevision { // its only artifact is its diff, which was redacted when it was stored
+	if r.IsRevision() { // its only artifact is its diff, which was redacted when it was stored
 		listing, err := s.Workspace.StoredDiff(r)
 		return s.Secrets.Known(r).HidePatch(listing), err
 	}

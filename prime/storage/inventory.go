@@ -106,14 +106,14 @@ func (s *Reader) identify(root, name string) (Item, run.Run, error) {
 		candidates = s.Runs.GetAll(id)
 	case run.IsID(id) && path == deletingPath(root, id):
 		kind = Leftover
-		candidates = slices.DeleteFunc(s.Runs.GetAll(id), func(r run.Run) bool { return !r.Remains.Cleaned })
+		candidates = slices.DeleteFunc(s.Runs.GetAll(id), func(r run.Run) bool { return !r.Cleaned })
 	default:
 		candidates, err = s.Runs.ByFactoryID(name)
 	}
 	if i := slices.IndexFunc(candidates, func(r run.Run) bool { return r.Repo == root }); i >= 0 {
 		return itemOf(candidates[i], kind, path), candidates[i], nil
 	}
-	return Item{Kind: Sandbox, Path: path}, run.Run{Request: run.Request{Repo: root}}, err
+	return Item{Kind: Sandbox, Path: path}, run.Run{Common: run.Common{Request: run.Request{Repo: root}}}, err
 }
 
 // inStateDir returns what a run holds in the state directory.
@@ -133,7 +133,7 @@ func (s *Reader) inStateDir(r run.Run) (items []Item) {
 // transcriptFiles returns all that is in a run's folder, except its clone, the
 // files that its result points to, and those that are needed to hide its secrets.
 func (s *Reader) transcriptFiles(r run.Run) (paths []string) {
-	hasBranch := r.Kind != run.KindRevision && r.Factory.PRURL != ""
+	hasBranch := !r.IsRevision() && r.PullRef().URL != ""
 	hasWork := hasBranch || r.Sandbox() != "" || files.IsDir(s.Dir.Clone(r.ID))
 	spared := append(s.Secrets.NeededFiles(r.ID, hasWork), s.Dir.Clone(r.ID), s.Dir.Report(r.ID), s.Dir.StoredDiff(r.ID))
 	for _, item := range itemsIn(s.Dir.Run(r.ID), Transcript) {

@@ -33,7 +33,7 @@ func TestTheQueueKeepsItsOrderOverARestart(t *testing.T) {
 	r.command(ids[1], run.Cancel{})
 	r.ends(ids[1], run.Cancelled, "")
 	r.restart()
-	if last := r.View.Queue.Plan().Queued[ids[3]]; last != (queue.Standing{Place: 2, Why: queue.NoSlot}) {
+	if last := r.View.Queue.Plan().Queued[ids[3]]; last != (queue.Position{Place: 2, Why: queue.NoSlot}) {
 		t.Errorf("the last run stands at %+v", last)
 	}
 	load := r.View.Queue.Load()
@@ -89,7 +89,7 @@ func TestTheSameWorkHasOneRun(t *testing.T) {
 	expect(run.Options{Budget: profiles.Budget{Cost: 7}}, admission.Revived)
 	r.ends(id, run.NeedsHuman, "")
 	expect(run.Options{}, admission.Revived)
-	if got := r.ends(id, run.Completed, ""); got.Terms.Budget.Cost != 7 {
+	if got := r.ends(id, run.Completed, ""); got.Profile.Budget.Cost != 7 {
 		t.Error("the cap was lost")
 	}
 	expect(run.Options{}, admission.Existing)
@@ -115,7 +115,7 @@ func TestAnIdeaReachesTheDriver(t *testing.T) {
 		t.Errorf("the file holds %q, %v", data, err)
 	}
 	again := r.ends(r.start(text, run.Options{Again: true}), run.Completed, "")
-	if again.Binding.FactoryID == first.Binding.FactoryID {
+	if again.Build().FactoryID == first.Build().FactoryID {
 		t.Error("--again kept the factory id")
 	}
 }

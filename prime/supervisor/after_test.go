@@ -21,14 +21,14 @@ import (
 // hindered waits until a run says that something stands in its way.
 func (b *backlog) hindered(id string, want ...string) {
 	b.t.Helper()
-	contains(b.t, b.stands(id, queue.Base).Prerequisites.Obstacle, want...)
+	contains(b.t, b.stands(id, queue.Base).Prerequisites.PreflightFailure, want...)
 }
 
 // builtOn checks that the branch which a run has published contains a commit.
 func (b *backlog) builtOn(id, commit string) {
 	b.t.Helper()
 	r := b.ends(id, run.Completed, "")
-	b.git(b.origin, "merge-base", "--is-ancestor", commit, r.Factory.Branch)
+	b.git(b.origin, "merge-base", "--is-ancestor", commit, r.PullRef().Branch)
 }
 
 // polled waits until GitHub has been asked again, and its answer has been acted on.
@@ -57,7 +57,7 @@ func TestAfterHoldsARunWithNoSlotAndThenBuildsOnTheMerge(t *testing.T) {
 	var squashed string
 	b.whileDown(func() { squashed = b.mergePull(3, hubsim.Squash) })
 	b.builtOn(third, squashed)
-	b.happened(run.EventHindered, 0, second, third)
+	b.happened(run.EventCannotStart, 0, second, third)
 }
 
 func TestAfterNeverWritesAUsersCheckoutButWaitsForAPullAndSaysSo(t *testing.T) {
@@ -74,7 +74,7 @@ func TestAfterNeverWritesAUsersCheckoutButWaitsForAPullAndSaysSo(t *testing.T) {
 	}
 	b.git(b.repo, "pull", "--ff-only")
 	b.builtOn(id, merge)
-	b.happened(run.EventHindered, 1, id)
+	b.happened(run.EventCannotStart, 1, id)
 }
 
 // fetchingSkill installs a release of the feature skill whose driver is to fetch the base.
@@ -245,7 +245,7 @@ func TestAfterSitsOutAnOutageAndSaysOnceThatTheTokenIsRefused(t *testing.T) {
 	b.stands(id, queue.After)
 	b.hub.SetOutage(false)
 	b.builtOn(id, merge)
-	b.happened(run.EventHindered, 1, id)
+	b.happened(run.EventCannotStart, 1, id)
 }
 
 func TestManyRunsAfterOneCostFewRequests(t *testing.T) {

@@ -12,8 +12,8 @@ func TestAnIDTakesACompletedRunFurther(t *testing.T) {
 	h := newHosted(t, hosting{})
 	id := h.opened()
 	r := h.now(id)
-	if found, err := h.runs.Named(r.Factory.PRURL + "/files"); err != nil || len(found) != 1 || found[0].ID != id {
-		t.Fatalf("%s names %d runs, %v", r.Factory.PRURL, len(found), err)
+	if found, err := h.runs.Named(r.PullRef().URL + "/files"); err != nil || len(found) != 1 || found[0].ID != id {
+		t.Fatalf("%s names %d runs, %v", r.PullRef().URL, len(found), err)
 	}
 	got, err := h.Admitter.Amend(h.ctx, operator, id, admission.Submission{Options: until(profiles.UntilMerged)})
 	must(t, err)

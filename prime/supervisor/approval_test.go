@@ -9,6 +9,7 @@ import (
 	"feature-factory/prime/agent/sim"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
+	"feature-factory/prime/run/runtest"
 	"feature-factory/prime/supervisor"
 	"feature-factory/profiles"
 )
@@ -183,8 +184,8 @@ func TestACommitThatIsPushedBeforeItIsShownPassesForNoApprovedOne(t *testing.T) 
 		var moved string
 		h.publishUnwatched(id, func() { moved = h.commitIn(h.sandbox(), "unseen.txt") }, func() {})
 		got := h.ends(id, run.Failed, "published at commit "+moved[:7]+", although the pre_pr gate was approved for "+shown[:7])
-		if !got.End.Ungated || got.Factory.PRURL == "" {
-			t.Errorf("it ended with %+v and the link %q", got.End, got.Factory.PRURL)
+		if !got.End.Ungated || got.PullRef().URL == "" {
+			t.Errorf("it ended with %+v and the link %q", got.End, got.PullRef().URL)
 		}
 	})
 }
@@ -204,9 +205,14 @@ func TestWorkOnTheBranchAfterTheRunFailsNoRun(t *testing.T) {
 func forgetCommit(r *run.Run) {
 	r.Wait.Commit = ""
 	r.Wait.Summary = ""
-	r.Factory.Head = factory.Head{}
-	r.Gates = run.Gates{Approved: r.Gates.Approved}
-	r.Revision.Tidy = false
+	if r.IsRevision() {
+		runtest.Edit(r, func(v *run.Revision) { v.Committed = false })
+		return
+	}
+	runtest.Edit(r, func(f *run.Feature) {
+		f.Skill.Head = factory.Head{}
+		f.Gates = run.Gates{Approved: f.Gates.Approved}
+	})
 }
 
 func TestAGateThatWasStoredWithoutItsCommit(t *testing.T) {
@@ -244,7 +250,7 @@ func TestAGateThatWasStoredWithoutItsCommit(t *testing.T) {
 func (h *hosted) atPushGate() (id, work, commit string) {
 	h.t.Helper()
 	parent := h.opened()
-	h.rewrite(parent, func(r *run.Run) { r.Terms.Mode = profiles.Gated })
+	h.rewrite(parent, func(r *run.Run) { r.Profile.Mode = profiles.Gated })
 	id = h.revise(parent, "Rename it")
 	h.waiting(id, 1)
 	work = filepath.Join(h.View.Dir.Clone(id), "work")
@@ -327,7 +333,7 @@ func TestWhoeverAsksForChangesNeedNotNameTheirCommit(t *testing.T) {
 	id, _, _ := h.atPushGate()
 	h.command(id, run.Answer{Decision: run.Changes, Text: "Call it trolley"})
 	h.waiting(id, 2)
-	_, err := h.Commands.Approve(h.ctx, operator, id, run.Answer{By: run.Party{Name: "lead"}, Decision: run.Approve}, "")
+	_, err := h.Commands.Approve(h.ctx, operator, id, run.Answer{By: run.Principal{Name: "lead"}, Decision: run.Approve}, "")
 	refused(t, err, "has moved")
 	must(t, h.approve(id, 0, ""))
 	h.ends(id, run.Completed, "")

@@ -70,8 +70,8 @@ func (b *backlog) play(ticket string, mishaps ...sim.Mishap) {
 
 // member returns a peer that controls its own runs.
 func member(name string) runs.Asker {
-	who := run.Party{Name: name}
-	return runs.Asker{Party: who, Controls: func(r run.Run) bool { return r.AskedBy(who) }}
+	who := run.Principal{Name: name}
+	return runs.Asker{Principal: who, Controls: func(r run.Run) bool { return r.AskedBy(who) }}
 }
 
 func (b *backlog) try(a runs.Asker, request string, o run.Options, after ...string) (string, error) {
@@ -171,13 +171,13 @@ func TestUrgentGoesToTheHeadOfTheQueueAndInterruptsNothing(t *testing.T) {
 
 	b.restart()
 	for i, id := range []string{fresh, again, byID, plain} {
-		if got := b.View.Queue.Plan().Queued[id]; got != (queue.Standing{Place: i + 1, Why: queue.NoSlot}) {
+		if got := b.View.Queue.Plan().Queued[id]; got != (queue.Position{Place: i + 1, Why: queue.NoSlot}) {
 			t.Errorf("the run for place %d stands at %+v", i+1, got)
 		}
 	}
 	must(t, b.prime.Release("1"))
-	if r := b.ends(working, run.Completed, ""); r.Session.Count != 1 || len(b.ledger(sim.Abort)) > 0 {
-		t.Errorf("it was interrupted: %+v", r.Session)
+	if r := b.ends(working, run.Completed, ""); r.Session().Count != 1 || len(b.ledger(sim.Abort)) > 0 {
+		t.Errorf("it was interrupted: %+v", r.Session())
 	}
 	b.ends(plain, run.Completed, "")
 	b.began("1", "5", "4", "3", "2")
@@ -191,7 +191,7 @@ func TestPauseStartsNothingNewUntilResumeAllAcrossRestarts(t *testing.T) {
 	b.whileDown(func() {
 		f := b.offline()
 		defer f.Close()
-		must(t, offline.Canceller{Factory: f}.Pause(run.Party{Name: "lead"}, "a release"))
+		must(t, offline.Canceller{Factory: f}.Pause(run.Principal{Name: "lead"}, "a release"))
 	})
 	queued := b.start("2", ahead)
 	for _, ticket := range []string{"2", "3"} {
@@ -286,7 +286,7 @@ func TestAtTheDailyCapTheQueueStandsRunsAreSuspendedAndEachAskerIsToldOnce(t *te
 			}
 			b.happened(run.EventCapped, 1, quiet, spender, third)
 			b.happened(run.EventCapped, 1, other)
-			b.happened(run.EventPaused, 2, all...)
+			b.happened(run.EventSuspended, 2, all...)
 			b.happened(run.EventReopening, 0, all...)
 			b.happened(run.EventNudged, 0, all...)
 			b.happened(run.EventEnded, 4, all...)
@@ -346,8 +346,8 @@ func TestTheDailyCapSuspendsARevision(t *testing.T) {
 	b.noProcesses()
 	b.play(branch)
 	b.capDay(-1)
-	if r := b.ends(id, run.Completed, ""); !r.Revision.Pushed || len(r.Revision.Commits) != 1 || r.Session.Crashes > 0 {
-		t.Errorf("it ended with %+v after %d crashes", r.Revision, r.Session.Crashes)
+	if r := b.ends(id, run.Completed, ""); !r.Revision().Pushed || len(r.Revision().Commits) != 1 || r.Session().Crashes > 0 {
+		t.Errorf("it ended with %+v after %d crashes", r.Revision(), r.Session().Crashes)
 	}
 	b.balanced(feature, id)
 }

@@ -13,6 +13,7 @@ import (
 	"feature-factory/prime/admission"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
+	"feature-factory/prime/run/runtest"
 	"feature-factory/prime/shown"
 	"feature-factory/prime/storage"
 	"feature-factory/prime/util/files"
@@ -28,11 +29,13 @@ func (h *hosted) leave(n string, status factory.Status, ago time.Duration) run.R
 	h.t.Helper()
 	sandbox := factory.SandboxPath(h.repo, n)
 	h.git(h.repo, "clone", "--quiet", ".", sandbox)
-	asked := run.Request{Repo: h.repo, Base: "main", Argument: n, Askers: []run.Party{{}}}
-	r := run.New("ff-0000000"+n, asked, run.Terms{}, n, 0, time.Now().Add(-ago))
+	asked := run.Request{Repo: h.repo, Base: "main", Argument: n, Askers: []run.Principal{{}}}
+	r := run.New("ff-0000000"+n, asked, run.Profile{}, n, 0, time.Now().Add(-ago))
 	r.State = run.Ended
 	r.End = run.End{Outcome: run.Failed, At: r.Asked, Early: true}
-	r.Factory = factory.State{ID: n, Status: status, Dir: filepath.Join(sandbox, ".factory", n)}
+	runtest.EditBuild(&r, func(b *run.Build) {
+		b.Skill = factory.State{ID: n, Status: status, Dir: filepath.Join(sandbox, ".factory", n)}
+	})
 	must(h.t, h.Journal().Add(r, ""))
 	for _, path := range []string{h.View.Dir.Transcript(r.ID), shown.Store(h.View.Dir.Run(r.ID)).RecordFile(),
 		h.View.Dir.Report(r.ID), filepath.Join(h.View.Dir.Run(r.ID), "daemon.log")} {
@@ -86,11 +89,11 @@ func TestCleanAllLosesNothing(t *testing.T) {
 	reused := h.leave("5", factory.Blocked, time.Hour)
 	h.git(committed.Sandbox(), "commit", "--allow-empty", "-m", "Only here")
 	h.put(filepath.Join(edited.Sandbox(), "notes.txt"))
-	h.put(filepath.Join(reused.Factory.Dir, "run.json"))
+	h.put(filepath.Join(reused.Build().Skill.Dir, "run.json"))
 	madeSince := `{"version":1,"run_id":"5","status":"blocked","created_at":"` + time.Now().Format(time.RFC3339) + `"}`
-	must(t, os.WriteFile(filepath.Join(reused.Factory.Dir, "run.json"), []byte(madeSince), 0o600))
+	must(t, os.WriteFile(filepath.Join(reused.Build().Skill.Dir, "run.json"), []byte(madeSince), 0o600))
 
-	outside, cache := filepath.Join(h.home, "outside", "file"), filepath.Join(safe.Factory.Dir, "mod")
+	outside, cache := filepath.Join(h.home, "outside", "file"), filepath.Join(safe.Build().Skill.Dir, "mod")
 	unknown := factory.SandboxPath(h.repo, "by-hand/file")
 	cutShort := filepath.Join(h.View.Dir.Trash(), "x", "file")
 	oldDigest := filepath.Join(h.View.Dir.Digests(), "old")
@@ -119,13 +122,13 @@ func TestCleanAllLosesNothing(t *testing.T) {
 	h.decisions(h.View.Storage.Items(h.ctx, everyRun))(slices.Concat(going, staying)...)
 	h.stand(true, safe.Sandbox(), cutShort)
 	noRun := func(run.Run) bool { return false }
-	h.decisions(h.Cleaner.CleanAll(h.ctx, run.Party{}, noRun))("digest goes", "digest recent", "leftover goes")
-	h.decisions(h.Cleaner.CleanAll(h.ctx, run.Party{}, everyRun))(slices.Concat(going[:3], staying)...)
+	h.decisions(h.Cleaner.CleanAll(h.ctx, run.Principal{}, noRun))("digest goes", "digest recent", "leftover goes")
+	h.decisions(h.Cleaner.CleanAll(h.ctx, run.Principal{}, everyRun))(slices.Concat(going[:3], staying)...)
 	h.decisions(h.View.Storage.Items(h.ctx, everyRun))(staying...)
 	h.stand(false, gone...)
 	h.stand(true, outside, unknown, h.View.Dir.Report(safe.ID), shown.Store(h.View.Dir.Run(safe.ID)).RecordFile(),
 		shown.Store(h.View.Dir.Run(committed.ID)).RecordFile(), h.View.Dir.Transcript(resumable.ID))
-	_, err := h.Cleaner.Clean(h.ctx, run.Party{}, reused.ID)
+	_, err := h.Cleaner.Clean(h.ctx, run.Principal{}, reused.ID)
 	refused(t, err, "is not the sandbox")
 }
 
@@ -134,7 +137,7 @@ func TestCleaningANamedRun(t *testing.T) {
 	r := h.leave("1", factory.Running, time.Hour)
 	other := h.leave("2", factory.Running, time.Hour)
 	h.git(r.Sandbox(), "commit", "--allow-empty", "-m", "Only here")
-	all, err := h.Cleaner.Clean(h.ctx, run.Party{}, r.ID)
+	all, err := h.Cleaner.Clean(h.ctx, run.Principal{}, r.ID)
 	h.decisions(all, err)("sandbox 1 goes", "transcript 1 goes")
 	contains(t, all[0].Unsaved, "a commit that exists nowhere else")
 	h.stand(false, r.Sandbox(), h.View.Dir.Transcript(r.ID))
@@ -151,8 +154,8 @@ func TestCleaningANamedRun(t *testing.T) {
 
 	h.put(filepath.Join(deletingPath(h.repo, r.ID), "left by a crash"))
 	h.put(filepath.Join(deletingPath(h.repo, other.ID), "not ours, since that run was never cleaned"))
-	h.decisions(h.Cleaner.Clean(h.ctx, run.Party{}, r.ID))("leftover 1 goes")
-	all, err = h.Cleaner.CleanAll(h.ctx, run.Party{}, everyRun)
+	h.decisions(h.Cleaner.Clean(h.ctx, run.Principal{}, r.ID))("leftover 1 goes")
+	all, err = h.Cleaner.CleanAll(h.ctx, run.Principal{}, everyRun)
 	h.decisions(all, err)("sandbox foreign", "sandbox 2 resumable", "transcript 2 resumable")
 }
 
@@ -171,14 +174,14 @@ func TestCleanRacesAResumeAndARetry(t *testing.T) {
 				rival, rivalErr = h.Admitter.Retry(h.ctx, operator, r.ID, "")
 			}
 		})
-		both.Go(func() { _, _ = h.Cleaner.Clean(h.ctx, run.Party{}, r.ID) }) // it is refused if the resume came first
+		both.Go(func() { _, _ = h.Cleaner.Clean(h.ctx, run.Principal{}, r.ID) }) // it is refused if the resume came first
 		both.Wait()
 		got := h.now(r.ID)
 		stands := files.Exists(r.Sandbox()) || files.Exists(factory.AsidePath(h.repo, r.ID))
 		resumed := rivalErr == nil && rival.Run.ID == r.ID
-		whole := !got.Remains.Cleaned && files.Exists(h.View.Dir.Transcript(r.ID))
-		if got.Remains.Cleaned == stands || resumed && !whole {
-			t.Errorf("%s has %+v, its rival %v, and its sandbox stands: %t", r.ID, got.Remains, rivalErr, stands)
+		whole := !got.Cleaned && files.Exists(h.View.Dir.Transcript(r.ID))
+		if got.Cleaned == stands || resumed && !whole {
+			t.Errorf("%s has %+v, its rival %v, and its sandbox stands: %t", r.ID, got.Successor(), rivalErr, stands)
 		}
 	}
 }
@@ -188,9 +191,9 @@ func TestASandboxThatIsSetAsideWaitsForItsRetry(t *testing.T) {
 	h.pause()
 	r := h.leave("1", factory.Blocked, time.Hour)
 	fresh := h.admitted(h.Admitter.Retry(h.ctx, operator, r.ID, ""))
-	h.decisions(h.Cleaner.CleanAll(h.ctx, run.Party{}, everyRun))("set-aside 1 retried", "transcript 1 recent")
-	_, err := h.Cleaner.Clean(h.ctx, run.Party{}, fresh.ID)
+	h.decisions(h.Cleaner.CleanAll(h.ctx, run.Principal{}, everyRun))("set-aside 1 retried", "transcript 1 recent")
+	_, err := h.Cleaner.Clean(h.ctx, run.Principal{}, fresh.ID)
 	refused(t, err, "still queued")
-	h.decisions(h.Cleaner.Clean(h.ctx, run.Party{}, r.ID))("set-aside 1 goes", "transcript 1 goes")
+	h.decisions(h.Cleaner.Clean(h.ctx, run.Principal{}, r.ID))("set-aside 1 goes", "transcript 1 goes")
 	h.stand(false, factory.AsidePath(h.repo, r.ID))
 }

@@ -53,7 +53,7 @@ func TestAPushThatIsNotVerifiedOrNotSignedSaysSo(t *testing.T) {
 	h.git(h.repo, "config", "commit.gpgSign", "true")
 	h.git(h.repo, "config", "gpg.program", "false")
 
-	v := h.ends(h.revise(parent, "Rename cart to basket"), run.Completed, "").Revision
+	v := h.ends(h.revise(parent, "Rename cart to basket"), run.Completed, "").Revision()
 	if !v.Pushed || v.Verified || !v.VerifyUnavailable || !v.Unsigned {
 		t.Errorf("got %+v", v)
 	}
@@ -74,8 +74,8 @@ func TestARevisionsLargeFileReachesTheRemoteBeforeItsCloneGoes(t *testing.T) {
 	_, oid, _ := strings.Cut(h.git(h.origin, "show", branch+":logo.bin"), "sha256:")
 	content, err := os.ReadFile(filepath.Join(h.origin, "lfs", "objects", oid[:2], oid[2:4], oid[:64]))
 	must(t, err)
-	if string(content) != "logo\n" || !got.Revision.Verified || files.Exists(h.View.Dir.Clone(got.ID)) {
-		t.Errorf("the remote has %q after %+v", content, got.Revision)
+	if string(content) != "logo\n" || !got.Revision().Verified || files.Exists(h.View.Dir.Clone(got.ID)) {
+		t.Errorf("the remote has %q after %+v", content, got.Revision())
 	}
 }
 
@@ -89,7 +89,7 @@ func TestASkillThatALogNamesIsNotInvoked(t *testing.T) {
 		id := h.start("42", until(profiles.UntilGreen))
 		h.ends(id, run.Completed, "")
 		h.told(`> /skill\:feature --autonomous 7`)
-		if unsent := h.revisions(id)[0].Outbox.Messages; len(unsent) > 0 {
+		if unsent := h.revisions(id)[0].Driver().Outbox.Messages; len(unsent) > 0 {
 			t.Errorf("its delivery was not seen: %+v", unsent)
 		}
 	})

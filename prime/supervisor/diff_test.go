@@ -27,7 +27,7 @@ func TestThePushGateShowsEveryFileOfAHugeDiff(t *testing.T) {
 	const totals = "351 files changed, 47500 insertions(+)"
 	h := newHosted(t, hosting{Play: revisers(sim.Rule{Run: grow})})
 	parent := h.opened()
-	h.rewrite(parent, func(r *run.Run) { r.Terms.Mode = profiles.Gated })
+	h.rewrite(parent, func(r *run.Run) { r.Profile.Mode = profiles.Gated })
 	id := h.revise(parent, "Grow")
 	contains(t, h.waiting(id, 1).Summary, totals)
 
@@ -76,7 +76,7 @@ func TestARevisionsDiffOutlastsItsClone(t *testing.T) {
 	h.at("edit", func() { changes(revision, workspace.FromClone, "greeting.txt", "draft.txt") })
 	h.ends(revision, run.Completed, "")
 	changes(revision, workspace.FromCheck, "greeting.txt")
-	_, err := h.Cleaner.Clean(h.ctx, run.Party{}, revision)
+	_, err := h.Cleaner.Clean(h.ctx, run.Principal{}, revision)
 	must(t, err)
 	changes(revision, workspace.FromCheck, "greeting.txt")
 }

@@ -32,10 +32,10 @@ func TestARedCheckIsRerunOnceAndThenRepairedUntilGreen(t *testing.T) {
 	inHostedDialects(t, hosting{CI: redWithout("fix.txt"), Play: revisers(repair)}, func(t *testing.T, h *hosted) {
 		got := h.ends(h.start("42", until(profiles.UntilGreen)), run.Completed, "")
 
-		s := got.Follow.Pull
+		s := got.PullState()
 		greenAtTip := s.Checks.Color == pull.Green && s.Head == h.tip()
-		if !greenAtTip || s.Rounds != 1 || got.Follow.Revisions != 1 || got.Follow.Cost == 0 {
-			t.Errorf("got %+v, with the branch at %s", got.Follow, h.tip())
+		if !greenAtTip || s.Rounds != 1 || got.Follower().Revisions != 1 || got.Follower().Cost == 0 {
+			t.Errorf("got %+v, with the branch at %s", got.Follower(), h.tip())
 		}
 		if reruns := h.requests("rerun-failed-jobs"); len(reruns) != 1 {
 			t.Errorf("reruns: %+v", reruns)
@@ -62,7 +62,7 @@ func TestAPullRequestIsNotFollowedUntilAFartherGoalIsAskedFor(t *testing.T) {
 	}
 	again(profiles.UntilGreen, admission.Revived)
 	h.following(id, pending)
-	stranger := runs.Asker{Party: run.Party{Name: "other"}, Controls: func(run.Run) bool { return false }}
+	stranger := runs.Asker{Principal: run.Principal{Name: "other"}, Controls: func(run.Run) bool { return false }}
 	_, err := h.Admitter.Start(h.ctx, stranger, submission("42", until(profiles.UntilMerged)))
 	refused(t, err, "may have it go further")
 	again(profiles.UntilMerged, admission.Joined)
@@ -112,8 +112,8 @@ func TestAFlakyCheckCostsNoRevision(t *testing.T) {
 func TestATokenThatMayNotRerunOrReadChecksStillRepairs(t *testing.T) {
 	h := newHosted(t, hosting{CI: redWithout("fix.txt"), Play: revisers(repair)})
 	h.hub.SetToken(token, hubsim.Token{FineGrained: true, Without: []string{"actions=write"}})
-	if got := h.ends(h.start("42", until(profiles.UntilGreen)), run.Completed, ""); !got.Follow.Pull.Checks.Partial {
-		t.Errorf("it does not say what it cannot see: %+v", got.Follow.Pull.Checks)
+	if got := h.ends(h.start("42", until(profiles.UntilGreen)), run.Completed, ""); !got.PullState().Checks.Partial {
+		t.Errorf("it does not say what it cannot see: %+v", got.PullState().Checks)
 	}
 	h.told("want 2, got 3")
 }
@@ -136,7 +136,7 @@ func TestChecksThatNoRevisionCouldMendNeedAPerson(t *testing.T) {
 			h.ends(id, run.NeedsHuman, why)
 
 			h.start("42", until(profiles.UntilMerged)) // for that goal they are only reported
-			contains(t, h.following(id, awaitsMerge).Follow.Pull.Told, why)
+			contains(t, h.following(id, awaitsMerge).PullState().Told, why)
 			h.merge()
 			h.ends(id, run.Completed, "")
 			h.told()
@@ -168,8 +168,8 @@ func TestAHeadThatLagsBehindOurPushIsNotJudged(t *testing.T) {
 	h.following(id, afterRound(1))
 	h.pollsAgain(id)
 	h.site.Pull(1).Lag(0)
-	if got := h.ends(id, run.Completed, ""); got.Follow.Pull.Head != h.tip() || got.Follow.Revisions != 1 {
-		t.Errorf("got %+v", got.Follow)
+	if got := h.ends(id, run.Completed, ""); got.PullState().Head != h.tip() || got.Follower().Revisions != 1 {
+		t.Errorf("got %+v", got.Follower())
 	}
 }
 
@@ -183,10 +183,10 @@ func TestRoundsEndAndAResumeAllowsMore(t *testing.T) {
 	}})
 	id := h.start("42", run.Options{Follow: profiles.Follow{Until: profiles.UntilGreen, Rounds: 2}})
 	parent := h.ends(id, run.NeedsHuman, "checks are red: test, after 2 of 2 rounds")
-	left := parent.Terms.Budget.Turns - parent.Spend.Used.Turns
+	left := parent.Profile.Budget.Turns - parent.Spend.Used.Turns
 	for _, round := range h.revisions(id) {
-		if round.Terms.Budget.Turns != left {
-			t.Errorf("%s had %d turns, of the %d that were left", round.ID, round.Terms.Budget.Turns, left)
+		if round.Profile.Budget.Turns != left {
+			t.Errorf("%s had %d turns, of the %d that were left", round.ID, round.Profile.Budget.Turns, left)
 		}
 		left -= round.Spend.Used.Turns
 	}
@@ -194,7 +194,7 @@ func TestRoundsEndAndAResumeAllowsMore(t *testing.T) {
 	h.hold("verify")
 	h.resume(id)
 	h.at("verify", func() { mended.Store(true) })
-	if got := h.ends(id, run.Completed, "").Follow; got.Revisions != 3 || got.Pull.Rounds != 1 {
+	if got := h.ends(id, run.Completed, "").Follower(); got.Revisions != 3 || got.Pull.Rounds != 1 {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -204,7 +204,7 @@ func TestRoundsShareTheFirstRunsBudget(t *testing.T) {
 	options := until(profiles.UntilGreen)
 	options.Budget.Turns = 40
 	got := h.ends(h.start("42", options), run.OutOfBudget, "ended out-of-budget")
-	if rounds := h.revisions(got.ID); len(rounds) != 1 || rounds[0].Terms.Budget.Turns+got.Spend.Used.Turns != 40 {
+	if rounds := h.revisions(got.ID); len(rounds) != 1 || rounds[0].Profile.Budget.Turns+got.Spend.Used.Turns != 40 {
 		t.Errorf("after %+v, its rounds are %+v", got.Spend.Used, rounds)
 	}
 	h.noProcesses()
@@ -235,7 +235,7 @@ func TestGreenIsNotBoughtByEditingCIOrSkippingTests(t *testing.T) {
 	contains(t, h.waiting(round, 1).Summary, "it edits .github/workflows/ci.yml")
 	h.command(round, run.Answer{Decision: run.Changes, Text: "Leave CI alone"})
 	contains(t, h.waiting(round, 2).Summary, "a_test.go")
-	h.until(id, func(r run.Run) bool { return r.Follow.Waiting == 2 })
+	h.until(id, func(r run.Run) bool { return r.Follower().Waiting == 2 })
 	h.stillAt(before)
 	h.command(round, run.Answer{Decision: run.Approve})
 	h.ends(id, run.Completed, "")
@@ -310,7 +310,7 @@ func TestOnlyWritersAndListedBotsAreActedOn(t *testing.T) {
 	pr.Comment("", "Unheeded ghost")
 	pr.Comment("maintainer", "Thanks, looks good!")
 	pr.Review("maintainer", "APPROVED", "Unheeded praise", hubsim.Inline{Path: "a.go", Line: 2, Body: "Unheeded nit"})
-	s := h.pollsAgain(id).Follow.Pull
+	s := h.pollsAgain(id).PullState()
 	if s.Round.Seq > 0 || len(s.Feedback.Reviews) != 1 || s.Feedback.Reviews["maintainer"] != "APPROVED" {
 		t.Fatalf("got %+v", s)
 	}
@@ -350,7 +350,7 @@ func TestCommentsThatComeTogetherMakeOneRevisionAndEachGetsAReply(t *testing.T) 
 	contains(t, said[2].Body, "): Documented.")
 
 	pr.Reply(first, "maintainer", "Why cents?")
-	if s := h.following(id, afterRound(2)).Follow.Pull; s.Rounds != 1 {
+	if s := h.following(id, afterRound(2)).PullState(); s.Rounds != 1 {
 		t.Errorf("an answer that pushed nothing was counted: %+v", s)
 	}
 	h.said("As of ", revised, revised, "Nothing was changed: floats round badly", "Nothing was changed")
@@ -369,10 +369,10 @@ func TestARequestedRevisionIsNoRoundAndGreenWaitsForIt(t *testing.T) {
 		h.site.Release()
 		h.pollsAgain(id)
 	})
-	head := h.ends(revision, run.Completed, "").Revision.Head
+	head := h.ends(revision, run.Completed, "").Revision().Head
 	h.following(id, func(s pull.State) bool { return s.Head == head })
 	h.site.Release()
-	if got := h.ends(id, run.Completed, "").Follow; got.Pull.Head != head || got.Pull.Rounds+got.Revisions > 0 {
+	if got := h.ends(id, run.Completed, "").Follower(); got.Pull.Head != head || got.Pull.Rounds+got.Revisions > 0 {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -447,7 +447,7 @@ func TestARenamedRepositoryIsStillFollowed(t *testing.T) {
 	h.following(id, afterRound(1))
 	h.said("Revised")
 	h.merge()
-	if got := h.ends(id, run.Completed, "").Follow.Pull.Repo; got != "acme/store" {
+	if got := h.ends(id, run.Completed, "").PullState().Repo; got != "acme/store" {
 		t.Errorf("it knows the repository as %s", got)
 	}
 }
@@ -499,7 +499,7 @@ func TestAForksPullRequestIsReadUpstreamAndPushedToTheFork(t *testing.T) {
 	})
 
 	id := h.ends(h.start("42", until(profiles.UntilGreen)), run.Completed, "").ID
-	if round := h.revisions(id)[0].Revision; !round.Fork || h.git(upstream, "branch", "--list", branch) != "" {
+	if round := h.revisions(id)[0].Revision(); !round.Fork || h.git(upstream, "branch", "--list", branch) != "" {
 		t.Errorf("got %+v", round)
 	}
 	h.has("fix.txt")
@@ -581,7 +581,7 @@ func TestNoSecretReachesTheJournalTheLogAPromptOrAComment(t *testing.T) {
 	gated := h.round(id, 2)
 	h.waiting(gated, 1) // since it adds a file that verify names
 	h.command(gated, run.Answer{Decision: run.Approve})
-	h.site.Status(h.ends(gated, run.Completed, "").Revision.Head, "deploy", "success", "")
+	h.site.Status(h.ends(gated, run.Completed, "").Revision().Head, "deploy", "success", "")
 	h.following(id, awaitsMerge)
 	h.told("Is it", "cloning", "bad key")
 	h.nowhere(token, key, "ci-password", "my-password")
@@ -622,9 +622,9 @@ func TestTheCapsOfAnAskToGoFurtherHoldForItsRounds(t *testing.T) {
 	ask(20)
 	h.site.Pull(1).Comment("maintainer", "Rename the flag")
 	h.round(id, 1)
-	first := h.revisions(id)[0].Terms.Budget.Cost
+	first := h.revisions(id)[0].Profile.Budget.Cost
 	ask(5)
-	if then := h.revisions(id)[0].Terms.Budget.Cost; first != 20 || then != 5 {
+	if then := h.revisions(id)[0].Profile.Budget.Cost; first != 20 || then != 5 {
 		t.Errorf("its round may spend $%v, and then $%v", first, then)
 	}
 }
@@ -660,7 +660,7 @@ func TestGreenIsJudgedAgainOnceARevisionHasMovedTheHead(t *testing.T) {
 	id := h.start("42", until(profiles.UntilGreen))
 	h.ends(id, run.Completed, "")
 	h.ends(h.revise(id, "Rename it"), run.Completed, "")
-	if got := h.ends(id, run.Completed, ""); got.Follow.Pull.Head != h.tip() {
-		t.Fatalf("it is green on %s while the head is %s", got.Follow.Pull.Head, h.tip())
+	if got := h.ends(id, run.Completed, ""); got.PullState().Head != h.tip() {
+		t.Fatalf("it is green on %s while the head is %s", got.PullState().Head, h.tip())
 	}
 }

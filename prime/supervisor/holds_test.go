@@ -13,6 +13,7 @@ import (
 	hubsim "feature-factory/prime/github/sim"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
+	"feature-factory/prime/run/runtest"
 	"feature-factory/prime/runs"
 	"feature-factory/prime/settings"
 	"feature-factory/prime/supervisor"
@@ -20,13 +21,13 @@ import (
 )
 
 // failsToLaunch waits until a run's launch has failed, and has given up its slot for it.
-func (r *rig) failsToLaunch(id string) run.Setback {
+func (r *rig) failsToLaunch(id string) run.LaunchFailure {
 	r.t.Helper()
-	got := r.until(id, func(r run.Run) bool { return r.Setback.Reason != "" && !r.Setback.Due && !r.HoldsSlot() })
+	got := r.until(id, func(r run.Run) bool { return r.LaunchFailure.Reason != "" && !r.LaunchFailure.Due && !r.HoldsSlot() })
 	if got.State != run.Queued {
 		r.t.Fatalf("its launch did not fail, but it ended: %+v", got.End)
 	}
-	return got.Setback
+	return got.LaunchFailure
 }
 
 func quickTries(cfg *supervisor.Config) { cfg.Rules.FreeTry = 20 * time.Millisecond }
@@ -108,17 +109,17 @@ func TestALaunchFailureIsTriedAgainUntilItIsMended(t *testing.T) {
 				script.Dialect = dialect
 				b := newBacklog(t, script, oneSlot, quickTries, func(cfg *supervisor.Config) { cfg.Rules.ProviderOutage = 0 })
 				ids := b.askAll(member("alice"), "1", "2")
-				triedAgain := func(r run.Run) bool { return r.Setback.Tried.After(r.Setback.Since) }
+				triedAgain := func(r run.Run) bool { return r.LaunchFailure.Tried.After(r.LaunchFailure.Since) }
 				if want == "never calls the model" {
 					b.whileDown(func() { b.cfg.Rules.Delivery = 500 * time.Millisecond })
 					b.until(ids[0], triedAgain)
 					b.whileDown(func() { b.cfg.Rules.Delivery = patience }) // a driver that works may be slow
 				}
 				again := b.until(ids[0], triedAgain)
-				contains(t, again.Setback.Reason, want)
-				if held := b.stands(ids[1], queue.Held); held.Session.Count > 0 || again.Spend.Used.Cost > 0 {
+				contains(t, again.LaunchFailure.Reason, want)
+				if held := b.stands(ids[1], queue.Held); held.Session().Count > 0 || again.Spend.Used.Cost > 0 {
 					t.Errorf("the second has had %d sessions, and the first has cost $%v",
-						held.Session.Count, again.Spend.Used.Cost)
+						held.Session().Count, again.Spend.Used.Cost)
 				}
 
 				must(t, b.prime.SetScript(sim.Script{Dialect: script.Dialect}))
@@ -190,7 +191,7 @@ const notFound = "Provider rejected the request (not_found_error, 404): no such 
 func TestThreeRunsThatFailAlikeHoldThoseThatWouldFollowAndNoneIsLost(t *testing.T) {
 	b := newBacklog(t, always(sim.ProviderError, notFound), oneSlot, quickTries)
 	ids := b.askAll(member("alice"), "1", "2", "3", "4", "5", "6")
-	b.until(ids[2], func(r run.Run) bool { return r.Setback.Tried.After(r.Setback.Since) })
+	b.until(ids[2], func(r run.Run) bool { return r.LaunchFailure.Tried.After(r.LaunchFailure.Since) })
 	b.stands(ids[5], queue.Held)
 	contains(t, b.View.Queue.Load().Held, "in shop", "no such model")
 	if tried := b.tried(); !slices.Equal(tried, []string{"1", "2", "3"}) {
@@ -239,7 +240,7 @@ func TestThreeRunsThatFailAlikeAtACostEndAndHoldThoseThatWouldFollow(t *testing.
 			for _, id := range ids[:3] {
 				b.ends(id, run.Failed, "'resolve' failed")
 			}
-			b.until(ids[3], func(r run.Run) bool { return r.Setback.Paid && (c.pause == time.Hour || r.Session.Count > 2) })
+			b.until(ids[3], func(r run.Run) bool { return r.LaunchFailure.Paid && (c.pause == time.Hour || r.Session().Count > 2) })
 			b.stands(ids[5], queue.Held)
 			if tried := b.tried(); slices.Contains(tried, "5") || slices.Contains(tried, "6") {
 				t.Errorf("these were tried: %v", tried)
@@ -275,7 +276,7 @@ func TestOneRunsOwnTroubleDoesNotHoldOthersForEver(t *testing.T) {
 	ids := b.askAll(operator, "1", "2", "3")
 	b.ends(ids[1], run.Completed, "")
 	b.ends(ids[2], run.Completed, "")
-	if got := b.until(ids[0], func(r run.Run) bool { return r.Setback.Alone }); got.State == run.Ended {
+	if got := b.until(ids[0], func(r run.Run) bool { return r.LaunchFailure.Alone }); got.State == run.Ended {
 		t.Errorf("it ended: %+v", got.End)
 	}
 }
@@ -314,7 +315,7 @@ func TestOneRunsOwnTroubleDoesNotHoldOthersForEverBesideAnothers(t *testing.T) {
 	})
 	first := b.askAll(operator, "1", "2")
 	b.ends(first[1], run.Completed, "")
-	b.until(first[0], func(r run.Run) bool { return r.Setback.Alone })
+	b.until(first[0], func(r run.Run) bool { return r.LaunchFailure.Alone })
 	b.ends(b.askAll(operator, "3", "4")[1], run.Completed, "")
 }
 
@@ -338,7 +339,7 @@ func TestAnEditOfTheModelReachesTheRunsThatHaveMetItsFailure(t *testing.T) {
 		s.Profiles[profiles.Default] = profiles.Profile{Model: "sim/specialist"}.Or(s.Profiles[profiles.Default])
 	})
 	for _, id := range ids {
-		if got := b.ends(id, run.Completed, "").Terms.Model; got != "sim/specialist" {
+		if got := b.ends(id, run.Completed, "").Profile.Model; got != "sim/specialist" {
 			t.Errorf("%s has worked with the model %q", id, got)
 		}
 	}
@@ -347,8 +348,8 @@ func TestAnEditOfTheModelReachesTheRunsThatHaveMetItsFailure(t *testing.T) {
 func TestTriesUseUpNoneOfARunsTime(t *testing.T) {
 	b := newBacklog(t, always(sim.Unauthorized, ""), quickTries)
 	id := b.start("1", run.Options{})
-	first := b.until(id, func(r run.Run) bool { return r.Setback.Reason != "" })
-	later := b.until(id, func(r run.Run) bool { return r.Session.Count > first.Session.Count+2 })
+	first := b.until(id, func(r run.Run) bool { return r.LaunchFailure.Reason != "" })
+	later := b.until(id, func(r run.Run) bool { return r.Session().Count > first.Session().Count+2 })
 	if later.Spend.Used.Time != first.Spend.Used.Time {
 		t.Errorf("it had used %v, and after some tries %v", first.Spend.Used.Time, later.Spend.Used.Time)
 	}
@@ -370,9 +371,9 @@ func TestARevisionThatIsHeldBeforeItHasASessionWaitsOutItsPause(t *testing.T) {
 	b.hub.SetToken(token, hubsim.Token{Revoked: true})
 	b.unpause()
 
-	first := b.until(id, func(r run.Run) bool { return r.Setback.Reason != "" })
+	first := b.until(id, func(r run.Run) bool { return r.LaunchFailure.Reason != "" })
 	files.rechecks(b.rig)
-	if got := b.failsToLaunch(id); !got.Tried.Equal(first.Setback.Since) {
+	if got := b.failsToLaunch(id); !got.Tried.Equal(first.LaunchFailure.Since) {
 		t.Errorf("with a pause of an hour, it was tried again after %v", got.Tried.Sub(got.Since))
 	}
 }
@@ -389,7 +390,7 @@ func TestATryThatBeganBeforeAnotherRunWorkedIsNotItsLast(t *testing.T) {
 	files.write(sharedEnv, "EDITED=1")
 	b.await(sim.Held, "1")
 	other := b.now(ids[3])
-	other.Session = run.Session{Opened: b.clock.Now(), Proof: run.ProofAgainst(false)}
+	runtest.Edit(&other, func(f *run.Feature) { f.Driver.Session = run.Session{Opened: b.clock.Now(), Proof: run.Replied} })
 	b.Admitter.Holds.NoteProgress(&other)
 	files.rechecks(b.rig)
 	must(t, b.prime.SetScript(sim.Script{}))
@@ -420,7 +421,7 @@ func TestResumeAllAcceptsNoOtherIdentityForAnEndedRun(t *testing.T) {
 	caller.Env = []string{"FACTORY_PUBLISHING_IDENTITY=the-operator"}
 	_, err := b.Admitter.ResumeAll(b.ctx, caller, admission.ResumeAll{Unpause: true})
 	must(t, err)
-	contains(t, b.stands(ids[0], queue.Setup).Prerequisites.Obstacle, "would now publish as someone-else")
+	contains(t, b.stands(ids[0], queue.Setup).Prerequisites.PreflightFailure, "would now publish as someone-else")
 
 	files.write(sharedEnv)
 	for _, id := range ids {

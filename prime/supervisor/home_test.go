@@ -149,6 +149,6 @@ func TestARemoteThatIsUnreachableAtTheLaunchKeepsTheRunQueuedAndSaysWhy(t *testi
 	}
 	mend()
 	b.builtOn(id, newer)
-	b.happened(run.EventHindered, 1, id)
+	b.happened(run.EventCannotStart, 1, id)
 	b.happened(run.EventReopening, 0, id)
 }

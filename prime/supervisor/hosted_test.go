@@ -251,10 +251,10 @@ func (h *hosted) following(id string, ok func(pull.State) bool) (got run.Run) {
 	// Most of that makes no event, and so gives no signal but the requests.
 	err := h.hub.Wait(h.ctx, func() bool {
 		got = h.now(id)
-		return got.State == run.Ended || got.State == run.Following && ok(got.Follow.Pull)
+		return got.State == run.Ended || got.State == run.Following && ok(got.PullState())
 	})
 	if err != nil || got.State == run.Ended {
-		h.t.Fatalf("it is %s (%+v), with %+v", got.State, got.End, got.Follow)
+		h.t.Fatalf("it is %s (%+v), with %+v", got.State, got.End, got.Follower())
 	}
 	return got
 }
@@ -278,7 +278,7 @@ func (h *hosted) pollsAgain(id string) run.Run {
 	var got run.Run
 	for range 3 { // one may be under way, one sees it, and one finds it unchanged
 		since := h.clock.Now()
-		got = h.following(id, func(s pull.State) bool { return s.Looked.After(since) })
+		got = h.following(id, func(s pull.State) bool { return s.Polled.After(since) })
 	}
 	return got
 }
@@ -286,7 +286,8 @@ func (h *hosted) pollsAgain(id string) run.Run {
 // round returns the id of a run's nth revision, once there is one.
 func (h *hosted) round(id string, n int) string {
 	h.t.Helper()
-	if got := h.until(id, func(run.Run) bool { return len(h.revisions(id)) >= n }); len(h.revisions(id)) < n {
+	got := h.until(id, func(run.Run) bool { return len(h.revisions(id)) >= n })
+	if len(h.revisions(id)) < n {
 		h.t.Fatalf("it ended before revision %d: %+v", n, got.End)
 	}
 	return h.revisions(id)[n-1].ID

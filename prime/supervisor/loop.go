@@ -41,7 +41,7 @@ func (l *loop) run(ctx context.Context) {
 				l.session.Detach(ctx)
 				return
 			}
-		case r.Followed():
+		case !r.HasDriver():
 			l.follow(ctx)
 		case r.State == run.Queued && !r.HoldsSlot():
 			l.waiter.Wait(ctx, l.entry)
@@ -68,7 +68,7 @@ func (l *loop) drive(ctx context.Context) {
 	case ctx.Err() != nil:
 	case l.runs.Report(l.entry, err):
 		l.session.Rest(ctx, runs.RetryPause)
-	case change.Effect == run.None:
+	case change.Effect == nil:
 		l.session.Rest(ctx, sessions.Pause(*before, change.Run))
 	}
 }
@@ -93,27 +93,27 @@ func (l *loop) follow(ctx context.Context) {
 // perform carries out a change's effect. It is the only place that does, so a new effect gets its case here.
 func (l *loop) perform(ctx context.Context, change run.Change) error {
 	r := change.Run
-	switch change.Effect {
-	case run.None:
+	switch effect := change.Effect.(type) {
+	case nil:
 		return nil
 	case run.Open:
-		return l.session.Open(ctx, r)
+		return l.session.Open(ctx, r, effect)
 	case run.Send:
-		return l.session.Send(ctx, r)
+		return l.session.Send(ctx, r, effect)
 	case run.Interrupt:
 		return l.session.Interrupt(ctx, r)
 	case run.Close:
 		return l.session.Close(ctx, r)
-	case run.Job:
-		return l.session.BeginTask(ctx, r)
+	case run.StartTask:
+		return l.session.StartTask(ctx, r, effect)
 	case run.Rerun:
-		return l.follower.Rerun(ctx, r, change.Need.Runs)
+		return l.follower.Rerun(ctx, r, effect)
 	case run.Revise:
-		return l.follower.Revise(r, change.Need.Order)
+		return l.follower.Revise(r, effect)
 	case run.Recall:
-		l.follower.CancelRevisions(r)
+		l.follower.Recall(r, effect)
 		return nil
 	default:
-		return fmt.Errorf("nothing carries out the effect %v", change.Effect)
+		return fmt.Errorf("nothing carries out the effect %T", effect)
 	}
 }

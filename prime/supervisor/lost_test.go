@@ -139,11 +139,11 @@ func TestOrdinaryUseNeverPutsTheJournalBehind(t *testing.T) {
 	b.unpause()
 	trusted("a retry")
 	for _, id := range []string{completed, blocked} {
-		_, err := b.Cleaner.Clean(b.ctx, run.Party{}, id)
+		_, err := b.Cleaner.Clean(b.ctx, run.Principal{}, id)
 		must(t, err)
 	}
 	trusted("a clean")
-	must(t, b.Journal().Tidy(time.Now().AddDate(1, 0, 0)))
+	must(t, b.Journal().Prune(time.Now().AddDate(1, 0, 0)))
 	trusted("a year's tidying")
 	must(t, os.Remove(filepath.Join(b.View.Dir.Path, "progress")))
 	trusted("the loss of its note")
@@ -175,7 +175,7 @@ func TestASupervisorThatLosesItsStateDirectoryStartsNothingMore(t *testing.T) {
 			case <-q.ctx.Done():
 				t.Fatal("it has not noticed")
 			}
-			if err := q.WindUp(q.ctx); !errors.Is(err, c.cause) {
+			if err := q.EndAfterEviction(q.ctx); !errors.Is(err, c.cause) {
 				t.Errorf("got %v, want %v", err, c.cause)
 			}
 			q.noProcesses()
@@ -196,7 +196,7 @@ func TestRunsGoOnOnceAMovedStateDirectoryIsPutBack(t *testing.T) {
 	case <-q.ctx.Done():
 		t.Fatal("it has not noticed")
 	}
-	refused(t, q.WindUp(q.ctx), "moved away")
+	refused(t, q.EndAfterEviction(q.ctx), "moved away")
 	q.whileDown(func() {
 		must(t, errors.Join(os.RemoveAll(dir), os.Rename(dir+".old", dir), q.prime.SetScript(sim.Script{})))
 	})
@@ -273,7 +273,7 @@ func TestACancelWithoutTheServiceHoldsThoughTheClockHasSteppedBack(t *testing.T)
 			ids := append([]string{q.working}, q.queued...)
 			q.whileDown(func() {
 				for _, id := range ids {
-					q.editStored(id, func(r *run.Run) { r.Spend.Granted = r.Spend.Granted.Add(time.Hour) })
+					q.editStored(id, func(r *run.Run) { r.Spend.AttemptStart = r.Spend.AttemptStart.Add(time.Hour) })
 				}
 				f := q.offline()
 				defer f.Close()
@@ -293,7 +293,7 @@ func TestACancelWithoutTheServiceHoldsThoughTheClockHasSteppedBack(t *testing.T)
 func TestACancelAllFromTheFutureCoversNoLaterAsk(t *testing.T) {
 	r := newRig(t, sim.Script{})
 	r.whileDown(func() {
-		must(t, r.View.Dir.Guard().Leave(run.Halt{At: time.Now().Add(time.Hour), Outcome: run.Cancelled}))
+		must(t, r.View.Dir.Guard().Leave(run.StopRecord{At: time.Now().Add(time.Hour), Outcome: run.Cancelled}))
 	})
 	asker := operator
 	asker.Given = time.Now()

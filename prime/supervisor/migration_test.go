@@ -103,8 +103,8 @@ func TestTheMigrationHoldsUpNeitherTheStartNorTheCaps(t *testing.T) {
 		must(t, err)
 		defer j.Close()
 		for n := range 20 {
-			old := run.New(fmt.Sprintf("ff-0000a%03d", n), run.Request{Repo: r.repo, Askers: []run.Party{{}}},
-				run.Terms{}, "", 0, time.Now())
+			old := run.New(fmt.Sprintf("ff-0000a%03d", n), run.Request{Repo: r.repo, Askers: []run.Principal{{}}},
+				run.Profile{}, "", 0, time.Now())
 			old.State = run.Ended
 			old.End = run.End{Outcome: run.Failed, At: old.Asked}
 			must(t, j.Add(old, ""))

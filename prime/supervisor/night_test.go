@@ -60,8 +60,8 @@ func TestAHeldScopeIsTriedAgainAfterItsPause(t *testing.T) {
 	pause := b.cfg.Rules.FreeTry
 	b.clock.Skip(pause / 2)
 	b.Admitter.Holds.Pace()
-	if got := b.now(ids[0]); got.Setback.Due || got.Session.Count != 1 {
-		t.Errorf("halfway through its pause, it has had %d sessions, and has %+v", got.Session.Count, got.Setback)
+	if got := b.now(ids[0]); got.LaunchFailure.Due || got.Session().Count != 1 {
+		t.Errorf("halfway through its pause, it has had %d sessions, and has %+v", got.Session().Count, got.LaunchFailure)
 	}
 	b.stands(ids[1], queue.Held)
 

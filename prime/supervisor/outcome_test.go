@@ -21,7 +21,7 @@ import (
 func TestARunGoesStraightThrough(t *testing.T) {
 	inDialects(t, mishaps(sim.Mishap{At: "verify", Kind: sim.Background}), func(t *testing.T, r *rig) {
 		got := r.ends(r.start("42", run.Options{}), run.Completed, "")
-		published := got.Factory.PRURL != "" && got.Factory.Sandbox(r.repo) == ""
+		published := got.PullRef().URL != "" && got.Build().Skill.Sandbox(r.repo) == ""
 		counted := got.Spend.Used.Turns == len(r.ledger(sim.ModelCall)) && got.Spend.Used.Cost > 0
 		if !published || !counted {
 			t.Errorf("%+v", got)
@@ -174,8 +174,8 @@ func TestARunIsFoundUnderAnIDThatTheResolverChose(t *testing.T) {
 			r := newRig(t, mishaps(c.Mishap))
 			mispredicted := admission.Submission{Reference: factory.Reference{Text: "42", ID: "predicted-1"}}
 			started := r.admitted(r.Admitter.Start(r.ctx, operator, mispredicted))
-			if got := r.ends(started.ID, c.outcome, ""); got.Binding.FactoryID != "42" {
-				t.Errorf("factory id %q", got.Binding.FactoryID)
+			if got := r.ends(started.ID, c.outcome, ""); got.Build().FactoryID != "42" {
+				t.Errorf("factory id %q", got.Build().FactoryID)
 			}
 		})
 	}
@@ -187,7 +187,7 @@ func TestAGateThatChangesAfterItsSlotIsGivenUpIsAskedAgain(t *testing.T) {
 	first := r.waiting(id, 1)
 	r.await(sim.Shutdown, "")
 	got := r.now(id)
-	must(t, os.WriteFile(filepath.Join(got.Factory.Dir, "artifacts/story.md"), []byte("Edited."), 0o600))
+	must(t, os.WriteFile(filepath.Join(got.Build().Skill.Dir, "artifacts/story.md"), []byte("Edited."), 0o600))
 	if second := r.waiting(id, 2); second.Digest == first.Digest || second.Summary != "Edited." {
 		t.Errorf("%+v", second)
 	}
@@ -211,7 +211,7 @@ func TestGatesAndQuestions(t *testing.T) {
 		// With every wait over its limit, the run gives up its daemon and is reopened for each answer.
 		r.cfg.Rules.Release = 0
 		r.restart()
-		r.until(id, func(got run.Run) bool { return got.Session.Link != run.Linked })
+		r.until(id, func(got run.Run) bool { return got.Link() != run.Linked })
 		r.command(id, run.Answer{Decision: run.Approve})
 		if wait := r.waiting(id, 4); wait.Gate != "" || wait.Words != "Cents or euros?" {
 			t.Fatalf("%+v", wait)
@@ -240,7 +240,7 @@ func TestADriverIsLeftToWaitForItsCommand(t *testing.T) {
 		sim.Mishap{At: "verify", Kind: sim.Command, For: 500 * time.Millisecond},
 		sim.Mishap{At: "remove", Kind: sim.Command, For: 500 * time.Millisecond},
 	))
-	if got := r.ends(r.start("42", run.Options{}), run.Completed, ""); got.Factory.Sandbox(r.repo) != "" {
+	if got := r.ends(r.start("42", run.Options{}), run.Completed, ""); got.Build().Skill.Sandbox(r.repo) != "" {
 		t.Error("it was cut off before it had removed its sandbox")
 	}
 	r.prompted(request)

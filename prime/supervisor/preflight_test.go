@@ -69,7 +69,7 @@ func newBusyQueue(t *testing.T, adjust ...func(*supervisor.Config)) *busyQueue {
 
 func failsPreflightFor(cause string) func(run.Run) bool {
 	return func(r run.Run) bool {
-		return r.State == run.Queued && strings.Contains(r.Prerequisites.Obstacle, cause)
+		return r.State == run.Queued && strings.Contains(r.Prerequisites.PreflightFailure, cause)
 	}
 }
 
@@ -130,7 +130,7 @@ func TestAQueuedRunWaitsForWhatAPersonCanMend(t *testing.T) {
 			q.command(q.working, run.Cancel{})
 			for _, id := range q.queued {
 				q.until(id, func(r run.Run) bool { return r.Queueing.Told != "" })
-				contains(t, q.stands(id, c.why).Prerequisites.Obstacle, cause)
+				contains(t, q.stands(id, c.why).Prerequisites.PreflightFailure, cause)
 			}
 			q.resumeAll() // it is not refused, and lets nothing through
 			q.prompted("/skill:feature --autonomous --base main 1")
@@ -188,7 +188,7 @@ func TestARunNeverStartsUnderAnotherIdentity(t *testing.T) {
 	q.edit(func(s *settings.Settings) { s.Repos = nil })
 	q.command(q.working, run.Cancel{})
 	for _, id := range q.queued {
-		contains(t, q.stands(id, queue.Setup).Prerequisites.Obstacle, "/config/shop.env", "no longer")
+		contains(t, q.stands(id, queue.Setup).Prerequisites.PreflightFailure, "/config/shop.env", "no longer")
 	}
 	q.resumeAll()
 	_, err := q.Admitter.Resume(q.ctx, member("alice"), q.queued[0], "")
@@ -215,9 +215,9 @@ func TestADeadDaemonIsNotStartedAgainUnderAnotherIdentity(t *testing.T) {
 	must(t, b.prime.Release("1"))
 	b.eventually(func() bool {
 		r := b.now(id)
-		return r.Vitals.Lost > 0 || r.Session.Crashes > 0
+		return r.Driver().Vitals.Lost > 0 || r.Session().Crashes > 0
 	})
-	b.skipUntil(id, func(r run.Run) bool { return r.Session.Crashes > 0 })
+	b.skipUntil(id, func(r run.Run) bool { return r.Session().Crashes > 0 })
 	b.until(id, failsPreflightFor("would now publish as someone-else"))
 	if started := b.ledger(sim.DaemonStart); len(started) != 1 {
 		t.Errorf("these daemons were started: %+v", started)
@@ -279,7 +279,7 @@ func TestARunThatFailedToLaunchBeforeAnyWorkHasItsBaseCheckedAgain(t *testing.T)
 		must(t, b.prime.SetScript(sim.Script{}))
 	})
 	b.resumeAll()
-	contains(t, b.stands(id, queue.Base).Prerequisites.Obstacle, "has uncommitted edits")
+	contains(t, b.stands(id, queue.Base).Prerequisites.PreflightFailure, "has uncommitted edits")
 }
 
 func TestAnAskerHearsOfAPreflightFailureThatComesBack(t *testing.T) {
@@ -287,7 +287,7 @@ func TestAnAskerHearsOfAPreflightFailureThatComesBack(t *testing.T) {
 	for times := 1; times <= 2; times++ {
 		q.env.files.Store(sharedEnv, errors.New("line 3 is broken"))
 		for _, id := range q.queued {
-			q.until(id, func(r run.Run) bool { return r.Prerequisites.Obstacle != "" && r.Queueing.Told != "" })
+			q.until(id, func(r run.Run) bool { return r.Prerequisites.PreflightFailure != "" && r.Queueing.Told != "" })
 		}
 		if told := q.alerts(q.queued...); len(told) != times {
 			t.Fatalf("after %d accidents, their asker was told %q", times, told)
@@ -325,14 +325,14 @@ func TestAPreviewChangesNothingAndSaysWhatAStartWouldDo(t *testing.T) {
 		got, err := q.View.Planner.Preview(q.ctx, operator, ask)
 		r := got.Run
 		how := got.How
-		if err != nil || how != want || r.Repo != q.repo || how != admission.Existing && r.Terms.Budget.Cost != 7 {
-			t.Errorf("%s would be %s in %s under $%v (%v), want %s", ticket, how, r.Repo, r.Terms.Budget.Cost, err, want)
+		if err != nil || how != want || r.Repo != q.repo || how != admission.Existing && r.Profile.Budget.Cost != 7 {
+			t.Errorf("%s would be %s in %s under $%v (%v), want %s", ticket, how, r.Repo, r.Profile.Budget.Cost, err, want)
 		}
 	}
 	must(t, os.MkdirAll(filepath.Join(q.repo, ".factory-sandboxes", "6"), 0o700))
 	_, err := q.View.Planner.Preview(q.ctx, operator, submission("6", run.Options{}))
 	refused(t, err, "Save what you need")
-	same := func(a, b *run.Run) bool { return a.ID == b.ID && a.Terms.Budget == b.Terms.Budget }
+	same := func(a, b *run.Run) bool { return a.ID == b.ID && a.Profile.Budget == b.Profile.Budget }
 	if now := q.runs.Live(); !slices.EqualFunc(before, now, same) {
 		t.Errorf("the live runs are now %+v", now)
 	}

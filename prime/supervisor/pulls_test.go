@@ -8,6 +8,7 @@ import (
 	hubsim "feature-factory/prime/github/sim"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/run"
+	"feature-factory/prime/run/runtest"
 	"feature-factory/profiles"
 )
 
@@ -15,8 +16,10 @@ func TestAnEndedRunsPullRequestIsReadAfresh(t *testing.T) {
 	h := newHosted(t, hosting{CI: redWithout("fix.txt")})
 	id := h.opened()
 	r := h.now(id)
-	r.Terms.Follow.Until = profiles.UntilGreen
-	r.Follow.Pull = pull.State{Status: pull.Open, Head: "an old one", Checks: pull.Checks{Color: pull.Green}}
+	r.Profile.Follow.Until = profiles.UntilGreen
+	runtest.Follow(&r, func(f *run.Follower) {
+		f.Pull = pull.State{Status: pull.Open, Head: "an old one", Checks: pull.Checks{Color: pull.Green}}
+	})
 	is := func(ctx context.Context, status pull.Status, color pull.Color, trouble string) {
 		t.Helper()
 		got := h.View.Pulls.States(ctx, []run.Run{r}, nil)[0]
@@ -44,7 +47,7 @@ func TestAnEndedRunsPullRequestIsReadAfresh(t *testing.T) {
 	is(h.ctx, pull.Merged, "", "")
 }
 
-func TestPullRequestsThatHaveNotChangedAreSurveyedInOneRequest(t *testing.T) {
+func TestPullRequestsThatHaveNotChangedAreReadInOneRequest(t *testing.T) {
 	h := newHosted(t, hosting{CI: passing})
 	var runs []run.Run
 	for _, issue := range []string{"1", "2", "3"} {
@@ -116,7 +119,7 @@ func TestTheWatchDoesNotKeepAskingForWhatItMayNotRead(t *testing.T) {
 	}
 }
 
-func TestASurveySeesTheEndOfARunThatHasNoJobs(t *testing.T) {
+func TestABatchSeesTheEndOfARunThatHasNoJobs(t *testing.T) {
 	h := newHosted(t, hosting{CI: func(hubsim.Build) []hubsim.Job {
 		return []hubsim.Job{{Name: "test"}, {Workflow: "Other", Held: true, Conclusion: "startup_failure"}}
 	}})
@@ -141,6 +144,6 @@ func TestTheServiceLearnsOfAMergeThatCameAfterTheEnd(t *testing.T) {
 	stored, err := h.Journal().Run(r.ID)
 	must(t, err)
 	if !stored.Merged() || !stored.End.At.Equal(r.End.At) {
-		t.Errorf("the journal has %+v and %+v", stored.Follow.Pull, stored.End)
+		t.Errorf("the journal has %+v and %+v", stored.PullState(), stored.End)
 	}
 }

@@ -65,18 +65,19 @@ func (s *Supervisor) recoverSpend(ctx context.Context) error {
 }
 
 // Evicted returns a channel that is closed once the supervisor has lost its state directory.
-// It starts nothing from then on, and its owner must call [Supervisor.WindUp].
+// It starts nothing from then on, and its owner must call [Supervisor.EndAfterEviction].
 func (s *Supervisor) Evicted() <-chan struct{} { return s.claim.Lost() }
 
-// WindUp ends what an evicted supervisor has running, and returns why it was evicted.
+// EndAfterEviction ends what an evicted supervisor has running, and returns why it was evicted.
 // If the journal is gone it cancels every run, so that each asker can still be told.
-func (s *Supervisor) WindUp(ctx context.Context) error {
+func (s *Supervisor) EndAfterEviction(ctx context.Context) error {
 	cause := s.claim.Check()
 	if errors.Is(cause, statedir.ErrRunning) { // that service adopts the runs
 		return cause
 	}
 	if errors.Is(cause, statedir.ErrDeleted) {
-		factory := runs.Asker{Party: run.Party{Name: "the factory"}, Local: true, Controls: func(run.Run) bool { return true }}
+		everyRun := func(run.Run) bool { return true }
+		factory := runs.Asker{Principal: run.Principal{Name: "the factory"}, Local: true, Controls: everyRun}
 		cancelled, _ := s.Commands.CancelAll(factory, cause.Error()) // whatever that misses is stopped below
 		for _, r := range cancelled {
 			s.runs.AwaitStop(ctx, r.ID)
@@ -87,7 +88,7 @@ func (s *Supervisor) WindUp(ctx context.Context) error {
 		if r := e.Run(); r.HoldsSlot() {
 			s.stops.SuspendInMemory(e)
 			_ = s.runs.Flush(e) // the session must end in any case
-			cause = errors.Join(cause, guard.Stop(ctx, s.View.Dir.Place(*r)))
+			cause = errors.Join(cause, guard.Stop(ctx, s.cfg.Processes, s.View.Dir.Place(*r)))
 		}
 	}
 	return cause

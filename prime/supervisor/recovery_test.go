@@ -133,8 +133,8 @@ func TestPrimesFaults(t *testing.T) {
 				got := r.ends(r.start("42", run.Options{}), c.outcome, "")
 				if c.prompts != nil {
 					r.prompted(c.prompts...)
-				} else if got.Session.Count != 4 {
-					t.Errorf("opened %d times, want once and three more", got.Session.Count)
+				} else if got.Session().Count != 4 {
+					t.Errorf("opened %d times, want once and three more", got.Session().Count)
 				}
 				r.noProcesses()
 			})
@@ -145,7 +145,7 @@ func TestPrimesFaults(t *testing.T) {
 func TestAQuotaWaitIsNotNudged(t *testing.T) {
 	r := newRig(t, mishaps(sim.Mishap{At: "spec", Kind: sim.Quota}))
 	id := r.start("42", run.Options{})
-	r.until(id, func(got run.Run) bool { return got.Vitals.QuotaParked })
+	r.until(id, func(got run.Run) bool { return got.Driver().Vitals.QuotaParked })
 	must(t, r.prime.Release("42"))
 	r.ends(id, run.Completed, "")
 	r.prompted(request)
@@ -159,7 +159,7 @@ func TestASilentSocketIsGivenUp(t *testing.T) {
 		r.until(id, func(got run.Run) bool { return got.State == run.Working })
 		r.command(id, run.Steer{Text: "answered although Prime is not"})
 		r.eventually(func() bool {
-			crashed := r.now(id).Session.Crashes > 0
+			crashed := r.now(id).Session().Crashes > 0
 			if !crashed {
 				r.clock.Skip(10 * time.Second) // that is how long a call may take
 			}
@@ -189,7 +189,7 @@ func TestAStallIsInterrupted(t *testing.T) {
 	inDialects(t, mishaps(holdAtSpec), func(_ *testing.T, r *rig) {
 		id := r.start("42", run.Options{})
 		r.await(sim.Held, "42")
-		r.skipUntil(id, func(got run.Run) bool { return got.Session.Aborted })
+		r.skipUntil(id, func(got run.Run) bool { return got.Session().Aborted })
 		r.ends(id, run.Completed, "")
 		r.prompted(request, nudge)
 	}, func(c *supervisor.Config) {
@@ -207,7 +207,7 @@ func TestCancelEndsOnlyThatRunsProcesses(t *testing.T) {
 	r.command(first, run.Cancel{})
 	r.ends(first, run.Cancelled, "by the operator")
 	must(t, errors.Join(syscall.Kill(other.PID, 0), r.prime.Release("43")))
-	if got := r.ends(second, run.Completed, ""); got.Session.Count != 1 {
+	if got := r.ends(second, run.Completed, ""); got.Session().Count != 1 {
 		t.Error("the other run was disturbed")
 	}
 	r.noProcesses()

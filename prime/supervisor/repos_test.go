@@ -70,8 +70,8 @@ func TestWorktreesShareTheirWork(t *testing.T) {
 	if launched.How != admission.Revived {
 		t.Fatalf("the launch was %s", launched.How)
 	}
-	if got := r.ends(id, run.Completed, ""); got.Factory.Dir != filepath.Join(r.repo, ".factory/shop-42") {
-		t.Errorf("it went on in %s", got.Factory.Dir)
+	if got := r.ends(id, run.Completed, ""); got.Build().Skill.Dir != filepath.Join(r.repo, ".factory/shop-42") {
+		t.Errorf("it went on in %s", got.Build().Skill.Dir)
 	}
 	r.admits(there, "SHOP-42", admission.Existing)
 }
@@ -102,16 +102,16 @@ func TestAWorktreeHasItsRepositorysSettings(t *testing.T) {
 	})
 	there := r.worktree()
 	got := r.admits(there, "1", admission.Created)
-	if got.Terms.Mode != profiles.Gated || got.Repo != there.Dir || got.RepoName != "store" {
-		t.Errorf("for the operator: %+v, %s", got.Request, got.Terms.Mode)
+	if got.Profile.Mode != profiles.Gated || got.Repo != there.Dir || got.RepoName != "store" {
+		t.Errorf("for the operator: %+v, %s", got.Request, got.Profile.Mode)
 	}
 	must(t, r.View.Settings.Serve(settings.Repo{Path: "/another"}))
 	if got := r.admits(runs.Asker{Dir: there.Dir}, "2", admission.Created); got.Repo != r.repo {
 		t.Errorf("for a peer: %+v", got.Request)
 	}
 	must(t, r.View.Settings.Serve(settings.Repo{Path: there.Dir}))
-	if got := r.admits(there, "3", admission.Created); got.Terms.Mode != profiles.Gated {
-		t.Errorf("served by itself, it is %s", got.Terms.Mode)
+	if got := r.admits(there, "3", admission.Created); got.Profile.Mode != profiles.Gated {
+		t.Errorf("served by itself, it is %s", got.Profile.Mode)
 	}
 }
 

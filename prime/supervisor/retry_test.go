@@ -81,8 +81,8 @@ func TestRetryStartsAfreshAndTellsTheDriverWhyAndTheUsersWords(t *testing.T) {
 			aside := factory.AsidePath(b.repo, old.ID)
 			contains(t, b.heard(), "that run ended "+string(c.outcome), c.reason, "Use 19 percent")
 			b.began("42", "42")
-			if _, err := os.Stat(filepath.Join(aside, ".factory", "42", "run.json")); err != nil || fresh.Retries != old.ID {
-				t.Errorf("%s retries %q, and of the old sandbox: %v", fresh.ID, fresh.Retries, err)
+			if _, err := os.Stat(filepath.Join(aside, ".factory", "42", "run.json")); err != nil || fresh.Build().RetryOf != old.ID {
+				t.Errorf("%s retries %q, and of the old sandbox: %v", fresh.ID, fresh.Build().RetryOf, err)
 			}
 			_, err := b.Admitter.Resume(b.ctx, operator, old.ID, "")
 			refused(t, err, "result "+fresh.ID)
@@ -148,7 +148,7 @@ func TestRetrySetsTheSandboxAsideWholeWhereverItCrashes(t *testing.T) {
 					must(t, err)
 					old, err := j.WithText(old)
 					must(t, err)
-					fresh, replaced := run.Retry(id, old, run.Party{}, run.Host{}, "", old.Terms, time.Now())
+					fresh, replaced := run.Retry(id, old, run.Principal{}, run.Host{}, "", old.Profile, time.Now())
 					must(t, errors.Join(j.Replace(replaced, fresh, keyed.Key), j.Close()))
 					if crash == "before the repair" {
 						must(t, os.Rename(sandbox, aside))
@@ -238,8 +238,8 @@ func TestARetryHasTheGatesThatItsProfileHasGained(t *testing.T) {
 	b.edit(gateAll)
 	b.pause()
 	fresh := b.retry(old.ID, "")
-	if again, err := b.try(operator, "42", run.Options{}); fresh.Terms.Mode != profiles.Gated || again != fresh.ID {
-		t.Errorf("it is %s, and the same ask again gives %q, %v", fresh.Terms.Mode, again, err)
+	if again, err := b.try(operator, "42", run.Options{}); fresh.Profile.Mode != profiles.Gated || again != fresh.ID {
+		t.Errorf("it is %s, and the same ask again gives %q, %v", fresh.Profile.Mode, again, err)
 	}
 }
 
@@ -250,14 +250,14 @@ func TestARevisionHasTheGateThatItsProfileHasGained(t *testing.T) {
 	queued := b.revise(id, "Rename it")
 	b.edit(gateAll)
 	later := b.revise(id, "Test it")
-	b.until(queued, func(r run.Run) bool { return r.Terms.Limit.Mode == profiles.Gated })
+	b.until(queued, func(r run.Run) bool { return r.Profile.Limit.Mode == profiles.Gated })
 	b.command(queued, run.Cancel{})
 	b.command(later, run.Cancel{})
 	b.site.Pull(1).Comment("maintainer", "Rename the flag")
 	b.round(id, 3)
 	for i, r := range b.revisions(id) {
-		if r.Terms.Mode != profiles.Gated {
-			t.Errorf("revision %d is %s", i+1, r.Terms.Mode)
+		if r.Profile.Mode != profiles.Gated {
+			t.Errorf("revision %d is %s", i+1, r.Profile.Mode)
 		}
 	}
 }
@@ -286,7 +286,7 @@ func TestARoundHasTheCapThatItsProfileHasBeenLoweredTo(t *testing.T) {
 		s.Profiles[profiles.Default] = profiles.Profile{Budget: profiles.Budget{Cost: 5}}.Or(s.Profiles[profiles.Default])
 	})
 	b.site.Pull(1).Comment("maintainer", "Rename the flag")
-	if r, err := b.runs.Get(b.round(id, 1)); err != nil || r.Terms.Budget.Cost != 5 {
-		t.Errorf("its caps are %+v, %v", r.Terms.Budget, err)
+	if r, err := b.runs.Get(b.round(id, 1)); err != nil || r.Profile.Budget.Cost != 5 {
+		t.Errorf("its caps are %+v, %v", r.Profile.Budget, err)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"feature-factory/prime/journal"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
+	"feature-factory/prime/run/runtest"
 	"feature-factory/profiles"
 )
 
@@ -31,10 +32,10 @@ func TestARevisionIsPushedAndReportedInOneComment(t *testing.T) {
 		before := h.tip()
 		got := h.ends(h.revise(parent, "Rename cart to basket"), run.Completed, "")
 
-		v := got.Revision
-		ofParent := got.Kind == run.KindRevision && got.Parent == parent
+		v := got.Revision()
+		ofParent := got.IsRevision() && got.Parent() == parent
 		if !ofParent || !v.Pushed || !v.Verified || v.Head != h.tip() || v.Summary != "renamed cart to basket" {
-			t.Errorf("got %+v of %s, with the branch at %s", v, got.Parent, h.tip())
+			t.Errorf("got %+v of %s, with the branch at %s", v, got.Parent(), h.tip())
 		}
 		if built := h.git(h.origin, "rev-parse", branch+"^"); built != before {
 			t.Errorf("it builds on %s, want %s", built, before)
@@ -64,8 +65,8 @@ func TestARevisionThatPushesNothingSaysSo(t *testing.T) {
 	)})
 	parent := h.opened()
 	before := h.tip()
-	if got := h.ends(h.revise(parent, "Rename it"), run.Completed, ""); got.Revision.Pushed {
-		t.Errorf("got %+v", got.Revision)
+	if got := h.ends(h.revise(parent, "Rename it"), run.Completed, ""); got.Revision().Pushed {
+		t.Errorf("got %+v", got.Revision())
 	}
 	stuck := h.ends(h.revise(parent, "Port it"), run.Blocked, "there is no such platform")
 	h.stillAt(before)
@@ -86,7 +87,7 @@ func TestRevisionsTakeTurnsAndTheSameWordsJoin(t *testing.T) {
 	first := h.revising("bootstrap")
 	var second string
 	h.at("bootstrap", func() {
-		parent := h.now(first).Parent
+		parent := h.now(first).Parent()
 		second = h.revise(parent, "Use cents")
 		same, err := h.Admitter.Revise(h.ctx, operator, parent, " Rename cart\nto basket")
 		if same.Run.ID != first || same.How != admission.Joined {
@@ -96,8 +97,8 @@ func TestRevisionsTakeTurnsAndTheSameWordsJoin(t *testing.T) {
 			t.Errorf("the second stands at %+v", standing)
 		}
 	})
-	a := h.ends(first, run.Completed, "").Revision
-	b := h.ends(second, run.Completed, "").Revision
+	a := h.ends(first, run.Completed, "").Revision()
+	b := h.ends(second, run.Completed, "").Revision()
 	if b.Cloned != a.Head || b.Head != h.tip() {
 		t.Errorf("%+v does not build on %+v", b, a)
 	}
@@ -133,7 +134,7 @@ func TestOnlyARunsOwnOpenPullRequestIsRevised(t *testing.T) {
 	h.await(sim.Held, "42")
 	refuses(id, "no pull request to revise yet")
 	must(t, h.prime.Release("42"))
-	own := h.ends(id, run.Completed, "").Factory.PRURL
+	own := h.ends(id, run.Completed, "").PullRef().URL
 	_, err := h.Admitter.Revise(h.ctx, operator, id, " ")
 	refused(t, err, "the text is missing")
 
@@ -146,19 +147,19 @@ func TestOnlyARunsOwnOpenPullRequestIsRevised(t *testing.T) {
 		"https://github.example/example/shop/pull/2":   "is not from this run's branch",
 		"https://github.example/other/bank/pull/3":     "the token may not read",
 	} {
-		h.rewrite(id, func(r *run.Run) { r.Factory.PRURL = link })
+		h.rewrite(id, func(r *run.Run) { runtest.EditBuild(r, func(b *run.Build) { b.Skill.PRURL = link }) })
 		refuses(id, why)
 	}
 	if asked := h.requests("bank"); len(asked) > 0 || len(theirs.CommentsBy(hubsim.Login)) > 0 {
 		t.Errorf("a driver's link was followed: %+v", asked)
 	}
 
-	h.rewrite(id, func(r *run.Run) { r.Factory.PRURL = own })
+	h.rewrite(id, func(r *run.Run) { runtest.EditBuild(r, func(b *run.Build) { b.Skill.PRURL = own }) })
 	h.site.Pull(1).Close()
 	refuses(id, "is closed")
 	h.rewrite(id, func(r *run.Run) {
-		r.Factory.PRURL = strings.TrimSuffix(own, "1") + "2"
-		r.Factory.Branch = "theirs"
+		runtest.EditBuild(r, func(b *run.Build) { b.Skill.PRURL = strings.TrimSuffix(own, "1") + "2" })
+		runtest.EditBuild(r, func(b *run.Build) { b.Skill.Branch = "theirs" })
 	})
 	_, err = theirs.Merge(hubsim.Squash)
 	must(t, err)
@@ -193,8 +194,8 @@ func TestABrokenBootstrapCostsNoModelCall(t *testing.T) {
 	const bootstrap = `[ -e "$HOME/mended" ] || { echo "no database for $DB_PASSWORD"; exit 3; }`
 	h := newHosted(t, hosting{Hosted: sim.Hosted{Bootstrap: bootstrap}}, environ("DB_PASSWORD="+password))
 	got := h.ends(h.revise(h.opened(), "Use cents"), run.NeedsHuman, "bootstrap exited with 3: no database")
-	if got.Session.Count > 0 || got.Spend.Used.Cost > 0 {
-		t.Errorf("it had %d sessions, and used %+v", got.Session.Count, got.Spend.Used)
+	if got.Session().Count > 0 || got.Spend.Used.Cost > 0 {
+		t.Errorf("it had %d sessions, and used %+v", got.Session().Count, got.Spend.Used)
 	}
 	h.told()
 	h.nowhere(password)
@@ -272,7 +273,7 @@ func TestWhatAPersonDoesMeanwhileStays(t *testing.T) {
 func TestAGatedRunsRevisionIsPushedOnlyOnApprovalOfItsDiff(t *testing.T) {
 	h := newHosted(t, hosting{Play: revisers(renameAgain, rename)})
 	parent := h.opened()
-	h.rewrite(parent, func(r *run.Run) { r.Terms.Mode = profiles.Gated })
+	h.rewrite(parent, func(r *run.Run) { r.Profile.Mode = profiles.Gated })
 	before := h.tip()
 	id := h.revise(parent, "Rename it")
 	shows := func(seq int, line string) {
@@ -298,7 +299,7 @@ func TestAGatedRunsRevisionIsPushedOnlyOnApprovalOfItsDiff(t *testing.T) {
 	shows(3, "+trolley")
 	h.restart()
 	h.command(id, run.Answer{Decision: run.Approve, Seq: 3})
-	h.stillAt(h.ends(id, run.Completed, "").Revision.Head)
+	h.stillAt(h.ends(id, run.Completed, "").Revision().Head)
 	h.told("Rename it", "Call it trolley")
 	h.said("Revised")
 }
@@ -371,7 +372,7 @@ func TestARevisionSurvivesARestartAtEveryStage(t *testing.T) {
 		id := h.revising("bootstrap")
 		restart := func() { h.restart() }
 		failing := func(stage run.Stage) {
-			h.until(id, func(r run.Run) bool { return r.Revision.Stage == stage && !r.Revision.Failing.IsZero() })
+			h.until(id, func(r run.Run) bool { return r.Revision().Stage == stage && !r.Revision().Failing.IsZero() })
 		}
 		h.hold("edit")
 		h.hold("verify")
@@ -388,13 +389,15 @@ func TestARevisionSurvivesARestartAtEveryStage(t *testing.T) {
 		failing(run.Commenting)
 		// A crash can also take the record of a push that has landed.
 		h.rewrite(id, func(r *run.Run) {
-			r.Revision.Stage = run.Pushing
-			r.Revision.Pushed = false
-			r.Revision.Failing = time.Time{}
+			runtest.Edit(r, func(v *run.Revision) {
+				v.Stage = run.Pushing
+				v.Pushed = false
+				v.Failing = time.Time{}
+			})
 		})
 
-		if got := h.ends(id, run.Completed, ""); !got.Revision.Pushed || got.Session.Count != 1 {
-			t.Errorf("got %+v after %d sessions", got.Revision, got.Session.Count)
+		if got := h.ends(id, run.Completed, ""); !got.Revision().Pushed || got.Session().Count != 1 {
+			t.Errorf("got %+v after %d sessions", got.Revision(), got.Session().Count)
 		}
 		h.told("Rename")
 		h.said("Revised in " + h.tip()[:7])
@@ -422,7 +425,7 @@ func TestALastWordThatCameBeforeASteerEndsNothing(t *testing.T) {
 	must(t, err)
 	must(t, h.prime.Release(branch))
 	h.at("edit", func() { must(t, syscall.Kill(worker, syscall.SIGKILL)) })
-	if got := h.ends(id, run.Completed, "").Revision.Summary; got != "renamed and documented" {
+	if got := h.ends(id, run.Completed, "").Revision().Summary; got != "renamed and documented" {
 		t.Errorf("it ended on %q", got)
 	}
 }
@@ -431,7 +434,7 @@ func TestTheDiffOfARevisionHidesASecretOfSeveralLines(t *testing.T) {
 	leak := sim.Rule{Run: `printf '%s\n' "$SIGNING_SECRET" >leak.txt; git add .; git commit -qm Edit`}
 	h := newHosted(t, hosting{Play: revisers(leak)}, environ("SIGNING_SECRET=firstlineAAAA1111bbbb\nsecondlineCCCC2222dddd"))
 	parent := h.opened()
-	h.rewrite(parent, func(r *run.Run) { r.Terms.Mode = profiles.Gated })
+	h.rewrite(parent, func(r *run.Run) { r.Profile.Mode = profiles.Gated })
 	id := h.revise(parent, "Add the file")
 	h.waiting(id, 1)
 	r := h.now(id)

@@ -216,7 +216,7 @@ func (r *rig) offline() *offline.Factory {
 
 func (r *rig) pause() {
 	r.t.Helper()
-	must(r.t, r.Commands.Pause(run.Party{}, ""))
+	must(r.t, r.Commands.Pause(run.Principal{}, ""))
 }
 
 // unpause ends a pause. Unlike `resume all`, it ends no hold.
@@ -264,7 +264,7 @@ func (r *rig) skipUntil(id string, done func(run.Run) bool) {
 		skipped := r.clock.Now()
 		r.eventually(func() bool {
 			got := r.now(id)
-			return !got.HoldsSlot() || got.Session.Observed.After(skipped)
+			return !got.HoldsSlot() || got.Session().Observed.After(skipped)
 		})
 	}
 }

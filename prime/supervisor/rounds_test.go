@@ -77,7 +77,7 @@ func TestARepairThatIsNoLongerNeededCostsNothing(t *testing.T) {
 	if r := h.ends(round, run.Completed, ""); r.Spend.Used.Turns > 0 || h.tip() != head {
 		t.Errorf("it took %d turns, and the branch is at %s", r.Spend.Used.Turns, h.tip())
 	}
-	if s := h.ends(id, run.Completed, "").Follow.Pull; s.Round.Futile || s.Rounds > 0 {
+	if s := h.ends(id, run.Completed, "").PullState(); s.Round.Futile || s.Rounds > 0 {
 		t.Errorf("got %+v", s)
 	}
 }
@@ -99,7 +99,7 @@ func TestALoweredCapHoldsARoundAtItsGate(t *testing.T) {
 func TestARevisionAtItsGateEndsWithTheMerge(t *testing.T) {
 	h := newHosted(t, hosting{CI: passing, Play: revisers(rename)})
 	id := h.opened()
-	h.rewrite(id, func(r *run.Run) { r.Terms.Mode = profiles.Gated })
+	h.rewrite(id, func(r *run.Run) { r.Profile.Mode = profiles.Gated })
 	_, err := h.Admitter.Amend(h.ctx, operator, id, admission.Submission{Options: until(profiles.UntilMerged)})
 	must(t, err)
 	revision := h.revise(id, "Rename it")
@@ -112,12 +112,12 @@ func TestTheReviewerIsAskedAboutWhatARevisionPushesAfterTheEnd(t *testing.T) {
 	h := newHosted(t, hosting{CI: passing, Play: revisers(rename)})
 	o := run.Options{Follow: profiles.Follow{Until: profiles.UntilGreen, Reviewer: "lead"}}
 	id := h.start("42", o)
-	asked := func(s pull.State) bool { return s.Review.Verdict == pull.Asked }
+	asked := func(s pull.State) bool { return s.Review.State == pull.Asked }
 	h.following(id, asked)
 	h.command(id, run.Answer{Decision: run.Approve})
 	h.ends(id, run.Completed, "")
 	h.ends(h.revise(id, "Rename it"), run.Completed, "")
-	if got := h.following(id, asked).Follow.Pull.Review.Head; got != h.tip() {
+	if got := h.following(id, asked).PullState().Review.Head; got != h.tip() {
 		t.Errorf("its reviewer is asked about %s, not %s", got, h.tip())
 	}
 }

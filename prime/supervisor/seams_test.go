@@ -50,11 +50,11 @@ func TestARunThatIsStoredUnderItsCheckoutsNameIsJoined(t *testing.T) {
 	byPath := work.Spec{Repository: r.repo, Base: "main", Request: "42"}.Names()
 	r.whileDown(func() {
 		r.editStored(id, func(stored *run.Run) {
-			if stored.Work == byPath[stored.Terms.Mode] {
+			if stored.Work == byPath[stored.Profile.Mode] {
 				t.Error("it was not named after its remote")
 			}
-			stored.Work = byPath[stored.Terms.Mode]
-			stored.Terms.Works = byPath
+			stored.Work = byPath[stored.Profile.Mode]
+			stored.Profile.Works = byPath
 		})
 	})
 	if got := r.admits(operator, "42", admission.Joined); got.ID != id {
@@ -109,16 +109,19 @@ func TestTheRunnerSeesEveryStartAndEnd(t *testing.T) {
 	}
 }
 
+// unknownEffect is an effect that the dispatcher has no case for.
+type unknownEffect struct{ run.Interrupt }
+
 func TestAnUnknownEffectClosesNoSession(t *testing.T) {
 	r := newRig(t, mishaps(holdAtSpec))
 	id := r.start("42", run.Options{})
 	r.await(sim.Held, "42")
-	refused(t, r.Perform(r.ctx, run.Change{Run: r.now(id), Effect: 99}), "nothing carries out the effect")
+	refused(t, r.Perform(r.ctx, run.Change{Run: r.now(id), Effect: unknownEffect{}}), "nothing carries out the effect")
 	if shutdowns := r.ledger(sim.Shutdown); len(shutdowns) > 0 {
 		t.Errorf("Prime was shut down: %+v", shutdowns)
 	}
 	must(t, r.prime.Release("42"))
-	if got := r.ends(id, run.Completed, ""); got.Session.Count != 1 {
-		t.Errorf("it has had %d sessions", got.Session.Count)
+	if got := r.ends(id, run.Completed, ""); got.Session().Count != 1 {
+		t.Errorf("it has had %d sessions", got.Session().Count)
 	}
 }

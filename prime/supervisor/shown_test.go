@@ -134,7 +134,7 @@ func TestWorkStaysShownOnceACallersSecretIsGone(t *testing.T) {
 	contains(t, known.Files.Patch(), "+key = [redacted]\n+more\n")
 	h.wantStoredNowhere()
 
-	_, err = h.Cleaner.Clean(h.ctx, run.Party{}, id)
+	_, err = h.Cleaner.Clean(h.ctx, run.Principal{}, id)
 	must(t, err)
 	if left, _ := filepath.Glob(filepath.Join(h.View.Dir.Run(id), "*.shown")); len(left) > 0 {
 		t.Errorf("clean has left %q", left)
@@ -152,7 +152,7 @@ func TestASecretThatWasNeverExposedCostsNothingOnceItIsGone(t *testing.T) {
 	h.resume(id)
 	h.ends(id, run.Completed, "")
 	revision := h.ends(h.revise(id, "Rename it"), run.Completed, "")
-	lacks(t, h.transcript(h.now(id))+h.transcript(revision)+revision.Revision.Summary, redact.Withheld)
+	lacks(t, h.transcript(h.now(id))+h.transcript(revision)+revision.Revision().Summary, redact.Withheld)
 	contains(t, h.changes(revision.ID, "").Files.Patch(), "+basket")
 }
 
@@ -252,14 +252,14 @@ func TestARevisionHidesTheCallersSecretOfTheRunThatItRevises(t *testing.T) {
 				h.restart()
 			}
 			revision := h.ends(h.revise(parent, "Remove the key"), run.Completed, "")
-			if !revision.Revision.Pushed || revision.Revision.Summary != c.summary {
-				t.Errorf("it ended with %+v", revision.Revision)
+			if !revision.Revision().Pushed || revision.Revision().Summary != c.summary {
+				t.Errorf("it ended with %+v", revision.Revision())
 			}
 			h.told("Pay with [redacted]")
 			h.nowhere(callerSecret)
 
 			h.restart()
-			_, err := h.Cleaner.Clean(h.ctx, run.Party{}, parent)
+			_, err := h.Cleaner.Clean(h.ctx, run.Principal{}, parent)
 			must(t, err)
 			contains(t, h.changes(parent, "").Files.Patch(), "+key = [redacted]")
 			contains(t, h.changes(revision.ID, "").Files.Listing(), c.diff)
@@ -421,7 +421,7 @@ func TestARetriedRunShowsItsOwnArtifacts(t *testing.T) {
 	must(t, err)
 	fresh := r.admitted(r.Admitter.Retry(r.ctx, r.caller(), id, ""))
 	r.waiting(fresh.ID, 1)
-	must(t, os.WriteFile(filepath.Join(r.now(fresh.ID).Factory.Dir, factory.StoryArtifact), []byte(callerSecret), 0o600))
+	must(t, os.WriteFile(filepath.Join(r.now(fresh.ID).Build().Skill.Dir, factory.StoryArtifact), []byte(callerSecret), 0o600))
 	if got, err := r.View.Storage.Artifact(r.now(id), factory.StoryArtifact); got != want || err != nil {
 		t.Errorf("got %q, %v; want %q", got, err, want)
 	}

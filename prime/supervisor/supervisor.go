@@ -130,7 +130,7 @@ func (s *Supervisor) Journal() *journal.Journal { return s.claim.Journal }
 func (s *Supervisor) AwaitFirstPolls(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	stale := func(r *run.Run) bool { return r.Session.Link == run.Linked && r.Session.Observed.Before(s.opened) }
+	stale := func(r *run.Run) bool { return r.Link() == run.Linked && r.Session().Observed.Before(s.opened) }
 	for slices.ContainsFunc(s.runs.Live(), stale) {
 		if clock.Sleep(ctx, s.cfg.Clock, 5*time.Millisecond) != nil {
 			return

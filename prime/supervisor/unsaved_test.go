@@ -25,16 +25,16 @@ func (h *hosted) read(name string) string {
 func (h *hosted) keepsClone(id, why string, inspect func(work string)) {
 	h.t.Helper()
 	got := h.ends(id, run.Completed, "")
-	kept := got.Revision.Kept
+	kept := got.Revision().Kept
 	contains(h.t, kept.Why, why)
 	if kept.Dir != h.View.Dir.WorkDir(got) {
 		h.t.Fatalf("it kept %+v", kept)
 	}
-	all, err := h.Cleaner.CleanAll(h.ctx, run.Party{}, func(r run.Run) bool { return r.ID == id })
+	all, err := h.Cleaner.CleanAll(h.ctx, run.Principal{}, func(r run.Run) bool { return r.ID == id })
 	last := id[len(id)-1:]
 	h.decisions(all, err)("clone "+last+" unsaved", "transcript "+last+" recent")
 	inspect(kept.Dir)
-	_, err = h.Cleaner.Clean(h.ctx, run.Party{}, id)
+	_, err = h.Cleaner.Clean(h.ctx, run.Principal{}, id)
 	must(h.t, err)
 	h.stand(false, h.View.Dir.Clone(id))
 }
@@ -103,23 +103,23 @@ func TestACloneThatAPersonHasEmptiedGoesWithCleanAll(t *testing.T) {
 	id, work, _ := h.atPushGate()
 	h.put(filepath.Join(work, "notes.txt"))
 	must(t, h.approve(id, 0, ""))
-	contains(t, h.ends(id, run.Completed, "").Revision.Kept.Why, "notes.txt")
+	contains(t, h.ends(id, run.Completed, "").Revision().Kept.Why, "notes.txt")
 	h.git(work, "clean", "-qf")
-	_, err := h.Cleaner.CleanAll(h.ctx, run.Party{}, everyRun)
+	_, err := h.Cleaner.CleanAll(h.ctx, run.Principal{}, everyRun)
 	must(t, err)
 	h.stand(false, h.View.Dir.Clone(id))
 }
 
 func TestCleanAllSparesWorkThatGitStatusHides(t *testing.T) {
 	h := newHosted(t, hosting{})
-	nested := h.leave("1", "blocked", 0).Factory.Dir
+	nested := h.leave("1", "blocked", 0).Build().Skill.Dir
 	hidden := filepath.Join(h.repo, ".factory-sandboxes", "2")
 	h.leave("2", "blocked", 0)
 	h.git(h.repo, "init", "--quiet", nested)
 	h.commitIn(nested, "mine.txt")
 	h.git(hidden, "update-index", "--skip-worktree", "README.md")
 	h.put(filepath.Join(hidden, "README.md"))
-	all, err := h.Cleaner.CleanAll(h.ctx, run.Party{}, everyRun)
+	all, err := h.Cleaner.CleanAll(h.ctx, run.Principal{}, everyRun)
 	h.decisions(all, err)("sandbox 1 unsaved", "sandbox 2 unsaved", "transcript 1 recent", "transcript 2 recent")
 }
 
@@ -128,11 +128,11 @@ func TestARevisionWaitsForATokenThatHasExpired(t *testing.T) {
 	token := strings.TrimPrefix(sim.Env()[0], "GH_TOKEN=")
 	id := h.revising("verify")
 	h.at("verify", func() { h.hub.SetToken(token, hubsim.Token{Revoked: true}) })
-	held := h.until(id, func(r run.Run) bool { return r.Setback.Reason != "" })
-	contains(t, held.Setback.Reason, "the token may not read")
+	held := h.until(id, func(r run.Run) bool { return r.LaunchFailure.Reason != "" })
+	contains(t, held.LaunchFailure.Reason, "the token may not read")
 
 	h.hub.SetToken(token, hubsim.Token{})
-	if got := h.ends(id, run.Completed, ""); !got.Revision.Pushed || got.Session.Count != 1 || h.View.Queue.Load().Held != "" {
-		t.Errorf("got %+v after %d sessions, and the load %+v", got.Revision, got.Session.Count, h.View.Queue.Load())
+	if got := h.ends(id, run.Completed, ""); !got.Revision().Pushed || got.Session().Count != 1 || h.View.Queue.Load().Held != "" {
+		t.Errorf("got %+v after %d sessions, and the load %+v", got.Revision(), got.Session().Count, h.View.Queue.Load())
 	}
 }

@@ -37,7 +37,7 @@ func (s *Supervisor) load(ctx context.Context) (err error) {
 				if reachedCap := s.View.Queue.Ledger.Count(before, after); reachedCap {
 					changed.Fire()
 				}
-				if after.Session.Proof > before.Session.Proof {
+				if after.Session().Proof > before.Session().Proof {
 					s.holds.NoteProgress(after)
 					changed.Fire()
 				}

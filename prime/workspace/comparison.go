@@ -45,20 +45,20 @@ func (c Comparison) Diff(ctx context.Context, yield func(clone.File)) error {
 // Comparisons returns the diffs that together show a run's work as git has it now, or why there are none.
 func (f Finder) Comparisons(r run.Run) ([]Comparison, error) {
 	switch {
-	case r.Kind == run.KindRevision:
-		if r.Revision.From == "" || !files.Exists(f.Dir.WorkDir(r)) {
+	case r.IsRevision():
+		if r.Revision().From == "" || !files.Exists(f.Dir.WorkDir(r)) {
 			return nil, NoWork(r)
 		}
-		return []Comparison{{Source: FromClone, Dir: f.Dir.WorkDir(r), Base: r.Revision.From}}, nil
+		return []Comparison{{Source: FromClone, Dir: f.Dir.WorkDir(r), Base: r.Revision().From}}, nil
 	case f.HasSandbox(r) && r.State == run.Waiting && r.Wait.Gate == "pre_pr":
 		return []Comparison{
-			{Source: FromCommits, Dir: r.Sandbox(), Base: r.Base, Ref: r.Factory.Branch},
-			{Source: FromCommits, Dir: r.Sandbox(), Base: r.Factory.Branch, Uncommitted: true},
+			{Source: FromCommits, Dir: r.Sandbox(), Base: r.Base, Ref: r.PullRef().Branch},
+			{Source: FromCommits, Dir: r.Sandbox(), Base: r.PullRef().Branch, Uncommitted: true},
 		}, nil
 	case f.HasSandbox(r):
 		return []Comparison{{Source: FromSandbox, Dir: r.Sandbox(), Base: r.Base}}, nil
-	case r.Factory.PRURL != "":
-		branch := cmp.Or(r.Factory.Branch, "feature/"+r.Binding.FactoryID)
+	case r.PullRef().URL != "":
+		branch := cmp.Or(r.PullRef().Branch, "feature/"+r.Build().FactoryID)
 		return []Comparison{{Source: FromBranch, Dir: r.Repo, Base: r.Base, Ref: branch}}, nil
 	default:
 		return nil, NoWork(r)

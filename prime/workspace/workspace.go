@@ -30,60 +30,60 @@ type Finder struct {
 
 // HasSandbox reports whether a feature's own sandbox is still on disk.
 func (f Finder) HasSandbox(r run.Run) bool {
-	return files.Exists(r.Sandbox()) && (r.State != run.Ended || r.Remains.Successor != "" || f.OwnsSandbox(r))
+	return files.Exists(r.Sandbox()) && (r.State != run.Ended || r.Successor() != "" || f.OwnsSandbox(r))
 }
 
 // OwnsSandbox reports whether the sandbox under an ended run's factory id is still its own.
 func (f Finder) OwnsSandbox(r run.Run) bool {
 	created := State(r).Created
 	duringRun := created.After(r.Asked) && created.Before(r.End.At)
-	return (created.IsZero() || created.Equal(r.Factory.Created) || duringRun) && f.CheckSandbox(r) == nil
+	return (created.IsZero() || created.Equal(r.Build().Skill.Created) || duringRun) && f.CheckSandbox(r) == nil
 }
 
 // CheckSandbox refuses to touch the sandbox under an ended run's factory id if that is now someone else's.
 func (f Finder) CheckSandbox(r run.Run) error {
-	id := r.Binding.FactoryID
+	id := r.Build().FactoryID
 	if id == "" {
 		return nil
 	}
 	owners, err := f.Runs.OwnersOf(id) // an older run that has been resumed counts too
-	i := slices.IndexFunc(owners, func(other run.Run) bool { return runs.RepositoryOf(other) == runs.RepositoryOf(r) })
+	i := slices.IndexFunc(owners, func(other run.Run) bool { return other.Repository == r.Repository })
 	if i >= 0 && owners[i].ID != r.ID {
 		return refusal.New("%s has been asked for again since %s, as %s", id, r.ID, owners[i].ID).Then("Name that run.")
 	}
 	state := State(r)
 	if state.Status == factory.Running && state.Owner != "" && !slices.Contains(f.Dir.LockOwners(r), state.Owner) {
 		return refusal.New("%s is being driven by another session, %s", id, state.Owner).
-			Then("If that session is gone, release its lock: %s", state.Release(r.Repo, r.Session.CLI))
+			Then("If that session is gone, release its lock: %s", state.Release(r.Repo, r.Session().CLI))
 	}
 	return err
 }
 
 // State reads what the feature skill's files under a run's factory id say now.
 func State(r run.Run) factory.State {
-	return (&factory.Watcher{Repo: r.Repo, ID: r.Binding.FactoryID}).Read()
+	return (&factory.Watcher{Repo: r.Repo, ID: r.Build().FactoryID}).Read()
 }
 
 // ArtifactDir returns the directory that holds the files shown at a run's gates, or "" if that is gone.
 func (f Finder) ArtifactDir(r run.Run) string {
-	original := r.Factory.Sandbox(r.Repo)
+	original := r.Build().Skill.Sandbox(r.Repo)
 	switch {
-	case r.Kind == run.KindRevision:
+	case r.IsRevision():
 		return f.Dir.Run(r.ID)
 	case original == "": // it has been archived
-		return r.Factory.Dir
+		return r.Build().Skill.Dir
 	case !f.HasSandbox(r): // what is there may be another run's, with secrets that are not known for this one
 		return ""
 	default:
-		return r.Sandbox() + strings.TrimPrefix(r.Factory.Dir, original)
+		return r.Sandbox() + strings.TrimPrefix(r.Build().Skill.Dir, original)
 	}
 }
 
 // Head returns the commit that a run's branch has now, or "" if that cannot be told.
 func (f Finder) Head(ctx context.Context, r run.Run) string {
-	watcher := factory.Watcher{Repo: r.Repo, ID: r.Binding.FactoryID}
-	if r.Kind == run.KindRevision {
-		return watcher.Branch.Read(ctx, f.Dir.WorkDir(r), r.Factory.Branch).Commit
+	watcher := factory.Watcher{Repo: r.Repo, ID: r.Build().FactoryID}
+	if r.IsRevision() {
+		return watcher.Branch.Read(ctx, f.Dir.WorkDir(r), r.PullRef().Branch).Commit
 	}
 	return watcher.ReadHead(ctx, watcher.Read()).Commit
 }
@@ -107,12 +107,12 @@ func (f Finder) StoredDiff(r run.Run) (string, error) {
 
 // NoWork returns the refusal that says why a run has nothing to show.
 func NoWork(r run.Run) error {
-	hadWork := r.Factory.Dir != ""
-	if r.Kind == run.KindRevision {
-		hadWork = r.Revision.Cloned != ""
+	hadWork := r.Build().Skill.Dir != ""
+	if r.IsRevision() {
+		hadWork = r.Revision().Cloned != ""
 	}
 	switch {
-	case r.Remains.Cleaned && hadWork:
+	case r.Cleaned && hadWork:
 		return refusal.New("the work of %s has been deleted with `clean`", r.ID).Then("See: result %s", r.ID)
 	case r.State != run.Ended:
 		return refusal.New("%s is %s, and has no work to show yet", r.ID, r.State).Then("See: status %s", r.ID)
@@ -126,13 +126,13 @@ func NoWork(r run.Run) error {
 // SetAside moves the sandbox of the run that r retries out of r's way.
 // It does nothing once r's driver has had a turn, since a sandbox in that place may then be r's own.
 func SetAside(ctx context.Context, r run.Run) error {
-	begun := !r.Binding.Launched.IsZero() || r.Session.Transcript.Turns > 0
-	if r.Retries == "" || r.Binding.FactoryID == "" || begun {
+	begun := !r.Launched.IsZero() || r.Session().Transcript.Turns > 0
+	if r.Build().RetryOf == "" || r.Build().FactoryID == "" || begun {
 		return nil
 	}
-	from := factory.SandboxPath(r.Repo, r.Binding.FactoryID)
-	if err := clone.Move(ctx, from, factory.AsidePath(r.Repo, r.Retries)); err != nil {
-		return fmt.Errorf("set the sandbox of %s aside: %w", r.Retries, err)
+	from := factory.SandboxPath(r.Repo, r.Build().FactoryID)
+	if err := clone.Move(ctx, from, factory.AsidePath(r.Repo, r.Build().RetryOf)); err != nil {
+		return fmt.Errorf("set the sandbox of %s aside: %w", r.Build().RetryOf, err)
 	}
 	return nil
 }

@@ -112,7 +112,8 @@ profiles:
 			},
 			Triggers: []Trigger{{regexp.MustCompile(`^ship (?P<key>\S+) (now)?`), "${key} for $$5, $2", "api", "night"}},
 		}
-		want.Allow.Peers, want.Allow.Circles = []string{"lead", "ops"}, []string{"dev"}
+		want.Allow.Peers = []string{"lead", "ops"}
+		want.Allow.Circles = []string{"dev"}
 		got, err := Load(path)
 		if diff := cmp.Diff(want, got, cmp.Transformer("text", (*regexp.Regexp).String)); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", form, err, diff)

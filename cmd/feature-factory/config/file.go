@@ -113,7 +113,8 @@ func (f *File) Read() (*Config, error) {
 func (f *File) take(now contents) {
 	c, err := decode(f.path, now)
 	f.last = now
-	f.config, f.err = &c, err
+	f.config = &c
+	f.err = err
 	if err == nil {
 		f.hadText = now.text != ""
 	}

@@ -265,7 +265,8 @@ func TestAFailedStartCountsOnlyIfNoServiceAnswers(t *testing.T) {
 	t.Parallel()
 	h, failure := newHost(t), errors.New("the journal is spoilt")
 	c := h.client()
-	c.Start, c.StartsToRead = func() error { return failure }, func() bool { return true }
+	c.Start = func() error { return failure }
+	c.StartsToRead = func() bool { return true }
 	if _, err := c.Do(t.Context(), list); !errors.Is(err, failure) {
 		t.Errorf("got %v", err)
 	}

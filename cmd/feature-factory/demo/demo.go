@@ -214,7 +214,7 @@ func (s *scratch) showResult(ctx context.Context) error {
 		return errors.Join(errors.New("the run did not complete"), err)
 	}
 	r := runs[0]
-	log := exec.CommandContext(ctx, "git", "--git-dir", s.origin, "log", "--format=  %h %s", r.Base+".."+r.Factory.Branch)
+	log := exec.CommandContext(ctx, "git", "--git-dir", s.origin, "log", "--format=  %h %s", r.Base+".."+r.PullRef().Branch)
 	commits, err := log.Output()
 	if err != nil {
 		return fmt.Errorf("read the feature branch: %w", err)
@@ -229,7 +229,7 @@ func (s *scratch) showResult(ctx context.Context) error {
 			wasted++
 		}
 	}
-	fmt.Fprintf(s.out, "\nThe branch %s in %s:\n%s\n", r.Factory.Branch, s.origin, strings.TrimRight(string(commits), "\n"))
+	fmt.Fprintf(s.out, "\nThe branch %s in %s:\n%s\n", r.PullRef().Branch, s.origin, strings.TrimRight(string(commits), "\n"))
 	for _, comment := range s.hosted.Pull(1).CommentsBy(githubsim.Login) {
 		_, text, _ := strings.Cut(comment.Body, "\n") // The first line is a hidden marker.
 		fmt.Fprintf(s.out, "\nThe comment on the pull request:\n  %s\n", text)

@@ -69,7 +69,7 @@ Answer the gates, or start a run. Ctrl-C ends the demo and deletes the repositor
 // setScene starts a run for each part, and returns how many gates of each run to approve.
 func (s *scratch) setScene(ctx context.Context) (approvals map[string]int, err error) {
 	// The simulator knows a run by the feature skill's id for it, so none may start before the script has them all.
-	if err := s.supervisor.Commands.Pause(run.Party{}, "to set the scene"); err != nil {
+	if err := s.supervisor.Commands.Pause(run.Principal{}, "to set the scene"); err != nil {
 		return nil, err
 	}
 	script := sceneScript(s.Pace)
@@ -139,7 +139,7 @@ func (s *scratch) approveScripted(ctx context.Context, approvals map[string]int)
 // start asks for the nth run.
 func (s *scratch) start(ctx context.Context, n int, options, idea string) (desk.View, error) {
 	c := ask.ReadRequest(fmt.Sprintf("--max-cost 12 --timeout 10m %s %s", options, idea), run.Options{}).Command
-	reply, err := s.desk.Do(ctx, desk.Caller{Party: askers[n%len(askers)], Role: desk.Operator, Dir: s.repo}, c)
+	reply, err := s.desk.Do(ctx, desk.Caller{Principal: askers[n%len(askers)], Role: desk.Operator, Dir: s.repo}, c)
 	if err != nil {
 		return desk.View{}, err
 	}

@@ -50,7 +50,7 @@ var ideas = []string{
 	"Archive discontinued products", "Log changes to prices", "Offer pickup in store",
 }
 
-var askers = []run.Party{{Name: "shop-claude-code"}, {}, {Name: "shop-codex"}}
+var askers = []run.Principal{{Name: "shop-claude-code"}, {}, {Name: "shop-codex"}}
 
 // sceneScript returns what the simulator does in the page's demo, with runs that play no part.
 func sceneScript(pace time.Duration) primesim.Script {
@@ -97,17 +97,17 @@ func (s *scratch) storePastRun(n int, at time.Time, random *rand.Rand) error {
 	request := run.Request{
 		Title: idea, Text: idea, Work: fmt.Sprint("past-", n),
 		Repo: s.repo, RepoName: "shop", Base: "main",
-		Askers: []run.Party{askers[n%len(askers)]},
+		Askers: []run.Principal{askers[n%len(askers)]},
 	}
 	id := fmt.Sprintf("ff-%08x", random.Uint32())
-	r := run.New(id, request, run.Terms{Profile: profiles.Builtin()[profiles.Default]}, request.Work, 0, at.Add(-time.Hour))
+	r := run.New(id, request, run.Profile{Profile: profiles.Builtin()[profiles.Default]}, request.Work, 0, at.Add(-time.Hour))
 	r.State = run.Ended
 	r.End = run.End{Outcome: run.Completed}
 	if n%4 == 2 {
 		r.End = pastFailures[n/4%len(pastFailures)]
 	}
 	r.End.At = at
-	r.Remains.Cleaned = true
+	r.Cleaned = true
 	if err := s.supervisor.Journal().Add(r, ""); err != nil {
 		return err
 	}

@@ -99,7 +99,8 @@ func (t topic) problem(status Status, err error) []Finding {
 	const usualFix = "Remove that cause, and run `feature-factory doctor` again."
 	f := Finding{Code: t.code, Title: t.title, Status: status, Detail: err.Error(), Fix: usualFix}
 	if why, ok := errors.AsType[*refusal.Error](err); ok {
-		f.Detail, f.Fix = why.Cause, why.Fix
+		f.Detail = why.Cause
+		f.Fix = why.Fix
 	}
 	return []Finding{f}
 }

@@ -18,7 +18,8 @@ func TestARunFromAHookInAWorktree(t *testing.T) {
 	hooks := filepath.Dir(r.Program("post-commit", rig.Binary+" run SHOP-42"))
 	cmd := exec.Command("sh", "-ec", `git worktree add -qb topic ../topic; cd ../topic
 		git -c core.hooksPath="$0" -c user.name=Test -c user.email=test@example.invalid commit -q --allow-empty -m Hook`, hooks)
-	cmd.Dir, cmd.Env = r.Repo, r.Env
+	cmd.Dir = r.Repo
+	cmd.Env = r.Env
 	if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), "completed") {
 		t.Fatalf("%v: %s", err, out)
 	}

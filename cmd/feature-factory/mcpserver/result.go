@@ -175,7 +175,7 @@ func cleanResult(_ context.Context, c desk.Command, reply desk.Reply) *mcp.CallT
 	out := diskUse{Disk: *reply.Disk, Message: wording.MCP.Reply(c, reply)}
 	out.Holdings, out.LeftOut = firstItems(out.Holdings)
 	for i, item := range out.Holdings {
-		out.Holdings[i] = wording.Holding(item)
+		out.Holdings[i] = wording.DiskItem(item)
 	}
 	return mcp.NewToolResultStructured(out, out.Message)
 }

@@ -40,7 +40,8 @@ func (s *Screen) Live() bool { return s.live }
 func (s *Screen) size() (width, height int) {
 	width, height, err := term.GetSize(int(s.tty.Fd()))
 	if err != nil || width < 2 || height < 2 {
-		width, height = 80, 24
+		width = 80
+		height = 24
 	}
 	return width - 1, height
 }

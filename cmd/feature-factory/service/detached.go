@@ -24,7 +24,8 @@ func Detach(binary string, paths config.Paths, env []string) error {
 	cmd := exec.Command(binary, "serve", "--configured")
 	cmd.Dir = paths.State
 	cmd.Env = env
-	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Stdout = log
+	cmd.Stderr = log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("start the service: %w", err)

@@ -143,7 +143,8 @@ func (d *document) reach(path string, kind yaml.Kind) *yaml.Node {
 			n.Content = append(n.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: key}, &yaml.Node{})
 		}
 		i := valueIndex(n, key)
-		keyNode, n = n.Content[i-1], n.Content[i]
+		keyNode = n.Content[i-1]
+		n = n.Content[i]
 	}
 	if !d.convert(keyNode, n, kind, path) {
 		return &yaml.Node{}
@@ -190,7 +191,8 @@ func (d *document) remove(path string) {
 	parent := d.top.Content[0]
 	above, key := "", path
 	if dot := strings.LastIndex(path, "."); dot >= 0 {
-		above, key = path[:dot], path[dot+1:]
+		above = path[:dot]
+		key = path[dot+1:]
 		parent = d.find(above)
 	}
 	if i := valueIndex(parent, key); i >= 0 {

@@ -75,7 +75,8 @@ func layOut(w desk.Work) *diff {
 	d := &diff{Work: w, Added: w.Totals.Added, Removed: w.Totals.Removed}
 	room, most := maxLines, maxFileLines
 	if len(w.Files) == 1 {
-		room, most = maxLoneLines, maxLoneLines
+		room = maxLoneLines
+		most = maxLoneLines
 	}
 	var wanted []int
 	for _, changed := range w.Changes() {

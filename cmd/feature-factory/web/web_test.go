@@ -130,7 +130,7 @@ func TestStartWithoutScripts(t *testing.T) {
 	if len(live) != 1 {
 		t.Fatalf("the form started %d runs", len(live))
 	}
-	if got := live[0]; got.Terms.Mode != profiles.Gated || got.Terms.Budget.Cost != 7 || strings.Contains(got.Text, "\r") {
+	if got := live[0]; got.Profile.Mode != profiles.Gated || got.Profile.Budget.Cost != 7 || strings.Contains(got.Text, "\r") {
 		t.Errorf("the form started %+v", got)
 	}
 }
@@ -197,11 +197,11 @@ func TestResultsAndSpend(t *testing.T) {
 	midnight := time.Date(year, month, day, 0, 0, 0, 0, time.Local)
 	for i := range 40 {
 		at := midnight.Add(-time.Duration(i) * time.Minute)
-		request := run.Request{Title: "Past", Work: fmt.Sprint(i), RepoName: "shop", Askers: []run.Party{{}}}
-		past := run.New(fmt.Sprintf("ff-%08x", i), request, run.Terms{}, "", 0, at)
+		request := run.Request{Title: "Past", Work: fmt.Sprint(i), RepoName: "shop", Askers: []run.Principal{{}}}
+		past := run.New(fmt.Sprintf("ff-%08x", i), request, run.Profile{}, "", 0, at)
 		past.State = run.Ended
 		past.End = run.End{Outcome: []run.Outcome{run.Completed, run.NeedsHuman}[i%2], At: at}
-		past.Remains.Cleaned = i > 1
+		past.Cleaned = i > 1
 		must(t, r.supervisor.Journal().Add(past, ""))
 		past.Spend.Used.Cost = 2
 		past.Spend.Rose = at

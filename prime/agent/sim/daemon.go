@@ -88,7 +88,8 @@ func (d *daemon) send(conn net.Conn, v any) {
 func (d *daemon) greeting() object {
 	revision, capabilities := 30, []string{"session_input_admission", "kernel_bash_activity"}
 	if d.v08 {
-		revision, capabilities = 22, capabilities[:1]
+		revision = 22
+		capabilities = capabilities[:1]
 	}
 	return object{
 		"type": "daemon_hello", "socketPath": d.socket, "protocol": spoken, "schemaRevision": revision,

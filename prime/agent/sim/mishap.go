@@ -194,7 +194,8 @@ func (d *driver) escape(m Mishap, run *manifest) error {
 		return errors.New("no gate is pending")
 	}
 	must(writeFile(outside, cmp.Or(m.Text, "This file is outside the run.")))
-	if inside := d.task.path(artifacts[name]); m.Kind == EscapeLink {
+	inside := d.task.path(artifacts[name])
+	if m.Kind == EscapeLink {
 		return errors.Join(os.Remove(inside), os.Symlink(outside, inside))
 	}
 	outside, _ = filepath.EvalSymlinks(outside)

@@ -140,7 +140,8 @@ func TestSecondReviser(t *testing.T) {
 	r.say(revision)
 	r.equal(r.count(wasted), 0)
 
-	r.repo, r.file = firstClone, firstFile
+	r.repo = firstClone
+	r.file = firstFile
 	r.create(object{}) // The first reviser is now open beside the second. Both are idle.
 	r.equal(r.count(sim.Is(sim.SecondDriver, branch)), 1)
 }

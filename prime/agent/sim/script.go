@@ -191,7 +191,8 @@ func (s Script) offers() []offer {
 	for _, m := range models {
 		o := offer{model: m}
 		if s.usage(1).Cost.Total > 0 {
-			o.Cost.Input, o.Cost.Output = 3, 15
+			o.Cost.Input = 3
+			o.Cost.Output = 15
 		}
 		offers = append(offers, o)
 	}

@@ -55,7 +55,8 @@ func (d *daemon) adopt() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, desc := range descriptors() {
-		if s := (&session{descriptor: desc}); desc.Socket == d.socket {
+		s := &session{descriptor: desc}
+		if desc.Socket == d.socket {
 			d.sessions[s.ID] = s
 			if d.watch(s) != nil && (d.v08 || d.launch(s) != nil) {
 				d.lost(s)
@@ -300,7 +301,8 @@ func (d *daemon) list() response {
 		case !exists(s.ID + ".json"):
 		case d.v08:
 			row := s.last
-			row.ID, row.ActiveSessionID = s.ID, s.ID
+			row.ID = s.ID
+			row.ActiveSessionID = s.ID
 			row.SessionFile = s.File
 			row.WorkerState = state
 			rows = append(rows, row)

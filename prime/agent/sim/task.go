@@ -112,7 +112,8 @@ func (t *task) deriveID() (string, error) {
 	keys, where := ticketKeys(t.request), ""
 	if len(keys) == 0 {
 		branch, _ := git(t.repo, "branch", "--show-current")
-		keys, where = ticketKeys(branch), "branch "
+		keys = ticketKeys(branch)
+		where = "branch "
 	}
 	if len(keys) > 1 {
 		return "", fmt.Errorf("ambiguous %sticket keys: %s; no session or run created", where, strings.Join(keys, ", "))

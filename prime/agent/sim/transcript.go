@@ -121,7 +121,8 @@ func (t *transcript) note(line []byte) string {
 		t.id = e.ID
 		return e.Type
 	case "compaction":
-		t.messages, t.replies = 1, 0
+		t.messages = 1
+		t.replies = 0
 	case "child_usage_attributed":
 		t.childCalls++
 	case "message":

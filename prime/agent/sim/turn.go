@@ -37,7 +37,8 @@ func (w *worker) prompt(c command) response {
 	said := w.expand(c.Message)
 	entry := Entry{Time: arrived, Kind: Prompt, Text: c.Message}
 	if t := cmp.Or(parseTask(said, w.Config.Cwd), w.driver.task); t != nil {
-		entry.Repo, entry.FactoryID = t.repo, t.id
+		entry.Repo = t.repo
+		entry.FactoryID = t.id
 		entry.Waste = w.driver.waste(t, said, !w.prompted)
 	}
 	w.record(entry)
@@ -84,7 +85,8 @@ func (w *worker) deliver(stopped bool) bool {
 	due := w.Steering
 	w.Steering = nil
 	if len(due) == 0 && stopped && len(w.FollowUps) > 0 {
-		due, w.FollowUps = w.FollowUps[:1], w.FollowUps[1:]
+		due = w.FollowUps[:1]
+		w.FollowUps = w.FollowUps[1:]
 	}
 	for _, said := range due {
 		w.say(said)
@@ -159,11 +161,13 @@ func (w *worker) transcribe(r reply, aborted bool) {
 	}
 	switch {
 	case aborted:
-		m.StopReason, m.Error = "aborted", "Request was aborted"
+		m.StopReason = "aborted"
+		m.Error = "Request was aborted"
 		w.log.addMessage(m)
 	case r.unwritten:
 	case r.err != "":
-		m.StopReason, m.Error = "error", r.err
+		m.StopReason = "error"
+		m.Error = r.err
 		if r.kind != "" {
 			m.Diagnostics = []object{{"type": "provider_stream_failure", "details": object{"kind": r.kind}}}
 		}

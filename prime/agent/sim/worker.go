@@ -94,9 +94,12 @@ func chooseModel(c config) model {
 }
 
 func (w *worker) record(e Entry) {
-	e.Socket, e.Session, e.SessionFile = w.Socket, w.ID, w.File
+	e.Socket = w.Socket
+	e.Session = w.ID
+	e.SessionFile = w.File
 	if t := w.driver.task; t != nil && e.FactoryID == "" {
-		e.Repo, e.FactoryID = t.repo, t.id
+		e.Repo = t.repo
+		e.FactoryID = t.id
 	}
 	w.home.record(e)
 }

@@ -93,7 +93,8 @@ func (p *Pull) follow() error {
 		}
 		p.updated = now()
 	}
-	p.head, p.base = head, base
+	p.head = head
+	p.base = base
 	p.trial = trial
 	p.computed = false
 	if !r.built[base] {

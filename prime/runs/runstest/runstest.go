@@ -55,8 +55,8 @@ func (table Table) Add(t *testing.T, edit func(*run.Run)) *runs.Entry {
 	t.Helper()
 	tx := table.Begin()
 	defer tx.End()
-	request := run.Request{Repo: table.Dir.Path, Base: "main", Text: "42", Askers: []run.Party{{}}}
-	r := run.New(tx.NewID(), request, run.Terms{}, "42", 0, time.Now())
+	request := run.Request{Repo: table.Dir.Path, Base: "main", Text: "42", Askers: []run.Principal{{}}}
+	r := run.New(tx.NewID(), request, run.Profile{}, "42", 0, time.Now())
 	if edit != nil {
 		edit(&r)
 	}

@@ -15,6 +15,7 @@ import (
 	"feature-factory/prime/journal"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/run"
+	"feature-factory/prime/run/runtest"
 	"feature-factory/profiles"
 )
 
@@ -76,7 +77,7 @@ func (b *bench) storeCompletedCopies(s site, n int) (links []string) {
 	for range n {
 		r, _ := b.publishCopy(j, s)
 		rig.Must(b.t, j.Add(r, r.ID))
-		links = append(links, r.Factory.PRURL)
+		links = append(links, r.PullRef().URL)
 	}
 	return links
 }
@@ -94,8 +95,8 @@ func (b *bench) storeFollowingCopies(sites []site, n int) map[string]site {
 			r, green := b.publishCopy(j, s)
 			r.State = run.Following
 			r.End = run.End{}
-			r.Terms.Follow.Until = profiles.UntilMerged
-			r.Follow = run.Follow{Since: green.Arrived, Pull: green}
+			r.Profile.Follow.Until = profiles.UntilMerged
+			r.Kind = run.Follower{Build: r.Build(), Session: r.Session(), Since: green.Arrived, Pull: green}
 			copies = append(copies, r)
 			if i == 0 {
 				sampled[r.ID] = s
@@ -105,7 +106,7 @@ func (b *bench) storeFollowingCopies(sites []site, n int) map[string]site {
 	// The service allows a minute for GitHub's clock, and would take a later opening for a change.
 	time.Sleep(time.Minute + time.Second)
 	for _, r := range copies {
-		r.Follow.Pull.Looked = time.Now()
+		runtest.Follow(&r, func(f *run.Follower) { f.Pull.Polled = time.Now() })
 		rig.Must(b.t, j.Add(r, r.ID))
 	}
 	return sampled
@@ -119,16 +120,18 @@ func (b *bench) publishCopy(j *journal.Journal, s site) (run.Run, pull.State) {
 	b.issues++
 	r.ID = fmt.Sprintf("ff-%08x", b.issues)
 	r.Work = r.ID
-	r.Binding.FactoryID = r.ID
-	r.Factory.Branch = "feature/" + r.ID
+	build := r.Build()
+	build.FactoryID = r.ID
+	build.Skill.Branch = "feature/" + r.ID
 
-	_, err = s.origin.Git("", "branch", r.Factory.Branch, "main")
+	_, err = s.origin.Git("", "branch", build.Skill.Branch, "main")
 	rig.Must(b.t, err)
-	head, err := s.origin.Add(r.Factory.Branch, map[string]string{r.ID: r.ID})
+	head, err := s.origin.Add(build.Skill.Branch, map[string]string{r.ID: r.ID})
 	rig.Must(b.t, err)
-	opened, err := s.Hosted.Open(githubsim.NewPull{Title: r.ID, Head: r.Factory.Branch, Base: "main"})
+	opened, err := s.Hosted.Open(githubsim.NewPull{Title: r.ID, Head: build.Skill.Branch, Base: "main"})
 	rig.Must(b.t, err)
-	r.Factory.PRURL = fmt.Sprint(strings.TrimSuffix(r.Factory.PRURL, "1"), opened.Number)
+	build.Skill.PRURL = fmt.Sprint(strings.TrimSuffix(build.Skill.PRURL, "1"), opened.Number)
+	r = r.WithBuild(build)
 
 	// GitHub works out whether a pull request conflicts only once it has been read.
 	client := (&github.Hub{Unpaced: true}).Repo(s.Hub.URL, r.Origin.Repo, "bench")
@@ -139,6 +142,6 @@ func (b *bench) publishCopy(j *journal.Journal, s site) (run.Run, pull.State) {
 	then := time.Now().Add(-time.Hour)
 	return r, pull.State{
 		Repo: r.Origin.Repo, Status: pull.Open, Head: head, Checks: pull.Judge(checks, pull.Demands{}),
-		Arrived: then, Changed: then, Stirred: then,
+		Arrived: then, Changed: then, LastNews: then,
 	}
 }

@@ -71,7 +71,8 @@ func (b *bench) launch() {
 		whole = append(whole, took)
 		ours = append(ours, took-worker)
 	}
-	whole, ours = whole[1:], ours[1:] // The first launch has also started the daemon.
+	whole = whole[1:]
+	ours = ours[1:] // The first launch has also started the daemon.
 	node, source := b.nodeStart()
 	b.report(row{
 		what:     "`launch --socket` with the service up, less Prime's own start",

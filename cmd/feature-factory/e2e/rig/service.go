@@ -75,7 +75,8 @@ func (r *Rig) Launch(args ...string) *Service {
 func (r *Rig) launchTo(log *os.File, args []string) *Service {
 	r.TB.Helper()
 	s := &Service{Cmd: r.Command(append([]string{"serve"}, args...)...), Exited: make(chan struct{})}
-	s.Stdout, s.Stderr = log, log
+	s.Stdout = log
+	s.Stderr = log
 	s.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	Must(r.TB, s.Start())
 	go func() {

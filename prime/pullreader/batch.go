@@ -11,8 +11,8 @@ import (
 	"feature-factory/prime/pull"
 )
 
-// A survey is one call of [Reader.Survey].
-type survey struct {
+// A batch is one call of [Reader.ReadAll].
+type batch struct {
 	reader   *Reader
 	began    time.Time
 	atOnce   int
@@ -25,7 +25,7 @@ type base struct {
 	branch string
 }
 
-// An item is one pull request in a survey.
+// An item is one pull request in a batch.
 type item struct {
 	Target
 	reading Reading
@@ -33,11 +33,11 @@ type item struct {
 	summary github.Summary // It is zero if GitHub gave none.
 }
 
-// Survey returns the pull requests, and the checks of the open ones, as they are now. One request for
-// each repository tells which have changed since they were last surveyed, and only those are read again.
+// ReadAll returns the pull requests, and the checks of the open ones, as they are now. One request for
+// each repository tells which have changed since they were last read, and only those are read again.
 // If ctx ends first, the states are more likely to be known than the checks. atOnce of them are read at a time.
-func (r *Reader) Survey(ctx context.Context, targets []Target, atOnce int) []Reading {
-	s := &survey{reader: r, began: time.Now(), atOnce: atOnce}
+func (r *Reader) ReadAll(ctx context.Context, targets []Target, atOnce int) []Reading {
+	s := &batch{reader: r, began: time.Now(), atOnce: atOnce}
 	for _, t := range targets {
 		s.items = append(s.items, &item{Target: t})
 	}
@@ -57,7 +57,7 @@ func (r *Reader) Survey(ctx context.Context, targets []Target, atOnce int) []Rea
 }
 
 // each calls step for the items that have not failed.
-func (s *survey) each(step func(*item)) {
+func (s *batch) each(step func(*item)) {
 	var group errgroup.Group
 	group.SetLimit(s.atOnce)
 	for _, it := range s.items {
@@ -72,7 +72,7 @@ func (s *survey) each(step func(*item)) {
 }
 
 // locate finds the repository that holds a pull request.
-func (s *survey) locate(ctx context.Context, it *item) {
+func (s *batch) locate(ctx context.Context, it *item) {
 	it.reading.Pull = s.reader.Last(it.Key).Pull
 	if it.reading.Pull.Status == "" {
 		it.reading.Pull, it.reading.Err = s.reader.Pull(ctx, it.Target, s.began)
@@ -87,7 +87,7 @@ func (s *survey) locate(ctx context.Context, it *item) {
 }
 
 // summarize asks each repository about the items that are wanted. Without an answer they are read in full.
-func (s *survey) summarize(ctx context.Context, wanted func(*item) bool) {
+func (s *batch) summarize(ctx context.Context, wanted func(*item) bool) {
 	byRepo := map[github.Repository][]*item{}
 	for _, it := range s.items {
 		if it.reading.Err == nil && wanted(it) {
@@ -116,7 +116,7 @@ func (it *item) confirms(last Reading) bool {
 	return sameStatus && (last.Pull.Status != pull.Open || last.mark != "" && last.mark == it.summary.Mark)
 }
 
-func (s *survey) refreshPull(ctx context.Context, it *item) {
+func (s *batch) refreshPull(ctx context.Context, it *item) {
 	it.reading = s.reader.update(ctx, it.Key, func(last Reading) Reading {
 		next := last
 		current := last.Pull.Status == pull.Merged || it.confirms(last) || last.Err == nil && last.at.After(s.began)
@@ -130,7 +130,7 @@ func (s *survey) refreshPull(ctx context.Context, it *item) {
 	})
 }
 
-func (s *survey) refreshChecks(ctx context.Context, it *item) {
+func (s *batch) refreshChecks(ctx context.Context, it *item) {
 	if it.reading.Pull.Status != pull.Open {
 		return
 	}
@@ -153,8 +153,8 @@ func (s *survey) refreshChecks(ctx context.Context, it *item) {
 	it.reading = reading
 }
 
-// requiredBy returns what reads the requirements of a base, about once in a survey.
-func (s *survey) requiredBy(client github.Client) func(context.Context, string) ([]string, error) {
+// requiredBy returns what reads the requirements of a base, about once in a batch.
+func (s *batch) requiredBy(client github.Client) func(context.Context, string) ([]string, error) {
 	return func(ctx context.Context, branch string) ([]string, error) {
 		key := base{client.Repository(), branch}
 		if names, ok := s.required.Load(key); ok {

@@ -4,23 +4,28 @@ import (
 	"strings"
 	"testing"
 
+	"feature-factory/prime/run/prompt"
+
 	"github.com/google/go-cmp/cmp"
 )
 
 // lastWords holds messages of a driver's, each with its reading or with nil if it concludes nothing.
 var lastWords = map[string]*conclusion{
-	"All set.\n\nDONE: renamed `cart`":                           {summary: "renamed `cart`"},
-	"STUCK: the API is gone\r\n":                                 {summary: "the API is gone", stuck: true},
-	"**DONE:** renamed **it**":                                   {summary: "renamed **it**"},
-	"**DONE: renamed it**":                                       {summary: "renamed it"},
-	"- `DONE: renamed it`":                                       {summary: "renamed it"},
-	"`DONE:` renamed `cart`":                                     {summary: "renamed `cart`"},
-	"## DONE: renamed it\nThanks!":                               {summary: "renamed it"},
-	"DONE:":                                                      {summary: "it gave no details"},
-	"STUCK: no key\nDONE: found one":                             {summary: "found one"},
-	"DONE: see https://me:hunter2@example.com/a":                 {summary: "see https://example.com/a"},
-	"REPLY 1: Renamed.\n* REPLY 2: No,  it is used.\nDONE: both": {summary: "both", replies: map[int]string{1: "Renamed.", 2: "No, it is used."}},
-	"REPLY 99999999999999999999: x\nDONE: it":                    {summary: "it"},
+	"All set.\n\nDONE: renamed `cart`":           {claim: ClaimDone, summary: "renamed `cart`"},
+	"STUCK: the API is gone\r\n":                 {summary: "the API is gone", claim: ClaimStuck},
+	"**DONE:** renamed **it**":                   {claim: ClaimDone, summary: "renamed **it**"},
+	"**DONE: renamed it**":                       {claim: ClaimDone, summary: "renamed it"},
+	"- `DONE: renamed it`":                       {claim: ClaimDone, summary: "renamed it"},
+	"`DONE:` renamed `cart`":                     {claim: ClaimDone, summary: "renamed `cart`"},
+	"## DONE: renamed it\nThanks!":               {claim: ClaimDone, summary: "renamed it"},
+	"DONE:":                                      {claim: ClaimDone, summary: "it gave no details"},
+	"STUCK: no key\nDONE: found one":             {claim: ClaimDone, summary: "found one"},
+	"DONE: see https://me:hunter2@example.com/a": {claim: ClaimDone, summary: "see https://example.com/a"},
+
+	"REPLY 1: Renamed.\n* REPLY 2: No,  it is used.\nDONE: both": {
+		claim: ClaimDone, summary: "both", replies: map[int]string{1: "Renamed.", 2: "No, it is used."},
+	},
+	"REPLY 99999999999999999999: x\nDONE: it": {claim: ClaimDone, summary: "it"},
 
 	"":                               nil,
 	"REPLY 1: Renamed.":              nil,
@@ -61,10 +66,10 @@ func FuzzReadConclusion(f *testing.F) {
 				t.Errorf("%q is not one short line", words)
 			}
 		}
-		if c, ok := readConclusion(quoted(text)); ok || c.replies != nil {
+		if c, ok := readConclusion(prompt.Quote(text)); ok || c.replies != nil {
 			t.Errorf("quoted text concludes with %+v", c)
 		}
-		if c, _ := readConclusion(text + "\nSTUCK: why"); !c.stuck || c.summary != "why" {
+		if c, _ := readConclusion(text + "\nSTUCK: why"); c.claim != ClaimStuck || c.summary != "why" {
 			t.Errorf("the last line gave way to %+v", c)
 		}
 	})
