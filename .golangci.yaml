@@ -11,6 +11,7 @@ linters:
     - copyloopvar
     - durationcheck
     - errorlint
+    - exhaustive
     - gochecksumtype
     - gocritic
     - intrange
@@ -29,6 +30,7 @@ linters:
     - usetesting
     - wastedassign
   settings:
+    exhaustive: {explicit-exhaustive-switch: true}
     gochecksumtype: {default-signifies-exhaustive: false}
     lll: {line-length: 130, tab-width: 1}
     nolintlint: {require-explanation: true, require-specific: true}

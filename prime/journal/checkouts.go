@@ -7,14 +7,14 @@ import (
 	"time"
 
 	"feature-factory/prime/factory"
-	"feature-factory/prime/github/hosts"
 )
 
 // inspectLimit is how long a migration waits for git to read one checkout.
 const inspectLimit = 30 * time.Second
 
 // recordCheckouts gives the runs of version 1 what that version did not record of their
-// checkouts: the repository that the checkout belongs to, and its remotes.
+// checkouts: the repository that the checkout belongs to, and its remotes. A retry or a
+// revision of such a run has its remotes on record already, and keeps them.
 func recordCheckouts(tx *sql.Tx) error {
 	const unrecorded = `run ->> '$.request.repository' IS NULL`
 	var list []byte
@@ -26,8 +26,10 @@ func recordCheckouts(tx *sql.Tx) error {
 		return err
 	}
 	for _, root := range roots {
-		_, err := tx.Exec(`UPDATE runs SET run = json_patch(run, json_object('request', json(?))) WHERE repo = ? AND `+unrecorded,
-			asJSON{readCheckout(root)}, root)
+		const update = `UPDATE runs SET run = json_patch(run, json_object('request',
+				CASE WHEN run -> '$.request.origin' IS NULL THEN json(?1) ELSE json_remove(?1, '$.origin', '$.upstream') END))
+			WHERE repo = ?2 AND ` + unrecorded
+		_, err := tx.Exec(update, asJSON{readCheckout(root)}, root)
 		if err != nil {
 			return err
 		}
@@ -42,8 +44,7 @@ type checkoutFacts struct {
 	Upstream   factory.Remote `json:"upstream,omitzero"`
 }
 
-// readCheckout returns what can still be learnt of the checkout at root. A driver could have edited its
-// remotes since, and a token goes where they say. So one is left out unless it is on github.com or is a folder.
+// readCheckout returns what can still be learnt of the checkout at root. Its remotes are those that a new ask would record.
 func readCheckout(root string) checkoutFacts {
 	ctx, cancel := context.WithTimeout(context.Background(), inspectLimit)
 	defer cancel()
@@ -52,11 +53,7 @@ func readCheckout(root string) checkoutFacts {
 	if err != nil || checkout.Root != root { // The checkout has gone, and its runs must open all the same.
 		return facts
 	}
-	if origin := checkout.NamedOrigin(ctx); origin.Site(ctx) == hosts.Public {
-		facts.Origin = origin
-	}
-	if checkout.Upstream.Site(ctx) == hosts.Public {
-		facts.Upstream = checkout.Upstream
-	}
+	facts.Origin = checkout.NamedOrigin(ctx)
+	facts.Upstream = checkout.Upstream
 	return facts
 }

@@ -132,25 +132,48 @@ func TestVersion1KeepsEveryField(t *testing.T) {
 	}
 }
 
-func TestVersion1RunsGetTheirCheckoutsRemotesWhereThoseAreSafe(t *testing.T) {
+func checkoutOf(t *testing.T, address string) string {
+	t.Helper()
+	root, err := filepath.EvalSymlinks(t.TempDir())
+	must(t, err)
+	for _, args := range [][]string{{"init"}, {"remote", "add", "origin", address}, {"remote", "add", "upstream", address}} {
+		must(t, exec.Command("git", append([]string{"-C", root}, args...)...).Run())
+	}
+	return root
+}
+
+func TestVersion1RunsGetTheirCheckoutsRemotes(t *testing.T) {
 	t.Parallel()
-	for address, want := range map[string]string{
-		"https://github.com/example/shop.git": "example/shop",
-		"/srv/git/example/shop.git":           "example/shop",
-		"https://elsewhere.example/a/shop":    "", // A driver may have put it there.
+	for _, address := range []string{
+		"https://github.com/example/shop.git",
+		"https://github.example/example/shop",
+		"/srv/git/example/shop.git",
 	} {
-		root, err := filepath.EvalSymlinks(t.TempDir())
-		must(t, err)
-		for _, args := range [][]string{{"init"}, {"remote", "add", "origin", address}, {"remote", "add", "upstream", address}} {
-			must(t, exec.Command("git", append([]string{"-C", root}, args...)...).Run())
-		}
+		root := checkoutOf(t, address)
 		j, err := Open(releasedJournal(t, 1, fmt.Sprintf(`UPDATE runs SET repo = '%s';`, root)))
 		must(t, err)
 		r, err := j.Run("ff-563a69f2")
 		must(t, errors.Join(err, j.Close()))
-		if r.Repository != root || r.Origin.Repo != want || want == "" && r.Upstream.URL != "" {
+		if r.Repository != root || r.Origin.Repo != "example/shop" || r.Upstream.URL != address {
 			t.Errorf("with %s, the run is of %s, with origin %+v and upstream %+v", address, r.Repository, r.Origin, r.Upstream)
 		}
+	}
+}
+
+func TestARetryOfAVersion1RunKeepsTheRemoteThatItRecorded(t *testing.T) {
+	t.Parallel()
+	root := checkoutOf(t, "https://github.com/edited/other")
+	const recorded = "https://github.com/example/shop"
+	edit := fmt.Sprintf(`UPDATE runs SET repo = '%s', run = json_set(
+		json_remove(run, '$.request.repository', '$.request.upstream'), '$.request.origin', json_object('url', '%s'));`,
+		root, recorded)
+	j, err := Open(releasedJournal(t, 3, edit))
+	must(t, err)
+	defer j.Close()
+	all, err := j.runs("")
+	must(t, err)
+	if r := all[0]; r.Repository != root || r.Origin.URL != recorded || r.Upstream.URL != "" {
+		t.Errorf("the run is of %s, with origin %+v and upstream %+v", r.Repository, r.Origin, r.Upstream)
 	}
 }
 

@@ -15,9 +15,9 @@
 //
 // [Rules.Step] is pure: it takes a run and one [Input], and returns the next run, its events and
 // at most one [Effect]. The caller stores the run, carries the effect out, and feeds the result
-// back. Since the stored run names the effect that was under way, recovery after a crash needs
-// no rules of its own. Step never writes to the run that it is given, nor to a slice or a map in
-// it, so a Run is a snapshot that goroutines may share.
+// back. The effect itself is not stored. The run notes what is under way, and the next snapshot leads
+// to whatever is still to be done, so recovery after a crash needs no rules of its own. Step never writes
+// to the run that it is given, nor to a slice or a map in it, so goroutines may share a Run.
 //
 // # Guarantees
 //
@@ -46,8 +46,9 @@
 // A kind that has no case for an input returns an error.
 //
 // A new effect is a type in effect.go that holds its particulars, a rule that sets it, and a case
-// in the dispatcher, which returns an error for an effect that it does not know. If doing it twice
-// would do harm, the rule must also note in the run that it is under way, as [Opening] does.
+// in the dispatcher, which is the method perform in package supervisor. Only a rule for a [Snapshot] or a
+// [PullSnapshot] may set an effect, and it must set it again at a later poll if a crash has lost it. If doing
+// it twice would do harm, the rule must also note in the run that it is under way, as [Opening] does.
 //
 // The words that a driver reads are in package prompt.
 package run

@@ -197,6 +197,7 @@ func commentText(c pull.Comment, limit int) string {
 
 // Problem says in a clause why commits cannot be pushed.
 func Problem(problem clone.Problem) string {
+	//exhaustive:enforce
 	switch problem {
 	case clone.Uncommitted:
 		return "the clone has uncommitted work"
@@ -208,14 +209,17 @@ func Problem(problem clone.Problem) string {
 		return "a commit refers to content that nobody else could fetch"
 	case clone.Unbuilt:
 		return "bootstrap fails"
-	default:
+	case clone.Unverified:
 		return "verify fails"
+	default:
+		return string(problem)
 	}
 }
 
 // Rework tells the driver why its work has come back. Its clone was made at the commit cloned, and now builds on from.
 func Rework(in clone.Checked, cloned, from string) string {
 	var advice string
+	//exhaustive:enforce
 	switch in.Problem {
 	case clone.Uncommitted:
 		advice = "Commit what belongs to the change, and remove the rest."
@@ -228,7 +232,7 @@ func Rework(in clone.Checked, cloned, from string) string {
 		advice = "Point a submodule only at a commit that its remote has; if the task needs a change inside one, say STUCK. " +
 			"For a pointer of Git LFS, redo the commit that is named, with the file's real content or without the file. " +
 			fmt.Sprintf("For that alone you may rewrite your own commits after %s.", from)
-	default:
+	case clone.Unbuilt, clone.Unverified:
 		advice = "Mend the cause, and commit. From its output:"
 		if from != cloned {
 			const overtaken = "Someone else has pushed %.7s..%.7s meanwhile, " +
