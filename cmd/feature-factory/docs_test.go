@@ -114,9 +114,6 @@ func TestGuideSettingsLoad(t *testing.T) {
 func TestManualLinksLeadSomewhere(t *testing.T) {
 	t.Parallel()
 	for _, page := range manualPages(t) {
-		if filepath.Base(page) == "architecture.md" {
-			continue
-		}
 		for _, link := range linkTarget.FindAllStringSubmatch(readPage(t, page), -1) {
 			if strings.Contains(link[1], "://") {
 				continue
