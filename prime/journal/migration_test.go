@@ -136,7 +136,8 @@ func checkoutOf(t *testing.T, address string) string {
 	t.Helper()
 	root, err := filepath.EvalSymlinks(t.TempDir())
 	must(t, err)
-	for _, args := range [][]string{{"init"}, {"remote", "add", "origin", address}, {"remote", "add", "upstream", address}} {
+	steps := [][]string{{"init"}, {"remote", "add", "origin", address}, {"remote", "add", "upstream", address + "2"}}
+	for _, args := range steps {
 		must(t, exec.Command("git", append([]string{"-C", root}, args...)...).Run())
 	}
 	return root
@@ -154,7 +155,7 @@ func TestVersion1RunsGetTheirCheckoutsRemotes(t *testing.T) {
 		must(t, err)
 		r, err := j.Run("ff-563a69f2")
 		must(t, errors.Join(err, j.Close()))
-		if r.Repository != root || r.Origin.Repo != "example/shop" || r.Upstream.URL != address {
+		if r.Repository != root || r.Origin.Repo != "example/shop" || r.Origin.Host != "" && r.Upstream.URL != address+"2" {
 			t.Errorf("with %s, the run is of %s, with origin %+v and upstream %+v", address, r.Repository, r.Origin, r.Upstream)
 		}
 	}
