@@ -63,6 +63,7 @@ func profilesCommand() command {
 				}
 				out := screen.New(a.stdout)
 				printProfiles(out, s.profileViews())
+				out.Print("\n" + s.sharedLimits())
 				printFollowing(out, s.profileViews())
 				printRoster(out, roster)
 				return nil
@@ -122,6 +123,15 @@ func (s fileSettings) roster(name string) (profiles.Roster, error) {
 		roster.Notes = append(roster.Notes, name+" is yet to be cloned, so a profile file of its own is not counted")
 	}
 	return roster, nil
+}
+
+// sharedLimits words the limits that hold for all runs together, whatever their profiles.
+func (s fileSettings) sharedLimits() string {
+	daily := "with no daily cap on cost"
+	if s.MaxDailyCost > 0 {
+		daily = "and up to " + wording.Dollars(s.MaxDailyCost) + " in any 24 hours"
+	}
+	return fmt.Sprintf("All runs together: %d at a time, %s", s.MaxRuns, daily)
 }
 
 func printProfiles(s *screen.Screen, views []profileView) {
@@ -187,7 +197,7 @@ func printRoster(s *screen.Screen, r profiles.Roster) {
 		}
 		rows = append(rows, row)
 	}
-	s.Table([]string{"SPECIALIST", "MODEL", "FROM", "THINKING", "FROM"}, rows)
+	s.Table([]string{"SPECIALIST", "MODEL", "MODEL FROM", "THINKING", "THINKING FROM"}, rows)
 	for _, note := range r.Notes {
 		s.Print("note: " + screen.Line(note))
 	}

@@ -92,7 +92,7 @@ func usageTable(v View) string {
 	if v.Budget.Cost > 0 {
 		limit = Dollars(v.Budget.Cost)
 	}
-	return "| | Time | Turns | Nudges | Tokens | Cost |\n|---|---|---|---|---|---|\n" +
+	return "| | Time | Turns | Continuations | Tokens | Cost |\n|---|---|---|---|---|---|\n" +
 		row("Budget", v.Budget, limit) +
 		row("Spent of it", v.Spent, Cost(v.Spent.Spend())) +
 		row("In all, with specialists", v.Total, Cost(v.Total.Spend()))

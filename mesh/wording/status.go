@@ -167,6 +167,9 @@ func (v View) status() string {
 		if v.Stuck() {
 			return lines(v.Line(), "It starts by itself once that is mended. To try it now: "+v.commandTo("resume"))
 		}
+		if v.WhyQueued == queue.After {
+			return lines(v.Line(), "To start it without that merge, ask for it again with: --after none "+v.ID)
+		}
 		return lines(v.Line(), Relief(v.Relief))
 	case run.Working:
 		return lines(v.Line(), v.description())
@@ -282,6 +285,9 @@ func Load(load queue.Load) string {
 	text := fmt.Sprintf("%d of %d slots busy", load.Busy, load.Slots)
 	if load.Slots == 0 {
 		text = fmt.Sprintf("%d at work", load.Busy)
+	}
+	if load.Down != "" && Outage(load) == "" { // Otherwise the view has begun with that news.
+		text += ", and the service is not running"
 	}
 	if load.Waiting > 0 {
 		text += fmt.Sprintf(", %d waiting for a person", load.Waiting)

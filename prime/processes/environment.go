@@ -43,7 +43,11 @@ func SessionEnv(r run.Run, env []string) []string {
 		return clone.Sealed(env)
 	}
 	ctx := context.Background() // The call to ssh only reads its settings.
-	return hosts.ForRun(r.Origin.Where(ctx), env)
+	origin := r.Origin
+	if origin.URL == "" { // Its checkout could not be read when it was recorded, and the token must go to no other host.
+		origin = factory.ReadOrigin(ctx, r.Repo)
+	}
+	return hosts.ForRun(origin.Where(ctx), env)
 }
 
 // OwnEnv returns env for processes that belong to the run alone, and that must end with it.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -14,7 +13,6 @@ import (
 	"feature-factory/mesh/repowire"
 	"feature-factory/prime/redact"
 	"feature-factory/prime/refusal"
-	"feature-factory/prime/util/files"
 )
 
 func (c *checker) checkMesh(ctx context.Context) []Finding {
@@ -44,11 +42,11 @@ func (c *checker) checkMesh(ctx context.Context) []Finding {
 }
 
 // usesMesh reports whether anything on this machine says that the operator means to use the mesh.
+// The folder ~/.repowire does not, since setup makes it on every machine.
 func (c *checker) usesMesh() bool {
 	_, notOnPath := exec.LookPath("repowire")
-	hasHome := files.Exists(filepath.Join(os.Getenv("HOME"), ".repowire"))
 	hasVariable := slices.ContainsFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "REPOWIRE_") })
-	return notOnPath == nil || hasHome || hasVariable || c.Config.Mesh != ""
+	return notOnPath == nil || hasVariable || c.Config.Mesh != ""
 }
 
 func (c *checker) checkName(peers []repowire.Peer) []Finding {
@@ -79,6 +77,9 @@ func (c *checker) checkName(peers []repowire.Peer) []Finding {
 // checkSpawn reports whether repowire can start the service. It only warns, since there are other ways to start it.
 func (c *checker) checkSpawn() []Finding {
 	t := topic{"spawn", "Starting from repowire"}
+	if !c.usesMesh() {
+		return t.ok("it is not needed without repowire")
+	}
 	if err := setup.CheckSpawn(os.Getenv, c.Binary); err != nil {
 		return t.warn(err)
 	}

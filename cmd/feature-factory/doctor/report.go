@@ -73,7 +73,11 @@ func (r Report) Print(w io.Writer) {
 		}
 		fmt.Fprintf(w, "%-4s  %s: %s\n", f.Status, title, strings.ReplaceAll(text, "\n", indent))
 	}
-	fmt.Fprintf(w, "\n%d ok, %d warned, %d failed.\n", count[OK], count[Warn], count[Fail])
+	verdict := "This machine is ready for runs."
+	if !r.OK {
+		verdict = "Mend what has failed, and run doctor again."
+	}
+	fmt.Fprintf(w, "\n%d ok, %d warned, %d failed. %s\n", count[OK], count[Warn], count[Fail], verdict)
 }
 
 // A topic is what a check is about. Its methods return one finding, as a check's result.
