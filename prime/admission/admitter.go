@@ -20,7 +20,7 @@ import (
 	"feature-factory/prime/workspace"
 )
 
-// An Admitter sets runs going. It is safe for concurrent use.
+// An Admitter creates, joins and revives runs. It is safe for concurrent use.
 type Admitter struct {
 	Planner   *Planner
 	Runs      *runs.Table
@@ -49,7 +49,7 @@ func (ad *Admitter) Start(ctx context.Context, a runs.Asker, s Submission) (Resu
 	return ad.admit(ctx, a, p)
 }
 
-// Launch is [Admitter.Start] for a local script.
+// Launch is [Admitter.Start] for the `launch` command, whose run skips the queue.
 func (ad *Admitter) Launch(ctx context.Context, a runs.Asker, l Launch) (Result, error) {
 	if r, done := ad.Runs.Done(a.Key); done {
 		return Result{r, Created}, nil
@@ -101,7 +101,7 @@ func (ad *Admitter) admit(ctx context.Context, a runs.Asker, p plan) (Result, er
 	return ad.carryOut(tx, a, p, match)
 }
 
-// checkOpen refuses a command that has been overtaken by the service's end or by `cancel all`.
+// checkOpen refuses a command if the service is stopping, or if the operator has given `cancel all` since it was sent.
 func (ad *Admitter) checkOpen(tx runs.Tx, a runs.Asker) error {
 	if tx.Closed() || ad.Claim.IsLost() {
 		return refusal.New("the service is stopping").Then("Ask again when it is back.")
@@ -109,7 +109,7 @@ func (ad *Admitter) checkOpen(tx runs.Tx, a runs.Asker) error {
 	return ad.Stops.CheckNotCancelled(tx, a.Given)
 }
 
-// carryOut admits a plan in the way that was found for it.
+// carryOut creates, joins or revives a run for a plan, as match says.
 func (ad *Admitter) carryOut(tx runs.Tx, a runs.Asker, p plan, match Result) (Result, error) {
 	same := match.Run
 	var e *runs.Entry
@@ -142,8 +142,9 @@ func (ad *Admitter) create(tx runs.Tx, a runs.Asker, p plan) (*runs.Entry, error
 		return nil, err
 	}
 	if p.idea.File != "" {
-		err := os.MkdirAll(filepath.Dir(p.idea.File), 0o700)
-		if err := cmp.Or(err, os.WriteFile(p.idea.File, []byte(p.idea.Content), 0o600)); err != nil {
+		dirErr := os.MkdirAll(filepath.Dir(p.idea.File), 0o700)
+		fileErr := os.WriteFile(p.idea.File, []byte(p.idea.Content), 0o600)
+		if err := cmp.Or(dirErr, fileErr); err != nil {
 			return nil, fmt.Errorf("store the request: %w", err)
 		}
 	}
@@ -167,7 +168,7 @@ func (ad *Admitter) revive(tx runs.Tx, a runs.Asker, p plan, r run.Run, resume r
 	return e, ad.Holds.ReleaseCausedBy(tx, a.Principal, r.ID)
 }
 
-// extend has a run go as far with its pull request as a new ask for its work wants.
+// extend makes a run follow its pull request as far as a new ask for the same work wants.
 func (ad *Admitter) extend(tx runs.Tx, a runs.Asker, p plan, r run.Run) (*runs.Entry, error) {
 	if !a.Controls(r) {
 		return nil, anothersPull(r)

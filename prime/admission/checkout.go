@@ -14,16 +14,17 @@ import (
 	"feature-factory/profiles"
 )
 
-// CheckoutFor returns the checkout in which a submission would be built, or "" if it would be refused for want of one.
+// CheckoutFor returns the checkout in which a submission would be built, or "" if none can be chosen.
 func (pl *Planner) CheckoutFor(ctx context.Context, a runs.Asker, s Submission) string {
-	_ = pl.Settings.Refresh() // the submission itself will meet any failure
+	_ = pl.Settings.Refresh() // The submission itself will report any failure.
 	root, _ := pl.chooseCheckout(ctx, a, s)
 	return root
 }
 
-// DefaultRepo returns the value of --repo that is meant by an idea which names none, or "" if that would be refused.
+// DefaultRepo returns the repository in which an idea without --repo would be built, as a value for --repo.
+// It returns "" if such an idea would be refused.
 func (pl *Planner) DefaultRepo(a runs.Asker) string {
-	root, err := pl.chooseCheckout(context.Background(), a, Submission{}) // with no ticket, nothing is waited for
+	root, err := pl.chooseCheckout(context.Background(), a, Submission{}) // With no ticket, this waits for nothing.
 	if err != nil {
 		return ""
 	}
@@ -64,6 +65,7 @@ func (pl *Planner) chooseCheckout(ctx context.Context, a runs.Asker, s Submissio
 	own := ownCheckout(current, a)
 	if s.Reference.Repo != "" {
 		root := pl.checkoutOfTicket(ctx, a, s.Reference, own)
+		// The asker's own worktree is preferred to another checkout of the same repository.
 		if root != "" && (own == "" || !sameRepository(root, own)) {
 			return root, nil
 		}
@@ -88,7 +90,7 @@ func ownCheckout(current *settings.Snapshot, a runs.Asker) string {
 		return root
 	}
 	repo, ok := current.ServedFor(root)
-	if !ok { // the asker may be in a submodule or a sandbox
+	if !ok { // The asker may be in a submodule or a sandbox.
 		repo, _ = current.Served(func(r settings.Repo) bool { return strings.HasPrefix(root, r.Path+"/") })
 	}
 	return repo.Path
@@ -107,18 +109,21 @@ func (pl *Planner) checkoutOfTicket(ctx context.Context, a runs.Asker, ticket fa
 	}
 	var fork string
 	for _, root := range roots {
-		if url := current.RepoAt(root).URL; url != "" { // it need not be cloned to be known
+		if url := current.RepoAt(root).URL; url != "" { // A repository that is configured by URL may not be cloned yet.
 			if factory.ParseRemote("", url).Has(ctx, ticket) {
 				return root
 			}
 			continue
 		}
 		checkout, err := pl.Checkouts.ReadAfter(ctx, root, a.Given)
-		switch {
-		case err != nil:
-		case checkout.Origin.Has(ctx, ticket):
+		if err != nil {
+			continue
+		}
+		if checkout.Origin.Has(ctx, ticket) {
 			return root
-		case (fork == "" || root == own) && checkout.Upstream.Has(ctx, ticket):
+		}
+		preferred := fork == "" || root == own
+		if preferred && checkout.Upstream.Has(ctx, ticket) {
 			fork = root
 		}
 	}
@@ -128,7 +133,7 @@ func (pl *Planner) checkoutOfTicket(ctx context.Context, a runs.Asker, ticket fa
 // localDir returns the directory that the operator means by name. It returns "" if there is none, and for any other asker.
 func (pl *Planner) localDir(a runs.Asker, name string) string {
 	home := factory.Getenv(pl.Settings.Current().Environ, "HOME")
-	dir := profiles.ExpandHome(name, home) // no shell has expanded the argument of an MCP tool
+	dir := profiles.ExpandHome(name, home) // No shell has expanded the argument of an MCP tool.
 	if !filepath.IsAbs(dir) {
 		dir = filepath.Join(a.Dir, dir)
 	}
@@ -151,6 +156,7 @@ func sameRepository(a, b string) bool {
 	return a == b || factory.Repository(a) == factory.Repository(b)
 }
 
+// whichRepo completes a refusal with the repositories that the asker can choose from.
 func whichRepo(current *settings.Snapshot, cause *refusal.Error) error {
 	var names []string
 	for _, repo := range current.Repos {

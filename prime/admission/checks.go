@@ -27,8 +27,10 @@ func (pl *Planner) checkSlowly(ctx context.Context, p *plan) error {
 		pl.Runs.AwaitStop(ctx, same.ID)
 		same = pl.Runs.Latest(same)
 	}
-	mayLaunch := err != nil || p.afresh || same.State == run.Ended && same.End.Outcome != run.Completed
-	if mayLaunch { // otherwise origin need not be asked
+	// Checking the base asks origin, which is worth the time only if a driver may be launched.
+	isNew := err != nil || p.afresh
+	mayRevive := same.State == run.Ended && same.End.Outcome != run.Completed
+	if isNew || mayRevive {
 		p.baseErr = p.checkout.CheckBase(ctx, p.env, p.request.Base, p.factoryID)
 	}
 	return nil
@@ -53,7 +55,7 @@ func (pl *Planner) checkLaunch(a runs.Asker, p plan, self run.Run) error {
 	if err := cmp.Or(checkQueue(), err); err != nil {
 		return err
 	}
-	if self.IsRevision() { // it works in a clone of its own
+	if self.IsRevision() { // A revision works in a clone of its own, so the checkout is not checked.
 		return current.CheckHost(p.request.Host, p.repo, self.Origin, env)
 	}
 	return cmp.Or(
@@ -92,13 +94,14 @@ func (pl *Planner) checkFactoryID(a runs.Asker, p plan, self run.Run) error {
 	for _, r := range others {
 		// An ended run keeps its id only as long as its files are there.
 		_, err := os.Stat(r.Build().Skill.Dir)
-		switch {
-		case err != nil || r.ID == self.ID || slices.Contains(p.workNames(), r.Work):
-		case r.Resumable():
-			return taken(r, "Resume that run")
-		default:
-			return taken(r, "See `result "+r.ID+"`")
+		sameWork := r.ID == self.ID || slices.Contains(p.workNames(), r.Work)
+		if err != nil || sameWork {
+			continue
 		}
+		if r.Resumable() {
+			return taken(r, "Resume that run")
+		}
+		return taken(r, "See `result "+r.ID+"`")
 	}
 	findCLI := func() factory.CLI { return pl.Settings.Current().FindCLI(p.request.Host, p.repo.Path) }
 	return p.checkout.CheckID(p.factoryID, p.profile.Mode, pl.Dir.LockOwners(self), findCLI)
@@ -106,7 +109,7 @@ func (pl *Planner) checkFactoryID(a runs.Asker, p plan, self run.Run) error {
 
 // checkRevival refuses to resume a run that could not be launched.
 func (pl *Planner) checkRevival(a runs.Asker, p plan, r run.Run) error {
-	// The rules say best why a run cannot be resumed, and following launches nothing.
+	// The rules give the better refusal for a run that cannot be resumed, and a run with no driver launches nothing.
 	if !r.Resumable() || !r.HasDriver() {
 		return nil
 	}
@@ -117,7 +120,7 @@ func (pl *Planner) checkRevival(a runs.Asker, p plan, r run.Run) error {
 	)
 }
 
-// checkNotReplaced refuses to resume an automatic revision whose work a later one has been given.
+// checkNotReplaced refuses to resume an automatic revision if a later revision has taken over its work.
 func (pl *Planner) checkNotReplaced(r run.Run) error {
 	if !r.Revision().Automatic() {
 		return nil

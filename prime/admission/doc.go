@@ -7,6 +7,6 @@
 //   - two asks for the same work get one run, whatever their doors and however close together they come;
 //   - an ask that returns no error is on disk, and one that is repeated with the same key takes effect once;
 //   - an ask that could not be carried out on this machine is refused before it costs anything;
-//   - cancelled work comes back only at the word of someone who controls it;
+//   - cancelled work comes back only when someone who controls it asks;
 //   - no ask waits for Prime, except for a few seconds to revive a run that is being stopped.
 package admission

@@ -11,11 +11,12 @@ import (
 	"feature-factory/profiles"
 )
 
-// join admits a submission with the run that is already doing its work.
-// An asker who controls that run also changes it to what the submission names.
+// join attaches a submission to the live run that is already doing its work.
+// If the asker controls that run, the submission's goal, caps and place in the queue are applied to it.
 func (ad *Admitter) join(tx runs.Tx, a runs.Asker, p plan, r run.Run) (*runs.Entry, error) {
 	e := ad.Runs.Entry(r.ID)
-	if p.profile.Follow.Exceeds(r.Profile.Follow) { // or its result would be taken for more than it is
+	// The run must go as far as this ask wants, or the asker would take its result for more than it is.
+	if p.profile.Follow.Exceeds(r.Profile.Follow) {
 		if _, err := ad.extend(tx, a, p, r); err != nil {
 			return nil, err
 		}
@@ -45,7 +46,7 @@ func (ad *Admitter) join(tx runs.Tx, a runs.Asker, p plan, r run.Run) (*runs.Ent
 	return e, ad.Runs.NoteCommand(a.Key, r.ID)
 }
 
-// reorder moves a run that a submission has joined to where that wants it in the queue.
+// reorder applies a submission's --urgent and --after to the run that it has joined.
 func (ad *Admitter) reorder(a runs.Asker, e *runs.Entry, position run.Reorder) error {
 	pl, r := ad.Planner, e.Run()
 	change, err := pl.Rules.Step(*r, position, pl.Clock.Now())
@@ -64,7 +65,7 @@ func (ad *Admitter) reorder(a runs.Asker, e *runs.Entry, position run.Reorder) e
 	return err
 }
 
-// capRevision holds a run's live automatic revision, if it has one, to what the run's caps now leave.
+// capRevision lowers the caps of a run's live automatic revision, if it has one, to what is left of the run's own budget.
 func (ad *Admitter) capRevision(by run.Principal, parent *run.Run) error {
 	revisions, err := ad.Runs.Revisions(parent.ID)
 	i := slices.IndexFunc(revisions, func(r run.Run) bool { return r.Dependent() })
@@ -75,10 +76,11 @@ func (ad *Admitter) capRevision(by run.Principal, parent *run.Run) error {
 	if e == nil {
 		return nil
 	}
-	if left := parent.Left(slices.Delete(revisions, i, i+1)); left.Reached() == "" {
+	others := slices.Delete(revisions, i, i+1)
+	if left := parent.Left(others); left.Reached() == "" {
 		return ad.Records.LowerCaps(e, run.LowerCaps{By: by, Caps: left.Remainder()})
 	}
-	if r := e.Run(); r.Revision().Publishing() { // it may push what it has, and spend no more
+	if r := e.Run(); r.Revision().Publishing() { // The revision may push what it has, but spend no more.
 		return ad.Records.LowerCaps(e, run.LowerCaps{By: by, Caps: r.Spent()})
 	}
 	defer e.Wake()
@@ -88,7 +90,8 @@ func (ad *Admitter) capRevision(by run.Principal, parent *run.Run) error {
 
 // isStuck reports whether a run is queued, and is held or has failed a preflight check.
 func isStuck(r *run.Run, held queue.Holds) bool {
-	return r.State == run.Queued && (r.Prerequisites.PreflightFailure != "" || r.LaunchFailure.Reason != "" || held.On(r) != "")
+	hasFailed := r.Prerequisites.PreflightFailure != "" || r.LaunchFailure.Reason != ""
+	return r.State == run.Queued && (hasFailed || held.On(r) != "")
 }
 
 // renewEnvironment lays the asker's environment over the one that a stuck run has, and gives it the identity that results.

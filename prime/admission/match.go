@@ -22,11 +22,12 @@ func (pl *Planner) match(ctx context.Context, a runs.Asker, p *plan) (Result, er
 	if err != nil {
 		return Result{}, err
 	}
-	if same.Work != p.request.Work { // all the runs of one piece of work keep one name
+	if same.Work != p.request.Work { // An earlier release named this work by its path. All its runs keep that name.
 		p.nameWork(p.workByPath())
 	}
 	switch {
 	case p.afresh:
+		// The ask has --again, so it gets a new run whatever became of the earlier one.
 	case same.State != run.Ended:
 		return Result{same, Joined}, nil
 	case same.End.Outcome == run.Completed:
@@ -36,7 +37,7 @@ func (pl *Planner) match(ctx context.Context, a runs.Asker, p *plan) (Result, er
 	case !same.HasDriver() && !a.Controls(same):
 		return Result{}, anothersPull(same)
 	case !sameRepository(same.Repo, p.repo.Path):
-		// Its sandbox is in another clone, or has gone with its worktree.
+		// The earlier run cannot be resumed here, since its sandbox is in another clone or has gone with its worktree.
 	case same.Resumable() && same.End.Ungated:
 		return Result{}, refusal.New("this work is %s, which ended because %s", same.ID, same.End.Reason).
 			Then("To accept that: resume %s", same.ID)
@@ -61,24 +62,27 @@ func (pl *Planner) matchAmendment(p plan, id string) (Result, error) {
 	}
 }
 
-// matchCompleted says whether a completed run's result will do for an ask that wants its pull request followed so.
+// matchCompleted decides whether a completed run's result answers a new ask, or the run must follow its pull request again.
 func (pl *Planner) matchCompleted(r run.Run, want profiles.Follow) Result {
 	if r.Merged() || !want.Wanted() {
 		return Result{r, Existing}
 	}
-	// Checks and the base may have changed since, so an old green never does.
+	// The checks and the base may have changed since the run ended, so an earlier green is never enough.
 	if want.Until.Beyond(profiles.UntilPR) || want.Exceeds(r.Profile.Follow) {
 		return Result{r, Revived}
 	}
 	revisions, err := pl.Runs.Revisions(r.ID)
-	changesPull := func(v run.Run) bool { return v.State != run.Ended || v.Revision().Pushed && v.End.At.After(r.End.At) }
+	changesPull := func(revision run.Run) bool {
+		pushedSince := revision.Revision().Pushed && revision.End.At.After(r.End.At)
+		return revision.State != run.Ended || pushedSince
+	}
 	if err != nil || slices.ContainsFunc(revisions, changesPull) {
 		return Result{r, Revived}
 	}
 	return Result{r, Existing}
 }
 
-// moveToSandbox makes a plan one for the worktree that has a run's sandbox.
+// moveToSandbox points a plan at the worktree that holds r's sandbox, since only there can r be resumed.
 func (pl *Planner) moveToSandbox(ctx context.Context, p *plan, r run.Run) (err error) {
 	p.factoryID = r.Build().FactoryID
 	if r.Repo == p.repo.Path {
@@ -91,7 +95,8 @@ func (pl *Planner) moveToSandbox(ctx context.Context, p *plan, r run.Run) (err e
 	return err
 }
 
-// revival returns the input that resumes a run whose work is asked for again. What that ask names replaces what the run had.
+// revival returns the input that resumes a run whose work is asked for again.
+// The options that the new ask sets replace those that the run had.
 func (pl *Planner) revival(a runs.Asker, r run.Run, p plan) run.Resume {
 	if p.profile.Chosen != "" {
 		r.Profile.Chosen = p.profile.Chosen
@@ -101,13 +106,13 @@ func (pl *Planner) revival(a runs.Asker, r run.Run, p plan) run.Resume {
 	return run.Resume{By: a.Principal, Host: &p.request.Host, Profile: &profile, Reorder: p.position}
 }
 
-// extension returns the input that has a run go as far with its pull request as a new ask for its work wants.
+// extension returns the input that makes a run follow its pull request as far as a new ask for the same work wants.
 func (pl *Planner) extension(a runs.Asker, r run.Run, p plan) run.Extend {
 	caps := pl.revival(a, r, p).Profile.Budget
 	return run.Extend{By: a.Principal, Follow: p.profile.Follow, Caps: caps, Again: r.State == run.Ended}
 }
 
-// identityFor returns the identity with which an asker sets a run going again, or carries on from it.
+// identityFor returns the identity that r gets when the asker resumes it, or that its retry or revision gets.
 // In a repository that is no longer served, only the operator may do that under other credentials.
 func (pl *Planner) identityFor(a runs.Asker, r run.Run) (run.Identity, error) {
 	current := pl.Settings.Current()
@@ -121,13 +126,15 @@ func (pl *Planner) identityFor(a runs.Asker, r run.Run) (run.Identity, error) {
 		identity.Login = r.Identity.Login
 		identity.EnvFile = r.Identity.EnvFile
 	}
-	if conflict := r.Identity.Conflict(identity); conflict != "" && !current.Serves(r.Repo) && !a.Local {
+	conflict := r.Identity.Conflict(identity)
+	if conflict != "" && !current.Serves(r.Repo) && !a.Local {
 		return identity, refusal.New("%s is not served here, and %s", r.RepoName, conflict).
 			Then("Its operator can list it under repos again.")
 	}
 	return identity, nil
 }
 
+// staysCancelled refuses an ask for cancelled work from someone who does not control its run.
 func staysCancelled(r run.Run) error {
 	return refusal.New("this work is %s, which was cancelled (%s)", r.ID, r.End.Reason).
 		Then("Only its asker, the approver, a person or the operator may bring it back.")

@@ -43,23 +43,23 @@ type plan struct {
 	profile   run.Profile
 	repo      settings.Repo
 	checkout  factory.Checkout
-	env       []string // with which origin is asked
+	env       []string // the environment in which git talks to origin
 	work      work.Spec
 	factoryID string
 	steer     string // the words after a ticket
 	idea      factory.Idea
 	position  run.Reorder
 
-	// explicit has what the submission itself sets, which alone may replace the caps of a run that it revives.
+	// explicit holds the values that the submission itself sets. Only these may replace the caps of a run that it revives.
 	explicit profiles.Profile
 	// baseErr says why a launch could not start from the base. Finding that out can take seconds, so it is done early.
 	baseErr error
 
-	afresh    bool // do not look for the same work
-	skipQueue bool
+	afresh    bool // the ask has --again, and gets a new run even if the same work has one
+	skipQueue bool // the run starts at once, as it does for `launch`
 }
 
-// nameWork gives the plan's run the name of that work.
+// nameWork sets the name by which later asks for the same work will find the plan's run.
 func (p *plan) nameWork(spec work.Spec) {
 	p.profile.Works = spec.Names()
 	p.request.Work = p.profile.Works[p.profile.Mode]
@@ -91,7 +91,8 @@ func (pl *Planner) planSubmission(ctx context.Context, a runs.Asker, s Submissio
 
 	o := s.Options
 	want := profiles.Profile{Mode: o.Mode, MaxRetries: o.MaxRetries, Budget: o.Budget, Follow: o.Follow}
-	if p.profile.Profile, err = p.profile.Tighten(want); err != nil {
+	p.profile.Profile, err = p.profile.Tighten(want)
+	if err != nil {
 		return p, refusal.New("%s", oneLine(err)).Then("An ask can only tighten its profile; choose another with --profile.")
 	}
 	p.profile.Want = want
@@ -152,7 +153,7 @@ func (pl *Planner) planRepository(ctx context.Context, a runs.Asker, s Submissio
 	return p, nil
 }
 
-// gitEnvironment returns the environment in which origin is asked. A broken env file is left for a later check to refuse.
+// gitEnvironment returns the environment in which git talks to origin. It ignores a broken env file, which a later check refuses.
 func (pl *Planner) gitEnvironment(repo settings.Repo, a runs.Asker) []string {
 	current := pl.Settings.Current()
 	if env, err := current.Environment(repo, a.Env); err == nil {
@@ -172,7 +173,7 @@ func (pl *Planner) planTicket(ctx context.Context, p *plan, s Submission) error 
 	if len(s.Attachments) > 0 {
 		p.steer += "\nAttached files:\n" + redact.URLs(strings.Join(s.Attachments, "\n"))
 	}
-	// The reference is cut from the message, and would keep all of that in memory.
+	// The reference is a slice of the whole message, which it would otherwise keep in memory.
 	p.factoryID = strings.Clone(ref.ID)
 	p.request.Title = strings.Clone(ref.Text)
 	p.request.Text = strings.TrimSpace(ref.Text + " " + p.steer)
@@ -197,8 +198,8 @@ func (pl *Planner) planIdea(p *plan, s Submission) {
 	p.work.Extra = strings.Join(s.Attachments, "\n")
 }
 
-// newIdea gives an idea a key that no other has. Five digits are few enough for the
-// keys of ideas that begin alike to collide within a few hundred.
+// newIdea returns an idea whose factory id no other idea has. An id ends in only five digits,
+// so those of a few hundred ideas that begin alike can collide.
 func (pl *Planner) newIdea(s Submission, salt string) factory.Idea {
 	isOtherIdea := func(other run.Run) bool {
 		other, err := pl.Runs.WithText(other)
@@ -206,7 +207,7 @@ func (pl *Planner) newIdea(s Submission, salt string) factory.Idea {
 	}
 	for {
 		idea := factory.NewIdea(s.Text, s.Attachments, pl.Dir.Requests(), salt)
-		others, _ := pl.Runs.ByFactoryID(idea.ID) // a later check reads it again, and reports a failure
+		others, _ := pl.Runs.ByFactoryID(idea.ID) // A later check reads them again, and reports any failure.
 		if !slices.ContainsFunc(others, isOtherIdea) {
 			return idea
 		}
@@ -258,7 +259,7 @@ func (pl *Planner) planAmendment(ctx context.Context, a runs.Asker, id string, s
 	}
 	p := plan{position: s.position(a.Principal), explicit: profiles.Profile{Budget: s.Options.Budget}}
 	limit := r.Profile.Profile
-	if r.State == run.Ended { // to follow its pull request, it gets a new budget
+	if r.State == run.Ended { // An ended run gets a new budget with which to follow its pull request.
 		limit = pl.Settings.Current().LimitOf(r)
 	}
 	if _, err := limit.Tighten(p.explicit); err != nil {

@@ -44,13 +44,14 @@ func (pl *Planner) NextBudgets(r run.Run) (resumed, afresh profiles.Budget) {
 	return r.Profile.Renewed(limit, profiles.Profile{}).Budget, r.Profile.Afresh(limit).Budget
 }
 
-// simulate makes the checks of [Admitter.carryOut], and gives its inputs to a copy of the run.
+// simulate makes the checks of [Admitter.carryOut], and applies the same inputs to a copy of the run. It stores nothing.
 func (pl *Planner) simulate(a runs.Asker, p plan, match Result) (Result, error) {
 	r, now := match.Run, pl.Clock.Now()
 	var inputs run.Inputs
 	var err error
 	switch {
 	case match.How == Existing:
+		// The run is returned as it is.
 	case match.How == Created:
 		r = run.New("", p.request, p.profile, p.factoryID, 0, now)
 		inputs = run.Inputs{p.position}

@@ -34,15 +34,19 @@ func (ad *Admitter) Resume(ctx context.Context, a runs.Asker, id, text string) (
 	return ad.resumeEnded(ctx, a, r, text)
 }
 
+// releaseStuck gives a stuck run the asker's environment, ends the holds on its scope, and passes text on to its driver.
 func (ad *Admitter) releaseStuck(a runs.Asker, e *runs.Entry, text string) error {
 	tx := ad.Runs.Begin()
 	defer tx.End()
-	scope := e.Run().Scope() // the new environment may give it another
+	scope := e.Run().Scope() // The new environment may give the run another scope.
 	if err := ad.renewEnvironment(a, e); err != nil {
 		return err
 	}
-	if err := ad.Holds.ReleaseScope(tx, a.Principal, scope); err != nil || strings.TrimSpace(text) == "" {
+	if err := ad.Holds.ReleaseScope(tx, a.Principal, scope); err != nil {
 		return err
+	}
+	if strings.TrimSpace(text) == "" {
+		return nil
 	}
 	_, err := ad.Runs.ApplyCommand(e, run.Steer{By: a.Principal, Text: text}, a.Key)
 	return err
@@ -92,12 +96,13 @@ type ResumeAll struct {
 	Unpause bool   // its asker may also end a pause
 }
 
-// ResumeAll ends every hold, resumes the runs that its cause had ended, and repeats every failed preflight check.
+// ResumeAll ends every hold, resumes the runs that the same causes had ended, and repeats every failed preflight check.
 // If a cause still stands, the next run to meet it starts another hold. It accepts no change of a run's identity.
 func (ad *Admitter) ResumeAll(ctx context.Context, a runs.Asker, command ResumeAll) ([]run.Run, error) {
 	ids, repeated := ad.Runs.Chosen(a.Key)
-	defer ad.Holds.Failures.WhileResuming()()
-	if !repeated { // otherwise any hold or pause that stands now is a new one
+	doneResuming := ad.Holds.Failures.WhileResuming()
+	defer doneResuming()
+	if !repeated { // A repetition must not end a hold or a pause that has begun since.
 		if err := cmp.Or(ad.checkQueueStopped(), ad.Planner.Settings.Refresh()); err != nil {
 			return nil, err
 		}
@@ -113,7 +118,7 @@ func (ad *Admitter) ResumeAll(ctx context.Context, a runs.Asker, command ResumeA
 	var resumed []run.Run
 	for _, r := range ad.Runs.GetAll(ids...) {
 		var text string
-		if a.Controls(r) && r.HasDriver() { // anyone whom a hold concerns may lift it, but not steer the runs of others
+		if a.Controls(r) && r.HasDriver() { // Anyone whom a hold concerns may lift it, but may not steer the runs of others.
 			text = command.Text
 		}
 		result, err := ad.Resume(ctx, askerOfAll(a, r), r.ID, text)
@@ -131,8 +136,10 @@ func (ad *Admitter) ResumeAll(ctx context.Context, a runs.Asker, command ResumeA
 
 // checkQueueStopped refuses a `resume all` that would have nothing to do.
 func (ad *Admitter) checkQueueStopped() error {
-	switch load := ad.Planner.Queue.Load(); {
-	case load.Held != "" || load.Stuck > 0 || load.Paused != "" || len(ad.Holds.Failures.List().Holding()) > 0:
+	load := ad.Planner.Queue.Load()
+	anyHeld := load.Held != "" || load.Stuck > 0 || len(ad.Holds.Failures.List().Holding()) > 0
+	switch {
+	case anyHeld || load.Paused != "":
 		return nil
 	case load.Capped:
 		return refusal.New("the queue stands at the daily cap, which a resume does not lift").
@@ -142,24 +149,27 @@ func (ad *Admitter) checkQueueStopped() error {
 	}
 }
 
+// releaseAll ends every hold, and then repeats the preflight checks of the runs that were stuck.
 func (ad *Admitter) releaseAll(ctx context.Context, a runs.Asker) error {
 	tx := ad.Runs.Begin()
 	held := queue.HoldsOf(ad.Runs.Live())
 	stuck := slices.DeleteFunc(ad.Runs.Entries(), func(e *runs.Entry) bool { return !isStuck(e.Run(), held) })
-	err := cmp.Or(ad.renewEnvironments(a, stuck), ad.Holds.ReleaseAll(tx, a.Principal))
+	renewErr := ad.renewEnvironments(a, stuck)
+	releaseErr := ad.Holds.ReleaseAll(tx, a.Principal)
 	tx.End()
 	ad.Preflight.Recheck(ctx, stuck...)
-	return err
+	return cmp.Or(renewErr, releaseErr)
 }
 
-// renewEnvironments gives the asker's environment to the runs that have a caller's, whose key may be what was wrong.
+// renewEnvironments gives the asker's environment to each run that was started with
+// a caller's environment, since a key in the old one may be what was wrong.
 func (ad *Admitter) renewEnvironments(a runs.Asker, entries []*runs.Entry) error {
 	for _, e := range entries {
 		each := askerOfAll(a, *e.Run())
 		if each.Env == nil {
 			continue
 		}
-		// Only a broken env file has this refused, and the run's status says that already.
+		// A refusal is ignored. Only a broken env file causes one, and the run's status says that already.
 		if err := ad.renewEnvironment(each, e); runs.NotStored(err) {
 			return err
 		}
@@ -168,7 +178,7 @@ func (ad *Admitter) renewEnvironments(a runs.Asker, entries []*runs.Entry) error
 }
 
 // askerOfAll returns the asker of `resume all` for one of its runs. The command has not named that
-// run, so it changes no identity, and gives no environment to a run that has never had a caller's.
+// run, so it changes no identity, and passes no environment to a run that was started without a caller's environment.
 func askerOfAll(a runs.Asker, r run.Run) runs.Asker {
 	a = a.For(r.ID)
 	a.KeepIdentity = true

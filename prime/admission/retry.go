@@ -27,7 +27,8 @@ func (ad *Admitter) Retry(ctx context.Context, a runs.Asker, id, text string) (R
 
 	tx := ad.Runs.Begin()
 	defer tx.End()
-	if old, err = ad.Runs.Get(id); err == nil {
+	old, err = ad.Runs.Get(id) // It may have been resumed or retried during the slow checks.
+	if err == nil {
 		old, err = ad.Runs.WithText(old)
 	}
 	err = cmp.Or(err, old.CheckRetry(), ad.checkOpen(tx, a), pl.checkRoom(), ad.Workspace.CheckSandbox(old))
@@ -44,7 +45,7 @@ func (ad *Admitter) Retry(ctx context.Context, a runs.Asker, id, text string) (R
 	if err != nil {
 		return Result{}, err
 	}
-	_ = workspace.SetAside(ctx, fresh) // its launch does this again, and says what is wrong
+	_ = workspace.SetAside(ctx, fresh) // The run's launch does this again, and reports any failure.
 	err = ad.Holds.ReleaseCausedBy(tx, a.Principal, id)
 	ad.Scheduler.Schedule(tx)
 	return Result{*e.Run(), Created}, err
@@ -63,7 +64,7 @@ func (pl *Planner) planRetry(ctx context.Context, a runs.Asker, old run.Run) (p 
 	p.profile = old.Profile.Afresh(current.LimitOf(old))
 	p.request = run.Request{Host: old.Host, Origin: current.OriginOf(ctx, p.checkout), Upstream: p.checkout.Upstream}
 	p.request.Host.CallerEnv = a.Env != nil
-	p.request.Host.Name = "" // Prime 0.8 never frees a session's name
+	p.request.Host.Name = "" // Prime 0.8 never frees a session's name.
 
 	err = cmp.Or(
 		current.CheckHost(p.request.Host, p.repo, p.checkout.Origin, p.env),

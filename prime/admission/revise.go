@@ -45,12 +45,13 @@ func (ad *Admitter) Revise(ctx context.Context, a runs.Asker, id, text string) (
 		return Result{}, err
 	}
 	profile := parent.Profile.Afresh(pl.Settings.Current().LimitOf(parent))
-	e, err := tx.Add(run.NewRevision(tx.NewID(), parent, a.Principal, text, profile, pl.Clock.Now()), a)
+	revision := run.NewRevision(tx.NewID(), parent, a.Principal, text, profile, pl.Clock.Now())
+	e, err := tx.Add(revision, a)
 	if err != nil {
 		return Result{}, err
 	}
-	if following := ad.Runs.Entry(id); following != nil {
-		following.Wake()
+	if parentEntry := ad.Runs.Entry(id); parentEntry != nil {
+		parentEntry.Wake()
 	}
 	ad.Scheduler.Schedule(tx)
 	return Result{*e.Run(), Created}, nil
@@ -67,7 +68,7 @@ func (pl *Planner) sameRevision(id, text string) (run.Run, bool) {
 	return run.Run{}, false
 }
 
-// checkHasPull refuses to revise a run that is not done with opening a pull request.
+// checkHasPull refuses to revise a run that has no pull request, or whose driver has work left.
 func checkHasPull(r run.Run) error {
 	switch {
 	case !r.HasDriver():
@@ -105,7 +106,7 @@ func (pl *Planner) checkRevisable(ctx context.Context, a runs.Asker, r run.Run) 
 	if refusal.Is(err) {
 		return r, err
 	}
-	if err == nil { // an outage is for the revision to wait out
+	if err == nil { // If GitHub is down, the revision is admitted and waits for it.
 		if details, _ := client.Details(ctx, p.Number); details.InMergeQueue {
 			return r, refusal.New("%v", pullrequests.ErrInMergeQueue).
 				Then("Take it out of the queue first, or ask for the change as a new run.")
@@ -114,7 +115,7 @@ func (pl *Planner) checkRevisable(ctx context.Context, a runs.Asker, r run.Run) 
 	return r, nil
 }
 
-// ReviseAutomatically queues the revision that a run has ordered while it follows its pull request.
+// ReviseAutomatically queues the revision that a run has requested while it follows its pull request.
 // The revision is not added if the run has stopped following meanwhile.
 func (ad *Admitter) ReviseAutomatically(e *runs.Entry, parent run.Run, effect run.Revise) error {
 	tx := ad.Runs.Begin()
@@ -130,8 +131,8 @@ func (ad *Admitter) ReviseAutomatically(e *runs.Entry, parent run.Run, effect ru
 	return err
 }
 
-// FollowPush has the run that opened a pull request follow what a revision has pushed, as far as
-// that run was asked to go. It returns how far that is, or "" if the run follows no pushes.
+// FollowPush makes the run that opened a pull request follow it again after a revision's push.
+// It returns the goal to which that run follows it, or "" if the run follows no pushes.
 func (ad *Admitter) FollowPush(ctx context.Context, revision *runs.Entry) (profiles.Until, error) {
 	r := revision.Run()
 	ad.Runs.AwaitStop(ctx, r.Parent())

@@ -16,7 +16,7 @@ type Submission struct {
 	Text        string            // the idea, or a first steer after a reference
 	Attachments []string          // paths
 	After       []string          // the ids of the runs whose pull requests must be merged first
-	Free        bool              // the same work, if it is queued, is to wait for no merge any more
+	Free        bool              // set by --after none: a queued run of this work stops waiting for merges
 }
 
 // position returns where in the queue the submission wants its run.

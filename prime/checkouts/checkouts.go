@@ -43,7 +43,7 @@ type reading struct {
 
 type branch struct{ root, name string }
 
-// ForAsk reads a checkout for an ask that was given at that time. If the checkout is ours, it first fetches base.
+// ForAsk reads a checkout for an ask that was sent at the time given. If the checkout is ours, it first fetches base.
 func (c *Checkouts) ForAsk(ctx context.Context, repo settings.Repo, base string, given time.Time) (factory.Checkout, error) {
 	if repo.URL != "" {
 		fetched, err := c.fetchForAsk(ctx, repo, base)
@@ -63,7 +63,8 @@ func (c *Checkouts) ReadAfter(ctx context.Context, root string, given time.Time)
 	last := c.readings[root]
 	c.mu.Unlock()
 	began := c.Clock.Now()
-	if !given.IsZero() && last.began.After(given) && began.Sub(last.began) < shareFor {
+	readSinceAsk := !given.IsZero() && last.began.After(given)
+	if readSinceAsk && began.Sub(last.began) < shareFor {
 		return last.checkout, nil
 	}
 
@@ -80,7 +81,7 @@ func (c *Checkouts) ReadAfter(ctx context.Context, root string, given time.Time)
 	return checkout, nil
 }
 
-// fetchForAsk is [Checkouts.Fetch] for an ask. It returns when the fetch that serves that ask ended.
+// fetchForAsk fetches base, unless that was done a moment ago. It returns the time at which the fetch ended.
 func (c *Checkouts) fetchForAsk(ctx context.Context, repo settings.Repo, base string) (time.Time, error) {
 	key := branch{repo.Path, base}
 	c.mu.Lock()
@@ -90,7 +91,7 @@ func (c *Checkouts) fetchForAsk(ctx context.Context, repo settings.Repo, base st
 		return last, nil
 	}
 
-	// A first clone can outlast the asker's patience, and must not start from nothing each time.
+	// The fetch goes on after ctx is done, since a long first clone would otherwise start again with each ask.
 	done := make(chan error, 1)
 	go func() { done <- c.Fetch(c.Lifetime, repo, base) }()
 	select {
@@ -122,7 +123,8 @@ func (c *Checkouts) Fetch(ctx context.Context, repo settings.Repo, base string) 
 		return err
 	}
 	own := clone.Home{Dir: repo.Path, URL: repo.URL, Env: env}
-	if err = own.Make(ctx); err == nil {
+	err = own.Make(ctx)
+	if err == nil {
 		err = own.Update(ctx, base)
 	}
 	if err == nil || ctx.Err() != nil {

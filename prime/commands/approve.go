@@ -35,18 +35,19 @@ func (c *Commands) Approve(ctx context.Context, a runs.Asker, id string, in run.
 	}
 	switch {
 	case commit == "":
+		// The approval is for whichever commit was shown.
 	case shown == "":
 		return r, refusal.New("%s is at no gate that shows a commit", id).Then("Nothing was decided. See: status %s", id)
 	case !strings.HasPrefix(shown, strings.ToLower(commit)):
 		return r, refusal.New("the %s gate of %s shows commit %.7s, not %s", r.Wait.Gate, id, shown, commit).
 			Then("Nothing was decided. Read it with `diff %s`, and answer again.", id)
-	case in.Seq == 0:
+	case in.Seq == 0: // This ties the approval to the showing whose commit has just been compared.
 		in.Seq = r.Wait.Seq
 	}
 	return c.Apply(a, id, in)
 }
 
-// awaitNextShowing gives a run whose gate shows an old commit a moment to show the new one, so that the next command finds it.
+// awaitNextShowing waits a moment for a run to show its gate again with the new commit, so that the next command finds that.
 func (c *Commands) awaitNextShowing(ctx context.Context, outdated run.Run) {
 	ctx, cancel := context.WithTimeout(ctx, showingLimit)
 	defer cancel()

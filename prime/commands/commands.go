@@ -29,20 +29,23 @@ func (c *Commands) Apply(a runs.Asker, id string, in run.Input) (run.Run, error)
 	if e == nil {
 		tx := c.Runs.Begin()
 		defer tx.End()
-		e = c.Runs.Entry(id) // it may have been resumed meanwhile
+		e = c.Runs.Entry(id) // The run may have been resumed meanwhile.
 		if e == nil {
-			return tx.AmendEnded(id, in, a.Key) // the rules say that it has ended
+			return tx.AmendEnded(id, in, a.Key) // The rules decide what the input means for an ended run.
 		}
 	}
 	err := c.apply(e, in, a.Key)
 	r := *e.Run()
-	if cancel, ok := guarding.AsCancel(in); ok && err == nil && !r.HasDriver() && r.State == run.Finishing {
-		c.CancelRevisions(r, cancel) // its loop would too, but not while the journal cannot be written
+	cancel, isCancel := guarding.AsCancel(in)
+	stoppedFollowing := err == nil && !r.HasDriver() && r.State == run.Finishing
+	if isCancel && stoppedFollowing {
+		// The run's loop would cancel them too, but not while the journal cannot be written.
+		c.CancelRevisions(r, cancel)
 	}
 	return r, err
 }
 
-// apply applies an input. If that is a cancel, it does without the journal if it must.
+// apply applies an input. A cancel that the journal does not take is left as a stop record instead.
 func (c *Commands) apply(e *runs.Entry, in run.Input, key string) error {
 	defer e.Wake()
 	_, err := c.Runs.ApplyCommand(e, in, key)
@@ -55,15 +58,16 @@ func (c *Commands) apply(e *runs.Entry, in run.Input, key string) error {
 // CancelRevisions cancels the revisions that must end with a run.
 func (c *Commands) CancelRevisions(parent run.Run, cancel run.Cancel) {
 	for _, r := range c.Runs.LiveRevisions(parent.ID) {
-		if e := c.Runs.Entry(r.ID); e != nil && parent.Recalls(r) && r.State != run.Finishing {
-			_ = c.apply(e, cancel, "") // its parent cannot end before it, and so tries again
+		mustEnd := parent.Recalls(r) && r.State != run.Finishing
+		if e := c.Runs.Entry(r.ID); e != nil && mustEnd {
+			_ = c.apply(e, cancel, "") // The parent cannot end before its revision, and so tries again.
 		}
 	}
 }
 
 // CancelAll cancels every live run that the asker controls.
 func (c *Commands) CancelAll(a runs.Asker, reason string) ([]run.Run, error) {
-	tx := c.Runs.Begin() // or the queue would refill the slots as fast as they are freed
+	tx := c.Runs.Begin() // Without the Tx, the queue would refill the slots as fast as they are freed.
 	defer tx.End()
 	unstored := guarding.Cancellation{Cancel: run.Cancel{By: a.Principal, Reason: reason}}
 	ids, repeated := c.Runs.Chosen(a.Key)
@@ -77,10 +81,10 @@ func (c *Commands) CancelAll(a runs.Asker, reason string) ([]run.Run, error) {
 
 	for _, id := range ids {
 		e, key := c.Runs.Entry(id), a.For(id).Key
-		if e == nil || repeated && c.isDone(key) {
+		if e == nil || (repeated && c.isDone(key)) {
 			continue
 		}
-		if len(unstored.Runs) > 0 { // the journal has just failed, and each try could take seconds
+		if len(unstored.Runs) > 0 { // The journal has just failed, and each try could take seconds.
 			unstored.Runs = append(unstored.Runs, e.Run())
 			continue
 		}
@@ -114,5 +118,5 @@ func (c *Commands) isDone(key string) bool {
 	return done
 }
 
-// Pause starts nothing new until `resume all`.
+// Pause keeps the queue from starting any run until `resume all`.
 func (c *Commands) Pause(by run.Principal, reason string) error { return c.Scheduler.Pause(by, reason) }

@@ -27,7 +27,7 @@ import (
 // closedLimit is how long an ask waits to learn whether the pull requests that it comes after are closed.
 const closedLimit = 3 * time.Second
 
-// A Checker judges what runs wait for. It changes nothing.
+// A Checker finds out whether the merges that a run waits for have come, or still can. It changes nothing.
 type Checker struct {
 	Runs     *runs.Index
 	Failures *holds.Failures
@@ -109,13 +109,16 @@ func (c *Checker) poll(ctx context.Context, r run.Run) (in run.DependencySnapsho
 		switch why := c.whyNoPull(first); {
 		case why != "":
 			giveUp(why, "")
-		case first.ID != d.Run && refusal.Is(c.CheckCycle(r.ID, []string{first.ID})): // its admission could not foresee that
+		case first.ID != d.Run && refusal.Is(c.CheckCycle(r.ID, []string{first.ID})):
+			// The work has passed to another run since r was admitted, so admission could not see this cycle.
 			giveUp(fmt.Sprintf("the work of %s has passed to %s, which itself waits for this run", d.Run, first.ID), "")
 		case refusal.Is(err) || errors.Is(err, github.ErrDenied):
 			cause := c.Pulls.Secrets.Known(first).Name(err.Error(), secrets.MaxQuote)
 			in.Trouble = fmt.Sprintf("the pull request of %s cannot be read: %s", first.ID, cause)
-		case err != nil: // an outage is not worth a message
+		case err != nil:
+			// An outage is not worth a message, since the next poll tries again.
 		case c.Pulls.Pace.MayReopen(p, c.Clock.Now()):
+			// The pull request has only just been closed, so the run goes on waiting.
 		case p.Status == pull.Closed:
 			giveUp(fmt.Sprintf("the pull request of %s was closed without a merge", first.ID), first.ID)
 		case p.Status == pull.Merged:
@@ -132,7 +135,8 @@ func (c *Checker) poll(ctx context.Context, r run.Run) (in run.DependencySnapsho
 
 // shareOrigin reports whether two runs publish to one repository, perhaps from different clones.
 func shareOrigin(a, b run.Run) bool {
-	return a.Repository == b.Repository || a.Origin.Repo != "" && a.Origin.Repo == b.Origin.Repo
+	sameRemote := a.Origin.Repo != "" && a.Origin.Repo == b.Origin.Repo
+	return a.Repository == b.Repository || sameRemote
 }
 
 // MissingMerges yields the merges that a run comes after, and that its base in the checkout does not have.

@@ -14,7 +14,7 @@ type Waiter struct {
 	Runs    *runs.Table
 }
 
-// Wait leaves a queued run alone until something may have moved it. If the run comes after
+// Wait blocks until something may have changed for a queued run. If the run comes after
 // merges, Wait first polls their pull requests, and returns when the next poll is due.
 func (w *Waiter) Wait(ctx context.Context, e *runs.Entry) {
 	var pollDue <-chan time.Time

@@ -13,16 +13,16 @@ import (
 	"feature-factory/prime/settings"
 )
 
-// A Role is how a caller has reached the factory.
+// A Role says how a caller has reached the service, and so how far it is trusted.
 type Role int
 
-// The roles, from the least trusted to the most.
+// These are the roles, from the least trusted to the most.
 const (
 	Stranger Role = iota // from the mesh, with no name, as a spawn's message is
 	Peer                 // an agent on the mesh
 	Person               // on the mesh, through a chat surface or the dashboard
 	// Insider is a process of a run. It has the operator's tools at hand, and could
-	// otherwise grant itself a budget or approve its own gate.
+	// otherwise give itself a budget or approve its own gate.
 	Insider
 	Operator // at the command line or through MCP
 )
@@ -40,7 +40,7 @@ func (c Caller) fromMesh() bool { return c.Role < Insider }
 
 func (c Caller) asked(r run.Run) bool { return c.Role != Stranger && r.AskedBy(c.Principal) }
 
-// Access is the operator's word on who may do what from the mesh.
+// Access holds the operator's settings for who may do what from the mesh.
 type Access struct {
 	Approver string // answers every gate, and so sees every run; "" leaves each gate to its asker
 	// Peers, and everyone in Circles, may ask. If both are empty, everyone may.
@@ -49,11 +49,12 @@ type Access struct {
 	Resolve func(string) string
 }
 
+// listed reports whether name is among names, in any letter case. An empty name never is.
 func listed(name string, names ...string) bool {
 	return name != "" && slices.ContainsFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
 }
 
-// Allows reports whether a party on the mesh may ask at all.
+// Allows reports whether a principal on the mesh may ask at all.
 func (a Access) Allows(who run.Principal) bool {
 	open := len(a.Peers)+len(a.Circles) == 0
 	return open || a.Approves(who) || listed(who.Name, a.Peers...) || listed(who.Circle, a.Circles...)
@@ -109,9 +110,9 @@ func (d Desk) CurrentAccess() Access {
 // A Right is what a verb requires of its caller.
 type Right int
 
-// The rights. Each includes those before it.
+// These are the rights. Each includes those before it.
 const (
-	// MayRead is everyone's who is allowed to ask, for the runs that they can see.
+	// MayRead belongs to everyone who is allowed to ask, for the runs that they can see.
 	MayRead Right = iota
 	// MayAsk lets a caller start new work.
 	MayAsk
@@ -125,14 +126,17 @@ const (
 	MayManage
 )
 
-// permit is the one permission check.
+// permit is the one permission check. It returns a refusal unless the caller has the right that row requires.
 func (d Desk) permit(row Row, c call) error {
 	access := d.CurrentAccess()
 	if c.run.AwaitsReview() && (row.Verb == Approve || row.Verb == Changes) {
 		return access.permitReview(c)
 	}
-	if err := access.permitRole(row, c.caller); err != nil || row.Right < MayControl {
+	if err := access.permitRole(row, c.caller); err != nil {
 		return err
+	}
+	if row.Right < MayControl {
+		return nil
 	}
 	if err := access.permitControl(row, c); err != nil {
 		return err
@@ -206,7 +210,7 @@ func (d Desk) permitResumeAll(who Caller) error {
 	}
 }
 
-// Offer serves more repositories to the mesh, which is the operator's to do.
+// Offer serves more repositories to the mesh. It refuses a process of a run.
 func (d Desk) Offer(c Caller, repos []settings.Repo) error {
 	if err := d.permit(Row{Name: "serve", Right: MayDecide}, call{caller: c}); err != nil {
 		return err
@@ -226,12 +230,17 @@ func (d Desk) heldUp(c Caller) bool {
 	return slices.ContainsFunc(d.read.Runs.Live(), queued) || slices.ContainsFunc(d.read.Failures.EndedRuns(), c.asked)
 }
 
-// asker returns what the duties need to know of a caller.
+// asker returns the caller as the packages behind the desk know it. given is when its command was sent.
 func (d Desk) asker(c Caller, given time.Time) runs.Asker {
 	trusted, sees := d.CurrentAccess().trusts(c), d.visibility(c)
 	return runs.Asker{
-		Principal: c.Principal, Local: !c.fromMesh(), Dir: c.Dir, Env: c.Env, Key: c.Key, Given: given,
-		Controls: func(r run.Run) bool { return c.asked(r) || trusted && sees(r) },
+		Principal: c.Principal,
+		Local:     !c.fromMesh(),
+		Dir:       c.Dir,
+		Env:       c.Env,
+		Key:       c.Key,
+		Given:     given,
+		Controls:  func(r run.Run) bool { return c.asked(r) || (trusted && sees(r)) },
 	}
 }
 
@@ -251,7 +260,8 @@ func (d Desk) scope(c Caller) *journal.Scope {
 	return scope
 }
 
-// visibility is [Desk.scope] as a test of one run.
+// visibility returns a function that reports whether the caller may see a run.
+// It accepts the runs of [Desk.scope], and those that wait for the caller's review.
 func (d Desk) visibility(c Caller) func(run.Run) bool {
 	scope, access := d.scope(c), d.CurrentAccess()
 	return func(r run.Run) bool {

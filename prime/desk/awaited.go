@@ -4,7 +4,7 @@ import (
 	"feature-factory/prime/run"
 )
 
-// Awaited is a run whose pull request another waits to see merged.
+// Awaited is a run whose pull request must be merged before another run can start.
 type Awaited struct {
 	ID    string `json:"id"`
 	Title string `json:"title,omitempty"` // "" if some who see the run that waits may not see this one
@@ -24,8 +24,14 @@ func (d Desk) awaited(r run.Run, after []string) (all []Awaited) {
 			continue
 		}
 		link := first.PullRef().URL
-		a := Awaited{ID: first.ID, Stopped: first.State == run.Ended && link == "", Closed: r.End.Closed == first.ID}
-		if first.Repo == r.Repo || d.serves(first.Repo) || !d.serves(r.Repo) {
+		a := Awaited{
+			ID:      first.ID,
+			Stopped: first.State == run.Ended && link == "",
+			Closed:  r.End.Closed == first.ID,
+		}
+		// The mesh sees every run of a served repository, and must learn nothing through it of a private one.
+		mayShow := first.Repo == r.Repo || d.serves(first.Repo) || !d.serves(r.Repo)
+		if mayShow {
 			a.Title = first.Title
 			a.PRURL = link
 			if first.RepoName != r.RepoName {

@@ -49,20 +49,23 @@ func (d Desk) urgent(_ context.Context, c call) (Reply, error) {
 }
 
 func checkUrgent(r run.Run) error {
-	if r.State == run.Ended || r.State != run.Queued && !r.Queueing.Urgent {
+	// An urgent run may have started meanwhile, and a repetition of the command must not be refused for that.
+	alreadyUrgent := r.State != run.Ended && r.Queueing.Urgent
+	if r.State != run.Queued && !alreadyUrgent {
 		return refusal.New("%s is %s, and only a queued run can be moved ahead", r.ID, r.State).
 			Then("Nothing was changed. To ask for new work ahead of the queue: run: --urgent <request>")
 	}
 	return nil
 }
 
-// amends reports whether options ask for nothing but what can be changed of a run that exists.
+// amends reports whether some options are set, and all of them can be changed on a run that exists.
 func amends(o run.Options) bool {
 	o.Notify = ""
-	return o != run.Options{} && o == run.Options{Follow: o.Follow, Urgent: o.Urgent, After: o.After, Budget: o.Budget}
+	amendable := run.Options{Follow: o.Follow, Urgent: o.Urgent, After: o.After, Budget: o.Budget}
+	return o != run.Options{} && o == amendable
 }
 
-// amend takes options and a run's name as it would the same work asked for again with them.
+// amend applies a call's options to the named run, as if that run's work had been asked for again with them.
 func (d Desk) amend(ctx context.Context, c call, name string) (Reply, error) {
 	c, submission, err := d.amendment(c, name)
 	if err != nil {
@@ -80,7 +83,7 @@ func (d Desk) amend(ctx context.Context, c call, name string) (Reply, error) {
 func (d Desk) amendment(c call, name string) (_ call, submission admission.Submission, err error) {
 	c.run, err = d.Find(c.caller, name)
 	if err == nil && c.Options.Follow.Wanted() {
-		c.run, err = d.Get(c.run.Root()) // a revision follows nothing itself
+		c.run, err = d.Get(c.run.Root()) // A revision follows nothing itself, so the goal is for its parent.
 	}
 	if err == nil && c.run.State != run.Ended {
 		err = d.permit(Row{Name: "change", Right: MayControl}, c)
@@ -110,7 +113,7 @@ func (d Desk) retry(ctx context.Context, c call) (Reply, error) {
 	return d.admitted(d.service.Admitter.Retry(ctx, c.asker, c.run.ID, text))
 }
 
-// admitted returns the reply of a verb that has made or joined one run.
+// admitted returns the reply for a verb that has made or joined one run. It passes on any error.
 func (d Desk) admitted(result admission.Result, err error) (Reply, error) {
 	if err != nil {
 		return Reply{}, err

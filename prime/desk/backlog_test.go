@@ -9,17 +9,10 @@ import (
 	"feature-factory/prime/run/runtest"
 )
 
-func TestWhoMayOrderPauseAndRetry(t *testing.T) {
+func TestWhoMayReorderPauseAndRetry(t *testing.T) {
 	t.Parallel()
 	const queued, ended, private = "ff-00000001", "ff-00000002", "ff-00000003"
-	own, other := Caller{Role: Peer, Principal: asker}, Caller{Role: Peer, Principal: run.Principal{Name: "docs-pi"}}
-	person, approver := Caller{
-		Role:      Person,
-		Principal: run.Principal{Name: "telegram"},
-	}, Caller{
-		Role:      Peer,
-		Principal: run.Principal{Name: "lead"},
-	}
+	own, other, approver := askingPeer, peerNamed("docs-pi"), peerNamed("lead")
 	byID := Command{Verb: Start, Text: queued, Options: run.Options{Urgent: true}}
 	after := func(name string) Command {
 		return Command{Verb: Start, References: []factory.Reference{{Text: "7", ID: "7"}}, Options: run.Options{After: name}}
@@ -48,14 +41,14 @@ func TestWhoMayOrderPauseAndRetry(t *testing.T) {
 		{own, Command{Verb: Pause}, "affects everyone", true, false},
 		{Caller{Role: Insider}, Command{Verb: Pause}, "part of a run", true, false},
 		{person, Command{Verb: Pause}, "", true, true},
-		{own, Command{Verb: Resume, All: true}, "", true, true}, // which lifts only the hold
+		{own, Command{Verb: Resume, All: true}, "", true, true}, // This lifts only the hold.
 		{own, Command{Verb: Resume, All: true}, "paused by telegram", true, true},
 		{approver, Command{Verb: Pause}, "", true, true},
 		{operator, Command{Verb: Cancel, All: true}, "", true, true},
 		{approver, Command{Verb: Resume, All: true}, "", true, false},
 	} {
 		_, err := d.Do(t.Context(), c.caller, c.command)
-		if c.refusal == "" && err != nil || c.refusal != "" && (!isRefusal(err, c.refusal)) {
+		if !refusedAsWanted(err, c.refusal) {
 			t.Fatalf("step %d: got %v, want the refusal %q", i, err, c.refusal)
 		}
 		if r, _ := d.Get(queued); r.Queueing.Urgent != c.urgent || (d.Load().Paused != "") != c.paused {

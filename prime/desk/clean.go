@@ -13,9 +13,9 @@ import (
 type Disk struct {
 	// Deleted says that the items with no reason to stay are gone. Otherwise `clean all` would delete them.
 	Deleted  bool           `json:"deleted"`
-	Free     uint64         `json:"free_bytes"` // of those
-	Staying  uint64         `json:"staying_bytes"`
-	Holdings []storage.Item `json:"holdings"` // the largest first
+	Free     uint64         `json:"free_bytes"`    // the size of the items with no reason to stay
+	Staying  uint64         `json:"staying_bytes"` // the size of the others
+	Holdings []storage.Item `json:"holdings"`      // the largest first
 }
 
 func (d Desk) clean(ctx context.Context, c call) (reply Reply, err error) {
@@ -23,11 +23,12 @@ func (d Desk) clean(ctx context.Context, c call) (reply Reply, err error) {
 	switch {
 	case c.All:
 		disk.Holdings, err = d.service.Cleaner.CleanAll(ctx, c.caller.Principal, d.visibility(c.caller))
-	case disk.Deleted:
+	case c.run.ID != "":
 		if err := d.checkSole(c); err != nil {
 			return Reply{}, err
 		}
-		if disk.Holdings, err = d.service.Cleaner.Clean(ctx, c.caller.Principal, c.run.ID); err == nil {
+		disk.Holdings, err = d.service.Cleaner.Clean(ctx, c.caller.Principal, c.run.ID)
+		if err == nil {
 			c.run, err = d.Get(c.run.ID)
 		}
 		reply = d.about(c.run)
@@ -37,11 +38,11 @@ func (d Desk) clean(ctx context.Context, c call) (reply Reply, err error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	for _, h := range disk.Holdings {
-		if h.Stays == "" {
-			disk.Free += h.Bytes
+	for _, item := range disk.Holdings {
+		if item.Stays == "" {
+			disk.Free += item.Bytes
 		} else {
-			disk.Staying += h.Bytes
+			disk.Staying += item.Bytes
 		}
 	}
 	disk.Holdings = largestFirst(disk.Holdings)
@@ -62,7 +63,7 @@ func (d Desk) SandboxesOf(ctx context.Context, c Caller, measure bool) ([]storag
 	return largestFirst(all), ctx.Err()
 }
 
-// largestFirst never returns nil.
+// largestFirst sorts items by size. It never returns nil, so that no items are [] in JSON and not null.
 func largestFirst(all []storage.Item) []storage.Item {
 	slices.SortStableFunc(all, func(a, b storage.Item) int { return cmp.Compare(b.Bytes, a.Bytes) })
 	return append([]storage.Item{}, all...)

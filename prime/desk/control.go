@@ -13,7 +13,7 @@ import (
 	"feature-factory/prime/run"
 )
 
-// command gives the named run an input.
+// command applies an input to the run that the call names.
 func (d Desk) command(c call, in run.Input) (Reply, error) {
 	r, err := d.stopper.Apply(c.asker, c.run.ID, in)
 	if err != nil {
@@ -30,9 +30,10 @@ func (d Desk) cancel(_ context.Context, c call) (Reply, error) {
 	return d.about(runs...), err
 }
 
-// cancelBatch cancels each run of an ask that the caller could cancel by itself. It is refused if there is none.
+// cancelBatch cancels the runs of an ask that had several. It skips those that the caller
+// may not cancel, and returns a refusal only if that leaves none.
 func (d Desk) cancelBatch(ctx context.Context, caller Caller, cmd Command) (reply Reply, refused error) {
-	// The queued ones are last, and must go before the others free their slots.
+	// The queued runs are last in the list. They are cancelled first, or they would take the slots that the others free.
 	for _, first := range slices.Backward(d.read.Runs.OfCommand(cmd.Run)) {
 		r, err := d.read.Runs.LastRetry(first.ID)
 		if err != nil {
@@ -58,7 +59,8 @@ func (d Desk) cancelBatch(ctx context.Context, caller Caller, cmd Command) (repl
 }
 
 func (d Desk) steer(_ context.Context, c call) (Reply, error) {
-	if c.Seq == 0 && onlyOptions(c.Text) { // the answer to a driver's question may be anything
+	// The answer to a driver's question may be anything, so only a plain steer is checked.
+	if c.Seq == 0 && onlyOptions(c.Text) {
 		return Reply{}, refuseOption(c)
 	}
 	text, err := d.textOf(c)
@@ -68,18 +70,23 @@ func (d Desk) steer(_ context.Context, c call) (Reply, error) {
 	return d.command(c, run.Steer{By: c.caller.Principal, Text: text, Seq: c.Seq})
 }
 
+// answer handles the three decisions at a gate: approve, changes and stop.
 func (d Desk) answer(ctx context.Context, c call) (reply Reply, err error) {
 	in := run.Answer{
-		By: c.caller.Principal, Decision: run.Decision(c.Verb), Text: c.Text, Gate: c.Gate, Seq: c.Seq, Given: c.Given,
+		By:       c.caller.Principal,
+		Decision: run.Decision(c.Verb),
+		Text:     c.Text,
+		Gate:     c.Gate,
+		Seq:      c.Seq,
+		Given:    c.Given,
 	}
-	switch c.Verb {
-	case Approve:
+	if c.Verb == Approve {
 		return d.approve(ctx, c, in)
-	case Changes:
+	}
+	if c.Verb == Changes {
 		if in.Text, err = d.textOf(c); err != nil {
 			return Reply{}, err
 		}
-	default:
 	}
 	return d.command(c, in)
 }
@@ -105,7 +112,10 @@ func (d Desk) resume(ctx context.Context, c call) (reply Reply, err error) {
 	if c.Text, err = d.textOf(c); err != nil {
 		return reply, err
 	}
-	if end := c.run.End; end.Ungated && (c.Unwarned || !c.Given.IsZero() && c.Given.Before(end.At)) {
+	// A resume accepts a gate that was bypassed, so its sender must have been able to know of that.
+	end := c.run.End
+	sentBeforeEnd := !c.Given.IsZero() && c.Given.Before(end.At)
+	if end.Ungated && (c.Unwarned || sentBeforeEnd) {
 		return reply, refusal.New("%s has since ended because %s, which a resume would accept", c.run.ID, end.Reason).
 			Then("To accept that, resume it again: resume %s", c.run.ID)
 	}
@@ -136,7 +146,7 @@ func (d Desk) resumeAll(ctx context.Context, c call) (Reply, error) {
 // optionIn returns the option of a run that word sets, or nil. Phones turn two hyphens into a dash.
 func optionIn(word string) *pflag.Flag {
 	name, _, _ := strings.Cut(strings.TrimLeft(word, "-–—"), "=")
-	if strings.HasPrefix(word, name) {
+	if strings.HasPrefix(word, name) { // No dash was trimmed.
 		return nil
 	}
 	return Flags(new(run.Options)).Lookup(name)
@@ -151,7 +161,7 @@ func onlyOptions(text string) bool {
 			return false
 		}
 		if option.NoOptDefVal == "" && !strings.Contains(words[i], "=") {
-			i++ // its value
+			i++ // The next word is its value.
 		}
 	}
 	return len(words) > 0

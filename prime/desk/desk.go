@@ -1,7 +1,7 @@
 // Package desk carries out every verb, once for all doors: a typed command goes
 // in, and a typed reply comes out. The doors read and word them.
 //
-// It guarantees that nothing is changed without the permission check in access.go,
+// It guarantees that nothing is changed without the permission check in permit.go,
 // that a caller is shown only the runs that it may see, and that no call waits for
 // Prime but [Desk.Launch]. An error is a refusal if the caller can put it right, and otherwise a fault.
 //
@@ -26,9 +26,9 @@ import (
 	"feature-factory/prime/supervisor"
 )
 
-// A Desk answers for one factory. Get one from [New] or [Offline].
+// A Desk carries out the commands for one state directory. Get one from [New] or [Offline].
 type Desk struct {
-	Name string // the factory's
+	Name string // the service's name on the mesh
 	// Access returns who may do what, as of the last [Desk.Refresh]. It is
 	// called often, and must not block. Nil lets everyone ask, with no approver.
 	Access func() Access
@@ -60,7 +60,7 @@ func Offline(f *offline.Factory, down error) Desk {
 	return d
 }
 
-// Load returns how busy the factory is, and whether a service looks after its runs.
+// Load returns how busy the queue is, and whether a service looks after the runs.
 func (d Desk) Load() queue.Load {
 	load := d.read.Queue.Load()
 	load.Down = d.down
@@ -71,7 +71,7 @@ func (d Desk) Load() queue.Load {
 // Repos returns the repositories that are served.
 func (d Desk) Repos() []settings.Repo { return d.read.Settings.Current().Repos }
 
-// A Command is one request to the factory. Its verb's [Row] says which fields count.
+// A Command is one request to the desk. Its verb's [Row] says which fields count.
 type Command struct {
 	Verb Verb
 	// Run is a run's id, its ask's id, its pull request's URL, its ticket or its factory id,
@@ -81,23 +81,27 @@ type Command struct {
 	// Text is the idea of a [Start], or the words after its references; or the text of a verb that takes one.
 	Text string
 
-	Options     run.Options         // of a Start
-	References  []factory.Reference // of a Start: distinct and in order; none for an idea
-	Attachments []string            // of a Start: paths
+	// Only a [Start] has these.
+	Options     run.Options
+	References  []factory.Reference // distinct and in order; none for an idea
+	Attachments []string            // paths
 
-	Filter Filter `json:",omitzero"` // of a List
+	Filter Filter `json:",omitzero"` // only for a [List]
 
 	Gate  string    // the gate that an answer is for, one of [run.GateNames]; "" is whichever is open
 	Seq   int       // the showing of a gate or question that it answers; 0 is whichever is open
 	Given time.Time // when it was sent, so that it cannot act on what came later; zero is now
 	Limit int       // the most runs for a listing to return; 0 is what fits a message
 
-	// Unwarned says, of a Resume, that its sender has not been told of a gate that was bypassed, and so accepts none.
+	// Unwarned says that the sender of a [Resume] has not been told of any bypassed gate, and so accepts none.
 	Unwarned bool `json:",omitempty"`
 }
 
 // Reads reports whether the command asks only to be shown something.
-func (c Command) Reads() bool { return c.Verb.Reads() || c.Verb == Clean && c.Run == "" && !c.All }
+func (c Command) Reads() bool {
+	onlyShowsDisk := c.Verb == Clean && c.Run == "" && !c.All
+	return c.Verb.Reads() || onlyShowsDisk
+}
 
 // A Reply says what a command came to.
 type Reply struct {
@@ -105,15 +109,15 @@ type Reply struct {
 	More       int         // live runs that a listing left out
 	Older      bool        // it left out ended runs
 	Load       queue.Load  // set with a listing, and whenever the service is down
-	Listing    bool        // Runs answers for the whole factory, and is not the one run that was named
+	Listing    bool        // Runs is a list, and not the one run that was named
 	Admissions []Admission // of a verb that sets runs going: the runs whose results the caller now awaits
 	Work       *Work       `json:",omitempty"` // of Diff
 	Summary    *Summary    `json:",omitempty"` // of Digest
 	Disk       *Disk       `json:",omitempty"` // of Clean
-	Name       string      // the factory's, with Help
+	Name       string      // of Help: the service's name on the mesh
 }
 
-// A call is a command that has been permitted.
+// A call is a command together with its caller and its run. A verb's handler gets one only after the permission check.
 type call struct {
 	Command
 	caller Caller
@@ -128,16 +132,19 @@ func (d Desk) Do(ctx context.Context, caller Caller, cmd Command) (Reply, error)
 		return Reply{}, refusal.New("%q is not a verb", cmd.Verb)
 	}
 	if caller.fromMesh() {
-		_ = d.Refresh() // while the settings are broken the last good ones hold, and admission refuses new work
+		_ = d.Refresh() // While the settings are broken the last good ones hold, and admission refuses new work.
 	}
 	c := call{Command: cmd, caller: caller, asker: d.asker(caller, cmp.Or(cmd.Given, d.read.Clock.Now()))}
+
+	// A failure to find the run is returned only after the permission check, so a caller without the right learns nothing.
 	var unknown error
 	switch {
-	case row.Run == NoRun || cmd.All && row.Run.TakesAll():
+	case row.Run == NoRun, cmd.All && row.Run.TakesAll():
+		// There is no run to find.
 	case cmd.Verb == Stop && strings.EqualFold(cmd.Run, "all"):
 		unknown = refusal.New("stop takes one run at a time").Then("To end them all, and keep their work: cancel all")
 	case cmd.Verb == Cancel && d.IsBatch(cmd.Run):
-		return d.cancelBatch(ctx, caller, cmd) // which comes back here for each run
+		return d.cancelBatch(ctx, caller, cmd) // That calls Do for each run, and so checks each permission.
 	case (cmd.Verb == Status || cmd.Verb == Result) && caller.fromMesh() && d.IsBatch(cmd.Run):
 		row.do = Desk.batchStatus
 	case cmd.Run != "":
@@ -152,7 +159,8 @@ func (d Desk) Do(ctx context.Context, caller Caller, cmd Command) (Reply, error)
 	if unknown != nil {
 		return Reply{}, unknown
 	}
-	if d.service == nil && !row.Vital && !cmd.Reads() {
+	worksOffline := row.Vital || cmd.Reads()
+	if d.service == nil && !worksOffline {
 		return Reply{}, fmt.Errorf("%s needs the service: %s", row.Name, d.down)
 	}
 	reply, err := row.do(d, ctx, c)

@@ -23,9 +23,13 @@ import (
 )
 
 var (
-	asker    = run.Principal{Name: "shop-codex", ID: "1", Circle: "dev"}
-	operator = Caller{Role: Operator}
+	asker      = run.Principal{Name: "shop-codex", ID: "1", Circle: "dev"}
+	askingPeer = Caller{Role: Peer, Principal: asker}
+	person     = Caller{Role: Person, Principal: run.Principal{Name: "telegram"}}
+	operator   = Caller{Role: Operator}
 )
+
+func peerNamed(name string) Caller { return Caller{Role: Peer, Principal: run.Principal{Name: name}} }
 
 // heldBy is the id of a run whose failure holds others.
 const heldBy = "ff-000000ff"
@@ -42,15 +46,19 @@ func isRefusal(err error, words ...string) bool {
 	return refusal.Is(err) && !slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(err.Error(), w) })
 }
 
+// refusedAsWanted reports whether err is a refusal that says want. If want is "", err must be nil.
+func refusedAsWanted(err error, want string) bool {
+	if want == "" {
+		return err == nil
+	}
+	return isRefusal(err, want)
+}
+
+// stored returns a queued run as the journal would have it.
 func stored(id, repo string, by run.Principal) run.Run {
-	return run.New(
-		id,
-		run.Request{Repo: repo, Askers: []run.Principal{by}},
-		run.Profile{Limit: profiles.Profile{Mode: profiles.Gated}},
-		"",
-		0,
-		time.Now(),
-	)
+	request := run.Request{Repo: repo, Askers: []run.Principal{by}}
+	profile := run.Profile{Limit: profiles.Profile{Mode: profiles.Gated}}
+	return run.New(id, request, profile, "", 0, time.Now())
 }
 
 // newDesk serves /shop, and has those runs. It has no slot, so none of them starts.
@@ -89,19 +97,9 @@ func TestWhoMayDoWhat(t *testing.T) {
 	peer := func(name, id, circle string) Caller {
 		return Caller{Role: Peer, Principal: run.Principal{Name: name, ID: id, Circle: circle}}
 	}
-	own, other, person := Caller{
-		Role:      Peer,
-		Principal: asker,
-	}, peer(
-		"docs-pi",
-		"4",
-		"dev",
-	), Caller{
-		Role:      Person,
-		Principal: run.Principal{Name: "telegram"},
-	}
+	own, other := askingPeer, peer("docs-pi", "4", "dev")
 	steer, approve := Command{Verb: Steer, Run: shared, Text: "use cents"}, Command{Verb: Approve, Run: shared}
-	const permitted = "has no open gate" // which the rules say only after the check
+	const permitted = "has no open gate" // The rules say this only after the permission check has passed.
 
 	for name, c := range map[string]struct {
 		access  Access
@@ -146,7 +144,7 @@ func TestWhoMayDoWhat(t *testing.T) {
 			t.Parallel()
 			d := newDesk(t, c.access, stored(shared, "/shop", asker), stored(private, "/private", run.Principal{}))
 			_, err := d.Do(t.Context(), c.caller, c.command)
-			if c.refusal == "" && err != nil || c.refusal != "" && (!isRefusal(err, c.refusal)) {
+			if !refusedAsWanted(err, c.refusal) {
 				t.Errorf("got %v, want the refusal %q", err, c.refusal)
 			}
 		})
@@ -155,9 +153,7 @@ func TestWhoMayDoWhat(t *testing.T) {
 
 func TestCancelAllCoversOnlyWhatTheCallerControls(t *testing.T) {
 	t.Parallel()
-	d := newDesk(
-		t,
-		Access{},
+	d := newDesk(t, Access{},
 		stored("ff-00000001", "/shop", asker),
 		stored("ff-00000002", "/shop", run.Principal{}),
 		stored("ff-00000003", "/private", run.Principal{}),
@@ -166,8 +162,8 @@ func TestCancelAllCoversOnlyWhatTheCallerControls(t *testing.T) {
 		caller Caller
 		want   string
 	}{
-		{Caller{Role: Peer, Principal: asker}, "ff-00000001"},
-		{Caller{Role: Person, Principal: run.Principal{Name: "telegram"}}, "ff-00000002"},
+		{askingPeer, "ff-00000001"},
+		{person, "ff-00000002"},
 		{operator, "ff-00000003"},
 	} {
 		reply, err := d.Do(t.Context(), c.caller, Command{Verb: Cancel, All: true})
@@ -188,7 +184,7 @@ func TestTheOperatorsOtherRunsDoNotCrowdOutAPeersList(t *testing.T) {
 		runs = append(runs, r)
 	}
 	runs[0].Repo = "/shop"
-	reply, err := newDesk(t, Access{}, runs...).Do(t.Context(), Caller{Role: Peer, Principal: asker}, Command{Verb: List})
+	reply, err := newDesk(t, Access{}, runs...).Do(t.Context(), askingPeer, Command{Verb: List})
 	must(t, err)
 	if len(reply.Runs) != 1 || reply.Runs[0].ID != runs[0].ID {
 		t.Errorf("listed %+v", reply.Runs)

@@ -17,14 +17,14 @@ import (
 // maxPatch is how many bytes of a patch a reply has.
 const maxPatch = 1 << 20
 
-// Work is what a run has changed so far. Its text is redacted, but is a model's.
-// Totals, Stat and Files are whole, however little of the patch it has.
+// Work is what a run has changed so far. Its text is redacted, but a model wrote it, so a door must make it safe to show.
+// Totals, Stat and Files cover every file, even if Patch is cut.
 type Work struct {
 	Source workspace.Source `json:"source"`
 	Commit string           `json:"commit,omitempty"` // whose changes it shows, at a gate that is approved by commit
 	Path   string           `json:"path,omitempty"`   // the file or folder that was asked for; "" is all
 	Totals clone.Totals     `json:"totals"`
-	Cut    bool             `json:"cut,omitempty"` // Patch lacks some or all of the files that are marked so
+	Cut    bool             `json:"cut,omitempty"` // Patch is incomplete; Files marks which are cut
 	Stat   string           `json:"stat"`          // a line for each file, and then the totals
 	Files  []WorkFile       `json:"files,omitempty"`
 	Patch  string           `json:"patch"`
@@ -45,7 +45,7 @@ type WorkFile struct {
 	Lines int `json:"patch_lines"` // how many lines of the work's patch are this file's
 }
 
-// With returns the work with these files. Its totals stay.
+// With returns a copy of the work that has these files and their patch. It leaves Totals as they are.
 func (w Work) With(files clone.Files) Work {
 	w.Files = make([]WorkFile, len(files))
 	for i, f := range files {
@@ -78,7 +78,8 @@ func (w Work) Changes() clone.Files {
 
 func (d Desk) diff(ctx context.Context, c call) (Reply, error) {
 	r := c.run
-	wanted := strings.Trim(path.Clean("/"+strings.TrimPrefix(c.Text, ".../")), "/") // git's stat shortens a long path so
+	typed := strings.TrimPrefix(c.Text, ".../") // Git's stat shortens a long path like this, and people copy it from there.
+	wanted := strings.Trim(path.Clean("/"+typed), "/")
 	diff, err := d.read.Storage.Diff(ctx, r, storage.DiffQuery{Path: wanted, Limit: maxPatch, ReaderEnv: c.caller.Env})
 	switch {
 	case err != nil:
@@ -97,13 +98,15 @@ func (d Desk) diff(ctx context.Context, c call) (Reply, error) {
 	w = w.With(diff.Files)
 	reply := d.about(r)
 	reply.Work = &w
-	return reply, d.addOmissions(&w, r)
+	err = d.addOmissions(&w, r)
+	return reply, err
 }
 
-// addOmissions says what a feature's diff does not show.
+// addOmissions notes in w what a feature's diff does not show: its unmerged slices, and the work of its revisions.
 func (d Desk) addOmissions(w *Work, r run.Run) error {
+	fromSandbox := w.Source == workspace.FromSandbox || w.Source == workspace.FromCommits
 	for _, slice := range r.Build().Skill.Slices {
-		if slice.Status != "merged" && (w.Source == workspace.FromSandbox || w.Source == workspace.FromCommits) {
+		if fromSandbox && slice.Status != "merged" {
 			w.Unmerged = append(w.Unmerged, slice.ID)
 		}
 	}

@@ -50,8 +50,8 @@ func TestADiffThatAnEarlierVersionStoredCut(t *testing.T) {
 		reply, err := d.Do(t.Context(), caller, Command{Verb: Diff, Run: r.ID, Text: path})
 		must(t, err)
 		w := reply.Work
-		if w.Stat != want.stat || w.Cut != want.cut || strings.Contains(w.Patch, "-line-") || strings.Contains(w.Patch, "half") ||
-			!strings.HasSuffix(w.Patch, "\n") {
+		showsTooMuch := strings.Contains(w.Patch, "-line-") || strings.Contains(w.Patch, "half")
+		if w.Stat != want.stat || w.Cut != want.cut || showsTooMuch || !strings.HasSuffix(w.Patch, "\n") {
 			t.Errorf("%q gives %+v", path, w)
 		}
 		if path == "" && reply.Work.Unlisted != 4 {

@@ -18,7 +18,7 @@ import (
 
 const (
 	usualSince = "24h"
-	maxDigest  = 10_000 // ended runs
+	maxDigest  = 10_000 // the most ended runs that a digest reads
 )
 
 // A Summary sums up the live runs and those that have ended since some time. They are
@@ -38,11 +38,11 @@ type Totals struct {
 	Live      map[run.State]int   `json:"live"`
 	Cost      float64             `json:"cost_usd"`                  // all that they have cost, even before Since
 	Unpriced  int                 `json:"unpriced_tokens,omitempty"` // that they have used besides
-	Load      queue.Load          `json:"load"`                      // of the whole factory, with the day's spend
+	Load      queue.Load          `json:"load"`                      // of the whole service, with the day's spend
 }
 
-// A PullReport is where one pull request stands. With no State it could not be read, and
-// with no Checks those could not; Trouble then says why.
+// A PullReport says where one pull request stands. If the pull request or its checks could not
+// be read, Pull.State or Pull.Checks is unset, and Pull.Trouble says why.
 type PullReport struct {
 	Run   string `json:"run"` // that opened it
 	URL   string `json:"url"`
@@ -78,7 +78,11 @@ func (d Desk) digest(ctx context.Context, c call) (Reply, error) {
 		return Reply{}, err
 	}
 	s := Summary{Totals: Totals{
-		Since: since, Runs: len(runs), Outcomes: map[run.Outcome]int{}, Live: map[run.State]int{}, Load: d.Load(),
+		Since:    since,
+		Runs:     len(runs),
+		Outcomes: map[run.Outcome]int{},
+		Live:     map[run.State]int{},
+		Load:     d.Load(),
 	}}
 	if s.Pulls, err = d.pulls(ctx, c, runs); err != nil {
 		return Reply{}, err
@@ -97,7 +101,7 @@ func (d Desk) digest(ctx context.Context, c call) (Reply, error) {
 	return Reply{Summary: &s}, nil
 }
 
-// isMet reports whether a pull request has since come as far as the run that needs a person was to take it.
+// isMet reports whether a need is out of date, because the run's pull request has reached its goal in the meantime.
 func isMet(n Need, now Pull) bool {
 	if now.State == pull.Merged {
 		return n.State == run.Ended || n.Merge
@@ -116,7 +120,8 @@ func (d Desk) window(c Caller, since time.Time, limit int, outcomes ...run.Outco
 	for _, r := range past {
 		ended[r.ID] = true
 	}
-	runs := slices.DeleteFunc(live, func(r *run.Run) bool { return ended[r.ID] }) // it has ended since it was listed as live
+	// A run may have ended since it was listed as live.
+	runs := slices.DeleteFunc(live, func(r *run.Run) bool { return ended[r.ID] })
 	for i := range past {
 		runs = append(runs, &past[i])
 	}
@@ -179,13 +184,20 @@ func (d Desk) pulls(ctx context.Context, c call, runs []*run.Run) ([]PullReport,
 func reportOn(r run.Run, state pull.State) PullReport {
 	used := r.Spend.Used
 	return PullReport{
-		Run: r.ID, URL: r.PullRef().URL, Title: r.Title, Pull: *newPull(r, state), Cost: used.Cost, Unpriced: used.Unpriced,
+		Run:      r.ID,
+		URL:      r.PullRef().URL,
+		Title:    r.Title,
+		Pull:     *newPull(r, state),
+		Cost:     used.Cost,
+		Unpriced: used.Unpriced,
 	}
 }
 
+// repairable reports whether an open pull request is red or in conflict, with no run left to repair it.
 func repairable(r run.Run, p Pull) bool {
 	unfollowed := r.State == run.Ended && r.End.Outcome == run.Completed
-	return unfollowed && p.State == pull.Open && p.Revising == "" && (p.Checks == pull.Red || p.Conflict)
+	broken := p.Checks == pull.Red || p.Conflict
+	return unfollowed && broken && p.State == pull.Open && p.Revising == ""
 }
 
 // FileDigest stores a digest, as a door has worded it, and returns the file's path.
@@ -198,5 +210,6 @@ func (d Desk) FileDigest(text string) (string, error) {
 		return "", err
 	}
 	_, err = f.WriteString(text + "\n")
-	return f.Name(), errors.Join(err, f.Close())
+	err = errors.Join(err, f.Close())
+	return f.Name(), err
 }

@@ -17,44 +17,22 @@ import (
 func TestDigest(t *testing.T) {
 	t.Parallel()
 	runs := []run.Run{
-		stored(
-			"ff-00000000",
-			"/shop",
-			asker,
-		),
+		stored("ff-00000000", "/shop", asker),
 		ended(1, "/shop", asker, run.Blocked, 1),
 		ended(2, "/private", run.Principal{}, run.Failed, 2),
-		ended(
-			3,
-			"/shop",
-			asker,
-			run.Failed,
-			3,
-		),
+		ended(3, "/shop", asker, run.Failed, 3),
 		ended(4, "/shop", asker, run.Partial, 4),
 		ended(5, "/shop", asker, run.Cancelled, 5),
-		ended(
-			6,
-			"/shop",
-			asker,
-			run.Completed,
-			6,
-		),
+		ended(6, "/shop", asker, run.Completed, 6),
 		ended(7, "/shop", asker, run.Completed, 7),
 		ended(8, "/shop", asker, run.Completed, 30),
-		ended(
-			9,
-			"/shop",
-			asker,
-			run.NeedsHuman,
-			8,
-		),
+		ended(9, "/shop", asker, run.NeedsHuman, 8),
 		ended(10, "/shop", asker, run.Failed, 9),
 		ended(11, "/shop", asker, run.Failed, 40),
 	}
 	runtest.Edit(&runs[3], func(f *run.Feature) { f.Successor = runs[0].ID })
 	runs[4].Cleaned = true
-	for _, i := range []int{6, 7} { // revisions of a run that is too old to be counted
+	for _, i := range []int{6, 7} { // These are revisions of a run that is too old to be counted.
 		runs[i].Kind = run.Revision{Parent: runs[8].ID, Pull: run.PullRef{URL: "https://example.invalid/pull/1"}}
 	}
 	runtest.EditBuild(&runs[8], func(b *run.Build) { b.Skill.PRURL = runs[6].PullRef().URL })
@@ -75,7 +53,10 @@ func TestDigest(t *testing.T) {
 		caller Caller
 		needs  string
 		failed int
-	}{{operator, "12", 3}, {Caller{Role: Peer, Principal: asker}, "1", 2}} {
+	}{
+		{operator, "12", 3},
+		{askingPeer, "1", 2},
+	} {
 		reply, err := d.Do(t.Context(), c.caller, Command{Verb: Digest})
 		must(t, err)
 		list, err := d.Do(t.Context(), c.caller, Command{Verb: List, Filter: Filter{Since: usualSince}})
@@ -95,13 +76,16 @@ func TestDigest(t *testing.T) {
 			run.NeedsHuman: 1,
 			run.Failed:     c.failed,
 		}
-		if needs != c.needs || s.Runs != len(list.Runs) || s.Cost != cost || s.Revisions != 2 ||
-			!maps.Equal(s.Outcomes, outcomes) {
+		matchesList := s.Runs == len(list.Runs) && s.Cost == cost
+		if needs != c.needs || !matchesList || s.Revisions != 2 || !maps.Equal(s.Outcomes, outcomes) {
 			t.Errorf("%s need a person, and the list has %d runs for %v: %+v", needs, len(list.Runs), cost, s.Totals)
 		}
 		p := s.Pulls
-		if len(p) != 2 || p[0].Run != runs[8].ID || p[0].Pull.State != "" || p[0].Pull.Trouble == "" ||
-			p[1].Pull.State != pull.Merged {
+		if len(p) != 2 {
+			t.Fatalf("the pull requests are %+v", p)
+		}
+		firstIsUnreadable := p[0].Run == runs[8].ID && p[0].Pull.State == "" && p[0].Pull.Trouble != ""
+		if !firstIsUnreadable || p[1].Pull.State != pull.Merged {
 			t.Errorf("the pull requests are %+v", p)
 		}
 	}
@@ -129,8 +113,9 @@ func TestARunThatWasToBeGreenNeedsNobodyOnceItIs(t *testing.T) {
 	n.Until = profiles.UntilGreen
 	n.Pull = &Pull{Checks: pull.Stuck}
 	green := Pull{State: pull.Open, Checks: pull.Green}
-	if !isMet(n, green) || isMet(n, Pull{State: pull.Open, Checks: pull.Red}) ||
-		isMet(n, Pull{Checks: pull.Green, Conflict: true}) {
+	red := Pull{State: pull.Open, Checks: pull.Red}
+	inConflict := Pull{Checks: pull.Green, Conflict: true}
+	if !isMet(n, green) || isMet(n, red) || isMet(n, inConflict) {
 		t.Error("only a green without a conflict meets it")
 	}
 	n.Reviewer = "critic"
@@ -149,11 +134,13 @@ func TestWhichPullRequestsAreRepairable(t *testing.T) {
 		pull Pull
 		want bool
 	}{
-		"red": {done, red, true}, "in conflict": {done, Pull{State: pull.Open, Conflict: true}, true},
+		"red":           {done, red, true},
+		"in conflict":   {done, Pull{State: pull.Open, Conflict: true}, true},
 		"green":         {done, Pull{State: pull.Open, Checks: pull.Green}, false},
 		"closed":        {done, Pull{State: pull.Closed, Checks: pull.Red}, false},
 		"being revised": {done, Pull{State: pull.Open, Checks: pull.Red, Revising: "ff-00000002"}, false},
-		"once green":    {followed, red, true}, "cancelled": {ended(1, "/shop", asker, run.Cancelled, 1), red, false},
+		"once green":    {followed, red, true},
+		"cancelled":     {ended(1, "/shop", asker, run.Cancelled, 1), red, false},
 	} {
 		if repairable(c.run, c.pull) != c.want {
 			t.Errorf("%s: want %v", name, c.want)

@@ -2,7 +2,7 @@ package desk
 
 import "feature-factory/prime/agent"
 
-// lastEntries is how much of a transcript a dossier has.
+// lastEntries is how many of a transcript's last entries a dossier has.
 const lastEntries = 12
 
 // A Dossier is a run's report, with its revisions and the end of its transcript. Its text is redacted.
@@ -13,13 +13,13 @@ type Dossier struct {
 	Next       NextBudgets
 }
 
-// NextBudgets are what a run's work could spend if someone had it go on.
+// NextBudgets are the budgets that a run's work would get if someone resumed, retried or revised it.
 type NextBudgets struct {
 	Resumed Amounts
 	Afresh  Amounts // for a retry or a revision
 }
 
-// Dossier returns all that a page shows of the named run, but for its files.
+// Dossier returns all that a page shows of the named run, except its files.
 func (d Desk) Dossier(c Caller, name string) (dossier Dossier, err error) {
 	r, err := d.Find(c, name)
 	if err != nil {

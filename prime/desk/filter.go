@@ -21,12 +21,12 @@ type Filter struct {
 	State   run.State
 	Outcome string // one or more, separated by commas
 	Asker   string // the latest
-	// These are for [ParseTime]. A live run has its end ahead of it, so Since keeps it and
+	// These are read with [ParseTime], and compared with a run's end. A live run has yet to end, so Since keeps it and
 	// Before does not. For the next page, Before is the last run's View.Ended in [time.RFC3339Nano].
 	Since, Before string
 }
 
-// The values that a [Filter] can have.
+// These are the states and the outcomes that a [Filter] can name.
 var (
 	States   = []run.State{run.Queued, run.Starting, run.Working, run.Waiting, run.Finishing, run.Following, run.Ended}
 	Outcomes = []run.Outcome{run.Completed, run.Partial, run.Blocked, run.NeedsHuman, run.OutOfBudget, run.Cancelled, run.Failed}
@@ -35,32 +35,38 @@ var (
 // Filters lists the options of a [List], in the order that help shows them.
 var Filters = []Flag[Filter]{
 	{
-		Name: "repo", Kind: Word,
+		Name: "repo",
+		Kind: Word,
 		Help: "only in the repository with this `NAME` or path",
 		set:  func(f *Filter) setter { return setOnce(&f.Repo, parseName) },
 	},
 	{
-		Name: "state", Kind: Word,
+		Name: "state",
+		Kind: Word,
 		Help: "only in this `STATE`: " + choices(States),
 		set:  func(f *Filter) setter { return setOnce(&f.State, parseState) },
 	},
 	{
-		Name: "outcome", Kind: Word,
+		Name: "outcome",
+		Kind: Word,
 		Help: "only with this `OUTCOME`: " + choices(Outcomes) + "; separate several with commas",
 		set:  func(f *Filter) setter { return addOutcomes(&f.Outcome) },
 	},
 	{
-		Name: "asker", Kind: Word,
+		Name: "asker",
+		Kind: Word,
 		Help: "only those last asked for by this `PEER`, or by operator, or by me",
 		set:  func(f *Filter) setter { return setOnce(&f.Asker, parseName) },
 	},
 	{
-		Name: "since", Kind: Word,
+		Name: "since",
+		Kind: Word,
 		Help: "only the live ones, and those ended since `TIME`: 8h, 2d, today, yesterday, 18:00, a date or RFC 3339",
 		set:  func(f *Filter) setter { return setOnce(&f.Since, parseMoment) },
 	},
 	{
-		Name: "before", Kind: Word,
+		Name: "before",
+		Kind: Word,
 		Help: "only those ended before `TIME`",
 		set:  func(f *Filter) setter { return setOnce(&f.Before, parseMoment) },
 	},
@@ -102,7 +108,7 @@ func FilterNames() string {
 	return strings.Join(names, ", ")
 }
 
-// resolve returns the journal's filter for a call's.
+// resolve turns a call's [Filter] into a filter for the journal, limited to the runs that the caller may see.
 func (d Desk) resolve(c call) (filter journal.Filter, err error) {
 	f, now := c.Filter, d.read.Clock.Now()
 	if f.Outcome != "" && f.State != "" && f.State != run.Ended {
@@ -112,19 +118,17 @@ func (d Desk) resolve(c call) (filter journal.Filter, err error) {
 	for outcome := range strings.FieldsFuncSeq(f.Outcome, func(r rune) bool { return r == ',' }) {
 		filter.Outcomes = append(filter.Outcomes, run.Outcome(outcome))
 	}
-	switch strings.ToLower(f.Asker) { // a peer of such a name is written with its @
+	switch strings.ToLower(f.Asker) { // A peer that has one of these names is written with its @.
 	case "me":
 		filter.Asker = c.caller.String()
 	case "operator":
 		filter.Asker = run.Principal{}.String()
 	}
-	for moment, text := range map[*time.Time]string{&filter.Since: f.Since, &filter.Before: f.Before} {
-		if text == "" {
-			continue
-		}
-		if *moment, err = ParseTime(text, now); err != nil {
-			return filter, refusal.New("%v", err)
-		}
+	if filter.Since, err = parseBound(f.Since, now); err != nil {
+		return filter, err
+	}
+	if filter.Before, err = parseBound(f.Before, now); err != nil {
+		return filter, err
 	}
 	if f.Repo != "" {
 		filter.RepoName, filter.Checkouts, err = d.resolveRepo(c, f.Repo)
@@ -132,12 +136,24 @@ func (d Desk) resolve(c call) (filter journal.Filter, err error) {
 	return filter, err
 }
 
+// parseBound reads a filter's Since or Before. It returns the zero time for "", and a refusal for what is not a time.
+func parseBound(text string, now time.Time) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	bound, err := ParseTime(text, now)
+	if err != nil {
+		return time.Time{}, refusal.New("%v", err)
+	}
+	return bound, nil
+}
+
 // resolveRepo returns the name or else the checkouts that a filter's repository stands for.
 // It need not be served, nor exist any more, if the caller can see a run of it.
 func (d Desk) resolveRepo(c call, repo string) (name string, checkouts []string, err error) {
 	hasRuns := func(filter journal.Filter) bool {
 		filter.Scope = d.scope(c.caller)
-		n, err := d.read.Runs.CountEnded(filter, 1) // the listing will meet any fault again, and report it
+		n, err := d.read.Runs.CountEnded(filter, 1) // The listing will meet any fault again, and report it.
 		return n > 0 || err != nil || slices.ContainsFunc(d.Visible(c.caller), filter.KeepsLive)
 	}
 	served := d.RepoNames()

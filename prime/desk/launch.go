@@ -22,10 +22,11 @@ type Launched struct {
 
 // Launch starts a run at once, and waits until it is known whether Prime has taken its prompt.
 func (d Desk) Launch(ctx context.Context, c Caller, l admission.Launch) (Launched, error) {
-	if err := d.permit(Row{Name: "launch", Right: MayDecide}, call{caller: c}); err != nil { // it sets any budget and mode
+	// A launch can set any budget and any mode, so it takes more than MayAsk.
+	if err := d.permit(Row{Name: "launch", Right: MayDecide}, call{caller: c}); err != nil {
 		return Launched{}, err
 	}
-	if in, err := factory.ParseInvocation(l.Arguments); err == nil { // admission refuses what does not parse
+	if in, err := factory.ParseInvocation(l.Arguments); err == nil { // Admission refuses arguments that do not parse.
 		if err := checkIdea(in.Request); err != nil {
 			return Launched{}, err
 		}
@@ -38,11 +39,22 @@ func (d Desk) Launch(ctx context.Context, c Caller, l admission.Launch) (Launche
 	if result.How == admission.Existing {
 		return Launched{}, refusal.New("%s has already completed this work", r.ID).Then("See %s", r.PullRef().URL)
 	}
+	return d.awaitPrompt(ctx, r.ID)
+}
+
+// awaitPrompt waits until Prime has taken a run's prompt, or it is known why it has not.
+func (d Desk) awaitPrompt(ctx context.Context, id string) (Launched, error) {
 	for {
-		changed := d.Changed(r.ID)
-		if r, err = d.Get(r.ID); err != nil {
+		changed := d.Changed(id)
+		r, err := d.Get(id)
+		if err != nil {
 			return Launched{}, err
 		}
+		neverPrompted := r.Launched.IsZero()
+		whyStuck := cmp.Or(r.Prerequisites.PreflightFailure, r.LaunchFailure.Reason)
+		pastStarting := r.State != run.Queued && r.State != run.Starting
+		backInQueue := r.State == run.Queued && r.LaunchFailure.Reason != ""
+
 		launched := Launched{Run: r.ID, Socket: d.read.Dir.Socket(r), ActiveID: r.Session().ActiveID}
 		switch {
 		case r.State == run.Starting && r.Driver().Unconfirmed():
@@ -50,14 +62,13 @@ func (d Desk) Launch(ctx context.Context, c Caller, l admission.Launch) (Launche
 			launched.Failure = "Prime did not confirm the prompt; " + r.ID +
 				" will find out, and send it again only if it was lost"
 			return launched, nil
-		case r.End.Refused || r.End.Outcome != "" && r.Launched.IsZero():
+		case r.End.Refused, r.End.Outcome != "" && neverPrompted:
 			launched.Prompt = "refused"
 			launched.Failure = r.End.Reason
 			return launched, nil
-		case r.State == run.Queued && (r.Prerequisites.PreflightFailure != "" || r.LaunchFailure.Reason != "") && r.Launched.IsZero():
-			why := cmp.Or(r.Prerequisites.PreflightFailure, r.LaunchFailure.Reason)
-			return Launched{}, refusal.New("this work is %s, which is queued and cannot start yet: %s", r.ID, why)
-		case r.State != run.Queued && r.State != run.Starting, r.LaunchFailure.Reason != "" && r.State == run.Queued:
+		case r.State == run.Queued && whyStuck != "" && neverPrompted:
+			return Launched{}, refusal.New("this work is %s, which is queued and cannot start yet: %s", r.ID, whyStuck)
+		case pastStarting, backInQueue:
 			return launched, nil
 		}
 		select {

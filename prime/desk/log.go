@@ -23,7 +23,7 @@ type LogRequest struct {
 // A Log is the next part of a transcript.
 type Log struct {
 	Entries []agent.Entry
-	Offset  int64 // to go on from
+	Offset  int64 // where the next page begins
 	Ended   bool  // with no entries: nothing more will come
 	Deleted bool  // with no entries: the run had a transcript, and it is gone
 	// Unredacted is the session file, if an entry stands for messages that are withheld.
@@ -37,17 +37,18 @@ func (d Desk) Log(c Caller, req LogRequest) (Log, error) {
 	if err != nil {
 		return Log{}, err
 	}
-	if _, err := os.Stat(d.read.Dir.Transcript(r.ID)); errors.Is(err, fs.ErrNotExist) && r.State == run.Ended {
+	transcript := d.read.Dir.Transcript(r.ID)
+	if _, err := os.Stat(transcript); errors.Is(err, fs.ErrNotExist) && r.State == run.Ended {
 		return Log{Ended: true, Deleted: r.Session().Transcript.Offset > 0}, nil
 	}
 	secrets := d.read.Secrets.ForOwnText(r, c.Env)
 	log := Log{Ended: r.State == run.Ended}
-	log.Offset, err = agent.ReadEntries(d.read.Dir.Transcript(r.ID), req.Offset, func(e agent.Entry) bool {
+	log.Offset, err = agent.ReadEntries(transcript, req.Offset, func(e agent.Entry) bool {
 		log.Entries = appendRedacted(log.Entries, e, secrets)
 		return len(log.Entries) < logPage
 	})
 	if slices.ContainsFunc(log.Entries, isWithheld) {
-		log.Unredacted = d.read.Dir.Transcript(r.ID)
+		log.Unredacted = transcript
 	}
 	return log, err
 }

@@ -29,8 +29,12 @@ func TestANameFindsItsOwnRunOrNone(t *testing.T) {
 	runtest.EditBuild(&opener, func(b *run.Build) { b.Skill.PRURL = link })
 	revision.State = run.Ended
 	revision.Kind = run.Revision{Parent: opener.ID, Pull: run.PullRef{URL: link}}
-	d := newDesk(t, Access{}, opener, revision, forTicket("ff-00000001", "shop", "53"), forTicket("ff-00000002", "depot", "#53"),
-		forTicket("ff-00000003", "shop", "44"), forTicket("ff-00000004", "shop", "acme/plans#9"))
+	d := newDesk(t, Access{}, opener, revision,
+		forTicket("ff-00000001", "shop", "53"),
+		forTicket("ff-00000002", "depot", "#53"),
+		forTicket("ff-00000003", "shop", "44"),
+		forTicket("ff-00000004", "shop", "acme/plans#9"),
+	)
 	for name, want := range map[string]string{
 		"example/shop#53":  "ff-00000001",
 		"Example/Depot#53": "ff-00000002",
@@ -39,10 +43,15 @@ func TestANameFindsItsOwnRunOrNone(t *testing.T) {
 		"other/thing#44":   "",
 		"example/depot#44": "",
 		"https://elsewhere.example/example/shop/issues/44": "",
-		"https://tracker.example/issues/44":                "", "acme/plans#9": "ff-00000004", "example/shop#9": "",
-		link: opener.ID, link + "/files#diff-1": opener.ID, "github.example/Example/Shop/pull/1": opener.ID, link + "1": "",
+		"https://tracker.example/issues/44":                "",
+		"acme/plans#9":                                     "ff-00000004",
+		"example/shop#9":                                   "",
+		link:                                               opener.ID,
+		link + "/files#diff-1":                             opener.ID,
+		"github.example/Example/Shop/pull/1":               opener.ID,
+		link + "1":                                         "",
 	} {
-		if r, err := d.Find(operator, name); r.ID != want || want == "" && !refusal.Is(err) {
+		if r, err := d.Find(operator, name); r.ID != want || (want == "" && !refusal.Is(err)) {
 			t.Errorf("%s names %q (%v), want %q", name, r.ID, err, want)
 		}
 	}
@@ -65,10 +74,8 @@ func TestCleanDoesNotGuessAmongATicketsRuns(t *testing.T) {
 func TestAfterPrefersTheRepositoryOfTheAsk(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t, Access{}, forTicket("ff-00000001", "depot", "41"), forTicket("ff-00000002", "shop", "41"))
-	submissions, err := d.submissions(
-		t.Context(),
-		call{Command: Command{Text: "Add labels", Options: run.Options{Repo: "shop", After: "41"}}, caller: operator},
-	)
+	command := Command{Text: "Add labels", Options: run.Options{Repo: "shop", After: "41"}}
+	submissions, err := d.submissions(t.Context(), call{Command: command, caller: operator})
 	must(t, err)
 	if !slices.Equal(submissions[0].After, []string{"ff-00000002"}) {
 		t.Errorf("it comes after %v", submissions[0].After)
@@ -81,10 +88,10 @@ func TestAfterNoneEndsAWait(t *testing.T) {
 	second.Prerequisites.After = []run.Dependency{{Run: first.ID}}
 	d := newDesk(t, Access{}, first, second)
 	free := Command{Verb: Start, Text: second.ID, Options: run.Options{After: "none", Urgent: true}}
-	if _, err := d.Do(t.Context(), Caller{Role: Peer, Principal: run.Principal{Name: "docs-pi"}}, free); !refusal.Is(err) {
+	if _, err := d.Do(t.Context(), peerNamed("docs-pi"), free); !refusal.Is(err) {
 		t.Errorf("another peer: %v", err)
 	}
-	reply, err := d.Do(t.Context(), Caller{Role: Peer, Principal: asker}, free)
+	reply, err := d.Do(t.Context(), askingPeer, free)
 	must(t, err)
 	r, _ := d.Get(second.ID)
 	if changed := reply.Admissions[0].Changed; !changed.Freed || !changed.Urgent || r.Prerequisites.Pending() {

@@ -13,9 +13,10 @@ import (
 )
 
 const (
-	// parkedFor is how long a run that has stopped for a person is put before them. It spans a weekend.
+	// parkedFor is how long a run that has stopped for a person is still listed as needing one. It spans a weekend.
 	parkedFor = 72 * time.Hour
-	maxParked = 100 // of each outcome
+	// maxParked is how many such runs are listed for each outcome.
+	maxParked = 100
 )
 
 // unguarded is why a working run needs a person if the guard lacks its record.
@@ -34,7 +35,8 @@ type Need struct {
 	Alike int `json:"alike,omitempty"`
 }
 
-// ByCause puts together the runs of a repository that cannot start for one cause, in the place of the first.
+// ByCause groups the runs of one repository that cannot start for the same cause. Every other need
+// is a group of its own. The groups are in the order of their first members.
 func ByCause(needs []Need) (groups [][]Need) {
 	first := map[string]int{}
 	for _, need := range needs {
@@ -53,7 +55,7 @@ func ByCause(needs []Need) (groups [][]Need) {
 }
 
 // needs is the one rule for which runs need a person, in the digest and on the page alike.
-// It is given the caller's window since that time, and does not ask GitHub. The result is never nil.
+// window must be what [Desk.window] returns for the same caller and time. It does not ask GitHub, and never returns nil.
 func (d Desk) needs(c Caller, window []*run.Run, since time.Time) ([]Need, error) {
 	parked, err := d.parked(c, since)
 	if err != nil {
@@ -62,15 +64,16 @@ func (d Desk) needs(c Caller, window []*run.Run, since time.Time) ([]Need, error
 	view := d.viewer()
 	needs := []Need{}
 	for _, r := range slices.Concat(window, parked) {
-		if needsPerson(r) && (r.State != run.Ended || !d.read.Runs.Superseded(*r) && !d.merged(r)) {
-			need := Need{View: view(*r), Behind: d.awaitsPull(r)}
-			if r.LaunchFailure.Reason != "" {
-				need.Held = queue.Describe(r)
-			} else if r.Driver().Vitals.Unguarded && r.State == run.Working {
-				need.Held = unguarded
-			}
-			needs = append(needs, need)
+		if !needsPerson(r) || d.isObsolete(r) {
+			continue
 		}
+		need := Need{View: view(*r), Behind: d.awaitsPull(r)}
+		if r.LaunchFailure.Reason != "" {
+			need.Held = queue.Describe(r)
+		} else if r.Driver().Vitals.Unguarded && r.State == run.Working {
+			need.Held = unguarded
+		}
+		needs = append(needs, need)
 	}
 
 	roots, awaitedBy := d.merges(c, window)
@@ -80,6 +83,7 @@ func (d Desk) needs(c Caller, window []*run.Run, since time.Time) ([]Need, error
 			merges = append(merges, Need{View: view(r), Merge: true, AwaitedBy: awaitedBy[r.ID]})
 		}
 	}
+	// The merges are listed right after the runs that wait at a gate, which come first.
 	waiting := 0
 	for waiting < len(needs) && needs[waiting].State == run.Waiting {
 		waiting++
@@ -87,7 +91,7 @@ func (d Desk) needs(c Caller, window []*run.Run, since time.Time) ([]Need, error
 	return slices.Insert(needs, waiting, merges...), nil
 }
 
-// parked returns the runs that ended before a time, and would still go on at a person's word.
+// parked returns the runs that stopped for a person or at a cap before that time, and can still be resumed.
 func (d Desk) parked(c Caller, before time.Time) (runs []*run.Run, err error) {
 	for _, outcome := range []run.Outcome{run.NeedsHuman, run.OutOfBudget} {
 		since := d.read.Clock.Now().Add(-parkedFor)
@@ -105,9 +109,16 @@ func (d Desk) parked(c Caller, before time.Time) (runs []*run.Run, err error) {
 	return runs, nil
 }
 
-// merged reports whether the pull request that a run has opened or revised was seen to be merged.
-func (d Desk) merged(r *run.Run) bool {
-	root, _ := d.root(r) // one that cannot be read is not known to be
+// isObsolete reports whether an ended run no longer matters, because
+// a later run has taken over its work or its pull request is known to be merged.
+func (d Desk) isObsolete(r *run.Run) bool {
+	if r.State != run.Ended {
+		return false
+	}
+	if d.read.Runs.Superseded(*r) {
+		return true
+	}
+	root, _ := d.root(r) // A parent that cannot be read does not count as merged.
 	return root.Merged()
 }
 
@@ -119,14 +130,15 @@ func (d Desk) root(r *run.Run) (run.Run, error) {
 	return d.Get(r.Parent())
 }
 
-// merges returns the runs whose merges some live run waits for, with only a person left
-// to act, and by their ids the runs that come after them.
+// merges returns the runs whose pull requests only a person's merge is missing from, and that some live run waits for.
+// awaitedBy maps the id of each to the ids of the queued runs that come after it.
 func (d Desk) merges(c Caller, window []*run.Run) (roots []run.Run, awaitedBy map[string][]string) {
 	awaitedBy = map[string][]string{}
 	successors := map[string]string{}
 	sees := d.visibility(c)
 	note := func(r run.Run) {
-		if !slices.ContainsFunc(roots, func(root run.Run) bool { return root.ID == r.ID }) && sees(r) && d.onlyLacksMerge(r) {
+		noted := slices.ContainsFunc(roots, func(root run.Run) bool { return root.ID == r.ID })
+		if !noted && sees(r) && d.onlyLacksMerge(r) {
 			roots = append(roots, r)
 		}
 	}
@@ -151,26 +163,30 @@ func (d Desk) merges(c Caller, window []*run.Run) (roots []run.Run, awaitedBy ma
 	return roots, awaitedBy
 }
 
-// onlyLacksMerge reports whether the factory has done all that it will for a run's open pull request.
+// onlyLacksMerge reports whether the service has done all that it will for a run's open pull request.
 func (d Desk) onlyLacksMerge(r run.Run) bool {
-	seen := r.PullState()
-	ready := r.State == run.Following && r.Profile.Follow.Until == profiles.UntilMerged &&
-		seen.Status == pull.Open && seen.Checks.Color == pull.Green && !seen.Conflict && !r.AwaitsReview()
+	state := r.PullState()
+	followsToMerge := r.State == run.Following && r.Profile.Follow.Until == profiles.UntilMerged
+	mergeable := state.Status == pull.Open && state.Checks.Color == pull.Green && !state.Conflict
+	ready := followsToMerge && mergeable && !r.AwaitsReview()
 	left := r.State == run.Ended && r.PullRef().URL != "" && !r.Merged()
 	return (ready || left) && len(d.read.Runs.LiveRevisions(r.ID)) == 0
 }
 
+// needsPerson reports whether a run goes no further without a person, judging by that run alone.
 func needsPerson(r *run.Run) bool {
 	switch r.State {
 	case run.Waiting:
 		return true
 	case run.Queued:
 		// One that is about to be tried again still needs a person, unless another run has got past the same failure.
-		setBack := r.LaunchFailure.Reason != "" && (!r.LaunchFailure.Due || !r.LaunchFailure.Alone)
-		return r.Prerequisites.PreflightFailure != "" || r.Prerequisites.Trouble != "" || setBack
+		mayPassNow := r.LaunchFailure.Due && r.LaunchFailure.Alone
+		cannotLaunch := r.LaunchFailure.Reason != "" && !mayPassNow
+		return r.Prerequisites.PreflightFailure != "" || r.Prerequisites.Trouble != "" || cannotLaunch
 	case run.Starting, run.Working:
-		return r.Holds() || r.State == run.Working && r.Driver().Vitals.Unguarded
-	case run.Ended: // what an automatic revision has left undone is its parent's to tell
+		lacksGuard := r.State == run.Working && r.Driver().Vitals.Unguarded
+		return r.Holds() || lacksGuard
+	case run.Ended: // An automatic revision is left out, since its parent reports what it has left undone.
 		dealtWith := r.Cleaned || r.Successor() != ""
 		return slices.Contains(shortfalls, r.End.Outcome) && !dealtWith && !r.Revision().Automatic()
 	default:
@@ -182,6 +198,7 @@ func needsPerson(r *run.Run) bool {
 func (d Desk) awaitsPull(r *run.Run) bool {
 	repo, _ := d.read.Settings.Current().ServedAt(r.Repo)
 	ours := repo.URL != ""
-	return r.State == run.Queued && r.Prerequisites.PreflightFailure != "" && !r.Prerequisites.Setup && !ours &&
-		slices.ContainsFunc(r.Prerequisites.After, func(after run.Dependency) bool { return after.Direct })
+	baseFails := r.State == run.Queued && r.Prerequisites.PreflightFailure != "" && !r.Prerequisites.Setup
+	mergedIntoBase := slices.ContainsFunc(r.Prerequisites.After, func(after run.Dependency) bool { return after.Direct })
+	return baseFails && mergedIntoBase && !ours
 }

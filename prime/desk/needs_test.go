@@ -37,17 +37,29 @@ func TestARevisionEndsAGreen(t *testing.T) {
 		head              string
 		revising, movedBy bool
 	}{
-		"pushed since":  {func(*run.Run) {}, "", "new", false, true},
-		"pushed before": {func(r *run.Run) { r.End.At = r.End.At.Add(-5 * time.Hour) }, pull.Green, "old", false, false},
+		"pushed since": {
+			change:  func(*run.Run) {},
+			head:    "new",
+			movedBy: true,
+		},
+		"pushed before": {
+			change: func(r *run.Run) { r.End.At = r.End.At.Add(-5 * time.Hour) },
+			checks: pull.Green,
+			head:   "old",
+		},
 		"pushed nothing": {
-			func(r *run.Run) { runtest.Edit(r, func(v *run.Revision) { v.Pushed = false }) }, pull.Green, "old", false, false,
+			change: func(r *run.Run) { runtest.Edit(r, func(v *run.Revision) { v.Pushed = false }) },
+			checks: pull.Green,
+			head:   "old",
 		},
 		"live": {
-			func(r *run.Run) {
+			change: func(r *run.Run) {
 				r.State = run.Queued
 				r.End = run.End{}
 				runtest.Edit(r, func(v *run.Revision) { v.Pushed = false })
-			}, "", "old", true, false,
+			},
+			head:     "old",
+			revising: true,
 		},
 	} {
 		parent, revision := green(1), ended(2, "/shop", asker, run.Completed, 1)
@@ -65,9 +77,13 @@ func TestThePageAndTheDigestNeedTheSame(t *testing.T) {
 	dead, retry := ended(1, "/shop", asker, run.Blocked, 3), green(2)
 	runtest.Edit(&dead, func(f *run.Feature) { f.Successor = retry.ID })
 	waiter := after(stored("ff-00000003", "/shop", asker), dead)
-	waiter.Prerequisites.Trouble = "there is no token" // as its first poll will find
-	d := newDesk(t, Access{}, dead, retry, waiter, green(4), ended(5, "/shop", asker, run.Failed, 1),
-		ended(6, "/shop", asker, run.NeedsHuman, 50), ended(7, "/shop", asker, run.Failed, 50))
+	waiter.Prerequisites.Trouble = "there is no token" // Its first poll would find the same.
+	d := newDesk(t, Access{}, dead, retry, waiter,
+		green(4),
+		ended(5, "/shop", asker, run.Failed, 1),
+		ended(6, "/shop", asker, run.NeedsHuman, 50),
+		ended(7, "/shop", asker, run.Failed, 50),
+	)
 	reply, err := d.Do(t.Context(), operator, Command{Verb: Digest})
 	must(t, err)
 	page, err := d.Overview(operator, OverviewRequest{})
@@ -88,13 +104,8 @@ func TestWorkThatALaterRunCompletedNeedsNobody(t *testing.T) {
 	failed, again := ended(1, "/shop", asker, run.Failed, 3), green(2)
 	failed.Work = "41"
 	again.Work = "41"
-	page, err := newDesk(
-		t,
-		Access{},
-		failed,
-		again,
-		ended(3, "/shop", asker, run.Failed, 1),
-	).Overview(operator, OverviewRequest{})
+	d := newDesk(t, Access{}, failed, again, ended(3, "/shop", asker, run.Failed, 1))
+	page, err := d.Overview(operator, OverviewRequest{})
 	must(t, err)
 	if len(page.Needs) != 1 || page.Needs[0].ID != "ff-00000003" {
 		t.Errorf("these need a person: %+v", page.Needs)
@@ -132,15 +143,8 @@ func TestAWaitNamesTheRunThatNowDoesTheWork(t *testing.T) {
 
 func TestARetrysReportHasItsWords(t *testing.T) {
 	t.Parallel()
-	fresh, old := run.Retry(
-		"ff-00000002",
-		ended(1, "/shop", asker, run.Blocked, 1),
-		asker,
-		run.Host{},
-		" Use cents ",
-		run.Profile{},
-		time.Now(),
-	)
+	blocked := ended(1, "/shop", asker, run.Blocked, 1)
+	fresh, old := run.Retry("ff-00000002", blocked, asker, run.Host{}, " Use cents ", run.Profile{}, time.Now())
 	report, err := newDesk(t, Access{}, old, fresh).Report(fresh)
 	must(t, err)
 	if report.Advice != "Use cents" || report.View.RetryOf != old.ID {
@@ -150,12 +154,15 @@ func TestARetrysReportHasItsWords(t *testing.T) {
 
 func TestRunsThatCannotStartForOneCauseAreOneNeed(t *testing.T) {
 	t.Parallel()
-	stuck := func(repo, obstacle string) Need {
-		return Need{View: View{State: run.Queued, RepoPath: repo, PreflightFailure: obstacle}}
+	stuck := func(repo, preflightFailure string) Need {
+		return Need{View: View{State: run.Queued, RepoPath: repo, PreflightFailure: preflightFailure}}
 	}
-	groups := ByCause(
-		[]Need{stuck("/shop", "low disk"), stuck("/depot", "low disk"), stuck("/shop", "low disk"), stuck("/shop", "no token")},
-	)
+	groups := ByCause([]Need{
+		stuck("/shop", "low disk"),
+		stuck("/depot", "low disk"),
+		stuck("/shop", "low disk"),
+		stuck("/shop", "no token"),
+	})
 	if len(groups) != 3 || len(groups[0]) != 2 {
 		t.Errorf("got %+v", groups)
 	}

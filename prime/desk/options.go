@@ -18,7 +18,7 @@ import (
 // A ValueKind is what an option's value is, for a door whose arguments have types.
 type ValueKind int
 
-// The kinds of value.
+// These are the kinds of value.
 const (
 	Word     ValueKind = iota
 	Count              // a whole number
@@ -27,7 +27,7 @@ const (
 	Switch             // no value at all
 )
 
-// A Flag is one thing that a command may say, and that it keeps in a T.
+// A Flag is an option of a command. Its value is stored in a field of a T.
 type Flag[T any] struct {
 	Name string
 	Kind ValueKind
@@ -35,18 +35,20 @@ type Flag[T any] struct {
 	set  func(*T) setter
 }
 
-// An Option is one thing that an asker may say about a run.
+// An Option is a flag that an asker may give for a run.
 type Option = Flag[run.Options]
 
 // Options lists the options of a [Start], in the order that help shows them.
 var Options = []Option{
 	{
-		Name: "repo", Kind: Word,
+		Name: "repo",
+		Kind: Word,
 		Help: "work in the repository `NAME`",
 		set:  func(o *run.Options) setter { return setOnce(&o.Repo, parseName) },
 	},
 	{
-		Name: "profile", Kind: Word,
+		Name: "profile",
+		Kind: Word,
 		Help: "use the run profile `NAME`, such as quick or careful",
 		set:  func(o *run.Options) setter { return setOnce(&o.Profile, parseName) },
 	},
@@ -54,78 +56,97 @@ var Options = []Option{
 	mode(profiles.Gated, "wait for an answer at each gate: story, brief and pre_pr"),
 	mode(profiles.Headless, "park the run at its first gate"),
 	{
-		Name: "base", Kind: Word,
+		Name: "base",
+		Kind: Word,
 		Help: "start from `BRANCH`, and open the pull request against it",
 		set:  func(o *run.Options) setter { return setOnce(&o.Base, parseName) },
 	},
 	{
-		Name: "max-retries", Kind: Count,
+		Name: "max-retries",
+		Kind: Count,
 		Help: "allow `N` attempts at each step",
 		set:  func(o *run.Options) setter { return setOnce(&o.MaxRetries, profiles.ParseCount) },
 	},
 	{
-		Name: "max-turns", Kind: Count,
+		Name: "max-turns",
+		Kind: Count,
 		Help: "cap the driver's model calls at `N`",
 		set:  func(o *run.Options) setter { return setOnce(&o.Budget.Turns, profiles.ParseCount) },
 	},
 	{
-		Name: "max-continuations", Kind: Count,
+		Name: "max-continuations",
+		Kind: Count,
 		Help: "nudge an idle driver at most `N` times",
 		set:  func(o *run.Options) setter { return setOnce(&o.Budget.Continuations, profiles.ParseCount) },
 	},
 	{
-		Name: "max-tokens", Kind: BigCount,
+		Name: "max-tokens",
+		Kind: BigCount,
 		Help: "cap the driver's tokens at `N`, such as 500k or 2M",
 		set:  func(o *run.Options) setter { return setOnce(&o.Budget.Tokens, profiles.ParseCount) },
 	},
 	{
-		Name: "timeout", Kind: Word,
+		Name: "timeout",
+		Kind: Word,
 		Help: "cap the working `TIME`, such as 90m or 2h",
 		set:  func(o *run.Options) setter { return setOnce(&o.Budget.Time, profiles.ParseDuration) },
 	},
 	{
-		Name: "max-cost", Kind: Amount,
+		Name: "max-cost",
+		Kind: Amount,
 		Help: "cap the cost in `USD`, specialists included",
 		set:  func(o *run.Options) setter { return setOnce(&o.Budget.Cost, profiles.ParseCost) },
 	},
 	{
-		Name: "until", Kind: Word,
+		Name: "until",
+		Kind: Word,
 		Help: "give the result once the pull request has reached this `GOAL`: pr (the default), green or merged",
 		set:  func(o *run.Options) setter { return setOnce(&o.Follow.Until, profiles.ParseUntil) },
 	},
 	{
-		Name: "reviewer", Kind: Word,
+		Name: "reviewer",
+		Kind: Word,
 		Help: "have the `PEER` on the mesh review the pull request",
 		set:  func(o *run.Options) setter { return setOnce(&o.Follow.Reviewer, parsePeer) },
 	},
 	{
-		Name: "urgent", Kind: Switch,
+		Name: "urgent",
+		Kind: Switch,
 		Help: "go to the head of the queue",
 		set:  func(o *run.Options) setter { return switchOn(setOnce(&o.Urgent, strconv.ParseBool)) },
 	},
 	{
-		Name: "after", Kind: Word,
+		Name: "after",
+		Kind: Word,
 		Help: "start only once the pull request of this `RUN` is merged; separate several with commas; none ends the wait",
 		set:  func(o *run.Options) setter { return addName(&o.After) },
 	},
 	{
-		Name: "notify", Kind: Word,
+		Name: "notify",
+		Kind: Word,
 		Help: "send status at this `LEVEL`: all, phases (the default) or none",
 		set:  func(o *run.Options) setter { return setOnce(&o.Notify, parseOneOf(notifyLevels)) },
 	},
 	{
-		Name: "again", Kind: Switch,
+		Name: "again",
+		Kind: Switch,
 		Help: "start an idea afresh although it was asked before",
 		set:  func(o *run.Options) setter { return switchOn(setOnce(&o.Again, strconv.ParseBool)) },
 	},
 }
 
+// A setter parses an option's value, and stores it.
 type setter = func(string) error
 
+// mode returns the switch that chooses a mode, and is named after it.
 func mode(m profiles.Mode, help string) Option {
-	return Option{string(m), Switch, help, func(o *run.Options) setter {
-		return switchOn(setOnce(&o.Mode, func(string) (profiles.Mode, error) { return m, nil }))
-	}}
+	parse := func(string) (profiles.Mode, error) { return m, nil }
+	return Option{
+		Name: string(m),
+		Kind: Switch,
+		Help: help,
+		set:  func(o *run.Options) setter { return switchOn(setOnce(&o.Mode, parse)) },
+	}
 }
 
 // Flags returns the options, bound to o. A value that differs from one that o
@@ -145,7 +166,8 @@ func bind[T any](table []Flag[T], into *T) *pflag.FlagSet {
 	return flags
 }
 
-func setOnce[T comparable](field *T, parse func(string) (T, error)) func(string) error {
+// setOnce returns a setter that refuses to replace a field's value with a different one.
+func setOnce[T comparable](field *T, parse func(string) (T, error)) setter {
 	return func(s string) error {
 		var unset T
 		v, err := parse(s)
@@ -160,8 +182,8 @@ func setOnce[T comparable](field *T, parse func(string) (T, error)) func(string)
 	}
 }
 
-// addName adds to a list of names that are separated by commas.
-func addName(list *string) func(string) error {
+// addName returns a setter that adds to a list of names that are separated by commas.
+func addName(list *string) setter {
 	return func(s string) error {
 		name, err := parseName(strings.Trim(s, ", "))
 		*list = strings.Trim(*list+","+name, ",")
@@ -169,7 +191,8 @@ func addName(list *string) func(string) error {
 	}
 }
 
-func switchOn(set func(string) error) func(string) error {
+// switchOn returns a setter for a switch. It refuses a value, as in --urgent=false.
+func switchOn(set setter) setter {
 	return func(s string) error {
 		if s != "true" {
 			return errors.New("it takes no value")

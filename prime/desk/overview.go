@@ -13,16 +13,16 @@ import (
 const (
 	overviewDays  = 14
 	overviewRows  = 15
-	overviewEnded = 1000 // of the last day's runs, among which it looks for needs
+	overviewEnded = 1000 // how many of the last day's ended runs are searched for needs
 )
 
-// An OverviewRequest says which part of the factory to show in more than its first few runs.
+// An OverviewRequest says which group of live runs an [Overview] shows in full, and which ended runs it lists.
 type OverviewRequest struct {
 	Whole  run.State // the group of live runs to give in full; "" is none
 	Filter Filter    // of the ended runs
 }
 
-// An Overview is the whole factory at a glance. Its size does not grow with the number of runs.
+// An Overview shows the whole service at a glance. Its size does not grow with the number of runs.
 type Overview struct {
 	Name  string
 	Repos []string // that are served
@@ -39,7 +39,7 @@ type Overview struct {
 
 	Ended   []View // newest first
 	Older   bool   // there are more of those
-	Refusal string // why the filter cannot be followed; "" if it can
+	Refusal string // why the filter is refused; "" if it is not
 
 	// LeftOpen are the open pull requests of the runs that have completed lately, as they were last read.
 	LeftOpen []PullReport
@@ -48,15 +48,16 @@ type Overview struct {
 	Days  []queue.Spend // what was spent on each day, up to Today
 }
 
-// A Group is the first of some runs.
+// A Group holds the first few runs in one state, and counts them all.
 type Group struct {
 	Runs  []View
 	Total int
 }
 
+// leftOpen returns the pull requests that lately completed runs have left open. It does not ask GitHub.
 func (d Desk) leftOpen() (open []PullReport, err error) {
 	filter := journal.Filter{Outcomes: []run.Outcome{run.Completed}, Since: d.read.Clock.Now().Add(-parkedFor)}
-	completed, err := d.read.Runs.Ended(filter, 4*overviewRows) // many are revisions, or have been merged
+	completed, err := d.read.Runs.Ended(filter, 4*overviewRows) // Many of these are revisions, or have been merged.
 	for _, r := range completed {
 		if r.IsRevision() || len(open) == overviewRows {
 			continue
@@ -68,7 +69,7 @@ func (d Desk) leftOpen() (open []PullReport, err error) {
 	return open, err
 }
 
-// Overview returns the factory at a glance. It is for this machine's own users, who see every run.
+// Overview returns the service at a glance. It is for this machine's own users, who see every run.
 func (d Desk) Overview(c Caller, req OverviewRequest) (o Overview, err error) {
 	if c.fromMesh() {
 		return o, refusal.New("the overview is not for the mesh").Then("Ask for: list")

@@ -9,8 +9,8 @@ import (
 	"feature-factory/profiles"
 )
 
-// A Pull is what a run that follows its pull request has last seen of it. Once the
-// run has ended that is a past fact, but for what its revisions have done since.
+// A Pull is a run's pull request as of the run's last poll. Once the run has
+// ended it is polled no more, and only what its revisions have done since is added.
 type Pull struct {
 	State    pull.Status `json:"state,omitzero"` // unset until it has been read
 	Head     string      `json:"head,omitempty"`
@@ -47,7 +47,7 @@ type Pull struct {
 	MovedBy string `json:"moved_by,omitempty"`
 }
 
-// A Revision is what a run of that kind has made.
+// A Revision is the part of a [View] that only a revision has.
 type Revision struct {
 	Cause    pull.Cause `json:"cause"`
 	Stage    run.Stage  `json:"stage"`
@@ -56,7 +56,7 @@ type Revision struct {
 	Stat     string     `json:"stat,omitempty"`
 	Verified bool       `json:"verified,omitempty"`
 	Pushed   string     `json:"pushed,omitempty"` // the new head; "" if nothing was
-	// Followed says how far the first run takes that head; "" if it does not follow it.
+	// Followed is the goal to which the parent follows that head. It is "" if the parent does not follow it.
 	Followed profiles.Until `json:"followed_until,omitempty"`
 	// VerifyUnavailable says why it is not Verified although the base has a verify command: that cannot run here.
 	VerifyUnavailable bool `json:"verify_unavailable,omitempty"`
@@ -66,31 +66,32 @@ type Revision struct {
 	Kept string `json:"clone_kept,omitempty"`
 }
 
-// addPull gives a view what there is to say of the run's pull request.
-func (v *View) addPull(r run.Run) {
-	rev := r.Revision
-	if r.IsRevision() {
-		v.Detail = string(rev().Stage)
-		v.Revision = &Revision{
-			Cause:             rev().Cause,
-			Stage:             rev().Stage,
-			Summary:           rev().Summary,
-			Commits:           rev().Commits,
-			Stat:              rev().Stat,
-			Verified:          rev().Verified,
-			VerifyUnavailable: rev().VerifyUnavailable,
-			Unsigned:          rev().Unsigned,
-		}
-		if rev().Pushed {
-			v.Revision.Pushed = rev().Head
-			v.Revision.Followed = rev().Followed
-		}
-		if rev().Kept.Dir != "" && !r.Cleaned {
-			v.Sandbox = rev().Kept.Dir
-			v.Revision.Kept = rev().Kept.Why
-		}
-		return
+// addRevision fills in the fields that only a revision has.
+func (v *View) addRevision(r run.Run) {
+	revision := r.Revision()
+	v.Detail = string(revision.Stage)
+	v.Revision = &Revision{
+		Cause:             revision.Cause,
+		Stage:             revision.Stage,
+		Summary:           revision.Summary,
+		Commits:           revision.Commits,
+		Stat:              revision.Stat,
+		Verified:          revision.Verified,
+		VerifyUnavailable: revision.VerifyUnavailable,
+		Unsigned:          revision.Unsigned,
 	}
+	if revision.Pushed {
+		v.Revision.Pushed = revision.Head
+		v.Revision.Followed = revision.Followed
+	}
+	if revision.Kept.Dir != "" && !r.Cleaned {
+		v.Sandbox = revision.Kept.Dir
+		v.Revision.Kept = revision.Kept.Why
+	}
+}
+
+// addPull fills in how far a feature is to follow its pull request, and where that stands once it does.
+func (v *View) addPull(r run.Run) {
 	profile := r.Profile.Follow.Complete()
 	v.Reviewer = profile.Reviewer
 	if profile.Until != profiles.UntilPR {
@@ -102,8 +103,8 @@ func (v *View) addPull(r run.Run) {
 	}
 }
 
-// AwaitsGreen reports whether the view is of a revision whose result is not the last word, since the
-// first run has yet to find its push green. Whoever waits for the revision then waits for that run.
+// AwaitsGreen reports whether the view is of a completed revision whose parent follows the push until it is green.
+// Whoever waits for the revision should then wait for the parent too.
 func (v View) AwaitsGreen() bool {
 	return v.Outcome == run.Completed && v.Revision != nil && v.Revision.Followed == profiles.UntilGreen
 }
@@ -112,14 +113,27 @@ func (v View) AwaitsGreen() bool {
 func newPull(r run.Run, s pull.State) *Pull {
 	f, c := r.Follower(), s.Checks
 	p := &Pull{
-		State: s.Status, Head: s.Head, Conflict: s.Conflict, Trouble: s.Trouble,
-		Checks: c.Color, Passed: c.Passed, Pending: slices.Concat(c.Running, c.Missing, c.Awaited), Partial: c.Partial,
-		Skipped: c.Skipped, Tolerated: c.Tolerated, Why: c.Why, Unproven: c.Color == pull.Green && !c.Tested,
-		Review: s.Review.State, Reviewed: s.Review.Head,
-		Rounds: f.Pull.Rounds, MaxRounds: r.Profile.Follow.Complete().Rounds,
-		Revisions: f.Revisions, Cost: f.Cost, Unpriced: f.Unpriced,
+		State:     s.Status,
+		Head:      s.Head,
+		Conflict:  s.Conflict,
+		Trouble:   s.Trouble,
+		Checks:    c.Color,
+		Passed:    c.Passed,
+		Pending:   slices.Concat(c.Running, c.Missing, c.Awaited),
+		Partial:   c.Partial,
+		Skipped:   c.Skipped,
+		Tolerated: c.Tolerated,
+		Why:       c.Why,
+		Unproven:  c.Color == pull.Green && !c.Tested,
+		Review:    s.Review.State,
+		Reviewed:  s.Review.Head,
+		Rounds:    f.Pull.Rounds,
+		MaxRounds: r.Profile.Follow.Complete().Rounds,
+		Revisions: f.Revisions,
+		Cost:      f.Cost,
+		Unpriced:  f.Unpriced,
 	}
-	if r.State != run.Ended { // or that revision may have ended since
+	if r.State != run.Ended { // An ended run's record of its revision may be out of date.
 		p.Revising = f.Revising
 	}
 	for _, failure := range c.Failed {
@@ -140,17 +154,19 @@ func newPull(r run.Run, s pull.State) *Pull {
 
 // addRevisions brings what a run last saw of its pull request up to date with its revisions.
 func (p *Pull) addRevisions(r run.Run, revisions []run.Run) {
-	seen := r.PullState()
+	polled := r.PullState()
 	for _, revision := range revisions {
-		made, live := revision.Revision, revision.State != run.Ended
-		if made().Pushed {
+		made := revision.Revision()
+		if made.Pushed {
 			p.Pushers = append(p.Pushers, revision.ID)
 		}
 		if r.State != run.Ended || r.Merged() {
 			continue
 		}
-		if made().Pushed && made().Head != seen.Head && (live || revision.End.At.After(seen.Polled)) {
-			p.Head = made().Head
+		live := revision.State != run.Ended
+		sinceLastPoll := live || revision.End.At.After(polled.Polled)
+		if made.Pushed && made.Head != polled.Head && sinceLastPoll {
+			p.Head = made.Head
 			p.MovedBy = revision.ID
 		}
 		if live {

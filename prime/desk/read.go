@@ -18,14 +18,15 @@ import (
 )
 
 const (
-	recent = 10 // ended runs in a list
-	fits   = 25 // runs in one message, about
+	recent = 10 // how many ended runs a list shows by default
+	fits   = 25 // about how many runs fit in one message
 )
 
 // Find returns the run that name stands for, among those that the caller may see.
 func (d Desk) Find(c Caller, name string) (run.Run, error) { return d.findFor(c, name, "") }
 
-// findFor is Find that, of runs in several repositories, prefers that of the checkout at root. "" is the caller's own.
+// findFor is like [Desk.Find]. If the name has a run in several repositories, it prefers
+// the run of the checkout at root. An empty root means the caller's own checkout.
 func (d Desk) findFor(c Caller, name, root string) (run.Run, error) {
 	name = strings.TrimSpace(name)
 	found, err := d.read.Runs.Named(name)
@@ -56,7 +57,7 @@ func (d Desk) findFor(c Caller, name, root string) (run.Run, error) {
 	return run.Run{}, whichRun(refusal.New("%s is a run in several repositories", redact.URLs(name)), found)
 }
 
-// checkSole refuses a name that stands for several runs, where to take the likeliest could not be undone.
+// checkSole refuses a name that stands for several runs. A deletion cannot be undone, so it must not guess which is meant.
 func (d Desk) checkSole(c call) error {
 	name := strings.TrimSpace(c.Run)
 	sees := d.visibility(c.caller)
@@ -68,6 +69,7 @@ func (d Desk) checkSole(c call) error {
 	return err
 }
 
+// whichRun completes a refusal with the runs that the caller can choose from.
 func whichRun(cause *refusal.Error, runs []run.Run) error {
 	var ids []string
 	for _, r := range runs[:min(len(runs), fits)] {
@@ -99,7 +101,7 @@ func (d Desk) status(_ context.Context, c call) (Reply, error) {
 // IsBatch reports whether name is the id of an ask that has several runs.
 func (d Desk) IsBatch(name string) bool { return IsID(name) && len(d.read.Runs.OfCommand(name)) > 1 }
 
-// batchStatus lists the runs of one ask. An asker that nothing can be pushed to has only that ask's id.
+// batchStatus lists the runs of one ask. A peer that cannot be sent notifications knows only that ask's id.
 func (d Desk) batchStatus(_ context.Context, c call) (Reply, error) {
 	sees := d.visibility(c.caller)
 	runs := slices.DeleteFunc(d.read.Runs.OfCommand(c.Run), func(r run.Run) bool { return !sees(r) })
@@ -114,7 +116,7 @@ func noSuchRun(name string) error {
 }
 
 func (d Desk) list(_ context.Context, c call) (Reply, error) {
-	if c.Filter != (Filter{}) { // whoever filters wants all that there is
+	if c.Filter != (Filter{}) { // A filtered list shows as many ended runs as fit.
 		c.Limit = cmp.Or(c.Limit, fits)
 	}
 	return d.listing(c, recent)
@@ -129,20 +131,23 @@ func (d Desk) listing(c call, ended int) (Reply, error) {
 	}
 	state := c.Filter.State
 	live := slices.DeleteFunc(d.Visible(c.caller), func(r *run.Run) bool {
-		return !filter.KeepsLive(r) || state != "" && state != r.State
+		inOtherState := state != "" && state != r.State
+		return !filter.KeepsLive(r) || inOtherState
 	})
 	shown := live[:min(len(live), cmp.Or(c.Limit, fits))]
 	if c.Limit > 0 && ended > 0 {
 		ended = c.Limit - len(shown)
 	} else if len(live) == 0 {
-		ended = max(ended, 1) // what became of the last run is the status
+		ended = max(ended, 1) // With no live run, a status shows the one that ended last.
 	}
 	view := d.viewer()
 	reply := Reply{Listing: true, Load: d.Load(), More: len(live) - len(shown), Runs: make([]View, 0, len(shown))}
 	for _, r := range shown {
 		reply.Runs = append(reply.Runs, view(*r))
 	}
-	if state != "" && state != run.Ended || ended == 0 && c.Verb != List {
+	wantsOnlyLive := state != "" && state != run.Ended
+	needsNoEnded := ended == 0 && c.Verb != List // A list with no room left still says whether there are older runs.
+	if wantsOnlyLive || needsNoEnded {
 		return reply, nil
 	}
 	ended = min(ended, math.MaxInt-1)
@@ -153,7 +158,7 @@ func (d Desk) listing(c call, ended int) (Reply, error) {
 	}
 	for _, r := range past {
 		if i := slices.IndexFunc(shown, func(live *run.Run) bool { return live.ID == r.ID }); i >= 0 {
-			reply.Runs[i] = view(r) // it has ended since it was listed as live
+			reply.Runs[i] = view(r) // The run has ended since it was listed as live.
 		} else {
 			reply.Runs = append(reply.Runs, view(r))
 		}

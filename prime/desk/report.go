@@ -28,5 +28,7 @@ func (d Desk) Report(r run.Run) (Report, error) {
 // FileReport stores a run's report, as a door has worded it, and returns the file's path.
 func (d Desk) FileReport(id, markdown string) (string, error) {
 	path := d.read.Dir.Report(id)
-	return path, cmp.Or(os.MkdirAll(d.read.Dir.Run(id), 0o700), os.WriteFile(path, []byte(markdown), 0o600))
+	dirErr := os.MkdirAll(d.read.Dir.Run(id), 0o700)
+	fileErr := os.WriteFile(path, []byte(markdown), 0o600)
+	return path, cmp.Or(dirErr, fileErr)
 }

@@ -22,18 +22,21 @@ func (d Desk) revise(ctx context.Context, c call) (Reply, error) {
 // a pull request by its first run, or by its ticket, while a revision works on it.
 func (d Desk) intendedRun(c call) run.Run {
 	r := c.run
-	switch {
-	case r.PullRef().URL == "" || r.IsRevision() || r.AwaitsReview() || c.Seq != 0:
+	if r.PullRef().URL == "" || r.IsRevision() || r.AwaitsReview() || c.Seq != 0 {
 		return r
-	case (c.Verb == Approve || c.Verb == Changes) && c.Gate != run.PushGate && d.CurrentAccess().reviews(r, c.caller.Principal):
-		return r // these are the words of a review, which may be late
-	case c.Verb == Steer, c.Verb == Approve, c.Verb == Changes:
-	case (c.Verb == Cancel || c.Verb == Stop) && r.State == run.Ended:
-	default:
+	}
+	decides := c.Verb == Approve || c.Verb == Changes
+	if decides && c.Gate != run.PushGate && d.CurrentAccess().reviews(r, c.caller.Principal) {
+		return r // This is the reviewer's answer, perhaps a late one, and must not decide a revision's gate.
+	}
+	stopsEndedRun := (c.Verb == Cancel || c.Verb == Stop) && r.State == run.Ended
+	forRevision := decides || c.Verb == Steer || stopsEndedRun
+	if !forRevision {
 		return r
 	}
 	live := d.read.Runs.LiveRevisions(r.ID)
-	if i := slices.IndexFunc(live, func(r *run.Run) bool { return r.State != run.Queued || len(live) == 1 }); i >= 0 {
+	isMeant := func(revision *run.Run) bool { return revision.State != run.Queued || len(live) == 1 }
+	if i := slices.IndexFunc(live, isMeant); i >= 0 {
 		return *live[i]
 	}
 	return r

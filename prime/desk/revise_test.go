@@ -21,23 +21,15 @@ func TestWhoMayReviseReviewAndApproveAPush(t *testing.T) {
 		runtest.EditBuild(&b, func(b *run.Build) { b.Skill.PRURL = "https://github.example/example/shop/pull/2" })
 		a.State = run.Following
 		a.Profile.Follow.Reviewer = "critic"
-		a.Origin = factory.Remote{
-			URL:  "https://github.example/example/shop.git",
-			Repo: "example/shop",
-		} // which has no token, so it waits
+		// There is no token for this host, so the run waits and sends no request.
+		a.Origin = factory.Remote{URL: "https://github.example/example/shop.git", Repo: "example/shop"}
 		a.Kind = run.Follower{Build: a.Build(), Since: now, Pull: pull.State{Review: pull.Review{State: pull.Asked, Since: now}}}
 		a.Wait = run.Wait{Seq: 1, Presentation: factory.Presentation{Gate: run.ReviewGate}}
 		b.State = run.Ended
 		b.End = run.End{Outcome: run.Completed, At: now}
 		b.Profile.Follow.Reviewer = "telegram"
-		c := run.NewRevision(
-			revision,
-			b,
-			asker,
-			"Use cents",
-			run.Profile{Profile: profiles.Builtin()[profiles.Default], Limit: b.Profile.Limit},
-			now,
-		)
+		profile := run.Profile{Profile: profiles.Builtin()[profiles.Default], Limit: b.Profile.Limit}
+		c := run.NewRevision(revision, b, asker, "Use cents", profile, now)
 		c.State = run.Waiting
 		runtest.Edit(&c, func(v *run.Revision) {
 			v.Stage = run.Pushing
@@ -46,20 +38,11 @@ func TestWhoMayReviseReviewAndApproveAPush(t *testing.T) {
 		c.Wait = run.Wait{Seq: 1, Presentation: factory.Presentation{Gate: run.PushGate}}
 		return []run.Run{a, b, c, stored(unfinished, "/shop", asker)}
 	}
-	peer := func(name string) Caller { return Caller{Role: Peer, Principal: run.Principal{Name: name}} }
-	own, person := Caller{Role: Peer, Principal: asker}, Caller{Role: Person, Principal: run.Principal{Name: "telegram"}}
-	revise, verdict, push := Command{
-		Verb: Revise,
-		Run:  unfinished,
-		Text: "Use cents",
-	}, Command{
-		Verb: Approve,
-		Run:  reviewed,
-	}, Command{
-		Verb: Approve,
-		Run:  revised,
-	}
-	const permitted = "no pull request to revise yet" // which the supervisor says only after the check
+	own, peer := askingPeer, peerNamed
+	revise := Command{Verb: Revise, Run: unfinished, Text: "Use cents"}
+	verdict := Command{Verb: Approve, Run: reviewed}
+	push := Command{Verb: Approve, Run: revised}
+	const permitted = "no pull request to revise yet" // Admission says this only after the permission check has passed.
 
 	for name, c := range map[string]struct {
 		access  Access
@@ -104,7 +87,11 @@ func TestWhoMayReviseReviewAndApproveAPush(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			reply, err := newDesk(t, c.access, runs()...).Do(t.Context(), c.caller, c.command)
-			if run.IsID(c.want) && (err != nil || reply.Runs[0].ID != c.want) || !run.IsID(c.want) && (!isRefusal(err, c.want)) {
+			asWanted := isRefusal(err, c.want)
+			if run.IsID(c.want) {
+				asWanted = err == nil && reply.Runs[0].ID == c.want
+			}
+			if !asWanted {
 				t.Errorf("got %+v, %v; want %q", reply.Runs, err, c.want)
 			}
 		})

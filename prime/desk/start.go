@@ -23,8 +23,8 @@ type Admission struct {
 	Run string // "" if it has none, which only a batch allows
 	How admission.How
 
-	Changed Amendment `json:",omitzero"` // of the run that it has joined
-	Shared  bool      // the run gets words that every run of its batch gets
+	Changed Amendment `json:",omitzero"` // what it has changed of the run that it has joined
+	Shared  bool      // the ask's text goes to this run and to the others of its batch
 
 	Reference string // in a batch, as it was written
 	Problem   string // why it has no run
@@ -40,6 +40,7 @@ type Amendment struct {
 	Follow  profiles.Follow // those of its fields that are new
 }
 
+// changes returns what an ask has changed of a run, given the run before the ask and after it.
 func changes(before, now run.Run) (c Amendment) {
 	waited := before.Prerequisites.Unmerged()
 	c.After = slices.DeleteFunc(now.Prerequisites.Unmerged(), func(id string) bool { return slices.Contains(waited, id) })
@@ -128,7 +129,7 @@ func (d Desk) submissions(ctx context.Context, c call) ([]admission.Submission, 
 		if err := checkIdea(c.Text); err != nil {
 			return nil, err
 		}
-		references = []factory.Reference{{}} // an idea has the zero reference
+		references = []factory.Reference{{}} // An idea has the zero reference.
 	}
 	var submissions []admission.Submission
 	for _, ref := range references {
@@ -146,6 +147,7 @@ func (d Desk) submissions(ctx context.Context, c call) ([]admission.Submission, 
 	return submissions, nil
 }
 
+// checkReviewer refuses a call that names the service itself as its reviewer.
 func (d Desk) checkReviewer(c call) error {
 	if listed(c.Options.Follow.Reviewer, d.Name) {
 		return refusal.New("the factory cannot review its own work").Then("Name another peer with --reviewer.")

@@ -36,7 +36,7 @@ func TestARunsIDStandsForItsWorkToLowerItsCaps(t *testing.T) {
 	r.Profile.Limit = profiles.Builtin()[profiles.Default]
 	r.Profile.Profile = r.Profile.Limit
 	d := newDesk(t, Access{}, r)
-	own, other := Caller{Role: Peer, Principal: asker}, Caller{Role: Peer, Principal: run.Principal{Name: "other"}}
+	own, other := askingPeer, peerNamed("other")
 	for _, c := range []struct {
 		caller           Caller
 		asked, then      float64
@@ -48,14 +48,11 @@ func TestARunsIDStandsForItsWorkToLowerItsCaps(t *testing.T) {
 		{own, 5, 5, false, false},
 		{own, 20, 5, false, true},
 	} {
-		reply, err := d.Do(
-			t.Context(),
-			c.caller,
-			Command{Verb: Start, Text: r.ID, Options: run.Options{Budget: profiles.Budget{Cost: c.asked}}},
-		)
+		lower := Command{Verb: Start, Text: r.ID, Options: run.Options{Budget: profiles.Budget{Cost: c.asked}}}
+		reply, err := d.Do(t.Context(), c.caller, lower)
 		now, _ := d.Get(r.ID)
-		if refusal.Is(err) != c.refused || now.Profile.Budget.Cost != c.then ||
-			err == nil && reply.Admissions[0].Changed.Lowered != c.lowered {
+		lowered := err == nil && reply.Admissions[0].Changed.Lowered
+		if refusal.Is(err) != c.refused || now.Profile.Budget.Cost != c.then || lowered != c.lowered {
 			t.Errorf("%+v gives a cap of $%v, %+v, %v", c, now.Profile.Budget.Cost, reply.Admissions, err)
 		}
 	}

@@ -36,7 +36,8 @@ func openingName(text string) string {
 	return name
 }
 
-// spelling says in which way name refers to a run, or returns "" if it cannot refer to one.
+// spelling returns a label for the way in which name refers to a run, or "" if it cannot refer to one.
+// The labels are only compared with each other.
 func spelling(name string) string {
 	if IsID(name) {
 		return "id"
@@ -62,7 +63,7 @@ func CheckOneRun(verb Verb, first, text string) error {
 	if second == "" || spelling(second) != spelling(first) || strings.EqualFold(second, first) {
 		return nil
 	}
-	if verb == Steer && strings.TrimSpace(text) == second { // the answer to a driver's question may be just that
+	if verb == Steer && strings.TrimSpace(text) == second { // The answer to a driver's question may be just a number.
 		return nil
 	}
 	return twoRuns(verb, first, second)
@@ -94,7 +95,7 @@ func (d Desk) textOf(c call) (string, error) {
 	switch {
 	case second == "" || c.All:
 		return c.Text, nil
-	case c.Seq != 0: // a reply to one showing is for one run
+	case c.Seq != 0: // A reply to a gate or a question is for one run, so a name in it is only text.
 		return c.Text, nil
 	case c.Verb == Steer && asked && strings.TrimSpace(c.Text) == second:
 		return c.Text, nil

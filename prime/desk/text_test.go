@@ -12,11 +12,7 @@ import (
 func ticketRuns(t *testing.T) Desk {
 	t.Helper()
 	runs := []run.Run{
-		stored(
-			"ff-00000021",
-			"/shop",
-			asker,
-		),
+		stored("ff-00000021", "/shop", asker),
 		stored("ff-00000027", "/shop", asker),
 		stored("ff-00000404", "/private", run.Principal{}),
 	}
@@ -46,18 +42,19 @@ func TestATextMayOpenWithANumber(t *testing.T) {
 	d := ticketRuns(t)
 	for given, want := range map[string]string{
 		"500 errors need a log line":   "500 errors need a log line",
-		"404 pages need a link home":   "404 pages need a link home", // that run is not this caller's to see
+		"404 pages need a link home":   "404 pages need a link home", // That run is not this caller's to see.
 		"21 has a sketch attached":     "21 has a sketch attached",
 		"27% of orders have no total":  "27% of orders have no total",
 		": 27 columns are too many":    "27 columns are too many",
 		Literal("27 rows are too few"): "27 rows are too few",
 		":-) looks good so far":        ":-) looks good so far",
 	} {
-		_, err := d.Do(t.Context(), Caller{Role: Peer, Principal: asker}, Command{Verb: Steer, Run: "21", Text: given})
+		_, err := d.Do(t.Context(), askingPeer, Command{Verb: Steer, Run: "21", Text: given})
 		must(t, err)
 		r, err := d.Get("ff-00000021")
 		must(t, err)
-		if got := r.Driver().Outbox.Messages[len(r.Driver().Outbox.Messages)-1].Text; !strings.HasSuffix(got, "\n\n"+want) {
+		messages := r.Driver().Outbox.Messages
+		if got := messages[len(messages)-1].Text; !strings.HasSuffix(got, "\n\n"+want) {
 			t.Errorf("for %q the driver gets %q", given, got)
 		}
 	}

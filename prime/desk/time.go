@@ -34,7 +34,7 @@ func ParseTime(s string, now time.Time) (time.Time, error) {
 	}
 	for _, layout := range []string{time.DateOnly, "2006-01-02 15:04", "2006-01-02T15:04", time.RFC3339} {
 		t, err := time.ParseInLocation(layout, text, now.Location())
-		if err == nil && t.Year() > 1 { // the year 1 would pass for no time at all
+		if err == nil && t.Year() > 1 { // The year 1 would pass for no time at all.
 			return t, nil
 		}
 	}

@@ -13,8 +13,8 @@ import (
 )
 
 // A View is a run as askers see it. Its JSON form is what --json and MCP give,
-// so a field is never renamed or removed. Its text is redacted, but is other
-// people's, and a door makes it safe to show.
+// so a key is never renamed or removed. Its text is redacted, but other
+// people wrote it, so a door must make it safe to show.
 type View struct {
 	ID        string      `json:"id"`
 	State     run.State   `json:"state"`
@@ -59,7 +59,7 @@ type View struct {
 
 	Spent  Amounts `json:"spent"`  // of the current budget
 	Budget Amounts `json:"budget"` // a cost of 0 is no limit
-	Total  Amounts `json:"total"`  // over all resumes, with the specialists' tokens
+	Total  Amounts `json:"total"`  // over all resumes, with the subagents' tokens
 
 	Ending    run.Outcome `json:"ending_as,omitempty"` // while it is finishing; the feature skill may still change it
 	Reason    string      `json:"reason,omitempty"`
@@ -90,14 +90,14 @@ type Wait struct {
 	Dir       string   `json:"dir,omitempty"` // that holds them
 }
 
-// Amounts are what a run spends.
+// Amounts are what a run has spent, or may spend.
 type Amounts struct {
 	Turns         int     `json:"turns"`
 	Continuations int     `json:"continuations"`
 	Tokens        int     `json:"tokens"`
 	Seconds       int     `json:"seconds"`
 	Cost          float64 `json:"cost_usd"`
-	// Unpriced is how many tokens, the specialists' included, have no price and so are not in Cost.
+	// Unpriced is how many tokens, the subagents' included, have no price and so are not in Cost.
 	Unpriced int `json:"unpriced_tokens,omitempty"`
 }
 
@@ -107,32 +107,74 @@ func (a Amounts) Time() time.Duration { return time.Duration(a.Seconds) * time.S
 // AmountsOf returns a budget, or what was spent of one, as a view shows it.
 func AmountsOf(b profiles.Budget) Amounts {
 	return Amounts{
-		Turns: b.Turns, Continuations: b.Continuations, Tokens: b.Tokens,
-		Seconds: int(b.Time.Round(time.Second).Seconds()), Cost: max(b.Cost, 0),
+		Turns:         b.Turns,
+		Continuations: b.Continuations,
+		Tokens:        b.Tokens,
+		Seconds:       int(b.Time.Round(time.Second).Seconds()),
+		Cost:          max(b.Cost, 0),
 	}
 }
 
 // Spend returns the part of the amounts that is money, or would be if it had a price.
 func (a Amounts) Spend() queue.Spend { return queue.Spend{Cost: a.Cost, Unpriced: a.Unpriced} }
 
-// NewView returns the view of a run that stands so in the queue.
-func NewView(r run.Run, standing queue.Position) View {
-	f, published := r.Build().Skill, r.PullRef()
+// NewView returns the view of a run that has that position in the queue. It fills in only what the run itself tells.
+func NewView(r run.Run, position queue.Position) View {
+	skill, published := r.Build().Skill, r.PullRef()
 	v := View{
-		ID: r.ID, State: r.State, Repo: r.RepoName, FactoryID: r.Build().FactoryID, PRURL: published.URL,
-		Kind: r.KindName(), Parent: r.Parent(), Title: r.Title, RepoPath: r.Repo, Base: r.Base, Mode: r.Profile.Mode,
-		Asker: r.Asker().String(), Asked: r.Asked, Resumed: r.Spend.Before.Turns > 0,
-		Place: standing.Place, WhyQueued: standing.Why, Held: standing.Hold,
-		Phase: f.Phase, Detail: f.Detail, Slices: f.Slices, LastGate: r.Wait.Gate,
-		Spent: AmountsOf(r.Spent()), Budget: AmountsOf(r.Profile.Budget), Total: AmountsOf(r.Spend.Used.Budget),
-		RetryOf: r.Build().RetryOf, RetriedAs: r.Successor(), Retriable: r.CheckRetry() == nil, Cleaned: r.Cleaned,
-		Sandbox: r.Sandbox(), Branch: published.Branch, Draft: published.Draft, Verdict: f.Verdict, Override: f.Override,
+		ID:        r.ID,
+		State:     r.State,
+		Repo:      r.RepoName,
+		FactoryID: r.Build().FactoryID,
+		PRURL:     published.URL,
+
+		Kind:     r.KindName(),
+		Parent:   r.Parent(),
+		Title:    r.Title,
+		RepoPath: r.Repo,
+		Base:     r.Base,
+		Mode:     r.Profile.Mode,
+		Asker:    r.Asker().String(),
+		Asked:    r.Asked,
+		Resumed:  r.Spend.Before.Turns > 0,
+
+		Place:     position.Place,
+		WhyQueued: position.Why,
+		Held:      position.Hold,
+		Phase:     skill.Phase,
+		Detail:    skill.Detail,
+		Slices:    skill.Slices,
+		LastGate:  r.Wait.Gate,
+
+		Spent:  AmountsOf(r.Spent()),
+		Budget: AmountsOf(r.Profile.Budget),
+		Total:  AmountsOf(r.Spend.Used.Budget),
+
+		RetryOf:   r.Build().RetryOf,
+		RetriedAs: r.Successor(),
+		Retriable: r.CheckRetry() == nil,
+		Cleaned:   r.Cleaned,
+		Sandbox:   r.Sandbox(),
+		Branch:    published.Branch,
+		Draft:     published.Draft,
+		Verdict:   skill.Verdict,
+		Override:  skill.Override,
 	}
 	v.Total.Tokens = r.Spend.Used.AllTokens
 	v.Total.Unpriced = r.Spend.Used.Unpriced
 	v.Spent.Unpriced = r.Meter().Spent().Unpriced
-	v.addPull(r)
-	w, p := r.Wait, r.Prerequisites
+	if r.IsRevision() {
+		v.addRevision(r)
+	} else {
+		v.addPull(r)
+	}
+	v.addState(r)
+	return v
+}
+
+// addState fills in the fields that are set only in the run's present state.
+func (v *View) addState(r run.Run) {
+	skill, w, p := r.Build().Skill, r.Wait, r.Prerequisites
 	switch r.State {
 	case run.Queued:
 		v.Urgent = r.Queueing.Urgent
@@ -142,7 +184,13 @@ func NewView(r run.Run, standing queue.Position) View {
 	case run.Waiting:
 		v.LastGate = ""
 		v.Wait = &Wait{
-			Seq: w.Seq, Gate: w.Gate, Commit: w.Commit, Summary: w.Summary, Words: w.Words, Artifacts: w.Artifacts, Dir: f.Dir,
+			Seq:       w.Seq,
+			Gate:      w.Gate,
+			Commit:    w.Commit,
+			Summary:   w.Summary,
+			Words:     w.Words,
+			Artifacts: w.Artifacts,
+			Dir:       skill.Dir,
 		}
 	case run.Finishing:
 		v.Ending = r.End.Outcome
@@ -150,67 +198,79 @@ func NewView(r run.Run, standing queue.Position) View {
 		v.Outcome = r.End.Outcome
 		v.Ended = r.End.At
 		v.Reason = r.End.Reason
-		v.Fixes = f.Fixes
+		v.Fixes = skill.Fixes
 		v.Refused = r.End.Refused
 		v.Ungated = r.End.Ungated
 		v.Resumable = r.Resumable()
 		if v.Resumable {
-			v.Remedy = f.Remedy(r.Repo, r.Session().CLI)
+			v.Remedy = skill.Remedy(r.Repo, r.Session().CLI)
 		}
 		if r.Launched.IsZero() {
 			v.After = p.Unmerged()
 		}
 	}
-	return v
 }
 
 // View returns a run as askers see it.
 func (d Desk) View(r run.Run) View { return d.viewer()(r) }
 
-// viewer returns what makes views. It orders the queue at most once, however many it makes.
+// viewer returns a function that makes views. It sorts the queue at most once, however many views it makes.
 func (d Desk) viewer() func(run.Run) View {
 	plan := sync.OnceValue(d.read.Queue.Plan)
 	load := sync.OnceValue(d.Load)
 	failures := d.read.Failures.List()
 	return func(r run.Run) View {
-		var standing queue.Position
+		var position queue.Position
 		if r.State == run.Queued {
-			standing = plan().Queued[r.ID]
+			position = plan().Queued[r.ID]
+			onlyAwaitsSlot := position.Why == "" || position.Why == queue.NoSlot
+			if d.service == nil && onlyAwaitsSlot {
+				position.Why = queue.NoService
+			}
 		}
-		if d.service == nil && r.State == run.Queued && (standing.Why == "" || standing.Why == queue.NoSlot) {
-			standing.Why = queue.NoService
-		}
-		v := NewView(r, standing)
+		v := NewView(r, position)
 		v.Unwatched = d.service == nil && r.State != run.Ended
 		if failure, _ := failures.Of(r.ID); failure.Holds && r.State == run.Ended {
 			v.Held = failure.Reason
 		}
 		v.Awaits = d.awaited(r, v.After)
-		if standing.Why == queue.DailyCap {
+		if position.Why == queue.DailyCap {
 			v.Relief = load().Relief
 		}
-		if v.Pull != nil && (r.State == run.Ended || r.AwaitsReview()) {
-			revisions, _ := d.read.Runs.Revisions(r.ID) // without them, what the run saw is still a true past fact
-			v.Pull.addRevisions(r, revisions)
-		}
-		if v.Wait != nil {
-			v.Wait.Dir = d.read.Workspace.ArtifactDir(r)
-		}
-		if id := r.Follower().Revising; id != "" && r.State == run.Following {
-			if revision, err := d.Get(id); err == nil && revision.State == run.Waiting {
-				v.RevisionWaits = id
-			}
-		}
-		if r.Revision().Cloned != "" && r.End.Outcome != run.Completed && !r.Cleaned {
-			v.Sandbox = d.read.Dir.WorkDir(r)
-		}
-		if v.Sandbox == "" && v.RetriedAs != "" { // one whose bootstrap failed has no run.json to tell of it
-			aside := factory.AsidePath(r.Repo, r.ID)
-			if _, err := os.Lstat(aside); err == nil {
-				v.Sandbox = aside
-			}
-		}
+		d.addFromRevisions(&v, r)
+		d.addPaths(&v, r)
 		return v
+	}
+}
+
+// addFromRevisions adds to a view what the run's revisions have done, and which of them awaits an answer.
+func (d Desk) addFromRevisions(v *View, r run.Run) {
+	if v.Pull != nil && (r.State == run.Ended || r.AwaitsReview()) {
+		revisions, _ := d.read.Runs.Revisions(r.ID) // Without them, the view still shows the run's last poll.
+		v.Pull.addRevisions(r, revisions)
+	}
+	if id := r.Follower().Revising; id != "" && r.State == run.Following {
+		if revision, err := d.Get(id); err == nil && revision.State == run.Waiting {
+			v.RevisionWaits = id
+		}
+	}
+}
+
+// addPaths adds to a view where the run's artifacts and its work are on disk now.
+func (d Desk) addPaths(v *View, r run.Run) {
+	if v.Wait != nil {
+		v.Wait.Dir = d.read.Workspace.ArtifactDir(r)
+	}
+	hasClone := r.Revision().Cloned != "" && r.End.Outcome != run.Completed && !r.Cleaned
+	if hasClone {
+		v.Sandbox = d.read.Dir.WorkDir(r)
+	}
+	// A sandbox whose bootstrap failed has no run.json, so the run does not know that it was set aside.
+	if v.Sandbox == "" && v.RetriedAs != "" {
+		aside := factory.AsidePath(r.Repo, r.ID)
+		if _, err := os.Lstat(aside); err == nil {
+			v.Sandbox = aside
+		}
 	}
 }
 
@@ -223,5 +283,5 @@ func (d Desk) Views(runs ...run.Run) []View {
 	return views
 }
 
-// about returns the reply that is about those runs.
+// about returns a reply with the views of those runs.
 func (d Desk) about(runs ...run.Run) Reply { return Reply{Runs: d.Views(runs...)} }

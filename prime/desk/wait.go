@@ -42,6 +42,7 @@ func (d Desk) Wait(ctx context.Context, c Caller, name string, cursor int64) (Up
 	}
 }
 
+// since returns a run with its events after the cursor.
 func (d Desk) since(id string, cursor int64) (Update, error) {
 	r, events, err := d.History(id, cursor)
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 	"feature-factory/prime/util/clock"
 )
 
-// The pull requests of at most maxWatched runs that have ended within watchedFor are kept current.
+// These limit how long after a run's end its pull request is still read, and for how many runs.
 const (
 	watchedFor = 7 * 24 * time.Hour
 	maxWatched = 100
@@ -33,14 +33,15 @@ func (f *Following) WatchEnded(ctx context.Context) {
 	}
 }
 
-// pauseAfter returns how long to wait after a pass in which that many readings took from the rate limit.
+// pauseAfter returns how long to wait after a pass, given how many of its readings counted against the rate limit.
 func (f *Following) pauseAfter(costly int) time.Duration {
 	return max(time.Duration(costly)*pausePerPull, f.cfg.Pace.Quiet)
 }
 
-// endedSince returns the ended runs with an unmerged pull request that they, or a revision, have worked on since then.
+// endedSince returns the ended runs whose pull requests are worth reading.
+// Such a pull request is not merged, and its run or one of its revisions has ended since that time.
 func (f *Following) endedSince(since time.Time) (watched []run.Run) {
-	ended, _ := f.cfg.Runs.Ended(journal.Filter{Since: since}, 2*maxWatched) // the next pass tries again
+	ended, _ := f.cfg.Runs.Ended(journal.Filter{Since: since}, 2*maxWatched) // The next pass tries again.
 	seen := map[string]bool{}
 	for _, r := range ended {
 		if seen[r.Root()] || r.PullRef().URL == "" || len(watched) == maxWatched {
@@ -48,7 +49,8 @@ func (f *Following) endedSince(since time.Time) (watched []run.Run) {
 		}
 		seen[r.Root()] = true
 		root, err := f.cfg.Runs.Get(r.Root())
-		if err == nil && root.State == run.Ended && !root.Merged() && !f.cfg.Pulls.IsUnreadable(root) {
+		leftUnmerged := err == nil && root.State == run.Ended && !root.Merged()
+		if leftUnmerged && !f.cfg.Pulls.IsUnreadable(root) {
 			watched = append(watched, root)
 		}
 	}
@@ -59,5 +61,5 @@ func (f *Following) endedSince(since time.Time) (watched []run.Run) {
 func (f *Following) NoteMerge(runID string, p pull.Request) {
 	tx := f.cfg.Runs.Begin()
 	defer tx.End()
-	_, _ = tx.AmendEnded(runID, run.MergedSince{Pull: p}, "") // the next reading finds it again
+	_, _ = tx.AmendEnded(runID, run.MergedSince{Pull: p}, "") // If this fails, the next reading finds the merge again.
 }

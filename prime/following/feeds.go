@@ -15,10 +15,10 @@ import (
 // skew allows for GitHub's clock and ours to differ.
 const skew = time.Minute
 
-// A feed is the news of one repository.
+// A feed tells which pull requests of one repository have changed.
 type feed struct {
 	news github.Feed
-	tips map[string]string // of each base branch, since its moving can make a conflict
+	tips map[string]string // the last commit of each base branch, since a new one can cause a conflict
 }
 
 // A source is a repository on GitHub, with the checkout whose token is used for it.
@@ -32,7 +32,7 @@ func (f *Following) WatchFeeds(ctx context.Context) {
 	feeds := map[source]*feed{}
 	for clock.Sleep(ctx, f.cfg.Clock, f.cfg.Pace.Quiet/3) == nil {
 		followers := f.followersBySource()
-		if len(followers) == 0 && len(feeds) > 0 { // their long pauses relied on the feeds
+		if len(followers) == 0 && len(feeds) > 0 { // Their long intervals relied on the feeds, which are no longer read.
 			for _, e := range f.cfg.Runs.Entries() {
 				e.Wake()
 			}
@@ -81,16 +81,17 @@ func (f *Following) readFeed(ctx context.Context, fd *feed, followers []*run.Run
 		if _, asked := baseMoved[r.Base]; !asked {
 			baseMoved[r.Base] = fd.hasMoved(ctx, client, r.Base)
 		}
-		seen := r.PullState()
+		state := r.PullState()
 		number, _ := pullrequests.Number(r.PullRef().URL)
-		hasNews := baseMoved[r.Base] || updated[number].After(seen.Polled.Add(-skew)) || slices.Contains(checkedHeads, seen.Head)
+		updatedSincePoll := updated[number].After(state.Polled.Add(-skew))
+		hasNews := baseMoved[r.Base] || updatedSincePoll || slices.Contains(checkedHeads, state.Head)
 		if e := f.cfg.Runs.Entry(r.ID); e != nil && hasNews {
 			e.Wake()
 		}
 	}
 }
 
-// hasMoved reports whether a branch has another commit than the last time that it could be read.
+// hasMoved reports whether a branch's tip has changed since it was last read.
 func (fd *feed) hasMoved(ctx context.Context, client github.Client, branch string) bool {
 	tip, err := client.Tip(ctx, branch)
 	if err != nil {

@@ -19,7 +19,7 @@ import (
 // shortestPause keeps a follower from spinning.
 const shortestPause = 20 * time.Millisecond
 
-// A Follower polls the pull request of one run. It is for one goroutine.
+// A Follower polls the pull request of one run. It is not safe for concurrent use.
 type Follower struct {
 	all   *Following
 	entry *runs.Entry
@@ -27,18 +27,18 @@ type Follower struct {
 	due    time.Time // when GitHub is to be asked next
 	polled time.Time // when it was last asked
 
-	// These are as of the last call of Poll.
+	// The last call of Poll sets these for Rest.
 	askedGitHub     bool
 	revisions       []run.Run
 	revisionChanged <-chan struct{} // nil if no revision is live
 }
 
-// Follow returns the follower of a run that has begun to follow its pull request, or did under an earlier service.
+// Follow returns a follower for a run that follows its pull request. The run may have begun that under an earlier service.
 func (f *Following) Follow(e *runs.Entry) *Follower {
 	follower := &Follower{all: f, entry: e}
 	now := f.cfg.Clock.Now()
 	if f.needsFeeds() && !f.cfg.Pace.IsActive(e.Run().PullState(), now) {
-		follower.due = now.Add(rand.N(f.quietPause())) // after a restart, hundreds must not all be read at once
+		follower.due = now.Add(rand.N(f.quietPause())) // After a restart, hundreds of pull requests must not all be read at once.
 	}
 	return follower
 }
@@ -83,7 +83,7 @@ func (f *Follower) readRevisions() (err error) {
 	}
 	id := f.revisions[watched].ID
 	f.revisionChanged = index.Changed(id)
-	f.revisions[watched], err = index.Get(id) // it may have changed before it was watched
+	f.revisions[watched], err = index.Get(id) // The revision may have changed before it was watched.
 	return err
 }
 
@@ -141,26 +141,27 @@ func (f *Follower) hasEndedSince(was run.Run) bool {
 	return was.State != run.Ended && slices.ContainsFunc(f.revisions, hasEnded)
 }
 
-// Rerun has GitHub run the failed jobs of some Actions runs again.
+// Rerun asks GitHub to run the failed jobs of some Actions runs again.
 func (f *Follower) Rerun(ctx context.Context, r run.Run, effect run.Rerun) error {
 	cfg := f.all.cfg
 	client, err := cfg.Pulls.Finder.Target(r, nil).Client(ctx, effect.Repo)
 	if err != nil {
-		return err // nothing has been asked, so the next poll comes here again
+		return err // Nothing has been asked, so the next poll comes here again.
 	}
 	for _, id := range effect.WorkflowRuns {
-		if err = client.Rerun(ctx, id); err != nil {
+		err = client.Rerun(ctx, id)
+		if err != nil {
 			break
 		}
 	}
-	// After any other failure the rerun may have begun, so it is waited for all the same.
+	// Only a denial is sure. After any other failure the rerun may have begun, so the run waits for it all the same.
 	_, err = cfg.Runs.Apply(f.entry, run.Reran{Refused: errors.Is(err, github.ErrDenied)})
 	return err
 }
 
-// Revise queues the revision that the run has ordered.
+// Revise queues the revision that the run has requested.
 func (f *Follower) Revise(r run.Run, effect run.Revise) error {
-	defer f.entry.Wake() // to watch the new revision
+	defer f.entry.Wake() // The next poll begins to watch the new revision.
 	return f.all.cfg.Admitter.ReviseAutomatically(f.entry, r, effect)
 }
 

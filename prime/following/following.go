@@ -22,7 +22,7 @@ import (
 	"feature-factory/prime/util/clock"
 )
 
-// pausePerPull is the time that each followed pull request adds to the pause between polls of a quiet one.
+// pausePerPull is the time that each followed pull request adds to the interval between polls of a quiet one.
 const pausePerPull = 7 * time.Second
 
 // pollsAtOnce is how many followed pull requests are read at a time. Requests to GitHub take
@@ -52,7 +52,7 @@ func New(cfg Config) *Following {
 	return &Following{cfg: cfg, polls: semaphore.NewWeighted(pollsAtOnce)}
 }
 
-// pause returns how long a pull request in that state can be left alone.
+// pause returns how long to wait between two polls of a pull request in that state.
 func (f *Following) pause(state pull.State) time.Duration {
 	switch pace := f.cfg.Pace; {
 	case state.Trouble != "":
@@ -64,6 +64,7 @@ func (f *Following) pause(state pull.State) time.Duration {
 	}
 }
 
+// quietPause grows with the number of followed pull requests, so that all quiet ones together cost a fixed rate.
 func (f *Following) quietPause() time.Duration {
 	return max(f.cfg.Pace.Quiet, time.Duration(f.cfg.Queue.Load().Following)*pausePerPull)
 }

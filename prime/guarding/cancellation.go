@@ -35,9 +35,10 @@ func (c Cancellation) Record(dir guard.Dir, now time.Time) (stops []run.StopReco
 		stop.Outcome = run.Cancelled
 		stop.By = c.Cancel.By
 		stop.Reason = c.Cancel.Reason
-		// An ended session is evidence enough, so only a run without one depends on the record.
+		// The caller ends each session, which stops its run in any case. Only a run without one depends on the record.
 		depends := func(r *run.Run) bool { return covers(*stop, r) && r.Link() == run.Unlinked }
-		if failure := dir.Leave(*stop); failure != nil && slices.ContainsFunc(c.Runs, depends) {
+		failure := dir.Leave(*stop)
+		if failure != nil && slices.ContainsFunc(c.Runs, depends) {
 			err = failure
 		}
 	}

@@ -43,10 +43,11 @@ func (g *Records) Protect(e *runs.Entry) error {
 			return nil
 		}
 		dayErr := g.Ledger.Share()
-		if r.State != run.Starting { // one that is at work is in the day that the guard has already
+		if r.State != run.Starting { // The guard's copy of the day already counts a run that is at work.
 			dayErr = nil
 		}
-		return cmp.Or(g.Keeper.Protect(guard.RecordOf(*r, g.Dir.Place(*r))), dayErr)
+		recordErr := g.Keeper.Protect(guard.RecordOf(*r, g.Dir.Place(*r)))
+		return cmp.Or(recordErr, dayErr)
 	})
 }
 
@@ -54,7 +55,7 @@ func (g *Records) Protect(e *runs.Entry) error {
 func (g *Records) LowerCaps(e *runs.Entry, in run.LowerCaps) error {
 	defer e.Wake()
 	_, err := g.Runs.Apply(e, in)
-	_ = g.Protect(e) // if that fails, the run's loop tries again and says so
+	_ = g.Protect(e) // If that fails, the run's loop tries again and says so.
 	return err
 }
 
@@ -63,8 +64,11 @@ func (g *Records) EndSession(ctx context.Context, place agent.Place) error {
 	if err := g.Processes.EndSession(ctx, place); err != nil {
 		return err
 	}
-	if err := g.Keeper.Release(ctx, place.Mark, place); err != nil || place.External {
+	if err := g.Keeper.Release(ctx, place.Mark, place); err != nil {
 		return err
+	}
+	if place.External { // An external daemon outlives the run, and keeps its socket.
+		return nil
 	}
 	return errors.Join(os.RemoveAll(place.Socket), os.RemoveAll(place.Socket+".lock"))
 }

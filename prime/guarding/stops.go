@@ -31,7 +31,7 @@ func (s *Stops) apply(e *runs.Entry, stops ...run.StopRecord) {
 		if !covers(stop, before) {
 			continue
 		}
-		_, _ = s.Runs.Apply(e, stop) // it is never refused, and need not be stored
+		_, _ = s.Runs.Apply(e, stop) // The rules never refuse this, and it need not be stored.
 		if e.Run().State != before.State {
 			e.Wake()
 		}
@@ -67,7 +67,7 @@ func (s *Stops) suspension(e *runs.Entry) run.StopRecord {
 }
 
 func (s *Stops) leave(e *runs.Entry, stop run.StopRecord) {
-	_ = s.Guard.Leave(stop) // it holds in memory in any case
+	_ = s.Guard.Leave(stop) // If this fails, the stop still holds in memory.
 	s.apply(e, stop)
 }
 
@@ -84,6 +84,7 @@ func (s *Stops) Cancel(c Cancellation) error {
 
 // Sweep applies every stop record, and deletes those that the journal has caught up with.
 // It fails while a record for all runs has to be kept, since that would also cover any new run.
+// The caller must hold a Tx, which the parameter proves.
 func (s *Stops) Sweep(runs.Tx) (err error) {
 	stops := s.Guard.StopRecords()
 	if len(stops) == 0 {
@@ -94,11 +95,11 @@ func (s *Stops) Sweep(runs.Tx) (err error) {
 	}
 	for _, stop := range stops {
 		switch {
-		case stop.Run == "":
+		case stop.Run == "": // This is the record of a `cancel all`.
 			s.cancelledAll = stop.At
 			err = cmp.Or(err, s.forgetCancelAll(stop))
 		case !slices.ContainsFunc(s.Runs.Live(), func(r *run.Run) bool { return covers(stop, r) }):
-			_ = s.Guard.Forget(stop) // the next sweep tries again
+			_ = s.Guard.Forget(stop) // If this fails, the next sweep tries again.
 		}
 	}
 	return err
@@ -123,8 +124,9 @@ func (s *Stops) CheckNotCancelled(tx runs.Tx, given time.Time) error {
 		return err
 	}
 	// A cancel that lies in the future shows that the clock has been set back, and then times say nothing.
-	cancelled := s.cancelledAll.Round(0)
-	if !given.IsZero() && given.Before(cancelled) && cancelled.Before(s.Clock.Now()) {
+	cancelled := s.cancelledAll.Round(0) // Rounding drops the monotonic reading, so wall times are compared.
+	sentBeforeCancel := !given.IsZero() && given.Before(cancelled)
+	if sentBeforeCancel && cancelled.Before(s.Clock.Now()) {
 		return refusal.New("the operator has cancelled all work since this was sent").Then("Ask again if it is still wanted.")
 	}
 	return nil

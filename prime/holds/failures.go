@@ -4,7 +4,7 @@
 // a cause outside the run, such as a rejected key, that run goes back to the queue and holds
 // the others of its scope. The package guarantees that:
 //
-//   - one run at a time is tried in place of the held ones, at growing pauses;
+//   - one run at a time is tried in place of the held ones, at growing intervals;
 //   - it is tried at once when the operator edits what it depends on, or another run gets past the same failure;
 //   - three runs that end alike before doing any work start a hold too, which outlives a restart.
 package holds
@@ -71,17 +71,17 @@ func (f *Failures) update(change func(queue.Failures) queue.Failures) error {
 }
 
 // EndedRuns returns the runs whose failures hold others, and that `resume all` would resume.
-// For an automatic revision it gives the run that has ended with it, which will order another.
+// In place of an automatic revision it returns the parent, which has ended with it and will request another.
 func (f *Failures) EndedRuns() (ended []run.Run) {
 	for _, failure := range f.List().Holding() {
 		r, err := f.runs.Get(failure.Run)
 		if err == nil && r.Revision().Automatic() {
 			r, err = f.runs.Get(r.Parent())
-			if r.End.Outcome != run.NeedsHuman { // it has been cancelled
+			if r.End.Outcome != run.NeedsHuman { // The parent has been cancelled.
 				continue
 			}
 		}
-		// To accept a gate that was bypassed is a decision of its own.
+		// A run that bypassed a gate is left out, since a person must accept that by naming the run.
 		if err == nil && r.Resumable() && !r.End.Ungated {
 			ended = append(ended, r)
 		}
@@ -97,7 +97,7 @@ func (f *Failures) ExpectsBack(r run.Run) bool {
 	return r.Resumable() && (failure.Holds || f.resuming > 0)
 }
 
-// WhileResuming has [Failures.ExpectsBack] expect every resumable run until done is called.
+// WhileResuming makes [Failures.ExpectsBack] expect every resumable run until done is called.
 // It covers the moment in which `resume all` has forgotten the failures, and has yet to resume their runs.
 func (f *Failures) WhileResuming() (done func()) {
 	add := func(n int) {

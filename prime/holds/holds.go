@@ -26,10 +26,10 @@ type Holds struct {
 	tries map[string]try // by the id of a live run
 }
 
-// A try is what only this service knows about a run's last launch.
+// A try is what is known of a run's last launch besides what the run stores. A restart forgets it.
 type try struct {
 	launchHash uint64 // see [settings.Snapshot.LaunchHash]
-	disproved  bool   // another run has got past its failure, and it has yet to be told
+	disproved  bool   // another run has got past the same failure; the next Pace acts on that
 }
 
 func (h *Holds) updateTry(id string, change func(*try)) {
@@ -60,14 +60,15 @@ func (h *Holds) forgetEnded() {
 	maps.DeleteFunc(h.tries, func(id string, _ try) bool { return h.Runs.Entry(id) == nil })
 }
 
-// NoteProgress takes in that a run's session has got further than before, which may disprove the failures of others.
+// NoteProgress is called when a run's session has got further than before. That may disprove the failures of other runs.
 func (h *Holds) NoteProgress(r *run.Run) {
-	if err := h.Failures.update(func(all queue.Failures) queue.Failures { return all.Unrefuted(r) }); err != nil {
+	err := h.Failures.update(func(all queue.Failures) queue.Failures { return all.Unrefuted(r) })
+	if err != nil {
 		h.Log.Warn("cannot store that runs get to work again", "run", r.ID, "error", err)
 	}
 	for _, other := range h.Runs.Live() {
 		failure := other.LaunchFailure
-		shared := failure.Reason != "" && !failure.Alone && other.ID != r.ID && other.Scope() == r.Scope()
+		shared := failure.Reason != "" && !failure.Alone && arePeers(r, other)
 		gotPast := r.Session().Opened.After(failure.Since) && r.Session().Proof >= failure.Disproof()
 		if shared && gotPast {
 			h.updateTry(other.ID, func(t *try) { t.disproved = true })
@@ -75,15 +76,18 @@ func (h *Holds) NoteProgress(r *run.Run) {
 	}
 }
 
+// arePeers reports whether two different runs have the same scope, and so are likely to fail alike.
+func arePeers(a, b *run.Run) bool { return a.ID != b.ID && a.Scope() == b.Scope() }
+
 // HasUntriedPeer reports whether another run of r's scope may yet show that r's failure is not r's own.
-// That is one which is still to get its first reply from the model, unless it fails in another way.
+// Such a run has yet to get its first reply from the model, and is not already failing in another way.
 func (h *Holds) HasUntriedPeer(r *run.Run) bool {
 	return slices.ContainsFunc(h.Runs.Live(), func(other *run.Run) bool {
 		ready := other.State == run.Queued && !other.Prerequisites.Pending()
 		unanswered := (other.State == run.Starting || other.State == run.Working) && other.Session().Proof == run.NoProof
 		ours, theirs := r.LaunchFailure, other.LaunchFailure
 		failsOtherwise := ours.Unconfirmed && theirs.Unconfirmed && !run.Alike(ours.Reason, theirs.Reason)
-		return (ready || unanswered) && !failsOtherwise && other.ID != r.ID && other.Scope() == r.Scope()
+		return (ready || unanswered) && !failsOtherwise && arePeers(r, other)
 	})
 }
 
@@ -96,21 +100,24 @@ func (h *Holds) HoldAfterFailures(runs.Tx) {
 	}
 }
 
-// chooseRunToTry gives a launch failure to the first run of a scope that has none and could be tried.
+// chooseRunToTry gives a launch failure to the first queued run of a scope that has none and is ready to start.
+// That run then holds the others, and is the one that is tried.
 func (h *Holds) chooseRunToTry(scope run.Scope, failure run.LaunchFailure) {
 	candidates := slices.DeleteFunc(h.Runs.Live(), func(r *run.Run) bool {
-		return r.State != run.Queued || r.LaunchFailure.Reason != "" || r.Prerequisites.Pending() || r.Scope() != scope
+		ready := r.State == run.Queued && r.LaunchFailure.Reason == "" && !r.Prerequisites.Pending()
+		return !ready || r.Scope() != scope
 	})
 	if len(candidates) == 0 {
 		return
 	}
 	if e := h.Runs.Entry(slices.MinFunc(candidates, queue.Compare).ID); e != nil {
 		h.NoteTry(e)
-		_, _ = h.Runs.Apply(e, run.ShareFailure{LaunchFailure: failure}) // it is never refused, and need not be stored
+		// The rules never refuse this, and it need not be stored.
+		_, _ = h.Runs.Apply(e, run.ShareFailure{LaunchFailure: failure})
 	}
 }
 
-// Pace lets the runs be tried whose turn has come. Call it about once a second.
+// Pace marks each run as due whose failed launch should now be tried again. Call it about once a second.
 func (h *Holds) Pace() {
 	for _, e := range h.Runs.Entries() {
 		h.paceTry(e)
@@ -122,20 +129,24 @@ func (h *Holds) Pace() {
 func (h *Holds) paceTry(e *runs.Entry) {
 	r := e.Run()
 	failed := r.LaunchFailure.Reason != ""
-	if failed && r.State != run.Queued { // a try that began before the cause was mended must not count against it
+	if failed && r.State != run.Queued { // A try that began before the cause was mended must not count against it.
 		return
 	}
 	last := h.takeTry(r.ID)
 	if !failed {
 		return
 	}
-	due := !r.LaunchFailure.Due && (h.Rules.IsDue(r.LaunchFailure, h.Clock.Now()) || last.launchHash != h.launchHash(e))
+	var due bool
+	if !r.LaunchFailure.Due {
+		waitedEnough := h.Rules.IsDue(r.LaunchFailure, h.Clock.Now())
+		due = waitedEnough || last.launchHash != h.launchHash(e) // The hash changes when the operator edits a setting.
+	}
 	if due || last.disproved {
-		_, _ = h.Runs.Apply(e, run.TryAgain{Alone: last.disproved}) // it is never refused, and need not be stored
+		_, _ = h.Runs.Apply(e, run.TryAgain{Alone: last.disproved}) // The rules never refuse this, and it need not be stored.
 	}
 }
 
-// takeTry returns a run's last try, and clears the news that it was disproved.
+// takeTry returns a run's last try, and clears its disproved flag.
 func (h *Holds) takeTry(id string) try {
 	h.mu.Lock()
 	defer h.mu.Unlock()

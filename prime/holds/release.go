@@ -36,7 +36,8 @@ func (h *Holds) ReleaseScope(tx runs.Tx, by run.Principal, scope run.Scope) erro
 func (h *Holds) ReleaseCausedBy(tx runs.Tx, by run.Principal, id string) error {
 	for _, failure := range h.Failures.List() {
 		r, err := h.Runs.Get(failure.Run)
-		if err == nil && (r.ID == id || r.Parent() == id && r.Revision().Automatic()) {
+		isItsRevision := r.Parent() == id && r.Revision().Automatic()
+		if err == nil && (r.ID == id || isItsRevision) {
 			return h.forgetFailure(tx, by, failure)
 		}
 	}
@@ -45,7 +46,8 @@ func (h *Holds) ReleaseCausedBy(tx runs.Tx, by run.Principal, id string) error {
 
 // forgetFailure forgets a failure and all that are like it, and ends the holds that they have caused.
 func (h *Holds) forgetFailure(tx runs.Tx, by run.Principal, failure queue.Failure) error {
-	if err := h.Failures.update(func(all queue.Failures) queue.Failures { return all.Unlike(failure.Reason) }); err != nil {
+	err := h.Failures.update(func(all queue.Failures) queue.Failures { return all.Unlike(failure.Reason) })
+	if err != nil {
 		return err
 	}
 	return h.release(tx, by, func(r *run.Run) bool {

@@ -47,12 +47,12 @@ func (c Canceller) Apply(a runs.Asker, id string, in run.Input) (run.Run, error)
 	return r, c.cancel(guarding.Cancellation{Cancel: cancel, Runs: revisions})
 }
 
-// CancelAll cancels every live run. Only the operator gets here, who controls them all.
+// CancelAll cancels every live run. It checks no permission, since only the operator can cancel without a service.
 func (c Canceller) CancelAll(a runs.Asker, reason string) ([]run.Run, error) {
 	index := c.Factory.runs
 	all := guarding.Cancellation{Cancel: run.Cancel{By: a.Principal, Reason: reason}, Runs: index.Live(), Everything: true}
 	ids, repeated := index.Chosen(a.Key)
-	if repeated { // a service had begun this very command when it went away
+	if repeated { // A service had begun this very command when it went away.
 		all.Everything = false
 		all.Runs = slices.DeleteFunc(all.Runs, func(r *run.Run) bool {
 			_, done := index.Done(a.For(r.ID).Key)
@@ -68,7 +68,7 @@ func (c Canceller) CancelAll(a runs.Asker, reason string) ([]run.Run, error) {
 	return index.GetAll(ids...), err
 }
 
-// Pause starts nothing new until `resume all`.
+// Pause keeps the next service from starting any run until `resume all`.
 func (c Canceller) Pause(by run.Principal, reason string) error {
 	return c.Factory.View.Queue.Pause.Set(by, reason)
 }
@@ -82,7 +82,7 @@ func (c Canceller) cancel(cancellation guarding.Cancellation) error {
 	failures := make([]error, len(cancellation.Runs))
 	for i, r := range cancellation.Runs {
 		if r.Link() != run.Unlinked || r.InTask() {
-			// It is not cut short by an interrupt, since a session that was left half ended would go on spending.
+			// An interrupt must not cut this short, since a session that was left half ended would go on spending.
 			ending.Go(func() { failures[i] = guard.Stop(context.Background(), f.cfg.Processes, f.View.Dir.Place(*r)) })
 		}
 	}

@@ -1,7 +1,7 @@
-// Package offline is for a command that finds no service: it has a read-only view of the factory, and a canceller.
+// Package offline is for a command that finds no service: it has a read-only view of the runs, and a canceller.
 //
 // It guarantees that it stores no run and starts none, and that a run can
-// be found and cancelled whatever state the journal is in. All of it is for one goroutine.
+// be found and cancelled whatever state the journal is in. Nothing in it is safe for concurrent use.
 package offline
 
 import (
@@ -23,7 +23,7 @@ import (
 // refreshLimit keeps a silent daemon from delaying a cancel.
 const refreshLimit = 2 * time.Second
 
-// A Factory is the factory as its files show it.
+// A Factory is what the files in the state directory say of the runs and the queue.
 type Factory struct {
 	View *supervisor.View
 	// Unread says why the journal cannot be read. The view then has only the runs that [Factory.CatchUp] finds.
@@ -47,7 +47,8 @@ func Open(ctx context.Context, cfg supervisor.Config) (*Factory, error) {
 		f.Unread = unread
 		return f, nil
 	}
-	f.behind, _ = f.View.Dir.JournalIsBehind(f.journal, cfg.Clock.Now()) // a journal that cannot tell fails the next query too
+	// If this fails, so does the next query, which reports it.
+	f.behind, _ = f.View.Dir.JournalIsBehind(f.journal, cfg.Clock.Now())
 	if f.behind {
 		f.View.Queue.Pause.AssumeFrozen()
 	}
@@ -98,7 +99,7 @@ func (f *Factory) Close() error { return f.journal.Close() }
 
 // assume shows a live run as an input would leave it.
 func (f *Factory) assume(before *run.Run, in run.Input) {
-	change, _ := f.cfg.Rules.Step(*before, in, f.cfg.Clock.Now()) // no observation is ever refused
+	change, _ := f.cfg.Rules.Step(*before, in, f.cfg.Clock.Now()) // The rules never refuse an observation.
 	f.runs.Assume(change.Run)
 	f.View.Queue.Ledger.Count(before, &change.Run)
 }
@@ -114,7 +115,7 @@ func (f *Factory) assumeStops(stops []run.StopRecord) {
 	}
 }
 
-// CatchUp finds out what each session has spent and done by now, and sees to it that a guard holds their caps.
+// CatchUp finds out what each session has spent and done by now, and makes sure that a guard enforces their caps.
 func (f *Factory) CatchUp(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, refreshLimit)
 	defer cancel()
@@ -122,10 +123,11 @@ func (f *Factory) CatchUp(ctx context.Context) {
 	records := dir.Records()
 	onDisk := len(records)
 	records = append(records, f.missingRecords(records)...)
-	// If the journal is behind, those may be sessions that have ended since, whose spend the guard's day has already.
+	// A journal that is behind may list sessions that have ended since. The guard's
+	// day has counted their spend already, so no record is written for them.
 	if !f.behind {
 		for _, rec := range records[onDisk:] {
-			_ = dir.Write(rec) // a cancel and a status matter more
+			_ = dir.Write(rec) // A failure must not keep a cancel or a status from working.
 		}
 	}
 
@@ -142,7 +144,7 @@ func (f *Factory) CatchUp(ctx context.Context) {
 		f.View.Queue.Ledger.Restore(records[:onDisk])
 	}
 	f.assumeStops(dir.StopRecords())
-	_ = dir.Ensure() // a cancel and a status matter more
+	_ = dir.Ensure() // A failure must not keep a cancel or a status from working.
 }
 
 // missingRecords returns a record for each session that has none. A session is open for a moment before it has one.

@@ -24,7 +24,7 @@ import (
 	"feature-factory/prime/workspace"
 )
 
-// justChecked is how long the checks of admission are good for a launch.
+// justChecked is how long after its admission a run may launch without its checkout being checked again.
 const justChecked = time.Second
 
 // A Checker makes the checks. Each returns the failure that it has found, which is zero if there is none.
@@ -69,6 +69,7 @@ func (c *Checker) Environment(e *runs.Entry) ([]string, error) {
 	return env, c.checkIdentity(e, env)
 }
 
+// checkIdentity refuses an environment that would give a run another identity than it was admitted with.
 func (c *Checker) checkIdentity(e *runs.Entry, env []string) error {
 	admitted := e.Run().Identity
 	now := c.Settings.Current().RepoAt(e.Run().Repo).Identity(env, nil)
@@ -102,10 +103,16 @@ func (c *Checker) checkMachine(e *runs.Entry) ([]string, run.PreflightFailure) {
 
 // fetchBase brings the base of a run that has no sandbox yet up to date, if its checkout is ours.
 func (c *Checker) fetchBase(ctx context.Context, r run.Run) run.PreflightFailure {
-	if r.Build().Skill.Status != "" {
+	if hasSandbox(&r) {
 		return run.PreflightFailure{}
 	}
-	return c.baseFailure(r, c.Checkouts.Fetch(ctx, c.Settings.Current().RepoAt(r.Repo), r.Base))
+	err := c.Checkouts.Fetch(ctx, c.Settings.Current().RepoAt(r.Repo), r.Base)
+	return c.baseFailure(r, err)
+}
+
+// hasSandbox reports whether the feature skill has made the run's sandbox. From then on the run no longer depends on its base.
+func hasSandbox(r *run.Run) bool {
+	return r.Build().Skill.Status != ""
 }
 
 // checkCheckout checks a feature's repository and its base.
@@ -120,7 +127,7 @@ func (c *Checker) checkCheckout(ctx context.Context, r run.Run, env []string) (f
 	return checkout, c.baseFailure(r, checkout.CheckBase(ctx, env, r.Base, r.Build().FactoryID))
 }
 
-// checkFactoryID checks that nothing on disk stands where the run is to work.
+// checkFactoryID checks that no other work on disk has the run's factory id. For a retry, it first sets the old sandbox aside.
 func (c *Checker) checkFactoryID(ctx context.Context, r run.Run, checkout factory.Checkout) run.PreflightFailure {
 	err := workspace.SetAside(ctx, r)
 	if err == nil {
@@ -132,7 +139,7 @@ func (c *Checker) checkFactoryID(ctx context.Context, r run.Run, checkout factor
 
 // checkMerges checks that the base of a run without a sandbox has the merges that it comes after, or will get them.
 func (c *Checker) checkMerges(ctx context.Context, r run.Run) run.PreflightFailure {
-	if r.Build().Skill.Status != "" {
+	if hasSandbox(&r) {
 		return run.PreflightFailure{}
 	}
 	for d := range dependencies.MissingMerges(ctx, &r) {
@@ -156,7 +163,7 @@ func (c *Checker) whyNotFetched(ctx context.Context, r run.Run, d run.Dependency
 	case !current.FindCLI(r.Host, r.Repo).UpdatesBase():
 		return ", and the feature skill's CLI is not known to fetch it, as 0.12 and later do; it starts once you pull there"
 	}
-	env, _ := current.EnvironmentAt(r.Repo, nil) // without it origin may not answer, and the launch decides
+	env, _ := current.EnvironmentAt(r.Repo, nil) // If the env file is broken, origin may not answer, and the launch decides.
 	checkout, err := factory.Inspect(ctx, r.Repo)
 	if err == nil {
 		err = checkout.CheckBase(ctx, env, r.Base, "")

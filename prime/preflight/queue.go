@@ -18,7 +18,7 @@ import (
 type group struct {
 	scope        run.Scope
 	identity     run.Identity
-	hasCallerEnv bool // a restart takes that from a queued run
+	hasCallerEnv bool // a queued run loses that when the service restarts
 	base         string
 	hasSandbox   bool
 	afterMerge   bool
@@ -37,7 +37,7 @@ func grouped(entries []*runs.Entry) map[group][]*runs.Entry {
 			identity:     r.Identity,
 			hasCallerEnv: e.CallerEnv() != nil,
 			base:         r.Base,
-			hasSandbox:   r.Build().Skill.Status != "",
+			hasSandbox:   hasSandbox(r),
 			afterMerge:   len(r.Prerequisites.After) > 0,
 		}
 		groups[g] = append(groups[g], e)
@@ -55,7 +55,7 @@ type pacer struct {
 	launchHash   uint64    // at the last check
 }
 
-// pause returns how long the group is left alone after a check.
+// pause returns how long to wait between two checks of the group.
 // Origin may be asked at each one, so a failure that lasts is checked less and less often.
 func (p *pacer) pause(failing bool, beat time.Duration, now time.Time) time.Duration {
 	if !failing {
@@ -115,7 +115,7 @@ func (c *Checker) recheckGroup(ctx context.Context, entries []*runs.Entry) {
 	first := *entries[0].Run()
 	isFeature := !first.IsRevision()
 	env, shared := c.checkMachine(entries[0])
-	// A launch fetches in any case, so only a run that waits for the fetch is worth one.
+	// Each launch fetches in any case, so the base is fetched here only if a run waits for what a fetch may bring.
 	awaitsFetch := len(first.Prerequisites.After) > 0 || slices.ContainsFunc(entries, hasFailed)
 	if shared.Reason == "" && isFeature && awaitsFetch {
 		shared = c.fetchBase(ctx, first)
@@ -128,18 +128,19 @@ func (c *Checker) recheckGroup(ctx context.Context, entries []*runs.Entry) {
 	for _, e := range entries {
 		r := *e.Run()
 		failure := shared
-		if failure.Reason == "" && r.Identity.Login == "" { // it has yet to be given an identity
+		if failure.Reason == "" && r.Identity.Login == "" { // The run has yet to be given an identity.
 			_, failure = c.checkMachine(e)
 		}
 		if failure.Reason == "" && isFeature && r.AwaitsLaunch() {
 			failure = c.checkMerges(ctx, r)
-			// Any other run may be making its sandbox by now, and its launch has checked this.
+			// A run that has not failed may have launched by now, and its own new sandbox would fail this check.
 			if failure.Reason == "" && hasFailed(e) {
 				failure = c.checkFactoryID(ctx, r, checkout)
 			}
 		}
 		if ctx.Err() == nil && failure.Reason != r.Prerequisites.PreflightFailure {
-			_, _ = c.Runs.Apply(e, run.PreflightChecked{PreflightFailure: failure}) // it is never refused, and need not be stored
+			// The rules never refuse this, and it need not be stored.
+			_, _ = c.Runs.Apply(e, run.PreflightChecked{PreflightFailure: failure})
 		}
 	}
 }

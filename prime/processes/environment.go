@@ -18,7 +18,8 @@ import (
 	"feature-factory/prime/run"
 )
 
-// Overlay merges environments, of which the later ones win. An empty value, such as a template's, overrides nothing.
+// Overlay merges environments, of which the later ones win. An empty value overrides nothing,
+// since an env file that was copied from a template has many.
 func Overlay(layers ...[]string) []string {
 	var env []string
 	index := map[string]int{}
@@ -51,7 +52,7 @@ func OwnEnv(runID string, env []string) []string {
 	return Overlay(env, []string{agent.Mark(runID), "TMPDIR=" + TempDir(runID, env)})
 }
 
-// maxTempDir leaves room for the name of a worker's socket.
+// maxTempDir is the longest TMPDIR that leaves room for a worker's socket, whose whole path must be short.
 const maxTempDir = 49
 
 // TempDir returns a run's own TMPDIR, which is removed when the run ends.

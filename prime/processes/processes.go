@@ -15,7 +15,7 @@ import (
 type Runner interface {
 	// Start starts a Prime daemon that outlives this process, and connects to it.
 	Start(ctx context.Context, daemon agent.Daemon) (*agent.Client, error)
-	// Environment returns that of one of a run's live processes, or nil if it has none.
+	// Environment returns the environment of one of a run's live processes, or nil if it has none.
 	Environment(runID string) []string
 	// Alive reports whether a session's worker may still be at work, even if its daemon is gone.
 	Alive(session agent.Place) bool

@@ -7,7 +7,8 @@ import (
 	"feature-factory/prime/refusal"
 )
 
-// ErrInMergeQueue is no refusal, since a pull request leaves the merge queue by itself, merged or not.
+// ErrInMergeQueue is returned for a push to a pull request that is in the merge queue.
+// It is not a refusal, since a pull request leaves that queue by itself, merged or not.
 var ErrInMergeQueue = errors.New("the pull request is in the merge queue, where its branch cannot be pushed to")
 
 type mendableError struct {

@@ -1,7 +1,7 @@
 // Package pullrequests finds the pull request of a run on GitHub, and reads where it stands.
 //
-// It guarantees that neither where GitHub is, nor which pull request is a run's, is taken on a model's
-// word. The host comes from the remote that was recorded before the run. The address that a driver
+// It guarantees that a model cannot choose which host is asked, nor which pull request counts as
+// a run's. The host comes from the remote that was recorded before the run. The address that a driver
 // recorded gives only a number, and that pull request must be from the run's branch.
 package pullrequests
 
@@ -154,7 +154,8 @@ func (f Finder) FindOpen(ctx context.Context, r run.Run, env []string) (github.C
 	return client, p, err
 }
 
-// Target returns the way to a run's pull request. callerEnv is what a command adds to the run's environment.
+// Target returns what a [pullreader.Reader] needs to reach a run's pull request.
+// callerEnv is the caller's environment, which is laid over the run's, or nil.
 func (f Finder) Target(r run.Run, callerEnv []string) pullreader.Target {
 	return pullreader.Target{
 		Key: r.Root(),

@@ -34,7 +34,8 @@ type Reader struct {
 	cache pullreader.Reader
 }
 
-// A Service keeps the state of followed pull requests current, and stores what a reader finds out.
+// A Service stores what a [Reader] finds out. A Reader that has one also trusts the state
+// that a following run has of its pull request, since the service keeps that current.
 type Service interface {
 	// NoteMerge is told of a merge that came after the run had ended.
 	NoteMerge(runID string, p pull.Request)
@@ -77,9 +78,10 @@ func (x *Reader) LastState(r run.Run) pull.State {
 
 // isKnown reports whether a run itself has its pull request's present state: it follows it, or has seen it merged.
 func (x *Reader) isKnown(r run.Run) bool {
-	seen := r.PullState()
-	followed := x.Service != nil && r.State == run.Following && seen.Trouble == "" && seen.Checks.Color != ""
-	return followed || r.Merged()
+	state := r.PullState()
+	followed := x.Service != nil && r.State == run.Following
+	polled := state.Trouble == "" && state.Checks.Color != ""
+	return (followed && polled) || r.Merged()
 }
 
 func (x *Reader) stateOf(r run.Run, reading pullreader.Reading) pull.State {
@@ -121,7 +123,7 @@ func (x *Reader) readAll(ctx context.Context, all []run.Run, callerEnv []string,
 	return readings
 }
 
-// Refresh reads the pull requests of ended runs one at a time, and returns how many of them took from the rate limit.
+// Refresh reads the pull requests of ended runs one at a time, and returns how many counted against the rate limit.
 func (x *Reader) Refresh(ctx context.Context, ended []run.Run) (costly int) {
 	for _, reading := range x.readAll(ctx, ended, nil, 1) {
 		if reading.Costly {
@@ -175,7 +177,7 @@ func (x *Reader) Snapshot(ctx context.Context, r run.Run, revising bool) (pull.S
 		snapshot.Checks = r.PullState().Checks
 	}
 	snapshot.Checks = x.redactChecks(r, snapshot.Checks)
-	if len(snapshot.Trust) == 0 { // no comment is new, so none will be quoted
+	if len(snapshot.Trust) == 0 { // No comment is new, so none will be quoted.
 		return snapshot, nil
 	}
 	known := x.Secrets.Known(r)

@@ -59,7 +59,7 @@ func (t Task) failureLogs(ctx context.Context, client github.Client) (logs []str
 	failed = failed[:min(len(failed), maxLogs)]
 	for _, failure := range failed {
 		log, err := client.Explain(ctx, failure, logBudget/len(failed))
-		if err != nil { // the repository's own tests may still show the failure
+		if err != nil { // The repository's own tests may still show the failure.
 			log = fmt.Sprintf("Its log could not be read: %v", err)
 		}
 		logs = append(logs, t.Hide.Hide(redact.URLs(log)))
@@ -84,7 +84,11 @@ func (t Task) whyNeedless(ctx context.Context, p openPull) string {
 		}
 	case revision.Stamp != "":
 		comments, err := p.client.Comments(ctx, p.request.Number)
-		if err == nil && pull.Conversation(comments).Stamp(revision.CommentIDs(), p.details.Resolved) != revision.Stamp {
+		if err != nil {
+			return ""
+		}
+		stamp := pull.Conversation(comments).Stamp(revision.CommentIDs(), p.details.Resolved)
+		if stamp != revision.Stamp {
 			return "the conversation had moved on while this waited"
 		}
 	}

@@ -38,8 +38,8 @@ type Task struct {
 	Config   Config
 	Run      run.Run
 	Revision run.Revision   // the run's kind
-	Env      []string       // it has the token, which [clone.Revision] keeps from the session's clone
-	Hide     redact.Secrets // for the revision's own text
+	Env      []string       // includes the token, which [clone.Revision] keeps out of the session's clone
+	Hide     redact.Secrets // the secrets to hide in the revision's own text
 }
 
 // Do carries out the task of the run's stage, and returns its result.
@@ -100,7 +100,8 @@ type openPull struct {
 	details pull.Details
 }
 
-// readPull fails for a pull request that is not open. If that may be opened again, the failure is one to wait out.
+// readPull reads the pull request, and fails if that is not open.
+// For one that has only just been closed, the error is not a refusal, so the task is tried again.
 func (t Task) readPull(ctx context.Context) (p openPull, err error) {
 	p.client, p.request, err = t.Config.Pulls.FindOpen(ctx, t.Run, t.Env)
 	if t.Config.Pace.MayReopen(p.request, t.Config.Clock.Now()) {
@@ -113,7 +114,7 @@ func (t Task) readPull(ctx context.Context) (p openPull, err error) {
 	return p, err
 }
 
-// readCommits has the clone's commits judged, stores their diff, and returns the rest redacted.
+// readCommits calls judge on the clone's commits. It stores their diff in a file, and returns the rest of the result redacted.
 func (t Task) readCommits(
 	ctx context.Context, judge func(context.Context, string) (clone.Checked, error),
 ) (clone.Checked, error) {
@@ -121,7 +122,8 @@ func (t Task) readCommits(
 	if err != nil {
 		return clone.Checked{}, err
 	}
-	if err := os.WriteFile(t.Config.Dir.StoredDiff(t.Run.ID), []byte(t.Hide.HidePatch(checked.Diff)), 0o600); err != nil {
+	diff := t.Hide.HidePatch(checked.Diff)
+	if err := os.WriteFile(t.Config.Dir.StoredDiff(t.Run.ID), []byte(diff), 0o600); err != nil {
 		return clone.Checked{}, fmt.Errorf("store the diff: %w", err)
 	}
 	checked.Diff = ""
@@ -140,7 +142,7 @@ func (t Task) push(ctx context.Context) (run.Input, error) {
 	// The pull request is read first, since a branch that outlives it still takes pushes, which go nowhere.
 	p, err := t.readPull(ctx)
 	switch {
-	case p.request.Head == revision.Head: // the push landed just before a crash
+	case p.request.Head == revision.Head: // The push landed just before a crash.
 		return run.Pushed{Landed: true}, nil
 	case err != nil:
 		return nil, err
@@ -158,12 +160,14 @@ func (t Task) comment(ctx context.Context) (run.Input, error) {
 	if err != nil {
 		return nil, err
 	}
-	if revision := t.Revision; revision.Pushed && p.Status != pull.Open && p.Head == revision.From {
+	closedBeforePush := p.Status != pull.Open && p.Head == t.Revision.From
+	if t.Revision.Pushed && closedBeforePush {
 		return run.Commented{Missed: true}, nil
 	}
 	for _, post := range t.Run.Posts() {
 		err := client.Say(ctx, p.Number, post.Thread, post.Key, post.Text)
-		threadDeleted := post.Thread != 0 && errors.Is(err, github.ErrDenied) // that is no reason to leave the rest unsaid
+		// A thread that has been deleted must not keep the other comments from being posted.
+		threadDeleted := post.Thread != 0 && errors.Is(err, github.ErrDenied)
 		if err != nil && !threadDeleted {
 			return nil, err
 		}

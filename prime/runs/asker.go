@@ -11,18 +11,19 @@ import (
 // An Asker is whoever gives a command. The desk has already decided that they may give it.
 type Asker struct {
 	run.Principal
-	Local bool      // the operator, who may name any repository and choose any profile
+	Local bool      // true for the operator, who may name any repository and choose any profile
 	Dir   string    // where they work; it chooses the repository when none is named
 	Env   []string  // passed to a run that they start or resume, and never stored
 	Key   string    // a command that is repeated under this key takes effect once; "" is none
 	Given time.Time // when the command was sent; zero is now
 	// Controls reports whether they may lower a run's caps, or bring it back after a cancel.
 	Controls func(run.Run) bool
-	// KeepIdentity says that the command accepts no change of whom a run publishes as.
+	// KeepIdentity says that the command must not change the GitHub login or the env file of a run.
 	KeepIdentity bool
 }
 
-// For returns the asker for one of the runs of a command that is about several.
+// For returns the asker with a key of its own for one run. A command about several
+// runs needs that, so that a repetition can tell which of them it has already reached.
 func (a Asker) For(id string) Asker {
 	if a.Key != "" {
 		a.Key += "/" + id

@@ -16,16 +16,16 @@ type Entry struct {
 	current   atomic.Pointer[run.Run]
 	callerEnv atomic.Pointer[[]string]
 	admitted  atomic.Pointer[time.Time]
-	failing   atomic.Bool // see [Table.Report]
+	failing   atomic.Bool // the last step failed, and [Table.Report] has logged that
 	wake      chan struct{}
-	changed   broadcast.Signal // by its events and changes of state
+	changed   broadcast.Signal // fired by the run's events and changes of state
 
-	mu    sync.Mutex // makes a step and its storing one act
-	saved time.Time
+	mu    sync.Mutex // held while a step is made and stored
+	saved time.Time  // when the run was last stored
 }
 
 func newEntry(r run.Run, now time.Time) *Entry {
-	// The texts are read again when the run starts. A full queue's could take a hundred megabytes.
+	// The texts of a full queue could take a hundred megabytes, so [Table.LoadText] reads them when the run starts.
 	r.Text = ""
 	r.Argument = ""
 	e := &Entry{wake: make(chan struct{}, 1), saved: now}
@@ -54,7 +54,7 @@ func (e *Entry) SetCallerEnv(env []string) { e.callerEnv.Store(&env) }
 // AdmittedAt returns when the run passed the checks of admission. It is zero if an earlier service admitted it.
 func (e *Entry) AdmittedAt() time.Time { return *e.admitted.Load() }
 
-// Wake has the run's loop poll it now.
+// Wake makes the run's loop poll it now. It never blocks.
 func (e *Entry) Wake() {
 	select {
 	case e.wake <- struct{}{}:
@@ -87,7 +87,7 @@ func (e *Entry) WhileIn(ctx context.Context, state run.State) (context.Context, 
 // A roster lists the live runs. It is never changed, only replaced, so it is read without a lock.
 type roster struct {
 	byID map[string]*Entry
-	// inOrder has the order in which they came. That is nearly the queue's order, which makes sorting the queue quick.
+	// inOrder has the entries as they were added. That is nearly the queue's order, which makes sorting the queue quick.
 	inOrder []*Entry
 }
 

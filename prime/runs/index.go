@@ -33,7 +33,7 @@ func loadIndex(j *journal.Journal, changed *broadcast.Signal, now time.Time) (*I
 	return x, nil
 }
 
-// put adds an entry, in place of any that its run has.
+// put adds an entry, and drops any earlier entry of the same run.
 func (x *Index) put(e *Entry) {
 	others := x.live.Load().without(e.Run().ID)
 	x.live.Store(newRoster(append(others, e)))
@@ -76,7 +76,7 @@ func (x *Index) GetAll(ids ...string) []run.Run {
 	return found
 }
 
-// Latest brings a run that was read earlier up to date, if it is live.
+// Latest returns the present state of r if that run is live, and otherwise r itself.
 func (x *Index) Latest(r run.Run) run.Run {
 	if e := x.Entry(r.ID); e != nil {
 		return *e.Run()
@@ -147,7 +147,7 @@ func (x *Index) Changed(id string) <-chan struct{} {
 		return anyRun
 	}
 	own := e.changed.Next()
-	if e.Run().State == run.Ended { // it may be resumed under a new entry
+	if e.Run().State == run.Ended { // An ended run may be resumed under a new entry.
 		return anyRun
 	}
 	return own
@@ -168,14 +168,14 @@ func (x *Index) Await(ctx context.Context, id string, done func(*run.Run) bool) 
 	}
 }
 
-// AwaitStop gives a run that is being stopped a moment to end, so that a command right behind its cancel finds it ended.
+// AwaitStop waits a few seconds for a run that is being stopped, so that a command sent right after a cancel finds it ended.
 func (x *Index) AwaitStop(ctx context.Context, id string) {
 	ctx, cancel := context.WithTimeout(ctx, 2*agent.Farewell)
 	defer cancel()
 	x.Await(ctx, id, func(r *run.Run) bool { return r.State != run.Finishing || r.End.Linger })
 }
 
-// A Copy is an index of its own for a process that may not write the journal. It is for one goroutine.
+// A Copy is a private index for a process that may not write the journal. It is not safe for concurrent use.
 type Copy struct{ *Index }
 
 // ReadCopy reads the live runs as the journal has them.
@@ -184,7 +184,7 @@ func ReadCopy(j *journal.Journal) (Copy, error) {
 	return Copy{x}, err
 }
 
-// Assume has the copy show r as a live run, in place of what the journal says. Nothing is stored.
+// Assume makes the copy show r as a live run, in place of what the journal says. Nothing is stored.
 func (c Copy) Assume(r run.Run) {
 	if e := c.Entry(r.ID); e != nil {
 		e.current.Store(&r)

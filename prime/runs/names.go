@@ -16,7 +16,7 @@ import (
 // it, its pull request's URL, its ticket or its factory id. Only a key can mean several runs in one repository.
 func (x *Index) Named(name string) ([]run.Run, error) { return x.named(name, x.OwnersOf) }
 
-// EveryNamed is Named with all the runs that a ticket has had, newest first.
+// EveryNamed is like [Index.Named], but a ticket yields all the runs that it has had, newest first.
 func (x *Index) EveryNamed(name string) ([]run.Run, error) {
 	return x.named(name, x.journal.AllByFactoryID)
 }
@@ -36,7 +36,7 @@ func (x *Index) named(name string, withFactoryID func(string) ([]run.Run, error)
 	if link, ok := factory.ParsePull(name); ok {
 		return x.allLatest(x.journal.ByPull(link))
 	}
-	// GH-42 is issue 42, unless only a tracker's project GH has such a run.
+	// GH-42 usually means GitHub issue 42. If that has no run, it is taken for ticket 42 of a tracker's project GH.
 	if ref, ok := factory.ParseReference(name); ok && ref.ID != lower {
 		found, err := withFactoryID(ref.ID)
 		found = slices.DeleteFunc(found, func(r run.Run) bool { return !isFor(r, ref) })
@@ -50,12 +50,14 @@ func (x *Index) named(name string, withFactoryID func(string) ([]run.Run, error)
 // isFor reports whether a run with a reference's number is for that very ticket.
 // Every repository has an issue 42, and so has every tracker.
 func isFor(r run.Run, ref factory.Reference) bool {
-	own, _ := factory.ParseReference(r.Title) // it is zero unless the run was asked for by a reference
+	own, _ := factory.ParseReference(r.Title) // This is zero unless the run was asked for by a reference.
 	switch {
 	case ref.Repo == "":
-		return ref.Host == "" || ref.Host == own.Host || strings.Contains(ref.ID, "-")
-	case own.Repo != "": // that repository need not be origin
-		return own.Repo == ref.Repo && (own.Host == ref.Host || own.Host == "" || ref.Host == "")
+		hasProjectKey := strings.Contains(ref.ID, "-")
+		return ref.Host == "" || ref.Host == own.Host || hasProjectKey
+	case own.Repo != "": // The ticket's repository need not be the run's origin.
+		hostsAgree := own.Host == ref.Host || own.Host == "" || ref.Host == ""
+		return own.Repo == ref.Repo && hostsAgree
 	case own.Host != "":
 		return false
 	}
@@ -64,17 +66,18 @@ func isFor(r run.Run, ref factory.Reference) bool {
 	if origin.Host != "" {
 		return origin.Has(ctx, ref)
 	}
-	// A folder has only names to go by.
-	return origin.Named().Repo == ref.Repo || origin.Repo == "" && strings.EqualFold(r.RepoName, path.Base(ref.Repo))
+	// An origin that is a folder has no host, so only the names can be compared.
+	sameFolderName := origin.Repo == "" && strings.EqualFold(r.RepoName, path.Base(ref.Repo))
+	return origin.Named().Repo == ref.Repo || sameFolderName
 }
 
 // OfCommand returns the runs that the command with that key was about, or none if they cannot be read.
 func (x *Index) OfCommand(key string) []run.Run {
-	found, _ := x.allLatest(x.journal.AllByCommand(key)) // a ticket's live run must be found even so
+	found, _ := x.allLatest(x.journal.AllByCommand(key)) // A live run must be found even if the journal cannot be read.
 	return found
 }
 
-// Done returns the run on which the command with that key has already been carried out.
+// Done reports whether the command with that key has already been carried out, and returns the run that it was about.
 func (x *Index) Done(key string) (run.Run, bool) {
 	if key == "" {
 		return run.Run{}, false
@@ -83,7 +86,8 @@ func (x *Index) Done(key string) (run.Run, bool) {
 	return x.Latest(r), err == nil
 }
 
-// Chosen returns the ids of the runs that a command for all runs chose when it was first given under that key.
+// Chosen returns the ids that [Table.NoteChosen] stored for a command such as `cancel all`.
+// repeated is false if no command has been given under that key before.
 func (x *Index) Chosen(key string) (ids []string, repeated bool) {
 	if key == "" {
 		return nil, false

@@ -73,7 +73,8 @@ func (x *Index) OwnersOf(factoryID string) ([]run.Run, error) {
 	}
 	stored, err := x.ByFactoryID(factoryID)
 	for _, r := range stored {
-		if !slices.ContainsFunc(found, func(other run.Run) bool { return other.Repository == r.Repository }) {
+		inSameRepository := func(other run.Run) bool { return other.Repository == r.Repository }
+		if !slices.ContainsFunc(found, inSameRepository) {
 			found = append(found, r)
 		}
 	}

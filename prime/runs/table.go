@@ -14,10 +14,11 @@ import (
 	"feature-factory/prime/util/clock"
 )
 
-// Checkpoint is how much of a run's clocks and counters a crash may lose.
+// Checkpoint is how often a working run is stored even if it has no event.
+// A crash loses at most that much of its clocks and counters.
 const Checkpoint = 30 * time.Second
 
-// RetryPause is the pause after the journal or an effect has failed.
+// RetryPause is how long to wait before trying again after the journal or an effect has failed.
 const RetryPause = time.Second
 
 // Config is what a [Table] needs.
@@ -37,7 +38,7 @@ type Hooks struct {
 	Live func(*Entry)
 	// Saving is called before a change is stored. If it fails, the change is not made.
 	Saving func(run.Change) error
-	// Changed is called after each change, stored or not.
+	// Changed is called after each change, whether or not that was stored.
 	Changed func(before, after *run.Run)
 }
 
@@ -72,8 +73,9 @@ func (t *Table) ApplyCommand(e *Entry, in run.Input, key string) (run.Change, er
 	after := new(change.Run)
 
 	checkpointDue := after.HoldsSlot() && now.Sub(e.saved) > Checkpoint
+	mustStore := !isRepeatable(in) || len(change.Events) > 0 || change.Effect != nil
 	switch {
-	case !isRepeatable(in) || len(change.Events) > 0 || change.Effect != nil || checkpointDue:
+	case mustStore || checkpointDue:
 		_, isStop := in.(run.StopRecord)
 		if err := t.save(change, key); err == nil {
 			e.saved = now
@@ -81,7 +83,8 @@ func (t *Table) ApplyCommand(e *Entry, in run.Input, key string) (run.Change, er
 			return change, err
 		}
 	case after.Prerequisites.PreflightFailure != before.Prerequisites.PreflightFailure:
-		// Views read the journal while the service is down. But a full disk is such a cause too, and must still show.
+		// A preflight failure is stored, so that it shows while the service is down.
+		// The error is ignored, since the failure may be a full disk, which must still show in memory.
 		_ = t.save(change, key)
 	}
 	e.current.Store(after)
@@ -96,18 +99,20 @@ func (t *Table) ApplyCommand(e *Entry, in run.Input, key string) (run.Change, er
 	return change, nil
 }
 
-// Record applies the result of an effect. That cannot be observed again, so Record waits for the journal until ctx is done.
+// Record applies the result of an effect. A result cannot be observed again,
+// so Record keeps trying until the journal takes it or ctx is done.
 func (t *Table) Record(ctx context.Context, e *Entry, result run.Input) {
 	for {
 		_, err := t.Apply(e, result)
-		if !t.Report(e, err) || ctx.Err() != nil {
+		failed := t.Report(e, err)
+		if !failed || ctx.Err() != nil {
 			return
 		}
-		_ = clock.Sleep(ctx, t.cfg.Clock, RetryPause) // once ctx is done there is one last try
+		_ = clock.Sleep(ctx, t.cfg.Clock, RetryPause) // Once ctx is done there is one last try.
 	}
 }
 
-// Report logs the first of a series of failures to move a run, and reports whether err is one.
+// Report logs a failure to move a run, unless the step before it failed too. It reports whether err is not nil.
 func (t *Table) Report(e *Entry, err error) bool {
 	wasFailing := e.failing.Swap(err != nil)
 	if err != nil && !wasFailing {
@@ -136,11 +141,11 @@ func (t *Table) LoadText(e *Entry) error {
 	})
 }
 
-// NoteCommand stores that the command with that key, which has changed nothing, was about a run.
+// NoteCommand stores which run a command was about. It is for a command that changed nothing, and so stored no key.
 func (t *Table) NoteCommand(key, id string) error { return t.journal.AddCommand(key, id) }
 
-// NoteChosen stores which runs a command for all runs is about, so that a repetition finishes
-// the job and touches no run that came later. It reports no failure, since a cancel must work without the journal.
+// NoteChosen stores which runs a command such as `cancel all` is about, so that a repetition reaches the rest
+// of them and touches no run that came later. It reports no failure, since a cancel must work without the journal.
 func (t *Table) NoteChosen(key string, ids []string) {
 	if key != "" {
 		_ = t.journal.AddSweep(key, ids)
@@ -161,17 +166,19 @@ func isRepeatable(in run.Input) bool {
 	}
 }
 
+// mattersToAsker reports whether a change must wake those who wait on the run, even if it has no event.
 func mattersToAsker(before, after *run.Run) bool {
 	return after.State != before.State ||
 		after.Prerequisites.PreflightFailure != before.Prerequisites.PreflightFailure ||
 		after.Queueing.Told != before.Queueing.Told
 }
 
+// mattersToQueue reports whether a change must wake the scheduler, and whoever else watches all runs.
 func mattersToQueue(before, after *run.Run) bool {
 	return after.State != before.State ||
 		after.HoldsSlot() != before.HoldsSlot() ||
 		after.AwaitsReview() != before.AwaitsReview() ||
-		after.Wait.Seq != before.Wait.Seq || // a gate can be shown again with no change of state
+		after.Wait.Seq != before.Wait.Seq || // A gate can be shown again with no change of state.
 		after.Prerequisites.Pending() != before.Prerequisites.Pending() ||
 		after.LaunchFailure != before.LaunchFailure
 }

@@ -17,7 +17,7 @@ func (t *Table) Begin() Tx {
 	return Tx{t}
 }
 
-// End gives the right up.
+// End releases the Tx, which must not be used again.
 func (tx Tx) End() { tx.table.mu.Unlock() }
 
 // Close notes that the service is stopping. The state directory may soon be another service's.
@@ -36,7 +36,7 @@ func (tx Tx) NewID() string {
 	}
 }
 
-// Add stores a new run that a has asked for, and makes it live.
+// Add stores a new run together with the asker's key, and makes it live.
 func (tx Tx) Add(r run.Run, a Asker) (*Entry, error) {
 	if err := tx.table.journal.Add(r, a.Key); err != nil {
 		return nil, err
@@ -73,7 +73,7 @@ func (tx Tx) makeLive(e *Entry) {
 	tx.table.cfg.Hooks.Live(e)
 }
 
-// Revive applies a's command to a run that may have ended, and that is live afterwards.
+// Revive applies the asker's input to a run that may have ended, and makes that run live if it was not.
 func (tx Tx) Revive(r run.Run, in run.Input, a Asker) (*Entry, error) {
 	t := tx.table
 	e := t.Entry(r.ID)
@@ -94,8 +94,8 @@ func (tx Tx) Revive(r run.Run, in run.Input, a Asker) (*Entry, error) {
 	return e, nil
 }
 
-// AmendEnded gives an ended run an input that leaves it ended, and returns the run.
-// It calls no hook, since those would take it for a run that ends now.
+// AmendEnded applies an input that leaves an ended run ended, and returns the run.
+// It calls no hook, since a hook would mistake it for a run that is ending now.
 func (tx Tx) AmendEnded(id string, in run.Input, key string) (run.Run, error) {
 	t := tx.table
 	r, err := t.Get(id)
@@ -131,7 +131,7 @@ func (tx Tx) showStored(r run.Run) {
 	}
 }
 
-// Retire takes an ended run off the live ones. It reports false if the run is live, or is live again.
+// Retire removes an ended run's entry. It reports false if the run has not ended, or has been resumed meanwhile.
 func (t *Table) Retire(e *Entry) bool {
 	tx := t.Begin()
 	defer tx.End()

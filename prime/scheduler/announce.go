@@ -11,7 +11,7 @@ import (
 func (s *Scheduler) announceDailyCap() {
 	ledger := s.Status.Ledger
 	day := s.Status.Limits().Day
-	_ = ledger.Share() // a run's loop says so if this matters
+	_ = ledger.Share() // If this fails, the loop of each run that is affected reports it.
 	if day.Reached == ledger.Announced() {
 		return
 	}
@@ -33,7 +33,7 @@ func (s *Scheduler) announceDailyCap() {
 	}
 }
 
-// Announce tells each asker that has a run with spending ahead of it why the queue stands. It uses one of the asker's runs.
+// Announce tells askers why the queue has stopped. Each asker is told once, through the first of its runs that has yet to spend.
 func (s *Scheduler) Announce(news run.Input) {
 	var told []run.Principal
 	for _, r := range slices.SortedFunc(slices.Values(s.Runs.Live()), queue.Compare) {
@@ -76,7 +76,7 @@ func (s *Scheduler) announceDelays() {
 		if told.covers(r, news) {
 			news.Event = ""
 		}
-		if s.tell(r, news) == nil { // otherwise the next call tries again
+		if err := s.tell(r, news); err == nil { // After a failure, the next call tries again.
 			told.add(r.Asker(), news.Reason)
 		}
 	}
@@ -87,7 +87,7 @@ func delayOf(r *run.Run, held queue.Holds) run.Tell {
 	switch {
 	case r.Prerequisites.PreflightFailure != "":
 		return run.Tell{Reason: r.Prerequisites.PreflightFailure, Event: run.EventCannotStart}
-	case r.LaunchFailure.Due: // its try will show whether what has been told is still true
+	case r.LaunchFailure.Due: // The run's next try will show whether what was told is still true.
 		return run.Tell{Reason: r.Queueing.Told}
 	case held.On(r) != "":
 		return run.Tell{Reason: held.On(r), Event: run.EventQueueHeld}
@@ -96,15 +96,16 @@ func delayOf(r *run.Run, held queue.Holds) run.Tell {
 	}
 }
 
-// tell gives a run the news. An automatic revision's parent gets it too, since the asker listens only to that.
+// tell applies the news to a run. An automatic revision's parent gets it too, since the asker listens only to the parent.
 func (s *Scheduler) tell(r *run.Run, news run.Tell) error {
-	if parent := s.Runs.Entry(r.Parent()); parent != nil && r.Dependent() && news.Event != "" {
+	tellsParent := r.Dependent() && news.Event != ""
+	if parent := s.Runs.Entry(r.Parent()); parent != nil && tellsParent {
 		if _, err := s.Runs.Apply(parent, news); err != nil {
 			return err
 		}
 	}
 	e := s.Runs.Entry(r.ID)
-	if e == nil { // it has ended
+	if e == nil { // The run has ended.
 		return nil
 	}
 	_, err := s.Runs.Apply(e, news)

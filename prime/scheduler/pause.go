@@ -14,14 +14,15 @@ import (
 	"feature-factory/prime/util/files"
 )
 
-// FrozenReason says who has paused the queue, and why, when the journal is behind.
-// Such a journal would have finished and cancelled work done again, so a person must look first.
+// FrozenReason is shown as the reason for the pause when the journal is behind.
+// Such a journal may list finished or cancelled runs as queued, so a person must check the queue first.
 const FrozenReason = "by the factory: its journal knows less than the files beside it, so it may have been emptied or " +
 	"restored from a backup. Queued runs may have been finished or cancelled since: cancel those first"
 
-// A Pause is whether the queue is paused. It is safe for concurrent use.
+// A Pause records whether the queue is stopped, by the `pause` command or because the journal is behind.
+// It is safe for concurrent use.
 //
-// It is kept in a file, so that it can be set with no service. One that had to be started for it would first launch the queue.
+// It is kept in a file, so that it can be set without a service. Starting a service for that would launch the queued runs first.
 type Pause struct {
 	dir     statedir.Dir
 	changed *broadcast.Signal
@@ -70,13 +71,13 @@ func (p *Pause) Reload() {
 func (p *Pause) Set(by run.Principal, reason string) error {
 	err := os.WriteFile(p.dir.PauseFile(), []byte(run.Attribute(by, reason)), 0o600)
 	p.Reload()
-	if p.current().reason == "" { // on a full disk the write fails, but an empty file is enough
+	if p.current().reason == "" { // On a full disk the write fails, but an empty file is enough.
 		return fmt.Errorf("pause the queue: %w", err)
 	}
 	return nil
 }
 
-// Freeze pauses the queue because the journal is behind.
+// Freeze stops the queue because the journal is behind.
 func (p *Pause) Freeze() error {
 	if err := os.WriteFile(p.dir.FrozenFile(), nil, 0o600); err != nil {
 		return fmt.Errorf("pause the queue, since the journal knows less than the files beside it: %w", err)

@@ -14,7 +14,7 @@ import (
 	"feature-factory/prime/util/clock"
 )
 
-// A Scheduler starts runs.
+// A Scheduler gives slots to queued runs, and tells askers why a run cannot start.
 type Scheduler struct {
 	Status *Status
 	Runs   *runs.Table
@@ -24,7 +24,7 @@ type Scheduler struct {
 	Clock  clock.Clock
 	Log    *slog.Logger
 
-	applied *settings.Snapshot // the last that every queued run has adopted; it is guarded by a [runs.Tx]
+	applied *settings.Snapshot // the last settings that every queued run has adopted; guarded by a [runs.Tx]
 }
 
 // Run fills slots as they come free, until ctx is done.
@@ -34,7 +34,7 @@ func (s *Scheduler) Run(ctx context.Context) {
 		changed := s.Runs.Changed("")
 		load := s.Status.Load()
 		if load.Due() {
-			_ = s.Status.Settings.Refresh() // while the settings are broken, the queue moves under the last good ones
+			_ = s.Status.Settings.Refresh() // While the settings are broken, the queue moves under the last good ones.
 		}
 		s.announceDailyCap()
 		s.ScheduleNow()
@@ -57,14 +57,14 @@ func (s *Scheduler) Run(ctx context.Context) {
 func (s *Scheduler) ScheduleNow() {
 	tx := s.Runs.Begin()
 	defer tx.End()
-	_ = s.Stops.Sweep(tx) // an ask meets the same failure, and reports it
+	_ = s.Stops.Sweep(tx) // An ask meets the same failure, and reports it.
 	s.Schedule(tx)
 }
 
 // Schedule gives free slots to the head of the queue.
 func (s *Scheduler) Schedule(tx runs.Tx) {
 	s.Status.Pause.Reload()
-	if s.ApplySettings(tx) != nil {
+	if err := s.ApplySettings(tx); err != nil { // No run may start under an outdated profile. The next call tries again.
 		return
 	}
 	s.Holds.HoldAfterFailures(tx)
@@ -79,7 +79,7 @@ func (s *Scheduler) Schedule(tx runs.Tx) {
 // GiveSlot starts a queued run, whether or not a slot is free.
 func (s *Scheduler) GiveSlot(_ runs.Tx, e *runs.Entry, in run.Admitted) {
 	s.Holds.NoteTry(e)
-	_, _ = s.Runs.Apply(e, in) // it is refused only for a run that was cancelled this very moment
+	_, _ = s.Runs.Apply(e, in) // This is refused only for a run that was cancelled this very moment.
 	e.Wake()
 }
 
@@ -100,13 +100,13 @@ func (s *Scheduler) ApplySettings(tx runs.Tx) error {
 		}
 	}
 	s.applied = current
-	if s.Status.Settings.Current() != current { // an edit has come meanwhile
+	if s.Status.Settings.Current() != current { // An edit has come meanwhile.
 		return s.ApplySettings(tx)
 	}
 	return nil
 }
 
-// Pause starts nothing new until [Scheduler.Unpause].
+// Pause keeps the queue from starting any run until [Scheduler.Unpause].
 func (s *Scheduler) Pause(by run.Principal, reason string) error {
 	tx := s.Runs.Begin()
 	defer tx.End()

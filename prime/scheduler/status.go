@@ -12,7 +12,7 @@ import (
 	"feature-factory/prime/spend"
 )
 
-// A Status says how busy the factory is, and where each queued run stands. It changes nothing.
+// A Status says how busy the service is, and where each queued run stands. It changes nothing.
 type Status struct {
 	Runs     *runs.Index
 	Settings *settings.Source

@@ -13,7 +13,7 @@ type fingerprint struct {
 	Checksum uint64    `json:"checksum"`
 }
 
-// Large odd numbers, which spread each byte over the whole sum.
+// These are large odd numbers, which spread each byte over the whole sum.
 const (
 	checksumBase  = 0x9e3779b97f4a7c15
 	checksumMixer = 0xd6e8feb86659fd93
@@ -71,7 +71,7 @@ func matchValues(fingerprints []fingerprint, values []string) (given []string, g
 	return given, gone
 }
 
-// findValues returns all in a text that has one of the fingerprints.
+// findValues returns the distinct parts of a text that match one of the fingerprints.
 func findValues(fingerprints []fingerprint, text string) []string {
 	var values []string
 	for _, f := range fingerprints {
@@ -87,7 +87,7 @@ func (f fingerprint) matches(text string) iter.Seq[string] {
 		if f.Length > len(text) {
 			return
 		}
-		leaving := uint64(1) // the weight of the byte that a rolling sum drops
+		leaving := uint64(1) // This becomes the weight of the byte that the rolling sum drops.
 		for range f.Length {
 			leaving *= checksumBase
 		}
@@ -98,7 +98,8 @@ func (f fingerprint) matches(text string) iter.Seq[string] {
 				sum -= leaving * uint64(text[i-f.Length])
 			}
 			start, end := i+1-f.Length, i+1
-			if start >= 0 && f.checksum(sum) == f.Checksum && f.fits(text, start, end) && !yield(text[start:end]) {
+			found := start >= 0 && f.checksum(sum) == f.Checksum && f.fits(text, start, end)
+			if found && !yield(text[start:end]) {
 				return
 			}
 		}

@@ -47,7 +47,7 @@ func (x *Redactor) MigrateAll(ctx context.Context) {
 		switch {
 		case ctx.Err() != nil:
 			return
-		case errors.Is(err, journal.ErrNotFound): // nothing can show it, unless a journal that knows it is put back
+		case errors.Is(err, journal.ErrNotFound): // Nothing can show the run, unless a journal that knows it is put back.
 		case err != nil:
 			x.Log.Warn("cannot store what may be shown of an earlier run", "run", root, "error", err)
 		}
@@ -78,7 +78,8 @@ func (x *Redactor) migrateFamily(ctx context.Context, root string) error {
 	var failures []error
 	for _, r := range family {
 		if _, found := x.store(r.ID).Record(); !found {
-			failures = append(failures, x.migrateRun(ctx, r, parseFingerprints(data)))
+			err := x.migrateRun(ctx, r, parseFingerprints(data))
+			failures = append(failures, err)
 		}
 	}
 	return errors.Join(failures...)
@@ -89,7 +90,7 @@ func parseFingerprints(data []byte) []fingerprint {
 	var all []fingerprint
 	for line := range bytes.Lines(data) {
 		var some []fingerprint
-		if json.Unmarshal(line, &some) == nil { // a crash may have cut one short, before its driver was prompted
+		if json.Unmarshal(line, &some) == nil { // A crash may have cut a line short, but only before the driver was prompted.
 			all = append(all, some...)
 		}
 	}
@@ -113,13 +114,13 @@ func (x *Redactor) migrateRun(ctx context.Context, r run.Run, fingerprints []fin
 		return x.sparingNames(r, known.With(redact.Of(findValues(gone, text)...)))
 	}
 	w.AddRequest(r.Text, r.Build().Advice)
-	if err := os.MkdirAll(x.Dir.Run(r.ID), 0o700); err != nil { // a revision that is still queued has none
+	if err := os.MkdirAll(x.Dir.Run(r.ID), 0o700); err != nil { // A revision that is still queued has no folder yet.
 		return err
 	}
 	if err := x.storeAndClose(ctx, withCurrentState(r), w); err != nil {
 		return err
 	}
-	if r.HoldsSlot() { // its processes go on writing, and may come across what the runs before it have exposed
+	if r.HoldsSlot() { // The run's processes go on writing, and may come across what earlier runs have exposed.
 		w.Record = w.Record.Opened(needed, x.migratedNeeds(r))
 	}
 	return w.Store.Save(w.Record)
@@ -128,10 +129,10 @@ func (x *Redactor) migrateRun(ctx context.Context, r run.Run, fingerprints []fin
 // migratedNeeds is [Redactor.inheritedNeeds] for use while the lock on the run's fingerprints is held.
 func (x *Redactor) migratedNeeds(r run.Run) []shown.Check {
 	if !r.IsRevision() {
-		return x.inheritedNeeds(r) // those runs have files and locks of their own
+		return x.inheritedNeeds(r) // The earlier runs have files and locks of their own.
 	}
 	var needs []shown.Check
-	family, _ := x.Runs.WithRevisions(r.Parent()) // the caller has just read them
+	family, _ := x.Runs.WithRevisions(r.Parent()) // The caller has just read them.
 	for _, other := range family {
 		record, _ := x.store(other.ID).Record()
 		needs = append(needs, record.PatchNeeds()...)

@@ -13,7 +13,9 @@ func TestAMigrationThatIsStoppedDoesNotCountAsDone(t *testing.T) {
 	table := runstest.New(t)
 	r := *table.Add(t, nil).Run()
 	x := &Redactor{
-		Dir: table.Dir, Runs: table.Index, Settings: table.Settings(t),
+		Dir:       table.Dir,
+		Runs:      table.Index,
+		Settings:  table.Settings(t),
 		Workspace: workspace.Finder{Dir: table.Dir, Runs: table.Index},
 	}
 	fingerprints := []fingerprint{fingerprintOf("Xk9mQ2pLw84hZt61vBn3Rc7y")}

@@ -23,7 +23,7 @@ func (x *Redactor) record(r run.Run) shown.Record {
 			return shown.Unreadable()
 		}
 	}
-	if r.Build().RetryOf != "" && record.Request == "" { // it has the request of the run that it retries
+	if r.Build().RetryOf != "" && record.Request == "" { // A retry has the request of the run that it retries.
 		if earlier, err := x.Runs.Get(r.Build().RetryOf); err == nil {
 			record.Request = x.record(earlier).Request
 		}
@@ -31,7 +31,7 @@ func (x *Redactor) record(r run.Run) shown.Record {
 	return record
 }
 
-// inheritedNeeds returns the checks of other runs' values that a run's driver may come across: in
+// inheritedNeeds returns the checks for the secrets of other runs that a run's driver may come across: in
 // the sandboxes that were set aside for a retry, or in the branch that a revision changes.
 func (x *Redactor) inheritedNeeds(r run.Run) []shown.Check {
 	var needs []shown.Check
@@ -50,7 +50,7 @@ func (x *Redactor) earlierTries(r run.Run) []run.Run {
 	for r.Build().RetryOf != "" {
 		before, err := x.Runs.Get(r.Build().RetryOf)
 		if err != nil {
-			before = run.Run{Common: run.Common{ID: r.Build().RetryOf}} // its record can still be read
+			before = run.Run{Common: run.Common{ID: r.Build().RetryOf}} // The id is enough to read the run's record.
 		}
 		earlier = append(earlier, before)
 		r = before
@@ -58,7 +58,7 @@ func (x *Redactor) earlierTries(r run.Run) []run.Run {
 	return earlier
 }
 
-// branchNeeds returns the checks of the values that a feature and its revisions may have committed.
+// branchNeeds returns the checks for the secrets that a feature and its revisions may have committed.
 func (x *Redactor) branchNeeds(root string) []shown.Check {
 	family, err := x.Runs.WithRevisions(root)
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// checkpointMessages bounds how long a long transcript keeps a loop from its run.
+	// checkpointMessages is the most messages that one checkpoint stores, so that a long transcript does not delay a poll.
 	checkpointMessages = 2000
 	// leavingLimit bounds how long storing may keep the service from stopping.
 	leavingLimit = 3 * time.Second
@@ -22,14 +22,14 @@ const (
 //
 // It stores everything whenever the run is left with no process. In case that moment comes while no service
 // is there, it also stores the transcript at each checkpoint, and the work each time the run waits for a person.
-// A Recorder is for one goroutine.
+// A Recorder is not safe for concurrent use.
 type Recorder struct {
 	Redactor *Redactor
 	Clock    clock.Clock
 
-	next    time.Time // before this, only a new occasion is a reason to store
-	offset  int64     // of the transcript at the last checkpoint
-	waitSeq int       // of the last wait for a person
+	next    time.Time // when the next checkpoint is due
+	offset  int64     // how far the transcript had come at the last checkpoint
+	waitSeq int       // the number of the last wait for a person at which the work was stored
 	idle    bool      // everything has been stored, or tried, since the run last held a slot
 }
 
@@ -68,7 +68,7 @@ func (c *Recorder) StoreFinal(ctx context.Context, r run.Run) {
 func (c *Recorder) StoreOnLeaving(ctx context.Context, r run.Run) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leavingLimit)
 	defer cancel()
-	if r.Link() == run.Unlinked { // as it is between the stages of a revision
+	if r.Link() == run.Unlinked { // A revision has no session between its stages.
 		c.StoreFinal(ctx, r)
 	} else {
 		c.storeTranscript(ctx, r)
@@ -80,7 +80,7 @@ func (c *Recorder) storeTranscript(ctx context.Context, r run.Run) {
 	c.add(ctx, r, func(w *shown.Writer) error { return w.AddTranscript(ctx, path, checkpointMessages) })
 }
 
-// add lets write add to what is stored of a run, unless there is nothing new or a value is gone already.
+// add calls write to add to what is stored of a run. It does nothing if the record is closed, or a secret's value is gone already.
 // A failure holds nothing up: the record then goes on needing every value that the run was given.
 func (c *Recorder) add(ctx context.Context, r run.Run, write func(*shown.Writer) error) {
 	x := c.Redactor
@@ -102,7 +102,7 @@ func (c *Recorder) add(ctx context.Context, r run.Run, write func(*shown.Writer)
 	}
 }
 
-// withCurrentState returns a live run with where its work is now.
+// withCurrentState returns a live feature with the feature skill's state as it is on disk now.
 // Its driver may have made or archived its sandbox since the last poll.
 func withCurrentState(r run.Run) run.Run {
 	if r.IsRevision() || r.State == run.Ended {

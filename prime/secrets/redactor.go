@@ -62,24 +62,25 @@ func (x *Redactor) Remember(r run.Run, secrets redact.Secrets) {
 // as an error or a comment on GitHub. Text that the run has written needs [Redactor.ForOwnText].
 func (x *Redactor) Known(r run.Run) redact.Secrets {
 	current := x.Settings.Current()
-	env, _ := current.EnvironmentAt(r.Repo, x.Runs.CallerEnv(r.ID)) // a broken env file stops launches, not reading
-	return x.sparingNames(r, redact.From(slices.Concat(env, current.Environ)).With(x.givenTo(r)))
+	env, _ := current.EnvironmentAt(r.Repo, x.Runs.CallerEnv(r.ID)) // A broken env file stops launches, not reading.
+	inEnvironment := redact.From(slices.Concat(env, current.Environ))
+	return x.sparingNames(r, inEnvironment.With(x.givenTo(r)))
 }
 
-// sparingNames keeps a secret that is part of the run's own names from being hidden in those.
+// sparingNames exempts the run's own names and paths from redaction, even where a secret is a part of one.
 func (x *Redactor) sparingNames(r run.Run, secrets redact.Secrets) redact.Secrets {
 	return secrets.Public(r.Repo, r.RepoName, r.Base, r.Build().FactoryID, x.Dir.Run(r.ID))
 }
 
 // Quote returns the text of an error that concerns a run, without its secrets.
 func (x *Redactor) Quote(r run.Run, err error) string {
-	if refusal.Is(err) { // it is in our own words, and holds commands that must stay whole
+	if refusal.Is(err) { // A refusal is in our own words, and holds commands that must stay whole.
 		return x.Known(r).Name(err.Error(), MaxQuote)
 	}
 	return x.Known(r).Excerpt(err.Error(), MaxQuote)
 }
 
-// ForOwnText returns what makes a run's own text safe to show. The secrets in the
+// ForOwnText returns the secrets to hide in text that a run has written. The secrets in the
 // reader's environment are hidden too, since the driver may have found them in a file.
 func (x *Redactor) ForOwnText(r run.Run, readerEnv []string) redact.Secrets {
 	return x.covering(r, readerEnv, x.record(r).Needs())
@@ -90,7 +91,8 @@ func (x *Redactor) ForBranch(r run.Run, readerEnv []string) redact.Secrets {
 	return x.covering(r, readerEnv, append(x.record(r).Needs(), x.branchNeeds(r.ID)...))
 }
 
-// covering returns secrets that hide all the needed values, or else withhold what was not stored while those were known.
+// covering returns secrets that hide all the needed values. If a value is no longer
+// known, they withhold any text that was not stored in redacted form while it was.
 func (x *Redactor) covering(r run.Run, readerEnv []string, needed []shown.Check) redact.Secrets {
 	secrets := x.Known(r).With(redact.From(readerEnv)).With(shown.StockAmong(needed))
 	if shown.Lacks(secrets, needed) {
@@ -122,7 +124,7 @@ func (x *Redactor) Request(r run.Run) (request, advice string) {
 
 // Story returns what a feature was to build, redacted: the feature skill's story, or else the request. r must have its text.
 func (x *Redactor) Story(r run.Run) string {
-	data, _ := factory.ReadFile(workspace.State(r).Dir, factory.StoryArtifact) // the archive may have been deleted
+	data, _ := factory.ReadFile(workspace.State(r).Dir, factory.StoryArtifact) // The archive may have been deleted.
 	if story := x.ForOwnText(r, nil).Hide(string(data)); story != "" && story != redact.Withheld {
 		return story
 	}

@@ -30,7 +30,7 @@ func (x *Redactor) storeAndClose(ctx context.Context, r run.Run, w *shown.Writer
 	}
 	searching, cancel := context.WithTimeout(ctx, searchLimit)
 	defer cancel()
-	if x.searchWork(searching, r, w) != nil {
+	if err := x.searchWork(searching, r, w); err != nil {
 		w.Record = w.Record.Unsearched()
 	}
 	w.Record = w.Record.Closed()
@@ -45,7 +45,7 @@ func (x *Redactor) storeAll(ctx context.Context, r run.Run, w *shown.Writer) err
 	if !r.IsRevision() {
 		addDocuments(x.Workspace.ArtifactDir(r), w)
 	}
-	comparisons, _ := x.Workspace.Comparisons(r) // a run may have no work
+	comparisons, _ := x.Workspace.Comparisons(r) // A run may have no work.
 	for _, c := range comparisons {
 		// What cannot be read now is not stored, and so is withheld if that matters.
 		_ = c.Diff(ctx, func(f clone.File) {
@@ -78,7 +78,8 @@ func addDocuments(dir string, w *shown.Writer) {
 // errCloneGone says that a revision has committed a secret, and that its clone can no longer tell which.
 var errCloneGone = errors.New("its clone is gone")
 
-// searchWork notes the values in all that a later driver could find of a run's work, which is more than a diff shows.
+// searchWork notes which secrets occur in a run's work. It searches all that a later driver
+// could find there, which is more than a diff shows.
 func (x *Redactor) searchWork(ctx context.Context, r run.Run, w *shown.Writer) error {
 	comparisons, _ := x.Workspace.Comparisons(r)
 	if len(comparisons) == 0 {
@@ -114,7 +115,7 @@ func (x *Redactor) searchWork(ctx context.Context, r run.Run, w *shown.Writer) e
 func searchIgnored(ctx context.Context, tree string, w *shown.Writer) error {
 	names, err := clone.IgnoredFiles(ctx, tree)
 	for _, name := range names {
-		data, _ := factory.ReadFile(tree, name) // one that is large, or leads elsewhere, holds no settings of the run's
+		data, _ := factory.ReadFile(tree, name) // A file that is large, or links elsewhere, holds no settings of the run's.
 		w.SearchFile(string(data))
 	}
 	return err

@@ -15,14 +15,15 @@ import (
 // CheckSkill refuses a session without the feature skill. Prime would hand the
 // command to the model as plain text. It returns the CLI that goes with the skill.
 func CheckSkill(ctx context.Context, c *agent.Client, session agent.Session) (factory.CLI, error) {
-	if skill, found, err := c.Skill(ctx, session.ActiveID, factory.Skill); err != nil || found {
+	skill, found, err := c.Skill(ctx, session.ActiveID, factory.Skill)
+	if err != nil || found {
 		return factory.FindCLI(skill), err
 	}
 	return factory.CLI{}, refusal.New("Prime has no %q skill", factory.Skill).
 		Then("Install the package prime-agent-feature-factory, or name the skill's path with --skill.")
 }
 
-// CheckModels refuses a session whose driver or specialists would get a model
+// CheckModels refuses a session whose driver or subagents would get a model
 // that Prime does not offer. Prime itself accepts any name, and fails at first
 // use or falls back without a word. want is the driver's model, if one was chosen.
 func CheckModels(ctx context.Context, c *agent.Client, session agent.Session, want, repo string, env []string) error {
@@ -55,11 +56,12 @@ func NamesModel(name, offered string) bool {
 
 // someOfEachProvider returns at most n models, in turns by provider, since one provider may offer dozens.
 func someOfEachProvider(models []string, n int) []string {
-	rank, seen := map[string]int{}, map[string]int{}
+	rank := map[string]int{}  // This is each model's position among those of its provider.
+	count := map[string]int{} // This is how many models each provider has had so far.
 	for _, model := range models {
 		provider, _, _ := strings.Cut(model, "/")
-		rank[model] = seen[provider]
-		seen[provider]++
+		rank[model] = count[provider]
+		count[provider]++
 	}
 	models = slices.SortedStableFunc(slices.Values(models), func(a, b string) int { return rank[a] - rank[b] })
 	return models[:min(len(models), n)]

@@ -49,14 +49,15 @@ type Config struct {
 	Secrets   *secrets.Redactor
 	Processes processes.Runner
 	Revising  revising.Config
-	// FollowPush is called when a revision that someone asked for has pushed. It returns how far that push is followed, or "".
+	// FollowPush is called when a revision that someone asked for has pushed.
+	// It returns the goal to which the parent follows that push, or "".
 	FollowPush func(ctx context.Context, revision *runs.Entry) (profiles.Until, error)
 
 	Clock clock.Clock
 	Log   *slog.Logger
 }
 
-// A Controller observes and moves the session of one run. It is for one goroutine.
+// A Controller observes and moves the session of one run. It is not safe for concurrent use.
 type Controller struct {
 	cfg      *Config
 	entry    *runs.Entry
@@ -83,9 +84,9 @@ func Attach(ctx context.Context, cfg *Config, e *runs.Entry) *Controller {
 	if r.Link() != run.Unlinked {
 		c.recoverEnvironment(r)
 	} else if r.InTask() {
-		c.endLeftovers(ctx, r.ID) // the last service may have begun its task
+		c.endLeftovers(ctx, r.ID) // The last service may have begun the run's task.
 	}
-	if r.Session().Count > 0 && r.HasDriver() { // otherwise nothing of it is quoted before it is opened
+	if r.Session().Count > 0 && r.HasDriver() { // Any other run has nothing to quote until its session is opened.
 		c.watcher.Secrets = cfg.Secrets.ForOwnText(r, nil)
 	}
 	return c
@@ -94,7 +95,7 @@ func Attach(ctx context.Context, cfg *Config, e *runs.Entry) *Controller {
 // recoverEnvironment reads a run's environment from its own processes, since it was never stored.
 func (c *Controller) recoverEnvironment(r run.Run) {
 	env := c.cfg.Processes.Environment(r.ID)
-	if r.IsRevision() { // what seals its session was never the caller's, and would hamper a push
+	if r.IsRevision() { // The variables that seal a revision's session are not the caller's, and would hamper a push.
 		env = without(env, clone.Sealed(nil))
 	}
 	c.cfg.Secrets.Remember(r, redact.From(env))
@@ -103,8 +104,9 @@ func (c *Controller) recoverEnvironment(r run.Run) {
 	}
 	// Its TMPDIR is the run's own, which lies in the caller's.
 	env = processes.Overlay(env, []string{"TMPDIR=" + filepath.Dir(factory.Getenv(env, "TMPDIR"))})
-	// The caller's variables override the env file, so a key from that file would outlast its renewal.
-	lasting, _ := c.cfg.Settings.Current().EnvironmentAt(r.Repo, nil) // with a broken env file, all counts as the caller's
+	// The env file's variables are taken out. As the caller's they would override the file, and a renewed key would be ignored.
+	// If the env file is broken, every variable counts as the caller's.
+	lasting, _ := c.cfg.Settings.Current().EnvironmentAt(r.Repo, nil)
 	c.entry.SetCallerEnv(without(env, lasting))
 }
 
@@ -133,11 +135,13 @@ func (c *Controller) Poll(ctx context.Context) (run.Change, error) {
 	if e.Run().State == run.Finishing || c.task.isDone() {
 		c.stopTask(ctx)
 	}
-	// Without its text, the run's caps must still be held, but nothing can be sent.
-	unguarded := cmp.Or(c.cfg.Runs.LoadText(e), c.cfg.Records.Protect(e))
+	// If either of these fails, the poll goes on so that the caps still hold, but nothing may be sent to the driver.
+	textErr := c.cfg.Runs.LoadText(e)
+	guardErr := c.cfg.Records.Protect(e)
+	unguarded := cmp.Or(textErr, guardErr)
 	before := e.Run()
 	snapshot := c.observe(ctx, before)
-	if ctx.Err() != nil { // what was observed is our own stopping
+	if ctx.Err() != nil { // The service is stopping, so the snapshot may show only calls that were cut short.
 		return run.Change{}, ctx.Err()
 	}
 
@@ -155,7 +159,9 @@ func (c *Controller) Poll(ctx context.Context) (run.Change, error) {
 	// Whoever stops a session leaves the stop record first, so reading those last misses none.
 	c.cfg.Stops.ApplyTo(e)
 	snapshot.NeedsCleanup = true
-	if r := e.Run(); r.State == run.Finishing && r.Link() == run.Unlinked && c.task == nil {
+	r := e.Run()
+	hasProcesses := r.Link() != run.Unlinked || c.task != nil
+	if r.State == run.Finishing && !hasProcesses {
 		c.cleanUp(ctx, *r)
 		snapshot.NeedsCleanup = ctx.Err() != nil
 	}
@@ -181,7 +187,7 @@ func (c *Controller) holdCapsWithoutJournal(ctx context.Context, change run.Chan
 	if r := e.Run(); r.Link() == run.Linked && r.State != run.Finishing {
 		c.cfg.Stops.Suspend(e)
 	}
-	_ = c.endSession(ctx, change.Run) // the next poll comes here again
+	_ = c.endSession(ctx, change.Run) // If this fails, the next poll comes here again.
 }
 
 func (c *Controller) record(ctx context.Context, result run.Input) {

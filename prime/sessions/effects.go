@@ -19,7 +19,7 @@ import (
 )
 
 // These methods carry out the effects on a session, and give the run each result.
-// One that returns an error wants a pause before the run is polled again.
+// If one returns an error, the loop must wait a moment before it polls the run again.
 
 // Open starts a daemon, opens the run's transcript in it, and checks that the session can do the work.
 func (c *Controller) Open(ctx context.Context, r run.Run, effect run.Open) error {
@@ -58,7 +58,8 @@ func (c *Controller) passesPreflight(ctx context.Context, r run.Run) bool {
 	checking, done := c.entry.WhileIn(ctx, r.State)
 	defer done()
 	failure := c.cfg.Preflight.BeforeLaunch(checking, c.entry)
-	if failure.Reason != "" && ctx.Err() == nil { // otherwise what was found is our own stopping
+	// A check that fails because the service is stopping says nothing about the run.
+	if failure.Reason != "" && ctx.Err() == nil {
 		c.record(ctx, run.PreflightFailed{PreflightFailure: failure})
 	}
 	return failure.Reason == ""
@@ -79,7 +80,7 @@ func (c *Controller) createSession(ctx context.Context, r run.Run, effect run.Op
 	if err != nil {
 		return run.Opened{Shared: true}, err
 	}
-	// Putting the secrets on record takes a sync, which can pass while Prime starts.
+	// Recording the secrets waits for the disk, so it is done while Prime starts.
 	// Nothing is quoted or prompted before this function has returned.
 	var noting sync.WaitGroup
 	defer noting.Wait()
@@ -110,7 +111,7 @@ func (c *Controller) createSession(ctx context.Context, r run.Run, effect run.Op
 	return opened, nil
 }
 
-// prepareDaemon makes the run's folders, and connects to a daemon: the one that its asker has named, or else a new one.
+// prepareDaemon makes the run's folders, and connects to the external daemon that its asker has named, or else a new one.
 func (c *Controller) prepareDaemon(ctx context.Context, r run.Run, env []string) error {
 	if err := os.MkdirAll(filepath.Dir(c.cfg.Dir.Transcript(r.ID)), 0o700); err != nil {
 		return err
@@ -118,8 +119,10 @@ func (c *Controller) prepareDaemon(ctx context.Context, r run.Run, env []string)
 	if err := processes.MakeTempDir(r.ID, env); err != nil {
 		return err
 	}
-	if r.Host.Socket != "" && c.connect(ctx, r) == nil {
-		return nil
+	if r.Host.Socket != "" {
+		if err := c.connect(ctx, r); err == nil {
+			return nil
+		}
 	}
 	if err := c.startDaemon(ctx, r, env); err != nil {
 		return fmt.Errorf("start Prime: %w", err)
@@ -127,14 +130,15 @@ func (c *Controller) prepareDaemon(ctx context.Context, r run.Run, env []string)
 	return nil
 }
 
-// noteSecrets must be called with an environment before the driver that has it is prompted. It waits for a disk that is full.
+// noteSecrets records the secrets of an environment. Call it before prompting a driver that has that environment.
+// If the disk is full it keeps trying, unless the run is already at work.
 func (c *Controller) noteSecrets(ctx context.Context, env []string) {
 	r := *c.entry.Run()
 	err := c.cfg.Secrets.NoteGiven(r, env)
 	if err != nil {
 		c.cfg.Log.Error("cannot record which secrets it is given; trying again", "run", r.ID, "error", err)
 	}
-	atWork := r.Link() == run.Linked // then holding its caps comes first
+	atWork := r.Link() == run.Linked // Such a run cannot wait for the disk, since its polls enforce its caps.
 	for err != nil && !atWork && c.entry.Run().State != run.Finishing {
 		if clock.Sleep(ctx, c.cfg.Clock, runs.RetryPause) != nil {
 			break
@@ -146,7 +150,7 @@ func (c *Controller) noteSecrets(ctx context.Context, env []string) {
 
 func (c *Controller) sessionConfig(r run.Run, env []string) agent.SessionConfig {
 	name := cmp.Or(r.Host.Name, r.ID)
-	if r.Session().Count > 1 { // Prime 0.8 never frees a name
+	if r.Session().Count > 1 { // Prime 0.8 never frees a name.
 		name = fmt.Sprintf("%s-%d", name, r.Session().Count)
 	}
 	budget := r.Profile.Budget
@@ -169,7 +173,7 @@ func (c *Controller) sessionConfig(r run.Run, env []string) agent.SessionConfig 
 }
 
 func (c *Controller) startDaemon(ctx context.Context, r run.Run, env []string) (err error) {
-	if r.Host.Socket == "" { // a daemon that was asked for by its socket outlives the run
+	if r.Host.Socket == "" { // An external daemon outlives the run, so it must not carry the run's mark.
 		env = processes.OwnEnv(r.ID, env)
 	}
 	c.disconnect()

@@ -18,7 +18,7 @@ import (
 	"feature-factory/profiles"
 )
 
-// readClone finds where a revision's branch is, from its gate until its push.
+// readClone reads the head of a revision's branch. That matters only from its gate until its push.
 func (c *Controller) readClone(ctx context.Context, r *run.Run, revision run.Revision, snapshot *run.Snapshot) {
 	approved := revision.Stage == run.Pushing && revision.ApprovedHead != ""
 	if c.task == nil && (r.State == run.Waiting || approved) {
@@ -54,8 +54,9 @@ func (c *Controller) readSandbox(ctx context.Context, r *run.Run, feature run.Fe
 // findFactoryID looks for the run's files under another id than was predicted, since it is the driver that chooses one.
 func (c *Controller) findFactoryID(r *run.Run, owners []string, stopped bool) string {
 	for id, owner := range factory.Recent(r.Repo, r.Asked) {
-		// A run can park, and give up its lock, between two polls.
-		if slices.Contains(owners, owner) || owner == "" && stopped && c.workedIn(r, id) {
+		// A driver can stop for a person, and give up its lock, between two polls.
+		mayHaveLeft := owner == "" && stopped
+		if slices.Contains(owners, owner) || (mayHaveLeft && c.workedIn(r, id)) {
 			return id
 		}
 	}
@@ -68,7 +69,8 @@ func (c *Controller) workedIn(r *run.Run, id string) bool {
 	state := (&factory.Watcher{Repo: r.Repo, ID: id}).Read()
 	others, err := c.cfg.Runs.ByFactoryID(id)
 	taken := slices.ContainsFunc(others, func(other run.Run) bool { return other.Repo == r.Repo && other.ID != r.ID })
-	if err != nil || taken || state.Created.Before(r.Asked.Truncate(time.Second)) {
+	olderThanAsk := state.Created.Before(r.Asked.Truncate(time.Second))
+	if err != nil || taken || olderThanAsk {
 		return false
 	}
 	f, err := os.Open(c.cfg.Dir.Transcript(r.ID))
@@ -76,7 +78,7 @@ func (c *Controller) workedIn(r *run.Run, id string) bool {
 		return false
 	}
 	defer f.Close()
-	start, _ := io.ReadAll(io.LimitReader(f, 4<<20)) // what could be read is enough to look in
+	start, _ := io.ReadAll(io.LimitReader(f, 4<<20)) // Whatever could be read is enough to search.
 	return bytes.Contains(start, []byte(state.Dir))
 }
 
@@ -132,7 +134,7 @@ func (c *Controller) removeClone(ctx context.Context, r run.Run) {
 	if !files.Exists(own.Dir) {
 		return
 	}
-	if r.Revision().Pushed { // a crash may have kept the push from noting it
+	if r.Revision().Pushed { // A crash may have kept the push from noting that it landed.
 		own.NoteLanded(ctx, r.Revision().Head)
 	}
 	var kept run.CloneKept

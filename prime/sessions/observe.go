@@ -16,15 +16,16 @@ import (
 )
 
 const (
-	// callLimit keeps a silent daemon from also silencing the budgets.
+	// callLimit bounds a call to Prime, so that a silent daemon cannot keep a poll from enforcing the caps.
 	callLimit = 10 * time.Second
 	// reviveEvery paces the restarts of a daemon that died under a working session.
 	reviveEvery = 5 * time.Second
-	// longestGap is more than passes between two polls of a service that is at work.
+	// longestGap is longer than any gap between two polls. A longer one means that the service was down, or the machine asleep.
 	longestGap = 45 * time.Second
 )
 
-// observe asks Prime first and reads the files after, so that an idle driver is never judged by files older than its last turn.
+// observe takes a snapshot of a run. It asks Prime first and reads the files after,
+// so that an idle driver is never judged by files that are older than its last turn.
 func (c *Controller) observe(ctx context.Context, r *run.Run) run.Snapshot {
 	var snapshot run.Snapshot
 	linked := r.Link() == run.Linked
@@ -33,7 +34,7 @@ func (c *Controller) observe(ctx context.Context, r *run.Run) run.Snapshot {
 	}
 	c.readTranscript(r, &snapshot)
 	if linked && snapshot.Presence == run.Absent && snapshot.Transcript.Archived {
-		snapshot.Presence = run.Stopped // neither a crash nor an eviction archives the file
+		snapshot.Presence = run.Stopped // Neither a crash nor an eviction archives the file.
 	}
 	c.askUsage(ctx, r, &snapshot)
 	switch kind := r.Kind.(type) {
@@ -54,7 +55,7 @@ func (c *Controller) askPrime(ctx context.Context, r *run.Run, snapshot *run.Sna
 		snapshot.Daemon = c.client.Hello.Identity()
 		snapshot.Session, err = c.client.State(ctx, r.Session().ActiveID)
 	}
-	if err == nil && snapshot.Session.Busy && c.watcher.Changed() { // a long turn may have started a server
+	if err == nil && snapshot.Session.Busy && c.watcher.Changed() { // A long turn may have started a server.
 		snapshot.Session.Commands, err = c.client.RunningCommands(ctx, r.Session().ActiveID)
 	}
 	workerLives := func() bool { return c.cfg.Processes.Alive(c.cfg.Dir.Place(*r)) }
@@ -67,10 +68,10 @@ func (c *Controller) askPrime(ctx context.Context, r *run.Run, snapshot *run.Sna
 		snapshot.Presence = run.Unreachable
 	case errors.Is(err, agent.ErrUnknownSession):
 		if snapshot.Daemon != r.Session().Daemon && workerLives() {
-			snapshot.Presence = run.Unreachable // it has yet to join the new daemon
+			snapshot.Presence = run.Unreachable // The worker has yet to join the new daemon.
 		}
 	case errors.Is(err, agent.ErrNoDaemon):
-		if workerLives() { // a dead daemon is not a dead run
+		if workerLives() { // The worker outlives its daemon, so the run goes on.
 			snapshot.Presence = run.Unreachable
 			c.reviveDaemon(ctx, *r)
 		}
@@ -89,7 +90,8 @@ func (c *Controller) askUsage(ctx context.Context, r *run.Run, snapshot *run.Sna
 	}
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
-	snapshot.Usage, _ = c.client.Usage(ctx, r.Session().ActiveID) // zero is unknown, and the transcript is used instead
+	// Zero means unknown, and the transcript is then used instead.
+	snapshot.Usage, _ = c.client.Usage(ctx, r.Session().ActiveID)
 }
 
 func (c *Controller) reviveDaemon(ctx context.Context, r run.Run) {
@@ -148,9 +150,10 @@ func (c *Controller) measureTime(r *run.Run, snapshot *run.Snapshot) {
 	snapshot.Uptime = guard.Now().Uptime
 	snapshot.Unwatched = c.unstored
 	c.unstored = 0
-	if elapsed := now.Sub(c.polled); !c.polled.IsZero() && elapsed < longestGap {
+	elapsed := now.Sub(c.polled)
+	if !c.polled.IsZero() && elapsed < longestGap {
 		snapshot.Elapsed = elapsed
-	} else if r.Link() != run.Unlinked { // the service was down or suspended
+	} else if r.Link() != run.Unlinked { // The service was down, or the machine was asleep.
 		// At a gate or an end, a command that is still running is more likely a server than work.
 		inCommand := r.AtWork(*snapshot) && snapshot.Sandbox.Gate.Gate == "" && !snapshot.Sandbox.Skill.Over()
 		busy := snapshot.Session.Busy || snapshot.Session.Children || inCommand

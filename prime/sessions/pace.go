@@ -15,7 +15,8 @@ const (
 	quickPoll = 20 * time.Millisecond  // while an end or a gate is moments away
 )
 
-// Pause returns how long a run that a poll has moved from before to r can be left alone, unless its files change.
+// Pause returns how long to wait before the next poll, given the run before the last poll and after it.
+// [Controller.Rest] ends the wait early if the run's files change.
 func Pause(before, r run.Run) time.Duration {
 	switch {
 	case r.State == run.Ended || r.State == run.Queued || !r.HasDriver():
@@ -25,7 +26,8 @@ func Pause(before, r run.Run) time.Duration {
 	case r.Driver().Vitals.IdlePolls == 1, r.State == run.Finishing && r.InState < time.Second:
 		return quickPoll
 	}
-	nearEndOrGate := r.State == run.Finishing || r.Profile.Mode == profiles.Gated && r.Build().Skill.Pending != ""
+	nearGate := r.Profile.Mode == profiles.Gated && r.Build().Skill.Pending != ""
+	nearEndOrGate := r.State == run.Finishing || nearGate
 	talking := r.Session().Transcript.Messages != before.Session().Transcript.Messages || len(r.Driver().Outbox.Messages) > 0
 	idle := r.Driver().Vitals.IdlePolls > 0 && r.Session().Transcript.LastError == ""
 	if nearEndOrGate || talking || idle || r.Driver().Vitals.Lost > 0 {
@@ -37,7 +39,7 @@ func Pause(before, r run.Run) time.Duration {
 // Rest waits for about limit. It returns sooner for a command, and when run.json, the transcript or a watched branch changes.
 func (c *Controller) Rest(ctx context.Context, limit time.Duration) {
 	end := c.cfg.Clock.Now().Add(limit)
-	if limit >= tick { // all runs wake on the same beat, which lets the process sleep in between
+	if limit >= tick { // All runs wake on the same beat, which lets the process sleep in between.
 		end = end.Add(end.Truncate(tick).Sub(end))
 	}
 	for {
@@ -59,7 +61,8 @@ func (c *Controller) Rest(ctx context.Context, limit time.Duration) {
 	}
 }
 
-// transcriptGrew keeps a quick tool loop from outrunning its budget between two slow polls.
+// transcriptGrew reports whether the driver has written anything since the last poll.
+// Polling at once then keeps a quick loop of tool calls from overrunning its budget between two slow polls.
 func (c *Controller) transcriptGrew() bool {
 	r := c.entry.Run()
 	info, err := os.Stat(c.cfg.Dir.Transcript(r.ID))

@@ -67,7 +67,7 @@ func (c *Controller) StartTask(ctx context.Context, r run.Run, effect run.StartT
 func (c *Controller) backOff(ctx context.Context, failingSince time.Time) {
 	if !failingSince.IsZero() {
 		pause := min(max(clock.Since(c.cfg.Clock, failingSince)/2, runs.RetryPause), time.Minute)
-		_ = clock.Sleep(ctx, c.cfg.Clock, pause) // if ctx is done, the task fails at once
+		_ = clock.Sleep(ctx, c.cfg.Clock, pause) // If ctx is done, the task fails at once.
 	}
 }
 

@@ -32,7 +32,7 @@ func (s *Snapshot) CheckHost(host run.Host, repo Repo, origin factory.Remote, en
 // CheckCredentials refuses an environment in which a run in repo could not publish to origin,
 // or would send a token to another host. A zero origin means the one that repo has now.
 func (s *Snapshot) CheckCredentials(repo Repo, origin factory.Remote, env []string) error {
-	ctx := context.Background() // git and ssh only read their settings
+	ctx := context.Background() // Git and ssh only read their settings.
 	if origin.URL == "" {
 		origin = repo.Origin(ctx)
 	}
@@ -47,8 +47,8 @@ func (s *Snapshot) SkillsFor(host run.Host) []string {
 	return s.Skills
 }
 
-// FindCLI returns the feature skill's CLI for a run in the checkout at root that has no session to ask.
-// It may wait for npm.
+// FindCLI finds the feature skill's CLI on disk, for a run in the checkout at root.
+// Use it when the run has no session that could be asked. It may wait for npm.
 func (s *Snapshot) FindCLI(host run.Host, root string) factory.CLI {
 	home := factory.Getenv(s.Environ, "HOME")
 	return factory.FindCLI(profiles.FindSkills(root, home, s.SkillsFor(host))...)
@@ -64,7 +64,7 @@ func (s *Snapshot) LocateAPI(ctx context.Context, repo Repo, origin factory.Remo
 
 // OriginOf returns a checkout's origin as a run records it.
 func (s *Snapshot) OriginOf(ctx context.Context, checkout factory.Checkout) factory.Remote {
-	if s.APIOverride() != "" { // only then can a folder represent a repository on GitHub
+	if s.APIOverride() != "" { // Only then can a folder represent a repository on GitHub.
 		return checkout.NamedOrigin(ctx)
 	}
 	return checkout.Origin

@@ -72,7 +72,7 @@ var hashSeed = maphash.MakeSeed()
 
 // LaunchHash returns a number that changes when the operator edits anything that a run's launch depends on.
 func (s *Snapshot) LaunchHash(r *run.Run, callerEnv []string) uint64 {
-	env, _ := s.EnvironmentAt(r.Repo, callerEnv) // a broken file gives none, which is a change too
+	env, _ := s.EnvironmentAt(r.Repo, callerEnv) // A broken env file gives no variables, which is a change too.
 	inputs := slices.Concat(env, s.SkillsFor(r.Host), []string{s.Prime, r.Profile.Model})
 	return maphash.String(hashSeed, strings.Join(inputs, "\x00"))
 }
@@ -86,9 +86,10 @@ func (r Repo) Identity(env, callerEnv []string) run.Identity {
 	}
 }
 
-// hashSecrets returns a name that is the same for environments with the same secrets, and "" for one that has none.
+// hashSecrets returns a hash that is the same for environments with the same secrets, and "" for one that has none.
 func hashSecrets(env []string) string {
-	secrets := slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return len(redact.From([]string{entry})) == 0 })
+	hasNoSecret := func(entry string) bool { return len(redact.From([]string{entry})) == 0 }
+	secrets := slices.DeleteFunc(slices.Clone(env), hasNoSecret)
 	if len(secrets) == 0 {
 		return ""
 	}

@@ -11,14 +11,14 @@ import (
 	"feature-factory/profiles"
 )
 
-// Limit returns the most that a run may have, given which profile was chosen and by whom.
-func (s *Snapshot) Limit(t run.Profile) (profiles.Profile, error) {
-	own, ownErr := s.profile(cmp.Or(t.Own, profiles.Default))
-	if t.Chosen == "" {
+// Limit returns the caps and the mode that a run may not exceed, given which profile was chosen and by whom.
+func (s *Snapshot) Limit(choice run.Profile) (profiles.Profile, error) {
+	own, ownErr := s.profile(cmp.Or(choice.Own, profiles.Default))
+	if choice.Chosen == "" {
 		return own, ownErr
 	}
-	chosen, err := s.profile(t.Chosen)
-	if t.Remote && chosen.Mode == profiles.Autonomous { // only the operator may remove a repository's gates
+	chosen, err := s.profile(choice.Chosen)
+	if choice.Remote && chosen.Mode == profiles.Autonomous { // Only the operator may remove a repository's gates.
 		chosen.Mode = own.Mode
 	}
 	return chosen, cmp.Or(err, ownErr)
@@ -33,7 +33,7 @@ func (s *Snapshot) LimitOf(r run.Run) profiles.Profile {
 	}
 	limit, err := s.Limit(profile)
 	if err != nil {
-		own, _ := s.profile(cmp.Or(profile.Own, profiles.Default)) // it is zero if that has gone too
+		own, _ := s.profile(cmp.Or(profile.Own, profiles.Default)) // This is zero if the repository's own profile has gone too.
 		return r.Profile.Limit.Within(own)
 	}
 	return limit

@@ -33,7 +33,7 @@ func (r Repo) Origin(ctx context.Context) factory.Remote {
 	return factory.ReadOrigin(ctx, r.Path)
 }
 
-// normalized makes the path physical and fills in the name. A repository that has gone
+// normalized resolves the path to the checkout's top level, and fills in the name. A repository that has gone
 // keeps its path, so that asks for it are refused and not sent to another.
 func (r Repo) normalized() Repo {
 	if root, err := factory.Root(r.Path); err == nil && r.URL == "" {
@@ -101,7 +101,7 @@ func (s *Snapshot) RepoAt(root string) Repo {
 	}
 	if repo.Path != root {
 		repo.Path = root
-		repo.URL = "" // a worktree that someone has added is not ours to write
+		repo.URL = "" // A worktree that someone has added is not ours to write.
 	}
 	main, _ := s.ServedAt(factory.Repository(root))
 	repo.Base = cmp.Or(repo.Base, main.Base)

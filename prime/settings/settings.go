@@ -21,7 +21,7 @@ import (
 // An edit applies to the next ask and to the runs in the queue.
 type Settings struct {
 	Prime          string   // the executable
-	Shell          []string // variables of the operator's shell, which override the service's own; nil is none
+	Shell          []string // variables of the operator's shell, which override the service's own
 	Skills         []string
 	MaxRuns        int
 	MaxDailyCost   float64 // of all runs together in 24 hours; zero or less is no cap
@@ -31,7 +31,7 @@ type Settings struct {
 	Profiles       map[string]profiles.Profile
 }
 
-// A Machine has what stays the same for as long as the process runs.
+// A Machine holds the settings that stay the same for as long as the process runs.
 type Machine struct {
 	Dir     statedir.Dir
 	Environ []string // the process's own environment

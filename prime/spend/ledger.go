@@ -15,7 +15,7 @@ import (
 	"feature-factory/prime/util/clock"
 )
 
-// announcedSetting names whether the askers have been told that the cap is reached.
+// announcedSetting is the journal's key for whether the askers have been told that the cap is reached.
 const announcedSetting = "capped"
 
 // shareEvery is how far the guard's copy of the spend may lag. The guard reads the rest from the sessions' files.
@@ -68,7 +68,7 @@ func (l *Ledger) Today(maxCost float64, maxTokens int) queue.Day {
 	return l.day
 }
 
-// Count takes in one change of a run, and reports whether that has brought the day to its cap.
+// Count adds what a run has spent in one change, and reports whether that has brought the day to its cap.
 func (l *Ledger) Count(before, after *run.Run) bool {
 	spent := queue.SpendOf(after.Spend.Used)
 	more := spent.Beyond(queue.SpendOf(before.Spend.Used))
@@ -92,13 +92,14 @@ func (l *Ledger) Count(before, after *run.Run) bool {
 	return l.day.Reached && !wasReached
 }
 
-// Share gives the guard the day, if the copy that it has will no longer do.
+// Share writes the guard's copy of the day, unless the copy that it has is still good enough.
 func (l *Ledger) Share() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	// With no session left there may be no later call, and a lost journal's day is restored from the copy.
+	// The copy must not lag once no session is left. There may be no later call, and a lost journal's day is restored from it.
 	mayLag := len(l.counted) > 0 && clock.Since(l.clock, l.sharedAt) < shareEvery
-	if !l.copyWrong && (!l.copyLags || mayLag) {
+	outdated := l.copyWrong || (l.copyLags && !mayLag)
+	if !outdated {
 		return nil
 	}
 	day := guard.Day{Day: l.day, Counted: map[string]float64{}, CountedTokens: map[string]int{}}

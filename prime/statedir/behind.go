@@ -12,14 +12,14 @@ import (
 )
 
 const (
-	// comparedSetting names the time up to which the runs' folders have been compared with the journal.
+	// comparedSetting is the journal's key for the time up to which the runs' folders have been compared with it.
 	comparedSetting = "folders-compared"
-	// recentFolder is the age up to which a folder counts if they have never been compared.
+	// recentFolder limits the first comparison to the folders that are younger than this.
 	recentFolder = 7 * 24 * time.Hour
 )
 
 // JournalIsBehind reports whether the journal has lost what it once knew, as it has if it was emptied or restored
-// from a backup. The note of its progress may have been restored with it, and then only the runs' folders tell.
+// from a backup. The journal's own check fails if its progress file was restored too, so the runs' folders are compared as well.
 func (d Dir) JournalIsBehind(j *journal.Journal, now time.Time) (bool, error) {
 	if behind, err := j.Behind(); behind || err != nil {
 		return behind, err
@@ -35,7 +35,7 @@ func (d Dir) JournalIsBehind(j *journal.Journal, now time.Time) (bool, error) {
 	}), nil
 }
 
-// NoteCompared keeps a loss that has been noticed from stopping the queue again at each start.
+// NoteCompared stores that the folders have been compared up to now, so that one loss freezes the queue only once.
 // It reports no failure, since a full disk must not keep the service from holding the caps.
 func NoteCompared(j *journal.Journal, now time.Time) {
 	if compared, err := lastCompared(j, now); err == nil && compared.Before(now) {
@@ -49,9 +49,10 @@ func lastCompared(j *journal.Journal, now time.Time) (time.Time, error) {
 	return compared, err
 }
 
-// folderKnowsMore reports whether the journal lacks a run that has a folder, or lacks that it has been started.
+// folderKnowsMore reports whether a run that has a folder is missing from the journal,
+// or has a transcript although the journal says that it never started.
 func (d Dir) folderKnowsMore(j *journal.Journal, id string) bool {
-	started := files.Exists(d.Transcript(id)) // this is read first, since a service may be starting the run
+	started := files.Exists(d.Transcript(id)) // This is read first, since a service may be starting the run.
 	r, err := j.Run(id)
 	if errors.Is(err, journal.ErrNotFound) {
 		return true

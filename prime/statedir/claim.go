@@ -70,7 +70,8 @@ func (d Dir) lock() (*flock.Flock, error) {
 	if !locked {
 		return nil, ErrRunning
 	}
-	_ = os.WriteFile(d.lockFile(), []byte(strconv.Itoa(os.Getpid())), 0o600) // the service's socket tells it too
+	// If this fails, the service's socket still tells its process id.
+	_ = os.WriteFile(d.lockFile(), []byte(strconv.Itoa(os.Getpid())), 0o600)
 	return lock, nil
 }
 
@@ -88,7 +89,7 @@ func (d Dir) Holder() int {
 	if !d.IsHeld() {
 		return 0
 	}
-	text, _ := os.ReadFile(d.lockFile()) // without it, nobody is known
+	text, _ := os.ReadFile(d.lockFile()) // If the file cannot be read, no holder is known.
 	pid, _ := strconv.Atoi(strings.TrimSpace(string(text)))
 	return pid
 }
@@ -113,7 +114,8 @@ func (c *Claim) Check() error {
 	if c.err != nil {
 		return c.err
 	}
-	if c.err = c.verify(); c.err != nil {
+	c.err = c.verify()
+	if c.err != nil {
 		close(c.lost)
 	}
 	return c.err
@@ -131,14 +133,18 @@ func (c *Claim) verify() error {
 		return nil
 	case hasJournal:
 		return c.relock()
-	case !hasLock && held.Sys().(*syscall.Stat_t).Nlink > 0:
+	case !hasLock && hasName(held):
 		return ErrMoved
 	default:
 		return ErrDeleted
 	}
 }
 
-// relock fails only if another service has taken the directory. The next check tries again after any other failure.
+// hasName reports whether an open file is still linked into some directory, as it is after a move but not after a deletion.
+func hasName(file fs.FileInfo) bool { return file.Sys().(*syscall.Stat_t).Nlink > 0 }
+
+// relock makes a new lock file. It fails only if another service has taken the directory.
+// After any other failure, the next check tries again.
 func (c *Claim) relock() error {
 	lock, err := c.dir.lock()
 	if errors.Is(err, ErrRunning) {
@@ -167,7 +173,7 @@ func (c *Claim) Close() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if held, err := c.lock.Stat(); err == nil && isAt(held, c.dir.lockFile()) {
-		_ = os.Truncate(c.dir.lockFile(), 0) // the next holder writes its own id in any case
+		_ = os.Truncate(c.dir.lockFile(), 0) // The next holder writes its own id in any case.
 	}
 	return errors.Join(journalErr, c.lock.Close())
 }

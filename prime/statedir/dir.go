@@ -44,7 +44,7 @@ func (d Dir) Digests() string { return filepath.Join(d.Path, "digests") }
 // Trash returns the folder to which files are moved while they are being deleted.
 func (d Dir) Trash() string { return filepath.Join(d.Path, "trash") }
 
-// Checkout returns where our own checkout of a repository is kept, if that is configured by URL.
+// Checkout returns the path of the service's own checkout of a repository that is configured by URL.
 func (d Dir) Checkout(repoName string) string {
 	path := d.Path
 	if physical, err := filepath.EvalSymlinks(path); err == nil {
@@ -55,7 +55,7 @@ func (d Dir) Checkout(repoName string) string {
 
 // Runs lists the folders of the runs, which are named by their ids.
 func (d Dir) Runs() []fs.DirEntry {
-	folders, _ := os.ReadDir(d.Run("")) // it is absent until the first run
+	folders, _ := os.ReadDir(d.Run("")) // The folder is absent until the first run.
 	return folders
 }
 

@@ -63,7 +63,8 @@ func (c *Cleaner) Clean(ctx context.Context, by run.Principal, id string) ([]Ite
 	if err != nil {
 		return nil, err
 	}
-	if !slices.ContainsFunc(items, func(item Item) bool { return item.Kind.IsWork() }) { // its work is gone, or it had none
+	hasWork := slices.ContainsFunc(items, func(item Item) bool { return item.Kind.IsWork() })
+	if !hasWork { // Deleting work is what marks a run as cleaned, so a run with none is marked here.
 		tx := c.Runs.Begin()
 		err := c.markCleaned(tx, by, id)
 		tx.End()
@@ -146,7 +147,8 @@ func (c *Cleaner) moveAway(by run.Principal, item *Item, chosen selector) (strin
 		return "", err
 	}
 	item.Stays = c.Reader.reasonToStay(*item, r, chosen)
-	if item.Stays == "" && !r.End.At.Equal(item.ended) {
+	resumedSince := !r.End.At.Equal(item.ended)
+	if item.Stays == "" && resumedSince {
 		item.Stays = StaysLive
 	}
 	if item.Stays != "" {
@@ -167,8 +169,11 @@ func (c *Cleaner) moveAway(by run.Principal, item *Item, chosen selector) (strin
 // markCleaned records that what an ended run holds is about to be deleted.
 func (c *Cleaner) markCleaned(tx runs.Tx, by run.Principal, id string) error {
 	r, err := c.Runs.Get(id)
-	if err != nil || r.Cleaned && r.State == run.Ended {
+	if err != nil {
 		return err
+	}
+	if r.Cleaned && r.State == run.Ended {
+		return nil
 	}
 	_, err = tx.AmendEnded(id, run.Clean{By: by}, "")
 	return err

@@ -26,10 +26,11 @@ func (s *Reader) Diff(ctx context.Context, r run.Run, q DiffQuery) (Diff, error)
 	}
 }
 
-// revisionDiff reads a revision's clone, or the diff that its last check has stored. It has no comparisons without a clone.
+// revisionDiff reads a revision's clone, or the diff that its last check has stored. comparisons is empty if the clone is gone.
 func (s *Reader) revisionDiff(ctx context.Context, r run.Run, q DiffQuery, comparisons []workspace.Comparison) (Diff, error) {
-	// Only the stored diff leaves out what a merge of the base has brought, as the gate's must.
-	checked := r.State == run.Waiting && r.Wait.Gate == run.PushGate || r.Revision().Publishing()
+	// The diff at the push gate must leave out what a merge of the base has brought, and only the stored diff does.
+	atPushGate := r.State == run.Waiting && r.Wait.Gate == run.PushGate
+	checked := atPushGate || r.Revision().Publishing()
 	hasClone := len(comparisons) > 0
 	if hasClone && !checked {
 		return s.compare(ctx, r, q, comparisons)
@@ -38,7 +39,8 @@ func (s *Reader) revisionDiff(ctx context.Context, r run.Run, q DiffQuery, compa
 	if r.State == run.Waiting {
 		stored.Commit = r.Wait.Commit
 	}
-	cloneHasMore := stored.Unlisted > 0 || q.Path != "" && len(stored.Files.Cut()) > 0
+	wantedFileIsCut := q.Path != "" && len(stored.Files.Cut()) > 0
+	cloneHasMore := stored.Unlisted > 0 || wantedFileIsCut
 	if hasClone && cloneHasMore {
 		return s.compare(ctx, r, q, comparisons)
 	}
@@ -105,7 +107,7 @@ func (s *Reader) Artifact(r run.Run, name string) (string, error) {
 	if !slices.Contains(r.Wait.Artifacts, name) {
 		return "", refusal.New("%s has no artifact %q", r.ID, name).Then("Its artifacts are listed with its gate.")
 	}
-	if r.IsRevision() { // its only artifact is its diff, which was redacted when it was stored
+	if r.IsRevision() { // A revision's only artifact is its diff, which was redacted when it was stored.
 		listing, err := s.Workspace.StoredDiff(r)
 		return s.Secrets.Known(r).HidePatch(listing), err
 	}

@@ -37,7 +37,7 @@ type Visibility = func(run.Run) bool
 type selector int
 
 const (
-	allRuns  selector = iota // `clean all`, which spares whatever may be missed
+	allRuns  selector = iota // `clean all`, which spares whatever someone may still want
 	namedRun                 // `clean RUN`, which deletes that run's work whatever it holds
 )
 
@@ -77,7 +77,7 @@ func (s *Reader) Sandboxes(sees Visibility) ([]Item, error) {
 	}
 	items := []Item{}
 	for _, root := range checkouts {
-		entries, _ := os.ReadDir(factory.SandboxPath(root, "")) // it is absent if there are none
+		entries, _ := os.ReadDir(factory.SandboxPath(root, "")) // The folder is absent if there are no sandboxes.
 		for _, entry := range entries {
 			item, r, err := s.identify(root, entry.Name())
 			if err != nil {
@@ -100,7 +100,7 @@ func (s *Reader) identify(root, name string) (Item, run.Run, error) {
 	var candidates []run.Run
 	var err error
 	switch {
-	case !files.IsDir(path) || !files.IsDir(filepath.Dir(path)): // a link leads to what is not ours
+	case !files.IsDir(path) || !files.IsDir(filepath.Dir(path)): // A symbolic link leads to files that are not ours.
 	case run.IsID(id) && path == factory.AsidePath(root, id):
 		kind = SetAside
 		candidates = s.Runs.GetAll(id)
@@ -151,7 +151,7 @@ func (s *Reader) pathsOf(item Item, r run.Run) []string {
 	return []string{item.Path}
 }
 
-// assess measures an item, and says in it why it stays.
+// assess returns the item with its size, its unsaved work, and any reason for it to stay.
 func (s *Reader) assess(ctx context.Context, item Item, chosen selector) (Item, error) {
 	var r run.Run
 	if item.Run != "" {
@@ -185,7 +185,7 @@ func (s *Reader) unsavedWork(ctx context.Context, item Item, r run.Run) string {
 	if unsaved == "" {
 		return ""
 	}
-	return s.Secrets.ForOwnText(r, nil).HideTokens(unsaved) // these are our own words, with paths in them
+	return s.Secrets.ForOwnText(r, nil).HideTokens(unsaved) // These are our own words, with paths in them.
 }
 
 // reasonToStay returns why an item of r's must be left alone, as far as that can be told without git.
@@ -211,7 +211,9 @@ func (s *Reader) reasonToStay(item Item, r run.Run, chosen selector) Reason {
 	case item.Kind == Transcript && chosen == allRuns && clock.Since(s.Clock, r.End.At) < Retention:
 		return StaysRecent
 	case item.Kind == SetAside:
-		if successor, err := s.Runs.Successor(r.ID); err != nil || successor.State != run.Ended || successor.Resumable() {
+		successor, err := s.Runs.Successor(r.ID)
+		mayGoOn := err != nil || successor.State != run.Ended || successor.Resumable()
+		if mayGoOn {
 			return StaysRetried
 		}
 	}

@@ -37,12 +37,12 @@ type Item struct {
 // A Kind says what an [Item] is.
 type Kind string
 
-// The kinds.
+// These are the kinds of item.
 const (
 	Sandbox    Kind = "sandbox"
 	SetAside   Kind = "set-aside"  // a sandbox whose run has been retried
 	Clone      Kind = "clone"      // a revision's
-	Transcript Kind = "transcript" // with its specialists' and its daemon's log
+	Transcript Kind = "transcript" // with the subagents' transcripts and the daemon's log
 	Digest     Kind = "digest"
 	Leftover   Kind = "leftover" // of a deletion that was cut short
 )
@@ -53,12 +53,12 @@ func (k Kind) IsWork() bool { return k == Sandbox || k == SetAside || k == Clone
 // A Reason says why an [Item] is left alone.
 type Reason string
 
-// The reasons.
+// These are the reasons for an item to stay.
 const (
 	StaysLive      Reason = "live"      // its run has not ended
-	StaysForeign   Reason = "foreign"   // it is not known to be a run's of ours, or another session holds it
+	StaysForeign   Reason = "foreign"   // it belongs to no known run, or another session holds it
 	StaysResumable Reason = "resumable" // its run can be resumed
-	StaysRetried   Reason = "retried"   // the live run that retries its own has been told where it is
+	StaysRetried   Reason = "retried"   // the driver of a retry has been told where it is, and may still read it
 	StaysUnsaved   Reason = "unsaved"   // it has work that exists nowhere else
 	StaysRecent    Reason = "recent"    // it is younger than [Retention]
 	StaysFailed    Reason = "failed"    // deleting it has failed
@@ -77,7 +77,7 @@ func itemsIn(dir string, kind Kind) (items []Item) {
 	if !files.IsDir(dir) {
 		return nil
 	}
-	entries, _ := os.ReadDir(dir) // what cannot be listed is left alone
+	entries, _ := os.ReadDir(dir) // What cannot be listed is left alone.
 	for _, entry := range entries {
 		items = append(items, Item{Kind: kind, Path: filepath.Join(dir, entry.Name())})
 	}

@@ -36,8 +36,10 @@ type selection struct {
 
 func newSelection(q DiffQuery, secrets redact.Secrets) *selection {
 	return &selection{
-		path: q.Path, secrets: secrets,
-		under: clone.Collector{Limit: q.Limit}, ending: clone.Collector{Limit: q.Limit},
+		path:    q.Path,
+		secrets: secrets,
+		under:   clone.Collector{Limit: q.Limit},
+		ending:  clone.Collector{Limit: q.Limit},
 	}
 }
 
@@ -54,7 +56,8 @@ func (s *selection) add(f clone.File) {
 
 func (s *selection) hidePatch(f clone.File) clone.File {
 	patch := s.secrets.HidePatch(f.Patch)
-	if strings.Contains(patch, "\n"+redact.Withheld+"\n") { // no line of a file's own begins without a mark
+	// Each line from a file begins with +, - or a space, so this line is the redactor's.
+	if strings.Contains(patch, "\n"+redact.Withheld+"\n") {
 		f.Patch = ""
 		f.Cut = false
 		f.Withheld = true

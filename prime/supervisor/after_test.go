@@ -103,7 +103,7 @@ func TestAfterLeavesTheFetchToASkillThatDoesIt(t *testing.T) {
 
 	b.git(b.repo, "stash")
 	b.await(sim.Held, "43")
-	b.git(b.repo, "pull", "--ff-only") // as the driver would
+	b.git(b.repo, "pull", "--ff-only") // The driver would do the same.
 	must(t, b.prime.Release("43"))
 	b.builtOn(id, merge)
 }
@@ -266,7 +266,7 @@ func TestManyRunsAfterOneCostFewRequests(t *testing.T) {
 	for _, id := range ids {
 		b.stands(id, queue.Base)
 	}
-	if requests := b.hub.Requests()[before:]; len(requests) > 2 { // one that the last service gave up may arrive late
+	if requests := b.hub.Requests()[before:]; len(requests) > 2 { // A request that the last service gave up may arrive late.
 		t.Errorf("%d requests: %v", len(requests), requests)
 	}
 	if _, err := os.Stat(factory.SandboxPath(b.repo, "100")); err == nil {

@@ -99,7 +99,7 @@ func TestAnApprovalThatWaitsForASlotHoldsOnlyForItsCommit(t *testing.T) {
 		h.cfg.Rules.Release = time.Hour
 	})
 	other := h.withHeldSlot()
-	h.shows(id, 4, h.commitIn(h.sandbox(), "first.txt")) // that takes no slot
+	h.shows(id, 4, h.commitIn(h.sandbox(), "first.txt")) // That takes no slot.
 	must(t, h.approve(id, 4, ""))
 	if r := h.now(id); r.State != run.Queued {
 		t.Fatalf("it is %s", r.State)
@@ -144,7 +144,7 @@ func TestADriverIsToldOfACommitAfterTheApproval(t *testing.T) {
 			h.stillAt("")
 			refused(t, h.approve(id, 0, ""), "has moved to commit "+moved[:7])
 			must(t, h.approve(id, 4, ""))
-			must(t, h.prime.Release("42")) // if the notice came first, the child has yet to be waited for
+			must(t, h.prime.Release("42")) // If the notice came first, the child has yet to be waited for.
 			h.ends(id, run.Completed, "")
 			h.stillAt(moved)
 		})

@@ -165,7 +165,7 @@ func TestUrgentGoesToTheHeadOfTheQueueAndInterruptsNothing(t *testing.T) {
 		t.Error("asking again made another run")
 	}
 	b.command(byID, run.Reorder{Urgent: true})
-	b.ask(member("docs"), "5", ahead) // that changes nothing, and so needs no right
+	b.ask(member("docs"), "5", ahead) // That changes nothing, and so needs no right.
 	_, err := b.try(member("docs"), "2", ahead)
 	refused(t, err, "may move it in the queue")
 
@@ -271,7 +271,7 @@ func TestAtTheDailyCapTheQueueStandsRunsAreSuspendedAndEachAskerIsToldOnce(t *te
 			b.command(other, run.Cancel{})
 
 			entries := len(b.ledger(""))
-			b.capDay(b.View.Queue.Load().DayCost * 1.1) // that leaves less than a tenth free
+			b.capDay(b.View.Queue.Load().DayCost * 1.1) // That leaves less than a tenth free.
 			b.restart()
 			b.stands(spender, queue.DailyCap)
 			b.balanced(all...)
@@ -324,7 +324,8 @@ func TestTheDailyCapDuringALaunchSendsNothing(t *testing.T) {
 	id := b.start("2", run.Options{})
 	b.capDay(1)
 	tx := b.Admitter.Runs.Begin()
-	b.Admitter.Scheduler.GiveSlot(tx, b.runs.Entry(id), run.Admitted{}) // as if in the moment before the cap
+	// This stands for a start in the moment before the cap was reached.
+	b.Admitter.Scheduler.GiveSlot(tx, b.runs.Entry(id), run.Admitted{})
 	tx.End()
 	b.stands(id, queue.Paused)
 	b.prompted("/skill:feature")

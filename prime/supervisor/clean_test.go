@@ -174,7 +174,7 @@ func TestCleanRacesAResumeAndARetry(t *testing.T) {
 				rival, rivalErr = h.Admitter.Retry(h.ctx, operator, r.ID, "")
 			}
 		})
-		both.Go(func() { _, _ = h.Cleaner.Clean(h.ctx, run.Principal{}, r.ID) }) // it is refused if the resume came first
+		both.Go(func() { _, _ = h.Cleaner.Clean(h.ctx, run.Principal{}, r.ID) }) // The clean is refused if the resume came first.
 		both.Wait()
 		got := h.now(r.ID)
 		stands := files.Exists(r.Sandbox()) || files.Exists(factory.AsidePath(h.repo, r.ID))

@@ -12,7 +12,7 @@ import (
 
 // Config says where runs live and how they are launched.
 type Config struct {
-	// Settings hold until Reload returns others. See [settings.NewSource].
+	// Settings are in force until Reload returns new ones. See [settings.NewSource].
 	Settings settings.Snapshot
 	Reload   func() (*settings.Settings, error)
 
@@ -20,7 +20,7 @@ type Config struct {
 	Log   *slog.Logger
 	Word  func(run.Event) string // words an event for the log; nil logs its type
 
-	GitHub    *github.Hub      // nil is one with the usual pacing
+	GitHub    *github.Hub      // nil is a hub with the default pacing
 	Processes processes.Runner // nil is [processes.Local]
 	Clock     clock.Clock      // nil is [clock.System]
 }

@@ -135,7 +135,7 @@ func TestChecksThatNoRevisionCouldMendNeedAPerson(t *testing.T) {
 			id := h.start("42", until(profiles.UntilGreen))
 			h.ends(id, run.NeedsHuman, why)
 
-			h.start("42", until(profiles.UntilMerged)) // for that goal they are only reported
+			h.start("42", until(profiles.UntilMerged)) // For that goal they are only reported.
 			contains(t, h.following(id, awaitsMerge).PullState().Told, why)
 			h.merge()
 			h.ends(id, run.Completed, "")
@@ -280,7 +280,7 @@ func TestAMergeThatCutsARoundShortCompletesTheRun(t *testing.T) {
 	h.hold("verify")
 	h.start("42", until(profiles.UntilMerged))
 	h.eventually(func() bool {
-		h.runs.Entry(id).Wake() // its own polls are so rare that the round is the first to learn of the merge
+		h.runs.Entry(id).Wake() // Its own polls are so rare that the round is the first to learn of the merge.
 		return len(h.revisions(id)) > 0
 	})
 	h.at("verify", h.merge)
@@ -320,7 +320,7 @@ func TestOnlyWritersAndListedBotsAreActedOn(t *testing.T) {
 		pr.Comment("linter[bot]", "Line 4 is too long")
 	})
 	h.following(id, afterRound(1))
-	h.pollsAgain(id) // it must not act on our own comments
+	h.pollsAgain(id) // It must not act on our own comments.
 	pr.Close()
 	h.ends(id, run.Cancelled, "closed without a merge")
 	contains(t, h.told("> Use cents")[0], "> Line 4 is too long")
@@ -391,7 +391,7 @@ func TestFollowingIsRefusedAtAdmissionIfItCouldNotBeDone(t *testing.T) {
 		}
 		parent := h.admitted(h.Admitter.Start(h.ctx, caller, submission("42", run.Options{})))
 		h.ends(parent.ID, run.Completed, "")
-		revision := h.admitted(h.Admitter.Revise(h.ctx, caller, parent.ID, "Use cents")) // a caller's token is enough for this
+		revision := h.admitted(h.Admitter.Revise(h.ctx, caller, parent.ID, "Use cents")) // A caller's token is enough for this.
 		h.ends(revision.ID, run.Completed, "")
 		h.nowhere(token)
 	})
@@ -460,8 +460,10 @@ func asFork(t *testing.T, h *hosted, upstream string) http.Handler {
 	must(t, err)
 	mux := http.NewServeMux()
 	mux.Handle("/upstream/shop.git/", &cgi.Handler{
-		Path: git, Root: "/upstream/shop.git", Args: []string{"http-backend"},
-		Env: []string{"GIT_PROJECT_ROOT=" + upstream, "GIT_HTTP_EXPORT_ALL=1"},
+		Path: git,
+		Root: "/upstream/shop.git",
+		Args: []string{"http-backend"},
+		Env:  []string{"GIT_PROJECT_ROOT=" + upstream, "GIT_HTTP_EXPORT_ALL=1"},
 	})
 	api, err := url.Parse(h.hub.URL)
 	must(t, err)
@@ -508,7 +510,7 @@ func TestAForksPullRequestIsReadUpstreamAndPushedToTheFork(t *testing.T) {
 
 func TestNewsOfQuietPullRequestsComesThroughTheFeed(t *testing.T) {
 	h := newHosted(t, hosting{CI: passing}, func(c *supervisor.Config) { c.Rules.Pull.Recent = time.Hour })
-	var ids []string // the run at index i has pull request i+1
+	var ids []string // The run at index i has pull request i+1.
 	for _, ticket := range []string{"1", "2", "3"} {
 		ids = append(ids, h.following(h.start(ticket, until(profiles.UntilMerged)), awaitsMerge).ID)
 	}
@@ -516,7 +518,7 @@ func TestNewsOfQuietPullRequestsComesThroughTheFeed(t *testing.T) {
 	h.whileDown(func() {
 		h.cfg.Rules.Pull.Quiet = 200 * time.Millisecond
 		h.cfg.Rules.Pull.Recent = 200 * time.Millisecond
-		h.clock.noLongWaits.Store(true) // so no routine poll comes, and all news is from the feed
+		h.clock.noLongWaits.Store(true) // No routine poll comes, so all news is from the feed.
 	})
 	awaitQuiet := func() {
 		t.Helper()
@@ -527,7 +529,7 @@ func TestNewsOfQuietPullRequestsComesThroughTheFeed(t *testing.T) {
 			free := slices.DeleteFunc(last, func(r hubsim.Request) bool {
 				return r.Counted || !strings.Contains(r.Path, "sort=updated")
 			})
-			return len(free) == 9 // these are three polls of the feed, of five requests each, and nothing else
+			return len(free) == 9 // These are three polls of the feed, of five requests each, and nothing else.
 		}))
 	}
 	forOthers := func() int { return len(h.requests("/pulls/1")) + len(h.requests("/pulls/3")) }
@@ -579,7 +581,7 @@ func TestNoSecretReachesTheJournalTheLogAPromptOrAComment(t *testing.T) {
 	h.site.Pull(1).Inline("maintainer", hubsim.Inline{Path: "a.go", Line: 1, Body: question})
 	h.start("42", until(profiles.UntilMerged))
 	gated := h.round(id, 2)
-	h.waiting(gated, 1) // since it adds a file that verify names
+	h.waiting(gated, 1) // The revision has a gate, since it adds a file that verify names.
 	h.command(gated, run.Answer{Decision: run.Approve})
 	h.site.Status(h.ends(gated, run.Completed, "").Revision().Head, "deploy", "success", "")
 	h.following(id, awaitsMerge)

@@ -36,8 +36,9 @@ func (h *hosted) serveOrigin() *gitServer {
 	must(h.t, err)
 	root := filepath.Dir(filepath.Dir(h.origin))
 	backend := &cgi.Handler{
-		Path: git, Args: []string{"http-backend"},
-		Env: []string{"GIT_PROJECT_ROOT=" + root, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=run"},
+		Path: git,
+		Args: []string{"http-backend"},
+		Env:  []string{"GIT_PROJECT_ROOT=" + root, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=run"},
 	}
 	s := &gitServer{}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -113,7 +113,7 @@ func TestALaunchFailureIsTriedAgainUntilItIsMended(t *testing.T) {
 				if want == "never calls the model" {
 					b.whileDown(func() { b.cfg.Rules.Delivery = 500 * time.Millisecond })
 					b.until(ids[0], triedAgain)
-					b.whileDown(func() { b.cfg.Rules.Delivery = patience }) // a driver that works may be slow
+					b.whileDown(func() { b.cfg.Rules.Delivery = patience }) // A driver that works may be slow.
 				}
 				again := b.until(ids[0], triedAgain)
 				contains(t, again.LaunchFailure.Reason, want)
@@ -259,7 +259,7 @@ func TestAHoldForFailuresOutlivesARestartAndTheRunThatCarriesIt(t *testing.T) {
 	b := newBacklog(t, refusing, oneSlot)
 	ids := b.askAll(operator, "1", "2", "3", "4", "5", "6")
 	b.failsToLaunch(ids[3])
-	b.pause() // or the next service would try it at once, since its environment may be another
+	b.pause() // Without the pause, the next service would try it at once, since its environment may differ.
 	b.restart()
 	b.command(ids[3], run.Cancel{})
 	if failure := b.failsToLaunch(ids[4]); !failure.Unforeseen {
@@ -406,7 +406,7 @@ func TestTheAskerHearsThatARoundIsHeld(t *testing.T) {
 	h.site.Pull(1).Comment("maintainer", "Use cents")
 	round := h.round(id, 1)
 	h.until(round, func(r run.Run) bool { return r.Queueing.Told != "" })
-	contains(t, strings.Join(h.alerts(id), "\n"), "rejected the credentials") // nobody follows the round itself
+	contains(t, strings.Join(h.alerts(id), "\n"), "rejected the credentials") // Nobody follows the round itself.
 }
 
 func TestResumeAllAcceptsNoOtherIdentityForAnEndedRun(t *testing.T) {

@@ -36,7 +36,7 @@ func (b *backlog) cutOff() (mend func()) {
 
 func (b *backlog) nothingHalfMade() {
 	b.t.Helper()
-	entries, _ := os.ReadDir(filepath.Dir(b.repo)) // it is absent before the first ask
+	entries, _ := os.ReadDir(filepath.Dir(b.repo)) // The folder is absent before the first ask.
 	for _, entry := range entries {
 		if entry.IsDir() {
 			b.t.Errorf("%s is left", entry.Name())
@@ -49,7 +49,7 @@ func (b *backlog) nothingHalfMade() {
 
 func TestARepositoryByURLIsClonedAtTheFirstAskAndItsBaseIsFreshAtEachLaunch(t *testing.T) {
 	b := newHostedBacklog(t, byURL)
-	b.git(b.home, "init", "--quiet") // a home that is a repository must not be taken for the clone
+	b.git(b.home, "init", "--quiet") // A home that is a repository must not be taken for the clone.
 	b.restart()
 	b.nothingHalfMade()
 	b.pause()

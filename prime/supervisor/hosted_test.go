@@ -65,8 +65,13 @@ func newHosted(t *testing.T, how hosting, adjust ...func(*supervisor.Config)) *h
 		cfg.GitHub = &github.Hub{Unpaced: true}
 		cfg.Settings.Environ = append(cfg.Settings.Environ, "GITHUB_API_URL="+h.hub.URL)
 		cfg.Rules.Pull = pull.Pace{
-			Active: 60 * time.Millisecond, Quiet: time.Hour, Recent: time.Hour,
-			Settle: 50 * time.Millisecond, Lag: time.Hour, Appear: time.Hour, Outage: time.Hour,
+			Active: 60 * time.Millisecond,
+			Quiet:  time.Hour,
+			Recent: time.Hour,
+			Settle: 50 * time.Millisecond,
+			Lag:    time.Hour,
+			Appear: time.Hour,
+			Outage: time.Hour,
 		}
 	}
 	how.Publish = true
@@ -206,7 +211,7 @@ func (h *hosted) at(point string, happen func()) {
 	path := filepath.Join(h.home, point)
 	opened := make(chan *os.File, 1)
 	go func() {
-		pipe, _ := os.OpenFile(path, os.O_WRONLY, 0) // it returns when there is a reader
+		pipe, _ := os.OpenFile(path, os.O_WRONLY, 0) // This returns when there is a reader.
 		opened <- pipe
 	}()
 	select {
@@ -276,7 +281,7 @@ func afterRound(n int) func(pull.State) bool {
 func (h *hosted) pollsAgain(id string) run.Run {
 	h.t.Helper()
 	var got run.Run
-	for range 3 { // one may be under way, one sees it, and one finds it unchanged
+	for range 3 { // One poll may be under way, one sees the change, and one finds it unchanged.
 		since := h.clock.Now()
 		got = h.following(id, func(s pull.State) bool { return s.Polled.After(since) })
 	}

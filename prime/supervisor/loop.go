@@ -31,7 +31,7 @@ func (s *Supervisor) startLoop(ctx context.Context, e *runs.Entry) {
 	})
 }
 
-// run returns when the run has ended, or ctx is done.
+// run moves the run until it has ended, or ctx is done.
 func (l *loop) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		l.session.StoreShown(ctx)
@@ -52,8 +52,9 @@ func (l *loop) run(ctx context.Context) {
 	}
 
 	l.session.Detach(ctx)
-	if l.entry.Run().HoldsSlot() { // the next service needs its clocks and counters
-		l.runs.Report(l.entry, l.runs.Flush(l.entry))
+	if l.entry.Run().HoldsSlot() { // The next service needs the run's clocks and counters.
+		err := l.runs.Flush(l.entry)
+		l.runs.Report(l.entry, err)
 	}
 }
 
@@ -64,9 +65,12 @@ func (l *loop) drive(ctx context.Context) {
 	if err == nil {
 		err = l.perform(ctx, change)
 	}
+	if ctx.Err() != nil {
+		return
+	}
+	failed := l.runs.Report(l.entry, err)
 	switch {
-	case ctx.Err() != nil:
-	case l.runs.Report(l.entry, err):
+	case failed:
 		l.session.Rest(ctx, runs.RetryPause)
 	case change.Effect == nil:
 		l.session.Rest(ctx, sessions.Pause(*before, change.Run))

@@ -157,7 +157,7 @@ func TestASupervisorThatLosesItsStateDirectoryStartsNothingMore(t *testing.T) {
 		state run.State // of the queued runs, afterwards
 	}{
 		"deleted": {func(dir string) error {
-			moved := dir + ".deleted" // or the running service could add a file in the midst of the deletion
+			moved := dir + ".deleted" // Without the move, the running service could add a file in the midst of the deletion.
 			return errors.Join(os.Rename(dir, moved), os.RemoveAll(moved))
 		}, statedir.ErrDeleted, run.Ended},
 		"moved": {func(dir string) error { return os.Rename(dir, dir+".old") }, statedir.ErrMoved, run.Queued},
@@ -166,7 +166,7 @@ func TestASupervisorThatLosesItsStateDirectoryStartsNothingMore(t *testing.T) {
 			q := newBusyQueue(t)
 			// Nothing may check the directory meanwhile, or a deletion could be seen halfway, as a move.
 			q.whileDown(func() { q.cfg.Rules.Recheck = time.Hour })
-			q.eventually(func() bool { return q.clock.waitsOf(time.Hour) == 2 }) // holds and preflight checks each have a beat
+			q.eventually(func() bool { return q.clock.waitsOf(time.Hour) == 2 }) // Holds and preflight checks each have a beat.
 			err := c.lose(q.View.Dir.Path)
 			q.clock.Skip(time.Hour)
 			must(t, err)

@@ -112,7 +112,7 @@ func TestTheMigrationHoldsUpNeitherTheStartNorTheCaps(t *testing.T) {
 			r.asReleased(old.ID)
 			ids = append(ids, old.ID)
 		}
-		stuck = flock.New(r.fingerprintFile(ids[0])) // the first takes as long as this test likes
+		stuck = flock.New(r.fingerprintFile(ids[0])) // The first takes as long as this test likes.
 		must(t, stuck.Lock())
 	})
 	r.ends(r.start("42", run.Options{Budget: profiles.Budget{Turns: 20}}), run.OutOfBudget, "")

@@ -52,7 +52,7 @@ func TestRecordingsGiveTheirTrueOutcome(t *testing.T) {
 		{"completed-without-pr", "SHOP-53", "", run.Failed, "no pull request"},
 		{"dead-driver", "SHOP-49", "", run.Failed, "no further after 3 nudges"},
 		{"headless-parked-resumed", "SHOP-44", profiles.Headless, run.NeedsHuman, "reached a human gate"},
-		{"parked-no-token", "SHOP-45", "", "", "publishing identity unobservable"}, // it waits
+		{"parked-no-token", "SHOP-45", "", "", "publishing identity unobservable"}, // This run waits, and does not end.
 		{"two-runs-one-repo", "SHOP-50", "", run.NeedsHuman, "AC1 and AC2"},
 		{"interactive-stop", "SHOP-43", profiles.Gated, run.Cancelled, "stopped at the story gate"},
 	} {
@@ -119,7 +119,10 @@ func TestTroubleGivesItsTrueOutcome(t *testing.T) {
 func TestBudgetsStopAToolLoop(t *testing.T) {
 	t.Parallel()
 	for reason, budget := range map[string]profiles.Budget{
-		"30 turns": {Turns: 30}, "30000 tokens": {Tokens: 30_000}, "$0.10": {Cost: 0.1}, "time of 1s": {Time: time.Second},
+		"30 turns":     {Turns: 30},
+		"30000 tokens": {Tokens: 30_000},
+		"$0.10":        {Cost: 0.1},
+		"time of 1s":   {Time: time.Second},
 	} {
 		t.Run(reason, func(t *testing.T) {
 			script := mishaps(sim.Mishap{At: "spec", Kind: sim.Compaction}, sim.Mishap{At: "spec", Kind: sim.ToolLoop})
@@ -127,7 +130,7 @@ func TestBudgetsStopAToolLoop(t *testing.T) {
 			r := newRig(t, script)
 			id := r.start("42", run.Options{})
 			r.await(sim.Struck, "42")
-			r.command(id, run.LowerCaps{Caps: budget}) // only now, since a slow start would use the time up
+			r.command(id, run.LowerCaps{Caps: budget}) // The caps are lowered only now, since a slow start would use the time up.
 			r.restart()
 			if got := r.ends(id, run.OutOfBudget, reason); !got.Resumable() {
 				t.Error("it cannot be resumed")
@@ -143,13 +146,13 @@ func TestASecretReachesNoJournalOrLog(t *testing.T) {
 	caller := runs.Asker{Local: true, Env: append(slices.Clone(r.cfg.Settings.Environ), "SHOP_SECRET="+secret)}
 	started := r.admitted(r.Admitter.Start(r.ctx, caller, submission("42", run.Options{})))
 	r.await(sim.Held, "42")
-	r.restart() // so that only the run's own processes know it
+	r.restart() // After this, only the run's own processes know the secret.
 	must(t, r.prime.Release("42"))
 	got := r.ends(started.ID, run.NeedsHuman, "[redacted]")
 
 	must(t, r.Close())
 	must(t, filepath.WalkDir(r.View.Dir.Path, func(path string, _ fs.DirEntry, err error) error {
-		data, _ := os.ReadFile(path) // a directory has nothing to show
+		data, _ := os.ReadFile(path) // A directory has nothing to show.
 		if has := strings.Contains(string(data), secret); has != (path == r.View.Dir.Transcript(got.ID)) {
 			t.Errorf("%s holds the secret: %v", path, has)
 		}
@@ -291,7 +294,7 @@ func TestOnlyWhatEveryRunWouldMeetHoldsTheQueue(t *testing.T) {
 				}
 			}, func(cfg *supervisor.Config) {
 				cfg.Rules.ProviderOutage = 100 * time.Millisecond
-				if c.Kind == sim.Keyless { // any other driver may just be slow
+				if c.Kind == sim.Keyless { // Any other driver may just be slow.
 					cfg.Rules.Delivery = 500 * time.Millisecond
 				}
 				cfg.Settings.Environ = append(cfg.Settings.Environ, "ODD_PASSWORD=credit balance is too low")

@@ -126,13 +126,13 @@ func TestAQueuedRunWaitsForWhatAPersonCanMend(t *testing.T) {
 	} {
 		t.Run(cause, func(t *testing.T) {
 			q := newBusyQueue(t)
-			q.whileDown(func() { c.spoil(q) }) // so that no check is recent
+			q.whileDown(func() { c.spoil(q) }) // After this, no check is recent.
 			q.command(q.working, run.Cancel{})
 			for _, id := range q.queued {
 				q.until(id, func(r run.Run) bool { return r.Queueing.Told != "" })
 				contains(t, q.stands(id, c.why).Prerequisites.PreflightFailure, cause)
 			}
-			q.resumeAll() // it is not refused, and lets nothing through
+			q.resumeAll() // It is not refused, and lets nothing through.
 			q.prompted("/skill:feature --autonomous --base main 1")
 
 			c.mend(q)
@@ -140,7 +140,7 @@ func TestAQueuedRunWaitsForWhatAPersonCanMend(t *testing.T) {
 				q.ends(id, run.Completed, "")
 			}
 			distinct := 1
-			if cause == "already exists" { // each run has a branch of its own in its way
+			if cause == "already exists" { // Each run has a branch of its own in its way.
 				distinct = 2
 			}
 			if told := q.alerts(q.queued...); len(told) != distinct {
@@ -195,7 +195,7 @@ func TestARunNeverStartsUnderAnotherIdentity(t *testing.T) {
 	refused(t, err, "is not served here")
 	q.prompted("/skill:feature --autonomous --base main 1")
 
-	q.resume(q.queued[0]) // the operator may accept the change
+	q.resume(q.queued[0]) // The operator may accept the change.
 	if got := q.ends(q.queued[0], run.Completed, "").Identity; got.Login == "shop-bot" || got.EnvFile != "" {
 		t.Errorf("it is recorded as %+v", got)
 	}
@@ -259,11 +259,11 @@ func TestAResumeFromElsewhereKeepsTheCallersEnvironment(t *testing.T) {
 	caller.Env = []string{"FACTORY_PUBLISHING_IDENTITY=the-operator"}
 	id := q.ask(caller, "4", run.Options{})
 	q.shell("git branch feature/4")
-	q.clock.Skip(2 * time.Second) // or its launch would rely on the checks of a moment ago
+	q.clock.Skip(2 * time.Second) // Otherwise its launch would rely on the checks of a moment ago.
 	must(t, q.prime.Release("1"))
 	q.until(id, failsPreflightFor("already exists"))
 
-	q.resume(id) // it brings no environment, as through MCP
+	q.resume(id) // The resume brings no environment, as one through MCP does not.
 	q.shell("git branch -D feature/4")
 	if got := q.ends(id, run.Completed, "").Identity; got.Login != "the-operator" {
 		t.Errorf("it ran as %+v", got)
@@ -318,7 +318,10 @@ func TestAPreviewChangesNothingAndSaysWhatAStartWouldDo(t *testing.T) {
 	q.start("4", run.Options{})
 	before := q.runs.Live()
 	for ticket, want := range map[string]admission.How{
-		"1": admission.Revived, "2": admission.Existing, "4": admission.Joined, "5": admission.Created,
+		"1": admission.Revived,
+		"2": admission.Existing,
+		"4": admission.Joined,
+		"5": admission.Created,
 	} {
 		ask := submission(ticket, run.Options{})
 		ask.Options.Budget.Cost = 7

@@ -35,7 +35,7 @@ func TestAnEndedRunsPullRequestIsReadAfresh(t *testing.T) {
 	late, cancel := context.WithCancel(h.ctx)
 	cancel()
 	is(late, "", "", "no time")
-	h.site.Status(h.tip(), "jenkins", "failure", "") // neither the pull request nor any feed shows that
+	h.site.Status(h.tip(), "jenkins", "failure", "") // Neither the pull request nor any feed shows that.
 	is(h.ctx, pull.Open, pull.Red, "")
 	h.hub.SetToken(token, hubsim.Token{Without: []string{"graphql"}})
 	h.site.Status(h.tip(), "jenkins", "success", "")

@@ -16,7 +16,7 @@ import (
 // refreshLimit keeps a silent daemon from delaying the service's start.
 const refreshLimit = 2 * time.Second
 
-// checkJournal pauses the queue and recovers the day's spend if the journal is behind, as it is if it has been
+// checkJournal freezes the queue and recovers the day's spend if the journal is behind, as it is if it has been
 // emptied or restored from a backup. It must come before anything else is written there.
 func (s *Supervisor) checkJournal(ctx context.Context) error {
 	behind, err := s.View.Dir.JournalIsBehind(s.claim.Journal, s.cfg.Clock.Now())
@@ -33,7 +33,7 @@ func (s *Supervisor) checkJournal(ctx context.Context) error {
 		}
 		s.scheduler.Announce(run.Frozen{Reason: scheduler.FrozenReason})
 	}
-	_ = s.claim.Journal.NoteProgress() // a full disk must not keep the service from holding the caps
+	_ = s.claim.Journal.NoteProgress() // A full disk must not keep the service from holding the caps.
 	return nil
 }
 
@@ -48,12 +48,14 @@ func (s *Supervisor) recoverSpend(ctx context.Context) error {
 		return nil
 	}
 
-	// That day has what the journal's live runs have spent since they were stored, which must not count again.
+	// The restored day already includes what the live runs have spent since they were stored.
+	// Their own counters are brought up to date, or their next polls would count that spend again.
 	tx := s.runs.Begin()
 	defer tx.End()
 	for _, stored := range s.runs.Live() {
 		r := *stored
-		transcript, _, _ := agent.Transcript{}.Advance(dir.Transcript(r.ID)) // if it cannot be read, the next poll counts it
+		// If the transcript cannot be read, the next poll counts it.
+		transcript, _, _ := agent.Transcript{}.Advance(dir.Transcript(r.ID))
 		r.Spend.Used = r.Meter().Read(transcript, agent.Usage{}, 0).Used
 		r.Spend.Rose = s.cfg.Clock.Now()
 		if err := tx.Overwrite(r); err != nil {
@@ -72,13 +74,13 @@ func (s *Supervisor) Evicted() <-chan struct{} { return s.claim.Lost() }
 // If the journal is gone it cancels every run, so that each asker can still be told.
 func (s *Supervisor) EndAfterEviction(ctx context.Context) error {
 	cause := s.claim.Check()
-	if errors.Is(cause, statedir.ErrRunning) { // that service adopts the runs
+	if errors.Is(cause, statedir.ErrRunning) { // That service adopts the runs.
 		return cause
 	}
 	if errors.Is(cause, statedir.ErrDeleted) {
 		everyRun := func(run.Run) bool { return true }
-		factory := runs.Asker{Principal: run.Principal{Name: "the factory"}, Local: true, Controls: everyRun}
-		cancelled, _ := s.Commands.CancelAll(factory, cause.Error()) // whatever that misses is stopped below
+		service := runs.Asker{Principal: run.Principal{Name: "the factory"}, Local: true, Controls: everyRun}
+		cancelled, _ := s.Commands.CancelAll(service, cause.Error()) // Any run that this misses is stopped below.
 		for _, r := range cancelled {
 			s.runs.AwaitStop(ctx, r.ID)
 		}
@@ -87,8 +89,9 @@ func (s *Supervisor) EndAfterEviction(ctx context.Context) error {
 	for _, e := range s.runs.Entries() {
 		if r := e.Run(); r.HoldsSlot() {
 			s.stops.SuspendInMemory(e)
-			_ = s.runs.Flush(e) // the session must end in any case
-			cause = errors.Join(cause, guard.Stop(ctx, s.cfg.Processes, s.View.Dir.Place(*r)))
+			_ = s.runs.Flush(e) // The session must end in any case.
+			err := guard.Stop(ctx, s.cfg.Processes, s.View.Dir.Place(*r))
+			cause = errors.Join(cause, err)
 		}
 	}
 	return cause

@@ -161,7 +161,7 @@ func TestASilentSocketIsGivenUp(t *testing.T) {
 		r.eventually(func() bool {
 			crashed := r.now(id).Session().Crashes > 0
 			if !crashed {
-				r.clock.Skip(10 * time.Second) // that is how long a call may take
+				r.clock.Skip(10 * time.Second) // That is how long a call may take.
 			}
 			return crashed
 		})

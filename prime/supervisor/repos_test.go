@@ -148,7 +148,7 @@ func TestABaseThatCannotBeUpdatedCostsNothing(t *testing.T) {
 	refused(t, err, behind)
 	r.admits(operator, "2", admission.Joined)
 
-	r.restart() // so that no check is recent
+	r.restart() // After this, no check is recent.
 	r.command(first, run.Cancel{})
 	r.ends(first, run.Cancelled, "")
 	r.until(queued, failsPreflightFor(behind))

@@ -93,8 +93,8 @@ func TestRevisionsTakeTurnsAndTheSameWordsJoin(t *testing.T) {
 		if same.Run.ID != first || same.How != admission.Joined {
 			t.Errorf("the same words gave %s, %s, %v", same.Run.ID, same.How, err)
 		}
-		if standing := h.View.Queue.Plan().Queued[second]; standing.Why != queue.Revising {
-			t.Errorf("the second stands at %+v", standing)
+		if position := h.View.Queue.Plan().Queued[second]; position.Why != queue.Revising {
+			t.Errorf("the second stands at %+v", position)
 		}
 	})
 	a := h.ends(first, run.Completed, "").Revision()
@@ -176,13 +176,14 @@ func TestTheSessionAndTheScriptsHaveNoTokenAgentOrRemote(t *testing.T) {
 		"SSH_AUTH_SOCK=/nonexistent/agent", "GITHUB_TOKEN=another-token-0123456789",
 		"DEPLOY=x-access-token:"+token, "MODEL_KEY=stays",
 	))
-	h.ends(h.revise(h.opened(), "Have verify fail"), run.Completed, "") // since the base's is the one that is run
+	// It completes, since the base's verify is the one that is run.
+	h.ends(h.revise(h.opened(), "Have verify fail"), run.Completed, "")
 	for _, name := range []string{"bootstrap", "session", "verify"} {
-		seen, err := os.ReadFile(filepath.Join(h.home, name))
+		dumped, err := os.ReadFile(filepath.Join(h.home, name))
 		must(t, err)
-		contains(t, string(seen), "MODEL_KEY=stays")
+		contains(t, string(dumped), "MODEL_KEY=stays")
 		for _, hidden := range []string{token, "another-token", "SSH_AUTH_SOCK", h.origin} {
-			if strings.Contains(string(seen), hidden) {
+			if strings.Contains(string(dumped), hidden) {
 				t.Errorf("%s saw %s", name, hidden)
 			}
 		}
@@ -323,7 +324,9 @@ func TestASteerReachesARevisionUntilItIsPushed(t *testing.T) {
 func TestACancelStopsARevisionAnywhereAndAResumeGoesOnFromThere(t *testing.T) {
 	t.Parallel()
 	for point, told := range map[string][]string{
-		"bootstrap": {"Rename"}, "edit": {"Rename", "is not finished"}, "verify": {"Rename"},
+		"bootstrap": {"Rename"},
+		"edit":      {"Rename", "is not finished"},
+		"verify":    {"Rename"},
 	} {
 		t.Run(point, func(t *testing.T) {
 			play := revisers(rename)

@@ -146,11 +146,12 @@ func newRig(t *testing.T, script sim.Script, adjust ...func(*supervisor.Config))
 	must(t, err)
 
 	rules := run.DefaultRules()
-	rules.Pull.Quiet = 24 * time.Hour // or it would watch the pull requests of a remote that is named github.com
+	// Otherwise the service would watch the pull requests of a remote that is named github.com.
+	rules.Pull.Quiet = 24 * time.Hour
 	rules.NudgeAfter = 100 * time.Millisecond
 	rules.ProviderRetry = 10 * time.Millisecond
 	rules.Recheck = 20 * time.Millisecond
-	rules.FreeTry = time.Hour // a test says when a run is tried again
+	rules.FreeTry = time.Hour // A test says when a run is tried again.
 	// A slow machine must not have a prompt taken for lost.
 	rules.Delivery = patience
 	r.cfg = supervisor.Config{Rules: rules, Clock: &r.clock, Log: slog.New(slog.NewTextHandler(&r.log, nil))}
@@ -205,7 +206,7 @@ func (r *rig) restart() {
 	r.whileDown(func() {})
 }
 
-// offline returns the factory as a command finds it while the service is down. The caller must close it.
+// offline returns the runs as a command finds them while the service is down. The caller must close the result.
 func (r *rig) offline() *offline.Factory {
 	r.t.Helper()
 	f, err := offline.Open(r.ctx, r.cfg)
@@ -351,7 +352,7 @@ func (r *rig) ends(id string, outcome run.Outcome, reason string) run.Run {
 
 func (r *rig) noProcesses() {
 	r.t.Helper()
-	r.eventually(func() bool { return len(r.prime.Live()) == 0 }) // the kernel may still be clearing one away
+	r.eventually(func() bool { return len(r.prime.Live()) == 0 }) // The kernel may still be clearing one away.
 }
 
 func (r *rig) await(kind sim.Event, factoryID string) sim.Entry {

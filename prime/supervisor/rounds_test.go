@@ -10,7 +10,7 @@ import (
 	"feature-factory/profiles"
 )
 
-// These tests are about what happens to a pull request between the ordering of a round and its end.
+// These tests are about what happens to a pull request between the request for a round and its end.
 
 // failedRound returns a run that has ended with its first round, whose requests the provider rejected.
 func failedRound(t *testing.T) (h *hosted, id, round string) {
@@ -22,7 +22,7 @@ func failedRound(t *testing.T) (h *hosted, id, round string) {
 	return h, id, h.round(id, 1)
 }
 
-func TestARoundWhoseKeyIsRejectedWaitsAndIsNotOrderedAgain(t *testing.T) {
+func TestARoundWhoseKeyIsRejectedWaitsAndIsNotRequestedAgain(t *testing.T) {
 	h := newHosted(t, hosting{CI: passing, Play: sim.Play{Mishaps: []sim.Mishap{{At: "revised", Kind: sim.Unauthorized}}}})
 	id := h.follows(profiles.UntilMerged, awaitsMerge)
 	h.site.Pull(1).Comment("maintainer", "Use cents")

@@ -99,13 +99,13 @@ func TestTheRunnerSeesEveryStartAndEnd(t *testing.T) {
 	revision := h.ends(h.revise(feature, "Use cents"), run.Completed, "").ID
 	h.noProcesses()
 
-	seen := runner.log.String()
-	if want := strings.Repeat("start "+feature+"\nend "+feature+"\n", 2); !strings.HasPrefix(seen, want) {
-		t.Errorf("the runner saw\n%s\nwhich should begin with\n%s", seen, want)
+	calls := runner.log.String()
+	if want := strings.Repeat("start "+feature+"\nend "+feature+"\n", 2); !strings.HasPrefix(calls, want) {
+		t.Errorf("the runner saw\n%s\nwhich should begin with\n%s", calls, want)
 	}
-	contains(t, seen, "start "+revision+"\nend "+revision+"\n", "end all of "+revision)
-	if daemons := len(h.ledger(sim.DaemonStart)); daemons != strings.Count(seen, "start ") {
-		t.Errorf("%d daemons were started, and the runner saw\n%s", daemons, seen)
+	contains(t, calls, "start "+revision+"\nend "+revision+"\n", "end all of "+revision)
+	if daemons := len(h.ledger(sim.DaemonStart)); daemons != strings.Count(calls, "start ") {
+		t.Errorf("%d daemons were started, and the runner saw\n%s", daemons, calls)
 	}
 }
 

@@ -86,7 +86,7 @@ func (r *rig) wantStoredNowhere() {
 		if entry != nil && (entry.Name() == "sessions" || entry.Name() == "clone") {
 			return fs.SkipDir
 		}
-		if data, _ := os.ReadFile(path); strings.Contains(string(data), callerSecret) { // a directory holds no bytes
+		if data, _ := os.ReadFile(path); strings.Contains(string(data), callerSecret) { // A directory holds no bytes.
 			r.t.Errorf("%s holds the secret", path)
 		}
 		return nil
@@ -106,7 +106,9 @@ func TestWorkStaysShownOnceACallersSecretIsGone(t *testing.T) {
 	h := newHosted(t, hosting{Play: sim.Play{Mishaps: []sim.Mishap{holdAtSpec, printsSecret}}})
 	id := h.startWithSecret("42", run.Options{})
 	sandbox := h.inSandbox(map[string]string{
-		"key.txt": "key = " + callerSecret, "plain.txt": "plain", callerSecret + ".log": "named",
+		"key.txt":             "key = " + callerSecret,
+		"plain.txt":           "plain",
+		callerSecret + ".log": "named",
 	})
 	must(t, h.prime.Release("42"))
 	h.ends(id, run.NeedsHuman, "[redacted]")
@@ -193,7 +195,7 @@ func TestAKeyThatIsRenewedAfterARestartReachesARunWithACallersEnvironment(t *tes
 		must(t, err)
 		return factory.Getenv(env, name)
 	}
-	r.eventually(func() bool { return next("STRIPE_KEY") == callerSecret }) // the new service has then adopted the run
+	r.eventually(func() bool { return next("STRIPE_KEY") == callerSecret }) // The new service has then adopted the run.
 	files.write(sharedEnv, "MODEL_API_KEY=renewed-Xk9mQ2pL")
 	if key := next("MODEL_API_KEY"); key != "renewed-Xk9mQ2pL" {
 		t.Errorf("its next session would get %s", key)
@@ -372,7 +374,7 @@ func TestARunEndsAndLeaksNothingIfNothingCanBeStored(t *testing.T) {
 	pieces := filepath.Join(r.View.Dir.Run(id), "transcript.shown")
 	r.whileDown(func() {
 		must(t, os.RemoveAll(pieces))
-		must(t, os.Mkdir(pieces, 0o700)) // so that no write succeeds
+		must(t, os.Mkdir(pieces, 0o700)) // After this, no write succeeds.
 	})
 	must(t, r.prime.Release("42"))
 	ended := r.ends(id, run.NeedsHuman, "[redacted]")
@@ -387,7 +389,7 @@ func TestNoDriverIsPromptedUntilItsSecretsAreOnRecord(t *testing.T) {
 	r.pause()
 	id := r.startWithSecret("42", run.Options{})
 	record := shown.Store(r.View.Dir.Run(id)).RecordFile()
-	must(t, os.MkdirAll(record, 0o700)) // so that no write succeeds
+	must(t, os.MkdirAll(record, 0o700)) // After this, no write succeeds.
 	r.unpause()
 	r.eventually(func() bool { return strings.Contains(r.log.String(), "cannot record which secrets") })
 	r.prompted()

@@ -24,9 +24,9 @@ import (
 	"feature-factory/prime/util/clock"
 )
 
-// A Supervisor is the service's part that looks after runs. It is safe for concurrent use.
+// A Supervisor is the part of the service that looks after runs. It is safe for concurrent use.
 type Supervisor struct {
-	// These are for the desk.
+	// The desk carries out its verbs through these.
 	View     *View
 	Admitter *admission.Admitter
 	Commands *commands.Commands
@@ -77,7 +77,7 @@ func Open(cfg Config) (*Supervisor, error) {
 func (s *Supervisor) start(ctx context.Context) {
 	tx := s.runs.Begin()
 	defer tx.End()
-	_ = s.stops.Sweep(tx) // an ask meets the same failure, and reports it
+	_ = s.stops.Sweep(tx) // An ask meets the same failure, and reports it.
 	for _, e := range s.runs.Entries() {
 		s.startLoop(ctx, e)
 	}
@@ -99,7 +99,10 @@ func (s *Supervisor) watchQueue(ctx context.Context) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	s.goroutines.Go(func() { s.preflight.WatchQueue(ctx) })
-	for clock.Sleep(ctx, s.cfg.Clock, s.cfg.Rules.Recheck) == nil && s.claim.Check() == nil {
+	for clock.Sleep(ctx, s.cfg.Clock, s.cfg.Rules.Recheck) == nil {
+		if s.claim.Check() != nil {
+			return
+		}
 		s.holds.Pace()
 	}
 }
@@ -108,7 +111,7 @@ func (s *Supervisor) watchQueue(ctx context.Context) {
 func (s *Supervisor) Close() error {
 	s.stopGoroutines()
 	if !s.claim.IsLost() {
-		_ = s.View.Queue.Ledger.Share() // the guard's last copy will do
+		_ = s.View.Queue.Ledger.Share() // If this fails, the guard keeps its last copy.
 	}
 	s.records.Keeper.Close()
 	return s.claim.Close()

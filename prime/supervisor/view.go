@@ -21,7 +21,7 @@ import (
 	"feature-factory/prime/workspace"
 )
 
-// A View has the parts that only read. The service has one, and so has a command that finds no service.
+// A View holds the parts of the service that change no run. The service has one, and so has a command that finds no service.
 type View struct {
 	Dir       statedir.Dir
 	Clock     clock.Clock
@@ -36,7 +36,7 @@ type View struct {
 	Planner   *admission.Planner
 }
 
-// NewView returns the view of those runs, which are from that journal. cfg must have its defaults.
+// NewView returns a view of the runs in index, which was read from j. cfg must come from [Config.WithDefaults].
 // changed is fired when the settings or the pause change. ctx ends any fetch that the view has begun.
 func NewView(ctx context.Context, cfg Config, j *journal.Journal, index *runs.Index, changed *broadcast.Signal) (*View, error) {
 	dir := cfg.Settings.Dir
@@ -57,10 +57,20 @@ func NewView(ctx context.Context, cfg Config, j *journal.Journal, index *runs.In
 	v.Queue = &scheduler.Status{Runs: index, Settings: source, Ledger: ledger, Pause: scheduler.LoadPause(dir, changed)}
 	v.Workspace = workspace.Finder{Dir: dir, Runs: index}
 	v.Secrets = &secrets.Redactor{
-		Dir: dir, Runs: index, Settings: source, Workspace: v.Workspace, Processes: cfg.Processes, Log: cfg.Log,
+		Dir:       dir,
+		Runs:      index,
+		Settings:  source,
+		Workspace: v.Workspace,
+		Processes: cfg.Processes,
+		Log:       cfg.Log,
 	}
 	v.Storage = &storage.Reader{
-		Dir: dir, Runs: index, Workspace: v.Workspace, Secrets: v.Secrets, Environ: cfg.Settings.Environ, Clock: cfg.Clock,
+		Dir:       dir,
+		Runs:      index,
+		Workspace: v.Workspace,
+		Secrets:   v.Secrets,
+		Environ:   cfg.Settings.Environ,
+		Clock:     cfg.Clock,
 	}
 	finder := pullrequests.Finder{Settings: source, Hub: cfg.GitHub}
 	v.Pulls = &pullrequests.Reader{Finder: finder, Secrets: v.Secrets, Pace: cfg.Rules.Pull, Clock: cfg.Clock}

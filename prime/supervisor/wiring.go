@@ -20,7 +20,7 @@ import (
 	"feature-factory/prime/util/broadcast"
 )
 
-// load reads the journal, and connects the duties. ctx is that of all their goroutines.
+// load reads the journal, and connects the duties. Their goroutines end when ctx is done.
 func (s *Supervisor) load(ctx context.Context) (err error) {
 	changed := new(broadcast.Signal)
 	s.runs, err = runs.Load(runs.Config{
@@ -34,7 +34,8 @@ func (s *Supervisor) load(ctx context.Context) (err error) {
 			Live:   func(e *runs.Entry) { s.startLoop(ctx, e) },
 			Saving: func(change run.Change) error { return s.View.Failures.Note(change) },
 			Changed: func(before, after *run.Run) {
-				if reachedCap := s.View.Queue.Ledger.Count(before, after); reachedCap {
+				reachedCap := s.View.Queue.Ledger.Count(before, after)
+				if reachedCap {
 					changed.Fire()
 				}
 				if after.Session().Proof > before.Session().Proof {
@@ -69,7 +70,12 @@ func (s *Supervisor) connectQueue() {
 	}
 	s.stops = &guarding.Stops{Guard: v.Dir.Guard(), Runs: s.runs, Clock: cfg.Clock}
 	s.holds = &holds.Holds{
-		Runs: s.runs, Failures: v.Failures, Settings: v.Settings, Rules: cfg.Rules, Clock: cfg.Clock, Log: cfg.Log,
+		Runs:     s.runs,
+		Failures: v.Failures,
+		Settings: v.Settings,
+		Rules:    cfg.Rules,
+		Clock:    cfg.Clock,
+		Log:      cfg.Log,
 	}
 	s.preflight = &preflight.Checker{
 		Dir:       v.Dir,
@@ -81,7 +87,13 @@ func (s *Supervisor) connectQueue() {
 		Clock:     cfg.Clock,
 	}
 	s.scheduler = &scheduler.Scheduler{
-		Status: v.Queue, Runs: s.runs, Holds: s.holds, Stops: s.stops, Claim: s.claim, Clock: cfg.Clock, Log: cfg.Log,
+		Status: v.Queue,
+		Runs:   s.runs,
+		Holds:  s.holds,
+		Stops:  s.stops,
+		Claim:  s.claim,
+		Clock:  cfg.Clock,
+		Log:    cfg.Log,
 	}
 }
 
@@ -120,7 +132,12 @@ func (s *Supervisor) connectLoops() {
 		Secrets:   v.Secrets,
 		Processes: cfg.Processes,
 		Revising: revising.Config{
-			Dir: v.Dir, Runs: v.Runs, Pulls: v.Pulls.Finder, Secrets: v.Secrets, Pace: cfg.Rules.Pull, Clock: cfg.Clock,
+			Dir:     v.Dir,
+			Runs:    v.Runs,
+			Pulls:   v.Pulls.Finder,
+			Secrets: v.Secrets,
+			Pace:    cfg.Rules.Pull,
+			Clock:   cfg.Clock,
 		},
 		FollowPush: s.Admitter.FollowPush,
 		Clock:      cfg.Clock,

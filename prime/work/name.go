@@ -14,7 +14,7 @@ import (
 	"feature-factory/profiles"
 )
 
-// A Spec is all that two asks have in common if one run answers both, but for the mode.
+// A Spec describes a piece of work. One run answers two asks if they have the same Spec and the same mode.
 type Spec struct {
 	Repository string // see [Repository]
 	Base       string

@@ -13,7 +13,7 @@ import (
 // A Source is where a run's work was read from.
 type Source string
 
-// The sources.
+// These are the sources.
 const (
 	FromSandbox Source = "sandbox" // a feature's, with its uncommitted edits
 	FromCommits Source = "commits" // a feature's at its last gate, without them, since only its commits get pushed

@@ -30,14 +30,17 @@ type Finder struct {
 
 // HasSandbox reports whether a feature's own sandbox is still on disk.
 func (f Finder) HasSandbox(r run.Run) bool {
-	return files.Exists(r.Sandbox()) && (r.State != run.Ended || r.Successor() != "" || f.OwnsSandbox(r))
+	// A retried run's sandbox has been set aside under the run's own id, so no later run can have taken it.
+	surelyOwn := r.State != run.Ended || r.Successor() != ""
+	return files.Exists(r.Sandbox()) && (surelyOwn || f.OwnsSandbox(r))
 }
 
 // OwnsSandbox reports whether the sandbox under an ended run's factory id is still its own.
 func (f Finder) OwnsSandbox(r run.Run) bool {
 	created := State(r).Created
 	duringRun := created.After(r.Asked) && created.Before(r.End.At)
-	return (created.IsZero() || created.Equal(r.Build().Skill.Created) || duringRun) && f.CheckSandbox(r) == nil
+	madeByRun := created.IsZero() || created.Equal(r.Build().Skill.Created) || duringRun
+	return madeByRun && f.CheckSandbox(r) == nil
 }
 
 // CheckSandbox refuses to touch the sandbox under an ended run's factory id if that is now someone else's.
@@ -46,13 +49,14 @@ func (f Finder) CheckSandbox(r run.Run) error {
 	if id == "" {
 		return nil
 	}
-	owners, err := f.Runs.OwnersOf(id) // an older run that has been resumed counts too
+	owners, err := f.Runs.OwnersOf(id) // An older run that has been resumed counts too.
 	i := slices.IndexFunc(owners, func(other run.Run) bool { return other.Repository == r.Repository })
 	if i >= 0 && owners[i].ID != r.ID {
 		return refusal.New("%s has been asked for again since %s, as %s", id, r.ID, owners[i].ID).Then("Name that run.")
 	}
 	state := State(r)
-	if state.Status == factory.Running && state.Owner != "" && !slices.Contains(f.Dir.LockOwners(r), state.Owner) {
+	locked := state.Status == factory.Running && state.Owner != ""
+	if locked && !slices.Contains(f.Dir.LockOwners(r), state.Owner) {
 		return refusal.New("%s is being driven by another session, %s", id, state.Owner).
 			Then("If that session is gone, release its lock: %s", state.Release(r.Repo, r.Session().CLI))
 	}
@@ -70,9 +74,9 @@ func (f Finder) ArtifactDir(r run.Run) string {
 	switch {
 	case r.IsRevision():
 		return f.Dir.Run(r.ID)
-	case original == "": // it has been archived
+	case original == "": // The feature skill has archived the sandbox.
 		return r.Build().Skill.Dir
-	case !f.HasSandbox(r): // what is there may be another run's, with secrets that are not known for this one
+	case !f.HasSandbox(r): // What is there may be another run's, with secrets that are not known for this one.
 		return ""
 	default:
 		return r.Sandbox() + strings.TrimPrefix(r.Build().Skill.Dir, original)
