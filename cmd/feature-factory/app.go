@@ -66,7 +66,7 @@ func localRole() desk.Role {
 
 // openOffline reads the state directory, to answer a call while the service does not. It also returns
 // the factory's name. For a vital call, such as a cancel, it does so even if the settings cannot be read.
-func openOffline(ctx context.Context, need control.Need) (*offline.Factory, string, error) {
+func openOffline(ctx context.Context, need control.Need) (*offline.State, string, error) {
 	s, err := loadSettings()
 	if err != nil && (!need.Vital || s.paths.State == "") {
 		return nil, "", err

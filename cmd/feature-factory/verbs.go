@@ -81,7 +81,7 @@ func (v verb) setup(flags *pflag.FlagSet) action {
 // failedToDelete reports whether the reply is that of a clean which could not delete something.
 func failedToDelete(reply desk.Reply) bool {
 	failed := func(item storage.Item) bool { return item.Stays == storage.StaysFailed }
-	return reply.Disk != nil && slices.ContainsFunc(reply.Disk.Holdings, failed)
+	return reply.Disk != nil && slices.ContainsFunc(reply.Disk.Items, failed)
 }
 
 // jsonReply returns what --json prints for a reply. A command that may be about several runs

@@ -20,11 +20,11 @@ func DiskItem(h storage.Item) storage.Item {
 
 // cleaned words what is on disk, or what a clean has done. views has the run that was named, if one was.
 func (d Door) cleaned(disk desk.Disk, views []View) string {
-	if len(views) == 0 && len(disk.Holdings) == 0 {
+	if len(views) == 0 && len(disk.Items) == 0 {
 		return heading("ended runs hold nothing on disk")
 	}
 	var going, staying []storage.Item
-	for _, h := range disk.Holdings {
+	for _, h := range disk.Items {
 		if h.Stays == "" {
 			going = append(going, h)
 		} else {

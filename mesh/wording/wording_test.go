@@ -153,7 +153,7 @@ func messages(x texts) map[string]string {
 			},
 		}, func() string { return "/state/digests/1.txt" }),
 		"disk": Mesh.Reply(desk.Command{Verb: desk.Clean},
-			desk.Reply{Disk: &desk.Disk{Free: 3e6, Staying: 5e6, Holdings: []storage.Item{
+			desk.Reply{Disk: &desk.Disk{Free: 3e6, Staying: 5e6, Items: []storage.Item{
 				{
 					Kind: storage.SetAside, Run: sampleRun, State: "blocked", Bytes: 4e6, Stays: storage.StaysUnsaved,
 					Unsaved: x.reason,

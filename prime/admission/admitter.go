@@ -36,7 +36,7 @@ type Admitter struct {
 
 // Start admits a submission, or refuses it.
 func (ad *Admitter) Start(ctx context.Context, a runs.Asker, s Submission) (Result, error) {
-	if r, done := ad.Runs.Done(a.Key); done {
+	if r, done := ad.Runs.AlreadyDone(a.Key); done {
 		if !r.AskedBy(a.Principal) {
 			return Result{r, Joined}, nil
 		}
@@ -51,7 +51,7 @@ func (ad *Admitter) Start(ctx context.Context, a runs.Asker, s Submission) (Resu
 
 // Launch is [Admitter.Start] for the `launch` command, whose run skips the queue.
 func (ad *Admitter) Launch(ctx context.Context, a runs.Asker, l Launch) (Result, error) {
-	if r, done := ad.Runs.Done(a.Key); done {
+	if r, done := ad.Runs.AlreadyDone(a.Key); done {
 		return Result{r, Created}, nil
 	}
 	p, err := ad.Planner.planLaunch(ctx, a, l)
@@ -64,7 +64,7 @@ func (ad *Admitter) Launch(ctx context.Context, a runs.Asker, l Launch) (Result,
 // Amend is [Admitter.Start] for a submission that names a run in place of its work. Only its goal,
 // its reviewer, its caps and its place in the queue count, and no driver is set to work again.
 func (ad *Admitter) Amend(ctx context.Context, a runs.Asker, id string, s Submission) (Result, error) {
-	if r, done := ad.Runs.Done(a.Key); done {
+	if r, done := ad.Runs.AlreadyDone(a.Key); done {
 		return Result{r, Joined}, nil
 	}
 	p, err := ad.Planner.planAmendment(ctx, a, id, s)
@@ -85,7 +85,7 @@ func (ad *Admitter) Amend(ctx context.Context, a runs.Asker, id string, s Submis
 
 // admit finds the run for a plan, or makes one.
 func (ad *Admitter) admit(ctx context.Context, a runs.Asker, p plan) (Result, error) {
-	if err := ad.Planner.checkSlowly(ctx, &p); err != nil {
+	if err := ad.Planner.checkBeforeTx(ctx, &p); err != nil {
 		return Result{}, err
 	}
 	tx := ad.Runs.Begin()
@@ -124,7 +124,7 @@ func (ad *Admitter) carryOut(tx runs.Tx, a runs.Asker, p plan, match Result) (Re
 	case same.End.Outcome == run.Completed:
 		e, err = ad.extend(tx, a, p, same)
 	default:
-		e, err = ad.revive(tx, a, p, same, ad.Planner.revival(a, same, p))
+		e, err = ad.revive(tx, a, p, same, ad.Planner.resumeInput(a, same, p))
 	}
 	if err != nil {
 		return Result{}, err
@@ -171,9 +171,9 @@ func (ad *Admitter) revive(tx runs.Tx, a runs.Asker, p plan, r run.Run, resume r
 // extend makes a run follow its pull request as far as a new ask for the same work wants.
 func (ad *Admitter) extend(tx runs.Tx, a runs.Asker, p plan, r run.Run) (*runs.Entry, error) {
 	if !a.Controls(r) {
-		return nil, anothersPull(r)
+		return nil, refuseOthersPull(r)
 	}
-	return ad.applyReviving(tx, a, r, ad.Planner.extension(a, r, p))
+	return ad.applyReviving(tx, a, r, ad.Planner.extendInput(a, r, p))
 }
 
 // applyReviving applies an input that brings a run back to life if it has ended. The run then gets the asker's identity.

@@ -60,7 +60,7 @@ func (pl *Planner) chooseCheckout(ctx context.Context, a runs.Asker, s Submissio
 		if dir := pl.localDir(a, name); dir != "" {
 			return factory.Root(dir)
 		}
-		return "", whichRepo(current, refusal.New("there is no repository %q here", name))
+		return "", withRepoChoices(current, refusal.New("there is no repository %q here", name))
 	}
 	own := ownCheckout(current, a)
 	if s.Reference.Repo != "" {
@@ -76,7 +76,7 @@ func (pl *Planner) chooseCheckout(ctx context.Context, a runs.Asker, s Submissio
 	case len(current.Repos) == 1:
 		return current.Repos[0].Path, nil
 	}
-	return "", whichRepo(current, refusal.New("the request does not say which repository it is for"))
+	return "", withRepoChoices(current, refusal.New("the request does not say which repository it is for"))
 }
 
 // ownCheckout returns the checkout in which the asker works, or "" for none.
@@ -156,8 +156,8 @@ func sameRepository(a, b string) bool {
 	return a == b || factory.Repository(a) == factory.Repository(b)
 }
 
-// whichRepo completes a refusal with the repositories that the asker can choose from.
-func whichRepo(current *settings.Snapshot, cause *refusal.Error) error {
+// withRepoChoices completes a refusal with the repositories that the asker can choose from.
+func withRepoChoices(current *settings.Snapshot, cause *refusal.Error) error {
 	var names []string
 	for _, repo := range current.Repos {
 		names = append(names, repo.Name)

@@ -12,8 +12,8 @@ import (
 	"feature-factory/prime/runs"
 )
 
-// checkSlowly makes the checks that may take seconds, and so must not be made within a [runs.Tx].
-func (pl *Planner) checkSlowly(ctx context.Context, p *plan) error {
+// checkBeforeTx makes the checks that may take seconds, and so must not be made within a [runs.Tx].
+func (pl *Planner) checkBeforeTx(ctx context.Context, p *plan) error {
 	if p.profile.Follow.Wanted() {
 		if err := pl.Pulls.CheckFollowing(ctx, p.repo.Path, p.request.Origin); err != nil {
 			return err
@@ -89,7 +89,7 @@ func (pl *Planner) checkFactoryID(a runs.Asker, p plan, self run.Run) error {
 	others = slices.DeleteFunc(others, func(r run.Run) bool { return r.Repository != repository })
 	// Other words, another base or --again must not bring a cancelled ticket back either.
 	if len(others) > 0 && others[0].End.Outcome == run.Cancelled && !a.Controls(others[0]) {
-		return staysCancelled(others[0])
+		return refuseCancelled(others[0])
 	}
 	for _, r := range others {
 		// An ended run keeps its id only as long as its files are there.

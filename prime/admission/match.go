@@ -33,9 +33,9 @@ func (pl *Planner) match(ctx context.Context, a runs.Asker, p *plan) (Result, er
 	case same.End.Outcome == run.Completed:
 		return pl.matchCompleted(same, p.profile.Follow), nil
 	case same.End.Outcome == run.Cancelled && !a.Controls(same):
-		return Result{}, staysCancelled(same)
+		return Result{}, refuseCancelled(same)
 	case !same.HasDriver() && !a.Controls(same):
-		return Result{}, anothersPull(same)
+		return Result{}, refuseOthersPull(same)
 	case !sameRepository(same.Repo, p.repo.Path):
 		// The earlier run cannot be resumed here, since its sandbox is in another clone or has gone with its worktree.
 	case same.Resumable() && same.End.Ungated:
@@ -95,9 +95,9 @@ func (pl *Planner) moveToSandbox(ctx context.Context, p *plan, r run.Run) (err e
 	return err
 }
 
-// revival returns the input that resumes a run whose work is asked for again.
+// resumeInput returns the input that resumes a run whose work is asked for again.
 // The options that the new ask sets replace those that the run had.
-func (pl *Planner) revival(a runs.Asker, r run.Run, p plan) run.Resume {
+func (pl *Planner) resumeInput(a runs.Asker, r run.Run, p plan) run.Resume {
 	if p.profile.Chosen != "" {
 		r.Profile.Chosen = p.profile.Chosen
 		r.Profile.Remote = p.profile.Remote
@@ -106,9 +106,9 @@ func (pl *Planner) revival(a runs.Asker, r run.Run, p plan) run.Resume {
 	return run.Resume{By: a.Principal, Host: &p.request.Host, Profile: &profile, Reorder: p.position}
 }
 
-// extension returns the input that makes a run follow its pull request as far as a new ask for the same work wants.
-func (pl *Planner) extension(a runs.Asker, r run.Run, p plan) run.Extend {
-	caps := pl.revival(a, r, p).Profile.Budget
+// extendInput returns the input that makes a run follow its pull request as far as a new ask for the same work wants.
+func (pl *Planner) extendInput(a runs.Asker, r run.Run, p plan) run.Extend {
+	caps := pl.resumeInput(a, r, p).Profile.Budget
 	return run.Extend{By: a.Principal, Follow: p.profile.Follow, Caps: caps, Again: r.State == run.Ended}
 }
 
@@ -134,14 +134,14 @@ func (pl *Planner) identityFor(a runs.Asker, r run.Run) (run.Identity, error) {
 	return identity, nil
 }
 
-// staysCancelled refuses an ask for cancelled work from someone who does not control its run.
-func staysCancelled(r run.Run) error {
+// refuseCancelled refuses an ask for cancelled work from someone who does not control its run.
+func refuseCancelled(r run.Run) error {
 	return refusal.New("this work is %s, which was cancelled (%s)", r.ID, r.End.Reason).
 		Then("Only its asker, the approver, a person or the operator may bring it back.")
 }
 
-// anothersPull refuses an ask that would give its asker a say over someone else's pull request.
-func anothersPull(r run.Run) error {
+// refuseOthersPull refuses an ask that would give its asker a say over someone else's pull request.
+func refuseOthersPull(r run.Run) error {
 	const cause = "this work is %s, and only its asker, the approver, a person or the operator " +
 		"may have it go further with its pull request"
 	return refusal.New(cause, r.ID).Then("Ask one of them. To see how it stands: status %s", r.ID)

@@ -15,7 +15,7 @@ func (pl *Planner) Preview(ctx context.Context, a runs.Asker, s Submission) (Res
 	if err != nil {
 		return Result{}, err
 	}
-	if err := pl.checkSlowly(ctx, &p); err != nil {
+	if err := pl.checkBeforeTx(ctx, &p); err != nil {
 		return Result{}, err
 	}
 	match, err := pl.match(ctx, a, &p)
@@ -57,12 +57,12 @@ func (pl *Planner) simulate(a runs.Asker, p plan, match Result) (Result, error) 
 		inputs = run.Inputs{p.position}
 		err = pl.checkLaunch(a, p, run.Run{})
 	case match.How == Joined:
-		inputs = run.Inputs{pl.extension(a, r, p), p.position, run.LowerCaps{Caps: p.explicit.Budget}}
+		inputs = run.Inputs{pl.extendInput(a, r, p), p.position, run.LowerCaps{Caps: p.explicit.Budget}}
 		err = pl.Dependencies.CheckCycle(r.ID, p.position.After)
 	case r.End.Outcome == run.Completed:
-		inputs = run.Inputs{pl.extension(a, r, p)}
+		inputs = run.Inputs{pl.extendInput(a, r, p)}
 	default:
-		inputs = run.Inputs{pl.revival(a, r, p)}
+		inputs = run.Inputs{pl.resumeInput(a, r, p)}
 		err = pl.checkRevival(a, p, r)
 	}
 	change, refused := pl.Rules.Step(r, inputs, now)

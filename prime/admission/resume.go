@@ -17,7 +17,7 @@ import (
 // Resume queues an ended run again with a new budget, and passes text on to its driver.
 // For a queued run that is stuck, it takes the asker's word that the cause is mended, and reports [Joined].
 func (ad *Admitter) Resume(ctx context.Context, a runs.Asker, id, text string) (Result, error) {
-	if r, done := ad.Runs.Done(a.Key); done {
+	if r, done := ad.Runs.AlreadyDone(a.Key); done {
 		return Result{r, Revived}, nil
 	}
 	r, err := ad.Runs.Get(id)

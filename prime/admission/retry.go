@@ -11,7 +11,7 @@ import (
 
 // Retry queues a run that does an ended one's work afresh, and sets the old sandbox aside.
 func (ad *Admitter) Retry(ctx context.Context, a runs.Asker, id, text string) (Result, error) {
-	if r, done := ad.Runs.Done(a.Key); done {
+	if r, done := ad.Runs.AlreadyDone(a.Key); done {
 		return Result{r, Created}, nil
 	}
 	pl := ad.Planner

@@ -19,7 +19,7 @@ const gitHubLimit = 5 * time.Second
 
 // Revise queues a revision of the pull request that a run has opened, or joins a live one that has the same words.
 func (ad *Admitter) Revise(ctx context.Context, a runs.Asker, id, text string) (Result, error) {
-	if r, done := ad.Runs.Done(a.Key); done {
+	if r, done := ad.Runs.AlreadyDone(a.Key); done {
 		return Result{r, Created}, nil
 	}
 	pl := ad.Planner

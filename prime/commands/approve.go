@@ -16,7 +16,7 @@ const showingLimit = 3 * time.Second
 // Approve is [Commands.Apply] for an approval. It refuses one if the branch has moved since the gate was shown.
 // commit is the start of the id of the only commit that may be approved, or "" for whichever was shown.
 func (c *Commands) Approve(ctx context.Context, a runs.Asker, id string, in run.Answer, commit string) (run.Run, error) {
-	if r, done := c.Runs.Done(a.Key); done {
+	if r, done := c.Runs.AlreadyDone(a.Key); done {
 		return r, nil
 	}
 	r, err := c.Runs.Get(id)

@@ -22,7 +22,7 @@ type Commands struct {
 
 // Apply gives a run a [run.Cancel], [run.Steer], [run.Answer] or [run.Reorder], and returns the run.
 func (c *Commands) Apply(a runs.Asker, id string, in run.Input) (run.Run, error) {
-	if r, done := c.Runs.Done(a.Key); done {
+	if r, done := c.Runs.AlreadyDone(a.Key); done {
 		return r, nil
 	}
 	e := c.Runs.Entry(id)
@@ -114,7 +114,7 @@ func (c *Commands) cancellable(a runs.Asker) (ids []string, everything bool) {
 }
 
 func (c *Commands) isDone(key string) bool {
-	_, done := c.Runs.Done(key)
+	_, done := c.Runs.AlreadyDone(key)
 	return done
 }
 

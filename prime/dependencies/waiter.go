@@ -43,6 +43,6 @@ func (w *Waiter) poll(ctx context.Context, e *runs.Entry) {
 	snapshot := w.Checker.poll(ctx, *e.Run())
 	if ctx.Err() == nil {
 		_, err := w.Runs.ApplyAboutOthers(e, snapshot)
-		w.Runs.Report(e, err)
+		w.Runs.LogFailure(e, err)
 	}
 }

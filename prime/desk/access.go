@@ -49,19 +49,19 @@ type Access struct {
 	Resolve func(string) string
 }
 
-// listed reports whether name is among names, in any letter case. An empty name never is.
-func listed(name string, names ...string) bool {
+// containsName reports whether name is among names, in any letter case. An empty name never is.
+func containsName(name string, names ...string) bool {
 	return name != "" && slices.ContainsFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
 }
 
 // Allows reports whether a principal on the mesh may ask at all.
 func (a Access) Allows(who run.Principal) bool {
 	open := len(a.Peers)+len(a.Circles) == 0
-	return open || a.Approves(who) || listed(who.Name, a.Peers...) || listed(who.Circle, a.Circles...)
+	return open || a.Approves(who) || containsName(who.Name, a.Peers...) || containsName(who.Circle, a.Circles...)
 }
 
 // Approves reports whether who is the approver.
-func (a Access) Approves(who run.Principal) bool { return listed(who.Name, a.Approver) }
+func (a Access) Approves(who run.Principal) bool { return containsName(who.Name, a.Approver) }
 
 // Addressee returns who is asked a run's questions, and false if nobody on the mesh is.
 func (a Access) Addressee(r run.Run) (run.Principal, bool) {
@@ -91,7 +91,7 @@ func (a Access) reviews(r run.Run, who run.Principal) bool {
 	if name != "" && a.Resolve != nil {
 		name = a.Resolve(name)
 	}
-	return listed(who.Name, name)
+	return containsName(who.Name, name)
 }
 
 // trusts reports whether the caller may control and decide for any run that it can see.

@@ -16,9 +16,9 @@ const maxAfter = 20
 // afterNone is the value of --after that ends a run's wait.
 const afterNone = "none"
 
-// dependencies returns the ids of the runs that an ask is to come after. A ticket
+// resolveAfter returns the ids of the runs that an ask is to come after. A ticket
 // that has a run in several repositories is taken to be that of the checkout at root.
-func (d Desk) dependencies(c call, root string) (ids []string, err error) {
+func (d Desk) resolveAfter(c call, root string) (ids []string, err error) {
 	names := strings.FieldsFunc(c.Options.After, func(r rune) bool { return r == ',' })
 	if len(names) > maxAfter {
 		return nil, refusal.New("--after names %d runs, over the limit of %d", len(names), maxAfter).
@@ -45,7 +45,7 @@ func (d Desk) urgent(_ context.Context, c call) (Reply, error) {
 	if err := checkUrgent(c.run); err != nil {
 		return Reply{}, err
 	}
-	return d.command(c, run.Reorder{By: c.caller.Principal, Urgent: true})
+	return d.apply(c, run.Reorder{By: c.caller.Principal, Urgent: true})
 }
 
 func checkUrgent(r run.Run) error {
@@ -58,8 +58,8 @@ func checkUrgent(r run.Run) error {
 	return nil
 }
 
-// amends reports whether some options are set, and all of them can be changed on a run that exists.
-func amends(o run.Options) bool {
+// onlyAmend reports whether some options are set, and all of them can be changed on a run that exists.
+func onlyAmend(o run.Options) bool {
 	o.Notify = ""
 	amendable := run.Options{Follow: o.Follow, Urgent: o.Urgent, After: o.After, Budget: o.Budget}
 	return o != run.Options{} && o == amendable
@@ -72,9 +72,9 @@ func (d Desk) amend(ctx context.Context, c call, name string) (Reply, error) {
 		return Reply{}, err
 	}
 	result, err := d.service.Admitter.Amend(ctx, c.asker, c.run.ID, submission)
-	reply, err := d.admitted(result, err)
+	reply, err := d.admissionReply(result, err)
 	if err == nil {
-		reply.Admissions[0].Changed = changes(c.run, result.Run)
+		reply.Admissions[0].Changed = amendmentBetween(c.run, result.Run)
 	}
 	return reply, err
 }
@@ -110,15 +110,15 @@ func (d Desk) retry(ctx context.Context, c call) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	return d.admitted(d.service.Admitter.Retry(ctx, c.asker, c.run.ID, text))
+	return d.admissionReply(d.service.Admitter.Retry(ctx, c.asker, c.run.ID, text))
 }
 
-// admitted returns the reply for a verb that has made or joined one run. It passes on any error.
-func (d Desk) admitted(result admission.Result, err error) (Reply, error) {
+// admissionReply returns the reply for a verb that has made or joined one run. It passes on any error.
+func (d Desk) admissionReply(result admission.Result, err error) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	reply := d.about(result.Run)
+	reply := d.replyAbout(result.Run)
 	reply.Admissions = []Admission{{Run: result.Run.ID, How: result.How}}
 	return reply, nil
 }

@@ -15,37 +15,37 @@ type Disk struct {
 	Deleted  bool           `json:"deleted"`
 	Free     uint64         `json:"free_bytes"`    // the size of the items with no reason to stay
 	Staying  uint64         `json:"staying_bytes"` // the size of the others
-	Holdings []storage.Item `json:"holdings"`      // the largest first
+	Items []storage.Item `json:"holdings"`      // the largest first
 }
 
 func (d Desk) clean(ctx context.Context, c call) (reply Reply, err error) {
 	disk := Disk{Deleted: c.All || c.run.ID != ""}
 	switch {
 	case c.All:
-		disk.Holdings, err = d.service.Cleaner.CleanAll(ctx, c.caller.Principal, d.visibility(c.caller))
+		disk.Items, err = d.service.Cleaner.CleanAll(ctx, c.caller.Principal, d.visibility(c.caller))
 	case c.run.ID != "":
-		if err := d.checkSole(c); err != nil {
+		if err := d.checkUnambiguous(c); err != nil {
 			return Reply{}, err
 		}
-		disk.Holdings, err = d.service.Cleaner.Clean(ctx, c.caller.Principal, c.run.ID)
+		disk.Items, err = d.service.Cleaner.Clean(ctx, c.caller.Principal, c.run.ID)
 		if err == nil {
 			c.run, err = d.Get(c.run.ID)
 		}
-		reply = d.about(c.run)
+		reply = d.replyAbout(c.run)
 	default:
-		disk.Holdings, err = d.read.Storage.Items(ctx, d.visibility(c.caller))
+		disk.Items, err = d.read.Storage.Items(ctx, d.visibility(c.caller))
 	}
 	if err != nil {
 		return Reply{}, err
 	}
-	for _, item := range disk.Holdings {
+	for _, item := range disk.Items {
 		if item.Stays == "" {
 			disk.Free += item.Bytes
 		} else {
 			disk.Staying += item.Bytes
 		}
 	}
-	disk.Holdings = largestFirst(disk.Holdings)
+	disk.Items = largestFirst(disk.Items)
 	reply.Disk = &disk
 	return reply, nil
 }

@@ -13,21 +13,21 @@ import (
 	"feature-factory/prime/run"
 )
 
-// command applies an input to the run that the call names.
-func (d Desk) command(c call, in run.Input) (Reply, error) {
+// apply applies an input to the run that the call names.
+func (d Desk) apply(c call, in run.Input) (Reply, error) {
 	r, err := d.stopper.Apply(c.asker, c.run.ID, in)
 	if err != nil {
 		return Reply{}, err
 	}
-	return d.about(r), nil
+	return d.replyAbout(r), nil
 }
 
 func (d Desk) cancel(_ context.Context, c call) (Reply, error) {
 	if !c.All {
-		return d.command(c, run.Cancel{By: c.caller.Principal, Reason: c.Text})
+		return d.apply(c, run.Cancel{By: c.caller.Principal, Reason: c.Text})
 	}
 	runs, err := d.stopper.CancelAll(c.asker, c.Text)
-	return d.about(runs...), err
+	return d.replyAbout(runs...), err
 }
 
 // cancelBatch cancels the runs of an ask that had several. It skips those that the caller
@@ -67,7 +67,7 @@ func (d Desk) steer(_ context.Context, c call) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	return d.command(c, run.Steer{By: c.caller.Principal, Text: text, Seq: c.Seq})
+	return d.apply(c, run.Steer{By: c.caller.Principal, Text: text, Seq: c.Seq})
 }
 
 // answer handles the three decisions at a gate: approve, changes and stop.
@@ -88,7 +88,7 @@ func (d Desk) answer(ctx context.Context, c call) (reply Reply, err error) {
 			return Reply{}, err
 		}
 	}
-	return d.command(c, in)
+	return d.apply(c, in)
 }
 
 // approve gives an approval, whose only text can be the commit that it is for.
@@ -102,7 +102,7 @@ func (d Desk) approve(ctx context.Context, c call, in run.Answer) (Reply, error)
 	if err != nil {
 		return Reply{}, err
 	}
-	return d.about(r), nil
+	return d.replyAbout(r), nil
 }
 
 func (d Desk) resume(ctx context.Context, c call) (reply Reply, err error) {
@@ -122,7 +122,7 @@ func (d Desk) resume(ctx context.Context, c call) (reply Reply, err error) {
 	if c.All {
 		return d.resumeAll(ctx, c)
 	}
-	reply, err = d.admitted(d.service.Admitter.Resume(ctx, c.asker, c.run.ID, c.Text))
+	reply, err = d.admissionReply(d.service.Admitter.Resume(ctx, c.asker, c.run.ID, c.Text))
 	reply.Load = d.Load()
 	return reply, err
 }
@@ -135,7 +135,7 @@ func (d Desk) resumeAll(ctx context.Context, c call) (Reply, error) {
 	}
 	sees := d.visibility(c.caller)
 	resumed = slices.DeleteFunc(resumed, func(r run.Run) bool { return !sees(r) })
-	reply := d.about(resumed...)
+	reply := d.replyAbout(resumed...)
 	reply.Load = d.Load()
 	for _, r := range resumed {
 		reply.Admissions = append(reply.Admissions, Admission{Run: r.ID, How: admission.Revived})

@@ -52,10 +52,10 @@ type stopper interface {
 func New(s *supervisor.Supervisor) Desk { return Desk{read: s.View, stopper: s.Commands, service: s} }
 
 // Offline returns a desk that can only read, cancel and pause. down says why the service does not answer.
-func Offline(f *offline.Factory, down error) Desk {
-	d := Desk{read: f.View, stopper: offline.Canceller{Factory: f}, down: down.Error()}
-	if f.Unread != nil {
-		d.unread = f.Unread.Error()
+func Offline(state *offline.State, down error) Desk {
+	d := Desk{read: state.View, stopper: offline.Canceller{State: state}, down: down.Error()}
+	if state.Unread != nil {
+		d.unread = state.Unread.Error()
 	}
 	return d
 }

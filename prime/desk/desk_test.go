@@ -177,7 +177,7 @@ func TestCancelAllCoversOnlyWhatTheCallerControls(t *testing.T) {
 func TestTheOperatorsOtherRunsDoNotCrowdOutAPeersList(t *testing.T) {
 	t.Parallel()
 	var runs []run.Run
-	for i := range 2 * recent {
+	for i := range 2 * defaultEnded {
 		r := stored(fmt.Sprintf("ff-%08x", i), "/private", run.Principal{})
 		r.State = run.Ended
 		r.End.At = time.Unix(int64(i), 0)

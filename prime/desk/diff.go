@@ -96,7 +96,7 @@ func (d Desk) diff(ctx context.Context, c call) (Reply, error) {
 		w.Unlisted = diff.Unlisted
 	}
 	w = w.With(diff.Files)
-	reply := d.about(r)
+	reply := d.replyAbout(r)
 	reply.Work = &w
 	err = d.addOmissions(&w, r)
 	return reply, err

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	usualSince = "24h"
+	defaultSince = "24h"
 	maxDigest  = 10_000 // the most ended runs that a digest reads
 )
 
@@ -61,7 +61,7 @@ type PullReport struct {
 }
 
 func (d Desk) digest(ctx context.Context, c call) (Reply, error) {
-	since, err := ParseTime(cmp.Or(c.Text, usualSince), d.read.Clock.Now())
+	since, err := ParseTime(cmp.Or(c.Text, defaultSince), d.read.Clock.Now())
 	if err != nil {
 		return Reply{}, refusal.New("%v", err)
 	}
@@ -73,7 +73,7 @@ func (d Desk) digest(ctx context.Context, c call) (Reply, error) {
 		return Reply{}, refusal.New("over %d runs have ended since then, which is too many for a digest", maxDigest).
 			Then("Give a later time, or narrow `list` with its filters.")
 	}
-	runs, err := d.window(c.caller, since, maxDigest)
+	runs, err := d.liveAndEnded(c.caller, since, maxDigest)
 	if err != nil {
 		return Reply{}, err
 	}
@@ -84,7 +84,7 @@ func (d Desk) digest(ctx context.Context, c call) (Reply, error) {
 		Live:     map[run.State]int{},
 		Load:     d.Load(),
 	}}
-	if s.Pulls, err = d.pulls(ctx, c, runs); err != nil {
+	if s.Pulls, err = d.pullReports(ctx, c, runs); err != nil {
 		return Reply{}, err
 	}
 	pulls := map[string]Pull{}
@@ -110,9 +110,9 @@ func isMet(n Need, now Pull) bool {
 	return wantedOnlyGreen && now.Checks == pull.Green && !now.Conflict
 }
 
-// window returns the live runs that the caller may see, and then about limit of those that have ended since, newest first.
+// liveAndEnded returns the live runs that the caller may see, and then about limit of those that have ended since, newest first.
 // If outcomes are given, it leaves out the runs that have ended otherwise.
-func (d Desk) window(c Caller, since time.Time, limit int, outcomes ...run.Outcome) ([]*run.Run, error) {
+func (d Desk) liveAndEnded(c Caller, since time.Time, limit int, outcomes ...run.Outcome) ([]*run.Run, error) {
 	filter := journal.Filter{Scope: d.scope(c), Since: since, Outcomes: outcomes}
 	live := d.Visible(c)
 	past, err := d.read.Runs.Ended(filter, limit+len(live))
@@ -141,8 +141,8 @@ func (t *Totals) add(r *run.Run) {
 	}
 }
 
-// pulls reports on each pull request that the runs have opened or revised.
-func (d Desk) pulls(ctx context.Context, c call, runs []*run.Run) ([]PullReport, error) {
+// pullReports reports on each pull request that the runs have opened or revised.
+func (d Desk) pullReports(ctx context.Context, c call, runs []*run.Run) ([]PullReport, error) {
 	var roots []run.Run
 	seen := map[string]bool{}
 	revisions := map[string][]*run.Run{}

@@ -59,7 +59,7 @@ func TestDigest(t *testing.T) {
 	} {
 		reply, err := d.Do(t.Context(), c.caller, Command{Verb: Digest})
 		must(t, err)
-		list, err := d.Do(t.Context(), c.caller, Command{Verb: List, Filter: Filter{Since: usualSince}})
+		list, err := d.Do(t.Context(), c.caller, Command{Verb: List, Filter: Filter{Since: defaultSince}})
 		must(t, err)
 		s, needs, cost := reply.Summary, "", 0.0
 		for _, v := range list.Runs {

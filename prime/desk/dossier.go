@@ -32,7 +32,7 @@ func (d Desk) Dossier(c Caller, name string) (dossier Dossier, err error) {
 	if err != nil {
 		return dossier, err
 	}
-	dossier.Revisions = d.about(revisions...).Runs
+	dossier.Revisions = d.replyAbout(revisions...).Runs
 	resumed, afresh := d.read.Planner.NextBudgets(r)
 	dossier.Next = NextBudgets{Resumed: AmountsOf(resumed), Afresh: AmountsOf(afresh)}
 	entries, err := agent.LastEntries(d.read.Dir.Transcript(r.ID), lastEntries)

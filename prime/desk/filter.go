@@ -108,8 +108,8 @@ func FilterNames() string {
 	return strings.Join(names, ", ")
 }
 
-// resolve turns a call's [Filter] into a filter for the journal, limited to the runs that the caller may see.
-func (d Desk) resolve(c call) (filter journal.Filter, err error) {
+// journalFilter turns a call's [Filter] into a filter for the journal, limited to the runs that the caller may see.
+func (d Desk) journalFilter(c call) (filter journal.Filter, err error) {
 	f, now := c.Filter, d.read.Clock.Now()
 	if f.Outcome != "" && f.State != "" && f.State != run.Ended {
 		return filter, refusal.New("a run that is %s has no outcome yet", f.State).Then("Leave out --state or --outcome.")
@@ -157,7 +157,7 @@ func (d Desk) resolveRepo(c call, repo string) (name string, checkouts []string,
 		return n > 0 || err != nil || slices.ContainsFunc(d.Visible(c.caller), filter.KeepsLive)
 	}
 	served := d.RepoNames()
-	if listed(repo, served...) || hasRuns(journal.Filter{RepoName: repo}) {
+	if containsName(repo, served...) || hasRuns(journal.Filter{RepoName: repo}) {
 		return repo, nil, nil
 	}
 	if root, ok := d.read.Planner.CheckoutAt(c.asker, repo); ok {

@@ -13,17 +13,17 @@ import (
 )
 
 const (
-	// parkedFor is how long a run that has stopped for a person is still listed as needing one. It spans a weekend.
-	parkedFor = 72 * time.Hour
-	// maxParked is how many such runs are listed for each outcome.
-	maxParked = 100
+	// remindFor is how long a run that has stopped for a person is still listed as needing one. It spans a weekend.
+	remindFor = 72 * time.Hour
+	// maxReminders is how many such runs are listed for each outcome.
+	maxReminders = 100
 )
 
-// unguarded is why a working run needs a person if the guard lacks its record.
-const unguarded = "its driver is sent nothing, since the guard's record of it cannot be written in the state directory"
+// unguardedReason is why a working run needs a person if the guard lacks its record.
+const unguardedReason = "its driver is sent nothing, since the guard's record of it cannot be written in the state directory"
 
-// shortfalls are the outcomes after which a run may need a person.
-var shortfalls = []run.Outcome{run.Partial, run.Blocked, run.NeedsHuman, run.OutOfBudget, run.Failed}
+// incompleteOutcomes are the outcomes after which a run may need a person.
+var incompleteOutcomes = []run.Outcome{run.Partial, run.Blocked, run.NeedsHuman, run.OutOfBudget, run.Failed}
 
 // A Need is a run that goes no further without a person.
 type Need struct {
@@ -55,9 +55,9 @@ func ByCause(needs []Need) (groups [][]Need) {
 }
 
 // needs is the one rule for which runs need a person, in the digest and on the page alike.
-// window must be what [Desk.window] returns for the same caller and time. It does not ask GitHub, and never returns nil.
+// window must be what [Desk.liveAndEnded] returns for the same caller and time. It does not ask GitHub, and never returns nil.
 func (d Desk) needs(c Caller, window []*run.Run, since time.Time) ([]Need, error) {
-	parked, err := d.parked(c, since)
+	parked, err := d.stillResumable(c, since)
 	if err != nil {
 		return nil, err
 	}
@@ -67,16 +67,16 @@ func (d Desk) needs(c Caller, window []*run.Run, since time.Time) ([]Need, error
 		if !needsPerson(r) || d.isObsolete(r) {
 			continue
 		}
-		need := Need{View: view(*r), Behind: d.awaitsPull(r)}
+		need := Need{View: view(*r), Behind: d.awaitsGitPull(r)}
 		if r.LaunchFailure.Reason != "" {
 			need.Held = queue.Describe(r)
 		} else if r.Driver().Vitals.Unguarded && r.State == run.Working {
-			need.Held = unguarded
+			need.Held = unguardedReason
 		}
 		needs = append(needs, need)
 	}
 
-	roots, awaitedBy := d.merges(c, window)
+	roots, awaitedBy := d.awaitedMerges(c, window)
 	var merges []Need
 	for _, r := range roots {
 		if !slices.ContainsFunc(needs, func(n Need) bool { return n.ID == r.ID }) {
@@ -91,12 +91,12 @@ func (d Desk) needs(c Caller, window []*run.Run, since time.Time) ([]Need, error
 	return slices.Insert(needs, waiting, merges...), nil
 }
 
-// parked returns the runs that stopped for a person or at a cap before that time, and can still be resumed.
-func (d Desk) parked(c Caller, before time.Time) (runs []*run.Run, err error) {
+// stillResumable returns the runs that stopped for a person or at a cap before that time, and can still be resumed.
+func (d Desk) stillResumable(c Caller, before time.Time) (runs []*run.Run, err error) {
 	for _, outcome := range []run.Outcome{run.NeedsHuman, run.OutOfBudget} {
-		since := d.read.Clock.Now().Add(-parkedFor)
+		since := d.read.Clock.Now().Add(-remindFor)
 		filter := journal.Filter{Scope: d.scope(c), Outcomes: []run.Outcome{outcome}, Since: since, Before: before}
-		ended, err := d.read.Runs.Ended(filter, maxParked)
+		ended, err := d.read.Runs.Ended(filter, maxReminders)
 		if err != nil {
 			return nil, err
 		}
@@ -130,9 +130,9 @@ func (d Desk) root(r *run.Run) (run.Run, error) {
 	return d.Get(r.Parent())
 }
 
-// merges returns the runs whose pull requests only a person's merge is missing from, and that some live run waits for.
+// awaitedMerges returns the runs whose pull requests only a person's merge is missing from, and that some live run waits for.
 // awaitedBy maps the id of each to the ids of the queued runs that come after it.
-func (d Desk) merges(c Caller, window []*run.Run) (roots []run.Run, awaitedBy map[string][]string) {
+func (d Desk) awaitedMerges(c Caller, window []*run.Run) (roots []run.Run, awaitedBy map[string][]string) {
 	awaitedBy = map[string][]string{}
 	successors := map[string]string{}
 	sees := d.visibility(c)
@@ -188,14 +188,14 @@ func needsPerson(r *run.Run) bool {
 		return r.Holds() || lacksGuard
 	case run.Ended: // An automatic revision is left out, since its parent reports what it has left undone.
 		dealtWith := r.Cleaned || r.Successor() != ""
-		return slices.Contains(shortfalls, r.End.Outcome) && !dealtWith && !r.Revision().Automatic()
+		return slices.Contains(incompleteOutcomes, r.End.Outcome) && !dealtWith && !r.Revision().Automatic()
 	default:
 		return false
 	}
 }
 
-// awaitsPull reports whether a run's base lacks a merge that origin has, in a checkout that we never write.
-func (d Desk) awaitsPull(r *run.Run) bool {
+// awaitsGitPull reports whether a run's base lacks a merge that origin has, in a checkout that we never write.
+func (d Desk) awaitsGitPull(r *run.Run) bool {
 	repo, _ := d.read.Settings.Current().ServedAt(r.Repo)
 	ours := repo.URL != ""
 	baseFails := r.State == run.Queued && r.Prerequisites.PreflightFailure != "" && !r.Prerequisites.Setup

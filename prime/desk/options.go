@@ -52,9 +52,9 @@ var Options = []Option{
 		Help: "use the run profile `NAME`, such as quick or careful",
 		set:  func(o *run.Options) setter { return setOnce(&o.Profile, parseName) },
 	},
-	mode(profiles.Autonomous, "let the run approve its own gates (the default)"),
-	mode(profiles.Gated, "wait for an answer at each gate: story, brief and pre_pr"),
-	mode(profiles.Headless, "park the run at its first gate"),
+	modeOption(profiles.Autonomous, "let the run approve its own gates (the default)"),
+	modeOption(profiles.Gated, "wait for an answer at each gate: story, brief and pre_pr"),
+	modeOption(profiles.Headless, "park the run at its first gate"),
 	{
 		Name: "base",
 		Kind: Word,
@@ -138,8 +138,8 @@ var Options = []Option{
 // A setter parses an option's value, and stores it.
 type setter = func(string) error
 
-// mode returns the switch that chooses a mode, and is named after it.
-func mode(m profiles.Mode, help string) Option {
+// modeOption returns the switch that chooses a mode, and is named after it.
+func modeOption(m profiles.Mode, help string) Option {
 	parse := func(string) (profiles.Mode, error) { return m, nil }
 	return Option{
 		Name: string(m),

@@ -56,7 +56,7 @@ type Group struct {
 
 // leftOpen returns the pull requests that lately completed runs have left open. It does not ask GitHub.
 func (d Desk) leftOpen() (open []PullReport, err error) {
-	filter := journal.Filter{Outcomes: []run.Outcome{run.Completed}, Since: d.read.Clock.Now().Add(-parkedFor)}
+	filter := journal.Filter{Outcomes: []run.Outcome{run.Completed}, Since: d.read.Clock.Now().Add(-remindFor)}
 	completed, err := d.read.Runs.Ended(filter, 4*overviewRows) // Many of these are revisions, or have been merged.
 	for _, r := range completed {
 		if r.IsRevision() || len(open) == overviewRows {
@@ -83,7 +83,7 @@ func (d Desk) Overview(c Caller, req OverviewRequest) (o Overview, err error) {
 		Today:   d.read.Clock.Now(),
 	}
 	since := o.Today.Add(-queue.Window)
-	window, err := d.window(c, since, overviewEnded, shortfalls...)
+	window, err := d.liveAndEnded(c, since, overviewEnded, incompleteOutcomes...)
 	if err != nil {
 		return o, err
 	}
@@ -143,7 +143,7 @@ func (o *Overview) addNeeds(needs []Need, whole run.State) {
 
 // addEnded adds the ended runs that the call's filter keeps, or else why that filter is refused.
 func (d Desk) addEnded(o *Overview, c call) error {
-	filter, err := d.resolve(c)
+	filter, err := d.journalFilter(c)
 	if refusal.Is(err) {
 		o.Refusal = err.Error()
 		return nil

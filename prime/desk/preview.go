@@ -25,7 +25,7 @@ func (d Desk) Preview(ctx context.Context, caller Caller, cmd Command) ([]Previe
 	if err := d.checkReviewer(c); err != nil {
 		return nil, err
 	}
-	if name := amended(c); name != "" {
+	if name := amendedRun(c); name != "" {
 		result, err := d.previewAmendment(ctx, c, name)
 		if err != nil {
 			return nil, err

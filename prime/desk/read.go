@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	recent = 10 // how many ended runs a list shows by default
-	fits   = 25 // about how many runs fit in one message
+	defaultEnded = 10 // how many ended runs a list shows by default
+	runsPerMessage   = 25 // about how many runs fit in one message
 )
 
 // Find returns the run that name stands for, among those that the caller may see.
@@ -42,7 +42,7 @@ func (d Desk) findFor(c Caller, name, root string) (run.Run, error) {
 		return found[0], nil
 	}
 	if IsID(name) {
-		return run.Run{}, whichRun(refusal.New("%s has %d runs", name, len(found)), found)
+		return run.Run{}, withRunChoices(refusal.New("%s has %d runs", name, len(found)), found)
 	}
 	if own, ok := d.asker(c, time.Time{}).Root(); ok {
 		root = cmp.Or(root, own)
@@ -54,25 +54,25 @@ func (d Desk) findFor(c Caller, name, root string) (run.Run, error) {
 			}
 		}
 	}
-	return run.Run{}, whichRun(refusal.New("%s is a run in several repositories", redact.URLs(name)), found)
+	return run.Run{}, withRunChoices(refusal.New("%s is a run in several repositories", redact.URLs(name)), found)
 }
 
-// checkSole refuses a name that stands for several runs. A deletion cannot be undone, so it must not guess which is meant.
-func (d Desk) checkSole(c call) error {
+// checkUnambiguous refuses a name that stands for several runs. A deletion cannot be undone, so it must not guess which is meant.
+func (d Desk) checkUnambiguous(c call) error {
 	name := strings.TrimSpace(c.Run)
 	sees := d.visibility(c.caller)
 	found, err := d.read.Runs.EveryNamed(name)
 	found = slices.DeleteFunc(found, func(r run.Run) bool { return !sees(r) })
 	if len(found) > 1 {
-		return whichRun(refusal.New("%s stands for %d runs, so nothing was deleted", redact.URLs(name), len(found)), found)
+		return withRunChoices(refusal.New("%s stands for %d runs, so nothing was deleted", redact.URLs(name), len(found)), found)
 	}
 	return err
 }
 
-// whichRun completes a refusal with the runs that the caller can choose from.
-func whichRun(cause *refusal.Error, runs []run.Run) error {
+// withRunChoices completes a refusal with the runs that the caller can choose from.
+func withRunChoices(cause *refusal.Error, runs []run.Run) error {
 	var ids []string
-	for _, r := range runs[:min(len(runs), fits)] {
+	for _, r := range runs[:min(len(runs), runsPerMessage)] {
 		state := cmp.Or(string(r.End.Outcome), string(r.State))
 		ids = append(ids, fmt.Sprintf("%s in %s (%s, %s)", r.ID, r.RepoName, clip.Head(r.Title, 30), state))
 	}
@@ -95,7 +95,7 @@ func (d Desk) status(_ context.Context, c call) (Reply, error) {
 	if c.run.ID == "" {
 		return d.listing(c, 0)
 	}
-	return d.about(c.run), nil
+	return d.replyAbout(c.run), nil
 }
 
 // IsBatch reports whether name is the id of an ask that has several runs.
@@ -117,15 +117,15 @@ func noSuchRun(name string) error {
 
 func (d Desk) list(_ context.Context, c call) (Reply, error) {
 	if c.Filter != (Filter{}) { // A filtered list shows as many ended runs as fit.
-		c.Limit = cmp.Or(c.Limit, fits)
+		c.Limit = cmp.Or(c.Limit, runsPerMessage)
 	}
-	return d.listing(c, recent)
+	return d.listing(c, defaultEnded)
 }
 
 // listing returns the live runs and then the given number of ended ones. With a
 // limit, ended runs fill whatever the live ones leave of it.
 func (d Desk) listing(c call, ended int) (Reply, error) {
-	filter, err := d.resolve(c)
+	filter, err := d.journalFilter(c)
 	if err != nil {
 		return Reply{}, err
 	}
@@ -134,7 +134,7 @@ func (d Desk) listing(c call, ended int) (Reply, error) {
 		inOtherState := state != "" && state != r.State
 		return !filter.KeepsLive(r) || inOtherState
 	})
-	shown := live[:min(len(live), cmp.Or(c.Limit, fits))]
+	shown := live[:min(len(live), cmp.Or(c.Limit, runsPerMessage))]
 	if c.Limit > 0 && ended > 0 {
 		ended = c.Limit - len(shown)
 	} else if len(live) == 0 {

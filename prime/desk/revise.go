@@ -15,7 +15,7 @@ func (d Desk) revise(ctx context.Context, c call) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	return d.admitted(d.service.Admitter.Revise(ctx, c.asker, c.run.Root(), text))
+	return d.admissionReply(d.service.Admitter.Revise(ctx, c.asker, c.run.Root(), text))
 }
 
 // intendedRun returns the run that a command which names one is for. People go on calling

@@ -40,8 +40,8 @@ type Amendment struct {
 	Follow  profiles.Follow // those of its fields that are new
 }
 
-// changes returns what an ask has changed of a run, given the run before the ask and after it.
-func changes(before, now run.Run) (c Amendment) {
+// amendmentBetween returns what an ask has changed of a run, given the run before the ask and after it.
+func amendmentBetween(before, now run.Run) (c Amendment) {
 	waited := before.Prerequisites.Unmerged()
 	c.After = slices.DeleteFunc(now.Prerequisites.Unmerged(), func(id string) bool { return slices.Contains(waited, id) })
 	c.Freed = len(before.Prerequisites.After) > 0 && len(now.Prerequisites.After) == 0
@@ -108,7 +108,7 @@ func checkIdea(text string) error {
 
 // submission returns what a call asks of each of its runs in the checkout at root.
 func (d Desk) submission(c call, root string) (admission.Submission, error) {
-	after, err := d.dependencies(c, root)
+	after, err := d.resolveAfter(c, root)
 	return admission.Submission{
 		Options:     c.Options,
 		Text:        c.Text,
@@ -149,15 +149,15 @@ func (d Desk) submissions(ctx context.Context, c call) ([]admission.Submission, 
 
 // checkReviewer refuses a call that names the service itself as its reviewer.
 func (d Desk) checkReviewer(c call) error {
-	if listed(c.Options.Follow.Reviewer, d.Name) {
+	if containsName(c.Options.Follow.Reviewer, d.Name) {
 		return refusal.New("the factory cannot review its own work").Then("Name another peer with --reviewer.")
 	}
 	return nil
 }
 
-// amended returns the name of the run that a start only amends, or "" if it asks for work.
-func amended(c call) string {
-	if c.References != nil || !amends(c.Options) {
+// amendedRun returns the name of the run that a start only amends, or "" if it asks for work.
+func amendedRun(c call) string {
+	if c.References != nil || !onlyAmend(c.Options) {
 		return ""
 	}
 	return soleRun(c.Text)
@@ -167,7 +167,7 @@ func (d Desk) start(ctx context.Context, c call) (Reply, error) {
 	if err := d.checkReviewer(c); err != nil {
 		return Reply{}, err
 	}
-	if name := amended(c); name != "" {
+	if name := amendedRun(c); name != "" {
 		return d.amend(ctx, c, name)
 	}
 	submissions, err := d.submissions(ctx, c)
@@ -198,7 +198,7 @@ func (d Desk) start(ctx context.Context, c call) (Reply, error) {
 		each.How = result.How
 		each.Shared = sharesText && result.How == admission.Created
 		if j := slices.IndexFunc(liveBefore, func(r *run.Run) bool { return r.ID == each.Run }); j >= 0 {
-			each.Changed = changes(*liveBefore[j], result.Run)
+			each.Changed = amendmentBetween(*liveBefore[j], result.Run)
 		}
 		admitted = append(admitted, result.Run)
 		admissions = append(admissions, each)
@@ -206,7 +206,7 @@ func (d Desk) start(ctx context.Context, c call) (Reply, error) {
 	if len(admitted) == 0 {
 		return Reply{}, firstErr
 	}
-	reply := d.about(admitted...)
+	reply := d.replyAbout(admitted...)
 	reply.Admissions = admissions
 	return reply, nil
 }

@@ -11,7 +11,7 @@ import (
 	"feature-factory/prime/util/clip"
 )
 
-// amendableOptions names the options, --urgent aside, that a run can still be given once it exists. See [amends].
+// amendableOptions names the options, --urgent aside, that a run can still be given once it exists. See [onlyAmend].
 var amendableOptions = []string{
 	"max-turns", "max-continuations", "max-tokens", "timeout", "max-cost", "until", "reviewer", "after",
 }

@@ -30,15 +30,15 @@ func openingName(text string) string {
 	name, _, _ := strings.Cut(words[0], "|")
 	name, _, _ = strings.Cut(name, "](")
 	name = strings.TrimRight(strings.TrimLeft(name, "<[*`"), ">]*`:;")
-	if spelling(name) == "" {
+	if kindOfName(name) == "" {
 		return ""
 	}
 	return name
 }
 
-// spelling returns a label for the way in which name refers to a run, or "" if it cannot refer to one.
+// kindOfName returns a label for the way in which name refers to a run, or "" if it cannot refer to one.
 // The labels are only compared with each other.
-func spelling(name string) string {
+func kindOfName(name string) string {
 	if IsID(name) {
 		return "id"
 	}
@@ -60,7 +60,7 @@ func spelling(name string) string {
 // with another name of the same kind as first, whether or not that has a run.
 func CheckOneRun(verb Verb, first, text string) error {
 	second := openingName(text)
-	if second == "" || spelling(second) != spelling(first) || strings.EqualFold(second, first) {
+	if second == "" || kindOfName(second) != kindOfName(first) || strings.EqualFold(second, first) {
 		return nil
 	}
 	if verb == Steer && strings.TrimSpace(text) == second { // The answer to a driver's question may be just a number.

@@ -283,5 +283,5 @@ func (d Desk) Views(runs ...run.Run) []View {
 	return views
 }
 
-// about returns a reply with the views of those runs.
-func (d Desk) about(runs ...run.Run) Reply { return Reply{Runs: d.Views(runs...)} }
+// replyAbout returns a reply with the views of those runs.
+func (d Desk) replyAbout(runs ...run.Run) Reply { return Reply{Runs: d.Views(runs...)} }

@@ -22,7 +22,7 @@ func (d Desk) Wait(ctx context.Context, c Caller, name string, cursor int64) (Up
 		return Update{}, err
 	}
 	if cursor < 0 {
-		past, err := d.since(r.ID, 0)
+		past, err := d.updateSince(r.ID, 0)
 		if err != nil || past.Run.State == run.Waiting {
 			return Update{Run: past.Run, Cursor: past.Cursor}, err
 		}
@@ -30,7 +30,7 @@ func (d Desk) Wait(ctx context.Context, c Caller, name string, cursor int64) (Up
 	}
 	for {
 		changed := d.Changed(r.ID)
-		update, err := d.since(r.ID, cursor)
+		update, err := d.updateSince(r.ID, cursor)
 		nothingMoreComes := update.Run.State == run.Ended || d.service == nil || ctx.Err() != nil
 		if err != nil || len(update.Events) > 0 || nothingMoreComes {
 			return update, err
@@ -42,8 +42,8 @@ func (d Desk) Wait(ctx context.Context, c Caller, name string, cursor int64) (Up
 	}
 }
 
-// since returns a run with its events after the cursor.
-func (d Desk) since(id string, cursor int64) (Update, error) {
+// updateSince returns a run with its events after the cursor.
+func (d Desk) updateSince(id string, cursor int64) (Update, error) {
 	r, events, err := d.History(id, cursor)
 	if err != nil {
 		return Update{}, err

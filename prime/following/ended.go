@@ -27,15 +27,15 @@ func (f *Following) WatchEnded(ctx context.Context) {
 			f.cfg.Pulls.Refresh(ctx, f.endedSince(lastPass))
 		} else {
 			costly := f.cfg.Pulls.Refresh(ctx, f.endedSince(now.Add(-watchedFor)))
-			allDue = f.cfg.Clock.Now().Add(f.pauseAfter(costly))
+			allDue = f.cfg.Clock.Now().Add(f.intervalAfter(costly))
 		}
 		lastPass = now
 	}
 }
 
-// pauseAfter returns how long to wait after a pass, given how many of its readings counted against the rate limit.
-func (f *Following) pauseAfter(costly int) time.Duration {
-	return max(time.Duration(costly)*pausePerPull, f.cfg.Pace.Quiet)
+// intervalAfter returns how long to wait after a pass, given how many of its readings counted against the rate limit.
+func (f *Following) intervalAfter(costly int) time.Duration {
+	return max(time.Duration(costly)*intervalPerPull, f.cfg.Pace.Quiet)
 }
 
 // endedSince returns the ended runs whose pull requests are worth reading.

@@ -10,7 +10,7 @@ import (
 func TestTheWatchPausesLongerForEachCostlyPullRequest(t *testing.T) {
 	f := New(Config{Pace: pull.Pace{Quiet: 10 * time.Second}})
 	for costly, want := range map[int]time.Duration{0: 10 * time.Second, 1: 10 * time.Second, 100: 700 * time.Second} {
-		if got := f.pauseAfter(costly); got != want {
+		if got := f.intervalAfter(costly); got != want {
 			t.Errorf("after %d costly readings, it pauses for %v, want %v", costly, got, want)
 		}
 	}

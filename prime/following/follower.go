@@ -16,12 +16,12 @@ import (
 	"feature-factory/prime/util/clock"
 )
 
-// shortestPause keeps a follower from spinning.
-const shortestPause = 20 * time.Millisecond
+// shortestInterval keeps a follower from spinning.
+const shortestInterval = 20 * time.Millisecond
 
 // A Follower polls the pull request of one run. It is not safe for concurrent use.
 type Follower struct {
-	all   *Following
+	shared   *Following
 	entry *runs.Entry
 
 	due    time.Time // when GitHub is to be asked next
@@ -35,10 +35,10 @@ type Follower struct {
 
 // Follow returns a follower for a run that follows its pull request. The run may have begun that under an earlier service.
 func (f *Following) Follow(e *runs.Entry) *Follower {
-	follower := &Follower{all: f, entry: e}
+	follower := &Follower{shared: f, entry: e}
 	now := f.cfg.Clock.Now()
 	if f.needsFeeds() && !f.cfg.Pace.IsActive(e.Run().PullState(), now) {
-		follower.due = now.Add(rand.N(f.quietPause())) // After a restart, hundreds of pull requests must not all be read at once.
+		follower.due = now.Add(rand.N(f.quietInterval())) // After a restart, hundreds of pull requests must not all be read at once.
 	}
 	return follower
 }
@@ -46,7 +46,7 @@ func (f *Following) Follow(e *runs.Entry) *Follower {
 // Poll reads the run's revisions and, if that is due, its pull request, and moves the run by them.
 // The caller then carries out the change's effect.
 func (f *Follower) Poll(ctx context.Context) (run.Change, error) {
-	cfg := f.all.cfg
+	cfg := f.shared.cfg
 	cfg.Stops.ApplyTo(f.entry)
 	f.askedGitHub = false
 	before := f.revisions
@@ -67,7 +67,7 @@ func (f *Follower) Poll(ctx context.Context) (run.Change, error) {
 
 // readRevisions reads the run's revisions, and watches the one that is at work or else the first that is queued.
 func (f *Follower) readRevisions() (err error) {
-	index := f.all.cfg.Runs
+	index := f.shared.cfg.Runs
 	f.revisionChanged = nil
 	if f.revisions, err = index.Revisions(f.entry.Run().ID); err != nil {
 		return err
@@ -89,13 +89,13 @@ func (f *Follower) readRevisions() (err error) {
 
 // snapshot reads the pull request. It returns nil if the run has stopped following meanwhile.
 func (f *Follower) snapshot(ctx context.Context) *pull.Snapshot {
-	cfg := f.all.cfg
+	cfg := f.shared.cfg
 	ctx, done := f.entry.WhileIn(ctx, run.Following)
 	defer done()
-	if f.all.polls.Acquire(ctx, 1) != nil {
+	if f.shared.polls.Acquire(ctx, 1) != nil {
 		return nil
 	}
-	defer f.all.polls.Release(1)
+	defer f.shared.polls.Release(1)
 
 	r := *f.entry.Run()
 	revising := f.revisionChanged != nil
@@ -119,15 +119,15 @@ func (f *Follower) snapshot(ctx context.Context) *pull.Snapshot {
 // Rest waits until the next poll is due, a revision changes or the run is woken.
 // failure is that of the last poll or its effect, or nil.
 func (f *Follower) Rest(ctx context.Context, failure error) {
-	c := f.all.cfg.Clock
+	c := f.shared.cfg.Clock
 	switch r := f.entry.Run(); {
 	case failure != nil:
-		f.due = c.Now().Add(runs.RetryPause)
+		f.due = c.Now().Add(runs.RetryDelay)
 	case f.askedGitHub, r.State == run.Finishing:
-		f.due = f.polled.Add(f.all.pause(r.PullState()))
+		f.due = f.polled.Add(f.shared.pollInterval(r.PullState()))
 	}
 	select {
-	case <-c.After(max(f.due.Sub(c.Now()), shortestPause)):
+	case <-c.After(max(f.due.Sub(c.Now()), shortestInterval)):
 	case <-f.revisionChanged:
 	case <-f.entry.Woken():
 		f.due = c.Now()
@@ -143,7 +143,7 @@ func (f *Follower) hasEndedSince(was run.Run) bool {
 
 // Rerun asks GitHub to run the failed jobs of some Actions runs again.
 func (f *Follower) Rerun(ctx context.Context, r run.Run, effect run.Rerun) error {
-	cfg := f.all.cfg
+	cfg := f.shared.cfg
 	client, err := cfg.Pulls.Finder.Target(r, nil).Client(ctx, effect.Repo)
 	if err != nil {
 		return err // Nothing has been asked, so the next poll comes here again.
@@ -162,10 +162,10 @@ func (f *Follower) Rerun(ctx context.Context, r run.Run, effect run.Rerun) error
 // Revise queues the revision that the run has requested.
 func (f *Follower) Revise(r run.Run, effect run.Revise) error {
 	defer f.entry.Wake() // The next poll begins to watch the new revision.
-	return f.all.cfg.Admitter.ReviseAutomatically(f.entry, r, effect)
+	return f.shared.cfg.Admitter.ReviseAutomatically(f.entry, r, effect)
 }
 
 // Recall cancels the revisions that must end with the run.
 func (f *Follower) Recall(r run.Run, effect run.Recall) {
-	f.all.cfg.Commands.CancelRevisions(r, effect.Cancel)
+	f.shared.cfg.Commands.CancelRevisions(r, effect.Cancel)
 }

@@ -22,8 +22,8 @@ import (
 	"feature-factory/prime/util/clock"
 )
 
-// pausePerPull is the time that each followed pull request adds to the interval between polls of a quiet one.
-const pausePerPull = 7 * time.Second
+// intervalPerPull is the time that each followed pull request adds to the interval between polls of a quiet one.
+const intervalPerPull = 7 * time.Second
 
 // pollsAtOnce is how many followed pull requests are read at a time. Requests to GitHub take
 // turns, so when its budget runs low, dozens of polls would keep a push waiting for minutes.
@@ -52,22 +52,22 @@ func New(cfg Config) *Following {
 	return &Following{cfg: cfg, polls: semaphore.NewWeighted(pollsAtOnce)}
 }
 
-// pause returns how long to wait between two polls of a pull request in that state.
-func (f *Following) pause(state pull.State) time.Duration {
+// pollInterval returns how long to wait between two polls of a pull request in that state.
+func (f *Following) pollInterval(state pull.State) time.Duration {
 	switch pace := f.cfg.Pace; {
 	case state.Trouble != "":
 		return min(max(state.Blind/4, pace.Active), pace.Quiet)
 	case pace.IsActive(state, f.cfg.Clock.Now()):
 		return pace.Active
 	default:
-		return f.quietPause()
+		return f.quietInterval()
 	}
 }
 
-// quietPause grows with the number of followed pull requests, so that all quiet ones together cost a fixed rate.
-func (f *Following) quietPause() time.Duration {
-	return max(f.cfg.Pace.Quiet, time.Duration(f.cfg.Queue.Load().Following)*pausePerPull)
+// quietInterval grows with the number of followed pull requests, so that all quiet ones together cost a fixed rate.
+func (f *Following) quietInterval() time.Duration {
+	return max(f.cfg.Pace.Quiet, time.Duration(f.cfg.Queue.Load().Following)*intervalPerPull)
 }
 
 // needsFeeds reports whether quiet pull requests are polled so seldom that news of them must come from the feeds.
-func (f *Following) needsFeeds() bool { return f.quietPause() > f.cfg.Pace.Quiet }
+func (f *Following) needsFeeds() bool { return f.quietInterval() > f.cfg.Pace.Quiet }

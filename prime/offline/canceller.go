@@ -14,15 +14,15 @@ import (
 
 // A Canceller stops runs without a service. It leaves a stop record, which the
 // next service stores in the journal, and then ends the runs' processes itself.
-type Canceller struct{ Factory *Factory }
+type Canceller struct{ State *State }
 
 // Apply gives a run a cancel or the answer "stop", and returns the run as that leaves it. Other commands need the service.
 func (c Canceller) Apply(a runs.Asker, id string, in run.Input) (run.Run, error) {
-	f := c.Factory
-	if r, done := f.runs.Done(a.Key); done {
+	s := c.State
+	if r, done := s.runs.AlreadyDone(a.Key); done {
 		return r, nil
 	}
-	r, err := f.runs.Get(id)
+	r, err := s.runs.Get(id)
 	if err != nil {
 		return r, err
 	}
@@ -30,18 +30,18 @@ func (c Canceller) Apply(a runs.Asker, id string, in run.Input) (run.Run, error)
 	if !ok {
 		return r, errors.New("only a cancel works without the service")
 	}
-	if _, err := f.cfg.Rules.Step(r, in, f.cfg.Clock.Now()); err != nil {
+	if _, err := s.cfg.Rules.Step(r, in, s.cfg.Clock.Now()); err != nil {
 		return r, err
 	}
 	if err := c.cancel(guarding.Cancellation{Cancel: cancel, Runs: []*run.Run{&r}}); err != nil {
 		return r, err
 	}
 
-	r = f.runs.Latest(r)
+	r = s.runs.Latest(r)
 	if r.HasDriver() || r.State != run.Finishing {
 		return r, nil
 	}
-	revisions := slices.DeleteFunc(f.runs.LiveRevisions(id), func(revision *run.Run) bool {
+	revisions := slices.DeleteFunc(s.runs.LiveRevisions(id), func(revision *run.Run) bool {
 		return !r.Recalls(revision) || revision.State == run.Finishing
 	})
 	return r, c.cancel(guarding.Cancellation{Cancel: cancel, Runs: revisions})
@@ -49,13 +49,13 @@ func (c Canceller) Apply(a runs.Asker, id string, in run.Input) (run.Run, error)
 
 // CancelAll cancels every live run. It checks no permission, since only the operator can cancel without a service.
 func (c Canceller) CancelAll(a runs.Asker, reason string) ([]run.Run, error) {
-	index := c.Factory.runs
+	index := c.State.runs
 	all := guarding.Cancellation{Cancel: run.Cancel{By: a.Principal, Reason: reason}, Runs: index.Live(), Everything: true}
 	ids, repeated := index.Chosen(a.Key)
 	if repeated { // A service had begun this very command when it went away.
 		all.Everything = false
 		all.Runs = slices.DeleteFunc(all.Runs, func(r *run.Run) bool {
-			_, done := index.Done(a.For(r.ID).Key)
+			_, done := index.AlreadyDone(a.For(r.ID).Key)
 			resumedSince := done && r.MayGoOn()
 			return resumedSince || !slices.Contains(ids, r.ID)
 		})
@@ -70,20 +70,20 @@ func (c Canceller) CancelAll(a runs.Asker, reason string) ([]run.Run, error) {
 
 // Pause keeps the next service from starting any run until `resume all`.
 func (c Canceller) Pause(by run.Principal, reason string) error {
-	return c.Factory.View.Queue.Pause.Set(by, reason)
+	return c.State.View.Queue.Pause.Set(by, reason)
 }
 
 func (c Canceller) cancel(cancellation guarding.Cancellation) error {
-	f := c.Factory
-	stops, unrecorded := cancellation.Record(f.View.Dir.Guard(), f.cfg.Clock.Now())
-	f.assumeStops(stops)
+	s := c.State
+	stops, unrecorded := cancellation.Record(s.View.Dir.Guard(), s.cfg.Clock.Now())
+	s.assumeStops(stops)
 
 	var ending sync.WaitGroup
 	failures := make([]error, len(cancellation.Runs))
 	for i, r := range cancellation.Runs {
 		if r.Link() != run.Unlinked || r.InTask() {
 			// An interrupt must not cut this short, since a session that was left half ended would go on spending.
-			ending.Go(func() { failures[i] = guard.Stop(context.Background(), f.cfg.Processes, f.View.Dir.Place(*r)) })
+			ending.Go(func() { failures[i] = guard.Stop(context.Background(), s.cfg.Processes, s.View.Dir.Place(*r)) })
 		}
 	}
 	ending.Wait()

@@ -23,10 +23,10 @@ import (
 // refreshLimit keeps a silent daemon from delaying a cancel.
 const refreshLimit = 2 * time.Second
 
-// A Factory is what the files in the state directory say of the runs and the queue.
-type Factory struct {
+// A State is what the files in the state directory say of the runs and the queue.
+type State struct {
 	View *supervisor.View
-	// Unread says why the journal cannot be read. The view then has only the runs that [Factory.CatchUp] finds.
+	// Unread says why the journal cannot be read. The view then has only the runs that [State.CatchUp] finds.
 	Unread error
 
 	cfg     supervisor.Config
@@ -35,40 +35,40 @@ type Factory struct {
 	behind  bool // the journal has lost what it once knew
 }
 
-// Open reads the state directory. A journal that cannot be read is no failure: see [Factory.Unread].
-func Open(ctx context.Context, cfg supervisor.Config) (*Factory, error) {
+// Open reads the state directory. A journal that cannot be read is no failure: see [State.Unread].
+func Open(ctx context.Context, cfg supervisor.Config) (*State, error) {
 	cfg = cfg.WithDefaults()
-	f, unread := read(ctx, cfg, func() (*journal.Journal, error) { return openJournal(cfg.Settings.Dir) })
+	s, unread := read(ctx, cfg, func() (*journal.Journal, error) { return openJournal(cfg.Settings.Dir) })
 	if unread != nil {
 		var err error
-		if f, err = read(ctx, cfg, journal.InMemory); err != nil {
+		if s, err = read(ctx, cfg, journal.InMemory); err != nil {
 			return nil, err
 		}
-		f.Unread = unread
-		return f, nil
+		s.Unread = unread
+		return s, nil
 	}
 	// If this fails, so does the next query, which reports it.
-	f.behind, _ = f.View.Dir.JournalIsBehind(f.journal, cfg.Clock.Now())
-	if f.behind {
-		f.View.Queue.Pause.AssumeFrozen()
+	s.behind, _ = s.View.Dir.JournalIsBehind(s.journal, cfg.Clock.Now())
+	if s.behind {
+		s.View.Queue.Pause.AssumeFrozen()
 	}
-	return f, nil
+	return s, nil
 }
 
-func read(ctx context.Context, cfg supervisor.Config, open func() (*journal.Journal, error)) (*Factory, error) {
+func read(ctx context.Context, cfg supervisor.Config, open func() (*journal.Journal, error)) (*State, error) {
 	j, err := open()
 	if err != nil {
 		return nil, err
 	}
-	f := &Factory{cfg: cfg, journal: j}
-	if f.runs, err = runs.ReadCopy(j); err == nil {
-		f.View, err = supervisor.NewView(ctx, cfg, j, f.runs.Index, new(broadcast.Signal))
+	s := &State{cfg: cfg, journal: j}
+	if s.runs, err = runs.ReadCopy(j); err == nil {
+		s.View, err = supervisor.NewView(ctx, cfg, j, s.runs.Index, new(broadcast.Signal))
 	}
 	if err != nil {
 		return nil, errors.Join(err, j.Close())
 	}
-	f.assumeStops(f.View.Dir.Guard().StopRecords())
-	return f, nil
+	s.assumeStops(s.View.Dir.Guard().StopRecords())
+	return s, nil
 }
 
 // openJournal opens the journal. It first migrates an outdated one, unless the service that wrote that is still at work on it.
@@ -92,40 +92,40 @@ func openJournal(dir statedir.Dir) (*journal.Journal, error) {
 }
 
 // Journal returns the journal, for reading what a door keeps there.
-func (f *Factory) Journal() *journal.Journal { return f.journal }
+func (s *State) Journal() *journal.Journal { return s.journal }
 
 // Close closes the journal.
-func (f *Factory) Close() error { return f.journal.Close() }
+func (s *State) Close() error { return s.journal.Close() }
 
 // assume shows a live run as an input would leave it.
-func (f *Factory) assume(before *run.Run, in run.Input) {
-	change, _ := f.cfg.Rules.Step(*before, in, f.cfg.Clock.Now()) // The rules never refuse an observation.
-	f.runs.Assume(change.Run)
-	f.View.Queue.Ledger.Count(before, &change.Run)
+func (s *State) assume(before *run.Run, in run.Input) {
+	change, _ := s.cfg.Rules.Step(*before, in, s.cfg.Clock.Now()) // The rules never refuse an observation.
+	s.runs.Assume(change.Run)
+	s.View.Queue.Ledger.Count(before, &change.Run)
 }
 
 // assumeStops shows the runs as the next service will leave them once it has read those stop records.
-func (f *Factory) assumeStops(stops []run.StopRecord) {
+func (s *State) assumeStops(stops []run.StopRecord) {
 	for _, stop := range stops {
-		for _, r := range f.runs.Live() {
+		for _, r := range s.runs.Live() {
 			if stop.Covers(r.ID, r.Spend.AttemptStart) {
-				f.assume(r, stop)
+				s.assume(r, stop)
 			}
 		}
 	}
 }
 
 // CatchUp finds out what each session has spent and done by now, and makes sure that a guard enforces their caps.
-func (f *Factory) CatchUp(ctx context.Context) {
+func (s *State) CatchUp(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, refreshLimit)
 	defer cancel()
-	dir := f.View.Dir.Guard()
+	dir := s.View.Dir.Guard()
 	records := dir.Records()
 	onDisk := len(records)
-	records = append(records, f.missingRecords(records)...)
+	records = append(records, s.missingRecords(records)...)
 	// A journal that is behind may list sessions that have ended since. The guard's
 	// day has counted their spend already, so no record is written for them.
-	if !f.behind {
+	if !s.behind {
 		for _, rec := range records[onDisk:] {
 			_ = dir.Write(rec) // A failure must not keep a cancel or a status from working.
 		}
@@ -133,36 +133,36 @@ func (f *Factory) CatchUp(ctx context.Context) {
 
 	guard.Refresh(ctx, records)
 	for _, rec := range records {
-		if _, err := f.runs.Get(rec.Run); err != nil {
-			f.runs.Assume(rec.AsRun())
+		if _, err := s.runs.Get(rec.Run); err != nil {
+			s.runs.Assume(rec.AsRun())
 		}
-		if e := f.runs.Entry(rec.Run); e != nil {
-			f.assume(e.Run(), f.progress(*e.Run(), rec))
+		if e := s.runs.Entry(rec.Run); e != nil {
+			s.assume(e.Run(), s.progress(*e.Run(), rec))
 		}
 	}
-	if f.Unread != nil || f.behind {
-		f.View.Queue.Ledger.Restore(records[:onDisk])
+	if s.Unread != nil || s.behind {
+		s.View.Queue.Ledger.Restore(records[:onDisk])
 	}
-	f.assumeStops(dir.StopRecords())
+	s.assumeStops(dir.StopRecords())
 	_ = dir.Ensure() // A failure must not keep a cancel or a status from working.
 }
 
 // missingRecords returns a record for each session that has none. A session is open for a moment before it has one.
-func (f *Factory) missingRecords(records []guard.Record) (missing []guard.Record) {
-	for _, r := range f.runs.Live() {
+func (s *State) missingRecords(records []guard.Record) (missing []guard.Record) {
+	for _, r := range s.runs.Live() {
 		hasRecord := slices.ContainsFunc(records, func(rec guard.Record) bool { return rec.Run == r.ID })
 		if r.Link() == run.Linked && !hasRecord {
-			missing = append(missing, guard.RecordOf(*r, f.View.Dir.Place(*r)))
+			missing = append(missing, guard.RecordOf(*r, s.View.Dir.Place(*r)))
 		}
 	}
 	return missing
 }
 
 // progress returns what a run's record and files show of it.
-func (f *Factory) progress(r run.Run, rec guard.Record) run.OfflineSnapshot {
+func (s *State) progress(r run.Run, rec guard.Record) run.OfflineSnapshot {
 	in := run.OfflineSnapshot{Used: rec.Meter.Used, Active: rec.Cursor.Active}
 	if !r.IsRevision() && r.Build().FactoryID != "" {
-		watcher := factory.Watcher{Repo: r.Repo, ID: r.Build().FactoryID, Secrets: f.View.Secrets.Known(r)}
+		watcher := factory.Watcher{Repo: r.Repo, ID: r.Build().FactoryID, Secrets: s.View.Secrets.Known(r)}
 		in.Skill = watcher.Read()
 	}
 	return in

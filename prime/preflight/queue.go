@@ -55,9 +55,9 @@ type pacer struct {
 	launchHash   uint64    // at the last check
 }
 
-// pause returns how long to wait between two checks of the group.
+// interval returns how long to wait between two checks of the group.
 // Origin may be asked at each one, so a failure that lasts is checked less and less often.
-func (p *pacer) pause(failing bool, beat time.Duration, now time.Time) time.Duration {
+func (p *pacer) interval(failing bool, beat time.Duration, now time.Time) time.Duration {
 	if !failing {
 		p.failingSince = time.Time{}
 		return 30 * beat
@@ -91,9 +91,9 @@ func (c *Checker) WatchQueue(ctx context.Context) {
 // beginCheck reports whether a group is to be checked now, and then notes that its check is under way.
 func (c *Checker) beginCheck(p *pacer, entries []*runs.Entry) bool {
 	now := c.Clock.Now()
-	pause := p.pause(slices.ContainsFunc(entries, hasFailed), c.Rules.Recheck, now)
+	interval := p.interval(slices.ContainsFunc(entries, hasFailed), c.Rules.Recheck, now)
 	hash := c.Settings.Current().LaunchHash(entries[0].Run(), entries[0].CallerEnv())
-	due := hash != p.launchHash || now.Sub(p.checked) >= pause
+	due := hash != p.launchHash || now.Sub(p.checked) >= interval
 	if !due || !p.checking.CompareAndSwap(false, true) {
 		return false
 	}

@@ -16,7 +16,7 @@ type Entry struct {
 	current   atomic.Pointer[run.Run]
 	callerEnv atomic.Pointer[[]string]
 	admitted  atomic.Pointer[time.Time]
-	failing   atomic.Bool // the last step failed, and [Table.Report] has logged that
+	failing   atomic.Bool // the last step failed, and [Table.LogFailure] has logged that
 	wake      chan struct{}
 	changed   broadcast.Signal // fired by the run's events and changes of state
 

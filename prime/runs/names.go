@@ -77,8 +77,8 @@ func (x *Index) OfCommand(key string) []run.Run {
 	return found
 }
 
-// Done reports whether the command with that key has already been carried out, and returns the run that it was about.
-func (x *Index) Done(key string) (run.Run, bool) {
+// AlreadyDone reports whether the command with that key has already been carried out, and returns the run that it was about.
+func (x *Index) AlreadyDone(key string) (run.Run, bool) {
 	if key == "" {
 		return run.Run{}, false
 	}

@@ -18,8 +18,8 @@ import (
 // A crash loses at most that much of its clocks and counters.
 const Checkpoint = 30 * time.Second
 
-// RetryPause is how long to wait before trying again after the journal or an effect has failed.
-const RetryPause = time.Second
+// RetryDelay is how long to wait before trying again after the journal or an effect has failed.
+const RetryDelay = time.Second
 
 // Config is what a [Table] needs.
 type Config struct {
@@ -104,16 +104,16 @@ func (t *Table) ApplyCommand(e *Entry, in run.Input, key string) (run.Change, er
 func (t *Table) Record(ctx context.Context, e *Entry, result run.Input) {
 	for {
 		_, err := t.Apply(e, result)
-		failed := t.Report(e, err)
+		failed := t.LogFailure(e, err)
 		if !failed || ctx.Err() != nil {
 			return
 		}
-		_ = clock.Sleep(ctx, t.cfg.Clock, RetryPause) // Once ctx is done there is one last try.
+		_ = clock.Sleep(ctx, t.cfg.Clock, RetryDelay) // Once ctx is done there is one last try.
 	}
 }
 
-// Report logs a failure to move a run, unless the step before it failed too. It reports whether err is not nil.
-func (t *Table) Report(e *Entry, err error) bool {
+// LogFailure logs a failure to move a run, unless the step before it failed too. It reports whether err is not nil.
+func (t *Table) LogFailure(e *Entry, err error) bool {
 	wasFailing := e.failing.Swap(err != nil)
 	if err != nil && !wasFailing {
 		t.cfg.Log.Error("cannot move the run; trying again", "run", e.Run().ID, "error", err)

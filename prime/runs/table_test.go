@@ -18,7 +18,7 @@ func TestACommandIsOnDiskAndIsFoundByItsKey(t *testing.T) {
 	if stored, err := table.Journal.Run(e.Run().ID); err != nil || stored.End.Outcome != run.Cancelled {
 		t.Errorf("the journal has %+v, %v", stored.End, err)
 	}
-	if r, done := table.Done("key"); !done || r.ID != e.Run().ID {
+	if r, done := table.AlreadyDone("key"); !done || r.ID != e.Run().ID {
 		t.Errorf("the key gives %q, %t", r.ID, done)
 	}
 }

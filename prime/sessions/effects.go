@@ -140,7 +140,7 @@ func (c *Controller) noteSecrets(ctx context.Context, env []string) {
 	}
 	atWork := r.Link() == run.Linked // Such a run cannot wait for the disk, since its polls enforce its caps.
 	for err != nil && !atWork && c.entry.Run().State != run.Finishing {
-		if clock.Sleep(ctx, c.cfg.Clock, runs.RetryPause) != nil {
+		if clock.Sleep(ctx, c.cfg.Clock, runs.RetryDelay) != nil {
 			break
 		}
 		err = c.cfg.Secrets.NoteGiven(r, env)

@@ -118,7 +118,7 @@ func (c *Controller) readTranscript(r *run.Run, snapshot *run.Snapshot) {
 	last := r.Session().Transcript
 	now, prompts, err := last.Advance(c.cfg.Dir.Transcript(r.ID))
 	if err != nil {
-		c.cfg.Runs.Report(c.entry, err)
+		c.cfg.Runs.LogFailure(c.entry, err)
 	}
 	if now.LastText != last.LastText {
 		now.LastText = c.hideLastWords(r, now.LastText)

@@ -15,9 +15,9 @@ const (
 	quickPoll = 20 * time.Millisecond  // while an end or a gate is moments away
 )
 
-// Pause returns how long to wait before the next poll, given the run before the last poll and after it.
+// PollInterval returns how long to wait before the next poll, given the run before the last poll and after it.
 // [Controller.Rest] ends the wait early if the run's files change.
-func Pause(before, r run.Run) time.Duration {
+func PollInterval(before, r run.Run) time.Duration {
 	switch {
 	case r.State == run.Ended || r.State == run.Queued || !r.HasDriver():
 		return 0

@@ -66,8 +66,8 @@ func (c *Controller) StartTask(ctx context.Context, r run.Run, effect run.StartT
 // backOff waits before a task that has been failing: half as long as it has failed, up to a minute.
 func (c *Controller) backOff(ctx context.Context, failingSince time.Time) {
 	if !failingSince.IsZero() {
-		pause := min(max(clock.Since(c.cfg.Clock, failingSince)/2, runs.RetryPause), time.Minute)
-		_ = clock.Sleep(ctx, c.cfg.Clock, pause) // If ctx is done, the task fails at once.
+		delay := min(max(clock.Since(c.cfg.Clock, failingSince)/2, runs.RetryDelay), time.Minute)
+		_ = clock.Sleep(ctx, c.cfg.Clock, delay) // If ctx is done, the task fails at once.
 	}
 }
 

@@ -191,7 +191,7 @@ func TestPauseStartsNothingNewUntilResumeAllAcrossRestarts(t *testing.T) {
 	b.whileDown(func() {
 		f := b.offline()
 		defer f.Close()
-		must(t, offline.Canceller{Factory: f}.Pause(run.Principal{Name: "lead"}, "a release"))
+		must(t, offline.Canceller{State: f}.Pause(run.Principal{Name: "lead"}, "a release"))
 	})
 	queued := b.start("2", ahead)
 	for _, ticket := range []string{"2", "3"} {

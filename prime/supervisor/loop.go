@@ -54,7 +54,7 @@ func (l *loop) run(ctx context.Context) {
 	l.session.Detach(ctx)
 	if l.entry.Run().HoldsSlot() { // The next service needs the run's clocks and counters.
 		err := l.runs.Flush(l.entry)
-		l.runs.Report(l.entry, err)
+		l.runs.LogFailure(l.entry, err)
 	}
 }
 
@@ -68,12 +68,12 @@ func (l *loop) drive(ctx context.Context) {
 	if ctx.Err() != nil {
 		return
 	}
-	failed := l.runs.Report(l.entry, err)
+	failed := l.runs.LogFailure(l.entry, err)
 	switch {
 	case failed:
-		l.session.Rest(ctx, runs.RetryPause)
+		l.session.Rest(ctx, runs.RetryDelay)
 	case change.Effect == nil:
-		l.session.Rest(ctx, sessions.Pause(*before, change.Run))
+		l.session.Rest(ctx, sessions.PollInterval(*before, change.Run))
 	}
 }
 
@@ -89,7 +89,7 @@ func (l *loop) follow(ctx context.Context) {
 		if l.entry.Run().State == run.Ended {
 			return
 		}
-		l.runs.Report(l.entry, err)
+		l.runs.LogFailure(l.entry, err)
 		l.follower.Rest(ctx, err)
 	}
 }

@@ -219,7 +219,7 @@ func TestACancelWithoutTheServiceEndsTheSessionAndStartsNothing(t *testing.T) {
 	q.whileDown(func() {
 		f := q.offline()
 		defer f.Close()
-		cancelled, err := offline.Canceller{Factory: f}.CancelAll(operator, "enough")
+		cancelled, err := offline.Canceller{State: f}.CancelAll(operator, "enough")
 		must(t, err)
 		if len(cancelled) != 3 {
 			t.Errorf("it has cancelled %+v", cancelled)
@@ -245,7 +245,7 @@ func TestACancelAllThatIsRepeatedWithoutTheServiceSparesWhatWasResumedSince(t *t
 	r.whileDown(func() {
 		f := r.offline()
 		defer f.Close()
-		_, err := offline.Canceller{Factory: f}.CancelAll(keyed, "")
+		_, err := offline.Canceller{State: f}.CancelAll(keyed, "")
 		must(t, err)
 	})
 	r.unpause()
@@ -277,7 +277,7 @@ func TestACancelWithoutTheServiceHoldsThoughTheClockHasSteppedBack(t *testing.T)
 				}
 				f := q.offline()
 				defer f.Close()
-				must(t, cancel(offline.Canceller{Factory: f}, ids))
+				must(t, cancel(offline.Canceller{State: f}, ids))
 			})
 			for _, id := range ids {
 				q.ends(id, run.Cancelled, "")

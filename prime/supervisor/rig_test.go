@@ -207,7 +207,7 @@ func (r *rig) restart() {
 }
 
 // offline returns the runs as a command finds them while the service is down. The caller must close the result.
-func (r *rig) offline() *offline.Factory {
+func (r *rig) offline() *offline.State {
 	r.t.Helper()
 	f, err := offline.Open(r.ctx, r.cfg)
 	must(r.t, err)

@@ -54,7 +54,7 @@ type Client struct {
 	StartsToRead func() bool
 	// Offline, if set, opens the factory for a call that reads or stops, when the service does not answer it.
 	// It also returns the factory's name.
-	Offline func(context.Context, Need) (*offline.Factory, string, error)
+	Offline func(context.Context, Need) (*offline.State, string, error)
 
 	// anyVersion has the client speak as whichever version the service is. What stops
 	// work keeps its form from one version to the next, so that an upgrade never stands in its way.

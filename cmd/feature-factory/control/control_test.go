@@ -245,7 +245,7 @@ func TestWithoutAServiceTheJournalAnswersAtOnce(t *testing.T) {
 		t.Fatalf("a client that may start no service got %v", err)
 	}
 	<-lost
-	c.Offline = func(ctx context.Context, _ control.Need) (*offline.Factory, string, error) {
+	c.Offline = func(ctx context.Context, _ control.Need) (*offline.State, string, error) {
 		f, err := offline.Open(ctx, h.cfg)
 		return f, "factory", err
 	}

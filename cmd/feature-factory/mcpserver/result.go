@@ -173,9 +173,9 @@ func digestResult(_ context.Context, c desk.Command, reply desk.Reply) *mcp.Call
 
 func cleanResult(_ context.Context, c desk.Command, reply desk.Reply) *mcp.CallToolResult {
 	out := diskUse{Disk: *reply.Disk, Message: wording.MCP.Reply(c, reply)}
-	out.Holdings, out.LeftOut = firstItems(out.Holdings)
-	for i, item := range out.Holdings {
-		out.Holdings[i] = wording.DiskItem(item)
+	out.Items, out.LeftOut = firstItems(out.Items)
+	for i, item := range out.Items {
+		out.Items[i] = wording.DiskItem(item)
 	}
 	return mcp.NewToolResultStructured(out, out.Message)
 }

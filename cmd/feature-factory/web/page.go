@@ -97,7 +97,7 @@ func (s *Server) read(r *http.Request, do func(*http.Request, *control.Client) e
 	ctx, cancel := context.WithTimeout(r.Context(), readTimeout)
 	defer cancel()
 	if open := c.Offline; open != nil {
-		c.Offline = func(ctx context.Context, need control.Need) (*offline.Factory, string, error) {
+		c.Offline = func(ctx context.Context, need control.Need) (*offline.State, string, error) {
 			if !away {
 				away = true
 				c.Socket = "" // The page's other calls then fail at once, and need not wait for a silent service again.

@@ -110,7 +110,7 @@ func newRig(t *testing.T, play primesim.Play) *rig {
 	r := &rig{t: t, supervisor: sup, desk: desk.New(sup), socket: filepath.Join(dir, "control.sock")}
 	r.desk.Name = "feature-factory"
 	r.comeBack()
-	openOffline := func(ctx context.Context, _ control.Need) (*offline.Factory, string, error) {
+	openOffline := func(ctx context.Context, _ control.Need) (*offline.State, string, error) {
 		f, err := offline.Open(ctx, cfg)
 		return f, r.desk.Name, err
 	}
