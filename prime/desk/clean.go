@@ -12,10 +12,10 @@ import (
 // Disk is what ended runs hold on disk, or held until the command.
 type Disk struct {
 	// Deleted says that the items with no reason to stay are gone. Otherwise `clean all` would delete them.
-	Deleted  bool           `json:"deleted"`
-	Free     uint64         `json:"free_bytes"`    // the size of the items with no reason to stay
-	Staying  uint64         `json:"staying_bytes"` // the size of the others
-	Items []storage.Item `json:"holdings"`      // the largest first
+	Deleted bool           `json:"deleted"`
+	Free    uint64         `json:"free_bytes"`    // the size of the items with no reason to stay
+	Staying uint64         `json:"staying_bytes"` // the size of the others
+	Items   []storage.Item `json:"holdings"`      // the largest first
 }
 
 func (d Desk) clean(ctx context.Context, c call) (reply Reply, err error) {

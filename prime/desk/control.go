@@ -4,11 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
-	"github.com/spf13/pflag"
-
-	"feature-factory/prime/admission"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 )
@@ -105,64 +101,13 @@ func (d Desk) approve(ctx context.Context, c call, in run.Answer) (Reply, error)
 	return d.replyAbout(r), nil
 }
 
-func (d Desk) resume(ctx context.Context, c call) (reply Reply, err error) {
+func (d Desk) revise(ctx context.Context, c call) (Reply, error) {
 	if err := refuseOption(c); err != nil {
-		return reply, err
+		return Reply{}, err
 	}
-	if c.Text, err = d.textOf(c); err != nil {
-		return reply, err
-	}
-	// A resume accepts a gate that was bypassed, so its sender must have been able to know of that.
-	end := c.run.End
-	sentBeforeEnd := !c.Given.IsZero() && c.Given.Before(end.At)
-	if end.Ungated && (c.Unwarned || sentBeforeEnd) {
-		return reply, refusal.New("%s has since ended because %s, which a resume would accept", c.run.ID, end.Reason).
-			Then("To accept that, resume it again: resume %s", c.run.ID)
-	}
-	if c.All {
-		return d.resumeAll(ctx, c)
-	}
-	reply, err = d.admissionReply(d.service.Admitter.Resume(ctx, c.asker, c.run.ID, c.Text))
-	reply.Load = d.Load()
-	return reply, err
-}
-
-func (d Desk) resumeAll(ctx context.Context, c call) (Reply, error) {
-	command := admission.ResumeAll{Text: c.Text, Unpause: d.CurrentAccess().trusts(c.caller)}
-	resumed, err := d.service.Admitter.ResumeAll(ctx, c.asker, command)
+	text, err := d.textOf(c)
 	if err != nil {
 		return Reply{}, err
 	}
-	sees := d.visibility(c.caller)
-	resumed = slices.DeleteFunc(resumed, func(r run.Run) bool { return !sees(r) })
-	reply := d.replyAbout(resumed...)
-	reply.Load = d.Load()
-	for _, r := range resumed {
-		reply.Admissions = append(reply.Admissions, Admission{Run: r.ID, How: admission.Revived})
-	}
-	return reply, nil
-}
-
-// optionIn returns the option of a run that word sets, or nil. Phones turn two hyphens into a dash.
-func optionIn(word string) *pflag.Flag {
-	name, _, _ := strings.Cut(strings.TrimLeft(word, "-–—"), "=")
-	if strings.HasPrefix(word, name) { // No dash was trimmed.
-		return nil
-	}
-	return Flags(new(run.Options)).Lookup(name)
-}
-
-// onlyOptions reports whether text is one or more options of a run, with their values.
-func onlyOptions(text string) bool {
-	words := strings.Fields(text)
-	for i := 0; i < len(words); i++ {
-		option := optionIn(words[i])
-		if option == nil {
-			return false
-		}
-		if option.NoOptDefVal == "" && !strings.Contains(words[i], "=") {
-			i++ // The next word is its value.
-		}
-	}
-	return len(words) > 0
+	return d.admissionReply(d.service.Admitter.Revise(ctx, c.asker, c.run.Root(), text))
 }

@@ -1,12 +1,3 @@
-// Package desk carries out every verb, once for all doors: a typed command goes
-// in, and a typed reply comes out. The doors read and word them.
-//
-// It guarantees that nothing is changed without the permission check in permit.go,
-// that a caller is shown only the runs that it may see, and that no call waits for
-// Prime but [Desk.Launch]. An error is a refusal if the caller can put it right, and otherwise a fault.
-//
-// A new verb is a row of [Verbs], a handler in this package, and a case in mesh/wording for its reply.
-// The mesh's grammar, help, the command line, MCP and the reference are all built from the row.
 package desk
 
 import (
@@ -14,9 +5,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
-	"feature-factory/prime/factory"
 	"feature-factory/prime/offline"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/refusal"
@@ -71,52 +60,6 @@ func (d Desk) Load() queue.Load {
 // Repos returns the repositories that are served.
 func (d Desk) Repos() []settings.Repo { return d.read.Settings.Current().Repos }
 
-// A Command is one request to the desk. Its verb's [Row] says which fields count.
-type Command struct {
-	Verb Verb
-	// Run is a run's id, its ask's id, its pull request's URL, its ticket or its factory id,
-	// or "" if none was named.
-	Run string
-	All bool // every run, in place of one
-	// Text is the idea of a [Start], or the words after its references; or the text of a verb that takes one.
-	Text string
-
-	// Only a [Start] has these.
-	Options     run.Options
-	References  []factory.Reference // distinct and in order; none for an idea
-	Attachments []string            // paths
-
-	Filter Filter `json:",omitzero"` // only for a [List]
-
-	Gate  string    // the gate that an answer is for, one of [run.GateNames]; "" is whichever is open
-	Seq   int       // the showing of a gate or question that it answers; 0 is whichever is open
-	Given time.Time // when it was sent, so that it cannot act on what came later; zero is now
-	Limit int       // the most runs for a listing to return; 0 is what fits a message
-
-	// Unwarned says that the sender of a [Resume] has not been told of any bypassed gate, and so accepts none.
-	Unwarned bool `json:",omitempty"`
-}
-
-// Reads reports whether the command asks only to be shown something.
-func (c Command) Reads() bool {
-	onlyShowsDisk := c.Verb == Clean && c.Run == "" && !c.All
-	return c.Verb.Reads() || onlyShowsDisk
-}
-
-// A Reply says what a command came to.
-type Reply struct {
-	Runs       []View
-	More       int         // live runs that a listing left out
-	Older      bool        // it left out ended runs
-	Load       queue.Load  // set with a listing, and whenever the service is down
-	Listing    bool        // Runs is a list, and not the one run that was named
-	Admissions []Admission // of a verb that sets runs going: the runs whose results the caller now awaits
-	Work       *Work       `json:",omitempty"` // of Diff
-	Summary    *Summary    `json:",omitempty"` // of Digest
-	Disk       *Disk       `json:",omitempty"` // of Clean
-	Name       string      // of Help: the service's name on the mesh
-}
-
 // A call is a command together with its caller and its run. A verb's handler gets one only after the permission check.
 type call struct {
 	Command
@@ -168,4 +111,12 @@ func (d Desk) Do(ctx context.Context, caller Caller, cmd Command) (Reply, error)
 		reply.Load = d.Load()
 	}
 	return reply, err
+}
+
+// Offer serves more repositories to the mesh. It refuses a process of a run.
+func (d Desk) Offer(c Caller, repos []settings.Repo) error {
+	if err := d.permit(Row{Name: "serve", Right: MayDecide}, call{caller: c}); err != nil {
+		return err
+	}
+	return d.read.Settings.Serve(repos...)
 }

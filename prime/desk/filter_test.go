@@ -1,7 +1,6 @@
 package desk
 
 import (
-	"fmt"
 	"testing"
 	"time"
 
@@ -50,23 +49,6 @@ func FuzzParseTime(f *testing.F) {
 			t.Errorf("%q reads as %v, %v", text, at, err)
 		}
 	})
-}
-
-// ended returns run number n, which ended so that many hours ago.
-func ended(n int, repo string, by run.Principal, outcome run.Outcome, hours float64) run.Run {
-	r := stored(fmt.Sprintf("ff-%08x", n), repo, by)
-	r.RepoName = repo[1:]
-	r.State = run.Ended
-	r.End = run.End{Outcome: outcome, At: time.Now().Add(-time.Duration(hours * float64(time.Hour)))}
-	return r
-}
-
-// numbers returns the last digit of each run's id.
-func numbers(views []View) (digits string) {
-	for _, v := range views {
-		digits += v.ID[len(v.ID)-1:]
-	}
-	return digits
 }
 
 func TestListFilters(t *testing.T) {

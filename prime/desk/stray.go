@@ -73,3 +73,27 @@ func asTyped(option *pflag.Flag, words []string) string {
 	}
 	return "--" + option.Name + " " + clip.Head(value, 100)
 }
+
+// optionIn returns the option of a run that word sets, or nil. Phones turn two hyphens into a dash.
+func optionIn(word string) *pflag.Flag {
+	name, _, _ := strings.Cut(strings.TrimLeft(word, "-–—"), "=")
+	if strings.HasPrefix(word, name) { // No dash was trimmed.
+		return nil
+	}
+	return Flags(new(run.Options)).Lookup(name)
+}
+
+// onlyOptions reports whether text is one or more options of a run, with their values.
+func onlyOptions(text string) bool {
+	words := strings.Fields(text)
+	for i := 0; i < len(words); i++ {
+		option := optionIn(words[i])
+		if option == nil {
+			return false
+		}
+		if option.NoOptDefVal == "" && !strings.Contains(words[i], "=") {
+			i++ // The next word is its value.
+		}
+	}
+	return len(words) > 0
+}

@@ -7,11 +7,11 @@ import (
 	"feature-factory/prime/pull"
 )
 
-func TestTheWatchPausesLongerForEachCostlyPullRequest(t *testing.T) {
+func TestTheWatchWaitsLongerForEachCostlyPullRequest(t *testing.T) {
 	f := New(Config{Pace: pull.Pace{Quiet: 10 * time.Second}})
 	for costly, want := range map[int]time.Duration{0: 10 * time.Second, 1: 10 * time.Second, 100: 700 * time.Second} {
 		if got := f.intervalAfter(costly); got != want {
-			t.Errorf("after %d costly readings, it pauses for %v, want %v", costly, got, want)
+			t.Errorf("after %d costly readings, it waits for %v, want %v", costly, got, want)
 		}
 	}
 }

@@ -21,8 +21,8 @@ const shortestInterval = 20 * time.Millisecond
 
 // A Follower polls the pull request of one run. It is not safe for concurrent use.
 type Follower struct {
-	shared   *Following
-	entry *runs.Entry
+	shared *Following
+	entry  *runs.Entry
 
 	due    time.Time // when GitHub is to be asked next
 	polled time.Time // when it was last asked

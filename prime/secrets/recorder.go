@@ -80,7 +80,7 @@ func (c *Recorder) storeTranscript(ctx context.Context, r run.Run) {
 	c.add(ctx, r, func(w *shown.Writer) error { return w.AddTranscript(ctx, path, checkpointMessages) })
 }
 
-// add calls write to add to what is stored of a run. It does nothing if the record is closed, or a secret's value is gone already.
+// add calls write to add to what is stored of a run. It does nothing if the record is closed, or a secret's value is gone.
 // A failure holds nothing up: the record then goes on needing every value that the run was given.
 func (c *Recorder) add(ctx context.Context, r run.Run, write func(*shown.Writer) error) {
 	x := c.Redactor

@@ -1,0 +1,80 @@
+package desk
+
+import (
+	"slices"
+	"time"
+
+	"feature-factory/prime/factory"
+	"feature-factory/prime/journal"
+	"feature-factory/prime/run"
+	"feature-factory/prime/runs"
+)
+
+// A Role says how a caller has reached the service, and so how far it is trusted.
+type Role int
+
+// These are the roles, from the least trusted to the most.
+const (
+	Stranger Role = iota // from the mesh, with no name, as a spawn's message is
+	Peer                 // an agent on the mesh
+	Person               // on the mesh, through a chat surface or the dashboard
+	// Insider is a process of a run. It has the operator's tools at hand, and could
+	// otherwise give itself a budget or approve its own gate.
+	Insider
+	Operator // at the command line or through MCP
+)
+
+// A Caller is whoever gives a command.
+type Caller struct {
+	run.Principal
+	Role Role
+	Dir  string   // where it works; chooses the repository when none is named
+	Env  []string // passed to a run that it starts or resumes, and never stored
+	Key  string   // a command that is repeated under this key takes effect once; "" is none
+}
+
+func (c Caller) fromMesh() bool { return c.Role < Insider }
+
+func (c Caller) asked(r run.Run) bool { return c.Role != Stranger && r.AskedBy(c.Principal) }
+
+// asker returns the caller as the packages behind the desk know it. given is when its command was sent.
+func (d Desk) asker(c Caller, given time.Time) runs.Asker {
+	trusted, sees := d.CurrentAccess().trusts(c), d.visibility(c)
+	return runs.Asker{
+		Principal: c.Principal,
+		Local:     !c.fromMesh(),
+		Dir:       c.Dir,
+		Env:       c.Env,
+		Key:       c.Key,
+		Given:     given,
+		Controls:  func(r run.Run) bool { return c.asked(r) || (trusted && sees(r)) },
+	}
+}
+
+// scope returns the runs that the caller may see, or nil for all. It keeps the
+// operator's other repositories from the mesh.
+func (d Desk) scope(c Caller) *journal.Scope {
+	if !c.fromMesh() || d.CurrentAccess().Approves(c.Principal) {
+		return nil
+	}
+	scope := &journal.Scope{}
+	for _, repo := range d.Repos() {
+		scope.Repos = append(scope.Repos, factory.Worktrees(repo.Path)...)
+	}
+	if c.Role != Stranger {
+		scope.Asker = &c.Principal
+	}
+	return scope
+}
+
+// visibility returns a function that reports whether the caller may see a run.
+// It accepts the runs of [Desk.scope], and those that wait for the caller's review.
+func (d Desk) visibility(c Caller) func(run.Run) bool {
+	scope, access := d.scope(c), d.CurrentAccess()
+	return func(r run.Run) bool {
+		if scope == nil || c.asked(r) || slices.Contains(scope.Repos, r.Repo) {
+			return true
+		}
+		return r.AwaitsReview() && access.reviews(r, c.Principal)
+	}
+}

@@ -1,0 +1,74 @@
+package sessions
+
+import (
+	"context"
+	"os"
+
+	"feature-factory/prime/clone"
+	"feature-factory/prime/processes"
+	"feature-factory/prime/run"
+	"feature-factory/prime/storage"
+	"feature-factory/prime/util/files"
+)
+
+// cleanUp removes the files that a run which is about to end has no more use for.
+func (c *Controller) cleanUp(ctx context.Context, r run.Run) {
+	if r.Session().Count > 0 || r.IsRevision() {
+		build := r.Build()
+		build.FactoryID = c.watcher.ID // This very poll may have found the id that the driver chose.
+		c.recorder.StoreFinal(ctx, r.WithBuild(build))
+		c.removeTempDir(r)
+	}
+	if !r.IsRevision() || r.End.Outcome != run.Completed {
+		return
+	}
+	c.removeClone(ctx, r)
+	if r.Revision().Pushed && !r.Dependent() {
+		until, err := c.cfg.FollowPush(ctx, c.entry)
+		if err != nil {
+			c.cfg.Log.Warn("cannot follow its push", "run", r.ID, "error", err)
+		} else if until != "" {
+			c.record(ctx, run.PushFollowed{Until: until})
+		}
+	}
+}
+
+func (c *Controller) removeTempDir(r run.Run) {
+	// With a broken env file, the usual place is tried.
+	env, _ := c.cfg.Settings.Current().EnvironmentAt(r.Repo, c.entry.CallerEnv())
+	if err := os.RemoveAll(processes.TempDir(r.ID, env)); err != nil {
+		c.cfg.Log.Warn("cannot remove its temporary files", "run", r.ID, "error", err)
+	}
+}
+
+// clone returns a revision's clone, for work on it that needs no remote.
+func (c *Controller) clone(r run.Run) clone.Revision {
+	return clone.Revision{Dir: c.cfg.Dir.Clone(r.ID), Env: c.cfg.Settings.Current().Environ}
+}
+
+// removeClone deletes the clone of a completed revision, unless it holds work that exists nowhere else.
+func (c *Controller) removeClone(ctx context.Context, r run.Run) {
+	own := c.clone(r)
+	if !files.Exists(own.Dir) {
+		return
+	}
+	if r.Revision().Pushed { // A crash may have kept the push from noting that it landed.
+		own.NoteLanded(ctx, r.Revision().Head)
+	}
+	var kept run.CloneKept
+	if why := own.Unsaved(ctx); why != "" {
+		kept = run.CloneKept{Dir: own.Work(), Why: c.watcher.Secrets.Hide(why)}
+	}
+	if ctx.Err() != nil {
+		return
+	}
+	if kept != r.Revision().Kept {
+		c.record(ctx, kept)
+	}
+	if kept != (run.CloneKept{}) {
+		return
+	}
+	if err := storage.Discard(ctx, c.cfg.Dir, own.Dir); err != nil {
+		c.cfg.Log.Warn("cannot remove its clone", "run", r.ID, "error", err)
+	}
+}
