@@ -57,13 +57,13 @@ func ByCause(needs []Need) (groups [][]Need) {
 // needs is the one rule for which runs need a person, in the digest and on the page alike.
 // window must be what [Desk.liveAndEnded] returns for the same caller and time. It does not ask GitHub, and never returns nil.
 func (d Desk) needs(c Caller, window []*run.Run, since time.Time) ([]Need, error) {
-	parked, err := d.stillResumable(c, since)
+	earlier, err := d.stillResumable(c, since)
 	if err != nil {
 		return nil, err
 	}
 	view := d.viewer()
 	needs := []Need{}
-	for _, r := range slices.Concat(window, parked) {
+	for _, r := range slices.Concat(window, earlier) {
 		if !needsPerson(r) || d.isObsolete(r) {
 			continue
 		}

@@ -160,13 +160,13 @@ func (c *Controller) Poll(ctx context.Context) (run.Change, error) {
 	change, err := c.cfg.Runs.Apply(e, snapshot)
 	if err != nil {
 		c.unstored = snapshot.Elapsed + snapshot.Unwatched
-		c.holdCapsWithoutJournal(ctx, change)
+		c.enforceCapsWithoutJournal(ctx, change)
 	}
 	return change, err
 }
 
-// holdCapsWithoutJournal carries out the part of an unstored change that stops spending. A full disk must not lift the caps.
-func (c *Controller) holdCapsWithoutJournal(ctx context.Context, change run.Change) {
+// enforceCapsWithoutJournal carries out the part of an unstored change that stops spending. A full disk must not lift the caps.
+func (c *Controller) enforceCapsWithoutJournal(ctx context.Context, change run.Change) {
 	e := c.entry
 	if change.Run.End.Outcome == run.OutOfBudget && e.Run().State != run.Finishing {
 		c.cfg.Stops.OutOfBudget(e, change.Run.Spend.Used)

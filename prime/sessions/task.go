@@ -13,7 +13,7 @@ import (
 )
 
 // A task is a [revising.Task] under way. It can take many minutes, so it has
-// a goroutine of its own, and the run's loop goes on holding the caps.
+// a goroutine of its own, and the run's loop goes on enforcing the caps.
 type task struct {
 	stop   context.CancelFunc
 	result chan run.Input // it gets nil if the task was stopped with nothing to report

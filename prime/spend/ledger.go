@@ -1,7 +1,7 @@
 // Package spend keeps what all runs together have spent in the last 24 hours.
 //
 // The [Ledger] counts each change of a run as it is made, and so is ahead of the journal.
-// It gives the guard a copy, from which the guard holds the daily cap without the service.
+// It gives the guard a copy, from which the guard enforces the daily cap without the service.
 package spend
 
 import (

@@ -36,7 +36,7 @@ func (d Dir) JournalIsBehind(j *journal.Journal, now time.Time) (bool, error) {
 }
 
 // NoteCompared stores that the folders have been compared up to now, so that one loss freezes the queue only once.
-// It reports no failure, since a full disk must not keep the service from holding the caps.
+// It reports no failure, since a full disk must not keep the service from enforcing the caps.
 func NoteCompared(j *journal.Journal, now time.Time) {
 	if compared, err := lastCompared(j, now); err == nil && compared.Before(now) {
 		_ = j.SetSetting(comparedSetting, now)

@@ -33,7 +33,7 @@ func (s *Supervisor) checkJournal(ctx context.Context) error {
 		}
 		s.scheduler.Announce(run.Frozen{Reason: scheduler.FrozenReason})
 	}
-	_ = s.claim.Journal.NoteProgress() // A full disk must not keep the service from holding the caps.
+	_ = s.claim.Journal.NoteProgress() // A full disk must not keep the service from enforcing the caps.
 	return nil
 }
 
