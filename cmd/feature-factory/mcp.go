@@ -12,7 +12,7 @@ import (
 func mcpCommand() command {
 	return command{
 		name:    "mcp",
-		summary: "Serve MCP over stdio, for an agent to start and follow runs",
+		summary: "Serve MCP over stdio, for an agent to start and watch runs",
 		setup: func(*pflag.FlagSet) action {
 			return withoutArguments("", func(ctx context.Context, a *app) error {
 				client, err := commander()

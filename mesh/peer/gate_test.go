@@ -150,7 +150,7 @@ func TestGates(t *testing.T) {
 			w.check(phone.Answer(w.ctx, phone.asked("the brief?").ID, "changes"))
 			phone.asked("the brief?", "Say what should change")
 			phone.says("Add an index on the orders table", "nothing started:", "approve the brief?")
-			phone.says("changes: add an index", "revising")
+			phone.says("changes: add an index", "reworking")
 			w.check(phone.Answer(w.ctx, phone.asked("the brief?").ID, "stop"))
 			a.reply(id, "cancelled: stopped at the brief gate")
 			equal(w, "launches", s.launches(), 1)

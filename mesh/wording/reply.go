@@ -144,7 +144,7 @@ func (v View) answered(verb desk.Verb) string {
 	case verb == desk.Approve:
 		return fmt.Sprintf("%s approved: the %s gate", v.ID, gate)
 	case verb == desk.Changes:
-		return fmt.Sprintf("%s revising: the %s gate will be asked again", v.ID, gate)
+		return fmt.Sprintf("%s reworking: the %s gate will be asked again", v.ID, gate)
 	default:
 		return fmt.Sprintf("%s stopping: at the %s gate", v.ID, gate)
 	}

@@ -28,7 +28,7 @@ var Options = []Option{
 	},
 	modeOption(profiles.Autonomous, "let the run approve its own gates (the default)"),
 	modeOption(profiles.Gated, "wait for an answer at each gate: story, brief and pre_pr"),
-	modeOption(profiles.Headless, "park the run at its first gate"),
+	modeOption(profiles.Headless, "end the run at its first gate, for a person to approve and resume later"),
 	{
 		Name: "base",
 		Kind: Word,
@@ -50,7 +50,7 @@ var Options = []Option{
 	{
 		Name: "max-continuations",
 		Kind: Count,
-		Help: "nudge an idle driver at most `N` times",
+		Help: "send an idle driver at most `N` reminders to go on",
 		set:  func(o *run.Options) setter { return setOnce(&o.Budget.Continuations, profiles.ParseCount) },
 	},
 	{
@@ -68,7 +68,7 @@ var Options = []Option{
 	{
 		Name: "max-cost",
 		Kind: Amount,
-		Help: "cap the cost in `USD`, specialists included",
+		Help: "cap the cost in `USD`, of the driver and its subagents together",
 		set:  func(o *run.Options) setter { return setOnce(&o.Budget.Cost, profiles.ParseCost) },
 	},
 	{
@@ -111,12 +111,13 @@ var Options = []Option{
 
 // modeOption returns the switch that chooses a mode, and is named after it.
 func modeOption(m profiles.Mode, help string) Option {
-	parse := func(string) (profiles.Mode, error) { return m, nil }
 	return Option{
 		Name: string(m),
 		Kind: Switch,
 		Help: help,
-		set:  func(o *run.Options) setter { return switchOn(setOnce(&o.Mode, parse)) },
+		set: func(o *run.Options) setter {
+			return switchOn(setOnce(&o.Mode, func(string) (profiles.Mode, error) { return m, nil }))
+		},
 	}
 }
 

@@ -175,7 +175,7 @@ var Verbs = []Row{{
 		Name:   "resume_run",
 		Title:  "Resume a run",
 		Spends: true,
-		Help: `Go on with a run that ended with work left. This grants it a new budget. A queued run is tried at ` +
+		Help: `Go on with a run that ended with work left. This gives it a new budget. A queued run is tried at ` +
 			`once, and accepts a changed GitHub login or env file, so ask your user first. "all" ends a pause, ` +
 			`has held runs tried at once, and resumes those that the same cause had ended.`,
 		Operand: "What the driver should know, such as the answer to its blocker.",

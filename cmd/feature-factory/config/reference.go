@@ -72,7 +72,7 @@ var ProfileSettings = []ProfileSetting{
 		Quick:   "200", Careful: "600",
 	},
 	{
-		Setting: Setting{Key: "max_continuations", Default: "200", Help: "The cap on nudges to an idle driver."},
+		Setting: Setting{Key: "max_continuations", Default: "200", Help: "The cap on reminders to an idle driver."},
 		Quick:   "50", Careful: "200",
 	},
 	{
