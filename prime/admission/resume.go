@@ -3,12 +3,10 @@ package admission
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 
 	"feature-factory/prime/factory"
 	"feature-factory/prime/queue"
-	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/runs"
 	"feature-factory/profiles"
@@ -17,7 +15,7 @@ import (
 // Resume queues an ended run again with a new budget, and passes text on to its driver.
 // For a queued run that is stuck, it takes the asker's word that the cause is mended, and reports [Joined].
 func (ad *Admitter) Resume(ctx context.Context, a runs.Asker, id, text string) (Result, error) {
-	if r, done := ad.Runs.Done(a.Key); done {
+	if r, done := ad.Runs.AlreadyDone(a.Key); done {
 		return Result{r, Revived}, nil
 	}
 	r, err := ad.Runs.Get(id)
@@ -34,15 +32,19 @@ func (ad *Admitter) Resume(ctx context.Context, a runs.Asker, id, text string) (
 	return ad.resumeEnded(ctx, a, r, text)
 }
 
+// releaseStuck gives a stuck run the asker's environment, ends the holds on its scope, and passes text on to its driver.
 func (ad *Admitter) releaseStuck(a runs.Asker, e *runs.Entry, text string) error {
 	tx := ad.Runs.Begin()
 	defer tx.End()
-	scope := e.Run().Scope() // the new environment may give it another
+	scope := e.Run().Scope() // The new environment may give the run another scope.
 	if err := ad.renewEnvironment(a, e); err != nil {
 		return err
 	}
-	if err := ad.Holds.ReleaseScope(tx, a.Principal, scope); err != nil || strings.TrimSpace(text) == "" {
+	if err := ad.Holds.ReleaseScope(tx, a.Principal, scope); err != nil {
 		return err
+	}
+	if strings.TrimSpace(text) == "" {
+		return nil
 	}
 	_, err := ad.Runs.ApplyCommand(e, run.Steer{By: a.Principal, Text: text}, a.Key)
 	return err
@@ -84,96 +86,4 @@ func (pl *Planner) planResume(ctx context.Context, a runs.Asker, r run.Run) (p p
 	}
 	p.baseErr = p.checkout.CheckBase(ctx, pl.gitEnvironment(p.repo, a), r.Base, p.factoryID)
 	return p, pl.Dependencies.Check(ctx, r.Prerequisites.Unmerged())
-}
-
-// A ResumeAll is the command `resume all`.
-type ResumeAll struct {
-	Text    string // for the drivers of the runs that its asker controls
-	Unpause bool   // its asker may also end a pause
-}
-
-// ResumeAll ends every hold, resumes the runs that its cause had ended, and repeats every failed preflight check.
-// If a cause still stands, the next run to meet it starts another hold. It accepts no change of a run's identity.
-func (ad *Admitter) ResumeAll(ctx context.Context, a runs.Asker, command ResumeAll) ([]run.Run, error) {
-	ids, repeated := ad.Runs.Chosen(a.Key)
-	defer ad.Holds.Failures.WhileResuming()()
-	if !repeated { // otherwise any hold or pause that stands now is a new one
-		if err := cmp.Or(ad.checkQueueStopped(), ad.Planner.Settings.Refresh()); err != nil {
-			return nil, err
-		}
-		for _, r := range ad.Holds.Failures.EndedRuns() {
-			ids = append(ids, r.ID)
-		}
-		ad.Runs.NoteChosen(a.Key, ids)
-		if err := ad.releaseAll(ctx, a); err != nil {
-			return nil, err
-		}
-	}
-
-	var resumed []run.Run
-	for _, r := range ad.Runs.GetAll(ids...) {
-		var text string
-		if a.Controls(r) && r.HasDriver() { // anyone whom a hold concerns may lift it, but not steer the runs of others
-			text = command.Text
-		}
-		result, err := ad.Resume(ctx, askerOfAll(a, r), r.ID, text)
-		if err != nil {
-			ad.Log.Warn("cannot resume", "run", r.ID, "error", err)
-			continue
-		}
-		resumed = append(resumed, result.Run)
-	}
-	if repeated || !command.Unpause {
-		return resumed, nil
-	}
-	return resumed, ad.Scheduler.Unpause()
-}
-
-// checkQueueStopped refuses a `resume all` that would have nothing to do.
-func (ad *Admitter) checkQueueStopped() error {
-	switch load := ad.Planner.Queue.Load(); {
-	case load.Held != "" || load.Stuck > 0 || load.Paused != "" || len(ad.Holds.Failures.List().Holding()) > 0:
-		return nil
-	case load.Capped:
-		return refusal.New("the queue stands at the daily cap, which a resume does not lift").
-			Then("It goes on by itself; or raise %s in the configuration.", load.Relief.Setting())
-	default:
-		return refusal.New("the queue is not held or paused").Then("To go on with an ended run, name it: resume RUN")
-	}
-}
-
-func (ad *Admitter) releaseAll(ctx context.Context, a runs.Asker) error {
-	tx := ad.Runs.Begin()
-	held := queue.HoldsOf(ad.Runs.Live())
-	stuck := slices.DeleteFunc(ad.Runs.Entries(), func(e *runs.Entry) bool { return !isStuck(e.Run(), held) })
-	err := cmp.Or(ad.renewEnvironments(a, stuck), ad.Holds.ReleaseAll(tx, a.Principal))
-	tx.End()
-	ad.Preflight.Recheck(ctx, stuck...)
-	return err
-}
-
-// renewEnvironments gives the asker's environment to the runs that have a caller's, whose key may be what was wrong.
-func (ad *Admitter) renewEnvironments(a runs.Asker, entries []*runs.Entry) error {
-	for _, e := range entries {
-		each := askerOfAll(a, *e.Run())
-		if each.Env == nil {
-			continue
-		}
-		// Only a broken env file has this refused, and the run's status says that already.
-		if err := ad.renewEnvironment(each, e); runs.NotStored(err) {
-			return err
-		}
-	}
-	return nil
-}
-
-// askerOfAll returns the asker of `resume all` for one of its runs. The command has not named that
-// run, so it changes no identity, and gives no environment to a run that has never had a caller's.
-func askerOfAll(a runs.Asker, r run.Run) runs.Asker {
-	a = a.For(r.ID)
-	a.KeepIdentity = true
-	if !r.UsesCallerEnv() || !a.Controls(r) {
-		a.Env = nil
-	}
-	return a
 }

@@ -12,39 +12,40 @@ import (
 // Disk is what ended runs hold on disk, or held until the command.
 type Disk struct {
 	// Deleted says that the items with no reason to stay are gone. Otherwise `clean all` would delete them.
-	Deleted  bool           `json:"deleted"`
-	Free     uint64         `json:"free_bytes"` // of those
-	Staying  uint64         `json:"staying_bytes"`
-	Holdings []storage.Item `json:"holdings"` // the largest first
+	Deleted bool           `json:"deleted"`
+	Free    uint64         `json:"free_bytes"`    // the size of the items with no reason to stay
+	Staying uint64         `json:"staying_bytes"` // the size of the others
+	Items   []storage.Item `json:"holdings"`      // the largest first
 }
 
 func (d Desk) clean(ctx context.Context, c call) (reply Reply, err error) {
 	disk := Disk{Deleted: c.All || c.run.ID != ""}
 	switch {
 	case c.All:
-		disk.Holdings, err = d.service.Cleaner.CleanAll(ctx, c.caller.Principal, d.visibility(c.caller))
-	case disk.Deleted:
-		if err := d.checkSole(c); err != nil {
+		disk.Items, err = d.service.Cleaner.CleanAll(ctx, c.caller.Principal, d.visibility(c.caller))
+	case c.run.ID != "":
+		if err := d.checkUnambiguous(c); err != nil {
 			return Reply{}, err
 		}
-		if disk.Holdings, err = d.service.Cleaner.Clean(ctx, c.caller.Principal, c.run.ID); err == nil {
+		disk.Items, err = d.service.Cleaner.Clean(ctx, c.caller.Principal, c.run.ID)
+		if err == nil {
 			c.run, err = d.Get(c.run.ID)
 		}
-		reply = d.about(c.run)
+		reply = d.replyAbout(c.run)
 	default:
-		disk.Holdings, err = d.read.Storage.Items(ctx, d.visibility(c.caller))
+		disk.Items, err = d.read.Storage.Items(ctx, d.visibility(c.caller))
 	}
 	if err != nil {
 		return Reply{}, err
 	}
-	for _, h := range disk.Holdings {
-		if h.Stays == "" {
-			disk.Free += h.Bytes
+	for _, item := range disk.Items {
+		if item.Stays == "" {
+			disk.Free += item.Bytes
 		} else {
-			disk.Staying += h.Bytes
+			disk.Staying += item.Bytes
 		}
 	}
-	disk.Holdings = largestFirst(disk.Holdings)
+	disk.Items = largestFirst(disk.Items)
 	reply.Disk = &disk
 	return reply, nil
 }
@@ -62,7 +63,7 @@ func (d Desk) SandboxesOf(ctx context.Context, c Caller, measure bool) ([]storag
 	return largestFirst(all), ctx.Err()
 }
 
-// largestFirst never returns nil.
+// largestFirst sorts items by size. It never returns nil, so that no items are [] in JSON and not null.
 func largestFirst(all []storage.Item) []storage.Item {
 	slices.SortStableFunc(all, func(a, b storage.Item) int { return cmp.Compare(b.Bytes, a.Bytes) })
 	return append([]storage.Item{}, all...)

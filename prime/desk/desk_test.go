@@ -2,86 +2,13 @@ package desk
 
 import (
 	"fmt"
-	"io/fs"
-	"log/slog"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 	"testing"
 	"time"
 
-	"feature-factory/prime/journal"
-	"feature-factory/prime/pull"
-	"feature-factory/prime/queue"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/settings"
-	"feature-factory/prime/statedir"
-	"feature-factory/prime/supervisor"
-	"feature-factory/profiles"
 )
-
-var (
-	asker    = run.Principal{Name: "shop-codex", ID: "1", Circle: "dev"}
-	operator = Caller{Role: Operator}
-)
-
-// heldBy is the id of a run whose failure holds others.
-const heldBy = "ff-000000ff"
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// isRefusal reports whether err is a refusal that has all of those words.
-func isRefusal(err error, words ...string) bool {
-	return refusal.Is(err) && !slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(err.Error(), w) })
-}
-
-func stored(id, repo string, by run.Principal) run.Run {
-	return run.New(
-		id,
-		run.Request{Repo: repo, Askers: []run.Principal{by}},
-		run.Profile{Limit: profiles.Profile{Mode: profiles.Gated}},
-		"",
-		0,
-		time.Now(),
-	)
-}
-
-// newDesk serves /shop, and has those runs. It has no slot, so none of them starts.
-func newDesk(t *testing.T, access Access, runs ...run.Run) Desk {
-	t.Helper()
-	dir := t.TempDir()
-	j, err := journal.Open(filepath.Join(dir, "journal.db"))
-	must(t, err)
-	for _, r := range runs {
-		must(t, j.Add(r, ""))
-	}
-	must(t, j.SetSetting("failures", queue.Failures{{Run: heldBy, Reason: "a test", Holds: true}}))
-	must(t, j.Close())
-	sup, err := supervisor.Open(supervisor.Config{
-		Settings: settings.Snapshot{
-			Machine: settings.Machine{
-				Dir:     statedir.Dir{Path: dir, Sockets: dir},
-				Environ: os.Environ(),
-				ReadEnv: func(string) ([]string, error) { return nil, fs.ErrNotExist },
-			},
-			Settings: settings.Settings{Repos: []settings.Repo{{Path: "/shop"}}, Profiles: profiles.Builtin()},
-		},
-		Rules: run.Rules{Recheck: time.Hour, Pull: pull.DefaultPace()},
-		Log:   slog.New(slog.DiscardHandler),
-	})
-	must(t, err)
-	t.Cleanup(func() { sup.Close() })
-	d := New(sup)
-	d.Access = func() Access { return access }
-	return d
-}
 
 func TestWhoMayDoWhat(t *testing.T) {
 	t.Parallel()
@@ -89,19 +16,9 @@ func TestWhoMayDoWhat(t *testing.T) {
 	peer := func(name, id, circle string) Caller {
 		return Caller{Role: Peer, Principal: run.Principal{Name: name, ID: id, Circle: circle}}
 	}
-	own, other, person := Caller{
-		Role:      Peer,
-		Principal: asker,
-	}, peer(
-		"docs-pi",
-		"4",
-		"dev",
-	), Caller{
-		Role:      Person,
-		Principal: run.Principal{Name: "telegram"},
-	}
+	own, other := askingPeer, peer("docs-pi", "4", "dev")
 	steer, approve := Command{Verb: Steer, Run: shared, Text: "use cents"}, Command{Verb: Approve, Run: shared}
-	const permitted = "has no open gate" // which the rules say only after the check
+	const permitted = "has no open gate" // The rules say this only after the permission check has passed.
 
 	for name, c := range map[string]struct {
 		access  Access
@@ -146,7 +63,7 @@ func TestWhoMayDoWhat(t *testing.T) {
 			t.Parallel()
 			d := newDesk(t, c.access, stored(shared, "/shop", asker), stored(private, "/private", run.Principal{}))
 			_, err := d.Do(t.Context(), c.caller, c.command)
-			if c.refusal == "" && err != nil || c.refusal != "" && (!isRefusal(err, c.refusal)) {
+			if !refusedAsWanted(err, c.refusal) {
 				t.Errorf("got %v, want the refusal %q", err, c.refusal)
 			}
 		})
@@ -155,9 +72,7 @@ func TestWhoMayDoWhat(t *testing.T) {
 
 func TestCancelAllCoversOnlyWhatTheCallerControls(t *testing.T) {
 	t.Parallel()
-	d := newDesk(
-		t,
-		Access{},
+	d := newDesk(t, Access{},
 		stored("ff-00000001", "/shop", asker),
 		stored("ff-00000002", "/shop", run.Principal{}),
 		stored("ff-00000003", "/private", run.Principal{}),
@@ -166,8 +81,8 @@ func TestCancelAllCoversOnlyWhatTheCallerControls(t *testing.T) {
 		caller Caller
 		want   string
 	}{
-		{Caller{Role: Peer, Principal: asker}, "ff-00000001"},
-		{Caller{Role: Person, Principal: run.Principal{Name: "telegram"}}, "ff-00000002"},
+		{askingPeer, "ff-00000001"},
+		{person, "ff-00000002"},
 		{operator, "ff-00000003"},
 	} {
 		reply, err := d.Do(t.Context(), c.caller, Command{Verb: Cancel, All: true})
@@ -181,14 +96,14 @@ func TestCancelAllCoversOnlyWhatTheCallerControls(t *testing.T) {
 func TestTheOperatorsOtherRunsDoNotCrowdOutAPeersList(t *testing.T) {
 	t.Parallel()
 	var runs []run.Run
-	for i := range 2 * recent {
+	for i := range 2 * defaultEnded {
 		r := stored(fmt.Sprintf("ff-%08x", i), "/private", run.Principal{})
 		r.State = run.Ended
 		r.End.At = time.Unix(int64(i), 0)
 		runs = append(runs, r)
 	}
 	runs[0].Repo = "/shop"
-	reply, err := newDesk(t, Access{}, runs...).Do(t.Context(), Caller{Role: Peer, Principal: asker}, Command{Verb: List})
+	reply, err := newDesk(t, Access{}, runs...).Do(t.Context(), askingPeer, Command{Verb: List})
 	must(t, err)
 	if len(reply.Runs) != 1 || reply.Runs[0].ID != runs[0].ID {
 		t.Errorf("listed %+v", reply.Runs)

@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	usualSince = "24h"
-	maxDigest  = 10_000 // ended runs
+	defaultSince = "24h"
+	maxDigest    = 10_000 // the most ended runs that a digest reads
 )
 
 // A Summary sums up the live runs and those that have ended since some time. They are
@@ -38,30 +38,11 @@ type Totals struct {
 	Live      map[run.State]int   `json:"live"`
 	Cost      float64             `json:"cost_usd"`                  // all that they have cost, even before Since
 	Unpriced  int                 `json:"unpriced_tokens,omitempty"` // that they have used besides
-	Load      queue.Load          `json:"load"`                      // of the whole factory, with the day's spend
-}
-
-// A PullReport is where one pull request stands. With no State it could not be read, and
-// with no Checks those could not; Trouble then says why.
-type PullReport struct {
-	Run   string `json:"run"` // that opened it
-	URL   string `json:"url"`
-	Title string `json:"title"`
-	Pull  Pull   `json:"pull"`
-	// Repairable says that it is red or in conflict, and that asking for its run until green would have it repaired.
-	Repairable bool `json:"repairable,omitempty"`
-
-	Cost          float64 `json:"cost_usd"`                 // of that run alone
-	Revisions     int     `json:"revision_count,omitempty"` // among the summary's runs
-	RevisionsCost float64 `json:"revisions_cost_usd,omitempty"`
-
-	// These are the tokens that the two costs leave out, since they have no price.
-	Unpriced          int `json:"unpriced_tokens,omitempty"`
-	RevisionsUnpriced int `json:"revisions_unpriced_tokens,omitempty"`
+	Load      queue.Load          `json:"load"`                      // of the whole service, with the day's spend
 }
 
 func (d Desk) digest(ctx context.Context, c call) (Reply, error) {
-	since, err := ParseTime(cmp.Or(c.Text, usualSince), d.read.Clock.Now())
+	since, err := ParseTime(cmp.Or(c.Text, defaultSince), d.read.Clock.Now())
 	if err != nil {
 		return Reply{}, refusal.New("%v", err)
 	}
@@ -73,14 +54,18 @@ func (d Desk) digest(ctx context.Context, c call) (Reply, error) {
 		return Reply{}, refusal.New("over %d runs have ended since then, which is too many for a digest", maxDigest).
 			Then("Give a later time, or narrow `list` with its filters.")
 	}
-	runs, err := d.window(c.caller, since, maxDigest)
+	runs, err := d.liveAndEnded(c.caller, since, maxDigest)
 	if err != nil {
 		return Reply{}, err
 	}
 	s := Summary{Totals: Totals{
-		Since: since, Runs: len(runs), Outcomes: map[run.Outcome]int{}, Live: map[run.State]int{}, Load: d.Load(),
+		Since:    since,
+		Runs:     len(runs),
+		Outcomes: map[run.Outcome]int{},
+		Live:     map[run.State]int{},
+		Load:     d.Load(),
 	}}
-	if s.Pulls, err = d.pulls(ctx, c, runs); err != nil {
+	if s.Pulls, err = d.pullReports(ctx, c, runs); err != nil {
 		return Reply{}, err
 	}
 	pulls := map[string]Pull{}
@@ -97,7 +82,7 @@ func (d Desk) digest(ctx context.Context, c call) (Reply, error) {
 	return Reply{Summary: &s}, nil
 }
 
-// isMet reports whether a pull request has since come as far as the run that needs a person was to take it.
+// isMet reports whether a need is out of date, because the run's pull request has reached its goal in the meantime.
 func isMet(n Need, now Pull) bool {
 	if now.State == pull.Merged {
 		return n.State == run.Ended || n.Merge
@@ -106,9 +91,9 @@ func isMet(n Need, now Pull) bool {
 	return wantedOnlyGreen && now.Checks == pull.Green && !now.Conflict
 }
 
-// window returns the live runs that the caller may see, and then about limit of those that have ended since, newest first.
+// liveAndEnded returns the live runs that the caller may see, and then about limit of those that have ended since, newest first.
 // If outcomes are given, it leaves out the runs that have ended otherwise.
-func (d Desk) window(c Caller, since time.Time, limit int, outcomes ...run.Outcome) ([]*run.Run, error) {
+func (d Desk) liveAndEnded(c Caller, since time.Time, limit int, outcomes ...run.Outcome) ([]*run.Run, error) {
 	filter := journal.Filter{Scope: d.scope(c), Since: since, Outcomes: outcomes}
 	live := d.Visible(c)
 	past, err := d.read.Runs.Ended(filter, limit+len(live))
@@ -116,7 +101,8 @@ func (d Desk) window(c Caller, since time.Time, limit int, outcomes ...run.Outco
 	for _, r := range past {
 		ended[r.ID] = true
 	}
-	runs := slices.DeleteFunc(live, func(r *run.Run) bool { return ended[r.ID] }) // it has ended since it was listed as live
+	// A run may have ended since it was listed as live.
+	runs := slices.DeleteFunc(live, func(r *run.Run) bool { return ended[r.ID] })
 	for i := range past {
 		runs = append(runs, &past[i])
 	}
@@ -136,58 +122,6 @@ func (t *Totals) add(r *run.Run) {
 	}
 }
 
-// pulls reports on each pull request that the runs have opened or revised.
-func (d Desk) pulls(ctx context.Context, c call, runs []*run.Run) ([]PullReport, error) {
-	var roots []run.Run
-	seen := map[string]bool{}
-	revisions := map[string][]*run.Run{}
-	for _, r := range runs {
-		if r.Parent() != "" {
-			revisions[r.Parent()] = append(revisions[r.Parent()], r)
-		}
-		if r.PullRef().URL == "" || seen[r.PullRef().URL] {
-			continue
-		}
-		seen[r.PullRef().URL] = true
-		root, err := d.root(r)
-		if err != nil {
-			return nil, err
-		}
-		roots = append(roots, root)
-	}
-	reports := make([]PullReport, len(roots))
-	for i, state := range d.read.Pulls.States(ctx, roots, c.caller.Env) {
-		r := roots[i]
-		reports[i] = reportOn(r, state)
-		for _, revision := range revisions[r.ID] {
-			reports[i].Revisions++
-			reports[i].RevisionsCost += revision.Spend.Used.Cost
-			reports[i].RevisionsUnpriced += revision.Spend.Used.Unpriced
-			if revision.State != run.Ended {
-				reports[i].Pull.Revising = cmp.Or(reports[i].Pull.Revising, revision.ID)
-			}
-		}
-		reports[i].Repairable = repairable(r, reports[i].Pull)
-	}
-	order := []pull.Status{pull.Open, "", pull.Closed, pull.Merged}
-	slices.SortStableFunc(reports, func(a, b PullReport) int {
-		return slices.Index(order, a.Pull.State) - slices.Index(order, b.Pull.State)
-	})
-	return reports, ctx.Err()
-}
-
-func reportOn(r run.Run, state pull.State) PullReport {
-	used := r.Spend.Used
-	return PullReport{
-		Run: r.ID, URL: r.PullRef().URL, Title: r.Title, Pull: *newPull(r, state), Cost: used.Cost, Unpriced: used.Unpriced,
-	}
-}
-
-func repairable(r run.Run, p Pull) bool {
-	unfollowed := r.State == run.Ended && r.End.Outcome == run.Completed
-	return unfollowed && p.State == pull.Open && p.Revising == "" && (p.Checks == pull.Red || p.Conflict)
-}
-
 // FileDigest stores a digest, as a door has worded it, and returns the file's path.
 func (d Desk) FileDigest(text string) (string, error) {
 	if err := os.MkdirAll(d.read.Dir.Digests(), 0o700); err != nil {
@@ -198,5 +132,6 @@ func (d Desk) FileDigest(text string) (string, error) {
 		return "", err
 	}
 	_, err = f.WriteString(text + "\n")
-	return f.Name(), errors.Join(err, f.Close())
+	err = errors.Join(err, f.Close())
+	return f.Name(), err
 }

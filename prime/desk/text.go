@@ -30,14 +30,15 @@ func openingName(text string) string {
 	name, _, _ := strings.Cut(words[0], "|")
 	name, _, _ = strings.Cut(name, "](")
 	name = strings.TrimRight(strings.TrimLeft(name, "<[*`"), ">]*`:;")
-	if spelling(name) == "" {
+	if kindOfName(name) == "" {
 		return ""
 	}
 	return name
 }
 
-// spelling says in which way name refers to a run, or returns "" if it cannot refer to one.
-func spelling(name string) string {
+// kindOfName returns a label for the way in which name refers to a run, or "" if it cannot refer to one.
+// The labels are only compared with each other.
+func kindOfName(name string) string {
 	if IsID(name) {
 		return "id"
 	}
@@ -59,10 +60,10 @@ func spelling(name string) string {
 // with another name of the same kind as first, whether or not that has a run.
 func CheckOneRun(verb Verb, first, text string) error {
 	second := openingName(text)
-	if second == "" || spelling(second) != spelling(first) || strings.EqualFold(second, first) {
+	if second == "" || kindOfName(second) != kindOfName(first) || strings.EqualFold(second, first) {
 		return nil
 	}
-	if verb == Steer && strings.TrimSpace(text) == second { // the answer to a driver's question may be just that
+	if verb == Steer && strings.TrimSpace(text) == second { // The answer to a driver's question may be just a number.
 		return nil
 	}
 	return twoRuns(verb, first, second)
@@ -94,7 +95,7 @@ func (d Desk) textOf(c call) (string, error) {
 	switch {
 	case second == "" || c.All:
 		return c.Text, nil
-	case c.Seq != 0: // a reply to one showing is for one run
+	case c.Seq != 0: // A reply to a gate or a question is for one run, so a name in it is only text.
 		return c.Text, nil
 	case c.Verb == Steer && asked && strings.TrimSpace(c.Text) == second:
 		return c.Text, nil

@@ -1,12 +1,3 @@
-// Package guarding is the service's side of what it shares with the guard process.
-//
-// [Records] tell the guard which sessions exist and what their caps are. [Stops] are the other
-// direction: a run can be stopped while the journal is out of reach, by the guard, by a cancel
-// without a service, or by the service on a full disk. Each leaves a stop record in the guard's
-// directory, which stands in for the journal until the run has ended there.
-//
-// The package guarantees that lowered caps reach the guard before anyone is
-// told that they hold, and that a cancel works even if the journal cannot be written.
 package guarding
 
 import (
@@ -43,10 +34,11 @@ func (g *Records) Protect(e *runs.Entry) error {
 			return nil
 		}
 		dayErr := g.Ledger.Share()
-		if r.State != run.Starting { // one that is at work is in the day that the guard has already
+		if r.State != run.Starting { // The guard's copy of the day already counts a run that is at work.
 			dayErr = nil
 		}
-		return cmp.Or(g.Keeper.Protect(guard.RecordOf(*r, g.Dir.Place(*r))), dayErr)
+		recordErr := g.Keeper.Protect(guard.RecordOf(*r, g.Dir.Place(*r)))
+		return cmp.Or(recordErr, dayErr)
 	})
 }
 
@@ -54,7 +46,7 @@ func (g *Records) Protect(e *runs.Entry) error {
 func (g *Records) LowerCaps(e *runs.Entry, in run.LowerCaps) error {
 	defer e.Wake()
 	_, err := g.Runs.Apply(e, in)
-	_ = g.Protect(e) // if that fails, the run's loop tries again and says so
+	_ = g.Protect(e) // If that fails, the run's loop tries again and says so.
 	return err
 }
 
@@ -63,8 +55,11 @@ func (g *Records) EndSession(ctx context.Context, place agent.Place) error {
 	if err := g.Processes.EndSession(ctx, place); err != nil {
 		return err
 	}
-	if err := g.Keeper.Release(ctx, place.Mark, place); err != nil || place.External {
+	if err := g.Keeper.Release(ctx, place.Mark, place); err != nil {
 		return err
+	}
+	if place.External { // An external daemon outlives the run, and keeps its socket.
+		return nil
 	}
 	return errors.Join(os.RemoveAll(place.Socket), os.RemoveAll(place.Socket+".lock"))
 }

@@ -11,7 +11,7 @@ import (
 func (s *Scheduler) announceDailyCap() {
 	ledger := s.Status.Ledger
 	day := s.Status.Limits().Day
-	_ = ledger.Share() // a run's loop says so if this matters
+	_ = ledger.Share() // If this fails, the loop of each run that is affected reports it.
 	if day.Reached == ledger.Announced() {
 		return
 	}
@@ -33,7 +33,7 @@ func (s *Scheduler) announceDailyCap() {
 	}
 }
 
-// Announce tells each asker that has a run with spending ahead of it why the queue stands. It uses one of the asker's runs.
+// Announce tells askers why the queue has stopped. Each asker is told once, through the first of its runs that has yet to spend.
 func (s *Scheduler) Announce(news run.Input) {
 	var told []run.Principal
 	for _, r := range slices.SortedFunc(slices.Values(s.Runs.Live()), queue.Compare) {
@@ -54,79 +54,4 @@ func willSpend(r *run.Run) bool {
 		return r.Follower().Revising != ""
 	}
 	return r.State != run.Finishing && !r.Dependent()
-}
-
-// announceDelays tells each asker, once for all of its runs, why they cannot start.
-// A cause that has been mended is forgotten, so it is news if it comes back.
-func (s *Scheduler) announceDelays() {
-	live := s.Runs.Live()
-	held := queue.HoldsOf(live)
-	told := toldReasons{}
-	for _, r := range live {
-		told.add(r.Asker(), r.Queueing.Told)
-	}
-	for _, r := range live {
-		if r.State != run.Queued {
-			continue
-		}
-		news := delayOf(r, held)
-		if news.Reason == r.Queueing.Told {
-			continue
-		}
-		if told.covers(r, news) {
-			news.Event = ""
-		}
-		if s.tell(r, news) == nil { // otherwise the next call tries again
-			told.add(r.Asker(), news.Reason)
-		}
-	}
-}
-
-// delayOf returns what there is to report of a queued run. It is zero if nothing needs mending.
-func delayOf(r *run.Run, held queue.Holds) run.Tell {
-	switch {
-	case r.Prerequisites.PreflightFailure != "":
-		return run.Tell{Reason: r.Prerequisites.PreflightFailure, Event: run.EventCannotStart}
-	case r.LaunchFailure.Due: // its try will show whether what has been told is still true
-		return run.Tell{Reason: r.Queueing.Told}
-	case held.On(r) != "":
-		return run.Tell{Reason: held.On(r), Event: run.EventQueueHeld}
-	default:
-		return run.Tell{}
-	}
-}
-
-// tell gives a run the news. An automatic revision's parent gets it too, since the asker listens only to that.
-func (s *Scheduler) tell(r *run.Run, news run.Tell) error {
-	if parent := s.Runs.Entry(r.Parent()); parent != nil && r.Dependent() && news.Event != "" {
-		if _, err := s.Runs.Apply(parent, news); err != nil {
-			return err
-		}
-	}
-	e := s.Runs.Entry(r.ID)
-	if e == nil { // it has ended
-		return nil
-	}
-	_, err := s.Runs.Apply(e, news)
-	return err
-}
-
-// toldReasons holds the distinct reasons for a delay that each asker has heard.
-type toldReasons map[run.Principal][]string
-
-func (t toldReasons) add(asker run.Principal, reason string) {
-	if reason != "" && !slices.Contains(t[asker], reason) {
-		t[asker] = append(t[asker], reason)
-	}
-}
-
-// covers reports whether a run's asker has heard that news already.
-func (t toldReasons) covers(r *run.Run, news run.Tell) bool {
-	heard := t[r.Asker()]
-	// A provider words one failure anew for each request. But preflight failures
-	// that differ in a number, such as a ticket's, are the same only for the same run.
-	if news.Event == run.EventQueueHeld {
-		return slices.ContainsFunc(heard, func(reason string) bool { return run.Alike(reason, news.Reason) })
-	}
-	return slices.Contains(heard, news.Reason) || run.Alike(news.Reason, r.Queueing.Told)
 }

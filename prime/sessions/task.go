@@ -13,7 +13,7 @@ import (
 )
 
 // A task is a [revising.Task] under way. It can take many minutes, so it has
-// a goroutine of its own, and the run's loop goes on holding the caps.
+// a goroutine of its own, and the run's loop goes on enforcing the caps.
 type task struct {
 	stop   context.CancelFunc
 	result chan run.Input // it gets nil if the task was stopped with nothing to report
@@ -66,8 +66,8 @@ func (c *Controller) StartTask(ctx context.Context, r run.Run, effect run.StartT
 // backOff waits before a task that has been failing: half as long as it has failed, up to a minute.
 func (c *Controller) backOff(ctx context.Context, failingSince time.Time) {
 	if !failingSince.IsZero() {
-		pause := min(max(clock.Since(c.cfg.Clock, failingSince)/2, runs.RetryPause), time.Minute)
-		_ = clock.Sleep(ctx, c.cfg.Clock, pause) // if ctx is done, the task fails at once
+		delay := min(max(clock.Since(c.cfg.Clock, failingSince)/2, runs.RetryDelay), time.Minute)
+		_ = clock.Sleep(ctx, c.cfg.Clock, delay) // If ctx is done, the task fails at once.
 	}
 }
 

@@ -157,7 +157,7 @@ func TestASupervisorThatLosesItsStateDirectoryStartsNothingMore(t *testing.T) {
 		state run.State // of the queued runs, afterwards
 	}{
 		"deleted": {func(dir string) error {
-			moved := dir + ".deleted" // or the running service could add a file in the midst of the deletion
+			moved := dir + ".deleted" // Without the move, the running service could add a file in the midst of the deletion.
 			return errors.Join(os.Rename(dir, moved), os.RemoveAll(moved))
 		}, statedir.ErrDeleted, run.Ended},
 		"moved": {func(dir string) error { return os.Rename(dir, dir+".old") }, statedir.ErrMoved, run.Queued},
@@ -166,7 +166,7 @@ func TestASupervisorThatLosesItsStateDirectoryStartsNothingMore(t *testing.T) {
 			q := newBusyQueue(t)
 			// Nothing may check the directory meanwhile, or a deletion could be seen halfway, as a move.
 			q.whileDown(func() { q.cfg.Rules.Recheck = time.Hour })
-			q.eventually(func() bool { return q.clock.waitsOf(time.Hour) == 2 }) // holds and preflight checks each have a beat
+			q.eventually(func() bool { return q.clock.waitsOf(time.Hour) == 2 }) // Holds and preflight checks each have a beat.
 			err := c.lose(q.View.Dir.Path)
 			q.clock.Skip(time.Hour)
 			must(t, err)
@@ -219,7 +219,7 @@ func TestACancelWithoutTheServiceEndsTheSessionAndStartsNothing(t *testing.T) {
 	q.whileDown(func() {
 		f := q.offline()
 		defer f.Close()
-		cancelled, err := offline.Canceller{Factory: f}.CancelAll(operator, "enough")
+		cancelled, err := offline.Canceller{State: f}.CancelAll(operator, "enough")
 		must(t, err)
 		if len(cancelled) != 3 {
 			t.Errorf("it has cancelled %+v", cancelled)
@@ -245,7 +245,7 @@ func TestACancelAllThatIsRepeatedWithoutTheServiceSparesWhatWasResumedSince(t *t
 	r.whileDown(func() {
 		f := r.offline()
 		defer f.Close()
-		_, err := offline.Canceller{Factory: f}.CancelAll(keyed, "")
+		_, err := offline.Canceller{State: f}.CancelAll(keyed, "")
 		must(t, err)
 	})
 	r.unpause()
@@ -277,7 +277,7 @@ func TestACancelWithoutTheServiceHoldsThoughTheClockHasSteppedBack(t *testing.T)
 				}
 				f := q.offline()
 				defer f.Close()
-				must(t, cancel(offline.Canceller{Factory: f}, ids))
+				must(t, cancel(offline.Canceller{State: f}, ids))
 			})
 			for _, id := range ids {
 				q.ends(id, run.Cancelled, "")
