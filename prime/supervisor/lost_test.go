@@ -43,6 +43,32 @@ func TestAnEmptiedJournalPausesTheQueueAndKeepsTheDaysSpend(t *testing.T) {
 	}
 }
 
+func TestAStartThatFailsLeavesTheGuardItsDay(t *testing.T) {
+	script := sim.Script{Call: sim.Call{Input: 1, Cost: 1}, Plays: map[string]sim.Play{"1": {Mishaps: []sim.Mishap{holdAtSpec}}}}
+	b := newBacklog(t, script)
+	b.start("1", run.Options{})
+	b.await(sim.Held, "1")
+	dir := b.View.Dir
+	var backup []byte
+	var err error
+	b.whileDown(func() { backup, err = os.ReadFile(dir.Journal()) })
+	must(t, err)
+	b.ends(b.start("2", run.Options{}), run.Completed, "")
+
+	b.whileDown(func() {
+		before, err := dir.Guard().ReadDay()
+		must(t, errors.Join(err, os.WriteFile(dir.Journal(), backup, 0o600)))
+		must(t, os.Symlink("/nowhere/frozen", dir.FrozenFile())) // The queue then cannot be frozen.
+		if _, err := supervisor.Open(b.cfg); err == nil {
+			t.Fatal("it has started")
+		}
+		if after, err := dir.Guard().ReadDay(); err != nil || after.Spent() != before.Spent() || after.Cap != before.Cap {
+			t.Errorf("the guard had %+v, and has %+v: %v", before, after, err)
+		}
+		must(t, os.Remove(dir.FrozenFile()))
+	})
+}
+
 func TestARestoredJournalStartsNothingAgain(t *testing.T) {
 	script := sim.Script{Call: sim.Call{Input: 1, Cost: 1}, Plays: map[string]sim.Play{"1": {Mishaps: []sim.Mishap{holdAtSpec}}}}
 	b := newBacklog(t, script, oneSlot)

@@ -65,7 +65,8 @@ func Open(cfg Config) (*Supervisor, error) {
 		return nil, errors.Join(err, claim.Close())
 	}
 	if err := s.checkJournal(ctx); err != nil {
-		return nil, errors.Join(err, s.Close())
+		s.stopGoroutines()
+		return nil, errors.Join(err, s.release()) // The guard keeps its copy of the day, which may be the only true one.
 	}
 	s.records.EndStrays(ctx)
 	statedir.NoteCompared(claim.Journal, cfg.Clock.Now())
@@ -113,6 +114,11 @@ func (s *Supervisor) Close() error {
 	if !s.claim.IsLost() {
 		_ = s.View.Queue.Ledger.Share() // If this fails, the guard keeps its last copy.
 	}
+	return s.release()
+}
+
+// release gives up the state directory.
+func (s *Supervisor) release() error {
 	s.records.Keeper.Close()
 	return s.claim.Close()
 }

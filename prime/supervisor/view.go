@@ -48,6 +48,8 @@ func NewView(ctx context.Context, cfg Config, j *journal.Journal, index *runs.In
 	if err != nil {
 		return nil, err
 	}
+	// The ledger must know the caps before anything can pass it on to the guard.
+	ledger.Today(source.Current().MaxDailyCost, source.Current().MaxDailyTokens)
 	failures, err := holds.LoadFailures(j, index)
 	if err != nil {
 		return nil, err

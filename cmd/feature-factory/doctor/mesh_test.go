@@ -14,9 +14,9 @@ func TestAMeshThatDoesNotAnswerFailsOnlyWhereRepowireIsInstalled(t *testing.T) {
 		status Status
 		detail string
 	}{
-		"not installed":      {"bin/other", Warn, "repowire is not installed"},
-		"on PATH":            {"bin/repowire", Fail, "no repowire daemon answers"},
-		"set up in the home": {".repowire/config.yaml", Fail, "no repowire daemon answers"},
+		"not installed":       {"bin/other", Warn, "repowire is not installed"},
+		"on PATH":             {"bin/repowire", Fail, "no repowire daemon answers"},
+		"only named by setup": {".repowire/config.yaml", Warn, "repowire is not installed"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			useHomeWith(t, c.file)
