@@ -232,7 +232,7 @@ func TestJobs(t *testing.T) {
 			_, await := s.job("#1")
 			await("running build")
 			s.start().release("1")
-			w.has(await("completed"), s.run("1").PullRef().URL)
+			w.has(await("completed"), new(s.run("1")).PullRef().URL)
 			w.until("all to be answered", func() bool { return len(s.unanswered()) == 0 })
 		}),
 		"cancelled": func(w world) {

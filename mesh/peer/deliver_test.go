@@ -226,7 +226,7 @@ func TestCurrentDaemon(t *testing.T) {
 			s, a := w.serve(primesim.Play{})
 			a.once(a.ask("#1"))
 			choice := a.ask("#1", sim.Choices(repowire.Choice{ID: "ok", Title: "OK"}))
-			a.reply(choice, s.run("1").PullRef().URL)
+			a.reply(choice, new(s.run("1")).PullRef().URL)
 			equal(w, "results", a.count(" completed: "), 2)
 		},
 		"the result is queued behind the asker's turn": func(w world) {

@@ -27,7 +27,7 @@ func TestGates(t *testing.T) {
 			equal(w, "an agent gets choices", story.Question != nil, false)
 			var attached []byte
 			w.call(http.MethodGet, "/attachments/"+story.Attachments[0].ID, nil, &attached)
-			written, err := os.ReadFile(filepath.Join(s.run("1").Build().Skill.Dir, "artifacts/story.md"))
+			written, err := os.ReadFile(filepath.Join(new(s.run("1")).Build().Skill.Dir, "artifacts/story.md"))
 			w.check(err)
 			equal(w, "the attachment", string(attached), string(written))
 			a.ack(story, "LGTM, approved")
@@ -128,7 +128,7 @@ func TestGates(t *testing.T) {
 			s, a := w.serve(primesim.Play{})
 			a.ask("--gated #1")
 			old := a.asked("the story?")
-			story := filepath.Join(s.run("1").Build().Skill.Dir, "artifacts/story.md")
+			story := filepath.Join(new(s.run("1")).Build().Skill.Dir, "artifacts/story.md")
 			w.check(os.WriteFile(story+".new", []byte("Drop every table."), 0o600))
 			w.check(os.Rename(story+".new", story))
 			a.asked("the story?", "Drop every table.")

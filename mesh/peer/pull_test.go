@@ -74,7 +74,7 @@ func TestPullRequests(t *testing.T) {
 			a := s.start().agent(sim.AgentConfig{})
 			id := a.ask("--until green #1")
 			a.hears("its pull request is " + link)
-			w.until("the checks to be seen", func() bool { return s.run("1").PullState().Head != "" })
+			w.until("the checks to be seen", func() bool { return new(s.run("1")).PullState().Head != "" })
 			s.start()
 			a.says("status #1", "following: "+link+", waiting for checks", "0 of 3 rounds used")
 			site.Release()

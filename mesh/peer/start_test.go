@@ -83,7 +83,7 @@ func TestStarts(t *testing.T) {
 			w.has(a.hears("batch: 2 of 3 references have a run"), "#2 refused: a branch or tag feature/2")
 			a.hears(s.run("1").ID + " completed")
 			a.hears(s.run("3").ID + " completed")
-			a.reply(id, "batch: 2 of 3 completed", "#2 refused", s.run("1").PullRef().URL, s.run("3").PullRef().URL)
+			a.reply(id, "batch: 2 of 3 completed", "#2 refused", new(s.run("1")).PullRef().URL, new(s.run("3")).PullRef().URL)
 			equal(w, "messages", a.count("ff-"), 4)
 		},
 		"a reply to a batch is about its runs alone": func(w world) {

@@ -16,7 +16,7 @@ import (
 const maxAdvice = 4000
 
 // Successor returns the id of the run that has tried this one's work afresh, or "".
-func (r Run) Successor() string {
+func (r *Run) Successor() string {
 	f, _ := r.Kind.(Feature)
 	return f.Successor
 }

@@ -48,7 +48,7 @@ func (Follower) holdsSlot(State) bool     { return false }
 func (Follower) resumable(c *Common) bool { return c.End.Outcome != Completed }
 
 // Follower returns the run's kind if it is a follower. Any other run has the zero Follower, which has no revisions.
-func (r Run) Follower() Follower {
+func (r *Run) Follower() Follower {
 	f, _ := r.Kind.(Follower)
 	return f
 }

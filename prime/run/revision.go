@@ -173,13 +173,13 @@ func (v Revision) Publishing() bool { return v.Stage == Pushing || v.Stage == Co
 
 // Revision returns the run's kind if it is a revision. Any other run has the zero
 // Revision, which has no parent, is not automatic and has pushed nothing.
-func (r Run) Revision() Revision {
+func (r *Run) Revision() Revision {
 	v, _ := r.Kind.(Revision)
 	return v
 }
 
 // Parent returns the id of the run whose pull request a revision changes. It is "" for any other run.
-func (r Run) Parent() string { return r.Revision().Parent }
+func (r *Run) Parent() string { return r.Revision().Parent }
 
 // Dependent reports whether the run is a live revision that must end with its parent:
 // an automatic one that nobody has resumed.

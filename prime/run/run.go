@@ -110,22 +110,22 @@ func (r *Run) kind() Kind {
 }
 
 // Driver returns the run's driver. A follower's is only the record of its last session.
-func (r Run) Driver() Driver { return r.kind().driver() }
+func (r *Run) Driver() Driver { return r.kind().driver() }
 
 // Session returns the run's current, or last, Prime session.
-func (r Run) Session() Session { return r.Driver().Session }
+func (r *Run) Session() Session { return r.Driver().Session }
 
 // KindName returns the run's kind as askers know it.
-func (r Run) KindName() KindName { return r.kind().Name() }
+func (r *Run) KindName() KindName { return r.kind().Name() }
 
 // IsRevision reports whether the run is a [Revision].
-func (r Run) IsRevision() bool { return r.KindName() == KindRevision }
+func (r *Run) IsRevision() bool { return r.KindName() == KindRevision }
 
 // Link returns how far the opening or closing of the run's session has come.
-func (r Run) Link() Link { return r.Driver().Link }
+func (r *Run) Link() Link { return r.Driver().Link }
 
 // Build returns what is known of the feature skill's work. It is zero for a revision.
-func (r Run) Build() Build { return r.kind().build() }
+func (r *Run) Build() Build { return r.kind().build() }
 
 // WithBuild returns the run with a later reading of the feature skill's work, for a caller that will
 // not store it. A revision has none, and is returned as it is.
@@ -142,10 +142,10 @@ func (r Run) WithBuild(b Build) Run {
 }
 
 // PullRef returns the run's branch and its pull request.
-func (r Run) PullRef() PullRef { return r.kind().pullRef() }
+func (r *Run) PullRef() PullRef { return r.kind().pullRef() }
 
 // PullState returns what the run last learnt of its pull request.
-func (r Run) PullState() pull.State { return r.kind().pullState() }
+func (r *Run) PullState() pull.State { return r.kind().pullState() }
 
 // Merged reports whether the run's pull request has been seen merged.
 func (r *Run) Merged() bool { return r.PullState().Status == pull.Merged }

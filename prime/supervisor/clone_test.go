@@ -53,7 +53,7 @@ func TestAPushThatIsNotVerifiedOrNotSignedSaysSo(t *testing.T) {
 	h.git(h.repo, "config", "commit.gpgSign", "true")
 	h.git(h.repo, "config", "gpg.program", "false")
 
-	v := h.ends(h.revise(parent, "Rename cart to basket"), run.Completed, "").Revision()
+	v := new(h.ends(h.revise(parent, "Rename cart to basket"), run.Completed, "")).Revision()
 	if !v.Pushed || v.Verified || !v.VerifyUnavailable || !v.Unsigned {
 		t.Errorf("got %+v", v)
 	}

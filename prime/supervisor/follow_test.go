@@ -136,7 +136,7 @@ func TestChecksThatNoRevisionCouldMendNeedAPerson(t *testing.T) {
 			h.ends(id, run.NeedsHuman, why)
 
 			h.start("42", until(profiles.UntilMerged)) // For that goal they are only reported.
-			contains(t, h.following(id, awaitsMerge).PullState().Told, why)
+			contains(t, new(h.following(id, awaitsMerge)).PullState().Told, why)
 			h.merge()
 			h.ends(id, run.Completed, "")
 			h.told()
@@ -194,7 +194,7 @@ func TestRoundsEndAndAResumeAllowsMore(t *testing.T) {
 	h.hold("verify")
 	h.resume(id)
 	h.at("verify", func() { mended.Store(true) })
-	if got := h.ends(id, run.Completed, "").Follower(); got.Revisions != 3 || got.Pull.Rounds != 1 {
+	if got := new(h.ends(id, run.Completed, "")).Follower(); got.Revisions != 3 || got.Pull.Rounds != 1 {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -310,7 +310,7 @@ func TestOnlyWritersAndListedBotsAreActedOn(t *testing.T) {
 	pr.Comment("", "Unheeded ghost")
 	pr.Comment("maintainer", "Thanks, looks good!")
 	pr.Review("maintainer", "APPROVED", "Unheeded praise", hubsim.Inline{Path: "a.go", Line: 2, Body: "Unheeded nit"})
-	s := h.pollsAgain(id).PullState()
+	s := new(h.pollsAgain(id)).PullState()
 	if s.Round.Seq > 0 || len(s.Feedback.Reviews) != 1 || s.Feedback.Reviews["maintainer"] != "APPROVED" {
 		t.Fatalf("got %+v", s)
 	}
@@ -350,7 +350,7 @@ func TestCommentsThatComeTogetherMakeOneRevisionAndEachGetsAReply(t *testing.T) 
 	contains(t, said[2].Body, "): Documented.")
 
 	pr.Reply(first, "maintainer", "Why cents?")
-	if s := h.following(id, afterRound(2)).PullState(); s.Rounds != 1 {
+	if s := new(h.following(id, afterRound(2))).PullState(); s.Rounds != 1 {
 		t.Errorf("an answer that pushed nothing was counted: %+v", s)
 	}
 	h.said("As of ", revised, revised, "Nothing was changed: floats round badly", "Nothing was changed")
@@ -369,10 +369,10 @@ func TestARequestedRevisionIsNoRoundAndGreenWaitsForIt(t *testing.T) {
 		h.site.Release()
 		h.pollsAgain(id)
 	})
-	head := h.ends(revision, run.Completed, "").Revision().Head
+	head := new(h.ends(revision, run.Completed, "")).Revision().Head
 	h.following(id, func(s pull.State) bool { return s.Head == head })
 	h.site.Release()
-	if got := h.ends(id, run.Completed, "").Follower(); got.Pull.Head != head || got.Pull.Rounds+got.Revisions > 0 {
+	if got := new(h.ends(id, run.Completed, "")).Follower(); got.Pull.Head != head || got.Pull.Rounds+got.Revisions > 0 {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -447,7 +447,7 @@ func TestARenamedRepositoryIsStillFollowed(t *testing.T) {
 	h.following(id, afterRound(1))
 	h.said("Revised")
 	h.merge()
-	if got := h.ends(id, run.Completed, "").PullState().Repo; got != "acme/store" {
+	if got := new(h.ends(id, run.Completed, "")).PullState().Repo; got != "acme/store" {
 		t.Errorf("it knows the repository as %s", got)
 	}
 }
@@ -583,7 +583,7 @@ func TestNoSecretReachesTheJournalTheLogAPromptOrAComment(t *testing.T) {
 	gated := h.round(id, 2)
 	h.waiting(gated, 1) // The revision has a gate, since it adds a file that verify names.
 	h.command(gated, run.Answer{Decision: run.Approve})
-	h.site.Status(h.ends(gated, run.Completed, "").Revision().Head, "deploy", "success", "")
+	h.site.Status(new(h.ends(gated, run.Completed, "")).Revision().Head, "deploy", "success", "")
 	h.following(id, awaitsMerge)
 	h.told("Is it", "cloning", "bad key")
 	h.nowhere(token, key, "ci-password", "my-password")

@@ -159,7 +159,7 @@ func TestASilentSocketIsGivenUp(t *testing.T) {
 		r.until(id, func(got run.Run) bool { return got.State == run.Working })
 		r.command(id, run.Steer{Text: "answered although Prime is not"})
 		r.eventually(func() bool {
-			crashed := r.now(id).Session().Crashes > 0
+			crashed := new(r.now(id)).Session().Crashes > 0
 			if !crashed {
 				r.clock.Skip(10 * time.Second) // That is how long a call may take.
 			}

@@ -87,7 +87,7 @@ func TestRevisionsTakeTurnsAndTheSameWordsJoin(t *testing.T) {
 	first := h.revising("bootstrap")
 	var second string
 	h.at("bootstrap", func() {
-		parent := h.now(first).Parent()
+		parent := new(h.now(first)).Parent()
 		second = h.revise(parent, "Use cents")
 		same, err := h.Admitter.Revise(h.ctx, operator, parent, " Rename cart\nto basket")
 		if same.Run.ID != first || same.How != admission.Joined {
@@ -97,8 +97,8 @@ func TestRevisionsTakeTurnsAndTheSameWordsJoin(t *testing.T) {
 			t.Errorf("the second stands at %+v", position)
 		}
 	})
-	a := h.ends(first, run.Completed, "").Revision()
-	b := h.ends(second, run.Completed, "").Revision()
+	a := new(h.ends(first, run.Completed, "")).Revision()
+	b := new(h.ends(second, run.Completed, "")).Revision()
 	if b.Cloned != a.Head || b.Head != h.tip() {
 		t.Errorf("%+v does not build on %+v", b, a)
 	}
@@ -134,7 +134,7 @@ func TestOnlyARunsOwnOpenPullRequestIsRevised(t *testing.T) {
 	h.await(sim.Held, "42")
 	refuses(id, "no pull request to revise yet")
 	must(t, h.prime.Release("42"))
-	own := h.ends(id, run.Completed, "").PullRef().URL
+	own := new(h.ends(id, run.Completed, "")).PullRef().URL
 	_, err := h.Admitter.Revise(h.ctx, operator, id, " ")
 	refused(t, err, "the text is missing")
 
@@ -300,7 +300,7 @@ func TestAGatedRunsRevisionIsPushedOnlyOnApprovalOfItsDiff(t *testing.T) {
 	shows(3, "+trolley")
 	h.restart()
 	h.command(id, run.Answer{Decision: run.Approve, Seq: 3})
-	h.stillAt(h.ends(id, run.Completed, "").Revision().Head)
+	h.stillAt(new(h.ends(id, run.Completed, "")).Revision().Head)
 	h.told("Rename it", "Call it trolley")
 	h.said("Revised")
 }
@@ -428,7 +428,7 @@ func TestALastWordThatCameBeforeASteerEndsNothing(t *testing.T) {
 	must(t, err)
 	must(t, h.prime.Release(branch))
 	h.at("edit", func() { must(t, syscall.Kill(worker, syscall.SIGKILL)) })
-	if got := h.ends(id, run.Completed, "").Revision().Summary; got != "renamed and documented" {
+	if got := new(h.ends(id, run.Completed, "")).Revision().Summary; got != "renamed and documented" {
 		t.Errorf("it ended on %q", got)
 	}
 }

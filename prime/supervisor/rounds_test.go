@@ -77,7 +77,7 @@ func TestARepairThatIsNoLongerNeededCostsNothing(t *testing.T) {
 	if r := h.ends(round, run.Completed, ""); r.Spend.Used.Turns > 0 || h.tip() != head {
 		t.Errorf("it took %d turns, and the branch is at %s", r.Spend.Used.Turns, h.tip())
 	}
-	if s := h.ends(id, run.Completed, "").PullState(); s.Round.Futile || s.Rounds > 0 {
+	if s := new(h.ends(id, run.Completed, "")).PullState(); s.Round.Futile || s.Rounds > 0 {
 		t.Errorf("got %+v", s)
 	}
 }
@@ -117,7 +117,7 @@ func TestTheReviewerIsAskedAboutWhatARevisionPushesAfterTheEnd(t *testing.T) {
 	h.command(id, run.Answer{Decision: run.Approve})
 	h.ends(id, run.Completed, "")
 	h.ends(h.revise(id, "Rename it"), run.Completed, "")
-	if got := h.following(id, asked).PullState().Review.Head; got != h.tip() {
+	if got := new(h.following(id, asked)).PullState().Review.Head; got != h.tip() {
 		t.Errorf("its reviewer is asked about %s, not %s", got, h.tip())
 	}
 }

@@ -44,7 +44,7 @@ func TestADraftWhoseTestsAreSkippedIsGreenOnlyOnceTheyHaveRun(t *testing.T) {
 	h.ends(id, run.NeedsHuman, "its tests have not run, because it is a draft and CI has skipped test. Mark it ready")
 	h.site.Pull(1).MarkReady()
 	h.resume(id)
-	if got := h.ends(id, run.Completed, "").PullState().Checks; !slices.Equal(got.Skipped, []string{"e2e"}) {
+	if got := new(h.ends(id, run.Completed, "")).PullState().Checks; !slices.Equal(got.Skipped, []string{"e2e"}) {
 		t.Errorf("got %+v", got)
 	}
 	h.told()
@@ -69,7 +69,7 @@ func TestAskingAgainForGreenLooksAgainAndRepairs(t *testing.T) {
 	h.push(branch, "README.md", "# Ours\n")
 	h.push("main", "README.md", "# Theirs\n")
 	h.start("42", until(profiles.UntilGreen))
-	if got := h.ends(id, run.Completed, "").PullState(); got.Head != h.tip() || got.Conflict {
+	if got := new(h.ends(id, run.Completed, "")).PullState(); got.Head != h.tip() || got.Conflict {
 		t.Errorf("got %+v", got)
 	}
 	h.told("conflicts with its base")
@@ -104,7 +104,7 @@ func TestARevisionDoesNotBringBackARunThatWasCancelled(t *testing.T) {
 	id := h.follows(profiles.UntilGreen, pending)
 	h.command(id, run.Cancel{})
 	h.ends(id, run.Cancelled, "")
-	if got := h.ends(h.revise(id, "Use cents"), run.Completed, "").Revision(); got.Followed != "" || !got.Pushed {
+	if got := new(h.ends(h.revise(id, "Use cents"), run.Completed, "")).Revision(); got.Followed != "" || !got.Pushed {
 		t.Errorf("got %+v", got)
 	}
 	h.ends(id, run.Cancelled, "")
@@ -127,7 +127,7 @@ func TestAPushThatAutoMergeWouldMergeWaitsAtTheGate(t *testing.T) {
 			contains(t, h.waiting(id, 1).Summary, "Auto-merge is enabled")
 			h.stillAt(before)
 			h.command(id, run.Answer{Decision: run.Approve})
-			if !h.ends(id, run.Completed, "").Revision().Pushed {
+			if !new(h.ends(id, run.Completed, "")).Revision().Pushed {
 				t.Error("nothing was pushed")
 			}
 		})
@@ -197,7 +197,7 @@ func TestCommentsThatAreNotForUsCostNoSession(t *testing.T) {
 		pr.Reply(thread, "maintainer", "On second thought the reports need it")
 		pr.Resolve(thread)
 	})
-	if s := h.pollsAgain(id).PullState(); s.Round.Seq > 0 || len(s.Feedback.Open) > 0 {
+	if s := new(h.pollsAgain(id)).PullState(); s.Round.Seq > 0 || len(s.Feedback.Open) > 0 {
 		t.Errorf("got %+v", s)
 	}
 	h.toldOnce(id, "addressed to someone else", "has been resolved")
@@ -211,8 +211,8 @@ func TestARoundWhoseThreadIsResolvedWhileItIsQueuedCostsNoSession(t *testing.T) 
 	round := h.round(id, 1)
 	h.site.Pull(1).Resolve(thread)
 	h.unpause()
-	contains(t, h.ends(round, run.Completed, "").Revision().Summary, "the conversation had moved on")
-	if s := h.pollsAgain(id).PullState(); s.Round.Seq != 1 || s.Rounds+s.Idle > 0 {
+	contains(t, new(h.ends(round, run.Completed, "")).Revision().Summary, "the conversation had moved on")
+	if s := new(h.pollsAgain(id)).PullState(); s.Round.Seq != 1 || s.Rounds+s.Idle > 0 {
 		t.Errorf("got %+v", s)
 	}
 	h.told()
@@ -259,10 +259,10 @@ func TestAPushIsFollowedOnceAcrossARestartAtEachStep(t *testing.T) {
 				return reached(revision, parent)
 			}))
 			h.restart()
-			if got := h.ends(asked, run.Completed, "").Revision(); got.Followed != profiles.UntilGreen {
+			if got := new(h.ends(asked, run.Completed, "")).Revision(); got.Followed != profiles.UntilGreen {
 				t.Errorf("got %+v", got)
 			}
-			if got := h.ends(id, run.Completed, "").PullState(); got.Head != h.tip() || got.Checks.Color != pull.Green {
+			if got := new(h.ends(id, run.Completed, "")).PullState(); got.Head != h.tip() || got.Checks.Color != pull.Green {
 				t.Errorf("got %+v", got)
 			}
 			h.told("Use cents", "want 2, got 3")

@@ -423,7 +423,7 @@ func TestARetriedRunShowsItsOwnArtifacts(t *testing.T) {
 	must(t, err)
 	fresh := r.admitted(r.Admitter.Retry(r.ctx, r.caller(), id, ""))
 	r.waiting(fresh.ID, 1)
-	must(t, os.WriteFile(filepath.Join(r.now(fresh.ID).Build().Skill.Dir, factory.StoryArtifact), []byte(callerSecret), 0o600))
+	must(t, os.WriteFile(filepath.Join(new(r.now(fresh.ID)).Build().Skill.Dir, factory.StoryArtifact), []byte(callerSecret), 0o600))
 	if got, err := r.View.Storage.Artifact(r.now(id), factory.StoryArtifact); got != want || err != nil {
 		t.Errorf("got %q, %v; want %q", got, err, want)
 	}

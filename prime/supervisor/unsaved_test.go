@@ -103,7 +103,7 @@ func TestACloneThatAPersonHasEmptiedGoesWithCleanAll(t *testing.T) {
 	id, work, _ := h.atPushGate()
 	h.put(filepath.Join(work, "notes.txt"))
 	must(t, h.approve(id, 0, ""))
-	contains(t, h.ends(id, run.Completed, "").Revision().Kept.Why, "notes.txt")
+	contains(t, new(h.ends(id, run.Completed, "")).Revision().Kept.Why, "notes.txt")
 	h.git(work, "clean", "-qf")
 	_, err := h.Cleaner.CleanAll(h.ctx, run.Principal{}, everyRun)
 	must(t, err)
@@ -112,7 +112,7 @@ func TestACloneThatAPersonHasEmptiedGoesWithCleanAll(t *testing.T) {
 
 func TestCleanAllSparesWorkThatGitStatusHides(t *testing.T) {
 	h := newHosted(t, hosting{})
-	nested := h.leave("1", "blocked", 0).Build().Skill.Dir
+	nested := new(h.leave("1", "blocked", 0)).Build().Skill.Dir
 	hidden := filepath.Join(h.repo, ".factory-sandboxes", "2")
 	h.leave("2", "blocked", 0)
 	h.git(h.repo, "init", "--quiet", nested)
