@@ -8,13 +8,13 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"time"
 
 	"feature-factory/cmd/feature-factory/config"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/settings"
+	"feature-factory/prime/util/unattended"
 )
 
 const (
@@ -131,9 +131,8 @@ func (c *checker) output(ctx context.Context, repo target, command ...string) (s
 	cmd := exec.CommandContext(ctx, "/usr/bin/env", command...)
 	cmd.Env = repo.env
 	cmd.Dir = c.Paths.State
-	cmd.WaitDelay = time.Second
-	data, err := cmd.CombinedOutput()
-	out := strings.TrimSpace(string(data))
+	out, err := unattended.CombinedOutput(cmd)
+	out = strings.TrimSpace(out)
 	switch {
 	case err == nil:
 		return out, nil

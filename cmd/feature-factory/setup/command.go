@@ -1,7 +1,6 @@
 package setup
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"os"
@@ -11,6 +10,7 @@ import (
 	"time"
 
 	"feature-factory/prime/util/searchpath"
+	"feature-factory/prime/util/unattended"
 )
 
 // commandTimeout ends a program that hangs, such as one waiting for a login.
@@ -32,16 +32,15 @@ func execute(ctx context.Context, getenv func(string) string, name string, args 
 	defer cancel()
 	cmd := exec.CommandContext(ctx, path, args...)
 	cmd.Dir = getenv("HOME")
-	cmd.WaitDelay = time.Second
 	for _, variable := range slices.Concat(os.Environ(), []string{"HOME", "PATH", "TMUX"}) {
 		if key, _, _ := strings.Cut(variable, "="); getenv(key) != "" {
 			cmd.Env = append(cmd.Env, key+"="+getenv(key))
 		}
 	}
-	out, err := cmd.CombinedOutput()
-	out = bytes.TrimSpace(out)
+	out, err := unattended.CombinedOutput(cmd)
+	out = strings.TrimSpace(out)
 	if err != nil {
 		return "", fmt.Errorf("%w: %.300s", err, out)
 	}
-	return string(out), nil
+	return out, nil
 }

@@ -44,6 +44,15 @@ func Run(cmd *exec.Cmd) error {
 	return run(cmd, grace)
 }
 
+// CombinedOutput is [Run] for a command without writers. It returns what the program wrote to both streams.
+func CombinedOutput(cmd *exec.Cmd) (string, error) {
+	var output strings.Builder
+	cmd.Stdout = &output
+	cmd.Stderr = &output
+	err := Run(cmd)
+	return output.String(), err
+}
+
 func run(cmd *exec.Cmd, grace time.Duration) error {
 	outputs, err := redirect(cmd)
 	if err == nil {

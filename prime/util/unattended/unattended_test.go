@@ -110,6 +110,22 @@ func TestRunReturnsAllOutputInOrderWithTheExitCode(t *testing.T) {
 	}
 }
 
+func TestAChildThatHoldsTheOutputOpenIsNoFailure(t *testing.T) {
+	t.Parallel()
+	held, release, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer held.Close()
+	defer release.Close()
+
+	cmd := exec.CommandContext(t.Context(), "sh", "-c", "echo answer; echo warning >&2; cat <&3 &")
+	cmd.ExtraFiles = []*os.File{held}
+	if got, err := CombinedOutput(cmd); err != nil || got != "answer\nwarning\n" {
+		t.Errorf("got %q and %v", got, err)
+	}
+}
+
 func TestEachStreamGoesToItsOwnWriter(t *testing.T) {
 	t.Parallel()
 	var stdout, stderr strings.Builder
