@@ -22,7 +22,7 @@ func (pl *Planner) checkBeforeTx(ctx context.Context, p *plan) error {
 	if err := pl.Dependencies.Check(ctx, p.position.After); err != nil {
 		return err
 	}
-	same, err := pl.Runs.ByWork(p.workNames()...)
+	same, err := pl.Runs.ByWork(p.workNames...)
 	if err == nil {
 		pl.Runs.AwaitStop(ctx, same.ID)
 		same = pl.Runs.Latest(same)
@@ -94,7 +94,7 @@ func (pl *Planner) checkFactoryID(a runs.Asker, p plan, self run.Run) error {
 	for _, r := range others {
 		// An ended run keeps its id only as long as its files are there.
 		_, err := os.Stat(r.Build().Skill.Dir)
-		sameWork := r.ID == self.ID || slices.Contains(p.workNames(), r.Work)
+		sameWork := r.ID == self.ID || slices.Contains(p.workNames, r.Work)
 		if err != nil || sameWork {
 			continue
 		}

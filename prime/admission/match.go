@@ -15,7 +15,7 @@ import (
 
 // match says how a plan is to be admitted. Unless a run is to be created, it returns the one that has the work.
 func (pl *Planner) match(ctx context.Context, a runs.Asker, p *plan) (Result, error) {
-	same, err := pl.Runs.ByWork(p.workNames()...)
+	same, err := pl.Runs.ByWork(p.workNames...)
 	if errors.Is(err, journal.ErrNotFound) {
 		return Result{How: Created}, nil
 	}
@@ -23,7 +23,7 @@ func (pl *Planner) match(ctx context.Context, a runs.Asker, p *plan) (Result, er
 		return Result{}, err
 	}
 	if same.Work != p.request.Work { // An earlier release named this work by its path. All its runs keep that name.
-		p.nameWork(p.workByPath())
+		p.storeAs(p.workByPath().Names())
 	}
 	switch {
 	case p.afresh:

@@ -16,6 +16,7 @@ type plan struct {
 	checkout  factory.Checkout
 	env       []string // the environment in which git talks to origin
 	work      work.Spec
+	workNames []string // each name under which a run of that work may be stored
 	factoryID string
 	steer     string // the words after a ticket
 	idea      factory.Idea
@@ -30,10 +31,16 @@ type plan struct {
 	skipQueue bool // the run starts at once, as it does for `launch`
 }
 
-// nameWork sets the name by which later asks for the same work will find the plan's run.
-func (p *plan) nameWork(spec work.Spec) {
-	p.profile.Works = spec.Names()
-	p.request.Work = p.profile.Works[p.profile.Mode]
+// nameWork gives the plan's work its names. Call it once the work and the mode are decided.
+func (p *plan) nameWork() {
+	p.storeAs(p.work.Names())
+	p.workNames = []string{p.request.Work, p.workByPath().Name(p.profile.Mode)}
+}
+
+// storeAs sets the names by which later asks for the same work will find the plan's run.
+func (p *plan) storeAs(names map[profiles.Mode]string) {
+	p.profile.Works = names
+	p.request.Work = names[p.profile.Mode]
 }
 
 // workByPath returns the plan's work as releases up to 0.2 named it, after its checkout.
@@ -41,9 +48,4 @@ func (p *plan) workByPath() work.Spec {
 	spec := p.work
 	spec.Repository = p.checkout.Repository
 	return spec
-}
-
-// workNames returns each name under which a run of the plan's work may be stored.
-func (p *plan) workNames() []string {
-	return []string{p.work.Name(p.profile.Mode), p.workByPath().Name(p.profile.Mode)}
 }

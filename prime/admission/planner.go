@@ -68,7 +68,7 @@ func (pl *Planner) planSubmission(ctx context.Context, a runs.Asker, s Submissio
 	} else {
 		pl.planIdea(&p, s)
 	}
-	p.nameWork(p.work)
+	p.nameWork()
 	return p, err
 }
 
@@ -206,7 +206,7 @@ func (pl *Planner) planLaunch(ctx context.Context, a runs.Asker, l Launch) (plan
 		p.work.Source = "verbatim"
 		p.work.Request = in.Request
 	}
-	p.nameWork(p.work)
+	p.nameWork()
 	return p, nil
 }
 
