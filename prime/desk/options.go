@@ -74,7 +74,8 @@ var Options = []Option{
 	{
 		Name: "until",
 		Kind: Word,
-		Help: "give the result once the pull request has reached this `GOAL`: pr (the default), green or merged",
+		Help: "the `GOAL` at which the run ends: pr (the default) once the pull request exists, " +
+			"green once its checks pass, which the run repairs if they fail, or merged",
 		set:  func(o *run.Options) setter { return setOnce(&o.Follow.Until, profiles.ParseUntil) },
 	},
 	{
