@@ -1,6 +1,7 @@
 package repowire
 
 import (
+	"bytes"
 	"context"
 	"log/slog"
 	"net"
@@ -39,7 +40,7 @@ func (oneConnListener) Close() error   { return nil }
 func (oneConnListener) Addr() net.Addr { return &net.TCPAddr{} }
 
 // socketPair returns both ends of a websocket that is all in memory, so that it can run on synctest's clock.
-func socketPair(t *testing.T) (near, far *websocket.Conn) {
+func socketPair(t *testing.T, daemon *websocket.AcceptOptions) (near, far *websocket.Conn) {
 	t.Helper()
 	nearPipe, farPipe := net.Pipe()
 	buffered := bufferedConn{farPipe, make(chan []byte, 1000)}
@@ -52,7 +53,7 @@ func socketPair(t *testing.T) (near, far *websocket.Conn) {
 	running.Go(func() {
 		// Serve returns once it has accepted the one connection, which it goes on serving.
 		_ = http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			conn, err := websocket.Accept(w, r, nil)
+			conn, err := websocket.Accept(w, r, daemon)
 			if err != nil {
 				t.Error(err)
 			}
@@ -76,6 +77,7 @@ func socketPair(t *testing.T) (near, far *websocket.Conn) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	near.SetReadLimit(-1)
 	far = <-accepted
 	t.Cleanup(func() {
 		_ = near.CloseNow()
@@ -96,9 +98,9 @@ func (slowHandler) Receive(Message) error {
 }
 
 // reading returns a session whose read loop serves a slowHandler, and the daemon's end of its socket.
-func reading(t *testing.T) (*session, *websocket.Conn) {
+func reading(t *testing.T, daemon *websocket.AcceptOptions) (*session, *websocket.Conn) {
 	t.Helper()
-	near, far := socketPair(t)
+	near, far := socketPair(t, daemon)
 	s := &session{conn: near, log: slog.New(slog.DiscardHandler)}
 	go s.read(t.Context(), slowHandler{}) //nolint:errcheck // It ends with the test.
 	return s, far
@@ -107,7 +109,7 @@ func reading(t *testing.T) (*session, *websocket.Conn) {
 func TestASlowHandlerDoesNotLoseTheSocket(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		s, far := reading(t)
+		s, far := reading(t, nil)
 		far.CloseRead(t.Context()) // This answers pings.
 		if err := far.Write(t.Context(), websocket.MessageText, []byte(`{"type":"notify","text":"hello"}`)); err != nil {
 			t.Fatal(err)
@@ -125,10 +127,49 @@ func TestASlowHandlerDoesNotLoseTheSocket(t *testing.T) {
 	})
 }
 
+// beginFrame starts a frame from the daemon's end, and returns a function that sends more of it.
+func beginFrame(t *testing.T, far *websocket.Conn) (sendMore func()) {
+	t.Helper()
+	frame, err := far.Writer(t.Context(), websocket.MessageText)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return func() {
+		if _, err := frame.Write(bytes.Repeat([]byte(" "), 1<<16)); err != nil {
+			t.Error(err)
+		}
+		synctest.Wait()
+	}
+}
+
+func TestAFrameThatArrivesSlowlyDoesNotLoseTheSocket(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		s, far := reading(t, &websocket.AcceptOptions{OnPingReceived: func(context.Context, []byte) bool { return false }})
+		far.CloseRead(t.Context()) // This takes pings, whose pongs would have to wait behind the frame.
+		sendMore := beginFrame(t, far)
+		failed := make(chan error, 1)
+		go func() { failed <- s.ping(t.Context()) }()
+
+		for range 6 {
+			time.Sleep(pingTimeout * 2 / 5)
+			sendMore()
+		}
+		select {
+		case err := <-failed:
+			t.Fatalf("the ping ended while a frame was arriving: %v", err)
+		default:
+		}
+		if err := <-failed; err == nil {
+			t.Error("the ping succeeded, though the socket fell silent in the middle of a frame")
+		}
+	})
+}
+
 func TestASilentSocketIsLost(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		s, _ := reading(t)
+		s, _ := reading(t, nil)
 		if err := s.ping(t.Context()); err == nil {
 			t.Error("a ping that nobody answered succeeded")
 		}

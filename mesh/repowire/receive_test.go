@@ -52,7 +52,7 @@ func TestReceive(t *testing.T) {
 			w.skipIfShort("it sends megabytes")
 			s, self := w.join()
 			alice := w.agent(sim.AgentConfig{})
-			text := strings.Repeat("日本語 <\"quoted\">\n", 1<<17)
+			text := strings.Repeat("日本語 <\"quoted\">\n", 1<<16)
 			m := s.asked(alice, text)
 			isCut := func(s string) bool { return strings.HasPrefix(text, s) && len(s) <= 1<<20 && len(s) > 1<<20-4 }
 			equal(w, "cut to 1 MiB", isCut(m.Text), true)

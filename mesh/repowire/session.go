@@ -29,9 +29,7 @@ type session struct {
 	events  eventLog
 	replied recentIDs // This daemon has accepted the replies to these asks.
 
-	// progress goes up before and after each frame is handled, so it is odd while
-	// the read loop is busy. It lets ping tell a slow handler from a dead socket.
-	progress  atomic.Uint64
+	waits     socketWaits   // It lets ping tell a busy read loop from a dead socket.
 	replayDue chan struct{} // It signals that open asks may have been missed.
 
 	receiving sync.Mutex // It is locked around Receive, and guards framed.
@@ -75,7 +73,7 @@ func (s *session) write(ctx context.Context, frame any) error {
 // read handles frames until the socket fails.
 func (s *session) read(ctx context.Context, h Handler) error {
 	for {
-		_, r, err := s.conn.Reader(ctx)
+		r, err := s.waits.nextFrame(ctx, s.conn)
 		if err != nil {
 			return fmt.Errorf("read socket: %w", err)
 		}
@@ -88,10 +86,7 @@ func (s *session) read(ctx context.Context, h Handler) error {
 			s.requestReplay()
 			continue
 		}
-		s.progress.Add(1)
-		err = s.handle(ctx, h, in)
-		s.progress.Add(1)
-		if err != nil {
+		if err := s.handle(ctx, h, in); err != nil {
 			return fmt.Errorf("write socket: %w", err)
 		}
 	}

@@ -80,15 +80,15 @@ func (s *session) whyGone(ctx context.Context, gap time.Duration) error {
 // longer for as long as the read loop is at work.
 func (s *session) ping(ctx context.Context) error {
 	for {
-		before := s.progress.Load()
+		before := s.waits.current()
 		limited, cancel := context.WithTimeout(ctx, pingTimeout)
 		err := s.conn.Ping(limited)
 		cancel()
 		if err == nil {
 			return nil
 		}
-		idle := before%2 == 0 && before == s.progress.Load()
-		if idle || ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded) {
+		silent := before != notWaiting && before == s.waits.current()
+		if silent || ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded) {
 			return fmt.Errorf("ping: %w", err)
 		}
 	}
