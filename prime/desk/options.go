@@ -76,7 +76,7 @@ var Options = []Option{
 		Kind: Word,
 		Help: "the `GOAL` at which the run ends: pr (the default) once the pull request exists, " +
 			"green once its checks pass, which the run repairs if they fail, or merged",
-		set:  func(o *run.Options) setter { return setOnce(&o.Follow.Until, profiles.ParseUntil) },
+		set: func(o *run.Options) setter { return setOnce(&o.Follow.Until, profiles.ParseUntil) },
 	},
 	{
 		Name: "reviewer",
