@@ -108,6 +108,8 @@ func (u *upgrade) wantWhole(id string, old, now runSnapshot) {
 			// Version 1 had no default cap on cost, and the upgrade gives its runs one.
 		case old.fields["state"] == "working" && slices.Contains([]string{"phase", "detail", "slices"}, path):
 			// The released service may not have polled the driver's last step.
+		case old.fields["state"] != "ended" && (path == "spent.seconds" || path == "total.seconds"):
+			// A service counts a live run's time at each poll, and stores it only with the next change.
 		case strings.HasPrefix(path, "spent.") || strings.HasPrefix(path, "total."):
 			if amount, ok := is.(float64); !ok || amount < was.(float64) {
 				u.TB.Errorf("%s: %s has fallen from %v to %v", id, path, was, is)
