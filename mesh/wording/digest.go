@@ -10,7 +10,6 @@ import (
 	"feature-factory/prime/pull"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
-	"feature-factory/prime/util/shell"
 )
 
 // Summary makes a summary safe to show.
@@ -160,9 +159,6 @@ func (d Door) Need(need desk.Need) (why, next string) {
 	case need.Merge:
 		why = "waits for a person to merge its pull request" + unlessEmpty(", which holds up %s", few(need.AwaitedBy))
 		next = "review and merge " + v.PRURL
-	case need.Behind:
-		why = "waits for a merge to reach " + v.Base + " in the checkout"
-		next = fmt.Sprintf("git -C %s pull, on %s", verbatim(shell.Quote(v.RepoPath)), v.Base)
 	case v.State != run.Ended && v.PreflightFailure == "":
 		why = "is held, with the runs that would follow it: " + inline(v.Held, 600)
 		next = "mend that, and they go on by themselves"

@@ -10,7 +10,19 @@ import (
 )
 
 // Started words the beginning of a run.
-func (v View) Started() string { return v.ID + " started: " + v.description() }
+func (v View) Started() string { return v.ID + " started: " + v.description() + v.leftOut() }
+
+// leftOut words the commits that the user has not pushed, since the user may expect the run to build on them.
+func (v View) leftOut() string {
+	switch v.Unpushed {
+	case 0:
+		return ""
+	case 1:
+		return fmt.Sprintf("; 1 commit of the local %s is not on origin, and is not included", v.Base)
+	default:
+		return fmt.Sprintf("; %d commits of the local %s are not on origin, and are not included", v.Unpushed, v.Base)
+	}
+}
 
 // Joined tells a second asker of the same work what it will get.
 func (v View) Joined() string {

@@ -27,11 +27,14 @@ func (pl *Planner) checkBeforeTx(ctx context.Context, p *plan) error {
 		pl.Runs.AwaitStop(ctx, same.ID)
 		same = pl.Runs.Latest(same)
 	}
-	// Checking the base asks origin, which is worth the time only if a driver may be launched.
+	// Checking the base may ask origin, which is worth the time only if a run may be created.
 	isNew := err != nil || p.afresh
-	mayRevive := same.State == run.Ended && same.End.Outcome != run.Completed
-	if isNew || mayRevive {
-		p.baseErr = p.checkout.CheckBase(ctx, p.env, p.request.Base, p.factoryID)
+	mayReplace := same.State == run.Ended && same.End.Outcome != run.Completed
+	switch {
+	case p.inPlace():
+		p.baseErr = p.checkout.CheckLocalBase(p.request.Base)
+	case isNew || mayReplace:
+		p.baseErr = p.checkout.CheckRemoteBase(ctx, p.env, p.request.Base)
 	}
 	return nil
 }
@@ -58,12 +61,14 @@ func (pl *Planner) checkLaunch(a runs.Asker, p plan, self run.Run) error {
 	if self.IsRevision() { // A revision works in a clone of its own, so the checkout is not checked.
 		return current.CheckHost(p.request.Host, p.repo, self.Origin, env)
 	}
-	return cmp.Or(
-		pl.checkFactoryID(a, p, self),
-		current.CheckHost(p.request.Host, p.repo, p.checkout.Origin, env),
-		p.checkout.Check(),
-		p.baseErr,
-	)
+	err = cmp.Or(pl.checkFactoryID(a, p, self), current.CheckHost(p.request.Host, p.repo, p.checkout.Origin, env))
+	switch {
+	case self.ID == "":
+		return cmp.Or(err, p.checkout.Check(), p.baseErr)
+	case self.InPlace():
+		return cmp.Or(err, p.checkout.Check())
+	}
+	return err
 }
 
 // checkFactoryID refuses work whose factory id is taken by different work.
@@ -95,7 +100,7 @@ func (pl *Planner) checkFactoryID(a runs.Asker, p plan, self run.Run) error {
 		// An ended run keeps its id only as long as its files are there.
 		_, err := os.Stat(r.Build().Skill.Dir)
 		sameWork := r.ID == self.ID || slices.Contains(p.workNames, r.Work)
-		if err != nil || sameWork {
+		if err != nil || sameWork || r.Successor() != "" {
 			continue
 		}
 		if r.Resumable() {
@@ -103,8 +108,28 @@ func (pl *Planner) checkFactoryID(a runs.Asker, p plan, self run.Run) error {
 		}
 		return taken(r, "See `result "+r.ID+"`")
 	}
+	return pl.checkFiles(p, self, others)
+}
+
+// checkFiles refuses work that the feature skill's files stand in the way of. earlier has the runs with its id, latest first.
+func (pl *Planner) checkFiles(p plan, self run.Run, earlier []run.Run) error {
 	findCLI := func() factory.CLI { return pl.Settings.Current().FindCLI(p.request.Host, p.repo.Path) }
-	return p.checkout.CheckID(p.factoryID, p.profile.Mode, pl.Dir.LockOwners(self), findCLI)
+	ours := pl.Dir.LockOwners(self)
+	if self.InPlace() || self.ID == "" && p.inPlace() {
+		return p.checkout.CheckID(p.factoryID, p.profile.Mode, ours, findCLI)
+	}
+	if err := p.checkout.CheckNotTaken(p.factoryID, ours, findCLI); err != nil {
+		return err
+	}
+	// Asking again for work that has come to a dead end must not pay for it again. That takes a `retry`.
+	last := self
+	if self.ID == "" && len(earlier) > 0 && !earlier[0].Resumable() {
+		last = earlier[0]
+	}
+	if !factory.HasRuns(last.FactoryRoot()) {
+		return nil
+	}
+	return factory.Checkout{Root: last.FactoryRoot()}.CheckID(p.factoryID, p.profile.Mode, pl.Dir.LockOwners(last), findCLI)
 }
 
 // checkRevival refuses to resume a run that could not be launched.

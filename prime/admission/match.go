@@ -82,7 +82,7 @@ func (pl *Planner) matchCompleted(r run.Run, want profiles.Follow) Result {
 	return Result{r, Existing}
 }
 
-// moveToSandbox points a plan at the worktree that holds r's sandbox, since only there can r be resumed.
+// moveToSandbox points a plan at the worktree in which r was asked for, since r keeps that one's settings and may work in it.
 func (pl *Planner) moveToSandbox(ctx context.Context, p *plan, r run.Run) (err error) {
 	p.factoryID = r.Build().FactoryID
 	if r.Repo == p.repo.Path {
@@ -90,7 +90,6 @@ func (pl *Planner) moveToSandbox(ctx context.Context, p *plan, r run.Run) (err e
 	}
 	p.repo = pl.Settings.Current().RepoAt(r.Repo)
 	p.request.Host.Dir = ""
-	p.baseErr = nil
 	p.checkout, err = factory.Inspect(ctx, r.Repo)
 	return err
 }

@@ -24,12 +24,15 @@ type plan struct {
 
 	// explicit holds the values that the submission itself sets. Only these may replace the caps of a run that it revives.
 	explicit profiles.Profile
-	// baseErr says why a launch could not start from the base. Finding that out can take seconds, so it is done early.
+	// baseErr says why no new run could build on the base. Finding that out can take seconds, so it is done early.
 	baseErr error
 
 	afresh    bool // the ask has --again, and gets a new run even if the same work has one
 	skipQueue bool // the run starts at once, as it does for `launch`
 }
+
+// inPlace reports whether a run of the plan would work in the user's checkout, as one of `launch` does.
+func (p *plan) inPlace() bool { return p.request.Host.Dir != "" }
 
 // nameWork gives the plan's work its names. Call it once the work and the mode are decided.
 func (p *plan) nameWork() {

@@ -51,7 +51,7 @@ func (ad *Admitter) releaseStuck(a runs.Asker, e *runs.Entry, text string) error
 }
 
 func (ad *Admitter) resumeEnded(ctx context.Context, a runs.Asker, r run.Run, text string) (Result, error) {
-	p, err := ad.Planner.planResume(ctx, a, r)
+	p, err := ad.Planner.planResume(ctx, r)
 	if err != nil {
 		return Result{}, err
 	}
@@ -73,7 +73,7 @@ func (ad *Admitter) resumeEnded(ctx context.Context, a runs.Asker, r run.Run, te
 }
 
 // planResume makes the checks of a resume that may take seconds.
-func (pl *Planner) planResume(ctx context.Context, a runs.Asker, r run.Run) (p plan, err error) {
+func (pl *Planner) planResume(ctx context.Context, r run.Run) (p plan, err error) {
 	p = plan{factoryID: r.Build().FactoryID, repo: pl.Settings.Current().RepoAt(r.Repo)}
 	switch {
 	case !r.HasDriver():
@@ -84,6 +84,5 @@ func (pl *Planner) planResume(ctx context.Context, a runs.Asker, r run.Run) (p p
 	if p.checkout, err = factory.Inspect(ctx, r.Repo); err != nil {
 		return p, err
 	}
-	p.baseErr = p.checkout.CheckBase(ctx, pl.gitEnvironment(p.repo, a), r.Base, p.factoryID)
 	return p, pl.Dependencies.Check(ctx, r.Prerequisites.Unmerged())
 }

@@ -6,10 +6,9 @@ import (
 
 	"feature-factory/prime/run"
 	"feature-factory/prime/runs"
-	"feature-factory/prime/workspace"
 )
 
-// Retry queues a run that does an ended one's work afresh, and sets the old sandbox aside.
+// Retry queues a run that does an ended one's work afresh, in a checkout of its own.
 func (ad *Admitter) Retry(ctx context.Context, a runs.Asker, id, text string) (Result, error) {
 	if r, done := ad.Runs.AlreadyDone(a.Key); done {
 		return Result{r, Created}, nil
@@ -45,7 +44,6 @@ func (ad *Admitter) Retry(ctx context.Context, a runs.Asker, id, text string) (R
 	if err != nil {
 		return Result{}, err
 	}
-	_ = workspace.SetAside(ctx, fresh) // The run's launch does this again, and reports any failure.
 	err = ad.Holds.ReleaseCausedBy(tx, a.Principal, id)
 	ad.Scheduler.Schedule(tx)
 	return Result{*e.Run(), Created}, err
@@ -69,7 +67,7 @@ func (pl *Planner) planRetry(ctx context.Context, a runs.Asker, old run.Run) (p 
 	err = cmp.Or(
 		current.CheckHost(p.request.Host, p.repo, p.checkout.Origin, p.env),
 		p.checkout.Check(),
-		p.checkout.CheckBase(ctx, p.env, old.Base, ""),
+		p.checkout.CheckRemoteBase(ctx, p.env, old.Base),
 		pl.Dependencies.Check(ctx, old.Prerequisites.Unmerged()),
 	)
 	if err != nil || !p.profile.Follow.Wanted() {

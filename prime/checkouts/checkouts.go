@@ -1,4 +1,4 @@
-// Package checkouts reads the checkouts in which runs are built, and keeps our own up to date.
+// Package checkouts reads the users' checkouts, and keeps our own copies of their repositories up to date.
 //
 // A repository that is configured by its URL has a checkout of ours. The package guarantees that it writes
 // no other, and that an ask which is sent after a person has mended a checkout sees it mended.
@@ -6,6 +6,7 @@ package checkouts
 
 import (
 	"context"
+	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -18,6 +19,7 @@ import (
 	"feature-factory/prime/secrets"
 	"feature-factory/prime/settings"
 	"feature-factory/prime/util/clock"
+	"feature-factory/prime/util/files"
 )
 
 // shareFor is how long one reading or fetch serves the other tickets of a batch, and the asks that wait in line.
@@ -93,7 +95,7 @@ func (c *Checkouts) fetchForAsk(ctx context.Context, repo settings.Repo, base st
 
 	// The fetch goes on after ctx is done, since a long first clone would otherwise start again with each ask.
 	done := make(chan error, 1)
-	go func() { done <- c.Fetch(c.Lifetime, repo, base) }()
+	go func() { done <- c.fetch(c.Lifetime, repo, base) }()
 	select {
 	case err := <-done:
 		if err != nil {
@@ -111,28 +113,52 @@ func (c *Checkouts) fetchForAsk(ctx context.Context, repo settings.Repo, base st
 	return c.fetched[key], nil
 }
 
-// Fetch makes or updates our own checkout of a repository, so that base is as origin has it.
-// It does nothing for a checkout of the user's. An empty base is origin's default branch.
-func (c *Checkouts) Fetch(ctx context.Context, repo settings.Repo, base string) error {
-	if repo.URL == "" {
-		return nil
+// Find refuses a repository whose checkout is gone. If that is ours, it makes it again, or points it at a changed URL.
+func (c *Checkouts) Find(ctx context.Context, repo settings.Repo) error {
+	if repo.URL != "" {
+		return c.withHome(ctx, repo, func(clone.Home) error { return nil })
 	}
-	current := c.Settings.Current()
-	env, err := current.Environment(repo, nil)
+	if !files.Exists(filepath.Join(repo.Path, ".git")) {
+		return refusal.New("%s is not in a git repository", repo.Path).Then("Put the checkout back, or cancel its runs.")
+	}
+	return nil
+}
+
+// FetchBase returns a branch as origin has it now. env is that of the run which is to build on it.
+func (c *Checkouts) FetchBase(ctx context.Context, repo settings.Repo, branch string, env []string) (clone.Base, error) {
+	mirror := clone.Mirror{Dir: c.Settings.Current().Dir.Mirror(repo.Path), Checkout: repo.Path, Env: env}
+	base, err := mirror.Fetch(ctx, branch)
+	return base, c.fetchFailure(ctx, repo, env, err)
+}
+
+// fetch makes or updates our own checkout of a repository, so that base is as origin has it.
+// An empty base is origin's default branch.
+func (c *Checkouts) fetch(ctx context.Context, repo settings.Repo, base string) error {
+	return c.withHome(ctx, repo, func(own clone.Home) error { return own.Update(ctx, base) })
+}
+
+// withHome makes our own checkout of a repository if need be, and then calls use.
+func (c *Checkouts) withHome(ctx context.Context, repo settings.Repo, use func(clone.Home) error) error {
+	env, err := c.Settings.Current().Environment(repo, nil)
 	if err != nil {
 		return err
 	}
 	own := clone.Home{Dir: repo.Path, URL: repo.URL, Env: env}
 	err = own.Make(ctx)
 	if err == nil {
-		err = own.Update(ctx, base)
+		err = use(own)
 	}
+	return c.fetchFailure(ctx, repo, env, err)
+}
+
+// fetchFailure words the error of a fetch as a refusal. It returns nil for nil.
+func (c *Checkouts) fetchFailure(ctx context.Context, repo settings.Repo, env []string, err error) error {
 	if err == nil || ctx.Err() != nil {
 		return err
 	}
 	cause := redact.From(env).Name(err.Error(), secrets.MaxQuote)
 	failure := refusal.New("%s cannot be brought up to date: %s", repo.Name, cause)
-	if why := whyNoToken(ctx, repo, env, current.EnvFileOf(repo)); why != nil {
+	if why := whyNoToken(ctx, repo, env, c.Settings.Current().EnvFileOf(repo)); why != nil {
 		failure.Cause = strings.TrimSuffix(failure.Cause, ".")
 		return failure.Then("Git was given no token: %v", why)
 	}
@@ -141,7 +167,7 @@ func (c *Checkouts) Fetch(ctx context.Context, repo settings.Repo, base string) 
 
 // whyNoToken returns why git has no token for the web address of a repository, if it should have one.
 func whyNoToken(ctx context.Context, repo settings.Repo, env []string, envFile string) error {
-	remote := factory.ParseRemote("", repo.URL)
+	remote := repo.Origin(ctx)
 	if remote.Host == "" || remote.SSH {
 		return nil
 	}

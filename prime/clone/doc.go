@@ -15,8 +15,9 @@
 //     under refs/kept, provided that the caller says when one may have been there.
 //   - Every call may be repeated after a crash. Calls on one revision must not overlap.
 //
-// A [Home] is the checkout of a repository that is configured by its URL. [Diff] and
-// [Unsaved] read any clone, and write nothing in it.
+// A [Mirror] has a repository's bases as origin has them, and gives each feature a checkout of its own. The user's
+// checkout is only read, for objects and [Settings]. A [Home] stands in for it where a repository is configured by its URL.
+// [Diff] and [Unsaved] read any clone, and write nothing in it.
 //
 // An error is a refusal unless trying again may help: after network trouble, a git
 // command that timed out, was killed or met another's lock, or the end of the context.

@@ -5,15 +5,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
-
-	"github.com/gofrs/flock"
 
 	"feature-factory/prime/refusal"
 )
 
 // A Home is this program's own checkout of a repository that is configured by URL.
-// The feature skill builds its sandboxes inside it. Any number of goroutines and
+// It stands in for the checkout that a user would have. Any number of goroutines and
 // processes may call its methods at once.
 type Home struct {
 	Dir string   // Dir is an absolute path.
@@ -28,31 +25,11 @@ const (
 
 func (h Home) git() repo { return online(h.Dir, h.Env, asWorkTree, h.URL) }
 
-// beside returns the name of a hidden neighbour of Dir.
-func (h Home) beside(suffix string) string {
-	return filepath.Join(filepath.Dir(h.Dir), "."+filepath.Base(h.Dir)+suffix)
-}
-
-// locked runs f while no other caller works on Dir.
-func (h Home) locked(ctx context.Context, f func() error) error {
-	if err := os.MkdirAll(filepath.Dir(h.Dir), 0o700); err != nil {
-		return diskFailure(err)
-	}
-	lock := flock.New(h.beside(".lock"))
-	if held, err := lock.TryLockContext(ctx, 20*time.Millisecond); !held && ctx.Err() != nil {
-		return ctx.Err()
-	} else if !held {
-		return diskFailure(err)
-	}
-	defer lock.Close()
-	return f()
-}
-
 // Make clones the repository if Dir is absent. A half-made clone is never left at Dir.
 // A clone of another URL is pointed at this one if they share history, as after a
 // rename or a change to ssh. Even network trouble is a refusal here.
 func (h Home) Make(ctx context.Context) error {
-	return h.locked(ctx, func() error {
+	return locked(ctx, h.Dir, func() error {
 		h.removeDrafts()
 		if absent(h.Dir) {
 			return h.clone(ctx)
@@ -67,7 +44,7 @@ func (h Home) removeDrafts() {
 	parent := filepath.Dir(h.Dir)
 	entries, _ := os.ReadDir(parent) // A draft that stays is in nobody's way.
 	for _, entry := range entries {
-		if path := filepath.Join(parent, entry.Name()); strings.HasPrefix(path, h.beside(draftSuffix)) {
+		if path := filepath.Join(parent, entry.Name()); strings.HasPrefix(path, beside(h.Dir, draftSuffix)) {
 			_ = os.RemoveAll(path)
 		}
 	}
@@ -75,7 +52,7 @@ func (h Home) removeDrafts() {
 
 func (h Home) clone(ctx context.Context) error {
 	// The name is new each time, since a git that outlived a crash may still write to the last.
-	draft, err := os.MkdirTemp(filepath.Split(h.beside(draftSuffix + "*")))
+	draft, err := os.MkdirTemp(filepath.Split(beside(h.Dir, draftSuffix+"*")))
 	if err != nil {
 		return diskFailure(err)
 	}
@@ -134,7 +111,7 @@ func (h Home) repoint(ctx context.Context) error {
 // Commits and edits that this displaces stay under refs/kept. It moves no other
 // branch, moves a feature/ branch only forward, and leaves the feature skill's folders alone.
 func (h Home) Update(ctx context.Context, base string) error {
-	return h.locked(ctx, func() error {
+	return locked(ctx, h.Dir, func() error {
 		clearLocks(filepath.Join(h.Dir, ".git"), abandonedLockAge)
 		g := h.git()
 		branch, err := h.fetchAll(ctx, base)

@@ -1,14 +1,17 @@
 package clone
 
 import (
+	"context"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/gofrs/flock"
 )
 
-// abandonedLockAge is the age at which a lock in a [Home] is assumed to have been left by a crash.
+// abandonedLockAge is the age at which a lock in a [Home] or a [Mirror] is assumed to have been left by a crash.
 // The feature skill runs git there too, and holds no lock for more than seconds.
 const abandonedLockAge = 10 * time.Minute
 
@@ -42,4 +45,24 @@ func (r Revision) unlockWork() {
 		age = liveLockAge
 	}
 	clearLocks(filepath.Join(r.Work(), ".git"), age)
+}
+
+// beside returns the name of a hidden neighbour of dir.
+func beside(dir, suffix string) string {
+	return filepath.Join(filepath.Dir(dir), "."+filepath.Base(dir)+suffix)
+}
+
+// locked runs f while no other caller works on dir.
+func locked(ctx context.Context, dir string, f func() error) error {
+	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
+		return diskFailure(err)
+	}
+	lock := flock.New(beside(dir, ".lock"))
+	if held, err := lock.TryLockContext(ctx, 20*time.Millisecond); !held && ctx.Err() != nil {
+		return ctx.Err()
+	} else if !held {
+		return diskFailure(err)
+	}
+	defer lock.Close()
+	return f()
 }

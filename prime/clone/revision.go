@@ -180,7 +180,7 @@ func (r Revision) create(ctx context.Context) error {
 			return err
 		}
 	}
-	r.seed(ctx)
+	r.clean().seed(ctx, r.Checkout, heads+r.Base)
 	if err := r.fetchBase(ctx); err != nil {
 		return err
 	}
@@ -200,15 +200,15 @@ func (r Revision) create(ctx context.Context) error {
 	return diskFailure(os.Rename(draft.dir, r.Work()))
 }
 
-// seed copies the base's history from the checkout. It only saves time, so it may fail.
-func (r Revision) seed(ctx context.Context) {
-	if r.Checkout == "" {
+// seed copies the history of one ref from the user's checkout. It only saves time, so it may fail.
+func (g repo) seed(ctx context.Context, checkout, ref string) {
+	if checkout == "" {
 		return
 	}
 	// A partial clone would download what it lacks, and so be written to.
-	partial, err := readOnly(r.Checkout, r.Env).find(ctx, "config", "--get-regexp", `\.(promisor|partialclone)$`)
+	partial, err := readOnly(checkout, g.env).find(ctx, "config", "--get-regexp", `\.(promisor|partialclone)$`)
 	if err == nil && partial == "" {
-		_ = r.clean().fetch(ctx, r.Checkout, heads+r.Base+":"+seedRef)
+		_ = g.fetch(ctx, checkout, ref+":"+seedRef)
 	}
 }
 

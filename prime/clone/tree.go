@@ -88,13 +88,18 @@ func (g repo) settings(ctx context.Context, pattern string, where ...string) ([]
 	listed, err := g.find(ctx, append(args, "--get-regexp", pattern)...)
 	var all []setting
 	for _, record := range records(listed) {
-		key, value, hasValue := strings.Cut(record, "\n")
-		if !hasValue {
-			value = "true"
-		}
-		all = append(all, setting{key, value})
+		all = append(all, parseSetting(record))
 	}
 	return all, err
+}
+
+// parseSetting reads one record of `git config --null`.
+func parseSetting(record string) setting {
+	key, value, hasValue := strings.Cut(record, "\n")
+	if !hasValue {
+		value = "true"
+	}
+	return setting{key, value}
 }
 
 // configure writes settings into the repository's own file.

@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
 	"time"
 
-	"feature-factory/prime/factory"
 	"feature-factory/prime/github"
 	"feature-factory/prime/holds"
 	"feature-factory/prime/pull"
@@ -121,7 +119,6 @@ func (c *Checker) poll(ctx context.Context, r run.Run) (in run.DependencySnapsho
 			d.Merged = true
 			if shareOrigin(first, r) {
 				d.Commit = p.MergeCommit
-				d.Direct = p.Base == r.Base && p.HeadRepo == p.BaseRepo
 			}
 			in.Merged = append(in.Merged, d)
 		}
@@ -133,16 +130,4 @@ func (c *Checker) poll(ctx context.Context, r run.Run) (in run.DependencySnapsho
 func shareOrigin(a, b run.Run) bool {
 	sameRemote := a.Origin.Repo != "" && a.Origin.Repo == b.Origin.Repo
 	return a.Repository == b.Repository || sameRemote
-}
-
-// MissingMerges yields the merges that a run comes after, and that its base in the checkout does not have.
-func MissingMerges(ctx context.Context, r *run.Run) iter.Seq[run.Dependency] {
-	return func(yield func(run.Dependency) bool) {
-		for _, d := range r.Prerequisites.After {
-			missing := d.Commit != "" && !factory.BranchContains(ctx, r.Repo, r.Base, d.Commit)
-			if missing && !yield(d) {
-				return
-			}
-		}
-	}
 }

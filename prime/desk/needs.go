@@ -28,9 +28,8 @@ var incompleteOutcomes = []run.Outcome{run.Partial, run.Blocked, run.NeedsHuman,
 // A Need is a run that goes no further without a person.
 type Need struct {
 	View
-	Behind    bool     `json:"checkout_behind,omitempty"` // it waits for someone to pull its base in the checkout
-	Merge     bool     `json:"awaits_merge,omitempty"`    // its pull request waits for someone to merge it
-	AwaitedBy []string `json:"awaited_by,omitempty"`      // the runs that come after that merge
+	Merge     bool     `json:"awaits_merge,omitempty"` // its pull request waits for someone to merge it
+	AwaitedBy []string `json:"awaited_by,omitempty"`   // the runs that come after that merge
 	// Alike counts the other runs that it stands for. Only an [Overview] sets it.
 	Alike int `json:"alike,omitempty"`
 }
@@ -67,7 +66,7 @@ func (d Desk) needs(c Caller, window []*run.Run, since time.Time) ([]Need, error
 		if !needsPerson(r) || d.isObsolete(r) {
 			continue
 		}
-		need := Need{View: view(*r), Behind: d.awaitsGitPull(r)}
+		need := Need{View: view(*r)}
 		if r.LaunchFailure.Reason != "" {
 			need.Held = queue.Describe(r)
 		} else if r.Driver().Vitals.Unguarded && r.State == run.Working {
@@ -192,13 +191,4 @@ func needsPerson(r *run.Run) bool {
 	default:
 		return false
 	}
-}
-
-// awaitsGitPull reports whether a run's base lacks a merge that origin has, in a checkout that we never write.
-func (d Desk) awaitsGitPull(r *run.Run) bool {
-	repo, _ := d.read.Settings.Current().ServedAt(r.Repo)
-	ours := repo.URL != ""
-	baseFails := r.State == run.Queued && r.Prerequisites.PreflightFailure != "" && !r.Prerequisites.Setup
-	mergedIntoBase := slices.ContainsFunc(r.Prerequisites.After, func(after run.Dependency) bool { return after.Direct })
-	return baseFails && mergedIntoBase && !ours
 }

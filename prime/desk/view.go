@@ -29,6 +29,7 @@ type View struct {
 	Mode     profiles.Mode `json:"mode"`
 	Asker    string        `json:"asker"`
 	Resumed  bool          `json:"resumed,omitempty"`
+	Unpushed int           `json:"unpushed_commits,omitempty"` // that the user's base has and origin's lacks, so that the run lacks them too
 	Asked    time.Time     `json:"asked"`
 	Ended    time.Time     `json:"ended,omitzero"`
 	// Unwatched says that the run is live and the service is down, so nothing moves it on or tells its asker.
@@ -130,6 +131,7 @@ func NewView(r run.Run, position queue.Position) View {
 		Parent:   r.Parent(),
 		Title:    r.Title,
 		RepoPath: r.Repo,
+		Unpushed: r.Build().Unpushed,
 		Base:     r.Base,
 		Mode:     r.Profile.Mode,
 		Asker:    r.Asker().String(),
@@ -201,7 +203,7 @@ func (v *View) addState(r run.Run) {
 		v.Ungated = r.End.Ungated
 		v.Resumable = r.Resumable()
 		if v.Resumable {
-			v.Remedy = skill.Remedy(r.Repo, r.Session().CLI)
+			v.Remedy = skill.Remedy(r.FactoryRoot(), r.Session().CLI)
 		}
 		if r.Launched.IsZero() {
 			v.After = p.Unmerged()

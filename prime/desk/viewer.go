@@ -1,12 +1,13 @@
 package desk
 
 import (
-	"os"
+	"path/filepath"
 	"sync"
 
 	"feature-factory/prime/factory"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
+	"feature-factory/prime/util/files"
 )
 
 // View returns a run as askers see it.
@@ -63,11 +64,14 @@ func (d Desk) addPaths(v *View, r run.Run) {
 	if hasClone {
 		v.Sandbox = d.read.Dir.WorkDir(r)
 	}
-	// A sandbox whose bootstrap failed has no run.json, so the run does not know that it was set aside.
+	// A sandbox whose bootstrap failed has no run.json, so the run does not know of it.
 	if v.Sandbox == "" && v.RetriedAs != "" {
-		aside := factory.AsidePath(r.Repo, r.ID)
-		if _, err := os.Lstat(aside); err == nil {
-			v.Sandbox = aside
+		path := factory.SandboxPath(r.FactoryRoot(), r.Build().FactoryID)
+		if r.SetAside() {
+			path = factory.AsidePath(r.Repo, r.ID)
+		}
+		if filepath.IsAbs(path) && files.Exists(path) {
+			v.Sandbox = path
 		}
 	}
 }

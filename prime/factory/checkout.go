@@ -21,7 +21,6 @@ import (
 type Checkout struct {
 	Root           string   // the physical top level
 	Repository     string   // see [Repository]
-	Worktrees      []string // see [Worktrees]
 	Branches       []string // the local branches
 	Tags           []string // the tags under feature/, which could clash with a run's branch
 	Current        string   // "" when HEAD is detached
@@ -33,20 +32,11 @@ type Checkout struct {
 	Resolver       bool     // .factory.json can resolve references
 	ConfigError    error    // why .factory.json cannot be used
 
-	edited  bool              // a tracked file differs from HEAD
-	heads   map[string]head   // the local branches
-	fetched map[string]string // the commit of each branch of origin, at the last fetch
+	fetched []string // the branches of origin, at the last fetch
 
 	// answers caches what origin has said of each ref, and is shared by copies of the Checkout. Without it,
 	// each ticket of a batch would wait for the network again: for up to 5 s if origin is unreachable.
 	answers *sync.Map
-}
-
-// A head is a local branch.
-type head struct {
-	commit   string
-	pushed   bool   // it tracks its namesake on origin, and is not ahead of it
-	worktree string // where it is checked out; "" is nowhere
 }
 
 // Root returns the top level of the checkout that holds dir.
@@ -82,53 +72,47 @@ func Inspect(ctx context.Context, dir string) (Checkout, error) {
 			Then("Make it a directory, or delete it.")
 	}
 	// Starting git takes most of a launch's time, so the commands run concurrently. Each fills in its own fields.
-	c := Checkout{Root: root, heads: map[string]head{}, fetched: map[string]string{}, answers: new(sync.Map)}
-	var status workTreeStatus
+	c := Checkout{Root: root, answers: new(sync.Map)}
+	var tracked string
 	var g errgroup.Group
 	g.Go(func() error { return c.readBranches(ctx) })
 	g.Go(func() error { return c.readRemotes(ctx) })
-	g.Go(func() error { return c.readIgnores(ctx) })
 	g.Go(func() (err error) {
-		status, err = readStatus(ctx, root)
+		c.MissingIgnores, err = missingIgnores(ctx, root)
+		return err
+	})
+	g.Go(func() (err error) {
+		tracked, err = git(ctx, root, "ls-files", "--", ".gitignore")
 		return err
 	})
 	c.Resolver, c.ConfigError = readConfig(root)
 	c.Repository = Repository(root)
-	c.Worktrees = Worktrees(root)
 	if err := g.Wait(); err != nil {
 		return Checkout{}, refusal.New("git cannot read %s: %v", root, err).Then("Make `git status` work there.")
 	}
-	c.edited = status.edited
-	if status.untrackedIgnores {
+	if tracked == "" {
 		c.MissingIgnores = []string{ignores[0].line, ignores[1].line}
 	}
 	return c, nil
 }
 
 func (c *Checkout) readBranches(ctx context.Context) error {
-	const format = "%(refname)%00%(objectname)%00%(symref)%00%(HEAD)%00%(upstream)%00%(upstream:trackshort)%00%(worktreepath)"
 	const remote = "refs/remotes/origin/"
-	out, err := git(ctx, c.Root, "for-each-ref", "--format="+format, "refs/heads", "refs/tags/feature", remote)
+	out, err := git(ctx, c.Root, "for-each-ref", "--format=%(refname) %(symref) %(HEAD)", "refs/heads", "refs/tags/feature", remote)
 	for line := range strings.Lines(out) {
-		f := strings.Split(strings.TrimSuffix(line, "\n"), "\x00")
-		if len(f) != 7 { // This is the rest of a worktree's path that has a line break in it.
-			continue
-		}
-		ref, commit, target, headMark, upstream, track, worktree := f[0], f[1], f[2], f[3], f[4], f[5], f[6]
+		f := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 3)
+		ref, target, headMark := f[0], f[1], f[2]
 		if tag, ok := strings.CutPrefix(ref, "refs/tags/"); ok {
 			c.Tags = append(c.Tags, tag)
 		} else if ref == remote+"HEAD" {
 			c.Default = strings.TrimPrefix(target, remote)
 		} else if branch, ok := strings.CutPrefix(ref, remote); ok {
-			c.fetched[branch] = commit
+			c.fetched = append(c.fetched, branch)
 		} else if branch, ok := strings.CutPrefix(ref, "refs/heads/"); ok {
 			if headMark == "*" {
 				c.Current = branch
-				worktree = c.Root
 			}
 			c.Branches = append(c.Branches, branch)
-			notAhead := track == "=" || track == "<"
-			c.heads[branch] = head{commit: commit, pushed: upstream == remote+branch && notAhead, worktree: worktree}
 		}
 	}
 	return err
@@ -156,38 +140,17 @@ func (c *Checkout) readRemotes(ctx context.Context) error {
 	return err
 }
 
-// A workTreeStatus is what the preflight needs of `git status`.
-type workTreeStatus struct {
-	edited           bool // A tracked file has edits.
-	untrackedIgnores bool // The root .gitignore exists, but is not tracked.
-}
-
-func readStatus(ctx context.Context, root string) (workTreeStatus, error) {
-	out, err := git(ctx, root, "status", "--porcelain", "--no-renames", "--ignore-submodules",
-		"--untracked-files=normal", "--ignored=matching")
-	var status workTreeStatus
-	for line := range strings.Lines(out) {
-		state, path := line[:2], line[3:]
-		tracked := state != "??" && state != "!!"
-		if tracked {
-			status.edited = true
-		} else if path == ".gitignore\n" {
-			status.untrackedIgnores = true
-		}
-	}
-	return status, err
-}
-
 // ignores pairs each rule that the feature skill demands with a path it must cover.
 var ignores = []struct{ line, probe string }{
 	{controlDir + "/", controlDir + "/x/" + manifestFile},
 	{"/" + sandboxesDir + "/", sandboxesDir + "/"},
 }
 
-func (c *Checkout) readIgnores(ctx context.Context) error {
-	out, err := git(ctx, c.Root, "check-ignore", "-v", "--no-index", "--", ignores[0].probe, ignores[1].probe)
+// missingIgnores returns the lines that the .gitignore in root lacks. options are git's own.
+func missingIgnores(ctx context.Context, root string, options ...string) (missing []string, err error) {
+	out, err := git(ctx, root, append(options, "check-ignore", "-v", "--no-index", "--", ignores[0].probe, ignores[1].probe)...)
 	if err != nil && !exitedWith(err, 1) { // Git exits with 1 if neither is ignored.
-		return err
+		return nil, err
 	}
 	matches := strings.Split(out, "\n")
 	for _, rule := range ignores {
@@ -196,29 +159,35 @@ func (c *Checkout) readIgnores(ctx context.Context) error {
 			return strings.HasPrefix(m, ".gitignore:") && strings.HasSuffix(m, "\t"+rule.probe) && !strings.Contains(m, ":!")
 		}
 		if !slices.ContainsFunc(matches, covers) {
-			c.MissingIgnores = append(c.MissingIgnores, rule.line)
+			missing = append(missing, rule.line)
 		}
 	}
-	return nil
+	return missing, nil
 }
 
 // readConfig reports whether the checkout has a .factory.json that can resolve references.
 func readConfig(root string) (resolver bool, err error) {
-	data, err := os.ReadFile(filepath.Join(root, ".factory.json"))
+	data, err := os.ReadFile(filepath.Join(root, configFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	} else if err != nil {
 		return false, err
 	}
+	err = parseConfig(data)
+	return err == nil, err
+}
+
+// parseConfig returns why a .factory.json cannot be used, if it cannot.
+func parseConfig(data []byte) error {
 	var config struct {
 		Resolve string `json:"resolve"`
 		Verify  string `json:"verify"`
 	}
 	if err := json.Unmarshal(data, &config); err != nil {
-		return false, err
+		return err
 	}
 	if config.Resolve == "" || config.Verify == "" {
-		return false, errors.New(`it needs both "resolve" and "verify"`)
+		return errors.New(`it needs both "resolve" and "verify"`)
 	}
-	return true, nil
+	return nil
 }

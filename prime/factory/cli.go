@@ -14,7 +14,6 @@ import (
 var (
 	sinceDecide     = []int{0, 9, 0}
 	sinceGrantRetry = []int{0, 10, 1}
-	sinceBaseUpdate = []int{0, 12, 0}
 )
 
 // A CLI locates the feature skill's CLI. Installing the skill puts it on nobody's
@@ -38,9 +37,6 @@ func FindCLI(skills ...string) CLI {
 	_ = readJSON(dir, "package.json", &manifest) // The version is then unknown.
 	return CLI{Path: path, Version: manifest.Version}
 }
-
-// UpdatesBase reports whether a driver of this release is known to fetch the base before it makes its sandbox.
-func (c CLI) UpdatesBase() bool { return c.Version != "" && c.has(sinceBaseUpdate) }
 
 // has reports whether the CLI is at least that release.
 func (c CLI) has(release []int) bool {

@@ -12,6 +12,7 @@ import (
 const (
 	sandboxesDir = ".factory-sandboxes"
 	controlDir   = ".factory"
+	configFile   = ".factory.json"
 	manifestFile = "run.json"
 	lockFile     = "factory.lock"
 
@@ -21,6 +22,30 @@ const (
 
 // SandboxPath returns the clone in which the feature skill builds a run.
 func SandboxPath(repo, id string) string { return filepath.Join(repo, sandboxesDir, id) }
+
+// AsidePath returns where releases up to 0.2 moved a run's sandbox when the run was retried.
+// runID is our id, not the feature skill's.
+func AsidePath(repo, runID string) string { return SandboxPath(repo, "retried."+runID) }
+
+// Sandboxes lists the names in a checkout's folder of sandboxes.
+func Sandboxes(repo string) []string { return namesIn(repo, sandboxesDir) }
+
+// HasRuns reports whether the feature skill has a sandbox or an archived run in a checkout.
+func HasRuns(repo string) bool { return len(Sandboxes(repo))+len(namesIn(repo, controlDir)) > 0 }
+
+// OwnFolders are the folders that the feature skill makes in a checkout.
+var OwnFolders = []string{sandboxesDir, controlDir}
+
+func namesIn(repo, folder string) (names []string) {
+	if repo == "" {
+		return nil
+	}
+	entries, _ := os.ReadDir(filepath.Join(repo, folder)) // The folder is absent until the first run.
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	return names
+}
 
 // runDirs lists where a run's directory can be. The live one comes first,
 // because the archive is copied file by file while the live one still exists.

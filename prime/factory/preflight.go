@@ -24,13 +24,18 @@ func (c Checkout) Check() error {
 	switch {
 	case len(c.MissingIgnores) > 0:
 		return refusal.New("the tracked .gitignore of %s does not ignore %s", c.Root, strings.Join(c.MissingIgnores, " and ")).
-			Then("Add each as a line of its own, and commit.")
+			Then("Add each as a line of its own, and commit and push.")
 	case !c.CanPush:
 		return refusal.New("%s has no origin to push to", c.Root).Then("Add one: git remote add origin URL")
-	case c.ConfigError != nil:
-		return refusal.New("%s/.factory.json is invalid: %v", c.Root, c.ConfigError).Then("Correct it, and commit.")
 	}
-	return CheckDisk(c.Root)
+	return cmp.Or(c.checkConfig(), CheckDisk(c.Root))
+}
+
+func (c Checkout) checkConfig() error {
+	if c.ConfigError == nil {
+		return nil
+	}
+	return refusal.New("%s/.factory.json is invalid: %v", c.Root, c.ConfigError).Then("Correct it, and commit and push.")
 }
 
 // CheckReference refuses a reference that nothing could turn into a ticket's text.
@@ -54,11 +59,11 @@ func (c Checkout) CheckID(id string, mode profiles.Mode, ours []string, findCLI 
 	sandbox := SandboxPath(c.Root, id)
 	leftover := func(cause string, args ...any) error {
 		const fix = "Save what you need from %s and delete it, or ask for an idea with --again. " +
-			"If that run was made here, `retry %s` sets it aside."
+			"If that run was made here, `retry %s` builds it afresh."
 		return refusal.New(cause, args...).Then(fix, sandbox, id)
 	}
-	branch := "feature/" + id
-	blocker := slices.IndexFunc(c.Branches, func(b string) bool { return b == "feature" || strings.HasPrefix(b, branch+"/") })
+	branch := Branch(id)
+	blocker := slices.IndexFunc(c.Branches, func(b string) bool { return clashes(b, branch) })
 	switch {
 	case state.Problem != "":
 		return leftover("%s", state.Problem)
@@ -71,26 +76,50 @@ func (c Checkout) CheckID(id string, mode profiles.Mode, ours []string, findCLI 
 	case state.Status == "":
 		return c.checkOtherWorktrees(id)
 	case state.Status == Completed:
-		return refusal.New("the feature skill has already finished %s (%s)", id, cmp.Or(state.PRURL, "no pull request")).
-			Then("To build it again, move %s away, or ask for an idea with --again.", state.Dir)
+		return c.refuseFinished(state)
 	case state.Status.Final():
 		return leftover("an earlier run of %s ended %s and left its sandbox", id, state.Status)
 	case state.Stopped != "":
 		return leftover("an earlier run of %s was stopped at its %s gate and left its sandbox", id, state.Stopped)
-	case state.Status == Running && state.Owner != "" && !slices.Contains(ours, state.Owner):
-		// The heartbeat says nothing: a healthy run can go an hour without one.
-		return refusal.New("%s is being driven by another session, %s", id, state.Owner).
-			Then("If that session is gone, release its lock: %s", state.Release(c.Root, findCLI()))
+	case state.drivenByOther(ours):
+		return c.refuseDriven(state, findCLI())
 	case state.Mode != mode:
 		return leftover("an unfinished %s run of %s exists, and its mode cannot become %s", state.Mode, id, mode)
 	}
 	return nil
 }
 
+// CheckNotTaken refuses to build id elsewhere if a session of the user's has built it in this checkout, or is building it.
+func (c Checkout) CheckNotTaken(id string, ours []string, findCLI func() CLI) error {
+	state := (&Watcher{Repo: c.Root, ID: id}).Read()
+	switch {
+	case state.Status == Completed:
+		return c.refuseFinished(state)
+	case state.Stopped == "" && state.drivenByOther(ours):
+		return c.refuseDriven(state, findCLI())
+	}
+	return nil
+}
+
+// drivenByOther goes by the lock alone. Its heartbeat says nothing, since a healthy run can go an hour without one.
+func (s State) drivenByOther(ours []string) bool {
+	return s.Status == Running && s.Owner != "" && !slices.Contains(ours, s.Owner)
+}
+
+func (c Checkout) refuseDriven(state State, cli CLI) error {
+	return refusal.New("%s is being driven by another session, %s", state.ID, state.Owner).
+		Then("If that session is gone, release its lock: %s", state.Release(c.Root, cli))
+}
+
+func (c Checkout) refuseFinished(state State) error {
+	return refusal.New("the feature skill has already finished %s (%s)", state.ID, cmp.Or(state.PRURL, "no pull request")).
+		Then("To build it again, move %s away, or ask for an idea with --again.", state.Dir)
+}
+
 // checkOtherWorktrees refuses a second sandbox for id, since both would end in one branch.
 func (c Checkout) checkOtherWorktrees(id string) error {
 	for _, root := range Worktrees(c.Root)[1:] {
-		if hasSandbox(root, id) {
+		if slices.Contains(Sandboxes(root), id) {
 			return refusal.New("%s has a sandbox in %s, another worktree of this repository", id, root).
 				Then("Ask for it there, or save what you need from %s and delete it.", SandboxPath(root, id))
 		}

@@ -155,9 +155,10 @@ func domain(host string) string {
 	return strings.Join(labels[max(len(labels)-2, 0):], ".")
 }
 
-// An originRef is what origin says of one ref. It is zero if origin has no such ref, or gives no answer.
+// An originRef is what origin says of one ref.
 type originRef struct {
-	commit string
+	given  bool   // given says that origin has answered.
+	commit string // commit is "" if it has no such ref.
 	branch string // branch is the one that a symbolic ref names.
 }
 
@@ -168,12 +169,12 @@ func (c Checkout) queryOrigin(ctx context.Context, env []string, ref string) ori
 	if !cached {
 		address := query(ctx, env, "git", "-C", c.Root, "remote", "get-url", "origin")
 		env = hosts.ForGit(strings.TrimSpace(address), env)
-		out = query(ctx, env, "git", "-C", c.Root, "ls-remote", "--symref", "origin", ref)
+		out = query(ctx, env, "git", "-C", c.Root, "ls-remote", "--symref", "origin", "HEAD", ref)
 		if ctx.Err() == nil {
 			c.answers.Store(key, out)
 		}
 	}
-	var found originRef
+	found := originRef{given: out != ""} // HEAD is asked for too, so an answer is never empty.
 	for line := range strings.Lines(out.(string)) {
 		value, ok := strings.CutSuffix(line, "\t"+ref+"\n")
 		if !ok {

@@ -16,7 +16,7 @@ import (
 
 // A Watcher reads one run's directory. It is for use by one goroutine.
 type Watcher struct {
-	Repo    string
+	Repo    string // "" until the run has a checkout
 	ID      string // the id the run has, or is expected to get
 	Secrets redact.Secrets
 	Branch  BranchWatcher // Branch watches the run's branch while an approval depends on its head.
@@ -48,7 +48,7 @@ func (w *Watcher) Read() State {
 	if info == nil {
 		w.info = nil
 		sandbox := SandboxPath(w.Repo, w.ID)
-		if _, err := os.Lstat(sandbox); err == nil && w.ID != "" { // Its clone is under way, or its bootstrap has failed.
+		if _, err := os.Lstat(sandbox); err == nil && w.knowsPlace() { // Its clone is under way, or its bootstrap has failed.
 			return State{Problem: "the leftover sandbox " + sandbox + " has no run.json, and blocks this id until it is deleted"}
 		}
 		return State{}
@@ -98,7 +98,7 @@ func (w *Watcher) ReadHead(ctx context.Context, s State) Head {
 
 // parse returns the state that a run.json describes. err is the error from reading it, if any.
 func (w *Watcher) parse(dir string, data []byte, err error) State {
-	secrets := w.Secrets.Public(dir, "feature/"+w.ID)
+	secrets := w.Secrets.Public(dir, Branch(w.ID))
 	var m manifest
 	if err == nil {
 		m, err = parseManifest(data)
@@ -112,7 +112,7 @@ func (w *Watcher) parse(dir string, data []byte, err error) State {
 
 // locate finds the run's run.json. The info is nil if there is none.
 func (w *Watcher) locate() (string, fs.FileInfo) {
-	if w.ID == "" {
+	if !w.knowsPlace() {
 		return "", nil
 	}
 	for _, dir := range runDirs(w.Repo, w.ID) {
@@ -123,6 +123,8 @@ func (w *Watcher) locate() (string, fs.FileInfo) {
 	}
 	return "", nil
 }
+
+func (w *Watcher) knowsPlace() bool { return w.Repo != "" && w.ID != "" }
 
 func sameVersion(a, b fs.FileInfo) bool {
 	return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
@@ -135,11 +137,10 @@ func Recent(repo string, since time.Time) map[string]string {
 	since = since.Add(-2 * time.Second) // File times can be that coarse.
 	owners := map[string]string{}
 	for i, parent := range []string{sandboxesDir, controlDir} {
-		entries, _ := os.ReadDir(filepath.Join(repo, parent)) // It is absent until the first run.
-		for _, e := range entries {
-			dir := runDirs(repo, e.Name())[i]
-			if info, err := os.Stat(dir); err == nil && info.ModTime().After(since) && validID.Matches(e.Name()) {
-				owners[e.Name()] = lockOwner(dir)
+		for _, name := range namesIn(repo, parent) {
+			dir := runDirs(repo, name)[i]
+			if info, err := os.Stat(dir); err == nil && info.ModTime().After(since) && validID.Matches(name) {
+				owners[name] = lockOwner(dir)
 			}
 		}
 	}

@@ -50,6 +50,7 @@ type About struct {
 	Base      string        `json:"base"`
 	Mode      profiles.Mode `json:"mode"`
 	FactoryID string        `json:"factory_id"`
+	Checkout  string        `json:"checkout,omitempty"`
 	Asker     run.Principal `json:"asker"`
 }
 
@@ -64,7 +65,7 @@ func RecordOf(r run.Run, place agent.Place) Record {
 		Early: !r.IsRevision() && r.Build().Skill.Status == "",
 		About: About{
 			Title: r.Title, Repo: r.Repo, RepoName: r.RepoName, Base: r.Base,
-			Mode: r.Profile.Mode, FactoryID: r.Build().FactoryID, Asker: r.Asker(),
+			Mode: r.Profile.Mode, FactoryID: r.Build().FactoryID, Checkout: r.Build().Checkout, Asker: r.Asker(),
 		},
 		Cursor: cursor, Read: Moment{r.Session().Observed, r.Session().Uptime},
 	}
@@ -75,8 +76,9 @@ func (rec Record) AsRun() run.Run {
 	about := rec.About
 	session := run.Session{Opened: rec.Opened, ActiveID: rec.Place.ActiveID, Worker: rec.Place.Worker}
 	common := run.Common{
-		ID:    rec.Run,
-		State: run.Working,
+		ID:       rec.Run,
+		State:    run.Working,
+		Launched: rec.Opened,
 		Request: run.Request{
 			Title: about.Title, Repo: about.Repo, RepoName: about.RepoName, Base: about.Base,
 			Asked: rec.AttemptStart, Askers: []run.Principal{about.Asker},
@@ -91,7 +93,9 @@ func (rec Record) AsRun() run.Run {
 		session.Socket = filepath.Base(rec.Place.Socket)
 	}
 	return run.Run{Common: common, Kind: run.Feature{
-		Build:  run.Build{FactoryID: about.FactoryID, Skill: factory.State{Detail: "its progress is not known"}},
+		Build: run.Build{
+			FactoryID: about.FactoryID, Checkout: about.Checkout, Skill: factory.State{Detail: "its progress is not known"},
+		},
 		Driver: run.Driver{Link: run.Linked, Session: session},
 	}}
 }

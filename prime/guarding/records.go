@@ -71,7 +71,8 @@ func (g *Records) EndStrays(ctx context.Context) {
 		if e := g.Runs.Entry(rec.Run); e != nil && e.Run().Link() != run.Unlinked {
 			continue
 		}
-		g.Log.Warn("ending a session that the journal does not know; its work stays in "+rec.About.Repo, "run", rec.Run)
+		place := cmp.Or(rec.About.Checkout, rec.About.Repo)
+		g.Log.Warn("ending a session that the journal does not know; its work stays in "+place, "run", rec.Run)
 		if err := g.EndSession(ctx, rec.Place); err != nil {
 			g.Log.Error("cannot end it", "run", rec.Run, "error", err)
 		}

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"time"
 
-	"feature-factory/prime/factory"
 	"feature-factory/prime/guard"
 	"feature-factory/prime/journal"
 	"feature-factory/prime/run"
@@ -162,7 +161,8 @@ func (s *State) missingRecords(records []guard.Record) (missing []guard.Record) 
 func (s *State) progress(r run.Run, rec guard.Record) run.OfflineSnapshot {
 	in := run.OfflineSnapshot{Used: rec.Meter.Used, Active: rec.Cursor.Active}
 	if !r.IsRevision() && r.Build().FactoryID != "" {
-		watcher := factory.Watcher{Repo: r.Repo, ID: r.Build().FactoryID, Secrets: s.View.Secrets.Known(r)}
+		watcher := r.Watcher()
+		watcher.Secrets = s.View.Secrets.Known(r)
 		in.Skill = watcher.Read()
 	}
 	return in

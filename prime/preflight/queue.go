@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"feature-factory/prime/factory"
+	"feature-factory/prime/clone"
 	"feature-factory/prime/run"
 	"feature-factory/prime/runs"
 	"feature-factory/prime/util/clock"
@@ -16,12 +16,12 @@ import (
 
 // A group is what the checks of a launch depend on. Queued runs of one group are checked once for all.
 type group struct {
-	scope        run.Scope
-	identity     run.Identity
-	hasCallerEnv bool // a queued run loses that when the service restarts
-	base         string
-	hasSandbox   bool
-	afterMerge   bool
+	scope         run.Scope
+	identity      run.Identity
+	hasCallerEnv  bool // a queued run loses that when the service restarts
+	base          string
+	needsCheckout bool
+	afterMerge    bool
 }
 
 // grouped groups the queued runs that wait for no merge.
@@ -33,12 +33,12 @@ func grouped(entries []*runs.Entry) map[group][]*runs.Entry {
 			continue
 		}
 		g := group{
-			scope:        r.Scope(),
-			identity:     r.Identity,
-			hasCallerEnv: e.CallerEnv() != nil,
-			base:         r.Base,
-			hasSandbox:   hasSandbox(r),
-			afterMerge:   len(r.Prerequisites.After) > 0,
+			scope:         r.Scope(),
+			identity:      r.Identity,
+			hasCallerEnv:  e.CallerEnv() != nil,
+			base:          r.Base,
+			needsCheckout: needsCheckout(r),
+			afterMerge:    len(r.Prerequisites.After) > 0,
 		}
 		groups[g] = append(groups[g], e)
 	}
@@ -113,16 +113,12 @@ func (c *Checker) Recheck(ctx context.Context, entries ...*runs.Entry) {
 // recheckGroup brings the failures of the queued runs of one group up to date.
 func (c *Checker) recheckGroup(ctx context.Context, entries []*runs.Entry) {
 	first := *entries[0].Run()
-	isFeature := !first.IsRevision()
 	env, shared := c.checkMachine(entries[0])
 	// Each launch fetches in any case, so the base is fetched here only if a run waits for what a fetch may bring.
 	awaitsFetch := len(first.Prerequisites.After) > 0 || slices.ContainsFunc(entries, hasFailed)
-	if shared.Reason == "" && isFeature && awaitsFetch {
-		shared = c.fetchBase(ctx, first)
-	}
-	var checkout factory.Checkout
-	if shared.Reason == "" && isFeature {
-		checkout, shared = c.checkCheckout(ctx, first, env)
+	var base clone.Base
+	if shared.Reason == "" && needsCheckout(&first) && awaitsFetch {
+		base, shared = c.fetchBase(ctx, first, env)
 	}
 
 	for _, e := range entries {
@@ -131,12 +127,12 @@ func (c *Checker) recheckGroup(ctx context.Context, entries []*runs.Entry) {
 		if failure.Reason == "" && r.Identity.Login == "" { // The run has yet to be given an identity.
 			_, failure = c.checkMachine(e)
 		}
-		if failure.Reason == "" && isFeature && r.AwaitsLaunch() {
-			failure = c.checkMerges(ctx, r)
-			// A run that has not failed may have launched by now, and its own new sandbox would fail this check.
-			if failure.Reason == "" && hasFailed(e) {
-				failure = c.checkFactoryID(ctx, r, checkout)
-			}
+		switch {
+		case failure.Reason != "" || r.IsRevision():
+		case base.Commit != "":
+			failure = c.checkBaseFor(ctx, r, &base)
+		case hasFailed(e) && !needsCheckout(&r): // A run that has not failed may be at work by now, and would fail this check.
+			failure = c.checkExisting(ctx, r)
 		}
 		if ctx.Err() == nil && failure.Reason != r.Prerequisites.PreflightFailure {
 			// The rules never refuse this, and it need not be stored.

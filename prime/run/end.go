@@ -15,7 +15,7 @@ type End struct {
 	Ungated bool      `json:"ungated,omitempty"` // the driver got round a gate, which a resume would accept
 	Early   bool      `json:"early,omitempty"`   // it failed before its last session had done any work
 	Paid    bool      `json:"paid,omitempty"`    // that session had cost some model calls all the same
-	Stale   bool      `json:"stale,omitempty"`   // its sandbox lacks a merge that it was to come after
+	Stale   bool      `json:"stale,omitempty"`   // an earlier release made its sandbox without a merge that it came after
 	// Closed is the run that this one was to come after, if the closing of that run's pull request has ended it.
 	Closed string `json:"closed,omitempty"`
 

@@ -15,9 +15,10 @@ type Feature struct {
 	Binding Binding `json:"binding,omitzero"`
 	Gates   Gates   `json:"gates,omitzero"`
 
-	// Successor is the run that has tried this one's work afresh. A feature that has one is
-	// never resumed, since the sandbox that stands in the place of its own is the successor's.
+	// Successor is the run that has tried this one's work afresh. A feature that has one is never resumed.
 	Successor string `json:"successor,omitempty"`
+	// SetAside is set only by the journal's migration. See [Run.SetAside].
+	SetAside bool `json:"set_aside,omitempty"`
 	// Merge is nil unless the feature has ended, and its pull request has been seen merged since.
 	Merge *Merge `json:"merge,omitempty"`
 }
@@ -28,6 +29,11 @@ type Build struct {
 	Skill     factory.State `json:"skill,omitzero"`     // what the skill's files said when they were last read successfully
 	RetryOf   string        `json:"retry_of,omitempty"` // the ended run whose work this one does afresh; "" for none
 	Advice    string        `json:"advice,omitempty"`   // the start of the words that came with that retry
+
+	// Checkout is the run's own. It is "" until that is made, and for a run that works in the user's.
+	Checkout string `json:"checkout,omitempty"`
+	// Unpushed counts the commits that the user's copy of the base then had, and the run's lacks.
+	Unpushed int `json:"unpushed,omitempty"`
 }
 
 // A Merge is all that a feature learns of a pull request that it does not follow.
@@ -124,6 +130,9 @@ func (s *featureStep) apply(in Input) error {
 	case MergedSince:
 		s.Merge = &Merge{Repo: in.Pull.BaseRepo, Head: in.Pull.Head}
 		return s.checkMergedSince()
+	case CheckedOut:
+		s.Checkout = in.Dir
+		s.Unpushed = in.Unpushed
 	case Snapshot:
 		s.observe(in)
 	case OfflineSnapshot:

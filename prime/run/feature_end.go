@@ -43,9 +43,6 @@ func (s *featureStep) endOnDisk(o SandboxSnapshot) (End, bool) {
 	switch {
 	case s.Binding.over(o) && (s.settled() || !s.Binding.WasParked):
 		return s.skillEnd(skill), true
-	case o.Lacks != "":
-		reason := "the driver did not bring the base up to date, so its sandbox lacks the merge of " + o.Lacks
-		return End{Outcome: Failed, Reason: reason + ". Pull it, and retry", Stale: true}, true
 	case bypass != "":
 		return End{Outcome: Failed, Reason: bypass, Ungated: true}, true
 	case skill.Status == factory.Running && skill.Owner != "" && !o.Ours:

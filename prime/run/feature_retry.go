@@ -21,19 +21,6 @@ func (r *Run) Successor() string {
 	return f.Successor
 }
 
-// Sandbox returns where a feature's sandbox is, if it has one that has not been archived or deleted.
-func (r *Run) Sandbox() string {
-	sandbox := r.Build().Skill.Sandbox(r.Repo)
-	switch {
-	case r.Cleaned || sandbox == "":
-		return ""
-	case r.Successor() != "":
-		return factory.AsidePath(r.Repo, r.ID)
-	default:
-		return sandbox
-	}
-}
-
 // CheckRetry refuses to try afresh a run whose work is under way, or has been published.
 func (r *Run) CheckRetry() error {
 	switch {
@@ -67,6 +54,8 @@ func Retry(id string, old Run, by Principal, host Host, text string, profile Pro
 	}
 
 	request := old.Request
+	host.Dir = "" // A retry has its own checkout and daemon, even that of a `launch`.
+	host.Socket = ""
 	request.askAgain(by, host)
 	request.Work = cmp.Or(profile.Works[profile.Mode], request.Work)
 	fresh = f.queued(id, request, profile, now)

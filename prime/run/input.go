@@ -40,6 +40,10 @@ func (Opened) isInput()          {}
 func (Sent) isInput()            {}
 func (Closed) isInput()          {}
 
+// A feature takes this.
+
+func (CheckedOut) isInput() {}
+
 // A revision takes these.
 
 func (Prepared) isInput()         {}

@@ -23,7 +23,6 @@ type Dependency struct {
 	Run    string `json:"run"`
 	Merged bool   `json:"merged,omitempty"`
 	Commit string `json:"commit,omitempty"` // that the base must contain; "" for a merge in another repository
-	Direct bool   `json:"direct,omitempty"` // the merge was into origin's branch of the base's name
 }
 
 // Unmerged returns the ids of the runs whose pull requests are still waited for.

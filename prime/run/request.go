@@ -20,7 +20,7 @@ type Request struct {
 	Argument string `json:"-"`
 
 	Work     string `json:"work"` // equal for runs of the same work
-	Repo     string `json:"repo"` // the top level of the checkout
+	Repo     string `json:"repo"` // the top level of the user's checkout
 	RepoName string `json:"repo_name"`
 	Base     string `json:"base"`
 	// Repository is what all worktrees of Repo have in common, which cannot be learnt once Repo is gone.
@@ -57,7 +57,7 @@ type Host struct {
 	Socket string   `json:"socket,omitempty"` // someone else's daemon, which is never shut down
 	Skills []string `json:"skills,omitempty"`
 	Name   string   `json:"name,omitempty"` // of the session
-	Dir    string   `json:"dir,omitempty"`  // its working directory, inside the repository
+	Dir    string   `json:"dir,omitempty"`  // the working directory that `launch` was given, in the user's checkout
 	// CallerEnv says that the run uses the caller's environment, which is never stored.
 	CallerEnv bool `json:"lent,omitempty"`
 }

@@ -50,7 +50,6 @@ type SandboxSnapshot struct {
 	Skill factory.State
 	Ours  bool                 // the skill's lock is our session's
 	Gate  factory.Presentation // of the pending gate, in a gated run
-	Lacks string               // the run whose merge is not in the base of the sandbox that has just been made; "" for none
 }
 
 // A CloneSnapshot is what a poll found of a revision's clone.

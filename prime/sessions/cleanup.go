@@ -3,8 +3,11 @@ package sessions
 import (
 	"context"
 	"os"
+	"path/filepath"
+	"slices"
 
 	"feature-factory/prime/clone"
+	"feature-factory/prime/factory"
 	"feature-factory/prime/processes"
 	"feature-factory/prime/run"
 	"feature-factory/prime/storage"
@@ -19,6 +22,7 @@ func (c *Controller) cleanUp(ctx context.Context, r run.Run) {
 		c.recorder.StoreFinal(ctx, r.WithBuild(build))
 		c.removeTempDir(r)
 	}
+	c.trimCheckout(ctx, r)
 	if !r.IsRevision() || r.End.Outcome != run.Completed {
 		return
 	}
@@ -29,6 +33,21 @@ func (c *Controller) cleanUp(ctx context.Context, r run.Run) {
 			c.cfg.Log.Warn("cannot follow its push", "run", r.ID, "error", err)
 		} else if until != "" {
 			c.record(ctx, run.PushFollowed{Until: until})
+		}
+	}
+}
+
+// trimCheckout deletes the files of the base from a run's own checkout, once no driver can come back to them.
+// Its commits, and the feature skill's folders, stay.
+func (c *Controller) trimCheckout(ctx context.Context, r run.Run) {
+	checkout := r.Build().Checkout
+	if checkout == "" || factory.HasRuns(checkout) && !r.Build().Skill.Status.Final() {
+		return
+	}
+	entries, _ := os.ReadDir(checkout) // What stays goes with `clean`.
+	for _, entry := range entries {
+		if entry.Name() != ".git" && !slices.Contains(factory.OwnFolders, entry.Name()) {
+			_ = files.RemoveAll(ctx, filepath.Join(checkout, entry.Name()))
 		}
 	}
 }

@@ -69,7 +69,7 @@ func Attach(ctx context.Context, cfg *Config, e *runs.Entry) *Controller {
 	c := &Controller{
 		cfg:      cfg,
 		entry:    e,
-		watcher:  factory.Watcher{Repo: r.Repo, ID: r.Build().FactoryID},
+		watcher:  *r.Watcher(),
 		recorder: secrets.Recorder{Redactor: cfg.Secrets, Clock: cfg.Clock},
 	}
 	if r.Link() != run.Unlinked {
@@ -89,6 +89,7 @@ func (c *Controller) recoverEnvironment(r run.Run) {
 	if r.IsRevision() { // The variables that seal a revision's session are not the caller's, and would hamper a push.
 		env = without(env, clone.Sealed(nil))
 	}
+	env = without(env, []string{gitSettingsVariable + c.cfg.Dir.GitSettings(r.ID)})
 	c.cfg.Secrets.Remember(r, redact.From(env))
 	if env == nil || !r.Host.CallerEnv {
 		return

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"feature-factory/prime/dependencies"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
 	"feature-factory/profiles"
@@ -27,6 +26,7 @@ func (c *Controller) readClone(ctx context.Context, r *run.Run, revision run.Rev
 // readSandbox reads the feature skill's files.
 func (c *Controller) readSandbox(ctx context.Context, r *run.Run, feature run.Feature, snapshot *run.Snapshot) {
 	owners := c.cfg.Dir.LockOwners(*r)
+	c.watcher.Repo = r.FactoryRoot() // Its checkout may have been made since the last poll.
 	state := c.watcher.Read()
 	launched := r.Session().ID != "" && r.State != run.Starting
 	if !feature.Binding.Bound && launched && !slices.Contains(owners, state.Owner) {
@@ -42,14 +42,11 @@ func (c *Controller) readSandbox(ctx context.Context, r *run.Run, feature run.Fe
 	if state.Mode == profiles.Gated && state.Status == factory.Running && state.Pending != "" {
 		snapshot.Sandbox.Gate = factory.Present(state, c.watcher.Secrets)
 	}
-	if feature.Skill.Status == "" && state.Status != "" {
-		snapshot.Sandbox.Lacks = missingMerge(ctx, r)
-	}
 }
 
 // findFactoryID looks for the run's files under another id than was predicted, since it is the driver that chooses one.
 func (c *Controller) findFactoryID(r *run.Run, owners []string, stopped bool) string {
-	for id, owner := range factory.Recent(r.Repo, r.Asked) {
+	for id, owner := range factory.Recent(r.FactoryRoot(), r.Asked) {
 		// A driver can stop for a person, and give up its lock, between two polls.
 		mayHaveLeft := owner == "" && stopped
 		if slices.Contains(owners, owner) || (mayHaveLeft && c.workedIn(r, id)) {
@@ -62,9 +59,11 @@ func (c *Controller) findFactoryID(r *run.Run, owners []string, stopped bool) st
 // workedIn reports whether the start of the transcript names the folder of
 // that factory id, which was made after the ask and is no other run's.
 func (c *Controller) workedIn(r *run.Run, id string) bool {
-	state := (&factory.Watcher{Repo: r.Repo, ID: id}).Read()
+	state := (&factory.Watcher{Repo: r.FactoryRoot(), ID: id}).Read()
 	others, err := c.cfg.Runs.ByFactoryID(id)
-	taken := slices.ContainsFunc(others, func(other run.Run) bool { return other.Repo == r.Repo && other.ID != r.ID })
+	taken := slices.ContainsFunc(others, func(other run.Run) bool {
+		return other.FactoryRoot() == r.FactoryRoot() && other.ID != r.ID
+	})
 	olderThanAsk := state.Created.Before(r.Asked.Truncate(time.Second))
 	if err != nil || taken || olderThanAsk {
 		return false
@@ -76,15 +75,4 @@ func (c *Controller) workedIn(r *run.Run, id string) bool {
 	defer f.Close()
 	start, _ := io.ReadAll(io.LimitReader(f, 4<<20)) // Whatever could be read is enough to search.
 	return bytes.Contains(start, []byte(state.Dir))
-}
-
-// missingMerge returns the id of a run whose merge the base still lacks now that the sandbox has been made, or "".
-// It is the driver that fetches the base, and it may not have.
-func missingMerge(ctx context.Context, r *run.Run) string {
-	for d := range dependencies.MissingMerges(ctx, r) {
-		if ctx.Err() == nil {
-			return d.Run
-		}
-	}
-	return ""
 }

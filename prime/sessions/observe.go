@@ -7,7 +7,6 @@ import (
 
 	"feature-factory/prime/agent"
 	"feature-factory/prime/guard"
-	"feature-factory/prime/processes"
 	"feature-factory/prime/redact"
 	"feature-factory/prime/run"
 	"feature-factory/prime/secrets"
@@ -102,7 +101,10 @@ func (c *Controller) reviveDaemon(ctx context.Context, r run.Run) {
 	env, err := c.cfg.Preflight.Environment(c.entry)
 	if err == nil {
 		c.noteSecrets(ctx, env)
-		err = c.startDaemon(ctx, r, processes.SessionEnv(r, env))
+		env, err = c.sessionEnv(ctx, r, env)
+	}
+	if err == nil {
+		err = c.startDaemon(ctx, r, env)
 	}
 	if err != nil {
 		c.cfg.Log.Warn("cannot restart its daemon", "run", r.ID, "error", c.quote(err.Error()))

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"feature-factory/prime/agent"
+	"feature-factory/prime/clone"
 	"feature-factory/prime/processes"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
@@ -28,6 +29,7 @@ func (c *Controller) Open(ctx context.Context, r run.Run, effect run.Open) error
 	if !c.passesPreflight(ctx, r) {
 		return ctx.Err()
 	}
+	r = r.WithBuild(c.entry.Run().Build()) // The checks may have given it a checkout.
 	opened := c.open(ctx, r, effect)
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -83,7 +85,10 @@ func (c *Controller) createSession(ctx context.Context, r run.Run, effect run.Op
 	defer noting.Wait()
 	noting.Go(func() { c.noteSecrets(ctx, env) })
 
-	sessionEnv := processes.SessionEnv(r, env)
+	sessionEnv, err := c.sessionEnv(ctx, r, env)
+	if err != nil {
+		return run.Opened{Shared: true}, err
+	}
 	if err := c.prepareDaemon(ctx, r, sessionEnv); err != nil {
 		return run.Opened{Shared: true}, err
 	}
@@ -92,7 +97,7 @@ func (c *Controller) createSession(ctx context.Context, r run.Run, effect run.Op
 		opened.Shared = agent.CauseOf(err) == agent.BadKey
 		return opened, fmt.Errorf("create a Prime session: %w", err)
 	}
-	err = CheckModels(ctx, c.client, opened.Session, r.Profile.Model, r.Repo, sessionEnv)
+	err = CheckModels(ctx, c.client, opened.Session, r.Profile.Model, cmp.Or(r.FactoryRoot(), r.Repo), sessionEnv)
 	if err == nil && effect.NeedsSkill {
 		opened.CLI, err = CheckSkill(ctx, c.client, opened.Session)
 	}
@@ -106,6 +111,22 @@ func (c *Controller) createSession(ctx context.Context, r run.Run, effect run.Op
 		}
 	}
 	return opened, nil
+}
+
+const gitSettingsVariable = "GIT_CONFIG_GLOBAL="
+
+// sessionEnv returns the environment of a run's session. In a checkout of its own, it is given the user's git settings.
+func (c *Controller) sessionEnv(ctx context.Context, r run.Run, env []string) ([]string, error) {
+	sessionEnv := processes.SessionEnv(r, env)
+	if r.Build().Checkout == "" {
+		return sessionEnv, nil
+	}
+	settings, err := clone.ReadSettings(ctx, r.Repo, env)
+	if err != nil {
+		return nil, err
+	}
+	file := c.cfg.Dir.GitSettings(r.ID)
+	return processes.Overlay(sessionEnv, []string{gitSettingsVariable + file}), settings.Write(file)
 }
 
 // prepareDaemon makes the run's folders, and connects to the external daemon that its asker has named, or else a new one.

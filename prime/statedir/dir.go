@@ -2,6 +2,8 @@ package statedir
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -42,11 +44,26 @@ func (d Dir) Trash() string { return filepath.Join(d.Path, "trash") }
 
 // Checkout returns the path of the service's own checkout of a repository that is configured by URL.
 func (d Dir) Checkout(repoName string) string {
-	path := d.Path
-	if physical, err := filepath.EvalSymlinks(path); err == nil {
-		path = physical
+	return filepath.Join(d.physical().Path, "repos", repoName)
+}
+
+// Mirror returns the path of the bare copy from which the runs in a user's checkout get their own.
+func (d Dir) Mirror(checkout string) string {
+	return filepath.Join(d.physical().Path, "mirrors", folderFor(checkout)+".git")
+}
+
+// folderFor returns a name that only that checkout has, and by which a person can tell it.
+func folderFor(checkout string) string {
+	sum := sha256.Sum256([]byte(checkout))
+	return fmt.Sprintf("%s-%x", filepath.Base(checkout), sum[:6])
+}
+
+// physical returns the directory without symbolic links in its path, as git and the feature skill name what lies in it.
+func (d Dir) physical() Dir {
+	if path, err := filepath.EvalSymlinks(d.Path); err == nil {
+		d.Path = path
 	}
-	return filepath.Join(path, "repos", repoName)
+	return d
 }
 
 // Runs lists the folders of the runs, which are named by their ids.
@@ -66,6 +83,12 @@ func (d Dir) DaemonLog(id string) string { return filepath.Join(d.Run(id), "daem
 
 // Clone returns the folder that holds a revision's clone.
 func (d Dir) Clone(id string) string { return filepath.Join(d.Run(id), "clone") }
+
+// OwnCheckout returns the path of the checkout that is made for a feature.
+func (d Dir) OwnCheckout(id string) string { return filepath.Join(d.physical().Run(id), "checkout") }
+
+// GitSettings returns the file that gives a feature the user's git settings.
+func (d Dir) GitSettings(id string) string { return filepath.Join(d.Run(id), "gitconfig") }
 
 // StoredDiff returns the path of a revision's diff as it was last checked.
 func (d Dir) StoredDiff(id string) string { return filepath.Join(d.Run(id), run.DiffArtifact) }
@@ -90,7 +113,7 @@ func (d Dir) WorkDir(r run.Run) string {
 	if r.IsRevision() {
 		return clone.Revision{Dir: d.Clone(r.ID)}.Work()
 	}
-	return cmp.Or(r.Host.Dir, r.Repo)
+	return cmp.Or(r.Build().Checkout, r.Host.Dir, r.Repo)
 }
 
 // Socket returns the path on which a run's daemon listens. It changes when the session is reopened.

@@ -159,7 +159,7 @@ func (c *Cleaner) moveAway(by run.Principal, item *Item, chosen selector) (strin
 			return "", err
 		}
 	}
-	if item.Kind == Sandbox || item.Kind == SetAside {
+	if item.Kind.IsWork() && r.InPlace() { // The trash may be on another disk.
 		path := deletingPath(r.Repo, r.ID)
 		return path, move(item.Path, path)
 	}

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -68,7 +69,7 @@ func (s *Reader) Items(ctx context.Context, sees Visibility) ([]Item, error) {
 	return slices.DeleteFunc(items, func(item Item) bool { return item.Stays == StaysLive }), nil
 }
 
-// Sandboxes returns what lies in the sandbox folder of every checkout that has had a run, live ones too.
+// Sandboxes returns the sandboxes in the runs' own checkouts and in every user's checkout that has had a run, live ones too.
 // The items have their runs, but are neither measured nor assessed.
 func (s *Reader) Sandboxes(sees Visibility) ([]Item, error) {
 	checkouts, err := s.Runs.Checkouts()
@@ -77,9 +78,8 @@ func (s *Reader) Sandboxes(sees Visibility) ([]Item, error) {
 	}
 	items := []Item{}
 	for _, root := range checkouts {
-		entries, _ := os.ReadDir(factory.SandboxPath(root, "")) // The folder is absent if there are no sandboxes.
-		for _, entry := range entries {
-			item, r, err := s.identify(root, entry.Name())
+		for _, name := range factory.Sandboxes(root) {
+			item, r, err := s.identify(root, name)
 			if err != nil {
 				return nil, err
 			}
@@ -88,10 +88,18 @@ func (s *Reader) Sandboxes(sees Visibility) ([]Item, error) {
 			}
 		}
 	}
+	for _, folder := range s.Dir.Runs() {
+		if len(factory.Sandboxes(s.Dir.OwnCheckout(folder.Name()))) == 0 {
+			continue
+		}
+		if r, err := s.Runs.Get(folder.Name()); err == nil && sees(r) {
+			items = append(items, itemOf(r, Sandbox, cmp.Or(r.Sandbox(), s.Dir.OwnCheckout(r.ID))))
+		}
+	}
 	return items, nil
 }
 
-// identify returns the item with that name in a checkout's sandbox folder, and its run.
+// identify returns the item with that name in a user's checkout's sandbox folder, and its run.
 // For an item that has no run, it returns a run with only a Repo.
 func (s *Reader) identify(root, name string) (Item, run.Run, error) {
 	path := factory.SandboxPath(root, name)
@@ -110,7 +118,7 @@ func (s *Reader) identify(root, name string) (Item, run.Run, error) {
 	default:
 		candidates, err = s.Runs.ByFactoryID(name)
 	}
-	if i := slices.IndexFunc(candidates, func(r run.Run) bool { return r.Repo == root }); i >= 0 {
+	if i := slices.IndexFunc(candidates, func(r run.Run) bool { return r.FactoryRoot() == root }); i >= 0 {
 		return itemOf(candidates[i], kind, path), candidates[i], nil
 	}
 	return Item{Kind: Sandbox, Path: path}, run.Run{Common: run.Common{Request: run.Request{Repo: root}}}, err
@@ -130,12 +138,15 @@ func (s *Reader) inStateDir(r run.Run) (items []Item) {
 	return items
 }
 
-// transcriptFiles returns all that is in a run's folder, except its clone, the
+// transcriptFiles returns all that is in a run's folder, except its clone or sandbox, the
 // files that its result points to, and those that are needed to hide its secrets.
 func (s *Reader) transcriptFiles(r run.Run) (paths []string) {
 	hasBranch := !r.IsRevision() && r.PullRef().URL != ""
 	hasWork := hasBranch || r.Sandbox() != "" || files.IsDir(s.Dir.Clone(r.ID))
 	spared := append(s.Secrets.NeededFiles(r.ID, hasWork), s.Dir.Clone(r.ID), s.Dir.Report(r.ID), s.Dir.StoredDiff(r.ID))
+	if checkout := s.Dir.OwnCheckout(r.ID); len(factory.Sandboxes(checkout)) > 0 {
+		spared = append(spared, filepath.Join(s.Dir.Run(r.ID), filepath.Base(checkout)))
+	}
 	for _, item := range itemsIn(s.Dir.Run(r.ID), Transcript) {
 		if !slices.Contains(spared, item.Path) {
 			paths = append(paths, item.Path)
@@ -145,8 +156,11 @@ func (s *Reader) transcriptFiles(r run.Run) (paths []string) {
 }
 
 func (s *Reader) pathsOf(item Item, r run.Run) []string {
-	if item.Kind == Transcript {
+	switch {
+	case item.Kind == Transcript:
 		return s.transcriptFiles(r)
+	case item.Kind == Sandbox && r.Build().Checkout != "": // The checkout is of no use without its sandbox.
+		return []string{s.Dir.OwnCheckout(r.ID)}
 	}
 	return []string{item.Path}
 }
@@ -177,10 +191,15 @@ func (s *Reader) assess(ctx context.Context, item Item, chosen selector) (Item, 
 
 func (s *Reader) unsavedWork(ctx context.Context, item Item, r run.Run) string {
 	var unsaved string
-	if item.Kind == Clone {
+	switch checkout := r.Build().Checkout; {
+	case item.Kind == Clone:
 		unsaved = clone.Revision{Dir: item.Path, Env: s.Environ}.Unsaved(ctx)
-	} else {
+	case checkout == "":
 		unsaved = clone.Unsaved(ctx, item.Path, r.Repo)
+	default:
+		for _, name := range factory.Sandboxes(checkout) {
+			unsaved = cmp.Or(unsaved, clone.Unsaved(ctx, factory.SandboxPath(checkout, name), checkout))
+		}
 	}
 	if unsaved == "" {
 		return ""
@@ -210,7 +229,7 @@ func (s *Reader) reasonToStay(item Item, r run.Run, chosen selector) Reason {
 		return StaysResumable
 	case item.Kind == Transcript && chosen == allRuns && clock.Since(s.Clock, r.End.At) < Retention:
 		return StaysRecent
-	case item.Kind == SetAside:
+	case item.Kind.IsWork() && r.Successor() != "":
 		successor, err := s.Runs.Successor(r.ID)
 		mayGoOn := err != nil || successor.State != run.Ended || successor.Resumable()
 		if mayGoOn {

@@ -36,7 +36,7 @@ type Kind string
 // These are the kinds of item.
 const (
 	Sandbox    Kind = "sandbox"
-	SetAside   Kind = "set-aside"  // a sandbox whose run has been retried
+	SetAside   Kind = "set-aside"  // a sandbox that an earlier release has moved for a retry
 	Clone      Kind = "clone"      // a revision's
 	Transcript Kind = "transcript" // with the subagents' transcripts and the daemon's log
 	Digest     Kind = "digest"

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"feature-factory/prime/clone"
+	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
 	"feature-factory/prime/util/files"
 )
@@ -58,8 +59,8 @@ func (f Finder) Comparisons(r run.Run) ([]Comparison, error) {
 	case f.HasSandbox(r):
 		return []Comparison{{Source: FromSandbox, Dir: r.Sandbox(), Base: r.Base}}, nil
 	case r.PullRef().URL != "":
-		branch := cmp.Or(r.PullRef().Branch, "feature/"+r.Build().FactoryID)
-		return []Comparison{{Source: FromBranch, Dir: r.Repo, Base: r.Base, Ref: branch}}, nil
+		branch := cmp.Or(r.PullRef().Branch, factory.Branch(r.Build().FactoryID))
+		return []Comparison{{Source: FromBranch, Dir: r.FactoryRoot(), Base: r.Base, Ref: branch}}, nil
 	default:
 		return nil, NoWork(r)
 	}

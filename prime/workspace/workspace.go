@@ -1,7 +1,7 @@
 // Package workspace finds a run's work on disk: a feature's sandbox or archived branch, or a revision's clone.
 //
 // It guarantees that a sandbox is taken for a run's only while it is that run's own, since
-// a later run, or a person with the feature skill, may use the same folder. It redacts nothing.
+// in the user's checkout a later run, or a person with the feature skill, may use the same folder. It redacts nothing.
 package workspace
 
 import (
@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strings"
 
-	"feature-factory/prime/clone"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
@@ -30,27 +29,34 @@ type Finder struct {
 
 // HasSandbox reports whether a feature's own sandbox is still on disk.
 func (f Finder) HasSandbox(r run.Run) bool {
-	// A retried run's sandbox has been set aside under the run's own id, so no later run can have taken it.
-	surelyOwn := r.State != run.Ended || r.Successor() != ""
+	surelyOwn := r.State != run.Ended || r.SetAside()
 	return files.Exists(r.Sandbox()) && (surelyOwn || f.OwnsSandbox(r))
 }
 
 // OwnsSandbox reports whether the sandbox under an ended run's factory id is still its own.
 func (f Finder) OwnsSandbox(r run.Run) bool {
+	if !r.InPlace() {
+		return true
+	}
 	created := State(r).Created
 	duringRun := created.After(r.Asked) && created.Before(r.End.At)
 	madeByRun := created.IsZero() || created.Equal(r.Build().Skill.Created) || duringRun
-	return madeByRun && f.CheckSandbox(r) == nil
+	return madeByRun && f.checkNotTaken(r, (*run.Run).InPlace) == nil
 }
 
-// CheckSandbox refuses to touch the sandbox under an ended run's factory id if that is now someone else's.
+// CheckSandbox refuses to go on from an ended run if its factory id is now someone else's.
 func (f Finder) CheckSandbox(r run.Run) error {
+	return f.checkNotTaken(r, func(*run.Run) bool { return true })
+}
+
+// checkNotTaken refuses a run whose factory id another session has, or a later run among those that count.
+func (f Finder) checkNotTaken(r run.Run, counts func(*run.Run) bool) error {
 	id := r.Build().FactoryID
 	if id == "" {
 		return nil
 	}
 	owners, err := f.Runs.OwnersOf(id) // An older run that has been resumed counts too.
-	i := slices.IndexFunc(owners, func(other run.Run) bool { return other.Repository == r.Repository })
+	i := slices.IndexFunc(owners, func(other run.Run) bool { return other.Repository == r.Repository && counts(&other) })
 	if i >= 0 && owners[i].ID != r.ID {
 		return refusal.New("%s has been asked for again since %s, as %s", id, r.ID, owners[i].ID).Then("Name that run.")
 	}
@@ -58,19 +64,17 @@ func (f Finder) CheckSandbox(r run.Run) error {
 	locked := state.Status == factory.Running && state.Owner != ""
 	if locked && !slices.Contains(f.Dir.LockOwners(r), state.Owner) {
 		return refusal.New("%s is being driven by another session, %s", id, state.Owner).
-			Then("If that session is gone, release its lock: %s", state.Release(r.Repo, r.Session().CLI))
+			Then("If that session is gone, release its lock: %s", state.Release(r.FactoryRoot(), r.Session().CLI))
 	}
 	return err
 }
 
 // State reads what the feature skill's files under a run's factory id say now.
-func State(r run.Run) factory.State {
-	return (&factory.Watcher{Repo: r.Repo, ID: r.Build().FactoryID}).Read()
-}
+func State(r run.Run) factory.State { return r.Watcher().Read() }
 
 // ArtifactDir returns the directory that holds the files shown at a run's gates, or "" if that is gone.
 func (f Finder) ArtifactDir(r run.Run) string {
-	original := r.Build().Skill.Sandbox(r.Repo)
+	original := r.Build().Skill.Sandbox(r.FactoryRoot())
 	switch {
 	case r.IsRevision():
 		return f.Dir.Run(r.ID)
@@ -85,7 +89,7 @@ func (f Finder) ArtifactDir(r run.Run) string {
 
 // Head returns the commit that a run's branch has now, or "" if that cannot be told.
 func (f Finder) Head(ctx context.Context, r run.Run) string {
-	watcher := factory.Watcher{Repo: r.Repo, ID: r.Build().FactoryID}
+	watcher := r.Watcher()
 	if r.IsRevision() {
 		return watcher.Branch.Read(ctx, f.Dir.WorkDir(r), r.PullRef().Branch).Commit
 	}
@@ -125,18 +129,4 @@ func NoWork(r run.Run) error {
 	default:
 		return refusal.New("%s ended %s before it had any work to show", r.ID, r.End.Outcome).Then("See: result %s", r.ID)
 	}
-}
-
-// SetAside moves the sandbox of the run that r retries out of r's way.
-// It does nothing once r's driver has had a turn, since a sandbox in that place may then be r's own.
-func SetAside(ctx context.Context, r run.Run) error {
-	begun := !r.Launched.IsZero() || r.Session().Transcript.Turns > 0
-	if r.Build().RetryOf == "" || r.Build().FactoryID == "" || begun {
-		return nil
-	}
-	from := factory.SandboxPath(r.Repo, r.Build().FactoryID)
-	if err := clone.Move(ctx, from, factory.AsidePath(r.Repo, r.Build().RetryOf)); err != nil {
-		return fmt.Errorf("set the sandbox of %s aside: %w", r.Build().RetryOf, err)
-	}
-	return nil
 }

@@ -101,10 +101,7 @@ func question(v wording.View) string {
 
 // need words what a run that is at no gate needs of a person.
 func need(n desk.Need) string {
-	why, next := wording.Shell.Need(n)
-	if n.Behind {
-		return why + ": " + next
-	}
+	why, _ := wording.Shell.Need(n)
 	return why
 }
 

@@ -90,6 +90,7 @@ UPDATE runs SET run = json_patch(
 				'driver', json(driver),
 				'binding', json_remove(run -> 'binding', '$.factory_id', '$.launched'),
 				'gates', run -> 'gates',
-				'successor', run -> '$.remains.successor'))
+				'successor', run -> '$.remains.successor',
+				'set_aside', CASE WHEN run -> '$.remains.successor' IS NOT NULL THEN json('true') END))
 		END)))
 	FROM parts WHERE parts.id = runs.id;

@@ -1,0 +1,106 @@
+package clone
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"feature-factory/prime/util/files"
+)
+
+// CheckOut makes a run's own checkout of the base at dir, in place of whatever is there. It has the remotes of the
+// user's checkout, and the content of its large files. Of the paths in local, it gets the files that only that checkout has.
+// A half-made checkout is never left at dir.
+func (b *Base) CheckOut(ctx context.Context, dir string, local []string) error {
+	draft := dir + ".part"
+	if err := errors.Join(files.RemoveAll(ctx, dir), emptyDir(draft)); err != nil {
+		return diskFailure(err)
+	}
+	m := b.mirror
+	err := offline(draft, m.Env, nil).withoutUserConfig().with("checkout.workers=0").do(ctx,
+		"clone", "--quiet", "--shared", "--template=", "--single-branch", "--branch="+b.Name, "--", m.Dir, ".")
+	if err != nil {
+		return err
+	}
+	if err := b.replaceRemotes(ctx, draft); err != nil {
+		return err
+	}
+	if err := b.addLargeFiles(ctx, draft); err != nil {
+		return err
+	}
+	if err := copyMissing(m.Checkout, draft, local); err != nil {
+		return diskFailure(err)
+	}
+	return diskFailure(os.Rename(draft, dir))
+}
+
+func (b *Base) replaceRemotes(ctx context.Context, dir string) error {
+	if err := offline(dir, b.mirror.Env, asWorkTree).do(ctx, "config", "--remove-section", "remote.origin"); err != nil {
+		return err
+	}
+	config, err := os.OpenFile(filepath.Join(dir, ".git", "config"), os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return diskFailure(err)
+	}
+	_, err = config.WriteString(formatSettings(b.settings.remotes))
+	return diskFailure(errors.Join(err, config.Close()))
+}
+
+// addLargeFiles puts the content of Git LFS's files where the feature skill's clone of the checkout looks for it.
+func (b *Base) addLargeFiles(ctx context.Context, dir string) error {
+	m := b.mirror
+	entries, err := m.git().entries(ctx, b.Commit)
+	if err != nil {
+		return err
+	}
+	if uses, err := m.git().usesLFS(ctx, entries); err != nil || !uses {
+		return err
+	}
+	s := source{url: b.address, env: b.settings.Env(m.Env), store: m.Dir, gitDir: filepath.Join(dir, ".git"), checkout: m.Checkout}
+	return locked(ctx, m.Dir, func() error { return s.supplyLargeFiles(ctx, b.Commit, entries) })
+}
+
+// copyMissing copies the files at and under some paths that the folder from has, and the folder to lacks.
+func copyMissing(from, to string, paths []string) error {
+	target, err := os.OpenRoot(to) // The base may have links that lead anywhere.
+	if err != nil {
+		return err
+	}
+	defer target.Close()
+	for _, path := range paths {
+		err := fs.WalkDir(os.DirFS(from), path, func(name string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.IsDir() {
+				return err
+			}
+			if _, err := target.Lstat(name); !errors.Is(err, fs.ErrNotExist) {
+				return nil
+			}
+			return copyInto(target, name, filepath.Join(from, name))
+		})
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+// copyInto copies a file. A link to a folder stays a link, and whatever else is no file is passed over.
+func copyInto(target *os.Root, name, source string) error {
+	info, err := os.Stat(source)
+	if err != nil || !info.IsDir() && !info.Mode().IsRegular() {
+		return nil //nolint:nilerr // a link that leads nowhere is of no use in either checkout
+	}
+	if err := target.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		return err
+	}
+	if info.IsDir() {
+		return target.Symlink(source, name)
+	}
+	data, err := os.ReadFile(source)
+	if err != nil {
+		return err
+	}
+	return target.WriteFile(name, data, info.Mode().Perm())
+}

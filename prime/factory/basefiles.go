@@ -1,0 +1,70 @@
+package factory
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"feature-factory/prime/refusal"
+)
+
+// LocalPaths are the files and folders that steer a run, and that a user may keep in a checkout without pushing them.
+var LocalPaths = []string{configFile, ".prime/agent", ".agents/skills"}
+
+// BaseFiles are the files of a commit that the feature skill refuses a run for. Each is nil if the commit lacks it.
+type BaseFiles struct {
+	GitDir  string // any repository, since git reads rules only within one
+	Ignores []byte // the root .gitignore
+	Config  []byte // .factory.json
+}
+
+// Check refuses a base on which no run could succeed. If it has no .factory.json, that of the checkout at root applies.
+func (f BaseFiles) Check(ctx context.Context, base, root string) error {
+	missing, err := f.missingIgnores(ctx)
+	if err != nil {
+		return err
+	}
+	if len(missing) > 0 {
+		return refusal.New("the .gitignore of origin's %s does not ignore %s", base, strings.Join(missing, " and ")).
+			Then("Add each as a line of its own, and commit and push.")
+	}
+	if f.Config == nil {
+		_, err := readConfig(root)
+		return Checkout{Root: root, ConfigError: err}.checkConfig()
+	}
+	if err := parseConfig(f.Config); err != nil {
+		return refusal.New("the .factory.json of origin's %s is invalid: %v", base, err).Then("Correct it, and commit and push.")
+	}
+	return nil
+}
+
+func (f BaseFiles) missingIgnores(ctx context.Context) ([]string, error) {
+	tree, err := os.MkdirTemp("", "feature-factory-ignores-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(tree)
+	if err := os.WriteFile(filepath.Join(tree, ".gitignore"), f.Ignores, 0o600); err != nil {
+		return nil, err
+	}
+	return missingIgnores(ctx, tree, "--git-dir="+f.GitDir, "--work-tree=.")
+}
+
+// CheckBranchFree refuses an id whose branch could not be pushed, because origin has those branches.
+func CheckBranchFree(id string, taken []string) error {
+	branch := Branch(id)
+	i := slices.IndexFunc(taken, func(name string) bool { return name == branch || clashes(name, branch) })
+	if id == "" || i < 0 {
+		return nil
+	}
+	return refusal.New("origin already has the branch %s, so this run could not push its own %s", taken[i], branch).
+		Then("Rename or delete it there, or cancel the run.")
+}
+
+// Branch returns the branch that the feature skill makes for an id.
+func Branch(id string) string { return "feature/" + id }
+
+// clashes reports whether git cannot have both of two branches, since one would be a folder of the other.
+func clashes(a, b string) bool { return strings.HasPrefix(a, b+"/") || strings.HasPrefix(b, a+"/") }
