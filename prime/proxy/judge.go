@@ -1,0 +1,137 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"slices"
+	"time"
+)
+
+const (
+	lookupLimit = 15 * time.Second
+	// proxiedLookupLimit is short because, behind a company's proxy, a query for an outside name may get no answer.
+	proxiedLookupLimit = 2 * time.Second
+)
+
+// A route is the way to a target that has been allowed.
+type route struct {
+	target
+	addresses []netip.Addr // addresses are the ones that were judged.
+	upstream  *url.URL     // upstream is nil if the addresses are to be dialled.
+}
+
+// A denial says what the rules refuse, and the setting that would allow it, if there is one.
+type denial struct{ what, setting string }
+
+func (d *denial) Error() string {
+	sentence := "This run is not allowed " + d.what + "."
+	if d.setting != "" {
+		sentence += " The operator can allow it with the setting " + d.setting + "."
+	}
+	return sentence
+}
+
+// judge returns the route to t, or a denial, or the error that kept it from deciding.
+func (p *Proxy) judge(ctx context.Context, t target, scheme string) (route, error) {
+	r := route{target: t, addresses: t.plainAddresses(), upstream: p.upstream(scheme, t)}
+	switch {
+	case slices.Contains(p.mesh, t):
+		return r, meshDenial()
+	case slices.Contains(metadataNames, t.host):
+		return r, reservedDenial(t)
+	case r.addresses == nil && !p.listed(t):
+		return r, hostDenial(t)
+	}
+
+	var err error
+	r.addresses, err = p.resolve(ctx, t, r.upstream != nil)
+	if err != nil && r.upstream == nil {
+		return r, fmt.Errorf("its name does not resolve: %w", err)
+	}
+	own, err := p.network.own()
+	if err != nil {
+		return r, fmt.Errorf("this machine's own addresses cannot be read: %w", err)
+	}
+	if err := p.judgeMesh(ctx, r, own); err != nil {
+		return r, err
+	}
+	for _, addr := range r.addresses {
+		if err := p.judgeAddress(t, locate(addr, own)); err != nil {
+			return r, err
+		}
+	}
+	// To the operator's proxy, loopback would mean its own machine.
+	if slices.ContainsFunc(r.addresses, netip.Addr.IsLoopback) {
+		r.upstream = nil
+	}
+	return r, nil
+}
+
+func (p *Proxy) judgeAddress(t target, where place) error {
+	switch {
+	case where == loopback && !slices.Contains(p.ports, int(t.port)):
+		return &denial{fmt.Sprintf("to reach port %d of this machine", t.port), fmt.Sprintf("confine.ports: [%d]", t.port)}
+	case where == thisMachine:
+		return &denial{fmt.Sprintf("to reach this machine at %s", t), "confine.network: host"}
+	case where == reserved:
+		return reservedDenial(t)
+	case where == elsewhere && !p.listed(t):
+		return hostDenial(t)
+	}
+	return nil
+}
+
+// judgeMesh refuses a route that leads to the mesh under another name or address.
+func (p *Proxy) judgeMesh(ctx context.Context, r route, own []netip.Addr) error {
+	for _, mesh := range p.mesh {
+		if mesh.port != r.port {
+			continue
+		}
+		addresses, err := p.resolve(ctx, mesh, r.upstream != nil)
+		if err != nil && r.upstream == nil && !isUnknownName(err) {
+			return errors.New("it may be the mesh, whose name cannot be resolved at present")
+		}
+		for _, addr := range addresses {
+			if slices.ContainsFunc(r.addresses, func(asked netip.Addr) bool { return sameMachine(asked, addr, own) }) {
+				return meshDenial()
+			}
+		}
+	}
+	return nil
+}
+
+func (p *Proxy) listed(t target) bool {
+	return len(p.hosts) == 0 || slices.ContainsFunc(p.hosts, func(rule hostRule) bool { return rule.allows(t) })
+}
+
+func (p *Proxy) resolve(ctx context.Context, t target, proxied bool) ([]netip.Addr, error) {
+	if addresses := t.plainAddresses(); addresses != nil {
+		return addresses, nil
+	}
+	limit := lookupLimit
+	if proxied {
+		limit = proxiedLookupLimit
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	return p.network.lookup(ctx, "ip", t.host)
+}
+
+func isUnknownName(err error) bool {
+	failure, ok := errors.AsType[*net.DNSError](err)
+	return ok && failure.IsNotFound
+}
+
+func meshDenial() error { return &denial{what: "to reach the mesh"} }
+
+func hostDenial(t target) error {
+	return &denial{"to reach " + t.host, "confine.hosts: [" + t.host + "]"}
+}
+
+func reservedDenial(t target) error {
+	return &denial{what: "to reach " + t.host + ", which is a link-local, multicast or cloud metadata address"}
+}
