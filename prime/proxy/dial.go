@@ -48,6 +48,10 @@ func (p *Proxy) dial(ctx context.Context, r route) (net.Conn, error) {
 // errUpstream stands in for errors that would tell the sandbox where the operator's proxy is.
 var errUpstream = errors.New("the operator's proxy did not make the connection")
 
+func upstreamAnswered(status int) error {
+	return fmt.Errorf("%w, and answered %d %s", errUpstream, status, http.StatusText(status))
+}
+
 // dialFirst returns a connection to whichever of the addresses answers first.
 func (p *Proxy) dialFirst(ctx context.Context, addresses []netip.Addr, port uint16) (net.Conn, error) {
 	ctx, cancel := context.WithCancel(ctx)
@@ -127,7 +131,7 @@ func connect(conn net.Conn, address string, user *url.Userinfo) (net.Conn, error
 		return nil, errUpstream
 	}
 	if response.StatusCode/100 != 2 {
-		return nil, fmt.Errorf("%w, and answered %d %s", errUpstream, response.StatusCode, http.StatusText(response.StatusCode))
+		return nil, upstreamAnswered(response.StatusCode)
 	}
 	return withUnread(conn, reader), nil
 }

@@ -3,9 +3,10 @@ package proxy
 import (
 	"fmt"
 	"net"
-	"regexp"
 	"slices"
 	"strings"
+
+	"feature-factory/prime/util/lazy"
 )
 
 // direct has the hosts that are the sandbox's own, so that a run reaches its own servers.
@@ -14,15 +15,15 @@ const direct = "localhost,.localhost,127.0.0.1,::1,0.0.0.0"
 var (
 	// proxyVariable matches the usual variables, and those by which single tools would overrule them. It leaves GOPROXY,
 	// which names a registry, and an application's own, such as TRUST_PROXY.
-	proxyVariable = regexp.MustCompile(`(?i)^((npm_config|yarn|cargo|global_agent)_)?` +
+	proxyVariable = lazy.Regexp(`(?i)^((npm_config|yarn|cargo|global_agent)_)?` +
 		`(https?|all|ftp|wss?|socks|grpc|rsync|no)[_-]?proxy$|^(npm_config|yarn|pip)_proxy$|^node_use_env_proxy$`)
 
 	javaVariables = []string{
 		"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS", "JAVA_OPTS", "GRADLE_OPTS", "MAVEN_OPTS", "SBT_OPTS",
 	}
-	javaProperty = regexp.MustCompile(`["']?-D((https?|ftp)\.(proxy|nonProxy)|socksProxy|java\.net\.socks\.)\w*=`)
+	javaProperty = lazy.Regexp(`["']?-D((https?|ftp)\.(proxy|nonProxy)|socksProxy|java\.net\.socks\.)\w*=`)
 	// javaOption matches one option, whose quoted parts may have spaces.
-	javaOption = regexp.MustCompile(`("[^"]*"|'[^']*'|\S)+`)
+	javaOption = lazy.Regexp(`("[^"]*"|'[^']*'|\S)+`)
 )
 
 // Env returns the environment for a confined process, in which the proxy at address, a host and a port, replaces the
@@ -32,7 +33,7 @@ func Env(env []string, address string) []string {
 	for _, entry := range env {
 		name, value, _ := strings.Cut(entry, "=")
 		switch {
-		case proxyVariable.MatchString(name), name == "JAVA_TOOL_OPTIONS":
+		case proxyVariable.Matches(name), name == "JAVA_TOOL_OPTIONS":
 		case slices.Contains(javaVariables, name):
 			confined = append(confined, name+"="+withoutJavaProxy(value))
 		default:
@@ -62,8 +63,8 @@ func javaProxy(address string) string {
 }
 
 func withoutJavaProxy(options string) string {
-	kept := slices.DeleteFunc(javaOption.FindAllString(options, -1), func(option string) bool {
-		return option == mavenProxy || javaProperty.MatchString(option)
+	kept := slices.DeleteFunc(javaOption.Compiled().FindAllString(options, -1), func(option string) bool {
+		return option == mavenProxy || javaProperty.Matches(option)
 	})
 	return strings.Join(kept, " ")
 }

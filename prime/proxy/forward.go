@@ -70,9 +70,9 @@ func listenOn(port int, listeners map[net.Listener]int) error {
 	return nil
 }
 
-// Forward pipes each of a listener's connections to the proxy's Unix socket. If port is 0, the client speaks to the
-// proxy itself, and otherwise to that port of the machine's loopback. Forward returns when ctx is done, having closed
-// the listener and the connections.
+// Forward pipes each of a listener's connections to a Unix socket. If port is 0, the bytes pass as they are, so any
+// server may be at the socket. Otherwise a [Proxy] must be, which is asked for that port of the machine's loopback.
+// Forward returns when ctx is done, having closed the listener and the connections.
 func Forward(ctx context.Context, listener net.Listener, socket string, port int) {
 	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
 	var connections sync.WaitGroup

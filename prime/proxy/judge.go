@@ -15,6 +15,11 @@ const (
 	lookupLimit = 15 * time.Second
 	// proxiedLookupLimit is short because, behind a company's proxy, a query for an outside name may get no answer.
 	proxiedLookupLimit = 2 * time.Second
+
+	// hostNetwork is the setting that allows what no narrower one does.
+	hostNetwork = "confine.network: host"
+	// firstUserPort is the lowest port on which [Open] can listen without being root.
+	firstUserPort = 1024
 )
 
 // A route is the way to a target that has been allowed.
@@ -37,7 +42,7 @@ func (d *denial) Error() string {
 
 // judge returns the route to t, or a denial, or the error that kept it from deciding.
 func (p *Proxy) judge(ctx context.Context, t target, scheme string) (route, error) {
-	r := route{target: t, addresses: t.plainAddresses(), upstream: p.upstream(scheme, t)}
+	r := route{target: t, addresses: t.plainAddresses(), upstream: p.upstreamFor(scheme, t)}
 	switch {
 	case slices.Contains(p.mesh, t):
 		return r, meshDenial()
@@ -71,12 +76,22 @@ func (p *Proxy) judge(ctx context.Context, t target, scheme string) (route, erro
 	return r, nil
 }
 
+// upstreamFor keeps the mesh's port from the operator's proxy, which resolves a name anew and could be led to the mesh.
+// The web's ports are excepted, since nothing else could be reached without them.
+func (p *Proxy) upstreamFor(scheme string, t target) *url.URL {
+	onMeshPort := slices.ContainsFunc(p.mesh, func(mesh target) bool { return mesh.port == t.port })
+	if onMeshPort && t.port != 80 && t.port != 443 {
+		return nil
+	}
+	return p.upstream(scheme, t)
+}
+
 func (p *Proxy) judgeAddress(t target, where place) error {
 	switch {
 	case where == loopback && !slices.Contains(p.ports, int(t.port)):
-		return &denial{fmt.Sprintf("to reach port %d of this machine", t.port), fmt.Sprintf("confine.ports: [%d]", t.port)}
+		return portDenial(t)
 	case where == thisMachine:
-		return &denial{fmt.Sprintf("to reach this machine at %s", t), "confine.network: host"}
+		return &denial{fmt.Sprintf("to reach this machine at %s", t), hostNetwork}
 	case where == reserved:
 		return reservedDenial(t)
 	case where == elsewhere && !p.listed(t):
@@ -128,10 +143,18 @@ func isUnknownName(err error) bool {
 
 func meshDenial() error { return &denial{what: "to reach the mesh"} }
 
+func portDenial(t target) error {
+	what := fmt.Sprintf("to reach port %d of this machine", t.port)
+	if t.port < firstUserPort {
+		return &denial{what, hostNetwork}
+	}
+	return &denial{what, fmt.Sprintf("confine.ports: [%d]", t.port)}
+}
+
 func hostDenial(t target) error {
 	return &denial{"to reach " + t.host, "confine.hosts: [" + t.host + "]"}
 }
 
 func reservedDenial(t target) error {
-	return &denial{what: "to reach " + t.host + ", which is a link-local, multicast or cloud metadata address"}
+	return &denial{"to reach " + t.host + ", which is a link-local, multicast or cloud metadata address", hostNetwork}
 }

@@ -11,37 +11,16 @@ import (
 // pipe copies both ways until both have ended, and closes the connections. The end of one way is passed on as a
 // half-close, so the other can still carry an answer.
 func pipe(a, b net.Conn) {
-	closeBoth := func() {
-		_ = a.Close()
-		_ = b.Close()
-	}
-	defer closeBoth()
+	defer a.Close()
+	defer b.Close()
 	carry := func(to, from net.Conn) {
-		source := &watchedReader{Reader: from}
-		_, _ = io.Copy(to, source)
-		// A side that takes no more may have sent an answer, which the other way must still deliver.
-		if source.failed {
-			closeBoth()
-			return
-		}
+		_, _ = io.Copy(to, from) // A side that has broken may have sent an answer, which the other way still delivers.
 		_ = closeWrite(to)
 	}
 	var ways sync.WaitGroup
 	ways.Go(func() { carry(a, b) })
 	carry(b, a)
 	ways.Wait()
-}
-
-// A watchedReader tells a broken source from a broken destination, which io.Copy does not.
-type watchedReader struct {
-	io.Reader
-	failed bool
-}
-
-func (w *watchedReader) Read(p []byte) (int, error) {
-	n, err := w.Reader.Read(p)
-	w.failed = err != nil && err != io.EOF
-	return n, err
 }
 
 func closeWrite(conn net.Conn) error {

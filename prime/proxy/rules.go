@@ -76,5 +76,5 @@ func parseHost(text string) (string, bool) {
 		return addr.Unmap().WithZone("").String(), true
 	}
 	name := strings.TrimSuffix(text, ".")
-	return strings.ToLower(name), len(name) <= maxName && hostName.MatchString(name) && !endsInNumber.MatchString(name)
+	return strings.ToLower(name), len(name) <= maxName && hostName.Matches(name) && !endsInNumber.Matches(name)
 }

@@ -3,19 +3,20 @@ package proxy
 import (
 	"net"
 	"net/netip"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"feature-factory/prime/util/lazy"
 )
 
 // maxName is the length of the longest name that DNS can carry.
 const maxName = 253
 
-var (
-	hostName = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*$`)
+const (
+	hostName = lazy.Regexp(`^[\w-]+(\.[\w-]+)*$`)
 	// The C library reads 127.1, 2130706433 and 0x7f000001 as addresses, and so may the operator's proxy. Go would
 	// take them for names that do not resolve, and pass them on unjudged.
-	endsInNumber = regexp.MustCompile(`(?i)(^|\.)(\d+|0x[0-9a-f]*)$`)
+	endsInNumber = lazy.Regexp(`(?i)(^|\.)(\d+|0x[0-9a-f]*)$`)
 )
 
 // A target is what a request asks to reach. Its host is short and printable.
