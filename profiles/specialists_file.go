@@ -54,6 +54,9 @@ func readChoices(repo, home string) (c choices) {
 }
 
 func readObject(path string) (map[string]any, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() { // A FIFO that a run has left would block.
+		return nil, errors.New("it is not a regular file")
+	}
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err

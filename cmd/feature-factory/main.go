@@ -31,6 +31,7 @@ import (
 	"feature-factory/prime/factory"
 	"feature-factory/prime/guard"
 	"feature-factory/prime/refusal"
+	"feature-factory/prime/warden"
 )
 
 // These are the program's exit codes.
@@ -77,10 +78,11 @@ type exitError int
 func (e exitError) Error() string { return fmt.Sprint("exit status ", int(e)) }
 
 func main() {
-	// This binary is also the demo's simulated Prime and the guard. Each of these
-	// calls returns at once, unless the process was started in that role.
+	// This binary is also the demo's simulated Prime, the guard and the warden. Each of
+	// these calls returns at once, unless the process was started in that role.
 	sim.Main()
 	guard.Main()
+	warden.Main()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	code := execute(ctx, &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}, os.Args[1:])
 	stop()

@@ -27,11 +27,13 @@ import (
 	"feature-factory/prime/agent/sim"
 	"feature-factory/prime/guard"
 	"feature-factory/prime/util/sleep"
+	"feature-factory/prime/warden"
 )
 
 func TestMain(m *testing.M) {
 	sim.Main()
 	guard.Main()
+	warden.Main()
 	testscript.Main(m, map[string]func(){"feature-factory": main})
 }
 

@@ -3,9 +3,11 @@ package main
 import (
 	"log/slog"
 	"os"
+	"path/filepath"
 
 	"feature-factory/cmd/feature-factory/config"
 	"feature-factory/mesh/peer"
+	"feature-factory/mesh/repowire"
 	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
@@ -52,6 +54,9 @@ func (s fileSettings) supervisorConfig() supervisor.Config {
 				Environ: s.environ,
 				EnvFile: s.paths.Env,
 				ReadEnv: config.ReadEnv,
+
+				Private:     []string{filepath.Dir(s.paths.Config), repowire.ConfigPath(os.Getenv)},
+				MeshAddress: s.meshAddress,
 			},
 			Settings: s.forRuns(),
 		},
@@ -61,6 +66,15 @@ func (s fileSettings) supervisorConfig() supervisor.Config {
 	}
 }
 
+// meshAddress returns the mesh's host and port, or "" if its settings cannot be read.
+func (s fileSettings) meshAddress() string {
+	endpoint, err := repowire.Discover(s.Mesh, os.Getenv)
+	if err != nil {
+		return ""
+	}
+	return endpoint.Address()
+}
+
 // forRuns returns the part of the settings that the supervisor needs.
 func (s fileSettings) forRuns() settings.Settings {
 	forRuns := settings.Settings{
@@ -68,6 +82,7 @@ func (s fileSettings) forRuns() settings.Settings {
 		Shell:          s.shellEnv,
 		Skills:         s.Skills,
 		Bots:           s.Bots,
+		Confine:        s.Confine,
 		Profiles:       s.Profiles,
 		MaxRuns:        s.MaxRuns,
 		MaxDailyCost:   s.MaxDailyCost,

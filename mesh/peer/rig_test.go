@@ -33,12 +33,14 @@ import (
 	"feature-factory/prime/settings"
 	"feature-factory/prime/statedir"
 	"feature-factory/prime/supervisor"
+	"feature-factory/prime/warden"
 	"feature-factory/profiles"
 )
 
 func TestMain(m *testing.M) {
 	primesim.Main()
 	guard.Main()
+	warden.Main()
 	// The guard of a run that a scenario leaves live outlasts its service, as it is meant to.
 	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("feature-factory/prime/guard.Dir.start.func1"))
 }
@@ -213,6 +215,7 @@ func (w world) prepare(play primesim.Play) *service {
 			},
 			Settings: settings.Settings{
 				Prime: s.prime.Exe, MaxRuns: 2, Repos: []settings.Repo{{Path: s.repo}}, Profiles: profiles.Builtin(),
+				Confine: settings.Confine{Off: true},
 			},
 		},
 		Rules: rules,

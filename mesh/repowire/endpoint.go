@@ -23,6 +23,19 @@ const (
 // An Endpoint says where a daemon listens and which token it wants, if any.
 type Endpoint struct{ URL, Token string }
 
+// Address returns the daemon's host and port.
+func (e Endpoint) Address() string {
+	u, err := url.Parse(e.URL)
+	if err != nil {
+		return ""
+	}
+	usual := "80"
+	if u.Scheme == "https" {
+		usual = "443"
+	}
+	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), usual))
+}
+
 // ConfigPath returns the path of repowire's own config file, or "" if there is
 // no home directory to find it in.
 func ConfigPath(getenv func(string) string) string {

@@ -23,7 +23,7 @@ func (v View) Result(report string) string {
 		facts = v.unpushed() + "; " + facts
 	}
 	if v.Outcome == run.Completed {
-		return lines(v.Line(), revised, facts, inline(v.Reason, 600))
+		return lines(v.Line(), revised, facts, inline(v.Reason, 600), v.refusals())
 	}
 	var fixes string
 	if len(v.Fixes) > 0 {
@@ -31,7 +31,7 @@ func (v View) Result(report string) string {
 	}
 	link := unlessEmpty("Pull request: %s", v.PRURL)
 	sandbox := unlessEmpty("Sandbox: %s", v.Sandbox)
-	return lines(v.Line(), revised, fixes, link, sandbox, facts, v.Next())
+	return lines(v.Line(), revised, fixes, link, sandbox, facts, v.refusals(), v.Next())
 }
 
 // DoneBefore follows the result of a run that had completed before it was asked for again.

@@ -168,7 +168,7 @@ func (v View) Status() string { return lines(v.outage(), v.status()) }
 func (v View) status() string {
 	switch v.State {
 	case run.Waiting:
-		return v.Question()
+		return lines(v.Question(), v.refusals())
 	case run.Ended:
 		return v.Result("")
 	case run.Queued:
@@ -184,7 +184,7 @@ func (v View) status() string {
 		}
 		return lines(v.Line(), Relief(v.Relief))
 	case run.Working:
-		return lines(v.Line(), v.description())
+		return lines(v.Line(), v.description()+unlessEmpty("; %s", v.Unconfined()), v.refusals())
 	case run.Following:
 		return lines(v.Line(), strings.Join(v.PullFacts()[1:], "; "), v.description())
 	default:

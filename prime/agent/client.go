@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"strconv"
 	"syscall"
@@ -65,7 +66,11 @@ func Dial(ctx context.Context, socket string) (*Client, error) {
 	case err != nil:
 		return nil, err
 	}
-	return greet(ctx, conn)
+	c, err := greet(ctx, conn)
+	if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) { // A warden hangs up if its daemon is not there.
+		return nil, fmt.Errorf("%w on %s: %w", ErrNoDaemon, socket, err)
+	}
+	return c, err
 }
 
 // greet waits for the daemon's greeting on conn, and returns a client. If that fails, it closes conn.

@@ -36,6 +36,8 @@ type Daemon struct {
 	Env []string
 	// Log is the file that its output is appended to; empty discards it.
 	Log string
+	// Wrap, if set, rewrites the command just before it is started.
+	Wrap func(*exec.Cmd) error
 }
 
 // Start starts the daemon, detached so that it outlives this process, and
@@ -112,6 +114,11 @@ func (d Daemon) spawn(log *os.File) (*exec.Cmd, error) {
 	cmd.Stdout = log
 	cmd.Stderr = log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if d.Wrap != nil {
+		if err := d.Wrap(cmd); err != nil {
+			return nil, err
+		}
+	}
 	return cmd, cmd.Start()
 }
 

@@ -14,6 +14,8 @@ import (
 
 const (
 	markPrefix = "PRIME_RUN_MARK="
+	// Overseer is the environment entry of a process that carries a run's mark, but does none of its work.
+	Overseer = "PRIME_RUN_OVERSEER=1"
 	// endGrace is how long marked processes get to clean up before they are killed. Git, for one, removes its lock
 	// files.
 	endGrace = time.Second
@@ -26,7 +28,7 @@ const (
 func Environment(env []string) []string {
 	// The result is never nil, which to exec would mean "inherit everything".
 	return slices.DeleteFunc(append([]string{}, env...), func(entry string) bool {
-		return slices.ContainsFunc([]string{"PRIME_AGENT_INTERNAL_", "REPOWIRE_", "TMUX", markPrefix},
+		return slices.ContainsFunc([]string{"PRIME_AGENT_INTERNAL_", "REPOWIRE_", "TMUX", markPrefix, Overseer},
 			func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
 	})
 }
@@ -54,6 +56,15 @@ func Marked(id string) (env []string, found bool) {
 		}
 	}
 	return nil, false
+}
+
+// Working reports whether another live process carries id's mark, and is no [Overseer].
+func Working(id string) bool {
+	pids, _ := carriers(id) // If processes cannot be listed, none is found.
+	return slices.ContainsFunc(pids, func(pid int) bool {
+		block := environ(pid)
+		return hasMark(block, id) && !hasEntry(block, Overseer)
+	})
 }
 
 // EndMarked ends every other process that carries id's mark, with SIGTERM at first and then with SIGKILL. It lists the
@@ -111,11 +122,12 @@ func carriers(id string) ([]int, error) {
 	return slices.DeleteFunc(pids, func(pid int) bool { return pid == self || !hasMark(environ(pid), id) }), err
 }
 
-// hasMark reports whether a block of NUL-separated entries holds id's mark.
-func hasMark(block []byte, id string) bool {
-	mark := Mark(id)
+func hasMark(block []byte, id string) bool { return hasEntry(block, Mark(id)) }
+
+// hasEntry reports whether a block of NUL-separated entries holds that one.
+func hasEntry(block []byte, wanted string) bool {
 	for entry := range bytes.SplitSeq(block, []byte{0}) {
-		if string(entry) == mark {
+		if string(entry) == wanted {
 			return true
 		}
 	}

@@ -16,17 +16,17 @@ type Place struct {
 	External bool   `json:"borrowed,omitempty"` // The daemon is someone else's, and is never shut down.
 	ActiveID string `json:"active_id"`          // It is "" if no session was created.
 	Worker   int    `json:"worker,omitempty"`   // It is the worker's pid, or 0 if that is unknown.
+	Confined bool   `json:"confined,omitempty"` // The pids that Prime reports are a sandbox's, and mean nothing outside it.
 	File     string `json:"file"`
 }
 
 // WorkerLives reports whether the session's worker may still be running. After a reboot its pid may belong to another
 // process, but then no process carries the mark.
 func (p Place) WorkerLives() bool {
-	if p.Worker > 0 && syscall.Kill(p.Worker, 0) != nil {
+	if !p.Confined && p.Worker > 0 && syscall.Kill(p.Worker, 0) != nil {
 		return false
 	}
-	_, found := Marked(p.Mark)
-	return found
+	return Working(p.Mark)
 }
 
 // End ends the session and every process that it has started. It first asks Prime to stop, which lets Prime save its

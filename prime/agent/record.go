@@ -9,8 +9,10 @@ import (
 	"io"
 	"io/fs"
 	"math"
-	"os"
+	"path/filepath"
 	"strings"
+
+	"feature-factory/prime/util/files"
 )
 
 // These are the roles of messages in a session file.
@@ -126,7 +128,7 @@ func (l line) from(name string) []byte {
 // returns the offset after them. If no line ends at offset any more, the file
 // was cut or rewritten: it calls rewound and reads from the top.
 func readSession(path string, offset int64, rewound func(), yield func(line) bool) (int64, error) {
-	f, err := os.Open(path)
+	f, err := files.OpenRegular(filepath.Split(path))
 	if errors.Is(err, fs.ErrNotExist) {
 		return offset, nil
 	}

@@ -5,13 +5,15 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
+	"path/filepath"
+
+	"feature-factory/prime/util/files"
 )
 
 // LastEntries returns up to n of the messages with which a session file ends. It
 // reads only the end of the file, so it finds fewer where they are very long.
 func LastEntries(path string, n int) (entries []Entry, err error) {
-	f, err := os.Open(path)
+	f, err := files.OpenRegular(filepath.Split(path))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {

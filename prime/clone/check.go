@@ -181,7 +181,7 @@ func joinBounded(lines []string) string { return clip.HeadWords(strings.Join(lin
 // collect copies the session's head into the clean repository, where no setting of
 // the session's can affect how it is read, and checks that it descends from from.
 func (r Revision) collect(ctx context.Context, from string) (c Checked, err error) {
-	err = r.clean().fetch(ctx, r.Work(), "+"+heads+r.Branch+":"+sessionRef)
+	err = r.clean().fetchConfined(ctx, r.Confinement, r.Work(), "+"+heads+r.Branch+":"+sessionRef)
 	if failedWith(err, noSuchRef) {
 		return Checked{Problem: Rewritten, Output: fmt.Sprintf("The branch %s is gone.", r.Branch)}, nil
 	} else if err != nil {

@@ -85,7 +85,7 @@ func (r Revision) collectLargeFiles(
 		}
 		held = append(held, presentIn(s.store, pointers)...)
 	}
-	return held, lost, linkContent(s.store, s.gitDir, held)
+	return held, lost, s.linkContent(held)
 }
 
 // patternSyntax matches the characters of a path that Git LFS would read as part of a pattern or of a list.
@@ -177,6 +177,10 @@ func (r Revision) collectSubmodules(ctx context.Context, from, head string) (los
 		parent := r.source(r.URL)
 		// The session must not get to read another private repository by naming it.
 		if !slices.ContainsFunc(known, func(k submodule) bool { return k.url == m.url }) {
+			if r.Confinement != nil { // Nor may a confined one have an address of its choosing called from outside.
+				lost = append(lost, displayPath(m.path)+" is a submodule at a new address, which a confined revision cannot add.")
+				continue
+			}
 			parent.env = Sealed(parent.env)
 		}
 		sub := parent.submodule(m, r.baseURL())

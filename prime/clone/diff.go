@@ -16,15 +16,15 @@ import (
 // up to 1 MiB of its patch. ref is a branch; "" means what is checked out, with its edits and
 // its new files. base is a branch, of the clone or of its origin, or a commit's full id;
 // "" means origin's default branch.
-func Diff(ctx context.Context, dir, base, ref string, yield func(File)) error {
-	return compare(ctx, dir, base, ref, func(g repo, commits ...string) error {
+func Diff(ctx context.Context, c *Confinement, dir, base, ref string, yield func(File)) error {
+	return compare(ctx, c, dir, base, ref, func(g repo, commits ...string) error {
 		return g.eachFile(ctx, yield, commits...)
 	})
 }
 
 // compare calls diff with the repository and the commits for a git diff of what [Diff] describes.
-func compare(ctx context.Context, dir, base, ref string, diff func(g repo, commits ...string) error) error {
-	g := readOnly(dir, os.Environ())
+func compare(ctx context.Context, c *Confinement, dir, base, ref string, diff func(g repo, commits ...string) error) error {
+	g := readOnly(dir, os.Environ()).under(c)
 	base = cmp.Or(base, "HEAD")
 	if err := checkNames(ctx, g.env, base, cmp.Or(ref, "HEAD")); err != nil {
 		return err
@@ -98,10 +98,10 @@ func withNewFiles(ctx context.Context, g repo, scratch string) (repo, error) {
 		return g, err
 	}
 	copied := filepath.Join(scratch, "index")
-	if err := copyWithTime(index, copied); err != nil {
+	if err := g.copyIndex(index, copied); err != nil {
 		return g, diskFailure(err)
 	}
-	g = g.withAlternate(objects).
+	g = g.withScratch(scratch).withAlternate(objects).
 		withEnv("GIT_INDEX_FILE="+copied, "GIT_OBJECT_DIRECTORY="+scratch).
 		with("core.splitIndex=false")
 	untracked, err := g.runUnbounded(ctx, "ls-files", "--others", "--exclude-standard", "-z")

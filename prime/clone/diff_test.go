@@ -27,7 +27,7 @@ const fingerprint = "find . -type f -exec cksum {} + | sort"
 func (r *rig) diff(dir, base, ref string) Files {
 	r.Helper()
 	collector := Collector{Limit: 1 << 20}
-	must(r.T, Diff(r.Context(), dir, base, ref, collector.Add))
+	must(r.T, Diff(r.Context(), nil, dir, base, ref, collector.Add))
 	return collector.Files()
 }
 
@@ -72,7 +72,7 @@ func TestDiff(t *testing.T) {
 		"is gone":              {dir + "/gone", "main", ""},
 		"not a git repository": {dir + "/.factory", "main", ""},
 	} {
-		refused(t, Diff(t.Context(), c[0], c[1], c[2], func(File) {}), want)
+		refused(t, Diff(t.Context(), nil, c[0], c[1], c[2], func(File) {}), want)
 	}
 	equal(t, r.sh(dir, fingerprint), before)
 }

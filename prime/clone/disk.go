@@ -2,6 +2,7 @@ package clone
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 
@@ -21,13 +22,18 @@ func emptyDir(dir string) error {
 	return diskFailure(os.MkdirAll(dir, 0o700))
 }
 
-// copyWithTime copies an index with its modification time, from which git works out which files it must read again.
-func copyWithTime(from, to string) error {
-	info, err := os.Stat(from)
+// copyIndex copies an index with its modification time, from which git works out which files it must read again.
+func (g repo) copyIndex(from, to string) error {
+	index, err := g.confinement.open(from)
 	if err != nil {
 		return err
 	}
-	data, err := os.ReadFile(from)
+	defer index.Close()
+	info, err := index.Stat()
+	if err != nil {
+		return err
+	}
+	data, err := io.ReadAll(index)
 	return errors.Join(err, os.WriteFile(to, data, 0o600), os.Chtimes(to, info.ModTime(), info.ModTime()))
 }
 

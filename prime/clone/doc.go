@@ -19,6 +19,8 @@
 // checkout is only read, for objects and [Settings]. A [Home] stands in for it where a repository is configured by its URL.
 // [Diff] and [Unsaved] read any clone, and write nothing in it.
 //
+// Given a [Confinement], git runs in a sandbox wherever the run may have written, and no link there is followed outside.
+//
 // An error is a refusal unless trying again may help: after network trouble, a git
 // command that timed out, was killed or met another's lock, or the end of the context.
 // Returned text is bounded and cut between words, but is not redacted.

@@ -9,9 +9,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"feature-factory/prime/refusal"
@@ -33,6 +35,8 @@ type repo struct {
 	options []string // options are git's own, which come before the command.
 	online  bool     // online says that a failure may be the network's.
 	input   string   // input is git's standard input.
+
+	confinement *Confinement
 }
 
 // Naming the git directory keeps git from settling on a repository further up.
@@ -61,6 +65,14 @@ func (g repo) withEnv(entries ...string) repo {
 	g.env = unattended.With(g.env, entries...)
 	return g
 }
+
+func (g repo) under(c *Confinement) repo {
+	g.confinement = c
+	return g
+}
+
+// withScratch lets git write a temporary folder of ours.
+func (g repo) withScratch(folder string) repo { return g.under(g.confinement.Writing(folder)) }
 
 // inside returns the work tree of a submodule.
 func (g repo) inside(path string) repo {
@@ -103,6 +115,11 @@ func (g repo) stream(ctx context.Context, stdout io.Writer, args ...string) erro
 		cmd.Stdin = strings.NewReader(g.input)
 	}
 	cmd.Env = unattended.With(g.env, "LC_ALL=C") // Failures are told apart by their words.
+	if err := g.confinement.Wrap(cmd); err != nil {
+		return err
+	}
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	err := unattended.Run(cmd)
 	if err == nil {
 		return nil
@@ -114,7 +131,10 @@ func (g repo) stream(ctx context.Context, stdout io.Writer, args ...string) erro
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		f.code = exit.ExitCode()
 	}
-	killed := f.code < 0 || strings.Contains(f.stderr, " died of signal ")
+	if g.confinement != nil && strings.HasPrefix(f.stderr, "bwrap: ") { // Its code, 1, would pass for git's having found nothing.
+		return refusal.New("git cannot be confined in %s: %s", displayPath(g.dir), f.stderr)
+	}
+	killed := f.code < 0 || f.code == 128+int(syscall.SIGKILL) || strings.Contains(f.stderr, " died of signal ")
 	f.transient = killed || isBusy(f.stderr) || g.online && isTransient(f.stderr)
 	return f
 }
@@ -172,12 +192,20 @@ func (g repo) setRef(ctx context.Context, ref, commit string) error {
 
 // path returns where one of git's own files is, such as "index".
 func (g repo) path(ctx context.Context, name string) (string, error) {
-	return g.run(ctx, "rev-parse", "--path-format=absolute", "--git-path", name)
+	return g.ownPath(ctx, "--git-path", name)
 }
 
 // commonDir returns the git directory that all of a repository's work trees share.
 func (g repo) commonDir(ctx context.Context) (string, error) {
-	return g.run(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir")
+	return g.ownPath(ctx, "--git-common-dir")
+}
+
+func (g repo) ownPath(ctx context.Context, query ...string) (string, error) {
+	path, err := g.run(ctx, append([]string{"rev-parse", "--path-format=absolute"}, query...)...)
+	if err != nil {
+		return "", err
+	}
+	return path, g.confinement.check(path)
 }
 
 // withAlternate lets git read the objects in another folder too.
@@ -187,8 +215,17 @@ func (g repo) withAlternate(objects string) repo {
 
 // fetch copies refs, and leaves no note of where they came from.
 func (g repo) fetch(ctx context.Context, from string, refspecs ...string) error {
+	return g.fetchConfined(ctx, nil, from, refspecs...)
+}
+
+// fetchConfined is [repo.fetch] from a folder that is under a confinement.
+func (g repo) fetchConfined(ctx context.Context, c *Confinement, from string, refspecs ...string) error {
+	sender, err := c.uploadPack()
+	if err != nil {
+		return err
+	}
 	args := []string{"fetch", "--quiet", "--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head"}
-	return g.do(ctx, slices.Concat(args, []string{"--", from}, refspecs)...)
+	return g.do(ctx, slices.Concat(args, sender, []string{"--", from}, refspecs)...)
 }
 
 // status returns a line such as "?? notes.txt" for each edit and each untracked file or folder.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"feature-factory/prime/factory"
 	"feature-factory/prime/refusal"
 )
 
@@ -191,7 +192,7 @@ func ignore(ctx context.Context, tree repo, paths []string) error {
 	if err != nil {
 		return err
 	}
-	rules, _ := os.ReadFile(file) // At first there is none.
+	rules, _ := factory.ReadFile(filepath.Split(file)) // At first there is none.
 	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?", "\r", "?")
 	for _, path := range paths {
 		rules = append(rules, "\n/"+literal.Replace(path)...)

@@ -56,7 +56,7 @@ func (s source) supplyLargeFiles(ctx context.Context, commit string, entries []e
 	if err := s.download(ctx, commit, commit, pointers); err != nil {
 		return err
 	}
-	return linkContent(s.store, s.gitDir, pointers)
+	return s.linkContent(pointers)
 }
 
 // usesLFS reports whether any .gitattributes names Git LFS. If none does, no file need be read to see if it is a pointer.

@@ -3,10 +3,11 @@ package clone
 import (
 	"context"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"feature-factory/prime/factory"
 )
 
 // inNested names the work in a submodule or in any other repository inside the clone. The clone's
@@ -21,7 +22,7 @@ func (a audit) inNested(ctx context.Context) (string, error) {
 		if slices.Contains(own, tree) {
 			continue
 		}
-		found, err := uncommittedIn(ctx, readOnly(tree, a.env))
+		found, err := uncommittedIn(ctx, a.at(tree))
 		if failedWith(err, "not a git repository") || failedWith(err, "gitfile") { // Packages ship a stray .git.
 			continue
 		}
@@ -69,7 +70,7 @@ func isGitDir(dir string) bool {
 func (a audit) isTracked(ctx context.Context, trees []string, file string) bool {
 	return slices.ContainsFunc(trees, func(tree string) bool {
 		name, inside := strings.CutPrefix(file, tree+"/")
-		return inside && readOnly(tree, a.env).do(ctx, "cat-file", "-e", "HEAD:"+name) == nil
+		return inside && a.at(tree).do(ctx, "cat-file", "-e", "HEAD:"+name) == nil
 	})
 }
 
@@ -78,14 +79,14 @@ func (a audit) hasUnpushed(ctx context.Context, gitDir string) (bool, error) {
 	args := []string{"rev-list", "--max-count=1", "--ignore-missing", "--all", "--not", "--remotes", "--glob=" + givenRefs + "*"}
 	// A dependency is often fetched at one commit, which no branch of its remote names.
 	for _, name := range []string{"shallow", "FETCH_HEAD"} {
-		listed, _ := os.ReadFile(filepath.Join(gitDir, name)) // Most repositories have neither file.
+		listed, _ := factory.ReadFile(gitDir, name) // Most repositories have neither file.
 		for line := range strings.Lines(string(listed)) {
 			if commit, _, _ := strings.Cut(strings.TrimSpace(line), "\t"); isObjectID(commit) {
 				args = append(args, commit)
 			}
 		}
 	}
-	g := readOnly(gitDir, a.env)
+	g := a.at(gitDir)
 	g.options = []string{"--git-dir=.", "--work-tree=."} // The work tree that a submodule's settings name may be gone.
 	lone, err := g.run(ctx, append(args, "--")...)
 	return lone != "", err

@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"feature-factory/prime/util/files"
 	"feature-factory/prime/util/lazy"
 )
 
@@ -81,7 +82,7 @@ func copyContent(from, to string, pointers []pointer) error {
 }
 
 func (p pointer) copy(from, to string) error {
-	content, err := os.Open(p.in(from))
+	content, err := files.OpenRegular(filepath.Split(p.in(from)))
 	if err != nil {
 		return err
 	}
@@ -104,11 +105,15 @@ func (p pointer) copy(from, to string) error {
 	return copied.CloseAtomicallyReplace()
 }
 
-// linkContent is copyContent by hard links, which take no room. Both git directories must be in one revision.
-func linkContent(from, to string, pointers []pointer) error {
+// linkContent gives the session's copy the store's content by hard links, which take no room.
+func (s source) linkContent(pointers []pointer) error {
+	from, to := s.store, s.gitDir
 	for _, p := range missingFrom(to, pointers) {
 		if absent(p.in(from)) {
 			continue
+		}
+		if err := s.confinement.check(p.in(to)); err != nil {
+			return err
 		}
 		if err := os.MkdirAll(filepath.Dir(p.in(to)), 0o700); err != nil {
 			return diskFailure(err)

@@ -4,11 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
+	"feature-factory/prime/factory"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/util/clip"
 )
@@ -185,7 +184,7 @@ func (r Revision) checkOnlyAdded(ctx context.Context, from, tip string) error {
 
 // abortOwnMerge undoes a merge that Push began, and leaves a person's alone.
 func (r Revision) abortOwnMerge(ctx context.Context) error {
-	message, _ := os.ReadFile(filepath.Join(r.Work(), ".git", "MERGE_MSG")) // It exists only during a merge.
+	message, _ := factory.ReadFile(r.Work(), ".git/MERGE_MSG") // It exists only during a merge.
 	if !strings.HasPrefix(string(message), mergeSubject) {
 		return nil
 	}

@@ -23,6 +23,8 @@ type Revision struct {
 	// Attended says that a person may be at work in the session's clone. What is cleared
 	// away after a script is then saved first, and a fresh lock is left to its holder.
 	Attended bool
+	// Confinement is that of the session's clone. It is nil if the revision is not confined.
+	Confinement *Confinement
 }
 
 // The clean repository's refs are all that a revision remembers.
@@ -47,7 +49,7 @@ func (r Revision) baseURL() string { return cmp.Or(r.BaseURL, r.URL) }
 
 // work returns the session's clone, in which a checkout gives the content of large files.
 func (r Revision) work() repo {
-	return offline(r.Work(), r.Env, asWorkTree).withEnv("GIT_LFS_SKIP_SMUDGE=0")
+	return offline(r.Work(), r.Env, asWorkTree).withEnv("GIT_LFS_SKIP_SMUDGE=0").under(r.Confinement)
 }
 
 func (r Revision) clean() repo  { return offline(r.cleanDir(), r.Env, asBare).withoutUserConfig() }

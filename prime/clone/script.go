@@ -92,6 +92,11 @@ func (r Revision) script(ctx context.Context, command string, millis int64) (out
 	cmd.Env = Sealed(r.Env)
 	cmd.Stdout = output
 	cmd.Stderr = output
+	if r.Confinement != nil {
+		if err := r.Confinement.Script(cmd); err != nil {
+			return outcome{}, err
+		}
+	}
 	err = unattended.Run(cmd)
 
 	ended := outcome{output: output}

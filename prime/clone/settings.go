@@ -87,6 +87,23 @@ func (s Settings) Address(ctx context.Context, remote string, env []string) (str
 	return g.run(ctx, "ls-remote", "--get-url", "--", s.remotes[i].value)
 }
 
+// Remotes returns every address of a remote, as it is written in a run's own checkout.
+func (s Settings) Remotes() (addresses []string) {
+	for _, entry := range s.remotes {
+		if strings.HasSuffix(entry.key, "url") {
+			addresses = append(addresses, entry.value)
+		}
+	}
+	return addresses
+}
+
+// PushAddress returns the address to which git would push for origin in the checkout. It may hold credentials.
+func PushAddress(ctx context.Context, checkout string, env []string) (string, error) {
+	g := readOnly(checkout, env)
+	g.env = factory.WithoutGitContext(env) // A setting in the environment may rewrite it too.
+	return g.run(ctx, "remote", "get-url", "--push", "origin")
+}
+
 // Write writes the settings, less the remotes, as a file that a run can be given as GIT_CONFIG_GLOBAL.
 // The checkout's own file would not do, since the feature skill builds in a clone of it.
 func (s Settings) Write(path string) error {

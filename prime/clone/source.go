@@ -19,13 +19,15 @@ type source struct {
 	gitDir   string   // the session's copy
 	mirrors  string   // the folder of the stores of all submodules
 	checkout string   // the user's checkout of it; "" if none is known
+
+	confinement *Confinement // that of the session's copy
 }
 
 // source returns the repository at url, which is the branch's or the base's.
 func (r Revision) source(url string) source {
 	return source{
 		url: url, env: r.Env, store: r.cleanDir(), gitDir: filepath.Join(r.Work(), ".git"),
-		mirrors: filepath.Join(r.cleanDir(), "mirrors"), checkout: r.Checkout,
+		mirrors: filepath.Join(r.cleanDir(), "mirrors"), checkout: r.Checkout, confinement: r.Confinement,
 	}
 }
 
@@ -33,7 +35,8 @@ func (s source) stored() repo { return offline(s.store, s.env, asBare).withoutUs
 
 // sessionCopy returns the session's copy, for commands that need no work tree.
 func (s source) sessionCopy() repo {
-	return offline(s.gitDir, s.env, []string{"--git-dir=.", "--work-tree=."}) // The work tree that its settings name may be gone.
+	// The work tree that its settings name may be gone.
+	return offline(s.gitDir, s.env, []string{"--git-dir=.", "--work-tree=."}).under(s.confinement)
 }
 
 // checkoutSettings returns the matching settings of the user's checkout, or none if that is gone.

@@ -82,7 +82,7 @@ func (s source) submodule(m submodule, home string) source {
 	sum := sha256.Sum256([]byte(url))
 	return source{
 		url: url, store: filepath.Join(s.mirrors, hex.EncodeToString(sum[:10])),
-		gitDir: filepath.Join(s.gitDir, "modules", m.name), mirrors: s.mirrors,
+		gitDir: filepath.Join(s.gitDir, "modules", m.name), mirrors: s.mirrors, confinement: s.confinement,
 		// Git then allows only the transports that are safe for an address which a repository has chosen.
 		env: unattended.With(s.env, "GIT_PROTOCOL_FROM_USER=0"),
 	}
@@ -126,7 +126,7 @@ func (s source) supplySubmodule(ctx context.Context, commit string) (lacking []s
 // mirror makes sure that the store has a commit. The store is filled only
 // from the remote, so success proves that others can fetch the commit too.
 func (s source) mirror(ctx context.Context, commit string) error {
-	if err := initBare(ctx, s.store, s.env); err != nil {
+	if err := initBare(ctx, offline(s.store, s.env, nil)); err != nil {
 		return err
 	}
 	if held, err := s.holds(ctx, commit); err != nil || held {
@@ -162,7 +162,7 @@ func (s source) holds(ctx context.Context, commit string) (bool, error) {
 
 // copyToSession copies the store into the session's copy, where `git submodule update` finds it with no network.
 func (s source) copyToSession(ctx context.Context) error {
-	if err := initBare(ctx, s.gitDir, s.env); err != nil {
+	if err := initBare(ctx, offline(s.gitDir, s.env, nil).under(s.confinement)); err != nil {
 		return err
 	}
 	given := s.sessionCopy()
@@ -180,14 +180,17 @@ func (s source) copyToSession(ctx context.Context) error {
 }
 
 // initBare makes a repository, or finishes one that a crash has left half made.
-func initBare(ctx context.Context, dir string, env []string) error {
-	if !absent(filepath.Join(dir, "objects", "pack")) { // Git makes this last.
+func initBare(ctx context.Context, g repo) error {
+	if err := g.confinement.check(g.dir); err != nil {
+		return err
+	}
+	if !absent(filepath.Join(g.dir, "objects", "pack")) { // Git makes this last.
 		return nil
 	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := os.MkdirAll(g.dir, 0o700); err != nil {
 		return diskFailure(err)
 	}
-	return offline(dir, env, nil).do(ctx, "init", "--quiet", "--bare", "--template=", "--object-format=sha1")
+	return g.do(ctx, "init", "--quiet", "--bare", "--template=", "--object-format=sha1")
 }
 
 // checkOut brings a submodule of a work tree to its commit, if that has been supplied.
@@ -243,7 +246,7 @@ func (m submodule) link(ctx context.Context, parent repo) (tree repo, ok bool, e
 	if err != nil || absent(gitDir) {
 		return tree, false, err
 	}
-	given := source{gitDir: gitDir, env: parent.env}.sessionCopy()
+	given := source{gitDir: gitDir, env: parent.env, confinement: parent.confinement}.sessionCopy()
 	if supplied, err := given.commit(ctx, m.commit); err != nil || supplied == "" {
 		return tree, false, err
 	}
@@ -260,6 +263,9 @@ func (m submodule) link(ctx context.Context, parent repo) (tree repo, ok bool, e
 
 // attach makes an empty folder the work tree of a git directory, which is left with no head.
 func attach(ctx context.Context, g repo, folder string) error {
+	if err := g.confinement.check(folder); err != nil {
+		return err
+	}
 	// It may have had a work tree before, in which someone has committed.
 	if head, err := g.commit(ctx, "HEAD"); err != nil {
 		return err

@@ -23,15 +23,15 @@ import (
 //   - such work in submodules and in other repositories inside dir, against their own remotes.
 //
 // Any other file that git ignores is taken for the product of a build. An empty elsewhere holds nothing.
-func Unsaved(ctx context.Context, dir, elsewhere string) string {
+func Unsaved(ctx context.Context, c *Confinement, dir, elsewhere string) string {
 	if elsewhere != "" && factory.Repository(elsewhere) == factory.Repository(dir) {
 		elsewhere = ""
 	}
-	return audit{env: os.Environ(), dir: dir, elsewhere: elsewhere, ownBranches: factoryBranches}.unsaved(ctx)
+	return audit{env: os.Environ(), confinement: c, dir: dir, elsewhere: elsewhere, ownBranches: factoryBranches}.unsaved(ctx)
 }
 
 // Unsaved is the function [Unsaved] for the session's clone, against what the remote
-// had at the last fetch. It uses no network, and needs only Dir and Env.
+// had at the last fetch. It uses no network, and needs only Dir, Env and Confinement.
 func (r Revision) Unsaved(ctx context.Context) string {
 	entries, _ := os.ReadDir(r.Dir) // If it cannot be read, neither can the clone, which says why.
 	ours := []string{r.Work(), r.draftDir(), r.cleanDir(), r.mergeDir(), r.noteFile()}
@@ -41,22 +41,33 @@ func (r Revision) Unsaved(ctx context.Context) string {
 		}
 	}
 	return audit{
-		env: r.Env, dir: r.Work(), elsewhere: r.cleanDir(), ownBranches: markedBranches,
+		env: r.Env, confinement: r.Confinement, dir: r.Work(), elsewhere: r.cleanDir(), ownBranches: markedBranches,
 		except: []string{startRef, sessionRef, mergedRef, seedRef},
 	}.unsaved(ctx)
 }
 
 // An audit finds what exists only in one clone.
 type audit struct {
-	env       []string
-	dir       string
-	elsewhere string   // the repository that keeps what is saved; "" for none
-	except    []string // refs of elsewhere that do not show that a commit is saved
+	env         []string
+	confinement *Confinement
+	dir         string
+	elsewhere   string   // the repository that keeps what is saved; "" for none
+	except      []string // refs of elsewhere that do not show that a commit is saved
 	// ownBranches returns those of the clone's branches that the run itself has made.
 	ownBranches func(ctx context.Context, g repo, all []string) ([]string, error)
 }
 
-func (a audit) git() repo { return readOnly(a.dir, a.env) }
+func (a audit) git() repo { return a.at(a.dir) }
+
+func (a audit) at(dir string) repo { return readOnly(dir, a.env).under(a.confinement) }
+
+// keeper returns the repository elsewhere. It is trusted unless it lies in the confined folder too.
+func (a audit) keeper() repo {
+	if a.confinement != nil && a.elsewhere != a.confinement.Root {
+		return readOnly(a.elsewhere, a.env)
+	}
+	return a.at(a.elsewhere)
+}
 
 func (a audit) unsaved(ctx context.Context) string {
 	if entries, err := os.ReadDir(a.dir); absent(a.dir) || err == nil && len(entries) == 0 {
@@ -64,6 +75,9 @@ func (a audit) unsaved(ctx context.Context) string {
 	}
 	var err error
 	if a.dir, err = filepath.EvalSymlinks(a.dir); err != nil { // Git records its worktrees by their physical paths.
+		return cannotTell(err)
+	}
+	if err := a.confinement.check(a.dir); err != nil {
 		return cannotTell(err)
 	}
 	var lost []string
@@ -94,7 +108,7 @@ func (a audit) inWorktrees(ctx context.Context) (string, error) {
 		if !within(tree+"/", a.dir+"/") {
 			return "a linked worktree, " + displayPath(tree), nil
 		}
-		if found, err := uncommittedIn(ctx, readOnly(tree, a.env)); err != nil || found != "" {
+		if found, err := uncommittedIn(ctx, a.at(tree)); err != nil || found != "" {
 			return found, err
 		}
 	}
@@ -132,7 +146,7 @@ func (a audit) countUnsavedCommits(ctx context.Context, refs ...string) (int, er
 	listTips := slices.Concat([]string{"rev-list", "--no-walk", "--exclude=refs/remotes/*", "--exclude=refs/stash"}, refs)
 	var tips []string
 	for _, tree := range a.worktrees() {
-		listed, err := readOnly(tree, a.env).run(ctx, listTips...)
+		listed, err := a.at(tree).run(ctx, listTips...)
 		if err != nil {
 			return 0, err
 		}
@@ -149,7 +163,7 @@ func (a audit) countUnsavedCommits(ctx context.Context, refs ...string) (int, er
 		if err != nil {
 			return 0, err
 		}
-		g = readOnly(a.elsewhere, a.env).withAlternate(objects)
+		g = a.at(a.elsewhere).withAlternate(objects)
 		args = append(args, "--not")
 		for _, ref := range a.except {
 			args = append(args, "--exclude="+ref)
@@ -172,7 +186,7 @@ func (a audit) unsavedRef(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	there, err := branchesAndTags(ctx, readOnly(a.elsewhere, a.env))
+	there, err := branchesAndTags(ctx, a.at(a.elsewhere))
 	if err != nil {
 		return "", err
 	}
@@ -239,7 +253,7 @@ func (a audit) largeFiles(ctx context.Context) (string, error) {
 	}
 	var there string
 	if a.elsewhere != "" {
-		if there, err = largeFileStore(ctx, readOnly(a.elsewhere, a.env)); err != nil {
+		if there, err = largeFileStore(ctx, a.keeper()); err != nil {
 			return "", err
 		}
 	}

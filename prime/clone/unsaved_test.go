@@ -80,7 +80,7 @@ func TestUnsavedFindsAPersonsWork(t *testing.T) {
 			r := setup(t, "")
 			dir := r.sandbox()
 			r.sh(dir, workshop+c.script)
-			r.wantUnsaved(func() string { return Unsaved(t.Context(), dir, r.Checkout) }, c.want)
+			r.wantUnsaved(func() string { return Unsaved(t.Context(), nil, dir, r.Checkout) }, c.want)
 		})
 		t.Run(name+" in a revision", func(t *testing.T) {
 			r := setup(t, "")
@@ -127,7 +127,7 @@ func TestUnsaved(t *testing.T) {
 			r := setup(t, "")
 			dir := r.sandbox()
 			r.sh(dir, workshop+c.script)
-			r.wantUnsaved(func() string { return Unsaved(t.Context(), dir, r.Checkout) }, c.want)
+			r.wantUnsaved(func() string { return Unsaved(t.Context(), nil, dir, r.Checkout) }, c.want)
 		})
 	}
 }
@@ -135,10 +135,10 @@ func TestUnsaved(t *testing.T) {
 func TestUnsavedElsewhere(t *testing.T) {
 	r := setupCore(t, "")
 	dir := r.sandbox()
-	equal(t, Unsaved(t.Context(), dir, r.URL), "")
-	equal(t, Unsaved(t.Context(), dir+"/gone", ""), "")
+	equal(t, Unsaved(t.Context(), nil, dir, r.URL), "")
+	equal(t, Unsaved(t.Context(), nil, dir+"/gone", ""), "")
 	for _, elsewhere := range []string{"", dir} {
-		equal(t, Unsaved(t.Context(), dir, elsewhere), "it has 2 commits that exist nowhere else")
+		equal(t, Unsaved(t.Context(), nil, dir, elsewhere), "it has 2 commits that exist nowhere else")
 	}
 }
 

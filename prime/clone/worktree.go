@@ -101,11 +101,12 @@ func withUnmaskedIndex(ctx context.Context, g repo, index index, use func(repo) 
 	defer os.RemoveAll(scratch)
 	copied := filepath.Join(scratch, "index")
 	if !absent(original) { // A new repository has none.
-		if err := copyWithTime(original, copied); err != nil {
+		if err := g.copyIndex(original, copied); err != nil {
 			return diskFailure(err)
 		}
 	}
-	g = g.withEnv("GIT_INDEX_FILE="+copied).with("core.splitIndex=false", "core.sparseCheckout=false", "core.ignoreStat=false")
+	g = g.withScratch(scratch).withEnv("GIT_INDEX_FILE="+copied).
+		with("core.splitIndex=false", "core.sparseCheckout=false", "core.ignoreStat=false")
 	for paths := range slices.Chunk(index.hidden, pathsAtOnce) {
 		for _, option := range []string{"--no-skip-worktree", "--no-assume-unchanged"} { // Git heeds one at a time.
 			if err := g.do(ctx, append([]string{"update-index", option, "--"}, paths...)...); err != nil {

@@ -50,6 +50,9 @@ type View struct {
 	LastGate         string          `json:"last_gate,omitempty"` // the gate that was shown last, once it is no longer open
 	Wait             *Wait           `json:"waiting_for,omitempty"`
 
+	Confinement run.ConfineMode `json:"confinement,omitempty"` // "" until it is launched
+	Refusals    []run.Refusal   `json:"refusals,omitempty"`
+
 	Until         profiles.Until `json:"until,omitempty"` // unset for pr
 	Reviewer      string         `json:"reviewer,omitempty"`
 	Pull          *Pull          `json:"pull,omitempty"`           // once it follows its pull request
@@ -149,6 +152,9 @@ func NewView(r run.Run, position queue.Position) View {
 		Spent:  AmountsOf(r.Spent()),
 		Budget: AmountsOf(r.Profile.Budget),
 		Total:  AmountsOf(r.Spend.Used.Budget),
+
+		Confinement: r.ConfineMode(),
+		Refusals:    r.Confinement.Refusals,
 
 		RetryOf:   r.Build().RetryOf,
 		RetriedAs: r.Successor(),

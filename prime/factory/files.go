@@ -6,7 +6,9 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"syscall"
+	"strings"
+
+	"feature-factory/prime/util/files"
 )
 
 const (
@@ -54,14 +56,13 @@ func runDirs(repo, id string) [2]string {
 }
 
 // ReadFile reads a regular file of bounded size that lies inside dir. Neither
-// its name nor a symbolic link can lead outside.
+// its name nor a symbolic link can lead outside, or for a folder of the feature skill's, outside its checkout.
 func ReadFile(dir, name string) ([]byte, error) {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return nil, err
+	if !filepath.IsLocal(name) {
+		return nil, fmt.Errorf("%s lies outside %s", name, dir)
 	}
-	defer root.Close()
-	f, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // Opening a FIFO must not block.
+	checkout, below := splitAtCheckout(dir)
+	f, err := files.OpenRegular(checkout, filepath.Join(below, name))
 	if err != nil {
 		return nil, err
 	}
@@ -70,12 +71,20 @@ func ReadFile(dir, name string) ([]byte, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("%s is not a regular file", name)
 	case info.Size() > maxFile:
 		return nil, fmt.Errorf("%s has %d bytes, over the limit of %d", name, info.Size(), maxFile)
 	}
 	return io.ReadAll(io.LimitReader(f, maxFile))
+}
+
+// splitAtCheckout splits a path where the feature skill's folders begin, since a driver can make a link of any from there on.
+func splitAtCheckout(dir string) (checkout, below string) {
+	for _, folder := range OwnFolders {
+		if before, after, found := strings.Cut(dir, "/"+folder+"/"); found {
+			return before, filepath.Join(folder, after)
+		}
+	}
+	return dir, ""
 }
 
 func readJSON(dir, name string, v any) error {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"strings"
 )
@@ -45,8 +46,20 @@ func WithoutGitContext(env []string) []string {
 // git runs a command that only reads the checkout at root. It may use no
 // transport, since a partial clone would fetch any object that it lacks.
 func git(ctx context.Context, root string, args ...string) (string, error) {
+	return confinedGit(ctx, nil, root, args...)
+}
+
+// confinedGit is [git] for a checkout that a confined run may have written. confine, unless it is nil, rewrites the command.
+func confinedGit(ctx context.Context, confine func(*exec.Cmd) error, root string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "git", append([]string{"--no-optional-locks", "-C", root}, args...)...)
 	cmd.Env = append(WithoutGitContext(os.Environ()), "GIT_ALLOW_PROTOCOL=", "GIT_NO_LAZY_FETCH=1")
+	if confine != nil {
+		if err := confine(cmd); err != nil {
+			return "", err
+		}
+		runtime.LockOSThread() // A sandbox ends with the thread that has started it.
+		defer runtime.UnlockOSThread()
+	}
 	out, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		err = fmt.Errorf("%s: %w", bytes.TrimSpace(exit.Stderr), err)

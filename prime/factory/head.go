@@ -4,6 +4,7 @@ import (
 	"context"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -25,6 +26,9 @@ type Head struct {
 // can store the branch has changed. That saves five processes a second for each run that waits at its last gate.
 // It is for use by one goroutine.
 type BranchWatcher struct {
+	// Confine, if set, rewrites each git command.
+	Confine func(*exec.Cmd) error
+
 	repo, branch string
 
 	files  []string      // files can store the branch, and are in the order in which git consults them.
@@ -36,7 +40,7 @@ type BranchWatcher struct {
 // Read returns the head of a branch in the checkout at repo, and watches that branch from then on.
 func (w *BranchWatcher) Read(ctx context.Context, repo, branch string) Head {
 	if repo != w.repo || branch != w.branch {
-		*w = BranchWatcher{repo: repo, branch: branch}
+		*w = BranchWatcher{Confine: w.Confine, repo: repo, branch: branch}
 	} else if !w.Changed() {
 		return w.head
 	}
@@ -56,7 +60,7 @@ func (w *BranchWatcher) Read(ctx context.Context, repo, branch string) Head {
 	ctx, cancel := context.WithTimeout(ctx, headLimit)
 	defer cancel()
 	// Naming the git directory keeps git from settling on the checkout that a sandbox lies in.
-	commit, err := git(ctx, repo, "--git-dir=.git", "rev-parse", "--quiet", "--verify", "refs/heads/"+branch)
+	commit, err := confinedGit(ctx, w.Confine, repo, "--git-dir=.git", "rev-parse", "--quiet", "--verify", "refs/heads/"+branch)
 	if err == nil {
 		w.head = Head{Commit: strings.TrimSpace(commit), Written: w.infos[holder].ModTime()}
 	} else if !exitedWith(err, 1) { // Git exits with 1 if there is no such branch.
@@ -64,6 +68,9 @@ func (w *BranchWatcher) Read(ctx context.Context, repo, branch string) Head {
 	}
 	return w.head
 }
+
+// Stop stops watching the branch.
+func (w *BranchWatcher) Stop() { *w = BranchWatcher{Confine: w.Confine} }
 
 // Changed reports whether the branch may have moved since the last Read. It is false before the first.
 func (w *BranchWatcher) Changed() bool {
@@ -87,11 +94,11 @@ func (w *BranchWatcher) statFiles() []fs.FileInfo {
 }
 
 // firstHead returns the commit at which a branch was made, or "" if the checkout keeps no log of that.
-func firstHead(ctx context.Context, repo, branch string) string {
+func (w *BranchWatcher) firstHead(ctx context.Context, repo, branch string) string {
 	ctx, cancel := context.WithTimeout(ctx, headLimit)
 	defer cancel()
 	// This fails if the branch is gone, which leaves the log empty.
-	log, _ := git(ctx, repo, "--git-dir=.git", "rev-list", "--walk-reflogs", "refs/heads/"+branch, "--")
+	log, _ := confinedGit(ctx, w.Confine, repo, "--git-dir=.git", "rev-list", "--walk-reflogs", "refs/heads/"+branch, "--")
 	commits := strings.Fields(log)
 	if len(commits) == 0 {
 		return ""

@@ -50,7 +50,7 @@ func commonDir(root string) string {
 
 // follow returns the path that one of git's pointer files holds, or "" if file is none.
 func follow(file string) string {
-	data, err := os.ReadFile(file)
+	data, err := ReadFile(filepath.Split(file))
 	if err != nil {
 		return ""
 	}

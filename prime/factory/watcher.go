@@ -73,7 +73,7 @@ func (w *Watcher) Read() State {
 func (w *Watcher) ReadHead(ctx context.Context, s State) Head {
 	reachedLastGate := s.Pending == PrePR || slices.Contains(s.Approved, PrePR)
 	if s.Mode == profiles.Autonomous || !reachedLastGate {
-		w.Branch = BranchWatcher{}
+		w.Branch.Stop()
 		return Head{}
 	}
 	sandbox := s.Sandbox(w.Repo)
@@ -88,11 +88,12 @@ func (w *Watcher) ReadHead(ctx context.Context, s State) Head {
 	}
 	// The sandbox is gone, or going. A person may have worked on the checkout's copy of the branch since it was made.
 	if w.archived == (Head{}) {
+		w.fetched.Confine = w.Branch.Confine
 		if now := w.fetched.Read(ctx, w.Repo, w.branch); now != (Head{}) {
-			w.archived.Commit = cmp.Or(firstHead(ctx, w.Repo, w.branch), now.Commit)
+			w.archived.Commit = cmp.Or(w.fetched.firstHead(ctx, w.Repo, w.branch), now.Commit)
 		}
 	}
-	w.Branch = BranchWatcher{}
+	w.Branch.Stop()
 	return w.archived
 }
 

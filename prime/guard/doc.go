@@ -23,6 +23,7 @@
 //   - The guard never mistakes a session that was opened after [Keeper.Release] for the run's previous one.
 //   - At most one guard runs for a state directory. A new one replaces the old.
 //   - The service starts another guard if its guard dies, and a guard exits when no run has a session.
+//     Without the service, the runs' wardens start one.
 //
 // A later version of the program reads the files of an earlier one, so their names and JSON keys must not change.
 package guard

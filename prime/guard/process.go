@@ -9,6 +9,8 @@ import (
 	"os/signal"
 	"syscall"
 	"time"
+
+	"feature-factory/prime/util/self"
 )
 
 const (
@@ -33,7 +35,7 @@ func Main() {
 	}
 	// Whatever is meant to stop the service must not stop the guard with it.
 	signal.Ignore(syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGTSTP)
-	rename()
+	self.Rename("ff-guard")
 	g := &guard{dir: Dir(os.Args[2])}
 	g.lastHeartbeat.Store(new(time.Now()))
 	beats := make(chan os.Signal, 1)
@@ -107,7 +109,7 @@ func (d Dir) start() (process *os.Process, exited <-chan struct{}, err error) {
 	if !mainCalled {
 		return nil, nil, errors.New("start the guard: this program does not call guard.Main")
 	}
-	exe, err := self()
+	exe, err := self.Path()
 	cmd := &exec.Cmd{
 		Path: exe, Args: []string{"feature-factory", command, string(d)},
 		Dir: "/", Env: []string{}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},

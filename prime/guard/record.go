@@ -85,6 +85,9 @@ func (rec Record) AsRun() run.Run {
 		},
 		Spend: run.Spend{AttemptStart: rec.AttemptStart, Used: rec.Meter.Used, Before: rec.Meter.Before},
 	}
+	if rec.Place.Confined {
+		common.Confinement.Mode = run.Confined
+	}
 	common.Profile.Mode = about.Mode
 	common.Profile.Budget = rec.Meter.Caps
 	if rec.Place.External {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"feature-factory/prime/checkouts"
+	"feature-factory/prime/confinement"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/runs"
@@ -31,7 +32,10 @@ type Checker struct {
 // BeforeLaunch returns what keeps a run that has a slot from opening a session.
 func (c *Checker) BeforeLaunch(ctx context.Context, e *runs.Entry) run.PreflightFailure {
 	r := *e.Run()
-	env, failure := c.checkMachine(e)
+	env, failure := c.checkMachine(ctx, e)
+	if failure.Reason == "" {
+		failure = c.setupFailure(r, c.noteConfinement(e))
+	}
 	// A run whose launch failed before its first turn has yet to read its base.
 	fromQueue := r.State == run.Starting || r.Queueing.Returning || r.Session().Transcript.Turns == 0
 	if failure.Reason != "" || r.IsRevision() || !fromQueue {
@@ -44,6 +48,16 @@ func (c *Checker) BeforeLaunch(ctx context.Context, e *runs.Entry) run.Preflight
 		return run.PreflightFailure{}
 	}
 	return c.checkExisting(ctx, r)
+}
+
+// noteConfinement records how a run is about to be launched. It must be stored before anything confined writes its folders.
+func (c *Checker) noteConfinement(e *runs.Entry) error {
+	mode := c.Settings.Current().ConfineMode(e.Run())
+	if mode == e.Run().Confinement.Mode {
+		return nil
+	}
+	_, err := c.Runs.Apply(e, run.Confine{Mode: mode})
+	return err
 }
 
 // Environment returns the environment for a process of a run. It refuses one that would give the run another identity.
@@ -72,8 +86,8 @@ func (c *Checker) checkIdentity(e *runs.Entry, env []string) error {
 	return err
 }
 
-// checkMachine checks the programs, the disk and the credentials. It also returns the run's environment.
-func (c *Checker) checkMachine(e *runs.Entry) ([]string, run.PreflightFailure) {
+// checkMachine checks the programs, the disk, the credentials and the sandbox. It also returns the run's environment.
+func (c *Checker) checkMachine(ctx context.Context, e *runs.Entry) ([]string, run.PreflightFailure) {
 	r := *e.Run()
 	current := c.Settings.Current()
 	repo := current.RepoAt(r.Repo)
@@ -83,6 +97,9 @@ func (c *Checker) checkMachine(e *runs.Entry) ([]string, run.PreflightFailure) {
 	}
 	if err == nil {
 		err = c.checkIdentity(e, env)
+	}
+	if err == nil && !r.InPlace() {
+		err = confinement.Check(ctx, current.ConfineOf(repo))
 	}
 	return env, c.setupFailure(r, err)
 }

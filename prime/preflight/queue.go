@@ -22,6 +22,7 @@ type group struct {
 	base          string
 	needsCheckout bool
 	afterMerge    bool
+	inPlace       bool
 }
 
 // grouped groups the queued runs that wait for no merge.
@@ -39,6 +40,7 @@ func grouped(entries []*runs.Entry) map[group][]*runs.Entry {
 			base:          r.Base,
 			needsCheckout: needsCheckout(r),
 			afterMerge:    len(r.Prerequisites.After) > 0,
+			inPlace:       r.InPlace(),
 		}
 		groups[g] = append(groups[g], e)
 	}
@@ -113,7 +115,7 @@ func (c *Checker) Recheck(ctx context.Context, entries ...*runs.Entry) {
 // recheckGroup brings the failures of the queued runs of one group up to date.
 func (c *Checker) recheckGroup(ctx context.Context, entries []*runs.Entry) {
 	first := *entries[0].Run()
-	env, shared := c.checkMachine(entries[0])
+	env, shared := c.checkMachine(ctx, entries[0])
 	// Each launch fetches in any case, so the base is fetched here only if a run waits for what a fetch may bring.
 	awaitsFetch := len(first.Prerequisites.After) > 0 || slices.ContainsFunc(entries, hasFailed)
 	var base clone.Base
@@ -125,7 +127,7 @@ func (c *Checker) recheckGroup(ctx context.Context, entries []*runs.Entry) {
 		r := *e.Run()
 		failure := shared
 		if failure.Reason == "" && r.Identity.Login == "" { // The run has yet to be given an identity.
-			_, failure = c.checkMachine(e)
+			_, failure = c.checkMachine(ctx, e)
 		}
 		switch {
 		case failure.Reason != "" || r.IsRevision():

@@ -43,6 +43,11 @@ func SessionEnv(r run.Run, env []string) []string {
 	if r.IsRevision() {
 		return clone.Sealed(env)
 	}
+	return TokenEnv(r, env)
+}
+
+// TokenEnv returns env with the token of the host of the run's repository, and with no other host's.
+func TokenEnv(r run.Run, env []string) []string {
 	ctx := context.Background() // The call to ssh only reads its settings.
 	origin := r.Origin
 	if origin.URL == "" { // Its checkout could not be read when it was recorded, and the token must go to no other host.

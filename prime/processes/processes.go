@@ -1,8 +1,7 @@
 // Package processes starts, finds and ends the processes of a run.
 //
-// The service reaches a run's session only through a [Runner], so a runner that confines
-// runs can take the place of [Local]. Every process of a run has the run's id in its
-// environment, which is how it is found again after the service has restarted.
+// The service reaches a run's session only through a [Runner]. Every process of a run has
+// the run's id in its environment, which is how it is found again after the service has restarted.
 package processes
 
 import (
@@ -25,7 +24,7 @@ type Runner interface {
 	EndAll(ctx context.Context, runID string) error
 }
 
-// Local is the [Runner] for ordinary processes under the operator's account.
+// Local is the [Runner] for processes on this machine.
 type Local struct{}
 
 // Start implements [Runner].

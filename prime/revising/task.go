@@ -35,6 +35,8 @@ type Task struct {
 	Revision run.Revision   // the run's kind
 	Env      []string       // includes the token, which [clone.Revision] keeps out of the session's clone
 	Hide     redact.Secrets // the secrets to hide in the revision's own text
+	// Confinement is nil if the revision is not confined.
+	Confinement *clone.Confinement
 }
 
 // Do carries out the task of the run's stage, and returns its result.
@@ -81,6 +83,8 @@ func (t Task) clone() clone.Revision {
 		Checkout: r.Repo,
 		Env:      t.Env,
 		Attended: t.Revision.Attended,
+
+		Confinement: t.Confinement,
 	}
 	if t.Revision.Fork {
 		c.BaseURL = r.Upstream.URL

@@ -96,6 +96,7 @@ func (s *driverStep) absorbSession(o Snapshot) {
 	s.Session.Observed = s.now
 	s.Session.Uptime = o.Uptime
 	s.Session.Transcript = o.Transcript
+	s.Confinement.Refusals = o.Refusals
 	if o.Presence == Live {
 		s.Session.Daemon = o.Daemon
 	}

@@ -23,6 +23,7 @@ func (LowerCaps) isInput()          {}
 func (Reprofile) isInput()          {}
 func (Identify) isInput()           {}
 func (Clean) isInput()              {}
+func (Confine) isInput()            {}
 func (Tell) isInput()               {}
 func (Capped) isInput()             {}
 func (Frozen) isInput()             {}

@@ -44,6 +44,7 @@ type Common struct {
 	Queueing      Queueing      `json:"queueing"`
 	Prerequisites Prerequisites `json:"prerequisites,omitzero"`
 	LaunchFailure LaunchFailure `json:"launch_failure,omitzero"`
+	Confinement   Confinement   `json:"confinement,omitzero"`
 
 	Wait Wait `json:"wait,omitzero"`
 	End  End  `json:"end,omitzero"`
@@ -189,6 +190,7 @@ func (c *Common) enqueue(d *Driver, by Principal, now time.Time) {
 	c.enter(Queued)
 	c.Queueing = Queueing{Since: now}
 	c.Prerequisites.PreflightFailure = ""
+	c.Confinement.Refusals = nil
 	d.Outbox.launch()
 	d.Vitals = Vitals{}
 	d.Session.Crashes = 0

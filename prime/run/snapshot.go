@@ -38,6 +38,8 @@ type Snapshot struct {
 	Transcript agent.Transcript
 	Prompts    []string // user messages that are new in the session file
 
+	Refusals []Refusal // all that its wardens have recorded
+
 	Sandbox SandboxSnapshot // of a feature
 	Clone   CloneSnapshot   // of a revision
 }

@@ -81,6 +81,8 @@ func (s *step) apply(in Input) error {
 		s.lowerCaps(in)
 	case Reprofile:
 		s.reprofile(in, modeMayChange)
+	case Confine:
+		s.Confinement.Mode = in.Mode
 	case Identify:
 		s.Identity = in.Identity
 	case Tell:

@@ -91,20 +91,20 @@ func (x *Redactor) searchWork(ctx context.Context, r run.Run, w *shown.Writer) e
 	searchPatch := func(patch io.Reader) error { return w.SearchPatch(ctx, patch) }
 	work := comparisons[0]
 	if work.Source == workspace.FromBranch {
-		return clone.WholePatch(ctx, work.Dir, work.Base, work.Ref, searchPatch)
+		return clone.WholePatch(ctx, work.Confinement, work.Dir, work.Base, work.Ref, searchPatch)
 	}
 	// An edit may have taken out of a file what a commit still has.
-	if err := clone.WholePatch(ctx, work.Dir, work.Base, r.PullRef().Branch, searchPatch); err != nil {
+	if err := clone.WholePatch(ctx, work.Confinement, work.Dir, work.Base, r.PullRef().Branch, searchPatch); err != nil {
 		return err
 	}
 	for _, tree := range factory.Worktrees(work.Dir) {
 		if !files.Exists(tree) {
 			continue
 		}
-		if err := clone.WholePatch(ctx, tree, work.Base, "", searchPatch); err != nil {
+		if err := clone.WholePatch(ctx, work.Confinement, tree, work.Base, "", searchPatch); err != nil {
 			return err
 		}
-		if err := searchIgnored(ctx, tree, w); err != nil {
+		if err := searchIgnored(ctx, work.Confinement, tree, w); err != nil {
 			return err
 		}
 	}
@@ -112,8 +112,8 @@ func (x *Redactor) searchWork(ctx context.Context, r run.Run, w *shown.Writer) e
 }
 
 // searchIgnored notes the values in the files that git ignores, such as a .env that a bootstrap has written.
-func searchIgnored(ctx context.Context, tree string, w *shown.Writer) error {
-	names, err := clone.IgnoredFiles(ctx, tree)
+func searchIgnored(ctx context.Context, c *clone.Confinement, tree string, w *shown.Writer) error {
+	names, err := clone.IgnoredFiles(ctx, c, tree)
 	for _, name := range names {
 		data, _ := factory.ReadFile(tree, name) // A file that is large, or links elsewhere, holds no settings of the run's.
 		w.SearchFile(string(data))

@@ -20,7 +20,12 @@ func (c *Controller) cleanUp(ctx context.Context, r run.Run) {
 		build := r.Build()
 		build.FactoryID = c.watcher.ID // This very poll may have found the id that the driver chose.
 		c.recorder.StoreFinal(ctx, r.WithBuild(build))
-		c.removeTempDir(r)
+		c.removeTempDir(ctx, r)
+		c.cleanUpAfterWardens(r)
+		_ = c.wardenFolder(&r).ForgetRefusals() // The run has them now.
+	}
+	if r.End.Outcome == run.Completed {
+		_ = files.RemoveAll(ctx, c.cfg.Dir.Home(r.ID)) // What stays goes with `clean`.
 	}
 	c.trimCheckout(ctx, r)
 	if !r.IsRevision() || r.End.Outcome != run.Completed {
@@ -52,17 +57,30 @@ func (c *Controller) trimCheckout(ctx context.Context, r run.Run) {
 	}
 }
 
-func (c *Controller) removeTempDir(r run.Run) {
-	// With a broken env file, the usual place is tried.
-	env, _ := c.cfg.Settings.Current().EnvironmentAt(r.Repo, c.entry.CallerEnv())
-	if err := os.RemoveAll(processes.TempDir(r.ID, env)); err != nil {
+// lastEnvironment returns the environment by which the run's files are found. With a broken env file, it is the service's.
+func (c *Controller) lastEnvironment(r run.Run) []string {
+	current := c.cfg.Settings.Current()
+	if env, err := current.EnvironmentAt(r.Repo, c.entry.CallerEnv()); err == nil {
+		return env
+	}
+	return current.Environ
+}
+
+func (c *Controller) cleanUpAfterWardens(r run.Run) {
+	if err := c.launch(r, c.lastEnvironment(r)).CleanUp(); err != nil {
+		c.cfg.Log.Warn("cannot clean up after its warden", "run", r.ID, "error", err)
+	}
+}
+
+func (c *Controller) removeTempDir(ctx context.Context, r run.Run) {
+	if err := files.RemoveAll(ctx, processes.TempDir(r.ID, c.lastEnvironment(r))); err != nil {
 		c.cfg.Log.Warn("cannot remove its temporary files", "run", r.ID, "error", err)
 	}
 }
 
 // clone returns a revision's clone, for work on it that needs no remote.
 func (c *Controller) clone(r run.Run) clone.Revision {
-	return clone.Revision{Dir: c.cfg.Dir.Clone(r.ID), Env: c.cfg.Settings.Current().Environ}
+	return clone.Revision{Dir: c.cfg.Dir.Clone(r.ID), Env: c.cfg.Settings.Current().Environ, Confinement: c.cfg.Dir.Inspection(r)}
 }
 
 // removeClone deletes the clone of a completed revision, unless it holds work that exists nowhere else.

@@ -56,6 +56,7 @@ type Controller struct {
 	recorder secrets.Recorder
 	client   *agent.Client // nil while it is not connected
 	task     *task         // nil while none is under way
+	permit   run.Permit    // as it was last given to the warden
 
 	polled   time.Time     // monotonic, so that the machine's sleep does not count; zero before the first poll
 	unstored time.Duration // working time that was observed, but lost with a change that could not be stored
@@ -89,13 +90,13 @@ func (c *Controller) recoverEnvironment(r run.Run) {
 	if r.IsRevision() { // The variables that seal a revision's session are not the caller's, and would hamper a push.
 		env = without(env, clone.Sealed(nil))
 	}
-	env = without(env, []string{gitSettingsVariable + c.cfg.Dir.GitSettings(r.ID)})
 	c.cfg.Secrets.Remember(r, redact.From(env))
 	if env == nil || !r.Host.CallerEnv {
 		return
 	}
-	// Its TMPDIR is the run's own, which lies in the caller's.
-	env = processes.Overlay(env, []string{"TMPDIR=" + filepath.Dir(factory.Getenv(env, "TMPDIR"))})
+	if temp := factory.Getenv(env, "TMPDIR"); filepath.Base(temp) == r.ID { // Without a warden, that is the run's own.
+		env = processes.Overlay(env, []string{"TMPDIR=" + filepath.Dir(temp)})
+	}
 	// The env file's variables are taken out. As the caller's they would override the file, and a renewed key would be ignored.
 	// If the env file is broken, every variable counts as the caller's.
 	lasting, _ := c.cfg.Settings.Current().EnvironmentAt(r.Repo, nil)
@@ -162,8 +163,12 @@ func (c *Controller) Poll(ctx context.Context) (run.Change, error) {
 	if err != nil {
 		c.unstored = snapshot.Elapsed + snapshot.Unwatched
 		c.enforceCapsWithoutJournal(ctx, change)
+		return change, err
 	}
-	return change, err
+	if change.Run.Link() == run.Linked {
+		c.cfg.Runs.LogFailure(e, c.publishPermit(change.Run)) // The caps must hold all the same.
+	}
+	return change, nil
 }
 
 // enforceCapsWithoutJournal carries out the part of an unstored change that stops spending. A full disk must not lift the caps.

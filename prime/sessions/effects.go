@@ -64,5 +64,9 @@ func (c *Controller) Close(ctx context.Context, r run.Run) error {
 
 func (c *Controller) endSession(ctx context.Context, r run.Run) error {
 	c.disconnect()
-	return c.cfg.Records.EndSession(ctx, c.cfg.Dir.Place(r))
+	if err := c.cfg.Records.EndSession(ctx, c.cfg.Dir.Place(r)); err != nil {
+		return err
+	}
+	c.cleanUpAfterWardens(r)
+	return nil
 }

@@ -4,12 +4,13 @@ import (
 	"bytes"
 	"context"
 	"io"
-	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
+	"feature-factory/prime/util/files"
 	"feature-factory/profiles"
 )
 
@@ -19,7 +20,7 @@ func (c *Controller) readClone(ctx context.Context, r *run.Run, revision run.Rev
 	if c.task == nil && (r.State == run.Waiting || approved) {
 		snapshot.Clone.Head = c.watcher.Branch.Read(ctx, c.cfg.Dir.WorkDir(*r), r.PullRef().Branch).Commit
 	} else {
-		c.watcher.Branch = factory.BranchWatcher{}
+		c.watcher.Branch.Stop()
 	}
 }
 
@@ -68,7 +69,7 @@ func (c *Controller) workedIn(r *run.Run, id string) bool {
 	if err != nil || taken || olderThanAsk {
 		return false
 	}
-	f, err := os.Open(c.cfg.Dir.Transcript(r.ID))
+	f, err := files.OpenRegular(filepath.Split(c.cfg.Dir.Transcript(r.ID)))
 	if err != nil {
 		return false
 	}

@@ -36,6 +36,8 @@ func (c *Controller) observe(ctx context.Context, r *run.Run) run.Snapshot {
 		snapshot.Presence = run.Stopped // Neither a crash nor an eviction archives the file.
 	}
 	c.askUsage(ctx, r, &snapshot)
+	snapshot.Refusals = c.readRefusals(r)
+	c.confineWatcher(r)
 	switch kind := r.Kind.(type) {
 	case run.Feature:
 		c.readSandbox(ctx, r, kind, &snapshot)
@@ -94,17 +96,19 @@ func (c *Controller) askUsage(ctx context.Context, r *run.Run, snapshot *run.Sna
 }
 
 func (c *Controller) reviveDaemon(ctx context.Context, r run.Run) {
-	if clock.Since(c.cfg.Clock, c.revived) < reviveEvery {
+	// A new sandbox could not reach the workers of the old one, so a confined session that stays silent is opened again.
+	if r.IsConfined() || clock.Since(c.cfg.Clock, c.revived) < reviveEvery {
 		return
 	}
 	c.revived = c.cfg.Clock.Now()
+	var daemon agent.Daemon
 	env, err := c.cfg.Preflight.Environment(c.entry)
 	if err == nil {
 		c.noteSecrets(ctx, env)
-		env, err = c.sessionEnv(ctx, r, env)
+		daemon, err = c.launch(r, env).Daemon(ctx)
 	}
 	if err == nil {
-		err = c.startDaemon(ctx, r, env)
+		err = c.startDaemon(ctx, daemon)
 	}
 	if err != nil {
 		c.cfg.Log.Warn("cannot restart its daemon", "run", r.ID, "error", c.quote(err.Error()))

@@ -5,12 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"sync"
 
 	"feature-factory/prime/agent"
-	"feature-factory/prime/clone"
+	"feature-factory/prime/confinement"
 	"feature-factory/prime/processes"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
@@ -29,7 +27,7 @@ func (c *Controller) Open(ctx context.Context, r run.Run, effect run.Open) error
 	if !c.passesPreflight(ctx, r) {
 		return ctx.Err()
 	}
-	r = r.WithBuild(c.entry.Run().Build()) // The checks may have given it a checkout.
+	r = c.asChecked(r)
 	opened := c.open(ctx, r, effect)
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -43,7 +41,9 @@ func (c *Controller) Open(ctx context.Context, r run.Run, effect run.Open) error
 
 // savePersonsWork saves what a person may have left in a revision's clone before a session gets it.
 func (c *Controller) savePersonsWork(ctx context.Context, r run.Run) error {
-	err := c.clone(r).Keep(ctx)
+	own := c.clone(r)
+	own.Confinement = own.Confinement.Writing(own.Work())
+	err := own.Keep(ctx)
 	if err == nil || ctx.Err() != nil {
 		return err
 	}
@@ -62,6 +62,17 @@ func (c *Controller) passesPreflight(ctx context.Context, r run.Run) bool {
 		c.record(ctx, run.PreflightFailed{PreflightFailure: failure})
 	}
 	return failure.Reason == ""
+}
+
+// asChecked returns r with the checkout and the confinement that the checks of its launch have given it.
+func (c *Controller) asChecked(r run.Run) run.Run {
+	checked := c.entry.Run()
+	r.Confinement = checked.Confinement
+	return r.WithBuild(checked.Build())
+}
+
+func (c *Controller) launch(r run.Run, env []string) confinement.Launch {
+	return confinement.Launch{Settings: c.cfg.Settings.Current(), Run: r, Env: env}
 }
 
 func (c *Controller) open(ctx context.Context, r run.Run, effect run.Open) run.Opened {
@@ -85,19 +96,15 @@ func (c *Controller) createSession(ctx context.Context, r run.Run, effect run.Op
 	defer noting.Wait()
 	noting.Go(func() { c.noteSecrets(ctx, env) })
 
-	sessionEnv, err := c.sessionEnv(ctx, r, env)
-	if err != nil {
-		return run.Opened{Shared: true}, err
-	}
-	if err := c.prepareDaemon(ctx, r, sessionEnv); err != nil {
+	if err := c.prepareDaemon(ctx, r, env); err != nil {
 		return run.Opened{Shared: true}, err
 	}
 	opened := run.Opened{Daemon: c.client.Hello.Identity()}
-	if opened.Session, err = c.client.Create(ctx, c.sessionConfig(r, sessionEnv)); err != nil {
+	if opened.Session, err = c.client.Create(ctx, c.sessionConfig(r, env)); err != nil {
 		opened.Shared = agent.CauseOf(err) == agent.BadKey
 		return opened, fmt.Errorf("create a Prime session: %w", err)
 	}
-	err = CheckModels(ctx, c.client, opened.Session, r.Profile.Model, cmp.Or(r.FactoryRoot(), r.Repo), sessionEnv)
+	err = CheckModels(ctx, c.client, opened.Session, r.Profile.Model, cmp.Or(r.FactoryRoot(), r.Repo), env)
 	if err == nil && effect.NeedsSkill {
 		opened.CLI, err = CheckSkill(ctx, c.client, opened.Session)
 	}
@@ -113,28 +120,13 @@ func (c *Controller) createSession(ctx context.Context, r run.Run, effect run.Op
 	return opened, nil
 }
 
-const gitSettingsVariable = "GIT_CONFIG_GLOBAL="
-
-// sessionEnv returns the environment of a run's session. In a checkout of its own, it is given the user's git settings.
-func (c *Controller) sessionEnv(ctx context.Context, r run.Run, env []string) ([]string, error) {
-	sessionEnv := processes.SessionEnv(r, env)
-	if r.Build().Checkout == "" {
-		return sessionEnv, nil
-	}
-	settings, err := clone.ReadSettings(ctx, r.Repo, env)
-	if err != nil {
-		return nil, err
-	}
-	file := c.cfg.Dir.GitSettings(r.ID)
-	return processes.Overlay(sessionEnv, []string{gitSettingsVariable + file}), settings.Write(file)
-}
-
-// prepareDaemon makes the run's folders, and connects to the external daemon that its asker has named, or else a new one.
+// prepareDaemon connects to the external daemon that the run's asker has named, or else to a new one.
 func (c *Controller) prepareDaemon(ctx context.Context, r run.Run, env []string) error {
-	if err := os.MkdirAll(filepath.Dir(c.cfg.Dir.Transcript(r.ID)), 0o700); err != nil {
+	if err := c.publishPermit(r); err != nil {
 		return err
 	}
-	if err := processes.MakeTempDir(r.ID, env); err != nil {
+	daemon, err := c.launch(r, env).Daemon(ctx)
+	if err != nil {
 		return err
 	}
 	if r.Host.Socket != "" {
@@ -142,7 +134,7 @@ func (c *Controller) prepareDaemon(ctx context.Context, r run.Run, env []string)
 			return nil
 		}
 	}
-	if err := c.startDaemon(ctx, r, env); err != nil {
+	if err := c.startDaemon(ctx, daemon); err != nil {
 		return fmt.Errorf("start Prime: %w", err)
 	}
 	return nil
@@ -171,6 +163,10 @@ func (c *Controller) sessionConfig(r run.Run, env []string) agent.SessionConfig 
 	if r.Session().Count > 1 { // Prime 0.8 never frees a name.
 		name = fmt.Sprintf("%s-%d", name, r.Session().Count)
 	}
+	var sessionEnv []string // The run's own daemon has it already, with what the warden has added.
+	if r.Host.Socket != "" {
+		sessionEnv = processes.OwnEnv(r.ID, processes.SessionEnv(r, env))
+	}
 	budget := r.Profile.Budget
 	return agent.SessionConfig{
 		Name:     name,
@@ -179,7 +175,7 @@ func (c *Controller) sessionConfig(r run.Run, env []string) agent.SessionConfig 
 		Model:    r.Profile.Model,
 		Thinking: r.Profile.Thinking,
 		Skills:   c.cfg.Settings.Current().SkillsFor(r.Host),
-		Env:      processes.OwnEnv(r.ID, env),
+		Env:      sessionEnv,
 		Limits: agent.Limits{
 			Turns:         budget.Turns,
 			Continuations: budget.Continuations,
@@ -190,17 +186,8 @@ func (c *Controller) sessionConfig(r run.Run, env []string) agent.SessionConfig 
 	}
 }
 
-func (c *Controller) startDaemon(ctx context.Context, r run.Run, env []string) (err error) {
-	if r.Host.Socket == "" { // An external daemon outlives the run, so it must not carry the run's mark.
-		env = processes.OwnEnv(r.ID, env)
-	}
+func (c *Controller) startDaemon(ctx context.Context, daemon agent.Daemon) (err error) {
 	c.disconnect()
-	c.client, err = c.cfg.Processes.Start(ctx, agent.Daemon{
-		Exe:    cmp.Or(r.Host.Exe, c.cfg.Settings.Current().Prime),
-		Socket: c.cfg.Dir.Socket(r),
-		Dir:    c.cfg.Dir.WorkDir(r),
-		Env:    env,
-		Log:    c.cfg.Dir.DaemonLog(r.ID),
-	})
+	c.client, err = c.cfg.Processes.Start(ctx, daemon)
 	return err
 }

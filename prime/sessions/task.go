@@ -26,6 +26,7 @@ func (c *Controller) StartTask(ctx context.Context, r run.Run, effect run.StartT
 	if !c.passesPreflight(ctx, r) {
 		return ctx.Err()
 	}
+	r = c.asChecked(r)
 	env, envErr := c.cfg.Preflight.Environment(c.entry)
 	c.noteSecrets(ctx, env)
 	work := revising.Task{
@@ -46,6 +47,9 @@ func (c *Controller) StartTask(ctx context.Context, r run.Run, effect run.StartT
 		err := processes.MakeTempDir(r.ID, env)
 		if envErr != nil {
 			err = pullrequests.Mendable(envErr)
+		}
+		if err == nil {
+			work.Confinement, err = c.launch(r, env).Work(ctx)
 		}
 		if err == nil {
 			result, err = work.Do(ctx)

@@ -20,6 +20,7 @@ type Repo struct {
 	Base    string
 	Profile string
 	EnvFile string
+	Confine *Confine // nil means that of all repositories
 }
 
 // Origin returns where the repository's runs would push to now. It is zero if that cannot be read.
@@ -107,5 +108,6 @@ func (s *Snapshot) RepoAt(root string) Repo {
 	repo.Base = cmp.Or(repo.Base, main.Base)
 	repo.Profile = cmp.Or(repo.Profile, main.Profile)
 	repo.EnvFile = cmp.Or(repo.EnvFile, main.EnvFile)
+	repo.Confine = cmp.Or(repo.Confine, main.Confine)
 	return repo
 }

@@ -22,6 +22,7 @@ type Settings struct {
 	Repos          []Repo
 	Bots           []string // whose comments on a pull request are acted on
 	Profiles       map[string]profiles.Profile
+	Confine        Confine
 }
 
 // A Machine holds the settings that stay the same for as long as the process runs.
@@ -30,6 +31,11 @@ type Machine struct {
 	Environ []string // the process's own environment
 	EnvFile string   // laid over it at each launch; it need not exist
 	ReadEnv func(path string) ([]string, error)
+
+	// Private has the files with our settings and the mesh's, which a confined run must not see.
+	Private []string
+	// MeshAddress returns the mesh's host and port, or "" if there is none. Nil means that there never is.
+	MeshAddress func() string
 }
 
 // A Snapshot is the settings at one moment, on this machine.

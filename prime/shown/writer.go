@@ -6,10 +6,12 @@ import (
 	"errors"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"feature-factory/prime/agent"
 	"feature-factory/prime/redact"
+	"feature-factory/prime/util/files"
 )
 
 // A Writer stores the pieces of one run, and notes in Record the values that they hold. The
@@ -43,7 +45,7 @@ func (w *Writer) hideFurther(text, stored string) string {
 
 // AddTranscript stores at most limit of the messages that a session file has gained.
 func (w *Writer) AddTranscript(ctx context.Context, path string, limit int) error {
-	session, err := os.Open(path)
+	session, err := files.OpenRegular(filepath.Split(path))
 	if errors.Is(err, os.ErrNotExist) {
 		return nil
 	} else if err != nil {

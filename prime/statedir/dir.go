@@ -87,9 +87,6 @@ func (d Dir) Clone(id string) string { return filepath.Join(d.Run(id), "clone") 
 // OwnCheckout returns the path of the checkout that is made for a feature.
 func (d Dir) OwnCheckout(id string) string { return filepath.Join(d.physical().Run(id), "checkout") }
 
-// GitSettings returns the file that gives a feature the user's git settings.
-func (d Dir) GitSettings(id string) string { return filepath.Join(d.Run(id), "gitconfig") }
-
 // StoredDiff returns the path of a revision's diff as it was last checked.
 func (d Dir) StoredDiff(id string) string { return filepath.Join(d.Run(id), run.DiffArtifact) }
 
@@ -132,6 +129,7 @@ func (d Dir) Place(r run.Run) agent.Place {
 		External: r.Host.Socket != "",
 		ActiveID: r.Session().ActiveID,
 		Worker:   r.Session().Worker,
+		Confined: r.IsConfined(),
 		File:     d.Transcript(r.ID),
 	}
 }

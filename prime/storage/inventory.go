@@ -144,6 +144,9 @@ func (s *Reader) transcriptFiles(r run.Run) (paths []string) {
 	hasBranch := !r.IsRevision() && r.PullRef().URL != ""
 	hasWork := hasBranch || r.Sandbox() != "" || files.IsDir(s.Dir.Clone(r.ID))
 	spared := append(s.Secrets.NeededFiles(r.ID, hasWork), s.Dir.Clone(r.ID), s.Dir.Report(r.ID), s.Dir.StoredDiff(r.ID))
+	if hasWork { // Git needs these to read the work.
+		spared = append(spared, filepath.Join(s.Dir.Run(r.ID), filepath.Base(s.Dir.GitSettings(r.ID))))
+	}
 	if checkout := s.Dir.OwnCheckout(r.ID); len(factory.Sandboxes(checkout)) > 0 {
 		spared = append(spared, filepath.Join(s.Dir.Run(r.ID), filepath.Base(checkout)))
 	}
@@ -191,14 +194,15 @@ func (s *Reader) assess(ctx context.Context, item Item, chosen selector) (Item, 
 
 func (s *Reader) unsavedWork(ctx context.Context, item Item, r run.Run) string {
 	var unsaved string
+	confinement := s.Dir.Inspection(r)
 	switch checkout := r.Build().Checkout; {
 	case item.Kind == Clone:
-		unsaved = clone.Revision{Dir: item.Path, Env: s.Environ}.Unsaved(ctx)
+		unsaved = clone.Revision{Dir: item.Path, Env: s.Environ, Confinement: confinement}.Unsaved(ctx)
 	case checkout == "":
-		unsaved = clone.Unsaved(ctx, item.Path, r.Repo)
+		unsaved = clone.Unsaved(ctx, confinement, item.Path, r.Repo)
 	default:
 		for _, name := range factory.Sandboxes(checkout) {
-			unsaved = cmp.Or(unsaved, clone.Unsaved(ctx, factory.SandboxPath(checkout, name), checkout))
+			unsaved = cmp.Or(unsaved, clone.Unsaved(ctx, confinement, factory.SandboxPath(checkout, name), checkout))
 		}
 	}
 	if unsaved == "" {

@@ -28,12 +28,14 @@ import (
 	"feature-factory/prime/statedir"
 	"feature-factory/prime/supervisor"
 	"feature-factory/prime/util/clock/clocktest"
+	"feature-factory/prime/warden"
 	"feature-factory/profiles"
 )
 
 func TestMain(m *testing.M) {
 	sim.Main()
 	guard.Main()
+	warden.Main()
 	// A simulator that is built with the race detector would otherwise linger a second on exit.
 	os.Setenv("GORACE", "atexit_sleep_ms=0")
 	// A guard outlives a supervisor that leaves runs working, and so does the goroutine that reaps it.
@@ -162,6 +164,7 @@ func newRig(t *testing.T, script sim.Script, adjust ...func(*supervisor.Config))
 	}
 	r.cfg.Settings.Settings = settings.Settings{
 		Prime:    r.prime.Exe,
+		Confine:  settings.Confine{Off: true},
 		MaxRuns:  2,
 		Repos:    []settings.Repo{{Path: r.repo}},
 		Profiles: profiles.Builtin(),

@@ -31,13 +31,14 @@ type Comparison struct {
 	Source         Source
 	Dir, Base, Ref string
 	Uncommitted    bool // it has only the edits that the commits lack
+	Confinement    *clone.Confinement
 }
 
 // Diff yields each changed file.
 func (c Comparison) Diff(ctx context.Context, yield func(clone.File)) error {
 	ctx, cancel := context.WithTimeout(ctx, diffLimit)
 	defer cancel()
-	return clone.Diff(ctx, c.Dir, c.Base, c.Ref, func(f clone.File) {
+	return clone.Diff(ctx, c.Confinement, c.Dir, c.Base, c.Ref, func(f clone.File) {
 		f.Uncommitted = c.Uncommitted
 		yield(f)
 	})
@@ -45,6 +46,14 @@ func (c Comparison) Diff(ctx context.Context, yield func(clone.File)) error {
 
 // Comparisons returns the diffs that together show a run's work as git has it now, or why there are none.
 func (f Finder) Comparisons(r run.Run) ([]Comparison, error) {
+	comparisons, err := f.find(r)
+	for i := range comparisons {
+		comparisons[i].Confinement = f.Dir.Inspection(r)
+	}
+	return comparisons, err
+}
+
+func (f Finder) find(r run.Run) ([]Comparison, error) {
 	switch {
 	case r.IsRevision():
 		if r.Revision().From == "" || !files.Exists(f.Dir.WorkDir(r)) {

@@ -90,6 +90,7 @@ func (f Finder) ArtifactDir(r run.Run) string {
 // Head returns the commit that a run's branch has now, or "" if that cannot be told.
 func (f Finder) Head(ctx context.Context, r run.Run) string {
 	watcher := r.Watcher()
+	watcher.Branch.Confine = f.Dir.Inspection(r).Wrap
 	if r.IsRevision() {
 		return watcher.Branch.Read(ctx, f.Dir.WorkDir(r), r.PullRef().Branch).Commit
 	}

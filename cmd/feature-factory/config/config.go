@@ -17,6 +17,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"feature-factory/prime/settings"
 	"feature-factory/profiles"
 )
 
@@ -49,6 +50,9 @@ type Config struct {
 	// Allow says who may ask. If it names nobody, everyone may.
 	Allow struct{ Peers, Circles []string }
 
+	// Confine says what a run may reach, unless its repository has a section of its own.
+	Confine settings.Confine
+
 	Repos []Repo
 	// Profiles holds the built-in profiles too.
 	Profiles map[string]profiles.Profile
@@ -69,12 +73,13 @@ func defaults() Config {
 
 // A Repo is a repository in which runs may be asked for. It has either a Path or a URL.
 type Repo struct {
-	Path    string // This is a checkout of the user's.
-	URL     string // The service makes a clone of its own from this address.
-	Name    string // It is unique, and is the folder's name unless the file sets one.
-	Base    string // Runs start from this branch. Empty means the remote's default branch.
-	Profile string // Empty means the default profile.
-	EnvFile string // If set, this file has more variables for the repository's runs.
+	Path    string            // This is a checkout of the user's.
+	URL     string            // The service makes a clone of its own from this address.
+	Name    string            // It is unique, and is the folder's name unless the file sets one.
+	Base    string            // Runs start from this branch. Empty means the remote's default branch.
+	Profile string            // Empty means the default profile.
+	EnvFile string            // If set, this file has more variables for the repository's runs.
+	Confine *settings.Confine // If set, this replaces the one for all repositories, from which it has inherited.
 }
 
 // Load reads the file at path. A missing or empty file gives the defaults, unless
@@ -107,6 +112,7 @@ func decode(path string, f contents) (Config, error) {
 		"report_to":        list(r, &c.ReportTo, peer),
 		"bots":             list(r, &c.Bots, peer),
 		"allow":            func(n *yaml.Node) { c.readAllow(r, n) },
+		"confine":          func(n *yaml.Node) { c.Confine = r.readConfine(n, settings.Confine{}) },
 		"profiles":         func(n *yaml.Node) { profileNodes = n },
 		"repos":            func(n *yaml.Node) { repoNodes = n },
 		"triggers":         func(n *yaml.Node) { triggerNodes = n },
@@ -221,6 +227,7 @@ func (c *Config) readRepo(r *reader, n *yaml.Node) {
 			"base":     value(r, &repo.Base, word),
 			"profile":  value(r, &repo.Profile, c.profileName),
 			"env_file": value(r, &repo.EnvFile, r.path),
+			"confine":  func(n *yaml.Node) { repo.Confine = new(r.readConfine(n, c.Confine)) },
 		})
 		hasExactlyOne := (repo.Path == "") != (repo.URL == "")
 		if !hasExactlyOne && len(r.mistakes) == before {

@@ -24,6 +24,7 @@ var TopLevelSettings = []Setting{
 		Help: "The [daily cap](runs.md#the-daily-cap) in US dollars, for all runs in any 24 hours. `none` lifts it.",
 	},
 	{Key: "max_daily_tokens", Default: "500M", Help: "The daily cap on the tokens of models with no price. `none` lifts it."},
+	{Key: "confine", Default: "on", Help: "What a [confined run](#confinement) may reach beyond the default, or `off`."},
 	{Key: "prime", Default: "prime-agent", Help: "Prime's executable, as a name on `PATH` or a path."},
 	{Key: "skills", Help: "The paths of skills to add to every run."},
 	{
@@ -50,6 +51,17 @@ var RepoSettings = []Setting{
 	{Key: "base", Help: "The branch that runs start from. Without it, they start from the remote's default branch."},
 	{Key: "profile", Help: "The profile of an ask that names none. Without it, that is `default`."},
 	{Key: "env_file", Help: "A file of [variables](#env-files) for this repository's runs."},
+	{Key: "confine", Help: "The [confinement](#confinement) of its runs. Its lists add to those at the top of the file."},
+}
+
+// ConfineSettings lists the keys of confine.
+var ConfineSettings = []Setting{
+	{Key: "read", Help: "More files and folders that a run may read, such as `~/.npmrc`."},
+	{Key: "write", Help: "More files and folders that it may write."},
+	{Key: "repos", Help: "More repositories that it may fetch and read with your token, as `owner/name`."},
+	{Key: "ports", Help: "The ports of this machine's loopback that it may reach, such as a database's."},
+	{Key: "hosts", Help: "The only hosts that it may reach, beside its model's provider. Without it, any other host is allowed."},
+	{Key: "network", Default: "own", Help: "With `host`, it shares this machine's network, and so can reach the mesh."},
 }
 
 // ProfileSettings lists the keys of an entry of profiles.

@@ -25,6 +25,7 @@ import (
 	"feature-factory/prime/settings"
 	"feature-factory/prime/statedir"
 	"feature-factory/prime/supervisor"
+	"feature-factory/prime/warden"
 	"feature-factory/profiles"
 )
 
@@ -33,6 +34,7 @@ const version = "1.0"
 func TestMain(m *testing.M) {
 	sim.Main()
 	guard.Main()
+	warden.Main()
 	m.Run()
 }
 
@@ -64,7 +66,9 @@ func newHost(t *testing.T) *host {
 				Environ: append(sim.Env(), "HOME="+state, "PATH="+os.Getenv("PATH")),
 				ReadEnv: func(string) ([]string, error) { return nil, fs.ErrNotExist },
 			},
-			Settings: settings.Settings{Prime: prime.Exe, MaxRuns: 1, Profiles: profiles.Builtin()},
+			Settings: settings.Settings{
+				Prime: prime.Exe, MaxRuns: 1, Profiles: profiles.Builtin(), Confine: settings.Confine{Off: true},
+			},
 		},
 		Rules: run.DefaultRules(),
 		Log:   slog.New(slog.DiscardHandler),

@@ -106,6 +106,7 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 	}
 	defer s.prime.Close()
 	initial.Prime = s.prime.Exe
+	initial.Confine.Off = true // The demo runs no model, and must work without bubblewrap.
 	s.settings.Store(&initial)
 
 	if o.OwnMesh {

@@ -25,12 +25,14 @@ import (
 	"feature-factory/prime/settings"
 	"feature-factory/prime/statedir"
 	"feature-factory/prime/supervisor"
+	"feature-factory/prime/warden"
 	"feature-factory/profiles"
 )
 
 func TestMain(m *testing.M) {
 	primesim.Main()
 	guard.Main()
+	warden.Main()
 	// The page sorts spend by calendar day. In a zone where it is now noon, no test can straddle midnight.
 	hour, minute, _ := time.Now().UTC().Clock()
 	time.Local = time.FixedZone("noon", ((12-hour)*60-minute)*60)
@@ -95,7 +97,7 @@ func newRig(t *testing.T, play primesim.Play) *rig {
 				ReadEnv: func(string) ([]string, error) { return nil, fs.ErrNotExist },
 			},
 			Settings: settings.Settings{
-				Prime: prime.Exe, MaxRuns: 2, MaxDailyCost: 50,
+				Prime: prime.Exe, MaxRuns: 2, MaxDailyCost: 50, Confine: settings.Confine{Off: true},
 				Repos: []settings.Repo{{Path: repo}}, Profiles: profiles.Builtin(),
 			},
 		},

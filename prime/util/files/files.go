@@ -1,11 +1,13 @@
-// Package files asks about and deletes trees of files. It never follows a symbolic link.
+// Package files asks about, opens and deletes the files of a tree. It never follows a symbolic link out of the tree.
 package files
 
 import (
 	"context"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 )
 
 // Exists reports whether anything is at path.
@@ -18,6 +20,29 @@ func Exists(path string) bool {
 func IsDir(path string) bool {
 	info, err := os.Lstat(path)
 	return err == nil && info.IsDir()
+}
+
+// OpenRegular opens a regular file that lies inside dir, where a confined run may have put anything in its place.
+// Neither its name nor a symbolic link can lead outside.
+func OpenRegular(dir, name string) (*os.File, error) {
+	root, err := os.OpenRoot(filepath.Clean(dir))
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	f, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // Opening a FIFO must not block.
+	if err != nil {
+		return nil, err
+	}
+	info, err := f.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = fmt.Errorf("%s is not a regular file", name)
+	}
+	if err != nil {
+		f.Close()
+		return nil, err
+	}
+	return f, nil
 }
 
 // Size returns the size of the files at and under some paths.

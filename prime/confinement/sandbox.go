@@ -1,0 +1,154 @@
+package confinement
+
+import (
+	"errors"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"feature-factory/prime/clone"
+	"feature-factory/prime/confine"
+	"feature-factory/prime/factory"
+	"feature-factory/prime/processes"
+	"feature-factory/prime/proxy"
+	"feature-factory/prime/warden"
+	"feature-factory/profiles"
+)
+
+// sandbox returns what every confined command of the run may reach.
+func (l Launch) sandbox(programs []string) *warden.Sandbox {
+	dir, r, allowed := l.Settings.Dir, l.Run, l.confine()
+	own, borrowed := dir.Work(r)
+	s := &warden.Sandbox{
+		Policy: confine.Policy{
+			RealHome:    l.realHome(),
+			Home:        dir.Home(r.ID),
+			Caches:      dir.Caches(r.Repo),
+			Temp:        processes.TempDir(r.ID, l.Env),
+			Read:        slices.Concat([]string{borrowed, dir.GitSettings(r.ID)}, confine.Toolchains(l.Env, programs...), allowed.Read),
+			Write:       slices.Concat([]string{own}, allowed.Write),
+			Hide:        l.private(),
+			HostNetwork: allowed.HostNetwork,
+			Limits:      confine.DefaultLimits(),
+		},
+		Network: proxy.Rules{Ports: allowed.Ports, Hosts: allowed.Hosts, Upstream: proxy.UpstreamFrom(l.Env)},
+	}
+	if l.Settings.MeshAddress == nil {
+		return s
+	}
+	mesh := l.Settings.MeshAddress()
+	if _, port, err := net.SplitHostPort(mesh); err == nil {
+		s.Network.Mesh = []string{mesh}
+		number, _ := strconv.Atoi(port) // The mesh's client has checked it.
+		s.Policy.DeniedPorts = []int{number}
+	}
+	return s
+}
+
+// private returns what the run must not see, even where it lies in a folder of the system's or in one that is listed.
+func (l Launch) private() []string {
+	s := l.Settings
+	paths := slices.Concat([]string{s.Dir.Path, s.Dir.Sockets, s.EnvFile, l.Run.Repo}, s.Private)
+	// These matter on macOS, where /tmp is the machine's own.
+	paths = append(paths, factory.Getenv(l.Env, "SSH_AUTH_SOCK"), "/tmp/tmux-"+strconv.Itoa(os.Getuid()))
+	for _, repo := range s.Repos {
+		paths = append(paths, repo.EnvFile)
+	}
+	return slices.DeleteFunc(paths, func(path string) bool { return !filepath.IsAbs(path) })
+}
+
+// addSessionFiles adds what a driver needs beside the run's work.
+func (l Launch) addSessionFiles(policy *confine.Policy) error {
+	dir, r := l.Settings.Dir, l.Run
+	policy.Read = slices.Concat(policy.Read, l.skills(), l.requestFiles())
+	if earlier := r.Build().RetryOf; earlier != "" { // The driver is told to look at that run's work.
+		policy.Read = append(policy.Read, dir.OwnCheckout(earlier))
+	}
+	var err error
+	for _, folder := range dir.SessionFolders(r.ID) {
+		policy.Write = append(policy.Write, folder)
+		err = errors.Join(err, os.MkdirAll(folder, 0o700))
+	}
+	return err
+}
+
+// skills returns the folders of the skills that the settings name, and of the feature skill with its CLI.
+func (l Launch) skills() []string {
+	named := l.Settings.SkillsFor(l.Run.Host)
+	var folders []string
+	for _, skill := range slices.Concat(named, profiles.FindSkills(l.Run.Repo, l.realHome(), named)) {
+		if !filepath.IsAbs(skill) {
+			continue
+		}
+		if filepath.Base(skill) == "SKILL.md" {
+			skill = filepath.Dir(skill)
+		}
+		folders = append(folders, skill, packageOf(skill))
+		if cli := profiles.FactoryPackage(skill); cli != "" {
+			folders = append(folders, filepath.Dir(cli), cli) // The second may be a link out of the first.
+		}
+	}
+	return slices.DeleteFunc(folders, func(folder string) bool { return folder == "" })
+}
+
+// packageOf returns the npm package that has a skill in its folder "skills", or "". The skill runs scripts from there.
+func packageOf(skill string) string {
+	physical, err := filepath.EvalSymlinks(skill)
+	root, _, found := strings.Cut(physical, "/skills/")
+	if _, statErr := os.Stat(filepath.Join(root, "package.json")); err != nil || !found || statErr != nil {
+		return ""
+	}
+	return root
+}
+
+// requestFiles returns the file that holds a long request, and the request's attachments.
+func (l Launch) requestFiles() []string {
+	text := l.Run.Text + "\n" + l.Run.Argument
+	requests := filesNamed(l.Settings.Dir.Requests(), l.Run.Argument)
+	for _, file := range requests {
+		content, _ := factory.ReadFile(filepath.Split(file)) // If it is gone, the driver says so.
+		text += "\n" + string(content)
+	}
+	return append(requests, filesNamed(filepath.Join(l.realHome(), ".repowire", "attachments"), text)...)
+}
+
+// filesNamed returns the files of a folder in whose name a path in text ends.
+func filesNamed(folder, text string) (found []string) {
+	for word := range strings.FieldsSeq(text) {
+		if !strings.Contains(word, filepath.Base(folder)+"/") {
+			continue
+		}
+		file := filepath.Join(folder, filepath.Base(word))
+		if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() {
+			found = append(found, file)
+		}
+	}
+	return found
+}
+
+// confineGit returns the git settings of a confined run. Signing is turned off, and noted as refused, unless the
+// run can see the key, since it could otherwise make no commit.
+func (l Launch) confineGit(git clone.Settings) clone.Settings {
+	git = git.Confined()
+	key, signs := git.SigningKey(l.realHome())
+	allowed := l.confine()
+	needed, setting := slices.Concat(allowed.Read, allowed.Write), "confine.read: ["+key+"]"
+	switch private, isPublic := strings.CutSuffix(key, ".pub"); {
+	case key == "":
+		setting = "confine: off"
+	case isPublic:
+		setting = "confine.read: [" + key + ", " + private + "]"
+	case filepath.Base(key) == ".gnupg": // GnuPG writes its locks there.
+		needed = allowed.Write
+		setting = "confine.write: [" + key + "]"
+	}
+	shows := func(path string) bool { return key != "" && strings.HasPrefix(key+"/", path+"/") }
+	if !signs || slices.ContainsFunc(needed, shows) {
+		return git
+	}
+	l.folder().NoteRefusal("to sign its commits with your key", setting)
+	return git.Unsigned()
+}
