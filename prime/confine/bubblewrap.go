@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/util/searchpath"
@@ -18,6 +19,8 @@ var isolation = []string{
 	"--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts",
 	"--cap-drop", "ALL", "--new-session", "--die-with-parent",
 }
+
+var loaderVariables = []string{"LD_AUDIT", "LD_LIBRARY_PATH", "LD_PRELOAD"}
 
 func (p Policy) wrapInBubblewrap(cmd *exec.Cmd, places places) error {
 	bwrap, err := findBubblewrap(places)
@@ -38,14 +41,27 @@ func (p Policy) wrapInBubblewrap(cmd *exec.Cmd, places places) error {
 		sandbox = append(sandbox, "--unshare-net")
 	}
 
-	env := places.environment(cmd.Environ(), p.RealHome)
+	env, loaderOptions := deferLoaderVariables(places.environment(cmd.Environ(), p.RealHome))
 	cmd.Env = unattended.With(env, "XDG_RUNTIME_DIR="+runtimeFolder())
-	cmd.Args = slices.Concat(p.Limits.outside(), sandbox, []string{"--"}, p.Limits.inside(), commandLine(cmd))
+	cmd.Args = slices.Concat(p.Limits.outside(), sandbox, loaderOptions, []string{"--"}, p.Limits.inside(), commandLine(cmd))
 	cmd.Path = cmd.Args[0]
-	// In the command's own folder, a relative entry of LD_LIBRARY_PATH would load its libraries into bubblewrap.
-	cmd.Dir = "/"
+	cmd.Dir = "/" // The command's Dir may exist only in the sandbox.
 	tieToParent(cmd)
 	return nil
+}
+
+// deferLoaderVariables turns the loader's variables into options, which set them only inside the sandbox.
+// They could otherwise load a library that a command wrote into bubblewrap itself.
+func deferLoaderVariables(env []string) (rest, options []string) {
+	for _, variable := range env {
+		name, value, _ := strings.Cut(variable, "=")
+		if slices.Contains(loaderVariables, name) {
+			options = append(options, "--setenv", name, value)
+		} else {
+			rest = append(rest, variable)
+		}
+	}
+	return rest, options
 }
 
 func findBubblewrap(p places) (string, error) {
@@ -94,14 +110,11 @@ func (v view) prepare() ([]string, error) {
 }
 
 func (m mount) placeIn(outer mount) error {
-	name := below(m.path, outer.path)
-	switch {
-	case m.kind == symlink:
-		return placeLink(outer.source, name, m.source)
-	case m.file:
-		return placeFile(outer.source, name)
+	point := entry{file: m.file}
+	if m.kind == symlink {
+		point.link = m.source
 	}
-	return placeFolder(outer.source, name)
+	return point.place(outer.source, below(m.path, outer.path))
 }
 
 func (m mount) options() []string {

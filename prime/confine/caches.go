@@ -17,7 +17,7 @@ func makeCaches(caches string) error {
 		return nil
 	}
 	for _, name := range cacheFolders() {
-		if err := placeFolder(caches, name); err != nil {
+		if err := (entry{}).place(caches, name); err != nil {
 			return err
 		}
 	}

@@ -27,8 +27,8 @@ var layouts = []struct {
 	{mark: "install/global", parts: []string{"install/global"}}, // This is Bun.
 }
 
-// secretNames are patterns for what a working copy holds beside its programs.
-var secretNames = []string{".env", ".env.*", ".envrc", ".git", ".netrc", ".npmrc", ".pypirc"}
+// workingCopyNames are patterns for what a working copy holds beside its programs.
+var workingCopyNames = []string{".env", ".env.*", ".envrc", ".git", ".netrc", ".npmrc", ".pypirc"}
 
 // addInstallation collects what the programs in a real folder were installed with.
 func (s *survey) addInstallation(dir string) {
@@ -76,7 +76,7 @@ func (s *survey) addWithoutSecrets(dir string) {
 	if s.isPersonal(trace(dir).real) {
 		return
 	}
-	if len(matches(dir, secretNames...)) == 0 {
+	if len(matches(dir, workingCopyNames...)) == 0 {
 		s.add(dir)
 		return
 	}

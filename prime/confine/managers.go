@@ -2,7 +2,10 @@ package confine
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
+
+	"feature-factory/prime/util/lazy"
 )
 
 // A manager installs versions of toolchains under one folder, and picks among them when a program is run.
@@ -11,6 +14,9 @@ type manager struct {
 	folder   string
 	settings []string // settings are the files outside folder that say which version is the default.
 }
+
+// secretSetting finds a token or a table of variables, in which people keep keys, in a manager's settings.
+const secretSetting lazy.Regexp = `(?im)^[\s\[]*(env|vars)\b|token`
 
 func managers(env []string) []manager {
 	home := lookup(env, "HOME")
@@ -41,6 +47,8 @@ func managers(env []string) []manager {
 func (s *survey) addManager(m manager) {
 	s.add(m.folder)
 	for _, file := range m.settings {
-		s.add(file)
+		if text, err := os.ReadFile(file); err == nil && !secretSetting.Matches(string(text)) {
+			s.add(file)
+		}
 	}
 }

@@ -8,56 +8,16 @@ import (
 	"path/filepath"
 )
 
-// placeFolder makes sure that there is a real folder at name, in a folder that confined commands write.
-func placeFolder(top, name string) error {
-	return place(top, name, folderEntry)
-}
-
-// placeFile is [placeFolder] for a file, which is empty if it is new.
-func placeFile(top, name string) error {
-	return place(top, name, entry{
-		fits: func(root *os.Root, name string) bool {
-			info, err := root.Lstat(name)
-			return err == nil && info.Mode().IsRegular()
-		},
-		create: func(root *os.Root, name string) error {
-			file, err := root.OpenFile(name, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
-			if err != nil {
-				return err
-			}
-			return file.Close()
-		},
-	})
-}
-
-// placeLink is [placeFolder] for a symbolic link.
-func placeLink(top, name, target string) error {
-	return place(top, name, entry{
-		fits: func(root *os.Root, name string) bool {
-			found, err := root.Readlink(name)
-			return err == nil && found == target
-		},
-		create: func(root *os.Root, name string) error { return root.Symlink(target, name) },
-	})
-}
-
-// An entry is something that a folder must hold.
+// An entry is what a mount needs in the folder around it. The zero entry is a folder.
 type entry struct {
-	fits   func(root *os.Root, name string) bool
-	create func(root *os.Root, name string) error
+	file bool   // A file is empty if it is new.
+	link string // link is the target of a symbolic link.
 }
 
-var folderEntry = entry{
-	fits: func(root *os.Root, name string) bool {
-		info, err := root.Lstat(name)
-		return err == nil && info.IsDir()
-	},
-	create: func(root *os.Root, name string) error { return root.Mkdir(name, 0o700) },
-}
-
-// place puts an entry at name, and real folders on the way to it. Whatever else is in those places is removed and not
-// followed. It works through an [os.Root], so that even a command that is alive in there cannot lead it outside top.
-func place(top, name string, last entry) error {
+// place puts the entry at name, in a folder that confined commands write, and real folders on the way to it.
+// Whatever else is in those places is removed and not followed. It works through an [os.Root], so that even a command
+// that is alive in there cannot lead it outside top.
+func (e entry) place(top, name string) error {
 	root, err := os.OpenRoot(top)
 	if err != nil {
 		return err
@@ -66,9 +26,9 @@ func place(top, name string, last entry) error {
 	path := ""
 	for _, step := range names(name) {
 		path = filepath.Join(path, step)
-		wanted := folderEntry
+		wanted := entry{}
 		if path == name {
-			wanted = last
+			wanted = e
 		}
 		if err := wanted.put(root, path); err != nil {
 			return fmt.Errorf("prepare %s: %w", top, err)
@@ -93,4 +53,33 @@ func (e entry) put(root *os.Root, name string) error {
 		return err
 	}
 	return nil
+}
+
+func (e entry) create(root *os.Root, name string) error {
+	if e.link != "" {
+		return root.Symlink(e.link, name)
+	}
+	if !e.file {
+		return root.Mkdir(name, 0o700)
+	}
+	file, err := root.OpenFile(name, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+func (e entry) fits(root *os.Root, name string) bool {
+	if e.link != "" {
+		target, err := root.Readlink(name)
+		return err == nil && target == e.link
+	}
+	info, err := root.Lstat(name)
+	if err != nil {
+		return false
+	}
+	if e.file {
+		return info.Mode().IsRegular()
+	}
+	return info.IsDir()
 }

@@ -21,16 +21,22 @@ func (p Policy) locate() (places, error) {
 	if err := p.validate(); err != nil {
 		return places{}, err
 	}
+	found := places{realHome: trace(p.RealHome), read: traceAll(p.Read), write: traceAll(p.Write), hide: traceAll(p.Hide)}
+	own := realPaths(traceAll(p.ownFolders()))
 	// A planted link can only add a folder here: the outermost writable one, which holds the link, is found without it.
-	suspect := realPaths(traceAll(slices.Concat(p.ownFolders(), p.Write, p.Hide)))
-	unusable := func(r route) bool { return !r.exists() || plantedLink(r, suspect) != "" }
-	found := places{
-		realHome: trace(p.RealHome),
-		read:     slices.DeleteFunc(traceAll(p.Read), unusable),
-		write:    slices.DeleteFunc(traceAll(p.Write), unusable),
-		hide:     traceAll(p.Hide),
+	changeable := slices.Concat(own, realPaths(found.write))
+	// A command could close a folder so that the next start misses what it is to protect in there, and then open it again.
+	for _, r := range slices.Concat(found.read, found.hide) {
+		if r.closed && withinAny(r.real, changeable) {
+			return places{}, refusal.New("%s cannot be protected, because a folder above it cannot be entered", r.given).
+				Then("Open that folder with `chmod u+rwx`")
+		}
 	}
-	if slices.Contains(realPaths(found.listed()), found.realHome.real) {
+	suspect := slices.Concat(changeable, realPaths(found.hide))
+	unusable := func(r route) bool { return !r.exists() || plantedLink(r, suspect) != "" }
+	found.read = slices.DeleteFunc(found.read, unusable)
+	found.write = slices.DeleteFunc(found.write, unusable)
+	if withinAny(found.realHome.real, own) || slices.Contains(realPaths(found.listed()), found.realHome.real) {
 		return places{}, refusal.New("A confined command has a home of its own, so it cannot be given all of %s", p.RealHome).
 			Then("List the folders in it that are needed")
 	}

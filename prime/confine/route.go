@@ -1,6 +1,7 @@
 package confine
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,7 +17,9 @@ type route struct {
 	given string
 	real  string      // real has no link in it.
 	info  fs.FileInfo // info is nil if nothing can be found at real.
-	links []string    // links are the symbolic links on the way.
+	// closed says that a folder on the way cannot be entered, so the file may be there although info is nil.
+	closed bool
+	links  []string // links are the symbolic links on the way.
 	// aliases has, for each link, the whole path as it read when that link was met. Each is another name for real.
 	aliases []string
 }
@@ -44,7 +47,9 @@ func trace(path string) route {
 		}
 		rest = append(names(target), rest...)
 	}
-	r.info, _ = os.Lstat(r.real) // What cannot be looked at counts as missing.
+	info, err := os.Lstat(r.real)
+	r.info = info
+	r.closed = errors.Is(err, fs.ErrPermission)
 	return r
 }
 
@@ -65,6 +70,10 @@ func within(path, folder string) bool {
 
 func withinAny(path string, folders []string) bool {
 	return slices.ContainsFunc(folders, func(folder string) bool { return within(path, folder) })
+}
+
+func holdsAny(folder string, paths []string) bool {
+	return slices.ContainsFunc(paths, func(path string) bool { return within(path, folder) })
 }
 
 // below returns the part of path that follows a folder which it is within.

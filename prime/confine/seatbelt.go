@@ -49,7 +49,7 @@ func (p places) linkIntoHome() error {
 	v.prune()
 	for _, m := range v.sorted()[1:] { // The first is the home itself.
 		outer := v.around(m)
-		if err := placeLink(outer.source, below(m.path, outer.path), m.source); err != nil {
+		if err := (entry{link: m.source}).place(outer.source, below(m.path, outer.path)); err != nil {
 			return err
 		}
 	}

@@ -16,7 +16,7 @@ var packagedFolders = []string{"/usr/bin", "/usr/sbin", "/bin", "/sbin"}
 // certificateVariables name the authorities that tools trust, without which no download works behind a company's proxy.
 var certificateVariables = []string{
 	"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CERT", "GIT_SSL_CAINFO",
-	"CARGO_HTTP_CAINFO",
+	"CARGO_HTTP_CAINFO", "SSL_CERT_DIR", "NIX_SSL_CERT_FILE", "AWS_CA_BUNDLE",
 }
 
 // Toolchains returns what a policy must let a command read, so that the programs on the PATH of env work, and the named
@@ -41,7 +41,9 @@ func Toolchains(env []string, programs ...string) []string {
 		s.addProgramFolder(filepath.Join(lookup(env, name), "bin"))
 	}
 	for _, name := range certificateVariables {
-		s.add(lookup(env, name))
+		for _, path := range filepath.SplitList(lookup(env, name)) {
+			s.add(path)
+		}
 	}
 	for _, program := range programs {
 		s.addProgram(cmp.Or(searchpath.Find(path, program), program))
@@ -53,6 +55,7 @@ func Toolchains(env []string, programs ...string) []string {
 type survey struct {
 	home     string
 	personal []string // personal folders hold much besides programs, so nothing that contains one is collected.
+	secrets  []string // secrets are the real paths of credentials, which are left out of whatever is collected.
 	managers []manager
 	found    map[string]route
 	visited  map[string]bool // visited has the real paths of the programs and folders that have been looked into.
@@ -70,6 +73,7 @@ func newSurvey(env []string) *survey {
 	return &survey{
 		home:     trace(home).real,
 		personal: realPaths(traceAll(personal)),
+		secrets:  credentials(env),
 		managers: managers(env),
 		found:    map[string]route{},
 		visited:  map[string]bool{},
@@ -77,17 +81,22 @@ func newSurvey(env []string) *survey {
 }
 
 // add collects a path, and reports whether it exists and may be shown.
+// Of a folder with a credential somewhere in it, it collects all the rest.
 func (s *survey) add(path string) bool {
 	r := trace(path)
-	if !filepath.IsAbs(path) || !r.exists() || s.isPersonal(r.real) {
+	if !filepath.IsAbs(path) || !r.exists() || s.isPersonal(r.real) || withinAny(r.real, s.secrets) {
 		return false
 	}
-	s.found[r.given] = r
+	if !holdsAny(r.real, s.secrets) {
+		s.found[r.given] = r
+	} else if !slices.ContainsFunc(r.links, func(link string) bool { return within(link, r.real) }) { // That would be a loop.
+		s.addMatches(path, "*")
+	}
 	return true
 }
 
 func (s *survey) isPersonal(folder string) bool {
-	return slices.ContainsFunc(s.personal, func(personal string) bool { return within(personal, folder) })
+	return holdsAny(folder, s.personal)
 }
 
 // firstVisit reports whether a real path has yet to be looked into, and notes that it now is.

@@ -11,6 +11,7 @@ import (
 // lie beside them.
 var systemFolders = []string{
 	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/sys", "/nix/store", "/gnu/store",
+	"/var/lib/ca-certificates",
 }
 
 // rootSecrets belong to root, so a command of root's could read them without any capability.
@@ -37,10 +38,11 @@ type mount struct {
 	file   bool   // file says that source is not a folder.
 }
 
-// showsItself reports whether the mount shows the machine's own files at their own path.
-func (m mount) showsItself() bool {
-	return (m.kind == readOnly || m.kind == writable) && m.source == m.path
-}
+// showsFiles reports whether the mount shows files of the machine's.
+func (m mount) showsFiles() bool { return m.kind == readOnly || m.kind == writable }
+
+// showsItself reports whether it shows them at their own path.
+func (m mount) showsItself() bool { return m.showsFiles() && m.source == m.path }
 
 // A view is the file system that a command sees on Linux, by path.
 type view map[string]mount
@@ -65,6 +67,7 @@ func newView(p places, hostNetwork bool) view {
 	v.addCaches(p)
 	v.hide(p.hide)
 	if os.Geteuid() == 0 {
+		v.show(readOnly, traceAll([]string{"/proc/sys"})) // Root needs no capability to change the kernel's settings.
 		v.hide(traceAll(rootSecrets))
 	}
 	v.prune()
@@ -116,11 +119,16 @@ func (v view) addCaches(p places) {
 	}
 }
 
-// hide covers the paths that would otherwise show.
+// hide covers each place at which one of the files would otherwise show.
 func (v view) hide(routes []route) {
 	for _, r := range routes {
-		if r.exists() && v.at(r.real).showsItself() {
-			v.add(mount{kind: hidden, path: r.real, source: r.real, file: !r.isDir()})
+		for _, m := range v.sorted() {
+			if !r.exists() || !m.showsFiles() || !within(r.real, m.source) {
+				continue
+			}
+			if path := filepath.Join(m.path, below(r.real, m.source)); v.at(path) == m {
+				v.add(mount{kind: hidden, path: path, source: r.real, file: !r.isDir()})
+			}
 		}
 	}
 }

@@ -41,6 +41,7 @@ func RerunAsNonRoot(t *testing.T) bool {
 	}
 	cmd.Dir = home
 	cmd.Env = unattended.With(cmd.Environ(), "HOME="+home, "TMPDIR="+home, "PATH="+publicPath())
+	cmd.Env = unattended.With(cmd.Env, "GORACE=atexit_sleep_ms=0") // The race detector would wait a second at the exit.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	raw, err := cmd.CombinedOutput()
 	output := string(raw)
