@@ -16,8 +16,7 @@ import (
 
 // isolation always includes a user namespace, also for root, who would otherwise keep the machine's own.
 var isolation = []string{
-	"--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts",
-	"--cap-drop", "ALL", "--new-session", "--die-with-parent",
+	"--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--cap-drop", "ALL", "--die-with-parent",
 }
 
 var loaderVariables = []string{"LD_AUDIT", "LD_LIBRARY_PATH", "LD_PRELOAD"}
@@ -43,11 +42,21 @@ func (p Policy) wrapInBubblewrap(cmd *exec.Cmd, places places) error {
 
 	env, loaderOptions := deferLoaderVariables(places.environment(cmd.Environ(), p.RealHome))
 	cmd.Env = unattended.With(env, "XDG_RUNTIME_DIR="+runtimeFolder())
-	cmd.Args = slices.Concat(p.Limits.outside(), sandbox, loaderOptions, []string{"--"}, p.Limits.inside(), commandLine(cmd))
+	cmd.Args = slices.Concat(p.Limits.outside(), sandbox, loaderOptions, newSession(), p.Limits.inside(), commandLine(cmd))
 	cmd.Path = cmd.Args[0]
 	cmd.Dir = "/" // The command's Dir may exist only in the sandbox.
 	tieToParent(cmd)
 	return nil
+}
+
+// newSession returns the words that end bubblewrap's options and give the command a session of its own.
+// Bubblewrap's own option is the second choice. It takes the sandbox out of the process group a moment before it ties
+// the sandbox to its parent, and a cancellation in that moment would miss it.
+func newSession() []string {
+	if setsid := searchpath.Find(systemPath, "setsid"); setsid != "" {
+		return []string{"--", setsid, "--"}
+	}
+	return []string{"--new-session", "--"}
 }
 
 // deferLoaderVariables turns the loader's variables into options, which set them only inside the sandbox.

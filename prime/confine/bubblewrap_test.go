@@ -164,8 +164,8 @@ func TestABadPolicyIsRejected(t *testing.T) {
 	}
 }
 
-// BenchmarkStart runs a program that does nothing, with this machine's toolchains in view.
-// What confining adds to a start is the difference between the two figures.
+// BenchmarkStart runs a program that does nothing, with this machine's toolchains in view and then with more paths.
+// What confining adds to a start is the difference from the first figure.
 func BenchmarkStart(b *testing.B) {
 	confinetest.Need(b)
 	m := newRealMachine(b)
@@ -174,12 +174,18 @@ func BenchmarkStart(b *testing.B) {
 			must(b, m.command(":").Run())
 		}
 	})
-	b.Run("confined", func(b *testing.B) {
-		for b.Loop() {
-			cmd := m.command(":")
-			must(b, m.policy.Wrap(cmd))
-			must(b, confine.Start(cmd))
-			must(b, cmd.Wait())
+	for _, more := range []int{0, 30} {
+		for i := range more {
+			name := fmt.Sprintf("tools/%d/", i)
+			lay(b, m.home, name)
+			m.policy.Read = append(m.policy.Read, m.path(name))
 		}
-	})
+		b.Run(fmt.Sprintf("confined with %d more paths", more), func(b *testing.B) {
+			for b.Loop() {
+				cmd := m.wrap(m.command(":"))
+				must(b, confine.Start(cmd))
+				must(b, cmd.Wait())
+			}
+		})
+	}
 }

@@ -19,7 +19,10 @@
 //     To hide a file that is replaced, hide its folder.
 //   - Links are checked just before the start. A live command cannot swap one in for a source of its own policy, but it
 //     can for a path that only another policy lists, inside a folder that it may write. List that whole folder instead.
-//   - A parent that is killed in the few milliseconds in which bubblewrap sets up may leave the command alive.
+//   - A parent that is killed in the few milliseconds in which bubblewrap sets up may leave the command alive. So may a
+//     command that debugs the sandbox's first process, where the kernel lets a process trace its ancestors.
+//   - The command inherits the kernel's session keyring, and each open file of its parent's that is not closed on exec.
+//   - Commands that share Caches can leave programs and settings there for each other.
 //
 // On macOS it uses Seatbelt, which has never been run: only the text of its profile is tested. The profile allows by
 // default. It denies reading the real home and the hidden paths, connecting to sockets in them, writing outside what is

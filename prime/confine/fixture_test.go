@@ -1,6 +1,7 @@
 package confine_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"net"
@@ -120,7 +121,7 @@ func (m *machine) dial(listener net.Listener) string {
 	must(m.t, err)
 	// Another process writes the copy, since a file cannot be run while a child of this one has inherited it open.
 	install := m.command("cat >dial; chmod +x dial")
-	install.Stdin = strings.NewReader(string(binary))
+	install.Stdin = bytes.NewReader(binary)
 	succeed(m.t, install)
 	return fmt.Sprintf("%s=dial ./dial %s %s", roleVariable, listener.Addr().Network(), listener.Addr())
 }
@@ -165,6 +166,15 @@ func lay(tb testing.TB, dir string, files ...string) {
 			must(tb, os.WriteFile(path, []byte(text+"\n"), 0o600))
 		}
 	}
+}
+
+// lack skips a test that needs something which this machine lacks. In CI it fails the test.
+func lack(tb testing.TB, what string) {
+	tb.Helper()
+	if os.Getenv("CI") != "" {
+		tb.Fatal("it needs " + what)
+	}
+	tb.Skip("it needs " + what)
 }
 
 func succeed(tb testing.TB, cmd *exec.Cmd) string {

@@ -21,7 +21,7 @@ var layouts = []struct {
 	{mark: venvSettings, parts: []string{venvSettings}},
 	{mark: "src/runtime", parts: []string{"."}},                                 // This is Go.
 	{mark: "lib/modules", parts: []string{"conf", "jmods", "legal", "release"}}, // This is Java.
-	{mark: "bin/m2.conf", parts: []string{"boot", "conf/logging"}},              // This is Maven, whose other settings hold passwords.
+	{mark: "bin/m2.conf", parts: []string{"boot", "conf/logging"}},              // This is Maven. Its other settings hold keys.
 	{mark: "conda-meta", parts: []string{"etc", "ssl", "*-conda*-linux-*"}},
 	{mark: "Cellar", parts: []string{"Cellar", "Homebrew", "etc", "opt"}},
 	{mark: "install/global", parts: []string{"install/global"}}, // This is Bun.
@@ -56,6 +56,7 @@ func (s *survey) addPrefix(prefix string) {
 	if !s.firstVisit(prefix + "/") { // The slash tells this visit from one to a folder of programs.
 		return
 	}
+	s.secrets = append(s.secrets, realPaths(traceAll(matches(prefix, "etc/npmrc")))...)
 	s.addMatches(prefix, prefixParts...)
 	for _, layout := range layouts {
 		if trace(filepath.Join(prefix, layout.mark)).exists() {

@@ -13,7 +13,7 @@ import (
 // defaultProcesses leaves room for a browser and a parallel build, whose threads all count.
 const defaultProcesses = 4096
 
-// systemPath is where the programs that set limits are looked for. No confined command can write these folders.
+// systemPath is where the programs that set up a sandbox are looked for. No confined command can write these folders.
 const systemPath = "/usr/bin:/bin"
 
 // Limits bound a command together with all that it starts. Zero sets no limit, and costs no time at the start.

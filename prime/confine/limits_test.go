@@ -1,6 +1,7 @@
 package confine_test
 
 import (
+	"os/exec"
 	"testing"
 
 	"feature-factory/prime/confine"
@@ -10,8 +11,8 @@ func TestItCannotForkPastItsLimit(t *testing.T) {
 	onMachine(t, func(m *machine) {
 		const limit = 16
 		m.policy.Limits = confine.Limits{Processes: limit}
-		if got := m.policy.Limits.InForce(); got != m.policy.Limits {
-			m.t.Fatalf("only %+v is in force", got)
+		if m.policy.Limits.InForce().Processes == 0 {
+			lack(m.t, "a limit on processes")
 		}
 		for range limit { // The account's other processes do not count.
 			m.startDecoy()
@@ -28,6 +29,9 @@ func TestItCannotForkPastItsLimit(t *testing.T) {
 
 func TestItIsTheFirstToGoWhenMemoryRunsOut(t *testing.T) {
 	onMachine(t, func(m *machine) {
+		if _, err := exec.LookPath("choom"); err != nil {
+			lack(m.t, "choom")
+		}
 		m.policy.Limits = confine.DefaultLimits()
 		m.allows("grep -x 1000 /proc/self/oom_score_adj")
 	})

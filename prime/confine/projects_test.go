@@ -37,8 +37,8 @@ func TestOrdinaryProjectsPassTheirTests(t *testing.T) {
 		t.Run(project.name, func(t *testing.T) {
 			t.Parallel()
 			confinetest.Need(t)
-			if err := exec.Command("/bin/sh", "-c", project.needs).Run(); err != nil && os.Getenv("CI") == "" {
-				t.Skipf("%s: %v", project.needs, err)
+			if err := exec.Command("/bin/sh", "-c", project.needs).Run(); err != nil {
+				lack(t, "`"+project.needs+"` to work")
 			}
 			m := newRealMachine(t)
 			unpack(t, "testdata/projects/"+project.name+".txtar", m.work)

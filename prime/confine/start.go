@@ -36,7 +36,8 @@ func tieToParent(cmd *exec.Cmd) {
 	if cmd.SysProcAttr != nil {
 		attributes = *cmd.SysProcAttr
 	}
-	attributes.Setpgid = !attributes.Setsid // A new session is a new group already.
+	attributes.Setsid = true
+	attributes.Setpgid = false // A new session is a new group already.
 	dieWithParent(&attributes)
 	cmd.SysProcAttr = &attributes
 

@@ -116,18 +116,26 @@ func TestNothingOutlivesACancellation(t *testing.T) {
 	})
 }
 
+func TestSignallingItsOwnGroupSparesBubblewrap(t *testing.T) {
+	onMachine(t, func(m *machine) {
+		m.allows("trap '' TERM; kill 0")
+	})
+}
+
 func TestASandboxOutlivesTheThreadThatAskedForIt(t *testing.T) {
 	onMachine(t, func(m *machine) {
-		cmd := m.wrap(m.command("cat"))
-		l := newLine(m.t, cmd)
-		started := make(chan error)
-		go func() {
-			runtime.LockOSThread() // The thread ends with this goroutine.
-			started <- confine.Start(cmd)
-		}()
-		must(m.t, <-started)
-		l.requireAlive()
-		l.to.Close()
-		must(m.t, cmd.Wait())
+		for range 2 { // The first may fall to the main thread, which never ends.
+			cmd := m.wrap(m.command("cat"))
+			l := newLine(m.t, cmd)
+			started := make(chan error)
+			go func() {
+				runtime.LockOSThread() // The thread ends with this goroutine.
+				started <- confine.Start(cmd)
+			}()
+			must(m.t, <-started)
+			l.requireAlive()
+			l.to.Close()
+			must(m.t, cmd.Wait())
+		}
 	})
 }

@@ -23,9 +23,10 @@ var certificateVariables = []string{
 // programs too. Each of those is a name on that PATH or an absolute path. Pass the operator's env, with its HOME.
 //
 // It returns installations, and not what lies around them: never the home, a folder such as ~/.local/share or
-// ~/.config, or the credentials that tools keep beside their programs. Relative entries of PATH are ignored. It follows
-// links and the first lines of scripts, but cannot know what a script goes on to run. It reads every folder on PATH,
-// so keep its result for more than one command.
+// ~/.config, or the credentials that tools keep beside their programs. It leaves out a version manager's
+// settings if they hold variables or a token. Relative entries of PATH are ignored. It follows links and the first
+// lines of scripts, but cannot know what a script goes on to run. It reads every folder on PATH, which takes a few
+// milliseconds.
 func Toolchains(env []string, programs ...string) []string {
 	s := newSurvey(env)
 	path := lookup(env, "PATH")

@@ -135,6 +135,11 @@ var layouts = []struct {
 		},
 	},
 	{
+		name:  "conda",
+		env:   []string{"PATH=~/conda/bin"},
+		files: []string{"conda/conda-meta/", "conda/bin/node* = needed", "conda/etc/fonts = needed", "conda/etc/npmrc = decoy"},
+	},
+	{
 		name:  "a company's certificates",
 		env:   []string{"NODE_EXTRA_CA_CERTS=~/ca.pem", "SSL_CERT_DIR=~/certs:~"},
 		files: []string{"ca.pem = needed", "certs/ca.pem = needed"},
@@ -198,9 +203,8 @@ func TestToolchainsWorkInside(t *testing.T) {
 				lay(m.t, m.home, layout.files...)
 				m.env = append(inHome(m.home, layout.env), "HOME="+m.home)
 				m.env[0] += ":/usr/bin:/bin"
-				script := layout.script + " | grep -x needed"
 				m.policy.Read = confine.Toolchains(m.env)
-				m.allows(script)
+				m.allows(layout.script + " | grep -x needed")
 				m.denies("grep -rs decoy ~ | grep .")
 			})
 		})
