@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/util/searchpath"
@@ -15,9 +16,10 @@ import (
 
 // isolation always includes a user namespace, also for root, who would otherwise keep the machine's own.
 var isolation = []string{
-	"--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts",
-	"--cap-drop", "ALL", "--new-session", "--die-with-parent",
+	"--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--cap-drop", "ALL", "--die-with-parent",
 }
+
+var loaderVariables = []string{"LD_AUDIT", "LD_LIBRARY_PATH", "LD_PRELOAD"}
 
 func (p Policy) wrapInBubblewrap(cmd *exec.Cmd, places places) error {
 	bwrap, err := findBubblewrap(places)
@@ -38,14 +40,37 @@ func (p Policy) wrapInBubblewrap(cmd *exec.Cmd, places places) error {
 		sandbox = append(sandbox, "--unshare-net")
 	}
 
-	env := places.environment(cmd.Environ(), p.RealHome)
+	env, loaderOptions := deferLoaderVariables(places.environment(cmd.Environ(), p.RealHome))
 	cmd.Env = unattended.With(env, "XDG_RUNTIME_DIR="+runtimeFolder())
-	cmd.Args = slices.Concat(p.Limits.outside(), sandbox, []string{"--"}, p.Limits.inside(), commandLine(cmd))
+	cmd.Args = slices.Concat(p.Limits.outside(), sandbox, loaderOptions, newSession(), p.Limits.inside(), commandLine(cmd))
 	cmd.Path = cmd.Args[0]
-	// In the command's own folder, a relative entry of LD_LIBRARY_PATH would load its libraries into bubblewrap.
-	cmd.Dir = "/"
+	cmd.Dir = "/" // The command's Dir may exist only in the sandbox.
 	tieToParent(cmd)
 	return nil
+}
+
+// newSession returns the words that end bubblewrap's options and give the command a session of its own.
+// Bubblewrap's own option is the second choice. It takes the sandbox out of the process group a moment before it ties
+// the sandbox to its parent, and a cancellation in that moment would miss it.
+func newSession() []string {
+	if setsid := searchpath.Find(systemPath, "setsid"); setsid != "" {
+		return []string{"--", setsid, "--"}
+	}
+	return []string{"--new-session", "--"}
+}
+
+// deferLoaderVariables turns the loader's variables into options, which set them only inside the sandbox.
+// They could otherwise load a library that a command wrote into bubblewrap itself.
+func deferLoaderVariables(env []string) (rest, options []string) {
+	for _, variable := range env {
+		name, value, _ := strings.Cut(variable, "=")
+		if slices.Contains(loaderVariables, name) {
+			options = append(options, "--setenv", name, value)
+		} else {
+			rest = append(rest, variable)
+		}
+	}
+	return rest, options
 }
 
 func findBubblewrap(p places) (string, error) {
@@ -94,14 +119,11 @@ func (v view) prepare() ([]string, error) {
 }
 
 func (m mount) placeIn(outer mount) error {
-	name := below(m.path, outer.path)
-	switch {
-	case m.kind == symlink:
-		return placeLink(outer.source, name, m.source)
-	case m.file:
-		return placeFile(outer.source, name)
+	point := entry{file: m.file}
+	if m.kind == symlink {
+		point.link = m.source
 	}
-	return placeFolder(outer.source, name)
+	return point.place(outer.source, below(m.path, outer.path))
 }
 
 func (m mount) options() []string {

@@ -16,16 +16,17 @@ var packagedFolders = []string{"/usr/bin", "/usr/sbin", "/bin", "/sbin"}
 // certificateVariables name the authorities that tools trust, without which no download works behind a company's proxy.
 var certificateVariables = []string{
 	"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CERT", "GIT_SSL_CAINFO",
-	"CARGO_HTTP_CAINFO",
+	"CARGO_HTTP_CAINFO", "SSL_CERT_DIR", "NIX_SSL_CERT_FILE", "AWS_CA_BUNDLE",
 }
 
 // Toolchains returns what a policy must let a command read, so that the programs on the PATH of env work, and the named
 // programs too. Each of those is a name on that PATH or an absolute path. Pass the operator's env, with its HOME.
 //
 // It returns installations, and not what lies around them: never the home, a folder such as ~/.local/share or
-// ~/.config, or the credentials that tools keep beside their programs. Relative entries of PATH are ignored. It follows
-// links and the first lines of scripts, but cannot know what a script goes on to run. It reads every folder on PATH,
-// so keep its result for more than one command.
+// ~/.config, or the credentials that tools keep beside their programs. It leaves out a version manager's
+// settings if they hold variables or a token. Relative entries of PATH are ignored. It follows links and the first
+// lines of scripts, but cannot know what a script goes on to run. It reads every folder on PATH, which takes a few
+// milliseconds.
 func Toolchains(env []string, programs ...string) []string {
 	s := newSurvey(env)
 	path := lookup(env, "PATH")
@@ -41,7 +42,9 @@ func Toolchains(env []string, programs ...string) []string {
 		s.addProgramFolder(filepath.Join(lookup(env, name), "bin"))
 	}
 	for _, name := range certificateVariables {
-		s.add(lookup(env, name))
+		for _, path := range filepath.SplitList(lookup(env, name)) {
+			s.add(path)
+		}
 	}
 	for _, program := range programs {
 		s.addProgram(cmp.Or(searchpath.Find(path, program), program))
@@ -53,6 +56,7 @@ func Toolchains(env []string, programs ...string) []string {
 type survey struct {
 	home     string
 	personal []string // personal folders hold much besides programs, so nothing that contains one is collected.
+	secrets  []string // secrets are the real paths of credentials, which are left out of whatever is collected.
 	managers []manager
 	found    map[string]route
 	visited  map[string]bool // visited has the real paths of the programs and folders that have been looked into.
@@ -70,6 +74,7 @@ func newSurvey(env []string) *survey {
 	return &survey{
 		home:     trace(home).real,
 		personal: realPaths(traceAll(personal)),
+		secrets:  credentials(env),
 		managers: managers(env),
 		found:    map[string]route{},
 		visited:  map[string]bool{},
@@ -77,17 +82,22 @@ func newSurvey(env []string) *survey {
 }
 
 // add collects a path, and reports whether it exists and may be shown.
+// Of a folder with a credential somewhere in it, it collects all the rest.
 func (s *survey) add(path string) bool {
 	r := trace(path)
-	if !filepath.IsAbs(path) || !r.exists() || s.isPersonal(r.real) {
+	if !filepath.IsAbs(path) || !r.exists() || s.isPersonal(r.real) || withinAny(r.real, s.secrets) {
 		return false
 	}
-	s.found[r.given] = r
+	if !holdsAny(r.real, s.secrets) {
+		s.found[r.given] = r
+	} else if !slices.ContainsFunc(r.links, func(link string) bool { return within(link, r.real) }) { // That would be a loop.
+		s.addMatches(path, "*")
+	}
 	return true
 }
 
 func (s *survey) isPersonal(folder string) bool {
-	return slices.ContainsFunc(s.personal, func(personal string) bool { return within(personal, folder) })
+	return holdsAny(folder, s.personal)
 }
 
 // firstVisit reports whether a real path has yet to be looked into, and notes that it now is.
