@@ -22,6 +22,7 @@
 //
 //   - If no run calls its model in those minutes, every copy expires. Two that then refresh within a second spend the
 //     same token. One of the two calls fails, and the next one works, unless the provider revokes a token that is reused.
+//     The same can happen if the operator's Prime is idle at first, and then refreshes in the same second as a run.
 //   - A run holds the refresh token, so it can spend it, or hand back another account's tokens when the login is due.
 //     Logging in again puts that right.
 //   - A command's value is not fetched again until the next start.

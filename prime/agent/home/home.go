@@ -109,7 +109,7 @@ func (h Home) Clear() error {
 		return err
 	}
 	for _, name := range copiedFiles {
-		err = errors.Join(err, private.remove(name))
+		err = errors.Join(err, private.remove(name), private.remove(name+draftSuffix))
 	}
 	return err
 }

@@ -2,6 +2,7 @@ package home
 
 import (
 	"context"
+	"encoding/json"
 	"path/filepath"
 	"slices"
 	"time"
@@ -133,7 +134,7 @@ func (k keeper) handOut(ctx context.Context, private privateHome) error {
 		if !k.update(runs, operators) {
 			return nil
 		}
-		data, err := encode(runs)
+		data, err := json.Marshal(runs) // Indenting could make a huge file of a deeply nested one.
 		if err != nil {
 			return err
 		}
@@ -147,7 +148,7 @@ func (k keeper) update(runs, operators object) (changed bool) {
 	refreshed := k.refreshed(runs, operators)
 	for _, l := range k.kept(operators) {
 		current, found := loginOf(runs, l.provider)
-		wanted := l.shown(now, k.turns[l.provider].covers(now))
+		wanted := l.shown(now, l.wantsTurn(now) && k.turns[l.provider].covers(now))
 		if found && current != wanted && !slices.Contains(refreshed, current) {
 			wanted.putIn(runs)
 			changed = true

@@ -17,7 +17,7 @@ const copilot = "github-copilot"
 const (
 	githubToken lazy.Regexp = `\bgh[pousr]_[A-Za-z0-9]{20,}|gh[pousr]_[A-Za-z0-9]{36}|github_pat_\w{20,}`
 	// githubCommand finds a token that is too old to have a prefix.
-	githubCommand lazy.Regexp = `"![^"]*\bgh +auth +token\b`
+	githubCommand lazy.Regexp = `"!(?:[^"\\]|\\.)*\bgh +auth +token\b`
 )
 
 var githubVariables = []string{"GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"}
@@ -88,7 +88,7 @@ func (h Home) settleEntry(ctx context.Context, name string, entry object, fill f
 	return nil
 }
 
-// dropGitHubTokens leaves out each MCP server, other setting or other file that holds a GitHub token.
+// dropGitHubTokens leaves out each package, MCP server, other setting or other file that holds a GitHub token.
 func (h Home) dropGitHubTokens(c config) (notes []string) {
 	drop := func(file string, entries object) {
 		for name, entry := range entries {
@@ -98,6 +98,10 @@ func (h Home) dropGitHubTokens(c config) (notes []string) {
 				notes = append(notes, note)
 			}
 		}
+	}
+	if packages := list(c.settings(), "packages"); slices.ContainsFunc(packages, h.holdsGitHubToken) {
+		c.settings()["packages"] = slices.DeleteFunc(packages, h.holdsGitHubToken)
+		notes = append(notes, "A run cannot use a package of Prime's whose address holds a GitHub token.")
 	}
 	drop(settingsFile, child(c.settings(), "mcpServers"))
 	for file, content := range c {

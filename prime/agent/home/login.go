@@ -16,7 +16,7 @@ const (
 	// sees the login expire, so the runs hold back at first.
 	operatorsTurn = time.Minute
 	// moment is how far ahead a copy expires while it waits for its turn, so that Prime reads it again that often.
-	moment = 2 * time.Second
+	moment = 3 * time.Second
 	// maxLife is longer than any access token lasts.
 	maxLife        = 400 * 24 * time.Hour
 	maxTokenLength = 16 << 10
@@ -76,12 +76,15 @@ func (l login) wantsTurn(now time.Time) bool {
 
 // shown returns the operator's login as a run's copy is to have it.
 func (l login) shown(now time.Time, hasTurn bool) login {
-	switch {
-	case !l.takesTurns():
-	case now.Before(l.dueAt()) || !now.Before(l.end()) || hasTurn:
-		l.expires = l.dueAt().UnixMilli()
-	default:
-		l.expires = min(now.Truncate(time.Second).Add(moment).UnixMilli(), l.end().UnixMilli())
+	if !l.takesTurns() {
+		return l
+	}
+	due, end := l.dueAt().UnixMilli(), l.end().UnixMilli()
+	l.expires = due
+	if !hasTurn && now.UnixMilli() < end {
+		// The expiry starts to move a moment before the login is due, so that the copy never looks expired in between.
+		soon := now.Truncate(time.Second).Add(moment).UnixMilli()
+		l.expires = min(max(due, soon), end)
 	}
 	return l
 }

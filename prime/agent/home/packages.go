@@ -2,6 +2,7 @@ package home
 
 import (
 	"cmp"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -50,6 +51,26 @@ func (s *sharing) addPackage(source string, settings object) string {
 	}
 	s.addDependencies(path, map[string]bool{})
 	return path
+}
+
+// gitPackages returns the clones in the agent folder, by their paths from it. It leaves out one whose remote's address
+// holds a GitHub token.
+func (h Home) gitPackages() []string {
+	var clones []string
+	_ = fs.WalkDir(os.DirFS(h.agentDir()), "git", func(name string, entry fs.DirEntry, _ error) error {
+		if entry == nil || !entry.IsDir() {
+			return nil // What cannot be read cannot be shared.
+		}
+		config, err := os.ReadFile(filepath.Join(h.agentDir(), name, ".git/config"))
+		if err == nil && !h.holdsGitHubToken(string(config)) {
+			clones = append(clones, name)
+		}
+		if err == nil {
+			return fs.SkipDir
+		}
+		return nil
+	})
+	return clones
 }
 
 // addDependencies collects the modules that a package needs from outside its folder, where Node would find them.

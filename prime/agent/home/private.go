@@ -1,7 +1,6 @@
 package home
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +13,9 @@ import (
 
 // maxLoginsSize is far more than any real auth.json holds.
 const maxLoginsSize = 256 << 10
+
+// draftSuffix marks a file that is still being written.
+const draftSuffix = ".draft"
 
 // A privateHome is a folder that a run writes. Its methods follow no link that they find. If a live run swaps one in
 // between a look and its use, the [os.Root] still keeps them inside the folder.
@@ -116,7 +118,10 @@ func (p privateHome) write(name string, data []byte) error {
 			return err
 		}
 	}
-	draft := name + "." + rand.Text()
+	draft := name + draftSuffix
+	if err := p.remove(draft); err != nil {
+		return err
+	}
 	file, err := p.root.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
@@ -146,6 +151,9 @@ func (p privateHome) link(name, target string) error {
 func (p privateHome) remove(name string) error {
 	if !p.isFolder(path.Dir(name)) {
 		return nil
+	}
+	if err := p.makeFolder(path.Dir(name)); err != nil {
+		return err
 	}
 	err := p.root.RemoveAll(name)
 	if !errors.Is(err, fs.ErrPermission) {

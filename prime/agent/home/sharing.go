@@ -5,16 +5,17 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
 // sharedEntries are the parts of the agent folder that Prime only reads.
 var sharedEntries = []string{
-	"skills", "extensions", "prompts", "themes", "git", "npm", "bin",
+	"skills", "extensions", "prompts", "themes", "npm", "bin",
 	"AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD", "SYSTEM.md", "APPEND_SYSTEM.md",
 }
 
-// pathSettings list further files and folders.
+// pathSettings name folders in the agent folder, and the settings that list more of their kind.
 var pathSettings = []string{"skills", "extensions", "prompts", "themes"}
 
 // A sharing collects the paths that a run must be able to read.
@@ -41,30 +42,30 @@ func (s *sharing) add(path string) bool {
 	return true
 }
 
-// addWithLinks also collects what the folder's own entries link to, since that is how skills are often installed.
+// addLinks collects what a folder's own entries link to, since that is how skills are often installed.
 // Deeper links are not followed: they are a package author's, and not the operator's.
-func (s *sharing) addWithLinks(path string) bool {
-	if !s.add(path) {
-		return false
-	}
-	entries, _ := os.ReadDir(path) // A file has none.
+func (s *sharing) addLinks(path string) {
+	entries, _ := os.ReadDir(path) // The folder may be missing.
 	for _, entry := range entries {
 		if entry.Type() == fs.ModeSymlink {
 			s.add(filepath.Join(path, entry.Name()))
 		}
 	}
-	return true
 }
 
 // addResources collects skills, extensions, prompts, themes and packages. It makes the paths in settings absolute,
 // because the run's agent folder need not be where the operator's is.
 func (s *sharing) addResources(private privateHome, settings object) error {
 	h := s.home
-	s.addWithLinks(filepath.Join(h.Real, ".agents/skills"))
-	for _, entry := range sharedEntries {
+	s.add(filepath.Join(h.Real, ".agents/skills"))
+	s.addLinks(filepath.Join(h.Real, ".agents/skills"))
+	for _, folder := range pathSettings {
+		s.addLinks(filepath.Join(h.agentDir(), folder))
+	}
+	for _, entry := range slices.Concat(sharedEntries, h.gitPackages()) {
 		name := agentFolder + "/" + entry
 		// The sandbox shows a path at its own place, so the entries of a folder that was moved need links.
-		if s.addWithLinks(h.original(name)) && h.original(name) != filepath.Join(h.Real, name) {
+		if s.add(h.original(name)) && h.original(name) != filepath.Join(h.Real, name) {
 			if err := private.link(name, h.original(name)); err != nil {
 				return err
 			}
