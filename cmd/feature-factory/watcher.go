@@ -138,7 +138,7 @@ func (w *watcher) await(ctx context.Context, reply desk.Reply) ([]wording.View, 
 			limit = 0 // Only the first run is waited for, so that a pass takes one interval however many there are.
 			views[i] = wording.Shell.View(update.Run)
 			cursors[v.ID] = update.Cursor
-			if startWasPrinted {
+			if startWasPrinted && update.Run.Unpushed == 0 { // That count was not yet known when the start was printed.
 				update.Events = slices.DeleteFunc(update.Events, func(e run.Event) bool { return e.Type == run.EventStarted })
 			}
 			w.printEvents(views[i], update.Events)
@@ -214,7 +214,7 @@ func (w *watcher) printEvents(v wording.View, events []run.Event) {
 		case e.Type == run.EventProgress && w.screen.Live():
 			// The screen's frame shows the progress.
 		case e.Type == run.EventStarted:
-			w.screen.Print(v.ID + " started")
+			w.screen.Print(v.ID + " started" + v.LeftOut())
 		case e.Type.Class() == run.EventNote:
 			w.screen.Print(v.ID + " note: " + wording.TimelineEntry(e))
 		default:

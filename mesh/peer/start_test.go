@@ -156,7 +156,7 @@ func TestStarts(t *testing.T) {
 			s, a := w.serve(primesim.Play{})
 			w.check(a.Notify(w.ctx, s.name, "run: Add a sitemap"))
 			for text, want := range map[string]string{
-				"--base staging Add a sitemap":            `no local branch "staging"`,
+				"--base staging Add a sitemap":            `no branch "staging" was found`,
 				"--repo billing Add a sitemap":            `no repository "billing"`,
 				"--profile no-such-profile Add a sitemap": "careful, default, quick",
 				"--max-turns 5000 Add a sitemap":          "can only tighten",

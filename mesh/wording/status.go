@@ -10,10 +10,10 @@ import (
 )
 
 // Started words the beginning of a run.
-func (v View) Started() string { return v.ID + " started: " + v.description() + v.leftOut() }
+func (v View) Started() string { return v.ID + " started: " + v.description() + v.LeftOut() }
 
-// leftOut words the commits that the user has not pushed, since the user may expect the run to build on them.
-func (v View) leftOut() string {
+// LeftOut ends a line with the commits that the user has not pushed, since the user may expect the run to build on them.
+func (v View) LeftOut() string {
 	switch v.Unpushed {
 	case 0:
 		return ""

@@ -62,7 +62,8 @@ func messages(x texts) map[string]string {
 			Slices: []factory.Slice{{ID: "store", Status: "merged"}, {ID: x.name, Status: "blocked"}},
 		}
 		session := run.Session{CLI: factory.CLI{Path: "/lib/node_modules/feature-factory/bin/factory.js"}}
-		r.Kind = run.Feature{Build: run.Build{FactoryID: "shop-42", Skill: skill}, Driver: run.Driver{Session: session}}
+		build := run.Build{FactoryID: "shop-42", Checkout: "/src/shop", Skill: skill}
+		r.Kind = run.Feature{Build: build, Driver: run.Driver{Session: session}}
 		change(&r)
 		return Mesh.View(desk.NewView(r, queue.Position{Place: 3}))
 	}
@@ -108,19 +109,22 @@ func messages(x texts) map[string]string {
 		"fault at a start": Failure(desk.Start, errors.New(x.reason)),
 		"queued":           queued.Status(),
 		"started":          working.Started(),
-		"joined":           working.Joined(),
-		"working":          working.Status(),
-		"gate":             gate.Question(),
-		"question":         view(run.Waiting, func(r *run.Run) { r.Wait.Words = x.summary }).Question(),
-		"completed":        completed.Result("/state/report.md"),
-		"copy":             completed.Copy(),
-		"needs-human":      parked.Result("/state/report.md"),
-		"out-of-budget":    ended(run.OutOfBudget, factory.Running).Result(""),
-		"blocked":          ended(run.Blocked, factory.Blocked).Result(""),
-		"list":             listing(heading("1 of 2 slots busy"), []View{gate, working, queued, parked}, 7),
-		"batch":            Batch([]View{working, queued}, refusals),
-		"summary":          BatchResult([]View{completed, parked}, refusals),
-		"refusal":          Failure(desk.Start, refusal.New("%s", x.reason)),
+		"started without": view(run.Working, func(r *run.Run) {
+			runtest.EditBuild(r, func(b *run.Build) { b.Unpushed = 2 })
+		}).Started(),
+		"joined":        working.Joined(),
+		"working":       working.Status(),
+		"gate":          gate.Question(),
+		"question":      view(run.Waiting, func(r *run.Run) { r.Wait.Words = x.summary }).Question(),
+		"completed":     completed.Result("/state/report.md"),
+		"copy":          completed.Copy(),
+		"needs-human":   parked.Result("/state/report.md"),
+		"out-of-budget": ended(run.OutOfBudget, factory.Running).Result(""),
+		"blocked":       ended(run.Blocked, factory.Blocked).Result(""),
+		"list":          listing(heading("1 of 2 slots busy"), []View{gate, working, queued, parked}, 7),
+		"batch":         Batch([]View{working, queued}, refusals),
+		"summary":       BatchResult([]View{completed, parked}, refusals),
+		"refusal":       Failure(desk.Start, refusal.New("%s", x.reason)),
 		"diff": Mesh.Reply(desk.Command{Verb: desk.Diff}, desk.Reply{Runs: []desk.View{working.View}, Work: new(desk.Work{
 			Source: workspace.FromSandbox, Totals: clone.Totals{Files: 3, Added: 902, Removed: 1},
 			Unmerged: []string{x.name}, Revised: []string{"ff-0badc0de"},
@@ -138,7 +142,7 @@ func messages(x texts) map[string]string {
 			},
 			Needs: []desk.Need{
 				{View: gate.View}, {View: completed.View, Merge: true, AwaitedBy: []string{"ff-0badc0de"}},
-				{View: queued.View, Behind: true}, {View: ended(run.Blocked, factory.Blocked).View},
+				{View: ended(run.Blocked, factory.Blocked).View},
 			},
 			Pulls: []desk.PullReport{
 				{

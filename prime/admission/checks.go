@@ -118,6 +118,9 @@ func (pl *Planner) checkFiles(p plan, self run.Run, earlier []run.Run) error {
 	if self.InPlace() || self.ID == "" && p.inPlace() {
 		return p.checkout.CheckID(p.factoryID, p.profile.Mode, ours, findCLI)
 	}
+	for _, r := range earlier { // One that worked in the user's checkout may have left its lock there.
+		ours = append(ours, pl.Dir.LockOwners(r)...)
+	}
 	if err := p.checkout.CheckNotTaken(p.factoryID, ours, findCLI); err != nil {
 		return err
 	}

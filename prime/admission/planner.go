@@ -62,6 +62,7 @@ func (pl *Planner) planSubmission(ctx context.Context, a runs.Asker, s Submissio
 	}
 	p.position = s.position(a.Principal)
 	p.afresh = o.Again
+	p.checkout = p.checkout.AsFetched(ctx, p.request.Base)
 
 	if s.Reference.Text != "" {
 		err = pl.planTicket(ctx, &p, s)

@@ -66,7 +66,7 @@ func (pl *Planner) planRetry(ctx context.Context, a runs.Asker, old run.Run) (p 
 
 	err = cmp.Or(
 		current.CheckHost(p.request.Host, p.repo, p.checkout.Origin, p.env),
-		p.checkout.Check(),
+		p.checkout.AsFetched(ctx, old.Base).Check(),
 		p.checkout.CheckRemoteBase(ctx, p.env, old.Base),
 		pl.Dependencies.Check(ctx, old.Prerequisites.Unmerged()),
 	)

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"feature-factory/prime/util/files"
 )
@@ -27,7 +28,9 @@ func (b *Base) CheckOut(ctx context.Context, dir string, local []string) error {
 	if err := b.replaceRemotes(ctx, draft); err != nil {
 		return err
 	}
-	if err := b.addLargeFiles(ctx, draft); err != nil {
+	// The feature skill's clone of the checkout looks there for the content of large files.
+	own := source{env: m.Env, store: m.Dir, gitDir: filepath.Join(draft, ".git")}
+	if err := own.handOverLargeFiles(ctx, b.largeFiles); err != nil {
 		return err
 	}
 	if err := copyMissing(m.Checkout, draft, local); err != nil {
@@ -48,20 +51,6 @@ func (b *Base) replaceRemotes(ctx context.Context, dir string) error {
 	return diskFailure(errors.Join(err, config.Close()))
 }
 
-// addLargeFiles puts the content of Git LFS's files where the feature skill's clone of the checkout looks for it.
-func (b *Base) addLargeFiles(ctx context.Context, dir string) error {
-	m := b.mirror
-	entries, err := m.git().entries(ctx, b.Commit)
-	if err != nil {
-		return err
-	}
-	if uses, err := m.git().usesLFS(ctx, entries); err != nil || !uses {
-		return err
-	}
-	s := source{url: b.address, env: b.settings.Env(m.Env), store: m.Dir, gitDir: filepath.Join(dir, ".git"), checkout: m.Checkout}
-	return locked(ctx, m.Dir, func() error { return s.supplyLargeFiles(ctx, b.Commit, entries) })
-}
-
 // copyMissing copies the files at and under some paths that the folder from has, and the folder to lacks.
 func copyMissing(from, to string, paths []string) error {
 	target, err := os.OpenRoot(to) // The base may have links that lead anywhere.
@@ -79,7 +68,7 @@ func copyMissing(from, to string, paths []string) error {
 			}
 			return copyInto(target, name, filepath.Join(from, name))
 		})
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 			return err
 		}
 	}

@@ -117,16 +117,6 @@ func TestABaseThatIsSetAsideTwiceOverwritesNothing(t *testing.T) {
 	has(t, r.session("git branch --contains "+own), "kept-")
 }
 
-func TestMoveTakesAWorktreeOutsideAlong(t *testing.T) {
-	r := setup(t, "")
-	from := r.sandbox()
-	to := r.root + "/aside"
-	own := r.sh(from, `git worktree remove .factory/worktrees/shop-1/a
-		git worktree add -qb mine ../mine; cd ../mine; put a b; git rev-parse HEAD`)
-	must(t, Move(t.Context(), from, to))
-	equal(t, r.sh(r.root+"/mine", "git rev-parse HEAD --path-format=absolute --git-common-dir"), own+"\n"+to+"/.git")
-}
-
 func TestUpdateSavesWhatItsCheckoutOverwrites(t *testing.T) {
 	r := setup(t, "")
 	h := r.home()

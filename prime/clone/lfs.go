@@ -31,29 +31,44 @@ const filterKey = "filter.lfs.process"
 
 // supplyLargeFiles gives the session's copy the content of a commit's files, but for those that the user's settings exclude.
 func (s source) supplyLargeFiles(ctx context.Context, commit string, entries []entry) error {
-	if uses, err := s.stored().usesLFS(ctx, entries); err != nil || !uses {
-		return err
-	}
-	pointers, err := s.stored().pointers(ctx, entries)
+	pointers, err := s.storeLargeFiles(ctx, commit, entries)
 	if err != nil {
 		return err
 	}
-	if pointers, err = s.stored().tracked(ctx, commit, pointers); err != nil {
-		return err
+	return s.handOverLargeFiles(ctx, pointers)
+}
+
+// storeLargeFiles gets the content of a commit's large files into the store, and returns their pointers.
+func (s source) storeLargeFiles(ctx context.Context, commit string, entries []entry) ([]pointer, error) {
+	if uses, err := s.stored().usesLFS(ctx, entries); err != nil || !uses {
+		return nil, err
 	}
-	if len(pointers) > 0 {
-		if err := s.installLFS(ctx); err != nil {
-			return err
-		}
+	pointers, err := s.stored().pointers(ctx, entries)
+	if err != nil {
+		return nil, err
+	}
+	if pointers, err = s.stored().tracked(ctx, commit, pointers); err != nil || len(pointers) == 0 {
+		return nil, err
+	}
+	if err := s.checkLFS(ctx); err != nil {
+		return nil, err
 	}
 	if s.checkout != "" && len(missingFrom(s.store, pointers)) > 0 { // Hosts charge for downloads.
 		if gitDir, err := readOnly(s.checkout, s.env).commonDir(ctx); err == nil {
 			if err := copyContent(gitDir, s.store, pointers); err != nil {
-				return err
+				return nil, err
 			}
 		}
 	}
-	if err := s.download(ctx, commit, commit, pointers); err != nil {
+	return pointers, s.download(ctx, commit, commit, pointers)
+}
+
+// handOverLargeFiles gives the session's copy content that the store has.
+func (s source) handOverLargeFiles(ctx context.Context, pointers []pointer) error {
+	if len(pointers) == 0 {
+		return nil
+	}
+	if err := s.installLFS(ctx); err != nil {
 		return err
 	}
 	return linkContent(s.store, s.gitDir, pointers)
@@ -71,11 +86,17 @@ func (g repo) usesLFS(ctx context.Context, entries []entry) (bool, error) {
 	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, "filter=lfs") }), err
 }
 
+func (s source) checkLFS(ctx context.Context) error {
+	err := s.stored().do(ctx, "lfs", "version")
+	if refusal.Is(err) {
+		return refusal.New("the repository keeps files in Git LFS, and git-lfs is not on the PATH").Then("Install git-lfs.")
+	}
+	return err
+}
+
 // installLFS has the session's copy use Git LFS, whether or not the user's own settings do.
 func (s source) installLFS(ctx context.Context) error {
-	if err := s.stored().do(ctx, "lfs", "version"); refusal.Is(err) {
-		return refusal.New("the repository keeps files in Git LFS, and git-lfs is not on the PATH").Then("Install git-lfs.")
-	} else if err != nil {
+	if err := s.checkLFS(ctx); err != nil {
 		return err
 	}
 	return s.sessionCopy().configure(ctx, slices.Concat(largeFileSettings, filterSettings)...)

@@ -26,12 +26,14 @@ type Base struct {
 	// Features lists origin's branches that are named as the feature skill names its own, or would clash with those.
 	Features []string
 
-	mirror   Mirror
-	settings Settings
-	address  string // it may hold credentials
+	mirror     Mirror
+	settings   Settings
+	address    string // it may hold credentials
+	largeFiles []pointer
 }
 
-// Fetch brings a branch up to date with origin's. It downloads nothing that the user's checkout has had from there.
+// Fetch brings a branch and its large files up to date with origin's.
+// It downloads nothing that the user's checkout has had from there.
 func (m Mirror) Fetch(ctx context.Context, branch string) (Base, error) {
 	b := Base{Name: branch, mirror: m}
 	var err error
@@ -47,10 +49,12 @@ func (m Mirror) Fetch(ctx context.Context, branch string) (Base, error) {
 	if err := b.askOrigin(ctx); err != nil {
 		return b, err
 	}
-	if have, err := m.git().commit(ctx, heads+branch); err == nil && have == b.Commit {
-		return b, nil
-	}
-	err = locked(ctx, m.Dir, func() error { return b.download(ctx) })
+	err = locked(ctx, m.Dir, func() error {
+		if err := b.download(ctx); err != nil {
+			return err
+		}
+		return b.downloadLargeFiles(ctx)
+	})
 	return b, err
 }
 
@@ -84,6 +88,9 @@ func (b *Base) askOrigin(ctx context.Context) error {
 
 func (b *Base) download(ctx context.Context) (err error) {
 	m := b.mirror
+	if have, err := m.git().commit(ctx, heads+b.Name); err == nil && have == b.Commit {
+		return nil
+	}
 	if absent(m.Dir) {
 		if err := b.makeMirror(ctx); err != nil {
 			return err
@@ -100,6 +107,17 @@ func (b *Base) download(ctx context.Context) (err error) {
 		return err
 	}
 	b.Commit, err = m.git().commit(ctx, heads+b.Name)
+	return err
+}
+
+func (b *Base) downloadLargeFiles(ctx context.Context) error {
+	m := b.mirror
+	entries, err := m.git().entries(ctx, b.Commit)
+	if err != nil {
+		return err
+	}
+	s := source{url: b.address, env: b.settings.Env(m.Env), store: m.Dir, checkout: m.Checkout}
+	b.largeFiles, err = s.storeLargeFiles(ctx, b.Commit, entries)
 	return err
 }
 
@@ -161,7 +179,7 @@ func (b *Base) Files(ctx context.Context) (factory.BaseFiles, error) {
 	var names, blobs []string
 	for _, record := range records(listed) {
 		description, name, _ := strings.Cut(record, "\t")
-		if fields := strings.Fields(description); fields[1] == "blob" {
+		if fields := strings.Fields(description); strings.HasPrefix(fields[0], "100") { // A link's text is only a path.
 			names = append(names, name)
 			blobs = append(blobs, fields[2])
 		}

@@ -6,7 +6,6 @@ import (
 
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
-	"feature-factory/prime/run/runtest"
 )
 
 func TestWhoMayReorderPauseAndRetry(t *testing.T) {
@@ -57,15 +56,23 @@ func TestWhoMayReorderPauseAndRetry(t *testing.T) {
 	}
 }
 
-func TestASandboxThatNeverHadAManifestIsShownWhereItWasSetAside(t *testing.T) {
+func TestARetriedRunsSandboxIsShownThoughItNeverHadAManifest(t *testing.T) {
 	t.Parallel()
-	r := stored("ff-00000001", t.TempDir(), asker)
-	r.State = run.Ended
-	runtest.Edit(&r, func(f *run.Feature) { f.Successor = "ff-00000002" })
-	d, aside := newDesk(t, Access{}, r), factory.AsidePath(r.Repo, r.ID)
-	before := d.View(r).Sandbox
-	must(t, os.MkdirAll(aside, 0o700))
-	if got := d.View(r).Sandbox; before != "" || got != aside {
-		t.Errorf("it shows %q, and then %q", before, got)
+	const id = "ff-00000001"
+	repo, own := t.TempDir(), t.TempDir()
+	for want, f := range map[string]run.Feature{
+		factory.SandboxPath(own, "42"): {Build: run.Build{FactoryID: "42", Checkout: own}},
+		factory.AsidePath(repo, id):    {SetAside: true},
+	} {
+		r := stored(id, repo, asker)
+		r.State = run.Ended
+		f.Successor = "ff-00000002"
+		r.Kind = f
+		d := newDesk(t, Access{}, r)
+		before := d.View(r).Sandbox
+		must(t, os.MkdirAll(want, 0o700))
+		if got := d.View(r).Sandbox; before != "" || got != want {
+			t.Errorf("it shows %q, and then %q", before, got)
+		}
 	}
 }

@@ -195,7 +195,7 @@ var Verbs = []Row{{
 		Name:   "retry_run",
 		Title:  "Retry a run",
 		Spends: true,
-		Help: "Start afresh a run that ended without a pull request. Its sandbox is set aside, and the new run's " +
+		Help: "Start afresh a run that ended without a pull request. Its sandbox is kept, and the new run's " +
 			"driver is told why it failed. The new run has a new id, which is returned.",
 		Operand: "What the new driver should do differently.",
 	},

@@ -3,17 +3,20 @@ package factory
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"feature-factory/prime/refusal"
+	"feature-factory/prime/util/lazy"
 )
+
+// notABranch matches a name that the feature skill would read as an option, or git as a pattern or a pair of refs.
+const notABranch lazy.Regexp = `^-|[\s:*?\[\\^~]`
 
 // Base returns the branch to build on: the one wanted, else origin's default. The
 // branch that is checked out is never a fallback, since a run would publish it.
 // Origin is asked, with env, only if the checkout does not record its default.
 func (c Checkout) Base(ctx context.Context, env []string, want string) (string, error) {
 	switch {
-	case strings.HasPrefix(want, "-"):
+	case notABranch.Matches(want):
 		return "", refusal.New("%q cannot be the name of a branch", want).Then("Name another with --base.")
 	case want != "":
 		return want, nil

@@ -48,8 +48,9 @@ func TestBase(t *testing.T) {
 			refusal: "origin did not tell it",
 		},
 		"no origin":             {script: "git remote remove origin", refusal: "no origin to push to"},
-		"default is not local":  {script: noDefault + "git branch -D main", refusal: `no local branch "main"`},
-		"a name with an option": {want: "main --autonomous", refusal: "no local branch"},
+		"default is not local":  {script: noDefault + "git branch -D main", base: "main"},
+		"an option":             {want: "--autonomous", refusal: "cannot be the name of a branch"},
+		"a name with an option": {want: "main --autonomous", refusal: "cannot be the name of a branch"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -62,62 +63,41 @@ func TestBase(t *testing.T) {
 	}
 }
 
-func TestCheckBase(t *testing.T) {
+func TestCheckRemoteBase(t *testing.T) {
 	t.Parallel()
-	const behind = "is behind origin's, and has uncommitted edits"
-	const diverged = "has diverged"
+	const theirTopic = "git -C ../shop.git branch topic main; "
 	for name, c := range map[string]struct {
-		script, refusal string
-		asks            bool
+		script, base, refusal string
+		asks                  bool
 	}{
-		"level":                         {},
-		"behind":                        {script: theirCommit},
-		"behind, fetched":               {script: theirCommit + fetch},
-		"behind, fetched, no upstream":  {script: theirCommit + fetch + "git branch --unset-upstream"},
-		"behind, a new file":            {script: theirCommit + "touch notes"},
-		"behind, another branch edited": {script: theirCommit + "git checkout -qb topic; " + edit},
-		"behind, edited, begun":         {script: theirCommit + edit + "mkdir -p .factory-sandboxes/42"},
-		"edited":                        {script: edit, asks: true},
-		"ahead, edited":                 {script: commit + edit, asks: true},
-		"never pushed":                  {script: edit + "git -C ../shop.git update-ref -d refs/heads/main", asks: true},
-		"behind, edited, unreachable":   {script: theirCommit + fetch + edit + unreachable, asks: true},
-		"diverged, unreachable":         {script: theirCommit + fetch + commit + unreachable, asks: true},
-		"behind, edited":                {script: theirCommit + edit, asks: true, refusal: behind},
-		"behind, fetched, staged":       {script: theirCommit + fetch + edit + "git add README.md", asks: true, refusal: behind},
-		"behind, edited in its worktree": {
-			script: theirCommit + "git checkout -qb topic; git worktree add -q ../other main; echo more >> ../other/README.md",
-			asks:   true, refusal: behind,
-		},
-		"diverged":                  {script: theirCommit + commit, asks: true, refusal: diverged},
-		"diverged, fetched":         {script: theirCommit + fetch + commit, asks: true, refusal: diverged},
-		"diverged, not checked out": {script: theirCommit + commit + "git checkout -qb topic", asks: true, refusal: diverged},
-		"diverged, in a partial clone": {
-			script: theirCommit + commit +
-				"git config remote.origin.promisor true; git -C ../shop.git config uploadpack.allowFilter true",
-			asks: true, refusal: diverged,
-		},
+		"level":                   {base: "main"},
+		"behind, edited":          {script: theirCommit + edit, base: "main"},
+		"diverged":                {script: theirCommit + fetch + commit, base: "main"},
+		"fetched, not local":      {script: theirTopic + fetch, base: "topic"},
+		"never fetched":           {script: theirTopic, base: "topic", asks: true},
+		"only local, unreachable": {script: "git branch topic; " + unreachable, base: "topic", asks: true},
+		"only local":              {script: "git branch topic", base: "topic", asks: true, refusal: "Push it"},
+		"nowhere":                 {base: "topic", asks: true, refusal: `no branch "topic" was found`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			repo := checkout(t, c.script)
 			env, log := traced(t)
-			stored := func() string {
-				objects, err := git(t.Context(), repo.Root, "count-objects", "--verbose")
-				must(t, err)
-				return objects
-			}
-			before := stored()
 			for range 2 { // A batch checks the base for each ticket.
-				wantRefusal(t, repo.CheckBase(t.Context(), env, "main", "42"), c.refusal)
+				wantRefusal(t, repo.CheckRemoteBase(t.Context(), env, c.base), c.refusal)
 			}
 			if asked := strings.Count(log(), "git ls-remote"); asked > 1 || (asked == 1) != c.asks {
 				t.Errorf("origin was asked %d times", asked)
 			}
-			if stored() != before {
-				t.Error("something was fetched")
-			}
 		})
 	}
+}
+
+func TestCheckLocalBase(t *testing.T) {
+	t.Parallel()
+	repo := checkout(t, "git branch ours; git -C ../shop.git branch theirs main; "+fetch)
+	must(t, repo.CheckLocalBase("ours"))
+	wantRefusal(t, repo.CheckLocalBase("theirs"), `no local branch "theirs"`)
 }
 
 func TestTheUsualPreflightStartsGitFourTimes(t *testing.T) {
@@ -128,7 +108,7 @@ func TestTheUsualPreflightStartsGitFourTimes(t *testing.T) {
 	must(t, err)
 	base, err := c.Base(t.Context(), env, "")
 	must(t, err)
-	must(t, c.CheckBase(t.Context(), env, base, "42"))
+	must(t, c.CheckRemoteBase(t.Context(), env, base))
 	if n := strings.Count(log(), "built-in: git"); n != 4 {
 		t.Errorf("git ran %d times:\n%s", n, log())
 	}
@@ -159,11 +139,11 @@ func TestOriginIsAskedWithoutAPrompt(t *testing.T) {
 func TestAnOriginThatHangsIsGivenUpWithItsProcesses(t *testing.T) {
 	ssh := script(t, `exec sleep 600 3>"$0.alive"`)
 	must(t, syscall.Mkfifo(ssh+".alive", 0o600))
-	c := checkout(t, edit+"git remote set-url origin stand-in.invalid:acme/shop")
+	c := checkout(t, "git branch topic; git remote set-url origin stand-in.invalid:acme/shop")
 	ctx, cancel := context.WithCancel(t.Context())
 	checked := make(chan error)
 	go func() {
-		checked <- c.CheckBase(ctx, append(os.Environ(), "GIT_SSH_COMMAND="+ssh, "GIT_SSH_VARIANT=simple"), "main", "42")
+		checked <- c.CheckRemoteBase(ctx, append(os.Environ(), "GIT_SSH_COMMAND="+ssh, "GIT_SSH_VARIANT=simple"), "topic")
 	}()
 	alive, err := os.Open(ssh + ".alive") // This returns when the stand-in has started.
 	cancel()

@@ -40,6 +40,26 @@ func (f BaseFiles) Check(ctx context.Context, base, root string) error {
 	return nil
 }
 
+// AsFetched returns the checkout as a run with one of its own is to be judged by it. A .gitignore or .factory.json
+// that is stale, half edited or on another branch is no obstacle if origin's base had a good one at the last fetch.
+func (c Checkout) AsFetched(ctx context.Context, base string) Checkout {
+	read := func(name string) []byte {
+		text, _ := git(ctx, c.Root, "cat-file", "blob", "refs/remotes/origin/"+base+":"+name) // A missing file is no better.
+		return []byte(text)
+	}
+	if !c.Resolver && parseConfig(read(configFile)) == nil {
+		c.Resolver = true
+		c.ConfigError = nil
+	}
+	if len(c.MissingIgnores) > 0 {
+		fetched := BaseFiles{GitDir: filepath.Join(c.Root, ".git"), Ignores: read(".gitignore")}
+		if missing, err := fetched.missingIgnores(ctx); err == nil && len(missing) == 0 {
+			c.MissingIgnores = nil
+		}
+	}
+	return c
+}
+
 func (f BaseFiles) missingIgnores(ctx context.Context) ([]string, error) {
 	tree, err := os.MkdirTemp("", "feature-factory-ignores-")
 	if err != nil {

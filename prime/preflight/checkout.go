@@ -14,8 +14,7 @@ import (
 // needsCheckout reports whether a feature is to get a checkout of the base as origin has it now.
 // Once the feature skill has made files in one, the run no longer depends on its base.
 func needsCheckout(r *run.Run) bool {
-	hasWork := r.Build().Skill.Status != "" || factory.HasRuns(r.Build().Checkout)
-	return !r.IsRevision() && !r.InPlace() && !hasWork
+	return !r.IsRevision() && !r.InPlace() && !factory.HasRuns(r.Build().Checkout)
 }
 
 // checkOut gives a run its own checkout, if the base is fit to build on.

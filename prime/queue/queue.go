@@ -36,7 +36,7 @@ const (
 	Paused   Reason = "paused"
 	DailyCap Reason = "daily-cap"
 	After    Reason = "after"    // A pull request that the run comes after has not been merged.
-	Base     Reason = "base"     // Its base lacks that merge, or cannot be brought up to date.
+	Base     Reason = "base"     // Its base lacks that merge, or cannot be fetched.
 	Setup    Reason = "setup"    // Something is wrong with the machine, the repository or the credentials.
 	Revising Reason = "revising" // Another revision of its pull request goes first.
 

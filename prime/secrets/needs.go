@@ -32,7 +32,7 @@ func (x *Redactor) record(r run.Run) shown.Record {
 }
 
 // inheritedNeeds returns the checks for the secrets of other runs that a run's driver may come across: in
-// the sandboxes that were set aside for a retry, or in the branch that a revision changes.
+// the sandboxes of the runs that it retries, or in the branch that a revision changes.
 func (x *Redactor) inheritedNeeds(r run.Run) []shown.Check {
 	var needs []shown.Check
 	for _, earlier := range x.earlierTries(r) {

@@ -24,17 +24,34 @@ func everyRun(run.Run) bool { return true }
 // deletingPath returns where a run's sandbox lies while it is being deleted.
 func deletingPath(root, id string) string { return factory.SandboxPath(root, "deleted."+id) }
 
-// leave stores run number n as one that ended so long ago, and gives it a sandbox and a transcript.
+// leave stores run number n as one that ended so long ago, and gives it a transcript and a sandbox in the user's checkout.
 func (h *hosted) leave(n string, status factory.Status, ago time.Duration) run.Run {
 	h.t.Helper()
-	sandbox := factory.SandboxPath(h.repo, n)
-	h.git(h.repo, "clone", "--quiet", ".", sandbox)
+	return h.leaveIn(h.repo, n, status, ago)
+}
+
+// leaveOwn is leave for a run with a checkout of its own.
+func (h *hosted) leaveOwn(n string, status factory.Status, ago time.Duration) run.Run {
+	h.t.Helper()
+	own := h.View.Dir.OwnCheckout("ff-0000000" + n)
+	h.git(h.repo, "clone", "--quiet", ".", own)
+	return h.leaveIn(own, n, status, ago)
+}
+
+func (h *hosted) leaveIn(root, n string, status factory.Status, ago time.Duration) run.Run {
+	h.t.Helper()
+	sandbox := factory.SandboxPath(root, n)
+	h.git(root, "clone", "--quiet", ".", sandbox)
 	asked := run.Request{Repo: h.repo, Base: "main", Argument: n, Askers: []run.Principal{{}}}
 	r := run.New("ff-0000000"+n, asked, run.Profile{}, n, 0, time.Now().Add(-ago))
 	r.State = run.Ended
+	r.Launched = r.Asked
 	r.End = run.End{Outcome: run.Failed, At: r.Asked, Early: true}
 	runtest.EditBuild(&r, func(b *run.Build) {
 		b.Skill = factory.State{ID: n, Status: status, Dir: filepath.Join(sandbox, ".factory", n)}
+		if root != h.repo {
+			b.Checkout = root
+		}
 	})
 	must(h.t, h.Journal().Add(r, ""))
 	for _, path := range []string{h.View.Dir.Transcript(r.ID), shown.Store(h.View.Dir.Run(r.ID)).RecordFile(),
@@ -163,7 +180,11 @@ func TestCleanRacesAResumeAndARetry(t *testing.T) {
 	h := newHosted(t, hosting{})
 	h.pause()
 	for i, n := range strings.Split("123456", "") {
-		r := h.leave(n, factory.Running, time.Hour)
+		leave := h.leaveOwn
+		if i < 2 {
+			leave = h.leave
+		}
+		r := leave(n, factory.Running, time.Hour)
 		var rival admission.Result
 		var rivalErr error
 		var both sync.WaitGroup
@@ -177,7 +198,7 @@ func TestCleanRacesAResumeAndARetry(t *testing.T) {
 		both.Go(func() { _, _ = h.Cleaner.Clean(h.ctx, run.Principal{}, r.ID) }) // The clean is refused if the resume came first.
 		both.Wait()
 		got := h.now(r.ID)
-		stands := files.Exists(r.Sandbox()) || files.Exists(factory.AsidePath(h.repo, r.ID))
+		stands := files.Exists(r.Sandbox())
 		resumed := rivalErr == nil && rival.Run.ID == r.ID
 		whole := !got.Cleaned && files.Exists(h.View.Dir.Transcript(r.ID))
 		if got.Cleaned == stands || resumed && !whole {
@@ -186,14 +207,42 @@ func TestCleanRacesAResumeAndARetry(t *testing.T) {
 	}
 }
 
-func TestASandboxThatIsSetAsideWaitsForItsRetry(t *testing.T) {
+func TestARetriedRunsSandboxWaitsForItsRetry(t *testing.T) {
+	t.Parallel()
+	for name, leave := range map[string]func(*hosted, string, factory.Status, time.Duration) run.Run{
+		"in place": (*hosted).leave, "in its own checkout": (*hosted).leaveOwn,
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newHosted(t, hosting{})
+			h.pause()
+			r := leave(h, "1", factory.Blocked, time.Hour)
+			fresh := h.admitted(h.Admitter.Retry(h.ctx, operator, r.ID, ""))
+			h.decisions(h.Cleaner.CleanAll(h.ctx, run.Principal{}, everyRun))("sandbox 1 retried", "transcript 1 recent")
+			_, err := h.Cleaner.Clean(h.ctx, run.Principal{}, fresh.ID)
+			refused(t, err, "still queued")
+			h.decisions(h.Cleaner.Clean(h.ctx, run.Principal{}, r.ID))("sandbox 1 goes", "transcript 1 goes")
+			h.stand(false, r.Sandbox())
+		})
+	}
+}
+
+func TestCleanAllLosesNothingInARunsOwnCheckout(t *testing.T) {
 	h := newHosted(t, hosting{})
-	h.pause()
-	r := h.leave("1", factory.Blocked, time.Hour)
-	fresh := h.admitted(h.Admitter.Retry(h.ctx, operator, r.ID, ""))
-	h.decisions(h.Cleaner.CleanAll(h.ctx, run.Principal{}, everyRun))("set-aside 1 retried", "transcript 1 recent")
-	_, err := h.Cleaner.Clean(h.ctx, run.Principal{}, fresh.ID)
-	refused(t, err, "still queued")
-	h.decisions(h.Cleaner.Clean(h.ctx, run.Principal{}, r.ID))("set-aside 1 goes", "transcript 1 goes")
-	h.stand(false, factory.AsidePath(h.repo, r.ID))
+	old := storage.Retention + time.Hour
+	safe := h.leaveOwn("1", factory.Blocked, time.Hour)
+	committed := h.leaveOwn("2", factory.Blocked, old)
+	edited := h.leaveOwn("3", factory.Partial, old)
+	resumable := h.leaveOwn("4", factory.Running, old)
+	h.git(committed.Sandbox(), "commit", "--allow-empty", "-m", "Only here")
+	h.put(filepath.Join(edited.Sandbox(), "notes.txt"))
+	h.decisions(h.Cleaner.CleanAll(h.ctx, run.Principal{}, everyRun))(
+		"sandbox 1 goes", "sandbox 2 unsaved", "sandbox 3 unsaved", "sandbox 4 resumable",
+		"transcript 1 recent", "transcript 2 goes", "transcript 3 goes", "transcript 4 resumable")
+	h.stand(false, safe.FactoryRoot(), h.View.Dir.Transcript(committed.ID))
+	h.stand(true, committed.Sandbox(), edited.Sandbox(), resumable.Sandbox())
+
+	all, err := h.Cleaner.Clean(h.ctx, run.Principal{}, committed.ID)
+	h.decisions(all, err)("sandbox 2 goes")
+	contains(t, all[0].Unsaved, "a commit that exists nowhere else")
+	h.stand(false, committed.FactoryRoot())
 }

@@ -102,11 +102,11 @@ func TestAServersRepositoryByURLIsClonedOnlyWithItsOwnToken(t *testing.T) {
 	server := h.serveOrigin()
 	server.private.Store(true)
 	repo := settings.Repo{URL: server.url, Name: "shop", Path: h.View.Dir.Checkout("shop")}
-	refused(t, h.View.Planner.Checkouts.Fetch(h.ctx, repo, ""), "put GH_HOST=127.0.0.1")
+	refused(t, h.View.Planner.Checkouts.Find(h.ctx, repo), "put GH_HOST=127.0.0.1")
 	h.restartWith("GH_HOST=127.0.0.1")
-	refused(t, h.View.Planner.Checkouts.Fetch(h.ctx, repo, ""), "no GH_ENTERPRISE_TOKEN")
+	refused(t, h.View.Planner.Checkouts.Find(h.ctx, repo), "no GH_ENTERPRISE_TOKEN")
 	h.restartWith("GH_ENTERPRISE_TOKEN=" + serverToken)
-	must(t, h.View.Planner.Checkouts.Fetch(h.ctx, repo, ""))
+	must(t, h.View.Planner.Checkouts.Find(h.ctx, repo))
 }
 
 func TestTheIdentityCheckOfARunOnAServerGoesToThatServer(t *testing.T) {

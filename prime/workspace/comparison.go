@@ -58,7 +58,7 @@ func (f Finder) Comparisons(r run.Run) ([]Comparison, error) {
 		}, nil
 	case f.HasSandbox(r):
 		return []Comparison{{Source: FromSandbox, Dir: r.Sandbox(), Base: r.Base}}, nil
-	case r.PullRef().URL != "":
+	case r.PullRef().URL != "" && files.Exists(r.FactoryRoot()):
 		branch := cmp.Or(r.PullRef().Branch, factory.Branch(r.Build().FactoryID))
 		return []Comparison{{Source: FromBranch, Dir: r.FactoryRoot(), Base: r.Base, Ref: branch}}, nil
 	default:

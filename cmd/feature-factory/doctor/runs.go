@@ -119,7 +119,7 @@ func (c *checker) driverless(view *supervisor.View, repo, id string) error {
 	leftover := factory.SandboxPath(repo, id)
 	if i := slices.IndexFunc(runs, func(r run.Run) bool { return r.FactoryRoot() == repo }); i >= 0 {
 		r := runs[i]
-		if r.State != run.Ended {
+		if r.State != run.Ended || r.Successor() != "" {
 			return nil
 		}
 		if state.Owner == "" || slices.Contains(view.Dir.LockOwners(r), state.Owner) {
@@ -131,10 +131,10 @@ func (c *checker) driverless(view *supervisor.View, repo, id string) error {
 	}
 	switch {
 	case state.Owner == "":
-		return stale.Then("If no session of yours is driving it, ask for the same work again, or delete %s.", leftover)
+		return stale.Then("If no session of yours is driving it, go on with it by `feature-factory launch`, or delete %s.", leftover)
 	case idle < abandonedAfter:
 		return nil // Someone else's session holds it, and may still be at work.
 	}
-	return stale.Then("If the session %s is gone, delete %s, or ask for the same work again after you release its lock: %s",
+	return stale.Then("If the session %s is gone, delete %s, or `feature-factory launch` it after you release its lock: %s",
 		state.Owner, leftover, state.Release(repo, c.Supervisor.Settings.FindCLI(run.Host{}, repo)))
 }

@@ -133,7 +133,7 @@ func controls(v wording.View, next desk.NextBudgets) []form {
 	if v.Retriable {
 		forms = append(forms, form{
 			Verb: desk.Retry, Label: "Retry", Prompt: "What to do differently", Button: "Start afresh",
-			Warning: fmt.Sprintf("This sets its sandbox aside, and starts a new run in %s. It may spend %s.",
+			Warning: fmt.Sprintf("This keeps its sandbox, and starts a new run in %s. It may spend %s.",
 				v.Repo, capsOf(next.Afresh)),
 		})
 	}

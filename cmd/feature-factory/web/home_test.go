@@ -18,11 +18,11 @@ func TestTheMorningsPage(t *testing.T) {
 		PRURL: "https://example.invalid/pull/7", Total: desk.Amounts{Cost: 6},
 		Pull: &desk.Pull{State: pull.Open, Head: "c0ffee1", MovedBy: "ff-00000002", Revisions: 1, Cost: 0.5},
 	}
-	behind := desk.View{ID: "ff-00000003", State: run.Queued, RepoPath: "/shop", Base: "main"}
+	failing := desk.View{ID: "ff-00000003", State: run.Queued, PreflightFailure: "origin has no branch main"}
 	inConflict := desk.Pull{State: pull.Open, Head: "c0ffee1", Conflict: true}
 	o := desk.Overview{
 		Load:      queue.Load{Paused: "by lead", Capped: true, Relief: queue.Relief{At: time.Now(), Cap: 33.89}},
-		Needs:     []desk.Need{{View: v, Merge: true, AwaitedBy: []string{"ff-00000004"}}, {View: behind, Behind: true}},
+		Needs:     []desk.Need{{View: v, Merge: true, AwaitedBy: []string{"ff-00000004"}}, {View: failing}},
 		NeedCount: 2,
 		Ended:     []desk.View{v},
 	}
@@ -34,7 +34,7 @@ func TestTheMorningsPage(t *testing.T) {
 		`id="paused"`:              true,
 		"raised to 33.89":          true,
 		"holds up ff-00000004":     true,
-		"git -C /shop pull":        true,
+		"origin has no branch":     true,
 		"<code>ff-00000001</code>": true,
 		"revised by ff-00000002":   true,
 		"badge good":               false,

@@ -39,12 +39,12 @@ type move struct {
 // reviser is on its branch from then on, whether or not it has answered anything.
 func (d *driver) recall() {
 	for i, s := range d.log.said {
-		if t := parseTask(s, d.Config.Cwd); t != nil && (i < d.log.answered || t.revising()) {
+		if t := parseTask(s, d.Config.Cwd); t != nil && (i < d.log.answered || t.revising) {
 			d.task = t
 		}
 	}
 	d.heard = d.log.answered
-	if d.task != nil && d.task.revising() {
+	if d.task != nil && d.task.revising {
 		d.occupy()
 	}
 }
@@ -59,9 +59,8 @@ func (d *driver) occupy() {
 	}
 	d.driving = mark
 	alone := lockForLife(mark)
-	if alone && !t.revising() && d.script.play(t.id).Publish {
-		root, err := rootCommit(t.repo)
-		alone = err != nil || lockForLife(d.home.mark("driver", root, t.branch()))
+	if alone && !t.revising && d.script.play(t.id).Publish {
+		alone = lockForLife(d.home.mark("driver", cmp.Or(t.root, t.repo), t.branch()))
 	}
 	if !alone {
 		d.record(Entry{Kind: SecondDriver})
@@ -95,7 +94,7 @@ func (d *driver) hear(firstMessage bool) (waste string) {
 
 // waste says what is wrong with saying something about t now; see Entry.Waste.
 func (d *driver) waste(t *task, said string, firstMessage bool) string {
-	if t.revising() {
+	if t.revising {
 		return d.log.agenda.waste(said)
 	}
 	if d.unparking(t) {
@@ -140,7 +139,7 @@ func (d *driver) call(ctx context.Context) reply {
 	}
 	var m move
 	switch {
-	case d.task.revising():
+	case d.task.revising:
 		m = d.revise(ctx, play)
 	case play.Recording != "":
 		d.unlocked(func() { m = d.replay(play) })

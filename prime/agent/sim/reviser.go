@@ -27,7 +27,7 @@ func Commit(file, text string) string {
 }
 
 func revisionIn(cwd string) *task {
-	t := &task{repo: topLevel(cwd)}
+	t := &task{repo: topLevel(cwd), revising: true}
 	var branchErr, rootErr error
 	t.id, branchErr = git(cwd, "symbolic-ref", "--short", "HEAD")
 	t.root, rootErr = rootCommit(cwd)

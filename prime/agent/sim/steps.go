@@ -121,7 +121,7 @@ func (d *driver) work(play Play, run *manifest) move {
 // has not validated.
 func (d *driver) openPull(play Play, run *manifest) error {
 	if !play.Publish {
-		run.PRURL = new("https://github.com/example/" + filepath.Base(d.task.repo) + "/pull/7")
+		run.PRURL = new(d.task.pullLink())
 	} else if err := d.task.publish(run); err != nil {
 		return err
 	}

@@ -23,7 +23,8 @@ type task struct {
 	mode, base, request string
 	retries             int
 	refusal             error  // It says why no run can come of the task.
-	root                string // It is the root commit of a revision's repository, or "" for a feature.
+	root                string // It is the root commit, by which the repository is known in any of its clones.
+	revising            bool
 }
 
 // parseTask returns nil unless said invokes the skill or opens a revision.
@@ -36,6 +37,7 @@ func parseTask(said, cwd string) *task {
 		return nil
 	}
 	t := &task{repo: topLevel(cwd)}
+	t.root, _ = rootCommit(cwd) // Without one, the repository is known by its path.
 	if t.refusal = t.readOptions(args); t.refusal == nil {
 		t.id, t.refusal = t.deriveID()
 	}
@@ -143,7 +145,12 @@ func ticketKeys(s string) []string {
 	return keys
 }
 
-func (t *task) revising() bool { return t.root != "" }
+// pullLink returns the address of a pull request that is only pretended.
+func (t *task) pullLink() string {
+	origin, _ := git(t.repo, "remote", "get-url", "origin") // Without one, the checkout gives the name.
+	name := strings.TrimSuffix(filepath.Base(cmp.Or(origin, t.repo)), ".git")
+	return "https://github.com/example/" + name + "/pull/7"
+}
 
 func (t *task) title() string {
 	line, _, _ := strings.Cut(t.request, "\n")
