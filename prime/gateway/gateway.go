@@ -1,16 +1,27 @@
-// Package gateway lets the git, git-lfs and gh of a run reach its repository without the token.
 package gateway
 
 import (
 	"context"
+	"crypto/subtle"
 	"errors"
 	"net/http"
+	"strings"
+	"sync"
+
+	"feature-factory/prime/redact"
+	"feature-factory/prime/util/clip"
 )
+
+// secretHeader carries git's copy of the run's secret. In an address, other users could read it on git's command
+// line. In Authorization, it would follow a redirect to a public repository, which would reject it.
+const secretHeader = "X-Feature-Factory-Run"
 
 // A Grant is what one run may reach. It is fixed before the run starts.
 type Grant struct {
 	// Dir is the gateway's own folder, which the run must not see. What is there outlasts a restart.
 	Dir string `json:"dir"`
+	// Checkout is the run's checkout, as the run sees it. If it is "", every repository of the run's shows gh's remote.
+	Checkout string `json:"checkout,omitempty"`
 	// Objects is a bare repository of ours whose objects may be borrowed, or "".
 	Objects string `json:"objects,omitempty"`
 	// FetchURL and PushURL are origin's addresses as git uses them outside the run. They differ for a fork.
@@ -44,15 +55,86 @@ type Gateway struct {
 	Permit func() Permit
 	// Refused is told once of each thing that is refused, and of the setting that would allow it, if one would.
 	Refused func(what, setting string)
+
+	state   *state
+	github  *upstream
+	remotes *remotes
+	secrets redact.Secrets
+	told    sync.Map   // Its keys are what Refused has been told.
+	opening sync.Mutex // It is held from the search for the run's pull request until that is opened.
 }
 
 // Open returns the gateway's handler. It uses no network.
 func (g *Gateway) Open(ctx context.Context) (http.Handler, error) {
-	return nil, errors.ErrUnsupported
+	var err error
+	if g.state, err = openState(g.Grant.Dir); err != nil {
+		return nil, err
+	}
+	g.github = locate(ctx, g.Grant.FetchURL, g.Env)
+	if g.remotes, err = newRemotes(ctx, g.Grant, g.Env, g.github); err != nil {
+		return nil, err
+	}
+	g.secrets = redact.From(g.Env).With(redact.Of(g.github.token()))
+	return http.HandlerFunc(g.serve), nil
 }
 
-// Client returns env as the run is to have it, and writes gh's settings in ghConfigDir. socket and address, which is
-// HOST:PORT, are where the run reaches the handler. Call it after Open.
-func (g *Gateway) Client(env []string, socket, address, ghConfigDir string) ([]string, error) {
-	return nil, errors.ErrUnsupported
+// trusted reports whether the run has the token. A revision never has.
+func (g *Gateway) trusted() bool { return g.Grant.Trusted && !g.Grant.ReadOnly }
+
+func (g *Gateway) serve(w http.ResponseWriter, r *http.Request) {
+	_, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	switch {
+	case !g.isSecret(token) && !g.isSecret(r.Header.Get(secretHeader)):
+		// A 401 would have git ask for a password.
+		writeJSON(w, http.StatusForbidden, message{"This gateway serves one run, and the request lacks that run's GH_TOKEN."})
+	case strings.HasPrefix(r.URL.Path, gitRoot):
+		g.serveGit(w, r)
+	default:
+		g.serveAPI(w, r)
+	}
+}
+
+func (g *Gateway) isSecret(text string) bool {
+	return subtle.ConstantTimeCompare([]byte(text), []byte(g.state.secret())) == 1
+}
+
+// A denial is something that the run may not do.
+type denial struct {
+	what    string // It follows "may not" once its "to" is dropped, as in "to push to main".
+	why     string // It is whole sentences, for the model.
+	setting string // It is the setting that would allow it, or "".
+}
+
+func (d *denial) Error() string {
+	return "This run may not " + strings.TrimPrefix(printable(d.what), "to ") + ". " + d.why
+}
+
+var errMalformed = errors.New("the request cannot be read")
+
+// explain returns an error as the run is told it, with its status. It passes a denial on to Refused.
+func (g *Gateway) explain(err error) (status int, text string) {
+	text = g.secrets.Hide(err.Error())
+	if errors.Is(err, errMalformed) {
+		return http.StatusBadRequest, text
+	}
+	d, denied := errors.AsType[*denial](err)
+	if !denied {
+		return http.StatusBadGateway, text
+	}
+	what := g.secrets.Hide(printable(d.what))
+	if _, told := g.told.LoadOrStore(what, true); !told && g.Refused != nil {
+		g.Refused(what, g.secrets.Hide(printable(d.setting)))
+	}
+	return http.StatusForbidden, text
+}
+
+// printable makes text that the run has chosen fit for one line of a status.
+func printable(text string) string {
+	plain := strings.Map(func(r rune) rune {
+		if r < ' ' || r > '~' {
+			return '?'
+		}
+		return r
+	}, text)
+	return clip.Head(plain, 120)
 }

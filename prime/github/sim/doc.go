@@ -27,8 +27,16 @@
 // deleted branch closes it, and a head that reaches its base merges it.
 // Conflicts are git's own, for which it must be 2.38 or later.
 //
+// Git and Git LFS also reach it at URL/acme/shop.git, with a token as the password. Large
+// files are kept where Git LFS keeps them for a folder. See also [Repo.AddFork] and [Repo.MakePublic].
+//
 // [Options.CI] is called for each new head that has no conflict, each new tip of
 // a pull request's base, and each rerun.
+//
+// # gh
+//
+// /user and GraphQL answer what gh needs to check its login, to view a repository, a pull request or an
+// issue of [Repo.AddIssue], and to open a pull request. A field that is not simulated is null.
 //
 // # Traps
 //

@@ -3,6 +3,7 @@ package sim
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"regexp"
@@ -12,7 +13,7 @@ import (
 	"time"
 )
 
-// This file answers the two GraphQL queries that the client sends. It knows them by their names.
+// This file answers the two GraphQL queries that the client sends. It knows them by their names. See graph.go for the rest.
 
 type graphQuery struct {
 	Query     string
@@ -38,9 +39,7 @@ func (s *Server) serveGraphQL(w http.ResponseWriter, req *http.Request) {
 	w.Header().Set("X-RateLimit-Limit", strconv.Itoa(s.options.Limit))
 	w.Header().Set("X-RateLimit-Remaining", strconv.Itoa(s.queriesLeft))
 	w.Header().Set("X-RateLimit-Reset", strconv.FormatInt(s.queriesReset.Unix(), 10))
-	w.Header().Set("Content-Type", "application/json; charset=utf-8")
-	w.WriteHeader(answer.status)
-	_ = json.NewEncoder(w).Encode(answer.body)
+	send(w, answer)
 }
 
 func queryFailure(kind, message string) reply {
@@ -49,7 +48,8 @@ func queryFailure(kind, message string) reply {
 
 func (s *Server) answerQuery(req *http.Request) reply {
 	var q graphQuery
-	if json.NewDecoder(req.Body).Decode(&q) != nil {
+	body, _ := io.ReadAll(req.Body) // One that is cut short is no JSON.
+	if json.Unmarshal(body, &q) != nil {
 		return fail(http.StatusBadRequest, "Problems parsing JSON")
 	}
 	token := s.tokens[tokenOf(req)]
@@ -61,6 +61,8 @@ func (s *Server) answerQuery(req *http.Request) reply {
 		return fail(http.StatusServiceUnavailable, "Service Unavailable")
 	case token.Revoked || tokenOf(req) == "":
 		return fail(http.StatusUnauthorized, "Bad credentials")
+	case !strings.HasPrefix(q.Query, "query Summaries(") && !strings.HasPrefix(q.Query, "query Details("):
+		return s.execute(body, token)
 	case repo == nil || token.NoAccess:
 		return queryFailure("NOT_FOUND", "Could not resolve to a Repository with the name '"+name+"'.")
 	case slices.Contains(token.Without, "graphql"):
@@ -73,7 +75,7 @@ func (s *Server) answerQuery(req *http.Request) reply {
 		return repo.summaries(q)
 	}
 	p := find(repo.pulls, func(p *Pull) bool { return p.Number == q.Variables.Number })
-	if p == nil || !strings.HasPrefix(q.Query, "query Details(") {
+	if p == nil {
 		return queryFailure("NOT_FOUND", "Could not resolve to a PullRequest.")
 	}
 	return ok(object{"data": object{"repository": object{"pullRequest": p.details(q.Variables.After)}}})

@@ -25,6 +25,7 @@ type Pull struct {
 	Number int
 
 	repo        *Repo
+	from        *Repo // It has the head's branch, and is repo or a fork.
 	id          int64
 	opened      NewPull
 	head, base  string // The trial merge is of these commits.
@@ -48,14 +49,18 @@ func (r *Repo) Open(n NewPull) (*Pull, error) {
 }
 
 func (r *Repo) open(n NewPull) (*Pull, error) {
-	n.Head = n.Head[strings.Index(n.Head, ":")+1:] // The head may be given as owner:branch.
+	from := r
+	if owner, branch, qualified := strings.Cut(n.Head, ":"); qualified {
+		from = cmp.Or(find(r.forks, func(fork *Repo) bool { return fork.owner() == owner }), r)
+		n.Head = branch
+	}
 	switch {
-	case n.Title == "" || r.git.branches[n.Head] == "" || r.git.branches[n.Base] == "":
+	case n.Title == "" || from.git.branches[n.Head] == "" || r.git.branches[n.Base] == "":
 		return nil, fmt.Errorf("a pull request needs a title, and the branches %q and %q", n.Head, n.Base)
 	case find(r.pulls, func(p *Pull) bool { return !p.closed && p.opened.Head == n.Head && p.opened.Base == n.Base }) != nil:
 		return nil, fmt.Errorf("a pull request already exists for %s", n.Head)
 	}
-	p := &Pull{Number: len(r.pulls) + 1, repo: r, id: r.server.newID(), opened: n}
+	p := &Pull{Number: r.nextNumber(), repo: r, from: from, id: r.server.newID(), opened: n}
 	if err := p.follow(); err != nil {
 		return nil, err
 	}
@@ -75,13 +80,18 @@ func (r *Repo) Pull(number int) *Pull {
 // follow moves an open pull request with its branches, and starts the builds that are due.
 func (p *Pull) follow() error {
 	r := p.repo
-	head, base := r.git.branches[p.opened.Head], r.git.branches[p.opened.Base]
+	head, base := p.from.git.branches[p.opened.Head], r.git.branches[p.opened.Base]
 	switch {
 	case p.closed || head == p.head && base == p.base || head != p.head && p.lag > 0:
 		return nil
 	case head == "" || base == "":
 		p.close("")
 		return nil
+	}
+	if p.from != r {
+		if _, err := r.git.run("fetch", p.from.git.dir, head); err != nil {
+			return err
+		}
 	}
 	trial, err := r.git.tryMerge(base, head)
 	if err != nil {
@@ -180,7 +190,7 @@ func (p *Pull) DeleteFork() {
 // DeleteBranch deletes the head's branch, which closes the pull request if it is open.
 func (p *Pull) DeleteBranch() error {
 	defer p.repo.lock()()
-	_, err := p.repo.git.run("update-ref", "-d", "refs/heads/"+p.opened.Head)
+	_, err := p.from.git.run("update-ref", "-d", "refs/heads/"+p.opened.Head)
 	return err
 }
 
@@ -221,6 +231,7 @@ func (p *Pull) link() string {
 // sorted: the head comes before the base, as on GitHub, for tests that edit a reply's text.
 type listedPull struct {
 	ID          int64     `json:"id"`
+	NodeID      string    `json:"node_id"`
 	Number      int       `json:"number"`
 	Link        string    `json:"html_url"`
 	State       string    `json:"state"`
@@ -246,9 +257,9 @@ type wirePull struct {
 
 func (p *Pull) listed() listedPull {
 	w := listedPull{
-		ID: p.id, Number: p.Number, Link: p.link(), State: "open", Title: p.opened.Title, Body: p.opened.Body,
-		Draft: p.opened.Draft, Updated: p.updated, User: user(Login), ClosedAt: p.closedAt,
-		Head: object{"ref": p.opened.Head, "sha": p.head, "repo": p.repo.wire()},
+		ID: p.id, NodeID: nodeID("PR", p.id), Number: p.Number, Link: p.link(), State: "open",
+		Title: p.opened.Title, Body: p.opened.Body, Draft: p.opened.Draft, Updated: p.updated, User: user(Login), ClosedAt: p.closedAt,
+		Head: object{"ref": p.opened.Head, "sha": p.head, "repo": p.from.wire()},
 		Base: object{"ref": p.opened.Base, "sha": p.base, "repo": p.repo.wire()},
 		// Until the merge, GitHub gives the commit of a test merge.
 		MergeCommit: cmp.Or(p.mergeCommit, fmt.Sprintf("%.20x", sha256.Sum256([]byte(p.base+p.head)))),
@@ -289,7 +300,7 @@ func onPull(handle func(call, *Pull) reply) func(call) reply {
 func getPull(c call, p *Pull) reply {
 	w := p.wire()
 	p.computed = true
-	if p.lag > 0 && c.repo.git.branches[p.opened.Head] != p.head {
+	if p.lag > 0 && p.from.git.branches[p.opened.Head] != p.head {
 		p.lag--
 	}
 	return ok(w)

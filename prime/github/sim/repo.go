@@ -6,13 +6,16 @@ import (
 	"strings"
 )
 
-// A Repo is a private repository.
+// A Repo is a repository, which is private unless it is made public.
 type Repo struct {
 	server   *Server
 	id       int64
 	name     string
 	oldNames []string
 	git      bare
+	public   bool
+	forks    []*Repo
+	issues   []issue
 
 	permissions         map[string]string
 	ruled, protected    map[string][]string // They have the checks that each branch requires.
@@ -34,6 +37,25 @@ func (s *Server) AddRepo(name, dir string) *Repo {
 	return r
 }
 
+// AddFork serves the bare repository in dir as a fork. A pull request's head may then be given as owner:branch.
+func (r *Repo) AddFork(name, dir string) *Repo {
+	fork := r.server.AddRepo(name, dir)
+	defer r.lock()()
+	r.forks = append(r.forks, fork)
+	return fork
+}
+
+// MakePublic lets git fetch the repository with no token.
+func (r *Repo) MakePublic() {
+	defer r.lock()()
+	r.public = true
+}
+
+func (r *Repo) owner() string {
+	owner, _, _ := strings.Cut(r.name, "/")
+	return owner
+}
+
 // lock locks the server and reads the branches. If git fails, the next request reports that.
 func (r *Repo) lock() (unlock func()) {
 	unlock = r.server.lock()
@@ -43,8 +65,10 @@ func (r *Repo) lock() (unlock func()) {
 
 // syncBranches updates the pull requests to what has been pushed.
 func (r *Repo) syncBranches() error {
-	if err := r.git.readBranches(); err != nil {
-		return err
+	for _, repo := range append([]*Repo{r}, r.forks...) {
+		if err := repo.git.readBranches(); err != nil {
+			return err
+		}
 	}
 	for _, p := range r.pulls {
 		if err := p.follow(); err != nil {
@@ -79,7 +103,7 @@ func (r *Repo) Protect(branch string, checks ...string) {
 	r.protected[branch] = checks
 }
 
-func (r *Repo) wire() object { return object{"id": r.id, "full_name": r.name, "private": true} }
+func (r *Repo) wire() object { return object{"id": r.id, "full_name": r.name, "private": !r.public} }
 
 func getRepo(c call) reply {
 	head, err := c.repo.git.run("symbolic-ref", "--short", "HEAD")

@@ -83,7 +83,35 @@ func (s *Server) routes() http.Handler {
 	}
 	mux.HandleFunc("POST /graphql", s.serveGraphQL)
 	mux.HandleFunc("GET /store/{id}", s.serveLog)
-	return mux
+	mux.HandleFunc("GET /user", s.serveUser)
+	mux.HandleFunc("GET /{$}", s.serveUser) // gh reads only the scopes from this answer.
+	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if parts := gitRoute.Groups(req.URL.Path); parts != nil {
+			s.serveGit(w, req, parts[1], parts[2])
+		} else {
+			mux.ServeHTTP(w, req)
+		}
+	})
+}
+
+// serveUser says whose the token is.
+func (s *Server) serveUser(w http.ResponseWriter, req *http.Request) {
+	defer s.lock()()
+	token := s.tokens[tokenOf(req)]
+	answer := ok(user(Login))
+	if token.Revoked || tokenOf(req) == "" {
+		answer = fail(http.StatusUnauthorized, "Bad credentials")
+	} else if !token.FineGrained {
+		w.Header().Set("X-OAuth-Scopes", cmp.Or(token.Scopes, "repo, workflow"))
+	}
+	s.record(req, answer.status, false)
+	send(w, answer)
+}
+
+func send(w http.ResponseWriter, answer reply) {
+	w.Header().Set("Content-Type", "application/json; charset=utf-8")
+	w.WriteHeader(answer.status)
+	_ = json.NewEncoder(w).Encode(answer.body)
 }
 
 // serve answers a request of the API, and enters it in the ledger.
@@ -178,6 +206,9 @@ func (s *Server) record(req *http.Request, status int, counted bool) {
 }
 
 func tokenOf(req *http.Request) string {
+	if _, password, ok := req.BasicAuth(); ok {
+		return password
+	}
 	_, token, _ := strings.Cut(req.Header.Get("Authorization"), " ")
 	return token
 }

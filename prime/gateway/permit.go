@@ -1,0 +1,56 @@
+package gateway
+
+import (
+	"fmt"
+	"strings"
+
+	"feature-factory/prime/clone"
+)
+
+const onlyFetches = "It only commits, and its commits are checked and pushed for it afterwards."
+
+// permit returns what may be published now.
+func (g *Gateway) permit() Permit {
+	if g.Permit == nil {
+		return Permit{}
+	}
+	return g.Permit()
+}
+
+// checkPush returns a denial unless the update may be made on origin. Whether it is a fast-forward is checked later.
+func (g *Gateway) checkPush(p Permit, u clone.Update) error {
+	name := strings.TrimPrefix(u.Ref, heads)
+	own := p.Branch != "" && u.Ref == heads+p.Branch
+	if g.trusted() && !own {
+		return nil
+	}
+	what := "to push to " + name
+	if tag, ok := strings.CutPrefix(u.Ref, "refs/tags/"); ok {
+		what = "to push the tag " + tag
+	}
+	switch {
+	case u.New == "" && !g.trusted():
+		return &denial{what: "to delete " + name, why: "It deletes nothing on the remote."}
+	case p.Branch == "":
+		return &denial{what: what, why: "Its own branch is not known yet."}
+	case !own:
+		return &denial{what: what, why: "It may push only its own branch, " + p.Branch + "."}
+	case p.Branch == g.Grant.Base:
+		return &denial{what: what, why: "That is the base, which only a pull request may change."}
+	}
+	return p.checkGate("to push", u.New)
+}
+
+// checkGate returns a denial unless a commit may be published. act is such as "to push".
+func (p Permit) checkGate(act, commit string) error {
+	switch {
+	case !p.Gated:
+		return nil
+	case p.Commit == "":
+		return &denial{what: act + " before its last gate was approved", why: "Present the pre_pr gate, and wait for the answer."}
+	case commit != p.Commit:
+		why := fmt.Sprintf("Only %s was approved. To publish another commit, present the pre_pr gate again.", p.Commit)
+		return &denial{what: act + " with a commit that was not approved", why: why}
+	}
+	return nil
+}

@@ -1,0 +1,134 @@
+package gateway
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+)
+
+const (
+	pulls    = "/repos/acme/shop/pulls"
+	pullBody = `{"title":"Export","head":"feature/42","base":"main"}`
+	create   = "gh pr create --title Export --body 'As CSV' "
+	first    = "https://github.example/acme/shop/pull/1"
+)
+
+func (r *rig) wantPulls(count int) {
+	r.Helper()
+	if r.shop.Pull(count+1) != nil || count > 0 && r.shop.Pull(count) == nil {
+		r.Errorf("there are not %d pull requests", count)
+	}
+}
+
+func TestGHOpensThePullRequest(t *testing.T) {
+	t.Parallel()
+	need(t, "gh")
+	eachKind(t, func(_ *testing.T, r *rig) {
+		r.start()
+		r.run(push)
+		r.run("gh api --method GET /user --jq .login", "factory")
+		r.run(create+"--draft --base main --head "+branch, first)
+		r.run("gh pr view 1 --json title,body,isDraft,headRefName --jq '[.[]]|join(\" \")'", "As CSV feature/42 true Export")
+		r.fails(create+"--base main --head "+branch, "already exists", first)
+		r.wantPulls(1)
+		r.wantRefused()
+	})
+}
+
+func TestAForkTakesThePushAndItsParentThePullRequest(t *testing.T) {
+	t.Parallel()
+	need(t, "gh")
+	r := newRig(t, overSSH)
+	r.person("acme/shop", "git clone -q --bare . "+r.bare("me/shop")+"; "+commit("ahead")+"; git push -q origin main")
+	r.shop.AddFork("me/shop", r.bare("me/shop"))
+	r.grant.PushURL = r.address("me/shop")
+	r.grant.Remotes = append(r.grant.Remotes, r.grant.PushURL)
+	r.start()
+	r.run("git config remote.origin.pushurl " + r.grant.PushURL + "; " + push)
+	r.wantPushed("me/shop")
+	if r.tip("acme/shop", branch) != "" {
+		t.Error("the branch was pushed to the parent")
+	}
+	r.fails(create+"--base main --head stranger:"+branch, "The head must be its own branch")
+	r.run(create+"--base main --head "+branch, first)
+	r.run(create+"--base main --head me:"+branch+" 2>&1 || true", "already exists")
+	r.run("gh api repos/acme/shop/pulls/1 --jq .head.repo.full_name", "me/shop")
+}
+
+func TestAPullRequestIsFromTheApprovedBranchIntoTheBase(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, inFolder)
+	r.host("acme/lib", "echo Library >file")
+	r.grant.Repos = []string{"acme/lib"}
+	r.start()
+	denied := func(route, body, text string) {
+		t.Helper()
+		r.wantStatus("POST", route, body, http.StatusForbidden, text)
+	}
+	r.wantStatus("POST", pulls, pullBody, http.StatusUnprocessableEntity, "Validation Failed")
+	head := r.run("git rev-parse HEAD")
+	r.allow(Permit{Branch: branch, Gated: true, Commit: head})
+	denied(pulls, pullBody, "Push feature/42 first.")
+	r.run(push)
+	denied(pulls, strings.Replace(pullBody, branch, "other", 1), "may not open a pull request from other.")
+	denied(pulls, strings.Replace(pullBody, "main", "release", 1), "may not open a pull request into release.")
+	denied("/repos/acme/lib/pulls", pullBody, "may not open a pull request in acme/lib.")
+	r.allow(Permit{Branch: branch, Gated: true})
+	denied(pulls, pullBody, "before its last gate was approved")
+	r.allow(Permit{Branch: branch, Gated: true, Commit: r.run("git rev-parse main")})
+	denied(pulls, pullBody, "with a commit that was not approved")
+	r.wantPulls(0)
+	r.allow(Permit{Branch: branch, Gated: true, Commit: head})
+	r.wantStatus("POST", pulls, pullBody, http.StatusCreated, first)
+}
+
+func TestThereIsOnePullRequestThoughItsAnswerIsLost(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, inFolder)
+	r.start()
+	r.run(push)
+	r.hub.LoseReply()
+	r.wantStatus("POST", pulls, pullBody, http.StatusBadGateway, "EOF")
+	r.serve()
+	r.wantStatus("POST", pulls, pullBody, http.StatusCreated, first)
+
+	r.allow(Permit{Branch: "other"})
+	r.run("git push origin HEAD:refs/heads/other")
+	r.wantStatus("POST", pulls, strings.Replace(pullBody, branch, "other", 1), http.StatusForbidden, "It has opened "+first)
+	r.allow(Permit{Branch: branch})
+	r.shop.Pull(1).Close()
+	r.wantStatus("POST", pulls, pullBody, http.StatusForbidden, "may not open a second pull request.")
+	r.wantPulls(1)
+	r.wantRefused("to open a second pull request")
+}
+
+func TestAClosedPullRequestOfAnEarlierRunDoesNotCount(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, inFolder)
+	r.start()
+	r.run(push)
+	r.wantStatus("POST", pulls, pullBody, http.StatusCreated, first)
+	r.shop.Pull(1).Close()
+	r.grant.Dir += "-next"
+	r.serve()
+	r.wantStatus("POST", pulls, strings.Replace(pullBody, "Export", "", 1), http.StatusUnprocessableEntity, "needs a title")
+	r.wantStatus("POST", pulls, pullBody, http.StatusCreated, "/pull/2")
+}
+
+func TestNothingElseIsWritten(t *testing.T) {
+	t.Parallel()
+	need(t, "gh")
+	r := newRig(t, inFolder)
+	r.start()
+	r.run(push + "; " + create + "--base main --head " + branch)
+	r.fails("gh pr merge 1 --squash", "This run may not merge.")
+	r.fails("gh api -X PUT repos/acme/shop/pulls/1/merge", "This run may not merge.")
+	r.fails("gh pr comment 1 --body Hello", "This run may not call addComment.")
+	r.fails("gh api -X DELETE repos/acme/shop/git/refs/heads/main", "This run may not call DELETE")
+	r.wantRefused("to merge", "to call addComment", "to call DELETE /repos/acme/shop/git/refs/heads/main")
+	for _, request := range r.hub.Requests() {
+		if request.Method != http.MethodGet && request.Path != pulls && request.Path != graphRoute {
+			t.Errorf("GitHub got %s %s", request.Method, request.Path)
+		}
+	}
+}
