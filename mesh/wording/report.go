@@ -27,6 +27,7 @@ func (d Door) Report(r desk.Report) string {
 		{"Branch", v.Branch},
 		{"Pull request", v.PRURL},
 		{"Sandbox", v.Sandbox},
+		{"Confinement", v.Unconfined()},
 	} {
 		if item.value != "" {
 			fmt.Fprintf(&b, "- %s: %s\n", item.label, item.value)
@@ -46,6 +47,9 @@ func (d Door) Report(r desk.Report) string {
 	}
 	if len(v.Fixes) > 0 {
 		chapter("Required fixes", "- "+strings.Join(v.Fixes, "\n- "))
+	}
+	if refusals := v.RefusalLines(); len(refusals) > 0 {
+		chapter("Refusals", "- "+strings.Join(refusals, "\n- "))
 	}
 	chapter("Usage", usageTable(v))
 	if r.LastWords != "" {

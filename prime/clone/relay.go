@@ -59,7 +59,7 @@ func (r *Relay) writing(ctx context.Context, f func() error) error {
 	defer r.mu.Unlock()
 	if !r.prepared {
 		clearLocks(r.Dir, 0)
-		if err := initBare(ctx, r.Dir, r.Env); err != nil {
+		if err := initBare(ctx, offline(r.Dir, r.Env, nil)); err != nil {
 			return err
 		}
 		if err := r.borrow(); err != nil {

@@ -132,6 +132,7 @@ func (l Launch) github(ctx context.Context, git clone.Settings) (*warden.GitHub,
 	return &warden.GitHub{
 		Grant: gateway.Grant{
 			Dir:      l.folder().Gateway(),
+			Checkout: r.Build().Checkout,
 			Objects:  l.Settings.Dir.Mirror(r.Repo),
 			FetchURL: cmp.Or(fetchURL, r.Origin.URL),
 			PushURL:  cmp.Or(pushURL, r.Origin.URL),

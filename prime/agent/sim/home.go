@@ -75,13 +75,27 @@ func lockForLife(path string) bool {
 	return true
 }
 
-func locked(path string) bool {
+// signIn shows this process as live until it ends. In a sandbox it does not know the id that it has outside, but the
+// system names the holder of a POSIX lock by the id that the asker knows.
+func (h home) signIn() {
+	f, err := os.Create(h.path("procs", randomHex(8)))
+	must(err)
+	must(syscall.FcntlFlock(f.Fd(), syscall.F_SETLK, &syscall.Flock_t{Type: syscall.F_WRLCK}))
+	lifelong = append(lifelong, f)
+}
+
+// holder returns the id of the live process that has signed in with that file, or 0.
+func holder(path string) int {
 	f, err := os.Open(path)
 	if err != nil {
-		return false
+		return 0
 	}
 	defer f.Close()
-	return errors.Is(syscall.Flock(int(f.Fd()), syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK)
+	query := syscall.Flock_t{Type: syscall.F_WRLCK}
+	if syscall.FcntlFlock(f.Fd(), syscall.F_GETLK, &query) != nil || query.Type == syscall.F_UNLCK {
+		return 0
+	}
+	return int(query.Pid)
 }
 
 func exists(path string) bool {

@@ -17,7 +17,7 @@ import (
 type Entry struct {
 	Time time.Time // It is exact to the nanosecond.
 	Kind Event
-	PID  int // This process wrote the entry.
+	PID  int // This process wrote the entry. Never signal that of a confined one, since the id is its sandbox's.
 
 	Socket      string `json:",omitempty"` // It is the daemon's socket.
 	Session     string `json:",omitempty"` // It is the active session id.
@@ -61,7 +61,7 @@ const (
 	ModelCall    Event = "model-call"
 	ChildCall    Event = "child-call" // A specialist has called the model.
 	RunWrite     Event = "run-write"  // Step wrote run.json just after Time. Text is the status.
-	Ran          Event = "ran"        // A Rule's command has ended. Text is its output, and then any failure.
+	Ran          Event = "ran"        // A Rule's command has ended, or a Shell's. Text is its output, and then any failure.
 	Struck       Event = "mishap"     // Text is the Trouble.
 	Held         Event = "held"       // Sim.Release would now move the run on.
 	Idle         Event = "idle"       // Text is the driver's last words.

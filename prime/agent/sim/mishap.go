@@ -58,6 +58,10 @@ func (d *driver) strike(ctx context.Context, m Mishap, next move) reply {
 		return reply{words: cmp.Or(m.Text, "The tests are running.")}
 	case Server:
 		d.startCommand("npm run dev")
+	case Shell:
+		var output string
+		d.unlocked(func() { output = runShell(ctx, d.Config.Cwd, m.Text) })
+		d.record(Entry{Kind: Ran, Step: next.step, Text: output})
 	case ToolLoop:
 		d.unlocked(func() { _ = sleep.For(ctx, time.Millisecond) })
 		return reply{tool: "look around"}

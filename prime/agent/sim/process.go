@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"syscall"
 	"time"
 )
@@ -26,7 +25,7 @@ func Main() {
 	h := home(filepath.Dir(exe))
 
 	// Signing in before reading the script means that Close misses no process.
-	lockForLife(h.path("procs", strconv.Itoa(os.Getpid())))
+	h.signIn()
 	var script Script
 	must(readJSON(h.path(scriptFile), &script))
 

@@ -76,7 +76,10 @@ func git(dir string, args ...string) (string, error) {
 		"-c", "core.excludesFile=" + os.DevNull, "-c", "maintenance.auto=false",
 	}, args...)...)
 	cmd.Dir = dir
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "GIT_") })
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool {
+		// A warden leads git to its gateway by GIT_CONFIG_COUNT and the variables that go with it.
+		return strings.HasPrefix(v, "GIT_") && !strings.HasPrefix(v, "GIT_CONFIG_")
+	})
 	cmd.Env = append(cmd.Env, "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1")
 	out, err := cmd.CombinedOutput()
 	if err != nil {

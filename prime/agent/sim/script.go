@@ -134,6 +134,9 @@ const (
 	// it, which wakes the driver. Until then, or an abort, a prompt achieves nothing.
 	Command Trouble = "command"
 
+	// Shell runs Text with sh, in the session's directory and environment, and the run goes on.
+	Shell Trouble = "shell"
+
 	// Server starts a command that never ends, and the run goes on without it.
 	Server Trouble = "server"
 

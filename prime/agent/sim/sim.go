@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"syscall"
 	"time"
 )
@@ -45,6 +44,9 @@ func InstallBinary(dir, binary string, s Script) (*Sim, error) {
 	return sim, nil
 }
 
+// Dir returns the simulator's home, which a confined one must be allowed to write.
+func (s *Sim) Dir() string { return string(s.home) }
+
 // SetScript replaces the script for later sessions and prompts' faults.
 // A running supervisor keeps its dialect.
 func (s *Sim) SetScript(script Script) error {
@@ -74,7 +76,7 @@ func (s *Sim) Live() []int {
 	var pids []int
 	files, _ := os.ReadDir(s.home.path("procs"))
 	for _, f := range files {
-		if pid, err := strconv.Atoi(f.Name()); err == nil && locked(s.home.path("procs", f.Name())) {
+		if pid := holder(s.home.path("procs", f.Name())); pid > 0 {
 			pids = append(pids, pid)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"feature-factory/mesh/repowire"
 	meshsim "feature-factory/mesh/repowire/sim"
 	primesim "feature-factory/prime/agent/sim"
+	"feature-factory/prime/confine/confinetest"
 )
 
 // A Rig is one user's machine: a home, a repository named shop, and a simulated Prime on PATH.
@@ -29,6 +30,10 @@ type Rig struct {
 	Origin Bare   // the checkout's remote
 	Prime  *primesim.Sim
 	Mesh   repowire.Endpoint
+
+	// Confine is the section that [Rig.Configure] adds to config.yaml. At first it turns confinement off, so that a
+	// test needs no bubblewrap, and may signal Prime's processes by their ids. See [Rig.TurnConfinementOn].
+	Confine string
 
 	Alice   *meshsim.Agent // an asker who works in Repo; only OnSimulatedMesh and OnRealMesh set her
 	Service *Service       // the one that Start started last
@@ -65,7 +70,7 @@ func OnRealMesh(tb testing.TB, script primesim.Script) *Rig {
 // OnMesh makes a machine for a mesh daemon that the test provides.
 func OnMesh(tb testing.TB, script primesim.Script, mesh repowire.Endpoint) *Rig {
 	tb.Helper()
-	r := &Rig{TB: tb, Exe: Binary, Home: tb.TempDir(), Mesh: mesh}
+	r := &Rig{TB: tb, Exe: Binary, Home: tb.TempDir(), Mesh: mesh, Confine: "confine: off"}
 	repo, origin, err := primesim.NewHostedRepo(r.Home, primesim.Hosted{})
 	Must(tb, err)
 	r.Repo = repo
@@ -116,6 +121,7 @@ func (r *Rig) SetHome(home string) {
 	Must(r.TB, err)
 	r.Paths = paths
 	r.Env = append(r.Env, "HOME="+home)
+	r.Configure("")
 }
 
 // With returns the same machine, as it is in a shell that has more variables.
@@ -144,7 +150,17 @@ func (r *Rig) WriteFile(path, text string) {
 // Configure replaces config.yaml.
 func (r *Rig) Configure(yaml string) {
 	r.TB.Helper()
-	r.WriteFile(r.Paths.Config, yaml)
+	r.WriteFile(r.Paths.Config, yaml+"\n"+r.Confine+"\n")
+}
+
+// TurnConfinementOn confines the machine's runs, and replaces config.yaml. Each of keys is a line such as "ports: [80]".
+// It skips the test if this machine cannot confine.
+func (r *Rig) TurnConfinementOn(keys ...string) {
+	r.TB.Helper()
+	confinetest.Need(r.TB)
+	keys = append(keys, "write: ["+r.Prime.Dir()+"]")
+	r.Confine = "confine:\n  " + strings.Join(keys, "\n  ")
+	r.Configure("")
 }
 
 // WriteEnvFile replaces the file that gives runs their variables.
