@@ -12,7 +12,6 @@ import (
 	"github.com/google/renameio/v2"
 
 	"feature-factory/prime/factory"
-	"feature-factory/prime/refusal"
 	"feature-factory/prime/util/unattended"
 )
 
@@ -58,16 +57,24 @@ func (r *Relay) writing(ctx context.Context, f func() error) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !r.prepared {
-		clearLocks(r.Dir, 0)
-		if err := initBare(ctx, r.Dir, r.Env); err != nil {
-			return err
-		}
-		if err := r.borrow(); err != nil {
+		if err := r.prepare(ctx); err != nil {
 			return err
 		}
 		r.prepared = true
 	}
 	return f()
+}
+
+// prepare makes the repository, or puts right what a crash has left of it.
+func (r *Relay) prepare(ctx context.Context) error {
+	if err := os.MkdirAll(r.Dir, 0o700); err != nil {
+		return diskFailure(err)
+	}
+	clearLocks(r.Dir, 0)
+	if err := r.stored().do(ctx, "init", "--quiet", "--bare", "--template=", "--object-format=sha1"); err != nil {
+		return err
+	}
+	return r.borrow()
 }
 
 // borrow lets the repository read Objects, unless that is shallow or partial. Git would take its history to be whole.
@@ -167,9 +174,5 @@ func Sibling(address, name string) string { return resolveURL(address, "../../"+
 func ExpandURL(ctx context.Context, address string, env []string) (string, error) {
 	// With no repository, git reads only the operator's settings.
 	outside := repo{dir: "/", env: unattended.With(factory.WithoutGitContext(env), "GIT_DIR="+os.DevNull)}
-	expanded, err := outside.run(ctx, "ls-remote", "--get-url", "--", address)
-	if err == nil && expanded == "" {
-		return "", refusal.New("a remote has no address")
-	}
-	return expanded, err
+	return outside.run(ctx, "ls-remote", "--get-url", "--", address)
 }

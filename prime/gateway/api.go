@@ -59,14 +59,12 @@ func (g *Gateway) serveREST(w http.ResponseWriter, r *http.Request, route string
 	if parts := repoRoute.Groups(route); parts != nil {
 		name, below = parts[1], parts[2]
 	}
-	// GitHub may resolve dots, escaped or not, and so come to another route than the one that is judged here.
-	plain := r.URL.Path == "/" || path.Clean(r.URL.Path) == strings.TrimSuffix(r.URL.Path, "/")
 	switch {
 	case r.Method == http.MethodPost && below == "pulls":
 		return g.servePull(w, r, name)
 	case r.Method != http.MethodGet && mergeRoute.Matches(below):
 		return errMerge
-	case r.Method != http.MethodGet || !plain:
+	case r.Method != http.MethodGet || !isPlain(r.URL.Path):
 		return &denial{what: "to call " + r.Method + " " + route, why: onlyReads}
 	case slices.Contains(ownRoutes, route):
 	case name != "" && !g.remotes.mayRead(name):
@@ -78,6 +76,11 @@ func (g *Gateway) serveREST(w http.ResponseWriter, r *http.Request, route string
 		route += "?" + r.URL.Query().Encode()
 	}
 	return g.forward(w, r, route, nil)
+}
+
+// isPlain reports whether an unescaped path has nothing that GitHub might resolve, and so come to another route.
+func isPlain(route string) bool {
+	return route == "/" || path.Clean(route) == strings.TrimSuffix(route, "/") && !strings.ContainsAny(route, `\%`)
 }
 
 var errMerge = &denial{what: "to merge", why: "A person merges the pull request."}

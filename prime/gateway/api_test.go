@@ -48,8 +48,8 @@ func TestGHReadsTheRepository(t *testing.T) {
 	for _, view := range []string{"issue view 1", "pr view 2"} {
 		r.run("gh " + view + " --json $(gh " + view + " --json 2>&1 | sed -n 's/^  //p' | paste -sd, -)")
 	}
-	r.run(`job=$(gh api repos/{owner}/{repo}/commits/`+r.tip("acme/shop", branch)+`/check-runs --jq '.check_runs[0].id')
-		gh api repos/acme/shop/actions/jobs/$job/logs`, "all is well")
+	job := r.run("gh api repos/{owner}/{repo}/commits/$(git rev-parse HEAD)/check-runs --jq '.check_runs[0].id'")
+	r.wantStatus("GET", "/repos/acme/shop/actions/jobs/"+job+"/logs", "", http.StatusOK, "all is well")
 	r.shop.Pull(2).Comment("ann", "One")
 	r.shop.Pull(2).Comment("bob", "Two")
 	r.shop.Rename("acme/store")
@@ -73,7 +73,7 @@ func TestOnlyTheAllowedRepositoriesAreRead(t *testing.T) {
 		"/user/repos", "/orgs/acme", "/search/code?q=password", "/repositories/1", "/repos/acme/shop/hooks",
 		"/repos/acme/shop/keys", "/repos/acme/shop/actions/secrets", "/repos/acme/shop/actions/variables",
 		"/repos/acme/shop/secret-scanning/alerts", "/repos/acme/shop//hooks", "/repos/acme/shop/pulls/../../payroll",
-		"/repos/acme/shop/pulls/%2e%2e/hooks",
+		"/repos/acme/shop/pulls/%2e%2e/hooks", "/repos/acme/shop/pulls/..%5chooks",
 	} {
 		r.wantStatus("GET", route, "", http.StatusForbidden, "This run may not")
 	}
@@ -149,7 +149,8 @@ func TestTheStatus402IsNeverPassedOn(t *testing.T) {
 func TestTheRunKeepsItsSettingsButNoToken(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, overHTTP)
-	r.outside = append(r.outside, "GITHUB_TOKEN=another-token-0123456789", "NPM_AUTH="+token, "MODEL_KEY=kept", "NO_PROXY=corp.example",
+	r.outside = append(r.outside, "GITHUB_TOKEN=another-token-0123456789", "NPM_AUTH="+token, "MODEL_KEY=kept",
+		"NO_PROXY=corp.example",
 		"GIT_CONFIG_COUNT=2", "GIT_CONFIG_KEY_0=http.extraHeader", "GIT_CONFIG_VALUE_0=Authorization: Bearer "+token,
 		"GIT_CONFIG_KEY_1=user.name", "GIT_CONFIG_VALUE_1=Operator")
 	r.start()

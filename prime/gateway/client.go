@@ -102,7 +102,8 @@ func (g *Gateway) rewrites(site string) []setting {
 	}
 	// The start of a folder's path may be that of the run's own folders too, so these are named in full.
 	ctx := context.Background()
-	if origin := g.Grant.FetchURL; isFolder(origin) && clone.FolderHasSubmodules(ctx, folderOf(origin), g.Grant.Base, g.Env) {
+	origin := folderOf(g.Grant.FetchURL)
+	if filepath.IsAbs(origin) && clone.FolderHasSubmodules(ctx, origin, g.Grant.Base, g.Env) {
 		submodules, _ := g.remotes.allowSubmodules(ctx, maxNesting) // Git reports it if the run comes to need them.
 		starts = append(starts, slices.DeleteFunc(submodules, func(s string) bool { return !filepath.IsAbs(folderOf(s)) })...)
 	}
@@ -131,8 +132,8 @@ func (g *Gateway) pushRewrites(site string) []setting {
 	return settings
 }
 
-// writeConfig writes gh's settings, and returns the setting that gives the checkout a remote for gh. Before its release
-// of 2025, `gh pr create` insists on one that is on GitHub, in spite of GH_REPO. Nothing is ever fetched from it.
+// writeConfig writes gh's settings, and returns the setting that gives the checkout a remote for gh. In older
+// releases, `gh pr create` insists on one that is on GitHub, in spite of GH_REPO. Nothing is ever fetched from it.
 func (g *Gateway) writeConfig(socket, dir string) (setting, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return setting{}, err
@@ -141,9 +142,9 @@ func (g *Gateway) writeConfig(socket, dir string) (setting, error) {
 	if err := renameio.WriteFile(filepath.Join(dir, "config.yml"), []byte(config), 0o600); err != nil {
 		return setting{}, err
 	}
-	// No insteadOf setting is for this scheme.
+	// No insteadOf setting is for this scheme. With this name, what gh takes for the remote's base is origin's.
 	address := "git://" + g.github.host.Name() + "/" + g.remotes.fetchName
-	remote := fmt.Sprintf("[remote \"gh\"]\n\turl = %q\n\tgh-resolved = base\n\tskipFetchAll = true\n", address)
+	remote := fmt.Sprintf("[remote \"remotes/origin\"]\n\turl = %q\n\tgh-resolved = base\n\tskipFetchAll = true\n", address)
 	file := filepath.Join(dir, "remote.gitconfig")
 	pattern := globSign.Compiled().ReplaceAllString(g.Grant.Checkout, `\$0`)
 	return setting{"includeIf.gitdir:" + pattern + "/.path", file}, renameio.WriteFile(file, []byte(remote), 0o600)

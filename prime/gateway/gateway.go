@@ -121,9 +121,9 @@ func (g *Gateway) explain(err error) (status int, text string) {
 	if !denied {
 		return http.StatusBadGateway, text
 	}
-	what := g.secrets.Hide(printable(d.what))
+	what := printable(g.secrets.Hide(d.what))
 	if _, told := g.told.LoadOrStore(what, true); !told && g.Refused != nil {
-		g.Refused(what, g.secrets.Hide(printable(d.setting)))
+		g.Refused(what, printable(g.secrets.Hide(d.setting)))
 	}
 	return http.StatusForbidden, text
 }

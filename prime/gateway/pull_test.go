@@ -50,8 +50,8 @@ func TestAForkTakesThePushAndItsParentThePullRequest(t *testing.T) {
 		t.Error("the branch was pushed to the parent")
 	}
 	r.fails(create+"--base main --head stranger:"+branch, "The head must be its own branch")
-	r.run(create+"--base main --head "+branch, first)
-	r.run(create+"--base main --head me:"+branch+" 2>&1 || true", "already exists")
+	r.run("gh pr create --fill --base main --head "+branch, first)
+	r.fails(create+"--base main --head me:"+branch, "already exists")
 	r.run("gh api repos/acme/shop/pulls/1 --jq .head.repo.full_name", "me/shop")
 }
 

@@ -23,7 +23,8 @@ func TestTheRunsBranchIsPushed(t *testing.T) {
 func TestAPushFromAShallowCloneNeedsNoEarlierFetch(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, inFolder)
-	r.person("acme/shop", commit("second")+"; git push -q origin main; git clone -q --depth=1 file://"+r.bare("acme/shop")+" "+r.work)
+	r.person("acme/shop", commit("second")+"; git push -q origin main")
+	r.person("acme/shop", "git clone -q --depth=1 file://"+r.bare("acme/shop")+" "+r.work)
 	r.serve()
 	r.run("git checkout -qb " + branch + "; " + commit("export.go") + "; " + push)
 	r.wantPushed("acme/shop")

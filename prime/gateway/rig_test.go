@@ -194,7 +194,7 @@ func (r *rig) serve() {
 	}
 	handler, err := g.Open(r.Context())
 	must(r.T, err)
-	sockets, err := os.MkdirTemp("/tmp", "gateway") //nolint:usetesting // t.TempDir is too long for a socket
+	sockets, err := os.MkdirTemp("/tmp", "gateway") // t.TempDir is too long for a socket
 	must(r.T, err)
 	socket := filepath.Join(sockets, "socket")
 	listener, err := net.Listen("unix", socket)

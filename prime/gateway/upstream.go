@@ -112,11 +112,11 @@ func (e *rejection) Error() string {
 		Errors  []message
 	}
 	_ = json.Unmarshal(e.body, &said) // The status will do if the body has another form.
-	text := fmt.Sprintf("GitHub answered %d: %s", e.status, cmp.Or(said.Message, http.StatusText(e.status)))
+	messages := []string{cmp.Or(said.Message, http.StatusText(e.status))}
 	for _, detail := range said.Errors {
-		text += ". " + detail.Message
+		messages = append(messages, detail.Message)
 	}
-	return text
+	return fmt.Sprintf("GitHub answered %d: %s", e.status, strings.Join(messages, ". "))
 }
 
 // call makes a request of the gateway's own, and decodes the answer. A nil request is a GET.

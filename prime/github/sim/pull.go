@@ -297,7 +297,7 @@ func onPull(handle func(call, *Pull) reply) func(call) reply {
 	}
 }
 
-func getPull(c call, p *Pull) reply {
+func getPull(_ call, p *Pull) reply {
 	w := p.wire()
 	p.computed = true
 	if p.lag > 0 && p.from.git.branches[p.opened.Head] != p.head {
