@@ -204,8 +204,9 @@ func (w world) prepare(play primesim.Play) *service {
 	s.supervisor = supervisor.Config{
 		Settings: settings.Snapshot{
 			Machine: settings.Machine{
-				Dir:     statedir.Dir{Path: dir, Sockets: dir},
-				Environ: append(primesim.Env(), "HOME="+dir, "PATH="+os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0"),
+				Dir: statedir.Dir{Path: dir, Sockets: dir},
+				Environ: append(primesim.Env(), "HOME="+dir, "PATH="+os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0",
+					"GIT_ALLOW_PROTOCOL=file:http"), // Git reaches no host that an origin is named after.
 				ReadEnv: func(path string) ([]string, error) {
 					data, err := os.ReadFile(path)
 					return strings.Fields(string(data)), err

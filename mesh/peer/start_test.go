@@ -126,10 +126,13 @@ func TestStarts(t *testing.T) {
 			s := w.prepare(held)
 			billing, err := primesim.NewRepo(filepath.Join(s.supervisor.Settings.Dir.Path, "other"))
 			w.check(err)
-			w.git(billing, "branch", "develop")
-			w.git(billing, "remote", "set-url", "origin", "https://example.invalid/acme/billing.git")
+			w.git(billing, "push", "--quiet", "origin", "main:develop")
+			const address = "https://example.invalid/acme/billing.git"
+			w.git(billing, "remote", "set-url", "origin", address)
+			gitconfig := filepath.Join(s.supervisor.Settings.Dir.Path, "billing.gitconfig") // It sends the runs' git to the folder.
+			w.git(billing, "config", "--file", gitconfig, "url."+billing+".git.insteadOf", address)
 			env := filepath.Join(s.supervisor.Settings.Dir.Path, "billing.env")
-			w.check(os.WriteFile(env, []byte("BILLING_KEY=1\nGH_HOST=github.com"), 0o600))
+			w.check(os.WriteFile(env, []byte("BILLING_KEY=1\nGH_HOST=github.com\nGIT_CONFIG_GLOBAL="+gitconfig), 0o600))
 			s.supervisor.Settings.Repos = append(s.supervisor.Settings.Repos, settings.Repo{
 				Path: billing, Name: "billing", Base: "develop", Profile: "quick", EnvFile: env,
 			})

@@ -21,7 +21,7 @@ func (v View) DiffHeading(w desk.Work) string {
 	case workspace.FromCommits:
 		what = "the commits in its sandbox against " + v.Base
 	case workspace.FromBranch:
-		what = v.Branch + " in the checkout against " + v.Base
+		what = v.Branch + " in its checkout against " + v.Base
 	case workspace.FromClone:
 		what = "its clone against the pull request's head"
 	case workspace.FromCheck:

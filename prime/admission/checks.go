@@ -111,14 +111,18 @@ func (pl *Planner) checkFactoryID(a runs.Asker, p plan, self run.Run) error {
 	return pl.checkFiles(p, self, others)
 }
 
-// checkFiles refuses work that the feature skill's files stand in the way of. earlier has the runs with its id, latest first.
+// checkFiles refuses work that the feature skill's files stand in the way of. earlier has the latest runs with its id.
 func (pl *Planner) checkFiles(p plan, self run.Run, earlier []run.Run) error {
 	findCLI := func() factory.CLI { return pl.Settings.Current().FindCLI(p.request.Host, p.repo.Path) }
 	ours := pl.Dir.LockOwners(self)
 	if self.InPlace() || self.ID == "" && p.inPlace() {
 		return p.checkout.CheckID(p.factoryID, p.profile.Mode, ours, findCLI)
 	}
-	for _, r := range earlier { // One that worked in the user's checkout may have left its lock there.
+	inPlace, err := pl.Runs.InPlaceWith(p.factoryID)
+	if err != nil {
+		return err
+	}
+	for _, r := range inPlace { // Each may have left its lock in the user's checkout.
 		ours = append(ours, pl.Dir.LockOwners(r)...)
 	}
 	if err := p.checkout.CheckNotTaken(p.factoryID, ours, findCLI); err != nil {

@@ -153,3 +153,29 @@ func TestAnOriginThatHangsIsGivenUpWithItsProcesses(t *testing.T) {
 	_, err = io.ReadAll(alive) // This returns when it has ended.
 	must(t, err)
 }
+
+func TestCheckBranchFree(t *testing.T) {
+	t.Parallel()
+	for taken, want := range map[string]string{
+		"feature/42": "already has", "feature/42/old": "already has", "feature": "already has", "feature/421": "",
+	} {
+		wantRefusal(t, CheckBranchFree("42", []string{taken}), want)
+	}
+}
+
+func TestAsFetchedExcusesOnlyWhatOriginHasRight(t *testing.T) {
+	t.Parallel()
+	const push = "; git commit -qam Spoil; git push -q"
+	for script, want := range map[string]string{
+		"echo { > .factory.json; echo > .gitignore": "",
+		"git switch -q --orphan old":                "",
+		"echo { > .factory.json" + push:             "is invalid",
+		"echo > .gitignore" + push:                  "does not ignore",
+	} {
+		c := checkout(t, script).AsFetched(t.Context(), "main")
+		wantRefusal(t, c.Check(), want)
+		if c.Resolver == (want == "is invalid") {
+			t.Errorf("after %q, it has a resolver: %t", script, c.Resolver)
+		}
+	}
+}

@@ -59,6 +59,13 @@ func (x *Index) ByFactoryID(id string) ([]run.Run, error) {
 	return x.allLatest(x.journal.ByFactoryID(id))
 }
 
+// InPlaceWith returns the runs with that factory id whose sandboxes were made in a user's checkout, and have not been
+// moved, newest first. Such a sandbox stays when a later run builds the same id in a checkout of its own.
+func (x *Index) InPlaceWith(factoryID string) ([]run.Run, error) {
+	all, err := x.allLatest(x.journal.AllByFactoryID(factoryID))
+	return slices.DeleteFunc(all, func(r run.Run) bool { return !r.InPlace() || r.SetAside() }), err
+}
+
 // OwnersOf returns, for each repository, the run that owns a factory id: its live run with that id, or else its newest.
 func (x *Index) OwnersOf(factoryID string) ([]run.Run, error) {
 	if factoryID == "" {

@@ -116,9 +116,9 @@ func (s *Reader) identify(root, name string) (Item, run.Run, error) {
 		kind = Leftover
 		candidates = slices.DeleteFunc(s.Runs.GetAll(id), func(r run.Run) bool { return !r.Cleaned })
 	default:
-		candidates, err = s.Runs.ByFactoryID(name)
+		candidates, err = s.Runs.InPlaceWith(name)
 	}
-	if i := slices.IndexFunc(candidates, func(r run.Run) bool { return r.FactoryRoot() == root }); i >= 0 {
+	if i := slices.IndexFunc(candidates, func(r run.Run) bool { return r.Repo == root }); i >= 0 {
 		return itemOf(candidates[i], kind, path), candidates[i], nil
 	}
 	return Item{Kind: Sandbox, Path: path}, run.Run{Common: run.Common{Request: run.Request{Repo: root}}}, err
@@ -138,13 +138,13 @@ func (s *Reader) inStateDir(r run.Run) (items []Item) {
 	return items
 }
 
-// transcriptFiles returns all that is in a run's folder, except its clone or sandbox, the
+// transcriptFiles returns all that is in a run's folder, except its clone, its sandbox or archive, the
 // files that its result points to, and those that are needed to hide its secrets.
 func (s *Reader) transcriptFiles(r run.Run) (paths []string) {
 	hasBranch := !r.IsRevision() && r.PullRef().URL != ""
 	hasWork := hasBranch || r.Sandbox() != "" || files.IsDir(s.Dir.Clone(r.ID))
 	spared := append(s.Secrets.NeededFiles(r.ID, hasWork), s.Dir.Clone(r.ID), s.Dir.Report(r.ID), s.Dir.StoredDiff(r.ID))
-	if checkout := s.Dir.OwnCheckout(r.ID); len(factory.Sandboxes(checkout)) > 0 {
+	if checkout := s.Dir.OwnCheckout(r.ID); factory.HasRuns(checkout) {
 		spared = append(spared, filepath.Join(s.Dir.Run(r.ID), filepath.Base(checkout)))
 	}
 	for _, item := range itemsIn(s.Dir.Run(r.ID), Transcript) {

@@ -99,7 +99,7 @@ func TestTheSameWorkHasOneRun(t *testing.T) {
 
 func TestAnotherRepositorysIssueIsRefused(t *testing.T) {
 	r := newRig(t, sim.Script{}, environ("GH_HOST=github.com"))
-	must(t, exec.Command("git", "-C", r.repo, "remote", "set-url", "origin", "https://git.example/example/shop.git").Run())
+	r.nameOrigin("https://git.example/example/shop.git")
 	const url = "https://github.com/other/thing/issues/19"
 	_, err := r.Admitter.Start(r.ctx, operator, submission(url, run.Options{}))
 	refused(t, err, "add --repo shop")
@@ -153,7 +153,7 @@ func TestRefusalsStartNothing(t *testing.T) {
 			c.Settings.Repos = []settings.Repo{{Path: "/gone"}}
 		}},
 		"None is served":            {adjust: func(c *supervisor.Config) { c.Settings.Repos = nil }},
-		"no local branch":           {Options: run.Options{Base: "staging"}},
+		`no branch "staging"`:       {Options: run.Options{Base: "staging"}},
 		"one of these first: shop":  {Options: run.Options{Repo: "/"}},
 		"careful, default, quick":   {Options: run.Options{Profile: "other"}},
 		"above the profile's limit": {Options: run.Options{Budget: profiles.Budget{Turns: 5000}}},
@@ -174,16 +174,15 @@ func TestRefusalsStartNothing(t *testing.T) {
 	}
 }
 
-func TestARunThatReopensAfterAGateChecksItsRepositoryAgain(t *testing.T) {
+func TestARunThatReopensAfterAGateNeedsNeitherOriginNorTheUsersFiles(t *testing.T) {
 	r := newRig(t, sim.Script{}, func(c *supervisor.Config) { c.Rules.Release = 0 })
 	id := r.start("42", run.Options{Mode: profiles.Gated})
 	r.waiting(id, 1)
 	r.until(id, func(got run.Run) bool { return !got.HoldsSlot() })
-	must(t, os.WriteFile(filepath.Join(r.repo, ".factory.json"), []byte("{"), 0o600))
+	r.shell("echo { > .factory.json; mv ../shop.git ../away")
 	r.restart()
 	r.command(id, run.Answer{Decision: run.Approve})
-	r.until(id, failsPreflightFor(".factory.json is invalid"))
-	r.prompted("/skill:feature --base main 42")
+	r.waiting(id, 2)
 }
 
 func TestARepeatedCancelAllSparesLaterRuns(t *testing.T) {
@@ -231,7 +230,7 @@ func TestARemovedWorktreeIsStillItsRepository(t *testing.T) {
 	r := newRig(t, sim.Script{})
 	git := func(args ...string) { must(t, exec.Command("git", append([]string{"-C", r.repo}, args...)...).Run()) }
 	worktree := filepath.Join(filepath.Dir(r.repo), "worktree")
-	git("remote", "set-url", "origin", "git@github.com:example/shop.git")
+	r.nameOrigin("git@github.com:example/shop.git")
 	git("worktree", "add", "--detach", worktree)
 	must(t, r.prime.SetScript(mishaps(holdAtSpec)))
 

@@ -3,18 +3,14 @@ package supervisor_test
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"testing"
 	"time"
 
 	"feature-factory/prime/agent/sim"
-	"feature-factory/prime/factory"
 	hubsim "feature-factory/prime/github/sim"
 	"feature-factory/prime/journal"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
-	"feature-factory/prime/settings"
 	"feature-factory/prime/supervisor"
 )
 
@@ -60,71 +56,13 @@ func TestAfterHoldsARunWithNoSlotAndThenBuildsOnTheMerge(t *testing.T) {
 	b.happened(run.EventCannotStart, 0, second, third)
 }
 
-func TestAfterNeverWritesAUsersCheckoutButWaitsForAPullAndSaysSo(t *testing.T) {
+func TestAfterAMergeARunStartsWithNobodyPulling(t *testing.T) {
 	b := newHostedBacklog(t)
+	before := b.everyByteIn(b.repo)
 	id := b.after("43", b.opened())
-	refs := func() string { return b.git(b.repo, "for-each-ref") + b.git(b.repo, "count-objects") }
-	before := refs()
-	merge := b.mergePull(1, hubsim.Squash)
-	b.hindered(id, "lacks the merge", merge[:7], "once you pull there")
-	b.restart()
-	b.hindered(id, "once you pull there")
-	if after := refs(); after != before {
-		t.Errorf("the checkout went from\n%s\nto\n%s", before, after)
-	}
-	b.git(b.repo, "pull", "--ff-only")
-	b.builtOn(id, merge)
-	b.happened(run.EventCannotStart, 1, id)
-}
-
-// fetchingSkill installs a release of the feature skill whose driver is to fetch the base.
-func (b *backlog) fetchingSkill() {
-	b.t.Helper()
-	dir := b.t.TempDir()
-	for name, text := range map[string]string{
-		"feature/SKILL.md":                            "---\nname: feature\ndescription: Builds a feature.\n---\n",
-		"node_modules/feature-factory/package.json":   `{"version": "0.12.0"}`,
-		"node_modules/feature-factory/bin/factory.js": "",
-	} {
-		path := filepath.Join(dir, name)
-		must(b.t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)))
-	}
-	b.edit(func(s *settings.Settings) { s.Skills = []string{filepath.Join(dir, "feature")} })
-}
-
-func TestAfterLeavesTheFetchToASkillThatDoesIt(t *testing.T) {
-	b := newHostedBacklog(t)
-	b.fetchingSkill()
-	id := b.after("43", b.opened())
-	b.play("43", sim.Mishap{At: "init", Kind: sim.Hold})
-	must(t, os.WriteFile(filepath.Join(b.repo, "README.md"), []byte("An edit."), 0o600))
-	merge := b.mergePull(1, hubsim.MergeCommit)
-	b.hindered(id, "the feature skill could not fetch it", "uncommitted edits")
-
-	b.git(b.repo, "stash")
-	b.await(sim.Held, "43")
-	b.git(b.repo, "pull", "--ff-only") // The driver would do the same.
-	must(t, b.prime.Release("43"))
-	b.builtOn(id, merge)
-}
-
-func TestAfterEndsARunWhoseDriverDidNotFetchTheMerge(t *testing.T) {
-	b := newHostedBacklog(t)
-	b.fetchingSkill()
-	first := b.opened()
-	b.play("43", heldAtStory)
-	merge := b.mergePull(1, hubsim.Squash)
-	id := b.after("43", first)
-	b.ends(id, run.Failed, "its sandbox lacks the merge of "+first)
-	_, err := b.Admitter.Resume(b.ctx, operator, id, "")
-	refused(t, err, "retry "+id)
-
-	b.play("43", heldAtPlan)
-	b.git(b.repo, "pull", "--ff-only")
-	retried := b.retry(id, "").ID
-	b.briefed(retried)
-	must(t, b.prime.Release("43"))
-	b.builtOn(retried, merge)
+	b.builtOn(id, b.mergePull(1, hubsim.Squash))
+	b.happened(run.EventCannotStart, 0, id)
+	b.unchanged(b.repo, before)
 }
 
 func TestAfterAClosedPullRequestTheRunDoesNotStart(t *testing.T) {
@@ -188,7 +126,7 @@ func TestAfterAMergeIntoAnotherBranchWaitsUntilTheBaseHasIt(t *testing.T) {
 	b.pushCommit("release")
 	id := b.ask(operator, "43", run.Options{Base: "release"}, b.opened())
 	merge := b.mergePull(1, hubsim.Squash)
-	b.hindered(id, "the branch release", "once origin's has it")
+	b.hindered(id, "origin's release lacks the merge", merge[:7])
 	b.git(b.origin, "update-ref", "refs/heads/release", merge)
 	b.builtOn(id, merge)
 }
@@ -261,6 +199,7 @@ func TestManyRunsAfterOneCostFewRequests(t *testing.T) {
 	var before int
 	b.whileDown(func() {
 		b.mergePull(1, hubsim.Squash)
+		b.git(b.origin, "update-ref", "refs/heads/main", "main~") // No run is to start, and make requests of its own.
 		before = len(b.hub.Requests())
 	})
 	for _, id := range ids {
@@ -269,9 +208,7 @@ func TestManyRunsAfterOneCostFewRequests(t *testing.T) {
 	if requests := b.hub.Requests()[before:]; len(requests) > 2 { // A request that the last service gave up may arrive late.
 		t.Errorf("%d requests: %v", len(requests), requests)
 	}
-	if _, err := os.Stat(factory.SandboxPath(b.repo, "100")); err == nil {
-		t.Error("one has begun")
-	}
+	b.began("42")
 }
 
 func TestCancelAllEndsAChainAsCancelled(t *testing.T) {

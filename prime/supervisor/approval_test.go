@@ -28,7 +28,15 @@ func (h *hosted) atLastGate() (id, commit string) {
 	return id, commit
 }
 
-func (h *hosted) sandbox() string { return factory.SandboxPath(h.repo, "42") }
+// sandbox returns that of ticket 42, which has had only one run. The service may be down.
+func (h *hosted) sandbox() string {
+	h.t.Helper()
+	found, err := filepath.Glob(factory.SandboxPath(h.View.Dir.OwnCheckout("*"), "42"))
+	if len(found) != 1 {
+		h.t.Fatalf("42 has the sandboxes %q: %v", found, err)
+	}
+	return found[0]
+}
 
 // commitIn has a person commit a new file in a clone, and returns the commit.
 func (h *hosted) commitIn(dir, file string) string {
@@ -193,9 +201,10 @@ func TestACommitThatIsPushedBeforeItIsShownPassesForNoApprovedOne(t *testing.T) 
 func TestWorkOnTheBranchAfterTheRunFailsNoRun(t *testing.T) {
 	h := newHosted(t, hosting{Play: sim.Play{Mishaps: holdBeforePush}})
 	id, shown := h.atLastGate()
+	checkout := h.View.Dir.OwnCheckout(id)
 	h.publishUnwatched(id, func() {}, func() {
-		h.git(h.repo, "switch", branch)
-		h.commitIn(h.repo, "later.txt")
+		h.git(checkout, "switch", branch)
+		h.commitIn(checkout, "later.txt")
 	})
 	h.ends(id, run.Completed, "")
 	h.stillAt(shown)

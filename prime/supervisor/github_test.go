@@ -112,7 +112,7 @@ func TestAServersRepositoryByURLIsClonedOnlyWithItsOwnToken(t *testing.T) {
 func TestTheIdentityCheckOfARunOnAServerGoesToThatServer(t *testing.T) {
 	gh := ghtest.Start(t, "simulated-bot")
 	r := newRig(t, sim.Script{}, environ("GIT_ALLOW_PROTOCOL=file"))
-	r.shell("git remote set-url origin https://git.example/example/shop.git")
+	r.nameOrigin("https://git.example/example/shop.git")
 	caller := operator
 	caller.Env = []string{"GH_HOST=git.example", "GH_ENTERPRISE_TOKEN=" + serverToken}
 	started := r.admitted(r.Admitter.Start(r.ctx, caller, submission("42", run.Options{Mode: profiles.Gated})))

@@ -3,8 +3,6 @@ package supervisor_test
 import (
 	"errors"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -90,22 +88,23 @@ func (r *rig) alerts(ids ...string) (texts []string) {
 
 func TestAQueuedRunWaitsForWhatAPersonCanMend(t *testing.T) {
 	t.Parallel()
+	const push = "; git commit -qam Spoil; git push -q"
+	const revert = "git revert --no-edit HEAD; git push -q"
 	inShell := func(script string) func(*busyQueue) { return func(q *busyQueue) { q.shell(script) } }
 	for cause, c := range map[string]struct {
 		spoil, mend func(*busyQueue)
 		why         queue.Reason
 	}{
-		"has uncommitted edits": {
-			inShell("git commit -q --allow-empty -m Theirs; git push -q; git reset -q --hard HEAD~; echo more >> README.md"),
-			inShell("git stash -q"), queue.Base,
+		"has no branch main": {
+			inShell("git -C ../shop.git branch -m main trunk"), inShell("git -C ../shop.git branch -m trunk main"), queue.Base,
 		},
-		"has no local branch": {inShell("git branch -m main trunk"), inShell("git branch -m trunk main"), queue.Base},
-		"has no origin":       {inShell("git remote rename origin away"), inShell("git remote rename away origin"), queue.Setup},
-		"does not ignore":     {inShell("echo > .gitignore"), inShell("git checkout -q .gitignore"), queue.Setup},
-		"is invalid":          {inShell("echo '{' > .factory.json"), inShell("git checkout -q .factory.json"), queue.Setup},
-		"is not in a git":     {inShell("mv .git .git-away"), inShell("mv .git-away .git"), queue.Setup},
-		"already exists": {
-			inShell("git branch feature/2; git branch feature/3"), inShell("git branch -D feature/2 feature/3"), queue.Setup,
+		"does not appear to be a git": {inShell("mv ../shop.git ../away"), inShell("mv ../away ../shop.git"), queue.Base},
+		"has no origin":               {inShell("git remote rename origin away"), inShell("git remote rename away origin"), queue.Base},
+		"does not ignore":             {inShell("echo > .gitignore" + push), inShell(revert), queue.Setup},
+		"is invalid":                  {inShell("echo '{' > .factory.json" + push), inShell(revert), queue.Setup},
+		"is not in a git":             {inShell("mv .git .git-away"), inShell("mv .git-away .git"), queue.Setup},
+		"already has the branch": {
+			inShell("git push -q origin main:feature/2 main:feature/3"), inShell("git push -qd origin feature/2 feature/3"), queue.Setup,
 		},
 		"line 3: a $ is not expanded": {
 			func(q *busyQueue) { q.env.files.Store(sharedEnv, errors.New("line 3: a $ is not expanded")) },
@@ -140,7 +139,7 @@ func TestAQueuedRunWaitsForWhatAPersonCanMend(t *testing.T) {
 				q.ends(id, run.Completed, "")
 			}
 			distinct := 1
-			if cause == "already exists" { // Each run has a branch of its own in its way.
+			if cause == "already has the branch" { // Each run has a branch of its own in its way.
 				distinct = 2
 			}
 			if told := q.alerts(q.queued...); len(told) != distinct {
@@ -160,7 +159,7 @@ func TestAPreflightFailureShowsWhileEverySlotIsBusy(t *testing.T) {
 
 func TestAPreflightFailureHoldsUpOnlyTheRunsThatShareIt(t *testing.T) {
 	q := newBusyQueue(t)
-	q.shell("git branch feature/2")
+	q.shell("git push -q origin main:feature/2")
 	q.restart()
 	q.command(q.working, run.Cancel{})
 	q.ends(q.queued[1], run.Completed, "")
@@ -258,13 +257,12 @@ func TestAResumeFromElsewhereKeepsTheCallersEnvironment(t *testing.T) {
 	caller := operator
 	caller.Env = []string{"FACTORY_PUBLISHING_IDENTITY=the-operator"}
 	id := q.ask(caller, "4", run.Options{})
-	q.shell("git branch feature/4")
-	q.clock.Skip(2 * time.Second) // Otherwise its launch would rely on the checks of a moment ago.
+	q.shell("git push -q origin main:feature/4")
 	must(t, q.prime.Release("1"))
-	q.until(id, failsPreflightFor("already exists"))
+	q.until(id, failsPreflightFor("already has the branch"))
 
 	q.resume(id) // The resume brings no environment, as one through MCP does not.
-	q.shell("git branch -D feature/4")
+	q.shell("git push -qd origin feature/4")
 	if got := q.ends(id, run.Completed, "").Identity; got.Login != "the-operator" {
 		t.Errorf("it ran as %+v", got)
 	}
@@ -275,11 +273,11 @@ func TestARunThatFailedToLaunchBeforeAnyWorkHasItsBaseCheckedAgain(t *testing.T)
 	id := b.start("1", run.Options{})
 	b.failsToLaunch(id)
 	b.whileDown(func() {
-		b.shell("git commit -q --allow-empty -m Theirs; git push -q; git reset -q --hard HEAD~; echo more >> README.md")
+		b.shell("git -C ../shop.git branch -m main trunk")
 		must(t, b.prime.SetScript(sim.Script{}))
 	})
 	b.resumeAll()
-	contains(t, b.stands(id, queue.Base).Prerequisites.PreflightFailure, "has uncommitted edits")
+	contains(t, b.stands(id, queue.Base).Prerequisites.PreflightFailure, "has no branch main")
 }
 
 func TestAnAskerHearsOfAPreflightFailureThatComesBack(t *testing.T) {
@@ -332,9 +330,8 @@ func TestAPreviewChangesNothingAndSaysWhatAStartWouldDo(t *testing.T) {
 			t.Errorf("%s would be %s in %s under $%v (%v), want %s", ticket, how, r.Repo, r.Profile.Budget.Cost, err, want)
 		}
 	}
-	must(t, os.MkdirAll(filepath.Join(q.repo, ".factory-sandboxes", "6"), 0o700))
-	_, err := q.View.Planner.Preview(q.ctx, operator, submission("6", run.Options{}))
-	refused(t, err, "Save what you need")
+	_, err := q.View.Planner.Preview(q.ctx, operator, submission("4", run.Options{Mode: "gated"}))
+	refused(t, err, "another request, base or mode")
 	same := func(a, b *run.Run) bool { return a.ID == b.ID && a.Profile.Budget == b.Profile.Budget }
 	if now := q.runs.Live(); !slices.EqualFunc(before, now, same) {
 		t.Errorf("the live runs are now %+v", now)

@@ -27,6 +27,12 @@ func (r *rig) shell(script string) {
 	}
 }
 
+// nameOrigin gives origin the address of a host. The git of runs is sent to the folder all the same.
+func (r *rig) nameOrigin(address string) {
+	r.t.Helper()
+	r.shell(`git config --global "url.$(git remote get-url origin).insteadOf" ` + address + `; git remote set-url origin ` + address)
+}
+
 // inCheckout returns the operator as they work in the repository.
 func (r *rig) inCheckout() runs.Asker {
 	here := operator
@@ -37,7 +43,7 @@ func (r *rig) inCheckout() runs.Asker {
 // worktree adds one beside the repository, and returns the operator as they work in it.
 func (r *rig) worktree() runs.Asker {
 	r.t.Helper()
-	r.shell("git worktree add -qb topic ../topic")
+	r.shell("git worktree add -qb topic ../topic; git push -q origin topic")
 	there := operator
 	there.Dir = filepath.Join(r.repo, "../topic")
 	return there
@@ -70,7 +76,7 @@ func TestWorktreesShareTheirWork(t *testing.T) {
 	if launched.How != admission.Revived {
 		t.Fatalf("the launch was %s", launched.How)
 	}
-	if got := r.ends(id, run.Completed, ""); got.Build().Skill.Dir != filepath.Join(r.repo, ".factory/shop-42") {
+	if got := r.ends(id, run.Completed, ""); got.Build().Skill.Dir != filepath.Join(r.View.Dir.OwnCheckout(id), ".factory/shop-42") {
 		t.Errorf("it went on in %s", got.Build().Skill.Dir)
 	}
 	r.admits(there, "SHOP-42", admission.Existing)
@@ -117,7 +123,7 @@ func TestAWorktreeHasItsRepositorysSettings(t *testing.T) {
 
 func TestWhoseIssuesAreBuilt(t *testing.T) {
 	r := newRig(t, mishaps(holdAtSpec), oneSlot, environ("GH_HOST=github.com"))
-	r.shell("git remote set-url origin https://git.example/me/shop.git")
+	r.nameOrigin("https://git.example/me/shop.git")
 	r.shell("git remote add upstream https://git.example/acme/shop.git")
 	must(t, r.View.Settings.Serve(settings.Repo{Path: "/another"}))
 	here := r.inCheckout()
@@ -137,22 +143,24 @@ func TestWhoseIssuesAreBuilt(t *testing.T) {
 	refused(t, err, "another request")
 }
 
-func TestABaseThatCannotBeUpdatedCostsNothing(t *testing.T) {
+func TestABaseThatOriginLacksCostsNothing(t *testing.T) {
 	r := newRig(t, sim.Script{Plays: map[string]sim.Play{"1": {Mishaps: []sim.Mishap{holdAtSpec}}}}, oneSlot)
 	first := r.start("1", run.Options{})
 	queued := r.start("2", run.Options{})
 	r.await(sim.Held, "1")
-	r.shell("git commit -q --allow-empty -m Theirs; git push -q; git reset -q --hard HEAD~; echo more >> README.md")
-	const behind = "is behind origin's"
-	_, err := r.Admitter.Start(r.ctx, operator, submission("3", run.Options{}))
-	refused(t, err, behind)
-	r.admits(operator, "2", admission.Joined)
+	r.shell("git -C ../shop.git branch -m main trunk; git fetch -q --prune")
+	const gone = "has no branch main"
+	_, err := r.Admitter.Start(r.ctx, operator, submission("3", run.Options{Base: "main"}))
+	refused(t, err, `"main" is only in `+r.repo)
+	if joined := r.start("2", run.Options{Base: "main"}); joined != queued {
+		t.Errorf("the same work is now %s", joined)
+	}
 
 	r.restart() // After this, no check is recent.
 	r.command(first, run.Cancel{})
 	r.ends(first, run.Cancelled, "")
-	r.until(queued, failsPreflightFor(behind))
-	if got := r.admitted(r.Admitter.Resume(r.ctx, operator, queued, "")); !failsPreflightFor(behind)(got) {
+	r.until(queued, failsPreflightFor(gone))
+	if got := r.admitted(r.Admitter.Resume(r.ctx, operator, queued, "")); !failsPreflightFor(gone)(got) {
 		t.Errorf("a resume gave %+v", got.Prerequisites)
 	}
 	r.prompted("/skill:feature --autonomous --base main 1")

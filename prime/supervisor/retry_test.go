@@ -1,18 +1,13 @@
 package supervisor_test
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
-
-	"github.com/google/uuid"
 
 	"feature-factory/prime/agent/sim"
 	"feature-factory/prime/factory"
-	"feature-factory/prime/journal"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/run"
 	"feature-factory/prime/settings"
@@ -78,10 +73,10 @@ func TestRetryStartsAfreshAndTellsTheDriverWhyAndTheUsersWords(t *testing.T) {
 			old := b.ends(b.start("42", run.Options{}), c.outcome, c.reason)
 			fresh := b.retry(old.ID, "Use 19 percent")
 			b.completes(fresh.ID)
-			aside := factory.AsidePath(b.repo, old.ID)
+			kept := factory.SandboxPath(old.FactoryRoot(), "42")
 			contains(t, b.heard(), "that run ended "+string(c.outcome), c.reason, "Use 19 percent")
 			b.began("42", "42")
-			if _, err := os.Stat(filepath.Join(aside, ".factory", "42", "run.json")); err != nil || fresh.Build().RetryOf != old.ID {
+			if _, err := os.Stat(filepath.Join(kept, ".factory", "42", "run.json")); err != nil || fresh.Build().RetryOf != old.ID {
 				t.Errorf("%s retries %q, and of the old sandbox: %v", fresh.ID, fresh.Build().RetryOf, err)
 			}
 			_, err := b.Admitter.Resume(b.ctx, operator, old.ID, "")
@@ -102,7 +97,7 @@ func TestRetryAfterAFailedBootstrap(t *testing.T) {
 	must(t, b.prime.SetScript(mishaps(heldAtStory)))
 	b.completes(b.retry(old.ID, "").ID)
 	contains(t, b.heard(), "that run ended failed")
-	if _, err := os.Stat(filepath.Join(factory.AsidePath(b.repo, old.ID), ".gitignore")); err != nil {
+	if _, err := os.Stat(filepath.Join(factory.SandboxPath(old.FactoryRoot(), "42"), ".gitignore")); err != nil {
 		t.Error(err)
 	}
 }
@@ -125,56 +120,29 @@ func TestRetryOfARunThatWasStoppedAtAGateKeepsItsGates(t *testing.T) {
 	contains(t, b.heard(), "too broad")
 }
 
-func TestRetrySetsTheSandboxAsideWholeWhereverItCrashes(t *testing.T) {
-	t.Parallel()
-	for _, crash := range []string{"never", "before the move", "before the repair"} {
-		t.Run(crash, func(t *testing.T) {
-			b := newBacklog(t, endsAtSpec(sim.EndBlocked))
-			old := b.ends(b.start("42", run.Options{}), run.Blocked, "")
-			sandbox := factory.SandboxPath(b.repo, "42")
-			aside := factory.AsidePath(b.repo, old.ID)
-			const slice = ".factory/worktrees/42/api"
-			b.git(sandbox, "worktree", "add", "-b", "factory/42/api", slice)
-			b.git(filepath.Join(sandbox, slice), "commit", "--allow-empty", "-m", "Only here")
-			must(t, os.WriteFile(filepath.Join(sandbox, slice, "draft.go"), nil, 0o600))
+func TestARetryHasItsOwnCheckoutOfThePresentBaseAndLeavesTheOldSandboxWhole(t *testing.T) {
+	b := newHostedBacklog(t)
+	b.play("42", sim.Mishap{At: "spec", Kind: sim.EndBlocked}, heldAtPlan)
+	old := b.ends(b.start("42", run.Options{}), run.Blocked, "")
+	b.commitIn(old.Sandbox(), "mine.txt")
+	b.put(filepath.Join(old.Sandbox(), "draft.go"))
+	before := b.everyByteIn(old.FactoryRoot())
+	newer := b.pushCommit("main")
 
-			keyed := operator
-			keyed.Key = "the retry"
-			if crash != "never" {
-				// Processes are ended by their run's id, so tests that run side by side must not share one.
-				id := "ff-" + uuid.NewString()[:8]
-				b.whileDown(func() {
-					j, err := journal.Open(b.View.Dir.Journal())
-					must(t, err)
-					old, err := j.WithText(old)
-					must(t, err)
-					fresh, replaced := run.Retry(id, old, run.Principal{}, run.Host{}, "", old.Profile, time.Now())
-					must(t, errors.Join(j.Replace(replaced, fresh, keyed.Key), j.Close()))
-					if crash == "before the repair" {
-						must(t, os.Rename(sandbox, aside))
-					}
-				})
-			}
-			fresh := b.admitted(b.Admitter.Retry(b.ctx, keyed, old.ID, ""))
-			b.await(sim.Held, "42")
-			b.restart()
-			if repeated := b.admitted(b.Admitter.Retry(b.ctx, keyed, old.ID, "")); repeated.ID != fresh.ID {
-				t.Errorf("the repeated command gave %s", repeated.ID)
-			}
-
-			worktree := filepath.Join(aside, slice)
-			contains(t, b.git(worktree, "status", "--short", "--branch"), "factory/42/api", "draft.go")
-			contains(t, b.git(worktree, "log", "-1"), "Only here")
-			contains(t, b.git(aside, "worktree", "list"), worktree)
-			b.completes(fresh.ID)
-			contains(t, b.heard(), aside)
-			old = b.now(old.ID)
-			if old.Sandbox() != aside {
-				t.Errorf("its sandbox is said to be %q", old.Sandbox())
-			}
-			b.began("42", "42")
-		})
+	keyed := operator
+	keyed.Key = "the retry"
+	fresh := b.admitted(b.Admitter.Retry(b.ctx, keyed, old.ID, ""))
+	b.await(sim.Held, "42")
+	b.restart()
+	if repeated := b.admitted(b.Admitter.Retry(b.ctx, keyed, old.ID, "")); repeated.ID != fresh.ID {
+		t.Errorf("the repeated command gave %s", repeated.ID)
 	}
+	b.completes(fresh.ID)
+	b.builtOn(fresh.ID, newer)
+	b.began("42", "42")
+	contains(t, b.heard(), old.Sandbox())
+	contains(t, b.changes(old.ID, "").Files.Patch(), "mine.txt", "draft.go")
+	b.unchanged(old.FactoryRoot(), before)
 }
 
 func TestRetryTwiceKeepsEachSandboxAndLosesNoWords(t *testing.T) {
@@ -196,11 +164,11 @@ func TestRetryTwiceKeepsEachSandboxAndLosesNoWords(t *testing.T) {
 	b.briefed(last)
 	contains(t, b.heard(), "Mind the cents", "/inbox/rates.csv", "the tax rule is unclear", "Use 19 percent", "And round up")
 	for _, id := range []string{first.ID, second.ID} {
-		b.git(factory.AsidePath(b.repo, id), "rev-parse", "feature/42")
+		b.git(new(b.now(id)).Sandbox(), "rev-parse", "feature/42")
 	}
 }
 
-func TestRetryTouchesNoSandboxThatIsAnothers(t *testing.T) {
+func TestOnlyTheLatestRunOfATicketIsRetried(t *testing.T) {
 	b := newBacklog(t, mishaps(heldAtStory))
 	b.pause()
 	older := b.start("42", run.Options{})
@@ -214,17 +182,6 @@ func TestRetryTouchesNoSandboxThatIsAnothers(t *testing.T) {
 	b.resume(older)
 	_, err = b.Admitter.Retry(b.ctx, operator, newer, "")
 	refused(t, err, older)
-
-	// A run that never had a session owns no lock.
-	b.resumeAll()
-	b.await(sim.Held, "42")
-	b.command(older, run.Cancel{})
-	b.ends(older, run.Cancelled, "")
-	_, err = b.Admitter.Retry(b.ctx, operator, newer, "")
-	refused(t, err, "is being driven by another session")
-	if _, err := os.Stat(factory.SandboxPath(b.repo, "42")); err != nil {
-		t.Error(err)
-	}
 }
 
 func gateAll(s *settings.Settings) {

@@ -49,6 +49,7 @@ var (
 var mainScenarios = []string{
 	"TestARunGoesStraightThrough",
 	"TestARestartReattaches",
+	"TestTheUsersCheckoutIsNeverWritten",
 	"TestGatesAndQuestions",
 	"TestANightAtTheDailyCapPassesAndTheQueueGoesOn",
 	"TestARedCheckIsRerunOnceAndThenRepairedUntilGreen",
@@ -160,6 +161,8 @@ func newRig(t *testing.T, script sim.Script, adjust ...func(*supervisor.Config))
 		Environ: append(sim.Env(), "HOME="+dir, "PATH="+os.Getenv("PATH"), "GORACE="+os.Getenv("GORACE"), "TMPDIR="+dir),
 		ReadEnv: func(string) ([]string, error) { return nil, fs.ErrNotExist },
 	}
+	// Git may reach folders and the test's own servers, but no host that an origin is named after.
+	r.cfg.Settings.Environ = append(r.cfg.Settings.Environ, "GIT_ALLOW_PROTOCOL=file:http")
 	r.cfg.Settings.Settings = settings.Settings{
 		Prime:    r.prime.Exe,
 		MaxRuns:  2,

@@ -72,7 +72,7 @@ func lacks(t *testing.T, text string, unwanted ...string) {
 func (h *hosted) inSandbox(files map[string]string) string {
 	h.t.Helper()
 	h.await(sim.Held, "42")
-	sandbox := factory.SandboxPath(h.repo, "42")
+	sandbox := h.sandbox()
 	for name, text := range files {
 		must(h.t, os.WriteFile(filepath.Join(sandbox, name), []byte(text+"\n"), 0o600))
 	}
@@ -83,7 +83,7 @@ func (h *hosted) inSandbox(files map[string]string) string {
 func (r *rig) wantStoredNowhere() {
 	r.t.Helper()
 	must(r.t, filepath.WalkDir(r.View.Dir.Path, func(path string, entry fs.DirEntry, _ error) error {
-		if entry != nil && (entry.Name() == "sessions" || entry.Name() == "clone") {
+		if entry != nil && slices.Contains([]string{"sessions", "clone", "checkout"}, entry.Name()) {
 			return fs.SkipDir
 		}
 		if data, _ := os.ReadFile(path); strings.Contains(string(data), callerSecret) { // A directory holds no bytes.

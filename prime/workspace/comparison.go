@@ -18,7 +18,7 @@ type Source string
 const (
 	FromSandbox Source = "sandbox" // a feature's, with its uncommitted edits
 	FromCommits Source = "commits" // a feature's at its last gate, without them, since only its commits get pushed
-	FromBranch  Source = "branch"  // in the checkout, where the feature skill has archived it
+	FromBranch  Source = "branch"  // in the run's checkout, where the feature skill has archived it
 	FromClone   Source = "clone"   // a revision's, with its uncommitted edits
 	FromCheck   Source = "checked" // a revision's diff as it was last checked, which is what gets pushed
 )
@@ -58,7 +58,7 @@ func (f Finder) Comparisons(r run.Run) ([]Comparison, error) {
 		}, nil
 	case f.HasSandbox(r):
 		return []Comparison{{Source: FromSandbox, Dir: r.Sandbox(), Base: r.Base}}, nil
-	case r.PullRef().URL != "" && files.Exists(r.FactoryRoot()):
+	case r.PullRef().URL != "":
 		branch := cmp.Or(r.PullRef().Branch, factory.Branch(r.Build().FactoryID))
 		return []Comparison{{Source: FromBranch, Dir: r.FactoryRoot(), Base: r.Base, Ref: branch}}, nil
 	default:

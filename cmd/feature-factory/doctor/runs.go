@@ -110,14 +110,14 @@ func (c *checker) driverless(view *supervisor.View, repo, id string) error {
 	if state.Status != factory.Running || state.Over() {
 		return nil
 	}
-	runs, err := view.Runs.ByFactoryID(id)
+	runs, err := view.Runs.InPlaceWith(id)
 	if err != nil {
 		return err
 	}
 	idle := time.Since(state.Updated)
 	stale := refusal.New("%s in %s says running, and has not been written for %s", id, repo, wording.Span(idle))
 	leftover := factory.SandboxPath(repo, id)
-	if i := slices.IndexFunc(runs, func(r run.Run) bool { return r.FactoryRoot() == repo }); i >= 0 {
+	if i := slices.IndexFunc(runs, func(r run.Run) bool { return r.Repo == repo }); i >= 0 {
 		r := runs[i]
 		if r.State != run.Ended || r.Successor() != "" {
 			return nil

@@ -20,7 +20,7 @@ func TestAServersTokenGoesOnlyToThatServer(t *testing.T) {
 	r := newSetUpRig(t, primesim.Script{}, meshtest.Start(t, meshtest.Options{}).Endpoint())
 	hub := r.Host(githubsim.Options{}).Hub
 	r.Program("gh", `exec env `+strings.Join(gh.Env, " ")+` '`+gh.Exe+`' "$@"`)
-	r.Env = append(r.Env, "GH_TOKEN=", "GIT_ALLOW_PROTOCOL=file")
+	r.Env = append(r.Env, "GH_TOKEN=")
 	git := func(args ...string) { rig.Tool(t, r.Repo, append([]string{"git"}, args...)...) }
 	setVariables := func(variables ...string) {
 		r.WriteEnvFile(append(variables, "FACTORY_PUBLISHING_IDENTITY=simulated-bot")...)
@@ -42,7 +42,7 @@ func TestAServersTokenGoesOnlyToThatServer(t *testing.T) {
 	git("remote", "remove", "origin")
 	expect("fail repo", "sent nowhere", "")
 
-	git("remote", "add", "origin", "https://git.example/example/shop.git")
+	toFolder := r.NameOrigin("https://git.example/example/shop.git")
 	git("update-ref", "refs/remotes/origin/main", "main")
 	git("remote", "set-head", "origin", "main")
 	const fix = "with its token in GH_ENTERPRISE_TOKEN and not in GH_TOKEN"
@@ -53,7 +53,7 @@ func TestAServersTokenGoesOnlyToThatServer(t *testing.T) {
 		t.Fatalf("the API was sent %+v", sent)
 	}
 
-	setVariables("GH_HOST=git.example", "GH_ENTERPRISE_TOKEN="+token)
+	setVariables("GH_HOST=git.example", "GH_ENTERPRISE_TOKEN="+token, toFolder)
 	expect("", "it belongs to simulated-bot on git.example", "git.example "+token)
 	sent := hub.Requests()
 	if len(sent) == 0 || slices.ContainsFunc(sent, func(request githubsim.Request) bool { return request.Token != token }) {

@@ -200,7 +200,9 @@ func TestSpawnWithAnOpeningMessage(t *testing.T) {
 	s.awaitShell("second")
 
 	for repo, want := range map[string]string{s.Repo: idea, billing: "Add a receipts page\ntouch " + ran} {
-		isPrompt := func(e primesim.Entry) bool { return e.Kind == primesim.Prompt && e.Repo == repo }
+		isPrompt := func(e primesim.Entry) bool {
+			return e.Kind == primesim.Prompt && s.Status(rig.RunOf(e)).RepoPath == repo
+		}
 		prompt, err := s.Prime.Await(rig.Context(t), isPrompt)
 		rig.Must(t, err)
 		if report := s.Output("result", rig.RunOf(prompt)); !containsLines(report, want) {

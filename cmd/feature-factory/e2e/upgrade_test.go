@@ -12,6 +12,7 @@ import (
 
 	"feature-factory/cmd/feature-factory/e2e/rig"
 	primesim "feature-factory/prime/agent/sim"
+	"feature-factory/prime/factory"
 	githubsim "feature-factory/prime/github/sim"
 )
 
@@ -327,4 +328,37 @@ func TestStoppingWorksBetweenAnInstallAndTheRestart(t *testing.T) {
 	u.WantPrompts(2)
 	rig.Match(t, u.Output("service", "stop"), `^Stopped`)
 	u.WantNoProcesses()
+}
+
+func TestAnUpgradeKeepsSandboxesInTheUsersCheckout(t *testing.T) {
+	t.Parallel()
+	u := newUpgrade(t, rig.Release3, primesim.Script{Default: primesim.Play{
+		Git:     true,
+		Mishaps: []primesim.Mishap{{At: "build-api", Kind: primesim.Park}},
+	}})
+	u.startReleased()
+	u.Exchange(u.Alice, "#1", ` needs-human: `)
+	retried := rig.RunID.FindString(u.Exchange(u.Alice, "#2", ` needs-human: `))
+	u.released.Output("pause")
+	u.Ask(u.Alice, "retry "+retried)
+	rig.AwaitText(t, u.Alice, `^ff-\w{8} queued: `)
+
+	u.takeOver()
+	for run, name := range map[string]string{"1": "1", retried: "retried." + retried} {
+		if got, want := u.Status(run).Sandbox, factory.SandboxPath(u.Repo, name); got != want {
+			t.Errorf("the sandbox of %s is %q, want %s", run, got, want)
+		}
+		rig.Match(t, u.Output("diff", run), `src/store.md`)
+	}
+	u.Output("resume", "all")
+	u.Exchange(u.Alice, "#1", ` completed: `)
+	retry := u.Status("2").ID
+	u.AwaitState(retry, "ended")
+	u.Output("clean", retried)
+	if left := factory.Sandboxes(u.Repo); len(left) > 0 {
+		t.Errorf("the user's checkout still has the sandboxes %q", left)
+	}
+	if factory.HasRuns(u.Checkout(u.Status("1").ID)) || !factory.HasRuns(u.Checkout(retry)) {
+		t.Error("the resumed run has a checkout of its own, or the run that was still queued has none")
+	}
 }

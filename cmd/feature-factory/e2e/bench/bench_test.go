@@ -25,6 +25,7 @@ func TestBench(t *testing.T) {
 		measure func(*bench)
 	}{
 		{"ask", (*bench).askToPrompt},
+		{"checkout", (*bench).checkout},
 		{"launch", (*bench).launch},
 		{"status", (*bench).statusRoundTrip},
 		{"notify", (*bench).changeToNotify},

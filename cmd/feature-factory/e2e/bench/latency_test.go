@@ -41,6 +41,32 @@ func (b *bench) askToPrompt() {
 	})
 }
 
+// checkout times a run's own checkout of a large repository, as the wait from its ask until its daemon starts.
+func (b *bench) checkout() {
+	b.prepare(heldAtWork)
+	b.addFiles(20_000)
+	b.start(2)
+	var answers, checkouts samples
+	for range 8 {
+		issue := b.nextIssue()
+		asked := time.Now()
+		id := b.Begin(issue)
+		answers = append(answers, time.Since(asked))
+		b.Await(primesim.Held, issue)
+		checkouts = append(checkouts, b.last(b.Ledger(), id, primesim.DaemonStart).Sub(asked))
+		b.Output("cancel", id)
+		b.AwaitState(id, "ended")
+	}
+	first, later := checkouts[0], checkouts[1:]
+	b.report(row{
+		what:   "Ask to daemon started, with a checkout of 20,000 files",
+		figure: fmt.Sprintf("%v; %s for the first, which makes the mirror", later, ms(first)),
+		target: "2 s",
+		met:    later.median() <= 2*time.Second,
+	})
+	b.report(row{what: "The answer to that ask, in a shell", figure: answers.String()})
+}
+
 // primeStart times what any client waits for: from starting a daemon until it has made a session.
 func (b *bench) primeStart(name string) time.Duration {
 	ctx := rig.Context(b.t)

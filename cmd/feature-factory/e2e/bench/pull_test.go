@@ -36,11 +36,8 @@ func (b *bench) revisions() {
 	})
 }
 
-// revise times revisions of one pull request, in a repository with so many files of 1 kB.
-func (b *bench) revise(files int) map[string]samples {
-	b.prepare(publishing)
-	defer b.End()
-	b.Host(githubsim.Options{})
+// addFiles gives the repository so many files of 1 kB.
+func (b *bench) addFiles(files int) {
 	tree := map[string]string{}
 	for i := range files {
 		tree[fmt.Sprintf("lib/%d/%d.txt", i/100, i)] = prose(rand.Text(), 1100)
@@ -48,6 +45,14 @@ func (b *bench) revise(files int) map[string]samples {
 	_, err := b.Origin.Add("main", tree)
 	rig.Must(b.t, err)
 	rig.Must(b.t, exec.Command("git", "-C", b.Repo, "pull", "--quiet", "--ff-only").Run())
+}
+
+// revise times revisions of one pull request, in a repository with so many files of 1 kB.
+func (b *bench) revise(files int) map[string]samples {
+	b.prepare(publishing)
+	defer b.End()
+	b.Host(githubsim.Options{})
+	b.addFiles(files)
 	b.start(2)
 	first := b.runToEnd("#1", "completed")
 

@@ -46,7 +46,7 @@ func (b *bench) active() {
 	f := b.footprint()
 	b.report(row{what: "200 active runs, own memory", figure: f.String(), target: "60 MiB", met: f.mib <= 60})
 	b.report(row{what: "200 active runs, CPU", figure: percent(share), target: "5%", met: share <= 0.05})
-	poll, source := b.skillPoll(v.FactoryID, filepath.Join(b.Repo, ".factory-sandboxes", v.FactoryID))
+	poll, source := b.skillPoll(v.FactoryID, v.Sandbox)
 	each := time.Duration(share / runs * float64(5*time.Second))
 	b.report(row{
 		what:     "CPU for one watched run in 5 s",

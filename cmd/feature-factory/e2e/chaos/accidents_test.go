@@ -27,15 +27,17 @@ type accident struct {
 }
 
 var accidents = []accident{
-	{"an edit on the base while a colleague pushes", "has uncommitted edits", func(d *workday) func() {
-		d.shell("git commit -q --allow-empty -m Theirs && git push -q && git reset -q --hard HEAD~ && echo more >> README.md")
-		return func() { d.shell("git checkout -q README.md && git pull -q --ff-only") }
+	{"the base is renamed on origin", "has no branch main", func(d *workday) func() {
+		const rename = `git -C "$(git remote get-url origin)" branch -m `
+		d.shell(rename + "main trunk")
+		return func() { d.shell(rename + "trunk main") }
 	}},
 	{"a typo in the env file", "are not expanded", func(d *workday) func() {
 		return d.replace(d.envFile(), "DATABASE_PASSWORD=pa$word\n")
 	}},
 	{"a typo in .factory.json", "is invalid", func(d *workday) func() {
-		return d.replace(filepath.Join(d.Repo, ".factory.json"), "{")
+		d.shell("echo { > .factory.json && git commit -qam Typo && git push -q")
+		return func() { d.shell("git revert --no-edit HEAD && git push -q") }
 	}},
 	{"the repository is no longer served", "no longer has that env_file", func(d *workday) func() {
 		return d.replace(d.Paths.Config, "max_runs: 2\n")

@@ -234,10 +234,15 @@ type manifest struct {
 // ledger will not do, since a kill can fall between a write and its entry.
 func (tr *trial) manifest(w *work) manifest {
 	var m manifest
-	for _, root := range []string{filepath.Join(tr.Repo, ".factory-sandboxes", w.issue), tr.Repo} {
-		if data, err := os.ReadFile(filepath.Join(root, ".factory", w.issue, "run.json")); err == nil {
-			rig.Must(tr.TB, json.Unmarshal(data, &m))
-			break
+	checkout := tr.Checkout("*")
+	for _, root := range []string{filepath.Join(checkout, ".factory-sandboxes", w.issue), checkout} {
+		found, err := filepath.Glob(filepath.Join(root, ".factory", w.issue, "run.json"))
+		rig.Must(tr.TB, err)
+		for _, path := range found {
+			if data, err := os.ReadFile(path); err == nil {
+				rig.Must(tr.TB, json.Unmarshal(data, &m))
+				return m
+			}
 		}
 	}
 	return m

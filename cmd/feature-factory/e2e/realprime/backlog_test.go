@@ -9,7 +9,6 @@ import (
 
 	"feature-factory/cmd/feature-factory/e2e/rig"
 	"feature-factory/prime/agent/agenttest"
-	"feature-factory/prime/factory"
 	"feature-factory/prime/util/shell"
 )
 
@@ -62,13 +61,12 @@ func TestRealRetryOfABlockedSlice(t *testing.T) {
 	askID = r.ask("retry " + old.ID + " Do without the library")
 	r.expect(`(?s)Stand-in body.* ` + old.FactoryID + ` ` + realIdea)
 	r.awaitWords("Do without the library")
-	aside := factory.AsidePath(r.Repo, old.ID)
 	r.wantTold("> the api slice needs a library", 1)
-	r.wantTold(aside, 1)
+	r.wantTold(old.Sandbox, 1)
 	r.drive("start()")
 	r.finish(askID) // It builds a slice of the same name, and then its sandbox is deleted.
 
-	if after := contents(aside); after != before || !strings.Contains(after, "?? notes.txt") {
+	if after := contents(old.Sandbox); after != before || !strings.Contains(after, "?? notes.txt") {
 		t.Errorf("the old sandbox had:\n%s\nand has:\n%s", before, after)
 	}
 }

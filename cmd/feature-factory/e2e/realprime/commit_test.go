@@ -32,7 +32,7 @@ func (r *realRig) atLastGate() (askID string) {
 // commitInSandbox has a person commit a file there, and returns the commit.
 func (r *realRig) commitInSandbox() string {
 	r.TB.Helper()
-	out, err := r.shell("cd .factory-sandboxes/" + r.view().FactoryID +
+	out, err := r.shell("cd " + r.view().Sandbox +
 		"; echo mine >mine.txt; git add mine.txt; git commit -qm 'Add a note'; git rev-parse HEAD")
 	rig.Must(r.TB, err)
 	return strings.TrimSpace(out)

@@ -14,8 +14,8 @@ func TestRealIdentityCheckGoesToTheServer(t *testing.T) {
 	const token = "simulated-token-of-the-server"
 	gh := ghtest.Start(t, "simulated-bot")
 	r := idleRealRig(t)
-	r.inRepo("git remote set-url origin https://git.example/example/shop.git")
-	r.Env = append(r.Env, "GH_HOST=git.example", "GH_ENTERPRISE_TOKEN="+token, "GIT_ALLOW_PROTOCOL=file")
+	r.WriteEnvFile(r.NameOrigin("https://git.example/example/shop.git"))
+	r.Env = append(r.Env, "GH_HOST=git.example", "GH_ENTERPRISE_TOKEN="+token)
 	r.serveReal()
 	r.begin("")
 

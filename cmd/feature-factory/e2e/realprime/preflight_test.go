@@ -4,7 +4,9 @@ package realprime
 
 import (
 	"cmp"
+	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	"feature-factory/prime/factory"
@@ -52,8 +54,7 @@ func TestRealFactoryAgreesWithThePreflight(t *testing.T) {
 			r := idleRealRig(t)
 			r.inRepo(prepare)
 			c, unreadable := factory.Inspect(t.Context(), r.Repo)
-			_, noBase := c.Base(t.Context(), r.Env, "main")
-			ours := cmp.Or(unreadable, noBase, c.Check(), c.CheckID("shop-1", profiles.Autonomous, nil, nil))
+			ours := cmp.Or(unreadable, c.CheckLocalBase("main"), c.Check(), c.CheckID("shop-1", profiles.Autonomous, nil, nil))
 			// These are a run's first steps, and the fetch that is its last.
 			out, theirs := r.shell(`factory init shop-1 --branch feature/shop-1 --pr-base main --mode autonomous
 				factory effective-push bootstrap "$PWD" "$PWD/.factory-sandboxes/shop-1"
@@ -62,5 +63,21 @@ func TestRealFactoryAgreesWithThePreflight(t *testing.T) {
 				t.Errorf("the preflight says: %v\nthe feature skill's CLI says: %v\n%s", ours, theirs, out)
 			}
 		})
+	}
+}
+
+func TestRealFactoryBuildsWithTheUsersLargeFilesAndSettings(t *testing.T) {
+	needFactoryCLI(t)
+	r := idleRealRig(t)
+	r.inRepo(`git lfs install --local; git lfs track '*.bin'; echo large >logo.bin; git add .; git commit -qm Logo; git push -q
+		git config user.name "Ann of the shop"`)
+	r.serveReal()
+	r.begin("")
+	v := r.view()
+	sandbox := factory.SandboxPath(r.Checkout(v.ID), v.FactoryID)
+	r.python(fmt.Sprintf("import subprocess; print(subprocess.getoutput(%q))",
+		"cd "+sandbox+`; echo "$(cat logo.bin) by $(git config user.name)"`))
+	if read := fmt.Sprint(r.call.messages); !strings.Contains(read, "large by Ann of the shop") {
+		t.Errorf("the model read: %s", read)
 	}
 }

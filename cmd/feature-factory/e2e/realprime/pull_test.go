@@ -87,13 +87,9 @@ func TestRealRevision(t *testing.T) {
 	r.wantNothingLeft()
 }
 
-func TestRealAfterWaitsForAPull(t *testing.T) {
+func TestRealAfterBuildsOnTheMergeWithNobodyPulling(t *testing.T) {
 	needFactoryCLI(t)
 	r := idleRealRig(t)
-	r.installCLI()
-	if factory.FindCLI(r.real.Skill).UpdatesBase() {
-		t.Skip("this version of the feature skill fetches its base itself")
-	}
 	h := r.Host(githubsim.Options{})
 	r.serveReal()
 	link := r.publish(h)
@@ -102,19 +98,13 @@ func TestRealAfterWaitsForAPull(t *testing.T) {
 	rig.AwaitText(t, r.asker, `^ff-\w{8} queued: `)
 	merge, err := h.Pull(t, link).Merge(githubsim.Squash)
 	rig.Must(t, err)
-	rig.AwaitText(t, r.asker, `lacks the merge .* it starts once you pull there`)
-	if v := r.view(); v.State != "queued" || v.PreflightFailure == "" {
-		t.Errorf("before the pull, the run is %+v", v)
-	}
-	r.wantNothingLeft()
+	r.expect("Mail the export")
+	r.drive("start()")
+	v := r.view()
+	r.inRepo("git -C " + factory.SandboxPath(r.Checkout(v.ID), v.FactoryID) + " merge-base --is-ancestor " + merge + " HEAD")
 	if _, err := os.Stat(filepath.Join(r.Repo, "export.txt")); err == nil {
 		t.Error("the user's checkout has been written")
 	}
-
-	r.inRepo("git pull -q --ff-only")
-	r.expect("Mail the export")
-	r.drive("start()")
-	r.inRepo("git -C .factory-sandboxes/" + r.view().FactoryID + " merge-base --is-ancestor " + merge + " HEAD")
 }
 
 func TestRealBriefsOfRounds(t *testing.T) {

@@ -50,7 +50,8 @@ func TestRealMainJob(t *testing.T) {
 	if v.Spent.Turns != int(r.taken) || v.Spent.Tokens != 1050*int(r.taken) || v.Sandbox != "" {
 		t.Errorf("after %d model calls and the archive, the run is %+v", r.taken, v)
 	}
-	r.inRepo(`test -f .factory/` + v.FactoryID + `/run.json; test -z "$(git status --porcelain)"`)
+	r.inRepo("test -f " + r.Checkout(v.ID) + "/.factory/" + v.FactoryID + "/run.json")
+	r.inRepo(`test -z "$(git status --porcelain --ignored; git branch --list 'feature/*')"`)
 }
 
 func TestRealNudgeAndSteer(t *testing.T) {

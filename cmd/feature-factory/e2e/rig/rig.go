@@ -16,6 +16,7 @@ import (
 	"feature-factory/mesh/repowire"
 	meshsim "feature-factory/mesh/repowire/sim"
 	primesim "feature-factory/prime/agent/sim"
+	"feature-factory/prime/statedir"
 )
 
 // A Rig is one user's machine: a home, a repository named shop, and a simulated Prime on PATH.
@@ -74,6 +75,7 @@ func OnMesh(tb testing.TB, script primesim.Script, mesh repowire.Endpoint) *Rig 
 	Must(tb, err)
 	r.Env = append(primesim.Env(),
 		"PATH="+filepath.Dir(r.Prime.Exe)+":"+os.Getenv("PATH"),
+		"GIT_ALLOW_PROTOCOL=file:http", // Git reaches no host that an origin is named after.
 		"REPOWIRE_DAEMON_URL="+mesh.URL,
 		"REPOWIRE_AUTH_TOKEN="+mesh.Token)
 	r.SetHome(r.Home)
@@ -107,6 +109,21 @@ func (r *Rig) End() {
 	r.KillService()
 	r.Prime.Close()
 	r.KillGuard()
+}
+
+// Checkout returns where a run's own checkout is.
+func (r *Rig) Checkout(runID string) string {
+	return statedir.Dir{Path: r.Paths.State}.OwnCheckout(runID)
+}
+
+// NameOrigin gives origin the address of a host. It returns a variable that sends git to the folder all the same.
+// That belongs in the env file, so that the program's own reading of the checkout still finds the host.
+func (r *Rig) NameOrigin(address string) (variable string) {
+	r.TB.Helper()
+	file := filepath.Join(r.Home, "origin.gitconfig")
+	Tool(r.TB, r.Repo, "git", "config", "--file", file, "url."+string(r.Origin)+".insteadOf", address)
+	Tool(r.TB, r.Repo, "git", "config", "remote.origin.url", address)
+	return "GIT_CONFIG_GLOBAL=" + file
 }
 
 // SetHome gives the program a home directory. The repository and Prime stay under r.Home.
