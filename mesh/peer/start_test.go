@@ -78,9 +78,11 @@ func TestStarts(t *testing.T) {
 		},
 		"a batch": func(w world) {
 			s, a := w.serve(primesim.Play{})
-			w.git(s.repo, "branch", "feature/2")
+			byHand := filepath.Join(s.repo, ".factory", "2")
+			w.check(os.MkdirAll(byHand, 0o700))
+			w.check(os.WriteFile(filepath.Join(byHand, "run.json"), []byte(`{"status": "completed"}`), 0o600))
 			id := a.ask("#1, #2 and #3")
-			w.has(a.hears("batch: 2 of 3 references have a run"), "#2 refused: a branch or tag feature/2")
+			w.has(a.hears("batch: 2 of 3 references have a run"), "#2 refused: the feature skill has already finished 2")
 			a.hears(s.run("1").ID + " completed")
 			a.hears(s.run("3").ID + " completed")
 			a.reply(id, "batch: 2 of 3 completed", "#2 refused", new(s.run("1")).PullRef().URL, new(s.run("3")).PullRef().URL)

@@ -106,7 +106,7 @@ func (h Home) repoint(ctx context.Context) error {
 
 // Update fetches, and makes the local branch base equal to origin's. The work tree
 // follows if that branch is checked out. An empty base is origin's present default
-// branch, which is then checked out, since the feature skill builds on the current one.
+// branch, which is then checked out, since an ask is checked against its files.
 //
 // Commits and edits that this displaces stay under refs/kept. It moves no other
 // branch, moves a feature/ branch only forward, and leaves the feature skill's folders alone.

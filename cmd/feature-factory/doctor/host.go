@@ -111,9 +111,10 @@ func checkRepo(ctx context.Context, repo target) []Finding {
 		return t.fail(err)
 	}
 	base, err := checkout.Base(ctx, repo.env, repo.Base)
-	if repo.URL != "" && repo.Base != "" { // The service's own clone gets that branch at the first ask.
-		err = nil
+	if err == nil {
+		err = checkout.CheckRemoteBase(ctx, repo.env, base)
 	}
+	checkout = checkout.AsFetched(ctx, base)
 	if err = cmp.Or(checkout.Check(), err); err != nil {
 		return t.fail(err)
 	}

@@ -35,7 +35,8 @@ func TestARunFromAHookInAWorktree(t *testing.T) {
 	worker, err := r.Prime.Await(rig.Context(t), func(e primesim.Entry) bool { return e.Kind == primesim.WorkerStart })
 	rig.Must(t, err)
 	git := slices.DeleteFunc(worker.Env, func(name string) bool { return !strings.HasPrefix(name, "GIT_") })
-	if !slices.Equal(git, []string{"GIT_SSH_COMMAND"}) {
+	slices.Sort(git)
+	if !slices.Equal(git, []string{"GIT_ALLOW_PROTOCOL", "GIT_CONFIG_GLOBAL", "GIT_SSH_COMMAND"}) {
 		t.Errorf("the run has %q", git)
 	}
 }

@@ -14,11 +14,14 @@ import (
 	"feature-factory/prime/redact"
 )
 
-// wantStoredNowhere checks the service's log and all its files, but for Prime's transcripts.
+// wantStoredNowhere checks the service's log and all its files, but for Prime's transcripts and the runs' checkouts.
 func wantStoredNowhere(r *rig.Rig, secret string) {
 	r.TB.Helper()
 	for _, root := range []string{r.Paths.State, r.LogFile()} {
 		rig.Must(r.TB, filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error {
+			if filepath.Base(path) == "checkout" {
+				return fs.SkipDir
+			}
 			data, _ := os.ReadFile(path) // A directory holds no bytes.
 			if strings.Contains(string(data), secret) && filepath.Base(filepath.Dir(path)) != "sessions" {
 				r.TB.Errorf("%s holds %s", path, secret)

@@ -137,7 +137,18 @@ func TestDoctor(t *testing.T) {
 		"identity":  {spoil: program("gh", "echo Simulated-Bot"), want: "fail token", says: "letter case"},
 		"revoked":   {spoil: program("gh", revokedGH), want: "fail token"},
 		"offline":   {spoil: program("gh", "echo error connecting >&2; exit 1"), want: "warn token"},
-		"ignores":   {spoil: func(r *rig.Rig) { r.WriteFile(r.Repo+"/.gitignore", "") }, want: "fail repo", says: ".factory/"},
+		"ignores": {
+			spoil: func(r *rig.Rig) {
+				_, err := r.Origin.Add("main", map[string]string{".gitignore": ""})
+				rig.Must(r.TB, err)
+				rig.Tool(r.TB, r.Repo, "git", "pull", "--quiet", "--ff-only")
+			},
+			want: "fail repo", says: ".factory/",
+		},
+		"base": {
+			spoil: func(r *rig.Rig) { r.Configure(fmt.Sprintf("repos: [{path: %q, base: typo}]", r.Repo)) },
+			want:  "fail repo", says: "was found on the origin",
+		},
 		"gone":      {spoil: configure("repos: [gone]"), want: "fail repo"},
 		"no shell":  {spoil: func(r *rig.Rig) { rig.Must(r.TB, os.Remove(r.Paths.Shell)) }, want: "warn shell"},
 		"no recipe": {spoil: func(r *rig.Rig) { r.WriteFile(r.Home+"/.repowire/config.yaml", "") }, want: "warn spawn"},

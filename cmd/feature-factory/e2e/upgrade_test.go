@@ -332,11 +332,11 @@ func TestStoppingWorksBetweenAnInstallAndTheRestart(t *testing.T) {
 
 func TestAnUpgradeKeepsSandboxesInTheUsersCheckout(t *testing.T) {
 	t.Parallel()
-	u := newUpgrade(t, rig.Release3, primesim.Script{Default: primesim.Play{
-		Git:     true,
-		Mishaps: []primesim.Mishap{{At: "build-api", Kind: primesim.Park}},
-	}})
+	parks := rig.Meeting("build-api", primesim.Park)
+	parks.Git = true
+	u := newUpgrade(t, rig.Release3, primesim.Script{Default: parks, Plays: map[string]primesim.Play{"3": holdAtSpec}})
 	u.startReleased()
+	u.AskHeld("", "3")
 	u.Exchange(u.Alice, "#1", ` needs-human: `)
 	retried := rig.RunID.FindString(u.Exchange(u.Alice, "#2", ` needs-human: `))
 	u.released.Output("pause")
@@ -355,8 +355,8 @@ func TestAnUpgradeKeepsSandboxesInTheUsersCheckout(t *testing.T) {
 	retry := u.Status("2").ID
 	u.AwaitState(retry, "ended")
 	u.Output("clean", retried)
-	if left := factory.Sandboxes(u.Repo); len(left) > 0 {
-		t.Errorf("the user's checkout still has the sandboxes %q", left)
+	if left := factory.Sandboxes(u.Repo); !slices.Equal(left, []string{"3"}) {
+		t.Errorf("the user's checkout has the sandboxes %q", left)
 	}
 	if factory.HasRuns(u.Checkout(u.Status("1").ID)) || !factory.HasRuns(u.Checkout(retry)) {
 		t.Error("the resumed run has a checkout of its own, or the run that was still queued has none")
