@@ -51,6 +51,7 @@ var (
 var mainScenarios = []string{
 	"TestARunGoesStraightThrough",
 	"TestARestartReattaches",
+	"TestTheUsersCheckoutIsNeverWritten",
 	"TestGatesAndQuestions",
 	"TestANightAtTheDailyCapPassesAndTheQueueGoesOn",
 	"TestARedCheckIsRerunOnceAndThenRepairedUntilGreen",
@@ -162,6 +163,8 @@ func newRig(t *testing.T, script sim.Script, adjust ...func(*supervisor.Config))
 		Environ: append(sim.Env(), "HOME="+dir, "PATH="+os.Getenv("PATH"), "GORACE="+os.Getenv("GORACE"), "TMPDIR="+dir),
 		ReadEnv: func(string) ([]string, error) { return nil, fs.ErrNotExist },
 	}
+	// Git may reach folders and the test's own servers, but no host that an origin is named after.
+	r.cfg.Settings.Environ = append(r.cfg.Settings.Environ, "GIT_ALLOW_PROTOCOL=file:http")
 	r.cfg.Settings.Settings = settings.Settings{
 		Prime:    r.prime.Exe,
 		Confine:  settings.Confine{Off: true},
