@@ -38,6 +38,8 @@ type Daemon struct {
 	Log string
 	// Wrap, if set, rewrites the command just before it is started.
 	Wrap func(*exec.Cmd) error
+	// Preparation is how long what Wrap has put in front of the daemon may take, beside the daemon's own start.
+	Preparation time.Duration
 }
 
 // Start starts the daemon, detached so that it outlives this process, and
@@ -74,7 +76,8 @@ func (d Daemon) start(ctx context.Context) (*Client, error) {
 	}
 	pid := cmd.Process.Pid
 
-	ctx, cancel := context.WithTimeoutCause(ctx, startLimit, fmt.Errorf("no greeting on %s after %v", d.Socket, startLimit))
+	limit := startLimit + d.Preparation
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("no greeting on %s after %v", d.Socket, limit))
 	defer cancel()
 	exited := make(chan error, 1)
 	go func() { exited <- waitForExit(cmd) }()

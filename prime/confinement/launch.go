@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"time"
 
 	"feature-factory/prime/agent"
 	"feature-factory/prime/agent/home"
@@ -20,6 +21,10 @@ import (
 	"feature-factory/prime/util/unattended"
 	"feature-factory/prime/warden"
 )
+
+// homeLimit is how long a warden may take to fill a private home. It may run commands that fetch keys, and wait for
+// another run to refresh a login.
+const homeLimit = 90 * time.Second
 
 // A Launch is a run that is about to start processes, in the mode that its [run.Confinement] has.
 type Launch struct {
@@ -61,6 +66,7 @@ func (l Launch) Daemon(ctx context.Context) (agent.Daemon, error) {
 	}
 	spec.Session = &warden.Session{Socket: daemon.Socket, Model: r.Profile.Model, Guard: dir.Guard()}
 	if spec.Sandbox != nil {
+		daemon.Preparation = homeLimit
 		err = l.addSessionFiles(&spec.Sandbox.Policy)
 	}
 	daemon.Env = env
@@ -147,6 +153,7 @@ func (l Launch) github(ctx context.Context, git clone.Settings) (*warden.GitHub,
 }
 
 // CleanUp removes what the run's wardens have needed while its processes lived. Call it once those are gone.
+// If it fails, the run's home may have the only copy of a refreshed login.
 func (l Launch) CleanUp() error {
 	dir := l.Settings.Dir
 	err := os.RemoveAll(dir.WardenSockets(l.Run.ID))

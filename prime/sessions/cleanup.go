@@ -21,11 +21,10 @@ func (c *Controller) cleanUp(ctx context.Context, r run.Run) {
 		build.FactoryID = c.watcher.ID // This very poll may have found the id that the driver chose.
 		c.recorder.StoreFinal(ctx, r.WithBuild(build))
 		c.removeTempDir(ctx, r)
-		c.cleanUpAfterWardens(r)
+		if c.cleanUpAfterWardens(r) && r.End.Outcome == run.Completed { // Any other run may be resumed in its home.
+			_ = files.RemoveAll(ctx, c.cfg.Dir.Home(r.ID)) // What stays goes with `clean`.
+		}
 		_ = c.wardenFolder(&r).ForgetRefusals() // The run has them now.
-	}
-	if r.End.Outcome == run.Completed {
-		_ = files.RemoveAll(ctx, c.cfg.Dir.Home(r.ID)) // What stays goes with `clean`.
 	}
 	c.trimCheckout(ctx, r)
 	if !r.IsRevision() || r.End.Outcome != run.Completed {
@@ -66,10 +65,13 @@ func (c *Controller) lastEnvironment(r run.Run) []string {
 	return current.Environ
 }
 
-func (c *Controller) cleanUpAfterWardens(r run.Run) {
-	if err := c.launch(r, c.lastEnvironment(r)).CleanUp(); err != nil {
+// cleanUpAfterWardens reports whether it has succeeded.
+func (c *Controller) cleanUpAfterWardens(r run.Run) bool {
+	err := c.launch(r, c.lastEnvironment(r)).CleanUp()
+	if err != nil {
 		c.cfg.Log.Warn("cannot clean up after its warden", "run", r.ID, "error", err)
 	}
+	return err == nil
 }
 
 func (c *Controller) removeTempDir(ctx context.Context, r run.Run) {

@@ -3,6 +3,7 @@ package warden
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"slices"
 
@@ -17,6 +18,9 @@ func (w *warden) prepareHome(ctx context.Context) error {
 	needs, err := private.Prepare(ctx, w.Session.Model)
 	if err != nil {
 		return err
+	}
+	for _, note := range needs.Notes {
+		fmt.Fprintln(os.Stderr, note)
 	}
 	w.cmd.Env = needs.Env
 	policy.Read = append(policy.Read, needs.Read...)
