@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -39,11 +40,15 @@ type message struct {
 func (g *Gateway) serveAPI(w http.ResponseWriter, r *http.Request) {
 	// gh uses the longer paths for an Enterprise Server.
 	route := strings.TrimPrefix(strings.TrimPrefix(r.URL.EscapedPath(), "/api/v3"), "/api")
-	if route == graphRoute {
+	var err error
+	switch host := (&url.URL{Host: r.Host}).Hostname(); {
+	case !g.github.answersFor(host):
+		err = &denial{what: "to call " + host + " with gh", why: "Its repository is on " + g.github.host.Name() + "."}
+	case route == graphRoute:
 		g.serveGraphQL(w, r)
-		return
+	default:
+		err = g.serveREST(w, r, route)
 	}
-	err := g.serveREST(w, r, route)
 	if err == nil {
 		return
 	}

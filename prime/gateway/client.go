@@ -52,7 +52,7 @@ func (g *Gateway) Client(env []string, socket, address, ghConfigDir string) ([]s
 	settings = slices.Concat(given, settingsOf(env), settings, g.rewrites(site), []setting{include})
 
 	host := g.github.host.Name()
-	env = unattended.With(env, "GH_CONFIG_DIR="+ghConfigDir, "GH_HOST="+host, "GH_REPO="+host+"/"+g.remotes.fetchName,
+	env = unattended.With(env, "GH_CONFIG_DIR="+ghConfigDir, "GH_HOST="+host, "GH_REPO="+host+"/"+g.remotes.defaultName,
 		"GH_TOKEN="+g.state.secret(), string(g.github.host.Usual())+"="+g.state.secret(), "GH_NO_UPDATE_NOTIFIER=1",
 		"GH_TELEMETRY=0", "GITHUB_API_URL="+site)
 	return withSettings(withoutProxy(slices.Compact(env), address), settings), nil
@@ -143,7 +143,7 @@ func (g *Gateway) writeConfig(socket, dir string) (setting, error) {
 		return setting{}, err
 	}
 	// No insteadOf setting is for this scheme. With this name, what gh takes for the remote's base is origin's.
-	address := "git://" + g.github.host.Name() + "/" + g.remotes.fetchName
+	address := "git://" + g.github.host.Name() + "/" + g.remotes.defaultName
 	remote := fmt.Sprintf("[remote \"remotes/origin\"]\n\turl = %q\n\tgh-resolved = base\n\tskipFetchAll = true\n", address)
 	file := filepath.Join(dir, "remote.gitconfig")
 	pattern := globSign.Compiled().ReplaceAllString(g.Grant.Checkout, `\$0`)

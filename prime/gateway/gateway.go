@@ -29,6 +29,9 @@ type Grant struct {
 	PushURL  string `json:"push_url"`
 	// Remotes has every address as it is written in the run's checkout. Each may be fetched.
 	Remotes []string `json:"remotes,omitempty"`
+	// DefaultRepo is the owner/name of the remote that gh is to use unless it is told another, such as a fork's
+	// upstream. If it is "", or names no remote on origin's host, gh uses the one that origin fetches from.
+	DefaultRepo string `json:"default_repo,omitempty"`
 	// Base is the branch into which the pull request goes.
 	Base string `json:"base"`
 	// Repos names more repositories of the same host, as owner/name, that may be fetched and read.

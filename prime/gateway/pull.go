@@ -111,7 +111,7 @@ func (g *Gateway) checkPull(ctx context.Context, p Permit, name string, asked ne
 	case g.Grant.ReadOnly:
 		return &denial{what: toOpen, why: onlyFetches}
 	case !slices.Contains(g.remotes.checkoutNames, name) || !repoName.Matches(name):
-		return &denial{what: toOpen + " in " + cmp.Or(name, "another repository"), why: "Use " + g.remotes.fetchName + "."}
+		return &denial{what: toOpen + " in " + cmp.Or(name, "another repository"), why: "Use " + g.remotes.defaultName + "."}
 	case p.Branch == "":
 		return &denial{what: toOpen + " from " + asked.Head, why: "Its own branch is not known yet."}
 	case branch != p.Branch || elsewhere:

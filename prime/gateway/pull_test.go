@@ -55,6 +55,24 @@ func TestAForkTakesThePushAndItsParentThePullRequest(t *testing.T) {
 	r.run("gh api repos/acme/shop/pulls/1 --jq .head.repo.full_name", "me/shop")
 }
 
+func TestAnOriginThatIsAForkOpensThePullRequestUpstream(t *testing.T) {
+	t.Parallel()
+	need(t, "gh")
+	r := newRig(t, overSSH)
+	r.person("acme/shop", "git clone -q --bare . "+r.bare("me/shop"))
+	r.shop.AddFork("me/shop", r.bare("me/shop"))
+	r.grant.FetchURL = r.address("me/shop")
+	r.grant.PushURL = r.grant.FetchURL
+	upstream := r.address("acme/shop")
+	r.grant.Remotes = []string{r.grant.FetchURL, upstream}
+	r.grant.DefaultRepo = "acme/shop"
+	r.start()
+	r.run("git remote add --fetch upstream " + upstream + "; " + push)
+	r.fails("git push upstream "+branch, "It may push only to origin.")
+	r.run(create+"--base main --head "+branch, first)
+	r.fails("gh api repos/me/shop/pulls -f title=Again -f base=main -f head="+branch, "may not open a second pull request")
+}
+
 func TestAPullRequestIsFromTheApprovedBranchIntoTheBase(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, inFolder)
@@ -125,7 +143,9 @@ func TestNothingElseIsWritten(t *testing.T) {
 	r.fails("gh api -X PUT repos/acme/shop/pulls/1/merge", "This run may not merge.")
 	r.fails("gh pr comment 1 --body Hello", "This run may not call addComment.")
 	r.fails("gh api -X DELETE repos/acme/shop/git/refs/heads/main", "This run may not call DELETE")
-	r.wantRefused("to merge", "to call addComment", "to call DELETE /repos/acme/shop/git/refs/heads/main")
+	r.fails("gh api --hostname other.example user -H \"Authorization: token $GH_TOKEN\"", "Its repository is on github.com.")
+	r.wantRefused("to merge", "to call addComment", "to call DELETE /repos/acme/shop/git/refs/heads/main",
+		"to call other.example with gh")
 	for _, request := range r.hub.Requests() {
 		if request.Method != http.MethodGet && request.Path != pulls && request.Path != graphRoute {
 			t.Errorf("GitHub got %s %s", request.Method, request.Path)

@@ -41,8 +41,8 @@ type remotes struct {
 	fetch, push remote
 	aliases     []alias
 	// These are owner/name, in lower case. A pull request goes from pushName into one of checkoutNames.
-	fetchName, pushName string
-	checkoutNames       []string
+	defaultName, pushName string
+	checkoutNames         []string
 
 	mu      sync.Mutex
 	allowed map[string]remote // It is keyed by [remotes.key].
@@ -59,14 +59,17 @@ func newRemotes(ctx context.Context, grant Grant, env []string, github *upstream
 	if err := rs.expand(ctx); err != nil {
 		return nil, err
 	}
-	rs.fetchName = rs.nameOf(rs.fetch.address)
+	rs.defaultName = rs.nameOf(rs.fetch.address)
 	rs.pushName = rs.nameOf(rs.push.address)
-	rs.checkoutNames = []string{rs.fetchName, rs.pushName}
+	rs.checkoutNames = []string{rs.defaultName, rs.pushName}
 	for _, a := range rs.aliases {
 		rs.allow(a.written, remote{relay, a.address})
 		if site := factory.ParseRemote("", a.address).Host; slices.Contains(rs.sites, strings.ToLower(site)) {
 			rs.checkoutNames = append(rs.checkoutNames, rs.nameOf(a.address))
 		}
+	}
+	if name := strings.ToLower(grant.DefaultRepo); slices.Contains(rs.checkoutNames, name) {
+		rs.defaultName = name
 	}
 	for _, name := range grant.Repos {
 		address := clone.Sibling(grant.FetchURL, name)

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -56,6 +57,13 @@ func locate(ctx context.Context, address string, env []string) *upstream {
 		u.web = parsed.Scheme + "://" + parsed.Host
 	}
 	return u
+}
+
+// answersFor reports whether a request for a host is meant for this GitHub. gh sends those for any host to its socket,
+// and other programs name the gateway itself.
+func (u *upstream) answersFor(host string) bool {
+	return host == u.host.Name() || host == "api."+u.host.Name() ||
+		hosts.IsPrivate(&url.URL{Scheme: "http", Host: net.JoinHostPort(host, "80")})
 }
 
 // send asks the API for a route, which starts with a slash. It follows redirects, and takes the token only within the API.
