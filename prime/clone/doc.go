@@ -17,6 +17,7 @@
 //
 // A [Mirror] has a repository's bases as origin has them, and gives each feature a checkout of its own. The user's
 // checkout is only read, for objects and [Settings]. A [Home] stands in for it where a repository is configured by its URL.
+// A [Relay] fetches and pushes for a run that has no credentials.
 // [Diff] and [Unsaved] read any clone, and write nothing in it.
 //
 // Given a [Confinement], git runs in a sandbox wherever the run may have written, and no link there is followed outside.

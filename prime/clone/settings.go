@@ -97,6 +97,22 @@ func (s Settings) Remotes() (addresses []string) {
 	return addresses
 }
 
+// DefaultRepo returns the owner/name that the user has chosen with `gh repo set-default`, or "".
+func (s Settings) DefaultRepo() string {
+	for _, choice := range s.remotes {
+		remote, isChoice := strings.CutSuffix(choice.key, ".gh-resolved")
+		i := slices.IndexFunc(s.remotes, func(entry setting) bool { return entry.key == remote+".url" })
+		switch {
+		case !isChoice:
+		case choice.value != "base":
+			return choice.value
+		case i >= 0:
+			return factory.ParseRemote("", s.remotes[i].value).Repo
+		}
+	}
+	return ""
+}
+
 // PushAddress returns the address to which git would push for origin in the checkout. It may hold credentials.
 func PushAddress(ctx context.Context, checkout string, env []string) (string, error) {
 	g := readOnly(checkout, env)

@@ -4,8 +4,9 @@
 //   - The token is in no reply, no command line and no variable of the run's. Each request must have the run's own secret.
 //   - The operator's credentials fetch only the checkout's remotes, the submodules that origin's base names, and
 //     [Grant.Repos]. A fetch of a public repository on the same host is redirected there, and so has no credentials.
-//   - Only [Permit.Branch] is pushed, never the base, and only by a fast-forward. A gated run pushes only the commit that
-//     was approved. Its large files wait here until then. A push succeeds only once the remote has taken it.
+//   - Only [Permit.Branch] is pushed, and only by a fast-forward. It is one branch for the whole run, and one that origin
+//     did not have. A gated run pushes only the commit that was approved. Its large files wait here until then.
+//     A push succeeds only once the remote has taken it.
 //   - At most one pull request is opened, from that branch into the base. The gateway makes the call itself, and a
 //     repeat, also after a crash, gets the same pull request.
 //   - Nothing else is written to GitHub. What is read is the token's own user, and the code, issues, pull requests and

@@ -59,12 +59,13 @@ type Gateway struct {
 	// Refused is told once of each thing that is refused, and of the setting that would allow it, if one would.
 	Refused func(what, setting string)
 
-	state   *state
-	github  *upstream
-	remotes *remotes
-	secrets redact.Secrets
-	told    sync.Map   // Its keys are what Refused has been told.
-	opening sync.Mutex // It is held from the search for the run's pull request until that is opened.
+	state    *state
+	github   *upstream
+	remotes  *remotes
+	secrets  redact.Secrets
+	told     sync.Map   // Its keys are what Refused has been told.
+	opening  sync.Mutex // It is held from the search for the run's pull request until that is opened.
+	claiming sync.Mutex // claiming keeps two pushes from each claiming a branch.
 }
 
 // Open returns the gateway's handler. It uses no network.

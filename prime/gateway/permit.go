@@ -38,7 +38,27 @@ func (g *Gateway) checkPush(p Permit, u clone.Update) error {
 	case p.Branch == g.Grant.Base:
 		return &denial{what: what, why: "That is the base, which only a pull request may change."}
 	}
-	return p.checkGate("to push", u.New)
+	if err := p.checkGate("to push", u.New); err != nil {
+		return err
+	}
+	return g.claim(p.Branch, u)
+}
+
+// claim holds a run to the first branch that it pushes, which must be new. It is the run that names its branch, so it
+// could otherwise name anyone's.
+func (g *Gateway) claim(branch string, u clone.Update) error {
+	g.claiming.Lock()
+	defer g.claiming.Unlock()
+	switch claimed := g.state.get().Branch; {
+	case claimed == branch:
+		return nil
+	case g.trusted():
+	case claimed != "":
+		return &denial{what: "to push to " + branch, why: "It has already pushed " + claimed + ", and may have only one branch."}
+	case u.Old != "":
+		return &denial{what: "to push to " + branch, why: "Origin has that branch from someone else."}
+	}
+	return g.state.update(func(r *record) { r.Branch = branch })
 }
 
 // checkGate returns a denial unless a commit may be published. act is such as "to push".

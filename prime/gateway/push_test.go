@@ -54,6 +54,23 @@ func TestEveryOtherPushIsRefused(t *testing.T) {
 		"to force a push to feature/42", "to push to feature/42")
 }
 
+func TestARunCannotMakeAnotherBranchItsOwn(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, inFolder)
+	r.person("acme/shop", "git push -q origin main:theirs")
+	r.allow(Permit{Branch: "theirs"})
+	r.start()
+	r.fails("git push origin HEAD:theirs", "Origin has that branch from someone else.")
+	r.allow(Permit{Branch: branch})
+	r.run(push)
+	r.serve()
+	r.allow(Permit{Branch: "second"})
+	r.fails("git push origin HEAD:refs/heads/second", "It has already pushed feature/42")
+	if r.tip("acme/shop", "theirs") != r.tip("acme/shop", "main") || r.tip("acme/shop", "second") != "" {
+		t.Error("a refused push has reached the remote")
+	}
+}
+
 func TestAGatedRunPushesOnlyTheApprovedCommit(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, inFolder)

@@ -18,6 +18,8 @@ type record struct {
 	Secret string `json:"secret"`
 	// Addresses are all at which the run has reached the gateway. The feature skill writes one into its sandbox.
 	Addresses []string `json:"addresses,omitempty"`
+	// Branch is the one that the run has set out to make on origin. It is "" until its first push.
+	Branch string `json:"branch,omitempty"`
 	// Attempt is the last try at opening a pull request, which may have succeeded.
 	Attempt attempt `json:"attempt,omitzero"`
 }

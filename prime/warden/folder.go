@@ -58,12 +58,12 @@ func (f Folder) permit() gateway.Permit {
 	if err != nil || json.Unmarshal(data, &p) != nil {
 		return gateway.Permit{Gated: true}
 	}
-	// It is the driver that chooses the id, and the service may have been down since it did.
-	id := p.FactoryID
+	// It is the driver that chooses the id and the branch, and the service may have been down since it did.
+	watcher := factory.Watcher{Repo: p.Checkout, ID: p.FactoryID}
 	if found := slices.Collect(maps.Keys(factory.Recent(p.Checkout, time.Time{}))); len(found) == 1 {
-		id = found[0]
+		watcher.ID = found[0]
 	}
-	return gateway.Permit{Branch: factory.Branch(id), Gated: p.Gated, Commit: p.Commit}
+	return gateway.Permit{Branch: watcher.Read().Branch, Gated: p.Gated, Commit: p.Commit}
 }
 
 const (
