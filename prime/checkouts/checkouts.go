@@ -157,7 +157,7 @@ func (c *Checkouts) fetchFailure(ctx context.Context, repo settings.Repo, env []
 		return err
 	}
 	cause := redact.From(env).Name(err.Error(), secrets.MaxQuote)
-	failure := refusal.New("%s cannot be brought up to date: %s", repo.Name, cause)
+	failure := refusal.New("%s cannot be fetched: %s", repo.Name, cause)
 	if why := whyNoToken(ctx, repo, env, c.Settings.Current().EnvFileOf(repo)); why != nil {
 		failure.Cause = strings.TrimSuffix(failure.Cause, ".")
 		return failure.Then("Git was given no token: %v", why)

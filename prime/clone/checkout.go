@@ -20,9 +20,14 @@ func (b *Base) CheckOut(ctx context.Context, dir string, local []string) error {
 		return diskFailure(err)
 	}
 	m := b.mirror
-	err := offline(draft, m.Env, nil).withoutUserConfig().with("checkout.workers=0").do(ctx,
-		"clone", "--quiet", "--shared", "--template=", "--single-branch", "--branch="+b.Name, "--", m.Dir, ".")
+	g := offline(draft, m.Env, nil).withoutUserConfig()
+	err := g.do(ctx, "clone", "--quiet", "--shared", "--no-checkout", "--template=", "--single-branch", "--branch="+b.Name,
+		"--", m.Dir, ".")
 	if err != nil {
+		return err
+	}
+	// Another run's fetch may have moved the mirror's branch since this commit was checked.
+	if err := g.with("checkout.workers=0").do(ctx, "reset", "--quiet", "--hard", b.Commit); err != nil {
 		return err
 	}
 	if err := b.replaceRemotes(ctx, draft); err != nil {

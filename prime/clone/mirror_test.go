@@ -59,6 +59,15 @@ func TestACheckoutReplacesTheLastAndWhatACrashLeft(t *testing.T) {
 	equal(t, r.sh(r.checkOut(), "ls . .. | xargs"), ".: list.txt news.txt ..: checkout")
 }
 
+func TestACheckoutHasTheCommitThatWasFetchedForIt(t *testing.T) {
+	r := setup(t, "")
+	base := r.fetchBase("main")
+	r.colleague("put news.txt news")
+	r.fetchBase("main")
+	must(t, base.CheckOut(t.Context(), r.root+"/checkout", nil))
+	equal(t, r.sh(r.root+"/checkout", "git rev-parse main; git status --short; ls"), base.Commit+"\nlist.txt")
+}
+
 func TestAMirrorIsMadeFromAnyKindOfCheckout(t *testing.T) {
 	t.Parallel()
 	for name, clone := range map[string]string{

@@ -29,7 +29,7 @@ type View struct {
 	Mode     profiles.Mode `json:"mode"`
 	Asker    string        `json:"asker"`
 	Resumed  bool          `json:"resumed,omitempty"`
-	Unpushed int           `json:"unpushed_commits,omitempty"` // that the user's base has and origin's lacks, so that the run lacks them too
+	Unpushed int           `json:"unpushed_commits,omitempty"` // on the user's base, and so not in the run's
 	Asked    time.Time     `json:"asked"`
 	Ended    time.Time     `json:"ended,omitzero"`
 	// Unwatched says that the run is live and the service is down, so nothing moves it on or tells its asker.

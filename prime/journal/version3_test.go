@@ -59,14 +59,15 @@ func storedRuns(t *testing.T, path string) map[string]string {
 // A field that is in no table has stayed where it was. One that has gone to "" has been dropped on purpose.
 var (
 	movedInEveryKind = map[string]string{
-		".kind":                          "", // The key that holds the kind tells it.
-		".end.shared":                    "", // It has become one of the failures; see TestVersion3KeepsItsHoldAndCountsItsUnpricedTokens.
-		".queueing.retried":              "", // A launch failure does its job.
+		".kind":             "", // The key that holds the kind tells it.
+		".end.shared":       "", // It has become one of the failures; see TestVersion3KeepsItsHoldAndCountsItsUnpricedTokens.
+		".queueing.retried": "", // A launch failure does its job.
+		".vitals.in_state":  ".in_state",
+		".binding.launched": ".launched",
+		".follow.declined":  ".cancel_reason",
+		".remains.cleaned":  ".cleaned",
+
 		".prerequisites.after[0].direct": "", // It told whether a run had to wait for someone to pull.
-		".vitals.in_state":               ".in_state",
-		".binding.launched":              ".launched",
-		".follow.declined":               ".cancel_reason",
-		".remains.cleaned":               ".cleaned",
 	}
 	movedByKind = map[string]map[string]string{
 		"feature": {

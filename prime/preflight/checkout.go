@@ -4,11 +4,16 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/uuid"
 
 	"feature-factory/prime/clone"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
 	"feature-factory/prime/runs"
+	"feature-factory/prime/util/files"
 )
 
 // needsCheckout reports whether a feature is to get a checkout of the base as origin has it now.
@@ -28,16 +33,46 @@ func (c *Checker) checkOut(ctx context.Context, e *runs.Entry, env []string) run
 		return failure
 	}
 	made := run.CheckedOut{Dir: c.Dir.OwnCheckout(r.ID)}
-	var local []string
-	if c.Settings.Current().RepoAt(r.Repo).URL == "" { // A checkout of ours has nothing that origin has not had.
-		local = factory.LocalPaths
+	if failure := c.makeCheckout(ctx, r, &base, made.Dir); failure.Reason != "" {
+		return failure
+	}
+	if c.hasUsersCheckout(r) {
 		made.Unpushed = base.Unpushed(ctx)
 	}
-	err := base.CheckOut(ctx, made.Dir, local)
-	if err == nil {
-		_, err = c.Runs.Apply(e, made)
-	}
+	_, err := c.Runs.Apply(e, made)
 	return c.setupFailure(r, err)
+}
+
+// hasUsersCheckout reports whether a run's repository may have more than origin has. One that is served by URL has not.
+func (c *Checker) hasUsersCheckout(r run.Run) bool {
+	return c.Settings.Current().RepoAt(r.Repo).URL == ""
+}
+
+// cannotCheckOut begins the reason of a failure that only making a checkout can find.
+const cannotCheckOut = "its checkout cannot be made: "
+
+func (c *Checker) makeCheckout(ctx context.Context, r run.Run, base *clone.Base, dir string) run.PreflightFailure {
+	var local []string
+	if c.hasUsersCheckout(r) {
+		local = factory.LocalPaths
+	}
+	failure := c.setupFailure(r, base.CheckOut(ctx, dir, local))
+	if failure.Reason != "" { // Without the folder, the same cause has the same words for each run and each trial.
+		failure.Reason = cannotCheckOut + strings.ReplaceAll(failure.Reason, dir, "checkout")
+	}
+	return failure
+}
+
+func failedToCheckOut(e *runs.Entry) bool {
+	return strings.HasPrefix(e.Run().Prerequisites.PreflightFailure, cannotCheckOut)
+}
+
+// tryCheckout makes a checkout for a queued run, and deletes it. The run's own is left alone, since it may launch meanwhile.
+func (c *Checker) tryCheckout(ctx context.Context, r run.Run, base *clone.Base) run.PreflightFailure {
+	scratch := filepath.Join(c.Dir.Trash(), uuid.NewString())
+	failure := c.makeCheckout(ctx, r, base, filepath.Join(scratch, "checkout"))
+	_ = files.RemoveAll(ctx, scratch) // What stays in the trash goes with the next `clean`.
+	return failure
 }
 
 // fetchBase fetches a run's base, and checks what would keep any run from building on it.
@@ -50,9 +85,9 @@ func (c *Checker) fetchBase(ctx context.Context, r run.Run, env []string) (clone
 	if err != nil {
 		return base, c.baseFailure(r, err)
 	}
-	files, err := base.Files(ctx)
+	pushed, err := base.Files(ctx)
 	if err == nil {
-		err = files.Check(ctx, r.Base, r.Repo)
+		err = pushed.Check(ctx, r.Base, r.Repo)
 	}
 	return base, c.setupFailure(r, err)
 }

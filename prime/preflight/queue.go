@@ -120,6 +120,9 @@ func (c *Checker) recheckGroup(ctx context.Context, entries []*runs.Entry) {
 	if shared.Reason == "" && needsCheckout(&first) && awaitsFetch {
 		base, shared = c.fetchBase(ctx, first, env)
 	}
+	if shared.Reason == "" && base.Commit != "" && slices.ContainsFunc(entries, failedToCheckOut) {
+		shared = c.tryCheckout(ctx, first, &base)
+	}
 
 	for _, e := range entries {
 		r := *e.Run()

@@ -115,6 +115,21 @@ func TestARunWaitsWhileOriginHasItsBranch(t *testing.T) {
 	contains(t, b.git(b.origin, "rev-parse", "theirs"), theirs)
 }
 
+func TestARunWhoseCheckoutCannotBeMadeWaitsAndSaysSoOnce(t *testing.T) {
+	b := newBacklog(t, sim.Script{})
+	b.shell(`git update-index --add --cacheinfo "100644,$(git rev-parse HEAD:README.md),$(printf %0300d 0)"
+		git commit -qm "Add a name that is too long"; git push -q`)
+	id := b.start("42", run.Options{})
+	b.until(id, func(r run.Run) bool { return r.Queueing.Told != "" })
+	rechecked := b.admitted(b.Admitter.Resume(b.ctx, operator, id, ""))
+	contains(t, rechecked.Prerequisites.PreflightFailure, "its checkout cannot be made", "too long")
+	b.shell("git push -q --force origin HEAD~:main")
+	b.ends(id, run.Completed, "")
+	if told := b.alerts(id); len(told) != 1 {
+		t.Errorf("its asker was told %q", told)
+	}
+}
+
 func TestTheAnswerToAnAskDoesNotWaitForTheCheckout(t *testing.T) {
 	gate := filepath.Join(t.TempDir(), "gate")
 	r := newRig(t, sim.Script{}, environ("GH_HOST=github.com", "GIT_ALLOW_PROTOCOL=ssh", "GIT_SSH_VARIANT=simple",

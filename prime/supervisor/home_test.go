@@ -109,7 +109,7 @@ func TestACloneThatIsCutOffOrUnreachableIsRefusedAndLeavesNothingHalfMade(t *tes
 	b.pause()
 	mend := b.cutOff()
 	_, err := b.try(operator, "42", run.Options{})
-	refused(t, err, "shop cannot be brought up to date: "+b.origin+" cannot be read")
+	refused(t, err, "shop cannot be fetched: "+b.origin+" cannot be read")
 	b.nothingHalfMade()
 	mend()
 
@@ -137,13 +137,13 @@ func TestARemoteThatIsUnreachableAtTheLaunchKeepsTheRunQueuedAndSaysWhy(t *testi
 	newer := b.pushCommit("main")
 	mend := b.cutOff()
 	b.resumeAll()
-	b.hindered(id, "shop cannot be brought up to date")
+	b.hindered(id, "shop cannot be fetched")
 	b.hindered(unwanted)
 	b.command(unwanted, run.Cancel{})
 	b.ends(unwanted, run.Cancelled, "")
 	b.restart()
 	_, err := b.try(operator, "44", run.Options{})
-	refused(t, err, "shop cannot be brought up to date")
+	refused(t, err, "shop cannot be fetched")
 	if daemons := b.ledger(sim.DaemonStart); len(daemons) > 0 {
 		t.Errorf("Prime was started: %+v", daemons)
 	}

@@ -10,7 +10,8 @@ import (
 func TestTheStartLineNamesCommitsThatAreNotPushed(t *testing.T) {
 	t.Parallel()
 	r := rig.OnSimulatedMesh(t, primesim.Script{Plays: map[string]primesim.Play{"2": holdAtSpec}})
-	rig.Tool(t, r.Repo, "git", "-c", "user.name=Ann", "-c", "user.email=ann@example.invalid", "commit", "--allow-empty", "-m", "Ours")
+	rig.Tool(t, r.Repo, "git", "-c", "user.name=Ann", "-c", "user.email=ann@example.invalid",
+		"commit", "--allow-empty", "-m", "Ours")
 	r.Start()
 	const leftOut = "; 1 commit of the local main is not on origin, and is not included"
 	r.Converse("", "run 1", 0, " started"+leftOut)
