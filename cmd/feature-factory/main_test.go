@@ -118,7 +118,10 @@ func newMachine(env *testscript.Env) error {
 		m.prime.Close()
 		os.RemoveAll(m.paths.Sockets)
 	})
-	return os.MkdirAll(home, 0o700)
+	// The scripts must pass without bubblewrap.
+	return errors.Join(
+		os.MkdirAll(filepath.Dir(m.paths.Config), 0o700),
+		os.WriteFile(m.paths.Config, []byte("confine: off\n"), 0o600))
 }
 
 func checkExit(ts *testscript.TestScript, err error, want string) {
