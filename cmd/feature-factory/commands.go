@@ -22,7 +22,7 @@ func commands() []command {
 	}
 
 	return append(all,
-		watchCommand(), logsCommand(), launchCommand(), profilesCommand(),
+		watchCommand(), logsCommand(), execCommand(), launchCommand(), profilesCommand(),
 		webCommand(), mcpCommand(),
 		setupCommand(), doctorCommand(), serviceCommand(), dispatchCommand(),
 		demoCommand(), versionCommand(),

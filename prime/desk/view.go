@@ -209,7 +209,7 @@ func (v *View) addState(r run.Run) {
 		v.Ungated = r.End.Ungated
 		v.Resumable = r.Resumable()
 		if v.Resumable {
-			v.Remedy = skill.Remedy(r.FactoryRoot(), r.Session().CLI)
+			v.Remedy = skill.Remedy(r.FactoryRoot(), r.CLI())
 		}
 		if r.Launched.IsZero() {
 			v.After = p.Unmerged()

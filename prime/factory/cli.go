@@ -22,6 +22,8 @@ var (
 type CLI struct {
 	Path    string `json:"path,omitempty"`
 	Version string `json:"version,omitempty"` // "" is unknown, and is taken to have every command
+	// ConfinedAs is the id of the run in whose sandbox the CLI must be called, or "". It runs the repository's commands.
+	ConfinedAs string `json:"-"`
 }
 
 // FindCLI returns the CLI that a driver would use with the first of those skills that has one.
@@ -47,10 +49,14 @@ func (c CLI) has(release []int) bool {
 
 // call returns one call of the CLI as shell text, which the caller must pass through [CLI.line].
 func (c CLI) call(args ...string) string {
+	program := shell.Join("node", c.Path)
 	if c.Path == "" {
-		return `node "$FACTORY_CLI" ` + shell.Join(args...)
+		program = `node "$FACTORY_CLI"`
 	}
-	return shell.Join("node", c.Path) + " " + shell.Join(args...)
+	if c.ConfinedAs != "" {
+		program = "feature-factory exec " + c.ConfinedAs + " " + program
+	}
+	return program + " " + shell.Join(args...)
 }
 
 // line makes calls ready to paste. If the CLI was not found, the shell runs none

@@ -44,6 +44,15 @@ type Confine struct{ Mode ConfineMode }
 // IsConfined reports whether the run's folders hold what a confined session has written.
 func (r *Run) IsConfined() bool { return r.Confinement.Mode == Confined }
 
+// CLI returns the feature skill's CLI, as a person is to call it for the run.
+func (r *Run) CLI() factory.CLI {
+	cli := r.Session().CLI
+	if r.IsConfined() {
+		cli.ConfinedAs = r.ID
+	}
+	return cli
+}
+
 // A Permit says what a feature may publish. Its warden holds it to that, whatever the driver writes in run.json.
 type Permit struct {
 	Checkout  string `json:"checkout"`

@@ -11,7 +11,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"feature-factory/prime/admission"
-	"feature-factory/prime/agent"
 	"feature-factory/prime/agent/sim"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/queue"
@@ -89,7 +88,7 @@ func TestARunBuildsOnOriginsPresentBaseWhateverTheUsersCheckoutHolds(t *testing.
 }
 
 func TestSettingsThatOnlyTheUsersCheckoutHasApply(t *testing.T) {
-	r := newRig(t, mishaps(holdAtSpec))
+	r := newRig(t, mishaps(sim.ShowEnvironment("story"), holdAtSpec))
 	r.shell(`git rm -q --cached .factory.json; git commit -qm "Keep it private"; git push -q
 		git config user.name "Ann of the shop"
 		git config --global user.email ann@home.invalid
@@ -98,7 +97,7 @@ func TestSettingsThatOnlyTheUsersCheckoutHasApply(t *testing.T) {
 	id := r.start("42", run.Options{})
 	r.await(sim.Held, "42") // Without the resolver, the driver would not have taken 42 for a ticket.
 
-	env, _ := agent.Marked(id)
+	env := sim.Environment(r.ledger(sim.Ran)[0])
 	r.shell(`cd /; export GIT_CONFIG_GLOBAL=` + factory.Getenv(env, "GIT_CONFIG_GLOBAL") + `
 		test "$(git config user.name) $(git config user.email)" = "Ann of the shop ann@work.invalid"`)
 	r.shell("cmp .factory.json " + r.View.Dir.OwnCheckout(id) + "/.factory.json")

@@ -10,7 +10,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"feature-factory/prime/agent"
 	"feature-factory/prime/agent/sim"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/github/ghtest"
@@ -111,7 +110,7 @@ func TestAServersRepositoryByURLIsClonedOnlyWithItsOwnToken(t *testing.T) {
 
 func TestTheIdentityCheckOfARunOnAServerGoesToThatServer(t *testing.T) {
 	gh := ghtest.Start(t, "simulated-bot")
-	r := newRig(t, sim.Script{}, environ("GIT_ALLOW_PROTOCOL=file"))
+	r := newRig(t, mishaps(sim.ShowEnvironment("story")), environ("GIT_ALLOW_PROTOCOL=file"))
 	r.nameOrigin("https://git.example/example/shop.git")
 	caller := operator
 	caller.Env = []string{"GH_HOST=git.example", "GH_ENTERPRISE_TOKEN=" + serverToken}
@@ -128,8 +127,7 @@ func TestTheIdentityCheckOfARunOnAServerGoesToThatServer(t *testing.T) {
 			t.Errorf("GH_TOKEN is %q", got)
 		}
 	}
-	env, _ := agent.Marked(id)
-	check(env)
+	check(sim.Environment(r.ledger(sim.Ran)[0]))
 
 	// A new service learns the caller's environment from the run's processes, for the run's next daemon.
 	r.restart()

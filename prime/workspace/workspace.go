@@ -64,7 +64,7 @@ func (f Finder) checkNotTaken(r run.Run, counts func(*run.Run) bool) error {
 	locked := state.Status == factory.Running && state.Owner != ""
 	if locked && !slices.Contains(f.Dir.LockOwners(r), state.Owner) {
 		return refusal.New("%s is being driven by another session, %s", id, state.Owner).
-			Then("If that session is gone, release its lock: %s", state.Release(r.FactoryRoot(), r.Session().CLI))
+			Then("If that session is gone, release its lock: %s", state.Release(r.FactoryRoot(), r.CLI()))
 	}
 	return err
 }
