@@ -80,6 +80,32 @@ func (r Revision) script(ctx context.Context, command string, millis int64) (out
 	if err != nil {
 		return outcome{}, err
 	}
+	runner := scriptRunner{dir: r.Work(), env: Sealed(r.Env)}
+	if r.Confinement != nil {
+		runner.wrap = r.Confinement.Script
+	}
+	ended, err := runner.run(ctx, command, millis)
+	if ctx.Err() != nil {
+		brief, cancel := briefly(ctx)
+		defer cancel()
+		_ = r.clearLeftovers(brief, before) // If this fails, the next call recovers them.
+		return outcome{}, ctx.Err()
+	}
+	if err != nil {
+		return outcome{}, err
+	}
+	return ended, r.clearLeftovers(ctx, before)
+}
+
+// A scriptRunner runs a repository's commands in one folder.
+type scriptRunner struct {
+	dir  string
+	env  []string
+	wrap func(*exec.Cmd) error // If it is set, it rewrites each command before its start.
+}
+
+// run gives a command that many milliseconds, or scriptLimit. The command's own failure is no error.
+func (s scriptRunner) run(ctx context.Context, command string, millis int64) (outcome, error) {
 	limit := scriptLimit
 	if millis > 0 {
 		limit = time.Duration(min(millis, math.MaxInt64/int64(time.Millisecond))) * time.Millisecond // More would overflow.
@@ -88,24 +114,21 @@ func (r Revision) script(ctx context.Context, command string, millis int64) (out
 	defer cancel()
 	output := new(excerpt.Writer)
 	cmd := exec.CommandContext(limited, "/bin/sh", "-c", command)
-	cmd.Dir = r.Work()
-	cmd.Env = Sealed(r.Env)
+	cmd.Dir = s.dir
+	cmd.Env = s.env
 	cmd.Stdout = output
 	cmd.Stderr = output
-	if r.Confinement != nil {
-		if err := r.Confinement.Script(cmd); err != nil {
+	if s.wrap != nil {
+		if err := s.wrap(cmd); err != nil {
 			return outcome{}, err
 		}
 	}
-	err = unattended.Run(cmd)
+	err := unattended.Run(cmd)
 
 	ended := outcome{output: output}
 	exit, exited := errors.AsType[*exec.ExitError](err)
 	switch {
 	case ctx.Err() != nil:
-		brief, cancel := briefly(ctx)
-		defer cancel()
-		_ = r.clearLeftovers(brief, before) // If this fails, the next call recovers them.
 		return outcome{}, ctx.Err()
 	case err == nil:
 	case limited.Err() != nil:
@@ -118,5 +141,5 @@ func (r Revision) script(ctx context.Context, command string, millis int64) (out
 	default:
 		return outcome{}, refusal.New("%q cannot be started: %v", clip.HeadWords(command, quoteLimit), err)
 	}
-	return ended, r.clearLeftovers(ctx, before)
+	return ended, nil
 }
