@@ -13,23 +13,24 @@ import (
 func doctorCommand() command {
 	return command{
 		name:    "doctor",
-		usage:   "[--json]",
+		usage:   "[--verify] [--json]",
 		summary: "Check everything that a run needs, at no cost",
 		setup: func(flags *pflag.FlagSet) action {
 			asJSON := jsonFlag(flags)
+			verify := flags.Bool("verify", false, "also run each repository's own bootstrap and verify, as a run would")
 			return withoutArguments("", func(ctx context.Context, a *app) error {
-				return runDoctor(ctx, a, *asJSON)
+				return runDoctor(ctx, a, doctor.Options{Verify: *verify, Progress: a.stderr}, *asJSON)
 			})
 		},
 	}
 }
 
-func runDoctor(ctx context.Context, a *app, asJSON bool) error {
+func runDoctor(ctx context.Context, a *app, options doctor.Options, asJSON bool) error {
 	machine, err := describeMachine()
 	if err != nil {
 		return err
 	}
-	report := doctor.Examine(ctx, machine)
+	report := doctor.Examine(ctx, machine, options)
 	if err := ctx.Err(); err != nil {
 		return err // Checks that were cut short prove nothing.
 	}

@@ -2,7 +2,8 @@
 //
 // It makes the checks of a launch with the launch's own code, and adds those too
 // slow for one. It opens Prime sessions but prompts none, so it calls no model,
-// and it ends every process that it starts. No finding holds a secret.
+// and it ends every process that it starts. No finding holds a secret. Prime, and
+// a repository's own commands, are confined just as they would be in a run.
 //
 // While a service runs, the checks that depend on an environment are made inside
 // it, so they judge what its runs get.
@@ -10,6 +11,7 @@ package doctor
 
 import (
 	"context"
+	"io"
 	"os"
 	"slices"
 	"time"
@@ -18,6 +20,7 @@ import (
 
 	"feature-factory/cmd/feature-factory/config"
 	"feature-factory/cmd/feature-factory/control"
+	"feature-factory/prime/confinement"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/redact"
@@ -29,7 +32,7 @@ const (
 	checkTimeout = 2 * time.Minute
 	// callTimeout is how long one program or server gets to answer.
 	callTimeout = 20 * time.Second
-	// maxParallel limits how many checks run together, since each repository has one that starts Prime.
+	// maxParallel limits how many checks run together, since most of them start programs.
 	maxParallel = 6
 )
 
@@ -50,6 +53,7 @@ type checker struct {
 	client  *control.Client // It is nil inside the service.
 	service control.Info    // It is zero if no service runs.
 	targets []target
+	trials  confinement.Trials
 }
 
 // A target is a repository to check, with the environment that its runs would get.
@@ -67,8 +71,16 @@ func (repo target) uncloned() bool {
 
 type check func(context.Context) []Finding
 
+// Options say what is checked beyond the usual.
+type Options struct {
+	// Verify runs each repository's own bootstrap and verify, which may take many minutes.
+	Verify bool
+	// Progress is told of each repository before its commands are run. Verify needs it.
+	Progress io.Writer
+}
+
 // Examine makes every check, and reports them in a fixed order.
-func Examine(ctx context.Context, m Machine) Report {
+func Examine(ctx context.Context, m Machine, options Options) Report {
 	if m.PathsError != nil {
 		return newReport(nil, topic{"state", "State directory"}.fail(m.PathsError))
 	}
@@ -76,14 +88,17 @@ func Examine(ctx context.Context, m Machine) Report {
 	serviceFindings := c.findService(ctx)
 	c.findTargets()
 
-	checkEnvironment := c.checkEnvironment
+	checkEnvironment, verify := c.checkEnvironment, c.verify
 	if c.service.PID != 0 && serviceFindings[0].Status != Fail { // A service that fails must be replaced anyway.
-		checkEnvironment = c.askService
+		checkEnvironment, verify = c.askService, c.askServiceToVerify
 	}
 	findings := slices.Concat(
 		c.checkConfig(), serviceFindings, c.checkShell(), c.checkSpawn(), c.checkDisk(), checkEnvironment(ctx))
 	if m.ConfigError == nil {
 		findings = append(findings, c.checkOrphans(ctx)...)
+	}
+	if m.ConfigError == nil && options.Verify {
+		findings = append(findings, c.verifyEach(ctx, verify, options.Progress)...)
 	}
 	return newReport(redact.From(m.Supervisor.Settings.Environ), findings)
 }
@@ -107,7 +122,7 @@ func (c *checker) checkEnvironment(ctx context.Context) []Finding {
 		secrets = secrets.With(redact.From(repo.env))
 		targetChecks := []func(context.Context, target) []Finding{c.checkNode, c.checkToken}
 		if c.ConfigError == nil {
-			targetChecks = append(targetChecks, c.checkPrime, checkRepo, c.checkRights, c.checkHost)
+			targetChecks = append(targetChecks, c.checkConfinement, c.checkPrime, checkRepo, c.checkRights, c.checkHost)
 		}
 		for _, targetCheck := range targetChecks {
 			checks = append(checks, func(ctx context.Context) []Finding { return repo.label(targetCheck(ctx, repo)) })

@@ -4,16 +4,14 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"feature-factory/mesh/wording"
 	"feature-factory/prime/agent"
+	"feature-factory/prime/confinement"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
@@ -41,31 +39,36 @@ func (c *checker) checkPrime(ctx context.Context, repo target) []Finding {
 	if err != nil {
 		return t.fail(refusal.New("%s does not run: %v", exe, err).Then(upgradePrime))
 	}
-	findings := judgePrime(t, exe, out)
-	if _, err := os.Stat(repo.Path); err != nil {
-		repo.Path = c.Paths.State // checkRepo reports why the repository is not there.
-	}
-	return slices.Concat(findings, c.checkDaemon(ctx, repo), c.checkSkillCopies(repo))
+	return slices.Concat(judgePrime(t, exe, out), c.checkLaunches(ctx, repo), c.checkSkillCopies(repo))
 }
 
-// checkDaemon starts a daemon as a launch would, and leaves nothing of it.
-func (c *checker) checkDaemon(ctx context.Context, repo target) (findings []Finding) {
-	id := "doctor-" + strings.ToLower(rand.Text()[:8])
-	dir := filepath.Join(c.Paths.State, id)
-	socket := filepath.Join(c.Paths.Sockets, id+".sock")
-	repo.env = append(slices.Clip(repo.env), agent.Mark(id))
-	if err := os.MkdirAll(filepath.Join(dir, "sessions"), 0o700); err != nil {
+// checkLaunches tries a launch for each driver's model that a profile names, since a confined run's home depends on that.
+func (c *checker) checkLaunches(ctx context.Context, repo target) (findings []Finding) {
+	if confinement.Check(ctx, c.confineOf(repo)) != nil {
+		return nil // checkConfinement reports that.
+	}
+	var models, lost []string
+	for _, profile := range c.Supervisor.Settings.Profiles {
+		models = append(models, profile.Model)
+	}
+	slices.Sort(models)
+	for _, model := range slices.Compact(models) {
+		found := c.withTrial(ctx, repo, daemonTopic, func(trial *confinement.Trial) []Finding {
+			found := c.checkDaemon(ctx, trial, repo, model)
+			lost = append(lost, trial.Lost()...)
+			return withConfinementFix(found, trial)
+		})
+		findings = append(findings, found...)
+	}
+	return append(findings, reportLost(lost)...)
+}
+
+// checkDaemon starts a daemon as a launch would.
+func (c *checker) checkDaemon(ctx context.Context, trial *confinement.Trial, repo target, model string) []Finding {
+	daemon, err := trial.Daemon(ctx, model)
+	if err != nil {
 		return daemonTopic.fail(err)
 	}
-	defer func() {
-		err := agent.EndMarked(context.WithoutCancel(ctx), id)
-		if err = errors.Join(err, os.RemoveAll(dir), os.RemoveAll(socket), os.RemoveAll(socket+".lock")); err != nil {
-			findings = append(findings, daemonTopic.warn(err)...)
-		}
-	}()
-
-	log := filepath.Join(dir, "daemon.log")
-	daemon := agent.Daemon{Exe: c.Supervisor.Settings.Prime, Socket: socket, Dir: repo.Path, Env: repo.env, Log: log}
 	prime, err := daemon.Start(ctx)
 	if err != nil {
 		return daemonTopic.fail(refusal.New("%v", err).Then("Make prime-agent work in a terminal first."))
@@ -73,44 +76,43 @@ func (c *checker) checkDaemon(ctx context.Context, repo target) (findings []Find
 	defer func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
 		defer cancel()
-		_ = prime.Shutdown(ctx) // If this fails, EndMarked still ends the daemon.
+		_ = prime.Shutdown(ctx) // If this fails, the daemon ends with the trial.
 	}()
 	if spoken := prime.Hello.Protocol.Version; spoken != protocol {
 		return daemonTopic.fail(refusal.New("it speaks protocol %d, and this program speaks %d", spoken, protocol).
 			Then("Upgrade the older of the two."))
 	}
-	return append(daemonTopic.ok("it starts, and speaks protocol %d", protocol), c.checkSessions(ctx, prime, repo, dir)...)
+	starts := "it starts"
+	if trial.IsConfined() {
+		starts = "it starts confined"
+	}
+	config := agent.SessionConfig{
+		Name:        "doctor-" + rand.Text(), // Prime 0.8 never frees a name.
+		File:        trial.Transcript(),
+		Dir:         daemon.Dir,
+		Model:       model,
+		Skills:      c.Supervisor.Settings.Skills,
+		Interactive: true,
+	}
+	return append(daemonTopic.ok("%s, and speaks protocol %d", starts, protocol), c.checkSession(ctx, prime, config, repo)...)
 }
 
-// checkSessions opens a session for each driver's model that a profile names.
-func (c *checker) checkSessions(ctx context.Context, prime *agent.Client, repo target, dir string) (findings []Finding) {
-	var models []string
-	for _, profile := range c.Supervisor.Settings.Profiles {
-		models = append(models, profile.Model)
+// checkSession opens a session, and checks its skill and its models.
+func (c *checker) checkSession(ctx context.Context, prime *agent.Client, config agent.SessionConfig, repo target) []Finding {
+	session, err := prime.Create(ctx, config)
+	if err != nil {
+		where := cmp.Or(repo.Path, "a terminal")
+		return daemonTopic.fail(refusal.New("it cannot open a session: %v", err).Then("Make prime-agent work in %s first.", where))
 	}
-	slices.Sort(models)
-	for i, model := range slices.Compact(models) {
-		name := "doctor-" + rand.Text() // Prime 0.8 never frees a name.
-		session, err := prime.Create(ctx, agent.SessionConfig{
-			Name: name, File: filepath.Join(dir, "sessions", name+".jsonl"), Dir: repo.Path,
-			Model: model, Skills: c.Supervisor.Settings.Skills, Env: repo.env, Interactive: true,
-		})
-		if err != nil {
-			why := refusal.New("it cannot open a session: %v", err).Then("Make prime-agent work in %s first.", repo.Path)
-			return append(findings, daemonTopic.fail(why)...)
-		}
-		if i == 0 {
-			_, err := sessions.CheckSkill(ctx, prime, session)
-			findings = topic{"skill", "Feature skill"}.okUnless(err, "Prime has it")
-		}
-		err = sessions.CheckModels(ctx, prime, session, model, repo.Path, repo.env)
-		const offered = "Prime offers %s, and any other that the feature skill is set to use"
-		findings = append(findings, topic{"models", "Models"}.okUnless(err, offered, session.Model)...)
-		if err == nil {
-			findings = append(findings, c.checkPrices(ctx, prime, session, repo)...)
-		}
-		_ = prime.Kill(ctx, session.ActiveID) // If this fails, the session ends with its daemon.
+	_, err = sessions.CheckSkill(ctx, prime, session)
+	findings := topic{"skill", "Feature skill"}.okUnless(err, "Prime has it")
+	err = sessions.CheckModels(ctx, prime, session, config.Model, config.Dir, repo.env)
+	const offered = "Prime offers %s, and any other that the feature skill is set to use"
+	findings = append(findings, topic{"models", "Models"}.okUnless(err, offered, session.Model)...)
+	if err == nil {
+		findings = append(findings, c.checkPrices(ctx, prime, session, repo)...)
 	}
+	_ = prime.Kill(ctx, session.ActiveID) // If this fails, the session ends with its daemon.
 	return findings
 }
 

@@ -3,6 +3,7 @@ package doctor
 import (
 	"context"
 	"errors"
+	"io"
 	"sync"
 	"time"
 
@@ -17,13 +18,24 @@ const examineCall control.Extension[examineArgs, []Finding] = "/examine"
 type examineArgs struct {
 	Service control.Info
 	Targets []target // Their environments are not sent.
+	Verify  bool     // Verify asks for the targets' own commands in place of the checks.
 }
 
 // askService returns what the running service finds.
 func (c *checker) askService(ctx context.Context) []Finding {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout*time.Duration(1+len(c.targets)))
 	defer cancel()
-	findings, err := examineCall.Call(ctx, c.client, examineArgs{c.service, c.targets})
+	return c.callService(ctx, examineArgs{Service: c.service, Targets: c.targets})
+}
+
+// askServiceToVerify has the service run a repository's commands. It sets no time limit, since each of those has its own.
+// The service ends them if this process hangs up.
+func (c *checker) askServiceToVerify(ctx context.Context, repo target) []Finding {
+	return c.callService(ctx, examineArgs{Service: c.service, Targets: []target{repo}, Verify: true})
+}
+
+func (c *checker) callService(ctx context.Context, args examineArgs) []Finding {
+	findings, err := examineCall.Call(ctx, c.client, args)
 	if err != nil {
 		return topic{"service.checks", "The service's environment"}.fail(refusal.New("it went unchecked: %v", err).
 			Then("Stop the service with `feature-factory service stop`, start it again, and run `feature-factory doctor` again."))
@@ -47,6 +59,9 @@ func (x *Examiner) Handler() control.Handler {
 		}
 		defer x.examining.RUnlock()
 		c := &checker{Machine: x.Machine(), service: args.Service, targets: args.Targets}
+		if args.Verify {
+			return c.verifyEach(ctx, c.verify, io.Discard), nil
+		}
 		return c.checkEnvironment(ctx), nil
 	})
 }
