@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -20,7 +21,9 @@ import (
 const confineTitle = "Confinement"
 
 func (c *checker) confineOf(repo target) settings.Confine {
-	return c.Supervisor.Settings.ConfineOf(repo.Repo)
+	s := &c.Supervisor.Settings
+	repo.Confine = cmp.Or(repo.Confine, s.RepoAt(repo.Path).Confine) // A worktree has that of its main checkout.
+	return s.ConfineOf(repo.Repo)
 }
 
 // checkConfinement says whether a repository's runs are confined, and what weakens that.

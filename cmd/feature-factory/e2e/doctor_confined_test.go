@@ -7,10 +7,12 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"feature-factory/cmd/feature-factory/doctor"
 	"feature-factory/cmd/feature-factory/e2e/rig"
@@ -150,7 +152,7 @@ func TestDoctorStartsPrimeConfined(t *testing.T) {
 func TestDoctorStartsPrimeConfinedWithoutARepository(t *testing.T) {
 	t.Parallel()
 	r := newDoctorRig(t, primesim.Script{})
-	r.Configure("")
+	r.Configure("") // This drops any repository that setup has added.
 	r.Repo = r.Programs()
 	d := r.examine("--verify")
 	d.want("prime.daemon", doctor.OK, "starts confined")
@@ -225,15 +227,29 @@ func TestDoctorTakesOneTurnWithAnExpiredLogin(t *testing.T) {
 	t.Parallel()
 	r := newDoctorRig(t, primesim.Script{})
 	r.WriteFile(r.Home+"/.prime/agent/auth.json", `{"sim": {"type": "oauth", "access": "a", "refresh": "r", "expires": 1}}`)
-	r.Configure("profiles: {quick: {model: sim/one}, slow: {model: sim/two}}")
-	finished := make(chan diagnosis, 1)
-	go func() { finished <- r.examine() }()
-	select {
-	case d := <-finished:
-		d.want("prime.daemon", doctor.OK)
-	case <-rig.Context(t).Done():
-		t.Fatal("doctor's launches wait for each other's turns")
+	r.Configure("profiles: {default: {model: sim/driver}, quick: {model: sim/specialist}}")
+	const untilNextTurn = 29 * time.Second
+	began := time.Now()
+	r.examine().want("prime.daemon", doctor.OK)
+	if !files.Exists(r.Home + "/.prime/agent/feature-factory-turns.json") {
+		t.Error("doctor has taken no turn")
 	}
+	if took := time.Since(began); took >= untilNextTurn {
+		t.Errorf("doctor took %v, so its launches have waited for each other's turns", took)
+	}
+}
+
+func TestDoctorGivesTheRemedyIfTheSandboxCannotStart(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux has bubblewrap")
+	}
+	r := newDoctorRig(t, primesim.Script{})
+	r.Program("bwrap", "echo 'bwrap: Unknown option --clearenv' >&2; exit 1")
+	d := r.examine("--verify")
+	d.want("confine", doctor.Fail, "Install a newer version", "confine: off")
+	d.want("verify", doctor.Warn, "not run")
+	d.wantNone("prime.daemon")
 }
 
 func TestDoctorVerifiesAsARunWould(t *testing.T) {
