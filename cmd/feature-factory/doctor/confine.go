@@ -67,7 +67,7 @@ func checkNetwork(allowed settings.Confine) []Finding {
 		return nil
 	}
 	return topic{"confine.network", confineTitle}.warn(
-		refusal.New("with `network: host` a run reaches every port of this machine, and so the mesh, where it can pose as the approver").
+		refusal.New("with `network: host` a run reaches every port here, and so the mesh, where it can pose as the approver").
 			Then("Remove that setting, and list the ports that runs need under confine.ports."))
 }
 
@@ -111,7 +111,8 @@ func (c *checker) withTrial(ctx context.Context, repo target, t topic, check fun
 
 // withConfinementFix adds to each failure in a confined trial the settings that may mend it.
 func withConfinementFix(findings []Finding, trial *confinement.Trial) []Finding {
-	const hint = "\nIf it works outside a run, it may need a path that a run cannot see. List that under confine.read in config.yaml."
+	const hint = "\nIf it works outside a run, it may need a path that a run cannot see. " +
+		"List that under confine.read in config.yaml."
 	for i, f := range findings {
 		if f.Status == Fail && trial.IsConfined() {
 			findings[i].Fix += wordRefusals(trial) + hint

@@ -27,9 +27,9 @@ type doctorRig struct {
 	temp string // its TMPDIR
 }
 
-func newDoctorRig(t *testing.T, script primesim.Script, keys ...string) doctorRig {
+func newDoctorRig(t *testing.T, keys ...string) doctorRig {
 	t.Helper()
-	r := rig.New(t, script)
+	r := rig.New(t, primesim.Script{})
 	r.TurnConfinementOn(keys...)
 	setUp(r)
 	temp, err := os.MkdirTemp("/tmp", "d") //nolint:usetesting // t.TempDir is too long for a socket
@@ -64,7 +64,8 @@ func (r doctorRig) examine(args ...string) diagnosis {
 }
 
 func (r doctorRig) leftovers() (left []string) {
-	for _, pattern := range []string{r.Paths.State + "/doctor-*", r.Paths.State + "/runs/*", r.Paths.Sockets + "/doctor-*", r.temp + "/*"} {
+	state := r.Paths.State
+	for _, pattern := range []string{state + "/doctor-*", state + "/runs/*", r.Paths.Sockets + "/doctor-*", r.temp + "/*"} {
 		found, _ := filepath.Glob(pattern) // The patterns are valid.
 		left = append(left, found...)
 	}
@@ -133,7 +134,7 @@ func TestDoctorStartsPrimeConfined(t *testing.T) {
 	t.Parallel()
 	withAndWithoutService(t, func(t *testing.T, start func(doctorRig)) {
 		t.Helper()
-		r := newDoctorRig(t, primesim.Script{})
+		r := newDoctorRig(t)
 		rig.Must(t, os.RemoveAll(string(r.Origin))) // It needs no remote.
 		start(r)
 		before := listTree(t, r.Repo)
@@ -151,7 +152,7 @@ func TestDoctorStartsPrimeConfined(t *testing.T) {
 
 func TestDoctorStartsPrimeConfinedWithoutARepository(t *testing.T) {
 	t.Parallel()
-	r := newDoctorRig(t, primesim.Script{})
+	r := newDoctorRig(t)
 	r.Configure("") // This drops any repository that setup has added.
 	r.Repo = r.Programs()
 	d := r.examine("--verify")
@@ -162,7 +163,7 @@ func TestDoctorStartsPrimeConfinedWithoutARepository(t *testing.T) {
 
 func TestDoctorFindsAPathThatConfinedPrimeLacks(t *testing.T) {
 	t.Parallel()
-	r := newDoctorRig(t, primesim.Script{})
+	r := newDoctorRig(t)
 	needed := filepath.Join(r.Home, "documents", "licence")
 	r.WriteFile(needed, "")
 	wrapper := r.Program("wrapped-prime", fmt.Sprintf(`cat %q && exec %q "$@"`, needed, r.Prime.Exe))
@@ -176,14 +177,14 @@ func TestDoctorFindsAPathThatConfinedPrimeLacks(t *testing.T) {
 
 func TestDoctorSeesTheSpecialistsOfTheCheckout(t *testing.T) {
 	t.Parallel()
-	r := newDoctorRig(t, primesim.Script{})
+	r := newDoctorRig(t)
 	r.WriteFile(r.Repo+"/.prime/agent/feature-factory.json", `{"profiles": {"builder": {"model": "sim/typo"}}}`)
 	r.examine().want("models", doctor.Fail, "sim/typo")
 }
 
 func TestDoctorWarnsOfWeakConfinement(t *testing.T) {
 	t.Parallel()
-	r := newDoctorRig(t, primesim.Script{}, "network: host", "read: [~/absent, ~/programs]")
+	r := newDoctorRig(t, "network: host", "read: [~/absent, ~/programs]")
 	d := r.examine()
 	d.want("confine.network", doctor.Warn, "the mesh")
 	d.want("confine.paths", doctor.Warn, "exist: "+r.Home+"/absent\n")
@@ -198,7 +199,7 @@ func TestDoctorWarnsOfWeakConfinement(t *testing.T) {
 
 func TestDoctorNamesLostCredentials(t *testing.T) {
 	t.Parallel()
-	r := newDoctorRig(t, primesim.Script{})
+	r := newDoctorRig(t)
 	r.WriteFile(r.Home+"/.npmrc", "//registry.example/:_authToken=hunter2")
 	r.WriteFile(r.Home+"/.aws/credentials", "aws_secret_access_key=hunter2")
 	r.WriteFile(r.Home+"/.prime/agent/auth.json", `{"locked": {"type": "api_key", "key": "!exit 1"}}`)
@@ -211,7 +212,8 @@ func TestDoctorNamesLostCredentials(t *testing.T) {
 		"confine.write: ["+r.Home+"/.gnupg]",
 		"NODE_AUTH_TOKEN, which holds a GitHub token, without `confine: off`",
 		`"locked"`)
-	if lost := d.withCode("confine.credentials")[0].Detail; strings.Contains(lost, "NPM_TOKEN") || strings.Contains(lost, "GH_TOKEN") {
+	lost := d.withCode("confine.credentials")[0].Detail
+	if strings.Contains(lost, "NPM_TOKEN") || strings.Contains(lost, "GH_TOKEN") {
 		t.Errorf("a run does not miss those variables: %s", lost)
 	}
 
@@ -225,7 +227,7 @@ func TestDoctorNamesLostCredentials(t *testing.T) {
 
 func TestDoctorTakesOneTurnWithAnExpiredLogin(t *testing.T) {
 	t.Parallel()
-	r := newDoctorRig(t, primesim.Script{})
+	r := newDoctorRig(t)
 	r.WriteFile(r.Home+"/.prime/agent/auth.json", `{"sim": {"type": "oauth", "access": "a", "refresh": "r", "expires": 1}}`)
 	r.Configure("profiles: {default: {model: sim/driver}, quick: {model: sim/specialist}}")
 	const untilNextTurn = 29 * time.Second
@@ -244,7 +246,7 @@ func TestDoctorGivesTheRemedyIfTheSandboxCannotStart(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux has bubblewrap")
 	}
-	r := newDoctorRig(t, primesim.Script{})
+	r := newDoctorRig(t)
 	r.Program("bwrap", "echo 'bwrap: Unknown option --clearenv' >&2; exit 1")
 	d := r.examine("--verify")
 	d.want("confine", doctor.Fail, "Install a newer version", "confine: off")
@@ -256,7 +258,7 @@ func TestDoctorVerifiesAsARunWould(t *testing.T) {
 	t.Parallel()
 	withAndWithoutService(t, func(t *testing.T, start func(doctorRig)) {
 		t.Helper()
-		r := newDoctorRig(t, primesim.Script{})
+		r := newDoctorRig(t)
 		r.WriteEnvFile(append(primesim.Env(), "FLAVOUR=plain")...)
 		r.setScripts(map[string]any{
 			"bootstrap": "echo once >>~/.cache/builds && touch built && git fetch -q origin",
@@ -280,7 +282,7 @@ func TestDoctorVerifiesAsARunWould(t *testing.T) {
 
 func TestDoctorSaysWhyVerifyFails(t *testing.T) {
 	t.Parallel()
-	r := newDoctorRig(t, primesim.Script{})
+	r := newDoctorRig(t)
 	database, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	rig.Must(t, err)
 	defer database.Close()
@@ -289,7 +291,8 @@ func TestDoctorSaysWhyVerifyFails(t *testing.T) {
 	connect := fmt.Sprintf("no_proxy= NO_PROXY= git ls-remote http://%s/ 2>/dev/null; ", database.Addr())
 	r.setScripts(map[string]any{"verify": connect + `echo "logging in with $SHOP_PASSWORD"; cat ~/fixtures/orders`})
 	port := fmt.Sprintf("confine.ports: [%d]", database.Addr().(*net.TCPAddr).Port)
-	r.examine("--verify").want("verify", doctor.Fail, "verify exited with 1", "logging in with", "fixtures/orders", port, "confine.read")
+	d := r.examine("--verify")
+	d.want("verify", doctor.Fail, "verify exited with 1", "logging in with", "fixtures/orders", port, "confine.read")
 
 	r.TurnConfinementOn("read: [~/fixtures]")
 	r.examine("--verify").want("verify", doctor.Warn, "verify passed", port)
@@ -306,14 +309,14 @@ func TestDoctorJudgesEachEndOfTheCommands(t *testing.T) {
 	}{
 		"no commands": {config: config{}, status: doctor.Warn, says: "no bootstrap and no verify"},
 		"bootstrap":   {config: config{"bootstrap": "exit 3", "verify": "true"}, status: doctor.Fail, says: "bootstrap exited with 3"},
-		"too slow":    {config: config{"verify": "sleep 600", "verify_timeout_ms": 300}, status: doctor.Fail, says: "timed out after 300ms"},
-		"unavailable": {config: config{"verify": "exit 75", "verify_unavailable_exit": 75}, status: doctor.Warn, says: "exited with 75"},
+		"too slow":    {config: config{"verify": "sleep 600", "verify_timeout_ms": 300}, status: doctor.Fail, says: "after 300ms"},
+		"unavailable": {config: config{"verify": "exit 75", "verify_unavailable_exit": 75}, status: doctor.Warn, says: "with 75"},
 		"invalid":     {config: config{"verify": 1}, status: doctor.Fail, says: ".factory.json is invalid"},
 		"unconfined":  {config: config{"verify": `test -d ~/programs -a -n "$GH_TOKEN"`}, off: true, status: doctor.OK, says: "passed"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r := newDoctorRig(t, primesim.Script{})
+			r := newDoctorRig(t)
 			if c.off {
 				r.WriteFile(r.Paths.Config, "confine: off")
 			}
@@ -325,7 +328,7 @@ func TestDoctorJudgesEachEndOfTheCommands(t *testing.T) {
 
 func TestDoctorVerifiesARepositoryByURL(t *testing.T) {
 	t.Parallel()
-	r := newDoctorRig(t, primesim.Script{})
+	r := newDoctorRig(t)
 	r.Configure(fmt.Sprintf("repos: [{name: shop, url: %q}]", "file://"+r.Origin))
 	d := r.examine("--verify")
 	d.want("prime.daemon", doctor.OK)
@@ -336,7 +339,7 @@ func TestAnInterruptedVerifyLeavesNothing(t *testing.T) {
 	t.Parallel()
 	withAndWithoutService(t, func(t *testing.T, start func(doctorRig)) {
 		t.Helper()
-		r := newDoctorRig(t, primesim.Script{})
+		r := newDoctorRig(t)
 		r.setScripts(map[string]any{"verify": "touch ~/.cache/begun; sleep 600"})
 		start(r)
 		cmd := r.Command("doctor", "--verify")
