@@ -90,7 +90,11 @@ func copyInto(target *os.Root, name, source string) error {
 		return err
 	}
 	if info.IsDir() {
-		return target.Symlink(source, name)
+		physical, err := filepath.EvalSymlinks(source) // A confined run cannot see the link in the user's checkout.
+		if err != nil {
+			return err
+		}
+		return target.Symlink(physical, name)
 	}
 	data, err := os.ReadFile(source)
 	if err != nil {

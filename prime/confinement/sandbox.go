@@ -14,6 +14,7 @@ import (
 	"feature-factory/prime/factory"
 	"feature-factory/prime/processes"
 	"feature-factory/prime/proxy"
+	"feature-factory/prime/util/files"
 	"feature-factory/prime/warden"
 	"feature-factory/profiles"
 )
@@ -80,13 +81,14 @@ func (l Launch) skills() []string {
 	named := l.Settings.SkillsFor(l.Run.Host)
 	var folders []string
 	for _, skill := range slices.Concat(named, profiles.FindSkills(l.Run.Repo, l.realHome(), named)) {
-		if !filepath.IsAbs(skill) {
-			continue
-		}
 		if filepath.Base(skill) == "SKILL.md" {
 			skill = filepath.Dir(skill)
 		}
-		folders = append(folders, skill, packageOf(skill))
+		physical, err := filepath.EvalSymlinks(skill) // A sandbox follows no link that lies in the user's checkout.
+		if err != nil || !filepath.IsAbs(skill) {
+			continue
+		}
+		folders = append(folders, skill, physical, packageOf(physical))
 		if cli := profiles.FactoryPackage(skill); cli != "" {
 			folders = append(folders, filepath.Dir(cli), cli) // The second may be a link out of the first.
 		}
@@ -96,9 +98,8 @@ func (l Launch) skills() []string {
 
 // packageOf returns the npm package that has a skill in its folder "skills", or "". The skill runs scripts from there.
 func packageOf(skill string) string {
-	physical, err := filepath.EvalSymlinks(skill)
-	root, _, found := strings.Cut(physical, "/skills/")
-	if _, statErr := os.Stat(filepath.Join(root, "package.json")); err != nil || !found || statErr != nil {
+	root, _, found := strings.Cut(skill, "/skills/")
+	if !found || !files.Exists(filepath.Join(root, "package.json")) {
 		return ""
 	}
 	return root

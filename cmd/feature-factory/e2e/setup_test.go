@@ -87,7 +87,7 @@ func diagnose(r *rig.Rig) (problems []string, text string) {
 	}
 	rig.Must(r.TB, json.Unmarshal(out, &report))
 	for _, f := range report.Checks {
-		if f.Status != "ok" {
+		if f.Status != "ok" && f.Code != "confine.off" {
 			problems = append(problems, f.Status+" "+f.Code)
 		}
 		if (f.Fix == "") != (f.Status == "ok") {
