@@ -154,7 +154,8 @@ func TestTheBasesFilesAreJudgedAsOriginHasThem(t *testing.T) {
 			r.person(c.ours)
 			files, err := r.fetchBase("main").Files(t.Context())
 			must(t, err)
-			if err := files.Check(t.Context(), "main", r.Checkout); c.refusal == "" {
+			err = files.Check(t.Context(), "main", r.Checkout)
+			if c.refusal == "" {
 				must(t, err)
 			} else {
 				refused(t, err, c.refusal)
