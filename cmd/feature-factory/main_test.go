@@ -60,6 +60,7 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]scriptCommand{
 			"ff": on((*machine).run), "start": on((*machine).start), "finish": on((*machine).finish),
 			"until": on((*machine).until), "prime": on((*machine).simulator), "service": on((*machine).service),
+			"sandbox": on((*machine).sandbox),
 		},
 	})
 }
@@ -223,4 +224,14 @@ func (m *machine) service(ts *testscript.TestScript, args []string) {
 	default:
 		ts.Fatalf("unknown: service %s", args[0])
 	}
+}
+
+// sandbox sets $SANDBOX to the sandbox with a factory id: sandbox ID.
+func (m *machine) sandbox(ts *testscript.TestScript, args []string) {
+	found, err := filepath.Glob(filepath.Join(m.paths.State, "runs", "*", "checkout", ".factory-sandboxes", args[0]))
+	ts.Check(err)
+	if len(found) != 1 {
+		ts.Fatalf("%s has the sandboxes %q", args[0], found)
+	}
+	ts.Setenv("SANDBOX", found[0])
 }

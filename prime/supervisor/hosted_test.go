@@ -129,6 +129,9 @@ func (h *hosted) revisions(id string) []run.Run {
 
 func (h *hosted) git(dir string, args ...string) string {
 	h.t.Helper()
+	if dir == "" { // Git would then work in this project's own repository.
+		h.t.Fatalf("git %q has no folder", args)
+	}
 	options := []string{"-C", dir, "-c", "user.name=Maintainer", "-c", "user.email=maintainer@example.invalid"}
 	cmd := exec.CommandContext(h.ctx, "git", append(options, args...)...)
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1"}
