@@ -28,7 +28,8 @@ func Check(ctx context.Context, allowed settings.Confine) error {
 	err := confine.Probe(ctx)
 	hasStarted.Store(err == nil)
 	if refusal.Is(err) {
-		return refusal.New("%s", strings.TrimSuffix(err.Error(), ".")).Then("To run without confinement, set `confine: off` in config.yaml.")
+		return refusal.New("%s", strings.TrimSuffix(err.Error(), ".")).
+			Then("To run without confinement, set `confine: off` in config.yaml.")
 	}
 	return err
 }
