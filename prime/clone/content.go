@@ -63,7 +63,7 @@ func (r Revision) collectLargeFiles(
 		if err != nil {
 			return nil, nil, err
 		}
-		if err := copyContent(s.gitDir, s.store, pointers); err != nil {
+		if err := copyContent(r.sessionContent, s.store, pointers); err != nil {
 			return nil, nil, err
 		}
 		wanted, err := s.stored().tracked(ctx, a.commit, missingFrom(s.store, pointers))

@@ -55,7 +55,7 @@ func (s source) storeLargeFiles(ctx context.Context, commit string, entries []en
 	}
 	if s.checkout != "" && len(missingFrom(s.store, pointers)) > 0 { // Hosts charge for downloads.
 		if gitDir, err := readOnly(s.checkout, s.env).commonDir(ctx); err == nil {
-			if err := copyContent(gitDir, s.store, pointers); err != nil {
+			if err := copyContent(contentIn(gitDir), s.store, pointers); err != nil {
 				return nil, err
 			}
 		}

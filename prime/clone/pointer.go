@@ -71,18 +71,31 @@ func missingFrom(gitDir string, pointers []pointer) []pointer {
 	return slices.DeleteFunc(slices.Clone(pointers), func(p pointer) bool { return !absent(p.in(gitDir)) })
 }
 
-// copyContent copies to one git directory what it lacks, as far as another has it undamaged.
-func copyContent(from, to string, pointers []pointer) error {
+// An opener opens the content of a pointer.
+type opener func(pointer) (*os.File, error)
+
+// contentIn opens content in a git directory that is trusted.
+func contentIn(gitDir string) opener {
+	return func(p pointer) (*os.File, error) { return files.OpenRegular(filepath.Split(p.in(gitDir))) }
+}
+
+// sessionContent opens content in the session's clone, whose links could lead to the large files of any other repository.
+func (r Revision) sessionContent(p pointer) (*os.File, error) {
+	return files.OpenRegular(r.Work(), p.in(".git"))
+}
+
+// copyContent copies to a git directory what it lacks, as far as open has it undamaged.
+func copyContent(open opener, to string, pointers []pointer) error {
 	for _, p := range missingFrom(to, pointers) {
-		if err := p.copy(from, to); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := p.copy(open, to); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return diskFailure(err)
 		}
 	}
 	return nil
 }
 
-func (p pointer) copy(from, to string) error {
-	content, err := files.OpenRegular(filepath.Split(p.in(from)))
+func (p pointer) copy(open opener, to string) error {
+	content, err := open(p)
 	if err != nil {
 		return err
 	}
