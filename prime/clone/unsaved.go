@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"feature-factory/prime/factory"
 	"feature-factory/prime/util/clip"
@@ -46,6 +47,9 @@ func (r Revision) Unsaved(ctx context.Context) string {
 	}.unsaved(ctx)
 }
 
+// confinedAuditLimit bounds the audit of a confined run's clone, where a FIFO or a filter can keep git waiting for ever.
+const confinedAuditLimit = time.Minute
+
 // An audit finds what exists only in one clone.
 type audit struct {
 	env         []string
@@ -79,6 +83,11 @@ func (a audit) unsaved(ctx context.Context) string {
 	}
 	if err := a.confinement.check(a.dir); err != nil {
 		return cannotTell(err)
+	}
+	if a.confinement != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, confinedAuditLimit)
+		defer cancel()
 	}
 	var lost []string
 	for _, find := range []func(context.Context) (string, error){a.inWorktrees, a.stash, a.inRefs, a.largeFiles, a.inNested} {
