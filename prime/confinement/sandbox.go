@@ -121,7 +121,7 @@ func filesNamed(folder, text string) (found []string) {
 		if !strings.Contains(word, filepath.Base(folder)+"/") {
 			continue
 		}
-		file := filepath.Join(folder, filepath.Base(word))
+		file := filepath.Join(folder, filepath.Base(strings.TrimSuffix(word, "]"))) // The mesh writes [Attachment: PATH].
 		if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() {
 			found = append(found, file)
 		}
