@@ -136,7 +136,8 @@ func (l Launch) confineGit(git clone.Settings) clone.Settings {
 	key, signs := git.SigningKey(l.realHome())
 	allowed := l.confine()
 	needed, setting := slices.Concat(allowed.Read, allowed.Write), "confine.read: ["+key+"]"
-	switch private, isPublic := strings.CutSuffix(key, ".pub"); {
+	private, isPublic := strings.CutSuffix(key, ".pub")
+	switch {
 	case key == "":
 		setting = "confine: off"
 	case isPublic:
@@ -145,10 +146,14 @@ func (l Launch) confineGit(git clone.Settings) clone.Settings {
 		needed = allowed.Write
 		setting = "confine.write: [" + key + "]"
 	}
-	shows := func(path string) bool { return key != "" && strings.HasPrefix(key+"/", path+"/") }
-	if !signs || slices.ContainsFunc(needed, shows) {
+	if !signs || holds(needed, key) && holds(needed, private) {
 		return git
 	}
 	l.folder().NoteRefusal("to sign its commits with your key", setting)
 	return git.Unsigned()
+}
+
+// holds reports whether a file is one of the paths, or lies in one.
+func holds(paths []string, file string) bool {
+	return slices.ContainsFunc(paths, func(path string) bool { return strings.HasPrefix(file+"/", path+"/") })
 }
