@@ -21,7 +21,12 @@ import (
 	"feature-factory/prime/util/shell"
 )
 
-const defaultPrime = "prime-agent"
+const (
+	defaultPrime = "prime-agent"
+
+	launchIsUnconfined = "This run is unconfined: it works in your checkout, with your files, network and token. " +
+		"For a confined one, use: feature-factory run"
+)
 
 // launchOptions are the flags of launch. They are those of launch.js, the feature skill's
 // own launcher for Prime Agent, so that a script can use either.
@@ -140,6 +145,7 @@ func launch(ctx context.Context, a *app, o launchOptions) error {
 		if err := a.printJSONLine(line); err != nil {
 			return err
 		}
+		fmt.Fprintln(a.stderr, launchIsUnconfined)
 	}
 	if launched.Prompt != "" { // The prompt was refused, or is unconfirmed.
 		return errors.New(wording.Plain(launched.Failure))
