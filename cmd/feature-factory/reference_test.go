@@ -27,6 +27,7 @@ func TestReferenceIsCurrent(t *testing.T) {
 		{"mcp.md", "tools", toolsMarkdown()},
 		{"settings.md", "settings", settingsMarkdown(config.TopLevelSettings)},
 		{"settings.md", "repository settings", settingsMarkdown(config.RepoSettings)},
+		{"settings.md", "confine settings", settingsMarkdown(config.ConfineSettings)},
 		{"settings.md", "profile settings", profileSettingsMarkdown()},
 		{"settings.md", "trigger settings", settingsMarkdown(config.TriggerSettings)},
 		{"settings.md", "allow settings", settingsMarkdown(config.AllowSettings)},

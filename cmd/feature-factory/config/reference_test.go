@@ -44,6 +44,7 @@ func TestReferenceNamesExactlyTheKeysThatLoadTakes(t *testing.T) {
 		"profiles: {mine: {bogus: 1}}": profileSettings,
 		"triggers: [{bogus: 1}]":       config.TriggerSettings,
 		"allow: {bogus: 1}":            config.AllowSettings,
+		"confine: {bogus: 1}":          config.ConfineSettings,
 	} {
 		var keys []string
 		for _, s := range settings {
@@ -66,7 +67,9 @@ func TestReferenceHasTheTrueTopLevelDefaults(t *testing.T) {
 		if s.Default == "" {
 			continue
 		}
-		documented++
+		if s.Key != "confine" { // Its default is the zero value, so that whoever forgets it confines.
+			documented++
+		}
 		got := loadValid(t, s.Key+": "+s.Default)
 		got.Profiles = nil
 		if !reflect.DeepEqual(got, defaults) {
