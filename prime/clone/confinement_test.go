@@ -18,7 +18,8 @@ func (r *rig) confineWork() {
 	confinetest.Need(r.T)
 	settings := filepath.Join(r.root, "run.gitconfig")
 	must(r.T, os.WriteFile(settings, nil, 0o600))
-	r.Confinement = Inspecting(r.Work(), settings, confine.Policy{RealHome: r.root, Read: []string{r.Dir}, Write: []string{r.Work()}})
+	policy := confine.Policy{RealHome: r.root, Read: []string{r.Dir}, Write: []string{r.Work()}}
+	r.Confinement = Inspecting(r.Work(), settings, policy)
 	r.Confinement.Script = func(*exec.Cmd) error { return nil }
 }
 

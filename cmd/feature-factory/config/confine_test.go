@@ -13,17 +13,18 @@ import (
 func TestConfineIsReadForAllRepositories(t *testing.T) {
 	t.Setenv("HOME", "/home/ada")
 	for text, want := range map[string]settings.Confine{
-		"":                {},
-		"on":              {},
-		"{network: own}":  {},
-		"off":             {Off: true},
-		"false":           {Off: true},
-		"{network: host}": {HostNetwork: true},
-		"{read: ~/.npmrc, write: [~/cache, /srv/cache]}": {Read: []string{"/home/ada/.npmrc"}, Write: []string{"/home/ada/cache", "/srv/cache"}},
-		"{read: /home/adam}":                             {Read: []string{"/home/adam"}},
-		"{repos: [example/lib, example/tool.git]}":       {Repos: []string{"example/lib", "example/tool"}},
-		"{ports: [5432, '6379']}":                        {Ports: []int{5432, 6379}},
-		"{hosts: [pkg.example, '*.cdn.example:8443']}":   {Hosts: []string{"pkg.example", "*.cdn.example:8443"}},
+		"":                               {},
+		"on":                             {},
+		"{network: own}":                 {},
+		"off":                            {Off: true},
+		"false":                          {Off: true},
+		"{network: host}":                {HostNetwork: true},
+		"{read: ~/.npmrc}":               {Read: []string{"/home/ada/.npmrc"}},
+		"{write: [~/cache, /srv/cache]}": {Write: []string{"/home/ada/cache", "/srv/cache"}},
+		"{read: /home/adam}":             {Read: []string{"/home/adam"}},
+		"{repos: [example/lib, example/tool.git]}":     {Repos: []string{"example/lib", "example/tool"}},
+		"{ports: [5432, '6379']}":                      {Ports: []int{5432, 6379}},
+		"{hosts: [pkg.example, '*.cdn.example:8443']}": {Hosts: []string{"pkg.example", "*.cdn.example:8443"}},
 	} {
 		got, err := Load(write(t, "config.yaml", "confine: "+text))
 		if diff := cmp.Diff(want, got.Confine); err != nil || diff != "" {

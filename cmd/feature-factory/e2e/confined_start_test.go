@@ -37,7 +37,9 @@ func TestARunReadsItsRequestAndItsAttachmentsAndThenItsRetryReadsItsWork(t *test
 	}
 	asOperator(r, stored, "ln -s ../config.yaml link.png")
 	var attached []repowire.Attachment
-	for _, path := range []string{stored + "/mockup.png", stored + "/link.png", stored + "/../config.yaml", r.Home + "/.ssh/id_ed25519"} {
+	for _, path := range []string{
+		stored + "/mockup.png", stored + "/link.png", stored + "/../config.yaml", r.Home + "/.ssh/id_ed25519",
+	} {
 		attached = append(attached, repowire.Attachment{ID: "1", Path: path, Filename: filepath.Base(path)})
 	}
 	r.Start()

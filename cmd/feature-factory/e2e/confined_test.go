@@ -31,6 +31,7 @@ func newConfinedRig(t *testing.T, play primesim.Play, keys ...string) pullRig {
 	t.Helper()
 	r := rig.OnSimulatedMesh(t, primesim.Script{Default: play})
 	r.TurnConfinementOn(keys...)
+	t.Cleanup(func() { r.KillMatching("feature-factory warden") }) // A warden stays for as long as a driver's server does.
 	hosting := r.Host(githubsim.Options{})
 	r.Env = append(r.Env, "GH_TOKEN="+decoyToken)
 	r.WriteEnvFile("GH_TOKEN="+decoyToken, "FACTORY_PUBLISHING_IDENTITY=simulated-bot", "DATABASE=shop_test")

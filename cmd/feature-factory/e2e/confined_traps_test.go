@@ -156,6 +156,6 @@ func wantNowhereIn(t *testing.T, folder, text string) {
 				t.Errorf("%s has %q", path, text)
 			}
 		}
-		return nil //nolint:nilerr // the service may be deleting a file
+		return nil // The service may be deleting a file.
 	}))
 }
