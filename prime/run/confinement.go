@@ -60,7 +60,7 @@ func (r *Run) Permit() Permit {
 	}
 	permit := Permit{Checkout: f.Checkout, FactoryID: f.FactoryID, Gated: r.Profile.Mode != profiles.Autonomous}
 	if f.Gates.Cleared == factory.PrePR || slices.Contains(f.Gates.Approved, factory.PrePR) {
-		permit.Commit = f.Gates.Commit
+		permit.Commit = f.Gates.Granted
 	}
 	return permit
 }

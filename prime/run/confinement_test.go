@@ -116,3 +116,36 @@ func TestAResumePermitsWhatTheDriverHadApprovedByItself(t *testing.T) {
 	b.pass(3 * time.Second)
 	b.wantPermitted("first")
 }
+
+func TestADriverCannotMoveItsPermitByFeigningItsEnd(t *testing.T) {
+	b := withCheckout(t, profiles.Gated)
+	b.presentLastGate("first")
+	b.approveLastGate()
+	skill := &b.snapshot.Sandbox.Skill
+	skill.Status = factory.Completed
+	b.pass(time.Second)
+	skill.Status = factory.Running
+	b.moveBranch("second")
+	b.wantPermitted("first")
+}
+
+func TestAGateThatWasShownWithoutItsCommitPermitsNone(t *testing.T) {
+	b := withCheckout(t, profiles.Gated)
+	b.presentLastGate("")
+	b.approveLastGate()
+	b.moveBranch("unseen")
+	b.wantPermitted("")
+}
+
+func TestAResumeKeepsThePermitWhereItWas(t *testing.T) {
+	b := withCheckout(t, profiles.Gated)
+	b.presentLastGate("first")
+	b.approveLastGate()
+	b.moveBranch("second")
+	b.do(Cancel{})
+	b.pass(time.Minute)
+	b.do(Resume{})
+	b.do(Admitted{})
+	b.pass(3 * time.Second)
+	b.wantPermitted("first")
+}

@@ -216,6 +216,7 @@ func (s *featureStep) observeOffline(skill factory.State) {
 func (s *featureStep) relaunch(in Resume) {
 	if s.End.Ungated { // A resume accepts that, and so accepts the branch as it is.
 		s.Gates.forgetCommit()
+		s.Gates.Granted = ""
 	}
 	s.Binding.relaunch()
 	s.enqueue(s.driverStep.Driver, in.By, s.now)

@@ -20,6 +20,10 @@ type Gates struct {
 
 	Commit string `json:"commit,omitempty"` // that the last gate is cleared or approved for; "" if that is not known
 	Moved  string `json:"moved,omitempty"`  // where the branch has gone since that approval; "" if it has not moved
+
+	// Granted is the commit that a person has approved, by an answer or a resume. Unlike Commit, it never follows
+	// what a driver at work writes, so it is what the warden lets be published.
+	Granted string `json:"granted,omitempty"`
 }
 
 // forgetCommit stops holding the branch to the commit that was approved.
@@ -31,6 +35,9 @@ func (g *Gates) forgetCommit() {
 // clearGate records that the driver is being sent the approval of what was last shown.
 func (s *featureStep) clearGate(gate string) {
 	s.Gates.Cleared = gate
+	if gate == factory.PrePR {
+		s.Gates.Granted = s.Wait.Commit
+	}
 	if s.Wait.Commit != "" {
 		s.Gates.Commit = s.Wait.Commit
 		s.Wait.Showings.Released = true
@@ -65,6 +72,9 @@ func (s *featureStep) acceptApprovals(o SandboxSnapshot) {
 		s.Gates.forgetCommit()
 	}
 	s.absorbHead(o)
+	if approvedByHand || s.Gates.Granted == "" {
+		s.Gates.Granted = s.Gates.Commit
+	}
 }
 
 // absorbHead holds the last gate to its commit, from its showing to the run's end.
