@@ -45,3 +45,10 @@ func TestOpenRegularOpensOnlyAFileOfTheFoldersOwn(t *testing.T) {
 		}
 	}
 }
+
+func TestOpenRegularDoesNotWaitOnAPipeInPlaceOfItsFolder(t *testing.T) {
+	t.Parallel()
+	if f, err := OpenRegular(filepath.Join(planted(t), "pipe"), "commondir"); err == nil {
+		t.Errorf("%s was opened", f.Name())
+	}
+}

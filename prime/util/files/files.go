@@ -25,7 +25,7 @@ func IsDir(path string) bool {
 // OpenRegular opens a regular file that lies inside dir, where a confined run may have put anything in its place.
 // Neither its name nor a symbolic link can lead outside.
 func OpenRegular(dir, name string) (*os.File, error) {
-	root, err := os.OpenRoot(filepath.Clean(dir))
+	root, err := os.OpenRoot(filepath.Clean(dir) + "/") // Without the slash, it would wait on a FIFO.
 	if err != nil {
 		return nil, err
 	}
