@@ -34,8 +34,8 @@ func (d Dir) Caches(checkout string) string {
 // Work returns the folders with a run's work, and with what git borrows for that. Only the first is the run's to write.
 func (d Dir) Work(r run.Run) (own, borrowed string) {
 	if r.IsRevision() {
-		folder := d.physical().Clone(r.ID)
-		return clone.Revision{Dir: folder}.Work(), folder
+		// The second keeps its links, so that a sandbox shows the clone under the name that we use for it too.
+		return clone.Revision{Dir: d.physical().Clone(r.ID)}.Work(), d.Clone(r.ID)
 	}
 	return r.Build().Checkout, d.Mirror(r.Repo)
 }

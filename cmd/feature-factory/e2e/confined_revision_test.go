@@ -66,6 +66,7 @@ func TestAConfinedRevisionHasItsLargeFilesAndSubmodules(t *testing.T) {
 		git clone -q --bare . ../hosted/example/lib.git
 		cd ../shop && git lfs install && git lfs track '*.bin' && echo logo >logo.bin
 		git submodule -q add ../lib.git && git add . && git commit -qm 'Add a logo and a library'`)
+	asOperator(r, r.Home, "mkdir disk && ln -s disk .local") // The state directory is often reached by a link.
 	giveScripts(r, "git submodule update --init && cat logo.bin lib/lib.txt")
 	r.Start()
 	r.Output("run", "42")
