@@ -58,7 +58,7 @@ func TestRemediesAsPasted(t *testing.T) {
 		s.ID = "42"
 		s.Dir = runDirs(repo, "42")[0]
 		s.Status = NeedsHuman
-		if got := paste(s.Remedy(repo, CLI{cli, c.version}), c.typed); got != c.want {
+		if got := paste(s.Remedy(repo, CLI{Path: cli, Version: c.version}), c.typed); got != c.want {
 			t.Errorf("%s: got\n%swant\n%s", name, got, c.want)
 		}
 	}

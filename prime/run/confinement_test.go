@@ -149,3 +149,19 @@ func TestAResumeKeepsThePermitWhereItWas(t *testing.T) {
 	b.pass(3 * time.Second)
 	b.wantPermitted("first")
 }
+
+func TestAnOrdinaryResumePermitsNothingThatWasApprovedAfterTheLastPoll(t *testing.T) {
+	for mode, permitted := range map[profiles.Mode]string{profiles.Gated: "", profiles.Headless: "first"} {
+		b := withCheckout(t, mode)
+		b.do(Cancel{})
+		b.pass(time.Minute)
+		skill := &b.snapshot.Sandbox.Skill
+		skill.Head = factory.Head{Commit: "first"}
+		skill.Approved = []string{factory.PrePR}
+		skill.Decided = map[string]time.Time{factory.PrePR: b.now}
+		b.do(Resume{})
+		b.do(Admitted{})
+		b.pass(3 * time.Second)
+		b.wantPermitted(permitted) // A headless run's gates are answered by hand, just so.
+	}
+}

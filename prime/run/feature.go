@@ -6,6 +6,7 @@ import (
 	"feature-factory/prime/factory"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/run/prompt"
+	"feature-factory/profiles"
 )
 
 // A Feature is a run whose driver follows the feature skill, from a request to a pull request.
@@ -218,6 +219,7 @@ func (s *featureStep) relaunch(in Resume) {
 		s.Gates.forgetCommit()
 		s.Gates.Granted = ""
 	}
+	s.Gates.Vouched = s.End.Ungated || s.Profile.Mode == profiles.Headless
 	s.Binding.relaunch()
 	s.enqueue(s.driverStep.Driver, in.By, s.now)
 	if in.Text != "" {

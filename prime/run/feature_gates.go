@@ -24,6 +24,8 @@ type Gates struct {
 	// Granted is the commit that a person has approved, by an answer or a resume. Unlike Commit, it never follows
 	// what a driver at work writes, so it is what the warden lets be published.
 	Granted string `json:"granted,omitempty"`
+	// Vouched says that a person last resumed the run in order to accept the approvals in run.json.
+	Vouched bool `json:"vouched,omitempty"`
 }
 
 // forgetCommit stops holding the branch to the commit that was approved.
@@ -72,7 +74,8 @@ func (s *featureStep) acceptApprovals(o SandboxSnapshot) {
 		s.Gates.forgetCommit()
 	}
 	s.absorbHead(o)
-	if approvedByHand || s.Gates.Granted == "" {
+	// A driver can write an approval after its last poll, so an ordinary resume grants nothing.
+	if s.Gates.Vouched && (approvedByHand || s.Gates.Granted == "") {
 		s.Gates.Granted = s.Gates.Commit
 	}
 }

@@ -130,6 +130,7 @@ func TestAnUpgradeKeepsSecretsHiddenAndDeletesTheirFingerprints(t *testing.T) {
 	t.Parallel()
 	const secret = "Xk9-mQ2pL"
 	r := rigMeeting(t, leakPassword)
+	rig.Must(t, os.Remove(r.Paths.Config)) // The released program refuses the key confine.
 	released := r.Running(rig.Release3.Program(t))
 	out := released.With("DB_PASSWORD="+secret).Says("run", "42") // This starts a service of its own version.
 	released.Output("service", "stop")

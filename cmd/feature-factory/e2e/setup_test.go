@@ -43,6 +43,7 @@ func runSetup(r *rig.Rig, args ...string) string {
 func TestSetupAndUndo(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, primesim.Script{})
+	rig.Must(t, os.Remove(r.Paths.Config))
 	for _, step := range []struct {
 		args, says string
 		configured bool

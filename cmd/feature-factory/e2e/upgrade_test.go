@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -19,6 +20,7 @@ import (
 // An upgrade is a machine on which a released program is the service, until the present one takes its place.
 type upgrade struct {
 	*rig.Rig
+	config   string // the part of config.yaml that both programs read
 	release  rig.Release
 	released *rig.Rig // runs the released program's commands
 }
@@ -28,11 +30,12 @@ func newUpgrade(t *testing.T, release rig.Release, script primesim.Script) *upgr
 	t.Helper()
 	r := rig.OnSimulatedMesh(t, script)
 	r.ReplaceGH()
-	return &upgrade{Rig: r, release: release}
+	return &upgrade{Rig: r, release: release, config: "max_runs: 2"}
 }
 
 func (u *upgrade) startReleased() {
 	u.TB.Helper()
+	u.WriteFile(u.Paths.Config, u.config) // The released program refuses the key confine.
 	u.released = u.Running(u.release.Program(u.TB))
 	u.Service = u.released.Launch()
 	rig.AwaitPeer(u.TB, u.Mesh)
@@ -43,7 +46,9 @@ func (u *upgrade) takeOver() {
 	u.TB.Helper()
 	before := snapshotRuns(u.released)
 	oldGuard := u.GuardPID()
-	u.Restart()
+	u.Service.Signal(syscall.SIGKILL)
+	u.Configure(u.config)
+	u.Start()
 	u.AwaitGuard(oldGuard)
 
 	backup := filepath.Join(u.Paths.State, fmt.Sprintf("journal.v%d.db", u.release.Journal))
@@ -263,7 +268,7 @@ func TestAnUpgradeAdoptsWaitingWorkingAndQueuedRevisions(t *testing.T) {
 		Plays:   map[string]primesim.Play{"feature/2": held},
 	})
 	github := u.Host(githubsim.Options{})
-	u.Configure("max_runs: 1") // A revision at its gate has no session, and holds no slot.
+	u.config = "max_runs: 1" // A revision at its gate has no session, and holds no slot.
 	u.startReleased()
 
 	// The first run is gated, so its revision waits before it pushes.

@@ -40,7 +40,7 @@ var accidents = []accident{
 		return func() { d.shell("git revert --no-edit HEAD && git push -q") }
 	}},
 	{"the repository is no longer served", "no longer has that env_file", func(d *workday) func() {
-		return d.replace(d.Paths.Config, "max_runs: 2\n")
+		return d.replace(d.Paths.Config, "max_runs: 2\n"+d.Confine)
 	}},
 	{"the disk is nearly full", "nearly full", func(d *workday) func() { return d.CrampDisk() }},
 	{"Prime is being reinstalled", "was not found", func(d *workday) func() {
