@@ -152,16 +152,18 @@ func TestAResumeKeepsThePermitWhereItWas(t *testing.T) {
 
 func TestAnOrdinaryResumePermitsNothingThatWasApprovedAfterTheLastPoll(t *testing.T) {
 	for mode, permitted := range map[profiles.Mode]string{profiles.Gated: "", profiles.Headless: "first"} {
-		b := withCheckout(t, mode)
-		b.do(Cancel{})
-		b.pass(time.Minute)
-		skill := &b.snapshot.Sandbox.Skill
-		skill.Head = factory.Head{Commit: "first"}
-		skill.Approved = []string{factory.PrePR}
-		skill.Decided = map[string]time.Time{factory.PrePR: b.now}
-		b.do(Resume{})
-		b.do(Admitted{})
-		b.pass(3 * time.Second)
-		b.wantPermitted(permitted) // A headless run's gates are answered by hand, just so.
+		t.Run(string(mode), func(t *testing.T) {
+			b := withCheckout(t, mode)
+			b.do(Cancel{})
+			b.pass(time.Minute)
+			skill := &b.snapshot.Sandbox.Skill
+			skill.Head = factory.Head{Commit: "first"}
+			skill.Approved = []string{factory.PrePR}
+			skill.Decided = map[string]time.Time{factory.PrePR: b.now}
+			b.do(Resume{})
+			b.do(Admitted{})
+			b.pass(3 * time.Second)
+			b.wantPermitted(permitted) // A headless run's gates are answered by hand, just so.
+		})
 	}
 }

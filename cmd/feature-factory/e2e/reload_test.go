@@ -181,7 +181,7 @@ func TestALostFileIsNotTheDefaults(t *testing.T) {
 	r.Exchange(alice, "#1", `refused: .*config\.yml is not read`)
 	r.Exchange(stranger, "status", "refused: stranger is not among")
 
-	r.Configure("")
+	r.WriteFile(r.Paths.Config, "")
 	r.Exchange(alice, "#1", `refused: .*config\.yaml: it has become empty`)
 	r.Exchange(stranger, "status", "refused: stranger is not among")
 }

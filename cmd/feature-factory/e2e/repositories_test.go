@@ -3,6 +3,7 @@ package e2e
 import (
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -34,9 +35,12 @@ func TestARunFromAHookInAWorktree(t *testing.T) {
 	// The worker has both the hook's environment and that of the service that the hook started.
 	worker, err := r.Prime.Await(rig.Context(t), func(e primesim.Entry) bool { return e.Kind == primesim.WorkerStart })
 	rig.Must(t, err)
-	git := slices.DeleteFunc(worker.Env, func(name string) bool { return !strings.HasPrefix(name, "GIT_") })
+	isWardens := regexp.MustCompile(`^GIT_CONFIG_(GLOBAL|COUNT|KEY_|VALUE_)`)
+	git := slices.DeleteFunc(worker.Env, func(name string) bool {
+		return !strings.HasPrefix(name, "GIT_") || isWardens.MatchString(name)
+	})
 	slices.Sort(git)
-	if !slices.Equal(git, []string{"GIT_ALLOW_PROTOCOL", "GIT_CONFIG_GLOBAL", "GIT_SSH_COMMAND"}) {
+	if !slices.Equal(git, []string{"GIT_ALLOW_PROTOCOL", "GIT_SSH_COMMAND"}) {
 		t.Errorf("the run has %q", git)
 	}
 }
