@@ -67,7 +67,7 @@ func TestRealCommitAtTheLastGateIsShownBeforeItIsPublished(t *testing.T) {
 
 	r.Output("approve", id, commit[:7])
 	r.expect(`(?s)^approve\n.*` + commit)
-	r.drive("be_refused('pre_pr')") // The feature skill takes no approval of a commit that it has not tested.
+	r.drive("fail_to('approve', 'pre_pr')") // The feature skill takes no approval of a commit that it has not tested.
 	r.recoverAndPublish(askID, commit)
 }
 

@@ -34,7 +34,7 @@ func (r *realRig) bash(script string) string {
 	r.TB.Helper()
 	r.call.reply <- agenttest.Reply{Python: "%%bash\nset -e\n" + script + "\necho tool 'done'"}
 	r.expect("(?m)^tool done")
-	return string(r.call.messages[len(r.call.messages)-1].Text)
+	return r.lastRead()
 }
 
 func TestRealRevision(t *testing.T) {
@@ -118,7 +118,7 @@ func TestRealBriefsOfRounds(t *testing.T) {
 	brief := func(pattern string) {
 		t.Helper()
 		r.expect(pattern)
-		t.Logf("the model is given:\n%s", r.call.messages[len(r.call.messages)-1].Text)
+		t.Logf("the model is given:\n%s", r.lastRead())
 	}
 
 	question := githubsim.Inline{Path: "export.txt", Line: 1, Body: "How else could we separate the fields?"}

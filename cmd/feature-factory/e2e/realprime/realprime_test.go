@@ -211,7 +211,7 @@ func TestRealCancelEndsBackgroundProcesses(t *testing.T) {
 	r := servingRealRig(t)
 	id := r.begin("")
 	// The pipe has a writer for as long as the process lives.
-	pipe := filepath.Join(r.Home, "pipe")
+	pipe := filepath.Join(r.shared, "pipe")
 	rig.Must(t, syscall.Mkfifo(pipe, 0o600))
 	fd, err := syscall.Open(pipe, syscall.O_RDONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
 	rig.Must(t, err)
@@ -237,7 +237,7 @@ func TestRealCancelEndsBackgroundProcesses(t *testing.T) {
 
 // sleepInTool returns once Prime is in a tool that lasts until wake is called.
 func (r *realRig) sleepInTool() (wake func()) {
-	flag := filepath.Join(r.Home, "asleep")
+	flag := filepath.Join(r.shared, "asleep")
 	r.call.reply <- agenttest.Reply{Python: fmt.Sprintf(
 		"import os, time\nopen(%q, 'w').close()\nwhile os.path.exists(%[1]q): time.sleep(0.05)\nprint('tool', 'done')", flag)}
 	rig.Eventually(r.TB, "the tool to run", func() bool {
@@ -264,7 +264,7 @@ func TestRealWorkerIsKilled(t *testing.T) {
 	id := r.begin("")
 	r.sleepInTool()
 	session := r.awaitSession(0)
-	rig.Must(t, syscall.Kill(session.WorkerPID, syscall.SIGKILL))
+	rig.Must(t, syscall.Kill(r.hostPID(session.WorkerPID), syscall.SIGKILL))
 	r.expect(realIdea)
 	r.wantTold(realIdea, 2)
 	r.finish(id)
@@ -275,7 +275,7 @@ func TestRealDaemonIsKilled(t *testing.T) {
 	id := r.begin("")
 	wake := r.sleepInTool()
 	before := r.awaitSession(0)
-	rig.Must(t, syscall.Kill(before.DaemonPID, syscall.SIGKILL))
+	rig.Must(t, syscall.Kill(r.hostPID(before.DaemonPID), syscall.SIGKILL))
 	r.awaitSession(before.DaemonPID)
 	wake()
 	r.expect("tool done")

@@ -5,27 +5,16 @@ package realprime
 import (
 	"os"
 	"os/exec"
-	"path/filepath"
 	"testing"
 
 	"feature-factory/cmd/feature-factory/e2e/rig"
 )
 
-// servingBesideTheCLI is servingRealRig with the feature skill's CLI installed.
+// servingBesideTheCLI is servingRealRig for a test that needs the feature skill's CLI.
 func servingBesideTheCLI(t *testing.T) *realRig {
 	t.Helper()
 	needFactoryCLI(t)
-	r := servingRealRig(t)
-	r.installCLI()
-	return r
-}
-
-// installCLI puts the feature skill's CLI where npm puts it.
-func (r *realRig) installCLI() {
-	r.TB.Helper()
-	modules := filepath.Join(filepath.Dir(r.real.Skill), "node_modules")
-	rig.Must(r.TB, os.Mkdir(modules, 0o700))
-	rig.Must(r.TB, os.Symlink(filepath.Dir(filepath.Dir(os.Getenv("FACTORY_CLI"))), filepath.Join(modules, "feature-factory")))
+	return servingRealRig(t)
 }
 
 // paste runs what the pattern's group finds in a message, in a shell that knows nothing of the feature skill or the run.

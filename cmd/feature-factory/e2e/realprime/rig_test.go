@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -20,6 +21,7 @@ import (
 	"feature-factory/prime/agent"
 	"feature-factory/prime/agent/agenttest"
 	primesim "feature-factory/prime/agent/sim"
+	"feature-factory/prime/confine/confinetest"
 )
 
 const realIdea = "Export orders as CSV"
@@ -33,6 +35,8 @@ type realRig struct {
 	real    agenttest.Prime
 	asker   *meshsim.Agent
 	earlier []string // the runs that the test has moved on from
+	shared  string   // a folder that both the test and a confined run may write
+	cli     string   // the feature skill's factory.js, as the driver runs it; "" for none
 
 	calls chan modelCall
 	made  atomic.Int32 // calls that Prime has made
@@ -47,12 +51,19 @@ type modelCall struct {
 	reply    chan agenttest.Reply
 }
 
-// newRealRig makes a machine on the mesh at ep, and starts nothing.
+// newRealRig makes a machine on the mesh at ep, whose runs are confined. It starts nothing.
 func newRealRig(t *testing.T, ep repowire.Endpoint) *realRig {
 	t.Helper()
 	r := &realRig{Rig: rig.OnMesh(t, primesim.Script{}, ep), calls: make(chan modelCall)}
 	r.real = agenttest.Install(t, r.Home, r.model)
-	r.Env = append(append(r.Env, r.real.Env...), "FACTORY_CLI="+os.Getenv("FACTORY_CLI"))
+	r.Env = append(r.Env, r.real.Env...)
+	r.installCLI()
+	r.shared = filepath.Join(r.Home, "shared")
+	rig.Must(t, os.CopyFS(r.shared, os.DirFS("testdata")))
+	if runtime.GOOS == "linux" {
+		confinetest.Need(t)
+	}
+	r.confine("{write: [" + r.shared + "]}")
 	// No one form of this file suits every version of the feature skill, and an idea needs none.
 	r.inRepo("git rm -q .factory.json && git commit -qm 'Drop the resolver' && git push -q")
 	t.Cleanup(func() {
@@ -62,6 +73,25 @@ func newRealRig(t *testing.T, ep repowire.Endpoint) *realRig {
 		}
 	})
 	return r
+}
+
+// installCLI puts the feature skill's CLI, if there is one, beside the stand-in for the skill. A confined run sees it there.
+func (r *realRig) installCLI() {
+	r.TB.Helper()
+	r.cli = os.Getenv("FACTORY_CLI")
+	if r.cli == "" {
+		return
+	}
+	modules := filepath.Join(filepath.Dir(r.real.Skill), "node_modules")
+	rig.Must(r.TB, os.Mkdir(modules, 0o700))
+	rig.Must(r.TB, os.Symlink(filepath.Dir(filepath.Dir(r.cli)), filepath.Join(modules, "feature-factory")))
+}
+
+// confine gives the setting of that name a value, from now on. It replaces config.yaml.
+func (r *realRig) confine(value string) {
+	r.TB.Helper()
+	r.Confine = "confine: " + value
+	r.Configure("")
 }
 
 // idleRealRig marks the test as parallel, and makes a machine with an asker on a simulated mesh. It starts no service.
@@ -94,9 +124,9 @@ func (r *realRig) replaceGH() {
 	r.Env = append(r.Env, "PATH="+r.Programs()+":"+os.Getenv("PATH")) // This takes the simulated Prime off PATH again.
 }
 
-// shell runs a script in the repository, where `factory` is the CLI that FACTORY_CLI names.
+// shell runs a script in the repository, where `factory` is the feature skill's CLI.
 func (r *realRig) shell(script string) (string, error) {
-	cmd := exec.Command("sh", "-ec", `factory() { node "$FACTORY_CLI" "$@"; }; `+script)
+	cmd := exec.Command("sh", "-ec", `cli=$0; factory() { node "$cli" "$@"; }; `+script, r.cli)
 	cmd.Dir = r.Repo
 	cmd.Env = append([]string{"GIT_AUTHOR_NAME=Test", "GIT_COMMITTER_NAME=Test", "EMAIL=test@example.invalid"}, r.Env...)
 	out, err := cmd.CombinedOutput()
@@ -185,16 +215,23 @@ func (r *realRig) python(code string) {
 // drive takes steps of testdata/driver.py, one in each model call.
 func (r *realRig) drive(steps ...string) {
 	r.TB.Helper()
-	script, err := filepath.Abs("testdata/driver.py")
-	rig.Must(r.TB, err)
-	v := r.view()
+	r.driveRun(r.view(), steps...)
+}
+
+// driveRun is drive for a test that cannot ask the service for the run.
+func (r *realRig) driveRun(v rig.Run, steps ...string) {
+	r.TB.Helper()
+	script := filepath.Join(r.shared, "driver.py")
 	mode := strings.Replace(v.Mode, "gated", "interactive", 1)
 	file := filepath.Join(r.Paths.State, "runs", v.ID, "sessions", v.ID+".jsonl")
-	driver := fmt.Sprintf("runpy.run_path(%q)['Driver'](%q, %q, %q)", script, v.FactoryID, mode, file)
+	driver := fmt.Sprintf("runpy.run_path(%q)['driver'](%q, %q, %q, %q)", script, v.FactoryID, mode, file, r.cli)
 	for _, step := range steps {
 		r.python("import os, runpy\n" + driver + "." + step)
 	}
 }
+
+// lastRead returns the last message that the model has been given.
+func (r *realRig) lastRead() string { return string(r.call.messages[len(r.call.messages)-1].Text) }
 
 // begin asks for the idea, and drives the run until it holds the feature skill's lock.
 func (r *realRig) begin(options string) (askID string) {

@@ -1,6 +1,6 @@
 """The steps that the scripted model has a real Prime run, in the repository.
 
-With FACTORY_CLI set they go through the factory's own CLI. Without it they
+Given the factory's own CLI, they go through that. Without it they
 write the least run.json that tells the same story.
 """
 import datetime
@@ -29,7 +29,8 @@ def now():
 
 
 class Run:
-    def __init__(self, run_id, mode, session_file):
+    def __init__(self, run_id, mode, session_file, cli):
+        self.cli = cli
         self.id, self.mode, self.branch = run_id, mode, "feature/" + run_id
         self.repo = Path.cwd()
         self.sandbox = self.repo / ".factory-sandboxes" / run_id
@@ -97,7 +98,7 @@ class ByHand(Run):
 
 class ByCLI(Run):
     def factory(self, verb, *args, repo=None):
-        return call("node", os.environ["FACTORY_CLI"], verb, self.id, *args, "--repo", repo or self.sandbox)
+        return call("node", self.cli, verb, self.id, *args, "--repo", repo or self.sandbox)
 
     def review(self, subject, worktree):
         self.write(f"reviews/{subject}.json", {
@@ -118,7 +119,11 @@ class ByCLI(Run):
 
     def start(self):
         self.factory("init", "--branch", self.branch, "--pr-base", "main", "--mode", self.mode, repo=self.repo)
+        self.effective_push("bootstrap")
         self.claim()
+
+    def effective_push(self, operation):
+        call("node", self.cli, "effective-push", operation, self.repo, self.sandbox)
 
     def claim(self):
         self.factory("lock", "claim", "--session", self.owner)
@@ -162,14 +167,6 @@ class ByCLI(Run):
         self.factory("step", "test-verifier", "accepted", "--attempts", 1, *proof)
         self.open_gate("pre_pr", "gates/pre_pr.md")
 
-    def be_refused(self, gate):
-        try:
-            self.approve(gate)
-        except RuntimeError as refusal:
-            print(refusal)
-        else:
-            raise AssertionError(f"the factory has recorded the approval of {gate}")
-
     def recover(self):
         """The workflow's steps for a branch that has moved, up to the new presentation."""
         self.observe("test-verifier", self.sandbox)
@@ -182,7 +179,32 @@ class ByCLI(Run):
         self.factory("terminal", "completed", "--reason", "draft-pr-recorded")
 
     def push(self):
-        git(self.sandbox, "push", git(self.repo, "remote", "get-url", "--push", "origin"), self.branch)
+        self.effective_push("check")
+        git(self.sandbox, "push", "origin", f"refs/heads/{self.branch}:refs/heads/{self.branch}")
+
+    def open_pull(self):
+        self.write("pr-body.md", "Orders can now be exported.\n")
+        return call("gh", "pr", "create", "--draft", "--base", "main", "--head", self.branch,
+                    "--title", "Export orders as CSV", "--body-file", self.dir / "pr-body.md", cwd=self.repo)
+
+    def check_identity(self):
+        login = call("gh", "api", "--method", "GET", "/user", "--jq", ".login")
+        assert login == os.environ["FACTORY_PUBLISHING_IDENTITY"], login
+
+    def publish(self):
+        """The workflow's steps from the approval of the last gate to the record of the pull request."""
+        self.check_identity()
+        self.push()
+        self.check_identity()
+        self.complete(self.open_pull())
+
+    def fail_to(self, step, *args):
+        try:
+            getattr(self, step)(*args)
+        except RuntimeError as refusal:
+            print(refusal)
+        else:
+            raise AssertionError(f"nothing has refused the step {step}")
 
     def archive(self):
         git(self.repo, "fetch", self.sandbox, f"{self.branch}:{self.branch}")
@@ -193,4 +215,5 @@ class ByCLI(Run):
         self.factory("lock", "release", "--session", self.owner)
 
 
-Driver = ByCLI if os.environ.get("FACTORY_CLI") else ByHand
+def driver(run_id, mode, session_file, cli):
+    return (ByCLI if cli else ByHand)(run_id, mode, session_file, cli)
