@@ -33,6 +33,8 @@ type Prime struct {
 	Env   []string // It is a whole environment.
 	Temp  string   // It is Prime's TMPDIR, and is short enough for sockets.
 	Skill string   // It is the path of a stand-in for the feature skill, which is not installed.
+
+	home string
 }
 
 type object = map[string]any
@@ -55,7 +57,7 @@ func Install(tb testing.TB, home string, model Model) Prime {
 		os.RemoveAll(temp)
 	})
 
-	p := Prime{Exe: exe, Temp: temp, Skill: filepath.Join(home, "feature", "SKILL.md"), Env: []string{
+	p := Prime{home: home, Exe: exe, Temp: temp, Skill: filepath.Join(home, "feature", "SKILL.md"), Env: []string{
 		"HOME=" + home, "TMPDIR=" + temp, "PATH=" + os.Getenv("PATH"),
 		"PI_SKIP_VERSION_CHECK=1", "DO_NOT_TRACK=1", "PRIME_AGENT_TELEMETRY=0",
 	}}
@@ -77,6 +79,33 @@ func Install(tb testing.TB, home string, model Model) Prime {
 		write(tb, filepath.Join(home, ".prime", "agent", name), data)
 	}
 	return p
+}
+
+// Set changes one of the user's settings for Prime.
+func (p Prime) Set(tb testing.TB, name string, value any) {
+	tb.Helper()
+	path := filepath.Join(p.home, ".prime", "agent", "settings.json")
+	data, err := os.ReadFile(path)
+	must(tb, err)
+	var settings object
+	must(tb, json.Unmarshal(data, &settings))
+	settings[name] = value
+	write(tb, path, []byte(encode(settings)))
+}
+
+// InstallSkill installs the real feature skill as a Prime package, in a global folder of npm's in the scratch home. It
+// copies the package from beside that of cli, which is the skill's factory.js. It returns the copy of that file.
+func (p Prime) InstallSkill(tb testing.TB, cli string) string {
+	tb.Helper()
+	const skill = "prime-agent-feature-factory"
+	prefix := filepath.Join(p.home, ".npm-global")
+	modules := filepath.Join(prefix, "lib", "node_modules")
+	for _, name := range []string{skill, "feature-factory"} {
+		must(tb, os.CopyFS(filepath.Join(modules, name), os.DirFS(filepath.Join(cli, "../../..", name))))
+	}
+	write(tb, filepath.Join(p.home, ".npmrc"), []byte("prefix="+prefix+"\n"))
+	p.Set(tb, "packages", []string{"npm:" + skill})
+	return filepath.Join(modules, "feature-factory", "bin", "factory.js")
 }
 
 func write(tb testing.TB, path string, data []byte) {

@@ -40,10 +40,11 @@ func (t *Text) UnmarshalJSON(data []byte) error {
 }
 
 // A Reply is one of: words that end the turn, Python for Prime's tool to run,
-// or the HTTP status of a failure.
+// the name of another tool to call with no arguments, or the HTTP status of a failure.
 type Reply struct {
 	Words  string
 	Python string
+	Tool   string
 	Status int
 }
 
@@ -61,15 +62,24 @@ func (m Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, fmt.Sprintf(`{"error":{"message":%q}}`, http.StatusText(reply.Status)), reply.Status)
 		return
 	}
-	choice := object{"delta": object{"content": reply.Words}, "finish_reason": "stop"}
-	if reply.Python != "" {
-		tool := object{"name": "ipython", "arguments": encode(object{"code": reply.Python})}
-		calls := []object{{"index": 0, "id": rand.Text(), "type": "function", "function": tool}}
-		choice = object{"delta": object{"tool_calls": calls}, "finish_reason": "tool_calls"}
+	var choice object
+	switch {
+	case reply.Python != "":
+		choice = toolCall("ipython", object{"code": reply.Python})
+	case reply.Tool != "":
+		choice = toolCall(reply.Tool, object{})
+	default:
+		choice = object{"delta": object{"content": reply.Words}, "finish_reason": "stop"}
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
 	fmt.Fprintf(w, "data: %s\n\ndata: [DONE]\n\n",
 		encode(object{"choices": []object{choice}, "usage": object{"prompt_tokens": 1000, "completion_tokens": 50}}))
+}
+
+func toolCall(name string, arguments object) object {
+	tool := object{"name": name, "arguments": encode(arguments)}
+	calls := []object{{"index": 0, "id": rand.Text(), "type": "function", "function": tool}}
+	return object{"delta": object{"tool_calls": calls}, "finish_reason": "tool_calls"}
 }
 
 func encode(o object) string {

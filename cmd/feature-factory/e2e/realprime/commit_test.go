@@ -16,6 +16,16 @@ var gateSteps = []struct{ step, gate string }{{"present()", "story"}, {"plan()",
 func (r *realRig) atLastGate() (askID string) {
 	r.TB.Helper()
 	askID = r.begin("--gated")
+	r.passEarlyGates()
+	r.drive("implement()")
+	r.say("Approve?")
+	rig.AwaitText(r.TB, r.asker, `^ff-\w{8} waiting: approve the pre_pr`)
+	return askID
+}
+
+// passEarlyGates drives a gated run that has just begun until the asker has approved its story and its brief.
+func (r *realRig) passEarlyGates() {
+	r.TB.Helper()
 	for _, c := range gateSteps[:2] {
 		r.drive(c.step)
 		r.say("Approve?")
@@ -23,10 +33,6 @@ func (r *realRig) atLastGate() (askID string) {
 		r.expect(`^approve\n`)
 		r.drive("approve('" + c.gate + "')")
 	}
-	r.drive("implement()")
-	r.say("Approve?")
-	rig.AwaitText(r.TB, r.asker, `^ff-\w{8} waiting: approve the pre_pr`)
-	return askID
 }
 
 // commitInSandbox has a person commit a file there, and returns the commit.

@@ -14,6 +14,7 @@ func TestRealIdentityCheckGoesToTheServer(t *testing.T) {
 	const token = "simulated-token-of-the-server"
 	gh := ghtest.Start(t, "simulated-bot")
 	r := idleRealRig(t)
+	r.confine("off") // A confined run's gh talks only to its warden.
 	r.WriteEnvFile(r.NameOrigin("https://git.example/example/shop.git"))
 	r.Env = append(r.Env, "GH_HOST=git.example", "GH_ENTERPRISE_TOKEN="+token)
 	r.serveReal()

@@ -83,7 +83,7 @@ func (r *realRig) delegate() {
 	var child modelCall
 	for range 2 { // The driver and the specialist call in either order.
 		r.expect("")
-		if strings.Contains(fmt.Sprint(r.call.messages), "Stand-in body") {
+		if strings.Contains(fmt.Sprint(r.call.messages), realIdea) {
 			r.say("The builder is at work.")
 		} else {
 			child = r.call
@@ -297,7 +297,9 @@ func TestRealSessionIsStoppedByHand(t *testing.T) {
 }
 
 func TestRealSecretReachesNoMessage(t *testing.T) {
-	r := servingRealRig(t)
+	r := idleRealRig(t)
+	r.confine("off") // Only then is a run given the token.
+	r.serveReal()
 	secret := factory.Getenv(r.Env, "GH_TOKEN")
 	id := r.begin("--notify all")
 	r.python("import os; print(os.environ['GH_TOKEN'])")
