@@ -49,7 +49,10 @@ func (g *Gateway) Client(env []string, socket, address, ghConfigDir string) ([]s
 	}
 	given = slices.DeleteFunc(given, func(s setting) bool { return rewriteKey.Matches(s.key) || g.holdsToken(s, env) })
 	env = g.seal(env)
-	settings = slices.Concat(given, settingsOf(env), settings, g.rewrites(site), []setting{include})
+	settings = slices.Concat(given, settingsOf(env), settings, g.rewrites(site))
+	if g.Grant.Checkout != "" { // The setting would otherwise apply to every repository, even one that a test makes.
+		settings = append(settings, include)
+	}
 
 	host := g.github.host.Name()
 	env = unattended.With(env, "GH_CONFIG_DIR="+ghConfigDir, "GH_HOST="+host, "GH_REPO="+host+"/"+g.remotes.fetchName,

@@ -20,7 +20,7 @@ const secretHeader = "X-Feature-Factory-Run"
 type Grant struct {
 	// Dir is the gateway's own folder, which the run must not see. What is there outlasts a restart.
 	Dir string `json:"dir"`
-	// Checkout is the run's checkout, as the run sees it. If it is "", every repository of the run's shows gh's remote.
+	// Checkout is the run's checkout, as the run sees it. It is "" for a run that opens no pull request.
 	Checkout string `json:"checkout,omitempty"`
 	// Objects is a bare repository of ours whose objects may be borrowed, or "".
 	Objects string `json:"objects,omitempty"`

@@ -91,6 +91,17 @@ func TestARevisionOnlyFetches(t *testing.T) {
 	r.wantStatus("POST", "/repos/acme/shop/pulls", pullBody, 403, "This run may not open a pull request.")
 }
 
+func TestARevisionsRepositoriesGainNoRemote(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, inFolder)
+	r.grant.ReadOnly = true
+	r.grant.Checkout = ""
+	r.start()
+	if remotes := r.run("git init -q ../fixture; git -C ../fixture remote"); remotes != "" {
+		t.Errorf("a new repository has the remotes %q", remotes)
+	}
+}
+
 func TestATrustedRunIsHeldOnlyToItsGate(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, overSSH)
