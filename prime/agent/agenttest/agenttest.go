@@ -7,6 +7,8 @@ package agenttest
 
 import (
 	"encoding/json"
+	"net"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
@@ -50,12 +52,7 @@ func Install(tb testing.TB, home string, model Model) Prime {
 	must(tb, err)
 	temp, err := os.MkdirTemp("/tmp", "p") //nolint:usetesting // t.TempDir is too long for a socket
 	must(tb, err)
-	provider := httptest.NewServer(model)
-	tb.Cleanup(func() {
-		provider.CloseClientConnections()
-		provider.Close()
-		os.RemoveAll(temp)
-	})
+	tb.Cleanup(func() { os.RemoveAll(temp) })
 
 	p := Prime{home: home, Exe: exe, Temp: temp, Skill: filepath.Join(home, "feature", "SKILL.md"), Env: []string{
 		"HOME=" + home, "TMPDIR=" + temp, "PATH=" + os.Getenv("PATH"),
@@ -66,25 +63,36 @@ func Install(tb testing.TB, home string, model Model) Prime {
 		p.Env = append(p.Env, "PRIME_AGENT_KERNEL_PYTHON="+python, "PI_OFFLINE=1", "PRIME_AGENT_INSTALL_UV=0")
 	}
 	write(tb, p.Skill, []byte("---\nname: feature\ndescription: A stand-in.\n---\nStand-in body.\n"))
-	price := object{"input": 3, "output": 15, "cacheRead": 0, "cacheWrite": 0}
-	for name, content := range (object{
-		"settings.json": object{"defaultProvider": "scripted", "defaultModel": "m1"},
-		"models.json": object{"providers": object{"scripted": object{
-			"baseUrl": provider.URL + "/v1", "api": "openai-completions", "apiKey": KeyVariable,
-			"models": []object{{"id": "m1"}, {"id": "org/m2", "cost": price}},
-		}}},
-	}) {
-		data, err := json.Marshal(content)
-		must(tb, err)
-		write(tb, filepath.Join(home, ".prime", "agent", name), data)
-	}
+	write(tb, p.file("settings.json"), []byte(encode(object{"defaultProvider": "scripted", "defaultModel": "m1"})))
+	p.Serve(tb, "127.0.0.1", model)
 	return p
+}
+
+// file returns the path of one of Prime's own files.
+func (p Prime) file(name string) string { return filepath.Join(p.home, ".prime", "agent", name) }
+
+// Serve serves a model at an address of loopback, and makes it the scripted provider's for sessions that start later.
+func (p Prime) Serve(tb testing.TB, host string, model Model) {
+	tb.Helper()
+	listener, err := net.Listen("tcp", net.JoinHostPort(host, "0"))
+	must(tb, err)
+	provider := &httptest.Server{Listener: listener, Config: &http.Server{Handler: model}}
+	provider.Start()
+	tb.Cleanup(func() {
+		provider.CloseClientConnections()
+		provider.Close()
+	})
+	price := object{"input": 3, "output": 15, "cacheRead": 0, "cacheWrite": 0}
+	write(tb, p.file("models.json"), []byte(encode(object{"providers": object{"scripted": object{
+		"baseUrl": provider.URL + "/v1", "api": "openai-completions", "apiKey": KeyVariable,
+		"models": []object{{"id": "m1"}, {"id": "org/m2", "cost": price}},
+	}}})))
 }
 
 // Set changes one of the user's settings for Prime.
 func (p Prime) Set(tb testing.TB, name string, value any) {
 	tb.Helper()
-	path := filepath.Join(p.home, ".prime", "agent", "settings.json")
+	path := p.file("settings.json")
 	data, err := os.ReadFile(path)
 	must(tb, err)
 	var settings object

@@ -25,7 +25,7 @@ func TestRealDailyCapSuspendsASpecialist(t *testing.T) {
 		return r.view().Suspended
 	})
 	rig.AwaitText(t, r.asker, `reached the daily cap of \$0\.05`)
-	r.wantNothingLeft()
+	r.wantNoSession()
 	cost := r.wantCallsPaidFor()
 
 	r.Configure(profile + "max_daily_cost: 5")

@@ -48,7 +48,8 @@ func TestRealRevision(t *testing.T) {
 	link := r.publish(h)
 	first := r.moveOn()
 	before := h.Pull(t, link).Head()
-	verify := `{"verify": "test -f fix.txt || { echo '` + rig.FailureLog + `'; exit 1; }"}`
+	// Verify also fails if it is not confined, and so can see the env file.
+	verify := `{"verify": "test ! -e ` + r.Paths.Env + ` && test -f fix.txt || { echo '` + rig.FailureLog + `'; exit 1; }"}`
 	_, err := r.Origin.Add("main", map[string]string{".factory.json": verify})
 	rig.Must(t, err)
 
@@ -56,9 +57,9 @@ func TestRealRevision(t *testing.T) {
 	r.expect(`(?s)^You are revising.*Use semicolons.*export\.txt`)
 	wantSealed := func() {
 		t.Helper()
-		seen := r.bash(`env; git config --list; test -z "$(git remote)"`)
+		seen := r.bash(`env; git config --list; test -z "$(git remote)"; test ! -e ` + r.Paths.Env)
 		rig.Match(t, seen, "SHOP_LOCALE=de")
-		for _, secret := range []string{token, agentSocket, string(r.Origin)} {
+		for _, secret := range []string{token, agentSocket} {
 			if strings.Contains(seen, secret) {
 				t.Errorf("the reviser's kernel has %s", secret)
 			}

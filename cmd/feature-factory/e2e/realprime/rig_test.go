@@ -276,9 +276,16 @@ func (r *realRig) wantNoOtherCalls() {
 // wantNothingLeft checks that an ended run has nothing that could spend, or listen.
 func (r *realRig) wantNothingLeft() {
 	r.TB.Helper()
+	r.wantNoSession()
+	r.WantNoSockets(r.real.Temp)
+}
+
+// wantNoSession is wantNothingLeft for a run that has not ended, and so keeps its temporary files.
+func (r *realRig) wantNoSession() {
+	r.TB.Helper()
 	if _, found := agent.Marked(r.view().ID); found {
 		r.TB.Error("a process of the run is left")
 	}
-	r.WantNoSockets(r.Paths.Sockets, r.real.Temp)
+	r.WantNoSockets(r.Paths.Sockets)
 	r.wantNoOtherCalls()
 }
