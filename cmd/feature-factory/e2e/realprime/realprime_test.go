@@ -316,7 +316,8 @@ func TestRealSecretReachesNoMessage(t *testing.T) {
 		t.Errorf("the secret is in: %s", said)
 	}
 	rig.Must(t, filepath.WalkDir(r.Paths.State, func(path string, d fs.DirEntry, err error) error {
-		if err != nil || strings.HasPrefix(d.Name(), "session") { // Prime's own files may hold it.
+		// Prime's own files may hold it, and so may what the driver has written.
+		if err != nil || strings.HasPrefix(d.Name(), "session") || d.Name() == "checkout" {
 			return cmp.Or(err, fs.SkipDir)
 		}
 		if data, _ := os.ReadFile(path); bytes.Contains(data, []byte(secret)) { // A directory holds no bytes.
