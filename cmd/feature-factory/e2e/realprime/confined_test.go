@@ -32,8 +32,9 @@ export default (pi) => pi.registerTool({
 });`
 	mcpServer = `require("readline").createInterface(process.stdin).on("line", (line) => {
 	const { id, method, params } = JSON.parse(line);
+	const serverInfo = { name: "shop", version: "1" };
 	const result = {
-		initialize: { protocolVersion: params?.protocolVersion, capabilities: { tools: {} }, serverInfo: { name: "shop", version: "1" } },
+		initialize: { protocolVersion: params?.protocolVersion, capabilities: { tools: {} }, serverInfo },
 		"tools/list": { tools: [{ name: "look", inputSchema: { type: "object" } }] },
 		"tools/call": { content: [{ type: "text", text: "seen: " + require("fs").existsSync(process.env.PRIVATE_FILE) }] },
 	}[method];
