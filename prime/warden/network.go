@@ -13,6 +13,7 @@ import (
 
 	"feature-factory/prime/gateway"
 	"feature-factory/prime/proxy"
+	"feature-factory/prime/util/unattended"
 )
 
 // headerLimit is how long a client may take to say what it wants.
@@ -38,6 +39,9 @@ func (w *warden) serveProxy(ctx context.Context) error {
 	}
 	w.serve(ctx, listener, handler)
 	w.cmd.Env = proxy.Env(w.cmd.Env, proxy.Address(rules.Ports))
+	// Node 22 warns at every start that its use of a proxy is experimental, and the feature skill, like many a test,
+	// expects an exact stderr. The option that silences one warning alone would stop an older Node from starting.
+	w.cmd.Env = unattended.With(w.cmd.Env, "NODE_NO_WARNINGS=1")
 	return nil
 }
 

@@ -42,6 +42,7 @@ func TestRealSkillPublishesAGatedRunConfined(t *testing.T) {
 		t.Errorf("the skill names the CLI %s, want %s", r.cli, installed)
 	}
 	r.drive("start()", "check_identity()")
+	r.bash(`test -z "$(node -e '' 2>&1)"`) // The skill compares what its CLI writes to stderr byte for byte.
 	r.passEarlyGates()
 
 	r.delegate()
