@@ -316,7 +316,7 @@ func TestRealSecretReachesNoMessage(t *testing.T) {
 		t.Errorf("the secret is in: %s", said)
 	}
 	rig.Must(t, filepath.WalkDir(r.Paths.State, func(path string, d fs.DirEntry, err error) error {
-		// Prime's own files may hold it, and so may what the driver has written.
+		// Prime's own files may hold it, and so may the feature skill's.
 		if err != nil || strings.HasPrefix(d.Name(), "session") || d.Name() == "checkout" {
 			return cmp.Or(err, fs.SkipDir)
 		}
