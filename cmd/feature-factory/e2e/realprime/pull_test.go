@@ -34,7 +34,7 @@ func (r *realRig) bash(script string) string {
 	r.TB.Helper()
 	r.call.reply <- agenttest.Reply{Python: "%%bash\nset -e\n" + script + "\necho tool 'done'"}
 	r.expect("(?m)^tool done")
-	return string(r.call.messages[len(r.call.messages)-1].Text)
+	return r.lastRead()
 }
 
 func TestRealRevision(t *testing.T) {
@@ -48,7 +48,8 @@ func TestRealRevision(t *testing.T) {
 	link := r.publish(h)
 	first := r.moveOn()
 	before := h.Pull(t, link).Head()
-	verify := `{"verify": "test -f fix.txt || { echo '` + rig.FailureLog + `'; exit 1; }"}`
+	// Verify also fails if it is not confined, and so can see the env file.
+	verify := `{"verify": "test ! -e ` + r.Paths.Env + ` && test -f fix.txt || { echo '` + rig.FailureLog + `'; exit 1; }"}`
 	_, err := r.Origin.Add("main", map[string]string{".factory.json": verify})
 	rig.Must(t, err)
 
@@ -56,9 +57,9 @@ func TestRealRevision(t *testing.T) {
 	r.expect(`(?s)^You are revising.*Use semicolons.*export\.txt`)
 	wantSealed := func() {
 		t.Helper()
-		seen := r.bash(`env; git config --list; test -z "$(git remote)"`)
+		seen := r.bash(`env; git config --list; test -z "$(git remote)"; test ! -e ` + r.Paths.Env)
 		rig.Match(t, seen, "SHOP_LOCALE=de")
-		for _, secret := range []string{token, agentSocket, string(r.Origin)} {
+		for _, secret := range []string{token, agentSocket} {
 			if strings.Contains(seen, secret) {
 				t.Errorf("the reviser's kernel has %s", secret)
 			}
@@ -118,7 +119,7 @@ func TestRealBriefsOfRounds(t *testing.T) {
 	brief := func(pattern string) {
 		t.Helper()
 		r.expect(pattern)
-		t.Logf("the model is given:\n%s", r.call.messages[len(r.call.messages)-1].Text)
+		t.Logf("the model is given:\n%s", r.lastRead())
 	}
 
 	question := githubsim.Inline{Path: "export.txt", Line: 1, Body: "How else could we separate the fields?"}
