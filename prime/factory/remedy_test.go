@@ -68,7 +68,7 @@ func TestAHeadlessParkSaysHowToApproveItsGate(t *testing.T) {
 	t.Parallel()
 	states := replay(t, "headless-parked-resumed", "shop-44")
 	park := states[slices.IndexFunc(states, State.Over)]
-	got := paste(park.Remedy("/shop", CLI{"f.js", "0.7.2"}), "")
+	got := paste(park.Remedy("/shop", CLI{Path: "f.js", Version: "0.7.2"}), "")
 	if !strings.Contains(got, "f.js|resume|shop-44|--session|operator|--repo|/shop\nf.js|gate|shop-44|story|approved|") {
 		t.Error(got)
 	}
@@ -101,7 +101,7 @@ func TestFindCLI(t *testing.T) {
 		write(t, root+name, `{"version":"0.14.3"}`)
 	}
 	must(t, os.Symlink(root+"/npm"+skill, root+"/link.md"))
-	found := CLI{root + "/npm" + cli, "0.14.3"}
+	found := CLI{Path: root + "/npm" + cli, Version: "0.14.3"}
 	for from, want := range map[string]CLI{
 		"/npm" + skill:    found,
 		"/link.md":        found,
