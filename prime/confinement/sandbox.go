@@ -107,13 +107,14 @@ func packageOf(skill string) string {
 
 // requestFiles returns the file that holds a long request, and the request's attachments.
 func (l Launch) requestFiles() []string {
-	text := l.Run.Text + "\n" + l.Run.Argument
+	texts := []string{l.Run.Text, l.Run.Argument}
 	requests := filesNamed(l.Settings.Dir.Requests(), l.Run.Argument)
 	for _, file := range requests {
 		content, _ := factory.ReadFile(filepath.Split(file)) // If it is gone, the driver says so.
-		text += "\n" + string(content)
+		texts = append(texts, string(content))
 	}
-	return append(requests, filesNamed(filepath.Join(l.realHome(), ".repowire", "attachments"), text)...)
+	attachments := filepath.Join(l.realHome(), ".repowire", "attachments")
+	return append(requests, filesNamed(attachments, strings.Join(texts, "\n"))...)
 }
 
 // filesNamed returns the files of a folder in whose name a path in text ends.

@@ -25,6 +25,8 @@ func TestBench(t *testing.T) {
 		measure func(*bench)
 	}{
 		{"ask", (*bench).askToPrompt},
+		{"confine", (*bench).confining},
+		{"warden", (*bench).wardens},
 		{"checkout", (*bench).checkout},
 		{"launch", (*bench).launch},
 		{"status", (*bench).statusRoundTrip},

@@ -21,7 +21,9 @@ import (
 
 // askToPrompt subtracts Prime's own start, which it times apart after each run.
 func (b *bench) askToPrompt() {
-	b.open(primesim.Script{}, 2)
+	b.prepare(primesim.Script{})
+	b.TurnConfinementOn()
+	b.start(2)
 	var whole, ours samples
 	for range 25 {
 		asked := time.Now()
@@ -44,6 +46,7 @@ func (b *bench) askToPrompt() {
 // checkout times a run's own checkout of a large repository, as the wait from its ask until its daemon starts.
 func (b *bench) checkout() {
 	b.prepare(heldAtWork)
+	b.TurnConfinementOn()
 	b.addFiles(20_000)
 	b.start(2)
 	var answers, checkouts samples
