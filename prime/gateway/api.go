@@ -26,7 +26,9 @@ const (
 	mergeRoute lazy.Regexp = `^(pulls/\d+/merge|merges)$`
 	pageLink   lazy.Regexp = `<[^?>]*\?`
 
-	onlyReads = "It may read its repository, push its own branch, and open one pull request."
+	notGranted = "That is not one of the repositories that it has been given."
+	onlyReads  = "It may read its repository, push its own branch, and open one pull request. Leave anything else, " +
+		"such as a label, a comment or an edit of the pull request, to a person, and say so in your report."
 )
 
 // ownRoutes tell of the token and the server alone. gh reads them to check its login.
@@ -92,10 +94,9 @@ var errMerge = &denial{what: "to merge", why: "A person merges the pull request.
 
 // unreadable denies the reading of the repository owner/name.
 func unreadable(name string) error {
-	d := &denial{what: "to read " + name, why: "It may read only its own repository."}
+	d := &denial{what: "to read " + name, why: notGranted}
 	if repoName.Matches(name) {
 		d.setting = reposSetting(name)
-		d.why += " The operator can allow it with " + d.setting + "."
 	}
 	return d
 }

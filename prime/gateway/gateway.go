@@ -102,6 +102,9 @@ func (g *Gateway) isSecret(text string) bool {
 	return subtle.ConstantTimeCompare([]byte(text), []byte(g.state.secret())) == 1
 }
 
+// doWithout keeps a model from spending calls on other ways to the same thing, or on a search for the settings.
+const doWithout = "Do not try another way: go on without it, or report that you need it."
+
 // A denial is something that the run may not do.
 type denial struct {
 	what    string // It follows "may not" once its "to" is dropped, as in "to push to main".
@@ -110,7 +113,11 @@ type denial struct {
 }
 
 func (d *denial) Error() string {
-	return "This run may not " + strings.TrimPrefix(printable(d.what), "to ") + ". " + d.why
+	text := "This run may not " + strings.TrimPrefix(printable(d.what), "to ") + ". " + d.why
+	if d.setting != "" {
+		text += " Only the operator can allow it, with " + d.setting + ". " + doWithout
+	}
+	return text
 }
 
 var errMalformed = errors.New("the request cannot be read")

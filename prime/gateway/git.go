@@ -86,11 +86,10 @@ func (g *Gateway) source(w http.ResponseWriter, req gitRequest) (from remote, ok
 	if ok || err != nil {
 		return from, ok, err
 	}
-	d := &denial{what: "to fetch " + redact.URLs(req.address), why: "It may fetch its repository and the submodules of its base."}
+	d := &denial{what: "to fetch " + redact.URLs(req.address), why: notGranted}
 	if repoName.Matches(name) {
 		d.what = "to fetch " + name
 		d.setting = reposSetting(name)
-		d.why += " The operator can allow it with " + d.setting + "."
 	}
 	return remote{}, false, d
 }

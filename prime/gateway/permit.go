@@ -7,7 +7,10 @@ import (
 	"feature-factory/prime/clone"
 )
 
-const onlyFetches = "It only commits, and its commits are checked and pushed for it afterwards."
+const (
+	onlyFetches   = "It only commits, and its commits are checked and pushed for it afterwards."
+	untilApproved = "Keep the commits local. When the workflow comes to the pre_pr gate, present it, and wait for the answer."
+)
 
 // permit returns what may be published now.
 func (g *Gateway) permit() Permit {
@@ -67,7 +70,7 @@ func (p Permit) checkGate(act, commit string) error {
 	case !p.Gated:
 		return nil
 	case p.Commit == "":
-		return &denial{what: act + " before its last gate was approved", why: "Present the pre_pr gate, and wait for the answer."}
+		return &denial{what: act + " before its last gate was approved", why: untilApproved}
 	case commit != p.Commit:
 		why := fmt.Sprintf("Only %s was approved. To publish another commit, present the pre_pr gate again.", p.Commit)
 		return &denial{what: act + " with a commit that was not approved", why: why}

@@ -35,9 +35,9 @@ type denial struct{ what, setting string }
 func (d *denial) Error() string {
 	sentence := "This run is not allowed " + d.what + "."
 	if d.setting != "" {
-		sentence += " The operator can allow it with the setting " + d.setting + "."
+		sentence += " Only the operator can allow it, with " + d.setting + "."
 	}
-	return sentence
+	return sentence + " Do not try another way: go on without it, or report that you need it."
 }
 
 // judge returns the route to t, or a denial, or the error that kept it from deciding.

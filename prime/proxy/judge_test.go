@@ -227,9 +227,10 @@ func TestEachRefusalIsReportedOnceWithItsSetting(t *testing.T) {
 		{"to reach 169.254.169.254, which is a link-local, multicast or cloud metadata address", "confine.network: host"},
 		{"to reach the mesh", ""},
 	})
+	const advice = " Do not try another way: go on without it, or report that you need it.\n"
 	equal(t, r.get("http://other.test/").Body,
-		"This run is not allowed to reach other.test. The operator can allow it with the setting confine.hosts: [other.test].\n")
-	equal(t, r.get("http://localhost:8377/").Body, "This run is not allowed to reach the mesh.\n")
+		"This run is not allowed to reach other.test. Only the operator can allow it, with confine.hosts: [other.test]."+advice)
+	equal(t, r.get("http://localhost:8377/").Body, "This run is not allowed to reach the mesh."+advice)
 }
 
 func TestReportsAreLimitedButRefusalsAreNot(t *testing.T) {
