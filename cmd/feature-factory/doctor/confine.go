@@ -111,11 +111,12 @@ func (c *checker) withTrial(ctx context.Context, repo target, t topic, check fun
 
 // withConfinementFix adds to each failure in a confined trial the settings that may mend it.
 func withConfinementFix(findings []Finding, trial *confinement.Trial) []Finding {
-	const hint = "\nIf it works outside a run, it may need a path that a run cannot see. " +
-		"List that under confine.read in config.yaml."
+	const hint = "\nIf it works outside a run, it may need a file that a run cannot see, or a server on this machine. " +
+		"List the path under confine.read, or the port under confine.ports, in config.yaml."
 	for i, f := range findings {
 		if f.Status == Fail && trial.IsConfined() {
-			findings[i].Fix += wordRefusals(trial) + hint
+			// A refusal is the likeliest cause, so it comes first.
+			findings[i].Fix = strings.TrimSpace(wordRefusals(trial) + "\n" + f.Fix + hint)
 		}
 	}
 	return findings
