@@ -174,6 +174,7 @@ func TestLoadNamesEachMistake(t *testing.T) {
 	t.Parallel()
 	for content, want := range map[string]string{
 		"name: a\nmax-runs: 3":                        `:2: unknown key "max-runs": use one of allow,`,
+		"confine.repos: [example/lib]":                `:1: unknown key "confine.repos": write confine: on a line of its own`,
 		"allow:\n  peer: a":                           `:2: unknown key "peer": use one of circles, peers`,
 		"name: a\nname: b":                            ":2: name is already set on line 1",
 		"max_runs: 0":                                 `:1: max_runs: "0" is not a positive whole number such as 2`,

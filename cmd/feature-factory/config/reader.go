@@ -64,7 +64,10 @@ func (r *reader) pairs(n *yaml.Node, visit func(key, value *yaml.Node)) {
 // fields reads a mapping with known keys. A key without a value is unset.
 func (r *reader) fields(n *yaml.Node, known fields, required ...string) {
 	r.pairs(n, func(key, value *yaml.Node) {
+		section, inner, dotted := strings.Cut(key.Value, ".")
 		switch read, ok := known[key.Value]; {
+		case dotted && known[section] != nil: // Messages name a setting in this way, and people paste that.
+			r.fail(key, "unknown key %q: write %s: on a line of its own, and indent %s: under it", key.Value, section, inner)
 		case !ok:
 			r.fail(key, "unknown key %q: use one of %s", key.Value, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
 		case !unset(value):
