@@ -53,9 +53,12 @@ func readChoices(repo, home string) (c choices) {
 	return c
 }
 
+// maxFileSize bounds a file that a run may have written. Real ones have a few lines.
+const maxFileSize = 1 << 20
+
 func readObject(path string) (map[string]any, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() { // A FIFO that a run has left would block.
-		return nil, errors.New("it is not a regular file")
+	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > maxFileSize) {
+		return nil, errors.New("it is not a regular file of at most 1 MiB")
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {

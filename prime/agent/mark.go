@@ -41,10 +41,12 @@ func Mark(id string) string { return markPrefix + id }
 // OwnMark returns the id with which this process is marked, or "".
 func OwnMark() string { return os.Getenv(strings.TrimSuffix(markPrefix, "=")) }
 
-// Marked reports whether another live process carries id's mark. It returns the
+// Marked reports whether another live process outside any sandbox carries id's mark. It returns the
 // environment of the oldest, which is the nearest to what the run was given.
 func Marked(id string) (env []string, found bool) {
 	pids, _ := carriers(id) // If processes cannot be listed, none is found.
+	// A confined run could give a process of its own any mark, with an environment of its choosing.
+	pids = slices.DeleteFunc(pids, isSandboxed)
 	born := make(map[int]int64, len(pids))
 	for _, pid := range pids {
 		born[pid] = startTime(pid)

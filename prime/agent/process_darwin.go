@@ -47,3 +47,6 @@ func startTime(pid int) int64 {
 	}
 	return info.Proc.P_starttime.Nano()
 }
+
+// isSandboxed cannot tell, since Seatbelt leaves a process its id.
+func isSandboxed(int) bool { return false }

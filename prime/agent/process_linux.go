@@ -82,3 +82,10 @@ func stat(pid int) []string {
 func procFile(pid int, name string) ([]byte, error) {
 	return os.ReadFile("/proc/" + strconv.Itoa(pid) + "/" + name)
 }
+
+// isSandboxed reports whether a process has other process ids than ours, as one in a sandbox has.
+func isSandboxed(pid int) bool {
+	theirs, _ := os.Readlink("/proc/" + strconv.Itoa(pid) + "/ns/pid")
+	ours, _ := os.Readlink("/proc/self/ns/pid") // A kernel without namespaces has neither link.
+	return theirs != ours
+}

@@ -8,6 +8,7 @@ import (
 
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/util/files"
+	"feature-factory/prime/util/unattended"
 )
 
 // Exec runs a person's command line in the run's work, confined as the run is but with no way to its remotes.
@@ -40,7 +41,7 @@ func (l Launch) Exec(ctx context.Context, line []string, stdout, stderr io.Write
 	// The shell looks for the program inside the sandbox.
 	cmd := exec.CommandContext(ctx, "/bin/sh", append([]string{"-c", `exec "$@"`, "feature-factory exec"}, line...)...)
 	cmd.Dir = folder
-	cmd.Env = env
+	cmd.Env = unattended.With(env, "GH_CONFIG_DIR=/tmp") // There gh finds no login, and says so.
 	cmd.Stdout = stdout
 	cmd.Stderr = stderr
 	if err := spec.Wrap(cmd); err != nil {

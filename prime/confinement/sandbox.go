@@ -49,10 +49,16 @@ func (l Launch) sandbox(programs []string) *warden.Sandbox {
 	return s
 }
 
+// neverShown has the places in a home where gh and git keep tokens, and the skill that teaches an agent to hand its work to us.
+var neverShown = []string{".config/gh", ".config/git/credentials", ".git-credentials", ".agents/skills/feature-factory"}
+
 // private returns what the run must not see, even where it lies in a folder of the system's or in one that is listed.
 func (l Launch) private() []string {
 	s := l.Settings
 	paths := slices.Concat([]string{s.Dir.Path, s.Dir.Sockets, s.EnvFile, l.Run.Repo}, s.Private)
+	for _, name := range neverShown {
+		paths = append(paths, filepath.Join(l.realHome(), name))
+	}
 	// These matter on macOS, where /tmp is the machine's own.
 	paths = append(paths, factory.Getenv(l.Env, "SSH_AUTH_SOCK"), "/tmp/tmux-"+strconv.Itoa(os.Getuid()))
 	for _, repo := range s.Repos {

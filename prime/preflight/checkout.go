@@ -32,7 +32,7 @@ func (c *Checker) checkOut(ctx context.Context, e *runs.Entry, env []string) run
 	if failure.Reason != "" {
 		return failure
 	}
-	made := run.CheckedOut{Dir: c.Dir.OwnCheckout(r.ID)}
+	made := run.CheckedOut{Dir: c.Dir.OwnCheckout(r.ID), Commit: base.Commit}
 	if failure := c.makeCheckout(ctx, r, &base, made.Dir); failure.Reason != "" {
 		return failure
 	}

@@ -33,6 +33,8 @@ type Build struct {
 
 	// Checkout is the run's own. It is "" until that is made, and for a run that works in the user's.
 	Checkout string `json:"checkout,omitempty"`
+	// BaseCommit is where origin's base then was. The run's own copy of that branch is the driver's to move.
+	BaseCommit string `json:"base_commit,omitempty"`
 	// Unpushed counts the commits that the user's copy of the base then had, and the run's lacks.
 	Unpushed int `json:"unpushed,omitempty"`
 }
@@ -133,6 +135,7 @@ func (s *featureStep) apply(in Input) error {
 		return s.checkMergedSince()
 	case CheckedOut:
 		s.Checkout = in.Dir
+		s.BaseCommit = in.Commit
 		s.Unpushed = in.Unpushed
 	case Snapshot:
 		s.observe(in)

@@ -7,7 +7,8 @@ import (
 // CheckedOut says that a feature has been given a checkout of its own.
 type CheckedOut struct {
 	Dir      string
-	Unpushed int // see [Build]
+	Commit   string // of the base
+	Unpushed int    // see [Build]
 }
 
 // InPlace reports whether a feature works in the user's checkout, and has none of its own.

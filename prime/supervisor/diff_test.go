@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"feature-factory/prime/agent/sim"
+	"feature-factory/prime/clone"
 	"feature-factory/prime/run"
 	"feature-factory/prime/storage"
 	"feature-factory/prime/workspace"
@@ -99,4 +100,21 @@ func TestADiffAtAGateNamesItsCommit(t *testing.T) {
 			t.Errorf("the diff is of %q, want %s", got, shown)
 		}
 	})
+}
+
+func TestADiffHasWhatTheDriverHasCommittedOnItsOwnBase(t *testing.T) {
+	const commit = "echo unseen >early.txt; git add early.txt; " +
+		"git -c user.name=Driver -c user.email=d@example.invalid commit -qm Early"
+	play := sim.Play{Git: true, Mishaps: []sim.Mishap{{At: "init", Kind: sim.Shell, Text: commit}, holdAtSpec}}
+	r := newRig(t, sim.Script{Default: play})
+	id := r.start("42", run.Options{})
+	r.await(sim.Held, "42")
+	r.until(id, func(now run.Run) bool { return now.Sandbox() != "" })
+	comparisons, err := r.View.Workspace.Comparisons(r.now(id))
+	must(t, err)
+	var paths []string
+	must(t, comparisons[0].Diff(r.ctx, func(f clone.File) { paths = append(paths, f.Path) }))
+	if !slices.Contains(paths, "early.txt") {
+		t.Errorf("the diff has only %q", paths)
+	}
 }

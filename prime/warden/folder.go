@@ -68,14 +68,29 @@ func (f Folder) permit() gateway.Permit {
 
 const (
 	refusalsFile = "refusals.jsonl"
-	// maxRefusals is how many refusals of a run are kept. The first ones are mostly the cause of the rest.
+	// maxRefusals is how many refusals of each sort are kept. The first ones are mostly the cause of the rest.
 	maxRefusals = 10
 )
+
+// adds reports whether a refusal is worth keeping beside others. Those that no setting would allow are counted apart,
+// so that a package manager's many hosts cannot crowd out a push past the gate.
+func adds(refused run.Refusal, known []run.Refusal) bool {
+	alike := 0
+	for _, other := range known {
+		if other == refused || other.Setting == refused.Setting && refused.Setting != "" {
+			return false
+		}
+		if (other.Setting == "") == (refused.Setting == "") {
+			alike++
+		}
+	}
+	return alike < maxRefusals
+}
 
 // NoteRefusal records something that the run was refused, and the setting that would allow it, if one would.
 func (f Folder) NoteRefusal(what, setting string) {
 	refused := run.Refusal{What: what, Setting: setting}
-	if known := f.Refusals(); len(known) == maxRefusals || slices.Contains(known, refused) {
+	if !adds(refused, f.Refusals()) {
 		return
 	}
 	file, err := os.OpenFile(f.path(refusalsFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
@@ -92,7 +107,7 @@ func (f Folder) Refusals() []run.Refusal {
 	var all []run.Refusal
 	for line := range bytes.Lines(data) {
 		var refused run.Refusal
-		if json.Unmarshal(line, &refused) == nil && len(all) < maxRefusals && !slices.Contains(all, refused) {
+		if json.Unmarshal(line, &refused) == nil && adds(refused, all) {
 			all = append(all, refused)
 		}
 	}

@@ -9,12 +9,13 @@ import (
 
 	"feature-factory/prime/agent"
 	"feature-factory/prime/agent/home"
+	"feature-factory/prime/run/prompt"
 )
 
 // prepareHome gives the sandbox Prime's settings and logins, and whatever else Prime needs of this machine.
 func (w *warden) prepareHome(ctx context.Context) error {
 	policy, network := &w.Sandbox.Policy, &w.Sandbox.Network
-	private := home.Home{Real: policy.RealHome, Dir: policy.Home, Env: w.cmd.Env}
+	private := home.Home{Real: policy.RealHome, Dir: policy.Home, Env: w.cmd.Env, Instructions: prompt.Confined}
 	needs, err := private.Prepare(ctx, w.Session.Model)
 	if err != nil {
 		return err

@@ -54,6 +54,7 @@ func (f Finder) Comparisons(r run.Run) ([]Comparison, error) {
 }
 
 func (f Finder) find(r run.Run) ([]Comparison, error) {
+	base := cmp.Or(r.Build().BaseCommit, r.Base)
 	switch {
 	case r.IsRevision():
 		if r.Revision().From == "" || !files.Exists(f.Dir.WorkDir(r)) {
@@ -62,14 +63,14 @@ func (f Finder) find(r run.Run) ([]Comparison, error) {
 		return []Comparison{{Source: FromClone, Dir: f.Dir.WorkDir(r), Base: r.Revision().From}}, nil
 	case f.HasSandbox(r) && r.State == run.Waiting && r.Wait.Gate == "pre_pr":
 		return []Comparison{
-			{Source: FromCommits, Dir: r.Sandbox(), Base: r.Base, Ref: r.PullRef().Branch},
+			{Source: FromCommits, Dir: r.Sandbox(), Base: base, Ref: r.PullRef().Branch},
 			{Source: FromCommits, Dir: r.Sandbox(), Base: r.PullRef().Branch, Uncommitted: true},
 		}, nil
 	case f.HasSandbox(r):
-		return []Comparison{{Source: FromSandbox, Dir: r.Sandbox(), Base: r.Base}}, nil
+		return []Comparison{{Source: FromSandbox, Dir: r.Sandbox(), Base: base}}, nil
 	case r.PullRef().URL != "":
 		branch := cmp.Or(r.PullRef().Branch, factory.Branch(r.Build().FactoryID))
-		return []Comparison{{Source: FromBranch, Dir: r.FactoryRoot(), Base: r.Base, Ref: branch}}, nil
+		return []Comparison{{Source: FromBranch, Dir: r.FactoryRoot(), Base: base, Ref: branch}}, nil
 	default:
 		return nil, NoWork(r)
 	}

@@ -86,10 +86,16 @@ func repository(s string) (string, error) {
 	return strings.TrimSuffix(s, ".git"), err
 }
 
+// firstOpenPort is the lowest on which a process without privileges may listen.
+const firstOpenPort = 1024
+
 func port(s string) (string, error) {
 	n, err := strconv.Atoi(strings.TrimSpace(s))
 	if err != nil || n < 1 || n > 65535 {
 		return "", fmt.Errorf("%q is not a port such as 5432", s)
+	}
+	if n < firstOpenPort {
+		return "", fmt.Errorf("a confined run cannot listen for port %d: serve on one above 1023, or set network: host", n)
 	}
 	return strconv.Itoa(n), nil
 }

@@ -59,7 +59,7 @@ var ConfineSettings = []Setting{
 	{Key: "read", Help: "More files and folders that a run may read, such as `~/.npmrc`."},
 	{Key: "write", Help: "More files and folders that it may write."},
 	{Key: "repos", Help: "More repositories that it may fetch and read with your token, as `owner/name`."},
-	{Key: "ports", Help: "The ports of this machine's loopback that it may reach, such as a database's."},
+	{Key: "ports", Help: "The ports of this machine's loopback that it may reach, from 1024 up, such as a database's."},
 	{Key: "hosts", Help: "The only hosts that it may reach, beside its model's provider. Without it, any other host is allowed."},
 	{Key: "network", Default: "own", Help: "With `host`, it shares this machine's network, and so can reach the mesh."},
 }

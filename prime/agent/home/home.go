@@ -29,6 +29,8 @@ type Home struct {
 	Dir string
 	// Env is the run's environment as it is outside the sandbox. The commands that fetch keys are run with it.
 	Env []string
+	// Instructions are added to the operator's own AGENTS.md, which the driver and its specialists all read.
+	Instructions string
 }
 
 // Needs is what the sandbox must provide for Prime to work in a prepared home.
@@ -82,6 +84,9 @@ func (h Home) Prepare(ctx context.Context, model string) (Needs, error) {
 		return Needs{}, err
 	}
 	if err := c.write(private); err != nil {
+		return Needs{}, err
+	}
+	if err := h.writeInstructions(private); err != nil {
 		return Needs{}, err
 	}
 	servers := h.servers(c, provider)

@@ -10,10 +10,7 @@ import (
 )
 
 // sharedEntries are the parts of the agent folder that Prime only reads.
-var sharedEntries = []string{
-	"skills", "extensions", "prompts", "themes", "npm", "bin",
-	"AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD", "SYSTEM.md", "APPEND_SYSTEM.md",
-}
+var sharedEntries = []string{"skills", "extensions", "prompts", "themes", "npm", "bin", "SYSTEM.md", "APPEND_SYSTEM.md"}
 
 // pathSettings name folders in the agent folder, and the settings that list more of their kind.
 var pathSettings = []string{"skills", "extensions", "prompts", "themes"}
@@ -86,6 +83,7 @@ func (s *sharing) addResources(private privateHome, settings object) error {
 	}
 	s.addPackages(settings)
 	delete(settings, "sessionDir")
+	delete(child(settings, "mcpServers"), "feature-factory") // It could not reach the service, and a run hands no work on.
 	return nil
 }
 

@@ -28,11 +28,24 @@ func TestResourcesAreShared(t *testing.T) {
 	putLink(t, filepath.Join(h.Real, ".agents/skills/b/keys"), "../../../.ssh")
 	needs := prepare(t, h, "")
 	equal(t, inHome(t, h, needs.Read), []string{
-		".agents/skills", ".agents/skills/c", agentFolder + "/AGENTS.md", agentFolder + "/extensions", agentFolder + "/skills",
+		".agents/skills", ".agents/skills/c", agentFolder + "/extensions", agentFolder + "/skills",
 		"notes/a.md", "team",
 	})
 	equal(t, slices.Contains(needs.Read, h.Real), false)
 	equal(t, len(needs.Notes), 3)
+}
+
+func TestARunGetsOurInstructionsAfterTheOperatorsAndNotOurServer(t *testing.T) {
+	t.Parallel()
+	h := setup(t, map[string]string{
+		settingsFile:               `{"mcpServers":{"feature-factory":{"command":"feature-factory"},"docs":{"command":"docs"}}}`,
+		agentFolder + "/CLAUDE.md": "Use tabs.",
+	})
+	h.Instructions = "You are confined."
+	prepare(t, h, "")
+	prepare(t, h, "")
+	equal(t, read(t, h.Dir, agentFolder+"/AGENTS.md"), "Use tabs.\n\nYou are confined.")
+	hasJSON(t, h.Dir, settingsFile, `{"mcpServers":{"docs":{"command":"docs"}}}`)
 }
 
 func TestPackagesAreNamedByTheirPaths(t *testing.T) {
