@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -18,7 +19,7 @@ func (g *Gateway) permit() Permit {
 }
 
 // checkPush returns a denial unless the update may be made on origin. Whether it is a fast-forward is checked later.
-func (g *Gateway) checkPush(p Permit, u clone.Update) error {
+func (g *Gateway) checkPush(ctx context.Context, p Permit, u clone.Update) error {
 	name := strings.TrimPrefix(u.Ref, heads)
 	own := p.Branch != "" && u.Ref == heads+p.Branch
 	if g.trusted() && !own {
@@ -41,12 +42,12 @@ func (g *Gateway) checkPush(p Permit, u clone.Update) error {
 	if err := p.checkGate("to push", u.New); err != nil {
 		return err
 	}
-	return g.claim(p.Branch, u)
+	return g.claim(ctx, p.Branch)
 }
 
 // claim holds a run to the first branch that it pushes, which must be new. It is the run that names its branch, so it
 // could otherwise name anyone's.
-func (g *Gateway) claim(branch string, u clone.Update) error {
+func (g *Gateway) claim(ctx context.Context, branch string) error {
 	g.claiming.Lock()
 	defer g.claiming.Unlock()
 	switch claimed := g.state.get().Branch; {
@@ -55,10 +56,20 @@ func (g *Gateway) claim(branch string, u clone.Update) error {
 	case g.trusted():
 	case claimed != "":
 		return &denial{what: "to push to " + branch, why: "It has already pushed " + claimed + ", and may have only one branch."}
-	case u.Old != "":
-		return &denial{what: "to push to " + branch, why: "Origin has that branch from someone else."}
+	default: // Origin is asked, since a push may say what it likes about the branch's present commit.
+		if tip, err := g.tipOf(ctx, branch); err != nil {
+			return err
+		} else if tip != "" {
+			return &denial{what: "to push to " + branch, why: "Origin has that branch from someone else."}
+		}
 	}
 	return g.state.update(func(r *record) { r.Branch = branch })
+}
+
+// tipOf returns the commit of a branch where origin takes pushes, or "" if there is no such branch.
+func (g *Gateway) tipOf(ctx context.Context, branch string) (string, error) {
+	refs, err := g.remotes.push.BranchesAndTags(ctx, g.remotes.push.address)
+	return refs.Object(heads + branch), err
 }
 
 // checkGate returns a denial unless a commit may be published. act is such as "to push".

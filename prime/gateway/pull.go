@@ -118,16 +118,16 @@ func (g *Gateway) checkPull(ctx context.Context, p Permit, name string, asked ne
 		return &denial{what: toOpen + " from " + asked.Head, why: "The head must be its own branch, " + p.Branch + "."}
 	case asked.Base != g.Grant.Base:
 		return &denial{what: toOpen + " into " + asked.Base, why: "The base must be " + g.Grant.Base + "."}
+	case p.Gated && p.Commit == "":
+		return p.checkGate(toOpen, "")
+	case g.state.get().Branch != p.Branch: // The run names its branch, so only a push shows that it is its own.
+		return &denial{what: toOpen + " before its branch was pushed", why: "Push " + p.Branch + " first."}
 	case !p.Gated:
 		return nil
 	}
-	refs, err := g.remotes.push.BranchesAndTags(ctx, g.remotes.push.address)
+	tip, err := g.tipOf(ctx, p.Branch)
 	if err != nil {
 		return err
-	}
-	tip := refs.Object(heads + p.Branch)
-	if tip == "" && p.Commit != "" {
-		return &denial{what: toOpen + " before its branch was pushed", why: "Push " + p.Branch + " first."}
 	}
 	return p.checkGate(toOpen, tip)
 }

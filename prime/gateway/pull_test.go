@@ -83,7 +83,6 @@ func TestAPullRequestIsFromTheApprovedBranchIntoTheBase(t *testing.T) {
 		t.Helper()
 		r.wantStatus("POST", route, body, http.StatusForbidden, text)
 	}
-	r.wantStatus("POST", pulls, pullBody, http.StatusUnprocessableEntity, "Validation Failed")
 	head := r.run("git rev-parse HEAD")
 	r.allow(Permit{Branch: branch, Gated: true, Commit: head})
 	denied(pulls, pullBody, "Push feature/42 first.")
@@ -110,12 +109,8 @@ func TestThereIsOnePullRequestThoughItsAnswerIsLost(t *testing.T) {
 	r.serve()
 	r.wantStatus("POST", pulls, pullBody, http.StatusCreated, first)
 
-	r.allow(Permit{Branch: "other"})
-	r.run("git push origin HEAD:refs/heads/other")
-	r.wantStatus("POST", pulls, strings.Replace(pullBody, branch, "other", 1), http.StatusForbidden, "It has opened "+first)
-	r.allow(Permit{Branch: branch})
 	r.shop.Pull(1).Close()
-	r.wantStatus("POST", pulls, pullBody, http.StatusForbidden, "may not open a second pull request.")
+	r.wantStatus("POST", pulls, pullBody, http.StatusForbidden, "may not open a second pull request.", "It has opened "+first)
 	r.wantPulls(1)
 	r.wantRefused("to open a second pull request")
 }
@@ -127,8 +122,10 @@ func TestAClosedPullRequestOfAnEarlierRunDoesNotCount(t *testing.T) {
 	r.run(push)
 	r.wantStatus("POST", pulls, pullBody, http.StatusCreated, first)
 	r.shop.Pull(1).Close()
+	r.person("acme/shop", "git push -q origin :"+branch)
 	r.grant.Dir += "-next"
 	r.serve()
+	r.run(push)
 	r.wantStatus("POST", pulls, strings.Replace(pullBody, "Export", "", 1), http.StatusUnprocessableEntity, "needs a title")
 	r.wantStatus("POST", pulls, pullBody, http.StatusCreated, "/pull/2")
 }
@@ -151,4 +148,13 @@ func TestNothingElseIsWritten(t *testing.T) {
 			t.Errorf("GitHub got %s %s", request.Method, request.Path)
 		}
 	}
+}
+
+func TestNoPullRequestIsOpenedFromAnothersBranch(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, inFolder)
+	r.person("acme/shop", commit("theirs")+"; git push -q origin main:"+branch)
+	r.start()
+	r.wantStatus("POST", pulls, pullBody, http.StatusForbidden, "before its branch was pushed")
+	r.wantPulls(0)
 }

@@ -103,7 +103,7 @@ func (g *Gateway) push(ctx context.Context, to remote, updates []clone.Update, p
 	var allowed []clone.Update
 	for i, u := range updates {
 		if to == g.remotes.push {
-			results[i] = g.checkPush(g.permit(), u)
+			results[i] = g.checkPush(ctx, g.permit(), u)
 		}
 		if results[i] == nil {
 			allowed = append(allowed, u)

@@ -1,6 +1,8 @@
 package gateway
 
 import (
+	"net/http"
+	"strings"
 	"testing"
 
 	"feature-factory/prime/github/sim"
@@ -149,4 +151,16 @@ func TestASandboxStillPushesOnceTheGatewayHasMoved(t *testing.T) {
 		r.run("test $(git -C ../sandbox remote get-url --push origin) = " + target + "; cd ../sandbox; " + push)
 		r.wantPushed("acme/shop")
 	}
+}
+
+func TestAPushThatCallsAnothersBranchNewGainsNothing(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, inFolder)
+	r.person("acme/shop", "git push -q origin main:theirs")
+	r.allow(Permit{Branch: "theirs"})
+	r.start()
+	var request strings.Builder
+	writePacket(&request, noObject+" "+r.run("git rev-parse HEAD")+" refs/heads/theirs\x00")
+	r.wantStatus("POST", pathOf(r.grant.PushURL)+"/"+receivePack, request.String()+flushPacket, http.StatusOK, "ng refs/heads/theirs")
+	r.fails("git push origin HEAD:theirs", "Origin has that branch from someone else.")
 }
