@@ -16,6 +16,7 @@ import (
 	"feature-factory/prime/factory"
 	"feature-factory/prime/gateway"
 	"feature-factory/prime/processes"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/settings"
 	"feature-factory/prime/util/unattended"
@@ -75,7 +76,11 @@ func (l Launch) Daemon(ctx context.Context) (agent.Daemon, error) {
 }
 
 // Work returns how git and the repository's own commands are confined in the run's work. It is nil if they are not.
+// It refuses a revision of a branch that is not its parent's own.
 func (l Launch) Work(ctx context.Context) (*clone.Confinement, error) {
+	if err := l.checkBranch(); err != nil {
+		return nil, err
+	}
 	if !l.Run.IsConfined() {
 		return nil, nil //nolint:nilnil // nil is the confinement of a folder that is trusted
 	}
@@ -94,6 +99,20 @@ func (l Launch) Work(ctx context.Context) (*clone.Confinement, error) {
 		return spec.Wrap(cmd)
 	}
 	return c, nil
+}
+
+// checkBranch is needed because a feature reports its own pull request, and so could have its revisions push to anyone's.
+func (l Launch) checkBranch() error {
+	r := l.Run
+	if !r.IsRevision() {
+		return nil
+	}
+	parent := warden.Folder(l.Settings.Dir.Warden(r.Parent()))
+	if foreign, err := gateway.IsForeign(parent.Gateway(), r.PullRef().Branch); err != nil || !foreign {
+		return err
+	}
+	return refusal.New("%s has reported %s as its pull request, but has not pushed that branch", r.Parent(), r.PullRef().URL).
+		Then("Look after that pull request by hand.")
 }
 
 // spec returns what a warden needs for any command of the run, and that command's environment.

@@ -74,6 +74,11 @@ func (g *Gateway) Open(ctx context.Context) (http.Handler, error) {
 	if g.state, err = openState(g.Grant.Dir); err != nil {
 		return nil, err
 	}
+	if g.trusted() && !g.state.get().Trusted {
+		if err := g.state.update(func(r *record) { r.Trusted = true }); err != nil {
+			return nil, err
+		}
+	}
 	g.github = locate(ctx, g.Grant.FetchURL, g.Env)
 	if g.remotes, err = newRemotes(ctx, g.Grant, g.Env, g.github); err != nil {
 		return nil, err

@@ -164,3 +164,23 @@ func TestAPushThatCallsAnothersBranchNewGainsNothing(t *testing.T) {
 	r.wantStatus("POST", pathOf(r.grant.PushURL)+"/"+receivePack, request.String()+flushPacket, http.StatusOK, "ng refs/heads/theirs")
 	r.fails("git push origin HEAD:theirs", "Origin has that branch from someone else.")
 }
+
+func TestABranchThatARunHasNotPushedIsForeignUnlessItHasHadTheToken(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, inFolder)
+	want := func(name string, foreign bool) {
+		t.Helper()
+		if got, err := IsForeign(r.grant.Dir, name); got != foreign || err != nil {
+			t.Errorf("IsForeign(%s) = %t, %v", name, got, err)
+		}
+	}
+	want(branch, false)
+	r.start()
+	want(branch, true)
+	r.run(push)
+	want(branch, false)
+	want("theirs", true)
+	r.grant.Trusted = true
+	r.serve()
+	want("theirs", false)
+}

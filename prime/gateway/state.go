@@ -13,6 +13,8 @@ import (
 	"github.com/google/renameio/v2"
 )
 
+const recordFile = "gateway.json"
+
 // A record is what the gateway must still know after a restart.
 type record struct {
 	Secret string `json:"secret"`
@@ -20,6 +22,8 @@ type record struct {
 	Addresses []string `json:"addresses,omitempty"`
 	// Branch is the one that the run has set out to make on origin. It is "" until its first push.
 	Branch string `json:"branch,omitempty"`
+	// Trusted says that the run has had the token, and so may have pushed a branch by itself.
+	Trusted bool `json:"trusted,omitempty"`
 	// Attempt is the last try at opening a pull request, which may have succeeded.
 	Attempt attempt `json:"attempt,omitzero"`
 }
@@ -36,17 +40,30 @@ func openState(dir string) (*state, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	s := &state{path: filepath.Join(dir, "gateway.json")}
-	data, err := os.ReadFile(s.path)
+	s := &state{path: filepath.Join(dir, recordFile)}
+	var err error
+	if s.record, err = readRecord(s.path); errors.Is(err, fs.ErrNotExist) {
+		err = s.update(func(r *record) { r.Secret = "gateway-" + rand.Text() })
+	}
+	return s, err
+}
+
+func readRecord(path string) (r record, err error) {
+	data, err := os.ReadFile(path)
+	if err == nil && (json.Unmarshal(data, &r) != nil || r.Secret == "") {
+		err = fmt.Errorf("%s is damaged", path)
+	}
+	return r, err
+}
+
+// IsForeign reports whether the gateway whose folder is dir knows that its run has not pushed a branch.
+// It cannot know that if the run has had the token, or if the folder is gone.
+func IsForeign(dir, branch string) (bool, error) {
+	r, err := readRecord(filepath.Join(dir, recordFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		return s, s.update(func(r *record) { r.Secret = "gateway-" + rand.Text() })
-	} else if err != nil {
-		return nil, err
+		return false, nil
 	}
-	if json.Unmarshal(data, &s.record) != nil || s.record.Secret == "" {
-		return nil, fmt.Errorf("%s is damaged", s.path)
-	}
-	return s, nil
+	return !r.Trusted && r.Branch != branch, err
 }
 
 func (s *state) get() record {

@@ -1,0 +1,42 @@
+package confinement
+
+import (
+	"strings"
+	"testing"
+
+	"feature-factory/prime/gateway"
+	"feature-factory/prime/refusal"
+	"feature-factory/prime/run"
+	"feature-factory/prime/settings"
+)
+
+func newLaunch(t *testing.T, kind run.Kind) Launch {
+	t.Helper()
+	l := Launch{Settings: new(settings.Snapshot), Run: run.Run{Kind: kind}, Env: []string{"TMPDIR=" + t.TempDir()}}
+	l.Settings.Dir.Path = t.TempDir()
+	l.Run.ID = "ff-00000002"
+	return l
+}
+
+func wantRefusal(t *testing.T, err error, words string) {
+	t.Helper()
+	if !refusal.Is(err) || !strings.Contains(err.Error(), words) {
+		t.Errorf("got %v, want a refusal with %q", err, words)
+	}
+}
+
+func TestNoRevisionWorksOnABranchThatItsParentHasOnlyNamed(t *testing.T) {
+	t.Parallel()
+	l := newLaunch(t, run.Revision{Parent: "ff-00000001", Pull: run.PullRef{Branch: "theirs"}})
+	if _, err := l.Work(t.Context()); err != nil {
+		t.Fatalf("with a parent that had no gateway: %v", err)
+	}
+	parent := l
+	parent.Run.ID = l.Run.Parent()
+	g := gateway.Gateway{Grant: gateway.Grant{Dir: parent.folder().Gateway(), FetchURL: t.TempDir()}}
+	if _, err := g.Open(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	_, err := l.Work(t.Context())
+	wantRefusal(t, err, "has not pushed that branch")
+}
