@@ -52,6 +52,10 @@ func (l Launch) Daemon(ctx context.Context) (agent.Daemon, error) {
 		Dir:    dir.WorkDir(r),
 		Log:    dir.DaemonLog(r.ID),
 	}
+	if r.Host.Socket != "" && r.IsConfined() { // `launch` can bring back a run that was asked for in another way.
+		return daemon, refusal.New("%s is confined, so it cannot work in a daemon that is already running", r.ID).
+			Then("Ask for it again without naming a daemon's socket.")
+	}
 	err := errors.Join(os.MkdirAll(filepath.Dir(dir.Transcript(r.ID)), 0o700), processes.MakeTempDir(r.ID, l.Env))
 	if err != nil {
 		return daemon, err

@@ -40,3 +40,12 @@ func TestNoRevisionWorksOnABranchThatItsParentHasOnlyNamed(t *testing.T) {
 	_, err := l.Work(t.Context())
 	wantRefusal(t, err, "has not pushed that branch")
 }
+
+func TestAConfinedRunBorrowsNoDaemon(t *testing.T) {
+	t.Parallel()
+	l := newLaunch(t, run.Feature{Build: run.Build{Checkout: t.TempDir()}})
+	l.Run.Host = run.Host{Dir: t.TempDir(), Socket: t.TempDir() + "/daemon.sock"}
+	l.Run.Confinement.Mode = l.Settings.ConfineMode(&l.Run)
+	_, err := l.Daemon(t.Context())
+	wantRefusal(t, err, "is confined")
+}
