@@ -141,7 +141,8 @@ func TestTheStatus402IsNeverPassedOn(t *testing.T) {
 	}))
 	defer unpaid.Close()
 	r.outside = unattended.With(r.outside, "GITHUB_API_URL="+unpaid.URL)
-	r.serve()
+	r.start()
+	r.run(push)
 	r.wantStatus("GET", "/user", "", http.StatusForbidden, "Pay up")
 	r.wantStatus("POST", pulls, pullBody, http.StatusForbidden, "Pay up")
 }
