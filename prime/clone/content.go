@@ -85,7 +85,7 @@ func (r Revision) collectLargeFiles(
 		}
 		held = append(held, presentIn(s.store, pointers)...)
 	}
-	return held, lost, s.linkContent(held)
+	return held, lost, s.copyContentToSession(held)
 }
 
 // patternSyntax matches the characters of a path that Git LFS would read as part of a pattern or of a list.

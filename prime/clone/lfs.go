@@ -71,7 +71,7 @@ func (s source) handOverLargeFiles(ctx context.Context, pointers []pointer) erro
 	if err := s.installLFS(ctx); err != nil {
 		return err
 	}
-	return s.linkContent(pointers)
+	return s.copyContentToSession(pointers)
 }
 
 // usesLFS reports whether any .gitattributes names Git LFS. If none does, no file need be read to see if it is a pointer.

@@ -214,3 +214,10 @@ func TestSettingsApplyOutsideTheCheckout(t *testing.T) {
 	must(t, err)
 	has(t, formatSettings(settings.general), "Global")
 }
+
+func TestARunCannotChangeTheLargeFilesOfTheNext(t *testing.T) {
+	r := setupLFS(t, "")
+	const find = `file=$(find .git/lfs/objects -name "$1"); `
+	r.sh(r.checkOut(), find+`chmod u+w "$file"; echo spoilt > "$file"`, oidOf("logo"))
+	equal(t, r.sh(r.checkOut(), find+`cat "$file"`, oidOf("logo")), "logo")
+}

@@ -118,25 +118,14 @@ func (p pointer) copy(open opener, to string) error {
 	return copied.CloseAtomicallyReplace()
 }
 
-// linkContent gives the session's copy the store's content by hard links, which take no room.
-func (s source) linkContent(pointers []pointer) error {
-	from, to := s.store, s.gitDir
-	for _, p := range missingFrom(to, pointers) {
-		if absent(p.in(from)) {
-			continue
-		}
-		if err := s.confinement.check(p.in(to)); err != nil {
+// copyContentToSession gives the session's copy the store's content. Through a hard link, a run could change the store's.
+func (s source) copyContentToSession(pointers []pointer) error {
+	for _, p := range missingFrom(s.gitDir, pointers) {
+		if err := s.confinement.check(p.in(s.gitDir)); err != nil {
 			return err
 		}
-		if err := os.MkdirAll(filepath.Dir(p.in(to)), 0o700); err != nil {
-			return diskFailure(err)
-		}
-		// Two paths may share their content, so the link may have just been made.
-		if err := os.Link(p.in(from), p.in(to)); err != nil && !errors.Is(err, fs.ErrExist) {
-			return diskFailure(err)
-		}
 	}
-	return nil
+	return copyContent(contentIn(s.store), s.gitDir, pointers)
 }
 
 // presentIn returns the pointers whose content a git directory has.
