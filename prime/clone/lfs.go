@@ -3,7 +3,9 @@ package clone
 import (
 	"context"
 	"fmt"
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -112,6 +114,7 @@ func (s source) download(ctx context.Context, trusted, commit string, pointers [
 	if err != nil {
 		return err
 	}
+	defer s.removeLogs()
 	err = remote.do(ctx, slices.Concat([]string{"lfs", "fetch"}, options, []string{"origin", commit})...)
 	lacked := missingFrom(s.store, pointers)
 	if err == nil || len(lacked) == 0 { // Git LFS also fails over files that only look like pointers.
@@ -130,6 +133,7 @@ func (s source) upload(ctx context.Context, trusted string, pointers []pointer) 
 	if err != nil {
 		return err
 	}
+	defer s.removeLogs()
 	for some := range slices.Chunk(pointers, pathsAtOnce) {
 		args := []string{"lfs", "push", "--object-id", "origin"}
 		for _, p := range some {
@@ -140,6 +144,11 @@ func (s source) upload(ctx context.Context, trusted string, pointers []pointer) 
 		}
 	}
 	return nil
+}
+
+// removeLogs removes what Git LFS notes of a server's failure. That has git's variables, and so the user's credentials.
+func (s source) removeLogs() {
+	_ = os.RemoveAll(filepath.Join(s.store, "lfs", "logs")) // The next transfer tries again.
 }
 
 const (

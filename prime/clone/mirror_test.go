@@ -1,6 +1,7 @@
 package clone
 
 import (
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -220,4 +221,18 @@ func TestARunCannotChangeTheLargeFilesOfTheNext(t *testing.T) {
 	const find = `file=$(find .git/lfs/objects -name "$1"); `
 	r.sh(r.checkOut(), find+`chmod u+w "$file"; echo spoilt > "$file"`, oidOf("logo"))
 	equal(t, r.sh(r.checkOut(), find+`cat "$file"`, oidOf("logo")), "logo")
+}
+
+func TestAFailureOfGitLFSLeavesNoSettingInTheMirror(t *testing.T) {
+	r := setupLFS(t, "")
+	r.moveContent()
+	broken := r.serve(func(w http.ResponseWriter, _ *http.Request) bool {
+		w.WriteHeader(http.StatusInternalServerError)
+		return true
+	})
+	r.person(`rm -r .git/lfs; git config lfs.url "$1"; git config http.extraHeader 'Authorization: Bearer decoy'`, broken+"/info/lfs")
+	if _, err := r.mirror().Fetch(t.Context(), "main"); err == nil {
+		t.Fatal("the fetch has succeeded")
+	}
+	equal(t, r.sh(r.mirror().Dir, "grep -rl 'Bearer decoy' . || true"), "")
 }

@@ -143,12 +143,11 @@ func (t *Trial) TryScripts(ctx context.Context, base *clone.Base) (clone.Tried, 
 	if err != nil {
 		return clone.Tried{}, err
 	}
-	mirror := t.state.Mirror(l.Run.Repo)
-	spec.GitHub.Grant.Objects = mirror
+	spec.GitHub.Grant.Objects = t.state.Mirror(l.Run.Repo)
 	if t.IsConfined() {
 		policy := &spec.Sandbox.Policy
 		policy.Caches = t.state.Caches(l.Run.Repo)
-		policy.Read = append(policy.Read, mirror)
+		policy.Read = append(policy.Read, t.state.MirrorObjects(l.Run.Repo))
 	}
 	return clone.TryScripts(ctx, dir, func(cmd *exec.Cmd) error {
 		cmd.Env = env

@@ -37,7 +37,12 @@ func (d Dir) Work(r run.Run) (own, borrowed string) {
 		// The second keeps its links, so that a sandbox shows the clone under the name that we use for it too.
 		return clone.Revision{Dir: d.physical().Clone(r.ID)}.Work(), d.Clone(r.ID)
 	}
-	return r.Build().Checkout, d.Mirror(r.Repo)
+	return r.Build().Checkout, d.MirrorObjects(r.Repo)
+}
+
+// MirrorObjects returns the only part of a mirror that runs see. Git works on the rest with the user's credentials.
+func (d Dir) MirrorObjects(checkout string) string {
+	return filepath.Join(d.Mirror(checkout), "objects")
 }
 
 // Inspection returns how git is confined when it only reads a run's work. It is nil for a run that is not confined.
