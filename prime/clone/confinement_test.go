@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -82,4 +83,18 @@ func TestAPipeInASessionsCloneHoldsUpNoCallerPastItsLimit(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAProgramThatASessionNamesGetsNoToken(t *testing.T) {
+	r := setup(t, "")
+	r.confineWork()
+	r.prepare()
+	cmd := exec.CommandContext(r.Context(), "sh", "-c", `echo "$GH_TOKEN$COPY$REPOWIRE_AUTH_TOKEN$KEPT"`)
+	cmd.Env = append(os.Environ(), "GH_TOKEN=decoy-token", "COPY=decoy-token", "REPOWIRE_AUTH_TOKEN=decoy", "KEPT=kept")
+	must(t, r.Confinement.Wrap(cmd))
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	out, err := cmd.Output()
+	must(t, err)
+	equal(t, string(out), "kept\n")
 }

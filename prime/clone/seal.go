@@ -28,6 +28,17 @@ const (
 // GitHub token under any name, no ssh agent, no credential helper, no login of gh's
 // and no prompts. Model providers' keys stay. It hides no file from a shell.
 func Sealed(env []string) []string {
+	kept := slices.DeleteFunc(withoutTokens(factory.WithoutGitContext(env)), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return accessName.Matches(name)
+	})
+	return unattended.With(unattended.Env(kept),
+		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=credential.helper", "GIT_CONFIG_VALUE_0=",
+		"GH_CONFIG_DIR="+os.DevNull, "GH_PROMPT_DISABLED=1", "GIT_EDITOR=true")
+}
+
+// withoutTokens returns env with no GitHub token under any name, and none of the mesh's variables.
+func withoutTokens(env []string) []string {
 	var tokens []string
 	for _, entry := range env {
 		name, value, _ := strings.Cut(entry, "=")
@@ -37,13 +48,10 @@ func Sealed(env []string) []string {
 			tokens = append(tokens, value)
 		}
 	}
-	kept := slices.DeleteFunc(factory.WithoutGitContext(env), func(entry string) bool {
+	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
 		name, value, _ := strings.Cut(entry, "=")
-		return tokenName.Matches(name) || accessName.Matches(name) || holdsToken(value, tokens)
+		return tokenName.Matches(name) || strings.HasPrefix(name, "REPOWIRE_") || holdsToken(value, tokens)
 	})
-	return unattended.With(unattended.Env(kept),
-		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=credential.helper", "GIT_CONFIG_VALUE_0=",
-		"GH_CONFIG_DIR="+os.DevNull, "GH_PROMPT_DISABLED=1", "GIT_EDITOR=true")
 }
 
 // holdsToken looks inside base64 too, which is how an Authorization header carries a token.
