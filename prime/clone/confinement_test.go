@@ -98,3 +98,42 @@ func TestAProgramThatASessionNamesGetsNoToken(t *testing.T) {
 	must(t, err)
 	equal(t, string(out), "kept\n")
 }
+
+func TestAFilterThatWritesInGitsPlaceCrashesNothing(t *testing.T) {
+	needProc(t)
+	r := setup(t, "")
+	r.confineWork()
+	r.prepare()
+	r.session(`echo '* filter=forge' > .gitattributes; touch -d 2001-01-01 list.txt
+		git config filter.forge.clean 'printf "x\0" > /proc/$PPID/fd/1; cat'`)
+	has(t, r.Unsaved(r.Context()), "uncommitted changes")
+}
+
+func TestAHugeIndexIsNotRead(t *testing.T) {
+	r := setup(t, "")
+	r.confineWork()
+	from := r.prepare().Head
+	must(t, os.Truncate(filepath.Join(r.Work(), ".git", "index"), confinedLimit+1)) // It takes no room on disk.
+	refused(t, Diff(r.Context(), r.Confinement, r.Work(), from, "", func(File) {}), "too large")
+}
+
+func TestAFilterCannotPrintWithoutEnd(t *testing.T) {
+	needProc(t)
+	r := setup(t, "")
+	r.confineWork()
+	r.prepare()
+	r.session(`echo '* filter=flood' > .gitattributes; touch -d 2001-01-01 list.txt
+		git config filter.flood.clean 'cat /dev/zero > /proc/$PPID/fd/1; cat'`)
+	ctx, cancel := context.WithTimeout(r.Context(), 30*time.Second)
+	defer cancel()
+	if _, err := r.work().status(ctx); err == nil || ctx.Err() != nil {
+		t.Errorf("the flood was not cut off: %v", err)
+	}
+}
+
+func needProc(t *testing.T) {
+	t.Helper()
+	if runtime.GOOS != "linux" {
+		t.Skip("it needs /proc")
+	}
+}

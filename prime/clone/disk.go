@@ -2,6 +2,7 @@ package clone
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -33,7 +34,10 @@ func (g repo) copyIndex(from, to string) error {
 	if err != nil {
 		return err
 	}
-	data, err := io.ReadAll(index)
+	if g.confinement != nil && info.Size() > confinedLimit {
+		return fmt.Errorf("read %s: %w", displayPath(from), errTooLarge)
+	}
+	data, err := io.ReadAll(io.LimitReader(index, info.Size()))
 	return errors.Join(err, os.WriteFile(to, data, 0o600), os.Chtimes(to, info.ModTime(), info.ModTime()))
 }
 

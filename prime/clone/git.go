@@ -28,6 +28,10 @@ const (
 	shownLimit  = 8000             // shownLimit is the most bytes of a list or an output that a caller is given.
 )
 
+// confinedLimit is the most bytes that are taken of a confined run's index, or of what git prints in its folder.
+// A sparse file or a filter could otherwise fill this process's memory.
+const confinedLimit = 256 << 20
+
 // A repo is a repository, with the environment and the options that git is run with there.
 type repo struct {
 	dir     string
@@ -110,6 +114,9 @@ func (g repo) stream(ctx context.Context, stdout io.Writer, args ...string) erro
 	cmd := exec.CommandContext(limited, "git", append(g.options, args...)...)
 	cmd.Dir = g.dir
 	cmd.Stdout = stdout
+	if g.confinement != nil {
+		cmd.Stdout = &boundedWriter{to: stdout, room: confinedLimit}
+	}
 	cmd.Stderr = stderr
 	if g.input != "" {
 		cmd.Stdin = strings.NewReader(g.input)
@@ -232,7 +239,8 @@ func (g repo) fetchConfined(ctx context.Context, c *Confinement, from string, re
 func (g repo) status(ctx context.Context, options ...string) ([]string, error) {
 	args := []string{"status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"}
 	out, err := g.run(ctx, append(args, options...)...)
-	return records(out), err
+	// A filter that a run has named can write to git's output.
+	return slices.DeleteFunc(records(out), func(line string) bool { return len(line) <= len("?? ") }), err
 }
 
 // records splits the output of a command that was given -z. A record that was cut short is dropped.

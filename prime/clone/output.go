@@ -1,6 +1,8 @@
 package clone
 
 import (
+	"errors"
+	"io"
 	"strings"
 
 	"feature-factory/prime/util/clip"
@@ -32,4 +34,20 @@ func (e *tailBuffer) Write(p []byte) (int, error) {
 
 func (e *tailBuffer) String() string {
 	return strings.TrimSpace(clip.TailWords(string(e.kept), e.limit))
+}
+
+// A boundedWriter passes on what it is given, and fails once that is more than it has room for.
+type boundedWriter struct {
+	to   io.Writer
+	room int
+}
+
+var errTooLarge = errors.New("it is too large")
+
+func (w *boundedWriter) Write(p []byte) (int, error) {
+	if len(p) > w.room {
+		return 0, errTooLarge
+	}
+	w.room -= len(p)
+	return w.to.Write(p)
 }

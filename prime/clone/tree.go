@@ -25,6 +25,9 @@ func (g repo) entries(ctx context.Context, commit string) ([]entry, error) {
 		// A record reads "100644 blob OBJECT SIZE\tPATH".
 		facts, path, _ := strings.Cut(record, "\t")
 		fields := strings.Fields(facts)
+		if len(fields) != 4 {
+			return nil, fmt.Errorf("git ls-tree: %.80q is not an entry", record)
+		}
 		size, _ := strconv.Atoi(fields[3]) // A submodule has none.
 		if fields[0] != "120000" {
 			all = append(all, entry{path: path, object: fields[2], size: size, submodule: fields[1] == "commit"})

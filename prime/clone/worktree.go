@@ -81,7 +81,7 @@ func readIndex(ctx context.Context, g repo) (index, error) {
 		if strings.Contains(facts, " 160000 ") {
 			found.submodules = append(found.submodules, path)
 		}
-		if facts[0] != 'H' && facts[0] != 'M' && !absent(filepath.Join(g.dir, path)) {
+		if !strings.HasPrefix(facts, "H") && !strings.HasPrefix(facts, "M") && !absent(filepath.Join(g.dir, path)) {
 			found.hidden = append(found.hidden, path)
 		}
 	}
