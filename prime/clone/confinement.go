@@ -54,7 +54,7 @@ func (c *Confinement) Wrap(cmd *exec.Cmd) error {
 	if c == nil {
 		return nil
 	}
-	env := withoutTokens(cmd.Environ()) // It may be the service's own.
+	env := withoutCredentials(cmd.Environ()) // It may be the service's own.
 	// A replacement would show a person other content than that of the commit which they approve.
 	cmd.Env = unattended.With(env, "GIT_CONFIG_GLOBAL="+c.Settings, "GIT_NO_REPLACE_OBJECTS=1")
 	return c.Policy.Wrap(cmd)

@@ -28,17 +28,14 @@ const (
 // GitHub token under any name, no ssh agent, no credential helper, no login of gh's
 // and no prompts. Model providers' keys stay. It hides no file from a shell.
 func Sealed(env []string) []string {
-	kept := slices.DeleteFunc(withoutTokens(factory.WithoutGitContext(env)), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return accessName.Matches(name)
-	})
+	kept := withoutCredentials(factory.WithoutGitContext(env))
 	return unattended.With(unattended.Env(kept),
 		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=credential.helper", "GIT_CONFIG_VALUE_0=",
 		"GH_CONFIG_DIR="+os.DevNull, "GH_PROMPT_DISABLED=1", "GIT_EDITOR=true")
 }
 
-// withoutTokens returns env with no GitHub token under any name, and none of the mesh's variables.
-func withoutTokens(env []string) []string {
+// withoutCredentials returns env with no GitHub token under any name, no way to one, and none of the mesh's variables.
+func withoutCredentials(env []string) []string {
 	var tokens []string
 	for _, entry := range env {
 		name, value, _ := strings.Cut(entry, "=")
@@ -50,7 +47,7 @@ func withoutTokens(env []string) []string {
 	}
 	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
 		name, value, _ := strings.Cut(entry, "=")
-		return tokenName.Matches(name) || strings.HasPrefix(name, "REPOWIRE_") || holdsToken(value, tokens)
+		return tokenName.Matches(name) || accessName.Matches(name) || strings.HasPrefix(name, "REPOWIRE_") || holdsToken(value, tokens)
 	})
 }
 
