@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 
 	"feature-factory/prime/util/files"
@@ -38,7 +40,11 @@ func (b *Base) CheckOut(ctx context.Context, dir string, local []string) error {
 	if err := own.handOverLargeFiles(ctx, b.largeFiles); err != nil {
 		return err
 	}
-	if err := copyMissing(m.Checkout, draft, local); err != nil {
+	links, err := m.trackedLinks(ctx, local)
+	if err != nil {
+		return err
+	}
+	if err := copyMissing(m.Checkout, draft, local, links); err != nil {
 		return diskFailure(err)
 	}
 	return diskFailure(os.Rename(draft, dir))
@@ -56,8 +62,29 @@ func (b *Base) replaceRemotes(ctx context.Context, dir string) error {
 	return diskFailure(errors.Join(err, config.Close()))
 }
 
+// trackedLinks returns the links that git tracks in the user's checkout, at, above or under some paths.
+// The user may have checked out a run's branch, whose links could lead to any secret.
+func (m Mirror) trackedLinks(ctx context.Context, paths []string) (links []string, err error) {
+	if len(paths) == 0 {
+		return nil, nil
+	}
+	args := []string{"ls-files", "-z", "--stage", "--"}
+	for _, path := range paths {
+		top, _, _ := strings.Cut(path, "/")
+		args = append(args, ":(icase)"+top) // Some disks ignore the case of a name.
+	}
+	listed, err := readOnly(m.Checkout, m.Env).runUnbounded(ctx, args...)
+	for _, record := range records(listed) {
+		if facts, path, _ := strings.Cut(record, "\t"); strings.HasPrefix(facts, "120000 ") {
+			links = append(links, path)
+		}
+	}
+	return links, err
+}
+
 // copyMissing copies the files at and under some paths that the folder from has, and the folder to lacks.
-func copyMissing(from, to string, paths []string) error {
+// It leaves out whatever is at or under one of except.
+func copyMissing(from, to string, paths, except []string) error {
 	target, err := os.OpenRoot(to) // The base may have links that lead anywhere.
 	if err != nil {
 		return err
@@ -68,7 +95,8 @@ func copyMissing(from, to string, paths []string) error {
 			if err != nil || entry.IsDir() {
 				return err
 			}
-			if _, err := target.Lstat(name); !errors.Is(err, fs.ErrNotExist) {
+			holds := func(path string) bool { return strings.HasPrefix(strings.ToLower(name)+"/", strings.ToLower(path)+"/") }
+			if _, err := target.Lstat(name); !errors.Is(err, fs.ErrNotExist) || slices.ContainsFunc(except, holds) {
 				return nil
 			}
 			return copyInto(target, name, filepath.Join(from, name))

@@ -236,3 +236,11 @@ func TestAFailureOfGitLFSLeavesNoSettingInTheMirror(t *testing.T) {
 	}
 	equal(t, r.sh(r.mirror().Dir, "grep -rl 'Bearer decoy' . || true"), "")
 }
+
+func TestACheckoutGetsNothingThroughALinkOfABranchThatTheUserIsReviewing(t *testing.T) {
+	r := setup(t, "")
+	r.person(`mkdir -p .prime/agent ../private/skills; echo decoy > ../private/skills/env; echo ours > .prime/agent/own.json
+		ln -s "$ROOT/private/skills/env" .prime/agent/notes.md; ln -s "$ROOT/private" .agents
+		git add .agents .prime/agent/notes.md; git commit -qm Links`)
+	equal(t, r.sh(r.checkOut(), "grep -Rl decoy . || cat .prime/agent/own.json"), "ours")
+}

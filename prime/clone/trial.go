@@ -21,7 +21,7 @@ func CopyPart(ctx context.Context, checkout, dir string, paths, env []string) er
 	if err := offline(dir, env, nil).withoutUserConfig().do(ctx, "init", "--quiet", "--template="); err != nil {
 		return err
 	}
-	return diskFailure(copyMissing(checkout, dir, paths))
+	return diskFailure(copyMissing(checkout, dir, paths, nil))
 }
 
 // Tried says how a repository's bootstrap and verify have ended. It is zero if the repository has neither.
