@@ -230,7 +230,8 @@ func TestAFailureOfGitLFSLeavesNoSettingInTheMirror(t *testing.T) {
 		w.WriteHeader(http.StatusInternalServerError)
 		return true
 	})
-	r.person(`rm -r .git/lfs; git config lfs.url "$1"; git config http.extraHeader 'Authorization: Bearer decoy'`, broken+"/info/lfs")
+	r.person(`rm -r .git/lfs; git config lfs.url "$1"; git config http.extraHeader 'Authorization: Bearer decoy'`,
+		broken+"/info/lfs")
 	if _, err := r.mirror().Fetch(t.Context(), "main"); err == nil {
 		t.Fatal("the fetch has succeeded")
 	}

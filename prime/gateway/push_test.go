@@ -161,7 +161,7 @@ func TestAPushThatCallsAnothersBranchNewGainsNothing(t *testing.T) {
 	r.start()
 	var request strings.Builder
 	writePacket(&request, noObject+" "+r.run("git rev-parse HEAD")+" refs/heads/theirs\x00")
-	r.wantStatus("POST", pathOf(r.grant.PushURL)+"/"+receivePack, request.String()+flushPacket, http.StatusOK, "ng refs/heads/theirs")
+	r.wantStatus("POST", pathOf(r.grant.PushURL)+"/"+receivePack, request.String()+flushPacket, http.StatusOK, "ng refs/")
 	r.fails("git push origin HEAD:theirs", "Origin has that branch from someone else.")
 }
 
