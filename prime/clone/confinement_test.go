@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -81,5 +82,58 @@ func TestAPipeInASessionsCloneHoldsUpNoCallerPastItsLimit(t *testing.T) {
 				t.Errorf("what is unsaved: %q", why)
 			}
 		})
+	}
+}
+
+func TestAProgramThatASessionNamesGetsNoToken(t *testing.T) {
+	r := setup(t, "")
+	r.confineWork()
+	r.prepare()
+	cmd := exec.CommandContext(r.Context(), "sh", "-c", `echo "$GH_TOKEN$COPY$REPOWIRE_AUTH_TOKEN$KEPT"`)
+	cmd.Env = append(os.Environ(), "GH_TOKEN=decoy-token", "COPY=decoy-token", "REPOWIRE_AUTH_TOKEN=decoy", "KEPT=kept")
+	must(t, r.Confinement.Wrap(cmd))
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	out, err := cmd.Output()
+	must(t, err)
+	equal(t, string(out), "kept\n")
+}
+
+func TestAFilterThatWritesInGitsPlaceCrashesNothing(t *testing.T) {
+	needProc(t)
+	r := setup(t, "")
+	r.confineWork()
+	r.prepare()
+	r.session(`echo '* filter=forge' > .gitattributes; touch -d 2001-01-01 list.txt
+		git config filter.forge.clean 'printf "x\0" > /proc/$PPID/fd/1; cat'`)
+	has(t, r.Unsaved(r.Context()), "uncommitted changes")
+}
+
+func TestAHugeIndexIsNotRead(t *testing.T) {
+	r := setup(t, "")
+	r.confineWork()
+	from := r.prepare().Head
+	must(t, os.Truncate(filepath.Join(r.Work(), ".git", "index"), confinedLimit+1)) // It takes no room on disk.
+	refused(t, Diff(r.Context(), r.Confinement, r.Work(), from, "", func(File) {}), "too large")
+}
+
+func TestAFilterCannotPrintWithoutEnd(t *testing.T) {
+	needProc(t)
+	r := setup(t, "")
+	r.confineWork()
+	r.prepare()
+	r.session(`echo '* filter=flood' > .gitattributes; touch -d 2001-01-01 list.txt
+		git config filter.flood.clean 'cat /dev/zero > /proc/$PPID/fd/1; cat'`)
+	ctx, cancel := context.WithTimeout(r.Context(), 30*time.Second)
+	defer cancel()
+	if _, err := r.work().status(ctx); err == nil || ctx.Err() != nil {
+		t.Errorf("the flood was not cut off: %v", err)
+	}
+}
+
+func needProc(t *testing.T) {
+	t.Helper()
+	if runtime.GOOS != "linux" {
+		t.Skip("it needs /proc")
 	}
 }

@@ -85,7 +85,7 @@ func (r Revision) collectLargeFiles(
 		}
 		held = append(held, presentIn(s.store, pointers)...)
 	}
-	return held, lost, s.linkContent(held)
+	return held, lost, s.copyContentToSession(held)
 }
 
 // patternSyntax matches the characters of a path that Git LFS would read as part of a pattern or of a list.
@@ -128,7 +128,7 @@ func (r Revision) uploadLargeFiles(ctx context.Context, from, head string) error
 		return err
 	} else if !slices.Contains(files[1:], files[0]) {
 		return refusal.New("it adds files to Git LFS, and also edits .lfsconfig, which says where they go").
-			Then("Nothing was pushed. If that is right, push it yourself from %s.", r.Work())
+			Then("Nothing was pushed. If that is right, make the change yourself. The revision's commits are in %s.", r.Work())
 	}
 	return r.source(r.URL).upload(ctx, head, pointers)
 }

@@ -170,7 +170,7 @@ func (r *Rig) Configure(yaml string) {
 	r.WriteFile(r.Paths.Config, yaml+"\n"+r.Confine+"\n")
 }
 
-// TurnConfinementOn confines the machine's runs, and replaces config.yaml. Each of keys is a line such as "ports: [80]".
+// TurnConfinementOn confines the machine's runs, and replaces config.yaml. Each of keys is a line such as "ports: [5432]".
 // It skips the test if this machine cannot confine.
 func (r *Rig) TurnConfinementOn(keys ...string) {
 	r.TB.Helper()
