@@ -34,6 +34,9 @@ func (c *Checker) BeforeLaunch(ctx context.Context, e *runs.Entry) run.Preflight
 	r := *e.Run()
 	env, failure := c.checkMachine(ctx, e)
 	if failure.Reason == "" {
+		failure = c.setupFailure(r, c.checkNotMoved(r))
+	}
+	if failure.Reason == "" {
 		failure = c.setupFailure(r, c.noteConfinement(e))
 	}
 	// A run whose launch failed before its first turn has yet to read its base.
@@ -41,8 +44,11 @@ func (c *Checker) BeforeLaunch(ctx context.Context, e *runs.Entry) run.Preflight
 	if failure.Reason != "" || r.IsRevision() || !fromQueue {
 		return failure
 	}
-	if needsCheckout(&r) {
+	if c.needsCheckout(&r) {
 		return c.checkOut(ctx, e, env)
+	}
+	if err := c.adoptCheckout(e); err != nil {
+		return c.setupFailure(r, err)
 	}
 	if clock.Since(c.Clock, e.AdmittedAt()) <= justChecked {
 		return run.PreflightFailure{}

@@ -11,6 +11,7 @@ import (
 
 	"feature-factory/prime/clone"
 	"feature-factory/prime/factory"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/runs"
 	"feature-factory/prime/util/files"
@@ -18,8 +19,29 @@ import (
 
 // needsCheckout reports whether a feature is to get a checkout of the base as origin has it now.
 // Once the feature skill has made files in one, the run no longer depends on its base.
-func needsCheckout(r *run.Run) bool {
-	return !r.IsRevision() && !r.InPlace() && !factory.HasRuns(r.Build().Checkout)
+// The disk decides that, since a journal that has been restored may not know of the checkout, and a new one would replace it.
+func (c *Checker) needsCheckout(r *run.Run) bool {
+	return !r.IsRevision() && !r.InPlace() && !factory.HasRuns(c.Dir.OwnCheckout(r.ID))
+}
+
+// checkNotMoved refuses a run whose work has moved with the state directory. Git and the feature skill know it by its old path.
+func (c *Checker) checkNotMoved(r run.Run) error {
+	made, now := r.Build().Checkout, c.Dir.OwnCheckout(r.ID)
+	if made == "" || made == now || !factory.HasRuns(now) {
+		return nil
+	}
+	return refusal.New("its checkout was made at %s, and works only there", made).
+		Then("Move the state directory back, or cancel the run and `retry` it.")
+}
+
+// adoptCheckout records a run's own checkout, if the journal has forgotten it.
+func (c *Checker) adoptCheckout(e *runs.Entry) error {
+	r := e.Run()
+	if r.FactoryRoot() != "" {
+		return nil
+	}
+	_, err := c.Runs.Apply(e, run.CheckedOut{Dir: c.Dir.OwnCheckout(r.ID)})
+	return err
 }
 
 // checkOut gives a run its own checkout, if the base is fit to build on.
@@ -105,8 +127,8 @@ func (c *Checker) checkBaseFor(ctx context.Context, r run.Run, base *clone.Base)
 
 // checkExisting checks the checkout that a feature already has: its own, or the user's.
 func (c *Checker) checkExisting(ctx context.Context, r run.Run) run.PreflightFailure {
-	checkout := factory.Checkout{Root: r.FactoryRoot()}
-	err := factory.CheckDisk(checkout.Root)
+	checkout := factory.Checkout{Root: cmp.Or(r.FactoryRoot(), c.Dir.OwnCheckout(r.ID))}
+	err := cmp.Or(c.checkNotMoved(r), factory.CheckDisk(checkout.Root))
 	if r.InPlace() {
 		checkout, err = factory.Inspect(ctx, r.Repo)
 		err = cmp.Or(err, checkout.Check(), checkout.CheckLocalBase(r.Base))

@@ -26,7 +26,7 @@ type group struct {
 }
 
 // grouped groups the queued runs that wait for no merge.
-func grouped(entries []*runs.Entry) map[group][]*runs.Entry {
+func (c *Checker) grouped(entries []*runs.Entry) map[group][]*runs.Entry {
 	groups := map[group][]*runs.Entry{}
 	for _, e := range entries {
 		r := e.Run()
@@ -38,7 +38,7 @@ func grouped(entries []*runs.Entry) map[group][]*runs.Entry {
 			identity:      r.Identity,
 			hasCallerEnv:  e.CallerEnv() != nil,
 			base:          r.Base,
-			needsCheckout: needsCheckout(r),
+			needsCheckout: c.needsCheckout(r),
 			afterMerge:    len(r.Prerequisites.After) > 0,
 			inPlace:       r.InPlace(),
 		}
@@ -76,7 +76,7 @@ func (c *Checker) WatchQueue(ctx context.Context) {
 	pacers := map[group]*pacer{}
 	for clock.Sleep(ctx, c.Clock, c.Rules.Recheck) == nil {
 		next := map[group]*pacer{}
-		for g, entries := range grouped(c.Runs.Entries()) {
+		for g, entries := range c.grouped(c.Runs.Entries()) {
 			p := cmp.Or(pacers[g], &pacer{})
 			next[g] = p
 			if c.beginCheck(p, entries) {
@@ -107,7 +107,7 @@ func (c *Checker) beginCheck(p *pacer, entries []*runs.Entry) bool {
 // Recheck checks again, at once, those of the runs that are queued and have failed a check.
 func (c *Checker) Recheck(ctx context.Context, entries ...*runs.Entry) {
 	failed := slices.DeleteFunc(slices.Clone(entries), func(e *runs.Entry) bool { return !hasFailed(e) })
-	for _, members := range grouped(failed) {
+	for _, members := range c.grouped(failed) {
 		c.recheckGroup(ctx, members)
 	}
 }
@@ -119,7 +119,7 @@ func (c *Checker) recheckGroup(ctx context.Context, entries []*runs.Entry) {
 	// Each launch fetches in any case, so the base is fetched here only if a run waits for what a fetch may bring.
 	awaitsFetch := len(first.Prerequisites.After) > 0 || slices.ContainsFunc(entries, hasFailed)
 	var base clone.Base
-	if shared.Reason == "" && needsCheckout(&first) && awaitsFetch {
+	if shared.Reason == "" && c.needsCheckout(&first) && awaitsFetch {
 		base, shared = c.fetchBase(ctx, first, env)
 	}
 	if shared.Reason == "" && base.Commit != "" && slices.ContainsFunc(entries, failedToCheckOut) {
@@ -136,7 +136,7 @@ func (c *Checker) recheckGroup(ctx context.Context, entries []*runs.Entry) {
 		case failure.Reason != "" || r.IsRevision():
 		case base.Commit != "":
 			failure = c.checkBaseFor(ctx, r, &base)
-		case hasFailed(e) && !needsCheckout(&r): // A run that has not failed may be at work by now, and would fail this check.
+		case hasFailed(e) && !c.needsCheckout(&r): // A run that has not failed may be at work by now, and would fail this check.
 			failure = c.checkExisting(ctx, r)
 		}
 		if ctx.Err() == nil && failure.Reason != r.Prerequisites.PreflightFailure {

@@ -235,3 +235,47 @@ func TestASandboxThatAnEarlierReleaseHasSetAsideIsShownAndCleaned(t *testing.T) 
 	h.decisions(h.Cleaner.Clean(h.ctx, run.Principal{}, r.ID))("set-aside 1 goes", "transcript 1 goes")
 	h.stand(false, aside)
 }
+
+// moveStateDirectory moves it while the service is down, and starts the service there.
+func (r *rig) moveStateDirectory(to string) {
+	r.t.Helper()
+	r.whileDown(func() {
+		must(r.t, os.Rename(r.cfg.Settings.Dir.Path, to))
+		r.cfg.Settings.Dir.Path = to
+	})
+}
+
+func TestARunKeepsItsWorkAndWaitsWhileTheStateDirectoryIsElsewhere(t *testing.T) {
+	r := newRig(t, mishaps(sim.Mishap{At: "spec", Kind: sim.Park}))
+	parked := r.ends(r.start("42", run.Options{}), run.NeedsHuman, "")
+	mine := filepath.Join(parked.Sandbox(), "mine.txt")
+	must(t, os.WriteFile(mine, nil, 0o600))
+	first := r.View.Dir.Path
+
+	r.moveStateDirectory(first + ".new")
+	r.resume(parked.ID)
+	held := r.until(parked.ID, func(r run.Run) bool { return r.Queueing.Told != "" || r.State == run.Ended })
+	contains(t, held.Prerequisites.PreflightFailure, parked.FactoryRoot(), "Move the state directory back")
+
+	r.pause()
+	r.moveStateDirectory(first)
+	_, err := os.Stat(mine)
+	must(t, err)
+	r.unpause()
+	r.ends(parked.ID, run.Completed, "")
+}
+
+func TestARunKeepsACheckoutThatTheJournalHasForgotten(t *testing.T) {
+	r := newRig(t, sim.Script{})
+	r.pause()
+	id := r.start("42", run.Options{})
+	mine := filepath.Join(factory.SandboxPath(r.View.Dir.OwnCheckout(id), "42"), "mine.txt")
+	must(t, os.MkdirAll(filepath.Dir(mine), 0o700))
+	must(t, os.WriteFile(mine, nil, 0o600))
+	r.restart() // A run that has only just been admitted is not checked again.
+	r.unpause()
+	held := r.until(id, func(r run.Run) bool { return r.Queueing.Told != "" || r.State == run.Ended })
+	contains(t, held.Prerequisites.PreflightFailure, "the leftover sandbox")
+	_, err := os.Stat(mine)
+	must(t, err)
+}
