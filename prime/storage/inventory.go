@@ -198,8 +198,10 @@ func (s *Reader) unsavedWork(ctx context.Context, item Item, r run.Run) string {
 	switch checkout := r.Build().Checkout; {
 	case item.Kind == Clone:
 		unsaved = clone.Revision{Dir: item.Path, Env: s.Environ, Confinement: confinement}.Unsaved(ctx)
-	case checkout == "":
+	case r.InPlace():
 		unsaved = clone.Unsaved(ctx, confinement, item.Path, r.Repo)
+	case checkout != s.Dir.OwnCheckout(r.ID):
+		unsaved = "its work cannot be examined, as the state directory has been moved or restored"
 	default:
 		for _, name := range factory.Sandboxes(checkout) {
 			unsaved = cmp.Or(unsaved, clone.Unsaved(ctx, confinement, factory.SandboxPath(checkout, name), checkout))

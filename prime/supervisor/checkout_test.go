@@ -279,3 +279,14 @@ func TestARunKeepsACheckoutThatTheJournalHasForgotten(t *testing.T) {
 	_, err := os.Stat(mine)
 	must(t, err)
 }
+
+func TestCleanAllLeavesASandboxThatHasMovedWithTheStateDirectory(t *testing.T) {
+	h := newHosted(t, hosting{})
+	must(t, h.prime.SetScript(sim.Script{Default: sim.Play{Git: true, Mishaps: []sim.Mishap{{At: "build-api", Kind: sim.EndBlocked}}}}))
+	blocked := h.ends(h.start("42", run.Options{}), run.Blocked, "")
+	h.put(filepath.Join(blocked.Sandbox(), "mine.txt"))
+	h.moveStateDirectory(h.View.Dir.Path + ".new")
+	_, err := h.Cleaner.CleanAll(h.ctx, run.Principal{}, func(run.Run) bool { return true })
+	must(t, err)
+	h.stand(true, filepath.Join(factory.SandboxPath(h.View.Dir.OwnCheckout(blocked.ID), "42"), "mine.txt"))
+}
