@@ -28,6 +28,10 @@ func (c *Controller) disconnect() {
 
 // Send gives the driver a message.
 func (c *Controller) Send(ctx context.Context, r run.Run, message run.Send) error {
+	if err := c.publishPermit(r); err != nil { // A driver that is sent an approval pushes at once.
+		c.record(ctx, run.Sent{Failure: err.Error()})
+		return err
+	}
 	// Cutting a send short would cost the session, so even a stopping service waits for it.
 	sending, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*callLimit)
 	defer cancel()

@@ -13,7 +13,6 @@ func (c *Controller) wardenFolder(r *run.Run) warden.Folder {
 }
 
 // publishPermit tells the run's warden what may be published, if that has changed.
-// Call it before the driver is sent an approval, since the driver pushes at once.
 func (c *Controller) publishPermit(r run.Run) error {
 	permit := r.Permit()
 	if permit == c.permit {
