@@ -24,6 +24,9 @@ func (c *Controller) cleanUp(ctx context.Context, r run.Run) {
 		if c.cleanUpAfterWardens(r) && r.End.Outcome == run.Completed { // Any other run may be resumed in its home.
 			_ = files.RemoveAll(ctx, c.cfg.Dir.Home(r.ID)) // What stays goes with `clean`.
 		}
+		if r.End.Outcome == run.Completed { // The gateway has a copy of all that it has relayed, large files included.
+			_ = files.RemoveAll(ctx, c.wardenFolder(&r).Gateway())
+		}
 		_ = c.wardenFolder(&r).ForgetRefusals() // The run has them now.
 	}
 	c.trimCheckout(ctx, r)

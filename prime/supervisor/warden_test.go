@@ -24,3 +24,9 @@ func TestAnApprovalWaitsUntilTheWardenCanBeToldOfIt(t *testing.T) {
 	h.ends(id, run.Completed, "")
 	contains(t, h.git(h.origin, "rev-parse", branch), commit)
 }
+
+func TestACompletedRunKeepsNoCopyOfWhatItHasRelayed(t *testing.T) {
+	h := newHosted(t, hosting{})
+	id := h.opened()
+	h.stand(false, filepath.Join(h.View.Dir.Warden(id), "gateway"))
+}
