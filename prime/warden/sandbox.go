@@ -14,7 +14,8 @@ import (
 // prepareHome gives the sandbox Prime's settings and logins, and whatever else Prime needs of this machine.
 func (w *warden) prepareHome(ctx context.Context) error {
 	policy, network := &w.Sandbox.Policy, &w.Sandbox.Network
-	private := home.Home{Real: policy.RealHome, Dir: policy.Home, Env: w.cmd.Env}
+	env := overseer(w.cmd.Env, w.Run) // A command that fetches a key ends with the run too.
+	private := home.Home{Real: policy.RealHome, Dir: policy.Home, Env: env}
 	needs, err := private.Prepare(ctx, w.Session.Model)
 	if err != nil {
 		return err
