@@ -134,7 +134,10 @@ func (c *Controller) prepareDaemon(ctx context.Context, r run.Run, env []string)
 			return nil
 		}
 	}
-	if err := c.startDaemon(ctx, daemon); err != nil {
+	// A warden may be long in fetching keys, and a cancel does not wait for that.
+	starting, done := c.entry.WhileIn(ctx, r.State)
+	defer done()
+	if err := c.startDaemon(starting, daemon); err != nil {
 		return fmt.Errorf("start Prime: %w", err)
 	}
 	return nil
