@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"feature-factory/prime/clone"
 	"feature-factory/prime/processes"
 	"feature-factory/prime/pullrequests"
 	"feature-factory/prime/revising"
@@ -49,7 +50,7 @@ func (c *Controller) StartTask(ctx context.Context, r run.Run, effect run.StartT
 			err = pullrequests.Mendable(envErr)
 		}
 		if err == nil {
-			work.Confinement, err = c.launch(r, env).Work(ctx)
+			work.Confinement, err = c.confineTask(ctx, r, env)
 		}
 		if err == nil {
 			result, err = work.Do(ctx)
@@ -65,6 +66,15 @@ func (c *Controller) StartTask(ctx context.Context, r run.Run, effect run.StartT
 		}
 	}()
 	return nil
+}
+
+// confineTask returns the confinement of a task. What keeps it from having one, such as a full disk, is no fault of the revision's.
+func (c *Controller) confineTask(ctx context.Context, r run.Run, env []string) (*clone.Confinement, error) {
+	confinement, err := c.launch(r, env).Work(ctx)
+	if err != nil {
+		return nil, pullrequests.Mendable(err)
+	}
+	return confinement, nil
 }
 
 // backOff waits before a task that has been failing: half as long as it has failed, up to a minute.
