@@ -73,7 +73,11 @@ func (g *Records) EndStrays(ctx context.Context) {
 		}
 		place := cmp.Or(rec.About.Checkout, rec.About.Repo)
 		g.Log.Warn("ending a session that the journal does not know; its work stays in "+place, "run", rec.Run)
-		if err := g.EndSession(ctx, rec.Place); err != nil {
+		err := g.EndSession(ctx, rec.Place)
+		if err == nil && run.IsID(rec.Run) {
+			err = os.RemoveAll(g.Dir.WardenSockets(rec.Run))
+		}
+		if err != nil {
 			g.Log.Error("cannot end it", "run", rec.Run, "error", err)
 		}
 	}
