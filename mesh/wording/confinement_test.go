@@ -24,12 +24,14 @@ func viewWith(state run.State, outcome run.Outcome, c run.Confinement) View {
 func TestAStatusSaysWhyARunIsUnconfined(t *testing.T) {
 	t.Parallel()
 	for mode, want := range map[run.ConfineMode]string{
-		run.ConfineOff: "; unconfined, since confine is off",
-		run.ByLaunch:   "; unconfined, since launch works in your checkout",
-		"":             "; unconfined, since an earlier release began it", // That release stored no mode.
+		run.ConfineOff: "unconfined, since confine is off",
+		run.ByLaunch:   "unconfined, since launch works in your checkout",
+		"":             "unconfined, since an earlier release began it", // That release stored no mode.
 	} {
-		if got := viewWith(run.Working, "", run.Confinement{Mode: mode}).Status(); !strings.Contains(got, want) {
-			t.Errorf("want %q in:\n%s", want, got)
+		for _, state := range []run.State{run.Working, run.Waiting} {
+			if got := viewWith(state, "", run.Confinement{Mode: mode}).Status(); !strings.Contains(got, want) {
+				t.Errorf("want %q in:\n%s", want, got)
+			}
 		}
 	}
 	if got := viewWith(run.Working, "", run.Confinement{Mode: run.Confined}).Status(); strings.Contains(got, "confined") {
@@ -70,6 +72,9 @@ func TestAMessageHasRoomForAFewShortRefusals(t *testing.T) {
 	}
 	if len(got) > 1500 || strings.Contains(got, "[ack #1]") {
 		t.Errorf("what the run chose has shaped its result:\n%s", got)
+	}
+	if what := v.Refusals[0].What; len(what) > 300 || strings.Contains(what, "\n") {
+		t.Errorf("a structured result would have %q", what)
 	}
 	if listed := len(v.RefusalLines()); listed != len(c.Refusals) {
 		t.Errorf("the report has %d of %d refusals", listed, len(c.Refusals))

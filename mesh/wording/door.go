@@ -91,6 +91,11 @@ func (d Door) View(v desk.View) View {
 		v.Awaits[i].Repo = inline(a.Repo, 60)
 		v.Awaits[i].PRURL = inline(a.PRURL, 200)
 	}
+	v.Refusals = slices.Clone(v.Refusals)
+	for i, r := range v.Refusals {
+		v.Refusals[i].What = inline(r.What, 240)
+		v.Refusals[i].Setting = inline(r.Setting, 240)
+	}
 	if v.Pull != nil {
 		v.Pull = safePull(*v.Pull)
 	}

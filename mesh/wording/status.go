@@ -168,7 +168,7 @@ func (v View) Status() string { return lines(v.outage(), v.status()) }
 func (v View) status() string {
 	switch v.State {
 	case run.Waiting:
-		return lines(v.Question(), v.refusals())
+		return lines(v.Question(), unlessEmpty("It is %s.", v.Unconfined()), v.refusals())
 	case run.Ended:
 		return v.Result("")
 	case run.Queued:
