@@ -13,9 +13,11 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"feature-factory/cmd/feature-factory/config"
+	"feature-factory/prime/util/searchpath"
 	"feature-factory/prime/util/shell"
 )
 
@@ -116,6 +118,10 @@ func (p *plan) install(ctx context.Context) error {
 		return err
 	}
 	p.register()
+	if runtime.GOOS == "linux" && searchpath.Find(p.Getenv("PATH"), "bwrap") == "" {
+		p.note("Runs are confined with bubblewrap, and wait until it is there. " +
+			"Install it, as with `sudo apt install bubblewrap` or `sudo dnf install bubblewrap`.")
+	}
 	p.note(nextSteps, tokenSettings(ctx, checkout.Origin), p.paths.Env, shell.Quote(SpawnDir(p.paths)))
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -133,6 +134,18 @@ func TestSetupOutsideARepository(t *testing.T) {
 	m.must(os.RemoveAll(m.repo + "/.git"))
 	m.contains(m.setup(), "No repository was added")
 	m.must(CheckSpawn(m.getenv, m.binary))
+}
+
+func TestSetupAsksForBubblewrapWhereItIsNeeded(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	if said := m.setup(); strings.Contains(said, "install bubblewrap") != (runtime.GOOS == "linux") {
+		t.Errorf("without bubblewrap, setup says:\n%s", said)
+	}
+	m.agent("bwrap", "")
+	if said := m.setup(); strings.Contains(said, "bubblewrap") {
+		t.Errorf("with bubblewrap, setup says:\n%s", said)
+	}
 }
 
 func TestAgents(t *testing.T) {
