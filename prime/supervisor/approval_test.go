@@ -190,7 +190,10 @@ func TestACommitThatIsPushedBeforeItIsShownPassesForNoApprovedOne(t *testing.T) 
 		h := newHosted(t, hosting{Play: sim.Play{Mishaps: holdBeforePush, Heedless: true}})
 		id, shown := h.atLastGate()
 		var moved string
-		h.publishUnwatched(id, func() { moved = h.commitIn(h.sandbox(), "unseen.txt") }, func() {})
+		h.publishUnwatched(id, func() {
+			moved = h.commitIn(h.sandbox(), "unseen.txt")
+			h.git(h.sandbox(), "push", h.origin, branch) // An unconfined driver can get round its warden.
+		}, func() {})
 		got := h.ends(id, run.Failed, "published at commit "+moved[:7]+", although the pre_pr gate was approved for "+shown[:7])
 		if !got.End.Ungated || got.PullRef().URL == "" {
 			t.Errorf("it ended with %+v and the link %q", got.End, got.PullRef().URL)
