@@ -68,7 +68,7 @@ func (c *Controller) StartTask(ctx context.Context, r run.Run, effect run.StartT
 	return nil
 }
 
-// confineTask returns the confinement of a task. What keeps it from having one, such as a full disk, is no fault of the revision's.
+// confineTask returns the confinement of a task. A failure, such as of a full disk, is no fault of the revision's.
 func (c *Controller) confineTask(ctx context.Context, r run.Run, env []string) (*clone.Confinement, error) {
 	confinement, err := c.launch(r, env).Work(ctx)
 	if err != nil {

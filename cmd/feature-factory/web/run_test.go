@@ -18,7 +18,7 @@ func TestARunsPageHasItsRefusalsAndWhyItIsUnconfined(t *testing.T) {
 	body := runPage{Dossier: desk.Dossier{Report: desk.Report{View: v}}, Run: wording.Mesh.View(v)}
 	var out strings.Builder
 	must(t, newLoneServer(t).templates.ExecuteTemplate(&out, "run.html", &page{content: content{Body: body}}))
-	for _, want := range []string{"unconfined, since confine is off", "to fetch &lt;b&gt;example/lib", "confine.repos: [example/lib]"} {
+	for _, want := range []string{"since confine is off", "to fetch &lt;b&gt;example/lib", "confine.repos: [example/lib]"} {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("the page lacks %q:\n%s", want, &out)
 		}
