@@ -145,7 +145,9 @@ func launch(ctx context.Context, a *app, o launchOptions) error {
 		if err := a.printJSONLine(line); err != nil {
 			return err
 		}
-		fmt.Fprintln(a.stderr, launchIsUnconfined)
+		if !launched.OwnCheckout {
+			fmt.Fprintln(a.stderr, launchIsUnconfined)
+		}
 	}
 	if launched.Prompt != "" { // The prompt was refused, or is unconfirmed.
 		return errors.New(wording.Plain(launched.Failure))

@@ -41,6 +41,10 @@ func (pl *Planner) match(ctx context.Context, a runs.Asker, p *plan) (Result, er
 	case same.Resumable() && same.End.Ungated:
 		return Result{}, refusal.New("this work is %s, which ended because %s", same.ID, same.End.Reason).
 			Then("To accept that: resume %s", same.ID)
+	case same.Resumable() && !same.Launched.IsZero() && p.inPlace() && !same.InPlace():
+		// The caller's daemon would run, unconfined, what a confined session has written.
+		return Result{}, refusal.New("this work is %s, which has a checkout of its own, and launch works in yours", same.ID).
+			Then("To go on with it: resume %s", same.ID)
 	case same.Resumable() && !same.Launched.IsZero():
 		return Result{same, Revived}, pl.moveToSandbox(ctx, p, same)
 	}

@@ -18,6 +18,9 @@ type Launched struct {
 	ActiveID string // "" if no session was made
 	Prompt   string // "refused" or "unconfirmed"; "" when Prime took it
 	Failure  string
+
+	// OwnCheckout says that the launch has joined a run which does not work in the caller's checkout.
+	OwnCheckout bool
 }
 
 // Launch starts a run at once, and waits until it is known whether Prime has taken its prompt.
@@ -55,7 +58,7 @@ func (d Desk) awaitPrompt(ctx context.Context, id string) (Launched, error) {
 		pastStarting := r.State != run.Queued && r.State != run.Starting
 		backInQueue := r.State == run.Queued && r.LaunchFailure.Reason != ""
 
-		launched := Launched{Run: r.ID, Socket: d.read.Dir.Socket(r), ActiveID: r.Session().ActiveID}
+		launched := Launched{Run: r.ID, Socket: d.read.Dir.Socket(r), ActiveID: r.Session().ActiveID, OwnCheckout: !r.InPlace()}
 		switch {
 		case r.State == run.Starting && r.Driver().Unconfirmed():
 			launched.Prompt = "unconfirmed"

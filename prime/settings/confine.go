@@ -23,7 +23,7 @@ func (s *Snapshot) ConfineOf(repo Repo) Confine {
 // ConfineMode returns how a run would be launched now.
 func (s *Snapshot) ConfineMode(r *run.Run) run.ConfineMode {
 	switch {
-	case r.InPlace() && r.Host.Dir != "":
+	case r.InPlace() && r.Host.Dir != "", r.Confinement.Mode == run.ByLaunch: // A later ask replaces the host.
 		return run.ByLaunch
 	case r.InPlace():
 		return run.EarlierRelease

@@ -174,6 +174,27 @@ func TestLaunchWorksInTheUsersCheckout(t *testing.T) {
 	contains(t, h.git(h.repo, "show", branch+":README.md"), "ours")
 }
 
+func TestLaunchDoesNotTakeOverARunThatHasItsOwnCheckout(t *testing.T) {
+	h := newHosted(t, hosting{})
+	must(t, h.prime.SetScript(mishaps(sim.Mishap{At: "spec", Kind: sim.Park})))
+	parked := h.ends(h.start("42", run.Options{}), run.NeedsHuman, "")
+	theirs := run.Host{Socket: filepath.Join(h.View.Dir.Sockets, "theirs.sock")}
+	launch := admission.Launch{Arguments: "--autonomous 42", Host: theirs}
+	_, err := h.Admitter.Launch(h.ctx, h.inCheckout(), launch)
+	refused(t, err, "resume "+parked.ID)
+}
+
+func TestARunOfLaunchThatIsAskedForAgainStillSaysWhyItIsUnconfined(t *testing.T) {
+	h := newHosted(t, hosting{})
+	must(t, h.prime.SetScript(mishaps(sim.Mishap{At: "spec", Kind: sim.Park})))
+	id := h.admitted(h.Admitter.Launch(h.ctx, h.inCheckout(), admission.Launch{Arguments: "--autonomous 42"})).ID
+	h.ends(id, run.NeedsHuman, "")
+	h.start("42", run.Options{})
+	if got := h.ends(id, run.Completed, "").Confinement.Mode; got != run.ByLaunch {
+		t.Errorf("its confinement is %q", got)
+	}
+}
+
 // cancelledInPlace returns a run that was cancelled at a gate, stored as a release that gave runs no checkout left it.
 // Its sandbox in the user's checkout still has its lock.
 func (h *hosted) cancelledInPlace() string {
@@ -282,7 +303,8 @@ func TestARunKeepsACheckoutThatTheJournalHasForgotten(t *testing.T) {
 
 func TestCleanAllLeavesASandboxThatHasMovedWithTheStateDirectory(t *testing.T) {
 	h := newHosted(t, hosting{})
-	must(t, h.prime.SetScript(sim.Script{Default: sim.Play{Git: true, Mishaps: []sim.Mishap{{At: "build-api", Kind: sim.EndBlocked}}}}))
+	play := sim.Play{Git: true, Mishaps: []sim.Mishap{{At: "build-api", Kind: sim.EndBlocked}}}
+	must(t, h.prime.SetScript(sim.Script{Default: play}))
 	blocked := h.ends(h.start("42", run.Options{}), run.Blocked, "")
 	h.put(filepath.Join(blocked.Sandbox(), "mine.txt"))
 	h.moveStateDirectory(h.View.Dir.Path + ".new")

@@ -96,3 +96,14 @@ func TestRunsWaitUntilASandboxCanStartAndLaunchNeedsNone(t *testing.T) {
 		t.Errorf("the run that waited has ended as %+v", done)
 	}
 }
+
+func TestLaunchDoesNotCallAConfinedRunThatItJoinsUnconfined(t *testing.T) {
+	t.Parallel()
+	r := newConfinedRig(t, primesim.Play{Mishaps: []primesim.Mishap{holdAt("story")}})
+	r.Start()
+	r.Begin("42")
+	r.Await(primesim.Held, "42")
+	if said := r.Says("launch", "--", "--autonomous", "42"); !json.Valid([]byte(said)) {
+		t.Errorf("launch says more than its handle:\n%s", said)
+	}
+}
