@@ -137,3 +137,16 @@ func needProc(t *testing.T) {
 		t.Skip("it needs /proc")
 	}
 }
+
+func TestASandboxThatCannotStartIsNoFailureOfVerify(t *testing.T) {
+	r := setup(t, `{"verify": "true"}`)
+	r.confineWork()
+	from := r.prepare().Head
+	r.session("put note.txt note")
+	r.Confinement.Script = func(cmd *exec.Cmd) error {
+		cmd.Dir = "/no/such/folder"
+		return r.Confinement.Policy.Wrap(cmd)
+	}
+	_, err := r.Check(r.Context(), from)
+	refused(t, err, "cannot be confined: bwrap: ")
+}

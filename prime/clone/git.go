@@ -16,6 +16,7 @@ import (
 	"syscall"
 	"time"
 
+	"feature-factory/prime/confine"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/util/unattended"
 )
@@ -138,7 +139,7 @@ func (g repo) stream(ctx context.Context, stdout io.Writer, args ...string) erro
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		f.code = exit.ExitCode()
 	}
-	if g.confinement != nil && strings.HasPrefix(f.stderr, "bwrap: ") { // Its code, 1, would pass for git's having found nothing.
+	if g.confinement != nil && confine.FailedToStart(f.stderr) { // Its code, 1, would pass for git's having found nothing.
 		return refusal.New("git cannot be confined in %s: %s", displayPath(g.dir), f.stderr)
 	}
 	killed := f.code < 0 || f.code == 128+int(syscall.SIGKILL) || strings.Contains(f.stderr, " died of signal ")

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"feature-factory/prime/confine"
 	"feature-factory/prime/excerpt"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/util/clip"
@@ -133,6 +134,8 @@ func (s scriptRunner) run(ctx context.Context, command string, millis int64) (ou
 	case err == nil:
 	case limited.Err() != nil:
 		ended.failure = fmt.Sprintf("timed out after %v", limit)
+	case s.wrap != nil && confine.FailedToStart(output.Text(quoteLimit)): // No driver could mend that.
+		return outcome{}, refusal.New("%q cannot be confined: %s", clip.HeadWords(command, quoteLimit), output.Text(quoteLimit))
 	case exited && exit.Exited():
 		ended.code = exit.ExitCode()
 		ended.failure = fmt.Sprintf("exited with %d", ended.code)

@@ -123,7 +123,11 @@ func PushAddress(ctx context.Context, checkout string, env []string) (string, er
 // Write writes the settings, less the remotes, as a file that a run can be given as GIT_CONFIG_GLOBAL.
 // The checkout's own file would not do, since the feature skill builds in a clone of it.
 func (s Settings) Write(path string) error {
-	if err := os.WriteFile(path, []byte(formatSettings(s.general)), 0o600); err != nil {
+	text := formatSettings(s.general)
+	if old, err := os.ReadFile(path); err == nil && string(old) == text { // A live run may be reading it.
+		return nil
+	}
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		return refusal.New("the run's git settings cannot be written: %v", err)
 	}
 	return nil

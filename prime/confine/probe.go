@@ -63,3 +63,11 @@ func kernelSetting(name string) string {
 	value, _ := os.ReadFile("/proc/sys/" + name)
 	return strings.TrimSpace(string(value))
 }
+
+// StartFailure begins what a program in front of a confined command prints if it cannot start that command.
+const StartFailure = "cannot start the command: "
+
+// FailedToStart reports whether the output of a command that has failed is its sandbox's complaint, and not its own.
+func FailedToStart(output string) bool {
+	return strings.HasPrefix(output, "bwrap: ") || strings.HasPrefix(output, StartFailure)
+}

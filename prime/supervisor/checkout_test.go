@@ -174,6 +174,27 @@ func TestLaunchWorksInTheUsersCheckout(t *testing.T) {
 	contains(t, h.git(h.repo, "show", branch+":README.md"), "ours")
 }
 
+func TestLaunchDoesNotTakeOverARunThatHasItsOwnCheckout(t *testing.T) {
+	h := newHosted(t, hosting{})
+	must(t, h.prime.SetScript(mishaps(sim.Mishap{At: "spec", Kind: sim.Park})))
+	parked := h.ends(h.start("42", run.Options{}), run.NeedsHuman, "")
+	theirs := run.Host{Socket: filepath.Join(h.View.Dir.Sockets, "theirs.sock")}
+	launch := admission.Launch{Arguments: "--autonomous 42", Host: theirs}
+	_, err := h.Admitter.Launch(h.ctx, h.inCheckout(), launch)
+	refused(t, err, "resume "+parked.ID)
+}
+
+func TestARunOfLaunchThatIsAskedForAgainStillSaysWhyItIsUnconfined(t *testing.T) {
+	h := newHosted(t, hosting{})
+	must(t, h.prime.SetScript(mishaps(sim.Mishap{At: "spec", Kind: sim.Park})))
+	id := h.admitted(h.Admitter.Launch(h.ctx, h.inCheckout(), admission.Launch{Arguments: "--autonomous 42"})).ID
+	h.ends(id, run.NeedsHuman, "")
+	h.start("42", run.Options{})
+	if got := h.ends(id, run.Completed, "").Confinement.Mode; got != run.ByLaunch {
+		t.Errorf("its confinement is %q", got)
+	}
+}
+
 // cancelledInPlace returns a run that was cancelled at a gate, stored as a release that gave runs no checkout left it.
 // Its sandbox in the user's checkout still has its lock.
 func (h *hosted) cancelledInPlace() string {
@@ -234,4 +255,60 @@ func TestASandboxThatAnEarlierReleaseHasSetAsideIsShownAndCleaned(t *testing.T) 
 	contains(t, h.changes(r.ID, "").Files.Listing(), "mine.txt")
 	h.decisions(h.Cleaner.Clean(h.ctx, run.Principal{}, r.ID))("set-aside 1 goes", "transcript 1 goes")
 	h.stand(false, aside)
+}
+
+// moveStateDirectory moves it while the service is down, and starts the service there.
+func (r *rig) moveStateDirectory(to string) {
+	r.t.Helper()
+	r.whileDown(func() {
+		must(r.t, os.Rename(r.cfg.Settings.Dir.Path, to))
+		r.cfg.Settings.Dir.Path = to
+	})
+}
+
+func TestARunKeepsItsWorkAndWaitsWhileTheStateDirectoryIsElsewhere(t *testing.T) {
+	r := newRig(t, mishaps(sim.Mishap{At: "spec", Kind: sim.Park}))
+	parked := r.ends(r.start("42", run.Options{}), run.NeedsHuman, "")
+	mine := filepath.Join(parked.Sandbox(), "mine.txt")
+	must(t, os.WriteFile(mine, nil, 0o600))
+	first := r.View.Dir.Path
+
+	r.moveStateDirectory(first + ".new")
+	r.resume(parked.ID)
+	held := r.until(parked.ID, func(r run.Run) bool { return r.Queueing.Told != "" || r.State == run.Ended })
+	contains(t, held.Prerequisites.PreflightFailure, parked.FactoryRoot(), "Move the state directory back")
+
+	r.pause()
+	r.moveStateDirectory(first)
+	_, err := os.Stat(mine)
+	must(t, err)
+	r.unpause()
+	r.ends(parked.ID, run.Completed, "")
+}
+
+func TestARunKeepsACheckoutThatTheJournalHasForgotten(t *testing.T) {
+	r := newRig(t, sim.Script{})
+	r.pause()
+	id := r.start("42", run.Options{})
+	mine := filepath.Join(factory.SandboxPath(r.View.Dir.OwnCheckout(id), "42"), "mine.txt")
+	must(t, os.MkdirAll(filepath.Dir(mine), 0o700))
+	must(t, os.WriteFile(mine, nil, 0o600))
+	r.restart() // A run that has only just been admitted is not checked again.
+	r.unpause()
+	held := r.until(id, func(r run.Run) bool { return r.Queueing.Told != "" || r.State == run.Ended })
+	contains(t, held.Prerequisites.PreflightFailure, "the leftover sandbox")
+	_, err := os.Stat(mine)
+	must(t, err)
+}
+
+func TestCleanAllLeavesASandboxThatHasMovedWithTheStateDirectory(t *testing.T) {
+	h := newHosted(t, hosting{})
+	play := sim.Play{Git: true, Mishaps: []sim.Mishap{{At: "build-api", Kind: sim.EndBlocked}}}
+	must(t, h.prime.SetScript(sim.Script{Default: play}))
+	blocked := h.ends(h.start("42", run.Options{}), run.Blocked, "")
+	h.put(filepath.Join(blocked.Sandbox(), "mine.txt"))
+	h.moveStateDirectory(h.View.Dir.Path + ".new")
+	_, err := h.Cleaner.CleanAll(h.ctx, run.Principal{}, func(run.Run) bool { return true })
+	must(t, err)
+	h.stand(true, filepath.Join(factory.SandboxPath(h.View.Dir.OwnCheckout(blocked.ID), "42"), "mine.txt"))
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"feature-factory/prime/agent"
+	"feature-factory/prime/confine"
 	"feature-factory/prime/util/sleep"
 )
 
@@ -61,7 +62,7 @@ func exitCode(err error) int {
 	case err == nil:
 		return 0
 	case !exited:
-		fmt.Fprintln(os.Stderr, err)
+		fmt.Fprintln(os.Stderr, confine.StartFailure+err.Error())
 		return exitUnstartable
 	case exit.Exited():
 		return exit.ExitCode()
