@@ -86,8 +86,8 @@ func TestCommands(t *testing.T) {
 				{At: "build-api", Kind: primesim.Park, Text: "the api slice is out of retries"},
 				{At: "verify", Kind: primesim.Hold},
 			}})
-			result := a.says("#1", "needs-human: the api slice is out of retries", "Last required fixes:", "/checkout/.factory-sandboxes/1\n",
-				" grant-retry 1 api")
+			result := a.says("#1", "needs-human: the api slice is out of retries", "Last required fixes:",
+				"/checkout/.factory-sandboxes/1\n", " grant-retry 1 api")
 			id := runID(result)
 			equal(w, "it ends with the command", strings.HasSuffix(result, "resume "+id), true)
 			a.says("resume "+id+" the flaky test is fixed on main", "resumed")

@@ -3,6 +3,7 @@ package agent
 import (
 	"crypto/rand"
 	"os/exec"
+	"runtime"
 	"testing"
 
 	"feature-factory/prime/confine"
@@ -20,7 +21,9 @@ func TestNoEnvironmentIsTakenFromASandbox(t *testing.T) {
 	output, err := cmd.StdoutPipe()
 	check(t, err)
 	check(t, confine.Policy{RealHome: t.TempDir()}.Wrap(cmd))
-	check(t, confine.Start(cmd))
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	check(t, cmd.Start())
 	_, err = output.Read(make([]byte, 1))
 	check(t, err)
 

@@ -39,13 +39,13 @@ func TestARepositorysConfineAddsToTheOneForAll(t *testing.T) {
 		all, own string
 		want     *settings.Confine
 	}{
-		{"{ports: 80}", "", nil},
-		{"{ports: 80}", "{ports: 81, read: /srv}", &settings.Confine{Ports: []int{80, 81}, Read: []string{"/srv"}}},
+		{"{ports: 8080}", "", nil},
+		{"{ports: 8080}", "{ports: 8081, read: /srv}", &settings.Confine{Ports: []int{8080, 8081}, Read: []string{"/srv"}}},
 		{"{network: host}", "{network: own, hosts: pkg.example}", &settings.Confine{Hosts: []string{"pkg.example"}}},
-		{"{network: host}", "{ports: 81}", &settings.Confine{HostNetwork: true, Ports: []int{81}}},
+		{"{network: host}", "{ports: 8081}", &settings.Confine{HostNetwork: true, Ports: []int{8081}}},
 		{"on", "off", &settings.Confine{Off: true}},
 		{"off", "on", &settings.Confine{}},
-		{"off", "{ports: 81}", &settings.Confine{Ports: []int{81}}},
+		{"off", "{ports: 8081}", &settings.Confine{Ports: []int{8081}}},
 	} {
 		// The repositories come first, since the order of the keys must not matter.
 		text := "repos:\n- path: /src/shop\n  confine: " + c.own + "\n- /src/billing\nconfine: " + c.all
@@ -75,6 +75,7 @@ func TestAMistakeInConfineIsNamedAndShowsNoPassword(t *testing.T) {
 		"confine: {write: /home}":                             "holds all of your home",
 		"confine: {write: /}":                                 "holds all of your home",
 		"confine: {read: /home/ada/src/..}":                   "holds all of your home",
+		"confine: {ports: 80}":                                "above 1023",
 		"confine: {ports: 0}":                                 "not a port",
 		"confine: {ports: 65536}":                             "not a port",
 		"confine: {ports: postgres}":                          "not a port",
