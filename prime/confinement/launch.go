@@ -80,11 +80,7 @@ func (l Launch) Daemon(ctx context.Context) (agent.Daemon, error) {
 }
 
 // Work returns how git and the repository's own commands are confined in the run's work. It is nil if they are not.
-// It refuses a revision of a branch that is not its parent's own.
 func (l Launch) Work(ctx context.Context) (*clone.Confinement, error) {
-	if err := l.checkBranch(); err != nil {
-		return nil, err
-	}
 	if !l.Run.IsConfined() {
 		return nil, nil //nolint:nilnil // nil is the confinement of a folder that is trusted
 	}
@@ -105,8 +101,9 @@ func (l Launch) Work(ctx context.Context) (*clone.Confinement, error) {
 	return c, nil
 }
 
-// checkBranch is needed because a feature reports its own pull request, and so could have its revisions push to anyone's.
-func (l Launch) checkBranch() error {
+// CheckBranch refuses a revision of a branch that is not its parent's own.
+// A feature reports its own pull request, and so could have its revisions push to anyone's.
+func (l Launch) CheckBranch() error {
 	r := l.Run
 	if !r.IsRevision() {
 		return nil

@@ -28,7 +28,7 @@ func wantRefusal(t *testing.T, err error, words string) {
 func TestNoRevisionWorksOnABranchThatItsParentHasOnlyNamed(t *testing.T) {
 	t.Parallel()
 	l := newLaunch(t, run.Revision{Parent: "ff-00000001", Pull: run.PullRef{Branch: "theirs"}})
-	if _, err := l.Work(t.Context()); err != nil {
+	if err := l.CheckBranch(); err != nil {
 		t.Fatalf("with a parent that had no gateway: %v", err)
 	}
 	parent := l
@@ -37,8 +37,7 @@ func TestNoRevisionWorksOnABranchThatItsParentHasOnlyNamed(t *testing.T) {
 	if _, err := g.Open(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	_, err := l.Work(t.Context())
-	wantRefusal(t, err, "has not pushed that branch")
+	wantRefusal(t, l.CheckBranch(), "has not pushed that branch")
 }
 
 func TestAConfinedRunBorrowsNoDaemon(t *testing.T) {

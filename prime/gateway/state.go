@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,8 @@ import (
 	"sync"
 
 	"github.com/google/renameio/v2"
+
+	"feature-factory/prime/util/files"
 )
 
 const recordFile = "gateway.json"
@@ -64,6 +67,17 @@ func IsForeign(dir, branch string) (bool, error) {
 		return false, nil
 	}
 	return !r.Trusted && r.Branch != branch, err
+}
+
+// RemoveRelays deletes the copies of what the gateway whose folder is dir has relayed. It keeps what [IsForeign] reads.
+func RemoveRelays(ctx context.Context, dir string) error {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		if entry.Name() != recordFile {
+			err = errors.Join(err, files.RemoveAll(ctx, filepath.Join(dir, entry.Name())))
+		}
+	}
+	return err
 }
 
 func (s *state) get() record {

@@ -8,6 +8,7 @@ import (
 
 	"feature-factory/prime/clone"
 	"feature-factory/prime/factory"
+	"feature-factory/prime/gateway"
 	"feature-factory/prime/processes"
 	"feature-factory/prime/run"
 	"feature-factory/prime/storage"
@@ -25,7 +26,7 @@ func (c *Controller) cleanUp(ctx context.Context, r run.Run) {
 			_ = files.RemoveAll(ctx, c.cfg.Dir.Home(r.ID)) // What stays goes with `clean`.
 		}
 		if r.End.Outcome == run.Completed { // The gateway has a copy of all that it has relayed, large files included.
-			_ = files.RemoveAll(ctx, c.wardenFolder(&r).Gateway())
+			_ = gateway.RemoveRelays(ctx, c.wardenFolder(&r).Gateway()) // What stays goes with `clean`.
 		}
 		_ = c.wardenFolder(&r).ForgetRefusals() // The run has them now.
 	}

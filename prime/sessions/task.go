@@ -68,9 +68,13 @@ func (c *Controller) StartTask(ctx context.Context, r run.Run, effect run.StartT
 	return nil
 }
 
-// confineTask returns the confinement of a task. A failure, such as of a full disk, is no fault of the revision's.
+// confineTask returns the confinement of a task. A failure to prepare it, as on a full disk, is no fault of the revision's.
 func (c *Controller) confineTask(ctx context.Context, r run.Run, env []string) (*clone.Confinement, error) {
-	confinement, err := c.launch(r, env).Work(ctx)
+	launch := c.launch(r, env)
+	if err := launch.CheckBranch(); err != nil { // Waiting would not mend this.
+		return nil, err
+	}
+	confinement, err := launch.Work(ctx)
 	if err != nil {
 		return nil, pullrequests.Mendable(err)
 	}

@@ -28,5 +28,19 @@ func TestAnApprovalWaitsUntilTheWardenCanBeToldOfIt(t *testing.T) {
 func TestACompletedRunKeepsNoCopyOfWhatItHasRelayed(t *testing.T) {
 	h := newHosted(t, hosting{})
 	id := h.opened()
-	h.stand(false, filepath.Join(h.View.Dir.Warden(id), "gateway"))
+	folder := filepath.Join(h.View.Dir.Warden(id), "gateway")
+	h.stand(false, filepath.Join(folder, "origin.git"))
+	h.stand(true, filepath.Join(folder, "gateway.json")) // It shows which branch its revisions may push.
+}
+
+func TestARevisionOfABranchThatItsParentHasOnlyNamedEnds(t *testing.T) {
+	h := newHosted(t, hosting{})
+	parent := h.opened()
+	before := h.tip()
+	record := filepath.Join(h.View.Dir.Warden(parent), "gateway", "gateway.json")
+	must(t, os.WriteFile(record, []byte(`{"secret":"made-up","branch":"another"}`), 0o600))
+	id := h.revise(parent, "Rename it")
+	got := h.until(id, func(r run.Run) bool { return r.State == run.Ended })
+	contains(t, got.End.Reason, "has not pushed that branch")
+	h.stillAt(before)
 }
