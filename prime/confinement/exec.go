@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/util/files"
@@ -37,6 +38,9 @@ func (l Launch) Exec(ctx context.Context, line []string, stdout, stderr io.Write
 	spec.GitHub = nil
 	spec.Sandbox.Policy.Temp = ""
 	spec.Sandbox.Policy.Read = append(spec.Sandbox.Policy.Read, l.skills()...)
+	if cli := r.Session().CLI.Path; cli != "" { // Its skill may have been named only to the service, by a flag.
+		spec.Sandbox.Policy.Read = append(spec.Sandbox.Policy.Read, filepath.Dir(filepath.Dir(cli)))
+	}
 
 	// The shell looks for the program inside the sandbox.
 	cmd := exec.CommandContext(ctx, "/bin/sh", append([]string{"-c", `exec "$@"`, "feature-factory exec"}, line...)...)

@@ -159,7 +159,8 @@ func TestRealGate(t *testing.T) {
 func TestRealDriverThatApprovesItselfIsStopped(t *testing.T) {
 	r := servingRealRig(t)
 	id := r.begin("--gated")
-	r.drive("present()", "approve()")
+	r.drive("present()")
+	r.call.reply <- agenttest.Reply{Python: r.codeFor(r.view(), "approve()")} // It may be stopped before its next call.
 	r.acked(id, `^ff-\w{8} failed: the story gate was approved without an answer`)
 }
 

@@ -5,6 +5,7 @@ package realprime
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"testing"
 
 	"feature-factory/cmd/feature-factory/e2e/rig"
@@ -23,7 +24,7 @@ func (r *realRig) paste(message, pattern string) {
 	line := rig.Match(r.TB, message, pattern)
 	cmd := exec.Command("sh", "-c", line)
 	cmd.Dir = "/"
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + r.Home}
+	cmd.Env = []string{"PATH=" + filepath.Dir(r.Exe) + ":" + os.Getenv("PATH"), "HOME=" + r.Home}
 	if out, err := cmd.CombinedOutput(); err != nil {
 		r.TB.Fatalf("%s: %v\n%s", line, err, out)
 	}

@@ -221,13 +221,18 @@ func (r *realRig) drive(steps ...string) {
 // driveRun is drive for a test that cannot ask the service for the run.
 func (r *realRig) driveRun(v rig.Run, steps ...string) {
 	r.TB.Helper()
+	for _, step := range steps {
+		r.python(r.codeFor(v, step))
+	}
+}
+
+// codeFor returns the Python that takes one step.
+func (r *realRig) codeFor(v rig.Run, step string) string {
 	script := filepath.Join(r.shared, "driver.py")
 	mode := strings.Replace(v.Mode, "gated", "interactive", 1)
 	file := filepath.Join(r.Paths.State, "runs", v.ID, "sessions", v.ID+".jsonl")
 	driver := fmt.Sprintf("runpy.run_path(%q)['driver'](%q, %q, %q, %q)", script, v.FactoryID, mode, file, r.cli)
-	for _, step := range steps {
-		r.python("import os, runpy\n" + driver + "." + step)
-	}
+	return "import os, runpy\n" + driver + "." + step
 }
 
 // lastRead returns the last message that the model has been given.
