@@ -71,11 +71,9 @@ func TestWorktreesShareTheirWork(t *testing.T) {
 	r.ends(id, run.NeedsHuman, "")
 	_, err = r.Admitter.Start(r.ctx, there, submission("SHOP-42", run.Options{Mode: profiles.Gated}))
 	refused(t, err, "Resume that run")
-	launched, err := r.Admitter.Launch(r.ctx, there, admission.Launch{Arguments: "--autonomous SHOP-42"})
-	must(t, err)
-	if launched.How != admission.Revived {
-		t.Fatalf("the launch was %s", launched.How)
-	}
+	_, err = r.Admitter.Launch(r.ctx, there, admission.Launch{Arguments: "--autonomous SHOP-42"})
+	refused(t, err, "has a checkout of its own")
+	r.admits(there, "SHOP-42", admission.Revived)
 	if got := r.ends(id, run.Completed, ""); got.Build().Skill.Dir != filepath.Join(r.View.Dir.OwnCheckout(id), ".factory/shop-42") {
 		t.Errorf("it went on in %s", got.Build().Skill.Dir)
 	}
