@@ -1,6 +1,10 @@
 package confine
 
-import "slices"
+import (
+	"slices"
+
+	"feature-factory/prime/util/unattended"
+)
 
 // homeCredentials are patterns for what holds keys in a home. Each may be a link into a folder that also holds programs.
 var homeCredentials = []string{
@@ -16,8 +20,8 @@ var managerCredentials = []string{
 
 // credentials returns the real paths of the keys that may lie among the toolchains of env.
 func credentials(env []string) []string {
-	paths := matches(lookup(env, "HOME"), homeCredentials...)
-	if cargo := lookup(env, "CARGO_HOME"); cargo != "" {
+	paths := matches(unattended.Getenv(env, "HOME"), homeCredentials...)
+	if cargo := unattended.Getenv(env, "CARGO_HOME"); cargo != "" {
 		paths = slices.Concat(paths, matches(cargo, "credentials*", "config*"))
 	}
 	for _, m := range managers(env) {

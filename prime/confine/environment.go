@@ -47,13 +47,3 @@ func (p places) environment(env []string, home string) []string {
 func leadsInto(path string, folders []route) bool {
 	return filepath.IsAbs(path) && withinAny(trace(path).real, realPaths(folders))
 }
-
-// lookup returns the value that a program would see for a variable of env.
-func lookup(env []string, name string) string {
-	for _, variable := range slices.Backward(env) {
-		if value, found := strings.CutPrefix(variable, name+"="); found {
-			return value
-		}
-	}
-	return ""
-}

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"feature-factory/prime/util/lazy"
+	"feature-factory/prime/util/unattended"
 )
 
 // A manager installs versions of toolchains under one folder, and picks among them when a program is run.
@@ -19,9 +20,9 @@ type manager struct {
 const secretSetting lazy.Regexp = `(?im)^[\s\[]*(env|vars)\b|token`
 
 func managers(env []string) []manager {
-	home := lookup(env, "HOME")
+	home := unattended.Getenv(env, "HOME")
 	folder := func(variable, parent, name string) string {
-		return cmp.Or(lookup(env, variable), filepath.Join(parent, name))
+		return cmp.Or(unattended.Getenv(env, variable), filepath.Join(parent, name))
 	}
 	data := folder("XDG_DATA_HOME", home, ".local/share")
 	config := folder("XDG_CONFIG_HOME", home, ".config")

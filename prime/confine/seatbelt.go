@@ -20,7 +20,7 @@ func (p Policy) wrapInSeatbelt(cmd *exec.Cmd, places places) error {
 	}
 	home := cmp.Or(places.home, emptyHome)
 	env := places.environment(cmd.Environ(), home)
-	if places.temp != "" && lookup(env, "TMPDIR") == "" {
+	if places.temp != "" && unattended.Getenv(env, "TMPDIR") == "" {
 		env = unattended.With(env, "TMPDIR="+places.temp)
 	}
 	cmd.Env = env

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"feature-factory/prime/util/searchpath"
+	"feature-factory/prime/util/unattended"
 )
 
 // packagedFolders hold thousands of programs, whose links lead only to the system's own files.
@@ -29,7 +30,7 @@ var certificateVariables = []string{
 // milliseconds.
 func Toolchains(env []string, programs ...string) []string {
 	s := newSurvey(env)
-	path := lookup(env, "PATH")
+	path := unattended.Getenv(env, "PATH")
 	for _, dir := range filepath.SplitList(path) {
 		s.addProgramFolder(dir)
 	}
@@ -39,10 +40,10 @@ func Toolchains(env []string, programs ...string) []string {
 		}
 	}
 	for _, name := range []string{"GOROOT", "JAVA_HOME"} {
-		s.addProgramFolder(filepath.Join(lookup(env, name), "bin"))
+		s.addProgramFolder(filepath.Join(unattended.Getenv(env, name), "bin"))
 	}
 	for _, name := range certificateVariables {
-		for _, path := range filepath.SplitList(lookup(env, name)) {
+		for _, path := range filepath.SplitList(unattended.Getenv(env, name)) {
 			s.add(path)
 		}
 	}
@@ -63,13 +64,13 @@ type survey struct {
 }
 
 func newSurvey(env []string) *survey {
-	home := lookup(env, "HOME")
+	home := unattended.Getenv(env, "HOME")
 	personal := []string{"/tmp", "/var/tmp", "/run", runtimeFolder(), "/home"}
 	for _, name := range []string{"", ".local/share", ".local/state", ".config", ".cache", ".cargo", ".ssh", "Library"} {
 		personal = append(personal, filepath.Join(home, name))
 	}
 	for _, name := range settingsVariables {
-		personal = append(personal, lookup(env, name))
+		personal = append(personal, unattended.Getenv(env, name))
 	}
 	return &survey{
 		home:     trace(home).real,

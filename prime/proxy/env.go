@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"feature-factory/prime/util/lazy"
+	"feature-factory/prime/util/unattended"
 )
 
 // direct has the hosts that are the sandbox's own, so that a run reaches its own servers.
@@ -47,7 +48,7 @@ func Env(env []string, address string) []string {
 	} {
 		confined = append(confined, name+"=http://"+address)
 	}
-	java := withoutJavaProxy(getenv(env, "JAVA_TOOL_OPTIONS")) + " " + javaProxy(address)
+	java := withoutJavaProxy(unattended.Getenv(env, "JAVA_TOOL_OPTIONS")) + " " + javaProxy(address)
 	return append(confined,
 		"NO_PROXY="+direct, "no_proxy="+direct, "NODE_USE_ENV_PROXY=1", "JAVA_TOOL_OPTIONS="+strings.TrimSpace(java))
 }
@@ -67,14 +68,4 @@ func withoutJavaProxy(options string) string {
 		return option == mavenProxy || javaProperty.Matches(option)
 	})
 	return strings.Join(kept, " ")
-}
-
-// getenv returns the last value of a variable, which is the one that a started program gets.
-func getenv(env []string, name string) string {
-	for _, entry := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"feature-factory/prime/util/unattended"
 )
 
 const operators = "http://ann:hunter2@proxy.test:3128"
@@ -45,8 +47,8 @@ func TestEnvKeepsAJVMsOtherOptions(t *testing.T) {
 	const others = `-Xmx2g -Dname="two  words"`
 	const options = `-Dhttps.proxyHost=proxy.test ` + others + ` -Dhttp.proxyPassword='a hunter2' "-Dhttp.nonProxyHosts=*.test"`
 	env := Env([]string{"JAVA_TOOL_OPTIONS=" + options, "GRADLE_OPTS=" + options}, "127.0.0.1:9")
-	equal(t, getenv(env, "GRADLE_OPTS"), others)
-	equal(t, getenv(env, "JAVA_TOOL_OPTIONS"), others+" "+javaProxy("127.0.0.1:9"))
+	equal(t, unattended.Getenv(env, "GRADLE_OPTS"), others)
+	equal(t, unattended.Getenv(env, "JAVA_TOOL_OPTIONS"), others+" "+javaProxy("127.0.0.1:9"))
 	equal(t, strings.Count(strings.Join(env, "\n"), "JAVA_TOOL_OPTIONS="), 1)
 	equal(t, Env(env, "127.0.0.1:9"), env)
 }

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	"feature-factory/prime/refusal"
+	"feature-factory/prime/util/unattended"
 )
 
 // Upstream has the values of the operator's proxy variables. The zero value means that hosts are dialled directly.
@@ -24,7 +25,7 @@ var defaultPorts = map[string]string{"http": "80", "https": "443", "socks5": "10
 // UpstreamFrom reads the proxy variables in env. The lower-case name wins, as it does for curl and Prime.
 func UpstreamFrom(env []string) Upstream {
 	get := func(name string) string {
-		return strings.TrimSpace(cmp.Or(getenv(env, name), getenv(env, strings.ToUpper(name))))
+		return strings.TrimSpace(cmp.Or(unattended.Getenv(env, name), unattended.Getenv(env, strings.ToUpper(name))))
 	}
 	return Upstream{HTTPS: get("https_proxy"), HTTP: get("http_proxy"), All: get("all_proxy"), No: get("no_proxy")}
 }

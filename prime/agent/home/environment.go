@@ -14,14 +14,7 @@ const copilotVariable = "COPILOT_GITHUB_TOKEN"
 // folderVariables point Prime at folders of the operator's, which a run cannot write.
 var folderVariables = []string{agentFolderVariable, "PRIME_AGENT_SESSION_DIR", "PRIME_AGENT_CODING_AGENT_SESSION_DIR"}
 
-func (h Home) getenv(name string) string {
-	for _, variable := range slices.Backward(h.Env) {
-		if value, found := strings.CutPrefix(variable, name+"="); found {
-			return value
-		}
-	}
-	return ""
-}
+func (h Home) getenv(name string) string { return unattended.Getenv(h.Env, name) }
 
 func (h Home) insideEnv(withCopilot bool) []string {
 	env := slices.DeleteFunc(slices.Clone(h.Env), func(variable string) bool {

@@ -34,6 +34,16 @@ func With(env []string, entries ...string) []string {
 	return append(env, entries...)
 }
 
+// Getenv returns the last value of a variable in env, which is the one that a started program gets.
+func Getenv(env []string, name string) string {
+	for _, entry := range slices.Backward(env) {
+		if value, found := strings.CutPrefix(entry, name+"="); found {
+			return value
+		}
+	}
+	return ""
+}
+
 // grace is how long a program has to exit once it is told to, and how long its children have to close
 // its output once it has exited. Some never do, such as a shared connection that ssh leaves behind.
 const grace = time.Second
