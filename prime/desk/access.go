@@ -38,7 +38,8 @@ func (a Access) Addressee(r run.Run) (run.Principal, bool) {
 	if a.Approver != "" {
 		return run.Principal{Name: a.Approver}, true
 	}
-	return r.Asker(), r.Asker().Name != ""
+	_, onGitHub := r.Asker().Login()
+	return r.Asker(), r.Asker().Name != "" && !onGitHub
 }
 
 // Addresses reports whether a run's questions go to who.

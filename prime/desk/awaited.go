@@ -32,7 +32,7 @@ func (d Desk) awaited(r run.Run, after []string) (all []Awaited) {
 		// The mesh sees every run of a served repository, and must learn nothing through it of a private one.
 		mayShow := first.Repo == r.Repo || d.serves(first.Repo) || !d.serves(r.Repo)
 		if mayShow {
-			a.Title = first.Title
+			a.Title = first.FullTitle()
 			a.PRURL = link
 			if first.RepoName != r.RepoName {
 				a.Repo = first.RepoName

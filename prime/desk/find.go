@@ -66,7 +66,7 @@ func withRunChoices(cause *refusal.Error, runs []run.Run) error {
 	var ids []string
 	for _, r := range runs[:min(len(runs), runsPerMessage)] {
 		state := cmp.Or(string(r.End.Outcome), string(r.State))
-		ids = append(ids, fmt.Sprintf("%s in %s (%s, %s)", r.ID, r.RepoName, clip.Head(r.Title, 30), state))
+		ids = append(ids, fmt.Sprintf("%s in %s (%s, %s)", r.ID, r.RepoName, clip.Head(r.FullTitle(), 30), state))
 	}
 	return cause.Then("Name one by its id: %s.", strings.Join(ids, ", "))
 }

@@ -73,7 +73,7 @@ func reportOn(r run.Run, state pull.State) PullReport {
 	return PullReport{
 		Run:      r.ID,
 		URL:      r.PullRef().URL,
-		Title:    r.Title,
+		Title:    r.FullTitle(),
 		Pull:     *newPull(r, state),
 		Cost:     used.Cost,
 		Unpriced: used.Unpriced,

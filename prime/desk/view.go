@@ -132,7 +132,7 @@ func NewView(r run.Run, position queue.Position) View {
 
 		Kind:     r.KindName(),
 		Parent:   r.Parent(),
-		Title:    r.Title,
+		Title:    r.FullTitle(),
 		RepoPath: r.Repo,
 		Unpushed: r.Build().Unpushed,
 		Base:     r.Base,

@@ -64,7 +64,7 @@ func RecordOf(r run.Run, place agent.Place) Record {
 		Place: place, Meter: r.Meter(), Left: r.Driver().Background.Left,
 		Early: !r.IsRevision() && r.Build().Skill.Status == "",
 		About: About{
-			Title: r.Title, Repo: r.Repo, RepoName: r.RepoName, Base: r.Base,
+			Title: r.FullTitle(), Repo: r.Repo, RepoName: r.RepoName, Base: r.Base,
 			Mode: r.Profile.Mode, FactoryID: r.Build().FactoryID, Checkout: r.Build().Checkout, Asker: r.Asker(),
 		},
 		Cursor: cursor, Read: Moment{r.Session().Observed, r.Session().Uptime},

@@ -2,6 +2,7 @@ package run
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"feature-factory/prime/factory"
@@ -12,7 +13,8 @@ import (
 // Invariant: what is to be built never changes. Asking for the same work again
 // can add an asker and replace the host, and an edit of the mode renames the work.
 type Request struct {
-	Title string `json:"title"`
+	Title  string `json:"title"` // an idea's first line, or a ticket's reference; see [Request.FullTitle]
+	Ticket Ticket `json:"ticket,omitzero"`
 	// Text is the request in the asker's words, and Argument is the request as the skill
 	// gets it. Both can be long, so the journal stores them apart from the rest, once,
 	// and they are empty until they are asked for. The rules need them only for a run that holds a slot.
@@ -88,4 +90,17 @@ func (p Principal) String() string {
 		return "the operator"
 	}
 	return p.Name
+}
+
+// writerPrefix begins the name of someone who asks from GitHub. No name on the mesh has a colon.
+const writerPrefix = "github:"
+
+// Writer returns the principal who has that login on GitHub.
+func Writer(login string) Principal {
+	return Principal{Name: writerPrefix + login, Circle: writerPrefix}
+}
+
+// Login returns the login of a principal who asks from GitHub, and false for any other.
+func (p Principal) Login() (login string, ok bool) {
+	return strings.TrimPrefix(p.Name, writerPrefix), p.Circle == writerPrefix
 }

@@ -136,6 +136,7 @@ func NewRound(id string, parent Run, effect Revise, now time.Time) Run {
 func (p Purpose) queued(id string, parent Run, by Principal, text string, profile Profile, now time.Time) Run {
 	request := parent.Request
 	request.Title = factory.Title(text)
+	request.Ticket = Ticket{}
 	request.Text = text
 	request.Argument = ""
 	request.Work = ""

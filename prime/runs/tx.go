@@ -55,7 +55,7 @@ func (tx Tx) AddRetry(old, fresh run.Run, a Asker) (*Entry, error) {
 
 func (tx Tx) addStored(r run.Run, a Asker) *Entry {
 	t := tx.table
-	t.cfg.Log.Info(r.Title, "run", r.ID, "kind", "asked", "by", a.String(), "repo", r.RepoName)
+	t.cfg.Log.Info(r.FullTitle(), "run", r.ID, "kind", "asked", "by", a.String(), "repo", r.RepoName)
 	e := newEntry(r, t.cfg.Clock.Now())
 	tx.noteAdmission(e, a)
 	tx.makeLive(e)

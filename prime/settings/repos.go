@@ -21,6 +21,9 @@ type Repo struct {
 	Profile string
 	EnvFile string
 	Confine *Confine // nil means that of all repositories
+
+	Label      string // starts a run when an issue gets it; without one, GitHub is no door to this repository
+	BotAccount bool   // the token's account is nobody's own
 }
 
 // Origin returns where the repository's runs would push to now. It is zero if that cannot be read.
@@ -109,5 +112,7 @@ func (s *Snapshot) RepoAt(root string) Repo {
 	repo.Profile = cmp.Or(repo.Profile, main.Profile)
 	repo.EnvFile = cmp.Or(repo.EnvFile, main.EnvFile)
 	repo.Confine = cmp.Or(repo.Confine, main.Confine)
+	repo.Label = cmp.Or(repo.Label, main.Label)
+	repo.BotAccount = repo.BotAccount || main.BotAccount
 	return repo
 }

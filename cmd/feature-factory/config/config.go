@@ -47,6 +47,9 @@ type Config struct {
 	ReportTo []string
 	// Bots names the GitHub bots whose comments on a pull request are acted on.
 	Bots []string
+	// BotAccount says that the token's account is nobody's own, unless a repository says otherwise.
+	BotAccount bool
+
 	// Allow says who may ask. If it names nobody, everyone may.
 	Allow struct{ Peers, Circles []string }
 
@@ -80,6 +83,9 @@ type Repo struct {
 	Profile string            // Empty means the default profile.
 	EnvFile string            // If set, this file has more variables for the repository's runs.
 	Confine *settings.Confine // If set, this replaces the one for all repositories, from which it has inherited.
+
+	Label      string // An issue that gets this label starts a run. Empty means that GitHub is not polled for issues.
+	BotAccount bool   // The token's account is nobody's own.
 }
 
 // Load reads the file at path. A missing or empty file gives the defaults, unless
@@ -111,6 +117,7 @@ func decode(path string, f contents) (Config, error) {
 		"approver":         value(r, &c.Approver, peer),
 		"report_to":        list(r, &c.ReportTo, peer),
 		"bots":             list(r, &c.Bots, peer),
+		"bot_account":      value(r, &c.BotAccount, yesOrNo),
 		"allow":            func(n *yaml.Node) { c.readAllow(r, n) },
 		"confine":          func(n *yaml.Node) { c.Confine = r.readConfine(n, settings.Confine{}) },
 		"profiles":         func(n *yaml.Node) { profileNodes = n },
@@ -210,7 +217,7 @@ func (c *Config) readProfiles(r *reader, section *yaml.Node) {
 }
 
 func (c *Config) readRepo(r *reader, n *yaml.Node) {
-	var repo Repo
+	repo := Repo{BotAccount: c.BotAccount}
 	switch {
 	case n.Kind == yaml.ScalarNode && isAddress(n.Value):
 		r.key = "url"
@@ -221,13 +228,15 @@ func (c *Config) readRepo(r *reader, n *yaml.Node) {
 	default:
 		before := len(r.mistakes)
 		r.fields(n, fields{
-			"url":      value(r, &repo.URL, r.remote),
-			"path":     value(r, &repo.Path, r.checkout),
-			"name":     value(r, &repo.Name, word),
-			"base":     value(r, &repo.Base, word),
-			"profile":  value(r, &repo.Profile, c.profileName),
-			"env_file": value(r, &repo.EnvFile, r.path),
-			"confine":  func(n *yaml.Node) { repo.Confine = new(r.readConfine(n, c.Confine)) },
+			"url":         value(r, &repo.URL, r.remote),
+			"path":        value(r, &repo.Path, r.checkout),
+			"name":        value(r, &repo.Name, word),
+			"base":        value(r, &repo.Base, word),
+			"profile":     value(r, &repo.Profile, c.profileName),
+			"env_file":    value(r, &repo.EnvFile, r.path),
+			"label":       value(r, &repo.Label, label),
+			"bot_account": value(r, &repo.BotAccount, yesOrNo),
+			"confine":     func(n *yaml.Node) { repo.Confine = new(r.readConfine(n, c.Confine)) },
 		})
 		hasExactlyOne := (repo.Path == "") != (repo.URL == "")
 		if !hasExactlyOne && len(r.mistakes) == before {

@@ -32,6 +32,10 @@ var TopLevelSettings = []Setting{
 		Help: "The GitHub bots whose [comments count](pull-requests.md#comments). You can leave `[bot]` off a name.",
 	},
 	{
+		Key: "bot_account", Default: "false",
+		Help: "With `true`, the token's account is [nobody's own](issues.md#a-bot-account), so it can be assigned and mentioned.",
+	},
+	{
 		Key: "name", Default: "feature-factory",
 		Help: "The peer's name on the mesh, in up to 64 letters, digits, dots, hyphens and underscores.",
 	},
@@ -50,6 +54,8 @@ var RepoSettings = []Setting{
 	{Key: "name", Help: "What `--repo` calls it. Without it, the last part of the path or address is used."},
 	{Key: "base", Help: "The branch that runs start from. Without it, they start from the remote's default branch."},
 	{Key: "profile", Help: "The profile of an ask that names none. Without it, that is `default`."},
+	{Key: "label", Help: "The label that [starts a run for an issue](issues.md). Without it, no issue is polled or written to."},
+	{Key: "bot_account", Help: "Replaces the value at the top of the file, for a repository with a token of its own."},
 	{Key: "env_file", Help: "A file of [variables](#env-files) for this repository's runs."},
 	{Key: "confine", Help: "The [confinement](#confinement) of its runs. Its lists add to those at the top of the file."},
 }

@@ -15,6 +15,7 @@ import (
 	"feature-factory/mesh/repowire"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/redact"
+	"feature-factory/prime/run"
 	"feature-factory/profiles"
 )
 
@@ -192,3 +193,15 @@ func (r *reader) remote(s string) (string, error) {
 	}
 	return s, nil
 }
+
+func yesOrNo(s string) (bool, error) {
+	switch strings.ToLower(s) {
+	case "true", "yes", "on":
+		return true, nil
+	case "false", "no", "off":
+		return false, nil
+	}
+	return false, fmt.Errorf("%q is not true or false", s)
+}
+
+func label(s string) (string, error) { return s, run.CheckLabel(s) }
