@@ -68,9 +68,7 @@ func (c Client) Lacks(ctx context.Context) ([]string, error) {
 }
 
 func lacksToWrite(repo *gh.Repository, header http.Header) (lacks []string) {
-	// Only a classic token has scopes.
-	listed, classic := header[http.CanonicalHeaderKey("X-OAuth-Scopes")]
-	scopes := strings.Fields(strings.ReplaceAll(strings.Join(listed, ","), ",", " "))
+	scopes, classic := scopesOf(header)
 	// An App's token is shown no rights at all, not even the one that it has just used.
 	rights := repo.GetPermissions()
 
@@ -80,7 +78,7 @@ func lacksToWrite(repo *gh.Repository, header http.Header) (lacks []string) {
 	case rights.GetPull() && !rights.GetPush():
 		lacks = append(lacks, "The token's user has no write access, "+
 			"so it cannot push a revision, rerun a check, or ask whose comments count.")
-	case classic && !slices.Contains(scopes, "repo") && (repo.GetPrivate() || !slices.Contains(scopes, "public_repo")):
+	case classic && !coversRepo(scopes, repo):
 		lacks = append(lacks, "The token lacks the repo scope, so it cannot push a revision, rerun a check, or comment.")
 	}
 	if classic && !slices.Contains(scopes, "workflow") {
@@ -88,4 +86,14 @@ func lacksToWrite(repo *gh.Repository, header http.Header) (lacks []string) {
 			"so GitHub refuses its push of any change under .github/workflows, even one merged in from the base.")
 	}
 	return lacks
+}
+
+// scopesOf returns the token's scopes, which only a classic one has.
+func scopesOf(header http.Header) (scopes []string, classic bool) {
+	listed, classic := header[http.CanonicalHeaderKey("X-OAuth-Scopes")]
+	return strings.Fields(strings.ReplaceAll(strings.Join(listed, ","), ",", " ")), classic
+}
+
+func coversRepo(scopes []string, repo *gh.Repository) bool {
+	return slices.Contains(scopes, "repo") || !repo.GetPrivate() && slices.Contains(scopes, "public_repo")
 }

@@ -2,6 +2,7 @@ package github
 
 import (
 	"container/list"
+	"reflect"
 	"sync"
 	"time"
 )
@@ -33,6 +34,7 @@ type shelf struct {
 type cacheKey struct {
 	account *account
 	route   string
+	as      reflect.Type // An answer is kept as this type, and one route may be read as several.
 }
 
 type entry struct {

@@ -3,6 +3,7 @@ package github
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"net/url"
 	"slices"
 
@@ -142,6 +143,6 @@ func checkOf(w wireCheck) pull.Check {
 
 // Rerun starts the failed jobs of an Actions run again. The run keeps its id, and its attempt rises.
 func (c Client) Rerun(ctx context.Context, run int64) error {
-	_, err := c.fetch(ctx, request{route: fmt.Sprintf("/actions/runs/%d/rerun-failed-jobs", run), post: true})
+	_, err := c.fetch(ctx, request{route: fmt.Sprintf("/actions/runs/%d/rerun-failed-jobs", run), method: http.MethodPost})
 	return err
 }

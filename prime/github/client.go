@@ -1,5 +1,5 @@
-// Package github reads a pull request's state, checks and comments from GitHub's
-// API, and answers on it. It knows nothing of runs.
+// Package github reads issues, pull requests, checks and comments from GitHub's
+// API, and answers on them. It knows nothing of runs.
 //
 // Every request goes through one [Hub], which guarantees, for each API and token:
 //
@@ -12,9 +12,13 @@
 //     so it is asked only what REST cannot tell.
 //   - The token goes to the API's own address and nowhere else.
 //
-// An error is either [ErrDenied] or transient. None means that a pull request is
-// gone. Comments, logs and the names of checks are other people's text, and are
-// not redacted here.
+// What it writes mentions nobody, and carries a hidden marker, so that a repeated
+// call writes nothing twice. A renamed repository is followed, and a transferred
+// issue is not.
+//
+// An error is [ErrDenied], [ErrNoIssue] or transient. None means that a pull request
+// is gone. Issues, comments, logs and the names of checks are other people's text,
+// and are not redacted here.
 package github
 
 import (
@@ -23,6 +27,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 // A Hub is the one budget and cache that all clients share. The zero value is
@@ -46,9 +51,11 @@ type accountKey struct {
 // An account is what one token has spent and learnt at one API.
 type account struct {
 	turn      lock // It is held for one request, and guards the two paces.
-	saying    lock // It is held from the search for a comment's marker until the comment is posted.
+	saying    lock // It is held from the search for a comment's marker until the comment is written.
 	pace      pace
 	queryPace pace // GraphQL has a limit, and so a pace, of its own.
+
+	login atomic.Pointer[string] // It is nil until GitHub has said whose the token is.
 
 	// A redirect and a refusal each count against the limit, so these keep them from being repeated at every poll.
 	moved   sync.Map // It maps a renamed repository's old name to its address by id.

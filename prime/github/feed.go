@@ -3,10 +3,7 @@ package github
 import (
 	"context"
 	"fmt"
-	"path"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	gh "github.com/google/go-github/v93/github"
@@ -133,13 +130,12 @@ func pullChanges(w *[]*gh.PullRequest) []change {
 	})
 }
 
-// commentChanges serves for both routes. Only a comment's link tells a pull request from an issue.
+// commentChanges serves for both routes.
 func commentChanges(w *[]*gh.IssueComment) []change {
 	return each(*w, func(c *gh.IssueComment) change {
 		item := change{ID: c.GetID(), At: c.GetUpdatedAt().Time}
-		link, _, _ := strings.Cut(c.GetHTMLURL(), "#")
-		if dir, number := path.Split(link); strings.HasSuffix(dir, "/pull/") {
-			item.Pull, _ = strconv.Atoi(number)
+		if number, onPull := placeOf(c.GetHTMLURL()); onPull {
+			item.Pull = number
 		}
 		return item
 	})

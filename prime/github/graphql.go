@@ -61,11 +61,12 @@ func query[Repository any](
 ) (repository Repository, denials []queryError, err error) {
 	var reply queryReply[Repository]
 	vars.Owner, vars.Name, _ = strings.Cut(c.name, "/")
-	if _, err := c.fetch(ctx, request{post: true, query: true, body: queryBody{text, vars}, into: &reply}); err != nil {
+	asked := request{method: http.MethodPost, query: true, body: queryBody{text, vars}, into: &reply}
+	if _, err := c.fetch(ctx, asked); err != nil {
 		return repository, nil, err
 	}
 	describe := func(message string) string {
-		return fmt.Sprintf("GitHub failed %s: %s", c.describe(request{query: true}), clip.HeadWords(message, 300))
+		return fmt.Sprintf("GitHub failed %s: %s", c.describe(asked), clip.HeadWords(message, 300))
 	}
 	fault := slices.IndexFunc(reply.Errors, func(e queryError) bool { return !e.isDenial() })
 	switch {
@@ -74,7 +75,7 @@ func query[Repository any](
 	case reply.Data.Repository != nil:
 		return *reply.Data.Repository, reply.Errors, nil
 	case len(reply.Errors) > 0:
-		return repository, nil, &replyError{http.StatusForbidden, describe(reply.Errors[0].Message)}
+		return repository, nil, &replyError{status: http.StatusForbidden, text: describe(reply.Errors[0].Message)}
 	}
 	return repository, nil, errors.New(describe("it gave no data"))
 }

@@ -66,7 +66,7 @@ func (p *pace) admit(ctx context.Context, r request) error {
 	if err := p.pause.wait(ctx); err != nil || p.unpaced {
 		return err
 	}
-	write := r.post && !r.query
+	write := r.isWrite()
 	cost := pointTime
 	start := p.spent.Add(-burstPoints * pointTime)
 	if write {

@@ -47,11 +47,11 @@ func TestWritesAreASecondApartAndQueriesAreNot(t *testing.T) {
 			request request
 			want    time.Duration
 		}{
-			{request{post: true}, 0},
+			{request{method: http.MethodPost}, 0},
 			{request{}, 0},
-			{request{post: true, query: true}, 0},
-			{request{post: true}, time.Second},
-			{request{post: true}, 2 * time.Second},
+			{request{method: http.MethodPost, query: true}, 0},
+			{request{method: http.MethodPatch}, time.Second},
+			{request{method: http.MethodPost}, 2 * time.Second},
 		} {
 			if err := p.admit(t.Context(), test.request); err != nil || time.Since(start) != test.want {
 				t.Errorf("request %d went after %v with %v, want %v", i, time.Since(start), err, test.want)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"reflect"
 	"strings"
 	"time"
 )
@@ -19,17 +20,24 @@ const (
 )
 
 // get reads a route conditionally. Only what reduce makes of the answer is
-// cached, as JSON, so a route must always be read with the same reduce.
+// cached, as JSON, so two reduces of one route must return different types.
 func get[Wire, T any](ctx context.Context, c Client, route string, reduce func(*Wire) T) (T, error) {
+	return conditional(ctx, c, request{route: route}, reduce)
+}
+
+// conditional is [get] for any request that only reads.
+func conditional[Wire, T any](ctx context.Context, c Client, r request, reduce func(*Wire) T) (T, error) {
 	var value T
-	key := cacheKey{c.account, c.name + route}
+	key := cacheKey{c.account, c.name + r.route, reflect.TypeFor[T]()}
 	kept := c.hub.cache.get(key)
 	if err := (pause{kept.notBefore, "GitHub has set an interval for polling"}).wait(ctx); err != nil {
 		return value, err
 	}
 
 	var wire Wire
-	resp, err := c.fetch(ctx, request{route: route, etag: kept.etag, into: &wire})
+	r.etag = kept.etag
+	r.into = &wire
+	resp, err := c.fetch(ctx, r)
 	if err != nil {
 		return value, err
 	}

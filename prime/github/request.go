@@ -4,23 +4,15 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	gh "github.com/google/go-github/v93/github"
-
-	"feature-factory/prime/util/clip"
 )
-
-// ErrDenied is matched by the error for a 401, a 404, and a 403 that is no rate
-// limit. A 404 is among them because GitHub hides what a token may not see.
-var ErrDenied = errors.New("GitHub denied the request")
 
 const (
 	requestTimeout = 30 * time.Second
@@ -44,59 +36,75 @@ var rest = sync.OnceValues(func() (*gh.Client, error) {
 	)
 })
 
-// A request is for one route below a repository.
+// A request is for one route, which is below the repository unless atRoot is set.
 type request struct {
-	route string
-	post  bool   // The request is a GET unless this is set.
-	query bool   // It is a POST to GraphQL, which only reads and has a primary limit of its own.
-	body  any    // It is nil for no body.
-	etag  string // Without one, the request is unconditional.
-	into  any    // A 200 is decoded into this, or dropped if this is nil.
+	method string // It is GET if unset.
+	route  string
+	atRoot bool   // The route is below the API's own address.
+	query  bool   // It is a POST to GraphQL, which only reads and has a primary limit of its own.
+	body   any    // It is nil for no body.
+	etag   string // Without one, the request is unconditional.
+	into   any    // A 200 is decoded into this, or dropped if this is nil.
 }
 
-// A replyError is a reply that is neither an answer nor a rate limit.
-type replyError struct {
-	status int
-	text   string
-}
+func (r request) verb() string { return cmp.Or(r.method, http.MethodGet) }
 
-func (e *replyError) Error() string { return e.text }
+func (r request) isWrite() bool { return r.verb() != http.MethodGet && !r.query }
 
-func (e *replyError) Is(target error) bool {
-	denials := []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound}
-	return target == ErrDenied && slices.Contains(denials, e.status)
-}
+func (r request) isAboutIssue() bool { return strings.HasPrefix(r.route, "/issues/") }
 
-func hasStatus(err error, status int) bool {
-	reply, ok := errors.AsType[*replyError](err)
-	return ok && reply.status == status
+func (c Client) address(r request) string {
+	switch {
+	case r.query: // On an Enterprise Server, GraphQL is beside /api/v3 and not below it.
+		return strings.TrimSuffix(c.api, "/v3") + "/graphql"
+	case r.atRoot:
+		return c.api + r.route
+	}
+	return c.root() + r.route
 }
 
 // send returns the reply to a request, which may be a 304 or a redirect to
 // outside the API. Its body has been read and closed.
 func (c Client) send(ctx context.Context, r request) (*gh.Response, error) {
-	address := c.root() + r.route
-	if r.query { // On an Enterprise Server, GraphQL is beside /api/v3 and not below it.
-		address = strings.TrimSuffix(c.api, "/v3") + "/graphql"
-	}
+	address := c.address(r)
 	for range maxRedirects {
 		resp, err := c.exchange(ctx, address, r)
 		if err != nil {
 			return nil, err
 		}
 		moved := resp.StatusCode == http.StatusMovedPermanently || resp.StatusCode == http.StatusTemporaryRedirect
-		address = resp.Header.Get("Location")
-		within, ok := strings.CutPrefix(address, c.api+"/")
-		if !moved || !ok {
+		location := resp.Header.Get("Location")
+		if !moved || !strings.HasPrefix(location, c.api+"/") {
 			return resp, nil
 		}
-		// A redirect counts against the limit, so a repository's new address is kept.
-		if below, ok := strings.CutPrefix(within, "repositories/"); ok {
-			id, _, _ := strings.Cut(below, "/")
-			c.account.moved.Store(c.name, c.api+"/repositories/"+id)
+		address, err = c.redirect(ctx, r, address, location)
+		if err != nil {
+			return nil, err
 		}
 	}
 	return nil, fmt.Errorf("GitHub keeps redirecting %s", c.describe(r))
+}
+
+// redirect returns where to send a request that GitHub has redirected from one address of its API to another.
+func (c Client) redirect(ctx context.Context, r request, from, to string) (string, error) {
+	if !r.isAboutIssue() {
+		// A redirect counts against the limit, so a repository's new address is kept.
+		if below, ok := strings.CutPrefix(to, c.api+"/repositories/"); ok {
+			id, _, _ := strings.Cut(below, "/")
+			c.account.moved.Store(c.name, c.api+"/repositories/"+id)
+		}
+		return to, nil
+	}
+	// A transferred issue redirects just as a renamed repository does, and may even keep its number.
+	// Only the repository's own route tells the two apart.
+	if _, err := get(ctx, c, "", (*gh.Repository).GetID); err != nil {
+		return "", err
+	}
+	if c.address(r) == from {
+		text := fmt.Sprintf("GitHub answered %s with 301: the issue has been transferred", c.describe(r))
+		return "", &replyError{status: http.StatusMovedPermanently, text: text, noIssue: true}
+	}
+	return c.address(r), nil
 }
 
 // fetch is like send, for the routes that have no reason to lead elsewhere.
@@ -128,7 +136,7 @@ func (c Client) exchange(ctx context.Context, address string, r request) (*gh.Re
 
 	timed, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	req, err := api.NewRequest(timed, r.method(), address, r.body, c.authorize)
+	req, err := api.NewRequest(timed, r.verb(), address, r.body, c.authorize)
 	if err != nil {
 		return nil, err
 	}
@@ -167,43 +175,13 @@ func (c Client) exchange(ctx context.Context, address string, r request) (*gh.Re
 	return resp, nil
 }
 
-// isRateLimit reports whether a reply is a refusal because of a rate limit. It also reads the message, since a
-// secondary limit need not come with any header.
-func isRateLimit(resp *gh.Response, err error) bool {
-	_, primary := errors.AsType[*gh.RateLimitError](err)
-	_, secondary := errors.AsType[*gh.AbuseRateLimitError](err)
-	saysSo := resp.Header.Get("Retry-After") != "" || strings.Contains(message(err), "rate limit")
-	return primary || secondary || resp.StatusCode == http.StatusTooManyRequests ||
-		resp.StatusCode == http.StatusForbidden && saysSo
-}
-
-func message(err error) string {
-	if reply, ok := errors.AsType[*gh.ErrorResponse](err); ok {
-		return reply.Message
-	}
-	return ""
-}
-
-func (c Client) explain(r request, resp *gh.Response, err error) error {
-	said := cmp.Or(clip.HeadWords(message(err), 300), http.StatusText(resp.StatusCode))
-	reply := &replyError{resp.StatusCode, fmt.Sprintf("GitHub answered %s with %d: %s", c.describe(r), resp.StatusCode, said)}
-	if wanted := resp.Header.Get("X-Accepted-GitHub-Permissions"); wanted != "" && reply.Is(ErrDenied) {
-		reply.text += " (the token needs " + wanted + ")"
-	}
-	return reply
-}
-
-func (r request) method() string {
-	if r.post {
-		return http.MethodPost
-	}
-	return http.MethodGet
-}
-
 func (c Client) describe(r request) string {
 	if r.query {
 		return "a GraphQL query about " + c.name
 	}
 	path, _, _ := strings.Cut(r.route, "?")
-	return r.method() + " " + c.name + path
+	if r.atRoot {
+		return r.verb() + " " + path
+	}
+	return r.verb() + " " + c.name + path
 }
