@@ -19,8 +19,10 @@ type Comment struct {
 	Line         int
 	StartLine    int
 	ReplyTo      int64 // It is the first comment of the thread, or zero for that comment itself.
+	Edits        int   // It counts the edits, by people and through the API.
+	Reactions    []string
 
-	pull   *Pull
+	on     *Issue
 	review *Comment // An inline comment belongs to this review.
 	at     time.Time
 
@@ -45,15 +47,31 @@ type Inline struct {
 	StartLine int // It is set for a comment on several lines.
 }
 
-const unsent = "PENDING"
+const (
+	unsent  = "PENDING"
+	maxText = 65536 // A comment or a description may have this many characters.
+)
 
-func (p *Pull) add(c Comment) *Comment {
-	c.ID = p.repo.server.newID()
-	c.pull = p
-	c.at = now()
-	p.repo.comments = append(p.repo.comments, &c)
-	if cmp.Or(c.review, &c).Decision != unsent {
-		p.updated = c.at
+func (c *Comment) inConversation() bool { return c.Decision == "" && c.review == nil }
+
+func (c *Comment) isInline() bool { return c.review != nil }
+
+func (c *Comment) edit(body string) {
+	c.Body = body
+	c.Edits++
+	c.edited = c.on.repo.server.stamp()
+}
+
+func (i *Issue) add(c Comment) *Comment {
+	s := i.repo.server
+	s.users[c.Author] = true
+	c.ID = s.newID()
+	c.on = i
+	c.at = s.stamp()
+	i.repo.comments = append(i.repo.comments, &c)
+	i.updated = c.at
+	if i.pull != nil && cmp.Or(c.review, &c).Decision != unsent {
+		i.pull.updated = now()
 	}
 	return &c
 }
@@ -61,19 +79,19 @@ func (p *Pull) add(c Comment) *Comment {
 // Comment writes in the main conversation, and returns the comment's id.
 func (p *Pull) Comment(author, body string) int64 {
 	defer p.repo.lock()()
-	return p.add(Comment{Author: author, Body: body}).ID
+	return p.issue.add(Comment{Author: author, Body: body}).ID
 }
 
 // Review sends a review, and returns its id. The decision is APPROVED,
 // CHANGES_REQUESTED, COMMENTED or DISMISSED, or PENDING for one that waits for [Pull.Submit].
 func (p *Pull) Review(author, decision, body string, inline ...Inline) int64 {
 	defer p.repo.lock()()
-	review := p.add(Comment{Author: author, Body: body, Decision: decision})
+	review := p.issue.add(Comment{Author: author, Body: body, Decision: decision})
 	if author == CopilotReviewer {
 		author = copilot
 	}
 	for _, c := range inline {
-		p.add(Comment{Author: author, Body: c.Body, Path: c.Path, Line: c.Line, StartLine: c.StartLine, review: review})
+		p.issue.add(Comment{Author: author, Body: c.Body, Path: c.Path, Line: c.Line, StartLine: c.StartLine, review: review})
 	}
 	return review.ID
 }
@@ -81,24 +99,22 @@ func (p *Pull) Review(author, decision, body string, inline ...Inline) int64 {
 // Submit gives a review its decision. Its inline comments keep their older times.
 func (p *Pull) Submit(review int64, decision string) {
 	defer p.repo.lock()()
-	c := p.comment(review)
+	c := p.issue.comment(review)
 	c.Decision = decision
-	c.at = now()
-	p.updated = c.at
+	c.at = p.repo.server.stamp()
+	p.updated = now()
 }
 
 // Edit gives a comment or a review another text.
 func (p *Pull) Edit(id int64, body string) {
 	defer p.repo.lock()()
-	c := p.comment(id)
-	c.Body = body
-	c.edited = now()
+	p.issue.comment(id).edit(body)
 }
 
 // Resolve marks a thread as resolved. Only GraphQL shows that.
 func (p *Pull) Resolve(thread int64) {
 	defer p.repo.lock()()
-	p.comment(thread).resolved = true
+	p.issue.comment(thread).resolved = true
 }
 
 // Inline starts a thread on a line, and returns the id of its first comment.
@@ -110,14 +126,14 @@ func (p *Pull) Inline(author string, c Inline) (thread int64) {
 // Reply answers in a thread, and returns the reply's id.
 func (p *Pull) Reply(thread int64, author, body string) int64 {
 	defer p.repo.lock()()
-	first := p.comment(thread)
+	first := p.issue.comment(thread)
 	return p.addInline(author, Inline{first.Path, first.Line, body, first.StartLine}, thread).ID
 }
 
 // addInline wraps a lone inline comment in an empty review, as GitHub does.
 func (p *Pull) addInline(author string, c Inline, thread int64) *Comment {
-	review := p.add(Comment{Author: author, Decision: "COMMENTED"})
-	return p.add(Comment{
+	review := p.issue.add(Comment{Author: author, Decision: "COMMENTED"})
+	return p.issue.add(Comment{
 		Author: author, Body: c.Body, Path: c.Path, Line: c.Line, StartLine: c.StartLine, ReplyTo: thread, review: review,
 	})
 }
@@ -127,36 +143,34 @@ func (p *Pull) CommentsBy(author string) []Comment {
 	defer p.repo.lock()()
 	var written []Comment
 	for _, c := range p.repo.comments {
-		if c.pull == p && c.Author == author && c.Body != "" {
+		if c.on == p.issue && c.Author == author && c.Body != "" {
 			written = append(written, *c)
 		}
 	}
 	return written
 }
 
-func (p *Pull) comment(id int64) *Comment {
-	return find(p.repo.comments, func(c *Comment) bool { return c.pull == p && c.ID == id })
-}
-
 // wireAs returns the fields that all three kinds have.
 func (c *Comment) wireAs(anchor string) object {
 	association := "NONE" // GitHub also says this of a writer whose membership is private.
-	if owner, _, _ := strings.Cut(c.pull.repo.name, "/"); c.Author == owner {
+	if owner, _, _ := strings.Cut(c.on.repo.name, "/"); c.Author == owner {
 		association = "OWNER"
 	}
 	return object{
 		"id": c.ID, "user": user(c.Author), "author_association": association,
-		"body": c.Body, "html_url": fmt.Sprintf("%s#%s%d", c.pull.link(), anchor, c.ID),
+		"body": c.Body, "html_url": fmt.Sprintf("%s#%s%d", c.on.link(), anchor, c.ID),
 	}
 }
 
 func (c *Comment) wire() object {
-	return with(c.wireAs("issuecomment-"), object{"created_at": c.at, "updated_at": c.updated()})
+	return with(c.wireAs("issuecomment-"), object{
+		"created_at": c.at, "updated_at": c.updated(), "reactions": wireReactions(c.Reactions),
+	})
 }
 
 func (c *Comment) wireInline() object {
 	w := with(c.wireAs("discussion_r"), object{
-		"created_at": c.at, "updated_at": c.updated(), "pull_request_review_id": c.review.ID,
+		"created_at": c.at, "updated_at": c.updated(), "pull_request_review_id": c.review.ID, "reactions": wireReactions(c.Reactions),
 		"path": c.Path, "line": c.Line, "diff_hunk": fmt.Sprintf("@@ -0,0 +%d @@\n+line %[1]d of %s", c.Line, c.Path),
 	})
 	if c.StartLine != 0 {
@@ -176,53 +190,64 @@ func (c *Comment) wireReview() object {
 	return w
 }
 
-// comments returns those of one kind that a call asks for, on p or, if p is nil,
+// comments returns those of one kind that a call asks for, on i or, if i is nil,
 // in the whole repository. Unsent ones are among them, as they are for their author.
-func (c call) comments(p *Pull, ofKind func(*Comment) bool) []*Comment {
+func (c call) comments(i *Issue, ofKind func(*Comment) bool) []*Comment {
 	since, _ := time.Parse(time.RFC3339, c.FormValue("since"))
 	found := filter(c.repo.comments, func(said *Comment) bool {
-		return (p == nil || said.pull == p) && ofKind(said) && !said.updated().Before(since)
+		return (i == nil || said.on == i) && c.maySee(said) && ofKind(said) && !said.updated().Before(since)
 	})
 	return sorted(c, found, "asc", (*Comment).updated)
 }
 
-func listConversation(c call, p *Pull) reply {
-	inConversation := func(said *Comment) bool { return said.Decision == "" && said.review == nil }
-	return ok(paged(c, c.comments(p, inConversation), (*Comment).wire))
+func (c call) maySee(said *Comment) bool {
+	return said.on.isShown() && (said.on.pull != nil || !c.token.lacks("issues=read"))
 }
 
+// comment returns the comment that a call names, or nil.
+func (c call) comment() *Comment {
+	return find(c.repo.comments, func(said *Comment) bool { return said.ID == c.number("id") })
+}
+
+func onComment(ofKind func(*Comment) bool, handle func(call, *Comment) reply) func(call) reply {
+	return func(c call) reply {
+		if said := c.comment(); said != nil && ofKind(said) && c.maySee(said) {
+			return handle(c, said)
+		}
+		return notFound()
+	}
+}
+
+func getInline(_ call, said *Comment) reply { return ok(said.wireInline()) }
+
 func listInline(c call, p *Pull) reply {
-	return ok(paged(c, c.comments(p, func(said *Comment) bool { return said.review != nil }), (*Comment).wireInline))
+	return ok(paged(c, c.comments(p.issue, (*Comment).isInline), (*Comment).wireInline))
+}
+
+func listAllInline(c call) reply {
+	return ok(paged(c, c.comments(nil, (*Comment).isInline), (*Comment).wireInline))
 }
 
 func listReviews(c call, p *Pull) reply {
-	return ok(paged(c, c.comments(p, func(said *Comment) bool { return said.Decision != "" }), (*Comment).wireReview))
+	return ok(paged(c, c.comments(p.issue, func(said *Comment) bool { return said.Decision != "" }), (*Comment).wireReview))
 }
 
 // text returns the body of the comment that a call posts, and whether GitHub would take it.
 func (c call) text() (body string, valid bool) {
 	var posted struct{ Body string }
 	err := json.NewDecoder(c.Body).Decode(&posted)
-	return posted.Body, err == nil && posted.Body != "" && utf8.RuneCountInString(posted.Body) <= 65536
-}
-
-func postComment(c call, p *Pull) reply {
-	body, valid := c.text()
-	if !valid {
-		return fail(http.StatusUnprocessableEntity, "Validation Failed")
-	}
-	return reply{http.StatusCreated, p.add(Comment{Author: Login, Body: body}).wire()}
+	return posted.Body, err == nil && posted.Body != "" && utf8.RuneCountInString(posted.Body) <= maxText
 }
 
 func postReply(c call, p *Pull) reply {
-	first := p.comment(c.number("id"))
+	first := p.issue.comment(c.number("id"))
 	if first == nil || first.review == nil {
 		return notFound()
 	}
 	body, valid := c.text()
 	if !valid || first.ReplyTo != 0 {
-		return fail(http.StatusUnprocessableEntity, "Validation Failed")
+		return invalid()
 	}
-	added := p.addInline(Login, Inline{first.Path, first.Line, body, first.StartLine}, first.ID)
+	added := p.addInline(c.token.login(), Inline{first.Path, first.Line, body, first.StartLine}, first.ID)
 	return reply{http.StatusCreated, added.wireInline()}
 }

@@ -20,6 +20,23 @@
 //	repo.Release()
 //	commit, err := pull.Merge(sim.Squash)
 //
+// # Issues
+//
+// Issues are numbered together with pull requests, and the routes of issues show both:
+//
+//	issue := repo.OpenIssue("stranger", "Export orders", "As CSV")
+//	issue.Label("maintainer", "factory") // a label matches in any letter case
+//	id := issue.Comment("maintainer", "/factory status")
+//	err = hub.Wait(ctx, func() bool { return len(repo.Comment(id).Reactions) == 1 })
+//
+// Issues, events, edits and comments have the real time, in whole seconds. So, as on GitHub, a comment that is edited
+// within the second of its writing looks unedited, and times cannot order two things of one second. Backdate the first:
+//
+//	hub.SetClockOffset(-10 * time.Minute)
+//	id = issue.Comment("maintainer", "Looks good")
+//	hub.SetClockOffset(0)
+//	issue.EditComment(id, "/factory approve")
+//
 // # Git
 //
 // Push to the bare repository's folder as to any remote. Each request and each
@@ -36,7 +53,7 @@
 // # gh
 //
 // /user and GraphQL answer what gh needs to check its login, to view a repository, a pull request or an
-// issue of [Repo.AddIssue], and to open a pull request. A field that is not simulated is null.
+// issue, and to open a pull request. A field that is not simulated is null.
 //
 // # Traps
 //
@@ -51,14 +68,19 @@
 //   - The store of logs refuses a request that has a token.
 //   - The route of permissions answers 403 once [Login] may not write.
 //   - GraphQL reports its errors in a 200.
+//   - A list of issues has pull requests in it.
+//   - The actor of an assignment's event is the assignee, and an edit of an issue's body makes no event.
+//   - A transferred issue redirects as a renamed repository does.
 //
 // These are set on demand: [Server.SetToken], [Server.SetRemaining], [Server.SetQueriesRemaining],
 // [Server.Throttle], [Server.SetPollInterval], [Server.SetOutage],
 // [Server.LoseReply], [Repo.Rename], [Repo.Retrigger], [Pull.Lag],
 // [Pull.DeleteFork], [Repo.Trigger], [Pull.Reopen], [Pull.Resolve], [Pull.SetQueued],
-// [Pull.SetAutoMerge], the fields of a [Job], and a review that is "PENDING". Any token that was not set
-// is a classic one of [Login], with every right. [Server.Requests] is the ledger.
+// [Pull.SetAutoMerge], the fields of a [Job], and a review that is "PENDING". For issues there are also
+// [Server.SetQuietLabels], [Server.HoldRequests], [Issue.HoldEvents], [Issue.Delete], [Issue.Transfer],
+// [Repo.SetIssues] and [Repo.SetDependencies]. Any token that was not set is a classic one of [Login], with
+// every right. [Server.Requests] is the ledger.
 //
-// Replies have the fields that a follower of pull requests reads, not all of
+// Replies have the fields that this program reads, not all of
 // GitHub's. Every method is safe for concurrent use.
 package sim

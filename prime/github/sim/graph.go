@@ -99,7 +99,7 @@ func (e *execution) fail(kind, format string, args ...any) any {
 
 func (e *execution) root() object {
 	return object{
-		"viewer": object{"login": Login},
+		"viewer": object{"login": e.token.login()},
 		"repository": lookup(func(args object) any {
 			name := fmt.Sprint(args["owner"], "/", args["name"])
 			if r := e.server.named(name); r != nil && !e.token.NoAccess {
@@ -143,10 +143,19 @@ func (e *execution) repository(r *Repo) object {
 	issues, pulls := e.issues(r), e.pulls(r)
 	return object{
 		"__typename": "Repository", "id": nodeID("R", r.id), "nameWithOwner": r.name, "isPrivate": !r.public,
-		"name": strings.TrimPrefix(r.name, r.owner()+"/"), "owner": object{"login": r.owner()}, "hasIssuesEnabled": true,
+		"name": strings.TrimPrefix(r.name, r.owner()+"/"), "owner": object{"login": r.owner()}, "hasIssuesEnabled": !r.issuesOff,
 		"viewerPermission": strings.ToUpper(r.permissions[Login]), "defaultBranchRef": object{"name": head},
-		"issue": numbered(issues), "pullRequest": numbered(pulls), "issueOrPullRequest": numbered(slices.Concat(issues, pulls)),
-		"issues": connection(issues),
+		"pullRequest": numbered(pulls), "issueOrPullRequest": numbered(slices.Concat(issues, pulls)),
+		"issue": lookup(func(args object) any {
+			if e.token.lacks("issues=read") || e.token.lacks("graphql") {
+				return e.fail("FORBIDDEN", "Resource not accessible by personal access token")
+			}
+			return numbered(issues)(args)
+		}),
+		"issues": lookup(func(args object) any {
+			states, _ := args["states"].([]any)
+			return connection(filter(issues, func(i object) bool { return len(states) == 0 || slices.Contains(states, i["state"]) }))
+		}),
 		"pullRequests": lookup(func(args object) any {
 			states, _ := args["states"].([]any)
 			return connection(filter(pulls, func(p object) bool {
@@ -159,14 +168,29 @@ func (e *execution) repository(r *Repo) object {
 
 func (e *execution) issues(r *Repo) []object {
 	var nodes []object
-	for _, i := range r.issues {
-		nodes = append(nodes, object{
-			"__typename": "Issue", "id": nodeID("I", i.id), "number": i.number, "title": i.title, "body": i.body, "state": "OPEN",
-			"url": fmt.Sprintf("https://github.example/%s/issues/%d", r.name, i.number), "author": user(Login),
+	for _, i := range filter(r.issues, (*Issue).isShown) {
+		node := object{
+			"__typename": "Issue", "id": nodeID("I", i.id), "number": i.Number, "title": i.title, "body": i.body, "state": "OPEN",
+			"url": i.link(), "author": actor(i.author), "editor": actor(i.editor),
 			"comments": connection(nil), "repository": lookup(func(object) any { return e.repository(r) }),
-		})
+		}
+		if i.closed {
+			node["state"] = "CLOSED"
+		}
+		if !i.edited.IsZero() {
+			node["lastEditedAt"] = i.edited
+		}
+		nodes = append(nodes, node)
 	}
 	return nodes
+}
+
+// actor is GraphQL's form of a user, in which a bot's login has no suffix.
+func actor(login string) any {
+	if login == "" {
+		return nil
+	}
+	return object{"__typename": user(login)["type"], "login": strings.TrimSuffix(login, "[bot]")}
 }
 
 func (e *execution) pulls(r *Repo) []object {

@@ -85,7 +85,7 @@ func (p *Pull) details(after string) object {
 	reviews, threads := []object{}, []object{}
 	for _, c := range p.repo.comments {
 		switch {
-		case c.pull != p:
+		case c.on != p.issue:
 		case c.Decision != "" && c.Decision != unsent:
 			author := object{"login": strings.TrimSuffix(c.Author, "[bot]")}
 			reviews = append(reviews, object{"author": author, "authorCanPushToRepository": p.repo.mayWrite(c.Author)})

@@ -21,11 +21,16 @@ func paged[T, Wire any](c call, items []T, wire func(T) Wire) []Wire {
 		query.Set("page", strconv.Itoa(n+1))
 		c.header.Set("Link", fmt.Sprintf(`<%s%s?%s>; rel="next"`, c.repo.server.URL, c.URL.EscapedPath(), query.Encode()))
 	}
-	page := make([]Wire, len(items))
+	return each(items, wire)
+}
+
+// each never returns nil, which would be sent as null.
+func each[T, Wire any](items []T, wire func(T) Wire) []Wire {
+	list := make([]Wire, len(items))
 	for i, item := range items {
-		page[i] = wire(item)
+		list[i] = wire(item)
 	}
-	return page
+	return list
 }
 
 // sorted puts items, which are in the order of their making, in the order that a call asks for.

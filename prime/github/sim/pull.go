@@ -25,7 +25,8 @@ type Pull struct {
 	Number int
 
 	repo        *Repo
-	from        *Repo // It has the head's branch, and is repo or a fork.
+	from        *Repo  // It has the head's branch, and is repo or a fork.
+	issue       *Issue // It is the pull request as the routes of issues see it.
 	id          int64
 	opened      NewPull
 	head, base  string // The trial merge is of these commits.
@@ -67,6 +68,7 @@ func (r *Repo) open(n NewPull) (*Pull, error) {
 	if p.closed {
 		return nil, fmt.Errorf("no commits between %s and %s", n.Base, n.Head)
 	}
+	p.issue = &Issue{Number: p.Number, repo: r, pull: p, id: p.id, author: Login, created: now()}
 	r.pulls = append(r.pulls, p)
 	return p, nil
 }
@@ -126,6 +128,10 @@ func (p *Pull) build(cause string) Build {
 }
 
 func (p *Pull) close(mergeCommit string) {
+	wasOpen := p.issue != nil && !p.closed // One that GitHub refuses to open has no issue.
+	if wasOpen && mergeCommit != "" {
+		p.closeIssues()
+	}
 	p.closed = true
 	p.mergeCommit = mergeCommit
 	p.updated = now()
@@ -204,6 +210,7 @@ const (
 )
 
 // Merge merges the pull request, and returns the base's new tip. The head's branch stays.
+// A merge into the default branch closes the issues that the description names, as in "Closes #7".
 func (p *Pull) Merge(method Method) (commit string, err error) {
 	defer p.repo.lock()()
 	if p.closed || p.trial.tree == "" {

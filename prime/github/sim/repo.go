@@ -15,7 +15,10 @@ type Repo struct {
 	git      bare
 	public   bool
 	forks    []*Repo
-	issues   []issue
+
+	issues                     []*Issue
+	labels                     []string
+	issuesOff, dependenciesOff bool
 
 	permissions         map[string]string
 	ruled, protected    map[string][]string // They have the checks that each branch requires.
@@ -112,7 +115,7 @@ func getRepo(c call) reply {
 	}
 	level := c.repo.permissions[Login]
 	rights := object{"admin": level == "admin", "push": c.repo.mayWrite(Login), "pull": true}
-	return ok(with(c.repo.wire(), object{"default_branch": head, "permissions": rights}))
+	return ok(with(c.repo.wire(), object{"default_branch": head, "permissions": rights, "has_issues": !c.repo.issuesOff}))
 }
 
 func (r *Repo) mayWrite(login string) bool {
@@ -125,7 +128,7 @@ func getPermission(c call) reply {
 	}
 	login := c.PathValue("login")
 	level := c.repo.permissions[login]
-	if level == "" && find(c.repo.comments, func(said *Comment) bool { return said.Author == login }) == nil {
+	if level == "" && !c.repo.server.users[login] {
 		return fail(http.StatusNotFound, login+" is not a user")
 	}
 	level = cmp.Or(level, "read")

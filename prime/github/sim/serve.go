@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -17,6 +16,7 @@ import (
 type call struct {
 	*http.Request
 	repo   *Repo
+	token  Token
 	header http.Header // It is the header of the reply.
 }
 
@@ -44,65 +44,20 @@ func fail(status int, message string) reply {
 
 func notFound() reply { return fail(http.StatusNotFound, "Not Found") }
 
-type route struct {
-	method, path string
-	needs        string // A fine-grained token needs this permission.
-	handle       func(call) reply
-}
-
-func (s *Server) routes() http.Handler {
-	mux := http.NewServeMux()
-	for _, r := range []route{
-		{"GET", "", "metadata=read", getRepo},
-		{"GET", "/collaborators/{login}/permission", "metadata=read", getPermission},
-		{"GET", "/rules/branches/{branch...}", "metadata=read", listRules},
-		{"GET", "/branches/{branch...}", "contents=read", getBranch},
-		{"GET", "/pulls", "pull_requests=read", listPulls},
-		{"POST", "/pulls", "pull_requests=write", postPull},
-		{"GET", "/pulls/{n}", "pull_requests=read", onPull(getPull)},
-		{"GET", "/pulls/{n}/reviews", "pull_requests=read", onPull(listReviews)},
-		{"GET", "/pulls/{n}/comments", "pull_requests=read", onPull(listInline)},
-		{"POST", "/pulls/{n}/comments/{id}/replies", "pull_requests=write", onPull(postReply)},
-		{"GET", "/pulls/comments", "pull_requests=read", func(c call) reply { return listInline(c, nil) }},
-		{"GET", "/issues/{n}/comments", "pull_requests=read", onPull(listConversation)},
-		{"POST", "/issues/{n}/comments", "pull_requests=write", onPull(postComment)},
-		{"GET", "/issues/comments", "pull_requests=read", func(c call) reply { return listConversation(c, nil) }},
-		{"GET", "/commits/{ref}/status", "statuses=read", getStatus},
-		{"GET", "/commits/{ref}/check-runs", "checks=read", listCheckRuns},
-		{"GET", "/check-runs/{id}", "checks=read", getCheckRun},
-		{"GET", "/check-runs/{id}/annotations", "checks=read", listAnnotations},
-		{"GET", "/actions/runs", "actions=read", listRuns},
-		{"GET", "/actions/runs/{id}/jobs", "actions=read", onRun(listJobs)},
-		{"POST", "/actions/runs/{id}/rerun-failed-jobs", "actions=write", onRun(postRerun)},
-		{"GET", "/actions/jobs/{id}", "actions=read", getJob},
-		{"GET", "/actions/jobs/{id}/logs", "actions=read", getLog},
-	} {
-		serve := func(w http.ResponseWriter, req *http.Request) { s.serve(w, req, r) }
-		mux.HandleFunc(r.method+" /repos/{owner}/{repo}"+r.path, serve)
-		mux.HandleFunc(r.method+" /repositories/{repoID}"+r.path, serve)
-	}
-	mux.HandleFunc("POST /graphql", s.serveGraphQL)
-	mux.HandleFunc("GET /store/{id}", s.serveLog)
-	mux.HandleFunc("GET /user", s.serveUser)
-	mux.HandleFunc("GET /{$}", s.serveUser) // gh reads only the scopes from this answer.
-	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		if parts := gitRoute.Groups(req.URL.Path); parts != nil {
-			s.serveGit(w, req, parts[1], parts[2])
-		} else {
-			mux.ServeHTTP(w, req)
-		}
-	})
-}
+func invalid() reply { return fail(http.StatusUnprocessableEntity, "Validation Failed") }
 
 // serveUser says whose the token is.
 func (s *Server) serveUser(w http.ResponseWriter, req *http.Request) {
 	defer s.lock()()
 	token := s.tokens[tokenOf(req)]
-	answer := ok(user(Login))
-	if token.Revoked || tokenOf(req) == "" {
+	answer := ok(user(token.login()))
+	switch {
+	case token.Revoked || tokenOf(req) == "":
 		answer = fail(http.StatusUnauthorized, "Bad credentials")
-	} else if !token.FineGrained {
-		w.Header().Set("X-OAuth-Scopes", cmp.Or(token.Scopes, "repo, workflow"))
+	case token.App:
+		answer = token.forbidden()
+	default:
+		token.setScopes(w.Header())
 	}
 	s.record(req, answer.status, false)
 	send(w, answer)
@@ -124,7 +79,7 @@ func (s *Server) serve(w http.ResponseWriter, req *http.Request, r route) {
 	header := w.Header()
 	answer, refused := s.refuse(header)
 	if !refused {
-		answer = s.answer(call{Request: req, header: header}, r)
+		answer = s.answer(call{Request: req, token: s.tokens[tokenOf(req)], header: header}, r)
 	}
 	body, _ := json.Marshal(answer.body)
 	if answer.status == http.StatusOK {
@@ -139,7 +94,8 @@ func (s *Server) serve(w http.ResponseWriter, req *http.Request, r route) {
 		s.remaining--
 	}
 	s.record(req, answer.status, counted)
-	if s.loseReply && answer.status == http.StatusCreated {
+	wrote := r.method != http.MethodGet && answer.status < http.StatusMultipleChoices
+	if s.loseReply && wrote {
 		s.loseReply = false
 		panic(http.ErrAbortHandler)
 	}
@@ -172,28 +128,25 @@ func (s *Server) refuse(header http.Header) (answer reply, refused bool) {
 
 // answer finds the repository, checks the token's rights, and calls the route's handler.
 func (s *Server) answer(c call, r route) reply {
-	token := s.tokens[tokenOf(c.Request)]
-	if token.Revoked {
+	if c.token.Revoked {
 		return fail(http.StatusUnauthorized, "Bad credentials")
 	}
-	if !token.FineGrained {
-		c.header.Set("X-OAuth-Scopes", cmp.Or(token.Scopes, "repo, workflow"))
-	}
+	c.token.setScopes(c.header)
 	name := c.PathValue("owner") + "/" + c.PathValue("repo")
 	named := func(other string) bool { return strings.EqualFold(name, other) }
 	c.repo = find(s.repos, func(r *Repo) bool {
 		return named(r.name) || slices.ContainsFunc(r.oldNames, named) || r.id == c.number("repoID")
 	})
 	switch {
-	case c.repo == nil || token.NoAccess || tokenOf(c.Request) == "":
+	case c.repo == nil || c.token.NoAccess || tokenOf(c.Request) == "":
 		return notFound()
 	case slices.ContainsFunc(c.repo.oldNames, named):
 		route := strings.TrimPrefix(c.RequestURI, "/repos/"+name)
 		c.header.Set("Location", fmt.Sprintf("%s/repositories/%d%s", s.URL, c.repo.id, route))
 		return fail(http.StatusMovedPermanently, "Moved Permanently")
-	case slices.Contains(token.Without, r.needs) || token.FineGrained && r.needs == "checks=read":
-		c.header.Set("X-Accepted-GitHub-Permissions", r.needs)
-		return fail(http.StatusForbidden, "Resource not accessible by personal access token")
+	case c.token.lacks(c.needs(r)):
+		c.header.Set("X-Accepted-GitHub-Permissions", c.needs(r))
+		return c.token.forbidden()
 	}
 	if err := c.repo.syncBranches(); err != nil {
 		return fail(http.StatusInternalServerError, err.Error())

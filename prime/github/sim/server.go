@@ -7,13 +7,11 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"feature-factory/prime/util/sleep"
 )
-
-// Login is the user to whom every token belongs.
-const Login = "factory"
 
 // Options set a server up.
 type Options struct {
@@ -30,6 +28,7 @@ type Server struct {
 
 	options Options
 	http    *http.Server
+	held    atomic.Int32
 
 	mu           sync.Mutex
 	lastID       int64
@@ -44,15 +43,10 @@ type Server struct {
 	pollInterval time.Duration
 	outage       bool
 	loseReply    bool
-}
-
-// A Token is what one token may do. The zero value is a classic token with every right.
-type Token struct {
-	FineGrained bool     // It has no scopes, and may not read check runs.
-	Scopes      string   // A classic token has these. The default is "repo, workflow".
-	Without     []string // It lacks these permissions, such as "actions=write" or "graphql".
-	NoAccess    bool     // Every repository answers 404.
-	Revoked     bool     // Everything answers 401.
+	quietLabels  bool
+	clockOffset  time.Duration
+	users        map[string]bool // These logins have done something, and so exist.
+	released     chan struct{}   // It is nil unless requests are held.
 }
 
 // A Request is one line of the ledger.
@@ -71,14 +65,17 @@ func Start(options Options) (*Server, error) {
 		return nil, err
 	}
 	options.Limit = cmp.Or(options.Limit, 5000)
-	s := &Server{URL: "http://" + listener.Addr().String(), options: options, tokens: map[string]Token{}}
+	s := &Server{URL: "http://" + listener.Addr().String(), options: options, tokens: map[string]Token{}, users: map[string]bool{}}
 	s.http = &http.Server{Handler: s.routes(), ReadHeaderTimeout: time.Minute}
 	go s.http.Serve(listener) //nolint:errcheck // it ends only by Close
 	return s, nil
 }
 
 // Close stops the server.
-func (s *Server) Close() { _ = s.http.Close() }
+func (s *Server) Close() {
+	_ = s.http.Close()
+	s.ReleaseRequests()
+}
 
 // lock locks the server, and returns what unlocks it.
 func (s *Server) lock() (unlock func()) {
@@ -106,12 +103,6 @@ func (s *Server) Wait(ctx context.Context, done func() bool) error {
 		}
 	}
 	return nil
-}
-
-// SetToken says what a token may do from now on.
-func (s *Server) SetToken(token string, rights Token) {
-	defer s.lock()()
-	s.tokens[token] = rights
 }
 
 // SetRemaining sets what is left of the primary limit, as if another program had spent the rest.
@@ -151,6 +142,22 @@ func (s *Server) LoseReply() {
 	defer s.lock()()
 	s.loseReply = true
 }
+
+// SetQuietLabels says whether a change of labels leaves an issue's updated_at as it was, as it can on GitHub.
+func (s *Server) SetQuietLabels(quiet bool) {
+	defer s.lock()()
+	s.quietLabels = quiet
+}
+
+// SetClockOffset is added to the real time in the issues, events, edits and comments that are made from now on.
+// A negative one backdates them. It changes no other time.
+func (s *Server) SetClockOffset(offset time.Duration) {
+	defer s.lock()()
+	s.clockOffset = offset
+}
+
+// stamp returns the time for an issue, an event, an edit or a comment.
+func (s *Server) stamp() time.Time { return time.Now().Add(s.clockOffset).UTC().Truncate(time.Second) }
 
 // now is in whole seconds, as GitHub's times are.
 func now() time.Time { return time.Now().UTC().Truncate(time.Second) }
