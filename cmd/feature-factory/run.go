@@ -26,6 +26,7 @@ func runCommand(row desk.Row) command {
 			"run " + row.Example,
 			"run 42 --gated --max-cost 20",
 			"run --detach SHOP-42 SHOP-43",
+			"run --detach --label factory",
 			"run --json - < request.md",
 		},
 		setup: func(flags *pflag.FlagSet) action {
@@ -40,7 +41,7 @@ func runCommand(row desk.Row) command {
 				if err != nil {
 					return err
 				}
-				if !sawDashes(flags) {
+				if len(words) > 0 && !sawDashes(flags) {
 					if err := checkIsOneRequest(words); err != nil {
 						return err
 					}
@@ -109,6 +110,9 @@ func requestWords(flags *pflag.FlagSet, args []string) (words []string, err erro
 		args = args[1:]
 	}
 	words = append(words, args...)
+	if len(words) == 0 && flags.Changed("label") {
+		return nil, nil
+	}
 	if len(words) == 0 {
 		return nil, usagef("there is no request. Give a ticket, an idea, or - for standard input. In a shell, write #42 as 42")
 	}

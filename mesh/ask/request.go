@@ -19,6 +19,12 @@ func (r *reader) read(s string) (reading Reading, sure bool) {
 	if err != nil {
 		return refusef("%v", err), true
 	}
+	if err := desk.CheckSearch(s); err != nil {
+		return Reading{Refusal: err.Error()}, true
+	}
+	if r.options.Label != "" && closings.fill(s) {
+		return Reading{Command: desk.Command{Verb: desk.Start, Options: r.options}}, true
+	}
 	if isRange(s) {
 		return refusef("%q is a range, and ranges are not read. Name each ticket, as in: 60 61 62", s), r.explicit
 	}

@@ -2,13 +2,13 @@ package peer
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
 	"feature-factory/mesh/wording"
 	"feature-factory/prime/delivery"
 	"feature-factory/prime/desk"
+	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
 )
 
@@ -174,13 +174,18 @@ func (f *statusFeed) Progress(ctx context.Context, r run.Run, events []run.Event
 		answerer = to.String()
 	}
 	v := f.p.view(r)
-	lines := slices.Concat(f.throttle.lines(v, events, answerer, time.Now()), f.essentials(v))
+	lines := f.throttle.lines(v, events, answerer, time.Now())
+	// A run that has a slot to come to starts as soon as its ticket is read, and that is news enough.
+	aboutToStart := v.WhyQueued == queue.Ticket && !r.Prerequisites.Ticket.Late && f.state.startedRun()
+	if !aboutToStart {
+		lines = append(lines, f.essentials(v)...)
+		f.state.Greeted = true
+	}
 	for _, line := range lines {
 		f.p.sendStatus(ctx, f.in, line)
 	}
 	f.p.updateJob(ctx, f.in, v)
 
-	f.state.Greeted = true
 	f.state.Done = f.in.isBatch() && r.State == run.Ended
 	receipt := delivery.Receipt{Skipped: len(lines) == 0 && !f.state.Done}
 	if at, ok := f.throttle.due(); ok {

@@ -10,6 +10,7 @@ import (
 	"feature-factory/prime/pull"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
+	"feature-factory/prime/util/shell"
 )
 
 // Summary makes a summary safe to show.
@@ -23,6 +24,10 @@ func (d Door) Summary(s desk.Summary) desk.Summary {
 		s.Pulls[i].URL = inline(p.URL, 500)
 		s.Pulls[i].Title = inline(p.Title, 200)
 		s.Pulls[i].Pull = *safePull(p.Pull)
+	}
+	s.Labels = slices.Clone(s.Labels)
+	for i, l := range s.Labels {
+		s.Labels[i].Trouble = inline(l.Trouble, 600)
 	}
 	s.Load.Held = inline(s.Load.Held, 900)
 	s.Load.Paused = inline(s.Load.Paused, 600)
@@ -51,6 +56,11 @@ func (d Door) needsSection(s desk.Summary) section {
 	var needs section
 	for _, why := range s.Load.Stoppages() {
 		needs.items = append(needs.items, "- "+d.stoppage(s.Load, why))
+	}
+	for _, report := range s.Labels {
+		for _, need := range d.LabelNeeds(report) {
+			needs.items = append(needs.items, "- "+need)
+		}
 	}
 	for _, alike := range desk.ByCause(s.Needs) {
 		needs.items = append(needs.items, d.need(alike))
@@ -129,6 +139,24 @@ func (d Door) stoppage(load queue.Load, why queue.Reason) string {
 	default:
 		return "The daily cap has stopped the runs. " + Relief(load.Relief)
 	}
+}
+
+// LabelNeeds words what a repository's label is not starting, and what a person can do about that, a line each.
+func (d Door) LabelNeeds(report desk.LabelReport) (needs []string) {
+	if report.Trouble != "" {
+		const format = "Labels and comments in %s are not being acted on: %s. Next: mend that, and they are taken up by themselves"
+		needs = append(needs, fmt.Sprintf(format, report.Repo, strings.TrimSuffix(inline(report.Trouble, 600), ".")))
+	}
+	if len(report.Earlier) == 0 {
+		return needs
+	}
+	var numbers []string
+	for _, n := range report.Earlier {
+		numbers = append(numbers, fmt.Sprint("#", n))
+	}
+	start := d.command(fmt.Sprintf("run --repo %s --label %s", shell.Quote(report.Repo), shell.Quote(report.Label)))
+	const format = "%s in %s had the label %q before it was turned on, so nothing has started for %s. Next, to start that: %s"
+	return append(needs, fmt.Sprintf(format, plural(len(numbers), "open issue"), report.Repo, report.Label, few(numbers), start))
 }
 
 // need words one line of what needs a person, for runs that all need the same.

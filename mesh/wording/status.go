@@ -126,6 +126,10 @@ func (v View) QueuedFor() string {
 		why = strings.TrimSuffix("waits for the merge of "+v.awaited()+": "+v.PreflightFailure, ": ")
 	case queue.Base, queue.Setup:
 		why = strings.TrimSuffix(v.PreflightFailure, ".")
+	case queue.Ticket:
+		why = "its ticket is being read"
+	case queue.Blocked:
+		why = "its issue is blocked by " + few(v.BlockedBy)
 	case queue.Revising:
 		why = "waits for another revision of its pull request"
 	default:
@@ -178,6 +182,9 @@ func (v View) status() string {
 		}
 		if v.Stuck() {
 			return lines(v.Line(), "It starts by itself once that is mended. To try it now: "+v.commandTo("resume"))
+		}
+		if v.WhyQueued == queue.Blocked {
+			return lines(v.Line(), "To start it all the same, ask for it again with: --after none "+v.ID)
 		}
 		if v.WhyQueued == queue.After {
 			return lines(v.Line(), "To start it without that merge, ask for it again with: --after none "+v.ID)

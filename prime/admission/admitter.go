@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"feature-factory/prime/guarding"
 	"feature-factory/prime/holds"
@@ -85,7 +84,7 @@ func (ad *Admitter) Amend(ctx context.Context, a runs.Asker, id string, s Submis
 
 // admit finds the run for a plan, or makes one.
 func (ad *Admitter) admit(ctx context.Context, a runs.Asker, p plan) (Result, error) {
-	if err := ad.Planner.checkBeforeTx(ctx, &p); err != nil {
+	if err := ad.Planner.checkBeforeTx(ctx, a, &p); err != nil {
 		return Result{}, err
 	}
 	tx := ad.Runs.Begin()
@@ -104,7 +103,7 @@ func (ad *Admitter) admit(ctx context.Context, a runs.Asker, p plan) (Result, er
 // checkOpen refuses a command if the service is stopping, or if the operator has given `cancel all` since it was sent.
 func (ad *Admitter) checkOpen(tx runs.Tx, a runs.Asker) error {
 	if tx.Closed() || ad.Claim.IsLost() {
-		return refusal.New("the service is stopping").Then("Ask again when it is back.")
+		return refusal.Mendable(refusal.New("the service is stopping").Then("Ask again when it is back."))
 	}
 	return ad.Stops.CheckNotCancelled(tx, a.Given)
 }
@@ -148,7 +147,7 @@ func (ad *Admitter) create(tx runs.Tx, a runs.Asker, p plan) (*runs.Entry, error
 			return nil, fmt.Errorf("store the request: %w", err)
 		}
 	}
-	r := run.New(tx.NewID(), p.request, p.profile, p.factoryID, len(strings.TrimSpace(p.steer)), pl.Clock.Now())
+	r := p.newRun(tx.NewID(), pl.Clock.Now())
 	placed, err := pl.Rules.Step(r, p.position, r.Asked)
 	if err != nil {
 		return nil, err

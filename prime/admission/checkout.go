@@ -14,11 +14,10 @@ import (
 	"feature-factory/profiles"
 )
 
-// CheckoutFor returns the checkout in which a submission would be built, or "" if none can be chosen.
-func (pl *Planner) CheckoutFor(ctx context.Context, a runs.Asker, s Submission) string {
+// ChooseCheckout returns the checkout in which a submission would be built.
+func (pl *Planner) ChooseCheckout(ctx context.Context, a runs.Asker, s Submission) (string, error) {
 	_ = pl.Settings.Refresh() // The submission itself will report any failure.
-	root, _ := pl.chooseCheckout(ctx, a, s)
-	return root
+	return pl.chooseCheckout(ctx, a, s)
 }
 
 // DefaultRepo returns the repository in which an idea without --repo would be built, as a value for --repo.

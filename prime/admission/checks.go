@@ -13,7 +13,7 @@ import (
 )
 
 // checkBeforeTx makes the checks that may take seconds, and so must not be made within a [runs.Tx].
-func (pl *Planner) checkBeforeTx(ctx context.Context, p *plan) error {
+func (pl *Planner) checkBeforeTx(ctx context.Context, a runs.Asker, p *plan) error {
 	if p.profile.Follow.Wanted() {
 		if err := pl.Pulls.CheckFollowing(ctx, p.repo.Path, p.request.Origin); err != nil {
 			return err
@@ -30,6 +30,9 @@ func (pl *Planner) checkBeforeTx(ctx context.Context, p *plan) error {
 	// Checking the base may ask origin, which is worth the time only if a run may be created.
 	isNew := err != nil || p.afresh
 	mayReplace := same.State == run.Ended && same.End.Outcome != run.Completed
+	if isNew || mayReplace {
+		pl.readIssue(ctx, a, p)
+	}
 	switch {
 	case p.inPlace():
 		p.baseErr = p.checkout.CheckLocalBase(p.request.Base)
@@ -56,15 +59,16 @@ func (pl *Planner) checkLaunch(a runs.Asker, p plan, self run.Run) error {
 	current := pl.Settings.Current()
 	env, err := current.Environment(p.repo, a.Env)
 	if err := cmp.Or(checkQueue(), err); err != nil {
-		return err
+		return refusal.Mendable(err)
 	}
 	if self.IsRevision() { // A revision works in a clone of its own, so the checkout is not checked.
 		return current.CheckHost(p.request.Host, p.repo, self.Origin, env)
 	}
-	err = cmp.Or(pl.checkFactoryID(a, p, self), current.CheckHost(p.request.Host, p.repo, p.checkout.Origin, env))
+	hostErr := refusal.Mendable(current.CheckHost(p.request.Host, p.repo, p.checkout.Origin, env))
+	err = cmp.Or(pl.checkFactoryID(a, p, self), hostErr)
 	switch {
 	case self.ID == "":
-		return cmp.Or(err, p.checkout.Check(), p.baseErr)
+		return cmp.Or(p.ticketErr, err, refusal.Mendable(p.checkout.Check()), p.baseErr)
 	case self.InPlace():
 		return cmp.Or(err, p.checkout.Check())
 	}
@@ -79,15 +83,15 @@ func (pl *Planner) checkFactoryID(a runs.Asker, p plan, self run.Run) error {
 	taken := func(other run.Run, fix string) error {
 		state := cmp.Or(string(other.End.Outcome), string(other.State))
 		const cause = "its factory id %s belongs to %s (%s), which has another request, base or mode"
-		return refusal.New(cause, p.factoryID, other.ID, state).Then("%s, or ask for an idea with --again.", fix)
+		return refusal.New(cause, other.Build().FactoryID, other.ID, state).Then("%s, or ask for an idea with --again.", fix)
 	}
 	repository := p.checkout.Repository
 	for _, r := range pl.Runs.Live() {
-		if r.Build().FactoryID == p.factoryID && r.ID != self.ID && r.Repository == repository {
+		if slices.Contains(factory.IDsOfTicket(p.factoryID), r.Build().FactoryID) && r.ID != self.ID && r.Repository == repository {
 			return taken(*r, "Steer or cancel that run")
 		}
 	}
-	others, err := pl.Runs.ByFactoryID(p.factoryID)
+	others, err := pl.Runs.ByTicket(p.factoryID)
 	if err != nil {
 		return err
 	}
@@ -130,13 +134,14 @@ func (pl *Planner) checkFiles(p plan, self run.Run, earlier []run.Run) error {
 	}
 	// Asking again for work that has come to a dead end must not pay for it again. That takes a `retry`.
 	last := self
-	if self.ID == "" && len(earlier) > 0 && !earlier[0].Resumable() {
+	if self.ID == "" && len(earlier) > 0 && !earlier[0].Resumable() && !p.hasOtherText(earlier[0]) {
 		last = earlier[0]
 	}
 	if !factory.HasRuns(last.FactoryRoot()) {
 		return nil
 	}
-	return factory.Checkout{Root: last.FactoryRoot()}.CheckID(p.factoryID, p.profile.Mode, pl.Dir.LockOwners(last), findCLI)
+	id := cmp.Or(last.Build().FactoryID, p.factoryID)
+	return factory.Checkout{Root: last.FactoryRoot()}.CheckID(id, p.profile.Mode, pl.Dir.LockOwners(last), findCLI)
 }
 
 // checkRevival refuses to resume a run that could not be launched.

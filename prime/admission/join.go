@@ -90,7 +90,7 @@ func (ad *Admitter) capRevision(by run.Principal, parent *run.Run) error {
 
 // isStuck reports whether a run is queued, and is held or has failed a preflight check.
 func isStuck(r *run.Run, held queue.Holds) bool {
-	hasFailed := r.Prerequisites.PreflightFailure != "" || r.LaunchFailure.Reason != ""
+	hasFailed := r.Prerequisites.Obstacle() != "" || r.LaunchFailure.Reason != ""
 	return r.State == run.Queued && (hasFailed || held.On(r) != "")
 }
 

@@ -30,12 +30,16 @@ func (pl *Planner) match(ctx context.Context, a runs.Asker, p *plan) (Result, er
 		// The ask has --again, so it gets a new run whatever became of the earlier one.
 	case same.State != run.Ended:
 		return Result{same, Joined}, nil
+	case p.onlyNew && !same.End.NoTicket:
+		return Result{same, Existing}, nil
 	case same.End.Outcome == run.Completed:
 		return pl.matchCompleted(same, p.profile.Follow), nil
 	case same.End.Outcome == run.Cancelled && !a.Controls(same):
 		return Result{}, refuseCancelled(same)
 	case !same.HasDriver() && !a.Controls(same):
 		return Result{}, refuseOthersPull(same)
+	case same.HasDriver() && p.hasOtherText(same):
+		// What the earlier run has built is not what is asked for now.
 	case !sameRepository(same.Repo, p.repo.Path):
 		// The earlier run cannot be resumed here, since its sandbox is in another clone or has gone with its worktree.
 	case same.Resumable() && same.End.Ungated:

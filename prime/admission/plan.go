@@ -21,12 +21,17 @@ type plan struct {
 	steer     string // the words after a ticket
 	idea      factory.Idea
 	position  run.Reorder
+	ticket    run.TicketWait
 
 	// explicit holds the values that the submission itself sets. Only these may replace the caps of a run that it revives.
 	explicit profiles.Profile
 	// baseErr says why no new run could build on the base. Finding that out can take seconds, so it is done early.
 	baseErr error
 
+	// ticketErr says why there is nothing to build of the issue. It too is found out early, and refuses only new work.
+	ticketErr error
+
+	onlyNew   bool // see [Submission]
 	afresh    bool // the ask has --again, and gets a new run even if the same work has one
 	skipQueue bool // the run starts at once, as it does for `launch`
 }

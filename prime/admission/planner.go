@@ -11,6 +11,7 @@ import (
 	"feature-factory/prime/checkouts"
 	"feature-factory/prime/dependencies"
 	"feature-factory/prime/factory"
+	"feature-factory/prime/issues"
 	"feature-factory/prime/pullrequests"
 	"feature-factory/prime/redact"
 	"feature-factory/prime/refusal"
@@ -31,6 +32,7 @@ type Planner struct {
 	Settings     *settings.Source
 	Checkouts    *checkouts.Checkouts
 	Pulls        pullrequests.Finder
+	Issues       *issues.Finder
 	Dependencies *dependencies.Checker
 	Queue        *scheduler.Status
 	Rules        run.Rules
@@ -62,6 +64,7 @@ func (pl *Planner) planSubmission(ctx context.Context, a runs.Asker, s Submissio
 	}
 	p.position = s.position(a.Principal)
 	p.afresh = o.Again
+	p.onlyNew = s.OnlyNew
 	p.checkout = p.checkout.AsFetched(ctx, p.request.Base)
 
 	if s.Reference.Text != "" {
@@ -76,7 +79,7 @@ func (pl *Planner) planSubmission(ctx context.Context, a runs.Asker, s Submissio
 // planRepository decides the repository, the base and the profile.
 func (pl *Planner) planRepository(ctx context.Context, a runs.Asker, s Submission) (p plan, err error) {
 	if err := pl.Settings.Refresh(); err != nil {
-		return p, err
+		return p, refusal.Mendable(err)
 	}
 	root, err := pl.chooseCheckout(ctx, a, s)
 	if err != nil {
@@ -93,7 +96,7 @@ func (pl *Planner) planRepository(ctx context.Context, a runs.Asker, s Submissio
 
 	base := cmp.Or(s.Options.Base, p.repo.Base)
 	if p.checkout, err = pl.Checkouts.ForAsk(ctx, p.repo, base, a.Given); err != nil {
-		return p, err
+		return p, refusal.Mendable(err)
 	}
 	p.env = pl.gitEnvironment(p.repo, a)
 	if base, err = p.checkout.Base(ctx, p.env, base); err != nil {
@@ -142,6 +145,11 @@ func (pl *Planner) planTicket(ctx context.Context, p *plan, s Submission) error 
 	p.work.Source = ticket.Source
 	p.work.Request = ref.ID
 	p.work.Extra = p.steer
+	if s.Order != nil {
+		pl.planOrder(p, *s.Order, s.Free)
+		return nil
+	}
+	p.ticket = p.ticketWait(ctx, ref)
 	return p.checkout.CheckReference(ref)
 }
 
@@ -202,6 +210,7 @@ func (pl *Planner) planLaunch(ctx context.Context, a runs.Asker, l Launch) (plan
 		p.request.Argument = ticket.Request
 		p.work.Source = ticket.Source
 		p.work.Request = ref.ID
+		p.ticket = p.ticketWait(ctx, ref)
 	} else {
 		p.request.Argument = in.Request
 		p.work.Source = "verbatim"

@@ -15,7 +15,7 @@ func (pl *Planner) Preview(ctx context.Context, a runs.Asker, s Submission) (Res
 	if err != nil {
 		return Result{}, err
 	}
-	if err := pl.checkBeforeTx(ctx, &p); err != nil {
+	if err := pl.checkBeforeTx(ctx, a, &p); err != nil {
 		return Result{}, err
 	}
 	match, err := pl.match(ctx, a, &p)
@@ -53,7 +53,7 @@ func (pl *Planner) simulate(a runs.Asker, p plan, match Result) (Result, error) 
 	case match.How == Existing:
 		// The run is returned as it is.
 	case match.How == Created:
-		r = run.New("", p.request, p.profile, p.factoryID, 0, now)
+		r = p.newRun("", now)
 		inputs = run.Inputs{p.position}
 		err = pl.checkLaunch(a, p, run.Run{})
 	case match.How == Joined:

@@ -2,6 +2,7 @@ package admission
 
 import (
 	"feature-factory/prime/factory"
+	"feature-factory/prime/issues"
 	"feature-factory/prime/run"
 	"feature-factory/profiles"
 )
@@ -17,6 +18,11 @@ type Submission struct {
 	Attachments []string          // paths
 	After       []string          // the ids of the runs whose pull requests must be merged first
 	Free        bool              // set by --after none: a queued run of this work stops waiting for merges
+
+	// Order is set if the reference is an issue that has been read and judged already.
+	Order *issues.Order
+	// OnlyNew says that work which has ended is left as it is.
+	OnlyNew bool
 }
 
 // position returns where in the queue the submission wants its run.
@@ -39,7 +45,7 @@ const (
 	Created  How = "created"
 	Joined   How = "joined"   // the same work is under way
 	Revived  How = "revived"  // the same work had ended, and is resumed
-	Existing How = "existing" // the same work is completed
+	Existing How = "existing" // the same work is completed, or has ended and is left so
 )
 
 // A Result is the run that has a submission's work, and how it came to have it.

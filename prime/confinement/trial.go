@@ -51,15 +51,21 @@ func (ts *Trials) Begin(ctx context.Context, s settings.Snapshot, repo settings.
 	if ts.id == "" {
 		ts.id = "doctor-" + strings.ToLower(rand.Text()[:8])
 	}
+	t := newTrial(ctx, ts.id, s, repo, env)
+	t.end = ts.turn.Unlock
+	return t
+}
+
+func newTrial(ctx context.Context, id string, s settings.Snapshot, repo settings.Repo, env []string) *Trial {
 	state := s.Dir
-	s.Dir.Path = filepath.Join(state.Path, ts.id)
+	s.Dir.Path = filepath.Join(state.Path, id)
 	if physical, err := filepath.EvalSymlinks(state.Path); err == nil {
-		s.Dir.Path = filepath.Join(physical, ts.id)
+		s.Dir.Path = filepath.Join(physical, id)
 	}
 	s.Private = append(slices.Clip(s.Private), state.Path)
 
 	r := run.Run{Kind: run.Feature{}}
-	r.ID = ts.id
+	r.ID = id
 	r.Origin = repo.Origin(ctx)
 	if repo.Path == "" {
 		repo.Path = filepath.Join(s.Dir.Path, "no-repository")
@@ -67,7 +73,7 @@ func (ts *Trials) Begin(ctx context.Context, s settings.Snapshot, repo settings.
 	s.Repos = slices.Concat([]settings.Repo{repo}, s.Repos) // It may be one that the settings do not list.
 	r.Repo = repo.Path
 	r.Confinement.Mode = s.ConfineMode(&r)
-	return &Trial{launch: Launch{Settings: &s, Run: r, Env: env}, state: state, end: ts.turn.Unlock}
+	return &Trial{launch: Launch{Settings: &s, Run: r, Env: env}, state: state, end: func() {}}
 }
 
 // IsConfined reports whether the settings confine the repository's runs.
@@ -126,22 +132,31 @@ func (t *Trial) steeringPaths() []string {
 	return paths
 }
 
-// TryScripts checks out a base as a run would get it, and runs the repository's bootstrap and verify there.
-// The base must be from the real state directory's mirror. The commands have the caches of the repository's runs.
+// TryScripts runs the repository's bootstrap and verify in a checkout of a base.
 func (t *Trial) TryScripts(ctx context.Context, base *clone.Base) (clone.Tried, error) {
+	dir, wrap, err := t.checkOut(ctx, base)
+	if err != nil {
+		return clone.Tried{}, err
+	}
+	return clone.TryScripts(ctx, dir, wrap)
+}
+
+// checkOut checks out a base as a run would get it. wrap makes a command one of the trial's, with the caches of the
+// repository's runs. The base must be from the real state directory's mirror.
+func (t *Trial) checkOut(ctx context.Context, base *clone.Base) (dir string, wrap func(*exec.Cmd) error, err error) {
 	l := &t.launch
 	l.Run.Base = base.Name
 	var local []string
 	if l.Settings.RepoAt(l.Run.Repo).URL == "" { // A checkout of ours has nothing that origin has not had.
 		local = factory.LocalPaths
 	}
-	dir := t.useOwnCheckout()
+	dir = t.useOwnCheckout()
 	if err := errors.Join(base.CheckOut(ctx, dir, local), processes.MakeTempDir(l.Run.ID, l.Env)); err != nil {
-		return clone.Tried{}, err
+		return "", nil, err
 	}
 	spec, env, err := l.spec(ctx)
 	if err != nil {
-		return clone.Tried{}, err
+		return "", nil, err
 	}
 	spec.GitHub.Grant.Objects = t.state.Mirror(l.Run.Repo)
 	if t.IsConfined() {
@@ -149,10 +164,10 @@ func (t *Trial) TryScripts(ctx context.Context, base *clone.Base) (clone.Tried, 
 		policy.Caches = t.state.Caches(l.Run.Repo)
 		policy.Read = append(policy.Read, t.state.MirrorObjects(l.Run.Repo))
 	}
-	return clone.TryScripts(ctx, dir, func(cmd *exec.Cmd) error {
+	return dir, func(cmd *exec.Cmd) error {
 		cmd.Env = env
 		return spec.Wrap(cmd)
-	})
+	}, nil
 }
 
 // Close ends the trial's processes and removes its files, even if ctx is done.

@@ -64,7 +64,7 @@ func (a Access) reviews(r run.Run, who run.Principal) bool {
 
 // trusts reports whether the caller may control and decide for any run that it can see.
 func (a Access) trusts(c Caller) bool {
-	return c.Role == Operator || c.Role == Person || a.Approves(c.Principal)
+	return c.Role == Operator || c.Role == Person || c.Role == Writer || a.Approves(c.Principal)
 }
 
 // CurrentAccess returns who may do what now.

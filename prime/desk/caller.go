@@ -18,6 +18,9 @@ const (
 	Stranger Role = iota // from the mesh, with no name, as a spawn's message is
 	Peer                 // an agent on the mesh
 	Person               // on the mesh, through a chat surface or the dashboard
+	// Writer is on GitHub, and has write access to the repository of the checkout at [Caller.Dir].
+	Writer
+
 	// Insider is a process of a run. It has the operator's tools at hand, and could
 	// otherwise give itself a budget or approve its own gate.
 	Insider
@@ -35,7 +38,10 @@ type Caller struct {
 
 func (c Caller) fromMesh() bool { return c.Role < Insider }
 
-func (c Caller) asked(r run.Run) bool { return c.Role != Stranger && r.AskedBy(c.Principal) }
+// asked reports whether the caller has a say over a run for having asked for it. A writer's comes from the repository.
+func (c Caller) asked(r run.Run) bool {
+	return c.Role != Stranger && c.Role != Writer && r.AskedBy(c.Principal)
+}
 
 // asker returns the caller as the packages behind the desk know it. given is when its command was sent.
 func (d Desk) asker(c Caller, given time.Time) runs.Asker {
@@ -54,6 +60,9 @@ func (d Desk) asker(c Caller, given time.Time) runs.Asker {
 // scope returns the runs that the caller may see, or nil for all. It keeps the
 // operator's other repositories from the mesh.
 func (d Desk) scope(c Caller) *journal.Scope {
+	if c.Role == Writer { // What a writer is shown may be public, and so is of that repository alone.
+		return &journal.Scope{Repos: factory.Worktrees(c.Dir)}
+	}
 	if !c.fromMesh() || d.CurrentAccess().Approves(c.Principal) {
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"feature-factory/prime/factory"
+	"feature-factory/prime/issues"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
 )
@@ -22,6 +23,9 @@ type Command struct {
 	Options     run.Options
 	References  []factory.Reference // distinct and in order; none for an idea
 	Attachments []string            // paths
+
+	// Order is what a writer has asked for, if the only reference is an issue that has been judged.
+	Order *issues.Order `json:"-"`
 
 	Filter Filter `json:",omitzero"` // only for a [List]
 

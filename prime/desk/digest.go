@@ -25,8 +25,9 @@ const (
 // the runs that a [List] gives for the same Since.
 type Summary struct {
 	Totals
-	Needs []Need       `json:"needs_a_person"` // first those that wait, then the merges, then those that ended last
-	Pulls []PullReport `json:"pull_requests"`  // the open ones come first
+	Needs  []Need        `json:"needs_a_person"` // first those that wait, then the merges, then those that ended last
+	Pulls  []PullReport  `json:"pull_requests"`  // the open ones come first
+	Labels []LabelReport `json:"labels,omitempty"`
 }
 
 // Totals are the sums of a [Summary].
@@ -66,6 +67,9 @@ func (d Desk) digest(ctx context.Context, c call) (Reply, error) {
 		Load:     d.Load(),
 	}}
 	if s.Pulls, err = d.pullReports(ctx, c, runs); err != nil {
+		return Reply{}, err
+	}
+	if s.Labels, err = d.labelReports(); err != nil {
 		return Reply{}, err
 	}
 	pulls := map[string]Pull{}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"feature-factory/prime/run"
 	"feature-factory/prime/util/clip"
 )
 
@@ -89,6 +90,8 @@ func parseName(s string) (string, error) {
 	}
 	return s, nil
 }
+
+func parseLabel(s string) (string, error) { return s, run.CheckLabel(s) }
 
 func parsePeer(s string) (string, error) {
 	if strings.ContainsAny(s, ", ") || len(s) > 64 {

@@ -46,7 +46,7 @@ func soleRun(text string) string {
 	return id
 }
 
-// checkIdea refuses an idea that only names a run.
+// checkIdea refuses an idea that only names a run, or a search.
 func checkIdea(text string) error {
 	if id := onlyID(text); id != "" {
 		return refusal.New("%s is an id, not work to build", id).
@@ -57,5 +57,5 @@ func checkIdea(text string) error {
 		return refusal.New("%s is a pull request, not work to build", link).
 			Then("If a run opened it, have it changed with: revise %s <text>", link)
 	}
-	return nil
+	return CheckSearch(text)
 }

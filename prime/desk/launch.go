@@ -54,7 +54,7 @@ func (d Desk) awaitPrompt(ctx context.Context, id string) (Launched, error) {
 			return Launched{}, err
 		}
 		neverPrompted := r.Launched.IsZero()
-		whyStuck := cmp.Or(r.Prerequisites.PreflightFailure, r.LaunchFailure.Reason)
+		whyStuck := cmp.Or(r.Prerequisites.Obstacle(), r.LaunchFailure.Reason)
 		pastStarting := r.State != run.Queued && r.State != run.Starting
 		backInQueue := r.State == run.Queued && r.LaunchFailure.Reason != ""
 

@@ -75,7 +75,7 @@ func TestAfterPrefersTheRepositoryOfTheAsk(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t, Access{}, forTicket("ff-00000001", "depot", "41"), forTicket("ff-00000002", "shop", "41"))
 	command := Command{Text: "Add labels", Options: run.Options{Repo: "shop", After: "41"}}
-	submissions, err := d.submissions(t.Context(), call{Command: command, caller: operator})
+	submissions, err := d.items(t.Context(), call{Command: command, caller: operator})
 	must(t, err)
 	if !slices.Equal(submissions[0].After, []string{"ff-00000002"}) {
 		t.Errorf("it comes after %v", submissions[0].After)

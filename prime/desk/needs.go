@@ -181,12 +181,12 @@ func needsPerson(r *run.Run) bool {
 		// One that is about to be tried again still needs a person, unless another run has got past the same failure.
 		mayPassNow := r.LaunchFailure.Due && r.LaunchFailure.Alone
 		cannotLaunch := r.LaunchFailure.Reason != "" && !mayPassNow
-		return r.Prerequisites.PreflightFailure != "" || r.Prerequisites.Trouble != "" || cannotLaunch
+		return r.Prerequisites.Obstacle() != "" || r.Prerequisites.Trouble != "" || cannotLaunch
 	case run.Starting, run.Working:
 		lacksGuard := r.State == run.Working && r.Driver().Vitals.Unguarded
 		return r.Holds() || lacksGuard
 	case run.Ended: // An automatic revision is left out, since its parent reports what it has left undone.
-		dealtWith := r.Cleaned || r.Successor() != ""
+		dealtWith := r.Cleaned || r.Successor() != "" || r.End.NoTicket
 		return slices.Contains(incompleteOutcomes, r.End.Outcome) && !dealtWith && !r.Revision().Automatic()
 	default:
 		return false

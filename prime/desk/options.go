@@ -21,6 +21,12 @@ var Options = []Option{
 		set:  func(o *run.Options) setter { return setOnce(&o.Repo, parseName) },
 	},
 	{
+		Name: "label",
+		Kind: Word,
+		Help: "in place of a request, build each open GitHub issue that has the label `NAME`, unless it has had a run",
+		set:  func(o *run.Options) setter { return setOnce(&o.Label, parseLabel) },
+	},
+	{
 		Name: "profile",
 		Kind: Word,
 		Help: "use the run profile `NAME`, such as quick or careful",

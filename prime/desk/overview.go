@@ -36,6 +36,7 @@ type Overview struct {
 	// Needs are the first of those that a digest lists. Asking for the waiting runs in full gives them all.
 	Needs     []Need
 	NeedCount int
+	Labels    []LabelReport
 
 	Ended   []View // newest first
 	Older   bool   // there are more of those
@@ -95,6 +96,9 @@ func (d Desk) Overview(c Caller, req OverviewRequest) (o Overview, err error) {
 	}
 	o.addNeeds(needs, req.Whole)
 
+	if o.Labels, err = d.labelReports(); err != nil {
+		return o, err
+	}
 	if o.LeftOpen, err = d.leftOpen(); err != nil {
 		return o, err
 	}

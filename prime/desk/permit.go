@@ -67,6 +67,10 @@ func (a Access) permitRole(row Row, who Caller) error {
 			Then("Send it as an ask.")
 	case who.Role == Stranger && !a.Allows(who.Principal):
 		return refusal.New("only some peers may ask, and a spawn's message does not say who sent it").Then("Send it as an ask.")
+	case who.Role == Writer && row.Right == MayManage:
+		return refusal.New("%s affects every repository, so it cannot be given from GitHub", row.Name).Then("Ask the operator.")
+	case who.Role == Writer: // The repository says who may ask from there.
+		return nil
 	case who.fromMesh() && !a.Allows(who.Principal):
 		return refusal.New("%s is not among the peers or circles that may ask this factory", who.Name).
 			Then("Its operator can add it under allow in the configuration.")

@@ -32,16 +32,20 @@ func (d Desk) Preview(ctx context.Context, caller Caller, cmd Command) ([]Previe
 		}
 		return []Preview{{How: result.How, Run: d.View(result.Run)}}, nil
 	}
-	submissions, err := d.submissions(ctx, c)
+	items, err := d.items(ctx, c)
 	if err != nil {
 		return nil, err
 	}
 
 	var previews []Preview
 	var refused []error
-	for _, submission := range submissions {
-		preview := Preview{Reference: submission.Reference.Text}
-		result, err := d.read.Planner.Preview(ctx, c.asker, submission)
+	for _, item := range items {
+		preview := Preview{Reference: item.Reference.Text}
+		var result admission.Result
+		err := item.problem
+		if err == nil {
+			result, err = d.read.Planner.Preview(ctx, c.asker, item.Submission)
+		}
 		switch {
 		case refusal.Is(err):
 			preview.Problem = err.Error()
@@ -54,7 +58,7 @@ func (d Desk) Preview(ctx context.Context, caller Caller, cmd Command) ([]Previe
 		}
 		previews = append(previews, preview)
 	}
-	if len(refused) == len(submissions) {
+	if len(refused) == len(items) {
 		return nil, refused[0]
 	}
 	return previews, nil

@@ -11,6 +11,7 @@ import (
 	"feature-factory/prime/factory"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
+	"feature-factory/prime/runs"
 )
 
 // maxBatch keeps one ask from holding up all the others, and its summary within a message.
@@ -36,13 +37,24 @@ func (d Desk) submission(c call, root string) (admission.Submission, error) {
 		Options:     c.Options,
 		Text:        c.Text,
 		Attachments: c.Attachments,
+		Order:       c.Order,
 		After:       after,
 		Free:        strings.EqualFold(c.Options.After, afterNone),
 	}, err
 }
 
-// submissions returns one submission for each reference of a call, or one for its idea.
-func (d Desk) submissions(ctx context.Context, c call) ([]admission.Submission, error) {
+// An item is one piece of work in a call.
+type item struct {
+	admission.Submission
+	key     string // tells it from the others of its call, if that is repeated; "" for the first
+	problem error  // why it cannot be submitted
+}
+
+// items returns one item for each reference of a call, or for each issue with its label, or one for its idea.
+func (d Desk) items(ctx context.Context, c call) ([]item, error) {
+	if c.Options.Label != "" {
+		return d.labelled(ctx, c)
+	}
 	references := c.References
 	switch {
 	case len(references) > maxBatch:
@@ -54,20 +66,24 @@ func (d Desk) submissions(ctx context.Context, c call) ([]admission.Submission, 
 		}
 		references = []factory.Reference{{}} // An idea has the zero reference.
 	}
-	var submissions []admission.Submission
-	for _, ref := range references {
+	var items []item
+	for i, ref := range references {
 		var root string
 		if c.Options.After != "" {
-			root = d.read.Planner.CheckoutFor(ctx, c.asker, admission.Submission{Options: c.Options, Reference: ref})
+			// If there is none, the submission itself is refused.
+			root, _ = d.read.Planner.ChooseCheckout(ctx, c.asker, admission.Submission{Options: c.Options, Reference: ref})
 		}
 		submission, err := d.submission(c, root)
 		if err != nil {
 			return nil, err
 		}
 		submission.Reference = ref
-		submissions = append(submissions, submission)
+		items = append(items, item{Submission: submission})
+		if i > 0 {
+			items[i].key = strconv.Itoa(i)
+		}
 	}
-	return submissions, nil
+	return items, nil
 }
 
 // checkReviewer refuses a call that names the service itself as its reviewer.
@@ -85,23 +101,19 @@ func (d Desk) start(ctx context.Context, c call) (Reply, error) {
 	if name := amendedRun(c); name != "" {
 		return d.amend(ctx, c, name)
 	}
-	submissions, err := d.submissions(ctx, c)
+	items, err := d.items(ctx, c)
 	if err != nil {
 		return Reply{}, err
 	}
 
 	liveBefore := d.read.Runs.Live()
-	sharesText := len(submissions) > 1 && c.Text != ""
+	sharesText := len(items) > 1 && c.Text != ""
 	var admitted []run.Run
 	var admissions []Admission
 	var firstErr error
-	for i, submission := range submissions {
-		asker := c.asker
-		if i > 0 {
-			asker = asker.For(strconv.Itoa(i))
-		}
-		each := Admission{Reference: submission.Reference.Text}
-		result, err := d.service.Admitter.Start(ctx, asker, submission)
+	for _, item := range items {
+		each := Admission{Reference: item.Reference.Text}
+		result, err := d.submit(ctx, c.asker, item)
 		if err != nil {
 			firstErr = cmp.Or(firstErr, err)
 			each.Problem = err.Error()
@@ -124,6 +136,16 @@ func (d Desk) start(ctx context.Context, c call) (Reply, error) {
 	reply := d.replyAbout(admitted...)
 	reply.Admissions = admissions
 	return reply, nil
+}
+
+func (d Desk) submit(ctx context.Context, asker runs.Asker, item item) (admission.Result, error) {
+	if item.problem != nil {
+		return admission.Result{}, item.problem
+	}
+	if item.key != "" {
+		asker = asker.For(item.key)
+	}
+	return d.service.Admitter.Start(ctx, asker, item.Submission)
 }
 
 // admissionReply returns the reply for a verb that has made or joined one run. It passes on any error.

@@ -24,6 +24,7 @@ type View struct {
 	Kind     run.KindName  `json:"kind"`
 	Parent   string        `json:"parent,omitempty"` // of a revision: the run that opened its pull request
 	Title    string        `json:"title"`
+	Ticket   string        `json:"ticket,omitempty"` // the reference with which it was asked for
 	RepoPath string        `json:"repo_path"`
 	Base     string        `json:"base"`
 	Mode     profiles.Mode `json:"mode"`
@@ -39,11 +40,12 @@ type View struct {
 	Held             string          `json:"held,omitempty"`  // why it is held, or why its failure holds others
 	WhyQueued        queue.Reason    `json:"why_queued,omitempty"`
 	Urgent           bool            `json:"urgent,omitempty"`
-	After            []string        `json:"after,omitempty"`     // the runs whose merges it still waits for
-	Awaits           []Awaited       `json:"awaits,omitempty"`    // the runs that now do the work of those
-	Relief           queue.Relief    `json:"cap_relief,omitzero"` // while it waits at the daily cap
-	PreflightFailure string          `json:"obstacle,omitempty"`  // what a person must mend before it can start
-	Returning        bool            `json:"paused,omitempty"`    // it has begun, and is queued to go on
+	After            []string        `json:"after,omitempty"`      // the runs whose merges it still waits for
+	Awaits           []Awaited       `json:"awaits,omitempty"`     // the runs that now do the work of those
+	BlockedBy        []string        `json:"blocked_by,omitempty"` // the issues that it waits for, which have no run
+	Relief           queue.Relief    `json:"cap_relief,omitzero"`  // while it waits at the daily cap
+	PreflightFailure string          `json:"obstacle,omitempty"`   // what a person must mend before it can start
+	Returning        bool            `json:"paused,omitempty"`     // it has begun, and is queued to go on
 	Phase            factory.Phase   `json:"phase,omitempty"`
 	Detail           string          `json:"detail,omitempty"`
 	Slices           []factory.Slice `json:"slices,omitempty"`
@@ -133,6 +135,7 @@ func NewView(r run.Run, position queue.Position) View {
 		Kind:     r.KindName(),
 		Parent:   r.Parent(),
 		Title:    r.FullTitle(),
+		Ticket:   r.Reference(),
 		RepoPath: r.Repo,
 		Unpushed: r.Build().Unpushed,
 		Base:     r.Base,
@@ -186,7 +189,10 @@ func (v *View) addState(r run.Run) {
 		v.Urgent = r.Queueing.Urgent
 		v.Returning = r.Queueing.Returning
 		v.After = p.Unmerged()
-		v.PreflightFailure = cmp.Or(p.PreflightFailure, p.Trouble)
+		v.PreflightFailure = cmp.Or(p.Obstacle(), p.Trouble)
+		for _, issue := range p.Ticket.BlockedBy {
+			v.BlockedBy = append(v.BlockedBy, issue.String())
+		}
 	case run.Waiting:
 		v.LastGate = ""
 		v.Wait = &Wait{

@@ -22,7 +22,7 @@ func (d Desk) viewer() func(run.Run) View {
 		var position queue.Position
 		if r.State == run.Queued {
 			position = plan().Queued[r.ID]
-			onlyAwaitsSlot := position.Why == "" || position.Why == queue.NoSlot
+			onlyAwaitsSlot := position.Why == "" || position.Why == queue.NoSlot || position.Why == queue.Ticket
 			if d.service == nil && onlyAwaitsSlot {
 				position.Why = queue.NoService
 			}

@@ -174,8 +174,8 @@ func TestAsFetchedExcusesOnlyWhatOriginHasRight(t *testing.T) {
 	} {
 		c := checkout(t, script).AsFetched(t.Context(), "main")
 		wantRefusal(t, c.Check(), want)
-		if c.Resolver == (want == "is invalid") {
-			t.Errorf("after %q, it has a resolver: %t", script, c.Resolver)
+		if (c.Resolver != "") == (want == "is invalid") {
+			t.Errorf("after %q, its resolver is %q", script, c.Resolver)
 		}
 	}
 }

@@ -34,7 +34,7 @@ func (f BaseFiles) Check(ctx context.Context, base, root string) error {
 		_, err := readConfig(root)
 		return Checkout{Root: root, ConfigError: err}.checkConfig()
 	}
-	if err := parseConfig(f.Config); err != nil {
+	if _, err := parseConfig(f.Config); err != nil {
 		return refusal.New("the .factory.json of origin's %s is invalid: %v", base, err).Then("Correct it, and commit and push.")
 	}
 	return nil
@@ -47,9 +47,11 @@ func (c Checkout) AsFetched(ctx context.Context, base string) Checkout {
 		text, _ := git(ctx, c.Root, "cat-file", "blob", "refs/remotes/origin/"+base+":"+name) // A missing file is no better.
 		return []byte(text)
 	}
-	if !c.Resolver && parseConfig(read(configFile)) == nil {
-		c.Resolver = true
-		c.ConfigError = nil
+	if c.Resolver == "" {
+		if resolver, err := parseConfig(read(configFile)); err == nil {
+			c.Resolver = resolver
+			c.ConfigError = nil
+		}
 	}
 	if len(c.MissingIgnores) > 0 {
 		fetched := BaseFiles{GitDir: filepath.Join(c.Root, ".git"), Ignores: read(".gitignore")}

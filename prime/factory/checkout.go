@@ -29,7 +29,7 @@ type Checkout struct {
 	Origin         Remote   // where origin pushes to
 	Upstream       Remote   // what the repository is a fork of; zero if it is none
 	MissingIgnores []string // lines that the tracked root .gitignore lacks
-	Resolver       bool     // .factory.json can resolve references
+	Resolver       string   // the command by which .factory.json resolves references; "" if there is none
 	ConfigError    error    // why .factory.json cannot be used
 
 	fetched []string // the branches of origin, at the last fetch
@@ -165,29 +165,28 @@ func missingIgnores(ctx context.Context, root string, options ...string) (missin
 	return missing, nil
 }
 
-// readConfig reports whether the checkout has a .factory.json that can resolve references.
-func readConfig(root string) (resolver bool, err error) {
+// readConfig returns the resolver of the checkout's .factory.json, or "" if it has no such file.
+func readConfig(root string) (resolver string, err error) {
 	data, err := os.ReadFile(filepath.Join(root, configFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
+		return "", nil
 	} else if err != nil {
-		return false, err
+		return "", err
 	}
-	err = parseConfig(data)
-	return err == nil, err
+	return parseConfig(data)
 }
 
-// parseConfig returns why a .factory.json cannot be used, if it cannot.
-func parseConfig(data []byte) error {
+// parseConfig returns the resolver of a .factory.json, or why the file cannot be used.
+func parseConfig(data []byte) (resolver string, err error) {
 	var config struct {
 		Resolve string `json:"resolve"`
 		Verify  string `json:"verify"`
 	}
 	if err := json.Unmarshal(data, &config); err != nil {
-		return err
+		return "", err
 	}
 	if config.Resolve == "" || config.Verify == "" {
-		return errors.New(`it needs both "resolve" and "verify"`)
+		return "", errors.New(`it needs both "resolve" and "verify"`)
 	}
-	return nil
+	return config.Resolve, nil
 }

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -67,14 +68,9 @@ func NewIdea(text string, attachments []string, dir, salt string) Idea {
 	}
 
 	name := fmt.Sprintf("%s_%x.md", id, sum[4:10])
-	where := filepath.Join(dir, name)
-	if keyLike(dir) { // A path such as /home/user-1 would be a second key, unless its hyphens are escaped.
-		where = strings.ReplaceAll((&url.URL{Scheme: "file", Path: dir}).String(), "-", "%2D") + "/" + name
-	}
-	pointer := "\n\nThe whole request is in this file. Read it first: " + where
 	return Idea{
 		ID:      id,
-		Request: id + " " + strings.ReplaceAll(title, "-", " ") + aboutKey(id) + pointer,
+		Request: id + " " + strings.ReplaceAll(title, "-", " ") + aboutKey(id) + pointTo(dir, name),
 		File:    filepath.Join(dir, name),
 		Content: content,
 	}
@@ -116,4 +112,41 @@ func stem(title string) string {
 	}
 	joined := strings.Join(words[:min(len(words), 2)], "")
 	return joined[:min(len(joined), 24)]
+}
+
+// SnapshotID returns the feature skill's id for a run that builds an issue from a copy of its text.
+// It cannot be the number alone, for which the resolver would fetch the issue as it is by then.
+func SnapshotID(number string) string { return snapshotPrefix + number }
+
+const snapshotPrefix = "issue-"
+
+// IDsOfTicket returns the ids that the runs of one ticket can have, given one of them.
+func IDsOfTicket(id string) []string {
+	number := strings.TrimPrefix(id, snapshotPrefix)
+	if _, err := strconv.ParseUint(number, 10, 64); err != nil {
+		return []string{id}
+	}
+	return []string{number, SnapshotID(number)}
+}
+
+// NewSnapshot prepares the copy of an issue's text, which is placed in a file in dir.
+// None of that text is in the request itself, where it could pass for words of ours.
+func NewSnapshot(number, content, dir string) Idea {
+	id := SnapshotID(number)
+	name := fmt.Sprintf("%s_%.6x.md", id, sha256.Sum256([]byte(content)))
+	return Idea{
+		ID:      id,
+		Request: id + " Build what an issue asks for." + aboutKey(id) + pointTo(dir, name),
+		File:    filepath.Join(dir, name),
+		Content: content,
+	}
+}
+
+// pointTo returns the words that send a driver to the file with its request.
+func pointTo(dir, name string) string {
+	where := filepath.Join(dir, name)
+	if keyLike(dir) { // A path such as /home/user-1 would be a second key, unless its hyphens are escaped.
+		where = strings.ReplaceAll((&url.URL{Scheme: "file", Path: dir}).String(), "-", "%2D") + "/" + name
+	}
+	return "\n\nThe whole request is in this file. Read it first: " + where
 }

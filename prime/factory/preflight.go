@@ -40,7 +40,7 @@ func (c Checkout) checkConfig() error {
 
 // CheckReference refuses a reference that nothing could turn into a ticket's text.
 func (c Checkout) CheckReference(ref Reference) error {
-	if c.Resolver {
+	if c.Resolver != "" {
 		return nil
 	}
 	return refusal.New("%s has no .factory.json, so no resolver can fetch %s", c.Root, ref.Text).

@@ -10,6 +10,7 @@ import (
 	"feature-factory/prime/github"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/pullrequests"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/runs"
 	"feature-factory/prime/secrets"
@@ -107,7 +108,7 @@ func (f *Follower) snapshot(ctx context.Context) *pull.Snapshot {
 		snapshot = pull.Snapshot{
 			Trouble: cfg.Pulls.Secrets.Known(r).Name(err.Error(), secrets.MaxQuote),
 			Denied:  pullrequests.IsDenied(err),
-			Lasting: pullrequests.IsPermanent(err),
+			Lasting: refusal.IsPermanent(err),
 		}
 	}
 	if !f.polled.IsZero() {

@@ -139,3 +139,13 @@ func (c *Checker) checkExisting(ctx context.Context, r run.Run) run.PreflightFai
 	}
 	return c.setupFailure(r, err)
 }
+
+// FetchBase makes those checks of a launch that need no checkout, and returns the run's base and its environment.
+func (c *Checker) FetchBase(ctx context.Context, e *runs.Entry) (clone.Base, []string, run.PreflightFailure) {
+	env, failure := c.checkMachine(ctx, e)
+	if failure.Reason != "" {
+		return clone.Base{}, nil, failure
+	}
+	base, failure := c.fetchBase(ctx, *e.Run(), env)
+	return base, env, failure
+}

@@ -35,11 +35,11 @@ func (f Finder) Client(
 	repo := current.RepoAt(root)
 	api, err := current.LocateAPI(ctx, repo, origin, env)
 	if err != nil {
-		return github.Client{}, Mendable(err)
+		return github.Client{}, refusal.Mendable(err)
 	}
 	token, err := api.Host.Token(env, current.EnvFileOf(repo))
 	if err != nil {
-		return github.Client{}, mendableError{error: err, noToken: true}
+		return github.Client{}, refusal.Mendable(noTokenError{err})
 	}
 	return f.Hub.Repo(api.URL, name, token.Value(env)), nil
 }
@@ -140,7 +140,7 @@ func (f Finder) FindOpen(ctx context.Context, r run.Run, env []string) (github.C
 	switch {
 	case errors.Is(err, github.ErrDenied):
 		denied := refusal.New("the token may not read %s: %v", link, err).Then("`feature-factory doctor` says what it lacks.")
-		err = Mendable(denied)
+		err = refusal.Mendable(denied)
 	case err == nil && p.Status == pull.Merged:
 		err = refusal.New("%s has been merged", link).Then("Ask for the change as a new run.")
 	case err == nil && p.Status == pull.Closed:
@@ -157,14 +157,14 @@ func (f Finder) Target(r run.Run, callerEnv []string) pullreader.Target {
 		Find: func(ctx context.Context) (github.Client, pull.Request, error) {
 			env, err := f.Settings.Current().EnvironmentAt(r.Repo, callerEnv)
 			if err != nil {
-				return github.Client{}, pull.Request{}, Mendable(err)
+				return github.Client{}, pull.Request{}, refusal.Mendable(err)
 			}
 			return f.Find(ctx, r, env)
 		},
 		Client: func(ctx context.Context, name string) (github.Client, error) {
 			env, err := f.Settings.Current().EnvironmentAt(r.Repo, callerEnv)
 			if err != nil {
-				return github.Client{}, Mendable(err)
+				return github.Client{}, refusal.Mendable(err)
 			}
 			located, err := f.WithRemotes(ctx, r)
 			if err != nil {

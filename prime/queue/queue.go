@@ -5,6 +5,7 @@
 //   - no more runs are started than there are free slots;
 //   - none is started while a daily cap is reached or the queue is frozen, and no new one while it is paused;
 //   - a launch failure holds the runs that have the same repository, model and credentials, and no others;
+//   - none is started before its ticket has been read, and a free slot is kept for it unless its tracker is slow;
 //   - none is started before the pull requests that it comes after are merged and in its base;
 //   - one revision at a time works on a pull request;
 //   - runs start in the order in which they were queued. Those that gave up their slot go
@@ -37,7 +38,9 @@ const (
 	DailyCap Reason = "daily-cap"
 	After    Reason = "after"    // A pull request that the run comes after has not been merged.
 	Base     Reason = "base"     // Its base lacks that merge, or cannot be fetched.
-	Setup    Reason = "setup"    // Something is wrong with the machine, the repository or the credentials.
+	Setup    Reason = "setup"    // Something is wrong with the machine, the repository, the credentials or the tracker.
+	Ticket   Reason = "ticket"   // Its ticket is being read.
+	Blocked  Reason = "blocked"  // An issue that blocks its own is open, and has no run.
 	Revising Reason = "revising" // Another revision of its pull request goes first.
 
 	NoService Reason = "no-service" // The run would start in its turn, but no service is running.
@@ -77,6 +80,11 @@ func Next(live []*run.Run, limits Limits) Plan {
 			standing.Why = Revising
 		case len(plan.Start) >= free, r.HoldsSlot(): // A queued run keeps its slot until its last session is closed.
 			standing.Why = NoSlot
+		case r.Prerequisites.Ticket.Unread:
+			standing.Why = Ticket
+			if !r.Prerequisites.Ticket.Late {
+				free--
+			}
 		default:
 			plan.Start = append(plan.Start, r.ID)
 		}
@@ -97,6 +105,10 @@ func (l Limits) blocker(r *run.Run, holds Holds) Reason {
 		return Setup
 	case r.Prerequisites.PreflightFailure != "":
 		return Base
+	case r.Prerequisites.Ticket.Failure != "":
+		return Setup
+	case len(r.Prerequisites.Ticket.BlockedBy) > 0:
+		return Blocked
 	case holds.On(r) != "":
 		return Held
 	case l.Paused != "" && (l.Frozen || !r.Queueing.Returning):

@@ -9,6 +9,7 @@ import (
 	"feature-factory/prime/pull"
 	"feature-factory/prime/pullrequests"
 	"feature-factory/prime/redact"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 )
 
@@ -32,7 +33,7 @@ func (t Task) prepare(ctx context.Context) (run.Input, error) {
 		return nil, pullrequests.ErrInMergeQueue
 	}
 	if err := factory.CheckDisk(t.Config.Dir.Path); err != nil {
-		return nil, pullrequests.Mendable(err)
+		return nil, refusal.Mendable(err)
 	}
 
 	prepared := run.Prepared{

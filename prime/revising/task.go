@@ -11,6 +11,7 @@ import (
 	"feature-factory/prime/pull"
 	"feature-factory/prime/pullrequests"
 	"feature-factory/prime/redact"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/runs"
 	"feature-factory/prime/secrets"
@@ -64,11 +65,11 @@ func (t Task) Do(ctx context.Context) (_ run.Input, err error) {
 
 // Failure returns the result for a task that has failed with err.
 func (t Task) Failure(err error) run.TaskFailed {
-	mendable := pullrequests.IsMendable(err) || errors.Is(err, github.ErrDenied)
+	mendable := refusal.IsMendable(err) || errors.Is(err, github.ErrDenied)
 	return run.TaskFailed{
 		Why:      t.Hide.Excerpt(redact.URLs(err.Error()), 2*secrets.MaxQuote),
 		Mendable: mendable,
-		Lasting:  !mendable && pullrequests.IsPermanent(err),
+		Lasting:  !mendable && refusal.IsPermanent(err),
 	}
 }
 

@@ -19,8 +19,9 @@ type End struct {
 	// Closed is the run that this one was to come after, if the closing of that run's pull request has ended it.
 	Closed string `json:"closed,omitempty"`
 
-	Broken   bool `json:"broken,omitempty"`   // its sandbox is beyond use, so it cannot be tried again
-	Rejected bool `json:"rejected,omitempty"` // the model provider refused its requests
+	NoTicket bool `json:"no_ticket,omitempty"` // it was refused because its issue is missing or closed
+	Broken   bool `json:"broken,omitempty"`    // its sandbox is beyond use, so it cannot be tried again
+	Rejected bool `json:"rejected,omitempty"`  // the model provider refused its requests
 }
 
 // Outcome is how a run ended.

@@ -86,7 +86,7 @@ func (f Feature) holdsSlot(state State) bool {
 
 func (f Feature) resumable(c *Common) bool {
 	hasSandbox := !c.Cleaned && f.Successor == ""
-	return hasSandbox && !f.Skill.Status.Final() && f.Skill.Stopped == "" && !c.End.Stale
+	return hasSandbox && !f.Skill.Status.Final() && f.Skill.Stopped == "" && !c.End.Stale && !c.End.NoTicket
 }
 
 // follower returns the follower that the feature becomes. It has not begun to follow.
@@ -137,6 +137,8 @@ func (s *featureStep) apply(in Input) error {
 		s.Checkout = in.Dir
 		s.BaseCommit = in.Commit
 		s.Unpushed = in.Unpushed
+	case TicketRead, TicketFailed, TicketLate, TicketGone:
+		return s.noteTicket(in)
 	case Snapshot:
 		s.observe(in)
 	case OfflineSnapshot:

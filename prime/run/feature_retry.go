@@ -5,7 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"feature-factory/prime/factory"
 	"feature-factory/prime/redact"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run/prompt"
@@ -60,6 +59,7 @@ func Retry(id string, old Run, by Principal, host Host, text string, profile Pro
 	request.Work = cmp.Or(profile.Works[profile.Mode], request.Work)
 	fresh = f.queued(id, request, profile, now)
 	fresh.Prerequisites.After = old.Prerequisites.After
+	fresh.Prerequisites.Ticket = old.Prerequisites.Ticket.again(old.Request)
 	return fresh, old
 }
 
@@ -73,7 +73,7 @@ func handover(old Run) []string {
 		return parts
 	}
 	// Words that follow a ticket are not in the skill's argument.
-	if _, isTicket := factory.ParseReference(old.Title); isTicket && old.Text != old.Title {
+	if old.Reference() != "" && old.Text != old.Title {
 		words := strings.TrimSpace(strings.TrimPrefix(old.Text, old.Title))
 		parts = append(parts, prompt.FeatureWords(old.Askers[0].String(), words))
 	}

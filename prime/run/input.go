@@ -41,9 +41,13 @@ func (Opened) isInput()          {}
 func (Sent) isInput()            {}
 func (Closed) isInput()          {}
 
-// A feature takes this.
+// A feature takes these.
 
-func (CheckedOut) isInput() {}
+func (CheckedOut) isInput()   {}
+func (TicketRead) isInput()   {}
+func (TicketFailed) isInput() {}
+func (TicketLate) isInput()   {}
+func (TicketGone) isInput()   {}
 
 // A revision takes these.
 

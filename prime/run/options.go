@@ -25,6 +25,7 @@ type Options struct {
 	Notify     Notify          `json:"notify,omitempty"`
 	Urgent     bool            `json:"urgent,omitempty"`
 	After      string          `json:"after,omitempty"` // names of runs, parted by commas
+	Label      string          `json:"label,omitempty"` // the work is each open issue that has this label
 	Again      bool            `json:"again,omitempty"` // start an idea afresh although it was asked before
 }
 

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"slices"
 
 	"feature-factory/prime/refusal"
@@ -11,7 +12,8 @@ import (
 // Invariant: a merge that has been seen is forgotten only when the run is freed, and a run
 // that has been launched gets no new dependency.
 type Prerequisites struct {
-	After []Dependency `json:"after,omitempty"`
+	Ticket TicketWait   `json:"ticket,omitzero"`
+	After  []Dependency `json:"after,omitempty"`
 	// PreflightFailure says what a person must mend before it can start. It is "" if nothing is known to be wrong.
 	PreflightFailure string `json:"obstacle,omitempty"`
 	Setup            bool   `json:"setup,omitempty"`   // that failure is in the machine or the repository, and not in the base
@@ -37,7 +39,12 @@ func (p Prerequisites) Unmerged() []string {
 }
 
 // Pending reports whether the run has something to wait for.
-func (p Prerequisites) Pending() bool { return p.PreflightFailure != "" || len(p.Unmerged()) > 0 }
+func (p Prerequisites) Pending() bool {
+	return p.PreflightFailure != "" || p.Ticket.Pending() || len(p.Unmerged()) > 0
+}
+
+// Obstacle returns what a person must mend before the run can start, or "".
+func (p Prerequisites) Obstacle() string { return cmp.Or(p.PreflightFailure, p.Ticket.Failure) }
 
 // A PreflightFailure is what can be seen to be wrong without trying Prime. The zero PreflightFailure is none.
 type PreflightFailure struct {
@@ -126,8 +133,12 @@ type Reorder struct {
 
 func (s *step) reorder(in Reorder) error {
 	p := &s.Prerequisites
-	if in.Free && s.State == Queued && len(p.After) > 0 {
+	if in.Free && s.State == Queued && len(p.After)+len(p.Ticket.BlockedBy) > 0 {
+		ticket := p.Ticket
 		*p = Prerequisites{}
+		if ticket.Unread {
+			p.Ticket = ticket
+		}
 		s.emit(Event{Type: EventFreed, By: in.By})
 	}
 	for _, id := range in.After {

@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path"
@@ -14,11 +15,41 @@ import (
 
 // Named returns the runs that a name may mean. The name is a run's id, the key of a command that was about
 // it, its pull request's URL, its ticket or its factory id. Only a key can mean several runs in one repository.
-func (x *Index) Named(name string) ([]run.Run, error) { return x.named(name, x.OwnersOf) }
+func (x *Index) Named(name string) ([]run.Run, error) { return x.named(name, x.ownersOfTicket) }
 
 // EveryNamed is like [Index.Named], but a ticket yields all the runs that it has had, newest first.
 func (x *Index) EveryNamed(name string) ([]run.Run, error) {
-	return x.named(name, x.journal.AllByFactoryID)
+	return x.named(name, func(id string) ([]run.Run, error) { return ofTicket(id, x.journal.AllByFactoryID) })
+}
+
+// ofTicket returns the runs that find returns for each id that a ticket's runs can have, newest first.
+func ofTicket(id string, find func(factoryID string) ([]run.Run, error)) ([]run.Run, error) {
+	var all []run.Run
+	var failure error
+	for _, id := range factory.IDsOfTicket(id) {
+		found, err := find(id)
+		all = append(all, found...)
+		failure = cmp.Or(failure, err)
+	}
+	if len(all) == 0 {
+		return nil, failure
+	}
+	slices.SortStableFunc(all, func(a, b run.Run) int { return b.Asked.Compare(a.Asked) })
+	return all, nil
+}
+
+// ownersOfTicket is [Index.OwnersOf] for all the ids that a ticket's runs can have.
+func (x *Index) ownersOfTicket(id string) (owners []run.Run, err error) {
+	all, err := ofTicket(id, x.OwnersOf)
+	for _, r := range all {
+		i := slices.IndexFunc(owners, func(other run.Run) bool { return other.Repository == r.Repository })
+		if i < 0 {
+			owners = append(owners, r)
+		} else if owners[i].State == run.Ended && r.State != run.Ended {
+			owners[i] = r
+		}
+	}
+	return owners, err
 }
 
 func (x *Index) named(name string, withFactoryID func(string) ([]run.Run, error)) ([]run.Run, error) {

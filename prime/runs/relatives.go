@@ -59,6 +59,9 @@ func (x *Index) ByFactoryID(id string) ([]run.Run, error) {
 	return x.allLatest(x.journal.ByFactoryID(id))
 }
 
+// ByTicket is [Index.ByFactoryID] for all the ids that a ticket's runs can have, given one of them. The newest comes first.
+func (x *Index) ByTicket(id string) ([]run.Run, error) { return ofTicket(id, x.ByFactoryID) }
+
 // InPlaceWith returns the runs with that factory id whose sandboxes were made in a user's checkout, and have not been
 // moved, newest first. Such a sandbox stays when a later run builds the same id in a checkout of its own.
 func (x *Index) InPlaceWith(factoryID string) ([]run.Run, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -82,7 +83,7 @@ func (t *Table) ApplyCommand(e *Entry, in run.Input, key string) (run.Change, er
 		} else if !isStop {
 			return change, err
 		}
-	case after.Prerequisites.PreflightFailure != before.Prerequisites.PreflightFailure:
+	case after.Prerequisites.Obstacle() != before.Prerequisites.Obstacle():
 		// A preflight failure is stored, so that it shows while the service is down.
 		// The error is ignored, since the failure may be a full disk, which must still show in memory.
 		_ = t.save(change, key)
@@ -159,7 +160,7 @@ func NotStored(err error) bool { return err != nil && !refusal.Is(err) }
 func isRepeatable(in run.Input) bool {
 	switch in.(type) {
 	case run.Snapshot, run.PullSnapshot, run.DependencySnapshot, run.StopRecord,
-		run.Admitted, run.PreflightChecked, run.Tell, run.ShareFailure, run.TryAgain:
+		run.Admitted, run.PreflightChecked, run.Tell, run.ShareFailure, run.TryAgain, run.TicketFailed, run.TicketLate:
 		return true
 	default:
 		return false
@@ -169,7 +170,8 @@ func isRepeatable(in run.Input) bool {
 // mattersToAsker reports whether a change must wake those who wait on the run, even if it has no event.
 func mattersToAsker(before, after *run.Run) bool {
 	return after.State != before.State ||
-		after.Prerequisites.PreflightFailure != before.Prerequisites.PreflightFailure ||
+		after.Prerequisites.Obstacle() != before.Prerequisites.Obstacle() ||
+		ticketChanged(before, after) ||
 		after.Queueing.Told != before.Queueing.Told
 }
 
@@ -180,7 +182,13 @@ func mattersToQueue(before, after *run.Run) bool {
 		after.AwaitsReview() != before.AwaitsReview() ||
 		after.Wait.Seq != before.Wait.Seq || // A gate can be shown again with no change of state.
 		after.Prerequisites.Pending() != before.Prerequisites.Pending() ||
+		ticketChanged(before, after) ||
 		after.LaunchFailure != before.LaunchFailure
+}
+
+func ticketChanged(before, after *run.Run) bool {
+	was, is := before.Prerequisites.Ticket, after.Prerequisites.Ticket
+	return was.Unread != is.Unread || was.Late != is.Late || was.Failure != is.Failure || !slices.Equal(was.BlockedBy, is.BlockedBy)
 }
 
 func (t *Table) save(change run.Change, key string) error {

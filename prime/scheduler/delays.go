@@ -36,8 +36,8 @@ func (s *Scheduler) announceDelays() {
 // delayOf returns what there is to report of a queued run. It is zero if nothing needs mending.
 func delayOf(r *run.Run, held queue.Holds) run.Tell {
 	switch {
-	case r.Prerequisites.PreflightFailure != "":
-		return run.Tell{Reason: r.Prerequisites.PreflightFailure, Event: run.EventCannotStart}
+	case r.Prerequisites.Obstacle() != "":
+		return run.Tell{Reason: r.Prerequisites.Obstacle(), Event: run.EventCannotStart}
 	case r.LaunchFailure.Due: // The run's next try will show whether what was told is still true.
 		return run.Tell{Reason: r.Queueing.Told}
 	case held.On(r) != "":

@@ -6,7 +6,7 @@ import (
 
 	"feature-factory/prime/clone"
 	"feature-factory/prime/processes"
-	"feature-factory/prime/pullrequests"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/revising"
 	"feature-factory/prime/run"
 	"feature-factory/prime/runs"
@@ -47,7 +47,7 @@ func (c *Controller) StartTask(ctx context.Context, r run.Run, effect run.StartT
 		var result run.Input
 		err := processes.MakeTempDir(r.ID, env)
 		if envErr != nil {
-			err = pullrequests.Mendable(envErr)
+			err = refusal.Mendable(envErr)
 		}
 		if err == nil {
 			work.Confinement, err = c.confineTask(ctx, r, env)
@@ -76,7 +76,7 @@ func (c *Controller) confineTask(ctx context.Context, r run.Run, env []string) (
 	}
 	confinement, err := launch.Work(ctx)
 	if err != nil {
-		return nil, pullrequests.Mendable(err)
+		return nil, refusal.Mendable(err)
 	}
 	return confinement, nil
 }

@@ -4,7 +4,7 @@
 //
 //	admission     turns asks into runs
 //	commands      steers, answers and cancels them
-//	scheduler     gives slots to the queued ones, with holds, preflight and dependencies
+//	scheduler     gives slots to the queued ones, with holds, preflight, tickets and dependencies
 //	sessions      drives a feature or a revision to its end
 //	following     looks after a pull request
 //	storage       shows and deletes what is on disk

@@ -21,6 +21,7 @@ import (
 	"feature-factory/prime/sessions"
 	"feature-factory/prime/statedir"
 	"feature-factory/prime/storage"
+	"feature-factory/prime/tickets"
 	"feature-factory/prime/util/clock"
 )
 
@@ -40,6 +41,7 @@ type Supervisor struct {
 	stops     *guarding.Stops
 	holds     *holds.Holds
 	preflight *preflight.Checker
+	tickets   *tickets.Reader
 	scheduler *scheduler.Scheduler
 	waiter    *dependencies.Waiter
 	sessions  *sessions.Config
@@ -87,6 +89,7 @@ func (s *Supervisor) start(ctx context.Context) {
 	for _, duty := range []func(context.Context){
 		s.scheduler.Run,
 		s.watchQueue,
+		s.tickets.Watch,
 		s.following.WatchFeeds,
 		s.following.WatchEnded,
 		s.View.Secrets.MigrateAll,

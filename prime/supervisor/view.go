@@ -7,6 +7,7 @@ import (
 	"feature-factory/prime/checkouts"
 	"feature-factory/prime/dependencies"
 	"feature-factory/prime/holds"
+	"feature-factory/prime/issues"
 	"feature-factory/prime/journal"
 	"feature-factory/prime/pullrequests"
 	"feature-factory/prime/runs"
@@ -33,6 +34,8 @@ type View struct {
 	Secrets   *secrets.Redactor
 	Storage   *storage.Reader
 	Pulls     *pullrequests.Reader
+	Issues    *issues.Finder
+	Standings issues.Standings
 	Planner   *admission.Planner
 }
 
@@ -76,12 +79,15 @@ func NewView(ctx context.Context, cfg Config, j *journal.Journal, index *runs.In
 	}
 	finder := pullrequests.Finder{Settings: source, Hub: cfg.GitHub}
 	v.Pulls = &pullrequests.Reader{Finder: finder, Secrets: v.Secrets, Pace: cfg.Rules.Pull, Clock: cfg.Clock}
+	v.Issues = &issues.Finder{Pulls: finder, Clock: cfg.Clock}
+	v.Standings = issues.Standings{Journal: j}
 	v.Planner = &admission.Planner{
 		Dir:          dir,
 		Runs:         index,
 		Settings:     source,
 		Checkouts:    &checkouts.Checkouts{Settings: source, Clock: cfg.Clock, Lifetime: ctx},
 		Pulls:        finder,
+		Issues:       v.Issues,
 		Dependencies: &dependencies.Checker{Runs: index, Failures: failures, Pulls: v.Pulls, Clock: cfg.Clock},
 		Queue:        v.Queue,
 		Rules:        cfg.Rules,

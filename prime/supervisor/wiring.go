@@ -17,6 +17,7 @@ import (
 	"feature-factory/prime/scheduler"
 	"feature-factory/prime/sessions"
 	"feature-factory/prime/storage"
+	"feature-factory/prime/tickets"
 	"feature-factory/prime/util/broadcast"
 )
 
@@ -85,6 +86,17 @@ func (s *Supervisor) connectQueue() {
 		Secrets:   v.Secrets,
 		Rules:     cfg.Rules,
 		Clock:     cfg.Clock,
+	}
+	s.tickets = &tickets.Reader{
+		Runs:         s.runs,
+		Settings:     v.Settings,
+		Issues:       v.Issues,
+		Preflight:    s.preflight,
+		Dependencies: v.Planner.Dependencies,
+		Secrets:      v.Secrets,
+		Beat:         cfg.Rules.Recheck,
+		Clock:        cfg.Clock,
+		Log:          cfg.Log,
 	}
 	s.scheduler = &scheduler.Scheduler{
 		Status: v.Queue,

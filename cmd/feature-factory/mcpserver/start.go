@@ -7,6 +7,7 @@ import (
 
 	"feature-factory/mesh/ask"
 	"feature-factory/prime/desk"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/profiles"
 )
@@ -27,7 +28,7 @@ func startParams(row desk.Row) []param {
 			mode.help = strings.TrimSpace(fmt.Sprintf("%s %s: %s.", mode.help, o.Name, o.Help))
 		}
 	}
-	request := param{name: "request", kind: text, required: true, help: row.Tool.Operand}
+	request := param{name: "request", kind: text, help: row.Tool.Operand + " It is required without label."}
 	params := append([]param{request, mode}, flagParams(startOptions())...)
 	repo := slices.IndexFunc(params, func(p param) bool { return p.name == "repo" })
 	params[repo].help += " It may be a path. The default is the repository that this server was started in."
@@ -38,6 +39,9 @@ func readStart(args arguments) (desk.Command, error) {
 	options := run.Options{Mode: profiles.Mode(args.values["mode"])}
 	if err := setFlags(startOptions(), desk.Flags(&options), args); err != nil {
 		return desk.Command{}, err
+	}
+	if args.values["request"] == "" && options.Label == "" {
+		return desk.Command{}, refusal.New("request is missing").Then("Give a feature idea or tickets in it, or else give label.")
 	}
 	request := ask.ReadRequest(args.values["request"], options)
 	return request.Command, request.Err()

@@ -32,7 +32,7 @@ func (p *plan) inspect(ctx context.Context) factory.Checkout {
 	}
 	if checkout.ConfigError != nil {
 		p.note("The feature skill will refuse every run until this is repaired: %v", checkout.ConfigError)
-	} else if !checkout.Resolver {
+	} else if checkout.Resolver == "" {
 		placeholders := "YOUR TEST COMMAND"
 		if checkout.Origin.Repo == "" {
 			placeholders += " and " + unknownOrigin
