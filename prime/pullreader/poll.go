@@ -16,6 +16,9 @@ type Follower struct {
 	Follow   profiles.Follow
 	Revising bool     // A revision is live, so it only matters whether the pull request is still open.
 	Bots     []string // The comments of these bots are acted on.
+
+	// IsCommand reports whether a comment on the pull request is carried out as a command, and so is no feedback. It may be nil.
+	IsCommand func(pull.Request, pull.Comment) bool
 }
 
 // Poll polls GitHub for all that a follower's next decision can depend on. The text in the result is not redacted.
@@ -47,6 +50,8 @@ func (f Follower) complete(ctx context.Context, client github.Client, snapshot *
 		if snapshot.Comments, err = client.Comments(ctx, number); err != nil {
 			return err
 		}
+		isCommand := func(c pull.Comment) bool { return f.IsCommand != nil && f.IsCommand(snapshot.Pull, c) }
+		snapshot.Comments = slices.DeleteFunc(snapshot.Comments, isCommand)
 	}
 	if err := f.judgeAuthors(ctx, client, snapshot); err != nil {
 		return err

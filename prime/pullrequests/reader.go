@@ -7,11 +7,13 @@ import (
 	"time"
 
 	"feature-factory/prime/github"
+	"feature-factory/prime/issues/address"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/pullreader"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/secrets"
+	"feature-factory/prime/settings"
 	"feature-factory/prime/util/clock"
 )
 
@@ -164,10 +166,11 @@ func (x *Reader) Since(ctx context.Context, r run.Run, since time.Time) (pull.Re
 // Snapshot reads all that a run which follows its pull request needs. revising says that a revision is at work on it.
 func (x *Reader) Snapshot(ctx context.Context, r run.Run, revising bool) (pull.Snapshot, error) {
 	follower := pullreader.Follower{
-		Known:    r.PullState(),
-		Follow:   r.Profile.Follow,
-		Revising: revising,
-		Bots:     x.Finder.Settings.Current().Bots,
+		Known:     r.PullState(),
+		Follow:    r.Profile.Follow,
+		Revising:  revising,
+		Bots:      x.Finder.Settings.Current().Bots,
+		IsCommand: commandsOf(x.Finder.Settings.Current().RepoAt(r.Repo), r),
 	}
 	snapshot, err := x.cache.Poll(ctx, x.Finder.Target(r, nil), follower)
 	if err != nil {
@@ -188,4 +191,21 @@ func (x *Reader) Snapshot(ctx context.Context, r run.Run, revising bool) (pull.S
 		}
 	}
 	return snapshot, nil
+}
+
+// commandsOf returns a function that tells which comments on a run's pull request the door on GitHub carries out.
+// If the follower acted on those too, one comment would start two revisions.
+func commandsOf(repo settings.Repo, r run.Run) func(pull.Request, pull.Comment) bool {
+	return func(p pull.Request, c pull.Comment) bool {
+		polled := repo.Label != "" && p.BaseRepo != r.Upstream.Repo && c.Kind != pull.InReview
+		if !polled || c.Bot || c.Ours {
+			return false
+		}
+		var account string
+		if repo.BotAccount {
+			account = p.Author
+		}
+		_, found := address.Find(c.Body, account)
+		return found
+	}
 }

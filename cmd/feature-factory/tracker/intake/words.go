@@ -1,0 +1,120 @@
+package intake
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"unicode"
+
+	mesh "feature-factory/mesh/ask"
+	"feature-factory/prime/desk"
+	"feature-factory/prime/issues/address"
+	"feature-factory/prime/refusal"
+	"feature-factory/prime/run"
+	"feature-factory/prime/util/clip"
+)
+
+// verbs are those that a comment can give. Each is about the run of its own issue or pull request.
+var verbs = []desk.Verb{
+	desk.Start, desk.Status, desk.Help, desk.Approve, desk.Changes, desk.Stop,
+	desk.Steer, desk.Urgent, desk.Cancel, desk.Resume, desk.Retry, desk.Revise,
+}
+
+// errChatter says that a mention asks for nothing, as thanks do.
+var errChatter = errors.New("it is no command")
+
+// anyRun stands for the comment's own run where the mesh's grammar wants one named.
+const anyRun = "ff-00000000"
+
+// read returns the command that a comment's words give, without its run. onPull says that the comment is on a pull request.
+func read(said address.Command, onPull bool) (desk.Command, error) {
+	if err := run.CheckLength(said.Words); err != nil {
+		return desk.Command{}, err
+	}
+	c, err := readVerb(said.Words, said.Mention)
+	switch {
+	case !said.Mention:
+		return c, err
+	case isChatter(said.Words):
+		return c, errChatter
+	case onPull && (err != nil || c.Verb == desk.Start || c.Verb == desk.Retry || c.Verb == desk.Resume) && !isOneWord(said.Words):
+		return desk.Command{Verb: desk.Revise, Text: desk.Literal(said.Words)}, nil
+	default:
+		return c, err
+	}
+}
+
+func isOneWord(words string) bool { return len(strings.Fields(words)) <= 1 }
+
+// isChatter reports whether words are only thanks, or agree without saying to what.
+func isChatter(words string) bool {
+	_, _, isVerb := cutVerb(words)
+	kind := mesh.Read(words, "").Remark.Kind
+	return words == "" || !isVerb && (kind == mesh.Thanks || kind == mesh.Nod)
+}
+
+// cutVerb returns the verb that words open with, after any "please".
+func cutVerb(words string) (row desk.Row, rest string, ok bool) {
+	end := strings.IndexFunc(words+" ", func(r rune) bool { return !unicode.IsLetter(r) })
+	word, rest := strings.ToLower(words[:end]), words[end:]
+	if word == "please" {
+		return cutVerb(strings.TrimLeft(rest, ", "))
+	}
+	for _, verb := range verbs {
+		if row, _ = verb.Row(); row.Name == word || slices.Contains(row.Aliases, word) {
+			return row, strings.TrimSpace(rest), !strings.HasPrefix(rest, "-")
+		}
+	}
+	return row, "", false
+}
+
+// readVerb reads a command that opens with its verb. After a mention, that may as well be the first word of a sentence,
+// as in "cancel the timer when the page is closed". So there a reason to stop a run counts only after a colon.
+func readVerb(words string, afterMention bool) (desk.Command, error) {
+	if words == "" {
+		return desk.Command{Verb: desk.Help}, nil
+	}
+	row, rest, ok := cutVerb(words)
+	if !ok {
+		first, _, _ := strings.Cut(words, "\n")
+		return desk.Command{}, refusal.New("%q is not a command", clip.Head(first, 80)).Then("`/factory help` lists them.")
+	}
+	text := strings.TrimSpace(strings.TrimPrefix(rest, ":"))
+	switch {
+	case row.Verb == desk.Start:
+		return readStart(text)
+	case row.Takes.IsText():
+		return desk.Command{Verb: row.Verb, Text: desk.Literal(text)}, nil
+	case row.Takes == desk.Reason && (!afterMention || text != rest):
+		return desk.Command{Verb: row.Verb, Text: text}, nil
+	}
+
+	// The rest take no text, and the mesh's grammar knows which words add nothing to them.
+	message := row.Name + " " + rest
+	if row.Run != desk.NoRun {
+		message = row.Name + " " + anyRun + " " + rest
+	}
+	c := mesh.Read(message, "").Command
+	if c.Verb != row.Verb {
+		return c, refusal.New("other words follow %s, so nothing was done", row.Name).
+			Then("Write `/factory %s` by itself. To pass words on to the driver, use `/factory steer` or `/factory changes`.", row.Name)
+	}
+	return desk.Command{Verb: c.Verb, Gate: c.Gate, Text: c.Text}, nil
+}
+
+// readStart reads the options that follow "run", and any words for the driver.
+func readStart(text string) (desk.Command, error) {
+	const anyIssue = "#1"
+	reading := mesh.ReadRequest(anyIssue+" "+text, run.Options{})
+	c := reading.Command
+	switch {
+	case reading.Refusal != "":
+		return c, reading.Err()
+	case len(c.References) != 1 || strings.HasPrefix(text, anyIssue):
+		return c, refusal.New("run builds the issue on which it is written, and names none").Then("Comment on the other issue.")
+	case c.Options.Repo != "" || c.Options.Label != "":
+		return c, refusal.New("run builds the issue on which it is written, so it takes no --repo and no --label").
+			Then("Leave that out.")
+	}
+	return desk.Command{Verb: desk.Start, Options: c.Options, Text: c.Text}, nil
+}
