@@ -102,7 +102,7 @@ func (e *execution) root() object {
 		"viewer": object{"login": e.token.login()},
 		"repository": lookup(func(args object) any {
 			name := fmt.Sprint(args["owner"], "/", args["name"])
-			if r := e.server.named(name); r != nil && !e.token.NoAccess {
+			if r := e.server.everNamed(name); r != nil && !e.token.NoAccess {
 				return e.repository(r)
 			}
 			return e.fail("NOT_FOUND", "Could not resolve to a Repository with the name '%s'.", name)

@@ -42,6 +42,11 @@ func (s *Server) serveGraphQL(w http.ResponseWriter, req *http.Request) {
 	send(w, answer)
 }
 
+// everNamed also finds a repository by an old name, as GraphQL does with no redirect.
+func (s *Server) everNamed(name string) *Repo {
+	return find(s.repos, func(r *Repo) bool { return strings.EqualFold(r.name, name) || hasName(r.oldNames, name) })
+}
+
 func queryFailure(kind, message string) reply {
 	return ok(object{"data": object{"repository": nil}, "errors": []object{{"type": kind, "message": message}}})
 }
@@ -54,8 +59,7 @@ func (s *Server) answerQuery(req *http.Request) reply {
 	}
 	token := s.tokens[tokenOf(req)]
 	name := q.Variables.Owner + "/" + q.Variables.Name
-	named := func(other string) bool { return strings.EqualFold(name, other) }
-	repo := find(s.repos, func(r *Repo) bool { return named(r.name) || slices.ContainsFunc(r.oldNames, named) })
+	repo := s.everNamed(name)
 	switch {
 	case s.outage:
 		return fail(http.StatusServiceUnavailable, "Service Unavailable")
