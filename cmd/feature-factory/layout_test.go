@@ -27,6 +27,7 @@ var mayNotImport = map[string][]string{
 	// A door reaches runs only through the desk.
 	"mesh/peer":                     behindTheDesk,
 	"cmd/feature-factory/mcpserver": behindTheDesk,
+	"cmd/feature-factory/onevent":   behindTheDesk,
 	"cmd/feature-factory/web":       behindTheDesk,
 	// The rest only parse, word or decide, or serve those that do.
 	"mesh/ask":         {"mesh/"},

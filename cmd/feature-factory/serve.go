@@ -248,6 +248,7 @@ func openDoors(ctx context.Context, sup *supervisor.Supervisor, live *liveSettin
 		live.watch(ctx, sup, log)
 		return nil
 	})
+	g.Go(func() error { return announceEvents(ctx, sup, live, log) })
 	g.Go(func() error { return awaitEviction(ctx, sup) })
 	err = g.Wait()
 	if errors.Is(err, repowire.ErrKilled) {

@@ -11,6 +11,7 @@ import (
 	"feature-factory/mesh/repowire"
 	"feature-factory/prime/delivery"
 	"feature-factory/prime/desk"
+	"feature-factory/prime/journal"
 	"feature-factory/prime/run"
 )
 
@@ -38,23 +39,26 @@ func (p *peer) copyResults(cursor int64) {
 	if p.awaitMesh(p.ctx) != nil { // Only the daemon can tell which names are those of one person.
 		return
 	}
-	results := delivery.Results{
-		Source:   p.desk,
-		To:       p.copyResult,
-		Cursor:   cursor,
-		Patience: copyPatience,
-		SaveCursor: func(cursor int64) {
-			p.warn(p.Store.SetSetting(copiesCursorSetting, cursor), "cannot store which results have been copied")
+	feed := delivery.Feed{
+		Source:     p.desk,
+		Types:      []run.EventType{run.EventEnded},
+		To:         p.copyResult,
+		Idempotent: true,
+		Position:   delivery.Position{Cursor: cursor},
+		Patience:   copyPatience,
+		Save: func(position delivery.Position) {
+			p.warn(p.Store.SetSetting(copiesCursorSetting, position.Settled()), "cannot store which results have been copied")
 		},
-		GaveUp: func(runID string, err error) { p.warn(err, "gave up on the copies of a result", "run", runID) },
+		GaveUp: func(e journal.RunEvent, err error) { p.warn(err, "gave up on the copies of a result", "run", e.Run) },
 	}
-	results.Deliver(p.ctx)
+	feed.Deliver(p.ctx)
 }
 
-// copyResult puts the result of r in the inbox for its earlier askers, and for those whom the policy names.
-func (p *peer) copyResult(_ context.Context, r run.Run) error {
-	if r.Revision().Automatic() && r.Spend.AttemptStart.Equal(r.Asked) {
-		return nil // Its parent's result covers it.
+// copyResult puts a run's result in the inbox for its earlier askers, and for those whom the policy names.
+func (p *peer) copyResult(_ context.Context, ending journal.RunEvent) error {
+	r, isNews, err := delivery.Recheck(p.desk, ending)
+	if !isNews {
+		return err
 	}
 	var errs []error
 	// If someone else resumed the run, its first askers have heard only of its earlier end.

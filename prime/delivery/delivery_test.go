@@ -21,7 +21,7 @@ type store struct {
 	mu      sync.Mutex
 	states  map[string]run.State
 	events  map[string][]run.Event
-	endings []journal.Ending
+	endings []journal.RunEvent
 	last    int64
 	down    bool
 	changed chan struct{}
@@ -38,7 +38,7 @@ func (s *store) move(id string, state run.State) {
 	s.states[id] = state
 	s.events[id] = append(s.events[id], run.Event{Seq: s.last})
 	if state == run.Ended {
-		s.endings = append(s.endings, journal.Ending{Seq: s.last, Run: id})
+		s.endings = append(s.endings, journal.RunEvent{Event: run.Event{Seq: s.last, Type: run.EventEnded}, Run: id})
 	}
 	close(s.changed)
 	s.changed = make(chan struct{})
@@ -68,18 +68,13 @@ func (s *store) History(id string, after int64) (run.Run, []run.Event, error) {
 	return run.Run{Common: run.Common{ID: id, State: s.states[id]}}, events, nil
 }
 
-func (s *store) Get(id string) (run.Run, error) {
-	r, _, err := s.History(id, 0)
-	return r, err
-}
-
-func (s *store) Endings(after int64) ([]journal.Ending, error) {
+func (s *store) EventsOfType(after int64, _ ...run.EventType) ([]journal.RunEvent, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.down {
 		return nil, errDown
 	}
-	return slices.DeleteFunc(slices.Clone(s.endings), func(e journal.Ending) bool { return e.Seq <= after }), nil
+	return slices.DeleteFunc(slices.Clone(s.endings), func(e journal.RunEvent) bool { return e.Seq <= after }), nil
 }
 
 // A record is what a destination has seen, and how it is to behave.
@@ -318,60 +313,6 @@ func TestAHungDestinationDelaysNoOther(t *testing.T) {
 		expectErr(t, first.stop(), context.Canceled)
 		expect(t, healthy, record{events: []int64{1}, results: []string{"a"}, cursor: 1})
 		expect(t, hung, record{})
-	})
-}
-
-// deliverResults starts to deliver all results from the cursor that d has stored.
-func deliverResults(t *testing.T, s *store, d *destination, gaveUp chan<- string) process {
-	t.Helper()
-	results := delivery.Results{
-		Source: s, To: d.Result, Cursor: d.get().cursor, SaveCursor: d.saveCursor, Patience: time.Hour,
-		GaveUp: func(id string, _ error) { gaveUp <- id },
-	}
-	return start(t, func(ctx context.Context) error {
-		results.Deliver(ctx)
-		return nil
-	})
-}
-
-func TestResultsComeInOrderOverARestart(t *testing.T) {
-	t.Parallel()
-	synctest.Test(t, func(t *testing.T) {
-		s, d := newStore(), new(destination)
-		p := deliverResults(t, s, d, nil)
-		s.move("a", run.Ended)
-		d.set(func(r *record) { r.down = true })
-		s.move("b", run.Ended)
-		s.move("resumed", run.Ended)
-		s.move("resumed", run.Working)
-		s.move("c", run.Ended)
-		expectErr(t, p.stop(), nil)
-		expect(t, d, record{results: []string{"a"}, cursor: 1})
-
-		d.set(func(r *record) { r.down = false })
-		p = deliverResults(t, s, d, nil)
-		s.move("resumed", run.Ended)
-		expectErr(t, p.stop(), nil)
-		expect(t, d, record{results: []string{"a", "b", "c", "resumed"}, cursor: 6})
-	})
-}
-
-func TestAResultThatIsGivenUpLetsTheNextThrough(t *testing.T) {
-	t.Parallel()
-	synctest.Test(t, func(t *testing.T) {
-		s, d := newStore(), new(destination)
-		gaveUp := make(chan string)
-		d.set(func(r *record) { r.hung = true })
-		p := deliverResults(t, s, d, gaveUp)
-		s.move("a", run.Ended)
-		s.move("b", run.Ended)
-		d.set(func(r *record) { r.hung = false })
-		if id := <-gaveUp; id != "a" {
-			t.Errorf("it gave up on %s", id)
-		}
-		synctest.Wait()
-		expectErr(t, p.stop(), nil)
-		expect(t, d, record{results: []string{"b"}, cursor: 2})
 	})
 }
 

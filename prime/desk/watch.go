@@ -39,9 +39,20 @@ func (d Desk) Artifact(r run.Run, name string) (string, error) {
 // LastEvent returns the number of the newest event of any run.
 func (d Desk) LastEvent() (int64, error) { return d.service.Journal().LastEvent() }
 
-// Endings returns the endings of all runs after the event numbered after, in order.
-func (d Desk) Endings(after int64) ([]journal.Ending, error) {
-	return d.service.Journal().Endings(after)
+// EventsOfType returns the events of all runs after the one numbered after that have one of the types, in order.
+func (d Desk) EventsOfType(after int64, types ...run.EventType) ([]journal.RunEvent, error) {
+	return d.service.Journal().EventsOfType(after, types...)
+}
+
+// Live returns the runs that have not ended. They must not be changed.
+func (d Desk) Live() []*run.Run { return d.read.Runs.Live() }
+
+// Frozen returns why the queue is stopped if that is because the journal is behind, and otherwise "".
+func (d Desk) Frozen() string {
+	if limits := d.read.Queue.Limits(); limits.Frozen {
+		return limits.Paused
+	}
+	return ""
 }
 
 // HasRun reports whether name is the name of any run.

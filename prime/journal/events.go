@@ -14,14 +14,14 @@ func (j *Journal) LastEvent() (seq int64, err error) {
 	return seq, err
 }
 
-// An Ending points at the event with which a run ended.
-type Ending struct {
-	Seq int64  `json:"seq"`
+// A RunEvent is an event together with the id of its run.
+type RunEvent struct {
+	run.Event
 	Run string `json:"run"`
 }
 
-// Endings returns the endings of all runs after the event numbered after, in order.
-func (j *Journal) Endings(after int64) ([]Ending, error) {
-	return queryAll[Ending](j, `SELECT json_object('seq', seq, 'run', run) FROM events
-		WHERE seq > ? AND event ->> 'type' = ? ORDER BY seq`, after, string(run.EventEnded))
+// EventsOfType returns the events of all runs after the one numbered after that have one of the types, in order.
+func (j *Journal) EventsOfType(after int64, types ...run.EventType) ([]RunEvent, error) {
+	return queryAll[RunEvent](j, `SELECT json_set(event, '$.seq', seq, '$.run', run) FROM events
+		WHERE seq > ? AND event ->> 'type' IN (SELECT value FROM json_each(?)) ORDER BY seq`, after, asJSON{types})
 }

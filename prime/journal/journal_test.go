@@ -77,8 +77,12 @@ func TestARunIsFoundEveryWayAfterReopening(t *testing.T) {
 	if events, err := j.Events(r.ID, 2); err != nil || len(events) != 1 || events[0].Text != "two" || events[0].Seq != 3 {
 		t.Errorf("events after 2: %v, %v", events, err)
 	}
-	if endings, err := j.Endings(0); err != nil || !slices.Equal(endings, []Ending{{1, old.ID}}) {
+	endings, err := j.EventsOfType(0, run.EventCapped, run.EventEnded)
+	if err != nil || len(endings) != 1 || endings[0].Seq != 1 || endings[0].Run != old.ID || endings[0].Type != run.EventEnded {
 		t.Errorf("endings: %v, %v", endings, err)
+	}
+	if endings, err := j.EventsOfType(1, run.EventEnded); err != nil || len(endings) != 0 {
+		t.Errorf("endings after 1: %v, %v", endings, err)
 	}
 }
 

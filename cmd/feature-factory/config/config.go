@@ -45,6 +45,8 @@ type Config struct {
 	Approver string
 	// ReportTo names the peers that are told every result.
 	ReportTo []string
+	// OnEvent is the shell command that is run for each gate, question, result and held queue. Empty runs none.
+	OnEvent string
 	// Bots names the GitHub bots whose comments on a pull request are acted on.
 	Bots []string
 	// BotAccount says that the token's account is nobody's own, unless a repository says otherwise.
@@ -116,6 +118,7 @@ func decode(path string, f contents) (Config, error) {
 		"max_daily_tokens": value(r, &c.MaxDailyTokens, tokenCap),
 		"approver":         value(r, &c.Approver, peer),
 		"report_to":        list(r, &c.ReportTo, peer),
+		"on_event":         value(r, &c.OnEvent, shellCommand),
 		"bots":             list(r, &c.Bots, peer),
 		"bot_account":      value(r, &c.BotAccount, yesOrNo),
 		"allow":            func(n *yaml.Node) { c.readAllow(r, n) },

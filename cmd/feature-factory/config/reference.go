@@ -43,6 +43,7 @@ var TopLevelSettings = []Setting{
 	{Key: "mesh", Help: "The URL of repowire's daemon. Without it, repowire's own settings apply."},
 	{Key: "approver", Help: "The peer that answers gates. Without it, each run's asker does."},
 	{Key: "report_to", Help: "The peers that get the first lines of every result."},
+	{Key: "on_event", Help: "The shell command that [tells you](events.md) of each gate, question, result and held queue."},
 	{Key: "allow", Help: "The peers that [may ask](#who-may-ask). Without it, every peer may."},
 	{Key: "triggers", Help: "The [broadcasts that start runs](#triggers)."},
 }
