@@ -27,9 +27,9 @@ func sameCause(a, b journal.RunEvent) bool { return a.Type == b.Type && tellsOf(
 // stands reports whether the cause that an event tells of still holds the queue.
 func stands(desk Desk, e journal.RunEvent) bool {
 	switch e.Type {
-	case journal.RunEventFrozen:
+	case run.EventFrozen:
 		return desk.Frozen() != ""
-	case journal.RunEventCapped:
+	case run.EventCapped:
 		return desk.Load().Capped
 	default:
 		return slices.ContainsFunc(desk.Live(), func(r *run.Run) bool { return suffers(r, e) })

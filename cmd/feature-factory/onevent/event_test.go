@@ -145,7 +145,7 @@ func TestAnAutomaticRevisionHasAGateButNoResult(t *testing.T) {
 	t.Parallel()
 	d, f := newDoor(t)
 	r := f.add()
-	r.Kind = AUTOMATIC
+	r.Kind = run.Revision{Purpose: run.Purpose{Round: 1}}
 	r.Spend.AttemptStart = r.Asked
 	r.State = run.Waiting
 	r.Wait.Gate = run.PushGate
