@@ -1,0 +1,76 @@
+package desk
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+
+	"feature-factory/prime/factory"
+	"feature-factory/prime/redact"
+	"feature-factory/prime/run"
+	"feature-factory/prime/settings"
+)
+
+// Public returns a function that makes text fit for a public page of the repository whose checkout is at root.
+// r is the run that the text is about, or the zero Run. The function is safe for concurrent use.
+//
+// It hides each secret whose value is known, and each path in a place that the service knows on this machine.
+// A path inside the run's work, or inside root, becomes the path relative to the repository.
+// Other words that begin with a slash, such as /api/orders, are left alone.
+func (d Desk) Public(root string, r run.Run) func(string) string {
+	current := d.read.Settings.Current()
+	work := append(d.workFolders(r), root)
+	r.Repo = cmp.Or(r.Repo, root)
+
+	secrets := d.read.Secrets.Known(r)
+	for _, repo := range current.Repos {
+		if repo.EnvFile != "" { // An unconfined run can read another repository's file.
+			env, _ := current.ReadEnv(repo.EnvFile) // The values in a broken file are not known.
+			secrets = secrets.With(redact.From(env))
+		}
+	}
+	env, _ := current.EnvironmentAt(r.Repo, d.read.Runs.CallerEnv(r.ID))
+	private := slices.Concat(privatePlaces(current, r), placesIn(current.Environ), placesIn(env))
+	paths := newLocalPaths(factory.Getenv(current.Environ, "HOME"), work, private)
+	return func(text string) string { return paths.hide(secrets.Hide(text)) }
+}
+
+// workFolders returns the top level of each copy of the repository that a run works in.
+func (d Desk) workFolders(r run.Run) []string {
+	if r.ID == "" {
+		return nil
+	}
+	own, _ := d.read.Dir.Work(r)
+	if r.IsRevision() {
+		return []string{r.Repo, own, d.read.Dir.WorkDir(r)}
+	}
+	folders := []string{r.Repo, own, r.Sandbox()}
+	if root := r.FactoryRoot(); root != "" { // The run's text can name a sandbox that has been archived since.
+		folders = append(folders, factory.SandboxPath(root, r.Build().FactoryID))
+	}
+	return folders
+}
+
+// privatePlaces returns the files and folders that the settings and the run name.
+func privatePlaces(s *settings.Snapshot, r run.Run) []string {
+	places := []string{
+		"/tmp", s.Dir.Path, s.Dir.Sockets, s.EnvFile, s.Prime,
+		r.Repository, r.Origin.URL, r.Upstream.URL, r.Identity.EnvFile, r.Host.Exe, r.Host.Socket, r.CLI().Path,
+	}
+	for _, repo := range s.Repos {
+		places = append(places, repo.Path, repo.EnvFile)
+	}
+	return slices.Concat(places, s.Private, s.Skills, r.Host.Skills)
+}
+
+// placesIn returns the user's own folders that an environment names.
+func placesIn(env []string) (places []string) {
+	for _, name := range []string{
+		"HOME", "TMPDIR", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_RUNTIME_DIR",
+	} {
+		if place := factory.Getenv(env, name); filepath.IsAbs(place) {
+			places = append(places, place)
+		}
+	}
+	return places
+}
