@@ -28,6 +28,9 @@ var mayNotImport = map[string][]string{
 	"mesh/peer":                     behindTheDesk,
 	"cmd/feature-factory/mcpserver": behindTheDesk,
 	"cmd/feature-factory/web":       behindTheDesk,
+
+	"cmd/feature-factory/tracker/markdown": slices.Concat(behindTheDesk, []string{"prime/github"}),
+	"cmd/feature-factory/tracker/report":   behindTheDesk,
 	// The rest only parse, word or decide, or serve those that do.
 	"mesh/ask":         {"mesh/"},
 	"mesh/wording":     {"mesh/peer", "mesh/repowire", "prime/github"},

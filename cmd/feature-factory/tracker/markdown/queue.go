@@ -1,0 +1,61 @@
+package markdown
+
+import (
+	"fmt"
+
+	"feature-factory/prime/queue"
+)
+
+// place words a place in the queue. Each start moves every place, so a far one is
+// given only roughly, and one start changes the words of no more than eight runs.
+func place(n int) string {
+	for _, ahead := range []int{100, 20, 5} {
+		if n-1 > ahead {
+			return fmt.Sprintf("behind more than %d others", ahead)
+		}
+	}
+	switch {
+	case n <= 1:
+		return "first in line"
+	case n == 2:
+		return "behind 1 other"
+	default:
+		return fmt.Sprintf("behind %d others", n-1)
+	}
+}
+
+// queuedFor words what a queued run waits for.
+func (s subject) queuedFor() string {
+	seeWhy := s.inShell("status") + " shows why."
+	switch s.WhyQueued {
+	case "", queue.NoSlot:
+		return "It waits for a free slot."
+	case queue.Revising:
+		return "It waits for another revision of its pull request."
+	case queue.After:
+		merge := "It waits for the merge of " + s.awaited() + "."
+		if s.PreflightFailure != "" {
+			return sentences(merge, "The operator must look at that, and", seeWhy)
+		}
+		return merge
+	case queue.Paused:
+		return "It waits for the operator, who has paused the queue."
+	case queue.DailyCap:
+		return "It waits for the operator's daily cap, and goes on by itself."
+	default:
+		return "It waits for the operator, and " + seeWhy
+	}
+}
+
+// awaited names the pull requests whose merges the run waits for. One in another repository may be private.
+func (s subject) awaited() string {
+	var names []string
+	for _, a := range s.Awaits {
+		if a.PRURL != "" && a.Repo == "" {
+			names = append(names, s.quote.pullLink(a.PRURL))
+		} else {
+			names = append(names, "the pull request of run `"+a.ID+"`")
+		}
+	}
+	return few(names, func(name string) string { return name })
+}
