@@ -1,66 +1,38 @@
-// Package visible reads Markdown as GitHub shows it.
+// Package visible reads an issue or a comment as its page on GitHub shows it, so that a model is given no word
+// that the maintainer could not see.
+//
+// It takes GitHub's own steps: Markdown becomes HTML, and the HTML becomes a tree, as in a browser. Only that
+// tree's text is written out. An attribute is never copied, apart from a known language's name, a list's first number,
+// and the parts of an address that an addressBook allows. Where it is unsure what the page shows, it leaves the part
+// out and puts a note in square brackets in its place.
+//
+// Its functions are pure, and safe for concurrent use. They do not judge what is visible: text that takes
+// scrolling to reach is kept, and so is an instruction in plain sight.
 package visible
 
-import (
-	"strings"
-	"unicode"
+import "strings"
 
-	"github.com/yuin/goldmark/v2/ast"
-	"github.com/yuin/goldmark/v2/extension"
-	"github.com/yuin/goldmark/v2/parser"
-	markup "github.com/yuin/goldmark/v2/renderer/html"
-	"golang.org/x/net/html"
-)
+// Unreadable is all that Text returns for a body that is nested or repeated beyond what it can read in bounded time.
+const Unreadable = "[The text is left out, because its markup is too complex to read.]"
 
-// A Span is a range of bytes, from Start up to but not including End.
-type Span struct{ Start, End int }
-
-func parse(source []byte) ast.Node {
-	return parser.New(parser.WithExtensions(extension.NewGFMParser())).Parse(source)
-}
-
-// Text returns what the page of an issue shows of its body.
+// Text returns what the page of an issue shows of its body, as Markdown-like text for a model to read.
+// Punctuation that the page shows is not escaped, so the result must not be rendered or given to Text again.
 func Text(markdown string) string {
+	markdown = strings.TrimPrefix(markdown, byteOrderMark)
+	markdown = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(markdown)
 	source := []byte(markdown)
-	var page, out strings.Builder
-	renderer := markup.New(markup.WithUnsafe(), markup.WithExtensions(extension.NewGFMHTMLRenderer()))
-	if err := renderer.Render(&page, source, parse(source)); err != nil {
-		return ""
-	}
-	root, err := html.Parse(strings.NewReader(page.String()))
+	document, err := parseMarkdown(source)
 	if err != nil {
-		return ""
+		return Unreadable
 	}
-	for node := range root.Descendants() {
-		if node.Type == html.TextNode {
-			out.WriteString(node.Data)
-		}
+	page, err := renderPage(source, document)
+	if err != nil {
+		return Unreadable
 	}
-	return strings.TrimSpace(strings.Map(printable, out.String()))
+	return writeChildren(page, &addressBook{})
 }
 
-// Line returns a title as one line, without invisible or control characters.
+// Line returns a title as one line, without invisible or control characters. A title is not Markdown.
 func Line(title string) string {
-	return strings.Join(strings.Fields(strings.Map(printable, title)), " ")
-}
-
-func printable(r rune) rune {
-	if unicode.IsGraphic(r) || unicode.IsSpace(r) {
-		return r
-	}
-	return -1
-}
-
-// OwnLines returns the lines of top-level paragraphs and headings, without their line endings.
-func OwnLines(markdown string) []Span {
-	var spans []Span
-	for node := range parse([]byte(markdown)).Children() {
-		if node.Kind() != ast.KindParagraph && node.Kind() != ast.KindHeading {
-			continue
-		}
-		for _, line := range node.(ast.BlockNode).Source() {
-			spans = append(spans, Span{line.Start, line.Start + len(strings.TrimRight(markdown[line.Start:line.Stop], " \t\r\n"))})
-		}
-	}
-	return spans
+	return strings.Join(strings.Fields(printable(title)), " ")
 }
