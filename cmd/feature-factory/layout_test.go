@@ -30,6 +30,8 @@ var mayNotImport = map[string][]string{
 	"cmd/feature-factory/onevent":   behindTheDesk,
 	"cmd/feature-factory/web":       behindTheDesk,
 
+	"cmd/feature-factory/tracker":          behindTheDesk,
+	"cmd/feature-factory/tracker/intake":   behindTheDesk,
 	"cmd/feature-factory/tracker/markdown": slices.Concat(behindTheDesk, []string{"prime/github"}),
 	"cmd/feature-factory/tracker/report":   behindTheDesk,
 	// The rest only parse, word or decide, or serve those that do.

@@ -22,6 +22,7 @@ import (
 	"feature-factory/cmd/feature-factory/doctor"
 	"feature-factory/cmd/feature-factory/screen"
 	"feature-factory/cmd/feature-factory/service"
+	"feature-factory/cmd/feature-factory/tracker"
 	"feature-factory/mesh/peer"
 	"feature-factory/mesh/repowire"
 	"feature-factory/prime/desk"
@@ -246,6 +247,10 @@ func openDoors(ctx context.Context, sup *supervisor.Supervisor, live *liveSettin
 	g.Go(func() error { return stayOnMesh(ctx, sup, live, log) })
 	g.Go(func() error {
 		live.watch(ctx, sup, log)
+		return nil
+	})
+	g.Go(func() error {
+		tracker.Run(ctx, live.desk(sup), sup.Journal(), tracker.DefaultPace(), log)
 		return nil
 	})
 	g.Go(func() error { return announceEvents(ctx, sup, live, log) })

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"feature-factory/cmd/feature-factory/tracker/markdown"
 	"feature-factory/prime/github"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/refusal"

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"strings"
 
+	"feature-factory/cmd/feature-factory/tracker/markdown"
+	"feature-factory/cmd/feature-factory/tracker/report"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/github"
 	"feature-factory/prime/issues"

@@ -11,20 +11,15 @@ import (
 	"feature-factory/prime/desk"
 )
 
-const (
-	// DefaultInterval is the usual time between two polls of a repository.
-	DefaultInterval = 10 * time.Second
-
-	// reposPerInterval is how many repositories are polled at that pace. More of them take
-	// longer in proportion, so that polling uses only a quarter of the requests that may be sent in a minute.
-	reposPerInterval = 8
-)
+// reposPerInterval is how many repositories are polled in each [Config.Interval]. More of them take longer in
+// proportion, so that polling uses only a quarter of the requests that may be sent in a minute.
+const reposPerInterval = 8
 
 // Config is what [Run] needs.
 type Config struct {
 	Desk     desk.Desk
 	Store    Store
-	Interval time.Duration
+	Interval time.Duration // between two polls of a repository
 	Log      *slog.Logger
 }
 

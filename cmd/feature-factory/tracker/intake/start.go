@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"feature-factory/cmd/feature-factory/tracker/markdown"
 	"feature-factory/prime/admission"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"

@@ -15,25 +15,25 @@ import (
 	"feature-factory/prime/run"
 )
 
-// unmarkedPerPoll is how many issues that have a live run but no mark are read in one poll, since no list shows them.
+// unmarkedPerPoll is how many issues that have no mark, and a run that is not at work, are read in one poll, since no list shows them.
 const unmarkedPerPoll = 10
 
 // withdrawAll cancels the live runs whose issues have been closed, or have lost a mark.
 func (p *poller) withdrawAll(ctx context.Context, marked map[int]github.Issue) (failure error) {
 	live := p.liveRuns()
-	var due, queued []int
+	var due, idle []int
 	for number, r := range live {
 		issue, isMarked := marked[number]
 		known := p.state.record(number)
 		switch {
 		case isMarked && known.Seen == fingerprint(issue):
-		case isMarked, known.Seen != "", r.State != run.Queued: // It has changed, has just lost its marks, or is spending.
+		case isMarked, known.Seen != "", r.HoldsSlot(): // It has changed, has just lost its marks, or is spending.
 			due = append(due, number)
 		default:
-			queued = append(queued, number)
+			idle = append(idle, number)
 		}
 	}
-	due = append(due, p.inTurn(queued, unmarkedPerPoll)...)
+	due = append(due, p.inTurn(idle, unmarkedPerPoll)...)
 
 	// The queued runs come first, or they would take the slots that the others free.
 	slices.SortFunc(due, func(a, b int) int { return queue.Compare(live[b], live[a]) })

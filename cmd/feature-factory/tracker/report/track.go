@@ -42,7 +42,7 @@ func (r *reporter) track(ctx context.Context) (hasLive bool, err error) {
 
 // noteEndings notes in the ledger what the runs that have ended since the last call are owed.
 func (r *reporter) noteEndings(ctx context.Context) error {
-	endings, err := r.Desk.Endings(r.ledger.Cursor)
+	endings, err := r.Desk.EventsOfType(r.ledger.Cursor, run.EventEnded)
 	if err != nil {
 		return err
 	}
