@@ -1,6 +1,10 @@
 package settings
 
-import "feature-factory/prime/run"
+import (
+	"slices"
+
+	"feature-factory/prime/run"
+)
 
 // Confine is what the operator lets runs reach beyond the default. The zero value confines them.
 type Confine struct {
@@ -18,6 +22,11 @@ func (s *Snapshot) ConfineOf(repo Repo) Confine {
 		return *repo.Confine
 	}
 	return s.Confine
+}
+
+// AnyUnconfined reports whether the settings let some runs go unconfined.
+func (s *Snapshot) AnyUnconfined() bool {
+	return s.Confine.Off || slices.ContainsFunc(s.Repos, func(repo Repo) bool { return s.ConfineOf(repo).Off })
 }
 
 // ConfineMode returns how a run would be launched now.

@@ -67,7 +67,7 @@ func TestReferenceHasTheTrueTopLevelDefaults(t *testing.T) {
 		if s.Default == "" {
 			continue
 		}
-		if s.Key != "confine" { // Its default is the zero value, so that whoever forgets it confines.
+		if s.Key != "confine" && s.Key != "bot_account" { // Their defaults are zero values, which are the safe ones.
 			documented++
 		}
 		got := loadValid(t, s.Key+": "+s.Default)

@@ -20,6 +20,8 @@ type home struct {
 	desk.Overview
 	Working, Following, Queued group
 
+	LabelNeeds []string // These say what the repositories' labels are not starting.
+
 	Things int  // This many things need a person.
 	Empty  bool // There has never been a run.
 	Plot   plot
@@ -55,20 +57,25 @@ func buildHome(r *http.Request, c *control.Client, p *page) error {
 		o.Refusal = mistake.Error()
 	}
 	o.LeftOpen = wording.Mesh.Summary(desk.Summary{Pulls: o.LeftOpen}).Pulls // This makes their text safe to show.
+	var labels []string
+	for _, report := range o.Labels {
+		labels = append(labels, wording.Mesh.LabelNeeds(report)...)
+	}
 	in := func(state run.State) group { return group{Group: o.Live[state], State: state} }
 	h := home{
-		Overview:  o,
-		Working:   in(run.Working),
-		Following: in(run.Following),
-		Queued:    in(run.Queued),
-		Things:    len(o.Load.Stoppages()) + o.NeedCount,
-		Empty:     len(o.Live)+len(o.Ended) == 0 && filter == desk.Filter{} && mistake == nil,
-		Plot:      newPlot(o.Days, o.Today, o.Load.DayCap),
-		Start:     p.offer(form{Verb: desk.Start})[0],
-		Queue:     p.offer(queueForm(o.Load)),
-		Urgent:    map[string][]form{},
-		Query:     query,
-		Outcomes:  desk.Outcomes,
+		Overview:   o,
+		Working:    in(run.Working),
+		Following:  in(run.Following),
+		Queued:     in(run.Queued),
+		Things:     len(o.Load.Stoppages()) + len(labels) + o.NeedCount,
+		LabelNeeds: labels,
+		Empty:      len(o.Live)+len(o.Ended) == 0 && filter == desk.Filter{} && mistake == nil,
+		Plot:       newPlot(o.Days, o.Today, o.Load.DayCap),
+		Start:      p.offer(form{Verb: desk.Start})[0],
+		Queue:      p.offer(queueForm(o.Load)),
+		Urgent:     map[string][]form{},
+		Query:      query,
+		Outcomes:   desk.Outcomes,
 	}
 	for _, v := range h.Queued.Runs {
 		if !v.Urgent {
