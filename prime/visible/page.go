@@ -32,7 +32,7 @@ func renderPage(source []byte, document ast.Node) (*html.Node, error) {
 	}
 	filtered := filterTags(rendered.String())
 	if copies(filtered) > maxCopies {
-		return nil, errTooComplex
+		return nil, errUnreadable
 	}
 	page := &html.Node{Type: html.ElementNode, Data: "div", DataAtom: atom.Div}
 	nodes, err := html.ParseFragmentWithOptions(strings.NewReader(filtered), page, html.ParseOptionEnableScripting(false))

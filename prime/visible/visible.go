@@ -12,8 +12,8 @@ package visible
 
 import "strings"
 
-// Unreadable is all that Text returns for a body that is nested or repeated beyond what it can read in bounded time.
-const Unreadable = "[The text is left out, because its markup is too complex to read.]"
+// Unreadable is all that Text returns for a body that it cannot read in bounded time, or surely as GitHub does.
+const Unreadable = "[The text is left out, because its markup is too complex or too unusual to read.]"
 
 // Text returns what the page of an issue shows of its body, as Markdown-like text for a model to read.
 // Punctuation that the page shows is not escaped, so the result must not be rendered or given to Text again.
