@@ -8,11 +8,11 @@ import (
 )
 
 // knownLanguages are the names that a fence may keep. The page does not show the name, so any other could be a message.
-const knownLanguages = "bash bat c c# c++ clojure cmake console cpp cs csharp css csv dart diff docker dockerfile elixir erlang " +
-	"fish go golang gradle graphql groovy haskell hcl html http ini java javascript js json json5 jsonc jsx julia kotlin kt " +
-	"latex log lua make makefile markdown math md nginx nix objc ocaml patch perl php plaintext powershell proto protobuf ps1 " +
-	"py python r rb rs ruby rust scala scss sh shell sql svelte swift terraform tex text toml ts tsx txt typescript vue xml " +
-	"yaml yml zig zsh"
+const knownLanguages = "bash bat c c# c++ clojure cmake console cpp cs csharp css csv dart diff docker dockerfile elixir " +
+	"erlang fish go golang gradle graphql groovy haskell hcl html http ini java javascript js json json5 jsonc jsx julia " +
+	"kotlin kt latex log lua make makefile markdown math md nginx nix objc ocaml patch perl php plaintext powershell proto " +
+	"protobuf ps1 py python r rb rs ruby rust scala scss sh shell sql svelte swift terraform tex text toml ts tsx txt " +
+	"typescript vue xml yaml yml zig zsh"
 
 // drawnLanguages are those of which GitHub shows a picture. Comments, styles and names in their source are not in the picture.
 var drawnLanguages = []string{"mermaid", "geojson", "topojson", "stl"}

@@ -35,7 +35,7 @@ func costlyBodies() map[string]string {
 		"open formatting": "<p>" + numbered("<b a%d>", 400) + strings.Repeat("<p>a", 15000),
 		"copied elements": "<p>" + numbered("<b a%d>", 19) + strings.Repeat("<p>a", 15000),
 		"copied address":  "<p><a href=http://a.b/" + strings.Repeat("c/", 16000) + ">" + strings.Repeat("<p>a", 8000),
-		"copied segment":  "<p><a href=http://a.b/" + strings.Repeat("c-", 1100) + ">" + strings.Repeat("<p>a", 8000),
+		"copied segment":  "<p><a href=http://a.b/" + strings.Repeat("c-", 270) + ">" + strings.Repeat("<p>a", 8000),
 		"many attributes": "<p><b" + numbered(" a%d", 5000) + ">" + strings.Repeat("<p>a", 8000),
 		"deep quotes":     strings.Repeat("<blockquote>", 500) + "<pre>" + strings.Repeat("a\n", 29000),
 		"deep tables":     strings.Repeat("<table><td>", 120) + "<pre>" + strings.Repeat("|\n", 32000),
@@ -48,7 +48,8 @@ func costlyBodies() map[string]string {
 		{"*a ", " a*"}, {"*", "a", "*"}, {"*a_ "}, {"a**b", "c* "}, {"~a "}, {"`a``"}, {"a<!--"}, {"a<?"}, {"<a "}, {"a <b c='"},
 		{"<div>"}, {"<details>"}, {"<"}, {"$"}, {"$a\n"}, {"&"}, {"a@"}, {"a_"}, {"a."}, {"www."}, {"http://a"}, {"(www.a.b"},
 		{"www.a.b/", ")"}, {"a\n"}, {"a\n\n"},
-		{"a\n<b>\n"}, {"- - \n"}, {"http://a_"}, {"http://a", ";"}, {"a", ":"}, {"[", "\n-"}, {"> a\nb\n"}, {"```\n"}, {"a|b\n-|-\n\n"}, {"\u200d"}, {" ", "a"}, {"\\"},
+		{"a\n<b>\n"}, {"- - \n"}, {"http://a_"}, {"http://a", ";"}, {"a", ":"}, {"[", "\n-"},
+		{"> a\nb\n"}, {"```\n"}, {"a|b\n-|-\n\n"}, {"\u200d"}, {" ", "a"}, {"\\"},
 	} {
 		bodies[fmt.Sprintf("%q", units)] = fill(units...)
 	}

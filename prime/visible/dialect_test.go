@@ -14,6 +14,7 @@ func TestTextReadsAsGitHubDoesWhereGoldmarkDiffers(t *testing.T) {
 		{"backslash in an address", `xy1http://a.com/\<!-- b -->`, `xy1http://a.com/\`},
 		{"no address after a tag", "a<i></i>www.a.com![b](c)", "awww.a.com[Image]"},
 		{"punctuation after an address", "(*http://a.com/(c)*).", "(*http://a.com/(c)*)."},
+		{"end tag in a footnote", "a[^n]\n\n[^n]: <details></div>b", "a[^1]\n\n---\n\n[^1]: [Folded section left out]"},
 		{"lone tag after a quote", "> a\n<span>\n<?b", "> a"},
 		{"lone tag after a table", "a\n:-\n<span>\n<?b", "| a |\n| --- |"},
 	})
@@ -37,6 +38,8 @@ func TestTextRefusesWhatCanBeReadInTwoWays(t *testing.T) {
 		"a|a\n-|-\n===\na|a|b",
 		"<div title=\"\n\na|a\n:-|-\n\nb",
 		"- a\n- <i>\v",
+		"- [ ] [^a]: b",
+		"- [x] <?b",
 		strings.Repeat("> ", maxOpenBlocks+1) + "a",
 	} {
 		if got := Text(source); got != Unreadable {

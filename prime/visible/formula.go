@@ -51,7 +51,8 @@ func isPlainFormula(tex string) bool {
 }
 
 // withoutHiddenMath puts a note in place of a paragraph's formulas, unless all of them are plain.
-// GitHub does not publish how it pairs dollar signs, so all from the first that could open to the last that could close is judged.
+// GitHub does not publish how it pairs dollar signs, so it judges all that lies between
+// the first that could open a formula and the last that could close one.
 func withoutHiddenMath(pieces []piece) []piece {
 	first := slices.IndexFunc(pieces, func(p piece) bool { return p.opensMath })
 	last := len(pieces) - 1

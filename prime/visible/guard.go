@@ -2,6 +2,7 @@ package visible
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"github.com/yuin/goldmark/v2/ast"
@@ -34,7 +35,7 @@ func (g *guard) Open(parent ast.Node, reader text.Reader, context parser.Context
 	isTabbedTag := bytes.HasPrefix(bytes.TrimLeft(line, " "), []byte("\t")) && bytes.TrimSpace(line)[0] == '<'
 	line = bytes.TrimLeft(line, " \t")
 	isDisputed := bytes.ContainsAny(line, "\v\f") || opensDisputedHTML(line) || opensIndentedFootnote(line) ||
-		isTabbedTag || underlinesDefinition(reader, context) || g.underlinesTable(reader, context)
+		opensBlockInTask(line) || isTabbedTag || underlinesDefinition(reader, context) || g.underlinesTable(reader, context)
 	if len(context.OpenedBlocks()) < maxOpenBlocks && !isDisputed {
 		return nil, parser.NoChildren
 	}
@@ -68,6 +69,17 @@ func opensIndentedFootnote(line []byte) bool {
 	_, note, _ := bytes.Cut(line, []byte("]:"))
 	indent := note[:len(note)-len(bytes.TrimLeft(note, " \t"))]
 	return bytes.HasPrefix(line, []byte("[^")) && (len(indent) >= 4 || bytes.ContainsRune(indent, '\t'))
+}
+
+// opensBlockInTask reports whether a task's box is followed by a definition or an unfinished tag.
+// GitHub opens a block there, which hides its text, and goldmark does not.
+func opensBlockInTask(line []byte) bool {
+	if len(line) < len("[ ] ") || !slices.Contains([]string{"[ ]", "[x]", "[X]"}, string(line[:3])) {
+		return false
+	}
+	task := bytes.TrimSpace(line[3:])
+	isTag := len(task) > 1 && task[0] == '<' && (isASCIILetter(rune(task[1])) || bytes.ContainsAny(task[1:2], "!?/"))
+	return startsDefinition(task) || isTag && bytes.LastIndexByte(task, '<') > bytes.LastIndexByte(task, '>')
 }
 
 // underlinesDefinition reports whether a line of dashes stands between a link definition and more text.

@@ -32,7 +32,7 @@ func parseMarkdown(source []byte) (document ast.Node, err error) {
 			util.Prioritized[parser.BlockParser](&loneTagParser{BlockParser: parser.NewHTMLBlockParser()}, 1)),
 		parser.WithParagraphTransformers(util.Prioritized[parser.ParagraphTransformer](blocks, 0)),
 	).Parse(source)
-	if blocks.refused || isDisputed(source, document) || linkBytes(source, document) > maxLinkBytes {
+	if blocks.refused || isDisputed(source, document) || linksAreTooLarge(source, document) {
 		return nil, errUnreadable
 	}
 	dropRepeatedFootnotes(source, document)
@@ -59,7 +59,7 @@ func dropRepeatedFootnotes(source []byte, document ast.Node) {
 		if !ok {
 			continue
 		}
-		label := string(util.ToLinkReference(footnote.Label.Bytes(source)))
+		label := util.ToLinkReference(footnote.Label.Bytes(source))
 		if defined[label] {
 			footnote.Parent().RemoveChild(footnote)
 		}
@@ -67,8 +67,8 @@ func dropRepeatedFootnotes(source []byte, document ast.Node) {
 	}
 }
 
-// linkBytes is the size of all addresses and titles, in which a definition counts each time that it is used.
-func linkBytes(source []byte, document ast.Node) int {
+// linksAreTooLarge adds up all addresses and titles. A definition counts each time that it is used.
+func linksAreTooLarge(source []byte, document ast.Node) bool {
 	size := 0
 	for _, node := range descendants(document) {
 		switch link := node.(type) {
@@ -77,6 +77,9 @@ func linkBytes(source []byte, document ast.Node) int {
 		case *ast.Image:
 			size += len(link.Destination.Bytes(source)) + len(link.Title.Bytes(source))
 		}
+		if size > maxLinkBytes {
+			return true
+		}
 	}
-	return size
+	return false
 }

@@ -21,6 +21,7 @@ type Span struct{ Start, End int }
 // A line is left out if it starts within a quote, a list, a table, code, a footnote, an HTML block, a <details>,
 // or anything that the page hides. The rest of a line is not judged, so look for a command only at its start.
 // An unquoted line right after a quoted one is the author's own, although Markdown draws it within the quote.
+// A source whose markup is too complex or too unusual to read has no such lines.
 func OwnLines(markdown string) []Span {
 	body := strings.TrimPrefix(markdown, byteOrderMark)
 	offset := len(markdown) - len(body)

@@ -13,7 +13,7 @@ import (
 
 const (
 	maxCopies    = 600_000 // It bounds the elements and attributes that the HTML parser may have to copy.
-	bytesPerCopy = 32      // A long tag counts as several, since the address in each copy is read again.
+	bytesPerCopy = 8       // A long tag counts as several, since the address in each copy is read again.
 )
 
 // filteredTags are those that GitHub shows as text. As elements, they would change how the HTML after them is read.
@@ -30,7 +30,8 @@ func renderPage(source []byte, document ast.Node) (*html.Node, error) {
 	if err := renderer.Render(&rendered, source, document); err != nil {
 		return nil, err
 	}
-	filtered := filterTags(rendered.String())
+	// GitHub puts footnotes in a <section>, which a stray </div> in one of them does not close.
+	filtered := filterTags(strings.ReplaceAll(rendered.String(), `<div class="footnotes" role="doc-endnotes">`, "<section>"))
 	if copies(filtered) > maxCopies {
 		return nil, errUnreadable
 	}

@@ -38,7 +38,7 @@ func isAligned(source []byte, paragraph *ast.Paragraph, line text.Segment) bool 
 	}
 	first, margin := marginOf(paragraph.Source()[0]), marginOf(line)
 	if paragraph.Parent().Kind() == ast.KindDocument {
-		return strings.HasPrefix("   ", margin)
+		return len(margin) < 4 && strings.Trim(margin, " ") == ""
 	}
 	blankMarkers := func(r rune) rune {
 		if r == '>' || r == '\t' {

@@ -6,6 +6,9 @@
 // and the parts of an address that an addressBook allows. Where it is unsure what the page shows, it leaves the part
 // out and puts a note in square brackets in its place.
 //
+// Goldmark, which parses the Markdown, differs from GitHub's parser in some corners. Those that are known are either
+// read in GitHub's way or make the whole body [Unreadable].
+//
 // Its functions are pure, and safe for concurrent use. They do not judge what is visible: text that takes
 // scrolling to reach is kept, and so is an instruction in plain sight.
 package visible
