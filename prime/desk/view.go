@@ -57,6 +57,7 @@ type View struct {
 
 	Until         profiles.Until `json:"until,omitempty"` // unset for pr
 	Reviewer      string         `json:"reviewer,omitempty"`
+	Stack         *Stack         `json:"stack,omitempty"`          // while its pull request stands on another
 	Pull          *Pull          `json:"pull,omitempty"`           // once it follows its pull request
 	Revision      *Revision      `json:"revision,omitempty"`       // for a run of that kind
 	RevisionWaits string         `json:"revision_waits,omitempty"` // the revision of its pull request that awaits an answer

@@ -37,6 +37,7 @@ func (d Desk) viewer() func(run.Run) View {
 			v.Relief = load().Relief
 		}
 		d.addFromRevisions(&v, r)
+		v.Stack = d.stackOf(r)
 		d.addPaths(&v, r)
 		return v
 	}

@@ -25,6 +25,9 @@ const (
 	Green    Color = "green"   // The code was checked and has passed, and nothing is unfinished, bad or missing.
 	Red      Color = "red"     // Something failed that a change of code could mend, and nothing is running.
 	Stuck    Color = "stuck"   // A person must act.
+
+	// Untested is NoChecks for a stacked pull request, whose tests may run once it goes into the trunk.
+	Untested Color = "untested"
 )
 
 // Checks is the judgement of one commit's checks. Its lists are sorted, and have 20 items at most.

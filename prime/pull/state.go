@@ -13,6 +13,7 @@ type State struct {
 	Repo     string `json:"repo,omitempty"` // It is the owner/name of the pull request's repository.
 	Status   Status `json:"status,omitzero"`
 	Head     string `json:"head,omitempty"`
+	Base     string `json:"base,omitempty"`
 	Conflict bool   `json:"conflict,omitempty"`
 	Checks   Checks `json:"checks,omitzero"` // These are the checks of Head.
 
@@ -148,6 +149,7 @@ func (d *decision) absorb() {
 	s.Repo = snapshot.Pull.BaseRepo
 	s.Status = snapshot.Pull.Status
 	s.Head = snapshot.Pull.Head
+	s.Base = snapshot.Pull.Base
 	s.Conflict = snapshot.Pull.Mergeable == Conflicting
 	if snapshot.Pull.Mergeable != Unknown {
 		s.Unsure = time.Time{}

@@ -88,7 +88,7 @@ func (x *Reader) isKnown(r run.Run) bool {
 
 func (x *Reader) stateOf(r run.Run, reading pullreader.Reading) pull.State {
 	p := reading.Pull
-	state := pull.State{Status: p.Status, Head: p.Head, Conflict: p.Mergeable == pull.Conflicting}
+	state := pull.State{Status: p.Status, Head: p.Head, Base: p.Base, Conflict: p.Mergeable == pull.Conflicting}
 	if reading.Err != nil {
 		state.Trouble = x.Secrets.Known(r).Name(reading.Err.Error(), secrets.MaxQuote)
 	} else {

@@ -31,6 +31,7 @@ func (PreflightChecked) isInput()   {}
 func (DependencySnapshot) isInput() {}
 func (ShareFailure) isInput()       {}
 func (TryAgain) isInput()           {}
+func (Restack) isInput()            {}
 func (Release) isInput()            {}
 
 // A feature and a revision take these, which are about their driver.

@@ -44,6 +44,7 @@ type Common struct {
 	Queueing      Queueing      `json:"queueing"`
 	Prerequisites Prerequisites `json:"prerequisites,omitzero"`
 	LaunchFailure LaunchFailure `json:"launch_failure,omitzero"`
+	Stack         Stack         `json:"stack,omitzero"`
 	Confinement   Confinement   `json:"confinement,omitzero"`
 
 	Wait Wait `json:"wait,omitzero"`

@@ -99,6 +99,8 @@ func (s *step) apply(in Input) error {
 		s.shareFailure(in)
 	case TryAgain:
 		s.tryAgain(in)
+	case Restack:
+		s.restack(in)
 	case Release:
 		s.release(in)
 	default:
