@@ -7,7 +7,7 @@ import (
 )
 
 // place words a place in the queue. Each start moves every place, so a far one is
-// given only roughly, and one start changes the words of no more than eight runs.
+// given only roughly, and one start changes the words of fewer than ten runs.
 func place(n int) string {
 	for _, ahead := range []int{100, 20, 5} {
 		if n-1 > ahead {
@@ -27,21 +27,25 @@ func place(n int) string {
 // queuedFor words what a queued run waits for.
 func (s subject) queuedFor() string {
 	seeWhy := s.inShell("status") + " shows why."
+	var alsoStuck string
+	if s.PreflightFailure != "" {
+		alsoStuck = "The operator must look at that, and " + seeWhy
+	}
 	switch s.WhyQueued {
 	case "", queue.NoSlot:
 		return "It waits for a free slot."
 	case queue.Revising:
 		return "It waits for another revision of its pull request."
+	case queue.Ticket:
+		return sentences("Its ticket is being read.", alsoStuck)
+	case queue.Blocked:
+		return sentences("Its issue is blocked by "+few(s.BlockedBy, s.quote.issueLink)+".", alsoStuck)
 	case queue.After:
-		merge := "It waits for the merge of " + s.awaited() + "."
-		if s.PreflightFailure != "" {
-			return sentences(merge, "The operator must look at that, and", seeWhy)
-		}
-		return merge
+		return sentences("It waits for the merge of "+s.awaited()+".", alsoStuck)
 	case queue.Paused:
 		return "It waits for the operator, who has paused the queue."
 	case queue.DailyCap:
-		return "It waits for the operator's daily cap, and goes on by itself."
+		return "It waits at the operator's daily cap, and will go on by itself."
 	default:
 		return "It waits for the operator, and " + seeWhy
 	}

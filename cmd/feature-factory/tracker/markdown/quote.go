@@ -60,6 +60,16 @@ func (q quoter) pullLink(address string) string {
 	return q.inline(address)
 }
 
+const issueName lazy.Regexp = `^[\w.-]+/[\w.-]+#\d+$`
+
+// issueLink quotes an issue's name, such as acme/shop#7, of which GitHub makes a link.
+func (q quoter) issueLink(name string) string {
+	if shown := q(name); issueName.Matches(shown) {
+		return shown
+	}
+	return q.inline(name)
+}
+
 // fence is longer than any row of backticks that [block] lets through.
 const fence = "``````"
 

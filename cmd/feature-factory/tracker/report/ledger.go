@@ -12,7 +12,7 @@ type debt string
 
 const (
 	everything debt = "everything" // its own end: the result, the last status and the footer
-	footerOnly debt = "footer"     // the end of one of its revisions
+	footerOnly debt = "footer"     // the end of one of its revisions, or its own where there is no label
 )
 
 // A ledger is all that this package stores. A live run needs no place in it, since that is found again at each start.

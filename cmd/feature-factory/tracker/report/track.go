@@ -51,23 +51,31 @@ func (r *reporter) noteEndings(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		labelled := r.labels.checkoutFor(ctx, &ended)
-		if !slices.Contains(r.ledger.Labelled, labelled) { // The run ended before the label was seen.
-			labelled = ""
-		}
-		if isReported(&ended, labelled) {
-			r.entryFor(&ended).run = &ended
-			r.ledger.owe(ended.ID, everything)
-		}
-		if ended.IsRevision() && labelled != "" {
-			r.ledger.owe(ended.Parent(), footerOnly)
-			if parent := r.entries[ended.Parent()]; parent != nil {
-				parent.lastRevised = ending.Seq
-			}
-		}
+		r.noteEnding(ctx, &ended, ending.Seq)
 		r.ledger.Cursor = ending.Seq
 	}
 	return nil
+}
+
+// noteEnding notes what is owed because a run has ended with the event numbered seq.
+func (r *reporter) noteEnding(ctx context.Context, ended *run.Run, seq int64) {
+	labelled := r.labels.checkoutFor(ctx, ended)
+	hadLabel := slices.Contains(r.ledger.Labelled, labelled) // A label that is new since the last look does not count.
+	switch {
+	case hadLabel && isReported(ended, labelled):
+		r.ledger.owe(ended.ID, everything)
+	case closesIssue(ended) && ended.PullRef().URL != "":
+		r.ledger.owe(ended.ID, footerOnly)
+	}
+	if e := r.entries[ended.ID]; e != nil {
+		e.run = ended
+	}
+	if ended.IsRevision() && hadLabel {
+		r.ledger.owe(ended.Parent(), footerOnly)
+		if parent := r.entries[ended.Parent()]; parent != nil {
+			parent.lastRevised = seq
+		}
+	}
 }
 
 // load gives the run with that id an entry, with its present state.
