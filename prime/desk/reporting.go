@@ -11,9 +11,6 @@ import (
 
 // The methods in this file are for the door that reports on GitHub. Like those of watch.go, they check no permission.
 
-// LiveRuns returns the runs that have not ended, in the order in which they came. They must not be changed.
-func (d Desk) LiveRuns() []*run.Run { return d.read.Runs.Live() }
-
 // RevisionsOf returns the revisions of a run's pull request, oldest first.
 func (d Desk) RevisionsOf(id string) ([]run.Run, error) { return d.read.Runs.Revisions(id) }
 

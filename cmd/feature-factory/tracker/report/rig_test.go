@@ -308,7 +308,7 @@ func (r *rig) pullOf(id string) *sim.Pull {
 // settle waits until the reporter has noted every ending so far, and owes nothing.
 func (r *rig) settle() {
 	r.Helper()
-	endings, err := r.desk.Endings(0)
+	endings, err := r.desk.EventsOfType(0, run.EventEnded)
 	r.check(err)
 	r.until("all to be written", func() bool {
 		var ledger struct {

@@ -14,7 +14,7 @@ import (
 func (r *reporter) track(ctx context.Context) (hasLive bool, err error) {
 	r.labels.update(r.Desk.Repos())
 	// The live runs come before the endings, so that a run which ends just now is among one or the other.
-	for _, live := range r.Desk.LiveRuns() {
+	for _, live := range r.Desk.Live() {
 		labelled := r.labels.checkoutFor(ctx, live)
 		hasLive = hasLive || labelled != ""
 		if e := r.entries[live.ID]; e != nil || isReported(live, labelled) {
