@@ -31,8 +31,8 @@ func (d Desk) Public(root string, r run.Run) func(string) string {
 	}
 	env, _ := current.EnvironmentAt(r.Repo, d.read.Runs.CallerEnv(r.ID))
 	private := slices.Concat(privatePlaces(current, r), placesIn(current.Environ), placesIn(env))
-	paths := newLocalPaths(factory.Getenv(current.Environ, "HOME"), work, private)
-	return func(text string) string { return paths.hide(secrets.Hide(text)) }
+	paths := redact.NewPaths(factory.Getenv(current.Environ, "HOME"), work, private)
+	return func(text string) string { return paths.Hide(secrets.Hide(text)) }
 }
 
 // workFolders returns the top level of each copy of the repository that a run works in.

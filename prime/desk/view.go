@@ -25,6 +25,7 @@ type View struct {
 	Parent   string        `json:"parent,omitempty"` // of a revision: the run that opened its pull request
 	Title    string        `json:"title"`
 	Ticket   string        `json:"ticket,omitempty"` // the reference with which it was asked for
+	Issue    string        `json:"issue,omitempty"`  // as owner/name#42, once the ticket is known to be an issue on GitHub
 	RepoPath string        `json:"repo_path"`
 	Base     string        `json:"base"`
 	Mode     profiles.Mode `json:"mode"`
@@ -67,8 +68,9 @@ type View struct {
 
 	Ending    run.Outcome `json:"ending_as,omitempty"` // while it is finishing; the feature skill may still change it
 	Reason    string      `json:"reason,omitempty"`
-	Refused   bool        `json:"refused,omitempty"` // Prime never took the request
-	Ungated   bool        `json:"ungated,omitempty"` // a gate was passed without an answer, which a resume would accept
+	Refused   bool        `json:"refused,omitempty"`   // Prime never took the request
+	NoTicket  bool        `json:"no_ticket,omitempty"` // it was refused because its issue is missing or closed
+	Ungated   bool        `json:"ungated,omitempty"`   // a gate was passed without an answer, which a resume would accept
 	Resumable bool        `json:"resumable,omitempty"`
 	Retriable bool        `json:"retriable,omitempty"`
 	RetryOf   string      `json:"retries,omitempty"` // the run whose work it does afresh
@@ -169,6 +171,9 @@ func NewView(r run.Run, position queue.Position) View {
 		Verdict:   skill.Verdict,
 		Override:  skill.Override,
 	}
+	if issue := r.Ticket.Issue; issue != (run.Issue{}) {
+		v.Issue = issue.String()
+	}
 	v.Total.Tokens = r.Spend.Used.AllTokens
 	v.Total.Unpriced = r.Spend.Used.Unpriced
 	v.Spent.Unpriced = r.Meter().Spent().Unpriced
@@ -212,6 +217,7 @@ func (v *View) addState(r run.Run) {
 		v.Reason = r.End.Reason
 		v.Fixes = skill.Fixes
 		v.Refused = r.End.Refused
+		v.NoTicket = r.End.NoTicket
 		v.Ungated = r.End.Ungated
 		v.Resumable = r.Resumable()
 		if v.Resumable {

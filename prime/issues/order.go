@@ -78,7 +78,12 @@ func (j Judge) Order(ctx context.Context, issue github.Issue, label string, appr
 	}
 	order.Title = Title(text.Title)
 	order.Version = github.TextVersion(text.Title, text.Body)
-	order.Snapshot = prompt.Snapshot(visible.Line(text.Title), visible.Text(text.Body))
+	shown := visible.Text(text.Body)
+	if shown == visible.Unreadable {
+		return Order{}, refusal.New("what the page of %s shows cannot be told from its markup", order.Issue).
+			Then("Simplify its text, and then ask again.")
+	}
+	order.Snapshot = prompt.Snapshot(visible.Line(text.Title), shown)
 
 	// The events are read after the text, so that they show any change of the title that it has.
 	events, err := j.IssueEvents(ctx, issue.Number)

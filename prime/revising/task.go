@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"feature-factory/prime/clone"
+	"feature-factory/prime/factory"
 	"feature-factory/prime/github"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/pullrequests"
@@ -164,8 +165,10 @@ func (t Task) comment(ctx context.Context) (run.Input, error) {
 	if t.Revision.Pushed && closedBeforePush {
 		return run.Commented{Missed: true}, nil
 	}
+	home := factory.Getenv(t.Env, "HOME")
+	paths := redact.NewPaths(home, []string{t.clone().Work()}, []string{t.Config.Dir.Path, t.Run.Repo, home, "/tmp"})
 	for _, post := range t.Run.Posts() {
-		err := client.Say(ctx, p.Number, post.Thread, post.Key, post.Text)
+		err := client.Say(ctx, p.Number, post.Thread, post.Key, paths.Hide(post.Text))
 		// A thread that has been deleted must not keep the other comments from being posted.
 		threadDeleted := post.Thread != 0 && errors.Is(err, github.ErrDenied)
 		if err != nil && !threadDeleted {

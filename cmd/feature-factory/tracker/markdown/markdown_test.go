@@ -91,7 +91,7 @@ func TestAQueuedRunSaysWhatItWaitsForAndNothingOfTheMachine(t *testing.T) {
 	for why, want := range map[queue.Reason]string{
 		queue.NoSlot: "a free slot", queue.Held: operator, queue.Setup: operator, queue.Base: operator,
 		queue.Paused: "paused", queue.DailyCap: "daily cap", queue.Ticket: "ticket is being read",
-		queue.Blocked: "blocked by acme/shop#7.",
+		queue.Blocked: "blocked by an issue of another repository, acme/shop#7.",
 		queue.After:   "the merge of <" + link + ">, the pull request of run `ff-2`.",
 	} {
 		got := Status(view(run.Queued, func(v *desk.View) {
@@ -100,7 +100,8 @@ func TestAQueuedRunSaysWhatItWaitsForAndNothingOfTheMachine(t *testing.T) {
 			v.Held = "PRIVATE"
 			v.PreflightFailure = "PRIVATE"
 			v.Relief.Cap = 777
-			v.BlockedBy = []string{"acme/shop#7"}
+			v.Issue = "acme/shop#42"
+			v.BlockedBy = []string{"acme/secret#3", "acme/shop#7"}
 			v.Awaits = []desk.Awaited{{ID: "ff-1", PRURL: link}, {ID: "ff-2", Title: "PRIVATE", Repo: "PRIVATE", PRURL: "PRIVATE"}}
 		}), public)
 		wants(t, got, "behind 2 others", want)

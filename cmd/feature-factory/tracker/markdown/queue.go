@@ -2,6 +2,7 @@ package markdown
 
 import (
 	"fmt"
+	"strings"
 
 	"feature-factory/prime/queue"
 )
@@ -39,7 +40,7 @@ func (s subject) queuedFor() string {
 	case queue.Ticket:
 		return sentences("Its ticket is being read.", alsoStuck)
 	case queue.Blocked:
-		return sentences("Its issue is blocked by "+few(s.BlockedBy, s.quote.issueLink)+".", alsoStuck)
+		return sentences("Its issue is blocked by "+few(s.BlockedBy, s.blocker)+".", alsoStuck)
 	case queue.After:
 		return sentences("It waits for the merge of "+s.awaited()+".", alsoStuck)
 	case queue.Paused:
@@ -49,6 +50,15 @@ func (s subject) queuedFor() string {
 	default:
 		return "It waits for the operator, and " + seeWhy
 	}
+}
+
+// blocker names an issue that blocks the run's own. One in another repository may be private.
+func (s subject) blocker(name string) string {
+	repo, _, _ := strings.Cut(s.Issue, "#")
+	if !strings.HasPrefix(name, repo+"#") {
+		return "an issue of another repository"
+	}
+	return s.quote.issueLink(name)
 }
 
 // awaited names the pull requests whose merges the run waits for. One in another repository may be private.

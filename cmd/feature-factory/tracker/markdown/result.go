@@ -52,6 +52,8 @@ func (s subject) reason() string {
 // needsOperator reports whether the run's reason may quote the machine's errors, or name its accounts.
 func (s subject) needsOperator() bool {
 	switch {
+	case s.NoTicket:
+		return false
 	case s.Refused, s.Held != "":
 		return true
 	case s.Outcome == run.Failed:

@@ -30,8 +30,8 @@ func (k kind) String() string {
 // isEdit reports whether the kind is kept up to date in place, and so notifies nobody.
 func (k kind) isEdit() bool { return k > result }
 
-// refreshGaps is how many edit gaps a status comment is left alone if the run has no news.
-// Then it is read again, which brings its time and cost up to date, and posts it again if it has been deleted.
+// refreshGaps is how many edit gaps a status comment or an open gate is left alone if the run has no news.
+// Then it is read again, which brings the time and cost up to date, and posts it again if it has been deleted.
 const refreshGaps = 5
 
 // A task is one thing that should be on GitHub, and is not known to be.
@@ -109,7 +109,7 @@ func (e *entry) tasks(v desk.View, owed debt, gap time.Duration) (tasks []task) 
 			continue
 		case version != last.version:
 			t.class = classOf(e.run, t.kind)
-		case t.kind == status && v.State != run.Ended:
+		case t.kind == wait, t.kind == status && v.State != run.Ended:
 			t.due = later(t.due, last.at.Add(refreshGaps*gap))
 			if v.State != run.Working { // Only the few runs that have a slot get a new time and cost.
 				t.class = spare

@@ -1,4 +1,4 @@
-package desk
+package redact
 
 import (
 	"cmp"
@@ -20,13 +20,13 @@ type place struct {
 	work bool // it is the top level of a copy of the repository
 }
 
-// localPaths are the places whose paths are not to be shown, longest first.
-type localPaths []place
+// Paths are the places whose paths are not to be shown, longest first.
+type Paths []place
 
-// newLocalPaths takes the absolute paths among work and private. It also knows
+// NewPaths takes the absolute paths among work and private. It also knows
 // each by where its links lead, and one that is below home by its form with a tilde.
-func newLocalPaths(home string, work, private []string) localPaths {
-	var all localPaths
+func NewPaths(home string, work, private []string) Paths {
+	var all Paths
 	for i, path := range slices.Concat(work, private) {
 		path = filepath.Clean(path)
 		if !filepath.IsAbs(path) || path == "/" {
@@ -58,8 +58,8 @@ const (
 	notMidWord lazy.Regexp = `(\\[nrt]|\s-[A-Za-z]|\[[0-9;]*m)$`
 )
 
-// hide returns text without the paths. What is not a path keeps its escapes.
-func (all localPaths) hide(text string) string {
+// Hide returns text without the paths. What is not a path keeps its escapes.
+func (all Paths) Hide(text string) string {
 	plain, offsets := unescape(text)
 	var out strings.Builder
 	copied := 0
@@ -81,7 +81,7 @@ func (all localPaths) hide(text string) string {
 }
 
 // match returns how many bytes at the start of text are to be replaced, and by what. before is all that precedes text.
-func (all localPaths) match(before, text string) (length int, shown string) {
+func (all Paths) match(before, text string) (length int, shown string) {
 	var scheme string
 	if text[0] == 'f' || text[0] == 'F' {
 		scheme = fileScheme.Compiled().FindString(text[:min(len(text), 300)])
