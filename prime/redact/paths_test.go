@@ -47,9 +47,13 @@ func TestLocalPathsAreHiddenInEverySpelling(t *testing.T) {
 func TestALocalPathIsKnownByWhereItsLinkLeads(t *testing.T) {
 	t.Parallel()
 	target, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
+	if err != nil {
+		t.Fatal(err)
+	}
 	link := filepath.Join(t.TempDir(), "link")
-	must(t, os.Symlink(target, link))
+	if err := os.Symlink(target, link); err != nil {
+		t.Fatal(err)
+	}
 	if got := NewPaths("", []string{link}, nil).Hide(target + "/a.go"); got != "a.go" {
 		t.Errorf("got %q", got)
 	}
