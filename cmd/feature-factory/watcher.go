@@ -213,6 +213,8 @@ func (w *watcher) printEvents(v wording.View, events []run.Event) {
 			// printStatus prints the gate or the result, which says more.
 		case e.Type == run.EventProgress && w.screen.Live():
 			// The screen's frame shows the progress.
+		case e.Type == run.EventStarted && v.Ticket != "": // Its title may have been unknown until now.
+			w.screen.Print(v.Started())
 		case e.Type == run.EventStarted:
 			w.screen.Print(v.ID + " started" + v.LeftOut())
 		case e.Type.Class() == run.EventNote:

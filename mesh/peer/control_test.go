@@ -20,9 +20,10 @@ func TestCommands(t *testing.T) {
 			s := w.prepare(held)
 			s.supervisor.Settings.MaxRuns = 1
 			a := s.start().agent(sim.AgentConfig{})
-			first, second, third := a.ask("#1"), a.ask("#2"), a.ask("#3")
-			a.hears(`queued: place 2; waits for a slot; "#3"`)
+			first := a.ask("#1")
 			s.awaitHeld("1")
+			second, third := a.ask("#2"), a.ask("#3")
+			a.hears(`queued: place 2; waits for a slot; "#3`)
 			w.until("the description", func() bool {
 				return strings.Contains(w.lookup(s.name).Description, "1 of 1 slots busy, 2 queued")
 			})
@@ -148,7 +149,7 @@ func TestBroadcasts(t *testing.T) {
 				w.check(a.Broadcast(w.ctx, text))
 			}
 			a.hears("refused: a broadcast has asked for the same")
-			a.hears(`started: "#1"`)
+			a.hears(`started: "#1 Issue 1"`)
 			a.hears(" completed: ")
 			equal(w, "messages", a.count(""), 3)
 			equal(w, "launches", s.launches(), 1)
@@ -176,7 +177,7 @@ func TestBroadcasts(t *testing.T) {
 			equal(w, "request", s.run(runID(a.says("status"))).Text, "--gated --profile careful fix the build")
 			say("CI failed: ff-3f9a2c1d needs-human", "ready: #2", "ready: #3", "ready: #4", "ready: #5", "ready: #6",
 				"ready: #7")
-			a.hears(`place 5; waits for a slot; "#6"`)
+			a.hears(`place 5; waits for a slot; "#6`)
 			s.start() // The limit outlasts a restart.
 			say("ready: #8", "@"+s.name+" #9")
 			a.hears("refused: broadcasts may start 6 runs an hour")
@@ -194,7 +195,7 @@ func TestBroadcasts(t *testing.T) {
 			}
 			stranger.hears("refused:")
 			w.check(friend.Broadcast(w.ctx, "build #3"))
-			friend.hears(`started: "#3"`)
+			friend.hears(`started: "#3 Issue 3"`)
 			friend.says("status", "1 of 2 slots busy\n")
 		},
 	})

@@ -355,7 +355,7 @@ func TestBurst(t *testing.T) {
 	a.says("status", "1 of 1 slots busy")
 	a.reply(refused, "refused: the queue is full")
 	for i := range admission.MaxQueue {
-		a.hears(fmt.Sprintf(`queued: place %d; waits for a slot; "#%d"`, i+1, i+2))
+		a.hears(fmt.Sprintf(`queued: place %d; waits for a slot; "#%d`, i+1, i+2))
 	}
 	a.says("cancel all", "cancelling 1001")
 	for _, id := range ids {

@@ -171,7 +171,7 @@ func TestKeptMessages(t *testing.T) {
 			a.says("#69 is broken again", `To build "#69"`)
 			a.says("run: --gated ff-fe2b0a0a", "refused:", "is an id", "resume ff-fe2b0a0a")
 			a.ask("run: --gated")
-			a.hears(`started: "#69" in shop, from main, gated`)
+			a.hears(`started: "#69 Issue 69" in shop, from main, gated`)
 			equal(w, "the title", s.run("69").Title, "#69")
 			a.cancelAll()
 		},

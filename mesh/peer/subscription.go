@@ -175,9 +175,7 @@ func (f *statusFeed) Progress(ctx context.Context, r run.Run, events []run.Event
 	}
 	v := f.p.view(r)
 	lines := f.throttle.lines(v, events, answerer, time.Now())
-	// A run that has a slot to come to starts as soon as its ticket is read, and that is news enough.
-	aboutToStart := v.WhyQueued == queue.Ticket && !r.Prerequisites.Ticket.Late && f.state.startedRun()
-	if !aboutToStart {
+	if !f.newsIsComing(r, v) {
 		lines = append(lines, f.essentials(v)...)
 		f.state.Greeted = true
 	}
@@ -192,6 +190,15 @@ func (f *statusFeed) Progress(ctx context.Context, r run.Run, events []run.Event
 		receipt.CallAt = at
 	}
 	return receipt, nil
+}
+
+// newsIsComing reports whether the asker's first word about a run can wait for the event
+// that the reading of its ticket leads to: that it has started, or that it cannot.
+func (f *statusFeed) newsIsComing(r run.Run, v wording.View) bool {
+	wait := r.Prerequisites.Ticket
+	hasSlot := v.WhyQueued == "" || v.WhyQueued == queue.Ticket && !wait.Late
+	cannotStart := wait.Unread && (v.WhyQueued == queue.Setup || v.WhyQueued == queue.Base)
+	return f.state.startedRun() && r.State == run.Queued && (hasSlot || cannotStart)
 }
 
 // essentials returns what the asker hears at every level but none: why

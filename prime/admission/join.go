@@ -37,7 +37,7 @@ func (ad *Admitter) join(tx runs.Tx, a runs.Asker, p plan, r run.Run) (*runs.Ent
 			return nil, err
 		}
 	}
-	if p.skipQueue && r.State == run.Queued && !r.Prerequisites.Pending() {
+	if p.skipQueue && r.State == run.Queued && !r.Prerequisites.PendingForLong() {
 		if err := ad.Planner.Queue.CheckMoving(); err != nil {
 			return nil, err
 		}

@@ -15,6 +15,11 @@ import (
 
 // match says how a plan is to be admitted. Unless a run is to be created, it returns the one that has the work.
 func (pl *Planner) match(ctx context.Context, a runs.Asker, p *plan) (Result, error) {
+	if p.onlyNew {
+		if ended, found, err := pl.endedRunOfTicket(p); found || err != nil {
+			return Result{ended, Existing}, err
+		}
+	}
 	same, err := pl.Runs.ByWork(p.workNames...)
 	if errors.Is(err, journal.ErrNotFound) {
 		return Result{How: Created}, nil
@@ -30,7 +35,7 @@ func (pl *Planner) match(ctx context.Context, a runs.Asker, p *plan) (Result, er
 		// The ask has --again, so it gets a new run whatever became of the earlier one.
 	case same.State != run.Ended:
 		return Result{same, Joined}, nil
-	case p.onlyNew && !same.End.NoTicket:
+	case p.onlyNew && !same.End.NoTicket: // It is in another clone of the repository.
 		return Result{same, Existing}, nil
 	case same.End.Outcome == run.Completed:
 		return pl.matchCompleted(same, p.profile.Follow), nil

@@ -2,6 +2,7 @@ package admission
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -58,6 +59,17 @@ func (p *plan) newRun(id string, now time.Time) run.Run {
 		r.Prerequisites.Ticket = p.ticket
 	}
 	return r
+}
+
+// endedRunOfTicket returns the last run of a plan's ticket, in any mode and with any words, if none of its runs is live.
+// A run that ended because the issue was closed does not count, since the issue is open now.
+func (pl *Planner) endedRunOfTicket(p *plan) (last run.Run, found bool, err error) {
+	all, err := pl.Runs.ByTicket(p.factoryID)
+	all = slices.DeleteFunc(all, func(r run.Run) bool { return r.Repository != p.checkout.Repository || r.End.NoTicket })
+	if len(all) == 0 || slices.ContainsFunc(all, func(r run.Run) bool { return r.State != run.Ended }) {
+		return last, false, err
+	}
+	return all[0], true, err
 }
 
 // hasOtherText reports whether a writer asks for an issue in other words than an earlier run of it was given, or may have been.

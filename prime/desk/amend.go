@@ -22,8 +22,7 @@ type Amendment struct {
 func amendmentBetween(before, now run.Run) (c Amendment) {
 	waited := before.Prerequisites.Unmerged()
 	c.After = slices.DeleteFunc(now.Prerequisites.Unmerged(), func(id string) bool { return slices.Contains(waited, id) })
-	waits := func(p run.Prerequisites) bool { return len(p.After)+len(p.Ticket.BlockedBy) > 0 }
-	c.Freed = waits(before.Prerequisites) && !waits(now.Prerequisites)
+	c.Freed = before.WaitsForOthers() && !now.WaitsForOthers()
 	c.Urgent = now.Queueing.Urgent && !before.Queueing.Urgent
 	c.Lowered = before.State != run.Ended && now.Profile.Budget != before.Profile.Budget
 	if until := now.Profile.Follow.Until; until != before.Profile.Follow.Until {

@@ -35,6 +35,9 @@ func (d Desk) permit(row Row, c call) error {
 	if err := access.permitRole(row, c.caller); err != nil {
 		return err
 	}
+	if c.caller.Role == Writer && (c.All || row.Right == MayManage) {
+		return refusal.New("that affects every repository, so it cannot be asked from GitHub").Then("Ask the operator.")
+	}
 	if row.Right < MayControl {
 		return nil
 	}
@@ -67,8 +70,6 @@ func (a Access) permitRole(row Row, who Caller) error {
 			Then("Send it as an ask.")
 	case who.Role == Stranger && !a.Allows(who.Principal):
 		return refusal.New("only some peers may ask, and a spawn's message does not say who sent it").Then("Send it as an ask.")
-	case who.Role == Writer && row.Right == MayManage:
-		return refusal.New("%s affects every repository, so it cannot be given from GitHub", row.Name).Then("Ask the operator.")
 	case who.Role == Writer: // The repository says who may ask from there.
 		return nil
 	case who.fromMesh() && !a.Allows(who.Principal):

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"feature-factory/prime/factory"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/util/lazy"
@@ -22,7 +23,7 @@ const (
 		`(?:\s?"([^"]*)"|\s?'([^']*)'|(\S+))`
 	spacedLabel lazy.Regexp = `(?i)\blabel: +`
 	anyLink     lazy.Regexp = `(?i)(?:https?://|\bgithub\.com/)[^\s>|)\]]+`
-	listPath    lazy.Regexp = `(?i)/(?:issues|pulls|search|labels(?:/([^/]+))?|(?:milestones?|projects|boards)(?:/.*)?)/?$`
+	listPath    lazy.Regexp = `(?i)/(?:issues|pulls|labels(?:/([^/]+))?|(?:milestones?|projects|boards)(?:/.*)?)/?$`
 )
 
 // aroundSearch has the words that may stand beside a search, and add nothing to it.
@@ -49,11 +50,13 @@ func CheckSearch(text string) error {
 	}
 	rest := anyLink.Compiled().ReplaceAllStringFunc(text, func(address string) string {
 		u, err := url.Parse(address)
-		if err != nil {
+		// The link to a ticket may be that of the board or the search on which it is open.
+		if _, isTicket := factory.ParseReference(strings.TrimRight(address, ".,;!?")); isTicket || err != nil {
 			return address
 		}
 		list := listPath.Groups(u.Path)
-		if list == nil && !u.Query().Has("jql") {
+		searchesGitHub := u.Path == "/search" && strings.Contains(u.Host, "github")
+		if list == nil && !searchesGitHub && !u.Query().Has("jql") {
 			return address
 		}
 		isSearch = true

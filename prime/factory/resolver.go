@@ -1,7 +1,6 @@
 package factory
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -27,6 +26,9 @@ const (
 
 	// resolveLimit is how long a resolver may take.
 	resolveLimit = 30 * time.Second
+
+	// maxResolved is how many bytes it may print.
+	maxResolved = 4 << 20
 )
 
 // ResolvesIssuesOf reports whether the checkout's resolver is known to take a number for an issue of a repository on GitHub,
@@ -35,7 +37,8 @@ func (c Checkout) ResolvesIssuesOf(repo string) bool {
 	if repo == "" || !callsGitHub.Matches(c.Resolver) {
 		return false
 	}
-	words := strings.FieldsFunc(strings.ToLower(c.Resolver), func(r rune) bool { return !isAlnum(r) && !strings.ContainsRune("/._-", r) })
+	endsWord := func(r rune) bool { return !isAlnum(r) && !strings.ContainsRune("/._-", r) }
+	words := strings.FieldsFunc(strings.ToLower(c.Resolver), endsWord)
 	namesIt := slices.ContainsFunc(words, func(word string) bool { return strings.Contains("/"+word+"/", "/"+repo+"/") })
 	// Left to itself, gh prefers a fork's upstream.
 	return namesIt || !namesRepo.Matches(c.Resolver) && c.Upstream.Repo == ""
@@ -49,11 +52,24 @@ type Resolved struct {
 	URL   any     `json:"url"` // The feature skill does not check its type.
 }
 
-// These are among the errors of [Resolve].
+// ErrNoIssue is returned by [Resolve] if GitHub has told the resolver that there is no such issue.
+var ErrNoIssue = errors.New("GitHub has no such issue")
+
 var (
-	ErrNoIssue     = errors.New("GitHub has no such issue")
-	ErrSlowTracker = fmt.Errorf("the resolver in %s gave no answer within %.0f s", configFile, resolveLimit.Seconds())
+	errTooSlow = fmt.Errorf("the resolver in %s gave no answer within %.0f s", configFile, resolveLimit.Seconds())
+	errTooLong = fmt.Errorf("the resolver in %s printed more than %d MiB", configFile, maxResolved>>20)
 )
+
+// A resolverOutput collects what a resolver prints. It fails once that is too long, which closes the resolver's pipe.
+type resolverOutput []byte
+
+func (o *resolverOutput) Write(p []byte) (int, error) {
+	*o = append(*o, p...)
+	if len(*o) > maxResolved {
+		return len(p), errTooLong
+	}
+	return len(p), nil
+}
 
 // Resolve runs the resolver of the checkout at root on a request, as a driver would.
 // wrap confines the command, and gives it its environment. The error may hold secrets.
@@ -66,7 +82,7 @@ func Resolve(ctx context.Context, root, request string, wrap func(*exec.Cmd) err
 	defer cancel()
 	cmd := exec.CommandContext(limited, "/bin/sh", "-c", "export FACTORY_INPUT="+shell.Quote(request)+"\n"+resolver)
 	cmd.Dir = root
-	var stdout bytes.Buffer
+	var stdout resolverOutput
 	var stderr excerpt.Writer
 	cmd.Stdout = &stdout
 	cmd.Stderr = &stderr
@@ -77,10 +93,12 @@ func Resolve(ctx context.Context, root, request string, wrap func(*exec.Cmd) err
 	err = unattended.Run(cmd)
 	said := strings.Join(strings.Fields(stderr.Text(maxReason)), " ")
 	switch {
+	case len(stdout) > maxResolved:
+		return Resolved{}, errTooLong
 	case err == nil:
-		return parseResolved(stdout.Bytes())
+		return parseResolved(stdout)
 	case limited.Err() != nil:
-		return Resolved{}, cmp.Or(ctx.Err(), ErrSlowTracker)
+		return Resolved{}, cmp.Or(ctx.Err(), errTooSlow)
 	case strings.Contains(said, missingIssue):
 		return Resolved{}, ErrNoIssue
 	default:

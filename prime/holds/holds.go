@@ -83,7 +83,7 @@ func arePeers(a, b *run.Run) bool { return a.ID != b.ID && a.Scope() == b.Scope(
 // Such a run has yet to get its first reply from the model, and is not already failing in another way.
 func (h *Holds) HasUntriedPeer(r *run.Run) bool {
 	return slices.ContainsFunc(h.Runs.Live(), func(other *run.Run) bool {
-		ready := other.State == run.Queued && !other.Prerequisites.Pending()
+		ready := other.State == run.Queued && !other.Prerequisites.PendingForLong()
 		unanswered := (other.State == run.Starting || other.State == run.Working) && other.Session().Proof == run.NoProof
 		ours, theirs := r.LaunchFailure, other.LaunchFailure
 		failsOtherwise := ours.Unconfirmed && theirs.Unconfirmed && !run.Alike(ours.Reason, theirs.Reason)

@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"feature-factory/prime/clone"
+	"feature-factory/prime/confinement"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
@@ -140,12 +141,22 @@ func (c *Checker) checkExisting(ctx context.Context, r run.Run) run.PreflightFai
 	return c.setupFailure(r, err)
 }
 
-// FetchBase makes those checks of a launch that need no checkout, and returns the run's base and its environment.
-func (c *Checker) FetchBase(ctx context.Context, e *runs.Entry) (clone.Base, []string, run.PreflightFailure) {
+// OpenResolver opens the resolver of a queued run's base. If it cannot, it returns the failure
+// that the run's launch would meet too, or else an error that concerns only the resolver.
+func (c *Checker) OpenResolver(ctx context.Context, e *runs.Entry) (*confinement.Resolver, run.PreflightFailure, error) {
+	r := *e.Run()
 	env, failure := c.checkMachine(ctx, e)
 	if failure.Reason != "" {
-		return clone.Base{}, nil, failure
+		return nil, failure, nil
 	}
-	base, failure := c.fetchBase(ctx, *e.Run(), env)
-	return base, env, failure
+	base, failure := c.fetchBase(ctx, r, env)
+	if failure.Reason != "" {
+		return nil, failure, nil
+	}
+	current := c.Settings.Current()
+	resolver, err := confinement.OpenResolver(ctx, *current, current.RepoAt(r.Repo), env, &base)
+	if err != nil {
+		return nil, c.tryCheckout(ctx, r, &base), err
+	}
+	return resolver, failure, nil
 }

@@ -76,6 +76,7 @@ func (s *driverStep) admit(in Admitted) error {
 		return fmt.Errorf("%s cannot be admitted while it is %s", s.ID, s.State)
 	case s.Outbox.launching():
 		s.Queueing.Immediate = in.Immediate
+		s.Prerequisites.Ticket = TicketWait{} // A launch that joins the run does not wait for its ticket to be read.
 		s.enter(Starting)
 	default:
 		s.enter(Working)

@@ -39,8 +39,11 @@ func (p Prerequisites) Unmerged() []string {
 }
 
 // Pending reports whether the run has something to wait for.
-func (p Prerequisites) Pending() bool {
-	return p.PreflightFailure != "" || p.Ticket.Pending() || len(p.Unmerged()) > 0
+func (p Prerequisites) Pending() bool { return p.Ticket.Unread || p.PendingForLong() }
+
+// PendingForLong is [Prerequisites.Pending] without the reading of a ticket, which is soon over unless it fails.
+func (p Prerequisites) PendingForLong() bool {
+	return p.Obstacle() != "" || len(p.Ticket.BlockedBy) > 0 || len(p.Unmerged()) > 0
 }
 
 // Obstacle returns what a person must mend before the run can start, or "".
@@ -123,6 +126,11 @@ func (s *step) observeDependencies(in DependencySnapshot) {
 	p.Trouble = in.Trouble
 }
 
+// WaitsForOthers reports whether the run comes after other runs, or may wait for issues that block its own.
+func (c *Common) WaitsForOthers() bool {
+	return len(c.Prerequisites.After) > 0 || c.Ticket.HeedsBlockers() && c.Prerequisites.Ticket.Pending()
+}
+
 // Reorder changes where a queued run stands.
 type Reorder struct {
 	By     Principal
@@ -133,10 +141,10 @@ type Reorder struct {
 
 func (s *step) reorder(in Reorder) error {
 	p := &s.Prerequisites
-	if in.Free && s.State == Queued && len(p.After)+len(p.Ticket.BlockedBy) > 0 {
+	if in.Free && s.State == Queued && s.WaitsForOthers() {
 		ticket := p.Ticket
 		*p = Prerequisites{}
-		if ticket.Unread {
+		if !s.Ticket.HeedsBlockers() { // Any other's ticket has been judged, and is read only for what blocks it.
 			p.Ticket = ticket
 		}
 		s.emit(Event{Type: EventFreed, By: in.By})

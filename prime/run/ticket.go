@@ -17,13 +17,15 @@ type Ticket struct {
 	Issue Issue  `json:"issue,omitzero"`  // zero unless the ticket is an issue on GitHub
 
 	// Version identifies the text that a writer has asked for, by a label or a comment. It is "" for any other ask.
-	// Such a run also waits for the issues that block its own.
 	Version string `json:"version,omitempty"`
 
 	// Snapshot says that the driver is given a copy of that text, and does not know of the issue.
 	// So the feature skill does not have the pull request close it.
 	Snapshot bool `json:"snapshot,omitempty"`
 }
+
+// HeedsBlockers reports whether the run waits for the issues that block its own.
+func (t Ticket) HeedsBlockers() bool { return t.Version != "" }
 
 // An Issue names an issue on GitHub.
 type Issue struct {

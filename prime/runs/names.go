@@ -42,7 +42,9 @@ func ofTicket(id string, find func(factoryID string) ([]run.Run, error)) ([]run.
 func (x *Index) ownersOfTicket(id string) (owners []run.Run, err error) {
 	all, err := ofTicket(id, x.OwnersOf)
 	for _, r := range all {
-		i := slices.IndexFunc(owners, func(other run.Run) bool { return other.Repository == r.Repository })
+		i := slices.IndexFunc(owners, func(other run.Run) bool {
+			return other.Repository == r.Repository && other.Build().FactoryID != r.Build().FactoryID
+		})
 		if i < 0 {
 			owners = append(owners, r)
 		} else if owners[i].State == run.Ended && r.State != run.Ended {

@@ -227,16 +227,16 @@ func TestASessionThatTheJournalHasForgottenIsEnded(t *testing.T) {
 }
 
 func TestARemovedWorktreeIsStillItsRepository(t *testing.T) {
-	r := newRig(t, sim.Script{})
+	r := newRig(t, sim.Script{}, environ("GH_HOST=github.com"))
 	git := func(args ...string) { must(t, exec.Command("git", append([]string{"-C", r.repo}, args...)...).Run()) }
 	worktree := filepath.Join(filepath.Dir(r.repo), "worktree")
-	r.nameOrigin("git@github.com:example/shop.git")
+	r.nameOrigin("git@git.example:example/shop.git")
 	git("worktree", "add", "--detach", worktree)
 	must(t, r.prime.SetScript(mishaps(holdAtSpec)))
 
 	inWorktree := operator
 	inWorktree.Dir = worktree
-	first := r.admits(inWorktree, "https://github.com/example/shop/issues/8", admission.Created)
+	first := r.admits(inWorktree, "https://git.example/example/shop/issues/8", admission.Created)
 	if first.Repo != worktree {
 		t.Errorf("an issue's link was built in %s", first.Repo)
 	}

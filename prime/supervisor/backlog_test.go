@@ -248,9 +248,10 @@ func TestAtTheDailyCapTheQueueStandsRunsAreSuspendedAndEachAskerIsToldOnce(t *te
 			api, docs := member("api"), member("docs")
 			quiet := b.ask(api, "1", run.Options{})
 			spender := b.ask(api, "2", run.Options{})
+			b.await(sim.Held, "1")
+			b.await(sim.Held, "2")
 			third := b.ask(api, "3", ahead)
 			other := b.ask(docs, "4", run.Options{})
-			b.await(sim.Held, "1")
 			must(t, b.prime.Release("2"))
 			all := []string{quiet, spender, third, other}
 			for i, id := range all {

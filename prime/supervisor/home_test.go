@@ -96,10 +96,11 @@ func TestAnIssuesURLChoosesARepositoryThatIsYetToBeCloned(t *testing.T) {
 		c.Settings.Repos = append(c.Settings.Repos, absent)
 	})
 	b.pause()
-	_, err := b.try(member("docs"), "42", run.Options{})
+	b.site.AddIssue("Export orders", "As CSV")
+	_, err := b.try(member("docs"), "1", run.Options{})
 	refused(t, err, "does not say which repository")
 	b.nothingHalfMade()
-	if r, _ := b.runs.Get(b.ask(member("docs"), address+"/issues/42", run.Options{})); r.Repo != b.repo {
+	if r, _ := b.runs.Get(b.ask(member("docs"), address+"/issues/1", run.Options{})); r.Repo != b.repo {
 		t.Errorf("it is for %s", r.Repo)
 	}
 }

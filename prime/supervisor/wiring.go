@@ -89,7 +89,6 @@ func (s *Supervisor) connectQueue() {
 	}
 	s.tickets = &tickets.Reader{
 		Runs:         s.runs,
-		Settings:     v.Settings,
 		Issues:       v.Issues,
 		Preflight:    s.preflight,
 		Dependencies: v.Planner.Dependencies,

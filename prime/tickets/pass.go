@@ -38,9 +38,8 @@ func (p *pass) read(ctx context.Context, e *runs.Entry) run.Input {
 func (p *pass) readIssue(ctx context.Context, e *runs.Entry, which run.Issue) (result run.Input, known bool) {
 	r := *e.Run()
 	issue, err := p.Issues.Read(ctx, r.Request, which, e.CallerEnv())
-	approved := r.Ticket.Version != ""
 	switch {
-	case errors.Is(err, issues.ErrUnknown) && !approved:
+	case errors.Is(err, issues.ErrUnknown) && !r.Ticket.HeedsBlockers():
 		return nil, false
 	case refusal.Is(err):
 		return run.TicketGone{Reason: err.Error()}, true
@@ -49,7 +48,7 @@ func (p *pass) readIssue(ctx context.Context, e *runs.Entry, which run.Issue) (r
 	}
 
 	read := run.TicketRead{Title: issues.Title(issue.Title), Issue: which}
-	if !approved {
+	if !r.Ticket.HeedsBlockers() {
 		return read, true
 	}
 	if err := p.addBlockers(ctx, e, &read); err != nil {
@@ -99,22 +98,18 @@ func (p *pass) resolve(ctx context.Context, e *runs.Entry) run.Input {
 
 // openResolver opens a resolver for a run, unless that has been tried for one with the same base and environment.
 func (p *pass) openResolver(ctx context.Context, e *runs.Entry) {
-	r := *e.Run()
 	if last := p.openedFor; last != nil && isAlike(last, e) {
 		return
 	}
 	p.closeResolver(ctx)
 
-	base, env, failure := p.Preflight.FetchBase(ctx, e)
-	p.failure = run.PreflightChecked{PreflightFailure: failure}
-	if failure.Reason == "" {
-		current := p.Settings.Current()
-		resolver, err := confinement.OpenResolver(ctx, *current, current.RepoAt(r.Repo), env, &base)
-		p.resolver = resolver
-		p.failure = nil
-		if err != nil {
-			p.failure = p.failed(r, fmt.Errorf("a checkout cannot be made for the resolver: %w", err))
-		}
+	resolver, failure, err := p.Preflight.OpenResolver(ctx, e)
+	p.resolver = resolver
+	switch {
+	case failure.Reason != "":
+		p.failure = run.PreflightChecked{PreflightFailure: failure}
+	case err != nil:
+		p.failure = p.failed(*e.Run(), fmt.Errorf("the resolver cannot be run: %w", err))
 	}
 	if ctx.Err() == nil { // Otherwise it has failed only because this run was cancelled.
 		p.openedFor = e
@@ -134,8 +129,7 @@ func (p *pass) closeResolver(ctx context.Context) {
 			p.Log.Warn("cannot remove the checkout in which tickets were read", "error", err)
 		}
 	}
-	p.resolver = nil
-	p.openedFor = nil
+	*p = pass{Reader: p.Reader}
 }
 
 // failed returns the input for an error. It leaves the ticket's name out, so that an asker is told once of one cause.

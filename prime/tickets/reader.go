@@ -15,7 +15,6 @@ import (
 	"feature-factory/prime/run"
 	"feature-factory/prime/runs"
 	"feature-factory/prime/secrets"
-	"feature-factory/prime/settings"
 	"feature-factory/prime/util/clock"
 )
 
@@ -31,7 +30,6 @@ const lateAfter = 3 * time.Second
 // A Reader reads tickets, those of each repository one at a time.
 type Reader struct {
 	Runs         *runs.Table
-	Settings     *settings.Source
 	Issues       *issues.Finder
 	Preflight    *preflight.Checker
 	Dependencies *dependencies.Checker

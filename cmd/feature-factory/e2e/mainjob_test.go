@@ -113,7 +113,7 @@ func TestMainJobWithATokenAndASecondServe(t *testing.T) {
 
 	agent := meshtest.Join(t, daemon.Endpoint(), meshsim.AgentConfig{Name: "accountant", Path: billing})
 	id := r.Ask(agent, "#7")
-	rig.AwaitText(t, agent, ` started: "#7" in billing`)
+	rig.AwaitText(t, agent, ` started: "#7 Issue 7" in billing`)
 	rig.AwaitAck(t, agent, id, rig.CompletedAck)
 	wantOneTidyRun(r)
 }

@@ -52,7 +52,7 @@ func TestMCPDescribesItsToolsWithoutAService(t *testing.T) {
 		}
 	}
 	want := map[string]summary{
-		"start_run":      {Required: []string{"request"}},
+		"start_run":      {}, // It needs either request or label.
 		"get_run":        {Required: []string{"run"}, ReadOnly: true},
 		"wait_run":       {Required: []string{"run"}, ReadOnly: true},
 		"list_runs":      {ReadOnly: true},

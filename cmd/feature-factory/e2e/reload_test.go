@@ -50,14 +50,14 @@ func TestAnEditAppliesToTheNextAsk(t *testing.T) {
 
 	r.Configure("profiles: {default: {mode: gated}}\n")
 	r.Ask(alice, "#1")
-	rig.AwaitText(t, alice, `started: "#1" .* gated`)
+	rig.AwaitText(t, alice, `started: "#1 Issue 1" .* gated`)
 
 	r.Configure("allow: {peers: lead}\n")
 	r.Exchange(alice, "status", "refused: alice is not among")
 
 	r.Configure("report_to: lead\ntriggers: {pattern: '^ready: (#\\d+)', request: $1}\nprofiles: {default: {max_cost: none}}\n")
 	rig.Must(t, alice.Broadcast(rig.Context(t), "ready: #2"))
-	run := rig.Match(t, rig.AwaitText(t, alice, `started: "#2" .* autonomous`).Text, `^(ff-\w+)`)
+	run := rig.Match(t, rig.AwaitText(t, alice, `started: "#2 Issue 2" .* autonomous`).Text, `^(ff-\w+)`)
 	r.Release("2")
 	rig.AwaitText(t, lead, run+" completed: ")
 	rig.Match(t, r.Output("run", "--detach", "--max-cost", "5000", "3"), `ff-\w+`)
@@ -71,7 +71,7 @@ func TestAnEditReachesTheQueue(t *testing.T) {
 	r.Ask(alice, "#2")
 	rig.AwaitText(t, alice, ` queued`)
 	r.Configure("max_runs: 2\n")
-	rig.AwaitText(t, alice, `started: "#2"`)
+	rig.AwaitText(t, alice, `started: "#2 Issue 2"`)
 }
 
 func TestFlagsBeatAnEdit(t *testing.T) {
@@ -166,7 +166,7 @@ func TestABrokenFileRefusesOnlyNewWork(t *testing.T) {
 
 	r.Configure(good)
 	rig.Must(t, alice.Broadcast(rig.Context(t), "ready: #3"))
-	rig.AwaitText(t, alice, `started: "#3"`)
+	rig.AwaitText(t, alice, `started: "#3 Issue 3"`)
 	if mended, broken := awaitLog(r, "is mended"), awaitLog(r, "new asks are refused"); mended != 1 || broken != 1 {
 		t.Errorf("the log says %d times that it is broken, and %d times that it is mended", broken, mended)
 	}

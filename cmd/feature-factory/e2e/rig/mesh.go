@@ -51,7 +51,7 @@ func (r *Rig) Exchange(from *meshsim.Agent, text, pattern string) string {
 func (r *Rig) AskHeld(options, issue string) (askID, runID string) {
 	r.TB.Helper()
 	askID = r.Ask(r.Alice, options+" #"+issue)
-	started := AwaitText(r.TB, r.Alice, `^ff-\w{8} started: "#`+issue+`"`)
+	started := AwaitText(r.TB, r.Alice, `^ff-\w{8} started: "#`+issue+`[ "]`) // A released program shows no title.
 	r.Await(primesim.Held, issue)
 	return askID, RunID.FindString(started.Text)
 }
