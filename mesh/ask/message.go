@@ -180,6 +180,8 @@ func readRunWord(body string) (reading Reading, ok bool) {
 		return Reading{}, false
 	case err != nil:
 		return refusef("%v", err), true
+	case r.options.Label != "": // That is a whole request, and so is about no pending message.
+		return Reading{}, false
 	case closings.fill(rest):
 		return Reading{Remark: Remark{Kind: RunWord, Options: r.options}}, true
 	case strings.ContainsFunc(rest, inWord):

@@ -13,18 +13,17 @@ import (
 // A Role says how a caller has reached the service, and so how far it is trusted.
 type Role int
 
-// These are the roles, from the least trusted to the most.
+// These are the roles. Their numbers are stored, and are sent to services of other releases, so a new one goes last.
 const (
 	Stranger Role = iota // from the mesh, with no name, as a spawn's message is
 	Peer                 // an agent on the mesh
 	Person               // on the mesh, through a chat surface or the dashboard
-	// Writer is on GitHub, and has write access to the repository of the checkout at [Caller.Dir].
-	Writer
-
 	// Insider is a process of a run. It has the operator's tools at hand, and could
 	// otherwise give itself a budget or approve its own gate.
 	Insider
 	Operator // at the command line or through MCP
+	// Writer is on GitHub, and has write access to the repository of the checkout at [Caller.Dir].
+	Writer
 )
 
 // A Caller is whoever gives a command.
@@ -36,7 +35,8 @@ type Caller struct {
 	Key  string   // a command that is repeated under this key takes effect once; "" is none
 }
 
-func (c Caller) fromMesh() bool { return c.Role < Insider }
+// isRemote reports whether the caller is on the mesh or on GitHub, and not one of this machine's own processes.
+func (c Caller) isRemote() bool { return c.Role != Insider && c.Role != Operator }
 
 // asked reports whether the caller has a say over a run for having asked for it. A writer's comes from the repository.
 func (c Caller) asked(r run.Run) bool {
@@ -48,7 +48,7 @@ func (d Desk) asker(c Caller, given time.Time) runs.Asker {
 	trusted, sees := d.CurrentAccess().trusts(c), d.visibility(c)
 	return runs.Asker{
 		Principal: c.Principal,
-		Local:     !c.fromMesh(),
+		Local:     !c.isRemote(),
 		Dir:       c.Dir,
 		Env:       c.Env,
 		Key:       c.Key,
@@ -63,7 +63,7 @@ func (d Desk) scope(c Caller) *journal.Scope {
 	if c.Role == Writer { // What a writer is shown may be public, and so is of that repository alone.
 		return &journal.Scope{Repos: factory.Worktrees(c.Dir)}
 	}
-	if !c.fromMesh() || d.CurrentAccess().Approves(c.Principal) {
+	if !c.isRemote() || d.CurrentAccess().Approves(c.Principal) {
 		return nil
 	}
 	scope := &journal.Scope{}

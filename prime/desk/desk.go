@@ -74,7 +74,7 @@ func (d Desk) Do(ctx context.Context, caller Caller, cmd Command) (Reply, error)
 	if !ok {
 		return Reply{}, refusal.New("%q is not a verb", cmd.Verb)
 	}
-	if caller.fromMesh() {
+	if caller.isRemote() {
 		_ = d.Refresh() // While the settings are broken the last good ones hold, and admission refuses new work.
 	}
 	c := call{Command: cmd, caller: caller, asker: d.asker(caller, cmp.Or(cmd.Given, d.read.Clock.Now()))}
@@ -88,7 +88,7 @@ func (d Desk) Do(ctx context.Context, caller Caller, cmd Command) (Reply, error)
 		unknown = refusal.New("stop takes one run at a time").Then("To end them all, and keep their work: cancel all")
 	case cmd.Verb == Cancel && d.IsBatch(cmd.Run):
 		return d.cancelBatch(ctx, caller, cmd) // That calls Do for each run, and so checks each permission.
-	case (cmd.Verb == Status || cmd.Verb == Result) && caller.fromMesh() && d.IsBatch(cmd.Run):
+	case (cmd.Verb == Status || cmd.Verb == Result) && caller.isRemote() && d.IsBatch(cmd.Run):
 		row.do = Desk.batchStatus
 	case cmd.Run != "":
 		c.run, unknown = d.Find(caller, cmd.Run)

@@ -72,7 +72,7 @@ func (d Desk) leftOpen() (open []PullReport, err error) {
 
 // Overview returns the service at a glance. It is for this machine's own users, who see every run.
 func (d Desk) Overview(c Caller, req OverviewRequest) (o Overview, err error) {
-	if c.fromMesh() {
+	if c.isRemote() {
 		return o, refusal.New("the overview is not for the mesh").Then("Ask for: list")
 	}
 	asker := d.asker(c, time.Time{})

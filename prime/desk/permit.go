@@ -72,7 +72,7 @@ func (a Access) permitRole(row Row, who Caller) error {
 		return refusal.New("only some peers may ask, and a spawn's message does not say who sent it").Then("Send it as an ask.")
 	case who.Role == Writer: // The repository says who may ask from there.
 		return nil
-	case who.fromMesh() && !a.Allows(who.Principal):
+	case who.isRemote() && !a.Allows(who.Principal):
 		return refusal.New("%s is not among the peers or circles that may ask this factory", who.Name).
 			Then("Its operator can add it under allow in the configuration.")
 	default:

@@ -62,6 +62,7 @@ func (n *night) ask() {
 		for range min(n.IntN(3), len(n.runs)) {
 			r.Prerequisites.After = append(r.Prerequisites.After, run.Dependency{Run: fmt.Sprint(n.IntN(len(n.runs)))})
 		}
+		r.Prerequisites.Ticket.Unread = n.IntN(2) == 0
 	}
 	n.runs = append(n.runs, r)
 }
@@ -88,7 +89,23 @@ func (n *night) pollDependencies(r *run.Run) {
 	r.Prerequisites.PreflightFailure = ""
 }
 
+func (n *night) readTicket(r *run.Run) {
+	wait := &r.Prerequisites.Ticket
+	switch roll := n.IntN(6); {
+	case !wait.Pending():
+	case roll == 0:
+		wait.Late = true
+	case roll == 1:
+		wait.Failure = "the tracker is down"
+	case roll == 2:
+		*wait = run.TicketWait{BlockedBy: []run.Issue{{Number: 1}}}
+	default:
+		*wait = run.TicketWait{}
+	}
+}
+
 func (n *night) happen() {
+	n.toOne(run.Queued, n.readTicket)
 	switch roll := n.IntN(100); {
 	case roll < 20:
 		n.ask()
@@ -147,9 +164,11 @@ func (n *night) causes(r *run.Run) map[Reason]bool {
 	return map[Reason]bool{
 		Held:   !r.LaunchFailure.Due && slices.ContainsFunc(n.runs, holdsIt),
 		Paused: n.limits.Paused != "" && !r.Queueing.Returning, DailyCap: n.limits.Day.Reached,
-		After: slices.ContainsFunc(r.Prerequisites.After, func(d run.Dependency) bool { return !d.Merged }),
-		Base:  r.Prerequisites.PreflightFailure != "" && !r.Prerequisites.Setup,
-		Setup: r.Prerequisites.PreflightFailure != "" && r.Prerequisites.Setup,
+		After:   slices.ContainsFunc(r.Prerequisites.After, func(d run.Dependency) bool { return !d.Merged }),
+		Base:    r.Prerequisites.PreflightFailure != "" && !r.Prerequisites.Setup,
+		Setup:   r.Prerequisites.PreflightFailure != "" && r.Prerequisites.Setup || r.Prerequisites.Ticket.Failure != "",
+		Ticket:  r.Prerequisites.Ticket.Unread,
+		Blocked: len(r.Prerequisites.Ticket.BlockedBy) > 0,
 		Revising: r.Parent() != "" && slices.ContainsFunc(n.runs, func(other *run.Run) bool {
 			goesFirst := other.State != run.Queued || ahead(other, r)
 			return other != r && other.Parent() == r.Parent() && other.State != run.Ended && goesFirst
@@ -181,8 +200,11 @@ func (n *night) schedule(pass time.Duration) {
 		n.promise(standing.Place == len(before)+1, "%s has place %d behind %d", r.ID, standing.Place, len(before))
 		starts := slices.Contains(plan.Start, r.ID)
 		n.promise(starts == (standing.Why == ""), "%s stands at %+v, and %v start", r.ID, standing, plan.Start)
-		starting := slices.DeleteFunc(before, func(other *run.Run) bool { return !slices.Contains(plan.Start, other.ID) })
-		causes[NoSlot] = len(starting) == free // The runs ahead of it, and none behind it, have taken the slots.
+		takers := slices.DeleteFunc(before, func(other *run.Run) bool {
+			isKeptFor := plan.Queued[other.ID].Why == Ticket && !other.Prerequisites.Ticket.Late
+			return !isKeptFor && !slices.Contains(plan.Start, other.ID)
+		})
+		causes[NoSlot] = len(takers) == free // The runs ahead of it, and none behind it, have taken the slots.
 		for why, holds := range causes {
 			n.promise(!holds || standing.Why != "", "%s starts in spite of %s", r.ID, why)
 		}
@@ -219,12 +241,13 @@ func TestNothingStarvesAndNoSlotPauseCapOrDependencyIsBroken(t *testing.T) {
 			for _, r := range n.runs {
 				n.merged[r.ID] = r.State == run.Ended
 				n.pollDependencies(r)
+				n.readTicket(r)
 				r.LaunchFailure.Due = true
 			}
 			n.schedule(3 * time.Hour)
 		}
 	}
-	for _, why := range []Reason{"", NoSlot, Held, Paused, DailyCap, After, Base, Setup, Revising} {
+	for _, why := range []Reason{"", NoSlot, Held, Paused, DailyCap, After, Base, Setup, Ticket, Blocked, Revising} {
 		if !reasons[why] {
 			t.Errorf("no run stood at %q, so the test has grown blind to it", why)
 		}

@@ -60,7 +60,9 @@ func newBusyQueue(t *testing.T, adjust ...func(*supervisor.Config)) *busyQueue {
 	q.working = q.start("1", run.Options{})
 	q.await(sim.Held, "1")
 	for _, ticket := range []string{"2", "3"} {
-		q.queued = append(q.queued, q.ask(member("alice"), ticket, run.Options{}))
+		id := q.ask(member("alice"), ticket, run.Options{})
+		q.until(id, func(r run.Run) bool { return !r.Prerequisites.Ticket.Unread })
+		q.queued = append(q.queued, id)
 	}
 	return q
 }

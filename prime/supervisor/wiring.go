@@ -93,6 +93,7 @@ func (s *Supervisor) connectQueue() {
 		Preflight:    s.preflight,
 		Dependencies: v.Planner.Dependencies,
 		Secrets:      v.Secrets,
+		Claim:        s.claim,
 		Beat:         cfg.Rules.Recheck,
 		Clock:        cfg.Clock,
 		Log:          cfg.Log,

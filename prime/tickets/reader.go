@@ -15,6 +15,7 @@ import (
 	"feature-factory/prime/run"
 	"feature-factory/prime/runs"
 	"feature-factory/prime/secrets"
+	"feature-factory/prime/statedir"
 	"feature-factory/prime/util/clock"
 )
 
@@ -34,6 +35,7 @@ type Reader struct {
 	Preflight    *preflight.Checker
 	Dependencies *dependencies.Checker
 	Secrets      *secrets.Redactor
+	Claim        *statedir.Claim
 	Beat         time.Duration
 	Clock        clock.Clock
 	Log          *slog.Logger
@@ -131,6 +133,9 @@ func (rd *Reader) postpone(retries schedule, tried []*runs.Entry) {
 // readAll reads the tickets of one repository's runs, and returns those that it has tried.
 // It stops at one that was slow, so that a new ask does not wait behind all the rest.
 func (rd *Reader) readAll(ctx context.Context, entries []*runs.Entry) (tried []*runs.Entry) {
+	if rd.Claim.Check() != nil { // A resolver's checkout would put a new state directory where the lost one was.
+		return entries
+	}
 	repo := entries[0].Run().Repo
 	p := &pass{Reader: rd}
 	defer p.closeResolver(ctx)

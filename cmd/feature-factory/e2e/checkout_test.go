@@ -14,7 +14,8 @@ func TestTheStartLineNamesCommitsThatAreNotPushed(t *testing.T) {
 		"commit", "--allow-empty", "-m", "Ours")
 	r.Start()
 	const leftOut = "; 1 commit of the local main is not on origin, and is not included"
-	r.Converse("", "run 1", 0, " started"+leftOut)
+	rig.Match(t, r.Output("run", "1"), ` started: "#1 Issue 1" .*`+leftOut)
+	r.Converse("", "run Add a sitemap", 0, " started"+leftOut)
 	r.Ask(r.Alice, "#2")
 	rig.AwaitText(t, r.Alice, ` started: .*`+leftOut)
 }

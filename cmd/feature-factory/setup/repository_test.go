@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"feature-factory/prime/factory"
 	"feature-factory/prime/github/ghtest"
 	"feature-factory/prime/github/hosts"
 )
@@ -41,6 +42,18 @@ func TestSuggestedResolver(t *testing.T) {
 		if err != nil || out != want {
 			t.Errorf("%q: got %q, %v; want %q", request, out, err, want)
 		}
+	}
+}
+
+func TestTheSuggestedResolverIsKnownToReadOriginsIssues(t *testing.T) {
+	t.Parallel()
+	var commands map[string]string
+	if err := json.Unmarshal([]byte(factoryJSON("github.com/example/shop", "github.com/acme/shop")), &commands); err != nil {
+		t.Fatal(err)
+	}
+	fork := factory.Checkout{Resolver: commands["resolve"], Upstream: factory.Remote{Repo: "acme/shop"}}
+	if !fork.ResolvesIssuesOf("example/shop") || fork.ResolvesIssuesOf("example/depot") {
+		t.Errorf("it is not taken for a resolver of example/shop alone: %s", fork.Resolver)
 	}
 }
 

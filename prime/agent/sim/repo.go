@@ -12,8 +12,10 @@ import (
 )
 
 // resolver turns 42, #42 and that issue's URL into run 42, and leaves other requests alone.
-const resolver = `printf '%s\n' "$FACTORY_INPUT" | sed -nE ` +
-	`'1s@^(#|https?://.*/issues/)?([0-9]+)/?$@{"run_id":"\2","title":"Issue \2","body":"A simulated issue."}@p'`
+// It needs no program but the shell, since some tests leave a run no others.
+const resolver = `n=${FACTORY_INPUT%/}; case $n in http*://*/issues/*) n=${n##*/};; esac; n=${n#'#'}; ` +
+	`case $n in ''|*[!0-9]*) exit 0;; esac; ` +
+	`printf '{"run_id":"%s","title":"Issue %s","body":"A simulated issue."}\n' "$n" "$n"`
 
 // NewRepo makes dir/shop, a repository that is ready for the feature skill, and returns its physical path. Its branch
 // main has one commit, which is pushed to a bare origin beside it.
