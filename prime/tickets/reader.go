@@ -15,7 +15,7 @@ import (
 	"feature-factory/prime/run"
 	"feature-factory/prime/runs"
 	"feature-factory/prime/secrets"
-	"feature-factory/prime/settings"
+	"feature-factory/prime/statedir"
 	"feature-factory/prime/util/clock"
 )
 
@@ -31,11 +31,11 @@ const lateAfter = 3 * time.Second
 // A Reader reads tickets, those of each repository one at a time.
 type Reader struct {
 	Runs         *runs.Table
-	Settings     *settings.Source
 	Issues       *issues.Finder
 	Preflight    *preflight.Checker
 	Dependencies *dependencies.Checker
 	Secrets      *secrets.Redactor
+	Claim        *statedir.Claim
 	Beat         time.Duration
 	Clock        clock.Clock
 	Log          *slog.Logger
@@ -133,6 +133,9 @@ func (rd *Reader) postpone(retries schedule, tried []*runs.Entry) {
 // readAll reads the tickets of one repository's runs, and returns those that it has tried.
 // It stops at one that was slow, so that a new ask does not wait behind all the rest.
 func (rd *Reader) readAll(ctx context.Context, entries []*runs.Entry) (tried []*runs.Entry) {
+	if rd.Claim.Check() != nil { // A resolver's checkout would put a new state directory where the lost one was.
+		return entries
+	}
 	repo := entries[0].Run().Repo
 	p := &pass{Reader: rd}
 	defer p.closeResolver(ctx)
