@@ -2,12 +2,13 @@ package markdown
 
 import (
 	"fmt"
+	"strings"
 
 	"feature-factory/prime/queue"
 )
 
 // place words a place in the queue. Each start moves every place, so a far one is
-// given only roughly, and one start changes the words of no more than eight runs.
+// given only roughly, and one start changes the words of fewer than ten runs.
 func place(n int) string {
 	for _, ahead := range []int{100, 20, 5} {
 		if n-1 > ahead {
@@ -27,24 +28,37 @@ func place(n int) string {
 // queuedFor words what a queued run waits for.
 func (s subject) queuedFor() string {
 	seeWhy := s.inShell("status") + " shows why."
+	var alsoStuck string
+	if s.PreflightFailure != "" {
+		alsoStuck = "The operator must look at that, and " + seeWhy
+	}
 	switch s.WhyQueued {
 	case "", queue.NoSlot:
 		return "It waits for a free slot."
 	case queue.Revising:
 		return "It waits for another revision of its pull request."
+	case queue.Ticket:
+		return sentences("Its ticket is being read.", alsoStuck)
+	case queue.Blocked:
+		return sentences("Its issue is blocked by "+few(s.BlockedBy, s.blocker)+".", alsoStuck)
 	case queue.After:
-		merge := "It waits for the merge of " + s.awaited() + "."
-		if s.PreflightFailure != "" {
-			return sentences(merge, "The operator must look at that, and", seeWhy)
-		}
-		return merge
+		return sentences("It waits for the merge of "+s.awaited()+".", alsoStuck)
 	case queue.Paused:
 		return "It waits for the operator, who has paused the queue."
 	case queue.DailyCap:
-		return "It waits for the operator's daily cap, and goes on by itself."
+		return "It waits at the operator's daily cap, and will go on by itself."
 	default:
 		return "It waits for the operator, and " + seeWhy
 	}
+}
+
+// blocker names an issue that blocks the run's own. One in another repository may be private.
+func (s subject) blocker(name string) string {
+	repo, _, _ := strings.Cut(s.Issue, "#")
+	if !strings.HasPrefix(name, repo+"#") {
+		return "an issue of another repository"
+	}
+	return s.quote.issueLink(name)
 }
 
 // awaited names the pull requests whose merges the run waits for. One in another repository may be private.
