@@ -35,6 +35,9 @@ func (b *Base) CheckOut(ctx context.Context, dir string, local []string) error {
 	if err := b.replaceRemotes(ctx, draft); err != nil {
 		return err
 	}
+	if err := b.rename(ctx, g); err != nil {
+		return err
+	}
 	// The feature skill's clone of the checkout looks there for the content of large files.
 	own := source{env: m.Env, store: m.Dir, gitDir: filepath.Join(draft, ".git")}
 	if err := own.handOverLargeFiles(ctx, b.largeFiles); err != nil {
@@ -48,6 +51,20 @@ func (b *Base) CheckOut(ctx context.Context, dir string, local []string) error {
 		return diskFailure(err)
 	}
 	return diskFailure(os.Rename(draft, dir))
+}
+
+// rename makes a new checkout look as one of the branch As would, if that were at the base's commit.
+func (b *Base) rename(ctx context.Context, g repo) error {
+	if b.As == "" || b.As == b.Name {
+		return nil
+	}
+	if err := g.do(ctx, "branch", "-m", "--", b.Name, b.As); err != nil {
+		return err
+	}
+	if err := g.setRef(ctx, originRefs+b.As, b.Commit); err != nil {
+		return err
+	}
+	return g.configure(ctx, setting{"branch." + b.As + ".merge", heads + b.As})
 }
 
 func (b *Base) replaceRemotes(ctx context.Context, dir string) error {

@@ -194,6 +194,28 @@ func (g repo) contains(ctx context.Context, tip, commit string) (bool, error) {
 	return err == nil, err
 }
 
+// reaches is [repo.contains] for a commit that may be "", or may not be in the repository.
+func (g repo) reaches(ctx context.Context, tip, commit string) (bool, error) {
+	if commit == "" {
+		return false, nil
+	}
+	if found, err := g.commit(ctx, commit); err != nil || found == "" {
+		return false, err
+	}
+	return g.contains(ctx, tip, commit)
+}
+
+// isBehind reports whether a commit is in the history of a later one, which may be "", or may not be in the repository.
+func (g repo) isBehind(ctx context.Context, commit, later string) (bool, error) {
+	if later == "" || later == commit {
+		return false, nil
+	}
+	if found, err := g.commit(ctx, later); err != nil || found == "" {
+		return false, err
+	}
+	return g.contains(ctx, later, commit)
+}
+
 func (g repo) setRef(ctx context.Context, ref, commit string) error {
 	return g.do(ctx, "update-ref", "--end-of-options", ref, commit)
 }

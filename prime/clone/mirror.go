@@ -25,6 +25,8 @@ type Base struct {
 	Name, Commit string
 	// Features lists origin's branches that are named as the feature skill names its own, or would clash with those.
 	Features []string
+	// As is the name that [Base.CheckOut] gives the local branch. It is Name if it is "".
+	As string
 
 	mirror     Mirror
 	settings   Settings

@@ -95,12 +95,17 @@ func (r Revision) send(ctx context.Context, from, head string) (tip string, err 
 	if err := r.uploadLargeFiles(ctx, from, head); err != nil {
 		return "", err
 	}
-	err = r.remote().do(ctx, "push", "--quiet", "--no-follow-tags", "--recurse-submodules=no",
-		"--force-with-lease="+heads+r.Branch+":"+from, "--", r.URL, head+":"+heads+r.Branch)
+	return head, pushOnto(ctx, r.remote(), r.URL, r.Branch, from, head)
+}
+
+// pushOnto makes head the tip of a branch that is at exactly from. The caller must know that head descends from from.
+func pushOnto(ctx context.Context, remote repo, url, branch, from, head string) error {
+	err := remote.do(ctx, "push", "--quiet", "--no-follow-tags", "--recurse-submodules=no",
+		"--force-with-lease="+heads+branch+":"+from, "--", url, head+":"+heads+branch)
 	if refusal.Is(err) {
-		return "", refusal.New("the remote refused the push to %s: %v", r.Branch, err)
+		return refusal.New("the remote refused the push to %s: %v", branch, err)
 	}
-	return head, err
+	return err
 }
 
 // mergeNewTip merges the branch's new tip into the session's clone. Doing so twice changes nothing.

@@ -20,6 +20,9 @@ type Revision struct {
 	Branch, Base string   // These names come from the pull request, and are not trusted.
 	Checkout     string   // Checkout is the user's own. It is only read, and may be gone.
 	Env          []string // Env is the run's whole environment, with its token.
+	// Taken is the last commit of the branch below that a stacked branch has taken in, or "". If the base's tip lacks it,
+	// the session's base is a bridge to that tip, so that a plain merge is right and only the branch's own work shows.
+	Taken string
 	// Attended says that a person may be at work in the session's clone. What is cleared
 	// away after a script is then saved first, and a fresh lock is left to its holder.
 	Attended bool
@@ -30,7 +33,9 @@ type Revision struct {
 // The clean repository's refs are all that a revision remembers.
 const (
 	startRef   = "refs/revision/start"   // the branch's head when the clone was made
-	baseRef    = "refs/revision/base"    // the base's tip at the last Prepare
+	baseRef    = "refs/revision/base"    // the base's tip at the last Prepare, or the bridge to it
+	baseTipRef = "refs/revision/tip"     // the base's tip at the last fetch
+	bridgeRef  = "refs/revision/bridge"  // the last bridge that was made
 	fetchedRef = "refs/revision/seen"    // the branch's head at the last fetch from the remote
 	sessionRef = "refs/revision/session" // the session's head at the last Check
 	mergedRef  = "refs/revision/merged"  // the last head of someone else's that Push began to merge
@@ -54,6 +59,8 @@ func (r Revision) work() repo {
 
 func (r Revision) clean() repo  { return offline(r.cleanDir(), r.Env, asBare).withoutUserConfig() }
 func (r Revision) remote() repo { return online(r.cleanDir(), r.Env, asBare, r.URL) }
+
+func (r Revision) author() author { return author{store: r.clean(), checkout: r.Checkout, env: r.Env} }
 
 // localBase returns the base's name in the session's clone. It differs from Base if a fork's branch clashes with that.
 func (r Revision) localBase() string {
@@ -195,6 +202,9 @@ func (r Revision) create(ctx context.Context) error {
 	if err := r.clean().setRef(ctx, startRef, head); err != nil {
 		return err
 	}
+	if err := r.setBase(ctx); err != nil {
+		return err
+	}
 	if err := r.fill(ctx, draft, head); err != nil {
 		return err
 	}
@@ -234,26 +244,19 @@ func (r Revision) fill(ctx context.Context, draft repo, head string) error {
 	if err := draft.do(ctx, "reset", "--quiet", "--hard"); err != nil {
 		return err
 	}
-	// Commits get the checkout's identity, or else that of the author of the branch's head.
-	for key, ofAuthor := range map[string]string{"user.name": "%an", "user.email": "%ae"} {
-		value, err := r.clean().run(ctx, "log", "-1", "--format="+ofAuthor, head)
-		if err != nil {
-			return err
-		}
-		if r.Checkout != "" {
-			own, _ := readOnly(r.Checkout, r.Env).run(ctx, "config", key) // The checkout may be gone.
-			value = cmp.Or(own, value)
-		}
-		if err := draft.do(ctx, "config", "--", key, value); err != nil {
-			return err
-		}
+	identity, err := r.author().identity(ctx, head)
+	if err != nil {
+		return err
 	}
-	return nil
+	return draft.configure(ctx, identity...)
 }
 
 // refresh gives a finished clone the base's new tip and tags.
 func (r Revision) refresh(ctx context.Context) error {
 	if err := r.fetchBase(ctx); err != nil {
+		return err
+	}
+	if err := r.setBase(ctx); err != nil {
 		return err
 	}
 	work := r.work()
@@ -295,12 +298,14 @@ func unusedBranch(ctx context.Context, g repo, stem string) (string, error) {
 // fetchBase brings the base's tags too, from which many builds take their version.
 func (r Revision) fetchBase(ctx context.Context) error {
 	err := r.remote().do(ctx, "fetch", "--quiet", "--no-recurse-submodules", "--no-write-fetch-head", "--", r.baseURL(),
-		"+"+heads+r.Base+":"+baseRef)
+		"+"+heads+r.Base+":"+baseTipRef)
 	if failedWith(err, noSuchRef) {
-		return refusal.New("the base %s is no longer on the remote", r.Base)
+		return baseGone(r.Base)
 	}
 	return err
 }
+
+func baseGone(base string) error { return refusal.New("the base %s is no longer on the remote", base) }
 
 const noSuchRef = "couldn't find remote ref"
 

@@ -17,39 +17,32 @@ const (
 	signLimit = 15 * time.Second
 )
 
-// userRepo returns where the user's settings for this repository can be read: in the checkout, unless that is gone.
-func (r Revision) userRepo(ctx context.Context) repo {
-	if r.Checkout != "" {
-		checkout := readOnly(r.Checkout, r.Env)
-		if checkout.do(ctx, "rev-parse", "--git-dir") == nil {
-			return checkout
-		}
-	}
-	return readOnly(r.cleanDir(), r.Env)
-}
-
 func (g repo) signs(ctx context.Context) (bool, error) {
 	value, err := g.find(ctx, "config", "--type=bool", signKey)
 	return value == "true", err
 }
 
+// signing returns the settings by which the user's repository signs its commits, or none if it does not.
+func (g repo) signing(ctx context.Context) ([]setting, error) {
+	if signs, err := g.signs(ctx); err != nil || !signs {
+		return nil, err
+	}
+	settings, err := g.settings(ctx, signingKeys)
+	for i, s := range settings {
+		settings[i].value = s.absolute(g.dir)
+	}
+	return settings, err
+}
+
 // setUpSigning has the session's clone sign its commits as the checkout does. Where that
 // needs a person or the ssh agent, it is turned off, since no commit could be made.
 func (r Revision) setUpSigning(ctx context.Context) error {
-	user := r.userRepo(ctx)
 	work := r.work()
-	signs, err := user.signs(ctx)
+	settings, err := r.author().userRepo(ctx).signing(ctx)
 	if err != nil {
 		return err
-	} else if !signs {
+	} else if len(settings) == 0 {
 		return work.configure(ctx, setting{signKey, "false"})
-	}
-	settings, err := user.settings(ctx, signingKeys)
-	if err != nil {
-		return err
-	}
-	for i, s := range settings {
-		settings[i].value = s.absolute(user.dir)
 	}
 	if err := work.configure(ctx, settings...); err != nil {
 		return err
@@ -75,7 +68,7 @@ func (s setting) absolute(dir string) string {
 
 // lacksSignatures reports whether the user's settings ask for signed commits, and head adds one that is not.
 func (r Revision) lacksSignatures(ctx context.Context, from, head string) (bool, error) {
-	if signs, err := r.userRepo(ctx).signs(ctx); err != nil || !signs {
+	if signs, err := r.author().userRepo(ctx).signs(ctx); err != nil || !signs {
 		return false, err
 	}
 	commits, err := r.clean().runUnbounded(ctx, "rev-list", head, "^"+from, "^"+baseRef, "--")

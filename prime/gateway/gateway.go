@@ -47,6 +47,8 @@ type Permit struct {
 	Branch string `json:"branch,omitempty"` // Branch is "" until it is known, and until then nothing may be pushed.
 	Gated  bool   `json:"gated,omitempty"`  // Gated allows only Commit to be published.
 	Commit string `json:"commit,omitempty"` // Commit is the one that was approved, or "" if none is yet.
+	// Below is the branch that a stacked run builds on, or "". Its pull request goes there while that branch is unmerged.
+	Below string `json:"below,omitempty"`
 }
 
 // A Gateway serves one run.

@@ -25,6 +25,9 @@ func (g *Gateway) permit() Permit {
 func (g *Gateway) checkPush(ctx context.Context, p Permit, u clone.Update) error {
 	name := strings.TrimPrefix(u.Ref, heads)
 	own := p.Branch != "" && u.Ref == heads+p.Branch
+	if p.Below != "" && u.Ref == heads+p.Below {
+		return &denial{what: "to push to " + name, why: "That is the branch that it builds on, which is another run's."}
+	}
 	if g.trusted() && !own {
 		return nil
 	}

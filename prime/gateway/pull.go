@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"net/url"
 	"slices"
@@ -29,6 +30,8 @@ type pull struct {
 	NodeID string `json:"node_id"`
 	Link   string `json:"html_url"`
 	State  string `json:"state"`
+	// MergedAt is "" unless it is merged. A list has no "merged".
+	MergedAt string `json:"merged_at"`
 
 	whole json.RawMessage
 }
@@ -89,15 +92,47 @@ func (g *Gateway) openPull(ctx context.Context, name string, asked newPull) (pul
 		return pull{}, err
 	}
 
-	checked := newPull{Title: asked.Title, Body: asked.Body, Head: permit.Branch, Base: g.Grant.Base, Draft: asked.Draft}
+	checked := newPull{Title: asked.Title, Body: asked.Body, Head: permit.Branch, Draft: asked.Draft}
 	if name != g.remotes.pushName {
 		checked.Head = next.Head
 		checked.HeadRepo = g.remotes.pushName // GitHub needs this where one organisation owns both.
 		checked.MaintainerCanModify = asked.MaintainerCanModify
 	}
-	var opened pull
+	return g.createPull(ctx, name, permit.Below, checked)
+}
+
+// createPull opens a pull request into the base that is right just now.
+func (g *Gateway) createPull(ctx context.Context, name, below string, checked newPull) (opened pull, err error) {
+	if checked.Base, err = g.baseFor(ctx, name, below); err != nil {
+		return pull{}, err
+	}
 	err = g.github.call(ctx, "/repos/"+name+"/pulls", checked, &opened)
-	return opened, err
+	refused, _ := errors.AsType[*rejection](err)
+	if refused == nil || refused.status != http.StatusUnprocessableEntity || checked.Base == g.Grant.Base {
+		return opened, err
+	}
+	// The branch below may have been merged and deleted since it was looked at.
+	if base, _ := g.baseFor(ctx, name, below); base == g.Grant.Base {
+		return g.createPull(ctx, name, "", checked)
+	}
+	return pull{}, err
+}
+
+// baseFor returns the branch below if origin has it and its pull request is unmerged, and otherwise the run's base.
+func (g *Gateway) baseFor(ctx context.Context, name, below string) (string, error) {
+	isFork := name != g.remotes.pushName || name != g.remotes.nameOf(g.remotes.fetch.address)
+	if below == "" || isFork {
+		return g.Grant.Base, nil
+	}
+	if tip, err := g.tipOf(ctx, below); err != nil || tip == "" {
+		return g.Grant.Base, err
+	}
+	owner, _, _ := strings.Cut(name, "/")
+	lower, err := g.newestPull(ctx, attempt{Repo: name, Head: owner + ":" + below})
+	if err != nil || lower.Number == 0 || lower.MergedAt != "" {
+		return g.Grant.Base, err
+	}
+	return below, nil
 }
 
 // checkPull returns a denial unless a pull request is from the run's branch, as it was approved, into its base.

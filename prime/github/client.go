@@ -51,7 +51,7 @@ type accountKey struct {
 // An account is what one token has spent and learnt at one API.
 type account struct {
 	turn      lock // It is held for one request, and guards the two paces.
-	saying    lock // It is held from the search for a comment's marker until the comment is written.
+	saying    lock // It is held from the search for a marker until the comment or the body is written.
 	pace      pace
 	queryPace pace // GraphQL has a limit, and so a pace, of its own.
 
