@@ -67,7 +67,17 @@ type Profile struct {
 	Model      string `json:"model,omitempty"`    // the driver's, as provider/id; unset is Prime's default
 	Thinking   string `json:"thinking,omitempty"` // the driver's; one of [ThinkingLevels]
 	Follow     Follow `json:"follow,omitzero"`
+	Stack      Switch `json:"stack,omitempty"` // whether a run starts on the branch of the one that it comes after
 }
+
+// A Switch is a setting that is on or off. Unlike false, its zero value is filled in from the default profile.
+type Switch string
+
+// These are the positions of a switch.
+const (
+	On  Switch = "on"
+	Off Switch = "off"
+)
 
 // ThinkingLevels lists the levels that Prime knows.
 var ThinkingLevels = []string{"off", "minimal", "low", "medium", "high", "xhigh", "max"}
@@ -93,6 +103,7 @@ func (p Profile) Or(base Profile) Profile {
 		Model:      cmp.Or(p.Model, base.Model),
 		Thinking:   cmp.Or(p.Thinking, base.Thinking),
 		Follow:     p.Follow.Or(base.Follow),
+		Stack:      cmp.Or(p.Stack, base.Stack),
 	}
 }
 

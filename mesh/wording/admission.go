@@ -1,6 +1,7 @@
 package wording
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -15,6 +16,9 @@ func Notes(admissions []desk.Admission) string {
 		notes = append(notes, "The words with the tickets go to each run's driver.")
 	}
 	for _, a := range admissions {
+		if len(a.Dependants) > 0 {
+			notes = append(notes, fmt.Sprintf("Queued again, to come after %s: %s", a.Run, few(a.Dependants)))
+		}
 		if what := changed(a.Changed); what != "" {
 			notes = append(notes, a.Run+" changed: "+what)
 		}
@@ -39,6 +43,7 @@ func changed(c desk.Amendment) string {
 	}
 	add(len(c.After) > 0, "it now waits for the merge of "+strings.Join(c.After, ", ")+" (--after none undoes that)")
 	add(c.Freed, "it no longer waits for a merge")
+	add(c.Stacked, "it is now stacked on the run that it comes after")
 	add(c.Lowered, "its caps are now lower")
 	add(c.Urgent, "it is now urgent")
 	add(c.Follow.Until != "", "it now goes on until "+string(c.Follow.Until))

@@ -101,6 +101,9 @@ func (d Door) View(v desk.View) View {
 	if v.Pull != nil {
 		v.Pull = safePull(*v.Pull)
 	}
+	if v.Stack != nil {
+		v.Stack = safeStack(*v.Stack)
+	}
 	if v.Revision != nil {
 		v.Revision = safeRevision(*v.Revision)
 	}

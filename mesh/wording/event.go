@@ -78,6 +78,8 @@ func Event(e run.Event) string {
 		return fmt.Sprintf("made to wait for the merge of %s by %s", text, by)
 	case run.EventFreed:
 		return "freed from waiting for a merge by " + by
+	case run.EventStacked:
+		return "allowed by " + by + " to start on the branch of the run that it comes after"
 	case run.EventMerged:
 		return "the pull request of " + text + " is merged"
 	case run.EventCleaned:

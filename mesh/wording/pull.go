@@ -79,6 +79,8 @@ func (v View) lastSnapshot() (state, detail string) {
 		return "red", ": " + few(p.Failed)
 	case p.Checks == pull.Pending:
 		return "waiting for checks", fmt.Sprintf(" (%d passed, %d failed): %s", p.Passed, len(p.Failed), few(p.Pending))
+	case p.Checks == pull.Untested:
+		return pull.UntestedText, ""
 	case p.Checks == pull.Stuck:
 		return "stuck on checks that need a person", v.whyNotGreen()
 	case p.Passed+len(p.Skipped)+len(p.Tolerated) > 0:

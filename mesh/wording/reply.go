@@ -63,7 +63,7 @@ func (d Door) reply(c desk.Command, reply desk.Reply) string {
 		if len(reply.Admissions) > 0 && reply.Admissions[0].How == admission.Joined { // The run had not ended.
 			return v.Line()
 		}
-		return v.resumed()
+		return d.Noted(v.resumed(), Notes(reply.Admissions))
 	case desk.Cancel, desk.Approve, desk.Changes, desk.Stop:
 		return v.answered(c.Verb)
 	default:

@@ -3,8 +3,10 @@ package wording
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
+	"feature-factory/prime/desk"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/run"
 	"feature-factory/prime/util/clip"
@@ -23,7 +25,7 @@ func (v View) Result(report string) string {
 		facts = v.unpushed() + "; " + facts
 	}
 	if v.Outcome == run.Completed {
-		return lines(v.Line(), revised, facts, inline(v.Reason, 600), v.refusals())
+		return lines(v.Line(), revised, facts, inline(v.Reason, 600), v.stackNote(), v.refusals())
 	}
 	var fixes string
 	if len(v.Fixes) > 0 {
@@ -31,7 +33,7 @@ func (v View) Result(report string) string {
 	}
 	link := unlessEmpty("Pull request: %s", v.PRURL)
 	sandbox := unlessEmpty("Sandbox: %s", v.Sandbox)
-	return lines(v.Line(), revised, fixes, link, sandbox, facts, v.refusals(), v.Next())
+	return lines(v.Line(), revised, fixes, link, sandbox, facts, v.stackNote(), v.refusals(), v.Next())
 }
 
 // DoneBefore follows the result of a run that had completed before it was asked for again.
@@ -94,6 +96,8 @@ func (v View) Next() string {
 		return "Next, for a new budget: " + resume
 	case v.Outcome == run.NeedsHuman:
 		return "Deal with the reason, and add what the driver should know. Next: " + resume
+	case v.Resumable && v.Outcome == run.Blocked && slices.ContainsFunc(v.Awaits, func(a desk.Awaited) bool { return a.Stopped }):
+		return fmt.Sprintf("To build it without that merge, ask again without --after. It goes on by itself once %s.", v.revival())
 	case v.Resumable && v.revival() != "":
 		return fmt.Sprintf("To build it without that merge, ask again without --after. Next, once %s: %s", v.revival(), resume)
 	case v.Resumable:

@@ -32,7 +32,7 @@ func (v View) Joined() string {
 
 // description words what the run is for, and the options under which it works.
 func (v View) description() string {
-	text := fmt.Sprintf("%s, from %s, %s%s, %s", v.subject(), v.Base, v.Mode, v.goal(), v.caps())
+	text := fmt.Sprintf("%s, from %s, %s%s, %s", v.subject(), v.from(), v.Mode, v.goal(), v.caps())
 	if v.Revision != nil {
 		text = fmt.Sprintf("%s, a revision of %s, %s", v.subject(), v.Parent, v.caps())
 	}
@@ -123,7 +123,7 @@ func (v View) QueuedFor() string {
 			why = "suspended at the daily cap"
 		}
 	case queue.After:
-		why = strings.TrimSuffix("waits for the merge of "+v.awaited()+": "+v.PreflightFailure, ": ")
+		why = v.waitsFor() + unlessEmpty(": %s", v.PreflightFailure)
 	case queue.Base, queue.Setup:
 		why = strings.TrimSuffix(v.PreflightFailure, ".")
 	case queue.Ticket:
@@ -139,6 +139,18 @@ func (v View) QueuedFor() string {
 		return "urgent, " + why
 	}
 	return why
+}
+
+// waitsFor words what a run needs of those that it comes after.
+func (v View) waitsFor() string {
+	switch {
+	case !v.Stacks:
+		return "waits for the merge of " + v.awaited()
+	case len(v.Awaits) > 1:
+		return "waits for the merge of all but one of " + v.awaited()
+	default:
+		return "waits to be stacked on " + v.awaited()
+	}
 }
 
 // awaited names the runs whose merges a run waits for.
@@ -193,7 +205,7 @@ func (v View) status() string {
 	case run.Working:
 		return lines(v.Line(), v.description()+unlessEmpty("; %s", v.Unconfined()), v.refusals())
 	case run.Following:
-		return lines(v.Line(), strings.Join(v.PullFacts()[1:], "; "), v.description())
+		return lines(v.Line(), strings.Join(v.PullFacts()[1:], "; "), v.stackNote(), v.description())
 	default:
 		return v.Line()
 	}

@@ -37,9 +37,9 @@ type Admitter struct {
 func (ad *Admitter) Start(ctx context.Context, a runs.Asker, s Submission) (Result, error) {
 	if r, done := ad.Runs.AlreadyDone(a.Key); done {
 		if !r.AskedBy(a.Principal) {
-			return Result{r, Joined}, nil
+			return Result{Run: r, How: Joined}, nil
 		}
-		return Result{r, Created}, nil
+		return Result{Run: r, How: Created}, nil
 	}
 	p, err := ad.Planner.planSubmission(ctx, a, s)
 	if err != nil {
@@ -51,7 +51,7 @@ func (ad *Admitter) Start(ctx context.Context, a runs.Asker, s Submission) (Resu
 // Launch is [Admitter.Start] for the `launch` command, whose run skips the queue.
 func (ad *Admitter) Launch(ctx context.Context, a runs.Asker, l Launch) (Result, error) {
 	if r, done := ad.Runs.AlreadyDone(a.Key); done {
-		return Result{r, Created}, nil
+		return Result{Run: r, How: Created}, nil
 	}
 	p, err := ad.Planner.planLaunch(ctx, a, l)
 	if err != nil {
@@ -64,7 +64,7 @@ func (ad *Admitter) Launch(ctx context.Context, a runs.Asker, l Launch) (Result,
 // its reviewer, its caps and its place in the queue count, and no driver is set to work again.
 func (ad *Admitter) Amend(ctx context.Context, a runs.Asker, id string, s Submission) (Result, error) {
 	if r, done := ad.Runs.AlreadyDone(a.Key); done {
-		return Result{r, Joined}, nil
+		return Result{Run: r, How: Joined}, nil
 	}
 	p, err := ad.Planner.planAmendment(ctx, a, id, s)
 	if err != nil {
@@ -131,8 +131,9 @@ func (ad *Admitter) carryOut(tx runs.Tx, a runs.Asker, p plan, match Result) (Re
 	if p.skipQueue && match.How != Joined {
 		ad.Scheduler.GiveSlot(tx, e, run.Admitted{Immediate: true})
 	}
+	dependants := ad.reviveDependants(tx, a, same, e.Run().ID)
 	ad.Scheduler.Schedule(tx)
-	return Result{*e.Run(), match.How}, nil
+	return Result{Run: *e.Run(), How: match.How, Dependants: dependants}, nil
 }
 
 func (ad *Admitter) create(tx runs.Tx, a runs.Asker, p plan) (*runs.Entry, error) {

@@ -13,11 +13,11 @@ import (
 	"feature-factory/profiles"
 )
 
-// match says how a plan is to be admitted. Unless a run is to be created, it returns the one that has the work.
+// match says how a plan is to be admitted. It returns the last run of that work, if there is one.
 func (pl *Planner) match(ctx context.Context, a runs.Asker, p *plan) (Result, error) {
 	if p.onlyNew {
 		if ended, found, err := pl.endedRunOfTicket(p); found || err != nil {
-			return Result{ended, Existing}, err
+			return Result{Run: ended, How: Existing}, err
 		}
 	}
 	same, err := pl.Runs.ByWork(p.workNames...)
@@ -34,9 +34,9 @@ func (pl *Planner) match(ctx context.Context, a runs.Asker, p *plan) (Result, er
 	case p.afresh:
 		// The ask has --again, so it gets a new run whatever became of the earlier one.
 	case same.State != run.Ended:
-		return Result{same, Joined}, nil
+		return Result{Run: same, How: Joined}, nil
 	case p.onlyNew && !same.End.NoTicket: // It is in another clone of the repository.
-		return Result{same, Existing}, nil
+		return Result{Run: same, How: Existing}, nil
 	case same.End.Outcome == run.Completed:
 		return pl.matchCompleted(same, p.profile.Follow), nil
 	case same.End.Outcome == run.Cancelled && !a.Controls(same):
@@ -55,9 +55,9 @@ func (pl *Planner) match(ctx context.Context, a runs.Asker, p *plan) (Result, er
 		return Result{}, refusal.New("this work is %s, which has a checkout of its own, and launch works in yours", same.ID).
 			Then("To go on with it: resume %s", same.ID)
 	case same.Resumable() && !same.Launched.IsZero():
-		return Result{same, Revived}, pl.moveToSandbox(ctx, p, same)
+		return Result{Run: same, How: Revived}, pl.moveToSandbox(ctx, p, same)
 	}
-	return Result{How: Created}, nil
+	return Result{Run: same, How: Created}, nil
 }
 
 // matchAmendment is [Planner.match] for a submission that names a run.
@@ -67,7 +67,7 @@ func (pl *Planner) matchAmendment(p plan, id string) (Result, error) {
 	case err != nil:
 		return Result{}, err
 	case r.State != run.Ended:
-		return Result{r, Joined}, nil
+		return Result{Run: r, How: Joined}, nil
 	case r.End.Outcome != run.Completed:
 		return Result{}, refusal.New("%s has ended %s", id, r.End.Outcome).Then("Resume or retry it first.")
 	default:
@@ -78,11 +78,11 @@ func (pl *Planner) matchAmendment(p plan, id string) (Result, error) {
 // matchCompleted decides whether a completed run's result answers a new ask, or the run must follow its pull request again.
 func (pl *Planner) matchCompleted(r run.Run, want profiles.Follow) Result {
 	if r.Merged() || !want.Wanted() {
-		return Result{r, Existing}
+		return Result{Run: r, How: Existing}
 	}
 	// The checks and the base may have changed since the run ended, so an earlier green is never enough.
 	if want.Until.Beyond(profiles.UntilPR) || want.Exceeds(r.Profile.Follow) {
-		return Result{r, Revived}
+		return Result{Run: r, How: Revived}
 	}
 	revisions, err := pl.Runs.Revisions(r.ID)
 	changesPull := func(revision run.Run) bool {
@@ -90,9 +90,9 @@ func (pl *Planner) matchCompleted(r run.Run, want profiles.Follow) Result {
 		return revision.State != run.Ended || pushedSince
 	}
 	if err != nil || slices.ContainsFunc(revisions, changesPull) {
-		return Result{r, Revived}
+		return Result{Run: r, How: Revived}
 	}
-	return Result{r, Existing}
+	return Result{Run: r, How: Existing}
 }
 
 // moveToSandbox points a plan at the worktree in which r was asked for, since r keeps that one's settings and may work in it.

@@ -66,5 +66,5 @@ func (pl *Planner) simulate(a runs.Asker, p plan, match Result) (Result, error) 
 		err = pl.checkRevival(a, p, r)
 	}
 	change, refused := pl.Rules.Step(r, inputs, now)
-	return Result{change.Run, match.How}, cmp.Or(err, refused)
+	return Result{Run: change.Run, How: match.How}, cmp.Or(err, refused)
 }

@@ -16,7 +16,7 @@ import (
 // For a queued run that is stuck, it takes the asker's word that the cause is mended, and reports [Joined].
 func (ad *Admitter) Resume(ctx context.Context, a runs.Asker, id, text string) (Result, error) {
 	if r, done := ad.Runs.AlreadyDone(a.Key); done {
-		return Result{r, Revived}, nil
+		return Result{Run: r, How: Revived}, nil
 	}
 	r, err := ad.Runs.Get(id)
 	if err := cmp.Or(err, ad.Planner.Settings.Refresh()); err != nil {
@@ -27,7 +27,7 @@ func (ad *Admitter) Resume(ctx context.Context, a runs.Asker, id, text string) (
 			return Result{}, err
 		}
 		ad.Preflight.Recheck(ctx, e)
-		return Result{*e.Run(), Joined}, nil
+		return Result{Run: *e.Run(), How: Joined}, nil
 	}
 	return ad.resumeEnded(ctx, a, r, text)
 }
@@ -68,8 +68,9 @@ func (ad *Admitter) resumeEnded(ctx context.Context, a runs.Asker, r run.Run, te
 	if err != nil {
 		return Result{}, err
 	}
+	dependants := ad.reviveDependants(tx, a, r, r.ID)
 	ad.Scheduler.Schedule(tx)
-	return Result{*e.Run(), Revived}, nil
+	return Result{Run: *e.Run(), How: Revived, Dependants: dependants}, nil
 }
 
 // planResume makes the checks of a resume that may take seconds.

@@ -11,7 +11,7 @@ import (
 // Retry queues a run that does an ended one's work afresh, in a checkout of its own.
 func (ad *Admitter) Retry(ctx context.Context, a runs.Asker, id, text string) (Result, error) {
 	if r, done := ad.Runs.AlreadyDone(a.Key); done {
-		return Result{r, Created}, nil
+		return Result{Run: r, How: Created}, nil
 	}
 	pl := ad.Planner
 	ad.Runs.AwaitStop(ctx, id)
@@ -45,8 +45,9 @@ func (ad *Admitter) Retry(ctx context.Context, a runs.Asker, id, text string) (R
 		return Result{}, err
 	}
 	err = ad.Holds.ReleaseCausedBy(tx, a.Principal, id)
+	dependants := ad.reviveDependants(tx, a, old, fresh.ID)
 	ad.Scheduler.Schedule(tx)
-	return Result{*e.Run(), Created}, err
+	return Result{Run: *e.Run(), How: Created, Dependants: dependants}, err
 }
 
 // planRetry makes the checks of a retry that may take seconds. The plan has the new run's profile, host and remotes.

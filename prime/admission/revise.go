@@ -20,7 +20,7 @@ const gitHubLimit = 5 * time.Second
 // Revise queues a revision of the pull request that a run has opened, or joins a live one that has the same words.
 func (ad *Admitter) Revise(ctx context.Context, a runs.Asker, id, text string) (Result, error) {
 	if r, done := ad.Runs.AlreadyDone(a.Key); done {
-		return Result{r, Created}, nil
+		return Result{Run: r, How: Created}, nil
 	}
 	pl := ad.Planner
 	parent, err := ad.Runs.Get(id)
@@ -35,7 +35,7 @@ func (ad *Admitter) Revise(ctx context.Context, a runs.Asker, id, text string) (
 	tx := ad.Runs.Begin()
 	defer tx.End()
 	if same, found := pl.sameRevision(id, text); found {
-		return Result{same, Joined}, ad.Runs.NoteCommand(a.Key, same.ID)
+		return Result{Run: same, How: Joined}, ad.Runs.NoteCommand(a.Key, same.ID)
 	}
 	if err := cmp.Or(ad.checkOpen(tx, a), pl.checkRoom()); err != nil {
 		return Result{}, err
@@ -54,7 +54,7 @@ func (ad *Admitter) Revise(ctx context.Context, a runs.Asker, id, text string) (
 		parentEntry.Wake()
 	}
 	ad.Scheduler.Schedule(tx)
-	return Result{*e.Run(), Created}, nil
+	return Result{Run: *e.Run(), How: Created}, nil
 }
 
 // sameRevision returns a revision of the run that is still at work on the same words.

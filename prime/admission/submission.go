@@ -27,7 +27,7 @@ type Submission struct {
 
 // position returns where in the queue the submission wants its run.
 func (s Submission) position(by run.Principal) run.Reorder {
-	return run.Reorder{By: by, Urgent: s.Options.Urgent, After: s.After, Free: s.Free}
+	return run.Reorder{By: by, Urgent: s.Options.Urgent, Stack: s.Options.Stack, After: s.After, Free: s.Free}
 }
 
 // A Launch is what the `launch` command submits: the feature skill's own arguments, any budget, and no queue.
@@ -52,4 +52,7 @@ const (
 type Result struct {
 	Run run.Run
 	How How
+
+	// Dependants are the runs that had ended for want of this work, and have been queued again with it.
+	Dependants []string
 }

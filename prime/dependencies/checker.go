@@ -1,6 +1,7 @@
 package dependencies
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -86,11 +87,13 @@ func (c *Checker) whyNoPull(r run.Run) string {
 }
 
 // poll finds out where the merges stand that a queued run waits for.
-func (c *Checker) poll(ctx context.Context, r run.Run) (in run.DependencySnapshot) {
+func (c *Checker) poll(ctx context.Context, r run.Run) run.DependencySnapshot {
+	in := run.DependencySnapshot{Passed: map[string]string{}}
 	giveUp := func(why, closedRun string) {
 		in.Hopeless = why
 		in.Closed = closedRun
 	}
+	unmerged := map[string]bool{}
 	for _, d := range r.Prerequisites.After {
 		if d.Merged {
 			continue
@@ -98,14 +101,18 @@ func (c *Checker) poll(ctx context.Context, r run.Run) (in run.DependencySnapsho
 		var p pull.Request
 		first, err := c.Runs.Successor(d.Run)
 		if err == nil {
-			p, err = c.Pulls.Since(ctx, first, r.Spend.AttemptStart)
+			first, p, err = c.Carrier(ctx, first, r.Spend.AttemptStart)
+			in.Passed[d.Run] = first.ID
 		}
+		unmerged[cmp.Or(first.ID, d.Run)] = true
 		switch why := c.whyNoPull(first); {
 		case why != "":
 			giveUp(why, "")
 		case first.ID != d.Run && refusal.Is(c.CheckCycle(r.ID, []string{first.ID})):
 			// The work has passed to another run since r was admitted, so admission could not see this cycle.
 			giveUp(fmt.Sprintf("the work of %s has passed to %s, which itself waits for this run", d.Run, first.ID), "")
+		case errors.Is(err, ErrStranded):
+			giveUp(fmt.Sprintf("the pull request of %s %v", first.ID, ErrStranded), "")
 		case refusal.Is(err) || errors.Is(err, github.ErrDenied):
 			cause := c.Pulls.Secrets.Known(first).Name(err.Error(), secrets.MaxQuote)
 			in.Trouble = fmt.Sprintf("the pull request of %s cannot be read: %s", first.ID, cause)
@@ -116,14 +123,27 @@ func (c *Checker) poll(ctx context.Context, r run.Run) (in run.DependencySnapsho
 		case p.Status == pull.Closed:
 			giveUp(fmt.Sprintf("the pull request of %s was closed without a merge", first.ID), first.ID)
 		case p.Status == pull.Merged:
-			d.Merged = true
+			merged := run.Dependency{Run: first.ID, Merged: true}
 			if shareOrigin(first, r) {
-				d.Commit = p.MergeCommit
+				merged.Commit = p.MergeCommit
 			}
-			in.Merged = append(in.Merged, d)
+			in.Merged = append(in.Merged, merged)
+			delete(unmerged, first.ID)
+		case mayStack(&r, &first, p):
+			in.Below = run.Dependency{Run: first.ID, Branch: p.Branch}
 		}
 	}
+	if len(unmerged) > 1 {
+		in.Below = run.Dependency{}
+	}
 	return in
+}
+
+// mayStack reports whether r may start on the branch of first, whose pull request is p.
+// A pull request from a fork cannot be another's base, since its branch is not in the repository that has the pull requests.
+func mayStack(r, first *run.Run, p pull.Request) bool {
+	sameTrunk := shareOrigin(*first, *r) && first.Base == r.Base && p.HeadRepo == p.BaseRepo
+	return r.Stacks() && p.Status == pull.Open && sameTrunk && first.CanCarry()
 }
 
 // shareOrigin reports whether two runs publish to one repository, perhaps from different clones.

@@ -2,6 +2,7 @@ package dependencies
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"feature-factory/prime/run"
@@ -12,6 +13,9 @@ import (
 type Waiter struct {
 	Checker *Checker
 	Runs    *runs.Table
+
+	// Supply has a run's branch take in a commit of its trunk. It reports whether that is done, or else why it cannot be.
+	Supply func(ctx context.Context, r run.Run, commit string) (done bool, trouble string)
 }
 
 // Wait blocks until something may have changed for a queued run. If the run comes after
@@ -19,7 +23,7 @@ type Waiter struct {
 func (w *Waiter) Wait(ctx context.Context, e *runs.Entry) {
 	var pollDue <-chan time.Time
 	var firstChanged <-chan struct{}
-	if unmerged := e.Run().Prerequisites.Unmerged(); len(unmerged) > 0 {
+	if unmerged := e.Run().Prerequisites.Unmerged(); len(unmerged) > 0 && !e.Run().HasBuilt() {
 		if first, err := w.Runs.Successor(unmerged[0]); err == nil && first.State != run.Ended {
 			firstChanged = w.Runs.Changed(first.ID)
 		}
@@ -41,8 +45,25 @@ func (w *Waiter) poll(ctx context.Context, e *runs.Entry) {
 	ctx, done := e.WhileIn(ctx, run.Queued)
 	defer done()
 	snapshot := w.Checker.poll(ctx, *e.Run())
+	if snapshot.Below.Run != "" && snapshot.Below != e.Run().Prerequisites.Below() {
+		w.supplyMerges(ctx, e.Run(), &snapshot)
+	}
 	if ctx.Err() == nil {
 		_, err := w.Runs.ApplyAboutOthers(e, snapshot)
 		w.Runs.LogFailure(e, err)
+	}
+}
+
+// supplyMerges keeps a run from starting on a branch until that has the merges which the run also comes after.
+func (w *Waiter) supplyMerges(ctx context.Context, r *run.Run, snapshot *run.DependencySnapshot) {
+	below, err := w.Runs.Get(snapshot.Below.Run)
+	ready := err == nil
+	for _, d := range slices.Concat(r.Prerequisites.After, snapshot.Merged) {
+		if ready && d.Commit != "" {
+			ready, snapshot.Trouble = w.Supply(ctx, below, d.Commit)
+		}
+	}
+	if !ready {
+		snapshot.Below = run.Dependency{}
 	}
 }

@@ -14,6 +14,7 @@ type Amendment struct {
 	After   []string // the runs that it now waits for as well
 	Freed   bool     // it waits for no merge any more
 	Urgent  bool
+	Stacked bool            // it is to start on the branch of the run that it comes after
 	Lowered bool            // one of its caps is lower
 	Follow  profiles.Follow // those of its fields that are new
 }
@@ -24,6 +25,7 @@ func amendmentBetween(before, now run.Run) (c Amendment) {
 	c.After = slices.DeleteFunc(now.Prerequisites.Unmerged(), func(id string) bool { return slices.Contains(waited, id) })
 	c.Freed = before.WaitsForOthers() && !now.WaitsForOthers()
 	c.Urgent = now.Queueing.Urgent && !before.Queueing.Urgent
+	c.Stacked = now.Stacks() && !before.Stacks()
 	c.Lowered = before.State != run.Ended && now.Profile.Budget != before.Profile.Budget
 	if until := now.Profile.Follow.Until; until != before.Profile.Follow.Until {
 		c.Follow.Until = until
@@ -45,7 +47,7 @@ func amendedRun(c call) string {
 // onlyAmend reports whether some options are set, and all of them can be changed on a run that exists.
 func onlyAmend(o run.Options) bool {
 	o.Notify = ""
-	amendable := run.Options{Follow: o.Follow, Urgent: o.Urgent, After: o.After, Budget: o.Budget}
+	amendable := run.Options{Follow: o.Follow, Urgent: o.Urgent, After: o.After, Stack: o.Stack, Budget: o.Budget}
 	return o != run.Options{} && o == amendable
 }
 

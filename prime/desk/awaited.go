@@ -47,3 +47,11 @@ func (d Desk) serves(path string) bool {
 	_, served := d.read.Settings.Current().ServedAt(path)
 	return served
 }
+
+// awaitedBy returns the ids of the runs that keep a queued run from starting.
+func awaitedBy(r *run.Run) []string {
+	if !r.Prerequisites.AwaitsOthers() {
+		return nil
+	}
+	return r.Prerequisites.Unmerged()
+}

@@ -51,7 +51,7 @@ func checkIdea(text string) error {
 	if id := onlyID(text); id != "" {
 		return refusal.New("%s is an id, not work to build", id).
 			Then("To go on with its run: resume %s. To lower one of its caps: run --max-cost USD %[1]s. "+
-				"--until, --reviewer, --after and --urgent can be given in the same way, and no other option can.", id)
+				"--until, --reviewer, --after, --stack and --urgent can be given in the same way, and no other option can.", id)
 	}
 	if link, ok := factory.ParsePull(text); ok {
 		return refusal.New("%s is a pull request, not work to build", link).

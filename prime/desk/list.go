@@ -19,12 +19,14 @@ const (
 // for a person, and last the queue, in its order.
 func (d Desk) Visible(c Caller) []*run.Run {
 	sees := d.visibility(c)
-	runs := slices.DeleteFunc(d.read.Runs.Live(), func(r *run.Run) bool { return !sees(*r) })
-	order := []run.State{run.Waiting, run.Finishing, run.Working, run.Starting, run.Following, run.Queued}
+	live := d.read.Runs.Live()
+	queued := slices.DeleteFunc(queue.Order(live), func(r *run.Run) bool { return !sees(*r) })
+	runs := slices.DeleteFunc(live, func(r *run.Run) bool { return r.State == run.Queued || !sees(*r) })
+	order := []run.State{run.Waiting, run.Finishing, run.Working, run.Starting, run.Following}
 	slices.SortFunc(runs, func(a, b *run.Run) int {
-		return cmp.Or(slices.Index(order, a.State)-slices.Index(order, b.State), queue.Compare(a, b))
+		return cmp.Or(slices.Index(order, a.State)-slices.Index(order, b.State), a.Queueing.Since.Compare(b.Queueing.Since))
 	})
-	return runs
+	return append(runs, queued...)
 }
 
 func (d Desk) status(_ context.Context, c call) (Reply, error) {

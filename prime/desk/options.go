@@ -103,6 +103,12 @@ var Options = []Option{
 		set:  func(o *run.Options) setter { return addName(&o.After) },
 	},
 	{
+		Name: "stack",
+		Kind: Switch,
+		Help: "do not wait for the merge of --after, but build on that run's branch; with several tickets, chain them in order",
+		set:  func(o *run.Options) setter { return switchOn(setOnce(&o.Stack, strconv.ParseBool)) },
+	},
+	{
 		Name: "notify",
 		Kind: Word,
 		Help: "send status at this `LEVEL`: all, phases (the default) or none",

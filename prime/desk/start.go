@@ -22,8 +22,9 @@ type Admission struct {
 	Run string // "" if it has none, which only a batch allows
 	How admission.How
 
-	Changed Amendment `json:",omitzero"` // what it has changed of the run that it has joined
-	Shared  bool      // the ask's text goes to this run and to the others of its batch
+	Changed    Amendment `json:",omitzero"`  // what it has changed of the run that it has joined
+	Dependants []string  `json:",omitempty"` // the runs after it that have been queued again with it
+	Shared     bool      // the ask's text goes to this run and to the others of its batch
 
 	Reference string // in a batch, as it was written
 	Problem   string // why it has no run
@@ -48,6 +49,19 @@ type item struct {
 	admission.Submission
 	key     string // tells it from the others of its call, if that is repeated; "" for the first
 	problem error  // why it cannot be submitted
+}
+
+// chains reports whether each ticket of a call comes after the one before it. A label's issues are in no such order.
+func chains(c call) bool { return c.Options.Stack && c.Options.Label == "" }
+
+// above returns the item as the next link of a chain. Only the first link has the call's own --after.
+func (it item) above(below Admission) item {
+	it.After = []string{below.Run}
+	it.Free = false
+	if below.Run == "" {
+		it.problem = refusal.New("it was to be stacked on %s, which has no run", below.Reference)
+	}
+	return it
 }
 
 // items returns one item for each reference of a call, or for each issue with its label, or one for its idea.
@@ -113,6 +127,9 @@ func (d Desk) start(ctx context.Context, c call) (Reply, error) {
 	var firstErr error
 	for _, item := range items {
 		each := Admission{Reference: item.Reference.Text}
+		if chains(c) && len(admissions) > 0 {
+			item = item.above(admissions[len(admissions)-1])
+		}
 		result, err := d.submit(ctx, c.asker, item)
 		if err != nil {
 			firstErr = cmp.Or(firstErr, err)
@@ -123,6 +140,7 @@ func (d Desk) start(ctx context.Context, c call) (Reply, error) {
 		}
 		each.Run = result.Run.ID
 		each.How = result.How
+		each.Dependants = result.Dependants
 		each.Shared = sharesText && result.How == admission.Created
 		if j := slices.IndexFunc(liveBefore, func(r *run.Run) bool { return r.ID == each.Run }); j >= 0 {
 			each.Changed = amendmentBetween(*liveBefore[j], result.Run)
@@ -159,6 +177,6 @@ func (d Desk) admissionReply(result admission.Result, err error) (Reply, error) 
 		return Reply{}, err
 	}
 	reply := d.replyAbout(result.Run)
-	reply.Admissions = []Admission{{Run: result.Run.ID, How: result.How}}
+	reply.Admissions = []Admission{{Run: result.Run.ID, How: result.How, Dependants: result.Dependants}}
 	return reply, nil
 }

@@ -42,6 +42,7 @@ type View struct {
 	WhyQueued        queue.Reason    `json:"why_queued,omitempty"`
 	Urgent           bool            `json:"urgent,omitempty"`
 	After            []string        `json:"after,omitempty"`      // the runs whose merges it still waits for
+	Stacks           bool            `json:"stacks,omitempty"`     // it may start on the branch of the last of those
 	Awaits           []Awaited       `json:"awaits,omitempty"`     // the runs that now do the work of those
 	BlockedBy        []string        `json:"blocked_by,omitempty"` // the issues that it waits for, which have no run
 	Relief           queue.Relief    `json:"cap_relief,omitzero"`  // while it waits at the daily cap
@@ -194,7 +195,8 @@ func (v *View) addState(r run.Run) {
 	case run.Queued:
 		v.Urgent = r.Queueing.Urgent
 		v.Returning = r.Queueing.Returning
-		v.After = p.Unmerged()
+		v.After = awaitedBy(&r)
+		v.Stacks = r.Stacks() && len(v.After) > 0
 		v.PreflightFailure = cmp.Or(p.Obstacle(), p.Trouble)
 		for _, issue := range p.Ticket.BlockedBy {
 			v.BlockedBy = append(v.BlockedBy, issue.String())

@@ -59,7 +59,7 @@ func (c *Checker) checkOut(ctx context.Context, e *runs.Entry, env []string) run
 	if failure := c.makeCheckout(ctx, r, &base, made.Dir); failure.Reason != "" {
 		return failure
 	}
-	if c.hasUsersCheckout(r) {
+	if c.hasUsersCheckout(r) && base.Name == r.Base {
 		made.Unpushed = base.Unpushed(ctx)
 	}
 	_, err := c.Runs.Apply(e, made)
@@ -104,13 +104,14 @@ func (c *Checker) fetchBase(ctx context.Context, r run.Run, env []string) (clone
 	if err := c.Checkouts.Find(ctx, repo); err != nil {
 		return clone.Base{}, c.setupFailure(r, err)
 	}
-	base, err := c.Checkouts.FetchBase(ctx, repo, r.Base, env)
+	base, err := c.Checkouts.FetchBase(ctx, repo, r.StartsFrom(), env)
 	if err != nil {
 		return base, c.baseFailure(r, err)
 	}
+	base.As = r.Base // A stacked run builds as if the work below it were merged.
 	pushed, err := base.Files(ctx)
 	if err == nil {
-		err = pushed.Check(ctx, r.Base, r.Repo)
+		err = pushed.Check(ctx, base.Name, r.Repo)
 	}
 	return base, c.setupFailure(r, err)
 }
@@ -120,7 +121,7 @@ func (c *Checker) checkBaseFor(ctx context.Context, r run.Run, base *clone.Base)
 	for _, d := range r.Prerequisites.After {
 		if d.Commit != "" && !base.Contains(ctx, d.Commit) {
 			const lacks = "origin's %s lacks the merge of %s (%.7s); it starts once that is there"
-			return run.PreflightFailure{Reason: fmt.Sprintf(lacks, r.Base, d.Run, d.Commit)}
+			return run.PreflightFailure{Reason: fmt.Sprintf(lacks, base.Name, d.Run, d.Commit)}
 		}
 	}
 	return c.setupFailure(r, factory.CheckBranchFree(r.Build().FactoryID, base.Features))

@@ -30,14 +30,14 @@ func (c *Checker) grouped(entries []*runs.Entry) map[group][]*runs.Entry {
 	groups := map[group][]*runs.Entry{}
 	for _, e := range entries {
 		r := e.Run()
-		if r.State != run.Queued || len(r.Prerequisites.Unmerged()) > 0 {
+		if r.State != run.Queued || r.Prerequisites.AwaitsOthers() {
 			continue
 		}
 		g := group{
 			scope:         r.Scope(),
 			identity:      r.Identity,
 			hasCallerEnv:  e.CallerEnv() != nil,
-			base:          r.Base,
+			base:          r.StartsFrom(),
 			needsCheckout: c.needsCheckout(r),
 			afterMerge:    len(r.Prerequisites.After) > 0,
 			inPlace:       r.InPlace(),

@@ -19,7 +19,7 @@
 //   - No revision starts while another is live, while the pull request is in the merge queue, or once the rounds
 //     (the automatic revisions that the profile allows) are used up.
 //   - A reviewer's silence is never an approval.
-//   - Every wait ends, except the wait for a person to merge.
+//   - Every wait ends, except the wait for a person to merge, or to mend a stack.
 //
 // # From checks to a need
 //

@@ -98,6 +98,8 @@ func (d *decision) decide() Need {
 	d.dropBotsPastTheirRounds()
 	ourPushNotShownYet := slices.Contains(snapshot.Replaced, d.Head) && !d.waited(snapshot.Pushed, d.pace.Lag)
 	switch {
+	case snapshot.Stack.Unkept, snapshot.Stack.Trouble != "" && d.Status != Closed:
+		return d.awaitUpkeep()
 	case d.Status == Merged:
 		return Need{Kind: Reached}
 	case d.pace.MayReopen(snapshot.Pull, d.now):
@@ -167,6 +169,9 @@ func (d *decision) judge() Need {
 		return d.red()
 	case c.Color == Green:
 		return d.green()
+	case c.Color == Untested:
+		d.Sound = true
+		return d.notice("it is " + UntestedText)
 	case c.Color == Stuck, c.Color == NoChecks && complete:
 		need := d.stuck("it is not green: " + cmp.Or(c.Why, "it has no checks"))
 		if need.Kind == Person {
@@ -196,6 +201,7 @@ func (d *decision) green() Need {
 	if unsure && !d.waited(d.Changed, d.pace.Lag) {
 		return Need{}
 	}
+	d.Sound = true
 	news := fmt.Sprintf("checks have passed on %.7s", d.Head)
 	if len(d.Checks.Skipped) > 0 {
 		news += ", without " + join(d.Checks.Skipped)
@@ -219,6 +225,8 @@ func (d *decision) red() Need {
 		}
 	}
 	switch {
+	case len(own) == 0 && d.snapshot.Stack.Stacked: // The repair of the one below will be taken in.
+		return d.notice("checks are red, as they are on the pull request below: " + names(d.Checks.Failed))
 	case len(own) == 0:
 		return d.stuck("checks are red, as they are on its base: " + names(d.Checks.Failed))
 	case len(mendable) == 0:

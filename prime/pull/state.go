@@ -17,6 +17,9 @@ type State struct {
 	Conflict bool   `json:"conflict,omitempty"`
 	Checks   Checks `json:"checks,omitzero"` // These are the checks of Head.
 
+	// Sound says that the last poll found Head green, or untested for being stacked, with nothing left to mend.
+	Sound bool `json:"sound,omitempty"`
+
 	Expected Expectations `json:"expected,omitempty"`
 	// Unmendable names the checks that a revision could do nothing about, and that have not passed since.
 	Unmendable []string `json:"unmendable,omitempty"`
@@ -92,6 +95,8 @@ type Snapshot struct {
 	Trust    map[string]Trust // It has, by login, the authors that [Feedback.Unjudged] names.
 	Details  Details          // They are read only if [State.NeedsDetails].
 
+	Stack Stacking
+
 	Revising bool      // A revision of the pull request is live.
 	Replaced []string  // Our last push built on these heads. It is nil if we have not pushed.
 	Pushed   time.Time // That push was made then.
@@ -156,6 +161,7 @@ func (d *decision) absorb() {
 	} else if s.Unsure.IsZero() {
 		s.Unsure = now
 	}
+	s.Sound = false // A later step of this decision may find it so again.
 	s.Polled = now
 	s.Trouble = ""
 	s.Blind = 0
@@ -181,6 +187,9 @@ func (d *decision) absorbChecks() {
 		d.Checks = d.Expected.Against(observed)
 	} else {
 		d.Checks = d.Expected.whileWaiting(observed)
+	}
+	if d.noTestIsComing() {
+		d.Checks = d.Checks.AsUntested()
 	}
 	d.Checks.Outcomes = nil
 }

@@ -94,7 +94,7 @@ func (x *Reader) stateOf(r run.Run, reading pullreader.Reading) pull.State {
 	} else {
 		state.Checks = x.redactChecks(r, r.PullState().Expected.Against(reading.Checks))
 	}
-	return state
+	return r.JudgePull(state)
 }
 
 // redactChecks hides the secrets in what checks say of themselves.

@@ -6,16 +6,12 @@
 //   - none is started while a daily cap is reached or the queue is frozen, and no new one while it is paused;
 //   - a launch failure holds the runs that have the same repository, model and credentials, and no others;
 //   - none is started before its ticket has been read, and a free slot is kept for it unless its tracker is slow;
-//   - none is started before the pull requests that it comes after are merged and in its base;
+//   - none is started before the pull requests that it comes after are merged and in its base, unless it is stacked on one;
 //   - one revision at a time works on a pull request;
-//   - runs start in the order in which they were queued. Those that gave up their slot go
-//     first, then the urgent ones; and a run that cannot start holds up no other.
+//   - runs start in the order that [Order] gives, and a run that cannot start holds up no other.
 package queue
 
 import (
-	"cmp"
-	"slices"
-
 	"feature-factory/prime/run"
 )
 
@@ -61,8 +57,7 @@ type Plan struct {
 
 // Next returns the plan for the live runs.
 func Next(live []*run.Run, limits Limits) Plan {
-	queued := slices.DeleteFunc(slices.Clone(live), func(r *run.Run) bool { return r.State != run.Queued })
-	slices.SortFunc(queued, Compare)
+	queued := Order(live)
 	plan := Plan{Queued: make(map[string]Position, len(queued))}
 	free := limits.Slots - Count(live, limits).Busy
 	holds := HoldsOf(live)
@@ -99,7 +94,7 @@ func Next(live []*run.Run, limits Limits) Plan {
 // blocker returns what keeps a queued run from starting however many slots are free, or "".
 func (l Limits) blocker(r *run.Run, holds Holds) Reason {
 	switch {
-	case len(r.Prerequisites.Unmerged()) > 0:
+	case r.Prerequisites.AwaitsOthers():
 		return After
 	case r.Prerequisites.PreflightFailure != "" && r.Prerequisites.Setup:
 		return Setup
@@ -117,23 +112,5 @@ func (l Limits) blocker(r *run.Run, holds Holds) Reason {
 		return DailyCap
 	default:
 		return ""
-	}
-}
-
-// Compare orders runs as the queue does, the first to start first.
-func Compare(a, b *run.Run) int {
-	return cmp.Or(
-		trueFirst(a.Queueing.Returning, b.Queueing.Returning), trueFirst(a.Queueing.Urgent, b.Queueing.Urgent),
-		a.Queueing.Since.Compare(b.Queueing.Since), cmp.Compare(a.ID, b.ID))
-}
-
-func trueFirst(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return -1
-	default:
-		return 1
 	}
 }

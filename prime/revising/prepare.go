@@ -75,7 +75,7 @@ func (t Task) whyNeedless(ctx context.Context, p openPull) string {
 	switch revision := t.Revision; {
 	case revision.Automatic() && p.details.InMergeQueue:
 		return "the pull request had joined the merge queue while this waited"
-	case revision.Cause == pull.ForConflict && p.request.Mergeable == pull.Clean:
+	case revision.Cause == pull.ForConflict && p.request.Mergeable == pull.Clean && !t.stackConflicts():
 		return mended
 	case revision.Cause == pull.ForChecks:
 		reports, err := p.client.Checks(ctx, p.request.Head)
@@ -94,6 +94,12 @@ func (t Task) whyNeedless(ctx context.Context, p openPull) string {
 		}
 	}
 	return ""
+}
+
+// stackConflicts reports whether the upkeep of the pull request's stack has met a conflict, which GitHub need not see.
+func (t Task) stackConflicts() bool {
+	parent, _ := t.Config.Runs.Get(t.Revision.Parent) // One that cannot be read has none on record.
+	return len(parent.Stack.Conflicts) > 0
 }
 
 func namesOf(failed []pull.Failure) (names []string) {

@@ -88,6 +88,9 @@ func (t Task) clone() clone.Revision {
 
 		Confinement: t.Confinement,
 	}
+	if parent, err := t.Config.Runs.Get(t.Revision.Parent); err == nil {
+		c.Taken = parent.OwnWorkSince(r.Base)
+	}
 	if t.Revision.Fork {
 		c.BaseURL = r.Upstream.URL
 	}

@@ -57,6 +57,7 @@ func (r *Run) CLI() factory.CLI {
 type Permit struct {
 	Checkout  string `json:"checkout"`
 	FactoryID string `json:"factory_id"`
+	Below     string `json:"below,omitempty"` // the branch that its pull request is to go into, if it is stacked
 	Gated     bool   `json:"gated,omitempty"`
 	Commit    string `json:"commit,omitempty"` // that has been approved; "" for none
 }
@@ -68,6 +69,9 @@ func (r *Run) Permit() Permit {
 		return Permit{}
 	}
 	permit := Permit{Checkout: f.Checkout, FactoryID: f.FactoryID, Gated: r.Profile.Mode != profiles.Autonomous}
+	if r.IsStacked() {
+		permit.Below = r.Stack.Base
+	}
 	if f.Gates.Cleared == factory.PrePR || slices.Contains(f.Gates.Approved, factory.PrePR) {
 		permit.Commit = f.Gates.Granted
 	}

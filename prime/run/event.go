@@ -61,6 +61,7 @@ const (
 	EventDeferred      EventType = "deferred"    // By, and Text: the run that it comes after
 	EventFreed         EventType = "freed"       // By: it comes after no run any more
 	EventMerged        EventType = "merged"      // Text: the run that it came after
+	EventStacked       EventType = "stacked"     // By
 	EventRestacked     EventType = "restacked"   // Text: what the upkeep of its stack has done
 	EventCleaned       EventType = "cleaned"     // By
 	EventFinishing     EventType = "finishing"

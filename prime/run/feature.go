@@ -137,6 +137,7 @@ func (s *featureStep) apply(in Input) error {
 		s.Checkout = in.Dir
 		s.BaseCommit = in.Commit
 		s.Unpushed = in.Unpushed
+		s.Stack = stackOn(s.Prerequisites.Below(), in.Commit)
 	case TicketRead, TicketFailed, TicketLate, TicketGone:
 		return s.noteTicket(in)
 	case Snapshot:

@@ -122,7 +122,7 @@ func (s *featureStep) present(p factory.Presentation) {
 	s.await(p)
 }
 
-// wait keeps a waiting feature true to what was shown, and frees its slot if nobody answers for long.
+// wait keeps a waiting feature true to what was shown, and frees its slot unless the answer comes soon.
 func (s *featureStep) wait(o Snapshot) {
 	gate := o.Sandbox.Gate
 	switch {
@@ -133,7 +133,7 @@ func (s *featureStep) wait(o Snapshot) {
 	case !s.Wait.shows(gate):
 		s.emit(Event{Type: EventWaitOutdated})
 		s.goOn()
-	case s.Link == Linked && s.InState >= s.rules.Release:
+	case s.Link == Linked && (s.InState >= s.rules.Release || s.InState >= s.rules.Yield && o.SlotWanted):
 		s.emit(Event{Type: EventReleased})
 		s.close()
 	}

@@ -58,7 +58,11 @@ func Retry(id string, old Run, by Principal, host Host, text string, profile Pro
 	request.askAgain(by, host)
 	request.Work = cmp.Or(profile.Works[profile.Mode], request.Work)
 	fresh = f.queued(id, request, profile, now)
-	fresh.Prerequisites.After = old.Prerequisites.After
+	fresh.Prerequisites.Stack = old.Prerequisites.Stack
+	for _, d := range old.Prerequisites.After {
+		d.Branch = "" // That may no longer be fit to build on.
+		fresh.Prerequisites.After = append(fresh.Prerequisites.After, d)
+	}
 	fresh.Prerequisites.Ticket = old.Prerequisites.Ticket.again(old.Request)
 	return fresh, old
 }

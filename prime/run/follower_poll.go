@@ -24,7 +24,7 @@ func (s followerStep) observe(in PullSnapshot) {
 		s.absorbRound(in.GitHub.Pull.Status, in.Revisions)
 	}
 	if s.State == Following && in.GitHub != nil { // The round may have ended the following.
-		s.meet(s.absorbPull(*in.GitHub, in.Revisions), in.Revisions)
+		s.meet(s.absorbPull(s.inStack(*in.GitHub), in.Revisions), in.Revisions)
 	}
 	if s.State == Finishing {
 		s.finish(in.Revisions)

@@ -26,6 +26,7 @@ type Options struct {
 	Urgent     bool            `json:"urgent,omitempty"`
 	After      string          `json:"after,omitempty"` // names of runs, parted by commas
 	Label      string          `json:"label,omitempty"` // the work is each open issue that has this label
+	Stack      bool            `json:"stack,omitempty"` // start on the branch of the run that it comes after, and chain a batch
 	Again      bool            `json:"again,omitempty"` // start an idea afresh although it was asked before
 }
 

@@ -13,6 +13,7 @@ import (
 // that has been launched gets no new dependency.
 type Prerequisites struct {
 	Ticket TicketWait   `json:"ticket,omitzero"`
+	Stack  bool         `json:"stack,omitempty"` // an ask has said --stack; see [Run.Stacks]
 	After  []Dependency `json:"after,omitempty"`
 	// PreflightFailure says what a person must mend before it can start. It is "" if nothing is known to be wrong.
 	PreflightFailure string `json:"obstacle,omitempty"`
@@ -25,6 +26,9 @@ type Dependency struct {
 	Run    string `json:"run"`
 	Merged bool   `json:"merged,omitempty"`
 	Commit string `json:"commit,omitempty"` // that the base must contain; "" for a merge in another repository
+
+	// Branch is that of its open pull request, if a stacked run may start on that, and so need not wait for the merge.
+	Branch string `json:"branch,omitempty"`
 }
 
 // Unmerged returns the ids of the runs whose pull requests are still waited for.
@@ -38,12 +42,23 @@ func (p Prerequisites) Unmerged() []string {
 	return ids
 }
 
+// Below returns the dependency on whose branch the run is to start, or has started. It is zero if there is none.
+func (p Prerequisites) Below() Dependency {
+	if i := slices.IndexFunc(p.After, func(d Dependency) bool { return d.Branch != "" }); i >= 0 && len(p.Unmerged()) == 1 {
+		return p.After[i]
+	}
+	return Dependency{}
+}
+
+// AwaitsOthers reports whether a run that it comes after keeps the run from starting.
+func (p Prerequisites) AwaitsOthers() bool { return len(p.Unmerged()) > 0 && p.Below().Run == "" }
+
 // Pending reports whether the run has something to wait for.
 func (p Prerequisites) Pending() bool { return p.Ticket.Unread || p.PendingForLong() }
 
 // PendingForLong is [Prerequisites.Pending] without the reading of a ticket, which is soon over unless it fails.
 func (p Prerequisites) PendingForLong() bool {
-	return p.Obstacle() != "" || len(p.Ticket.BlockedBy) > 0 || len(p.Unmerged()) > 0
+	return p.Obstacle() != "" || len(p.Ticket.BlockedBy) > 0 || p.AwaitsOthers()
 }
 
 // Obstacle returns what a person must mend before the run can start, or "".
@@ -98,7 +113,9 @@ func (s *step) tell(in Tell) {
 
 // A DependencySnapshot is what one poll found of the pull requests that a queued run comes after.
 type DependencySnapshot struct {
-	Merged   []Dependency // that were not known to be
+	Merged   []Dependency      // that were not known to be
+	Passed   map[string]string // by the id of a run that it comes after, the run that has that work now
+	Below    Dependency        // on whose branch it may start; zero if there is none
 	Trouble  string
 	Hopeless string // why one of them will never be merged
 	Closed   string // the id of that one, if the reason is that its pull request is closed
@@ -109,7 +126,20 @@ func (s *step) observeDependencies(in DependencySnapshot) {
 	if s.State != Queued {
 		return
 	}
+	was := p.Below()
 	p.After = slices.Clone(p.After)
+	for i := range p.After {
+		d := &p.After[i]
+		d.Run = cmp.Or(in.Passed[d.Run], d.Run)
+		d.Branch = ""
+		if d.Run == in.Below.Run {
+			d.Branch = in.Below.Branch
+		}
+	}
+	p.After = distinct(p.After)
+	if p.Below() != was && !p.Setup { // What was wrong with one base says nothing of another.
+		p.PreflightFailure = ""
+	}
 	for _, merged := range in.Merged {
 		if i := slices.IndexFunc(p.After, func(d Dependency) bool { return d.Run == merged.Run }); i >= 0 {
 			p.After[i] = merged
@@ -126,6 +156,16 @@ func (s *step) observeDependencies(in DependencySnapshot) {
 	p.Trouble = in.Trouble
 }
 
+// distinct drops the second of two dependencies whose work has passed to one run.
+func distinct(all []Dependency) (kept []Dependency) {
+	for _, d := range all {
+		if !slices.ContainsFunc(kept, func(other Dependency) bool { return other.Run == d.Run }) {
+			kept = append(kept, d)
+		}
+	}
+	return kept
+}
+
 // WaitsForOthers reports whether the run comes after other runs, or may wait for issues that block its own.
 func (c *Common) WaitsForOthers() bool {
 	return len(c.Prerequisites.After) > 0 || c.Ticket.HeedsBlockers() && c.Prerequisites.Ticket.Pending()
@@ -136,6 +176,7 @@ type Reorder struct {
 	By     Principal
 	Urgent bool     // false leaves it as it is
 	After  []string // runs that it is to come after as well
+	Stack  bool     // false leaves it as it is
 	Free   bool     // it is to come after none
 }
 
@@ -159,6 +200,10 @@ func (s *step) reorder(in Reorder) error {
 			p.After = append(slices.Clip(p.After), Dependency{Run: id})
 			s.emit(Event{Type: EventDeferred, By: in.By, Text: id})
 		}
+	}
+	if in.Stack && s.State == Queued && s.Launched.IsZero() && !p.Stack {
+		p.Stack = true
+		s.emit(Event{Type: EventStacked, By: in.By})
 	}
 	if in.Urgent && s.State == Queued && !s.Queueing.Urgent {
 		s.Queueing.Urgent = true

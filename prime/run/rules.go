@@ -28,6 +28,7 @@ type Rules struct {
 	StallInterrupt time.Duration
 	Grace          time.Duration // for a background command to end before a gate is shown without it
 	Release        time.Duration // waiting for a person before giving up the daemon and the slot
+	Yield          time.Duration // likewise, if another run could use the slot
 	Linger         time.Duration // for the driver to archive after its final status
 	RemoteOutage   time.Duration // for a revision to reach the remote and GitHub
 	Recheck        time.Duration // between checks of what keeps queued runs from starting
@@ -49,6 +50,7 @@ func DefaultRules() Rules {
 		StallInterrupt: 2 * time.Hour,
 		Grace:          30 * time.Second,
 		Release:        30 * time.Minute,
+		Yield:          2 * time.Minute,
 		Linger:         5 * time.Minute,
 		RemoteOutage:   time.Hour,
 		Recheck:        time.Second,

@@ -28,6 +28,7 @@ type Snapshot struct {
 	NeedsCleanup   bool          // files of the run's are left that must go before it ends
 	Capped         bool          // a daily cap is reached
 	HasUntriedPeer bool          // another run of its scope has yet to get a reply from the model, and so can test a failure
+	SlotWanted     bool          // another run could use the slot that this one holds while it waits
 	Frozen         bool          // the journal is not to be trusted, so no session may be opened
 
 	Presence Presence

@@ -1,6 +1,11 @@
 package run
 
-import "feature-factory/prime/pull"
+import (
+	"cmp"
+
+	"feature-factory/prime/pull"
+	"feature-factory/profiles"
+)
 
 // A Stack says what a feature's pull request stands on. It is zero for one that was built on its base.
 //
@@ -38,6 +43,84 @@ type Position struct {
 // PositionOf returns where a pull request stands.
 func PositionOf(p pull.Request) Position {
 	return Position{Status: p.Status, Head: p.Head, Base: p.Base}
+}
+
+// stackOn returns the stack of a run whose checkout has been made at that commit.
+func stackOn(below Dependency, commit string) Stack {
+	if below.Run == "" {
+		return Stack{}
+	}
+	return Stack{On: below.Run, Base: below.Branch, Taken: commit}
+}
+
+// Stacks reports whether the run may start on the branch of the run that it comes after.
+func (c *Common) Stacks() bool { return c.Prerequisites.Stack || c.Profile.Stack == profiles.On }
+
+// StartsFrom returns the branch of origin from which the run's checkout is to be made.
+func (c *Common) StartsFrom() string { return cmp.Or(c.Prerequisites.Below().Branch, c.Base) }
+
+// HasBuilt reports whether the feature skill has begun its work, so that the run no longer depends on what it comes after.
+func (r *Run) HasBuilt() bool { return r.Build().Skill.Status != "" }
+
+// CanCarry reports whether another run may be stacked on this one's open pull request.
+// That must be as sound as its run will make it: green, untested for being stacked itself, or left as it was opened.
+func (r *Run) CanCarry() bool {
+	if r.Stack.Trouble != "" || len(r.Stack.Conflicts) > 0 {
+		return false
+	}
+	state := r.PullState()
+	isSound := state.Sound && r.Follower().Revising == ""
+	return r.State == Following && isSound || r.State == Ended && r.End.Outcome == Completed
+}
+
+// OwnWorkSince returns the commit from which the run's own work counts in a merge with base.
+// It is "" if git can work that out by itself.
+func (c *Common) OwnWorkSince(base string) string {
+	stack := c.Stack
+	// A pull request that was opened into the trunk, and has not been moved since, is meant to carry the work below it there.
+	if stack.On == "" || base != stack.Base && stack.Kept.Own.Base != stack.Base {
+		return ""
+	}
+	return stack.Taken
+}
+
+// JudgePull returns a pull request's state with what its place in a stack adds, for a reader who does not wait for checks to appear.
+func (c *Common) JudgePull(state pull.State) pull.State {
+	switch {
+	case state.Status != pull.Open || state.Checks.Color == "":
+	case c.Stack.Outdates(Position{Status: state.Status, Head: state.Head, Base: state.Base}):
+		state.Checks = pull.Outdated()
+	case c.IsStacked() && state.Checks.Color == pull.NoChecks:
+		state.Checks = state.Checks.AsUntested()
+	}
+	state.Conflict = state.Conflict || state.Status == pull.Open && len(c.Stack.Conflicts) > 0
+	return state
+}
+
+// inStack returns a follower's snapshot with what its place in a stack adds.
+func (c *Common) inStack(o pull.Snapshot) pull.Snapshot {
+	stack, now := c.Stack, PositionOf(o.Pull)
+	if stack.Outdates(now) {
+		o.Checks = pull.Outdated()
+	}
+	delivered := now.Status == pull.Merged && now.Base == c.Base
+	if stack.On == "" || delivered {
+		return o
+	}
+	o.Stack = pull.Stacking{
+		Stacked: c.IsStacked(),
+		Unkept:  now != stack.Kept.Own || stack.Kept.Below == Position{},
+		Trouble: stack.Trouble,
+	}
+	// After a squash GitHub sees conflicts that the upkeep settles at no cost.
+	switch {
+	case len(stack.Conflicts) > 0:
+		o.Pull.Mergeable = pull.Conflicting
+	case o.Pull.Mergeable == pull.Conflicting:
+		o.Pull.Mergeable = pull.Unknown
+		o.Stack.Unkept = true
+	}
+	return o
 }
 
 // IsStacked reports whether the run's pull request goes into another's branch, or will.

@@ -172,6 +172,7 @@ func mattersToAsker(before, after *run.Run) bool {
 	return after.State != before.State ||
 		after.Prerequisites.Obstacle() != before.Prerequisites.Obstacle() ||
 		ticketChanged(before, after) ||
+		after.CanCarry() != before.CanCarry() ||
 		after.Queueing.Told != before.Queueing.Told
 }
 
@@ -179,6 +180,7 @@ func mattersToAsker(before, after *run.Run) bool {
 func mattersToQueue(before, after *run.Run) bool {
 	return after.State != before.State ||
 		after.HoldsSlot() != before.HoldsSlot() ||
+		after.Prerequisites.Below() != before.Prerequisites.Below() ||
 		after.AwaitsReview() != before.AwaitsReview() ||
 		after.Wait.Seq != before.Wait.Seq || // A gate can be shown again with no change of state.
 		after.Prerequisites.Pending() != before.Prerequisites.Pending() ||

@@ -15,6 +15,7 @@ import (
 	"feature-factory/prime/holds"
 	"feature-factory/prime/preflight"
 	"feature-factory/prime/processes"
+	"feature-factory/prime/queue"
 	"feature-factory/prime/redact"
 	"feature-factory/prime/revising"
 	"feature-factory/prime/run"
@@ -144,6 +145,8 @@ func (c *Controller) Poll(ctx context.Context) (run.Change, error) {
 	limits := c.cfg.Queue.Limits()
 	snapshot.Capped = limits.Day.Reached
 	snapshot.Frozen = limits.Frozen
+	mayYield := before.State == run.Waiting && before.HoldsSlot()
+	snapshot.SlotWanted = mayYield && queue.WantsSlotOf(before, c.cfg.Runs.Live(), limits)
 	snapshot.Clone.TaskRunning = c.task != nil
 	// Only a session that may be failing needs to know of its peers, and finding out takes a pass over all runs.
 	mayBeFailing := before.Session().Proof == run.NoProof || snapshot.Transcript.LastError != ""

@@ -7,6 +7,7 @@
 //	scheduler     gives slots to the queued ones, with holds, preflight, tickets and dependencies
 //	sessions      drives a feature or a revision to its end
 //	following     looks after a pull request
+//	stacks        keeps stacked pull requests up to date
 //	storage       shows and deletes what is on disk
 //
 // All of them reach the runs through package runs. The package guarantees that one supervisor at

@@ -19,6 +19,7 @@ import (
 	"feature-factory/prime/runs"
 	"feature-factory/prime/scheduler"
 	"feature-factory/prime/sessions"
+	"feature-factory/prime/stacks"
 	"feature-factory/prime/statedir"
 	"feature-factory/prime/storage"
 	"feature-factory/prime/tickets"
@@ -44,6 +45,7 @@ type Supervisor struct {
 	tickets   *tickets.Reader
 	scheduler *scheduler.Scheduler
 	waiter    *dependencies.Waiter
+	stacks    *stacks.Keeper
 	sessions  *sessions.Config
 	following *following.Following
 
@@ -90,6 +92,7 @@ func (s *Supervisor) start(ctx context.Context) {
 		s.scheduler.Run,
 		s.watchQueue,
 		s.tickets.Watch,
+		s.stacks.Watch,
 		s.following.WatchFeeds,
 		s.following.WatchEnded,
 		s.View.Secrets.MigrateAll,

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 
 	"feature-factory/prime/admission"
@@ -16,6 +17,7 @@ import (
 	"feature-factory/prime/runs"
 	"feature-factory/prime/scheduler"
 	"feature-factory/prime/sessions"
+	"feature-factory/prime/stacks"
 	"feature-factory/prime/storage"
 	"feature-factory/prime/tickets"
 	"feature-factory/prime/util/broadcast"
@@ -24,6 +26,10 @@ import (
 // load reads the journal, and connects the duties. Their goroutines end when ctx is done.
 func (s *Supervisor) load(ctx context.Context) (err error) {
 	changed := new(broadcast.Signal)
+	stacked, err := stacks.LoadList(s.claim.Journal)
+	if err != nil {
+		return err
+	}
 	s.runs, err = runs.Load(runs.Config{
 		Journal: s.claim.Journal,
 		Rules:   s.cfg.Rules,
@@ -33,7 +39,7 @@ func (s *Supervisor) load(ctx context.Context) (err error) {
 		Word:    s.cfg.Word,
 		Hooks: runs.Hooks{
 			Live:   func(e *runs.Entry) { s.startLoop(ctx, e) },
-			Saving: func(change run.Change) error { return s.View.Failures.Note(change) },
+			Saving: func(change run.Change) error { return cmp.Or(s.View.Failures.Note(change), stacked.Note(change)) },
 			Changed: func(before, after *run.Run) {
 				reachedCap := s.View.Queue.Ledger.Count(before, after)
 				if reachedCap {
@@ -54,7 +60,7 @@ func (s *Supervisor) load(ctx context.Context) (err error) {
 	}
 	s.connectQueue()
 	s.connectCommands()
-	s.connectLoops()
+	s.connectLoops(stacked)
 	return nil
 }
 
@@ -129,9 +135,18 @@ func (s *Supervisor) connectCommands() {
 }
 
 // connectLoops connects the duties that each run's loop calls.
-func (s *Supervisor) connectLoops() {
+func (s *Supervisor) connectLoops(stacked *stacks.List) {
 	cfg, v := s.cfg, s.View
-	s.waiter = &dependencies.Waiter{Checker: v.Planner.Dependencies, Runs: s.runs}
+	s.stacks = &stacks.Keeper{
+		List:         stacked,
+		Runs:         s.runs,
+		Settings:     v.Settings,
+		Pulls:        v.Pulls,
+		Dependencies: v.Planner.Dependencies,
+		Clock:        cfg.Clock,
+		Log:          cfg.Log,
+	}
+	s.waiter = &dependencies.Waiter{Checker: v.Planner.Dependencies, Runs: s.runs, Supply: s.stacks.Supply}
 	s.sessions = &sessions.Config{
 		Dir:       v.Dir,
 		Runs:      s.runs,

@@ -70,7 +70,7 @@ func (p *pass) resolve(ctx context.Context, e *runs.Entry) run.Input {
 	}
 	p.openResolver(ctx, e)
 	// Package preflight would not notice that the failure is over while the run waits for a merge.
-	if _, isPreflight := p.failure.(run.PreflightChecked); isPreflight && len(r.Prerequisites.Unmerged()) > 0 {
+	if _, isPreflight := p.failure.(run.PreflightChecked); isPreflight && r.Prerequisites.AwaitsOthers() {
 		return nil
 	}
 	if p.resolver == nil {

@@ -63,7 +63,7 @@ func (f Folder) permit() gateway.Permit {
 	if found := slices.Collect(maps.Keys(factory.Recent(p.Checkout, time.Time{}))); len(found) == 1 {
 		watcher.ID = found[0]
 	}
-	return gateway.Permit{Branch: watcher.Read().Branch, Gated: p.Gated, Commit: p.Commit}
+	return gateway.Permit{Branch: watcher.Read().Branch, Below: p.Below, Gated: p.Gated, Commit: p.Commit}
 }
 
 const (

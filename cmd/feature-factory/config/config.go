@@ -207,6 +207,7 @@ func (c *Config) readProfiles(r *reader, section *yaml.Node) {
 			"thinking":          value(r, &p.Thinking, thinking),
 			"until":             value(r, &p.Follow.Until, profiles.ParseUntil),
 			"reviewer":          value(r, &p.Follow.Reviewer, peer),
+			"stack":             value(r, &p.Stack, onOrOff),
 			"max_rounds":        value(r, &p.Follow.Rounds, profiles.ParseCount),
 			"checks_timeout":    value(r, &p.Follow.ChecksTimeout, profiles.ParseDuration),
 			"review_timeout":    value(r, &p.Follow.ReviewTimeout, profiles.ParseDuration),

@@ -104,6 +104,7 @@ var ProfileSettings = []ProfileSetting{
 		Help: "The driver's thinking level: `off`, `minimal`, `low`, `medium`, `high`, `xhigh` or `max`.",
 	}},
 	{Setting: Setting{Key: "until", Default: "pr", Help: "How far a run takes its pull request: `pr`, `green` or `merged`."}},
+	{Setting: Setting{Key: "stack", Help: "With `true`, a run that comes after another is [stacked](stacks.md) on it."}},
 	{Setting: Setting{Key: "reviewer", Help: "The peer that is asked to review the pull request."}},
 	{Setting: Setting{Key: "max_rounds", Default: "3", Help: "How many automatic revisions come before a person is needed."}},
 	{Setting: Setting{Key: "checks_timeout", Default: "2h", Help: "How long the checks of one commit may take."}},

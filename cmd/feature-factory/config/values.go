@@ -205,3 +205,11 @@ func yesOrNo(s string) (bool, error) {
 }
 
 func label(s string) (string, error) { return s, run.CheckLabel(s) }
+
+func onOrOff(s string) (profiles.Switch, error) {
+	on, err := yesOrNo(s)
+	if on {
+		return profiles.On, nil
+	}
+	return profiles.Off, err
+}

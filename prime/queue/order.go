@@ -1,0 +1,109 @@
+package queue
+
+import (
+	"cmp"
+	"slices"
+
+	"feature-factory/prime/run"
+)
+
+// Order returns the queued runs, the first to start first.
+//
+// Begun work finishes first: the runs that have given up their slot, then revisions and resumed runs. The urgent
+// ones follow, and then the rest in the order asked. But a chain takes as long as all its links together,
+// so within the places that one asker's runs have, those that carry the tallest stacks go first.
+func Order(live []*run.Run) []*run.Run {
+	queued := slices.DeleteFunc(slices.Clone(live), func(r *run.Run) bool { return r.State != run.Queued })
+	slices.SortFunc(queued, Compare)
+	heights := heightsAbove(queued)
+	if len(heights) == 0 {
+		return queued
+	}
+
+	type group struct {
+		asker run.Principal
+		rank  int
+	}
+	groupOf := func(r *run.Run) group { return group{r.Asker(), rank(r)} }
+	groups := map[group][]*run.Run{}
+	for _, r := range queued {
+		groups[groupOf(r)] = append(groups[groupOf(r)], r)
+	}
+	for _, members := range groups {
+		slices.SortStableFunc(members, func(a, b *run.Run) int { return heights[b.ID] - heights[a.ID] })
+	}
+	for i, r := range queued {
+		g := groupOf(r)
+		queued[i] = groups[g][0]
+		groups[g] = groups[g][1:]
+	}
+	return queued
+}
+
+// Compare orders two runs as [Order] does where nothing is stacked.
+func Compare(a, b *run.Run) int {
+	return cmp.Or(rank(a)-rank(b), a.Queueing.Since.Compare(b.Queueing.Since), cmp.Compare(a.ID, b.ID))
+}
+
+// rank returns a number that is lower for a run that goes first, whenever it was queued.
+func rank(r *run.Run) int {
+	var class int
+	switch {
+	case r.Queueing.Returning:
+		class = 0
+	case r.IsRevision() || r.HasBuilt():
+		class = 2
+	default:
+		class = 4
+	}
+	if !r.Queueing.Urgent {
+		return class + 1
+	}
+	return class
+}
+
+// heightsAbove returns, by a run's id, the length of the longest chain of queued runs that are to be stacked on it.
+func heightsAbove(queued []*run.Run) map[string]int {
+	above := map[string][]string{}
+	for _, r := range queued {
+		if r.Stacks() && !r.HasBuilt() {
+			for _, id := range r.Prerequisites.Unmerged() {
+				above[id] = append(above[id], r.ID)
+			}
+		}
+	}
+	heights := make(map[string]int, len(above))
+	var measure func(id string) int
+	measure = func(id string) int {
+		if height, known := heights[id]; known || len(above[id]) == 0 {
+			return height
+		}
+		heights[id] = 0 // This ends a cycle, which lasts only until its runs' next polls.
+		for _, next := range above[id] {
+			heights[id] = max(heights[id], measure(next)+1)
+		}
+		return heights[id]
+	}
+	for id := range above {
+		measure(id)
+	}
+	return heights
+}
+
+// WantsSlotOf reports whether a queued run could use the slot that a run holds while it waits for a person.
+// Opening a session again costs a model call, so only as many are wanted as are needed, from those that have waited longest.
+func WantsSlotOf(waiting *run.Run, live []*run.Run, limits Limits) bool {
+	lacking := 0
+	for _, position := range Next(live, limits).Queued {
+		if position.Why == NoSlot {
+			lacking++
+		}
+	}
+	for _, r := range live {
+		isEarlier := cmp.Or(r.Wait.Since.Compare(waiting.Wait.Since), cmp.Compare(r.ID, waiting.ID)) < 0
+		if r.State == run.Waiting && r.HoldsSlot() && isEarlier {
+			lacking--
+		}
+	}
+	return lacking > 0
+}
