@@ -16,6 +16,9 @@
 // call writes nothing twice. A renamed repository is followed, and a transferred
 // issue is not.
 //
+// It can retarget a stacked pull request, and reopen one that GitHub closed
+// because its base was deleted. It never reopens one that a person closed.
+//
 // An error is [ErrDenied], [ErrNoIssue] or transient. None means that a pull request
 // is gone. Issues, comments, logs and the names of checks are other people's text,
 // and are not redacted here.

@@ -99,6 +99,9 @@
 // origin's URL. The address has no default. A failure ends the turn with its cause,
 // and a repeat finds the pull request that is already open.
 //
+// A run starts from the checkout's local branch, wherever that stands, so one that is at the head
+// of another run's branch gives a stacked run. A Play's [Edit] list makes runs touch the same files.
+//
 // # The reviser
 //
 // A message that begins "You are revising an open pull request." makes a reviser of

@@ -16,6 +16,11 @@ import (
 // and then answers with that status.
 func publishing(t *testing.T, status int) (r *rig, origin string) {
 	t.Helper()
+	return publishingPlays(t, status, nil)
+}
+
+func publishingPlays(t *testing.T, status int, plays map[string]sim.Play) (r *rig, origin string) {
+	t.Helper()
 	var pulls sync.Map
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /repos/acme/store/pulls", func(w http.ResponseWriter, req *http.Request) {
@@ -42,7 +47,7 @@ func publishing(t *testing.T, status int) (r *rig, origin string) {
 	hub := httptest.NewServer(mux)
 	t.Cleanup(hub.Close)
 
-	r = install(t, sim.Script{Default: sim.Play{Publish: true}})
+	r = install(t, sim.Script{Default: sim.Play{Publish: true}, Plays: plays})
 	var err error
 	hosted := sim.Hosted{Owner: "acme", Name: "store", Bootstrap: "make deps", Verify: "make test"}
 	r.repo, origin, err = sim.NewHostedRepo(t.TempDir(), hosted)
@@ -69,6 +74,23 @@ func TestPublishedFeaturesDoNotOverlap(t *testing.T) {
 	r.openClone(origin)
 	r.say(revision)
 	r.equal(r.count(sim.Is(sim.SecondDriver, branch)), 1) // The feature's driver is still alive.
+}
+
+func TestARunBuildsOnAnotherWhereTheLocalTrunkIsAtItsHead(t *testing.T) {
+	t.Parallel()
+	change := sim.Edit{Path: "cart.txt", Old: "one", Text: "one more"}
+	r, origin := publishingPlays(t, http.StatusCreated, map[string]sim.Play{
+		"41": {Publish: true, Edits: []sim.Edit{change}},
+		"42": {Publish: true, Edits: []sim.Edit{{Path: "cart.txt", Text: "one item\n"}, {Path: "old/spare.txt", Text: "spare\n"}}},
+		"43": {Publish: true, Edits: []sim.Edit{change, {Path: "old/spare.txt", Delete: true}}},
+	})
+	r.contains(r.say("/skill:feature --autonomous 41"), "cart.txt: no such file")
+	r.contains(r.say("/skill:feature --autonomous 42"), "completed")
+	r.git(r.repo, "reset", "--hard", "feature/42")
+	r.contains(r.say("/skill:feature --autonomous --base main 43"), "completed: https://hub.invalid/pull/43")
+	changed := strings.Fields(r.git(origin, "diff", "--name-status", "feature/42...feature/43"))
+	r.equal(changed, "[M cart.txt D old/spare.txt A src/43/api.md A src/43/store.md A src/43/ui.md]")
+	r.equal(strings.TrimSpace(r.git(origin, "show", "feature/43:cart.txt")), "one more item")
 }
 
 func TestPublishingAgainFindsThePullRequest(t *testing.T) {

@@ -50,8 +50,11 @@ type Play struct {
 	Git  bool          // The driver really clones, commits each slice, and fetches feature/ID into the repository.
 
 	// Publish implies Git. The "pr" step pushes the branch to the checkout's origin and
-	// opens a pull request at $GITHUB_API_URL. Each run writes only under src/ID.
+	// opens a pull request at $GITHUB_API_URL. Each run writes only under src/ID, apart from its Edits.
 	Publish bool
+
+	// Edits imply Git. They are committed before the first slice, so that runs can overlap or build on one another.
+	Edits []Edit
 
 	// Heedless has the driver publish a branch that has moved without presenting the last gate again. In a run of one
 	// slice, the real feature skill lets a driver do that by observing the tests anew.
@@ -184,7 +187,7 @@ func (s Script) play(factoryID string) Play {
 	if !ok {
 		p = s.Default
 	}
-	p.Git = p.Git || p.Publish
+	p.Git = p.Git || p.Publish || len(p.Edits) > 0
 	return p
 }
 

@@ -243,6 +243,9 @@ func (d *driver) merge(play Play, s *slice) error {
 	if err := d.review(s.ID, "APPROVE"); err != nil || !play.Git {
 		return err
 	}
+	if err := d.task.commitEdits(play.Edits); err != nil {
+		return err
+	}
 	file := s.Paths[0]
 	if err := writeFile(filepath.Join(d.task.sandbox(), file), "Simulated work on: "+d.task.request+"\n"); err != nil {
 		return err

@@ -14,9 +14,10 @@ import (
 type Build struct {
 	Dir            string // It is the repository's folder.
 	Commit, Branch string
-	OnBase         bool // Commit is the tip of a base, and not a pull request's head.
-	Attempt        int  // It is 1, and one more for each rerun.
-	Draft          bool // The pull request is a draft.
+	Base           string // The pull request goes into this branch when the build starts. On a base, it is Branch.
+	OnBase         bool   // Commit is the tip of a base, and not a pull request's head.
+	Attempt        int    // It is 1, and one more for each rerun.
+	Draft          bool   // The pull request is a draft.
 	// Cause is "" for a new commit, or else what was given to [Repo.Trigger], or "reopened".
 	Cause string
 }

@@ -1,11 +1,9 @@
 package sim
 
 import (
-	"encoding/json"
 	"regexp"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 )
 
 // Body returns the pull request's description.
@@ -23,16 +21,6 @@ func (p *Pull) EditBody(body string) {
 func (p *Pull) editBody(body string) {
 	p.opened.Body = body
 	p.updated = now()
-}
-
-// patchPull changes only the description.
-func patchPull(c call, p *Pull) reply {
-	var patch struct{ Body *string }
-	if json.NewDecoder(c.Body).Decode(&patch) != nil || patch.Body == nil || utf8.RuneCountInString(*patch.Body) > maxText {
-		return invalid()
-	}
-	p.editBody(*patch.Body)
-	return ok(p.wire())
 }
 
 var closingWords = regexp.MustCompile(`(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +([\w.-]+/[\w.-]+)?#(\d+)\b`)

@@ -48,7 +48,18 @@
 // files are kept where Git LFS keeps them for a folder. See also [Repo.AddFork] and [Repo.MakePublic].
 //
 // [Options.CI] is called for each new head that has no conflict, each new tip of
-// a pull request's base, and each rerun.
+// a pull request's base that is not itself a pull request's branch, and each rerun.
+//
+// # Stacks
+//
+// A pull request may go into the branch of another. [Pull.Base] and [Pull.Files] show where it stands, and [Build.Base]
+// lets CI run only for pull requests into main. As on GitHub:
+//
+//   - Retargeting starts no checks, and the old ones stay. A closed pull request cannot be retargeted.
+//   - [Pull.MergeAndDelete] retargets the pull requests above. Deleting their base by git, by the routes of refs or by
+//     [Pull.DeleteBranch] closes them, with the events base_ref_deleted and closed.
+//   - A pull request cannot be reopened while one of its branches is missing.
+//   - refs/pull/N/head can be fetched after the branch is gone.
 //
 // # gh
 //

@@ -86,8 +86,12 @@ func (p *Pull) follow() error {
 	switch {
 	case p.closed || head == p.head && base == p.base || head != p.head && p.lag > 0:
 		return nil
-	case head == "" || base == "":
-		p.close("")
+	case base == "":
+		p.issue.record("base_ref_deleted", Maintainer, nil)
+		p.close(Maintainer, "")
+		return nil
+	case head == "":
+		p.close(Maintainer, "")
 		return nil
 	}
 	if p.from != r {
@@ -109,13 +113,13 @@ func (p *Pull) follow() error {
 	p.base = base
 	p.trial = trial
 	p.computed = false
-	if !r.built[base] {
+	if !r.built[base] && !r.isHead(p.opened.Base) {
 		r.built[base] = true
-		r.start(Build{Commit: base, Branch: p.opened.Base, OnBase: true})
+		r.start(Build{Commit: base, Branch: p.opened.Base, Base: p.opened.Base, OnBase: true})
 	}
 	switch {
 	case trial.contained:
-		p.close(base)
+		p.close(Maintainer, base)
 	case trial.tree != "" && p.built != head:
 		p.built = head
 		r.start(p.build(""))
@@ -124,13 +128,17 @@ func (p *Pull) follow() error {
 }
 
 func (p *Pull) build(cause string) Build {
-	return Build{Commit: p.head, Branch: p.opened.Head, Draft: p.opened.Draft, Cause: cause}
+	return Build{Commit: p.head, Branch: p.opened.Head, Base: p.opened.Base, Draft: p.opened.Draft, Cause: cause}
 }
 
-func (p *Pull) close(mergeCommit string) {
+func (p *Pull) close(by, mergeCommit string) {
 	wasOpen := p.issue != nil && !p.closed // One that GitHub refuses to open has no issue.
 	if wasOpen && mergeCommit != "" {
 		p.closeIssues()
+		p.issue.record("merged", by, object{"commit_id": mergeCommit})
+	}
+	if wasOpen {
+		p.issue.record("closed", by, nil)
 	}
 	p.closed = true
 	p.mergeCommit = mergeCommit
@@ -139,14 +147,39 @@ func (p *Pull) close(mergeCommit string) {
 	p.queued = false
 }
 
-// Reopen opens a closed pull request again, which starts CI.
+// Reopen opens a closed pull request again, which starts CI. It does nothing if that is merged, or lacks one of its branches.
 func (p *Pull) Reopen() {
 	defer p.repo.lock()()
+	_ = p.reopen(Maintainer) // GitHub offers a person no button for what it would refuse.
+}
+
+func (p *Pull) reopen(by string) error {
+	head := p.from.git.branches[p.opened.Head]
+	switch {
+	case !p.closed:
+		return nil
+	case p.mergeCommit != "":
+		return errors.New("state cannot be changed: the pull request is merged")
+	case head == "" || p.repo.git.branches[p.opened.Base] == "":
+		return fmt.Errorf("state cannot be changed: the %s or the %s branch has been deleted", p.opened.Head, p.opened.Base)
+	}
 	p.closed = false
 	p.closedAt = nil
 	p.updated = now()
+	p.issue.record("reopened", by, nil)
+	p.built = head // It is built once, for the reopening.
+	if err := p.follow(); err != nil {
+		return err
+	}
 	p.repo.start(p.build("reopened"))
+	return nil
 }
+
+// HoldEvents is [Issue.HoldEvents] for a pull request.
+func (p *Pull) HoldEvents() { p.issue.HoldEvents() }
+
+// ReleaseEvents is [Issue.ReleaseEvents] for a pull request.
+func (p *Pull) ReleaseEvents() { p.issue.ReleaseEvents() }
 
 // MarkReady ends its being a draft, and starts CI, as for a workflow that lists ready_for_review.
 func (p *Pull) MarkReady() {
@@ -184,7 +217,7 @@ func (p *Pull) Lag(reads int) {
 // Close closes the pull request unmerged.
 func (p *Pull) Close() {
 	defer p.repo.lock()()
-	p.close(p.mergeCommit)
+	p.close(Maintainer, p.mergeCommit)
 }
 
 // DeleteFork makes head.repo null, as the deletion of a fork does.
@@ -193,11 +226,10 @@ func (p *Pull) DeleteFork() {
 	p.forkGone = true
 }
 
-// DeleteBranch deletes the head's branch, which closes the pull request if it is open.
+// DeleteBranch deletes the head's branch as git would, which closes the open pull requests from it and into it.
 func (p *Pull) DeleteBranch() error {
 	defer p.repo.lock()()
-	_, err := p.from.git.run("update-ref", "-d", "refs/heads/"+p.opened.Head)
-	return err
+	return p.from.deleteBranch(p.opened.Head)
 }
 
 // A Method is a way to merge.
@@ -213,6 +245,10 @@ const (
 // A merge into the default branch closes the issues that the description names, as in "Closes #7".
 func (p *Pull) Merge(method Method) (commit string, err error) {
 	defer p.repo.lock()()
+	return p.merge(method)
+}
+
+func (p *Pull) merge(method Method) (commit string, err error) {
 	if p.closed || p.trial.tree == "" {
 		return "", errors.New("the pull request is closed, or has a conflict")
 	}
@@ -226,7 +262,7 @@ func (p *Pull) Merge(method Method) (commit string, err error) {
 	if _, err = p.repo.git.run("update-ref", "refs/heads/"+p.opened.Base, commit, p.base); err != nil {
 		return "", err
 	}
-	p.close(commit)
+	p.close(Maintainer, commit)
 	return commit, nil
 }
 
@@ -253,6 +289,7 @@ type listedPull struct {
 	User      object     `json:"user"`
 	AutoMerge object     `json:"auto_merge"`
 	ClosedAt  *time.Time `json:"closed_at"`
+	MergedAt  *time.Time `json:"merged_at"`
 }
 
 type wirePull struct {
@@ -273,6 +310,9 @@ func (p *Pull) listed() listedPull {
 	}
 	if p.closed {
 		w.State = "closed"
+	}
+	if p.mergeCommit != "" {
+		w.MergedAt = p.closedAt
 	}
 	if p.autoMerge {
 		w.AutoMerge = object{"merge_method": "squash"}
@@ -316,8 +356,10 @@ func getPull(_ call, p *Pull) reply {
 func listPulls(c call) reply {
 	state := cmp.Or(c.FormValue("state"), "open")
 	_, branch, byHead := strings.Cut(c.FormValue("head"), ":") // GitHub ignores a head without its owner.
+	base := c.FormValue("base")
 	pulls := filter(c.repo.pulls, func(p *Pull) bool {
-		return (state == "all" || p.closed == (state == "closed")) && (!byHead || p.opened.Head == branch)
+		inState := state == "all" || p.closed == (state == "closed")
+		return inState && (!byHead || p.opened.Head == branch) && (base == "" || p.opened.Base == base)
 	})
 	return ok(paged(c, sorted(c, pulls, "desc", func(p *Pull) time.Time { return p.updated }), (*Pull).listed))
 }
@@ -329,7 +371,7 @@ func postPull(c call) reply {
 	}
 	p, err := c.repo.open(n)
 	if err != nil {
-		return fail(http.StatusUnprocessableEntity, "Validation Failed: "+err.Error())
+		return rejected(err)
 	}
 	return reply{http.StatusCreated, p.wire()}
 }

@@ -46,6 +46,10 @@ func notFound() reply { return fail(http.StatusNotFound, "Not Found") }
 
 func invalid() reply { return fail(http.StatusUnprocessableEntity, "Validation Failed") }
 
+func rejected(why error) reply {
+	return fail(http.StatusUnprocessableEntity, "Validation Failed: "+why.Error())
+}
+
 // serveUser says whose the token is.
 func (s *Server) serveUser(w http.ResponseWriter, req *http.Request) {
 	defer s.lock()()
