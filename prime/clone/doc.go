@@ -15,6 +15,11 @@
 //     under refs/kept, provided that the caller says when one may have been there.
 //   - Every call may be repeated after a crash. Calls on one revision must not overlap.
 //
+// An [Upkeep] brings a stacked branch up to date without a session. A branch's own work is what it has changed since the
+// last commit that it took from the branch below, and one three-way merge lays that over the base's tip. So nothing that
+// either branch deleted comes back, whether the one below was revised, rewritten, merged, squashed or rebased. It pushes
+// as a revision does, with the same identity and signature, and runs no hook, merge driver or script of the repository's.
+//
 // A [Mirror] has a repository's bases as origin has them, and gives each feature a checkout of its own. The user's
 // checkout is only read, for objects and [Settings]. A [Home] stands in for it where a repository is configured by its URL.
 // A [Relay] fetches and pushes for a run that has no credentials.
@@ -26,5 +31,5 @@
 // command that timed out, was killed or met another's lock, or the end of the context.
 // Returned text is bounded and cut between words, but is not redacted.
 //
-// It needs git 2.34, and git-lfs for a repository that has files in it.
+// It needs git 2.34, and git-lfs for a repository that has files in it. A merge by an [Upkeep] needs git 2.38.
 package clone

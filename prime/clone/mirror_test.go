@@ -52,6 +52,16 @@ func TestACheckoutHasOriginsBaseAndTheUsersRemotes(t *testing.T) {
 	r.sh(dir, `rm -r "$ROOT/person"; git fsck --no-dangling; git fetch -q`)
 }
 
+func TestACheckoutCanHaveAnotherBranchUnderTheTrunksName(t *testing.T) {
+	r := setup(t, "")
+	base := r.fetchBase("topic")
+	base.As = "main"
+	dir := r.root + "/checkout"
+	must(t, base.CheckOut(t.Context(), dir, nil))
+	equal(t, r.sh(dir, "git branch; git status --short; git config branch.main.merge"), "* main\nrefs/heads/main")
+	equal(t, r.sh(dir, "git rev-parse main origin/main | uniq"), r.tip())
+}
+
 func TestACheckoutReplacesTheLastAndWhatACrashLeft(t *testing.T) {
 	r := setup(t, "")
 	dir := r.checkOut()

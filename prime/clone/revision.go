@@ -35,7 +35,6 @@ const (
 	startRef   = "refs/revision/start"   // the branch's head when the clone was made
 	baseRef    = "refs/revision/base"    // the base's tip at the last Prepare, or the bridge to it
 	baseTipRef = "refs/revision/tip"     // the base's tip at the last fetch
-	bridgeRef  = "refs/revision/bridge"  // the last bridge that was made
 	fetchedRef = "refs/revision/seen"    // the branch's head at the last fetch from the remote
 	sessionRef = "refs/revision/session" // the session's head at the last Check
 	mergedRef  = "refs/revision/merged"  // the last head of someone else's that Push began to merge
@@ -273,6 +272,10 @@ func (r Revision) refresh(ctx context.Context) error {
 	old, err := work.commit(ctx, heads+base)
 	if err != nil || old == "" {
 		return refused
+	}
+	// A bridge that a new one has replaced is nobody's work. Git still refuses if it is checked out.
+	if r.isBridge(ctx, old) && work.fetch(ctx, r.cleanDir(), "+"+baseRef+":"+heads+base) == nil {
+		return nil
 	}
 	aside, err := unusedBranch(ctx, work, "kept-"+old)
 	if err != nil {

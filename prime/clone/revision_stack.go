@@ -20,24 +20,37 @@ func (r Revision) setBase(ctx context.Context) error {
 	if taken == "" {
 		return clean.setRef(ctx, baseRef, tip)
 	}
-	// A signed commit differs each time that it is made, so a bridge to this tip is kept.
-	if last, err := clean.commit(ctx, bridgeRef); err != nil {
-		return err
-	} else if last != "" {
-		if bridged, err := clean.commit(ctx, last+"^"); err != nil {
-			return err
-		} else if bridged == tip {
-			return clean.setRef(ctx, baseRef, last)
-		}
+	bridge, err := r.keptBridge(ctx, tip, taken)
+	if err == nil && bridge == "" {
+		bridge, err = r.author().commit(ctx, startRef, tip+"^{tree}", bridgeMessage, tip, taken)
 	}
-	bridge, err := r.author().commit(ctx, startRef, tip+"^{tree}", bridgeMessage, tip, taken)
 	if err != nil {
 		return err
 	}
-	if err := clean.setRef(ctx, bridgeRef, bridge); err != nil {
-		return err
-	}
 	return clean.setRef(ctx, baseRef, bridge)
+}
+
+// keptBridge returns the base of the last Prepare if it is a bridge that still serves, and otherwise "".
+// A new one would be another commit, by its date and its signature.
+func (r Revision) keptBridge(ctx context.Context, tip, taken string) (string, error) {
+	clean := r.clean()
+	last, err := clean.commit(ctx, baseRef)
+	if err != nil || last == "" || !r.isBridge(ctx, last) {
+		return "", err
+	}
+	if bridged, err := clean.commit(ctx, last+"^"); err != nil || bridged != tip {
+		return "", err
+	}
+	if serves, err := clean.contains(ctx, last, taken); err != nil || !serves {
+		return "", err
+	}
+	return last, nil
+}
+
+// isBridge reports whether a commit is a bridge that the clean repository has.
+func (r Revision) isBridge(ctx context.Context, commit string) bool {
+	subject, _ := r.clean().run(ctx, "log", "-1", "--format=%s", commit, "--") // An error means that it is not there.
+	return subject == bridgeMessage
 }
 
 // lastTaken returns the commit from which the branch's own work is counted, or "" if a plain merge of tip is right.

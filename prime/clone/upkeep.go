@@ -138,12 +138,10 @@ func (m mover) isCurrent(ctx context.Context, tip string) (taken string, current
 	}
 	if hasTip {
 		rewound, err := m.local.isBehind(ctx, tip, m.Taken)
-		if err != nil || !rewound {
-			return tip, true, err
-		}
+		return tip, !rewound, err
 	}
 	current, err = m.local.reaches(ctx, m.Head, m.Has)
-	return m.Taken, current && !hasTip, err
+	return m.Taken, current, err
 }
 
 func (m mover) merge(ctx context.Context) (Moved, error) {

@@ -3,10 +3,13 @@ package clone
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"feature-factory/prime/refusal"
 )
 
 // A scratch is the repository of an [Upkeep], while one caller has it.
@@ -16,7 +19,7 @@ type scratch struct {
 	author        author
 }
 
-// withScratch runs f in its turn, and makes the repository first if there is none.
+// withScratch runs f in its turn, and makes the repository first if there is none. If that proves broken, f runs again in a new one.
 func (u Upkeep) withScratch(ctx context.Context, f func(scratch) error) error {
 	env := u.Mirror.Env
 	s := scratch{local: offline(u.Dir, env, asBare).withoutUserConfig(), remote: online(u.Dir, env, asBare, u.URL), url: u.URL}
@@ -32,8 +35,20 @@ func (u Upkeep) withScratch(ctx context.Context, f func(scratch) error) error {
 			}
 		}
 		clearLocks(u.Dir, 0)
+		err := f(s)
+		if _, ofGit := errors.AsType[*failure](err); !ofGit || !s.isBroken(ctx) {
+			return err
+		}
+		if err := u.makeScratch(ctx); err != nil {
+			return err
+		}
 		return f(s)
 	})
+}
+
+// isBroken reports whether the repository lacks commits of its own refs, as it does once the mirror has been deleted.
+func (s scratch) isBroken(ctx context.Context) bool {
+	return refusal.Is(s.local.do(ctx, "rev-list", "--quiet", "--all", "--not", "--alternate-refs"))
 }
 
 // makeScratch makes an empty repository in place of whatever is at Dir. It gets its name last, so one that has it is whole.

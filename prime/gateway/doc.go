@@ -9,6 +9,8 @@
 //     A push succeeds only once the remote has taken it.
 //   - At most one pull request is opened, from that branch into the base. The gateway makes the call itself, and a
 //     repeat, also after a crash, gets the same pull request.
+//   - A stacked run's pull request goes into [Permit.Below] instead, while origin has that branch and its pull request is
+//     unmerged, unless there is a fork. No run pushes to that branch here, even a trusted one.
 //   - Nothing else is written to GitHub. What is read is the token's own user, and the code, issues, pull requests and
 //     checks of the remotes and of [Grant.Repos].
 //   - A refusal says why, and never has the status 402, which would be taken for a model's spent credit.

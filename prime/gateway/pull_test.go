@@ -2,8 +2,14 @@ package gateway
 
 import (
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"strings"
 	"testing"
+
+	"feature-factory/prime/github/sim"
+	"feature-factory/prime/util/unattended"
 )
 
 const (
@@ -157,4 +163,95 @@ func TestNoPullRequestIsOpenedFromAnothersBranch(t *testing.T) {
 	r.start()
 	r.wantStatus("POST", pulls, pullBody, http.StatusForbidden, "before its branch was pushed")
 	r.wantPulls(0)
+}
+
+const below = "feature/41"
+
+// stack opens pull request 1 from the branch below, and starts a run that builds on it.
+func (r *rig) stack() *sim.Pull {
+	r.Helper()
+	r.person("acme/shop", "git checkout -qb "+below+"; "+commit("lower.go")+"; git push -q origin "+below)
+	lower, err := r.shop.Open(sim.NewPull{Title: "Lower", Head: below, Base: "main"})
+	must(r.T, err)
+	r.allow(Permit{Branch: branch, Below: below})
+	r.start()
+	r.run("git rebase -q origin/" + below)
+	return lower
+}
+
+func (r *rig) wantBase(number int, want string) {
+	r.Helper()
+	if got := r.shop.Pull(number).Base(); got != want {
+		r.Errorf("pull request %d goes into %s, want %s", number, got, want)
+	}
+}
+
+func TestAStackedPullRequestGoesIntoTheBranchBelowWhileThatIsUnmerged(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		happen func(*sim.Pull) error
+		base   string
+	}{
+		"open":    {func(*sim.Pull) error { return nil }, below},
+		"closed":  {func(p *sim.Pull) error { p.Close(); return nil }, below},
+		"deleted": {(*sim.Pull).DeleteBranch, "main"},
+		"merged":  {func(p *sim.Pull) error { _, err := p.Merge(sim.Squash); return err }, "main"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, inFolder)
+			must(t, c.happen(r.stack()))
+			r.run(push)
+			for range 2 {
+				r.wantStatus("POST", pulls, pullBody, http.StatusCreated, "/pull/2")
+			}
+			r.wantBase(2, c.base)
+			r.wantPulls(2)
+		})
+	}
+}
+
+func TestAStackedPullRequestGoesIntoTheTrunkIfTheBranchBelowGoesAtTheLastMoment(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, inFolder)
+	api, err := url.Parse(r.hub.URL)
+	must(t, err)
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if req.Method == http.MethodPost {
+			_, _ = r.shop.Pull(1).MergeAndDelete(sim.Squash) // It fails when it is repeated.
+		}
+		httputil.NewSingleHostReverseProxy(api).ServeHTTP(w, req)
+	}))
+	t.Cleanup(front.Close)
+	r.outside = unattended.With(r.outside, "GITHUB_API_URL="+front.URL)
+	r.stack()
+	r.run(push)
+	r.wantStatus("POST", pulls, pullBody, http.StatusCreated, "/pull/2")
+	r.wantBase(2, "main")
+}
+
+func TestAForksPullRequestIsNeverStacked(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, inFolder)
+	r.person("acme/shop", "git clone -q --bare . "+r.bare("me/shop"))
+	r.shop.AddFork("me/shop", r.bare("me/shop"))
+	r.grant.PushURL = r.address("me/shop")
+	r.grant.Remotes = append(r.grant.Remotes, r.grant.PushURL)
+	r.stack()
+	r.person("acme/shop", "git push -q "+r.bare("me/shop")+" "+below)
+	r.run("git config remote.origin.pushurl " + r.grant.PushURL + "; " + push)
+	r.wantStatus("POST", pulls, pullBody, http.StatusCreated, "/pull/2")
+	r.wantBase(2, "main")
+}
+
+func TestNoRunPushesToTheBranchBelow(t *testing.T) {
+	t.Parallel()
+	for _, trusted := range []bool{false, true} {
+		r := newRig(t, inFolder)
+		r.grant.Trusted = trusted
+		r.stack()
+		r.fails("git push origin HEAD:"+below, "That is the branch that it builds on")
+		r.allow(Permit{Branch: below, Below: below})
+		r.fails("git push origin :"+below, "That is the branch that it builds on")
+	}
 }
