@@ -22,7 +22,7 @@ func TestWithinTakesTheStricterOfEach(t *testing.T) {
 	t.Parallel()
 	limit := Profile{Gated, 3, Budget{10, 10, 10, time.Hour, 10}, "a/b", "low", Follow{UntilGreen, "e", 1, 2, 3}, On}
 	got := Profile{Mode: Autonomous, Budget: Budget{Turns: 5, Tokens: 20, Cost: NoCostCap}, Model: "c/d"}.Within(limit)
-	if want := (Profile{Gated, 3, Budget{5, 10, 10, time.Hour, 10}, "c/d", "low", limit.Follow}); got != want {
+	if want := (Profile{Gated, 3, Budget{5, 10, 10, time.Hour, 10}, "c/d", "low", limit.Follow, On}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 	for _, c := range [][3]float64{{5, NoCostCap, 5}, {0, NoCostCap, NoCostCap}, {NoCostCap, 0, NoCostCap}, {0, 0, 0}} {

@@ -29,6 +29,7 @@ type profileView struct {
 
 	Until         profiles.Until `json:"until"`
 	Reviewer      string         `json:"reviewer,omitempty"`
+	Stack         bool           `json:"stack,omitempty"`
 	MaxRounds     int            `json:"max_rounds"`
 	ChecksSeconds int            `json:"checks_timeout_seconds"`
 	ReviewSeconds int            `json:"review_timeout_seconds"`
@@ -84,6 +85,7 @@ func (s fileSettings) profileViews() (views []profileView) {
 			Model:         p.Model,
 			Thinking:      p.Thinking,
 			Until:         follow.Until,
+			Stack:         p.Stack == profiles.On,
 			Reviewer:      follow.Reviewer,
 			MaxRounds:     follow.Rounds,
 			ChecksSeconds: int(follow.ChecksTimeout.Seconds()),
