@@ -149,19 +149,23 @@ func (m mover) merge(ctx context.Context) (Moved, error) {
 	if err != nil {
 		return Moved{}, err
 	}
-	taken, err := m.advance(ctx)
+	taken, below, err := m.workBelow(ctx)
 	if err != nil {
 		return Moved{}, err
 	}
-	theirs, err := m.local.bridge(ctx, tip, taken)
-	if err != nil {
-		return Moved{}, err
+	// Head may have parts of both, if the branch below was rewritten and then merged by someone else.
+	theirs := tip
+	for _, commit := range []string{below, taken} {
+		if theirs, err = m.local.bridge(ctx, theirs, commit); err != nil {
+			return Moved{}, err
+		}
 	}
 	merged, err := m.local.mergeTree(ctx, m.Head, theirs)
 	if err != nil {
 		return Moved{}, err
 	} else if len(merged.conflicts) > 0 {
-		return Moved{Head: m.Head, Taken: cmp.Or(taken, m.Taken), Conflicts: merged.conflicts}, nil
+		taken, err = m.advance(ctx, taken, below)
+		return Moved{Head: m.Head, Taken: cmp.Or(taken, m.Taken), Conflicts: merged.conflicts}, err
 	}
 	if settled, err := m.addsNothing(ctx, tip, merged.tree); err != nil || settled && !m.Always {
 		return Moved{Head: m.Head, Taken: tip}, err
@@ -188,23 +192,27 @@ func (m mover) fetchBase(ctx context.Context) (string, error) {
 		Then("Merge %s into %s yourself.", m.Base, m.Branch))
 }
 
-// advance returns the last commit of the branch below that Head has, or "" if none is known.
-func (m mover) advance(ctx context.Context) (string, error) {
+// workBelow returns Taken and the head of the pull request below. Either is "" if it is not known, or does not count.
+func (m mover) workBelow(ctx context.Context) (taken, below string, err error) {
 	if m.Taken == "" {
-		return "", nil
+		return "", "", nil
 	}
-	taken := m.Taken
-	if has, err := m.local.reaches(ctx, m.Head, taken); err != nil {
-		return "", err
-	} else if !has { // A person has rewritten the branch.
-		taken = ""
+	// Head lacks it if a person has rewritten the branch.
+	if has, err := m.local.reaches(ctx, m.Head, m.Taken); err != nil {
+		return "", "", err
+	} else if has {
+		taken = m.Taken
 	}
-	if m.Below == 0 {
+	if m.Below != 0 {
+		below, err = m.fetch(ctx, fmt.Sprintf("refs/pull/%d/head", m.Below))
+	}
+	return taken, below, err
+}
+
+// advance returns the newest commit of below that Head has, if that descends from taken, and otherwise taken.
+func (m mover) advance(ctx context.Context, taken, below string) (string, error) {
+	if below == "" {
 		return taken, nil
-	}
-	below, err := m.fetch(ctx, fmt.Sprintf("refs/pull/%d/head", m.Below))
-	if err != nil || below == "" {
-		return taken, err
 	}
 	shared, err := m.local.find(ctx, "merge-base", "--all", m.Head, below)
 	if err != nil {

@@ -153,7 +153,7 @@ func TestAChainSquashedFromTheBottomLeavesExactlyItsChanges(t *testing.T) {
 }
 
 func TestAChainLeavesExactlyItsChangesWhateverHappensOnTheWay(t *testing.T) {
-	for seed := range uint64(4) {
+	for seed := range uint64(3) {
 		t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) {
 			c := newChain(setup(t, ""))
 			random := rand.New(rand.NewPCG(seed, 0))

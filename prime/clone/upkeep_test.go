@@ -130,11 +130,19 @@ func TestAConflictPushesNothing(t *testing.T) {
 }
 
 func TestWhatAPersonMergedFromBelowIsNotTheBranchsOwnWork(t *testing.T) {
-	s := stacked(setup(t, ""), upperWork)
-	s.below(`put brief.txt brief; publish; git checkout -q topic; git merge -q --no-edit lower; git push -q origin topic`)
-	s.below(`git rm -q brief.txt; git commit -qm Drop; publish; squash`)
-	s.move(s.onto("main"))
-	equal(t, s.shown("main"), upperFiles)
+	for name, before := range map[string]string{
+		"a revision": "true",
+		"a rewrite":  "git commit -q --amend -m Again",
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := stacked(setup(t, ""), `put lower.txt two`)
+			s.below(before + `; put brief.txt brief; publish
+				git checkout -q topic; git merge -q --no-edit lower; git push -q origin topic`)
+			s.below(`git rm -q brief.txt spare.txt; git commit -qm Drop; publish; squash`)
+			s.move(s.onto("main"))
+			equal(t, s.shown("main"), "A feature.txt M lower.txt")
+		})
+	}
 }
 
 func TestABranchThatAPersonRebasedIsMergedFromWhereItNowStands(t *testing.T) {
