@@ -19,7 +19,7 @@ type scratch struct {
 	author        author
 }
 
-// withScratch runs f in its turn, and makes the repository first if there is none. If that proves broken, f runs again in a new one.
+// withScratch runs f in its turn. It makes the repository if there is none. If that proves broken, f runs again in a new one.
 func (u Upkeep) withScratch(ctx context.Context, f func(scratch) error) error {
 	env := u.Mirror.Env
 	s := scratch{local: offline(u.Dir, env, asBare).withoutUserConfig(), remote: online(u.Dir, env, asBare, u.URL), url: u.URL}
