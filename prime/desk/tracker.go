@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"feature-factory/prime/factory"
 	"feature-factory/prime/issues"
 	"feature-factory/prime/journal"
 	"feature-factory/prime/run"
@@ -14,8 +13,12 @@ import (
 
 // The methods in this file are for the door on GitHub, and for what the operator is told of it.
 
-// maxExposed is how many ended runs are searched for one that has held the token.
-const maxExposed = 1000
+const (
+	// maxExposed is how many ended runs are searched for one that has held the token.
+	maxExposed = 1000
+	// clockMargin is how far GitHub's clock may be from ours.
+	clockMargin = time.Minute
+)
 
 // Tracker returns the issues of the checkout at root.
 func (d Desk) Tracker(ctx context.Context, root string) (issues.Tracker, error) {
@@ -27,32 +30,25 @@ func (d Desk) Tracker(ctx context.Context, root string) (issues.Tracker, error) 
 func (d Desk) TokenWasExposed(at time.Time) bool {
 	current := d.read.Settings.Current()
 	isOff := func(repo settings.Repo) bool { return current.ConfineOf(repo).Off }
-	unconfined := func(r *run.Run) bool { return r.ConfineMode() != "" && !r.IsConfined() && r.HasDriver() }
 	if current.Confine.Off || slices.ContainsFunc(current.Repos, isOff) {
 		return true
 	}
-	// The live runs are read first, so that one which ends meanwhile is among the ended ones.
-	live := d.read.Runs.Live()
-	if slices.ContainsFunc(live, unconfined) {
-		return true
-	}
-	if at.IsZero() {
-		return false
-	}
-	ended, err := d.read.Runs.Ended(journal.Filter{Since: at.Add(-time.Minute)}, maxExposed) // GitHub has its own clock.
-	for i := range ended {
-		live = append(live, &ended[i])
-	}
-	workedSince := func(r *run.Run) bool {
-		return r.ConfineMode() != "" && !r.IsConfined() && r.Session().Observed.After(at.Add(-time.Minute))
-	}
-	return err != nil || slices.ContainsFunc(live, workedSince)
-}
 
-// HasRuns reports whether the checkout at root has had a run. If that cannot be read, it may have.
-func (d Desk) HasRuns(root string) bool {
-	checkouts, err := d.read.Runs.Checkouts()
-	return err != nil || slices.ContainsFunc(factory.Worktrees(root), func(path string) bool { return slices.Contains(checkouts, path) })
+	since := d.read.Clock.Now()
+	if !at.IsZero() {
+		since = at.Add(-clockMargin)
+	}
+	// The live runs are read first, so that one which ends meanwhile is among the ended ones.
+	runs := d.read.Runs.Live()
+	ended, err := d.read.Runs.Ended(journal.Filter{Since: since}, maxExposed)
+	for i := range ended {
+		runs = append(runs, &ended[i])
+	}
+	heldToken := func(r *run.Run) bool {
+		unconfined := r.ConfineMode() != "" && !r.IsConfined()
+		return unconfined && (r.HasDriver() || r.Session().Observed.After(since))
+	}
+	return err != nil || slices.ContainsFunc(runs, heldToken)
 }
 
 // NoteStanding stores what the operator should know of the polling of the checkout at root.

@@ -41,7 +41,7 @@ func asksNothing(c Comment) bool {
 	shown, folded := unfold(c.Body)
 	switch {
 	case c.Kind != Inline:
-		return findsNothing(c.Body) || isCourtesy(shown) && progress.Matches(folded)
+		return findsNothing(c.Body) || IsCourtesy(shown) && progress.Matches(folded)
 	case c.opensThread():
 		return false
 	}

@@ -74,7 +74,7 @@ func dismiss(c Comment, reviewDecision string, snapshot Snapshot) dismissal {
 	switch {
 	case trust != Trusted && trust != Unverifiable, reviewDecision == "APPROVED", reviewDecision == "DISMISSED":
 		return notForUs
-	case isCourtesy(ownWords(c.Body)) && !foldedFindings.Matches(c.Body), c.Bot && asksNothing(c):
+	case IsCourtesy(ownWords(c.Body)) && !foldedFindings.Matches(c.Body), c.Bot && asksNothing(c):
 		return notForUs
 	case trust == Unverifiable:
 		return byUnverifiable

@@ -11,10 +11,10 @@ func FuzzIsCourtesy(f *testing.F) {
 	f.Add("LGTM, thanks! :tada:", "+1 \xff")
 	f.Add("looks good to me", "but a")
 	f.Fuzz(func(t *testing.T, before, after string) {
-		if body := before + " rename\n" + after; isCourtesy(body) {
+		if body := before + " rename\n" + after; IsCourtesy(body) {
 			t.Errorf("%q asks for something", body)
 		}
-		if got, want := isCourtesy(before+"\n"+after), isCourtesy(before) && isCourtesy(after); got != want {
+		if got, want := IsCourtesy(before+"\n"+after), IsCourtesy(before) && IsCourtesy(after); got != want {
 			t.Errorf("%q with %q is a courtesy: %t", before, after, got)
 		}
 	})

@@ -18,8 +18,8 @@ var courtesies = newVocabulary(`a again all approve approved awesome catch cheer
 // setPhrase matches what is a courtesy as a whole, although its words may be none: a bare "1" chooses an option.
 const setPhrase lazy.Regexp = `(?i)\+1\b|\bfor the (?:fix|update|change)(?:es|s)?\b`
 
-// isCourtesy reports whether text has no question, and no words but courtesies.
-func isCourtesy(text string) bool {
+// IsCourtesy reports whether text has no question, and no words but courtesies.
+func IsCourtesy(text string) bool {
 	words := wordsOf(setPhrase.Compiled().ReplaceAllString(text, ""))
 	isOther := func(word string) bool { return !slices.Contains(courtesies, word) }
 	return !strings.Contains(text, "?") && !slices.ContainsFunc(words, isOther)
@@ -72,7 +72,7 @@ func isForOthers(body, us string) bool {
 				speaksToOther = goesOn
 			case isCommand(line):
 				addressed = true
-			case !speaksToOther && !isCourtesy(line):
+			case !speaksToOther && !IsCourtesy(line):
 				return false
 			}
 		}
@@ -90,7 +90,7 @@ func addresses(line string) (ok, goesOn bool) {
 	words := wordsOf(rest)
 	switch {
 	case strings.HasPrefix(opening, "thank"):
-		return isCourtesy(rest), false
+		return IsCourtesy(rest), false
 	case len(words) == 0:
 		return true, !strings.HasSuffix(opening, "cc") && opening != "fyi"
 	case strings.HasSuffix(line, "?"):

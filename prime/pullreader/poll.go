@@ -17,8 +17,9 @@ type Follower struct {
 	Revising bool     // A revision is live, so it only matters whether the pull request is still open.
 	Bots     []string // The comments of these bots are acted on.
 
-	// IsCommand reports whether a comment on the pull request is carried out as a command, and so is no feedback. It may be nil.
-	IsCommand func(pull.Request, pull.Comment) bool
+	// IsCommand reports whether a comment on the pull request is carried out as a command, and so is no feedback.
+	// login is that of the token's own account. Nil means that no comment is.
+	IsCommand func(p pull.Request, c pull.Comment, login string) bool
 }
 
 // Poll polls GitHub for all that a follower's next decision can depend on. The text in the result is not redacted.
@@ -47,11 +48,9 @@ func (f Follower) complete(ctx context.Context, client github.Client, snapshot *
 		}
 	}
 	if f.Follow.Until == profiles.UntilMerged {
-		if snapshot.Comments, err = client.Comments(ctx, number); err != nil {
+		if snapshot.Comments, err = f.readFeedback(ctx, client, snapshot.Pull); err != nil {
 			return err
 		}
-		isCommand := func(c pull.Comment) bool { return f.IsCommand != nil && f.IsCommand(snapshot.Pull, c) }
-		snapshot.Comments = slices.DeleteFunc(snapshot.Comments, isCommand)
 	}
 	if err := f.judgeAuthors(ctx, client, snapshot); err != nil {
 		return err
@@ -70,6 +69,16 @@ func (f Follower) complete(ctx context.Context, client github.Client, snapshot *
 		return confirmHead(ctx, client, snapshot)
 	}
 	return nil
+}
+
+// readFeedback returns a pull request's comments, without those that are commands.
+func (f Follower) readFeedback(ctx context.Context, client github.Client, p pull.Request) ([]pull.Comment, error) {
+	comments, err := client.Comments(ctx, p.Number)
+	if err != nil || f.IsCommand == nil {
+		return comments, err
+	}
+	login, err := client.Login(ctx)
+	return slices.DeleteFunc(comments, func(c pull.Comment) bool { return f.IsCommand(p, c, login) }), err
 }
 
 // readChecks judges a pull request's head and, if a check has failed there, its base's tip.

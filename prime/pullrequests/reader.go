@@ -193,19 +193,21 @@ func (x *Reader) Snapshot(ctx context.Context, r run.Run, revising bool) (pull.S
 	return snapshot, nil
 }
 
-// commandsOf returns a function that tells which comments on a run's pull request the door on GitHub carries out.
-// If the follower acted on those too, one comment would start two revisions.
-func commandsOf(repo settings.Repo, r run.Run) func(pull.Request, pull.Comment) bool {
-	return func(p pull.Request, c pull.Comment) bool {
-		polled := repo.Label != "" && p.BaseRepo != r.Upstream.Repo && c.Kind != pull.InReview
+// commandsOf returns a function that tells which comments on a run's pull request the door on GitHub carries out, or
+// nil if that door is shut. If the follower acted on those too, one comment would start two revisions.
+func commandsOf(repo settings.Repo, r run.Run) func(pull.Request, pull.Comment, string) bool {
+	if repo.Label == "" {
+		return nil
+	}
+	return func(p pull.Request, c pull.Comment, login string) bool {
+		polled := p.BaseRepo != r.Upstream.Repo && c.Kind != pull.InReview
 		if !polled || c.Bot || c.Ours {
 			return false
 		}
-		var account string
-		if repo.BotAccount {
-			account = p.Author
+		if !repo.BotAccount {
+			login = ""
 		}
-		_, found := address.Find(c.Body, account)
+		_, found := address.Find(c.Body, login)
 		return found
 	}
 }

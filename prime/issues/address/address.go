@@ -5,11 +5,15 @@ import (
 	"strings"
 	"unicode"
 
+	"feature-factory/prime/util/lazy"
 	"feature-factory/prime/visible"
 )
 
 // prefix is how a comment speaks to this program.
 const prefix = "/factory"
+
+// quotedMail matches the message that a mail program repeats below a reply. GitHub keeps that in the comment.
+const quotedMail lazy.Regexp = `(?s)\nOn [^\n]*\n?[^\n]*wrote:\s*\n>.*`
 
 // A Command is what a comment says to this program.
 type Command struct {
@@ -19,25 +23,25 @@ type Command struct {
 }
 
 // Find returns the command in a comment: the first of its author's own lines that begins with /factory or with
-// @account. A quotation, a list or code holds none. An empty account means that no mention is for us.
+// @account. A quotation, a list, a heading or code holds none. An empty account means that no mention is for us.
 func Find(body, account string) (Command, bool) {
+	body = strings.ReplaceAll(body, "\r\n", "\n")
 	for _, line := range visible.OwnLines(body) {
-		text := strings.TrimLeft(body[line.Start:line.End], " \t\u00a0\ufeff")
-		start := line.End - len(text)
-		word, _, _ := strings.Cut(strings.Map(spaceForBlank, text), " ")
-		name := strings.TrimRight(word, ",:")
-		mention := account != "" && strings.EqualFold(name, "@"+account)
-		if mention || strings.EqualFold(name, prefix) {
-			words := strings.ReplaceAll(body[start+len(word):], "\r\n", "\n")
-			return Command{Words: strings.TrimSpace(words), Before: visible.Text(body[:line.Start]), Mention: mention}, true
+		start := strings.LastIndex(body[:line.Start], "\n") + 1
+		address, words := cutWord(body[start:])
+		address = strings.TrimRight(address, ",:")
+		mention := account != "" && strings.EqualFold(address, "@"+account)
+		if mention || strings.EqualFold(address, prefix) {
+			words = quotedMail.Compiled().ReplaceAllString(words, "")
+			return Command{Words: strings.TrimSpace(words), Before: visible.Text(body[:start]), Mention: mention}, true
 		}
 	}
 	return Command{}, false
 }
 
-func spaceForBlank(r rune) rune {
-	if unicode.IsSpace(r) {
-		return ' '
-	}
-	return r
+// cutWord returns the first word of a text, and all that follows it.
+func cutWord(text string) (word, rest string) {
+	text = strings.TrimLeftFunc(text, func(r rune) bool { return r != '\n' && unicode.IsSpace(r) })
+	end := strings.IndexFunc(text+" ", unicode.IsSpace)
+	return text[:end], text[end:]
 }

@@ -40,6 +40,8 @@ type door struct {
 type opening struct {
 	door
 	Since time.Time `json:"since"`
+
+	isNew bool // it has been opened just now, and has not been polled
 }
 
 const openingsSetting = "issues.openings"
@@ -109,7 +111,7 @@ func open(store Store, doors []door, now time.Time) ([]opening, error) {
 		if i := slices.IndexFunc(before, func(o opening) bool { return o.door == d }); i >= 0 {
 			openings = append(openings, before[i])
 		} else {
-			openings = append(openings, opening{d, now.UTC().Truncate(time.Second)}) // GitHub's times are in whole seconds.
+			openings = append(openings, opening{door: d, Since: wholeSecond(now), isNew: true})
 		}
 	}
 	if slices.Equal(before, openings) {
@@ -117,3 +119,6 @@ func open(store Store, doors []door, now time.Time) ([]opening, error) {
 	}
 	return openings, store.SetSetting(openingsSetting, openings)
 }
+
+// wholeSecond returns a time as GitHub would give it.
+func wholeSecond(t time.Time) time.Time { return t.UTC().Truncate(time.Second) }

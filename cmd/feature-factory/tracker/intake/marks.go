@@ -3,191 +3,114 @@ package intake
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
-	"time"
 
 	"feature-factory/prime/desk"
 	"feature-factory/prime/github"
 	"feature-factory/prime/issues"
-	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 )
 
-// A mark is how an issue says that it is to be built: it has the label, or it is assigned to us.
-type mark struct {
-	name           string // the label's, or our login
-	given, removed string // the kinds of event that give it and take it away
-	present        bool
+// A history is an issue and its events.
+type history struct {
+	github.Issue
+	events []github.IssueEvent
 }
 
-func (p *poller) marksOf(issue github.Issue) []mark {
-	marks := []mark{{p.Label, "labeled", "unlabeled", issues.Has(issue.Labels, p.Label)}}
-	if login := p.botLogin(); login != "" {
-		marks = append(marks, mark{login, "assigned", "unassigned", issues.Has(issue.Assignees, login)})
-	}
-	return marks
+// A flag is something that an issue has or lacks, such as a label. One that asks for the issue to be built is a mark.
+type flag struct {
+	isSet bool
+	// event has set or cleared it. It is zero if that has never happened, or if the events lag.
+	event github.IssueEvent
+	lags  bool
 }
 
-// lastEvent returns the event that has made the mark present or absent, which is zero if the issue has never had it.
-// An issue's events can lag behind it, and then the error is errLater.
-func (m mark) lastEvent(events []github.IssueEvent) (github.IssueEvent, error) {
-	event, _ := issues.Newest(events, m.name, m.given, m.removed)
-	if m.present != (event.Kind == m.given) {
-		return event, errLater
+// flag returns the flag that events of those two kinds set and clear.
+func (h history) flag(isSet bool, subject, sets, clears string) flag {
+	event, _ := issues.Newest(h.events, subject, sets, clears)
+	if isSet != (event.Kind == sets) {
+		return flag{isSet: isSet, lags: true}
 	}
-	return event, nil
+	return flag{isSet: isSet, event: event}
 }
 
-// A label that is taken off and put back between two polls may leave the list as it was, and its events may lag.
-// So the events of an issue that has changed lately are read again: at each poll at first, and then in turn.
-const (
-	freshFor  = 2 * time.Minute
-	recentFor = 24 * time.Hour
+func (h history) closed() flag { return h.flag(!h.Open, "", "closed", "reopened") }
 
-	freshPerPoll, recentPerPoll = 5, 2
-)
-
-// takeMarks acts on the marks that are new, oldest issue first.
-func (p *poller) takeMarks(ctx context.Context, marked map[int]github.Issue) (failure error) {
-	p.noteEarlier(marked)
-	var due, fresh, recent []int
-	for number, issue := range marked {
-		r := p.state.record(number)
-		switch age := time.Since(r.Changed); {
-		case r.Seen != fingerprint(issue):
-			due = append(due, number)
-		case r.Earlier:
-		case age < freshFor:
-			fresh = append(fresh, number)
-		case age < recentFor:
-			recent = append(recent, number)
-		}
+// labelled returns the flag of a label, or the zero flag for no name.
+func (h history) labelled(name string) flag {
+	if name == "" {
+		return flag{}
 	}
-	due = slices.Concat(due, p.inTurn(fresh, freshPerPoll), p.inTurn(recent, recentPerPoll))
-	slices.Sort(due)
-
-	for _, number := range due {
-		issue, r := marked[number], p.state.record(number)
-		err := p.takeIssue(ctx, issue, r)
-		switch seen := fingerprint(issue); {
-		case err != nil:
-			r.Seen = ""
-		case seen != r.Seen:
-			r.Seen = seen
-			r.Changed = time.Now()
-		}
-		failure = firstFailure(failure, err)
-	}
-	return failure
+	return h.flag(issues.Has(h.Labels, name), name, "labeled", "unlabeled")
 }
 
-// noteEarlier notes the issues of the first list that were marked before the door was opened.
-// That spares reading their events, of which a backlog has hundreds of pages.
-func (p *poller) noteEarlier(marked map[int]github.Issue) {
-	if p.state.Listed {
-		return
+// assigned returns the flag of an assignee, or the zero flag for no login.
+func (h history) assigned(login string) flag {
+	if login == "" {
+		return flag{}
 	}
-	p.state.Listed = true
-	for number, issue := range marked {
-		if issue.Updated.After(p.state.Since) {
-			continue
-		}
-		r := p.state.record(number)
-		r.Earlier = true
-		r.Seen = fingerprint(issue)
-	}
+	return h.flag(issues.Has(h.Assignees, login), login, "assigned", "unassigned")
 }
 
-// takeIssue acts on what an issue's events say of its marks.
-func (p *poller) takeIssue(ctx context.Context, issue github.Issue, r *record) error {
-	events, err := p.judge.IssueEvents(ctx, issue.Number)
-	if err != nil {
-		return err
-	}
-	var handled []int64
-	var failure error
-	for _, m := range p.marksOf(issue) {
-		if !m.present {
-			continue
-		}
-		event, err := m.lastEvent(events)
-		if err == nil && !slices.Contains(r.Handled, event.ID) {
-			err = p.takeMark(ctx, issue, events, event)
-		}
-		if err == nil {
-			handled = append(handled, event.ID)
-		}
-		failure = cmp.Or(failure, err)
-	}
-	r.Handled = handled
+func (p *poller) urgent(h history) flag { return h.labelled(issues.UrgentLabel(h.Issue, p.Label)) }
 
-	if live := p.liveRuns()[issue.Number]; live != nil {
-		return cmp.Or(failure, p.takeUrgency(ctx, issue, events, live), p.warnOfEdit(ctx, issue, live))
-	}
-	return failure
+// lags reports whether an issue shows something that matters here, and that its events do not show yet.
+func (p *poller) lags(h history) bool {
+	return h.closed().lags || h.labelled(p.Label).lags || h.assigned(p.botLogin()).lags || p.urgent(h).lags
 }
 
-// takeMark starts an issue's run, if the event that has marked it is a writer's and is not from an earlier time.
-func (p *poller) takeMark(ctx context.Context, issue github.Issue, events []github.IssueEvent, marking github.IssueEvent) error {
-	r := p.state.record(issue.Number)
+// askOf returns the ask that an event makes.
+func (p *poller) askOf(number int, event github.IssueEvent) ask {
+	return ask{key: p.key("event", event.ID), by: event.By, at: event.At, number: number, event: event.ID}
+}
+
+// newMarks returns an ask for each of an issue's marks that has not been dealt with, oldest first.
+func (p *poller) newMarks(h history, r *record) (asks []pending) {
 	// Within the second in which the door was opened, only the first list tells what came before.
-	if marking.At.Before(p.state.Since) || r.Earlier && marking.At.Equal(p.state.Since) {
-		r.Earlier = true
-		return nil
+	isEarlier := func(event github.IssueEvent) bool {
+		return event.At.Before(p.state.Since) || r.Earlier && event.At.Equal(p.state.Since)
 	}
-	r.Earlier = false
-	if closed, _ := issues.Newest(events, "", "closed"); closed.ID > marking.ID { // Anyone may have reopened it.
-		return nil
+	label := h.labelled(p.Label)
+	if !label.lags {
+		r.Earlier = label.isSet && isEarlier(label.event)
 	}
-	writes, err := p.isWriter(ctx, marking.By, marking.At, issue.Number)
-	if err != nil || !writes {
+	lastClosing, _ := issues.Newest(h.events, "", "closed") // Anyone may have reopened the issue, so that ends its marks.
+
+	for _, mark := range []flag{label, h.assigned(p.botLogin())} {
+		event := mark.event
+		if !mark.isSet || event.ID <= max(r.Handled, lastClosing.ID) || isEarlier(event) {
+			continue
+		}
+		a := p.askOf(h.Number, event)
+		asks = append(asks, pending{a, func(ctx context.Context) error {
+			err := p.takeMark(ctx, a, h.Issue)
+			if err == nil {
+				r.Handled = a.event
+			}
+			return err
+		}})
+	}
+	slices.SortFunc(asks, func(a, b pending) int { return cmp.Compare(a.event, b.event) })
+	return asks
+}
+
+// takeMark starts an issue's run, if a writer has marked it.
+func (p *poller) takeMark(ctx context.Context, a ask, issue github.Issue) error {
+	if obeyed, err := p.isObeyed(ctx, a); err != nil || !obeyed {
 		return err
 	}
-	a := ask{key: p.key("event", marking.ID), by: marking.By, at: marking.At, number: issue.Number}
 	return p.answer(ctx, a, func() (string, error) { return p.start(ctx, a, issue, desk.Command{Verb: desk.Start}) })
 }
 
 // takeUrgency moves a queued run ahead if a writer has given its issue the label for that.
-func (p *poller) takeUrgency(ctx context.Context, issue github.Issue, events []github.IssueEvent, live *run.Run) error {
-	name := issues.UrgentLabel(issue, p.Label)
-	if name == "" || live.State != run.Queued || live.Queueing.Urgent {
+func (p *poller) takeUrgency(ctx context.Context, h history, live *run.Run) error {
+	urgent := p.urgent(h)
+	if urgent.event.ID == 0 || live.State != run.Queued || live.Queueing.Urgent {
 		return nil
 	}
-	event, err := mark{name, "labeled", "unlabeled", true}.lastEvent(events)
-	if err != nil {
+	a := p.askOf(h.Number, urgent.event)
+	if writes, err := p.judge.IsWriter(ctx, a.by, a.at); err != nil || !writes {
 		return err
 	}
-	writes, err := p.isWriter(ctx, event.By, event.At, issue.Number)
-	if err != nil || !writes {
-		return err
-	}
-	_, err = p.Desk.Do(ctx, p.caller(event.By.Login, p.key("event", event.ID)), desk.Command{Verb: desk.Urgent, Run: live.ID})
-	return unlessRefusal(err) // The run may just have started.
-}
-
-// warnOfEdit says that a run goes on with its copy of an issue that has been edited since. It does so once for each
-// copy, or a stranger could have it comment without end.
-func (p *poller) warnOfEdit(ctx context.Context, issue github.Issue, live *run.Run) error {
-	if !live.Ticket.Snapshot || !live.HasDriver() || issue.Version == live.Ticket.Version {
-		return nil
-	}
-	key := "edited " + live.ID
-	if said, err := p.judge.Said(ctx, issue.Number, key); err != nil || said != 0 {
-		return err
-	}
-	// The list may be older than the run's copy.
-	now, err := p.judge.Issue(ctx, issue.Number)
-	if err != nil || now.Version == live.Ticket.Version {
-		return err
-	}
-	p.state.record(issue.Number).Warned = now.Version
-	return p.say(ctx, ask{number: issue.Number}, key, fmt.Sprintf(editedText, live.ID))
-}
-
-func unlessRefusal(err error) error {
-	if refusal.Is(err) {
-		return nil
-	}
-	return err
+	return p.tell(ctx, a, desk.Command{Verb: desk.Urgent, Run: live.ID})
 }

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	"feature-factory/cmd/feature-factory/tracker/markdown"
 	"feature-factory/prime/admission"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"
 	"feature-factory/prime/github"
-	"feature-factory/prime/issues"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 )
@@ -18,104 +18,100 @@ import (
 // start asks for an issue to be built as its asker has seen it, and returns the reply, if one is needed.
 // c has the ask's options and its words for the driver.
 func (p *poller) start(ctx context.Context, a ask, issue github.Issue, c desk.Command) (reply string, err error) {
-	caller := p.caller(a.by.Login, a.key)
-	if r, err := p.Desk.Find(caller, a.key); err == nil {
-		return p.replyAgain(a, r), nil
+	if r, err := p.Desk.Find(p.caller(a), a.key); err == nil { // It was carried out, but perhaps not answered.
+		if r.AskedBy(run.Writer(a.by.Login)) && !r.Spend.AttemptStart.Before(a.at) {
+			return "", nil
+		}
+		return p.joined(r), nil
 	}
 	if c.Order, err = p.order(ctx, a, issue); err != nil {
 		return "", err
 	}
-	if err := p.makeRoom(ctx, a, *c.Order); err != nil {
+	last, err := p.runOfIssue(a)
+	isLive := last.ID != "" && last.State != run.Ended
+	switch {
+	case err != nil:
 		return "", err
-	}
-	events, err := p.judge.IssueEvents(ctx, issue.Number)
-	if err != nil {
-		return "", err
+	case last.State == run.Finishing: // The ask would join it, and end with it.
+		return "", errLater
+	case isLive && buildsOtherText(&last, c.Order.Version):
+		replacing := ask{key: a.key + ":replace", by: a.by}
+		return "", cmp.Or(p.cancel(ctx, replacing, &last, "its issue was edited, and asked for again"), errLater)
+	case hasStoppedSince(last, a.at):
+		return p.joined(last), nil
 	}
 
 	ref, _ := factory.ParseReference(fmt.Sprint("#", issue.Number))
 	c.References = []factory.Reference{ref}
-	c.Given = a.at
-	done, err := p.Desk.Do(ctx, caller, c)
-	if err != nil {
+	r, how, err := p.setGoing(ctx, a, c)
+	wantsAnyRun := c.Options == run.Options{} && c.Text == ""
+	switch {
+	case refusal.Is(err) && isLive && wantsAnyRun: // To the desk, a run in another mode or with a steer is other work.
+		return p.joined(last), nil
+	case err != nil:
 		return "", err
-	}
-	v, how := done.Runs[0], done.Admissions[0].How
-	p.noteAsked(a, v.ID, events)
-	if how == admission.Created || how == admission.Revived { // The run's status comment says all there is to say.
+	case how == admission.Created || how == admission.Revived: // The run's status comment says all there is to say.
 		return "", nil
-	}
-	return markdown.Joined(v, how, p.public(v.ID)), nil
-}
-
-// replyAgain returns the reply to an ask that was carried out before a restart.
-func (p *poller) replyAgain(a ask, r run.Run) string {
-	switch {
-	case r.State == run.Ended && r.End.At.Before(a.at):
-		return markdown.Joined(p.Desk.View(r), admission.Existing, p.public(r.ID))
-	case !r.AskedBy(run.Writer(a.by.Login)):
-		return markdown.Joined(p.Desk.View(r), admission.Joined, p.public(r.ID))
 	default:
-		return ""
+		return p.joined(r), nil
 	}
 }
 
-// order returns what is to be built of an issue.
-func (p *poller) order(ctx context.Context, a ask, issue github.Issue) (*issues.Order, error) {
-	if err := issues.CheckOpen(issue); err != nil {
-		return nil, err
-	}
-	r := p.state.record(issue.Number)
-	approval := issues.Approval{By: a.by, At: a.at}
-	if r.WarnedAt != a.key {
-		approval.Warned = r.Warned
-	}
-	order, err := p.judge.Order(ctx, issue, p.Label, &approval)
-	// From now on people know of the edit, but that comes too late for this ask, even if it is tried again.
-	if refusal.Is(err) && order.Version != "" {
-		r.Warned = order.Version
-		r.WarnedAt = a.key
-	}
-	return &order, err
+// hasStoppedSince reports whether a run has stopped short after an ask was made. That ask was for the
+// attempt which has stopped, and must not pay for another. A cancel may be the asker's own way to begin again.
+func hasStoppedSince(r run.Run, asked time.Time) bool {
+	return r.Resumable() && r.End.Outcome != run.Cancelled && wholeSecond(r.End.At).After(asked)
 }
 
-// makeRoom cancels a live run that builds another text of the issue. It returns errLater until the issue's run is not ending,
-// since the ask would join that, and end with it.
-func (p *poller) makeRoom(ctx context.Context, a ask, order issues.Order) error {
-	live := p.liveRuns()[order.Issue.Number]
-	switch {
-	case live == nil:
-		return nil
-	case live.State == run.Finishing:
-		return errLater
-	case live.Ticket.Snapshot && live.Ticket.Version != order.Version && live.HasDriver():
-		return cmp.Or(p.cancel(ctx, live, a.by.Login, a.key+":replace", "its issue was edited, and asked for again"), errLater)
-	default:
-		return nil
+// runOfIssue returns the live run of an ask's issue, or else its newest, or else the zero Run.
+func (p *poller) runOfIssue(a ask) (run.Run, error) {
+	if live := p.liveRuns()[a.number]; live != nil {
+		return *live, nil
 	}
+	return p.find(a, p.issue(a.number).String())
 }
 
-// noteAsked records that a run has an ask's work, so that what happens to the issue after that ask can withdraw it.
-func (p *poller) noteAsked(a ask, id string, events []github.IssueEvent) {
-	r, err := p.Desk.Get(id)
-	if err != nil { // The times of the events will have to do.
-		return
+// find returns the run that has a name, or the zero Run.
+func (p *poller) find(a ask, name string) (run.Run, error) {
+	r, err := p.Desk.Find(p.caller(a), name)
+	if refusal.Is(err) {
+		return run.Run{}, nil
 	}
-	last := asked{Run: id, Attempt: r.Spend.AttemptStart}
+	return r, err
+}
+
+// setGoing gives a command that starts or joins the run of an ask's issue, and notes
+// where the ask stands among the issue's events, so that only later ones withdraw it.
+func (p *poller) setGoing(ctx context.Context, a ask, c desk.Command) (run.Run, admission.How, error) {
+	event, err := p.newestEventBy(ctx, a)
+	if err != nil {
+		return run.Run{}, "", err
+	}
+	c.Given = a.at
+	done, err := p.Desk.Do(ctx, p.caller(a), c)
+	if err != nil {
+		return run.Run{}, "", err
+	}
+	r, err := p.Desk.Get(done.Admissions[0].Run)
+	p.state.record(a.number).LastStart = lastStart{Attempt: r.Spend.AttemptStart, At: a.at, Event: event}
+	return r, done.Admissions[0].How, err
+}
+
+// newestEventBy returns the id of the newest event that an ask's issue had when the ask was made.
+func (p *poller) newestEventBy(ctx context.Context, a ask) (id int64, err error) {
+	if a.event != 0 {
+		return a.event, nil
+	}
+	events, err := p.judge.IssueEvents(ctx, a.number)
 	for _, event := range events {
-		if event.At.After(a.at) {
-			break
-		}
-		last.Event = event.ID
-		if p.key("event", event.ID) == a.key {
-			break
+		if !event.At.After(a.at) {
+			id = event.ID
 		}
 	}
-	p.state.record(a.number).Asked = last
+	return id, err
 }
 
-// public returns the function that makes text about a run fit for a public page.
-func (p *poller) public(id string) func(string) string {
-	r, _ := p.Desk.Get(id) // Without the run, the machine's own paths and secrets are still hidden.
-	return p.Desk.Public(p.Root, r)
+// joined returns the reply to an ask that has started nothing, because r has or had its work.
+func (p *poller) joined(r run.Run) string {
+	return markdown.Joined(p.Desk.View(r), admission.Joined, p.Desk.Public(p.Root, r))
 }

@@ -12,40 +12,37 @@ import (
 	"feature-factory/prime/pull"
 )
 
-// keepFor is how long an issue is remembered after it was last seen to change, once it has no mark and no live run.
-const keepFor = 7 * 24 * time.Hour
-
 // A state is what is stored of the polling of one repository.
 type state struct {
 	// The state is for the door as it was opened at this time, and for this origin.
 	Opened time.Time `json:"opened"`
 	Repo   string    `json:"repo"`
 
-	Since  time.Time `json:"since"`            // nothing from before then is acted on
-	Listed bool      `json:"listed,omitempty"` // the issues that were marked by then have been noted
-
+	Since   time.Time                    `json:"since"` // nothing from before then is acted on
 	Issues  map[int]*record              `json:"issues"`
 	Cursors map[pull.CommentKind]*cursor `json:"cursors"`
 }
 
-// A record is what is known of one issue.
+// A record is what is known of an issue that has a mark or a live run.
 type record struct {
-	Seen    string    `json:"seen,omitempty"`   // its fingerprint when its marks were last dealt with
-	Changed time.Time `json:"changed,omitzero"` // when that was
+	Fingerprint string    `json:"fingerprint,omitempty"`
+	Changed     time.Time `json:"changed,omitzero"` // when that was first seen; zero if it is older than the door
 
-	Earlier bool    `json:"earlier,omitempty"` // it was marked before the door was opened, and has not been since
-	Handled []int64 `json:"handled,omitempty"` // the events that gave it its present marks, once they are dealt with
+	Marked  bool  `json:"marked,omitempty"`  // the last list had it
+	Due     bool  `json:"due,omitempty"`     // the next poll must read its events
+	Earlier bool  `json:"earlier,omitempty"` // it has had the label since before the door was opened
+	Handled int64 `json:"handled,omitempty"` // the newest event that has given it a mark, and has been dealt with
 
-	Warned   string `json:"warned,omitempty"`    // see [issues.Approval]
-	WarnedAt string `json:"warned_at,omitempty"` // the key of the ask whose refusal gave that warning
-	Asked    asked  `json:"asked,omitzero"`
+	LastStart lastStart `json:"last_start,omitzero"`
+
+	examined int // the last poll that read its events
 }
 
-// asked says which attempt of which run last got an issue's work from here, and how far the issue's events had then come.
-type asked struct {
-	Run     string    `json:"run"`
-	Attempt time.Time `json:"attempt"`
-	Event   int64     `json:"event"`
+// A lastStart places, among an issue's events, the ask that last set its run going or joined it.
+type lastStart struct {
+	Attempt time.Time `json:"attempt"` // when that run's attempt began, which identifies it
+	At      time.Time `json:"at"`      // when the ask was made, by GitHub's clock
+	Event   int64     `json:"event"`   // the newest event by then, since those of one second differ only in their ids
 }
 
 // A cursor says how far the comments of one kind have been dealt with.
@@ -64,9 +61,18 @@ func newState(opened, since time.Time, repo string) *state {
 // record returns the record of an issue, which it adds if need be.
 func (s *state) record(number int) *record {
 	if s.Issues[number] == nil {
-		s.Issues[number] = &record{Changed: time.Now()}
+		s.Issues[number] = &record{}
 	}
 	return s.Issues[number]
+}
+
+// see notes an issue as it is now. If that is news, its events are due.
+func (r *record) see(issue github.Issue) {
+	if now := fingerprint(issue); now != r.Fingerprint {
+		r.Fingerprint = now
+		r.Changed = time.Now()
+		r.Due = true
+	}
 }
 
 // fingerprint returns a text that changes with anything about an issue that matters here, as far as a list shows it.
@@ -86,11 +92,12 @@ func (p *poller) loadState(repo string) error {
 		}
 		p.state = &stored
 	}
-	switch {
-	case !p.state.Opened.Equal(p.opening.Since):
-		p.state = newState(p.opening.Since, p.opening.Since, repo)
+	switch opened := p.opening.Since; {
+	case !p.state.Opened.Equal(opened):
+		p.state = newState(opened, opened, repo)
 	case p.state.Repo != repo: // What the new origin has so far was not asked of this factory.
-		p.state = newState(p.opening.Since, time.Now().Truncate(time.Second), repo)
+		p.state = newState(opened, wholeSecond(time.Now()), repo)
+		p.isNew = true
 	}
 	return nil
 }

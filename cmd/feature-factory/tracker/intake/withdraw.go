@@ -1,125 +1,62 @@
 package intake
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"slices"
-	"time"
 
 	"feature-factory/prime/desk"
 	"feature-factory/prime/github"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/pullrequests"
-	"feature-factory/prime/queue"
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 )
 
-// unmarkedPerPoll is how many issues that have no mark, and a run that is not at work, are read in one poll, since no list shows them.
-const unmarkedPerPoll = 10
-
-// withdrawAll cancels the live runs whose issues have been closed, or have lost a mark.
-func (p *poller) withdrawAll(ctx context.Context, marked map[int]github.Issue) (failure error) {
-	live := p.liveRuns()
-	var due, idle []int
-	for number, r := range live {
-		issue, isMarked := marked[number]
-		known := p.state.record(number)
-		switch {
-		case isMarked && known.Seen == fingerprint(issue):
-		case isMarked, known.Seen != "", r.HoldsSlot(): // It has changed, has just lost its marks, or is spending.
-			due = append(due, number)
-		default:
-			idle = append(idle, number)
-		}
+// withdrawal returns the event by which an issue has stopped wanting its run, and the reason in words, or else "".
+// Whoever can close an issue or take a mark off may do that.
+func (p *poller) withdrawal(h history, r *run.Run) (event github.IssueEvent, reason string) {
+	counts := func(f flag) bool { return f.event.ID != 0 && p.cameAfterStart(f.event, r) }
+	closed, label, assignee := h.closed(), h.labelled(p.Label), h.assigned(p.botLogin())
+	switch {
+	case closed.isSet && counts(closed):
+		return closed.event, "its issue was closed"
+	case !label.isSet && counts(label):
+		return label.event, "the label " + p.Label + " was removed"
+	case !assignee.isSet && counts(assignee):
+		return assignee.event, "its issue was unassigned"
+	default:
+		return event, ""
 	}
-	due = append(due, p.inTurn(idle, unmarkedPerPoll)...)
-
-	// The queued runs come first, or they would take the slots that the others free.
-	slices.SortFunc(due, func(a, b int) int { return queue.Compare(live[b], live[a]) })
-	for _, number := range due {
-		err := p.withdraw(ctx, live[number], marked)
-		if err != nil {
-			delete(p.looked, number)
-		}
-		failure = firstFailure(failure, err)
-	}
-	return failure
 }
 
-// withdraw cancels a run if its issue no longer wants it. Whoever can close an issue or remove a label may do that.
-func (p *poller) withdraw(ctx context.Context, r *run.Run, marked map[int]github.Issue) (err error) {
-	number := r.Ticket.Issue.Number
-	issue, isMarked := marked[number]
-	if !isMarked {
-		issue, err = p.judge.Issue(ctx, number)
+// cameAfterStart reports whether an event is later than what set a run going. One that is earlier has been overruled by that.
+func (p *poller) cameAfterStart(event github.IssueEvent, r *run.Run) bool {
+	// An ask from here is carried out some time after it is made, and its label may be taken off meanwhile.
+	if start := p.state.record(r.Ticket.Issue.Number).LastStart; start.Attempt.Equal(r.Spend.AttemptStart) {
+		return event.ID > start.Event && !event.At.Before(start.At)
 	}
-	if errors.Is(err, github.ErrNoIssue) {
-		return p.cancel(ctx, r, "someone", p.key("gone", int64(number))+":"+r.ID, "its issue was moved or deleted")
-	}
-	if err != nil {
-		return err
-	}
-	events, err := p.judge.IssueEvents(ctx, number)
-	if err != nil {
-		return err
-	}
+	return !event.At.Before(wholeSecond(r.Spend.AttemptStart))
+}
 
-	event, err := p.withdrawal(r, issue, events)
-	if event.ID == 0 {
-		return err
-	}
-	reason := map[string]string{
-		"closed":     "its issue was closed",
-		"unlabeled":  "the label " + p.Label + " was removed",
-		"unassigned": "its issue was unassigned",
-	}[event.Kind]
-	if event.Kind == "closed" {
-		if merged, err := p.isMerged(ctx, r); merged || err != nil { // The run ends by itself, as completed.
+// withdraw cancels a run, unless its pull request has been merged. That closes the issue, and the run completes by itself.
+func (p *poller) withdraw(ctx context.Context, a ask, r *run.Run, reason string) error {
+	if r.PullRef().URL != "" {
+		_, request, err := p.Desk.PullOf(ctx, *r)
+		mayPass := err != nil && !refusal.Is(err) && !pullrequests.IsDenied(err)
+		if mayPass || request.Status == pull.Merged {
 			return err
 		}
 	}
-	return p.cancel(ctx, r, cmp.Or(event.By.Login, "someone"), p.key("event", event.ID), reason)
+	return p.cancel(ctx, a, r, reason)
 }
 
-// withdrawal returns the event by which an issue has stopped wanting a run, or zero.
-func (p *poller) withdrawal(r *run.Run, issue github.Issue, events []github.IssueEvent) (_ github.IssueEvent, lagging error) {
-	beingOpen := mark{given: "reopened", removed: "closed", present: issue.Open}
-	for _, m := range append([]mark{beingOpen}, p.marksOf(issue)...) {
-		if m.present {
-			continue
-		}
-		event, err := m.lastEvent(events)
-		if err == nil && event.ID != 0 && p.cameAfterAsk(r, event) {
-			return event, nil
-		}
-		lagging = cmp.Or(lagging, err)
-	}
-	return github.IssueEvent{}, lagging
+func (p *poller) cancel(ctx context.Context, a ask, r *run.Run, reason string) error {
+	return p.tell(ctx, a, desk.Command{Verb: desk.Cancel, Run: r.ID, Text: reason})
 }
 
-// cameAfterAsk reports whether an event is later than what set a run going. One that is earlier has been overruled by that.
-func (p *poller) cameAfterAsk(r *run.Run, event github.IssueEvent) bool {
-	if last := p.state.record(r.Ticket.Issue.Number).Asked; last.Run == r.ID && last.Attempt.Equal(r.Spend.AttemptStart) {
-		return event.ID > last.Event
+// tell gives a live run a command that gets no reply. It drops a refusal, since the run may just have moved on.
+func (p *poller) tell(ctx context.Context, a ask, c desk.Command) error {
+	if _, err := p.Desk.Do(ctx, p.caller(a), c); !refusal.Is(err) {
+		return err
 	}
-	return !event.At.Before(r.Spend.AttemptStart.Truncate(time.Second))
-}
-
-// isMerged reports whether a run has a pull request in this repository that has been merged.
-func (p *poller) isMerged(ctx context.Context, r *run.Run) (bool, error) {
-	number, ok := pullrequests.Number(r.PullRef().URL)
-	if !ok {
-		return false, nil
-	}
-	request, err := p.judge.Pull(ctx, number)
-	if errors.Is(err, github.ErrDenied) { // It is on a fork's upstream.
-		return false, nil
-	}
-	return request.Status == pull.Merged && request.Branch == r.PullRef().Branch, err
-}
-
-func (p *poller) cancel(ctx context.Context, r *run.Run, login, key, reason string) error {
-	_, err := p.Desk.Do(ctx, p.caller(login, key), desk.Command{Verb: desk.Cancel, Run: r.ID, Text: reason})
-	return unlessRefusal(err) // The run may just have ended.
+	return nil
 }

@@ -1,7 +1,7 @@
 package intake
 
 import (
-	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -9,6 +9,7 @@ import (
 	mesh "feature-factory/mesh/ask"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/issues/address"
+	"feature-factory/prime/pull"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/util/clip"
@@ -20,37 +21,28 @@ var verbs = []desk.Verb{
 	desk.Steer, desk.Urgent, desk.Cancel, desk.Resume, desk.Retry, desk.Revise,
 }
 
-// errChatter says that a mention asks for nothing, as thanks do.
-var errChatter = errors.New("it is no command")
-
 // anyRun stands for the comment's own run where the mesh's grammar wants one named.
 const anyRun = "ff-00000000"
 
-// read returns the command that a comment's words give, without its run. onPull says that the comment is on a pull request.
-func read(said address.Command, onPull bool) (desk.Command, error) {
+// read returns the command that a comment's words give, without its run. The comment is on the issue with that
+// number or, if onPull is set, on the pull request.
+func read(said address.Command, number int, onPull bool) (desk.Command, error) {
 	if err := run.CheckLength(said.Words); err != nil {
 		return desk.Command{}, err
 	}
-	c, err := readVerb(said.Words, said.Mention)
-	switch {
-	case !said.Mention:
-		return c, err
-	case isChatter(said.Words):
-		return c, errChatter
-	case onPull && (err != nil || c.Verb == desk.Start || c.Verb == desk.Retry || c.Verb == desk.Resume) && !isOneWord(said.Words):
+	c, err := readVerb(said, number)
+	// A pull request's run needs no new start, so there "run the linter" and "retry on a timeout" ask for changes.
+	restarts := c.Verb == desk.Start || c.Verb == desk.Retry || c.Verb == desk.Resume
+	if said.Mention && onPull && (err != nil || restarts && c.Text != "") {
 		return desk.Command{Verb: desk.Revise, Text: desk.Literal(said.Words)}, nil
-	default:
-		return c, err
 	}
+	return c, err
 }
 
-func isOneWord(words string) bool { return len(strings.Fields(words)) <= 1 }
-
-// isChatter reports whether words are only thanks, or agree without saying to what.
+// isChatter reports whether the words after a mention ask for nothing, as thanks and praise do.
 func isChatter(words string) bool {
 	_, _, isVerb := cutVerb(words)
-	kind := mesh.Read(words, "").Remark.Kind
-	return words == "" || !isVerb && (kind == mesh.Thanks || kind == mesh.Nod)
+	return !isVerb && (pull.IsCourtesy(words) || mesh.Read(words, "").Remark.Kind == mesh.Thanks)
 }
 
 // cutVerb returns the verb that words open with, after any "please".
@@ -62,30 +54,33 @@ func cutVerb(words string) (row desk.Row, rest string, ok bool) {
 	}
 	for _, verb := range verbs {
 		if row, _ = verb.Row(); row.Name == word || slices.Contains(row.Aliases, word) {
-			return row, strings.TrimSpace(rest), !strings.HasPrefix(rest, "-")
+			return row, strings.TrimSpace(rest), !continuesWord(rest)
 		}
 	}
 	return row, "", false
 }
 
+// continuesWord reports whether text goes on with the word before it, as in "stop-words" and "retry_count".
+func continuesWord(text string) bool { return text != "" && strings.ContainsAny(text[:1], "-_(/0123456789") }
+
 // readVerb reads a command that opens with its verb. After a mention, that may as well be the first word of a sentence,
 // as in "cancel the timer when the page is closed". So there a reason to stop a run counts only after a colon.
-func readVerb(words string, afterMention bool) (desk.Command, error) {
-	if words == "" {
+func readVerb(said address.Command, number int) (desk.Command, error) {
+	if said.Words == "" {
 		return desk.Command{Verb: desk.Help}, nil
 	}
-	row, rest, ok := cutVerb(words)
+	row, rest, ok := cutVerb(said.Words)
 	if !ok {
-		first, _, _ := strings.Cut(words, "\n")
+		first, _, _ := strings.Cut(said.Words, "\n")
 		return desk.Command{}, refusal.New("%q is not a command", clip.Head(first, 80)).Then("`/factory help` lists them.")
 	}
 	text := strings.TrimSpace(strings.TrimPrefix(rest, ":"))
 	switch {
 	case row.Verb == desk.Start:
-		return readStart(text)
+		return readStart(text, number)
 	case row.Takes.IsText():
 		return desk.Command{Verb: row.Verb, Text: desk.Literal(text)}, nil
-	case row.Takes == desk.Reason && (!afterMention || text != rest):
+	case row.Takes == desk.Reason && (!said.Mention || text != rest):
 		return desk.Command{Verb: row.Verb, Text: text}, nil
 	}
 
@@ -102,16 +97,15 @@ func readVerb(words string, afterMention bool) (desk.Command, error) {
 	return desk.Command{Verb: c.Verb, Gate: c.Gate, Text: c.Text}, nil
 }
 
-// readStart reads the options that follow "run", and any words for the driver.
-func readStart(text string) (desk.Command, error) {
-	const anyIssue = "#1"
-	reading := mesh.ReadRequest(anyIssue+" "+text, run.Options{})
+// readStart reads the options that follow "run" on the issue with that number, and any words for the driver.
+func readStart(text string, number int) (desk.Command, error) {
+	reading := mesh.ReadRequest(fmt.Sprintf("#%d %s", number, text), run.Options{})
 	c := reading.Command
 	switch {
 	case reading.Refusal != "":
 		return c, reading.Err()
-	case len(c.References) != 1 || strings.HasPrefix(text, anyIssue):
-		return c, refusal.New("run builds the issue on which it is written, and names none").Then("Comment on the other issue.")
+	case len(c.References) != 1:
+		return c, refusal.New("run builds the issue on which it is written, and no other").Then("Comment on the other issue.")
 	case c.Options.Repo != "" || c.Options.Label != "":
 		return c, refusal.New("run builds the issue on which it is written, so it takes no --repo and no --label").
 			Then("Leave that out.")
