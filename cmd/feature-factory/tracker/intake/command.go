@@ -116,19 +116,28 @@ func (p *poller) carryOut(ctx context.Context, a ask, c command, r run.Run) (rep
 		return "", p.decide(ctx, a, c, r)
 	case c.Verb == desk.Resume || c.Verb == desk.Retry || c.Verb == desk.Revise:
 		return "", p.goOn(ctx, a, c)
-	default:
-		_, err := p.Desk.Do(ctx, p.caller(a), c.Command)
-		return "", err
+	case c.comment.onPull:
+		// A comment cannot name a revision. An automatic one ends with its parent, which would only start another.
+		isAskedFor := func(revision *run.Run) bool { return !revision.Revision().Automatic() && revision.State != run.Finishing }
+		c.Run = p.revisionOr(r, isAskedFor).ID
 	}
+	_, err = p.Desk.Do(ctx, p.caller(a), c.Command)
+	return "", err
+}
+
+// revisionOr returns the foremost of a run's live revisions that is meant, or else the run itself.
+func (p *poller) revisionOr(r run.Run, isMeant func(*run.Run) bool) run.Run {
+	for _, live := range p.Desk.Visible(p.caller(ask{})) {
+		if live.Parent() == r.ID && isMeant(live) {
+			return *live
+		}
+	}
+	return r
 }
 
 // decide gives an answer to the gate of r, or of its revision. It counts only for a gate that was shown above it.
 func (p *poller) decide(ctx context.Context, a ask, c command, r run.Run) error {
-	for _, waiting := range p.Desk.Waiting() {
-		if waiting.Parent() == r.ID {
-			r = waiting
-		}
-	}
+	r = p.revisionOr(r, func(revision *run.Run) bool { return revision.State == run.Waiting })
 	c.Run = r.ID
 	c.Seq = noShowing // Unless a gate is open, the desk says why there is nothing to decide.
 	if r.State == run.Waiting && r.Wait.Gate != "" {
