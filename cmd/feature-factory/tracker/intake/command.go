@@ -86,7 +86,7 @@ func (p *poller) runOf(a ask, c comment) (run.Run, error) {
 func (p *poller) revisionsBy(a ask, r run.Run) (n int) {
 	revisions, _ := p.Desk.RevisionsOf(r.ID) // If the journal cannot be read, no revision is admitted either.
 	for _, revision := range revisions {
-		if !revision.Revision().Automatic() && revision.AskedBy(run.Writer(a.by.Login)) {
+		if !revision.Revision().Automatic() && revision.Asker().Is(run.Writer(a.by.Login)) {
 			n++
 		}
 	}

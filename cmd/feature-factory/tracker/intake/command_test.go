@@ -21,6 +21,9 @@ func TestEachVerbOnAnIssue(t *testing.T) {
 	r.obeyed(issue, ann, "/factory status", "has had no run")
 	r.obeyed(issue, ann, "/factory run --profile nope", "there is no profile")
 	r.obeyed(issue, ann, "/factory run --repo "+r.checkout, "takes no --repo")
+	r.obeyed(issue, ann, "/factory run --base nope", "nope")
+	r.obeyed(issue, ann, "/factory run --profile "+token, "there is no profile")
+	r.obeyed(issue, ann, "/factory "+r.checkout, "is not a command")
 	r.obeyed(issue, ann, "/factory pause", "is not a command")
 	r.wantRuns(issue, 0)
 
@@ -153,7 +156,7 @@ func TestAnAnswerDecidesOnlyAGateThatWasShownAboveIt(t *testing.T) {
 	r.obeyed(issue, bob, "/factory approve", fmt.Sprintf("/factory approve %.7s", moved.Wait.Commit))
 	r.obeyed(issue, bob, "/factory approve "+first.Wait.Commit[:7], "Nothing was decided")
 	r.obeyed(issue, bob, "/factory approve "+moved.Wait.Commit[:7])
-	r.pullOf(id, run.Ended)
+	r.wantEvents(id, run.EventAnswered, 4)
 }
 
 // newPull returns a rig with a completed run and its pull request, and then pauses the queue.
@@ -245,7 +248,7 @@ func TestCommandsOnCode(t *testing.T) {
 		edited = p.Inline(ann, sim.Inline{Path: "c.go", Line: 1, Body: "Nice"})
 	})
 	p.Edit(edited, "/factory revise Drop the tests")
-	r.obeyed(p, bob, "/factory status", "has completed", "an edited comment is not obeyed")
+	r.obeyed(p, bob, "/factory status", "an edited comment is not obeyed", "has completed")
 	if reply := p.CommentsBy(sim.Login)[0]; reply.ReplyTo != edited {
 		t.Errorf("the refusal is not in its thread: %+v", reply)
 	}

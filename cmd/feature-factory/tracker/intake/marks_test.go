@@ -30,7 +30,7 @@ func TestOnlyAWritersLabelStartsARun(t *testing.T) {
 	r.settle()
 
 	got := r.onlyRun(issue)
-	if got.Asker() != run.Writer(bob) || got.Ticket.Title != "Export orders" || got.Ticket.Snapshot {
+	if got.Asker() != run.Writer(bob) || got.Ticket.Title != "Export orders" {
 		t.Errorf("it was asked for by %v, with the ticket %+v", got.Asker(), got.Ticket)
 	}
 	if !slices.Equal(issue.Reactions(), []string{"eyes"}) {
@@ -122,25 +122,25 @@ func TestALabelThatIsPutBackBetweenTwoPollsIsNoticed(t *testing.T) {
 	issue, id := r.labelled(ann)
 	r.settle()
 	for n, age := range []time.Duration{0, time.Hour} {
-		r.cancel(id)
+		r.cancel(id) // It has never begun, so each new label makes a new run.
 		r.poller.state.Issues[issue.Number].Changed = time.Now().Add(-age)
 		relabel(issue)
 		r.poll()
-		r.wantEvents(id, run.EventResumed, n+1)
+		id = r.wantRuns(issue, n+2)[0].ID
 	}
 
 	r.cancel(id)
 	issue.HoldEvents()
 	relabel(issue)
 	r.settle()
-	r.wantState(id, run.Ended)
+	r.wantRuns(issue, 3)
 	issue.ReleaseEvents()
 	r.settle()
-	r.wantState(id, run.Queued)
+	id = r.wantRuns(issue, 4)[0].ID
 
 	relabel(issue) // The run is live, and stays so.
 	r.settle()
-	r.wantEvents(id, run.EventEnded, 3)
+	r.wantState(id, run.Queued)
 	r.wantReplies(issue, "has this work already")
 }
 

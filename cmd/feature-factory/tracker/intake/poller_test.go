@@ -254,13 +254,10 @@ func TestNothingIsLostOrDoubledByAnAccident(t *testing.T) {
 			r := newRig(t)
 			issue := r.open(stranger)
 			step := func(body string) {
-				t.Helper()
 				id := issue.Comment(bob, body)
 				accident(r)
+				r.pollUntil("a reaction to "+body, func() bool { return r.hasEyes(id) })
 				r.settle()
-				if !r.hasEyes(id) {
-					t.Fatalf("%q has no reaction", body)
-				}
 			}
 			issue.Label(ann, label)
 			step("/factory steer Use CSV")
@@ -269,15 +266,14 @@ func TestNothingIsLostOrDoubledByAnAccident(t *testing.T) {
 			step("/factory resume")
 			step("/factory status")
 			issue.Unlabel(ann, label)
-			accident(r)
-			r.poll()
+			step("/factory help")
 			r.wantCancelled(id, "was removed")
 			step("/factory retry")
 
 			r.wantState(r.wantRuns(issue, 2)[0].ID, run.Queued)
 			r.wantEvents(id, run.EventSteered, 1)
 			r.wantEvents(id, run.EventResumed, 0)
-			r.wantReplies(issue, "has this work already", "nothing to resume", "Asked for by")
+			r.wantReplies(issue, "has this work already", "nothing to resume", "Asked for by", "| Command |")
 		})
 	}
 }

@@ -94,7 +94,7 @@ func openRig(t *testing.T, play primesim.Play) *rig {
 	dir, err := os.MkdirTemp("/tmp", "ff-intake-") //nolint:usetesting // t.TempDir is too long for a socket
 	r := &rig{T: t, dir: dir, env: []string{"GH_TOKEN=" + token, "FACTORY_PUBLISHING_IDENTITY=" + sim.Login}}
 	r.check(err)
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), time.Minute)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 40*time.Second)
 	r.ctx = ctx
 
 	var bare string
