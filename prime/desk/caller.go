@@ -33,6 +33,14 @@ type Caller struct {
 	Dir  string   // where it works; chooses the repository when none is named
 	Env  []string // passed to a run that it starts or resumes, and never stored
 	Key  string   // a command that is repeated under this key takes effect once; "" is none
+
+	// Origin is the repository on which a [Writer] writes. They may see its runs from any clone of it.
+	Origin factory.Remote `json:"-"`
+}
+
+// writesTo reports whether the caller is a writer of a run's origin.
+func (c Caller) writesTo(r run.Run) bool {
+	return c.Role == Writer && c.Origin.Repo != "" && c.Origin.Repo == r.Origin.Repo && c.Origin.Host == r.Origin.Host
 }
 
 // isRemote reports whether the caller is on the mesh or on GitHub, and not one of this machine's own processes.
@@ -77,11 +85,11 @@ func (d Desk) scope(c Caller) *journal.Scope {
 }
 
 // visibility returns a function that reports whether the caller may see a run.
-// It accepts the runs of [Desk.scope], and those that wait for the caller's review.
+// It accepts the runs of [Desk.scope], those of a writer's origin, and those that wait for the caller's review.
 func (d Desk) visibility(c Caller) func(run.Run) bool {
 	scope, access := d.scope(c), d.CurrentAccess()
 	return func(r run.Run) bool {
-		if scope == nil || c.asked(r) || slices.Contains(scope.Repos, r.Repo) {
+		if scope == nil || c.asked(r) || c.writesTo(r) || slices.Contains(scope.Repos, r.Repo) {
 			return true
 		}
 		return r.AwaitsReview() && access.reviews(r, c.Principal)

@@ -37,7 +37,8 @@ type knownOrigin struct {
 // A Tracker has the issues of a checkout's origin.
 type Tracker struct {
 	github.Client
-	Name string // as owner/name, in lower case
+	Name   string // as owner/name, in lower case
+	Origin factory.Remote
 }
 
 // Open returns the tracker of the checkout at root. It sends no request. callerEnv is the asker's environment, or nil.
@@ -47,7 +48,7 @@ func (f *Finder) Open(ctx context.Context, root string, callerEnv []string) (Tra
 		return Tracker{}, refusal.Mendable(err)
 	}
 	client, err := f.client(ctx, root, origin, origin.Repo, callerEnv)
-	return Tracker{client, origin.Repo}, err
+	return Tracker{client, origin.Repo, origin}, err
 }
 
 func (f *Finder) originOf(ctx context.Context, root string) (factory.Remote, error) {

@@ -3,12 +3,14 @@ package intake
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"feature-factory/cmd/feature-factory/tracker/markdown"
 	"feature-factory/cmd/feature-factory/tracker/report"
 	"feature-factory/prime/desk"
+	"feature-factory/prime/factory"
 	"feature-factory/prime/issues/address"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/refusal"
@@ -29,7 +31,7 @@ const noShowing = -1
 
 const helpText = "Anyone with write access can begin a line of a comment with one of these.\n\n" +
 	"| Command | What it does |\n|---|---|\n" +
-	"| `/factory run [options]` | Builds this issue. The options are those of any ask, such as `--gated` or `--max-cost 20`. |\n" +
+	"| `/factory run [options]` | Builds this issue, with the options of any ask, such as `--gated` or `--max-cost 20`. |\n" +
 	"| `/factory status` | Says where the run stands. |\n" +
 	"| `/factory approve` | Approves the open gate. |\n" +
 	"| `/factory changes <what>` | Asks for changes at the open gate. |\n" +
@@ -79,7 +81,12 @@ func (p *poller) runOf(a ask, c comment) (run.Run, error) {
 		return p.runOfIssue(a)
 	}
 	link, _, _ := strings.Cut(c.URL, "#")
-	return p.find(a, link)
+	r, err := p.find(a, link)
+	// A follower in another clone does not know of this door, and takes the same comment for feedback.
+	if !slices.Contains(factory.Worktrees(p.Root), r.Repo) {
+		return run.Run{}, err
+	}
+	return r, err
 }
 
 // revisionsBy returns how many revisions of a run's pull request an ask's author has asked for.
@@ -118,7 +125,9 @@ func (p *poller) carryOut(ctx context.Context, a ask, c command, r run.Run) (rep
 		return "", p.goOn(ctx, a, c)
 	case c.comment.onPull:
 		// A comment cannot name a revision. An automatic one ends with its parent, which would only start another.
-		isAskedFor := func(revision *run.Run) bool { return !revision.Revision().Automatic() && revision.State != run.Finishing }
+		isAskedFor := func(revision *run.Run) bool {
+			return !revision.Revision().Automatic() && revision.State != run.Finishing
+		}
 		c.Run = p.revisionOr(r, isAskedFor).ID
 	}
 	_, err = p.Desk.Do(ctx, p.caller(a), c.Command)

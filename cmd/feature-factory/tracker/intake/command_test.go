@@ -2,7 +2,6 @@ package intake
 
 import (
 	"fmt"
-	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -146,9 +145,7 @@ func TestAnAnswerDecidesOnlyAGateThatWasShownAboveIt(t *testing.T) {
 
 	first := r.awaitGate(id, "pre_pr")
 	r.show(issue.Number, first)
-	commit := exec.CommandContext(r.ctx, "git", "-c", "user.name=Ann", "-c", "user.email=ann@example.invalid",
-		"-c", "commit.gpgsign=false", "-C", first.Sandbox(), "commit", "--allow-empty", "-m", "Move the branch")
-	r.check(commit.Run())
+	r.git("-C", first.Sandbox(), "commit", "--allow-empty", "-m", "Move the branch")
 	r.obeyed(issue, bob, "/factory approve", "refused")
 	r.until("the new commit", func() bool { return r.get(id).Wait.Commit != first.Wait.Commit })
 	moved := r.awaitGate(id, "pre_pr")

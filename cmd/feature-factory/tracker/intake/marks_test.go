@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"feature-factory/prime/admission"
 	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/desk"
+	"feature-factory/prime/factory"
 	"feature-factory/prime/github/sim"
 	"feature-factory/prime/run"
 	"feature-factory/prime/settings"
@@ -210,6 +212,24 @@ func TestAnIssueHasOneDriverWhicheverDoorComesFirst(t *testing.T) {
 			r.wantCancelled(r.onlyRun(issue).ID, "was removed")
 		}
 	}
+}
+
+func TestARunFromAnotherCloneIsControlledFromItsIssue(t *testing.T) {
+	r := newRig(t)
+	clone := filepath.Join(r.dir, "clone")
+	r.git("clone", filepath.Join(r.dir, "github", "hosted", origin+".git"), clone)
+	r.edit(func(s *settings.Settings, repo *settings.Repo) {
+		s.Repos = append(s.Repos, settings.Repo{Path: clone, EnvFile: repo.EnvFile})
+	})
+	issue := r.open(ann)
+	link, _ := factory.ParseReference(fmt.Sprint(origin, "#", issue.Number))
+	ask := desk.Command{Verb: desk.Start, References: []factory.Reference{link}, Options: run.Options{Repo: clone}}
+	id := r.do(ask).Admissions[0].Run
+	r.until("its issue to be read", func() bool { return r.get(id).Ticket.Issue.Number != 0 })
+	r.obeyed(issue, bob, "/factory status", id)
+	issue.Close(bob, "")
+	r.poll()
+	r.wantCancelled(id, "was closed")
 }
 
 func TestAsksAreTakenInTheOrderInWhichTheyWereMade(t *testing.T) {

@@ -155,7 +155,7 @@ func (p *poller) caller(a ask) desk.Caller {
 	if a.by.Login == "" {
 		who = run.Principal{Name: "GitHub"}
 	}
-	return desk.Caller{Principal: who, Role: desk.Writer, Dir: p.Root, Key: a.key}
+	return desk.Caller{Principal: who, Role: desk.Writer, Dir: p.Root, Origin: p.judge.Origin, Key: a.key}
 }
 
 // liveRuns returns the live feature of each issue that has one.

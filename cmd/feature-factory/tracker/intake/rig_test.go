@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -94,7 +95,7 @@ func openRig(t *testing.T, play primesim.Play) *rig {
 	dir, err := os.MkdirTemp("/tmp", "ff-intake-") //nolint:usetesting // t.TempDir is too long for a socket
 	r := &rig{T: t, dir: dir, env: []string{"GH_TOKEN=" + token, "FACTORY_PUBLISHING_IDENTITY=" + sim.Login}}
 	r.check(err)
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 40*time.Second)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 90*time.Second)
 	r.ctx = ctx
 
 	var bare string
@@ -191,6 +192,16 @@ func (r *rig) check(err error) {
 	r.Helper()
 	if err != nil {
 		r.Fatal(err)
+	}
+}
+
+func (r *rig) git(args ...string) {
+	r.Helper()
+	args = append([]string{"-c", "user.name=Ann", "-c", "user.email=ann@example.invalid"}, args...)
+	cmd := exec.CommandContext(r.ctx, "git", args...)
+	cmd.Env = []string{"HOME=" + r.dir, "PATH=" + os.Getenv("PATH")}
+	if out, err := cmd.CombinedOutput(); err != nil {
+		r.Fatalf("git %s: %v\n%s", args, err, out)
 	}
 }
 
@@ -460,7 +471,9 @@ func (r *rig) ignored(on page, author, body string) {
 	}
 }
 
-func (r *rig) hasEyes(comment int64) bool { return slices.Equal(r.site.Comment(comment).Reactions, []string{"eyes"}) }
+func (r *rig) hasEyes(comment int64) bool {
+	return slices.Equal(r.site.Comment(comment).Reactions, []string{"eyes"})
+}
 
 // wantUntouched checks that an issue has had no run, no reaction and no reply.
 func (r *rig) wantUntouched(issue *sim.Issue) {

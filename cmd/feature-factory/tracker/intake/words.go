@@ -31,9 +31,12 @@ func read(said address.Command, number int, onPull bool) (desk.Command, error) {
 		return desk.Command{}, err
 	}
 	c, err := readVerb(said, number)
+	if _, rest, isVerb := cutVerb(said.Words); !said.Mention || !onPull || isVerb && isSetOff(rest) {
+		return c, err
+	}
 	// A pull request's run needs no new start, so there "run the linter" and "retry on a timeout" ask for changes.
 	restarts := c.Verb == desk.Start || c.Verb == desk.Retry || c.Verb == desk.Resume
-	if said.Mention && onPull && (err != nil || restarts && c.Text != "") {
+	if err != nil || restarts && c.Text != "" {
 		return desk.Command{Verb: desk.Revise, Text: desk.Literal(said.Words)}, nil
 	}
 	return c, err
@@ -54,17 +57,22 @@ func cutVerb(words string) (row desk.Row, rest string, ok bool) {
 	}
 	for _, verb := range verbs {
 		if row, _ = verb.Row(); row.Name == word || slices.Contains(row.Aliases, word) {
-			return row, strings.TrimSpace(rest), !continuesWord(rest)
+			return row, strings.TrimLeft(rest, " \t"), !continuesWord(rest)
 		}
 	}
 	return row, "", false
 }
 
 // continuesWord reports whether text goes on with the word before it, as in "stop-words" and "retry_count".
-func continuesWord(text string) bool { return text != "" && strings.ContainsAny(text[:1], "-_(/0123456789") }
+func continuesWord(text string) bool {
+	return text != "" && strings.ContainsAny(text[:1], "-_(/0123456789")
+}
+
+// isSetOff reports whether the words after a verb begin with a mark or a new line, so that it opens no sentence of theirs.
+func isSetOff(rest string) bool { return rest != "" && strings.ContainsAny(rest[:1], ":,.;!\n") }
 
 // readVerb reads a command that opens with its verb. After a mention, that may as well be the first word of a sentence,
-// as in "cancel the timer when the page is closed". So there a reason to stop a run counts only after a colon.
+// as in "cancel the timer when the page is closed". So there a reason to stop a run counts only if it is set off.
 func readVerb(said address.Command, number int) (desk.Command, error) {
 	if said.Words == "" {
 		return desk.Command{Verb: desk.Help}, nil
@@ -80,19 +88,19 @@ func readVerb(said address.Command, number int) (desk.Command, error) {
 		return readStart(text, number)
 	case row.Takes.IsText():
 		return desk.Command{Verb: row.Verb, Text: desk.Literal(text)}, nil
-	case row.Takes == desk.Reason && (!said.Mention || text != rest):
-		return desk.Command{Verb: row.Verb, Text: text}, nil
+	case row.Takes == desk.Reason && (!said.Mention || isSetOff(rest)):
+		return desk.Command{Verb: row.Verb, Text: strings.TrimLeft(text, ",.;! \n")}, nil
 	}
 
 	// The rest take no text, and the mesh's grammar knows which words add nothing to them.
-	message := row.Name + " " + rest
+	message := row.Name + " " + strings.TrimSpace(rest)
 	if row.Run != desk.NoRun {
-		message = row.Name + " " + anyRun + " " + rest
+		message = row.Name + " " + anyRun + " " + strings.TrimSpace(rest)
 	}
 	c := mesh.Read(message, "").Command
 	if c.Verb != row.Verb {
 		return c, refusal.New("other words follow %s, so nothing was done", row.Name).
-			Then("Write `/factory %s` by itself. To pass words on to the driver, use `/factory steer` or `/factory changes`.", row.Name)
+			Then("Write `/factory %s` by itself. To pass words on, use `/factory steer` or `/factory changes`.", row.Name)
 	}
 	return desk.Command{Verb: c.Verb, Gate: c.Gate, Text: c.Text}, nil
 }
