@@ -92,7 +92,7 @@ func (p *poller) loadState(repo string) error {
 		}
 		p.state = &stored
 	}
-	switch opened := p.opening.Since; {
+	switch opened := p.Since; {
 	case !p.state.Opened.Equal(opened):
 		p.state = newState(opened, opened, repo)
 	case p.state.Repo != repo: // What the new origin has so far was not asked of this factory.

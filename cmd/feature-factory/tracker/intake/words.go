@@ -31,12 +31,11 @@ func read(said address.Command, number int, onPull bool) (desk.Command, error) {
 		return desk.Command{}, err
 	}
 	c, err := readVerb(said, number)
-	if _, rest, isVerb := cutVerb(said.Words); !said.Mention || !onPull || isVerb && isSetOff(rest) {
-		return c, err
-	}
+	_, rest, isVerb := cutVerb(said.Words)
 	// A pull request's run needs no new start, so there "run the linter" and "retry on a timeout" ask for changes.
 	restarts := c.Verb == desk.Start || c.Verb == desk.Retry || c.Verb == desk.Resume
-	if err != nil || restarts && c.Text != "" {
+	isCommand := isVerb && isSetOff(rest) || err == nil && (!restarts || c.Text == "")
+	if said.Mention && onPull && !isCommand {
 		return desk.Command{Verb: desk.Revise, Text: desk.Literal(said.Words)}, nil
 	}
 	return c, err
