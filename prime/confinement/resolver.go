@@ -23,7 +23,9 @@ type Resolver struct {
 
 // OpenResolver returns a resolver, which the caller must close. A repository may have only one at a time.
 // env is the whole environment of a run there.
-func OpenResolver(ctx context.Context, s settings.Snapshot, repo settings.Repo, env []string, base *clone.Base) (*Resolver, error) {
+func OpenResolver(
+	ctx context.Context, s settings.Snapshot, repo settings.Repo, env []string, base *clone.Base,
+) (*Resolver, error) {
 	// The id is always the same, so that the next resolver finds whatever a killed service has left.
 	id := fmt.Sprintf("tickets-%.4x", sha256.Sum256([]byte(s.Dir.Path+"\x00"+repo.Path)))
 	r := &Resolver{trial: newTrial(ctx, id, s, repo, env)}

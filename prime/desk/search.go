@@ -27,9 +27,9 @@ const (
 )
 
 // aroundSearch has the words that may stand beside a search, and add nothing to it.
-var aroundSearch = strings.Fields(`all and any are at backlog build can could do each every everything fix for from handle has have
-	here implement in is issue issues labeled labelled list matching of on ones open pick please queue run start take task tasks
-	thanks that the these this those through ticket tickets tonight under up with work you`)
+var aroundSearch = strings.Fields(`all and any are at backlog build can could do each every everything fix for from handle
+	has have here implement in is issue issues labeled labelled list matching of on ones open pick please queue run start take
+	task tasks thanks that the these this those through ticket tickets tonight under up with work you`)
 
 // CheckSearch refuses a request that is only a search of a tracker, such as "label:factory" or a link to a list of issues.
 // A driver would take it for the name of a feature.

@@ -66,7 +66,9 @@ func (f *Finder) originOf(ctx context.Context, root string) (factory.Remote, err
 	return origin, nil
 }
 
-func (f *Finder) client(ctx context.Context, root string, origin factory.Remote, name string, callerEnv []string) (github.Client, error) {
+func (f *Finder) client(
+	ctx context.Context, root string, origin factory.Remote, name string, callerEnv []string,
+) (github.Client, error) {
 	env, err := f.Pulls.Settings.Current().EnvironmentAt(root, callerEnv)
 	if err != nil {
 		return github.Client{}, refusal.Mendable(err)

@@ -186,7 +186,7 @@ func TestWhileGitHubIsSlowOrDownAnAskIsKeptAndLaterRefusedAtNoCost(t *testing.T)
 			digest, err := k.desk().Do(k.ctx, atTheShell, desk.Command{Verb: desk.Digest})
 			must(t, err)
 			for _, need := range digest.Summary.Needs {
-				if need.View.ID != ids[good] {
+				if need.ID != ids[good] {
 					t.Errorf("a person is needed for %+v", need)
 				}
 			}
