@@ -249,10 +249,10 @@ func TestASnapshotAndItsNumberAreOnePieceOfWork(t *testing.T) {
 
 	_, err = k.desk().Do(k.ctx, atTheShell, desk.Command{Verb: desk.Clean, Run: "#1"})
 	refused(t, err, retry) // The number has two runs by now.
-	_, err = k.desk().Do(k.ctx, atTheShell, desk.Command{Verb: desk.Clean, Run: retry})
+	reply, err = k.desk().Do(k.ctx, atTheShell, desk.Command{Verb: desk.Clean, Run: id})
 	must(t, err)
-	if _, err := os.Stat(k.View.Dir.OwnCheckout(retry)); err == nil {
-		t.Error("its checkout is left")
+	if _, err := os.Stat(k.View.Dir.OwnCheckout(id)); err == nil {
+		t.Errorf("the first run's checkout is left: %+v", reply.Disk)
 	}
 }
 
