@@ -52,8 +52,7 @@ func (d Desk) TokenWasExposed(at time.Time) bool {
 // HasRuns reports whether the checkout at root has had a run. If that cannot be read, it may have.
 func (d Desk) HasRuns(root string) bool {
 	checkouts, err := d.read.Runs.Checkouts()
-	hasHadOne := func(path string) bool { return slices.Contains(checkouts, path) }
-	return err != nil || slices.ContainsFunc(factory.Worktrees(root), hasHadOne)
+	return err != nil || slices.ContainsFunc(factory.Worktrees(root), func(path string) bool { return slices.Contains(checkouts, path) })
 }
 
 // NoteStanding stores what the operator should know of the polling of the checkout at root.
