@@ -16,8 +16,9 @@ REPOWIRE := .tools/repowire/installed
 build:
 	$(BUILD) -o bin/feature-factory ./cmd/feature-factory
 
+# ARGS=--issue shows an issue going from its label to a green pull request.
 demo: build
-	bin/feature-factory demo
+	bin/feature-factory demo $(ARGS)
 
 # Most tests wait for another process, so more of them run at once than there are cores.
 test: $(REPOWIRE)

@@ -1,6 +1,6 @@
 // Package demo shows the main job at no cost: the real peer and supervisor,
 // between a simulated Prime, a simulated GitHub and, unless the user's own is wanted,
-// a simulated mesh.
+// a simulated mesh. With [Options.Issue] the ask is a label on that GitHub.
 //
 // It works in a scratch directory, reads none of the user's settings or
 // credentials, and leaves no process behind. The directory stays only where the
@@ -49,6 +49,7 @@ const name = "feature-factory"
 type Options struct {
 	OwnMesh bool          // Join the user's mesh and wait for asks, in place of playing an asker.
 	Web     bool          // Serve the page of a busy service, in place of playing an asker.
+	Issue   bool          // Play a team that labels an issue, in place of playing an asker.
 	NoOpen  bool          // With Web, open no browser.
 	Pace    time.Duration // Each simulated model call takes this long.
 }
@@ -61,6 +62,7 @@ type scratch struct {
 	dir    string
 	repo   string
 	origin string // This is the bare repository that the simulated GitHub serves.
+	hub    *githubsim.Server
 	hosted *githubsim.Repo
 	prime  *primesim.Sim
 
@@ -83,12 +85,11 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 	if s.repo, s.origin, err = primesim.NewHostedRepo(dir, primesim.Hosted{}); err != nil {
 		return err
 	}
-	hub, err := githubsim.Start(githubsim.Options{CI: checkChangelog})
-	if err != nil {
+	if s.hub, err = githubsim.Start(githubsim.Options{CI: checkChangelog}); err != nil {
 		return err
 	}
-	defer hub.Close()
-	s.hosted = hub.AddRepo("example/shop", s.origin)
+	defer s.hub.Close()
+	s.hosted = s.hub.AddRepo("example/shop", s.origin)
 	script := primesim.Script{Default: primesim.Play{
 		Pace:    o.Pace,
 		Publish: true,
@@ -100,6 +101,11 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 		script = sceneScript(o.Pace)
 		initial.MaxRuns = pageSlots
 		initial.MaxDailyCost = pageDailyCap
+	}
+	if o.Issue {
+		script.Default.Pace = o.Pace * 2 / 3 // The gates and the last edits take the rest of the time.
+		script.Default.Mishaps = nil
+		turnLabelOn(&initial)
 	}
 	if s.prime, err = primesim.Install(filepath.Join(dir, "prime"), script); err != nil {
 		return err
@@ -116,7 +122,7 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 		Settings: settings.Snapshot{
 			Machine: settings.Machine{
 				Dir:     statedir.Dir{Path: dir, Sockets: dir},
-				Environ: append(primesim.Env(), "HOME="+dir, "PATH="+os.Getenv("PATH"), "GITHUB_API_URL="+hub.URL),
+				Environ: append(primesim.Env(), "HOME="+dir, "PATH="+os.Getenv("PATH"), "GITHUB_API_URL="+s.hub.URL),
 				ReadEnv: func(string) ([]string, error) { return nil, fs.ErrNotExist },
 			},
 			Settings: initial,
@@ -138,6 +144,8 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 	switch {
 	case o.Web:
 		return s.showPage(ctx)
+	case o.Issue:
+		return s.playTeam(ctx)
 	case o.OwnMesh:
 		return s.serveOwnMesh(ctx)
 	default:
@@ -208,17 +216,34 @@ Simulated: the repowire daemon, Prime Agent and its model, GitHub and its checks
 	return s.showResult(ctx)
 }
 
-// showResult prints what the run left behind, and what it did not.
-func (s *scratch) showResult(ctx context.Context) error {
+// completedRun returns the run that has ended last, which must have completed.
+func (s *scratch) completedRun() (run.Run, error) {
 	runs, err := s.supervisor.Journal().Ended(nil, 1)
 	if err != nil || len(runs) == 0 || runs[0].End.Outcome != run.Completed {
-		return errors.Join(errors.New("the run did not complete"), err)
+		return run.Run{}, errors.Join(errors.New("the run did not complete"), err)
 	}
-	r := runs[0]
+	return runs[0], nil
+}
+
+// showBranch prints a run's commits, and where they are.
+func (s *scratch) showBranch(ctx context.Context, r run.Run) error {
 	log := exec.CommandContext(ctx, "git", "--git-dir", s.origin, "log", "--format=  %h %s", r.Base+".."+r.PullRef().Branch)
 	commits, err := log.Output()
 	if err != nil {
 		return fmt.Errorf("read the feature branch: %w", err)
+	}
+	fmt.Fprintf(s.out, "\nThe branch %s in %s:\n%s\n", r.PullRef().Branch, s.origin, strings.TrimRight(string(commits), "\n"))
+	return nil
+}
+
+// showResult prints what the run left behind, and what it did not.
+func (s *scratch) showResult(ctx context.Context) error {
+	r, err := s.completedRun()
+	if err != nil {
+		return err
+	}
+	if err := s.showBranch(ctx, r); err != nil {
+		return err
 	}
 	ledger, err := s.prime.Ledger()
 	if err != nil {
@@ -230,7 +255,6 @@ func (s *scratch) showResult(ctx context.Context) error {
 			wasted++
 		}
 	}
-	fmt.Fprintf(s.out, "\nThe branch %s in %s:\n%s\n", r.PullRef().Branch, s.origin, strings.TrimRight(string(commits), "\n"))
 	for _, comment := range s.hosted.Pull(1).CommentsBy(githubsim.Login) {
 		_, text, _ := strings.Cut(comment.Body, "\n") // The first line is a hidden marker.
 		fmt.Fprintf(s.out, "\nThe comment on the pull request:\n  %s\n", text)
