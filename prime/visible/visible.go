@@ -6,14 +6,17 @@
 // and the parts of an address that an addressBook allows. Where it is unsure what the page shows, it leaves the part
 // out and puts a note in square brackets in its place.
 //
+// Goldmark, which parses the Markdown, differs from GitHub's parser in some corners. Those that are known are either
+// read in GitHub's way or make the whole body [Unreadable].
+//
 // Its functions are pure, and safe for concurrent use. They do not judge what is visible: text that takes
 // scrolling to reach is kept, and so is an instruction in plain sight.
 package visible
 
 import "strings"
 
-// Unreadable is all that Text returns for a body that is nested or repeated beyond what it can read in bounded time.
-const Unreadable = "[The text is left out, because its markup is too complex to read.]"
+// Unreadable is all that Text returns for a body that it cannot read in bounded time, or surely as GitHub does.
+const Unreadable = "[The text is left out, because its markup is too complex or too unusual to read.]"
 
 // Text returns what the page of an issue shows of its body, as Markdown-like text for a model to read.
 // Punctuation that the page shows is not escaped, so the result must not be rendered or given to Text again.
