@@ -42,8 +42,8 @@ chaos: SEED ?= 0
 chaos: RUNS ?= 200
 chaos: OUTAGE ?= 25s
 chaos: $(REPOWIRE)
-	go test -count=1 -timeout 30m -v ./cmd/feature-factory/e2e/chaos \
-		-chaos.seed=$(SEED) -chaos.runs=$(RUNS) -chaos.outage=$(OUTAGE)
+	go test -count=1 -timeout 30m -parallel 3 -v ./cmd/feature-factory/e2e/chaos \
+		-chaos.seed=$(SEED) -chaos.runs=$(RUNS) -chaos.outage=$(OUTAGE) -chaos.edits
 
 # ROW=idle measures only the rows of that subtest. CHURN is how many runs go through one process.
 bench: CHURN ?= 10000

@@ -54,8 +54,9 @@ func wantNothingLocal(r *rig.Rig, text string) {
 
 func TestALabelBecomesAGreenPullRequestFromAConfinedRun(t *testing.T) {
 	t.Parallel()
-	readsRequest := shellAt("story", `cat "$HOME"/../../requests/* 2>/dev/null; echo "token: $GH_TOKEN"`)
-	r := rig.New(t, primesim.Script{Default: primesim.Play{Publish: true, Mishaps: []primesim.Mishap{readsRequest}}})
+	r := rig.New(t, primesim.Script{})
+	looks := shellAt("story", fmt.Sprintf("cat %q/requests/*; env", r.Paths.State))
+	rig.Must(t, r.Prime.SetScript(primesim.Script{Default: primesim.Play{Publish: true, Mishaps: []primesim.Mishap{looks}}}))
 	r.TurnConfinementOn()
 	h := hostForTeam(r)
 	r.WriteEnvFile("GH_TOKEN="+decoyToken, "FACTORY_PUBLISHING_IDENTITY=simulated-bot")

@@ -39,7 +39,7 @@ func (b *bench) confining() {
 
 func (b *bench) timeStart() time.Duration {
 	asked := time.Now()
-	id := b.runToEnd("#"+b.nextIssue(), "completed")
+	id := b.runToEnd(b.nextIdea(), "completed")
 	return b.last(b.Ledger(), id, primesim.Prompt).Sub(asked)
 }
 

@@ -17,48 +17,92 @@ import (
 	"feature-factory/prime/agent"
 	primesim "feature-factory/prime/agent/sim"
 	"feature-factory/prime/desk"
+	githubsim "feature-factory/prime/github/sim"
 )
 
-// askToPrompt subtracts Prime's own start, which it times apart after each run.
+// askToPrompt times an idea, which needs no reading, and a ticket that is read in each of the two ways.
+// It subtracts Prime's own start, which it times apart after each run.
 func (b *bench) askToPrompt() {
+	const rounds = 25
 	b.prepare(primesim.Script{})
 	b.TurnConfinementOn()
 	b.start(2)
-	var whole, ours samples
-	for range 25 {
-		asked := time.Now()
-		id := b.runToEnd("#"+b.nextIssue(), "completed")
-		took := b.last(b.Ledger(), id, primesim.Prompt).Sub(asked)
-		whole = append(whole, took)
-		ours = append(ours, took-b.primeStart(id+"-alone"))
+
+	onGitHub := b.another()
+	onGitHub.prepare(primesim.Script{})
+	onGitHub.TurnConfinementOn()
+	h := onGitHub.Host(githubsim.Options{})
+	onGitHub.resolveWithGH()
+	for range rounds {
+		h.Hosted.AddIssue("Export the orders", "As CSV.")
+	}
+	onGitHub.start(2)
+
+	var idea, byAPI, byResolver starts
+	// They take turns, so that all meet the same noise.
+	for range rounds {
+		idea.add(b, b.nextIdea(), "")
+		byAPI.add(onGitHub, "#"+onGitHub.nextIssue(), "Export the orders")
+		issue := b.nextIssue()
+		byResolver.add(b, "#"+issue, "Issue "+issue)
 	}
 	node, source := b.nodeStart()
 	cold := node + 250*time.Millisecond
 	b.report(row{
-		what:     "Ask to prompt admitted, less Prime's own start",
-		figure:   fmt.Sprintf("%v; %s with the simulator's start", ours, ms(whole.median())),
+		what:     "Ask to prompt admitted, less Prime's own start, for an idea",
+		figure:   idea.String(),
 		baseline: fmt.Sprintf("%s (%s, plus 250 ms)", ms(cold), source),
 		target:   "30× under",
-		met:      ours.median() <= cold/30,
+		met:      idea.ours.median() <= cold/30,
 	})
+	b.report(row{what: "The same for a ticket that is read through GitHub's API", figure: byAPI.String()})
+	b.report(row{what: "The same for a ticket that is read by a resolver, in its sandbox", figure: byResolver.String()})
+}
+
+// starts are the times from asks to their prompts, with and without Prime's own start.
+type starts struct{ whole, ours samples }
+
+// add times one run, which must have its ticket's title.
+func (s *starts) add(b *bench, request, title string) {
+	asked := time.Now()
+	id := b.runToEnd(request, "completed")
+	took := b.last(b.Ledger(), id, primesim.Prompt).Sub(asked)
+	b.want(b.Output("status", id), title)
+	s.whole = append(s.whole, took)
+	s.ours = append(s.ours, took-b.primeStart(id+"-alone"))
+}
+
+func (s *starts) String() string {
+	return fmt.Sprintf("%v; %s with the simulator's start", s.ours, ms(s.whole.median()))
+}
+
+// resolveWithGH gives the repository a resolver that calls gh, for which the service asks the API in its place.
+func (b *bench) resolveWithGH() {
+	const config = `{"resolve": "gh issue view \"$FACTORY_INPUT\" --json title,body", "verify": "true"}`
+	_, err := b.Origin.Add("main", map[string]string{".factory.json": config})
+	rig.Must(b.t, err)
+	rig.Tool(b.t, b.Repo, "git", "pull", "--quiet", "--ff-only")
 }
 
 // checkout times a run's own checkout of a large repository, as the wait from its ask until its daemon starts.
+// A ticket that a resolver reads needs another checkout first.
 func (b *bench) checkout() {
 	b.prepare(heldAtWork)
 	b.TurnConfinementOn()
 	b.addFiles(20_000)
 	b.start(2)
-	var answers, checkouts samples
-	for range 8 {
-		issue := b.nextIssue()
+	var answers, checkouts, resolved samples
+	start := func(request string) time.Duration {
 		asked := time.Now()
-		id := b.Begin(issue)
+		id := b.Begin(request)
 		answers = append(answers, time.Since(asked))
-		b.Await(primesim.Held, issue)
-		checkouts = append(checkouts, b.last(b.Ledger(), id, primesim.DaemonStart).Sub(asked))
-		b.Output("cancel", id)
-		b.AwaitState(id, "ended")
+		b.Await(primesim.Held, b.view(id).FactoryID)
+		b.cancel(id)
+		return b.last(b.Ledger(), id, primesim.DaemonStart).Sub(asked)
+	}
+	for range 8 {
+		checkouts = append(checkouts, start(b.nextIdea()))
+		resolved = append(resolved, start(b.nextIssue()))
 	}
 	first, later := checkouts[0], checkouts[1:]
 	b.report(row{
@@ -66,6 +110,12 @@ func (b *bench) checkout() {
 		figure: fmt.Sprintf("%v; %s for the first, which makes the mirror", later, ms(first)),
 		target: "2 s",
 		met:    later.median() <= 2*time.Second,
+	})
+	b.report(row{
+		what:   "The same for a ticket that a resolver reads",
+		figure: resolved.String(),
+		target: "2 s",
+		met:    resolved.median() <= 2*time.Second,
 	})
 	b.report(row{what: "The answer to that ask, in a shell", figure: answers.String()})
 }

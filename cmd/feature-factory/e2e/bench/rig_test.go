@@ -55,6 +55,9 @@ func (b *bench) nextIssue() string {
 	return strconv.Itoa(b.issues)
 }
 
+// nextIdea returns a request that is new work, and names no ticket that would have to be read.
+func (b *bench) nextIdea() string { return "Export report number " + b.nextIssue() }
+
 func (b *bench) send(to, text string) (id string) {
 	id, err := b.asker.Ask(rig.Context(b.t), to, text)
 	rig.Must(b.t, err)

@@ -93,11 +93,15 @@ func (b *bench) floodWith(what, opening string) {
 	defer b.End()
 	b.startHeld(1)
 	before := b.footprint().cpu
+	var last string
 	took := timed(func() {
 		askInFlight(asks, atOnce,
 			func(i int) { b.send("feature-factory", prose(fmt.Sprint(opening, i), 60_000)) },
-			func() { b.want(b.hearFirst(" queued: ", "[ack"), "queued") })
+			func() { last = b.want(b.hearFirst(" queued: ", "[ack"), "queued") })
 	})
+	if strings.Contains(opening, "#") { // Reading the tickets is part of what they cost.
+		b.awaitTicket(rig.RunID.FindString(last))
+	}
 	f := b.footprint()
 	cpu := f.cpu - before
 	b.report(row{

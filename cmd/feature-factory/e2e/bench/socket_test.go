@@ -4,6 +4,7 @@ package bench
 
 import (
 	"encoding/json"
+	"strings"
 	"time"
 
 	"feature-factory/cmd/feature-factory/e2e/rig"
@@ -20,7 +21,7 @@ func (b *bench) do(c desk.Command) desk.Reply {
 	return reply
 }
 
-// startRuns starts n runs of new issues, and returns their ids.
+// startRuns starts n runs of new issues, and returns their ids once their tickets have been read.
 func (b *bench) startRuns(n int) (ids []string) {
 	for len(ids) < n {
 		c := desk.Command{Verb: desk.Start}
@@ -32,7 +33,14 @@ func (b *bench) startRuns(n int) (ids []string) {
 			ids = append(ids, b.want(ticket.Run+ticket.Problem, "ff-"))
 		}
 	}
+	b.awaitTicket(ids[len(ids)-1])
 	return ids
+}
+
+// awaitTicket waits until the resolver has given a run its title. Tickets are read in the queue's order,
+// so no reading is then left to disturb a measurement.
+func (b *bench) awaitTicket(id string) {
+	rig.Eventually(b.t, "the ticket of "+id+" to be read", func() bool { return strings.Contains(b.view(id).Title, "Issue ") })
 }
 
 // cancel returns once the run has ended.

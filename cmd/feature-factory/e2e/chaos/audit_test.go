@@ -60,6 +60,9 @@ type audit struct {
 	theirs    int            // commits that people pushed meanwhile
 	repeats   int
 	overrun   time.Duration // the most spending past a cap
+
+	plots                        map[string]int // by name and outcome
+	commands, heckles, deletions int            // what writers and the stranger did on GitHub
 }
 
 // The faults, none of which may occur.
@@ -92,12 +95,15 @@ func (tr *trial) check() {
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
 
-	v := &audit{faults: map[string]int{}, outcomes: map[string]int{}, revisions: map[string]int{}}
+	v := &audit{faults: map[string]int{}, outcomes: map[string]int{}, revisions: map[string]int{}, plots: map[string]int{}}
 	for _, w := range tr.works {
 		tr.checkResults(v, w, ledger)
 		tr.checkSpending(v, w, ledger)
 		tr.checkPull(v, w, runs, ledger)
 		tr.checkDriving(v, w, ledger)
+	}
+	if tr.isOnGitHub() {
+		tr.checkTeam(v, runs, ledger)
 	}
 	for _, pid := range tr.Prime.Live() {
 		tr.leftover[pid] = true
@@ -117,21 +123,35 @@ func (tr *trial) check() {
 	for _, e := range ledger {
 		events[e.Kind]++
 	}
+	tr.report(v, events)
+	tr.checkEnough(v, events)
+}
+
+func (tr *trial) report(v *audit, events map[primesim.Event]int) {
 	var report strings.Builder
-	fmt.Fprintf(&report, "%d runs\ninjected: %s\n", len(tr.works), tally(tr.kills))
+	fmt.Fprintf(&report, "%d runs\ninjected: %s\n", len(tr.works)+len(tr.stories), tally(tr.kills))
 	fmt.Fprintf(&report, "runs caught by a kill of the service: %s\n", tally(tr.caught))
-	fmt.Fprintf(&report, "%d workers, %d gates approved, %d background processes\n",
-		events[primesim.WorkerStart], len(tr.approved), events[primesim.BackgroundStart])
-	fmt.Fprintf(&report, "revisions: %s; %d commits pushed by people meanwhile\n", tally(v.revisions), v.theirs)
+	kinds := faultKinds
+	if tr.isOnGitHub() {
+		kinds = slices.Concat(faultKinds, teamFaultKinds)
+		fmt.Fprintf(&report, "issues: %s\n", tally(v.plots))
+		fmt.Fprintf(&report, "%d commands of writers, %d of a stranger, %d status comments deleted\n", v.commands, v.heckles, v.deletions)
+	} else {
+		fmt.Fprintf(&report, "%d workers, %d gates approved, %d background processes\n",
+			events[primesim.WorkerStart], len(tr.approved), events[primesim.BackgroundStart])
+		fmt.Fprintf(&report, "revisions: %s; %d commits pushed by people meanwhile\n", tally(v.revisions), v.theirs)
+	}
 	fmt.Fprintf(&report, "outcomes: %s\n%d results repeated\n", tally(v.outcomes), v.repeats)
 	fmt.Fprintf(&report, "at most %v of spending past a cap", v.overrun)
-	for _, kind := range faultKinds {
+	for _, kind := range kinds {
 		fmt.Fprintf(&report, "\n%d %s", v.faults[kind], kind)
 	}
 	tr.TB.Log(report.String())
+}
 
-	// A trial that hit nothing, or let nothing through, proves nothing.
-	for what, count := range map[string]int{
+// checkEnough fails a trial that hit nothing, or let nothing through, since that proves nothing.
+func (tr *trial) checkEnough(v *audit, events map[primesim.Event]int) {
+	happened := map[string]int{
 		"completed run":             v.outcomes["completed"],
 		"run out of budget":         v.outcomes["out-of-budget"],
 		"approved gate":             len(tr.approved),
@@ -140,14 +160,18 @@ func (tr *trial) check() {
 		"requested revision":        v.revisions["request completed"],
 		"repair of checks":          v.revisions["checks completed"],
 		"commit that a person made": v.theirs,
-	} {
+	}
+	if tr.isOnGitHub() {
+		happened = tr.happenedOnGitHub(v)
+	}
+	for what, count := range happened {
 		if count == 0 {
 			tr.TB.Errorf("too little happened to tell: there was no %s", what)
 		}
 	}
 	const liveStates = 6
 	sparedATarget := rig.CanFillDisk && len(tr.kills) < len(targets)
-	if tr.spread >= 100 && (sparedATarget || len(tr.caught) < liveStates) {
+	if len(tr.starts) >= 100 && (sparedATarget || len(tr.caught) < liveStates) {
 		tr.TB.Error("the kills have spared a kind of process, or a state")
 	}
 }

@@ -23,6 +23,7 @@ var (
 	chaosRuns   = flag.Int("chaos.runs", 24, "how many runs TestChaos asks for")
 	chaosSeed   = flag.Uint64("chaos.seed", 1, "the seed of TestChaos; 0 draws one")
 	chaosOutage = flag.Duration("chaos.outage", time.Second, "how long each outage lasts; over 15s tests the caps")
+	chaosEdits  = flag.Bool("chaos.edits", false, "wait for the last edits on GitHub, which can take two minutes, and audit them")
 )
 
 // TestChaos asks for runs over the real mesh while everything is killed in turn,
@@ -30,6 +31,8 @@ var (
 // revised or followed, while people push to them and GitHub falters. Then it compares the
 // askers' inboxes with the simulator's ledger and the branches. A seed fixes the work
 // and the plan of injections, though not what each process is doing when it is hit.
+//
+// On a third machine the work is asked for, answered and withdrawn on GitHub, by writers and by a stranger.
 func TestChaos(t *testing.T) {
 	seed := cmp.Or(*chaosSeed, rand.Uint64N(1e9)+1)
 	t.Logf("seed %d; again with: make chaos SEED=%[1]d RUNS=%d OUTAGE=%v", seed, *chaosRuns, *chaosOutage)
@@ -37,13 +40,27 @@ func TestChaos(t *testing.T) {
 	for i, dialect := range dialects {
 		t.Run(string(dialect), func(t *testing.T) {
 			t.Parallel()
-			tr := newTrial(t, dialect, *chaosRuns/len(dialects), rand.New(rand.NewPCG(seed, uint64(i))))
-			tr.inject()
-			tr.settle()
-			tr.check()
+			newTrial(t, dialect, *chaosRuns/len(dialects), rand.New(rand.NewPCG(seed, uint64(i)))).run()
 		})
 	}
+	// It has fewer runs than the others, so that it is over no later although it waits for polls and edits.
+	t.Run("GitHub", func(t *testing.T) {
+		t.Parallel()
+		random := rand.New(rand.NewPCG(seed, 3))
+		newTeamTrial(t, pick(random, dialects), max(*chaosRuns/8, len(plots)), random).run()
+	})
 }
+
+func (tr *trial) run() {
+	tr.inject()
+	tr.settle()
+	if tr.isOnGitHub() {
+		tr.awaitWrites()
+	}
+	tr.check()
+}
+
+func (tr *trial) isOnGitHub() bool { return len(tr.stories) > 0 }
 
 // A trial is one machine on which failures are injected, and what has been observed of it.
 type trial struct {
@@ -53,8 +70,10 @@ type trial struct {
 	random     *rand.Rand // Only the test's own goroutine uses it.
 	daemon     *meshtest.Daemon
 	askers     []*asker
-	works      []*work // those that are spread over the plan, and then the injections' spenders
-	spread     int     // how many works are spread over the plan
+	works      []*work  // those that are spread over the plan, and then the injections' spenders
+	stories    []*story // the issues that people act on, if the repository has a label
+	starts     []func() // These ask for the works and tell the stories, and are spread over the plan.
+	targets    []target
 	injections []injection
 	mends      []func() // These put the last injection right.
 	goroutines sync.WaitGroup
@@ -86,14 +105,20 @@ type work struct {
 	revisions []*work
 }
 
-func newTrial(t *testing.T, dialect primesim.Dialect, runs int, random *rand.Rand) *trial {
+// blankTrial returns a trial that has no work, no plan and no machine yet.
+func blankTrial(t *testing.T, targets []target, random *rand.Rand) *trial {
 	t.Helper()
-	tr := &trial{
-		random: random, daemon: meshtest.Start(t, meshtest.Options{}),
+	return &trial{
+		targets: targets, random: random, daemon: meshtest.Start(t, meshtest.Options{}),
 		kills: map[string]int{}, caught: map[string]int{},
 		results: map[string][]result{}, approved: map[approval]bool{}, leftover: map[int]bool{}, pushed: map[string][]string{},
 	}
-	script := primesim.Script{Dialect: dialect, Call: rig.CentCall, Plays: map[string]primesim.Play{}}
+}
+
+// newTrial returns a trial whose work is asked for on the mesh.
+func newTrial(t *testing.T, dialect primesim.Dialect, runs int, random *rand.Rand) *trial {
+	t.Helper()
+	tr := blankTrial(t, targets, random)
 	for i := range runs {
 		w := &work{issue: strconv.Itoa(i + 1), gated: i%4 == 1, parks: i%5 == 2, background: i%3 == 0}
 		switch {
@@ -105,13 +130,27 @@ func newTrial(t *testing.T, dialect primesim.Dialect, runs int, random *rand.Ran
 			w.followUp = revised
 		}
 		tr.works = append(tr.works, w)
+		tr.starts = append(tr.starts, func() { w.asker.ask(w) })
 	}
-	tr.spread = runs
 	tr.plan(runs * 5 / 4)
+	tr.open(t, tr.script(dialect))
+	tr.start()
+	return tr
+}
+
+// script returns what Prime does for the works.
+func (tr *trial) script(dialect primesim.Dialect) primesim.Script {
+	script := primesim.Script{Dialect: dialect, Call: rig.CentCall, Plays: map[string]primesim.Play{}}
 	for _, w := range tr.works {
-		script.Plays[w.issue] = w.play(random)
+		script.Plays[w.issue] = w.play(tr.random)
 		script.Plays[w.branch()] = w.revisersPlay()
 	}
+	return script
+}
+
+// open makes the machine, its GitHub and its askers.
+func (tr *trial) open(t *testing.T, script primesim.Script) {
+	t.Helper()
 	tr.Rig = rig.OnMesh(t, script, tr.daemon.Endpoint())
 	// Each of dozens of restarts reads every pull request with a cold cache, which would use up GitHub's usual limit.
 	tr.Hosting = tr.Host(githubsim.Options{CI: rig.RedUntilFixed, Limit: 100_000})
@@ -139,11 +178,13 @@ func newTrial(t *testing.T, dialect primesim.Dialect, runs int, random *rand.Ran
 		tr.askers = append(tr.askers, tr.newAsker(fmt.Sprint("asker", i)))
 	}
 	for _, w := range tr.works {
-		w.asker = pick(random, tr.askers)
+		w.asker = pick(tr.random, tr.askers)
 	}
+}
+
+func (tr *trial) start() {
 	tr.startService()
-	rig.AwaitPeer(t, tr.daemon.Endpoint())
-	return tr
+	rig.AwaitPeer(tr.TB, tr.daemon.Endpoint())
 }
 
 var endlessWays = []primesim.Trouble{primesim.ToolLoop, primesim.Spenders}
@@ -217,6 +258,11 @@ func (tr *trial) progress() (count, unanswered int) {
 			if len(tr.results[asked.confirmed]) == 0 {
 				unanswered++
 			}
+		}
+	}
+	for _, s := range tr.stories {
+		if !s.isTold() {
+			unanswered++
 		}
 	}
 	return len(tr.ledger) + len(tr.results), unanswered

@@ -70,7 +70,7 @@ func (tr *trial) plan(atLeast int) {
 	upTo := func(d time.Duration) time.Duration { return time.Duration(tr.random.Int64N(int64(d))) }
 	for len(tr.injections) < atLeast {
 		var pass []injection
-		for _, v := range targets {
+		for _, v := range tr.targets {
 			for range v.weight {
 				b := injection{
 					target:  v,
@@ -97,10 +97,9 @@ func (tr *trial) plan(atLeast int) {
 func (tr *trial) inject() {
 	asked := 0
 	for i, b := range tr.injections {
-		due := i * tr.spread / len(tr.injections)
-		for asked < tr.spread && asked/3*3 <= due {
-			w := tr.works[asked]
-			tr.goroutines.Go(func() { w.asker.ask(w) })
+		due := i * len(tr.starts) / len(tr.injections)
+		for asked < len(tr.starts) && asked/3*3 <= due {
+			tr.goroutines.Go(tr.starts[asked])
 			asked++
 		}
 		if b.spender != nil {
