@@ -67,7 +67,7 @@ func (s *starts) add(b *bench, request, title string) {
 	asked := time.Now()
 	id := b.runToEnd(request, "completed")
 	took := b.last(b.Ledger(), id, primesim.Prompt).Sub(asked)
-	b.want(b.Output("status", id), title)
+	b.want(b.view(id).Title, title)
 	s.whole = append(s.whole, took)
 	s.ours = append(s.ours, took-b.primeStart(id+"-alone"))
 }
