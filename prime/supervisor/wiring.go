@@ -89,11 +89,11 @@ func (s *Supervisor) connectQueue() {
 	}
 	s.tickets = &tickets.Reader{
 		Runs:         s.runs,
-		Settings:     v.Settings,
 		Issues:       v.Issues,
 		Preflight:    s.preflight,
 		Dependencies: v.Planner.Dependencies,
 		Secrets:      v.Secrets,
+		Claim:        s.claim,
 		Beat:         cfg.Rules.Recheck,
 		Clock:        cfg.Clock,
 		Log:          cfg.Log,
