@@ -45,6 +45,8 @@ func only(requests []githubsim.Request, match func(githubsim.Request) bool) []gi
 
 func isCounted(r githubsim.Request) bool { return r.Counted }
 
+func isQuery(r githubsim.Request) bool { return r.Path == "/graphql" }
+
 // labelToReaction gives labels at random moments of three polls. Their runs' comments compete with the reactions.
 func (b *bench) labelToReaction() {
 	const repos, labels = 5, 15
@@ -176,14 +178,15 @@ func (b *bench) edits() {
 	for i := 1; i < len(edits); i++ {
 		gaps = append(gaps, edits[i].At.Sub(edits[i-1].At))
 	}
+	least := slices.Min(gaps)
 	b.report(row{
 		what:     "Edits a minute for a run that takes a step every 4 s, to its status comment and its pull request",
-		figure:   fmt.Sprintf("%.2f at most: %d edits, at least %.1f s apart", 1/slices.Min(gaps).Minutes(), len(edits), slices.Min(gaps).Seconds()),
+		figure:   fmt.Sprintf("%.2f at most: %d edits, at least %.1f s apart", 1/least.Minutes(), len(edits), least.Seconds()),
 		baseline: fmt.Sprintf("%d changes of `run.json`", b.Count(primesim.RunWrite)),
 		target:   "1 at most",
-		met:      slices.Min(gaps) >= time.Minute,
+		met:      least >= time.Minute,
 	})
-	b.report(row{what: "Its result, to its status comment saying so", figure: fmt.Sprintf("%.0f s", time.Since(ended).Seconds())})
+	b.report(row{what: "Its result, to its status comment saying so", figure: time.Since(ended).Round(time.Second).String()})
 }
 
 // labelledBatch times `run --label` in a repository that is not polled, so that all the requests are its own.
@@ -202,7 +205,8 @@ func (b *bench) labelledBatch() {
 	}
 	requests := sites[0].Hub.Requests()
 	b.report(row{
-		what:   "`run --label` of 50 strangers' issues, until all are queued",
-		figure: fmt.Sprintf("%.1f s; %d requests, of which %d count", took.Seconds(), len(requests), len(only(requests, isCounted))),
+		what: "`run --label` of 50 strangers' issues, until all are queued",
+		figure: fmt.Sprintf("%.1f s; %d requests, of which %d count and %d are GraphQL's, which has its own limit",
+			took.Seconds(), len(requests), len(only(requests, isCounted)), len(only(requests, isQuery))),
 	})
 }

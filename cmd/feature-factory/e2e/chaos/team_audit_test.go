@@ -55,7 +55,7 @@ func (tr *trial) awaitWrites() {
 		lags := func(issue *githubsim.Issue) bool { return len(tr.lacks(issue, runsOf(issue, runs))) > 0 }
 		return !slices.ContainsFunc(tr.stories, unseen) && !slices.ContainsFunc(tr.issues(), lags)
 	})
-	tr.TB.Logf("the last write to GitHub came %v after the last result", time.Since(began).Round(time.Second))
+	tr.TB.Logf("waited %v after the last result for what GitHub was still owed", time.Since(began).Round(time.Second))
 }
 
 // lacks returns, by its kind of fault, what GitHub does not say of the end of an issue's run.
@@ -160,7 +160,7 @@ func (s *story) check(v *audit, runs []rig.Run, ledger []primesim.Entry) {
 		return
 	}
 	s.checkPosts(v)
-	if s.name == "steered" {
+	if s.steered {
 		if n := s.timesTold(ledger, steering); n != 1 {
 			s.fault(v, badCommand, "the driver of #%d has its steer %d times", s.issue.Number, n)
 		}

@@ -3,6 +3,7 @@ package chaos
 import (
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -45,9 +46,9 @@ var plots = []plot{
 	{name: "labelled", play: (*story).label, outcome: "completed"},
 	{name: "steered", play: (*story).steer, held: true, outcome: "completed"},
 	{name: "asked twice", play: (*story).askTwice, held: true, outcome: "completed", replies: 1},
-	{name: "cancelled", play: withdrawing(func(s *story) { s.command(maintainer, "cancel") }), held: true, outcome: "cancelled"},
-	{name: "unlabelled", play: withdrawing(func(s *story) { s.issue.Unlabel(colleague, rig.Label) }), held: true, outcome: "cancelled"},
-	{name: "closed", play: withdrawing(func(s *story) { s.issue.Close(colleague, "not_planned") }), held: true, outcome: "cancelled"},
+	{name: "cancelled", play: withdrawing((*story).cancel), held: true, outcome: "cancelled"},
+	{name: "unlabelled", play: withdrawing((*story).unlabel), held: true, outcome: "cancelled"},
+	{name: "closed", play: withdrawing((*story).close), held: true, outcome: "cancelled"},
 }
 
 // A story is one plot on one issue. Its people go on only when they have seen the last step's effect.
@@ -57,7 +58,8 @@ type story struct {
 	issue *githubsim.Issue
 	told  chan struct{} // closed once the people are done, after which the rest may be read
 
-	labelled  bool
+	labelled  bool // A writer's label stands. One that is withdrawn just after a crash may never get its reaction.
+	steered   bool
 	commands  []int64 // the writers' comments
 	heckles   []int64 // the stranger's
 	approvals map[string]time.Time
@@ -114,11 +116,12 @@ func (s *story) driversPlay(random *rand.Rand) primesim.Play {
 // factoryID is the feature skill's name for a run that is built from a copy of the issue.
 func (s *story) factoryID() string { return fmt.Sprint("issue-", s.issue.Number) }
 
+// tell plays the plot, and waits for its result.
 func (s *story) tell() {
 	defer close(s.told)
 	s.play(s)
 	if s.outcome != "" {
-		s.await(func() bool { return false })
+		s.await(func() bool { return len(rig.Posts(s.issue, rig.ResultPost)) > 0 })
 	}
 }
 
@@ -155,11 +158,9 @@ func (s *story) label() {
 	s.labelled = true
 }
 
-func (s *story) command(writer, words string) (id int64) {
+func (s *story) command(writer, words string) {
 	s.note("%s comments on #%d: %s", writer, s.issue.Number, words)
-	id = s.issue.Comment(writer, "/factory "+words)
-	s.commands = append(s.commands, id)
-	return id
+	s.commands = append(s.commands, s.issue.Comment(writer, "/factory "+words))
 }
 
 // heckle gives the commands of a stranger, any of which would show if it were obeyed.
@@ -219,6 +220,7 @@ func (s *story) approveGates() {
 func (s *story) steer() {
 	if s.labelAndHold() {
 		s.command(colleague, "steer "+steering)
+		s.steered = true
 		s.awaitDriver(primesim.Prompt, steering)
 		s.release()
 	}
@@ -242,9 +244,21 @@ func withdrawing(withdraw func(*story)) func(*story) {
 	}
 }
 
+func (s *story) cancel() { s.command(maintainer, "cancel") }
+
+func (s *story) unlabel() {
+	s.issue.Unlabel(colleague, rig.Label)
+	s.labelled = false
+}
+
+func (s *story) close() {
+	s.issue.Close(colleague, "not_planned")
+	s.labelled = false
+}
+
 // killServiceAtWrite kills the service just after GitHub has carried out a write, or after a while without one.
 func (tr *trial) killServiceAtWrite(which int) bool {
-	isWrite := func(r githubsim.Request) bool { return r.Method != "GET" && r.Path != "/graphql" }
+	isWrite := func(r githubsim.Request) bool { return r.Method != http.MethodGet && r.Path != "/graphql" }
 	from := len(tr.Hub.Requests())
 	tr.tryFor(2*time.Second, time.Millisecond, func() bool { return slices.ContainsFunc(tr.Hub.Requests()[from:], isWrite) })
 	return tr.killService(which)
