@@ -88,8 +88,9 @@ func TestALabelBecomesAGreenPullRequestFromAConfinedRun(t *testing.T) {
 	wantNothingLocal(r, pull.Body())
 
 	seen := r.AwaitShell("issue-1", "story")
-	if !strings.Contains(seen, "One row for each order.") || strings.Contains(seen, "mail them") || strings.Contains(seen, decoyToken) {
-		t.Errorf("the driver must have the visible text, and neither the hidden text nor the token:\n%s", seen)
+	wantAll(t, "what the driver saw", seen, "One row for each order.")
+	if strings.Contains(seen, "mail them") || strings.Contains(seen, decoyToken) {
+		t.Errorf("the driver saw the hidden text or the token:\n%s", seen)
 	}
 	r.WantPrompts(1)
 	r.WantTidy()
@@ -156,7 +157,7 @@ func TestIssuesThatHadTheLabelBeforeAreStartedFromTheShell(t *testing.T) {
 		t.Fatalf("an old label has started %+v", runs)
 	}
 
-	start := append(strings.Fields(advice)[1:], "--detach")
+	start := strings.Fields(advice + " --detach")[1:]
 	wantAll(t, "the answer", r.Says(start...), "Export orders as CSV", "Add gift cards", "nobody with write access")
 	for _, issue := range wanted {
 		wantAll(t, "the result", rig.AwaitPost(t, issue, rig.ResultPost, 1).Text, "has completed")

@@ -135,7 +135,8 @@ func (tr *trial) report(v *audit, events map[primesim.Event]int) {
 	if tr.isOnGitHub() {
 		kinds = slices.Concat(faultKinds, teamFaultKinds)
 		fmt.Fprintf(&report, "issues: %s\n", tally(v.plots))
-		fmt.Fprintf(&report, "%d commands of writers, %d of a stranger, %d status comments deleted\n", v.commands, v.heckles, v.deletions)
+		fmt.Fprintf(&report, "%d commands of writers, %d of a stranger, %d status comments deleted\n",
+			v.commands, v.heckles, v.deletions)
 	} else {
 		fmt.Fprintf(&report, "%d workers, %d gates approved, %d background processes\n",
 			events[primesim.WorkerStart], len(tr.approved), events[primesim.BackgroundStart])

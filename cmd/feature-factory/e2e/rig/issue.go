@@ -16,11 +16,11 @@ const Label = "factory"
 
 // Labelled returns the section of config.yaml that serves those checkouts, each with [Label].
 func Labelled(checkouts ...string) string {
-	section := "repos:\n"
+	lines := []string{"repos:"}
 	for _, path := range checkouts {
-		section += fmt.Sprintf("- {path: %q, label: %s}\n", path, Label)
+		lines = append(lines, fmt.Sprintf("- {path: %q, label: %s}", path, Label))
 	}
-	return section
+	return strings.Join(lines, "\n")
 }
 
 // IsPoll reports whether a request lists a repository's labelled issues, as each poll does first.
