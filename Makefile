@@ -16,8 +16,9 @@ REPOWIRE := .tools/repowire/installed
 build:
 	$(BUILD) -o bin/feature-factory ./cmd/feature-factory
 
+# ARGS=--issue shows an issue going from its label to a green pull request.
 demo: build
-	bin/feature-factory demo
+	bin/feature-factory demo $(ARGS)
 
 # Most tests wait for another process, so more of them run at once than there are cores.
 test: $(REPOWIRE)
@@ -41,8 +42,8 @@ chaos: SEED ?= 0
 chaos: RUNS ?= 200
 chaos: OUTAGE ?= 25s
 chaos: $(REPOWIRE)
-	go test -count=1 -timeout 30m -v ./cmd/feature-factory/e2e/chaos \
-		-chaos.seed=$(SEED) -chaos.runs=$(RUNS) -chaos.outage=$(OUTAGE)
+	go test -count=1 -timeout 30m -parallel 3 -v ./cmd/feature-factory/e2e/chaos \
+		-chaos.seed=$(SEED) -chaos.runs=$(RUNS) -chaos.outage=$(OUTAGE) -chaos.edits
 
 # ROW=idle measures only the rows of that subtest. CHURN is how many runs go through one process.
 bench: CHURN ?= 10000

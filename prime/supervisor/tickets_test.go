@@ -58,7 +58,7 @@ func (k tracked) request(caller desk.Caller, words string) (desk.Reply, error) {
 	flags := desk.Flags(&c.Options)
 	must(k.t, flags.Parse(strings.Fields(words)))
 	for _, word := range flags.Args() {
-		if ref, ok := factory.ParseReference(word); ok {
+		if ref, ok := factory.ParseReference(word); ok && !run.IsID(word) { // An id of digits alone looks like a key.
 			c.References = append(c.References, ref)
 		} else {
 			c.Text = strings.TrimSpace(c.Text + " " + word)
@@ -186,7 +186,7 @@ func TestWhileGitHubIsSlowOrDownAnAskIsKeptAndLaterRefusedAtNoCost(t *testing.T)
 			digest, err := k.desk().Do(k.ctx, atTheShell, desk.Command{Verb: desk.Digest})
 			must(t, err)
 			for _, need := range digest.Summary.Needs {
-				if need.View.ID != ids[good] {
+				if need.ID != ids[good] {
 					t.Errorf("a person is needed for %+v", need)
 				}
 			}
