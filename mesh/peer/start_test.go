@@ -39,6 +39,27 @@ func TestStarts(t *testing.T) {
 			equal(w, "copies", boss.count(" completed: "), 1)
 			equal(w, "results", a.count("[ack #"+id), 1)
 		}),
+		"a retry takes another's run along": func(w world) {
+			s, _ := w.publishing(nil)
+			w.check(s.prime.SetScript(primesim.Script{Default: primesim.Play{Publish: true}, Plays: map[string]primesim.Play{
+				"1": {Publish: true, Mishaps: []primesim.Mishap{{At: "story", Kind: primesim.Hold}}},
+			}}))
+			a := s.start().agent(sim.AgentConfig{})
+			b := s.agent(sim.AgentConfig{})
+			a.ask("#1")
+			s.awaitHeld("1")
+			cancelled := s.run("1").ID
+			stacked := b.ask("--stack --after " + cancelled + " #2")
+			b.hears("waits to be stacked on " + cancelled)
+			a.says("cancel 1", "cancel")
+			upper := runID(b.reply(stacked, " blocked", "It goes on by itself once "+cancelled+" is resumed or retried"))
+
+			w.check(s.prime.SetScript(primesim.Script{Default: primesim.Play{Publish: true}}))
+			a.ask("retry 1")
+			a.hears(": " + upper)
+			result := w.has(b.hears(upper+" completed: "), "It stands on "+link)
+			equal(w, "mentions of the cancelled run", strings.Count(result, cancelled), 0)
+		},
 		"levels of status": func(w world) {
 			s, a := w.serve(held)
 			all, none := a.ask("--notify all #1"), a.ask("--notify none #2")

@@ -74,6 +74,8 @@ func (v View) facts() string {
 func (v View) Next() string {
 	resume := v.commandTo("resume")
 	switch {
+	case v.isStranded():
+		return fmt.Sprintf("Next: open a pull request that takes its work into %s.", v.Base)
 	case v.Pull != nil && v.Pull.State == pull.Merged:
 		return "Nothing: it is merged."
 	case v.Outcome == run.Completed:

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"feature-factory/prime/desk"
+	"feature-factory/prime/pull"
 	"feature-factory/prime/run"
 )
 
@@ -22,15 +23,24 @@ func (v View) stackNote() string {
 	switch {
 	case s == nil || v.PRURL == "":
 		return ""
+	case s.Trouble != "" && v.isStranded() && v.Outcome == run.NeedsHuman: // The reason for its end says it.
+		return ""
 	case s.Trouble != "":
 		return "It needs a person: " + s.Trouble
 	case len(s.Conflicts) > 0 && v.State == run.Ended:
 		return fmt.Sprintf("It conflicts with %s in %s. To repair it: %s", s.Base, few(s.Conflicts), v.door.command("run --until green "+v.ID))
 	case len(s.Conflicts) > 0:
 		return fmt.Sprintf("It conflicts with %s in %s.", s.Base, few(s.Conflicts))
+	case s.Base == v.Base:
+		return fmt.Sprintf("It stood on %s, which is merged, and is being brought up to date with %s.", cmp.Or(s.PRURL, s.On), v.Base)
 	default:
 		return fmt.Sprintf("It stands on %s. Merge that first, and this one is then retargeted to %s.", cmp.Or(s.PRURL, s.On), v.Base)
 	}
+}
+
+// isStranded reports whether a run's pull request has been merged into a branch from which its work goes no further.
+func (v View) isStranded() bool {
+	return v.Stack != nil && v.Stack.Trouble != "" && v.Pull != nil && v.Pull.State == pull.Merged
 }
 
 func safeStack(s desk.Stack) *desk.Stack {

@@ -46,7 +46,7 @@ func (ad *Admitter) join(tx runs.Tx, a runs.Asker, p plan, r run.Run) (*runs.Ent
 	return e, ad.Runs.NoteCommand(a.Key, r.ID)
 }
 
-// reorder applies a submission's --urgent and --after to the run that it has joined.
+// reorder applies a submission's --urgent, --after and --stack to the run that it has joined.
 func (ad *Admitter) reorder(a runs.Asker, e *runs.Entry, position run.Reorder) error {
 	pl, r := ad.Planner, e.Run()
 	change, err := pl.Rules.Step(*r, position, pl.Clock.Now())
@@ -55,7 +55,7 @@ func (ad *Admitter) reorder(a runs.Asker, e *runs.Entry, position run.Reorder) e
 	}
 	if !a.Controls(*r) {
 		const cause = "this work is %s, and only its asker, the approver, a person or the operator may move it in the queue"
-		return refusal.New(cause, r.ID).Then("Ask without --urgent and --after to get its result.")
+		return refusal.New(cause, r.ID).Then("Ask without --urgent, --after and --stack to get its result.")
 	}
 	if err := pl.Dependencies.CheckCycle(r.ID, position.After); err != nil {
 		return err

@@ -85,5 +85,8 @@ func (pl *Planner) planResume(ctx context.Context, r run.Run) (p plan, err error
 	if p.checkout, err = factory.Inspect(ctx, r.Repo); err != nil {
 		return p, err
 	}
+	if r.HasBuilt() { // If it is stacked, the upkeep of its pull request deals with what has become of the one below.
+		return p, nil
+	}
 	return p, pl.Dependencies.Check(ctx, r.Prerequisites.Unmerged())
 }

@@ -30,10 +30,15 @@ func (c *Checker) Carrier(ctx context.Context, r run.Run, since time.Time) (run.
 		switch {
 		case err != nil:
 			return r, p, err
-		case into.Status == pull.Merged && into.ClosedAt.Before(p.ClosedAt):
+		case into.Status == pull.Merged && !tookAlong(into, p):
 			return r, p, ErrStranded
 		}
 		return c.Carrier(ctx, below, since)
 	}
 	return r, p, nil // A person has had it merged somewhere else.
+}
+
+// tookAlong reports whether a merged pull request had the merge of another in it. GitHub's times are in whole seconds.
+func tookAlong(merged, other pull.Request) bool {
+	return merged.ClosedAt.After(other.ClosedAt) || merged.Head == other.MergeCommit
 }

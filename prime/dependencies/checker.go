@@ -86,9 +86,15 @@ func (c *Checker) whyNoPull(r run.Run) string {
 	return fmt.Sprintf("%s ended %s, without a pull request", r.ID, r.End.Outcome)
 }
 
-// poll finds out where the merges stand that a queued run waits for.
-func (c *Checker) poll(ctx context.Context, r run.Run) run.DependencySnapshot {
-	in := run.DependencySnapshot{Passed: map[string]string{}}
+// hasStopped reports whether the work of a run will never have a pull request, unless a person sets it going again.
+func (c *Checker) hasStopped(id string) bool {
+	r, err := c.Runs.Successor(id)
+	return err == nil && c.whyNoPull(r) != ""
+}
+
+// poll finds out where the merges stand that a queued run waits for. stopped is a run for which [Checker.hasStopped] held, or "".
+func (c *Checker) poll(ctx context.Context, r run.Run) (in run.DependencySnapshot, stopped string) {
+	in.Passed = map[string]string{}
 	giveUp := func(why, closedRun string) {
 		in.Hopeless = why
 		in.Closed = closedRun
@@ -108,6 +114,7 @@ func (c *Checker) poll(ctx context.Context, r run.Run) run.DependencySnapshot {
 		switch why := c.whyNoPull(first); {
 		case why != "":
 			giveUp(why, "")
+			stopped = first.ID
 		case first.ID != d.Run && refusal.Is(c.CheckCycle(r.ID, []string{first.ID})):
 			// The work has passed to another run since r was admitted, so admission could not see this cycle.
 			giveUp(fmt.Sprintf("the work of %s has passed to %s, which itself waits for this run", d.Run, first.ID), "")
@@ -136,7 +143,7 @@ func (c *Checker) poll(ctx context.Context, r run.Run) run.DependencySnapshot {
 	if len(unmerged) > 1 {
 		in.Below = run.Dependency{}
 	}
-	return in
+	return in, stopped
 }
 
 // mayStack reports whether r may start on the branch of first, whose pull request is p.

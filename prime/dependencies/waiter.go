@@ -44,14 +44,22 @@ func (w *Waiter) Wait(ctx context.Context, e *runs.Entry) {
 func (w *Waiter) poll(ctx context.Context, e *runs.Entry) {
 	ctx, done := e.WhileIn(ctx, run.Queued)
 	defer done()
-	snapshot := w.Checker.poll(ctx, *e.Run())
+	snapshot, stopped := w.Checker.poll(ctx, *e.Run())
 	if snapshot.Below.Run != "" && snapshot.Below != e.Run().Prerequisites.Below() {
 		w.supplyMerges(ctx, e.Run(), &snapshot)
 	}
-	if ctx.Err() == nil {
-		_, err := w.Runs.ApplyAboutOthers(e, snapshot)
-		w.Runs.LogFailure(e, err)
+	// A command about several runs is waited for, so that the first half of a cancel ends no run that the second is meant for.
+	tx := w.Runs.Begin()
+	defer tx.End()
+	if ctx.Err() != nil {
+		return
 	}
+	if stopped != "" && !w.Checker.hasStopped(stopped) { // It has just been resumed or retried.
+		e.Wake()
+		return
+	}
+	_, err := w.Runs.Apply(e, snapshot)
+	w.Runs.LogFailure(e, err)
 }
 
 // supplyMerges keeps a run from starting on a branch until that has the merges which the run also comes after.

@@ -59,7 +59,7 @@ func (it item) above(below Admission) item {
 	it.After = []string{below.Run}
 	it.Free = false
 	if below.Run == "" {
-		it.problem = refusal.New("it was to be stacked on %s, which has no run", below.Reference)
+		it.problem = refusal.New("it was to be stacked on %s, which was refused", below.Reference)
 	}
 	return it
 }

@@ -173,6 +173,7 @@ func (d *decision) judge() Need {
 		d.Sound = true
 		return d.notice("it is " + UntestedText)
 	case c.Color == Stuck, c.Color == NoChecks && complete:
+		d.Sound = c.Color == NoChecks && len(d.Expected) == 0 // A repository without CI can have stacks too.
 		need := d.stuck("it is not green: " + cmp.Or(c.Why, "it has no checks"))
 		if need.Kind == Person {
 			// The person may know that a missing check has been renamed, and resume. It must not be needed then.

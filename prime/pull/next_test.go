@@ -258,6 +258,41 @@ func TestAnOutageIsWaitedOut(t *testing.T) {
 	w.after(time.Hour, Person, "503")
 }
 
+var stackings = []Stacking{{}, {Stacked: true}, {Stacked: true}, {Unkept: true}, {Stacked: true, Trouble: "it is closed below"}}
+
+// checkStack checks what one decision must leave true of a stack.
+func checkStack(t *rapid.T, s State, snapshot Snapshot, need Need) {
+	stack, color := snapshot.Stack, snapshot.Checks.Color
+	if (stack.Unkept || stack.Trouble != "") && (need.Kind != Nothing || s.Sound) {
+		t.Fatalf("it needs %+v, or is sound, with %+v", need, stack)
+	}
+	if s.Checks.Color == Untested && (!stack.Stacked || color != NoChecks) {
+		t.Fatalf("it is untested with %+v", snapshot)
+	}
+	if s.Sound && (color != Green && color != NoChecks || s.Conflict || s.Round.Open) {
+		t.Fatalf("it is sound with %+v", snapshot)
+	}
+}
+
+func TestAStackedPullRequestWithoutChecksIsUntestedUntilItIsRetargeted(t *testing.T) {
+	w := newWatch(t, untilGreen)
+	w.snapshot.Stack.Stacked = true
+	w.settles(checksOf(NoChecks, 1), Nothing, "")
+	w.after(2*time.Minute, Notice, UntestedText)
+	w.after(24*time.Hour, Nothing, "")
+	w.snapshot.Stack.Stacked = false
+	w.snapshot.Pull.Head = "b"
+	w.settles(checksOf(NoChecks, 1), Nothing, "")
+	w.settles(checksOf(Green, 1), Reached, "")
+}
+
+func TestAFailureThatComesFromBelowIsLeftToTheOneBelow(t *testing.T) {
+	w := newWatch(t, untilGreen)
+	w.snapshot.Stack.Stacked = true
+	w.snapshot.Base = checksOf(Red, 1)
+	w.settles(checksOf(Red, 2), Notice, "as they are on the pull request below")
+}
+
 func TestGuarantees(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
@@ -280,7 +315,7 @@ func TestGuarantees(t *testing.T) {
 		handled := map[string]bool{}
 		for i := range rapid.IntRange(1, 80).Draw(t, "steps") {
 			snapshot.Trouble = ""
-			switch rapid.IntRange(0, 11).Draw(t, "event") {
+			switch rapid.IntRange(0, 12).Draw(t, "event") {
 			case 0:
 				snapshot.Pull.Head = fmt.Sprint(i + 1)
 			case 1, 2, 3:
@@ -303,6 +338,8 @@ func TestGuarantees(t *testing.T) {
 					approved = rapid.Bool().Draw(t, "approves")
 					s = s.Reviewed(approved, "change it", now)
 				}
+			case 9:
+				snapshot.Stack = rapid.SampledFrom(stackings).Draw(t, "stack")
 			default:
 				pushed := rapid.Bool().Draw(t, "pushed")
 				if s.Round.Open {
@@ -325,6 +362,9 @@ func TestGuarantees(t *testing.T) {
 			wasOpen := s.Round.Open
 			var need Need
 			s, need = pace.Next(s, profile, snapshot, now)
+			if snapshot.Trouble == "" {
+				checkStack(t, s, snapshot, need)
+			}
 			switch need.Kind {
 			case Reached:
 				green := snapshot.Checks.Color == Green && now.Sub(stood) >= pace.Settle && snapshot.Pull.Mergeable != Conflicting
@@ -361,6 +401,7 @@ func TestGuarantees(t *testing.T) {
 		}
 		// Left alone, anything but a wait for a person to merge comes to an end.
 		snapshot.Trouble = ""
+		snapshot.Stack = Stacking{}
 		for range 40 {
 			var need Need
 			now = now.Add(time.Hour)

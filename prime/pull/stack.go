@@ -12,7 +12,8 @@ const UntestedText = "verified, untested until it is retargeted"
 
 // Outdated returns the checks of a head on which none has run since its pull request was given another base.
 func Outdated() Checks {
-	return Checks{Color: NoChecks, Why: "no check has run since it was given its present base", Digest: "outdated"}
+	const why = "no check has run since it was given its present base, and only a new commit starts one"
+	return Checks{Color: NoChecks, Why: why, Digest: "outdated"}
 }
 
 // AsUntested returns the checks as those of a stacked pull request that no test is going to judge where it stands.

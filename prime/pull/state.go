@@ -17,7 +17,7 @@ type State struct {
 	Conflict bool   `json:"conflict,omitempty"`
 	Checks   Checks `json:"checks,omitzero"` // These are the checks of Head.
 
-	// Sound says that the last poll found Head green, or untested for being stacked, with nothing left to mend.
+	// Sound says that the last poll found nothing left to mend, and Head either green or with no check to pass.
 	Sound bool `json:"sound,omitempty"`
 
 	Expected Expectations `json:"expected,omitempty"`

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"feature-factory/prime/factory"
 	"feature-factory/prime/run"
 	"feature-factory/prime/run/runtest"
 )
@@ -20,6 +21,7 @@ type night struct {
 	now     time.Time
 	limits  Limits
 	runs    []*run.Run
+	stacks  bool // Some runs may start on another's branch.
 	merged  map[string]bool
 	bills   map[time.Time]float64
 	reasons map[Reason]bool // These reasons have been given so far.
@@ -63,6 +65,7 @@ func (n *night) ask() {
 			r.Prerequisites.After = append(r.Prerequisites.After, run.Dependency{Run: fmt.Sprint(n.IntN(len(n.runs)))})
 		}
 		r.Prerequisites.Ticket.Unread = n.IntN(2) == 0
+		r.Prerequisites.Stack = n.stacks && n.IntN(2) == 0
 	}
 	n.runs = append(n.runs, r)
 }
@@ -70,6 +73,9 @@ func (n *night) ask() {
 func (n *night) work(r *run.Run) {
 	cost := float64(1 + n.IntN(9))
 	r.LaunchFailure = run.LaunchFailure{}
+	if !r.IsRevision() {
+		runtest.Edit(r, func(f *run.Feature) { f.Skill.Status = factory.Running })
+	}
 	n.bills[n.now] += cost
 	n.limits.Day = n.limits.Day.Add(n.now, dollars(cost))
 	if n.IntN(3) == 0 {
@@ -85,6 +91,11 @@ func comeBack(r *run.Run) {
 func (n *night) pollDependencies(r *run.Run) {
 	for i, d := range r.Prerequisites.After {
 		r.Prerequisites.After[i].Merged = n.merged[d.Run]
+		r.Prerequisites.After[i].Branch = ""
+		isOpen := !n.merged[d.Run] && slices.ContainsFunc(n.in(run.Ended), func(other *run.Run) bool { return other.ID == d.Run })
+		if isOpen && r.Stacks() {
+			r.Prerequisites.After[i].Branch = "feature/" + d.Run
+		}
 	}
 	r.Prerequisites.PreflightFailure = ""
 }
@@ -113,8 +124,10 @@ func (n *night) happen() {
 		n.toOne(run.Working, n.work)
 	case roll < 60:
 		n.toOne(run.Working, func(r *run.Run) { r.State = run.Waiting })
-	case roll < 65:
+	case roll < 63:
 		n.toOne(run.Waiting, comeBack)
+	case roll < 65:
+		n.toOne(run.Waiting, func(r *run.Run) { r.State = run.Queued }) // It is cancelled, and resumed.
 	case roll < 72:
 		n.toOne(run.Ended, func(r *run.Run) { n.merged[r.ID] = true })
 	case roll < 82:
@@ -142,11 +155,21 @@ func (n *night) happen() {
 	}
 }
 
-// ahead is a second statement of the queue's order. No two runs are queued or made urgent in the same minute.
+func hasBegun(r *run.Run) bool { return r.IsRevision() || r.Build().Skill.Status != "" }
+
+// awaitsMerge reports whether a run needs more of others than one branch to start on.
+func awaitsMerge(r *run.Run) bool {
+	unmerged := slices.DeleteFunc(slices.Clone(r.Prerequisites.After), func(d run.Dependency) bool { return d.Merged })
+	return len(unmerged) > 1 || len(unmerged) == 1 && unmerged[0].Branch == ""
+}
+
+// ahead is a second statement of the queue's order, without stacks. No two runs are queued or made urgent in the same minute.
 func ahead(a, b *run.Run) bool {
 	switch p, q := a.Queueing, b.Queueing; {
 	case p.Returning != q.Returning:
 		return p.Returning
+	case !p.Returning && hasBegun(a) != hasBegun(b):
+		return hasBegun(a)
 	case p.Urgent != q.Urgent:
 		return p.Urgent
 	default:
@@ -164,7 +187,7 @@ func (n *night) causes(r *run.Run) map[Reason]bool {
 	return map[Reason]bool{
 		Held:   !r.LaunchFailure.Due && slices.ContainsFunc(n.runs, holdsIt),
 		Paused: n.limits.Paused != "" && !r.Queueing.Returning, DailyCap: n.limits.Day.Reached,
-		After:   slices.ContainsFunc(r.Prerequisites.After, func(d run.Dependency) bool { return !d.Merged }),
+		After:   awaitsMerge(r),
 		Base:    r.Prerequisites.PreflightFailure != "" && !r.Prerequisites.Setup,
 		Setup:   r.Prerequisites.PreflightFailure != "" && r.Prerequisites.Setup || r.Prerequisites.Ticket.Failure != "",
 		Ticket:  r.Prerequisites.Ticket.Unread,
@@ -174,6 +197,16 @@ func (n *night) causes(r *run.Run) map[Reason]bool {
 			return other != r && other.Parent() == r.Parent() && other.State != run.Ended && goesFirst
 		}),
 	}
+}
+
+// isAhead is [ahead], except that stacks may reorder the runs that differ only in when they were queued.
+func (n *night) isAhead(plan Plan, a, b *run.Run) bool {
+	p, q := a.Queueing, b.Queueing
+	alike := p.Returning == q.Returning && (p.Returning || hasBegun(a) == hasBegun(b)) && p.Urgent == q.Urgent
+	if n.stacks && alike {
+		return plan.Queued[a.ID].Place < plan.Queued[b.ID].Place
+	}
+	return ahead(a, b)
 }
 
 // schedule lets time pass, judges the plan, and carries it out.
@@ -196,7 +229,7 @@ func (n *night) schedule(pass time.Duration) {
 	n.promise(len(plan.Start) == 0 || Count(live, n.limits).Due(), "%v would not be looked for", plan.Start)
 	for _, r := range queued {
 		standing, causes := plan.Queued[r.ID], n.causes(r)
-		before := slices.DeleteFunc(slices.Clone(queued), func(other *run.Run) bool { return !ahead(other, r) })
+		before := slices.DeleteFunc(slices.Clone(queued), func(other *run.Run) bool { return !n.isAhead(plan, other, r) })
 		n.promise(standing.Place == len(before)+1, "%s has place %d behind %d", r.ID, standing.Place, len(before))
 		starts := slices.Contains(plan.Start, r.ID)
 		n.promise(starts == (standing.Why == ""), "%s stands at %+v, and %v start", r.ID, standing, plan.Start)
@@ -225,7 +258,7 @@ func TestNothingStarvesAndNoSlotPauseCapOrDependencyIsBroken(t *testing.T) {
 	for seed := range uint64(60) {
 		n := &night{
 			Rand: rand.New(rand.NewPCG(seed, 0)), t: t, seed: seed, now: midnight, limits: Limits{Slots: 2, Day: Day{Cap: 40}},
-			merged: map[string]bool{}, bills: map[time.Time]float64{}, reasons: reasons,
+			merged: map[string]bool{}, bills: map[time.Time]float64{}, reasons: reasons, stacks: seed%2 == 1,
 		}
 		for range 80 {
 			n.happen()

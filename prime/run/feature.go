@@ -138,6 +138,12 @@ func (s *featureStep) apply(in Input) error {
 		s.BaseCommit = in.Commit
 		s.Unpushed = in.Unpushed
 		s.Stack = stackOn(s.Prerequisites.Below(), in.Commit)
+	case DependencySnapshot:
+		s.observeDependencies(in)
+		// With nothing to clear away it ends in one step, so that a retry of the run before it finds it either queued or ended.
+		if in.Hopeless != "" && s.before.State == Queued && s.Checkout == "" && s.Session.Count == 0 {
+			s.endWithDriver()
+		}
 	case TicketRead, TicketFailed, TicketLate, TicketGone:
 		return s.noteTicket(in)
 	case Snapshot:

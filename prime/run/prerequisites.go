@@ -182,6 +182,10 @@ type Reorder struct {
 
 func (s *step) reorder(in Reorder) error {
 	p := &s.Prerequisites
+	if in.Free && s.Stack.On != "" && s.before.HasBuilt() {
+		return refusal.New("this work is %s, which has begun on the branch of %s", s.ID, s.Stack.On).
+			Then("It needs that work, so ask without --after.")
+	}
 	if in.Free && s.State == Queued && s.WaitsForOthers() {
 		ticket := p.Ticket
 		*p = Prerequisites{}
@@ -203,7 +207,9 @@ func (s *step) reorder(in Reorder) error {
 	}
 	if in.Stack && s.State == Queued && s.Launched.IsZero() && !p.Stack {
 		p.Stack = true
-		s.emit(Event{Type: EventStacked, By: in.By})
+		if s.WaitsForOthers() { // Nothing changes for the first link of a chain, which may be another asker's run.
+			s.emit(Event{Type: EventStacked, By: in.By})
+		}
 	}
 	if in.Urgent && s.State == Queued && !s.Queueing.Urgent {
 		s.Queueing.Urgent = true

@@ -18,9 +18,9 @@ type Stack struct {
 	Base  string `json:"base,omitempty"`
 	Taken string `json:"taken,omitempty"`
 
-	// Kept is how the pull requests stood when their upkeep was last done.
+	// Kept is how the pull requests stood when their upkeep was last done. Its Below is zero while that is unfinished.
 	Kept Upkept `json:"kept,omitzero"`
-	// Stale is a head whose checks ran before the pull request was given its present base.
+	// Stale is a head whose checks do not count: it was there before the present base, or the upkeep has replaced it.
 	Stale string `json:"stale,omitempty"`
 
 	Conflicts []string `json:"conflicts,omitempty"` // the files in which Base cannot be taken in
@@ -63,7 +63,7 @@ func (c *Common) StartsFrom() string { return cmp.Or(c.Prerequisites.Below().Bra
 func (r *Run) HasBuilt() bool { return r.Build().Skill.Status != "" }
 
 // CanCarry reports whether another run may be stacked on this one's open pull request.
-// That must be as sound as its run will make it: green, untested for being stacked itself, or left as it was opened.
+// That must be as sound as its run will make it: green, with no tests to pass, or left as it was opened.
 func (r *Run) CanCarry() bool {
 	if r.Stack.Trouble != "" || len(r.Stack.Conflicts) > 0 {
 		return false
@@ -84,10 +84,10 @@ func (c *Common) OwnWorkSince(base string) string {
 	return stack.Taken
 }
 
-// JudgePull returns a pull request's state with what its place in a stack adds, for a reader who does not wait for checks to appear.
+// JudgePull returns a pull request's state with what its place in a stack adds. It does not wait for checks to appear.
 func (c *Common) JudgePull(state pull.State) pull.State {
 	switch {
-	case state.Status != pull.Open || state.Checks.Color == "":
+	case state.Status != pull.Open || state.Checks.Color == "": // There are no checks to judge.
 	case c.Stack.Outdates(Position{Status: state.Status, Head: state.Head, Base: state.Base}):
 		state.Checks = pull.Outdated()
 	case c.IsStacked() && state.Checks.Color == pull.NoChecks:
@@ -126,10 +126,10 @@ func (c *Common) inStack(o pull.Snapshot) pull.Snapshot {
 // IsStacked reports whether the run's pull request goes into another's branch, or will.
 func (c *Common) IsStacked() bool { return c.Stack.On != "" && c.Stack.Base != c.Base }
 
-// Outdates reports whether the checks of a pull request at that position have run against another base than it has now.
+// Outdates reports whether the checks of a pull request at that position may have run against another base than its present one.
+// That is so for any base that the upkeep has not given it, since nothing says when it got that.
 func (s Stack) Outdates(now Position) bool {
-	retargeted := s.On != "" && s.Kept.Own.Base != "" && now.Base != s.Kept.Own.Base && now.Head == s.Kept.Own.Head
-	return retargeted || s.Stale != "" && now.Head == s.Stale
+	return s.On != "" && now.Base != s.Base || s.Stale != "" && now.Head == s.Stale
 }
 
 // Restack gives a run, live or ended, the result of its upkeep.

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"reflect"
-	"strings"
 	"time"
 
 	"feature-factory/prime/clone"
@@ -57,29 +55,32 @@ func (k *Keeper) Watch(ctx context.Context) {
 		interval := k.Pulls.Pace.Active * time.Duration(max(1, len(ids)/pullsPerInterval))
 		since := k.Clock.Now().Add(-interval / 2) // A follower's own reading will do.
 		for _, id := range ids {
-			k.keep(ctx, id, since)
+			if pushed := k.keep(ctx, id, since); pushed { // The one above can then take that in at once.
+				since = k.Clock.Now()
+			}
 		}
 		_ = clock.Sleep(ctx, k.Clock, interval) // The loop's condition sees to the end of ctx.
 	}
 }
 
-// keep does the upkeep of one run's pull request, by readings from after since.
-func (k *Keeper) keep(ctx context.Context, id string, since time.Time) {
+// keep does the upkeep of one run's pull request, by readings from after since. It reports whether its branch has moved.
+func (k *Keeper) keep(ctx context.Context, id string, since time.Time) (pushed bool) {
 	r, err := k.Runs.Get(id)
 	if err != nil || k.retire(r) || r.PullRef().URL == "" || !isPublished(&r) {
-		return
+		return false
 	}
-	u := upkeep{Keeper: k, run: r, stack: r.Stack}
+	u := upkeep{Keeper: k, run: r, stack: r.Stack, stored: r.Stack}
 	err = u.do(ctx, since)
 	if ctx.Err() != nil {
-		return
+		return false
 	}
 	if trouble := k.troubleOf(r, err); err != nil {
 		u.stack.Trouble = cmp.Or(trouble, r.Stack.Trouble)
 	}
-	if !reflect.DeepEqual(u.stack, r.Stack) {
-		k.store(id, run.Restack{Stack: u.stack, News: strings.Join(u.news, ", and ")})
+	if err := u.save(); err != nil { // The next pass comes to the same result.
+		k.Log.Warn("cannot store the upkeep of its stack", "run", id, "error", err)
 	}
+	return u.pushed
 }
 
 // isPublished reports whether a run's driver has done with its branch.
@@ -109,8 +110,11 @@ func (k *Keeper) troubleOf(r run.Run, err error) string {
 		delete(k.failingSince, r.ID)
 		return ""
 	}
-	since := cmp.Or(k.failingSince[r.ID], k.Clock.Now())
-	k.failingSince[r.ID] = since
+	since, failedBefore := k.failingSince[r.ID]
+	if !failedBefore { // A merge or a deletion in the middle of the upkeep has a step refused, and the next pass knows of it.
+		k.failingSince[r.ID] = k.Clock.Now()
+		return ""
+	}
 	if !refusal.Is(err) && !pullrequests.IsDenied(err) && clock.Since(k.Clock, since) < k.Pulls.Pace.Appear {
 		return ""
 	}
@@ -121,17 +125,16 @@ func (k *Keeper) troubleOf(r run.Run, err error) string {
 	return trouble
 }
 
-func (k *Keeper) store(id string, in run.Restack) {
+// store gives a run, live or ended, the result of its upkeep.
+func (k *Keeper) store(id string, in run.Restack) error {
 	tx := k.Runs.Begin()
 	defer tx.End()
-	var err error
-	if e := k.Runs.Entry(id); e != nil && e.Run().State != run.Ended {
-		_, err = k.Runs.Apply(e, in)
-		e.Wake()
-	} else {
-		_, err = tx.AmendEnded(id, in, "")
+	e := k.Runs.Entry(id)
+	if e == nil || e.Run().State == run.Ended {
+		_, err := tx.AmendEnded(id, in, "")
+		return err
 	}
-	if err != nil { // The next pass comes to the same result.
-		k.Log.Warn("cannot store the upkeep of its stack", "run", id, "error", err)
-	}
+	defer e.Wake()
+	_, err := k.Runs.Apply(e, in)
+	return err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -21,9 +22,9 @@ import (
 // These are what a person is told when the upkeep cannot go on.
 const (
 	closedBelowText = "the pull request below it, %s, was closed without a merge, and this one has that work in it. " +
-		"Reopen that one, or close this one. To deliver both from here, set this one's base to %s."
+		"Reopen that one, or close this one. %s"
 	strandedText      = "its pull request %v. To deliver it, open a pull request from %s into %s."
-	strandedBelowText = "the pull request below it, %s, %v. To deliver both from here, set this one's base to %s."
+	strandedBelowText = "the pull request below it, %s, %v. %s"
 	autoMergeText     = "auto-merge is enabled on it, so bringing it up to date with the pull request below could have it merged. " +
 		"Turn that off."
 )
@@ -37,8 +38,24 @@ type upkeep struct {
 	under pull.Request // that now has the work of the run below
 
 	// These are the result.
-	stack run.Stack
-	news  []string
+	stack  run.Stack
+	news   []string // that have yet to be stored
+	pushed bool
+
+	stored run.Stack
+}
+
+// save stores the result so far.
+func (u *upkeep) save() error {
+	if len(u.news) == 0 && reflect.DeepEqual(u.stack, u.stored) {
+		return nil
+	}
+	if err := u.store(u.run.ID, run.Restack{Stack: u.stack, News: strings.Join(u.news, ", and ")}); err != nil {
+		return err
+	}
+	u.stored = u.stack
+	u.news = nil
+	return nil
 }
 
 func (u *upkeep) do(ctx context.Context, since time.Time) (err error) {
@@ -65,20 +82,26 @@ func (u *upkeep) do(ctx context.Context, since time.Time) (err error) {
 
 	switch {
 	case u.own.Status == pull.Closed:
-		return u.keepClosed(ctx, on)
+		return u.keepClosed(ctx, on, since)
 	case u.isTakenOver(stranded):
-		u.stack = run.Stack{Stale: u.own.Head}
-		u.news = append(u.news, "a person has set its base to "+u.own.Base+", so it is no longer kept up to date with its stack")
-		return u.describe(ctx, "")
+		return u.leave(ctx, "a person has set its base to "+u.own.Base+", so it is no longer kept up to date with its stack")
 	case stranded:
-		u.trouble(fmt.Sprintf(strandedBelowText, on.PullRef().URL, dependencies.ErrStranded, u.run.Base))
-	case u.Pulls.Pace.MayReopen(under, u.Clock.Now()):
+		u.trouble(fmt.Sprintf(strandedBelowText, carrier.PullRef().URL, dependencies.ErrStranded, u.toDeliverBoth()))
+	case u.Pulls.Pace.MayReopen(under, u.Clock.Now()): // It may have been closed only to restart its checks.
 	case under.Status == pull.Closed:
-		u.trouble(fmt.Sprintf(closedBelowText, carrier.PullRef().URL, u.run.Base))
+		u.trouble(fmt.Sprintf(closedBelowText, carrier.PullRef().URL, u.toDeliverBoth()))
 	case u.position() != u.stack.Kept || u.stack.Trouble != "":
 		return u.keepOpen(ctx, on, carrier)
 	}
 	return nil
+}
+
+// toDeliverBoth tells a person how to have this pull request take the work below it to the trunk.
+func (u *upkeep) toDeliverBoth() string {
+	if u.own.Base == u.run.Base {
+		return "To deliver both from here, merge this one."
+	}
+	return "To deliver both from here, set this one's base to " + u.run.Base + "."
 }
 
 func (u *upkeep) position() run.Upkept {
@@ -121,23 +144,34 @@ func (u *upkeep) conclude(ctx context.Context) error {
 	return nil
 }
 
-// keepClosed reopens a pull request that GitHub has closed only because the branch below was deleted after its merge.
-func (u *upkeep) keepClosed(ctx context.Context, on run.Run) error {
+// leave ends the upkeep of a pull request that a person has taken over.
+func (u *upkeep) leave(ctx context.Context, news string) error {
+	if err := u.describe(ctx, ""); err != nil {
+		return err
+	}
+	u.stack = run.Stack{Stale: u.own.Head}
+	u.news = append(u.news, news)
+	return nil
+}
+
+// keepClosed reopens a pull request that GitHub has closed only because the branch of on was deleted after its merge.
+func (u *upkeep) keepClosed(ctx context.Context, on run.Run, since time.Time) error {
 	if clock.Since(u.Clock, u.own.ClosedAt) > closedFor {
 		u.stack = run.Stack{}
 		return nil
 	}
-	if u.position() == u.stack.Kept {
-		return nil
+	below, err := u.Pulls.Since(ctx, on, since) // That is not u.under if it was merged into another of the stack.
+	if err != nil {
+		return err
 	}
-	if u.under.Status == pull.Merged && u.own.Base == u.under.Branch && !u.own.AutoMerge {
+	mayHaveLostBase := below.Status == pull.Merged && u.own.Base == below.Branch && u.under.Status != pull.Closed
+	if mayHaveLostBase && u.position() != u.stack.Kept && !u.own.AutoMerge {
 		client, err := u.client(ctx)
 		if err != nil {
 			return err
 		}
-		reopened, err := client.ReopenOnto(ctx, u.own.Number, u.own.Base, u.under.Head, u.target())
+		reopened, err := client.ReopenOnto(ctx, u.own.Number, below.Branch, below.Head, u.target())
 		if reopened {
-			u.stack.Stale = u.own.Head
 			u.news = append(u.news, "reopened it, since only the deletion of the branch of "+on.ID+" had closed it")
 		}
 		if reopened || err != nil { // The next pass finds it open.
@@ -152,29 +186,22 @@ func (u *upkeep) keepClosed(ctx context.Context, on run.Run) error {
 
 // keepOpen gives an open pull request its base, and has it take that in. on is the run that was below it so far.
 func (u *upkeep) keepOpen(ctx context.Context, on, carrier run.Run) error {
-	if u.own.AutoMerge {
-		u.trouble(autoMergeText)
-		return nil
-	}
-	if err := u.retarget(ctx); err != nil {
-		return err
-	}
-	// Until the merge below is done, the follower must take nothing for judged.
-	u.stack.Kept = run.Upkept{Own: run.PositionOf(u.own)}
-	if u.isBeingRevised(u.run.ID) {
-		return nil
-	}
-
-	landed := u.under.Status == pull.Merged
-	hasItAll := !landed && u.stack.Taken == u.under.Head && u.stack.Stale != u.own.Head && len(u.stack.Conflicts) == 0
-	if !hasItAll {
+	if !u.isUpToDate() {
+		if u.own.AutoMerge {
+			u.trouble(autoMergeText)
+			return nil
+		}
+		u.stack.Kept = run.Upkept{Own: run.PositionOf(u.own)}
+		if err := u.retarget(ctx); err != nil || u.isBeingRevised(u.run.ID) {
+			return err
+		}
 		if err := u.takeIn(ctx, on); err != nil {
 			return err
 		}
 	}
 	u.stack.On = carrier.ID
 	u.stack.Trouble = ""
-	if landed && len(u.stack.Conflicts) == 0 {
+	if u.under.Status == pull.Merged && len(u.stack.Conflicts) == 0 {
 		return u.settle(ctx)
 	}
 	if err := u.describe(ctx, u.note()); err != nil {
@@ -184,24 +211,34 @@ func (u *upkeep) keepOpen(ctx context.Context, on, carrier run.Run) error {
 	return nil
 }
 
+// isUpToDate reports whether the pull request goes into the open one below, and has that one's head.
+func (u *upkeep) isUpToDate() bool {
+	hasBase := u.under.Status == pull.Open && u.stack.Base == u.under.Branch && !u.stack.Outdates(run.PositionOf(u.own))
+	return hasBase && u.stack.Taken == u.under.Head && len(u.stack.Conflicts) == 0
+}
+
 // retarget gives the pull request the base that it should have. That comes first, since the old one may soon be deleted.
 func (u *upkeep) retarget(ctx context.Context) error {
 	target := u.target()
-	if u.own.Base != target {
-		client, err := u.client(ctx)
-		if err == nil {
-			err = client.Retarget(ctx, u.own.Number, target)
-		}
-		if err != nil {
-			return err
-		}
+	if u.own.Base == target && u.stack.Base == target {
+		return nil
 	}
-	if u.own.Base != target || cmp.Or(u.stack.Kept.Own.Base, target) != target {
-		u.stack.Stale = u.own.Head
-		u.news = append(u.news, "retargeted it to "+target)
+	// This is stored first, so that neither a crash nor a reader takes the old checks for those of the new base.
+	u.stack.Base = target
+	u.stack.Stale = u.own.Head
+	if err := u.save(); err != nil || u.own.Base == target {
+		return err
+	}
+	client, err := u.client(ctx)
+	if err != nil {
+		return err
+	}
+	if err := client.Retarget(ctx, u.own.Number, target); err != nil {
+		return err
 	}
 	u.own.Base = target
-	u.stack.Base = target
+	u.stack.Kept.Own.Base = target
+	u.news = append(u.news, "retargeted it to "+target)
 	return nil
 }
 
@@ -225,8 +262,13 @@ func (u *upkeep) takeIn(ctx context.Context, on run.Run) error {
 	case len(moved.Conflicts) > 0 && !slices.Equal(moved.Conflicts, u.stack.Conflicts):
 		u.news = append(u.news, "found that it conflicts with "+u.stack.Base+" in "+strings.Join(moved.Conflicts, ", "))
 	case len(moved.Conflicts) == 0 && moved.Head != u.own.Head:
+		if moved.Head != u.run.Stack.Kept.Own.Head { // GitHub may only have been slow to show the last push.
+			u.news = append(u.news, fmt.Sprintf("brought it up to date with %s in %.7s", u.stack.Base, moved.Head))
+		}
+		u.pushed = true
+		u.stack.Stale = u.own.Head
 		u.own.Head = moved.Head
-		u.news = append(u.news, fmt.Sprintf("brought it up to date with %s in %.7s", u.stack.Base, moved.Head))
+		u.stack.Kept.Own.Head = moved.Head
 	}
 	u.stack.Taken = cmp.Or(moved.Taken, u.stack.Taken)
 	u.stack.Conflicts = moved.Conflicts
@@ -234,8 +276,9 @@ func (u *upkeep) takeIn(ctx context.Context, on run.Run) error {
 }
 
 // settle ends the upkeep of a pull request that has become one like any other.
+// It does so only once GitHub shows the last push, since a follower would pay to repair the conflicts of the head before.
 func (u *upkeep) settle(ctx context.Context) error {
-	if err := u.describe(ctx, ""); err != nil {
+	if err := u.describe(ctx, ""); err != nil || u.pushed {
 		return err
 	}
 	u.stack = run.Stack{Stale: u.stack.Stale}

@@ -79,3 +79,23 @@ func (b *bare) tryMerge(base, head string) (trial, error) {
 	}
 	return trial{tree: tree}, err
 }
+
+// replay copies onto base the commits of head that it lacks, and returns the last copy. They must have no merge among them.
+func (b *bare) replay(base, head string) (tip string, err error) {
+	listed, err := b.run("log", "--reverse", "--format=%H %s", base+".."+head, "--")
+	if err != nil {
+		return "", err
+	}
+	tip = base
+	for line := range strings.Lines(listed) {
+		commit, subject, _ := strings.Cut(strings.TrimSpace(line), " ")
+		merged, err := b.tryMerge(base, commit)
+		if err != nil {
+			return "", err
+		}
+		if tip, err = b.run("commit-tree", merged.tree, "-m", subject, "-p", tip); err != nil {
+			return "", err
+		}
+	}
+	return tip, nil
+}

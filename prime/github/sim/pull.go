@@ -239,6 +239,7 @@ type Method int
 const (
 	MergeCommit Method = iota
 	Squash             // The head's commits do not reach the base.
+	Rebase             // Copies of them do.
 )
 
 // Merge merges the pull request, and returns the base's new tip. The head's branch stays.
@@ -256,7 +257,12 @@ func (p *Pull) merge(method Method) (commit string, err error) {
 	if method == MergeCommit {
 		args = append(args, "-p", p.head)
 	}
-	if commit, err = p.repo.git.run(args...); err != nil {
+	if method == Rebase {
+		commit, err = p.repo.git.replay(p.base, p.head)
+	} else {
+		commit, err = p.repo.git.run(args...)
+	}
+	if err != nil {
 		return "", err
 	}
 	if _, err = p.repo.git.run("update-ref", "refs/heads/"+p.opened.Base, commit, p.base); err != nil {

@@ -1,0 +1,59 @@
+package wording
+
+import (
+	"strings"
+	"testing"
+
+	"feature-factory/prime/desk"
+	"feature-factory/prime/pull"
+	"feature-factory/prime/queue"
+	"feature-factory/prime/run"
+)
+
+func TestAStackedRunSaysWhatItStandsOnAndWhatItNeeds(t *testing.T) {
+	t.Parallel()
+	const below = "https://github.com/example/shop/pull/6"
+	queuedAfter := func(ids ...string) func(*desk.View) {
+		return func(v *desk.View) {
+			*v = desk.View{ID: v.ID, State: run.Queued, WhyQueued: queue.After, Stacks: true, After: ids}
+			for _, id := range ids {
+				v.Awaits = append(v.Awaits, desk.Awaited{ID: id})
+			}
+		}
+	}
+	for want, change := range map[string]func(*desk.View){
+		pull.UntestedText:                          func(*desk.View) {},
+		"It stands on " + below + ". Merge that":   func(*desk.View) {},
+		"from feature/6 (stacked, for main)":       func(*desk.View) {},
+		"is being brought up to date with main":    func(v *desk.View) { v.Stack.Base = "main" },
+		"It needs a person: the one below is shut": func(v *desk.View) { v.Stack.Trouble = "the one below\nis shut" },
+		"It conflicts with feature/6 in cart.go.":  func(v *desk.View) { v.Stack.Conflicts = []string{"cart.go"} },
+		"run --until green " + sampleRun: func(v *desk.View) {
+			v.State = run.Ended
+			v.Outcome = run.Completed
+			v.Stack.Conflicts = []string{"cart.go"}
+		},
+		"Next: open a pull request that takes its work into main.": func(v *desk.View) {
+			v.State = run.Ended
+			v.Outcome = run.NeedsHuman
+			v.Pull.State = pull.Merged
+			v.Stack.Trouble = "its work has gone no further"
+		},
+		"waits to be stacked on ff-00000001":                queuedAfter("ff-00000001"),
+		"waits for the merge of all but one of ff-00000001": queuedAfter("ff-00000001", "ff-00000002"),
+	} {
+		v := desk.View{
+			ID: sampleRun, State: run.Following, Base: "main", PRURL: ordinary.url,
+			Stack: &desk.Stack{On: "ff-00000001", PRURL: below, Base: "feature/6"},
+			Pull:  &desk.Pull{State: pull.Open, Head: "0123456789", Checks: pull.Untested},
+		}
+		change(&v)
+		text := Mesh.View(v).Status()
+		if v.State == run.Ended {
+			text = Mesh.View(v).Result("")
+		}
+		if !strings.Contains(text, want) {
+			t.Errorf("%q is missing from:\n%s", want, text)
+		}
+	}
+}
