@@ -19,6 +19,10 @@ func (d Door) Summary(s desk.Summary) desk.Summary {
 	for i, need := range s.Needs {
 		s.Needs[i].View = d.View(need.View).View
 	}
+	s.Merges = slices.Clone(s.Merges)
+	for i, plan := range s.Merges {
+		s.Merges[i] = d.MergePlan(plan).MergePlan
+	}
 	s.Pulls = slices.Clone(s.Pulls)
 	for i, p := range s.Pulls {
 		s.Pulls[i].URL = inline(p.URL, 500)
@@ -49,7 +53,8 @@ func (d Door) digest(s desk.Summary) page {
 	if s.Load.Down != "" {
 		title = ServiceDown + "\n" + title
 	}
-	return page{{title: title}, d.needsSection(s), d.pullsSection(s.Pulls), {title: sums(s.Totals)}}
+	first := page{{title: title}, d.needsSection(s)}
+	return slices.Concat(first, d.mergeSections(s.Merges), page{pullsSection(s.Pulls), {title: sums(s.Totals)}})
 }
 
 func (d Door) needsSection(s desk.Summary) section {
@@ -65,18 +70,14 @@ func (d Door) needsSection(s desk.Summary) section {
 	for _, alike := range desk.ByCause(s.Needs) {
 		needs.items = append(needs.items, d.need(alike))
 	}
-	switch {
-	case len(needs.items) > 0:
+	needs.title = "Nothing needs a person."
+	if len(needs.items) > 0 {
 		needs.title = fmt.Sprint("Needs a person: ", len(needs.items))
-	case slices.ContainsFunc(s.Pulls, func(p desk.PullReport) bool { return p.Repairable }):
-		needs.title = "No run needs a person, but nobody is repairing some of the pull requests."
-	default:
-		needs.title = "Nothing needs a person."
 	}
 	return needs
 }
 
-func (d Door) pullsSection(reports []desk.PullReport) section {
+func pullsSection(reports []desk.PullReport) section {
 	const unknown pull.Status = "not known"
 	var pulls section
 	states := map[pull.Status]int{}
@@ -88,9 +89,6 @@ func (d Door) pullsSection(reports []desk.PullReport) section {
 			cost += fmt.Sprintf("; %s, %s more", plural(p.Revisions, "revision"), more)
 		}
 		line := fmt.Sprintf(`- %s %s · "%s" (%s, %s)`, inline(p.URL, 300), PullState(p.Pull), inline(p.Title, 50), p.Run, cost)
-		if p.Repairable {
-			line += ". To repair it: " + d.command("run --until green "+p.Run)
-		}
 		pulls.items = append(pulls.items, line)
 	}
 	order := []pull.Status{pull.Open, pull.Merged, pull.Closed, unknown}
@@ -187,6 +185,16 @@ func (d Door) Need(need desk.Need) (why, next string) {
 	case need.Merge:
 		why = "waits for a person to merge its pull request" + unlessEmpty(", which holds up %s", few(need.AwaitedBy))
 		next = "review and merge " + v.PRURL
+		if len(need.Lacks) > 0 {
+			next = fmt.Sprintf("review %s, which %s", v.PRURL, lacking(need.Lacks, nil, v.Base))
+		}
+	case v.Broken != nil:
+		why = fmt.Sprintf("has a pull request, %s, that %s", v.PRURL, v.breakage())
+		why += unlessEmpty("; it holds up %s", few(need.AwaitedBy))
+		if v.State == run.Ended && v.Outcome != run.Completed {
+			why += fmt.Sprintf("; the run ended %s: %s", v.Outcome, inline(v.Reason, 120))
+		}
+		next = d.command(cmp.Or(v.Broken.Repair, "status "+v.ID))
 	case v.State != run.Ended && v.PreflightFailure == "":
 		why = "is held, with the runs that would follow it: " + inline(v.Held, 600)
 		next = "mend that, and they go on by themselves"

@@ -101,6 +101,9 @@ func (d Door) View(v desk.View) View {
 	if v.Pull != nil {
 		v.Pull = safePull(*v.Pull)
 	}
+	if v.Broken != nil {
+		v.Broken = safeBroken(*v.Broken)
+	}
 	if v.Revision != nil {
 		v.Revision = safeRevision(*v.Revision)
 	}

@@ -23,7 +23,7 @@ func (v View) Result(report string) string {
 		facts = v.unpushed() + "; " + facts
 	}
 	if v.Outcome == run.Completed {
-		return lines(v.Line(), revised, facts, inline(v.Reason, 600), v.refusals())
+		return lines(v.Line(), revised, facts, inline(v.Reason, 600), v.refusals(), v.Repair())
 	}
 	var fixes string
 	if len(v.Fixes) > 0 {
@@ -74,6 +74,8 @@ func (v View) Next() string {
 	switch {
 	case v.Pull != nil && v.Pull.State == pull.Merged:
 		return "Nothing: it is merged."
+	case v.Broken != nil && (v.Broken.Repair != "" || v.Outcome == run.Completed):
+		return v.Repair()
 	case v.Outcome == run.Completed:
 		return "Next: review " + v.PRURL
 	case v.Pull != nil:

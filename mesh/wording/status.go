@@ -193,7 +193,7 @@ func (v View) status() string {
 	case run.Working:
 		return lines(v.Line(), v.description()+unlessEmpty("; %s", v.Unconfined()), v.refusals())
 	case run.Following:
-		return lines(v.Line(), strings.Join(v.PullFacts()[1:], "; "), v.description())
+		return lines(v.Line(), strings.Join(v.PullFacts()[1:], "; "), v.description(), v.Repair())
 	default:
 		return v.Line()
 	}

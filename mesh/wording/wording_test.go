@@ -310,9 +310,12 @@ func TestALongDigestKeepsItsSums(t *testing.T) {
 func TestADigestSaysHowToRepairARedPullRequest(t *testing.T) {
 	t.Parallel()
 	got := Mesh.Digest(desk.Summary{
-		Pulls: []desk.PullReport{{Run: sampleRun, Repairable: true, Pull: desk.Pull{State: pull.Open, Checks: pull.Red}}},
+		Needs: []desk.Need{{View: desk.View{
+			ID: sampleRun, State: run.Ended, Outcome: run.Completed,
+			Broken: &desk.Broken{Red: true, Repair: "run --until green " + sampleRun},
+		}}},
 	})
-	_, command, _ := strings.Cut(got, "To repair it: ")
+	_, command, _ := strings.Cut(got, "Next: ")
 	command, _, _ = strings.Cut(command, "\n")
 	c := ask.Read(command, "feature-factory").Command
 	repairs := c.Verb == desk.Start && c.Text == sampleRun && c.Options.Follow.Until == profiles.UntilGreen

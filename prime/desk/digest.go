@@ -25,7 +25,8 @@ const (
 // the runs that a [List] gives for the same Since.
 type Summary struct {
 	Totals
-	Needs  []Need        `json:"needs_a_person"` // first those that wait, then the merges, then those that ended last
+	Needs  []Need        `json:"needs_a_person"` // first those that wait, then the merges and repairs, then those that ended last
+	Merges []MergePlan   `json:"merges"`         // for all open pull requests, whatever their age
 	Pulls  []PullReport  `json:"pull_requests"`  // the open ones come first
 	Labels []LabelReport `json:"labels,omitempty"`
 }
@@ -66,9 +67,11 @@ func (d Desk) digest(ctx context.Context, c call) (Reply, error) {
 		Live:     map[run.State]int{},
 		Load:     d.Load(),
 	}}
-	if s.Pulls, err = d.pullReports(ctx, c, runs); err != nil {
+	var now outlook
+	if s.Pulls, now, err = d.pullReports(ctx, c, runs); err != nil {
 		return Reply{}, err
 	}
+	s.Merges = d.mergePlans(c.caller, now)
 	if s.Labels, err = d.labelReports(); err != nil {
 		return Reply{}, err
 	}
@@ -76,7 +79,7 @@ func (d Desk) digest(ctx context.Context, c call) (Reply, error) {
 	for _, p := range s.Pulls {
 		pulls[p.Run] = p.Pull
 	}
-	if s.Needs, err = d.needs(c.caller, runs, since); err != nil {
+	if s.Needs, err = d.needs(c.caller, runs, since, now); err != nil {
 		return Reply{}, err
 	}
 	s.Needs = slices.DeleteFunc(s.Needs, func(n Need) bool { return isMet(n, pulls[cmp.Or(n.Parent, n.ID)]) })
@@ -92,7 +95,7 @@ func isMet(n Need, now Pull) bool {
 		return n.State == run.Ended || n.Merge
 	}
 	wantedOnlyGreen := n.State == run.Ended && n.Pull != nil && n.Until == profiles.UntilGreen && n.Reviewer == ""
-	return wantedOnlyGreen && now.Checks == pull.Green && !now.Conflict
+	return wantedOnlyGreen && now.Checks == pull.Green && !now.Conflict && n.Broken == nil
 }
 
 // liveAndEnded returns the live runs that the caller may see, and then about limit of those that have ended since, newest first.

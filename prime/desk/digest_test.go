@@ -123,27 +123,3 @@ func TestARunThatWasToBeGreenNeedsNobodyOnceItIs(t *testing.T) {
 		t.Error("its review is forgotten")
 	}
 }
-
-func TestWhichPullRequestsAreRepairable(t *testing.T) {
-	t.Parallel()
-	done, red := ended(1, "/shop", asker, run.Completed, 1), Pull{State: pull.Open, Checks: pull.Red}
-	followed := done
-	followed.Profile.Follow.Until = profiles.UntilGreen
-	for name, c := range map[string]struct {
-		run  run.Run
-		pull Pull
-		want bool
-	}{
-		"red":           {done, red, true},
-		"in conflict":   {done, Pull{State: pull.Open, Conflict: true}, true},
-		"green":         {done, Pull{State: pull.Open, Checks: pull.Green}, false},
-		"closed":        {done, Pull{State: pull.Closed, Checks: pull.Red}, false},
-		"being revised": {done, Pull{State: pull.Open, Checks: pull.Red, Revising: "ff-00000002"}, false},
-		"once green":    {followed, red, true},
-		"cancelled":     {ended(1, "/shop", asker, run.Cancelled, 1), red, false},
-	} {
-		if repairable(c.run, c.pull) != c.want {
-			t.Errorf("%s: want %v", name, c.want)
-		}
-	}
-}

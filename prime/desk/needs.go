@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"feature-factory/prime/journal"
+	"feature-factory/prime/merging"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/run"
@@ -30,6 +31,8 @@ type Need struct {
 	View
 	Merge     bool     `json:"awaits_merge,omitempty"` // its pull request waits for someone to merge it
 	AwaitedBy []string `json:"awaited_by,omitempty"`   // the runs that come after that merge
+	// Lacks is what that pull request lacks before it is ready.
+	Lacks []merging.Lack `json:"lacks,omitempty"`
 	// Alike counts the other runs that it stands for. Only an [Overview] sets it.
 	Alike int `json:"alike,omitempty"`
 }
@@ -55,12 +58,19 @@ func ByCause(needs []Need) (groups [][]Need) {
 
 // needs is the one rule for which runs need a person, in the digest and on the page alike.
 // window must be what [Desk.liveAndEnded] returns for the same caller and time. It does not ask GitHub, and never returns nil.
-func (d Desk) needs(c Caller, window []*run.Run, since time.Time) ([]Need, error) {
+func (d Desk) needs(c Caller, window []*run.Run, since time.Time, o outlook) ([]Need, error) {
 	earlier, err := d.stillResumable(c, since)
 	if err != nil {
 		return nil, err
 	}
-	view := d.viewer()
+	viewer := d.viewer()
+	view := func(r run.Run) View {
+		v := viewer(r)
+		if p := o.pullOf(r.ID); p != nil {
+			v.Broken = brokenOf(p)
+		}
+		return v
+	}
 	needs := []Need{}
 	for _, r := range slices.Concat(window, earlier) {
 		if !needsPerson(r) || d.isObsolete(r) {
@@ -75,19 +85,26 @@ func (d Desk) needs(c Caller, window []*run.Run, since time.Time) ([]Need, error
 		needs = append(needs, need)
 	}
 
+	var ofPulls []Need
+	isListed := func(id string) bool { return slices.ContainsFunc(needs, func(n Need) bool { return n.ID == id }) }
 	roots, awaitedBy := d.awaitedMerges(c, window)
-	var merges []Need
 	for _, r := range roots {
-		if !slices.ContainsFunc(needs, func(n Need) bool { return n.ID == r.ID }) {
-			merges = append(merges, Need{View: view(r), Merge: true, AwaitedBy: awaitedBy[r.ID]})
+		if lacks, advised := d.advisesMerge(o, r); advised && !isListed(r.ID) {
+			ofPulls = append(ofPulls, Need{View: view(r), Merge: true, AwaitedBy: awaitedBy[r.ID], Lacks: lacks})
 		}
 	}
-	// The merges are listed right after the runs that wait at a gate, which come first.
+	sees := d.visibility(c)
+	for _, p := range o.pulls {
+		if p.NeedsRepair() && sees(p.Run) && !isListed(p.Run.ID) {
+			ofPulls = append(ofPulls, Need{View: view(p.Run), AwaitedBy: awaitedBy[p.Run.ID]})
+		}
+	}
+	// The merges and the repairs are listed right after the runs that wait at a gate, which come first.
 	waiting := 0
 	for waiting < len(needs) && needs[waiting].State == run.Waiting {
 		waiting++
 	}
-	return slices.Insert(needs, waiting, merges...), nil
+	return slices.Insert(needs, waiting, ofPulls...), nil
 }
 
 // stillResumable returns the runs that stopped for a person or at a cap before that time, and can still be resumed.
@@ -170,6 +187,18 @@ func (d Desk) onlyLacksMerge(r run.Run) bool {
 	ready := followsToMerge && mergeable && !r.AwaitsReview()
 	left := r.State == run.Ended && r.PullRef().URL != "" && !r.Merged()
 	return (ready || left) && len(d.read.Runs.LiveRevisions(r.ID)) == 0
+}
+
+// advisesMerge reports whether a run's pull request is one to merge next, and what it lacks for that.
+func (d Desk) advisesMerge(o outlook, r run.Run) (lacks []merging.Lack, advised bool) {
+	if p := o.pullOf(r.ID); p != nil && p.State.Status == pull.Open {
+		return p.Lacks(), o.inOrder(r.ID) && r.Stack.On == ""
+	}
+	// It is closed, or has not been read. What the run last saw can then speak against a merge, but not for one.
+	seen := r.PullState()
+	isClosed := cmp.Or(d.read.Pulls.LastRequest(r).Status, seen.Status) == pull.Closed
+	wasBroken := seen.Conflict || len(seen.Checks.Failed) > 0 || seen.Checks.Color == pull.Red
+	return d.read.Merges.Describe(r, pull.State{}).Lacks(), !isClosed && !wasBroken && r.Stack.On == ""
 }
 
 // needsPerson reports whether a run goes no further without a person, judging by that run alone.

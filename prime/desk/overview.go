@@ -1,9 +1,9 @@
 package desk
 
 import (
+	"slices"
 	"time"
 
-	"feature-factory/prime/journal"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/refusal"
@@ -22,7 +22,7 @@ type OverviewRequest struct {
 	Filter Filter    // of the ended runs
 }
 
-// An Overview shows the whole service at a glance. Its size does not grow with the number of runs.
+// An Overview shows the whole service at a glance. Its size grows only with the number of open pull requests.
 type Overview struct {
 	Name  string
 	Repos []string // that are served
@@ -42,8 +42,10 @@ type Overview struct {
 	Older   bool   // there are more of those
 	Refusal string // why the filter is refused; "" if it is not
 
-	// LeftOpen are the open pull requests of the runs that have completed lately, as they were last read.
+	// LeftOpen are the newest open pull requests of the runs that have completed, as they were last read.
 	LeftOpen []PullReport
+	// Merges are the plans for the open pull requests, as those were last read.
+	Merges []MergePlan
 
 	Today time.Time
 	Days  []queue.Spend // what was spent on each day, up to Today
@@ -55,19 +57,15 @@ type Group struct {
 	Total int
 }
 
-// leftOpen returns the pull requests that lately completed runs have left open. It does not ask GitHub.
-func (d Desk) leftOpen() (open []PullReport, err error) {
-	filter := journal.Filter{Outcomes: []run.Outcome{run.Completed}, Since: d.read.Clock.Now().Add(-remindFor)}
-	completed, err := d.read.Runs.Ended(filter, 4*overviewRows) // Many of these are revisions, or have been merged.
-	for _, r := range completed {
-		if r.IsRevision() || len(open) == overviewRows {
-			continue
-		}
-		if state := d.read.Pulls.LastState(r); state.Status == pull.Open {
-			open = append(open, reportOn(r, state))
+// leftOpen returns the newest pull requests that completed runs have left open.
+func (o outlook) leftOpen() (open []PullReport) {
+	for _, p := range slices.Backward(o.pulls) {
+		hasCompleted := p.Run.State == run.Ended && p.Run.End.Outcome == run.Completed
+		if hasCompleted && p.State.Status == pull.Open && len(open) < overviewRows {
+			open = append(open, o.reportOn(p.Run, p.State))
 		}
 	}
-	return open, err
+	return open
 }
 
 // Overview returns the service at a glance. It is for this machine's own users, who see every run.
@@ -90,7 +88,9 @@ func (d Desk) Overview(c Caller, req OverviewRequest) (o Overview, err error) {
 	}
 	o.addLive(window, req.Whole, d.viewer())
 
-	needs, err := d.needs(c, window, since)
+	last := d.lastOutlook()
+	o.Merges = d.mergePlans(c, last)
+	needs, err := d.needs(c, window, since, last)
 	if err != nil {
 		return o, err
 	}
@@ -99,9 +99,7 @@ func (d Desk) Overview(c Caller, req OverviewRequest) (o Overview, err error) {
 	if o.Labels, err = d.labelReports(); err != nil {
 		return o, err
 	}
-	if o.LeftOpen, err = d.leftOpen(); err != nil {
-		return o, err
-	}
+	o.LeftOpen = last.leftOpen()
 	if err := d.addEnded(&o, call{Command: Command{Filter: req.Filter}, caller: c, asker: asker}); err != nil {
 		return o, err
 	}

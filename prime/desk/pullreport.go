@@ -16,8 +16,9 @@ type PullReport struct {
 	URL   string `json:"url"`
 	Title string `json:"title"`
 	Pull  Pull   `json:"pull"`
-	// Repairable says that it is red or in conflict, and that asking for its run until green would have it repaired.
-	Repairable bool `json:"repairable,omitempty"`
+	// Repairable says that it is red or in conflict, that no run is repairing it, and that the command in Repair would.
+	Repairable bool   `json:"repairable,omitempty"`
+	Repair     string `json:"repair,omitempty"`
 
 	Cost          float64 `json:"cost_usd"`                 // of that run alone
 	Revisions     int     `json:"revision_count,omitempty"` // among the summary's runs
@@ -28,8 +29,8 @@ type PullReport struct {
 	RevisionsUnpriced int `json:"revisions_unpriced_tokens,omitempty"`
 }
 
-// pullReports reports on each pull request that the runs have opened or revised.
-func (d Desk) pullReports(ctx context.Context, c call, runs []*run.Run) ([]PullReport, error) {
+// pullReports reports on each pull request that the runs have opened or revised, and returns the present outlook.
+func (d Desk) pullReports(ctx context.Context, c call, runs []*run.Run) ([]PullReport, outlook, error) {
 	var roots []run.Run
 	seen := map[string]bool{}
 	revisions := map[string][]*run.Run{}
@@ -43,14 +44,20 @@ func (d Desk) pullReports(ctx context.Context, c call, runs []*run.Run) ([]PullR
 		seen[r.PullRef().URL] = true
 		root, err := d.root(r)
 		if err != nil {
-			return nil, err
+			return nil, outlook{}, err
 		}
 		roots = append(roots, root)
 	}
+	sees := d.visibility(c.caller)
+	states, open, err := d.read.Merges.Read(ctx, roots, sees, c.caller.Env)
+	if err != nil {
+		return nil, outlook{}, err
+	}
+	now := outlook{open, d.read.Merges.Now(ctx, open, sees, c.caller.Env)}
 	reports := make([]PullReport, len(roots))
-	for i, state := range d.read.Pulls.States(ctx, roots, c.caller.Env) {
+	for i, state := range states {
 		r := roots[i]
-		reports[i] = reportOn(r, state)
+		reports[i] = now.reportOn(r, state)
 		for _, revision := range revisions[r.ID] {
 			reports[i].Revisions++
 			reports[i].RevisionsCost += revision.Spend.Used.Cost
@@ -59,18 +66,17 @@ func (d Desk) pullReports(ctx context.Context, c call, runs []*run.Run) ([]PullR
 				reports[i].Pull.Revising = cmp.Or(reports[i].Pull.Revising, revision.ID)
 			}
 		}
-		reports[i].Repairable = repairable(r, reports[i].Pull)
 	}
 	order := []pull.Status{pull.Open, "", pull.Closed, pull.Merged}
 	slices.SortStableFunc(reports, func(a, b PullReport) int {
 		return slices.Index(order, a.Pull.State) - slices.Index(order, b.Pull.State)
 	})
-	return reports, ctx.Err()
+	return reports, now, ctx.Err()
 }
 
-func reportOn(r run.Run, state pull.State) PullReport {
+func (o outlook) reportOn(r run.Run, state pull.State) PullReport {
 	used := r.Spend.Used
-	return PullReport{
+	report := PullReport{
 		Run:      r.ID,
 		URL:      r.PullRef().URL,
 		Title:    r.FullTitle(),
@@ -78,11 +84,14 @@ func reportOn(r run.Run, state pull.State) PullReport {
 		Cost:     used.Cost,
 		Unpriced: used.Unpriced,
 	}
-}
-
-// repairable reports whether an open pull request is red or in conflict, with no run left to repair it.
-func repairable(r run.Run, p Pull) bool {
-	unfollowed := r.State == run.Ended && r.End.Outcome == run.Completed
-	broken := p.Checks == pull.Red || p.Conflict
-	return unfollowed && broken && p.State == pull.Open && p.Revising == ""
+	p := o.pullOf(r.ID)
+	if p == nil {
+		return report
+	}
+	report.Pull.Conflict = p.InConflict()
+	if broken := brokenOf(p); broken != nil {
+		report.Repair = broken.Repair
+		report.Repairable = broken.Repair != ""
+	}
+	return report
 }

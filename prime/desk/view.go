@@ -59,6 +59,7 @@ type View struct {
 	Reviewer      string         `json:"reviewer,omitempty"`
 	Stack         *Stack         `json:"stack,omitempty"`          // while its pull request stands on another
 	Pull          *Pull          `json:"pull,omitempty"`           // once it follows its pull request
+	Broken        *Broken        `json:"broken,omitempty"`         // while that needs a repair which no run is making
 	Revision      *Revision      `json:"revision,omitempty"`       // for a run of that kind
 	RevisionWaits string         `json:"revision_waits,omitempty"` // the revision of its pull request that awaits an answer
 

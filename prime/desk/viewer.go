@@ -36,6 +36,7 @@ func (d Desk) viewer() func(run.Run) View {
 		if position.Why == queue.DailyCap {
 			v.Relief = load().Relief
 		}
+		v.Broken = d.lastBroken(r)
 		d.addFromRevisions(&v, r)
 		v.Stack = d.stackOf(r)
 		d.addPaths(&v, r)

@@ -2,6 +2,7 @@ package following
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"feature-factory/prime/journal"
@@ -10,14 +11,14 @@ import (
 	"feature-factory/prime/util/clock"
 )
 
-// These limit how long after a run's end its pull request is still read, and for how many runs.
+// These limit how long after the end of a run or a revision its pull request is read even if it is closed, and for how many runs.
 const (
 	watchedFor = 7 * 24 * time.Hour
 	maxWatched = 100
 )
 
 // WatchEnded reads the pull requests of the runs that have ended lately, until ctx is done.
-// The page then knows where they stand, and a digest has little left to read.
+// The page then knows where they stand and in which order to merge them, and a digest has little left to do.
 func (f *Following) WatchEnded(ctx context.Context) {
 	var lastPass, allDue time.Time
 	for clock.Sleep(ctx, f.cfg.Clock, f.cfg.Pace.Quiet/10) == nil {
@@ -26,9 +27,10 @@ func (f *Following) WatchEnded(ctx context.Context) {
 		if now.Before(allDue) {
 			f.cfg.Pulls.Refresh(ctx, f.endedSince(lastPass))
 		} else {
-			costly := f.cfg.Pulls.Refresh(ctx, f.endedSince(now.Add(-watchedFor)))
+			costly := f.cfg.Pulls.Refresh(ctx, f.allWatched(now))
 			allDue = f.cfg.Clock.Now().Add(f.intervalAfter(costly))
 		}
+		f.cfg.Merges.Warm(ctx)
 		lastPass = now
 	}
 }
@@ -36,6 +38,19 @@ func (f *Following) WatchEnded(ctx context.Context) {
 // intervalAfter returns how long to wait after a pass, given how many of its readings counted against the rate limit.
 func (f *Following) intervalAfter(costly int) time.Duration {
 	return max(time.Duration(costly)*intervalPerPull, f.cfg.Pace.Quiet)
+}
+
+// allWatched returns the runs that have ended lately, and the earlier ones whose pull requests may still be open.
+func (f *Following) allWatched(now time.Time) []run.Run {
+	watched := f.endedSince(now.Add(-watchedFor))
+	unmerged, _ := f.cfg.Runs.Unmerged(now) // The next pass tries again.
+	for _, r := range unmerged {
+		isWatched := slices.ContainsFunc(watched, func(w run.Run) bool { return w.ID == r.ID })
+		if !isWatched && r.PullState().Status != pull.Closed && !f.cfg.Pulls.IsUnreadable(r) {
+			watched = append(watched, r)
+		}
+	}
+	return watched
 }
 
 // endedSince returns the ended runs whose pull requests are worth reading.

@@ -15,6 +15,7 @@ import (
 	"feature-factory/prime/admission"
 	"feature-factory/prime/commands"
 	"feature-factory/prime/guarding"
+	"feature-factory/prime/merging"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/pullrequests"
 	"feature-factory/prime/runs"
@@ -33,6 +34,7 @@ const pollsAtOnce = 2
 type Config struct {
 	Runs     *runs.Table
 	Pulls    *pullrequests.Reader
+	Merges   *merging.Forecaster
 	Queue    *scheduler.Status
 	Admitter *admission.Admitter
 	Commands *commands.Commands

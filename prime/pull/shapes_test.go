@@ -308,7 +308,7 @@ func TestACheckThatNoRevisionCouldMendIsPaidForOnce(t *testing.T) {
 	w := newWatch(t, untilMerged)
 	w.settles(judged("test=success", "legal=failure"), Revise, "legal")
 	w.State = w.Ended(Ending{Handled: true})
-	w.after(time.Minute, Notice, "found nothing to change; it waits to be merged")
+	w.after(time.Minute, Notice, "found nothing to change; it needs a person, and is still followed")
 	w.snapshot.Pull.Head = "b"
 	if task := w.settles(judged("test=failure", "legal=failure"), Revise, "").Repair; names(task.Failed) != "test" {
 		t.Errorf("a revision is to repair %+v", task.Failed)

@@ -52,6 +52,12 @@ func (d Dir) Mirror(checkout string) string {
 	return filepath.Join(d.physical().Path, "mirrors", folderFor(checkout)+".git")
 }
 
+// Rehearsal returns the path of the bare repository in which merges into one trunk of a checkout are tried.
+func (d Dir) Rehearsal(checkout, trunk string) string {
+	sum := sha256.Sum256([]byte(trunk))
+	return filepath.Join(d.physical().Path, "rehearsals", fmt.Sprintf("%s-%x.git", folderFor(checkout), sum[:6]))
+}
+
 // folderFor returns a name that only that checkout has, and by which a person can tell it.
 func folderFor(checkout string) string {
 	sum := sha256.Sum256([]byte(checkout))

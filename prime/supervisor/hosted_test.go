@@ -274,7 +274,9 @@ func (h *hosted) follows(goal profiles.Until, ok func(pull.State) bool) string {
 
 func pending(s pull.State) bool { return s.Checks.Color == pull.Pending }
 
-func awaitsMerge(s pull.State) bool { return strings.HasSuffix(s.Told, "it waits to be merged") }
+func awaitsMerge(s pull.State) bool {
+	return strings.HasSuffix(s.Told, "it waits to be merged") || s.LeavesRed()
+}
 
 func afterRound(n int) func(pull.State) bool {
 	return func(s pull.State) bool { return s.Round.Seq == n && !s.Round.Open }

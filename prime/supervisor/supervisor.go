@@ -92,6 +92,7 @@ func (s *Supervisor) start(ctx context.Context) {
 		s.tickets.Watch,
 		s.following.WatchFeeds,
 		s.following.WatchEnded,
+		s.View.Merges.Run,
 		s.View.Secrets.MigrateAll,
 	} {
 		s.goroutines.Go(func() { duty(ctx) })

@@ -9,6 +9,7 @@ import (
 	"feature-factory/prime/holds"
 	"feature-factory/prime/issues"
 	"feature-factory/prime/journal"
+	"feature-factory/prime/merging"
 	"feature-factory/prime/pullrequests"
 	"feature-factory/prime/runs"
 	"feature-factory/prime/scheduler"
@@ -34,6 +35,7 @@ type View struct {
 	Secrets   *secrets.Redactor
 	Storage   *storage.Reader
 	Pulls     *pullrequests.Reader
+	Merges    *merging.Forecaster
 	Issues    *issues.Finder
 	Standings issues.Standings
 	Planner   *admission.Planner
@@ -79,6 +81,7 @@ func NewView(ctx context.Context, cfg Config, j *journal.Journal, index *runs.In
 	}
 	finder := pullrequests.Finder{Settings: source, Hub: cfg.GitHub}
 	v.Pulls = &pullrequests.Reader{Finder: finder, Secrets: v.Secrets, Pace: cfg.Rules.Pull, Clock: cfg.Clock}
+	v.Merges = &merging.Forecaster{Finder: merging.Finder{Runs: index, Pulls: v.Pulls, Clock: cfg.Clock}, Secrets: v.Secrets}
 	v.Issues = &issues.Finder{Pulls: finder, Clock: cfg.Clock}
 	v.Standings = issues.Standings{Journal: j}
 	v.Planner = &admission.Planner{

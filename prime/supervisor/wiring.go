@@ -155,9 +155,11 @@ func (s *Supervisor) connectLoops() {
 		Clock:      cfg.Clock,
 		Log:        cfg.Log,
 	}
+	v.Merges.Serve()
 	s.following = following.New(following.Config{
 		Runs:     s.runs,
 		Pulls:    v.Pulls,
+		Merges:   v.Merges,
 		Queue:    v.Queue,
 		Admitter: s.Admitter,
 		Commands: s.Commands,

@@ -49,6 +49,8 @@ type digest struct {
 type digestLeftOut struct {
 	Needs int `json:"needs_a_person"`
 	Pulls int `json:"pull_requests"`
+	// Conflicts are those of all the merges. No order is ever cut.
+	Conflicts int `json:"conflicts"`
 }
 
 // A diskUse is the structured result of clean_runs.
@@ -168,6 +170,11 @@ func digestResult(_ context.Context, c desk.Command, reply desk.Reply) *mcp.Call
 	summary.Needs, out.LeftOut.Needs = firstItems(summary.Needs)
 	summary.Pulls, out.LeftOut.Pulls = firstItems(summary.Pulls)
 	out.Summary = wording.MCP.Summary(summary)
+	for i, plan := range out.Merges {
+		kept, leftOut := firstItems(plan.Conflicts)
+		out.Merges[i].Conflicts = kept
+		out.LeftOut.Conflicts += leftOut
+	}
 	return mcp.NewToolResultStructured(out, out.Message)
 }
 

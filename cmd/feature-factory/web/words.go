@@ -26,6 +26,7 @@ func (s *Server) functions() template.FuncMap {
 		"cost":      wording.Cost,
 		"count":     wording.Count,
 		"dollars":   wording.Dollars,
+		"place":     func(index int) int { return index + 1 },
 		"shortCost": wording.ShortCost,
 		"span":      wording.Span,
 
@@ -43,6 +44,8 @@ func (s *Server) functions() template.FuncMap {
 		"gauges":    gauges,
 		"merged":    merged,
 		"need":      need,
+		"mergePlan": wording.Shell.MergePlan,
+		"next":      next,
 		"phases":    phases,
 		"pullState": wording.PullState,
 		"pullTone":  pullTone,
@@ -105,6 +108,12 @@ func need(n desk.Need) string {
 	return why
 }
 
+// next words what a person should do about a need.
+func next(n desk.Need) string {
+	_, next := wording.Shell.Need(n)
+	return next
+}
+
 // ending words how a run has ended, as a heading.
 func ending(v wording.View) string {
 	return cmp.Or(map[run.Outcome]string{
@@ -123,6 +132,8 @@ func status(v wording.View) string { return cmp.Or(string(v.Outcome), string(v.S
 // tone returns the CSS class that colours a run's status.
 func tone(v wording.View) string {
 	switch p := v.Pull; {
+	case v.Broken != nil:
+		return "bad"
 	case p != nil && p.Revising != "" && (v.State == run.Following || v.Outcome == run.Completed):
 		return "busy"
 	case p != nil && p.MovedBy != "" && v.Outcome == run.Completed:
