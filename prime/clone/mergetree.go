@@ -3,6 +3,8 @@ package clone
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 
 	"feature-factory/prime/refusal"
 )
@@ -32,8 +34,11 @@ func (g repo) mergeTree(ctx context.Context, ours, theirs string) (treeMerge, er
 	}
 	merged := treeMerge{tree: printed[0]}
 	for _, path := range printed[1:min(len(printed), 1+maxConflicts)] {
+		// Git names a file that is in a folder's way after the commit that it came from.
+		path = strings.TrimSuffix(strings.TrimSuffix(path, "~"+ours), "~"+theirs)
 		merged.conflicts = append(merged.conflicts, displayPath(path))
 	}
+	merged.conflicts = slices.Compact(merged.conflicts)
 	if err != nil && len(merged.conflicts) == 0 { // A conflict between renamed folders may be in no one file.
 		merged.conflicts = []string{"."}
 	}

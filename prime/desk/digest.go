@@ -91,11 +91,14 @@ func (d Desk) digest(ctx context.Context, c call) (Reply, error) {
 
 // isMet reports whether a need is out of date, because the run's pull request has reached its goal in the meantime.
 func isMet(n Need, now Pull) bool {
+	if n.Broken != nil {
+		return false
+	}
 	if now.State == pull.Merged {
 		return n.State == run.Ended || n.Merge
 	}
 	wantedOnlyGreen := n.State == run.Ended && n.Pull != nil && n.Until == profiles.UntilGreen && n.Reviewer == ""
-	return wantedOnlyGreen && now.Checks == pull.Green && !now.Conflict && n.Broken == nil
+	return wantedOnlyGreen && now.Checks == pull.Green && !now.Conflict
 }
 
 // liveAndEnded returns the live runs that the caller may see, and then about limit of those that have ended since, newest first.

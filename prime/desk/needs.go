@@ -85,26 +85,47 @@ func (d Desk) needs(c Caller, window []*run.Run, since time.Time, o outlook) ([]
 		needs = append(needs, need)
 	}
 
-	var ofPulls []Need
-	isListed := func(id string) bool { return slices.ContainsFunc(needs, func(n Need) bool { return n.ID == id }) }
-	roots, awaitedBy := d.awaitedMerges(c, window)
-	for _, r := range roots {
-		if lacks, advised := d.advisesMerge(o, r); advised && !isListed(r.ID) {
-			ofPulls = append(ofPulls, Need{View: view(r), Merge: true, AwaitedBy: awaitedBy[r.ID], Lacks: lacks})
-		}
+	ofPulls, err := d.pullNeeds(c, window, o, view)
+	if err != nil {
+		return nil, err
 	}
-	sees := d.visibility(c)
-	for _, p := range o.pulls {
-		if p.NeedsRepair() && sees(p.Run) && !isListed(p.Run.ID) {
-			ofPulls = append(ofPulls, Need{View: view(p.Run), AwaitedBy: awaitedBy[p.Run.ID]})
-		}
-	}
+	ofPulls = slices.DeleteFunc(ofPulls, func(later Need) bool {
+		return slices.ContainsFunc(needs, func(n Need) bool { return n.ID == later.ID })
+	})
 	// The merges and the repairs are listed right after the runs that wait at a gate, which come first.
 	waiting := 0
 	for waiting < len(needs) && needs[waiting].State == run.Waiting {
 		waiting++
 	}
 	return slices.Insert(needs, waiting, ofPulls...), nil
+}
+
+// pullNeeds returns the pull requests that wait for a merge, those that need a repair, and those whose merge has gone astray.
+func (d Desk) pullNeeds(c Caller, window []*run.Run, o outlook, view func(run.Run) View) (needs []Need, err error) {
+	roots, awaitedBy := d.awaitedMerges(c, window)
+	for _, r := range roots {
+		if lacks, advised := d.advisesMerge(o, r); advised {
+			needs = append(needs, Need{View: view(r), Merge: true, AwaitedBy: awaitedBy[r.ID], Lacks: lacks})
+		}
+	}
+	sees := d.visibility(c)
+	for _, p := range o.pulls {
+		if p.NeedsRepair() && sees(p.Run) {
+			needs = append(needs, Need{View: view(p.Run), AwaitedBy: awaitedBy[p.Run.ID]})
+		}
+	}
+	stranded, err := d.read.Runs.Stranded(d.read.Clock.Now().Add(-remindFor))
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range stranded {
+		if sees(r) && !r.Cleaned {
+			need := Need{View: view(r)}
+			need.Broken = &Broken{Trouble: r.Stack.Trouble}
+			needs = append(needs, need)
+		}
+	}
+	return needs, nil
 }
 
 // stillResumable returns the runs that stopped for a person or at a cap before that time, and can still be resumed.

@@ -17,3 +17,12 @@ func (j *Journal) Unmerged(since time.Time, limit int) ([]run.Run, error) {
 		AND json_extract(run, '$.follower.pull.status') IS NOT 'merged'
 		ORDER BY +ended DESC LIMIT ?`, nanoseconds(since), maxSearched, limit)
 }
+
+// Stranded returns up to limit of the runs that have ended since that time,
+// and whose pull requests were merged in a way that has left their stacks in trouble.
+func (j *Journal) Stranded(since time.Time, limit int) ([]run.Run, error) {
+	return j.runs(`WHERE runs.rowid IN (SELECT rowid FROM runs WHERE ended >= ? ORDER BY ended DESC LIMIT ?)
+		AND +parent = '' AND +pull != '' AND instr(run, '"trouble"') AND json_extract(run, '$.stack.trouble') IS NOT NULL
+		AND json_extract(run, '$.stack.kept.own.status') = 'merged'
+		ORDER BY +ended DESC LIMIT ?`, nanoseconds(since), maxSearched, limit)
+}

@@ -110,7 +110,10 @@ func (f Finder) Describe(r run.Run, state pull.State) *Pull {
 	}
 	if r.Stack.On != "" {
 		below, _ := f.Runs.Get(r.Stack.On) // One that cannot be read does not count as merged.
-		p.Outdated = below.Merged() || f.Pulls.LastRequest(below).Status == pull.Merged
+		p.Outdated = below.Merged()
+		if under := f.Pulls.LastRequest(below); under.Status == pull.Merged {
+			p.Outdated = under.Base == r.Base // It may have been merged into the branch below it.
+		}
 	}
 	hasDriver := r.State != run.Ended && r.HasDriver()
 	p.Busy = hasDriver || len(f.Runs.LiveRevisions(r.ID)) > 0

@@ -14,6 +14,7 @@ import (
 	"feature-factory/prime/desk"
 	"feature-factory/prime/factory"
 	hubsim "feature-factory/prime/github/sim"
+	"feature-factory/prime/pull"
 	"feature-factory/prime/run"
 )
 
@@ -124,14 +125,37 @@ func TestAStackInTroubleNeedsAPerson(t *testing.T) {
 	}
 }
 
+func TestAMergeThatLeadsNowhereNeedsAPerson(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	above := r.stack(r.open("edit a 1 one"), "edit b 1 two")
+	for number := 1; number <= 2; number++ {
+		_, err := r.site.Pull(number).Merge(hubsim.Squash)
+		must(t, err)
+	}
+	above.Stack.Kept.Own.Status = pull.Merged
+	above.Stack.Trouble = "it was merged into a branch that had been merged before"
+	r.serve()
+	r.shows("repair:2")
+}
+
+func TestOnceTheOneBelowIsSquashedOnlyItsOwnWorkCounts(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.stack(r.open("edit a 1 one"), "edit a 1 two")
+	_, err := r.site.Pull(1).Merge(hubsim.Squash)
+	must(t, err)
+	r.serve()
+	r.shows("2[stacked]")
+}
+
 func TestOnlyAMergeThatIsInTheOrderIsAdvised(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	awaited := []*run.Run{r.open("edit a 1 one"), r.open("edit b 1 two"), r.open("touch bug"), r.open("edit c 1 four")}
+	awaited := []*run.Run{r.open("edit a 1 one"), r.open("edit b 1 two"), r.open("touch bug")}
 	r.push("main", "main", "edit b 1 trunk")
-	r.site.Pull(4).Close()
 	waiter := run.New(id(9), awaited[0].Request, run.Profile{}, "", 0, time.Now())
-	for _, first := range awaited[:3] {
+	for _, first := range awaited {
 		waiter.Prerequisites.After = append(waiter.Prerequisites.After, run.Dependency{Run: first.ID})
 	}
 	r.runs = append(r.runs, &waiter)
@@ -238,8 +262,8 @@ func TestTheServiceKeepsThePageCurrentAndStartsNoGitWhileIdle(t *testing.T) {
 	r.cfg.Rules.Pull.Quiet = 50 * time.Millisecond
 	r.serve()
 	r.awaitPage("1 2:will-conflict[a] 1x2[a]")
-	r.push("main", "main", "edit a 1 one")
-	r.awaitPage("1 2:conflict[a] 1x2[a] repair:2")
+	r.push("main", "main", "edit a 1 one") // The first then adds nothing.
+	r.awaitPage("1 2:conflict[a] repair:2")
 
 	tips := func() (n int) {
 		for _, request := range r.hub.Requests() {

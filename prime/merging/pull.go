@@ -18,7 +18,7 @@ type Pull struct {
 	Repo      string   // It is the owner/name of the repository that has the pull request.
 	Busy      bool     // A driver is at work on it, or has just pushed a head that has not been read yet.
 	AwaitedBy []string // These queued runs cannot start before its merge.
-	// Outdated says that the one below has been merged, and that it has yet to be brought up to date.
+	// Outdated says that the one below has been merged into the trunk, and that it has yet to be brought up to date.
 	// Any conflict that GitHub shows meanwhile may be only with the work below.
 	Outdated bool
 	// Clashes are the files in which git finds it in conflict with the trunk, into which it goes now.

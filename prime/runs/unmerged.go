@@ -16,3 +16,8 @@ const (
 func (x *Index) Unmerged(now time.Time) ([]run.Run, error) {
 	return x.journal.Unmerged(now.Add(-unmergedFor), maxUnmerged)
 }
+
+// Stranded returns the runs that have ended since that time, and whose work was merged into a branch that leads nowhere.
+func (x *Index) Stranded(since time.Time) ([]run.Run, error) {
+	return x.journal.Stranded(since, maxUnmerged)
+}

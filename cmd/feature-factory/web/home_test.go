@@ -48,3 +48,36 @@ func TestTheMorningsPage(t *testing.T) {
 		}
 	}
 }
+
+func TestTheFirstPageHasTheOrderAndAdvisesNoMergeOfABrokenPullRequest(t *testing.T) {
+	t.Parallel()
+	name := func(n string) desk.PullName {
+		return desk.PullName{Run: "ff-0000000" + n, URL: "https://example.invalid/pull/" + n}
+	}
+	red := desk.View{ID: name("3").Run, PRURL: name("3").URL, State: run.Ended, Outcome: run.Completed}
+	red.Broken = &desk.Broken{Red: true, Failed: []string{"test"}, Repair: "run --until green " + red.ID}
+	plan := desk.MergePlan{
+		Repo: "example/shop", Base: "main", Tip: "c0ffee1",
+		Order:     []desk.MergeStep{{PlannedPull: desk.PlannedPull{PullName: name("1")}, Ready: true}},
+		LeftOut:   []desk.LeftOut{{PlannedPull: desk.PlannedPull{PullName: name("2")}, Files: []string{"<b>"}, Followed: true}},
+		Conflicts: []desk.Conflict{{Between: [2]desk.PullName{name("1"), name("2")}, Files: []string{"<b>"}}},
+	}
+	untried := desk.MergePlan{Repo: "example/depot", Base: "main", Unknown: "origin is down"}
+	o := desk.Overview{Needs: []desk.Need{{View: red}}, NeedCount: 1, Merges: []desk.MergePlan{plan, untried}}
+	body := home{Overview: o, Things: 1, Plot: newPlot([]queue.Spend{{Cost: 1}}, time.Now(), 0)}
+	var out strings.Builder
+	must(t, newLoneServer(t).templates.ExecuteTemplate(&out, "home.html", &page{content: content{Body: body}}))
+	for text, want := range map[string]bool{
+		"is red: test. Next: <code>feature-factory run --until green ff-00000003</code>": true,
+
+		"It is ready":                              true,
+		"Its run then repairs it":                  true,
+		"#1 with #2 in &lt;b&gt;":                  true,
+		"conflicts are not known (origin is down)": true,
+		">Merge <":                                 false,
+	} {
+		if strings.Contains(out.String(), text) != want {
+			t.Errorf("that the page has %q is %v", text, !want)
+		}
+	}
+}
