@@ -3,7 +3,6 @@ package clone
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -47,9 +46,6 @@ func (r *Rehearsal) Try(ctx context.Context, v Venue, proposals map[string]Propo
 	}
 	return Upkeep{Mirror: v.Mirror, Dir: v.Dir, URL: v.URL}.withScratch(ctx, func(s scratch) error {
 		if err := v.download(ctx, s, proposals); err != nil {
-			if failedWith(err, "bad object") {
-				v.discard()
-			}
 			return err
 		}
 		if err := r.moveTo(v); err != nil {
@@ -60,15 +56,9 @@ func (r *Rehearsal) Try(ctx context.Context, v Venue, proposals map[string]Propo
 		if err != nil {
 			r.memos = nil // They have the failure too.
 		}
-		if f, ok := errors.AsType[*failure](err); ok && !f.transient {
-			v.discard()
-		}
 		return err
 	})
 }
-
-// discard deletes a repository that may have lost the objects which it borrowed from a mirror. The next call makes it anew.
-func (v Venue) discard() { _ = os.RemoveAll(v.Dir) }
 
 // download fetches the trunk and the pull requests whose commits are missing.
 // A pull request's own ref is in the repository that it goes into, even if its branch is in a fork.

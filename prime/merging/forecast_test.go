@@ -178,7 +178,7 @@ func TestAForksPullRequestsAreTriedUpstream(t *testing.T) {
 		made.Upstream = made.Origin
 		made.Origin = factory.Remote{URL: fork, Repo: "me/shop"}
 	}
-	r.sh("git checkout -q main; edit b 1 trunk; git commit -qam Trunk; git push -q " + r.origin + " main; git reset -q --hard HEAD^")
+	r.sh("git checkout -q main; edit b 1 trunk; git commit -qam Trunk; git push -q " + r.origin + " main")
 	r.serve()
 	r.shows("1 2:will-conflict[a] 3:conflict[b] 1x2[a] repair:3")
 }
@@ -219,6 +219,20 @@ func TestConflictsAreNotKnownWhileOriginFails(t *testing.T) {
 	r.shows("1 2:will-conflict[a] 1x2[a]")
 
 	must(t, os.RemoveAll(r.root+"/state/rehearsals"))
+	r.push("feature/2", "feature/2", "edit b 1 two")
+	r.shows("1 2:will-conflict[a] 1x2[a]")
+}
+
+func TestMergesAreTriedWithAMirrorAndAfterItIsDeleted(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	mirror := r.cfg.Settings.Dir.Mirror(r.checkout)
+	r.sh("git clone -q --bare " + r.origin + " " + mirror)
+	r.open("edit a 1 one")
+	r.open("edit a 1 two")
+	r.serve()
+	r.shows("1 2:will-conflict[a] 1x2[a]")
+	must(t, os.RemoveAll(mirror))
 	r.push("feature/2", "feature/2", "edit b 1 two")
 	r.shows("1 2:will-conflict[a] 1x2[a]")
 }
