@@ -104,6 +104,9 @@ func (d Door) View(v desk.View) View {
 	if v.Stack != nil {
 		v.Stack = safeStack(*v.Stack)
 	}
+	if v.Broken != nil {
+		v.Broken = safeBroken(*v.Broken)
+	}
 	if v.Revision != nil {
 		v.Revision = safeRevision(*v.Revision)
 	}
