@@ -25,6 +25,8 @@ func (v View) stackNote() string {
 		return ""
 	case s.Trouble != "" && v.isStranded() && v.Outcome == run.NeedsHuman: // The reason for its end says it.
 		return ""
+	case v.Broken != nil && (s.Trouble != "" || len(s.Conflicts) > 0): // [View.Repair] says it.
+		return ""
 	case s.Trouble != "":
 		return "It needs a person: " + s.Trouble
 	case len(s.Conflicts) > 0 && v.State == run.Ended:

@@ -109,6 +109,41 @@ func TestAQueuedRunSaysWhatItWaitsForAndNothingOfTheMachine(t *testing.T) {
 	}
 }
 
+func TestAStackedRunSaysWhatItStandsOn(t *testing.T) {
+	t.Parallel()
+	const below = "https://github.com/acme/shop/pull/8"
+	queued := view(run.Queued, func(v *desk.View) {
+		v.WhyQueued = queue.After
+		v.Stacks = true
+		v.Awaits = []desk.Awaited{{ID: "ff-1", PRURL: below}}
+	})
+	wants(t, Status(queued, public), "It waits to be stacked on <"+below+">.")
+
+	following := view(run.Following, func(v *desk.View) {
+		v.Base = "main"
+		v.PRURL = link
+		v.Pull = &desk.Pull{Checks: pull.Untested}
+		v.Stack = &desk.Stack{On: "ff-1", PRURL: below, Base: "feature/issue-8"}
+	})
+	wants(t, Status(following, public), "It stands on <"+below+">.", "retargeted to `main`", pull.UntestedText)
+
+	following.Stack.Trouble = "PRIVATE"
+	got := Status(following, public)
+	wants(t, got, "Its stack needs a person")
+	lacks(t, got, "PRIVATE", "Merge that first")
+}
+
+func TestABrokenPullRequestIsNotOfferedForReview(t *testing.T) {
+	t.Parallel()
+	got := Result(view(run.Ended, func(v *desk.View) {
+		v.Outcome = run.Completed
+		v.PRURL = link
+		v.Broken = &desk.Broken{Red: true}
+	}), public)
+	wants(t, got, "not ready to merge", "`/factory revise <text>`")
+	lacks(t, got, "review it")
+}
+
 func TestOneStartChangesFewPlaces(t *testing.T) {
 	t.Parallel()
 	changed := 0

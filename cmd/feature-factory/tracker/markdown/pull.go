@@ -13,7 +13,7 @@ func (s subject) pullRequest() string {
 	if s.PRURL == "" {
 		return ""
 	}
-	link := "Pull request: " + s.quote.pullLink(s.PRURL)
+	link := paragraphs("Pull request: "+s.quote.pullLink(s.PRURL), s.stack())
 	if s.Pull == nil {
 		return link
 	}
@@ -22,6 +22,21 @@ func (s subject) pullRequest() string {
 		return paragraphs(link, unlessEmpty("As last seen, %s.", state))
 	}
 	return paragraphs(link, sentences(unlessEmpty("Now %s.", state), s.review()))
+}
+
+// stack words what the run's pull request stands on, or returns "" for nothing.
+func (s subject) stack() string {
+	switch {
+	case s.Stack == nil:
+		return ""
+	case s.Stack.Trouble != "": // That may quote git.
+		return "Its stack needs a person, and " + s.inShell("status") + " shows the operator why."
+	case s.Stack.PRURL == "" || s.Stack.Base == s.Base:
+		return ""
+	default:
+		below := s.quote.pullLink(s.Stack.PRURL)
+		return fmt.Sprintf("It stands on %s. Merge that first, and this one is then retargeted to %s.", below, s.quote.inline(s.Base))
+	}
 }
 
 // pullState words in a clause where a followed pull request stands, or returns "" if that is not known.
@@ -49,6 +64,8 @@ func (s subject) pullState() string {
 		return "its checks are red" + unlessEmpty(": %s", s.quote.few(p.Failed))
 	case p.Checks == pull.Pending:
 		return "it waits for checks" + unlessEmpty(": %s", s.quote.few(p.Pending))
+	case p.Checks == pull.Untested:
+		return "it is " + pull.UntestedText
 	case p.Checks == pull.Stuck:
 		return "its checks need a person"
 	default:

@@ -42,13 +42,25 @@ func (s subject) queuedFor() string {
 	case queue.Blocked:
 		return sentences("Its issue is blocked by "+few(s.BlockedBy, s.blocker)+".", alsoStuck)
 	case queue.After:
-		return sentences("It waits for the merge of "+s.awaited()+".", alsoStuck)
+		return sentences(s.prerequisite()+" "+s.awaited()+".", alsoStuck)
 	case queue.Paused:
 		return "It waits for the operator, who has paused the queue."
 	case queue.DailyCap:
 		return "It waits at the operator's daily cap, and will go on by itself."
 	default:
 		return "It waits for the operator, and " + seeWhy
+	}
+}
+
+// prerequisite words what a run needs of those that it comes after, and leaves it to the caller to name them.
+func (s subject) prerequisite() string {
+	switch {
+	case !s.Stacks:
+		return "It waits for the merge of"
+	case len(s.Awaits) > 1:
+		return "It waits for the merge of all but one of"
+	default:
+		return "It waits to be stacked on"
 	}
 }
 

@@ -108,6 +108,8 @@ func (s subject) next() string {
 		return ""
 	case s.Revision != nil:
 		return "To ask for a change afresh, " + revise + "."
+	case s.Outcome == run.Completed && s.Broken != nil:
+		return "It is not ready to merge. To have it repaired, " + revise + "."
 	case s.Outcome == run.Completed:
 		return "Next, review it. To have it changed, " + revise + "."
 	case s.Pull != nil && s.Pull.State == pull.Closed:
