@@ -61,6 +61,8 @@ func (p *poller) takeCommand(ctx context.Context, a ask, c command) error {
 	if err != nil {
 		return err
 	}
+	// A cancel works even on a full disk, but its key is then not stored.
+	done = done || c.Verb == desk.Cancel && r.End.Outcome == run.Cancelled && r.End.At.After(a.at)
 	if done && c.Verb != desk.Start { // A start may be owed a reply.
 		return p.reply(ctx, a, a.key, "")
 	}
