@@ -157,7 +157,7 @@ func (d *workday) fillQueue(n int) {
 	for d.Info().Load.Queued < n {
 		issue := strconv.Itoa(len(d.asks) + 1)
 		d.asks = append(d.asks, d.Ask(d.Alice, "#"+issue))
-		rig.AwaitText(d.TB, d.Alice, `^ff-\w{8} (queued|started): .*"#`+issue+`"`)
+		rig.AwaitText(d.TB, d.Alice, `^ff-\w{8} (queued|started): .*"#`+issue+`\b`)
 	}
 }
 
