@@ -95,6 +95,7 @@ func (s *Supervisor) start(ctx context.Context) {
 		s.stacks.Watch,
 		s.following.WatchFeeds,
 		s.following.WatchEnded,
+		s.View.Merges.Run,
 		s.View.Secrets.MigrateAll,
 	} {
 		s.goroutines.Go(func() { duty(ctx) })
