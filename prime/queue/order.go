@@ -12,6 +12,7 @@ import (
 // Begun work finishes first: the runs that have given up their slot, then revisions and resumed runs. The urgent
 // ones follow, and then the rest in the order asked. But a chain takes as long as all its links together,
 // so within the places that one asker's runs have, those that carry the tallest stacks go first.
+// A revision carries what its pull request does, since nothing is stacked on that until it has ended.
 func Order(live []*run.Run) []*run.Run {
 	queued := slices.DeleteFunc(slices.Clone(live), func(r *run.Run) bool { return r.State != run.Queued })
 	slices.SortFunc(queued, Compare)
@@ -30,7 +31,7 @@ func Order(live []*run.Run) []*run.Run {
 		groups[groupOf(r)] = append(groups[groupOf(r)], r)
 	}
 	for _, members := range groups {
-		slices.SortStableFunc(members, func(a, b *run.Run) int { return heights[b.ID] - heights[a.ID] })
+		slices.SortStableFunc(members, func(a, b *run.Run) int { return heights[b.Root()] - heights[a.Root()] })
 	}
 	for i, r := range queued {
 		g := groupOf(r)
