@@ -25,9 +25,6 @@ func TestTheRepairThatAStackWaitsForGoesAheadOfOtherRepairs(t *testing.T) {
 		inState("lone", run.Following), inState("bottom", run.Following),
 		stackedOn("bottom", "top", 1), repair("lone", 2), repair("bottom", 3),
 	}
-	for _, r := range live {
-		r.Askers = []run.Principal{{}}
-	}
 	if got, want := Next(live, Limits{Slots: 1}).Start, []string{"repair of bottom"}; !slices.Equal(got, want) {
 		t.Errorf("%q start, want %q", got, want)
 	}

@@ -13,7 +13,9 @@ import (
 )
 
 func queued(id string, since int64) *run.Run {
-	return &run.Run{Common: run.Common{ID: id, State: run.Queued, Queueing: run.Queueing{Since: time.Unix(since, 0)}}}
+	r := &run.Run{Common: run.Common{ID: id, State: run.Queued, Queueing: run.Queueing{Since: time.Unix(since, 0)}}}
+	r.Askers = []run.Principal{{}}
+	return r
 }
 
 func inState(id string, state run.State) *run.Run {

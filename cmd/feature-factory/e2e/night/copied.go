@@ -88,6 +88,7 @@ func (s *service) upkeep(j *job) run.Stack {
 	}
 	stack.Conflicts = p.conflicts()
 	if p.isBehind() && len(stack.Conflicts) == 0 {
+		stack.Stale = p.head.id()
 		p.push(s.history.merge(p.head, p.below.head), s.now)
 	}
 	stack.Taken = p.head.taken.id()
