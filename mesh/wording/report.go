@@ -20,12 +20,13 @@ func (d Door) Report(r desk.Report) string {
 	}
 	fmt.Fprintf(&b, "# %s\n\n%s\n\n", v.Title, lines(v.outage(), v.Line()))
 	fmt.Fprintf(&b, "- Repository: %s (%s), from %s%s\n- Mode: %s\n- The feature skill's id: %s\n- Asked by %s at %s\n",
-		v.Repo, v.RepoPath, v.Base, v.LeftOut(), v.Mode, v.FactoryID, v.Asker, v.Asked.Format(time.RFC3339))
+		v.Repo, v.RepoPath, v.from(), v.LeftOut(), v.Mode, v.FactoryID, v.Asker, v.Asked.Format(time.RFC3339))
 	for _, item := range []struct{ label, value string }{
 		{"Retry of", v.RetryOf},
 		{"Retried as", v.RetriedAs},
 		{"Branch", v.Branch},
 		{"Pull request", v.PRURL},
+		{"Stack", v.stackNote()},
 		{"Sandbox", v.Sandbox},
 		{"Confinement", v.Unconfined()},
 	} {

@@ -181,7 +181,7 @@ func TestALinkThatTheDeletionOfItsBaseHasClosedIsReopened(t *testing.T) {
 }
 
 func TestALinkThatAPersonHasClosedStaysClosed(t *testing.T) {
-	c := newChain(t, nil)
+	c := newChain(t, passing)
 	lower, upper := c.pair("--until merged")
 	c.pullOf(upper).Close()
 	c.ends(upper, run.Cancelled, "closed without a merge")
