@@ -1,9 +1,12 @@
 package queue
 
 import (
+	"fmt"
 	"slices"
 	"testing"
+	"time"
 
+	"feature-factory/prime/pull"
 	"feature-factory/prime/run"
 	"feature-factory/prime/run/runtest"
 )
@@ -27,5 +30,33 @@ func TestTheRepairThatAStackWaitsForGoesAheadOfOtherRepairs(t *testing.T) {
 	}
 	if got, want := Next(live, Limits{Slots: 1}).Start, []string{"repair of bottom"}; !slices.Equal(got, want) {
 		t.Errorf("%q start, want %q", got, want)
+	}
+}
+
+func TestASlotIsKeptForALongStackOnlyWhileTheChecksBelowMaySoonPass(t *testing.T) {
+	t.Parallel()
+	pushed := time.Unix(10, 0)
+	for name, c := range map[string]struct {
+		state  pull.State
+		others int
+		kept   bool
+	}{
+		"running checks":  {pull.State{}, 2, true},
+		"a longer queue":  {pull.State{}, 3, false},
+		"slow checks":     {pull.State{Arrived: pushed, Polled: pushed.Add(keepFor)}, 2, false},
+		"a failed check":  {pull.State{Checks: pull.Checks{Failed: []pull.Failure{{Name: "test"}}}}, 2, false},
+		"a rerun":         {pull.State{Rerun: pull.Rerun{Asked: pushed}}, 2, false},
+		"a conflict":      {pull.State{Conflict: true}, 2, false},
+		"GitHub's outage": {pull.State{Trouble: "503"}, 2, false},
+	} {
+		bottom := inState("bottom", run.Following)
+		bottom.Kind = run.Follower{Pull: c.state}
+		live := []*run.Run{bottom, inState("busy", run.Working), stackedOn("bottom", "middle", 8), stackedOn("middle", "top", 9)}
+		for i := range c.others {
+			live = append(live, queued(fmt.Sprint("lone ", i), int64(i)))
+		}
+		if start := Next(live, Limits{Slots: 2}).Start; (len(start) == 0) != c.kept {
+			t.Errorf("with %s, %q start", name, start)
+		}
 	}
 }

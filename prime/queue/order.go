@@ -3,7 +3,9 @@ package queue
 import (
 	"cmp"
 	"slices"
+	"time"
 
+	"feature-factory/prime/pull"
 	"feature-factory/prime/run"
 )
 
@@ -89,6 +91,34 @@ func heightsAbove(queued []*run.Run) map[string]int {
 		measure(id)
 	}
 	return heights
+}
+
+// keepFor is how long a slot is kept for the checks of one head.
+const keepFor = 30 * time.Minute
+
+// isKeptSlot reports whether a free slot is kept for a run that waits only for the checks of the one that it is to be stacked on.
+//
+// A ticket that took the slot meanwhile would hold it for hours, and the chain would wait for another at each link. That
+// delays the end of the whole queue if the rest of the chain has as many links as there are queued runs for each slot.
+func isKeptSlot(r *run.Run, live, queued []*run.Run, slots int) bool {
+	awaited := r.Prerequisites.Unmerged()
+	if !r.Stacks() || len(awaited) != 1 {
+		return false
+	}
+	isBelow := func(other *run.Run) bool { return other.ID == awaited[0] && maySoonCarry(other) }
+	if !slices.ContainsFunc(live, isBelow) {
+		return false
+	}
+	links := 1 + heightsAbove(queued)[r.ID]
+	return links > 1 && links*slots >= len(queued)
+}
+
+// maySoonCarry reports whether a run follows a new head, of which nothing is known to be wrong.
+func maySoonCarry(r *run.Run) bool {
+	state := r.PullState()
+	hasFailed := len(state.Checks.Failed) > 0 || !state.Rerun.Asked.IsZero() || state.Checks.Color == pull.Stuck
+	isTroubled := state.Conflict || state.Trouble != "" || r.Stack.Trouble != "" || r.Follower().Revising != ""
+	return r.State == run.Following && !hasFailed && !isTroubled && state.Polled.Sub(state.Arrived) < keepFor
 }
 
 // WantsSlotOf reports whether a queued run could use the slot that a run holds while it waits for a person.

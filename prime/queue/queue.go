@@ -8,7 +8,8 @@
 //   - none is started before its ticket has been read, and a free slot is kept for it unless its tracker is slow;
 //   - none is started before the pull requests that it comes after are merged and in its base, unless it is stacked on one;
 //   - one revision at a time works on a pull request;
-//   - runs start in the order that [Order] gives, and a run that cannot start holds up no other.
+//   - runs start in the order that [Order] gives, and a run that cannot start holds up no other, except
+//     that a free slot is kept for the next link of a long stack while the checks below it run.
 package queue
 
 import (
@@ -70,6 +71,8 @@ func Next(live []*run.Run, limits Limits) Plan {
 	for i, r := range queued {
 		standing := Position{Place: i + 1, Why: limits.blocker(r, holds), Hold: holds.On(r)}
 		switch {
+		case standing.Why == After && isKeptSlot(r, live, queued, limits.Slots):
+			free--
 		case standing.Why != "":
 		case revising[r.Parent()]:
 			standing.Why = Revising

@@ -77,6 +77,7 @@ func (n *night) playUntil(end time.Time) {
 		n.advanceTo(due)
 		if l == nil {
 			n.keepStacks()
+			n.scheduleIfDue()
 		} else {
 			n.turn(l)
 		}

@@ -118,6 +118,13 @@ func (s *service) schedule() {
 	}
 }
 
+// scheduleIfDue frees a slot that is no longer kept. The service looks every second, and this is called less often.
+func (s *service) scheduleIfDue() {
+	if queue.Count(s.live(), limits).Due() {
+		s.schedule()
+	}
+}
+
 func (s *service) apply(l *loop, in run.Input) run.Effect {
 	change, err := s.rules.Step(*l.run, in, s.now)
 	s.err = cmp.Or(s.err, err)
