@@ -17,7 +17,7 @@ import (
 
 // These are the seeds that are reported. Try a change of policy on others, so that it is not fitted to these.
 const (
-	firstNight = 1001
+	firstNight = 2001
 	nightCount = 50
 )
 
