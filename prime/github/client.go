@@ -52,6 +52,7 @@ type accountKey struct {
 type account struct {
 	turn      lock // It is held for one request, and guards the two paces.
 	saying    lock // It is held from the search for a comment's marker until the comment is written.
+	naming    lock // It is held while the login is first asked for, so that all the repositories share that request.
 	pace      pace
 	queryPace pace // GraphQL has a limit, and so a pace, of its own.
 
@@ -82,7 +83,7 @@ func (h *Hub) Repo(api, name, token string) Client {
 		h.accounts = map[accountKey]*account{}
 	}
 	if h.accounts[key] == nil {
-		h.accounts[key] = &account{turn: make(lock, 1), saying: make(lock, 1)}
+		h.accounts[key] = &account{turn: make(lock, 1), saying: make(lock, 1), naming: make(lock, 1)}
 		h.accounts[key].pace.unpaced = h.Unpaced
 		h.accounts[key].queryPace.unpaced = h.Unpaced
 	}

@@ -2,6 +2,7 @@ package github_test
 
 import (
 	"strings"
+	"sync"
 	"testing"
 
 	"feature-factory/prime/github"
@@ -79,6 +80,18 @@ func TestTheLoginIsRemembered(t *testing.T) {
 		})), 1)
 	}
 	w.isDenied(errorOf(w.hub.Repo(w.server.URL, "acme/shop", "revoked").Login(t.Context())), "GET /user with 401")
+}
+
+func TestRepositoriesThatAskAtOnceShareTheLoginsRequest(t *testing.T) {
+	w := setup(t, nil)
+	requests := w.during(func() {
+		var asking sync.WaitGroup
+		for range 20 {
+			asking.Go(func() { must(w.client.Login(t.Context())) })
+		}
+		asking.Wait()
+	})
+	w.equal(len(requests), 1)
 }
 
 func TestARenamedAccountDoublesNothing(t *testing.T) {

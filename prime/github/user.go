@@ -25,6 +25,10 @@ func userOf(w *gh.User) User {
 
 // Login returns the login of the token's own account, which it remembers. An App's token has none.
 func (c Client) Login(ctx context.Context) (string, error) {
+	if err := c.account.naming.acquire(ctx); err != nil {
+		return "", err
+	}
+	defer c.account.naming.release()
 	if login := c.account.login.Load(); login != nil {
 		return *login, nil
 	}
