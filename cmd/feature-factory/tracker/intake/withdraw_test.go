@@ -131,3 +131,12 @@ func TestQueuedRunsAreCancelledBeforeASlotIsFreed(t *testing.T) {
 		}
 	}
 }
+
+func TestACancelThatIsReadAfterItsRunWasCancelledIsNotRefused(t *testing.T) {
+	r := newRig(t)
+	issue, id := r.labelled(ann)
+	r.at(-time.Second, func() { issue.Comment(ann, "/factory cancel") })
+	r.cancel(id) // The comment's key is not stored, as after a cancel on a full disk.
+	r.settle()
+	r.wantReplies(issue)
+}
