@@ -8,7 +8,6 @@ import (
 	"feature-factory/prime/issues"
 	"feature-factory/prime/journal"
 	"feature-factory/prime/run"
-	"feature-factory/prime/settings"
 )
 
 // The methods in this file are for the door on GitHub, and for what the operator is told of it.
@@ -28,9 +27,7 @@ func (d Desk) Tracker(ctx context.Context, root string) (issues.Tracker, error) 
 // TokenWasExposed reports whether a run can hold the GitHub token now, or may have done so at that time or since.
 // What the token's account has done may then be a driver's doing. A zero time asks only about now.
 func (d Desk) TokenWasExposed(at time.Time) bool {
-	current := d.read.Settings.Current()
-	isOff := func(repo settings.Repo) bool { return current.ConfineOf(repo).Off }
-	if current.Confine.Off || slices.ContainsFunc(current.Repos, isOff) {
+	if d.read.Settings.Current().AnyUnconfined() {
 		return true
 	}
 

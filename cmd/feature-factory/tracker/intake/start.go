@@ -113,5 +113,5 @@ func (p *poller) newestEventBy(ctx context.Context, a ask) (id int64, err error)
 
 // joined returns the reply to an ask that has started nothing, because r has or had its work.
 func (p *poller) joined(r run.Run) string {
-	return markdown.Joined(p.Desk.View(r), admission.Joined, p.Desk.Public(p.Root, r))
+	return markdown.Joined(p.Desk.View(r), p.Desk.Public(p.Root, r))
 }

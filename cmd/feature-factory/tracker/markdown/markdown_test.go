@@ -10,7 +10,6 @@ import (
 	"github.com/yuin/goldmark/v2/renderer/html"
 	"pgregory.net/rapid"
 
-	"feature-factory/prime/admission"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/queue"
@@ -188,7 +187,7 @@ func TestAResultSaysWhatToDoAndNothingOfTheMachine(t *testing.T) {
 		test.v.Sandbox = "/var/PRIVATE"
 		got := Result(test.v, public)
 		wants(t, got, test.want...)
-		lacks(t, got+Status(test.v, public)+Joined(test.v, admission.Existing, public), "PRIVATE")
+		lacks(t, got+Status(test.v, public)+Joined(test.v, public), "PRIVATE")
 	}
 }
 
@@ -208,13 +207,12 @@ func TestFooterNamesTheAskerWithoutAMention(t *testing.T) {
 func TestJoined(t *testing.T) {
 	t.Parallel()
 	live := view(run.Working, func(*desk.View) {})
-	wants(t, Joined(live, admission.Joined, public), id, "no second run")
-	wants(t, Joined(live, admission.Revived, public), "goes on")
+	wants(t, Joined(live, public), id, "no second run")
 	done := view(run.Ended, func(v *desk.View) {
 		v.Outcome = run.Completed
 		v.PRURL = link
 	})
-	wants(t, Joined(done, admission.Existing, public), "has completed", "Nothing new was started", link)
+	wants(t, Joined(done, public), "has completed", "Nothing new was started", link)
 }
 
 func TestRefusalSpellsItsAdviceForGitHub(t *testing.T) {
@@ -237,7 +235,7 @@ func everyComment(text string) []string {
 		Outcome: run.Blocked, WhyQueued: queue.Blocked, BlockedBy: []string{text}, Reviewer: text,
 		Pull: &desk.Pull{Checks: pull.Red, Failed: []string{text}, Review: pull.Asked},
 	}
-	comments := []string{Refusal(text, public), Footer(v, Revisions{}, public), Joined(v, admission.Joined, public)}
+	comments := []string{Refusal(text, public), Footer(v, Revisions{}, public), Joined(v, public)}
 	for _, v.State = range []run.State{run.Queued, run.Following, run.Ended} {
 		comments = append(comments, Status(v, public))
 	}

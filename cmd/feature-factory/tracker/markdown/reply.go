@@ -3,26 +3,20 @@ package markdown
 import (
 	"strings"
 
-	"feature-factory/prime/admission"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/run"
 	"feature-factory/prime/util/lazy"
 )
 
-// Joined words the reply to an ask whose work had a run already. how says what became of the ask.
-func Joined(v desk.View, how admission.How, public func(string) string) string {
+// Joined words the reply to an ask whose work had a run already.
+func Joined(v desk.View, public func(string) string) string {
 	s := subject{v, public}
-	switch {
-	case s.State == run.Ended:
+	if s.State == run.Ended {
 		headline := s.headline("had this work before, and " + s.outcome())
 		return paragraphs(sentences(headline, "Nothing new was started."), s.product(), s.next())
-	case how == admission.Revived:
-		return sentences(s.headline("had this work before, and now goes on with it"), "Its result will be posted here.")
-	default:
-		headline := s.headline("has this work already")
-		return sentences(headline, "It was asked for by "+s.asker()+", and no second run was started.",
-			"Its result will be posted here.")
 	}
+	return sentences(s.headline("has this work already"), "It was asked for by "+s.asker()+", and no second run was started.",
+		"Its result will be posted here.")
 }
 
 // advice matches a command about one run, as the desk's refusals spell it.
