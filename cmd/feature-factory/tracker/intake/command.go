@@ -122,7 +122,7 @@ func (p *poller) carryOut(ctx context.Context, a ask, c command, r run.Run) (rep
 	case c.Verb == desk.Approve || c.Verb == desk.Changes:
 		return "", p.decide(ctx, a, c, r)
 	case c.Verb == desk.Resume || c.Verb == desk.Retry || c.Verb == desk.Revise:
-		return "", p.goOn(ctx, a, c)
+		return "", p.goOn(ctx, a, c, r)
 	case c.comment.onPull:
 		// A comment cannot name a revision. An automatic one ends with its parent, which would only start another.
 		isAskedFor := func(revision *run.Run) bool {
@@ -177,15 +177,36 @@ func (p *poller) checkShown(ctx context.Context, a ask, c command, r run.Run) er
 }
 
 // goOn gives a command that spends more on a run's work: resume, retry or revise.
-func (p *poller) goOn(ctx context.Context, a ask, c command) error {
+func (p *poller) goOn(ctx context.Context, a ask, c command, r run.Run) error {
 	if err := p.Desk.Refresh(); err != nil { // The desk's own refusal would quote the broken settings.
 		return refusal.Mendable(err)
 	}
 	if c.Verb == desk.Revise {
 		return p.revise(ctx, a, c)
 	}
+	if err := p.checkNoRefetch(ctx, a, r); err != nil {
+		return err
+	}
 	_, _, err := p.setGoing(ctx, a, c.Command)
 	return err
+}
+
+// checkNoRefetch refuses to bring back a run whose driver would fetch a stranger's issue, as one that was asked for by
+// its number does. The stranger can read the command too, and can edit the issue before the driver gets to it.
+func (p *poller) checkNoRefetch(ctx context.Context, a ask, r run.Run) error {
+	fetches := r.State == run.Ended && r.HasDriver() && !r.Ticket.Snapshot
+	if !fetches || r.Ticket.Issue.Repo != p.state.Repo {
+		return nil
+	}
+	issue, err := p.judge.Issue(ctx, r.Ticket.Issue.Number)
+	if err != nil {
+		return err
+	}
+	if writes, err := p.judge.IsWriter(ctx, issue.Author, a.at); err != nil || writes {
+		return err
+	}
+	return refusal.New("the driver of %s would fetch the issue again, and its author has no write access", r.ID).
+		Then("To have the text that you see built afresh: `/factory run`. Or ask the operator to bring the run back.")
 }
 
 // revise asks for a revision, and adds what its driver could not otherwise know the words to be about.

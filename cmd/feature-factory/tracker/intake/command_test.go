@@ -304,3 +304,21 @@ func TestAFollowerLeavesCommandsToTheDoorAndCompletesAtItsMerge(t *testing.T) {
 		t.Errorf("it has ended with %+v", ended.End)
 	}
 }
+
+func TestACommentHasNoDriverFetchAStrangersIssue(t *testing.T) {
+	r := newRig(t)
+	issue := r.open(stranger)
+	id := r.askInShell(issue, run.Options{}).Run
+	r.until("its issue to be read", func() bool { return r.get(id).Ticket.Issue.Number != 0 })
+	r.cancel(id)
+	r.obeyed(issue, bob, "/factory resume", "would fetch the issue again")
+	r.obeyed(issue, bob, "/factory retry", "would fetch the issue again")
+	r.wantState(r.onlyRun(issue).ID, run.Ended)
+
+	r.obeyed(issue, bob, "/factory run")
+	copied := r.wantRuns(issue, 2)[0]
+	r.wantParts(r.snapshotOf(copied), "As CSV")
+	r.cancel(copied.ID)
+	r.obeyed(issue, bob, "/factory retry")
+	r.wantParts(r.snapshotOf(r.wantRuns(issue, 3)[0]), "As CSV")
+}
