@@ -24,7 +24,7 @@ func (p *plan) ticketWait(ctx context.Context, ref factory.Reference) run.Ticket
 // planOrder completes the plan for an issue that has been judged. free says that it is not to wait for those that block it.
 func (pl *Planner) planOrder(p *plan, order issues.Order, free bool) {
 	// A resolver that reads another tracker would give the driver some other ticket, or none.
-	mayFetch := order.ByWriter && p.checkout.ResolvesIssuesOf(order.Issue.Repo)
+	mayFetch := order.ByWriter && p.checkout.ResolvesIssuesOf(order.Issue.Repo) && !p.checkout.ResolverReadsComments()
 	p.request.Ticket = run.Ticket{Title: order.Title, Issue: order.Issue, Version: order.Version, Snapshot: !mayFetch}
 	p.ticket = run.TicketWait{Unread: order.Blocked && !free, Issue: order.Issue}
 	p.position.Urgent = p.position.Urgent || order.Urgent

@@ -18,8 +18,9 @@ import (
 )
 
 const (
-	callsGitHub lazy.Regexp = `\bgh (issue view|api)\b`
-	namesRepo   lazy.Regexp = `--repo\b|\s-R\b|repos/|GH_REPO`
+	callsGitHub   lazy.Regexp = `\bgh (issue view|api)\b`
+	namesRepo     lazy.Regexp = `--repo\b|\s-R\b|repos/|GH_REPO`
+	namesComments lazy.Regexp = `\b(comments|timeline)|\bissue view\b[^|;&]*\s-c\b`
 
 	// missingIssue is what gh prints when GitHub says that there is no issue with a number.
 	missingIssue = "Could not resolve to an issue"
@@ -43,6 +44,9 @@ func (c Checkout) ResolvesIssuesOf(repo string) bool {
 	// Left to itself, gh prefers a fork's upstream.
 	return namesIt || !namesRepo.Matches(c.Resolver) && c.Upstream.Repo == ""
 }
+
+// ResolverReadsComments reports whether the checkout's resolver may give a driver an issue's comments, which anyone can write.
+func (c Checkout) ResolverReadsComments() bool { return namesComments.Matches(c.Resolver) }
 
 // A Resolved ticket is what a resolver has printed. It is zero if the resolver leaves the reference to the driver.
 type Resolved struct {

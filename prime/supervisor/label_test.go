@@ -187,6 +187,18 @@ func TestAWritersIssueIsCopiedIfTheResolverMayReadAnotherTracker(t *testing.T) {
 	k.ends(id, run.Completed, "")
 }
 
+func TestAWritersIssueIsCopiedIfTheResolverReadsComments(t *testing.T) {
+	t.Parallel()
+	for _, options := range []string{" --comments", " -c", " --json title,body,comments"} {
+		t.Run(options, func(t *testing.T) {
+			k := newTracked(t, issueResolver+options)
+			k.pause()
+			k.labelled("maintainer", "As CSV")
+			contains(t, k.snapshot(k.run(byLabel).Runs[0].ID), "As CSV")
+		})
+	}
+}
+
 func TestALabelThatCannotBeBuiltIsRefused(t *testing.T) {
 	k := newTracked(t, issueResolver)
 	k.pause()
