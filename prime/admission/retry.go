@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/runs"
 )
@@ -54,10 +55,10 @@ func (pl *Planner) planRetry(ctx context.Context, a runs.Asker, old run.Run) (p 
 	current := pl.Settings.Current()
 	p.repo = current.RepoAt(old.Repo)
 	if p.env, err = current.Environment(p.repo, a.Env); err != nil {
-		return p, err
+		return p, refusal.Mendable(err)
 	}
 	if p.checkout, err = pl.Checkouts.ForAsk(ctx, p.repo, old.Base, a.Given); err != nil {
-		return p, err
+		return p, refusal.Mendable(err)
 	}
 	p.profile = old.Profile.Afresh(current.LimitOf(old))
 	p.request = run.Request{Host: old.Host, Origin: current.OriginOf(ctx, p.checkout), Upstream: p.checkout.Upstream}
@@ -65,8 +66,8 @@ func (pl *Planner) planRetry(ctx context.Context, a runs.Asker, old run.Run) (p 
 	p.request.Host.Name = "" // Prime 0.8 never frees a session's name.
 
 	err = cmp.Or(
-		current.CheckHost(p.request.Host, p.repo, p.checkout.Origin, p.env),
-		p.checkout.AsFetched(ctx, old.Base).Check(),
+		refusal.Mendable(current.CheckHost(p.request.Host, p.repo, p.checkout.Origin, p.env)),
+		refusal.Mendable(p.checkout.AsFetched(ctx, old.Base).Check()),
 		p.checkout.CheckRemoteBase(ctx, p.env, old.Base),
 		pl.Dependencies.Check(ctx, old.Prerequisites.Unmerged()),
 	)

@@ -91,13 +91,13 @@ func (pl *Planner) checkRevisable(ctx context.Context, a runs.Asker, r run.Run) 
 	repo := current.RepoAt(r.Repo)
 	env, err := current.Environment(repo, a.Env)
 	if err != nil {
-		return r, err
+		return r, refusal.Mendable(err)
 	}
 	if r, err = pl.Pulls.WithRemotes(ctx, r); err != nil {
 		return r, err
 	}
 	if err := current.CheckHost(run.Host{Exe: r.Host.Exe}, repo, r.Origin, env); err != nil {
-		return r, err
+		return r, refusal.Mendable(err)
 	}
 
 	ctx, cancel := context.WithTimeout(ctx, gitHubLimit)

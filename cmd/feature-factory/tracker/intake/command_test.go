@@ -10,6 +10,7 @@ import (
 	"feature-factory/prime/desk"
 	"feature-factory/prime/github/sim"
 	"feature-factory/prime/run"
+	"feature-factory/prime/settings"
 	"feature-factory/profiles"
 )
 
@@ -321,4 +322,21 @@ func TestACommentHasNoDriverFetchAStrangersIssue(t *testing.T) {
 	r.cancel(copied.ID)
 	r.obeyed(issue, bob, "/factory retry")
 	r.wantParts(r.snapshotOf(r.wantRuns(issue, 3)[0]), "As CSV")
+}
+
+func TestARetryAndARevisionWaitForTheMachineAndDoNotQuoteIt(t *testing.T) {
+	r, id, p := newPull(t)
+	issue, cancelled := r.labelled(ann)
+	r.cancel(cancelled)
+	r.edit(func(s *settings.Settings, _ *settings.Repo) { s.Skills = []string{"/opt/PRIVATE/skill"} })
+	issue.Comment(bob, "/factory retry")
+	p.Comment(bob, "/factory revise Handle negative input")
+	_ = r.try()
+	r.wantReplies(issue, "operator has mended")
+	r.wantReplies(p, "operator has mended")
+
+	r.edit(func(s *settings.Settings, _ *settings.Repo) { s.Skills = nil })
+	r.pollUntil("the retry", func() bool { return len(r.runs(issue)) == 2 })
+	r.settle()
+	r.wantRevisions(id, 1)
 }
