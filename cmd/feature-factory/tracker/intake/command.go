@@ -16,6 +16,7 @@ import (
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/run/prompt"
+	"feature-factory/profiles"
 )
 
 // A program with an ordinary account and write access may answer each of our comments with a mention. These end such a loop.
@@ -82,8 +83,9 @@ func (p *poller) runOf(a ask, c comment) (run.Run, error) {
 	}
 	link, _, _ := strings.Cut(c.URL, "#")
 	r, err := p.find(a, link)
-	// A follower in another clone does not know of this door, and takes the same comment for feedback.
-	if !slices.Contains(factory.Worktrees(p.Root), r.Repo) {
+	// A run of another clone does not know of this door. If it reads reviews, it takes the same comment for feedback.
+	readsReviews := r.Profile.Follow.Until == profiles.UntilMerged
+	if readsReviews && !slices.Contains(factory.Worktrees(p.Root), r.Repo) {
 		return run.Run{}, err
 	}
 	return r, err

@@ -214,17 +214,32 @@ func TestAnIssueHasOneDriverWhicheverDoorComesFirst(t *testing.T) {
 	}
 }
 
-func TestARunFromAnotherCloneIsControlledFromItsIssue(t *testing.T) {
-	r := newRig(t)
+// askInAnotherClone has the operator ask for an issue in a second clone, which has no label. It returns the run.
+func (r *rig) askInAnotherClone(issue *sim.Issue) string {
+	r.Helper()
 	clone := filepath.Join(r.dir, "clone")
 	r.git("clone", filepath.Join(r.dir, "github", "hosted", origin+".git"), clone)
 	r.edit(func(s *settings.Settings, repo *settings.Repo) {
 		s.Repos = append(s.Repos, settings.Repo{Path: clone, EnvFile: repo.EnvFile})
 	})
-	issue := r.open(ann)
 	link, _ := factory.ParseReference(fmt.Sprint(origin, "#", issue.Number))
 	ask := desk.Command{Verb: desk.Start, References: []factory.Reference{link}, Options: run.Options{Repo: clone}}
-	id := r.do(ask).Admissions[0].Run
+	return r.do(ask).Admissions[0].Run
+}
+
+func TestARunFromAnotherCloneIsRevisedFromItsPullRequest(t *testing.T) {
+	r := newWorkingRig(t)
+	id := r.askInAnotherClone(r.open(ann))
+	p := r.pullOf(id, run.Ended)
+	r.do(desk.Command{Verb: desk.Pause})
+	r.obeyed(p, bob, "/factory revise Handle negative input")
+	r.wantRevisions(id, 1)
+}
+
+func TestARunFromAnotherCloneIsControlledFromItsIssue(t *testing.T) {
+	r := newRig(t)
+	issue := r.open(ann)
+	id := r.askInAnotherClone(issue)
 	r.until("its issue to be read", func() bool { return r.get(id).Ticket.Issue.Number != 0 })
 	r.obeyed(issue, bob, "/factory status", id)
 	issue.Close(bob, "")
