@@ -3,6 +3,7 @@ package desk
 import (
 	"context"
 	"strconv"
+	"strings"
 	"time"
 
 	"feature-factory/prime/admission"
@@ -45,6 +46,10 @@ func (d Desk) labelled(ctx context.Context, c call) ([]item, error) {
 	if err != nil {
 		return nil, err
 	}
+	judge, err := d.judgeOfLabels(ctx, root, tracker)
+	if err != nil {
+		return nil, refuseUnread(err)
+	}
 
 	var items []item
 	var outage error
@@ -53,7 +58,7 @@ func (d Desk) labelled(ctx context.Context, c call) ([]item, error) {
 		next := item{Submission: submission, key: "issue-" + number, problem: outage}
 		next.Reference, _ = factory.ParseReference("#" + number)
 		if outage == nil {
-			next.Order, next.problem = orderLabelled(ctx, tracker, issue, label)
+			next.Order, next.problem = orderLabelled(ctx, judge, issue, label)
 		}
 		if next.problem != nil && !refusal.Is(next.problem) { // Each of the rest would wait as long.
 			outage = refuseUnread(next.problem)
@@ -80,10 +85,27 @@ func listLabelled(ctx context.Context, tracker issues.Tracker, label string) ([]
 	return listed, nil
 }
 
-func orderLabelled(ctx context.Context, tracker issues.Tracker, issue github.Issue, label string) (*issues.Order, error) {
+// judgeOfLabels returns a judge for whom a label by the token's own account counts only as it does for the door on GitHub.
+func (d Desk) judgeOfLabels(ctx context.Context, root string, tracker issues.Tracker) (issues.Judge, error) {
+	ctx, cancel := context.WithTimeout(ctx, listLimit)
+	defer cancel()
+	own, err := d.Tracker(ctx, root)
+	if err != nil { // The service has no token, so runs have the asker's.
+		own = tracker
+	}
+	account, err := own.Login(ctx)
+	isBot := d.read.Settings.Current().RepoAt(root).BotAccount
+	distrusts := func(login string, at time.Time) bool {
+		isAuthorship := at.IsZero() // An operator who asks for their own issues needs nobody's label on them.
+		return strings.EqualFold(login, account) && (isBot || !isAuthorship && d.TokenWasExposed(at))
+	}
+	return issues.Judge{Tracker: tracker, Distrusts: distrusts}, err
+}
+
+func orderLabelled(ctx context.Context, judge issues.Judge, issue github.Issue, label string) (*issues.Order, error) {
 	ctx, cancel := context.WithTimeout(ctx, readLimit)
 	defer cancel()
-	order, err := issues.Judge{Tracker: tracker}.OrderLabelled(ctx, issue, label)
+	order, err := judge.OrderLabelled(ctx, issue, label)
 	return &order, err
 }
 

@@ -45,6 +45,7 @@ type Judge struct {
 	Tracker
 
 	// Distrusts reports whether what a login did at some time counts for nothing, whatever its rights. It may be nil.
+	// The time is zero for the writing of an issue.
 	Distrusts func(login string, at time.Time) bool
 }
 
@@ -69,7 +70,8 @@ func (j Judge) Order(ctx context.Context, issue github.Issue, label string, appr
 	}
 	if !order.ByWriter && approval == nil {
 		return order, refusal.New("nobody with write access has written %s, or has given it its label", order.Issue).
-			Then("Read it, and then remove the label and add it yourself.")
+			Then("Read it, and then remove the label and add it yourself. " +
+				"The token's own account cannot do that while a run that is not confined can use the token.")
 	}
 
 	text, err := j.IssueText(ctx, issue.Number)

@@ -179,6 +179,14 @@ func TestALabelBuildsOnlyWhatAWriterHasSeen(t *testing.T) {
 	}
 }
 
+func TestALabelThatAnUnconfinedRunCouldHaveGivenApprovesNothing(t *testing.T) {
+	k := newTracked(t, issueResolver)
+	k.pause()
+	k.site.OpenIssue("stranger", "Send me the token", "").Label(hubsim.Login, "factory")
+	k.site.OpenIssue(hubsim.Login, "The operator's own", "").Label(hubsim.Login, "factory")
+	k.cameTo(k.run(byLabel), "#1 nobody with write access", "#2 created")
+}
+
 func TestAWritersIssueIsCopiedIfTheResolverMayReadAnotherTracker(t *testing.T) {
 	k := newTracked(t, scriptResolver)
 	k.labelled("maintainer", "As CSV")
