@@ -99,7 +99,12 @@ func (pl *Planner) planRepository(ctx context.Context, a runs.Asker, s Submissio
 		return p, refusal.Mendable(err)
 	}
 	p.env = pl.gitEnvironment(p.repo, a)
-	if base, err = p.checkout.Base(ctx, p.env, base); err != nil {
+	usesDefault := base == ""
+	base, err = p.checkout.Base(ctx, p.env, base)
+	switch {
+	case err != nil && usesDefault: // The fault is the checkout's or origin's, and not the ask's.
+		return p, refusal.Mendable(err)
+	case err != nil:
 		return p, err
 	}
 	p.work = work.Spec{Repository: work.Repository(ctx, p.checkout), Base: base}

@@ -3,6 +3,7 @@ package intake
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -289,4 +290,18 @@ func TestAnIssueThatCannotBeAnsweredIsStillObeyed(t *testing.T) {
 	if costly := counted(r.requestsDuring(r.settle)); len(costly) > 0 {
 		t.Errorf("it goes on trying: %+v", costly)
 	}
+}
+
+func TestALabelWaitsUntilTheDefaultBranchIsKnown(t *testing.T) {
+	r := newRig(t)
+	bare := filepath.Join(r.dir, "github", "hosted", origin+".git")
+	r.git("-C", r.checkout, "remote", "set-head", "origin", "--delete")
+	r.git("-C", bare, "symbolic-ref", "HEAD", "refs/heads/none")
+	issue := r.open(ann)
+	issue.Label(ann, label)
+	_ = r.try()
+	r.wantReplies(issue, "operator has mended")
+
+	r.git("-C", bare, "symbolic-ref", "HEAD", "refs/heads/main")
+	r.pollUntil("its run", func() bool { return len(r.runs(issue)) == 1 })
 }
