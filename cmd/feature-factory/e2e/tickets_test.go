@@ -3,6 +3,8 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,6 +12,7 @@ import (
 
 	"feature-factory/cmd/feature-factory/e2e/rig"
 	primesim "feature-factory/prime/agent/sim"
+	"feature-factory/prime/factory"
 	githubsim "feature-factory/prime/github/sim"
 )
 
@@ -83,4 +86,28 @@ func TestAResolverThatIsAScriptOfTheBaseIsConfined(t *testing.T) {
 	// The same script shows that it would have noticed.
 	turnConfinementOff(r)
 	wantAll(t, "the unconfined run", r.Output("run", "SHOP-8"), `"SHOP-8 Has: home checkout token variable."`)
+}
+
+func TestWithNoSimulatorTheAPIOfAnOriginIsNotReached(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, primesim.Script{})
+	asked := make(chan string, 100)
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		asked <- r.Host
+		w.WriteHeader(http.StatusBadGateway)
+	}))
+	t.Cleanup(proxy.Close)
+	if factory.Getenv(r.Env, "https_proxy") == "" {
+		t.Fatal("the rig has no proxy")
+	}
+	r.Env = append(r.Env, "https_proxy="+proxy.URL) // This is the rig's own variable, with a server that can be asked what it saw.
+	r.WriteEnvFile("GH_HOST=git.invalid", "GH_ENTERPRISE_TOKEN=simulated-token", r.NameOrigin("https://git.invalid/example/shop"))
+
+	r.Converse("", "run --label factory", 3, "cannot be read")
+	select {
+	case host := <-asked:
+		rig.Match(t, host, "^git.invalid:443$")
+	default:
+		t.Error("the request did not go to the proxy")
+	}
 }

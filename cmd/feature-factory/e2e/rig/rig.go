@@ -43,10 +43,15 @@ type Rig struct {
 // New makes a machine on which no mesh daemon answers. Like the other constructors, it starts no service.
 func New(tb testing.TB, script primesim.Script) *Rig {
 	tb.Helper()
-	// The address is the test's own, so that the service cannot find some other daemon there.
+	return OnMesh(tb, script, repowire.Endpoint{URL: deadEnd(tb)})
+}
+
+// deadEnd returns an address at which every request fails. It is the test's own, so that no other server can be there.
+func deadEnd(tb testing.TB) string {
+	tb.Helper()
 	hangsUp := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
 	tb.Cleanup(hangsUp.Close)
-	return OnMesh(tb, script, repowire.Endpoint{URL: hangsUp.URL})
+	return hangsUp.URL
 }
 
 // OnSimulatedMesh makes a machine with a simulated mesh daemon, which Alice has joined.
@@ -81,6 +86,7 @@ func OnMesh(tb testing.TB, script primesim.Script, mesh repowire.Endpoint) *Rig 
 	r.Env = append(primesim.Env(),
 		"PATH="+filepath.Dir(r.Prime.Exe)+":"+os.Getenv("PATH"),
 		"GIT_ALLOW_PROTOCOL=file:http", // Git reaches no host that an origin is named after.
+		"https_proxy="+deadEnd(tb),     // Nor does a call to that host's API, if the test has no simulator for it.
 		"REPOWIRE_DAEMON_URL="+mesh.URL,
 		"REPOWIRE_AUTH_TOKEN="+mesh.Token)
 	r.SetHome(r.Home)
