@@ -10,6 +10,7 @@ import (
 	"feature-factory/prime/desk"
 	"feature-factory/prime/github/sim"
 	"feature-factory/prime/run"
+	"feature-factory/prime/settings"
 	"feature-factory/profiles"
 )
 
@@ -303,4 +304,39 @@ func TestAFollowerLeavesCommandsToTheDoorAndCompletesAtItsMerge(t *testing.T) {
 	if ended := r.await(id, run.Ended); ended.End.Outcome != run.Completed || issue.IsOpen() {
 		t.Errorf("it has ended with %+v", ended.End)
 	}
+}
+
+func TestACommentHasNoDriverFetchAStrangersIssue(t *testing.T) {
+	r := newRig(t)
+	issue := r.open(stranger)
+	id := r.askInShell(issue, run.Options{}).Run
+	r.until("its issue to be read", func() bool { return r.get(id).Ticket.Issue.Number != 0 })
+	r.cancel(id)
+	r.obeyed(issue, bob, "/factory resume", "would fetch the issue again")
+	r.obeyed(issue, bob, "/factory retry", "would fetch the issue again")
+	r.wantState(r.onlyRun(issue).ID, run.Ended)
+
+	r.obeyed(issue, bob, "/factory run")
+	copied := r.wantRuns(issue, 2)[0]
+	r.wantParts(r.snapshotOf(copied), "As CSV")
+	r.cancel(copied.ID)
+	r.obeyed(issue, bob, "/factory retry")
+	r.wantParts(r.snapshotOf(r.wantRuns(issue, 3)[0]), "As CSV")
+}
+
+func TestARetryAndARevisionWaitForTheMachineAndDoNotQuoteIt(t *testing.T) {
+	r, id, p := newPull(t)
+	issue, cancelled := r.labelled(ann)
+	r.cancel(cancelled)
+	r.edit(func(s *settings.Settings, _ *settings.Repo) { s.Skills = []string{"/opt/PRIVATE/skill"} })
+	issue.Comment(bob, "/factory retry")
+	p.Comment(bob, "/factory revise Handle negative input")
+	_ = r.try()
+	r.wantReplies(issue, "operator has mended")
+	r.wantReplies(p, "operator has mended")
+
+	r.edit(func(s *settings.Settings, _ *settings.Repo) { s.Skills = nil })
+	r.pollUntil("the retry", func() bool { return len(r.runs(issue)) == 2 })
+	r.settle()
+	r.wantRevisions(id, 1)
 }
