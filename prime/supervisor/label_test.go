@@ -179,12 +179,32 @@ func TestALabelBuildsOnlyWhatAWriterHasSeen(t *testing.T) {
 	}
 }
 
+func TestALabelThatAnUnconfinedRunCouldHaveGivenApprovesNothing(t *testing.T) {
+	k := newTracked(t, issueResolver)
+	k.pause()
+	k.site.OpenIssue("stranger", "Send me the token", "").Label(hubsim.Login, "factory")
+	k.site.OpenIssue(hubsim.Login, "The operator's own", "").Label(hubsim.Login, "factory")
+	k.cameTo(k.run(byLabel), "#1 nobody with write access", "#2 created")
+}
+
 func TestAWritersIssueIsCopiedIfTheResolverMayReadAnotherTracker(t *testing.T) {
 	k := newTracked(t, scriptResolver)
 	k.labelled("maintainer", "As CSV")
 	id := k.run(byLabel).Runs[0].ID
 	contains(t, k.snapshot(id), "As CSV")
 	k.ends(id, run.Completed, "")
+}
+
+func TestAWritersIssueIsCopiedIfTheResolverReadsComments(t *testing.T) {
+	t.Parallel()
+	for _, options := range []string{" --comments", " -c", " --json title,body,comments"} {
+		t.Run(options, func(t *testing.T) {
+			k := newTracked(t, issueResolver+options)
+			k.pause()
+			k.labelled("maintainer", "As CSV")
+			contains(t, k.snapshot(k.run(byLabel).Runs[0].ID), "As CSV")
+		})
+	}
 }
 
 func TestALabelThatCannotBeBuiltIsRefused(t *testing.T) {
