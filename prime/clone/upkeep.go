@@ -27,10 +27,10 @@ type Upkeep struct {
 type Move struct {
 	Branch, Head string // These are the pull request's branch, and the head that GitHub shows.
 	Base         string // Base is the branch whose tip is to be taken in.
-	// Taken is the last commit of the branch below that the branch has taken in. It is "" for a plain merge.
+	// Taken is the last commit of the branch below that the branch has taken in, or "" if that is not known.
 	Taken string
 	// Below is the number of the pull request below, or 0. A person may have merged more of it than Taken says,
-	// so Taken is first advanced to the newest of its commits that Head has.
+	// so Taken is first advanced to the newest of its commits that Head has. Without either, the merge is a plain one.
 	Below int
 	// Has is a commit of the base, or "". No merge is needed if Head contains it, or contains the base's tip.
 	Has string
@@ -194,9 +194,6 @@ func (m mover) fetchBase(ctx context.Context) (string, error) {
 
 // workBelow returns Taken and the head of the pull request below. Either is "" if it is not known, or does not count.
 func (m mover) workBelow(ctx context.Context) (taken, below string, err error) {
-	if m.Taken == "" {
-		return "", "", nil
-	}
 	// Head lacks it if a person has rewritten the branch.
 	if has, err := m.local.reaches(ctx, m.Head, m.Taken); err != nil {
 		return "", "", err

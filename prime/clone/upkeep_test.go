@@ -154,6 +154,14 @@ func TestABranchThatAPersonRebasedIsMergedFromWhereItNowStands(t *testing.T) {
 	equal(t, s.shown("main"), upperFiles)
 }
 
+func TestThePullRequestBelowSaysWhatWasTakenIfThatIsNotKnown(t *testing.T) {
+	s := stacked(setup(t, ""), `git rm -q spare.txt; git commit -qm Drop`)
+	s.below(`squash`)
+	s.taken = ""
+	s.move(s.onto("main"))
+	equal(t, s.shown("main"), "A feature.txt D spare.txt")
+}
+
 func TestAMoveThatIsNotNeededDownloadsNoBaseAndPushesOnlyIfAsked(t *testing.T) {
 	s := stacked(setup(t, ""), "true")
 	m := s.onto("lower")
