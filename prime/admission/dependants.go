@@ -15,14 +15,15 @@ func (ad *Admitter) reviveDependants(tx runs.Tx, a runs.Asker, earlier run.Run, 
 	if earlier.State != run.Ended || earlier.PullRef().URL != "" {
 		return nil
 	}
-	blocked, err := ad.Runs.Ended(journal.Filter{Outcomes: []run.Outcome{run.Blocked}, Since: earlier.Asked}, MaxQueue)
+	// One that comes after several may have been blocked before the earlier run was even asked for.
+	blocked, err := ad.Runs.Ended(journal.Filter{Outcomes: []run.Outcome{run.Blocked}}, MaxQueue)
 	if err != nil {
 		ad.Log.Warn("cannot find the runs that were to come after it", "run", goesOnAs, "error", err)
 	}
 	slices.Reverse(blocked) // They keep their order in the queue.
 	for going := []string{goesOnAs}; len(going) > 0; going = going[1:] {
 		for _, r := range blocked {
-			if slices.Contains(revived, r.ID) || !ad.wasLeftBehind(r, going[0]) {
+			if slices.Contains(revived, r.ID) || !ad.wasLeftBehind(r, going[0]) || ad.isReplaced(r) {
 				continue
 			}
 			// No ask is open for its result, so the resume is nobody's, and each of its askers gets a copy.
@@ -41,7 +42,7 @@ func (ad *Admitter) reviveDependants(tx runs.Tx, a runs.Asker, earlier run.Run, 
 
 // wasLeftBehind reports whether r ended while it waited for work that the run with that id now does, and for none that has stopped.
 func (ad *Admitter) wasLeftBehind(r run.Run, id string) (waited bool) {
-	if !r.Launched.IsZero() || !r.Resumable() || r.End.Closed != "" || ad.Runs.Superseded(r) {
+	if !r.Launched.IsZero() || !r.Resumable() || r.End.Closed != "" {
 		return false
 	}
 	for _, awaited := range r.Prerequisites.Unmerged() {
@@ -52,6 +53,20 @@ func (ad *Admitter) wasLeftBehind(r run.Run, id string) (waited bool) {
 		waited = waited || first.ID == id
 	}
 	return waited
+}
+
+// isReplaced reports whether a later run has r's work, or has its ticket with another mode, base or text.
+func (ad *Admitter) isReplaced(r run.Run) bool {
+	if ad.Runs.Superseded(r) {
+		return true
+	}
+	id := r.Build().FactoryID
+	if id == "" {
+		return false
+	}
+	ofTicket, err := ad.Runs.ByTicket(id)
+	isLater := func(other run.Run) bool { return other.Repository == r.Repository && other.Asked.After(r.Asked) }
+	return err != nil || slices.ContainsFunc(ofTicket, isLater)
 }
 
 // askerOfDependant returns the asker for a run that a command takes along. That run does not become one of the command's own.

@@ -136,7 +136,7 @@ func (c *Checker) poll(ctx context.Context, r run.Run) (in run.DependencySnapsho
 			}
 			in.Merged = append(in.Merged, merged)
 			delete(unmerged, first.ID)
-		case mayStack(&r, &first, p):
+		case c.mayStack(&r, &first, p):
 			in.Below = run.Dependency{Run: first.ID, Branch: p.Branch}
 		}
 	}
@@ -147,10 +147,12 @@ func (c *Checker) poll(ctx context.Context, r run.Run) (in run.DependencySnapsho
 }
 
 // mayStack reports whether r may start on the branch of first, whose pull request is p.
-// A pull request from a fork cannot be another's base, since its branch is not in the repository that has the pull requests.
-func mayStack(r, first *run.Run, p pull.Request) bool {
+func (c *Checker) mayStack(r, first *run.Run, p pull.Request) bool {
+	// A pull request from a fork cannot be another's base, since its branch is not in the repository that has the pull requests.
 	sameTrunk := shareOrigin(*first, *r) && first.Base == r.Base && p.HeadRepo == p.BaseRepo
-	return r.Stacks() && p.Status == pull.Open && sameTrunk && first.CanCarry()
+	// What a confined session has written must not be run unconfined before a person has merged it.
+	wouldEscape := first.IsConfined() && c.Pulls.Finder.Settings.Current().ConfineMode(r) != run.Confined
+	return r.Stacks() && p.Status == pull.Open && sameTrunk && !wouldEscape && first.CanCarry()
 }
 
 // shareOrigin reports whether two runs publish to one repository, perhaps from different clones.
