@@ -29,9 +29,7 @@ func (d Desk) awaited(r run.Run, after []string) (all []Awaited) {
 			Stopped: first.State == run.Ended && link == "",
 			Closed:  r.End.Closed == first.ID,
 		}
-		// The mesh sees every run of a served repository, and must learn nothing through it of a private one.
-		mayShow := first.Repo == r.Repo || d.serves(first.Repo) || !d.serves(r.Repo)
-		if mayShow {
+		if d.mayShow(r, first) {
 			a.Title = first.FullTitle()
 			a.PRURL = link
 			if first.RepoName != r.RepoName {
@@ -43,13 +41,19 @@ func (d Desk) awaited(r run.Run, after []string) (all []Awaited) {
 	return all
 }
 
+// mayShow reports whether the view of r may say more of another run than its id.
+// The mesh sees every run of a served repository, and must learn nothing through it of a private one.
+func (d Desk) mayShow(r, other run.Run) bool {
+	return other.Repo == r.Repo || d.serves(other.Repo) || !d.serves(r.Repo)
+}
+
 func (d Desk) serves(path string) bool {
 	_, served := d.read.Settings.Current().ServedAt(path)
 	return served
 }
 
-// awaitedBy returns the ids of the runs that keep a queued run from starting.
-func awaitedBy(r *run.Run) []string {
+// waitsFor returns the ids of the runs that keep a queued run from starting.
+func waitsFor(r *run.Run) []string {
 	if !r.Prerequisites.AwaitsOthers() {
 		return nil
 	}

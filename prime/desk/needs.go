@@ -18,6 +18,8 @@ const (
 	remindFor = 72 * time.Hour
 	// maxReminders is how many such runs are listed for each outcome.
 	maxReminders = 100
+	// strandedWithin is how long after a run's end a merge that has gone astray is still found.
+	strandedWithin = 30 * 24 * time.Hour
 )
 
 // unguardedReason is why a working run needs a person if the guard lacks its record.
@@ -114,7 +116,7 @@ func (d Desk) pullNeeds(c Caller, window []*run.Run, o outlook, view func(run.Ru
 			needs = append(needs, Need{View: view(p.Run), AwaitedBy: awaitedBy[p.Run.ID]})
 		}
 	}
-	stranded, err := d.read.Runs.Stranded(d.read.Clock.Now().Add(-remindFor))
+	stranded, err := d.latelyStranded()
 	if err != nil {
 		return nil, err
 	}
@@ -126,6 +128,17 @@ func (d Desk) pullNeeds(c Caller, window []*run.Run, o outlook, view func(run.Ru
 		}
 	}
 	return needs, nil
+}
+
+// latelyStranded returns the runs whose work has lately been found merged into a branch that leads nowhere.
+// That is counted from a run's last event, since the merge may come long after its end.
+func (d Desk) latelyStranded() ([]run.Run, error) {
+	now := d.read.Clock.Now()
+	stranded, err := d.read.Runs.Stranded(now.Add(-strandedWithin))
+	return slices.DeleteFunc(stranded, func(r run.Run) bool {
+		events, _ := d.read.Runs.Events(r.ID, 0) // Without them, it stays listed.
+		return len(events) > 0 && now.Sub(events[len(events)-1].At) > remindFor
+	}), err
 }
 
 // stillResumable returns the runs that stopped for a person or at a cap before that time, and can still be resumed.
@@ -186,7 +199,7 @@ func (d Desk) awaitedMerges(c Caller, window []*run.Run) (roots []run.Run, await
 		if r.State != run.Queued {
 			continue
 		}
-		for _, id := range r.Prerequisites.Unmerged() {
+		for _, id := range waitsFor(r) {
 			if successors[id] == "" {
 				first, err := d.read.Runs.Successor(id)
 				successors[id] = cmp.Or(first.ID, id)

@@ -196,7 +196,7 @@ func (v *View) addState(r run.Run) {
 	case run.Queued:
 		v.Urgent = r.Queueing.Urgent
 		v.Returning = r.Queueing.Returning
-		v.After = awaitedBy(&r)
+		v.After = waitsFor(&r)
 		v.Stacks = r.Stacks() && len(v.After) > 0
 		v.PreflightFailure = cmp.Or(p.Obstacle(), p.Trouble)
 		for _, issue := range p.Ticket.BlockedBy {

@@ -138,7 +138,7 @@ func (f Finder) awaitedBy() map[string][]string {
 	awaitedBy := map[string][]string{}
 	successors := map[string]string{}
 	for _, r := range f.Runs.Live() {
-		if r.State != run.Queued {
+		if r.State != run.Queued || !r.Prerequisites.AwaitsOthers() {
 			continue
 		}
 		for _, id := range r.Prerequisites.Unmerged() {

@@ -16,6 +16,7 @@ import (
 	hubsim "feature-factory/prime/github/sim"
 	"feature-factory/prime/pull"
 	"feature-factory/prime/run"
+	"feature-factory/prime/run/runtest"
 )
 
 func TestTheOrderLeavesOutOneThatWouldSpoilOthers(t *testing.T) {
@@ -139,6 +140,23 @@ func TestAMergeThatLeadsNowhereNeedsAPerson(t *testing.T) {
 	r.shows("repair:2")
 }
 
+func TestAMergeThatLeadsNowhereLongAfterItsRunNeedsAPerson(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	below := r.open("edit a 1 one")
+	above := r.stack(below, "edit b 1 two")
+	above.Prerequisites.After = []run.Dependency{{Run: below.ID, Branch: above.Stack.Base}}
+	above.End.At = time.Now().Add(-5 * 24 * time.Hour)
+	for number := 1; number <= 2; number++ {
+		_, err := r.site.Pull(number).Merge(hubsim.Squash)
+		must(t, err)
+	}
+	r.store()
+	r.keepsUp(above)
+	r.start()
+	r.awaitPage("repair:2")
+}
+
 func TestOnceTheOneBelowIsSquashedOnlyItsOwnWorkCounts(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
@@ -165,6 +183,46 @@ func TestOnlyAMergeThatIsInTheOrderIsAdvised(t *testing.T) {
 	if got := s.Merges[0].Order[0].AwaitedBy; len(got) != 1 || got[0] != waiter.ID {
 		t.Errorf("it holds up %q", got)
 	}
+}
+
+func TestARunThatMayStartOnABranchWaitsForNoMerge(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	below := r.open("edit a 1 one")
+	next := run.New(id(9), below.Request, run.Profile{}, "", 0, time.Now())
+	next.Prerequisites = run.Prerequisites{Stack: true, After: []run.Dependency{{Run: below.ID, Branch: "feature/1"}}}
+	r.runs = append(r.runs, &next)
+	r.store()
+	r.goOffline()
+	if got := r.shows("1").Merges[0].Order[0].AwaitedBy; len(got) > 0 {
+		t.Errorf("it holds up %q", got)
+	}
+}
+
+func TestAnEndedRunsPullRequestIsNotReadyWithoutTheApprovalThatItLacked(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	leaves := func(script string, saw func(head string) pull.State) {
+		made := r.open(script)
+		made.End.Outcome = run.NeedsHuman
+		runtest.Follow(made, func(f *run.Follower) { f.Pull = saw(r.sh("git rev-parse HEAD")) })
+	}
+	objection := pull.Feedback{Reviews: map[string]string{"maintainer": "CHANGES_REQUESTED"}}
+	leaves("edit a 1 one", func(string) pull.State { return pull.State{Review: pull.Review{State: pull.Objected}} })
+	leaves("edit b 1 two", func(head string) pull.State { return pull.State{Head: head, Feedback: objection} })
+	leaves("edit c 1 three", func(string) pull.State { return pull.State{Head: "earlier", Feedback: objection} })
+	r.open("edit a 100 four").End = run.End{Outcome: run.NeedsHuman, Ungated: true, At: time.Now()}
+	r.serve()
+	r.shows("3 1[review] 2[review] 4[review]")
+}
+
+func TestNobodyIsToldToWaitForChecksThatWillNotStart(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	retargeted := r.open("edit a 1 one")
+	retargeted.Stack.Stale = r.sh("git rev-parse HEAD")
+	r.serve()
+	r.shows("1[no-checks]")
 }
 
 func TestAForksPullRequestsAreTriedUpstream(t *testing.T) {
@@ -201,6 +259,22 @@ func TestAPeerLearnsNothingOfAPullRequestThatItMayNotSee(t *testing.T) {
 		if strings.Contains(string(all), private) {
 			t.Errorf("%q is in %s", private, all)
 		}
+	}
+}
+
+func TestAPeerGetsNoLinkToAPullRequestBelowThatItMayNotSee(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	below := r.open("edit a 1 one")
+	below.Repo = r.root
+	above := r.stack(below, "edit b 1 two")
+	r.store()
+	r.goOffline()
+	peer := desk.Caller{Role: desk.Peer, Principal: run.Principal{Name: "helper"}}
+	reply, err := r.desk.Do(t.Context(), peer, desk.Command{Verb: desk.Status, Run: above.ID})
+	must(t, err)
+	if stack := reply.Runs[0].Stack; stack.On != below.ID || stack.PRURL != "" {
+		t.Errorf("got %+v", stack)
 	}
 }
 

@@ -109,7 +109,7 @@ const (
 	Pending   Lack = "checks-pending"
 	Stuck     Lack = "checks-stuck"
 	Unchecked Lack = "no-checks"
-	Review    Lack = "review" // Changes are requested, or its reviewer has yet to answer.
+	Review    Lack = "review" // Changes are requested, its reviewer has yet to answer, or a gate was bypassed.
 	Draft     Lack = "draft"
 )
 
@@ -119,7 +119,9 @@ func (p *Pull) Lacks() (lacks []Lack) {
 	switch color := p.State.Checks.Color; {
 	case stack.On != "":
 		lacks = append(lacks, Stacked)
-	case color == pull.Pending, color == "", stack.Outdates(run.Position{Head: p.State.Head, Base: p.State.Base}):
+	case stack.Outdates(run.Position{Head: p.State.Head, Base: p.State.Base}): // Only a new commit starts a check.
+		lacks = append(lacks, Unchecked)
+	case color == pull.Pending, color == "":
 		lacks = append(lacks, Pending)
 	case color == pull.Stuck:
 		lacks = append(lacks, Stuck)
@@ -135,11 +137,13 @@ func (p *Pull) Lacks() (lacks []Lack) {
 	return lacks
 }
 
+// awaitsReview goes by what the run last saw, since reviews are read only while a run follows its pull request.
 func (p *Pull) awaitsReview() bool {
-	for _, decision := range p.State.Feedback.Reviews {
-		if decision != "APPROVED" {
+	seen := p.Run.PullState()
+	for _, decision := range seen.Feedback.Reviews {
+		if decision != "APPROVED" && seen.Head == p.State.Head { // A later head may have been approved since.
 			return true
 		}
 	}
-	return slices.Contains([]pull.ReviewState{pull.Asked, pull.Objected}, p.State.Review.State)
+	return p.Run.End.Ungated || slices.Contains([]pull.ReviewState{pull.Asked, pull.Objected}, seen.Review.State)
 }

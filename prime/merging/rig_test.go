@@ -21,6 +21,7 @@ import (
 	"feature-factory/prime/run"
 	"feature-factory/prime/run/runtest"
 	"feature-factory/prime/settings"
+	"feature-factory/prime/stacks"
 	"feature-factory/prime/statedir"
 	"feature-factory/prime/supervisor"
 	"feature-factory/profiles"
@@ -179,6 +180,22 @@ func (r *rig) store() {
 func (r *rig) serve() {
 	r.Helper()
 	r.store()
+	r.start()
+}
+
+// keepsUp lists a stored run for the upkeep of stacks.
+func (r *rig) keepsUp(stacked *run.Run) {
+	r.Helper()
+	j, err := journal.Open(r.cfg.Settings.Dir.Journal())
+	must(r, err)
+	defer j.Close()
+	list, err := stacks.LoadList(j)
+	must(r, err)
+	must(r, list.Note(run.Change{Run: *stacked}))
+}
+
+func (r *rig) start() {
+	r.Helper()
 	var err error
 	r.service, err = supervisor.Open(r.cfg)
 	must(r, err)
