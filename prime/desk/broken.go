@@ -67,6 +67,8 @@ func repairCommand(r run.Run, conflict bool) string {
 		return "resume " + r.ID
 	case r.End.Ungated || r.Build().Skill.Remedy(r.FactoryRoot(), r.CLI()) != "":
 		return ""
+	case conflict && r.Stack.On != "": // A plain merge could bring deleted files back, so that is left to a later revision.
+		return "resume " + r.ID
 	default: // Its driver has work left, so no revision may begin.
 		return "resume " + r.ID + task
 	}

@@ -126,6 +126,19 @@ func TestAStackInTroubleNeedsAPerson(t *testing.T) {
 	}
 }
 
+func TestNoDriverIsAskedToMergeTheBaseIntoAStackedBranch(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	above := r.stack(r.open("edit a 1 one"), "edit b 1 two")
+	above.Stack.Conflicts = []string{"b"}
+	above.End.Outcome = run.OutOfBudget
+	runtest.EditBuild(above, func(b *run.Build) { b.Skill.Status = factory.Running })
+	r.serve()
+	if got := r.shows("1 2:conflict repair:2").Needs[0].Broken.Repair; got != "resume "+above.ID {
+		t.Errorf("it advises %q", got)
+	}
+}
+
 func TestAMergeThatLeadsNowhereNeedsAPerson(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
