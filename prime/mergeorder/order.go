@@ -69,9 +69,8 @@ func Choose(ctx context.Context, pulls []Pull, m Merger) (Plan, error) {
 
 // Untried returns an order for pull requests whose conflicts are not known.
 func Untried(pulls []Pull) (order []string) {
-	f := newForest(pulls)
-	for _, p := range f.ranked {
-		if !p.Barred && f.mayFollow(order, p) {
+	for _, p := range newForest(pulls).ranked {
+		if !p.Barred && mayFollow(order, p) {
 			order = append(order, p.ID)
 		}
 	}
@@ -113,7 +112,7 @@ func count(is bool) int {
 }
 
 // mayFollow reports whether an order has all that p stands on, and lacks p.
-func (forest) mayFollow(order []string, p Pull) bool {
+func mayFollow(order []string, p Pull) bool {
 	return !slices.Contains(order, p.ID) && (p.On == "" || slices.Contains(order, p.On))
 }
 
@@ -210,13 +209,13 @@ func (c *chooser) tryOrder(ctx context.Context) error {
 	var candidates []Pull
 	var ids []string
 	for _, p := range c.ranked {
-		if !p.Barred && c.plan.Alone[p.ID] == nil && c.mayFollow(ids, p) {
+		if !p.Barred && c.plan.Alone[p.ID] == nil && mayFollow(ids, p) {
 			candidates = append(candidates, p)
 			ids = append(ids, p.ID)
 		}
 	}
 	for _, p := range slices.Concat(c.largestSet(candidates), candidates) {
-		if !c.mayFollow(c.plan.Order, p) {
+		if !mayFollow(c.plan.Order, p) {
 			continue
 		}
 		files, err := c.merger.Conflicts(ctx, c.plan.Order, p.ID)
