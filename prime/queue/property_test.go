@@ -58,6 +58,7 @@ func (n *night) ask() {
 	r := &run.Run{Common: run.Common{ID: fmt.Sprint(len(n.runs)), State: run.Queued}, Kind: run.Feature{}}
 	r.Queueing = run.Queueing{Since: n.now, Urgent: n.IntN(6) == 0}
 	r.Repo = []string{"/shop", "/billing"}[n.IntN(2)]
+	r.Askers = []run.Principal{{Name: r.Repo}}
 	if n.IntN(4) == 0 {
 		runtest.Edit(r, func(v *run.Revision) { v.Parent = fmt.Sprint("parent ", n.IntN(2)) })
 	} else {
