@@ -56,7 +56,7 @@ func TestStarts(t *testing.T) {
 
 			w.check(s.prime.SetScript(primesim.Script{Default: primesim.Play{Publish: true}}))
 			a.ask("retry 1")
-			a.hears(": " + upper)
+			w.has(a.hears("Queued again"), upper)
 			result := w.has(b.hears(upper+" completed: "), "It stands on "+link)
 			equal(w, "mentions of the cancelled run", strings.Count(result, cancelled), 0)
 		},

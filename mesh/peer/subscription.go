@@ -202,7 +202,7 @@ func (f *statusFeed) newsIsComing(r run.Run, v wording.View) bool {
 }
 
 // essentials returns what the asker hears at every level but none: why
-// the run has not started yet, and in a batch that it has ended.
+// the run has not started yet, what else the ask has done, and in a batch that it has ended.
 func (f *statusFeed) essentials(v wording.View) []string {
 	switch {
 	case f.in.Notify == run.NotifyNone:
@@ -213,8 +213,8 @@ func (f *statusFeed) essentials(v wording.View) []string {
 		return nil
 	case f.state.How == joined:
 		return []string{wording.Mesh.Noted(v.Joined(), f.in.Notes)}
-	case v.State == run.Queued:
-		return []string{v.Line()}
+	case v.State == run.Queued, f.in.Notes != "":
+		return []string{wording.Mesh.Noted(v.Line(), f.in.Notes)}
 	default:
 		return nil
 	}
