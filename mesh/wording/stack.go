@@ -28,7 +28,8 @@ func (v View) stackNote() string {
 	case s.Trouble != "":
 		return "It needs a person: " + s.Trouble
 	case len(s.Conflicts) > 0 && v.State == run.Ended:
-		return fmt.Sprintf("It conflicts with %s in %s. To repair it: %s", s.Base, few(s.Conflicts), v.door.command("run --until green "+v.ID))
+		repair := v.door.command("run --until green " + v.ID)
+		return fmt.Sprintf("It conflicts with %s in %s. To repair it: %s", s.Base, few(s.Conflicts), repair)
 	case len(s.Conflicts) > 0:
 		return fmt.Sprintf("It conflicts with %s in %s.", s.Base, few(s.Conflicts))
 	case s.Base == v.Base:

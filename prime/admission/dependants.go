@@ -39,7 +39,7 @@ func (ad *Admitter) reviveDependants(tx runs.Tx, a runs.Asker, earlier run.Run, 
 	return revived
 }
 
-// wasLeftBehind reports whether r ended while it waited for work that the run with that id now does, and for none that has stopped.
+// wasLeftBehind reports whether r ended waiting for work that the run with that id now does, and for none that has stopped.
 func (ad *Admitter) wasLeftBehind(r run.Run, id string) (waited bool) {
 	if !r.Launched.IsZero() || !r.Resumable() || r.End.Closed != "" || ad.Runs.Superseded(r) {
 		return false

@@ -94,13 +94,13 @@ func (c chain) pullOf(id string) *hubsim.Pull {
 
 func (c chain) branchOf(id string) string { return new(c.now(id)).PullRef().Branch }
 
-// awaits returns a run, live or ended, as soon as it satisfies ok.
-func (c chain) awaits(id string, ok func(run.Run) bool) run.Run {
+// awaits waits until a run, live or ended, satisfies ok.
+func (c chain) awaits(id string, ok func(run.Run) bool) {
 	c.t.Helper()
 	for {
 		r := c.now(id)
 		if ok(r) {
-			return r
+			return
 		}
 		select {
 		case <-time.After(30 * time.Millisecond): // The upkeep of an ended run gives no signal.
@@ -146,16 +146,16 @@ func (c chain) showsOwnWork(id string) {
 	}
 }
 
-func (c chain) land(id string, method hubsim.Method) string {
+func (c chain) squash(id string) string {
 	c.t.Helper()
-	return c.mergePull(c.pullOf(id).Number, method)
+	return c.mergePull(c.pullOf(id).Number, hubsim.Squash)
 }
 
 // delivers merges a run's pull request once it stands alone, and checks that main then has that cart and no spare.
 func (c chain) delivers(id, cart string) {
 	c.t.Helper()
 	c.standsAlone(id)
-	c.land(id, hubsim.Squash)
+	c.squash(id)
 	files := c.git(c.origin, "ls-tree", "-r", "--name-only", "main")
 	contains(c.t, files, "src/1/", "src/2/")
 	if got := c.git(c.origin, "show", "main:cart.txt"); got != cart || strings.Contains(files, "spare.txt") {

@@ -35,7 +35,7 @@ func TestALinkStartsOnGreenOrUntestedButNotOnRed(t *testing.T) {
 
 	free := c.atNoCost()
 	for i, id := range ids[1:] {
-		c.land(ids[i], hubsim.Squash)
+		c.squash(ids[i])
 		got := new(c.ends(id, run.Completed, "")).PullState()
 		if got.Checks.Color != pull.Green || got.Base != "main" || got.Head != c.pullOf(id).Head() {
 			t.Errorf("link %d has ended with %+v", i+2, got)
@@ -53,7 +53,7 @@ func TestALinkStartsOnOneThatIsFollowedUntilItsMerge(t *testing.T) {
 			c := newChain(t, ci, func(c *supervisor.Config) { c.Rules.Pull.Appear = c.Rules.Pull.Settle })
 			lower, upper := c.pair("--until merged")
 			free := c.atNoCost()
-			c.land(lower, hubsim.Squash)
+			c.squash(lower)
 			c.delivers(upper, "two")
 			c.ends(upper, run.Completed, "")
 			free()
@@ -127,7 +127,7 @@ func TestARunAfterTwoWaitsUntilOneIsLeftAndThatHasTheOthersMerge(t *testing.T) {
 	c.passes(ids[0])
 	c.waitsToStack(upper, ids...)
 
-	merge := c.land(ids[1], hubsim.Squash)
+	merge := c.squash(ids[1])
 	c.builtOn(upper, merge)
 	c.standsOn(upper, ids[0])
 	c.showsOwnWork(ids[0])
@@ -140,7 +140,7 @@ func TestARunForAnotherTrunkIsNotStacked(t *testing.T) {
 	upper := c.ask(operator, "7", run.Options{Stack: true, Base: "release"}, lower)
 	c.passes(lower)
 	c.stands(upper, queue.After)
-	merge := c.land(lower, hubsim.Squash)
+	merge := c.squash(lower)
 	c.git(c.origin, "update-ref", "refs/heads/release", merge)
 	c.builtOn(upper, merge)
 }
@@ -152,7 +152,7 @@ func TestARunIsNotStackedOnAPullRequestFromAFork(t *testing.T) {
 	upper := c.ask(operator, "2", run.Options{Stack: true}, lower)
 	c.passes(lower)
 	c.stands(upper, queue.After)
-	c.builtOn(upper, c.land(lower, hubsim.Squash))
+	c.builtOn(upper, c.squash(lower))
 	if stack := c.now(upper).Stack; stack.On != "" {
 		t.Errorf("it has %+v", stack)
 	}

@@ -15,7 +15,8 @@ import (
 
 func TestAfterTheRunsHaveEndedAStackIsKeptUntilItIsMerged(t *testing.T) {
 	t.Parallel()
-	for name, method := range map[string]hubsim.Method{"merge": hubsim.MergeCommit, "squash": hubsim.Squash, "rebase": hubsim.Rebase} {
+	methods := map[string]hubsim.Method{"merge": hubsim.MergeCommit, "squash": hubsim.Squash, "rebase": hubsim.Rebase}
+	for name, method := range methods {
 		t.Run(name, func(t *testing.T) {
 			c := newChain(t, onlyForMain(passing))
 			lower, upper := c.pair("")
@@ -77,7 +78,7 @@ func TestACrashBetweenAPushAndItsRecordPushesNothingTwice(t *testing.T) {
 	c := newChain(t, nil)
 	lower, upper := c.pair("")
 	before := c.now(upper).Stack
-	c.land(lower, hubsim.Squash)
+	c.squash(lower)
 	c.standsAlone(upper)
 	pushed := c.pullOf(upper).Head()
 
@@ -104,7 +105,7 @@ func TestAHeadThatLagsBehindTheUpkeepGetsNoRepair(t *testing.T) {
 	c.following(upper, isUntested)
 	free := c.atNoCost()
 	c.pullOf(upper).Lag(1000)
-	c.land(lower, hubsim.Squash)
+	c.squash(lower)
 	c.awaits(upper, func(r run.Run) bool { return r.Stack.Base == "main" && r.Stack.Kept.Own.Head != r.Stack.Stale })
 	c.pollsAgain(upper)
 	c.pullOf(upper).Lag(0)
@@ -132,6 +133,19 @@ func TestAFollowerRepairsAConflictAfterASquash(t *testing.T) {
 	c.told("conflicts with its base")
 	c.showsOwnWork(upper)
 	c.delivers(upper, "two")
+}
+
+func TestAFollowerRepairsAConflictWithARevisionOfTheOneBelow(t *testing.T) {
+	c := newChain(t, onlyForMain(passing))
+	lower, upper := c.pair("--until merged")
+	must(t, c.prime.SetScript(sim.Script{Default: revisers(sim.Rule{Run: "git merge -X ours feature/1"})}))
+	c.push("feature/1", "cart.txt", "uno\n")
+	c.following(upper, afterRound(1))
+	c.following(upper, isUntested)
+	c.standsOn(upper, lower)
+	c.squash(lower)
+	c.delivers(upper, "two")
+	c.told("conflicts with its base")
 }
 
 func TestAConflictThatNobodyFollowsComesWithTheCommandThatRepairsIt(t *testing.T) {
@@ -185,7 +199,7 @@ func TestALinkThatAPersonHasClosedStaysClosed(t *testing.T) {
 	lower, upper := c.pair("--until merged")
 	c.pullOf(upper).Close()
 	c.ends(upper, run.Cancelled, "closed without a merge")
-	c.land(lower, hubsim.Squash)
+	c.squash(lower)
 	c.awaits(upper, func(r run.Run) bool { return r.Stack.Kept.Below.Status == pull.Merged })
 	if c.pullOf(upper).IsOpen() {
 		t.Error("it was reopened")
@@ -254,7 +268,7 @@ func TestALinkThatIsMergedIntoTheOneBelowIsCarriedByThat(t *testing.T) {
 		must(t, middle.DeleteBranch())
 	})
 	c.standsOn(ids[2], ids[0])
-	c.land(ids[0], hubsim.Squash)
+	c.squash(ids[0])
 	c.delivers(ids[2], "three")
 }
 
