@@ -96,7 +96,7 @@ func TestAfterARunThatEndsWithoutAPullRequestTheChainBlocksAndFollowsItsRetry(t 
 
 	b.pause()
 	retried := b.retry(first, "").ID
-	b.resume(second)
+	b.stands(third, queue.After)
 	_, err = b.try(operator, "1", run.Options{}, second)
 	refused(t, err, "would have it wait for itself")
 	b.resumeAll()
@@ -229,7 +229,6 @@ func TestAfterFollowsWorkThatIsAskedForAgain(t *testing.T) {
 	b.command(first, run.Cancel{})
 	b.ends(second, run.Blocked, first)
 	again := b.start("1", run.Options{})
-	b.resume(second)
 	b.resumeAll()
 	b.ends(again, run.Completed, "")
 	b.stands(second, queue.After)

@@ -58,7 +58,7 @@ func (k tracked) request(caller desk.Caller, words string) (desk.Reply, error) {
 	flags := desk.Flags(&c.Options)
 	must(k.t, flags.Parse(strings.Fields(words)))
 	for _, word := range flags.Args() {
-		if ref, ok := factory.ParseReference(word); ok {
+		if ref, ok := factory.ParseReference(word); ok && !desk.IsID(word) { // An id of digits alone looks like a key.
 			c.References = append(c.References, ref)
 		} else {
 			c.Text = strings.TrimSpace(c.Text + " " + word)
