@@ -214,7 +214,10 @@ func (u *upkeep) keepOpen(ctx context.Context, on, carrier run.Run) error {
 // isUpToDate reports whether the pull request goes into the open one below, and has that one's head.
 func (u *upkeep) isUpToDate() bool {
 	hasBase := u.under.Status == pull.Open && u.stack.Base == u.under.Branch && !u.stack.Outdates(run.PositionOf(u.own))
-	return hasBase && u.stack.Taken == u.under.Head && len(u.stack.Conflicts) == 0
+	// Only git can tell whether a new head still has that, since a person may have rewritten the branch.
+	kept := u.stack.Kept
+	hasKeptHead := kept.Own.Head == u.own.Head && kept.Below != run.Position{}
+	return hasBase && hasKeptHead && u.stack.Taken == u.under.Head && len(u.stack.Conflicts) == 0
 }
 
 // retarget gives the pull request the base that it should have. That comes first, since the old one may soon be deleted.

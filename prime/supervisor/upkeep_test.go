@@ -148,6 +148,19 @@ func TestAFollowerRepairsAConflictWithARevisionOfTheOneBelow(t *testing.T) {
 	c.told("conflicts with its base")
 }
 
+func TestABranchThatAPersonHasRewrittenIsMergedAfresh(t *testing.T) {
+	c := newChain(t, onlyForMain(passing))
+	lower, upper := c.pair("")
+	first := c.pullOf(upper).Head()
+	c.push("feature/1", "note.txt", "below\n")
+	c.standsOn(upper, lower)
+	c.whileDown(func() {
+		c.git(c.origin, "update-ref", "refs/heads/feature/2", first)
+		c.push("feature/2", "note.txt", "above\n")
+	})
+	c.awaits(upper, func(r run.Run) bool { return slices.Equal(r.Stack.Conflicts, []string{"note.txt"}) })
+}
+
 func TestAConflictThatNobodyFollowsComesWithTheCommandThatRepairsIt(t *testing.T) {
 	c := newChain(t, onlyForMain(passing))
 	_, upper := c.pair("")
