@@ -48,7 +48,7 @@ func (c *Checker) adoptCheckout(e *runs.Entry) error {
 // checkOut gives a run its own checkout, if the base is fit to build on.
 func (c *Checker) checkOut(ctx context.Context, e *runs.Entry, env []string) run.PreflightFailure {
 	r := *e.Run()
-	base, failure := c.fetchBase(ctx, r, env)
+	base, failure := c.fetchBase(ctx, r, r.StartsFrom(), env)
 	if failure.Reason == "" {
 		failure = c.checkBaseFor(ctx, r, &base)
 	}
@@ -98,13 +98,13 @@ func (c *Checker) tryCheckout(ctx context.Context, r run.Run, base *clone.Base) 
 	return failure
 }
 
-// fetchBase fetches a run's base, and checks what would keep any run from building on it.
-func (c *Checker) fetchBase(ctx context.Context, r run.Run, env []string) (clone.Base, run.PreflightFailure) {
+// fetchBase fetches that branch as a run's base, and checks what would keep any run from building on it.
+func (c *Checker) fetchBase(ctx context.Context, r run.Run, branch string, env []string) (clone.Base, run.PreflightFailure) {
 	repo := c.Settings.Current().RepoAt(r.Repo)
 	if err := c.Checkouts.Find(ctx, repo); err != nil {
 		return clone.Base{}, c.setupFailure(r, err)
 	}
-	base, err := c.Checkouts.FetchBase(ctx, repo, r.StartsFrom(), env)
+	base, err := c.Checkouts.FetchBase(ctx, repo, branch, env)
 	if err != nil {
 		return base, c.baseFailure(r, err)
 	}
@@ -150,7 +150,8 @@ func (c *Checker) OpenResolver(ctx context.Context, e *runs.Entry) (*confinement
 	if failure.Reason != "" {
 		return nil, failure, nil
 	}
-	base, failure := c.fetchBase(ctx, r, env)
+	// Other tickets share the resolver, so it must not be one that a model has written on the branch below.
+	base, failure := c.fetchBase(ctx, r, r.Base, env)
 	if failure.Reason != "" {
 		return nil, failure, nil
 	}

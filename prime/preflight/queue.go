@@ -120,7 +120,7 @@ func (c *Checker) recheckGroup(ctx context.Context, entries []*runs.Entry) {
 	awaitsFetch := len(first.Prerequisites.After) > 0 || slices.ContainsFunc(entries, hasFailed)
 	var base clone.Base
 	if shared.Reason == "" && c.needsCheckout(&first) && awaitsFetch {
-		base, shared = c.fetchBase(ctx, first, env)
+		base, shared = c.fetchBase(ctx, first, first.StartsFrom(), env)
 	}
 	if shared.Reason == "" && base.Commit != "" && slices.ContainsFunc(entries, failedToCheckOut) {
 		shared = c.tryCheckout(ctx, first, &base)

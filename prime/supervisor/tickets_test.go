@@ -278,6 +278,21 @@ func TestARunWaitsWithNoSlotUntilItsResolverIsMended(t *testing.T) {
 	}
 }
 
+func TestAStackedRunsTicketIsReadByTheTrunksResolver(t *testing.T) {
+	k := newTracked(t, scriptResolver)
+	lower := k.ends(k.run("Add a sitemap").Runs[0].ID, run.Completed, "")
+	k.push(lower.PullRef().Branch, ".factory.json", `{"resolve": "echo written by a model >&2; exit 9", "verify": "true"}`)
+	k.pause()
+	k.resolveWith("exit 7")
+	id := k.run("--stack --after " + lower.ID + " SHOP-7").Runs[0].ID
+	k.until(id, func(r run.Run) bool {
+		return r.Prerequisites.Below().Run == lower.ID && r.Prerequisites.Ticket.Failure != ""
+	})
+
+	k.resolveWith(printsTicket)
+	k.titled(id, "SHOP-7 Gift cards")
+}
+
 func TestAResolverThatHangsKeepsNoSlotForLongAndEndsWithItsRun(t *testing.T) {
 	k := newTracked(t, scriptResolver, oneSlot)
 	k.resolveWith(`test "$FACTORY_INPUT" = SHOP-7 || exec sleep 600; ` + printsTicket)
