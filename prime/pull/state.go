@@ -91,6 +91,7 @@ type Snapshot struct {
 	Pull     Request
 	Checks   Checks
 	Base     Checks           // The checks of the base's tip are read only if one of the head's has failed.
+	BaseTip  string           // It is the commit that those are of.
 	Comments Conversation     // They are read only if the profile acts on comments.
 	Trust    map[string]Trust // It has, by login, the authors that [Feedback.Unjudged] names.
 	Details  Details          // They are read only if [State.NeedsDetails].

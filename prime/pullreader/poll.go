@@ -92,6 +92,7 @@ func readChecks(ctx context.Context, client github.Client, snapshot *pull.Snapsh
 		return err
 	}
 	reports, err := client.Checks(ctx, tip)
+	snapshot.BaseTip = tip
 	snapshot.Base = pull.Judge(reports.OfCode(), pull.Demands{})
 	return err
 }

@@ -107,9 +107,12 @@ func (c *Common) inStack(o pull.Snapshot) pull.Snapshot {
 	if stack.On == "" || delivered {
 		return o
 	}
+	// A failure that has come from below looks like the run's own once it is repaired there, until that is taken in.
+	below := stack.Kept.Below
+	belowHasMoved := below.Status == pull.Open && o.BaseTip != "" && o.BaseTip != below.Head
 	o.Stack = pull.Stacking{
 		Stacked: c.IsStacked(),
-		Unkept:  now != stack.Kept.Own || stack.Kept.Below == Position{},
+		Unkept:  now != stack.Kept.Own || below == Position{} || belowHasMoved,
 		Trouble: stack.Trouble,
 	}
 	// After a squash GitHub sees conflicts that the upkeep settles at no cost.
