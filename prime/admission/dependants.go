@@ -28,7 +28,7 @@ func (ad *Admitter) reviveDependants(tx runs.Tx, a runs.Asker, earlier run.Run, 
 			}
 			// No ask is open for its result, so the resume is nobody's, and each of its askers gets a copy.
 			profile := r.Profile.Renewed(ad.Planner.Settings.Current().LimitOf(r), profiles.Profile{})
-			resume := run.Resume{By: run.Principal{Name: goesOnAs}, Profile: &profile}
+			resume := run.Resume{By: run.Principal{Name: goesOnAs}, Profile: &profile, TakenAlong: true}
 			if _, err := ad.applyReviving(tx, askerOfDependant(a, r), r, resume); err != nil {
 				ad.Log.Warn("cannot resume", "run", r.ID, "error", err)
 				continue

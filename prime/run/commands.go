@@ -79,6 +79,9 @@ type Resume struct {
 	Profile *Profile // nil keeps the one that it had
 	Host    *Host    // set if the same work was asked for anew, which also makes By an asker
 	Reorder Reorder  // where in the queue that ask wants it
+
+	// TakenAlong says that nobody has asked for this. The run goes on because one that it comes after does.
+	TakenAlong bool
 }
 
 // resume checks a resume, and has restart begin the new attempt.

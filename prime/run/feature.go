@@ -233,7 +233,12 @@ func (s *featureStep) relaunch(in Resume) {
 	}
 	s.Gates.Vouched = s.End.Ungated || s.Profile.Mode == profiles.Headless
 	s.Binding.relaunch()
+	wanted := s.WantedSince()
 	s.enqueue(s.driverStep.Driver, in.By, s.now)
+	if in.TakenAlong { // Its issue may have been closed or withdrawn meanwhile.
+		s.Spend.Wanted = wanted
+		s.Prerequisites.Ticket = s.Prerequisites.Ticket.again(s.Request)
+	}
 	if in.Text != "" {
 		s.Outbox.add(Message{Kind: Words, Text: prompt.FeatureWords(in.By.String(), in.Text)})
 	}

@@ -180,10 +180,14 @@ func (c *Common) enter(state State) {
 func (c *Common) beginAttempt(by Principal, now time.Time) {
 	c.Spend.AttemptStart = now
 	c.Spend.AttemptBy = by
+	c.Spend.Wanted = time.Time{}
 	c.Spend.Before = c.Spend.Used
 	c.End = End{}
 	c.CancelReason = ""
 }
+
+// WantedSince returns when the last attempt began that was asked for, and not just taken along with another run's.
+func (c *Common) WantedSince() time.Time { return cmp.Or(c.Spend.Wanted, c.Spend.AttemptStart) }
 
 // enqueue begins an attempt in which that driver will be launched.
 func (c *Common) enqueue(d *Driver, by Principal, now time.Time) {

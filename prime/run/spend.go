@@ -122,6 +122,7 @@ func (m Meter) Reached() string {
 type Spend struct {
 	AttemptStart time.Time `json:"granted"`
 	AttemptBy    Principal `json:"granted_by,omitzero"`
+	Wanted       time.Time `json:"wanted,omitzero"`  // see [Common.WantedSince]; zero if that is AttemptStart
 	Used         Usage     `json:"used,omitzero"`    // over the run's whole life
 	Rose         time.Time `json:"rose,omitzero"`    // when the last of Used.Cost or Used.Unpriced was spent
 	Before       Usage     `json:"before,omitzero"`  // in earlier attempts

@@ -130,7 +130,7 @@ func (s *step) noteTicket(in Input) error {
 	return nil
 }
 
-// again returns the wait of a run's retry, which is new work, and so has its ticket read again.
+// again returns the wait of a run that is new work, such as a retry, and so has its ticket read again.
 func (w TicketWait) again(r Request) TicketWait {
 	if w.Pending() || r.Ticket != (Ticket{}) {
 		return TicketWait{Unread: true, Issue: cmp.Or(w.Issue, r.Ticket.Issue)}

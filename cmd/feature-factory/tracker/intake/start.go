@@ -93,7 +93,7 @@ func (p *poller) setGoing(ctx context.Context, a ask, c desk.Command) (run.Run, 
 		return run.Run{}, "", err
 	}
 	r, err := p.Desk.Get(done.Admissions[0].Run)
-	p.state.record(a.number).LastStart = lastStart{Attempt: r.Spend.AttemptStart, At: a.at, Event: event}
+	p.state.record(a.number).LastStart = lastStart{Attempt: r.WantedSince(), At: a.at, Event: event}
 	return r, done.Admissions[0].How, err
 }
 

@@ -31,10 +31,10 @@ func (p *poller) withdrawal(h history, r *run.Run) (event github.IssueEvent, rea
 // cameAfterStart reports whether an event is later than what set a run going. One that is earlier has been overruled by that.
 func (p *poller) cameAfterStart(event github.IssueEvent, r *run.Run) bool {
 	// An ask from here is carried out some time after it is made, and its label may be taken off meanwhile.
-	if start := p.state.record(r.Ticket.Issue.Number).LastStart; start.Attempt.Equal(r.Spend.AttemptStart) {
+	if start := p.state.record(r.Ticket.Issue.Number).LastStart; start.Attempt.Equal(r.WantedSince()) {
 		return event.ID > start.Event && !event.At.Before(start.At)
 	}
-	return !event.At.Before(wholeSecond(r.Spend.AttemptStart))
+	return !event.At.Before(wholeSecond(r.WantedSince()))
 }
 
 // withdraw cancels a run, unless its pull request has been merged. That closes the issue, and the run completes by itself.

@@ -140,3 +140,38 @@ func TestACancelThatIsReadAfterItsRunWasCancelledIsNotRefused(t *testing.T) {
 	r.settle()
 	r.wantReplies(issue)
 }
+
+func TestARetryTakesAlongOnlyTheIssuesThatAreStillWanted(t *testing.T) {
+	r := newRig(t)
+	blocker, first := r.labelled(ann)
+	wanted, unlabelled, closed := r.open(ann), r.open(ann), r.open(ann)
+	all := []*sim.Issue{wanted, unlabelled, closed}
+	for _, issue := range all {
+		issue.BlockBy(blocker)
+		issue.Label(ann, label)
+	}
+	r.poll()
+	for _, issue := range all {
+		r.until("it to wait", func() bool { return len(r.onlyRun(issue).Prerequisites.After) > 0 })
+	}
+	r.cancel(first)
+	for _, issue := range all {
+		r.await(r.onlyRun(issue).ID, run.Ended)
+	}
+	unlabelled.Unlabel(ann, label)
+	closed.Close(ann, "not_planned")
+	r.settle()
+	second := wholeSecond(time.Now())
+	r.until("GitHub's clock to move on", func() bool { return wholeSecond(time.Now()).After(second) })
+
+	r.do(desk.Command{Verb: desk.Retry, Run: first})
+	if end := r.await(r.onlyRun(closed).ID, run.Ended).End; !end.NoTicket {
+		t.Errorf("the run of the closed issue has ended %+v", end)
+	}
+	r.settle()
+	r.wantCancelled(r.onlyRun(unlabelled).ID, "was removed")
+	r.until("its ticket to be read", func() bool { return !r.onlyRun(wanted).Prerequisites.Ticket.Unread })
+	if got := r.onlyRun(wanted); got.State != run.Queued || len(got.Prerequisites.Unmerged()) != 1 {
+		t.Errorf("the run that is still wanted is %s, with %+v", got.State, got.Prerequisites)
+	}
+}
