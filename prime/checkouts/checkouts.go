@@ -156,7 +156,7 @@ func (c *Checkouts) fetchFailure(ctx context.Context, repo settings.Repo, env []
 	if err == nil || ctx.Err() != nil {
 		return err
 	}
-	cause := redact.From(env).Name(err.Error(), secrets.MaxQuote)
+	cause := redact.From(env).Name(clone.WithoutCommand(err), secrets.MaxQuote)
 	failure := refusal.New("%s cannot be fetched: %s", repo.Name, cause)
 	if why := whyNoToken(ctx, repo, env, c.Settings.Current().EnvFileOf(repo)); why != nil {
 		failure.Cause = strings.TrimSuffix(failure.Cause, ".")

@@ -27,6 +27,15 @@ func (f *failure) Unwrap() error {
 	return &refusal.Error{Cause: f.Error()}
 }
 
+// WithoutCommand returns the text of an error, less the name of the git command that has failed.
+// One outage then reads the same whichever command meets it.
+func WithoutCommand(err error) string {
+	if f, ok := errors.AsType[*failure](err); ok {
+		return strings.Replace(err.Error(), f.Error(), f.stderr, 1)
+	}
+	return err.Error()
+}
+
 // exitedWithOne reports whether git exited with 1, as many commands do for "no" or for "nothing found".
 func exitedWithOne(err error) bool {
 	f, ok := errors.AsType[*failure](err)

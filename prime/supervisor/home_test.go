@@ -144,7 +144,7 @@ func TestARemoteThatIsUnreachableAtTheLaunchKeepsTheRunQueuedAndSaysWhy(t *testi
 	b.ends(unwanted, run.Cancelled, "")
 	b.restart()
 	_, err := b.try(operator, "44", run.Options{})
-	refused(t, err, "shop cannot be fetched")
+	refused(t, err, "shop cannot be fetched: fatal: ") // Naming git's command would make one outage read like two.
 	if daemons := b.ledger(sim.DaemonStart); len(daemons) > 0 {
 		t.Errorf("Prime was started: %+v", daemons)
 	}
