@@ -63,7 +63,7 @@ func TestRequestsStart(t *testing.T) {
 		}
 		tickets = append(tickets, len(c.References))
 	}
-	if want := []int{0, 1, 3}; !slices.Equal(tickets, want) {
+	if want := []int{0, 1, 3, 3}; !slices.Equal(tickets, want) {
 		t.Errorf("the requests name %v tickets, want %v", tickets, want)
 	}
 }
