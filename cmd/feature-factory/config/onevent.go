@@ -21,6 +21,9 @@ func shellCommand(s string) (string, error) {
 	if strings.Contains(s, "\x00") {
 		return "", errors.New(`a command cannot hold a NUL: put it after >- on a line of its own, where \0 is no escape`)
 	}
+	if isSwitch(s) {
+		return "", errors.New("it takes a shell command: write one, or remove the key to turn it off")
+	}
 	return text(s)
 }
 

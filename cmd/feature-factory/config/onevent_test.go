@@ -39,3 +39,14 @@ func TestTheEnvironmentOfOnEvent(t *testing.T) {
 		t.Errorf("with a file: %q, %v", got, err)
 	}
 }
+
+func TestASwitchIsNeitherACommandNorALabel(t *testing.T) {
+	t.Parallel()
+	for _, value := range []string{"off", "None", "true"} {
+		for _, text := range []string{"on_event: " + value, "repos: [{path: ., label: " + value + "}]"} {
+			if _, err := loadText(t, text); err == nil || !strings.Contains(err.Error(), "remove the key to turn it off") {
+				t.Errorf("%s: %v", text, err)
+			}
+		}
+	}
+}

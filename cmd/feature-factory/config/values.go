@@ -204,7 +204,18 @@ func yesOrNo(s string) (bool, error) {
 	return false, fmt.Errorf("%q is not true or false", s)
 }
 
-func label(s string) (string, error) { return s, run.CheckLabel(s) }
+// isSwitch reports whether a value reads as turning its key on or off, and so is not meant as a name or a command.
+func isSwitch(s string) bool {
+	_, err := yesOrNo(s)
+	return err == nil || strings.EqualFold(s, "none")
+}
+
+func label(s string) (string, error) {
+	if isSwitch(s) {
+		return "", fmt.Errorf("%q does not name a label: write its name, such as factory, or remove the key to turn it off", s)
+	}
+	return s, run.CheckLabel(s)
+}
 
 func onOrOff(s string) (profiles.Switch, error) {
 	on, err := yesOrNo(s)
