@@ -174,9 +174,10 @@ func printFollowing(s *screen.Screen, views []profileView) {
 			fmt.Sprint(p.MaxRounds),
 			span(p.ChecksSeconds),
 			span(p.ReviewSeconds),
+			map[bool]string{true: "yes", false: "no"}[p.Stack],
 		})
 	}
-	s.Table([]string{"PROFILE", "UNTIL", "REVIEWER", "ROUNDS", "CHECKS TIMEOUT", "REVIEW TIMEOUT"}, rows)
+	s.Table([]string{"PROFILE", "UNTIL", "REVIEWER", "ROUNDS", "CHECKS TIMEOUT", "REVIEW TIMEOUT", "STACK"}, rows)
 }
 
 func printRoster(s *screen.Screen, r profiles.Roster) {
