@@ -201,6 +201,9 @@ func (d Door) Need(need desk.Need) (why, next string) {
 	case v.State != run.Ended:
 		why = "cannot start: " + inline(v.PreflightFailure, 600)
 		next = "mend that, and it starts by itself"
+	case v.revivesItself():
+		why = fmt.Sprintf("%s: %s", v.Outcome, inline(v.Reason, 120))
+		next = "it goes on by itself once " + v.revival()
 	default:
 		why = fmt.Sprintf("%s: %s", v.Outcome, inline(v.Reason, 120))
 		next = d.command(v.nextCommand())

@@ -213,11 +213,12 @@ func (p MergePlan) ConflictLines() (all []string) {
 	return all
 }
 
+// number names a pull request. A bare number would be taken for a ticket's, with which the titles beside it begin.
 func number(name desk.PullName) string {
 	if name.URL == "" {
 		return "one that you may not see"
 	}
-	return "#" + path.Base(name.URL)
+	return "PR #" + path.Base(name.URL)
 }
 
 func files(names []string) string {

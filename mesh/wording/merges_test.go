@@ -41,13 +41,13 @@ Order in which to merge: 3 of 5 open pull requests
 Into main of example/shop, as git tried it on c0ffee1:
 1. https://github.com/example/shop/pull/1 "Orders table" (ff-00000001) is ready
 2. https://github.com/example/shop/pull/3 "Dark mode" (ff-00000003) is a draft: mark it ready for review first
-3. https://github.com/example/shop/pull/2 "CSV export" (ff-00000002) stands on #1: ` +
+3. https://github.com/example/shop/pull/2 "CSV export" (ff-00000002) stands on PR #1: ` +
 		`merge it only once it has been retargeted to main and is green there
 - Not yet: https://github.com/example/shop/pull/4 "Sitemap" (ff-00000004) ` +
 		`will conflict after those merges, in routes.go. Its run then repairs it
 - Not yet: https://github.com/example/shop/pull/5 "Coupons" (ff-00000005) is red
 Conflicts with each other: 1 pair
-- example/shop: #1 with #4 in routes.go
+- example/shop: PR #1 with PR #4 in routes.go
 `
 	if got := Shell.Digest(desk.Summary{Merges: []desk.MergePlan{samplePlan()}}); !strings.Contains(got, want) {
 		t.Errorf("got:\n%s", got)
@@ -82,7 +82,7 @@ func TestAnOrderFitsAMessageAndQuotesItsFiles(t *testing.T) {
 	}
 	got := Mesh.ShortDigest(desk.Summary{Merges: plans}, func() string { return "a file" })
 	isQuoted := strings.Count(got, "\nNothing needs") == 1 && !strings.Contains(got, "\x1b")
-	if len(got) > maxMessage || !isQuoted || !strings.Contains(got, "#1 with #4") {
+	if len(got) > maxMessage || !isQuoted || !strings.Contains(got, "PR #1 with PR #4") {
 		t.Errorf("these are %d bytes:\n%s", len(got), got)
 	}
 }

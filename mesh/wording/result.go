@@ -100,10 +100,10 @@ func (v View) Next() string {
 		return "Next, for a new budget: " + resume
 	case v.Outcome == run.NeedsHuman:
 		return "Deal with the reason, and add what the driver should know. Next: " + resume
-	case v.Resumable && v.Outcome == run.Blocked && slices.ContainsFunc(v.Awaits, func(a desk.Awaited) bool { return a.Stopped }):
-		return fmt.Sprintf("To build it without that merge, ask again without --after. It goes on by itself once %s.", v.revival())
+	case v.revivesItself():
+		return fmt.Sprintf("It goes on by itself once %s. %s", v.revival(), buildAlone)
 	case v.Resumable && v.revival() != "":
-		return fmt.Sprintf("To build it without that merge, ask again without --after. Next, once %s: %s", v.revival(), resume)
+		return fmt.Sprintf("%s Next, once %s: %s", buildAlone, v.revival(), resume)
 	case v.Resumable:
 		return "Next, to go on: " + resume
 	case v.Retriable:
@@ -111,6 +111,13 @@ func (v View) Next() string {
 	default:
 		return "It cannot be resumed."
 	}
+}
+
+const buildAlone = "To build it without that work, ask again without --after or --stack."
+
+// revivesItself reports whether an ended run is queued again when a run that it comes after is resumed or retried.
+func (v View) revivesItself() bool {
+	return v.Resumable && v.Outcome == run.Blocked && slices.ContainsFunc(v.Awaits, func(a desk.Awaited) bool { return a.Stopped })
 }
 
 // revival words what must happen to the runs that this ended one comes after, before it can be resumed.
@@ -145,6 +152,10 @@ func BatchResult(views []View, problems []string) string {
 		}
 	}
 	title := fmt.Sprintf("batch: %d of %d completed", completed, len(views)+len(problems))
+	if slices.ContainsFunc(views, View.isStacked) {
+		title = lines(title, "Some of the pull requests are stacked, and must be merged from the bottom. For the order: "+
+			views[0].door.command("digest"))
+	}
 	text := listing(withProblems(title, problems), views, 0)
 	if completed < len(views) {
 		return lines(text, "For what to do about one: "+views[0].door.command("result RUN"))

@@ -38,6 +38,9 @@ func (v View) stackNote() string {
 	}
 }
 
+// isStacked reports whether a run's pull request goes into the branch of another.
+func (v View) isStacked() bool { return v.PRURL != "" && v.Stack != nil && v.Stack.Base != v.Base }
+
 // isStranded reports whether a run's pull request has been merged into a branch from which its work goes no further.
 func (v View) isStranded() bool {
 	return v.Stack != nil && v.Stack.Trouble != "" && v.Pull != nil && v.Pull.State == pull.Merged

@@ -57,3 +57,32 @@ func TestAStackedRunSaysWhatItStandsOnAndWhatItNeeds(t *testing.T) {
 		}
 	}
 }
+
+func TestTheResultOfABatchSaysIfItIsStacked(t *testing.T) {
+	t.Parallel()
+	const advice = "must be merged from the bottom. For the order: digest"
+	for base, want := range map[string]bool{"feature/6": true, "main": false} {
+		v := desk.View{
+			ID: sampleRun, State: run.Ended, Outcome: run.Completed, Base: "main", PRURL: ordinary.url,
+			Stack: &desk.Stack{On: "ff-00000001", Base: base},
+		}
+		if text := BatchResult([]View{Mesh.View(v)}, nil); strings.Contains(text, advice) != want {
+			t.Errorf("with a pull request into %s, the result is:\n%s", base, text)
+		}
+	}
+}
+
+func TestALinkThatWasNotStartedNeedsNoCommandOfItsOwn(t *testing.T) {
+	t.Parallel()
+	const advice = "goes on by itself once ff-00000001 is resumed or retried"
+	v := desk.View{
+		ID: sampleRun, State: run.Ended, Outcome: run.Blocked, Resumable: true,
+		Awaits: []desk.Awaited{{ID: "ff-00000001", Stopped: true}},
+	}
+	if _, next := Mesh.Need(desk.Need{View: v}); !strings.Contains(next, advice) {
+		t.Errorf("the digest advises %q", next)
+	}
+	if text := Mesh.View(v).Result(""); !strings.Contains(text, advice) || !strings.Contains(text, "--stack") {
+		t.Errorf("the result is:\n%s", text)
+	}
+}

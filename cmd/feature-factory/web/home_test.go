@@ -72,9 +72,9 @@ func TestTheFirstPageHasTheOrderAndAdvisesNoMergeOfABrokenPullRequest(t *testing
 
 		"It is ready":                              true,
 		"Its run then repairs it":                  true,
-		"#1 with #2 in &lt;b&gt;":                  true,
+		"PR #1 with PR #2 in &lt;b&gt;":            true,
 		"conflicts are not known (origin is down)": true,
-		">Merge <":                                 false,
+		">Merge <": false,
 	} {
 		if strings.Contains(out.String(), text) != want {
 			t.Errorf("that the page has %q is %v", text, !want)
