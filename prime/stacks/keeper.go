@@ -74,7 +74,8 @@ func (k *Keeper) keep(ctx context.Context, id string, since time.Time) (pushed b
 	if ctx.Err() != nil {
 		return false
 	}
-	if trouble := k.troubleOf(r, err); err != nil {
+	trouble := k.troubleOf(r, err)
+	if err != nil {
 		u.stack.Trouble = cmp.Or(trouble, r.Stack.Trouble)
 	}
 	if err := u.save(); err != nil { // The next pass comes to the same result.

@@ -88,7 +88,7 @@ func TestAQueuedRunSaysWhatItWaitsForAndNothingOfTheMachine(t *testing.T) {
 	t.Parallel()
 	const operator = "`feature-factory status ff-0123abcd` shows why"
 	for why, want := range map[queue.Reason]string{
-		queue.NoSlot: "a free slot", queue.Held: operator, queue.Setup: operator, queue.Base: operator,
+		"": "about to start", queue.NoSlot: "a free slot", queue.Held: operator, queue.Setup: operator, queue.Base: operator,
 		queue.Paused: "paused", queue.DailyCap: "daily cap", queue.Ticket: "ticket is being read",
 		queue.Blocked: "blocked by an issue of another repository, acme/shop#7.",
 		queue.After:   "the merge of <" + link + ">, the pull request of run `ff-2`.",

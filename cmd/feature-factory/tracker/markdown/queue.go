@@ -33,7 +33,9 @@ func (s subject) queuedFor() string {
 		alsoStuck = "The operator must look at that, and " + seeWhy
 	}
 	switch s.WhyQueued {
-	case "", queue.NoSlot:
+	case "":
+		return "It is about to start."
+	case queue.NoSlot:
 		return "It waits for a free slot."
 	case queue.Revising:
 		return "It waits for another revision of its pull request."
