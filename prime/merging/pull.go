@@ -62,7 +62,7 @@ func (p *Pull) NeedsRepair() bool {
 	case p.Busy:
 		return false
 	case p.IsFollowed():
-		return red && !p.InConflict() && p.Run.PullState().LeavesRed()
+		return red && !p.InConflict() && p.Run.PullState().LeftRed
 	default:
 		return red || p.InConflict()
 	}

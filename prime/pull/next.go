@@ -266,7 +266,8 @@ func (s State) Reran(refused bool, now time.Time) State {
 // stuck deals with checks that no revision could turn green. A person may still merge.
 func (d *decision) stuck(why string) Need {
 	if d.profile.Until == profiles.UntilMerged && d.Checks.Color == Red {
-		return d.ready(why + leftRed)
+		d.LeftRed = true
+		return d.ready(why + "; it needs a person, and is still followed")
 	}
 	if d.profile.Until == profiles.UntilMerged {
 		return d.ready(why + "; it waits to be merged")

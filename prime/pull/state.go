@@ -19,6 +19,8 @@ type State struct {
 
 	// Sound says that the last poll found nothing left to mend, and Head either green or with no check to pass.
 	Sound bool `json:"sound,omitempty"`
+	// LeftRed says that the last poll found failed checks for which no revision will be made, and that the following goes on.
+	LeftRed bool `json:"left_red,omitempty"`
 
 	Expected Expectations `json:"expected,omitempty"`
 	// Unmendable names the checks that a revision could do nothing about, and that have not passed since.
@@ -162,7 +164,9 @@ func (d *decision) absorb() {
 	} else if s.Unsure.IsZero() {
 		s.Unsure = now
 	}
-	s.Sound = false // A later step of this decision may find it so again.
+	// A later step of this decision may find either of these so again.
+	s.Sound = false
+	s.LeftRed = false
 	s.Polled = now
 	s.Trouble = ""
 	s.Blind = 0

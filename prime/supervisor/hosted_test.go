@@ -275,7 +275,7 @@ func (h *hosted) follows(goal profiles.Until, ok func(pull.State) bool) string {
 func pending(s pull.State) bool { return s.Checks.Color == pull.Pending }
 
 func awaitsMerge(s pull.State) bool {
-	return strings.HasSuffix(s.Told, "it waits to be merged") || s.LeavesRed()
+	return strings.HasSuffix(s.Told, "it waits to be merged") || s.LeftRed
 }
 
 func afterRound(n int) func(pull.State) bool {

@@ -89,6 +89,6 @@ func TestTheDigestsCommandRepairsAPullRequestHoweverItsRunEnded(t *testing.T) {
 			return how.CI(b)
 		}
 		h := newHosted(t, hosting{CI: redOnBase, Play: how.Play})
-		h.repairAsAdvised(h.follows(profiles.UntilMerged, pull.State.LeavesRed), "revise")
+		h.repairAsAdvised(h.follows(profiles.UntilMerged, func(s pull.State) bool { return s.LeftRed }), "revise")
 	})
 }
