@@ -191,8 +191,13 @@ func (u *upkeep) keepOpen(ctx context.Context, on, carrier run.Run) error {
 			u.trouble(autoMergeText)
 			return nil
 		}
+		isNew := u.stack.Kept == run.Upkept{}
 		u.stack.Kept = run.Upkept{Own: run.PositionOf(u.own)}
-		if err := u.retarget(ctx); err != nil || u.isBeingRevised(u.run.ID) {
+		err := u.retarget(ctx)
+		if err == nil && isNew && u.under.Status == pull.Open { // A revision may keep the rest waiting for hours.
+			err = u.describe(ctx, u.note())
+		}
+		if err != nil || u.isBeingRevised(u.run.ID) {
 			return err
 		}
 		if err := u.takeIn(ctx, on); err != nil {
