@@ -96,10 +96,11 @@ func TestANightsBacklog(t *testing.T) {
 	n.wantOrder(
 		"30",                         // This one is urgent.
 		"1 2 3 5 7 8 9",              // These come as asked, without those that await a merge.
+		"feature/1",                  // The repair goes ahead of what has not begun.
 		"4 10 11 12 13 14",           // The first merge gives 4 its old place back.
 		"6 15 16 17 18 19",           // The second merge gives 6 its own.
 		"20 21 22 23 24 25 26 27 28", // After the cap, 19 has gone on before these.
-		"29 feature/1 3",             // The repair and the retry were queued last.
+		"29 3",                       // The retry was queued last.
 	)
 	n.wantDigest()
 	n.wantEachToldOnce()

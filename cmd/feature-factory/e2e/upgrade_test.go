@@ -242,6 +242,7 @@ func TestAnUpgradeAdoptsFollowingRuns(t *testing.T) {
 	if asked := strings.Count(fmt.Sprint(bob.Received()), "please review"); asked != 1 {
 		t.Errorf("the reviewer was asked %d times", asked)
 	}
+	rig.Match(t, u.Output("digest"), `Order in which to merge: 2 of 2 open pull requests`)
 	u.WantPrompts(3 + 2) // Each run has its request, and two of them one revision.
 	u.WantTidy()
 }
