@@ -202,6 +202,7 @@ func (w world) prepare(play primesim.Play) *service {
 
 	log := slog.New(slog.NewTextHandler(w.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	rules := run.DefaultRules()
+	rules.SlowTracker = time.Minute // A busy machine must not change the order of runs, or add a notify.
 	rules.NudgeAfter = 300 * time.Millisecond
 	s.supervisor = supervisor.Config{
 		Settings: settings.Snapshot{

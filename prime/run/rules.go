@@ -32,6 +32,7 @@ type Rules struct {
 	Linger         time.Duration // for the driver to archive after its final status
 	RemoteOutage   time.Duration // for a revision to reach the remote and GitHub
 	Recheck        time.Duration // between checks of what keeps queued runs from starting
+	SlowTracker    time.Duration // reading a ticket before the slots that are kept for its repository's runs go to others
 	FreeTry        time.Duration // the first pause after a launch failure; it grows to 120 times that
 	PaidTry        time.Duration // likewise where a try costs model calls; it grows to 16 times that
 	SecondOpinion  time.Duration // for which one run's launch failure holds others before one of them is tried
@@ -54,6 +55,7 @@ func DefaultRules() Rules {
 		Linger:         5 * time.Minute,
 		RemoteOutage:   time.Hour,
 		Recheck:        time.Second,
+		SlowTracker:    3 * time.Second,
 		FreeTry:        5 * time.Second,
 		PaidTry:        15 * time.Minute,
 		SecondOpinion:  30 * time.Minute,

@@ -149,6 +149,7 @@ func newRig(t *testing.T, script sim.Script, adjust ...func(*supervisor.Config))
 	must(t, err)
 
 	rules := run.DefaultRules()
+	rules.SlowTracker = time.Minute // A busy machine must not change the order of runs.
 	// Otherwise the service would watch the pull requests of a remote that is named github.com.
 	rules.Pull.Quiet = 24 * time.Hour
 	rules.NudgeAfter = 100 * time.Millisecond

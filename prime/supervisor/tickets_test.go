@@ -33,7 +33,8 @@ type tracked struct{ *backlog }
 
 func newTracked(t *testing.T, resolver string, adjust ...func(*supervisor.Config)) tracked {
 	t.Helper()
-	k := tracked{newHostedBacklog(t, adjust...)}
+	impatient := func(c *supervisor.Config) { c.Rules.SlowTracker = run.DefaultRules().SlowTracker }
+	k := tracked{newHostedBacklog(t, append(adjust, impatient)...)}
 	config, err := json.Marshal(map[string]string{"resolve": resolver, "verify": "true"})
 	must(t, err)
 	must(t, os.WriteFile(filepath.Join(k.repo, ".factory.json"), config, 0o600))

@@ -101,6 +101,7 @@ func (s *Supervisor) connectQueue() {
 		Secrets:      v.Secrets,
 		Claim:        s.claim,
 		Beat:         cfg.Rules.Recheck,
+		LateAfter:    cfg.Rules.SlowTracker,
 		Clock:        cfg.Clock,
 		Log:          cfg.Log,
 	}

@@ -25,9 +25,6 @@ const (
 	blockedPause          = 20    // between those of an issue that is blocked
 )
 
-// lateAfter is how long a reading may take before the slots that are kept for its repository's runs go to others.
-const lateAfter = 3 * time.Second
-
 // A Reader reads tickets, those of each repository one at a time.
 type Reader struct {
 	Runs         *runs.Table
@@ -37,6 +34,7 @@ type Reader struct {
 	Secrets      *secrets.Redactor
 	Claim        *statedir.Claim
 	Beat         time.Duration
+	LateAfter    time.Duration // A reading that takes this long no longer keeps any slot.
 	Clock        clock.Clock
 	Log          *slog.Logger
 }
@@ -143,7 +141,7 @@ func (rd *Reader) readAll(ctx context.Context, entries []*runs.Entry) (tried []*
 		if !waits(e.Run()) {
 			continue
 		}
-		late := time.AfterFunc(lateAfter, func() { rd.releaseSlots(repo) })
+		late := time.AfterFunc(rd.LateAfter, func() { rd.releaseSlots(repo) })
 		reading, done := e.WhileIn(ctx, run.Queued)
 		result := p.read(reading, e)
 		if reading.Err() == nil && result != nil {
