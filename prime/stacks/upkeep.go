@@ -220,8 +220,9 @@ func (u *upkeep) keepOpen(ctx context.Context, on, carrier run.Run) error {
 func (u *upkeep) isUpToDate() bool {
 	hasBase := u.under.Status == pull.Open && u.stack.Base == u.under.Branch && !u.stack.Outdates(run.PositionOf(u.own))
 	// Only git can tell whether a new head still has that, since a person may have rewritten the branch.
+	// A head that came during trouble is recorded, but git has not seen it.
 	kept := u.stack.Kept
-	hasKeptHead := kept.Own.Head == u.own.Head && kept.Below != run.Position{}
+	hasKeptHead := kept.Own.Head == u.own.Head && kept.Below != run.Position{} && u.stack.Trouble == ""
 	return hasBase && hasKeptHead && u.stack.Taken == u.under.Head && len(u.stack.Conflicts) == 0
 }
 

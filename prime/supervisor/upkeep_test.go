@@ -161,6 +161,23 @@ func TestABranchThatAPersonHasRewrittenIsMergedAfresh(t *testing.T) {
 	c.awaits(upper, func(r run.Run) bool { return slices.Equal(r.Stack.Conflicts, []string{"note.txt"}) })
 }
 
+func TestABranchThatWasRewrittenDuringTroubleIsMergedAfresh(t *testing.T) {
+	c := newChain(t, onlyForMain(passing))
+	lower, upper := c.pair("")
+	first := c.pullOf(upper).Head()
+	c.push("feature/1", "note.txt", "below\n")
+	c.standsOn(upper, lower)
+	c.pullOf(upper).SetAutoMerge(true)
+	c.whileDown(func() {
+		c.git(c.origin, "update-ref", "refs/heads/feature/2", first)
+		c.push("feature/2", "note.txt", "above\n")
+	})
+	c.troubled(upper, "auto-merge")
+	c.passes(upper)
+	c.pullOf(upper).SetAutoMerge(false)
+	c.awaits(upper, func(r run.Run) bool { return slices.Equal(r.Stack.Conflicts, []string{"note.txt"}) })
+}
+
 func TestAConflictThatNobodyFollowsComesWithTheCommandThatRepairsIt(t *testing.T) {
 	c := newChain(t, onlyForMain(passing))
 	_, upper := c.pair("")
