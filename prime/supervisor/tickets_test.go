@@ -290,6 +290,12 @@ func TestAStackedRunsTicketIsReadByTheTrunksResolver(t *testing.T) {
 		return r.Prerequisites.Below().Run == lower.ID && r.Prerequisites.Ticket.Failure != ""
 	})
 
+	// A fault of the trunk is the ticket's, which is tried with growing pauses. The branch below passes the preflight.
+	sound := k.git(k.origin, "rev-parse", "main")
+	k.push("main", ".factory.json", "{")
+	k.until(id, func(r run.Run) bool { return strings.Contains(r.Prerequisites.Ticket.Failure, "main is invalid") })
+	k.git(k.origin, "update-ref", "refs/heads/main", sound)
+
 	k.resolveWith(printsTicket)
 	k.titled(id, "SHOP-7 Gift cards")
 }

@@ -69,11 +69,13 @@ func (p *pass) resolve(ctx context.Context, e *runs.Entry) run.Input {
 		return p.failed(r, err)
 	}
 	p.openResolver(ctx, e)
-	// Package preflight would not notice that the failure is over while the run waits for a merge.
-	if _, isPreflight := p.failure.(run.PreflightChecked); isPreflight && r.Prerequisites.AwaitsOthers() {
+	checked, isPreflight := p.failure.(run.PreflightChecked)
+	switch {
+	case isPreflight && r.Prerequisites.AwaitsOthers(): // Package preflight would not notice that the failure is over.
 		return nil
-	}
-	if p.resolver == nil {
+	case isPreflight && r.StartsFrom() != r.Base: // It would check the branch below, and take the failure for over.
+		return p.failed(r, errors.New(checked.Reason))
+	case p.resolver == nil:
 		return p.failure
 	}
 
