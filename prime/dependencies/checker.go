@@ -136,7 +136,10 @@ func (c *Checker) poll(ctx context.Context, r run.Run) (in run.DependencySnapsho
 			}
 			in.Merged = append(in.Merged, merged)
 			delete(unmerged, first.ID)
-		case c.mayStack(&r, &first, p):
+		case !r.Stacks():
+		case c.isApart(&r, &first, p):
+			in.Apart = append(in.Apart, first.ID)
+		case p.Status == pull.Open && first.CanCarry():
 			in.Below = run.Dependency{Run: first.ID, Branch: p.Branch}
 		}
 	}
@@ -146,13 +149,13 @@ func (c *Checker) poll(ctx context.Context, r run.Run) (in run.DependencySnapsho
 	return in, stopped
 }
 
-// mayStack reports whether r may start on the branch of first, whose pull request is p.
-func (c *Checker) mayStack(r, first *run.Run, p pull.Request) bool {
+// isApart reports whether r can never start on the branch of first, whose pull request is p.
+func (c *Checker) isApart(r, first *run.Run, p pull.Request) bool {
 	// A pull request from a fork cannot be another's base, since its branch is not in the repository that has the pull requests.
 	sameTrunk := shareOrigin(*first, *r) && first.Base == r.Base && p.HeadRepo == p.BaseRepo
 	// What a confined session has written must not be run unconfined before a person has merged it.
 	wouldEscape := first.IsConfined() && c.Pulls.Finder.Settings.Current().ConfineMode(r) != run.Confined
-	return r.Stacks() && p.Status == pull.Open && sameTrunk && !wouldEscape && first.CanCarry()
+	return !sameTrunk || wouldEscape
 }
 
 // shareOrigin reports whether two runs publish to one repository, perhaps from different clones.

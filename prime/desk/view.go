@@ -197,7 +197,7 @@ func (v *View) addState(r run.Run) {
 		v.Urgent = r.Queueing.Urgent
 		v.Returning = r.Queueing.Returning
 		v.After = waitsFor(&r)
-		v.Stacks = r.Stacks() && len(v.After) > 0
+		v.Stacks = r.WaitsToStack() && len(v.After) > 0
 		v.PreflightFailure = cmp.Or(p.Obstacle(), p.Trouble)
 		for _, issue := range p.Ticket.BlockedBy {
 			v.BlockedBy = append(v.BlockedBy, issue.String())

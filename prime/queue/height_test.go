@@ -58,5 +58,9 @@ func TestASlotIsKeptForALongStackOnlyWhileTheChecksBelowMaySoonPass(t *testing.T
 		if start := Next(live, Limits{Slots: 2}).Start; (len(start) == 0) != c.kept {
 			t.Errorf("with %s, %q start", name, start)
 		}
+		live[2].Prerequisites.After[0].Apart = true
+		if len(Next(live, Limits{Slots: 2}).Start) == 0 {
+			t.Errorf("with %s, a slot is kept for a run that cannot be stacked", name)
+		}
 	}
 }

@@ -102,7 +102,7 @@ const keepFor = 30 * time.Minute
 // delays the end of the whole queue if the rest of the chain has as many links as there are queued runs for each slot.
 func isKeptSlot(r *run.Run, live, queued []*run.Run, slots int) bool {
 	awaited := r.Prerequisites.Unmerged()
-	if !r.Stacks() || len(awaited) != 1 {
+	if !r.WaitsToStack() || len(awaited) != 1 {
 		return false
 	}
 	isBelow := func(other *run.Run) bool { return other.ID == awaited[0] && maySoonCarry(other) }

@@ -29,6 +29,8 @@ type Dependency struct {
 
 	// Branch is that of its open pull request, if a stacked run may start on that, and so need not wait for the merge.
 	Branch string `json:"branch,omitempty"`
+	// Apart says that the run can never start on that branch, as when it is in another repository.
+	Apart bool `json:"apart,omitempty"`
 }
 
 // Unmerged returns the ids of the runs whose pull requests are still waited for.
@@ -116,6 +118,7 @@ type DependencySnapshot struct {
 	Merged   []Dependency      // that were not known to be
 	Passed   map[string]string // by the id of a run that it comes after, the run that has that work now
 	Below    Dependency        // on whose branch it may start; zero if there is none
+	Apart    []string          // the ids of those on whose branches it can never start
 	Trouble  string
 	Hopeless string // why one of them will never be merged
 	Closed   string // the id of that one, if the reason is that its pull request is closed
@@ -131,6 +134,7 @@ func (s *step) observeDependencies(in DependencySnapshot) {
 	for i := range p.After {
 		d := &p.After[i]
 		d.Run = cmp.Or(in.Passed[d.Run], d.Run)
+		d.Apart = slices.Contains(in.Apart, d.Run)
 		d.Branch = ""
 		if d.Run == in.Below.Run {
 			d.Branch = in.Below.Branch

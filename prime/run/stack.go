@@ -2,6 +2,7 @@ package run
 
 import (
 	"cmp"
+	"slices"
 
 	"feature-factory/prime/pull"
 	"feature-factory/profiles"
@@ -55,6 +56,11 @@ func stackOn(below Dependency, commit string) Stack {
 
 // Stacks reports whether the run may start on the branch of the run that it comes after.
 func (c *Common) Stacks() bool { return c.Prerequisites.Stack || c.Profile.Stack == profiles.On }
+
+// WaitsToStack reports whether the run comes after an unmerged one on whose branch it may come to start.
+func (c *Common) WaitsToStack() bool {
+	return c.Stacks() && slices.ContainsFunc(c.Prerequisites.After, func(d Dependency) bool { return !d.Merged && !d.Apart })
+}
 
 // StartsFrom returns the branch of origin from which the run's checkout is to be made.
 func (c *Common) StartsFrom() string { return cmp.Or(c.Prerequisites.Below().Branch, c.Base) }

@@ -59,4 +59,8 @@ func TestAnUnconfinedRunIsNotStackedOnAConfinedOne(t *testing.T) {
 	if why := c.View.Queue.Plan().Queued[upper].Why; why != queue.After {
 		t.Errorf("it waits only because of %q", why)
 	}
+	c.awaits(upper, func(r run.Run) bool { return !r.WaitsToStack() })
+	if c.view(upper).Stacks {
+		t.Error("it is said to wait to be stacked")
+	}
 }
