@@ -180,6 +180,23 @@ func TestFaults(t *testing.T) {
 			s.awaitInboxState(`"by":"frame"`)
 			s.agent(sim.AgentConfig{Name: a.Name(), Backend: "codex"}).once(id)
 		},
+		"the daemon has forgotten the asker, and later its queue": func(w world) {
+			s := w.prepare(held)
+			a := s.agent(sim.AgentConfig{})
+			s.intercept(http.MethodGet+" /peers/"+a.Name(), sync.OnceFunc(func() {
+				w.check(a.Disconnect(w.ctx))
+				w.call(http.MethodDelete, "/peers/"+a.ID(), nil, nil)
+			}))
+			s.start()
+			id := a.ask("#1")
+			s.await(primesim.Held, "1")
+			visitor := s.agent(sim.AgentConfig{Name: a.Name(), Backend: "codex"})
+			w.check(visitor.Disconnect(w.ctx))
+			s.end()
+			s.awaitInboxState(`"queued_for"`)
+			w.call(http.MethodDelete, "/peers/"+visitor.ID(), nil, nil)
+			s.agent(sim.AgentConfig{Name: a.Name(), Backend: "codex"}).once(id)
+		},
 		"the asker has only MCP": func(w world) {
 			s, _ := w.serve(primesim.Play{})
 			m := d.MCP(w, filepath.Join(w.TempDir(), unique("bob")))

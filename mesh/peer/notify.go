@@ -50,7 +50,7 @@ func (o *outgoing) notify(ctx context.Context) error {
 // now has. It returns nil if the answer has arrived.
 //
 // One that waits for a socket needs a socket both before and after the sending. One that
-// is queued has arrived when that id has a socket, or at once if the asker never had one.
+// is queued has arrived when that id has a socket, or at once if the asker is known to need none.
 func (o *outgoing) sendNotify(ctx context.Context) error {
 	p := o.p
 	in := o.in
@@ -64,7 +64,9 @@ func (o *outgoing) sendNotify(ctx context.Context) error {
 			return nil
 		}
 	}
-	if id := in.Route.QueuedFor; id != "" && (!in.Asker.hadSocket || who.ID == id && p.connected(ctx, id)) {
+	// A daemon that had just restarted may not have known an agent that asked. It can lose that one's queue again.
+	mayNeedSocket := in.Asker.hadSocket || o.isResult && !in.Asker.isRegistered() && !who.IsHuman()
+	if id := in.Route.QueuedFor; id != "" && (!mayNeedSocket || who.ID == id && p.connected(ctx, id)) {
 		return nil
 	}
 	return cmp.Or(err, errAbsent)
