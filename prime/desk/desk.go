@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"feature-factory/prime/machines"
 	"feature-factory/prime/offline"
 	"feature-factory/prime/queue"
 	"feature-factory/prime/refusal"
@@ -21,6 +22,8 @@ type Desk struct {
 	// Access returns who may do what, as of the last [Desk.Refresh]. It is
 	// called often, and must not block. Nil lets everyone ask, with no approver.
 	Access func() Access
+	// Pool is nil unless the service is one machine of a pool.
+	Pool machines.Pool
 
 	read    *supervisor.View
 	stopper stopper

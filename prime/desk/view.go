@@ -37,6 +37,17 @@ type View struct {
 	// Unwatched says that the run is live and the service is down, so nothing moves it on or tells its asker.
 	Unwatched bool `json:"unwatched,omitempty"`
 
+	// Machine names the machine of the pool that has the run. It is "" without a pool, and until one has taken the run.
+	Machine string `json:"machine,omitempty"`
+	// Away says that the run's files, and so the paths in this view, are on another machine than the one that answers.
+	Away bool `json:"away,omitempty"`
+	// Silent says that its machine gives no sign of life, so the run may have gone further than this view shows.
+	Silent bool `json:"machine_silent,omitempty"`
+	// Lost says that its machine has been forgotten, and its files with that.
+	Lost bool `json:"machine_forgotten,omitempty"`
+	// CancelPending says that a cancel is kept for it, which its machine has yet to hear.
+	CancelPending bool `json:"cancel_pending,omitempty"`
+
 	Place            int             `json:"place,omitempty"` // in the queue
 	Held             string          `json:"held,omitempty"`  // why it is held, or why its failure holds others
 	WhyQueued        queue.Reason    `json:"why_queued,omitempty"`

@@ -20,6 +20,9 @@ type Load struct {
 	// Unread says why the journal cannot be read. Only the runs that have a session are known then.
 	Unread string `json:"journal_unread,omitempty"`
 
+	// PoolDown says why this machine is cut off from its pool. What is shown of the other machines' runs may then be old.
+	PoolDown string `json:"pool_down,omitempty"`
+
 	// DayCost is what all runs have cost in the last 24 hours. DayCap is its cap, or 0 if there is none.
 	DayCost float64 `json:"day_cost_usd"`
 	DayCap  float64 `json:"day_cap_usd,omitempty"`

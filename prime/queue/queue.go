@@ -40,6 +40,9 @@ const (
 	Blocked  Reason = "blocked"  // An issue that blocks its own is open, and has no run.
 	Revising Reason = "revising" // Another revision of its pull request goes first.
 
+	Unclaimed Reason = "unclaimed" // It waits for a machine of the pool to take it.
+	NoShare   Reason = "no-share"  // Its machine has yet to be given a share of the daily cap.
+
 	NoService Reason = "no-service" // The run would start in its turn, but no service is running.
 )
 

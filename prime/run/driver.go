@@ -59,6 +59,8 @@ func (s *driverStep) apply(in Input) error {
 		s.sent(in)
 	case Closed:
 		s.closed()
+	case Inherit:
+		s.inherit(in)
 	default:
 		return s.step.apply(in)
 	}

@@ -27,6 +27,7 @@ const (
 	EventCapped          EventType = "capped"         // Cost or Tokens: the daily cap
 	EventFrozen          EventType = "frozen"         // Text: why the journal is not trusted
 	EventCannotStart     EventType = "hindered"       // Text: why it cannot start
+	EventUnreachable     EventType = "unreachable"    // Text: the machine that has fallen silent
 	EventAlert           EventType = "alert"          // the class of all alerts; as a type, Text is all that is known
 
 	// Notes are for the timeline only.
@@ -63,6 +64,7 @@ const (
 	EventMerged        EventType = "merged"      // Text: the run that it came after
 	EventStacked       EventType = "stacked"     // By
 	EventRestacked     EventType = "restacked"   // Text: what the upkeep of its stack has done
+	EventClaimed       EventType = "claimed"     // Text: the machine
 	EventCleaned       EventType = "cleaned"     // By
 	EventFinishing     EventType = "finishing"
 	EventNote          EventType = "note" // the class of all notes; as a type, Text is all that is known
@@ -74,7 +76,8 @@ func (t EventType) Class() EventType {
 	case EventStarted, EventPhase, EventProgress, EventWaiting, EventEnded:
 		return t
 	case EventStalled, EventProviderFailing, EventQuotaSpent, EventUnguarded, EventQueueHeld, EventAlert,
-		EventPublished, EventPull, EventRevising, EventRevisionWaits, EventTaskFailing, EventCapped, EventFrozen, EventCannotStart:
+		EventPublished, EventPull, EventRevising, EventRevisionWaits, EventTaskFailing, EventCapped, EventFrozen, EventCannotStart,
+		EventUnreachable:
 		return EventAlert
 	default:
 		return EventNote

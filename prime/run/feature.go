@@ -85,7 +85,7 @@ func (f Feature) holdsSlot(state State) bool {
 }
 
 func (f Feature) resumable(c *Common) bool {
-	hasSandbox := !c.Cleaned && f.Successor == ""
+	hasSandbox := c.hasFiles() && f.Successor == ""
 	return hasSandbox && !f.Skill.Status.Final() && f.Skill.Stopped == "" && !c.End.Stale && !c.End.NoTicket
 }
 

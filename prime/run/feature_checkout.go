@@ -36,7 +36,7 @@ func (r *Run) Watcher() *factory.Watcher {
 func (r *Run) Sandbox() string {
 	sandbox := r.Build().Skill.Sandbox(r.FactoryRoot())
 	switch {
-	case r.Cleaned || sandbox == "":
+	case !r.hasFiles() || sandbox == "":
 		return ""
 	case r.SetAside():
 		return factory.AsidePath(r.Repo, r.ID)

@@ -32,6 +32,9 @@ func (DependencySnapshot) isInput() {}
 func (ShareFailure) isInput()       {}
 func (TryAgain) isInput()           {}
 func (Restack) isInput()            {}
+func (Offer) isInput()              {}
+func (Claimed) isInput()            {}
+func (Inherit) isInput()            {}
 func (Release) isInput()            {}
 
 // A feature and a revision take these, which are about their driver.

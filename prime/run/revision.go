@@ -165,7 +165,7 @@ func (v Revision) holdsSlot(state State) bool {
 }
 
 func (v Revision) resumable(c *Common) bool {
-	return !c.Cleaned && c.End.Outcome != Completed && !v.Pushed
+	return c.hasFiles() && c.End.Outcome != Completed && !v.Pushed
 }
 
 // Publishing reports whether all that is left is to push and to comment. That costs

@@ -46,6 +46,7 @@ type Common struct {
 	LaunchFailure LaunchFailure `json:"launch_failure,omitzero"`
 	Stack         Stack         `json:"stack,omitzero"`
 	Confinement   Confinement   `json:"confinement,omitzero"`
+	Site          Site          `json:"site,omitzero"`
 
 	Wait Wait `json:"wait,omitzero"`
 	End  End  `json:"end,omitzero"`
@@ -194,6 +195,7 @@ func (c *Common) enqueue(d *Driver, by Principal, now time.Time) {
 	c.beginAttempt(by, now)
 	c.enter(Queued)
 	c.Queueing = Queueing{Since: now}
+	c.Site.Claimed = false
 	c.Prerequisites.PreflightFailure = ""
 	c.Confinement.Refusals = nil
 	d.Outbox.launch()

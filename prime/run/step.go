@@ -101,6 +101,12 @@ func (s *step) apply(in Input) error {
 		s.tryAgain(in)
 	case Restack:
 		s.restack(in)
+	case Offer:
+		s.offer()
+	case Claimed:
+		s.claim(in)
+	case Inherit:
+		s.inherit(in)
 	case Release:
 		s.release(in)
 	default:

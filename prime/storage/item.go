@@ -17,8 +17,10 @@ type Item struct {
 	Kind  Kind   `json:"kind"`
 	Path  string `json:"path"` // for a transcript, the folder that holds its files
 	Bytes uint64 `json:"bytes"`
-	Run   string `json:"run,omitempty"`   // "" if it is no run's
-	State string `json:"state,omitempty"` // that run's outcome, or else its state
+	// Machine names the machine of the pool that has it. It is "" without a pool.
+	Machine string `json:"machine,omitempty"`
+	Run     string `json:"run,omitempty"`   // "" if it is no run's
+	State   string `json:"state,omitempty"` // that run's outcome, or else its state
 
 	// Stays says why it is not deleted. It is "" if nothing speaks against that.
 	Stays Reason `json:"stays,omitempty"`

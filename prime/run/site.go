@@ -1,0 +1,87 @@
+package run
+
+// A Site says where in a pool of machines a run is. It is zero without a pool.
+//
+// Invariant: one machine at a time may change a run. Any other that knows of it has a copy.
+type Site struct {
+	// Machine names the machine that has the run. It may be "" for this one.
+	Machine string `json:"machine,omitempty"`
+	// Away says that this is a copy of another machine's run. Its paths, but for those of its request, are that machine's.
+	Away bool `json:"away,omitempty"`
+	// Offered says that any machine may claim the run, so it must be withdrawn before it is changed.
+	Offered bool `json:"offered,omitempty"`
+	// Claimed says that the pool has given the present attempt to the machine that has the run.
+	Claimed bool `json:"claimed,omitempty"`
+
+	// Unreachable says of a copy that its askers have been told that its machine is silent.
+	Unreachable bool `json:"unreachable,omitempty"`
+	// LostWith names the machine that had the run's files, if the operator has said that it is gone.
+	LostWith string `json:"lost_with,omitempty"`
+}
+
+// NeedsClaim reports whether, in a pool, the run may not start until it has been claimed.
+// A revision needs no claim, since only the machine that has its parent can make one.
+func (r *Run) NeedsClaim() bool {
+	return r.State == Queued && !r.IsRevision() && !r.Site.Claimed && !r.Queueing.Returning
+}
+
+// Offer notes that a run is about to be offered to every machine.
+type Offer struct{}
+
+func (s *step) offer() {
+	s.Site.Offered = true
+	s.forgetLocalFaults()
+}
+
+// Claimed says that the pool has given a run's present attempt to this machine.
+type Claimed struct{ Machine string }
+
+func (s *step) claim(in Claimed) {
+	if !s.before.NeedsClaim() { // It has been cancelled meanwhile.
+		return
+	}
+	if s.Site.Offered {
+		s.forgetLocalFaults()
+		s.emit(Event{Type: EventClaimed, Text: in.Machine})
+	}
+	s.Site = Site{Machine: in.Machine, Claimed: true}
+}
+
+// forgetLocalFaults drops what one machine has found wrong with itself, which says nothing of the next.
+func (s *step) forgetLocalFaults() {
+	s.Prerequisites.PreflightFailure = ""
+	s.Prerequisites.Setup = false
+	s.LaunchFailure = LaunchFailure{}
+}
+
+// Inherit gives this machine a run of one that the operator has said is gone.
+// A run that has begun there cannot go on without its files, and so ends.
+type Inherit struct{ From string }
+
+func (s *step) inherit(in Inherit) {
+	s.Site = Site{}
+	s.forgetLocalFaults()
+	if s.before.HasBegun() {
+		s.Site = Site{Machine: in.From, LostWith: in.From}
+	}
+}
+
+func (s *driverStep) inherit(in Inherit) {
+	s.step.inherit(in)
+	if s.Site.LostWith == "" || s.State == Ended {
+		return
+	}
+	s.Link = Unlinked
+	if s.State != Finishing {
+		s.End = End{Outcome: Failed, Reason: "its machine, " + in.From + ", was forgotten, with all that it had not pushed"}
+	}
+	s.endWithDriver()
+}
+
+// HasBegun reports whether the run has had a session or a clone, and so has files on its machine.
+func (r *Run) HasBegun() bool {
+	return r.Session().Count > 0 || !r.Launched.IsZero() || r.Revision().Cloned != ""
+}
+
+// hasFiles reports whether nothing has taken the run's sandbox or clone away.
+func (c *Common) hasFiles() bool { return !c.Cleaned && c.Site.LostWith == "" }
