@@ -5,6 +5,9 @@
 package commands
 
 import (
+	"cmp"
+	"errors"
+
 	"feature-factory/prime/guarding"
 	"feature-factory/prime/run"
 	"feature-factory/prime/runs"
@@ -45,14 +48,20 @@ func (c *Commands) Apply(a runs.Asker, id string, in run.Input) (run.Run, error)
 	return r, err
 }
 
-// apply applies an input. A cancel that the journal does not take is left as a stop record instead.
+// apply applies an input. A cancel that the journal does not take, or that is for another machine, is left
+// as a stop record instead.
 func (c *Commands) apply(e *runs.Entry, in run.Input, key string) error {
 	defer e.Wake()
 	_, err := c.Runs.ApplyCommand(e, in, key)
-	if cancel, ok := guarding.AsCancel(in); ok && runs.NotStored(err) {
+	cancel, isCancel := guarding.AsCancel(in)
+	switch {
+	case isCancel && errors.Is(err, runs.ErrAway):
+		return c.Stops.Keep(cancel, e.Run())
+	case isCancel && runs.NotStored(err):
 		return c.Stops.Cancel(guarding.Cancellation{Cancel: cancel, Runs: []*run.Run{e.Run()}})
+	default:
+		return err
 	}
-	return err
 }
 
 // CancelRevisions cancels the revisions that must end with a run.
@@ -79,6 +88,7 @@ func (c *Commands) CancelAll(a runs.Asker, reason string) ([]run.Run, error) {
 		}
 	}
 
+	var elsewhere []*run.Run
 	for _, id := range ids {
 		e, key := c.Runs.Entry(id), a.For(id).Key
 		if e == nil || (repeated && c.isDone(key)) {
@@ -88,14 +98,17 @@ func (c *Commands) CancelAll(a runs.Asker, reason string) ([]run.Run, error) {
 			unstored.Runs = append(unstored.Runs, e.Run())
 			continue
 		}
-		if _, err := c.Runs.ApplyCommand(e, unstored.Cancel, key); runs.NotStored(err) {
+		switch _, err := c.Runs.ApplyCommand(e, unstored.Cancel, key); {
+		case errors.Is(err, runs.ErrAway):
+			elsewhere = append(elsewhere, e.Run())
+		case runs.NotStored(err):
 			unstored.Runs = append(unstored.Runs, e.Run())
 		}
 		e.Wake()
 	}
-	var err error
+	err := c.Stops.Keep(unstored.Cancel, elsewhere...)
 	if len(unstored.Runs) > 0 {
-		err = c.Stops.Cancel(unstored)
+		err = cmp.Or(c.Stops.Cancel(unstored), err)
 	}
 	return c.Runs.GetAll(ids...), err
 }

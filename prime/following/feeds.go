@@ -53,7 +53,7 @@ func (f *Following) followersBySource() map[source][]*run.Run {
 		return nil
 	}
 	followers := map[source][]*run.Run{}
-	for _, r := range f.cfg.Runs.Live() {
+	for _, r := range f.cfg.Runs.Own() {
 		if r.State == run.Following && r.PullState().Repo != "" {
 			from := source{r.Repo, r.PullState().Repo}
 			followers[from] = append(followers[from], r)

@@ -36,7 +36,7 @@ func (c Cancellation) Record(dir guard.Dir, now time.Time) (stops []run.StopReco
 		stop.By = c.Cancel.By
 		stop.Reason = c.Cancel.Reason
 		// The caller ends each session, which stops its run in any case. Only a run without one depends on the record.
-		depends := func(r *run.Run) bool { return covers(*stop, r) && r.Link() == run.Unlinked }
+		depends := func(r *run.Run) bool { return covers(*stop, r) && (r.Link() == run.Unlinked || r.Site.Away) }
 		failure := dir.Leave(*stop)
 		if failure != nil && slices.ContainsFunc(c.Runs, depends) {
 			err = failure

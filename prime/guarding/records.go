@@ -33,7 +33,7 @@ func (g *Records) Protect(e *runs.Entry) error {
 		if r.Link() != run.Linked {
 			return nil
 		}
-		dayErr := g.Ledger.Share()
+		dayErr := g.Ledger.CopyToGuard()
 		if r.State != run.Starting { // The guard's copy of the day already counts a run that is at work.
 			dayErr = nil
 		}

@@ -10,6 +10,7 @@ import (
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/runs"
+	"feature-factory/prime/util/broadcast"
 	"feature-factory/prime/util/clock"
 )
 
@@ -19,6 +20,7 @@ type Stops struct {
 	Runs  *runs.Table
 	Clock clock.Clock
 
+	kept         broadcast.Signal
 	cancelledAll time.Time // when the operator last cancelled every run; it is guarded by a [runs.Tx]
 }
 
@@ -82,6 +84,19 @@ func (s *Stops) Cancel(c Cancellation) error {
 	return err
 }
 
+// Keep leaves a cancel for runs that other machines have, or may have. It stays until they have ended.
+func (s *Stops) Keep(cancel run.Cancel, elsewhere ...*run.Run) error {
+	if len(elsewhere) == 0 {
+		return nil
+	}
+	defer s.kept.Fire()
+	_, err := Cancellation{Cancel: cancel, Runs: elsewhere}.Record(s.Guard, s.Clock.Now())
+	return err
+}
+
+// Kept returns a channel that is closed by the next [Stops.Keep].
+func (s *Stops) Kept() <-chan struct{} { return s.kept.Next() }
+
 // Sweep applies every stop record, and deletes those that the journal has caught up with.
 // It fails while a record for all runs has to be kept, since that would also cover any new run.
 // The caller must hold a Tx, which the parameter proves.
@@ -107,6 +122,10 @@ func (s *Stops) Sweep(runs.Tx) (err error) {
 
 // forgetCancelAll deletes a stop record for all runs, once the journal has what it did to each.
 func (s *Stops) forgetCancelAll(stop run.StopRecord) error {
+	unheard := slices.DeleteFunc(s.Runs.Live(), func(r *run.Run) bool { return !r.Site.MayBeElsewhere() })
+	if err := s.Keep(run.Cancel{By: stop.By, Reason: stop.Reason}, unheard...); err != nil {
+		return fmt.Errorf("keep an earlier `cancel all` for other machines: %w", err)
+	}
 	for _, e := range s.Runs.Entries() {
 		if err := s.Runs.Flush(e); err != nil {
 			return fmt.Errorf("store an earlier `cancel all`: %w", err)

@@ -18,6 +18,6 @@ func (j *Journal) SpendByDay(last time.Time, n int) ([]queue.Spend, error) {
 		spans[i] = [2]int64{midnight(i), midnight(i + 1)}
 	}
 	return queryAll[queue.Spend](j, `SELECT (SELECT json_object('cost', total(cost), 'unpriced', coalesce(sum(unpriced), 0))
-			FROM spend WHERE minute >= value ->> 0 AND minute < value ->> 1)
+			FROM (SELECT * FROM spend UNION ALL SELECT * FROM spend_away) WHERE minute >= value ->> 0 AND minute < value ->> 1)
 		FROM json_each(?) ORDER BY key`, asJSON{spans})
 }

@@ -25,3 +25,9 @@ func (j *Journal) EventsOfType(after int64, types ...run.EventType) ([]RunEvent,
 	return queryAll[RunEvent](j, `SELECT json_set(event, '$.seq', seq, '$.run', run) FROM events
 		WHERE seq > ? AND event ->> 'type' IN (SELECT value FROM json_each(?)) ORDER BY seq`, after, asJSON{types})
 }
+
+func addEvents(exec execFunc, runID string, events []run.Event) {
+	for _, e := range events {
+		exec(`INSERT INTO events (run, event) VALUES (?, ?)`, runID, asJSON{e})
+	}
+}

@@ -21,6 +21,13 @@ func (j *Journal) Replace(old, fresh run.Run, key string) error {
 }
 
 func add(exec execFunc, r run.Run, key string) {
+	insert(exec, r)
+	markChanged(exec, r.ID)
+	addCommand(exec, key, r.ID)
+}
+
+// insert stores a run that the journal does not have.
+func insert(exec execFunc, r run.Run) {
 	exec(`INSERT INTO runs (id, kind, parent, repo, repo_name, asked,
 			asker, work, factory_id, state, outcome, ended, cost, unpriced, pull, run)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
@@ -30,7 +37,6 @@ func add(exec execFunc, r run.Run, key string) {
 	for _, who := range r.Askers {
 		addAsker(exec, r.ID, who)
 	}
-	addCommand(exec, key, r.ID)
 }
 
 // Save stores a change of a run, and appends its events. A key, if given, records
@@ -41,15 +47,18 @@ func (j *Journal) Save(r run.Run, events []run.Event, key string) error {
 		if r.State == run.Queued || r.State == run.Following { // It may have been revived by someone new.
 			addAsker(exec, r.ID, r.Asker())
 		}
-		for _, e := range events {
-			exec(`INSERT INTO events (run, event) VALUES (?, ?)`, r.ID, asJSON{e})
-		}
+		addEvents(exec, r.ID, events)
 		addCommand(exec, key, r.ID)
 	})
 }
 
 func update(exec execFunc, r run.Run) {
-	addSpend(exec, r)
+	addSpend(exec, "spend", r)
+	replace(exec, r)
+	markChanged(exec, r.ID)
+}
+
+func replace(exec execFunc, r run.Run) {
 	exec(`UPDATE runs
 		SET asker = ?, work = ?, factory_id = ?, state = ?, outcome = ?, ended = ?, cost = ?, unpriced = ?, pull = ?, run = ?
 		WHERE id = ?`, append(changing(r), r.ID)...)

@@ -12,6 +12,12 @@ import (
 	"feature-factory/prime/runs"
 )
 
+// A Pool passes stops on to other machines at once, if it can. Otherwise the next service does.
+type Pool interface {
+	Cancel(stops []run.StopRecord)
+	Pause(reason string)
+}
+
 // A Canceller stops runs without a service. It leaves a stop record, which the
 // next service stores in the journal, and then ends the runs' processes itself.
 type Canceller struct{ State *State }
@@ -70,6 +76,9 @@ func (c Canceller) CancelAll(a runs.Asker, reason string) ([]run.Run, error) {
 
 // Pause keeps the next service from starting any run until `resume all`.
 func (c Canceller) Pause(by run.Principal, reason string) error {
+	if c.State.Pool != nil {
+		c.State.Pool.Pause(run.Attribute(by, reason))
+	}
 	return c.State.View.Queue.Pause.Set(by, reason)
 }
 
@@ -81,10 +90,13 @@ func (c Canceller) cancel(cancellation guarding.Cancellation) error {
 	var ending sync.WaitGroup
 	failures := make([]error, len(cancellation.Runs))
 	for i, r := range cancellation.Runs {
-		if r.Link() != run.Unlinked || r.InTask() {
+		if hasProcesses := r.Link() != run.Unlinked || r.InTask(); hasProcesses && !r.Site.Away {
 			// An interrupt must not cut this short, since a session that was left half ended would go on spending.
 			ending.Go(func() { failures[i] = guard.Stop(context.Background(), s.cfg.Processes, s.View.Dir.Place(*r)) })
 		}
+	}
+	if s.Pool != nil {
+		s.Pool.Cancel(stops)
 	}
 	ending.Wait()
 	return errors.Join(append(failures, unrecorded)...)

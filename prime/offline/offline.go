@@ -27,6 +27,8 @@ type State struct {
 	View *supervisor.View
 	// Unread says why the journal cannot be read. The view then has only the runs that [State.CatchUp] finds.
 	Unread error
+	// Pool is told of cancels and pauses, if the machine is in one. Its other machines work on without this service.
+	Pool Pool
 
 	cfg     supervisor.Config
 	journal *journal.Journal
@@ -107,7 +109,7 @@ func (s *State) assume(before *run.Run, in run.Input) {
 func (s *State) assumeStops(stops []run.StopRecord) {
 	for _, stop := range stops {
 		for _, r := range s.runs.Live() {
-			if stop.Covers(r.ID, r.Spend.AttemptStart) {
+			if stop.Covers(r.ID, r.Spend.AttemptStart) && !r.Site.MayBeElsewhere() {
 				s.assume(r, stop)
 			}
 		}
@@ -148,7 +150,7 @@ func (s *State) CatchUp(ctx context.Context) {
 
 // missingRecords returns a record for each session that has none. A session is open for a moment before it has one.
 func (s *State) missingRecords(records []guard.Record) (missing []guard.Record) {
-	for _, r := range s.runs.Live() {
+	for _, r := range s.runs.Own() {
 		hasRecord := slices.ContainsFunc(records, func(rec guard.Record) bool { return rec.Run == r.ID })
 		if r.Link() == run.Linked && !hasRecord {
 			missing = append(missing, guard.RecordOf(*r, s.View.Dir.Place(*r)))

@@ -25,12 +25,12 @@ type group struct {
 	inPlace       bool
 }
 
-// grouped groups the queued runs that wait for no merge.
+// grouped groups the queued runs that wait for no merge, and are to work on this machine.
 func (c *Checker) grouped(entries []*runs.Entry) map[group][]*runs.Entry {
 	groups := map[group][]*runs.Entry{}
 	for _, e := range entries {
 		r := e.Run()
-		if r.State != run.Queued || r.Prerequisites.AwaitsOthers() {
+		if r.State != run.Queued || r.Prerequisites.AwaitsOthers() || r.Site.MayBeElsewhere() {
 			continue
 		}
 		g := group{
@@ -139,7 +139,7 @@ func (c *Checker) recheckGroup(ctx context.Context, entries []*runs.Entry) {
 		case hasFailed(e) && !c.needsCheckout(&r): // A run that has not failed may be at work by now, and would fail this check.
 			failure = c.checkExisting(ctx, r)
 		}
-		if ctx.Err() == nil && failure.Reason != r.Prerequisites.PreflightFailure {
+		if ctx.Err() == nil && failure.Reason != r.Prerequisites.PreflightFailure && !e.Run().Site.Offered {
 			// The rules never refuse this, and it need not be stored.
 			_, _ = c.Runs.Apply(e, run.PreflightChecked{PreflightFailure: failure})
 		}

@@ -71,8 +71,12 @@ func (h Holds) String() string {
 
 // Describe words a run's launch failure, and names its repository.
 func Describe(r *run.Run) string {
-	if r.LaunchFailure.Unforeseen {
-		return "in " + r.RepoName + ", runs fail before they do any work: " + r.LaunchFailure.Reason
+	where := "in " + r.RepoName
+	if r.Site.Machine != "" {
+		where += " on " + r.Site.Machine
 	}
-	return "in " + r.RepoName + ", " + r.LaunchFailure.Reason
+	if r.LaunchFailure.Unforeseen {
+		return where + ", runs fail before they do any work: " + r.LaunchFailure.Reason
+	}
+	return where + ", " + r.LaunchFailure.Reason
 }

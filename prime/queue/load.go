@@ -46,7 +46,7 @@ func Count(live []*run.Run, limits Limits) Load {
 		Capped: day.Reached, Relief: day.Relief(),
 	}
 	for _, r := range live {
-		if r.HoldsSlot() {
+		if r.HoldsSlot() && !r.Site.Away {
 			load.Busy++
 		}
 		switch r.State {

@@ -27,7 +27,7 @@ func Order(live []*run.Run) []*run.Run {
 		asker run.Principal
 		rank  int
 	}
-	groupOf := func(r *run.Run) group { return group{r.Asker(), rank(r)} }
+	groupOf := func(r *run.Run) group { return group{r.Asker(), Rank(r)} }
 	groups := map[group][]*run.Run{}
 	for _, r := range queued {
 		groups[groupOf(r)] = append(groups[groupOf(r)], r)
@@ -45,11 +45,11 @@ func Order(live []*run.Run) []*run.Run {
 
 // Compare orders two runs as [Order] does where nothing is stacked.
 func Compare(a, b *run.Run) int {
-	return cmp.Or(rank(a)-rank(b), a.Queueing.Since.Compare(b.Queueing.Since), cmp.Compare(a.ID, b.ID))
+	return cmp.Or(Rank(a)-Rank(b), a.Queueing.Since.Compare(b.Queueing.Since), cmp.Compare(a.ID, b.ID))
 }
 
-// rank returns a number that is lower for a run that goes first, whenever it was queued.
-func rank(r *run.Run) int {
+// Rank returns a number that is lower for a run that goes first, whenever it was queued.
+func Rank(r *run.Run) int {
 	var class int
 	switch {
 	case r.Queueing.Returning:
@@ -124,8 +124,10 @@ func maySoonCarry(r *run.Run) bool {
 // WantsSlotOf reports whether a queued run could use the slot that a run holds while it waits for a person.
 // Opening a session again costs a model call, so only as many are wanted as are needed, from those that have waited longest.
 func WantsSlotOf(waiting *run.Run, live []*run.Run, limits Limits) bool {
-	lacking := 0
-	for _, position := range Next(live, limits).Queued {
+	live = slices.DeleteFunc(slices.Clone(live), func(r *run.Run) bool { return r.Site.Away })
+	plan := Next(live, limits)
+	lacking := max(limits.Offers-plan.Free, 0)
+	for _, position := range plan.Queued {
 		if position.Why == NoSlot {
 			lacking++
 		}

@@ -7,6 +7,7 @@
 //   - a launch failure holds the runs that have the same repository, model and credentials, and no others;
 //   - none is started before its ticket has been read, and a free slot is kept for it unless its tracker is slow;
 //   - none is started before the pull requests that it comes after are merged and in its base, unless it is stacked on one;
+//   - in a pool, none is started unless this machine has claimed it, and has a share of the daily caps;
 //   - one revision at a time works on a pull request;
 //   - runs start in the order that [Order] gives, and a run that cannot start holds up no other, except
 //     that a free slot is kept for the next link of a long stack while the checks below it run.
@@ -22,6 +23,10 @@ type Limits struct {
 	Paused string // It says who has paused the queue and why, or is "" if nobody has.
 	Frozen bool   // The pause also applies to the runs that have already begun.
 	Day    Day
+
+	// These are unset without a pool.
+	Share  *Share // It bounds Day.
+	Offers int    // This machine could claim that many runs, if it had the slots.
 }
 
 // A Reason says why a queued run waits.
@@ -57,6 +62,7 @@ type Position struct {
 type Plan struct {
 	Start  []string            // These are the ids of the runs that get a slot now, in order.
 	Queued map[string]Position // It has every queued run by its id, including those in Start.
+	Free   int                 // This many slots are neither in use, nor given by Start, nor kept for a run.
 }
 
 // Next returns the plan for the live runs.
@@ -76,6 +82,8 @@ func Next(live []*run.Run, limits Limits) Plan {
 		switch {
 		case standing.Why == After && isKeptSlot(r, live, queued, limits.Slots):
 			free--
+		case standing.Why == NoShare:
+			free--
 		case standing.Why != "":
 		case revising[r.Parent()]:
 			standing.Why = Revising
@@ -94,6 +102,7 @@ func Next(live []*run.Run, limits Limits) Plan {
 			revising[r.Parent()] = true
 		}
 	}
+	plan.Free = max(free-len(plan.Start), 0)
 	return plan
 }
 
@@ -114,8 +123,17 @@ func (l Limits) blocker(r *run.Run, holds Holds) Reason {
 		return Held
 	case l.Paused != "" && (l.Frozen || !r.Queueing.Returning):
 		return Paused
-	case l.Day.Reached:
+	case l.Capped() != run.Capped{}:
 		return DailyCap
+	case r.Site.Offered, l.Share != nil && r.NeedsClaim():
+		if r.Prerequisites.Ticket.Unread {
+			return Ticket
+		}
+		return Unclaimed
+	case r.Site.Away:
+		return NoSlot
+	case l.Day.Reached:
+		return NoShare
 	default:
 		return ""
 	}

@@ -46,12 +46,18 @@ type Scope struct {
 	Model         string `json:"model,omitempty"`
 	Host          string `json:"host,omitempty"`     // the executable, socket and skills that a launch has named
 	CallerSecrets string `json:"lender,omitempty"`   // see [Identity]
+	Elsewhere     Site   `json:"-"`                  // zero for a run that is to work on this machine
 	Revision      bool   `json:"revision,omitempty"` // a revision's session gets fewer credentials
 }
 
 // Scope returns the run's scope.
 func (r *Run) Scope() Scope {
+	var elsewhere Site
+	if r.Site.MayBeElsewhere() {
+		elsewhere = Site{Machine: r.Site.Machine, Away: r.Site.Away, Offered: r.Site.Offered}
+	}
 	return Scope{
+		Elsewhere:     elsewhere,
 		Repo:          r.Repo,
 		Model:         r.Profile.Model,
 		Host:          r.Host.Exe + r.Host.Socket + strings.Join(r.Host.Skills, ""),

@@ -19,6 +19,9 @@ type Site struct {
 	LostWith string `json:"lost_with,omitempty"`
 }
 
+// MayBeElsewhere reports whether another machine has the run, or may have claimed it.
+func (s Site) MayBeElsewhere() bool { return s.Away || s.Offered }
+
 // NeedsClaim reports whether, in a pool, the run may not start until it has been claimed.
 // A revision needs no claim, since only the machine that has its parent can make one.
 func (r *Run) NeedsClaim() bool {
@@ -29,7 +32,7 @@ func (r *Run) NeedsClaim() bool {
 type Offer struct{}
 
 func (s *step) offer() {
-	s.Site.Offered = true
+	s.Site = Site{Offered: true}
 	s.forgetLocalFaults()
 }
 
@@ -42,6 +45,7 @@ func (s *step) claim(in Claimed) {
 	}
 	if s.Site.Offered {
 		s.forgetLocalFaults()
+		s.Queueing.Told = ""
 		s.emit(Event{Type: EventClaimed, Text: in.Machine})
 	}
 	s.Site = Site{Machine: in.Machine, Claimed: true}

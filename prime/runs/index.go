@@ -39,11 +39,20 @@ func (x *Index) put(e *Entry) {
 	x.live.Store(newRoster(append(others, e)))
 }
 
+func (x *Index) remove(id string) { x.live.Store(newRoster(x.live.Load().without(id))) }
+
 // Entry returns a live run's entry, or nil. A run that has just ended keeps its entry for a moment.
 func (x *Index) Entry(id string) *Entry { return x.live.Load().byID[id] }
 
-// Entries returns every entry, in the order in which the runs came.
-func (x *Index) Entries() []*Entry { return slices.Clone(x.live.Load().inOrder) }
+// Entries returns the entry of each run that is this machine's, in the order in which they came.
+func (x *Index) Entries() []*Entry {
+	return slices.DeleteFunc(slices.Clone(x.live.Load().inOrder), func(e *Entry) bool { return e.Run().Site.Away })
+}
+
+// Own is [Index.Live] without the copies of other machines' runs.
+func (x *Index) Own() []*run.Run {
+	return slices.DeleteFunc(x.Live(), func(r *run.Run) bool { return r.Site.Away })
+}
 
 // Live returns the runs that have not ended, in the order in which they came. They must not be changed.
 func (x *Index) Live() []*run.Run {

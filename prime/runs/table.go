@@ -2,6 +2,7 @@ package runs
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -48,6 +49,9 @@ type Table struct {
 	*Index
 	cfg Config
 
+	offers Offers // nil without a pool
+	stored broadcast.Signal
+
 	mu     sync.Mutex // held by a [Tx]
 	closed bool
 }
@@ -70,6 +74,9 @@ func (t *Table) ApplyCommand(e *Entry, in run.Input, key string) (run.Change, er
 	change, err := t.cfg.Rules.Step(*before, in, now)
 	if err != nil {
 		return change, err
+	}
+	if err := t.secure(before, &change); err != nil {
+		return run.Change{Run: *before}, err
 	}
 	after := new(change.Run)
 
@@ -154,7 +161,7 @@ func (t *Table) NoteChosen(key string, ids []string) {
 }
 
 // NotStored reports whether an error of [Table.Apply] says that the rules allowed a change, but the journal did not take it.
-func NotStored(err error) bool { return err != nil && !refusal.Is(err) }
+func NotStored(err error) bool { return err != nil && !refusal.Is(err) && !errors.Is(err, ErrAway) }
 
 // isRepeatable reports whether what an input changes can be worked out again after a crash.
 func isRepeatable(in run.Input) bool {
@@ -170,6 +177,7 @@ func isRepeatable(in run.Input) bool {
 // mattersToAsker reports whether a change must wake those who wait on the run, even if it has no event.
 func mattersToAsker(before, after *run.Run) bool {
 	return after.State != before.State ||
+		after.Site != before.Site ||
 		after.Prerequisites.Obstacle() != before.Prerequisites.Obstacle() ||
 		ticketChanged(before, after) ||
 		after.CanCarry() != before.CanCarry() ||
@@ -179,6 +187,7 @@ func mattersToAsker(before, after *run.Run) bool {
 // mattersToQueue reports whether a change must wake the scheduler, and whoever else watches all runs.
 func mattersToQueue(before, after *run.Run) bool {
 	return after.State != before.State ||
+		after.Site != before.Site ||
 		after.HoldsSlot() != before.HoldsSlot() ||
 		after.Prerequisites.Below() != before.Prerequisites.Below() ||
 		after.AwaitsReview() != before.AwaitsReview() ||
@@ -197,6 +206,7 @@ func (t *Table) save(change run.Change, key string) error {
 	if err := t.cfg.Hooks.Saving(change); err != nil {
 		return err
 	}
+	defer t.stored.Fire()
 	return t.journal.Save(change.Run, change.Events, key)
 }
 

@@ -106,6 +106,9 @@ func (tx Tx) AmendEnded(id string, in run.Input, key string) (run.Run, error) {
 	if err != nil {
 		return r, err
 	}
+	if _, isMerge := in.(run.MergedSince); r.Site.Away && !isMerge { // Each machine can see a merge for itself.
+		return r, errAway(&r)
+	}
 	if err := tx.overwrite(change, key); err != nil {
 		return r, err
 	}
@@ -121,6 +124,7 @@ func (tx Tx) overwrite(change run.Change, key string) error {
 	}
 	tx.showStored(change.Run)
 	tx.table.logEvents(change)
+	tx.table.stored.Fire()
 	return nil
 }
 
@@ -139,7 +143,7 @@ func (t *Table) Retire(e *Entry) bool {
 	if r.State != run.Ended {
 		return false
 	}
-	t.live.Store(newRoster(t.live.Load().without(r.ID)))
+	t.remove(r.ID)
 	return true
 }
 

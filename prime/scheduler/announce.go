@@ -10,25 +10,27 @@ import (
 // announceDailyCap brings the guard and the runs up to date with the daily cap.
 func (s *Scheduler) announceDailyCap() {
 	ledger := s.Status.Ledger
-	day := s.Status.Limits().Day
-	_ = ledger.Share() // If this fails, the loop of each run that is affected reports it.
-	if day.Reached == ledger.Announced() {
-		return
-	}
-	if day.Reached {
+	limits := s.Status.Limits()
+	_ = ledger.CopyToGuard() // If this fails, the loop of each run that is affected reports it.
+	if limits.Day.Reached && !s.wasReached {
 		for _, e := range s.Runs.Entries() {
 			e.Wake()
 		}
-		news := run.Capped{Cost: day.Cap}
-		if day.Relief().Cap == 0 {
-			news = run.Capped{Tokens: day.TokenCap}
-		}
+	}
+	s.wasReached = limits.Day.Reached
+
+	news := limits.Capped()
+	isCapped := news != run.Capped{}
+	if isCapped == ledger.Announced() {
+		return
+	}
+	if isCapped {
 		s.Announce(news)
 	} else {
 		s.Log.Info("a tenth of the daily cap is free, so runs go on")
 	}
 	// This comes last, since it is better that a crash repeats the news than that it loses it.
-	if err := ledger.SetAnnounced(day.Reached); err != nil {
+	if err := ledger.SetAnnounced(isCapped); err != nil {
 		s.Log.Warn("cannot store whether the daily cap is reached", "error", err)
 	}
 }
@@ -36,7 +38,7 @@ func (s *Scheduler) announceDailyCap() {
 // Announce tells askers why the queue has stopped. Each asker is told once, through the first of its runs that has yet to spend.
 func (s *Scheduler) Announce(news run.Input) {
 	var told []run.Principal
-	for _, r := range slices.SortedFunc(slices.Values(s.Runs.Live()), queue.Compare) {
+	for _, r := range slices.SortedFunc(slices.Values(s.Runs.Own()), queue.Compare) {
 		e := s.Runs.Entry(r.ID)
 		if e == nil || !willSpend(r) || slices.ContainsFunc(told, r.Asker().Is) {
 			continue

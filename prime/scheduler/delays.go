@@ -17,7 +17,7 @@ func (s *Scheduler) announceDelays() {
 		told.add(r.Asker(), r.Queueing.Told)
 	}
 	for _, r := range live {
-		if r.State != run.Queued {
+		if r.State != run.Queued || r.Site.Away {
 			continue
 		}
 		news := delayOf(r, held)

@@ -54,10 +54,7 @@ func (p *Pause) current() pauseState {
 func (p *Pause) Reload() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	var state pauseState
-	if data, err := os.ReadFile(p.dir.PauseFile()); !errors.Is(err, fs.ErrNotExist) {
-		state.reason = cmp.Or(string(data), "by someone")
-	}
+	state := pauseState{reason: p.Asked()}
 	if p.assumeFrozen || files.Exists(p.dir.FrozenFile()) {
 		state = pauseState{reason: FrozenReason, frozen: true}
 	}
@@ -65,6 +62,24 @@ func (p *Pause) Reload() {
 		p.state = state
 		p.changed.Fire()
 	}
+}
+
+// Asked returns who has paused the queue and why, as the disk has it now. It is "" if nobody has.
+func (p *Pause) Asked() string {
+	data, err := os.ReadFile(p.dir.PauseFile())
+	if errors.Is(err, fs.ErrNotExist) {
+		return ""
+	}
+	return cmp.Or(string(data), "by someone")
+}
+
+// Adopt takes over what [Pause.Asked] returns on another machine. It does not end a pause for a journal that is behind.
+func (p *Pause) Adopt(asked string) error {
+	defer p.Reload()
+	if asked == "" {
+		return os.RemoveAll(p.dir.PauseFile())
+	}
+	return os.WriteFile(p.dir.PauseFile(), []byte(asked), 0o600)
 }
 
 // Set pauses the queue.

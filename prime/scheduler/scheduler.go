@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -24,7 +25,8 @@ type Scheduler struct {
 	Clock  clock.Clock
 	Log    *slog.Logger
 
-	applied *settings.Snapshot // the last settings that every queued run has adopted; guarded by a [runs.Tx]
+	wasReached bool               // the day was at its cap at the last look; only [Scheduler.Run] uses it
+	applied    *settings.Snapshot // the last settings that every queued run has adopted; guarded by a [runs.Tx]
 }
 
 // Run fills slots as they come free, until ctx is done.
@@ -86,6 +88,7 @@ func (s *Scheduler) GiveSlot(_ runs.Tx, e *runs.Entry, in run.Admitted) {
 // ApplySettings applies the operator's edits of profiles to the runs in the queue. Until it has succeeded, none may start.
 func (s *Scheduler) ApplySettings(tx runs.Tx) error {
 	current := s.Status.Settings.Current()
+	applied := current
 	for _, e := range s.Runs.Entries() {
 		r := e.Run()
 		// A run whose launch has failed may have been out of the queue at the time of the edit.
@@ -94,12 +97,15 @@ func (s *Scheduler) ApplySettings(tx runs.Tx) error {
 			continue
 		}
 		if limit := current.LimitOf(*r); limit != r.Profile.Limit {
-			if _, err := s.Runs.Apply(e, run.Reprofile{Limit: limit}); err != nil {
+			_, err := s.Runs.Apply(e, run.Reprofile{Limit: limit})
+			if errors.Is(err, runs.ErrAway) { // Whichever machine claims it applies the edit, and that may be this one.
+				applied = nil
+			} else if err != nil {
 				return err
 			}
 		}
 	}
-	s.applied = current
+	s.applied = applied
 	if s.Status.Settings.Current() != current { // An edit has come meanwhile.
 		return s.ApplySettings(tx)
 	}

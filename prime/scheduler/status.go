@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"sync/atomic"
+
 	"feature-factory/prime/queue"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/runs"
@@ -14,6 +16,8 @@ type Status struct {
 	Settings *settings.Source
 	Ledger   *spend.Ledger
 	Pause    *Pause
+	// Offers is how many runs this machine could claim from its pool.
+	Offers atomic.Int64
 }
 
 // Limits returns what limits the queue now.
@@ -25,6 +29,8 @@ func (s *Status) Limits() queue.Limits {
 		Paused: pause.reason,
 		Frozen: pause.frozen,
 		Day:    s.Ledger.Today(current.MaxDailyCost, current.MaxDailyTokens),
+		Share:  s.Ledger.Share(),
+		Offers: int(s.Offers.Load()),
 	}
 }
 
@@ -38,6 +44,10 @@ func (s *Status) Plan() queue.Plan { return queue.Next(s.Runs.Live(), s.Limits()
 func (s *Status) CheckMoving() error {
 	s.Pause.Reload()
 	limits := s.Limits()
+	if limits.Share != nil {
+		return refusal.New("a run of `launch` is neither confined nor claimed, so a machine of a pool starts none").
+			Then("Queue the work with `feature-factory run`.")
+	}
 	if limits.Paused != "" {
 		return refusal.New("the factory has been paused %s", limits.Paused).Then("To end that: feature-factory resume all")
 	}

@@ -18,8 +18,8 @@ import (
 // announcedSetting is the journal's key for whether the askers have been told that the cap is reached.
 const announcedSetting = "capped"
 
-// shareEvery is how far the guard's copy of the spend may lag. The guard reads the rest from the sessions' files.
-const shareEvery = 30 * time.Second
+// copyEvery is how far the guard's copy of the spend may lag. The guard reads the rest from the sessions' files.
+const copyEvery = 30 * time.Second
 
 // A Ledger is the day's spend. It is safe for concurrent use.
 type Ledger struct {
@@ -31,9 +31,10 @@ type Ledger struct {
 	day       queue.Day
 	counted   map[string]queue.Spend // for each run with a session, how much of its spend is in day
 	announced bool
+	share     *queue.Share // nil without a pool
 
 	// These describe the guard's copy.
-	sharedAt  time.Time
+	copiedAt  time.Time
 	copyLags  bool // something has been spent since
 	copyWrong bool // the cap or the set of sessions has changed since
 }
@@ -55,17 +56,39 @@ func Load(j *journal.Journal, dir guard.Dir, c clock.Clock, live []*run.Run) (*L
 	return l, nil
 }
 
-// Today returns the day as it stands now, under those caps.
+// Today returns the day as it stands now, under those caps and any share.
 func (l *Ledger) Today(maxCost float64, maxTokens int) queue.Day {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.day.Cap != maxCost || l.day.TokenCap != maxTokens {
-		l.day.Cap = maxCost
-		l.day.TokenCap = maxTokens
+	caps := queue.Spend{Cost: maxCost, Unpriced: maxTokens}
+	if l.share != nil {
+		caps = caps.Within(l.share.Limit)
+	}
+	if l.day.Cap != caps.Cost || l.day.TokenCap != caps.Unpriced {
+		l.day.Cap = caps.Cost
+		l.day.TokenCap = caps.Unpriced
 		l.copyWrong = true
 	}
 	l.day = l.day.At(l.clock.Now())
+	l.day.Reached = l.day.Reached || l.share != nil && l.share.Closed
 	return l.day
+}
+
+// Share returns this machine's share of a pool's caps. It is nil without a pool.
+func (l *Ledger) Share() *queue.Share {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.share
+}
+
+// SetShare bounds the day by a share, from the next [Ledger.Today] on. Whether that is used up is then
+// judged afresh, since the pool has decided when runs may go on after a cap.
+func (l *Ledger) SetShare(share queue.Share) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.share = &share
+	l.day.Reached = false
+	l.copyWrong = true
 }
 
 // Count adds what a run has spent in one change, and reports whether that has brought the day to its cap.
@@ -92,12 +115,12 @@ func (l *Ledger) Count(before, after *run.Run) bool {
 	return l.day.Reached && !wasReached
 }
 
-// Share writes the guard's copy of the day, unless the copy that it has is still good enough.
-func (l *Ledger) Share() error {
+// CopyToGuard writes the guard's copy of the day, unless the copy that it has is still good enough.
+func (l *Ledger) CopyToGuard() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	// The copy must not lag once no session is left. There may be no later call, and a lost journal's day is restored from it.
-	mayLag := len(l.counted) > 0 && clock.Since(l.clock, l.sharedAt) < shareEvery
+	mayLag := len(l.counted) > 0 && clock.Since(l.clock, l.copiedAt) < copyEvery
 	outdated := l.copyWrong || (l.copyLags && !mayLag)
 	if !outdated {
 		return nil
@@ -112,7 +135,7 @@ func (l *Ledger) Share() error {
 	}
 	l.copyLags = false
 	l.copyWrong = false
-	l.sharedAt = l.clock.Now()
+	l.copiedAt = l.clock.Now()
 	return nil
 }
 

@@ -31,11 +31,14 @@ func (s *Supervisor) startLoop(ctx context.Context, e *runs.Entry) {
 	})
 }
 
-// run moves the run until it has ended, or ctx is done.
+// run moves the run until it has ended, is another machine's, or ctx is done.
 func (l *loop) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		l.session.StoreShown(ctx)
 		switch r := l.entry.Run(); {
+		case r.Site.Away: // Another machine has claimed it.
+			l.session.Detach(ctx)
+			return
 		case r.State == run.Ended:
 			if l.runs.Retire(l.entry) {
 				l.session.Detach(ctx)

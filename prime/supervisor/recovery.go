@@ -52,7 +52,7 @@ func (s *Supervisor) recoverSpend(ctx context.Context) error {
 	// Their own counters are brought up to date, or their next polls would count that spend again.
 	tx := s.runs.Begin()
 	defer tx.End()
-	for _, stored := range s.runs.Live() {
+	for _, stored := range s.runs.Own() {
 		r := *stored
 		// If the transcript cannot be read, the next poll counts it.
 		transcript, _, _ := agent.Transcript{}.Advance(dir.Transcript(r.ID))

@@ -119,7 +119,7 @@ func (s *Supervisor) watchQueue(ctx context.Context) {
 func (s *Supervisor) Close() error {
 	s.stopGoroutines()
 	if !s.claim.IsLost() {
-		_ = s.View.Queue.Ledger.Share() // If this fails, the guard keeps its last copy.
+		_ = s.View.Queue.Ledger.CopyToGuard() // If this fails, the guard keeps its last copy.
 	}
 	return s.release()
 }
@@ -147,7 +147,7 @@ func (s *Supervisor) AwaitFirstPolls(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	stale := func(r *run.Run) bool { return r.Link() == run.Linked && r.Session().Observed.Before(s.opened) }
-	for slices.ContainsFunc(s.runs.Live(), stale) {
+	for slices.ContainsFunc(s.runs.Own(), stale) {
 		if clock.Sleep(ctx, s.cfg.Clock, 5*time.Millisecond) != nil {
 			return
 		}

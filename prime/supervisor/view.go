@@ -49,7 +49,7 @@ func NewView(ctx context.Context, cfg Config, j *journal.Journal, index *runs.In
 	if err != nil {
 		return nil, err
 	}
-	ledger, err := spend.Load(j, dir.Guard(), cfg.Clock, index.Live())
+	ledger, err := spend.Load(j, dir.Guard(), cfg.Clock, index.Own())
 	if err != nil {
 		return nil, err
 	}

@@ -94,3 +94,9 @@ UPDATE runs SET run = json_patch(
 				'set_aside', CASE WHEN run -> '$.remains.successor' IS NOT NULL THEN json('true') END))
 		END)))
 	FROM parts WHERE parts.id = runs.id;
+
+-- A pool of machines is told of the runs that have changed, and keeps the spend of the others apart from its own.
+ALTER TABLE runs ADD COLUMN changed INTEGER NOT NULL DEFAULT 0; -- rises with each change of any run
+UPDATE runs SET changed = rowid;
+CREATE INDEX runs_by_change ON runs (changed);
+CREATE TABLE spend_away (minute INTEGER PRIMARY KEY, cost REAL NOT NULL, unpriced INTEGER NOT NULL);
