@@ -68,6 +68,7 @@ type Profile struct {
 	Thinking   string `json:"thinking,omitempty"` // the driver's; one of [ThinkingLevels]
 	Follow     Follow `json:"follow,omitzero"`
 	Stack      Switch `json:"stack,omitempty"` // whether a run starts on the branch of the one that it comes after
+	Needs      string `json:"needs,omitempty"` // the tags that its machine must have; sorted, and joined by commas
 }
 
 // A Switch is a setting that is on or off. Unlike false, its zero value is filled in from the default profile.
@@ -104,6 +105,7 @@ func (p Profile) Or(base Profile) Profile {
 		Thinking:   cmp.Or(p.Thinking, base.Thinking),
 		Follow:     p.Follow.Or(base.Follow),
 		Stack:      cmp.Or(p.Stack, base.Stack),
+		Needs:      cmp.Or(p.Needs, base.Needs),
 	}
 }
 

@@ -28,6 +28,7 @@ func TestReferenceIsCurrent(t *testing.T) {
 		{"settings.md", "settings", settingsMarkdown(config.TopLevelSettings)},
 		{"settings.md", "repository settings", settingsMarkdown(config.RepoSettings)},
 		{"settings.md", "confine settings", settingsMarkdown(config.ConfineSettings)},
+		{"settings.md", "pool settings", settingsMarkdown(config.PoolSettings)},
 		{"settings.md", "profile settings", profileSettingsMarkdown()},
 		{"settings.md", "trigger settings", settingsMarkdown(config.TriggerSettings)},
 		{"settings.md", "allow settings", settingsMarkdown(config.AllowSettings)},

@@ -87,6 +87,7 @@ func (s fileSettings) forRuns() settings.Settings {
 		MaxRuns:        s.MaxRuns,
 		MaxDailyCost:   s.MaxDailyCost,
 		MaxDailyTokens: s.MaxDailyTokens,
+		Tags:           s.Pool.Tags,
 	}
 	for _, repo := range s.Repos {
 		if repo.URL != "" {

@@ -21,6 +21,7 @@ type Repo struct {
 	Profile string
 	EnvFile string
 	Confine *Confine // nil means that of all repositories
+	Needs   string   // the tags that a machine must have to take its runs; sorted, and joined by commas
 
 	Label      string // starts a run when an issue gets it; without one, GitHub is no door to this repository
 	BotAccount bool   // the token's account is nobody's own
@@ -112,6 +113,7 @@ func (s *Snapshot) RepoAt(root string) Repo {
 	repo.Profile = cmp.Or(repo.Profile, main.Profile)
 	repo.EnvFile = cmp.Or(repo.EnvFile, main.EnvFile)
 	repo.Confine = cmp.Or(repo.Confine, main.Confine)
+	repo.Needs = cmp.Or(repo.Needs, main.Needs)
 	repo.Label = cmp.Or(repo.Label, main.Label)
 	repo.BotAccount = repo.BotAccount || main.BotAccount
 	return repo

@@ -23,6 +23,7 @@ type Settings struct {
 	Bots           []string // whose comments on a pull request are acted on
 	Profiles       map[string]profiles.Profile
 	Confine        Confine
+	Tags           []string // what this machine offers to the runs of a pool; in lower case, and sorted
 }
 
 // A Machine holds the settings that stay the same for as long as the process runs.

@@ -58,6 +58,9 @@ type Config struct {
 	// Confine says what a run may reach, unless its repository has a section of its own.
 	Confine settings.Confine
 
+	// Pool says which other machines this one works with.
+	Pool Pool
+
 	Repos []Repo
 	// Profiles holds the built-in profiles too.
 	Profiles map[string]profiles.Profile
@@ -85,6 +88,7 @@ type Repo struct {
 	Profile string            // Empty means the default profile.
 	EnvFile string            // If set, this file has more variables for the repository's runs.
 	Confine *settings.Confine // If set, this replaces the one for all repositories, from which it has inherited.
+	Needs   string            // These are the tags that a machine must have to take its runs, sorted and joined by commas.
 
 	Label      string // An issue that gets this label starts a run. Empty means that GitHub is not polled for issues.
 	BotAccount bool   // The token's account is nobody's own.
@@ -123,6 +127,7 @@ func decode(path string, f contents) (Config, error) {
 		"bot_account":      value(r, &c.BotAccount, yesOrNo),
 		"allow":            func(n *yaml.Node) { c.readAllow(r, n) },
 		"confine":          func(n *yaml.Node) { c.Confine = r.readConfine(n, settings.Confine{}) },
+		"pool":             func(n *yaml.Node) { c.readPool(r, n) },
 		"profiles":         func(n *yaml.Node) { profileNodes = n },
 		"repos":            func(n *yaml.Node) { repoNodes = n },
 		"triggers":         func(n *yaml.Node) { triggerNodes = n },
@@ -208,6 +213,7 @@ func (c *Config) readProfiles(r *reader, section *yaml.Node) {
 			"until":             value(r, &p.Follow.Until, profiles.ParseUntil),
 			"reviewer":          value(r, &p.Follow.Reviewer, peer),
 			"stack":             value(r, &p.Stack, onOrOff),
+			"needs":             r.needs(&p.Needs),
 			"max_rounds":        value(r, &p.Follow.Rounds, profiles.ParseCount),
 			"checks_timeout":    value(r, &p.Follow.ChecksTimeout, profiles.ParseDuration),
 			"review_timeout":    value(r, &p.Follow.ReviewTimeout, profiles.ParseDuration),
@@ -238,6 +244,7 @@ func (c *Config) readRepo(r *reader, n *yaml.Node) {
 			"base":        value(r, &repo.Base, word),
 			"profile":     value(r, &repo.Profile, c.profileName),
 			"env_file":    value(r, &repo.EnvFile, r.path),
+			"needs":       r.needs(&repo.Needs),
 			"label":       value(r, &repo.Label, label),
 			"bot_account": value(r, &repo.BotAccount, yesOrNo),
 			"confine":     func(n *yaml.Node) { repo.Confine = new(r.readConfine(n, c.Confine)) },

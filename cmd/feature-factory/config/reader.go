@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"feature-factory/prime/redact"
 )
 
 // A reader walks a YAML tree and collects every mistake in it, so that the
@@ -16,6 +18,7 @@ import (
 type reader struct {
 	file     string
 	key      string // This is the setting being read, for the messages.
+	hasPool  bool   // The file has a pool section, though that may have mistakes.
 	mistakes []mistake
 }
 
@@ -28,7 +31,8 @@ type mistake struct {
 type fields map[string]func(*yaml.Node)
 
 func (r *reader) fail(n *yaml.Node, format string, args ...any) {
-	r.mistakes = append(r.mistakes, mistake{n.Line, fmt.Sprintf(format, args...)})
+	cause := redact.URLs(fmt.Sprintf(format, args...)) // A URL in the wrong place would be quoted with its password.
+	r.mistakes = append(r.mistakes, mistake{n.Line, cause})
 }
 
 func (r *reader) err() error {

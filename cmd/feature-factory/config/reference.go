@@ -25,6 +25,7 @@ var TopLevelSettings = []Setting{
 	},
 	{Key: "max_daily_tokens", Default: "500M", Help: "The daily cap on the tokens of models with no price. `none` lifts it."},
 	{Key: "confine", Default: "on", Help: "What a [confined run](#confinement) may reach beyond the default, or `off`."},
+	{Key: "pool", Help: "The [pool of machines](#pool) that this one belongs to. Without it, the machine works alone."},
 	{Key: "prime", Default: "prime-agent", Help: "Prime's executable, as a name on `PATH` or a path."},
 	{Key: "skills", Help: "The paths of skills to add to every run."},
 	{
@@ -57,6 +58,7 @@ var RepoSettings = []Setting{
 	{Key: "profile", Help: "The profile of an ask that names none. Without it, that is `default`."},
 	{Key: "label", Help: "The label that [starts a run for an issue](issues.md). Without it, no issue is polled or written to."},
 	{Key: "bot_account", Help: "Replaces the value at the top of the file, for a repository with a token of its own."},
+	{Key: "needs", Help: "The tags that a machine of the [pool](#pool) must have to take its runs."},
 	{Key: "env_file", Help: "A file of [variables](#env-files) for this repository's runs."},
 	{Key: "confine", Help: "The [confinement](#confinement) of its runs. Its lists add to those at the top of the file."},
 }
@@ -69,6 +71,14 @@ var ConfineSettings = []Setting{
 	{Key: "ports", Help: "The ports of this machine's loopback that it may reach, from 1024 up, such as a database's."},
 	{Key: "hosts", Help: "The only hosts that it may reach, beside its model's provider. Without it, any other host is allowed."},
 	{Key: "network", Default: "own", Help: "With `host`, it shares this machine's network, and so can reach the mesh."},
+}
+
+// PoolSettings lists the keys of pool.
+var PoolSettings = []Setting{
+	{Key: "url", Help: "The pool's PostgreSQL database, as a `postgres://` URL without a password. It is required."},
+	{Key: "front", Default: "false", Help: "With `true`, this machine takes the asks and speaks for the pool. Set it on one."},
+	{Key: "machine", Help: "This machine's name in the pool, as one word. Without it, the host's name is used."},
+	{Key: "tags", Help: "What this machine offers to runs that have `needs`, such as `[macos]`. Letter case does not count."},
 }
 
 // ProfileSettings lists the keys of an entry of profiles.
@@ -105,6 +115,7 @@ var ProfileSettings = []ProfileSetting{
 	}},
 	{Setting: Setting{Key: "until", Default: "pr", Help: "How far a run takes its pull request: `pr`, `green` or `merged`."}},
 	{Setting: Setting{Key: "stack", Help: "With `true`, a run that comes after another is [stacked](stacks.md) on it."}},
+	{Setting: Setting{Key: "needs", Help: "The tags that a machine of the [pool](#pool) must have to take the run."}},
 	{Setting: Setting{Key: "reviewer", Help: "The peer that is asked to review the pull request."}},
 	{Setting: Setting{Key: "max_rounds", Default: "3", Help: "How many automatic revisions come before a person is needed."}},
 	{Setting: Setting{Key: "checks_timeout", Default: "2h", Help: "How long the checks of one commit may take."}},

@@ -45,6 +45,7 @@ func TestReferenceNamesExactlyTheKeysThatLoadTakes(t *testing.T) {
 		"triggers: [{bogus: 1}]":       config.TriggerSettings,
 		"allow: {bogus: 1}":            config.AllowSettings,
 		"confine: {bogus: 1}":          config.ConfineSettings,
+		"pool: {bogus: 1}":             config.PoolSettings,
 	} {
 		var keys []string
 		for _, s := range settings {
