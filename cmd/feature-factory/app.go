@@ -15,6 +15,7 @@ import (
 	"feature-factory/prime/agent"
 	"feature-factory/prime/desk"
 	"feature-factory/prime/offline"
+	"feature-factory/prime/pool"
 	"feature-factory/prime/run"
 )
 
@@ -72,6 +73,9 @@ func openOffline(ctx context.Context, need control.Need) (*offline.State, string
 		return nil, "", err
 	}
 	f, err := offline.Open(ctx, s.supervisorConfig())
+	if err == nil && s.Pool.URL != "" {
+		f.Pool = pool.Offline{URL: s.Pool.URL}
+	}
 	return f, s.Name, err
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"feature-factory/cmd/feature-factory/config"
 	"feature-factory/prime/desk"
+	"feature-factory/prime/pool"
 	"feature-factory/prime/settings"
 	"feature-factory/prime/supervisor"
 	"feature-factory/prime/util/sleep"
@@ -25,6 +26,7 @@ type liveSettings struct {
 	environ  []string // The service was started with this environment.
 	file     *config.File
 	override func(*fileSettings) // This applies the flags of serve, which take precedence over the file.
+	pool     *pool.Pool          // This is nil without a pool.
 	lastGood atomic.Pointer[settingsSnapshot]
 	edited   chan struct{} // This signals that lastGood has changed.
 }
@@ -64,6 +66,9 @@ func (l *liveSettings) current() *settingsSnapshot { return l.lastGood.Load() }
 func (l *liveSettings) desk(sup *supervisor.Supervisor) desk.Desk {
 	d := desk.New(sup)
 	d.Name = l.current().Name
+	if l.pool != nil {
+		d.Pool = l.pool
+	}
 	d.Access = func() desk.Access { return l.current().forDesk() }
 	return d
 }
@@ -83,6 +88,11 @@ func (l *liveSettings) reload() (*settings.Settings, error) {
 		return &last.runs, nil
 	}
 
+	if last := l.current(); last != nil {
+		if err := checkSameSeat(last.Pool, source.Pool); err != nil {
+			return nil, err
+		}
+	}
 	s := fileSettings{Config: *source, paths: l.paths, environ: l.environ}
 	if s.shellEnv, err = shell.Adopt(l.environ); err != nil {
 		return nil, err

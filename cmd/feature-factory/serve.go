@@ -95,6 +95,10 @@ func serve(ctx context.Context, a *app, o serveOptions) error {
 	cfg := s.supervisorConfig()
 	cfg.Log = log
 	cfg.Reload = live.reload
+	live.pool = newPool(s)
+	if live.pool != nil {
+		cfg.Join = live.pool.Join
+	}
 	extra, err := o.extraRepos(cfg.Settings.Repos)
 	if err != nil {
 		return err
@@ -244,16 +248,21 @@ func openDoors(ctx context.Context, sup *supervisor.Supervisor, live *liveSettin
 		sup.AwaitFirstPolls(ctx)
 		return control.Serve(ctx, listener, func() desk.Desk { return live.desk(sup) }, version(), examiner.Handler())
 	})
-	g.Go(func() error { return stayOnMesh(ctx, sup, live, log) })
 	g.Go(func() error {
 		live.watch(ctx, sup, log)
 		return nil
 	})
-	g.Go(func() error {
-		tracker.Run(ctx, live.desk(sup), sup.Journal(), tracker.DefaultPace(), log)
-		return nil
-	})
-	g.Go(func() error { return announceEvents(ctx, sup, live, log) })
+	if live.pool != nil {
+		servePool(live.pool, func() desk.Desk { return live.desk(sup) })
+	}
+	if live.pool == nil || live.pool.IsFront() { // A pool speaks with one voice.
+		g.Go(func() error { return stayOnMesh(ctx, sup, live, log) })
+		g.Go(func() error {
+			tracker.Run(ctx, live.desk(sup), sup.Journal(), tracker.DefaultPace(), log)
+			return nil
+		})
+		g.Go(func() error { return announceEvents(ctx, sup, live, log) })
+	}
 	g.Go(func() error { return awaitEviction(ctx, sup) })
 	err = g.Wait()
 	if errors.Is(err, repowire.ErrKilled) {

@@ -3,6 +3,7 @@ package admission
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -10,6 +11,7 @@ import (
 
 	"feature-factory/prime/guarding"
 	"feature-factory/prime/holds"
+	"feature-factory/prime/machines"
 	"feature-factory/prime/preflight"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
@@ -31,6 +33,7 @@ type Admitter struct {
 	Workspace workspace.Finder
 	Claim     *statedir.Claim
 	Log       *slog.Logger
+	Post      machines.Post // nil without a pool
 }
 
 // Start admits a submission, or refuses it.
@@ -70,16 +73,7 @@ func (ad *Admitter) Amend(ctx context.Context, a runs.Asker, id string, s Submis
 	if err != nil {
 		return Result{}, err
 	}
-	tx := ad.Runs.Begin()
-	defer tx.End()
-	if err := ad.checkOpen(tx, a); err != nil {
-		return Result{}, err
-	}
-	match, err := ad.Planner.matchAmendment(p, id)
-	if err != nil {
-		return Result{}, err
-	}
-	return ad.carryOut(tx, a, p, match)
+	return ad.decide(ctx, a, &p, func(runs.Tx) (Result, error) { return ad.Planner.matchAmendment(p, id) })
 }
 
 // admit finds the run for a plan, or makes one.
@@ -87,17 +81,38 @@ func (ad *Admitter) admit(ctx context.Context, a runs.Asker, p plan) (Result, er
 	if err := ad.Planner.checkBeforeTx(ctx, a, &p); err != nil {
 		return Result{}, err
 	}
+	return ad.decide(ctx, a, &p, func(tx runs.Tx) (Result, error) {
+		// An edit of a profile's mode renames the work of queued runs, so the edit is applied before the search.
+		if err := ad.Scheduler.ApplySettings(tx); err != nil {
+			return Result{}, err
+		}
+		return ad.Planner.match(ctx, a, &p)
+	})
+}
+
+// A matcher says how a plan is to be admitted. See [Planner.match].
+type matcher func(runs.Tx) (Result, error)
+
+// decide carries out a plan: here, or on the machine that has the run which it is to change.
+func (ad *Admitter) decide(ctx context.Context, a runs.Asker, p *plan, find matcher) (Result, error) {
+	match, result, err := ad.decideHere(a, p, find)
+	if errors.Is(err, runs.ErrAway) && ad.Post != nil {
+		return ad.askOwner(ctx, a, *p, match)
+	}
+	return result, err
+}
+
+func (ad *Admitter) decideHere(a runs.Asker, p *plan, find matcher) (match, result Result, err error) {
 	tx := ad.Runs.Begin()
 	defer tx.End()
-	// An edit of a profile's mode renames the work of queued runs, so the edit is applied before the search.
-	if err := cmp.Or(ad.checkOpen(tx, a), ad.Scheduler.ApplySettings(tx)); err != nil {
-		return Result{}, err
+	if err := ad.checkOpen(tx, a); err != nil {
+		return match, result, err
 	}
-	match, err := ad.Planner.match(ctx, a, &p)
-	if err != nil {
-		return Result{}, err
+	if match, err = find(tx); err != nil {
+		return match, result, err
 	}
-	return ad.carryOut(tx, a, p, match)
+	result, err = ad.carryOut(tx, a, *p, match)
+	return match, result, err
 }
 
 // checkOpen refuses a command if the service is stopping, or if the operator has given `cancel all` since it was sent.

@@ -3,13 +3,13 @@ package admission
 import (
 	"cmp"
 	"context"
-	"os"
 	"slices"
 
 	"feature-factory/prime/factory"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/runs"
+	"feature-factory/prime/util/files"
 )
 
 // checkBeforeTx makes the checks that may take seconds, and so must not be made within a [runs.Tx].
@@ -102,9 +102,8 @@ func (pl *Planner) checkFactoryID(a runs.Asker, p plan, self run.Run) error {
 	}
 	for _, r := range others {
 		// An ended run keeps its id only as long as its files are there.
-		_, err := os.Stat(r.Build().Skill.Dir)
 		sameWork := r.ID == self.ID || slices.Contains(p.workNames, r.Work)
-		if err != nil || sameWork || r.Successor() != "" {
+		if !hasFiles(r) || sameWork || r.Successor() != "" {
 			continue
 		}
 		if r.Resumable() {
@@ -113,6 +112,14 @@ func (pl *Planner) checkFactoryID(a runs.Asker, p plan, self run.Run) error {
 		return taken(r, "See `result "+r.ID+"`")
 	}
 	return pl.checkFiles(p, self, others)
+}
+
+// hasFiles reports whether the feature skill's files of an ended run are still there.
+func hasFiles(r run.Run) bool {
+	if r.Site.Away || r.Site.LostWith != "" {
+		return r.Build().Skill.Dir != "" && !r.Cleaned && r.Site.LostWith == ""
+	}
+	return files.Exists(r.Build().Skill.Dir)
 }
 
 // checkFiles refuses work that the feature skill's files stand in the way of. earlier has the latest runs with its id.
@@ -137,7 +144,11 @@ func (pl *Planner) checkFiles(p plan, self run.Run, earlier []run.Run) error {
 	if self.ID == "" && len(earlier) > 0 && !earlier[0].Resumable() && !p.hasOtherText(earlier[0]) {
 		last = earlier[0]
 	}
-	if !factory.HasRuns(last.FactoryRoot()) {
+	if last.Site.Away && self.ID == "" && hasFiles(last) {
+		return refusal.New("an earlier run of %s ended %s and left its work on %s", p.factoryID, last.End.Outcome, last.Site.Machine).
+			Then("See `result %s`. To build it afresh: retry %[1]s", last.ID)
+	}
+	if last.Site.Away || last.Site.LostWith != "" || !factory.HasRuns(last.FactoryRoot()) {
 		return nil
 	}
 	id := cmp.Or(last.Build().FactoryID, p.factoryID)
@@ -147,7 +158,8 @@ func (pl *Planner) checkFiles(p plan, self run.Run, earlier []run.Run) error {
 // checkRevival refuses to resume a run that could not be launched.
 func (pl *Planner) checkRevival(a runs.Asker, p plan, r run.Run) error {
 	// The rules give the better refusal for a run that cannot be resumed, and a run with no driver launches nothing.
-	if !r.Resumable() || !r.HasDriver() {
+	// Another machine checks its own run.
+	if !r.Resumable() || !r.HasDriver() || r.Site.Away {
 		return nil
 	}
 	return cmp.Or(

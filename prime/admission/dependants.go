@@ -11,10 +11,15 @@ import (
 
 // reviveDependants queues again the runs that were never started because an earlier run had ended without a pull request,
 // now that its work goes on, and then those that were to come after them. It returns their ids.
-func (ad *Admitter) reviveDependants(tx runs.Tx, a runs.Asker, earlier run.Run, goesOnAs string) (revived []string) {
+func (ad *Admitter) reviveDependants(tx runs.Tx, a runs.Asker, earlier run.Run, goesOnAs string) []string {
 	if earlier.State != run.Ended || earlier.PullRef().URL != "" {
 		return nil
 	}
+	return ad.reviveLeftBehind(tx, a, goesOnAs)
+}
+
+// reviveLeftBehind is [Admitter.reviveDependants] for work that is known to have stopped.
+func (ad *Admitter) reviveLeftBehind(tx runs.Tx, a runs.Asker, goesOnAs string) (revived []string) {
 	// One that comes after several may have been blocked before the earlier run was even asked for.
 	blocked, err := ad.Runs.Ended(journal.Filter{Outcomes: []run.Outcome{run.Blocked}}, MaxQueue)
 	if err != nil {

@@ -32,7 +32,7 @@ func (ad *Admitter) join(tx runs.Tx, a runs.Asker, p plan, r run.Run) (*runs.Ent
 			return nil, err
 		}
 	}
-	if a.Controls(r) && isStuck(&r, queue.HoldsOf(ad.Runs.Live())) {
+	if a.Controls(r) && !r.Site.Offered && isStuck(&r, queue.HoldsOf(ad.Runs.Live())) {
 		if err := ad.renewEnvironment(a, e); err != nil {
 			return nil, err
 		}

@@ -74,7 +74,9 @@ func (ad *Admitter) checkQueueStopped() error {
 func (ad *Admitter) releaseAll(ctx context.Context, a runs.Asker) error {
 	tx := ad.Runs.Begin()
 	held := queue.HoldsOf(ad.Runs.Live())
-	stuck := slices.DeleteFunc(ad.Runs.Entries(), func(e *runs.Entry) bool { return !isStuck(e.Run(), held) })
+	stuck := slices.DeleteFunc(ad.Runs.Entries(), func(e *runs.Entry) bool {
+		return !isStuck(e.Run(), held) || e.Run().Site.Offered
+	})
 	renewErr := ad.renewEnvironments(a, stuck)
 	releaseErr := ad.Holds.ReleaseAll(tx, a.Principal)
 	tx.End()

@@ -70,7 +70,7 @@ func (l Launch) private() []string {
 // addSessionFiles adds what a driver needs beside the run's work.
 func (l Launch) addSessionFiles(policy *confine.Policy) error {
 	dir, r := l.Settings.Dir, l.Run
-	policy.Read = slices.Concat(policy.Read, l.skills(), l.requestFiles())
+	policy.Read = slices.Concat(policy.Read, l.skills(), l.Settings.Dir.RequestFiles(l.Run.Request, l.realHome()))
 	if earlier := r.Build().RetryOf; earlier != "" { // The driver is told to look at that run's work.
 		policy.Read = append(policy.Read, dir.OwnCheckout(earlier))
 	}
@@ -109,32 +109,6 @@ func packageOf(skill string) string {
 		return ""
 	}
 	return root
-}
-
-// requestFiles returns the file that holds a long request, and the request's attachments.
-func (l Launch) requestFiles() []string {
-	texts := []string{l.Run.Text, l.Run.Argument}
-	requests := filesNamed(l.Settings.Dir.Requests(), l.Run.Argument)
-	for _, file := range requests {
-		content, _ := factory.ReadFile(filepath.Split(file)) // If it is gone, the driver says so.
-		texts = append(texts, string(content))
-	}
-	attachments := filepath.Join(l.realHome(), ".repowire", "attachments")
-	return append(requests, filesNamed(attachments, strings.Join(texts, "\n"))...)
-}
-
-// filesNamed returns the files of a folder in whose name a path in text ends.
-func filesNamed(folder, text string) (found []string) {
-	for word := range strings.FieldsSeq(text) {
-		if !strings.Contains(word, filepath.Base(folder)+"/") {
-			continue
-		}
-		file := filepath.Join(folder, filepath.Base(strings.TrimSuffix(word, "]"))) // The mesh writes [Attachment: PATH].
-		if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() {
-			found = append(found, file)
-		}
-	}
-	return found
 }
 
 // confineGit returns the git settings of a confined run. Signing is turned off, and noted as refused, unless the

@@ -38,6 +38,9 @@ func (d Desk) clean(ctx context.Context, c call) (reply Reply, err error) {
 	if err != nil {
 		return Reply{}, err
 	}
+	if d.Pool != nil {
+		d.addOthersDisks(ctx, c, &disk)
+	}
 	for _, item := range disk.Items {
 		if item.Stays == "" {
 			disk.Free += item.Bytes
@@ -48,6 +51,29 @@ func (d Desk) clean(ctx context.Context, c call) (reply Reply, err error) {
 	disk.Items = largestFirst(disk.Items)
 	reply.Disk = &disk
 	return reply, nil
+}
+
+// addOthersDisks says whose disk each item is on, and has a clean that names no run done on every other machine too.
+func (d Desk) addOthersDisks(ctx context.Context, c call, disk *Disk) {
+	for i := range disk.Items {
+		disk.Items[i].Machine = d.Pool.Name()
+	}
+	if c.run.ID != "" {
+		return
+	}
+	sees := d.visibility(c.caller)
+	isHidden := func(item storage.Item) bool {
+		r, err := d.Get(item.Run)
+		return err == nil && !sees(r)
+	}
+	for _, other := range d.askOthers(ctx, c) {
+		if other.err != nil {
+			unknown := storage.Item{Kind: storage.Leftover, Machine: other.machine, Stays: storage.StaysFailed, Problem: other.err.Error()}
+			disk.Items = append(disk.Items, unknown)
+			continue
+		}
+		disk.Items = append(disk.Items, slices.DeleteFunc(other.reply.Disk.Items, isHidden)...)
+	}
 }
 
 // SandboxesOf returns the sandboxes that the caller may see, those of live runs too. With

@@ -18,12 +18,20 @@ func (d Desk) apply(c call, in run.Input) (Reply, error) {
 	return d.replyAbout(r), nil
 }
 
-func (d Desk) cancel(_ context.Context, c call) (Reply, error) {
+func (d Desk) cancel(ctx context.Context, c call) (Reply, error) {
 	if !c.All {
 		return d.apply(c, run.Cancel{By: c.caller.Principal, Reason: c.Text})
 	}
+	if d.Pool != nil && !d.Pool.IsFront() {
+		// A member that is cut off can stop only its own runs, and its reply says that it is.
+		_ = d.Pool.CancelAll(ctx, run.Cancel{By: c.caller.Principal, Reason: c.Text})
+	}
 	runs, err := d.stopper.CancelAll(c.asker, c.Text)
-	return d.replyAbout(runs...), err
+	reply := d.replyAbout(d.awaitCancels(ctx, runs)...)
+	if d.Pool != nil {
+		reply.Load = d.Load()
+	}
+	return reply, err
 }
 
 // cancelBatch cancels the runs of an ask that had several. It skips those that the caller

@@ -55,6 +55,9 @@ func Offline(state *offline.State, down error) Desk {
 // Load returns how busy the queue is, and whether a service looks after the runs.
 func (d Desk) Load() queue.Load {
 	load := d.read.Queue.Load()
+	if d.Pool != nil {
+		load = d.Pool.Load(load)
+	}
 	load.Down = d.down
 	load.Unread = d.unread
 	return load
@@ -69,6 +72,8 @@ type call struct {
 	caller Caller
 	asker  runs.Asker
 	run    run.Run // the one that it names, if it names one
+
+	isPassedOn bool // by another machine, which has checked the permission
 }
 
 // Do carries out a command.
@@ -109,7 +114,7 @@ func (d Desk) Do(ctx context.Context, caller Caller, cmd Command) (Reply, error)
 	if d.service == nil && !worksOffline {
 		return Reply{}, fmt.Errorf("%s needs the service: %s", row.Name, d.down)
 	}
-	reply, err := row.do(d, ctx, c)
+	reply, err := d.carryOut(ctx, row, c)
 	if d.service == nil {
 		reply.Load = d.Load()
 	}

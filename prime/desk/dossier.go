@@ -1,6 +1,12 @@
 package desk
 
-import "feature-factory/prime/agent"
+import (
+	"context"
+
+	"feature-factory/prime/agent"
+	"feature-factory/prime/machines"
+	"feature-factory/prime/run"
+)
 
 // lastEntries is how many of a transcript's last entries a dossier has.
 const lastEntries = 12
@@ -35,10 +41,24 @@ func (d Desk) Dossier(c Caller, name string) (dossier Dossier, err error) {
 	dossier.Revisions = d.replyAbout(revisions...).Runs
 	resumed, afresh := d.read.Planner.NextBudgets(r)
 	dossier.Next = NextBudgets{Resumed: AmountsOf(resumed), Afresh: AmountsOf(afresh)}
-	entries, err := agent.LastEntries(d.read.Dir.Transcript(r.ID), lastEntries)
-	secrets := d.read.Secrets.ForOwnText(r, c.Env)
-	for _, e := range entries {
-		dossier.Transcript = appendRedacted(dossier.Transcript, e, secrets)
+	if !r.Site.Away {
+		dossier.Transcript, err = d.readTail(r, c.Env)
+		return dossier, err
 	}
-	return dossier, err
+	if d.Pool != nil {
+		// The rest is worth showing without it, and says if the machine is silent.
+		dossier.Transcript, _ = tailCall.Read(context.Background(), d.Pool, machines.Address{Run: r.ID}, r.ID)
+		dossier.Hide(c.Env)
+	}
+	return dossier, nil
+}
+
+// readTail reads the end of the transcript of one of this machine's runs.
+func (d Desk) readTail(r run.Run, callerEnv []string) (tail []agent.Entry, err error) {
+	entries, err := agent.LastEntries(d.read.Dir.Transcript(r.ID), lastEntries)
+	secrets := d.read.Secrets.ForOwnText(r, callerEnv)
+	for _, e := range entries {
+		tail = appendRedacted(tail, e, secrets)
+	}
+	return tail, err
 }

@@ -101,3 +101,9 @@ func (d Desk) intendedRun(c call) run.Run {
 	}
 	return r
 }
+
+// IsOwn reports whether name is the id of a run that this machine has, and no other can take.
+func (d Desk) IsOwn(name string) bool {
+	r, err := d.Get(strings.ToLower(strings.TrimSpace(name)))
+	return err == nil && !r.Site.MayBeElsewhere()
+}

@@ -1,14 +1,17 @@
 package desk
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"slices"
 
 	"feature-factory/prime/agent"
+	"feature-factory/prime/machines"
 	"feature-factory/prime/redact"
 	"feature-factory/prime/run"
+	"feature-factory/prime/workspace"
 )
 
 // logPage bounds the entries in one reply, since a session file can have hundreds of megabytes.
@@ -37,13 +40,32 @@ func (d Desk) Log(c Caller, req LogRequest) (Log, error) {
 	if err != nil {
 		return Log{}, err
 	}
+	if !r.Site.Away {
+		return d.readLog(r, req.Offset, c.Env)
+	}
+	if err := d.checkReachable(r); err != nil {
+		return Log{}, err
+	}
+	log, err := logCall.Read(context.Background(), d.Pool, machines.Address{Run: r.ID}, LogRequest{Run: r.ID, Offset: req.Offset})
+	log.Hide(c.Env)
+	if log.Unredacted != "" {
+		log.Unredacted = r.Site.Machine + ":" + log.Unredacted
+	}
+	return log, err
+}
+
+// readLog reads a page of the transcript of one of this machine's runs.
+func (d Desk) readLog(r run.Run, offset int64, callerEnv []string) (log Log, err error) {
+	if r.Site.LostWith != "" {
+		return Log{}, workspace.NoWork(r)
+	}
 	transcript := d.read.Dir.Transcript(r.ID)
 	if _, err := os.Stat(transcript); errors.Is(err, fs.ErrNotExist) && r.State == run.Ended {
 		return Log{Ended: true, Deleted: r.Session().Transcript.Offset > 0}, nil
 	}
-	secrets := d.read.Secrets.ForOwnText(r, c.Env)
-	log := Log{Ended: r.State == run.Ended}
-	log.Offset, err = agent.ReadEntries(transcript, req.Offset, func(e agent.Entry) bool {
+	secrets := d.read.Secrets.ForOwnText(r, callerEnv)
+	log.Ended = r.State == run.Ended
+	log.Offset, err = agent.ReadEntries(transcript, offset, func(e agent.Entry) bool {
 		log.Entries = appendRedacted(log.Entries, e, secrets)
 		return len(log.Entries) < logPage
 	})

@@ -138,6 +138,9 @@ func (d Desk) root(r *run.Run) (run.Run, error) {
 
 // needsPerson reports whether a run goes no further without a person, judging by that run alone.
 func needsPerson(r *run.Run) bool {
+	if r.Site.Unreachable {
+		return true
+	}
 	switch r.State {
 	case run.Waiting:
 		return true

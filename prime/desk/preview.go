@@ -1,6 +1,7 @@
 package desk
 
 import (
+	"cmp"
 	"context"
 
 	"feature-factory/prime/admission"
@@ -22,7 +23,7 @@ func (d Desk) Preview(ctx context.Context, caller Caller, cmd Command) ([]Previe
 	if err := d.permit(row, c); err != nil {
 		return nil, err
 	}
-	if err := d.checkReviewer(c); err != nil {
+	if err := cmp.Or(d.checkFront(), d.checkReviewer(c)); err != nil {
 		return nil, err
 	}
 	if name := amendedRun(c); name != "" {

@@ -34,6 +34,22 @@ func (d Desk) resume(ctx context.Context, c call) (reply Reply, err error) {
 func (d Desk) resumeAll(ctx context.Context, c call) (Reply, error) {
 	command := admission.ResumeAll{Text: c.Text, Unpause: d.CurrentAccess().trusts(c.caller)}
 	resumed, err := d.service.Admitter.ResumeAll(ctx, c.asker, command)
+	if err != nil && !refusal.Is(err) {
+		return Reply{}, err
+	}
+	for _, other := range d.askOthers(ctx, c) {
+		if other.err != nil { // It has nothing to resume, or is silent. Its runs say so.
+			continue
+		}
+		theirs, adoptErr := d.adopt(c, other.reply)
+		if adoptErr != nil {
+			return Reply{}, adoptErr
+		}
+		err = nil
+		for _, each := range theirs.Admissions {
+			resumed = append(resumed, d.read.Runs.GetAll(each.Run)...)
+		}
+	}
 	if err != nil {
 		return Reply{}, err
 	}

@@ -16,8 +16,9 @@ type Row struct {
 	Takes   Operand
 	Right   Right
 	// Vital says that the verb works whatever the state or the version of the service, and never starts a service.
-	Vital   bool
-	Awaited bool // it makes a run, whose result is its answer
+	Vital    bool
+	FromCopy bool // any machine that has a copy of the run can carry it out
+	Awaited  bool // it makes a run, whose result is its answer
 	// Everyday says that the verb's name is a word with which ordinary requests begin, as in "retry failed uploads".
 	// The mesh takes such a message for a command only when there is no doubt.
 	Everyday bool

@@ -109,7 +109,7 @@ func (d Desk) checkReviewer(c call) error {
 }
 
 func (d Desk) start(ctx context.Context, c call) (Reply, error) {
-	if err := d.checkReviewer(c); err != nil {
+	if err := cmp.Or(d.checkFront(), d.checkReviewer(c)); err != nil {
 		return Reply{}, err
 	}
 	if name := amendedRun(c); name != "" {

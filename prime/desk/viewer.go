@@ -18,6 +18,7 @@ func (d Desk) viewer() func(run.Run) View {
 	plan := sync.OnceValue(d.read.Queue.Plan)
 	load := sync.OnceValue(d.Load)
 	failures := d.read.Failures.List()
+	site := d.siteViewer()
 	return func(r run.Run) View {
 		var position queue.Position
 		if r.State == run.Queued {
@@ -29,6 +30,7 @@ func (d Desk) viewer() func(run.Run) View {
 		}
 		v := NewView(r, position)
 		v.Unwatched = d.service == nil && r.State != run.Ended
+		site.addTo(&v, r)
 		if failure, _ := failures.Of(r.ID); failure.Holds && r.State == run.Ended {
 			v.Held = failure.Reason
 		}
@@ -59,6 +61,9 @@ func (d Desk) addFromRevisions(v *View, r run.Run) {
 
 // addPaths adds to a view where the run's artifacts and its work are on disk now.
 func (d Desk) addPaths(v *View, r run.Run) {
+	if v.Away || v.Lost { // The run itself says all that is known of another machine's disk.
+		return
+	}
 	if v.Wait != nil {
 		v.Wait.Dir = d.read.Workspace.ArtifactDir(r)
 	}

@@ -1,7 +1,10 @@
 package desk
 
 import (
+	"context"
+
 	"feature-factory/prime/journal"
+	"feature-factory/prime/machines"
 	"feature-factory/prime/run"
 )
 
@@ -33,7 +36,13 @@ func (d Desk) Waiting() (waiting []run.Run) {
 
 // Artifact returns one of the files that were shown at a run's last gate, redacted.
 func (d Desk) Artifact(r run.Run, name string) (string, error) {
-	return d.read.Storage.Artifact(r, name)
+	if !r.Site.Away {
+		return d.read.Storage.Artifact(r, name)
+	}
+	if err := d.checkReachable(r); err != nil {
+		return "", err
+	}
+	return artifactCall.Read(context.Background(), d.Pool, machines.Address{Run: r.ID}, artifactRequest{r.ID, name})
 }
 
 // LastEvent returns the number of the newest event of any run.

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"net/url"
+	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -148,5 +149,16 @@ func pointTo(dir, name string) string {
 	if keyLike(dir) { // A path such as /home/user-1 would be a second key, unless its hyphens are escaped.
 		where = strings.ReplaceAll((&url.URL{Scheme: "file", Path: dir}).String(), "-", "%2D") + "/" + name
 	}
-	return "\n\nThe whole request is in this file. Read it first: " + where
+	return pointer + where
+}
+
+const pointer = "\n\nThe whole request is in this file. Read it first: "
+
+// Repoint returns a request that sends its driver to the same file in another folder, if it sends it to any.
+func Repoint(request, dir string) string {
+	at := strings.LastIndex(request, pointer)
+	if at < 0 || strings.Contains(request[at+len(pointer):], "\n") { // Any other is a part of the asker's own words.
+		return request
+	}
+	return request[:at] + pointTo(dir, path.Base(request[at:]))
 }

@@ -1,4 +1,5 @@
-// Package machines is all that one machine's code knows of a pool: who is in it, and what the operator can do about that.
+// Package machines is all that one machine's code knows of a pool: who is in it, how to call
+// another machine, and what the operator can do to one.
 package machines
 
 import (
@@ -6,6 +7,7 @@ import (
 	"time"
 
 	"feature-factory/prime/queue"
+	"feature-factory/prime/run"
 )
 
 // A Machine is one service of a pool. Its JSON form is what --json and MCP give.
@@ -55,6 +57,19 @@ const (
 
 // A Pool is the machines that work as one factory. It is safe for concurrent use.
 type Pool interface {
+	Post
+
+	// IsFront reports whether this machine is the front.
+	IsFront() bool
+	// RepoAt returns the pool's name for the repository in which a folder lies, or "" if it lies in none.
+	RepoAt(ctx context.Context, dir string) string
+	// CheckoutOf returns the checkout in which this machine serves the repository with that name, and whether it does.
+	CheckoutOf(repo string) (root string, ok bool)
+	// Fetch has this machine keep a copy of the run with that id, if the pool has one and answers.
+	Fetch(ctx context.Context, id string)
+	// CancelAll leaves a cancel for every live run of the pool, of which a member knows only some.
+	CancelAll(ctx context.Context, cancel run.Cancel) error
+
 	// Name returns this machine's name.
 	Name() string
 	// Machines returns the machines as they are now: the front, and then the rest by name.

@@ -43,6 +43,8 @@ const (
 type Forecaster struct {
 	Finder
 	Secrets *secrets.Redactor
+	// OnDemand says that nothing is worked out before it is asked for, since another machine gives the digests.
+	OnDemand bool
 
 	jobs   chan func(context.Context) // It is nil in a process that only reads.
 	trunks sync.Map                   // It maps a [Trunk] to its *trunkWork.
@@ -158,6 +160,9 @@ func (f *Forecaster) await(ctx context.Context, e errand) answer {
 // Warm begins to bring the forecasts up to date with the last readings, and does not wait for that.
 // While those are unchanged, it asks GitHub for a trunk's tip only as often as a quiet pull request is polled.
 func (f *Forecaster) Warm(ctx context.Context) {
+	if f.OnDemand {
+		return
+	}
 	for _, forecast := range byTrunk(f.Remembered()) {
 		w, q := f.workOn(forecast.Trunk), forecast.question()
 		isFresh := w.last.Load().key == q.key() && clock.Since(f.Clock, *w.asked.Load()) < f.Pulls.Pace.Quiet

@@ -1,11 +1,13 @@
 package preflight
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"feature-factory/prime/checkouts"
 	"feature-factory/prime/confinement"
+	"feature-factory/prime/factory"
 	"feature-factory/prime/refusal"
 	"feature-factory/prime/run"
 	"feature-factory/prime/runs"
@@ -108,6 +110,16 @@ func (c *Checker) checkMachine(ctx context.Context, e *runs.Entry) ([]string, ru
 		err = confinement.Check(ctx, current.ConfineOf(repo))
 	}
 	return env, c.setupFailure(r, err)
+}
+
+// CheckRepo returns why this machine could launch no run in a repository with that origin, or "".
+func (c *Checker) CheckRepo(ctx context.Context, repo settings.Repo, origin factory.Remote) string {
+	current := c.Settings.Current()
+	env, err := current.Environment(repo, nil)
+	if err == nil {
+		err = cmp.Or(current.CheckHost(run.Host{}, repo, origin, env), confinement.Check(ctx, current.ConfineOf(repo)))
+	}
+	return c.setupFailure(run.Run{Common: run.Common{Request: run.Request{Repo: repo.Path}}}, err).Reason
 }
 
 // baseFailure returns the failure for an error of a run's base branch. It is zero for nil.

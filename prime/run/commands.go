@@ -206,8 +206,8 @@ func (s *step) alreadyEnded() error {
 // nothing may keep a run from being cancelled.
 const maxReason = 500
 
-// asReason returns a reason as it is recorded: one line, without credentials.
-func asReason(reason string) string {
+// AsReason returns a reason as it is recorded: one line, without credentials.
+func AsReason(reason string) string {
 	hidden := redact.Secrets(nil).Hide(redact.URLs(reason))
 	return clip.HeadWords(strings.Join(strings.Fields(hidden), " "), maxReason)
 }
@@ -217,7 +217,7 @@ func Attribute(by Principal, reason string) string { return "by " + by.String() 
 
 // because returns what follows the words for a cancel or a stop that has that reason.
 func because(reason string) string {
-	if reason = asReason(reason); reason == "" {
+	if reason = AsReason(reason); reason == "" {
 		return ""
 	}
 	return ": " + reason

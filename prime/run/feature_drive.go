@@ -150,7 +150,7 @@ func (s *featureStep) decideGate(in Answer) {
 		m.Text = prompt.Changes(in.By.String(), s.Wait.Gate, in.Text)
 	case Stop:
 		m.Text = prompt.Stop(in.By.String(), s.Wait.Gate)
-		m.Reason = asReason(in.Text)
+		m.Reason = AsReason(in.Text)
 	}
 	s.Outbox.putFirst(m)
 	if in.Decision != Approve {

@@ -156,7 +156,7 @@ func (s followerStep) beginRound(need pull.Need, left Meter) {
 		return
 	}
 	s.effect = Revise{Repair: need.Repair, Budget: left.Remainder()}
-	s.emit(Event{Type: EventRevising, Text: asReason(need.Why)})
+	s.emit(Event{Type: EventRevising, Text: AsReason(need.Why)})
 }
 
 // finish ends a finishing follower once no revision is left that must end with it.

@@ -40,12 +40,12 @@ func readConclusion(text string) (conclusion, bool) {
 		}
 		if number == "" {
 			c.claim = Claim(strings.ToLower(label))
-			c.summary = cmp.Or(asReason(words), "it gave no details")
+			c.summary = cmp.Or(AsReason(words), "it gave no details")
 		} else if n, err := strconv.Atoi(number); err == nil {
 			if c.replies == nil {
 				c.replies = map[int]string{}
 			}
-			c.replies[n] = asReason(words)
+			c.replies[n] = AsReason(words)
 		}
 	}
 	return c, c.claim != NoClaim

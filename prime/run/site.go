@@ -1,5 +1,7 @@
 package run
 
+import "slices"
+
 // A Site says where in a pool of machines a run is. It is zero without a pool.
 //
 // Invariant: one machine at a time may change a run. Any other that knows of it has a copy.
@@ -32,6 +34,9 @@ func (r *Run) NeedsClaim() bool {
 type Offer struct{}
 
 func (s *step) offer() {
+	if !s.before.NeedsClaim() { // It has been cancelled meanwhile.
+		return
+	}
 	s.Site = Site{Offered: true}
 	s.forgetLocalFaults()
 }
@@ -80,6 +85,23 @@ func (s *driverStep) inherit(in Inherit) {
 		s.End = End{Outcome: Failed, Reason: "its machine, " + in.From + ", was forgotten, with all that it had not pushed"}
 	}
 	s.endWithDriver()
+}
+
+// Relocated returns a run that has its texts, with each path in what its driver is yet to read passed through rewrite.
+func (r Run) Relocated(rewrite func(text string) string) Run {
+	if f, ok := r.Kind.(Feature); ok {
+		messages := slices.Clone(f.Driver.Outbox.Messages)
+		for i := range messages {
+			m := &messages[i]
+			m.Text = rewrite(m.Text)
+			m.Tail = len(rewrite(r.Text[max(len(r.Text)-m.Tail, 0):]))
+		}
+		f.Driver.Outbox.Messages = messages
+		r.Kind = f
+	}
+	r.Text = rewrite(r.Text)
+	r.Argument = rewrite(r.Argument)
+	return r
 }
 
 // HasBegun reports whether the run has had a session or a clone, and so has files on its machine.

@@ -143,7 +143,9 @@ func (t *Table) Retire(e *Entry) bool {
 	if r.State != run.Ended {
 		return false
 	}
-	t.remove(r.ID)
+	if t.Entry(r.ID) == e {
+		t.remove(r.ID)
+	}
 	return true
 }
 

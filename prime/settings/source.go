@@ -18,6 +18,7 @@ type Source struct {
 
 	mu    sync.Mutex // keeps older settings from replacing newer ones
 	last  *Settings  // the last that were good
+	terms *Terms     // nil unless this is a member of a pool
 	extra []Repo     // served besides the configured ones
 }
 
@@ -67,6 +68,9 @@ func (s *Source) adopt(edited *Settings, extra []Repo) error {
 	}
 	next := &Snapshot{Machine: s.Current().Machine, Settings: *edited}
 	next.Repos = served
+	if s.terms != nil {
+		next.impose(*s.terms)
+	}
 	s.last = edited
 	s.extra = extra
 	s.current.Store(next)

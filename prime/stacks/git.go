@@ -71,17 +71,26 @@ func (k *Keeper) supply(ctx context.Context, r run.Run, commit string) (done boo
 			return false, err
 		}
 	}
+	if r.Site.Away {
+		return false, k.AskOwner(ctx, r.ID, commit)
+	}
+	return false, k.TakeIn(ctx, r, commit) // The new head must first pass its checks.
+}
+
+// TakeIn merges the trunk into the branch at the bottom of a stack, which lacks that commit, unless that must wait.
+// The run must be this machine's.
+func (k *Keeper) TakeIn(ctx context.Context, r run.Run, commit string) error {
 	p, err := k.Pulls.Since(ctx, r, k.Clock.Now())
 	switch {
 	case err != nil || p.Status != pull.Open || r.Stack.On != "" || k.isBeingRevised(r.ID):
-		return false, err
+		return err
 	case p.AutoMerge: // It will soon be merged, which does as well.
-		return false, nil
+		return nil
 	}
 	move := clone.Move{Branch: p.Branch, Head: p.Head, Base: p.Base, Has: commit, Message: "Take in " + p.Base}
 	moved, err := k.move(ctx, r, move)
 	if len(moved.Conflicts) > 0 {
-		return false, refusal.New("%s conflicts with %s in %s", r.PullRef().URL, p.Base, strings.Join(moved.Conflicts, ", "))
+		return refusal.New("%s conflicts with %s in %s", r.PullRef().URL, p.Base, strings.Join(moved.Conflicts, ", "))
 	}
-	return false, err // The new head must first pass its checks.
+	return err
 }

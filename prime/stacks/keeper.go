@@ -35,6 +35,8 @@ type Keeper struct {
 	Dependencies *dependencies.Checker
 	Clock        clock.Clock
 	Log          *slog.Logger
+	// AskOwner calls [Keeper.TakeIn] on the machine that has a run.
+	AskOwner func(ctx context.Context, id, commit string) error
 
 	failingSince map[string]time.Time // by the run's id; only [Keeper.Watch] uses it
 }
@@ -91,7 +93,7 @@ func isPublished(r *run.Run) bool { return r.State == run.Ended || !r.HasDriver(
 func (k *Keeper) retire(r run.Run) bool {
 	isOver := func(r run.Run) bool {
 		hasNoPull := r.State == run.Ended && r.PullRef().URL == ""
-		return r.Stack.On == "" || hasNoPull || r.Stack.Kept.Own.Status == pull.Merged
+		return r.Site.Away || r.Stack.On == "" || hasNoPull || r.Stack.Kept.Own.Status == pull.Merged
 	}
 	if !isOver(r) {
 		return false

@@ -17,6 +17,8 @@ import (
 func (s *Reader) Diff(ctx context.Context, r run.Run, q DiffQuery) (Diff, error) {
 	comparisons, err := s.Workspace.Comparisons(r)
 	switch {
+	case r.Site.LostWith != "":
+		return Diff{}, workspace.NoWork(r)
 	case r.IsRevision():
 		return s.revisionDiff(ctx, r, q, comparisons)
 	case err != nil:

@@ -53,7 +53,7 @@ func (s *Reader) Items(ctx context.Context, sees Visibility) ([]Item, error) {
 		switch {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
-		case err == nil && sees(r):
+		case err == nil && sees(r) && !r.Site.Away:
 			items = append(items, s.inStateDir(r)...)
 		case err != nil && !errors.Is(err, journal.ErrNotFound):
 			return nil, err

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"context"
 	"log/slog"
 
 	"feature-factory/prime/github"
@@ -19,6 +20,10 @@ type Config struct {
 	Rules run.Rules
 	Log   *slog.Logger
 	Word  func(run.Event) string // words an event for the log; nil logs its type
+
+	// Join makes the service one machine of a pool. It is called before any run can move, and
+	// returns the duty that keeps in step with the other machines. Nil leaves the service alone.
+	Join func(Duties) (duty func(context.Context), err error)
 
 	GitHub    *github.Hub      // nil is a hub with the default pacing
 	Processes processes.Runner // nil is [processes.Local]

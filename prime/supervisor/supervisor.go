@@ -48,6 +48,7 @@ type Supervisor struct {
 	stacks    *stacks.Keeper
 	sessions  *sessions.Config
 	following *following.Following
+	pool      func(context.Context)
 
 	opened     time.Time
 	stop       context.CancelFunc
@@ -68,7 +69,10 @@ func Open(cfg Config) (*Supervisor, error) {
 		stop()
 		return nil, errors.Join(err, claim.Close())
 	}
-	if err := s.checkJournal(ctx); err != nil {
+	if err = s.join(); err == nil {
+		err = s.checkJournal(ctx)
+	}
+	if err != nil {
 		s.stopGoroutines()
 		return nil, errors.Join(err, s.release()) // The guard keeps its copy of the day, which may be the only true one.
 	}
@@ -89,6 +93,7 @@ func (s *Supervisor) start(ctx context.Context) {
 	s.scheduler.Schedule(tx)
 
 	for _, duty := range []func(context.Context){
+		s.pool,
 		s.scheduler.Run,
 		s.watchQueue,
 		s.tickets.Watch,

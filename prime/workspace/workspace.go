@@ -121,6 +121,8 @@ func NoWork(r run.Run) error {
 		hadWork = r.Revision().Cloned != ""
 	}
 	switch {
+	case r.Site.LostWith != "":
+		return refusal.New("the files of %s were on %s, which has been forgotten", r.ID, r.Site.LostWith).Then("See: result %s", r.ID)
 	case r.Cleaned && hadWork:
 		return refusal.New("the work of %s has been deleted with `clean`", r.ID).Then("See: result %s", r.ID)
 	case r.State != run.Ended:

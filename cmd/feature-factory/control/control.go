@@ -19,12 +19,20 @@ const versionHeader = "Feature-Factory-Version"
 type method[In, Out any] struct {
 	path string
 	do   func(desk.Desk, context.Context, desk.Caller, In) (Out, error)
+	// about is nil for a call that concerns only this machine, and that a member of a pool therefore answers itself.
+	about func(In) subject
+}
+
+// forFront returns the method as one that a member of a pool passes on to its front.
+func (m method[In, Out]) forFront(about func(In) subject) method[In, Out] {
+	m.about = about
+	return m
 }
 
 // newMethod infers a method's types from its handler, which takes the desk first
 // so that one of the desk's own methods will do.
 func newMethod[In, Out any](path string, do func(desk.Desk, context.Context, desk.Caller, In) (Out, error)) method[In, Out] {
-	return method[In, Out]{path, do}
+	return method[In, Out]{path: path, do: do}
 }
 
 // briefMethod is [newMethod] for a handler that waits for nothing, and so takes no context.

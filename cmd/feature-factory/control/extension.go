@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"feature-factory/prime/desk"
+	"feature-factory/prime/machines"
 )
 
 // An Extension is the path of a call that the desk has no part in. The package
@@ -14,6 +15,7 @@ type Extension[In, Out any] string
 // A Handler is the service's end of a call.
 type Handler interface {
 	handle(mux *http.ServeMux, d func() desk.Desk, version string)
+	handleRelayed(handlers machines.Handlers, d func() desk.Desk)
 }
 
 // Handler returns what [Serve] needs to answer the call with do.

@@ -28,35 +28,36 @@ type waitArgs struct {
 
 type artifactArgs struct{ Run, Name string }
 
-// These are the service's ends of the calls. [Serve] must list each of them.
+// These are the service's ends of the calls. Each must be listed in deskMethods.
 var (
-	doMethod        = newMethod("/do", desk.Desk.Do)
+	doMethod        = newMethod("/do", desk.Desk.Do).forFront(aboutCommand)
 	launchMethod    = newMethod("/launch", desk.Desk.Launch)
-	previewMethod   = newMethod("/preview", desk.Desk.Preview)
+	previewMethod   = newMethod("/preview", desk.Desk.Preview).forFront(func(desk.Command) subject { return aboutRun("") })
 	sandboxesMethod = newMethod("/sandboxes", desk.Desk.SandboxesOf)
-	logMethod       = briefMethod("/log", desk.Desk.Log)
-	overviewMethod  = briefMethod("/overview", desk.Desk.Overview)
-	dossierMethod   = briefMethod("/dossier", desk.Desk.Dossier)
+	logMethod       = briefMethod("/log", desk.Desk.Log).forFront(func(r desk.LogRequest) subject { return aboutFiles(r.Run) })
+	overviewMethod  = briefMethod("/overview", desk.Desk.Overview).
+			forFront(func(desk.OverviewRequest) subject { return aboutRun("") })
+	dossierMethod = briefMethod("/dossier", desk.Desk.Dossier).forFront(aboutRun)
 
 	waitMethod = newMethod("/wait", func(d desk.Desk, ctx context.Context, c desk.Caller, a waitArgs) (desk.Update, error) {
 		ctx, cancel := context.WithTimeout(ctx, a.Limit)
 		defer cancel()
 		return d.Wait(ctx, c, a.Run, a.Cursor)
-	})
+	}).forFront(func(a waitArgs) subject { return aboutRun(a.Run) })
 	reportMethod = briefMethod("/report", func(d desk.Desk, c desk.Caller, name string) (desk.Report, error) {
 		r, err := d.Find(c, name)
 		if err != nil {
 			return desk.Report{}, err
 		}
 		return d.Report(r)
-	})
+	}).forFront(aboutRun)
 	artifactMethod = briefMethod("/artifact", func(d desk.Desk, c desk.Caller, a artifactArgs) (string, error) {
 		r, err := d.Find(c, a.Run)
 		if err != nil {
 			return "", err
 		}
 		return d.Artifact(r, a.Name)
-	})
+	}).forFront(func(a artifactArgs) subject { return aboutFiles(a.Run) })
 	serveMethod = briefMethod("/serve", func(d desk.Desk, c desk.Caller, repos []settings.Repo) (struct{}, error) {
 		return struct{}{}, d.Offer(c, repos)
 	})
@@ -65,6 +66,11 @@ var (
 		return Info{PID: os.Getpid(), Name: d.Name, Repos: d.Repos(), Load: d.Load()}, nil
 	})
 )
+
+var deskMethods = []Handler{
+	doMethod, launchMethod, waitMethod, reportMethod, artifactMethod, logMethod, sandboxesMethod, serveMethod, infoMethod,
+	overviewMethod, dossierMethod, previewMethod,
+}
 
 // Do is [desk.Desk.Do].
 func (c *Client) Do(ctx context.Context, command desk.Command) (desk.Reply, error) {

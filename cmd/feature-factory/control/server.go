@@ -23,10 +23,7 @@ const maxBody = 4 << 20
 // because the factory's name can change.
 func Serve(ctx context.Context, l net.Listener, d func() desk.Desk, version string, extensions ...Handler) error {
 	mux := http.NewServeMux()
-	for _, m := range slices.Concat(extensions, []Handler{
-		doMethod, launchMethod, waitMethod, reportMethod, artifactMethod, logMethod, sandboxesMethod, serveMethod, infoMethod,
-		overviewMethod, dossierMethod, previewMethod,
-	}) {
+	for _, m := range slices.Concat(extensions, deskMethods) {
 		m.handle(mux, d, version)
 	}
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
@@ -53,7 +50,7 @@ func (m method[In, Out]) handle(mux *http.ServeMux, d func() desk.Desk, version 
 			http.Error(w, "read the request: "+err.Error(), http.StatusBadRequest)
 			return
 		}
-		out, err := m.do(d(), r.Context(), req.Caller, req.In)
+		out, err := m.answer(r.Context(), d(), req)
 		if err != nil {
 			status := http.StatusInternalServerError // which the client returns as a fault
 			if refusal.Is(err) {

@@ -27,6 +27,10 @@ type Run struct {
 	Branch    string `json:"branch"`
 	Sandbox   string `json:"sandbox"`
 
+	Machine       string `json:"machine"`
+	Silent        bool   `json:"machine_silent"`
+	CancelPending bool   `json:"cancel_pending"`
+
 	Unwatched        bool   `json:"unwatched"`
 	WhyQueued        string `json:"why_queued"`
 	PreflightFailure string `json:"obstacle"`

@@ -1,0 +1,72 @@
+package pool_test
+
+import (
+	"fmt"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+
+	"feature-factory/cmd/feature-factory/e2e/rig"
+	primesim "feature-factory/prime/agent/sim"
+)
+
+func TestAFactoryBecomesAFrontWithItsRunsAndHistory(t *testing.T) {
+	p := newPool(t, held)
+	front := p.Front
+	front.Rig.Configure("max_runs: 1")
+	front.Rig.Start()
+	front.Release("1")
+	past := wantOutcome(front, front.Begin("#1"), "completed")
+	ask, working := front.AskHeld("", "2")
+	queued := front.Begin("#3")
+	front.Converse("", "machines", 2, "pool")
+
+	front.Configure("max_runs: 1")
+	front.Converse("", "run 4", 2, "service stop")
+	front.Service.Signal(syscall.SIGTERM)
+	mini := p.Add("mini")
+	mini.Service = mini.Serve() // A member may be started before its front.
+	front.Start()
+
+	mini.Await(primesim.Held, "3")
+	mini.Converse("", "list", 0, past.ID, working, queued)
+	front.Release("2")
+	rig.AwaitAck(t, front.Alice, ask, rig.CompletedAck)
+	front.WantPrompts(2)
+
+	// It cannot go back to being alone while the member has one of its runs.
+	front.Service.Signal(syscall.SIGTERM)
+	front.Rig.Configure("")
+	front.Converse("", "serve", 2, queued, "Put `pool` back")
+}
+
+func TestAMachineThatMayNotJoinIsToldWhy(t *testing.T) {
+	p := newPool(t, primesim.Script{})
+	front, mini := startPair(p)
+	refused := func(m *rig.Machine, want ...string) {
+		t.Helper()
+		m.Service = m.Serve()
+		m.Converse("", "status", 0, want...)
+		m.Service.Signal(syscall.SIGTERM)
+	}
+
+	twin := p.Add("Mini")
+	refused(twin, "another machine of the pool is called mini", "pool.machine")
+
+	twin.Rig.Configure(fmt.Sprintf("pool: {url: %q, machine: second, front: true}", twin.Link.URL))
+	refused(twin, "front is the pool's front already")
+
+	conn, err := pgx.Connect(t.Context(), p.URL)
+	rig.Must(t, err)
+	defer conn.Close(t.Context())
+	front.Service.Signal(syscall.SIGTERM)
+	_, err = conn.Exec(t.Context(), `UPDATE feature_factory.pool SET version = '9.9.9'`)
+	rig.Must(t, err)
+	rig.Eventually(t, "the member to be refused", func() bool {
+		return strings.Contains(mini.Says("status"), "the front has 9.9.9. Install one version on both")
+	})
+	front.Start()
+	awaitState(front, "mini", "ready")
+}

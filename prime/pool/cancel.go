@@ -1,0 +1,105 @@
+package pool
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"feature-factory/prime/pool/store"
+	"feature-factory/prime/refusal"
+	"feature-factory/prime/run"
+	"feature-factory/prime/runs"
+)
+
+// A cancelNote is a cancel as the database keeps it.
+type cancelNote struct {
+	By     run.Principal `json:"by"`
+	Reason string        `json:"reason,omitempty"`
+}
+
+// postCancel has the database keep a stop record for the machine that has its run.
+func postCancel(ctx context.Context, db *store.Store, stop run.StopRecord) error {
+	note, err := json.Marshal(cancelNote{By: stop.By, Reason: run.AsReason(stop.Reason)})
+	if err != nil {
+		return err
+	}
+	return db.Cancel(ctx, stop.Run, stop.At.UnixNano(), note)
+}
+
+// A postedCancel is a cancel that has been passed on. It is passed on again when
+// its run has moved, since the database may not have had the run before.
+type postedCancel struct {
+	stop run.StopRecord
+	site run.Site
+}
+
+// postCancels passes on the cancels that this machine keeps for runs which others have, or may have.
+func (s *syncer) postCancels(ctx context.Context) error {
+	posted := map[postedCancel]bool{}
+	for _, stop := range s.Dir.Guard().StopRecords() {
+		e := s.Runs.Entry(stop.Run)
+		if e == nil || stop.Outcome != run.Cancelled {
+			continue
+		}
+		r := e.Run()
+		if !r.Site.MayBeElsewhere() || !stop.Covers(r.ID, r.Spend.AttemptStart) {
+			continue
+		}
+		// The machines' clocks differ, so the cancel is for just the attempt that is known here.
+		note := run.StopRecord{Run: r.ID, At: time.Unix(0, r.Spend.AttemptStart.UnixNano()), By: stop.By, Reason: stop.Reason}
+		key := postedCancel{note, r.Site}
+		if !s.posted[key] {
+			if err := postCancel(ctx, s.db.Store, note); err != nil {
+				return err
+			}
+		}
+		posted[key] = true
+	}
+	s.posted = posted
+	return nil
+}
+
+// cancel carries out a cancel that the database has for one of this machine's runs.
+func (s *syncer) cancel(duty store.Duty) error {
+	r, err := s.Runs.Get(duty.ID)
+	isOver := r.State == run.Ended || r.CancelReason != "" || r.Spend.AttemptStart.UnixNano() != duty.Attempt
+	if err != nil || isOver {
+		return err
+	}
+	var note cancelNote
+	if err := json.Unmarshal(duty.Cancel, &note); err != nil {
+		return err
+	}
+	_, err = s.Commands.Apply(runs.Asker{Principal: note.By}, r.ID, run.Cancel(note))
+	if refusal.Is(err) { // It has just ended.
+		return nil
+	}
+	return err
+}
+
+// Offline passes cancels and pauses to the pool for a command that finds no service, since the other machines work on.
+// It implements [offline.Pool]. What it cannot pass on at once is left to the next service.
+type Offline struct{ URL string }
+
+// Cancel has the database keep the cancels.
+func (o Offline) Cancel(stops []run.StopRecord) {
+	o.use(func(ctx context.Context, db *store.Store) {
+		for _, stop := range stops {
+			_ = postCancel(ctx, db, stop)
+		}
+	})
+}
+
+// Pause pauses the pool's queue.
+func (o Offline) Pause(reason string) {
+	o.use(func(ctx context.Context, db *store.Store) { _ = db.SetPause(ctx, reason) })
+}
+
+func (o Offline) use(do func(context.Context, *store.Store)) {
+	ctx, cancel := context.WithTimeout(context.Background(), DefaultPace().Patience)
+	defer cancel()
+	if db, err := store.Open(ctx, o.URL, &store.Seat{Name: "without its service"}); err == nil {
+		do(ctx, db)
+		db.Close()
+	}
+}

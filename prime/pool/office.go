@@ -1,0 +1,149 @@
+package pool
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"feature-factory/prime/machines"
+	"feature-factory/prime/pool/store"
+	"feature-factory/prime/refusal"
+	"feature-factory/prime/runs"
+	"feature-factory/prime/util/sleep"
+)
+
+// longestCall is how long a machine that is not silent gets to answer a letter that it has taken.
+const longestCall = 10 * time.Minute
+
+// An envelope is a letter as the database has it.
+type envelope struct {
+	machines.Letter
+	Sent time.Time `json:"sent"` // by its sender's clock
+}
+
+// An answer is the reply to a letter.
+type answer struct {
+	Body     json.RawMessage `json:"body,omitempty"`
+	Error    string          `json:"error,omitempty"`
+	Refusal  bool            `json:"refusal,omitempty"`
+	Mendable bool            `json:"mendable,omitempty"`
+}
+
+func answerOf(out any, err error) (a answer) {
+	if err == nil {
+		a.Body, err = json.Marshal(out)
+	}
+	if err != nil {
+		a = answer{Error: err.Error(), Refusal: refusal.Is(err), Mendable: refusal.IsMendable(err)}
+	}
+	return a
+}
+
+func (a answer) err() error {
+	var err error
+	switch {
+	case a.Refusal:
+		err = refusal.New("%s", a.Error)
+	case a.Error != "":
+		err = errors.New(a.Error)
+	}
+	if a.Mendable {
+		return refusal.Mendable(err)
+	}
+	return err
+}
+
+// An office sends this machine's letters, and answers those of the others. It is safe for concurrent use.
+type office struct {
+	m *machine
+
+	handlers  atomic.Pointer[machines.Handlers] // nil until the doors are open
+	mail      *turns
+	awaited   sync.Map // It maps a letter's id to the channel on which its sender waits.
+	answering sync.WaitGroup
+}
+
+func newOffice(m *machine) *office { return &office{m: m, mail: newTurns()} }
+
+func (o *office) open(handlers machines.Handlers) {
+	o.handlers.Store(&handlers)
+	o.mail.ask()
+}
+
+// hear wakes whoever a knock is for.
+func (o *office) hear(knock store.Knock) {
+	switch knock {
+	case store.Runs:
+		o.m.passes.ask()
+	case store.Mail:
+		o.mail.ask()
+	default:
+		if replied, found := o.awaited.LoadAndDelete(string(knock)); found {
+			close(replied.(chan struct{}))
+		}
+	}
+}
+
+// takeLetters has each new letter answered, until ctx is done or the database fails. An answer may outlast the connection.
+func (o *office) takeLetters(ctx, service context.Context, c *connection) error {
+	for {
+		select {
+		case <-o.mail.asked:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		if o.handlers.Load() == nil {
+			continue
+		}
+		// A letter whose sender has been cut off must not be carried out long after that has given it up.
+		letters, err := c.Take(ctx, o.m.cfg.Pace.Patience)
+		if err != nil {
+			return err
+		}
+		taken := time.Now()
+		for _, letter := range letters {
+			o.answering.Go(func() { o.reply(service, letter.ID, answerOf(o.carryOut(service, letter, taken))) })
+		}
+	}
+}
+
+func (o *office) carryOut(ctx context.Context, letter store.Letter, taken time.Time) (any, error) {
+	var e envelope
+	if err := json.Unmarshal(letter.Body, &e); err != nil {
+		return nil, err
+	}
+	handler := (*o.handlers.Load())[e.Topic]
+	if handler == nil {
+		return nil, fmt.Errorf("%s takes no call %q", o.m.seat.Name, e.Topic)
+	}
+	ctx, cancel := context.WithTimeout(ctx, longestCall)
+	defer cancel()
+	if r, err := o.m.Runs.Get(e.To.Run); e.To.Run != "" && (err != nil || r.Site.MayBeElsewhere()) {
+		o.m.catchUp(ctx) // This machine may have claimed the run a moment ago.
+	}
+	out, err := handler(ctx, e.Body, taken.Add(-letter.Waited).Sub(e.Sent))
+	if e.Changes && e.To != (machines.Address{}) { // The front needs no publication to know its own changes.
+		o.m.catchUp(ctx)
+	}
+	if errors.Is(err, runs.ErrAway) {
+		err = refusal.Mendable(refusal.New("the run is passing from one machine to another").Then("Try again."))
+	}
+	return out, err
+}
+
+// reply sends an answer, if need be on a later connection. After a longer outage the sender has given it up.
+func (o *office) reply(ctx context.Context, id string, a answer) {
+	data, _ := json.Marshal(a) // Its body is JSON already.
+	ctx, cancel := context.WithTimeout(ctx, 2*o.m.cfg.Pace.Silent)
+	defer cancel()
+	for ctx.Err() == nil {
+		if c := o.m.link.now(); c != nil && c.Reply(ctx, id, data) == nil {
+			return
+		}
+		_ = sleep.For(ctx, o.m.cfg.Pace.Beat/10) // The loop's condition sees to the end of ctx.
+	}
+}

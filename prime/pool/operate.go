@@ -1,0 +1,189 @@
+package pool
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"feature-factory/prime/factory"
+	"feature-factory/prime/machines"
+	"feature-factory/prime/queue"
+	"feature-factory/prime/refusal"
+	"feature-factory/prime/run"
+	"feature-factory/prime/util/clip"
+)
+
+// These methods implement [machines.Pool], for the operator.
+
+// Name returns this machine's name.
+func (p *Pool) Name() string { return p.m.seat.Name }
+
+// IsFront reports whether this machine is the front.
+func (p *Pool) IsFront() bool { return p.m.cfg.Front }
+
+// RepoAt returns the pool's name for the repository in which a folder lies.
+func (p *Pool) RepoAt(ctx context.Context, dir string) string {
+	root, err := factory.Root(dir)
+	if err != nil || !filepath.IsAbs(dir) {
+		return ""
+	}
+	for _, repo := range p.m.survey.all() { // This spares most commands a start of git.
+		if repo.Path == root {
+			return repo.key
+		}
+	}
+	return cmp.Or(keyOf(ctx, factory.ReadOrigin(ctx, root)), p.Name()+":"+root)
+}
+
+// CheckoutOf returns the checkout in which this machine serves a repository.
+func (p *Pool) CheckoutOf(key string) (root string, ok bool) {
+	repo, ok := p.m.survey.find(key)
+	return repo.Path, ok
+}
+
+// use calls do with the connection, for a caller that waits.
+func (m *machine) use(ctx context.Context, do func(context.Context, *connection) error) error {
+	c, err := m.link.await(ctx)
+	if err != nil {
+		return err
+	}
+	// A caller that leaves must not cost the connection.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), m.cfg.Pace.Patience)
+	defer cancel()
+	if err = do(ctx, c); isDatabase(err) {
+		m.link.fail(c, err)
+		return silence(machines.ErrUnconfirmed, "the pool's database has stopped answering", "Try again when it is back.")
+	}
+	return err
+}
+
+// Machines returns the machines as they are now.
+func (p *Pool) Machines(ctx context.Context) ([]machines.Machine, error) {
+	err := p.m.use(ctx, func(ctx context.Context, c *connection) error {
+		_, err := p.m.roster.read(ctx, c)
+		return err
+	})
+	return p.LastKnown(), err
+}
+
+// LastKnown returns the machines as they were at the last beat.
+func (p *Pool) LastKnown() (all []machines.Machine) {
+	m := p.m
+	current := m.Settings.Current()
+	for _, each := range m.roster.all() {
+		if each.Forgotten {
+			continue
+		}
+		shown := machines.Machine{
+			Name:    each.Name,
+			Front:   each.Front,
+			State:   each.state(m.cfg.Version),
+			Version: each.Version,
+			Tags:    append([]string{}, each.report.Tags...),
+			Repos:   append([]string{}, each.report.Repos...),
+			Slots:   each.report.Slots,
+			Busy:    each.report.Busy,
+			Live:    each.report.Live,
+			Spent:   each.Spent,
+			Seen:    each.seen,
+			Faults:  slices.Compact(slices.Sorted(maps.Values(each.report.Faults))),
+		}
+		if current.MaxDailyCost > 0 {
+			shown.Share.Cost = each.Booked.Cost
+		}
+		if current.MaxDailyTokens > 0 {
+			shown.Share.Unpriced = each.Booked.Unpriced
+		}
+		all = append(all, shown)
+	}
+	return all
+}
+
+// Change drains, resumes or forgets a machine.
+func (p *Pool) Change(ctx context.Context, action machines.Action, name string) error {
+	m := p.m
+	err := m.use(ctx, func(ctx context.Context, c *connection) error {
+		if _, err := m.roster.read(ctx, c); err != nil {
+			return err
+		}
+		target, found := m.roster.find(named(name))
+		if !found {
+			return refusal.New("the pool has no machine %q", clip.Head(name, 100)).Then("`machines` lists them.")
+		}
+		if err := m.change(ctx, c, action, target); err != nil {
+			return err
+		}
+		_, err := m.roster.read(ctx, c)
+		return err
+	})
+	if err == nil {
+		m.catchUp(ctx) // The next command then finds a forgotten machine's runs ended.
+	}
+	return err
+}
+
+func (m *machine) change(ctx context.Context, c *connection, action machines.Action, target peer) error {
+	if action != machines.Forget {
+		return c.SetDraining(ctx, target.ID, action == machines.Drain)
+	}
+	forgotten, err := c.Forget(ctx, target.ID, m.cfg.Pace.Silent)
+	if err == nil && !forgotten {
+		return refusal.New("%s has given a sign of life in the last %v, so it is not gone", target.Name, m.cfg.Pace.Silent).
+			Then("To retire it: `machine drain %s`, wait until it is drained, stop its service, and then forget it.", target.Name)
+	}
+	if err == nil && m.cfg.Front {
+		err = c.Inherit(ctx)
+	}
+	return err
+}
+
+// CancelAll leaves a cancel for every live run of the pool.
+func (p *Pool) CancelAll(ctx context.Context, cancel run.Cancel) error {
+	return p.m.use(ctx, func(ctx context.Context, c *connection) error {
+		return postCancel(ctx, c.Store, run.StopRecord{By: cancel.By, Reason: cancel.Reason})
+	})
+}
+
+// Load returns this machine's load with the slots, the spend and the caps of the whole pool.
+func (p *Pool) Load(load queue.Load) queue.Load {
+	m := p.m
+	current := m.Settings.Current()
+	load.DayCap = max(current.MaxDailyCost, 0)
+	load.DayTokenCap = max(current.MaxDailyTokens, 0)
+	load.Capped = m.Queue.Limits().Capped() != run.Capped{}
+	load.Relief = queue.Relief{}
+	if relief := m.roster.relief.Load(); load.Capped && relief != nil {
+		load.Relief = *relief
+	}
+	for _, other := range m.roster.all() {
+		if other.ID != m.seat.ID && other.Silence < queue.Window {
+			load.DayCost += other.report.Spent.Cost
+			load.DayUnpriced += other.report.Spent.Unpriced
+		}
+	}
+
+	load.PoolDown = m.link.down()
+	if !m.cfg.Front { // A member is asked only when the front does not answer.
+		load.PoolDown = cmp.Or(load.PoolDown, "the front does not answer, and this machine knows little but its own runs.")
+		return load
+	}
+	busy := map[string]int{}
+	for _, r := range m.Runs.Live() {
+		if r.Site.Away && r.HoldsSlot() {
+			busy[r.Site.Machine]++
+			load.Busy++
+		}
+	}
+	for _, other := range m.roster.all() {
+		switch {
+		case other.ID == m.seat.ID || other.Forgotten:
+		case other.state(m.cfg.Version) == machines.Ready:
+			load.Slots += other.report.Slots
+		default: // Its free slots are of no use.
+			load.Slots += busy[other.Name]
+		}
+	}
+	return load
+}
