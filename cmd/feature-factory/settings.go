@@ -10,6 +10,7 @@ import (
 	"feature-factory/mesh/repowire"
 	"feature-factory/mesh/wording"
 	"feature-factory/prime/desk"
+	"feature-factory/prime/pool/address"
 	"feature-factory/prime/run"
 	"feature-factory/prime/settings"
 	"feature-factory/prime/supervisor"
@@ -55,8 +56,8 @@ func (s fileSettings) supervisorConfig() supervisor.Config {
 				EnvFile: s.paths.Env,
 				ReadEnv: config.ReadEnv,
 
-				Private:     []string{filepath.Dir(s.paths.Config), repowire.ConfigPath(os.Getenv)},
-				MeshAddress: s.meshAddress,
+				Private: []string{filepath.Dir(s.paths.Config)},
+				Closed:  s.closedServers,
 			},
 			Settings: s.forRuns(),
 		},
@@ -66,13 +67,21 @@ func (s fileSettings) supervisorConfig() supervisor.Config {
 	}
 }
 
-// meshAddress returns the mesh's host and port, or "" if its settings cannot be read.
-func (s fileSettings) meshAddress() string {
-	endpoint, err := repowire.Discover(s.Mesh, os.Getenv)
-	if err != nil {
-		return ""
+// closedServers returns the mesh, and the database of the pool if there is one.
+func (s fileSettings) closedServers() []settings.Server {
+	mesh := settings.Server{Name: "the mesh", Keys: []string{repowire.ConfigPath(os.Getenv)}}
+	if endpoint, err := repowire.Discover(s.Mesh, os.Getenv); err == nil {
+		mesh.Endpoints = []string{endpoint.Address()}
 	}
-	return endpoint.Address()
+	if s.Pool.URL == "" {
+		return []settings.Server{mesh}
+	}
+	database := settings.Server{
+		Name:      "the pool's database",
+		Endpoints: address.AllEndpoints(s.Pool.URL),
+		Keys:      address.Files(s.Pool.URL),
+	}
+	return []settings.Server{mesh, database}
 }
 
 // forRuns returns the part of the settings that the supervisor needs.

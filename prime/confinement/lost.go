@@ -11,8 +11,8 @@ import (
 	"feature-factory/prime/run"
 )
 
-// systemFolders are those of the system's in which a credential may lie. Every run sees them.
-var systemFolders = []string{"/etc", "/opt", "/usr"}
+// SystemFolders are those of the system's in which a credential may lie. Every run sees them.
+var SystemFolders = []string{"/etc", "/opt", "/usr"}
 
 // Lost returns a sentence for each credential that the operator has and a run would not, with the setting that would
 // allow it. None holds a secret. Call it after [Trial.Daemon], which finds some of them.
@@ -30,7 +30,7 @@ func lostWithout(what, setting string) string {
 func (t *Trial) lostFiles() (lost []string) {
 	l := t.launch
 	policy := l.sandbox(nil).Policy
-	shown := slices.Concat(systemFolders, policy.Read, policy.Write)
+	shown := slices.Concat(SystemFolders, policy.Read, policy.Write)
 	for _, loss := range (home.Home{Real: l.realHome(), Env: l.Env}).Lost() {
 		if !slices.ContainsFunc(shown, func(path string) bool { return strings.HasPrefix(loss.Path+"/", path+"/") }) {
 			lost = append(lost, lostWithout(loss.What, "confine.read: ["+loss.Path+"]"))

@@ -14,6 +14,7 @@ import (
 	"feature-factory/prime/factory"
 	"feature-factory/prime/processes"
 	"feature-factory/prime/proxy"
+	"feature-factory/prime/settings"
 	"feature-factory/prime/util/files"
 	"feature-factory/prime/warden"
 	"feature-factory/profiles"
@@ -37,16 +38,42 @@ func (l Launch) sandbox(programs []string) *warden.Sandbox {
 		},
 		Network: proxy.Rules{Ports: allowed.Ports, Hosts: allowed.Hosts, Upstream: proxy.UpstreamFrom(l.Env)},
 	}
-	if l.Settings.MeshAddress == nil {
-		return s
-	}
-	mesh := l.Settings.MeshAddress()
-	if _, port, err := net.SplitHostPort(mesh); err == nil {
-		s.Network.Mesh = []string{mesh}
-		number, _ := strconv.Atoi(port) // The mesh's client has checked it.
-		s.Policy.DeniedPorts = []int{number}
+	if l.Settings.Closed != nil {
+		for _, server := range l.Settings.Closed() {
+			l.shutOut(s, server)
+		}
 	}
 	return s
+}
+
+// shutOut keeps a sandbox from a server and from its keys, whatever the settings list.
+func (l Launch) shutOut(s *warden.Sandbox, server settings.Server) {
+	for _, key := range server.Keys {
+		if filepath.IsAbs(key) && key != os.DevNull {
+			s.Policy.Hide = append(s.Policy.Hide, key)
+		}
+	}
+	for _, endpoint := range server.Endpoints {
+		if filepath.IsAbs(endpoint) {
+			s.Policy.Hide = append(s.Policy.Hide, l.socketPaths(endpoint)...)
+		} else if _, port, err := net.SplitHostPort(endpoint); err == nil {
+			number, _ := strconv.Atoi(port) // The server's client has checked it.
+			s.Policy.DeniedPorts = append(s.Policy.DeniedPorts, number)
+			s.Network.Closed = append(s.Network.Closed, proxy.Server{Name: server.Name, Address: endpoint})
+		}
+	}
+}
+
+// commonFolders may hold a server's socket, but hold too much else to be hidden.
+var commonFolders = []string{"/", "/tmp", "/private/tmp", "/var/tmp", "/run", "/var/run"}
+
+// socketPaths returns what hides a socket. That includes its folder, since a server that restarts makes the socket anew.
+func (l Launch) socketPaths(socket string) []string {
+	folder := filepath.Dir(socket)
+	if slices.Contains(commonFolders, folder) || holds([]string{folder}, l.realHome()) {
+		return []string{socket}
+	}
+	return []string{folder, socket}
 }
 
 // neverShown has the places in a home where gh and git keep tokens, and the skill that teaches an agent to hand its work to us.

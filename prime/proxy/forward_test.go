@@ -43,7 +43,7 @@ func TestForwardPassesAListedPortToAServerThatSpeaksFirst(t *testing.T) {
 
 func TestForwardHangsUpWhenThereIsNoWayOn(t *testing.T) {
 	t.Parallel()
-	r := setup(t, Rules{Ports: []int{8377}, Mesh: []string{"127.0.0.1:8377"}})
+	r := setup(t, Rules{Ports: []int{8377}, Closed: meshAt("127.0.0.1:8377")})
 	for _, address := range []string{
 		forward(t, r.socket, 8377), forward(t, r.socket, 5432), forward(t, filepath.Join(t.TempDir(), "gone"), 0),
 	} {

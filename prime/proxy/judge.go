@@ -43,9 +43,10 @@ func (d *denial) Error() string {
 // judge returns the route to t, or a denial, or the error that kept it from deciding.
 func (p *Proxy) judge(ctx context.Context, t target, scheme string) (route, error) {
 	r := route{target: t, addresses: t.plainAddresses(), upstream: p.upstreamFor(scheme, t)}
+	closed := slices.IndexFunc(p.closed, func(server closedServer) bool { return server.target == t })
 	switch {
-	case slices.Contains(p.mesh, t):
-		return r, meshDenial()
+	case closed >= 0:
+		return r, p.closed[closed].denial()
 	case slices.Contains(metadataNames, t.host):
 		return r, reservedDenial(t)
 	case r.addresses == nil && !p.listed(t):
@@ -61,7 +62,7 @@ func (p *Proxy) judge(ctx context.Context, t target, scheme string) (route, erro
 	if err != nil {
 		return r, fmt.Errorf("this machine's own addresses cannot be read: %w", err)
 	}
-	if err := p.judgeMesh(ctx, r, own); err != nil {
+	if err := p.judgeClosed(ctx, r, own); err != nil {
 		return r, err
 	}
 	for _, addr := range r.addresses {
@@ -76,11 +77,11 @@ func (p *Proxy) judge(ctx context.Context, t target, scheme string) (route, erro
 	return r, nil
 }
 
-// upstreamFor keeps the mesh's port from the operator's proxy, which resolves a name anew and could be led to the mesh.
+// upstreamFor keeps a closed server's port from the operator's proxy, which resolves a name anew and could be led to it.
 // The web's ports are excepted, since nothing else could be reached without them.
 func (p *Proxy) upstreamFor(scheme string, t target) *url.URL {
-	onMeshPort := slices.ContainsFunc(p.mesh, func(mesh target) bool { return mesh.port == t.port })
-	if onMeshPort && t.port != 80 && t.port != 443 {
+	onClosedPort := slices.ContainsFunc(p.closed, func(server closedServer) bool { return server.port == t.port })
+	if onClosedPort && t.port != 80 && t.port != 443 {
 		return nil
 	}
 	return p.upstream(scheme, t)
@@ -100,19 +101,19 @@ func (p *Proxy) judgeAddress(t target, where place) error {
 	return nil
 }
 
-// judgeMesh refuses a route that leads to the mesh under another name or address.
-func (p *Proxy) judgeMesh(ctx context.Context, r route, own []netip.Addr) error {
-	for _, mesh := range p.mesh {
-		if mesh.port != r.port {
+// judgeClosed refuses a route that leads to a closed server under another name or address.
+func (p *Proxy) judgeClosed(ctx context.Context, r route, own []netip.Addr) error {
+	for _, server := range p.closed {
+		if server.port != r.port {
 			continue
 		}
-		addresses, err := p.resolve(ctx, mesh, r.upstream != nil)
+		addresses, err := p.resolve(ctx, server.target, r.upstream != nil)
 		if err != nil && r.upstream == nil && !isUnknownName(err) {
-			return errors.New("it may be the mesh, whose name cannot be resolved at present")
+			return fmt.Errorf("it may be %s, whose name cannot be resolved at present", server.name)
 		}
 		for _, addr := range addresses {
 			if slices.ContainsFunc(r.addresses, func(asked netip.Addr) bool { return sameMachine(asked, addr, own) }) {
-				return meshDenial()
+				return server.denial()
 			}
 		}
 	}
@@ -140,8 +141,6 @@ func isUnknownName(err error) bool {
 	failure, ok := errors.AsType[*net.DNSError](err)
 	return ok && failure.IsNotFound
 }
-
-func meshDenial() error { return &denial{what: "to reach the mesh"} }
 
 func portDenial(t target) error {
 	what := fmt.Sprintf("to reach port %d of this machine", t.port)

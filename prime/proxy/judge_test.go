@@ -108,10 +108,27 @@ func TestNothingIsAllowedWhileTheMachinesAddressesAreUnknown(t *testing.T) {
 	}
 }
 
+func meshAt(addresses ...string) (servers []Server) {
+	for _, address := range addresses {
+		servers = append(servers, Server{Name: "the mesh", Address: address})
+	}
+	return servers
+}
+
+func TestEachClosedServerIsRefusedUnderItsOwnName(t *testing.T) {
+	t.Parallel()
+	r := setup(t, Rules{Closed: append(meshAt("127.0.0.1:8377"), Server{Name: "the database", Address: "db.test:5432"})})
+	r.name("db.test", "10.0.0.7")
+	r.expect(403, "10.0.0.7:5432")
+	r.expect(403, "localhost:8377")
+	equal(t, r.dialled(), nil)
+	equal(t, r.reported(), [][2]string{{"to reach the database", ""}, {"to reach the mesh", ""}})
+}
+
 func TestAMeshOnThisMachineIsRefusedUnderAnyNameThoughItsPortIsListed(t *testing.T) {
 	t.Parallel()
 	for _, mesh := range []string{"127.0.0.1", "localhost", "[::1]", "0.0.0.0", "192.168.1.5", "laptop.test"} {
-		r := setup(t, Rules{Mesh: []string{mesh + ":8377"}, Ports: []int{8377}})
+		r := setup(t, Rules{Closed: meshAt(mesh + ":8377"), Ports: []int{8377}})
 		r.name("laptop.test", "192.168.1.5")
 		r.name("alias.test", "127.0.0.1")
 		for _, host := range []string{
@@ -130,7 +147,7 @@ func TestAMeshOnThisMachineIsRefusedUnderAnyNameThoughItsPortIsListed(t *testing
 
 func TestAMeshOnAnotherHostIsRefusedUnderAnyNameThoughItIsListed(t *testing.T) {
 	t.Parallel()
-	r := setup(t, Rules{Mesh: []string{"mesh.test:443"}, Hosts: []string{"*.test", "10.0.0.7"}})
+	r := setup(t, Rules{Closed: meshAt("mesh.test:443"), Hosts: []string{"*.test", "10.0.0.7"}})
 	r.name("mesh.test", "10.0.0.7", "fd12::7")
 	r.name("alias.test", "203.0.113.1", "fd12::7")
 	for _, host := range []string{"mesh.test", "Mesh.Test.", "alias.test", "10.0.0.7", "[64:ff9b::a00:7]"} {
@@ -205,14 +222,14 @@ func TestARuleThatCannotBeReadIsRefused(t *testing.T) {
 			t.Errorf("%q: got %v, want a refusal", entry, err)
 		}
 	}
-	if _, err := New(Rules{Mesh: []string{"mesh.test"}}); !refusal.Is(err) {
+	if _, err := New(Rules{Closed: meshAt("mesh.test")}); !refusal.Is(err) {
 		t.Errorf("a mesh with no port: got %v, want a refusal", err)
 	}
 }
 
 func TestEachRefusalIsReportedOnceWithItsSetting(t *testing.T) {
 	t.Parallel()
-	r := setup(t, Rules{Hosts: []string{"pkg.test"}, Mesh: []string{"127.0.0.1:8377"}})
+	r := setup(t, Rules{Hosts: []string{"pkg.test"}, Closed: meshAt("127.0.0.1:8377")})
 	for _, address := range []string{
 		"other.test:443", "Other.Test:80", "localhost:5432", "127.0.0.1:5432", "localhost:80", "192.168.1.5:3000",
 		"169.254.169.254:80", "localhost:8377",

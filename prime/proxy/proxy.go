@@ -32,7 +32,7 @@ type Proxy struct {
 
 	ports    []int
 	hosts    []hostRule
-	mesh     []target
+	closed   []closedServer
 	upstream func(scheme string, t target) *url.URL
 	network  network
 	requests *semaphore.Weighted
@@ -68,12 +68,12 @@ func New(rules Rules) (*Proxy, error) {
 		}
 		p.hosts = append(p.hosts, rule)
 	}
-	for _, address := range rules.Mesh {
-		mesh, ok := parseTarget(address)
+	for _, server := range rules.Closed {
+		t, ok := parseTarget(server.Address)
 		if !ok {
-			return nil, refusal.New("The mesh's address %q is not a host and a port", address)
+			return nil, refusal.New("The address of %s, %q, is not a host and a port", server.Name, server.Address)
 		}
-		p.mesh = append(p.mesh, mesh)
+		p.closed = append(p.closed, closedServer{t, server.Name})
 	}
 	return p, nil
 }

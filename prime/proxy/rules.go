@@ -18,11 +18,25 @@ type Rules struct {
 	// address. An entry that ends in a port, such as ":8443", allows only that port. Letter case and a trailing dot
 	// make no difference.
 	Hosts []string `json:"hosts,omitempty"`
-	// Mesh has addresses, as host:port, that are refused whatever Ports and Hosts say.
-	Mesh []string `json:"mesh,omitempty"`
+	// Closed has the servers that are refused whatever Ports and Hosts say.
+	Closed []Server `json:"closed,omitempty"`
 	// Upstream is the operator's own proxy. It may hold a password.
 	Upstream Upstream `json:"upstream,omitzero"`
 }
+
+// A Server is one entry of [Rules.Closed].
+type Server struct {
+	Name    string `json:"name"`    // Name is what a refusal calls it, such as "the mesh".
+	Address string `json:"address"` // Address is its host and port.
+}
+
+// A closedServer is a [Server] whose address has been read.
+type closedServer struct {
+	target
+	name string
+}
+
+func (s closedServer) denial() error { return &denial{what: "to reach " + s.name} }
 
 // A hostRule is one entry of [Rules.Hosts].
 type hostRule struct {

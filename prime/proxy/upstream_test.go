@@ -127,7 +127,7 @@ func TestTheRulesHoldBehindTheOperatorsProxy(t *testing.T) {
 	r := setup(t, Rules{
 		Upstream: Upstream{All: login + "127.0.0.1:3128"},
 		Hosts:    []string{"*.pkg.test"},
-		Mesh:     []string{"127.0.0.1:8377", "mesh.pkg.test:443"},
+		Closed:   meshAt("127.0.0.1:8377", "mesh.pkg.test:443"),
 	})
 	r.place("127.0.0.1:3128", serveHTTP(t, companyProxy))
 	r.name("alias.pkg.test", "192.168.1.5")

@@ -33,10 +33,18 @@ type Machine struct {
 	EnvFile string   // laid over it at each launch; it need not exist
 	ReadEnv func(path string) ([]string, error)
 
-	// Private has the files with our settings and the mesh's, which a confined run must not see.
+	// Private has the files with our settings, which a confined run must not see.
 	Private []string
-	// MeshAddress returns the mesh's host and port, or "" if there is none. Nil means that there never is.
-	MeshAddress func() string
+	// Closed returns the servers that a confined run must not reach. It may be slow, so call it only
+	// to confine something. Nil means that there never are any.
+	Closed func() []Server
+}
+
+// A Server is one through which a run could command the factory.
+type Server struct {
+	Name      string   // as a sentence has it, such as "the mesh"
+	Endpoints []string // each is host:port, or the path of a Unix socket
+	Keys      []string // the files with which one logs in to it
 }
 
 // A Snapshot is the settings at one moment, on this machine.

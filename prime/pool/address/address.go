@@ -8,9 +8,9 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
+	"github.com/jackc/pgservicefile"
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
@@ -40,36 +40,39 @@ func PasswordFile(rawURL string) string { return locate(rawURL, "passfile", "PGP
 // Files returns the absolute paths of the files with which someone could log in as this machine: the password file,
 // the service file and the client's key. They need not exist.
 func Files(rawURL string) []string {
-	return []string{
-		PasswordFile(rawURL),
-		locate(rawURL, "servicefile", "PGSERVICEFILE", ".pg_service.conf"),
-		locate(rawURL, "sslkey", "PGSSLKEY", ".postgresql/postgresql.key"),
-	}
+	given, _ := parameters(rawURL) // Check has refused what this cannot read.
+	return []string{PasswordFile(rawURL), serviceFile(given), locate(rawURL, "sslkey", "PGSSLKEY", ".postgresql/postgresql.key")}
 }
 
-// locate returns the file that a parameter names, or else a variable, or else the one in the user's home.
+// locate returns the file that a parameter names, or else the service that is in use, or else a variable,
+// or else the one in the user's home. That is the order in which pgx looks.
 func locate(rawURL, parameter, variable, inHome string) string {
 	given, _ := parameters(rawURL) // Check has refused what this cannot read.
-	path := cmp.Or(given[parameter], os.Getenv(variable), filepath.Join(os.Getenv("HOME"), inHome))
-	absolute, err := filepath.Abs(path)
-	if err != nil {
-		return path
-	}
-	return absolute
+	return absolute(cmp.Or(given[parameter], serviceSettings(given)[parameter], os.Getenv(variable), home(inHome)))
 }
 
-// Endpoints returns where the server listens: a host and port, or the path of a Unix socket, for each host of the URL.
-func Endpoints(rawURL string) []string {
-	// A certificate that cannot be read must not hide where the server is.
-	config, err := Parse(withParameter(rawURL, "sslmode=disable&sslrootcert=&sslcertmode=disable&sslnegotiation=postgres"))
+func serviceFile(given map[string]string) string {
+	return absolute(cmp.Or(given["servicefile"], os.Getenv("PGSERVICEFILE"), home(".pg_service.conf")))
+}
+
+// serviceSettings returns none if no service is named, or if it cannot be read, and then pgx cannot connect.
+func serviceSettings(given map[string]string) map[string]string {
+	file, err := pgservicefile.ReadServicefile(serviceFile(given))
 	if err != nil {
 		return nil
 	}
-	_, first := pgconn.NetworkAddress(config.Host, config.Port)
-	endpoints := []string{first}
-	for _, fallback := range config.Fallbacks {
-		_, next := pgconn.NetworkAddress(fallback.Host, fallback.Port)
-		endpoints = append(endpoints, next)
+	service, err := file.GetService(cmp.Or(given["service"], os.Getenv("PGSERVICE")))
+	if err != nil {
+		return nil
 	}
-	return slices.Compact(endpoints)
+	return service.Settings
+}
+
+func home(name string) string { return filepath.Join(os.Getenv("HOME"), name) }
+
+func absolute(path string) string {
+	if resolved, err := filepath.Abs(path); err == nil {
+		return resolved
+	}
+	return path
 }

@@ -91,6 +91,12 @@ func TestThePasswordComesOnlyFromTheFileThatIsNamed(t *testing.T) {
 	t.Setenv("PGPASSFILE", filepath.Join(home, "other"))
 	expect("postgres://me@db/f?sslmode=disable&", "other", "two")
 	expect("postgres://me@db/f?passfile="+home+"/a+b%20c", "a+b c", "three")
+
+	service := "[pool]\npassword=from-the-service\npassfile=" + home + "/of-the-service\n"
+	if err := os.WriteFile(filepath.Join(home, ".pg_service.conf"), []byte(service), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	expect("postgres://me@db/f?service=pool", "of-the-service", "four")
 }
 
 func TestFilesHasTheServiceFileAndTheKey(t *testing.T) {
@@ -118,5 +124,20 @@ func TestEndpoints(t *testing.T) {
 		if got := address.Endpoints(url); !slices.Equal(got, want) {
 			t.Errorf("%s: %q", url, got)
 		}
+	}
+}
+
+func TestAllEndpointsHasTheOtherWaysIntoALocalServer(t *testing.T) {
+	clearEnvironment(t)
+	want := []string{"/run/db/.s.PGSQL.6000", "/tmp/.s.PGSQL.6000", "/var/run/postgresql/.s.PGSQL.6000", "localhost:6000"}
+	if got := address.AllEndpoints("postgres:///f?host=/run/db&port=6000"); !slices.Equal(got, want) {
+		t.Errorf("by a socket: %q", got)
+	}
+	want = []string{"/tmp/.s.PGSQL.6000", "/var/run/postgresql/.s.PGSQL.6000", "127.0.0.1:6000"}
+	if got := address.AllEndpoints("postgres://127.0.0.1:6000/f"); !slices.Equal(got, want) {
+		t.Errorf("by the loopback: %q", got)
+	}
+	if got := address.AllEndpoints("postgres://192.0.2.1/f"); !slices.Equal(got, []string{"192.0.2.1:5432"}) {
+		t.Errorf("on another host: %q", got)
 	}
 }

@@ -34,7 +34,7 @@ func mayHavePassword(rest string) bool {
 	return strings.Contains(beforeHost, ":") || strings.Contains(strings.ToLower(rest), "password=")
 }
 
-// parameters returns what follows the question mark, with the keys in lower case. It does not use [url.Parse],
+// parameters returns what follows the question mark. It does not use [url.Parse],
 // since PostgreSQL allows several hosts, and gives no meaning to + or #.
 func parameters(rawURL string) (map[string]string, error) {
 	given := map[string]string{}
@@ -46,7 +46,7 @@ func parameters(rawURL string) (map[string]string, error) {
 		if !found || keyErr != nil || valueErr != nil || strings.Contains(rawValue, "=") {
 			return given, errors.New("write its parameters as ?key=value&key=value, with %25 for a % and %3D for a = in a value")
 		}
-		given[strings.ToLower(key)] = value
+		given[key] = value
 	}
 	return given, nil
 }

@@ -5,7 +5,6 @@ package pgtest
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/url"
@@ -81,7 +80,11 @@ func newServer(settings []string) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{cluster: c, scratch: folder, settings: settings}
-	if err := errors.Join(c.copyTo(s.dataDir()), s.startOnFreePort()); err != nil {
+	err = c.copyTo(s.dataDir())
+	if err == nil {
+		err = s.startOnFreePort()
+	}
+	if err != nil {
 		folder.remove()
 		return nil, err
 	}
