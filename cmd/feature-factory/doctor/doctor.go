@@ -93,7 +93,7 @@ func Examine(ctx context.Context, m Machine, options Options) Report {
 		checkEnvironment, verify = c.askService, c.askServiceToVerify
 	}
 	findings := slices.Concat(
-		c.checkConfig(), serviceFindings, c.checkShell(), c.checkSpawn(), c.checkDisk(), checkEnvironment(ctx))
+		c.checkConfig(), serviceFindings, c.checkMembership(), c.checkShell(), c.checkSpawn(), c.checkDisk(), checkEnvironment(ctx))
 	if m.ConfigError == nil {
 		findings = append(findings, c.checkOrphans(ctx)...)
 	}
@@ -109,7 +109,7 @@ func (c *checker) checkEnvironment(ctx context.Context) []Finding {
 	var findings []Finding
 	var checks []check
 	if c.ConfigError == nil {
-		checks = append(checks, c.checkMesh)
+		checks = append(checks, c.checkMesh, c.checkDatabase, c.checkPoolDefaults)
 	}
 	secrets := redact.From(c.Supervisor.Settings.Environ)
 	for _, repo := range c.targets {
@@ -122,7 +122,8 @@ func (c *checker) checkEnvironment(ctx context.Context) []Finding {
 		secrets = secrets.With(redact.From(repo.env))
 		targetChecks := []func(context.Context, target) []Finding{c.checkNode, c.checkToken}
 		if c.ConfigError == nil {
-			targetChecks = append(targetChecks, c.checkConfinement, c.checkPrime, checkRepo, c.checkRights, c.checkLabel, c.checkHost)
+			targetChecks = append(targetChecks,
+				c.checkConfinement, c.checkPoolRuns, c.checkPrime, checkRepo, c.checkRights, c.checkLabel, c.checkHost)
 		}
 		for _, targetCheck := range targetChecks {
 			checks = append(checks, func(ctx context.Context) []Finding { return repo.label(targetCheck(ctx, repo)) })

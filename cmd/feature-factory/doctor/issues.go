@@ -12,7 +12,7 @@ import (
 
 // checkLabel says whether a repository's label can start runs. It changes nothing on GitHub.
 func (c *checker) checkLabel(ctx context.Context, repo target) []Finding {
-	if repo.Label == "" {
+	if repo.Label == "" || c.Config.Pool.IsMember() {
 		return nil
 	}
 	t := topic{"label", "Issues"}

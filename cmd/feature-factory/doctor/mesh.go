@@ -16,6 +16,9 @@ import (
 )
 
 func (c *checker) checkMesh(ctx context.Context) []Finding {
+	if c.Config.Pool.IsMember() {
+		return nil
+	}
 	t := topic{"mesh", "Mesh"}
 	ep, err := repowire.Discover(c.Config.Mesh, os.Getenv)
 	if err != nil {
@@ -76,6 +79,9 @@ func (c *checker) checkName(peers []repowire.Peer) []Finding {
 
 // checkSpawn reports whether repowire can start the service. It only warns, since there are other ways to start it.
 func (c *checker) checkSpawn() []Finding {
+	if c.Config.Pool.IsMember() {
+		return nil
+	}
 	t := topic{"spawn", "Starting from repowire"}
 	if !c.usesMesh() {
 		return t.ok("it is not needed without repowire")

@@ -50,6 +50,7 @@ func (c *checker) findService(ctx context.Context) []Finding {
 }
 
 // checkOrphans reports the runs that nothing looks after: ours if no service runs, and the feature skill's without a driver.
+// Since it has the journal open, it also reports the events that on_event has yet to take.
 func (c *checker) checkOrphans(ctx context.Context) []Finding {
 	t := topic{"runs", "Runs"}
 	state, err := offline.Open(ctx, c.Supervisor)
@@ -81,9 +82,9 @@ func (c *checker) checkOrphans(ctx context.Context) []Finding {
 		}
 	}
 	if len(findings) == 0 {
-		return t.ok("none is orphaned: each unfinished run is being looked after")
+		findings = t.ok("none is orphaned: each unfinished run is being looked after")
 	}
-	return findings
+	return append(findings, c.checkOnEvent(state.Journal())...)
 }
 
 // checkUnwatched fails if a run may be spending, since only the service nudges its driver and tells its asker.

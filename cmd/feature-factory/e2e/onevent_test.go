@@ -290,3 +290,14 @@ func TestOnEventTellsOfAJournalThatWasEmptied(t *testing.T) {
 	r.Serve()
 	rig.Match(t, awaitNotices(r, "held frozen").Text, `(?s)its journal knows less.*feature-factory resume all`)
 }
+
+func TestDoctorWarnsOfAFailingOnEvent(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, primesim.Script{})
+	setOnEvent(r, "echo try >>tries; exit 1")
+	r.Serve()
+	r.Says("run", "42")
+	awaitLines(r, "tries", 2)              // By the second try, the first failure has been stored.
+	out, _ := r.Command("doctor").Output() // Other checks may fail.
+	wantAll(t, "the report", string(out), "warn  The command of on_event: it has been failing", "1 of the events", "on_event.out")
+}

@@ -26,6 +26,15 @@ type record struct {
 	Causes []journal.RunEvent `json:"causes,omitempty"`
 }
 
+// Undelivered returns the events for which the command has failed and will be tried again, the oldest first.
+func Undelivered(store Store) ([]delivery.Pending, error) {
+	var stored record
+	if err := store.Setting(stateSetting, &stored); err != nil || stored.Position == nil {
+		return nil, err
+	}
+	return stored.Position.Pending, nil
+}
+
 // A state holds the record, and stores each change of it. It is safe for concurrent use.
 type state struct {
 	store Store
