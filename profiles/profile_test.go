@@ -8,8 +8,8 @@ import (
 
 func TestOr(t *testing.T) {
 	t.Parallel()
-	base := Profile{Gated, 1, Budget{2, 3, 4, 5, 6}, "a/b", "low", Follow{UntilGreen, "e", 1, 2, 3}, On}
-	full := Profile{Headless, 7, Budget{8, 9, 10, 11, 12}, "c/d", "max", Follow{UntilMerged, "f", 4, 5, 6}, Off}
+	base := Profile{Gated, 1, Budget{2, 3, 4, 5, 6}, "a/b", "low", Follow{UntilGreen, "e", 1, 2, 3}, On, "linux"}
+	full := Profile{Headless, 7, Budget{8, 9, 10, 11, 12}, "c/d", "max", Follow{UntilMerged, "f", 4, 5, 6}, Off, "macos"}
 	if got := (Profile{}).Or(base); got != base {
 		t.Errorf("unset fields: got %+v, want %+v", got, base)
 	}
@@ -20,9 +20,9 @@ func TestOr(t *testing.T) {
 
 func TestWithinTakesTheStricterOfEach(t *testing.T) {
 	t.Parallel()
-	limit := Profile{Gated, 3, Budget{10, 10, 10, time.Hour, 10}, "a/b", "low", Follow{UntilGreen, "e", 1, 2, 3}, On}
+	limit := Profile{Gated, 3, Budget{10, 10, 10, time.Hour, 10}, "a/b", "low", Follow{UntilGreen, "e", 1, 2, 3}, On, "gpu"}
 	got := Profile{Mode: Autonomous, Budget: Budget{Turns: 5, Tokens: 20, Cost: NoCostCap}, Model: "c/d"}.Within(limit)
-	if want := (Profile{Gated, 3, Budget{5, 10, 10, time.Hour, 10}, "c/d", "low", limit.Follow, On}); got != want {
+	if want := (Profile{Gated, 3, Budget{5, 10, 10, time.Hour, 10}, "c/d", "low", limit.Follow, On, "gpu"}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 	for _, c := range [][3]float64{{5, NoCostCap, 5}, {0, NoCostCap, NoCostCap}, {NoCostCap, 0, NoCostCap}, {0, 0, 0}} {

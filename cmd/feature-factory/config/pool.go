@@ -58,8 +58,8 @@ func databaseURL(s string) (string, error) {
 // plainWord reads a name that can be typed in any shell, and cannot be taken for an option.
 func plainWord(s string) (string, error) {
 	s, err := word(s)
-	if err == nil && !regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9._-]{0,63}$`).MatchString(s) {
-		return "", fmt.Errorf("%q: begin with a letter or a digit, and use up to 64 of those, dots, hyphens and underscores", s)
+	if err == nil && !regexp.MustCompile(`^[a-zA-Z0-9]([a-zA-Z0-9._-]{0,62}[a-zA-Z0-9])?$`).MatchString(s) {
+		return "", fmt.Errorf("%q: use up to 64 ASCII letters and digits, with dots, hyphens and underscores only between them", s)
 	}
 	return s, err
 }

@@ -53,7 +53,8 @@ func TestMistakesAboutAPoolAreExplainedOnceAndShowNoPassword(t *testing.T) {
 		"pool: {url: host=db password=hunter2}":                "expected a URL",
 		"pool: {url: postgres://db, postgres://me:hunter2@db}": "unknown key",
 		"pool: {url: postgres://db, machine: my mac}":          "not one word",
-		"pool: {url: postgres://db, machine: --all}":           "begin with a letter",
+		"pool: {url: postgres://db, machine: --all}":           "only between them",
+		"pool: {url: postgres://db, tags: macos.}":             "only between them",
 		"pool: {url: postgres://db, tags: [macos, MacOS]}":     "listed twice",
 	} {
 		_, err := loadText(t, text)
