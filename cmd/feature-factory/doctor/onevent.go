@@ -22,6 +22,7 @@ func (c *checker) checkOnEvent(store onevent.Store) []Finding {
 		return t.ok("no event waits for it")
 	}
 	waited := wording.Span(time.Since(undelivered[0].Since))
-	return t.warn(refusal.New("it has been failing for %s, and you have not been told of %d of the events", waited, len(undelivered)).
+	const cause = "it has been failing for %s, and you have not been told of %d of the events"
+	return t.warn(refusal.New(cause, waited, len(undelivered)).
 		Then("The service's log has its exit status, and %s any output. Each event is tried for a day.", c.Paths.EventOutput()))
 }
